@@ -1,0 +1,191 @@
+//! The outcome of a balance. Runs are stored in this shape, so its types only ever grow at the end.
+
+use serde::de::{Error, SeqAccess, Visitor};
+use serde::ser::SerializeTuple;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use utoipa::ToSchema;
+
+use crate::{InputSet, Warning};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Status {
+    Ok,
+    Idle,
+    #[default]
+    Incomplete,
+    Implausible,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Method {
+    /// Bought heat and load are both known.
+    Direct,
+    /// The fuel flow or power was solved for, so that nothing is unaccounted.
+    Losses,
+    /// There is no load, only fuel and exhaust.
+    Combustion,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Side {
+    Input,
+    Useful,
+    Loss,
+}
+
+macro_rules! items {
+    ($($item:ident $side:ident $name:literal $label:literal;)*) => {
+        /// A line of the balance.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+        pub enum Item { $($item),* }
+
+        impl Item {
+            pub const ALL: &[Self] = &[$(Self::$item),*];
+
+            pub fn side(self) -> Side {
+                match self { $(Self::$item => Side::$side),* }
+            }
+
+            /// Its key in JSON.
+            pub fn name(self) -> &'static str {
+                match self { $(Self::$item => $name),* }
+            }
+
+            /// Its caption in a table.
+            pub fn label(self) -> &'static str {
+                match self { $(Self::$item => $label),* }
+            }
+        }
+    };
+}
+
+items! {
+    Fuel Input "fuel" "Fuel (HHV)";
+    Electric Input "electric" "Electricity";
+    Heat Input "heat" "Supplied heat";
+    AirPreheat Input "airPreheat" "Preheated air";
+    Evaporation Useful "evaporation" "Evaporation";
+    Material Useful "material" "Heating the material";
+    Steam Useful "steam" "Steam";
+    Reheat Useful "reheat" "Reheat";
+    Water Useful "water" "Hot water";
+    DryGas Loss "dryGas" "Dry exhaust gas";
+    FuelWater Loss "fuelWater" "Water from the fuel";
+    AirMoisture Loss "airMoisture" "Moisture in the air";
+    Unburnt Loss "unburnt" "Unburnt CO and carbon";
+    Condensation Loss "condensation" "Won back by condensation";
+    VapourHeating Loss "vapourHeating" "Heating the vapour";
+    Blowdown Loss "blowdown" "Blowdown";
+    Wall Loss "wall" "Walls";
+    Openings Loss "openings" "Openings";
+    Fixtures Loss "fixtures" "Belt, trays, trolleys";
+    Storage Loss "storage" "Stored in the lining";
+    Cooling Loss "cooling" "Cooling water";
+}
+
+/// The known lines of a balance, in kW.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Items {
+    known: u32,
+    kilowatts: [f64; Item::ALL.len()],
+}
+
+impl Items {
+    pub fn get(&self, item: Item) -> Option<f64> {
+        (self.known & (1 << item as u32) != 0).then(|| self.kilowatts[item as usize])
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (Item, f64)> {
+        Item::ALL.iter().filter_map(|item| Some((*item, self.get(*item)?)))
+    }
+
+    pub fn on(&self, side: Side) -> impl Iterator<Item = (Item, f64)> {
+        self.iter().filter(move |(item, _)| item.side() == side)
+    }
+
+    pub fn total(&self, side: Side) -> f64 {
+        self.on(side).fold(0.0, |total, (_, kilowatts)| total + kilowatts)
+    }
+
+    pub(crate) fn set(&mut self, item: Item, kilowatts: impl Into<Option<f64>>) {
+        if let Some(kilowatts) = kilowatts.into().filter(|kilowatts| kilowatts.is_finite()) {
+            self.known |= 1 << item as u32;
+            self.kilowatts[item as usize] = kilowatts;
+        }
+    }
+
+    /// Inputs less useful heat and losses.
+    pub(crate) fn remainder(&self) -> f64 {
+        self.total(Side::Input) - self.total(Side::Useful) - self.total(Side::Loss)
+    }
+}
+
+/// A bit mask, then the known values only.
+impl Serialize for Items {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut tuple = serializer.serialize_tuple(1 + self.known.count_ones() as usize)?;
+        tuple.serialize_element(&self.known)?;
+        self.iter().try_for_each(|(_, kilowatts)| tuple.serialize_element(&kilowatts))?;
+        tuple.end()
+    }
+}
+
+impl<'de> Deserialize<'de> for Items {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_tuple(1 + Item::ALL.len(), Self::default())
+    }
+}
+
+impl<'de> Visitor<'de> for Items {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("a mask of items and their values")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut tuple: A) -> Result<Self, A::Error> {
+        let cut_short = || A::Error::custom("the items are cut short");
+        let known: u32 = tuple.next_element()?.ok_or_else(cut_short)?;
+        if known >> Item::ALL.len() != 0 {
+            return Err(A::Error::custom("an item of a later release"));
+        }
+        for item in Item::ALL.iter().filter(|item| known & (1 << **item as u32) != 0) {
+            self.set(*item, tuple.next_element::<f64>()?.ok_or_else(cut_short)?);
+        }
+        Ok(self)
+    }
+}
+
+/// A computed balance. [`Balance::report`] gives the form that users read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Balance {
+    pub status: Status,
+    pub method: Option<Method>,
+    pub items: Items,
+    pub unaccounted: Option<f64>,
+    pub efficiency: Option<f64>,
+    pub efficiency_lhv: Option<f64>,
+    pub combustion_efficiency: Option<f64>,
+    pub fuel_flow: Option<f64>,
+    pub excess_air: Option<f64>,
+    pub evaporated_water: Option<f64>,
+    pub specific_energy: Option<f64>,
+    /// Whether preheated air counts as bought, as it does in a unit without fuel.
+    pub preheat_is_bought: bool,
+    pub defaulted: InputSet,
+    pub missing: InputSet,
+    pub warnings: Vec<Warning>,
+}
+
+impl Balance {
+    /// The known part of the bought heat, kW.
+    pub fn bought(&self) -> f64 {
+        let bought = |item: &Item| *item != Item::AirPreheat || self.preheat_is_bought;
+        self.items
+            .on(Side::Input)
+            .filter(|(item, _)| bought(item))
+            .fold(0.0, |sum, (_, kw)| sum + kw)
+    }
+}

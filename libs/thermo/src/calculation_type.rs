@@ -1,0 +1,32 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+/// The kind of thermal unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub enum CalculationType {
+    ConveyorKiln,
+    DrumDryer,
+    Furnace,
+    ChamberKiln,
+    ElectricKiln,
+    Boiler,
+}
+
+impl CalculationType {
+    pub const ALL: [Self; 6] = [
+        Self::ConveyorKiln,
+        Self::DrumDryer,
+        Self::Furnace,
+        Self::ChamberKiln,
+        Self::ElectricKiln,
+        Self::Boiler,
+    ];
+}
+
+impl fmt::Display for CalculationType {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Debug::fmt(self, f)
+    }
+}

@@ -1,0 +1,86 @@
+use std::ops::{BitAnd, BitOr, Sub};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CalculationType, Input};
+
+/// A set of inputs that costs no allocation.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InputSet(u128);
+
+impl InputSet {
+    pub const fn of(inputs: &[Input]) -> Self {
+        let (mut bits, mut i) = (0, 0);
+        while i < inputs.len() {
+            bits |= 1 << inputs[i] as u32;
+            i += 1;
+        }
+        Self(bits)
+    }
+
+    pub fn taken_by(unit: CalculationType) -> Self {
+        static TAKEN: std::sync::LazyLock<[InputSet; 6]> = std::sync::LazyLock::new(|| {
+            CalculationType::ALL.map(|unit| {
+                let takes = |input: &Input| input.declaration().taken_by.contains(&unit);
+                Input::ALL.iter().copied().filter(takes).collect()
+            })
+        });
+        TAKEN[unit as usize]
+    }
+
+    pub fn contains(self, input: Input) -> bool {
+        self.0 & (1 << input as u32) != 0
+    }
+
+    pub fn insert(&mut self, input: Input) {
+        self.0 |= 1 << input as u32;
+    }
+
+    pub fn remove(&mut self, input: Input) {
+        self.0 &= !(1 << input as u32);
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.0 == 0
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = Input> {
+        let mut bits = self.0;
+        std::iter::from_fn(move || {
+            let input = *Input::ALL.get(bits.trailing_zeros() as usize)?;
+            bits &= bits - 1;
+            Some(input)
+        })
+    }
+
+    pub fn names(self) -> Vec<&'static str> {
+        self.iter().map(Input::name).collect()
+    }
+}
+
+impl FromIterator<Input> for InputSet {
+    fn from_iter<I: IntoIterator<Item = Input>>(inputs: I) -> Self {
+        Self(inputs.into_iter().fold(0, |bits, input| bits | 1 << input as u32))
+    }
+}
+
+impl BitOr for InputSet {
+    type Output = Self;
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl BitAnd for InputSet {
+    type Output = Self;
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl Sub for InputSet {
+    type Output = Self;
+    fn sub(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+}

@@ -1,0 +1,34 @@
+//! The steady-state heat balance of a dryer, kiln, furnace or boiler. No I/O, no async.
+//!
+//! [`Parameters::parse`] checks what a user typed, [`Parameters::balance`] computes, and
+//! [`Balance::report`] puts the outcome in words. The equations are in `docs/physics.md`.
+
+mod balance;
+mod calculation_type;
+mod fuel;
+mod gas;
+mod input;
+mod input_set;
+mod model;
+mod nasa7;
+mod parameters;
+mod refusal;
+mod report;
+mod schema;
+mod units;
+mod warning;
+mod water;
+
+pub use balance::{Balance, Item, Items, Method, Side, Status};
+pub use calculation_type::CalculationType;
+pub use input::{Declaration, Fallback, Input};
+pub use input_set::InputSet;
+pub use parameters::Parameters;
+pub use refusal::{Conflict, Refusal};
+pub use report::Report;
+pub use schema::ParameterMap;
+pub use units::{Quantity, Unit};
+pub use warning::Warning;
+
+/// Stored with every run. Raise it when an equation, a default or a preset changes.
+pub const PHYSICS_VERSION: u16 = 1;

@@ -1,0 +1,129 @@
+//! How much gas a fuel makes, from the O2 in the exhaust or from the air flow.
+
+use super::{Sheet, air};
+use crate::Input::{self, *};
+use crate::gas::{AIR, AIR_MOLAR_MASS, DryGas, WATER_MOLAR_MASS};
+use crate::{Warning, fuel};
+
+/// Dry O2 in %. Outside these an analyser is off; above the last, O2 says little about the air.
+const ANALYSER_OFF_BELOW: f64 = 0.1;
+pub const ANALYSER_OFF_ABOVE: f64 = 20.5;
+pub const HIGH_O2: f64 = 19.0;
+
+/// The measure of the air that passes beyond what the fuel needs.
+#[derive(Clone, Copy)]
+pub enum AirMeasure {
+    /// kmol/h of dry air in all.
+    Flow(f64),
+    /// A mole fraction.
+    DryO2(f64),
+    /// A mole fraction, with the kmol of water in a kmol of air and the kmol/h from the load.
+    WetO2 { fraction: f64, air_water: f64, load_water: f64 },
+}
+
+/// The gas through the unit, kmol/h.
+#[derive(Clone, Copy)]
+pub struct Draught {
+    pub air: f64,
+    pub needed_air: f64,
+    pub dry_exhaust: DryGas,
+}
+
+impl Draught {
+    pub fn of_air(air: f64) -> Self {
+        Self { air, needed_air: 0.0, dry_exhaust: DryGas::NONE.plus(AIR, air) }
+    }
+
+    /// Linear in `fuel_flow` (kg/h), which lets the balance be solved for it in one step.
+    pub fn of_fuel(fuel: &fuel::Fuel, fuel_flow: f64, measure: AirMeasure) -> Self {
+        let needed_air = fuel_flow * fuel.atoms.oxygen_demand() / AIR.o2;
+        let flue = DryGas::NONE
+            .plus(fuel.atoms.dry_products(), fuel_flow)
+            .plus(DryGas { o2: 0.0, ..AIR }, needed_air);
+        let excess = match measure {
+            AirMeasure::Flow(air) => air - needed_air,
+            AirMeasure::DryO2(fraction) => flue.moles() * fraction / (AIR.o2 - fraction),
+            AirMeasure::WetO2 { fraction, air_water, load_water } => {
+                let water = fuel_flow * fuel.water() / WATER_MOLAR_MASS
+                    + needed_air * air_water
+                    + load_water;
+                (flue.moles() + water) * fraction / (AIR.o2 - fraction * (1.0 + air_water))
+            }
+        };
+        Self { air: needed_air + excess, needed_air, dry_exhaust: flue.plus(AIR, excess) }
+    }
+
+    /// In %.
+    pub fn dry_o2(&self) -> f64 {
+        100.0 * self.dry_exhaust.o2 / self.dry_exhaust.moles()
+    }
+}
+
+/// An O2 reading, with its dry equivalent in %.
+pub struct Oxygen {
+    pub input: Input,
+    pub measure: AirMeasure,
+    pub dry: f64,
+}
+
+/// Without `fuel_flow`, a wet reading's dry equivalent leaves the load's water out: a lower bound.
+fn oxygen(
+    sheet: &mut Sheet,
+    input: Input,
+    fuel: &fuel::Fuel,
+    fuel_flow: Option<f64>,
+    evaporated: f64,
+) -> Option<Oxygen> {
+    let percent = sheet.get(input)?;
+    let fraction = percent / 100.0;
+    if input == ExhaustO2 {
+        return Some(Oxygen { input, measure: AirMeasure::DryO2(fraction), dry: percent });
+    }
+    let air_water = air::moisture(sheet)? / WATER_MOLAR_MASS;
+    let wet = |evaporated| AirMeasure::WetO2 {
+        fraction,
+        air_water,
+        load_water: evaporated / WATER_MOLAR_MASS,
+    };
+    let dry = if fraction * (1.0 + air_water) >= AIR.o2 {
+        100.0 * AIR.o2
+    } else if let Some(flow) = fuel_flow.filter(|flow| *flow > 0.0) {
+        Draught::of_fuel(fuel, flow, wet(evaporated)).dry_o2()
+    } else {
+        Draught::of_fuel(fuel, 1.0, wet(0.0)).dry_o2()
+    };
+    Some(Oxygen { input, measure: wet(evaporated), dry })
+}
+
+/// What the analysers say.
+pub enum Analysis {
+    Nothing,
+    /// No analyser can be used, and one reads plain air.
+    PlainAir,
+    Reads(Oxygen),
+}
+
+/// The dry reading wins, unless its analyser is off.
+pub fn analysis(
+    sheet: &mut Sheet,
+    fuel: &fuel::Fuel,
+    fuel_flow: Option<f64>,
+    evaporated: f64,
+) -> Analysis {
+    let mut analysis = Analysis::Nothing;
+    for input in [ExhaustO2, ExhaustO2Wet] {
+        let Some(reading) = oxygen(sheet, input, fuel, fuel_flow, evaporated) else { continue };
+        if (ANALYSER_OFF_BELOW..=ANALYSER_OFF_ABOVE).contains(&reading.dry) {
+            return Analysis::Reads(reading);
+        }
+        sheet.warn(Warning::AnalyserOff(input));
+        if reading.dry > ANALYSER_OFF_ABOVE {
+            analysis = Analysis::PlainAir;
+        }
+    }
+    analysis
+}
+
+pub fn air_flow(sheet: &mut Sheet) -> Option<f64> {
+    sheet.get(AirFlow).map(|kilograms| kilograms / AIR_MOLAR_MASS)
+}

@@ -1,0 +1,145 @@
+//! The useful heat: a material that is heated and dried, or a boiler's steam or water.
+
+use super::{HOUR, Sheet};
+use crate::CalculationType::{Boiler, ChamberKiln, Furnace};
+use crate::Input::{self, *};
+use crate::water::{moisture_enthalpy, saturation_temp, vapour_enthalpy};
+use crate::{Item, Items, Warning};
+
+const MATERIAL: &[Input] =
+    &[WetFeed, BatchMass, MoistureIn, MoistureOut, MaterialTempIn, MaterialTempOut, MaterialCp];
+const STEAM: &[Input] = &[
+    SteamFlow,
+    SteamPressure,
+    SteamTemp,
+    SteamQuality,
+    FeedwaterTemp,
+    FeedwaterPressure,
+    Blowdown,
+];
+const REHEAT: &[Input] =
+    &[ReheatFlow, ReheatPressureIn, ReheatTempIn, ReheatPressureOut, ReheatTempOut];
+const HOT_WATER: &[Input] = &[WaterFlow, WaterTempIn, WaterTempOut, WaterPressure];
+
+#[derive(Clone, Copy)]
+pub enum Load {
+    /// None of its inputs is given.
+    Absent,
+    Unknown,
+    /// With the water that it gives off, kg/h.
+    Known {
+        evaporated: f64,
+    },
+}
+
+impl Load {
+    pub fn read(sheet: &mut Sheet, items: &mut Items) -> Self {
+        if ![MATERIAL, STEAM, REHEAT, HOT_WATER].iter().any(|inputs| sheet.has_any(inputs)) {
+            return Self::Absent;
+        }
+        Self::require(sheet, items)
+    }
+
+    /// Reads a load that the balance cannot do without, so that `missing` names its inputs.
+    pub fn require(sheet: &mut Sheet, items: &mut Items) -> Self {
+        let evaporated = if !sheet.is(Boiler) {
+            material(sheet, items)
+        } else if sheet.has(WaterFlow) || (sheet.has_any(HOT_WATER) && !sheet.has_any(STEAM)) {
+            hot_water(sheet, items).map(|()| 0.0)
+        } else {
+            let main = steam(sheet, items);
+            let reheated = if sheet.has_any(REHEAT) { reheat(sheet, items) } else { Some(()) };
+            main.and(reheated).map(|()| 0.0)
+        };
+        evaporated.map_or(Self::Unknown, |evaporated| Self::Known { evaporated })
+    }
+}
+
+fn material(sheet: &mut Sheet, items: &mut Items) -> Option<f64> {
+    let in_batches =
+        sheet.is(ChamberKiln) || (sheet.has_any(&[BatchMass, CycleTime]) && !sheet.has(WetFeed));
+    let feed = if in_batches {
+        sheet.need_all([BatchMass, CycleTime]).map(|[mass, hours]| mass / hours)
+    } else {
+        sheet.need(WetFeed)
+    };
+    let [wet_in, wet_out] = [MoistureIn, MoistureOut].map(|moisture| {
+        if sheet.is(Furnace) {
+            sheet.or_else(moisture, |_| Some(0.0))
+        } else {
+            sheet.need(moisture)
+        }
+    });
+    let solid = sheet.need_all([MaterialTempIn, MaterialTempOut, MaterialCp]);
+    let (wet_in, wet_out) = (wet_in? / 100.0, wet_out? / 100.0);
+    if wet_out > wet_in {
+        sheet.warn(Warning::MoistureRises);
+        return None;
+    }
+    let [temp_in, temp_out, cp] = solid?;
+
+    let dry = feed? * (1.0 - wet_in);
+    let remaining = dry * wet_out / (1.0 - wet_out);
+    let evaporated = feed? * (wet_in - wet_out) / (1.0 - wet_out);
+    let warmed = dry * cp * (temp_out - temp_in)
+        + remaining * (moisture_enthalpy(temp_out) - moisture_enthalpy(temp_in));
+    items.set(Item::Material, warmed / HOUR);
+    if evaporated > 0.0 {
+        let vapour = vapour_enthalpy(temp_out.min(100.0));
+        items.set(Item::Evaporation, evaporated * (vapour - moisture_enthalpy(temp_in)) / HOUR);
+        let exhaust = sheet.get(ExhaustTemp).map(vapour_enthalpy);
+        items.set(
+            Item::VapourHeating,
+            exhaust.map(|exhaust| evaporated * (exhaust - vapour) / HOUR),
+        );
+    }
+    Some(evaporated)
+}
+
+fn steam(sheet: &mut Sheet, items: &mut Items) -> Option<()> {
+    let [flow, pressure, feed_temp] =
+        [SteamFlow, SteamPressure, FeedwaterTemp].map(|input| sheet.need(input));
+    let pressure = pressure?;
+    let supercritical = saturation_temp(pressure).is_none();
+    let raised = if sheet.has(SteamTemp) || supercritical {
+        sheet.need(SteamTemp).and_then(|temp| sheet.steam_enthalpy(SteamTemp, pressure, temp))
+    } else {
+        let quality = sheet.or_default(SteamQuality);
+        quality
+            .and_then(|quality| sheet.saturated_enthalpy(SteamPressure, pressure, quality / 100.0))
+    };
+    let feed_pressure = sheet.or_else(FeedwaterPressure, |_| Some(pressure))?;
+    let fed = sheet.liquid_enthalpy(FeedwaterTemp, feed_pressure, feed_temp?)?;
+    items.set(Item::Steam, flow? * (raised? - fed) / HOUR);
+
+    let blowdown = sheet.or_default(Blowdown)? / 100.0;
+    if blowdown > 0.0 {
+        let drained = sheet.saturated_enthalpy(Blowdown, pressure, 0.0)?;
+        items.set(Item::Blowdown, flow? * blowdown * (drained - fed) / HOUR);
+    }
+    Some(())
+}
+
+fn reheat(sheet: &mut Sheet, items: &mut Items) -> Option<()> {
+    let [flow, pressure_in, temp_in, pressure_out, temp_out] = sheet.need_all([
+        ReheatFlow,
+        ReheatPressureIn,
+        ReheatTempIn,
+        ReheatPressureOut,
+        ReheatTempOut,
+    ])?;
+    let cold = sheet.steam_enthalpy(ReheatTempIn, pressure_in, temp_in);
+    let hot = sheet.steam_enthalpy(ReheatTempOut, pressure_out, temp_out);
+    items.set(Item::Reheat, flow * (hot? - cold?) / HOUR);
+    Some(())
+}
+
+fn hot_water(sheet: &mut Sheet, items: &mut Items) -> Option<()> {
+    let [flow, temp_in, temp_out] =
+        [WaterFlow, WaterTempIn, WaterTempOut].map(|input| sheet.need(input));
+    let pressure = sheet.or_default(WaterPressure)?;
+    let returned = temp_in.and_then(|temp| sheet.liquid_enthalpy(WaterTempIn, pressure, temp));
+    let supplied = temp_out.and_then(|temp| sheet.liquid_enthalpy(WaterTempOut, pressure, temp));
+    items.set(Item::Water, flow? * (supplied? - returned?) / HOUR);
+    Some(())
+}

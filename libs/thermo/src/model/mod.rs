@@ -1,0 +1,187 @@
+//! One steady-state model for every type: a source, a load, and losses.
+
+mod air;
+mod combustion;
+mod exhaust;
+mod fired;
+mod load;
+mod sheet;
+mod shell;
+mod source;
+mod steam;
+
+use combustion::Draught;
+use load::Load;
+pub use sheet::Sheet;
+use source::Source;
+
+use crate::Input::*;
+use crate::{Balance, InputSet, Item, Method, Parameters, Side, Status, Warning};
+
+/// Seconds in an hour: flows are per hour, and heat is in kW.
+const HOUR: f64 = 3600.0;
+/// Useful heat up to this much above all inputs is meter error.
+const METER_ERROR: f64 = 0.05;
+const MUCH_UNACCOUNTED: f64 = 0.10;
+
+/// The unit is not running, so the rest of its balance means nothing.
+struct Idle;
+
+pub fn balance(parameters: &Parameters) -> Balance {
+    if let Some(conflict) = parameters.conflict() {
+        let warnings = vec![Warning::Conflict(conflict)];
+        return Balance { status: Status::Implausible, warnings, ..Balance::default() };
+    }
+    let mut sheet = Sheet::new(parameters);
+    let mut sources =
+        Balance { preheat_is_bought: !sheet.has_any(&[Fuel, FuelFlow]), ..Balance::default() };
+    let source = Source::read(&mut sheet, &mut sources.items);
+    sources.fuel_flow = source.fuel_flow;
+
+    let mut balance = sources.clone();
+    if running(&mut sheet, &mut balance, &source).is_err() {
+        sheet
+            .warnings
+            .retain(|warning| matches!(warning, Warning::OutOfRange(..) | Warning::AnalyserOff(_)));
+        let defaulted = sheet.defaulted & InputSet::of(&[IdleBelow, CondensateTemp]);
+        return Balance { status: Status::Idle, defaulted, warnings: sheet.warnings, ..sources };
+    }
+    conclude(&mut sheet, &mut balance, &source);
+    Balance {
+        defaulted: sheet.defaulted,
+        missing: sheet.missing,
+        warnings: sheet.warnings,
+        ..balance
+    }
+}
+
+/// Fills in every item that can be known.
+fn running(sheet: &mut Sheet, balance: &mut Balance, source: &Source) -> Result<(), Idle> {
+    let idle_below = sheet.or_default(IdleBelow);
+    if source.bought.is_some_and(|bought| bought <= idle_below.unwrap_or(0.0)) {
+        return Err(Idle);
+    }
+    let load = if sheet.has_any(&[Fuel, FuelFlow]) {
+        Load::read(sheet, &mut balance.items)
+    } else {
+        Load::require(sheet, &mut balance.items)
+    };
+    if let Load::Known { evaporated } = load {
+        balance.evaporated_water = (evaporated > 0.0).then_some(evaporated);
+    }
+    if !matches!(load, Load::Absent) || source.fuel_flow.is_some() {
+        shell::read(sheet, &mut balance.items);
+    }
+    match &source.fuel {
+        Some(fuel) => fired::complete(sheet, balance, fuel, load),
+        None if balance.preheat_is_bought => {
+            unfired(sheet, balance, source);
+            Ok(())
+        }
+        None => Ok(()),
+    }
+}
+
+fn unfired(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
+    if sheet.has(AirFlow)
+        && sheet.has(ExhaustTemp)
+        && let Some(draught) = combustion::air_flow(sheet).map(Draught::of_air)
+    {
+        exhaust::of_gas(sheet, &draught, &mut balance.items);
+        if let Some(evaporated) = balance.evaporated_water {
+            check_saturation(sheet, &draught, evaporated);
+        }
+    }
+    balance.method = Some(if source.unmetered.is_some() { Method::Losses } else { Method::Direct });
+    if source.unmetered.is_none() {
+        return;
+    }
+    if !(sheet.has(AirFlow) && sheet.has(ExhaustTemp)) {
+        sheet.need_all([ElectricPower, AirFlow, ExhaustTemp]);
+        sheet.warn(Warning::SourceOrExhaustNeeded(ElectricPower));
+    } else if sheet.is_sound() {
+        match -balance.items.remainder() {
+            power if power > 0.0 => balance.items.set(Item::Electric, power),
+            _ => sheet.warn(Warning::NoSolution(ElectricPower)),
+        }
+    }
+}
+
+fn check_saturation(sheet: &mut Sheet, draught: &Draught, water: f64) {
+    if exhaust::beyond_saturation(sheet, draught, water).is_some() {
+        sheet.warn(Warning::ExhaustBeyondSaturation);
+    }
+}
+
+/// Closes the balance and gives it its status.
+fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
+    let stale = sheet.parameters.stale;
+    if !stale.is_empty() {
+        sheet.warn(Warning::Stale(stale));
+    }
+    let (inputs, useful) = (balance.items.total(Side::Input), balance.items.total(Side::Useful));
+    if source.bought.is_some() && useful > (1.0 + METER_ERROR) * inputs {
+        sheet.warn(Warning::UsefulAboveInputs);
+    }
+    if useful < 0.0 {
+        sheet.warn(Warning::UsefulNegative);
+    }
+
+    if sheet.warnings.iter().any(Warning::makes_implausible) {
+        balance.status = Status::Implausible;
+    } else if sheet.missing.is_empty() {
+        balance.status = Status::Ok;
+        close(sheet, balance, source);
+    } else {
+        balance.method = None;
+    }
+
+    // Extreme but admissible inputs can overflow a ratio.
+    for ratio in [
+        &mut balance.efficiency,
+        &mut balance.efficiency_lhv,
+        &mut balance.combustion_efficiency,
+        &mut balance.excess_air,
+        &mut balance.specific_energy,
+    ] {
+        *ratio = ratio.filter(|ratio| ratio.is_finite());
+    }
+}
+
+fn close(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
+    let lhv_share = source.fuel.map(|fuel| fuel.lhv() / fuel.hhv).filter(|share| *share > 0.0);
+    if balance.method == Some(Method::Combustion) {
+        balance.efficiency = balance.combustion_efficiency;
+        balance.efficiency_lhv = balance.efficiency.zip(lhv_share).map(|(hhv, share)| hhv / share);
+    } else {
+        let (bought, useful) = (balance.bought(), balance.items.total(Side::Useful));
+        let fuel_heat = balance.items.get(Item::Fuel).unwrap_or(0.0);
+        balance.efficiency = Some(useful / bought);
+        balance.efficiency_lhv =
+            lhv_share.map(|share| useful / (bought - fuel_heat * (1.0 - share)));
+        balance.specific_energy = balance.evaporated_water.map(|water| bought * HOUR / water);
+        account(sheet, balance);
+    }
+    let unused = sheet.parameters.given - sheet.used;
+    if !unused.is_empty() {
+        sheet.warn(Warning::Unused(unused));
+    }
+}
+
+fn account(sheet: &mut Sheet, balance: &mut Balance) {
+    let items = &balance.items;
+    if balance.method == Some(Method::Losses) {
+        balance.unaccounted = Some(0.0);
+        let left_out = shell::left_out(sheet.parameters.calculation_type, items);
+        if !left_out.is_empty() {
+            sheet.warn(Warning::LossesLeftOut(left_out));
+        }
+        return;
+    }
+    balance.unaccounted = Some(items.remainder());
+    if items.get(Item::DryGas).is_some()
+        && items.remainder().abs() > MUCH_UNACCOUNTED * items.total(Side::Input)
+    {
+        sheet.warn(Warning::MuchUnaccounted);
+    }
+}

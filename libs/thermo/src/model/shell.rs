@@ -1,0 +1,68 @@
+//! Losses through the unit's shell and fittings. Each is left out when its inputs are not given.
+
+use super::{HOUR, Sheet};
+use crate::CalculationType::*;
+use crate::Input::*;
+use crate::gas::ZERO_CELSIUS;
+use crate::water::LIQUID_CP;
+use crate::{CalculationType, Item, Items};
+
+/// W/(m² K⁴)
+const STEFAN_BOLTZMANN: f64 = 5.670_374_419e-8;
+
+pub fn read(sheet: &mut Sheet, items: &mut Items) {
+    items.set(Item::Wall, wall(sheet));
+    items.set(Item::Openings, openings(sheet));
+    let passing = sheet
+        .all([FixtureFlow, FixtureCp, FixtureTempRise])
+        .map(|[flow, cp, rise]| flow * cp * rise);
+    let mut each_cycle = |mass, cp, rise| {
+        sheet
+            .all([mass, CycleTime, cp, rise])
+            .map(|[mass, hours, cp, rise]| mass / hours * cp * rise)
+    };
+    let fixtures = passing.or(each_cycle(FixtureMass, FixtureCp, FixtureTempRise));
+    let storage = each_cycle(LiningMass, LiningCp, LiningTempRise);
+    let cooling =
+        sheet.all([CoolingFlow, CoolingTempRise]).map(|[flow, rise]| flow * LIQUID_CP * rise);
+    for (item, kilojoules_an_hour) in
+        [(Item::Fixtures, fixtures), (Item::Storage, storage), (Item::Cooling, cooling)]
+    {
+        items.set(item, kilojoules_an_hour.map(|heat| heat / HOUR));
+    }
+}
+
+/// The losses that a unit of this type usually has and `items` lacks.
+pub fn left_out(unit: CalculationType, items: &Items) -> Vec<Item> {
+    let usual: &[Item] = match unit {
+        Furnace => &[Item::Wall, Item::Openings, Item::Cooling],
+        ConveyorKiln => &[Item::Wall, Item::Fixtures],
+        ChamberKiln => &[Item::Wall, Item::Fixtures, Item::Storage],
+        DrumDryer | ElectricKiln | Boiler => &[Item::Wall],
+    };
+    usual.iter().copied().filter(|item| items.get(*item).is_none()).collect()
+}
+
+/// W/m² between black surfaces.
+fn radiation(hot: f64, cold: f64) -> f64 {
+    STEFAN_BOLTZMANN * ((hot + ZERO_CELSIUS).powi(4) - (cold + ZERO_CELSIUS).powi(4))
+}
+
+fn wall(sheet: &mut Sheet) -> Option<f64> {
+    if sheet.has(WallLoss) {
+        return sheet.get(WallLoss);
+    }
+    let [area, surface] = sheet.all([WallArea, WallTemp])?;
+    let ambient = sheet.need(AmbientTemp)?;
+    let (emissivity, wind) = (sheet.or_default(WallEmissivity)?, sheet.or_default(WindSpeed)?);
+    let excess = surface - ambient;
+    let still = 1.31 * excess.abs().cbrt();
+    let film = if wind > 0.0 { still.max(5.7 + 3.8 * wind) } else { still };
+    Some(area * (film * excess + emissivity * radiation(surface, ambient)) / 1000.0)
+}
+
+fn openings(sheet: &mut Sheet) -> Option<f64> {
+    let [area, inside] = sheet.all([OpeningArea, OpeningTemp])?;
+    let share = sheet.or_default(OpeningViewFactor)? * sheet.or_default(OpeningTimeShare)? / 100.0;
+    Some(area * share * radiation(inside, sheet.need(AmbientTemp)?) / 1000.0)
+}

@@ -1,0 +1,166 @@
+//! The inputs of one balance: typed constants, with measured values laid over them.
+
+use serde_json::Value;
+
+use crate::Input::{self, *};
+use crate::fuel::{self, Form};
+use crate::model::{self, Sheet};
+use crate::units::{Basis, Unit};
+use crate::{Balance, CalculationType, Conflict, InputSet, ParameterMap, Refusal};
+
+const CONTRADICTIONS: [(Input, Input); 10] = [
+    (WetFeed, BatchMass),
+    (HeatInput, HeatingSteamFlow),
+    (AirTemp, HeatInput),
+    (AirTemp, HeatingSteamFlow),
+    (SteamTemp, SteamQuality),
+    (SteamFlow, WaterFlow),
+    (ReheatFlow, WaterFlow),
+    (WallLoss, WallArea),
+    (WallLoss, WallTemp),
+    (FixtureFlow, FixtureMass),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ProbePlace {
+    BeforeRecuperator,
+    AfterRecuperator,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameters {
+    pub(crate) calculation_type: CalculationType,
+    pub(crate) values: [f64; Input::COUNT],
+    pub(crate) given: InputSet,
+    /// Given, but in a unit that needs another input: a gauge pressure, or a flow by volume.
+    pub(crate) relative: InputSet,
+    /// Given in principle, by a sensor that has no fresh value.
+    pub(crate) stale: InputSet,
+    pub(crate) fuel: Option<fuel::Fuel>,
+    pub(crate) exhaust_at: Option<ProbePlace>,
+}
+
+impl Parameters {
+    pub fn empty(calculation_type: CalculationType) -> Self {
+        Self {
+            calculation_type,
+            values: [0.0; Input::COUNT],
+            given: InputSet::default(),
+            relative: InputSet::default(),
+            stale: InputSet::default(),
+            fuel: None,
+            exhaust_at: None,
+        }
+    }
+
+    /// Checks typed constants. What they leave out is no error: the balance names it as missing.
+    pub fn parse(calculation_type: CalculationType, typed: &ParameterMap) -> Result<Self, Refusal> {
+        let mut parameters = Self::empty(calculation_type);
+        for (name, value) in &typed.0 {
+            let input = Input::named(name)?;
+            if !value.is_null() {
+                parameters.type_in(input, value)?;
+            }
+        }
+        if let Some(conflict) = parameters.conflict() {
+            return Err(conflict.into());
+        }
+        for (input, value) in parameters.canonical(parameters.given) {
+            input.declaration().check(value).map_err(|cause| Refusal::new(input.name(), cause))?;
+        }
+        Ok(parameters)
+    }
+
+    fn type_in(&mut self, input: Input, typed: &Value) -> Result<(), Refusal> {
+        let refuse = |cause: String| Refusal::new(input.name(), cause);
+        match (input, typed.as_str()) {
+            (Fuel, _) => self.fuel = Some(fuel::Fuel::parse(typed)?),
+            (ExhaustAt, Some("beforeRecuperator")) => {
+                self.exhaust_at = Some(ProbePlace::BeforeRecuperator)
+            }
+            (ExhaustAt, Some("afterRecuperator")) => {
+                self.exhaust_at = Some(ProbePlace::AfterRecuperator)
+            }
+            (ExhaustAt, _) => {
+                return Err(refuse("give beforeRecuperator or afterRecuperator".into()));
+            }
+            _ => {
+                let (value, unit) = input.declaration().quantity.typed(typed).map_err(refuse)?;
+                if unit.basis == Basis::WaterVolume {
+                    // The water's temperature may be measured, but no density makes this right.
+                    input.declaration().check(unit.apply(value) * 1000.0).map_err(refuse)?;
+                }
+                self.measure(input, value, &unit);
+            }
+        }
+        self.given.insert(input);
+        Ok(())
+    }
+
+    /// Replaces a numeric input. A value outside its range makes the balance implausible.
+    pub fn measure(&mut self, input: Input, value: f64, unit: &Unit) {
+        self.remove(input);
+        self.values[input as usize] = unit.apply(value);
+        self.given.insert(input);
+        if unit.needs_context() {
+            self.relative.insert(input);
+        }
+    }
+
+    /// Declares a measured input unknown. No constant, default or solved value stands in for it.
+    pub fn mark_stale(&mut self, input: Input) {
+        self.remove(input);
+        self.given.insert(input);
+        self.stale.insert(input);
+    }
+
+    pub fn remove(&mut self, input: Input) {
+        self.given.remove(input);
+        self.relative.remove(input);
+        self.stale.remove(input);
+    }
+
+    pub fn given(&self) -> InputSet {
+        self.given
+    }
+
+    /// The inputs whose canonical value depends on another input.
+    pub fn relative(&self) -> InputSet {
+        self.relative
+    }
+
+    pub fn conflict(&self) -> Option<Conflict> {
+        let not_taken = self.given - InputSet::taken_by(self.calculation_type);
+        if let Some(input) = not_taken.iter().next() {
+            return Some(Conflict::NotTaken(input, self.calculation_type));
+        }
+        let both = |(one, other): &(Input, Input)| {
+            self.given.contains(*one) && self.given.contains(*other)
+        };
+        if let Some((one, other)) = CONTRADICTIONS.into_iter().find(both) {
+            return Some(Conflict::Contradiction(one, other));
+        }
+        let analysed = self.fuel.is_some_and(|fuel| matches!(fuel.form, Form::Analysed { .. }));
+        (analysed && self.relative.contains(FuelFlow)).then_some(Conflict::VolumeWithoutGas)
+    }
+
+    /// The numbers among `inputs` in their canonical units, where they can be converted.
+    pub fn canonical(&self, inputs: InputSet) -> Vec<(Input, f64)> {
+        let sheet = Sheet::new(self);
+        inputs.iter().filter_map(|input| Some((input, sheet.as_given(input)?))).collect()
+    }
+
+    /// `typed`, from which these parameters were parsed, with its numbers in canonical units.
+    pub fn canonical_map(&self, typed: &ParameterMap) -> ParameterMap {
+        let mut map = typed.clone();
+        map.0.retain(|_, value| !value.is_null());
+        for (input, value) in self.canonical(self.given) {
+            map.0.insert(input.name().to_owned(), value.into());
+        }
+        map
+    }
+
+    pub fn balance(&self) -> Balance {
+        model::balance(self)
+    }
+}

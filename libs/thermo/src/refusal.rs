@@ -1,0 +1,74 @@
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Input;
+
+/// Why typed parameters were not accepted.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[error("{field}: {cause}")]
+pub struct Refusal {
+    /// A path below the parameters, such as `fuel.gas.CH4`.
+    pub field: String,
+    pub cause: String,
+}
+
+impl Refusal {
+    pub(crate) fn new(field: impl Into<String>, cause: impl Into<String>) -> Self {
+        Self { field: field.into(), cause: cause.into() }
+    }
+}
+
+/// Inputs that cannot stand together. Stored with runs: add variants at the end.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Conflict {
+    NotTaken(Input, crate::CalculationType),
+    Contradiction(Input, Input),
+    VolumeWithoutGas,
+}
+
+impl Conflict {
+    pub fn inputs(self) -> [Input; 2] {
+        match self {
+            Self::NotTaken(input, _) => [input, input],
+            Self::Contradiction(one, other) => [one, other],
+            Self::VolumeWithoutGas => [Input::FuelFlow, Input::Fuel],
+        }
+    }
+}
+
+impl fmt::Display for Conflict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::NotTaken(input, unit) => {
+                write!(f, "the type {unit} does not take {}", input.name())
+            }
+            Self::Contradiction(Input::AirTemp, heat) => {
+                write!(
+                    f,
+                    "airTemp beside {} would count the air's heat twice; give one",
+                    heat.name()
+                )
+            }
+            Self::Contradiction(one, other) => {
+                write!(f, "{} and {} contradict each other; give one", one.name(), other.name())
+            }
+            Self::VolumeWithoutGas => f.write_str("a fuelFlow by volume needs a gas as the fuel"),
+        }
+    }
+}
+
+impl From<Conflict> for Refusal {
+    fn from(conflict: Conflict) -> Self {
+        Self::new(conflict.inputs()[0].name(), conflict.to_string())
+    }
+}
+
+pub(crate) fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> &'a str {
+    // No name is longer, and the comparison costs the product of the lengths.
+    let typed: String = typed.chars().take(40).flat_map(char::to_lowercase).collect();
+    known
+        .map(|name| (name, strsim::jaro_winkler(&typed, &name.to_lowercase())))
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .map_or("", |(name, _)| name)
+}

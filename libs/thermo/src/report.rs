@@ -1,0 +1,65 @@
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{Balance, Method, Side, Status};
+
+/// A heat balance. Heat is in kW and efficiencies are fractions, on the higher heating value.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = HeatBalance)]
+pub struct Report {
+    pub status: Status,
+    pub method: Option<Method>,
+    /// Useful over bought heat. Null unless the status is `ok`.
+    pub efficiency: Option<f64>,
+    /// The same with the fuel at its lower heating value.
+    pub efficiency_lhv: Option<f64>,
+    /// The share of the fuel's heat that does not leave with its flue gas.
+    pub combustion_efficiency: Option<f64>,
+    pub input: IndexMap<String, f64>,
+    pub useful: IndexMap<String, f64>,
+    pub losses: IndexMap<String, f64>,
+    pub unaccounted: Option<f64>,
+    /// kg/h, as measured or as solved.
+    pub fuel_flow: Option<f64>,
+    /// %, dilution and leakage included.
+    pub excess_air: Option<f64>,
+    /// kg/h
+    pub evaporated_water: Option<f64>,
+    /// Bought kJ for a kilogram evaporated.
+    pub specific_energy: Option<f64>,
+    /// Each default that was used.
+    pub assumptions: Vec<String>,
+    pub warnings: Vec<String>,
+    /// The inputs that an `incomplete` balance needs.
+    pub missing: Vec<String>,
+}
+
+impl Balance {
+    pub fn report(&self) -> Report {
+        let side =
+            |side| self.items.on(side).map(|(item, kw)| (item.name().to_owned(), kw)).collect();
+        let assumption = |input: crate::Input| {
+            Some(format!("{} = {}", input.name(), input.declaration().fallback_text()?))
+        };
+        Report {
+            status: self.status,
+            method: self.method,
+            efficiency: self.efficiency,
+            efficiency_lhv: self.efficiency_lhv,
+            combustion_efficiency: self.combustion_efficiency,
+            input: side(Side::Input),
+            useful: side(Side::Useful),
+            losses: side(Side::Loss),
+            unaccounted: self.unaccounted,
+            fuel_flow: self.fuel_flow,
+            excess_air: self.excess_air,
+            evaporated_water: self.evaporated_water,
+            specific_energy: self.specific_energy,
+            assumptions: self.defaulted.iter().filter_map(assumption).collect(),
+            warnings: self.warnings.iter().map(ToString::to_string).collect(),
+            missing: self.missing.iter().map(|input| input.name().to_owned()).collect(),
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! `docs/inputs.md` is made from the declarations. `make generated` writes it anew.
+
+use std::fmt::Write;
+
+use thermo::{CalculationType, Input};
+
+const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/inputs.md");
+
+const INTRODUCTION: &str = "# Inputs
+
+<!-- Made from libs/thermo/src/input.rs by `make generated`. -->
+
+A value is a number in the unit of its range, or a text with any of its units: `\"700 degF\"`.
+A constant outside the range is refused; a measured value outside it makes the run `implausible`.
+[The physics](physics.md) says how the inputs are used and how units may be spelled.
+
+| Input | Meaning | Range | Default | Units | Types |
+|---|---|---|---|---|---|
+";
+
+fn types(taken_by: &[CalculationType]) -> String {
+    let (taking, others): (Vec<_>, Vec<_>) =
+        CalculationType::ALL.iter().partition(|unit| taken_by.contains(unit));
+    let list = |units: Vec<&CalculationType>| {
+        units.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+    };
+    match others.len() {
+        0 => "all".to_owned(),
+        1 | 2 => format!("all but {}", list(others)),
+        _ => list(taking),
+    }
+}
+
+#[test]
+fn the_manual_lists_the_declared_inputs() {
+    let mut page = INTRODUCTION.to_owned();
+    for input in Input::ALL {
+        let declared = input.declaration();
+        let range = if input.is_number() { declared.range_text() } else { String::new() };
+        let default = declared.fallback_text().unwrap_or_default();
+        let (units, types) = (declared.quantity.unit_names(), types(declared.taken_by));
+        writeln!(
+            page,
+            "| `{}` | {} | {range} | {default} | {units} | {types} |",
+            declared.name, declared.help
+        )
+        .expect("a string takes text");
+    }
+    if std::env::var_os("REGENERATE").is_some() {
+        std::fs::write(PATH, &page).expect("docs/ is writable");
+    }
+    assert!(
+        std::fs::read_to_string(PATH).is_ok_and(|committed| committed == page),
+        "run `make generated`"
+    );
+}

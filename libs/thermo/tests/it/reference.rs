@@ -1,0 +1,55 @@
+use serde_json::{Value, json};
+
+use crate::{Case, assert_near, independent_cases, json_lines};
+
+#[test]
+fn agrees_with_cantera_and_coolprop() {
+    let cases = independent_cases();
+    assert_eq!(cases.len(), 90);
+    for (line, case) in (1..).zip(&cases) {
+        let (found, expected) = (json!(Case::of(case).report()), &case["expected"]);
+        assert_eq!(
+            (&found["status"], &found["method"]),
+            (&json!("ok"), &expected["method"]),
+            "line {line}: {found}"
+        );
+        let compare = |name: &str, found: &Value, expected: &Value, within: f64| {
+            let error = found.as_f64().unwrap_or(0.0) - expected.as_f64().unwrap_or(0.0);
+            assert!(error.abs() <= within, "line {line}: {name} is {found}, not {expected}");
+        };
+        for name in ["efficiency", "efficiencyLhv", "combustionEfficiency"] {
+            compare(name, &found[name], &expected[name], 0.0005);
+        }
+        for name in ["fuelFlow", "excessAir", "evaporatedWater", "specificEnergy"] {
+            compare(
+                name,
+                &found[name],
+                &expected[name],
+                0.002 * expected[name].as_f64().unwrap_or(0.0),
+            );
+        }
+        let items = |side: &Value| side.as_object().expect("items").clone();
+        let within =
+            0.0005 * items(&expected["input"]).values().filter_map(Value::as_f64).sum::<f64>();
+        compare("unaccounted", &found["unaccounted"], &expected["unaccounted"], within);
+        for side in ["input", "useful", "losses"] {
+            for name in items(&found[side]).keys().chain(items(&expected[side]).keys()) {
+                compare(name, &found[side][name], &expected[side][name], within);
+            }
+        }
+    }
+}
+
+#[test]
+fn agrees_with_published_balances() {
+    let cases = json_lines(include_str!("published.jsonl"));
+    assert_eq!(cases.len(), 19);
+    for case in cases {
+        let found = json!(Case::of(&case).report());
+        assert_eq!(found["status"], "ok", "{found}");
+        let figure =
+            case["path"].as_str().expect("a path").split('.').fold(&found, |at, key| &at[key]);
+        let number = |name: &str| case[name].as_f64().expect("a number");
+        assert_near(figure.as_f64(), number("value"), number("within"));
+    }
+}
