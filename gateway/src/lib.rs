@@ -1,1 +1,64 @@
+//! The one public port: authentication, routing to the services, and the API's documentation.
 
+mod authenticator;
+mod document;
+mod front;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub use authenticator::Authenticator;
+use axum::Router;
+use axum::extract::Request;
+use axum::response::Response;
+use axum::routing::{any, get};
+pub use document::merge;
+pub use front::Front;
+use metrics_exporter_prometheus::PrometheusBuilder;
+use platform::http::{Peer, Problem, Reply};
+use utoipa::openapi::OpenApi;
+use utoipa_swagger_ui::{Config, SwaggerUi};
+
+/// Above the time that a body may take to arrive.
+const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
+
+/// A service behind the gateway. Exactly the paths of its document are passed on to it.
+pub struct Service {
+    pub peer: Peer,
+    pub openapi: OpenApi,
+}
+
+pub fn router(authenticator: Authenticator, services: Vec<Service>) -> anyhow::Result<Router> {
+    let authenticator = Arc::new(authenticator);
+    let mut router = Router::new();
+    for service in &services {
+        for path in service.openapi.paths.paths.keys() {
+            let way = Arc::new((authenticator.clone(), service.peer.clone()));
+            router = router
+                .route(path, any(async move |request| forward(&way.0, &way.1, request).await));
+        }
+    }
+
+    let recorder = PrometheusBuilder::new().install_recorder()?;
+    let metrics =
+        async move |request: Request| match authenticator.caller(request.headers()).await? {
+            contracts::Caller::Member(member) if member.instance_admin => Ok(recorder.render()),
+            _ => Err(Problem::forbidden("this needs the instance administrator's token")),
+        };
+    // The page must not send the document to the public validator.
+    let page = Config::from("/openapi.json").validator_url("none");
+    let document = merge(services.into_iter().map(|service| service.openapi));
+    let docs =
+        SwaggerUi::new("/docs").external_url_unchecked("/openapi.json", document).config(page);
+    Ok(router
+        .route("/metrics", get(metrics))
+        .route("/", get(async || axum::response::Redirect::temporary("/docs/")))
+        .merge(docs)
+        .fallback(async || Problem::not_found("route; see /docs")))
+}
+
+async fn forward(authenticator: &Authenticator, peer: &Peer, request: Request) -> Reply<Response> {
+    let caller = authenticator.caller(request.headers()).await?;
+    let answer = tokio::time::timeout(REQUEST_DEADLINE, peer.call(caller, request)).await;
+    Ok(answer.map_err(|_| Problem::unavailable("the request took too long"))??)
+}

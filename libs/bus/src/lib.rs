@@ -1,1 +1,49 @@
+//! The only crate that knows RabbitMQ: topology, publishing, and the one consumer loop.
 
+mod consumer;
+mod envelope;
+mod link;
+mod publisher;
+mod relay;
+mod settle;
+mod topology;
+
+use std::sync::Arc;
+
+use anyhow::anyhow;
+pub use consumer::Handler;
+use contracts::{Message, Queue};
+use lapin::uri::AMQPUri;
+use platform::Runtime;
+use platform::outbox::Outbox;
+pub use publisher::Publisher;
+
+#[derive(Clone)]
+pub struct Bus {
+    uri: Arc<AMQPUri>,
+    runtime: Runtime,
+}
+
+impl Bus {
+    /// Connects to nothing yet. Each publisher and consumer keeps a connection of its own, since
+    /// a broker that is short of memory or disk stops reading from those that publish.
+    pub fn new(url: &str, runtime: &Runtime) -> anyhow::Result<Self> {
+        // The parser's message may quote the URL, with its password.
+        let uri = url.parse().map_err(|_| anyhow!("HEATBALANCE_AMQP_URL is not an AMQP URL"))?;
+        Ok(Self { uri: Arc::new(uri), runtime: runtime.clone() })
+    }
+
+    pub fn publisher<Item: Message>(&self, queue: Queue) -> Publisher<Item> {
+        Publisher::start(self, queue)
+    }
+
+    pub fn consume(&self, queue: Queue, handler: impl Handler) {
+        let ready = self.runtime.needs("the broker");
+        self.runtime.spawn_worker(queue.name, consumer::run(self.clone(), queue, handler, ready));
+    }
+
+    /// Publishes an outbox to the exchange that feeds `queue`.
+    pub fn relay(&self, outbox: Outbox, queue: Queue) {
+        relay::start(self, outbox, queue);
+    }
+}

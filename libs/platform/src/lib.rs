@@ -1,1 +1,13 @@
+//! What every service needs: database, outbox, HTTP conventions, identity, clock and shutdown.
 
+mod clock;
+pub mod database;
+pub mod http;
+mod outage;
+pub mod outbox;
+mod runtime;
+pub mod secrets;
+
+pub use clock::Clock;
+pub use outage::{Outage, is_outage};
+pub use runtime::{ReadyFlag, Runtime};

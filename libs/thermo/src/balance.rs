@@ -188,4 +188,10 @@ impl Balance {
             .filter(|(item, _)| bought(item))
             .fold(0.0, |sum, (_, kw)| sum + kw)
     }
+
+    /// The part of the bought heat that was solved for and not measured, kW.
+    pub fn inferred(&self) -> f64 {
+        let solved = if self.preheat_is_bought { Item::Electric } else { Item::Fuel };
+        self.items.get(solved).filter(|_| self.method == Some(Method::Losses)).unwrap_or(0.0)
+    }
 }

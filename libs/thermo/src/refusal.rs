@@ -14,7 +14,7 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    pub(crate) fn new(field: impl Into<String>, cause: impl Into<String>) -> Self {
+    pub fn new(field: impl Into<String>, cause: impl Into<String>) -> Self {
         Self { field: field.into(), cause: cause.into() }
     }
 }

@@ -1,1 +1,12 @@
+//! A group's history as packed blocks in PostgreSQL, for both readings and runs.
+//!
+//! A row for each reading would spend more on row and index overhead than on data. Instead a row
+//! holds every entry from its `starts_at` up to the next row's. A group's first row starts at the
+//! epoch, so every time has a block and no row is ever deleted or re-keyed. Writers hold a lock
+//! on the group.
 
+mod block;
+mod table;
+
+pub use block::{Block, Entry};
+pub use table::{Changes, Table, Window, window_length};

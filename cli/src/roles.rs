@@ -1,0 +1,164 @@
+//! Assembles some roles into one process, and runs it from migration to shutdown.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use axum::Router;
+use bus::Bus;
+use gateway::{Authenticator, Front, Service};
+use platform::http::Peer;
+use platform::secrets::{Keys, MIN_SECRET_CHARS};
+use platform::{Runtime, database, is_outage};
+use sqlx::migrate::Migrator;
+use tokio::net::TcpListener;
+use tokio::time::sleep;
+use tokio_util::sync::CancellationToken;
+use utoipa::openapi::OpenApi;
+
+use crate::settings::{Settings, variable};
+
+/// With the time that private servers get after it, the process exits within 20 s.
+const DRAIN_BUDGET: Duration = Duration::from_secs(11);
+const STARTUP_POLL: Duration = Duration::from_millis(200);
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum Role {
+    Gateway,
+    Accounts,
+    Datasets,
+    Ingest,
+    Calculator,
+    Runs,
+}
+
+/// The roles behind the gateway, each after those that it calls.
+const SERVICES: [(Role, &str, &Migrator, fn() -> OpenApi); 5] = [
+    (Role::Accounts, "accounts", &accounts::MIGRATOR, accounts::openapi),
+    (Role::Datasets, "datasets", &datasets::MIGRATOR, datasets::openapi),
+    (Role::Ingest, "ingest", &ingest::MIGRATOR, ingest::openapi),
+    (Role::Calculator, "calculator", &calculator::MIGRATOR, calculator::openapi),
+    (Role::Runs, "runs", &runs::MIGRATOR, runs::openapi),
+];
+
+struct Assembly<'a> {
+    runtime: &'a Runtime,
+    settings: &'a Settings,
+    local: Vec<Peer>,
+}
+
+impl Assembly<'_> {
+    fn peer(&self, name: &'static str) -> anyhow::Result<Peer> {
+        if let Some(local) = self.local.iter().find(|peer| peer.name() == name) {
+            return Ok(local.clone());
+        }
+        let setting = format!("HEATBALANCE_{}_URL", name.to_uppercase());
+        let url = variable(&setting).with_context(|| {
+            format!("{setting} is not set, and this process does not run {name}")
+        })?;
+        Peer::remote(name, &url, self.runtime).context(setting)
+    }
+
+    fn start(&self, role: Role) -> anyhow::Result<Router> {
+        let runtime = self.runtime;
+        let bus = || Bus::new(self.settings.amqp_url.required()?, runtime);
+        Ok(match role {
+            Role::Accounts => accounts::start(runtime),
+            Role::Datasets => {
+                datasets::start(runtime, &bus()?, self.settings.redis_url.required()?)?
+            }
+            Role::Ingest => ingest::start(runtime, &bus()?, self.peer("datasets")?),
+            Role::Calculator => calculator::start(runtime, &bus()?, self.peer("ingest")?),
+            Role::Runs => {
+                runs::start(runtime, &bus()?, self.peer("datasets")?, self.peer("ingest")?)
+            }
+            Role::Gateway => {
+                let service = |(_, name, _, openapi): (_, _, _, fn() -> OpenApi)| {
+                    Ok(Service { peer: self.peer(name)?, openapi: openapi() })
+                };
+                let services = SERVICES.into_iter().map(service).collect::<anyhow::Result<_>>()?;
+                gateway::router(
+                    Authenticator::new(self.peer("accounts")?, self.peer("ingest")?),
+                    services,
+                )?
+            }
+        })
+    }
+}
+
+/// Runs until `stopping`, or until `when_ready` fails.
+pub async fn run(
+    roles: &[Role],
+    settings: Settings,
+    listener: TcpListener,
+    stopping: CancellationToken,
+    when_ready: impl AsyncFnOnce() -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    let keys = Keys::derive(settings.secret_key.required()?)?;
+    let services: Vec<_> = SERVICES.into_iter().filter(|(role, ..)| roles.contains(role)).collect();
+    // A gateway alone never connects, so it needs no credentials.
+    let database_url =
+        if services.is_empty() { "postgres:" } else { settings.database_url.required()? };
+    let admin_token =
+        settings.admin_token.value.as_deref().filter(|_| roles.contains(&Role::Accounts));
+    ensure!(
+        admin_token.is_none_or(|token| token.len() >= MIN_SECRET_CHARS
+            && !token.starts_with(contracts::DEVICE_TOKEN_PREFIX)),
+        "the administrator's token needs at least {MIN_SECRET_CHARS} characters, and cannot be a device's"
+    );
+    let runtime = Runtime::new(database::pool(database_url)?, keys, stopping.clone());
+
+    let mut assembly = Assembly { runtime: &runtime, settings: &settings, local: Vec::new() };
+    for (role, name, ..) in &services {
+        assembly.local.push(Peer::local(name, assembly.start(*role)?));
+    }
+    let gateway =
+        roles.contains(&Role::Gateway).then(|| assembly.start(Role::Gateway)).transpose()?;
+    let front = Arc::new(Front { runtime: runtime.clone(), gateway, services: assembly.local });
+    tracing::info!("listening on http://{}", listener.local_addr()?);
+    let answer = move |request| {
+        let front = front.clone();
+        async move { front.answer(request).await }
+    };
+    runtime.spawn("the listener", platform::http::serve(listener, stopping.clone(), answer));
+
+    let life = async {
+        if !services.is_empty() {
+            let migrators: Vec<_> = services.iter().map(|(_, _, migrator, _)| *migrator).collect();
+            prepare_database(&runtime, &migrators, admin_token).await?;
+        }
+        runtime.start();
+        while runtime.waiting_for().is_some() {
+            sleep(STARTUP_POLL).await;
+        }
+        when_ready().await?;
+        std::future::pending().await
+    };
+    let outcome = stopping.run_until_cancelled(life).await.unwrap_or(Ok(()));
+    runtime.drain(DRAIN_BUDGET).await.and(outcome)
+}
+
+async fn prepare_database(
+    runtime: &Runtime,
+    migrators: &[&Migrator],
+    admin_token: Option<&str>,
+) -> anyhow::Result<()> {
+    for attempt in 1_u64.. {
+        let prepared = async {
+            database::migrate(&runtime.database, migrators).await?;
+            match admin_token {
+                Some(token) => accounts::register_administrator(runtime, token).await,
+                None => Ok(()),
+            }
+        };
+        match prepared.await {
+            Err(error) if is_outage(&error) && attempt % 50 == 5 => {
+                tracing::warn!("waiting for the database: {error}")
+            }
+            Err(error) if is_outage(&error) => {}
+            outcome => return outcome.context("cannot prepare the database"),
+        }
+        sleep(STARTUP_POLL).await;
+    }
+    Ok(())
+}

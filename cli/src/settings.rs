@@ -1,0 +1,39 @@
+//! The environment variables. `docs/configuration.md` describes them.
+
+use anyhow::Context;
+
+pub struct Settings {
+    pub database_url: Setting,
+    pub amqp_url: Setting,
+    pub redis_url: Setting,
+    pub secret_key: Setting,
+    pub admin_token: Setting,
+}
+
+pub struct Setting {
+    pub name: &'static str,
+    pub value: Option<String>,
+}
+
+pub fn variable(name: &str) -> Option<String> {
+    std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+impl Setting {
+    pub fn required(&self) -> anyhow::Result<&str> {
+        self.value.as_deref().with_context(|| format!("{} is not set", self.name))
+    }
+}
+
+impl Settings {
+    pub fn from_environment() -> Self {
+        let read = |name| Setting { name, value: variable(name) };
+        Self {
+            database_url: read("HEATBALANCE_DATABASE_URL"),
+            amqp_url: read("HEATBALANCE_AMQP_URL"),
+            redis_url: read("HEATBALANCE_REDIS_URL"),
+            secret_key: read("HEATBALANCE_SECRET_KEY"),
+            admin_token: read("HEATBALANCE_ADMIN_TOKEN"),
+        }
+    }
+}

@@ -1,0 +1,136 @@
+use std::fs::{self, File};
+use std::os::fd::IntoRawFd;
+use std::os::unix::fs::chown;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, ensure};
+use rustix::io::{FdFlags, fcntl_setfd};
+use rustix::process::{Signal, geteuid};
+
+use super::{Server, find_program, isolated, on_path};
+use crate::data_dir::DataDir;
+
+const DEBIAN_VERSIONS: &str = "/usr/lib/postgresql";
+const SETTINGS: [&str; 8] = [
+    "listen_addresses=127.0.0.1",
+    "unix_socket_directories=",
+    "fsync=on",
+    "synchronous_commit=on",
+    "full_page_writes=on",
+    "shared_buffers=256MB",
+    "max_wal_size=1GB",
+    "autovacuum_naptime=20s",
+];
+
+/// The server's folder, and who works in it.
+struct Home {
+    path: PathBuf,
+    /// The path as the server can reach it.
+    reachable: PathBuf,
+    /// User and group, where they are not ours.
+    owner: Option<(u32, u32)>,
+}
+
+impl Home {
+    fn open(path: PathBuf) -> anyhow::Result<Self> {
+        fs::create_dir_all(&path)?;
+        if !geteuid().is_root() {
+            return Ok(Self { reachable: path.clone(), path, owner: None });
+        }
+        // PostgreSQL refuses to run as root, and another user cannot walk a path through root's
+        // private folders. An open descriptor of the folder, which it inherits, leads straight in.
+        let (user, group) = account("postgres").or_else(|_| account("nobody"))?;
+        chown(&path, Some(user), Some(group))?;
+        let folder = File::open(&path)?;
+        fcntl_setfd(&folder, FdFlags::empty())?;
+        Ok(Self {
+            path,
+            reachable: format!("/proc/self/fd/{}", folder.into_raw_fd()).into(),
+            owner: Some((user, group)),
+        })
+    }
+
+    fn command(&self, program: &Path) -> Command {
+        let mut command = isolated(program);
+        if let Some((user, group)) = self.owner {
+            command.uid(user).gid(group);
+        }
+        command
+    }
+
+    /// In a folder of another name, so that an interrupted first start leaves no half of a database.
+    fn initialise(&self, initdb: &Path, password: &str) -> anyhow::Result<()> {
+        let (draft, password_file) = (self.path.join("draft"), self.path.join("password"));
+        if draft.exists() {
+            fs::remove_dir_all(&draft)?;
+        }
+        fs::write(&password_file, password)?;
+        chown(&password_file, self.owner.map(|(user, _)| user), None)?;
+        let mut initdb = self.command(initdb);
+        initdb.args([
+            "--username=heatbalance",
+            "--auth=scram-sha-256",
+            "--encoding=UTF8",
+            "--locale=C",
+            "--data-checksums",
+        ]);
+        initdb
+            .arg("--pwfile")
+            .arg(self.reachable.join("password"))
+            .arg(self.reachable.join("draft"));
+        let output = initdb.output().context("cannot run initdb")?;
+        fs::remove_file(&password_file)?;
+        ensure!(
+            output.status.success(),
+            "initdb failed: {}",
+            String::from_utf8_lossy(&output.stderr)
+        );
+        fs::rename(draft, self.path.join("data"))?;
+        Ok(File::open(&self.path)?.sync_all()?)
+    }
+}
+
+fn account(name: &str) -> anyhow::Result<(u32, u32)> {
+    let id = |which| {
+        anyhow::Ok(
+            String::from_utf8(
+                isolated(Path::new("/usr/bin/id")).args([which, name]).output()?.stdout,
+            )?
+            .trim()
+            .parse()?,
+        )
+    };
+    Ok((id("-u")?, id("-g")?))
+}
+
+/// Only the major version that made a database can open it, so Debian's of that version comes first.
+fn program(home: &Path) -> anyhow::Result<PathBuf> {
+    let of_version =
+        |version: u32| Path::new(DEBIAN_VERSIONS).join(version.to_string()).join("bin/postgres");
+    let made_by = fs::read_to_string(home.join("data/PG_VERSION"))
+        .ok()
+        .and_then(|version| version.trim().parse().ok());
+    let candidates = made_by
+        .map(of_version)
+        .into_iter()
+        .chain(on_path("postgres"))
+        .chain((15..40).rev().map(of_version));
+    Ok(find_program(candidates, "postgresql", "HEATBALANCE_DATABASE_URL")?.canonicalize()?)
+}
+
+pub fn prepare(dir: &DataDir, port: u16) -> anyhow::Result<(Server, String)> {
+    let home = Home::open(dir.path("postgres"))?;
+    let program = program(&home.path)?;
+    let password = dir.secret("secrets/postgres-password", "")?;
+    if !home.path.join("data").exists() {
+        home.initialise(&program.with_file_name("initdb"), &password)?;
+    }
+    let mut command = home.command(&program);
+    command.arg("-D").arg(home.reachable.join("data")).args(["-p", &port.to_string()]);
+    command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
+    // SIGINT is its fast shutdown; SIGTERM would wait for every client to leave.
+    let server = Server { name: "postgres", command, port, stop_signal: Signal::INT };
+    Ok((server, format!("postgres://heatbalance:{password}@127.0.0.1:{port}/postgres")))
+}

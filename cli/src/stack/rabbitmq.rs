@@ -1,0 +1,82 @@
+use std::fs;
+use std::path::PathBuf;
+
+use rustix::process::Signal;
+
+use super::{Server, find_program, isolated, on_path};
+use crate::data_dir::{DataDir, write_whole};
+
+/// Debian's `/usr/sbin/rabbitmq-server` is a wrapper for the system's own instance.
+const DEBIAN_PROGRAM: &str = "/usr/lib/rabbitmq/bin/rabbitmq-server";
+const PACKAGE: &str = "rabbitmq-server";
+const SETTING: &str = "HEATBALANCE_AMQP_URL";
+/// Below this the broker takes no more readings, which leaves PostgreSQL room to finish.
+const FREE_DISK_BYTES: u64 = 2 << 30;
+
+/// Erlang's name server, which would otherwise be shared and outlive us, and the broker.
+pub fn prepare(
+    dir: &DataDir,
+    [port, cluster_port, epmd_port]: [u16; 3],
+) -> anyhow::Result<([Server; 2], String)> {
+    let is_wrapper = |program: &PathBuf| {
+        program.canonicalize().is_ok_and(|real| {
+            real.starts_with("/usr/sbin") || real.ends_with("rabbitmq-script-wrapper")
+        })
+    };
+    let candidates = on_path("rabbitmq-server")
+        .filter(|program| !is_wrapper(program))
+        .chain([DEBIAN_PROGRAM.into()]);
+    let program = find_program(candidates, PACKAGE, SETTING)?;
+    let candidates = [program.with_file_name("epmd")]
+        .into_iter()
+        .chain(on_path("epmd"))
+        .chain(["/usr/bin/epmd".into()]);
+    let mut epmd = isolated(&find_program(candidates, PACKAGE, SETTING)?);
+    epmd.args(["-address", "127.0.0.1", "-port", &epmd_port.to_string()]);
+
+    let home = dir.path("rabbitmq");
+    fs::create_dir_all(&home)?;
+    let password = dir.secret("secrets/rabbitmq-password", "")?;
+    let configuration = format!(
+        "listeners.tcp.1 = 127.0.0.1:{port}\n\
+         distribution.listener.interface = 127.0.0.1\n\
+         default_user = heatbalance\n\
+         default_pass = {password}\n\
+         disk_free_limit.absolute = {FREE_DISK_BYTES}\n\
+         # The log of all quorum queues is held in memory too; the default allows 512 MiB.\n\
+         raft.wal_max_size_bytes = 67108864\n\
+         heartbeat = 15\n\
+         log.file = false\n\
+         log.console = true\n\
+         log.console.level = warning\n"
+    );
+    write_whole(&home.join("rabbitmq.conf"), &configuration)?;
+    write_whole(&home.join("plugins"), "[].\n")?;
+
+    let mut broker = isolated(&program);
+    broker
+        .current_dir(&home)
+        .env("HOME", &home)
+        .env("RABBITMQ_NODENAME", "heatbalance@localhost")
+        .env("RABBITMQ_CONFIG_FILE", home.join("rabbitmq.conf"))
+        .env("RABBITMQ_ENABLED_PLUGINS_FILE", home.join("plugins"))
+        .env("RABBITMQ_MNESIA_BASE", home.join("data"))
+        .env("RABBITMQ_LOG_BASE", dir.path("logs"))
+        // These two do not exist. Naming them keeps the system's own from being read.
+        .env("RABBITMQ_CONF_ENV_FILE", home.join("rabbitmq-env.conf"))
+        .env("RABBITMQ_ADVANCED_CONFIG_FILE", home.join("advanced.config"))
+        .env("RABBITMQ_DIST_PORT", cluster_port.to_string())
+        .env("ERL_EPMD_PORT", epmd_port.to_string())
+        .env("ERL_EPMD_ADDRESS", "127.0.0.1")
+        // Also for the helper nodes that it starts.
+        .env("ERL_AFLAGS", "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}")
+        // Idle schedulers would spin on cores that the other servers need.
+        .env("RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS", "+sbwt none +sbwtdcpu none +sbwtdio none")
+        // Makes the script become the server, so that the process that we know is the server's own.
+        .env("RUNNING_UNDER_SYSTEMD", "true");
+    let servers = [
+        Server { name: "epmd", command: epmd, port: epmd_port, stop_signal: Signal::TERM },
+        Server { name: "rabbitmq", command: broker, port, stop_signal: Signal::TERM },
+    ];
+    Ok((servers, format!("amqp://heatbalance:{password}@127.0.0.1:{port}/%2f")))
+}

@@ -1,0 +1,74 @@
+//! `heatbalance up`
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::Path;
+
+use clap::ValueEnum;
+use tokio::net::TcpListener;
+use tokio_util::sync::CancellationToken;
+
+use crate::data_dir::{DataDir, write_whole};
+use crate::demo::Demo;
+use crate::roles::{self, Role};
+use crate::say;
+use crate::settings::Settings;
+use crate::stack::Stack;
+
+pub async fn run(
+    path: &Path,
+    with_demo: bool,
+    listener: TcpListener,
+    stopping: CancellationToken,
+) -> anyhow::Result<()> {
+    let dir = DataDir::open(path)?;
+    let mut stack = Stack::default();
+    let outcome = run_on(&mut stack, &dir, with_demo, listener, stopping).await;
+    stack.stop().await;
+    outcome
+}
+
+async fn run_on(
+    stack: &mut Stack,
+    dir: &DataDir,
+    with_demo: bool,
+    listener: TcpListener,
+    stopping: CancellationToken,
+) -> anyhow::Result<()> {
+    let mut settings = Settings::from_environment();
+    if settings.secret_key.value.is_none() {
+        settings.secret_key.value = Some(dir.secret("secrets/secret-key", "")?);
+    }
+    let admin_token = dir.secret("admin-token", accounts::TOKEN_PREFIX)?;
+    settings.admin_token.value = Some(admin_token.clone());
+
+    let Some(started) = stopping.run_until_cancelled(stack.start(dir, &mut settings)).await else {
+        return Ok(());
+    };
+    started?;
+    let urls = [&settings.database_url, &settings.amqp_url, &settings.redis_url];
+    let lines =
+        urls.map(|url| format!("{}={}\n", url.name, url.value.as_deref().unwrap_or_default()));
+    write_whole(&dir.path("run/services.env"), &lines.concat())?;
+
+    let url = format!("http://{}", reachable(listener.local_addr()?));
+    let when_ready = async || {
+        let demo =
+            if with_demo { Some(Demo::set_up(&url, &admin_token, dir).await?) } else { None };
+        say(&format!("\nHeatBalance is ready at {url}"));
+        say(&format!("  The API:                    {url}/docs/"));
+        say(&format!("  The administrator's token:  {}\n", dir.path("admin-token").display()));
+        if let Some(demo) = demo {
+            say(&demo.invitation);
+            demo.simulate().await;
+        }
+        Ok(())
+    };
+    roles::run(Role::value_variants(), settings, listener, stopping, when_ready).await
+}
+
+fn reachable(mut address: SocketAddr) -> SocketAddr {
+    if address.ip().is_unspecified() {
+        address.set_ip(Ipv4Addr::LOCALHOST.into());
+    }
+    address
+}

@@ -1,0 +1,137 @@
+//! Which of a group's inputs are measured, and by which keys.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use thermo::{Input, InputSet, Parameters, Refusal, Unit};
+use utoipa::ToSchema;
+
+pub const MAX_KEY_BYTES: usize = 256;
+const MAX_COMBINED_KEYS: usize = 32;
+const LONGEST_MAX_AGE: i32 = 31 * 86_400;
+
+/// By the name of the input.
+pub type Bindings = IndexMap<String, Binding>;
+
+/// Says that an input is measured. It then never falls back to the dataset's constant.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Binding {
+    /// The key or keys in the readings. By default the input's name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Keys>,
+    /// By default the input's canonical unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// Needed with several keys.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub combine: Option<Combine>,
+    /// Multiplies the value, before its unit is converted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scale: Option<f64>,
+    /// How long a value stays fresh. By default the group's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_age_seconds: Option<i32>,
+    /// Without a fresh value, compute without this input instead of being `incomplete`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub optional: Option<bool>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "a key, or an array of keys")]
+pub enum Keys {
+    One(String),
+    Several(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Combine {
+    /// Of the keys that have a fresh value.
+    Mean,
+    /// Needs a fresh value of every key.
+    Sum,
+}
+
+impl Binding {
+    /// The keys that feed the input called `input`.
+    pub fn keys(&self, input: &str) -> Vec<String> {
+        match &self.from {
+            None => vec![input.to_owned()],
+            Some(Keys::One(key)) => vec![key.clone()],
+            Some(Keys::Several(keys)) => keys.clone(),
+        }
+    }
+}
+
+/// A binding that was checked, with its defaults filled in.
+#[derive(Clone, Debug)]
+pub struct BoundInput {
+    pub input: Input,
+    pub keys: Vec<String>,
+    pub unit: Unit,
+    pub combine: Combine,
+    pub scale: f64,
+    pub max_age_seconds: i32,
+    pub optional: bool,
+}
+
+pub fn check_max_age(seconds: i32) -> Result<i32, String> {
+    if (1..=LONGEST_MAX_AGE).contains(&seconds) {
+        Ok(seconds)
+    } else {
+        Err(format!("give 1 to {LONGEST_MAX_AGE} seconds"))
+    }
+}
+
+impl BoundInput {
+    /// A refusal's field starts with the input's name.
+    pub fn all(bindings: &Bindings, group_max_age: i32) -> Result<Vec<Self>, Refusal> {
+        bindings.iter().map(|(name, binding)| Self::new(name, binding, group_max_age)).collect()
+    }
+
+    /// The inputs that each run stores for itself: the measured ones, and constants such as a gauge
+    /// pressure whose value may depend on a measured one.
+    pub fn varying(bound: &[Self], constants: &Parameters) -> InputSet {
+        constants.relative() | bound.iter().map(|binding| binding.input).collect()
+    }
+
+    fn new(name: &str, binding: &Binding, group_max_age: i32) -> Result<Self, Refusal> {
+        let refuse = |part: &str, cause: &str| Refusal::new(format!("{name}{part}"), cause);
+        let input = Input::named(name)?;
+        if !input.is_number() {
+            return Err(refuse("", "not a number, so it belongs in the dataset"));
+        }
+        let keys = binding.keys(name);
+        let unfit = |key: &String| {
+            key.is_empty()
+                || key.len() > MAX_KEY_BYTES
+                || key.trim() != key
+                || key.contains(char::is_control)
+        };
+        if keys.is_empty() || keys.len() > MAX_COMBINED_KEYS || keys.iter().any(unfit) {
+            let cause = format!(
+                "give 1 to {MAX_COMBINED_KEYS} keys of 1 to {MAX_KEY_BYTES} bytes, with no space around them"
+            );
+            return Err(refuse(".from", &cause));
+        }
+        if keys.len() > 1 && binding.combine.is_none() {
+            return Err(refuse(".combine", "several keys need mean or sum"));
+        }
+        let unit = match &binding.unit {
+            Some(unit) => {
+                input.declaration().quantity.unit(unit).map_err(|cause| refuse(".unit", &cause))?
+            }
+            None => Unit::CANONICAL,
+        };
+        let max_age = binding.max_age_seconds.map_or(Ok(group_max_age), check_max_age);
+        Ok(Self {
+            input,
+            keys,
+            unit,
+            combine: binding.combine.unwrap_or(Combine::Mean),
+            scale: binding.scale.unwrap_or(1.0),
+            max_age_seconds: max_age.map_err(|cause| refuse(".maxAgeSeconds", &cause))?,
+            optional: binding.optional.unwrap_or(false),
+        })
+    }
+}

@@ -1,0 +1,89 @@
+use serde::{Deserialize, Serialize};
+use thermo::{CalculationType, ParameterMap};
+use utoipa::ToSchema;
+
+use crate::{DatasetId, DatasetSnapshot, Encoding, Message, Timestamp, WorkspaceId};
+
+/// One version of the constants of a thermal unit.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Dataset {
+    pub id: DatasetId,
+    pub workspace_id: WorkspaceId,
+    pub version: i32,
+    pub name: String,
+    pub calculation_type: CalculationType,
+    pub comment: Option<String>,
+    pub parameters: ParameterMap,
+    /// When the first version was saved.
+    pub created_at: Timestamp,
+    /// When this version was saved.
+    pub updated_at: Timestamp,
+}
+
+impl Dataset {
+    pub fn path(id: DatasetId) -> String {
+        format!("/api/v1/datasets/{id}")
+    }
+
+    pub fn snapshot(&self) -> DatasetSnapshot {
+        DatasetSnapshot {
+            id: self.id,
+            version: self.version,
+            calculation_type: self.calculation_type,
+            parameters: self.parameters.clone(),
+        }
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct DatasetEvent {
+    #[serde(flatten)]
+    pub change: DatasetChange,
+    pub aggregate_type: String,
+    pub aggregate_id: DatasetId,
+    /// The new version; a deletion takes the number after the last one.
+    pub source_version: i32,
+    pub dataset_id: DatasetId,
+    pub owner_id: WorkspaceId,
+    pub timestamp: Timestamp,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(tag = "type")]
+pub enum DatasetChange {
+    #[serde(rename = "DatasetPublishedEvent")]
+    Published { dataset: DatasetSnapshot },
+    #[serde(rename = "DatasetDeletedEvent")]
+    Deleted,
+}
+
+impl DatasetEvent {
+    pub fn new(
+        change: DatasetChange,
+        id: DatasetId,
+        owner: WorkspaceId,
+        version: i32,
+        at: Timestamp,
+    ) -> Self {
+        Self {
+            change,
+            aggregate_type: "Dataset".to_owned(),
+            aggregate_id: id,
+            source_version: version,
+            dataset_id: id,
+            owner_id: owner,
+            timestamp: at,
+        }
+    }
+}
+
+impl Message for DatasetEvent {
+    const TYPES: &[&str] = &["DatasetPublishedEvent", "DatasetDeletedEvent"];
+    const ENCODING: Encoding = Encoding::Json;
+
+    fn type_name(&self) -> &'static str {
+        Self::TYPES[usize::from(matches!(self.change, DatasetChange::Deleted))]
+    }
+}

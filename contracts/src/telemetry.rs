@@ -1,0 +1,50 @@
+use serde::{Deserialize, Serialize};
+use thermo::CalculationType;
+
+use crate::{
+    ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupId, GroupKey, LogId, Message,
+    PackedValues, Timestamp, WorkspaceId,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GroupRef {
+    pub key: GroupKey,
+    pub id: GroupId,
+    pub owner_id: WorkspaceId,
+}
+
+/// One accepted request, or one part of a large one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TelemetryReceivedEvent {
+    pub log_id: LogId,
+    pub device_id: DeviceId,
+    pub device_key: DeviceKey,
+    pub sensor_type: Option<String>,
+    pub group: GroupRef,
+    pub configuration: ConfigurationKey,
+    /// `None` while the group is detached.
+    pub calculation_type: Option<CalculationType>,
+    /// A reading that came without a time has exactly this one.
+    pub received_at: Timestamp,
+    /// The hash of the request's `Idempotency-Key`, if one of its readings came without a time.
+    pub idempotency_key: Option<[u8; 32]>,
+    /// How many readings the whole request has.
+    pub total: u32,
+    /// The position of this part's first reading among them.
+    pub first: u32,
+    pub keys: Vec<String>,
+    /// Oldest first, each time once.
+    pub readings: Vec<Reading>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub timestamp: Timestamp,
+    pub values: PackedValues,
+}
+
+impl Message for TelemetryReceivedEvent {
+    const TYPES: &[&str] = &["TelemetryReceivedEvent"];
+    const ENCODING: Encoding = Encoding::Packed;
+}

@@ -1,0 +1,58 @@
+//! One OpenAPI document for all services.
+
+use platform::http::Problem;
+use serde_json::{Value, json};
+use utoipa::OpenApi as _;
+use utoipa::openapi::OpenApi;
+
+#[derive(utoipa::OpenApi)]
+#[openapi(
+    info(
+        title = "HeatBalance",
+        description = "Live heat balances of dryers, kilns, furnaces and boilers.\n\n\
+            Send `Authorization: Bearer TOKEN` with everything under `/api/`. A `viewer` reads, an `engineer` \
+            also changes datasets, groups and devices, and an `admin` also manages tokens. A device's token \
+            sends telemetry and reads its receipts.\n\n\
+            Errors are RFC 9457 problems: 400 cannot be parsed, 401 no valid token, 403 the role may not, \
+            404 also for another workspace's id, 422 invalid, 503 send it again after `Retry-After`."
+    ),
+    paths(healthz, readyz, metrics),
+    components(schemas(Problem))
+)]
+struct Frame;
+
+/// Whether the process is alive
+#[utoipa::path(get, path = "/healthz", tag = "Operations", security(()), responses((status = 200, description = "Alive", body = Object)))]
+#[expect(dead_code, reason = "describes what `Front` answers")]
+fn healthz() {}
+
+/// Whether the process can do its work
+#[utoipa::path(get, path = "/readyz", tag = "Operations", security(()), responses((status = 200, description = "Ready", body = Object)))]
+#[expect(dead_code, reason = "describes what `Front` answers")]
+fn readyz() {}
+
+/// This process's counters, for Prometheus
+///
+/// For the instance administrator.
+#[utoipa::path(get, path = "/metrics", tag = "Operations", responses((status = 200, description = "The text format", body = String)))]
+#[expect(dead_code, reason = "describes what the gateway answers")]
+fn metrics() {}
+
+/// Adds what every route shares: the token, and problems as errors.
+pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
+    let mut merged = services.into_iter().fold(Frame::openapi(), OpenApi::merge_from);
+    merged.info.license = None;
+    let mut document = json!(merged);
+    document["security"] = json!([{"token": []}]);
+    document["components"]["securitySchemes"] =
+        json!({"token": {"type": "http", "scheme": "bearer"}});
+    let problem = json!({
+        "description": "A problem that names the field and the cause",
+        "content": {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    });
+    let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
+    for operation in paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()) {
+        operation["responses"]["default"] = problem.clone();
+    }
+    document
+}

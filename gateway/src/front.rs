@@ -1,0 +1,70 @@
+//! What a process's listener does with a request, whichever roles the process has.
+
+use axum::extract::Request;
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use axum::{Json, Router};
+use platform::Runtime;
+use platform::http::{IDENTITY_HEADER, Peer, Problem, Reply, SERVICE_HEADER, verify_identity};
+use serde_json::json;
+use tower::ServiceExt;
+
+pub struct Front {
+    pub runtime: Runtime,
+    /// The public routes, in a process that has the gateway role.
+    pub gateway: Option<Router>,
+    /// The services of this process, for signed requests from others.
+    pub services: Vec<Peer>,
+}
+
+impl Front {
+    pub async fn answer(&self, request: Request) -> Response {
+        match self.route(request).await {
+            // The router's own answer has no body.
+            Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => {
+                let allowed = response
+                    .headers()
+                    .get(header::ALLOW)
+                    .map(|methods| [(header::ALLOW, methods.clone())]);
+                (allowed, Problem::new(response.status(), "this route does not take that method"))
+                    .into_response()
+            }
+            answer => answer.into_response(),
+        }
+    }
+
+    async fn route(&self, request: Request) -> Reply<Response> {
+        let waiting = |what| Problem::unavailable(format!("waiting for {what}"));
+        match request.uri().path() {
+            "/healthz" => return Ok(Json(json!({"status": "alive"})).into_response()),
+            "/readyz" => {
+                let ready = || Ok(Json(json!({"status": "ready"})).into_response());
+                return self.runtime.waiting_for().map(waiting).map_or_else(ready, Err);
+            }
+            _ => {}
+        }
+        if !self.runtime.has_started() {
+            return Err(waiting("the database"));
+        }
+        match &self.gateway {
+            Some(gateway) if !request.headers().contains_key(IDENTITY_HEADER) => {
+                Ok(gateway.clone().oneshot(request).await?)
+            }
+            _ => self.serve_signed(request).await,
+        }
+    }
+
+    async fn serve_signed(&self, request: Request) -> Reply<Response> {
+        let caller = verify_identity(&self.runtime, &request)
+            .ok_or_else(|| Problem::unauthorized("the request did not come through the gateway"))?;
+        let named = |peer: &&Peer| {
+            request.headers().get(SERVICE_HEADER).is_some_and(|name| name == peer.name())
+        };
+        let service = self
+            .services
+            .iter()
+            .find(named)
+            .ok_or_else(|| Problem::unavailable("this process does not run that role"))?;
+        Ok(service.call(caller, request).await?)
+    }
+}

@@ -1,0 +1,137 @@
+//! The consumer loop: take what is waiting, have it settled, ack.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use anyhow::Context;
+use contracts::{Lane, MAX_MESSAGE_BYTES, Message, Queue};
+use futures_util::{FutureExt, StreamExt};
+use lapin::message::Delivery;
+use lapin::options::{
+    BasicAckOptions, BasicCancelOptions, BasicConsumeOptions, BasicNackOptions, BasicQosOptions,
+};
+use lapin::types::FieldTable;
+use lapin::{Channel, Connection, Consumer};
+use platform::ReadyFlag;
+use tokio::time::{Instant, sleep, sleep_until, timeout};
+
+use crate::settle::Settler;
+use crate::{Bus, link};
+
+const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
+/// Batches start at least this far apart. A lone message does not wait; under load, fewer and
+/// larger transactions cost far less than the delay does.
+const BATCH_INTERVAL: Duration = Duration::from_millis(50);
+const GOODBYE_DEADLINE: Duration = Duration::from_secs(2);
+
+pub trait Handler: Send + Sync + 'static {
+    type Item: Message;
+
+    /// Commits the effect of all the items. It must be harmless to repeat, whole or in part.
+    /// An error that [`platform::is_outage`] is waited out; any other counts as an attempt.
+    fn handle(&self, items: Vec<Self::Item>) -> impl Future<Output = anyhow::Result<()>> + Send;
+
+    /// Called for items that used up their attempts, to tell whoever waits for them.
+    fn parked(
+        &self,
+        _items: Vec<Self::Item>,
+        _cause: &str,
+    ) -> impl Future<Output = anyhow::Result<()>> + Send {
+        async { Ok(()) }
+    }
+}
+
+pub async fn run(bus: Bus, queue: Queue, handler: impl Handler, ready: ReadyFlag) {
+    let stopping = &bus.runtime.stopping;
+    let mut settler = Settler::new(&bus, queue, handler);
+    let mut failing = false;
+    while let Some(subscribed) = stopping.run_until_cancelled(Subscription::open(&bus, queue)).await
+    {
+        let outcome = match subscribed {
+            Ok(mut subscription) => {
+                failing = false;
+                ready.set(true);
+                let outcome = subscription.work(&bus, &mut settler).await;
+                // Closing waits for the last ack to reach the broker.
+                timeout(GOODBYE_DEADLINE, subscription.connection.close(200, "".into())).await.ok();
+                outcome
+            }
+            Err(error) => Err(error),
+        };
+        ready.set(false);
+        if let (Err(error), false) = (outcome, failing || stopping.is_cancelled()) {
+            tracing::warn!("cannot consume {}: {error:#}", queue.name);
+            failing = true;
+        }
+        stopping.run_until_cancelled(sleep(RECONNECT_PAUSE)).await;
+    }
+}
+
+struct Subscription {
+    connection: Connection,
+    channel: Channel,
+    consumer: Consumer,
+}
+
+impl Subscription {
+    async fn open(bus: &Bus, queue: Queue) -> anyhow::Result<Self> {
+        let (connection, channel) = link::connect(bus, queue).await?;
+        // With the publishers' limits on a message, this bounds what a consumer holds.
+        let prefetch = if queue.lane == Lane::Live { 64 } else { 16 };
+        channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
+        let options = BasicConsumeOptions::default();
+        let consumer = channel
+            .basic_consume(queue.name.into(), "".into(), options, FieldTable::default())
+            .await?;
+        Ok(Self { connection, channel, consumer })
+    }
+
+    async fn work(&mut self, bus: &Bus, settler: &mut Settler<impl Handler>) -> anyhow::Result<()> {
+        let stopping = &bus.runtime.stopping;
+        let mut not_before = Instant::now();
+        while let Some(batch) = stopping.run_until_cancelled(self.next_batch(not_before)).await {
+            let batch = batch?;
+            let full = batch.iter().map(|delivery| delivery.data.len()).sum::<usize>()
+                >= MAX_MESSAGE_BYTES;
+            not_before = Instant::now() + if full { Duration::ZERO } else { BATCH_INTERVAL };
+            let mut settling = pin!(settler.settle(&batch));
+            match stopping.run_until_cancelled(&mut settling).await {
+                Some(settled) => settled?,
+                None => {
+                    let (_, settled) = tokio::join!(self.hand_back(), settling);
+                    settled?;
+                }
+            }
+            let last = batch.last().map_or(0, |delivery| delivery.delivery_tag);
+            self.channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
+        }
+        Ok(())
+    }
+
+    async fn next_batch(&mut self, not_before: Instant) -> anyhow::Result<Vec<Delivery>> {
+        if Instant::now() < not_before {
+            sleep_until(not_before).await;
+        }
+        let first = self.consumer.next().await.context("the broker ended the subscription")??;
+        let mut bytes = first.data.len();
+        let mut batch = vec![first];
+        while bytes < MAX_MESSAGE_BYTES
+            && let Some(Some(delivery)) = self.consumer.next().now_or_never()
+        {
+            let delivery = delivery?;
+            bytes += delivery.data.len();
+            batch.push(delivery);
+        }
+        Ok(batch)
+    }
+
+    /// Returns the messages that were prefetched and not started, for another process to take.
+    async fn hand_back(&mut self) -> anyhow::Result<()> {
+        let cancel = self.channel.basic_cancel(self.consumer.tag(), BasicCancelOptions::default());
+        timeout(GOODBYE_DEADLINE, cancel).await??;
+        while let Some(Some(delivery)) = self.consumer.next().now_or_never() {
+            delivery?.acker.nack(BasicNackOptions { multiple: false, requeue: true }).await?;
+        }
+        Ok(())
+    }
+}

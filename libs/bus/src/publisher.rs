@@ -1,0 +1,172 @@
+//! Group commit: send at once when idle, and gather whatever arrives while a confirm is outstanding.
+
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use contracts::{Encoding, Lane, MAX_MESSAGE_BYTES, Message, Queue};
+use futures_util::FutureExt;
+use platform::{Clock, ReadyFlag};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::time::{Instant, timeout, timeout_at};
+
+use crate::link::{BROKER, Link};
+use crate::{Bus, envelope};
+
+/// How long a sender waits without progress, so that a sensor has its 503 within 5 s.
+const PATIENCE: Duration = Duration::from_secs(4);
+const MAX_WAITING_BYTES: usize = 8 << 20;
+/// Small live messages let a consumer prefetch many of them.
+const LIVE_MESSAGE_BYTES: usize = 128 << 10;
+const IDLE_CHECK: Duration = Duration::from_millis(250);
+
+struct Waiting {
+    frame: Vec<u8>,
+    /// Dropped unsent if the publish fails.
+    confirmed: oneshot::Sender<()>,
+    _room: OwnedSemaphorePermit,
+}
+
+pub struct Publisher<Item> {
+    waiting: mpsc::UnboundedSender<Waiting>,
+    room: Arc<Semaphore>,
+    item: PhantomData<Item>,
+}
+
+impl<Item: Message> Publisher<Item> {
+    pub(crate) fn start(bus: &Bus, queue: Queue) -> Self {
+        const {
+            assert!(
+                matches!(Item::ENCODING, Encoding::Packed),
+                "only packed items can share a message"
+            )
+        };
+        let (waiting, receiver) = mpsc::unbounded_channel();
+        let sender = Sender {
+            link: Link::new(bus, queue),
+            queue,
+            type_name: Item::TYPES[0],
+            clock: bus.runtime.clock.clone(),
+            ready: bus.runtime.needs("the broker"),
+            failing: false,
+        };
+        // Not stopped by shutdown: requests and batches that are finishing still need it.
+        tokio::spawn(sender.run(receiver));
+        Self { waiting, room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)), item: PhantomData }
+    }
+
+    /// Returns once every item is confirmed. After an error, some may have been stored.
+    pub async fn send(&self, items: impl IntoIterator<Item = Item>) -> anyhow::Result<()> {
+        let mut confirms = VecDeque::<oneshot::Receiver<()>>::new();
+        let mut deadline = Instant::now() + PATIENCE;
+        for item in items {
+            let frame = envelope::frame(&item)?;
+            ensure!(
+                frame.len() <= MAX_MESSAGE_BYTES,
+                "an item of {} bytes does not fit a message",
+                frame.len()
+            );
+            let room = self.room.clone().acquire_many_owned(frame.len() as u32);
+            let _room = timeout_at(deadline, room).await.context(BROKER)??;
+            // A long request stops at its first failure, and each confirm renews its patience.
+            while let Some(settled) = confirms.front_mut().and_then(FutureExt::now_or_never) {
+                settled.context(BROKER)?;
+                confirms.pop_front();
+                deadline = Instant::now() + PATIENCE;
+            }
+            let (confirmed, confirm) = oneshot::channel();
+            self.waiting.send(Waiting { frame, confirmed, _room }).ok().context(BROKER)?;
+            confirms.push_back(confirm);
+        }
+        for confirm in confirms {
+            timeout_at(deadline, confirm).await.context(BROKER)?.context(BROKER)?;
+            deadline = Instant::now() + PATIENCE;
+        }
+        Ok(())
+    }
+}
+
+struct Sender {
+    link: Link,
+    queue: Queue,
+    type_name: &'static str,
+    clock: Clock,
+    ready: ReadyFlag,
+    failing: bool,
+}
+
+impl Sender {
+    async fn run(mut self, mut receiver: mpsc::UnboundedReceiver<Waiting>) {
+        let limit =
+            if self.queue.lane == Lane::Live { LIVE_MESSAGE_BYTES } else { MAX_MESSAGE_BYTES };
+        let mut left_over = None;
+        self.check().await;
+        loop {
+            let first = match left_over.take() {
+                Some(first) => first,
+                None => match timeout(IDLE_CHECK, receiver.recv()).await {
+                    Ok(Some(first)) => first,
+                    Ok(None) => return,
+                    Err(_) => {
+                        self.check().await;
+                        continue;
+                    }
+                },
+            };
+            let (mut body, mut batch) = (Vec::new(), Vec::new());
+            let arrived =
+                std::iter::once(first).chain(std::iter::from_fn(|| receiver.try_recv().ok()));
+            // A sender that gave up has been told to send again.
+            for next in arrived.filter(|waiting| !waiting.confirmed.is_closed()) {
+                if !body.is_empty() && body.len() + next.frame.len() > limit {
+                    left_over = Some(next);
+                    break;
+                }
+                body.extend_from_slice(&next.frame);
+                batch.push(next);
+            }
+            if !batch.is_empty() {
+                self.publish(&body, batch).await;
+            }
+        }
+    }
+
+    async fn publish(&mut self, body: &[u8], batch: Vec<Waiting>) {
+        let properties = envelope::properties(
+            self.clock.new_id(),
+            self.type_name,
+            Encoding::Packed,
+            self.clock.now(),
+        );
+        let outcome = self.link.publish("", self.queue.name, properties, body).await;
+        if self.note(outcome) {
+            for waiting in batch {
+                waiting.confirmed.send(()).ok();
+            }
+        } else {
+            drop(batch);
+            // Under load, each request would otherwise try a new connection.
+            tokio::time::sleep(IDLE_CHECK).await;
+        }
+    }
+
+    async fn check(&mut self) {
+        let outcome = self.link.channel().await.map(drop);
+        self.note(outcome);
+    }
+
+    fn note(&mut self, outcome: anyhow::Result<()>) -> bool {
+        match (&outcome, self.failing) {
+            (Err(error), false) => {
+                tracing::warn!("cannot publish to {}: {error:#}", self.queue.name)
+            }
+            (Ok(()), true) => tracing::info!("publishing to {} works again", self.queue.name),
+            _ => {}
+        }
+        self.failing = outcome.is_err();
+        self.ready.set(outcome.is_ok());
+        outcome.is_ok()
+    }
+}

@@ -1,0 +1,83 @@
+//! Each queue comes with one queue for every retry delay, and one for parked messages.
+
+use contracts::Queue;
+use lapin::options::{ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions};
+use lapin::types::{AMQPValue, FieldTable};
+use lapin::{Channel, ExchangeKind};
+
+/// Messages expire only at the head of a queue, hence a queue for each delay.
+const RETRY_SECONDS: [i64; 3] = [2, 5, 10];
+/// Past this a queue refuses publishes, which ingest answers with 503.
+const MAX_QUEUE_BYTES: i64 = 4 << 30;
+
+/// Where a message goes after its `failures`-th failure, unless that was its last attempt.
+pub fn retry_queue(queue: Queue, failures: usize) -> Option<String> {
+    RETRY_SECONDS
+        .get(failures.checked_sub(1)?)
+        .map(|seconds| format!("{}-retry-{seconds}s", queue.name))
+}
+
+pub fn error_queue(queue: Queue) -> String {
+    format!("{}-error", queue.name)
+}
+
+fn text(text: &str) -> AMQPValue {
+    AMQPValue::LongString(text.into())
+}
+
+pub async fn declare(channel: &Channel, queue: Queue) -> lapin::Result<()> {
+    declare_quorum_queue(channel, queue.name, []).await?;
+    declare_quorum_queue(channel, &error_queue(queue), []).await?;
+    for (failures, seconds) in (1..).zip(RETRY_SECONDS) {
+        let back_to_the_queue = [
+            ("x-message-ttl", AMQPValue::LongLongInt(seconds * 1000)),
+            ("x-dead-letter-exchange", text("")),
+            ("x-dead-letter-routing-key", text(queue.name)),
+            // The default strategy may lose a message on its way back.
+            ("x-dead-letter-strategy", text("at-least-once")),
+        ];
+        declare_quorum_queue(
+            channel,
+            &retry_queue(queue, failures).unwrap_or_default(),
+            back_to_the_queue,
+        )
+        .await?;
+    }
+    if let Some(exchange) = queue.exchange {
+        let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };
+        channel
+            .exchange_declare(exchange.into(), ExchangeKind::Fanout, durable, FieldTable::default())
+            .await?;
+        let options = QueueBindOptions::default();
+        channel
+            .queue_bind(
+                queue.name.into(),
+                exchange.into(),
+                "".into(),
+                options,
+                FieldTable::default(),
+            )
+            .await?;
+    }
+    Ok(())
+}
+
+async fn declare_quorum_queue<const N: usize>(
+    channel: &Channel,
+    name: &str,
+    further: [(&str, AMQPValue); N],
+) -> lapin::Result<()> {
+    let common = [
+        ("x-queue-type", text("quorum")),
+        ("x-overflow", text("reject-publish")),
+        ("x-max-length-bytes", AMQPValue::LongLongInt(MAX_QUEUE_BYTES)),
+        // RabbitMQ 4 drops a message after 20 deliveries, and 3.10 reads "unlimited" (-1) as none.
+        ("x-delivery-limit", AMQPValue::LongLongInt(i32::MAX.into())),
+    ];
+    let mut arguments = FieldTable::default();
+    for (key, value) in common.into_iter().chain(further) {
+        arguments.insert(key.into(), value);
+    }
+    let durable = QueueDeclareOptions { durable: true, ..Default::default() };
+    channel.queue_declare(name.into(), durable, arguments).await.map(drop)
+}

@@ -1,0 +1,34 @@
+use std::time::Duration;
+
+use anyhow::Context;
+use sqlx::migrate::Migrator;
+use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
+use sqlx::{Connection, Executor, PgConnection, PgPool};
+
+const MAX_CONNECTIONS: u32 = 16;
+const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
+
+/// Connects on first use, so a process starts while PostgreSQL is away.
+pub fn pool(url: &str) -> anyhow::Result<PgPool> {
+    let options: PgConnectOptions =
+        url.parse().context("HEATBALANCE_DATABASE_URL is not a PostgreSQL URL")?;
+    Ok(PgPoolOptions::new()
+        .max_connections(MAX_CONNECTIONS)
+        .acquire_timeout(ACQUIRE_TIMEOUT)
+        .after_connect(|connection, _| {
+            // Compiling costs more than any of our queries. The timeout frees the locks of a hung process.
+            let settings = "SET jit = off; SET idle_in_transaction_session_timeout = '60s'";
+            Box::pin(async move { connection.execute(settings).await.map(drop) })
+        })
+        .connect_lazy_with(options.application_name("heatbalance")))
+}
+
+/// Safe to run from several processes at once: the migrator holds a lock.
+pub async fn migrate(pool: &PgPool, migrators: &[&Migrator]) -> anyhow::Result<()> {
+    // A connection of its own, because the pool hides why it cannot connect.
+    let mut connection = PgConnection::connect_with(&pool.connect_options()).await?;
+    for migrator in migrators {
+        migrator.run(&mut connection).await?;
+    }
+    Ok(connection.close().await?)
+}

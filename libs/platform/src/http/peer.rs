@@ -1,0 +1,137 @@
+//! Another service: called in memory when it shares the process, over HTTP when it does not.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::uri::{Authority, Scheme};
+use axum::http::{HeaderName, HeaderValue, StatusCode, Uri, Version, header};
+use axum::response::Response;
+use contracts::Caller;
+use hyper_util::client::legacy::Client;
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use serde::de::DeserializeOwned;
+use tower::ServiceExt;
+
+use super::identity::sign_identity;
+use crate::{Outage, Runtime};
+
+/// Short enough that a sensor gets its 503 within 5 s.
+const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
+/// Below the 10 s after which the other side closes an idle connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+const MAX_LOOKUP_BYTES: usize = 4 << 20;
+
+/// Names the role that a request is for, since one process may run several.
+pub const SERVICE_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-service");
+
+#[derive(Clone)]
+pub struct Peer {
+    name: &'static str,
+    route: Route,
+}
+
+#[derive(Clone)]
+enum Route {
+    Local(Router),
+    Remote(Arc<Remote>),
+}
+
+struct Remote {
+    runtime: Runtime,
+    client: Client<HttpConnector, Body>,
+    authority: Authority,
+}
+
+impl Peer {
+    pub fn local(name: &'static str, router: Router) -> Self {
+        Self { name, route: Route::Local(router) }
+    }
+
+    pub fn remote(name: &'static str, url: &str, runtime: &Runtime) -> anyhow::Result<Self> {
+        let uri: Uri = url.parse()?;
+        let authority =
+            uri.authority().filter(|_| uri.scheme() == Some(&Scheme::HTTP) && uri.path() == "/");
+        let authority = authority.context("give http://HOST:PORT")?.clone();
+        let mut connector = HttpConnector::new();
+        connector.set_nodelay(true);
+        connector.set_connect_timeout(Some(CONNECT_TIMEOUT));
+        let client = Client::builder(TokioExecutor::new())
+            .pool_timer(TokioTimer::new())
+            .pool_idle_timeout(IDLE_TIMEOUT)
+            .build(connector);
+        Ok(Self {
+            name,
+            route: Route::Remote(Arc::new(Remote { runtime: runtime.clone(), client, authority })),
+        })
+    }
+
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    pub async fn call(&self, caller: Caller, mut request: Request) -> anyhow::Result<Response> {
+        // They hold the path parameters of the router that the request came through.
+        request.extensions_mut().clear();
+        match &self.route {
+            Route::Local(router) => {
+                request.extensions_mut().insert(caller);
+                Ok(router.clone().oneshot(request).await?)
+            }
+            Route::Remote(remote) => {
+                request.headers_mut().insert(SERVICE_HEADER, HeaderValue::from_static(self.name));
+                remote.call(caller, request).await.context(Outage(self.name))
+            }
+        }
+    }
+
+    /// Reads a resource. `None` is its 404.
+    pub async fn get<T: DeserializeOwned>(
+        &self,
+        caller: Caller,
+        path: &str,
+    ) -> anyhow::Result<Option<T>> {
+        let lookup = async {
+            let response = self.call(caller, Request::get(path).body(Body::empty())?).await?;
+            match response.status() {
+                StatusCode::OK => {}
+                StatusCode::NOT_FOUND => return Ok(None),
+                StatusCode::SERVICE_UNAVAILABLE => bail!(Outage(self.name)),
+                status => bail!("{} answered {status}", self.name),
+            }
+            let body = axum::body::to_bytes(response.into_body(), MAX_LOOKUP_BYTES)
+                .await
+                .context(Outage(self.name))?;
+            Ok(Some(serde_json::from_slice(&body)?))
+        };
+        tokio::time::timeout(LOOKUP_DEADLINE, lookup).await.context(Outage(self.name))?
+    }
+}
+
+impl Remote {
+    async fn call(&self, caller: Caller, mut request: Request) -> anyhow::Result<Response> {
+        let mut uri = request.uri().clone().into_parts();
+        (uri.scheme, uri.authority) = (Some(Scheme::HTTP), Some(self.authority.clone()));
+        *request.uri_mut() = Uri::from_parts(uri)?;
+        *request.version_mut() = Version::HTTP_11;
+        for own_hop in [header::AUTHORIZATION, header::HOST, header::CONNECTION, header::EXPECT] {
+            request.headers_mut().remove(own_hop);
+        }
+        sign_identity(&self.runtime, caller, &mut request)?;
+        let response = self.client.request(request).await?;
+        // Passed on, this 401 would make a sensor drop its data for a fault that is ours.
+        if response.status() == StatusCode::UNAUTHORIZED {
+            tracing::error!(
+                "{} refuses this process's signature: check the secret key and the clocks",
+                self.authority
+            );
+            bail!("the signature was refused");
+        }
+        Ok(response.map(Body::new))
+    }
+}

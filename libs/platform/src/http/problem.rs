@@ -1,0 +1,123 @@
+//! Errors as RFC 9457 problems. Every error becomes HTTP here.
+
+use std::fmt::Display;
+
+use axum::Json;
+use axum::http::{HeaderValue, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::{Outage, is_outage};
+
+pub type Reply<T> = Result<T, Problem>;
+
+/// Why a request failed (RFC 9457).
+#[derive(Debug, Serialize, ToSchema)]
+pub struct Problem {
+    r#type: &'static str,
+    title: &'static str,
+    status: u16,
+    /// The cause, behind the field's name where there is one.
+    pub detail: String,
+    /// The path to the field at fault.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    field: Option<String>,
+    /// For telemetry: each row that was rejected.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<Vec<Object>>)]
+    rejected: Option<Box<serde_json::Value>>,
+}
+
+impl Problem {
+    pub fn new(status: StatusCode, detail: impl Into<String>) -> Self {
+        let title = status.canonical_reason().unwrap_or_default();
+        Self {
+            r#type: "about:blank",
+            title,
+            status: status.as_u16(),
+            detail: detail.into(),
+            field: None,
+            rejected: None,
+        }
+    }
+
+    pub fn unparsable(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::BAD_REQUEST, detail)
+    }
+
+    pub fn invalid(field: impl Into<String>, cause: impl Display) -> Self {
+        Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.to_string()).at(field)
+    }
+
+    /// A refusal of something inside the field `parent`.
+    pub fn refused(parent: &str, refusal: thermo::Refusal) -> Self {
+        Self::invalid(format!("{parent}.{}", refusal.field), refusal.cause)
+    }
+
+    pub fn unauthorized(detail: &str) -> Self {
+        Self::new(StatusCode::UNAUTHORIZED, detail)
+    }
+
+    pub fn forbidden(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::FORBIDDEN, detail)
+    }
+
+    /// Also the answer for another workspace's id.
+    pub fn not_found(what: &str) -> Self {
+        Self::new(StatusCode::NOT_FOUND, format!("there is no such {what}"))
+    }
+
+    pub fn too_large(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::PAYLOAD_TOO_LARGE, detail)
+    }
+
+    pub fn unavailable(cause: impl Display) -> Self {
+        Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{cause}; send the request again"))
+    }
+
+    pub fn at(mut self, field: impl Into<String>) -> Self {
+        let field = field.into();
+        self.detail = format!("{field}: {}", self.detail);
+        self.field = Some(field);
+        self
+    }
+
+    pub fn with_rejected(mut self, rows: impl Serialize) -> Self {
+        self.rejected = serde_json::to_value(rows).ok().map(Box::new);
+        self
+    }
+}
+
+/// The client learns only whether to try again. The log gets the whole chain.
+impl<E: Into<anyhow::Error>> From<E> for Problem {
+    fn from(error: E) -> Self {
+        let error = error.into();
+        if is_outage(&error) {
+            tracing::debug!("{error:#}");
+            return Self::unavailable(error.downcast_ref().unwrap_or(&Outage("the database")));
+        }
+        tracing::error!("{error:#}");
+        Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the server's log has the cause")
+    }
+}
+
+impl IntoResponse for Problem {
+    fn into_response(self) -> Response {
+        let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let mut response = (status, Json(self)).into_response();
+        let mut set =
+            |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
+        set(header::CONTENT_TYPE, "application/problem+json");
+        match status {
+            StatusCode::SERVICE_UNAVAILABLE => set(header::RETRY_AFTER, "2"),
+            StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
+            _ => None,
+        };
+        response
+    }
+}
+
+pub fn created<T: Serialize>(resource: T) -> Response {
+    (StatusCode::CREATED, Json(resource)).into_response()
+}

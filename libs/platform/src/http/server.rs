@@ -1,0 +1,79 @@
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::pin::pin;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::response::Response;
+use hyper::server::conn::http1;
+use hyper::service::service_fn;
+use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::net::{TcpListener, TcpSocket};
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+const HEADER_DEADLINE: Duration = Duration::from_secs(10);
+const LINGER: Duration = Duration::from_secs(2);
+const MAX_HEADER_BYTES: usize = 64 << 10;
+
+/// Room for a whole plant to reconnect at once; the usual 128 would drop connections.
+const BACKLOG: u32 = 4096;
+
+pub fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    socket.set_reuseaddr(true)?;
+    socket.bind(address)?;
+    socket.listen(BACKLOG)
+}
+
+/// Serves until `stopping`, then finishes the requests that have begun.
+pub async fn serve<Answer>(
+    listener: TcpListener,
+    stopping: CancellationToken,
+    answer: impl Fn(Request) -> Answer + Clone + Send + 'static,
+) where
+    Answer: Future<Output = Response> + Send + 'static,
+{
+    let connections = TaskTracker::new();
+    let mut http = http1::Builder::new();
+    http.timer(TokioTimer::new())
+        .header_read_timeout(HEADER_DEADLINE)
+        .max_buf_size(MAX_HEADER_BYTES);
+    while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
+        let mut socket =
+            match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {
+                Ok(socket) => socket,
+                Err(error) => {
+                    // Most likely out of file descriptors; some will be freed.
+                    tracing::warn!("cannot accept a connection: {error}");
+                    tokio::time::sleep(Duration::from_millis(100)).await;
+                    continue;
+                }
+            };
+        let answer = answer.clone();
+        let service = service_fn(move |request: Request<_>| {
+            let response = answer(request.map(Body::new));
+            async { Ok::<_, Infallible>(response.await) }
+        });
+        // A token of its own, so that connections do not contend for one lock at every poll.
+        let (http, stopping) = (http.clone(), stopping.child_token());
+        connections.spawn(async move {
+            {
+                let mut connection =
+                    pin!(http.serve_connection(TokioIo::new(&mut socket), service));
+                if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
+                    connection.as_mut().graceful_shutdown();
+                    connection.await.ok();
+                }
+            }
+            // Closing on unread bytes resets the connection, and the client never sees its 413 or 401.
+            let mut nowhere = tokio::io::sink();
+            let rest = tokio::time::timeout(LINGER, tokio::io::copy(&mut socket, &mut nowhere));
+            stopping.run_until_cancelled(rest).await;
+        });
+    }
+    drop(listener);
+    connections.close();
+    connections.wait().await;
+}

@@ -1,0 +1,89 @@
+//! Events that commit with their change. `bus::relay` publishes them.
+
+use std::sync::Arc;
+
+use contracts::{Message, Timestamp};
+use sqlx::{AssertSqlSafe, PgConnection};
+use tokio::sync::Notify;
+use uuid::Uuid;
+
+use crate::Clock;
+
+/// The table `outbox` in one service's schema.
+#[derive(Clone)]
+pub struct Outbox {
+    schema: &'static str,
+    committed: Arc<Notify>,
+}
+
+pub struct Unsent {
+    pub position: i64,
+    pub message_id: Uuid,
+    pub type_name: String,
+    pub created_at: Timestamp,
+    pub body: String,
+}
+
+impl Outbox {
+    pub fn new(schema: &'static str) -> Self {
+        Self { schema, committed: Arc::default() }
+    }
+
+    /// Call it while the aggregate's row is locked: that is what orders its events.
+    pub async fn add(
+        &self,
+        transaction: &mut PgConnection,
+        clock: &Clock,
+        event: &impl Message,
+    ) -> anyhow::Result<()> {
+        let sql = format!(
+            "INSERT INTO {}.outbox (message_id, type, created_at, body) VALUES ($1, $2, $3, $4)",
+            self.schema
+        );
+        sqlx::query(AssertSqlSafe(sql))
+            .bind(clock.new_id::<Uuid>())
+            .bind(event.type_name())
+            .bind(clock.now())
+            .bind(serde_json::to_string(event)?)
+            .execute(transaction)
+            .await?;
+        Ok(())
+    }
+
+    /// Wakes this process's relay, which would otherwise find the event at its next poll.
+    pub fn wake_relay(&self) {
+        self.committed.notify_one();
+    }
+
+    pub async fn woken(&self) {
+        self.committed.notified().await;
+    }
+
+    /// The oldest events. Their row locks make other relays wait, which keeps the order.
+    pub async fn lock_oldest(&self, transaction: &mut PgConnection) -> sqlx::Result<Vec<Unsent>> {
+        let sql = format!(
+            "SELECT position, message_id, type, created_at, body FROM {}.outbox ORDER BY position LIMIT 100 FOR UPDATE",
+            self.schema
+        );
+        let rows: Vec<(_, _, _, _, _)> =
+            sqlx::query_as(AssertSqlSafe(sql)).fetch_all(transaction).await?;
+        let unsent = |(position, message_id, type_name, created_at, body)| Unsent {
+            position,
+            message_id,
+            type_name,
+            created_at,
+            body,
+        };
+        Ok(rows.into_iter().map(unsent).collect())
+    }
+
+    pub async fn remove(
+        &self,
+        transaction: &mut PgConnection,
+        sent: &[Unsent],
+    ) -> sqlx::Result<()> {
+        let positions: Vec<i64> = sent.iter().map(|event| event.position).collect();
+        let sql = format!("DELETE FROM {}.outbox WHERE position = ANY($1)", self.schema);
+        sqlx::query(AssertSqlSafe(sql)).bind(positions).execute(transaction).await.map(drop)
+    }
+}

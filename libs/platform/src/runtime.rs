@@ -1,0 +1,149 @@
+//! What the services of one process share, and their life cycle.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use sqlx::PgPool;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::Clock;
+use crate::secrets::Keys;
+
+/// One round of periodic work that takes longer than this is stuck on a dead connection.
+const ROUND_DEADLINE: Duration = Duration::from_secs(60);
+
+#[derive(Clone)]
+pub struct Runtime {
+    pub database: PgPool,
+    pub clock: Clock,
+    pub keys: Arc<Keys>,
+    /// Cancelled once the database is migrated.
+    started: CancellationToken,
+    pub stopping: CancellationToken,
+    tasks: TaskTracker,
+    needs: Arc<Mutex<Vec<(&'static str, ReadyFlag)>>>,
+    failed: Arc<AtomicBool>,
+}
+
+#[derive(Clone, Default)]
+pub struct ReadyFlag(Arc<AtomicBool>);
+
+impl ReadyFlag {
+    pub fn set(&self, ready: bool) {
+        self.0.store(ready, Relaxed);
+    }
+}
+
+impl Runtime {
+    pub fn new(database: PgPool, keys: Keys, stopping: CancellationToken) -> Self {
+        Self {
+            database,
+            clock: Clock::default(),
+            keys: Arc::new(keys),
+            started: CancellationToken::new(),
+            stopping,
+            tasks: TaskTracker::new(),
+            needs: Arc::default(),
+            failed: Arc::default(),
+        }
+    }
+
+    /// Lets workers and requests begin. Call it once the database is migrated.
+    pub fn start(&self) {
+        self.started.cancel();
+    }
+
+    pub fn has_started(&self) -> bool {
+        self.started.is_cancelled()
+    }
+
+    /// The process is not ready until the flag is set.
+    pub fn needs(&self, what: &'static str) -> ReadyFlag {
+        let flag = ReadyFlag::default();
+        self.needs.lock().push((what, flag.clone()));
+        flag
+    }
+
+    /// What keeps this process from doing its work, if anything.
+    pub fn waiting_for(&self) -> Option<&'static str> {
+        if self.stopping.is_cancelled() {
+            return Some("its own shutdown");
+        }
+        if !self.has_started() {
+            return Some("the database");
+        }
+        self.needs.lock().iter().find(|(_, flag)| !flag.0.load(Relaxed)).map(|(what, _)| *what)
+    }
+
+    /// Runs a task that shutdown waits for. If it ends before that, the whole process stops.
+    pub fn spawn(&self, name: &'static str, task: impl Future<Output = ()> + Send + 'static) {
+        let runtime = self.clone();
+        self.tasks.spawn(async move {
+            let outcome = tokio::spawn(task).await;
+            if outcome.is_err() || !runtime.stopping.is_cancelled() {
+                tracing::error!("{name} ended unexpectedly; stopping");
+                runtime.failed.store(true, Relaxed);
+                runtime.stopping.cancel();
+            }
+        });
+    }
+
+    /// Like [`Self::spawn`], for work that needs the migrated database.
+    pub fn spawn_worker(
+        &self,
+        name: &'static str,
+        worker: impl Future<Output = ()> + Send + 'static,
+    ) {
+        let runtime = self.clone();
+        self.spawn(name, async move {
+            if runtime.stopping.run_until_cancelled(runtime.started.cancelled()).await.is_some() {
+                worker.await;
+            }
+        });
+    }
+
+    /// Repeats `round`, with `pause` between. A run of failures is logged once.
+    pub fn every<Round>(
+        &self,
+        name: &'static str,
+        pause: Duration,
+        round: impl Fn() -> Round + Send + 'static,
+    ) where
+        Round: Future<Output = anyhow::Result<()>> + Send,
+    {
+        let rounds = async move {
+            let mut failing = false;
+            loop {
+                let this_round = tokio::time::timeout(ROUND_DEADLINE, round());
+                let outcome = this_round.await.unwrap_or_else(|elapsed| Err(elapsed.into()));
+                match (&outcome, failing) {
+                    (Err(error), false) => tracing::warn!("{name} is waiting: {error:#}"),
+                    (Ok(()), true) => tracing::info!("{name} works again"),
+                    _ => {}
+                }
+                failing = outcome.is_err();
+                tokio::time::sleep(pause).await;
+            }
+        };
+        let stopping = self.stopping.clone();
+        self.spawn_worker(name, async move {
+            stopping.run_until_cancelled::<_>(rounds).await;
+        });
+    }
+
+    /// Waits for the tasks to finish what they started.
+    pub async fn drain(&self, budget: Duration) -> anyhow::Result<()> {
+        self.stopping.cancel();
+        self.tasks.close();
+        if tokio::time::timeout(budget, self.tasks.wait()).await.is_err() {
+            tracing::warn!(
+                "work was still running after {budget:?}; the broker will deliver it again"
+            );
+        }
+        anyhow::ensure!(!self.failed.load(Relaxed), "a worker failed");
+        Ok(())
+    }
+}

@@ -1,0 +1,151 @@
+//! The queries on a table of `(group_key, starts_at, data)`. Two services have one, so the SQL
+//! is built at run time from the table's name.
+
+use std::ops::Range;
+
+use contracts::{GroupKey, Timestamp};
+use serde::Serialize;
+use sqlx::{AssertSqlSafe, PgConnection};
+
+use crate::block::cut;
+use crate::{Block, Entry};
+
+#[derive(Clone, Copy)]
+pub struct Table(pub &'static str);
+
+/// Consecutive blocks of one group.
+pub struct Window {
+    pub group: GroupKey,
+    /// Never empty.
+    pub blocks: Vec<Block>,
+    /// Where the next block starts, if there is one.
+    pub end: Option<Timestamp>,
+}
+
+impl Window {
+    /// Where the block at `index` gives way to the next, if it does.
+    pub fn end_of(&self, index: usize) -> Option<Timestamp> {
+        self.blocks.get(index + 1).map(|next| next.starts_at).or(self.end)
+    }
+}
+
+/// How many blocks to load for each of so many groups. Two is the fewest that make progress,
+/// since a window starts before the time asked for.
+pub fn window_length(groups: usize) -> usize {
+    (512 / groups.max(1)).clamp(2, 64)
+}
+
+impl Table {
+    /// For each group, up to `length` blocks, from the last that starts before the given time.
+    pub async fn windows(
+        self,
+        connection: &mut PgConnection,
+        starts: &[(GroupKey, Timestamp)],
+        length: usize,
+    ) -> sqlx::Result<Vec<Window>> {
+        let sql = format!(
+            "SELECT wanted.position, block.starts_at, block.data
+             FROM unnest($1::int4[], $2::timestamptz[]) WITH ORDINALITY AS wanted (group_key, at, position),
+             LATERAL (SELECT starts_at FROM {0} WHERE group_key = wanted.group_key AND starts_at < wanted.at
+                      ORDER BY starts_at DESC LIMIT 1) AS first,
+             LATERAL (SELECT starts_at, data FROM {0} WHERE group_key = wanted.group_key AND starts_at >= first.starts_at
+                      ORDER BY starts_at LIMIT $3) AS block",
+            self.0
+        );
+        let (groups, times): (Vec<_>, Vec<_>) =
+            starts.iter().map(|(group, at)| (*group, Timestamp(at.0.max(1)))).unzip();
+        let rows: Vec<(i64, Timestamp, Vec<u8>)> = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(&groups)
+            .bind(times)
+            .bind(length as i64 + 1)
+            .fetch_all(connection)
+            .await?;
+
+        let mut windows: Vec<_> = groups
+            .into_iter()
+            .map(|group| Window { group, blocks: Vec::new(), end: None })
+            .collect();
+        for (position, starts_at, data) in rows {
+            windows[position as usize - 1].blocks.push(Block { starts_at, data });
+        }
+        for window in &mut windows {
+            window.blocks.sort_by_key(|block| block.starts_at);
+            if window.blocks.len() > length {
+                window.end = window.blocks.pop().map(|next| next.starts_at);
+            } else if window.blocks.is_empty() {
+                window.blocks.push(Block::first());
+            }
+        }
+        Ok(windows)
+    }
+
+    /// Up to `length` blocks that start before `at`, newest first.
+    pub async fn before(
+        self,
+        connection: &mut PgConnection,
+        group: GroupKey,
+        at: Timestamp,
+        length: usize,
+    ) -> sqlx::Result<Vec<Block>> {
+        let sql = format!(
+            "SELECT starts_at, data FROM {} WHERE group_key = $1 AND starts_at < $2 ORDER BY starts_at DESC LIMIT $3",
+            self.0
+        );
+        let rows: Vec<(Timestamp, Vec<u8>)> = sqlx::query_as(AssertSqlSafe(sql))
+            .bind(group)
+            .bind(at)
+            .bind(length as i64)
+            .fetch_all(connection)
+            .await?;
+        Ok(rows.into_iter().map(|(starts_at, data)| Block { starts_at, data }).collect())
+    }
+
+    pub async fn write(self, connection: &mut PgConnection, changes: Changes) -> sqlx::Result<()> {
+        if changes.groups.is_empty() {
+            return Ok(());
+        }
+        let sql = format!(
+            "INSERT INTO {} (group_key, starts_at, data)
+             SELECT * FROM unnest($1::int4[], $2::timestamptz[], $3::bytea[])
+             ON CONFLICT (group_key, starts_at) DO UPDATE SET data = excluded.data",
+            self.0
+        );
+        let query = sqlx::query(AssertSqlSafe(sql))
+            .bind(changes.groups)
+            .bind(changes.starts)
+            .bind(changes.data);
+        query.execute(connection).await.map(drop)
+    }
+}
+
+/// Blocks to write in one statement.
+#[derive(Default)]
+pub struct Changes {
+    groups: Vec<GroupKey>,
+    starts: Vec<Timestamp>,
+    data: Vec<Vec<u8>>,
+}
+
+impl Changes {
+    /// Replaces a window's block with `entries`, in as many blocks as they need.
+    /// `header` gives the header for a range of them.
+    pub fn replace<Header: Serialize>(
+        &mut self,
+        window: &Window,
+        index: usize,
+        entries: &[Entry<impl AsRef<[u8]>>],
+        header: impl Fn(Range<usize>) -> Header,
+    ) -> anyhow::Result<()> {
+        let old = &window.blocks[index];
+        for range in cut(entries, window.end_of(index).is_none()) {
+            let starts_at = if range.start == 0 { old.starts_at } else { entries[range.start].0 };
+            let block = Block::pack(starts_at, &header(range.clone()), &entries[range])?;
+            if starts_at != old.starts_at || block.data != old.data {
+                self.groups.push(window.group);
+                self.starts.push(starts_at);
+                self.data.push(block.data);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,143 @@
+//! Handles telemetry: lock the groups, store the readings, compute, commit, publish.
+//!
+//! A redelivery publishes its runs again under a higher revision, so this hop needs no outbox.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use bus::{Handler, Publisher};
+use contracts::{Outcome, ReceiptPart, SaveRunCommand, TelemetryReceivedEvent, Timestamp};
+use sqlx::PgPool;
+use timeline::{Changes, window_length};
+
+use crate::commands::Commands;
+use crate::memory::Memory;
+use crate::plan::Plans;
+use crate::store::{self, IdempotencyKey, READINGS};
+use crate::sweep::Sweep;
+
+const GROUPS_IN_TRANSACTION: usize = 512;
+const MAX_CAUSE_CHARS: usize = 500;
+
+pub struct Calculator {
+    pub pool: PgPool,
+    pub plans: Arc<Plans>,
+    pub saver: Publisher<SaveRunCommand>,
+}
+
+impl Handler for Calculator {
+    type Item = TelemetryReceivedEvent;
+
+    async fn handle(&self, events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {
+        let first_times = self.first_times(&events).await?;
+        let restamped = |event: &TelemetryReceivedEvent| {
+            idempotency_key(event)
+                .and_then(|key| first_times.get(&key).copied())
+                .unwrap_or(event.received_at)
+        };
+        let mut by_group = BTreeMap::new();
+        for event in events {
+            by_group
+                .entry(event.group.key)
+                .or_insert_with(|| (event.group, Vec::new()))
+                .1
+                .push(event);
+        }
+        let mut sweeps = Vec::new();
+        for (group, events) in by_group.into_values() {
+            let mut sweep = Sweep::new(group, events, restamped)?;
+            sweep.prepare(&self.plans).await?;
+            sweeps.push(sweep);
+        }
+        loop {
+            sweeps.retain(|sweep| sweep.next_time().is_some());
+            if sweeps.is_empty() {
+                return Ok(());
+            }
+            for some_sweeps in sweeps.chunks_mut(GROUPS_IN_TRANSACTION) {
+                let commands = self.advance(some_sweeps).await?;
+                self.saver.send(commands).await?;
+            }
+        }
+    }
+
+    async fn parked(&self, events: Vec<TelemetryReceivedEvent>, cause: &str) -> anyhow::Result<()> {
+        let failed = |event: TelemetryReceivedEvent| {
+            let receipt = ReceiptPart {
+                log_id: event.log_id,
+                total: event.total,
+                first: event.first,
+                count: event.readings.len() as u32,
+                earliest: event.readings.first()?.timestamp,
+                latest: event.readings.last()?.timestamp,
+                outcome: Outcome::Failed { cause: cause.chars().take(MAX_CAUSE_CHARS).collect() },
+            };
+            Some(SaveRunCommand {
+                group: event.group,
+                revision: 0,
+                runs: Vec::new(),
+                receipts: vec![receipt],
+            })
+        };
+        self.saver.send(events.into_iter().filter_map(failed)).await
+    }
+}
+
+fn idempotency_key(event: &TelemetryReceivedEvent) -> Option<IdempotencyKey> {
+    event.idempotency_key.map(|hash| (event.device_key, hash.to_vec()))
+}
+
+impl Calculator {
+    /// When each Idempotency-Key was first seen. A retry's reading takes that time, and so merges.
+    async fn first_times(
+        &self,
+        events: &[TelemetryReceivedEvent],
+    ) -> sqlx::Result<HashMap<IdempotencyKey, Timestamp>> {
+        let proposed: Vec<_> = events
+            .iter()
+            .filter_map(|event| Some((idempotency_key(event)?, event.received_at)))
+            .collect();
+        if proposed.is_empty() {
+            return Ok(HashMap::new());
+        }
+        store::resolve_idempotency_keys(&self.pool, proposed).await
+    }
+
+    /// Advances each sweep by one window, in one transaction. `sweeps` are in the order of their keys.
+    async fn advance(&self, sweeps: &mut [Sweep]) -> anyhow::Result<Vec<SaveRunCommand>> {
+        let keys: Vec<_> = sweeps.iter().map(|sweep| sweep.group.key).collect();
+        let starts: Vec<_> = sweeps
+            .iter()
+            .map(|sweep| (sweep.group.key, sweep.next_time().unwrap_or_default()))
+            .collect();
+        let mut transaction = self.pool.begin().await?;
+        let groups = store::lock_groups(&mut transaction, &keys).await?;
+        let windows =
+            READINGS.windows(&mut transaction, &starts, window_length(starts.len())).await?;
+
+        let (mut changes, mut memories, mut all_commands) =
+            (Changes::default(), Vec::new(), Vec::new());
+        for ((sweep, group), window) in sweeps.iter_mut().zip(groups).zip(windows) {
+            let mut memory = Memory::unpack(&group.memory)?;
+            let mut commands = Commands::new(sweep.group, group.revision);
+            sweep
+                .advance(
+                    &mut transaction,
+                    &self.plans,
+                    &window,
+                    &mut memory,
+                    &mut changes,
+                    &mut commands,
+                )
+                .await?;
+            memories.push(memory.pack()?);
+            all_commands.extend(commands.finish());
+            // Computing is not I/O, and requests share these threads.
+            tokio::task::consume_budget().await;
+        }
+        READINGS.write(&mut transaction, changes).await?;
+        store::save_memories(&mut transaction, &keys, &memories).await?;
+        transaction.commit().await?;
+        Ok(all_commands)
+    }
+}

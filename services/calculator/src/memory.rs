@@ -1,0 +1,111 @@
+//! What the calculator remembers of a group beside its readings, so that a new reading needs no
+//! search through old ones, however slow or dead one of the sources is.
+
+use std::collections::BTreeMap;
+
+use anyhow::ensure;
+use contracts::{BoundInput, Timestamp};
+use serde::{Deserialize, Serialize};
+
+const FORMAT: u8 = 1;
+/// A device that invents keys must not make the memory grow without end.
+const MAX_KEYS: usize = 2000;
+
+/// A key's value at some time. `None` is text that is not a number.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Sample {
+    pub at: Timestamp,
+    pub number: Option<f64>,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Memory {
+    /// The longest that any configuration of the group, past or present, lets each key stay fresh.
+    pub fresh_seconds: BTreeMap<String, i32>,
+    newest: BTreeMap<String, Sample>,
+    /// A key that is not in `newest` has no value after this.
+    forgotten_until: Timestamp,
+}
+
+pub enum Recall {
+    Found(Sample),
+    Nothing,
+    /// Only the stored readings can tell.
+    Unknown,
+}
+
+impl Memory {
+    pub fn unpack(bytes: &[u8]) -> anyhow::Result<Self> {
+        let Some((format, rest)) = bytes.split_first() else { return Ok(Self::default()) };
+        ensure!(
+            *format == FORMAT,
+            "a group's memory has format {format}, which is of a later release"
+        );
+        Ok(postcard::from_bytes(rest)?)
+    }
+
+    pub fn pack(mut self) -> anyhow::Result<Vec<u8>> {
+        if self.newest.len() > MAX_KEYS {
+            let mut times: Vec<_> = self.newest.values().map(|sample| sample.at).collect();
+            let cut = *times.select_nth_unstable(self.newest.len() - MAX_KEYS).1;
+            self.newest.retain(|_, sample| sample.at > cut);
+            self.forgotten_until = cut;
+        }
+        Ok(postcard::to_stdvec(&(FORMAT, &self))?)
+    }
+
+    pub fn note_bindings(&mut self, bound: &[BoundInput]) {
+        for binding in bound {
+            for key in &binding.keys {
+                if self
+                    .fresh_seconds
+                    .get(key)
+                    .is_none_or(|longest| *longest < binding.max_age_seconds)
+                {
+                    self.fresh_seconds.insert(key.clone(), binding.max_age_seconds);
+                }
+            }
+        }
+    }
+
+    pub fn note(&mut self, key: &str, sample: Sample) {
+        match self.newest.get_mut(key) {
+            Some(newest) if newest.at <= sample.at => *newest = sample,
+            None if sample.at > self.forgotten_until => {
+                drop(self.newest.insert(key.to_owned(), sample))
+            }
+            _ => {}
+        }
+    }
+
+    /// The last value of `key` before `at`. One from before `since` is of no interest.
+    pub fn before(&self, key: &str, at: Timestamp, since: Timestamp) -> Recall {
+        match self.newest.get(key) {
+            Some(newest) if newest.at < at => Recall::Found(*newest),
+            None if self.forgotten_until < since => Recall::Nothing,
+            _ => Recall::Unknown,
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_forgotten_key_is_unknown_and_not_absent() {
+        let sample =
+            |second| Sample { at: Timestamp::YEAR_2000.plus_seconds(second), number: Some(1.0) };
+        let mut memory = Memory::default();
+        (1..=3000).for_each(|second| memory.note(&format!("key {second}"), sample(second)));
+        let mut memory = Memory::unpack(&memory.pack().unwrap()).unwrap();
+        assert!(memory.newest.len() <= MAX_KEYS);
+
+        // An older value that arrives late must not pass for the key's newest.
+        memory.note("key 500", sample(400));
+        let now = sample(4000).at;
+        assert!(matches!(memory.before("key 500", now, sample(0).at), Recall::Unknown));
+        assert!(matches!(memory.before("key 500", now, sample(2000).at), Recall::Nothing));
+        assert!(matches!(memory.before("key 2999", now, sample(0).at), Recall::Found(_)));
+    }
+}

@@ -1,0 +1,142 @@
+//! All that a group's devices sent for one time, and how it is stored.
+
+use anyhow::Context;
+use contracts::{ConfigurationKey, DeviceKey, KeyIndex, Timestamp, Value};
+use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
+use timeline::{Block, Changes, Window};
+
+/// Gives the keys of one group short numbers while it is being worked on.
+#[derive(Default)]
+pub struct Keys(IndexSet<String>);
+
+impl Keys {
+    pub fn index(&mut self, name: &str) -> KeyIndex {
+        self.0.get_index_of(name).unwrap_or_else(|| self.0.insert_full(name.to_owned()).0)
+            as KeyIndex
+    }
+
+    pub fn name(&self, index: KeyIndex) -> &str {
+        &self.0[index as usize]
+    }
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    /// Microseconds from the moment to ingest's receipt.
+    pub delay: i64,
+    pub device: DeviceKey,
+    pub values: Vec<(KeyIndex, Value)>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Moment {
+    #[serde(skip)]
+    pub at: Timestamp,
+    /// That of its first reading to be computed. Later ones do not move its run to another.
+    pub configuration: ConfigurationKey,
+    /// In the order of their receipt, so a later value of a key wins.
+    readings: Vec<Reading>,
+}
+
+/// A block's header: the names of the key numbers that its entries use.
+type KeyTable<'a> = Vec<(KeyIndex, &'a str)>;
+
+impl Moment {
+    pub fn new(at: Timestamp, configuration: ConfigurationKey, reading: Reading) -> Self {
+        Self { at, configuration, readings: vec![reading] }
+    }
+
+    pub fn values(&self) -> impl Iterator<Item = &(KeyIndex, Value)> {
+        self.readings.iter().flat_map(|reading| &reading.values)
+    }
+
+    /// Each value keeps its own time of receipt, so the outcome is the same in any order of arrival.
+    pub fn add(&mut self, reading: Reading) {
+        let device = reading.device;
+        let position =
+            self.readings.partition_point(|old| (old.delay, old.device) <= (reading.delay, device));
+        self.readings.insert(position, reading);
+        let mut received_later = IndexSet::new();
+        for reading in self.readings.iter_mut().rev().filter(|reading| reading.device == device) {
+            reading.values.retain(|(key, _)| received_later.insert(*key));
+        }
+        self.readings.retain(|reading| !reading.values.is_empty());
+    }
+
+    pub fn unpack(block: &Block, keys: &mut Keys) -> anyhow::Result<Vec<Self>> {
+        let (table, entries) = block.unpack::<KeyTable>()?;
+        let table: Vec<_> =
+            table.into_iter().map(|(stored, name)| (stored, keys.index(name))).collect();
+        let unpack = |(at, bytes): (Timestamp, &[u8])| {
+            let mut moment = Self { at, ..postcard::from_bytes(bytes)? };
+            for (key, _) in moment.readings.iter_mut().flat_map(|reading| &mut reading.values) {
+                let row = table
+                    .binary_search_by_key(key, |(stored, _)| *stored)
+                    .ok()
+                    .context("a key without a name")?;
+                *key = table[row].1;
+            }
+            Ok(moment)
+        };
+        entries.into_iter().map(unpack).collect()
+    }
+
+    /// Makes `moments` the content of a window's block.
+    pub fn store(
+        moments: &[Self],
+        keys: &Keys,
+        window: &Window,
+        index: usize,
+        changes: &mut Changes,
+    ) -> anyhow::Result<()> {
+        let pack =
+            |moment: &Self| Ok((moment.at, postcard::to_extend(moment, Vec::with_capacity(64))?));
+        let entries = moments.iter().map(pack).collect::<anyhow::Result<Vec<_>>>()?;
+        changes.replace(window, index, &entries, |range| -> KeyTable {
+            let mut used = Vec::new();
+            for (key, _) in moments[range].iter().flat_map(Self::values) {
+                if let Err(position) = used.binary_search(key) {
+                    used.insert(position, *key);
+                }
+            }
+            used.into_iter().map(|key| (key, keys.name(key))).collect()
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reading(delay: i64, values: &[(KeyIndex, f64)]) -> Reading {
+        Reading {
+            delay,
+            device: 1,
+            values: values.iter().map(|(key, number)| (*key, Value::Number(*number))).collect(),
+        }
+    }
+
+    #[test]
+    fn the_later_receipt_of_each_key_wins_in_any_order_of_arrival() {
+        let receipts = [(1, &[(0, 1.0), (1, 1.0)][..]), (2, &[(0, 2.0)]), (3, &[(1, 3.0)])];
+        for order in [[0, 1, 2, 0], [0, 2, 1, 1], [2, 1, 0, 2], [1, 2, 0, 0]] {
+            let [first, rest @ ..] =
+                order.map(|index| reading(receipts[index].0, receipts[index].1));
+            let mut moment = Moment::new(Timestamp::YEAR_2000, 1, first);
+            rest.into_iter().for_each(|reading| moment.add(reading));
+            assert_eq!(moment.readings, [reading(2, &[(0, 2.0)]), reading(3, &[(1, 3.0)])]);
+        }
+    }
+
+    #[test]
+    fn stored_readings_still_open() {
+        // Format 1, the key 5 = "o2", and 9 µs in: configuration 1, one reading of 180.5.
+        let data = hex::decode("010105026f32090b0201d00f02010500d2e101").unwrap();
+        let mut keys = Keys::default();
+        let moments =
+            Moment::unpack(&Block { starts_at: Timestamp(100), data }, &mut keys).unwrap();
+        assert_eq!(moments, [Moment::new(Timestamp(109), 1, reading(1000, &[(0, 180.5)]))]);
+        assert_eq!(keys.name(0), "o2");
+    }
+}

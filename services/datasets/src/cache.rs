@@ -1,0 +1,155 @@
+//! Cache-aside in Redis that never serves a version older than a finished write.
+//!
+//! Removing the key is not enough, for two reasons:
+//! - A slow reader may put the old version back. So a write leaves a tombstone with its version,
+//!   and a fill below that is refused.
+//! - Redis may miss the removal and come back with its keys. So each replica polls PostgreSQL for
+//!   the current versions and trusts a hit only against a poll under a second old, while a writer
+//!   whose removal failed waits that second out.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::anyhow;
+use axum::body::Bytes;
+use contracts::{DatasetId, WorkspaceId};
+use parking_lot::RwLock;
+use platform::Runtime;
+use redis::aio::MultiplexedConnection;
+use redis::io::tcp::TcpSettings;
+use redis::{Client, Cmd, FromRedisValue, IntoConnectionInfo, cmd};
+use serde::Deserialize;
+use sqlx::PgPool;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::store;
+
+const LIFETIME_SECONDS: u32 = 86_400;
+const POLL_PAUSE: Duration = Duration::from_millis(200);
+const POLL_IS_FRESH: Duration = Duration::from_secs(1);
+const REDIS_DEADLINE: Duration = Duration::from_millis(500);
+
+const FILL: &str = "if tonumber(redis.call('GET', KEYS[2]) or 0) <= tonumber(ARGV[1]) then
+    redis.call('SET', KEYS[1], ARGV[3], 'EX', ARGV[2]) end";
+const REMOVE: &str = "redis.call('DEL', KEYS[1])
+    redis.call('SET', KEYS[2], math.max(tonumber(redis.call('GET', KEYS[2]) or 0), tonumber(ARGV[1])), 'EX', ARGV[2])";
+
+pub struct Cache {
+    client: Client,
+    /// With the time at which it was made.
+    connection: RwLock<Option<(MultiplexedConnection, Instant)>>,
+    polled: RwLock<Polled>,
+}
+
+#[derive(Default)]
+struct Polled {
+    versions: HashMap<DatasetId, i32>,
+    change: i64,
+    began_at: Option<Instant>,
+}
+
+/// A dataset as JSON, and what a reader must check of it.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cached {
+    pub workspace_id: WorkspaceId,
+    pub version: i32,
+    #[serde(skip)]
+    pub json: Bytes,
+}
+
+impl Cache {
+    pub fn start(runtime: &Runtime, url: &str) -> anyhow::Result<Arc<Self>> {
+        let server = url
+            .into_connection_info()
+            .map_err(|_| anyhow!("HEATBALANCE_REDIS_URL is not a Redis URL"))?;
+        let client =
+            Client::open(server.set_tcp_settings(TcpSettings::default().set_nodelay(true)))?;
+        let cache =
+            Arc::new(Self { client, connection: RwLock::default(), polled: RwLock::default() });
+
+        let connecting = cache.clone();
+        runtime.every("the dataset cache", POLL_PAUSE, move || connecting.clone().keep_connected());
+        let (polling, pool) = (cache.clone(), runtime.database.clone());
+        runtime.every("the poll for dataset versions", POLL_PAUSE, move || {
+            polling.clone().poll(pool.clone())
+        });
+        Ok(cache)
+    }
+
+    async fn keep_connected(self: Arc<Self>) -> anyhow::Result<()> {
+        if self.run::<()>(&cmd("PING")).await.is_none() {
+            let connection =
+                timeout(POLL_IS_FRESH, self.client.get_multiplexed_async_connection()).await??;
+            *self.connection.write() = Some((connection, Instant::now()));
+        }
+        Ok(())
+    }
+
+    async fn poll(self: Arc<Self>, pool: PgPool) -> anyhow::Result<()> {
+        let (began_at, since) = (Instant::now(), self.polled.read().change);
+        let changes = store::changed_since(&pool, since).await?;
+        let mut polled = self.polled.write();
+        for changed in changes {
+            polled.versions.insert(changed.id, changed.version);
+            polled.change = polled.change.max(changed.change);
+        }
+        polled.began_at = Some(began_at);
+        Ok(())
+    }
+
+    /// The answer, and when its connection was made. Any failure drops that connection.
+    async fn run<T: FromRedisValue>(&self, command: &Cmd) -> Option<(T, Instant)> {
+        let (mut connection, connected_at) = self.connection.read().clone()?;
+        let answer = timeout(REDIS_DEADLINE, command.query_async(&mut connection))
+            .await
+            .ok()
+            .and_then(Result::ok);
+        if answer.is_none() {
+            self.connection.write().take_if(|(_, current)| *current == connected_at);
+        }
+        Some((answer?, connected_at))
+    }
+
+    pub async fn get(&self, id: DatasetId) -> Option<Cached> {
+        let (json, connected_at) = self.run::<Option<Vec<u8>>>(cmd("GET").arg(key(id))).await?;
+        let json = Bytes::from(json?);
+        let cached = Cached { json: json.clone(), ..serde_json::from_slice(&json).ok()? };
+        let polled = self.polled.read();
+        // A new connection may lead to a restarted Redis that has lost its tombstones.
+        let fresh = polled
+            .began_at
+            .is_some_and(|poll| poll > connected_at && poll.elapsed() < POLL_IS_FRESH);
+        (fresh && polled.versions.get(&id).is_none_or(|current| cached.version >= *current))
+            .then_some(cached)
+    }
+
+    pub async fn fill(&self, id: DatasetId, cached: &Cached) {
+        self.run::<()>(script(FILL, id, cached.version).arg(&cached.json[..])).await;
+    }
+
+    /// Call it after the commit of `version`. Once it returns, no replica serves an older one.
+    pub async fn remove(&self, id: DatasetId, version: i32) {
+        let every_trusted_poll_has_seen_it = sleep(POLL_IS_FRESH);
+        if self.run::<()>(&script(REMOVE, id, version)).await.is_none() {
+            every_trusted_poll_has_seen_it.await;
+        }
+    }
+}
+
+fn key(id: DatasetId) -> String {
+    format!("dataset:{id}")
+}
+
+fn script(source: &str, id: DatasetId, version: i32) -> Cmd {
+    let mut script = cmd("EVAL");
+    script
+        .arg(source)
+        .arg(2)
+        .arg(key(id))
+        .arg(format!("dataset-tombstone:{id}"))
+        .arg(version)
+        .arg(LIFETIME_SECONDS);
+    script
+}

@@ -1,0 +1,240 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use contracts::{Dataset, DatasetChange, DatasetEvent, DatasetId, WorkspaceId};
+use platform::http::{
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
+    check_text,
+};
+use serde::Deserialize;
+use sqlx::{PgConnection, PgExecutor};
+use thermo::{CalculationType, ParameterMap, Parameters};
+use utoipa::ToSchema;
+
+use crate::cache::Cached;
+use crate::{Datasets, store};
+
+const MAX_COMMENT_CHARS: usize = 10_000;
+const X_CACHE: HeaderName = HeaderName::from_static("x-cache");
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DatasetDraft {
+    name: Name,
+    calculation_type: CalculationType,
+    /// Up to 10,000 characters.
+    comment: Option<String>,
+    /// May leave out what sensors will supply.
+    parameters: ParameterMap,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    other: OtherFields,
+}
+
+impl DatasetDraft {
+    /// Checks the draft and makes it the first version of a new dataset.
+    fn into_dataset(self, service: &Datasets, workspace_id: WorkspaceId) -> Reply<Dataset> {
+        self.other.allow_only(&["id", "workspaceId", "version", "createdAt", "updatedAt"])?;
+        check_text(self.comment.as_deref().unwrap_or_default(), MAX_COMMENT_CHARS)
+            .map_err(|cause| Problem::invalid("comment", cause))?;
+        Parameters::parse(self.calculation_type, &self.parameters)
+            .map_err(|refusal| Problem::refused("parameters", refusal))?;
+        let now = service.runtime.clock.now();
+        Ok(Dataset {
+            id: service.runtime.clock.new_id(),
+            workspace_id,
+            version: 1,
+            name: self.name.0,
+            calculation_type: self.calculation_type,
+            comment: self.comment,
+            parameters: self.parameters,
+            created_at: now,
+            updated_at: now,
+        })
+    }
+}
+
+fn etag(version: i32) -> [(HeaderName, String); 1] {
+    [(header::ETAG, format!("\"{version}\""))]
+}
+
+async fn find(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    id: DatasetId,
+) -> Reply<Dataset> {
+    store::current(database, workspace, id).await?.ok_or_else(|| Problem::not_found("dataset"))
+}
+
+fn check_if_match(headers: &HeaderMap, current: &Dataset) -> Reply<()> {
+    let [(_, etag)] = etag(current.version);
+    let lists = headers.get_all(header::IF_MATCH);
+    let mut tags = lists
+        .iter()
+        .flat_map(|list| list.to_str().unwrap_or_default().split(','))
+        .map(str::trim)
+        .peekable();
+    if tags.peek().is_none() || tags.any(|tag| tag == "*" || tag == etag) {
+        return Ok(());
+    }
+    Err(Problem::new(StatusCode::PRECONDITION_FAILED, format!("the dataset's ETag is now {etag}"))
+        .at("If-Match"))
+}
+
+async fn publish(
+    service: &Datasets,
+    transaction: &mut PgConnection,
+    dataset: &Dataset,
+    change: i64,
+) -> anyhow::Result<()> {
+    store::save_version(transaction, dataset, change).await?;
+    let published = DatasetChange::Published { dataset: dataset.snapshot() };
+    let event = DatasetEvent::new(
+        published,
+        dataset.id,
+        dataset.workspace_id,
+        dataset.version,
+        dataset.updated_at,
+    );
+    service.outbox.add(transaction, &service.runtime.clock, &event).await
+}
+
+/// Create a dataset
+#[utoipa::path(post, path = "/api/v1/datasets", tag = "Datasets", request_body = DatasetDraft,
+    responses((status = 201, description = "Version 1", body = Dataset)))]
+pub async fn create_dataset(
+    Engineer(member): Engineer,
+    State(service): State<Arc<Datasets>>,
+    Body(draft): Body<DatasetDraft>,
+) -> Reply<Response> {
+    let dataset = draft.into_dataset(&service, member.workspace)?;
+    let mut transaction = service.runtime.database.begin().await?;
+    let change = store::begin_change(&mut transaction).await?;
+    publish(&service, &mut transaction, &dataset, change).await?;
+    transaction.commit().await?;
+    service.outbox.wake_relay();
+    Ok((StatusCode::CREATED, etag(dataset.version), Json(dataset)).into_response())
+}
+
+/// List datasets
+#[utoipa::path(get, path = "/api/v1/datasets", tag = "Datasets", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Dataset>)))]
+pub async fn list_datasets(
+    Viewer(member): Viewer,
+    State(service): State<Arc<Datasets>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Dataset>>> {
+    let datasets = store::list(
+        &service.runtime.database,
+        member.workspace,
+        paging.after_id()?,
+        paging.rows()?,
+    )
+    .await?;
+    paging.page(datasets, |dataset| dataset.id)
+}
+
+/// Read a dataset
+#[utoipa::path(get, path = "/api/v1/datasets/{id}", tag = "Datasets",
+    responses((status = 200, description = "The current version", body = Dataset, headers(
+        ("ETag" = String, description = "For If-Match"), ("X-Cache" = String, description = "hit or miss")))))]
+pub async fn get_dataset(
+    Viewer(member): Viewer,
+    State(service): State<Arc<Datasets>>,
+    Path(id): Path<DatasetId>,
+) -> Reply<Response> {
+    let (cached, outcome) = match service.cache.get(id).await {
+        Some(cached) if cached.workspace_id == member.workspace => (cached, "hit"),
+        Some(_) => return Err(Problem::not_found("dataset")),
+        None => {
+            let dataset = find(&service.runtime.database, member.workspace, id).await?;
+            let json = serde_json::to_vec(&dataset)?.into();
+            let cached =
+                Cached { workspace_id: dataset.workspace_id, version: dataset.version, json };
+            service.cache.fill(id, &cached).await;
+            (cached, "miss")
+        }
+    };
+    metrics::counter!("heatbalance_dataset_reads_total", "cache" => outcome).increment(1);
+    Ok((
+        etag(cached.version),
+        [(X_CACHE, outcome), (header::CONTENT_TYPE, "application/json")],
+        cached.json,
+    )
+        .into_response())
+}
+
+/// Save a new version of a dataset
+///
+/// Its groups use it for new readings within 2 s. Saved runs keep the version that they had.
+#[utoipa::path(put, path = "/api/v1/datasets/{id}", tag = "Datasets", request_body = DatasetDraft,
+    params(("If-Match" = Option<String>, Header, description = "The ETag that was read; 412 if it has changed")),
+    responses((status = 200, description = "The new version", body = Dataset)))]
+pub async fn replace_dataset(
+    Engineer(member): Engineer,
+    State(service): State<Arc<Datasets>>,
+    Path(id): Path<DatasetId>,
+    headers: HeaderMap,
+    Body(draft): Body<DatasetDraft>,
+) -> Reply<Response> {
+    let drafted = draft.into_dataset(&service, member.workspace)?;
+    let mut transaction = service.runtime.database.begin().await?;
+    let change = store::begin_change(&mut transaction).await?;
+    let current = find(&mut *transaction, member.workspace, id).await?;
+    check_if_match(&headers, &current)?;
+    let dataset =
+        Dataset { id, version: current.version + 1, created_at: current.created_at, ..drafted };
+    publish(&service, &mut transaction, &dataset, change).await?;
+    transaction.commit().await?;
+    service.outbox.wake_relay();
+    service.cache.remove(id, dataset.version).await;
+    Ok((etag(dataset.version), Json(dataset)).into_response())
+}
+
+/// Delete a dataset
+///
+/// Its groups become `detached`. Their readings are still accepted and kept, and their runs stay.
+#[utoipa::path(delete, path = "/api/v1/datasets/{id}", tag = "Datasets",
+    params(("If-Match" = Option<String>, Header, description = "The ETag that was read; 412 if it has changed")),
+    responses((status = 204, description = "Deleted")))]
+pub async fn delete_dataset(
+    Engineer(member): Engineer,
+    State(service): State<Arc<Datasets>>,
+    Path(id): Path<DatasetId>,
+    headers: HeaderMap,
+) -> Reply<StatusCode> {
+    let clock = &service.runtime.clock;
+    let mut transaction = service.runtime.database.begin().await?;
+    let change = store::begin_change(&mut transaction).await?;
+    let current = find(&mut *transaction, member.workspace, id).await?;
+    check_if_match(&headers, &current)?;
+    let version = current.version + 1;
+    store::delete(&mut transaction, id, version, change).await?;
+    let event =
+        DatasetEvent::new(DatasetChange::Deleted, id, member.workspace, version, clock.now());
+    service.outbox.add(&mut transaction, clock, &event).await?;
+    transaction.commit().await?;
+    service.outbox.wake_relay();
+    service.cache.remove(id, version).await;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+/// List a dataset's versions
+#[utoipa::path(get, path = "/api/v1/datasets/{id}/versions", tag = "Datasets", params(Paging),
+    responses((status = 200, description = "Every version, unchanged, oldest first", body = Page<Dataset>)))]
+pub async fn list_dataset_versions(
+    Viewer(member): Viewer,
+    State(service): State<Arc<Datasets>>,
+    Path(id): Path<DatasetId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Dataset>>> {
+    let pool = &service.runtime.database;
+    find(pool, member.workspace, id).await?;
+    let versions =
+        store::versions(pool, member.workspace, id, paging.after()?.unwrap_or(0), paging.rows()?)
+            .await?;
+    paging.page(versions, |dataset| dataset.version)
+}

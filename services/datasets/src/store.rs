@@ -1,0 +1,159 @@
+use contracts::{Dataset, DatasetId, Timestamp, WorkspaceId};
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use thermo::{CalculationType, ParameterMap};
+use uuid::Uuid;
+
+struct Row {
+    id: DatasetId,
+    workspace_id: WorkspaceId,
+    version: i32,
+    name: String,
+    calculation_type: Json<CalculationType>,
+    comment: Option<String>,
+    parameters: Json<ParameterMap>,
+    created_at: Timestamp,
+    saved_at: Timestamp,
+}
+
+impl From<Row> for Dataset {
+    fn from(row: Row) -> Self {
+        Self {
+            id: row.id,
+            workspace_id: row.workspace_id,
+            version: row.version,
+            name: row.name,
+            calculation_type: row.calculation_type.0,
+            comment: row.comment,
+            parameters: row.parameters.0,
+            created_at: row.created_at,
+            updated_at: row.saved_at,
+        }
+    }
+}
+
+/// The number of this transaction's change. Other writers wait until it ends.
+pub async fn begin_change(transaction: &mut PgConnection) -> Result<i64> {
+    query_scalar!("UPDATE datasets.changes SET latest = latest + 1 RETURNING latest")
+        .fetch_one(transaction)
+        .await
+}
+
+pub async fn save_version(
+    transaction: &mut PgConnection,
+    dataset: &Dataset,
+    change: i64,
+) -> anyhow::Result<()> {
+    query!(
+        "WITH head AS (
+             INSERT INTO datasets.datasets (id, workspace_id, version, created_at, change) VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET version = $3, change = $5)
+         INSERT INTO datasets.versions VALUES ($1, $3, $6, $7, $8, $9::text::json, $10)",
+        dataset.id.0,
+        dataset.workspace_id.0,
+        dataset.version,
+        dataset.created_at,
+        change,
+        dataset.name,
+        dataset.calculation_type.to_string(),
+        dataset.comment,
+        serde_json::to_string(&dataset.parameters)?,
+        dataset.updated_at
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
+}
+
+pub async fn delete(
+    transaction: &mut PgConnection,
+    id: DatasetId,
+    version: i32,
+    change: i64,
+) -> Result<()> {
+    query!(
+        "UPDATE datasets.datasets SET deleted = true, version = $2, change = $3 WHERE id = $1",
+        id.0,
+        version,
+        change
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn current(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    id: DatasetId,
+) -> Result<Option<Dataset>> {
+    Ok(currents(database, workspace, id.0, id.0, 1).await?.pop())
+}
+
+pub async fn list(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<Dataset>> {
+    currents(pool, workspace, Uuid::from_u128(after.as_u128().saturating_add(1)), Uuid::max(), rows)
+        .await
+}
+
+async fn currents(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    first: Uuid,
+    last: Uuid,
+    rows: i64,
+) -> Result<Vec<Dataset>> {
+    let rows = query_as!(
+        Row,
+        r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
+                  comment, parameters AS "parameters: Json<ParameterMap>", created_at, saved_at
+           FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id AND v.version = d.version
+           WHERE workspace_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id LIMIT $4"#,
+        workspace.0,
+        first,
+        last,
+        rows
+    );
+    Ok(rows.fetch_all(database).await?.into_iter().map(Dataset::from).collect())
+}
+
+pub async fn versions(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    id: DatasetId,
+    after: i32,
+    rows: i64,
+) -> Result<Vec<Dataset>> {
+    let rows = query_as!(
+        Row,
+        r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
+                  comment, parameters AS "parameters: Json<ParameterMap>", created_at, saved_at
+           FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id
+           WHERE workspace_id = $1 AND id = $2 AND v.version > $3 ORDER BY v.version LIMIT $4"#,
+        workspace.0,
+        id.0,
+        after,
+        rows
+    );
+    Ok(rows.fetch_all(pool).await?.into_iter().map(Dataset::from).collect())
+}
+
+pub struct Changed {
+    pub id: DatasetId,
+    pub version: i32,
+    pub change: i64,
+}
+
+pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<Changed>> {
+    query_as!(
+        Changed,
+        "SELECT id, version, change FROM datasets.datasets WHERE change > $1",
+        change
+    )
+    .fetch_all(pool)
+    .await
+}

@@ -1,0 +1,169 @@
+//! Every device and group, in memory, so that accepting a reading needs no PostgreSQL.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use contracts::{Bindings, Caller, ConfigurationKey, DeviceId, GroupId, GroupRef};
+use jiff::tz::TimeZone;
+use parking_lot::RwLock;
+use platform::{Outage, ReadyFlag, Runtime};
+use sqlx::PgPool;
+use thermo::CalculationType;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, timeout};
+
+use crate::decode::Site;
+use crate::store::devices::Registered;
+use crate::store::groups::ConfiguredGroup;
+use crate::store::{self, Change};
+
+const POLL_PAUSE: Duration = Duration::from_millis(200);
+const REFRESH_DEADLINE: Duration = Duration::from_secs(3);
+
+/// What ingest needs to know of a group.
+pub struct Intake {
+    pub group: GroupRef,
+    pub configuration: ConfigurationKey,
+    pub calculation_type: Option<CalculationType>,
+    pub site: Site,
+}
+
+impl TryFrom<ConfiguredGroup> for Intake {
+    type Error = anyhow::Error;
+
+    fn try_from(
+        ConfiguredGroup { configuration, time_zone }: ConfiguredGroup,
+    ) -> anyhow::Result<Self> {
+        Ok(Self {
+            group: configuration.group,
+            configuration: configuration.key,
+            calculation_type: configuration.dataset.map(|dataset| dataset.calculation_type),
+            site: Site {
+                zone: time_zone.as_deref().map(TimeZone::get).transpose()?,
+                bound_keys: bound_keys(&configuration.bindings).collect(),
+            },
+        })
+    }
+}
+
+fn bound_keys(bindings: &Bindings) -> impl Iterator<Item = String> {
+    bindings.iter().flat_map(|(input, binding)| binding.keys(input))
+}
+
+#[derive(Default)]
+struct Loaded {
+    groups: HashMap<GroupId, Arc<Intake>>,
+    devices: HashMap<DeviceId, Arc<Registered>>,
+    by_token: HashMap<Vec<u8>, DeviceId>,
+}
+
+#[derive(Default)]
+struct Progress {
+    change: i64,
+    began_at: Option<Instant>,
+}
+
+pub struct Registry {
+    pool: PgPool,
+    loaded: RwLock<Loaded>,
+    progress: Mutex<Progress>,
+    ready: ReadyFlag,
+}
+
+impl Registry {
+    pub fn start(runtime: &Runtime) -> Arc<Self> {
+        let registry = Arc::new(Self {
+            pool: runtime.database.clone(),
+            loaded: RwLock::default(),
+            progress: Mutex::default(),
+            ready: runtime.needs("the list of devices"),
+        });
+        let polling = registry.clone();
+        runtime.every("the poll for devices", POLL_PAUSE, move || {
+            let registry = polling.clone();
+            async move { registry.catch_up().await }
+        });
+        registry
+    }
+
+    /// Commits, and lets the change take effect in this process at once.
+    pub async fn commit(&self, change: Change) -> sqlx::Result<()> {
+        change.transaction.commit().await?;
+        // If this fails the poll catches up.
+        self.refresh().await.ok();
+        Ok(())
+    }
+
+    pub async fn device(
+        &self,
+        id: DeviceId,
+    ) -> anyhow::Result<Option<(Arc<Registered>, Arc<Intake>)>> {
+        self.look_up(|loaded| {
+            let device = loaded.devices.get(&id)?;
+            Some((device.clone(), loaded.groups.get(&device.group_id)?.clone()))
+        })
+        .await
+    }
+
+    pub async fn caller(&self, token_hash: &[u8]) -> anyhow::Result<Option<Caller>> {
+        self.look_up(|loaded| {
+            let device = loaded.devices.get(loaded.by_token.get(token_hash)?)?;
+            Some(Caller::Device {
+                workspace: loaded.groups.get(&device.group_id)?.group.owner_id,
+                device: device.id,
+            })
+        })
+        .await
+    }
+
+    /// What is not loaded may be new, so only PostgreSQL can say that it does not exist.
+    async fn look_up<T>(&self, find: impl Fn(&Loaded) -> Option<T>) -> anyhow::Result<Option<T>> {
+        if let Some(found) = find(&self.loaded.read()) {
+            return Ok(Some(found));
+        }
+        self.refresh().await?;
+        Ok(find(&self.loaded.read()))
+    }
+
+    async fn refresh(&self) -> anyhow::Result<()> {
+        timeout(REFRESH_DEADLINE, self.catch_up()).await.context(Outage("the database"))?
+    }
+
+    /// Loads all that was committed before the call. Calls that wait together share one query.
+    async fn catch_up(&self) -> anyhow::Result<()> {
+        let asked_at = Instant::now();
+        let mut progress = self.progress.lock().await;
+        if progress.began_at.is_some_and(|began_at| began_at > asked_at) {
+            return Ok(());
+        }
+        let began_at = Instant::now();
+        let change = store::latest_change(&self.pool).await?;
+        if change != progress.change {
+            // Devices first: the group of each is then sure to be there.
+            let devices = store::devices::changed_since(&self.pool, progress.change).await?;
+            let groups = store::groups::changed_since(&self.pool, progress.change).await?;
+            let groups = groups.into_iter().map(Intake::try_from).collect::<anyhow::Result<_>>()?;
+            self.loaded.write().apply(groups, devices);
+        }
+        *progress = Progress { change, began_at: Some(began_at) };
+        self.ready.set(true);
+        Ok(())
+    }
+}
+
+impl Loaded {
+    fn apply(&mut self, groups: Vec<Intake>, devices: Vec<Registered>) {
+        self.groups.extend(groups.into_iter().map(|intake| (intake.group.id, Arc::new(intake))));
+        for device in devices {
+            if let Some(old) = self.devices.remove(&device.id) {
+                self.by_token.remove(&old.token_hash);
+            }
+            if !device.deleted {
+                self.by_token.insert(device.token_hash.clone(), device.id);
+                self.devices.insert(device.id, Arc::new(device));
+            }
+        }
+    }
+}

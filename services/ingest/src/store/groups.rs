@@ -1,0 +1,189 @@
+use contracts::{
+    Bindings, Configuration, ConfigurationKey, DatasetId, DatasetSnapshot, GroupId, GroupRef,
+    Timestamp, WorkspaceId,
+};
+use sqlx::types::Json;
+use sqlx::{PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use uuid::Uuid;
+
+use super::Change;
+use crate::groups::{Group, GroupStatus};
+
+struct Row {
+    id: GroupId,
+    name: String,
+    time_zone: Option<String>,
+    dataset_id: Option<Uuid>,
+    bindings: Json<Bindings>,
+    max_age_seconds: i32,
+    created_at: Timestamp,
+}
+
+impl From<Row> for Group {
+    fn from(row: Row) -> Self {
+        Self {
+            id: row.id,
+            name: row.name,
+            dataset_id: row.dataset_id.map(DatasetId),
+            status: if row.dataset_id.is_some() {
+                GroupStatus::Active
+            } else {
+                GroupStatus::Detached
+            },
+            time_zone: row.time_zone,
+            max_age_seconds: row.max_age_seconds,
+            bindings: row.bindings.0,
+            created_at: row.created_at,
+        }
+    }
+}
+
+pub async fn find(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    id: GroupId,
+) -> Result<Option<Group>> {
+    let row = query_as!(
+        Row,
+        r#"SELECT id, name, time_zone, dataset_id, bindings AS "bindings: Json<Bindings>", max_age_seconds, created_at
+           FROM ingest.groups g JOIN ingest.configurations c ON c.key = g.configuration_key
+           WHERE workspace_id = $1 AND id = $2 AND NOT deleted"#,
+        workspace.0,
+        id.0
+    );
+    Ok(row.fetch_optional(database).await?.map(Group::from))
+}
+
+pub async fn list(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<Group>> {
+    let rows = query_as!(
+        Row,
+        r#"SELECT id, name, time_zone, dataset_id, bindings AS "bindings: Json<Bindings>", max_age_seconds, created_at
+           FROM ingest.groups g JOIN ingest.configurations c ON c.key = g.configuration_key
+           WHERE workspace_id = $1 AND id > $2 AND NOT deleted ORDER BY id LIMIT $3"#,
+        workspace.0,
+        after,
+        rows
+    );
+    Ok(rows.fetch_all(pool).await?.into_iter().map(Group::from).collect())
+}
+
+/// Creates or replaces a group, with a new configuration from the replica of its dataset.
+pub async fn save(
+    change: &mut Change,
+    workspace: WorkspaceId,
+    group: &Group,
+) -> anyhow::Result<()> {
+    query!(
+        "WITH configuration AS (
+             INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds)
+             VALUES ($1, (SELECT snapshot FROM ingest.datasets WHERE id = $5), $6::text::json, $7) RETURNING key)
+         INSERT INTO ingest.groups (id, workspace_id, name, time_zone, dataset_id, configuration_key, created_at, change)
+         SELECT $1, $2, $3, $4, $5, key, $8, $9 FROM configuration
+         ON CONFLICT (id) DO UPDATE
+         SET name = $3, time_zone = $4, dataset_id = $5, configuration_key = excluded.configuration_key, change = $9",
+        group.id.0,
+        workspace.0,
+        group.name,
+        group.time_zone,
+        group.dataset_id.map(|id| id.0),
+        serde_json::to_string(&group.bindings)?,
+        group.max_age_seconds,
+        group.created_at,
+        change.number
+    )
+    .execute(&mut *change.transaction)
+    .await?;
+    Ok(())
+}
+
+pub async fn delete(change: &mut Change, id: GroupId) -> Result<()> {
+    query!(
+        "WITH devices AS (UPDATE ingest.devices SET deleted = true, change = $2 WHERE group_id = $1 AND NOT deleted)
+         UPDATE ingest.groups SET deleted = true, change = $2 WHERE id = $1",
+        id.0,
+        change.number
+    )
+    .execute(&mut *change.transaction)
+    .await
+    .map(drop)
+}
+
+/// Brings the replica up to `source_version`, and gives the dataset's groups a configuration
+/// with it. A version at or below the replica's changes nothing. `None` is a deletion.
+pub async fn follow_dataset(
+    change: &mut Change,
+    id: DatasetId,
+    source_version: i32,
+    snapshot: Option<&DatasetSnapshot>,
+) -> anyhow::Result<()> {
+    query!(
+        "WITH replica AS (
+             INSERT INTO ingest.datasets AS old VALUES ($1, $2, $3::text::json)
+             ON CONFLICT (id) DO UPDATE SET source_version = $2, snapshot = excluded.snapshot
+             WHERE old.source_version < $2 RETURNING snapshot),
+         renewed AS (
+             INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds)
+             SELECT g.id, replica.snapshot, c.bindings, c.max_age_seconds
+             FROM replica, ingest.groups g JOIN ingest.configurations c ON c.key = g.configuration_key
+             WHERE g.dataset_id = $1 AND NOT g.deleted RETURNING key, group_id, dataset)
+         UPDATE ingest.groups SET configuration_key = renewed.key, change = $4,
+             dataset_id = CASE WHEN renewed.dataset IS NOT NULL THEN dataset_id END
+         FROM renewed WHERE id = renewed.group_id",
+        id.0,
+        source_version,
+        snapshot.map(serde_json::to_string).transpose()?,
+        change.number
+    )
+    .execute(&mut *change.transaction)
+    .await?;
+    Ok(())
+}
+
+pub async fn dataset_is_deleted(change: &mut Change, id: DatasetId) -> Result<bool> {
+    let deleted = query_scalar!(
+        r#"SELECT snapshot IS NULL AS "deleted!" FROM ingest.datasets WHERE id = $1"#,
+        id.0
+    );
+    deleted.fetch_one(&mut *change.transaction).await
+}
+
+pub struct ConfiguredGroup {
+    pub configuration: Configuration,
+    pub time_zone: Option<String>,
+}
+
+pub async fn configuration(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Configuration>> {
+    Ok(configured(pool, &[key]).await?.pop().map(|group| group.configuration))
+}
+
+pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<ConfiguredGroup>> {
+    let keys =
+        query_scalar!("SELECT configuration_key FROM ingest.groups WHERE change > $1", change);
+    configured(pool, &keys.fetch_all(pool).await?).await
+}
+
+async fn configured(pool: &PgPool, keys: &[ConfigurationKey]) -> Result<Vec<ConfiguredGroup>> {
+    query!(
+        r#"SELECT c.key, g.key AS group_key, g.id, workspace_id, time_zone, max_age_seconds,
+                  dataset AS "dataset: Json<DatasetSnapshot>", bindings AS "bindings: Json<Bindings>"
+           FROM ingest.configurations c JOIN ingest.groups g ON g.id = c.group_id WHERE c.key = ANY($1)"#,
+        keys
+    )
+    .map(|row| ConfiguredGroup {
+        configuration: Configuration {
+            key: row.key,
+            group: GroupRef { key: row.group_key, id: row.id.into(), owner_id: row.workspace_id.into() },
+            dataset: row.dataset.map(|dataset| dataset.0),
+            bindings: row.bindings.0,
+            max_age_seconds: row.max_age_seconds,
+        },
+        time_zone: row.time_zone,
+    })
+    .fetch_all(pool)
+    .await
+}

@@ -1,0 +1,82 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use contracts::{Caller, GroupId, LogId, Member, RunId, Timestamp};
+use platform::http::{AnyCaller, Path, Problem, Reply};
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::receipts::{self, KEPT_SECONDS, ReceiptStatus};
+use crate::run::telemetry_run_id;
+use crate::{Runs, store};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Receipt {
+    log_id: LogId,
+    status: ReceiptStatus,
+    accepted_at: Timestamp,
+    /// Null until something of the request has been handled.
+    group_id: Option<GroupId>,
+    /// Once `saved`: the run of the request's newest reading.
+    run_id: Option<RunId>,
+    /// Once `saved`: the path that lists its runs.
+    runs: Option<String>,
+    /// Why it `failed`.
+    cause: Option<String>,
+}
+
+/// See what became of a request
+///
+/// For the device that sent it, or any member of its workspace. Receipts are kept for 7 days.
+#[utoipa::path(get, path = "/api/v1/telemetry/{logId}", tag = "Telemetry", params(("logId" = LogId, Path)),
+    responses((status = 200, description = "The receipt", body = Receipt)))]
+pub async fn get_receipt(
+    AnyCaller(caller): AnyCaller,
+    State(runs): State<Arc<Runs>>,
+    Path(log_id): Path<LogId>,
+) -> Reply<Json<Receipt>> {
+    let unknown = || Problem::not_found("receipt; they are kept for 7 days");
+    let (Caller::Member(Member { workspace, .. }) | Caller::Device { workspace, .. }) = caller
+    else {
+        return Err(unknown());
+    };
+    let (pool, now) = (&runs.runtime.database, runs.runtime.clock.now());
+    let kept = now.minus_seconds(KEPT_SECONDS)..now.plus_seconds(KEPT_SECONDS);
+    let accepted_at = runs
+        .runtime
+        .keys
+        .open_log_id(log_id, caller)
+        .filter(|at| kept.contains(at))
+        .ok_or_else(unknown)?;
+
+    let rows = store::receipts(pool, receipts::second_of(log_id)).await?;
+    let (groups, parts): (Vec<_>, Vec<_>) = receipts::find(&rows, log_id)?.into_iter().unzip();
+    let group = match groups.first() {
+        Some(key) => Some(store::group_by_key(pool, workspace, *key).await?.ok_or_else(unknown)?),
+        None => None,
+    };
+    let (status, cause) = receipts::status(&parts);
+    let span = parts
+        .iter()
+        .map(|part| part.earliest)
+        .min()
+        .zip(parts.iter().map(|part| part.latest).max());
+    let saved = group.zip(span).filter(|_| status == ReceiptStatus::Saved);
+    Ok(Json(Receipt {
+        log_id,
+        status,
+        accepted_at,
+        group_id: group.map(|group| group.id),
+        run_id: saved.map(|(group, (_, latest))| telemetry_run_id(group.key, latest)),
+        runs: saved.map(|(group, (earliest, latest))| {
+            format!(
+                "/api/v1/runs?groupId={}&from={earliest}&to={}",
+                group.id,
+                Timestamp(latest.0 + 1)
+            )
+        }),
+        cause: cause.map(str::to_owned),
+    }))
+}

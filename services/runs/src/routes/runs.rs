@@ -1,0 +1,135 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use contracts::{Caller, Dataset, DatasetId, GroupId, Member, RunId, Timestamp};
+use platform::http::{Body, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer};
+use serde::{Deserialize, Serialize};
+use thermo::{PHYSICS_VERSION, ParameterMap, Parameters};
+use utoipa::{IntoParams, ToSchema};
+
+use super::{check_group_exists, check_range};
+use crate::history::{self, Filter, Position};
+use crate::run::{Run, group_and_time};
+use crate::{Runs, store};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RunRequest {
+    dataset_id: DatasetId,
+    /// Laid over the dataset's. Null takes one of those away.
+    parameters: Option<ParameterMap>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RunAccepted {
+    run_id: RunId,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RunQuery {
+    group_id: Option<GroupId>,
+    dataset_id: Option<DatasetId>,
+    /// Inclusive.
+    from: Option<Timestamp>,
+    /// Exclusive.
+    to: Option<Timestamp>,
+    /// 1 to 1,000; by default 100.
+    limit: Option<i64>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+async fn dataset(runs: &Runs, member: Member, id: DatasetId) -> Reply<Dataset> {
+    let dataset = runs.datasets.get(Caller::Member(member), &Dataset::path(id)).await?;
+    dataset.ok_or_else(|| Problem::not_found("dataset").at("datasetId"))
+}
+
+/// Compute a dataset's balance and save it
+#[utoipa::path(post, path = "/api/v1/runs", tag = "Runs", request_body = RunRequest,
+    responses((status = 202, description = "Saved, with `isIoT: false`", body = RunAccepted)))]
+pub async fn create_run(
+    Engineer(member): Engineer,
+    State(runs): State<Arc<Runs>>,
+    Body(request): Body<RunRequest>,
+) -> Reply<(StatusCode, Json<RunAccepted>)> {
+    let mut dataset = dataset(&runs, member, request.dataset_id).await?;
+    dataset.parameters.0.extend(request.parameters.unwrap_or_default().0);
+    let parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)
+        .map_err(|refusal| Problem::refused("parameters", refusal))?;
+    let result = parameters.balance().report();
+    let run = Run {
+        id: runs.runtime.clock.new_id(),
+        group_id: None,
+        dataset_id: dataset.id,
+        dataset_version: dataset.version,
+        calculation_type: dataset.calculation_type,
+        physics_version: PHYSICS_VERSION,
+        timestamp: runs.runtime.clock.now(),
+        is_iot: false,
+        status: result.status,
+        efficiency: result.efficiency,
+        inputs: parameters.canonical_map(&dataset.parameters),
+        result,
+    };
+    store::insert_manual_run(&runs.runtime.database, member.workspace, &run).await?;
+    Ok((StatusCode::ACCEPTED, Json(RunAccepted { run_id: run.id })))
+}
+
+/// List runs
+///
+/// Those of a deleted group or dataset are still listed.
+#[utoipa::path(get, path = "/api/v1/runs", tag = "Runs", params(RunQuery),
+    responses((status = 200, description = "Oldest first", body = Page<Run>)))]
+pub async fn list_runs(
+    Viewer(member): Viewer,
+    State(runs): State<Arc<Runs>>,
+    Query(query): Query<RunQuery>,
+) -> Reply<Json<Page<Run>>> {
+    check_range(query.from, query.to)?;
+    let pool = &runs.runtime.database;
+    if let Some(id) = query.group_id
+        && store::group_by_id(pool, member.workspace, id).await?.is_none()
+    {
+        check_group_exists(&runs, member, id).await.map_err(|problem| problem.at("groupId"))?;
+    }
+    if let Some(id) = query.dataset_id
+        && !store::dataset_has_runs(pool, member.workspace, id).await?
+    {
+        dataset(&runs, member, id).await?;
+    }
+    let filter = Filter {
+        workspace: member.workspace,
+        group: query.group_id,
+        dataset: query.dataset_id,
+        from: query.from.unwrap_or_default().max(Timestamp::EPOCH),
+        to: query.to.unwrap_or(Timestamp::FAR_FUTURE).max(Timestamp::EPOCH),
+    };
+    let paging = Paging { limit: query.limit, cursor: query.cursor };
+    paging.page(
+        history::list(&runs, &filter, paging.after()?, paging.rows()? as usize).await?,
+        Position::of,
+    )
+}
+
+/// Read a run
+#[utoipa::path(get, path = "/api/v1/runs/{id}", tag = "Runs", responses((status = 200, description = "The run", body = Run)))]
+pub async fn get_run(
+    Viewer(member): Viewer,
+    State(runs): State<Arc<Runs>>,
+    Path(id): Path<RunId>,
+) -> Reply<Json<Run>> {
+    let pool = &runs.runtime.database;
+    let run = match group_and_time(id) {
+        None => store::manual_run(pool, member.workspace, id).await?,
+        Some((key, at)) => match store::group_by_key(pool, member.workspace, key).await? {
+            Some(group) => history::last_until(&runs, group, at).await?.filter(|run| run.id == id),
+            None => None,
+        },
+    };
+    run.map(Json).ok_or_else(|| Problem::not_found("run"))
+}

@@ -1,0 +1,112 @@
+//! Saves runs and their receipts in one transaction. Of two runs for one time the higher revision
+//! stands, so repeats and overtaking are harmless.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use bus::Handler;
+use contracts::{GroupKey, Outcome, SaveRunCommand};
+use sqlx::PgConnection;
+use timeline::{Changes, Window, window_length};
+
+use crate::store::{self, BLOCKS};
+use crate::stored::StoredRun;
+use crate::{Runs, receipts};
+
+const MAX_CAUSE_CHARS: usize = 500;
+
+pub struct Saver(pub Arc<Runs>);
+
+impl Handler for Saver {
+    type Item = SaveRunCommand;
+
+    async fn handle(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
+        let receipts = receipts::pack(&commands)?;
+        let groups: BTreeMap<_, _> =
+            commands.iter().map(|command| (command.group.key, command.group)).collect();
+        let (mut by_group, mut configurations) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        for SaveRunCommand { group, revision, runs, .. } in commands {
+            configurations.extend(runs.iter().map(|run| run.configuration));
+            by_group.entry(group.key).or_default().extend(runs.into_iter().map(|run| StoredRun {
+                at: run.timestamp,
+                revision,
+                configuration: run.configuration,
+                body: run.body,
+            }));
+        }
+        for configuration in configurations {
+            self.0.catalogue.get(configuration).await?;
+        }
+        let count = by_group.values().map(Vec::len).sum::<usize>();
+
+        let mut transaction = self.0.runtime.database.begin().await?;
+        store::lock_groups(&mut transaction, &groups.into_values().collect::<Vec<_>>()).await?;
+        save(&mut transaction, by_group).await?;
+        store::insert_receipts(&mut transaction, receipts).await?;
+        transaction.commit().await?;
+        metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
+        Ok(())
+    }
+
+    async fn parked(&self, mut commands: Vec<SaveRunCommand>, cause: &str) -> anyhow::Result<()> {
+        for command in &mut commands {
+            command.runs.clear();
+            for receipt in &mut command.receipts {
+                receipt.outcome =
+                    Outcome::Failed { cause: cause.chars().take(MAX_CAUSE_CHARS).collect() };
+            }
+        }
+        self.handle(commands).await
+    }
+}
+
+/// Sorts by time and keeps the highest revision of each.
+fn settle(runs: &mut Vec<StoredRun>) {
+    runs.sort_by_key(|run| (run.at, Reverse(run.revision)));
+    runs.dedup_by_key(|run| run.at);
+}
+
+async fn save(
+    transaction: &mut PgConnection,
+    by_group: BTreeMap<GroupKey, Vec<StoredRun>>,
+) -> anyhow::Result<()> {
+    let mut pending = Vec::new();
+    for (group, mut runs) in by_group {
+        settle(&mut runs);
+        pending.push((group, VecDeque::from(runs)));
+    }
+    loop {
+        pending.retain(|(_, runs)| !runs.is_empty());
+        if pending.is_empty() {
+            return Ok(());
+        }
+        let starts: Vec<_> = pending.iter().map(|(group, runs)| (*group, runs[0].at)).collect();
+        let mut changes = Changes::default();
+        let windows = BLOCKS.windows(transaction, &starts, window_length(starts.len())).await?;
+        for (window, (_, runs)) in windows.iter().zip(&mut pending) {
+            merge(window, runs, &mut changes)?;
+        }
+        BLOCKS.write(transaction, changes).await?;
+    }
+}
+
+/// Moves the runs that fall in the window into its blocks.
+fn merge(
+    window: &Window,
+    runs: &mut VecDeque<StoredRun>,
+    changes: &mut Changes,
+) -> anyhow::Result<()> {
+    for (index, block) in window.blocks.iter().enumerate() {
+        let inside =
+            runs.partition_point(|run| window.end_of(index).is_none_or(|end| run.at < end));
+        if inside > 0 {
+            let mut merged = StoredRun::unpack(block)?;
+            merged.extend(runs.drain(..inside));
+            settle(&mut merged);
+            let entries = merged.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
+            changes.replace(window, index, &entries, |_| ())?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,76 @@
+//! `heatbalance up` with its default settings, on an empty folder.
+
+use std::time::Instant;
+
+use harness::{Unit, Up, dryer_dataset, dryer_values};
+use serde_json::{Value, json};
+
+use crate::DEVICES;
+use crate::wrk::{self, Workload};
+
+pub struct Ingestion {
+    /// Readings accepted, over the time until the last of them is a saved run.
+    pub rate: f64,
+    pub peak_mebibytes: f64,
+    /// Of readings and runs, with their indexes.
+    pub bytes_a_reading: f64,
+}
+
+async fn dryer(up: &Up) -> Unit {
+    let bindings = json!({"fuelFlow": {}, "wetFeed": {}, "moistureIn": {}, "moistureOut": {},
+        "materialTempOut": {}, "exhaustTemp": {}, "exhaustO2": {}, "ambientTemp": {}});
+    up.api.unit(&dryer_dataset(), json!({"bindings": bindings})).await
+}
+
+pub async fn ingestion(workload: Workload) -> Ingestion {
+    let up = Up::start(&[]).await;
+    let (marker, mut units) = (up.api.dryer().await, Vec::new());
+    for _ in 0..DEVICES {
+        units.push(dryer(&up).await);
+    }
+    let tokens: Vec<_> = units.iter().map(|unit| unit.sensor.token.clone()).collect();
+    let last_request: Value = (0..workload.readings_in_request)
+        .map(|second| json!({"ts": 1_735_689_600 + second, "values": dryer_values(80.0)}))
+        .collect();
+
+    let began = Instant::now();
+    let accepted =
+        wrk::load(&format!("{}/api/v1/telemetry", up.api.url), "json", workload, &tokens);
+    // It takes the same queues, each of which has one consumer, so it is saved last.
+    marker.save(&last_request).await;
+    let rate = accepted as f64 / began.elapsed().as_secs_f64();
+
+    let mut saved = 0;
+    for unit in &units {
+        assert_eq!(unit.latest().await["status"], "ok");
+        saved += unit.summary("").await["runs"].as_u64().expect("a count");
+    }
+    assert!(saved >= accepted, "{saved} runs of {accepted} accepted readings");
+    let size = "SELECT pg_total_relation_size('calculator.readings') + pg_total_relation_size('runs.blocks')";
+    Ingestion {
+        rate,
+        peak_mebibytes: peak_mebibytes(&up),
+        bytes_a_reading: up.servers().count(size).await as f64 / saved as f64,
+    }
+}
+
+fn peak_mebibytes(up: &Up) -> f64 {
+    let status = std::fs::read_to_string(format!("/proc/{}/status", up.process.id()))
+        .expect("the process's status");
+    let kibibytes = status.lines().find_map(|line| {
+        line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
+    });
+    kibibytes.expect("a peak of resident memory") / 1024.0
+}
+
+/// The median times of a cached dataset read and of /healthz, in µs.
+pub async fn read_latencies() -> [f64; 2] {
+    let up = Up::start(&[]).await;
+    let path = format!("/api/v1/datasets/{}", up.api.create("datasets", &dryer_dataset()).await);
+    harness::until("the dataset is cached", async || {
+        up.api.get(&path).await.header("x-cache") == "hit"
+    })
+    .await;
+    [path.as_str(), "/healthz"]
+        .map(|path| wrk::median_latency(&format!("{}{path}", up.api.url), &up.api.token))
+}

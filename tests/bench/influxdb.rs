@@ -1,0 +1,42 @@
+//! InfluxDB with its default settings, on loopback and on an empty folder.
+
+use std::process::Command;
+use std::time::Instant;
+
+use harness::{Api, Process, free_port, until};
+
+use crate::DEVICES;
+use crate::wrk::{self, Workload};
+
+/// Readings written a second.
+pub async fn write_rate(workload: Workload) -> f64 {
+    let (folder, port) = (tempfile::tempdir().expect("a temporary folder"), free_port());
+    let (root, file) = (folder.path().display(), folder.path().join("influxdb.conf"));
+    // Its request log is off, as we keep none.
+    let configuration = format!(
+        "reporting-enabled = false\nbind-address = \"127.0.0.1:{}\"\n[meta]\ndir = \"{root}/meta\"\n\
+         [data]\ndir = \"{root}/data\"\nwal-dir = \"{root}/wal\"\n\
+         [http]\nbind-address = \"127.0.0.1:{port}\"\nlog-enabled = false\n",
+        free_port()
+    );
+    std::fs::write(&file, configuration).expect("a configuration file");
+    let _server = Process::spawn(Command::new("influxd").arg("-config").arg(&file));
+    until("InfluxDB listens", async || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok())
+        .await;
+    let api = Api::new(port, "");
+    api.post_bytes("/query?q=CREATE+DATABASE+plant", "").await.expect(200);
+
+    let began = Instant::now();
+    let written = wrk::load(
+        &format!("{}/write?db=plant&precision=ms", api.url),
+        "line",
+        workload,
+        &vec!["-".to_owned(); DEVICES],
+    );
+    let rate = written as f64 / began.elapsed().as_secs_f64();
+
+    let counted = api.get("/query?db=plant&q=SELECT+count(fuelFlow)+FROM+dryer").await.expect(200);
+    let stored = counted["results"][0]["series"][0]["values"][0][1].as_u64();
+    assert!(stored >= Some(written), "InfluxDB has {stored:?} of {written} points");
+    rate
+}

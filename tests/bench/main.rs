@@ -1,0 +1,93 @@
+//! `make bench`: HeatBalance and InfluxDB in turn, under the same load. See `docs/performance.md`.
+
+mod heatbalance;
+mod influxdb;
+mod wrk;
+
+use std::process::ExitCode;
+
+use wrk::Workload;
+
+const DEVICES: usize = 50;
+const ROUNDS: usize = 3;
+const WORKLOADS: [Workload; 2] = [
+    Workload {
+        name: "One reading a request, 256 connections",
+        readings_in_request: 1,
+        connections: 256,
+        target: 1.0,
+    },
+    Workload {
+        name: "1,000 readings a request, 4 connections",
+        readings_in_request: 1000,
+        connections: 4,
+        target: 0.3,
+    },
+];
+const MOST_READ_RATIO: f64 = 3.0;
+const MOST_MEBIBYTES: f64 = 200.0;
+
+fn median<Round>(rounds: &[Round], figure: impl Fn(&Round) -> f64) -> f64 {
+    let mut figures: Vec<_> = rounds.iter().map(figure).collect();
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let (mut rows, mut peak) = (Vec::new(), 0.0_f64);
+    for workload in WORKLOADS {
+        let mut rounds = Vec::new();
+        for round in 1..=ROUNDS {
+            let (ours, theirs) =
+                (heatbalance::ingestion(workload).await, influxdb::write_rate(workload).await);
+            eprintln!(
+                "{}, round {round}: {:.0}/s against {theirs:.0}/s, {:.0} MiB, {:.0} bytes a reading",
+                workload.name, ours.rate, ours.peak_mebibytes, ours.bytes_a_reading
+            );
+            peak = peak.max(ours.peak_mebibytes);
+            rounds.push((ours, theirs));
+        }
+        let (ours, theirs) =
+            (median(&rounds, |round| round.0.rate), median(&rounds, |round| round.1));
+        let row = format!(
+            "{} | {ours:.0}/s | InfluxDB {theirs:.0}/s | {:.2} × | at least {:.1} ×",
+            workload.name,
+            ours / theirs,
+            workload.target
+        );
+        rows.push((row, Some(ours / theirs >= workload.target)));
+        rows.push((
+            format!(
+                "… disk for a reading with its run | {:.0} bytes | | |",
+                median(&rounds, |round| round.0.bytes_a_reading)
+            ),
+            None,
+        ));
+    }
+
+    let mut rounds = Vec::new();
+    for _ in 0..ROUNDS {
+        rounds.push(heatbalance::read_latencies().await);
+    }
+    let (read, healthz) = (median(&rounds, |round| round[0]), median(&rounds, |round| round[1]));
+    let row = format!(
+        "A cached dataset read, median | {read:.0} µs | /healthz {healthz:.0} µs | {:.2} × | at most {MOST_READ_RATIO} ×",
+        read / healthz
+    );
+    rows.push((row, Some(read / healthz <= MOST_READ_RATIO)));
+    rows.push((
+        format!("Peak memory of `heatbalance` | {peak:.0} MiB | | | under {MOST_MEBIBYTES} MiB"),
+        Some(peak < MOST_MEBIBYTES),
+    ));
+
+    println!("| Work | HeatBalance | Against | Ratio | Target | Met |\n|---|---|---|---|---|---|");
+    for (row, met) in &rows {
+        println!("| {row} | {} |", met.map_or("", |met| if met { "yes" } else { "NO" }));
+    }
+    if rows.iter().any(|(_, met)| *met == Some(false)) {
+        ExitCode::FAILURE
+    } else {
+        ExitCode::SUCCESS
+    }
+}

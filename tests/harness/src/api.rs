@@ -1,0 +1,220 @@
+//! The API as a client uses it.
+
+use reqwest::header::HeaderMap;
+use reqwest::{Client, Method, RequestBuilder};
+use serde_json::{Value, json};
+
+use crate::{DEADLINE, eventually};
+
+#[derive(Clone)]
+pub struct Api {
+    client: Client,
+    pub url: String,
+    pub token: String,
+}
+
+#[derive(Debug)]
+pub struct Answer {
+    pub status: u16,
+    pub headers: HeaderMap,
+    /// A string where the body is not JSON.
+    pub body: Value,
+}
+
+impl Answer {
+    pub async fn of(request: RequestBuilder) -> Self {
+        let response = request.send().await.expect("an answer");
+        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let text = response.text().await.expect("a body");
+        Self { status, headers, body: serde_json::from_str(&text).unwrap_or(Value::String(text)) }
+    }
+
+    #[track_caller]
+    pub fn expect(self, status: u16) -> Value {
+        assert_eq!(self.status, status, "{}", self.body);
+        self.body
+    }
+
+    #[track_caller]
+    pub fn expect_problem(self, status: u16, detail: &str) -> Value {
+        assert_eq!(self.header("content-type"), "application/problem+json", "{}", self.body);
+        assert!(text(&self.body["detail"]).contains(detail), "{}", self.body);
+        self.expect(status)
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default()
+    }
+}
+
+#[track_caller]
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_else(|| panic!("{value} is not text"))
+}
+
+pub fn dryer_dataset() -> Value {
+    json!({"name": "Drum", "calculationType": "DrumDryer", "parameters": {
+        "fuel": "natural-gas", "fuelFlow": 80, "ambientTemp": 15, "wetFeed": 2000, "moistureIn": 50, "moistureOut": 10,
+        "materialTempIn": 15, "materialTempOut": 70, "materialCp": 1.4, "exhaustTemp": 130, "exhaustO2": 15,
+        "wallArea": 60, "wallTemp": 60}})
+}
+
+/// A reading for the unit of [`Api::dryer`].
+pub fn dryer_values(fuel_flow: f64) -> Value {
+    json!({"fuelFlow": fuel_flow, "wetFeed": 2000, "exhaustTemp": 130})
+}
+
+impl Api {
+    pub fn new(port: u16, token: &str) -> Self {
+        let client =
+            Client::builder().no_proxy().timeout(DEADLINE).build().expect("an HTTP client");
+        Self { client, url: format!("http://127.0.0.1:{port}"), token: token.to_owned() }
+    }
+
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
+    }
+
+    /// A path without a leading slash is below `/api/v1/`.
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        let base = if path.starts_with('/') { "" } else { "/api/v1/" };
+        let request = self.client.request(method, format!("{}{base}{path}", self.url));
+        if self.token.is_empty() { request } else { request.bearer_auth(&self.token) }
+    }
+
+    pub async fn get(&self, path: &str) -> Answer {
+        Answer::of(self.request(Method::GET, path)).await
+    }
+
+    pub async fn post(&self, path: &str, body: &Value) -> Answer {
+        Answer::of(self.request(Method::POST, path).json(body)).await
+    }
+
+    pub async fn post_bytes(&self, path: &str, body: impl Into<reqwest::Body>) -> Answer {
+        Answer::of(self.request(Method::POST, path).body(body)).await
+    }
+
+    pub async fn put(&self, path: &str, body: &Value) -> Answer {
+        Answer::of(self.request(Method::PUT, path).json(body)).await
+    }
+
+    pub async fn delete(&self, path: &str) -> Answer {
+        Answer::of(self.request(Method::DELETE, path)).await
+    }
+
+    /// Returns the new resource's id.
+    pub async fn create(&self, path: &str, body: &Value) -> String {
+        text(&self.post(path, body).await.expect(201)["id"]).to_owned()
+    }
+
+    /// Every item of a list, page by page.
+    pub async fn all(&self, path: &str, page_size: usize) -> Vec<Value> {
+        let first =
+            format!("{path}{}limit={page_size}", if path.contains('?') { '&' } else { '?' });
+        let (mut items, mut next) = (Vec::new(), Some(first.clone()));
+        while let Some(path) = next {
+            let page = self.get(&path).await.expect(200);
+            items.extend_from_slice(page["items"].as_array().expect("items"));
+            next = page["next"].as_str().map(|cursor| format!("{first}&cursor={cursor}"));
+        }
+        items
+    }
+
+    /// The admin of a new workspace.
+    pub async fn new_workspace(&self) -> Self {
+        let id = self.create("workspaces", &json!({"name": "Test plant"})).await;
+        let token = self
+            .post("tokens", &json!({"name": "Test", "role": "admin", "workspaceId": id}))
+            .await
+            .expect(201);
+        self.with_token(text(&token["token"]))
+    }
+
+    pub async fn with_role(&self, role: &str) -> Self {
+        self.with_token(text(
+            &self.post("tokens", &json!({"name": role, "role": role})).await.expect(201)["token"],
+        ))
+    }
+
+    /// A dataset, a group on it, and one device.
+    pub async fn unit(&self, dataset: &Value, mut group: Value) -> Unit {
+        let dataset = self.create("datasets", dataset).await;
+        (group["name"], group["datasetId"]) = (json!("Unit"), json!(dataset));
+        let group = self.create("groups", &group).await;
+        let unit =
+            Unit { api: self.clone(), dataset, group, device: String::new(), sensor: self.clone() };
+        unit.another_device().await
+    }
+
+    pub async fn dryer(&self) -> Unit {
+        self.unit(
+            &dryer_dataset(),
+            json!({"bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}}),
+        )
+        .await
+    }
+}
+
+#[derive(Clone)]
+pub struct Unit {
+    pub api: Api,
+    pub dataset: String,
+    pub group: String,
+    pub device: String,
+    /// With the device's token.
+    pub sensor: Api,
+}
+
+impl Unit {
+    pub async fn another_device(&self) -> Self {
+        let device = self
+            .api
+            .post(&format!("groups/{}/devices", self.group), &json!({"name": "PLC"}))
+            .await
+            .expect(201);
+        Self {
+            device: text(&device["id"]).to_owned(),
+            sensor: self.api.with_token(text(&device["token"])),
+            ..self.clone()
+        }
+    }
+
+    /// The same unit, through another process.
+    pub fn via(&self, other: &Api) -> Self {
+        Self {
+            api: other.with_token(&self.api.token),
+            sensor: other.with_token(&self.sensor.token),
+            ..self.clone()
+        }
+    }
+
+    /// Returns the log id.
+    pub async fn send(&self, readings: &Value) -> String {
+        text(&self.sensor.post("telemetry", readings).await.expect(202)["logId"]).to_owned()
+    }
+
+    /// Waits until the receipt has this status.
+    pub async fn receipt(&self, log_id: &str, status: &str) -> Value {
+        eventually(&format!("the receipt says {status}"), async || {
+            Some(self.sensor.get(&format!("telemetry/{log_id}")).await.body)
+                .filter(|receipt| receipt["status"] == status)
+        })
+        .await
+    }
+
+    pub async fn save(&self, readings: &Value) -> Value {
+        self.receipt(&self.send(readings).await, "saved").await
+    }
+
+    pub async fn runs(&self) -> Vec<Value> {
+        self.api.all(&format!("runs?groupId={}", self.group), 1000).await
+    }
+
+    pub async fn latest(&self) -> Value {
+        self.api.get(&format!("groups/{}/latest", self.group)).await.expect(200)
+    }
+
+    pub async fn summary(&self, query: &str) -> Value {
+        self.api.get(&format!("groups/{}/summary?{query}", self.group)).await.expect(200)
+    }
+}

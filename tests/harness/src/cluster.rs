@@ -1,0 +1,99 @@
+//! `heatbalance serve` processes on a database and a virtual host of their own, to break at will.
+
+use std::collections::HashMap;
+
+use crate::{Api, Process, Proxy, Servers, binary, free_port, until};
+
+pub const ALL_ROLES: &[&str] = &["gateway", "accounts", "datasets", "ingest", "calculator", "runs"];
+const SECRET_KEY: &str = "a key for tests, of some thirty-two characters";
+const ADMIN_TOKEN: &str = "a-token-for-tests-of-thirty-two-characters";
+
+pub struct Cluster {
+    pub servers: Servers,
+    pub vhost: String,
+    /// Where each role was first started. Later processes call it there.
+    ports: HashMap<&'static str, u16>,
+}
+
+/// One process, with relays of its own to the servers.
+pub struct Node {
+    pub process: Process,
+    /// The administrator, at this process's port.
+    pub api: Api,
+    pub database: Proxy,
+    pub broker: Proxy,
+    pub redis: Proxy,
+}
+
+impl Cluster {
+    pub async fn new() -> Self {
+        let (shared, _) = Servers::shared().await;
+        let name = format!("test_{}", free_port());
+        shared.sql(&format!("CREATE DATABASE {name}")).await;
+        let create = format!(
+            r#"rabbit_vhost:add(<<"{name}">>, <<"test">>),
+               rabbit_auth_backend_internal:set_permissions(<<"heatbalance">>, <<"{name}">>, <<".*">>, <<".*">>, <<".*">>, <<"test">>)."#
+        );
+        shared.rabbitmqctl(&["eval", &create]).await;
+        let own = |url: &str| format!("{}/{name}", url.rsplit_once('/').expect("a path").0);
+        let servers = Servers {
+            database_url: own(&shared.database_url),
+            amqp_url: own(&shared.amqp_url),
+            ..shared
+        };
+        Self { servers, vhost: name, ports: HashMap::new() }
+    }
+
+    /// Starts a process, and waits until it is ready.
+    pub async fn serve(&mut self, roles: &[&'static str]) -> Node {
+        let port = free_port();
+        for role in roles {
+            self.ports.entry(role).or_insert(port);
+        }
+        let [database, broker, redis] =
+            [&self.servers.database_url, &self.servers.amqp_url, &self.servers.redis_url];
+        let (database, broker, redis) =
+            (Proxy::to(database).await, Proxy::to(broker).await, Proxy::to(redis).await);
+        let mut command = binary();
+        command.arg("serve").args(roles).args(["--listen", &format!("127.0.0.1:{port}")]);
+        command
+            .env("HEATBALANCE_SECRET_KEY", SECRET_KEY)
+            .env("HEATBALANCE_ADMIN_TOKEN", ADMIN_TOKEN);
+        command.env("HEATBALANCE_DATABASE_URL", &database.url);
+        command.env("HEATBALANCE_AMQP_URL", &broker.url).env("HEATBALANCE_REDIS_URL", &redis.url);
+        for role in ALL_ROLES {
+            // Nothing listens where a role has not been started.
+            let port = self.ports.get(role).copied().unwrap_or_else(free_port);
+            command.env(
+                format!("HEATBALANCE_{}_URL", role.to_uppercase()),
+                format!("http://127.0.0.1:{port}"),
+            );
+        }
+        let mut node = Node {
+            process: Process::spawn(&mut command),
+            api: Api::new(port, ADMIN_TOKEN),
+            database,
+            broker,
+            redis,
+        };
+        node.process.says("listening").await;
+        until("the process is ready", async || node.api.get("/readyz").await.status == 200).await;
+        node
+    }
+
+    pub async fn assert_nothing_parked(&self) {
+        for queue in [
+            "telemetry-queue",
+            "telemetry-bulk-queue",
+            "save-run-queue",
+            "save-run-bulk-queue",
+            "dataset-events",
+        ] {
+            assert_eq!(
+                self.servers.waiting_messages(&format!("heatbalance-{queue}-error")).await,
+                0,
+                "{queue}"
+            );
+        }
+    }
+}

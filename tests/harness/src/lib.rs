@@ -1,0 +1,38 @@
+//! Starts the real binary and its servers, and drives it from outside.
+
+mod api;
+mod cluster;
+mod process;
+mod proxy;
+mod servers;
+mod up;
+
+use std::time::{Duration, Instant};
+
+pub use api::{Answer, Api, Unit, dryer_dataset, dryer_values, text};
+pub use cluster::{ALL_ROLES, Cluster, Node};
+pub use process::{Process, binary, free_port, signal};
+pub use proxy::Proxy;
+pub use rustix::process::Signal;
+pub use servers::Servers;
+pub use up::Up;
+
+/// Generous, since a test that passes never waits for it.
+const DEADLINE: Duration = Duration::from_secs(120);
+const POLL_PAUSE: Duration = Duration::from_millis(50);
+
+/// Polls until `probe` gives something.
+pub async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let deadline = Instant::now() + DEADLINE;
+    loop {
+        if let Some(found) = probe().await {
+            return found;
+        }
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        tokio::time::sleep(POLL_PAUSE).await;
+    }
+}
+
+pub async fn until(what: &str, mut holds: impl AsyncFnMut() -> bool) {
+    eventually(what, async || holds().await.then_some(())).await;
+}

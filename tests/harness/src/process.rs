@@ -1,0 +1,96 @@
+use std::net::{Ipv4Addr, TcpListener};
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+use rustix::process::{Pid, Signal, kill_process};
+use tempfile::NamedTempFile;
+
+/// The binary of this build, with none of the caller's settings.
+pub fn binary() -> Command {
+    let own = std::env::current_exe().expect("a path to this program");
+    let mut command =
+        Command::new(own.ancestors().nth(2).expect("Cargo's output folder").join("heatbalance"));
+    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("HEATBALANCE_")) {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// From a range that neither outgoing connections nor private servers use.
+pub fn free_port() -> u16 {
+    static TAKEN: AtomicU32 = AtomicU32::new(0);
+    let next =
+        || 12_000 + ((std::process::id() * 500 + TAKEN.fetch_add(1, Relaxed)) % 12_000) as u16;
+    std::iter::repeat_with(next)
+        .find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok())
+        .expect("a free port")
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    kill_process(Pid::from_raw(pid as i32).expect("a process id"), signal).ok();
+}
+
+/// A child that is stopped when dropped, and whose output is shown if the test fails.
+pub struct Process {
+    child: Child,
+    output: NamedTempFile,
+}
+
+impl Process {
+    pub fn spawn(command: &mut Command) -> Self {
+        let output = NamedTempFile::new().expect("a temporary file");
+        let file = || output.as_file().try_clone().expect("a second handle");
+        let child = command.stdin(Stdio::piped()).stdout(file()).stderr(file()).spawn();
+        Self {
+            child: child
+                .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program())),
+            output,
+        }
+    }
+
+    pub fn id(&self) -> u32 {
+        self.child.id()
+    }
+
+    pub fn output(&self) -> String {
+        std::fs::read_to_string(self.output.path()).unwrap_or_default()
+    }
+
+    pub fn status(&mut self) -> Option<ExitStatus> {
+        self.child.try_wait().expect("the child's status")
+    }
+
+    pub fn signal(&mut self, which: Signal) {
+        if self.status().is_none() {
+            signal(self.id(), which);
+        }
+    }
+
+    pub async fn exited(&mut self) -> ExitStatus {
+        crate::eventually("the process exits", async || self.status()).await
+    }
+
+    pub async fn stop(&mut self, which: Signal) -> ExitStatus {
+        self.signal(which);
+        self.exited().await
+    }
+
+    pub async fn says(&mut self, words: &str) {
+        crate::until(&format!("the process says \"{words}\""), async || {
+            let (ended, said) = (self.status().is_some(), self.output().contains(words));
+            assert!(said || !ended, "the process ended before it said \"{words}\"");
+            said
+        })
+        .await;
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!("--- process {} said:\n{}", self.id(), self.output());
+        }
+        self.signal(Signal::TERM);
+        self.child.wait().ok();
+    }
+}

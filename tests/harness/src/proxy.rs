@@ -1,0 +1,100 @@
+//! A TCP relay on loopback that can cut or hold up one client's way to one server.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::tcp::{OwnedReadHalf, OwnedWriteHalf};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::sync::watch;
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Open,
+    Cut,
+    /// Holds what the client sends, from the first chunk that has these bytes.
+    HoldFrom(&'static [u8]),
+}
+
+pub struct Proxy {
+    /// The server's URL, by way of this relay.
+    pub url: String,
+    state: watch::Sender<State>,
+    holding: Arc<Mutex<bool>>,
+}
+
+impl Proxy {
+    pub async fn to(server_url: &str) -> Self {
+        let mut url = reqwest::Url::parse(server_url).expect("a URL");
+        let server = (Ipv4Addr::LOCALHOST, url.port().expect("a port"));
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.expect("a port");
+        url.set_port(Some(listener.local_addr().expect("an address").port()))
+            .expect("a URL with a host");
+        let (state, holding) = (watch::Sender::new(State::Open), Arc::default());
+        let (watching, flag) = (state.subscribe(), Arc::clone(&holding));
+        tokio::spawn(async move {
+            while let Ok((client, _)) = listener.accept().await {
+                let (mut state, holding) = (watching.clone(), Arc::clone(&flag));
+                tokio::spawn(async move {
+                    let server = TcpStream::connect(server)
+                        .await
+                        .ok()
+                        .filter(|_| *state.borrow() != State::Cut)?;
+                    client.set_nodelay(true).and(server.set_nodelay(true)).ok()?;
+                    let ((from_client, mut to_client), (mut from_server, to_server)) =
+                        (client.into_split(), server.into_split());
+                    let requests = relay_requests(from_client, to_server, state.clone(), holding);
+                    tokio::select! {
+                        biased;
+                        _ = state.wait_for(|state| *state == State::Cut) => {}
+                        _ = requests => {}
+                        _ = tokio::io::copy(&mut from_server, &mut to_client) => {}
+                    }
+                    Some(())
+                });
+            }
+        });
+        Self { url: url.into(), state, holding }
+    }
+
+    /// Ends the connections, and closes each new one at once.
+    pub fn cut(&self) {
+        self.state.send_replace(State::Cut);
+    }
+
+    pub fn hold_from(&self, bytes: &'static str) {
+        *self.holding.lock() = false;
+        self.state.send_replace(State::HoldFrom(bytes.as_bytes()));
+    }
+
+    pub async fn holding(&self) {
+        crate::until("the relay holds a request", async || *self.holding.lock()).await;
+    }
+
+    pub fn open(&self) {
+        self.state.send_replace(State::Open);
+    }
+}
+
+async fn relay_requests(
+    mut client: OwnedReadHalf,
+    mut server: OwnedWriteHalf,
+    mut state: watch::Receiver<State>,
+    holding: Arc<Mutex<bool>>,
+) -> Option<()> {
+    let mut buffer = vec![0; 64 << 10];
+    loop {
+        let length = client.read(&mut buffer).await.ok().filter(|length| *length > 0)?;
+        let chunk = &buffer[..length];
+        if matches!(*state.borrow(), State::HoldFrom(bytes) if chunk.windows(bytes.len()).any(|window| window == bytes))
+        {
+            *holding.lock() = true;
+        } else {
+            server.write_all(chunk).await.ok()?;
+            continue;
+        }
+        state.wait_for(|state| *state == State::Open).await.ok()?;
+        server.write_all(chunk).await.ok()?;
+    }
+}

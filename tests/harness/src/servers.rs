@@ -1,0 +1,161 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use lapin::options::{
+    BasicGetOptions, BasicPublishOptions, ConfirmSelectOptions, QueueDeclareOptions,
+};
+use lapin::types::FieldTable;
+use lapin::{BasicProperties, Channel, Connection, ConnectionProperties};
+use sqlx::{Connection as _, PgConnection};
+use tokio::sync::OnceCell;
+
+use crate::{Api, Process, eventually, free_port, up};
+
+/// Direct ways to the three servers, for looking and for breaking.
+#[derive(Clone)]
+pub struct Servers {
+    pub database_url: String,
+    pub amqp_url: String,
+    pub redis_url: String,
+    pub(crate) dir: PathBuf,
+}
+
+/// A static is never dropped, so a shell waits for this process to end and then cleans up.
+const UNTIL_WE_END: &str = r#"folder=$1; shift; "$@" & read -r _; kill $!; wait; rm -rf "$folder""#;
+
+static SHARED: OnceCell<(PathBuf, u16, Process)> = OnceCell::const_new();
+
+impl Servers {
+    pub(crate) fn of(dir: &Path) -> Self {
+        let lines =
+            std::fs::read_to_string(dir.join("run/services.env")).expect("the servers' addresses");
+        let url = |name: &str| {
+            lines.lines().find_map(|line| line.strip_prefix(name)).expect("a URL").to_owned()
+        };
+        Self {
+            database_url: url("HEATBALANCE_DATABASE_URL="),
+            amqp_url: url("HEATBALANCE_AMQP_URL="),
+            redis_url: url("HEATBALANCE_REDIS_URL="),
+            dir: dir.to_owned(),
+        }
+    }
+
+    /// The `up` that tests share when they break nothing, and its administrator.
+    pub async fn shared() -> (Self, Api) {
+        let start = async || {
+            let (dir, port) =
+                (tempfile::tempdir().expect("a temporary folder").keep(), free_port());
+            let up = up::command(&dir, port);
+            let mut shell = Command::new("sh");
+            shell
+                .args(["-c", UNTIL_WE_END, "sh"])
+                .arg(&dir)
+                .arg(up.get_program())
+                .args(up.get_args());
+            for (name, _) in up.get_envs() {
+                shell.env_remove(name);
+            }
+            let mut process = Process::spawn(&mut shell);
+            process.says("HeatBalance is ready").await;
+            (dir, port, process)
+        };
+        let (dir, port, _) = SHARED.get_or_init(start).await;
+        (Self::of(dir), up::admin(dir, *port))
+    }
+
+    pub async fn database(&self) -> PgConnection {
+        PgConnection::connect(&self.database_url).await.expect("PostgreSQL")
+    }
+
+    pub async fn sql(&self, statements: &str) {
+        let statements = sqlx::raw_sql(sqlx::AssertSqlSafe(statements));
+        statements.execute(&mut self.database().await).await.expect("the statements run");
+    }
+
+    pub async fn count(&self, query: &str) -> i64 {
+        sqlx::query_scalar(sqlx::AssertSqlSafe(query))
+            .fetch_one(&mut self.database().await)
+            .await
+            .expect("a number")
+    }
+
+    pub async fn redis<T: redis::FromRedisValue>(&self, words: &[&str]) -> T {
+        let client = redis::Client::open(self.redis_url.as_str()).expect("a Redis URL");
+        let patient = redis::AsyncConnectionConfig::new()
+            .set_connection_timeout(None)
+            .set_response_timeout(None);
+        let mut connection =
+            client.get_multiplexed_async_connection_with_config(&patient).await.expect("Redis");
+        redis::cmd(words[0]).arg(&words[1..]).query_async(&mut connection).await.expect("an answer")
+    }
+
+    /// The connection closes with its last channel.
+    pub async fn channel(&self) -> Channel {
+        let connection = Connection::connect(&self.amqp_url, ConnectionProperties::default())
+            .await
+            .expect("RabbitMQ");
+        let channel = connection.create_channel().await.expect("a channel");
+        channel.confirm_select(ConfirmSelectOptions::default()).await.expect("confirms");
+        channel
+    }
+
+    /// Those that no consumer holds.
+    pub async fn waiting_messages(&self, queue: &str) -> u32 {
+        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
+        self.channel()
+            .await
+            .queue_declare(queue.into(), passive, FieldTable::default())
+            .await
+            .expect("the queue")
+            .message_count()
+    }
+
+    pub async fn publish(&self, queue: &str, properties: BasicProperties, body: &[u8]) {
+        let channel = self.channel().await;
+        let sent = channel
+            .basic_publish(
+                "".into(),
+                queue.into(),
+                BasicPublishOptions::default(),
+                body,
+                properties,
+            )
+            .await;
+        assert!(sent.expect("a publish").await.expect("a confirm").is_ack());
+    }
+
+    /// Waits for the queue's next message, and removes it.
+    pub async fn take(&self, queue: &str) -> (BasicProperties, Vec<u8>) {
+        let channel = self.channel().await;
+        let get = async || {
+            channel
+                .basic_get(queue.into(), BasicGetOptions { no_ack: true })
+                .await
+                .expect("the queue")
+        };
+        let message = eventually(&format!("{queue} has a message"), get).await;
+        (message.delivery.properties, message.delivery.data)
+    }
+
+    /// Runs `rabbitmqctl` against this broker, with the cookie and the name server that it has.
+    pub async fn rabbitmqctl(&self, arguments: &[&str]) {
+        let pid =
+            std::fs::read_to_string(self.dir.join("run/rabbitmq.pid")).expect("the broker's pid");
+        let environment = std::fs::read_to_string(format!("/proc/{}/environ", pid.trim()))
+            .expect("its environment");
+        let shared = [
+            "HOME",
+            "PATH",
+            "LANG",
+            "ERL_EPMD_PORT",
+            "ERL_AFLAGS",
+            "RABBITMQ_NODENAME",
+            "RABBITMQ_CONF_ENV_FILE",
+        ];
+        let variables = environment.split('\0').filter_map(|variable| variable.split_once('='));
+        let mut command = tokio::process::Command::new("rabbitmqctl");
+        command.envs(variables.filter(|(name, _)| shared.contains(name))).args(arguments);
+        let output = command.output().await.expect("rabbitmqctl");
+        assert!(output.status.success(), "{output:?}");
+    }
+}

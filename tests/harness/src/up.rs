@@ -1,0 +1,66 @@
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::{Api, Process, Servers, binary, free_port};
+
+/// `heatbalance up` on a folder of its own.
+pub struct Up {
+    // Dropped first: the servers stop before their folder goes.
+    pub process: Process,
+    pub api: Api,
+    folder: TempDir,
+    port: u16,
+}
+
+pub(crate) fn command(dir: &Path, port: u16) -> Command {
+    let mut command = binary();
+    command.arg("up").arg("--data-dir").arg(dir).args(["--listen", &format!("127.0.0.1:{port}")]);
+    command
+}
+
+pub(crate) fn admin(dir: &Path, port: u16) -> Api {
+    Api::new(
+        port,
+        std::fs::read_to_string(dir.join("admin-token")).expect("the administrator's token").trim(),
+    )
+}
+
+/// With a space, as users' folders have.
+const DIR_NAME: &str = "plant data";
+
+impl Up {
+    pub async fn start(arguments: &[&str]) -> Self {
+        let (folder, port) = (TempDir::new().expect("a temporary folder"), free_port());
+        let dir = folder.path().join(DIR_NAME);
+        let mut process = Process::spawn(command(&dir, port).args(arguments));
+        process.says("HeatBalance is ready").await;
+        Self { process, api: admin(&dir, port), folder, port }
+    }
+
+    pub fn dir(&self) -> PathBuf {
+        self.folder.path().join(DIR_NAME)
+    }
+
+    /// Another `up` on the same folder, on a port of its own.
+    pub fn another(&self, arguments: &[&str]) -> Process {
+        Process::spawn(command(&self.dir(), free_port()).args(arguments))
+    }
+
+    /// Call it after the process has ended.
+    pub async fn start_again(&mut self, arguments: &[&str]) {
+        self.process = Process::spawn(command(&self.dir(), self.port).args(arguments));
+        self.process.says("HeatBalance is ready").await;
+        self.api = admin(&self.dir(), self.port);
+    }
+
+    pub fn servers(&self) -> Servers {
+        Servers::of(&self.dir())
+    }
+
+    pub fn pid_of(&self, server: &str) -> u32 {
+        let pid = std::fs::read_to_string(self.dir().join(format!("run/{server}.pid")));
+        pid.expect("a pid file").trim().parse().expect("a process id")
+    }
+}
