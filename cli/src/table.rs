@@ -51,20 +51,20 @@ fn items(balance: &Balance) -> Vec<[String; 3]> {
             );
         }
     }
-    rows.extend(balance.unaccounted.map(|kilowatts| row("Unaccounted".to_owned(), kilowatts)));
+    rows.extend(balance.unaccounted().map(|kilowatts| row("Unaccounted".to_owned(), kilowatts)));
     rows
 }
 
 fn figures(balance: &Balance) -> Vec<[String; 3]> {
     let percent = |fraction: Option<f64>| fraction.map(|fraction| 100.0 * fraction);
     let figures = [
-        ("Efficiency (HHV)", percent(balance.efficiency), "%"),
+        ("Efficiency (HHV)", percent(balance.efficiency()), "%"),
         ("Efficiency (LHV)", percent(balance.efficiency_lhv), "%"),
         ("Combustion efficiency", percent(balance.combustion_efficiency), "%"),
         ("Fuel flow", balance.fuel_flow, "kg/h"),
         ("Excess air", balance.excess_air, "%"),
         ("Evaporated water", balance.evaporated_water, "kg/h"),
-        ("Specific energy", balance.specific_energy, "kJ/kg of water"),
+        ("Specific energy", balance.specific_energy(), "kJ/kg of water"),
     ];
     let row = |(label, value, unit): (&str, Option<f64>, &str)| {
         Some([label.into(), format!("{:.1}", value?), unit.into()])

@@ -1,7 +1,8 @@
 //! A sensor's value, and its packed form in messages and tables.
 
-use std::borrow::Cow;
+use std::fmt;
 
+use serde::de::{Error, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -20,52 +21,61 @@ impl Value {
     }
 }
 
-/// Sensors send few digits, so 180.5 takes 3 bytes here instead of 8. Nothing is rounded.
-#[derive(Serialize, Deserialize)]
-enum Packed<'a> {
-    /// The digits times 8, plus the number of decimal places.
-    Decimal(i64),
-    Float(f64),
-    Text(Cow<'a, str>),
-}
-
-const POWERS_OF_TEN: [f64; 8] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7];
+/// A packed value starts with an integer. Its low three bits are a number of decimal places and
+/// the rest are the digits, so 180.5 takes 3 bytes instead of 8. Nothing is rounded: what is no
+/// short decimal follows one of these two markers in full.
+const FLOAT: i64 = 7;
+const TEXT: i64 = 15;
+const POWERS_OF_TEN: [f64; 7] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6];
 /// More digits take as much room as the float.
 const MOST_DIGITS: f64 = 1e13;
 
-fn pack(number: f64) -> Packed<'static> {
-    for (places, power) in (0..).zip(POWERS_OF_TEN) {
-        let scaled = number * power;
-        if scaled.abs() >= MOST_DIGITS {
-            break;
-        }
-        let digits = (scaled + 0.5_f64.copysign(scaled)) as i64;
-        if (digits as f64 / power).to_bits() == number.to_bits() {
-            return Packed::Decimal(digits * 8 + places);
-        }
-    }
-    Packed::Float(number)
+fn as_decimal(number: f64) -> Option<i64> {
+    (0..).zip(POWERS_OF_TEN).take_while(|(_, power)| (number * power).abs() < MOST_DIGITS).find_map(
+        |(places, power)| {
+            let digits = (number * power + 0.5_f64.copysign(number)) as i64;
+            ((digits as f64 / power).to_bits() == number.to_bits()).then_some(digits * 8 + places)
+        },
+    )
 }
 
 impl Serialize for Value {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Number(number) => pack(*number),
-            Self::Text(text) => Packed::Text(Cow::Borrowed(text)),
+            Self::Text(text) => (TEXT, text).serialize(serializer),
+            Self::Number(number) => match as_decimal(*number) {
+                Some(decimal) => (decimal,).serialize(serializer),
+                None => (FLOAT, number).serialize(serializer),
+            },
         }
-        .serialize(serializer)
     }
 }
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(match Packed::deserialize(deserializer)? {
-            Packed::Decimal(packed) => {
-                Self::Number((packed >> 3) as f64 / POWERS_OF_TEN[(packed & 7) as usize])
-            }
-            Packed::Float(number) => Self::Number(number),
-            Packed::Text(text) => Self::Text(text.into()),
-        })
+        deserializer.deserialize_tuple(2, Unpacker)
+    }
+}
+
+struct Unpacker;
+
+impl<'de> Visitor<'de> for Unpacker {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a packed value")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut parts: A) -> Result<Value, A::Error> {
+        let value = match parts.next_element::<i64>()? {
+            Some(FLOAT) => parts.next_element()?.map(Value::Number),
+            Some(TEXT) => parts.next_element()?.map(Value::Text),
+            Some(decimal) => POWERS_OF_TEN
+                .get((decimal & 7) as usize)
+                .map(|power| Value::Number((decimal >> 3) as f64 / power)),
+            None => None,
+        };
+        value.ok_or_else(|| A::Error::custom("not a packed value"))
     }
 }
 

@@ -1,1 +1,52 @@
+//! Black-box tests of the `heatbalance` binary, on real PostgreSQL, RabbitMQ and Redis.
 
+mod access;
+mod accounts;
+mod calc;
+mod coal_boiler;
+mod datasets;
+mod documentation;
+mod groups;
+mod promises;
+mod runs;
+mod serve;
+mod summary;
+mod telemetry;
+mod up;
+
+use contracts::Timestamp;
+use harness::{Api, Servers, dryer_values};
+use serde_json::{Value, json};
+
+const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
+/// 2025-06-01T00:00:00Z
+const JUNE: i64 = 1_748_736_000;
+
+/// The admin of a new workspace on the shared instance.
+async fn workspace() -> Api {
+    Servers::shared().await.1.new_workspace().await
+}
+
+/// So many seconds into June 2025.
+fn time(second: i64) -> String {
+    Timestamp::EPOCH.plus_seconds(JUNE + second).to_string()
+}
+
+fn reading(second: i64, fuel_flow: f64) -> Value {
+    json!({"timestamp": time(second), "values": dryer_values(fuel_flow)})
+}
+
+/// The value at `pointer` in each item.
+fn column(items: &[Value], pointer: &str) -> Value {
+    items.iter().map(|item| item.pointer(pointer).cloned().unwrap_or_default()).collect()
+}
+
+#[track_caller]
+fn number(value: &Value) -> f64 {
+    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+#[track_caller]
+fn assert_near(found: &Value, expected: f64, within: f64) {
+    assert!((number(found) - expected).abs() <= within, "{found} is not {expected} ± {within}");
+}

@@ -48,6 +48,7 @@ pub fn prepare(
          heartbeat = 15\n\
          log.file = false\n\
          log.console = true\n\
+         log.console.use_colors = off\n\
          log.console.level = warning\n"
     );
     write_whole(&home.join("rabbitmq.conf"), &configuration)?;
@@ -60,7 +61,9 @@ pub fn prepare(
         .env("RABBITMQ_NODENAME", "heatbalance@localhost")
         .env("RABBITMQ_CONFIG_FILE", home.join("rabbitmq.conf"))
         .env("RABBITMQ_ENABLED_PLUGINS_FILE", home.join("plugins"))
-        .env("RABBITMQ_MNESIA_BASE", home.join("data"))
+        // Its disk monitor puts this path into a shell command unquoted, so one with a space in it
+        // would switch the monitor off.
+        .env("RABBITMQ_MNESIA_BASE", "/proc/self/cwd/data")
         .env("RABBITMQ_LOG_BASE", dir.path("logs"))
         // These two do not exist. Naming them keeps the system's own from being read.
         .env("RABBITMQ_CONF_ENV_FILE", home.join("rabbitmq-env.conf"))

@@ -159,19 +159,18 @@ impl<'de> Visitor<'de> for Items {
 }
 
 /// A computed balance. [`Balance::report`] gives the form that users read.
+///
+/// Figures that follow from the others by definition are methods, so that no run stores them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Balance {
     pub status: Status,
     pub method: Option<Method>,
     pub items: Items,
-    pub unaccounted: Option<f64>,
-    pub efficiency: Option<f64>,
     pub efficiency_lhv: Option<f64>,
     pub combustion_efficiency: Option<f64>,
     pub fuel_flow: Option<f64>,
     pub excess_air: Option<f64>,
     pub evaporated_water: Option<f64>,
-    pub specific_energy: Option<f64>,
     /// Whether preheated air counts as bought, as it does in a unit without fuel.
     pub preheat_is_bought: bool,
     pub defaulted: InputSet,
@@ -187,6 +186,33 @@ impl Balance {
             .on(Side::Input)
             .filter(|(item, _)| bought(item))
             .fold(0.0, |sum, (_, kw)| sum + kw)
+    }
+
+    pub fn efficiency(&self) -> Option<f64> {
+        let efficiency = match self.closed_by()? {
+            Method::Direct | Method::Losses => self.items.total(Side::Useful) / self.bought(),
+            Method::Combustion => self.combustion_efficiency?,
+        };
+        efficiency.is_finite().then_some(efficiency)
+    }
+
+    /// kW
+    pub fn unaccounted(&self) -> Option<f64> {
+        match self.closed_by()? {
+            Method::Direct => Some(self.items.remainder()),
+            Method::Losses => Some(0.0),
+            Method::Combustion => None,
+        }
+    }
+
+    /// Bought kJ for a kilogram evaporated.
+    pub fn specific_energy(&self) -> Option<f64> {
+        let evaporated = self.closed_by().and(self.evaporated_water)?;
+        Some(self.bought() * 3600.0 / evaporated).filter(|energy| energy.is_finite())
+    }
+
+    fn closed_by(&self) -> Option<Method> {
+        self.method.filter(|_| self.status == Status::Ok)
     }
 
     /// The part of the bought heat that was solved for and not measured, kW.

@@ -165,7 +165,9 @@ impl Declaration {
 
     pub(crate) fn out_of_range_text(&self, value: f64) -> String {
         // Single precision hides the noise of a unit conversion.
-        let value = self.quantity.with_unit(value as f32);
+        let shown =
+            if value.abs() < 1e12 { (value as f32).to_string() } else { format!("{value:.1e}") };
+        let value = self.quantity.with_unit(shown);
         format!("{value} is outside the physical range, {}", self.range_text())
     }
 

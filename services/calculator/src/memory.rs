@@ -72,7 +72,7 @@ impl Memory {
         match self.newest.get_mut(key) {
             Some(newest) if newest.at <= sample.at => *newest = sample,
             None if sample.at > self.forgotten_until => {
-                drop(self.newest.insert(key.to_owned(), sample))
+                self.newest.insert(key.to_owned(), sample);
             }
             _ => {}
         }

@@ -132,7 +132,7 @@ mod tests {
     #[test]
     fn stored_readings_still_open() {
         // Format 1, the key 5 = "o2", and 9 µs in: configuration 1, one reading of 180.5.
-        let data = hex::decode("010105026f32090b0201d00f02010500d2e101").unwrap();
+        let data = hex::decode("010105026f32090a0201d00f020105d2e101").unwrap();
         let mut keys = Keys::default();
         let moments =
             Moment::unpack(&Block { starts_at: Timestamp(100), data }, &mut keys).unwrap();

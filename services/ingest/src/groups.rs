@@ -186,7 +186,10 @@ pub async fn get_group(
     State(ingest): State<Arc<Ingest>>,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Group>> {
-    find(&ingest.runtime.database, member.workspace, id).await.map(Json)
+    let group = find(&ingest.runtime.database, member.workspace, id).await?;
+    // Whoever has seen a change here may rely on it for their next reading.
+    ingest.registry.refresh().await?;
+    Ok(Json(group))
 }
 
 /// Replace a group's set-up

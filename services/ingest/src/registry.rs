@@ -127,7 +127,7 @@ impl Registry {
         Ok(find(&self.loaded.read()))
     }
 
-    async fn refresh(&self) -> anyhow::Result<()> {
+    pub async fn refresh(&self) -> anyhow::Result<()> {
         timeout(REFRESH_DEADLINE, self.catch_up()).await.context(Outage("the database"))?
     }
 

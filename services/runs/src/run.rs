@@ -53,7 +53,7 @@ impl Run {
             timestamp: stored.at,
             is_iot: true,
             status: body.balance.status,
-            efficiency: body.balance.efficiency,
+            efficiency: body.balance.efficiency(),
             inputs,
             result: body.balance.report(),
         })

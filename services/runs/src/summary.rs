@@ -103,7 +103,7 @@ impl Totals {
             self.bought_for_load += bought;
         }
         self.useful += items.total(Side::Useful) * hours;
-        self.unaccounted += balance.unaccounted.unwrap_or(0.0) * hours;
+        self.unaccounted += balance.unaccounted().unwrap_or(0.0) * hours;
         for (item, kilowatts) in items.on(Side::Loss) {
             *self.losses.entry(item as usize).or_default() += kilowatts * hours;
         }

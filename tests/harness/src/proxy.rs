@@ -72,6 +72,12 @@ impl Proxy {
         crate::until("the relay holds a request", async || *self.holding.lock()).await;
     }
 
+    /// Opens, and waits until what was held has gone on to the server.
+    pub async fn release(&self) {
+        self.open();
+        crate::until("the held request is passed on", async || !*self.holding.lock()).await;
+    }
+
     pub fn open(&self) {
         self.state.send_replace(State::Open);
     }
@@ -96,5 +102,6 @@ async fn relay_requests(
         }
         state.wait_for(|state| *state == State::Open).await.ok()?;
         server.write_all(chunk).await.ok()?;
+        *holding.lock() = false;
     }
 }

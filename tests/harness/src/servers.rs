@@ -126,12 +126,13 @@ impl Servers {
 
     /// Waits for the queue's next message, and removes it.
     pub async fn take(&self, queue: &str) -> (BasicProperties, Vec<u8>) {
-        let channel = self.channel().await;
+        // Asking for a queue that is not declared yet closes the channel.
         let get = async || {
-            channel
+            self.channel()
+                .await
                 .basic_get(queue.into(), BasicGetOptions { no_ack: true })
                 .await
-                .expect("the queue")
+                .ok()?
         };
         let message = eventually(&format!("{queue} has a message"), get).await;
         (message.delivery.properties, message.delivery.data)

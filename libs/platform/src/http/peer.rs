@@ -23,8 +23,8 @@ use crate::{Outage, Runtime};
 /// Short enough that a sensor gets its 503 within 5 s.
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
-/// Below the 10 s after which the other side closes an idle connection.
-const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+/// Below the time after which the other side closes an idle connection.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_LOOKUP_BYTES: usize = 4 << 20;
 
 /// Names the role that a request is for, since one process may run several.

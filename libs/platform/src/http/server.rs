@@ -1,24 +1,46 @@
 use std::convert::Infallible;
 use std::net::SocketAddr;
-use std::pin::pin;
-use std::time::Duration;
+use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::{Duration, Instant};
 
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
+use hyper::rt::{Sleep, Timer};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioIo, TokioTimer};
+use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 const HEADER_DEADLINE: Duration = Duration::from_secs(10);
+const KEEP_ALIVE: Duration = Duration::from_secs(65);
 const LINGER: Duration = Duration::from_secs(2);
 const MAX_HEADER_BYTES: usize = 64 << 10;
 
 /// Room for a whole plant to reconnect at once; the usual 128 would drop connections.
 const BACKLOG: u32 = 4096;
+
+/// hyper counts the wait for the next request as time for its headers. Without more time after
+/// the first, a sensor that sends every 10 s would find its connection closing as it writes.
+#[derive(Default)]
+struct HeaderTimer {
+    is_reused: AtomicBool,
+}
+
+impl Timer for HeaderTimer {
+    fn sleep(&self, duration: Duration) -> Pin<Box<dyn Sleep>> {
+        self.sleep_until(Instant::now() + duration)
+    }
+
+    fn sleep_until(&self, deadline: Instant) -> Pin<Box<dyn Sleep>> {
+        let idle = if self.is_reused.swap(true, Relaxed) { KEEP_ALIVE } else { Duration::ZERO };
+        TokioTimer::new().sleep_until(deadline + idle)
+    }
+}
 
 pub fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -37,9 +59,7 @@ pub async fn serve<Answer>(
 {
     let connections = TaskTracker::new();
     let mut http = http1::Builder::new();
-    http.timer(TokioTimer::new())
-        .header_read_timeout(HEADER_DEADLINE)
-        .max_buf_size(MAX_HEADER_BYTES);
+    http.header_read_timeout(HEADER_DEADLINE).max_buf_size(MAX_HEADER_BYTES);
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         let mut socket =
             match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {
@@ -57,7 +77,8 @@ pub async fn serve<Answer>(
             async { Ok::<_, Infallible>(response.await) }
         });
         // A token of its own, so that connections do not contend for one lock at every poll.
-        let (http, stopping) = (http.clone(), stopping.child_token());
+        let (mut http, stopping) = (http.clone(), stopping.child_token());
+        http.timer(HeaderTimer::default());
         connections.spawn(async move {
             {
                 let mut connection =
@@ -68,6 +89,7 @@ pub async fn serve<Answer>(
                 }
             }
             // Closing on unread bytes resets the connection, and the client never sees its 413 or 401.
+            socket.shutdown().await.ok();
             let mut nowhere = tokio::io::sink();
             let rest = tokio::time::timeout(LINGER, tokio::io::copy(&mut socket, &mut nowhere));
             stopping.run_until_cancelled(rest).await;

@@ -137,13 +137,9 @@ fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
     }
 
     // Extreme but admissible inputs can overflow a ratio.
-    for ratio in [
-        &mut balance.efficiency,
-        &mut balance.efficiency_lhv,
-        &mut balance.combustion_efficiency,
-        &mut balance.excess_air,
-        &mut balance.specific_energy,
-    ] {
+    for ratio in
+        [&mut balance.efficiency_lhv, &mut balance.combustion_efficiency, &mut balance.excess_air]
+    {
         *ratio = ratio.filter(|ratio| ratio.is_finite());
     }
 }
@@ -151,16 +147,14 @@ fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
 fn close(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
     let lhv_share = source.fuel.map(|fuel| fuel.lhv() / fuel.hhv).filter(|share| *share > 0.0);
     if balance.method == Some(Method::Combustion) {
-        balance.efficiency = balance.combustion_efficiency;
-        balance.efficiency_lhv = balance.efficiency.zip(lhv_share).map(|(hhv, share)| hhv / share);
+        balance.efficiency_lhv =
+            balance.efficiency().zip(lhv_share).map(|(hhv, share)| hhv / share);
     } else {
         let (bought, useful) = (balance.bought(), balance.items.total(Side::Useful));
         let fuel_heat = balance.items.get(Item::Fuel).unwrap_or(0.0);
-        balance.efficiency = Some(useful / bought);
         balance.efficiency_lhv =
             lhv_share.map(|share| useful / (bought - fuel_heat * (1.0 - share)));
-        balance.specific_energy = balance.evaporated_water.map(|water| bought * HOUR / water);
-        account(sheet, balance);
+        check_remainder(sheet, balance);
     }
     let unused = sheet.parameters.given - sheet.used;
     if !unused.is_empty() {
@@ -168,17 +162,15 @@ fn close(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
     }
 }
 
-fn account(sheet: &mut Sheet, balance: &mut Balance) {
+fn check_remainder(sheet: &mut Sheet, balance: &Balance) {
     let items = &balance.items;
     if balance.method == Some(Method::Losses) {
-        balance.unaccounted = Some(0.0);
         let left_out = shell::left_out(sheet.parameters.calculation_type, items);
         if !left_out.is_empty() {
             sheet.warn(Warning::LossesLeftOut(left_out));
         }
         return;
     }
-    balance.unaccounted = Some(items.remainder());
     if items.get(Item::DryGas).is_some()
         && items.remainder().abs() > MUCH_UNACCOUNTED * items.total(Side::Input)
     {

@@ -87,7 +87,7 @@ proptest! {
     #[test]
     fn the_balance_closes(case in varied_case()) {
         let balance = case.parameters().balance();
-        if let Some(unaccounted) = balance.unaccounted {
+        if let Some(unaccounted) = balance.unaccounted() {
             let [input, useful, losses] = [Side::Input, Side::Useful, Side::Loss].map(|side| balance.items.total(side));
             prop_assert!((input - useful - losses - unaccounted).abs() < 1e-9 * input);
         } else {
@@ -141,9 +141,9 @@ proptest! {
             }
         }
         let balance = parameters.balance();
-        let text = format!("{balance:?}");
+        let text = format!("{:?}", balance.report());
         prop_assert!(!text.contains("NaN") && !text.contains("inf"), "{}", text);
-        prop_assert_eq!(balance.efficiency.is_some(), balance.status == Status::Ok, "{}", text);
+        prop_assert_eq!(balance.efficiency().is_some(), balance.status == Status::Ok, "{}", text);
         prop_assert!(balance.status != Status::Incomplete || !balance.missing.is_empty());
         prop_assert_eq!(balance.report().status, balance.status);
     }

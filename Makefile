@@ -1,0 +1,34 @@
+# Where scripts/install puts conda-forge's programs. Root's is outside the checkout, since
+# PostgreSQL then runs as another user, who must be able to read it.
+export CONDA_PROGRAMS := $(if $(filter 0,$(shell id -u)),/opt/heatbalance-servers,$(CURDIR)/.servers)
+export PATH := $(PATH):$(CONDA_PROGRAMS)/bin
+
+DEMO_DIR ?= demo-data
+LISTEN ?= 127.0.0.1:8080
+
+.PHONY: demo test lint bench generated servers
+
+demo: servers
+	cargo run --locked -- up --demo --data-dir '$(DEMO_DIR)' --listen '$(LISTEN)'
+
+test: servers
+	cargo test --locked --workspace
+
+lint:
+	scripts/install cc shellcheck luacheck
+	cargo fmt --check
+	cargo clippy --locked --all-targets -- -D warnings
+	shellcheck .ci/run scripts/*
+	luacheck --quiet --std luajit --globals init request wrk -- tests/bench
+
+bench: servers
+	scripts/install wrk influxd
+	cargo bench --locked -p heatbalance --bench bench
+
+# Writes .sqlx/, docs/openapi.json and docs/inputs.md anew.
+generated: servers
+	pg_virtualenv scripts/describe-queries
+	REGENERATE=1 cargo test --workspace --test it -- documentation:: manual::
+
+servers:
+	@scripts/install cc curl postgres rabbitmq-server redis-server

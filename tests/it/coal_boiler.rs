@@ -1,0 +1,75 @@
+//! Four months of a coal-fired power boiler, as its historian exported them (Eslick et al.,
+//! Applied Energy 319, 2022). The files are not in this repository.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use harness::text;
+use serde_json::{Value, json};
+
+use crate::{REPOSITORY, assert_near, number, workspace};
+
+/// Naming the folder makes the test required.
+const VARIABLE: &str = "PLANT_DATA";
+
+#[tokio::test]
+async fn the_historian_export_posted_unchanged_gives_the_expected_runs() {
+    let named = std::env::var_os(VARIABLE).map(PathBuf::from);
+    let folder = named
+        .clone()
+        .unwrap_or_else(|| format!("{REPOSITORY}/../shared/plant-data").into())
+        .join("coal-boiler");
+    if named.is_none() && !folder.exists() {
+        // Not eprintln!, which the test runner would swallow.
+        writeln!(
+            std::io::stderr(),
+            "SKIPPED: the coal boiler's data is absent; see {VARIABLE} in docs/development.md"
+        )
+        .unwrap();
+        return;
+    }
+    let read = |name: &str| {
+        std::fs::read(folder.join(name))
+            .unwrap_or_else(|error| panic!("{folder:?}: {name}: {error}"))
+    };
+    let json = |name: &str| serde_json::from_slice::<Value>(&read(name)).unwrap();
+    let unit = workspace().await.unit(&json("dataset.json"), json("group.json")).await;
+    let post = async || {
+        let answer = unit.sensor.post_bytes("telemetry", read("readings.csv")).await.expect(202);
+        assert_eq!((&answer["accepted"], &answer["rejected"]), (&json!(1846), &json!([])));
+        unit.receipt(text(&answer["logId"]), "saved").await;
+        unit.runs().await
+    };
+
+    let runs = post().await;
+    let expected: Vec<(String, f64, f64, f64, f64)> =
+        csv::Reader::from_reader(&read("expected.csv")[..])
+            .deserialize()
+            .collect::<Result<_, _>>()
+            .unwrap();
+    assert_eq!((runs.len(), expected.len()), (1846, 1846));
+    let mut worst = [0.0_f64; 2];
+    for (run, (timestamp, efficiency, combustion, input, useful)) in runs.iter().zip(expected) {
+        let result = &run["result"];
+        assert_eq!(
+            (text(&run["timestamp"]), text(&run["status"])),
+            (timestamp.as_str(), "ok"),
+            "{run}"
+        );
+        for (worst, (found, expected)) in worst
+            .iter_mut()
+            .zip([(&run["efficiency"], efficiency), (&result["combustionEfficiency"], combustion)])
+        {
+            assert_near(found, expected, 0.0005);
+            *worst = worst.max((number(found) - expected).abs());
+        }
+        assert_near(&result["input"]["fuel"], input, 0.0005 * input);
+        assert_near(
+            &json!(number(&result["useful"]["steam"]) + number(&result["useful"]["reheat"])),
+            useful,
+            0.0005 * input,
+        );
+    }
+    println!("largest difference in efficiency and in combustion efficiency: {worst:?}");
+    assert!(post().await == runs, "posting it again changed a run");
+}

@@ -1,0 +1,74 @@
+use harness::{Answer, dryer_dataset};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::{column, workspace};
+
+#[tokio::test]
+async fn each_edit_is_a_version_and_if_match_guards_it() {
+    let api = workspace().await;
+    let path = format!("datasets/{}", api.create("datasets", &dryer_dataset()).await);
+    let first = api.get(&path).await;
+    let mut edited = first.body.clone();
+    edited["parameters"]["wallTemp"] = json!("140 degF");
+    let put = async || {
+        Answer::of(
+            api.request(Method::PUT, &path).header("If-Match", first.header("etag")).json(&edited),
+        )
+        .await
+    };
+    let second = put().await.expect(200);
+    put().await.expect_problem(412, "If-Match");
+
+    assert_eq!((&second["version"], &second["parameters"]), (&json!(2), &edited["parameters"]));
+    assert_eq!(api.all(&format!("{path}/versions"), 1).await, [first.body, second]);
+    api.delete(&path).await.expect(204);
+    api.get(&path).await.expect_problem(404, "dataset");
+    assert_eq!(api.get("datasets").await.expect(200), json!({"items": [], "next": null}));
+}
+
+#[tokio::test]
+async fn lists_page_through_every_item_once() {
+    let api = workspace().await;
+    let mut ids = Vec::new();
+    for _ in 0..5 {
+        ids.push(api.create("datasets", &dryer_dataset()).await);
+    }
+    assert_eq!(column(&api.all("datasets", 2).await, "/id"), json!(ids));
+    api.get("datasets?limit=1001").await.expect_problem(422, "limit");
+    api.get("datasets?limit=many").await.expect_problem(400, "limit");
+    api.get("datasets?cursor=x").await.expect_problem(400, "cursor");
+}
+
+#[tokio::test]
+async fn bad_input_gets_a_problem_that_names_the_field_and_the_cause() {
+    let api = workspace().await;
+    let faults = [
+        ("/name", json!("a\u{0}b"), "name: give some text"),
+        ("/calculationType", json!("Oven"), "calculationType: unknown variant `Oven`"),
+        (
+            "/parameters/wetFeed",
+            json!("2 ton/h"),
+            "parameters.wetFeed: \"ton/h\" is read in more than one way",
+        ),
+        ("/parameters/moistureIn", json!(140), "parameters.moistureIn: 140 % is outside"),
+        ("/parameters", json!([]), "parameters: invalid type"),
+    ];
+    for (pointer, value, detail) in faults {
+        let mut dataset = dryer_dataset();
+        *dataset.pointer_mut(pointer).unwrap() = value;
+        let problem = api.post("datasets", &dataset).await.expect_problem(422, detail);
+        assert_eq!(problem["field"], pointer[1..].replace('/', "."));
+    }
+    api.post("datasets", &json!({"name": "x", "parameters": {}}))
+        .await
+        .expect_problem(422, "calculationType: is required");
+    let misspelt =
+        json!({"name": "x", "calculationType": "Boiler", "parameters": {}, "coment": ""});
+    api.post("datasets", &misspelt).await.expect_problem(422, "coment: unknown field");
+    api.post_bytes("datasets", "{\"name\": ").await.expect_problem(400, "not JSON");
+    api.post_bytes("datasets", vec![b' '; 300 << 10]).await.expect_problem(413, "256 KiB");
+    api.get("datasets/7").await.expect_problem(400, "id");
+    api.get("nothing").await.expect_problem(404, "route");
+    api.delete("datasets").await.expect_problem(405, "method");
+}

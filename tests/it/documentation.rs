@@ -1,0 +1,56 @@
+use std::path::Path;
+
+use harness::text;
+
+use crate::{REPOSITORY, workspace};
+
+#[tokio::test]
+async fn the_committed_openapi_document_is_the_one_served() {
+    let served = workspace().await.with_token("").get("/openapi.json").await.expect(200);
+    let (path, pretty) = (format!("{REPOSITORY}/docs/openapi.json"), format!("{served:#}\n"));
+    if std::env::var_os("REGENERATE").is_some() {
+        std::fs::write(&path, &pretty).unwrap();
+    }
+    assert!(std::fs::read_to_string(path).unwrap() == pretty, "run `make generated`");
+    for reference in pretty.split("\"$ref\": \"#").skip(1).filter_map(|rest| rest.split('"').next())
+    {
+        assert!(served.pointer(reference).is_some(), "{reference} is not defined");
+    }
+}
+
+#[tokio::test]
+async fn the_api_page_needs_nothing_from_outside() {
+    let api = workspace().await.with_token("");
+    let page = api.get("/docs").await.expect(200);
+    let assets: Vec<_> = ["src=\"", "href=\""]
+        .iter()
+        .flat_map(|attribute| text(&page).split(attribute).skip(1))
+        .collect();
+    assert!(assets.len() >= 3, "{page}");
+    for asset in assets.iter().filter_map(|rest| rest.split('"').next()) {
+        api.get(&format!("/docs/{}", asset.trim_start_matches("./"))).await.expect(200);
+    }
+    let start = api.get("/docs/swagger-initializer.js").await.expect(200);
+    assert!(
+        text(&start).contains("\"validatorUrl\": \"none\"") && !text(&start).contains("http"),
+        "{start}"
+    );
+}
+
+#[test]
+fn links_in_the_manual_lead_somewhere() {
+    let docs =
+        std::fs::read_dir(format!("{REPOSITORY}/docs")).unwrap().map(|entry| entry.unwrap().path());
+    for page in docs
+        .chain([Path::new(REPOSITORY).join("README.md")])
+        .filter(|path| path.extension().is_some_and(|kind| kind == "md"))
+    {
+        let content = std::fs::read_to_string(&page).unwrap();
+        for target in content.split("](").skip(1).filter_map(|rest| rest.split([')', '#']).next()) {
+            assert!(
+                target.is_empty() || page.with_file_name(target).exists(),
+                "{page:?} links to {target}"
+            );
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! Promise 6: arrival order does not matter.
+
+use std::collections::BTreeMap;
+
+use futures_util::future::join_all;
+use harness::{ALL_ROLES, Cluster, dryer_dataset, until};
+use proptest::prelude::*;
+use proptest::strategy::ValueTree;
+use proptest::test_runner::TestRunner;
+use serde_json::{Value, json};
+
+use crate::{column, reading, time, workspace};
+
+/// Each key comes from a device of its own: its maximum age, and one reading in how many seconds.
+const SOURCES: [(&str, i64, i64); 3] =
+    [("fuelFlow", 20, 3), ("exhaustTemp", 20, 9), ("moistureIn", 400, 300)];
+const SECONDS: i64 = 1500;
+
+#[derive(Clone, Debug)]
+struct Sent {
+    source: usize,
+    second: i64,
+    value: f64,
+}
+
+/// Readings in any order, some of them twice.
+fn any_history() -> impl Strategy<Value = Vec<Sent>> {
+    let of_source = |source: usize| {
+        let values =
+            prop::collection::vec((0..SECONDS, 40..60_i32), (SECONDS / SOURCES[source].2) as usize);
+        values.prop_map(move |values| {
+            BTreeMap::from_iter(values)
+                .into_iter()
+                .map(|(second, value)| Sent { source, second, value: value.into() })
+                .collect::<Vec<_>>()
+        })
+    };
+    let with_repeats = |all: Vec<Sent>| {
+        all.iter()
+            .step_by(9)
+            .cloned()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .chain(all)
+            .collect::<Vec<_>>()
+    };
+    [0, 1, 2].map(of_source).prop_map(move |sources| with_repeats(sources.concat())).prop_shuffle()
+}
+
+/// The rule itself: at each time, the latest value of each key that is not too old.
+fn expected_inputs(history: &[Sent]) -> Vec<Value> {
+    let by_source: BTreeMap<_, _> =
+        history.iter().map(|sent| ((sent.source, sent.second), sent.value)).collect();
+    let times: BTreeMap<_, _> =
+        history.iter().map(|sent| (sent.second, time(sent.second))).collect();
+    let at = |(second, timestamp): (i64, String)| {
+        let latest = |source: usize| {
+            by_source
+                .range((source, second - SOURCES[source].1)..=(source, second))
+                .last()
+                .map(|(_, value)| *value)
+        };
+        json!([timestamp, latest(0), latest(1), latest(2)])
+    };
+    times.into_iter().map(at).collect()
+}
+
+#[tokio::test]
+async fn any_order_any_repeats_and_two_of_each_worker_end_in_the_same_runs() {
+    let mut cluster = Cluster::new().await;
+    let (node, _second) =
+        (cluster.serve(ALL_ROLES).await, cluster.serve(&["calculator", "runs"]).await);
+    let bindings: BTreeMap<_, _> =
+        SOURCES.iter().map(|(key, max_age, _)| (*key, json!({"maxAgeSeconds": max_age}))).collect();
+    let mut seeded = TestRunner::deterministic();
+    // Requests of one reading, of a few, and of enough to take the bulk lane.
+    for request_size in [1, 7, 400] {
+        let history = any_history().new_tree(&mut seeded).unwrap().current();
+        let unit = node.api.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+        let devices = [unit.clone(), unit.another_device().await, unit.another_device().await];
+        let senders = devices.iter().enumerate().map(async |(source, device)| {
+            let own: Vec<_> = history.iter().filter(|sent| sent.source == source).collect();
+            let mut log_id = String::new();
+            for request in own.chunks(request_size) {
+                log_id = device.send(&request.iter().map(|sent| json!({"time": time(sent.second), SOURCES[source].0: sent.value})).collect()).await;
+            }
+            device.receipt(&log_id, "saved").await;
+        });
+        join_all(senders).await;
+
+        let expected = expected_inputs(&history);
+        let inputs = |run: &Value| {
+            json!([
+                run["timestamp"],
+                run["inputs"]["fuelFlow"],
+                run["inputs"]["exhaustTemp"],
+                run["inputs"]["moistureIn"]
+            ])
+        };
+        until("the runs follow the rule", async || {
+            unit.runs().await.iter().map(inputs).eq(expected.iter().cloned())
+        })
+        .await;
+    }
+    cluster.assert_nothing_parked().await;
+}
+
+#[tokio::test]
+async fn a_late_lab_value_revises_hours_of_runs_up_to_the_next_one() {
+    let bindings = json!({"fuelFlow": {}, "moistureIn": {"from": "lab", "maxAgeSeconds": 18_000}});
+    let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+    unit.save(&(0..9000).map(|second| reading(second, 80.0)).collect()).await;
+    unit.save(&json!({"time": time(8000), "lab": 48})).await;
+    unit.save(&json!({"time": time(10), "lab": 52})).await;
+    // This one must look far back for the lab value before it.
+    unit.save(&json!({"time": time(7000), "fuelFlow": 81})).await;
+
+    let expected: Value = (0..9000)
+        .map(|second| json!((second >= 10).then_some(if second < 8000 { 52.0 } else { 48.0 })))
+        .collect();
+    assert!(column(&unit.runs().await, "/inputs/moistureIn") == expected);
+}
+
+#[tokio::test]
+async fn a_revised_run_stays_under_its_own_configuration() {
+    let api = workspace().await;
+    let unit = api.dryer().await;
+    unit.save(&json!([reading(0, 80.0), {"time": time(20), "wetFeed": 1900}])).await;
+    let mut edited = dryer_dataset();
+    edited["parameters"]["ambientTemp"] = json!(5);
+    api.put(&format!("datasets/{}", unit.dataset), &edited).await.expect(200);
+    let mut seconds = 1000..;
+    until("new readings use the edit", async || {
+        unit.save(&reading(seconds.next().unwrap(), 80.0)).await;
+        unit.latest().await["datasetVersion"] == 2
+    })
+    .await;
+
+    unit.save(&json!([reading(0, 80.0), {"time": time(10), "fuelFlow": 90}])).await;
+    let runs = &unit.runs().await[..3];
+    assert_eq!(column(runs, "/inputs/fuelFlow"), json!([80.0, 90.0, 90.0]));
+    assert_eq!(column(runs, "/inputs/ambientTemp"), json!([15.0, 5.0, 15.0]));
+}

@@ -1,0 +1,55 @@
+//! Promise 4: an outage is not a failure.
+
+use harness::{ALL_ROLES, Cluster, dryer_dataset, until};
+use serde_json::json;
+
+use super::TELEMETRY;
+use crate::reading;
+
+#[tokio::test]
+async fn readings_are_accepted_without_postgresql_and_drain_when_it_is_back() {
+    let mut cluster = Cluster::new().await;
+    let mut node = cluster.serve(ALL_ROLES).await;
+    let unit = node.api.dryer().await;
+
+    node.database.cut();
+    // By now the gateway trusts nothing that it checked before.
+    until("the administrator's token cannot be checked", async || {
+        node.api.get("/metrics").await.status == 503
+    })
+    .await;
+    node.api.get("/readyz").await.expect(200);
+    for token in ["hb_unknown", "hbd_unknown"] {
+        node.api.with_token(token).post("telemetry", &reading(0, 80.0)).await.expect(503);
+    }
+    let log_ids = [unit.send(&reading(0, 80.0)).await, unit.send(&reading(1, 81.0)).await];
+    node.process.says(&format!("{TELEMETRY} is waiting")).await;
+    assert_eq!(cluster.servers.waiting_messages(&format!("{TELEMETRY}-retry-2s")).await, 0);
+
+    node.database.open();
+    for log_id in &log_ids {
+        unit.receipt(log_id, "saved").await;
+    }
+    assert!(!node.process.output().contains("will be retried"));
+    cluster.assert_nothing_parked().await;
+}
+
+#[tokio::test]
+async fn without_redis_the_api_is_still_right() {
+    let mut cluster = Cluster::new().await;
+    let node = cluster.serve(ALL_ROLES).await;
+    // One that hangs, and one that is gone.
+    for hangs in [true, false] {
+        if hangs {
+            node.redis.hold_from("\r\n")
+        } else {
+            node.redis.cut()
+        }
+        let unit = node.api.dryer().await;
+        let path = format!("datasets/{}", unit.dataset);
+        node.api.put(&path, &dryer_dataset()).await.expect(200);
+        let answer = node.api.get(&path).await;
+        assert_eq!((answer.header("x-cache"), &answer.body["version"]), ("miss", &json!(2)));
+        unit.save(&reading(0, 80.0)).await;
+    }
+}

@@ -1,0 +1,72 @@
+use harness::{dryer_dataset, text};
+use serde_json::{Value, json};
+
+use crate::{column, reading, time, workspace};
+
+#[tokio::test]
+async fn a_saved_run_is_exactly_the_calculation_of_its_inputs() {
+    let api = workspace().await;
+    let unit = api.dryer().await;
+    let receipt = unit.save(&reading(0, 81.234_567_891)).await;
+    let run = api.get(&format!("runs/{}", text(&receipt["runId"]))).await.expect(200);
+    assert_eq!(api.get(text(&receipt["runs"])).await.expect(200)["items"], json!([run]));
+    assert_eq!(
+        (&run["isIoT"], &run["datasetVersion"], text(&run["groupId"])),
+        (&json!(true), &json!(1), unit.group.as_str())
+    );
+    assert_eq!(run["inputs"]["fuelFlow"], 81.234_567_891);
+
+    let calculation =
+        json!({"calculationType": run["calculationType"], "parameters": run["inputs"]});
+    assert_eq!(api.post("calculations", &calculation).await.expect(200), run["result"]);
+}
+
+#[tokio::test]
+async fn a_manual_run_keeps_its_meaning_when_its_dataset_goes() {
+    let api = workspace().await;
+    let dataset = api.create("datasets", &dryer_dataset()).await;
+    let request =
+        json!({"datasetId": dataset, "parameters": {"wetFeed": "1.9 t/h", "fuelFlow": null}});
+    let path = format!("runs/{}", text(&api.post("runs", &request).await.expect(202)["runId"]));
+    let run = api.get(&path).await.expect(200);
+    assert_eq!(
+        (&run["isIoT"], &run["inputs"]["wetFeed"], &run["result"]["method"]),
+        (&json!(false), &json!(1900.0), &json!("losses"))
+    );
+
+    let refused = json!({"datasetId": dataset, "parameters": {"wetFeed": -1}});
+    api.post("runs", &refused).await.expect_problem(422, "parameters.wetFeed");
+    api.delete(&format!("datasets/{dataset}")).await.expect(204);
+    assert_eq!(api.all(&format!("runs?datasetId={dataset}"), 10).await, [run]);
+}
+
+#[tokio::test]
+async fn runs_are_listed_oldest_first_across_groups_and_within_a_range() {
+    let api = workspace().await;
+    let (often, seldom) = (api.dryer().await, api.dryer().await);
+    api.get(&format!("groups/{}/latest", often.group)).await.expect_problem(404, "none yet");
+    often.save(&(0..300).rev().map(|step| reading(step * 2, 80.0)).collect()).await;
+    seldom.save(&(0..100).map(|step| reading(step * 7, 80.0)).collect()).await;
+    api.post("runs", &json!({"datasetId": seldom.dataset})).await.expect(202);
+
+    let mut seconds: Vec<_> =
+        (0..300).map(|step| step * 2).chain((0..100).map(|step| step * 7)).collect();
+    seconds.sort_unstable();
+    for page_size in [7, 1000] {
+        let runs = api.all("runs", page_size).await;
+        assert_eq!(
+            column(&runs[..400], "/timestamp"),
+            seconds.iter().map(|second| time(*second)).collect::<Value>()
+        );
+        assert_eq!(column(&runs[400..], "/isIoT"), json!([false]));
+    }
+    let range = format!("runs?groupId={}&from={}&to={}", often.group, time(100), time(106));
+    assert_eq!(
+        column(&api.all(&range, 2).await, "/timestamp"),
+        json!([time(100), time(102), time(104)])
+    );
+    assert_eq!(api.all(&format!("runs?datasetId={}", seldom.dataset), 30).await.len(), 101);
+    assert_eq!(often.latest().await["timestamp"], time(598));
+    api.get("runs?from=yesterday").await.expect_problem(400, "from");
+    api.get("runs?from=-009000-01-01T00:00:00Z&to=9999-01-01T00:00:00Z").await.expect(200);
+}

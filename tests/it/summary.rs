@@ -1,0 +1,84 @@
+use harness::dryer_dataset;
+use serde_json::{Value, json};
+
+use crate::{assert_near, number, reading, time, workspace};
+
+fn fuel(run: &Value) -> f64 {
+    number(&run["result"]["input"]["fuel"])
+}
+
+#[tokio::test]
+async fn a_run_holds_until_the_next_or_its_maximum_age_and_gaps_stay_gaps() {
+    let mut dataset = dryer_dataset();
+    dataset["parameters"]["idleBelow"] = json!(100);
+    let unit = workspace().await.unit(&dataset, json!({"bindings": {"fuelFlow": {}}})).await;
+    unit.save(&json!([
+        reading(0, 70.0),
+        reading(100, 120.0),
+        reading(1000, 5.0),
+        reading(1200, 80.0)
+    ]))
+    .await;
+    let runs = unit.runs().await;
+    assert_eq!(runs[2]["status"], "idle");
+
+    let summary = unit.summary(&format!("from={}&to={}", time(40), time(1250))).await;
+    let hours = [60.0, 300.0, 200.0, 50.0].map(|seconds| seconds / 3600.0);
+    let total = |which: &[usize], kilowatts: &dyn Fn(&Value) -> f64| {
+        which.iter().map(|run| kilowatts(&runs[*run]) * hours[*run]).sum::<f64>()
+    };
+    let (ok, all) = (&[0, 1, 3], &[0, 1, 2, 3]);
+    let useful = total(ok, &|run| number(&run["efficiency"]) * fuel(run));
+    assert_eq!(summary["runs"], 3);
+    assert_near(&summary["coverage"], 610.0 / 1210.0, 1e-12);
+    assert_near(&summary["inputKwh"], total(all, &fuel), 1e-9);
+    assert_near(&summary["usefulKwh"], useful, 1e-9);
+    assert_near(&summary["efficiency"], useful / total(ok, &fuel), 1e-12);
+    assert_near(&summary["overallEfficiency"], useful / total(all, &fuel), 1e-12);
+    assert_near(
+        &summary["lossesKwh"]["dryGas"],
+        total(ok, &|run| number(&run["result"]["losses"]["dryGas"])),
+        1e-9,
+    );
+
+    let everything = unit.summary("").await;
+    assert_eq!(
+        (&everything["runs"], &everything["from"], &everything["to"]),
+        (&json!(4), &json!(time(0)), &json!(time(1500)))
+    );
+    assert_near(&everything["coverage"], 900.0 / 1500.0, 1e-12);
+}
+
+#[tokio::test]
+async fn inferred_fuel_stands_apart_and_combustion_efficiency_is_weighted_by_fuel() {
+    let bindings = json!({"fuelFlow": {"optional": true}, "exhaustTemp": {}});
+    let unit = workspace()
+        .await
+        .unit(&dryer_dataset(), json!({"maxAgeSeconds": 360, "bindings": bindings}))
+        .await;
+    unit.save(&json!([reading(0, 150.0), {"time": time(1000), "exhaustTemp": 90}])).await;
+    let (runs, summary) = (unit.runs().await, unit.summary("").await);
+    assert_near(&summary["meteredKwh"], fuel(&runs[0]) / 10.0, 1e-9);
+    assert_near(&summary["inferredKwh"], fuel(&runs[1]) / 10.0, 1e-9);
+    let kept: f64 =
+        runs.iter().map(|run| number(&run["result"]["combustionEfficiency"]) * fuel(run)).sum();
+    assert_near(&summary["combustionEfficiency"], kept / runs.iter().map(fuel).sum::<f64>(), 1e-12);
+}
+
+#[tokio::test]
+async fn without_a_load_or_a_fuel_meter_there_is_only_combustion_efficiency_by_time() {
+    let boiler = json!({"name": "B", "calculationType": "Boiler", "parameters": {"fuel": "methane", "ambientTemp": 20, "exhaustO2": 3}});
+    let unit = workspace().await.unit(&boiler, json!({"bindings": {"exhaustTemp": {}}})).await;
+    assert_eq!(unit.summary("").await["runs"], 0);
+    unit.save(
+        &json!([{"time": time(0), "exhaustTemp": 150}, {"time": time(100), "exhaustTemp": 250}]),
+    )
+    .await;
+    let (runs, summary) = (unit.runs().await, unit.summary("").await);
+    assert_eq!((&summary["efficiency"], &summary["inputKwh"]), (&json!(null), &json!(0.0)));
+    assert_near(
+        &summary["combustionEfficiency"],
+        0.25 * number(&runs[0]["efficiency"]) + 0.75 * number(&runs[1]["efficiency"]),
+        1e-12,
+    );
+}

@@ -1,0 +1,120 @@
+//! The route as a whole. The decoders' own tests have each way to write a time or a number.
+
+use std::io::Write;
+use std::process::{Command, Stdio};
+
+use harness::{Answer, text};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::{column, reading, time, workspace};
+
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut file = tempfile::NamedTempFile::new().expect("a temporary file");
+    file.write_all(bytes).expect("room for it");
+    Command::new("gzip")
+        .arg("-c")
+        .arg(file.path())
+        .stderr(Stdio::inherit())
+        .output()
+        .expect("gzip")
+        .stdout
+}
+
+#[tokio::test]
+async fn json_json_lines_and_csv_give_the_same_runs() {
+    let api = workspace().await;
+    let csv = format!(
+        "time,fuelFlow,wetFeed,exhaustTemp\n{},80,2000,130\n{},81.5,2000,130\n",
+        time(0),
+        time(10)
+    );
+    let bodies = [
+        (json!([reading(0, 80.0), reading(10, 81.5)]).to_string().into_bytes(), "identity"),
+        (format!("{}\n{}\n", reading(0, 80.0), reading(10, 81.5)).into_bytes(), "identity"),
+        (gzip(csv.as_bytes()), "gzip"),
+        (csv.into_bytes(), "identity"),
+    ];
+    let mut results = Vec::new();
+    for (body, encoding) in bodies {
+        let unit = api.dryer().await;
+        let request = unit
+            .sensor
+            .request(Method::POST, "telemetry")
+            .header("Content-Encoding", encoding)
+            .body(body);
+        unit.receipt(text(&Answer::of(request).await.expect(202)["logId"]), "saved").await;
+        let runs = unit.runs().await;
+        assert_eq!(column(&runs, "/inputs/fuelFlow"), json!([80.0, 81.5]));
+        results.push((column(&runs, "/timestamp"), column(&runs, "/result")));
+    }
+    assert!(results.iter().all(|result| *result == results[0]));
+}
+
+#[tokio::test]
+async fn a_bad_row_or_value_is_named_and_loses_nothing_else() {
+    let unit = workspace().await.dryer().await;
+    let rows = json!([
+        {"ts": time(0), "fuelFlow": 80, "exhaustTemp": null, "lot": "00420"},
+        {"ts": "2025-06-01 00:00:05", "fuelFlow": 81},
+        {"ts": time(10), "fuelFlow": " 8.2e1 "}]);
+    let answer = unit.sensor.post("telemetry", &rows).await.expect(202);
+    assert_eq!(
+        (&answer["accepted"], &answer["unbound"], &answer["rejected"][0]["index"]),
+        (&json!(2), &json!(["lot"]), &json!(1))
+    );
+    assert!(text(&answer["rejected"][0]["reason"]).contains("timeZone"));
+    assert_eq!(answer["skipped"][0]["key"], "exhaustTemp");
+    unit.receipt(text(&answer["logId"]), "saved").await;
+    assert_eq!(column(&unit.runs().await, "/inputs/fuelFlow"), json!([80.0, 82.0]));
+
+    let problem = unit.sensor.post("telemetry", &rows[1]).await.expect_problem(422, "timeZone");
+    assert_eq!(problem["rejected"][0]["index"], 0);
+    unit.sensor.post_bytes("telemetry", "{\"fuelFlow\": ").await.expect_problem(400, "not JSON");
+}
+
+#[tokio::test]
+async fn a_body_over_the_limit_is_refused_however_small_it_was_packed() {
+    let unit = workspace().await.dryer().await;
+    let mut body = reading(0, 80.0).to_string().into_bytes();
+    body.resize((32 << 20) + 1, b' ');
+    let packed = unit
+        .sensor
+        .request(Method::POST, "telemetry")
+        .header("Content-Encoding", "gzip")
+        .body(gzip(&body));
+    Answer::of(packed).await.expect_problem(413, "32 MiB");
+    unit.sensor.post_bytes("telemetry", body).await.expect_problem(413, "32 MiB");
+}
+
+#[tokio::test]
+async fn a_large_request_travels_in_parts_and_is_saved_when_all_are() {
+    let unit = workspace().await.dryer().await;
+    let note = "n".repeat(200);
+    let rows: String =
+        (0..12_000).map(|second| format!("{},80,2000,130,{note}\n", time(second))).collect();
+    let answer = unit
+        .sensor
+        .post_bytes("telemetry", format!("time,fuelFlow,wetFeed,exhaustTemp,note\n{rows}"))
+        .await
+        .expect(202);
+    unit.receipt(text(&answer["logId"]), "saved").await;
+    assert_eq!(unit.summary("").await["runs"], 12_000);
+}
+
+#[tokio::test]
+async fn the_same_device_and_time_again_merges_keys_and_the_later_value_wins() {
+    let unit = workspace().await.dryer().await;
+    unit.save(
+        &json!({"time": "2025-06-01T05:00:00.000001+05:00", "fuelFlow": 80, "wetFeed": 1900}),
+    )
+    .await;
+    unit.save(&json!({"time": "2025-06-01T00:00:00.000001Z", "fuelFlow": 85, "exhaustTemp": 120}))
+        .await;
+    let runs = unit.runs().await;
+    assert_eq!(column(&runs, "/timestamp"), json!(["2025-06-01T00:00:00.000001Z"]));
+    assert_eq!(
+        ["fuelFlow", "wetFeed", "exhaustTemp"].map(|name| runs[0]["inputs"][name].clone()),
+        [85.0, 1900.0, 120.0]
+    );
+}
