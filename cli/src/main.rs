@@ -57,7 +57,7 @@ enum Command {
     },
     /// Run the named roles only, on external servers
     ///
-    /// It is set up by HEATBALANCE_* variables, and names those that it lacks.
+    /// It is set up by HEATBALANCE_* variables, and names the first that it lacks.
     Serve {
         #[arg(required = true, value_name = "ROLE")]
         roles: Vec<Role>,

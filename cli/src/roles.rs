@@ -32,8 +32,10 @@ pub enum Role {
     Runs,
 }
 
+type Document = fn() -> OpenApi;
+
 /// The roles behind the gateway, each after those that it calls.
-const SERVICES: [(Role, &str, &Migrator, fn() -> OpenApi); 5] = [
+const SERVICES: [(Role, &str, &Migrator, Document); 5] = [
     (Role::Accounts, "accounts", &accounts::MIGRATOR, accounts::openapi),
     (Role::Datasets, "datasets", &datasets::MIGRATOR, datasets::openapi),
     (Role::Ingest, "ingest", &ingest::MIGRATOR, ingest::openapi),
@@ -73,7 +75,7 @@ impl Assembly<'_> {
                 runs::start(runtime, &bus()?, self.peer("datasets")?, self.peer("ingest")?)
             }
             Role::Gateway => {
-                let service = |(_, name, _, openapi): (_, _, _, fn() -> OpenApi)| {
+                let service = |(_, name, _, openapi): (_, _, _, Document)| {
                     Ok(Service { peer: self.peer(name)?, openapi: openapi() })
                 };
                 let services = SERVICES.into_iter().map(service).collect::<anyhow::Result<_>>()?;

@@ -58,9 +58,9 @@ fn items(balance: &Balance) -> Vec<[String; 3]> {
 fn figures(balance: &Balance) -> Vec<[String; 3]> {
     let percent = |fraction: Option<f64>| fraction.map(|fraction| 100.0 * fraction);
     let figures = [
-        ("Efficiency (HHV)", percent(balance.efficiency()), "%"),
-        ("Efficiency (LHV)", percent(balance.efficiency_lhv), "%"),
-        ("Combustion efficiency", percent(balance.combustion_efficiency), "%"),
+        ("Efficiency (HHV)", percent(balance.efficiency()), "% of bought heat"),
+        ("Efficiency (LHV)", percent(balance.efficiency_lhv), "% of bought heat"),
+        ("Combustion efficiency", percent(balance.combustion_efficiency), "% of the fuel"),
         ("Fuel flow", balance.fuel_flow, "kg/h"),
         ("Excess air", balance.excess_air, "%"),
         ("Evaporated water", balance.evaporated_water, "kg/h"),

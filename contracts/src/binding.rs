@@ -15,6 +15,7 @@ pub type Bindings = IndexMap<String, Binding>;
 /// Says that an input is measured. It then never falls back to the dataset's constant.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(expecting = r#"an object such as {"from": "TT-204"}"#)]
 pub struct Binding {
     /// The key or keys in the readings. By default the input's name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -116,6 +117,9 @@ impl BoundInput {
         }
         if keys.len() > 1 && binding.combine.is_none() {
             return Err(refuse(".combine", "several keys need mean or sum"));
+        }
+        if binding.scale == Some(0.0) {
+            return Err(refuse(".scale", "0 would make every value zero"));
         }
         let unit = match &binding.unit {
             Some(unit) => {

@@ -20,6 +20,6 @@ pub use message::{
     CONTRACT_VERSION, DATASET_EVENTS, Encoding, Lane, MAX_MESSAGE_BYTES, Message, Queue,
 };
 pub use save_run::{Outcome, PackedRun, ReceiptPart, RunBody, SaveRunCommand};
-pub use telemetry::{GroupRef, Reading, TelemetryReceivedEvent};
+pub use telemetry::{GroupRef, Reading, TelemetryReceivedEvent, UnfinishedRevision};
 pub use timestamp::Timestamp;
 pub use value::{KeyIndex, PackedValues, Value};

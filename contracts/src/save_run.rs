@@ -56,3 +56,10 @@ pub enum Outcome {
         cause: String,
     },
 }
+
+impl Outcome {
+    /// Keeps the start of the cause only, since every receipt of a parked item repeats it.
+    pub fn failed(cause: &str) -> Self {
+        Self::Failed { cause: cause.chars().take(500).collect() }
+    }
+}

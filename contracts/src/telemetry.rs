@@ -27,7 +27,7 @@ pub struct TelemetryReceivedEvent {
     pub calculation_type: Option<CalculationType>,
     /// A reading that came without a time has exactly this one.
     pub received_at: Timestamp,
-    /// The hash of the request's `Idempotency-Key`, if one of its readings came without a time.
+    /// The hash of the request's `Idempotency-Key` and body, if one of its readings came without a time.
     pub idempotency_key: Option<[u8; 32]>,
     /// How many readings the whole request has.
     pub total: u32,
@@ -36,6 +36,15 @@ pub struct TelemetryReceivedEvent {
     pub keys: Vec<String>,
     /// Oldest first, each time once.
     pub readings: Vec<Reading>,
+    /// Set by a calculator that hands the rest of a long revision on to the bulk lane.
+    pub revision: Option<UnfinishedRevision>,
+}
+
+/// Runs from `from` on still lack the late values of these keys, each fresh until its time.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct UnfinishedRevision {
+    pub from: Timestamp,
+    pub keys: Vec<(String, Timestamp)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -51,6 +51,10 @@ impl FromStr for Timestamp {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        // The usual "no end", 9999-12-31, is a day past what jiff holds.
+        if text.starts_with("9999-12-3") {
+            return Ok(Self::FAR_FUTURE);
+        }
         text.parse::<jiff::Timestamp>().map(Self::from).map_err(|_| {
             format!("\"{text}\" is not an RFC 3339 time such as 2026-01-31T14:00:00Z (in a URL, + is %2B)")
         })

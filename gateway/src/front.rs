@@ -65,6 +65,7 @@ impl Front {
             .iter()
             .find(named)
             .ok_or_else(|| Problem::unavailable("this process does not run that role"))?;
-        Ok(service.call(caller, request).await?)
+        Ok(([(SERVICE_HEADER, service.name())], service.call(caller, request).await?)
+            .into_response())
     }
 }

@@ -1,12 +1,10 @@
 use std::fs;
-use std::path::PathBuf;
 
 use rustix::process::Signal;
 
 use super::{Server, find_program, isolated, on_path};
 use crate::data_dir::{DataDir, write_whole};
 
-/// Debian's `/usr/sbin/rabbitmq-server` is a wrapper for the system's own instance.
 const DEBIAN_PROGRAM: &str = "/usr/lib/rabbitmq/bin/rabbitmq-server";
 const PACKAGE: &str = "rabbitmq-server";
 const SETTING: &str = "HEATBALANCE_AMQP_URL";
@@ -18,19 +16,13 @@ pub fn prepare(
     dir: &DataDir,
     [port, cluster_port, epmd_port]: [u16; 3],
 ) -> anyhow::Result<([Server; 2], String)> {
-    let is_wrapper = |program: &PathBuf| {
-        program.canonicalize().is_ok_and(|real| {
-            real.starts_with("/usr/sbin") || real.ends_with("rabbitmq-script-wrapper")
-        })
-    };
-    let candidates = on_path("rabbitmq-server")
-        .filter(|program| !is_wrapper(program))
-        .chain([DEBIAN_PROGRAM.into()]);
-    let program = find_program(candidates, PACKAGE, SETTING)?;
-    let candidates = [program.with_file_name("epmd")]
-        .into_iter()
-        .chain(on_path("epmd"))
-        .chain(["/usr/bin/epmd".into()]);
+    let candidates = on_path("rabbitmq-server").chain([DEBIAN_PROGRAM.into()]);
+    // Debian and conda-forge put a wrapper on PATH, which changes to the user or the folder of
+    // their own instance. The program itself lies beside it.
+    let program = find_program(candidates, PACKAGE, SETTING)?
+        .canonicalize()?
+        .with_file_name("rabbitmq-server");
+    let candidates = on_path("epmd").chain(["/usr/bin/epmd".into()]);
     let mut epmd = isolated(&find_program(candidates, PACKAGE, SETTING)?);
     epmd.args(["-address", "127.0.0.1", "-port", &epmd_port.to_string()]);
 

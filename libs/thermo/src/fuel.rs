@@ -68,7 +68,10 @@ impl Fuel {
     fn preset(name: &str) -> Result<Self, Refusal> {
         let Some((_, gas)) = PRESETS.iter().find(|(preset, _)| *preset == name) else {
             let presets: Vec<_> = PRESETS.iter().map(|(preset, _)| *preset).collect();
-            let cause = format!("unknown preset \"{name}\"; there are {}", presets.join(", "));
+            let cause = format!(
+                "unknown preset \"{name}\"; there are {}. Give any other fuel as a gas or an ultimate analysis",
+                presets.join(", ")
+            );
             return Err(Refusal::new("fuel", cause));
         };
         Ok(Self::gas(nasa7::ALL.map(|species| {

@@ -29,11 +29,11 @@ pub enum Quantity {
     ProbePlace,
 }
 
-/// What is left to do after scaling. All but `DryBasis` need another input.
+/// What is left to do after scaling. All but `OfDryMatter` need another input.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Basis {
     Canonical,
-    DryBasis,
+    OfDryMatter,
     /// kPa over `airPressure`.
     Gauge,
     /// kmol/h of the fuel gas.
@@ -146,7 +146,7 @@ const SPECIFIC_HEATS: &[Unit] = &[
     unit(&["kcal/(kg K)", "kcal/(kg °C)"], KCAL),
 ];
 const PERCENTAGES: &[Unit] = &[unit(&["%", "percent"], 1.0), unit(&["fraction"], 100.0)];
-const MOISTURES: &[Unit] = &[unit(&["%wb"], 1.0), based(&["%db"], 1.0, DryBasis)];
+const MOISTURES: &[Unit] = &[unit(&["%wb"], 1.0), based(&["%db"], 1.0, OfDryMatter)];
 const HUMIDITIES: &[Unit] = &[unit(&["kg/kg", "lb/lb"], 1.0), unit(&["g/kg"], 0.001)];
 const RATIOS: &[Unit] = &[unit(&["fraction"], 1.0), unit(&["%", "percent"], 0.01)];
 const TRACES: &[Unit] = &[unit(&["ppm", "ppmv"], 1.0), unit(&["%"], 1e4), unit(&["fraction"], 1e6)];
@@ -180,12 +180,12 @@ impl Unit {
 
     /// Whether converting from this unit needs the value of another input.
     pub fn needs_context(&self) -> bool {
-        !matches!(self.basis, Canonical | DryBasis)
+        !matches!(self.basis, Canonical | OfDryMatter)
     }
 
     pub(crate) fn apply(&self, value: f64) -> f64 {
         match self.basis {
-            DryBasis => 100.0 * value / (100.0 + value),
+            OfDryMatter => 100.0 * value / (100.0 + value),
             _ => (value + self.offset) * self.scale,
         }
     }

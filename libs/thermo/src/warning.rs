@@ -28,6 +28,7 @@ pub enum Warning {
     SourceOrExhaustNeeded(Input),
     Stale(InputSet),
     Unused(InputSet),
+    PreheatUnknown,
 }
 
 impl Warning {
@@ -108,6 +109,9 @@ impl fmt::Display for Warning {
                 write!(f, "give {}, or enough of the exhaust to solve for it", input.name())
             }
             Stale(inputs) => write!(f, "no fresh value: {}", inputs.names().join(", ")),
+            PreheatUnknown => f.write_str(
+                "airTemp is unused: without exhaustO2 or airFlow the preheat is unknown",
+            ),
             Unused(inputs) => write!(f, "given but unused: {}", inputs.names().join(", ")),
         }
     }

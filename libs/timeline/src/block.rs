@@ -12,6 +12,7 @@ const FORMAT: u8 = 1;
 const FULL_BYTES: usize = 1850;
 /// Wide entries get larger blocks, or each would pay for a header of its own.
 const FEWEST_ENTRIES: usize = 8;
+const WIDEST_BYTES: usize = 32 << 10;
 /// About what an entry's time and length take.
 const ENTRY_OVERHEAD: usize = 5;
 
@@ -69,7 +70,7 @@ impl Block {
 pub(crate) fn cut(entries: &[Entry<impl AsRef<[u8]>>], is_newest: bool) -> Vec<Range<usize>> {
     let size = |index: usize| entries[index].1.as_ref().len() + ENTRY_OVERHEAD;
     let total: usize = (0..entries.len()).map(size).sum();
-    let full = FULL_BYTES.max(FEWEST_ENTRIES * total / entries.len().max(1));
+    let full = (FEWEST_ENTRIES * total / entries.len().max(1)).clamp(FULL_BYTES, WIDEST_BYTES);
     let even = total.div_ceil(total.div_ceil(full).max(1));
     let (mut ranges, mut start, mut filled) = (Vec::new(), 0, 0);
     for index in 0..entries.len() {

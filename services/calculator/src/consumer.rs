@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use bus::{Handler, Publisher};
-use contracts::{Outcome, ReceiptPart, SaveRunCommand, TelemetryReceivedEvent, Timestamp};
+use contracts::{Lane, Outcome, ReceiptPart, SaveRunCommand, TelemetryReceivedEvent, Timestamp};
 use sqlx::PgPool;
 use timeline::{Changes, window_length};
 
@@ -17,12 +17,15 @@ use crate::store::{self, IdempotencyKey, READINGS};
 use crate::sweep::Sweep;
 
 const GROUPS_IN_TRANSACTION: usize = 512;
-const MAX_CAUSE_CHARS: usize = 500;
+const WINDOWS_IN_LIVE_TURN: usize = 2;
+const WINDOWS_IN_BULK_TURN: usize = 16;
 
 pub struct Calculator {
     pub pool: PgPool,
     pub plans: Arc<Plans>,
+    pub lane: Lane,
     pub saver: Publisher<SaveRunCommand>,
+    pub bulk_lane: Arc<Publisher<TelemetryReceivedEvent>>,
 }
 
 impl Handler for Calculator {
@@ -37,28 +40,19 @@ impl Handler for Calculator {
         };
         let mut by_group = BTreeMap::new();
         for event in events {
-            by_group
-                .entry(event.group.key)
-                .or_insert_with(|| (event.group, Vec::new()))
-                .1
-                .push(event);
-        }
-        let mut sweeps = Vec::new();
-        for (group, events) in by_group.into_values() {
-            let mut sweep = Sweep::new(group, events, restamped)?;
-            sweep.prepare(&self.plans).await?;
-            sweeps.push(sweep);
-        }
-        loop {
-            sweeps.retain(|sweep| sweep.next_time().is_some());
-            if sweeps.is_empty() {
-                return Ok(());
-            }
-            for some_sweeps in sweeps.chunks_mut(GROUPS_IN_TRANSACTION) {
-                let commands = self.advance(some_sweeps).await?;
-                self.saver.send(commands).await?;
+            if event.revision.is_some() {
+                self.work(vec![Sweep::new(event.group, vec![event], restamped)?]).await?;
+            } else {
+                by_group
+                    .entry(event.group.key)
+                    .or_insert_with(|| (event.group, Vec::new()))
+                    .1
+                    .push(event);
             }
         }
+        let sweeps =
+            by_group.into_values().map(|(group, events)| Sweep::new(group, events, restamped));
+        self.work(sweeps.collect::<anyhow::Result<_>>()?).await
     }
 
     async fn parked(&self, events: Vec<TelemetryReceivedEvent>, cause: &str) -> anyhow::Result<()> {
@@ -70,7 +64,7 @@ impl Handler for Calculator {
                 count: event.readings.len() as u32,
                 earliest: event.readings.first()?.timestamp,
                 latest: event.readings.last()?.timestamp,
-                outcome: Outcome::Failed { cause: cause.chars().take(MAX_CAUSE_CHARS).collect() },
+                outcome: Outcome::failed(cause),
             };
             Some(SaveRunCommand {
                 group: event.group,
@@ -101,6 +95,35 @@ impl Calculator {
             return Ok(HashMap::new());
         }
         store::resolve_idempotency_keys(&self.pool, proposed).await
+    }
+
+    /// A few late values can revise a year of runs. What is left of that after some windows goes to
+    /// the back of the bulk queue, so that it holds nobody up and a crash does not undo its progress.
+    async fn work(&self, mut sweeps: Vec<Sweep>) -> anyhow::Result<()> {
+        for sweep in &mut sweeps {
+            sweep.prepare(&self.plans).await?;
+        }
+        let turn =
+            if self.lane == Lane::Live { WINDOWS_IN_LIVE_TURN } else { WINDOWS_IN_BULK_TURN };
+        for window in 1.. {
+            for some_sweeps in sweeps.chunks_mut(GROUPS_IN_TRANSACTION) {
+                let commands = self.advance(some_sweeps).await?;
+                self.saver.send(commands).await?;
+            }
+            sweeps.retain(|sweep| sweep.next_time().is_some());
+            // If that queue is full, waiting for room could be waiting for ourselves.
+            if sweeps.is_empty()
+                || (window % turn == 0
+                    && self
+                        .bulk_lane
+                        .send(sweeps.iter().flat_map(Sweep::remainder).collect::<Vec<_>>())
+                        .await
+                        .is_ok())
+            {
+                break;
+            }
+        }
+        Ok(())
     }
 
     /// Advances each sweep by one window, in one transaction. `sweeps` are in the order of their keys.

@@ -36,10 +36,16 @@ pub fn openapi() -> OpenApi {
 
 pub fn start(runtime: &Runtime, bus: &Bus, ingest: Peer) -> Router {
     let plans = Arc::new(plan::Plans::new(ingest));
+    let bulk_lane = Arc::new(bus.publisher(Lane::Bulk.telemetry_queue()));
     for lane in Lane::BOTH {
         let saver = bus.publisher(lane.save_run_queue());
-        let calculator =
-            consumer::Calculator { pool: runtime.database.clone(), plans: plans.clone(), saver };
+        let calculator = consumer::Calculator {
+            pool: runtime.database.clone(),
+            plans: plans.clone(),
+            lane,
+            saver,
+            bulk_lane: bulk_lane.clone(),
+        };
         bus.consume(lane.telemetry_queue(), calculator);
     }
     let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());

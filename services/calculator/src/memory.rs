@@ -23,6 +23,8 @@ pub struct Memory {
     /// The longest that any configuration of the group, past or present, lets each key stay fresh.
     pub fresh_seconds: BTreeMap<String, i32>,
     newest: BTreeMap<String, Sample>,
+    /// The first time of each key that has been bound since it first came.
+    oldest: BTreeMap<String, Timestamp>,
     /// A key that is not in `newest` has no value after this.
     forgotten_until: Timestamp,
 }
@@ -68,6 +70,19 @@ impl Memory {
         }
     }
 
+    /// Call it before [`Self::note`] has heard of the same arrival.
+    pub fn note_arrival(&mut self, key: &str, at: Timestamp) {
+        let is_first_ever =
+            !self.newest.contains_key(key) && self.forgotten_until == Timestamp::EPOCH;
+        match self.oldest.get_mut(key) {
+            Some(oldest) => *oldest = at.min(*oldest),
+            None if is_first_ever && self.fresh_seconds.contains_key(key) => {
+                self.oldest.insert(key.to_owned(), at);
+            }
+            None => {}
+        }
+    }
+
     pub fn note(&mut self, key: &str, sample: Sample) {
         match self.newest.get_mut(key) {
             Some(newest) if newest.at <= sample.at => *newest = sample,
@@ -83,6 +98,7 @@ impl Memory {
         match self.newest.get(key) {
             Some(newest) if newest.at < at => Recall::Found(*newest),
             None if self.forgotten_until < since => Recall::Nothing,
+            _ if self.oldest.get(key).is_some_and(|oldest| *oldest >= at) => Recall::Nothing,
             _ => Recall::Unknown,
         }
     }
@@ -91,6 +107,39 @@ impl Memory {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_backfill_does_not_search_for_a_key_that_began_later() {
+        let at = |second| Timestamp::YEAR_2000.plus_seconds(second);
+        let mut memory =
+            Memory { fresh_seconds: [("lab".to_owned(), 900)].into(), ..Memory::default() };
+        for second in [500, 300] {
+            memory.note_arrival("lab", at(second));
+            memory.note("lab", Sample { at: at(second), number: None });
+        }
+        assert!(matches!(memory.before("lab", at(300), at(0)), Recall::Nothing));
+        assert!(matches!(memory.before("lab", at(301), at(0)), Recall::Unknown));
+    }
+
+    #[test]
+    fn a_stored_memory_still_opens() {
+        let memory =
+            Memory::unpack(&hex::decode("010101610a0101610400010161020c").unwrap()).unwrap();
+        let key = || "a".to_owned();
+        let (newest, oldest) = (
+            [(key(), Sample { at: Timestamp(2), number: None })].into(),
+            [(key(), Timestamp(1))].into(),
+        );
+        assert_eq!(
+            memory,
+            Memory {
+                fresh_seconds: [(key(), 5)].into(),
+                newest,
+                oldest,
+                forgotten_until: Timestamp(6)
+            }
+        );
+    }
 
     #[test]
     fn a_forgotten_key_is_unknown_and_not_absent() {

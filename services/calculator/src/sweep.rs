@@ -4,12 +4,13 @@
 //! reading or uses a value of one. It advances a window of blocks at a time, so a late value that
 //! revises hours of runs costs no more memory than any other.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 
 use anyhow::Context;
 use contracts::{
     ConfigurationKey, GroupRef, KeyIndex, PackedRun, TelemetryReceivedEvent, Timestamp,
+    UnfinishedRevision,
 };
 use sqlx::PgConnection;
 use timeline::{Changes, Window};
@@ -34,6 +35,7 @@ struct KeyedPlan(Arc<Plan>, Vec<Vec<KeyIndex>>);
 
 pub struct Sweep {
     pub group: GroupRef,
+    events: Vec<TelemetryReceivedEvent>,
     keys: Keys,
     plans: HashMap<ConfigurationKey, KeyedPlan>,
     arrivals: VecDeque<Arrival>,
@@ -54,17 +56,18 @@ fn slot<T: Default>(by_key: &mut Vec<T>, key: KeyIndex) -> &mut T {
 
 impl Sweep {
     /// `events` are of one group. `restamped` gives the time of a reading that came without one.
+    /// An unfinished revision needs a sweep of its own.
     pub fn new(
         group: GroupRef,
         events: Vec<TelemetryReceivedEvent>,
         restamped: impl Fn(&TelemetryReceivedEvent) -> Timestamp,
     ) -> anyhow::Result<Self> {
         let (mut keys, mut arrivals) = (Keys::default(), Vec::new());
-        for event in events {
+        for event in &events {
             let indices: Vec<_> = event.keys.iter().map(|name| keys.index(name)).collect();
             for (position, reading) in (event.first..).zip(&event.readings) {
                 let at = if reading.timestamp == event.received_at {
-                    restamped(&event)
+                    restamped(event)
                 } else {
                     reading.timestamp
                 };
@@ -85,22 +88,57 @@ impl Sweep {
             }
         }
         arrivals.sort_by_key(|arrival| (arrival.at, arrival.reading.delay));
-        let (plans, fresh_seconds, latest, revising) = Default::default();
+        let unfinished = events.iter().find_map(|event| event.revision.as_ref());
+        let revising = unfinished.iter().flat_map(|revision| &revision.keys);
         Ok(Self {
             group,
-            keys,
-            plans,
+            revising: revising.map(|(name, until)| (keys.index(name), *until)).collect(),
+            resume_at: unfinished.map(|revision| revision.from),
             arrivals: arrivals.into(),
-            fresh_seconds,
-            latest,
-            revising,
-            resume_at: None,
+            events,
+            keys,
+            plans: HashMap::new(),
+            fresh_seconds: Vec::new(),
+            latest: Vec::new(),
         })
     }
 
     /// The first time that is still to be worked on.
     pub fn next_time(&self) -> Option<Timestamp> {
         self.resume_at.or(self.arrivals.front().map(|arrival| arrival.at))
+    }
+
+    /// The work that is left, as events from which any calculator can go on.
+    pub fn remainder(&self) -> Vec<TelemetryReceivedEvent> {
+        let waiting: HashSet<_> = self
+            .arrivals
+            .iter()
+            .map(|arrival| (arrival.ticket.log_id, arrival.ticket.position))
+            .collect();
+        let unread = self.events.iter().filter_map(|event| {
+            let done = (event.first..)
+                .take(event.readings.len())
+                .position(|position| waiting.contains(&(event.log_id, position)))?;
+            let mut rest = event.clone();
+            rest.first += rest.readings.drain(..done).len() as u32;
+            Some(rest)
+        });
+        let unrevised = self.resume_at.zip(self.events.first()).map(|(from, event)| {
+            let keys = self
+                .revising
+                .iter()
+                .map(|(key, until)| (self.keys.name(*key).to_owned(), *until))
+                .collect();
+            let revision = Some(UnfinishedRevision { from, keys });
+            TelemetryReceivedEvent {
+                keys: Vec::new(),
+                readings: Vec::new(),
+                idempotency_key: None,
+                revision,
+                ..event.clone()
+            }
+        });
+        unread.chain(unrevised).collect()
     }
 
     /// Fetches the plans of the new readings, which is best done before any lock is held.
@@ -140,6 +178,7 @@ impl Sweep {
             *slot(&mut self.fresh_seconds, self.keys.index(name)) = Some(*seconds);
         }
 
+        let first_arrivals = self.first_arrivals(window.end);
         for (index, block) in window.blocks.iter().enumerate() {
             let stored = Moment::unpack(block, &mut self.keys)?;
             if index == 0 {
@@ -162,6 +201,9 @@ impl Sweep {
             }
         }
 
+        for (key, at) in first_arrivals {
+            memory.note_arrival(self.keys.name(key), at);
+        }
         self.resume_at = window.end.filter(|_| !self.revising.is_empty());
         for (key, sample) in (0..).zip(std::mem::take(&mut self.latest)) {
             if let Some(sample) = sample {
@@ -169,6 +211,19 @@ impl Sweep {
             }
         }
         Ok(())
+    }
+
+    /// The earliest time of each key among the arrivals before `end`.
+    fn first_arrivals(&self, end: Option<Timestamp>) -> Vec<(KeyIndex, Timestamp)> {
+        let mut earliest: Vec<Option<Timestamp>> = Vec::new();
+        for arrival in
+            self.arrivals.iter().take_while(|arrival| end.is_none_or(|end| arrival.at < end))
+        {
+            for (key, _) in &arrival.reading.values {
+                slot(&mut earliest, *key).get_or_insert(arrival.at);
+            }
+        }
+        (0..).zip(earliest).filter_map(|(key, at)| Some((key, at?))).collect()
     }
 
     /// Finds the last value before `from` of every bound key. `stored` starts at `starts_at`.

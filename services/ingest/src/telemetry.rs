@@ -52,9 +52,14 @@ pub async fn post_telemetry(
         .registry
         .device(device)
         .await?
-        .ok_or_else(|| Problem::forbidden("the device was deleted"))?;
+        .ok_or_else(|| Problem::unauthorized("the device was deleted"))?;
     let (bytes, _share) = ingest.bodies.read(body).await?;
     let received_at = ingest.runtime.clock.now();
+
+    // With the body in it, a key that is used again for other values cannot overwrite the first.
+    let idempotency_key = head.headers.get("idempotency-key").filter(|key| !key.is_empty());
+    let idempotency_key = idempotency_key
+        .map(|key| secrets::hash([secrets::hash(key), secrets::hash(&bytes)].concat()));
 
     let small = bytes.len() <= SMALL_BODY_BYTES;
     let decoding = {
@@ -69,8 +74,7 @@ pub async fn post_telemetry(
         intake.group.owner_id,
         device.id,
     );
-    let idempotency_key =
-        head.headers.get("idempotency-key").filter(|key| readings.has_untimed && !key.is_empty());
+    let idempotency_key = idempotency_key.filter(|_| readings.has_untimed);
     let total = readings.len();
     let parts = readings.parts().map(|part| TelemetryReceivedEvent {
         log_id,
@@ -81,11 +85,12 @@ pub async fn post_telemetry(
         configuration: intake.configuration,
         calculation_type: intake.calculation_type,
         received_at,
-        idempotency_key: idempotency_key.map(secrets::hash),
+        idempotency_key,
         total: total as u32,
         first: part.first as u32,
         keys: part.keys,
         readings: part.readings,
+        revision: None,
     });
     let lane = if small && total <= MOST_LIVE_READINGS { Lane::Live } else { Lane::Bulk };
     ingest.publishers[lane as usize].send(parts).await?;

@@ -14,8 +14,6 @@ use crate::store::{self, BLOCKS};
 use crate::stored::StoredRun;
 use crate::{Runs, receipts};
 
-const MAX_CAUSE_CHARS: usize = 500;
-
 pub struct Saver(pub Arc<Runs>);
 
 impl Handler for Saver {
@@ -53,8 +51,7 @@ impl Handler for Saver {
         for command in &mut commands {
             command.runs.clear();
             for receipt in &mut command.receipts {
-                receipt.outcome =
-                    Outcome::Failed { cause: cause.chars().take(MAX_CAUSE_CHARS).collect() };
+                receipt.outcome = Outcome::failed(cause);
             }
         }
         self.handle(commands).await

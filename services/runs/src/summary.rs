@@ -89,7 +89,8 @@ fn ratio(part: f64, whole: f64) -> Option<f64> {
 
 impl Totals {
     fn add(&mut self, balance: &Balance, hours: f64) {
-        let (items, bought) = (&balance.items, balance.bought() * hours);
+        // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
+        let (items, bought) = (&balance.items, balance.bought().max(0.0) * hours);
         self.covered_hours += hours;
         self.bought += bought;
         self.inferred += balance.inferred() * hours;

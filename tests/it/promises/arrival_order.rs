@@ -107,17 +107,22 @@ async fn any_order_any_repeats_and_two_of_each_worker_end_in_the_same_runs() {
 
 #[tokio::test]
 async fn a_late_lab_value_revises_hours_of_runs_up_to_the_next_one() {
-    let bindings = json!({"fuelFlow": {}, "moistureIn": {"from": "lab", "maxAgeSeconds": 18_000}});
+    let bindings = json!({"fuelFlow": {}, "moistureIn": {"from": "lab", "maxAgeSeconds": 86_400}});
     let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
-    unit.save(&(0..9000).map(|second| reading(second, 80.0)).collect()).await;
-    unit.save(&json!({"time": time(8000), "lab": 48})).await;
+    unit.save(&(0..30_000).map(|second| reading(second, 80.0)).collect()).await;
+    unit.save(&json!({"time": time(29_000), "lab": 48})).await;
     unit.save(&json!({"time": time(10), "lab": 52})).await;
     // This one must look far back for the lab value before it.
     unit.save(&json!({"time": time(7000), "fuelFlow": 81})).await;
 
-    let expected: Value = (0..9000)
-        .map(|second| json!((second >= 10).then_some(if second < 8000 { 52.0 } else { 48.0 })))
+    let expected: Value = (0..30_000)
+        .map(|second| json!((second >= 10).then_some(if second < 29_000 { 52.0 } else { 48.0 })))
         .collect();
+    until("the revision reaches the next lab value", async || {
+        let last = format!("runs?groupId={}&from={}&limit=1", unit.group, time(28_999));
+        unit.api.get(&last).await.body["items"][0]["inputs"]["moistureIn"] == 52.0
+    })
+    .await;
     assert!(column(&unit.runs().await, "/inputs/moistureIn") == expected);
 }
 
@@ -140,4 +145,28 @@ async fn a_revised_run_stays_under_its_own_configuration() {
     let runs = &unit.runs().await[..3];
     assert_eq!(column(runs, "/inputs/fuelFlow"), json!([80.0, 90.0, 90.0]));
     assert_eq!(column(runs, "/inputs/ambientTemp"), json!([15.0, 5.0, 15.0]));
+}
+
+#[tokio::test]
+async fn a_long_revision_and_scattered_late_readings_finish_on_the_bulk_lane() {
+    let mut cluster = Cluster::new().await;
+    let node = cluster.serve(ALL_ROLES).await;
+    let bindings = json!({"moistureIn": {"maxAgeSeconds": 86_400}});
+    let unit = node.api.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+    let note = "n".repeat(400);
+    unit.save(&(0..2000).map(|second| json!({"time": time(second), "note": note})).collect()).await;
+
+    node.broker.hold_from("heatbalance-telemetry-bulk-queue");
+    let log_id = unit
+        .send(&json!([{"time": time(0), "moistureIn": 51}, {"time": time(1900), "moistureIn": 52}]))
+        .await;
+    node.broker.holding().await;
+    node.broker.open();
+    unit.receipt(&log_id, "saved").await;
+    let expected: Value =
+        (0..2000).map(|second| json!(if second < 1900 { 51.0 } else { 52.0 })).collect();
+    until("every run is revised", async || {
+        column(&unit.runs().await, "/inputs/moistureIn") == expected
+    })
+    .await;
 }

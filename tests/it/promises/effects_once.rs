@@ -77,5 +77,11 @@ async fn repeats_make_one_run() {
     run_ids.push(untimed("first").await);
     assert!(run_ids.iter().all(|id| *id == run_ids[0]));
     assert_ne!(untimed("second").await, run_ids[0]);
-    assert_eq!(unit.runs().await.len(), 3);
+    let other_values = unit
+        .sensor
+        .request(Method::POST, "telemetry")
+        .header("Idempotency-Key", "first")
+        .json(&dryer_values(81.0));
+    unit.receipt(text(&Answer::of(other_values).await.expect(202)["logId"]), "saved").await;
+    assert_eq!(unit.runs().await.len(), 4);
 }

@@ -33,7 +33,7 @@ async fn a_failing_item_is_retried_three_times_and_parked_without_its_batch() {
     let ((properties, bad_item), (_, good_item)) =
         (servers.take(TELEMETRY).await, servers.take(TELEMETRY).await);
 
-    let _calculator = cluster.serve(&["calculator"]).await;
+    let calculator = cluster.serve(&["calculator"]).await;
     servers.sql("ALTER TABLE calculator.readings ADD CONSTRAINT not_the_first_group CHECK (group_key <> 1)").await;
     let began = Instant::now();
     servers.publish(TELEMETRY, properties, &[&bad_item[..], &good_item].concat()).await;
@@ -43,6 +43,11 @@ async fn a_failing_item_is_retried_three_times_and_parked_without_its_batch() {
     let (failures, cause) = record(&properties);
     assert!(began.elapsed() >= Duration::from_secs(2 + 5 + 10), "the retries did not wait");
     assert_eq!((failures, &parked), (4, &bad_item));
+    assert_eq!(
+        calculator.process.output().matches("will be retried").count(),
+        3,
+        "the good item spent an attempt"
+    );
     assert!(cause.contains("not_the_first_group"), "{cause}");
     assert!(text(&bad.receipt(&bad_id, "failed").await["cause"]).contains("not_the_first_group"));
 

@@ -92,9 +92,14 @@ impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Reply<Self> {
         let query = axum::extract::Query::try_from_uri(&parts.uri);
-        query
-            .map(|query| Self(query.0))
-            .map_err(|rejection| Problem::unparsable(rejection.body_text()))
+        query.map(|query| Self(query.0)).map_err(|rejection| {
+            // axum's text is its own introduction, then the parameter, then the cause.
+            let text = rejection.body_text();
+            match text.splitn(3, ": ").collect::<Vec<_>>()[..] {
+                [_, parameter, cause] => Problem::unparsable(cause).at(parameter),
+                _ => Problem::unparsable(&text),
+            }
+        })
     }
 }
 
@@ -106,7 +111,7 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
     async fn from_request_parts(parts: &mut Parts, state: &S) -> Reply<Self> {
         let path = axum::extract::Path::from_request_parts(parts, state).await;
         path.map(|path| Self(path.0))
-            .map_err(|rejection| Problem::unparsable(rejection.body_text()).at("id"))
+            .map_err(|_| Problem::unparsable("the id in the path is not a UUID").at("id"))
     }
 }
 

@@ -28,6 +28,7 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_LOOKUP_BYTES: usize = 4 << 20;
 
 /// Names the role that a request is for, since one process may run several.
+/// The answer repeats it once the signature was accepted.
 pub const SERVICE_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-service");
 
 #[derive(Clone)]
@@ -123,9 +124,10 @@ impl Remote {
             request.headers_mut().remove(own_hop);
         }
         sign_identity(&self.runtime, caller, &mut request)?;
-        let response = self.client.request(request).await?;
+        let mut response = self.client.request(request).await?;
+        let reached_the_service = response.headers_mut().remove(SERVICE_HEADER).is_some();
         // Passed on, this 401 would make a sensor drop its data for a fault that is ours.
-        if response.status() == StatusCode::UNAUTHORIZED {
+        if response.status() == StatusCode::UNAUTHORIZED && !reached_the_service {
             tracing::error!(
                 "{} refuses this process's signature: check the secret key and the clocks",
                 self.authority

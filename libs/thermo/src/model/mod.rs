@@ -10,12 +10,13 @@ mod shell;
 mod source;
 mod steam;
 
-use combustion::Draught;
+use combustion::{Analysis, Draught};
 use load::Load;
 pub use sheet::Sheet;
 use source::Source;
 
 use crate::Input::*;
+use crate::parameters::ProbePlace;
 use crate::{Balance, InputSet, Item, Method, Parameters, Side, Status, Warning};
 
 /// Seconds in an hour: flows are per hour, and heat is in kW.
@@ -78,7 +79,16 @@ fn running(sheet: &mut Sheet, balance: &mut Balance, source: &Source) -> Result<
             unfired(sheet, balance, source);
             Ok(())
         }
-        None => Ok(()),
+        // A lab value of the fuel is in doubt, which does not hide that the fire is out.
+        None => match sheet
+            .parameters
+            .fuel
+            .filter(|_| source.bought.is_none())
+            .map(|fuel| combustion::analysis(sheet, &fuel, None, 0.0))
+        {
+            Some(Analysis::PlainAir) => Err(Idle),
+            _ => Ok(()),
+        },
     }
 }
 
@@ -120,8 +130,19 @@ fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
         sheet.warn(Warning::Stale(stale));
     }
     let (inputs, useful) = (balance.items.total(Side::Input), balance.items.total(Side::Useful));
+    let preheated =
+        sheet.has(AirTemp) && sheet.parameters.exhaust_at != Some(ProbePlace::AfterRecuperator);
+    let preheat_unknown = preheated && balance.items.get(Item::AirPreheat).is_none();
+    if preheat_unknown && sheet.is_sound() {
+        sheet.warn(Warning::PreheatUnknown);
+    }
     if source.bought.is_some() && useful > (1.0 + METER_ERROR) * inputs {
-        sheet.warn(Warning::UsefulAboveInputs);
+        if !preheat_unknown {
+            sheet.warn(Warning::UsefulAboveInputs);
+        } else if sheet.missing.is_empty() {
+            // The preheat may well be what makes up the difference.
+            sheet.missing.insert(AirFlow);
+        }
     }
     if useful < 0.0 {
         sheet.warn(Warning::UsefulNegative);

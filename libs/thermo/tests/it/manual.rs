@@ -10,7 +10,8 @@ const INTRODUCTION: &str = "# Inputs
 
 <!-- Made from libs/thermo/src/input.rs by `make generated`. -->
 
-A value is a number in the unit of its range, or a text with any of its units: `\"700 degF\"`.
+In a dataset a value is a number in the unit of its range, or a text with any of its units:
+`\"700 degF\"`. A sensor sends bare numbers, and its binding names the unit.
 A constant outside the range is refused; a measured value outside it makes the run `implausible`.
 [The physics](physics.md) says how the inputs are used and how units may be spelled.
 

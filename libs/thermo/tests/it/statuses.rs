@@ -325,3 +325,18 @@ fn an_unused_input_is_named() {
     );
     assert_says(&dryer().with(json!({"airFlow": 4500})).report(), Status::Ok, "unused: exhaustO2");
 }
+
+#[test]
+fn preheat_without_a_measure_of_the_air_is_named_and_not_taken_for_zero() {
+    let heated =
+        dryer().with(json!({"airTemp": 300, "exhaustAt": "beforeRecuperator", "exhaustO2": null}));
+    assert_says(&heated.report(), Status::Ok, "the preheat is unknown");
+    assert_missing(&heated.with(json!({"fuelFlow": 5})).report(), &["airFlow"]);
+}
+
+#[test]
+fn a_stale_lab_value_does_not_hide_that_the_fire_is_out() {
+    let mut parameters = boiler().with(json!({"fuelFlow": null, "exhaustO2": 20.9})).parameters();
+    parameters.mark_stale(Input::FuelHhv);
+    assert_eq!(parameters.balance().status, Status::Idle);
+}

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use axum::http::StatusCode;
 use contracts::{KeyIndex, MAX_KEY_BYTES, Timestamp, Value};
 use indexmap::IndexMap;
+use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -18,6 +19,8 @@ use super::{Hints, Site, local_time, number};
 const MAX_SECONDS_AHEAD: i32 = 600;
 /// Of each list in the answer.
 const MAX_LISTED: usize = 1000;
+/// Stands for a local time until the whole request has been read.
+const UNSETTLED: Timestamp = Timestamp::EPOCH;
 
 /// What became of the rows of a request. Each list ends after 1,000 entries.
 #[derive(Debug, Default, Serialize, ToSchema)]
@@ -66,11 +69,13 @@ struct Key {
 pub struct Collector<'a> {
     pub site: &'a Site,
     pub hints: Hints,
+    /// Of times without an offset.
+    pub zone: Option<TimeZone>,
     received_at: Timestamp,
     keys: IndexMap<String, Key>,
     key_table_bytes: usize,
     readings: Readings,
-    local_rows: Vec<Row>,
+    /// Of the rows that are `UNSETTLED`, in order.
     local_times: Vec<WallTime>,
     untimed_keys: HashSet<KeyIndex>,
     verdict: Verdict,
@@ -85,11 +90,12 @@ impl<'a> Collector<'a> {
         Self {
             site,
             hints,
+            zone: site.zone.clone(),
             received_at,
             keys: IndexMap::with_capacity(14),
             key_table_bytes: 0,
             readings: Readings::default(),
-            local_rows: Vec::new(),
+
             local_times: Vec::new(),
             untimed_keys: HashSet::new(),
             verdict: Verdict::default(),
@@ -180,13 +186,12 @@ impl<'a> Collector<'a> {
         let mut row = Row { timestamp: self.received_at, place: self.place, bytes };
         match stamp {
             Stamp::Instant(instant) => row.timestamp = self.check_time(instant)?,
-            Stamp::Local(_) if self.site.zone.is_none() => {
+            Stamp::Local(_) if self.zone.is_none() => {
                 return Err("the time has no offset, and the group has no timeZone".to_owned());
             }
             Stamp::Local(wall_time) => {
                 self.local_times.push(wall_time);
-                self.local_rows.push(row);
-                return Ok(());
+                row.timestamp = UNSETTLED;
             }
             Stamp::Absent => {
                 if let Some(repeated) =
@@ -208,7 +213,9 @@ impl<'a> Collector<'a> {
 
     fn check_time(&self, instant: Timestamp) -> Result<Timestamp, String> {
         if instant < Timestamp::YEAR_2000 {
-            Err(format!("the time {instant} is before the year 2000; is the clock set?"))
+            Err(format!(
+                "the time reads as {instant}, before the year 2000; set the clock, or write it as a date or as Unix time"
+            ))
         } else if instant > self.received_at.plus_seconds(MAX_SECONDS_AHEAD) {
             Err(format!("the time {instant} is more than 10 minutes ahead, in the future"))
         } else {
@@ -225,23 +232,29 @@ impl<'a> Collector<'a> {
     }
 
     fn settle_local_rows(&mut self) -> Reply<()> {
-        let Some(zone) = self.site.zone.as_ref().filter(|_| !self.local_rows.is_empty()) else {
+        let Some(zone) = self.zone.clone().filter(|_| !self.local_times.is_empty()) else {
             return Ok(());
         };
-        let settled = local_time::settle(
-            &std::mem::take(&mut self.local_times),
-            zone,
+        let civil = local_time::in_date_order(
+            std::mem::take(&mut self.local_times),
             self.hints.date_order,
         )?;
-        for (row, instant) in std::mem::take(&mut self.local_rows).into_iter().zip(settled) {
-            match instant
+        let mut settled = local_time::settle(&civil, &zone);
+        let mut rows = std::mem::take(&mut self.readings.rows);
+        rows.retain_mut(|row| {
+            let Some(instant) = (row.timestamp == UNSETTLED).then(|| settled.next()).flatten()
+            else {
+                return true;
+            };
+            let checked = instant
                 .map_err(|unsettled| unsettled.cause().to_owned())
-                .and_then(|instant| self.check_time(instant))
-            {
-                Ok(timestamp) => self.readings.rows.push(Row { timestamp, ..row }),
-                Err(reason) => self.reject(row.place, reason),
-            }
-        }
+                .and_then(|instant| self.check_time(instant));
+            checked
+                .map(|instant| row.timestamp = instant)
+                .map_err(|reason| self.reject(row.place, reason))
+                .is_ok()
+        });
+        self.readings.rows = rows;
         Ok(())
     }
 
@@ -264,8 +277,11 @@ impl<'a> Collector<'a> {
             return Ok((readings, verdict));
         }
         let mut detail = match verdict.rejected.first() {
-            Some(first) => {
-                format!("no reading was accepted; row {}: {}", first.index, first.reason)
+            Some(Rejected { line: Some(line), reason, .. }) => {
+                format!("no reading was accepted; line {line}: {reason}")
+            }
+            Some(Rejected { index, reason, .. }) => {
+                format!("no reading was accepted; index {index}: {reason}")
             }
             None => "the body holds no reading".to_owned(),
         };

@@ -9,8 +9,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::collector::{Cell, Collector};
+use super::number;
 use super::stamp::{self, Stamp};
-use super::{is_time_name, number};
 
 const MAX_NESTING: usize = 16;
 
@@ -19,6 +19,9 @@ pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
         Ok(_) => return document(text.trim(), 0, collector).map_err(not_json),
         Err(error) => error,
     };
+    if let Some(quoted) = quote_non_numbers(text) {
+        return decode(&quoted, collector);
+    }
     // One broken document is no JSON Lines just because a line inside it happens to be whole.
     let lines = || (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
     let whole = |line: &str| {
@@ -53,21 +56,34 @@ fn document(text: &str, line: u32, collector: &mut Collector) -> serde_json::Res
 }
 
 fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
-    let mut time = None;
+    let (mut time, mut values, mut other_time) = (None, None, None);
     each_member(text, |key, value| {
-        if key == "values" && value.starts_with('{') {
-            each_member(value, |key, value| member(key, value, &mut time, collector))
+        if value.contains(':')
+            && ["datetime", "date", "@timestamp"].iter().any(|name| key.eq_ignore_ascii_case(name))
+        {
+            other_time = Some(value.trim_matches('"'));
+        }
+        if key != "values" || !value.starts_with('{') {
+            member(key, value, Some(&mut time), collector)
+        } else if values.replace(value).is_some() {
+            Err("the key \"values\" is given twice".to_owned())
         } else {
-            member(key, value, &mut time, collector)
+            Ok(())
         }
     })?;
-    Ok(time.unwrap_or(Stamp::Absent))
+    // Beside a time of the row's own, a value named `Ts` is a temperature.
+    let mut sought = time.is_none().then_some(&mut time);
+    each_member(values.unwrap_or("{}"), |key, value| {
+        member(key, value, sought.as_deref_mut(), collector)
+    })?;
+    // Taking such a row for the present would put old data on top of the live one.
+    time.map_or_else(|| other_time.map_or(Ok(Stamp::Absent), stamp::parse), Ok)
 }
 
 fn member(
     key: &str,
     value: &str,
-    time: &mut Option<Stamp>,
+    time: Option<&mut Option<Stamp>>,
     collector: &mut Collector,
 ) -> Result<(), String> {
     let text = || match value.as_bytes() {
@@ -79,7 +95,7 @@ fn member(
         }
         _ => Ok(Cow::Borrowed(value)),
     };
-    if is_time_name(key) {
+    if let Some(time) = time.filter(|_| collector.site.is_time_name(key)) {
         if time.is_some() {
             return Err("the row has more than one of timestamp, ts and time".to_owned());
         }
@@ -97,19 +113,44 @@ fn member(
     }
 }
 
-fn nests_too_deep(json: &str) -> bool {
-    let (mut depth, mut in_string, mut escaped) = (0, false, false);
-    json.bytes().any(|byte| {
+/// The bytes that are not part of a string, with their positions.
+fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
+    let (mut in_string, mut escaped) = (false, false);
+    json.bytes().enumerate().filter(move |(_, byte)| {
         match byte {
+            // No string spans lines, so a line that was cut off does not confuse the next.
+            b'\n' => (in_string, escaped) = (false, false),
             _ if std::mem::take(&mut escaped) => {}
-            b'\\' => escaped = true,
+            b'\\' => escaped = in_string,
             b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => depth += 1,
-            b'}' | b']' if !in_string => depth -= 1,
             _ => {}
         }
+        !in_string
+    })
+}
+
+fn nests_too_deep(json: &str) -> bool {
+    let mut depth = 0;
+    outside_strings(json).any(|(_, byte)| {
+        depth = depth + usize::from(b"{[".contains(&byte)) - usize::from(b"}]".contains(&byte));
         depth > MAX_NESTING
     })
+}
+
+/// Python and many firmwares write a dead probe as a bare NaN, which JSON does not have.
+fn quote_non_numbers(json: &str) -> Option<String> {
+    let (mut quoted, mut copied) = (String::new(), 0);
+    for (at, _) in outside_strings(json) {
+        let bare = ["NaN", "nan", "-nan", "Infinity", "-Infinity", "inf", "-inf"];
+        if let Some(word) = bare
+            .iter()
+            .find(|word| at >= copied && json.as_bytes()[at..].starts_with(word.as_bytes()))
+        {
+            quoted.extend([&json[copied..at], "\"", word, "\""]);
+            copied = at + word.len();
+        }
+    }
+    (copied > 0).then(|| quoted + &json[copied..])
 }
 
 #[derive(Deserialize)]
@@ -137,9 +178,9 @@ impl<'de> Visitor<'de> for Rows<'_, '_> {
 }
 
 /// Calls `visit` with each key of an object and its value's JSON text, until one fails.
-fn each_member(
-    object: &str,
-    visit: impl FnMut(&str, &str) -> Result<(), String>,
+fn each_member<'a>(
+    object: &'a str,
+    visit: impl FnMut(&str, &'a str) -> Result<(), String>,
 ) -> Result<(), String> {
     if !object.starts_with('{') {
         return Err("the row is not a JSON object".to_owned());
@@ -155,7 +196,7 @@ struct Members<'r, Visit> {
     refusal: &'r mut Option<String>,
 }
 
-impl<'de, Visit: FnMut(&str, &str) -> Result<(), String>> Visitor<'de> for Members<'_, Visit> {
+impl<'de, Visit: FnMut(&str, &'de str) -> Result<(), String>> Visitor<'de> for Members<'_, Visit> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

@@ -27,37 +27,39 @@ impl Unsettled {
     }
 }
 
-/// The instant of each of `times`, which are in row order.
-pub fn settle(
-    times: &[WallTime],
-    zone: &TimeZone,
+/// `None` for a date that does not exist in that order.
+pub fn in_date_order(
+    times: Vec<WallTime>,
     order: Option<DateOrder>,
-) -> Reply<Vec<Result<Timestamp, Unsettled>>> {
-    let order = order.map_or_else(|| date_order(times), Ok)?;
-    let civil: Vec<_> =
-        times.iter().map(|wall| Some(wall.day.read(order)?.to_datetime(wall.time))).collect();
-    let offset = |time: DateTime| zone.to_ambiguous_timestamp(time).offset();
-    let in_fold = |time: &Option<DateTime>| {
-        time.is_some_and(|time| matches!(offset(time), AmbiguousOffset::Fold { .. }))
-    };
-    let same_fold = |a: &Option<DateTime>, b: &Option<DateTime>| {
-        in_fold(a)
-            && in_fold(b)
-            && a.zip(*b).is_some_and(|(a, b)| a.duration_since(b).as_hours().abs() < 24)
-    };
-    let ascending = direction(&civil, same_fold);
+) -> Reply<Vec<Option<DateTime>>> {
+    let order = order.map_or_else(|| date_order(&times), Ok)?;
+    Ok(times.into_iter().map(|wall| Some(wall.day.read(order)?.to_datetime(wall.time))).collect())
+}
 
-    let mut settled = Vec::with_capacity(times.len());
-    for rows in civil.chunk_by(same_fold) {
+/// The instant of each time, which are in row order.
+pub fn settle(
+    civil: &[Option<DateTime>],
+    zone: &TimeZone,
+) -> impl Iterator<Item = Result<Timestamp, Unsettled>> {
+    let offset = move |time: DateTime| zone.to_ambiguous_timestamp(time).offset();
+    let same_fold = move |a: &Option<DateTime>, b: &Option<DateTime>| {
+        let in_fold = |time| matches!(offset(time), AmbiguousOffset::Fold { .. });
+        a.zip(*b).is_some_and(|(a, b)| {
+            in_fold(a) && in_fold(b) && a.duration_since(b).as_hours().abs() < 24
+        })
+    };
+    let ascending = direction(civil, same_fold);
+
+    civil.chunk_by(same_fold).flat_map(move |rows| {
         // The clock runs through the hour, steps back once, and runs through it again.
-        let steps_back = |ascending, row: &usize| {
-            if ascending { rows[*row] <= rows[row - 1] } else { rows[*row] >= rows[row - 1] }
-        };
         let turn = ascending.and_then(|ascending| {
-            let mut turns = (1..rows.len()).filter(|row| steps_back(ascending, row));
+            let steps_back = |row: &usize| {
+                if ascending { rows[*row] <= rows[row - 1] } else { rows[*row] >= rows[row - 1] }
+            };
+            let mut turns = (1..rows.len()).filter(steps_back);
             turns.next().filter(|_| turns.next().is_none())
         });
-        settled.extend(rows.iter().enumerate().map(|(row, time)| {
+        rows.iter().enumerate().map(move |(row, time)| {
             let time = time.ok_or(Unsettled::NoSuchDate)?;
             let offset = match offset(time) {
                 AmbiguousOffset::Unambiguous { offset } => offset,
@@ -71,9 +73,8 @@ pub fn settle(
                 }
             };
             offset.to_timestamp(time).map(Timestamp::from).map_err(|_| Unsettled::NoSuchDate)
-        }));
-    }
-    Ok(settled)
+        })
+    })
 }
 
 /// Whether the rows run forward in time; `None` if they are in no order. Steps within a repeated
@@ -105,7 +106,7 @@ fn date_order(times: &[WallTime]) -> Reply<DateOrder> {
     for wall in times {
         let Day::Unordered { first, second, year, short_year } = wall.day else { continue };
         if short_year {
-            return refuse("dates with a two-digit year can be read in several orders");
+            return refuse("dates with a two-digit year can be read in several orders, also ymd");
         }
         match (wall.day.read(DateOrder::Dmy), wall.day.read(DateOrder::Mdy)) {
             (Some(_), None) => only_dmy = true,

@@ -2,6 +2,7 @@
 
 mod collector;
 mod csv;
+mod csv_header;
 mod json;
 mod local_time;
 mod number;
@@ -29,7 +30,7 @@ pub struct Site {
 
 /// Settles what a file itself leaves open.
 #[derive(Clone, Copy, Default, Deserialize, IntoParams)]
-#[serde(rename_all = "camelCase")]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Hints {
     /// For dates such as 01/02/2026, where both orders fit the whole file.
@@ -45,6 +46,7 @@ pub struct Hints {
 enum DateOrder {
     Dmy,
     Mdy,
+    Ymd,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, ToSchema)]
@@ -54,8 +56,12 @@ enum DecimalMark {
     Comma,
 }
 
-fn is_time_name(key: &str) -> bool {
-    ["timestamp", "ts", "time"].iter().any(|name| key.eq_ignore_ascii_case(name))
+impl Site {
+    /// A binding may claim one of these names, such as `Ts` for a steam temperature.
+    fn is_time_name(&self, key: &str) -> bool {
+        ["timestamp", "ts", "time"].iter().any(|name| key.eq_ignore_ascii_case(name))
+            && !self.bound_keys.contains(key)
+    }
 }
 
 /// The body tells its format, since senders often give a wrong Content-Type or none.
@@ -68,7 +74,7 @@ pub fn decode(
     let (text, _, malformed) = encoding_rs::UTF_8.decode(body);
     if malformed {
         return Err(Problem::unparsable(
-            "the body is not UTF-8 text; save it as UTF-8, or as UTF-16 with a byte order mark",
+            "the body is not UTF-8 text; save it as UTF-8, and if it is compressed send Content-Encoding: gzip",
         ));
     }
     let mut collector = Collector::new(site, hints, received_at);

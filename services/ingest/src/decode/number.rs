@@ -56,22 +56,64 @@ pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
     plain(&if fraction.is_empty() { digits } else { format!("{digits}.{fraction}") })
 }
 
-/// What one cell says about its file's decimal mark.
-pub enum Evidence {
-    Nothing,
-    Only(DecimalMark),
-    /// A number either way, but not the same one.
-    Ambiguous,
+/// What some cells say about their file's decimal mark.
+#[derive(Default)]
+pub struct Tally {
+    only_point: bool,
+    only_comma: bool,
+    /// The first cell that is a number either way but not the same one: `1,250`, and `1.250`.
+    open_comma: Option<String>,
+    open_point: Option<String>,
 }
 
-pub fn evidence(text: &str) -> Evidence {
-    if !text.contains(['.', ',']) {
-        return Evidence::Nothing;
+impl Tally {
+    pub fn add(&mut self, cell: &str, line: u32) {
+        if !cell.contains(['.', ',']) {
+            return;
+        }
+        match (read(cell, DecimalMark::Point), read(cell, DecimalMark::Comma)) {
+            (Some(_), None) => self.only_point = true,
+            (None, Some(_)) => self.only_comma = true,
+            (Some(_), Some(_)) => {
+                let open =
+                    if cell.contains(',') { &mut self.open_comma } else { &mut self.open_point };
+                open.get_or_insert_with(|| format!("\"{cell}\" in line {line}"));
+            }
+            (None, None) => {}
+        }
     }
-    match (read(text, DecimalMark::Point), read(text, DecimalMark::Comma)) {
-        (Some(_), None) => Evidence::Only(DecimalMark::Point),
-        (None, Some(_)) => Evidence::Only(DecimalMark::Comma),
-        (Some(_), Some(_)) => Evidence::Ambiguous,
-        (None, None) => Evidence::Nothing,
+
+    fn open(&self) -> Option<&str> {
+        self.open_comma.as_deref().or(self.open_point.as_deref())
+    }
+
+    fn mark(&self, point_is_usual: bool) -> Result<Option<DecimalMark>, &str> {
+        match (self.only_point, self.only_comma, self.open()) {
+            (false, true, _) => Ok(Some(DecimalMark::Comma)),
+            (true, false, _) => Ok(Some(DecimalMark::Point)),
+            (false, false, _) if point_is_usual && self.open_comma.is_none() => {
+                Ok(Some(DecimalMark::Point))
+            }
+            (.., open) => open.map_or(Ok(None), Err),
+        }
+    }
+}
+
+/// The file's mark, or the cell that leaves it open. A version such as 2.1 in an unbound column is
+/// too little evidence to multiply a bound value by a thousand.
+pub fn decide<'a>(
+    bound: &'a Tally,
+    all: &'a Tally,
+    point_is_usual: bool,
+) -> Result<Option<DecimalMark>, &'a str> {
+    let Some(open) = bound.open() else { return all.mark(point_is_usual) };
+    if bound.only_point || bound.only_comma {
+        return bound.mark(point_is_usual);
+    }
+    match (all.mark(point_is_usual)?, &bound.open_comma, &bound.open_point) {
+        (mark @ Some(DecimalMark::Comma), _, None) | (mark @ Some(DecimalMark::Point), None, _) => {
+            Ok(mark)
+        }
+        _ => Err(open),
     }
 }

@@ -35,6 +35,11 @@ impl Day {
     pub fn read(self, order: DateOrder) -> Option<Date> {
         match (self, order) {
             (Self::Known(date), _) => Some(date),
+            (Self::Unordered { first, second, year, short_year }, DateOrder::Ymd) => {
+                Date::new(2000 + i16::from(first), second, (year % 100) as i8)
+                    .ok()
+                    .filter(|_| short_year)
+            }
             (Self::Unordered { first, second, year, .. }, DateOrder::Dmy) => {
                 Date::new(year, second, first).ok()
             }
@@ -67,7 +72,7 @@ pub fn parse(text: &str) -> Result<Stamp, String> {
         _ => wall_time(text).map(Stamp::Local),
     };
     written.ok_or_else(|| {
-        format!("{} is not a time; give RFC 3339 (2026-01-31T14:00:00Z), a date and time, or a Unix time in full", excerpt(text))
+        format!("{} is not a time in a known form; write 2026-01-31T14:00:00Z, 31.01.2026 14:00, or Unix time in full", excerpt(text))
     })
 }
 
@@ -93,25 +98,36 @@ fn epoch(text: &str) -> Option<Timestamp> {
     Some(Timestamp((nanoseconds / 1000).try_into().ok()?))
 }
 
+pub fn clock_time(text: &str) -> Option<Time> {
+    let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
+    formats.iter().find_map(|format| Time::strptime(format, text.trim()).ok())
+}
+
+pub fn is_date_alone(text: &str) -> bool {
+    !text.contains(':') && day(text.trim()).is_some()
+}
+
 fn wall_time(text: &str) -> Option<WallTime> {
-    let (date, time) = text.split_once([' ', 'T']).unwrap_or((text, "0:00"));
-    let mut parts = date.trim_end_matches(',').split(['-', '/', '.']);
+    let Some(colon) = text.find(':') else {
+        return Some(WallTime { day: day(text)?, time: Time::midnight() });
+    };
+    let (date, time) = text.split_at(text[..colon].rfind([' ', 'T'])?);
+    Some(WallTime { day: day(date.trim_end_matches([',', ' ']))?, time: clock_time(&time[1..])? })
+}
+
+fn day(text: &str) -> Option<Day> {
+    let mut parts = text.split(['-', '/', '.', ' ']);
     let (a, b, c) =
         (parts.next()?, parts.next()?, parts.next().filter(|_| parts.next().is_none())?);
-    let day = match (a.len(), c.len()) {
-        (4, _) => Day::Known(Date::new(a.parse().ok()?, b.parse().ok()?, c.parse().ok()?).ok()?),
-        (_, digits @ (2 | 4)) => {
-            let year = c.parse::<i16>().ok()? + if digits == 2 { 2000 } else { 0 };
-            Day::Unordered {
-                first: a.parse().ok()?,
-                second: b.parse().ok()?,
-                year,
-                short_year: digits == 2,
-            }
-        }
-        _ => return None,
-    };
-    let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
-    let time = formats.iter().find_map(|format| Time::strptime(format, time.trim()).ok())?;
-    Some(WallTime { day, time })
+    if a.len() == 4 {
+        return Date::new(a.parse().ok()?, b.parse().ok()?, c.parse().ok()?).ok().map(Day::Known);
+    }
+    let short_year = c.len() == 2;
+    let year = c.parse::<i16>().ok().filter(|_| short_year || c.len() == 4)?
+        + if short_year { 2000 } else { 0 };
+    match b.parse() {
+        Ok(second) => Some(Day::Unordered { first: a.parse().ok()?, second, year, short_year }),
+        // As historians write it: 13-Jan-26.
+        Err(_) => Date::strptime("%d %b %Y", format!("{a} {b} {year}")).ok().map(Day::Known),
+    }
 }

@@ -61,6 +61,7 @@ fn an_instant_is_the_same_however_it_is_written() {
         r#""Time": 1760000000500000"#,
         r#""ts": 1760000000500000999"#,
         r#""ts": 1.7600000005e9"#,
+        r#""ts": "09-Oct-25 10:53:20.5""#,
         r#""ts": "2025-10-09T13:53:20.5+05:00""#,
         r#""ts": "2025-10-09 08:53:20.500 UTC""#,
         r#""ts": "2025-10-09 10:53:20.5""#,
@@ -73,6 +74,26 @@ fn an_instant_is_the_same_however_it_is_written() {
             "{time}"
         );
     }
+}
+
+#[test]
+fn a_tag_named_like_a_time_is_a_value_beside_a_real_one() {
+    for body in [r#"{"values": {"Ts": 180}, "timestamp": 1760000000}"#, "time,Ts\n1760000000,180"] {
+        assert_eq!(read(body), ["2025-10-09T08:53:20Z Ts=180"]);
+    }
+}
+
+#[test]
+fn a_time_under_another_usual_name_is_not_taken_for_now() {
+    assert!(
+        read(r#"{"dateTime": "2025-10-09T08:53:20Z", "flow": 1}"#)[0]
+            .starts_with("2025-10-09T08:53:20Z")
+    );
+    let hints = Hints { date_order: Some(DateOrder::Ymd), ..Hints::default() };
+    assert_eq!(
+        read_with("time,flow\n25-01-13 14:00,1", hints).unwrap().0,
+        ["2025-01-13T13:00:00Z flow=1"]
+    );
 }
 
 #[test]
@@ -121,9 +142,18 @@ fn an_hour_that_occurs_twice_is_told_by_row_order_and_never_merged() {
 
 #[test]
 fn a_dead_probe_is_missing_and_text_stays_text() {
-    for dead in
-        ["null", "\"\"", "\"NaN\"", "\"#N/A\"", "\"Bad\"", "\"I/O Timeout\"", "1e999", "true"]
-    {
+    for dead in [
+        "null",
+        "\"\"",
+        "\"NaN\"",
+        "\"#N/A\"",
+        "\"Bad\"",
+        "\"I/O Timeout\"",
+        "1e999",
+        "NaN",
+        "-Infinity",
+        "true",
+    ] {
         let (lines, verdict) = read_with(
             format!(r#"{{"t_in": {dead}, "flow": "180.5", "lot": "00420"}}"#),
             Hints::default(),
@@ -175,6 +205,9 @@ fn a_file_as_a_spreadsheet_saves_it_reads_as_the_clean_one() {
     let saved = [
         "\u{feff}time,t_in,flow\r\n2025-07-19 14:00:00,180.5,1250\r\n,,\r\n",
         "Dryer 2, July\n\n Time , T_IN , Flow ,\n2025-07-19 14:00:00, 180.5 ,1250,\n",
+        "Datum;Uhrzeit;t_in;flow\n19.07.2025;14:00;180,5;1250\n",
+        "Time (UTC),t_in,flow\n19.07.2025 12:00,180.5,1250\nTime (UTC),t_in,flow\n",
+        "t_in,Sampled GMT-05:30,flow\n180.5,2025-07-19 06:30,1250\n",
         "sep=;\nZeit;t_in;flow\n19.07.2025 14:00;180,5;1.250\n",
         "Date\tTime\tt_in\tflow\n7/19/2025\t2:00 PM\t180.5\t1,250\n",
         ",t_in,flow\n7/19/2025 14:00,\"180,5\",\"1 250\"\n",
@@ -194,6 +227,16 @@ fn an_ambiguous_file_gets_a_message_that_names_the_cause() {
     assert_refused(b"time,t_in \xb0C\n1760000000,1\n", "not UTF-8");
     assert_refused("time,flow,FLOW\n1760000000,1,2\n", "two columns");
     assert_refused("time,tag,value\n1760000000,flow,1\n", "a column for each tag");
+    assert_refused("time;flow;firmware\n1760000000;1,250;2.1\n", "decimals or thousands");
+    assert_refused("time;flow\n1760000000;10.000\n", "decimals or thousands");
+    assert_refused(
+        "Date,Hour,flow\n2025-07-19,14,1\n2025-07-19,15,2\n",
+        "no column has the time of day",
+    );
+    assert_refused(
+        "time,flow,t_in\n1760000000,1,2\ntime,t_in,flow\n1760000001,2,1\n",
+        "line 3 starts other columns",
+    );
     assert_refused("hello", "neither JSON nor CSV");
 }
 
