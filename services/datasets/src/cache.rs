@@ -18,7 +18,7 @@ use parking_lot::RwLock;
 use platform::Runtime;
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
-use redis::{Client, Cmd, FromRedisValue, IntoConnectionInfo, cmd};
+use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, IntoConnectionInfo, cmd};
 use serde::Deserialize;
 use sqlx::PgPool;
 use tokio::time::{Instant, sleep, timeout};
@@ -80,8 +80,13 @@ impl Cache {
 
     async fn keep_connected(self: Arc<Self>) -> anyhow::Result<()> {
         if self.run::<()>(&cmd("PING")).await.is_none() {
-            let connection =
-                timeout(POLL_IS_FRESH, self.client.get_multiplexed_async_connection()).await??;
+            // `run` has its own deadline, which also covers waiting to be sent.
+            let settings = AsyncConnectionConfig::new().set_response_timeout(None);
+            let connection = timeout(
+                POLL_IS_FRESH,
+                self.client.get_multiplexed_async_connection_with_config(&settings),
+            )
+            .await??;
             *self.connection.write() = Some((connection, Instant::now()));
         }
         Ok(())
