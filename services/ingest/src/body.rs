@@ -8,7 +8,9 @@ use http_body_util::BodyExt;
 use platform::http::{Problem, Reply};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-const MAX_BODY_BYTES: usize = 32 << 20;
+use crate::decode::is_workbook;
+
+pub const MAX_BODY_BYTES: usize = 32 << 20;
 const BODY_DEADLINE: Duration = Duration::from_secs(60);
 const BUDGET_BYTES: usize = 56 << 20;
 /// Large bodies leave this much to small ones, so that uploads cannot shut sensors out.
@@ -55,6 +57,11 @@ impl Budget {
                 }
                 share.merge(self.0.try_acquire_many(chunk.len() as u32).map_err(|_| busy())?);
                 bytes.extend_from_slice(chunk);
+            }
+            // However small, it may unpack to the limit.
+            if is_workbook(&bytes) {
+                let rest = MAX_BODY_BYTES - bytes.len();
+                share.merge(self.0.try_acquire_many(rest as u32).map_err(|_| busy())?);
             }
             Ok((bytes, share))
         };

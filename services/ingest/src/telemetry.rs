@@ -29,8 +29,8 @@ pub struct Accepted {
 
 /// Send readings
 ///
-/// The body is `{"timestamp": …, "values": {…}}`, the same flat, an array of either, JSON Lines or
-/// CSV, up to 32 MiB after gzip is undone. 202 means that the readings are on the broker's disk.
+/// The body is `{"timestamp": …, "values": {…}}`, the same flat, an array of either, JSON Lines,
+/// CSV or XLSX, up to 32 MiB unpacked. 202 means that the readings are on the broker's disk.
 /// After a 503, send the request again: a repeat is harmless.
 #[utoipa::path(post, path = "/api/v1/telemetry", tag = "Telemetry",
     params(Hints, ("Idempotency-Key" = Option<String>, Header,
@@ -38,16 +38,18 @@ pub struct Accepted {
     request_body(content(
         (Object = "application/json", example = json!({"timestamp": "2026-01-31T14:00:00Z", "values": {"wetFeed": 1000}})),
         (String = "application/x-ndjson"),
+        (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"),
         (String = "text/csv", example = "time,wetFeed\n2026-01-31T14:00:00Z,1000\n"))),
     responses((status = 202, description = "At least one reading is durable", body = Accepted)))]
 pub async fn post_telemetry(
     Sensor(device): Sensor,
     State(ingest): State<Arc<Ingest>>,
-    Query(hints): Query<Hints>,
+    Query(mut hints): Query<Hints>,
     request: Request,
 ) -> Reply<(StatusCode, Json<Accepted>)> {
     let (head, body) = request.into_parts();
     check_encoding(&head.headers)?;
+    hints.charset = hints.charset.or_else(|| charset(&head.headers));
     let (device, intake) = ingest
         .registry
         .device(device)
@@ -61,7 +63,7 @@ pub async fn post_telemetry(
     let idempotency_key = idempotency_key
         .map(|key| secrets::hash([secrets::hash(key), secrets::hash(&bytes)].concat()));
 
-    let small = bytes.len() <= SMALL_BODY_BYTES;
+    let small = bytes.len() <= SMALL_BODY_BYTES && !decode::is_workbook(&bytes);
     let decoding = {
         let intake = intake.clone();
         move || decode::decode(&bytes, &intake.site, hints, received_at)
@@ -98,6 +100,17 @@ pub async fn post_telemetry(
     Ok((StatusCode::ACCEPTED, Json(Accepted { log_id, verdict })))
 }
 
+fn charset(headers: &HeaderMap) -> Option<String> {
+    let mut parameters = headers
+        .get(header::CONTENT_TYPE)?
+        .to_str()
+        .ok()?
+        .split(';')
+        .filter_map(|part| part.split_once('='));
+    let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    Some(label.trim_matches([' ', '"']).to_owned())
+}
+
 fn check_encoding(headers: &HeaderMap) -> Reply<()> {
     let unsupported =
         |field, cause| Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, cause).at(field));
@@ -110,7 +123,7 @@ fn check_encoding(headers: &HeaderMap) -> Reply<()> {
         .get(header::CONTENT_TYPE)
         .is_some_and(|named| named.as_bytes().starts_with(b"application/sen"))
     {
-        return unsupported("Content-Type", "send JSON, JSON Lines or CSV");
+        return unsupported("Content-Type", "send JSON, JSON Lines, CSV or XLSX");
     }
     Ok(())
 }

@@ -26,7 +26,7 @@ const UNSETTLED: Timestamp = Timestamp::EPOCH;
 #[derive(Debug, Default, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Verdict {
-    /// How many rows were accepted.
+    /// How many rows were accepted; with a row for each tag, how many times.
     pub accepted: usize,
     pub rejected_count: usize,
     pub rejected: Vec<Rejected>,
@@ -68,7 +68,9 @@ struct Key {
 
 pub struct Collector<'a> {
     pub site: &'a Site,
-    pub hints: Hints,
+    pub hints: &'a Hints,
+    /// Whether a reading is spread over many rows, so that `accepted` counts times instead.
+    pub counts_times: bool,
     /// Of times without an offset.
     pub zone: Option<TimeZone>,
     received_at: Timestamp,
@@ -86,10 +88,11 @@ pub struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(site: &'a Site, hints: Hints, received_at: Timestamp) -> Self {
+    pub fn new(site: &'a Site, hints: &'a Hints, received_at: Timestamp) -> Self {
         Self {
             site,
             hints,
+            counts_times: false,
             zone: site.zone.clone(),
             received_at,
             keys: IndexMap::with_capacity(14),
@@ -161,14 +164,7 @@ impl<'a> Collector<'a> {
                 self.readings.values.push(index, &value);
                 self.row_keys.push(index);
             }
-            Err(text) => {
-                let first = || Skipped {
-                    key: name.clone(),
-                    count: 0,
-                    reason: format!("{} is not a number", excerpt(text)),
-                };
-                key.skipped.get_or_insert_with(first).count += 1;
-            }
+            Err(text) => self.skip(index, || format!("{} is not a number", excerpt(text))),
         }
         if self.row_keys.len() > MAX_KEYS_IN_READING
             || self.readings.values.0.len() - self.row_start > MAX_READING_BYTES
@@ -176,6 +172,15 @@ impl<'a> Collector<'a> {
             return Err(too_large());
         }
         Ok(())
+    }
+
+    /// Counts a value that is left out of its row.
+    pub fn skip(&mut self, index: KeyIndex, reason: impl FnOnce() -> String) {
+        let (name, key) =
+            self.keys.get_index_mut(index as usize).expect("the index came from `key`");
+        key.skipped
+            .get_or_insert_with(|| Skipped { key: name.clone(), count: 0, reason: reason() })
+            .count += 1;
     }
 
     fn keep_row(&mut self, stamp: Stamp) -> Result<(), String> {
@@ -263,8 +268,12 @@ impl<'a> Collector<'a> {
         for place in self.readings.merge()? {
             self.reject(place, too_large());
         }
-        let Self { mut readings, mut verdict, keys, place, .. } = self;
-        verdict.accepted = place.index as usize - verdict.rejected_count;
+        let Self { mut readings, mut verdict, keys, place, counts_times, .. } = self;
+        verdict.accepted = if counts_times {
+            readings.len()
+        } else {
+            place.index as usize - verdict.rejected_count
+        };
         verdict.rejected.sort_by_key(|rejected| rejected.index);
         for (name, key) in keys {
             if !key.bound && verdict.unbound.len() < MAX_LISTED {

@@ -10,7 +10,7 @@ use super::collector::{Cell, Collector};
 use super::csv_header::{self, Header, is_empty, reader};
 use super::number::{self, Tally};
 use super::stamp::{self, Stamp, excerpt};
-use super::{DecimalMark, Site};
+use super::{DecimalMark, long_form};
 
 /// A line this long holds more than any reading may, and would cost a multiple of it in memory.
 const MAX_LINE_BYTES: usize = 1 << 20;
@@ -25,27 +25,36 @@ pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
         ));
     }
     let site = collector.site;
-    let header = Header::find(text, site).ok_or_else(|| {
+    let mut header = Header::find(text, site).ok_or_else(|| {
         Problem::unparsable("the body is neither JSON nor CSV with a header that names a time column or a bound key")
     })?;
-    let keys = header.keys(collector)?;
+    header.counts_days = counts_days(text, &header)?;
+    collector.zone = header.zone().or(collector.zone.take());
+    let long = long_form::Columns::of(&header.names);
+    let is_bound = |(column, name): (usize, &String)| {
+        site.bound_keys.contains(name) || long.as_ref().is_some_and(|long| long.value == column)
+    };
+    let bound: Vec<_> = header.names.iter().enumerate().map(is_bound).collect();
     let mark = collector
         .hints
         .decimal
-        .map_or_else(|| decimal_mark(text, &header, site), |mark| Ok(Some(mark)))?;
-    collector.zone = header.zone().or(collector.zone.take());
+        .map_or_else(|| decimal_mark(text, &header, &bound), |mark| Ok(Some(mark)))?;
+    match long {
+        Some(columns) => long_form::decode(text, &header, &columns, mark, collector),
+        None => decode_columns(text, &header, mark, collector),
+    }
+}
 
+fn decode_columns(
+    text: &str,
+    header: &Header,
+    mark: Option<DecimalMark>,
+    collector: &mut Collector,
+) -> Reply<()> {
+    let (site, keys) = (collector.site, header.keys(collector)?);
     let mut dates_alone = HashSet::new();
-    each_row(text, &header, |line, record| {
-        let stamp = match record.len() {
-            found
-                if found < keys.len()
-                    || record.iter().skip(keys.len()).any(|cell| !cell.is_empty()) =>
-            {
-                Err(format!("the row has {found} cells and the header {}", keys.len()))
-            }
-            _ => header.stamp(record),
-        };
+    each_row(text, header, |line, record| {
+        let stamp = header.check_width(record).and_then(|()| header.stamp(record));
         // Files that were joined repeat their header. Read on under another, values would change places.
         if stamp.is_err()
             && record.iter().any(|cell| {
@@ -74,7 +83,7 @@ pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
         }
         collector.row(line, |collector| {
             let stamp = stamp?;
-            add_cells(record, &header, &keys, mark, collector).map(|()| stamp)
+            add_cells(record, header, &keys, mark, collector).map(|()| stamp)
         });
         Ok(())
     })
@@ -93,15 +102,39 @@ fn add_cells(
             None if text.is_empty() || header.time_columns.contains(&column) => continue,
             None => collector.key(&format!("column {}", column + 1))?,
         };
-        let number =
-            read_number(text, mark).filter(|_| collector.is_bound(key) || !number::is_code(text));
-        collector.cell(key, number.map_or(Cell::Text(text), Cell::Number))?;
+        add_cell(key, text, mark, collector)?;
     }
     Ok(())
 }
 
+pub fn add_cell(
+    key: KeyIndex,
+    text: &str,
+    mark: Option<DecimalMark>,
+    collector: &mut Collector,
+) -> Result<(), String> {
+    let number =
+        read_number(text, mark).filter(|_| collector.is_bound(key) || !number::is_code(text));
+    collector.cell(key, number.map_or(Cell::Text(text), Cell::Number))
+}
+
+/// Whether the times are a spreadsheet's days, saved without their format. Such numbers could
+/// also be a board's seconds since it started, so all must fit, and not all be whole.
+fn counts_days(text: &str, header: &Header) -> Reply<bool> {
+    let ([column], true) = (&header.time_columns[..], header.counts_days) else { return Ok(false) };
+    let (mut all_fit, mut any_fraction) = (true, false);
+    each_row(text, header, |_, record| {
+        let cell = record.get(*column).unwrap_or_default();
+        all_fit &= number::plain(&cell.replace(',', ".")).is_none()
+            || stamp::spreadsheet_days(cell).is_some();
+        any_fraction |= cell.contains(['.', ',']);
+        Ok(())
+    })?;
+    Ok(all_fit && any_fraction)
+}
+
 /// Visits the rows below the header, with their line numbers.
-fn each_row(
+pub fn each_row(
     text: &str,
     header: &Header,
     mut visit: impl FnMut(u32, &StringRecord) -> Reply<()>,
@@ -142,11 +175,11 @@ fn each_row(
 }
 
 /// The mark that the whole file uses. `None` if each number tells its own.
-fn decimal_mark(text: &str, header: &Header, site: &Site) -> Reply<Option<DecimalMark>> {
+fn decimal_mark(text: &str, header: &Header, is_bound: &[bool]) -> Reply<Option<DecimalMark>> {
     if header.delimiter == b',' && !text.contains('"') {
         return Ok(Some(DecimalMark::Point));
     }
-    let is_bound: Vec<_> = header.names.iter().map(|name| site.bound_keys.contains(name)).collect();
+
     let (mut bound, mut all) = (Tally::default(), Tally::default());
     each_row(text, header, |line, record| {
         for (column, cell) in

@@ -5,10 +5,10 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 use jiff::tz::{Offset, TimeZone};
 use platform::http::{Problem, Reply};
 
-use super::Site;
 use super::collector::Collector;
 use super::readings::MAX_KEYS_IN_READING;
 use super::stamp::{self, Stamp, excerpt};
+use super::{Site, long_form};
 
 /// How far down a header is looked for, below titles and notes.
 const ROWS_ABOVE_HEADER: usize = 30;
@@ -22,6 +22,8 @@ pub struct Header {
     pub names: Vec<String>,
     /// None, one, or a date's and a clock time's.
     pub time_columns: Vec<usize>,
+    /// Whether the time is a spreadsheet's number of days.
+    pub counts_days: bool,
 }
 
 pub fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
@@ -50,7 +52,7 @@ fn holds_time(record: &StringRecord, column: usize) -> bool {
 }
 
 /// A header in another letter case still names its bound key.
-fn key_name(typed: &str, site: &Site) -> String {
+pub fn key_name(typed: &str, site: &Site) -> String {
     let typed = typed.trim();
     let lower = typed.to_lowercase();
     let mut alike = site.bound_keys.iter().filter(|key| key.to_lowercase() == lower);
@@ -80,7 +82,8 @@ fn time_columns(names: &[String], site: &Site, sample: &[StringRecord]) -> Vec<u
         .or(named("time"))
         .or(names.first().filter(|first| first.is_empty()).map(|_| 0));
     let Some(dated) = dated else { return Vec::new() };
-    let only_dates = sample.iter().any(|row| row.get(dated).is_some_and(stamp::is_date_alone));
+    let cells = || sample.iter().filter_map(|row| row.get(dated));
+    let only_dates = cells().any(stamp::is_date_alone) && !cells().any(|cell| cell.contains(':'));
     std::iter::once(dated).chain(free().find(has_clock_time).filter(|_| only_dates)).collect()
 }
 
@@ -97,6 +100,8 @@ impl Header {
             {
                 let names = names(record, site);
                 let bound = names.iter().filter(|name| site.bound_keys.contains(*name)).count();
+                // With a row for each tag, it is the data that names the bound keys.
+                let bound = bound + 2 * usize::from(long_form::Columns::of(&names).is_some());
                 let named_time = usize::from(names.iter().any(|name| site.is_time_name(name)));
                 let time_columns = time_columns(
                     &names,
@@ -105,8 +110,14 @@ impl Header {
                 );
                 let score = (2 * bound + named_time + time_columns.len().min(1), names.len());
                 if score.0 > 0 && score > best_score && (bound > 0 || names.len() > 1) {
+                    let in_days = |row: &StringRecord| {
+                        time_columns
+                            .first()
+                            .and_then(|column| stamp::spreadsheet_days(row.get(*column)?))
+                    };
+                    let counts_days = rows[row + 1..].iter().any(|row| in_days(row).is_some());
                     (best, best_score) =
-                        (Some(Self { delimiter, row, names, time_columns }), score);
+                        (Some(Self { delimiter, row, names, time_columns, counts_days }), score);
                 }
             }
         }
@@ -138,12 +149,6 @@ impl Header {
         if self.names.len() > MAX_KEYS_IN_READING + self.time_columns.len() {
             return Err(refuse(format!("it has over {MAX_KEYS_IN_READING} keys")));
         }
-        let has = |wanted: &str| self.names.iter().any(|name| name.eq_ignore_ascii_case(wanted));
-        if has("tag") && has("value") {
-            return Err(refuse(
-                "this is a row for each tag; give a column for each tag".to_owned(),
-            ));
-        }
         let mut keys = Vec::new();
         for (column, name) in self.names.iter().enumerate() {
             let is_key = !name.is_empty() && !self.time_columns.contains(&column);
@@ -156,8 +161,22 @@ impl Header {
         Ok(keys)
     }
 
+    pub fn check_width(&self, record: &StringRecord) -> Result<(), String> {
+        let (found, named) = (record.len(), self.names.len());
+        if found < named || record.iter().skip(named).any(|cell| !cell.is_empty()) {
+            return Err(format!("the row has {found} cells and the header {named}"));
+        }
+        Ok(())
+    }
+
     pub fn stamp(&self, record: &StringRecord) -> Result<Stamp, String> {
         match self.time_columns[..] {
+            [column]
+                if self.counts_days
+                    && let Some(stamp) = stamp::spreadsheet_days(&record[column]) =>
+            {
+                Ok(stamp)
+            }
             [column] => stamp::parse(&record[column]),
             [date, time] if !record[time].is_empty() => {
                 stamp::parse(&format!("{} {}", &record[date], &record[time]))

@@ -48,7 +48,10 @@ pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
         let leads = groups
             .next()
             .is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'));
-        if !(leads && groups.all(|group| group.len() == 3)) {
+        if !(leads
+            && groups
+                .all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit())))
+        {
             return None;
         }
     }

@@ -98,6 +98,20 @@ fn epoch(text: &str) -> Option<Timestamp> {
     Some(Timestamp((nanoseconds / 1000).try_into().ok()?))
 }
 
+/// Days since the end of 1899, from the year 2000 to 2099. They are rarely saved with digits
+/// enough for less than a second.
+pub fn spreadsheet_days(text: &str) -> Option<Stamp> {
+    let days = text
+        .trim()
+        .replace(',', ".")
+        .parse()
+        .ok()
+        .filter(|days: &f64| (36_526.0..73_051.0).contains(days))?;
+    let since = jiff::SignedDuration::from_secs((days * 86_400.0_f64).round() as i64);
+    let time = jiff::civil::date(1899, 12, 30).at(0, 0, 0, 0).checked_add(since).ok()?;
+    Some(Stamp::Local(WallTime { day: Day::Known(time.date()), time: time.time() }))
+}
+
 pub fn clock_time(text: &str) -> Option<Time> {
     let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
     formats.iter().find_map(|format| Time::strptime(format, text.trim()).ok())

@@ -102,6 +102,7 @@ fn a_time_that_cannot_be_right_is_rejected_with_its_cause() {
     assert_refused(r#"{"ts": "2026-01-01T00:10:01Z", "flow": 1}"#, "more than 10 minutes ahead");
     assert_refused(r#"{"ts": 1760000000, "time": 1760000001, "flow": 1}"#, "more than one");
     assert_refused("time,flow\n1.76E+12,1\n", "in full");
+    assert_refused("time,flow\n45857,1\n45858,1\n", "before the year 2000");
     assert_refused("time,flow\n,1\n", "not a time");
     assert_refused("time,flow\n2025-03-30 02:30,1\n", "does not exist");
 }
@@ -208,6 +209,7 @@ fn a_file_as_a_spreadsheet_saves_it_reads_as_the_clean_one() {
         "Datum;Uhrzeit;t_in;flow\n19.07.2025;14:00;180,5;1250\n",
         "Time (UTC),t_in,flow\n19.07.2025 12:00,180.5,1250\nTime (UTC),t_in,flow\n",
         "t_in,Sampled GMT-05:30,flow\n180.5,2025-07-19 06:30,1250\n",
+        "time,t_in,flow\n45857.583333,180.5,1250\n",
         "sep=;\nZeit;t_in;flow\n19.07.2025 14:00;180,5;1.250\n",
         "Date\tTime\tt_in\tflow\n7/19/2025\t2:00 PM\t180.5\t1,250\n",
         ",t_in,flow\n7/19/2025 14:00,\"180,5\",\"1 250\"\n",
@@ -226,7 +228,7 @@ fn an_ambiguous_file_gets_a_message_that_names_the_cause() {
     assert_eq!(read_with(open, hints).unwrap().0, ["2025-10-09T08:53:20Z flow=1.25"]);
     assert_refused(b"time,t_in \xb0C\n1760000000,1\n", "not UTF-8");
     assert_refused("time,flow,FLOW\n1760000000,1,2\n", "two columns");
-    assert_refused("time,tag,value\n1760000000,flow,1\n", "a column for each tag");
+
     assert_refused("time;flow;firmware\n1760000000;1,250;2.1\n", "decimals or thousands");
     assert_refused("time;flow\n1760000000;10.000\n", "decimals or thousands");
     assert_refused(
@@ -255,6 +257,93 @@ fn a_reading_past_a_limit_is_rejected() {
         format!("{{\"k\": {}{}}}", "[".repeat(100_000), "]".repeat(100_000)),
         "nested over 16",
     );
+}
+
+#[test]
+fn another_encoding_is_read_when_it_is_named() {
+    let hints = Hints { charset: Some("windows-1251".into()), ..Hints::default() };
+    assert_eq!(
+        read_with(b"time;\xe3\xe0\xe7\n1760000000;2,5\n", hints).unwrap().0,
+        ["2025-10-09T08:53:20Z газ=2.5"]
+    );
+}
+
+#[test]
+fn rows_of_one_time_are_one_reading_and_a_bad_status_is_left_out() {
+    let by_time = [
+        (0, "flow", "1", true),
+        (0, "T_IN", "180,5", true),
+        (1, "flow", "0", false),
+        (1, "t_in", "181", true),
+    ];
+    let by_tag = [0, 2, 1, 3].map(|row| by_time[row]);
+    for (column, good, bad) in [
+        ("status", "Good", "Bad"),
+        ("Quality", "192", "0"),
+        ("status", "192", "0"),
+        ("status", "0", "2147483648"),
+    ] {
+        for rows in [by_time, by_tag] {
+            let row = |(second, tag, value, ok): (i32, &str, &str, bool)| {
+                format!(
+                    "{tag};2025-07-19 14:00:0{second};{value};{}\n",
+                    if ok { good } else { bad }
+                )
+            };
+            let (lines, verdict) = read_with(
+                format!("TagName;DateTime;Value;{column}\n{}", rows.map(row).concat()),
+                Hints::default(),
+            )
+            .unwrap();
+            assert_eq!(
+                lines,
+                ["2025-07-19T12:00:00Z flow=1 t_in=180.5", "2025-07-19T12:00:01Z t_in=181"]
+            );
+            assert_eq!(
+                (verdict.accepted, verdict.skipped[0].key.as_str(), verdict.skipped[0].count),
+                (2, "flow", 1)
+            );
+        }
+    }
+    assert_refused(
+        "time,tag,value,status\n1760000000,flow,1,0\n1760000001,flow,1,1\n",
+        "write Good and Bad",
+    );
+}
+
+/// Each sheet has a title, a header, and a row with a real date, a number, and a number as text.
+fn workbook(sheets: &[&str], note: &str) -> Vec<u8> {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook.add_worksheet().write(0, 0, "About this export").unwrap();
+    for name in sheets {
+        let sheet = workbook.add_worksheet().set_name(*name).unwrap();
+        sheet
+            .write(0, 1, "Dryer 2,\nJuly")
+            .unwrap()
+            .write_row(2, 1, ["Time", "t_in", "flow", "note"])
+            .unwrap();
+        let format = rust_xlsxwriter::Format::new().set_num_format("dd/mm/yy hh:mm");
+        sheet.write_with_format(3, 1, 45_839.0 + 14.0 / 24.0, &format).unwrap();
+        sheet.write(3, 2, "180,5").unwrap().write(3, 3, 1.234).unwrap();
+        for row in (4..2000).filter(|_| !note.is_empty()) {
+            sheet.write(row, 4, note).unwrap();
+        }
+    }
+    workbook.save_to_buffer().unwrap()
+}
+
+#[test]
+fn a_workbook_reads_as_its_csv() {
+    let expected = ["2025-07-01T12:00:00Z t_in=180.5 flow=1.234"];
+    assert_eq!(read(workbook(&["July"], "")), expected);
+    let two = workbook(&["July", "August"], "");
+    assert_refused(&two, "more than one sheet has readings");
+    assert_eq!(
+        read_with(&two, Hints { sheet: Some("August".into()), ..Hints::default() }).unwrap().0,
+        expected
+    );
+    assert_refused(&two[..two.len() / 2], "not an XLSX workbook");
+    assert_refused(workbook(&["July"], &"n".repeat(30_000)), "32 MiB unpacked");
 }
 
 proptest! {
