@@ -19,9 +19,10 @@ use crate::settle::Settler;
 use crate::{Bus, link};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
-/// Batches start at least this far apart. A lone message does not wait; under load, fewer and
-/// larger transactions cost far less than the delay does.
-const BATCH_INTERVAL: Duration = Duration::from_millis(50);
+/// The next batch starts a while after the last, the longer the more that one held. A lone message
+/// does not wait; under load, fewer and larger transactions cost far less than the delay does.
+const INTERVAL_FOR_EACH_BYTE: Duration = Duration::from_micros(2);
+const LONGEST_INTERVAL: Duration = Duration::from_millis(200);
 const GOODBYE_DEADLINE: Duration = Duration::from_secs(2);
 
 pub trait Handler: Send + Sync + 'static {
@@ -71,6 +72,7 @@ struct Subscription {
     connection: Connection,
     channel: Channel,
     consumer: Consumer,
+    prefetch: u16,
 }
 
 impl Subscription {
@@ -83,7 +85,7 @@ impl Subscription {
         let consumer = channel
             .basic_consume(queue.name.into(), "".into(), options, FieldTable::default())
             .await?;
-        Ok(Self { connection, channel, consumer })
+        Ok(Self { connection, channel, consumer, prefetch })
     }
 
     async fn work(&mut self, bus: &Bus, settler: &mut Settler<impl Handler>) -> anyhow::Result<()> {
@@ -91,9 +93,12 @@ impl Subscription {
         let mut not_before = Instant::now();
         while let Some(batch) = stopping.run_until_cancelled(self.next_batch(not_before)).await {
             let batch = batch?;
-            let full = batch.iter().map(|delivery| delivery.data.len()).sum::<usize>()
-                >= MAX_MESSAGE_BYTES;
-            not_before = Instant::now() + if full { Duration::ZERO } else { BATCH_INTERVAL };
+            let bytes: usize = batch.iter().map(|delivery| delivery.data.len()).sum();
+            // A full batch means that more is waiting.
+            if bytes < MAX_MESSAGE_BYTES && batch.len() < self.prefetch.into() {
+                not_before =
+                    Instant::now() + LONGEST_INTERVAL.min(INTERVAL_FOR_EACH_BYTE * bytes as u32);
+            }
             let mut settling = pin!(settler.settle(&batch));
             match stopping.run_until_cancelled(&mut settling).await {
                 Some(settled) => settled?,

@@ -14,7 +14,7 @@ use std::time::Duration;
 use anyhow::anyhow;
 use axum::body::Bytes;
 use contracts::{DatasetId, WorkspaceId};
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use platform::Runtime;
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
@@ -28,6 +28,8 @@ use crate::store;
 const LIFETIME_SECONDS: u32 = 86_400;
 const POLL_PAUSE: Duration = Duration::from_millis(200);
 const POLL_IS_FRESH: Duration = Duration::from_secs(1);
+/// Reads of one dataset share an answer of Redis for this long, and each write waits as long.
+const REUSED_FOR: Duration = Duration::from_millis(5);
 const REDIS_DEADLINE: Duration = Duration::from_millis(500);
 
 const FILL: &str = "if tonumber(redis.call('GET', KEYS[2]) or 0) <= tonumber(ARGV[1]) then
@@ -40,6 +42,13 @@ pub struct Cache {
     /// With the time at which it was made.
     connection: RwLock<Option<(MultiplexedConnection, Instant)>>,
     polled: RwLock<Polled>,
+    recent: Mutex<Recent>,
+}
+
+/// What Redis was asked for since `since`, with the time at which its connection was made.
+struct Recent {
+    answers: HashMap<DatasetId, (Cached, Instant)>,
+    since: Instant,
 }
 
 #[derive(Default)]
@@ -50,7 +59,7 @@ struct Polled {
 }
 
 /// A dataset as JSON, and what a reader must check of it.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Cached {
     pub workspace_id: WorkspaceId,
@@ -66,8 +75,12 @@ impl Cache {
             .map_err(|_| anyhow!("HEATBALANCE_REDIS_URL is not a Redis URL"))?;
         let client =
             Client::open(server.set_tcp_settings(TcpSettings::default().set_nodelay(true)))?;
-        let cache =
-            Arc::new(Self { client, connection: RwLock::default(), polled: RwLock::default() });
+        let cache = Arc::new(Self {
+            client,
+            connection: RwLock::default(),
+            polled: RwLock::default(),
+            recent: Mutex::new(Recent { answers: HashMap::new(), since: Instant::now() }),
+        });
 
         let connecting = cache.clone();
         runtime.every("the dataset cache", POLL_PAUSE, move || connecting.clone().keep_connected());
@@ -117,10 +130,32 @@ impl Cache {
         Some((answer?, connected_at))
     }
 
-    pub async fn get(&self, id: DatasetId) -> Option<Cached> {
+    /// Redis's entry, and when the connection that brought it was made.
+    async fn fetch(&self, id: DatasetId) -> Option<(Cached, Instant)> {
+        let since = {
+            let mut recent = self.recent.lock();
+            if recent.since.elapsed() >= REUSED_FOR {
+                *recent = Recent { answers: HashMap::new(), since: Instant::now() };
+            }
+            if let Some(answer) = recent.answers.get(&id) {
+                return Some(answer.clone());
+            }
+            recent.since
+        };
         let (json, connected_at) = self.run::<Option<Vec<u8>>>(cmd("GET").arg(key(id))).await?;
         let json = Bytes::from(json?);
-        let cached = Cached { json: json.clone(), ..serde_json::from_slice(&json).ok()? };
+        let answer =
+            (Cached { json: json.clone(), ..serde_json::from_slice(&json).ok()? }, connected_at);
+        // A slow answer may be older than the period that has begun meanwhile.
+        let mut recent = self.recent.lock();
+        if recent.since == since {
+            recent.answers.insert(id, answer.clone());
+        }
+        Some(answer)
+    }
+
+    pub async fn get(&self, id: DatasetId) -> Option<Cached> {
+        let (cached, connected_at) = self.fetch(id).await?;
         let polled = self.polled.read();
         // A new connection may lead to a restarted Redis that has lost its tombstones.
         let fresh = polled
@@ -140,6 +175,7 @@ impl Cache {
         if self.run::<()>(&script(REMOVE, id, version)).await.is_none() {
             every_trusted_poll_has_seen_it.await;
         }
+        sleep(REUSED_FOR).await;
     }
 }
 

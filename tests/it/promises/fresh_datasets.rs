@@ -93,3 +93,19 @@ async fn a_key_that_redis_kept_through_a_write_is_not_served() {
     replicas.edit().await;
     reader.api.get(&replicas.path).await.expect(503);
 }
+
+#[tokio::test]
+async fn a_dataset_that_is_read_without_pause_is_never_stale() {
+    let replicas = Replicas::start().await;
+    let read = async || replicas.reader.api.get(&replicas.path).await.expect(200);
+    let write_and_check = async {
+        for version in 2..40 {
+            replicas.edit().await;
+            assert_eq!(read().await["version"], version);
+        }
+    };
+    tokio::select! {
+        () = write_and_check => {}
+        () = async { loop { read().await; } } => {}
+    }
+}
