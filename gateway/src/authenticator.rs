@@ -1,13 +1,11 @@
 //! From a bearer token to its caller.
 
-use std::collections::HashMap;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use axum::http::{HeaderMap, header};
 use contracts::{Caller, DEVICE_TOKEN_PREFIX, TokenHash};
-use parking_lot::Mutex;
 use platform::http::{Peer, Problem, Reply};
-use platform::secrets;
+use platform::{Recent, secrets};
 
 /// With ingest's poll on top, a revoked token stops working within 2 s.
 const TRUSTED_FOR: Duration = Duration::from_secs(1);
@@ -15,22 +13,12 @@ const TRUSTED_FOR: Duration = Duration::from_secs(1);
 pub struct Authenticator {
     accounts: Peer,
     ingest: Peer,
-    recent: Mutex<Recent>,
-}
-
-/// The callers that were confirmed since `since`. All are forgotten together.
-struct Recent {
-    callers: HashMap<TokenHash, Caller>,
-    since: Instant,
+    recent: Recent<TokenHash, Caller>,
 }
 
 impl Authenticator {
     pub fn new(accounts: Peer, ingest: Peer) -> Self {
-        Self {
-            accounts,
-            ingest,
-            recent: Mutex::new(Recent { callers: HashMap::new(), since: Instant::now() }),
-        }
+        Self { accounts, ingest, recent: Recent::new(TRUSTED_FOR) }
     }
 
     /// A token that cannot be checked is a 503, never a 401: clients drop their data on a 401.
@@ -38,15 +26,9 @@ impl Authenticator {
         let token = bearer_token(headers)
             .ok_or_else(|| Problem::unauthorized("send Authorization: Bearer TOKEN"))?;
         let hash = secrets::hash(token);
-        let since = {
-            let mut recent = self.recent.lock();
-            if recent.since.elapsed() >= TRUSTED_FOR {
-                *recent = Recent { callers: HashMap::new(), since: Instant::now() };
-            }
-            if let Some(caller) = recent.callers.get(&hash) {
-                return Ok(*caller);
-            }
-            recent.since
+        let since = match self.recent.get(&hash) {
+            Ok(caller) => return Ok(caller),
+            Err(since) => since,
         };
 
         let keeper =
@@ -56,11 +38,7 @@ impl Authenticator {
             .await?;
         let caller =
             caller.ok_or_else(|| Problem::unauthorized("the token is unknown or revoked"))?;
-        // A slow answer is not kept: it may be older than the second that it would be trusted in.
-        let mut recent = self.recent.lock();
-        if recent.since == since {
-            recent.callers.insert(hash, caller);
-        }
+        self.recent.keep(since, hash, caller);
         Ok(caller)
     }
 }

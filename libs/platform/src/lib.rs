@@ -5,9 +5,11 @@ pub mod database;
 pub mod http;
 mod outage;
 pub mod outbox;
+mod recent;
 mod runtime;
 pub mod secrets;
 
 pub use clock::Clock;
 pub use outage::{Outage, is_outage};
+pub use recent::Recent;
 pub use runtime::{ReadyFlag, Runtime};

@@ -14,8 +14,8 @@ use std::time::Duration;
 use anyhow::anyhow;
 use axum::body::Bytes;
 use contracts::{DatasetId, WorkspaceId};
-use parking_lot::{Mutex, RwLock};
-use platform::Runtime;
+use parking_lot::RwLock;
+use platform::{Recent, Runtime};
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, IntoConnectionInfo, cmd};
@@ -42,13 +42,7 @@ pub struct Cache {
     /// With the time at which it was made.
     connection: RwLock<Option<(MultiplexedConnection, Instant)>>,
     polled: RwLock<Polled>,
-    recent: Mutex<Recent>,
-}
-
-/// What Redis was asked for since `since`, with the time at which its connection was made.
-struct Recent {
-    answers: HashMap<DatasetId, (Cached, Instant)>,
-    since: Instant,
+    recent: Recent<DatasetId, (Cached, Instant)>,
 }
 
 #[derive(Default)]
@@ -79,7 +73,7 @@ impl Cache {
             client,
             connection: RwLock::default(),
             polled: RwLock::default(),
-            recent: Mutex::new(Recent { answers: HashMap::new(), since: Instant::now() }),
+            recent: Recent::new(REUSED_FOR),
         });
 
         let connecting = cache.clone();
@@ -132,25 +126,15 @@ impl Cache {
 
     /// Redis's entry, and when the connection that brought it was made.
     async fn fetch(&self, id: DatasetId) -> Option<(Cached, Instant)> {
-        let since = {
-            let mut recent = self.recent.lock();
-            if recent.since.elapsed() >= REUSED_FOR {
-                *recent = Recent { answers: HashMap::new(), since: Instant::now() };
-            }
-            if let Some(answer) = recent.answers.get(&id) {
-                return Some(answer.clone());
-            }
-            recent.since
+        let since = match self.recent.get(&id) {
+            Ok(answer) => return Some(answer),
+            Err(since) => since,
         };
         let (json, connected_at) = self.run::<Option<Vec<u8>>>(cmd("GET").arg(key(id))).await?;
         let json = Bytes::from(json?);
         let answer =
             (Cached { json: json.clone(), ..serde_json::from_slice(&json).ok()? }, connected_at);
-        // A slow answer may be older than the period that has begun meanwhile.
-        let mut recent = self.recent.lock();
-        if recent.since == since {
-            recent.answers.insert(id, answer.clone());
-        }
+        self.recent.keep(since, id, answer.clone());
         Some(answer)
     }
 
