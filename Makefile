@@ -11,15 +11,18 @@ LISTEN ?= 127.0.0.1:8080
 demo: servers
 	cargo run --locked -- up --demo --data-dir '$(DEMO_DIR)' --listen '$(LISTEN)'
 
-test: servers
+test: servers .venv
+	scripts/install influx
 	cargo test --locked --workspace
 
-lint:
+lint: .venv
 	scripts/install cc shellcheck luacheck
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
 	shellcheck .ci/run scripts/*
 	luacheck --quiet --std luajit --globals init request wrk -- tests/bench
+	.venv/bin/ruff check --no-cache --line-length 100 --extend-select ANN,B,I,UP tests/clients
+	.venv/bin/ruff format --no-cache --line-length 100 --check tests/clients
 
 bench: servers
 	scripts/install wrk influxd
@@ -29,6 +32,12 @@ bench: servers
 generated: servers
 	pg_virtualenv scripts/describe-queries
 	REGENERATE=1 cargo test --workspace --test it -- documentation:: manual::
+
+.venv: tests/clients/requirements.txt
+	scripts/install python3-venv
+	python3 -m venv $@
+	$@/bin/pip install --quiet --requirement $<
+	touch $@
 
 servers:
 	@scripts/install cc curl postgres rabbitmq-server redis-server

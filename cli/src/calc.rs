@@ -5,6 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
+use contracts::Dataset;
 use platform::http::{MAX_JSON_BYTES, OtherFields, Problem, Reply, parse_json};
 use serde::Deserialize;
 use thermo::{CalculationType, ParameterMap, Parameters};
@@ -22,17 +23,14 @@ pub struct DatasetFile {
 }
 
 impl DatasetFile {
+    pub fn read(path: &Path) -> anyhow::Result<(Self, Parameters)> {
+        read_json(path).and_then(|bytes| Self::parse(&bytes)).context(path.display().to_string())
+    }
+
     pub fn parse(bytes: &[u8]) -> anyhow::Result<(Self, Parameters)> {
         let parse = || -> Reply<_> {
             let file: Self = parse_json(bytes)?;
-            file.other.allow_only(&[
-                "id",
-                "workspaceId",
-                "version",
-                "comment",
-                "createdAt",
-                "updatedAt",
-            ])?;
+            file.other.allow_only(&[Dataset::READ_ONLY, &["comment"]].concat())?;
             let parameters = Parameters::parse(file.calculation_type, &file.parameters)
                 .map_err(|refusal| Problem::refused("parameters", refusal))?;
             Ok((file, parameters))
@@ -42,9 +40,7 @@ impl DatasetFile {
 }
 
 pub fn run(path: &Path, as_json: bool) -> anyhow::Result<String> {
-    let (file, parameters) = read(path)
-        .and_then(|bytes| DatasetFile::parse(&bytes))
-        .context(path.display().to_string())?;
+    let (file, parameters) = DatasetFile::read(path)?;
     let balance = parameters.balance();
     if as_json {
         return Ok(serde_json::to_string_pretty(&balance.report())?);
@@ -58,14 +54,14 @@ pub fn run(path: &Path, as_json: bool) -> anyhow::Result<String> {
     Ok(table::render(&title, &balance))
 }
 
-fn read(path: &Path) -> anyhow::Result<Vec<u8>> {
+pub fn read_json(path: &Path) -> anyhow::Result<Vec<u8>> {
     let source: Box<dyn Read> =
         if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
     source.take(MAX_JSON_BYTES as u64 + 1).read_to_end(&mut bytes)?;
     ensure!(
         bytes.len() <= MAX_JSON_BYTES,
-        "over {} KiB, which no dataset is",
+        "over {} KiB, which no dataset or group is",
         MAX_JSON_BYTES >> 10
     );
     Ok(bytes)

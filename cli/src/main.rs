@@ -3,6 +3,7 @@
 mod calc;
 mod data_dir;
 mod demo;
+mod readings;
 mod roles;
 mod settings;
 mod stack;
@@ -16,6 +17,7 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::{Parser, Subcommand};
+use readings::{FileOptions, Refused, balances, import};
 use roles::Role;
 use settings::Settings;
 use tokio::net::TcpListener;
@@ -64,21 +66,51 @@ enum Command {
         #[arg(long, value_name = "ADDR", default_value = DEFAULT_ADDRESS)]
         listen: SocketAddr,
     },
-    /// Compute the balance of a dataset file, with no server
+    /// Compute the balance of a dataset file, or of each reading in a file, with no server
     ///
     /// Exits with 0 for a result of any status, and with 2 for input that is refused.
     Calc {
         /// A dataset as JSON; - for standard input
         file: PathBuf,
         /// Print JSON instead of a table
-        #[arg(long)]
+        #[arg(long, conflicts_with = "readings")]
         json: bool,
+        /// A CSV or XLSX file of any size; writes a CSV with a balance for each of its times
+        #[arg(long, value_name = "FILE", requires = "group")]
+        readings: Option<PathBuf>,
+        /// A group as JSON, whose bindings say which columns are which inputs
+        #[arg(long, value_name = "FILE", requires = "readings")]
+        group: Option<PathBuf>,
+        #[command(flatten)]
+        options: FileOptions,
+    },
+    /// Send a CSV or XLSX file of any size, with the device's token in HEATBALANCE_TOKEN
+    ///
+    /// It is safe to repeat. Exits with 0 if any reading was accepted, with 2 for a file that is
+    /// refused, and with 1 if the server cannot take it.
+    Import {
+        /// - for standard input
+        file: PathBuf,
+        /// The server, such as http://127.0.0.1:8080
+        #[arg(long)]
+        url: String,
+        /// Show how the columns bind and what would be skipped, and send nothing
+        #[arg(long)]
+        dry_run: bool,
+        #[command(flatten)]
+        options: FileOptions,
     },
 }
 
 fn main() -> ExitCode {
     let (outcome, failure) = match Arguments::parse().command {
-        Command::Calc { file, json } => (calc::run(&file, json).map(|text| say(&text)), 2),
+        Command::Calc { file, readings: Some(readings), group: Some(group), options, .. } => {
+            (balances::run(&file, &readings, &group, options), 2)
+        }
+        Command::Import { file, url, dry_run, options } => {
+            (import::run(&file, &url, dry_run, options).map(|text| say(&text)), 1)
+        }
+        Command::Calc { file, json, .. } => (calc::run(&file, json).map(|text| say(&text)), 2),
         Command::Up { data_dir, listen, demo } => (
             run_server(listen, async |listener, stopping| {
                 up::run(&data_dir, demo, listener, stopping).await
@@ -102,7 +134,7 @@ fn main() -> ExitCode {
     outcome.map_or_else(
         |error| {
             eprintln!("heatbalance: {error:#}");
-            ExitCode::from(failure)
+            ExitCode::from(if error.is::<Refused>() { 2 } else { failure })
         },
         |()| ExitCode::SUCCESS,
     )

@@ -39,8 +39,8 @@ const SERVICES: [(Role, &str, &Migrator, Document); 5] = [
     (Role::Accounts, "accounts", &accounts::MIGRATOR, accounts::openapi),
     (Role::Datasets, "datasets", &datasets::MIGRATOR, datasets::openapi),
     (Role::Ingest, "ingest", &ingest::MIGRATOR, ingest::openapi),
-    (Role::Calculator, "calculator", &calculator::MIGRATOR, calculator::openapi),
     (Role::Runs, "runs", &runs::MIGRATOR, runs::openapi),
+    (Role::Calculator, "calculator", &calculator::MIGRATOR, calculator::openapi),
 ];
 
 struct Assembly<'a> {
@@ -69,11 +69,23 @@ impl Assembly<'_> {
             Role::Datasets => {
                 datasets::start(runtime, &bus()?, self.settings.redis_url.required()?)?
             }
-            Role::Ingest => ingest::start(runtime, &bus()?, self.peer("datasets")?),
-            Role::Calculator => calculator::start(runtime, &bus()?, self.peer("ingest")?),
-            Role::Runs => {
-                runs::start(runtime, &bus()?, self.peer("datasets")?, self.peer("ingest")?)
+            Role::Ingest => {
+                ingest::start(runtime, &bus()?, self.peer("accounts")?, self.peer("datasets")?)
             }
+            Role::Calculator => calculator::start(
+                runtime,
+                &bus()?,
+                self.peer("accounts")?,
+                self.peer("ingest")?,
+                self.peer("runs")?,
+            ),
+            Role::Runs => runs::start(
+                runtime,
+                &bus()?,
+                self.peer("accounts")?,
+                self.peer("datasets")?,
+                self.peer("ingest")?,
+            ),
             Role::Gateway => {
                 let service = |(_, name, _, openapi): (_, _, _, Document)| {
                     Ok(Service { peer: self.peer(name)?, openapi: openapi() })

@@ -13,6 +13,7 @@ pub fn render(title: &str, balance: &Balance) -> String {
         Some(Method::Direct) => " Method: direct, from the bought heat and the load.",
         Some(Method::Losses) => " Method: losses, with the bought heat solved for.",
         Some(Method::Combustion) => " Method: combustion, from the fuel and the exhaust alone.",
+        Some(Method::Batch) => " A moment inside a batch.",
         None => "",
     };
     let report = balance.report();

@@ -6,8 +6,11 @@ use thermo::{Input, InputSet, Parameters, Refusal, Unit};
 use utoipa::ToSchema;
 
 pub const MAX_KEY_BYTES: usize = 256;
+pub const DEFAULT_MAX_AGE_SECONDS: i32 = 300;
 const MAX_COMBINED_KEYS: usize = 32;
 const LONGEST_MAX_AGE: i32 = 31 * 86_400;
+const DEFAULT_WINDOW: i32 = 900;
+const LONGEST_WINDOW: i32 = 86_400;
 
 /// By the name of the input.
 pub type Bindings = IndexMap<String, Binding>;
@@ -17,7 +20,8 @@ pub type Bindings = IndexMap<String, Binding>;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[serde(expecting = r#"an object such as {"from": "TT-204"}"#)]
 pub struct Binding {
-    /// The key or keys in the readings. By default the input's name.
+    /// The key or keys in the readings. By default the input's name. `t_in{dryer,zone=1}` chooses
+    /// among the series of a field by measurement and tags.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<Keys>,
     /// By default the input's canonical unit.
@@ -35,6 +39,43 @@ pub struct Binding {
     /// Without a fresh value, compute without this input instead of being `incomplete`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub optional: Option<bool>,
+    /// The key is a meter's total, and `unit` an amount such as kg, Nm3 or kWh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counter: Option<Counter>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(expecting = r#"an object such as {"modulus": 65536, "maxRate": 400}"#)]
+pub struct Counter {
+    /// The total at which the meter starts again from zero, as it is sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modulus: Option<f64>,
+    /// A step that implies more than this an hour, in `unit`, is a glitch or a new meter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_rate: Option<f64>,
+    /// The rate is the increase over this long; by default 900, and at most a day.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window_seconds: Option<i32>,
+}
+
+impl Counter {
+    pub fn window(&self) -> i32 {
+        self.window_seconds.unwrap_or(DEFAULT_WINDOW)
+    }
+
+    /// The field that is at fault, and why.
+    fn fault(&self) -> Option<(&'static str, String)> {
+        let not_positive = |number: Option<f64>| number.is_some_and(|number| number <= 0.0);
+        if not_positive(self.modulus) {
+            Some((".counter.modulus", "give a number above zero".to_owned()))
+        } else if not_positive(self.max_rate) {
+            Some((".counter.maxRate", "give a number above zero".to_owned()))
+        } else {
+            (!(1..=LONGEST_WINDOW).contains(&self.window()))
+                .then(|| (".counter.windowSeconds", format!("give 1 to {LONGEST_WINDOW} seconds")))
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -69,11 +110,13 @@ impl Binding {
 pub struct BoundInput {
     pub input: Input,
     pub keys: Vec<String>,
+    /// With a counter, of its rate.
     pub unit: Unit,
     pub combine: Combine,
     pub scale: f64,
     pub max_age_seconds: i32,
     pub optional: bool,
+    pub counter: Option<Counter>,
 }
 
 pub fn check_max_age(seconds: i32) -> Result<i32, String> {
@@ -94,6 +137,21 @@ impl BoundInput {
     /// pressure whose value may depend on a measured one.
     pub fn varying(bound: &[Self], constants: &Parameters) -> InputSet {
         constants.relative() | bound.iter().map(|binding| binding.input).collect()
+    }
+
+    pub fn in_batches(bound: &[Self], constants: &Parameters) -> bool {
+        constants.works_in_batches(Self::varying(bound, constants))
+    }
+
+    /// Refuses the first binding that the dataset's type or constants rule out.
+    pub fn check_fit(bound: &[Self], mut constants: Parameters) -> Result<(), Refusal> {
+        for binding in bound {
+            constants.measure(binding.input, 0.0, &binding.unit);
+            if let Some(conflict) = constants.conflict() {
+                return Err(Refusal::new(binding.input.name(), conflict.to_string()));
+            }
+        }
+        Ok(())
     }
 
     fn new(name: &str, binding: &Binding, group_max_age: i32) -> Result<Self, Refusal> {
@@ -121,17 +179,32 @@ impl BoundInput {
         if binding.scale == Some(0.0) {
             return Err(refuse(".scale", "0 would make every value zero"));
         }
-        let unit = match &binding.unit {
-            Some(unit) => {
-                input.declaration().quantity.unit(unit).map_err(|cause| refuse(".unit", &cause))?
+        let quantity = input.declaration().quantity;
+        if let Some(counter) = binding.counter {
+            if quantity.amounts().is_empty() {
+                return Err(refuse(
+                    ".counter",
+                    "only a flow or a power can come from a meter's total",
+                ));
             }
-            None => Unit::CANONICAL,
+            if binding.scale.is_some_and(|scale| scale < 0.0) {
+                return Err(refuse(".scale", "a meter's total cannot count backwards"));
+            }
+            if let Some((part, cause)) = counter.fault() {
+                return Err(refuse(part, &cause));
+            }
+        }
+        let unit = match (&binding.unit, binding.counter) {
+            (Some(amount), Some(_)) => quantity.hourly(amount),
+            (Some(unit), None) => quantity.unit(unit),
+            (None, _) => Ok(Unit::CANONICAL),
         };
         let max_age = binding.max_age_seconds.map_or(Ok(group_max_age), check_max_age);
         Ok(Self {
             input,
             keys,
-            unit,
+            counter: binding.counter,
+            unit: unit.map_err(|cause| refuse(".unit", &cause))?,
             combine: binding.combine.unwrap_or(Combine::Mean),
             scale: binding.scale.unwrap_or(1.0),
             max_age_seconds: max_age.map_err(|cause| refuse(".maxAgeSeconds", &cause))?,

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
-use thermo::{CalculationType, ParameterMap};
+use thermo::{CalculationType, ParameterMap, Parameters, Refusal};
 
-use crate::{Bindings, ConfigurationKey, DatasetId, GroupRef};
+use crate::{Bindings, BoundInput, ConfigurationKey, DatasetId, GroupRef};
 
 /// What a balance needs of one version of a dataset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,5 +29,13 @@ impl Configuration {
     /// Where ingest serves it to other services.
     pub fn path(key: ConfigurationKey) -> String {
         format!("/internal/configurations/{key}")
+    }
+
+    /// The checked bindings, and the constants unless the group is detached.
+    pub fn parse(&self) -> Result<(Vec<BoundInput>, Option<Parameters>), Refusal> {
+        let dataset = self.dataset.as_ref();
+        let constants =
+            dataset.map(|dataset| Parameters::parse(dataset.calculation_type, &dataset.parameters));
+        Ok((BoundInput::all(&self.bindings, self.max_age_seconds)?, constants.transpose()?))
     }
 }

@@ -22,6 +22,9 @@ pub struct Dataset {
 }
 
 impl Dataset {
+    /// The fields that the server sets. A body may repeat them.
+    pub const READ_ONLY: &[&str] = &["id", "workspaceId", "version", "createdAt", "updatedAt"];
+
     pub fn path(id: DatasetId) -> String {
         format!("/api/v1/datasets/{id}")
     }

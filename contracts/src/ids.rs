@@ -23,7 +23,7 @@ macro_rules! ids {
     )*};
 }
 
-ids!(WorkspaceId, TokenId, DatasetId, GroupId, DeviceId, LogId, RunId);
+ids!(WorkspaceId, TokenId, DatasetId, GroupId, DeviceId, LogId, RunId, RecomputationId);
 
 // Short stand-ins for ids where one is stored for every reading. Ingest hands them out.
 pub type GroupKey = i32;

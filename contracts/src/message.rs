@@ -72,3 +72,10 @@ pub const DATASET_EVENTS: Queue = Queue {
     exchange: Some("heatbalance-datasets"),
     lane: Lane::Live,
 };
+
+/// The calculator's copy of the group events.
+pub const GROUP_EVENTS: Queue = Queue {
+    name: "heatbalance-group-events",
+    exchange: Some("heatbalance-groups"),
+    lane: Lane::Live,
+};

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
-use thermo::{Balance, Input};
+use utoipa::ToSchema;
 
-use crate::{ConfigurationKey, Encoding, GroupRef, LogId, Message, Timestamp, Value};
+use crate::{ConfigurationKey, Encoding, GroupRef, LogId, Message, Timestamp};
 
 /// Runs of one group, with the receipts of the readings that they came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -22,17 +22,9 @@ impl Message for SaveRunCommand {
 pub struct PackedRun {
     pub timestamp: Timestamp,
     pub configuration: ConfigurationKey,
-    /// A [`RunBody`], which is saved as it comes.
+    /// A [`crate::RunBody`], which is saved as it comes.
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct RunBody {
-    pub physics_version: u16,
-    /// In canonical units: the inputs that the configuration alone does not fix.
-    pub inputs: Vec<(Input, Value)>,
-    pub balance: Balance,
 }
 
 /// What became of `count` readings of a request, from its `first`.
@@ -61,5 +53,31 @@ impl Outcome {
     /// Keeps the start of the cause only, since every receipt of a parked item repeats it.
     pub fn failed(cause: &str) -> Self {
         Self::Failed { cause: cause.chars().take(500).collect() }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum ReceiptStatus {
+    /// Durable, and not yet computed in full.
+    Queued,
+    /// Every reading has its run.
+    Saved,
+    /// Stored for a detached group.
+    Held,
+    /// Parked after its retries. The readings are kept in the broker.
+    Failed,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct ReceiptState {
+    pub status: ReceiptStatus,
+    pub cause: Option<String>,
+}
+
+impl ReceiptState {
+    /// Where runs serves it to other services.
+    pub fn path(log_id: LogId) -> String {
+        format!("/internal/receipts/{log_id}")
     }
 }

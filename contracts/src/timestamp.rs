@@ -27,6 +27,15 @@ impl Timestamp {
         self.plus_seconds(-seconds.into())
     }
 
+    /// The start of its quarter of an hour, which is one in every zone.
+    pub fn quarter_hour(self) -> Self {
+        Self(self.0 - self.0.rem_euclid(900_000_000))
+    }
+
+    pub fn hours_since(self, earlier: Self) -> f64 {
+        self.seconds_since(earlier) / 3600.0
+    }
+
     pub fn seconds_since(self, earlier: Self) -> f64 {
         (self.0 - earlier.0) as f64 / 1e6
     }

@@ -118,3 +118,37 @@ fn a_dataset_event() {
         ("DatasetPublishedEvent", stored)
     );
 }
+
+#[test]
+fn a_run_s_meters_and_batch() {
+    let step = MeterStep { microseconds: 3, amount: 2.0, kwh: Some(0.5) };
+    let entries = Entries {
+        meters: vec![MeterReading {
+            input: Input::FuelFlow,
+            uncounted: Some(1),
+            steps: vec![step],
+        }],
+        batch: Some("A".into()),
+        notes: vec![BatchNote { batch: "B".into(), charge: vec![(Input::BatchMass, 2.0)] }],
+    };
+    assert_packed(
+        &entries,
+        "010401020106000000000000004001000000000000e03f01014101014201160000000000000040",
+    );
+    let plain = RunBody {
+        physics_version: 1,
+        inputs: Vec::new(),
+        balance: Default::default(),
+        entries: Entries::default(),
+    };
+    assert_eq!(plain.pack().unwrap(), postcard::to_stdvec(&plain).unwrap());
+    let whole = RunBody { entries, ..plain };
+    assert_eq!(RunBody::unpack(&whole.pack().unwrap()).unwrap(), whole);
+}
+
+#[test]
+fn a_group_event() {
+    let stored = r#"{"attachmentId":"00000000-0000-0000-0000-000000000003","group":{"key":7,"id":"00000000-0000-0000-0000-000000000001","ownerId":"00000000-0000-0000-0000-000000000002"},"configuration":6,"timestamp":"2025-10-09T08:53:20Z"}"#;
+    let event: GroupAttachedEvent = serde_json::from_str(stored).unwrap();
+    assert_eq!((event.group, serde_json::to_string(&event).unwrap().as_str()), (GROUP, stored));
+}

@@ -5,6 +5,8 @@ use serde_json::{Value, json};
 use utoipa::OpenApi as _;
 use utoipa::openapi::OpenApi;
 
+use crate::dialect::Dialect;
+
 #[derive(utoipa::OpenApi)]
 #[openapi(
     info(
@@ -16,7 +18,7 @@ use utoipa::openapi::OpenApi;
             Errors are RFC 9457 problems: 400 cannot be parsed, 401 no valid token, 403 the role may not, \
             404 also for another workspace's id, 422 invalid, 503 send it again after `Retry-After`."
     ),
-    paths(healthz, readyz, metrics),
+    paths(healthz, readyz, ping, health, metrics),
     components(schemas(Problem))
 )]
 struct Frame;
@@ -30,6 +32,17 @@ fn healthz() {}
 #[utoipa::path(get, path = "/readyz", tag = "Operations", security(()), responses((status = 200, description = "Ready", body = Object)))]
 #[expect(dead_code, reason = "describes what `Front` answers")]
 fn readyz() {}
+
+/// InfluxDB's ping
+#[utoipa::path(get, path = "/ping", tag = "Existing clients", security(()), params(("verbose" = Option<bool>, Query)),
+    responses((status = 204, description = "Alive"), (status = 200, description = "With `verbose=true`", body = Object)))]
+#[expect(dead_code, reason = "describes what `Front` answers")]
+fn ping() {}
+
+/// InfluxDB's health check
+#[utoipa::path(get, path = "/health", tag = "Existing clients", security(()), responses((status = 200, description = "`status` is `pass`", body = Object)))]
+#[expect(dead_code, reason = "describes what `Front` answers")]
+fn health() {}
 
 /// This process's counters, for Prometheus
 ///
@@ -50,9 +63,20 @@ pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
         "description": "A problem that names the field and the cause",
         "content": {"application/problem+json": {"schema": {"$ref": "#/components/schemas/Problem"}}}
     });
-    let paths = document["paths"].as_object_mut().into_iter().flat_map(|paths| paths.values_mut());
-    for operation in paths.filter_map(Value::as_object_mut).flat_map(|path| path.values_mut()) {
-        operation["responses"]["default"] = problem.clone();
+    let foreign = json!({"description": "The cause, as the protocol has it", "content": {"application/json": {"schema": {"type": "object"}}}});
+    for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
+        let error = if Dialect::of(path) == Dialect::Own && path != "/health" {
+            &problem
+        } else {
+            &foreign
+        };
+        for (method, operation) in operations.as_object_mut().into_iter().flatten() {
+            operation["responses"]["default"] = error.clone();
+            if path == "/query" {
+                // One handler takes two methods, and an id must not repeat.
+                operation["operationId"] = json!(format!("{method}_query"));
+            }
+        }
     }
     document
 }

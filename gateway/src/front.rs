@@ -9,6 +9,8 @@ use platform::http::{IDENTITY_HEADER, Peer, Problem, Reply, SERVICE_HEADER, veri
 use serde_json::json;
 use tower::ServiceExt;
 
+use crate::dialect::{Dialect, INFLUXDB_VERSION};
+
 pub struct Front {
     pub runtime: Runtime,
     /// The public routes, in a process that has the gateway role.
@@ -19,7 +21,9 @@ pub struct Front {
 
 impl Front {
     pub async fn answer(&self, request: Request) -> Response {
-        match self.route(request).await {
+        let is_public = self.gateway.is_some() && !request.headers().contains_key(IDENTITY_HEADER);
+        let dialect = if is_public { Dialect::of(request.uri().path()) } else { Dialect::Own };
+        let response = match self.route(dialect, request).await {
             // The router's own answer has no body.
             Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => {
                 let allowed = response
@@ -30,10 +34,11 @@ impl Front {
                     .into_response()
             }
             answer => answer.into_response(),
-        }
+        };
+        dialect.translate(response).await
     }
 
-    async fn route(&self, request: Request) -> Reply<Response> {
+    async fn route(&self, dialect: Dialect, mut request: Request) -> Reply<Response> {
         let waiting = |what| Problem::unavailable(format!("waiting for {what}"));
         match request.uri().path() {
             "/healthz" => return Ok(Json(json!({"status": "alive"})).into_response()),
@@ -41,8 +46,10 @@ impl Front {
                 let ready = || Ok(Json(json!({"status": "ready"})).into_response());
                 return self.runtime.waiting_for().map(waiting).map_or_else(ready, Err);
             }
+            "/ping" | "/health" => return Ok(self.greet_as_influxdb(&request)),
             _ => {}
         }
+        dialect.move_token(&mut request)?;
         if !self.runtime.has_started() {
             return Err(waiting("the database"));
         }
@@ -51,6 +58,33 @@ impl Front {
                 Ok(gateway.clone().oneshot(request).await?)
             }
             _ => self.serve_signed(request).await,
+        }
+    }
+
+    fn greet_as_influxdb(&self, request: &Request) -> Response {
+        let headers =
+            [("x-influxdb-version", INFLUXDB_VERSION), ("x-influxdb-build", "HeatBalance")];
+        let report = |status, message: String| {
+            Json(
+                json!({"name": "heatbalance", "status": status, "message": message, "checks": [], "version": INFLUXDB_VERSION}),
+            )
+        };
+        let is_verbose = request
+            .uri()
+            .query()
+            .is_some_and(|query| query.split('&').any(|pair| pair == "verbose=true"));
+        match (request.uri().path(), self.runtime.waiting_for()) {
+            ("/ping", _) if is_verbose => {
+                (headers, Json(json!({"version": INFLUXDB_VERSION}))).into_response()
+            }
+            ("/ping", _) => (StatusCode::NO_CONTENT, headers).into_response(),
+            (_, None) => (headers, report("pass", "ready for writes".to_owned())).into_response(),
+            (_, Some(what)) => (
+                StatusCode::SERVICE_UNAVAILABLE,
+                headers,
+                report("fail", format!("waiting for {what}")),
+            )
+                .into_response(),
         }
     }
 

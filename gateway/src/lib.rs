@@ -1,6 +1,7 @@
 //! The one public port: authentication, routing to the services, and the API's documentation.
 
 mod authenticator;
+mod dialect;
 mod document;
 mod front;
 

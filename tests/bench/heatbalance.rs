@@ -16,7 +16,7 @@ pub struct Ingestion {
     pub bytes_a_reading: f64,
 }
 
-async fn dryer(up: &Up) -> Unit {
+pub async fn dryer(up: &Up) -> Unit {
     let bindings = json!({"fuelFlow": {}, "wetFeed": {}, "moistureIn": {}, "moistureOut": {},
         "materialTempOut": {}, "exhaustTemp": {}, "exhaustO2": {}, "ambientTemp": {}});
     up.api.unit(&dryer_dataset(), json!({"bindings": bindings})).await
@@ -49,18 +49,16 @@ pub async fn ingestion(workload: Workload) -> Ingestion {
     let size = "SELECT pg_total_relation_size('calculator.readings') + pg_total_relation_size('runs.blocks')";
     Ingestion {
         rate,
-        peak_mebibytes: peak_mebibytes(&up),
+        peak_mebibytes: peak_mebibytes(up.process.id()).expect("it runs"),
         bytes_a_reading: up.servers().count(size).await as f64 / saved as f64,
     }
 }
 
-fn peak_mebibytes(up: &Up) -> f64 {
-    let status = std::fs::read_to_string(format!("/proc/{}/status", up.process.id()))
-        .expect("the process's status");
-    let kibibytes = status.lines().find_map(|line| {
-        line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok()
-    });
-    kibibytes.expect("a peak of resident memory") / 1024.0
+/// `None` once the process has ended.
+pub fn peak_mebibytes(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(peak.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
 }
 
 /// The median times of a cached dataset read and of /healthz, in µs.

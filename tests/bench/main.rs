@@ -1,6 +1,7 @@
 //! `make bench`: HeatBalance and InfluxDB in turn, under the same load. See `docs/performance.md`.
 
 mod heatbalance;
+mod import;
 mod influxdb;
 mod wrk;
 
@@ -26,6 +27,13 @@ const WORKLOADS: [Workload; 2] = [
 ];
 const MOST_READ_RATIO: f64 = 3.0;
 const MOST_MEBIBYTES: f64 = 200.0;
+const MOST_TIME_RATIO: f64 = 12.0;
+/// "No more", within what the same file's peak differs from one round to the next.
+const MOST_MEMORY_RATIO: f64 = 1.05;
+const MOST_LIVE_SECONDS: f64 = 2.0;
+
+/// A line of the table, and whether its target is met.
+type Row = (String, Option<bool>);
 
 fn median<Round>(rounds: &[Round], figure: impl Fn(&Round) -> f64) -> f64 {
     let mut figures: Vec<_> = rounds.iter().map(figure).collect();
@@ -33,9 +41,52 @@ fn median<Round>(rounds: &[Round], figure: impl Fn(&Round) -> f64) -> f64 {
     figures[figures.len() / 2]
 }
 
+/// Also returns the server's peak of memory.
+async fn import_rows() -> ([Row; 3], f64) {
+    let mut rounds = Vec::new();
+    for round in 1..=ROUNDS {
+        let (short, long) =
+            (import::run(import::SHORT, false).await, import::run(import::LONG, false).await);
+        eprintln!(
+            "Import, round {round}: {:.2} s and {:.1} MiB against {:.2} s and {:.1} MiB",
+            long.seconds, long.peak_mebibytes, short.seconds, short.peak_mebibytes
+        );
+        rounds.push([short, long, import::run(import::LONG, true).await]);
+    }
+    let compare = |what: &str, unit: &str, most: f64, figure: fn(&import::Import) -> f64| {
+        let [short, long] = [0, 1].map(|file| median(&rounds, |round| figure(&round[file])));
+        let row = format!(
+            "{what} | {long:.1} {unit} | 100,000 rows {short:.1} {unit} | {:.2} × | at most {most} ×",
+            long / short
+        );
+        (row, Some(long / short <= most))
+    };
+    let mut live: Vec<_> =
+        rounds.iter().flat_map(|round| &round[2].live_seconds).copied().collect();
+    live.sort_by(f64::total_cmp);
+    let slow = live[(99 * live.len()).div_ceil(100) - 1];
+    let rows = [
+        compare("Importing 1,000,000 rows, until saved as runs", "s", MOST_TIME_RATIO, |import| {
+            import.seconds
+        }),
+        compare("… peak memory of the import", "MiB", MOST_MEMORY_RATIO, |import| {
+            import.peak_mebibytes
+        }),
+        (
+            format!(
+                "… a live reading meanwhile, 99th percentile of {} | {slow:.2} s | | | at most {MOST_LIVE_SECONDS} s",
+                live.len()
+            ),
+            Some(slow <= MOST_LIVE_SECONDS),
+        ),
+    ];
+    (rows, rounds.iter().flatten().map(|import| import.server_mebibytes).fold(0.0, f64::max))
+}
+
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let (mut rows, mut peak) = (Vec::new(), 0.0_f64);
+    let (of_imports, mut peak) = import_rows().await;
+    let mut rows = Vec::new();
     for workload in WORKLOADS {
         let mut rounds = Vec::new();
         for round in 1..=ROUNDS {
@@ -76,6 +127,7 @@ async fn main() -> ExitCode {
         read / healthz
     );
     rows.push((row, Some(read / healthz <= MOST_READ_RATIO)));
+    rows.extend(of_imports);
     rows.push((
         format!("Peak memory of `heatbalance` | {peak:.0} MiB | | | under {MOST_MEBIBYTES} MiB"),
         Some(peak < MOST_MEBIBYTES),

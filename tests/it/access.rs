@@ -24,6 +24,8 @@ use Who::*;
 const RULES: &[(&str, Who)] = &[
     ("get /healthz", Anyone),
     ("get /readyz", Anyone),
+    ("get /ping", Anyone),
+    ("get /health", Anyone),
     ("get /metrics", InstanceAdmin),
     ("post /api/v1/workspaces", InstanceAdmin),
     ("get /api/v1/workspaces", Viewer),
@@ -52,9 +54,21 @@ const RULES: &[(&str, Who)] = &[
     ("get /api/v1/groups/{id}/devices", Viewer),
     ("get /api/v1/devices/{id}", Viewer),
     ("put /api/v1/devices/{id}", Engineer),
+    ("get /api/v1/groups/{id}/batches", Viewer),
+    ("get /api/v1/groups/{id}/readings", Viewer),
+    ("post /api/v1/groups/{id}/recomputations", Engineer),
+    ("get /api/v1/groups/{id}/recomputations", Viewer),
+    ("get /api/v1/recomputations/{id}", Viewer),
     ("post /api/v1/telemetry", Device),
+    ("get /api/v1/telemetry/setup", Device),
+    ("post /api/v1/{token}/telemetry", Device),
+    ("post /write", Device),
+    ("post /api/v2/write", Device),
+    ("get /query", Device),
+    ("post /query", Device),
     ("get /api/v1/telemetry/{logId}", DeviceOrViewer),
     // Last, since they end what the others use.
+    ("delete /api/v1/recomputations/{id}", Engineer),
     ("post /api/v1/devices/{id}/token", Engineer),
     ("delete /api/v1/devices/{id}", Engineer),
     ("delete /api/v1/groups/{id}", Engineer),
@@ -93,6 +107,7 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
     let receipt = unit.save(&reading(0, 80.0)).await;
     let own = admin.get("workspaces").await.expect(200);
     let token = admin.create("tokens", &json!({"name": "Spare", "role": "viewer"})).await;
+    let recomputation = unit.recompute(&json!({})).await;
     let group = json!({"name": "G", "datasetId": unit.dataset});
     // By the segment before the id: the id, and a valid body.
     let resources: HashMap<&str, (&str, Value)> = HashMap::from([
@@ -101,6 +116,7 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
         ("datasets", (unit.dataset.as_str(), dryer_dataset())),
         ("calculations", ("", dryer_dataset())),
         ("runs", (text(&receipt["runId"]), json!({"datasetId": unit.dataset}))),
+        ("recomputations", (text(&recomputation["id"]), json!({}))),
         ("groups", (unit.group.as_str(), group)),
         ("devices", (spare.device.as_str(), json!({"name": "D"}))),
         ("telemetry", (text(&receipt["logId"]), reading(1, 80.0))),
@@ -127,6 +143,9 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
         );
         let body = body.filter(|_| method == Method::POST || method == Method::PUT);
         let call = async |caller: &Api| {
+            let token = if caller.token.is_empty() { "none" } else { &caller.token };
+            let path =
+                path.replace("{token}", token).replace("/query", "/query?q=CREATE+DATABASE+plant");
             let request = caller.request(method.clone(), &path);
             Answer::of(body.iter().fold(request, |request, body| request.json(body))).await
         };
@@ -145,7 +164,7 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
         }
         if path != template || body.is_some_and(|body| body.get("datasetId").is_some()) {
             assert_eq!(call(&stranger).await.status, 404, "{operation} from another workspace");
-        } else if method == Method::GET && path.starts_with("/api/") {
+        } else if method == Method::GET && path.starts_with("/api/") && *needed != Device {
             let listed = call(&stranger).await.expect(200).to_string();
             assert!(
                 resources.values().all(|(id, _)| id.is_empty() || !listed.contains(id)),

@@ -7,13 +7,14 @@ use std::path::PathBuf;
 use harness::text;
 use serde_json::{Value, json};
 
-use crate::{REPOSITORY, assert_near, number, workspace};
+use crate::files::{assert_same_as_the_server, calc, import, outcome};
+use crate::{REPOSITORY, assert_near, column, number, workspace};
 
 /// Naming the folder makes the test required.
 const VARIABLE: &str = "PLANT_DATA";
 
 #[tokio::test]
-async fn the_historian_export_posted_unchanged_gives_the_expected_runs() {
+async fn the_historian_export_gives_the_expected_runs_posted_imported_and_with_no_server() {
     let named = std::env::var_os(VARIABLE).map(PathBuf::from);
     let folder = named
         .clone()
@@ -72,4 +73,13 @@ async fn the_historian_export_posted_unchanged_gives_the_expected_runs() {
     }
     println!("largest difference in efficiency and in combustion efficiency: {worst:?}");
     assert!(post().await == runs, "posting it again changed a run");
+
+    let path = |name: &str| folder.join(name);
+    let imported = workspace().await.unit(&json("dataset.json"), json("group.json")).await;
+    let (code, said, _) = outcome(&mut import(&imported, &path("readings.csv")));
+    assert!(code == 0 && said.contains("Readings accepted: 1846"), "{said}");
+    assert!(column(&imported.runs().await, "/result") == column(&runs, "/result"));
+    let (_, table, _) =
+        outcome(&mut calc(&path("dataset.json"), &path("readings.csv"), &path("group.json")));
+    assert_same_as_the_server(&table, &imported).await;
 }

@@ -2,12 +2,19 @@
 
 mod access;
 mod accounts;
+mod batches;
 mod calc;
 mod coal_boiler;
+mod counters;
 mod datasets;
 mod documentation;
+mod existing_clients;
+mod export;
+mod files;
 mod groups;
 mod promises;
+mod recomputation;
+mod retention;
 mod runs;
 mod serve;
 mod summary;
@@ -36,6 +43,11 @@ fn reading(second: i64, fuel_flow: f64) -> Value {
     json!({"timestamp": time(second), "values": dryer_values(fuel_flow)})
 }
 
+fn gzip(bytes: &[u8]) -> Vec<u8> {
+    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    std::io::Write::write_all(&mut packer, bytes).and_then(|()| packer.finish()).expect("room")
+}
+
 /// The value at `pointer` in each item.
 fn column(items: &[Value], pointer: &str) -> Value {
     items.iter().map(|item| item.pointer(pointer).cloned().unwrap_or_default()).collect()
@@ -49,4 +61,21 @@ fn number(value: &Value) -> f64 {
 #[track_caller]
 fn assert_near(found: &Value, expected: f64, within: f64) {
     assert!((number(found) - expected).abs() <= within, "{found} is not {expected} ± {within}");
+}
+
+/// Equal, but for the rounding of sums that were taken in another order.
+#[track_caller]
+fn assert_alike(found: &Value, expected: &Value) {
+    match (found, expected) {
+        (Value::Number(_), Value::Number(_)) => {
+            assert_near(found, number(expected), 1e-9 * number(expected).abs().max(1.0))
+        }
+        (Value::Array(found), Value::Array(expected)) if found.len() == expected.len() => {
+            found.iter().zip(expected).for_each(|(found, expected)| assert_alike(found, expected));
+        }
+        (Value::Object(found), Value::Object(expected)) if found.len() == expected.len() => {
+            expected.iter().for_each(|(key, expected)| assert_alike(&found[key], expected));
+        }
+        _ => assert_eq!(found, expected),
+    }
 }

@@ -1,7 +1,7 @@
 use harness::dryer_dataset;
 use serde_json::{Value, json};
 
-use crate::{assert_near, number, reading, time, workspace};
+use crate::{assert_near, column, number, reading, time, workspace};
 
 fn fuel(run: &Value) -> f64 {
     number(&run["result"]["input"]["fuel"])
@@ -81,4 +81,50 @@ async fn without_a_load_or_a_fuel_meter_there_is_only_combustion_efficiency_by_t
         0.25 * number(&runs[0]["efficiency"]) + 0.75 * number(&runs[1]["efficiency"]),
         1e-12,
     );
+}
+
+#[tokio::test]
+async fn buckets_follow_the_group_s_zone_and_take_in_late_readings() {
+    let group =
+        json!({"timeZone": "Europe/Berlin", "maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}}});
+    let unit = workspace().await.unit(&dryer_dataset(), group).await;
+    // From 00:30 on 25 October, local time. The clocks go back on the 26th.
+    let start = (30 + 31 + 31 + 30 + 24) * 86_400 - 5400;
+    let hourly = |hour: i64| reading(start + 3600 * hour, 80.0);
+    unit.save(&(0..190).filter(|hour| *hour != 30).map(hourly).collect()).await;
+    let kilowatts = fuel(&unit.latest().await);
+    let buckets =
+        async |query: &str| unit.summary(query).await["buckets"].as_array().unwrap().clone();
+
+    let days = buckets("bucket=day").await;
+    assert_eq!(
+        column(&days[..3], "/to"),
+        json!(["2025-10-25T22:00:00Z", "2025-10-26T23:00:00Z", "2025-10-27T23:00:00Z"])
+    );
+    assert_near(&days[1]["coverage"], 24.0 / 25.0, 1e-12);
+    unit.save(&hourly(30)).await;
+    let days = buckets("bucket=day").await;
+    assert_eq!(column(&days[..3], "/runs"), json!([24, 25, 24]));
+    for (day, hours) in days.iter().zip([23.5, 25.0, 24.0]) {
+        assert_near(&day["inputKwh"], hours * kilowatts, 1e-6);
+    }
+
+    let months = buckets("bucket=month&from=2025-09-30T00:00:00Z").await;
+    assert_eq!(
+        column(&months, "/from"),
+        json!(["2025-09-30T00:00:00Z", "2025-09-30T22:00:00Z", "2025-10-31T23:00:00Z"])
+    );
+    assert_eq!(
+        (column(&months, "/runs"), &months[0]["efficiency"]),
+        (json!([0, 169, 21]), &json!(null))
+    );
+    assert_eq!(
+        buckets("bucket=hour&from=2025-10-25T22:00:00Z&to=2025-10-26T23:00:00Z").await.len(),
+        25
+    );
+    let path = format!(
+        "groups/{}/summary?bucket=hour&from=2000-01-01T00:00:00Z&to=2026-01-01T00:00:00Z",
+        unit.group
+    );
+    unit.api.get(&path).await.expect_problem(422, "over 20000");
 }

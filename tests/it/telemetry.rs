@@ -1,25 +1,13 @@
 //! The route as a whole. The decoders' own tests have each way to write a time or a number.
 
 use std::io::Write;
-use std::process::{Command, Stdio};
+use std::net::TcpStream;
 
-use harness::{Answer, text};
+use harness::{Answer, text, until};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::{column, reading, time, workspace};
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut file = tempfile::NamedTempFile::new().expect("a temporary file");
-    file.write_all(bytes).expect("room for it");
-    Command::new("gzip")
-        .arg("-c")
-        .arg(file.path())
-        .stderr(Stdio::inherit())
-        .output()
-        .expect("gzip")
-        .stdout
-}
+use crate::{column, gzip, reading, time, workspace};
 
 #[tokio::test]
 async fn json_json_lines_and_csv_give_the_same_runs() {
@@ -117,4 +105,34 @@ async fn the_same_device_and_time_again_merges_keys_and_the_later_value_wins() {
         ["fuelFlow", "wetFeed", "exhaustTemp"].map(|name| runs[0]["inputs"][name].clone()),
         [85.0, 1900.0, 120.0]
     );
+}
+
+#[tokio::test]
+async fn old_and_cautious_http_clients_are_heard() {
+    let unit = workspace().await.dryer().await;
+    let body = |second| reading(second, 80.0).to_string();
+    let (first, rest) = (body(1)[..9].to_owned(), body(1)[9..].to_owned());
+    let requests = [
+        format!("HTTP/1.0\r\nContent-Length: {}\r\n\r\n{}", body(0).len(), body(0)),
+        format!(
+            "HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n9\r\n{first}\r\n{:x}\r\n{rest}\r\n0\r\n\r\n",
+            rest.len()
+        ),
+        format!(
+            "HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: {}\r\n\r\n{}",
+            body(2).len(),
+            body(2)
+        ),
+    ];
+    for request in requests {
+        let headers = format!(
+            "\r\nHost: a\r\nConnection: close\r\nAuthorization: Bearer {}\r\n",
+            unit.sensor.token
+        );
+        let mut socket = TcpStream::connect(unit.sensor.url.trim_start_matches("http://")).unwrap();
+        write!(socket, "POST /api/v1/telemetry {}", request.replacen("\r\n", &headers, 1)).unwrap();
+        let answer = std::io::read_to_string(socket).unwrap();
+        assert!(answer.contains(" 202 Accepted"), "{answer}");
+    }
+    until("each has its run", async || unit.runs().await.len() == 3).await;
 }

@@ -1,8 +1,8 @@
 use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use harness::{Api, Signal, Up, dryer_dataset, eventually, signal, text, until};
+use harness::{Api, Signal, Up, binary, dryer_dataset, eventually, signal, text, until};
 use serde_json::json;
 
 use crate::{REPOSITORY, column, reading};
@@ -127,11 +127,15 @@ async fn the_demo_simulates_each_type_and_is_refused_on_real_data() {
     let mut up = Up::start(&["--demo"]).await;
     assert_eq!(live_types(&up.api).await, every_type);
 
+    let program = PathBuf::from(binary().get_program());
+    let path =
+        format!("{}:{}", program.parent().unwrap().display(), std::env::var("PATH").unwrap());
     let shell = |script: &str| {
         let output = Command::new("sh")
             .args(["-ec", script])
             .current_dir(up.dir())
             .env("no_proxy", "127.0.0.1")
+            .env("PATH", &path)
             .output()
             .unwrap();
         String::from_utf8(output.stdout).unwrap()
@@ -144,6 +148,16 @@ async fn the_demo_simulates_each_type_and_is_refused_on_real_data() {
     let first_reading = readme_block("DEVICE_TOKEN").replace("demo-data/", "./");
     until("the README's reading is a run", async || {
         shell(&first_reading).contains("\"status\":\"ok\"")
+    })
+    .await;
+
+    let manual = std::fs::read_to_string(format!("{REPOSITORY}/docs/sensors.md")).unwrap();
+    let examples: String =
+        manual.split("```sh").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    let runs = "curl -s -H \"Authorization: Bearer $TOKEN\" \"$URL/api/v1/runs?groupId=$GROUP&to=2026-01-01T00:00:00Z&format=csv\"";
+    until("each example for a sensor is a run", async || {
+        let said = shell(&format!(". ./demo.env\n{examples}\n{runs}"));
+        (said.matches("Z,ok,").count(), said.matches("Z,incomplete,").count()) == (4, 1)
     })
     .await;
 

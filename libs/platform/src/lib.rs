@@ -3,13 +3,16 @@
 mod clock;
 pub mod database;
 pub mod http;
+mod memo;
 mod outage;
 pub mod outbox;
 mod recent;
+pub mod retention;
 mod runtime;
 pub mod secrets;
 
 pub use clock::Clock;
+pub use memo::Memo;
 pub use outage::{Outage, is_outage};
 pub use recent::Recent;
 pub use runtime::{ReadyFlag, Runtime};

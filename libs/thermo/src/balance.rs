@@ -26,6 +26,8 @@ pub enum Method {
     Losses,
     /// There is no load, only fuel and exhaust.
     Combustion,
+    /// A moment inside a batch. It has heat flows, and only the whole batch has an efficiency.
+    Batch,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -83,6 +85,12 @@ items! {
     Fixtures Loss "fixtures" "Belt, trays, trolleys";
     Storage Loss "storage" "Stored in the lining";
     Cooling Loss "cooling" "Cooling water";
+}
+
+impl Item {
+    pub(crate) fn is_bought(self) -> bool {
+        matches!(self, Self::Fuel | Self::Electric | Self::Heat)
+    }
 }
 
 /// The known lines of a balance, in kW.
@@ -192,6 +200,7 @@ impl Balance {
         let efficiency = match self.closed_by()? {
             Method::Direct | Method::Losses => self.items.total(Side::Useful) / self.bought(),
             Method::Combustion => self.combustion_efficiency?,
+            Method::Batch => return None,
         };
         efficiency.is_finite().then_some(efficiency)
     }
@@ -201,7 +210,7 @@ impl Balance {
         match self.closed_by()? {
             Method::Direct => Some(self.items.remainder()),
             Method::Losses => Some(0.0),
-            Method::Combustion => None,
+            Method::Combustion | Method::Batch => None,
         }
     }
 

@@ -3,6 +3,8 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use crate::Input;
+
 /// The kind of thermal unit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 pub enum CalculationType {
@@ -23,6 +25,11 @@ impl CalculationType {
         Self::ElectricKiln,
         Self::Boiler,
     ];
+
+    /// An electric kiln does, unless it `has` a continuous feed.
+    pub fn works_in_batches(self, has: impl Fn(Input) -> bool) -> bool {
+        self == Self::ChamberKiln || (self == Self::ElectricKiln && !has(Input::WetFeed))
+    }
 }
 
 impl fmt::Display for CalculationType {

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::CalculationType::{self, *};
+use crate::Item;
 use crate::refusal::{Refusal, nearest};
 use crate::units::Quantity::{self, *};
 
@@ -147,6 +148,16 @@ impl Input {
             let nearest = nearest(name, Self::ALL.iter().map(|input| input.name()));
             Refusal::new(name, format!("unknown input; did you mean {nearest}?"))
         })
+    }
+
+    /// The line of the balance that this flow is bought as.
+    pub fn bought_as(self) -> Option<Item> {
+        match self {
+            Self::FuelFlow => Some(Item::Fuel),
+            Self::ElectricPower => Some(Item::Electric),
+            Self::HeatInput | Self::HeatingSteamFlow => Some(Item::Heat),
+            _ => None,
+        }
     }
 
     pub fn is_number(self) -> bool {

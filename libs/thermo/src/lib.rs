@@ -3,8 +3,10 @@
 //! [`Parameters::parse`] checks what a user typed, [`Parameters::balance`] computes, and
 //! [`Balance::report`] puts the outcome in words. The equations are in `docs/physics.md`.
 
+mod amounts;
 mod balance;
 mod calculation_type;
+mod cycle;
 mod fuel;
 mod gas;
 mod input;
@@ -21,6 +23,7 @@ mod water;
 
 pub use balance::{Balance, Item, Items, Method, Side, Status};
 pub use calculation_type::CalculationType;
+pub use cycle::{CHARGE, Cycle};
 pub use input::{Declaration, Fallback, Input};
 pub use input_set::InputSet;
 pub use parameters::Parameters;

@@ -6,7 +6,7 @@ use crate::Input::{self, *};
 use crate::fuel::{self, Form};
 use crate::model::{self, Sheet};
 use crate::units::{Basis, Unit};
-use crate::{Balance, CalculationType, Conflict, InputSet, ParameterMap, Refusal};
+use crate::{Balance, CHARGE, CalculationType, Conflict, InputSet, Items, ParameterMap, Refusal};
 
 const CONTRADICTIONS: [(Input, Input); 10] = [
     (WetFeed, BatchMass),
@@ -38,6 +38,7 @@ pub struct Parameters {
     pub(crate) stale: InputSet,
     pub(crate) fuel: Option<fuel::Fuel>,
     pub(crate) exhaust_at: Option<ProbePlace>,
+    pub(crate) in_batch: bool,
 }
 
 impl Parameters {
@@ -50,6 +51,7 @@ impl Parameters {
             stale: InputSet::default(),
             fuel: None,
             exhaust_at: None,
+            in_batch: false,
         }
     }
 
@@ -120,6 +122,17 @@ impl Parameters {
         self.stale.remove(input);
     }
 
+    /// Whether a unit with these inputs, and the `measured` ones, works in cycles.
+    pub fn works_in_batches(&self, measured: InputSet) -> bool {
+        self.calculation_type.works_in_batches(|input| (self.given | measured).contains(input))
+    }
+
+    /// Makes these the inputs of a moment inside a batch, to which the charge does not belong.
+    pub fn enter_batch(&mut self) {
+        CHARGE.iter().for_each(|input| self.remove(input));
+        self.in_batch = true;
+    }
+
     pub fn given(&self) -> InputSet {
         self.given
     }
@@ -158,6 +171,15 @@ impl Parameters {
             map.0.insert(input.name().to_owned(), value.into());
         }
         map
+    }
+
+    /// What one `unit` of a flow is: in its canonical unit, and in kW if it is bought.
+    pub fn worth_of_one(&self, flow: Input, unit: &Unit) -> (Option<f64>, Option<f64>) {
+        let mut one = self.clone();
+        one.measure(flow, 1.0, unit);
+        let (mut sheet, mut items) = (Sheet::new(&one), Items::default());
+        model::Source::read(&mut sheet, &mut items);
+        (sheet.peek(flow), flow.bought_as().and_then(|item| items.get(item)))
     }
 
     pub fn balance(&self) -> Balance {

@@ -183,9 +183,33 @@ impl Unit {
         !matches!(self.basis, Canonical | OfDryMatter)
     }
 
-    pub(crate) fn apply(&self, value: f64) -> f64 {
+    /// How many of `other` one of this is, as a difference.
+    pub fn size_in(&self, other: &Self) -> f64 {
+        self.scale / other.scale
+    }
+
+    pub(crate) fn times(self, factor: f64) -> Self {
+        Self { scale: self.scale * factor, ..self }
+    }
+
+    /// This unit's scale, counted as `other` counts: over the barometer, of dry matter, or in a
+    /// gas's standard state.
+    pub(crate) fn on_basis_of(self, other: &Self) -> Self {
+        match (self.basis, other.basis) {
+            (Canonical, basis @ (Gauge | OfDryMatter)) => Self { basis, ..self },
+            (WaterVolume, GasMoles) => {
+                let in_feet = other.name().starts_with("scf");
+                let kmol = if in_feet { KMOL_IN_SCF / (FOOT * FOOT * FOOT) } else { other.scale };
+                Self { basis: GasMoles, ..self.times(kmol) }
+            }
+            _ => self,
+        }
+    }
+
+    /// The canonical value, unless the unit [needs context](Self::needs_context).
+    pub fn apply(&self, value: f64) -> f64 {
         match self.basis {
-            OfDryMatter => 100.0 * value / (100.0 + value),
+            OfDryMatter => 100.0 * value * self.scale / (100.0 + value * self.scale),
             _ => (value + self.offset) * self.scale,
         }
     }

@@ -29,6 +29,12 @@ pub enum Warning {
     Stale(InputSet),
     Unused(InputSet),
     PreheatUnknown,
+    SeveralSeries(Input),
+    StatedUnitUnfit(Input),
+    MeterStepIgnored(Input),
+    /// With the share of the cycle that has balances.
+    GapsInCycle(f64),
+    CycleRunning,
 }
 
 impl Warning {
@@ -112,6 +118,27 @@ impl fmt::Display for Warning {
             PreheatUnknown => f.write_str(
                 "airTemp is unused: without exhaustO2 or airFlow the preheat is unknown",
             ),
+            SeveralSeries(input) => write!(
+                f,
+                "{}: its key comes in several series; choose one in the binding's from, as in key{{measurement,tag=value}}",
+                input.name()
+            ),
+            StatedUnitUnfit(input) => write!(
+                f,
+                "{}: the unit that the sensor states does not fit the binding, or differs between its keys (a gas volume needs Nm3 or Sm3 in the binding's unit)",
+                input.name()
+            ),
+            MeterStepIgnored(input) => write!(
+                f,
+                "{}: the meter's total fell or leapt, which is taken for a glitch or a new meter and not counted",
+                input.name()
+            ),
+            GapsInCycle(share) => write!(
+                f,
+                "the flows are means over the {:.1} % of the cycle that has balances",
+                100.0 * share
+            ),
+            CycleRunning => f.write_str("the batch is still running, so it has no efficiency yet"),
             Unused(inputs) => write!(f, "given but unused: {}", inputs.names().join(", ")),
         }
     }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use contracts::{GroupKey, Timestamp};
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use sqlx::{AssertSqlSafe, PgConnection};
 
 use crate::block::cut;
@@ -98,6 +99,54 @@ impl Table {
             .fetch_all(connection)
             .await?;
         Ok(rows.into_iter().map(|(starts_at, data)| Block { starts_at, data }).collect())
+    }
+
+    /// Where the group's block at that position starts, if it has so many.
+    pub async fn start_of(
+        self,
+        connection: &mut PgConnection,
+        group: GroupKey,
+        position: i64,
+    ) -> sqlx::Result<Option<Timestamp>> {
+        let sql = format!(
+            "SELECT starts_at FROM {} WHERE group_key = $1 ORDER BY starts_at OFFSET $2 LIMIT 1",
+            self.0
+        );
+        sqlx::query_scalar(AssertSqlSafe(sql))
+            .bind(group)
+            .bind(position)
+            .fetch_optional(connection)
+            .await
+    }
+
+    /// Removes every entry before `at`. The first block stays, emptied.
+    pub async fn remove_before<Header: Serialize + DeserializeOwned + Default>(
+        self,
+        connection: &mut PgConnection,
+        group: GroupKey,
+        at: Timestamp,
+    ) -> anyhow::Result<()> {
+        let Some(last) = self.before(connection, group, at, 1).await?.pop() else { return Ok(()) };
+        let (header, entries) = last.unpack::<Header>()?;
+        let kept = &entries[entries.partition_point(|(time, _)| *time < at)..];
+        let sql = format!(
+            "WITH whole AS (DELETE FROM {0} WHERE group_key = $1 AND starts_at > 'epoch' AND starts_at < $2),
+                  first AS (UPDATE {0} SET data = '' WHERE group_key = $1 AND starts_at = 'epoch' AND starts_at < $2 AND data <> '')
+             UPDATE {0} SET data = $3 WHERE group_key = $1 AND starts_at = $2 AND data <> $3",
+            self.0
+        );
+        let data = if kept.is_empty() {
+            Vec::new()
+        } else {
+            Block::pack(last.starts_at, &header, kept)?.data
+        };
+        sqlx::query(AssertSqlSafe(sql))
+            .bind(group)
+            .bind(last.starts_at)
+            .bind(data)
+            .execute(connection)
+            .await?;
+        Ok(())
     }
 
     pub async fn write(self, connection: &mut PgConnection, changes: Changes) -> sqlx::Result<()> {

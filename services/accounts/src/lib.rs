@@ -7,7 +7,7 @@ mod workspaces;
 use axum::Router;
 use axum::routing::get;
 use contracts::{Caller, Role};
-use platform::{Runtime, secrets};
+use platform::{Runtime, retention, secrets};
 use sqlx::migrate::Migrator;
 pub use tokens::TOKEN_PREFIX;
 use utoipa::openapi::OpenApi;
@@ -19,10 +19,11 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 fn routes() -> OpenApiRouter<Runtime> {
     OpenApiRouter::default()
         .routes(routes!(workspaces::create_workspace, workspaces::list_workspaces))
-        .routes(routes!(workspaces::get_workspace, workspaces::rename_workspace))
+        .routes(routes!(workspaces::get_workspace, workspaces::update_workspace))
         .routes(routes!(tokens::create_token, tokens::list_tokens))
         .routes(routes!(tokens::get_token, tokens::update_token, tokens::revoke_token))
         .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(tokens::identify))
+        .route(retention::PATH, get(workspaces::list_retentions))
 }
 
 pub fn openapi() -> OpenApi {
@@ -43,6 +44,7 @@ pub async fn register_administrator(runtime: &Runtime, token: &str) -> anyhow::R
             let first = workspaces::Workspace {
                 id: clock.new_id(),
                 name: "Plant".into(),
+                retention_days: None,
                 created_at: clock.now(),
             };
             store::insert_workspace(&mut transaction, &first).await?;

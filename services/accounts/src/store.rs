@@ -15,17 +15,30 @@ pub async fn lock_first_workspace(transaction: &mut PgConnection) -> Result<Opti
 }
 
 pub async fn insert_workspace(connection: &mut PgConnection, workspace: &Workspace) -> Result<()> {
-    let Workspace { id, name, created_at } = workspace;
-    let insert =
-        query!("INSERT INTO accounts.workspaces VALUES ($1, $2, $3)", id.0, name, *created_at);
+    let Workspace { id, name, created_at, retention_days } = workspace;
+    let insert = query!(
+        "INSERT INTO accounts.workspaces VALUES ($1, $2, $3, $4)",
+        id.0,
+        name,
+        *created_at,
+        *retention_days
+    );
     insert.execute(connection).await.map(drop)
 }
 
-pub async fn rename_workspace(pool: &PgPool, workspace: &Workspace) -> Result<()> {
+pub async fn retentions(pool: &PgPool) -> Result<Vec<(WorkspaceId, i32)>> {
+    query!(r#"SELECT id, retention_days AS "days!" FROM accounts.workspaces WHERE retention_days IS NOT NULL"#)
+        .map(|row| (row.id.into(), row.days))
+        .fetch_all(pool)
+        .await
+}
+
+pub async fn update_workspace(pool: &PgPool, workspace: &Workspace) -> Result<()> {
     let update = query!(
-        "UPDATE accounts.workspaces SET name = $2 WHERE id = $1",
+        "UPDATE accounts.workspaces SET name = $2, retention_days = $3 WHERE id = $1",
         workspace.id.0,
-        workspace.name
+        workspace.name,
+        workspace.retention_days
     );
     update.execute(pool).await.map(drop)
 }
@@ -37,7 +50,7 @@ pub async fn workspace(
 ) -> Result<Option<Workspace>> {
     query_as!(
         Workspace,
-        "SELECT id, name, created_at FROM accounts.workspaces WHERE id = $2 AND id = coalesce($1, id)",
+        "SELECT id, name, retention_days, created_at FROM accounts.workspaces WHERE id = $2 AND id = coalesce($1, id)",
         scope.map(|scope| scope.0),
         id.0
     )
@@ -53,7 +66,7 @@ pub async fn workspaces(
 ) -> Result<Vec<Workspace>> {
     query_as!(
         Workspace,
-        "SELECT id, name, created_at FROM accounts.workspaces
+        "SELECT id, name, retention_days, created_at FROM accounts.workspaces
          WHERE id = coalesce($1, id) AND id > $2 ORDER BY id LIMIT $3",
         scope.map(|scope| scope.0),
         after,

@@ -4,9 +4,10 @@ use axum::response::Response;
 use contracts::{Member, Timestamp, WorkspaceId};
 use platform::Runtime;
 use platform::http::{
-    Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply,
-    Viewer, created,
+    Admin, Body, InstanceAdmin, Internal, Name, OtherFields, Page, Paging, Path, Problem, Query,
+    Reply, Viewer, created,
 };
+use platform::retention::Retentions;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -18,18 +19,34 @@ use crate::store;
 pub struct Workspace {
     pub id: WorkspaceId,
     pub name: String,
+    /// Readings and runs older than this are removed for good; summaries stay. Null keeps all.
+    pub retention_days: Option<i32>,
     pub created_at: Timestamp,
 }
 
 #[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct WorkspaceDraft {
     name: Name,
+    /// 1 to 36,500. Without it nothing is ever removed.
+    retention_days: Option<i32>,
     #[serde(flatten)]
     #[schema(ignore)]
     other: OtherFields,
 }
 
-const READ_ONLY: &[&str] = &["id", "createdAt"];
+const LONGEST_RETENTION: i32 = 36_500;
+
+impl WorkspaceDraft {
+    fn into_workspace(self, id: WorkspaceId, created_at: Timestamp) -> Reply<Workspace> {
+        self.other.allow_only(&["id", "createdAt"])?;
+        if self.retention_days.is_some_and(|days| !(1..=LONGEST_RETENTION).contains(&days)) {
+            let cause = format!("give 1 to {LONGEST_RETENTION} days, or null to keep everything");
+            return Err(Problem::invalid("retentionDays", cause));
+        }
+        Ok(Workspace { id, name: self.name.0, retention_days: self.retention_days, created_at })
+    }
+}
 
 /// The one workspace that a member may look after; `None` is all of them.
 pub fn scope(member: Member) -> Option<WorkspaceId> {
@@ -52,12 +69,7 @@ pub async fn create_workspace(
     State(runtime): State<Runtime>,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Response> {
-    draft.other.allow_only(READ_ONLY)?;
-    let workspace = Workspace {
-        id: runtime.clock.new_id(),
-        name: draft.name.0,
-        created_at: runtime.clock.now(),
-    };
+    let workspace = draft.into_workspace(runtime.clock.new_id(), runtime.clock.now())?;
     store::insert_workspace(&mut *runtime.database.acquire().await?, &workspace).await?;
     Ok(created(workspace))
 }
@@ -89,17 +101,23 @@ pub async fn get_workspace(
     find(&runtime, member, id).await.map(Json)
 }
 
-/// Rename a workspace
+/// Replace a workspace's name and retention
 #[utoipa::path(put, path = "/api/v1/workspaces/{id}", tag = "Accounts", request_body = WorkspaceDraft,
     responses((status = 200, description = "The workspace", body = Workspace)))]
-pub async fn rename_workspace(
+pub async fn update_workspace(
     Admin(member): Admin,
     State(runtime): State<Runtime>,
     Path(id): Path<WorkspaceId>,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Json<Workspace>> {
-    draft.other.allow_only(READ_ONLY)?;
-    let workspace = Workspace { name: draft.name.0, ..find(&runtime, member, id).await? };
-    store::rename_workspace(&runtime.database, &workspace).await?;
+    let workspace = draft.into_workspace(id, find(&runtime, member, id).await?.created_at)?;
+    store::update_workspace(&runtime.database, &workspace).await?;
     Ok(Json(workspace))
+}
+
+pub async fn list_retentions(
+    _: Internal,
+    State(runtime): State<Runtime>,
+) -> Reply<Json<Retentions>> {
+    Ok(Json(store::retentions(&runtime.database).await?.into_iter().collect()))
 }

@@ -5,30 +5,23 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use bus::{Handler, Publisher};
+use bus::Handler;
 use contracts::{Lane, Outcome, ReceiptPart, SaveRunCommand, TelemetryReceivedEvent, Timestamp};
-use sqlx::PgPool;
-use timeline::{Changes, window_length};
 
-use crate::commands::Commands;
-use crate::memory::Memory;
-use crate::plan::Plans;
-use crate::store::{self, IdempotencyKey, READINGS};
-use crate::sweep::Sweep;
+use crate::Calculator;
+use crate::store::{self, IdempotencyKey};
+use crate::sweep::{Sweep, advance_all};
 
 const GROUPS_IN_TRANSACTION: usize = 512;
 const WINDOWS_IN_LIVE_TURN: usize = 2;
 const WINDOWS_IN_BULK_TURN: usize = 16;
 
-pub struct Calculator {
-    pub pool: PgPool,
-    pub plans: Arc<Plans>,
+pub struct Consumer {
+    pub calculator: Arc<Calculator>,
     pub lane: Lane,
-    pub saver: Publisher<SaveRunCommand>,
-    pub bulk_lane: Arc<Publisher<TelemetryReceivedEvent>>,
 }
 
-impl Handler for Calculator {
+impl Handler for Consumer {
     type Item = TelemetryReceivedEvent;
 
     async fn handle(&self, events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {
@@ -73,7 +66,7 @@ impl Handler for Calculator {
                 receipts: vec![receipt],
             })
         };
-        self.saver.send(events.into_iter().filter_map(failed)).await
+        self.calculator.saver(self.lane).send(events.into_iter().filter_map(failed)).await
     }
 }
 
@@ -81,7 +74,7 @@ fn idempotency_key(event: &TelemetryReceivedEvent) -> Option<IdempotencyKey> {
     event.idempotency_key.map(|hash| (event.device_key, hash.to_vec()))
 }
 
-impl Calculator {
+impl Consumer {
     /// When each Idempotency-Key was first seen. A retry's reading takes that time, and so merges.
     async fn first_times(
         &self,
@@ -94,27 +87,28 @@ impl Calculator {
         if proposed.is_empty() {
             return Ok(HashMap::new());
         }
-        store::resolve_idempotency_keys(&self.pool, proposed).await
+        store::resolve_idempotency_keys(&self.calculator.runtime.database, proposed).await
     }
 
     /// A few late values can revise a year of runs. What is left of that after some windows goes to
     /// the back of the bulk queue, so that it holds nobody up and a crash does not undo its progress.
     async fn work(&self, mut sweeps: Vec<Sweep>) -> anyhow::Result<()> {
         for sweep in &mut sweeps {
-            sweep.prepare(&self.plans).await?;
+            sweep.prepare(&self.calculator.plans).await?;
         }
         let turn =
             if self.lane == Lane::Live { WINDOWS_IN_LIVE_TURN } else { WINDOWS_IN_BULK_TURN };
         for window in 1.. {
             for some_sweeps in sweeps.chunks_mut(GROUPS_IN_TRANSACTION) {
-                let commands = self.advance(some_sweeps).await?;
-                self.saver.send(commands).await?;
+                let commands = advance_all(&self.calculator, some_sweeps).await?;
+                self.calculator.saver(self.lane).send(commands).await?;
             }
             sweeps.retain(|sweep| sweep.next_time().is_some());
             // If that queue is full, waiting for room could be waiting for ourselves.
             if sweeps.is_empty()
                 || (window % turn == 0
                     && self
+                        .calculator
                         .bulk_lane
                         .send(sweeps.iter().flat_map(Sweep::remainder).collect::<Vec<_>>())
                         .await
@@ -124,43 +118,5 @@ impl Calculator {
             }
         }
         Ok(())
-    }
-
-    /// Advances each sweep by one window, in one transaction. `sweeps` are in the order of their keys.
-    async fn advance(&self, sweeps: &mut [Sweep]) -> anyhow::Result<Vec<SaveRunCommand>> {
-        let keys: Vec<_> = sweeps.iter().map(|sweep| sweep.group.key).collect();
-        let starts: Vec<_> = sweeps
-            .iter()
-            .map(|sweep| (sweep.group.key, sweep.next_time().unwrap_or_default()))
-            .collect();
-        let mut transaction = self.pool.begin().await?;
-        let groups = store::lock_groups(&mut transaction, &keys).await?;
-        let windows =
-            READINGS.windows(&mut transaction, &starts, window_length(starts.len())).await?;
-
-        let (mut changes, mut memories, mut all_commands) =
-            (Changes::default(), Vec::new(), Vec::new());
-        for ((sweep, group), window) in sweeps.iter_mut().zip(groups).zip(windows) {
-            let mut memory = Memory::unpack(&group.memory)?;
-            let mut commands = Commands::new(sweep.group, group.revision);
-            sweep
-                .advance(
-                    &mut transaction,
-                    &self.plans,
-                    &window,
-                    &mut memory,
-                    &mut changes,
-                    &mut commands,
-                )
-                .await?;
-            memories.push(memory.pack()?);
-            all_commands.extend(commands.finish());
-            // Computing is not I/O, and requests share these threads.
-            tokio::task::consume_budget().await;
-        }
-        READINGS.write(&mut transaction, changes).await?;
-        store::save_memories(&mut transaction, &keys, &memories).await?;
-        transaction.commit().await?;
-        Ok(all_commands)
     }
 }

@@ -1,22 +1,35 @@
-//! Keeps readings, joins them by time, and computes their balances.
+//! Keeps readings, joins them by time, computes their balances, and computes history again.
 
 mod commands;
 mod consumer;
+mod correction;
+mod join;
 mod memory;
+mod meter;
+mod meter_step;
 mod moment;
+mod offline;
 mod plan;
+mod recall;
+mod recomputer;
+mod retention;
 mod routes;
+mod run;
 mod store;
 mod sweep;
+mod wiring;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use bus::Bus;
-use contracts::Lane;
+use bus::{Bus, Publisher};
+use contracts::{GROUP_EVENTS, Lane, SaveRunCommand, TelemetryReceivedEvent};
+pub use offline::Offline;
+use plan::Plans;
 use platform::Runtime;
 use platform::http::Peer;
+use routes::{calculations, readings, recomputations};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -26,31 +39,66 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 const IDEMPOTENCY_SECONDS: i32 = 7 * 86_400;
 
-fn routes() -> OpenApiRouter {
-    OpenApiRouter::default().routes(routes!(routes::calculate))
+struct Calculator {
+    runtime: Runtime,
+    accounts: Peer,
+    ingest: Peer,
+    runs: Peer,
+    plans: Plans,
+    /// By lane.
+    savers: [Publisher<SaveRunCommand>; 2],
+    bulk_lane: Publisher<TelemetryReceivedEvent>,
+}
+
+impl Calculator {
+    fn saver(&self, lane: Lane) -> &Publisher<SaveRunCommand> {
+        &self.savers[lane as usize]
+    }
+}
+
+fn routes() -> OpenApiRouter<Arc<Calculator>> {
+    OpenApiRouter::default()
+        .routes(routes!(calculations::calculate))
+        .routes(routes!(readings::export_readings))
+        .routes(routes!(recomputations::create_recomputation, recomputations::list_recomputations))
+        .routes(routes!(recomputations::get_recomputation, recomputations::delete_recomputation))
 }
 
 pub fn openapi() -> OpenApi {
     routes().into_openapi()
 }
 
-pub fn start(runtime: &Runtime, bus: &Bus, ingest: Peer) -> Router {
-    let plans = Arc::new(plan::Plans::new(ingest));
-    let bulk_lane = Arc::new(bus.publisher(Lane::Bulk.telemetry_queue()));
+pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, ingest: Peer, runs: Peer) -> Router {
+    let calculator = Arc::new(Calculator {
+        runtime: runtime.clone(),
+        accounts: accounts.clone(),
+        plans: Plans::new(ingest.clone()),
+        ingest,
+        runs,
+        savers: Lane::BOTH.map(|lane| bus.publisher(lane.save_run_queue())),
+        bulk_lane: bus.publisher(Lane::Bulk.telemetry_queue()),
+    });
     for lane in Lane::BOTH {
-        let saver = bus.publisher(lane.save_run_queue());
-        let calculator = consumer::Calculator {
-            pool: runtime.database.clone(),
-            plans: plans.clone(),
-            lane,
-            saver,
-            bulk_lane: bulk_lane.clone(),
-        };
-        bus.consume(lane.telemetry_queue(), calculator);
+        bus.consume(
+            lane.telemetry_queue(),
+            consumer::Consumer { calculator: calculator.clone(), lane },
+        );
     }
+    bus.consume(GROUP_EVENTS, recomputer::Attachments(calculator.clone()));
+    let recomputing = calculator.clone();
+    runtime.every("recomputation", Duration::from_millis(200), move || {
+        recomputer::work(recomputing.clone())
+    });
+    let removing = calculator.clone();
+    platform::retention::enforce(
+        runtime,
+        "the retention of readings",
+        accounts,
+        move |workspace, cut| retention::remove(removing.clone(), workspace, cut),
+    );
     let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
     runtime.every("the expiry of idempotency keys", Duration::from_secs(600), move || {
         store::expire_idempotency_keys(pool.clone(), clock.now().minus_seconds(IDEMPOTENCY_SECONDS))
     });
-    routes().into()
+    routes().with_state(calculator).into()
 }

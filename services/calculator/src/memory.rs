@@ -1,15 +1,24 @@
 //! What the calculator remembers of a group beside its readings, so that a new reading needs no
 //! search through old ones, however slow or dead one of the sources is.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
-use contracts::{BoundInput, Timestamp};
+use contracts::{BATCH_KEY, Timestamp};
 use serde::{Deserialize, Serialize};
+use thermo::CHARGE;
+
+use crate::correction::Correction;
+use crate::meter::Trail;
+use crate::plan::Plan;
+use crate::wiring::names;
 
 const FORMAT: u8 = 1;
 /// A device that invents keys must not make the memory grow without end.
 const MAX_KEYS: usize = 2000;
+/// A longer trail is of a meter that moves, whose last totals are quickly read again.
+const LONGEST_TRAIL: usize = 48;
+const MAX_CORRECTIONS: usize = 16;
 
 /// A key's value at some time. `None` is text that is not a number.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,13 +29,30 @@ pub struct Sample {
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
-    /// The longest that any configuration of the group, past or present, lets each key stay fresh.
+    /// The longest that any configuration of the group, past or present, lets each `from` stay fresh.
     pub fresh_seconds: BTreeMap<String, i32>,
     newest: BTreeMap<String, Sample>,
-    /// The first time of each key that has been bound since it first came.
+    /// For some keys, a time before which they have no value.
     oldest: BTreeMap<String, Timestamp>,
     /// A key that is not in `newest` has no value after this.
     forgotten_until: Timestamp,
+    /// Packed behind the rest only where there is any, since most groups have none.
+    #[serde(skip)]
+    pub further: Further,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Further {
+    /// Like `fresh_seconds`: how far back any counter looks.
+    pub meter_seconds: BTreeMap<String, i32>,
+    /// The keys that are bound to a batch's charge.
+    pub charge_keys: BTreeSet<String>,
+    /// The text of the newest value of the key `batch`.
+    pub batch: String,
+    /// For each meter: its newest totals, and those where a backfill or a recomputation stands.
+    trails: BTreeMap<String, Vec<Trail>>,
+    /// The last recomputations, for readings that were still queued when those passed.
+    pub corrections: Vec<Correction>,
 }
 
 pub enum Recall {
@@ -43,7 +69,10 @@ impl Memory {
             *format == FORMAT,
             "a group's memory has format {format}, which is of a later release"
         );
-        Ok(postcard::from_bytes(rest)?)
+        Ok(match postcard::take_from_bytes(rest)? {
+            (memory, []) => memory,
+            (memory, rest) => Self { further: postcard::from_bytes(rest)?, ..memory },
+        })
     }
 
     pub fn pack(mut self) -> anyhow::Result<Vec<u8>> {
@@ -52,44 +81,112 @@ impl Memory {
             let cut = *times.select_nth_unstable(self.newest.len() - MAX_KEYS).1;
             self.newest.retain(|_, sample| sample.at > cut);
             self.forgotten_until = cut;
+            self.further.trails.retain(|key, _| self.newest.contains_key(key));
+            self.oldest.retain(|key, _| self.newest.contains_key(key));
         }
-        Ok(postcard::to_stdvec(&(FORMAT, &self))?)
+        let bytes = postcard::to_stdvec(&(FORMAT, &self))?;
+        if self.further == Further::default() {
+            return Ok(bytes);
+        }
+        Ok(postcard::to_extend(&self.further, bytes)?)
     }
 
-    pub fn note_bindings(&mut self, bound: &[BoundInput]) {
-        for binding in bound {
+    pub fn note_bindings(&mut self, plan: &Plan) {
+        let lengthen = |longest: &mut BTreeMap<String, i32>, key: &str, seconds: i32| {
+            if longest.get(key).is_none_or(|longest| *longest < seconds) {
+                longest.insert(key.to_owned(), seconds);
+            }
+        };
+        for binding in &plan.bound {
             for key in &binding.keys {
-                if self
-                    .fresh_seconds
-                    .get(key)
-                    .is_none_or(|longest| *longest < binding.max_age_seconds)
-                {
-                    self.fresh_seconds.insert(key.clone(), binding.max_age_seconds);
+                lengthen(&mut self.fresh_seconds, key, binding.max_age_seconds);
+                if let Some(counter) = binding.counter {
+                    lengthen(
+                        &mut self.further.meter_seconds,
+                        key,
+                        counter.window() + binding.max_age_seconds,
+                    );
+                }
+                if plan.in_batches && CHARGE.contains(binding.input) {
+                    self.further.charge_keys.insert(key.clone());
                 }
             }
         }
+        if plan.in_batches {
+            lengthen(&mut self.fresh_seconds, BATCH_KEY, plan.max_age_seconds);
+        }
+    }
+
+    pub fn note_correction(&mut self, correction: Correction) {
+        let corrections = &mut self.further.corrections;
+        if !corrections.contains(&correction) {
+            corrections.drain(..(corrections.len() + 1).saturating_sub(MAX_CORRECTIONS));
+            corrections.push(correction);
+        }
+    }
+
+    /// Each `from`, and each series that one of them names.
+    pub fn bound_keys(&self) -> impl Iterator<Item = &String> {
+        let is_bound = |key: &&String| {
+            key.ends_with('}') && self.fresh_seconds.keys().any(|from| names(from, key))
+        };
+        self.fresh_seconds.keys().chain(self.newest.keys().filter(is_bound))
+    }
+
+    /// How many seconds back a run may look.
+    pub fn longest_reach(&self) -> i32 {
+        self.fresh_seconds
+            .values()
+            .chain(self.further.meter_seconds.values())
+            .copied()
+            .max()
+            .unwrap_or(0)
     }
 
     /// Call it before [`Self::note`] has heard of the same arrival.
-    pub fn note_arrival(&mut self, key: &str, at: Timestamp) {
+    pub fn note_arrival(&mut self, key: &str, at: Timestamp, is_bound: bool) {
         let is_first_ever =
             !self.newest.contains_key(key) && self.forgotten_until == Timestamp::EPOCH;
         match self.oldest.get_mut(key) {
             Some(oldest) => *oldest = at.min(*oldest),
-            None if is_first_ever && self.fresh_seconds.contains_key(key) => {
-                self.oldest.insert(key.to_owned(), at);
-            }
+            None if is_first_ever && is_bound => self.note_none_before(key, at),
             None => {}
+        }
+        if let Some(trails) = self.further.trails.get_mut(key) {
+            trails.retain(|trail| trail.last_at() < Some(at));
         }
     }
 
-    pub fn note(&mut self, key: &str, sample: Sample) {
+    pub fn none_before(&self, key: &str) -> Timestamp {
+        self.oldest.get(key).copied().unwrap_or_default()
+    }
+
+    pub fn note_none_before(&mut self, key: &str, at: Timestamp) {
+        self.oldest.insert(key.to_owned(), at);
+    }
+
+    /// Returns whether it is the key's newest value.
+    pub fn note(&mut self, key: &str, sample: Sample) -> bool {
         match self.newest.get_mut(key) {
             Some(newest) if newest.at <= sample.at => *newest = sample,
             None if sample.at > self.forgotten_until => {
                 self.newest.insert(key.to_owned(), sample);
             }
-            _ => {}
+            _ => return false,
+        }
+        true
+    }
+
+    pub fn trails(&self, key: &str) -> &[Trail] {
+        self.further.trails.get(key).map_or(&[], Vec::as_slice)
+    }
+
+    pub fn note_trail(&mut self, key: &str, trail: Trail) {
+        if (1..=LONGEST_TRAIL).contains(&trail.len()) {
+            let trails = self.further.trails.entry(key.to_owned()).or_default();
+            let newest = trails.drain(..).max_by_key(Trail::last_at);
+            trails.extend(newest.filter(|newest| newest.last_at() > trail.last_at()));
+            trails.push(trail);
         }
     }
 
@@ -114,7 +211,7 @@ mod tests {
         let mut memory =
             Memory { fresh_seconds: [("lab".to_owned(), 900)].into(), ..Memory::default() };
         for second in [500, 300] {
-            memory.note_arrival("lab", at(second));
+            memory.note_arrival("lab", at(second), true);
             memory.note("lab", Sample { at: at(second), number: None });
         }
         assert!(matches!(memory.before("lab", at(300), at(0)), Recall::Nothing));
@@ -136,9 +233,33 @@ mod tests {
                 fresh_seconds: [(key(), 5)].into(),
                 newest,
                 oldest,
-                forgotten_until: Timestamp(6)
+                forgotten_until: Timestamp(6),
+                further: Further::default()
             }
         );
+    }
+
+    #[test]
+    fn a_stored_memory_of_meters_batches_and_corrections_still_opens() {
+        let stored =
+            hex::decode("01000000000101610a010162014101016101010000000000000040020401010602040801")
+                .unwrap();
+        let memory = Memory::unpack(&stored).unwrap();
+        let (further, trail) = (&memory.further, &memory.trails("a")[0]);
+        assert_eq!(
+            (further.meter_seconds["a"], further.charge_keys.contains("b"), further.batch.as_str()),
+            (5, true, "A")
+        );
+        assert_eq!(
+            (trail.len(), trail.last_at(), trail.has_earlier),
+            (1, Some(Timestamp(2)), true)
+        );
+        let (from, to, ordered_at) = (Timestamp(1), Timestamp(2), Timestamp(4));
+        assert_eq!(
+            further.corrections,
+            [Correction { configuration: 3, from, to, ordered_at, only_held: true }]
+        );
+        assert_eq!(memory.pack().unwrap(), stored);
     }
 
     #[test]
@@ -146,7 +267,9 @@ mod tests {
         let sample =
             |second| Sample { at: Timestamp::YEAR_2000.plus_seconds(second), number: Some(1.0) };
         let mut memory = Memory::default();
-        (1..=3000).for_each(|second| memory.note(&format!("key {second}"), sample(second)));
+        for second in 1..=3000 {
+            memory.note(&format!("key {second}"), sample(second));
+        }
         let mut memory = Memory::unpack(&memory.pack().unwrap()).unwrap();
         assert!(memory.newest.len() <= MAX_KEYS);
 

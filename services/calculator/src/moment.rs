@@ -1,5 +1,7 @@
 //! All that a group's devices sent for one time, and how it is stored.
 
+use std::ops::Range;
+
 use anyhow::Context;
 use contracts::{ConfigurationKey, DeviceKey, KeyIndex, Timestamp, Value};
 use indexmap::IndexSet;
@@ -19,6 +21,15 @@ impl Keys {
     pub fn name(&self, index: KeyIndex) -> &str {
         &self.0[index as usize]
     }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    /// All but the first so many.
+    pub fn after(&self, count: usize) -> impl Iterator<Item = (KeyIndex, &str)> {
+        (count..self.len()).map(|index| (index as KeyIndex, self.0[index].as_str()))
+    }
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -33,7 +44,7 @@ pub struct Reading {
 pub struct Moment {
     #[serde(skip)]
     pub at: Timestamp,
-    /// That of its first reading to be computed. Later ones do not move its run to another.
+    /// That of its first reading to be computed. Only a recomputation moves its run to another.
     pub configuration: ConfigurationKey,
     /// In the order of their receipt, so a later value of a key wins.
     readings: Vec<Reading>,
@@ -49,6 +60,29 @@ impl Moment {
 
     pub fn values(&self) -> impl Iterator<Item = &(KeyIndex, Value)> {
         self.readings.iter().flat_map(|reading| &reading.values)
+    }
+
+    /// Each value with its device.
+    pub fn sent(&self) -> impl Iterator<Item = (DeviceKey, &(KeyIndex, Value))> {
+        self.readings
+            .iter()
+            .flat_map(|reading| reading.values.iter().map(|pair| (reading.device, pair)))
+    }
+
+    pub fn values_of(&self, device: DeviceKey) -> impl Iterator<Item = &(KeyIndex, Value)> {
+        self.readings
+            .iter()
+            .filter(move |reading| reading.device == device)
+            .flat_map(|reading| &reading.values)
+    }
+
+    pub fn devices(&self) -> IndexSet<DeviceKey> {
+        self.readings.iter().map(|reading| reading.device).collect()
+    }
+
+    /// When the first of its readings was accepted.
+    pub fn received_at(&self) -> Timestamp {
+        Timestamp(self.at.0 + self.readings.first().map_or(0, |first| first.delay))
     }
 
     /// Each value keeps its own time of receipt, so the outcome is the same in any order of arrival.
@@ -80,6 +114,18 @@ impl Moment {
             Ok(moment)
         };
         entries.into_iter().map(unpack).collect()
+    }
+
+    /// The keys of a block's moments within `range`.
+    pub fn key_names(block: &Block, range: &Range<Timestamp>) -> anyhow::Result<Vec<String>> {
+        let (table, entries) = block.unpack::<KeyTable>()?;
+        if entries.iter().all(|(at, _)| range.contains(at)) {
+            return Ok(table.into_iter().map(|(_, name)| name.to_owned()).collect());
+        }
+        let mut keys = Keys::default();
+        let moments = Self::unpack(block, &mut keys)?;
+        let inside = moments.iter().filter(|moment| range.contains(&moment.at));
+        Ok(inside.flat_map(Self::values).map(|(key, _)| keys.name(*key).to_owned()).collect())
     }
 
     /// Makes `moments` the content of a window's block.

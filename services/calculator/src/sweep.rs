@@ -1,27 +1,28 @@
 //! One group's new readings, merged into its history in time order.
 //!
-//! A sweep carries the latest value of each key forward, and computes every moment that has a new
-//! reading or uses a value of one. It advances a window of blocks at a time, so a late value that
-//! revises hours of runs costs no more memory than any other.
+//! A sweep computes every moment that has a new reading or uses a value of one, or that a
+//! recomputation applies to. It advances a window of blocks at a time, so a late value that revises
+//! hours of runs costs no more memory than any other.
 
-use std::collections::{HashMap, HashSet, VecDeque};
-use std::sync::Arc;
+use std::collections::{HashSet, VecDeque};
 
 use anyhow::Context;
 use contracts::{
-    ConfigurationKey, GroupRef, KeyIndex, PackedRun, TelemetryReceivedEvent, Timestamp,
-    UnfinishedRevision,
+    ConfigurationKey, GroupRef, KeyIndex, PackedRun, SaveRunCommand, TelemetryReceivedEvent,
+    Timestamp, UnfinishedRevision,
 };
 use sqlx::PgConnection;
-use timeline::{Changes, Window};
+use timeline::{Changes, Window, window_length};
 
+use crate::Calculator;
 use crate::commands::{Commands, Ticket};
-use crate::memory::{Memory, Recall, Sample};
-use crate::moment::{Keys, Moment, Reading};
-use crate::plan::{Plan, Plans};
-use crate::store::READINGS;
-
-const BLOCKS_LOOKED_BACK_AT_ONCE: usize = 16;
+use crate::correction::Correction;
+use crate::join::Join;
+use crate::memory::Memory;
+use crate::moment::{Moment, Reading};
+use crate::plan::Plans;
+use crate::recall::LookBack;
+use crate::store::{self, READINGS};
 
 struct Arrival {
     at: Timestamp,
@@ -30,28 +31,60 @@ struct Arrival {
     reading: Reading,
 }
 
-/// A plan, with the keys of each of its bindings.
-struct KeyedPlan(Arc<Plan>, Vec<Vec<KeyIndex>>);
-
 pub struct Sweep {
     pub group: GroupRef,
     events: Vec<TelemetryReceivedEvent>,
-    keys: Keys,
-    plans: HashMap<ConfigurationKey, KeyedPlan>,
     arrivals: VecDeque<Arrival>,
-    /// By key: how long a value stays fresh, if any binding reads it.
-    fresh_seconds: Vec<Option<i32>>,
-    /// By key: its latest value as of the moment reached.
-    latest: Vec<Option<Sample>>,
+    correction: Option<Correction>,
+    join: Join,
     /// Keys whose latest value is new, and until when it may be used.
     revising: Vec<(KeyIndex, Timestamp)>,
-    /// Where revision goes on in the next window.
+    /// Where revision or correction goes on in the next window.
     resume_at: Option<Timestamp>,
 }
 
-fn slot<T: Default>(by_key: &mut Vec<T>, key: KeyIndex) -> &mut T {
-    by_key.resize_with(by_key.len().max(key as usize + 1), T::default);
-    &mut by_key[key as usize]
+/// A meter's total bears on runs for as long as its trail holds it, which no fixed time bounds.
+/// Its revision is noted as lasting this long, which tells the total's time and outlasts any data.
+const METER_REVISION_SECONDS: i64 = 100 * 365 * 86_400;
+
+/// Advances each sweep by one window, in one transaction. `sweeps` are in the order of their keys.
+pub async fn advance_all(
+    calculator: &Calculator,
+    sweeps: &mut [Sweep],
+) -> anyhow::Result<Vec<SaveRunCommand>> {
+    let keys: Vec<_> = sweeps.iter().map(|sweep| sweep.group.key).collect();
+    let starts: Vec<_> = sweeps
+        .iter()
+        .map(|sweep| (sweep.group.key, sweep.next_time().unwrap_or_default()))
+        .collect();
+    let mut transaction = calculator.runtime.database.begin().await?;
+    let groups = store::lock_groups(&mut transaction, &keys).await?;
+    let windows = READINGS.windows(&mut transaction, &starts, window_length(starts.len())).await?;
+
+    let (mut changes, mut memories, mut all_commands) =
+        (Changes::default(), Vec::new(), Vec::new());
+    for ((sweep, group), window) in sweeps.iter_mut().zip(groups).zip(windows) {
+        let mut memory = Memory::unpack(&group.memory)?;
+        let mut commands = Commands::new(sweep.group, group.revision);
+        sweep
+            .advance(
+                &mut transaction,
+                &calculator.plans,
+                &window,
+                &mut memory,
+                &mut changes,
+                &mut commands,
+            )
+            .await?;
+        memories.push(memory.pack()?);
+        all_commands.extend(commands.finish());
+        // Computing is not I/O, and requests share these threads.
+        tokio::task::consume_budget().await;
+    }
+    READINGS.write(&mut transaction, changes).await?;
+    store::save_memories(&mut transaction, &keys, &memories).await?;
+    transaction.commit().await?;
+    Ok(all_commands)
 }
 
 impl Sweep {
@@ -62,7 +95,8 @@ impl Sweep {
         events: Vec<TelemetryReceivedEvent>,
         restamped: impl Fn(&TelemetryReceivedEvent) -> Timestamp,
     ) -> anyhow::Result<Self> {
-        let (mut keys, mut arrivals) = (Keys::default(), Vec::new());
+        let (mut join, mut arrivals) = (Join::default(), Vec::new());
+        let keys = &mut join.keys;
         for event in &events {
             let indices: Vec<_> = event.keys.iter().map(|name| keys.index(name)).collect();
             for (position, reading) in (event.first..).zip(&event.readings) {
@@ -96,11 +130,21 @@ impl Sweep {
             resume_at: unfinished.map(|revision| revision.from),
             arrivals: arrivals.into(),
             events,
-            keys,
-            plans: HashMap::new(),
-            fresh_seconds: Vec::new(),
-            latest: Vec::new(),
+            correction: None,
+            join,
         })
+    }
+
+    pub fn correcting(group: GroupRef, correction: Correction, from: Timestamp) -> Self {
+        Self {
+            group,
+            events: Vec::new(),
+            arrivals: VecDeque::new(),
+            correction: Some(correction),
+            join: Join::default(),
+            revising: Vec::new(),
+            resume_at: Some(from).filter(|from| *from < correction.to),
+        }
     }
 
     /// The first time that is still to be worked on.
@@ -127,7 +171,7 @@ impl Sweep {
             let keys = self
                 .revising
                 .iter()
-                .map(|(key, until)| (self.keys.name(*key).to_owned(), *until))
+                .map(|(key, until)| (self.join.keys.name(*key).to_owned(), *until))
                 .collect();
             let revision = Some(UnfinishedRevision { from, keys });
             TelemetryReceivedEvent {
@@ -150,20 +194,18 @@ impl Sweep {
     }
 
     async fn load_plan(&mut self, key: ConfigurationKey, plans: &Plans) -> anyhow::Result<()> {
-        if !self.plans.contains_key(&key) {
-            let plan = plans.get(key).await?;
-            let keys = plan
-                .bound
-                .iter()
-                .map(|bound| bound.keys.iter().map(|name| self.keys.index(name)).collect())
-                .collect();
-            self.plans.insert(key, KeyedPlan(plan, keys));
+        if self.join.plan(key).is_none() {
+            self.join.add_plan(key, plans.get(key).await?);
         }
         Ok(())
     }
 
+    fn is_held(&self, configuration: ConfigurationKey) -> bool {
+        self.join.plan(configuration).is_some_and(|plan| plan.constants.is_none())
+    }
+
     /// Works through a window that starts before [`Self::next_time`]. The group must be locked.
-    pub async fn advance(
+    async fn advance(
         &mut self,
         transaction: &mut PgConnection,
         plans: &Plans,
@@ -173,100 +215,90 @@ impl Sweep {
         commands: &mut Commands,
     ) -> anyhow::Result<()> {
         let Some(from) = self.next_time() else { return Ok(()) };
-        self.plans.values().for_each(|plan| memory.note_bindings(&plan.0.bound));
-        for (name, seconds) in &memory.fresh_seconds {
-            *slot(&mut self.fresh_seconds, self.keys.index(name)) = Some(*seconds);
-        }
+        self.take_corrections(memory, plans).await?;
+        self.join.plans().for_each(|plan| memory.note_bindings(plan));
 
         let first_arrivals = self.first_arrivals(window.end);
+        let mut goes_on = false;
         for (index, block) in window.blocks.iter().enumerate() {
-            let stored = Moment::unpack(block, &mut self.keys)?;
+            let stored = Moment::unpack(block, &mut self.join.keys)?;
             if index == 0 {
-                self.recall(transaction, memory, from, block.starts_at, &stored).await?;
+                let mut look_back =
+                    LookBack { transaction, group: self.group.key, join: &mut self.join, memory };
+                look_back.recall(from, block.starts_at, &stored).await?;
             }
             for moment in stored.iter().filter(|moment| moment.at >= from) {
                 self.load_plan(moment.configuration, plans).await?;
             }
-            let waiting = self.arrivals.len();
-            let moments = self.merge(stored, from, window.end_of(index), commands)?;
-            if self.arrivals.len() < waiting {
-                Moment::store(&moments, &self.keys, window, index, changes)?;
+            self.join.wire(memory);
+            let (waiting, end) = (self.arrivals.len(), window.end_of(index));
+            let moments = self.merge(stored, from, end, commands)?;
+            if self.arrivals.len() < waiting || self.correction.is_some() {
+                Moment::store(&moments, &self.join.keys, window, index, changes)?;
             }
-            self.revising
-                .retain(|(_, until)| window.end_of(index).is_some_and(|end| end <= *until));
+            self.revising.retain(|(_, until)| end.is_some_and(|end| end <= *until));
+            goes_on = !self.revising.is_empty()
+                || self.correction.zip(end).is_some_and(|(correction, end)| end < correction.to);
             let arrives_in_window =
                 |arrival: &Arrival| window.end.is_none_or(|end| arrival.at < end);
-            if self.revising.is_empty() && !self.arrivals.front().is_some_and(arrives_in_window) {
+            if !goes_on && !self.arrivals.front().is_some_and(arrives_in_window) {
                 break;
             }
         }
+        self.resume_at = window.end.filter(|_| goes_on);
+        self.remember(memory, &first_arrivals);
+        Ok(())
+    }
 
-        for (key, at) in first_arrivals {
-            memory.note_arrival(self.keys.name(key), at);
+    /// A reading that was still queued when a recomputation passed is put right as it comes.
+    async fn take_corrections(&mut self, memory: &mut Memory, plans: &Plans) -> anyhow::Result<()> {
+        if let Some(own) = self.correction {
+            memory.note_correction(own);
+            self.load_plan(own.configuration, plans).await?;
         }
-        self.resume_at = window.end.filter(|_| !self.revising.is_empty());
-        for (key, sample) in (0..).zip(std::mem::take(&mut self.latest)) {
-            if let Some(sample) = sample {
-                memory.note(self.keys.name(key), sample);
+        for correction in &memory.further.corrections {
+            for index in 0..self.arrivals.len() {
+                let Arrival { at, configuration, reading: Reading { delay, .. }, .. } =
+                    self.arrivals[index];
+                if correction.applies(
+                    at,
+                    Timestamp(at.0 + delay),
+                    configuration,
+                    self.is_held(configuration),
+                ) {
+                    self.arrivals[index].configuration = correction.configuration;
+                    self.load_plan(correction.configuration, plans).await?;
+                }
             }
         }
         Ok(())
     }
 
-    /// The earliest time of each key among the arrivals before `end`.
-    fn first_arrivals(&self, end: Option<Timestamp>) -> Vec<(KeyIndex, Timestamp)> {
-        let mut earliest: Vec<Option<Timestamp>> = Vec::new();
+    /// By key, its earliest time among the arrivals before `end`.
+    fn first_arrivals(&self, end: Option<Timestamp>) -> Vec<Option<Timestamp>> {
+        let mut earliest = vec![None; self.join.keys.len()];
         for arrival in
             self.arrivals.iter().take_while(|arrival| end.is_none_or(|end| arrival.at < end))
         {
             for (key, _) in &arrival.reading.values {
-                slot(&mut earliest, *key).get_or_insert(arrival.at);
+                earliest[*key as usize].get_or_insert(arrival.at);
             }
         }
-        (0..).zip(earliest).filter_map(|(key, at)| Some((key, at?))).collect()
+        earliest
     }
 
-    /// Finds the last value before `from` of every bound key. `stored` starts at `starts_at`.
-    async fn recall(
-        &mut self,
-        transaction: &mut PgConnection,
-        memory: &Memory,
-        from: Timestamp,
-        mut starts_at: Timestamp,
-        stored: &[Moment],
-    ) -> anyhow::Result<()> {
-        let mut sought = Vec::new();
-        for (name, seconds) in &memory.fresh_seconds {
-            let (key, since) = (self.keys.index(name), from.minus_seconds(*seconds));
-            match memory.before(name, from, since) {
-                Recall::Found(sample) => *slot(&mut self.latest, key) = Some(sample),
-                Recall::Nothing => {}
-                Recall::Unknown => sought.push((key, since)),
+    fn remember(&mut self, memory: &mut Memory, first_arrivals: &[Option<Timestamp>]) {
+        for ((key, name), track) in self.join.keys.after(0).zip(self.join.tracks.drain(..)) {
+            if let Some(Some(at)) = first_arrivals.get(key as usize) {
+                memory.note_arrival(name, *at, track.fresh_seconds.is_some());
             }
-        }
-        self.seek(&mut sought, &stored[..stored.partition_point(|moment| moment.at < from)]);
-        while starts_at > Timestamp::EPOCH && sought.iter().any(|(_, since)| *since < starts_at) {
-            let blocks = READINGS
-                .before(transaction, self.group.key, starts_at, BLOCKS_LOOKED_BACK_AT_ONCE)
-                .await?;
-            starts_at = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
-            for block in blocks {
-                let moments = Moment::unpack(&block, &mut self.keys)?;
-                self.seek(&mut sought, &moments);
+            if track.latest.is_some_and(|sample| memory.note(name, sample))
+                && Some(key) == self.join.batch_key
+            {
+                memory.further.batch.clone_from(&self.join.batch);
             }
+            memory.note_trail(name, track.trail);
         }
-        Ok(())
-    }
-
-    fn seek(&mut self, sought: &mut Vec<(KeyIndex, Timestamp)>, moments: &[Moment]) {
-        sought.retain(|(wanted, _)| {
-            let found = moments.iter().rev().find_map(|moment| {
-                let (_, value) = moment.values().filter(|(key, _)| key == wanted).last()?;
-                Some(Sample { at: moment.at, number: value.number() })
-            });
-            *slot(&mut self.latest, *wanted) = found;
-            found.is_none()
-        });
     }
 
     /// A block's moments with the arrivals before `end` merged in. Computes what they affect.
@@ -299,9 +331,20 @@ impl Sweep {
                 new_keys.extend(arrival.reading.values.iter().map(|(key, _)| *key));
                 self.add(&mut moment, arrival);
             }
-            let moment = moment.context("a time has a stored or a new reading")?;
-            if self.carry_forward(&moment, &new_keys) || !tickets.is_empty() {
-                commands.add(at, self.run(&moment)?, &tickets);
+            let mut moment = moment.context("a time has a stored or a new reading")?;
+            let is_corrected = self.correct(&mut moment);
+            self.join.take(&moment);
+            if self.revises(at, &new_keys) || is_corrected || !tickets.is_empty() {
+                let body = self.join.run(&moment).map(|run| run.pack()).transpose()?;
+                commands.add(
+                    at,
+                    body.map(|body| PackedRun {
+                        timestamp: at,
+                        configuration: moment.configuration,
+                        body,
+                    }),
+                    &tickets,
+                );
             }
             merged.push(moment);
         }
@@ -313,37 +356,43 @@ impl Sweep {
             return;
         };
         // A held moment has no run yet, so it is free to take a configuration that gives it one.
-        if self.plans[&moment.configuration].0.is_detached() {
+        if self.is_held(moment.configuration) {
             moment.configuration = arrival.configuration;
         }
         moment.add(arrival.reading);
     }
 
-    /// Takes on a moment's values. Returns whether it may use a value that is new.
-    fn carry_forward(&mut self, moment: &Moment, new_keys: &[KeyIndex]) -> bool {
-        for (key, value) in moment.values() {
-            *slot(&mut self.latest, *key) = Some(Sample { at: moment.at, number: value.number() });
+    /// A turn that is repeated after a crash finds its moments corrected, and their runs perhaps unsent.
+    fn correct(&self, moment: &mut Moment) -> bool {
+        let Some(correction) = self.correction else { return false };
+        let Moment { at, configuration, .. } = *moment;
+        if correction.applies(at, moment.received_at(), configuration, self.is_held(configuration))
+        {
+            moment.configuration = correction.configuration;
         }
-        let superseded = |key: KeyIndex| {
-            self.latest
-                .get(key as usize)
-                .copied()
-                .flatten()
-                .is_some_and(|latest| latest.at == moment.at)
-        };
-        self.revising.retain(|(key, until)| moment.at <= *until && !superseded(*key));
+        moment.configuration == correction.configuration
+    }
+
+    /// Whether the moment that was just taken may use a value that is new.
+    fn revises(&mut self, at: Timestamp, new_keys: &[KeyIndex]) -> bool {
+        let tracks = &self.join.tracks;
+        self.revising.retain(|(key, until)| match &tracks[*key as usize] {
+            meter if meter.meter_seconds.is_some() => {
+                meter.trail.reaches_back_to(until.minus_seconds(METER_REVISION_SECONDS))
+            }
+            track => at <= *until && track.latest.is_none_or(|latest| latest.at != at),
+        });
         for key in new_keys {
-            if let Some(seconds) = *slot(&mut self.fresh_seconds, *key) {
-                self.revising.push((*key, moment.at.plus_seconds(seconds)));
+            let track = &tracks[*key as usize];
+            let seconds = track
+                .meter_seconds
+                .map(|_| METER_REVISION_SECONDS)
+                .or(track.fresh_seconds.map(i64::from));
+            if let Some(seconds) = seconds {
+                self.revising.retain(|(revised, _)| revised != key);
+                self.revising.push((*key, at.plus_seconds(seconds)));
             }
         }
         !self.revising.is_empty()
-    }
-
-    fn run(&self, moment: &Moment) -> anyhow::Result<Option<PackedRun>> {
-        let KeyedPlan(plan, keys) = &self.plans[&moment.configuration];
-        let Some(run) = plan.run(moment.at, keys, &self.latest) else { return Ok(None) };
-        let body = postcard::to_extend(&run, Vec::with_capacity(256))?;
-        Ok(Some(PackedRun { timestamp: moment.at, configuration: moment.configuration, body }))
     }
 }

@@ -37,7 +37,7 @@ pub struct DatasetDraft {
 impl DatasetDraft {
     /// Checks the draft and makes it the first version of a new dataset.
     fn into_dataset(self, service: &Datasets, workspace_id: WorkspaceId) -> Reply<Dataset> {
-        self.other.allow_only(&["id", "workspaceId", "version", "createdAt", "updatedAt"])?;
+        self.other.allow_only(Dataset::READ_ONLY)?;
         check_text(self.comment.as_deref().unwrap_or_default(), MAX_COMMENT_CHARS)
             .map_err(|cause| Problem::invalid("comment", cause))?;
         Parameters::parse(self.calculation_type, &self.parameters)

@@ -4,13 +4,11 @@ use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::http::StatusCode;
+use decode::{MAX_BODY_BYTES, is_workbook};
 use http_body_util::BodyExt;
 use platform::http::{Problem, Reply};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::decode::is_workbook;
-
-pub const MAX_BODY_BYTES: usize = 32 << 20;
 const BODY_DEADLINE: Duration = Duration::from_secs(60);
 const BUDGET_BYTES: usize = 56 << 20;
 /// Large bodies leave this much to small ones, so that uploads cannot shut sensors out.
@@ -31,7 +29,7 @@ impl Budget {
     pub async fn read(&self, mut body: Body) -> Reply<(Vec<u8>, SemaphorePermit<'_>)> {
         let too_large = || {
             Problem::too_large(format!(
-                "the body is over {} MiB; send it in parts",
+                "the body is over {} MiB; send it in parts, or with `heatbalance import`",
                 MAX_BODY_BYTES >> 20
             ))
         };

@@ -32,7 +32,7 @@ pub struct Device {
 pub struct DeviceWithToken {
     #[serde(flatten)]
     device: Device,
-    /// Shown this once. It can send for this device and read its receipts, nothing else.
+    /// Shown this once. It can send for this device, and read its set-up and its receipts.
     token: String,
 }
 

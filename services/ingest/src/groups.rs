@@ -5,14 +5,14 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{
-    Binding, Bindings, BoundInput, Caller, Configuration, ConfigurationKey, Dataset, DatasetId,
-    GroupId, Member, Timestamp, WorkspaceId, check_max_age,
+    Binding, Bindings, BoundInput, Caller, ConfigurationKey, DEFAULT_MAX_AGE_SECONDS, Dataset,
+    DatasetId, GroupAttachedEvent, GroupId, GroupRef, Member, Timestamp, WorkspaceId,
+    check_max_age,
 };
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use platform::http::{
-    Body, Engineer, Internal, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
-    created,
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
 };
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
@@ -21,8 +21,6 @@ use utoipa::ToSchema;
 
 use crate::Ingest;
 use crate::store::{Change, groups as store};
-
-const DEFAULT_MAX_AGE_SECONDS: i32 = 300;
 
 /// The sensors of one thermal unit.
 #[derive(Serialize, ToSchema)]
@@ -43,7 +41,7 @@ pub struct Group {
 #[serde(rename_all = "camelCase")]
 pub enum GroupStatus {
     Active,
-    /// Its dataset was deleted. Readings are accepted and kept, and make no runs.
+    /// Its dataset was deleted. Readings are accepted, and held until it has one again.
     Detached,
 }
 
@@ -111,34 +109,26 @@ fn dataset_required() -> Problem {
     Problem::invalid("datasetId", "is required")
 }
 
-fn check_fit(dataset: &Dataset, bound: &[BoundInput]) -> Reply<()> {
-    let mut parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
-    for binding in bound {
-        parameters.measure(binding.input, 0.0, &binding.unit);
-        if let Some(conflict) = parameters.conflict() {
-            return Err(Problem::invalid(format!("bindings.{}", binding.input.name()), conflict));
-        }
-    }
-    Ok(())
+pub fn check_fit(dataset: &Dataset, bound: &[BoundInput]) -> Reply<()> {
+    let constants = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
+    BoundInput::check_fit(bound, constants).map_err(|refusal| Problem::refused("bindings", refusal))
 }
 
 async fn save(
-    ingest: &Ingest,
-    mut change: Change,
+    change: &mut Change,
     member: Member,
     group: &Group,
     dataset: Option<Dataset>,
-) -> Reply<()> {
+) -> Reply<(GroupRef, ConfigurationKey)> {
     // The dataset's event may still be on its way, or a later one may have overtaken what was read.
     if let Some(dataset) = dataset {
-        store::follow_dataset(&mut change, dataset.id, dataset.version, Some(&dataset.snapshot()))
+        store::follow_dataset(change, dataset.id, dataset.version, Some(&dataset.snapshot()))
             .await?;
-        if store::dataset_is_deleted(&mut change, dataset.id).await? {
+        if store::dataset_is_deleted(change, dataset.id).await? {
             return Err(no_dataset());
         }
     }
-    store::save(&mut change, member.workspace, group).await?;
-    Ok(ingest.registry.commit(change).await?)
+    Ok(store::save(change, member.workspace, group).await?)
 }
 
 pub async fn find(
@@ -159,8 +149,9 @@ pub async fn create_group(
 ) -> Reply<Response> {
     let (group, dataset) = draft.into_group(&ingest, member).await?;
     let dataset = dataset.ok_or_else(dataset_required)?;
-    save(&ingest, Change::begin(&ingest.runtime.database).await?, member, &group, Some(dataset))
-        .await?;
+    let mut change = Change::begin(&ingest.runtime.database).await?;
+    save(&mut change, member, &group, Some(dataset)).await?;
+    ingest.registry.commit(change).await?;
     Ok(created(group))
 }
 
@@ -194,7 +185,8 @@ pub async fn get_group(
 
 /// Replace a group's set-up
 ///
-/// It applies to new readings. Saved runs keep the bindings and the dataset that they had.
+/// It applies to new readings. Saved runs keep their set-up until a recomputation. A detached group
+/// that gets a dataset has its held readings computed.
 #[utoipa::path(put, path = "/api/v1/groups/{id}", tag = "Groups and devices", request_body = GroupDraft,
     responses((status = 200, description = "The group", body = Group)))]
 pub async fn replace_group(
@@ -210,7 +202,19 @@ pub async fn replace_group(
         return Err(dataset_required());
     }
     let group = Group { id, created_at: current.created_at, ..drafted };
-    save(&ingest, change, member, &group, dataset).await?;
+    let (attached, configuration) = save(&mut change, member, &group, dataset).await?;
+    if current.dataset_id.is_none() && group.dataset_id.is_some() {
+        let clock = &ingest.runtime.clock;
+        let event = GroupAttachedEvent {
+            attachment_id: clock.new_id(),
+            group: attached,
+            configuration,
+            timestamp: clock.now(),
+        };
+        ingest.outbox.add(&mut change.transaction, clock, &event).await?;
+    }
+    ingest.registry.commit(change).await?;
+    ingest.outbox.wake_relay();
     Ok(Json(group))
 }
 
@@ -228,15 +232,4 @@ pub async fn delete_group(
     store::delete(&mut change, id).await?;
     ingest.registry.commit(change).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-pub async fn get_configuration(
-    _: Internal,
-    State(ingest): State<Arc<Ingest>>,
-    Path(key): Path<ConfigurationKey>,
-) -> Reply<Json<Configuration>> {
-    store::configuration(&ingest.runtime.database, key)
-        .await?
-        .map(Json)
-        .ok_or_else(|| Problem::not_found("configuration"))
 }

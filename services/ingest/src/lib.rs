@@ -1,22 +1,29 @@
-//! Groups, devices, and the route that turns a sensor's POST into a durable message.
+//! Groups, devices, and the routes that turn a sensor's POST into a durable message.
 
+mod acceptance;
 mod body;
+mod configurations;
 mod dataset_events;
-mod decode;
 mod devices;
 mod groups;
+mod horizons;
+mod influxdb;
+mod rate_limit;
 mod registry;
 mod store;
 mod telemetry;
+mod thingsboard;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::routing::get;
+use axum::routing::{get, post};
 use bus::{Bus, Publisher};
-use contracts::{Caller, DATASET_EVENTS, Lane, TelemetryReceivedEvent};
+use contracts::{Caller, DATASET_EVENTS, GROUP_EVENTS, Lane, TelemetryReceivedEvent};
+use horizons::Horizons;
 use platform::Runtime;
 use platform::http::Peer;
+use platform::outbox::Outbox;
 use registry::Registry;
 use sqlx::migrate::Migrator;
 use tower_http::decompression::RequestDecompressionLayer;
@@ -31,6 +38,8 @@ struct Ingest {
     datasets: Peer,
     registry: Arc<Registry>,
     bodies: body::Budget,
+    horizons: Arc<Horizons>,
+    outbox: Outbox,
     /// By lane.
     publishers: [Publisher<TelemetryReceivedEvent>; 2],
 }
@@ -38,21 +47,31 @@ struct Ingest {
 fn routes() -> OpenApiRouter<Arc<Ingest>> {
     OpenApiRouter::default()
         .routes(routes!(telemetry::post_telemetry))
+        .routes(routes!(influxdb::write_v1))
+        .routes(routes!(influxdb::write_v2))
+        .routes(routes!(thingsboard::post_device_telemetry))
         .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
+        .routes(routes!(influxdb::query))
+        .routes(routes!(telemetry::get_device_setup))
         .routes(routes!(groups::create_group, groups::list_groups))
         .routes(routes!(groups::get_group, groups::replace_group, groups::delete_group))
         .routes(routes!(devices::create_device, devices::list_devices))
         .routes(routes!(devices::get_device, devices::update_device, devices::delete_device))
         .routes(routes!(devices::renew_device_token))
         .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(devices::identify))
-        .route("/internal/configurations/{key}", get(groups::get_configuration))
+        .route("/internal/configurations/{key}", get(configurations::get_configuration))
+        .route("/internal/workspaces/{id}/groups", get(configurations::list_group_keys))
+        .route("/internal/groups/{id}", get(configurations::get_group_record))
+        .route("/internal/groups/{id}/configurations", post(configurations::configure))
 }
 
 pub fn openapi() -> OpenApi {
     routes().into_openapi()
 }
 
-pub fn start(runtime: &Runtime, bus: &Bus, datasets: Peer) -> Router {
+pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer) -> Router {
+    let outbox = Outbox::new("ingest");
+    bus.relay(outbox.clone(), GROUP_EVENTS);
     let registry = Registry::start(runtime);
     bus.consume(
         DATASET_EVENTS,
@@ -64,6 +83,8 @@ pub fn start(runtime: &Runtime, bus: &Bus, datasets: Peer) -> Router {
         datasets,
         registry,
         bodies: body::Budget::default(),
+        horizons: Horizons::start(runtime, accounts),
+        outbox,
         publishers,
     };
     routes().with_state(Arc::new(ingest)).into()

@@ -5,16 +5,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use contracts::{Bindings, Caller, ConfigurationKey, DeviceId, GroupId, GroupRef};
-use jiff::tz::TimeZone;
+use contracts::{Caller, ConfigurationKey, DeviceId, DeviceSetup, GroupId, GroupRef};
+use decode::Site;
 use parking_lot::RwLock;
+use platform::http::{Problem, Reply};
 use platform::{Outage, ReadyFlag, Runtime};
 use sqlx::PgPool;
 use thermo::CalculationType;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, timeout};
 
-use crate::decode::Site;
+use crate::rate_limit::RateLimit;
 use crate::store::devices::Registered;
 use crate::store::groups::ConfiguredGroup;
 use crate::store::{self, Change};
@@ -27,6 +28,7 @@ pub struct Intake {
     pub group: GroupRef,
     pub configuration: ConfigurationKey,
     pub calculation_type: Option<CalculationType>,
+    pub setup: DeviceSetup,
     pub site: Site,
 }
 
@@ -36,26 +38,26 @@ impl TryFrom<ConfiguredGroup> for Intake {
     fn try_from(
         ConfiguredGroup { configuration, time_zone }: ConfiguredGroup,
     ) -> anyhow::Result<Self> {
+        let setup = DeviceSetup::of(&configuration, time_zone);
         Ok(Self {
             group: configuration.group,
             configuration: configuration.key,
             calculation_type: configuration.dataset.map(|dataset| dataset.calculation_type),
-            site: Site {
-                zone: time_zone.as_deref().map(TimeZone::get).transpose()?,
-                bound_keys: bound_keys(&configuration.bindings).collect(),
-            },
+            site: Site::new(&setup)?,
+            setup,
         })
     }
 }
 
-fn bound_keys(bindings: &Bindings) -> impl Iterator<Item = String> {
-    bindings.iter().flat_map(|(input, binding)| binding.keys(input))
+pub struct Sender {
+    pub device: Registered,
+    pub rate_limit: RateLimit,
 }
 
 #[derive(Default)]
 struct Loaded {
     groups: HashMap<GroupId, Arc<Intake>>,
-    devices: HashMap<DeviceId, Arc<Registered>>,
+    devices: HashMap<DeviceId, Arc<Sender>>,
     by_token: HashMap<Vec<u8>, DeviceId>,
 }
 
@@ -96,20 +98,17 @@ impl Registry {
         Ok(())
     }
 
-    pub async fn device(
-        &self,
-        id: DeviceId,
-    ) -> anyhow::Result<Option<(Arc<Registered>, Arc<Intake>)>> {
-        self.look_up(|loaded| {
-            let device = loaded.devices.get(&id)?;
-            Some((device.clone(), loaded.groups.get(&device.group_id)?.clone()))
-        })
-        .await
+    pub async fn sender(&self, id: DeviceId) -> Reply<(Arc<Sender>, Arc<Intake>)> {
+        let found = self.look_up(|loaded| {
+            let sender = loaded.devices.get(&id)?;
+            Some((sender.clone(), loaded.groups.get(&sender.device.group_id)?.clone()))
+        });
+        found.await?.ok_or_else(|| Problem::unauthorized("the device was deleted"))
     }
 
     pub async fn caller(&self, token_hash: &[u8]) -> anyhow::Result<Option<Caller>> {
         self.look_up(|loaded| {
-            let device = loaded.devices.get(loaded.by_token.get(token_hash)?)?;
+            let device = &loaded.devices.get(loaded.by_token.get(token_hash)?)?.device;
             Some(Caller::Device {
                 workspace: loaded.groups.get(&device.group_id)?.group.owner_id,
                 device: device.id,
@@ -158,11 +157,14 @@ impl Loaded {
         self.groups.extend(groups.into_iter().map(|intake| (intake.group.id, Arc::new(intake))));
         for device in devices {
             if let Some(old) = self.devices.remove(&device.id) {
-                self.by_token.remove(&old.token_hash);
+                self.by_token.remove(&old.device.token_hash);
             }
             if !device.deleted {
                 self.by_token.insert(device.token_hash.clone(), device.id);
-                self.devices.insert(device.id, Arc::new(device));
+                self.devices.insert(
+                    device.id,
+                    Arc::new(Sender { device, rate_limit: RateLimit::default() }),
+                );
             }
         }
     }

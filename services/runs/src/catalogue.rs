@@ -1,71 +1,84 @@
 //! What the runs of each configuration share, copied from ingest before the first is saved.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
 use anyhow::Context;
 use contracts::{BoundInput, Caller, Configuration, ConfigurationKey, DatasetId};
-use parking_lot::Mutex;
+use platform::Memo;
 use platform::http::Peer;
 use sqlx::PgPool;
-use thermo::{CalculationType, ParameterMap, Parameters};
+use thermo::{CalculationType, Input, InputSet, ParameterMap, Parameters};
 
 use crate::store;
-
-/// Past this the cache starts again from the table.
-const MAX_CACHED: usize = 30_000;
 
 pub struct Setup {
     pub dataset_id: DatasetId,
     pub dataset_version: i32,
     pub calculation_type: CalculationType,
     pub constants: ParameterMap,
+    /// The inputs that each run stores for itself.
+    pub measured: InputSet,
     pub max_age_seconds: i32,
 }
 
 impl Setup {
-    fn of(configuration: &Configuration) -> anyhow::Result<Self> {
-        let dataset = configuration.dataset.as_ref().context("a detached group has no runs")?;
-        let parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
-        let bound = BoundInput::all(&configuration.bindings, configuration.max_age_seconds)?;
-        let varying = BoundInput::varying(&bound, &parameters).names();
+    pub fn of(configuration: &Configuration) -> anyhow::Result<Self> {
+        let (bound, parameters) = configuration.parse()?;
+        let (dataset, parameters) = configuration
+            .dataset
+            .as_ref()
+            .zip(parameters)
+            .context("a detached group has no runs")?;
+        let measured = BoundInput::varying(&bound, &parameters);
         let mut constants = parameters.canonical_map(&dataset.parameters);
-        constants.0.retain(|name, _| !varying.contains(&name.as_str()));
+        constants.0.retain(|name, _| !measured.names().contains(&name.as_str()));
         Ok(Self {
             dataset_id: dataset.id,
             dataset_version: dataset.version,
             calculation_type: dataset.calculation_type,
             constants,
+            measured,
             max_age_seconds: configuration.max_age_seconds,
         })
+    }
+
+    /// Constant or measured.
+    pub fn inputs(&self) -> InputSet {
+        self.measured | self.constants.0.keys().filter_map(|name| Input::named(name).ok()).collect()
+    }
+
+    pub fn in_batches(&self) -> bool {
+        self.calculation_type.works_in_batches(|input| {
+            self.measured.contains(input) || self.constants.0.contains_key(input.name())
+        })
+    }
+
+    pub fn parameters(&self) -> anyhow::Result<Parameters> {
+        Ok(Parameters::parse(self.calculation_type, &self.constants)?)
     }
 }
 
 pub struct Catalogue {
     pool: PgPool,
     ingest: Peer,
-    cached: Mutex<HashMap<ConfigurationKey, Arc<Setup>>>,
+    read: Memo<ConfigurationKey, Setup>,
 }
 
 impl Catalogue {
     pub fn new(pool: PgPool, ingest: Peer) -> Self {
-        Self { pool, ingest, cached: Mutex::default() }
+        Self { pool, ingest, read: Memo::default() }
     }
 
     pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
-        if let Some(setup) = self.cached.lock().get(&key) {
-            return Ok(setup.clone());
+        // Boxed, since a scan calls this for every run and nearly never gets here.
+        self.read.get(key, async { Box::pin(self.load(key)).await }).await
+    }
+
+    async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Setup> {
+        match store::setup(&self.pool, key).await? {
+            Some(setup) => Ok(setup),
+            None => self.copy_from_ingest(key).await,
         }
-        let setup = Arc::new(match store::setup(&self.pool, key).await? {
-            Some(setup) => setup,
-            None => self.copy_from_ingest(key).await?,
-        });
-        let mut cached = self.cached.lock();
-        if cached.len() >= MAX_CACHED {
-            cached.clear();
-        }
-        cached.insert(key, setup.clone());
-        Ok(setup)
     }
 
     async fn copy_from_ingest(&self, key: ConfigurationKey) -> anyhow::Result<Setup> {

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use contracts::{DatasetId, GroupId, GroupRef, RunId, Timestamp, WorkspaceId};
+use contracts::{DatasetId, GroupId, GroupKey, GroupRef, RunId, Timestamp, WorkspaceId};
+use sqlx::PgConnection;
 use timeline::window_length;
 use uuid::Uuid;
 
@@ -119,13 +120,19 @@ pub async fn last_until(
     group: GroupRef,
     at: Timestamp,
 ) -> anyhow::Result<Option<Run>> {
-    let block = BLOCKS
-        .before(&mut *runs.runtime.database.acquire().await?, group.key, Timestamp(at.0 + 1), 1)
-        .await?
-        .pop();
-    let stored = block.as_ref().map(StoredRun::unpack).transpose()?.unwrap_or_default();
-    match stored.iter().rfind(|run| run.at <= at) {
-        Some(run) => Run::of_telemetry(&runs.catalogue, group, run).await.map(Some),
+    let stored = stored_until(&mut *runs.runtime.database.acquire().await?, group.key, at).await?;
+    match stored {
+        Some(run) => Run::of_telemetry(&runs.catalogue, group, &run).await.map(Some),
         None => Ok(None),
     }
+}
+
+pub async fn stored_until(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    at: Timestamp,
+) -> anyhow::Result<Option<StoredRun>> {
+    let block = BLOCKS.before(connection, group, Timestamp(at.0 + 1), 1).await?.pop();
+    let stored = block.as_ref().map(StoredRun::unpack).transpose()?.unwrap_or_default();
+    Ok(stored.into_iter().rfind(|run| run.at <= at))
 }

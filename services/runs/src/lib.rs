@@ -1,25 +1,40 @@
-//! Saves runs, and serves history, summaries and receipts.
+//! Saves runs, and serves history, batches, summaries, exports and receipts.
 
+mod batches;
+mod books;
+mod calendar;
 mod catalogue;
+mod export;
 mod history;
+mod ledger;
 mod receipts;
+mod retention;
 mod routes;
 mod run;
 mod saver;
+mod scan;
 mod store;
 mod stored;
 mod summary;
+mod table;
+mod totals;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::routing::get;
 use bus::Bus;
 use catalogue::Catalogue;
+pub use catalogue::Setup;
 use contracts::Lane;
 use platform::Runtime;
 use platform::http::Peer;
+pub use run::Run;
+use sqlx::PgTransaction;
 use sqlx::migrate::Migrator;
+pub use table::RunTable;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -31,6 +46,20 @@ struct Runs {
     datasets: Peer,
     ingest: Peer,
     catalogue: Catalogue,
+    snapshots: Semaphore,
+}
+
+/// Each holds a connection for as long as it reads, and the savers need theirs.
+const MOST_SNAPSHOTS: usize = 4;
+
+impl Runs {
+    /// For a long read that must see neither half of a revision nor half of a removal.
+    async fn snapshot(&self) -> anyhow::Result<(PgTransaction<'static>, SemaphorePermit<'_>)> {
+        let turn = self.snapshots.acquire().await?;
+        let begin =
+            self.runtime.database.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+        Ok((begin.await?, turn))
+    }
 }
 
 fn routes() -> OpenApiRouter<Arc<Runs>> {
@@ -39,16 +68,31 @@ fn routes() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(routes::runs::get_run))
         .routes(routes!(routes::groups::get_latest_run))
         .routes(routes!(routes::groups::get_summary))
+        .routes(routes!(routes::batches::list_batches))
         .routes(routes!(routes::receipts::get_receipt))
+        .route("/internal/receipts/{id}", get(routes::receipts::get_receipt_state))
 }
 
 pub fn openapi() -> OpenApi {
     routes().into_openapi()
 }
 
-pub fn start(runtime: &Runtime, bus: &Bus, datasets: Peer, ingest: Peer) -> Router {
+pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer, ingest: Peer) -> Router {
     let catalogue = Catalogue::new(runtime.database.clone(), ingest.clone());
-    let runs = Arc::new(Runs { runtime: runtime.clone(), datasets, ingest, catalogue });
+    let runs = Arc::new(Runs {
+        runtime: runtime.clone(),
+        datasets,
+        ingest,
+        catalogue,
+        snapshots: Semaphore::new(MOST_SNAPSHOTS),
+    });
+    let removing = runs.clone();
+    platform::retention::enforce(
+        runtime,
+        "the retention of runs",
+        accounts,
+        move |workspace, cut| retention::remove(removing.clone(), workspace, cut),
+    );
     for lane in Lane::BOTH {
         bus.consume(lane.save_run_queue(), saver::Saver(runs.clone()));
     }

@@ -4,25 +4,10 @@
 use std::collections::BTreeMap;
 
 use anyhow::ensure;
-use contracts::{GroupKey, LogId, Outcome, ReceiptPart, SaveRunCommand, Timestamp};
-use serde::Serialize;
-use utoipa::ToSchema;
+use contracts::{GroupKey, LogId, Outcome, ReceiptPart, ReceiptStatus, SaveRunCommand, Timestamp};
 
 pub const KEPT_SECONDS: i32 = 7 * 86_400;
 const FORMAT: u8 = 1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum ReceiptStatus {
-    /// Durable, and not yet computed in full.
-    Queued,
-    /// Every reading has its run.
-    Saved,
-    /// Stored for a detached group.
-    Held,
-    /// Parked after its retries. The readings are kept in the broker.
-    Failed,
-}
 
 pub fn second_of(log_id: LogId) -> Timestamp {
     Timestamp(log_id.issued_at().0 / 1_000_000 * 1_000_000)

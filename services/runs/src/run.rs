@@ -1,12 +1,12 @@
 //! A run as users read it.
 
-use contracts::{DatasetId, GroupId, GroupKey, GroupRef, RunId, Timestamp};
+use contracts::{DatasetId, GroupId, GroupKey, GroupRef, RunBody, RunId, Timestamp};
 use serde::{Deserialize, Serialize};
 use thermo::{CalculationType, ParameterMap, Report, Status};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::catalogue::Catalogue;
+use crate::catalogue::{Catalogue, Setup};
 use crate::stored::StoredRun;
 
 /// A saved balance. It keeps its meaning when its dataset or the physics changes.
@@ -23,6 +23,8 @@ pub struct Run {
     /// Whether it came from telemetry.
     #[serde(rename = "isIoT")]
     pub is_iot: bool,
+    /// The batch that was in the kiln.
+    pub batch: Option<String>,
     pub status: Status,
     pub efficiency: Option<f64>,
     /// Constants and measured values alike, in canonical units.
@@ -31,32 +33,39 @@ pub struct Run {
 }
 
 impl Run {
-    pub async fn of_telemetry(
+    pub(crate) async fn of_telemetry(
         catalogue: &Catalogue,
         group: GroupRef,
         stored: &StoredRun,
     ) -> anyhow::Result<Self> {
-        let (setup, body) = (catalogue.get(stored.configuration).await?, stored.open()?);
+        Ok(Self::new(
+            &*catalogue.get(stored.configuration).await?,
+            group,
+            stored.at,
+            stored.open()?,
+        ))
+    }
+
+    pub fn new(setup: &Setup, group: GroupRef, at: Timestamp, body: RunBody) -> Self {
         let mut inputs = setup.constants.clone();
-        inputs.0.extend(
-            body.inputs
-                .iter()
-                .map(|(input, value)| (input.name().to_owned(), value.number().into())),
-        );
-        Ok(Self {
-            id: telemetry_run_id(group.key, stored.at),
+        inputs
+            .0
+            .extend(body.numbers().map(|(input, value)| (input.name().to_owned(), value.into())));
+        Self {
+            id: telemetry_run_id(group.key, at),
             group_id: Some(group.id),
             dataset_id: setup.dataset_id,
             dataset_version: setup.dataset_version,
             calculation_type: setup.calculation_type,
             physics_version: body.physics_version,
-            timestamp: stored.at,
+            timestamp: at,
+            batch: body.entries.batch,
             is_iot: true,
             status: body.balance.status,
             efficiency: body.balance.efficiency(),
             inputs,
             result: body.balance.report(),
-        })
+        }
     }
 }
 

@@ -10,6 +10,7 @@ use contracts::{GroupKey, Outcome, SaveRunCommand};
 use sqlx::PgConnection;
 use timeline::{Changes, Window, window_length};
 
+use crate::store::batches::Mentions;
 use crate::store::{self, BLOCKS};
 use crate::stored::StoredRun;
 use crate::{Runs, receipts};
@@ -33,14 +34,25 @@ impl Handler for Saver {
                 body: run.body,
             }));
         }
+        let (mut of_kilns, mut mentions) = (BTreeSet::new(), Mentions::default());
         for configuration in configurations {
-            self.0.catalogue.get(configuration).await?;
+            of_kilns.extend(
+                self.0.catalogue.get(configuration).await?.in_batches().then_some(configuration),
+            );
         }
         let count = by_group.values().map(Vec::len).sum::<usize>();
+
+        for (group, runs) in &mut by_group {
+            settle(runs);
+            runs.iter()
+                .filter(|run| of_kilns.contains(&run.configuration))
+                .try_for_each(|run| mentions.add(*group, run))?;
+        }
 
         let mut transaction = self.0.runtime.database.begin().await?;
         store::lock_groups(&mut transaction, &groups.into_values().collect::<Vec<_>>()).await?;
         save(&mut transaction, by_group).await?;
+        mentions.save(&mut transaction).await?;
         store::insert_receipts(&mut transaction, receipts).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
@@ -68,11 +80,8 @@ async fn save(
     transaction: &mut PgConnection,
     by_group: BTreeMap<GroupKey, Vec<StoredRun>>,
 ) -> anyhow::Result<()> {
-    let mut pending = Vec::new();
-    for (group, mut runs) in by_group {
-        settle(&mut runs);
-        pending.push((group, VecDeque::from(runs)));
-    }
+    let mut pending: Vec<_> =
+        by_group.into_iter().map(|(group, runs)| (group, VecDeque::from(runs))).collect();
     loop {
         pending.retain(|(_, runs)| !runs.is_empty());
         if pending.is_empty() {

@@ -30,6 +30,6 @@ impl StoredRun {
     }
 
     pub fn open(&self) -> anyhow::Result<RunBody> {
-        Ok(postcard::from_bytes(&self.body)?)
+        Ok(RunBody::unpack(&self.body)?)
     }
 }

@@ -206,6 +206,24 @@ impl Unit {
         self.receipt(&self.send(readings).await, "saved").await
     }
 
+    pub async fn rebind(&self, bindings: Value) {
+        let path = format!("groups/{}", self.group);
+        let mut group = self.api.get(&path).await.expect(200);
+        group["bindings"] = bindings;
+        self.api.put(&path, &group).await.expect(200);
+    }
+
+    /// Waits until it is done.
+    pub async fn recompute(&self, request: &Value) -> Value {
+        let started =
+            self.api.post(&format!("groups/{}/recomputations", self.group), request).await;
+        let path = format!("recomputations/{}", text(&started.expect(202)["id"]));
+        eventually("the recomputation is done", async || {
+            Some(self.api.get(&path).await.body).filter(|state| state["status"] == "done")
+        })
+        .await
+    }
+
     pub async fn runs(&self) -> Vec<Value> {
         self.api.all(&format!("runs?groupId={}", self.group), 1000).await
     }

@@ -11,6 +11,8 @@ const ADMIN_TOKEN: &str = "a-token-for-tests-of-thirty-two-characters";
 pub struct Cluster {
     pub servers: Servers,
     pub vhost: String,
+    /// The level of the processes that start from now on.
+    pub log: Option<&'static str>,
     /// Where each role was first started. Later processes call it there.
     ports: HashMap<&'static str, u16>,
 }
@@ -41,7 +43,7 @@ impl Cluster {
             amqp_url: own(&shared.amqp_url),
             ..shared
         };
-        Self { servers, vhost: name, ports: HashMap::new() }
+        Self { servers, vhost: name, log: None, ports: HashMap::new() }
     }
 
     /// Starts a process, and waits until it is ready.
@@ -59,6 +61,7 @@ impl Cluster {
         command
             .env("HEATBALANCE_SECRET_KEY", SECRET_KEY)
             .env("HEATBALANCE_ADMIN_TOKEN", ADMIN_TOKEN);
+        command.envs(self.log.map(|level| ("HEATBALANCE_LOG", level)));
         command.env("HEATBALANCE_DATABASE_URL", &database.url);
         command.env("HEATBALANCE_AMQP_URL", &broker.url).env("HEATBALANCE_REDIS_URL", &redis.url);
         for role in ALL_ROLES {
@@ -81,6 +84,15 @@ impl Cluster {
         node
     }
 
+    /// Processes that start from now on reach `role` through this relay.
+    pub async fn listen_in(&mut self, role: &'static str) -> Proxy {
+        let relay = Proxy::to(&format!("http://127.0.0.1:{}/", self.ports[role])).await;
+        let port = reqwest::Url::parse(&relay.url).ok().and_then(|url| url.port());
+        self.ports.insert(role, port.expect("a port"));
+        relay.record();
+        relay
+    }
+
     pub async fn assert_nothing_parked(&self) {
         for queue in [
             "telemetry-queue",
@@ -88,6 +100,7 @@ impl Cluster {
             "save-run-queue",
             "save-run-bulk-queue",
             "dataset-events",
+            "group-events",
         ] {
             assert_eq!(
                 self.servers.waiting_messages(&format!("heatbalance-{queue}-error")).await,

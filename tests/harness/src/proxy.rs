@@ -22,7 +22,11 @@ pub struct Proxy {
     pub url: String,
     state: watch::Sender<State>,
     holding: Arc<Mutex<bool>>,
+    record: Record,
 }
+
+/// What clients have sent, once that is asked for.
+type Record = Arc<Mutex<Option<Vec<u8>>>>;
 
 impl Proxy {
     pub async fn to(server_url: &str) -> Self {
@@ -32,10 +36,12 @@ impl Proxy {
         url.set_port(Some(listener.local_addr().expect("an address").port()))
             .expect("a URL with a host");
         let (state, holding) = (watch::Sender::new(State::Open), Arc::default());
-        let (watching, flag) = (state.subscribe(), Arc::clone(&holding));
+        let record = Record::default();
+        let (watching, flag, recording) = (state.subscribe(), Arc::clone(&holding), record.clone());
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
-                let (mut state, holding) = (watching.clone(), Arc::clone(&flag));
+                let (mut state, holding, record) =
+                    (watching.clone(), Arc::clone(&flag), recording.clone());
                 tokio::spawn(async move {
                     let server = TcpStream::connect(server)
                         .await
@@ -44,7 +50,8 @@ impl Proxy {
                     client.set_nodelay(true).and(server.set_nodelay(true)).ok()?;
                     let ((from_client, mut to_client), (mut from_server, to_server)) =
                         (client.into_split(), server.into_split());
-                    let requests = relay_requests(from_client, to_server, state.clone(), holding);
+                    let requests =
+                        relay_requests(from_client, to_server, state.clone(), holding, record);
                     tokio::select! {
                         biased;
                         _ = state.wait_for(|state| *state == State::Cut) => {}
@@ -55,7 +62,15 @@ impl Proxy {
                 });
             }
         });
-        Self { url: url.into(), state, holding }
+        Self { url: url.into(), state, holding, record }
+    }
+
+    pub fn record(&self) {
+        *self.record.lock() = Some(Vec::new());
+    }
+
+    pub fn has_carried(&self, text: &str) -> bool {
+        String::from_utf8_lossy(self.record.lock().as_deref().unwrap_or_default()).contains(text)
     }
 
     /// Ends the connections, and closes each new one at once.
@@ -88,11 +103,13 @@ async fn relay_requests(
     mut server: OwnedWriteHalf,
     mut state: watch::Receiver<State>,
     holding: Arc<Mutex<bool>>,
+    record: Record,
 ) -> Option<()> {
     let mut buffer = vec![0; 64 << 10];
     loop {
         let length = client.read(&mut buffer).await.ok().filter(|length| *length > 0)?;
         let chunk = &buffer[..length];
+        record.lock().iter_mut().for_each(|record| record.extend(chunk));
         if matches!(*state.borrow(), State::HoldFrom(bytes) if chunk.windows(bytes.len()).any(|window| window == bytes))
         {
             *holding.lock() = true;

@@ -25,24 +25,37 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Reply<Self> {
-        let body = Limited::new(request.into_body(), MAX_JSON_BYTES).collect();
-        let bytes = match tokio::time::timeout(BODY_DEADLINE, body).await {
-            Ok(Ok(body)) => body.to_bytes(),
-            Ok(Err(error)) if error.is::<LengthLimitError>() => {
-                return Err(Problem::too_large(format!(
-                    "the body is over {} KiB",
-                    MAX_JSON_BYTES >> 10
-                )));
-            }
-            Ok(Err(error)) => {
-                return Err(Problem::unparsable(format!("the body was cut off: {error}")));
-            }
-            Err(_) => {
-                return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took over 60 s"));
-            }
-        };
-        parse_json(&bytes).map(Self)
+        parse_json(&read(request).await?).map(Self)
     }
+}
+
+/// For a body whose fields are all optional, and which may then be left out.
+impl<S: Sync, T: DeserializeOwned> axum::extract::OptionalFromRequest<S> for Body<T> {
+    type Rejection = Problem;
+
+    async fn from_request(request: Request, _: &S) -> Reply<Option<Self>> {
+        let bytes = read(request).await?;
+        (!bytes.is_empty()).then(|| parse_json(&bytes).map(Self)).transpose()
+    }
+}
+
+async fn read(request: Request) -> Reply<axum::body::Bytes> {
+    let body = Limited::new(request.into_body(), MAX_JSON_BYTES).collect();
+    Ok(match tokio::time::timeout(BODY_DEADLINE, body).await {
+        Ok(Ok(body)) => body.to_bytes(),
+        Ok(Err(error)) if error.is::<LengthLimitError>() => {
+            return Err(Problem::too_large(format!(
+                "the body is over {} KiB",
+                MAX_JSON_BYTES >> 10
+            )));
+        }
+        Ok(Err(error)) => {
+            return Err(Problem::unparsable(format!("the body was cut off: {error}")));
+        }
+        Err(_) => {
+            return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took over 60 s"));
+        }
+    })
 }
 
 /// Reads UTF-8, or UTF-16 with its byte order mark.

@@ -2,6 +2,7 @@
 
 mod access;
 mod extract;
+mod header_timer;
 mod identity;
 mod paging;
 mod peer;
@@ -13,5 +14,5 @@ pub use extract::{Body, MAX_JSON_BYTES, Name, OtherFields, Path, Query, check_te
 pub use identity::{IDENTITY_HEADER, verify_identity};
 pub use paging::{Page, Paging};
 pub use peer::{Peer, SERVICE_HEADER};
-pub use problem::{Problem, Reply, created};
+pub use problem::{Problem, Reply, check_range, created};
 pub use server::{listen, serve};

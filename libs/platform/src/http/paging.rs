@@ -51,7 +51,7 @@ impl Paging {
     }
 }
 
-#[derive(Serialize, ToSchema)]
+#[derive(Serialize, Deserialize, ToSchema)]
 pub struct Page<T> {
     pub items: Vec<T>,
     /// The `cursor` of the next page, or null on the last.

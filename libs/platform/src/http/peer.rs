@@ -14,6 +14,7 @@ use contracts::Caller;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tower::ServiceExt;
 
@@ -111,6 +112,22 @@ impl Peer {
             Ok(Some(serde_json::from_slice(&body)?))
         };
         tokio::time::timeout(LOOKUP_DEADLINE, lookup).await.context(Outage(self.name))?
+    }
+
+    /// Posts on a user's behalf. The inner error is the service's refusal, to be passed on as it is.
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        caller: Caller,
+        path: &str,
+        body: &impl Serialize,
+    ) -> anyhow::Result<Result<T, Response>> {
+        let request = Request::post(path).body(serde_json::to_vec(body)?.into())?;
+        let response = self.call(caller, request).await?;
+        if !response.status().is_success() {
+            return Ok(Err(response));
+        }
+        let body = axum::body::to_bytes(response.into_body(), MAX_LOOKUP_BYTES).await;
+        Ok(Ok(serde_json::from_slice(&body.context(Outage(self.name))?)?))
     }
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Display;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
+use contracts::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -111,11 +112,19 @@ impl IntoResponse for Problem {
         set(header::CONTENT_TYPE, "application/problem+json");
         match status {
             StatusCode::SERVICE_UNAVAILABLE => set(header::RETRY_AFTER, "2"),
+            StatusCode::TOO_MANY_REQUESTS => set(header::RETRY_AFTER, "1"),
             StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
             _ => None,
         };
         response
     }
+}
+
+pub fn check_range(from: Option<Timestamp>, to: Option<Timestamp>) -> Reply<()> {
+    if from.zip(to).is_some_and(|(from, to)| to < from) {
+        return Err(Problem::invalid("to", "is before `from`"));
+    }
+    Ok(())
 }
 
 pub fn created<T: Serialize>(resource: T) -> Response {

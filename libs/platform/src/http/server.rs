@@ -1,46 +1,28 @@
 use std::convert::Infallible;
 use std::net::SocketAddr;
-use std::pin::{Pin, pin};
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::pin::pin;
+use std::time::Duration;
 
 use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
-use hyper::rt::{Sleep, Timer};
+
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-const HEADER_DEADLINE: Duration = Duration::from_secs(10);
-const KEEP_ALIVE: Duration = Duration::from_secs(65);
+use super::header_timer::{HEADER_DEADLINE, HeaderTimer};
+
 const LINGER: Duration = Duration::from_secs(2);
 const MAX_HEADER_BYTES: usize = 64 << 10;
 
 /// Room for a whole plant to reconnect at once; the usual 128 would drop connections.
 const BACKLOG: u32 = 4096;
-
-/// hyper counts the wait for the next request as time for its headers. Without more time after
-/// the first, a sensor that sends every 10 s would find its connection closing as it writes.
-#[derive(Default)]
-struct HeaderTimer {
-    is_reused: AtomicBool,
-}
-
-impl Timer for HeaderTimer {
-    fn sleep(&self, duration: Duration) -> Pin<Box<dyn Sleep>> {
-        self.sleep_until(Instant::now() + duration)
-    }
-
-    fn sleep_until(&self, deadline: Instant) -> Pin<Box<dyn Sleep>> {
-        let idle = if self.is_reused.swap(true, Relaxed) { KEEP_ALIVE } else { Duration::ZERO };
-        TokioTimer::new().sleep_until(deadline + idle)
-    }
-}
 
 pub fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
@@ -78,11 +60,12 @@ pub async fn serve<Answer>(
         });
         // A token of its own, so that connections do not contend for one lock at every poll.
         let (mut http, stopping) = (http.clone(), stopping.child_token());
-        http.timer(HeaderTimer::default());
+        let timer = HeaderTimer::default();
+        http.timer(timer.clone());
         connections.spawn(async move {
             {
-                let mut connection =
-                    pin!(http.serve_connection(TokioIo::new(&mut socket), service));
+                let socket = InspectReader::new(&mut socket, |_| timer.note_bytes());
+                let mut connection = pin!(http.serve_connection(TokioIo::new(socket), service));
                 if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
                     connection.as_mut().graceful_shutdown();
                     connection.await.ok();

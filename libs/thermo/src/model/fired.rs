@@ -39,11 +39,14 @@ pub fn complete(
     }
 
     let method = match load {
+        _ if sheet.parameters.in_batch => Method::Batch,
         Load::Absent => Method::Combustion,
         _ if sheet.has(FuelFlow) => Method::Direct,
         _ => Method::Losses,
     };
-    if method != Method::Direct && (measure.is_none() || !sheet.has(ExhaustTemp)) {
+    if matches!(method, Method::Combustion | Method::Losses)
+        && (measure.is_none() || !sheet.has(ExhaustTemp))
+    {
         name_missing_exhaust(sheet, method, measure.is_some());
     }
     balance.method = Some(method);

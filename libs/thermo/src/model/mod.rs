@@ -13,11 +13,11 @@ mod steam;
 use combustion::{Analysis, Draught};
 use load::Load;
 pub use sheet::Sheet;
-use source::Source;
+pub use source::Source;
 
 use crate::Input::*;
 use crate::parameters::ProbePlace;
-use crate::{Balance, InputSet, Item, Method, Parameters, Side, Status, Warning};
+use crate::{Balance, InputSet, Item, Items, Method, Parameters, Side, Status, Warning};
 
 /// Seconds in an hour: flows are per hour, and heat is in kW.
 const HOUR: f64 = 3600.0;
@@ -47,22 +47,50 @@ pub fn balance(parameters: &Parameters) -> Balance {
         let defaulted = sheet.defaulted & InputSet::of(&[IdleBelow, CondensateTemp]);
         return Balance { status: Status::Idle, defaulted, warnings: sheet.warnings, ..sources };
     }
-    conclude(&mut sheet, &mut balance, &source);
-    Balance {
-        defaulted: sheet.defaulted,
-        missing: sheet.missing,
-        warnings: sheet.warnings,
-        ..balance
+    conclude(sheet, balance, &source)
+}
+
+/// Adds the charge to the mean flows of a cycle, which `known` has with its doubts.
+pub fn whole_cycle(parameters: &Parameters, known: Balance) -> Balance {
+    let mut sheet = Sheet::new(parameters);
+    let mut source = Source::read(&mut sheet, &mut Items::default());
+    let mut balance = Balance {
+        method: Some(Method::Direct),
+        preheat_is_bought: !sheet.has_any(&[Fuel, FuelFlow]),
+        fuel_flow: source.fuel_flow,
+        combustion_efficiency: known.combustion_efficiency,
+        ..Balance::default()
+    };
+    if let Load::Known { evaporated } = Load::require(&mut sheet, &mut balance.items) {
+        balance.evaporated_water = (evaporated > 0.0).then_some(evaporated);
     }
+    shell::read(&mut sheet, &mut balance.items);
+    known.items.iter().for_each(|(item, kilowatts)| balance.items.set(item, kilowatts));
+    source.bought = known.missing.is_empty().then(|| balance.bought());
+    if source.bought.is_some_and(|bought| bought <= 0.0) {
+        return Balance { status: Status::Idle, ..known };
+    }
+    (sheet.used, sheet.missing) = (parameters.given, sheet.missing | known.missing);
+    sheet.warnings.extend(known.warnings);
+    conclude(sheet, balance, &source)
 }
 
 /// Fills in every item that can be known.
 fn running(sheet: &mut Sheet, balance: &mut Balance, source: &Source) -> Result<(), Idle> {
     let idle_below = sheet.or_default(IdleBelow);
+    let in_batch = sheet.parameters.in_batch;
     if source.bought.is_some_and(|bought| bought <= idle_below.unwrap_or(0.0)) {
-        return Err(Idle);
+        // A kiln goes on losing heat while its burner rests, and the batch pays for that.
+        if !in_batch {
+            return Err(Idle);
+        }
+        balance.status = Status::Idle;
     }
-    let load = if sheet.has_any(&[Fuel, FuelFlow]) {
+    let load = if in_batch {
+        // Without a load there is nothing to solve the source from.
+        sheet.missing = sheet.missing | source.unmetered.into_iter().collect();
+        Load::Absent
+    } else if sheet.has_any(&[Fuel, FuelFlow]) {
         Load::read(sheet, &mut balance.items)
     } else {
         Load::require(sheet, &mut balance.items)
@@ -70,7 +98,7 @@ fn running(sheet: &mut Sheet, balance: &mut Balance, source: &Source) -> Result<
     if let Load::Known { evaporated } = load {
         balance.evaporated_water = (evaporated > 0.0).then_some(evaporated);
     }
-    if !matches!(load, Load::Absent) || source.fuel_flow.is_some() {
+    if in_batch || !matches!(load, Load::Absent) || source.fuel_flow.is_some() {
         shell::read(sheet, &mut balance.items);
     }
     match &source.fuel {
@@ -102,8 +130,12 @@ fn unfired(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
             check_saturation(sheet, &draught, evaporated);
         }
     }
-    balance.method = Some(if source.unmetered.is_some() { Method::Losses } else { Method::Direct });
-    if source.unmetered.is_none() {
+    balance.method = Some(match source.unmetered {
+        _ if sheet.parameters.in_batch => Method::Batch,
+        Some(_) => Method::Losses,
+        None => Method::Direct,
+    });
+    if balance.method != Some(Method::Losses) {
         return;
     }
     if !(sheet.has(AirFlow) && sheet.has(ExhaustTemp)) {
@@ -124,7 +156,7 @@ fn check_saturation(sheet: &mut Sheet, draught: &Draught, water: f64) {
 }
 
 /// Closes the balance and gives it its status.
-fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
+fn conclude(mut sheet: Sheet, mut balance: Balance, source: &Source) -> Balance {
     let stale = sheet.parameters.stale;
     if !stale.is_empty() {
         sheet.warn(Warning::Stale(stale));
@@ -148,11 +180,14 @@ fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
         sheet.warn(Warning::UsefulNegative);
     }
 
-    if sheet.warnings.iter().any(Warning::makes_implausible) {
+    if balance.status == Status::Idle {
+        balance.method = None;
+        sheet.missing = InputSet::default();
+    } else if sheet.warnings.iter().any(Warning::makes_implausible) {
         balance.status = Status::Implausible;
     } else if sheet.missing.is_empty() {
         balance.status = Status::Ok;
-        close(sheet, balance, source);
+        close(&mut sheet, &mut balance, source);
     } else {
         balance.method = None;
     }
@@ -163,6 +198,12 @@ fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
     {
         *ratio = ratio.filter(|ratio| ratio.is_finite());
     }
+    Balance {
+        defaulted: sheet.defaulted,
+        missing: sheet.missing,
+        warnings: sheet.warnings,
+        ..balance
+    }
 }
 
 fn close(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
@@ -170,7 +211,7 @@ fn close(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
     if balance.method == Some(Method::Combustion) {
         balance.efficiency_lhv =
             balance.efficiency().zip(lhv_share).map(|(hhv, share)| hhv / share);
-    } else {
+    } else if balance.method != Some(Method::Batch) {
         let (bought, useful) = (balance.bought(), balance.items.total(Side::Useful));
         let fuel_heat = balance.items.get(Item::Fuel).unwrap_or(0.0);
         balance.efficiency_lhv =

@@ -35,6 +35,14 @@ pub async fn list(pool: &PgPool, group: GroupId, after: Uuid, rows: i64) -> Resu
     .await
 }
 
+/// Also of deleted devices, whose readings stay.
+pub async fn names(pool: &PgPool, group: GroupId) -> Result<Vec<(DeviceKey, String)>> {
+    query!("SELECT key, name FROM ingest.devices WHERE group_id = $1", group.0)
+        .map(|row| (row.key, row.name))
+        .fetch_all(pool)
+        .await
+}
+
 pub async fn insert(change: &mut Change, device: &Device, token: &TokenHash) -> Result<()> {
     query!(
         "INSERT INTO ingest.devices (id, group_id, name, sensor_type, token_hash, created_at, change)

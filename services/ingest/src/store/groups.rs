@@ -1,6 +1,6 @@
 use contracts::{
-    Bindings, Configuration, ConfigurationKey, DatasetId, DatasetSnapshot, GroupId, GroupRef,
-    Timestamp, WorkspaceId,
+    Bindings, Configuration, ConfigurationKey, DatasetId, DatasetSnapshot, GroupId, GroupKey,
+    GroupRef, Timestamp, WorkspaceId,
 };
 use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool, Result, query, query_as, query_scalar};
@@ -77,15 +77,16 @@ pub async fn save(
     change: &mut Change,
     workspace: WorkspaceId,
     group: &Group,
-) -> anyhow::Result<()> {
-    query!(
+) -> anyhow::Result<(GroupRef, ConfigurationKey)> {
+    let saved = query!(
         "WITH configuration AS (
              INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds)
              VALUES ($1, (SELECT snapshot FROM ingest.datasets WHERE id = $5), $6::text::json, $7) RETURNING key)
          INSERT INTO ingest.groups (id, workspace_id, name, time_zone, dataset_id, configuration_key, created_at, change)
          SELECT $1, $2, $3, $4, $5, key, $8, $9 FROM configuration
          ON CONFLICT (id) DO UPDATE
-         SET name = $3, time_zone = $4, dataset_id = $5, configuration_key = excluded.configuration_key, change = $9",
+         SET name = $3, time_zone = $4, dataset_id = $5, configuration_key = excluded.configuration_key, change = $9
+         RETURNING key, configuration_key",
         group.id.0,
         workspace.0,
         group.name,
@@ -94,11 +95,42 @@ pub async fn save(
         serde_json::to_string(&group.bindings)?,
         group.max_age_seconds,
         group.created_at,
-        change.number
-    )
-    .execute(&mut *change.transaction)
-    .await?;
-    Ok(())
+        change.number).fetch_one(&mut *change.transaction).await?;
+    Ok((GroupRef { key: saved.key, id: group.id, owner_id: workspace }, saved.configuration_key))
+}
+
+/// A configuration for a recomputation. New readings do not take it.
+pub async fn add_configuration(
+    change: &mut Change,
+    group: &Group,
+    dataset: &DatasetSnapshot,
+) -> anyhow::Result<ConfigurationKey> {
+    let key = query_scalar!(
+        "INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds)
+         VALUES ($1, $2::text::json, $3::text::json, $4) RETURNING key",
+        group.id.0,
+        serde_json::to_string(dataset)?,
+        serde_json::to_string(&group.bindings)?,
+        group.max_age_seconds
+    );
+    Ok(key.fetch_one(&mut *change.transaction).await?)
+}
+
+pub async fn keys(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<GroupKey>> {
+    query_scalar!("SELECT key FROM ingest.groups WHERE workspace_id = $1", workspace.0)
+        .fetch_all(pool)
+        .await
+}
+
+/// Also of a deleted group.
+pub async fn reference(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    id: GroupId,
+) -> Result<Option<GroupRef>> {
+    query_as!(GroupRef, "SELECT key, id, workspace_id AS owner_id FROM ingest.groups WHERE workspace_id = $1 AND id = $2", workspace.0, id.0)
+        .fetch_optional(pool)
+        .await
 }
 
 pub async fn delete(change: &mut Change, id: GroupId) -> Result<()> {

@@ -2,30 +2,28 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{GroupId, GroupRef, Member, Timestamp};
-use platform::http::{Path, Problem, Query, Reply, Viewer};
+use contracts::{GroupId, Timestamp};
+use platform::http::{Path, Problem, Query, Reply, Viewer, check_range};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use super::{check_group_exists, check_range};
+use super::find_group;
+use crate::calendar::{BucketSize, Calendar};
 use crate::run::Run;
 use crate::summary::{Summary, summarise};
-use crate::{Runs, history, store};
+use crate::{Runs, history};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
-pub struct Range {
+pub struct SummaryQuery {
     /// Inclusive. By default the first run.
     from: Option<Timestamp>,
     /// Exclusive. By default the end of the last run.
     to: Option<Timestamp>,
-}
-
-/// `None` for a group that exists and has no runs yet.
-async fn find(runs: &Runs, member: Member, id: GroupId) -> Reply<Option<GroupRef>> {
-    check_group_exists(runs, member, id).await?;
-    Ok(store::group_by_id(&runs.runtime.database, member.workspace, id).await?)
+    /// In the group's zone, or in UTC if it has none.
+    #[param(inline)]
+    bucket: Option<BucketSize>,
 }
 
 /// Read a group's latest run
@@ -36,7 +34,7 @@ pub async fn get_latest_run(
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Run>> {
-    let latest = match find(&runs, member, id).await? {
+    let latest = match find_group(&runs, member, id).await?.0 {
         Some(group) => history::last_until(&runs, group, Timestamp::FAR_FUTURE).await?,
         None => None,
     };
@@ -45,18 +43,18 @@ pub async fn get_latest_run(
 
 /// Sum up a group's energy
 ///
-/// A run holds until the next one, for at most `maxAgeSeconds`, cut at the edges of the range.
-#[utoipa::path(get, path = "/api/v1/groups/{id}/summary", tag = "Runs", params(Range),
+/// A run holds until the next one, for at most `maxAgeSeconds`, cut at the edges of the range or
+/// the bucket. A meter gives its own differences, and a kiln its batches.
+#[utoipa::path(get, path = "/api/v1/groups/{id}/summary", tag = "History", params(SummaryQuery),
     responses((status = 200, description = "The totals", body = Summary)))]
 pub async fn get_summary(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
-    Query(Range { from, to }): Query<Range>,
+    Query(SummaryQuery { from, to, bucket }): Query<SummaryQuery>,
 ) -> Reply<Json<Summary>> {
     check_range(from, to)?;
-    Ok(Json(match find(&runs, member, id).await? {
-        Some(group) => summarise(&runs, group, from, to).await?,
-        None => Summary::empty(from, to),
-    }))
+    let (group, zone) = find_group(&runs, member, id).await?;
+    let calendar = bucket.map_or(Calendar::Whole, |size| Calendar::Local(size, zone));
+    summarise(&runs, group.map(|group| group.key), from, to, calendar).await.map(Json)
 }

@@ -1,25 +1,29 @@
+pub mod batches;
 pub mod groups;
 pub mod receipts;
 pub mod runs;
 
-use contracts::{Caller, GroupId, Member, Timestamp};
+use contracts::{Caller, GroupId, GroupRef, Member};
+use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
-use serde::de::IgnoredAny;
+use serde::Deserialize;
 
-use crate::Runs;
+use crate::{Runs, store};
 
-/// Only ingest knows a group that has no runs yet, or whether one was deleted.
-async fn check_group_exists(runs: &Runs, member: Member, id: GroupId) -> Reply<()> {
-    let group = runs
-        .ingest
-        .get::<IgnoredAny>(Caller::Member(member), &format!("/api/v1/groups/{id}"))
-        .await?;
-    group.map(drop).ok_or_else(|| Problem::not_found("group"))
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Group {
+    time_zone: Option<String>,
 }
 
-fn check_range(from: Option<Timestamp>, to: Option<Timestamp>) -> Reply<()> {
-    if from.zip(to).is_some_and(|(from, to)| to < from) {
-        return Err(Problem::invalid("to", "is before `from`"));
-    }
-    Ok(())
+/// The group, unless it has no runs yet, and its zone. Only ingest knows whether it exists.
+async fn find_group(
+    runs: &Runs,
+    member: Member,
+    id: GroupId,
+) -> Reply<(Option<GroupRef>, TimeZone)> {
+    let group = runs.ingest.get(Caller::Member(member), &format!("/api/v1/groups/{id}")).await?;
+    let group: Group = group.ok_or_else(|| Problem::not_found("group"))?;
+    let zone = group.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get)?;
+    Ok((store::group_by_id(&runs.runtime.database, member.workspace, id).await?, zone))
 }

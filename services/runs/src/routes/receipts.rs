@@ -2,12 +2,12 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Caller, GroupId, LogId, Member, RunId, Timestamp};
-use platform::http::{AnyCaller, Path, Problem, Reply};
+use contracts::{Caller, GroupId, LogId, Member, ReceiptState, ReceiptStatus, RunId, Timestamp};
+use platform::http::{AnyCaller, Internal, Path, Problem, Reply};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::receipts::{self, KEPT_SECONDS, ReceiptStatus};
+use crate::receipts::{self, KEPT_SECONDS};
 use crate::run::telemetry_run_id;
 use crate::{Runs, store};
 
@@ -79,4 +79,15 @@ pub async fn get_receipt(
         }),
         cause: cause.map(str::to_owned),
     }))
+}
+
+pub async fn get_receipt_state(
+    _: Internal,
+    State(runs): State<Arc<Runs>>,
+    Path(log_id): Path<LogId>,
+) -> Reply<Json<ReceiptState>> {
+    let rows = store::receipts(&runs.runtime.database, receipts::second_of(log_id)).await?;
+    let parts: Vec<_> = receipts::find(&rows, log_id)?.into_iter().map(|(_, part)| part).collect();
+    let (status, cause) = receipts::status(&parts);
+    Ok(Json(ReceiptState { status, cause: cause.map(str::to_owned) }))
 }

@@ -3,13 +3,18 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use contracts::{Caller, Dataset, DatasetId, GroupId, Member, RunId, Timestamp};
-use platform::http::{Body, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer};
+use platform::http::{
+    Body, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer, check_range,
+};
 use serde::{Deserialize, Serialize};
+use spreadsheet::Format;
 use thermo::{PHYSICS_VERSION, ParameterMap, Parameters};
 use utoipa::{IntoParams, ToSchema};
 
-use super::{check_group_exists, check_range};
+use super::find_group;
+use crate::export::export;
 use crate::history::{self, Filter, Position};
 use crate::run::{Run, group_and_time};
 use crate::{Runs, store};
@@ -42,6 +47,9 @@ pub struct RunQuery {
     limit: Option<i64>,
     /// The `next` of the page before.
     cursor: Option<String>,
+    /// Streams the whole range as one table, instead of a page.
+    #[param(inline)]
+    format: Option<Format>,
 }
 
 async fn dataset(runs: &Runs, member: Member, id: DatasetId) -> Reply<Dataset> {
@@ -71,6 +79,7 @@ pub async fn create_run(
         physics_version: PHYSICS_VERSION,
         timestamp: runs.runtime.clock.now(),
         is_iot: false,
+        batch: None,
         status: result.status,
         efficiency: result.efficiency,
         inputs: parameters.canonical_map(&dataset.parameters),
@@ -80,22 +89,24 @@ pub async fn create_run(
     Ok((StatusCode::ACCEPTED, Json(RunAccepted { run_id: run.id })))
 }
 
-/// List runs
+/// List or export runs
 ///
 /// Those of a deleted group or dataset are still listed.
 #[utoipa::path(get, path = "/api/v1/runs", tag = "Runs", params(RunQuery),
-    responses((status = 200, description = "Oldest first", body = Page<Run>)))]
+    responses((status = 200, description = "Oldest first", content(
+        (Page<Run> = "application/json"), (String = "text/csv"),
+        (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 pub async fn list_runs(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,
     Query(query): Query<RunQuery>,
-) -> Reply<Json<Page<Run>>> {
+) -> Reply<Response> {
     check_range(query.from, query.to)?;
     let pool = &runs.runtime.database;
     if let Some(id) = query.group_id
         && store::group_by_id(pool, member.workspace, id).await?.is_none()
     {
-        check_group_exists(&runs, member, id).await.map_err(|problem| problem.at("groupId"))?;
+        find_group(&runs, member, id).await.map_err(|problem| problem.at("groupId"))?;
     }
     if let Some(id) = query.dataset_id
         && !store::dataset_has_runs(pool, member.workspace, id).await?
@@ -109,11 +120,12 @@ pub async fn list_runs(
         from: query.from.unwrap_or_default().max(Timestamp::EPOCH),
         to: query.to.unwrap_or(Timestamp::FAR_FUTURE).max(Timestamp::EPOCH),
     };
+    if let Some(format) = query.format {
+        return Ok(export(runs, filter, format).await?);
+    }
     let paging = Paging { limit: query.limit, cursor: query.cursor };
-    paging.page(
-        history::list(&runs, &filter, paging.after()?, paging.rows()? as usize).await?,
-        Position::of,
-    )
+    let listed = history::list(&runs, &filter, paging.after()?, paging.rows()? as usize).await?;
+    Ok(paging.page(listed, Position::of)?.into_response())
 }
 
 /// Read a run

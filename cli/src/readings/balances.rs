@@ -1,0 +1,139 @@
+//! `heatbalance calc --readings`: the server's decoder, join and export, with nothing between them.
+
+use std::io::{BufWriter, ErrorKind};
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use calculator::Offline;
+use contracts::{
+    Bindings, BoundInput, Configuration, DEFAULT_MAX_AGE_SECONDS, DatasetSnapshot, DeviceSetup,
+    GroupRef, PackedValues, check_max_age,
+};
+use decode::{Present, Site};
+use platform::Clock;
+use platform::http::{OtherFields, Problem, Reply, parse_json};
+use runs::{Run, RunTable, Setup};
+use serde::Deserialize;
+use spreadsheet::{Format, Table};
+use thermo::Parameters;
+use uuid::Uuid;
+
+use super::progress::Progress;
+use super::report::Contents;
+use super::sorter::Sorter;
+use super::{FileOptions, read, survey};
+use crate::calc::{DatasetFile, read_json};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GroupFile {
+    time_zone: Option<String>,
+    max_age_seconds: Option<i32>,
+    bindings: Bindings,
+    #[serde(flatten)]
+    other: OtherFields,
+}
+
+/// Checks the group as the server would. Nothing here has an id.
+fn configure(
+    bytes: &[u8],
+    dataset: DatasetFile,
+    constants: Parameters,
+) -> Reply<(Configuration, DeviceSetup)> {
+    let group: GroupFile = parse_json(bytes)?;
+    group.other.allow_only(&["name", "datasetId", "id", "status", "createdAt"])?;
+    let max_age_seconds = check_max_age(group.max_age_seconds.unwrap_or(DEFAULT_MAX_AGE_SECONDS))
+        .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
+    BoundInput::all(&group.bindings, max_age_seconds)
+        .and_then(|bound| BoundInput::check_fit(&bound, constants))
+        .map_err(|refusal| Problem::refused("bindings", refusal))?;
+    let (no_id, DatasetFile { calculation_type, parameters, .. }) = (Uuid::nil(), dataset);
+    let configuration = Configuration {
+        key: 0,
+        group: GroupRef { key: 0, id: no_id.into(), owner_id: no_id.into() },
+        dataset: Some(DatasetSnapshot {
+            id: no_id.into(),
+            version: 1,
+            calculation_type,
+            parameters,
+        }),
+        bindings: group.bindings,
+        max_age_seconds,
+    };
+    let device = DeviceSetup::of(&configuration, group.time_zone);
+    Ok((configuration, device))
+}
+
+/// Writes the table to standard output, and what became of the file to standard error.
+pub fn run(
+    dataset: &Path,
+    readings: &Path,
+    group: &Path,
+    options: FileOptions,
+) -> anyhow::Result<()> {
+    let (dataset, constants) = DatasetFile::read(dataset)?;
+    let configured = read_json(group).and_then(|bytes| {
+        let (configuration, device) =
+            configure(&bytes, dataset, constants).map_err(|problem| anyhow!(problem.detail))?;
+        let site = Site::new(&device)
+            .map_err(|_| anyhow!("timeZone: give an IANA name such as Europe/Berlin, or UTC"))?;
+        Ok((configuration, site))
+    });
+    let (configuration, site) = configured.context(group.display().to_string())?;
+    let file =
+        survey(readings, &site, options, Present { now: Clock::default().now(), horizon: None })?;
+
+    let (progress, mut contents, mut sorter, mut total) =
+        (Progress::new("Reading", file.rows), Contents::default(), Sorter::new()?, 0);
+    let verdict = read(readings, &file, |lot, rows| {
+        total += lot.len() as u64;
+        for part in lot.parts() {
+            contents.add(&part)?;
+            sorter.add(&part.readings).context("cannot write a temporary file")?;
+        }
+        progress.reach(rows);
+        Ok(())
+    })?;
+    drop(progress);
+
+    let (setup, mut calculator) =
+        (Setup::of(&configuration)?, Offline::new(&configuration, &file.keys)?);
+    let layout = RunTable { inputs: setup.inputs(), has_ids: false };
+    let mut table = Table::new(
+        Format::Csv,
+        &layout.columns(),
+        BufWriter::new(Output(std::io::stdout().lock())),
+    )?;
+    let (progress, mut done) = (Progress::new("Computing", total), 0);
+    sorter.merge(|at, rows| {
+        done += rows.len() as u64;
+        progress.reach(done);
+        let rows = rows.iter().map(PackedValues::unpack).collect::<Result<Vec<_>, _>>()?;
+        let body = calculator.run(at, rows).context("a reading made no run")?;
+        table.add(&layout.row(&Run::new(&setup, configuration.group, at, body)))
+    })?;
+    table.finish()?;
+    drop(progress);
+    eprintln!(
+        "{}\n{}",
+        contents.bindings(&file, &configuration.bindings),
+        contents.outcome(&verdict, "Readings computed")
+    );
+    Ok(())
+}
+
+/// Ends the command quietly when its reader, such as `head`, has had enough.
+struct Output(std::io::StdoutLock<'static>);
+
+impl std::io::Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        match self.0.write(bytes) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
+            written => written,
+        }
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.flush()
+    }
+}

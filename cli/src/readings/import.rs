@@ -1,0 +1,108 @@
+//! `heatbalance import`: reads a file here, by the server's rules, and sends it in parts.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::bail;
+use contracts::{LogId, ReceiptStatus, Value};
+use decode::{Part, Rejected, Site};
+
+use super::progress::Progress;
+use super::report::Contents;
+use super::server::Server;
+use super::{FileOptions, read, survey};
+
+const RECEIPT_PAUSE: Duration = Duration::from_millis(100);
+/// What is accepted is durable, so there is no need to wait for a calculator that is away.
+const LONGEST_STANDSTILL: Duration = Duration::from_secs(30);
+
+pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow::Result<String> {
+    let server = Server::new(url)?;
+    let setup = server.setup()?;
+    let site = Site::new(&setup.device)?;
+    let file = survey(path, &site, options, setup.present)?;
+
+    let progress = Progress::new(if is_dry { "Reading" } else { "Sending" }, file.rows);
+    let (mut contents, mut log_ids) = (Contents::default(), Vec::new());
+    // The server can still refuse a reading that the retention horizon has just passed.
+    let (mut refused, mut first_refusal) = (0, None);
+    let mut verdict = read(path, &file, |readings, rows| {
+        for part in readings.parts() {
+            contents.add(&part)?;
+            if !is_dry {
+                let answer = server.send(&as_json(&part)?, |warning| progress.warn(warning))?;
+                refused += part.readings.len() - answer.accepted;
+                first_refusal = first_refusal.take().or(answer.rejected.into_iter().next());
+                log_ids.extend(answer.log_id);
+            }
+        }
+        progress.reach(rows);
+        Ok(())
+    })?;
+    drop(progress);
+    (verdict.accepted, verdict.rejected_count) =
+        (verdict.accepted - refused, verdict.rejected_count + refused);
+    verdict.rejected.extend(first_refusal.map(|refusal| Rejected { line: None, ..refusal }));
+
+    let bindings = contents.bindings(&file, &setup.device.bindings);
+    if is_dry {
+        return Ok(format!(
+            "{bindings}\n{}\nThis was a dry run: nothing was sent.",
+            contents.outcome(&verdict, "Readings found")
+        ));
+    }
+    let ending = await_runs(&server, &log_ids)?;
+    Ok(format!("{bindings}\n{}\n{ending}", contents.outcome(&verdict, "Readings accepted")))
+}
+
+fn as_json(part: &Part) -> anyhow::Result<Vec<u8>> {
+    let names = part.keys.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+    let mut json = Vec::new();
+    for reading in &part.readings {
+        write!(
+            json,
+            r#"{}{{"ts":"{}","values":"#,
+            if json.is_empty() { '[' } else { ',' },
+            reading.timestamp
+        )?;
+        for (position, (key, value)) in reading.values.unpack()?.iter().enumerate() {
+            write!(json, "{}{}:", if position == 0 { '{' } else { ',' }, names[*key as usize])?;
+            match value {
+                Value::Number(number) => serde_json::to_writer(&mut json, number),
+                Value::Text(text) => serde_json::to_writer(&mut json, text),
+            }?;
+        }
+        json.extend(b"}}");
+    }
+    json.push(b']');
+    Ok(json)
+}
+
+fn await_runs(server: &Server, log_ids: &[LogId]) -> anyhow::Result<&'static str> {
+    let (progress, mut ending) =
+        (Progress::new("Computing", log_ids.len() as u64), "Their runs are saved.");
+    for (done, log_id) in (1..).zip(log_ids) {
+        let began = Instant::now();
+        loop {
+            let receipt = server.receipt(*log_id, |warning| progress.warn(warning))?;
+            match receipt.status {
+                ReceiptStatus::Saved => break,
+                ReceiptStatus::Held => {
+                    ending = "The group is detached: they are kept, and are computed when it gets a dataset.";
+                    break;
+                }
+                ReceiptStatus::Failed => bail!(
+                    "the readings are kept, but some could not be computed: {}",
+                    receipt.cause.unwrap_or_default()
+                ),
+                ReceiptStatus::Queued if began.elapsed() > LONGEST_STANDSTILL => {
+                    return Ok("They are safe in the server's queue, and their runs will follow.");
+                }
+                ReceiptStatus::Queued => std::thread::sleep(RECEIPT_PAUSE),
+            }
+        }
+        progress.reach(done);
+    }
+    Ok(ending)
+}

@@ -1,0 +1,106 @@
+//! The commands that take a file of readings.
+
+pub mod balances;
+pub mod import;
+mod progress;
+mod report;
+mod server;
+mod sorter;
+
+use std::fs::File;
+use std::io::Seek;
+use std::path::Path;
+
+use anyhow::anyhow;
+use decode::{DateOrder, DecimalMark, Hints, Present, ReadingsFile, Site};
+use platform::http::Problem;
+use serde::de::DeserializeOwned;
+
+/// Settles what a file itself leaves open.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Where the file leaves it open")]
+pub struct FileOptions {
+    /// The order of dates such as 01/02/2026: dmy, mdy or ymd
+    #[arg(long, value_name = "ORDER", value_parser = named::<DateOrder>)]
+    date_order: Option<DateOrder>,
+    /// The decimal mark of numbers such as 1,250: point or comma
+    #[arg(long, value_name = "MARK", value_parser = named::<DecimalMark>)]
+    decimal: Option<DecimalMark>,
+    /// The encoding, such as windows-1251, unless it is UTF-8 or has a byte order mark
+    #[arg(long, value_name = "NAME")]
+    charset: Option<String>,
+    /// The sheet of a workbook in which several have readings
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
+}
+
+fn named<Choice: DeserializeOwned>(name: &str) -> serde_json::Result<Choice> {
+    serde_json::from_value(name.into())
+}
+
+/// Marks an error as the input's fault, for the exit code.
+#[derive(Debug)]
+pub struct Refused(pub String);
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+/// The decoder's advice, with this command's options in place of a request's parameters.
+fn refusal(path: &Path, problem: &Problem) -> anyhow::Error {
+    let options = [
+        ("?dateOrder=", "--date-order "),
+        ("?decimal=", "--decimal "),
+        ("?charset=", "--charset "),
+        ("?sheet=", "--sheet "),
+        (" or send Content-Encoding: gzip", ""),
+    ];
+    let cause = options.iter().fold(problem.detail.clone(), |cause, (parameter, option)| {
+        cause.replace(parameter, option)
+    });
+    anyhow!(cause).context(Refused(path.display().to_string()))
+}
+
+fn survey<'a>(
+    path: &Path,
+    site: &'a Site,
+    options: FileOptions,
+    present: Present,
+) -> anyhow::Result<ReadingsFile<'a>> {
+    let FileOptions { date_order, decimal, charset, sheet } = options;
+    let file =
+        open(path).map_err(|error| anyhow!(error).context(Refused(path.display().to_string())))?;
+    let _spinner = progress::spinner("Checking the file");
+    ReadingsFile::survey(file, site, &Hints { date_order, decimal, charset, sheet }, present)
+        .map_err(|problem| refusal(path, &problem))
+}
+
+/// A pipe cannot be read twice, so it is copied first.
+fn open(path: &Path) -> std::io::Result<File> {
+    let mut file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?;
+    if file.metadata()?.is_file() {
+        return Ok(file);
+    }
+    let mut copy = tempfile::tempfile()?;
+    std::io::copy(&mut file, &mut copy)?;
+    copy.rewind().map(|()| copy)
+}
+
+/// Like [`ReadingsFile::read`], for a `take` that fails for reasons of its own.
+fn read(
+    path: &Path,
+    file: &ReadingsFile,
+    mut take: impl FnMut(decode::Readings, u64) -> anyhow::Result<()>,
+) -> anyhow::Result<decode::Verdict> {
+    let mut failure = None;
+    let verdict = file.read(|readings, rows| {
+        failure = take(readings, rows).err();
+        failure.as_ref().map_or(Ok(()), |_| Err(Problem::unparsable("stopped")))
+    });
+    match verdict {
+        Ok(verdict) if verdict.accepted == 0 => Err(refusal(path, &verdict.into_refusal())),
+        verdict => verdict.map_err(|problem| failure.unwrap_or_else(|| refusal(path, &problem))),
+    }
+}

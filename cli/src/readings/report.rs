@@ -1,0 +1,156 @@
+//! What a file holds, how it binds, and what was left out of it.
+
+use std::fmt::Write;
+
+use contracts::{Bindings, Series, Timestamp, Value};
+use decode::{Part, ReadingsFile, Rejected, Verdict};
+use indexmap::IndexMap;
+use thermo::Input;
+
+/// Of a list of keys, or of causes.
+const MOST_SHOWN: usize = 12;
+
+/// Gathered as the readings go by.
+#[derive(Default)]
+pub struct Contents {
+    span: Option<(Timestamp, Timestamp)>,
+    /// By key: its least and greatest number.
+    extremes: Vec<Option<(f64, f64)>>,
+}
+
+/// A file's text must not steer the terminal.
+fn shown(text: &str) -> String {
+    text.replace(char::is_control, " ")
+}
+
+fn listed(names: &[String]) -> String {
+    let more = names.len().saturating_sub(MOST_SHOWN);
+    shown(&names[..names.len() - more].join(", "))
+        + &if more > 0 { format!(" and {more} more") } else { String::new() }
+}
+
+impl Contents {
+    pub fn add(&mut self, part: &Part) -> anyhow::Result<()> {
+        self.extremes.resize(part.keys.len().max(self.extremes.len()), None);
+        for reading in &part.readings {
+            let at = reading.timestamp;
+            self.span =
+                Some(self.span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
+            for (key, value) in reading.values.unpack()? {
+                if let (Value::Number(number), extremes) = (value, &mut self.extremes[key as usize])
+                {
+                    *extremes = Some(extremes.map_or((number, number), |(least, most)| {
+                        (least.min(number), most.max(number))
+                    }));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// A line for each column that a binding asks for.
+    pub fn bindings(&self, file: &ReadingsFile, bindings: &Bindings) -> String {
+        let mut rows = vec![
+            ["Input", "Column", "Values"].map(String::from),
+            ["time".to_owned(), shown(&file.time_columns().join(" + ")), String::new()],
+        ];
+        for (input, binding) in bindings {
+            let quantity = Input::named(input).map(|input| input.declaration().quantity).ok();
+            let usual = quantity.map_or("", |quantity| match binding.counter {
+                Some(_) => quantity.amounts().first().copied().unwrap_or_default(),
+                None => quantity.canonical_unit(),
+            });
+            let scale = binding.scale.map_or(String::new(), |scale| format!(" × {scale}"));
+            let kind = if binding.counter.is_some() { ", a meter's total" } else { "" };
+            for from in binding.keys(input) {
+                let is_named =
+                    |key: &String| *key == from || Series::of(key).is_named_by(&Series::of(&from));
+                let values = match file
+                    .keys
+                    .iter()
+                    .position(is_named)
+                    .map(|key| self.extremes.get(key).copied().flatten())
+                {
+                    None => "NOT IN THE FILE".to_owned(),
+                    Some(None) => "NO NUMBER".to_owned(),
+                    Some(Some((least, most))) => format!(
+                        "{least} to {most}{scale} {}{kind}",
+                        binding.unit.as_deref().unwrap_or(usual)
+                    ),
+                };
+                rows.push([input.clone(), shown(&from), values]);
+            }
+        }
+        let width =
+            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        let line = |[input, key, values]: &[String; 3]| {
+            format!("{input:0$}  {key:1$}  {values}", width(0), width(1)).trim_end().to_owned()
+                + "\n"
+        };
+        rows.iter().map(line).collect()
+    }
+
+    pub fn outcome(&self, verdict: &Verdict, done: &str) -> String {
+        let mut text = format!("{done}: {}", verdict.accepted);
+        if let Some((first, last)) = self.span {
+            write!(text, ", from {first} to {last}").ok();
+        }
+        if !verdict.unbound.is_empty() {
+            write!(text, "\nColumns that no binding names: {}", listed(&verdict.unbound)).ok();
+        }
+        if verdict.rejected_count > 0 {
+            write!(text, "\nRows rejected: {}{}", verdict.rejected_count, causes(verdict)).ok();
+        }
+        if !verdict.skipped.is_empty() {
+            write!(
+                text,
+                "\nValues skipped: {}",
+                verdict.skipped.iter().map(|skipped| skipped.count).sum::<usize>()
+            )
+            .ok();
+        }
+        // A bound key's gaps matter more than those of the many columns that nothing reads.
+        let mut skipped: Vec<_> = verdict.skipped.iter().collect();
+        skipped.sort_by_key(|skipped| verdict.unbound.contains(&skipped.key));
+        for skipped in skipped.iter().take(MOST_SHOWN) {
+            write!(
+                text,
+                "\n  {} of {}; the first: {}",
+                skipped.count,
+                shown(&skipped.key),
+                shown(&skipped.reason)
+            )
+            .ok();
+        }
+        if skipped.len() > MOST_SHOWN {
+            write!(text, "\n  and some of {} more columns", skipped.len() - MOST_SHOWN).ok();
+        }
+        text
+    }
+}
+
+/// Rejections that differ only in their figures and quotations have one cause.
+fn causes(verdict: &Verdict) -> String {
+    let mut alike = IndexMap::<String, (usize, &Rejected)>::new();
+    for rejected in &verdict.rejected {
+        let wording = rejected
+            .reason
+            .split('"')
+            .step_by(2)
+            .flat_map(str::chars)
+            .filter(|c| c.is_alphabetic())
+            .collect();
+        alike.entry(wording).or_insert((0, rejected)).0 += 1;
+    }
+    let mut text: String = alike
+        .values()
+        .take(MOST_SHOWN)
+        .map(|(count, first)| format!("\n  {count} like {}", shown(&first.to_string())))
+        .collect();
+    let unlisted = verdict.rejected_count
+        - alike.values().take(MOST_SHOWN).map(|(count, _)| count).sum::<usize>();
+    if unlisted > 0 {
+        write!(text, "\n  and {unlisted} more").ok();
+    }
+    text
+}

@@ -1,0 +1,135 @@
+//! A server as one of its devices sees it.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use contracts::{DeviceSetup, LogId, ReceiptState};
+use decode::Present;
+use reqwest::{Client, Method, StatusCode, Url};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::runtime::Runtime;
+
+use crate::settings::variable;
+
+const REQUEST_DEADLINE: Duration = Duration::from_secs(100);
+const RETRY_PAUSE: Duration = Duration::from_secs(2);
+/// Outlasts a restart of the server.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct Server {
+    runtime: Runtime,
+    client: Client,
+    telemetry: String,
+    token: String,
+}
+
+#[derive(Deserialize)]
+pub struct Setup {
+    #[serde(flatten)]
+    pub device: DeviceSetup,
+    #[serde(flatten)]
+    pub present: Present,
+}
+
+/// An acceptance, or the refusal of a request of which nothing was accepted.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    pub log_id: Option<LogId>,
+    #[serde(default)]
+    pub accepted: usize,
+    pub rejected: Vec<decode::Rejected>,
+}
+
+impl Server {
+    pub fn new(url: &str) -> anyhow::Result<Self> {
+        let parsed =
+            Url::parse(url).ok().filter(|url| url.scheme() == "http" && url.query().is_none());
+        let parsed =
+            parsed.context("--url: give the server's address, such as http://127.0.0.1:8080")?;
+        let base = parsed.as_str().trim_end_matches('/');
+        let token =
+            variable("HEATBALANCE_TOKEN").context("set HEATBALANCE_TOKEN to the device's token")?;
+        ensure!(
+            token.starts_with(contracts::DEVICE_TOKEN_PREFIX),
+            "HEATBALANCE_TOKEN is not a device's token, which starts with hbd_"
+        );
+        let client = Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(REQUEST_DEADLINE);
+        Ok(Self {
+            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
+            client: client.build()?,
+            telemetry: format!("{}/api/v1/telemetry", base.trim_end_matches("/api/v1/telemetry")),
+            token,
+        })
+    }
+
+    /// An address where nothing answers is more likely wrong than worth waiting for.
+    pub fn setup(&self) -> anyhow::Result<Setup> {
+        self.attempt(Method::GET, "/setup", &[]).map(drop).context("cannot reach the server")?;
+        self.call(Method::GET, "/setup", &[], |warning| eprintln!("{warning}"))
+    }
+
+    pub fn send(&self, body: &[u8], warn: impl Fn(&str)) -> anyhow::Result<Answer> {
+        self.call(Method::POST, "", body, warn)
+    }
+
+    pub fn receipt(&self, log_id: LogId, warn: impl Fn(&str)) -> anyhow::Result<ReceiptState> {
+        self.call(Method::GET, &format!("/{log_id}"), &[], warn)
+    }
+
+    fn attempt(
+        &self,
+        method: Method,
+        path: &str,
+        body: &[u8],
+    ) -> reqwest::Result<(StatusCode, Vec<u8>)> {
+        self.runtime.block_on(async {
+            let request = self.client.request(method, format!("{}{path}", self.telemetry));
+            let response = request.bearer_auth(&self.token).body(body.to_vec()).send().await?;
+            Ok((response.status(), response.bytes().await?.into()))
+        })
+    }
+
+    /// Every reading has its time, so a request may be repeated until it is answered.
+    fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: &[u8],
+        warn: impl Fn(&str),
+    ) -> anyhow::Result<T> {
+        let (began, mut has_warned) = (Instant::now(), false);
+        loop {
+            let cause = match self.attempt(method.clone(), path, body) {
+                Ok((status, body))
+                    if status.is_success() || status == StatusCode::UNPROCESSABLE_ENTITY =>
+                {
+                    return serde_json::from_slice(&body)
+                        .context("the answer is not that of a HeatBalance server");
+                }
+                Ok((status, body)) => {
+                    let problem: serde_json::Value =
+                        serde_json::from_slice(&body).unwrap_or_default();
+                    let cause = format!(
+                        "the server answered {status}: {}",
+                        problem["detail"].as_str().unwrap_or("no cause given")
+                    );
+                    ensure!(matches!(status.as_u16(), 408 | 429 | 502..=504), cause);
+                    cause
+                }
+                Err(error) => format!("{:#}", anyhow::Error::from(error.without_url())),
+            };
+            if began.elapsed() > PATIENCE {
+                bail!("gave up after {PATIENCE:?}; it is safe to run the import again: {cause}");
+            }
+            if !std::mem::replace(&mut has_warned, true) {
+                warn(&format!("Waiting, because {cause}"));
+            }
+            std::thread::sleep(RETRY_PAUSE);
+        }
+    }
+}

@@ -1,0 +1,87 @@
+//! Puts a file's readings in time order on disk, so that their number costs no memory.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::fs::File;
+use std::io::{BufReader, BufWriter, Read, Write};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use contracts::{PackedValues, Reading, Timestamp};
+
+/// Holds lots that are each in time order.
+pub struct Sorter {
+    file: BufWriter<File>,
+    written: u64,
+    /// The first time and the bytes of each.
+    lots: Vec<(Timestamp, Range<u64>)>,
+}
+
+struct Stretch<'a>(&'a File, Range<u64>);
+
+impl Read for Stretch<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
+        let length = bytes.len().min((self.1.end - self.1.start) as usize);
+        self.0
+            .read_at(&mut bytes[..length], self.1.start)
+            .inspect(|read| self.1.start += *read as u64)
+    }
+}
+
+fn read_number(lot: &mut impl Read) -> std::io::Result<Option<i64>> {
+    let mut bytes = [0; 8];
+    match lot.read_exact(&mut bytes) {
+        Err(end) if end.kind() == std::io::ErrorKind::UnexpectedEof => Ok(None),
+        read => read.map(|()| Some(i64::from_le_bytes(bytes))),
+    }
+}
+
+impl Sorter {
+    pub fn new() -> std::io::Result<Self> {
+        Ok(Self { file: BufWriter::new(tempfile::tempfile()?), written: 0, lots: Vec::new() })
+    }
+
+    pub fn add(&mut self, lot: &[Reading]) -> std::io::Result<()> {
+        let start = self.written;
+        for Reading { timestamp, values } in lot {
+            let record =
+                [&timestamp.0.to_le_bytes()[..], &(values.0.len() as i64).to_le_bytes(), &values.0]
+                    .concat();
+            self.file.write_all(&record)?;
+            self.written += record.len() as u64;
+        }
+        self.lots.extend(lot.first().map(|first| (first.timestamp, start..self.written)));
+        Ok(())
+    }
+
+    /// Calls `take` with each time and its readings, which are in the order that they were added.
+    pub fn merge(
+        self,
+        mut take: impl FnMut(Timestamp, &[PackedValues]) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let file = self.file.into_inner()?;
+        let mut next: BinaryHeap<_> =
+            self.lots.iter().enumerate().map(|(lot, (first, _))| Reverse((*first, lot))).collect();
+        // A lot has a buffer only while its times are being passed.
+        let mut readers: Vec<_> = self.lots.iter().map(|_| None).collect();
+        let mut same_time = Vec::new();
+        while let Some(Reverse((at, lot))) = next.pop() {
+            let Range { start, end } = self.lots[lot].1;
+            let reader = readers[lot].get_or_insert_with(|| {
+                BufReader::with_capacity(4096, Stretch(&file, start + 8..end))
+            });
+            let mut values = vec![0; read_number(reader)?.unwrap_or(0) as usize];
+            reader.read_exact(&mut values)?;
+            same_time.push(PackedValues(values));
+            match read_number(reader)? {
+                Some(later) => next.push(Reverse((Timestamp(later), lot))),
+                None => readers[lot] = None,
+            }
+            if next.peek().is_none_or(|Reverse((later, _))| *later > at) {
+                take(at, &same_time)?;
+                same_time.clear();
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,67 @@
+//! What ingest tells others of a group.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{
+    Bindings, BoundInput, Configuration, ConfigurationKey, DeviceKey, Encoding, GroupId, GroupRef,
+    Message, Timestamp, WorkspaceId,
+};
+
+/// For the group's members, also after it was deleted.
+#[derive(Serialize, Deserialize)]
+pub struct GroupRecord {
+    pub group: GroupRef,
+    pub device_names: Vec<(DeviceKey, String)>,
+}
+
+impl GroupRecord {
+    pub fn path(id: GroupId) -> String {
+        format!("/internal/groups/{id}")
+    }
+
+    /// Where other services find the keys of a workspace's groups, deleted ones included.
+    pub fn keys_path(workspace: WorkspaceId) -> String {
+        format!("/internal/workspaces/{workspace}/groups")
+    }
+
+    /// A POST there answers with a configuration of the group as it is now, with the
+    /// dataset version in the body or else the newest.
+    pub fn configurations_path(id: GroupId) -> String {
+        format!("/internal/groups/{id}/configurations")
+    }
+}
+
+/// How a device's readings are read and bound.
+#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DeviceSetup {
+    pub time_zone: Option<String>,
+    #[schema(value_type = indexmap::IndexMap<String, crate::Binding>)]
+    pub bindings: Bindings,
+    /// Whether the key `batch` tells a kiln's cycles apart.
+    pub in_batches: bool,
+}
+
+impl DeviceSetup {
+    pub fn of(configuration: &Configuration, time_zone: Option<String>) -> Self {
+        let in_batches = matches!(configuration.parse(), Ok((bound, Some(constants))) if BoundInput::in_batches(&bound, &constants));
+        Self { time_zone, bindings: configuration.bindings.clone(), in_batches }
+    }
+}
+
+/// A detached group has a dataset again.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GroupAttachedEvent {
+    /// Becomes the id of the recomputation, so a repeat starts no second one.
+    pub attachment_id: Uuid,
+    pub group: GroupRef,
+    pub configuration: ConfigurationKey,
+    pub timestamp: Timestamp,
+}
+
+impl Message for GroupAttachedEvent {
+    const TYPES: &[&str] = &["GroupAttachedEvent"];
+    const ENCODING: Encoding = Encoding::Json;
+}

@@ -1,0 +1,73 @@
+//! A run as it is sent and stored.
+
+use serde::{Deserialize, Serialize};
+use thermo::{Balance, Input};
+
+use crate::Value;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RunBody {
+    pub physics_version: u16,
+    /// In canonical units: the inputs that the configuration alone does not fix.
+    pub inputs: Vec<(Input, Value)>,
+    pub balance: Balance,
+    /// Packed behind the rest only where there are any, since most runs have none.
+    #[serde(skip)]
+    pub entries: Entries,
+}
+
+/// What summaries need of a run beside its balance.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Entries {
+    /// One for each input that has a counter.
+    pub meters: Vec<MeterReading>,
+    /// The batch that is in the kiln.
+    pub batch: Option<String>,
+    pub notes: Vec<BatchNote>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MeterReading {
+    pub input: Input,
+    /// Microseconds before the run up to which the meter is counted. `None` before its first total.
+    pub uncounted: Option<i64>,
+    pub steps: Vec<MeterStep>,
+}
+
+/// What a meter counted in a span that ends with the run.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct MeterStep {
+    pub microseconds: i64,
+    /// In the input's canonical amount.
+    pub amount: f64,
+    /// Where it is bought, and its heat is known.
+    pub kwh: Option<f64>,
+}
+
+/// Values of a batch's charge that came apart from its cycle, such as a lab's.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct BatchNote {
+    pub batch: String,
+    pub charge: Vec<(Input, f64)>,
+}
+
+impl RunBody {
+    pub fn pack(&self) -> postcard::Result<Vec<u8>> {
+        let bytes = postcard::to_extend(self, Vec::with_capacity(256))?;
+        if self.entries == Entries::default() {
+            return Ok(bytes);
+        }
+        postcard::to_extend(&self.entries, bytes)
+    }
+
+    pub fn unpack(bytes: &[u8]) -> postcard::Result<Self> {
+        match postcard::take_from_bytes(bytes)? {
+            (body, []) => Ok(body),
+            (body, rest) => Ok(Self { entries: postcard::from_bytes(rest)?, ..body }),
+        }
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = (Input, f64)> {
+        self.inputs.iter().filter_map(|(input, value)| Some((*input, value.number()?)))
+    }
+}

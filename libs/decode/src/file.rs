@@ -1,0 +1,77 @@
+//! A CSV or XLSX file of any size, read by the rules of a request.
+//!
+//! What only the whole file can tell, such as its date order, is settled before the first reading
+//! is handed on. So a file that is refused has sent nothing.
+
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::os::unix::fs::FileExt;
+
+use platform::http::{Problem, Reply};
+
+use crate::collector::{Collector, Spill};
+use crate::csv::Layout;
+use crate::local_time::Habits;
+use crate::text::{self, Text, unreadable};
+use crate::{Hints, Present, Readings, Site, Verdict, is_workbook, xlsx};
+
+pub struct ReadingsFile<'a> {
+    text: Text<'static>,
+    layout: Layout,
+    habits: Habits,
+    site: &'a Site,
+    present: Present,
+    /// How many rows [`Self::read`] will go through.
+    pub rows: u64,
+    /// Every column or tag that is not the time.
+    pub keys: Vec<String>,
+}
+
+impl<'a> ReadingsFile<'a> {
+    pub fn survey(file: File, site: &'a Site, hints: &Hints, present: Present) -> Reply<Self> {
+        let mut start = [0; 4];
+        file.read_at(&mut start, 0).map_err(unreadable)?;
+        let (file, encoding) = if is_workbook(&start) {
+            let sheet = hints.sheet.as_deref();
+            (
+                xlsx::to_csv(BufReader::new(file), site, sheet, usize::MAX, tempfile::tempfile)?,
+                encoding_rs::UTF_8,
+            )
+        } else {
+            (file, text::encoding(hints.charset.as_deref())?)
+        };
+        let text = Text::new(encoding, move || {
+            let mut file = file.try_clone()?;
+            std::io::Seek::rewind(&mut file)?;
+            Ok(Box::new(file) as Box<dyn Read>)
+        });
+        let layout = Layout::find(&text, site, hints)?
+            .filter(|layout| !layout.header.time_columns.is_empty())
+            .ok_or_else(|| {
+                Problem::unparsable("this is not CSV or XLSX with a header and a column of times")
+            })?;
+
+        let mut collector = Collector::new(site, present);
+        collector.spill = Spill::Discard;
+        layout.read(&text, &mut collector)?;
+        let (rows, keys) = (collector.rows_read(), collector.key_names());
+        let habits = collector.survey_times().habits(hints.date_order)?;
+        Ok(Self { text, layout, habits, site, present, rows, keys })
+    }
+
+    /// The names of the columns that hold the time.
+    pub fn time_columns(&self) -> Vec<&str> {
+        let header = &self.layout.header;
+        header.time_columns.iter().map(|column| header.names[*column].as_str()).collect()
+    }
+
+    /// Hands on the readings in the file's order, a few thousand at a time, each lot sorted by time
+    /// and with the number of rows read so far.
+    pub fn read(&self, mut take: impl FnMut(Readings, u64) -> Reply<()>) -> Reply<Verdict> {
+        let mut collector = Collector::new(self.site, self.present);
+        collector.spill = Spill::To(self.habits, &mut take);
+        self.layout.read(&self.text, &mut collector)?;
+        collector.spill_all()?;
+        Ok(collector.into_verdict())
+    }
+}

@@ -1,0 +1,105 @@
+//! JSON and JSON Lines: `{"timestamp": …, "values": {…}}`, the same flat, or arrays of either.
+
+use platform::http::{Problem, Reply};
+use serde::de::IgnoredAny;
+
+use crate::collector::{Cell, Collector};
+use crate::json_walk::{each_element, each_member, quote_bare_words, text_of};
+use crate::stamp::{self, Stamp};
+use crate::{number, senml};
+
+pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
+    let is_json = |text| serde_json::from_str::<IgnoredAny>(text);
+    let mut checked = is_json(text);
+    let mended = checked.as_ref().err().and_then(|_| quote_bare_words(text));
+    let text = mended.as_deref().inspect(|mended| checked = is_json(mended)).unwrap_or(text);
+    let error = match checked {
+        Ok(_) if senml::is_told_by(text.trim(), collector.site) => {
+            return senml::decode(text.trim(), collector);
+        }
+        Ok(_) => return document(text.trim(), 0, collector).map_err(not_json),
+        Err(error) => error,
+    };
+    // One broken document is no JSON Lines just because a line inside it happens to be whole.
+    let lines = || (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
+    let whole = |line: &str| {
+        line.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(line).is_ok()
+    };
+    let sample: Vec<bool> = lines().take(100).map(|(_, line)| whole(line)).collect();
+    if !sample[0] && 2 * sample.iter().filter(|whole| **whole).count() <= sample.len() {
+        return Err(not_json(error));
+    }
+    for (number, line) in lines() {
+        match serde_json::from_str::<IgnoredAny>(line) {
+            Ok(_) if senml::is_told_by(line, collector.site) => senml::decode(line, collector)?,
+            Ok(_) => document(line, number, collector).map_err(not_json)?,
+            Err(error) => {
+                collector.row(number, |_| Err(format!("not JSON, from column {}", error.column())))
+            }
+        }
+    }
+    Ok(())
+}
+
+fn not_json(error: impl std::fmt::Display) -> Problem {
+    Problem::unparsable(format!("not JSON: {error}"))
+}
+
+/// `text` is valid JSON: one row, or an array of them.
+fn document(text: &str, line: u32, collector: &mut Collector) -> Result<(), String> {
+    let mut add = |text| {
+        collector.row(line, |collector| row(text, collector));
+        Ok(())
+    };
+    if text.starts_with('[') { each_element(text, add) } else { add(text) }
+}
+
+fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
+    let (mut time, mut values, mut other_time) = (None, None, None);
+    each_member(text, |key, value| {
+        if value.contains(':')
+            && ["datetime", "date", "@timestamp"].iter().any(|name| key.eq_ignore_ascii_case(name))
+        {
+            other_time = Some(value.trim_matches('"'));
+        }
+        if key != "values" || !value.starts_with('{') {
+            member(key, value, Some(&mut time), collector)
+        } else if values.replace(value).is_some() {
+            Err("the key \"values\" is given twice".to_owned())
+        } else {
+            Ok(())
+        }
+    })?;
+    // Beside a time of the row's own, a value named `Ts` is a temperature.
+    let mut sought = time.is_none().then_some(&mut time);
+    each_member(values.unwrap_or("{}"), |key, value| {
+        member(key, value, sought.as_deref_mut(), collector)
+    })?;
+    // Taking such a row for the present would put old data on top of the live one.
+    time.map_or_else(|| other_time.map_or(Ok(Stamp::Absent), stamp::parse), Ok)
+}
+
+fn member(
+    key: &str,
+    value: &str,
+    time: Option<&mut Option<Stamp>>,
+    collector: &mut Collector,
+) -> Result<(), String> {
+    let text = || text_of(value);
+    if let Some(time) = time.filter(|_| collector.site.is_time_name(key)) {
+        if time.is_some() {
+            return Err("the row has more than one of timestamp, ts and time".to_owned());
+        }
+        *time = Some(match number::plain(value) {
+            _ if value == "null" => Stamp::Absent,
+            Some(epoch) if value.contains(['e', 'E']) => stamp::parse(&epoch.to_string())?,
+            _ => stamp::parse(&text()?)?,
+        });
+        return Ok(());
+    }
+    let key = collector.key(key)?;
+    match number::plain(value).filter(|_| collector.is_bound(key) || !number::is_code(value)) {
+        Some(number) => collector.cell(key, Cell::Number(number)),
+        None => collector.cell(key, Cell::Text(&text()?)),
+    }
+}

@@ -1,0 +1,92 @@
+//! A file that is read in pieces gives what one request with all of it gives.
+
+use std::io::Write;
+
+use super::*;
+
+/// The readings in time order, the verdict, and how many lots they came in.
+fn read_file(bytes: &[u8]) -> Result<(Vec<String>, Verdict, usize), String> {
+    let (mut file, site) = (tempfile::tempfile().expect("a file"), site());
+    file.write_all(bytes).expect("room");
+    let file = ReadingsFile::survey(file, &site, &Hints::default(), present())
+        .map_err(|problem| problem.detail)?;
+    let mut lots = Vec::new();
+    let verdict = file.read(|readings, _| {
+        lots.push(written(readings));
+        Ok(())
+    });
+    let mut lines = lots.concat();
+    lines.sort();
+    Ok((lines, verdict.map_err(|problem| problem.detail)?, lots.len()))
+}
+
+#[track_caller]
+fn assert_same_as_a_request(bytes: &[u8], readings: usize) -> Verdict {
+    let ((lines, verdict, lots), (mut whole, of_whole)) =
+        (read_file(bytes).expect("a file"), read_with(bytes, Hints::default()).expect("a body"));
+    whole.sort();
+    assert!(lots > 1 && lines == whole, "{lots} lots");
+    assert_eq!((lines.len(), format!("{verdict:?}")), (readings, format!("{of_whole:?}")));
+    verdict
+}
+
+#[test]
+fn the_last_row_can_tell_the_date_order_and_the_decimal_mark() {
+    let row = |second: usize| {
+        format!(
+            "01/02/2025 {}:{:02}:{:02};1,250;\"é\r\n;\"\r\n",
+            second / 3600,
+            second / 60 % 60,
+            second % 60
+        )
+    };
+    let rows: String = (0..12_000).map(row).collect();
+    let text = format!(
+        "\u{feff}Dryer 2\r\n\r\ntime;flow;note\r\n{rows}\r\nsoon;1;\r\n13/02/2025 0:00;1,5;\r\n"
+    );
+    let verdict = assert_same_as_a_request(
+        &text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
+        12_001,
+    );
+    assert_eq!(verdict.rejected[0].line, Some(24_005));
+    assert!(
+        read_file(text.as_bytes()).unwrap().0[0].starts_with("2025-01-31T23:00:00Z flow=1.25 ")
+    );
+}
+
+#[test]
+fn an_hour_that_occurs_twice_is_not_cut_in_two() {
+    let zone = TimeZone::get("Europe/Berlin").unwrap();
+    let start: jiff::Timestamp = "2025-10-25T23:00:00Z".parse().unwrap();
+    let row = |second| {
+        format!("{},{second}\n", zone.to_datetime(start + jiff::SignedDuration::from_secs(second)))
+    };
+    assert_same_as_a_request(
+        format!("time,flow\n{}", (0..14_400).rev().map(row).collect::<String>()).as_bytes(),
+        14_400,
+    );
+}
+
+#[test]
+fn a_workbook_and_a_row_for_each_tag_are_files_too() {
+    assert_eq!(read_file(&workbook(&["July"], "")).unwrap().0, read(workbook(&["July"], "")));
+    let rows: String = (0..12_000)
+        .map(|row| {
+            format!("{},{},{row},Good\n", 1_760_000_000 + row / 2, ["flow", "t_in"][row % 2])
+        })
+        .collect();
+    assert_same_as_a_request(format!("time,tag,value,status\n{rows}").as_bytes(), 6000);
+}
+
+#[test]
+fn a_file_that_cannot_be_sent_twice_or_is_broken_far_down_is_refused_whole() {
+    assert!(read_file(b"flow,t_in\n1,2\n").unwrap_err().contains("a column of times"));
+    let rows = "1760000000,1,\n".repeat(100_000);
+    let unclosed = format!("time,flow,note\n{rows}1760000001,1,\"6 inch\n{rows}");
+    assert!(read_file(unclosed.as_bytes()).unwrap_err().contains("line 100002 is never closed"));
+    assert!(
+        read_file(&[format!("time,flow,note\n{rows}").as_bytes(), b"\xb0"].concat())
+            .unwrap_err()
+            .contains("not UTF-8")
+    );
+}

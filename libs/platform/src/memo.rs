@@ -1,0 +1,36 @@
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+/// Past this it starts again; most of what it holds is then out of use.
+const MOST_ENTRIES: usize = 30_000;
+
+/// Keeps what never changes and is costly to fetch.
+pub struct Memo<Key, Value>(Mutex<HashMap<Key, Arc<Value>>>);
+
+impl<Key, Value> Default for Memo<Key, Value> {
+    fn default() -> Self {
+        Self(Mutex::default())
+    }
+}
+
+impl<Key: Eq + Hash, Value> Memo<Key, Value> {
+    pub async fn get(
+        &self,
+        key: Key,
+        fetch: impl Future<Output = anyhow::Result<Value>>,
+    ) -> anyhow::Result<Arc<Value>> {
+        if let Some(value) = self.0.lock().get(&key) {
+            return Ok(value.clone());
+        }
+        let value = Arc::new(fetch.await?);
+        let mut kept = self.0.lock();
+        if kept.len() >= MOST_ENTRIES {
+            kept.clear();
+        }
+        kept.insert(key, value.clone());
+        Ok(value)
+    }
+}

@@ -1,0 +1,95 @@
+//! A table as an HTTP answer that is written only as fast as the client reads it.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::http::header;
+use axum::response::{IntoResponse, Response};
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+
+use crate::{Cell, Format, Table};
+
+const CHUNK_BYTES: usize = 64 << 10;
+/// A client that reads nothing for this long is given up.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+#[derive(Clone, Default)]
+struct Unsent(Arc<Mutex<Vec<u8>>>);
+
+impl Write for Unsent {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        self.0.lock().write(bytes)
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        Ok(())
+    }
+}
+
+pub struct Download {
+    table: Table<Unsent>,
+    unsent: Unsent,
+    /// `None` says that the table is whole.
+    chunks: mpsc::Sender<Option<Vec<u8>>>,
+}
+
+impl Download {
+    pub async fn add(&mut self, row: &[Cell<'_>]) -> anyhow::Result<()> {
+        self.table.add(row)?;
+        if self.unsent.0.lock().len() >= CHUNK_BYTES {
+            let chunk = std::mem::take(&mut *self.unsent.0.lock());
+            self.chunks.send_timeout(Some(chunk), PATIENCE).await?;
+        }
+        // Writing is not I/O, and requests share these threads.
+        tokio::task::consume_budget().await;
+        Ok(())
+    }
+
+    async fn finish(self) -> anyhow::Result<()> {
+        self.table.finish()?;
+        let rest = std::mem::take(&mut *self.unsent.0.lock());
+        self.chunks.send_timeout(Some(rest), PATIENCE).await?;
+        Ok(self.chunks.send_timeout(None, PATIENCE).await?)
+    }
+}
+
+/// If `fill` fails the answer breaks off, so that a part never passes for the whole.
+pub fn download<Filling>(
+    name: &'static str,
+    format: Format,
+    columns: &[String],
+    fill: impl FnOnce(Download) -> Filling,
+) -> anyhow::Result<Response>
+where
+    Filling: Future<Output = anyhow::Result<Download>> + Send + 'static,
+{
+    let (unsent, (chunks, written)) = (Unsent::default(), mpsc::channel(2));
+    let client = chunks.clone();
+    let filling =
+        fill(Download { table: Table::new(format, columns, unsent.clone())?, unsent, chunks });
+    tokio::spawn(async move {
+        if let Err(error) = async { filling.await?.finish().await }.await
+            && !client.is_closed()
+        {
+            tracing::warn!("an export of {name} broke off: {error:#}");
+        }
+    });
+    let body = futures_util::stream::try_unfold(written, async |mut written| {
+        let chunk = written.recv().await.ok_or("the export broke off")?;
+        Ok::<_, &str>(chunk.map(|chunk| (chunk, written)))
+    });
+    let (extension, media_type) = match format {
+        Format::Csv => ("csv", "text/csv; charset=utf-8"),
+        Format::Xlsx => {
+            ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
+        }
+    };
+    let headers = [
+        (header::CONTENT_TYPE, media_type.to_owned()),
+        (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{extension}\"")),
+    ];
+    Ok((headers, Body::from_stream(body)).into_response())
+}

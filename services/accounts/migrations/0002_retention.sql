@@ -1,0 +1,2 @@
+-- Null keeps everything.
+ALTER TABLE accounts.workspaces ADD retention_days integer;

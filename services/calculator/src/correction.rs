@@ -1,0 +1,31 @@
+use contracts::{ConfigurationKey, Timestamp};
+use serde::{Deserialize, Serialize};
+
+/// What a recomputation does: it puts a range of readings under another configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Correction {
+    pub configuration: ConfigurationKey,
+    pub from: Timestamp,
+    pub to: Timestamp,
+    pub ordered_at: Timestamp,
+    /// Whether it leaves alone the readings that have a run.
+    pub only_held: bool,
+}
+
+impl Correction {
+    /// What was accepted after it was ordered has a set-up that is at least as new.
+    pub fn applies(
+        &self,
+        at: Timestamp,
+        received_at: Timestamp,
+        configuration: ConfigurationKey,
+        is_held: bool,
+    ) -> bool {
+        let is_meant = if self.only_held {
+            is_held && configuration < self.configuration
+        } else {
+            received_at <= self.ordered_at
+        };
+        is_meant && (self.from..self.to).contains(&at)
+    }
+}

@@ -1,0 +1,195 @@
+//! A meter's recent totals, and the rate that they give.
+
+use std::collections::VecDeque;
+
+use contracts::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use crate::meter_step::{LEAD, Limits, Plateau, Step, judge};
+
+/// Kept beyond what is needed, so that a remembered trail also serves a reading that is a little late.
+const SPARE: usize = 4;
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Trail {
+    plateaus: VecDeque<Plateau>,
+    /// Whether the meter has totals before these.
+    pub has_earlier: bool,
+    #[serde(skip)]
+    judged_by: Option<Limits>,
+    /// Of the first plateaus.
+    #[serde(skip)]
+    steps: VecDeque<Step>,
+}
+
+pub struct Rate {
+    /// Counts an hour, if enough is known.
+    pub hourly: Option<f64>,
+    /// Whether the newest total is not believed.
+    pub is_in_doubt: bool,
+    /// Since when and how much, if the total has changed just now.
+    pub step: Option<(Timestamp, f64)>,
+    pub counted_until: Timestamp,
+}
+
+impl Trail {
+    pub fn len(&self) -> usize {
+        self.plateaus.len()
+    }
+
+    pub fn last_at(&self) -> Option<Timestamp> {
+        self.plateaus.back().map(|plateau| plateau.last_at)
+    }
+
+    /// Whether a total at that time still has a bearing on the rate.
+    pub fn reaches_back_to(&self, at: Timestamp) -> bool {
+        self.plateaus.front().is_some_and(|oldest| oldest.last_at <= at) || !self.has_earlier
+    }
+
+    /// How many plateaus ended `seconds` or more before the newest total.
+    fn lead(&self, seconds: i32) -> usize {
+        let start = self.last_at().unwrap_or_default().minus_seconds(seconds);
+        self.plateaus.partition_point(|plateau| plateau.last_at <= start)
+    }
+
+    /// Whether the totals of the last `seconds` can be judged.
+    pub fn suffices_for(&self, seconds: i32) -> bool {
+        !self.has_earlier || self.lead(seconds) >= LEAD
+    }
+
+    /// Adds the newest total, and keeps what the last `seconds` need.
+    pub fn push(&mut self, at: Timestamp, total: f64, seconds: i32) {
+        match self.plateaus.back_mut() {
+            Some(last) if last.total == total => last.last_at = at,
+            _ => self.plateaus.push_back(Plateau { total, first_at: at, last_at: at }),
+        }
+        for _ in LEAD + SPARE..self.lead(seconds) {
+            self.plateaus.pop_front();
+            self.steps.pop_front();
+            self.has_earlier = true;
+        }
+    }
+
+    /// Adds the total before the oldest.
+    pub fn prepend(&mut self, at: Timestamp, total: f64) {
+        match self.plateaus.front_mut() {
+            Some(first) if first.total == total => first.first_at = at,
+            _ => self.plateaus.push_front(Plateau { total, first_at: at, last_at: at }),
+        }
+    }
+
+    /// This trail, continued into the past by another that holds its oldest total.
+    pub fn behind(&self, other: &Self) -> Option<Self> {
+        let oldest = self.plateaus.front()?;
+        let shared = other
+            .plateaus
+            .iter()
+            .position(|plateau| (plateau.first_at..=plateau.last_at).contains(&oldest.first_at))?;
+        let joint = Plateau { first_at: other.plateaus[shared].first_at, ..*oldest };
+        let plateaus =
+            other.plateaus.range(..shared).chain([&joint]).chain(self.plateaus.range(1..));
+        Some(Self {
+            plateaus: plateaus.copied().collect(),
+            has_earlier: other.has_earlier,
+            ..Self::default()
+        })
+    }
+
+    fn judge_all(&mut self, limits: &Limits) {
+        if self.judged_by.replace(*limits) != Some(*limits) {
+            self.steps.clear();
+        }
+        for index in self.steps.len()..self.plateaus.len() {
+            let recent: Vec<_> =
+                self.plateaus.range(index.saturating_sub(LEAD)..=index).copied().collect();
+            self.steps.push_back(judge(&recent, limits));
+        }
+    }
+
+    /// The increase over the window that ends with the last believed total, if that is from `since`
+    /// or later. What is unknown of the window, such as the change of a meter, is left out of it.
+    pub fn rate(&mut self, at: Timestamp, since: Timestamp, limits: &Limits) -> Option<Rate> {
+        self.judge_all(limits);
+        let backwards = || self.plateaus.iter().zip(&self.steps).rev();
+        // A total that stands for a whole window is a new meter at rest, unless it is a dropout's zero.
+        let is_believed = |(plateau, step): &(&Plateau, &Step)| {
+            **step != Step::Ignored
+                || (plateau.total != 0.0
+                    && plateau.first_at.plus_seconds(limits.window_seconds) <= plateau.last_at)
+        };
+        let newest = backwards().next()?;
+        let is_in_doubt = !is_believed(&newest);
+        let believed =
+            backwards().take_while(|(plateau, _)| plateau.last_at >= since).find(is_believed);
+        let hourly = believed.and_then(|(last, _)| {
+            let start = last.last_at.minus_seconds(limits.window_seconds);
+            let (mut unread_until, mut increase, mut known) = (last.last_at, 0.0, 0);
+            for (plateau, step) in backwards().take_while(|(plateau, _)| plateau.last_at > start) {
+                if plateau.last_at > unread_until
+                    || !(plateau.last_at == unread_until || is_believed(&(plateau, step)))
+                {
+                    continue;
+                }
+                known += plateau.last_at.0 - plateau.first_at.max(start).0;
+                if let Step::Counted { since, amount } = *step {
+                    let inside = (plateau.first_at.0 - since.max(start).0).max(0);
+                    increase += amount * inside as f64 / (plateau.first_at.0 - since.0) as f64;
+                    (known, unread_until) = (known + inside, since);
+                }
+            }
+            (known > 0).then(|| increase * 3.6e9 / known as f64)
+        });
+        let step = match newest {
+            (plateau, Step::Counted { since, amount }) if plateau.first_at == at => {
+                Some((*since, *amount))
+            }
+            _ => None,
+        };
+        let counted_until = backwards().nth(usize::from(is_in_doubt))?.0.last_at;
+        Some(Rate { hourly, is_in_doubt, step, counted_until })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIMITS: Limits =
+        Limits { modulus: None, max_rate: Some(400.0), ceiling: 1e7, window_seconds: 900 };
+
+    fn rates(totals: impl Iterator<Item = (i32, f64)>) -> Vec<Rate> {
+        let mut trail = Trail::default();
+        let read = |(second, total)| {
+            let at = Timestamp::YEAR_2000.plus_seconds(second);
+            trail.push(at, total, 1200);
+            trail.rate(at, at.minus_seconds(300), &LIMITS).unwrap()
+        };
+        totals.map(read).collect()
+    }
+
+    #[test]
+    fn a_coarse_meter_gives_a_steady_rate_however_often_it_is_polled() {
+        for poll in [1, 10, 60] {
+            let rates = rates(
+                (0..=7200).step_by(poll).map(|second| (second, f64::from(500 + second / 36))),
+            );
+            for rate in &rates[900 / poll..] {
+                assert!((rate.hourly.unwrap() - 100.0).abs() <= 4.01 && !rate.is_in_doubt);
+            }
+            assert_eq!(rates.iter().filter_map(|rate| Some(rate.step?.1)).sum::<f64>(), 200.0);
+        }
+    }
+
+    #[test]
+    fn a_long_dropout_has_no_rate_and_is_counted_when_it_ends() {
+        let total =
+            |minute: i32| if (10..70).contains(&minute) { 0.0 } else { f64::from(9000 + minute) };
+        let rates = rates((0..72).map(|minute| (60 * minute, total(minute))));
+        assert_eq!(
+            [0, 9, 12, 30, 70].map(|minute| rates[minute].hourly),
+            [None, Some(60.0), Some(60.0), None, Some(60.0)]
+        );
+        assert!(rates[10..70].iter().all(|rate| rate.is_in_doubt));
+        assert_eq!(rates[70].step, Some((Timestamp::YEAR_2000.plus_seconds(540), 61.0)));
+    }
+}

@@ -1,0 +1,224 @@
+//! Tells what a meter counted from a wrap, a glitch and a new meter.
+//!
+//! A total is judged by the few before it and by nothing else, so that every order of arrival, and
+//! every point from which history is read again, gives the same answer.
+
+use contracts::Timestamp;
+use serde::{Deserialize, Serialize};
+
+/// How many earlier totals a step may start from.
+const LOOK_BACK: usize = 6;
+/// How many must precede a total for it to be judged. The oldest one's start may be unknown.
+pub const LEAD: usize = LOOK_BACK + 2;
+/// Without `maxRate`, a rise this many times as fast as usual is a leap.
+const LEAP: f64 = 100.0;
+/// Steps within this factor of each other are alike.
+const ALIKE: f64 = 10.0;
+
+/// A total, for as long as the meter went on showing it.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plateau {
+    pub total: f64,
+    pub first_at: Timestamp,
+    pub last_at: Timestamp,
+}
+
+/// In the meter's own counts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Limits {
+    pub modulus: Option<f64>,
+    pub max_rate: Option<f64>,
+    /// The top of the input's physical range.
+    pub ceiling: f64,
+    pub window_seconds: i32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Step {
+    First,
+    Counted { since: Timestamp, amount: f64 },
+    Ignored,
+}
+
+/// The step to the last of `plateaus`, which has [`LEAD`] before it or all that there are.
+pub fn judge(plateaus: &[Plateau], limits: &Limits) -> Step {
+    let last = plateaus.len() - 1;
+    let Some((mut base, mut amount)) = start_of_step(plateaus, limits) else {
+        return if last == 0 { Step::First } else { Step::Ignored };
+    };
+    // What seemed a leap was the load going up, if the meter goes on at that pace.
+    if let ([.., before, leap, this], None) = (plateaus, limits.max_rate)
+        && base == last - 1
+        && (0.0..=ALIKE * rate(leap, this)).contains(&rate(before, leap))
+        && start_of_step(&plateaus[..last], limits).is_none()
+    {
+        (base, amount) = (base - 1, this.total - before.total);
+    }
+    Step::Counted { since: plateaus[base].last_at, amount }
+}
+
+fn rate(from: &Plateau, to: &Plateau) -> f64 {
+    (to.total - from.total) / to.first_at.hours_since(from.last_at)
+}
+
+/// The earlier total from which the last follows with the least increase, and that increase.
+fn start_of_step(plateaus: &[Plateau], limits: &Limits) -> Option<(usize, f64)> {
+    let (this, all_earlier) = plateaus.split_last()?;
+    let skipped = all_earlier.len().saturating_sub(LOOK_BACK);
+    let earlier = &all_earlier[skipped..];
+    let habits = Habits::of(earlier);
+    let increase_from = |index: usize| {
+        let base = &earlier[index];
+        let increase = habits.increase(base, this, limits)?;
+        let counted_before =
+            |later| habits.increase(base, later, limits).is_some_and(|counted| counted > increase);
+        // After a dropout to zero, the meter's whole total would pass for one step.
+        let returns = |before: &Plateau| {
+            base.total == 0.0 && before.total > 0.0 && this.total > before.total / 2.0
+        };
+        (!earlier[index + 1..].iter().any(counted_before)
+            && !earlier[..index].last().is_some_and(returns))
+        .then_some((skipped + index, increase))
+    };
+    (0..earlier.len()).rev().filter_map(increase_from).min_by(|a, b| a.1.total_cmp(&b.1))
+}
+
+/// How the meter has been rising.
+struct Habits {
+    /// An hour.
+    usual_rate: Option<f64>,
+    /// The last total, and the rate at which it was reached.
+    last: Option<(Plateau, f64)>,
+    usual_rise: Option<f64>,
+}
+
+impl Habits {
+    fn of(earlier: &[Plateau]) -> Self {
+        let shown: Vec<_> = earlier.iter().filter(|plateau| plateau.total != 0.0).collect();
+        let median = |figure: fn(&Plateau, &Plateau) -> f64| {
+            let mut rises: Vec<_> = shown
+                .windows(2)
+                .map(|pair| figure(pair[0], pair[1]))
+                .filter(|rise| *rise > 0.0)
+                .collect();
+            rises.sort_by(f64::total_cmp);
+            rises.get(rises.len().saturating_sub(1) / 2).copied()
+        };
+        Self {
+            usual_rate: median(rate),
+            last: earlier
+                .last_chunk()
+                .filter(|[from, _]| from.total != 0.0)
+                .map(|[from, to]| (*to, rate(from, to))),
+            usual_rise: median(|from, to| to.total - from.total),
+        }
+    }
+
+    /// What the meter counted between two totals, if it can have.
+    fn increase(&self, from: &Plateau, to: &Plateau, limits: &Limits) -> Option<f64> {
+        let wrap = if to.total < from.total { limits.modulus? } else { 0.0 };
+        let (increase, hours) =
+            (to.total - from.total + wrap, to.first_at.hours_since(from.last_at));
+        let is_possible = match (limits.max_rate, self.usual_rate) {
+            (Some(max_rate), _) => {
+                // A coarse meter's pulse has been building up while its total stood still.
+                let stood = from
+                    .last_at
+                    .hours_since(from.first_at)
+                    .min(f64::from(limits.window_seconds) / 3600.0);
+                let is_pulse = self.usual_rise.is_none_or(|usual| increase <= ALIKE * usual);
+                increase <= max_rate * (hours + if is_pulse { stood } else { 0.0 }) * (1.0 + 1e-9)
+            }
+            (None, Some(usual)) if wrap > 0.0 => {
+                increase < wrap / 2.0 && increase <= ALIKE * usual * hours
+            }
+            (None, Some(usual)) => {
+                let goes_on = self.last.is_some_and(|(last, rate)| {
+                    last == *from && (rate / ALIKE..=rate * ALIKE).contains(&(increase / hours))
+                });
+                increase <= LEAP * usual * hours || goes_on
+            }
+            (None, None) => {
+                wrap == 0.0 || increase < wrap / if to.total == 0.0 { LEAP } else { 2.0 }
+            }
+        };
+        (is_possible && (0.0..=limits.ceiling * hours).contains(&increase)).then_some(increase)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// What is counted at each total after the first, a minute apart; NaN where it is ignored.
+    #[track_caller]
+    fn assert_counted(
+        totals: &[f64],
+        modulus: Option<f64>,
+        max_rate: Option<f64>,
+        expected: &[f64],
+    ) {
+        let at = |minute: i32| Timestamp::YEAR_2000.plus_seconds(60 * minute);
+        let plateaus: Vec<_> = (0..)
+            .zip(totals)
+            .map(|(minute, total)| Plateau {
+                total: *total,
+                first_at: at(minute),
+                last_at: at(minute),
+            })
+            .collect();
+        let limits = Limits { modulus, max_rate, ceiling: 1e7, window_seconds: 900 };
+        let counted = |end| match judge(&plateaus[..=end], &limits) {
+            Step::Counted { amount, .. } => amount,
+            _ => f64::NAN,
+        };
+        let counted: Vec<_> = (1..totals.len()).map(counted).collect();
+        assert_eq!(
+            format!("{counted:?}"),
+            format!("{expected:?}"),
+            "{totals:?}, {modulus:?}, {max_rate:?}"
+        );
+    }
+
+    const NO: f64 = f64::NAN;
+
+    #[test]
+    fn wraps_dropouts_and_new_meters_are_told_apart_with_or_without_a_limit() {
+        for max_rate in [Some(1000.0), None] {
+            let modulus = Some(65_536.0);
+            assert_counted(&[65_530.0, 4.0], modulus, max_rate, &[10.0]);
+            assert_counted(&[65_520.0, 65_528.0, 0.0, 8.0], modulus, max_rate, &[8.0, 8.0, 8.0]);
+            for modulus in [modulus, None] {
+                assert_counted(&[9000.0, 0.0, 9002.0], modulus, max_rate, &[NO, 2.0]);
+                assert_counted(&[60_000.0, 0.0, 60_002.0], modulus, max_rate, &[NO, 2.0]);
+                assert_counted(&[60_000.0, 60_002.0, 3.0, 5.0], modulus, max_rate, &[2.0, NO, 2.0]);
+                assert_counted(
+                    &[100.0, 102.0, 50_000.0, 50_002.0],
+                    modulus,
+                    max_rate,
+                    &[2.0, NO, 2.0],
+                );
+                assert_counted(
+                    &[100.0, 102.0, 65_535.0, 106.0],
+                    modulus,
+                    max_rate,
+                    &[2.0, NO, 4.0],
+                );
+                assert_counted(&[100.0, 3.4e38, 104.0], modulus, max_rate, &[NO, 4.0]);
+                assert_counted(&[100.0, 105.0, 104.0, 106.0], modulus, max_rate, &[5.0, NO, 1.0]);
+                assert_counted(
+                    &[100.0, 105.0, 0.0, 3.0, 7.0],
+                    modulus,
+                    max_rate,
+                    &[5.0, NO, 3.0, 4.0],
+                );
+            }
+        }
+    }
+
+    #[test]
+    fn a_burner_that_goes_from_pilot_to_full_loses_nothing() {
+        let totals = [1.0, 2.0, 3.0, 4.0, 504.0, 1004.0, 1504.0];
+        assert_counted(&totals, None, None, &[1.0, 1.0, 1.0, NO, 1000.0, 500.0]);
+    }
+}

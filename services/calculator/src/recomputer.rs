@@ -1,0 +1,116 @@
+//! Works through recomputations a turn at a time. A turn counts only once its runs are saved, so a
+//! crash repeats at most one, and the queue never holds more than one of each calculator.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+use bus::Handler;
+use contracts::{
+    Caller, GroupAttachedEvent, LogId, Outcome, ReceiptPart, ReceiptState, ReceiptStatus, Timestamp,
+};
+use platform::{is_outage, retention};
+use tokio::time::{Instant, sleep};
+
+use crate::Calculator;
+use crate::correction::Correction;
+use crate::store::recomputations::{self as store, Job};
+use crate::sweep::{Sweep, advance_all};
+
+const WINDOWS_IN_TURN: usize = 4;
+const RECEIPT_PAUSE: Duration = Duration::from_millis(25);
+/// Well below the time after which a round is taken for stuck.
+const ROUND: Duration = Duration::from_secs(5);
+
+pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<()> {
+    let (began, runtime) = (Instant::now(), &calculator.runtime);
+    while began.elapsed() < ROUND {
+        // The row's lock keeps other calculators off this job, and ends with this process.
+        let mut claim = runtime.database.begin().await?;
+        let Some(job) = store::claim(&mut claim).await? else { break };
+        let (done_until, failure) = match take_turn(&calculator, &job).await {
+            Ok(reached) => (reached, None),
+            Err(error) if is_outage(&error) => return Err(error),
+            Err(fault) => (job.done_until, Some(format!("{fault:#}"))),
+        };
+        store::record(&mut claim, job.id, done_until, failure, runtime.clock.now()).await?;
+        claim.commit().await?;
+    }
+    Ok(())
+}
+
+/// Returns the time up to which the job is then done.
+async fn take_turn(calculator: &Calculator, job: &Job) -> anyhow::Result<Timestamp> {
+    let clock = &calculator.runtime.clock;
+    let days = retention::fetch(&calculator.accounts).await?.remove(&job.group.owner_id);
+    let from = days
+        .map_or(job.done_until, |days| job.done_until.max(retention::horizon(clock.now(), days)));
+    let mut sweep = [Sweep::correcting(job.group, job.correction, from)];
+    let mut awaited = Vec::new();
+    for _ in 0..WINDOWS_IN_TURN {
+        if sweep[0].next_time().is_none() {
+            break;
+        }
+        let mut commands = advance_all(calculator, &mut sweep).await?;
+        let (log_id, total) = (clock.new_id(), commands.len() as u32);
+        for (first, command) in (0..).zip(&mut commands) {
+            let outcome = Outcome::Saved;
+            command.receipts.push(ReceiptPart {
+                log_id,
+                total,
+                first,
+                count: 1,
+                earliest: from,
+                latest: from,
+                outcome,
+            });
+        }
+        awaited.extend((total > 0).then_some(log_id));
+        calculator.saver(contracts::Lane::Bulk).send(commands).await?;
+    }
+    for log_id in awaited {
+        until_saved(calculator, log_id).await?;
+    }
+    Ok(sweep[0].next_time().unwrap_or(job.correction.to))
+}
+
+async fn until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Result<()> {
+    loop {
+        let state = calculator.runs.get(Caller::Service, &ReceiptState::path(log_id)).await?;
+        match state.context("runs gives no receipts")? {
+            ReceiptState { status: ReceiptStatus::Queued, .. } => sleep(RECEIPT_PAUSE).await,
+            ReceiptState { cause: Some(cause), .. } => {
+                bail!("some runs could not be saved: {cause}")
+            }
+            _ => return Ok(()),
+        }
+    }
+}
+
+/// Has a group's held readings computed when it gets a dataset again.
+pub struct Attachments(pub Arc<Calculator>);
+
+impl Handler for Attachments {
+    type Item = GroupAttachedEvent;
+
+    async fn handle(&self, events: Vec<GroupAttachedEvent>) -> anyhow::Result<()> {
+        for event in events {
+            let correction = Correction {
+                configuration: event.configuration,
+                from: Timestamp::EPOCH,
+                to: Timestamp::FAR_FUTURE,
+                ordered_at: event.timestamp,
+                only_held: true,
+            };
+            let configuration = self.0.plans.configuration(event.configuration).await?;
+            store::insert(
+                &self.0.runtime.database,
+                event.attachment_id.into(),
+                &configuration,
+                &correction,
+            )
+            .await?;
+        }
+        Ok(())
+    }
+}

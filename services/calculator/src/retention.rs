@@ -1,0 +1,41 @@
+//! Removes the readings that retention no longer keeps.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use contracts::{Caller, GroupKey, GroupRecord, KeyIndex, Timestamp, WorkspaceId};
+
+use crate::Calculator;
+use crate::memory::Memory;
+use crate::store::{self, READINGS};
+
+const BLOCKS_IN_TRANSACTION: i64 = 4096;
+
+pub async fn remove(
+    calculator: Arc<Calculator>,
+    workspace: WorkspaceId,
+    cut: Timestamp,
+) -> anyhow::Result<()> {
+    let groups: Option<Vec<GroupKey>> =
+        calculator.ingest.get(Caller::Service, &GroupRecord::keys_path(workspace)).await?;
+    for group in groups.context("ingest has no list of groups")? {
+        loop {
+            let mut transaction = calculator.runtime.database.begin().await?;
+            let locked = store::lock_groups(&mut transaction, &[group]).await?;
+            // The oldest runs that are kept may still be computed again, and need what went into them.
+            let cut = cut.minus_seconds(Memory::unpack(&locked[0].memory)?.longest_reach());
+            let step = READINGS
+                .start_of(&mut transaction, group, BLOCKS_IN_TRANSACTION)
+                .await?
+                .map_or(cut, |start| start.min(cut));
+            READINGS
+                .remove_before::<Vec<(KeyIndex, String)>>(&mut transaction, group, step)
+                .await?;
+            transaction.commit().await?;
+            if step == cut {
+                break;
+            }
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,120 @@
+use std::collections::{BTreeSet, HashMap};
+use std::ops::Range;
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::response::Response;
+use contracts::{GroupId, GroupKey, GroupRecord, Timestamp, Value};
+use platform::http::{Path, Problem, Query, Reply, Viewer, check_range};
+use serde::Deserialize;
+use spreadsheet::{Cell, Download, Format, download};
+use sqlx::PgPool;
+use utoipa::IntoParams;
+
+use super::group_record;
+use crate::Calculator;
+use crate::moment::{Keys, Moment};
+use crate::store::READINGS;
+
+/// A little under the width of a sheet.
+const MOST_KEYS: usize = 16_000;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ReadingsQuery {
+    /// Inclusive.
+    from: Option<Timestamp>,
+    /// Exclusive.
+    to: Option<Timestamp>,
+    /// By default csv.
+    #[param(inline)]
+    format: Option<Format>,
+}
+
+/// Export a group's readings as they came
+///
+/// A row for each time and device, oldest first, and a column for each key, bound or not.
+#[utoipa::path(get, path = "/api/v1/groups/{id}/readings", tag = "History", params(ReadingsQuery),
+    responses((status = 200, description = "The whole range, streamed", content(
+        (String = "text/csv"), (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
+pub async fn export_readings(
+    Viewer(member): Viewer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<GroupId>,
+    Query(query): Query<ReadingsQuery>,
+) -> Reply<Response> {
+    check_range(query.from, query.to)?;
+    let (record, pool) =
+        (group_record(&calculator, member, id).await?, calculator.runtime.database.clone());
+    let range = query.from.unwrap_or_default()..query.to.unwrap_or(Timestamp::FAR_FUTURE);
+    let names = key_names(&pool, record.group.key, &range).await?;
+    let columns: Vec<_> =
+        std::iter::once("device".to_owned()).chain(names.iter().cloned()).collect();
+    let format = query.format.unwrap_or(Format::Csv);
+    Ok(download("readings", format, &columns, |table| write(pool, record, range, names, table))?)
+}
+
+async fn key_names(
+    pool: &PgPool,
+    group: GroupKey,
+    range: &Range<Timestamp>,
+) -> Reply<BTreeSet<String>> {
+    let (mut names, mut cursor) = (BTreeSet::new(), READINGS.cursor(group, range.clone()));
+    while let Some(blocks) = cursor.next(&mut *pool.acquire().await?).await? {
+        for block in &blocks {
+            names.extend(Moment::key_names(block, range)?);
+        }
+        if names.len() > MOST_KEYS {
+            return Err(Problem::invalid(
+                "to",
+                format!("the range has over {MOST_KEYS} keys; take a shorter one"),
+            ));
+        }
+    }
+    Ok(names)
+}
+
+async fn write(
+    pool: PgPool,
+    record: GroupRecord,
+    range: Range<Timestamp>,
+    names: BTreeSet<String>,
+    mut table: Download,
+) -> anyhow::Result<Download> {
+    let devices: HashMap<_, _> = record.device_names.into_iter().collect();
+    let mut keys = Keys::default();
+    for name in &names {
+        keys.index(name);
+    }
+    let mut cursor = READINGS.cursor(record.group.key, range.clone());
+    loop {
+        // A slow client must not hold a connection.
+        let Some(blocks) = cursor.next(&mut *pool.acquire().await?).await? else {
+            return Ok(table);
+        };
+        for block in &blocks {
+            for moment in
+                Moment::unpack(block, &mut keys)?.iter().filter(|moment| range.contains(&moment.at))
+            {
+                for device in moment.devices() {
+                    let mut row = vec![Cell::Empty; 2 + names.len()];
+                    (row[0], row[1]) = (
+                        Cell::Time(moment.at),
+                        devices.get(&device).cloned().unwrap_or_default().into(),
+                    );
+                    // A key that first came after the export began has no column.
+                    for (key, value) in
+                        moment.values_of(device).filter(|(key, _)| (*key as usize) < names.len())
+                    {
+                        row[2 + *key as usize] = match value {
+                            Value::Number(number) => Cell::Number(*number),
+                            Value::Text(text) => Cell::Text(text.as_ref().into()),
+                        };
+                    }
+                    table.add(&row).await?;
+                }
+            }
+        }
+    }
+}

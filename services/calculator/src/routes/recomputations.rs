@@ -1,0 +1,142 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use contracts::{Caller, Configuration, GroupId, GroupRecord, Member, RecomputationId, Timestamp};
+use platform::http::{
+    Body, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer, check_range,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::group_record;
+use crate::Calculator;
+use crate::correction::Correction;
+use crate::store::recomputations::{self as store, Wanted};
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RecomputationRequest {
+    /// Inclusive. By default the first reading.
+    from: Option<Timestamp>,
+    /// Exclusive. By default past the last reading.
+    to: Option<Timestamp>,
+    /// A version of the group's dataset. By default the newest.
+    dataset_version: Option<i32>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Recomputation {
+    pub id: RecomputationId,
+    pub group_id: GroupId,
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
+    pub dataset_version: i32,
+    /// Whether it began by itself when the group got a dataset again, for the held readings alone.
+    pub only_held: bool,
+    pub status: RecomputationStatus,
+    /// From 0 to 1.
+    pub progress: f64,
+    /// Why it `failed`.
+    pub cause: Option<String>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum RecomputationStatus {
+    Running,
+    /// Every run of the range is saved.
+    Done,
+    Failed,
+}
+
+fn unknown() -> Problem {
+    Problem::not_found("recomputation")
+}
+
+async fn find(
+    calculator: &Calculator,
+    member: Member,
+    id: RecomputationId,
+) -> Reply<Json<Recomputation>> {
+    let mut found =
+        store::read(&calculator.runtime.database, member.workspace, Wanted::One(id), 1).await?;
+    found.pop().map(Json).ok_or_else(unknown)
+}
+
+/// Compute a group's history again
+///
+/// Applies today's bindings, and today's dataset or the named version, to the readings accepted so
+/// far. It goes on after a crash. A group's recomputations run in the order that they were asked for.
+#[utoipa::path(post, path = "/api/v1/groups/{id}/recomputations", tag = "History", request_body = Option<RecomputationRequest>,
+    responses((status = 202, description = "It has begun", body = Recomputation)))]
+pub async fn create_recomputation(
+    Engineer(member): Engineer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(group): Path<GroupId>,
+    request: Option<Body<RecomputationRequest>>,
+) -> Reply<Response> {
+    let request = request.map(|body| body.0).unwrap_or_default();
+    check_range(request.from, request.to)?;
+    let (clock, path) = (&calculator.runtime.clock, GroupRecord::configurations_path(group));
+    let (id, ordered_at) = (clock.new_id(), clock.now());
+    let configured =
+        calculator.ingest.post(Caller::Member(member), &path, &request.dataset_version).await?;
+    let configuration: Configuration = match configured {
+        Ok(configuration) => configuration,
+        Err(refusal) => return Ok(refusal),
+    };
+    let [from, to] =
+        [request.from.unwrap_or_default(), request.to.unwrap_or(Timestamp::FAR_FUTURE)]
+            .map(|at| at.clamp(Timestamp::EPOCH, Timestamp::FAR_FUTURE));
+    let correction =
+        Correction { configuration: configuration.key, from, to, ordered_at, only_held: false };
+    store::insert(&calculator.runtime.database, id, &configuration, &correction).await?;
+    Ok((StatusCode::ACCEPTED, find(&calculator, member, id).await?).into_response())
+}
+
+/// List a group's recomputations
+#[utoipa::path(get, path = "/api/v1/groups/{id}/recomputations", tag = "History", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Recomputation>)))]
+pub async fn list_recomputations(
+    Viewer(member): Viewer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<GroupId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Recomputation>>> {
+    let wanted = Wanted::OfGroup {
+        group: group_record(&calculator, member, id).await?.group.key,
+        after: paging.after_id()?,
+    };
+    let found =
+        store::read(&calculator.runtime.database, member.workspace, wanted, paging.rows()?).await?;
+    paging.page(found, |recomputation| recomputation.id)
+}
+
+/// See how far a recomputation is
+#[utoipa::path(get, path = "/api/v1/recomputations/{id}", tag = "History",
+    responses((status = 200, description = "The recomputation", body = Recomputation)))]
+pub async fn get_recomputation(
+    Viewer(member): Viewer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<RecomputationId>,
+) -> Reply<Json<Recomputation>> {
+    find(&calculator, member, id).await
+}
+
+/// Stop a recomputation, and take it off the list
+///
+/// The runs that it has replaced stay as they now are.
+#[utoipa::path(delete, path = "/api/v1/recomputations/{id}", tag = "History", responses((status = 204, description = "Stopped")))]
+pub async fn delete_recomputation(
+    Engineer(member): Engineer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<RecomputationId>,
+) -> Reply<StatusCode> {
+    let found = store::delete(&calculator.runtime.database, member.workspace, id).await?;
+    found.then_some(StatusCode::NO_CONTENT).ok_or_else(unknown)
+}

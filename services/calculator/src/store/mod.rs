@@ -1,0 +1,80 @@
+pub mod recomputations;
+
+use std::collections::HashMap;
+
+use contracts::{DeviceKey, GroupKey, Timestamp};
+use sqlx::{PgConnection, PgPool, Result, query, query_as};
+use timeline::Table;
+
+pub const READINGS: Table = Table("calculator.readings");
+
+pub struct LockedGroup {
+    pub key: GroupKey,
+    pub revision: i64,
+    pub memory: Vec<u8>,
+}
+
+/// Locks the groups and raises their revisions. Taking `keys` in ascending order avoids deadlock.
+pub async fn lock_groups(
+    transaction: &mut PgConnection,
+    keys: &[GroupKey],
+) -> Result<Vec<LockedGroup>> {
+    let locked = query_as!(
+        LockedGroup,
+        "INSERT INTO calculator.groups AS old SELECT key, 1, '' FROM unnest($1::int4[]) AS key ORDER BY key
+         ON CONFLICT (key) DO UPDATE SET revision = old.revision + 1 RETURNING key, revision, memory",
+        keys
+    );
+    let mut locked = locked.fetch_all(transaction).await?;
+    locked.sort_by_key(|group| group.key);
+    Ok(locked)
+}
+
+pub async fn save_memories(
+    transaction: &mut PgConnection,
+    keys: &[GroupKey],
+    memories: &[Vec<u8>],
+) -> Result<()> {
+    query!(
+        "UPDATE calculator.groups SET memory = new.memory
+         FROM unnest($1::int4[], $2::bytea[]) AS new (key, memory) WHERE groups.key = new.key",
+        keys,
+        memories
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub type IdempotencyKey = (DeviceKey, Vec<u8>);
+
+/// The time that stands for each key: the proposed one, unless an earlier request had the key.
+pub async fn resolve_idempotency_keys(
+    pool: &PgPool,
+    proposed: Vec<(IdempotencyKey, Timestamp)>,
+) -> Result<HashMap<IdempotencyKey, Timestamp>> {
+    let ((devices, hashes), times): ((Vec<_>, Vec<_>), Vec<_>) = proposed.into_iter().unzip();
+    let resolved = query!(
+        "INSERT INTO calculator.idempotency_keys AS old
+         SELECT device, hash, min(at) FROM unnest($1::int4[], $2::bytea[], $3::timestamptz[]) AS new (device, hash, at)
+         GROUP BY device, hash ORDER BY device, hash
+         ON CONFLICT (device_key, key_hash) DO UPDATE SET stamped_at = old.stamped_at
+         RETURNING device_key, key_hash, stamped_at",
+        &devices,
+        &hashes,
+        &times as &[Timestamp]
+    );
+    Ok(resolved
+        .fetch_all(pool)
+        .await?
+        .into_iter()
+        .map(|row| ((row.device_key, row.key_hash), row.stamped_at))
+        .collect())
+}
+
+pub async fn expire_idempotency_keys(pool: PgPool, before: Timestamp) -> anyhow::Result<()> {
+    query!("DELETE FROM calculator.idempotency_keys WHERE stamped_at < $1", before)
+        .execute(&pool)
+        .await?;
+    Ok(())
+}

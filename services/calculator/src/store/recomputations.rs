@@ -1,0 +1,141 @@
+use anyhow::Context;
+use contracts::{Configuration, GroupKey, GroupRef, RecomputationId, Timestamp, WorkspaceId};
+use sqlx::{PgConnection, PgPool, Result, query};
+use uuid::Uuid;
+
+use crate::correction::Correction;
+use crate::routes::recomputations::{Recomputation, RecomputationStatus};
+
+pub struct Job {
+    pub id: RecomputationId,
+    pub group: GroupRef,
+    pub correction: Correction,
+    pub done_until: Timestamp,
+}
+
+pub async fn insert(
+    pool: &PgPool,
+    id: RecomputationId,
+    configuration: &Configuration,
+    correction: &Correction,
+) -> anyhow::Result<()> {
+    query!(
+        "INSERT INTO calculator.recomputations (id, workspace_id, group_key, group_id, configuration_key,
+             dataset_version, starts_at, ends_at, done_until, only_held, created_at, worked_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $7, $9, $10, $10) ON CONFLICT DO NOTHING",
+        id.0,
+        configuration.group.owner_id.0,
+        configuration.group.key,
+        configuration.group.id.0,
+        configuration.key,
+        configuration.dataset.as_ref().context("a recomputation needs a dataset")?.version,
+        correction.from,
+        correction.to,
+        correction.only_held,
+        correction.ordered_at
+    )
+    .execute(pool)
+    .await?;
+    Ok(())
+}
+
+/// Locks the job that has waited longest. A group's jobs run in their order, so the last one stands.
+pub async fn claim(transaction: &mut PgConnection) -> Result<Option<Job>> {
+    query!(
+        "SELECT id, workspace_id, group_key, group_id, configuration_key, starts_at, ends_at, done_until, only_held, created_at
+         FROM calculator.recomputations job
+         WHERE done_until < ends_at AND failure IS NULL AND NOT EXISTS (
+             SELECT FROM calculator.recomputations
+             WHERE group_key = job.group_key AND id < job.id AND done_until < ends_at AND failure IS NULL)
+         ORDER BY worked_at LIMIT 1 FOR UPDATE SKIP LOCKED"
+    )
+    .map(|row| Job {
+        id: row.id.into(),
+        group: GroupRef { key: row.group_key, id: row.group_id.into(), owner_id: row.workspace_id.into() },
+        correction: Correction {
+            configuration: row.configuration_key,
+            from: row.starts_at,
+            to: row.ends_at,
+            ordered_at: row.created_at,
+            only_held: row.only_held,
+        },
+        done_until: row.done_until,
+    })
+    .fetch_optional(transaction)
+    .await
+}
+
+pub async fn record(
+    transaction: &mut PgConnection,
+    id: RecomputationId,
+    done_until: Timestamp,
+    failure: Option<String>,
+    now: Timestamp,
+) -> Result<()> {
+    query!("UPDATE calculator.recomputations SET done_until = $2, failure = $3, worked_at = $4 WHERE id = $1", id.0, done_until, failure, now)
+        .execute(transaction)
+        .await
+        .map(drop)
+}
+
+pub enum Wanted {
+    One(RecomputationId),
+    OfGroup { group: GroupKey, after: Uuid },
+}
+
+/// Progress is the share of the range's blocks that lie behind.
+pub async fn read(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    wanted: Wanted,
+    rows: i64,
+) -> Result<Vec<Recomputation>> {
+    let (id, group, after) = match wanted {
+        Wanted::One(id) => (Some(id.0), None, Uuid::nil()),
+        Wanted::OfGroup { group, after } => (None, Some(group), after),
+    };
+    query!(
+        r#"SELECT id, group_id, dataset_version, starts_at, ends_at, only_held, failure, created_at,
+                  done_until >= ends_at AS "is_done!",
+                  CASE WHEN done_until >= ends_at THEN 1 ELSE (
+                      SELECT count(*) FILTER (WHERE block.starts_at < done_until) / (count(*) + 1)::float8
+                      FROM calculator.readings block
+                      WHERE block.group_key = job.group_key AND block.starts_at >= job.starts_at AND block.starts_at < ends_at)
+                  END AS "progress!"
+           FROM calculator.recomputations job
+           WHERE workspace_id = $1 AND (id = $2 OR (group_key = $3 AND id > $4)) ORDER BY id LIMIT $5"#,
+        workspace.0,
+        id,
+        group,
+        after,
+        rows
+    )
+    .map(|row| Recomputation {
+        id: row.id.into(),
+        group_id: row.group_id.into(),
+        from: Some(row.starts_at).filter(|from| *from > Timestamp::EPOCH),
+        to: Some(row.ends_at).filter(|to| *to < Timestamp::FAR_FUTURE),
+        dataset_version: row.dataset_version,
+        only_held: row.only_held,
+        status: match (row.is_done, &row.failure) {
+            (_, Some(_)) => RecomputationStatus::Failed,
+            (true, None) => RecomputationStatus::Done,
+            (false, None) => RecomputationStatus::Running,
+        },
+        progress: row.progress,
+        cause: row.failure,
+        created_at: row.created_at,
+    })
+    .fetch_all(pool)
+    .await
+}
+
+/// Returns whether there was one.
+pub async fn delete(pool: &PgPool, workspace: WorkspaceId, id: RecomputationId) -> Result<bool> {
+    let delete = query!(
+        "DELETE FROM calculator.recomputations WHERE workspace_id = $1 AND id = $2",
+        workspace.0,
+        id.0
+    );
+    Ok(delete.execute(pool).await?.rows_affected() > 0)
+}

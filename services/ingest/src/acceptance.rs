@@ -1,0 +1,130 @@
+//! What every telemetry route does: check the whole request, publish it, wait for the confirm.
+
+use axum::extract::Request;
+use axum::http::{HeaderMap, StatusCode, header};
+use contracts::{DeviceId, Lane, LogId, TelemetryReceivedEvent};
+use decode::{Hints, Precision, Verdict};
+use platform::http::{Problem, Reply};
+use platform::secrets;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::Ingest;
+use crate::body::SMALL_BODY_BYTES;
+use crate::rate_limit::REQUESTS_A_SECOND;
+
+/// A request with more readings is a backfill.
+const MOST_LIVE_READINGS: usize = 100;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Accepted {
+    /// For `GET /api/v1/telemetry/{logId}`.
+    log_id: LogId,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+impl Accepted {
+    /// For a protocol whose success has no body: why not all was kept, if it was not.
+    pub fn shortfall(self) -> Option<String> {
+        let Verdict { accepted, rejected_count, rejected, .. } = &self.verdict;
+        let first = rejected.first()?;
+        Some(match accepted {
+            0 => self.verdict.into_refusal().detail,
+            _ => format!("partial write: {first} (rejected: {rejected_count}, kept: {accepted})"),
+        })
+    }
+}
+
+pub enum Format {
+    /// Told by the body.
+    Any(Hints),
+    LineProtocol(Option<Precision>),
+}
+
+/// Once this returns, what the verdict counts as accepted is durable. That may be nothing.
+pub async fn accept(
+    ingest: &Ingest,
+    device: DeviceId,
+    mut format: Format,
+    request: Request,
+) -> Reply<Accepted> {
+    let (head, body) = request.into_parts();
+    // The header is gone where gzip was undone.
+    if head.headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
+        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "use gzip, or none")
+            .at("Content-Encoding"));
+    }
+    if let Format::Any(hints @ Hints { charset: None, .. }) = &mut format {
+        hints.charset = charset(&head.headers);
+    }
+    let (sender, intake) = ingest.registry.sender(device).await?;
+    if !sender.rate_limit.admits(ingest.runtime.clock.now()) {
+        let cause = format!(
+            "a device may send {REQUESTS_A_SECOND} requests a second; put several readings in one"
+        );
+        return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, cause));
+    }
+    let device = &sender.device;
+    let (bytes, _share) = ingest.bodies.read(body).await?;
+    let received_at = ingest.runtime.clock.now();
+
+    // With the body in it, a key that is used again for other values cannot overwrite the first.
+    let idempotency_key = head.headers.get("idempotency-key").filter(|key| !key.is_empty());
+    let idempotency_key = idempotency_key
+        .map(|key| secrets::hash([secrets::hash(key), secrets::hash(&bytes)].concat()));
+
+    let small = bytes.len() <= SMALL_BODY_BYTES && !decode::is_workbook(&bytes);
+    let decoding = {
+        let intake = intake.clone();
+        let present = ingest.horizons.present(intake.group.owner_id, received_at);
+        move || match format {
+            Format::Any(hints) => decode::any_format(&bytes, &intake.site, &hints, present),
+            Format::LineProtocol(precision) => {
+                decode::line_protocol(&bytes, &intake.site, precision, present)
+            }
+        }
+    };
+    let (readings, verdict) =
+        if small { decoding() } else { tokio::task::spawn_blocking(decoding).await? }?;
+
+    let log_id = ingest.runtime.keys.seal_log_id(
+        ingest.runtime.clock.new_id(),
+        intake.group.owner_id,
+        device.id,
+    );
+    let idempotency_key = idempotency_key.filter(|_| readings.has_untimed);
+    let total = readings.len();
+    let parts = readings.parts().map(|part| TelemetryReceivedEvent {
+        log_id,
+        device_id: device.id,
+        device_key: device.key,
+        sensor_type: device.sensor_type.clone(),
+        group: intake.group,
+        configuration: intake.configuration,
+        calculation_type: intake.calculation_type,
+        received_at,
+        idempotency_key,
+        total: total as u32,
+        first: part.first as u32,
+        keys: part.keys,
+        readings: part.readings,
+        revision: None,
+    });
+    let lane = if small && total <= MOST_LIVE_READINGS { Lane::Live } else { Lane::Bulk };
+    ingest.publishers[lane as usize].send(parts).await?;
+    metrics::counter!("heatbalance_readings_accepted_total").increment(verdict.accepted as u64);
+    Ok(Accepted { log_id, verdict })
+}
+
+fn charset(headers: &HeaderMap) -> Option<String> {
+    let mut parameters = headers
+        .get(header::CONTENT_TYPE)?
+        .to_str()
+        .ok()?
+        .split(';')
+        .filter_map(|part| part.split_once('='));
+    let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    Some(label.trim_matches([' ', '"']).to_owned())
+}

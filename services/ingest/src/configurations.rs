@@ -1,0 +1,80 @@
+//! What the calculator and runs ask ingest about a group.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use axum::Json;
+use axum::extract::State;
+use contracts::{
+    BoundInput, Caller, Configuration, ConfigurationKey, Dataset, GroupId, GroupKey, GroupRecord,
+    WorkspaceId,
+};
+use platform::http::{Body, Engineer, Internal, Page, Path, Problem, Reply, Viewer};
+
+use crate::store::{Change, devices, groups as store};
+use crate::{Ingest, groups};
+
+pub async fn get_configuration(
+    _: Internal,
+    State(ingest): State<Arc<Ingest>>,
+    Path(key): Path<ConfigurationKey>,
+) -> Reply<Json<Configuration>> {
+    store::configuration(&ingest.runtime.database, key)
+        .await?
+        .map(Json)
+        .ok_or_else(|| Problem::not_found("configuration"))
+}
+
+pub async fn get_group_record(
+    Viewer(member): Viewer,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<GroupId>,
+) -> Reply<Json<GroupRecord>> {
+    let pool = &ingest.runtime.database;
+    let group = store::reference(pool, member.workspace, id)
+        .await?
+        .ok_or_else(|| Problem::not_found("group"))?;
+    Ok(Json(GroupRecord { group, device_names: devices::names(pool, id).await? }))
+}
+
+pub async fn list_group_keys(
+    _: Internal,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<WorkspaceId>,
+) -> Reply<Json<Vec<GroupKey>>> {
+    Ok(Json(store::keys(&ingest.runtime.database, id).await?))
+}
+
+/// Asks datasets itself, since the event of an edit made just now may still be on its way.
+pub async fn configure(
+    Engineer(member): Engineer,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<GroupId>,
+    Body(version): Body<Option<i32>>,
+) -> Reply<Json<Configuration>> {
+    let pool = &ingest.runtime.database;
+    let detached =
+        || Problem::invalid("datasetId", "the group is detached; give it a dataset first");
+    let group = groups::find(pool, member.workspace, id).await?;
+    let path = Dataset::path(group.dataset_id.ok_or_else(detached)?);
+    let dataset: Dataset = match version {
+        None => ingest.datasets.get(Caller::Member(member), &path).await?.ok_or_else(detached)?,
+        Some(version) => {
+            let path = format!("{path}/versions?limit=1&cursor={}", version.max(1) - 1);
+            let page: Page<Dataset> =
+                ingest.datasets.get(Caller::Member(member), &path).await?.ok_or_else(detached)?;
+            let named = page.items.into_iter().find(|dataset| dataset.version == version);
+            named.ok_or_else(|| {
+                Problem::invalid("datasetVersion", "the dataset has no such version")
+            })?
+        }
+    };
+    groups::check_fit(&dataset, &BoundInput::all(&group.bindings, group.max_age_seconds)?)?;
+
+    let mut change = Change::begin(pool).await?;
+    store::follow_dataset(&mut change, dataset.id, dataset.version, Some(&dataset.snapshot()))
+        .await?;
+    let key = store::add_configuration(&mut change, &group, &dataset.snapshot()).await?;
+    ingest.registry.commit(change).await?;
+    Ok(Json(store::configuration(pool, key).await?.context("the new configuration is gone")?))
+}

@@ -1,0 +1,39 @@
+use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+
+use contracts::Timestamp;
+
+pub const REQUESTS_A_SECOND: i64 = 2000;
+const SECOND: i64 = 1_000_000;
+
+/// One device's allowance, of which it may use a second's worth at once.
+#[derive(Default)]
+pub struct RateLimit {
+    /// When the requests so far will have been paid for.
+    paid_at: AtomicI64,
+}
+
+impl RateLimit {
+    pub fn admits(&self, now: Timestamp) -> bool {
+        let after_one_more = |paid_at: i64| {
+            // A debt of over two seconds can only come from a clock that was set back.
+            let debt =
+                Some(paid_at - now.0).filter(|debt| (0..2 * SECOND).contains(debt)).unwrap_or(0);
+            (debt < SECOND).then_some(now.0 + debt + SECOND / REQUESTS_A_SECOND)
+        };
+        self.paid_at.fetch_update(Relaxed, Relaxed, after_one_more).is_ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_device_gets_2000_requests_at_once_and_2000_more_each_second() {
+        let limit = RateLimit::default();
+        let admitted = |at: i64| (0..5000).filter(|_| limit.admits(Timestamp(at))).count();
+        let start = Timestamp::YEAR_2000.0;
+        let times = [start, start + SECOND / 4, start + 60 * SECOND, start];
+        assert_eq!(times.map(admitted), [2000, 500, 2000, 2000]);
+    }
+}

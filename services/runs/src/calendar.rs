@@ -1,0 +1,93 @@
+//! Cuts time into the periods of a summary.
+
+use std::ops::Range;
+
+use contracts::Timestamp;
+use jiff::ToSpan;
+use jiff::tz::TimeZone;
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum BucketSize {
+    Hour,
+    Day,
+    Month,
+}
+
+pub enum Calendar {
+    Whole,
+    QuarterHours,
+    Local(BucketSize, TimeZone),
+}
+
+impl Calendar {
+    /// The period that holds `at`.
+    pub fn period(&self, at: Timestamp) -> anyhow::Result<Range<Timestamp>> {
+        let (size, zone) = match self {
+            Self::Whole => return Ok(Timestamp::EPOCH..Timestamp::FAR_FUTURE),
+            Self::QuarterHours => return Ok(at.quarter_hour()..at.quarter_hour().plus_seconds(900)),
+            Self::Local(size, zone) => (size, zone),
+        };
+        let instant = jiff::Timestamp::from_microsecond(at.0)?;
+        let local = zone.to_datetime(instant);
+        let (first, length) = match size {
+            BucketSize::Day => (local.date(), 1.day()),
+            BucketSize::Month => (local.date().first_of_month(), 1.month()),
+            BucketSize::Hour => {
+                let into_hour = i64::from(local.minute()) * 60 + i64::from(local.second());
+                let start = Timestamp::EPOCH.plus_seconds(instant.as_second() - into_hour);
+                // Some clocks change by half an hour.
+                let [since, until] = [
+                    zone.preceding(instant + 1.microsecond()).next(),
+                    zone.following(instant).next(),
+                ]
+                .map(|change| change.map(|change| Timestamp::from(change.timestamp())));
+                let end = start.plus_seconds(3600);
+                return Ok(since.map_or(start, |since| since.max(start))
+                    ..until.map_or(end, |until| until.min(end)));
+            }
+        };
+        let midnight =
+            |date: jiff::civil::Date| anyhow::Ok(Timestamp::from(zone.to_timestamp(date.into())?));
+        // Where the clocks went back across midnight, the old date shows again in the new day.
+        let (start, end) = (midnight(first)?, midnight(first + length)?);
+        Ok(if at < end { start..end } else { end..midnight(first + length + length)? })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn periods_follow_one_another_through_every_kind_of_clock_change() {
+        for zone in [
+            "Europe/Berlin",
+            "Australia/Lord_Howe",
+            "America/Santiago",
+            "Asia/Kathmandu",
+            "America/St_Johns",
+        ] {
+            for size in [BucketSize::Hour, BucketSize::Day, BucketSize::Month] {
+                let calendar = Calendar::Local(size, TimeZone::get(zone).unwrap());
+                let mut period = calendar.period("2010-01-01T00:00:00Z".parse().unwrap()).unwrap();
+                while period.start < "2011-01-01T00:00:00Z".parse().unwrap() {
+                    assert_eq!(
+                        calendar.period(Timestamp(period.end.0 - 1)).unwrap(),
+                        period,
+                        "{zone}"
+                    );
+                    let next = calendar.period(period.end).unwrap();
+                    assert!(
+                        next.start == period.end && next.end > next.start,
+                        "{zone}: {}",
+                        next.start
+                    );
+                    period = next;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,104 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use contracts::{DatasetId, GroupId, Timestamp};
+use platform::http::{Page, Paging, Path, Query, Reply, Viewer, check_range};
+use serde::{Deserialize, Serialize};
+use thermo::{ParameterMap, Report, Status};
+use utoipa::{IntoParams, ToSchema};
+
+use super::find_group;
+use crate::Runs;
+use crate::batches::{Batches, WholeBatch};
+use crate::scan::Scan;
+use crate::summary::range_of;
+
+/// One balance for a kiln's whole cycle. Its heat flows are the cycle's averages.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Batch {
+    /// The value of its readings' key `batch`.
+    batch: String,
+    from: Timestamp,
+    to: Timestamp,
+    /// It is `incomplete` for as long as it is.
+    running: bool,
+    dataset_id: DatasetId,
+    dataset_version: i32,
+    status: Status,
+    efficiency: Option<f64>,
+    /// The charge, the `cycleTime`, and the means of what else was measured.
+    inputs: ParameterMap,
+    result: Report,
+}
+
+impl From<WholeBatch> for Batch {
+    fn from(whole: WholeBatch) -> Self {
+        Self {
+            batch: whole.name,
+            from: whole.span.start,
+            to: whole.span.end,
+            running: whole.is_running,
+            dataset_id: whole.setup.dataset_id,
+            dataset_version: whole.setup.dataset_version,
+            status: whole.balance.status,
+            efficiency: whole.balance.efficiency(),
+            inputs: whole.parameters.canonical_map(&whole.setup.constants),
+            result: whole.balance.report(),
+        }
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct BatchQuery {
+    from: Option<Timestamp>,
+    to: Option<Timestamp>,
+    /// 1 to 1,000; by default 100.
+    limit: Option<i64>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+/// List a kiln's batches
+#[utoipa::path(get, path = "/api/v1/groups/{id}/batches", tag = "History", params(BatchQuery),
+    responses((status = 200, description = "Those that reach into the range, oldest first", body = Page<Batch>)))]
+pub async fn list_batches(
+    Viewer(member): Viewer,
+    State(runs): State<Arc<Runs>>,
+    Path(id): Path<GroupId>,
+    Query(query): Query<BatchQuery>,
+) -> Reply<Json<Page<Batch>>> {
+    check_range(query.from, query.to)?;
+    let paging = Paging { limit: query.limit, cursor: query.cursor };
+    let (range, rows) =
+        (range_of(query.from.max(paging.after()?), query.to), paging.rows()? as usize);
+    let mut listed = Vec::new();
+    if let (Some(group), _) = find_group(&runs, member, id).await? {
+        let (mut snapshot, _turn) = runs.snapshot().await?;
+        if let Some(mut batches) =
+            Batches::of(&mut snapshot, group.key, runs.runtime.clock.now()).await?
+        {
+            let mut scan = Scan::new(
+                &runs.catalogue,
+                group.key,
+                batches.start_for(&mut snapshot, range.start).await?,
+            );
+            while listed.len() < rows {
+                let run = scan.next(&mut snapshot).await?;
+                batches.add(run.as_ref());
+                while let Some(whole) = batches.take_whole(&mut snapshot, &range).await? {
+                    listed.push(Batch::from(whole));
+                }
+                if run.is_none_or(|run| {
+                    run.span.start >= range.end && !batches.has_open_before(range.end)
+                }) {
+                    break;
+                }
+            }
+        }
+    }
+    paging.page(listed, |batch| batch.to)
+}

@@ -1,0 +1,81 @@
+//! The frozen totals of what retention has removed. A quarter of an hour in UTC serves every zone.
+
+use anyhow::ensure;
+use contracts::{GroupKey, Timestamp};
+use sqlx::{PgConnection, query};
+
+use crate::books::Page;
+
+const FORMAT: u8 = 1;
+pub const AT_ONCE: usize = 4096;
+
+/// A quarter that is frozen already stays as it is.
+pub async fn freeze(
+    transaction: &mut PgConnection,
+    group: GroupKey,
+    pages: impl Iterator<Item = (Timestamp, Page)>,
+) -> anyhow::Result<()> {
+    let pack = |(start, page)| postcard::to_stdvec(&(FORMAT, page)).map(|packed| (start, packed));
+    let (starts, totals): (Vec<_>, Vec<_>) = pages.map(pack).collect::<postcard::Result<_>>()?;
+    query!(
+        "INSERT INTO runs.quarter_hours SELECT $1, * FROM unnest($2::timestamptz[], $3::bytea[]) ON CONFLICT DO NOTHING",
+        group,
+        &starts as &[Timestamp],
+        &totals
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
+}
+
+/// The first [`AT_ONCE`] that start in the range.
+pub async fn read(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    from: Timestamp,
+    to: Timestamp,
+) -> anyhow::Result<Vec<(Timestamp, Page)>> {
+    let rows = query!(
+        "SELECT starts_at, totals FROM runs.quarter_hours WHERE group_key = $1 AND starts_at >= $2 AND starts_at < $3
+         ORDER BY starts_at LIMIT $4",
+        group,
+        from,
+        to,
+        AT_ONCE as i64
+    );
+    rows.fetch_all(connection)
+        .await?
+        .into_iter()
+        .map(|row| Ok((row.starts_at, unpack(&row.totals)?)))
+        .collect()
+}
+
+fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
+    ensure!(bytes.first() == Some(&FORMAT), "a frozen summary is of a later release");
+    Ok(postcard::from_bytes(&bytes[1..])?)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_frozen_quarter_still_opens() {
+        let floats = |numbers: &[f64]| {
+            numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>()
+        };
+        // The format and the span; the sums; one loss; one meter; combustion by fuel and by time.
+        let stored = [
+            vec![1, 2, 4],
+            floats(&[3.0, 0.25, 100.0, 10.0, 80.0, 20.0, 60.0, 5.0]),
+            vec![1, 9],
+            floats(&[15.0]),
+            vec![1, 4],
+            floats(&[7.0, 72.0, 80.0, 0.25, 0.0, 0.0, 0.0]),
+        ];
+        let page = unpack(&stored.concat()).unwrap();
+        assert_eq!(page.span, Timestamp(1)..Timestamp(2));
+        let expected = r#"{"runs":3,"efficiency":0.75,"overallEfficiency":0.6,"combustionEfficiency":0.9,"inputKwh":100.0,"meteredKwh":90.0,"inferredKwh":10.0,"usefulKwh":60.0,"lossesKwh":{"dryGas":15.0},"unaccountedKwh":5.0,"counted":{"fuelFlow":7.0},"coverage":0.5}"#;
+        assert_eq!(serde_json::to_string(&page.totals.figures(0.5)).unwrap(), expected);
+    }
+}

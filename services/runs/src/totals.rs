@@ -1,0 +1,185 @@
+//! Energy that can be added up over time, and the figures that follow from it.
+
+use std::collections::BTreeMap;
+
+use contracts::MeterStep;
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use thermo::{Balance, Input, Item, Method, Side, Status};
+use utoipa::ToSchema;
+
+use crate::scan::Held;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Figures {
+    /// Saved runs of every status.
+    runs: u64,
+    /// Useful over bought energy of the `ok` runs that have a load, or of the `ok` batches.
+    efficiency: Option<f64>,
+    /// The same, with the energy bought while idle or between batches.
+    overall_efficiency: Option<f64>,
+    /// Of the `ok` runs, weighted by fuel where that is known and by time otherwise.
+    combustion_efficiency: Option<f64>,
+    /// Bought energy wherever it is known, idle included: `meteredKwh` plus `inferredKwh`.
+    input_kwh: f64,
+    metered_kwh: f64,
+    /// Fuel or power that the `losses` method solved for.
+    inferred_kwh: f64,
+    /// Of the `ok` runs or batches, as are the losses and what is unaccounted.
+    useful_kwh: f64,
+    losses_kwh: IndexMap<&'static str, f64>,
+    unaccounted_kwh: f64,
+    /// What each input's counter counted, gaps included, in kg or kWh.
+    counted: IndexMap<&'static str, f64>,
+    /// The share of the range that runs cover. Gaps are not filled.
+    coverage: f64,
+}
+
+/// Sums of kWh, unless the name says otherwise. Retention stores it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Totals {
+    pub runs: f64,
+    covered_hours: f64,
+    bought: f64,
+    inferred: f64,
+    bought_for_load: f64,
+    bought_idle: f64,
+    useful: f64,
+    unaccounted: f64,
+    /// By the position of the item, and of the input.
+    losses: BTreeMap<u8, f64>,
+    counted: BTreeMap<u8, f64>,
+    /// Combustion efficiency, of the runs that know their fuel and of those that do not.
+    by_fuel: Mean,
+    by_time: Mean,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Mean {
+    weighted: f64,
+    weight: f64,
+    hours: f64,
+}
+
+impl Mean {
+    fn add(&mut self, weighted: f64, weight: f64, hours: f64) {
+        self.weighted += weighted;
+        self.weight += weight;
+        self.hours += hours;
+    }
+
+    fn times_hours(&self) -> f64 {
+        ratio(self.weighted, self.weight).unwrap_or(0.0) * self.hours
+    }
+}
+
+fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| part / whole)
+}
+
+impl Totals {
+    /// In a kiln that has batches, only those have a load.
+    pub fn add_run(&mut self, run: &Held, hours: f64, has_batches: bool) {
+        let (balance, entries) = (&run.body.balance, &run.body.entries);
+        // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
+        let bought = balance.bought().max(0.0) * hours;
+        let by_meter: f64 = entries
+            .meters
+            .iter()
+            .filter_map(|meter| balance.items.get(meter.input.bought_as()?))
+            .sum();
+        self.covered_hours += hours;
+        self.bought += (bought - by_meter * hours).max(0.0);
+        self.inferred += balance.inferred() * hours;
+
+        let is_between_batches = has_batches && run.setup.in_batches() && entries.batch.is_none();
+        if is_between_batches || (balance.status == Status::Idle && entries.batch.is_none()) {
+            self.bought_idle += bought;
+        } else if entries.batch.is_none() {
+            self.add_balance(balance, hours);
+        }
+        match (
+            balance.combustion_efficiency.filter(|_| balance.status == Status::Ok),
+            balance.items.get(Item::Fuel),
+        ) {
+            (Some(efficiency), Some(fuel)) => {
+                self.by_fuel.add(efficiency * fuel * hours, fuel * hours, hours)
+            }
+            (Some(efficiency), None) => self.by_time.add(efficiency * hours, hours, hours),
+            (None, _) => {}
+        }
+    }
+
+    /// Where the bought heat of a run or a batch went.
+    pub fn add_balance(&mut self, balance: &Balance, hours: f64) {
+        if balance.status != Status::Ok {
+            return;
+        }
+        if balance.method != Some(Method::Combustion) {
+            self.bought_for_load += balance.bought() * hours;
+        }
+        self.useful += balance.items.total(Side::Useful) * hours;
+        self.unaccounted += balance.unaccounted().unwrap_or(0.0) * hours;
+        for (item, kilowatts) in balance.items.on(Side::Loss) {
+            *self.losses.entry(item as u8).or_default() += kilowatts * hours;
+        }
+    }
+
+    pub fn add_step(&mut self, input: Input, step: &MeterStep, share: f64) {
+        self.bought += step.kwh.unwrap_or(0.0) * share;
+        *self.counted.entry(input as u8).or_default() += step.amount * share;
+    }
+
+    pub fn add_share(&mut self, other: &Self, share: f64) {
+        self.runs += other.runs * share;
+        self.covered_hours += other.covered_hours * share;
+        self.bought += other.bought * share;
+        self.inferred += other.inferred * share;
+        self.bought_for_load += other.bought_for_load * share;
+        self.bought_idle += other.bought_idle * share;
+        self.useful += other.useful * share;
+        self.unaccounted += other.unaccounted * share;
+        for (own, others) in
+            [(&mut self.losses, &other.losses), (&mut self.counted, &other.counted)]
+        {
+            others.iter().for_each(|(key, sum)| *own.entry(*key).or_default() += sum * share);
+        }
+        for (own, other) in
+            [(&mut self.by_fuel, &other.by_fuel), (&mut self.by_time, &other.by_time)]
+        {
+            own.add(other.weighted * share, other.weight * share, other.hours * share);
+        }
+    }
+
+    pub fn figures(&self, range_hours: f64) -> Figures {
+        let burning_hours = self.by_fuel.hours + self.by_time.hours;
+        Figures {
+            runs: self.runs.round() as u64,
+            efficiency: ratio(self.useful, self.bought_for_load),
+            overall_efficiency: ratio(self.useful, self.bought_for_load + self.bought_idle)
+                .filter(|_| self.bought_for_load > 0.0 || burning_hours == 0.0),
+            combustion_efficiency: ratio(
+                self.by_fuel.times_hours() + self.by_time.times_hours(),
+                burning_hours,
+            ),
+            input_kwh: self.bought,
+            metered_kwh: self.bought - self.inferred,
+            inferred_kwh: self.inferred,
+            useful_kwh: self.useful,
+            losses_kwh: self
+                .losses
+                .iter()
+                .map(|(item, kwh)| (Item::ALL[usize::from(*item)].name(), *kwh))
+                .collect(),
+            unaccounted_kwh: self.unaccounted,
+            counted: self
+                .counted
+                .iter()
+                .map(|(input, amount)| (Input::ALL[usize::from(*input)].name(), *amount))
+                .collect(),
+            // The sum of many short spans can round past the whole.
+            coverage: ratio(self.covered_hours, range_hours).map_or(0.0, |share| share.min(1.0)),
+        }
+    }
+}

@@ -1,0 +1,104 @@
+use std::collections::HashMap;
+use std::io::Cursor;
+
+use calamine::{Data, Reader, Xlsx};
+use harness::{ALL_ROLES, Api, Cluster, text};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::{number, reading, time, workspace};
+
+pub fn rows(csv: &str) -> Vec<HashMap<String, String>> {
+    csv::Reader::from_reader(csv.as_bytes()).deserialize().collect::<Result<_, _>>().expect("CSV")
+}
+
+async fn sheet(api: &Api, path: &str) -> calamine::Range<Data> {
+    let bytes = api
+        .request(Method::GET, path)
+        .send()
+        .await
+        .expect("an answer")
+        .bytes()
+        .await
+        .expect("a body");
+    Xlsx::new(Cursor::new(bytes)).expect("a workbook").worksheet_range("Sheet1").expect("a sheet")
+}
+
+#[tokio::test]
+async fn an_export_has_every_run_of_the_range_with_the_figures_of_its_json() {
+    let unit = workspace().await.dryer().await;
+    unit.save(&(0..2300).map(|second| reading(second, 70.0 + second as f64 / 300.0)).collect())
+        .await;
+    let path = format!("runs?groupId={}&from={}&to={}", unit.group, time(100), time(2100));
+    let (runs, answer) =
+        (unit.api.all(&path, 1000).await, unit.api.get(&format!("{path}&format=csv")).await);
+    assert_eq!(answer.header("content-disposition"), "attachment; filename=\"runs.csv\"");
+    let (rows, sheet) =
+        (rows(text(&answer.body)), sheet(&unit.api, &format!("{path}&format=xlsx")).await);
+    assert_eq!((rows.len(), sheet.height()), (2000, 2001));
+    for ((run, row), cells) in runs.iter().zip(&rows).zip(sheet.rows().skip(1)) {
+        assert_eq!(
+            [&row["timestamp"], &row["id"], &row["status"]],
+            [&run["timestamp"], &run["id"], &run["status"]].map(text)
+        );
+        for (column, figure) in [
+            ("efficiency", "/efficiency"),
+            ("losses.dryGas", "/result/losses/dryGas"),
+            ("inputs.fuelFlow", "/inputs/fuelFlow"),
+        ] {
+            assert_eq!(row[column].parse::<f64>().unwrap(), number(run.pointer(figure).unwrap()));
+        }
+        assert_eq!(cells[2], Data::Float(number(&run["efficiency"])));
+    }
+    unit.api.post("runs", &json!({"datasetId": unit.dataset})).await.expect(202);
+    let manual = self::rows(text(
+        &unit.api.get(&format!("runs?format=csv&from={}", time(5000))).await.expect(200),
+    ));
+    assert_eq!(
+        (manual.len(), manual[0]["isIoT"].as_str(), manual[0]["inputs.fuel"].as_str()),
+        (1, "false", "natural-gas")
+    );
+}
+
+#[tokio::test]
+async fn readings_come_back_as_they_were_sent_and_their_text_stays_text() {
+    let unit = workspace().await.dryer().await;
+    let device = unit
+        .api
+        .post(&format!("groups/{}/devices", unit.group), &json!({"name": "=cmd()"}))
+        .await
+        .expect(201);
+    unit.save(&json!([{"time": time(0), "fuelFlow": -0.125, "@lot": "00420"}, {"time": time(5), "later": 1}])).await;
+    let lab = harness::Unit { sensor: unit.api.with_token(text(&device["token"])), ..unit.clone() };
+    lab.save(&json!({"time": time(0), "@lot": "=HYPERLINK(\"x\")"})).await;
+
+    let path = format!("groups/{}/readings?to={}", unit.group, time(5));
+    let expected = format!(
+        "timestamp,device,'@lot,fuelFlow\n{0},PLC,00420,-0.125\n{0},'=cmd(),\"'=HYPERLINK(\"\"x\"\")\",\n",
+        time(0)
+    );
+    assert_eq!(unit.api.get(&path).await.expect(200), expected);
+    let sheet = sheet(&unit.api, &format!("{path}&format=xlsx")).await;
+    assert_eq!(
+        [(0, 2), (1, 2), (2, 1)].map(|cell| sheet[cell].clone()),
+        ["@lot", "00420", "=cmd()"].map(|text| Data::String(text.into()))
+    );
+}
+
+#[tokio::test]
+async fn an_export_begins_before_its_end_is_read_and_breaks_off_if_that_fails() {
+    let mut cluster = Cluster::new().await;
+    let node = cluster.serve(ALL_ROLES).await;
+    let unit = node.api.dryer().await;
+    unit.save(&(0..4000).map(|second| reading(second, 80.0)).collect()).await;
+    cluster
+        .servers
+        .sql(&format!("UPDATE runs.blocks SET data = '\\xff' WHERE starts_at > '{}'", time(3900)))
+        .await;
+    for format in ["csv", "xlsx"] {
+        let response =
+            node.api.request(Method::GET, &format!("runs?format={format}")).send().await.unwrap();
+        assert_eq!(response.status(), 200);
+        assert!(response.bytes().await.is_err(), "a part passed for the whole");
+    }
+}

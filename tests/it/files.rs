@@ -1,0 +1,158 @@
+//! `heatbalance import`, and `heatbalance calc --readings`.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use harness::{ALL_ROLES, Cluster, Process, Unit, binary, dryer_dataset, text};
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::{JUNE, workspace};
+
+/// The exit code, the output and the errors.
+pub fn outcome(command: &mut Command) -> (i32, String, String) {
+    let output = command.output().expect("the binary");
+    let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
+    (output.status.code().expect("an exit code"), text(output.stdout), text(output.stderr))
+}
+
+pub fn import(unit: &Unit, file: &Path) -> Command {
+    let mut command = binary();
+    command
+        .arg("import")
+        .arg(file)
+        .args(["--url", &unit.sensor.url])
+        .env("HEATBALANCE_TOKEN", &unit.sensor.token);
+    command
+}
+
+pub fn calc(dataset: &Path, readings: &Path, group: &Path) -> Command {
+    let mut command = binary();
+    command.arg("calc").arg(dataset).arg("--readings").arg(readings).arg("--group").arg(group);
+    command
+}
+
+/// The server's export has five more columns, of ids.
+pub async fn assert_same_as_the_server(table: &str, unit: &Unit) {
+    let export = unit.api.get(&format!("runs?groupId={}&format=csv", unit.group)).await.expect(200);
+    let without_ids =
+        text(&export).lines().map(|line| line.rsplitn(6, ',').last().unwrap_or_default());
+    assert_eq!(table.lines().count(), text(&export).lines().count());
+    table.lines().zip(without_ids).for_each(|(offline, served)| assert_eq!(offline, served));
+}
+
+fn file(folder: &TempDir, name: &str, content: impl AsRef<[u8]>) -> PathBuf {
+    std::fs::write(folder.path().join(name), content).expect("room");
+    folder.path().join(name)
+}
+
+fn group() -> Value {
+    json!({"timeZone": "Europe/Berlin", "bindings": {"fuelFlow": {"from": "gas", "unit": "Nm3", "counter": {}},
+        "exhaustTemp": {"from": "TT-204", "unit": "degF"}, "moistureIn": {"from": "lab", "maxAgeSeconds": 9000, "optional": true}}})
+}
+
+#[tokio::test]
+async fn a_long_file_in_no_order_gives_the_same_balances_imported_and_with_no_server() {
+    let (folder, unit) =
+        (TempDir::new().unwrap(), workspace().await.unit(&dryer_dataset(), group()).await);
+    let row = |row: i64| {
+        let step = row * 7919 % 11_000;
+        let lab = if step % 500 == 3 { "51,5" } else { "" };
+        format!(
+            "{};{},{};{};{lab};00{row}\r\n",
+            JUNE + 10 * step,
+            step * 3 / 10,
+            step * 3 % 10,
+            250 + row % 30
+        )
+    };
+    // The last 500 rows repeat earlier times with other values.
+    let readings = file(
+        &folder,
+        "r.csv",
+        format!(
+            "Zeit;Gas;tt-204;lab;lot\r\n{}soon;1;1;;\r\n",
+            (0..11_500).map(row).collect::<String>()
+        ),
+    );
+    let (code, said, progress) = outcome(&mut import(&unit, &readings));
+    assert_eq!(code, 0, "{progress}");
+    for words in [
+        "Readings accepted: 11500",
+        "Rows rejected: 1\n  1 like line 11502: \"soon\" is not a time",
+        "of lab",
+        "no binding names: lot",
+        "runs are saved",
+    ] {
+        assert!(said.contains(words), "{said}");
+    }
+    assert!(progress.contains("Sending: 43 %"), "{progress}");
+
+    let (dataset, group) = (
+        file(&folder, "d.json", dryer_dataset().to_string()),
+        file(&folder, "g.json", group().to_string()),
+    );
+    let (code, table, said) = outcome(&mut calc(&dataset, &readings, &group));
+    assert_eq!((code, table.lines().count()), (0, 11_001), "{said}");
+    assert!(
+        table.lines().skip(2).all(|line| line.contains(",ok,") || line.contains(",incomplete,"))
+            && table.contains(",ok,")
+    );
+
+    harness::until("revisions have ended", async || {
+        text(&unit.api.get(&format!("runs?groupId={}&format=csv", unit.group)).await.body)
+            .lines()
+            .zip(table.lines())
+            .all(|(served, offline)| served.starts_with(offline))
+    })
+    .await;
+    assert_same_as_the_server(&table, &unit).await;
+}
+
+#[tokio::test]
+async fn a_dry_run_shows_how_a_workbook_binds_and_sends_nothing() {
+    let (folder, unit) =
+        (TempDir::new().unwrap(), workspace().await.unit(&dryer_dataset(), group()).await);
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    let sheet = workbook.add_worksheet().write_row(0, 0, ["Date", "TT-204", "lab"]).unwrap();
+    sheet
+        .write_row(1, 0, ["01/02/2025 06:00", "250", "Bad"])
+        .unwrap()
+        .write_row(2, 0, ["01/02/2025 07:00", "266", ""])
+        .unwrap();
+    let readings = file(&folder, "r.xlsx", workbook.save_to_buffer().unwrap());
+
+    let (code, _, error) = outcome(&mut import(&unit, &readings));
+    assert!(code == 2 && error.contains("add --date-order dmy or --date-order mdy"), "{error}");
+    let (code, said, _) =
+        outcome(import(&unit, &readings).args(["--date-order", "dmy", "--dry-run"]));
+    let expected = "Input        Column  Values\ntime         Date\nfuelFlow     gas     NOT IN THE FILE\nexhaustTemp  TT-204  250 to 266 degF\n\
+        moistureIn   lab     NO NUMBER\n\nReadings found: 2, from 2025-02-01T05:00:00Z to 2025-02-01T06:00:00Z\n";
+    assert!(code == 0 && said.starts_with(expected), "{said}");
+    unit.save(&json!({"door": 1})).await;
+    assert_eq!(unit.runs().await.len(), 1);
+
+    for _ in 0..2 {
+        assert_eq!(outcome(import(&unit, &readings).args(["--date-order", "dmy"])).0, 0);
+        assert_eq!(unit.runs().await.len(), 3);
+    }
+    let (code, _, error) =
+        outcome(import(&unit, &readings).env("HEATBALANCE_TOKEN", "hbd_unknown"));
+    assert!(code == 1 && error.contains("401") && !error.contains("hbd_unknown"), "{error}");
+}
+
+#[tokio::test]
+async fn an_import_waits_out_an_outage() {
+    let mut cluster = Cluster::new().await;
+    let node = cluster.serve(ALL_ROLES).await;
+    let (folder, unit) = (TempDir::new().unwrap(), node.api.dryer().await);
+    node.broker.cut();
+    let mut importing = Process::spawn(&mut import(
+        &unit,
+        &file(&folder, "r.csv", format!("time,fuelFlow\n{JUNE},80\n")),
+    ));
+    importing.says("Waiting, because the server answered 503").await;
+    node.broker.open();
+    assert!(importing.exited().await.success());
+    assert_eq!(unit.runs().await.len(), 1);
+}
