@@ -1,9 +1,11 @@
 //! A run as it is sent and stored.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use thermo::{Balance, Input};
 
-use crate::Value;
+use crate::{Timestamp, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunBody {
@@ -23,14 +25,16 @@ pub struct Entries {
     pub meters: Vec<MeterReading>,
     /// The batch that is in the kiln.
     pub batch: Option<String>,
+    /// Whether a fresh `batch` says that there is none.
+    pub kiln_is_empty: bool,
     pub notes: Vec<BatchNote>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MeterReading {
     pub input: Input,
-    /// Microseconds before the run up to which the meter is counted. `None` before its first total.
-    pub uncounted: Option<i64>,
+    /// Whether the meter has a fresh total that is believed.
+    pub is_read: bool,
     pub steps: Vec<MeterStep>,
 }
 
@@ -42,6 +46,12 @@ pub struct MeterStep {
     pub amount: f64,
     /// Where it is bought, and its heat is known.
     pub kwh: Option<f64>,
+}
+
+impl MeterStep {
+    pub fn span(&self, run_at: Timestamp) -> Range<Timestamp> {
+        Timestamp(run_at.0 - self.microseconds)..run_at
+    }
 }
 
 /// Values of a batch's charge that came apart from its cycle, such as a lab's.

@@ -32,9 +32,14 @@ impl<'a> Series<'a> {
         self.labels.strip_prefix(SENML_LABEL)
     }
 
-    /// Whether a binding's `from` names this series: by its name, and by any of its labels.
+    /// Whether a binding's `from` names the key.
+    pub fn names(from: &str, key: &str) -> bool {
+        from == key || (key.ends_with('}') && Series::of(key).is_named_by(&Series::of(from)))
+    }
+
+    /// A series is named by its name, and by any of its labels.
     /// A SenML name may leave out its base.
-    pub fn is_named_by(&self, from: &Series) -> bool {
+    fn is_named_by(&self, from: &Series) -> bool {
         let is_below_base = || {
             self.senml_unit().is_some()
                 && self.name.strip_suffix(from.name).is_some_and(|base| base.ends_with([':', '/']))
@@ -50,7 +55,7 @@ mod tests {
 
     #[test]
     fn a_binding_names_a_series_by_its_field_and_any_of_its_labels() {
-        let names = |from, key| Series::of(key).is_named_by(&Series::of(from));
+        let names = Series::names;
         for from in ["t", "t{dryer}", "t{zone=1}", "t{zone=1, dryer}"] {
             assert!(names(from, "t{dryer,host=a,zone=1}"), "{from}");
         }

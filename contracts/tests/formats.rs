@@ -123,17 +123,14 @@ fn a_dataset_event() {
 fn a_run_s_meters_and_batch() {
     let step = MeterStep { microseconds: 3, amount: 2.0, kwh: Some(0.5) };
     let entries = Entries {
-        meters: vec![MeterReading {
-            input: Input::FuelFlow,
-            uncounted: Some(1),
-            steps: vec![step],
-        }],
+        meters: vec![MeterReading { input: Input::FuelFlow, is_read: true, steps: vec![step] }],
         batch: Some("A".into()),
+        kiln_is_empty: false,
         notes: vec![BatchNote { batch: "B".into(), charge: vec![(Input::BatchMass, 2.0)] }],
     };
     assert_packed(
         &entries,
-        "010401020106000000000000004001000000000000e03f01014101014201160000000000000040",
+        "0104010106000000000000004001000000000000e03f0101410001014201160000000000000040",
     );
     let plain = RunBody {
         physics_version: 1,

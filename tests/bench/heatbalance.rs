@@ -16,10 +16,13 @@ pub struct Ingestion {
     pub bytes_a_reading: f64,
 }
 
+pub fn bindings() -> Value {
+    json!({"fuelFlow": {}, "wetFeed": {}, "moistureIn": {}, "moistureOut": {},
+        "materialTempOut": {}, "exhaustTemp": {}, "exhaustO2": {}, "ambientTemp": {}})
+}
+
 pub async fn dryer(up: &Up) -> Unit {
-    let bindings = json!({"fuelFlow": {}, "wetFeed": {}, "moistureIn": {}, "moistureOut": {},
-        "materialTempOut": {}, "exhaustTemp": {}, "exhaustO2": {}, "ambientTemp": {}});
-    up.api.unit(&dryer_dataset(), json!({"bindings": bindings})).await
+    up.api.unit(&dryer_dataset(), json!({"bindings": bindings()})).await
 }
 
 pub async fn ingestion(workload: Workload) -> Ingestion {

@@ -1,14 +1,14 @@
 //! `heatbalance import` of a short and a long file, and live readings during the long one.
 
 use std::io::{BufWriter, Write};
-use std::process::Stdio;
+use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use harness::{Unit, Up, binary, dryer_values};
+use harness::{Unit, Up, binary, dryer_dataset, dryer_values};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
-use crate::heatbalance::{dryer, peak_mebibytes};
+use crate::heatbalance::{bindings, dryer, peak_mebibytes};
 
 pub const SHORT: u64 = 100_000;
 pub const LONG: u64 = 1_000_000;
@@ -20,7 +20,7 @@ const POLL_PAUSE: Duration = Duration::from_millis(10);
 pub struct Import {
     /// Until every run is saved.
     pub seconds: f64,
-    /// Of the importing process.
+    /// Of the command.
     pub peak_mebibytes: f64,
     pub server_mebibytes: f64,
     /// From sending each live reading until its run is saved.
@@ -55,6 +55,47 @@ async fn time_to_run(unit: Unit) -> f64 {
     began.elapsed().as_secs_f64()
 }
 
+/// `heatbalance calc --readings`, with its table thrown away.
+pub async fn calculate(rows: u64) -> Import {
+    let json = |value: serde_json::Value| {
+        let file = NamedTempFile::new().expect("a temporary file");
+        serde_json::to_writer(&file, &value).map(|()| file).expect("room for it")
+    };
+    let (dataset, group, file) = (
+        json(dryer_dataset()),
+        json(json!({"bindings": bindings()})),
+        simulated_file(rows).expect("room for the file"),
+    );
+    let mut command = binary();
+    command
+        .arg("calc")
+        .arg(dataset.path())
+        .arg("--group")
+        .arg(group.path())
+        .arg("--readings")
+        .arg(file.path());
+    watch(&mut command, || {}).await
+}
+
+/// Runs the command to its end, and calls `meanwhile` fifty times a second.
+async fn watch(command: &mut Command, mut meanwhile: impl FnMut()) -> Import {
+    let (began, mut peak) = (Instant::now(), 0.0);
+    let mut child =
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the binary");
+    while child.try_wait().expect("its status").is_none() {
+        peak = peak_mebibytes(child.id()).unwrap_or(peak);
+        meanwhile();
+        tokio::time::sleep(LIVE_PAUSE).await;
+    }
+    assert!(child.wait().expect("its status").success());
+    Import {
+        seconds: began.elapsed().as_secs_f64(),
+        peak_mebibytes: peak,
+        server_mebibytes: 0.0,
+        live_seconds: Vec::new(),
+    }
+}
+
 /// The live readings go to the very group that is being filled, each without waiting for the last.
 pub async fn run(rows: u64, with_live_readings: bool) -> Import {
     let (up, file) = (Up::start(&[]).await, simulated_file(rows).expect("room for the file"));
@@ -65,26 +106,14 @@ pub async fn run(rows: u64, with_live_readings: bool) -> Import {
         .arg(file.path())
         .args(["--url", &up.api.url])
         .env("HEATBALANCE_TOKEN", &unit.sensor.token);
-    let (began, mut peak, mut live) = (Instant::now(), 0.0, Vec::new());
-    let mut import =
-        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the binary");
-    while import.try_wait().expect("its status").is_none() {
-        peak = peak_mebibytes(import.id()).unwrap_or(peak);
-        live.extend(with_live_readings.then(|| tokio::spawn(time_to_run(unit.clone()))));
-        tokio::time::sleep(LIVE_PAUSE).await;
-    }
-    let seconds = began.elapsed().as_secs_f64();
-    assert!(import.wait().expect("its status").success());
-
-    let mut live_seconds = Vec::new();
+    let mut live = Vec::new();
+    let mut import = watch(&mut command, || {
+        live.extend(with_live_readings.then(|| tokio::spawn(time_to_run(unit.clone()))))
+    })
+    .await;
     for reading in live {
-        live_seconds.push(reading.await.expect("a live reading became a run"));
+        import.live_seconds.push(reading.await.expect("a live reading became a run"));
     }
-    assert_eq!(unit.summary("").await["runs"], rows + live_seconds.len() as u64);
-    Import {
-        seconds,
-        peak_mebibytes: peak,
-        server_mebibytes: peak_mebibytes(up.process.id()).expect("it runs"),
-        live_seconds,
-    }
+    assert_eq!(unit.summary("").await["runs"], rows + import.live_seconds.len() as u64);
+    Import { server_mebibytes: peak_mebibytes(up.process.id()).expect("it runs"), ..import }
 }

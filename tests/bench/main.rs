@@ -42,19 +42,29 @@ fn median<Round>(rounds: &[Round], figure: impl Fn(&Round) -> f64) -> f64 {
 }
 
 /// Also returns the server's peak of memory.
-async fn import_rows() -> ([Row; 3], f64) {
+async fn file_rows() -> ([Row; 5], f64) {
     let mut rounds = Vec::new();
     for round in 1..=ROUNDS {
-        let (short, long) =
-            (import::run(import::SHORT, false).await, import::run(import::LONG, false).await);
-        eprintln!(
-            "Import, round {round}: {:.2} s and {:.1} MiB against {:.2} s and {:.1} MiB",
-            long.seconds, long.peak_mebibytes, short.seconds, short.peak_mebibytes
-        );
-        rounds.push([short, long, import::run(import::LONG, true).await]);
+        let measured = [
+            import::run(import::SHORT, false).await,
+            import::run(import::LONG, false).await,
+            import::calculate(import::SHORT).await,
+            import::calculate(import::LONG).await,
+            import::run(import::LONG, true).await,
+        ];
+        let figures = measured
+            .each_ref()
+            .map(|run| format!("{:.2} s, {:.1} MiB", run.seconds, run.peak_mebibytes));
+        eprintln!("Files, round {round}: {}", figures.join("; "));
+        rounds.push(measured);
     }
-    let compare = |what: &str, unit: &str, most: f64, figure: fn(&import::Import) -> f64| {
-        let [short, long] = [0, 1].map(|file| median(&rounds, |round| figure(&round[file])));
+    let compare = |what: &str,
+                   first: usize,
+                   unit: &str,
+                   most: f64,
+                   figure: fn(&import::Import) -> f64| {
+        let [short, long] =
+            [first, first + 1].map(|run| median(&rounds, |round| figure(&round[run])));
         let row = format!(
             "{what} | {long:.1} {unit} | 100,000 rows {short:.1} {unit} | {:.2} × | at most {most} ×",
             long / short
@@ -62,30 +72,33 @@ async fn import_rows() -> ([Row; 3], f64) {
         (row, Some(long / short <= most))
     };
     let mut live: Vec<_> =
-        rounds.iter().flat_map(|round| &round[2].live_seconds).copied().collect();
+        rounds.iter().flat_map(|round| &round[4].live_seconds).copied().collect();
     live.sort_by(f64::total_cmp);
-    let slow = live[(99 * live.len()).div_ceil(100) - 1];
+    let (count, slow) = (live.len(), live[(99 * live.len()).div_ceil(100) - 1]);
     let rows = [
-        compare("Importing 1,000,000 rows, until saved as runs", "s", MOST_TIME_RATIO, |import| {
-            import.seconds
-        }),
-        compare("… peak memory of the import", "MiB", MOST_MEMORY_RATIO, |import| {
-            import.peak_mebibytes
-        }),
+        compare(
+            "`import` of 1,000,000 rows, until saved as runs",
+            0,
+            "s",
+            MOST_TIME_RATIO,
+            |run| run.seconds,
+        ),
+        compare("… its peak memory", 0, "MiB", MOST_MEMORY_RATIO, |run| run.peak_mebibytes),
         (
             format!(
-                "… a live reading meanwhile, 99th percentile of {} | {slow:.2} s | | | at most {MOST_LIVE_SECONDS} s",
-                live.len()
+                "… a live reading meanwhile, 99th percentile of {count} | {slow:.2} s | | | at most {MOST_LIVE_SECONDS} s"
             ),
             Some(slow <= MOST_LIVE_SECONDS),
         ),
+        compare("`calc` of 1,000,000 rows", 2, "s", MOST_TIME_RATIO, |run| run.seconds),
+        compare("… its peak memory", 2, "MiB", MOST_MEMORY_RATIO, |run| run.peak_mebibytes),
     ];
-    (rows, rounds.iter().flatten().map(|import| import.server_mebibytes).fold(0.0, f64::max))
+    (rows, rounds.iter().flatten().map(|run| run.server_mebibytes).fold(0.0, f64::max))
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    let (of_imports, mut peak) = import_rows().await;
+    let (of_files, mut peak) = file_rows().await;
     let mut rows = Vec::new();
     for workload in WORKLOADS {
         let mut rounds = Vec::new();
@@ -127,7 +140,7 @@ async fn main() -> ExitCode {
         read / healthz
     );
     rows.push((row, Some(read / healthz <= MOST_READ_RATIO)));
-    rows.extend(of_imports);
+    rows.extend(of_files);
     rows.push((
         format!("Peak memory of `heatbalance` | {peak:.0} MiB | | | under {MOST_MEBIBYTES} MiB"),
         Some(peak < MOST_MEBIBYTES),

@@ -147,6 +147,8 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
             let path =
                 path.replace("{token}", token).replace("/query", "/query?q=CREATE+DATABASE+plant");
             let request = caller.request(method.clone(), &path);
+            let request =
+                if path.ends_with("/write") { request.body("dryer door=1") } else { request };
             Answer::of(body.iter().fold(request, |request, body| request.json(body))).await
         };
 

@@ -162,3 +162,63 @@ async fn a_name_that_is_used_again_is_another_batch_and_one_in_the_kiln_has_no_e
         (&json!(false), &json!(null))
     );
 }
+
+#[tokio::test]
+async fn only_the_kiln_says_what_is_in_it_and_a_corrected_note_leaves_its_batch() {
+    let unit = kiln(&workspace().await, json!({})).await;
+    let lab = unit.another_device().await;
+    let during_b = |second: i64| time(13 * HOUR + second);
+    unit.save(&json!([&cycle("A", 0)[..], &cycle("B", 10 * HOUR)[..37]].concat())).await;
+    lab.sensor
+        .post("telemetry", &json!({"time": during_b(1), "batch": "A", "moistureOut": "#N/A"}))
+        .await
+        .expect_problem(422, "no usable value");
+    lab.save(&json!({"time": during_b(2), "batch": "A", "ash": 3})).await;
+    // One note in two requests. Until the second, its name stands alone.
+    lab.save(&json!({"time": during_b(3), "batch": "A"})).await;
+    lab.save(&json!({"time": during_b(3), "moistureOut": 9})).await;
+    unit.save(&json!({"time": during_b(4), "fuelFlow": 90})).await;
+    let outline = async || {
+        let listed = batches(&unit).await;
+        (column(&listed, "/batch"), column(&listed, "/inputs/moistureOut"))
+    };
+    assert_eq!(outline().await, (json!(["A", "B"]), json!([9.0, null])));
+
+    lab.save(&json!({"time": during_b(3), "batch": "B"})).await;
+    assert_eq!(outline().await, (json!(["A", "B"]), json!([null, 9.0])));
+}
+
+#[tokio::test]
+async fn a_meter_that_missed_half_a_cycle_gives_no_efficiency() {
+    let unit = kiln(&workspace().await, json!({"from": "meter", "counter": {}})).await;
+    let mut readings = [cycle("A", 0), cycle("B", 10 * HOUR), vec![charge("A", -HOUR)]].concat();
+    for (step, reading) in readings.iter_mut().enumerate().take(240).skip(24) {
+        reading["meter"] =
+            if step < 84 { json!(null) } else { json!(number(&reading["meter"]) - 1400.0) };
+    }
+    unit.save(&json!(readings)).await;
+    assert_eq!(batches(&unit).await[0]["result"]["missing"], json!(["fuelFlow"]));
+}
+
+#[tokio::test]
+async fn an_empty_kiln_parts_namesakes_and_history_before_the_first_batch_keeps_its_efficiency() {
+    let unit = kiln(&workspace().await, json!({})).await;
+    let mut dataset = kiln_dataset();
+    dataset["parameters"]["cycleTime"] = json!(10);
+    unit.api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
+    let averages = json!({"time": time(-9 * HOUR), "fuelFlow": 52, "exhaustTemp": 104, "batchMass": 30, "moistureIn": 20, "moistureOut": 2});
+    let empty = |second| json!({"time": time(second), "batch": "", "fuelFlow": 0});
+    unit.save(&json!(
+        [
+            vec![averages],
+            cycle("A", 0),
+            vec![empty(HOUR + 1), empty(10 * HOUR), empty(11 * HOUR)],
+            cycle("A", 12 * HOUR)
+        ]
+        .concat()
+    ))
+    .await;
+    unit.recompute(&json!({})).await;
+    assert_eq!(column(&batches(&unit).await, "/from"), json!([time(0), time(12 * HOUR)]));
+    assert!(unit.summary(&format!("to={}", time(-HOUR))).await["efficiency"].is_number());
+}

@@ -144,3 +144,32 @@ async fn any_order_of_arrival_and_a_recomputation_give_the_same_runs_and_totals(
     }
     cluster.assert_nothing_parked().await;
 }
+
+#[tokio::test]
+async fn any_two_parts_of_a_range_add_up_to_it_across_glitches() {
+    let unit = metered(&workspace().await, "kg", json!({"maxRate": 400})).await;
+    let series = [8980.0, 8990.0, 9000.0, 0.0, 65_535.0, 65_535.0, 0.0, 9050.0, 9060.0];
+    unit.save(&totals((0..).step_by(600).zip(series))).await;
+    for minute in (5..80).step_by(10) {
+        let before = unit.summary(&format!("to={}", time(60 * minute))).await;
+        assert_near(&before["counted"]["fuelFlow"], minute as f64, 1e-9);
+    }
+}
+
+#[tokio::test]
+async fn fuel_inferred_for_a_silent_meter_counts_until_the_meter_tells() {
+    let bindings = json!({"fuelFlow": {"from": "meter", "counter": {}, "optional": true}});
+    let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+    let read = |minute: i64| json!({"time": time(60 * minute), "door": 0, "meter": (minute <= 10).then_some(1000 + minute)});
+    unit.save(&(0..120).map(read).collect()).await;
+    let (runs, hour) = (unit.runs().await, format!("to={}", time(3600)));
+    let [by_meter, inferred] = [5, 30].map(|run| number(&runs[run]["result"]["input"]["fuel"]));
+    let summary = unit.summary(&hour).await;
+    assert_near(&summary["meteredKwh"], by_meter * 10.0 / 60.0, 1e-9);
+    assert_near(&summary["inferredKwh"], inferred * 44.0 / 60.0, 1e-9);
+
+    unit.save(&totals([(7200, 1120.0)])).await;
+    let summary = unit.summary(&hour).await;
+    assert_near(&summary["inputKwh"], by_meter, 1e-9);
+    assert_eq!(summary["inferredKwh"], 0.0);
+}

@@ -102,7 +102,7 @@ async fn the_handshakes_and_every_way_to_give_the_token_work() {
             .header("authorization", format!("Token {token}"))
             .body(line(2, 72.0)),
         to("/api/v2/write").bearer_auth(token).body(line(3, 73.0)),
-        to("/write").bearer_auth(token).body(""),
+        to("/write").bearer_auth(token).header("content-length", 0),
     ] {
         Answer::of(request).await.expect(204);
     }

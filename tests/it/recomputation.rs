@@ -108,9 +108,12 @@ async fn it_is_done_only_when_saved_goes_on_after_a_kill_and_lets_live_readings_
     .await;
     assert!(progress < 0.8, "{progress}");
     unit.api.dryer().await.save(&reading(0, 80.0)).await;
+    // Sent again meanwhile, it is still a reading that was there before.
+    let again = unit.send(&padded(7990)).await;
     assert_eq!(unit.api.get(&path).await.body["status"], "running");
 
     drop(holder);
+    unit.receipt(&again, "saved").await;
     until("it is done", async || unit.api.get(&path).await.body["status"] == "done").await;
     assert!(column(&unit.runs().await, "/datasetVersion") == json!(vec![2; 8000]));
     cluster.assert_nothing_parked().await;

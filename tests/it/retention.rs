@@ -3,7 +3,7 @@ use platform::Clock;
 use serde_json::{Value, json};
 
 use crate::batches::{HOUR, charge, cycle, kiln};
-use crate::{JUNE, assert_alike, reading, time, workspace};
+use crate::{JUNE, assert_alike, assert_near, reading, time, workspace};
 
 const DAY: i64 = 24 * HOUR;
 
@@ -104,4 +104,39 @@ async fn a_batch_across_the_horizon_keeps_its_runs_and_its_charge() {
     until("the first batch is gone", async || unit.runs().await.len() == 120).await;
     assert_alike(&unit.summary("bucket=hour").await, &before);
     assert!(api.all(&path, 10).await == [last] && before["efficiency"].is_number());
+}
+
+#[tokio::test]
+async fn a_meter_s_gap_across_the_horizon_is_still_counted_after_a_recomputation() {
+    let api = workspace().await;
+    let unit = api.unit(&dryer_dataset(), json!({"bindings": {"fuelFlow": {"counter": {}}}})).await;
+    let start = days_ago(33);
+    let read = |hour: i64| json!({"time": time(start + hour * HOUR), "fuelFlow": 5000 + 80 * hour});
+    unit.save(&(0..30).chain(120..130).map(read).collect()).await;
+    keep(&api, json!(30)).await;
+    until("the old ones are gone", async || {
+        (unit.runs().await.len(), raw_rows(&unit).await) == (10, 10)
+    })
+    .await;
+    unit.recompute(&json!({})).await;
+    assert_near(&unit.summary("").await["counted"]["fuelFlow"], 80.0 * 129.0, 1e-6);
+}
+
+#[tokio::test]
+async fn a_batch_that_never_ends_has_no_efficiency_and_does_not_stop_retention() {
+    let api = workspace().await;
+    let (unit, start) = (kiln(&api, json!({})).await, days_ago(150));
+    unit.save(
+        &(0..=150)
+            .map(|day| json!({"time": time(start + day * DAY), "batch": 1, "fuelFlow": 50}))
+            .collect(),
+    )
+    .await;
+    let listed = api.all(&format!("groups/{}/batches", unit.group), 10).await;
+    assert!(
+        listed.len() == 2
+            && listed[1]["result"]["warnings"].to_string().contains("longer than any cycle")
+    );
+    keep(&api, json!(30)).await;
+    until("its first 100 days are gone", async || unit.runs().await.len() == 51).await;
 }

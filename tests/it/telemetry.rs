@@ -1,7 +1,7 @@
 //! The route as a whole. The decoders' own tests have each way to write a time or a number.
 
 use std::io::Write;
-use std::net::TcpStream;
+use std::net::{Shutdown, TcpStream};
 
 use harness::{Answer, text, until};
 use reqwest::Method;
@@ -124,15 +124,36 @@ async fn old_and_cautious_http_clients_are_heard() {
             body(2)
         ),
     ];
-    for request in requests {
+    let without_length = format!("HTTP/1.0\r\n\r\n{}", body(3));
+    for (request, status) in
+        requests.into_iter().zip([" 202 "; 3]).chain([(without_length, " 411 ")])
+    {
         let headers = format!(
             "\r\nHost: a\r\nConnection: close\r\nAuthorization: Bearer {}\r\n",
             unit.sensor.token
         );
         let mut socket = TcpStream::connect(unit.sensor.url.trim_start_matches("http://")).unwrap();
         write!(socket, "POST /api/v1/telemetry {}", request.replacen("\r\n", &headers, 1)).unwrap();
+        socket.shutdown(Shutdown::Write).unwrap();
         let answer = std::io::read_to_string(socket).unwrap();
-        assert!(answer.contains(" 202 Accepted"), "{answer}");
+        assert!(answer.contains(status), "{answer}");
     }
     until("each has its run", async || unit.runs().await.len() == 3).await;
+}
+
+#[tokio::test]
+async fn every_member_of_a_gzip_body_is_read_and_a_cut_one_is_refused() {
+    let unit = workspace().await.dryer().await;
+    let members =
+        [0, 1].map(|second| gzip(format!("{}\n", reading(second, 80.0)).as_bytes())).concat();
+    let post = |body: &[u8]| {
+        Answer::of(
+            unit.sensor
+                .request(Method::POST, "telemetry")
+                .header("Content-Encoding", "gzip")
+                .body(body.to_vec()),
+        )
+    };
+    assert_eq!(post(&members).await.expect(202)["accepted"], 2);
+    post(&members[..members.len() - 9]).await.expect_problem(400, "cannot be read");
 }

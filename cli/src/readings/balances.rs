@@ -85,7 +85,7 @@ pub fn run(
 
     let (progress, mut contents, mut sorter, mut total) =
         (Progress::new("Reading", file.rows), Contents::default(), Sorter::new()?, 0);
-    let verdict = read(readings, &file, |lot, rows| {
+    let mut verdict = read(readings, &file, |lot, rows| {
         total += lot.len() as u64;
         for part in lot.parts() {
             contents.add(&part)?;
@@ -105,8 +105,9 @@ pub fn run(
         BufWriter::new(Output(std::io::stdout().lock())),
     )?;
     let (progress, mut done) = (Progress::new("Computing", total), 0);
+    verdict.accepted = 0;
     sorter.merge(|at, rows| {
-        done += rows.len() as u64;
+        (done, verdict.accepted) = (done + rows.len() as u64, verdict.accepted + 1);
         progress.reach(done);
         let rows = rows.iter().map(PackedValues::unpack).collect::<Result<Vec<_>, _>>()?;
         let body = calculator.run(at, rows).context("a reading made no run")?;

@@ -52,7 +52,10 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
             contents.outcome(&verdict, "Readings found")
         ));
     }
-    let ending = await_runs(&server, &log_ids)?;
+    let mut ending = await_runs(&server, &log_ids)?.to_owned();
+    if verdict.unbound.len() == file.keys.len() {
+        ending += "\nNo column is bound, so none of them was used. Correct the group's bindings, and recompute.";
+    }
     Ok(format!("{bindings}\n{}\n{ending}", contents.outcome(&verdict, "Readings accepted")))
 }
 

@@ -63,8 +63,7 @@ impl Contents {
             let scale = binding.scale.map_or(String::new(), |scale| format!(" × {scale}"));
             let kind = if binding.counter.is_some() { ", a meter's total" } else { "" };
             for from in binding.keys(input) {
-                let is_named =
-                    |key: &String| *key == from || Series::of(key).is_named_by(&Series::of(&from));
+                let is_named = |key: &String| Series::names(&from, key);
                 let values = match file
                     .keys
                     .iter()

@@ -2,22 +2,18 @@
 
 use std::collections::HashSet;
 
-use contracts::{BATCH_KEY, KeyIndex, MAX_KEY_BYTES, Series, Timestamp, Value};
-use indexmap::IndexMap;
-use jiff::tz::TimeZone;
+use contracts::{BATCH_KEY, KeyIndex, Timestamp, Value};
 use platform::http::Reply;
 
-use crate::local_time::{self, Habits, Survey};
-use crate::readings::{
-    MAX_KEY_TABLE_BYTES, MAX_KEYS_IN_READING, MAX_READING_BYTES, Place, Readings, Row,
-};
-use crate::stamp::{Stamp, WallTime, excerpt};
-use crate::verdict::{MAX_LISTED, Rejected, Skipped, Verdict};
+use crate::keys::{Keys, Role};
+use crate::local_time::{Habits, LocalTimes};
+use crate::readings::{MAX_KEYS_IN_READING, MAX_READING_BYTES, Place, Readings, Row};
+use crate::stamp::{Stamp, excerpt};
+use crate::verdict::{MAX_LISTED, Rejected, Verdict};
 use crate::{DateOrder, Present, Site, number};
 
 const MAX_SECONDS_AHEAD: i32 = 600;
-/// Of a key with its measurement and tags.
-pub const MAX_SERIES_BYTES: usize = 1024;
+
 const MAX_BATCH_BYTES: usize = 200;
 /// A file's readings are handed on whenever there are this many rows, or bytes of values.
 const SPILL_ROWS: usize = 5000;
@@ -28,6 +24,8 @@ const UNSETTLED: Timestamp = Timestamp::EPOCH;
 pub enum Cell<'a> {
     Number(f64),
     Text(&'a str),
+    /// Text by its protocol's own word, so no probe's excuse.
+    Quoted(&'a str),
 }
 
 /// What becomes of the rows while more are still to be read.
@@ -39,92 +37,59 @@ pub enum Spill<'a> {
     To(Habits, &'a mut dyn FnMut(Readings, u64) -> Reply<()>),
 }
 
-struct Key {
-    bound: bool,
-    names_batch: bool,
-    /// The index of the last row that had it.
-    last_row: Option<u32>,
-    skipped: Option<Skipped>,
-}
-
 pub struct Collector<'a> {
     pub site: &'a Site,
     pub present: Present,
     pub spill: Spill<'a>,
     /// Whether a reading is spread over many rows, so that `accepted` counts times instead.
     pub counts_times: bool,
-    /// Of times without an offset.
-    pub zone: Option<TimeZone>,
-    survey: Survey,
-    keys: IndexMap<String, Key>,
-    key_table_bytes: usize,
+    /// For InfluxDB's and ThingsBoard's clients, whose servers pass over a row without a value,
+    /// and let the last of several untimed values win.
+    pub is_foreign: bool,
+    pub keys: Keys,
+    /// Of the rows that are `UNSETTLED`.
+    pub local_times: LocalTimes,
     readings: Readings,
-    /// Of the rows that are `UNSETTLED`, in order.
-    local_times: Vec<WallTime>,
     untimed_keys: HashSet<KeyIndex>,
     verdict: Verdict,
     /// The row that is being read, and its keys so far.
     place: Place,
     row_keys: Vec<KeyIndex>,
     row_start: usize,
+    /// Whether it lacks a value of a batch's charge, and whether one of any other input.
+    row_lacks: (bool, bool),
 }
 
 impl<'a> Collector<'a> {
     pub fn new(site: &'a Site, present: Present) -> Self {
+        let mut local_times = LocalTimes::default();
+        local_times.zone.clone_from(&site.zone);
         Self {
             site,
             present,
             spill: Spill::Keep,
             counts_times: false,
-            zone: site.zone.clone(),
-            survey: Survey::default(),
-            keys: IndexMap::with_capacity(14),
-            key_table_bytes: 0,
+            is_foreign: false,
+            keys: Keys::new(),
+            local_times,
             readings: Readings::default(),
-
-            local_times: Vec::new(),
             untimed_keys: HashSet::new(),
             verdict: Verdict::default(),
             place: Place::default(),
             row_keys: Vec::with_capacity(16),
             row_start: 0,
+            row_lacks: (false, false),
         }
     }
 
     pub fn key(&mut self, name: &str) -> Result<KeyIndex, String> {
-        if let Some(index) = self.keys.get_index_of(name) {
-            return Ok(index as KeyIndex);
-        }
-        if name.is_empty()
-            || Series::of(name).name.len() > MAX_KEY_BYTES
-            || name.len() > MAX_SERIES_BYTES
-        {
-            return Err(format!(
-                "the key {} is empty or over {MAX_KEY_BYTES} bytes, or over {MAX_SERIES_BYTES} with its tags",
-                excerpt(name)
-            ));
-        }
-        self.key_table_bytes += name.len() + 2;
-        if self.key_table_bytes > MAX_KEY_TABLE_BYTES {
-            return Err(format!(
-                "the names of this request's keys are over {} KiB",
-                MAX_KEY_TABLE_BYTES >> 10
-            ));
-        }
-        let (bound, names_batch) =
-            (self.site.binds(name), self.site.in_batches && name == BATCH_KEY);
-        let key = Key { bound, names_batch, last_row: None, skipped: None };
-        Ok(self.keys.insert_full(name.to_owned(), key).0 as KeyIndex)
-    }
-
-    pub fn is_bound(&self, key: KeyIndex) -> bool {
-        self.keys[key as usize].bound
+        self.keys.index(name, self.site)
     }
 
     /// Reads one row. `fill` adds its cells and gives its time, or the reason to reject it.
     pub fn row(&mut self, line: u32, fill: impl FnOnce(&mut Self) -> Result<Stamp, String>) {
-        self.place.line = line;
-        self.row_start = self.readings.values.0.len();
+        (self.place.line, self.row_start, self.row_lacks) =
+            (line, self.readings.values.0.len(), (false, false));
         self.row_keys.clear();
         if let Err(reason) = fill(self).and_then(|stamp| self.keep_row(stamp)) {
             self.readings.values.0.truncate(self.row_start);
@@ -142,37 +107,29 @@ impl<'a> Collector<'a> {
         self.place.index.into()
     }
 
-    pub fn key_names(&self) -> Vec<String> {
-        self.keys.keys().cloned().collect()
-    }
-
-    pub fn cell(&mut self, index: KeyIndex, cell: Cell) -> Result<(), String> {
-        let (name, key) =
-            self.keys.get_index_mut(index as usize).expect("the index came from `key`");
-        if key.last_row.replace(self.place.index) == Some(self.place.index) {
-            return Err(format!("the key {} is given twice", excerpt(name)));
-        }
-        let value = match cell {
-            Cell::Number(number) => Ok(Value::Number(number)),
-            Cell::Text(text) if key.names_batch && text.len() > MAX_BATCH_BYTES => {
-                return Err(format!("the name of the batch is over {MAX_BATCH_BYTES} bytes"));
-            }
-            // No name says that no batch is in the kiln.
-            Cell::Text(text) if key.names_batch && number::is_dead_probe(text.trim()) => {
-                Ok(Value::Text("".into()))
-            }
-            Cell::Text(text) if key.bound => {
+    pub fn cell(&mut self, key: KeyIndex, cell: Cell) -> Result<(), String> {
+        self.keys.note_use(key, self.place.index)?;
+        let value = match (cell, self.keys.role(key)) {
+            (Cell::Number(number), _) => Ok(Value::Number(number)),
+            (Cell::Text(text) | Cell::Quoted(text), Role::Batch) => match text.trim() {
+                name if name.len() > MAX_BATCH_BYTES => {
+                    return Err(format!("the name of the batch is over {MAX_BATCH_BYTES} bytes"));
+                }
+                // No name says that no batch is in the kiln.
+                name => Ok(Value::Text(if number::is_dead_probe(name) { "" } else { name }.into())),
+            },
+            (Cell::Text(text) | Cell::Quoted(text), Role::Bound | Role::Charge) => {
                 number::plain(text.trim()).map(Value::Number).ok_or(text)
             }
-            Cell::Text(text) if number::is_dead_probe(text.trim()) => Err(text),
-            Cell::Text(text) => Ok(Value::Text(text.into())),
+            (Cell::Text(text), Role::Unbound) if number::is_dead_probe(text.trim()) => Err(text),
+            (Cell::Text(text) | Cell::Quoted(text), Role::Unbound) => Ok(Value::Text(text.into())),
         };
         match value {
             Ok(value) => {
-                self.readings.values.push(index, &value);
-                self.row_keys.push(index);
+                self.readings.values.push(key, &value);
+                self.row_keys.push(key);
             }
-            Err(text) => self.skip(index, || format!("{} is not a number", excerpt(text))),
+            Err(text) => self.skip(key, || format!("{} is not a number", excerpt(text))),
         }
         if self.row_keys.len() > MAX_KEYS_IN_READING
             || self.readings.values.0.len() - self.row_start > MAX_READING_BYTES
@@ -182,46 +139,55 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// Counts a value that is left out of its row.
-    pub fn skip(&mut self, index: KeyIndex, reason: impl FnOnce() -> String) {
-        let (name, key) =
-            self.keys.get_index_mut(index as usize).expect("the index came from `key`");
-        key.skipped
-            .get_or_insert_with(|| Skipped { key: name.clone(), count: 0, reason: reason() })
-            .count += 1;
+    /// Leaves a value out of its row.
+    pub fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
+        self.row_lacks.0 |= self.keys.role(key) == Role::Charge;
+        self.row_lacks.1 |= self.keys.role(key) == Role::Bound;
+        self.keys.skip(key, reason);
     }
 
     fn keep_row(&mut self, stamp: Stamp) -> Result<(), String> {
-        if self.row_keys.is_empty() {
-            return Err("the row has no usable value".to_owned());
+        // Left alone, the batch of a lab's failed sample would pass for the one in the kiln.
+        let is_bare_note = self.row_lacks == (true, false)
+            && self.row_keys.iter().all(|key| self.keys.role(*key) == Role::Batch);
+        if self.row_keys.is_empty() || is_bare_note {
+            if let Stamp::Local(wall) = stamp {
+                self.local_times.add(wall, false);
+            }
+            return if self.is_foreign {
+                Ok(())
+            } else {
+                Err("the row has no usable value".to_owned())
+            };
         }
         let bytes = self.row_start as u32..self.readings.values.0.len() as u32;
-        let mut row = Row { timestamp: self.present.now, place: self.place, bytes };
-        match stamp {
-            Stamp::Instant(instant) => row.timestamp = self.check_time(instant)?,
-            Stamp::Local(_) if self.zone.is_none() => {
+        let timestamp = match stamp {
+            Stamp::Instant(instant) => self.check_time(instant)?,
+            Stamp::Local(wall) if self.local_times.zone.is_none() && wall.offset.is_none() => {
                 return Err("the time has no offset, and the group has no timeZone".to_owned());
             }
-            Stamp::Local(wall_time) => {
-                self.local_times.push(wall_time);
-                row.timestamp = UNSETTLED;
+            Stamp::Local(wall) => {
+                self.local_times.add(wall, true);
+                UNSETTLED
             }
             Stamp::Absent => {
+                let repeats = |key: &&KeyIndex| {
+                    self.untimed_keys.contains(key) && self.keys.name(**key) != BATCH_KEY
+                };
                 if let Some(repeated) =
-                    self.row_keys.iter().find(|key| self.untimed_keys.contains(key))
+                    self.row_keys.iter().find(repeats).filter(|_| !self.is_foreign)
                 {
-                    let name = self.keys.get_index(*repeated as usize).map_or("", |(name, _)| name);
+                    let name = excerpt(self.keys.name(*repeated));
                     return Err(format!(
-                        "the row has no timestamp and repeats the key {} of an earlier one",
-                        excerpt(name)
+                        "the row has no timestamp and repeats the key {name} of an earlier one"
                     ));
                 }
-                let batch = self.keys.get_index_of(BATCH_KEY).map(|key| key as KeyIndex);
-                self.untimed_keys.extend(self.row_keys.iter().filter(|key| Some(**key) != batch));
+                self.untimed_keys.extend(&self.row_keys);
                 self.readings.has_untimed = true;
+                self.present.now
             }
-        }
-        self.readings.rows.push(row);
+        };
+        self.readings.rows.push(Row { timestamp, place: self.place, bytes });
         Ok(())
     }
 
@@ -249,18 +215,8 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Takes the waiting local times into the survey.
-    pub fn survey_times(&mut self) -> &Survey {
-        if let Some(zone) = &self.zone {
-            self.local_times.iter().for_each(|time| self.survey.add(*time, zone));
-        }
-        &self.survey
-    }
-
     fn settle_local_rows(&mut self, habits: Habits) {
-        let Some(zone) = self.zone.clone().filter(|_| !self.local_times.is_empty()) else { return };
-        let times = std::mem::take(&mut self.local_times);
-        let mut settled = local_time::settle(&times, habits, &zone);
+        let mut settled = self.local_times.settle(habits).into_iter();
         let mut rows = std::mem::take(&mut self.readings.rows);
         rows.retain_mut(|row| {
             let Some(instant) = (row.timestamp == UNSETTLED).then(|| settled.next()).flatten()
@@ -280,7 +236,9 @@ impl<'a> Collector<'a> {
 
     fn take_readings(&mut self, habits: Habits) -> Reply<Readings> {
         self.settle_local_rows(habits);
-        for place in self.readings.merge()? {
+        let replaced =
+            |key| self.keys.skip(key, || "a later row of the same time replaced it".to_owned());
+        for place in self.readings.merge(replaced)? {
             self.reject(place, too_large());
         }
         self.verdict.accepted += self.readings.len();
@@ -289,14 +247,10 @@ impl<'a> Collector<'a> {
 
     /// Call it between rows.
     pub fn spill_when_full(&mut self) -> Reply<()> {
-        let is_full =
-            self.readings.len() >= SPILL_ROWS || self.readings.values.0.len() >= SPILL_BYTES;
-        match (&self.spill, self.local_times.last().zip(self.zone.as_ref())) {
-            (Spill::To(habits, _), Some((last, zone)))
-                if is_full && habits.awaits_more(last, zone) =>
-            {
-                Ok(())
-            }
+        let rows = self.readings.len().max(self.local_times.len());
+        let is_full = rows >= SPILL_ROWS || self.readings.values.0.len() >= SPILL_BYTES;
+        match &self.spill {
+            Spill::To(habits, _) if is_full && self.local_times.awaits_more(*habits) => Ok(()),
             _ if is_full => self.spill_all(),
             _ => Ok(()),
         }
@@ -306,11 +260,12 @@ impl<'a> Collector<'a> {
         match self.spill {
             Spill::Keep => {}
             Spill::Discard => {
-                self.survey_times();
-                (self.readings, self.local_times) = Default::default();
+                self.local_times.survey();
+                self.local_times.discard();
+                self.readings = Readings::default();
             }
             Spill::To(habits, _) => {
-                let readings = Readings { keys: self.key_names(), ..self.take_readings(habits)? };
+                let readings = Readings { keys: self.keys.names(), ..self.take_readings(habits)? };
                 if let Spill::To(_, take) = &mut self.spill {
                     take(readings, self.place.index.into())?;
                 }
@@ -325,7 +280,7 @@ impl<'a> Collector<'a> {
 
     /// The whole of a request.
     pub fn finish(mut self, date_order: Option<DateOrder>) -> Reply<(Readings, Verdict)> {
-        let habits = self.survey_times().habits(date_order)?;
+        let habits = self.local_times.survey().habits(date_order)?;
         let readings = self.take_readings(habits)?;
         let (verdict, keys) = self.close();
         Ok((Readings { keys, ..readings }, verdict))
@@ -337,18 +292,11 @@ impl<'a> Collector<'a> {
             verdict.accepted = place.index as usize - verdict.rejected_count;
         }
         verdict.rejected.sort_by_key(|rejected| rejected.index);
-        let mut names = Vec::with_capacity(keys.len());
-        for (name, key) in keys {
-            if !key.bound && !key.names_batch && verdict.unbound.len() < MAX_LISTED {
-                verdict.unbound.push(name.clone());
-            }
-            verdict.skipped.extend(key.skipped.filter(|_| verdict.skipped.len() < MAX_LISTED));
-            names.push(name);
-        }
+        let names = keys.report(&mut verdict);
         (verdict, names)
     }
 }
 
-fn too_large() -> String {
+pub fn too_large() -> String {
     format!("the reading has over {MAX_KEYS_IN_READING} keys or {} KiB", MAX_READING_BYTES >> 10)
 }

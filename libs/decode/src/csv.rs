@@ -23,6 +23,11 @@ pub struct Layout {
 
 pub fn decode(text: &str, hints: &Hints, collector: &mut Collector) -> Reply<()> {
     let refuse = |cause| Problem::unparsable(format!("the body is neither JSON nor CSV{cause}"));
+    if text.lines().next().is_some_and(|line| line.contains('=') && !line.starts_with("sep="))
+        && Header::find(text, collector.site).is_none()
+    {
+        return Err(refuse("; send a form's fields as JSON, and line protocol to /write"));
+    }
     if !text.contains(['\n', '\r']) {
         return Err(refuse(
             ": it has one line only (curl -d drops line breaks; use --data-binary)",
@@ -38,7 +43,7 @@ impl Layout {
     pub fn find(text: &Text, site: &Site, hints: &Hints) -> Reply<Option<Self>> {
         let Some(mut header) = Header::find(&text.head()?, site) else { return Ok(None) };
         header.counts_days = counts_days(text, &header)?;
-        let long = long_form::Columns::of(&header.names)
+        let long = long_form::Columns::of(&header.names, site)
             .map(|columns| columns.surveyed(text, &header))
             .transpose()?;
         let is_bound = |(column, name): (usize, &String)| {
@@ -52,7 +57,8 @@ impl Layout {
     }
 
     pub fn read(&self, text: &Text, collector: &mut Collector) -> Reply<()> {
-        collector.zone = self.header.zone().or(collector.zone.take());
+        collector.local_times.zone =
+            self.header.zone(collector.site)?.or(collector.local_times.zone.take());
         match &self.long {
             Some(columns) => long_form::decode(text, &self.header, columns, self.mark, collector),
             None => decode_columns(text, &self.header, self.mark, collector),
@@ -96,6 +102,18 @@ fn decode_columns(
             );
             return Err(Problem::invalid("header", cause));
         }
+        if let (Ok(_), Some(shared)) = (&stamp, header.time_columns.first())
+            && let Some(own) = header
+                .further_time_columns
+                .iter()
+                .find(|own| !record[**own].is_empty() && record[**own] != record[*shared])
+        {
+            let cause = format!(
+                "in line {line}, column {} has a time of its own; send each tag's columns apart, or a row for each tag",
+                own + 1
+            );
+            return Err(Problem::invalid("header", cause));
+        }
         collector.row(line, |collector| {
             let stamp = stamp?;
             add_cells(record, header, &keys, mark, collector).map(|()| stamp)
@@ -129,7 +147,16 @@ pub fn add_cell(
     collector: &mut Collector,
 ) -> Result<(), String> {
     let number =
-        read_number(text, mark).filter(|_| collector.is_bound(key) || !number::is_code(text));
+        read_number(text, mark).filter(|_| collector.keys.is_bound(key) || !number::is_code(text));
+    let with_unit = || {
+        let (digits, unit) =
+            text.split_at(text.find(|c: char| c.is_alphabetic() || "%°".contains(c))?);
+        Some(
+            read_number(digits.trim(), mark)?
+                * collector.site.factor(collector.keys.name(key), unit)?,
+        )
+    };
+    let number = number.or_else(with_unit);
     collector.cell(key, number.map_or(Cell::Text(text), Cell::Number))
 }
 
@@ -159,6 +186,7 @@ fn decimal_mark(text: &Text, header: &Header, is_bound: &[bool]) -> Reply<Option
         for (column, cell) in
             record.iter().enumerate().filter(|(column, _)| !header.time_columns.contains(column))
         {
+            let cell = cell.trim_end_matches(|c: char| !c.is_ascii_digit());
             all.add(cell, line);
             if is_bound.get(column) == Some(&true) {
                 bound.add(cell, line);

@@ -1,17 +1,20 @@
-//! Finds a CSV file's header, its delimiter, and the columns that hold the time.
+//! Finds a CSV file's header and its delimiter.
 
-use contracts::{BATCH_KEY, KeyIndex, Timestamp};
+use std::collections::HashSet;
+
+use contracts::{BATCH_KEY, KeyIndex};
 use csv::{Reader, ReaderBuilder, StringRecord};
-use jiff::tz::{Offset, TimeZone};
+use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
 
 use crate::collector::Collector;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{self, Stamp, excerpt};
-use crate::{Site, long_form};
+use crate::time_columns::{self, holds_time};
+use crate::{DecimalMark, Site, long_form, number};
 
 /// How far down a header is looked for, below titles and notes.
-const ROWS_ABOVE_HEADER: usize = 30;
+const ROWS_ABOVE_HEADER: usize = 200;
 /// How far below it the first data is looked for, since a row of units may stand between.
 const SAMPLE_ROWS: usize = 3;
 
@@ -22,8 +25,12 @@ pub struct Header {
     pub names: Vec<String>,
     /// None, one, or a date's and a clock time's.
     pub time_columns: Vec<usize>,
+    /// Those that must agree with them.
+    pub further_time_columns: Vec<usize>,
     /// Whether the time is a spreadsheet's number of days.
     pub counts_days: bool,
+    /// Whether it has a time, and a bound key or a column of tags.
+    pub is_of_readings: bool,
 }
 
 pub fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
@@ -38,79 +45,89 @@ pub fn is_empty(record: &StringRecord) -> bool {
     record.iter().all(|cell| cell.trim().is_empty())
 }
 
-/// Any column may hold large numbers, so only the first is taken for Unix time without a name.
-fn holds_time(record: &StringRecord, column: usize) -> bool {
-    record.get(column).is_some_and(|cell| match stamp::parse(cell) {
-        Ok(Stamp::Instant(instant)) => {
-            instant >= Timestamp::YEAR_2000 && (column == 0 || cell.contains(':'))
-        }
-        Ok(_) => {
-            column == 0 || cell.contains([':', '/', '-']) || cell.trim().len() == "31.01.2026".len()
-        }
-        Err(_) => false,
-    })
+/// After `, ` the reader takes a cell's quotes for part of its text.
+pub fn trimmed(cell: &str) -> &str {
+    let inside = cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inside.filter(|_| cell.starts_with(' ')).unwrap_or(cell).trim()
 }
 
-/// A header in another letter case still names its bound key.
-pub fn key_name(typed: &str, site: &Site) -> String {
-    let typed = typed.trim();
-    let lower = typed.to_lowercase();
-    if site.in_batches && lower == BATCH_KEY {
-        return lower;
+/// In lower case, with its words joined. Between digits a space or a dash still tells tags apart.
+fn folded(name: &str) -> String {
+    let mut folded = String::new();
+    for word in name.to_lowercase().split([' ', '_', '-']) {
+        let joins = folded.ends_with(char::is_alphabetic) && word.starts_with(char::is_alphabetic);
+        folded.extend([if joins { "" } else { " " }, word]);
     }
-    let mut alike = site.bound_keys.iter().filter(|key| key.to_lowercase() == lower);
+    folded
+}
+
+/// `WETFEED`, `Wet Feed` and `wet_feed` still name the bound key `wetFeed`.
+pub fn key_name(typed: &str, site: &Site) -> String {
+    if site.bound_keys.contains(typed) {
+        return typed.to_owned();
+    }
+    if site.in_batches && typed.eq_ignore_ascii_case(BATCH_KEY) {
+        return BATCH_KEY.to_owned();
+    }
+    let typed_folded = folded(typed);
+    let mut alike = site.bound_keys.iter().filter(|key| folded(key) == typed_folded);
     alike.next().filter(|_| alike.next().is_none()).map_or(typed, String::as_str).to_owned()
 }
 
 pub fn names(record: &StringRecord, site: &Site) -> Vec<String> {
-    let mut names: Vec<_> =
-        record.iter().take(2 * MAX_KEYS_IN_READING).map(|name| key_name(name, site)).collect();
+    let mut names: Vec<_> = record
+        .iter()
+        .take(2 * MAX_KEYS_IN_READING)
+        .map(|name| key_name(trimmed(name), site))
+        .collect();
     names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
     names
 }
 
-fn time_columns(names: &[String], site: &Site, sample: &[StringRecord]) -> Vec<usize> {
-    let free = || (0..names.len()).filter(|column| !site.bound_keys.contains(&names[*column]));
-    let named = |wanted: &str| free().find(|column| names[*column].eq_ignore_ascii_case(wanted));
-    let has_clock_time = |column: &usize| {
-        sample.iter().any(|row| row.get(*column).and_then(stamp::clock_time).is_some())
+fn has_time(record: &StringRecord) -> bool {
+    (0..record.len().min(2 * MAX_KEYS_IN_READING)).any(|column| holds_time(record, column))
+}
+
+/// The first rows, up to a few past the first that has both a time and a number.
+fn first_rows(text: &str, delimiter: u8) -> Vec<StringRecord> {
+    let is_number = |cell: &str| {
+        [DecimalMark::Point, DecimalMark::Comma]
+            .into_iter()
+            .any(|mark| number::read(cell.trim(), mark).is_some())
     };
-    let dated = ["timestamp", "time", "datetime", "date"]
-        .into_iter()
-        .filter_map(named)
-        .find(|column| !has_clock_time(column));
-    let dated = dated
-        .or_else(|| free().find(|column| sample.iter().any(|row| holds_time(row, *column))))
-        .or(named("ts"))
-        .or(named("time"))
-        .or(names.first().filter(|first| first.is_empty()).map(|_| 0));
-    let Some(dated) = dated else { return Vec::new() };
-    let cells = || sample.iter().filter_map(|row| row.get(dated));
-    let only_dates = cells().any(stamp::is_date_alone) && !cells().any(|cell| cell.contains(':'));
-    std::iter::once(dated).chain(free().find(has_clock_time).filter(|_| only_dates)).collect()
+    let (mut rows, mut data_rows) = (Vec::new(), 0);
+    for record in
+        reader(text, delimiter).records().map_while(Result::ok).filter(|record| !is_empty(record))
+    {
+        data_rows += usize::from(
+            record.len() > 1 && has_time(&record) && record.iter().skip(1).any(is_number),
+        );
+        rows.push(record);
+        if data_rows == 2 * SAMPLE_ROWS || rows.len() == ROWS_ABOVE_HEADER + SAMPLE_ROWS {
+            break;
+        }
+    }
+    rows
 }
 
 impl Header {
     /// The row, and the delimiter, that give the most bound keys and a time column.
     pub fn find(text: &str, site: &Site) -> Option<Self> {
         let (mut best, mut best_score) = (None, (0, 0));
-        for delimiter in *b",;\t" {
-            let mut reader = reader(text, delimiter);
-            let rows = reader.records().map_while(Result::ok).filter(|record| !is_empty(record));
-            let rows: Vec<_> = rows.take(ROWS_ABOVE_HEADER).collect();
-            for (row, record) in
-                rows.iter().enumerate().take_while(|(_, record)| !holds_time(record, 0))
-            {
-                let names = names(record, site);
+        for delimiter in b",;\t|"
+            .iter()
+            .copied()
+            .filter(|delimiter| *delimiter == b',' || text.as_bytes().contains(delimiter))
+        {
+            let rows = first_rows(text, delimiter);
+            for (row, record) in rows.iter().enumerate().filter(|(_, record)| !has_time(record)) {
+                let (names, sample) =
+                    (names(record, site), &rows[row + 1..rows.len().min(row + 1 + SAMPLE_ROWS)]);
                 let bound = names.iter().filter(|name| site.binds(name)).count();
                 // With a row for each tag, it is the data that names the bound keys.
-                let bound = bound + 2 * usize::from(long_form::Columns::of(&names).is_some());
+                let bound = bound + 2 * usize::from(long_form::Columns::of(&names, site).is_some());
                 let named_time = usize::from(names.iter().any(|name| site.is_time_name(name)));
-                let time_columns = time_columns(
-                    &names,
-                    site,
-                    &rows[row + 1..rows.len().min(row + 1 + SAMPLE_ROWS)],
-                );
+                let time_columns = time_columns::find(&names, site, sample);
                 let score = (2 * bound + named_time + time_columns.len().min(1), names.len());
                 if score.0 > 0 && score > best_score && (bound > 0 || names.len() > 1) {
                     let in_days = |row: &StringRecord| {
@@ -118,48 +135,58 @@ impl Header {
                             .first()
                             .and_then(|column| stamp::spreadsheet_days(row.get(*column)?))
                     };
-                    let counts_days = rows[row + 1..].iter().any(|row| in_days(row).is_some());
-                    (best, best_score) =
-                        (Some(Self { delimiter, row, names, time_columns, counts_days }), score);
+                    best_score = score;
+                    best = Some(Self {
+                        delimiter,
+                        row,
+                        counts_days: rows[row + 1..].iter().any(|row| in_days(row).is_some()),
+                        is_of_readings: bound > 0 && !time_columns.is_empty(),
+                        further_time_columns: time_columns::of_single_tags(
+                            &names,
+                            site,
+                            sample,
+                            &time_columns,
+                        ),
+                        names,
+                        time_columns,
+                    });
                 }
             }
         }
         best
     }
 
-    /// The zone that the time column's name gives: `Time (UTC)`, `timestamp_utc`, `Time GMT+5:30`.
-    pub fn zone(&self) -> Option<TimeZone> {
-        self.time_columns.iter().find_map(|column| {
-            let name = self.names[*column].to_lowercase().replace("gmt", "utc").replace(' ', "");
-            let rest = name.split_once("utc")?.1;
-            let Some(digits) = rest.strip_prefix(['+', '-']) else { return Some(TimeZone::UTC) };
-            let mut numbers = digits
-                .split(|c: char| !c.is_ascii_digit())
-                .map(|number| number.parse::<u16>().ok());
-            let (hours, minutes) = match numbers.next()?? {
-                both @ 100.. => (both / 100, both % 100),
-                hours => (hours, numbers.next().flatten().unwrap_or(0)),
-            };
-            let seconds = (i32::from(hours) * 60 + i32::from(minutes))
-                * if rest.starts_with('-') { -60 } else { 60 };
-            Offset::from_seconds(seconds).ok().map(TimeZone::fixed)
-        })
+    pub fn zone(&self, site: &Site) -> Reply<Option<TimeZone>> {
+        let mut named = self
+            .time_columns
+            .iter()
+            .map(|column| time_columns::zone_in(&self.names[*column], site.zone.as_ref()));
+        named
+            .find_map(Result::transpose)
+            .transpose()
+            .map_err(|cause| Problem::invalid("header", cause))
     }
 
-    /// `None` for the time and for a column without a name.
+    /// `None` for the time and for a column without a name. A name that repeats is numbered,
+    /// unless a binding would have to choose.
     pub fn keys(&self, collector: &mut Collector) -> Reply<Vec<Option<KeyIndex>>> {
         let refuse = |cause: String| Problem::invalid("header", cause);
         if self.names.len() > MAX_KEYS_IN_READING + self.time_columns.len() {
             return Err(refuse(format!("it has over {MAX_KEYS_IN_READING} keys")));
         }
-        let mut keys = Vec::new();
+        let (mut keys, mut taken) = (Vec::new(), HashSet::new());
         for (column, name) in self.names.iter().enumerate() {
-            let is_key = !name.is_empty() && !self.time_columns.contains(&column);
-            let key = is_key.then(|| collector.key(name)).transpose().map_err(refuse)?;
-            if key.is_some() && keys.contains(&key) {
+            if name.is_empty() || self.time_columns.contains(&column) {
+                keys.push(None);
+            } else if taken.insert(name) {
+                keys.push(Some(collector.key(name).map_err(refuse)?));
+            } else if collector.site.binds(name) || name == BATCH_KEY {
                 return Err(refuse(format!("two columns are named {}", excerpt(name))));
+            } else {
+                keys.push(Some(
+                    collector.key(&format!("{name} (column {})", column + 1)).map_err(refuse)?,
+                ));
             }
-            keys.push(key);
         }
         Ok(keys)
     }
@@ -181,10 +208,7 @@ impl Header {
                 Ok(stamp)
             }
             [column] => stamp::parse(&record[column]),
-            [date, time] if !record[time].is_empty() => {
-                stamp::parse(&format!("{} {}", &record[date], &record[time]))
-            }
-            [_, time] => stamp::parse(&record[time]),
+            [date, time] => stamp::parse_apart(&record[date], &record[time]),
             _ => Ok(Stamp::Absent),
         }
     }

@@ -3,7 +3,7 @@
 use csv::StringRecord;
 use platform::http::{Problem, Reply};
 
-use crate::csv_header::{Header, is_empty, reader};
+use crate::csv_header::{Header, is_empty, reader, trimmed};
 use crate::text::Text;
 
 /// A line this long holds more than any reading may, and would cost a multiple of it in memory.
@@ -16,8 +16,13 @@ pub fn each_row(
 ) -> Reply<()> {
     let (mut pieces, mut piece, mut record) = (text.pieces()?, String::new(), StringRecord::new());
     let (mut row, mut lines_before, mut more) = (0, 0, true);
+    let mut line_break = None;
     while more {
         more = pieces.append_to(&mut piece)?;
+        // As old Macs and some loggers end their lines.
+        let line_break =
+            *line_break.get_or_insert(if piece.contains('\n') { b'\n' } else { b'\r' });
+        let line_breaks = |text: &str| count(text, line_break);
         let (mut reader, mut done) = (reader(&piece, header.delimiter), 0);
         while reader
             .read_record(&mut record)
@@ -35,7 +40,7 @@ pub fn each_row(
             if !is_empty(&record) {
                 if row > header.row {
                     if record.iter().any(|cell| cell.trim().len() != cell.len()) {
-                        record.trim();
+                        record = record.iter().map(trimmed).collect();
                     }
                     visit(lines_before + 1, &record)?;
                 }
@@ -50,8 +55,8 @@ pub fn each_row(
     Ok(())
 }
 
-fn line_breaks(text: &str) -> u32 {
-    text.bytes().filter(|byte| *byte == b'\n').count() as u32
+fn count(text: &str, line_break: u8) -> u32 {
+    text.bytes().filter(|byte| *byte == line_break).count() as u32
 }
 
 fn check_row(raw: &str, record: &StringRecord, line: u32) -> Reply<()> {

@@ -29,8 +29,9 @@ pub struct ReadingsFile<'a> {
 
 impl<'a> ReadingsFile<'a> {
     pub fn survey(file: File, site: &'a Site, hints: &Hints, present: Present) -> Reply<Self> {
-        let mut start = [0; 4];
+        let mut start = [0; 38];
         file.read_at(&mut start, 0).map_err(unreadable)?;
+        text::check_not_binary(&start)?;
         let (file, encoding) = if is_workbook(&start) {
             let sheet = hints.sheet.as_deref();
             (
@@ -54,8 +55,8 @@ impl<'a> ReadingsFile<'a> {
         let mut collector = Collector::new(site, present);
         collector.spill = Spill::Discard;
         layout.read(&text, &mut collector)?;
-        let (rows, keys) = (collector.rows_read(), collector.key_names());
-        let habits = collector.survey_times().habits(hints.date_order)?;
+        let (rows, keys) = (collector.rows_read(), collector.keys.names());
+        let habits = collector.local_times.survey().habits(hints.date_order)?;
         Ok(Self { text, layout, habits, site, present, rows, keys })
     }
 

@@ -1,5 +1,6 @@
 //! JSON and JSON Lines: `{"timestamp": …, "values": {…}}`, the same flat, or arrays of either.
 
+use contracts::Timestamp;
 use platform::http::{Problem, Reply};
 use serde::de::IgnoredAny;
 
@@ -14,7 +15,7 @@ pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
     let mended = checked.as_ref().err().and_then(|_| quote_bare_words(text));
     let text = mended.as_deref().inspect(|mended| checked = is_json(mended)).unwrap_or(text);
     let error = match checked {
-        Ok(_) if senml::is_told_by(text.trim(), collector.site) => {
+        Ok(_) if !collector.is_foreign && senml::is_told_by(text.trim(), collector.site) => {
             return senml::decode(text.trim(), collector);
         }
         Ok(_) => return document(text.trim(), 0, collector).map_err(not_json),
@@ -31,7 +32,9 @@ pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
     }
     for (number, line) in lines() {
         match serde_json::from_str::<IgnoredAny>(line) {
-            Ok(_) if senml::is_told_by(line, collector.site) => senml::decode(line, collector)?,
+            Ok(_) if !collector.is_foreign && senml::is_told_by(line, collector.site) => {
+                senml::decode(line, collector)?
+            }
             Ok(_) => document(line, number, collector).map_err(not_json)?,
             Err(error) => {
                 collector.row(number, |_| Err(format!("not JSON, from column {}", error.column())))
@@ -54,13 +57,17 @@ fn document(text: &str, line: u32, collector: &mut Collector) -> Result<(), Stri
     if text.starts_with('[') { each_element(text, add) } else { add(text) }
 }
 
+/// They hold the time of a row that has no other. They are kept as values too.
+const OTHER_TIME_NAMES: [&str; 5] = ["datetime", "date", "@timestamp", "_time", "created_at"];
+
 fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
     let (mut time, mut values, mut other_time) = (None, None, None);
     each_member(text, |key, value| {
-        if value.contains(':')
-            && ["datetime", "date", "@timestamp"].iter().any(|name| key.eq_ignore_ascii_case(name))
+        if OTHER_TIME_NAMES.iter().any(|name| key.eq_ignore_ascii_case(name))
+            && !collector.site.binds(key)
+            && is_time(value, collector)
         {
-            other_time = Some(value.trim_matches('"'));
+            other_time = Some(value).filter(|value| *value != "null").or(other_time);
         }
         if key != "values" || !value.starts_with('{') {
             member(key, value, Some(&mut time), collector)
@@ -75,30 +82,47 @@ fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
     each_member(values.unwrap_or("{}"), |key, value| {
         member(key, value, sought.as_deref_mut(), collector)
     })?;
-    // Taking such a row for the present would put old data on top of the live one.
-    time.map_or_else(|| other_time.map_or(Ok(Stamp::Absent), stamp::parse), Ok)
+    match (time, other_time) {
+        (Some(clock), Some(date)) if stamp::clock_time(&text_of(clock)?).is_some() => {
+            stamp::parse_apart(&text_of(date)?, &text_of(clock)?)
+        }
+        // Taking a row with another time for the present would put old data on top of the live one.
+        (Some(time), _) | (None, Some(time)) => time_in(time),
+        (None, None) => Ok(Stamp::Absent),
+    }
 }
 
-fn member(
+fn time_in(value: &str) -> Result<Stamp, String> {
+    match number::plain(value) {
+        _ if value == "null" => Ok(Stamp::Absent),
+        Some(epoch) if value.contains(['e', 'E']) => stamp::parse(&epoch.to_string()),
+        _ => stamp::parse(&text_of(value)?),
+    }
+}
+
+/// To ThingsBoard only `ts` is the time, so its devices send an uptime or a clock under the other
+/// names. There they count only with a whole instant.
+fn is_time(value: &str, collector: &Collector) -> bool {
+    !collector.is_foreign
+        || matches!(time_in(value), Ok(Stamp::Instant(instant)) if instant >= Timestamp::YEAR_2000)
+}
+
+fn member<'a>(
     key: &str,
-    value: &str,
-    time: Option<&mut Option<Stamp>>,
+    value: &'a str,
+    time: Option<&mut Option<&'a str>>,
     collector: &mut Collector,
 ) -> Result<(), String> {
     let text = || text_of(value);
-    if let Some(time) = time.filter(|_| collector.site.is_time_name(key)) {
-        if time.is_some() {
-            return Err("the row has more than one of timestamp, ts and time".to_owned());
-        }
-        *time = Some(match number::plain(value) {
-            _ if value == "null" => Stamp::Absent,
-            Some(epoch) if value.contains(['e', 'E']) => stamp::parse(&epoch.to_string())?,
-            _ => stamp::parse(&text()?)?,
+    if let Some(time) = time
+        .filter(|_| collector.site.is_time_name(key) && (key == "ts" || is_time(value, collector)))
+    {
+        return time.replace(value).map_or(Ok(()), |_| {
+            Err("the row has more than one of timestamp, ts and time".to_owned())
         });
-        return Ok(());
     }
     let key = collector.key(key)?;
-    match number::plain(value).filter(|_| collector.is_bound(key) || !number::is_code(value)) {
+    match number::plain(value).filter(|_| collector.keys.is_bound(key) || !number::is_code(value)) {
         Some(number) => collector.cell(key, Cell::Number(number)),
         None => collector.cell(key, Cell::Text(&text()?)),
     }

@@ -34,8 +34,13 @@ fn nests_too_deep(json: &str) -> bool {
 }
 
 /// Puts quotes around a bare NaN, as Python and many firmwares write a dead probe, and around bare
-/// keys, which ThingsBoard takes. `None` if there are neither.
+/// keys, which ThingsBoard takes. `None` if there are neither. Single quotes, as Python prints a
+/// dict, become double ones.
 pub fn quote_bare_words(json: &str) -> Option<String> {
+    if json.contains('\'') && !json.contains('"') {
+        let doubled = json.replace('\'', "\"");
+        return quote_bare_words(&doubled).or(Some(doubled));
+    }
     let in_word = |c: char| !c.is_whitespace() && !"{}[]:,\"'".contains(c);
     let (mut quoted, mut copied, mut read, mut before) = (String::new(), 0, 0, b' ');
     for (at, byte) in outside_strings(json) {

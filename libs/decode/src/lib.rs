@@ -6,29 +6,34 @@ mod csv;
 mod csv_header;
 mod csv_rows;
 mod file;
+mod fold;
 mod json;
 mod json_walk;
+mod keys;
 mod line_protocol;
 mod local_time;
 mod long_form;
 mod number;
 mod readings;
 mod senml;
+mod site;
 mod stamp;
 #[cfg(test)]
 mod tests;
 mod text;
+mod time_columns;
 mod verdict;
 mod xlsx;
 
 use std::borrow::Cow;
-use std::collections::HashSet;
+
 use std::io::Cursor;
 
 use collector::Collector;
-use contracts::{DeviceSetup, Series, Timestamp};
+use contracts::Timestamp;
 pub use file::ReadingsFile;
-use jiff::tz::TimeZone;
+pub use site::Site;
+
 pub use line_protocol::Precision;
 use platform::http::{Problem, Reply};
 pub use readings::{Part, Readings};
@@ -39,13 +44,6 @@ pub use xlsx::is_workbook;
 
 /// Of a request, once it is unpacked.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
-
-/// What decoding needs to know of the sender's group.
-pub struct Site {
-    zone: Option<TimeZone>,
-    bound_keys: HashSet<String>,
-    in_batches: bool,
-}
 
 /// Tells which times can be right.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -88,32 +86,6 @@ pub enum DecimalMark {
     Comma,
 }
 
-impl Site {
-    pub fn new(setup: &DeviceSetup) -> anyhow::Result<Self> {
-        Ok(Self {
-            zone: setup.time_zone.as_deref().map(TimeZone::get).transpose()?,
-            bound_keys: setup
-                .bindings
-                .iter()
-                .flat_map(|(input, binding)| binding.keys(input))
-                .collect(),
-            in_batches: setup.in_batches,
-        })
-    }
-
-    fn binds(&self, key: &str) -> bool {
-        let names_it = |from: &String| Series::of(key).is_named_by(&Series::of(from));
-        self.bound_keys.contains(key)
-            || (key.ends_with('}') && self.bound_keys.iter().any(names_it))
-    }
-
-    /// A binding may claim one of these names, such as `Ts` for a steam temperature.
-    fn is_time_name(&self, key: &str) -> bool {
-        ["timestamp", "ts", "time"].iter().any(|name| key.eq_ignore_ascii_case(name))
-            && !self.bound_keys.contains(key)
-    }
-}
-
 /// The body tells its format, since senders often give a wrong Content-Type or none.
 pub fn any_format(
     body: &[u8],
@@ -121,6 +93,7 @@ pub fn any_format(
     hints: &Hints,
     present: Present,
 ) -> Reply<(Readings, Verdict)> {
+    text::check_not_binary(body)?;
     let text = if is_workbook(body) {
         xlsx::check_unpacked_size(body)?;
         let sheet =
@@ -132,12 +105,35 @@ pub fn any_format(
         as_text(body, hints.charset.as_deref())?
     };
     let mut collector = Collector::new(site, present);
+    // A title such as [Data] opens with a bracket too.
+    let is_title = text
+        .trim_start()
+        .strip_prefix('[')
+        .is_some_and(|rest| rest.starts_with(char::is_alphabetic));
     match text.trim_start().chars().next() {
         None => return Err(Problem::unparsable("the body is empty")),
-        Some('{' | '[') => json::decode(&text, &mut collector)?,
+        Some('{' | '[') if !is_title => json::decode(&text, &mut collector)?,
         Some(_) => csv::decode(&text, hints, &mut collector)?,
     }
     collector.finish(hints.date_order)
+}
+
+pub fn thingsboard(body: &[u8], site: &Site, present: Present) -> Reply<(Readings, Verdict)> {
+    let mut collector = Collector::new(site, present);
+    collector.is_foreign = true;
+    match &*as_utf8(body)? {
+        blank if blank.trim().is_empty() => return Err(Problem::unparsable("the body is empty")),
+        text => json::decode(text, &mut collector)?,
+    }
+    collector.finish(None)
+}
+
+fn as_utf8(body: &[u8]) -> Reply<Cow<'_, str>> {
+    as_text(body, None).map_err(|_| {
+        Problem::unparsable(
+            "the body is not UTF-8 text; if it is compressed, send Content-Encoding: gzip",
+        )
+    })
 }
 
 /// Without a `precision`, a time's size tells it.
@@ -148,7 +144,8 @@ pub fn line_protocol(
     present: Present,
 ) -> Reply<(Readings, Verdict)> {
     let mut collector = Collector::new(site, present);
-    line_protocol::decode(&as_text(body, None)?, precision, &mut collector);
+    collector.is_foreign = true;
+    line_protocol::decode(&as_utf8(body)?, precision, &mut collector);
     collector.finish(None)
 }
 

@@ -6,7 +6,8 @@ use std::borrow::Cow;
 
 use contracts::{BATCH_KEY, Timestamp, escape_label};
 
-use crate::collector::{Cell, Collector, MAX_SERIES_BYTES};
+use crate::collector::{Cell, Collector};
+use crate::keys::MAX_SERIES_BYTES;
 use crate::number;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{self, Stamp, excerpt};
@@ -36,6 +37,8 @@ impl std::str::FromStr for Precision {
 enum Field<'a> {
     Number(f64),
     Text(Cow<'a, str>),
+    /// Such as NaN.
+    Dead(&'a str),
 }
 
 struct Point<'a> {
@@ -66,7 +69,8 @@ pub fn decode(mut text: &str, precision: Option<Precision>, collector: &mut Coll
                         key,
                         match field {
                             Field::Number(number) => Cell::Number(*number),
-                            Field::Text(text) => Cell::Text(text),
+                            Field::Text(text) => Cell::Quoted(text),
+                            Field::Dead(text) => Cell::Text(text),
                         },
                     )?;
                 }
@@ -169,7 +173,7 @@ fn bare<'a>(rest: &mut &'a str) -> Result<Field<'a>, &'static str> {
         ("t" | "T" | "true" | "True" | "TRUE", _) => Field::Text("true".into()),
         ("f" | "F" | "false" | "False" | "FALSE", _) => Field::Text("false".into()),
         _ if number::is_dead_probe(text.trim_start_matches('+')) => {
-            Field::Text(text.trim_start_matches('+').into())
+            Field::Dead(text.trim_start_matches('+'))
         }
         _ => return Err("a field's value is not a number, a boolean or a string in quotes"),
     })

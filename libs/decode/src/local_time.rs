@@ -2,12 +2,11 @@
 //! and the hour that occurs twice can only be told from the other rows.
 
 use contracts::Timestamp;
-use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use platform::http::{Problem, Reply};
 
-use crate::DateOrder;
 use crate::stamp::{Day, WallTime};
+use crate::{DateOrder, fold};
 
 pub enum Unsettled {
     NoSuchDate,
@@ -35,49 +34,88 @@ pub struct Habits {
     ascending: Option<bool>,
 }
 
-fn is_in_fold(time: DateTime, zone: &TimeZone) -> bool {
-    matches!(zone.to_ambiguous_timestamp(time).offset(), AmbiguousOffset::Fold { .. })
+#[derive(Clone, Copy)]
+struct Written {
+    wall: WallTime,
+    series: u32,
+    /// A row without a value still shows where the clock stood.
+    has_reading: bool,
 }
 
-fn share_a_fold(one: Option<DateTime>, other: Option<DateTime>, zone: &TimeZone) -> bool {
-    one.zip(other).is_some_and(|(one, other)| {
-        is_in_fold(one, zone)
-            && is_in_fold(other, zone)
-            && one.duration_since(other).as_hours().abs() < 24
-    })
+/// The local times of the rows that wait for them, in row order.
+#[derive(Default)]
+pub struct LocalTimes {
+    pub zone: Option<TimeZone>,
+    /// Raise it where the rows start again from the beginning, for another tag.
+    pub series: u32,
+    waiting: Vec<Written>,
+    last_settled: Option<Written>,
+    survey: Survey,
 }
 
-impl Habits {
-    /// Whether the next rows may still be needed to settle this one.
-    pub fn awaits_more(self, last: &WallTime, zone: &TimeZone) -> bool {
-        last.read(self.order).is_some_and(|time| is_in_fold(time, zone))
+impl LocalTimes {
+    pub fn add(&mut self, wall: WallTime, has_reading: bool) {
+        self.waiting.push(Written { wall, series: self.series, has_reading });
     }
-}
 
-/// The instant of each time, which are in row order.
-pub fn settle(
-    times: &[WallTime],
-    Habits { order, ascending }: Habits,
-    zone: &TimeZone,
-) -> impl Iterator<Item = Result<Timestamp, Unsettled>> {
-    let offset = move |time: DateTime| zone.to_ambiguous_timestamp(time).offset();
-    times.chunk_by(move |a, b| share_a_fold(a.read(order), b.read(order), zone)).flat_map(
-        move |rows| {
-            // The clock runs through the hour, steps back once, and runs through it again.
-            let turn = ascending.and_then(|ascending| {
-                let steps_back = |row: &usize| {
-                    let (before, this) = (rows[row - 1].read(order), rows[*row].read(order));
-                    if ascending { this <= before } else { this >= before }
+    pub fn len(&self) -> usize {
+        self.waiting.len()
+    }
+
+    fn zone(&self) -> TimeZone {
+        self.zone.clone().unwrap_or(TimeZone::UTC)
+    }
+
+    /// What all the times so far say. Call [`Self::settle`] or [`Self::discard`] before adding more.
+    pub fn survey(&mut self) -> &Survey {
+        let zone = self.zone();
+        self.waiting.iter().for_each(|written| self.survey.add(*written, &zone));
+        &self.survey
+    }
+
+    pub fn discard(&mut self) {
+        self.waiting.clear();
+    }
+
+    /// Whether the next rows may still be needed to settle the last.
+    pub fn awaits_more(&self, habits: Habits) -> bool {
+        let last = self.waiting.last().and_then(|last| last.wall.read(habits.order));
+        last.is_some_and(|time| fold::offsets(time, &self.zone()).is_some())
+    }
+
+    /// The instant of each waiting reading.
+    pub fn settle(
+        &mut self,
+        Habits { order, ascending }: Habits,
+    ) -> Vec<Result<Timestamp, Unsettled>> {
+        let (zone, waiting) = (self.zone(), std::mem::take(&mut self.waiting));
+        let (mut instants, mut end) = (Vec::with_capacity(waiting.len()), 0);
+        let read = |written: &Written| written.wall.read(order);
+        for rows in waiting
+            .chunk_by(|a, b| a.series == b.series && fold::is_shared(read(a), read(b), &zone))
+        {
+            end += rows.len();
+            let passages = read(&rows[0]).and_then(|first| fold::offsets(first, &zone));
+            let turn = passages.zip(ascending).and_then(|((first, second), ascending)| {
+                let beside = |row: Option<&Written>| {
+                    row.filter(|row| row.series == rows[0].series).and_then(read)
                 };
-                let mut turns = (1..rows.len()).filter(steps_back);
-                turns.next().filter(|_| turns.next().is_none())
+                let (before, after) =
+                    (beside(self.last_settled.as_ref()), beside(waiting.get(end)));
+                let times: Vec<_> =
+                    before.into_iter().chain(rows.iter().filter_map(read)).chain(after).collect();
+                let turn =
+                    fold::turn(&times, ascending, (first.seconds() - second.seconds()).into())?;
+                Some(turn - usize::from(before.is_some()))
+                    .filter(|turn| (1..rows.len()).contains(turn))
             });
-            rows.iter().enumerate().map(move |(row, time)| {
-                let time = time.read(order).ok_or(Unsettled::NoSuchDate)?;
-                let offset = match offset(time) {
-                    AmbiguousOffset::Unambiguous { offset } => offset,
-                    AmbiguousOffset::Gap { .. } => return Err(Unsettled::Skipped),
-                    AmbiguousOffset::Fold { before, after } => {
+            let instant = |(row, written): (usize, &Written)| {
+                let time = read(written).ok_or(Unsettled::NoSuchDate)?;
+                let offset = match (written.wall.offset, zone.to_ambiguous_timestamp(time).offset())
+                {
+                    (Some(offset), _) | (None, AmbiguousOffset::Unambiguous { offset }) => offset,
+                    (None, AmbiguousOffset::Gap { .. }) => return Err(Unsettled::Skipped),
+                    (None, AmbiguousOffset::Fold { before, after }) => {
                         if Some(row < turn.ok_or(Unsettled::Twice)?) == ascending {
                             before
                         } else {
@@ -86,9 +124,14 @@ pub fn settle(
                     }
                 };
                 offset.to_timestamp(time).map(Timestamp::from).map_err(|_| Unsettled::NoSuchDate)
-            })
-        },
-    )
+            };
+            instants.extend(
+                rows.iter().enumerate().filter(|(_, written)| written.has_reading).map(instant),
+            );
+            self.last_settled = rows.last().copied();
+        }
+        instants
+    }
 }
 
 /// What the rows so far say of a file's habits.
@@ -99,19 +142,22 @@ pub struct Survey {
     has_short_year: bool,
     /// The first date that fits both orders.
     either: Option<(i8, i8, i16)>,
-    previous: Option<WallTime>,
+    previous: Option<Written>,
     /// For each date order: the steps up and down, outside a repeated hour and within one.
     steps: [[(usize, usize); 2]; 3],
 }
 
 impl Survey {
-    pub fn add(&mut self, wall: WallTime, zone: &TimeZone) {
-        if let Some(previous) = self.previous.replace(wall) {
+    fn add(&mut self, written: Written, zone: &TimeZone) {
+        let wall = written.wall;
+        if let Some(Written { wall: previous, .. }) =
+            self.previous.replace(written).filter(|previous| previous.series == written.series)
+        {
             for order in [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd] {
                 if let (before @ Some(_), this @ Some(_)) = (previous.read(order), wall.read(order))
                 {
                     let (up, down) = &mut self.steps[order as usize]
-                        [usize::from(share_a_fold(before, this, zone))];
+                        [usize::from(fold::is_shared(before, this, zone))];
                     (*up, *down) =
                         (*up + usize::from(this > before), *down + usize::from(this < before));
                 }
@@ -131,10 +177,12 @@ impl Survey {
 
     pub fn habits(&self, order: Option<DateOrder>) -> Reply<Habits> {
         let order = order.map_or_else(|| self.date_order(), Ok)?;
-        // Steps within a repeated hour count only where there are no others.
+        // A few rows may be out of place. Steps within a repeated hour count only where there are no others.
         let ascending = match self.steps[order as usize] {
-            [(1.., 0), _] | [(0, 0), (2.., ..=1)] => Some(true),
-            [(0, 1..), _] | [(0, 0), (..=1, 2..)] => Some(false),
+            [(up, down), _] if up > 4 * down => Some(true),
+            [(up, down), _] if down > 4 * up => Some(false),
+            [(0, 0), (2.., ..=1)] => Some(true),
+            [(0, 0), (..=1, 2..)] => Some(false),
             _ => None,
         };
         Ok(Habits { order, ascending })

@@ -4,41 +4,87 @@ use std::collections::HashSet;
 
 use platform::http::{Problem, Reply};
 
-use crate::DecimalMark;
-use crate::collector::Collector;
+use crate::collector::{Collector, too_large};
 use crate::csv::add_cell;
 use crate::csv_header::{Header, key_name};
 use crate::csv_rows::each_row;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{Stamp, excerpt};
 use crate::text::Text;
+use crate::{DecimalMark, Site};
+
+const TAG_NAMES: [&str; 4] = ["tag", "tagname", "tag name", "tag_name"];
+/// A file with a column for each key may have these too.
+const FURTHER_TAG_NAMES: [&str; 9] = [
+    "varname",
+    "variable",
+    "entity_id",
+    "_field",
+    "point",
+    "signal",
+    "sensor",
+    "parameter",
+    "name",
+];
+const VALUE_NAMES: [&str; 4] = ["value", "varvalue", "_value", "state"];
+const STATUS_NAMES: [&str; 5] = ["opcquality", "status", "quality", "statuscode", "validity"];
+/// More than a request has room for the names of.
+const MOST_TAGS: usize = 100_000;
 
 pub struct Columns {
     tag: usize,
     pub value: usize,
     status: Option<usize>,
     zero_is_good: bool,
+    /// Whether each tag has all its rows together, so that the time starts again with the next.
+    is_by_tag: bool,
 }
 
 impl Columns {
-    pub fn of(names: &[String]) -> Option<Self> {
+    pub fn of(names: &[String], site: &Site) -> Option<Self> {
         let named = |wanted: &[&str]| {
-            names
+            wanted
                 .iter()
-                .position(|name| wanted.iter().any(|wanted| name.eq_ignore_ascii_case(wanted)))
+                .find_map(|wanted| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
         };
-        let (tag, value) =
-            (named(&["tag", "tagname", "tag name", "tag_name"])?, named(&["value"])?);
+        let further =
+            || named(&FURTHER_TAG_NAMES).filter(|_| !names.iter().any(|name| site.binds(name)));
+        let (tag, value) = (named(&TAG_NAMES).or_else(further)?, named(&VALUE_NAMES)?);
         Some(Self {
             tag,
             value,
-            status: named(&["status", "quality", "statuscode"]),
+            status: named(&STATUS_NAMES),
             zero_is_good: false,
+            is_by_tag: false,
         })
     }
 
+    /// OPC UA calls status 0 good, and classic OPC calls quality 0 bad.
     pub fn surveyed(self, text: &Text, header: &Header) -> Reply<Self> {
-        Ok(Self { zero_is_good: zero_is_good(text, header, &self)?, ..self })
+        let (mut zero, mut one, mut classic) = (false, false, false);
+        let (mut tags, mut last_tag, mut is_by_tag) = (HashSet::new(), String::new(), true);
+        each_row(text, header, |_, record| {
+            match self.status.and_then(|column| status_code(record.get(column)?)) {
+                Some(0) => zero = true,
+                Some(1) => one = true,
+                Some(192..=219) => classic = true,
+                _ => {}
+            }
+            if let Some(tag) = record.get(self.tag).filter(|tag| is_by_tag && *tag != last_tag) {
+                tag.clone_into(&mut last_tag);
+                is_by_tag = tags.insert(last_tag.clone()) && tags.len() < MOST_TAGS;
+            }
+            Ok(())
+        })?;
+        let name =
+            self.status.map(|column| header.names[column].to_lowercase()).unwrap_or_default();
+        if zero && one && name != "validity" {
+            return Err(Problem::invalid(
+                "header",
+                format!("the {name} is 0 in some rows and 1 in others; write Good and Bad instead"),
+            ));
+        }
+        Ok(Self { zero_is_good: !classic && name.starts_with("status"), is_by_tag, ..self })
     }
 }
 
@@ -86,13 +132,12 @@ pub fn decode(
         let name = key_name(&record[columns.tag], collector.site);
         let written_time: Vec<_> =
             header.time_columns.iter().map(|column| record[*column].to_owned()).collect();
+        let is_other_time =
+            pending.as_ref().is_none_or(|pending| pending.written_time != written_time);
+        let starts_series = columns.is_by_tag && is_other_time && !tags.contains(&name);
         // A tag that comes again starts another reading: the hour may be one that occurs twice.
-        let ends = |pending: &mut Pending| {
-            pending.written_time != written_time
-                || tags.contains(&name)
-                || tags.len() > MAX_KEYS_IN_READING
-        };
-        flush(pending.take_if(ends), collector);
+        flush(pending.take_if(|_| is_other_time || tags.contains(&name)), collector);
+        collector.local_times.series += u32::from(starts_series);
         let reading = pending.get_or_insert_with(|| {
             tags.clear();
             Pending { line, written_time, stamp: header.stamp(record), cells: Vec::new() }
@@ -103,48 +148,31 @@ pub fn decode(
         } else {
             Err(status.to_owned())
         };
-        tags.insert(name.clone());
-        reading.cells.push((name, cell));
+        if tags.len() == MAX_KEYS_IN_READING {
+            reading.stamp = Err(too_large());
+        } else {
+            tags.insert(name.clone());
+            reading.cells.push((name, cell));
+        }
         collector.spill_when_full()
     })?;
     flush(pending, collector);
     Ok(())
 }
 
-/// Codes from 192 to 219 are the good qualities of classic OPC.
+/// pandas writes 192 as 192.0.
+fn status_code(status: &str) -> Option<u32> {
+    status.strip_suffix(".0").unwrap_or(status).parse().ok()
+}
+
+/// Codes from 192 to 219 are the good qualities of classic OPC, and 100 is a percentage.
 fn is_good(status: &str, zero_is_good: bool) -> bool {
-    match status.parse::<u32>() {
-        Ok(0) => zero_is_good,
-        Ok(code) => code == 1 || (192..=219).contains(&code),
-        Err(_) => {
+    match status_code(status) {
+        Some(0) => zero_is_good,
+        Some(code) => matches!(code, 1 | 100 | 192..=219),
+        None => {
             let status = status.to_lowercase();
             status.starts_with("good") || ["", "ok", "true"].contains(&status.as_str())
         }
     }
-}
-
-/// OPC UA calls status 0 good, and classic OPC calls quality 0 bad.
-fn zero_is_good(text: &Text, header: &Header, columns: &Columns) -> Reply<bool> {
-    let Some(column) =
-        columns.status.filter(|column| !header.names[*column].eq_ignore_ascii_case("quality"))
-    else {
-        return Ok(false);
-    };
-    let (mut zero, mut one, mut classic) = (false, false, false);
-    each_row(text, header, |_, record| {
-        match record.get(column).and_then(|status| status.parse::<u32>().ok()) {
-            Some(0) => zero = true,
-            Some(1) => one = true,
-            Some(192..=219) => classic = true,
-            _ => {}
-        }
-        Ok(())
-    })?;
-    if zero && one {
-        return Err(Problem::invalid(
-            "header",
-            "the status is 0 in some rows and 1 in others; write Good and Bad instead",
-        ));
-    }
-    Ok(!classic)
 }

@@ -32,14 +32,22 @@ pub fn plain(text: &str) -> Option<f64> {
 
 /// A lot or serial number, whose digits a float would change.
 pub fn is_code(text: &str) -> bool {
-    text.len() > 1
-        && (text.starts_with('0') || text.len() > 15)
-        && text.bytes().all(|byte| byte.is_ascii_digit())
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    (text.len() > 1 && (text.starts_with('0') || text.len() > 15) && is_digits(text))
+        || text.split_once('E').is_some_and(|(before, after)| is_digits(before) && is_digits(after))
 }
 
 /// The number if `mark` is the decimal mark. The other mark, a space or an apostrophe may
 /// separate thousands.
 pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
+    // As an East Asian keyboard types them.
+    const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
+    if !text.is_ascii() && text.contains(|c| FULL_WIDTH.contains(&c)) {
+        let narrow = |c: char| {
+            if FULL_WIDTH.contains(&c) { char::from((c as u32 - 0xfee0) as u8) } else { c }
+        };
+        return read(&text.chars().map(narrow).collect::<String>(), mark);
+    }
     let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     let separates = |c: char| c == grouping || c.is_whitespace() || c == '\'' || c == '’';
     if mark == DecimalMark::Point && !text.contains(|c| separates(c) || c == '−') {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use contracts::{PackedValues, Reading, Timestamp};
+use contracts::{KeyIndex, PackedValues, Reading, Timestamp};
 
 pub const MAX_KEYS_IN_READING: usize = 1000;
 pub const MAX_READING_BYTES: usize = 256 << 10;
@@ -55,7 +55,10 @@ impl Readings {
 
     /// Sorts the rows and makes those of one time one reading, in which a later row's key wins.
     /// Returns the rows that would take their reading past its limits.
-    pub(super) fn merge(&mut self) -> anyhow::Result<Vec<Place>> {
+    pub(super) fn merge(
+        &mut self,
+        mut replaced_by_other: impl FnMut(KeyIndex),
+    ) -> anyhow::Result<Vec<Place>> {
         let mut rows = std::mem::take(&mut self.rows);
         rows.sort_unstable_by_key(|row| (row.timestamp, row.place.index));
         let mut too_large = Vec::new();
@@ -75,7 +78,11 @@ impl Readings {
                 {
                     too_large.push(row.place);
                 } else {
-                    merged.extend(values);
+                    for (key, value) in values {
+                        if merged.insert(key, value.clone()).is_some_and(|old| old != value) {
+                            replaced_by_other(key);
+                        }
+                    }
                     bytes = grown;
                 }
             }

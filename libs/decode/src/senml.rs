@@ -16,6 +16,9 @@ const NEWEST_VERSION: f64 = 10.0;
 /// An earlier time counts from now.
 const FIRST_ABSOLUTE_TIME: f64 = (1 << 28) as f64;
 
+/// Past this it must be in a smaller unit.
+const LAST_TIME: f64 = 5e9;
+
 /// The base fields, each of which holds until a record replaces it.
 #[derive(Default)]
 struct Base {
@@ -47,14 +50,25 @@ pub fn is_told_by(json: &str, site: &Site) -> bool {
         return false;
     }
     let first = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(inside));
-    let (mut has_labels, mut has_keys) = (false, false);
+    let (mut has_name, mut has_base, mut has_value, mut has_others, mut has_keys) =
+        (false, false, false, false, false);
     let walked = each_member(first.map_or("", RawValue::get), |label, value| {
-        has_labels |= matches!(label, "bt" | "bver")
-            || (matches!(label, "n" | "bn" | "bu") && value.starts_with('"'));
+        match label {
+            "n" | "bn" => has_name |= value.starts_with('"'),
+            "bt" | "bver" | "bu" | "bv" | "bs" => has_base = true,
+            "v" | "vs" | "vb" | "vd" | "s" => has_value = true,
+            "t" | "u" | "ut" => {}
+            _ => has_others = true,
+        }
         has_keys |= label == "values" || (label.len() > 2 && site.bound_keys.contains(label));
         Ok(())
     });
-    walked.is_ok() && has_labels && !has_keys
+    let fits = if has_others {
+        has_name && (has_base || has_value) && json.starts_with('[')
+    } else {
+        has_name || has_base
+    };
+    walked.is_ok() && fits && !has_keys
 }
 
 pub fn decode(json: &str, collector: &mut Collector) -> Reply<()> {
@@ -163,6 +177,9 @@ impl Base {
 
         let seconds =
             self.time + record.time.map_or(Some(0.0), number_in).ok_or("t is not a number")?;
+        if seconds > LAST_TIME {
+            return Err(format!("the time {seconds} is far in the future; SenML counts seconds"));
+        }
         let since =
             if seconds < FIRST_ABSOLUTE_TIME { collector.present.now } else { Timestamp::EPOCH };
         let at = since.0.saturating_add((seconds * 1e6).round() as i64);

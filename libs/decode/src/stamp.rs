@@ -2,6 +2,7 @@
 
 use contracts::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
+use jiff::tz::Offset;
 
 use crate::DateOrder;
 
@@ -17,6 +18,8 @@ pub enum Stamp {
 pub struct WallTime {
     pub day: Day,
     pub time: Time,
+    /// Where it has one, and is kept waiting only for the date order.
+    pub offset: Option<Offset>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -65,22 +68,44 @@ pub fn excerpt(text: &str) -> String {
 
 pub fn parse(text: &str) -> Result<Stamp, String> {
     let text = text.trim();
+    if text.is_empty() {
+        return Err("the row has no time".to_owned());
+    }
+    if let Some(wall) = compact(text) {
+        return Ok(Stamp::Local(wall));
+    }
     if let Some(instant) = epoch(text) {
         return Ok(Stamp::Instant(instant));
     }
     if let Ok(instant) = text.parse::<jiff::Timestamp>() {
         return Ok(Stamp::Instant(instant.into()));
     }
-    let written = match text.strip_suffix("UTC").map(|rest| wall_time(rest.trim_end())) {
-        Some(Some(WallTime { day: Day::Known(date), time })) => jiff::tz::Offset::UTC
-            .to_timestamp(date.to_datetime(time))
-            .ok()
-            .map(|instant| Stamp::Instant(instant.into())),
-        _ => wall_time(text).map(Stamp::Local),
-    };
-    written.ok_or_else(|| {
+    wall_time(text).map(Stamp::Local).ok_or_else(|| {
         format!("{} is not a time in a known form; write 2026-01-31T14:00:00Z, 31.01.2026 14:00, or Unix time in full", excerpt(text))
     })
+}
+
+/// A date, perhaps with a time of midnight, and its clock time.
+pub fn parse_apart(date: &str, clock: &str) -> Result<Stamp, String> {
+    match (parse(date)?, clock_time(clock)) {
+        (Stamp::Local(wall), Some(time)) if wall.time == Time::midnight() => {
+            Ok(Stamp::Local(WallTime { time, ..wall }))
+        }
+        (stamp, _) if date.contains(':') => Ok(stamp),
+        _ if clock.is_empty() => parse(clock),
+        _ => parse(&format!("{date} {clock}")),
+    }
+}
+
+/// `20260131140000` or `20260131T140000`. As Unix time such a number is in no unit from our century.
+fn compact(text: &str) -> Option<WallTime> {
+    let format = match text.len() {
+        14 if text.starts_with("20") => "%Y%m%d%H%M%S",
+        15 if text.contains('T') => "%Y%m%dT%H%M%S",
+        _ => return None,
+    };
+    let time = DateTime::strptime(format, text).ok()?;
+    Some(WallTime { day: Day::Known(time.date()), time: time.time(), offset: None })
 }
 
 /// Unix time in seconds, milliseconds, microseconds or nanoseconds, told by its size.
@@ -116,12 +141,39 @@ pub fn spreadsheet_days(text: &str) -> Option<Stamp> {
         .filter(|days: &f64| (36_526.0..73_051.0).contains(days))?;
     let since = jiff::SignedDuration::from_secs((days * 86_400.0_f64).round() as i64);
     let time = jiff::civil::date(1899, 12, 30).at(0, 0, 0, 0).checked_add(since).ok()?;
-    Some(Stamp::Local(WallTime { day: Day::Known(time.date()), time: time.time() }))
+    Some(Stamp::Local(WallTime { day: Day::Known(time.date()), time: time.time(), offset: None }))
 }
 
 pub fn clock_time(text: &str) -> Option<Time> {
     let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
-    formats.iter().find_map(|format| Time::strptime(format, text.trim()).ok())
+    let read = |text: &str| formats.iter().find_map(|format| Time::strptime(format, text).ok());
+    let text = text.trim();
+    if !text.contains(':') {
+        return None;
+    }
+    read(text).or_else(|| {
+        read(
+            &text
+                .to_lowercase()
+                .replace(',', ".")
+                .replace(char::is_whitespace, "")
+                .replace("a.m.", "am")
+                .replace("p.m.", "pm"),
+        )
+    })
+}
+
+/// `+02:00`, `-0530` or `+2`.
+pub fn offset(text: &str) -> Option<Offset> {
+    let digits = text.strip_prefix(['+', '-'])?;
+    let (hours, minutes) = match digits.split_once(':') {
+        Some(parts) => parts,
+        None if digits.len() > 2 => digits.split_at_checked(digits.len() - 2)?,
+        None => (digits, "0"),
+    };
+    let minutes =
+        i32::from(hours.parse::<u8>().ok()?) * 60 + i32::from(minutes.parse::<u8>().ok()?);
+    Offset::from_seconds(minutes * if text.starts_with('-') { -60 } else { 60 }).ok()
 }
 
 pub fn is_date_alone(text: &str) -> bool {
@@ -129,17 +181,49 @@ pub fn is_date_alone(text: &str) -> bool {
 }
 
 fn wall_time(text: &str) -> Option<WallTime> {
+    // Longer than any time, or without a year's digits.
+    if text.len() > 64 || text.bytes().filter(u8::is_ascii_digit).count() < 3 {
+        return None;
+    }
     let Some(colon) = text.find(':') else {
-        return Some(WallTime { day: day(text)?, time: Time::midnight() });
+        if let Some(day) = day(text) {
+            return Some(WallTime { day, time: Time::midnight(), offset: None });
+        }
+        // As in Finland: 31.1.2026 14.00.00.
+        let (date, clock) = text.rsplit_once(' ').filter(|(_, clock)| clock.contains('.'))?;
+        return wall_time(&format!("{date} {}", clock.replacen('.', ":", 2)));
     };
-    let (date, time) = text.split_at(text[..colon].rfind([' ', 'T'])?);
-    Some(WallTime { day: day(date.trim_end_matches([',', ' ']))?, time: clock_time(&time[1..])? })
+    let (date, clock) = text.split_at(text[..colon].rfind([' ', 'T', '-'])?);
+    let (mut clock, mut offset) = (&clock[1..], None);
+    if let Some(sign) = clock.find(['+', '-']) {
+        (clock, offset) = (clock[..sign].trim_end(), Some(self::offset(&clock[sign..])?));
+    }
+    if let Some(rest) = ["UTC", "GMT", "Z"].iter().find_map(|utc| clock.strip_suffix(utc)) {
+        (clock, offset) = (rest.trim_end(), offset.or(Some(Offset::UTC)));
+    }
+    match (day(date.trim_end_matches([',', ' ']))?, clock) {
+        // The end of a day, as meters' exports write it.
+        (Day::Known(date), "24:00" | "24:00:00") => Some(WallTime {
+            day: Day::Known(date.tomorrow().ok()?),
+            time: Time::midnight(),
+            offset,
+        }),
+        (day, _) => Some(WallTime { day, time: clock_time(clock)?, offset }),
+    }
 }
 
 fn day(text: &str) -> Option<Day> {
-    let mut parts = text.split(['-', '/', '.', ' ']);
+    let mut parts = text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
     let (a, b, c) =
         (parts.next()?, parts.next()?, parts.next().filter(|_| parts.next().is_none())?);
+    // As in Jul 13, 2025.
+    let (a, b) = if a.starts_with(char::is_alphabetic) { (b, a) } else { (a, b) };
+    // A grouped number such as 1,250.5 has three parts too.
+    if !text.starts_with(|c: char| c.is_alphanumeric())
+        || (text.contains(',') && !b.starts_with(char::is_alphabetic))
+    {
+        return None;
+    }
     if a.len() == 4 {
         return Date::new(a.parse().ok()?, b.parse().ok()?, c.parse().ok()?).ok().map(Day::Known);
     }

@@ -31,9 +31,21 @@ pub fn encoding(charset: Option<&str>) -> Reply<&'static Encoding> {
     })
 }
 
+/// Other kinds of workbook would be taken for text in an unknown encoding, or for a broken XLSX.
+pub fn check_not_binary(start: &[u8]) -> Reply<()> {
+    if start.starts_with(b"\xd0\xcf\x11\xe0")
+        || (start.starts_with(b"PK") && start.get(30..38) == Some(b"mimetype"))
+    {
+        return Err(Problem::unparsable(
+            "this is an XLS or ODS workbook, or one with a password; save it as plain XLSX or CSV",
+        ));
+    }
+    Ok(())
+}
+
 pub fn undecodable(encoding: &'static Encoding) -> Problem {
     Problem::unparsable(format!(
-        "this is not {} text; name its encoding with ?charset=NAME, or if it is compressed, unpack it or send Content-Encoding: gzip",
+        "this is not {} text; name its encoding with ?charset=NAME (a spreadsheet on Windows saves windows-1252, or windows-1251 for Cyrillic), or if it is compressed, unpack it or send Content-Encoding: gzip",
         encoding.name()
     ))
 }

@@ -54,7 +54,7 @@ impl Verdict {
     pub fn into_refusal(self) -> Problem {
         let mut detail = match self.rejected.first() {
             Some(first) => format!("no reading was accepted; {first}"),
-            None => "the body holds no reading".to_owned(),
+            None => "there is no reading in it".to_owned(),
         };
         if let Some(skipped) = self.skipped.first() {
             detail += &format!(" ({}: {})", skipped.key, skipped.reason);

@@ -1,8 +1,9 @@
 //! A workbook's sheet, written out as CSV, so that both are read by the same rules.
 
+use std::cmp::Ordering;
 use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
 
-use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Xlsx};
+use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Style, Xlsx};
 use platform::http::{Problem, Reply};
 
 use crate::csv_header::Header;
@@ -56,17 +57,26 @@ pub fn to_csv<Place: Write>(
         )
     };
 
-    let mut chosen = None;
+    let (mut chosen, mut rivals) = (None, 0);
     for name in names.iter().filter(|name| wanted.is_none_or(|wanted| wanted == *name)) {
         let mut place = new_place().map_err(no_room)?;
         let head = write_sheet(&mut workbook, name, &mut room, &mut place)?;
-        if Header::find(&head, site).is_some() && chosen.replace(place).is_some() {
-            return Err(choose("more than one sheet has readings"));
+        // A sheet of notes, or a list of tags, yields to one of readings.
+        let rank = Header::find(&head, site).map(|header| header.is_of_readings);
+        match rank.cmp(&chosen.as_ref().map(|(rank, _)| *rank)) {
+            Ordering::Greater => (chosen, rivals) = (rank.map(|rank| (rank, place)), 0),
+            Ordering::Equal => rivals += 1,
+            Ordering::Less => {}
         }
     }
-    chosen.ok_or_else(|| {
-        choose("no sheet that was read has a header with a time column or a bound key")
-    })
+    match chosen {
+        Some((_, place)) if rivals == 0 => Ok(place),
+        Some(_) => Err(choose("more than one sheet has readings")),
+        None if wanted.is_some() && rivals == 0 => Err(choose("there is no such sheet")),
+        None => {
+            Err(Problem::invalid("sheet", "none has a header with a time column or a bound key"))
+        }
+    }
 }
 
 /// By unpacking it, since the sizes that an archive declares need not be true.
@@ -124,7 +134,19 @@ fn each_cell(
     mut visit: impl FnMut(u32, usize, &DataRef) -> Reply<()>,
 ) -> Reply<()> {
     let mut cells = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
-    while let Some(cell) = cells.next_cell().map_err(unreadable)? {
+    let shows_per_cent = |style: &Style| {
+        style.number_format.as_ref().is_some_and(|format| {
+            // In quotes, or behind a backslash, the sign is only a label.
+            format
+                .format_code
+                .replace("\\%", "")
+                .split('"')
+                .step_by(2)
+                .any(|bare| bare.contains('%'))
+        })
+    };
+    let per_cent: Vec<_> = cells.styles().iter().map(shows_per_cent).collect();
+    while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(unreadable)? {
         let (row, column) = cell.get_position();
         if *cell.get_value() != DataRef::Empty {
             if column as usize >= MAX_COLUMNS {
@@ -133,7 +155,14 @@ fn each_cell(
                     format!("{name} has over {MAX_KEYS_IN_READING} columns"),
                 ));
             }
-            visit(row, column as usize, cell.get_value())?;
+            match cell.get_value() {
+                // As it is shown, and as its CSV would have it. Twelve digits hide the product's noise.
+                DataRef::Float(ratio) if per_cent.get(style) == Some(&true) => {
+                    let shown = format!("{:.11e}", 100.0 * ratio).parse().unwrap_or(f64::NAN);
+                    visit(row, column as usize, &DataRef::String(format!("{shown}%")))
+                }
+                value => visit(row, column as usize, value),
+            }?;
         }
     }
     Ok(())
@@ -145,7 +174,9 @@ fn written(cell: &DataRef) -> String {
     match cell {
         DataRef::Int(number) => number.to_string(),
         // Beside text cells with a decimal comma, a plain 1.234 could be taken for 1234.
-        DataRef::Float(number) if number.abs() < 1000.0 => format!("{number:e}"),
+        DataRef::Float(number) if number.abs() < 1000.0 && number.fract() != 0.0 => {
+            format!("{number:e}")
+        }
         DataRef::Float(number) => number.to_string(),
         DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
             quoted(text)

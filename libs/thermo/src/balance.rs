@@ -224,9 +224,13 @@ impl Balance {
         self.method.filter(|_| self.status == Status::Ok)
     }
 
+    pub fn solved_for(&self) -> Option<Item> {
+        let source = if self.preheat_is_bought { Item::Electric } else { Item::Fuel };
+        (self.method == Some(Method::Losses)).then_some(source)
+    }
+
     /// The part of the bought heat that was solved for and not measured, kW.
     pub fn inferred(&self) -> f64 {
-        let solved = if self.preheat_is_bought { Item::Electric } else { Item::Fuel };
-        self.items.get(solved).filter(|_| self.method == Some(Method::Losses)).unwrap_or(0.0)
+        self.solved_for().and_then(|item| self.items.get(item)).unwrap_or(0.0)
     }
 }

@@ -58,8 +58,8 @@ pub struct Cycle {
     combustion: Integral,
     measured: [Integral; Input::COUNT],
     charge: [Option<f64>; Input::COUNT],
-    /// The amount and the kWh that a meter counted in the cycle.
-    metered: Vec<(Input, f64, f64)>,
+    /// The amount and the kWh that a meter counted, and over how many hours.
+    metered: Vec<(Input, f64, f64, f64)>,
     lacking: InputSet,
     reads_wet_o2: bool,
 }
@@ -123,9 +123,9 @@ impl Cycle {
         self.charge[input as usize] = Some(value);
     }
 
-    /// What a meter counted from the cycle's start to its end. It wins over the moments' rates.
-    pub fn meter(&mut self, input: Input, amount: f64, kwh: f64) {
-        self.metered.push((input, amount, kwh));
+    /// What a meter counted over `hours` of the cycle. If those are enough, it wins over the rates.
+    pub fn meter(&mut self, input: Input, amount: f64, kwh: f64, hours: f64) {
+        self.metered.push((input, amount, kwh, hours));
     }
 
     /// The cycle's inputs and balance, with flows as its averages. `measured` are the inputs that
@@ -150,15 +150,15 @@ impl Cycle {
             let known = if item.is_bought() { self.hours_of_bought } else { self.hours_of_losses };
             flows.set(*item, kwh.map(|kwh| kwh / known));
         }
-        let mut unmetered = flows.on(Side::Input).filter(|(item, _)| {
-            (item.is_bought() || !constants.given.contains(Fuel))
-                && !self.metered.iter().any(|(input, ..)| input.bought_as() == Some(*item))
-        });
-        let is_all_metered = !self.metered.is_empty() && unmetered.next().is_none();
-        drop(unmetered);
-        for (input, amount, kwh) in &self.metered {
-            parameters.measure(*input, amount / hours, &Unit::CANONICAL);
-            input.bought_as().into_iter().for_each(|item| flows.set(item, kwh / hours));
+        let metered =
+            || self.metered.iter().filter(|(.., known)| known / hours >= LEAST_KNOWN_SHARE);
+        let is_bought = |item: Item| item.is_bought() || !constants.given.contains(Fuel);
+        let is_metered = |item: Item| metered().any(|(input, ..)| input.bought_as() == Some(item));
+        let is_all_metered = metered().next().is_some()
+            && flows.on(Side::Input).all(|(item, _)| !is_bought(item) || is_metered(item));
+        for (input, amount, kwh, known) in metered() {
+            parameters.measure(*input, amount / known, &Unit::CANONICAL);
+            input.bought_as().into_iter().for_each(|item| flows.set(item, kwh / known));
         }
 
         let mut known = Balance {

@@ -183,6 +183,10 @@ impl Unit {
         !matches!(self.basis, Canonical | OfDryMatter)
     }
 
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        (self.scale, self.offset, self.basis) == (other.scale, other.offset, other.basis)
+    }
+
     /// How many of `other` one of this is, as a difference.
     pub fn size_in(&self, other: &Self) -> f64 {
         self.scale / other.scale

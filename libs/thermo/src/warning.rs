@@ -35,6 +35,7 @@ pub enum Warning {
     /// With the share of the cycle that has balances.
     GapsInCycle(f64),
     CycleRunning,
+    CycleEndless,
 }
 
 impl Warning {
@@ -138,6 +139,9 @@ impl fmt::Display for Warning {
                 "the flows are means over the {:.1} % of the cycle that has balances",
                 100.0 * share
             ),
+            CycleEndless => {
+                f.write_str("the name of the batch stayed the same for longer than any cycle lasts")
+            }
             CycleRunning => f.write_str("the batch is still running, so it has no efficiency yet"),
             Unused(inputs) => write!(f, "given but unused: {}", inputs.names().join(", ")),
         }

@@ -3,14 +3,16 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use contracts::{BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, RunBody, Value};
+use contracts::{
+    BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, RunBody, Series, Timestamp, Value,
+};
 
 use crate::memory::{Memory, Sample};
 use crate::meter::Trail;
 use crate::moment::{Keys, Moment};
 use crate::plan::Plan;
 use crate::run;
-use crate::wiring::{Wiring, names};
+use crate::wiring::Wiring;
 
 const MAX_BATCH_CHARS: usize = 200;
 
@@ -23,6 +25,8 @@ pub struct Track {
     /// How far back a counter looks, if one reads the key.
     pub meter_seconds: Option<i32>,
     pub trail: Trail,
+    /// The time of the key's last value in all the stored history.
+    pub newest_at: Option<Timestamp>,
     is_charge: bool,
 }
 
@@ -68,7 +72,7 @@ impl Join {
                 }
                 seconds
                     .iter()
-                    .filter(|(from, _)| names(from, name))
+                    .filter(|(from, _)| Series::names(from, name))
                     .map(|(_, seconds)| *seconds)
                     .max()
             };
@@ -76,28 +80,26 @@ impl Join {
             self.tracks.push(Track {
                 fresh_seconds: longest(&memory.fresh_seconds),
                 meter_seconds: longest(&memory.further.meter_seconds),
-                is_charge: memory.further.charge_keys.iter().any(|from| names(from, name)),
+                is_charge: memory.further.charge_keys.iter().any(|from| Series::names(from, name)),
                 ..Track::default()
             });
         }
         self.wirings.values_mut().for_each(|wiring| wiring.extend(&self.keys));
     }
 
-    /// Whether a device speaks of a batch's charge alone, as a lab or a weighbridge does. That says
-    /// nothing of which batch is in the kiln.
-    pub fn is_note(&self, moment: &Moment, device: DeviceKey) -> bool {
-        let bound = moment.values_of(device).filter(|(key, _)| Some(*key) != self.batch_key);
-        let mut bound = bound
-            .map(|(key, _)| &self.tracks[*key as usize])
-            .filter(|track| track.fresh_seconds.is_some())
-            .peekable();
-        bound.peek().is_some() && bound.all(|track| track.is_charge)
+    /// Whether a device's `batch` says what is in the kiln: it does alone, and beside a value of the
+    /// running kiln. A lab's or a weighbridge's only says which batch their values are of.
+    pub fn speaks_for_kiln(&self, moment: &Moment, device: DeviceKey) -> bool {
+        let others = moment.values_of(device).filter(|(key, _)| Some(*key) != self.batch_key);
+        let mut others = others.map(|(key, _)| &self.tracks[*key as usize]).peekable();
+        others.peek().is_none()
+            || others.any(|track| track.fresh_seconds.is_some() && !track.is_charge)
     }
 
-    /// The moment's values in the order in which they win, without the batch of a note.
+    /// The moment's values in the order in which they win, with only a `batch` that counts.
     pub fn values<'a>(&self, moment: &'a Moment) -> impl Iterator<Item = &'a (KeyIndex, Value)> {
         let counts = |(device, (key, _)): &(DeviceKey, &(KeyIndex, Value))| {
-            Some(*key) != self.batch_key || !self.is_note(moment, *device)
+            Some(*key) != self.batch_key || self.speaks_for_kiln(moment, *device)
         };
         moment.sent().filter(counts).map(|(_, pair)| pair)
     }
@@ -106,7 +108,7 @@ impl Join {
         let mut has_totals = false;
         for (device, (key, value)) in moment.sent() {
             if Some(*key) == self.batch_key {
-                if self.is_note(moment, device) {
+                if !self.speaks_for_kiln(moment, device) {
                     continue;
                 }
                 self.batch = batch_name(value);

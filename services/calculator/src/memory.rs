@@ -4,20 +4,19 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
-use contracts::{BATCH_KEY, Timestamp};
+use contracts::{BATCH_KEY, Series, Timestamp};
 use serde::{Deserialize, Serialize};
 use thermo::CHARGE;
 
 use crate::correction::Correction;
 use crate::meter::Trail;
 use crate::plan::Plan;
-use crate::wiring::names;
 
 const FORMAT: u8 = 1;
 /// A device that invents keys must not make the memory grow without end.
 const MAX_KEYS: usize = 2000;
 /// A longer trail is of a meter that moves, whose last totals are quickly read again.
-const LONGEST_TRAIL: usize = 48;
+const LONGEST_TRAIL: usize = 64;
 const MAX_CORRECTIONS: usize = 16;
 
 /// A key's value at some time. `None` is text that is not a number.
@@ -47,8 +46,8 @@ pub struct Further {
     pub meter_seconds: BTreeMap<String, i32>,
     /// The keys that are bound to a batch's charge.
     pub charge_keys: BTreeSet<String>,
-    /// The text of the newest value of the key `batch`.
-    pub batch: String,
+    /// For each meter, the last totals that retention removed.
+    pub floors: BTreeMap<String, Trail>,
     /// For each meter: its newest totals, and those where a backfill or a recomputation stands.
     trails: BTreeMap<String, Vec<Trail>>,
     /// The last recomputations, for readings that were still queued when those passed.
@@ -82,6 +81,7 @@ impl Memory {
             self.newest.retain(|_, sample| sample.at > cut);
             self.forgotten_until = cut;
             self.further.trails.retain(|key, _| self.newest.contains_key(key));
+            self.further.floors.retain(|key, _| self.newest.contains_key(key));
             self.oldest.retain(|key, _| self.newest.contains_key(key));
         }
         let bytes = postcard::to_stdvec(&(FORMAT, &self))?;
@@ -128,7 +128,7 @@ impl Memory {
     /// Each `from`, and each series that one of them names.
     pub fn bound_keys(&self) -> impl Iterator<Item = &String> {
         let is_bound = |key: &&String| {
-            key.ends_with('}') && self.fresh_seconds.keys().any(|from| names(from, key))
+            key.ends_with('}') && self.fresh_seconds.keys().any(|from| Series::names(from, key))
         };
         self.fresh_seconds.keys().chain(self.newest.keys().filter(is_bound))
     }
@@ -165,16 +165,18 @@ impl Memory {
         self.oldest.insert(key.to_owned(), at);
     }
 
-    /// Returns whether it is the key's newest value.
-    pub fn note(&mut self, key: &str, sample: Sample) -> bool {
+    pub fn newest_at(&self, key: &str) -> Option<Timestamp> {
+        self.newest.get(key).map(|newest| newest.at)
+    }
+
+    pub fn note(&mut self, key: &str, sample: Sample) {
         match self.newest.get_mut(key) {
             Some(newest) if newest.at <= sample.at => *newest = sample,
             None if sample.at > self.forgotten_until => {
                 self.newest.insert(key.to_owned(), sample);
             }
-            _ => return false,
+            _ => {}
         }
-        true
     }
 
     pub fn trails(&self, key: &str) -> &[Trail] {
@@ -240,16 +242,13 @@ mod tests {
     }
 
     #[test]
-    fn a_stored_memory_of_meters_batches_and_corrections_still_opens() {
+    fn a_stored_memory_of_meters_charges_and_corrections_still_opens() {
         let stored =
-            hex::decode("01000000000101610a010162014101016101010000000000000040020401010602040801")
+            hex::decode("01000000000101610a0101620001016101010000000000000040020401010602040801")
                 .unwrap();
         let memory = Memory::unpack(&stored).unwrap();
         let (further, trail) = (&memory.further, &memory.trails("a")[0]);
-        assert_eq!(
-            (further.meter_seconds["a"], further.charge_keys.contains("b"), further.batch.as_str()),
-            (5, true, "A")
-        );
+        assert_eq!((further.meter_seconds["a"], further.charge_keys.contains("b")), (5, true));
         assert_eq!(
             (trail.len(), trail.last_at(), trail.has_earlier),
             (1, Some(Timestamp(2)), true)

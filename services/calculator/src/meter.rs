@@ -17,6 +17,9 @@ pub struct Trail {
     pub has_earlier: bool,
     #[serde(skip)]
     judged_by: Option<Limits>,
+    /// The time of the total before the newest, if that was the same.
+    #[serde(skip)]
+    stood_since: Option<Timestamp>,
     /// Of the first plateaus.
     #[serde(skip)]
     steps: VecDeque<Step>,
@@ -27,9 +30,8 @@ pub struct Rate {
     pub hourly: Option<f64>,
     /// Whether the newest total is not believed.
     pub is_in_doubt: bool,
-    /// Since when and how much, if the total has changed just now.
+    /// Since when and how much, if the total has just changed or has come back the same after a gap.
     pub step: Option<(Timestamp, f64)>,
-    pub counted_until: Timestamp,
 }
 
 impl Trail {
@@ -59,8 +61,11 @@ impl Trail {
 
     /// Adds the newest total, and keeps what the last `seconds` need.
     pub fn push(&mut self, at: Timestamp, total: f64, seconds: i32) {
+        self.stood_since = None;
         match self.plateaus.back_mut() {
-            Some(last) if last.total == total => last.last_at = at,
+            Some(last) if last.total == total => {
+                self.stood_since = Some(std::mem::replace(&mut last.last_at, at))
+            }
             _ => self.plateaus.push_back(Plateau { total, first_at: at, last_at: at }),
         }
         for _ in LEAD + SPARE..self.lead(seconds) {
@@ -93,6 +98,22 @@ impl Trail {
             has_earlier: other.has_earlier,
             ..Self::default()
         })
+    }
+
+    /// Only what later totals are judged by.
+    pub fn last_few(mut self) -> Self {
+        self.plateaus.drain(..self.len().saturating_sub(LEAD + SPARE));
+        self
+    }
+
+    /// Continues this trail into the past with the last totals that retention removed.
+    pub fn stand_on(&mut self, floor: &Self) {
+        if self.plateaus.front().is_none_or(|oldest| floor.last_at() < Some(oldest.first_at)) {
+            for plateau in floor.plateaus.iter().rev() {
+                self.prepend(plateau.last_at, plateau.total);
+                self.prepend(plateau.first_at, plateau.total);
+            }
+        }
     }
 
     fn judge_all(&mut self, limits: &Limits) {
@@ -143,15 +164,21 @@ impl Trail {
             (plateau, Step::Counted { since, amount }) if plateau.first_at == at => {
                 Some((*since, *amount))
             }
+            (plateau, _) if plateau.last_at == at && !is_in_doubt => {
+                self.stood_since.filter(|stood| *stood < since).map(|stood| (stood, 0.0))
+            }
             _ => None,
         };
-        let counted_until = backwards().nth(usize::from(is_in_doubt))?.0.last_at;
-        Some(Rate { hourly, is_in_doubt, step, counted_until })
+
+        Some(Rate { hourly, is_in_doubt, step })
     }
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::*;
 
     const LIMITS: Limits =
@@ -177,6 +204,24 @@ mod tests {
                 assert!((rate.hourly.unwrap() - 100.0).abs() <= 4.01 && !rate.is_in_doubt);
             }
             assert_eq!(rates.iter().filter_map(|rate| Some(rate.step?.1)).sum::<f64>(), 200.0);
+        }
+    }
+
+    #[test]
+    fn a_total_that_is_updated_once_an_hour_is_counted_once() {
+        let rates =
+            rates((0..=600).map(|minute| (60 * minute, f64::from(5000 + minute / 60 * 390))));
+        assert_eq!(rates.iter().filter_map(|rate| Some(rate.step?.1)).sum::<f64>(), 3900.0);
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn no_more_is_counted_than_a_rising_meter_s_difference(rises in prop::collection::vec(prop::sample::select(vec![0, 0, 0, 1, 5, 7, 12, 30, 900]), 1..80)) {
+            let totals: Vec<_> = rises.iter().scan(100.0, |total, rise| { *total += f64::from(*rise); Some(*total) }).collect();
+            let counted: f64 = rates((0..).step_by(60).zip(totals.clone())).iter().filter_map(|rate| Some(rate.step?.1)).sum();
+            prop_assert!(counted <= totals[totals.len() - 1] - totals[0]);
         }
     }
 

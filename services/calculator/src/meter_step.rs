@@ -9,11 +9,13 @@ use serde::{Deserialize, Serialize};
 /// How many earlier totals a step may start from.
 const LOOK_BACK: usize = 6;
 /// How many must precede a total for it to be judged. The oldest one's start may be unknown.
-pub const LEAD: usize = LOOK_BACK + 2;
+pub const LEAD: usize = 2 * LOOK_BACK + 2;
 /// Without `maxRate`, a rise this many times as fast as usual is a leap.
 const LEAP: f64 = 100.0;
 /// Steps within this factor of each other are alike.
 const ALIKE: f64 = 10.0;
+/// How long a meter's first pulse may have been building up.
+const FIRST_PULSE_HOURS: f64 = 1.0;
 
 /// A total, for as long as the meter went on showing it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -46,6 +48,13 @@ pub fn judge(plateaus: &[Plateau], limits: &Limits) -> Step {
     let Some((mut base, mut amount)) = start_of_step(plateaus, limits) else {
         return if last == 0 { Step::First } else { Step::Ignored };
     };
+    // No stretch of the meter is counted twice.
+    let starts_as_early = |end: usize| {
+        start_of_step(&plateaus[..=end], limits).is_some_and(|(other, _)| other <= base)
+    };
+    if (base + 1..last).any(starts_as_early) {
+        return Step::Ignored;
+    }
     // What seemed a leap was the load going up, if the meter goes on at that pace.
     if let ([.., before, leap, this], None) = (plateaus, limits.max_rate)
         && base == last - 1
@@ -122,12 +131,13 @@ impl Habits {
         let is_possible = match (limits.max_rate, self.usual_rate) {
             (Some(max_rate), _) => {
                 // A coarse meter's pulse has been building up while its total stood still.
-                let stood = from
-                    .last_at
-                    .hours_since(from.first_at)
-                    .min(f64::from(limits.window_seconds) / 3600.0);
-                let is_pulse = self.usual_rise.is_none_or(|usual| increase <= ALIKE * usual);
-                increase <= max_rate * (hours + if is_pulse { stood } else { 0.0 }) * (1.0 + 1e-9)
+                let stood = from.last_at.hours_since(from.first_at);
+                let building_up = match self.usual_rise {
+                    Some(usual) if increase <= ALIKE * usual => stood,
+                    None if wrap == 0.0 => stood.min(FIRST_PULSE_HOURS),
+                    _ => 0.0,
+                };
+                increase <= max_rate * (hours + building_up) * (1.0 + 1e-9)
             }
             (None, Some(usual)) if wrap > 0.0 => {
                 increase < wrap / 2.0 && increase <= ALIKE * usual * hours

@@ -77,7 +77,7 @@ impl Moment {
     }
 
     pub fn devices(&self) -> IndexSet<DeviceKey> {
-        self.readings.iter().map(|reading| reading.device).collect()
+        self.sent().map(|(device, _)| device).collect()
     }
 
     /// When the first of its readings was accepted.
@@ -95,7 +95,9 @@ impl Moment {
         for reading in self.readings.iter_mut().rev().filter(|reading| reading.device == device) {
             reading.values.retain(|(key, _)| received_later.insert(*key));
         }
-        self.readings.retain(|reading| !reading.values.is_empty());
+        // The first stays even when it is emptied, to tell since when the moment has been stored.
+        let mut is_first = true;
+        self.readings.retain(|reading| std::mem::take(&mut is_first) || !reading.values.is_empty());
     }
 
     pub fn unpack(block: &Block, keys: &mut Keys) -> anyhow::Result<Vec<Self>> {
@@ -171,7 +173,10 @@ mod tests {
                 order.map(|index| reading(receipts[index].0, receipts[index].1));
             let mut moment = Moment::new(Timestamp::YEAR_2000, 1, first);
             rest.into_iter().for_each(|reading| moment.add(reading));
-            assert_eq!(moment.readings, [reading(2, &[(0, 2.0)]), reading(3, &[(1, 3.0)])]);
+            assert_eq!(
+                moment.readings,
+                [reading(1, &[]), reading(2, &[(0, 2.0)]), reading(3, &[(1, 3.0)])]
+            );
         }
     }
 

@@ -27,24 +27,20 @@ impl LookBack<'_> {
         mut starts_at: Timestamp,
         stored: &[Moment],
     ) -> anyhow::Result<()> {
-        for name in self.memory.bound_keys() {
-            self.join.keys.index(name);
-        }
-        self.join.tracks.clear();
-        self.join.wire(self.memory);
+        self.wire_anew();
 
         let mut sought = Vec::new();
         for ((key, name), track) in self.join.keys.after(0).zip(&mut self.join.tracks) {
             let Some(since) = track.fresh_seconds.map(|seconds| from.minus_seconds(seconds)) else {
                 continue;
             };
+            track.newest_at = self.memory.newest_at(name);
             match self.memory.before(name, from, since) {
-                Recall::Found(sample) => {
-                    track.latest = Some(sample);
-                    if Some(key) == self.join.batch_key {
-                        self.join.batch.clone_from(&self.memory.further.batch);
-                    }
+                // Whether a batch's name counts can change with what comes later for the same time.
+                Recall::Found(sample) if Some(key) == self.join.batch_key => {
+                    sought.extend((sample.at >= since).then_some((key, since)))
                 }
+                Recall::Found(sample) => track.latest = Some(sample),
                 Recall::Nothing => {}
                 Recall::Unknown => sought.push((key, since)),
             }
@@ -61,6 +57,29 @@ impl LookBack<'_> {
             }
         }
         Ok(())
+    }
+
+    /// Keeps each meter's last totals before `cut` in memory, since retention is about to remove them.
+    pub async fn lay_floors(&mut self, cut: Timestamp) -> anyhow::Result<()> {
+        self.wire_anew();
+        for key in 0..self.join.tracks.len() {
+            if self.join.tracks[key].meter_seconds.is_some() {
+                let floor = self.trail(key as KeyIndex, cut, 0).await?.last_few();
+                let name = self.join.keys.name(key as KeyIndex);
+                if floor.last_at() > self.memory.further.floors.get(name).and_then(Trail::last_at) {
+                    self.memory.further.floors.insert(name.to_owned(), floor);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn wire_anew(&mut self) {
+        for name in self.memory.bound_keys() {
+            self.join.keys.index(name);
+        }
+        self.join.tracks.clear();
+        self.join.wire(self.memory);
     }
 
     /// The moments of some blocks that start before `start`, which moves back to the first of them.
@@ -115,14 +134,16 @@ impl LookBack<'_> {
 
         let mut before = from;
         match self.memory.before(&name, from, Timestamp(1)) {
-            Recall::Nothing => return Ok(Trail::default()),
+            Recall::Nothing if !self.memory.further.floors.contains_key(&name) => {
+                return Ok(Trail::default());
+            }
             Recall::Found(Sample { at, number }) => {
                 if number.is_some_and(|total| suffices_with(&mut trail, at, total)) {
                     return Ok(trail);
                 }
                 before = at;
             }
-            Recall::Unknown => {}
+            Recall::Nothing | Recall::Unknown => {}
         }
         let mut start = before;
         while start > self.memory.none_before(&name) {
@@ -140,7 +161,10 @@ impl LookBack<'_> {
                 }
             }
         }
-        self.memory.note_none_before(&name, before);
+        match self.memory.further.floors.get(&name) {
+            Some(floor) => trail.stand_on(floor),
+            None => self.memory.note_none_before(&name, before),
+        }
         trail.has_earlier = false;
         Ok(trail)
     }

@@ -6,7 +6,9 @@ use anyhow::Context;
 use contracts::{Caller, GroupKey, GroupRecord, KeyIndex, Timestamp, WorkspaceId};
 
 use crate::Calculator;
+use crate::join::Join;
 use crate::memory::Memory;
+use crate::recall::LookBack;
 use crate::store::{self, READINGS};
 
 const BLOCKS_IN_TRANSACTION: i64 = 4096;
@@ -23,11 +25,17 @@ pub async fn remove(
             let mut transaction = calculator.runtime.database.begin().await?;
             let locked = store::lock_groups(&mut transaction, &[group]).await?;
             // The oldest runs that are kept may still be computed again, and need what went into them.
-            let cut = cut.minus_seconds(Memory::unpack(&locked[0].memory)?.longest_reach());
+            let mut memory = Memory::unpack(&locked[0].memory)?;
+            let cut = cut.minus_seconds(memory.longest_reach());
             let step = READINGS
                 .start_of(&mut transaction, group, BLOCKS_IN_TRANSACTION)
                 .await?
                 .map_or(cut, |start| start.min(cut));
+            let join = &mut Join::default();
+            LookBack { transaction: &mut transaction, group, join, memory: &mut memory }
+                .lay_floors(step)
+                .await?;
+            store::save_memories(&mut transaction, &[group], &[memory.pack()?]).await?;
             READINGS
                 .remove_before::<Vec<(KeyIndex, String)>>(&mut transaction, group, step)
                 .await?;

@@ -47,13 +47,9 @@ impl Draft {
                 });
             let value = match binding.counter {
                 None => combine(binding, chosen.iter().filter_map(|key| fresh(*key))),
-                Some(counter) => draft.read_meters(
-                    binding,
-                    &limits(binding, counter, &unit),
-                    sources,
-                    &chosen,
-                    tracks,
-                ),
+                Some(counter) => {
+                    draft.read_meters(binding, &limits(binding, counter, &unit), &chosen, tracks)
+                }
             };
             draft.meter_units.extend(binding.counter.map(|_| unit));
             match value {
@@ -69,7 +65,6 @@ impl Draft {
         &mut self,
         binding: &BoundInput,
         limits: &Limits,
-        sources: &[Source],
         chosen: &[KeyIndex],
         tracks: &mut [Track],
     ) -> Option<f64> {
@@ -88,13 +83,10 @@ impl Draft {
             amount: counts * weight,
             kwh: None,
         };
-        // A meter that has fallen silent may yet come back and tell what went through meanwhile.
-        let silent = sources.iter().filter(|_| rates.len() < binding.keys.len());
-        let silent_since = silent.filter_map(|source| tracks[source.key as usize].trail.last_at());
-        let counted_until = rates.iter().map(|rate| rate.counted_until).chain(silent_since).min();
         self.entries.meters.push(MeterReading {
             input: binding.input,
-            uncounted: counted_until.map(|until| at.0 - until.0),
+            is_read: rates.len() == binding.keys.len()
+                && rates.iter().all(|rate| !rate.is_in_doubt),
             steps: rates.iter().filter_map(|rate| rate.step).map(step).collect(),
         });
         combine(binding, rates.iter().filter_map(|rate| rate.hourly))
@@ -106,6 +98,7 @@ impl Draft {
         let is_fresh =
             join.tracks[batch_key as usize].latest.is_some_and(|sample| sample.at >= since);
         self.entries.batch = (is_fresh && !join.batch.is_empty()).then(|| join.batch.clone());
+        self.entries.kiln_is_empty = is_fresh && join.batch.is_empty();
         for device in moment.devices() {
             let sent = |wanted: KeyIndex| {
                 moment.values_of(device).find(|(key, _)| *key == wanted).map(|(_, value)| value)
@@ -113,9 +106,12 @@ impl Draft {
             let charge = charge_in(wiring, |key| sent(key)?.number());
             match sent(batch_key)
                 .map(batch_name)
-                .filter(|batch| !batch.is_empty() && join.is_note(moment, device))
+                .filter(|batch| !batch.is_empty() && !join.speaks_for_kiln(moment, device))
             {
-                Some(batch) => self.entries.notes.push(BatchNote { batch, charge }),
+                Some(batch) => self
+                    .entries
+                    .notes
+                    .extend((!charge.is_empty()).then_some(BatchNote { batch, charge })),
                 None => {
                     self.charge.retain(|(old, _)| charge.iter().all(|(new, _)| new != old));
                     self.charge.extend(charge);

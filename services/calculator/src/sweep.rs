@@ -17,7 +17,7 @@ use timeline::{Changes, Window, window_length};
 use crate::Calculator;
 use crate::commands::{Commands, Ticket};
 use crate::correction::Correction;
-use crate::join::Join;
+use crate::join::{Join, Track};
 use crate::memory::Memory;
 use crate::moment::{Moment, Reading};
 use crate::plan::Plans;
@@ -292,11 +292,7 @@ impl Sweep {
             if let Some(Some(at)) = first_arrivals.get(key as usize) {
                 memory.note_arrival(name, *at, track.fresh_seconds.is_some());
             }
-            if track.latest.is_some_and(|sample| memory.note(name, sample))
-                && Some(key) == self.join.batch_key
-            {
-                memory.further.batch.clone_from(&self.join.batch);
-            }
+            track.latest.into_iter().for_each(|sample| memory.note(name, sample));
             memory.note_trail(name, track.trail);
         }
     }
@@ -332,6 +328,11 @@ impl Sweep {
                 self.add(&mut moment, arrival);
             }
             let mut moment = moment.context("a time has a stored or a new reading")?;
+            // What comes beside a batch's name decides whether that counts.
+            let has_batch = |batch: &KeyIndex| {
+                !tickets.is_empty() && moment.values().any(|(key, _)| key == batch)
+            };
+            new_keys.extend(self.join.batch_key.filter(has_batch));
             let is_corrected = self.correct(&mut moment);
             self.join.take(&moment);
             if self.revises(at, &new_keys) || is_corrected || !tickets.is_empty() {
@@ -376,9 +377,16 @@ impl Sweep {
     /// Whether the moment that was just taken may use a value that is new.
     fn revises(&mut self, at: Timestamp, new_keys: &[KeyIndex]) -> bool {
         let tracks = &self.join.tracks;
+        let is_fresh = |track: &Track| {
+            track
+                .latest
+                .zip(track.fresh_seconds)
+                .is_some_and(|(latest, seconds)| at <= latest.at.plus_seconds(seconds))
+        };
         self.revising.retain(|(key, until)| match &tracks[*key as usize] {
             meter if meter.meter_seconds.is_some() => {
-                meter.trail.reaches_back_to(until.minus_seconds(METER_REVISION_SECONDS))
+                (is_fresh(meter) || meter.newest_at > Some(at))
+                    && meter.trail.reaches_back_to(until.minus_seconds(METER_REVISION_SECONDS))
             }
             track => at <= *until && track.latest.is_none_or(|latest| latest.at != at),
         });
@@ -393,6 +401,10 @@ impl Sweep {
                 self.revising.push((*key, at.plus_seconds(seconds)));
             }
         }
-        !self.revising.is_empty()
+        // While a meter is silent its runs do not change; the step that ends the silence does.
+        self.revising
+            .iter()
+            .map(|(key, _)| &tracks[*key as usize])
+            .any(|track| track.meter_seconds.is_none() || is_fresh(track))
     }
 }

@@ -25,11 +25,6 @@ pub struct Wiring {
     keys_seen: usize,
 }
 
-/// Whether a binding's `from` names the key.
-pub fn names(from: &str, key: &str) -> bool {
-    from == key || (key.ends_with('}') && Series::of(key).is_named_by(&Series::of(from)))
-}
-
 impl Wiring {
     pub fn new(plan: Arc<Plan>) -> Self {
         Self { sources: plan.bound.iter().map(|_| Vec::new()).collect(), plan, keys_seen: 0 }
@@ -40,7 +35,7 @@ impl Wiring {
         for (key, name) in keys.after(std::mem::replace(&mut self.keys_seen, keys.len())) {
             for (binding, sources) in self.plan.bound.iter().zip(&mut self.sources) {
                 for (place, from) in
-                    binding.keys.iter().enumerate().filter(|(_, from)| names(from, name))
+                    binding.keys.iter().enumerate().filter(|(_, from)| Series::names(from, name))
                 {
                     let quantity = binding.input.declaration().quantity;
                     let unit = Series::of(name).senml_unit().map_or(Some(binding.unit), |symbol| {

@@ -15,6 +15,8 @@ use crate::rate_limit::REQUESTS_A_SECOND;
 
 /// A request with more readings is a backfill.
 const MOST_LIVE_READINGS: usize = 100;
+/// Above one of Telegraf's batches, whose thousand lines are a few live readings.
+const MOST_LIVE_BYTES: usize = 256 << 10;
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -41,6 +43,7 @@ pub enum Format {
     /// Told by the body.
     Any(Hints),
     LineProtocol(Option<Precision>),
+    ThingsBoard,
 }
 
 /// Once this returns, what the verdict counts as accepted is durable. That may be nothing.
@@ -51,11 +54,6 @@ pub async fn accept(
     request: Request,
 ) -> Reply<Accepted> {
     let (head, body) = request.into_parts();
-    // The header is gone where gzip was undone.
-    if head.headers.get(header::CONTENT_ENCODING).is_some_and(|encoding| encoding != "identity") {
-        return Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "use gzip, or none")
-            .at("Content-Encoding"));
-    }
     if let Format::Any(hints @ Hints { charset: None, .. }) = &mut format {
         hints.charset = charset(&head.headers);
     }
@@ -67,7 +65,7 @@ pub async fn accept(
         return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, cause));
     }
     let device = &sender.device;
-    let (bytes, _share) = ingest.bodies.read(body).await?;
+    let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
     let received_at = ingest.runtime.clock.now();
 
     // With the body in it, a key that is used again for other values cannot overwrite the first.
@@ -76,10 +74,12 @@ pub async fn accept(
         .map(|key| secrets::hash([secrets::hash(key), secrets::hash(&bytes)].concat()));
 
     let small = bytes.len() <= SMALL_BODY_BYTES && !decode::is_workbook(&bytes);
+    let may_be_live = bytes.len() <= MOST_LIVE_BYTES && !decode::is_workbook(&bytes);
     let decoding = {
         let intake = intake.clone();
         let present = ingest.horizons.present(intake.group.owner_id, received_at);
         move || match format {
+            Format::ThingsBoard => decode::thingsboard(&bytes, &intake.site, present),
             Format::Any(hints) => decode::any_format(&bytes, &intake.site, &hints, present),
             Format::LineProtocol(precision) => {
                 decode::line_protocol(&bytes, &intake.site, precision, present)
@@ -112,7 +112,7 @@ pub async fn accept(
         readings: part.readings,
         revision: None,
     });
-    let lane = if small && total <= MOST_LIVE_READINGS { Lane::Live } else { Lane::Bulk };
+    let lane = if may_be_live && total <= MOST_LIVE_READINGS { Lane::Live } else { Lane::Bulk };
     ingest.publishers[lane as usize].send(parts).await?;
     metrics::counter!("heatbalance_readings_accepted_total").increment(verdict.accepted as u64);
     Ok(Accepted { log_id, verdict })

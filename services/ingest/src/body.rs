@@ -1,10 +1,12 @@
 //! Reads telemetry bodies within one budget of memory for all requests.
 
+use std::io::Write;
 use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode, header};
 use decode::{MAX_BODY_BYTES, is_workbook};
+use flate2::write::MultiGzDecoder;
 use http_body_util::BodyExt;
 use platform::http::{Problem, Reply};
 use tokio::sync::{Semaphore, SemaphorePermit};
@@ -23,39 +25,72 @@ impl Default for Budget {
     }
 }
 
+fn too_large() -> Problem {
+    Problem::too_large(format!(
+        "the body is over {} MiB; send it in parts, or with `heatbalance import`",
+        MAX_BODY_BYTES >> 20
+    ))
+}
+
+fn busy() -> Problem {
+    Problem::unavailable("too much is being uploaded at once")
+}
+
+fn unreadable(error: impl std::fmt::Display) -> Problem {
+    Problem::unparsable(format!("the body cannot be read: {error}"))
+}
+
+/// The unpacker that the headers call for. A gzip file may have several members.
+fn unpacker(headers: &HeaderMap) -> Reply<Option<MultiGzDecoder<Vec<u8>>>> {
+    match headers
+        .get(header::CONTENT_ENCODING)
+        .map(|name| name.as_bytes().to_ascii_lowercase())
+        .as_deref()
+    {
+        None | Some(b"identity") => Ok(None),
+        Some(b"gzip" | b"x-gzip") => Ok(Some(MultiGzDecoder::new(Vec::new()))),
+        Some(_) => Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "use gzip, or none")
+            .at("Content-Encoding")),
+    }
+}
+
 impl Budget {
-    /// The whole body, and its share of the budget. A share is taken as bytes arrive, so a slow
-    /// client holds only what it has sent.
-    pub async fn read(&self, mut body: Body) -> Reply<(Vec<u8>, SemaphorePermit<'_>)> {
-        let too_large = || {
-            Problem::too_large(format!(
-                "the body is over {} MiB; send it in parts, or with `heatbalance import`",
-                MAX_BODY_BYTES >> 20
-            ))
-        };
-        let busy = || Problem::unavailable("too much is being uploaded at once");
+    /// The whole body, unpacked, and its share of the budget. A share is taken as bytes arrive, so
+    /// a slow client holds only what it has sent.
+    pub async fn read(
+        &self,
+        headers: &HeaderMap,
+        mut body: Body,
+    ) -> Reply<(Vec<u8>, SemaphorePermit<'_>)> {
         if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
             return Err(too_large());
         }
+        // By HTTP such a request has no body, whatever follows it.
+        if body.is_end_stream() && !headers.contains_key(header::CONTENT_LENGTH) {
+            return Err(Problem::new(
+                StatusCode::LENGTH_REQUIRED,
+                "send a body, with its Content-Length or in chunks",
+            ));
+        }
+        let mut gzip = unpacker(headers)?;
         let reading = async {
             let (mut bytes, mut share) = (Vec::new(), self.0.try_acquire_many(0)?);
             while let Some(frame) = body.frame().await {
-                let frame = frame.map_err(|error| {
-                    Problem::unparsable(format!("the body cannot be read: {error}"))
-                })?;
-                let Some(chunk) = frame.data_ref() else { continue };
-                let length = bytes.len() + chunk.len();
-                if length > MAX_BODY_BYTES {
-                    return Err(too_large());
+                let Ok(chunk) = frame.map_err(unreadable)?.into_data() else { continue };
+                let Some(gzip) = &mut gzip else {
+                    self.grow(&mut share, bytes.len() + chunk.len())?;
+                    bytes.extend_from_slice(&chunk);
+                    continue;
+                };
+                // A piece unpacks to a megabyte at most.
+                for piece in chunk.chunks(1024) {
+                    gzip.write_all(piece).map_err(unreadable)?;
+                    self.grow(&mut share, gzip.get_ref().len())?;
+                    tokio::task::consume_budget().await;
                 }
-                if length > SMALL_BODY_BYTES
-                    && self.0.available_permits() < RESERVED_BYTES + chunk.len()
-                {
-                    return Err(busy());
-                }
-                share.merge(self.0.try_acquire_many(chunk.len() as u32).map_err(|_| busy())?);
-                bytes.extend_from_slice(chunk);
             }
+            let bytes = gzip.map_or(Ok(bytes), MultiGzDecoder::finish).map_err(unreadable)?;
+            self.grow(&mut share, bytes.len())?;
             // However small, it may unpack to the limit.
             if is_workbook(&bytes) {
                 let rest = MAX_BODY_BYTES - bytes.len();
@@ -70,5 +105,20 @@ impl Budget {
             )
         };
         tokio::time::timeout(BODY_DEADLINE, reading).await.map_err(|_| late())?
+    }
+
+    fn grow<'a>(&'a self, share: &mut SemaphorePermit<'a>, length: usize) -> Reply<()> {
+        let more = length - share.num_permits();
+        if length > MAX_BODY_BYTES {
+            return Err(too_large());
+        }
+        if length > SMALL_BODY_BYTES
+            && more > 0
+            && self.0.available_permits() < RESERVED_BYTES + more
+        {
+            return Err(busy());
+        }
+        share.merge(self.0.try_acquire_many(more as u32).map_err(|_| busy())?);
+        Ok(())
     }
 }

@@ -73,7 +73,9 @@ pub async fn query(
     request: Request,
 ) -> Reply<Json<Value>> {
     let (head, body) = request.into_parts();
-    let (form, _share) = ingest.bodies.read(body).await?;
+    let form = ingest.bodies.read(&head.headers, body).await;
+    // A GET has no body.
+    let form = form.map(|(form, _)| form).unwrap_or_default();
     let is_taken = |(name, text): (std::borrow::Cow<str>, std::borrow::Cow<str>)| {
         let mut words = text.split_whitespace().map(str::to_ascii_uppercase);
         name == "q"

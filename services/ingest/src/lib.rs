@@ -26,7 +26,7 @@ use platform::http::Peer;
 use platform::outbox::Outbox;
 use registry::Registry;
 use sqlx::migrate::Migrator;
-use tower_http::decompression::RequestDecompressionLayer;
+
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -50,7 +50,6 @@ fn routes() -> OpenApiRouter<Arc<Ingest>> {
         .routes(routes!(influxdb::write_v1))
         .routes(routes!(influxdb::write_v2))
         .routes(routes!(thingsboard::post_device_telemetry))
-        .layer(RequestDecompressionLayer::new().pass_through_unaccepted(true))
         .routes(routes!(influxdb::query))
         .routes(routes!(telemetry::get_device_setup))
         .routes(routes!(groups::create_group, groups::list_groups))

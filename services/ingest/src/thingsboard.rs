@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-use decode::Hints;
+
 use platform::http::{Problem, Reply, Sensor};
 
 use crate::Ingest;
@@ -11,7 +11,7 @@ use crate::acceptance::{Format, accept};
 
 /// Send readings as a ThingsBoard device
 ///
-/// The body is read as by `POST /api/v1/telemetry`. If some rows are rejected the others are kept,
+/// The body is JSON, with `ts` for the time. If some rows are rejected the others are kept,
 /// and the answer is 400 with the first cause.
 #[utoipa::path(post, path = "/api/v1/{token}/telemetry", tag = "Existing clients", security(()),
     params(("token" = String, Path, description = "The device's token")),
@@ -22,6 +22,6 @@ pub async fn post_device_telemetry(
     State(ingest): State<Arc<Ingest>>,
     request: Request,
 ) -> Reply<()> {
-    let accepted = accept(&ingest, device, Format::Any(Hints::default()), request).await?;
+    let accepted = accept(&ingest, device, Format::ThingsBoard, request).await?;
     accepted.shortfall().map_or(Ok(()), |cause| Err(Problem::unparsable(cause)))
 }

@@ -18,6 +18,7 @@ pub struct Setup {
     pub constants: ParameterMap,
     /// The inputs that each run stores for itself.
     pub measured: InputSet,
+    pub has_meters: bool,
     pub max_age_seconds: i32,
 }
 
@@ -38,6 +39,7 @@ impl Setup {
             calculation_type: dataset.calculation_type,
             constants,
             measured,
+            has_meters: bound.iter().any(|binding| binding.counter.is_some()),
             max_age_seconds: configuration.max_age_seconds,
         })
     }

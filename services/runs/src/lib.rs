@@ -1,5 +1,6 @@
 //! Saves runs, and serves history, batches, summaries, exports and receipts.
 
+mod batch;
 mod batches;
 mod books;
 mod calendar;

@@ -9,7 +9,7 @@ use crate::books::Books;
 use crate::calendar::Calendar;
 use crate::history::Filter;
 use crate::scan::Scan;
-use crate::store::{self, BLOCKS, batches, quarter_hours};
+use crate::store::{self, BLOCKS, mentions, quarter_hours};
 use crate::{Runs, ledger};
 
 const STEP_SECONDS: i32 = 86_400;
@@ -19,41 +19,47 @@ pub async fn remove(runs: Arc<Runs>, workspace: WorkspaceId, cut: Timestamp) -> 
     store::remove_manual_runs(pool, workspace, cut).await?;
     let filter = Filter { workspace, group: None, dataset: None, from: Timestamp::EPOCH, to: cut };
     for group in store::groups(pool, &filter).await? {
-        let mut done_until = Timestamp::EPOCH;
-        while done_until < cut {
-            let mut transaction = pool.begin().await?;
-            store::lock_groups(&mut transaction, &[group]).await?;
-            let Some(oldest) = Scan::new(&runs.catalogue, group.key, Timestamp::EPOCH)
+        let mut reached = Timestamp::EPOCH;
+        loop {
+            // The savers are locked out only at the end. If one has changed these runs meanwhile,
+            // the removal fails as a conflict and is tried again.
+            let mut transaction = pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
+            let oldest = Scan::new(&runs.catalogue, group.key, Timestamp::EPOCH)
                 .next(&mut transaction)
-                .await?
+                .await?;
+            let Some(oldest) = oldest.map(|run| run.span.start).filter(|oldest| *oldest < cut)
             else {
                 break;
             };
-            done_until = cut
-                .min(oldest.span.start.quarter_hour().max(done_until).plus_seconds(STEP_SECONDS));
-            if oldest.span.start < done_until {
-                freeze(&runs, &mut transaction, group, done_until).await?;
-            }
+            let until = cut.min(oldest.max(reached).quarter_hour().plus_seconds(STEP_SECONDS));
+            reached = freeze(&runs, &mut transaction, group, until).await?;
             transaction.commit().await?;
+            if until == cut {
+                break;
+            }
         }
     }
     Ok(())
 }
 
 /// A batch that reaches past `until` keeps its runs, and one that is still running is not frozen.
+/// Returns the time before which another step would remove nothing more.
 async fn freeze(
     runs: &Runs,
     transaction: &mut PgConnection,
     group: GroupRef,
     until: Timestamp,
-) -> anyhow::Result<()> {
+) -> anyhow::Result<Timestamp> {
     let mut books = Books::new(Timestamp::EPOCH..until, Calendar::QuarterHours);
     let mut overhang = ledger::post(runs, transaction, group.key, &mut books).await?;
+    let reached = overhang.span.end;
     if let Some(since) = overhang.running_since {
         books = Books::new(Timestamp::EPOCH..since.quarter_hour(), Calendar::QuarterHours);
         overhang = ledger::post(runs, transaction, group.key, &mut books).await?;
     }
+    store::lock_groups(transaction, &[group]).await?;
     quarter_hours::freeze(transaction, group.key, books.pages.into_iter()).await?;
-    BLOCKS.remove_before::<()>(transaction, group.key, overhang.since).await?;
-    Ok(batches::remove_before(transaction, group.key, overhang.since).await?)
+    BLOCKS.remove_before::<()>(transaction, group.key, overhang.span.start).await?;
+    mentions::remove_before(transaction, group.key, overhang.span.start).await?;
+    Ok(reached)
 }

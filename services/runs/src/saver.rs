@@ -6,11 +6,11 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use bus::Handler;
-use contracts::{GroupKey, Outcome, SaveRunCommand};
+use contracts::{ConfigurationKey, GroupKey, Outcome, SaveRunCommand};
 use sqlx::PgConnection;
 use timeline::{Changes, Window, window_length};
 
-use crate::store::batches::Mentions;
+use crate::store::mentions::Mentions;
 use crate::store::{self, BLOCKS};
 use crate::stored::StoredRun;
 use crate::{Runs, receipts};
@@ -34,25 +34,18 @@ impl Handler for Saver {
                 body: run.body,
             }));
         }
-        let (mut of_kilns, mut mentions) = (BTreeSet::new(), Mentions::default());
+        let mut mentioning = BTreeSet::new();
         for configuration in configurations {
-            of_kilns.extend(
-                self.0.catalogue.get(configuration).await?.in_batches().then_some(configuration),
-            );
+            let setup = self.0.catalogue.get(configuration).await?;
+            mentioning.extend((setup.has_meters || setup.in_batches()).then_some(configuration));
         }
         let count = by_group.values().map(Vec::len).sum::<usize>();
 
-        for (group, runs) in &mut by_group {
-            settle(runs);
-            runs.iter()
-                .filter(|run| of_kilns.contains(&run.configuration))
-                .try_for_each(|run| mentions.add(*group, run))?;
-        }
+        by_group.values_mut().for_each(settle);
 
         let mut transaction = self.0.runtime.database.begin().await?;
         store::lock_groups(&mut transaction, &groups.into_values().collect::<Vec<_>>()).await?;
-        save(&mut transaction, by_group).await?;
-        mentions.save(&mut transaction).await?;
+        save(&mut transaction, by_group, &mentioning).await?;
         store::insert_receipts(&mut transaction, receipts).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
@@ -76,9 +69,11 @@ fn settle(runs: &mut Vec<StoredRun>) {
     runs.dedup_by_key(|run| run.at);
 }
 
+/// Only the runs of the `mentioning` configurations are opened.
 async fn save(
     transaction: &mut PgConnection,
     by_group: BTreeMap<GroupKey, Vec<StoredRun>>,
+    mentioning: &BTreeSet<ConfigurationKey>,
 ) -> anyhow::Result<()> {
     let mut pending: Vec<_> =
         by_group.into_iter().map(|(group, runs)| (group, VecDeque::from(runs))).collect();
@@ -88,26 +83,42 @@ async fn save(
             return Ok(());
         }
         let starts: Vec<_> = pending.iter().map(|(group, runs)| (*group, runs[0].at)).collect();
-        let mut changes = Changes::default();
+        let (mut changes, mut mentions) = (Changes::default(), Mentions::default());
         let windows = BLOCKS.windows(transaction, &starts, window_length(starts.len())).await?;
         for (window, (_, runs)) in windows.iter().zip(&mut pending) {
-            merge(window, runs, &mut changes)?;
+            merge(window, runs, &mut changes, |run| {
+                if mentioning.contains(&run.configuration) {
+                    mentions.add(window.group, run)
+                } else {
+                    Ok(())
+                }
+            })?;
         }
         BLOCKS.write(transaction, changes).await?;
+        mentions.save(transaction).await?;
     }
 }
 
-/// Moves the runs that fall in the window into its blocks.
+/// Moves the runs that fall in the window into its blocks, and tells of each that stands.
 fn merge(
     window: &Window,
     runs: &mut VecDeque<StoredRun>,
     changes: &mut Changes,
+    mut stands: impl FnMut(&StoredRun) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     for (index, block) in window.blocks.iter().enumerate() {
         let inside =
             runs.partition_point(|run| window.end_of(index).is_none_or(|end| run.at < end));
         if inside > 0 {
             let mut merged = StoredRun::unpack(block)?;
+            for run in runs.range(..inside) {
+                let old = merged
+                    .binary_search_by_key(&run.at, |old| old.at)
+                    .map(|index| merged[index].revision);
+                if old.ok().is_none_or(|old| old < run.revision) {
+                    stands(run)?;
+                }
+            }
             merged.extend(runs.drain(..inside));
             settle(&mut merged);
             let entries = merged.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;

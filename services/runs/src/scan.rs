@@ -4,12 +4,14 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use contracts::{GroupKey, MeterReading, MeterStep, RunBody, Timestamp};
+use contracts::{GroupKey, MeterStep, RunBody, Timestamp};
 use sqlx::PgConnection;
+use thermo::Input;
 use timeline::Cursor;
 
 use crate::catalogue::{Catalogue, Setup};
-use crate::store::BLOCKS;
+use crate::history;
+use crate::store::{BLOCKS, mentions};
 use crate::stored::StoredRun;
 
 pub struct Held {
@@ -25,32 +27,49 @@ impl Held {
         self.span.end.hours_since(self.span.start)
     }
 
-    pub fn meter_steps(
-        &self,
-    ) -> impl Iterator<Item = (&MeterReading, &MeterStep, Range<Timestamp>)> {
-        let end = self.span.start;
-        let meters = self.body.entries.meters.iter();
-        meters.flat_map(move |meter| {
-            meter
-                .steps
-                .iter()
-                .map(move |step| (meter, step, Timestamp(end.0 - step.microseconds)..end))
+    /// Whether it solved for what a meter should have told.
+    pub fn stands_in_for_meter(&self) -> bool {
+        let solved_for = self.body.balance.solved_for();
+        solved_for.is_some()
+            && self.body.entries.meters.iter().any(|meter| meter.input.bought_as() == solved_for)
+    }
+}
+
+/// A meter's step, with its place in time.
+pub struct Counted {
+    pub input: Input,
+    pub step: MeterStep,
+    pub span: Range<Timestamp>,
+}
+
+impl Counted {
+    pub fn of(run: &RunBody, at: Timestamp) -> impl Iterator<Item = Self> {
+        run.entries.meters.iter().flat_map(move |meter| {
+            meter.steps.iter().map(move |step| Self {
+                input: meter.input,
+                step: step.clone(),
+                span: step.span(at),
+            })
         })
     }
+}
 
-    pub fn counted_until(&self, meter: &MeterReading) -> Option<Timestamp> {
-        meter.uncounted.map(|microseconds| Timestamp(self.span.start.0 - microseconds))
+/// The long steps that reach back past `before`, of runs later than a scan that stopped at `after`.
+pub async fn steps_after(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    after: Timestamp,
+    before: Timestamp,
+) -> anyhow::Result<Vec<Counted>> {
+    let mut steps = Vec::new();
+    for at in mentions::gap_ends(connection, group, after, before).await? {
+        if let Some(run) =
+            history::stored_until(connection, group, at).await?.filter(|run| run.at == at)
+        {
+            steps.extend(Counted::of(&run.open()?, at));
+        }
     }
-
-    /// Whether no later run can bring a meter's step from before `at`.
-    pub fn has_counted_until(&self, at: Timestamp) -> bool {
-        self.body
-            .entries
-            .meters
-            .iter()
-            .filter_map(|meter| self.counted_until(meter))
-            .all(|until| until >= at)
-    }
+    Ok(steps)
 }
 
 pub struct Scan<'a> {

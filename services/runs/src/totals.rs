@@ -43,6 +43,9 @@ pub struct Totals {
     covered_hours: f64,
     bought: f64,
     inferred: f64,
+    /// Not yet among the two above, since the meter may come back and tell.
+    #[serde(skip)]
+    inferred_for_meter: f64,
     bought_for_load: f64,
     bought_idle: f64,
     useful: f64,
@@ -79,7 +82,7 @@ fn ratio(part: f64, whole: f64) -> Option<f64> {
 }
 
 impl Totals {
-    /// In a kiln that has batches, only those have a load.
+    /// Once a kiln has had a batch, only those have a load.
     pub fn add_run(&mut self, run: &Held, hours: f64, has_batches: bool) {
         let (balance, entries) = (&run.body.balance, &run.body.entries);
         // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
@@ -91,7 +94,12 @@ impl Totals {
             .sum();
         self.covered_hours += hours;
         self.bought += (bought - by_meter * hours).max(0.0);
-        self.inferred += balance.inferred() * hours;
+        let inferred = if run.stands_in_for_meter() {
+            &mut self.inferred_for_meter
+        } else {
+            &mut self.inferred
+        };
+        *inferred += balance.inferred() * hours;
 
         let is_between_batches = has_batches && run.setup.in_batches() && entries.batch.is_none();
         if is_between_batches || (balance.status == Status::Idle && entries.batch.is_none()) {
@@ -123,6 +131,14 @@ impl Totals {
         self.unaccounted += balance.unaccounted().unwrap_or(0.0) * hours;
         for (item, kilowatts) in balance.items.on(Side::Loss) {
             *self.losses.entry(item as u8).or_default() += kilowatts * hours;
+        }
+    }
+
+    pub fn settle_inferred(&mut self, stands: bool) {
+        let inferred = std::mem::take(&mut self.inferred_for_meter);
+        if stands {
+            self.bought += inferred;
+            self.inferred += inferred;
         }
     }
 

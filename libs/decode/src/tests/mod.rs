@@ -1,7 +1,9 @@
 mod files;
+mod historians;
 mod wire;
 
 use contracts::Value;
+use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -10,11 +12,9 @@ use super::*;
 const NOW: &str = "2026-01-01T00:00:00Z";
 
 fn site() -> Site {
-    Site {
-        zone: TimeZone::get("Europe/Berlin").ok(),
-        bound_keys: ["t_in".to_owned(), "flow".to_owned()].into(),
-        in_batches: true,
-    }
+    let setup = r#"{"timeZone": "Europe/Berlin", "inBatches": true, "bindings": {
+        "exhaustTemp": {"from": "t_in"}, "fuelFlow": {"from": "flow"}, "exhaustO2": {"from": "o2"}, "moistureOut": {"from": "lab"}}}"#;
+    Site::new(&serde_json::from_str(setup).expect("a set-up")).expect("a site")
 }
 
 fn present() -> Present {
@@ -119,7 +119,7 @@ fn a_time_that_cannot_be_right_is_rejected_with_its_cause() {
     assert_refused(r#"{"ts": 1760000000, "time": 1760000001, "flow": 1}"#, "more than one");
     assert_refused("time,flow\n1.76E+12,1\n", "in full");
     assert_refused("time,flow\n45857,1\n45858,1\n", "before the year 2000");
-    assert_refused("time,flow\n,1\n", "not a time");
+    assert_refused("time,flow\n,1\n", "has no time");
     assert_refused("time,flow\n2025-03-30 02:30,1\n", "does not exist");
 }
 
@@ -222,6 +222,7 @@ fn a_file_as_a_spreadsheet_saves_it_reads_as_the_clean_one() {
     let saved = [
         "\u{feff}time,t_in,flow\r\n2025-07-19 14:00:00,180.5,1250\r\n,,\r\n",
         "Dryer 2, July\n\n Time , T_IN , Flow ,\n2025-07-19 14:00:00, 180.5 ,1250,\n",
+        "Time,T In,Flow\n2025-07-19 14:00:00,１８０．５,1250\n",
         "Datum;Uhrzeit;t_in;flow\n19.07.2025;14:00;180,5;1250\n",
         "Time (UTC),t_in,flow\n19.07.2025 12:00,180.5,1250\nTime (UTC),t_in,flow\n",
         "t_in,Sampled GMT-05:30,flow\n180.5,2025-07-19 06:30,1250\n",

@@ -138,3 +138,22 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn what_the_clients_own_servers_take_is_no_fault() {
+    let (lines, verdict) = lines_with("d flow=1\nd flow=2\nd t_in=NaN\nd alarm=\"None\"", None);
+    assert_eq!(
+        (lines, verdict.rejected_count),
+        (vec![format!("{NOW} flow{{d}}=2 alarm{{d}}=\"None\"")], 0)
+    );
+    for (body, values) in [
+        ("{'flow': 25, 'time': 12345}", "flow=25 time=12345"),
+        (r#"{"n": "pump", "v": 3}"#, r#"n="pump" v=3"#),
+    ] {
+        assert_eq!(
+            written(thingsboard(body.as_bytes(), &site(), present()).unwrap().0),
+            [format!("{NOW} {values}")]
+        );
+    }
+    assert_eq!(read(r#"{"bt": 3.7, "temp": 20}"#), [format!("{NOW} bt=3.7 temp=20")]);
+}

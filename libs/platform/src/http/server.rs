@@ -41,7 +41,8 @@ pub async fn serve<Answer>(
 {
     let connections = TaskTracker::new();
     let mut http = http1::Builder::new();
-    http.header_read_timeout(HEADER_DEADLINE).max_buf_size(MAX_HEADER_BYTES);
+    // Some devices close their side as soon as they have written.
+    http.half_close(true).header_read_timeout(HEADER_DEADLINE).max_buf_size(MAX_HEADER_BYTES);
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         let mut socket =
             match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {

@@ -49,8 +49,15 @@ pub async fn export_readings(
         (group_record(&calculator, member, id).await?, calculator.runtime.database.clone());
     let range = query.from.unwrap_or_default()..query.to.unwrap_or(Timestamp::FAR_FUTURE);
     let names = key_names(&pool, record.group.key, &range).await?;
+    let unmistakable = |name: &String| {
+        if ["timestamp", "device"].contains(&name.as_str()) {
+            format!("{name} (key)")
+        } else {
+            name.clone()
+        }
+    };
     let columns: Vec<_> =
-        std::iter::once("device".to_owned()).chain(names.iter().cloned()).collect();
+        std::iter::once("device".to_owned()).chain(names.iter().map(unmistakable)).collect();
     let format = query.format.unwrap_or(Format::Csv);
     Ok(download("readings", format, &columns, |table| write(pool, record, range, names, table))?)
 }

@@ -10,7 +10,8 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::find_group;
 use crate::Runs;
-use crate::batches::{Batches, WholeBatch};
+use crate::batch::WholeBatch;
+use crate::batches::Batches;
 use crate::scan::Scan;
 use crate::summary::range_of;
 

@@ -1,4 +1,4 @@
-pub mod batches;
+pub mod mentions;
 pub mod quarter_hours;
 
 use contracts::{
@@ -96,7 +96,7 @@ pub async fn dataset_has_runs(
 pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>> {
     query!(
         r#"SELECT dataset_id, dataset_version, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
-                  constants AS "constants: Json<ParameterMap>", max_age_seconds, measured AS "measured!"
+                  constants AS "constants: Json<ParameterMap>", max_age_seconds, has_meters, measured AS "measured!"
            FROM runs.configurations WHERE key = $1 AND measured IS NOT NULL"#,
         key
     )
@@ -104,7 +104,7 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
         dataset_id: row.dataset_id.into(),
         dataset_version: row.dataset_version,
         calculation_type: row.calculation_type.0,
-        constants: row.constants.0, measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
+        constants: row.constants.0, has_meters: row.has_meters, measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
         max_age_seconds: row.max_age_seconds,
     })
     .fetch_optional(pool)
@@ -132,7 +132,7 @@ pub async fn insert_setup(
     setup: &Setup,
 ) -> anyhow::Result<()> {
     query!(
-        "INSERT INTO runs.configurations VALUES ($1, $2, $3, $4, $5, $6::text::json, $7, $8)
+        "INSERT INTO runs.configurations VALUES ($1, $2, $3, $4, $5, $6::text::json, $7, $8, $9)
          ON CONFLICT (key) DO UPDATE SET measured = $8",
         key,
         group,
@@ -141,7 +141,8 @@ pub async fn insert_setup(
         setup.calculation_type.to_string(),
         serde_json::to_string(&setup.constants)?,
         setup.max_age_seconds,
-        &setup.measured.names() as &[&str]
+        &setup.measured.names() as &[&str],
+        setup.has_meters
     )
     .execute(pool)
     .await?;

@@ -1,0 +1,118 @@
+//! The keys of one request or file, and what was left out under each.
+
+use contracts::{BATCH_KEY, KeyIndex, MAX_KEY_BYTES, Series};
+use indexmap::IndexMap;
+use thermo::CHARGE;
+
+use crate::Site;
+use crate::readings::MAX_KEY_TABLE_BYTES;
+use crate::stamp::excerpt;
+use crate::verdict::{MAX_LISTED, Skipped, Verdict};
+
+/// Of a key with its measurement and tags.
+pub const MAX_SERIES_BYTES: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Unbound,
+    Bound,
+    /// Bound to an input of a batch's charge.
+    Charge,
+    Batch,
+}
+
+struct Key {
+    role: Role,
+    /// The index of the last row that had it.
+    last_row: Option<u32>,
+    skipped: Option<Skipped>,
+}
+
+pub struct Keys {
+    keys: IndexMap<String, Key>,
+    bytes: usize,
+}
+
+impl Keys {
+    pub fn new() -> Self {
+        Self { keys: IndexMap::with_capacity(14), bytes: 0 }
+    }
+
+    pub fn index(&mut self, name: &str, site: &Site) -> Result<KeyIndex, String> {
+        if let Some(index) = self.keys.get_index_of(name) {
+            return Ok(index as KeyIndex);
+        }
+        if name.is_empty()
+            || Series::of(name).name.len() > MAX_KEY_BYTES
+            || name.len() > MAX_SERIES_BYTES
+        {
+            return Err(format!(
+                "the key {} is empty or over {MAX_KEY_BYTES} bytes, or over {MAX_SERIES_BYTES} with its tags",
+                excerpt(name)
+            ));
+        }
+        self.bytes += name.len() + 2;
+        if self.bytes > MAX_KEY_TABLE_BYTES {
+            return Err(format!(
+                "the names of this request's keys are over {} KiB",
+                MAX_KEY_TABLE_BYTES >> 10
+            ));
+        }
+        let role = match (site.binds(name), site.in_batches) {
+            (_, true) if name == BATCH_KEY => Role::Batch,
+            (true, true)
+                if site.binding(name).is_some_and(|binding| CHARGE.contains(binding.input)) =>
+            {
+                Role::Charge
+            }
+            (true, _) => Role::Bound,
+            (false, _) => Role::Unbound,
+        };
+        Ok(self.keys.insert_full(name.to_owned(), Key { role, last_row: None, skipped: None }).0
+            as KeyIndex)
+    }
+
+    pub fn name(&self, key: KeyIndex) -> &str {
+        self.keys.get_index(key as usize).map_or("", |(name, _)| name)
+    }
+
+    pub fn names(&self) -> Vec<String> {
+        self.keys.keys().cloned().collect()
+    }
+
+    pub fn role(&self, key: KeyIndex) -> Role {
+        self.keys[key as usize].role
+    }
+
+    pub fn is_bound(&self, key: KeyIndex) -> bool {
+        matches!(self.role(key), Role::Bound | Role::Charge)
+    }
+
+    pub fn note_use(&mut self, key: KeyIndex, row: u32) -> Result<(), String> {
+        if self.keys[key as usize].last_row.replace(row) == Some(row) {
+            return Err(format!("the key {} is given twice", excerpt(self.name(key))));
+        }
+        Ok(())
+    }
+
+    /// Counts a value that is left out.
+    pub fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
+        let (name, key) = self.keys.get_index_mut(key as usize).expect("it came from `index`");
+        key.skipped
+            .get_or_insert_with(|| Skipped { key: name.clone(), count: 0, reason: reason() })
+            .count += 1;
+    }
+
+    /// Lists in the verdict those that are unbound or lost values, and returns all the names.
+    pub fn report(self, verdict: &mut Verdict) -> Vec<String> {
+        let mut names = Vec::with_capacity(self.keys.len());
+        for (name, key) in self.keys {
+            if key.role == Role::Unbound && verdict.unbound.len() < MAX_LISTED {
+                verdict.unbound.push(name.clone());
+            }
+            verdict.skipped.extend(key.skipped.filter(|_| verdict.skipped.len() < MAX_LISTED));
+            names.push(name);
+        }
+        names
+    }
+}

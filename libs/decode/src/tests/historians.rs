@@ -1,0 +1,140 @@
+//! Layouts and spellings that historians, PLCs and databases export.
+
+use super::*;
+
+const NOON: &str = "2025-07-13T12:00:00Z";
+
+#[test]
+fn a_time_is_read_in_each_usual_spelling() {
+    for time in [
+        "2025-07-13 15:00:00 +03:00",
+        "2025-07-13 07:00:00.000 -0500",
+        "2025-07-13 12:00:00 GMT",
+        "13.07.2025 12:00:00 UTC",
+        "7/13/2025 3:00:00 PM +03:00",
+        "13.07.2025 14:00:00,000",
+        "13.07.2025 14.00.00",
+        "13. 7. 2025 14:00",
+        "7/13/2025 2:00:00 p.m.",
+        "7/13/2025 2:00\u{202f}PM",
+        "Jul 13, 2025 2:00:00 PM",
+        "2025-07-13-14:00:00",
+        "20250713T140000",
+        "20250713140000",
+        "45851,583333",
+    ] {
+        assert_eq!(read(format!("Zeit;flow\n{time};1\n")), [format!("{NOON} flow=1")], "{time}");
+    }
+    assert_eq!(read("time,flow\n2025-07-12 24:00,1"), ["2025-07-12T22:00:00Z flow=1"]);
+    assert_refused("Date/Time;flow\n13. Juli 2025;1\n", "not a time in a known form");
+    for row in [
+        r#""datetime": 1752408000"#,
+        r#""date": "2025-07-13", "time": "14:00""#,
+        r#""created_at": "2025-07-13T12:00:00Z""#,
+    ] {
+        assert!(read(format!("{{{row}, \"flow\": 1}}"))[0].starts_with(NOON), "{row}");
+    }
+}
+
+#[test]
+fn a_file_is_read_in_each_usual_layout() {
+    let preamble: String = (0..60).map(|line| format!("Setting {line}: on\n")).collect();
+    for file in [
+        "Name,Timestamp,Value\nflow,2025-07-13 14:00,570\n",
+        "\"VarName\";\"TimeString\";\"VarValue\";\"Validity\"\n\"flow\";\"13.07.2025 14:00:00\";570;1\n",
+        "entity_id,state,last_changed\nflow,570,2025-07-13T12:00:00.000Z\n",
+        "DateTime,TagName,Value,Quality,OPCQuality\n2025-07-13 14:00,flow,570,0,192.0\n2025-07-13 14:00,t_in,5,1,24\n",
+        "Date,Time,flow\n7/13/2025 0:00,14:00:00,570\n",
+        "Time (America/Chicago),flow\n2025-07-13 07:00,570\n",
+        "Time (CET),flow\n2025-07-13 14:00,570\n",
+        "Date outcome,flow\n2025-07-13 14:00,570\n",
+        "13.07.2025\ntime|flow\n2025-07-13 14:00|570\n",
+        "[Data]\n\"time\", \"flow\"\n\"2025-07-13 14:00\", \"570 kg/h\"\n",
+        &format!("{preamble}time,flow\n2025-07-13 14:00,570\n"),
+    ] {
+        assert_eq!(read(file), [format!("{NOON} flow=570")], "{file}");
+    }
+    assert_eq!(
+        read("Date Time,Time,flow,Note,Note\n2025-07-13 14:00,0,1,12E3,b\n"),
+        [format!(r#"{NOON} Time=0 flow=1 Note="12E3" Note (column 5)="b""#)]
+    );
+}
+
+#[test]
+fn what_a_file_leaves_in_doubt_is_named() {
+    assert_refused(
+        "Time (CST),flow\n2025-07-13 07:00,570\n",
+        "CST is not a name of the group's timeZone",
+    );
+    assert_refused(
+        "time,flow,time,t_in\n2025-07-13 14:00,570,2025-07-13 15:00,190\n",
+        "column 3 has a time of its own",
+    );
+    assert_refused(
+        "time,tag,value,quality\n1760000000,flow,1,0\n1760000001,flow,1,1\n",
+        "write Good and Bad",
+    );
+    assert_refused("time,flow\n1760000000,5 t/h\n", "no usable value");
+    assert_refused(r##"{"batch": "A", "lab": "#N/A"}"##, "no usable value");
+    assert_refused(b"\xd0\xcf\x11\xe0\xa1", "save it as plain XLSX");
+    assert_refused("dryer flow=1\n", "line protocol to /write");
+    let many: String = (0..1200).map(|tag| format!("1760000000,t{tag},1\n")).collect();
+    assert_refused(format!("time,tag,value\n{many}1760000000,t0,Bad\n"), "over 1000 keys");
+
+    let (_, verdict) =
+        read_with("time,flow\r1760000000,1\r1760000000,2\rsoon,3\r", Hints::default()).unwrap();
+    assert_eq!(
+        (verdict.skipped[0].reason.as_str(), verdict.rejected[0].line),
+        ("a later row of the same time replaced it", Some(4))
+    );
+}
+
+#[test]
+fn the_hour_that_occurs_twice_survives_tags_in_turn_and_stray_rows_and_no_repeat_passes_for_it() {
+    let clock =
+        ["01:00", "01:20", "01:40", "02:00", "02:20", "02:40", "02:00", "02:20", "02:40", "03:00"];
+    let of_tag = |tag: &str| clock.map(|time| format!("{tag},2025-10-26 {time},1\n")).concat();
+    assert_eq!(read(format!("tag,time,value\n{}{}", of_tag("flow"), of_tag("t_in"))).len(), 10);
+    let swapped = ["00:00", "00:20", "00:10", "00:30", "00:40", "00:50"]
+        .iter()
+        .chain(&clock)
+        .map(|time| format!("2025-10-26 {time}"))
+        .collect::<Vec<_>>();
+    assert_eq!(times(&swapped.iter().map(String::as_str).collect::<Vec<_>>()).0.len(), 16);
+    let dead = "time,flow\n2025-10-26 01:00,1\n2025-10-26 02:00,Bad\n2025-10-26 02:00,3\n2025-10-26 03:00,4\n";
+    assert_eq!(read_with(dead, Hints::default()).unwrap().0[1], "2025-10-26T01:00:00Z flow=3");
+
+    assert_eq!(
+        times(&["2025-10-26 01:50", "2025-10-26 02:10", "2025-10-26 02:10", "2025-10-26 02:20"])
+            .1
+            .rejected_count,
+        3
+    );
+    let by_tag = "tag,time,value\nflow,2025-10-26 01:30,1\nflow,2025-10-26 02:10,1\nt_in,2025-10-26 02:05,1\nt_in,2025-10-26 02:40,1\n";
+    assert_eq!(read_with(by_tag, Hints::default()).unwrap().1.rejected_count, 3);
+}
+
+#[test]
+fn a_workbook_s_codes_percentages_and_notes_read_as_they_are_shown() {
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook
+        .add_worksheet()
+        .write_row(0, 0, ["Tag", "Unit"])
+        .unwrap()
+        .write_row(1, 0, ["flow", "kg/h"])
+        .unwrap();
+    let sheet =
+        workbook.add_worksheet().write_row(0, 0, ["time", "tag", "value", "quality"]).unwrap();
+    for (row, tag, format) in [(1, "o2", "0.0%"), (2, "lab", "0.0\"%\"")] {
+        sheet.write_row(row, 0, [NOON, tag]).unwrap().write(row, 3, 192).unwrap();
+        sheet
+            .write_with_format(
+                row,
+                2,
+                0.035,
+                &rust_xlsxwriter::Format::new().set_num_format(format),
+            )
+            .unwrap();
+    }
+    assert_eq!(read(workbook.save_to_buffer().unwrap()), [format!("{NOON} o2=3.5 lab=0.035")]);
+}
