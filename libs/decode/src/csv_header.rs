@@ -10,8 +10,8 @@ use platform::http::{Problem, Reply};
 use crate::collector::Collector;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{self, Stamp, excerpt};
-use crate::time_columns::{self, holds_time};
-use crate::{DecimalMark, Site, long_form, number};
+use crate::time_columns::{self, holds_time, is_time_name};
+use crate::{Site, long_form};
 
 /// How far down a header is looked for, below titles and notes.
 const ROWS_ABOVE_HEADER: usize = 200;
@@ -84,26 +84,29 @@ pub fn names(record: &StringRecord, site: &Site) -> Vec<String> {
     names
 }
 
-fn has_time(record: &StringRecord) -> bool {
-    (0..record.len().min(2 * MAX_KEYS_IN_READING)).any(|column| holds_time(record, column))
+fn names_time(record: &StringRecord) -> bool {
+    record.iter().take(2 * MAX_KEYS_IN_READING).any(is_time_name)
 }
 
-/// The first rows, up to a few past the first that has both a time and a number.
+/// A tag such as 10-20-30 looks like a date, so a header is told by its name for the time.
+fn is_data(record: &StringRecord) -> bool {
+    (0..record.len().min(2 * MAX_KEYS_IN_READING)).any(|column| holds_time(record, column))
+        && !names_time(record)
+}
+
+/// The first rows, up to a few below one that names a time.
 fn first_rows(text: &str, delimiter: u8) -> Vec<StringRecord> {
-    let is_number = |cell: &str| {
-        [DecimalMark::Point, DecimalMark::Comma]
-            .into_iter()
-            .any(|mark| number::read(cell.trim(), mark).is_some())
-    };
-    let (mut rows, mut data_rows) = (Vec::new(), 0);
+    let (mut rows, mut data_rows) = (Vec::new(), None);
     for record in
         reader(text, delimiter).records().map_while(Result::ok).filter(|record| !is_empty(record))
     {
-        data_rows += usize::from(
-            record.len() > 1 && has_time(&record) && record.iter().skip(1).any(is_number),
-        );
+        data_rows = if names_time(&record) {
+            Some(0)
+        } else {
+            data_rows.map(|count| count + usize::from(holds_time(&record, 0)))
+        };
         rows.push(record);
-        if data_rows == 2 * SAMPLE_ROWS || rows.len() == ROWS_ABOVE_HEADER + SAMPLE_ROWS {
+        if data_rows == Some(4 * SAMPLE_ROWS) || rows.len() == ROWS_ABOVE_HEADER + SAMPLE_ROWS {
             break;
         }
     }
@@ -120,7 +123,7 @@ impl Header {
             .filter(|delimiter| *delimiter == b',' || text.as_bytes().contains(delimiter))
         {
             let rows = first_rows(text, delimiter);
-            for (row, record) in rows.iter().enumerate().filter(|(_, record)| !has_time(record)) {
+            for (row, record) in rows.iter().enumerate().filter(|(_, record)| !is_data(record)) {
                 let (names, sample) =
                     (names(record, site), &rows[row + 1..rows.len().min(row + 1 + SAMPLE_ROWS)]);
                 let bound = names.iter().filter(|name| site.binds(name)).count();

@@ -61,9 +61,14 @@ impl<'a> ReadingsFile<'a> {
     }
 
     /// The names of the columns that hold the time.
-    pub fn time_columns(&self) -> Vec<&str> {
+    pub fn time_columns(&self) -> Vec<String> {
         let header = &self.layout.header;
-        header.time_columns.iter().map(|column| header.names[*column].as_str()).collect()
+        let name = |column: &usize| {
+            Some(header.names[*column].clone())
+                .filter(|name| !name.is_empty())
+                .unwrap_or(format!("column {}", column + 1))
+        };
+        header.time_columns.iter().map(name).collect()
     }
 
     /// Hands on the readings in the file's order, a few thousand at a time, each lot sorted by time

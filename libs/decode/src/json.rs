@@ -57,17 +57,18 @@ fn document(text: &str, line: u32, collector: &mut Collector) -> Result<(), Stri
     if text.starts_with('[') { each_element(text, add) } else { add(text) }
 }
 
-/// They hold the time of a row that has no other. They are kept as values too.
-const OTHER_TIME_NAMES: [&str; 5] = ["datetime", "date", "@timestamp", "_time", "created_at"];
+/// They hold the time of a row that has no other. The best come first, and all are kept as values too.
+const OTHER_TIME_NAMES: [&str; 5] = ["datetime", "@timestamp", "_time", "created_at", "date"];
 
 fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
     let (mut time, mut values, mut other_time) = (None, None, None);
     each_member(text, |key, value| {
-        if OTHER_TIME_NAMES.iter().any(|name| key.eq_ignore_ascii_case(name))
+        if let Some(rank) = OTHER_TIME_NAMES.iter().position(|name| key.eq_ignore_ascii_case(name))
+            && value != "null"
             && !collector.site.binds(key)
             && is_time(value, collector)
         {
-            other_time = Some(value).filter(|value| *value != "null").or(other_time);
+            other_time = other_time.into_iter().chain([(rank, value)]).min();
         }
         if key != "values" || !value.starts_with('{') {
             member(key, value, Some(&mut time), collector)
@@ -82,7 +83,7 @@ fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
     each_member(values.unwrap_or("{}"), |key, value| {
         member(key, value, sought.as_deref_mut(), collector)
     })?;
-    match (time, other_time) {
+    match (time, other_time.map(|(_, value)| value)) {
         (Some(clock), Some(date)) if stamp::clock_time(&text_of(clock)?).is_some() => {
             stamp::parse_apart(&text_of(date)?, &text_of(clock)?)
         }

@@ -13,9 +13,11 @@ use crate::stamp::{Stamp, excerpt};
 use crate::text::Text;
 use crate::{DecimalMark, Site};
 
-const TAG_NAMES: [&str; 4] = ["tag", "tagname", "tag name", "tag_name"];
-/// A file with a column for each key may have these too.
-const FURTHER_TAG_NAMES: [&str; 9] = [
+const TAG_NAMES: [&str; 13] = [
+    "tag",
+    "tagname",
+    "tag name",
+    "tag_name",
     "varname",
     "variable",
     "entity_id",
@@ -47,9 +49,11 @@ impl Columns {
                 .iter()
                 .find_map(|wanted| names.iter().position(|name| name.eq_ignore_ascii_case(wanted)))
         };
-        let further =
-            || named(&FURTHER_TAG_NAMES).filter(|_| !names.iter().any(|name| site.binds(name)));
-        let (tag, value) = (named(&TAG_NAMES).or_else(further)?, named(&VALUE_NAMES)?);
+        let (tag, value) = (named(&TAG_NAMES)?, named(&VALUE_NAMES)?);
+        // A file with a column for each key may have such columns too.
+        if names.iter().any(|name| site.binds(name)) {
+            return None;
+        }
         Some(Self {
             tag,
             value,

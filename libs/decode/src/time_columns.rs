@@ -2,20 +2,19 @@
 
 use contracts::Timestamp;
 use csv::StringRecord;
+use jiff::civil::Time;
 use jiff::tz::{Offset, TimeZone};
 
 use crate::Site;
 use crate::stamp::{self, Stamp, excerpt};
 
-/// A column whose name has only these is the time, even where its cells cannot be read. Its rows
-/// are then rejected, instead of being taken for the present.
 const TIME_WORDS: [&str; 16] = [
     "time",
     "date",
     "datetime",
     "timestamp",
-    "stamp",
-    "local",
+    "epoch",
+    "unix",
     "utc",
     "zeit",
     "datum",
@@ -27,6 +26,15 @@ const TIME_WORDS: [&str; 16] = [
     "время",
     "дата",
 ];
+const WORDS_BESIDE: [&str; 8] = ["stamp", "local", "gmt", "s", "sec", "ms", "us", "ns"];
+
+/// Such a column is the time even where its cells cannot be read. Its rows are then rejected,
+/// instead of being taken for the present.
+pub fn is_time_name(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut own = words(&name).filter(|word| !WORDS_BESIDE.contains(word)).peekable();
+    own.peek().is_some() && own.all(|word| TIME_WORDS.contains(&word))
+}
 
 /// Any column may hold large numbers, so only the first is taken for Unix time without a name.
 pub fn holds_time(record: &StringRecord, column: usize) -> bool {
@@ -46,37 +54,45 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
 /// None, one, or a date's and a clock time's.
 pub fn find(names: &[String], site: &Site, sample: &[StringRecord]) -> Vec<usize> {
     let free = || (0..names.len()).filter(|column| !site.bound_keys.contains(&names[*column]));
-    let named = |wanted: &str| free().find(|column| names[*column].eq_ignore_ascii_case(wanted));
-    let cells = |column: usize| sample.iter().filter_map(move |row| row.get(column));
+    let cells = |column: usize| sample.iter().filter_map(move |row| row.get(column)).map(str::trim);
     let has_clock_time =
         |column: &usize| cells(*column).any(|cell| stamp::clock_time(cell).is_some());
-    let has_dates = |column: &usize| sample.iter().any(|row| holds_time(row, *column));
-    // Beside a column of dates, one named `Time` may count seconds since a start.
-    let counts_from_start = |column: &usize| {
-        let is_small = |cell: &str| cell.trim().parse::<f64>().is_ok_and(|count| count < 30_000.0);
-        cells(*column).all(is_small)
+    let rank = |column: usize| {
+        let is = |wanted: &[&str]| {
+            wanted.iter().any(|wanted| names[column].eq_ignore_ascii_case(wanted))
+        };
+        let is_named = is_time_name(&names[column]) || is(&["ts"]);
+        let has_dates = sample.iter().any(|row| holds_time(row, column));
+        let has_time_of_day = has_dates && cells(column).any(|cell| cell.contains(':'));
+        let has_unix_time = cells(column).any(|cell| matches!(stamp::parse(cell), Ok(Stamp::Instant(at)) if at >= Timestamp::YEAR_2000));
+        // Beside a column of dates, one named `Time` may count seconds since a start.
+        let counts_from_start =
+            cells(column).all(|cell| cell.parse::<f64>().is_ok_and(|count| count < 30_000.0));
+        let best_first = [
+            is(&["timestamp", "time", "datetime"])
+                && !has_clock_time(&column)
+                && !counts_from_start,
+            is_named && (has_time_of_day || has_unix_time),
+            is_named && has_dates,
+            has_time_of_day,
+            has_dates,
+            is_named,
+            column == 0 && names[column].is_empty(),
+        ];
+        // Of equals, the best name: `timestamp` before `time`.
+        Some((best_first.iter().position(|holds| *holds)?, !is(&["timestamp"]), column))
     };
-    let is_time_name = |column: &usize| {
-        let name = names[*column].to_lowercase();
-        words(&name).next().is_some() && words(&name).all(|word| TIME_WORDS.contains(&word))
-    };
-    let dated = ["timestamp", "time", "datetime", "date"]
-        .into_iter()
-        .filter_map(named)
-        .find(|column| !has_clock_time(column) && !counts_from_start(column))
-        .or_else(|| free().find(has_dates))
-        .or(named("ts"))
-        .or_else(|| free().find(is_time_name))
-        .or(names.first().filter(|first| first.is_empty()).map(|_| 0));
-    let Some(dated) = dated else { return Vec::new() };
-    // A database writes a date with a time of midnight.
-    let has_time_of_day = |cell: &str| match stamp::parse(cell) {
-        Ok(Stamp::Local(wall)) => wall.time != jiff::civil::Time::midnight(),
-        _ => cell.contains(':'),
-    };
-    let only_dates = cells(dated).any(|cell| matches!(stamp::parse(cell), Ok(Stamp::Local(_))))
-        && !cells(dated).any(has_time_of_day);
-    std::iter::once(dated).chain(free().find(has_clock_time).filter(|_| only_dates)).collect()
+    let Some((.., dated)) = free().filter_map(rank).min() else { return Vec::new() };
+
+    let is_whole_day = |cell: &str| matches!(stamp::parse(cell), Ok(Stamp::Local(wall)) if wall.time == Time::midnight());
+    let has_only_days = cells(dated).any(is_whole_day)
+        && cells(dated).all(|cell| is_whole_day(cell) || !cell.contains(':'));
+    let clocks = || free().filter(|column| has_only_days && has_clock_time(column));
+    // A database writes a date with a time of midnight. But so does a file that starts then.
+    let any_clock = || clocks().next().filter(|_| cells(dated).all(|cell| !cell.contains(':')));
+    std::iter::once(dated)
+        .chain(clocks().find(|column| is_time_name(&names[*column])).or_else(any_clock))
+        .collect()
 }
 
 /// Further columns of times that each stand before a bound one, as where every tag has its own.

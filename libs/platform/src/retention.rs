@@ -13,6 +13,8 @@ use crate::http::Peer;
 
 /// Where accounts serves the [`Retentions`].
 pub const PATH: &str = "/internal/retentions";
+/// How often ingest asks. Accounts answers a change only after twice this, so that it is in force.
+pub const INGEST_POLL_PAUSE: Duration = Duration::from_millis(250);
 const POLL_PAUSE: Duration = Duration::from_secs(2);
 /// Gives a reading that was accepted just above the horizon the time to be saved.
 const GRACE_SECONDS: i32 = 3600;

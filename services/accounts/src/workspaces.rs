@@ -7,7 +7,7 @@ use platform::http::{
     Admin, Body, InstanceAdmin, Internal, Name, OtherFields, Page, Paging, Path, Problem, Query,
     Reply, Viewer, created,
 };
-use platform::retention::Retentions;
+use platform::retention::{INGEST_POLL_PAUSE, Retentions};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -110,8 +110,12 @@ pub async fn update_workspace(
     Path(id): Path<WorkspaceId>,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Json<Workspace>> {
-    let workspace = draft.into_workspace(id, find(&runtime, member, id).await?.created_at)?;
+    let current = find(&runtime, member, id).await?;
+    let workspace = draft.into_workspace(id, current.created_at)?;
     store::update_workspace(&runtime.database, &workspace).await?;
+    if workspace.retention_days != current.retention_days {
+        tokio::time::sleep(2 * INGEST_POLL_PAUSE).await;
+    }
     Ok(Json(workspace))
 }
 

@@ -10,7 +10,8 @@ use contracts::{Lane, Outcome, ReceiptPart, SaveRunCommand, TelemetryReceivedEve
 
 use crate::Calculator;
 use crate::store::{self, IdempotencyKey};
-use crate::sweep::{Sweep, advance_all};
+use crate::sweep::Sweep;
+use crate::transaction::advance_all;
 
 const GROUPS_IN_TRANSACTION: usize = 512;
 const WINDOWS_IN_LIVE_TURN: usize = 2;

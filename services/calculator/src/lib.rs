@@ -13,10 +13,12 @@ mod plan;
 mod recall;
 mod recomputer;
 mod retention;
+mod revising;
 mod routes;
 mod run;
 mod store;
 mod sweep;
+mod transaction;
 mod wiring;
 
 use std::sync::Arc;

@@ -218,6 +218,15 @@ mod tests {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..ProptestConfig::default() })]
 
         #[test]
+        fn dropouts_cost_nothing(drops in prop::collection::vec(0..4, 1..60), figure in prop::sample::select(vec![0.0, 65_535.0])) {
+            let total = |minute: i32| f64::from(9000 + 5 * minute);
+            let shown = |(minute, drop): (i32, &i32)| (60 * minute, if *drop == 0 { figure } else { total(minute) });
+            let end = drops.len() as i32 + 1;
+            let totals = [(0, total(0))].into_iter().chain((1..).zip(&drops).map(shown)).chain([(60 * end, total(end))]);
+            prop_assert_eq!(rates(totals).iter().filter_map(|rate| Some(rate.step?.1)).sum::<f64>(), total(end) - total(0));
+        }
+
+        #[test]
         fn no_more_is_counted_than_a_rising_meter_s_difference(rises in prop::collection::vec(prop::sample::select(vec![0, 0, 0, 1, 5, 7, 12, 30, 900]), 1..80)) {
             let totals: Vec<_> = rises.iter().scan(100.0, |total, rise| { *total += f64::from(*rise); Some(*total) }).collect();
             let counted: f64 = rates((0..).step_by(60).zip(totals.clone())).iter().filter_map(|rate| Some(rate.step?.1)).sum();

@@ -50,7 +50,8 @@ pub fn judge(plateaus: &[Plateau], limits: &Limits) -> Step {
     };
     // No stretch of the meter is counted twice.
     let starts_as_early = |end: usize| {
-        start_of_step(&plateaus[..=end], limits).is_some_and(|(other, _)| other <= base)
+        start_of_step(&plateaus[..=end], limits)
+            .is_some_and(|(other, counted)| other <= base && counted > 0.0)
     };
     if (base + 1..last).any(starts_as_early) {
         return Step::Ignored;
@@ -85,7 +86,14 @@ fn start_of_step(plateaus: &[Plateau], limits: &Limits) -> Option<(usize, f64)> 
         let returns = |before: &Plateau| {
             base.total == 0.0 && before.total > 0.0 && this.total > before.total / 2.0
         };
-        (!earlier[index + 1..].iter().any(counted_before)
+        // A dropout shows the same figure each time, and the meter goes on around it.
+        let passes_over = |later| {
+            earlier[..index].iter().any(|before| habits.increase(before, later, limits) > Some(0.0))
+        };
+        let drops_out_again = base.total == this.total
+            && (base.total == 0.0 || earlier[index + 1..].iter().any(passes_over));
+        (!drops_out_again
+            && !earlier[index + 1..].iter().any(counted_before)
             && !earlier[..index].last().is_some_and(returns))
         .then_some((skipped + index, increase))
     };
@@ -213,6 +221,12 @@ mod tests {
                     modulus,
                     max_rate,
                     &[2.0, NO, 4.0],
+                );
+                assert_counted(
+                    &[9000.0, 0.0, 9000.0, 0.0, 9004.0],
+                    modulus,
+                    max_rate,
+                    &[NO, 0.0, NO, 4.0],
                 );
                 assert_counted(&[100.0, 3.4e38, 104.0], modulus, max_rate, &[NO, 4.0]);
                 assert_counted(&[100.0, 105.0, 104.0, 106.0], modulus, max_rate, &[5.0, NO, 1.0]);

@@ -15,7 +15,8 @@ use tokio::time::{Instant, sleep};
 use crate::Calculator;
 use crate::correction::Correction;
 use crate::store::recomputations::{self as store, Job};
-use crate::sweep::{Sweep, advance_all};
+use crate::sweep::Sweep;
+use crate::transaction::advance_all;
 
 const WINDOWS_IN_TURN: usize = 4;
 const RECEIPT_PAUSE: Duration = Duration::from_millis(25);

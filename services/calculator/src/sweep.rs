@@ -8,21 +8,20 @@ use std::collections::{HashSet, VecDeque};
 
 use anyhow::Context;
 use contracts::{
-    ConfigurationKey, GroupRef, KeyIndex, PackedRun, SaveRunCommand, TelemetryReceivedEvent,
-    Timestamp, UnfinishedRevision,
+    ConfigurationKey, GroupRef, KeyIndex, PackedRun, TelemetryReceivedEvent, Timestamp,
+    UnfinishedRevision,
 };
 use sqlx::PgConnection;
-use timeline::{Changes, Window, window_length};
+use timeline::{Changes, Window};
 
-use crate::Calculator;
 use crate::commands::{Commands, Ticket};
 use crate::correction::Correction;
-use crate::join::{Join, Track};
+use crate::join::Join;
 use crate::memory::Memory;
 use crate::moment::{Moment, Reading};
 use crate::plan::Plans;
 use crate::recall::LookBack;
-use crate::store::{self, READINGS};
+use crate::revising::Revising;
 
 struct Arrival {
     at: Timestamp,
@@ -37,54 +36,9 @@ pub struct Sweep {
     arrivals: VecDeque<Arrival>,
     correction: Option<Correction>,
     join: Join,
-    /// Keys whose latest value is new, and until when it may be used.
-    revising: Vec<(KeyIndex, Timestamp)>,
+    revising: Revising,
     /// Where revision or correction goes on in the next window.
     resume_at: Option<Timestamp>,
-}
-
-/// A meter's total bears on runs for as long as its trail holds it, which no fixed time bounds.
-/// Its revision is noted as lasting this long, which tells the total's time and outlasts any data.
-const METER_REVISION_SECONDS: i64 = 100 * 365 * 86_400;
-
-/// Advances each sweep by one window, in one transaction. `sweeps` are in the order of their keys.
-pub async fn advance_all(
-    calculator: &Calculator,
-    sweeps: &mut [Sweep],
-) -> anyhow::Result<Vec<SaveRunCommand>> {
-    let keys: Vec<_> = sweeps.iter().map(|sweep| sweep.group.key).collect();
-    let starts: Vec<_> = sweeps
-        .iter()
-        .map(|sweep| (sweep.group.key, sweep.next_time().unwrap_or_default()))
-        .collect();
-    let mut transaction = calculator.runtime.database.begin().await?;
-    let groups = store::lock_groups(&mut transaction, &keys).await?;
-    let windows = READINGS.windows(&mut transaction, &starts, window_length(starts.len())).await?;
-
-    let (mut changes, mut memories, mut all_commands) =
-        (Changes::default(), Vec::new(), Vec::new());
-    for ((sweep, group), window) in sweeps.iter_mut().zip(groups).zip(windows) {
-        let mut memory = Memory::unpack(&group.memory)?;
-        let mut commands = Commands::new(sweep.group, group.revision);
-        sweep
-            .advance(
-                &mut transaction,
-                &calculator.plans,
-                &window,
-                &mut memory,
-                &mut changes,
-                &mut commands,
-            )
-            .await?;
-        memories.push(memory.pack()?);
-        all_commands.extend(commands.finish());
-        // Computing is not I/O, and requests share these threads.
-        tokio::task::consume_budget().await;
-    }
-    READINGS.write(&mut transaction, changes).await?;
-    store::save_memories(&mut transaction, &keys, &memories).await?;
-    transaction.commit().await?;
-    Ok(all_commands)
 }
 
 impl Sweep {
@@ -126,7 +80,7 @@ impl Sweep {
         let revising = unfinished.iter().flat_map(|revision| &revision.keys);
         Ok(Self {
             group,
-            revising: revising.map(|(name, until)| (keys.index(name), *until)).collect(),
+            revising: Revising(revising.map(|(name, until)| (keys.index(name), *until)).collect()),
             resume_at: unfinished.map(|revision| revision.from),
             arrivals: arrivals.into(),
             events,
@@ -142,7 +96,7 @@ impl Sweep {
             arrivals: VecDeque::new(),
             correction: Some(correction),
             join: Join::default(),
-            revising: Vec::new(),
+            revising: Revising::default(),
             resume_at: Some(from).filter(|from| *from < correction.to),
         }
     }
@@ -170,6 +124,7 @@ impl Sweep {
         let unrevised = self.resume_at.zip(self.events.first()).map(|(from, event)| {
             let keys = self
                 .revising
+                .0
                 .iter()
                 .map(|(key, until)| (self.join.keys.name(*key).to_owned(), *until))
                 .collect();
@@ -205,7 +160,7 @@ impl Sweep {
     }
 
     /// Works through a window that starts before [`Self::next_time`]. The group must be locked.
-    async fn advance(
+    pub async fn advance(
         &mut self,
         transaction: &mut PgConnection,
         plans: &Plans,
@@ -236,8 +191,8 @@ impl Sweep {
             if self.arrivals.len() < waiting || self.correction.is_some() {
                 Moment::store(&moments, &self.join.keys, window, index, changes)?;
             }
-            self.revising.retain(|(_, until)| end.is_some_and(|end| end <= *until));
-            goes_on = !self.revising.is_empty()
+            self.revising.0.retain(|(_, until)| end.is_some_and(|end| end <= *until));
+            goes_on = !self.revising.0.is_empty()
                 || self.correction.zip(end).is_some_and(|(correction, end)| end < correction.to);
             let arrives_in_window =
                 |arrival: &Arrival| window.end.is_none_or(|end| arrival.at < end);
@@ -335,7 +290,10 @@ impl Sweep {
             new_keys.extend(self.join.batch_key.filter(has_batch));
             let is_corrected = self.correct(&mut moment);
             self.join.take(&moment);
-            if self.revises(at, &new_keys) || is_corrected || !tickets.is_empty() {
+            if self.revising.reaches(&self.join.tracks, at, &new_keys)
+                || is_corrected
+                || !tickets.is_empty()
+            {
                 let body = self.join.run(&moment).map(|run| run.pack()).transpose()?;
                 commands.add(
                     at,
@@ -372,39 +330,5 @@ impl Sweep {
             moment.configuration = correction.configuration;
         }
         moment.configuration == correction.configuration
-    }
-
-    /// Whether the moment that was just taken may use a value that is new.
-    fn revises(&mut self, at: Timestamp, new_keys: &[KeyIndex]) -> bool {
-        let tracks = &self.join.tracks;
-        let is_fresh = |track: &Track| {
-            track
-                .latest
-                .zip(track.fresh_seconds)
-                .is_some_and(|(latest, seconds)| at <= latest.at.plus_seconds(seconds))
-        };
-        self.revising.retain(|(key, until)| match &tracks[*key as usize] {
-            meter if meter.meter_seconds.is_some() => {
-                (is_fresh(meter) || meter.newest_at > Some(at))
-                    && meter.trail.reaches_back_to(until.minus_seconds(METER_REVISION_SECONDS))
-            }
-            track => at <= *until && track.latest.is_none_or(|latest| latest.at != at),
-        });
-        for key in new_keys {
-            let track = &tracks[*key as usize];
-            let seconds = track
-                .meter_seconds
-                .map(|_| METER_REVISION_SECONDS)
-                .or(track.fresh_seconds.map(i64::from));
-            if let Some(seconds) = seconds {
-                self.revising.retain(|(revised, _)| revised != key);
-                self.revising.push((*key, at.plus_seconds(seconds)));
-            }
-        }
-        // While a meter is silent its runs do not change; the step that ends the silence does.
-        self.revising
-            .iter()
-            .map(|(key, _)| &tracks[*key as usize])
-            .any(|track| track.meter_seconds.is_none() || is_fresh(track))
     }
 }

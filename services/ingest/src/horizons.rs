@@ -1,7 +1,6 @@
 //! Each workspace's retention, in memory. While accounts is away the last known one holds.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use contracts::{Timestamp, WorkspaceId};
 use decode::Present;
@@ -10,8 +9,6 @@ use platform::Runtime;
 use platform::http::Peer;
 use platform::retention::{self, Retentions};
 
-const POLL_PAUSE: Duration = Duration::from_millis(250);
-
 #[derive(Default)]
 pub struct Horizons(RwLock<Retentions>);
 
@@ -19,7 +16,7 @@ impl Horizons {
     pub fn start(runtime: &Runtime, accounts: Peer) -> Arc<Self> {
         let horizons = Arc::<Self>::default();
         let polling = horizons.clone();
-        runtime.every("the poll for retentions", POLL_PAUSE, move || {
+        runtime.every("the poll for retentions", retention::INGEST_POLL_PAUSE, move || {
             let (horizons, accounts) = (polling.clone(), accounts.clone());
             async move {
                 let retentions = retention::fetch(&accounts).await?;

@@ -138,3 +138,27 @@ fn a_workbook_s_codes_percentages_and_notes_read_as_they_are_shown() {
     }
     assert_eq!(read(workbook.save_to_buffer().unwrap()), [format!("{NOON} o2=3.5 lab=0.035")]);
 }
+
+#[test]
+fn no_other_column_passes_for_the_time_the_header_or_the_tag() {
+    let tag_list = "TT-200,2025-07-01 00:00,0,100\n".repeat(20);
+    for file in [
+        "time,tag,state,flow\n2025-07-13 14:00,Boiler1,running,570",
+        "ts,date,flow\n1752408000,2025-07-13,570",
+        "serial,ts,flow\n1234567890,1752408000,570",
+        "serial,when,flow\n1234567890,2025-07-13T12:00:00Z,570",
+        "lot,Timestamp (UTC),flow\n2025-06-30,2025-07-13 12:00,570",
+        "flow,time_ms\n570,1752408000000",
+        "time,flow,10-20-30\n2025-07-13 14:00,570,1",
+        "Date,ShiftStart,Time,flow\n13.07.2025,06:00,14:00,570",
+        r#"{"@timestamp": "2025-07-13T12:00:00Z", "created_at": "2020-01-01T00:00:00Z", "date": "2025-07-13", "flow": 570}"#,
+        &format!("{tag_list}time,flow\n2025-07-13 14:00,570"),
+    ] {
+        let line = &read(file)[0];
+        assert!(line.starts_with(NOON) && line.contains("flow=570"), "{file}: {line}");
+    }
+    assert!(
+        read("time,flow,duration\n2025-07-13 00:00:00,1,00:05:00")[0]
+            .starts_with("2025-07-12T22:00:00Z")
+    );
+}
