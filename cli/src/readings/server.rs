@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
-use contracts::{DeviceSetup, LogId, ReceiptState};
-use decode::Present;
+use contracts::{LogId, ReceiptState};
+use decode::Setup;
 use reqwest::{Client, Method, StatusCode, Url};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -22,14 +22,6 @@ pub struct Server {
     client: Client,
     telemetry: String,
     token: String,
-}
-
-#[derive(Deserialize)]
-pub struct Setup {
-    #[serde(flatten)]
-    pub device: DeviceSetup,
-    #[serde(flatten)]
-    pub present: Present,
 }
 
 /// An acceptance, or the refusal of a request of which nothing was accepted.

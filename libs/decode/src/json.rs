@@ -10,32 +10,23 @@ use crate::stamp::{self, Stamp};
 use crate::{number, senml};
 
 pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
-    let is_json = |text| serde_json::from_str::<IgnoredAny>(text);
-    let mut checked = is_json(text);
+    let mut checked = check(text);
     let mended = checked.as_ref().err().and_then(|_| quote_bare_words(text));
-    let text = mended.as_deref().inspect(|mended| checked = is_json(mended)).unwrap_or(text);
+    let text = mended.as_deref().inspect(|mended| checked = check(mended)).unwrap_or(text);
     let error = match checked {
-        Ok(_) if !collector.is_foreign && senml::is_told_by(text.trim(), collector.site) => {
-            return senml::decode(text.trim(), collector);
-        }
-        Ok(_) => return document(text.trim(), 0, collector).map_err(not_json),
+        Ok(_) => return document(text.trim(), 0, collector),
         Err(error) => error,
     };
     // One broken document is no JSON Lines just because a line inside it happens to be whole.
     let lines = || (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
-    let whole = |line: &str| {
-        line.starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(line).is_ok()
-    };
+    let whole = |line: &str| line.starts_with(['{', '[']) && check(line).is_ok();
     let sample: Vec<bool> = lines().take(100).map(|(_, line)| whole(line)).collect();
     if !sample[0] && 2 * sample.iter().filter(|whole| **whole).count() <= sample.len() {
         return Err(not_json(error));
     }
     for (number, line) in lines() {
-        match serde_json::from_str::<IgnoredAny>(line) {
-            Ok(_) if !collector.is_foreign && senml::is_told_by(line, collector.site) => {
-                senml::decode(line, collector)?
-            }
-            Ok(_) => document(line, number, collector).map_err(not_json)?,
+        match check(line) {
+            Ok(_) => document(line, number, collector)?,
             Err(error) => {
                 collector.row(number, |_| Err(format!("not JSON, from column {}", error.column())))
             }
@@ -44,17 +35,25 @@ pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
     Ok(())
 }
 
+fn check(text: &str) -> serde_json::Result<IgnoredAny> {
+    serde_json::from_str(text)
+}
+
 fn not_json(error: impl std::fmt::Display) -> Problem {
     Problem::unparsable(format!("not JSON: {error}"))
 }
 
-/// `text` is valid JSON: one row, or an array of them.
-fn document(text: &str, line: u32, collector: &mut Collector) -> Result<(), String> {
+/// `text` is valid JSON: a SenML pack, one row, or an array of rows.
+fn document(text: &str, line: u32, collector: &mut Collector) -> Reply<()> {
+    if !collector.is_foreign && senml::is_told_by(text, collector.site) {
+        return senml::decode(text, collector);
+    }
     let mut add = |text| {
         collector.row(line, |collector| row(text, collector));
         Ok(())
     };
-    if text.starts_with('[') { each_element(text, add) } else { add(text) }
+    let added = if text.starts_with('[') { each_element(text, add) } else { add(text) };
+    added.map_err(not_json)
 }
 
 /// They hold the time of a row that has no other. The best come first, and all are kept as values too.

@@ -30,7 +30,7 @@ use std::borrow::Cow;
 use std::io::Cursor;
 
 use collector::Collector;
-use contracts::Timestamp;
+use contracts::{DeviceSetup, Timestamp};
 pub use file::ReadingsFile;
 pub use site::Site;
 
@@ -51,6 +51,15 @@ pub struct Present {
     pub now: Timestamp,
     /// Retention keeps nothing older. Null where it is off.
     pub horizon: Option<Timestamp>,
+}
+
+// What ingest tells `heatbalance import`, so that it reads a file as the server would.
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct Setup {
+    #[serde(flatten)]
+    pub device: DeviceSetup,
+    #[serde(flatten)]
+    pub present: Present,
 }
 
 /// Settles what a file itself leaves open.

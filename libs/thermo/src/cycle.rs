@@ -103,7 +103,8 @@ impl Cycle {
             }
         }
         for (item, kilowatts) in balance.items.iter() {
-            if if item.is_bought() { knows_bought } else { is_sound } {
+            let is_known = if item.is_bought() { knows_bought } else { is_sound };
+            if is_known {
                 *self.energies[item as usize].get_or_insert(0.0) += kilowatts * hours;
             }
         }

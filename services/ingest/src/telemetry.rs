@@ -5,23 +5,11 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
-
-use contracts::DeviceSetup;
-use decode::{Hints, Present};
+use decode::{Hints, Setup};
 use platform::http::{Query, Reply, Sensor};
-use serde::Serialize;
-use utoipa::ToSchema;
 
 use crate::Ingest;
 use crate::acceptance::{Accepted, Format, accept};
-
-#[derive(Serialize, ToSchema)]
-pub struct Setup {
-    #[serde(flatten)]
-    device: DeviceSetup,
-    #[serde(flatten)]
-    present: Present,
-}
 
 /// Send readings
 ///

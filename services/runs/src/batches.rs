@@ -39,7 +39,7 @@ async fn batch_at(
     group: GroupKey,
     at: Timestamp,
 ) -> anyhow::Result<Option<Option<String>>> {
-    let run = history::stored_until(connection, group, at).await?.filter(|run| run.at == at);
+    let run = history::stored_at(connection, group, at).await?;
     run.map(|run| Ok(run.open()?.entries.batch)).transpose()
 }
 

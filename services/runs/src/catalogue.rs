@@ -32,7 +32,8 @@ impl Setup {
             .context("a detached group has no runs")?;
         let measured = BoundInput::varying(&bound, &parameters);
         let mut constants = parameters.canonical_map(&dataset.parameters);
-        constants.0.retain(|name, _| !measured.names().contains(&name.as_str()));
+        let measured_names = measured.names();
+        constants.0.retain(|name, _| !measured_names.contains(&name.as_str()));
         Ok(Self {
             dataset_id: dataset.id,
             dataset_version: dataset.version,

@@ -136,3 +136,11 @@ pub async fn stored_until(
     let stored = block.as_ref().map(StoredRun::unpack).transpose()?.unwrap_or_default();
     Ok(stored.into_iter().rfind(|run| run.at <= at))
 }
+
+pub async fn stored_at(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    at: Timestamp,
+) -> anyhow::Result<Option<StoredRun>> {
+    Ok(stored_until(connection, group, at).await?.filter(|run| run.at == at))
+}

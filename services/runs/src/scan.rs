@@ -63,9 +63,7 @@ pub async fn steps_after(
 ) -> anyhow::Result<Vec<Counted>> {
     let mut steps = Vec::new();
     for at in mentions::gap_ends(connection, group, after, before).await? {
-        if let Some(run) =
-            history::stored_until(connection, group, at).await?.filter(|run| run.at == at)
-        {
+        if let Some(run) = history::stored_at(connection, group, at).await? {
             steps.extend(Counted::of(&run.open()?, at));
         }
     }

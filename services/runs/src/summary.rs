@@ -46,7 +46,7 @@ pub async fn summarise(
     to: Option<Timestamp>,
     calendar: Calendar,
 ) -> Reply<Summary> {
-    let range = range_of(from, to);
+    let range = Timestamp::range(from, to);
     if from.is_some() && to.is_some() {
         periods(&calendar, &range)?;
     }
@@ -63,7 +63,7 @@ pub async fn summarise(
     books.pages.values().for_each(|page| whole.add_share(&page.totals, 1.0));
     let mut buckets = Vec::new();
     if from.is_some() && to.is_some() {
-        let range = range_of(from, to);
+        let range = Timestamp::range(from, to);
         for period in periods(&books.calendar, &range)? {
             let totals = books.pages.get(&period.start).map_or(&nothing, |page| &page.totals);
             let (from, to) = (period.start.max(range.start), period.end.min(range.end));
@@ -72,11 +72,6 @@ pub async fn summarise(
     }
     let hours = from.zip(to).map_or(0.0, |(from, to)| to.hours_since(from));
     Ok(Summary { from, to, figures: whole.figures(hours), buckets })
-}
-
-pub fn range_of(from: Option<Timestamp>, to: Option<Timestamp>) -> Range<Timestamp> {
-    let within_reach = |at: Timestamp| at.clamp(Timestamp::EPOCH, Timestamp::FAR_FUTURE);
-    within_reach(from.unwrap_or_default())..within_reach(to.unwrap_or(Timestamp::FAR_FUTURE))
 }
 
 fn periods(calendar: &Calendar, range: &Range<Timestamp>) -> Reply<Vec<Range<Timestamp>>> {

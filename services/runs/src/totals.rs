@@ -101,11 +101,14 @@ impl Totals {
         };
         *inferred += balance.inferred() * hours;
 
-        let is_between_batches = has_batches && run.setup.in_batches() && entries.batch.is_none();
-        if is_between_batches || (balance.status == Status::Idle && entries.batch.is_none()) {
-            self.bought_idle += bought;
-        } else if entries.batch.is_none() {
-            self.add_balance(balance, hours);
+        // A run inside a batch is entered with its batch.
+        if entries.batch.is_none() {
+            let is_between_batches = has_batches && run.setup.in_batches();
+            if is_between_batches || balance.status == Status::Idle {
+                self.bought_idle += bought;
+            } else {
+                self.add_balance(balance, hours);
+            }
         }
         match (
             balance.combustion_efficiency.filter(|_| balance.status == Status::Ok),

@@ -47,7 +47,7 @@ pub async fn export_readings(
     check_range(query.from, query.to)?;
     let (record, pool) =
         (group_record(&calculator, member, id).await?, calculator.runtime.database.clone());
-    let range = query.from.unwrap_or_default()..query.to.unwrap_or(Timestamp::FAR_FUTURE);
+    let range = Timestamp::range(query.from, query.to);
     let names = key_names(&pool, record.group.key, &range).await?;
     let unmistakable = |name: &String| {
         if ["timestamp", "device"].contains(&name.as_str()) {

@@ -1,3 +1,4 @@
+use std::ops::Range;
 use std::sync::Arc;
 
 use axum::Json;
@@ -90,9 +91,7 @@ pub async fn create_recomputation(
         Ok(configuration) => configuration,
         Err(refusal) => return Ok(refusal),
     };
-    let [from, to] =
-        [request.from.unwrap_or_default(), request.to.unwrap_or(Timestamp::FAR_FUTURE)]
-            .map(|at| at.clamp(Timestamp::EPOCH, Timestamp::FAR_FUTURE));
+    let Range { start: from, end: to } = Timestamp::range(request.from, request.to);
     let correction =
         Correction { configuration: configuration.key, from, to, ordered_at, only_held: false };
     store::insert(&calculator.runtime.database, id, &configuration, &correction).await?;

@@ -13,7 +13,6 @@ use crate::Runs;
 use crate::batch::WholeBatch;
 use crate::batches::Batches;
 use crate::scan::Scan;
-use crate::summary::range_of;
 
 /// One balance for a kiln's whole cycle. Its heat flows are the cycle's averages.
 #[derive(Serialize, ToSchema)]
@@ -75,7 +74,7 @@ pub async fn list_batches(
     check_range(query.from, query.to)?;
     let paging = Paging { limit: query.limit, cursor: query.cursor };
     let (range, rows) =
-        (range_of(query.from.max(paging.after()?), query.to), paging.rows()? as usize);
+        (Timestamp::range(query.from.max(paging.after()?), query.to), paging.rows()? as usize);
     let mut listed = Vec::new();
     if let (Some(group), _) = find_group(&runs, member, id).await? {
         let (mut snapshot, _turn) = runs.snapshot().await?;

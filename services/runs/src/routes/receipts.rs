@@ -2,7 +2,10 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Caller, GroupId, LogId, Member, ReceiptState, ReceiptStatus, RunId, Timestamp};
+use contracts::{
+    Caller, GroupId, GroupKey, LogId, Member, ReceiptPart, ReceiptState, ReceiptStatus, RunId,
+    Timestamp,
+};
 use platform::http::{AnyCaller, Internal, Path, Problem, Reply};
 use serde::Serialize;
 use utoipa::ToSchema;
@@ -25,6 +28,12 @@ pub struct Receipt {
     runs: Option<String>,
     /// Why it `failed`.
     cause: Option<String>,
+}
+
+/// The parts of a request that have been handled, and the group of each.
+async fn parts_of(runs: &Runs, log_id: LogId) -> Reply<(Vec<GroupKey>, Vec<ReceiptPart>)> {
+    let rows = store::receipts(&runs.runtime.database, receipts::second_of(log_id)).await?;
+    Ok(receipts::find(&rows, log_id)?.into_iter().unzip())
 }
 
 /// See what became of a request
@@ -51,8 +60,7 @@ pub async fn get_receipt(
         .filter(|at| kept.contains(at))
         .ok_or_else(unknown)?;
 
-    let rows = store::receipts(pool, receipts::second_of(log_id)).await?;
-    let (groups, parts): (Vec<_>, Vec<_>) = receipts::find(&rows, log_id)?.into_iter().unzip();
+    let (groups, parts) = parts_of(&runs, log_id).await?;
     let group = match groups.first() {
         Some(key) => Some(store::group_by_key(pool, workspace, *key).await?.ok_or_else(unknown)?),
         None => None,
@@ -86,8 +94,7 @@ pub async fn get_receipt_state(
     State(runs): State<Arc<Runs>>,
     Path(log_id): Path<LogId>,
 ) -> Reply<Json<ReceiptState>> {
-    let rows = store::receipts(&runs.runtime.database, receipts::second_of(log_id)).await?;
-    let parts: Vec<_> = receipts::find(&rows, log_id)?.into_iter().map(|(_, part)| part).collect();
+    let (_, parts) = parts_of(&runs, log_id).await?;
     let (status, cause) = receipts::status(&parts);
     Ok(Json(ReceiptState { status, cause: cause.map(str::to_owned) }))
 }

@@ -13,7 +13,7 @@ use spreadsheet::Format;
 use thermo::{PHYSICS_VERSION, ParameterMap, Parameters};
 use utoipa::{IntoParams, ToSchema};
 
-use super::find_group;
+use super::group_in_ingest;
 use crate::export::export;
 use crate::history::{self, Filter, Position};
 use crate::run::{Run, group_and_time};
@@ -106,19 +106,20 @@ pub async fn list_runs(
     if let Some(id) = query.group_id
         && store::group_by_id(pool, member.workspace, id).await?.is_none()
     {
-        find_group(&runs, member, id).await.map_err(|problem| problem.at("groupId"))?;
+        group_in_ingest(&runs, member, id).await.map_err(|problem| problem.at("groupId"))?;
     }
     if let Some(id) = query.dataset_id
         && !store::dataset_has_runs(pool, member.workspace, id).await?
     {
         dataset(&runs, member, id).await?;
     }
+    let range = Timestamp::range(query.from, query.to);
     let filter = Filter {
         workspace: member.workspace,
         group: query.group_id,
         dataset: query.dataset_id,
-        from: query.from.unwrap_or_default().max(Timestamp::EPOCH),
-        to: query.to.unwrap_or(Timestamp::FAR_FUTURE).max(Timestamp::EPOCH),
+        from: range.start,
+        to: range.end,
     };
     if let Some(format) = query.format {
         return Ok(export(runs, filter, format).await?);

@@ -166,7 +166,14 @@ pub async fn gap_ends(
     after: Timestamp,
     before: Timestamp,
 ) -> Result<Vec<Timestamp>> {
-    query_scalar!("SELECT at FROM runs.meter_gaps WHERE group_key = $1 AND at > $2 AND since < $3 ORDER BY at", group, after, before).fetch_all(connection).await
+    query_scalar!(
+        "SELECT at FROM runs.meter_gaps WHERE group_key = $1 AND at > $2 AND since < $3 ORDER BY at",
+        group,
+        after,
+        before
+    )
+    .fetch_all(connection)
+    .await
 }
 
 /// A note stays for as long as its batch does. The last hour stays to say that batches had begun.

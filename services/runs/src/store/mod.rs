@@ -104,7 +104,9 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
         dataset_id: row.dataset_id.into(),
         dataset_version: row.dataset_version,
         calculation_type: row.calculation_type.0,
-        constants: row.constants.0, has_meters: row.has_meters, measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
+        constants: row.constants.0,
+        has_meters: row.has_meters,
+        measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
         max_age_seconds: row.max_age_seconds,
     })
     .fetch_optional(pool)
