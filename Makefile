@@ -12,7 +12,7 @@ demo: servers
 	cargo run --locked -- up --demo --data-dir '$(DEMO_DIR)' --listen '$(LISTEN)'
 
 test: servers .venv
-	scripts/install influx
+	scripts/install influx openssl
 	cargo test --locked --workspace
 
 lint: .venv
@@ -28,10 +28,10 @@ bench: servers
 	scripts/install wrk influxd
 	cargo bench --locked -p heatbalance --bench bench
 
-# Writes .sqlx/, docs/openapi.json and docs/inputs.md anew.
+# Writes .sqlx/, docs/openapi.json, docs/inputs.md and the table in docs/events.md anew.
 generated: servers
 	pg_virtualenv scripts/describe-queries
-	REGENERATE=1 cargo test --workspace --test it -- documentation:: manual::
+	REGENERATE=1 cargo test --workspace --test it -- documentation:: manual:: the_manual_has
 
 .venv: tests/clients/requirements.txt
 	scripts/install python3-venv

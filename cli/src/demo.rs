@@ -10,6 +10,7 @@ use serde_json::{Map, Value, json};
 use thermo::{Input, InputSet};
 
 use crate::calc::DatasetFile;
+use crate::client::Client;
 use crate::data_dir::{DataDir, write_whole};
 
 const EXAMPLES: [&str; 6] = [
@@ -56,33 +57,21 @@ impl Unit {
     }
 }
 
-struct Api {
-    client: reqwest::Client,
-    url: String,
-    admin_token: String,
-}
+struct Api(Client);
 
 impl Api {
     async fn post_as(&self, token: &str, path: &str, body: &Value) -> anyhow::Result<Value> {
-        let request =
-            self.client.post(format!("{}/api/v1/{path}", self.url)).bearer_auth(token).json(body);
-        Ok(request.send().await?.error_for_status()?.json().await?)
+        self.0.with_token(token).post(path, body).await
     }
 
     async fn post(&self, path: &str, body: &Value, field: &str) -> anyhow::Result<String> {
-        Ok(self.post_as(&self.admin_token, path, body).await?[field]
-            .as_str()
-            .context("an answer lacks a field")?
-            .to_owned())
+        let answer: Value = self.0.post(path, body).await?;
+        Ok(answer[field].as_str().context("an answer lacks a field")?.to_owned())
     }
 
     /// The ids of a list's first page, by name.
     async fn ids(&self, path: &str) -> anyhow::Result<HashMap<String, String>> {
-        let request = self
-            .client
-            .get(format!("{}/api/v1/{path}?limit=1000", self.url))
-            .bearer_auth(&self.admin_token);
-        let page: Value = request.send().await?.error_for_status()?.json().await?;
+        let page: Value = self.0.get(&format!("{path}?limit=1000")).await?;
         let entry = |item: &Value| {
             Some((item["name"].as_str()?.to_owned(), item["id"].as_str()?.to_owned()))
         };
@@ -133,10 +122,9 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub async fn set_up(url: &str, admin_token: &str, dir: &DataDir) -> anyhow::Result<Self> {
-        let client =
-            reqwest::Client::builder().no_proxy().timeout(Duration::from_secs(30)).build()?;
-        let api = Api { client, url: url.to_owned(), admin_token: admin_token.to_owned() };
+    pub async fn set_up(administrator: &Client, dir: &DataDir) -> anyhow::Result<Self> {
+        let (api, Client { url, token: admin_token, .. }) =
+            (Api(administrator.clone()), administrator);
         api.check_no_real_data().await?;
 
         let now = Clock::default().now();

@@ -1,8 +1,10 @@
 //! The `heatbalance` binary.
 
 mod calc;
+mod client;
 mod data_dir;
 mod demo;
+mod queues;
 mod readings;
 mod roles;
 mod settings;
@@ -100,9 +102,21 @@ enum Command {
         #[command(flatten)]
         options: FileOptions,
     },
+    /// List, show, replay and discard parked messages, with the administrator's token in HEATBALANCE_TOKEN
+    Queues {
+        #[command(subcommand)]
+        task: Option<queues::Task>,
+        #[arg(long, global = true, default_value = "http://127.0.0.1:8080")]
+        url: String,
+    },
 }
 
 fn main() -> ExitCode {
+    #[expect(
+        deprecated,
+        reason = "it lacks post-quantum key exchange, but builds with a C compiler alone"
+    )]
+    rustls::crypto::ring::default_provider().install_default().ok();
     let (outcome, failure) = match Arguments::parse().command {
         Command::Calc { file, readings: Some(readings), group: Some(group), options, .. } => {
             (balances::run(&file, &readings, &group, options), 2)
@@ -111,6 +125,7 @@ fn main() -> ExitCode {
             (import::run(&file, &url, dry_run, options).map(|text| say(&text)), 1)
         }
         Command::Calc { file, json, .. } => (calc::run(&file, json).map(|text| say(&text)), 2),
+        Command::Queues { task, url } => (queues::run(task, &url).map(|text| say(&text)), 1),
         Command::Up { data_dir, listen, demo } => (
             run_server(listen, async |listener, stopping| {
                 up::run(&data_dir, demo, listener, stopping).await

@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use axum::Router;
 use bus::Bus;
+use contracts::{DEVICE_TOKEN_PREFIX, SESSION_TOKEN_PREFIX};
 use gateway::{Authenticator, Front, Service};
-use platform::http::Peer;
+use platform::http::{Peer, parse_networks};
 use platform::secrets::{Keys, MIN_SECRET_CHARS};
 use platform::{Runtime, database, is_outage};
 use sqlx::migrate::Migrator;
@@ -30,17 +31,21 @@ pub enum Role {
     Ingest,
     Calculator,
     Runs,
+    Alerts,
+    Dispatcher,
 }
 
 type Document = fn() -> OpenApi;
 
 /// The roles behind the gateway, each after those that it calls.
-const SERVICES: [(Role, &str, &Migrator, Document); 5] = [
+const SERVICES: [(Role, &str, &Migrator, Document); 7] = [
     (Role::Accounts, "accounts", &accounts::MIGRATOR, accounts::openapi),
     (Role::Datasets, "datasets", &datasets::MIGRATOR, datasets::openapi),
     (Role::Ingest, "ingest", &ingest::MIGRATOR, ingest::openapi),
+    (Role::Alerts, "alerts", &alerts::MIGRATOR, alerts::openapi),
     (Role::Runs, "runs", &runs::MIGRATOR, runs::openapi),
     (Role::Calculator, "calculator", &calculator::MIGRATOR, calculator::openapi),
+    (Role::Dispatcher, "dispatcher", &dispatcher::MIGRATOR, dispatcher::openapi),
 ];
 
 struct Assembly<'a> {
@@ -65,10 +70,13 @@ impl Assembly<'_> {
         let runtime = self.runtime;
         let bus = || Bus::new(self.settings.amqp_url.required()?, runtime);
         Ok(match role {
-            Role::Accounts => accounts::start(runtime),
-            Role::Datasets => {
-                datasets::start(runtime, &bus()?, self.settings.redis_url.required()?)?
-            }
+            Role::Accounts => accounts::start(runtime, &bus()?, self.settings.public_url.parsed()?),
+            Role::Datasets => datasets::start(
+                runtime,
+                &bus()?,
+                self.peer("accounts")?,
+                self.settings.redis_url.required()?,
+            )?,
             Role::Ingest => {
                 ingest::start(runtime, &bus()?, self.peer("accounts")?, self.peer("datasets")?)
             }
@@ -85,7 +93,31 @@ impl Assembly<'_> {
                 self.peer("accounts")?,
                 self.peer("datasets")?,
                 self.peer("ingest")?,
+                self.peer("alerts")?,
             ),
+            Role::Alerts => alerts::start(
+                runtime,
+                &bus()?,
+                self.peer("accounts")?,
+                self.peer("datasets")?,
+                self.peer("ingest")?,
+            ),
+            Role::Dispatcher => {
+                let peers = dispatcher::Peers {
+                    accounts: self.peer("accounts")?,
+                    datasets: self.peer("datasets")?,
+                    ingest: self.peer("ingest")?,
+                    alerts: self.peer("alerts")?,
+                };
+                let egress = self.settings.egress_allow.list(str::parse)?;
+                dispatcher::start(
+                    runtime,
+                    &bus()?,
+                    peers,
+                    self.settings.public_url.parsed()?,
+                    egress,
+                )
+            }
             Role::Gateway => {
                 let service = |(_, name, _, openapi): (_, _, _, Document)| {
                     Ok(Service { peer: self.peer(name)?, openapi: openapi() })
@@ -117,8 +149,10 @@ pub async fn run(
         settings.admin_token.value.as_deref().filter(|_| roles.contains(&Role::Accounts));
     ensure!(
         admin_token.is_none_or(|token| token.len() >= MIN_SECRET_CHARS
-            && !token.starts_with(contracts::DEVICE_TOKEN_PREFIX)),
-        "the administrator's token needs at least {MIN_SECRET_CHARS} characters, and cannot be a device's"
+            && ![DEVICE_TOKEN_PREFIX, SESSION_TOKEN_PREFIX]
+                .iter()
+                .any(|prefix| token.starts_with(prefix))),
+        "the administrator's token needs at least {MIN_SECRET_CHARS} characters, and cannot be a device's or a session's"
     );
     let runtime = Runtime::new(database::pool(database_url)?, keys, stopping.clone());
 
@@ -128,11 +162,17 @@ pub async fn run(
     }
     let gateway =
         roles.contains(&Role::Gateway).then(|| assembly.start(Role::Gateway)).transpose()?;
-    let front = Arc::new(Front { runtime: runtime.clone(), gateway, services: assembly.local });
+    let trusted_proxies = settings.trusted_proxies.list(parse_networks)?;
+    let front = Arc::new(Front {
+        runtime: runtime.clone(),
+        gateway,
+        services: assembly.local,
+        trusted_proxies,
+    });
     tracing::info!("listening on http://{}", listener.local_addr()?);
-    let answer = move |request| {
+    let answer = move |request, peer| {
         let front = front.clone();
-        async move { front.answer(request).await }
+        async move { front.answer(request, peer).await }
     };
     runtime.spawn("the listener", platform::http::serve(listener, stopping.clone(), answer));
 

@@ -1,5 +1,7 @@
 //! The environment variables. `docs/configuration.md` describes them.
 
+use std::str::FromStr;
+
 use anyhow::Context;
 
 pub struct Settings {
@@ -8,6 +10,9 @@ pub struct Settings {
     pub redis_url: Setting,
     pub secret_key: Setting,
     pub admin_token: Setting,
+    pub public_url: Setting,
+    pub egress_allow: Setting,
+    pub trusted_proxies: Setting,
 }
 
 pub struct Setting {
@@ -23,6 +28,15 @@ impl Setting {
     pub fn required(&self) -> anyhow::Result<&str> {
         self.value.as_deref().with_context(|| format!("{} is not set", self.name))
     }
+
+    pub fn parsed<T: FromStr<Err = anyhow::Error>>(&self) -> anyhow::Result<T> {
+        self.required()?.parse().context(self.name)
+    }
+
+    /// Unset, it is empty.
+    pub fn list<T>(&self, parse: impl Fn(&str) -> anyhow::Result<T>) -> anyhow::Result<T> {
+        parse(self.value.as_deref().unwrap_or_default()).context(self.name)
+    }
 }
 
 impl Settings {
@@ -34,6 +48,9 @@ impl Settings {
             redis_url: read("HEATBALANCE_REDIS_URL"),
             secret_key: read("HEATBALANCE_SECRET_KEY"),
             admin_token: read("HEATBALANCE_ADMIN_TOKEN"),
+            public_url: read("HEATBALANCE_PUBLIC_URL"),
+            egress_allow: read("HEATBALANCE_EGRESS_ALLOW"),
+            trusted_proxies: read("HEATBALANCE_TRUSTED_PROXIES"),
         }
     }
 }

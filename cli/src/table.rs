@@ -73,15 +73,20 @@ fn figures(balance: &Balance) -> Vec<[String; 3]> {
     figures.into_iter().filter_map(row).collect()
 }
 
-fn table(header: [&str; 3], rows: Vec<[String; 3]>, right_aligned: [bool; 3]) -> String {
+pub fn table<const N: usize>(
+    header: [&str; N],
+    rows: Vec<[String; N]>,
+    right_aligned: [bool; N],
+) -> String {
     if rows.is_empty() {
         return String::new();
     }
     let rows: Vec<_> = std::iter::once(header.map(str::to_owned)).chain(rows).collect();
-    let widths = [0, 1, 2]
-        .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
+    let columns: [usize; N] = std::array::from_fn(|column| column);
+    let widths =
+        columns.map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0));
     let line = |cell: &dyn Fn(usize, usize) -> String| {
-        format!("|{}|", [0, 1, 2].map(|column| cell(column, widths[column])).join("|"))
+        format!("|{}|", columns.map(|column| cell(column, widths[column])).join("|"))
     };
     let mut lines: Vec<_> = rows
         .iter()

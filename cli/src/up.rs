@@ -7,6 +7,7 @@ use clap::ValueEnum;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
+use crate::client::Client;
 use crate::data_dir::{DataDir, write_whole};
 use crate::demo::Demo;
 use crate::roles::{self, Role};
@@ -51,12 +52,23 @@ async fn run_on(
     write_whole(&dir.path("run/services.env"), &lines.concat())?;
 
     let url = format!("http://{}", reachable(listener.local_addr()?));
+    settings.public_url.value.get_or_insert(url.clone());
+    let administrator = Client::new(&url, &admin_token)?;
     let when_ready = async || {
-        let demo =
-            if with_demo { Some(Demo::set_up(&url, &admin_token, dir).await?) } else { None };
-        say(&format!("\nHeatBalance is ready at {url}"));
-        say(&format!("  The API:                    {url}/docs/"));
-        say(&format!("  The administrator's token:  {}\n", dir.path("admin-token").display()));
+        let demo = if with_demo { Some(Demo::set_up(&administrator, dir).await?) } else { None };
+        // It is refused once the first administrator has an account.
+        let invitation = administrator
+            .post::<serde_json::Value>("admin/first-link", &())
+            .await
+            .unwrap_or_default();
+        let mut lines = vec![format!("\nHeatBalance is ready at {url}")];
+        lines.extend(
+            invitation["link"].as_str().map(|link| format!("  Create your account, once:  {link}")),
+        );
+        lines.push(format!("  The API:                    {url}/docs/"));
+        lines
+            .push(format!("  The administrator's token:  {}\n", dir.path("admin-token").display()));
+        say(&lines.join("\n"));
         if let Some(demo) = demo {
             say(&demo.invitation);
             demo.simulate().await;

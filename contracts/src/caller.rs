@@ -1,10 +1,12 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{DeviceId, WorkspaceId};
+use crate::{DeviceId, SessionId, UserId, WorkspaceId};
 
 /// Tells the gateway which service knows a token.
 pub const DEVICE_TOKEN_PREFIX: &str = "hbd_";
+pub const SESSION_TOKEN_PREFIX: &str = "hbs_";
+pub const SESSION_COOKIE: &str = "heatbalance_session";
 
 /// The SHA-256 of a token. Only this is stored, or travels between services.
 pub type TokenHash = [u8; 32];
@@ -21,12 +23,21 @@ pub enum Role {
     Admin,
 }
 
-/// The holder of an API token.
+/// The holder of an API token, or a signed-in user, in one workspace.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Member {
     pub workspace: WorkspaceId,
     pub role: Role,
     pub instance_admin: bool,
+    /// `None` for a token that belongs to the workspace and not to a person.
+    pub user: Option<UserId>,
+    pub session: Option<SessionId>,
+}
+
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Session {
+    pub id: SessionId,
+    pub user: UserId,
 }
 
 /// Who a request is from, as the gateway established it.
@@ -39,9 +50,33 @@ pub enum Caller {
     },
     /// Another service, acting for no user.
     Service,
+    /// A signed-in user who is in no open workspace, or not in the one that they named.
+    Unattached(Session),
+    /// A token of a workspace that is suspended or being deleted. The gateway refuses it.
+    Suspended,
+    /// Someone at a route that needs no token.
+    Visitor,
 }
 
 impl Caller {
     /// Where accounts, or ingest for a device, tells the gateway whose token has this hash.
     pub const LOOKUP_PATH: &str = "/internal/callers";
+    /// How long the gateway reuses the answer for an API token or a device. A session is always asked for.
+    pub const TRUSTED_FOR: std::time::Duration = std::time::Duration::from_secs(1);
+
+    pub fn user(self) -> Option<UserId> {
+        match self {
+            Self::Member(member) => member.user,
+            Self::Unattached(session) => Some(session.user),
+            _ => None,
+        }
+    }
+
+    pub fn session(self) -> Option<Session> {
+        match self {
+            Self::Member(member) => Some(Session { id: member.session?, user: member.user? }),
+            Self::Unattached(session) => Some(session),
+            _ => None,
+        }
+    }
 }

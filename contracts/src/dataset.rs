@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use thermo::{CalculationType, ParameterMap};
 use utoipa::ToSchema;
 
-use crate::{DatasetId, DatasetSnapshot, Encoding, Message, Timestamp, WorkspaceId};
+use crate::{DatasetId, DatasetSnapshot, Encoding, Message, Timestamp, UserId, WorkspaceId};
 
 /// One version of the constants of a thermal unit.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -15,6 +15,8 @@ pub struct Dataset {
     pub calculation_type: CalculationType,
     pub comment: Option<String>,
     pub parameters: ParameterMap,
+    /// Who saved the first version, if it was a person. They hear of comments on it.
+    pub created_by: Option<UserId>,
     /// When the first version was saved.
     pub created_at: Timestamp,
     /// When this version was saved.
@@ -23,7 +25,8 @@ pub struct Dataset {
 
 impl Dataset {
     /// The fields that the server sets. A body may repeat them.
-    pub const READ_ONLY: &[&str] = &["id", "workspaceId", "version", "createdAt", "updatedAt"];
+    pub const READ_ONLY: &[&str] =
+        &["id", "workspaceId", "version", "createdBy", "createdAt", "updatedAt"];
 
     pub fn path(id: DatasetId) -> String {
         format!("/api/v1/datasets/{id}")

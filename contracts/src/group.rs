@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Bindings, BoundInput, Configuration, ConfigurationKey, DeviceKey, Encoding, GroupId, GroupRef,
-    Message, Timestamp, WorkspaceId,
+    Bindings, BoundInput, Configuration, ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupId,
+    GroupRef, Message, Timestamp, WorkspaceId,
 };
 
 /// For the group's members, also after it was deleted.
@@ -29,6 +29,37 @@ impl GroupRecord {
     /// dataset version in the body or else the newest.
     pub fn configurations_path(id: GroupId) -> String {
         format!("/internal/groups/{id}/configurations")
+    }
+}
+
+/// The groups and devices that changed after some change of ingest's, up to `change`.
+#[derive(Serialize, Deserialize)]
+pub struct Roster {
+    pub change: i64,
+    pub groups: Vec<RosterGroup>,
+    pub devices: Vec<RosterDevice>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RosterGroup {
+    pub id: GroupId,
+    pub workspace: WorkspaceId,
+    pub name: String,
+    pub time_zone: Option<String>,
+    pub deleted: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct RosterDevice {
+    pub id: DeviceId,
+    pub group: GroupId,
+    pub name: String,
+    pub deleted: bool,
+}
+
+impl Roster {
+    pub fn path(after_change: i64) -> String {
+        format!("/internal/roster/{after_change}")
     }
 }
 

@@ -6,7 +6,8 @@ use uuid::Uuid;
 
 macro_rules! ids {
     ($($id:ident),*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema, sqlx::Type)]
+        #[sqlx(transparent)]
         pub struct $id(pub Uuid);
 
         impl From<Uuid> for $id {
@@ -24,6 +25,8 @@ macro_rules! ids {
 }
 
 ids!(WorkspaceId, TokenId, DatasetId, GroupId, DeviceId, LogId, RunId, RecomputationId);
+ids!(UserId, SessionId, LetterId, PushDeviceId, RuleId, AlertId, CommentId);
+ids!(EventId, ChannelId, ActionId, DeliveryId);
 
 // Short stand-ins for ids where one is stored for every reading. Ingest hands them out.
 pub type GroupKey = i32;

@@ -3,10 +3,15 @@
 mod binding;
 mod caller;
 mod configuration;
+mod contact;
 mod dataset;
+mod event;
+mod facts;
 mod group;
 mod ids;
 mod message;
+mod observation;
+mod parked;
 mod run_body;
 mod save_run;
 mod series;
@@ -18,15 +23,23 @@ pub use binding::{
     Binding, Bindings, BoundInput, Combine, Counter, DEFAULT_MAX_AGE_SECONDS, MAX_KEY_BYTES,
     check_max_age,
 };
-pub use caller::{Caller, DEVICE_TOKEN_PREFIX, Member, Role, TokenHash};
+pub use caller::{
+    Caller, DEVICE_TOKEN_PREFIX, Member, Role, SESSION_COOKIE, SESSION_TOKEN_PREFIX, Session,
+    TokenHash,
+};
 pub use configuration::{Configuration, DatasetSnapshot};
+pub use contact::{Contact, Letter, PushDevice, PushTarget};
 pub use dataset::{Dataset, DatasetChange, DatasetEvent};
-pub use group::{DeviceSetup, GroupAttachedEvent, GroupRecord};
+pub use event::{Actor, CATALOGUE, DataClass, Entry, Event, Fact, Reach};
+pub use facts::*;
+pub use group::{DeviceSetup, GroupAttachedEvent, GroupRecord, Roster, RosterDevice, RosterGroup};
 pub use ids::*;
 pub use message::{
-    CONTRACT_VERSION, DATASET_EVENTS, Encoding, GROUP_EVENTS, Lane, MAX_MESSAGE_BYTES, Message,
-    Queue,
+    ALL_QUEUES, CONTRACT_VERSION, DATASET_EVENTS, EVENTS, Encoding, GROUP_EVENTS, Lane,
+    MAX_MESSAGE_BYTES, Message, OBSERVATIONS, Queue, USER_EVENTS, queues_for,
 };
+pub use observation::{Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation};
+pub use parked::{ParkedMessage, ParkedSelection, QueueDepth, Sifted};
 pub use run_body::{BatchNote, Entries, MeterReading, MeterStep, RunBody};
 pub use save_run::{Outcome, PackedRun, ReceiptPart, ReceiptState, ReceiptStatus, SaveRunCommand};
 pub use series::{BATCH_KEY, Series, escape_label};

@@ -3,6 +3,8 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::{CATALOGUE, DatasetEvent, GroupAttachedEvent};
+
 /// A consumer parks a message of any other version.
 pub const CONTRACT_VERSION: i32 = 1;
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
@@ -34,7 +36,7 @@ pub trait Message: Serialize + DeserializeOwned + Send + Sync + 'static {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Queue {
     pub name: &'static str,
     /// The exchange that feeds it, if it carries events.
@@ -53,15 +55,15 @@ pub enum Lane {
 impl Lane {
     pub const BOTH: [Self; 2] = [Self::Live, Self::Bulk];
 
-    pub fn telemetry_queue(self) -> Queue {
+    pub const fn telemetry_queue(self) -> Queue {
         self.queue(["heatbalance-telemetry-queue", "heatbalance-telemetry-bulk-queue"])
     }
 
-    pub fn save_run_queue(self) -> Queue {
+    pub const fn save_run_queue(self) -> Queue {
         self.queue(["heatbalance-save-run-queue", "heatbalance-save-run-bulk-queue"])
     }
 
-    fn queue(self, names: [&'static str; 2]) -> Queue {
+    const fn queue(self, names: [&'static str; 2]) -> Queue {
         Queue { name: names[self as usize], exchange: None, lane: self }
     }
 }
@@ -79,3 +81,43 @@ pub const GROUP_EVENTS: Queue = Queue {
     exchange: Some("heatbalance-groups"),
     lane: Lane::Live,
 };
+
+/// The dispatcher's copy of the [`crate::Event`]s.
+pub const EVENTS: Queue = Queue {
+    name: "heatbalance-dispatcher-events",
+    exchange: Some("heatbalance-events"),
+    lane: Lane::Live,
+};
+
+/// Keeps the replica of users' names in alerts.
+pub const USER_EVENTS: Queue = Queue {
+    name: "heatbalance-user-events",
+    exchange: Some("heatbalance-users"),
+    lane: Lane::Live,
+};
+
+/// What the alert rules judge.
+pub const OBSERVATIONS: Queue =
+    Queue { name: "heatbalance-observation-queue", exchange: None, lane: Lane::Live };
+
+pub const ALL_QUEUES: [Queue; 9] = [
+    Lane::Live.telemetry_queue(),
+    Lane::Bulk.telemetry_queue(),
+    Lane::Live.save_run_queue(),
+    Lane::Bulk.save_run_queue(),
+    OBSERVATIONS,
+    DATASET_EVENTS,
+    GROUP_EVENTS,
+    USER_EVENTS,
+    EVENTS,
+];
+
+/// Where an event goes. One of a later release goes to the dispatcher, which knows it or parks it.
+pub fn queues_for(type_name: &str) -> &'static [Queue] {
+    match CATALOGUE.iter().find(|entry| entry.name == type_name) {
+        Some(entry) => entry.consumers,
+        None if DatasetEvent::TYPES.contains(&type_name) => &[DATASET_EVENTS],
+        None if GroupAttachedEvent::TYPES.contains(&type_name) => &[GROUP_EVENTS],
+        None => &[EVENTS],
+    }
+}

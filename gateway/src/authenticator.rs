@@ -1,41 +1,75 @@
-//! From a bearer token to its caller.
+//! From a bearer token or a session cookie to its caller.
 
-use std::time::Duration;
-
-use axum::http::{HeaderMap, header};
-use contracts::{Caller, DEVICE_TOKEN_PREFIX, TokenHash};
+use axum::http::{HeaderMap, HeaderName, header};
+use contracts::{
+    Caller, DEVICE_TOKEN_PREFIX, SESSION_COOKIE, SESSION_TOKEN_PREFIX, TokenHash, WorkspaceId,
+};
+use cookie::Cookie;
 use platform::http::{Peer, Problem, Reply};
 use platform::{Recent, secrets};
 
-/// With ingest's poll on top, a revoked token stops working within 2 s.
-const TRUSTED_FOR: Duration = Duration::from_secs(1);
+/// Names the workspace that a session acts in.
+pub const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("x-workspace");
 
 pub struct Authenticator {
     accounts: Peer,
     ingest: Peer,
+    /// With ingest's poll on top, a revoked token stops working within 2 s.
     recent: Recent<TokenHash, Caller>,
 }
 
 impl Authenticator {
     pub fn new(accounts: Peer, ingest: Peer) -> Self {
-        Self { accounts, ingest, recent: Recent::new(TRUSTED_FOR) }
+        Self { accounts, ingest, recent: Recent::new(Caller::TRUSTED_FOR) }
     }
 
     /// A token that cannot be checked is a 503, never a 401: clients drop their data on a 401.
     pub(crate) async fn caller(&self, headers: &HeaderMap) -> Reply<Caller> {
-        let token = bearer_token(headers)
-            .ok_or_else(|| Problem::unauthorized("send Authorization: Bearer TOKEN"))?;
+        let workspace = headers.get(WORKSPACE_HEADER).map(|id| {
+            let id = id.to_str().ok().and_then(|id| id.parse().ok()).map(WorkspaceId);
+            id.ok_or_else(|| Problem::unparsable("is not a UUID").at("X-Workspace"))
+        });
+        let workspace = workspace.transpose()?;
+        let caller = match bearer_token(headers) {
+            Some(token) if token.starts_with(SESSION_TOKEN_PREFIX) => {
+                self.of_session(token, workspace).await?
+            }
+            Some(token) => self.of_token(token).await?,
+            None => {
+                let token = cookie(headers, SESSION_COOKIE)
+                    .filter(|token| token.starts_with(SESSION_TOKEN_PREFIX));
+                let token = token
+                    .ok_or_else(|| Problem::unauthorized("send Authorization: Bearer TOKEN"))?;
+                self.of_session(&token, workspace).await?
+            }
+        };
+        match caller {
+            Caller::Suspended => Err(Problem::forbidden("the workspace is suspended or deleted")),
+            Caller::Member(member) if workspace.is_some_and(|named| named != member.workspace) => {
+                Err(Problem::forbidden("an API token acts in its own workspace only"))
+            }
+            caller => Ok(caller),
+        }
+    }
+
+    async fn of_session(&self, token: &str, workspace: Option<WorkspaceId>) -> Reply<Caller> {
+        let choice = workspace.map(|id| format!("?workspace={id}")).unwrap_or_default();
+        let caller = self
+            .accounts
+            .get(Caller::Service, &(lookup_path(secrets::hash(token)) + &choice))
+            .await?;
+        caller.ok_or_else(|| Problem::unauthorized("the session has ended; sign in again"))
+    }
+
+    async fn of_token(&self, token: &str) -> Reply<Caller> {
         let hash = secrets::hash(token);
         let since = match self.recent.get(&hash) {
             Ok(caller) => return Ok(caller),
             Err(since) => since,
         };
-
         let keeper =
             if token.starts_with(DEVICE_TOKEN_PREFIX) { &self.ingest } else { &self.accounts };
-        let caller = keeper
-            .get(Caller::Service, &format!("{}/{}", Caller::LOOKUP_PATH, hex::encode(hash)))
-            .await?;
+        let caller = keeper.get(Caller::Service, &lookup_path(hash)).await?;
         let caller =
             caller.ok_or_else(|| Problem::unauthorized("the token is unknown or revoked"))?;
         self.recent.keep(since, hash, caller);
@@ -43,7 +77,20 @@ impl Authenticator {
     }
 }
 
-fn bearer_token(headers: &HeaderMap) -> Option<&str> {
+fn lookup_path(hash: TokenHash) -> String {
+    format!("{}/{}", Caller::LOOKUP_PATH, hex::encode(hash))
+}
+
+pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
+}
+
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    let lines = headers
+        .get_all(header::COOKIE)
+        .into_iter()
+        .map(|line| String::from_utf8_lossy(line.as_bytes()));
+    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }

@@ -13,8 +13,9 @@ use crate::dialect::Dialect;
         title = "HeatBalance",
         description = "Live heat balances of dryers, kilns, furnaces and boilers.\n\n\
             Send `Authorization: Bearer TOKEN` with everything under `/api/`. A `viewer` reads, an `engineer` \
-            also changes datasets, groups and devices, and an `admin` also manages tokens. A device's token \
-            sends telemetry and reads its receipts.\n\n\
+            also changes datasets, groups and devices, and an `admin` also manages tokens, members and channels. A device's \
+            token sends telemetry and reads its receipts. A session from `/auth/sessions` works as a cookie or \
+            as a token, in the workspace that `X-Workspace` names.\n\n\
             Errors are RFC 9457 problems: 400 cannot be parsed, 401 no valid token, 403 the role may not, \
             404 also for another workspace's id, 422 invalid, 503 send it again after `Retry-After`."
     ),

@@ -1,15 +1,21 @@
 //! What a process's listener does with a request, whichever roles the process has.
 
+use std::net::IpAddr;
+
 use axum::extract::Request;
-use axum::http::{StatusCode, header};
+use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use ipnet::IpNet;
 use platform::Runtime;
-use platform::http::{IDENTITY_HEADER, Peer, Problem, Reply, SERVICE_HEADER, verify_identity};
+use platform::http::{
+    ADDRESS_HEADER, IDENTITY_HEADER, Peer, Problem, Reply, SERVICE_HEADER, verify_identity,
+};
 use serde_json::json;
 use tower::ServiceExt;
 
 use crate::dialect::{Dialect, INFLUXDB_VERSION};
+use crate::origin::client_address;
 
 pub struct Front {
     pub runtime: Runtime,
@@ -17,11 +23,17 @@ pub struct Front {
     pub gateway: Option<Router>,
     /// The services of this process, for signed requests from others.
     pub services: Vec<Peer>,
+    pub trusted_proxies: Vec<IpNet>,
 }
 
 impl Front {
-    pub async fn answer(&self, request: Request) -> Response {
+    pub async fn answer(&self, mut request: Request, peer: IpAddr) -> Response {
         let is_public = self.gateway.is_some() && !request.headers().contains_key(IDENTITY_HEADER);
+        if is_public {
+            let client = client_address(peer, request.headers(), &self.trusted_proxies);
+            let address = HeaderValue::try_from(client.to_string()).expect("an address is ASCII");
+            request.headers_mut().insert(ADDRESS_HEADER, address);
+        }
         let dialect = if is_public { Dialect::of(request.uri().path()) } else { Dialect::Own };
         let response = match self.route(dialect, request).await {
             // The router's own answer has no body.

@@ -4,6 +4,7 @@ mod authenticator;
 mod dialect;
 mod document;
 mod front;
+mod origin;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,6 +14,7 @@ use axum::Router;
 use axum::extract::Request;
 use axum::response::Response;
 use axum::routing::{any, get};
+use contracts::Caller;
 pub use document::merge;
 pub use front::Front;
 use metrics_exporter_prometheus::PrometheusBuilder;
@@ -22,6 +24,9 @@ use utoipa_swagger_ui::{Config, SwaggerUi};
 
 /// Above the time that a body may take to arrive.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
+
+/// Signing in needs no token.
+const OPEN_ROUTES: &str = "/auth/";
 
 /// A service behind the gateway. Exactly the paths of its document are passed on to it.
 pub struct Service {
@@ -43,7 +48,7 @@ pub fn router(authenticator: Authenticator, services: Vec<Service>) -> anyhow::R
     let recorder = PrometheusBuilder::new().install_recorder()?;
     let metrics =
         async move |request: Request| match authenticator.caller(request.headers()).await? {
-            contracts::Caller::Member(member) if member.instance_admin => Ok(recorder.render()),
+            Caller::Member(member) if member.instance_admin => Ok(recorder.render()),
             _ => Err(Problem::forbidden("this needs the instance administrator's token")),
         };
     // The page must not send the document to the public validator.
@@ -59,7 +64,13 @@ pub fn router(authenticator: Authenticator, services: Vec<Service>) -> anyhow::R
 }
 
 async fn forward(authenticator: &Authenticator, peer: &Peer, request: Request) -> Reply<Response> {
-    let caller = authenticator.caller(request.headers()).await?;
+    if authenticator::bearer_token(request.headers()).is_none() {
+        origin::check_same_site(&request)?;
+    }
+    let caller = match request.uri().path().starts_with(OPEN_ROUTES) {
+        true => Caller::Visitor,
+        false => authenticator.caller(request.headers()).await?,
+    };
     let answer = tokio::time::timeout(REQUEST_DEADLINE, peer.call(caller, request)).await;
     Ok(answer.map_err(|_| Problem::unavailable("the request took too long"))??)
 }

@@ -151,7 +151,7 @@ async fn each_route_answers_so_that_its_clients_drop_bad_data_and_retry_an_outag
 #[tokio::test]
 async fn a_token_in_a_url_reaches_no_log_and_no_other_process() {
     let mut cluster = Cluster::new().await;
-    cluster.log = Some("trace");
+    cluster.variables.push(("HEATBALANCE_LOG", "trace".into()));
     let services = cluster.serve(&ALL_ROLES[1..]).await;
     let relay = cluster.listen_in("ingest").await;
     let gateway = cluster.serve(&["gateway"]).await;

@@ -2,17 +2,22 @@
 
 mod access;
 mod accounts;
+mod alerts;
 mod batches;
 mod calc;
 mod coal_boiler;
+mod comments;
 mod counters;
 mod datasets;
 mod documentation;
+mod events;
 mod existing_clients;
 mod export;
 mod files;
 mod groups;
+mod notifications;
 mod promises;
+mod queues;
 mod recomputation;
 mod retention;
 mod runs;
@@ -32,6 +37,11 @@ const JUNE: i64 = 1_748_736_000;
 /// The admin of a new workspace on the shared instance.
 async fn workspace() -> Api {
     Servers::shared().await.1.new_workspace().await
+}
+
+/// So many seconds from now.
+fn from_now(seconds: i64) -> Timestamp {
+    platform::Clock::default().now().plus_seconds(seconds)
 }
 
 /// So many seconds into June 2025.

@@ -1,5 +1,6 @@
 use harness::{Answer, Cluster, Process, Signal, binary};
 use reqwest::Method;
+use serde_json::json;
 
 use crate::reading;
 
@@ -7,13 +8,18 @@ use crate::reading;
 async fn one_role_a_process_does_the_main_job_and_trusts_only_signed_requests() {
     let mut cluster = Cluster::new().await;
     let mut services = Vec::new();
-    for role in ["accounts", "datasets", "ingest", "calculator", "runs"] {
+    for role in ["accounts", "datasets", "ingest", "alerts", "calculator", "runs", "dispatcher"] {
         services.push(cluster.serve(&[role]).await);
     }
     let gateway = cluster.serve(&["gateway"]).await;
     let unit = gateway.api.dryer().await;
     unit.save(&reading(0, 80.0)).await;
     assert_eq!(unit.latest().await["status"], "ok");
+
+    let (receiver, _) = gateway.api.webhook(&["AlertRaised"]).await;
+    gateway.api.create("alert-rules", &json!({"name": "Fuel", "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 70})).await;
+    unit.send(&harness::dryer_values(80.0)).await;
+    assert_eq!(receiver.events(1).await[0]["data"]["value"], 80.0);
 
     // Not even the administrator's token opens a service's own port.
     let datasets = &services[1].api;

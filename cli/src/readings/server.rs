@@ -5,14 +5,14 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use contracts::{LogId, ReceiptState};
 use decode::Setup;
-use reqwest::{Client, Method, StatusCode, Url};
+use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
+use crate::client::{Client, cause_in};
 use crate::settings::variable;
 
-const REQUEST_DEADLINE: Duration = Duration::from_secs(100);
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// Outlasts a restart of the server.
 const PATIENCE: Duration = Duration::from_secs(300);
@@ -20,8 +20,6 @@ const PATIENCE: Duration = Duration::from_secs(300);
 pub struct Server {
     runtime: Runtime,
     client: Client,
-    telemetry: String,
-    token: String,
 }
 
 /// An acceptance, or the refusal of a request of which nothing was accepted.
@@ -36,26 +34,16 @@ pub struct Answer {
 
 impl Server {
     pub fn new(url: &str) -> anyhow::Result<Self> {
-        let parsed =
-            Url::parse(url).ok().filter(|url| url.scheme() == "http" && url.query().is_none());
-        let parsed =
-            parsed.context("--url: give the server's address, such as http://127.0.0.1:8080")?;
-        let base = parsed.as_str().trim_end_matches('/');
         let token =
             variable("HEATBALANCE_TOKEN").context("set HEATBALANCE_TOKEN to the device's token")?;
+        let client = Client::new(url, &token)?;
         ensure!(
             token.starts_with(contracts::DEVICE_TOKEN_PREFIX),
             "HEATBALANCE_TOKEN is not a device's token, which starts with hbd_"
         );
-        let client = Client::builder()
-            .no_proxy()
-            .redirect(reqwest::redirect::Policy::none())
-            .timeout(REQUEST_DEADLINE);
         Ok(Self {
             runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
-            client: client.build()?,
-            telemetry: format!("{}/api/v1/telemetry", base.trim_end_matches("/api/v1/telemetry")),
-            token,
+            client,
         })
     }
 
@@ -80,8 +68,8 @@ impl Server {
         body: &[u8],
     ) -> reqwest::Result<(StatusCode, Vec<u8>)> {
         self.runtime.block_on(async {
-            let request = self.client.request(method, format!("{}{path}", self.telemetry));
-            let response = request.bearer_auth(&self.token).body(body.to_vec()).send().await?;
+            let request = self.client.request(method, &format!("telemetry{path}"));
+            let response = request.body(body.to_vec()).send().await?;
             Ok((response.status(), response.bytes().await?.into()))
         })
     }
@@ -104,12 +92,7 @@ impl Server {
                         .context("the answer is not that of a HeatBalance server");
                 }
                 Ok((status, body)) => {
-                    let problem: serde_json::Value =
-                        serde_json::from_slice(&body).unwrap_or_default();
-                    let cause = format!(
-                        "the server answered {status}: {}",
-                        problem["detail"].as_str().unwrap_or("no cause given")
-                    );
+                    let cause = cause_in(status, &body);
                     ensure!(matches!(status.as_u16(), 408 | 429 | 502..=504), cause);
                     cause
                 }

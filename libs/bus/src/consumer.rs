@@ -13,6 +13,7 @@ use lapin::options::{
 use lapin::types::FieldTable;
 use lapin::{Channel, Connection, Consumer};
 use platform::ReadyFlag;
+use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
 use crate::settle::Settler;
@@ -42,29 +43,49 @@ pub trait Handler: Send + Sync + 'static {
     }
 }
 
-pub async fn run(bus: Bus, queue: Queue, handler: impl Handler, ready: ReadyFlag) {
+pub async fn run(
+    bus: Bus,
+    queue: Queue,
+    handler: impl Handler,
+    ready: ReadyFlag,
+    mut on_duty: watch::Receiver<bool>,
+) {
     let stopping = &bus.runtime.stopping;
     let mut settler = Settler::new(&bus, queue, handler);
     let mut failing = false;
-    while let Some(subscribed) = stopping.run_until_cancelled(Subscription::open(&bus, queue)).await
-    {
+    loop {
+        let subscribing = async {
+            if !*on_duty.borrow() {
+                // Standing down is no fault, and the process still serves its routes.
+                ready.set(true);
+                turns(&mut on_duty, true).await;
+            }
+            Subscription::open(&bus, queue).await
+        };
+        let Some(subscribed) = stopping.run_until_cancelled(subscribing).await else { return };
         let outcome = match subscribed {
             Ok(mut subscription) => {
                 failing = false;
                 ready.set(true);
-                let outcome = subscription.work(&bus, &mut settler).await;
+                let outcome = subscription.work(&bus, &mut settler, &mut on_duty).await;
                 // Closing waits for the last ack to reach the broker.
                 timeout(GOODBYE_DEADLINE, subscription.connection.close(200, "".into())).await.ok();
                 outcome
             }
             Err(error) => Err(error),
         };
-        ready.set(false);
+        ready.set(outcome.is_ok());
         if let (Err(error), false) = (outcome, failing || stopping.is_cancelled()) {
             tracing::warn!("cannot consume {}: {error:#}", queue.name);
             failing = true;
         }
         stopping.run_until_cancelled(sleep(RECONNECT_PAUSE)).await;
+    }
+}
+
+async fn turns(on_duty: &mut watch::Receiver<bool>, to: bool) {
+    if on_duty.wait_for(|on_duty| *on_duty == to).await.is_err() {
+        std::future::pending().await
     }
 }
 
@@ -88,11 +109,21 @@ impl Subscription {
         Ok(Self { connection, channel, consumer, prefetch })
     }
 
-    async fn work(&mut self, bus: &Bus, settler: &mut Settler<impl Handler>) -> anyhow::Result<()> {
+    async fn work(
+        &mut self,
+        bus: &Bus,
+        settler: &mut Settler<impl Handler>,
+        on_duty: &mut watch::Receiver<bool>,
+    ) -> anyhow::Result<()> {
         let stopping = &bus.runtime.stopping;
         let mut not_before = Instant::now();
-        while let Some(batch) = stopping.run_until_cancelled(self.next_batch(not_before)).await {
-            let batch = batch?;
+        loop {
+            let batch = tokio::select! {
+                biased;
+                () = stopping.cancelled() => return Ok(()),
+                () = turns(on_duty, false) => return Ok(()),
+                batch = self.next_batch(not_before) => batch?,
+            };
             let bytes: usize = batch.iter().map(|delivery| delivery.data.len()).sum();
             // A full batch means that more is waiting.
             if bytes < MAX_MESSAGE_BYTES && batch.len() < self.prefetch.into() {
@@ -110,7 +141,6 @@ impl Subscription {
             let last = batch.last().map_or(0, |delivery| delivery.delivery_tag);
             self.channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
         }
-        Ok(())
     }
 
     async fn next_batch(&mut self, not_before: Instant) -> anyhow::Result<Vec<Delivery>> {

@@ -47,6 +47,20 @@ pub fn failures(properties: &BasicProperties) -> usize {
 
 /// The same envelope with one more failure on record.
 pub fn after_failure(properties: &BasicProperties, cause: &str) -> BasicProperties {
+    let cause: String = cause.chars().take(MAX_CAUSE_CHARS).collect();
+    with_record(properties, failures(properties).saturating_add(1), &cause)
+}
+
+/// The same envelope with all its attempts before it.
+pub fn for_replay(properties: &BasicProperties) -> BasicProperties {
+    with_record(properties, 0, "")
+}
+
+pub fn text_header(properties: &BasicProperties, name: &str) -> Option<String> {
+    Some(properties.headers().as_ref()?.inner().get(name)?.as_long_string()?.to_string())
+}
+
+fn with_record(properties: &BasicProperties, failures: usize, cause: &str) -> BasicProperties {
     let mut headers = FieldTable::default();
     // Without the broker's own headers: a repeated x-death makes 3.10 suspect a cycle.
     for (name, value) in properties.headers().iter().flat_map(FieldTable::inner) {
@@ -54,11 +68,7 @@ pub fn after_failure(properties: &BasicProperties, cause: &str) -> BasicProperti
             headers.insert(name.clone(), value.clone());
         }
     }
-    headers.insert(
-        "failures".into(),
-        AMQPValue::LongLongInt(failures(properties).saturating_add(1) as i64),
-    );
-    let cause: String = cause.chars().take(MAX_CAUSE_CHARS).collect();
+    headers.insert("failures".into(), AMQPValue::LongLongInt(failures as i64));
     headers.insert("cause".into(), AMQPValue::LongString(cause.into()));
     // Built anew, since an expiry or a user id of the original would lose or refuse the copy.
     let mut copy = BasicProperties::default().with_delivery_mode(PERSISTENT).with_headers(headers);

@@ -3,6 +3,7 @@
 mod consumer;
 mod envelope;
 mod link;
+mod parked;
 mod publisher;
 mod relay;
 mod settle;
@@ -14,9 +15,11 @@ use anyhow::anyhow;
 pub use consumer::Handler;
 use contracts::{Message, Queue};
 use lapin::uri::AMQPUri;
+pub use parked::{Parked, Verdict};
 use platform::Runtime;
 use platform::outbox::Outbox;
 pub use publisher::Publisher;
+use tokio::sync::watch;
 
 #[derive(Clone)]
 pub struct Bus {
@@ -38,12 +41,23 @@ impl Bus {
     }
 
     pub fn consume(&self, queue: Queue, handler: impl Handler) {
-        let ready = self.runtime.needs("the broker");
-        self.runtime.spawn_worker(queue.name, consumer::run(self.clone(), queue, handler, ready));
+        self.consume_while(watch::channel(true).1, queue, handler);
     }
 
-    /// Publishes an outbox to the exchange that feeds `queue`.
-    pub fn relay(&self, outbox: Outbox, queue: Queue) {
-        relay::start(self, outbox, queue);
+    /// Leaves the queue to other processes whenever `on_duty` is false.
+    pub fn consume_while(
+        &self,
+        on_duty: watch::Receiver<bool>,
+        queue: Queue,
+        handler: impl Handler,
+    ) {
+        let ready = self.runtime.needs("the broker");
+        let consumer = consumer::run(self.clone(), queue, handler, ready, on_duty);
+        self.runtime.spawn_worker(queue.name, consumer);
+    }
+
+    /// Publishes each event of an outbox to the exchanges that feed its consumers.
+    pub fn relay(&self, outbox: Outbox) {
+        relay::start(self, outbox);
     }
 }

@@ -1,9 +1,10 @@
 //! Publishes an outbox, in order, and removes each event once it is confirmed.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use contracts::{Encoding, Queue};
+use contracts::{Encoding, queues_for};
 use platform::outbox::Outbox;
 use tokio::sync::Mutex;
 
@@ -14,26 +15,28 @@ use crate::{Bus, envelope};
 const POLL: Duration = Duration::from_millis(400);
 const PAUSE: Duration = Duration::from_millis(50);
 
-pub fn start(bus: &Bus, outbox: Outbox, queue: Queue) {
-    let link = Arc::new(Mutex::new(Link::new(bus, queue)));
-    let database = bus.runtime.database.clone();
-    bus.runtime.every("the outbox relay", PAUSE, move || {
-        let (link, database, outbox) = (link.clone(), database.clone(), outbox.clone());
+pub fn start(bus: &Bus, outbox: Outbox) {
+    let (bus, runtime) = (bus.clone(), &bus.runtime);
+    let links = Arc::new(Mutex::new(HashMap::new()));
+    runtime.every("the outbox relay", PAUSE, move || {
+        let (bus, links, outbox) = (bus.clone(), links.clone(), outbox.clone());
         async move {
             tokio::time::timeout(POLL, outbox.woken()).await.ok();
-            let mut link = link.lock().await;
-            link.channel().await?;
-            let mut transaction = database.begin().await?;
+            let mut links = links.lock().await;
+            let mut transaction = bus.runtime.database.begin().await?;
             let unsent = outbox.lock_oldest(&mut transaction).await?;
             for event in &unsent {
-                let properties = envelope::properties(
-                    event.message_id,
-                    &event.type_name,
-                    Encoding::Json,
-                    event.created_at,
-                );
-                let exchange = queue.exchange.unwrap_or_default();
-                link.publish(exchange, queue.name, properties, event.body.as_bytes()).await?;
+                for queue in queues_for(&event.type_name) {
+                    let link = links.entry(queue.name).or_insert_with(|| Link::new(&bus, *queue));
+                    let properties = envelope::properties(
+                        event.message_id,
+                        &event.type_name,
+                        Encoding::Json,
+                        event.created_at,
+                    );
+                    let exchange = queue.exchange.unwrap_or_default();
+                    link.publish(exchange, queue.name, properties, event.body.as_bytes()).await?;
+                }
             }
             if !unsent.is_empty() {
                 outbox.remove(&mut transaction, &unsent).await?;

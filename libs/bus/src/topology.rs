@@ -21,6 +21,12 @@ pub fn error_queue(queue: Queue) -> String {
     format!("{}-error", queue.name)
 }
 
+/// The queue itself, and those beside it.
+pub fn family(queue: Queue) -> impl Iterator<Item = String> {
+    let retries = (1..).map_while(move |failures| retry_queue(queue, failures));
+    [queue.name.to_owned()].into_iter().chain(retries).chain([error_queue(queue)])
+}
+
 fn text(text: &str) -> AMQPValue {
     AMQPValue::LongString(text.into())
 }

@@ -1,6 +1,8 @@
 //! What every service needs: database, outbox, HTTP conventions, identity, clock and shutdown.
 
+mod allowance;
 mod clock;
+pub mod closure;
 pub mod database;
 pub mod http;
 mod memo;
@@ -11,6 +13,7 @@ pub mod retention;
 mod runtime;
 pub mod secrets;
 
+pub use allowance::Allowances;
 pub use clock::Clock;
 pub use memo::Memo;
 pub use outage::{Outage, is_outage};

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use contracts::{Message, Timestamp};
-use sqlx::{AssertSqlSafe, PgConnection};
+use contracts::{Actor, Event, Fact, Message, Timestamp, WorkspaceId};
+use sqlx::{AssertSqlSafe, PgConnection, PgTransaction};
 use tokio::sync::Notify;
 use uuid::Uuid;
 
@@ -13,6 +13,7 @@ use crate::Clock;
 #[derive(Clone)]
 pub struct Outbox {
     schema: &'static str,
+    clock: Clock,
     committed: Arc<Notify>,
 }
 
@@ -25,15 +26,14 @@ pub struct Unsent {
 }
 
 impl Outbox {
-    pub fn new(schema: &'static str) -> Self {
-        Self { schema, committed: Arc::default() }
+    pub fn new(schema: &'static str, clock: &Clock) -> Self {
+        Self { schema, clock: clock.clone(), committed: Arc::default() }
     }
 
     /// Call it while the aggregate's row is locked: that is what orders its events.
     pub async fn add(
         &self,
         transaction: &mut PgConnection,
-        clock: &Clock,
         event: &impl Message,
     ) -> anyhow::Result<()> {
         let sql = format!(
@@ -41,12 +41,31 @@ impl Outbox {
             self.schema
         );
         sqlx::query(AssertSqlSafe(sql))
-            .bind(clock.new_id::<Uuid>())
+            .bind(self.clock.new_id::<Uuid>())
             .bind(event.type_name())
-            .bind(clock.now())
+            .bind(self.clock.now())
             .bind(serde_json::to_string(event)?)
             .execute(transaction)
             .await?;
+        Ok(())
+    }
+
+    /// Adds a fact for the dispatcher, in its envelope.
+    pub async fn announce(
+        &self,
+        transaction: &mut PgConnection,
+        owner: Option<WorkspaceId>,
+        actor: &Actor,
+        fact: Fact,
+    ) -> anyhow::Result<()> {
+        let event = Event::new(self.clock.new_id(), self.clock.now(), owner, actor.clone(), fact);
+        self.add(transaction, &event).await
+    }
+
+    /// Commits, and has the transaction's events published at once.
+    pub async fn commit(&self, transaction: PgTransaction<'_>) -> sqlx::Result<()> {
+        transaction.commit().await?;
+        self.wake_relay();
         Ok(())
     }
 

@@ -1,7 +1,8 @@
-//! Tokens, and what the installation's secret key signs.
+//! Tokens, and what the installation's secret key signs and encrypts.
 
-use anyhow::ensure;
-use contracts::{Caller, DeviceId, LogId, Timestamp, TokenHash, WorkspaceId};
+use anyhow::{Context, ensure};
+use contracts::{Caller, DeviceId, LetterId, LogId, Timestamp, TokenHash, WorkspaceId};
+use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::rand::{SecureRandom, SystemRandom};
 use ring::{digest, hmac};
 use uuid::Uuid;
@@ -10,9 +11,19 @@ pub const MIN_SECRET_CHARS: usize = 32;
 
 /// 192 random bits in hex, behind `prefix`.
 pub fn generate(prefix: &str) -> String {
-    let mut bytes = [0; 24];
+    format!("{prefix}{}", hex::encode(random::<24>()))
+}
+
+pub fn random<const BYTES: usize>() -> [u8; BYTES] {
+    let mut bytes = [0; BYTES];
     SystemRandom::new().fill(&mut bytes).expect("the system has a random source");
-    format!("{prefix}{}", hex::encode(bytes))
+    bytes
+}
+
+/// The same for the same parts, and unlike any other id.
+pub fn derived_id(base: Uuid, name: &str) -> Uuid {
+    let digest = hash([base.as_bytes(), name.as_bytes()].concat());
+    Uuid::new_v8(digest[..16].try_into().expect("16 bytes"))
 }
 
 /// Tokens are random and long, so a fast hash is enough.
@@ -27,6 +38,8 @@ pub fn hash(token: impl AsRef<[u8]>) -> TokenHash {
 pub struct Keys {
     pub(crate) identity: hmac::Key,
     receipts: hmac::Key,
+    letters: hmac::Key,
+    at_rest: LessSafeKey,
 }
 
 /// A log id is a UUIDv7 whose last five bytes vouch for its workspace (3) and its device (2).
@@ -44,7 +57,35 @@ impl Keys {
         let key = |purpose: &str| {
             hmac::Key::new(hmac::HMAC_SHA256, hmac::sign(&root, purpose.as_bytes()).as_ref())
         };
-        Ok(Self { identity: key("identity"), receipts: key("receipts") })
+        let at_rest = UnboundKey::new(&CHACHA20_POLY1305, hmac::sign(&root, b"at rest").as_ref());
+        Ok(Self {
+            identity: key("identity"),
+            receipts: key("receipts"),
+            letters: key("letters"),
+            at_rest: LessSafeKey::new(at_rest.ok().context("a key of the wrong length")?),
+        })
+    }
+
+    /// The secret of a link or a code. It is worked out when needed, so no table or queue holds it.
+    pub fn letter_secret(&self, letter: LetterId) -> hmac::Tag {
+        hmac::sign(&self.letters, letter.0.as_bytes())
+    }
+
+    /// A nonce, then the cipher text. It opens only for the same `owner`.
+    pub fn encrypt(&self, owner: Uuid, mut text: Vec<u8>) -> anyhow::Result<Vec<u8>> {
+        let nonce = random::<NONCE_LEN>();
+        let unique = Nonce::assume_unique_for_key(nonce);
+        let sealed = self.at_rest.seal_in_place_append_tag(unique, Aad::from(owner), &mut text);
+        sealed.ok().context("cannot encrypt")?;
+        Ok([&nonce[..], &text].concat())
+    }
+
+    pub fn decrypt(&self, owner: Uuid, stored: &[u8]) -> anyhow::Result<Vec<u8>> {
+        let opened = stored.split_first_chunk().and_then(|(nonce, text)| {
+            let (nonce, mut text) = (Nonce::assume_unique_for_key(*nonce), text.to_vec());
+            Some(self.at_rest.open_in_place(nonce, Aad::from(owner), &mut text).ok()?.to_vec())
+        });
+        opened.context("it was saved under another HEATBALANCE_SECRET_KEY")
     }
 
     pub fn seal_log_id(&self, fresh: Uuid, workspace: WorkspaceId, device: DeviceId) -> LogId {
@@ -65,7 +106,7 @@ impl Keys {
                 self.seal(log_id.0, member.workspace.0).as_ref()[..3]
                     == log_id.0.as_bytes()[SEAL_START..DEVICE_SEAL_START]
             }
-            Caller::Service => false,
+            _ => false,
         };
         sealed.then(|| log_id.issued_at())
     }

@@ -6,7 +6,7 @@ use std::ops::Range;
 use contracts::{GroupKey, Timestamp};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use sqlx::{AssertSqlSafe, PgConnection};
+use sqlx::{AssertSqlSafe, PgConnection, PgPool};
 
 use crate::block::cut;
 use crate::{Block, Entry};
@@ -146,6 +146,17 @@ impl Table {
             .bind(data)
             .execute(connection)
             .await?;
+        Ok(())
+    }
+
+    /// Removes the groups whole, in steps that each commit.
+    pub async fn erase(self, pool: &PgPool, groups: &[GroupKey]) -> sqlx::Result<()> {
+        let sql = format!(
+            "DELETE FROM {0} WHERE ctid = ANY(ARRAY(SELECT ctid FROM {0} WHERE group_key = ANY($1) LIMIT 10000))",
+            self.0
+        );
+        let step = || sqlx::query(AssertSqlSafe(sql.as_str())).bind(groups).execute(pool);
+        while step().await?.rows_affected() > 0 {}
         Ok(())
     }
 

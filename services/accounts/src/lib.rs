@@ -1,64 +1,76 @@
-//! Workspaces, roles and API tokens.
+//! Workspaces, users, sessions, roles and API tokens.
 
+mod credentials;
+mod identity;
+mod letter;
+mod routes;
 mod store;
-mod tokens;
-mod workspaces;
+
+use std::sync::Arc;
+use std::time::Duration;
 
 use axum::Router;
-use axum::routing::get;
-use contracts::{Caller, Role};
-use platform::{Runtime, retention, secrets};
+use bus::Bus;
+use contracts::Role;
+use platform::http::PublicUrl;
+use platform::outbox::Outbox;
+use platform::{Allowances, Runtime, secrets};
+pub use routes::tokens::TOKEN_PREFIX;
+use routes::tokens::Token;
+use routes::workspaces::Workspace;
 use sqlx::migrate::Migrator;
-pub use tokens::TOKEN_PREFIX;
 use utoipa::openapi::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
-fn routes() -> OpenApiRouter<Runtime> {
-    OpenApiRouter::default()
-        .routes(routes!(workspaces::create_workspace, workspaces::list_workspaces))
-        .routes(routes!(workspaces::get_workspace, workspaces::update_workspace))
-        .routes(routes!(tokens::create_token, tokens::list_tokens))
-        .routes(routes!(tokens::get_token, tokens::update_token, tokens::revoke_token))
-        .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(tokens::identify))
-        .route(retention::PATH, get(workspaces::list_retentions))
+struct Accounts {
+    runtime: Runtime,
+    outbox: Outbox,
+    allowances: Allowances,
+    public_url: PublicUrl,
 }
 
 pub fn openapi() -> OpenApi {
-    routes().into_openapi()
+    routes::all().into_openapi()
 }
 
-pub fn start(runtime: &Runtime) -> Router {
-    routes().with_state(runtime.clone()).into()
+pub fn start(runtime: &Runtime, bus: &Bus, public_url: PublicUrl) -> Router {
+    let outbox = Outbox::new("accounts", &runtime.clock);
+    bus.relay(outbox.clone());
+    let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
+    runtime.every("the expiry of sessions and letters", Duration::from_secs(600), move || {
+        let (pool, now) = (pool.clone(), clock.now());
+        async move {
+            store::sessions::expire(&pool, now).await?;
+            Ok(store::letters::expire(&pool, now).await?)
+        }
+    });
+    let allowances = Allowances::start(runtime, "accounts");
+    let accounts = Accounts { runtime: runtime.clone(), outbox, allowances, public_url };
+    routes::all().with_state(Arc::new(accounts)).into()
 }
 
 /// Makes `token` an instance administrator's, in the first workspace, unless it is known already.
 pub async fn register_administrator(runtime: &Runtime, token: &str) -> anyhow::Result<()> {
     let clock = &runtime.clock;
     let mut transaction = runtime.database.begin().await?;
-    let workspace_id = match store::lock_first_workspace(&mut transaction).await? {
+    let workspace_id = match store::workspaces::lock_first(&mut transaction).await? {
         Some(first) => first,
         None => {
-            let first = workspaces::Workspace {
-                id: clock.new_id(),
-                name: "Plant".into(),
-                retention_days: None,
-                created_at: clock.now(),
-            };
-            store::insert_workspace(&mut transaction, &first).await?;
+            let first = Workspace::new(clock);
+            store::workspaces::insert(&mut transaction, &first).await?;
             first.id
         }
     };
-    let administrator = tokens::Token {
+    let administrator = Token {
         id: clock.new_id(),
         workspace_id,
         name: "Instance administrator".into(),
         role: Role::Admin,
         instance_admin: true,
+        user_id: None,
         created_at: clock.now(),
     };
-    store::insert_token(&mut transaction, &administrator, &secrets::hash(token)).await?;
+    store::tokens::insert(&mut transaction, &administrator, &secrets::hash(token)).await?;
     Ok(transaction.commit().await?)
 }

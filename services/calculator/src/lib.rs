@@ -91,6 +91,10 @@ pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, ingest: Peer, runs: P
     runtime.every("recomputation", Duration::from_millis(200), move || {
         recomputer::work(recomputing.clone())
     });
+    let erasing = calculator.clone();
+    platform::closure::erase_in_turn(runtime, "calculator", accounts.clone(), move |workspace| {
+        retention::erase(erasing.clone(), workspace)
+    });
     let removing = calculator.clone();
     platform::retention::enforce(
         runtime,

@@ -1,4 +1,4 @@
-//! Removes the readings that retention no longer keeps.
+//! Removes the readings that retention no longer keeps, and those of a deleted workspace.
 
 use std::sync::Arc;
 
@@ -13,14 +13,26 @@ use crate::store::{self, READINGS};
 
 const BLOCKS_IN_TRANSACTION: i64 = 4096;
 
+async fn groups_of(
+    calculator: &Calculator,
+    workspace: WorkspaceId,
+) -> anyhow::Result<Vec<GroupKey>> {
+    let groups = calculator.ingest.get(Caller::Service, &GroupRecord::keys_path(workspace)).await?;
+    groups.context("ingest has no list of groups")
+}
+
+pub async fn erase(calculator: Arc<Calculator>, workspace: WorkspaceId) -> anyhow::Result<()> {
+    let (pool, groups) = (&calculator.runtime.database, groups_of(&calculator, workspace).await?);
+    READINGS.erase(pool, &groups).await?;
+    Ok(store::erase_groups(pool, &groups).await?)
+}
+
 pub async fn remove(
     calculator: Arc<Calculator>,
     workspace: WorkspaceId,
     cut: Timestamp,
 ) -> anyhow::Result<()> {
-    let groups: Option<Vec<GroupKey>> =
-        calculator.ingest.get(Caller::Service, &GroupRecord::keys_path(workspace)).await?;
-    for group in groups.context("ingest has no list of groups")? {
+    for group in groups_of(&calculator, workspace).await? {
         loop {
             let mut transaction = calculator.runtime.database.begin().await?;
             let locked = store::lock_groups(&mut transaction, &[group]).await?;

@@ -1,6 +1,7 @@
 //! Parameter templates, their versions, and their cache.
 
 mod cache;
+mod changes;
 mod routes;
 mod store;
 
@@ -9,9 +10,9 @@ use std::sync::Arc;
 use axum::Router;
 use bus::Bus;
 use cache::Cache;
-use contracts::DATASET_EVENTS;
-use platform::Runtime;
+use platform::http::Peer;
 use platform::outbox::Outbox;
+use platform::{Runtime, closure};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -36,10 +37,19 @@ pub fn openapi() -> OpenApi {
     routes().into_openapi()
 }
 
-pub fn start(runtime: &Runtime, bus: &Bus, redis_url: &str) -> anyhow::Result<Router> {
-    let outbox = Outbox::new("datasets");
-    bus.relay(outbox.clone(), DATASET_EVENTS);
-    let datasets =
-        Datasets { runtime: runtime.clone(), outbox, cache: Cache::start(runtime, redis_url)? };
-    Ok(routes().with_state(Arc::new(datasets)).into())
+pub fn start(
+    runtime: &Runtime,
+    bus: &Bus,
+    accounts: Peer,
+    redis_url: &str,
+) -> anyhow::Result<Router> {
+    let outbox = Outbox::new("datasets", &runtime.clock);
+    bus.relay(outbox.clone());
+    let cache = Cache::start(runtime, redis_url)?;
+    let datasets = Arc::new(Datasets { runtime: runtime.clone(), outbox, cache });
+    let erasing = datasets.clone();
+    closure::erase_in_turn(runtime, "datasets", accounts, move |workspace| {
+        changes::erase(erasing.clone(), workspace)
+    });
+    Ok(routes().with_state(datasets).into())
 }

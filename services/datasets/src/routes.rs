@@ -4,18 +4,18 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use contracts::{Dataset, DatasetChange, DatasetEvent, DatasetId, WorkspaceId};
+use contracts::{Dataset, DatasetId, Member, WorkspaceId};
 use platform::http::{
-    Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
+    Acting, Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
     check_text,
 };
 use serde::Deserialize;
-use sqlx::{PgConnection, PgExecutor};
+use sqlx::PgExecutor;
 use thermo::{CalculationType, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
 use crate::cache::Cached;
-use crate::{Datasets, store};
+use crate::{Datasets, changes, store};
 
 const MAX_COMMENT_CHARS: usize = 10_000;
 const X_CACHE: HeaderName = HeaderName::from_static("x-cache");
@@ -36,7 +36,7 @@ pub struct DatasetDraft {
 
 impl DatasetDraft {
     /// Checks the draft and makes it the first version of a new dataset.
-    fn into_dataset(self, service: &Datasets, workspace_id: WorkspaceId) -> Reply<Dataset> {
+    fn into_dataset(self, service: &Datasets, member: Member) -> Reply<Dataset> {
         self.other.allow_only(Dataset::READ_ONLY)?;
         check_text(self.comment.as_deref().unwrap_or_default(), MAX_COMMENT_CHARS)
             .map_err(|cause| Problem::invalid("comment", cause))?;
@@ -45,12 +45,13 @@ impl DatasetDraft {
         let now = service.runtime.clock.now();
         Ok(Dataset {
             id: service.runtime.clock.new_id(),
-            workspace_id,
+            workspace_id: member.workspace,
             version: 1,
             name: self.name.0,
             calculation_type: self.calculation_type,
             comment: self.comment,
             parameters: self.parameters,
+            created_by: member.user,
             created_at: now,
             updated_at: now,
         })
@@ -84,38 +85,19 @@ fn check_if_match(headers: &HeaderMap, current: &Dataset) -> Reply<()> {
         .at("If-Match"))
 }
 
-async fn publish(
-    service: &Datasets,
-    transaction: &mut PgConnection,
-    dataset: &Dataset,
-    change: i64,
-) -> anyhow::Result<()> {
-    store::save_version(transaction, dataset, change).await?;
-    let published = DatasetChange::Published { dataset: dataset.snapshot() };
-    let event = DatasetEvent::new(
-        published,
-        dataset.id,
-        dataset.workspace_id,
-        dataset.version,
-        dataset.updated_at,
-    );
-    service.outbox.add(transaction, &service.runtime.clock, &event).await
-}
-
 /// Create a dataset
 #[utoipa::path(post, path = "/api/v1/datasets", tag = "Datasets", request_body = DatasetDraft,
     responses((status = 201, description = "Version 1", body = Dataset)))]
 pub async fn create_dataset(
     Engineer(member): Engineer,
     State(service): State<Arc<Datasets>>,
+    Acting(actor): Acting,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
-    let dataset = draft.into_dataset(&service, member.workspace)?;
+    let dataset = draft.into_dataset(&service, member)?;
     let mut transaction = service.runtime.database.begin().await?;
     let change = store::begin_change(&mut transaction).await?;
-    publish(&service, &mut transaction, &dataset, change).await?;
-    transaction.commit().await?;
-    service.outbox.wake_relay();
+    changes::publish(&service, transaction, change, &dataset, &actor).await?;
     Ok((StatusCode::CREATED, etag(dataset.version), Json(dataset)).into_response())
 }
 
@@ -178,18 +160,22 @@ pub async fn replace_dataset(
     State(service): State<Arc<Datasets>>,
     Path(id): Path<DatasetId>,
     headers: HeaderMap,
+    Acting(actor): Acting,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
-    let drafted = draft.into_dataset(&service, member.workspace)?;
+    let drafted = draft.into_dataset(&service, member)?;
     let mut transaction = service.runtime.database.begin().await?;
     let change = store::begin_change(&mut transaction).await?;
     let current = find(&mut *transaction, member.workspace, id).await?;
     check_if_match(&headers, &current)?;
-    let dataset =
-        Dataset { id, version: current.version + 1, created_at: current.created_at, ..drafted };
-    publish(&service, &mut transaction, &dataset, change).await?;
-    transaction.commit().await?;
-    service.outbox.wake_relay();
+    let dataset = Dataset {
+        id,
+        version: current.version + 1,
+        created_by: current.created_by,
+        created_at: current.created_at,
+        ..drafted
+    };
+    changes::publish(&service, transaction, change, &dataset, &actor).await?;
     service.cache.remove(id, dataset.version).await;
     Ok((etag(dataset.version), Json(dataset)).into_response())
 }
@@ -206,19 +192,11 @@ pub async fn delete_dataset(
     Path(id): Path<DatasetId>,
     headers: HeaderMap,
 ) -> Reply<StatusCode> {
-    let clock = &service.runtime.clock;
     let mut transaction = service.runtime.database.begin().await?;
     let change = store::begin_change(&mut transaction).await?;
     let current = find(&mut *transaction, member.workspace, id).await?;
     check_if_match(&headers, &current)?;
-    let version = current.version + 1;
-    store::delete(&mut transaction, id, version, change).await?;
-    let event =
-        DatasetEvent::new(DatasetChange::Deleted, id, member.workspace, version, clock.now());
-    service.outbox.add(&mut transaction, clock, &event).await?;
-    transaction.commit().await?;
-    service.outbox.wake_relay();
-    service.cache.remove(id, version).await;
+    changes::delete(&service, transaction, change, &current).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -1,4 +1,4 @@
-use contracts::{Dataset, DatasetId, Timestamp, WorkspaceId};
+use contracts::{Dataset, DatasetId, Timestamp, UserId, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use thermo::{CalculationType, ParameterMap};
@@ -12,6 +12,7 @@ struct Row {
     calculation_type: Json<CalculationType>,
     comment: Option<String>,
     parameters: Json<ParameterMap>,
+    created_by: Option<UserId>,
     created_at: Timestamp,
     saved_at: Timestamp,
 }
@@ -26,6 +27,7 @@ impl From<Row> for Dataset {
             calculation_type: row.calculation_type.0,
             comment: row.comment,
             parameters: row.parameters.0,
+            created_by: row.created_by,
             created_at: row.created_at,
             updated_at: row.saved_at,
         }
@@ -46,7 +48,8 @@ pub async fn save_version(
 ) -> anyhow::Result<()> {
     query!(
         "WITH head AS (
-             INSERT INTO datasets.datasets (id, workspace_id, version, created_at, change) VALUES ($1, $2, $3, $4, $5)
+             INSERT INTO datasets.datasets (id, workspace_id, version, created_at, change, created_by)
+             VALUES ($1, $2, $3, $4, $5, $11)
              ON CONFLICT (id) DO UPDATE SET version = $3, change = $5)
          INSERT INTO datasets.versions VALUES ($1, $3, $6, $7, $8, $9::text::json, $10)",
         dataset.id.0,
@@ -58,7 +61,9 @@ pub async fn save_version(
         dataset.calculation_type.to_string(),
         dataset.comment,
         serde_json::to_string(&dataset.parameters)?,
-        dataset.updated_at
+        dataset.updated_at,
+        dataset.created_by as _
+
     )
     .execute(transaction)
     .await?;
@@ -110,7 +115,7 @@ async fn currents(
     let rows = query_as!(
         Row,
         r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
-                  comment, parameters AS "parameters: Json<ParameterMap>", created_at, saved_at
+                  comment, parameters AS "parameters: Json<ParameterMap>", created_by AS "created_by: _", created_at, saved_at
            FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id AND v.version = d.version
            WHERE workspace_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id LIMIT $4"#,
         workspace.0,
@@ -131,7 +136,7 @@ pub async fn versions(
     let rows = query_as!(
         Row,
         r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
-                  comment, parameters AS "parameters: Json<ParameterMap>", created_at, saved_at
+                  comment, parameters AS "parameters: Json<ParameterMap>", created_by AS "created_by: _", created_at, saved_at
            FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id
            WHERE workspace_id = $1 AND id = $2 AND v.version > $3 ORDER BY v.version LIMIT $4"#,
         workspace.0,
@@ -140,6 +145,18 @@ pub async fn versions(
         rows
     );
     Ok(rows.fetch_all(pool).await?.into_iter().map(Dataset::from).collect())
+}
+
+/// Of a workspace whose datasets are all deleted.
+pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> Result<()> {
+    query!(
+        "WITH gone AS (DELETE FROM datasets.datasets WHERE workspace_id = $1 RETURNING id)
+         DELETE FROM datasets.versions WHERE dataset_id IN (SELECT id FROM gone)",
+        workspace.0
+    )
+    .execute(pool)
+    .await
+    .map(drop)
 }
 
 pub struct Changed {

@@ -114,6 +114,9 @@ pub async fn accept(
     });
     let lane = if may_be_live && total <= MOST_LIVE_READINGS { Lane::Live } else { Lane::Bulk };
     ingest.publishers[lane as usize].send(parts).await?;
+    if total > 0 {
+        ingest.hearings.note(device.id, received_at);
+    }
     metrics::counter!("heatbalance_readings_accepted_total").increment(verdict.accepted as u64);
     Ok(Accepted { log_id, verdict })
 }

@@ -1,4 +1,4 @@
-//! What the calculator and runs ask ingest about a group.
+//! What other services ask ingest about groups.
 
 use std::sync::Arc;
 
@@ -7,7 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use contracts::{
     BoundInput, Caller, Configuration, ConfigurationKey, Dataset, GroupId, GroupKey, GroupRecord,
-    WorkspaceId,
+    Roster, WorkspaceId,
 };
 use platform::http::{Body, Engineer, Internal, Page, Path, Problem, Reply, Viewer};
 
@@ -43,6 +43,14 @@ pub async fn list_group_keys(
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Vec<GroupKey>>> {
     Ok(Json(store::keys(&ingest.runtime.database, id).await?))
+}
+
+pub async fn get_roster(
+    _: Internal,
+    State(ingest): State<Arc<Ingest>>,
+    Path(after_change): Path<i64>,
+) -> Reply<Json<Roster>> {
+    Ok(Json(crate::store::roster(&ingest.runtime.database, after_change).await?))
 }
 
 /// Asks datasets itself, since the event of an edit made just now may still be on its way.

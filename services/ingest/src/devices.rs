@@ -162,10 +162,10 @@ pub async fn identify(
     State(ingest): State<Arc<Ingest>>,
     Path(hash): Path<String>,
 ) -> Reply<Json<Caller>> {
-    ingest
-        .registry
-        .caller(&hex::decode(hash)?)
-        .await?
-        .map(Json)
-        .ok_or_else(|| Problem::not_found("token"))
+    Ok(Json(match ingest.registry.caller(&hex::decode(hash)?).await? {
+        Some(Caller::Device { workspace, .. }) if ingest.closed.contains(workspace) => {
+            Caller::Suspended
+        }
+        caller => caller.ok_or_else(|| Problem::not_found("token"))?,
+    }))
 }

@@ -211,7 +211,7 @@ pub async fn replace_group(
             configuration,
             timestamp: clock.now(),
         };
-        ingest.outbox.add(&mut change.transaction, clock, &event).await?;
+        ingest.outbox.add(&mut change.transaction, &event).await?;
     }
     ingest.registry.commit(change).await?;
     ingest.outbox.wake_relay();

@@ -6,6 +6,7 @@ mod configurations;
 mod dataset_events;
 mod devices;
 mod groups;
+mod hearings;
 mod horizons;
 mod influxdb;
 mod rate_limit;
@@ -19,9 +20,11 @@ use std::sync::Arc;
 use axum::Router;
 use axum::routing::{get, post};
 use bus::{Bus, Publisher};
-use contracts::{Caller, DATASET_EVENTS, GROUP_EVENTS, Lane, TelemetryReceivedEvent};
+use contracts::{Caller, DATASET_EVENTS, Lane, TelemetryReceivedEvent};
+use hearings::Hearings;
 use horizons::Horizons;
 use platform::Runtime;
+use platform::closure::{self, ClosedWorkspaces};
 use platform::http::Peer;
 use platform::outbox::Outbox;
 use registry::Registry;
@@ -39,6 +42,8 @@ struct Ingest {
     registry: Arc<Registry>,
     bodies: body::Budget,
     horizons: Arc<Horizons>,
+    closed: Arc<ClosedWorkspaces>,
+    hearings: Arc<Hearings>,
     outbox: Outbox,
     /// By lane.
     publishers: [Publisher<TelemetryReceivedEvent>; 2],
@@ -60,6 +65,7 @@ fn routes() -> OpenApiRouter<Arc<Ingest>> {
         .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(devices::identify))
         .route("/internal/configurations/{key}", get(configurations::get_configuration))
         .route("/internal/workspaces/{id}/groups", get(configurations::list_group_keys))
+        .route("/internal/roster/{change}", get(configurations::get_roster))
         .route("/internal/groups/{id}", get(configurations::get_group_record))
         .route("/internal/groups/{id}/configurations", post(configurations::configure))
 }
@@ -69,8 +75,12 @@ pub fn openapi() -> OpenApi {
 }
 
 pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer) -> Router {
-    let outbox = Outbox::new("ingest");
-    bus.relay(outbox.clone(), GROUP_EVENTS);
+    let outbox = Outbox::new("ingest", &runtime.clock);
+    bus.relay(outbox.clone());
+    let pool = runtime.database.clone();
+    closure::erase_in_turn(runtime, "ingest", accounts.clone(), move |workspace| {
+        store::erase(pool.clone(), workspace)
+    });
     let registry = Registry::start(runtime);
     bus.consume(
         DATASET_EVENTS,
@@ -82,6 +92,8 @@ pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer) -> Ro
         datasets,
         registry,
         bodies: body::Budget::default(),
+        closed: ClosedWorkspaces::start(runtime, accounts.clone()),
+        hearings: Hearings::start(runtime, bus),
         horizons: Horizons::start(runtime, accounts),
         outbox,
         publishers,

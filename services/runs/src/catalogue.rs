@@ -50,6 +50,11 @@ impl Setup {
         self.measured | self.constants.0.keys().filter_map(|name| Input::named(name).ok()).collect()
     }
 
+    pub fn constant_numbers(&self) -> impl Iterator<Item = (Input, f64)> {
+        let constants = self.constants.0.iter();
+        constants.filter_map(|(name, value)| Input::named(name).ok().zip(value.as_f64()))
+    }
+
     pub fn in_batches(&self) -> bool {
         self.calculation_type.works_in_batches(|input| {
             self.measured.contains(input) || self.constants.0.contains_key(input.name())

@@ -8,6 +8,7 @@ mod catalogue;
 mod export;
 mod history;
 mod ledger;
+mod live;
 mod receipts;
 mod retention;
 mod routes;
@@ -47,6 +48,7 @@ struct Runs {
     datasets: Peer,
     ingest: Peer,
     catalogue: Catalogue,
+    lookout: live::Lookout,
     snapshots: Semaphore,
 }
 
@@ -78,14 +80,26 @@ pub fn openapi() -> OpenApi {
     routes().into_openapi()
 }
 
-pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer, ingest: Peer) -> Router {
+pub fn start(
+    runtime: &Runtime,
+    bus: &Bus,
+    accounts: Peer,
+    datasets: Peer,
+    ingest: Peer,
+    alerts: Peer,
+) -> Router {
     let catalogue = Catalogue::new(runtime.database.clone(), ingest.clone());
     let runs = Arc::new(Runs {
         runtime: runtime.clone(),
         datasets,
         ingest,
         catalogue,
+        lookout: live::Lookout::new(bus, alerts),
         snapshots: Semaphore::new(MOST_SNAPSHOTS),
+    });
+    let pool = runtime.database.clone();
+    platform::closure::erase_in_turn(runtime, "runs", accounts.clone(), move |workspace| {
+        store::erase(pool.clone(), workspace)
     });
     let removing = runs.clone();
     platform::retention::enforce(

@@ -22,6 +22,7 @@ impl Handler for Saver {
 
     async fn handle(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
         let receipts = receipts::pack(&commands)?;
+        let live = self.0.lookout.watched_runs(&self.0.catalogue, &commands).await?;
         let groups: BTreeMap<_, _> =
             commands.iter().map(|command| (command.group.key, command.group)).collect();
         let (mut by_group, mut configurations) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
@@ -49,7 +50,7 @@ impl Handler for Saver {
         store::insert_receipts(&mut transaction, receipts).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
-        Ok(())
+        self.0.lookout.pass_on(live).await
     }
 
     async fn parked(&self, mut commands: Vec<SaveRunCommand>, cause: &str) -> anyhow::Result<()> {

@@ -4,7 +4,9 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::{DEADLINE, eventually};
+use crate::{DEADLINE, Receiver, eventually, link_token};
+
+pub const PASSWORD: &str = "warm air rises";
 
 #[derive(Clone)]
 pub struct Api {
@@ -66,8 +68,10 @@ pub fn dryer_values(fuel_flow: f64) -> Value {
 
 impl Api {
     pub fn new(port: u16, token: &str) -> Self {
-        let client =
-            Client::builder().no_proxy().timeout(DEADLINE).build().expect("an HTTP client");
+        #[expect(deprecated, reason = "as in the binary")]
+        rustls::crypto::ring::default_provider().install_default().ok();
+        let client = Client::builder().no_proxy().tls_certs_only([]).timeout(DEADLINE);
+        let client = client.build().expect("an HTTP client");
         Self { client, url: format!("http://127.0.0.1:{port}"), token: token.to_owned() }
     }
 
@@ -136,6 +140,61 @@ impl Api {
         ))
     }
 
+    pub async fn workspace_id(&self) -> String {
+        text(&self.get("workspaces").await.expect(200)["items"][0]["id"]).to_owned()
+    }
+
+    /// A signed-in user in `member`'s workspace, whom this, the instance administrator, invites.
+    pub async fn person(&self, member: &Self, role: &str, name: &str) -> Person {
+        let workspace = member.workspace_id().await;
+        let email = format!("{}@{}.example", name.to_lowercase(), &workspace[24..]);
+        let invitation = self
+            .post("invitations", &json!({"email": email, "role": role, "workspaceId": workspace}))
+            .await;
+        self.follow_link(text(&invitation.expect(201)["link"]), name).await
+    }
+
+    /// Accepts the invitation, or sets the password, with the link in a text.
+    pub async fn follow_link(&self, with_link: &str, name: &str) -> Person {
+        let answer = json!({"token": link_token(with_link), "name": name, "password": PASSWORD});
+        let session = self.with_token("").post("/auth/links", &answer).await.expect(201);
+        let field = |name: &str| text(&session["user"][name]).to_owned();
+        Person {
+            id: field("id"),
+            email: field("email"),
+            api: self.with_token(text(&session["token"])),
+        }
+    }
+
+    /// A webhook that gets these events. Returns its receiver and the channel's id.
+    pub async fn webhook(&self, events: &[&str]) -> (Receiver, String) {
+        let receiver = Receiver::start().await;
+        let channel = self
+            .create("channels", &json!({"name": "Hook", "kind": "webhook", "url": receiver.url}))
+            .await;
+        for event in events {
+            self.create("actions", &json!({"event": event, "channelId": channel})).await;
+        }
+        (receiver, channel)
+    }
+
+    /// The items of a list, once there are at least `count`.
+    pub async fn has(&self, path: &str, count: usize) -> Vec<Value> {
+        eventually(&format!("{path} lists {count}"), async || {
+            Some(self.all(path, 1000).await).filter(|items| items.len() >= count)
+        })
+        .await
+    }
+
+    /// A delivery, once it has this status.
+    pub async fn delivery(&self, id: &Value, status: &str) -> Value {
+        eventually(&format!("the delivery is {status}"), async || {
+            Some(self.get(&format!("deliveries/{}", text(id))).await.body)
+                .filter(|delivery| delivery["status"] == status)
+        })
+        .await
+    }
+
     /// A dataset, a group on it, and one device.
     pub async fn unit(&self, dataset: &Value, mut group: Value) -> Unit {
         let dataset = self.create("datasets", dataset).await;
@@ -153,6 +212,13 @@ impl Api {
         )
         .await
     }
+}
+
+pub struct Person {
+    pub id: String,
+    pub email: String,
+    /// With their session.
+    pub api: Api,
 }
 
 #[derive(Clone)]

@@ -4,15 +4,16 @@ use std::collections::HashMap;
 
 use crate::{Api, Process, Proxy, Servers, binary, free_port, until};
 
-pub const ALL_ROLES: &[&str] = &["gateway", "accounts", "datasets", "ingest", "calculator", "runs"];
+pub const ALL_ROLES: &[&str] =
+    &["gateway", "accounts", "datasets", "ingest", "calculator", "runs", "alerts", "dispatcher"];
 const SECRET_KEY: &str = "a key for tests, of some thirty-two characters";
 const ADMIN_TOKEN: &str = "a-token-for-tests-of-thirty-two-characters";
 
 pub struct Cluster {
     pub servers: Servers,
     pub vhost: String,
-    /// The level of the processes that start from now on.
-    pub log: Option<&'static str>,
+    /// Further variables for the processes that start from now on.
+    pub variables: Vec<(&'static str, String)>,
     /// Where each role was first started. Later processes call it there.
     ports: HashMap<&'static str, u16>,
 }
@@ -43,12 +44,27 @@ impl Cluster {
             amqp_url: own(&shared.amqp_url),
             ..shared
         };
-        Self { servers, vhost: name, log: None, ports: HashMap::new() }
+        Self { servers, vhost: name, variables: Vec::new(), ports: HashMap::new() }
+    }
+
+    /// A database, a virtual host, and one process with every role.
+    pub async fn whole() -> (Self, Node) {
+        let mut cluster = Self::new().await;
+        let node = cluster.serve(ALL_ROLES).await;
+        (cluster, node)
+    }
+
+    /// Starts it where it was, so that the other processes find it again.
+    pub async fn serve_again(&mut self, roles: &[&'static str]) -> Node {
+        self.serve_at(self.ports[roles[0]], roles).await
     }
 
     /// Starts a process, and waits until it is ready.
     pub async fn serve(&mut self, roles: &[&'static str]) -> Node {
-        let port = free_port();
+        self.serve_at(free_port(), roles).await
+    }
+
+    async fn serve_at(&mut self, port: u16, roles: &[&'static str]) -> Node {
         for role in roles {
             self.ports.entry(role).or_insert(port);
         }
@@ -61,7 +77,9 @@ impl Cluster {
         command
             .env("HEATBALANCE_SECRET_KEY", SECRET_KEY)
             .env("HEATBALANCE_ADMIN_TOKEN", ADMIN_TOKEN);
-        command.envs(self.log.map(|level| ("HEATBALANCE_LOG", level)));
+        command
+            .env("HEATBALANCE_PUBLIC_URL", "https://heat.plant.example")
+            .envs(self.variables.clone());
         command.env("HEATBALANCE_DATABASE_URL", &database.url);
         command.env("HEATBALANCE_AMQP_URL", &broker.url).env("HEATBALANCE_REDIS_URL", &redis.url);
         for role in ALL_ROLES {
@@ -94,19 +112,10 @@ impl Cluster {
     }
 
     pub async fn assert_nothing_parked(&self) {
-        for queue in [
-            "telemetry-queue",
-            "telemetry-bulk-queue",
-            "save-run-queue",
-            "save-run-bulk-queue",
-            "dataset-events",
-            "group-events",
-        ] {
-            assert_eq!(
-                self.servers.waiting_messages(&format!("heatbalance-{queue}-error")).await,
-                0,
-                "{queue}"
-            );
+        for queue in contracts::ALL_QUEUES {
+            // A queue of a role that has never run is not declared.
+            let parking = self.servers.queue(&format!("{}-error", queue.name)).await;
+            assert_eq!(parking.map_or(0, |parking| parking.message_count()), 0, "{}", queue.name);
         }
     }
 }

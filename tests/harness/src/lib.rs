@@ -2,17 +2,21 @@
 
 mod api;
 mod cluster;
+mod mail;
 mod process;
 mod proxy;
+mod receiver;
 mod servers;
 mod up;
 
 use std::time::{Duration, Instant};
 
-pub use api::{Answer, Api, Unit, dryer_dataset, dryer_values, text};
+pub use api::{Answer, Api, PASSWORD, Person, Unit, dryer_dataset, dryer_values, text};
 pub use cluster::{ALL_ROLES, Cluster, Node};
+pub use mail::{MailServer, link_token};
 pub use process::{Process, binary, free_port, signal};
 pub use proxy::Proxy;
+pub use receiver::{Received, Receiver};
 pub use rustix::process::Signal;
 pub use servers::Servers;
 pub use up::Up;

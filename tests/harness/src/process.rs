@@ -13,6 +13,7 @@ pub fn binary() -> Command {
     for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("HEATBALANCE_")) {
         command.env_remove(name);
     }
+    command.env("HEATBALANCE_EGRESS_ALLOW", "127.0.0.1/32");
     command
 }
 

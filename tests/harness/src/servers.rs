@@ -52,8 +52,11 @@ impl Servers {
                 .arg(&dir)
                 .arg(up.get_program())
                 .args(up.get_args());
-            for (name, _) in up.get_envs() {
-                shell.env_remove(name);
+            for (name, value) in up.get_envs() {
+                match value {
+                    Some(value) => shell.env(name, value),
+                    None => shell.env_remove(name),
+                };
             }
             let mut process = Process::spawn(&mut shell);
             process.says("HeatBalance is ready").await;
@@ -79,6 +82,13 @@ impl Servers {
             .expect("a number")
     }
 
+    /// Every row of every table as text, to search for what must not be there.
+    pub async fn dump(&self) -> String {
+        let rows = "SELECT string_agg(table_schema || '.' || table_name || query_to_xml(format('SELECT t::text FROM %I.%I t', table_schema, table_name), false, true, ''), '')
+            FROM information_schema.tables WHERE table_schema NOT IN ('pg_catalog', 'information_schema')";
+        sqlx::query_scalar(rows).fetch_one(&mut self.database().await).await.expect("the rows")
+    }
+
     pub async fn redis<T: redis::FromRedisValue>(&self, words: &[&str]) -> T {
         let client = redis::Client::open(self.redis_url.as_str()).expect("a Redis URL");
         let patient = redis::AsyncConnectionConfig::new()
@@ -99,15 +109,44 @@ impl Servers {
         channel
     }
 
+    pub(crate) async fn queue(&self, name: &str) -> Option<lapin::Queue> {
+        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
+        self.channel().await.queue_declare(name.into(), passive, FieldTable::default()).await.ok()
+    }
+
     /// Those that no consumer holds.
     pub async fn waiting_messages(&self, queue: &str) -> u32 {
-        let passive = QueueDeclareOptions { passive: true, ..Default::default() };
-        self.channel()
-            .await
-            .queue_declare(queue.into(), passive, FieldTable::default())
-            .await
-            .expect("the queue")
-            .message_count()
+        self.queue(queue).await.expect("the queue").message_count()
+    }
+
+    pub async fn consumers(&self, queue: &str) -> u32 {
+        self.queue(queue).await.expect("the queue").consumer_count()
+    }
+
+    /// Keeps a copy of what goes through these exchanges, for [`Self::tapped`].
+    pub async fn tap(&self, exchanges: &[&str]) {
+        let (channel, durable) =
+            (self.channel().await, QueueDeclareOptions { durable: true, ..Default::default() });
+        channel.queue_declare("tap".into(), durable, FieldTable::default()).await.expect("a queue");
+        for exchange in exchanges.iter().copied() {
+            let bind = async || {
+                let options = (Default::default(), FieldTable::default());
+                self.channel()
+                    .await
+                    .queue_bind("tap".into(), exchange.into(), "".into(), options.0, options.1)
+                    .await
+                    .ok()
+            };
+            eventually("the exchange is declared", bind).await;
+        }
+    }
+
+    pub async fn tapped(&self) -> String {
+        let mut messages = String::new();
+        for _ in 0..self.waiting_messages("tap").await {
+            messages += &String::from_utf8_lossy(&self.take("tap").await.1);
+        }
+        messages
     }
 
     pub async fn publish(&self, queue: &str, properties: BasicProperties, body: &[u8]) {

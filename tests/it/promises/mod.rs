@@ -20,20 +20,20 @@ const WITHOUT_CALCULATOR: &[&str] = &["gateway", "accounts", "datasets", "ingest
 const WITHOUT_RUNS: &[&str] = &["gateway", "accounts", "datasets", "ingest", "calculator"];
 
 /// Keeps everyone from a table until it is dropped.
-struct TableLock {
+pub struct TableLock {
     _holder: PgConnection,
     servers: Servers,
     table: &'static str,
 }
 
 impl TableLock {
-    async fn take(servers: &Servers, table: &'static str) -> Self {
+    pub async fn take(servers: &Servers, table: &'static str) -> Self {
         let mut holder = servers.database().await;
         holder.execute(AssertSqlSafe(format!("BEGIN; LOCK {table}"))).await.expect("the lock");
         Self { _holder: holder, servers: servers.clone(), table }
     }
 
-    async fn is_waited_for(&self) {
+    pub async fn is_waited_for(&self) {
         let waiting = format!(
             "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database
              WHERE datname = current_database() AND relation = '{}'::regclass AND NOT granted",
@@ -44,7 +44,7 @@ impl TableLock {
     }
 }
 
-fn envelope(type_name: &str, version: i32, content_type: &str) -> BasicProperties {
+pub fn envelope(type_name: &str, version: i32, content_type: &str) -> BasicProperties {
     let mut headers = FieldTable::default();
     headers.insert("contractVersion".into(), AMQPValue::LongInt(version));
     BasicProperties::default()

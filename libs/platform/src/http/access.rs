@@ -2,7 +2,7 @@
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use contracts::{Caller, DeviceId, Member, Role};
+use contracts::{Caller, DeviceId, Member, Role, Session, UserId};
 
 use super::Problem;
 
@@ -17,6 +17,7 @@ macro_rules! access {
             async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Problem> {
                 match parts.extensions.get::<Caller>().copied() {
                     Some($admitted) $(if $guard)? => Ok($value),
+                    Some(Caller::Unattached(_)) => Err(Problem::forbidden("you are not in that workspace, or it is suspended")),
                     Some(_) => Err(Problem::forbidden(concat!("this needs ", $needs))),
                     None => Err(Problem::unauthorized("the request did not come through the gateway")),
                 }
@@ -32,13 +33,31 @@ access!(
     "a token with the role engineer or admin"
 );
 access!(Admin(Member), Caller::Member(member) if member.role == Role::Admin => Self(member), "a token with the role admin");
-access!(InstanceAdmin, Caller::Member(member) if member.instance_admin => Self, "the instance administrator's token");
+access!(InstanceAdmin(Member), Caller::Member(member) if member.instance_admin => Self(member), "the instance administrator's token");
 access!(Sensor(DeviceId), Caller::Device { device, .. } => Self(device), "a device's token");
 access!(
     /// A member or a device.
     AnyCaller(Caller),
-    caller if !matches!(caller, Caller::Service) => Self(caller),
+    caller if matches!(caller, Caller::Member(_) | Caller::Device { .. }) => Self(caller),
     "a token"
+);
+access!(
+    /// A user, by a session or by a token that they made.
+    Person(UserId),
+    caller if caller.user().is_some() => Self(caller.user().expect("checked by the guard")),
+    "a signed-in user, or a token that one made"
+);
+access!(
+    /// What changes an account needs a session: a token may have been handed to a program.
+    SignedIn(Session),
+    caller if caller.session().is_some() => Self(caller.session().expect("checked by the guard")),
+    "a signed-in user"
+);
+access!(
+    /// A member, or a user who is in no open workspace.
+    Correspondent(Caller),
+    caller if matches!(caller, Caller::Member(_) | Caller::Unattached(_)) => Self(caller),
+    "an API token or a signed-in user"
 );
 access!(
     /// Another service.

@@ -7,7 +7,8 @@ use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
+
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::error::Category;
 use utoipa::ToSchema;
@@ -85,7 +86,7 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Reply<T> {
 }
 
 /// The fields of a body that its type does not name.
-#[derive(Deserialize)]
+#[derive(Clone, Debug, Default, Deserialize)]
 pub struct OtherFields(BTreeMap<String, IgnoredAny>);
 
 impl OtherFields {
@@ -129,7 +130,7 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
 }
 
 /// 1 to 200 characters on one line.
-#[derive(Debug, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 pub struct Name(pub String);
 
@@ -153,5 +154,29 @@ pub fn check_text(text: &str, max_chars: usize) -> Result<(), String> {
         Err(format!("is over {max_chars} characters"))
     } else {
         Ok(())
+    }
+}
+
+/// Words to look for, whatever their case.
+#[derive(Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+pub struct Search(pub String);
+
+impl TryFrom<String> for Search {
+    type Error = String;
+
+    fn try_from(words: String) -> Result<Self, String> {
+        check_text(&words, MAX_NAME_CHARS).map(|()| Self(words.to_lowercase()))
+    }
+}
+
+/// A duration of at most 366 days.
+pub fn check_seconds(field: &str, seconds: Option<i32>, least: i32) -> Reply<()> {
+    const MOST: i32 = 366 * 86_400;
+    match seconds {
+        Some(seconds) if !(least..=MOST).contains(&seconds) => {
+            Err(Problem::invalid(field, format!("give {least} to {MOST} seconds")))
+        }
+        _ => Ok(()),
     }
 }

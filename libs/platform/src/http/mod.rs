@@ -4,15 +4,25 @@ mod access;
 mod extract;
 mod header_timer;
 mod identity;
+mod origin;
 mod paging;
 mod peer;
 mod problem;
+mod public_url;
 mod server;
 
-pub use access::{Admin, AnyCaller, Engineer, InstanceAdmin, Internal, Sensor, Viewer};
-pub use extract::{Body, MAX_JSON_BYTES, Name, OtherFields, Path, Query, check_text, parse_json};
+pub use access::{
+    Admin, AnyCaller, Correspondent, Engineer, InstanceAdmin, Internal, Person, Sensor, SignedIn,
+    Viewer,
+};
+pub use extract::{
+    Body, MAX_JSON_BYTES, Name, OtherFields, Path, Query, Search, check_seconds, check_text,
+    parse_json,
+};
 pub use identity::{IDENTITY_HEADER, verify_identity};
+pub use origin::{ADDRESS_HEADER, Acting, parse_networks};
 pub use paging::{Page, Paging};
 pub use peer::{Peer, SERVICE_HEADER};
-pub use problem::{Problem, Reply, check_range, created};
+pub use problem::{Problem, Reply, accepted, check_range, created, deleted};
+pub use public_url::PublicUrl;
 pub use server::{listen, serve};

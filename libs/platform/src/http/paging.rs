@@ -38,6 +38,11 @@ impl Paging {
         Ok(self.after()?.unwrap_or_default())
     }
 
+    /// For a list that has the newest first.
+    pub fn before_id(&self) -> Reply<Uuid> {
+        Ok(self.after()?.unwrap_or(Uuid::max()))
+    }
+
     /// Makes a page of what was fetched with [`Self::rows`].
     pub fn page<T, Key: ToString>(
         &self,

@@ -114,6 +114,20 @@ impl Peer {
         tokio::time::timeout(LOOKUP_DEADLINE, lookup).await.context(Outage(self.name))?
     }
 
+    /// Posts to an internal route, which answers with JSON.
+    pub async fn tell<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        let telling = tokio::time::timeout(LOOKUP_DEADLINE, self.post(Caller::Service, path, body));
+        match telling.await.context(Outage(self.name))??.map_err(|refusal| refusal.status()) {
+            Ok(answer) => Ok(answer),
+            Err(StatusCode::SERVICE_UNAVAILABLE) => bail!(Outage(self.name)),
+            Err(status) => bail!("{} answered {status}", self.name),
+        }
+    }
+
     /// Posts on a user's behalf. The inner error is the service's refusal, to be passed on as it is.
     pub async fn post<T: DeserializeOwned>(
         &self,
@@ -137,7 +151,13 @@ impl Remote {
         (uri.scheme, uri.authority) = (Some(Scheme::HTTP), Some(self.authority.clone()));
         *request.uri_mut() = Uri::from_parts(uri)?;
         *request.version_mut() = Version::HTTP_11;
-        for own_hop in [header::AUTHORIZATION, header::HOST, header::CONNECTION, header::EXPECT] {
+        for own_hop in [
+            header::AUTHORIZATION,
+            header::COOKIE,
+            header::HOST,
+            header::CONNECTION,
+            header::EXPECT,
+        ] {
             request.headers_mut().remove(own_hop);
         }
         sign_identity(&self.runtime, caller, &mut request)?;

@@ -28,6 +28,8 @@ pub struct Problem {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<Vec<Object>>)]
     rejected: Option<Box<serde_json::Value>>,
+    #[serde(skip)]
+    retry_after_seconds: u32,
 }
 
 impl Problem {
@@ -40,6 +42,7 @@ impl Problem {
             detail: detail.into(),
             field: None,
             rejected: None,
+            retry_after_seconds: 1,
         }
     }
 
@@ -67,6 +70,18 @@ impl Problem {
     /// Also the answer for another workspace's id.
     pub fn not_found(what: &str) -> Self {
         Self::new(StatusCode::NOT_FOUND, format!("there is no such {what}"))
+    }
+
+    pub fn conflict(detail: impl Into<String>) -> Self {
+        Self::new(StatusCode::CONFLICT, detail)
+    }
+
+    pub fn throttled(what: &str, seconds: f64) -> Self {
+        let detail = format!("too many {what}; try again in {} min", (seconds / 60.0).ceil());
+        Self {
+            retry_after_seconds: seconds.ceil() as u32,
+            ..Self::new(StatusCode::TOO_MANY_REQUESTS, detail)
+        }
     }
 
     pub fn too_large(detail: impl Into<String>) -> Self {
@@ -106,13 +121,16 @@ impl<E: Into<anyhow::Error>> From<E> for Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let retry_after = HeaderValue::from(self.retry_after_seconds);
         let mut response = (status, Json(self)).into_response();
         let mut set =
             |name, value| response.headers_mut().insert(name, HeaderValue::from_static(value));
         set(header::CONTENT_TYPE, "application/problem+json");
         match status {
             StatusCode::SERVICE_UNAVAILABLE => set(header::RETRY_AFTER, "2"),
-            StatusCode::TOO_MANY_REQUESTS => set(header::RETRY_AFTER, "1"),
+            StatusCode::TOO_MANY_REQUESTS => {
+                response.headers_mut().insert(header::RETRY_AFTER, retry_after)
+            }
             StatusCode::UNAUTHORIZED => set(header::WWW_AUTHENTICATE, "Bearer"),
             _ => None,
         };
@@ -129,4 +147,13 @@ pub fn check_range(from: Option<Timestamp>, to: Option<Timestamp>) -> Reply<()> 
 
 pub fn created<T: Serialize>(resource: T) -> Response {
     (StatusCode::CREATED, Json(resource)).into_response()
+}
+
+/// With an empty object, since some clients parse every answer.
+pub fn accepted() -> Response {
+    (StatusCode::ACCEPTED, Json(serde_json::Map::new())).into_response()
+}
+
+pub fn deleted(was_there: bool, what: &str) -> Reply<StatusCode> {
+    was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found(what))
 }

@@ -1,5 +1,5 @@
 use std::convert::Infallible;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
 use std::time::Duration;
 
@@ -35,7 +35,7 @@ pub fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 pub async fn serve<Answer>(
     listener: TcpListener,
     stopping: CancellationToken,
-    answer: impl Fn(Request) -> Answer + Clone + Send + 'static,
+    answer: impl Fn(Request, IpAddr) -> Answer + Clone + Send + 'static,
 ) where
     Answer: Future<Output = Response> + Send + 'static,
 {
@@ -44,9 +44,9 @@ pub async fn serve<Answer>(
     // Some devices close their side as soon as they have written.
     http.half_close(true).header_read_timeout(HEADER_DEADLINE).max_buf_size(MAX_HEADER_BYTES);
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
-        let mut socket =
-            match accepted.and_then(|(socket, _)| socket.set_nodelay(true).map(|()| socket)) {
-                Ok(socket) => socket,
+        let (mut socket, client) =
+            match accepted.and_then(|accepted| accepted.0.set_nodelay(true).map(|()| accepted)) {
+                Ok(accepted) => accepted,
                 Err(error) => {
                     // Most likely out of file descriptors; some will be freed.
                     tracing::warn!("cannot accept a connection: {error}");
@@ -56,7 +56,7 @@ pub async fn serve<Answer>(
             };
         let answer = answer.clone();
         let service = service_fn(move |request: Request<_>| {
-            let response = answer(request.map(Body::new));
+            let response = answer(request.map(Body::new), client.ip().to_canonical());
             async { Ok::<_, Infallible>(response.await) }
         });
         // A token of its own, so that connections do not contend for one lock at every poll.

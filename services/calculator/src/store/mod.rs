@@ -78,3 +78,14 @@ pub async fn expire_idempotency_keys(pool: PgPool, before: Timestamp) -> anyhow:
         .await?;
     Ok(())
 }
+
+pub async fn erase_groups(pool: &PgPool, groups: &[GroupKey]) -> Result<()> {
+    query!(
+        "WITH recomputations AS (DELETE FROM calculator.recomputations WHERE group_key = ANY($1))
+         DELETE FROM calculator.groups WHERE key = ANY($1)",
+        groups
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}

@@ -1,7 +1,10 @@
 pub mod devices;
 pub mod groups;
 
-use sqlx::{PgPool, PgTransaction, Result, query_scalar};
+use contracts::{Roster, RosterDevice, RosterGroup, WorkspaceId};
+use sqlx::{PgPool, PgTransaction, Result, query, query_as, query_scalar};
+
+const CHANGES_IN_ROSTER: i64 = 1000;
 
 /// A transaction that changes groups or devices. Other writers wait until it ends.
 pub struct Change {
@@ -19,4 +22,37 @@ impl Change {
 
 pub async fn latest_change(pool: &PgPool) -> Result<i64> {
     query_scalar!("SELECT latest FROM ingest.changes").fetch_one(pool).await
+}
+
+pub async fn roster(pool: &PgPool, after: i64) -> Result<Roster> {
+    let change = latest_change(pool).await?.min(after + CHANGES_IN_ROSTER);
+    let groups = query_as!(
+        RosterGroup,
+        "SELECT id, workspace_id AS workspace, name, time_zone, deleted FROM ingest.groups WHERE change > $1 AND change <= $2",
+        after,
+        change
+    );
+    let devices = query_as!(
+        RosterDevice,
+        r#"SELECT id, group_id AS "group", name, deleted FROM ingest.devices WHERE change > $1 AND change <= $2"#,
+        after,
+        change
+    );
+    Ok(Roster {
+        change,
+        groups: groups.fetch_all(pool).await?,
+        devices: devices.fetch_all(pool).await?,
+    })
+}
+
+pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
+    query!(
+        "WITH gone AS (DELETE FROM ingest.groups WHERE workspace_id = $1 RETURNING id),
+              devices AS (DELETE FROM ingest.devices WHERE group_id IN (SELECT id FROM gone))
+         DELETE FROM ingest.configurations WHERE group_id IN (SELECT id FROM gone)",
+        workspace.0
+    )
+    .execute(&pool)
+    .await?;
+    Ok(())
 }

@@ -234,3 +234,24 @@ pub async fn expire_receipts(pool: PgPool, before: Timestamp) -> anyhow::Result<
     query!("DELETE FROM runs.receipts WHERE accepted_in < $1", before).execute(&pool).await?;
     Ok(())
 }
+
+/// Receipts expire by themselves.
+pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
+    let groups = query_scalar!("SELECT key FROM runs.groups WHERE workspace_id = $1", workspace.0);
+    let groups = groups.fetch_all(&pool).await?;
+    BLOCKS.erase(&pool, &groups).await?;
+    query!(
+        "WITH configurations AS (DELETE FROM runs.configurations WHERE group_key = ANY($2)),
+              quarter_hours AS (DELETE FROM runs.quarter_hours WHERE group_key = ANY($2)),
+              batch_hours AS (DELETE FROM runs.batch_hours WHERE group_key = ANY($2)),
+              batch_notes AS (DELETE FROM runs.batch_notes WHERE group_key = ANY($2)),
+              meter_gaps AS (DELETE FROM runs.meter_gaps WHERE group_key = ANY($2)),
+              manual_runs AS (DELETE FROM runs.manual_runs WHERE workspace_id = $1)
+         DELETE FROM runs.groups WHERE workspace_id = $1",
+        workspace.0,
+        &groups
+    )
+    .execute(&pool)
+    .await?;
+    Ok(())
+}

@@ -1,0 +1,72 @@
+//! The API, as the commands use it.
+
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use reqwest::{Method, RequestBuilder, Url};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+const REQUEST_DEADLINE: Duration = Duration::from_secs(100);
+
+#[derive(Clone)]
+pub struct Client {
+    http: reqwest::Client,
+    pub url: String,
+    pub token: String,
+}
+
+/// What a refusal says.
+pub fn cause_in(status: reqwest::StatusCode, body: &[u8]) -> String {
+    let problem: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
+    format!(
+        "the server answered {status}: {}",
+        problem["detail"].as_str().unwrap_or("no cause given")
+    )
+}
+
+impl Client {
+    pub fn new(url: &str, token: &str) -> anyhow::Result<Self> {
+        let parsed = Url::parse(url)
+            .ok()
+            .filter(|url| ["http", "https"].contains(&url.scheme()) && url.query().is_none());
+        let parsed =
+            parsed.context("--url: give the server's address, such as http://127.0.0.1:8080")?;
+        let http = reqwest::Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .timeout(REQUEST_DEADLINE);
+        // Plain HTTP must work on a machine that has no certificates.
+        let http = if parsed.scheme() == "http" { http.tls_certs_only([]) } else { http };
+        let url = parsed.as_str().trim_end_matches('/').trim_end_matches("/api/v1/telemetry");
+        Ok(Self { http: http.build()?, url: url.to_owned(), token: token.to_owned() })
+    }
+
+    pub fn with_token(&self, token: &str) -> Self {
+        Self { token: token.to_owned(), ..self.clone() }
+    }
+
+    /// `path` is below `/api/v1/`.
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.http.request(method, format!("{}/api/v1/{path}", self.url)).bearer_auth(&self.token)
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
+        answer(self.request(Method::GET, path)).await
+    }
+
+    pub async fn post<T: DeserializeOwned>(
+        &self,
+        path: &str,
+        body: &impl Serialize,
+    ) -> anyhow::Result<T> {
+        answer(self.request(Method::POST, path).json(body)).await
+    }
+}
+
+async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<T> {
+    let response = request.send().await.context("cannot reach the server")?;
+    let (status, body) = (response.status(), response.bytes().await?);
+    ensure!(status.is_success(), cause_in(status, &body));
+    serde_json::from_slice(&body).context("the answer is not that of a HeatBalance server")
+}

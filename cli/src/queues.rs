@@ -1,0 +1,102 @@
+//! `heatbalance queues`
+
+use anyhow::Context;
+use clap::{Args, Subcommand};
+use contracts::{ParkedMessage, ParkedSelection, QueueDepth, Sifted};
+use platform::http::Page;
+
+use crate::client::Client;
+use crate::settings::variable;
+use crate::table::table;
+
+#[derive(Subcommand)]
+pub enum Task {
+    /// The queues that hold messages or, for one queue, its parked messages
+    List { queue: Option<String> },
+    /// One parked message, with its body
+    Show { queue: String, id: String },
+    /// Put parked messages back in their queue
+    Replay(Selection),
+    /// Remove parked messages for good
+    Discard(Selection),
+}
+
+#[derive(Args)]
+pub struct Selection {
+    queue: String,
+    #[arg(value_name = "ID", required_unless_present = "all")]
+    ids: Vec<String>,
+    /// Every parked message of the queue
+    #[arg(long, conflicts_with = "ids")]
+    all: bool,
+}
+
+pub fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
+    let token = variable("HEATBALANCE_TOKEN");
+    let client = Client::new(
+        url,
+        &token.context("set HEATBALANCE_TOKEN to the instance administrator's token")?,
+    )?;
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
+        match task.unwrap_or(Task::List { queue: None }) {
+            Task::List { queue: None } => depths(&client).await,
+            Task::List { queue: Some(queue) } => parked(&client, &queue).await,
+            Task::Show { queue, id } => show(&client, &queue, &id).await,
+            Task::Replay(selection) => sift(&client, selection, "replay", "Replayed").await,
+            Task::Discard(selection) => sift(&client, selection, "discard", "Discarded").await,
+        }
+    })
+}
+
+async fn depths(client: &Client) -> anyhow::Result<String> {
+    let queues: Page<QueueDepth> = client.get("admin/queues?limit=1000").await?;
+    let holding = queues.items.into_iter().filter(|queue| queue.messages > 0);
+    let rows: Vec<_> = holding.map(|queue| [queue.name, queue.messages.to_string()]).collect();
+    Ok(if rows.is_empty() {
+        "Every queue is empty.".to_owned()
+    } else {
+        table(["Queue", "Messages"], rows, [false, true])
+    })
+}
+
+/// A message's text is not ours, and must not steer the terminal.
+fn printable(text: Option<String>) -> String {
+    text.unwrap_or_default().replace(char::is_control, " ")
+}
+
+async fn parked(client: &Client, queue: &str) -> anyhow::Result<String> {
+    let page: Page<ParkedMessage> =
+        client.get(&format!("admin/queues/{queue}/parked?limit=1000")).await?;
+    let row = |message: ParkedMessage| {
+        let cause = printable(message.cause).chars().take(80).collect();
+        [message.id, printable(message.created_at), printable(message.r#type), cause]
+    };
+    Ok(
+        match table(
+            ["Id", "Created", "Type", "Cause"],
+            page.items.into_iter().map(row).collect(),
+            [false; 4],
+        ) {
+            none if none.is_empty() => "Nothing is parked there.".to_owned(),
+            some if page.next.is_some() => format!("{some}\nThese are the oldest 1,000."),
+            all => all,
+        },
+    )
+}
+
+async fn show(client: &Client, queue: &str, id: &str) -> anyhow::Result<String> {
+    let mut page: Page<ParkedMessage> =
+        client.get(&format!("admin/queues/{queue}/parked?id={id}")).await?;
+    Ok(serde_json::to_string_pretty(&page.items.pop().context("there is no such parked message")?)?)
+}
+
+async fn sift(
+    client: &Client,
+    Selection { queue, ids, all }: Selection,
+    verb: &str,
+    done: &str,
+) -> anyhow::Result<String> {
+    let Sifted { messages } =
+        client.post(&format!("admin/queues/{queue}/{verb}"), &ParkedSelection { ids, all }).await?;
+    Ok(format!("{done}: {messages}"))
+}

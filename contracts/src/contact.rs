@@ -1,0 +1,69 @@
+//! What the dispatcher asks accounts just before it sends. No event carries any of it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{ChannelId, LetterId, PushDeviceId, UserId, WorkspaceId};
+
+#[derive(Serialize, Deserialize)]
+pub struct Contact {
+    pub name: String,
+    pub email: String,
+    /// Only once it is confirmed.
+    pub phone: Option<String>,
+    pub push_devices: Vec<PushDevice>,
+    pub blocked: bool,
+    pub workspaces: Vec<WorkspaceId>,
+}
+
+impl Contact {
+    pub fn path(user: UserId) -> String {
+        format!("/internal/contacts/{user}")
+    }
+
+    /// Where accounts serves the ids of a workspace's admins.
+    pub fn admins_path(workspace: WorkspaceId) -> String {
+        format!("/internal/workspaces/{workspace}/admins")
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct PushDevice {
+    pub id: PushDeviceId,
+    pub channel: ChannelId,
+    pub target: PushTarget,
+}
+
+impl PushDevice {
+    /// A POST there removes a device that its push service no longer knows.
+    pub fn expiry_path(id: PushDeviceId) -> String {
+        format!("/internal/push-devices/{id}/expiry")
+    }
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum PushTarget {
+    /// An app's registration token.
+    Fcm { token: String },
+    /// A browser's subscription, with its keys in base64url.
+    WebPush { endpoint: String, p256dh: String, auth: String },
+}
+
+/// The private part of an invitation, a reset, a phone's code or a message to support.
+#[derive(Serialize, Deserialize)]
+pub struct Letter {
+    /// `None` for support, whose address the dispatcher has.
+    pub address: Option<String>,
+    /// Below the public URL.
+    pub link_path: Option<String>,
+    /// Follows the template's text.
+    pub appendix: Option<String>,
+}
+
+impl Letter {
+    /// Answers 404 once the letter is used up or has expired.
+    pub fn path(id: LetterId) -> String {
+        format!("/internal/letters/{id}")
+    }
+}

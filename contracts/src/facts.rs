@@ -1,0 +1,119 @@
+//! The `data` of each event: ids and facts, never a secret, a contact detail or a comment's text.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::{
+    AlertId, ChannelId, CommentId, DatasetId, DeviceId, EventId, GroupId, LetterId, Role, RuleId,
+    Timestamp, UserId,
+};
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, PartialOrd, Serialize, Deserialize, ToSchema, sqlx::Type,
+)]
+#[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
+pub enum Severity {
+    Info,
+    #[default]
+    Warning,
+    /// Goes first, and has a budget of its own.
+    Critical,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AlertFacts {
+    pub alert_id: AlertId,
+    pub rule_id: RuleId,
+    pub rule_name: String,
+    pub group_id: GroupId,
+    pub group_name: String,
+    pub time_zone: Option<String>,
+    /// For a silence.
+    pub device_id: Option<DeviceId>,
+    pub severity: Severity,
+    pub metric: Option<String>,
+    /// In the metric's canonical unit: what raised the alert or, in `AlertResolved`, cleared it.
+    pub value: Option<f64>,
+    /// The same in words.
+    pub summary: String,
+    /// When the condition began.
+    pub since: Timestamp,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
+pub enum SubjectKind {
+    Alert,
+    Dataset,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct CommentFacts {
+    pub comment_id: CommentId,
+    pub subject_kind: SubjectKind,
+    pub subject_id: Uuid,
+    pub subject_name: String,
+    pub subject_owner_id: Option<UserId>,
+    pub parent_author_id: Option<UserId>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DatasetFacts {
+    pub dataset_id: DatasetId,
+    pub name: String,
+    pub version: i32,
+    pub first_published_at: Timestamp,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct InvitationFacts {
+    pub invitation_id: LetterId,
+    pub workspace_name: String,
+    pub role: Role,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct UserFacts {
+    pub user_id: UserId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ProfileFacts {
+    pub user_id: UserId,
+    pub source_version: i32,
+    /// `None` once the account is deleted.
+    pub name: Option<String>,
+    pub blocked: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LetterFacts {
+    pub letter_id: LetterId,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ChannelFacts {
+    pub channel_id: ChannelId,
+    pub channel_name: String,
+}
+
+/// An event of a type that a workspace registered.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct OwnFacts {
+    pub name: String,
+    pub data: serde_json::Value,
+    /// The event that the chain began with, or this one.
+    pub root_id: EventId,
+}

@@ -1,0 +1,52 @@
+//! What ingest and runs tell the alert rules.
+
+use serde::{Deserialize, Serialize};
+use thermo::Input;
+
+use crate::{DeviceId, Encoding, GroupId, Message, Timestamp};
+
+/// A reading that is older than this when it is received is a backfill, and pages nobody.
+pub const LIVE_SECONDS: i32 = 3600;
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub enum Observation {
+    Runs(LiveRuns),
+    Hearing(Hearing),
+}
+
+impl Observation {
+    /// A POST of groups' ids there answers with those whose runs some rule judges.
+    pub const WATCHED_PATH: &str = "/internal/watched-groups";
+}
+
+impl Message for Observation {
+    const TYPES: &[&str] = &["Observation"];
+    const ENCODING: Encoding = Encoding::Packed;
+}
+
+/// Saved runs of one group and configuration, whose readings came live.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct LiveRuns {
+    pub group: GroupId,
+    pub max_age_seconds: i32,
+    pub constants: Vec<(Input, f64)>,
+    pub runs: Vec<LiveRun>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct LiveRun {
+    pub timestamp: Timestamp,
+    pub received_at: Timestamp,
+    pub revision: i64,
+    /// A [`crate::RunBody`].
+    #[serde(with = "serde_bytes")]
+    pub body: Vec<u8>,
+}
+
+/// An ingest process was accepting at `until`, and had heard these devices since its last hearing.
+/// Silence is measured by these, so neither an outage nor a backlog looks like it.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hearing {
+    pub until: Timestamp,
+    pub heard: Vec<(DeviceId, Timestamp)>,
+}

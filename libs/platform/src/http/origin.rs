@@ -1,0 +1,46 @@
+//! Who is acting, and from where.
+
+use std::convert::Infallible;
+use std::net::IpAddr;
+
+use anyhow::anyhow;
+use axum::extract::FromRequestParts;
+use axum::http::request::Parts;
+use axum::http::{HeaderName, header};
+use contracts::{Actor, Caller};
+use ipnet::IpNet;
+
+/// The client's address. The gateway overwrites whatever a client sent.
+pub const ADDRESS_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-address");
+/// Browsers send it by themselves, and an app can.
+const PLATFORM_HEADER: HeaderName = HeaderName::from_static("sec-ch-ua-platform");
+const MAX_CHARS: usize = 200;
+
+/// For the envelope of the events that a request causes.
+pub struct Acting(pub Actor);
+
+impl<S: Sync> FromRequestParts<S> for Acting {
+    type Rejection = Infallible;
+
+    async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {
+        let text = |name| {
+            let value = parts.headers.get(name)?.to_str().ok()?.trim_matches('"');
+            Some(value.chars().take(MAX_CHARS).collect::<String>())
+        };
+        Ok(Self(Actor {
+            user_id: parts.extensions.get::<Caller>().and_then(|caller| caller.user()),
+            address: text(ADDRESS_HEADER).and_then(|address| address.parse().ok()),
+            agent: text(header::USER_AGENT),
+            platform: text(PLATFORM_HEADER),
+        }))
+    }
+}
+
+/// Networks in CIDR notation or single addresses, with commas between them.
+pub fn parse_networks(list: &str) -> anyhow::Result<Vec<IpNet>> {
+    let network = |entry: &str| {
+        let parsed = entry.parse().or_else(|_| entry.parse::<IpAddr>().map(IpNet::from));
+        parsed.map_err(|_| anyhow!("\"{entry}\" is not an address or a network such as 10.0.0.0/8"))
+    };
+    list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(network).collect()
+}

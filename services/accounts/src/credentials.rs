@@ -1,0 +1,138 @@
+//! Email addresses and passwords, and the limits on guessing them.
+
+use std::net::IpAddr;
+
+use anyhow::anyhow;
+use argon2::Argon2;
+use argon2::password_hash::phc::PasswordHash;
+use argon2::password_hash::{PasswordHasher, PasswordVerifier};
+use contracts::Actor;
+use ipnet::IpNet;
+use platform::http::{Problem, Reply};
+use serde::Deserialize;
+use tokio::sync::Semaphore;
+use utoipa::ToSchema;
+
+use crate::Accounts;
+use crate::store::sessions;
+use crate::store::users::{self, User};
+
+const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 10..=200;
+const GUESS_WINDOW_SECONDS: i32 = 900;
+
+/// Each takes 19 MiB and a core, which the sensors' requests need too.
+static HASHING: Semaphore = Semaphore::const_new(1);
+
+/// Whatever its case.
+#[derive(Deserialize, ToSchema)]
+#[serde(try_from = "String")]
+pub struct Email(pub String);
+
+impl TryFrom<String> for Email {
+    type Error = &'static str;
+
+    fn try_from(typed: String) -> Result<Self, Self::Error> {
+        let email = typed.trim().to_lowercase();
+        let is_address = email.len() <= 254 && email.parse::<lettre::Address>().is_ok();
+        is_address.then_some(Self(email)).ok_or("give an address such as name@example.com")
+    }
+}
+
+async fn off_the_runtime<T: Send + 'static>(
+    work: impl FnOnce() -> T + Send + 'static,
+) -> anyhow::Result<T> {
+    let turn = HASHING.acquire().await?;
+    Ok(tokio::task::spawn_blocking(move || (work(), turn).0).await?)
+}
+
+/// Argon2id, with the crate's defaults.
+pub async fn hash_new_password(field: &str, password: String) -> Reply<String> {
+    if !PASSWORD_CHARS.contains(&password.chars().count()) {
+        let (least, most) = PASSWORD_CHARS.into_inner();
+        return Err(Problem::invalid(field, format!("give {least} to {most} characters")));
+    }
+    let hash =
+        off_the_runtime(move || Argon2::default().hash_password(password.as_bytes())).await?;
+    Ok(hash.map_err(|error| anyhow!("cannot hash a password: {error}"))?.to_string())
+}
+
+/// The /24 or /48 that a request came from.
+pub fn network_of(actor: &Actor) -> String {
+    let network =
+        |address: IpAddr| IpNet::new(address, if address.is_ipv4() { 24 } else { 48 }).ok();
+    actor.address.and_then(network).map(|network| network.trunc().to_string()).unwrap_or_default()
+}
+
+impl Accounts {
+    /// 429 once `key` has had `most` within `seconds` of the first.
+    pub async fn throttle(&self, what: &str, key: &str, most: i32, seconds: i32) -> Reply<()> {
+        let now = self.runtime.clock.now();
+        let window = now..now.plus_seconds(seconds);
+        let taken = self.allowances.take(&self.runtime.database, key, most, window).await?;
+        taken.map_err(|until| Problem::throttled(what, until.seconds_since(now)))
+    }
+
+    /// `None` for a wrong password and an unknown address alike, and after the same work.
+    pub async fn check_password(
+        &self,
+        actor: &Actor,
+        email: &str,
+        password: String,
+    ) -> Reply<Option<User>> {
+        let pool = &self.runtime.database;
+        let (user, network) = (users::with_email(pool, email).await?, network_of(actor));
+        let is_at_home = match &user {
+            Some(user) => sessions::networks(pool, user.id).await?.contains(&network),
+            None => false,
+        };
+        // Guesses from elsewhere must not lock a user out of a network that they have used.
+        let limits = [
+            (format!("guess {email} {network}"), 5),
+            (format!("guess {network}"), 100),
+            (format!("guess {email}"), 25),
+        ];
+        let limits = &limits[..if is_at_home { 2 } else { 3 }];
+        for (key, most) in limits {
+            self.throttle("wrong passwords", key, *most, GUESS_WINDOW_SECONDS).await?;
+        }
+        let stored = user.as_ref().and_then(|user| PasswordHash::new(&user.password_hash).ok());
+        let is_right = off_the_runtime(move || match stored {
+            Some(stored) => Argon2::default().verify_password(password.as_bytes(), &stored).is_ok(),
+            None => std::hint::black_box(Argon2::default().hash_password(password.as_bytes()))
+                .is_ok_and(|_| false),
+        });
+        if !is_right.await? {
+            return Ok(None);
+        }
+        for (key, _) in limits {
+            self.allowances.give_back(pool, key).await?;
+        }
+        Ok(user)
+    }
+
+    /// For a change that a session alone must not be enough for.
+    pub async fn confirm_password(
+        &self,
+        actor: &Actor,
+        user: &User,
+        field: &str,
+        password: String,
+    ) -> Reply<User> {
+        let checked = self.check_password(actor, &user.email, password).await?;
+        checked.ok_or_else(|| Problem::invalid(field, "is not the account's password"))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn neighbours_share_a_network() {
+        let network = |address: &str| {
+            network_of(&Actor { address: address.parse().ok(), ..Actor::default() })
+        };
+        assert_eq!(network("203.0.113.77"), "203.0.113.0/24");
+        assert_eq!(network("2001:db8:1:2::9"), "2001:db8:1::/48");
+    }
+}

@@ -1,0 +1,76 @@
+//! Tells the gateway whose token or session a request carries.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use contracts::{Actor, Caller, Fact, Member, Session, UserFacts, WorkspaceId};
+use platform::http::{Internal, Path, Problem, Query, Reply};
+use serde::Deserialize;
+
+use crate::Accounts;
+use crate::store::{members, sessions, tokens};
+
+/// Someone who stays signed in must not count as away.
+const ANNOUNCE_AGAIN_SECONDS: i32 = 12 * 3600;
+
+/// After this, no gateway still trusts what it was told of a token before.
+pub async fn until_tokens_are_forgotten() {
+    tokio::time::sleep(Caller::TRUSTED_FOR).await;
+}
+
+#[derive(Deserialize)]
+pub struct Choice {
+    workspace: Option<WorkspaceId>,
+}
+
+pub async fn identify(
+    _: Internal,
+    State(accounts): State<Arc<Accounts>>,
+    Path(hash): Path<String>,
+    Query(choice): Query<Choice>,
+) -> Reply<Json<Caller>> {
+    let hash = hex::decode(hash)?;
+    let caller = match tokens::holder(&accounts.runtime.database, &hash).await? {
+        Some(holder) if holder.is_closed => Some(Caller::Suspended),
+        Some(holder) => Some(Caller::Member(Member {
+            workspace: holder.workspace_id,
+            role: holder.users_role.map_or(holder.role, |role| role.min(holder.role)),
+            instance_admin: holder.instance_admin,
+            user: holder.user_id,
+            session: None,
+        })),
+        None => of_session(&accounts, &hash, choice.workspace).await?,
+    };
+    caller.map(Json).ok_or_else(|| Problem::not_found("token"))
+}
+
+async fn of_session(
+    accounts: &Accounts,
+    hash: &[u8],
+    chosen: Option<WorkspaceId>,
+) -> anyhow::Result<Option<Caller>> {
+    let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
+    let Some(holder) = sessions::holder(pool, hash, now).await? else { return Ok(None) };
+    let user_id = holder.user_id;
+    if holder.announced_at.plus_seconds(ANNOUNCE_AGAIN_SECONDS) < now {
+        let mut transaction = pool.begin().await?;
+        if sessions::note_announced(&mut transaction, &holder, now).await? {
+            let actor = Actor { user_id: Some(user_id), ..Actor::default() };
+            let fact = Fact::UserSignedIn(UserFacts { user_id });
+            accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
+        }
+        accounts.outbox.commit(transaction).await?;
+    }
+    let mut open = members::memberships(pool, user_id).await?.into_iter().filter(|one| !one.closed);
+    Ok(Some(match open.find(|one| chosen.is_none_or(|chosen| chosen == one.id)) {
+        Some(membership) => Caller::Member(Member {
+            workspace: membership.id,
+            role: membership.role,
+            instance_admin: holder.instance_admin,
+            user: Some(user_id),
+            session: Some(holder.id),
+        }),
+        None => Caller::Unattached(Session { id: holder.id, user: user_id }),
+    }))
+}

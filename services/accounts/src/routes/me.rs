@@ -1,0 +1,107 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use contracts::{Fact, UserId};
+use platform::http::{Acting, Body, Name, OtherFields, Person, Reply, SignedIn};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::users::{find, lock};
+use crate::Accounts;
+use crate::credentials::hash_new_password;
+use crate::letter::Purpose;
+use crate::store::members::{self, Membership};
+use crate::store::users::{self, User};
+use crate::store::{letters, sessions};
+
+#[derive(Serialize, ToSchema)]
+pub struct Profile {
+    #[serde(flatten)]
+    user: User,
+    /// A session acts in the first that is open, or in the one that `X-Workspace` names.
+    workspaces: Vec<Membership>,
+}
+
+impl Profile {
+    pub async fn of(accounts: &Accounts, id: UserId) -> Reply<Json<Self>> {
+        let workspaces = members::memberships(&accounts.runtime.database, id).await?;
+        Ok(Json(Self { user: find(accounts, id).await?, workspaces }))
+    }
+}
+
+/// Read my account
+#[utoipa::path(get, path = "/api/v1/me", tag = "My account",
+    responses((status = 200, description = "With my workspaces", body = Profile)))]
+pub async fn get_me(
+    Person(id): Person,
+    State(accounts): State<Arc<Accounts>>,
+) -> Reply<Json<Profile>> {
+    Profile::of(&accounts, id).await
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct ProfileDraft {
+    name: Name,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    other: OtherFields,
+}
+
+/// Change my name
+#[utoipa::path(put, path = "/api/v1/me", tag = "My account", request_body = ProfileDraft,
+    responses((status = 200, description = "My account", body = Profile)))]
+pub async fn update_me(
+    SignedIn(session): SignedIn,
+    State(accounts): State<Arc<Accounts>>,
+    Acting(actor): Acting,
+    Body(draft): Body<ProfileDraft>,
+) -> Reply<Json<Profile>> {
+    draft.other.allow_only(&[
+        "id",
+        "email",
+        "phone",
+        "instanceAdmin",
+        "blocked",
+        "createdAt",
+        "workspaces",
+    ])?;
+    let mut transaction = accounts.runtime.database.begin().await?;
+    let user = User { name: draft.name.0, ..lock(&mut transaction, session.user).await? };
+    let profile = users::update(&mut transaction, &user).await?;
+    accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
+    accounts.outbox.commit(transaction).await?;
+    Profile::of(&accounts, session.user).await
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PasswordChange {
+    password: String,
+    /// 10 to 200 characters.
+    new_password: String,
+}
+
+/// Change my password
+///
+/// My other sessions end.
+#[utoipa::path(put, path = "/api/v1/me/password", tag = "My account", request_body = PasswordChange,
+    responses((status = 204, description = "Changed")))]
+pub async fn change_password(
+    SignedIn(session): SignedIn,
+    State(accounts): State<Arc<Accounts>>,
+    Acting(actor): Acting,
+    Body(change): Body<PasswordChange>,
+) -> Reply<StatusCode> {
+    let user = find(&accounts, session.user).await?;
+    accounts.confirm_password(&actor, &user, "password", change.password).await?;
+    let password_hash = hash_new_password("newPassword", change.new_password).await?;
+    let mut transaction = accounts.runtime.database.begin().await?;
+    let user = User { password_hash, ..lock(&mut transaction, user.id).await? };
+    users::update(&mut transaction, &user).await?;
+    sessions::end_all(&mut transaction, user.id, Some(session.id)).await?;
+    letters::withdraw(&mut transaction, user.id, Purpose::Reset).await?;
+    transaction.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,73 @@
+mod deletion;
+mod internal;
+mod invitations;
+mod links;
+mod me;
+mod members;
+mod phone;
+mod push_devices;
+mod sessions;
+mod support;
+pub mod tokens;
+mod users;
+pub mod workspaces;
+
+use std::sync::Arc;
+
+use axum::routing::{get, post};
+use contracts::Caller;
+use platform::{closure, retention};
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::{Accounts, identity};
+
+pub fn all() -> OpenApiRouter<Arc<Accounts>> {
+    OpenApiRouter::default()
+        .routes(routes!(workspaces::create_workspace, workspaces::list_workspaces))
+        .routes(routes!(
+            workspaces::get_workspace,
+            workspaces::update_workspace,
+            workspaces::delete_workspace
+        ))
+        .routes(routes!(workspaces::suspend_workspace))
+        .routes(routes!(workspaces::restore_workspace))
+        .routes(routes!(tokens::create_token, tokens::list_tokens))
+        .routes(routes!(tokens::get_token, tokens::update_token, tokens::revoke_token))
+        .routes(routes!(invitations::invite, invitations::list_invitations))
+        .routes(routes!(invitations::withdraw_invitation))
+        .routes(routes!(invitations::invite_first_administrator))
+        .routes(routes!(members::list_members))
+        .routes(routes!(members::update_member, members::remove_member))
+        .routes(routes!(users::list_users))
+        .routes(routes!(users::get_user, users::update_user))
+        .routes(routes!(users::make_reset_link))
+        .routes(routes!(deletion::delete_user))
+        .routes(routes!(sessions::sign_in))
+        .routes(routes!(sessions::sign_out))
+        .routes(routes!(sessions::list_sessions))
+        .routes(routes!(sessions::end_session))
+        .routes(routes!(links::request_password_reset))
+        .routes(routes!(links::preview_link))
+        .routes(routes!(links::follow_link))
+        .routes(routes!(me::get_me, me::update_me))
+        .routes(routes!(me::change_password))
+        .routes(routes!(deletion::delete_me))
+        .routes(routes!(phone::set_phone, phone::remove_phone))
+        .routes(routes!(phone::confirm_phone))
+        .routes(routes!(push_devices::register_push_device, push_devices::list_push_devices))
+        .routes(routes!(push_devices::remove_push_device))
+        .routes(routes!(support::send_feedback))
+        .routes(routes!(support::report_crash))
+        .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(identity::identify))
+        .route(retention::PATH, get(internal::list_retentions))
+        .route(closure::CLOSED_PATH, get(internal::list_closed))
+        .route(
+            &format!("{}/{{service}}", closure::ERASURES_PATH),
+            get(internal::list_erasures).post(internal::note_erased),
+        )
+        .route("/internal/workspaces/{id}/admins", get(internal::list_admins))
+        .route("/internal/contacts/{id}", get(internal::get_contact))
+        .route("/internal/letters/{id}", get(internal::get_letter))
+        .route("/internal/push-devices/{id}/expiry", post(internal::expire_push_device))
+}

@@ -1,0 +1,155 @@
+use contracts::{Role, Timestamp, UserId, WorkspaceId};
+use serde::Serialize;
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+/// A user, as their workspace sees them.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Colleague {
+    /// The user's.
+    pub id: UserId,
+    pub name: String,
+    /// Shown to admins only.
+    pub email: Option<String>,
+    pub role: Role,
+    /// Whether they have confirmed a phone number, and so get SMS.
+    pub has_phone: bool,
+    pub blocked: bool,
+}
+
+/// A workspace, as its member sees it.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Membership {
+    /// The workspace's.
+    pub id: WorkspaceId,
+    pub name: String,
+    pub role: Role,
+    /// Suspended, or deleted and not yet erased.
+    pub closed: bool,
+}
+
+/// Someone who is a member already keeps their role.
+pub async fn join(
+    transaction: &mut PgConnection,
+    user: UserId,
+    workspace: WorkspaceId,
+    role: Role,
+    now: Timestamp,
+) -> Result<()> {
+    query!(
+        "INSERT INTO accounts.memberships VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
+        user.0,
+        workspace.0,
+        role as Role,
+        now
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// Their open invitations go too, or an admin on the way out could leave a door open.
+pub async fn set_role(
+    transaction: &mut PgConnection,
+    user: UserId,
+    workspace: WorkspaceId,
+    role: Role,
+) -> Result<()> {
+    query!(
+        "WITH invitations AS (DELETE FROM accounts.letters WHERE user_id = $1 AND workspace_id = $2 AND $3 <> 'admin')
+         UPDATE accounts.memberships SET role = $3 WHERE user_id = $1 AND workspace_id = $2",
+        user.0,
+        workspace.0,
+        role as Role
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn leave(
+    transaction: &mut PgConnection,
+    user: UserId,
+    workspace: WorkspaceId,
+) -> Result<()> {
+    query!(
+        "WITH invitations AS (DELETE FROM accounts.letters WHERE user_id = $1 AND workspace_id = $2),
+              tokens AS (DELETE FROM accounts.tokens WHERE user_id = $1 AND workspace_id = $2)
+         DELETE FROM accounts.memberships WHERE user_id = $1 AND workspace_id = $2",
+        user.0,
+        workspace.0
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// In the order in which they were joined.
+pub async fn memberships(database: impl PgExecutor<'_>, user: UserId) -> Result<Vec<Membership>> {
+    query_as!(
+        Membership,
+        r#"SELECT id, name, role AS "role: Role", suspended OR erase_at IS NOT NULL AS "closed!"
+           FROM accounts.memberships m JOIN accounts.workspaces w ON w.id = m.workspace_id
+           WHERE user_id = $1 ORDER BY m.created_at"#,
+        user.0
+    )
+    .fetch_all(database)
+    .await
+}
+
+pub async fn list(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    only: Option<UserId>,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<Colleague>> {
+    query_as!(
+        Colleague,
+        r#"SELECT id, name, email AS "email?", role AS "role: Role", phone IS NOT NULL AS "has_phone!", blocked
+           FROM accounts.memberships m JOIN accounts.users u ON u.id = m.user_id
+           WHERE workspace_id = $1 AND id = coalesce($2, id) AND id > $3 ORDER BY id LIMIT $4"#,
+        workspace.0,
+        only as _,
+        after,
+        rows
+    )
+    .fetch_all(database)
+    .await
+}
+
+pub async fn admins(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<Uuid>> {
+    query_scalar!(
+        "SELECT user_id FROM accounts.memberships WHERE workspace_id = $1 AND role = 'admin'",
+        workspace.0
+    )
+    .fetch_all(pool)
+    .await
+}
+
+/// Who else is in a workspace.
+pub struct Others {
+    pub members: i64,
+    /// Who can sign in.
+    pub admins: i64,
+}
+
+pub async fn others(
+    transaction: &mut PgConnection,
+    user: UserId,
+    workspace: WorkspaceId,
+) -> Result<Others> {
+    query_as!(
+        Others,
+        r#"SELECT count(*) AS "members!", count(*) FILTER (WHERE role = 'admin' AND NOT blocked) AS "admins!"
+           FROM accounts.memberships m JOIN accounts.users u ON u.id = m.user_id
+           WHERE workspace_id = $2 AND user_id <> $1"#,
+        user.0,
+        workspace.0
+    )
+    .fetch_one(transaction)
+    .await
+}

@@ -1,0 +1,99 @@
+use contracts::{Role, TokenHash, TokenId, WorkspaceId};
+use sqlx::{PgConnection, PgPool, Result, query, query_as};
+use uuid::Uuid;
+
+use crate::routes::tokens::Token;
+
+pub async fn insert(connection: &mut PgConnection, token: &Token, hash: &TokenHash) -> Result<()> {
+    query!(
+        "INSERT INTO accounts.tokens (id, workspace_id, name, role, instance_admin, hash, created_at, user_id)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8) ON CONFLICT (hash) DO NOTHING",
+        token.id.0,
+        token.workspace_id.0,
+        token.name,
+        token.role as Role,
+        token.instance_admin,
+        &hash[..],
+        token.created_at,
+        token.user_id as _
+    )
+    .execute(connection)
+    .await
+    .map(drop)
+}
+
+pub async fn update(pool: &PgPool, token: &Token) -> Result<()> {
+    query!(
+        "UPDATE accounts.tokens SET name = $2, role = $3 WHERE id = $1",
+        token.id.0,
+        token.name,
+        token.role as Role
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
+
+pub async fn revoke(pool: &PgPool, id: TokenId) -> Result<()> {
+    query!("UPDATE accounts.tokens SET revoked = true WHERE id = $1", id.0)
+        .execute(pool)
+        .await
+        .map(drop)
+}
+
+pub async fn find(pool: &PgPool, scope: Option<WorkspaceId>, id: TokenId) -> Result<Option<Token>> {
+    query_as!(
+        Token,
+        r#"SELECT id, workspace_id, name, role AS "role: Role", instance_admin, created_at, user_id AS "user_id: _"
+           FROM accounts.tokens
+           WHERE workspace_id = coalesce($1, workspace_id) AND id = $2 AND NOT revoked"#,
+        scope.map(|scope| scope.0),
+        id.0
+    )
+    .fetch_optional(pool)
+    .await
+}
+
+pub async fn list(
+    pool: &PgPool,
+    scope: Option<WorkspaceId>,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<Token>> {
+    query_as!(
+        Token,
+        r#"SELECT id, workspace_id, name, role AS "role: Role", instance_admin, created_at, user_id AS "user_id: _"
+           FROM accounts.tokens
+           WHERE workspace_id = coalesce($1, workspace_id) AND id > $2 AND NOT revoked ORDER BY id LIMIT $3"#,
+        scope.map(|scope| scope.0),
+        after,
+        rows
+    )
+    .fetch_all(pool)
+    .await
+}
+
+pub struct Holder {
+    pub workspace_id: WorkspaceId,
+    pub role: Role,
+    pub instance_admin: bool,
+    pub user_id: Option<contracts::UserId>,
+    /// The role that the token's user has now.
+    pub users_role: Option<Role>,
+    pub is_closed: bool,
+}
+
+pub async fn holder(pool: &PgPool, hash: &[u8]) -> Result<Option<Holder>> {
+    query_as!(
+        Holder,
+        r#"SELECT t.workspace_id, t.role AS "role: Role", t.instance_admin, t.user_id AS "user_id: _",
+                  m.role AS "users_role?: Role", w.suspended OR w.erase_at IS NOT NULL AS "is_closed!"
+           FROM accounts.tokens t JOIN accounts.workspaces w ON w.id = t.workspace_id
+           LEFT JOIN accounts.memberships m ON (m.user_id, m.workspace_id) = (t.user_id, t.workspace_id)
+           LEFT JOIN accounts.users u ON u.id = t.user_id
+           WHERE hash = $1 AND NOT revoked AND (t.user_id IS NULL OR m.role IS NOT NULL AND NOT u.blocked)"#,
+        hash
+    )
+    .fetch_optional(pool)
+    .await
+}

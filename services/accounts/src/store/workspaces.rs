@@ -1,0 +1,184 @@
+use contracts::{Timestamp, WorkspaceId};
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use uuid::Uuid;
+
+use crate::routes::workspaces::Workspace;
+
+/// The lock keeps two processes that start together from making two first workspaces.
+pub async fn lock_first(transaction: &mut PgConnection) -> Result<Option<WorkspaceId>> {
+    query!("LOCK accounts.workspaces IN EXCLUSIVE MODE").execute(&mut *transaction).await?;
+    let first = query_scalar!(
+        "SELECT id FROM accounts.workspaces WHERE NOT suspended AND erase_at IS NULL ORDER BY id LIMIT 1"
+    );
+    Ok(first.fetch_optional(transaction).await?.map(WorkspaceId))
+}
+
+pub async fn insert(connection: &mut PgConnection, workspace: &Workspace) -> Result<()> {
+    let Workspace { id, name, created_at, retention_days, .. } = workspace;
+    let insert = query!(
+        "INSERT INTO accounts.workspaces VALUES ($1, $2, $3, $4)",
+        id.0,
+        name,
+        *created_at,
+        *retention_days
+    );
+    insert.execute(connection).await.map(drop)
+}
+
+pub async fn retentions(pool: &PgPool) -> Result<Vec<(WorkspaceId, i32)>> {
+    query!(r#"SELECT id, retention_days AS "days!" FROM accounts.workspaces WHERE retention_days IS NOT NULL"#)
+        .map(|row| (row.id.into(), row.days))
+        .fetch_all(pool)
+        .await
+}
+
+pub async fn update(pool: &PgPool, workspace: &Workspace) -> Result<()> {
+    let update = query!(
+        "UPDATE accounts.workspaces SET name = $2, retention_days = $3 WHERE id = $1",
+        workspace.id.0,
+        workspace.name,
+        workspace.retention_days
+    );
+    update.execute(pool).await.map(drop)
+}
+
+pub async fn find(
+    pool: &PgPool,
+    scope: Option<WorkspaceId>,
+    id: WorkspaceId,
+) -> Result<Option<Workspace>> {
+    query_as!(
+        Workspace,
+        "SELECT id, name, retention_days, suspended, erase_at, created_at FROM accounts.workspaces WHERE id = $2 AND id = coalesce($1, id)",
+        scope.map(|scope| scope.0),
+        id.0
+    )
+    .fetch_optional(pool)
+    .await
+}
+
+pub async fn list(
+    pool: &PgPool,
+    scope: Option<WorkspaceId>,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<Workspace>> {
+    query_as!(
+        Workspace,
+        "SELECT id, name, retention_days, suspended, erase_at, created_at FROM accounts.workspaces
+         WHERE id = coalesce($1, id) AND id > $2 ORDER BY id LIMIT $3",
+        scope.map(|scope| scope.0),
+        after,
+        rows
+    )
+    .fetch_all(pool)
+    .await
+}
+
+/// Whoever changes who is in a workspace holds this lock.
+pub async fn lock(transaction: &mut PgConnection, id: WorkspaceId) -> Result<()> {
+    let lock = query!("SELECT FROM accounts.workspaces WHERE id = $1 FOR NO KEY UPDATE", id.0);
+    lock.execute(transaction).await.map(drop)
+}
+
+pub async fn holds_operators_token(database: impl PgExecutor<'_>, id: WorkspaceId) -> Result<bool> {
+    query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM accounts.tokens WHERE workspace_id = $1 AND instance_admin AND NOT revoked) AS "holds!""#,
+        id.0
+    )
+    .fetch_one(database)
+    .await
+}
+
+pub async fn set_suspended(pool: &PgPool, id: WorkspaceId, suspended: bool) -> Result<()> {
+    let update =
+        query!("UPDATE accounts.workspaces SET suspended = $2 WHERE id = $1", id.0, suspended);
+    update.execute(pool).await.map(drop)
+}
+
+pub async fn schedule_erasure(
+    database: impl PgExecutor<'_>,
+    id: WorkspaceId,
+    at: Timestamp,
+) -> Result<()> {
+    query!(
+        "UPDATE accounts.workspaces SET erase_at = coalesce(erase_at, $2) WHERE id = $1",
+        id.0,
+        at
+    )
+    .execute(database)
+    .await
+    .map(drop)
+}
+
+/// False if the erasure may have begun by `now`.
+pub async fn call_off_erasure(pool: &PgPool, id: WorkspaceId, now: Timestamp) -> Result<bool> {
+    let update = query!(
+        "UPDATE accounts.workspaces SET erase_at = NULL WHERE id = $1 AND (erase_at IS NULL OR erase_at > $2)",
+        id.0,
+        now
+    );
+    Ok(update.execute(pool).await?.rows_affected() == 1)
+}
+
+pub async fn closed(pool: &PgPool) -> Result<Vec<Uuid>> {
+    query_scalar!(
+        r#"SELECT id AS "id!" FROM accounts.workspaces WHERE suspended OR erase_at IS NOT NULL
+           UNION ALL SELECT id FROM accounts.erased_workspaces"#
+    )
+    .fetch_all(pool)
+    .await
+}
+
+/// Those past their grace that `earlier` have erased and `service` has not.
+pub async fn awaiting(
+    pool: &PgPool,
+    service: &str,
+    earlier: &[&str],
+    now: Timestamp,
+) -> Result<Vec<Uuid>> {
+    query_scalar!(
+        "SELECT id FROM accounts.workspaces WHERE erase_at <= $3 AND erased_by @> $2 AND $1 <> ALL(erased_by)",
+        service,
+        earlier as _,
+        now
+    )
+    .fetch_all(pool)
+    .await
+}
+
+/// Once `all` have erased their part, the workspace itself goes.
+pub async fn note_erased(
+    pool: &PgPool,
+    id: WorkspaceId,
+    service: &str,
+    all: &[&str],
+) -> Result<()> {
+    let mut transaction = pool.begin().await?;
+    let is_done = query_scalar!(
+        r#"UPDATE accounts.workspaces SET erased_by = erased_by || $2::text WHERE id = $1 RETURNING erased_by @> $3 AS "done!""#,
+        id.0,
+        service,
+        all as _
+    );
+    if is_done.fetch_optional(&mut *transaction).await? == Some(true) {
+        query!(
+            "WITH tokens AS (DELETE FROM accounts.tokens WHERE workspace_id = $1),
+                  workspace AS (DELETE FROM accounts.workspaces WHERE id = $1)
+             INSERT INTO accounts.erased_workspaces VALUES ($1)",
+            id.0
+        )
+        .execute(&mut *transaction)
+        .await?;
+    }
+    transaction.commit().await
+}
+
+pub async fn is_deleted(transaction: &mut PgConnection, id: WorkspaceId) -> Result<bool> {
+    query_scalar!(
+        r#"SELECT erase_at IS NOT NULL AS "deleted!" FROM accounts.workspaces WHERE id = $1"#,
+        id.0
+    )
+    .fetch_one(transaction)
+    .await
+}

@@ -1,0 +1,151 @@
+//! A figure of a run, named by its path in the run's JSON.
+
+use contracts::RunBody;
+use thermo::{Balance, Input, Item, Side, Status};
+
+use crate::wording;
+
+#[derive(Clone, Copy)]
+pub enum Metric {
+    Input(Input),
+    Item(Item),
+    Whole(&'static Whole),
+}
+
+/// A figure of the balance as a whole.
+pub struct Whole {
+    name: &'static str,
+    label: &'static str,
+    /// `None` for a fraction.
+    unit: Option<&'static str>,
+    of: fn(&Balance) -> Option<f64>,
+}
+
+const fn whole(
+    name: &'static str,
+    label: &'static str,
+    unit: Option<&'static str>,
+    of: fn(&Balance) -> Option<f64>,
+) -> Whole {
+    Whole { name, label, unit, of }
+}
+
+const WHOLES: &[Whole] = &[
+    whole("efficiency", "Efficiency", None, Balance::efficiency),
+    whole("efficiencyLhv", "Efficiency (LHV)", None, |balance| balance.efficiency_lhv),
+    whole("combustionEfficiency", "Combustion efficiency", None, |balance| {
+        balance.combustion_efficiency
+    }),
+    whole("unaccounted", "Unaccounted heat", Some("kW"), Balance::unaccounted),
+    whole("fuelFlow", "Fuel flow", Some("kg/h"), |balance| balance.fuel_flow),
+    whole("excessAir", "Excess air", Some("%"), |balance| balance.excess_air),
+    whole("evaporatedWater", "Evaporated water", Some("kg/h"), |balance| balance.evaporated_water),
+    whole("specificEnergy", "Specific energy", Some("kJ/kg"), Balance::specific_energy),
+];
+
+const SIDES: [(&str, Side); 3] =
+    [("input", Side::Input), ("useful", Side::Useful), ("losses", Side::Loss)];
+
+fn one_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    format!("give one of {}", names.collect::<Vec<_>>().join(", "))
+}
+
+impl Metric {
+    pub fn named(path: &str) -> Result<Self, String> {
+        let unknown = "give efficiency, inputs.NAME, result.NAME, or result.losses.NAME (also input and useful)";
+        match path.split('.').collect::<Vec<_>>()[..] {
+            ["efficiency"] => Ok(Self::Whole(&WHOLES[0])),
+            ["inputs", name] => match Input::named(name).map_err(|refusal| refusal.cause)? {
+                input if input.declaration().quantity.units().next().is_some() => {
+                    Ok(Self::Input(input))
+                }
+                _ => Err(format!("{name} is not a number")),
+            },
+            ["result", name] => {
+                let found = WHOLES.iter().find(|whole| whole.name == name);
+                found.map(Self::Whole).ok_or_else(|| one_of(WHOLES.iter().map(|whole| whole.name)))
+            }
+            ["result", side, name] => {
+                let (_, side) = SIDES.iter().find(|(known, _)| *known == side).ok_or(unknown)?;
+                let items = || Item::ALL.iter().copied().filter(|item| item.side() == *side);
+                let found = items().find(|item| item.name() == name);
+                found.map(Self::Item).ok_or_else(|| one_of(items().map(Item::name)))
+            }
+            _ => Err(unknown.to_owned()),
+        }
+    }
+
+    /// What an implausible run computed is not believed; what it measured is.
+    pub fn of(self, run: &RunBody, constants: &[(Input, f64)]) -> Option<f64> {
+        match self {
+            Self::Input(wanted) => {
+                let mut numbers = run.numbers().chain(constants.iter().copied());
+                numbers.find(|(input, _)| *input == wanted).map(|(_, value)| value)
+            }
+            _ if run.balance.status == Status::Implausible => None,
+            Self::Item(item) => run.balance.items.get(item),
+            Self::Whole(whole) => (whole.of)(&run.balance),
+        }
+    }
+
+    pub fn is_fraction(self) -> bool {
+        matches!(self, Self::Whole(Whole { unit: None, .. }))
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Input(input) => input.name(),
+            Self::Item(item) => item.label(),
+            Self::Whole(whole) => whole.label,
+        }
+    }
+
+    pub fn with_unit(self, value: f64) -> String {
+        match self {
+            Self::Input(input) => input.declaration().quantity.with_unit(wording::figure(value)),
+            Self::Item(_) => format!("{} kW", wording::figure(value)),
+            Self::Whole(Whole { unit: Some(unit), .. }) => {
+                format!("{} {unit}", wording::figure(value))
+            }
+            Self::Whole(_) => format!("{} %", wording::figure(100.0 * value)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+    use thermo::Parameters;
+
+    use super::*;
+
+    fn numbers(path: &str, value: &Value) -> Vec<(String, f64)> {
+        match value {
+            Value::Object(fields) => fields
+                .iter()
+                .flat_map(|(name, field)| numbers(&format!("{path}.{name}"), field))
+                .collect(),
+            value => value.as_f64().map(|number| (path.to_owned(), number)).into_iter().collect(),
+        }
+    }
+
+    #[test]
+    fn every_number_of_a_result_is_the_metric_of_its_path() {
+        let dataset: Value =
+            serde_json::from_str(include_str!("../../../examples/drum-dryer.json")).unwrap();
+        let parameters = serde_json::from_value(dataset["parameters"].clone()).unwrap();
+        let balance =
+            Parameters::parse(thermo::CalculationType::DrumDryer, &parameters).unwrap().balance();
+        let figures = numbers("result", &json!(balance.report()));
+        let run = RunBody {
+            physics_version: 1,
+            inputs: Vec::new(),
+            balance,
+            entries: Default::default(),
+        };
+        assert!(figures.len() > WHOLES.len());
+        for (path, figure) in figures {
+            assert_eq!(Metric::named(&path).unwrap().of(&run, &[]), Some(figure), "{path}");
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! Copies of what alerts name and comments are signed with: groups, devices and users.
+
+use std::sync::Arc;
+
+use anyhow::{Context, bail};
+use bus::Handler;
+use contracts::{Caller, Event, Fact, Roster};
+use sqlx::PgPool;
+
+use crate::lifecycle::Ending;
+use crate::{Alerts, store};
+
+/// Returns once all that ingest had committed before the call is copied.
+pub async fn copy_roster(alerts: Arc<Alerts>) -> anyhow::Result<()> {
+    let pool = &alerts.runtime.database;
+    loop {
+        let known = store::roster::change(pool).await?;
+        let roster = alerts.ingest.get(Caller::Service, &Roster::path(known)).await?;
+        let roster: Roster = roster.context("ingest has no roster")?;
+        if roster.change <= known {
+            return Ok(());
+        }
+        let mut transaction = pool.begin().await?;
+        if store::lock_progress(&mut transaction).await?.roster_change != known {
+            continue;
+        }
+        let groups: Vec<_> =
+            roster.groups.iter().filter(|group| group.deleted).map(|group| group.id).collect();
+        let rules = store::rules::lock_vigils_and_list(&mut transaction, &groups).await?;
+        alerts.resolve(&mut transaction, Ending::of_rules(rules, "The group was deleted")).await?;
+        let devices = roster.devices.iter().filter(|device| device.deleted).map(|device| device.id);
+        let summary = "The device was deleted".to_owned();
+        alerts
+            .resolve(
+                &mut transaction,
+                Ending { devices: Some(devices.collect()), summary, ..Ending::default() },
+            )
+            .await?;
+        store::roster::apply(&mut transaction, &roster).await?;
+        let joined: Vec<_> = roster.devices.iter().map(|device| device.group).collect();
+        store::watches::begin(&mut transaction, &joined, alerts.runtime.clock.now()).await?;
+        alerts.outbox.commit(transaction).await?;
+    }
+}
+
+pub struct Names(pub PgPool);
+
+impl Handler for Names {
+    type Item = Event;
+
+    async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
+        for event in events {
+            let Fact::UserChanged(profile) = &event.fact else {
+                bail!("alerts has no use for {}", event.name())
+            };
+            store::comments::follow_user(&self.0, profile).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,82 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use contracts::{AlertId, Caller, Fact, GroupId, GroupRecord, Member, WorkspaceId};
+use platform::http::{
+    Acting, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer, check_range,
+};
+use sqlx::PgExecutor;
+
+use crate::Alerts;
+use crate::lifecycle::Alert;
+use crate::store::alerts::{self as store, AlertFilter};
+
+pub async fn find(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    id: AlertId,
+) -> Reply<Alert> {
+    store::find(database, workspace, id).await?.ok_or_else(|| Problem::not_found("alert"))
+}
+
+/// Tells a group that has nothing to list from one that is not the caller's.
+pub async fn check_group(alerts: &Alerts, member: Member, group: Option<GroupId>) -> Reply<()> {
+    let Some(id) = group else { return Ok(()) };
+    let record: Option<GroupRecord> =
+        alerts.ingest.get(Caller::Member(member), &GroupRecord::path(id)).await?;
+    record.map(drop).ok_or_else(|| Problem::not_found("group").at("groupId"))
+}
+
+/// Search the history of alerts
+#[utoipa::path(get, path = "/api/v1/alerts", tag = "Alerts", params(AlertFilter),
+    responses((status = 200, description = "Newest first", body = Page<Alert>)))]
+pub async fn list_alerts(
+    Viewer(member): Viewer,
+    State(alerts): State<Arc<Alerts>>,
+    Query(filter): Query<AlertFilter>,
+) -> Reply<Json<Page<Alert>>> {
+    check_range(filter.from, filter.to)?;
+    let paging = Paging { limit: filter.limit, cursor: filter.cursor.clone() };
+    let pool = &alerts.runtime.database;
+    let found =
+        store::list(pool, member.workspace, &filter, paging.before_id()?, paging.rows()?).await?;
+    if found.is_empty() {
+        check_group(&alerts, member, filter.group_id).await?;
+    }
+    paging.page(found, |alert| alert.id)
+}
+
+/// Read an alert
+#[utoipa::path(get, path = "/api/v1/alerts/{id}", tag = "Alerts", responses((status = 200, description = "The alert", body = Alert)))]
+pub async fn get_alert(
+    Viewer(member): Viewer,
+    State(alerts): State<Arc<Alerts>>,
+    Path(id): Path<AlertId>,
+) -> Reply<Json<Alert>> {
+    find(&alerts.runtime.database, member.workspace, id).await.map(Json)
+}
+
+/// Acknowledge an alert
+///
+/// Reminders and escalation stop. It fires on until its condition clears. A repeat changes nothing.
+#[utoipa::path(post, path = "/api/v1/alerts/{id}/acknowledgement", tag = "Alerts",
+    responses((status = 200, description = "The alert", body = Alert)))]
+pub async fn acknowledge_alert(
+    Engineer(member): Engineer,
+    State(alerts): State<Arc<Alerts>>,
+    Acting(actor): Acting,
+    Path(id): Path<AlertId>,
+) -> Reply<Json<Alert>> {
+    let mut transaction = alerts.runtime.database.begin().await?;
+    let is_new =
+        store::acknowledge(&mut transaction, id, member.user, alerts.runtime.clock.now()).await?;
+    // For another workspace's alert this fails, which rolls the change back.
+    let alert = find(&mut *transaction, member.workspace, id).await?;
+    if is_new && alert.announced_at.is_some() {
+        let fact = Fact::AlertAcknowledged(alert.facts.clone());
+        alerts.outbox.announce(&mut transaction, Some(member.workspace), &actor, fact).await?;
+    }
+    alerts.outbox.commit(transaction).await?;
+    Ok(Json(alert))
+}

@@ -1,0 +1,239 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{GroupId, RuleId, WorkspaceId};
+use platform::http::{
+    Body, Engineer, Internal, Page, Paging, Path, Problem, Query, Reply, Viewer, check_seconds,
+    created,
+};
+use serde::Deserialize;
+use sqlx::{PgConnection, PgExecutor, PgTransaction};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use crate::lifecycle::Ending;
+use crate::rule::{Rule, RuleTerms};
+use crate::store::{self, roster, rules, watches};
+use crate::{Alerts, replicas};
+
+const MOST_RULES_OF_GROUP: i64 = 100;
+
+async fn find(database: impl PgExecutor<'_>, workspace: WorkspaceId, id: RuleId) -> Reply<Rule> {
+    rules::find(database, Some(workspace), id)
+        .await?
+        .ok_or_else(|| Problem::not_found("alert rule"))
+}
+
+/// Checks the terms, also against a group that was made just now, and takes the lock.
+async fn begin(
+    alerts: &Arc<Alerts>,
+    workspace: WorkspaceId,
+    terms: &RuleTerms,
+) -> Reply<PgTransaction<'static>> {
+    terms.check()?;
+    replicas::copy_roster(alerts.clone()).await?;
+    let mut transaction = alerts.runtime.database.begin().await?;
+    store::lock_progress(&mut transaction).await?;
+    if roster::group(&mut *transaction, workspace, terms.group_id).await?.is_none() {
+        return Err(Problem::not_found("group").at("groupId"));
+    }
+    let devices = roster::devices(&mut transaction, terms.group_id).await?;
+    if terms
+        .device_ids
+        .as_ref()
+        .is_some_and(|named| named.is_empty() || named.iter().any(|id| !devices.contains(id)))
+    {
+        return Err(Problem::invalid(
+            "deviceIds",
+            "give some devices of the group, or leave it out for all",
+        ));
+    }
+    Ok(transaction)
+}
+
+async fn save(
+    alerts: &Alerts,
+    mut transaction: PgTransaction<'_>,
+    rule: &Rule,
+) -> anyhow::Result<()> {
+    rules::save(&mut transaction, rule).await?;
+    watches::begin(&mut transaction, &[rule.terms.group_id], alerts.runtime.clock.now()).await?;
+    Ok(alerts.outbox.commit(transaction).await?)
+}
+
+async fn start_over(
+    alerts: &Alerts,
+    transaction: &mut PgConnection,
+    id: RuleId,
+    cause: &str,
+) -> anyhow::Result<()> {
+    rules::forget_state(transaction, id).await?;
+    alerts.resolve(transaction, Ending::of_rules(vec![id], cause)).await
+}
+
+/// Create an alert rule
+///
+/// It judges the readings that come from now on.
+#[utoipa::path(post, path = "/api/v1/alert-rules", tag = "Alerts", request_body = RuleTerms,
+    responses((status = 201, description = "The rule", body = Rule)))]
+pub async fn create_rule(
+    Engineer(member): Engineer,
+    State(alerts): State<Arc<Alerts>>,
+    Body(terms): Body<RuleTerms>,
+) -> Reply<Response> {
+    let (workspace, clock) = (member.workspace, &alerts.runtime.clock);
+    let mut transaction = begin(&alerts, workspace, &terms).await?;
+    let others = rules::list(
+        &mut *transaction,
+        workspace,
+        Some(terms.group_id),
+        Uuid::nil(),
+        MOST_RULES_OF_GROUP,
+    );
+    if others.await?.len() as i64 == MOST_RULES_OF_GROUP {
+        return Err(Problem::invalid(
+            "groupId",
+            format!("a group has at most {MOST_RULES_OF_GROUP} rules"),
+        ));
+    }
+    let rule = Rule {
+        id: clock.new_id(),
+        workspace,
+        terms,
+        muted_until: None,
+        created_by: member.user,
+        created_at: clock.now(),
+    };
+    save(&alerts, transaction, &rule).await?;
+    Ok(created(rule))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RuleFilter {
+    group_id: Option<GroupId>,
+    /// 1 to 1,000; by default 100.
+    limit: Option<i64>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+/// List alert rules
+#[utoipa::path(get, path = "/api/v1/alert-rules", tag = "Alerts", params(RuleFilter),
+    responses((status = 200, description = "Oldest first", body = Page<Rule>)))]
+pub async fn list_rules(
+    Viewer(member): Viewer,
+    State(alerts): State<Arc<Alerts>>,
+    Query(RuleFilter { group_id, limit, cursor }): Query<RuleFilter>,
+) -> Reply<Json<Page<Rule>>> {
+    let (pool, paging) = (&alerts.runtime.database, Paging { limit, cursor });
+    let rules =
+        rules::list(pool, member.workspace, group_id, paging.after_id()?, paging.rows()?).await?;
+    if rules.is_empty() {
+        super::alerts::check_group(&alerts, member, group_id).await?;
+    }
+    paging.page(rules, |rule| rule.id)
+}
+
+/// Read an alert rule
+#[utoipa::path(get, path = "/api/v1/alert-rules/{id}", tag = "Alerts",
+    responses((status = 200, description = "The rule", body = Rule)))]
+pub async fn get_rule(
+    Viewer(member): Viewer,
+    State(alerts): State<Arc<Alerts>>,
+    Path(id): Path<RuleId>,
+) -> Reply<Json<Rule>> {
+    find(&alerts.runtime.database, member.workspace, id).await.map(Json)
+}
+
+/// Replace an alert rule
+///
+/// A new metric, limit, status or device resolves its firing alerts, and it starts over.
+#[utoipa::path(put, path = "/api/v1/alert-rules/{id}", tag = "Alerts", request_body = RuleTerms,
+    responses((status = 200, description = "The rule", body = Rule)))]
+pub async fn replace_rule(
+    Engineer(member): Engineer,
+    State(alerts): State<Arc<Alerts>>,
+    Path(id): Path<RuleId>,
+    Body(terms): Body<RuleTerms>,
+) -> Reply<Json<Rule>> {
+    let mut transaction = begin(&alerts, member.workspace, &terms).await?;
+    let current = find(&mut *transaction, member.workspace, id).await?;
+    if terms.group_id != current.terms.group_id {
+        return Err(Problem::invalid("groupId", "a rule cannot move to another group"));
+    }
+    if !terms.watch_the_same(&current.terms) {
+        start_over(&alerts, &mut transaction, id, "The rule was changed").await?;
+    }
+    let rule = Rule { terms, ..current };
+    save(&alerts, transaction, &rule).await?;
+    Ok(Json(rule))
+}
+
+/// Delete an alert rule
+///
+/// Its firing alerts are resolved. All of them stay in the history.
+#[utoipa::path(delete, path = "/api/v1/alert-rules/{id}", tag = "Alerts", responses((status = 204, description = "Deleted")))]
+pub async fn delete_rule(
+    Engineer(member): Engineer,
+    State(alerts): State<Arc<Alerts>>,
+    Path(id): Path<RuleId>,
+) -> Reply<StatusCode> {
+    let mut transaction = alerts.runtime.database.begin().await?;
+    store::lock_progress(&mut transaction).await?;
+    find(&mut *transaction, member.workspace, id).await?;
+    start_over(&alerts, &mut transaction, id, "The rule was deleted").await?;
+    rules::delete(&mut transaction, id).await?;
+    alerts.outbox.commit(transaction).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Mute {
+    for_seconds: i32,
+}
+
+/// Mute an alert rule for a time
+///
+/// Its alerts are recorded, and nobody is told or reminded. One that is still firing at the end is
+/// announced then.
+#[utoipa::path(post, path = "/api/v1/alert-rules/{id}/mute", tag = "Alerts", request_body = Mute,
+    responses((status = 200, description = "The rule", body = Rule)))]
+pub async fn mute_rule(
+    Engineer(member): Engineer,
+    State(alerts): State<Arc<Alerts>>,
+    Path(id): Path<RuleId>,
+    Body(Mute { for_seconds }): Body<Mute>,
+) -> Reply<Json<Rule>> {
+    check_seconds("forSeconds", Some(for_seconds), 1)?;
+    let (pool, muted_until) =
+        (&alerts.runtime.database, Some(alerts.runtime.clock.now().plus_seconds(for_seconds)));
+    let rule = Rule { muted_until, ..find(pool, member.workspace, id).await? };
+    rules::mute(pool, id, muted_until).await?;
+    Ok(Json(rule))
+}
+
+/// End an alert rule's mute
+#[utoipa::path(delete, path = "/api/v1/alert-rules/{id}/mute", tag = "Alerts", responses((status = 204, description = "Not muted")))]
+pub async fn unmute_rule(
+    Engineer(member): Engineer,
+    State(alerts): State<Arc<Alerts>>,
+    Path(id): Path<RuleId>,
+) -> Reply<StatusCode> {
+    find(&alerts.runtime.database, member.workspace, id).await?;
+    rules::mute(&alerts.runtime.database, id, None).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+pub async fn filter_watched(
+    _: Internal,
+    State(alerts): State<Arc<Alerts>>,
+    Body(groups): Body<Vec<GroupId>>,
+) -> Reply<Json<Vec<Uuid>>> {
+    Ok(Json(rules::watched(&alerts.runtime.database, &groups).await?))
+}

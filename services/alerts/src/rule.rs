@@ -1,0 +1,216 @@
+//! What a rule is, and what it says of one run.
+
+use contracts::{DeviceId, GroupId, RuleId, RunBody, Severity, Timestamp, UserId, WorkspaceId};
+use platform::http::{Name, OtherFields, Problem, Reply, check_seconds};
+use serde::{Deserialize, Serialize};
+use thermo::{Input, Status};
+use utoipa::ToSchema;
+
+use crate::metric::Metric;
+
+/// Sensors that report apart make a run or two incomplete, which is no fault.
+const DEFAULT_STATUS_SECONDS: i32 = 300;
+/// No fraction comes near this, so it was meant as a percentage.
+const SURELY_PERCENT: f64 = 5.0;
+
+/// Give `metric`, `statuses` or `silentForSeconds`.
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RuleTerms {
+    pub name: Name,
+    pub group_id: GroupId,
+    /// A path into the run, such as `efficiency`, `inputs.exhaustTemp` or `result.losses.dryGas`.
+    pub metric: Option<String>,
+    /// In the metric's canonical unit. Efficiencies are fractions.
+    pub above: Option<f64>,
+    pub below: Option<f64>,
+    /// The alert ends when the metric is back at this level; by default the limit.
+    pub clear_at: Option<f64>,
+    /// For runs that stay `incomplete` or `implausible`.
+    pub statuses: Option<Vec<Status>>,
+    /// How long the condition must hold, by the readings' times: by default 0, and 300 for `statuses`.
+    pub for_seconds: Option<i32>,
+    /// An alert for each device that sends nothing for so long.
+    pub silent_for_seconds: Option<i32>,
+    /// For a silence; by default every device of the group.
+    pub device_ids: Option<Vec<DeviceId>>,
+    #[serde(default)]
+    pub severity: Severity,
+    /// `AlertReminded` is announced this often until the alert is acknowledged.
+    pub remind_every_seconds: Option<i32>,
+    /// `AlertEscalated` is announced once, unless the alert is acknowledged by then.
+    pub escalate_after_seconds: Option<i32>,
+    #[serde(flatten, skip_serializing)]
+    #[schema(ignore)]
+    other: OtherFields,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Rule {
+    pub id: RuleId,
+    #[serde(skip)]
+    pub workspace: WorkspaceId,
+    #[serde(flatten)]
+    pub terms: RuleTerms,
+    /// Until then its alerts are recorded and not announced.
+    pub muted_until: Option<Timestamp>,
+    /// They hear of comments on its alerts.
+    pub created_by: Option<UserId>,
+    pub created_at: Timestamp,
+}
+
+pub enum Condition {
+    /// `sign` is 1 for above and -1 for below.
+    Threshold {
+        metric: Metric,
+        sign: f64,
+        limit: f64,
+        clear_at: f64,
+    },
+    Statuses(Vec<Status>),
+    Silence,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Verdict {
+    Breach,
+    /// Neither past the limit nor back at the clear level.
+    Between,
+    Clear,
+    /// The run does not have the figure.
+    Unknown,
+}
+
+impl RuleTerms {
+    pub fn check(&self) -> Reply<()> {
+        self.other.allow_only(&["id", "mutedUntil", "createdBy", "createdAt"])?;
+        check_seconds("forSeconds", self.for_seconds, 0)?;
+        check_seconds("silentForSeconds", self.silent_for_seconds, 1)?;
+        check_seconds("remindEverySeconds", self.remind_every_seconds, 1)?;
+        check_seconds("escalateAfterSeconds", self.escalate_after_seconds, 1)?;
+        let (is_threshold, is_silence) = (self.metric.is_some(), self.silent_for_seconds.is_some());
+        let misplaced = [
+            ("statuses", self.statuses.is_some() && (is_threshold || is_silence)),
+            ("silentForSeconds", is_silence && is_threshold),
+            ("above", self.above.is_some() && !is_threshold),
+            ("below", self.below.is_some() && !is_threshold),
+            ("clearAt", self.clear_at.is_some() && !is_threshold),
+            ("forSeconds", self.for_seconds.is_some() && is_silence),
+            ("deviceIds", self.device_ids.is_some() && !is_silence),
+        ];
+        self.condition()?;
+        match misplaced.into_iter().find(|(_, is_misplaced)| *is_misplaced) {
+            Some((field, _)) => {
+                Err(Problem::invalid(field, "does not belong in this kind of rule"))
+            }
+            None => Ok(()),
+        }
+    }
+
+    pub fn condition(&self) -> Reply<Condition> {
+        match (&self.metric, &self.statuses, self.silent_for_seconds) {
+            (Some(path), ..) => self.threshold(path),
+            (_, Some(statuses), _) => {
+                let is_fault =
+                    |status: &Status| matches!(status, Status::Incomplete | Status::Implausible);
+                if statuses.is_empty() || !statuses.iter().all(is_fault) {
+                    return Err(Problem::invalid(
+                        "statuses",
+                        "give incomplete, implausible or both",
+                    ));
+                }
+                Ok(Condition::Statuses(statuses.clone()))
+            }
+            (.., Some(_)) => Ok(Condition::Silence),
+            _ => Err(Problem::invalid("metric", "give `metric`, `statuses` or `silentForSeconds`")),
+        }
+    }
+
+    fn threshold(&self, path: &str) -> Reply<Condition> {
+        let metric = Metric::named(path).map_err(|cause| Problem::invalid("metric", cause))?;
+        let (field, sign, limit) = match (self.above, self.below) {
+            (Some(limit), None) => ("above", 1.0, limit),
+            (None, Some(limit)) => ("below", -1.0, limit),
+            _ => return Err(Problem::invalid("above", "give either `above` or `below`")),
+        };
+        let clear_at = self.clear_at.unwrap_or(limit);
+        for (field, level) in [(field, limit), ("clearAt", clear_at)] {
+            if metric.is_fraction() && level >= SURELY_PERCENT {
+                let cause =
+                    format!("this figure is a fraction; for {level} % give {}", level / 100.0);
+                return Err(Problem::invalid(field, cause));
+            }
+        }
+        if sign * clear_at > sign * limit {
+            return Err(Problem::invalid("clearAt", format!("must not be {field} the limit")));
+        }
+        Ok(Condition::Threshold { metric, sign, limit, clear_at })
+    }
+
+    pub fn hold_seconds(&self) -> i32 {
+        self.for_seconds.unwrap_or(if self.statuses.is_some() { DEFAULT_STATUS_SECONDS } else { 0 })
+    }
+
+    /// Whether an alert that is firing under one of them means the same under the other.
+    pub fn watch_the_same(&self, other: &Self) -> bool {
+        let levels = |terms: &Self| (terms.above, terms.below, terms.silent_for_seconds);
+        (&self.metric, &self.statuses, &self.device_ids, levels(self))
+            == (&other.metric, &other.statuses, &other.device_ids, levels(other))
+    }
+}
+
+impl Condition {
+    /// An idle unit can end an alert, and never starts one.
+    pub fn judge(&self, run: &RunBody, constants: &[(Input, f64)]) -> Verdict {
+        let status = run.balance.status;
+        match self {
+            Self::Threshold { metric, sign, limit, clear_at } => match metric.of(run, constants) {
+                Some(value) if sign * value <= sign * clear_at => Verdict::Clear,
+                _ if status == Status::Idle => Verdict::Between,
+                Some(value) if sign * value > sign * limit => Verdict::Breach,
+                Some(_) => Verdict::Between,
+                None => Verdict::Unknown,
+            },
+            Self::Statuses(statuses) if statuses.contains(&status) => Verdict::Breach,
+            Self::Statuses(_) => match status {
+                Status::Ok | Status::Idle => Verdict::Clear,
+                _ => Verdict::Between,
+            },
+            Self::Silence => Verdict::Unknown,
+        }
+    }
+
+    /// The value, and the same in words, for the run that raised an alert or cleared it.
+    pub fn describe(
+        &self,
+        run: &RunBody,
+        constants: &[(Input, f64)],
+        is_raised: bool,
+    ) -> (Option<f64>, String) {
+        if let Self::Threshold { metric, sign, limit, .. } = self
+            && let Some(value) = metric.of(run, constants)
+        {
+            let (label, now) = (metric.label(), metric.with_unit(value));
+            let side = if *sign > 0.0 { "above" } else { "below" };
+            let words = match is_raised {
+                true => format!("{label} is {now}, {side} {}", metric.with_unit(*limit)),
+                false => format!("{label} is back at {now}"),
+            };
+            return (Some(value), words);
+        }
+        let report = run.balance.report();
+        let words = match report.status {
+            Status::Incomplete if report.missing.is_empty() => {
+                format!("Runs are incomplete: {}", report.warnings.join("; "))
+            }
+            Status::Incomplete => {
+                format!("Runs are incomplete: they lack {}", report.missing.join(", "))
+            }
+            Status::Implausible => format!("Runs are implausible: {}", report.warnings.join("; ")),
+            Status::Idle => "The unit is idle".to_owned(),
+            Status::Ok => "Runs are ok again".to_owned(),
+        };
+        (None, words)
+    }
+}

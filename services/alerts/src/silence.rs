@@ -1,0 +1,45 @@
+//! Silence rules. Their clock is ingest's hearings, so it stands still while nobody is listening
+//! or the hearings wait in their queue.
+
+use anyhow::Context;
+use contracts::Hearing;
+
+use crate::lifecycle::{Ending, Finding};
+use crate::store::{self, watches};
+use crate::{Alerts, wording};
+
+/// Hearings that are further apart have an outage between them.
+const LONGEST_PAUSE_SECONDS: i32 = 3;
+/// Another ingest process may have heard the device, and be about to say so.
+const MARGIN_SECONDS: i32 = 1;
+
+pub async fn judge(alerts: &Alerts, hearing: &Hearing) -> anyhow::Result<()> {
+    let mut transaction = alerts.runtime.database.begin().await?;
+    let before = store::lock_progress(&mut transaction).await?.listened_until;
+    if hearing.until > before.plus_seconds(LONGEST_PAUSE_SECONDS) {
+        watches::excuse(&mut transaction, before..hearing.until).await?;
+    }
+    let until = before.max(hearing.until);
+    watches::note_hearing(&mut transaction, until, &hearing.heard).await?;
+
+    for turned in watches::turn(&mut transaction, until.minus_seconds(MARGIN_SECONDS)).await? {
+        let finding = |summary| Finding { device: Some(turned.device_id), value: None, summary };
+        if turned.firing {
+            let rule = store::rules::find(&mut *transaction, None, turned.rule_id).await?;
+            let silence = wording::duration(until.seconds_since(turned.heard_at));
+            let finding = finding(format!("Nothing has come from {} for {silence}", turned.name));
+            alerts
+                .raise(
+                    &mut transaction,
+                    &rule.context("a watch without its rule")?,
+                    finding,
+                    turned.heard_at,
+                )
+                .await?;
+        } else {
+            let finding = finding(format!("{} is sending again", turned.name));
+            alerts.resolve(&mut transaction, Ending::of(turned.rule_id, finding)).await?;
+        }
+    }
+    Ok(alerts.outbox.commit(transaction).await?)
+}

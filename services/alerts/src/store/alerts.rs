@@ -1,0 +1,189 @@
+use contracts::{AlertFacts, AlertId, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId};
+use platform::http::Search;
+use serde::Deserialize;
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgExecutor, Result, query, query_as};
+use utoipa::IntoParams;
+use uuid::Uuid;
+
+use crate::lifecycle::{Alert, AlertState, Ending};
+use crate::rule::Rule;
+
+pub async fn insert(
+    transaction: &mut PgConnection,
+    rule: &Rule,
+    facts: &AlertFacts,
+    now: Timestamp,
+    announced_at: Option<Timestamp>,
+) -> Result<()> {
+    query!(
+        "INSERT INTO alerts.alerts (id, workspace_id, rule_id, group_id, device_id, owner_id, facts, words, raised_at, announced_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+        facts.alert_id.0,
+        rule.workspace.0,
+        rule.id.0,
+        facts.group_id.0,
+        facts.device_id as _,
+        rule.created_by as _,
+        Json(facts) as _,
+        format!("{}\n{}\n{}", facts.group_name, facts.rule_name, facts.summary).to_lowercase(),
+        now,
+        announced_at
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// Returns those that had been announced.
+pub async fn resolve(
+    transaction: &mut PgConnection,
+    ending: &Ending,
+    now: Timestamp,
+) -> Result<Vec<(WorkspaceId, AlertFacts)>> {
+    query!(
+        r#"WITH ended AS (
+               UPDATE alerts.alerts SET resolved_at = $3, resolution = $4
+               WHERE resolved_at IS NULL AND ($1::uuid[] IS NULL OR rule_id = ANY($1)) AND ($2::uuid[] IS NULL OR device_id = ANY($2))
+               RETURNING workspace_id, facts, announced_at)
+           SELECT workspace_id, facts AS "facts: Json<AlertFacts>" FROM ended WHERE announced_at IS NOT NULL"#,
+        ending.rules.as_deref() as _,
+        ending.devices.as_deref() as _,
+        now,
+        ending.summary
+    )
+    .map(|row| (row.workspace_id.into(), row.facts.0))
+    .fetch_all(transaction)
+    .await
+}
+
+/// False if it was acknowledged before.
+pub async fn acknowledge(
+    transaction: &mut PgConnection,
+    id: AlertId,
+    by: Option<UserId>,
+    now: Timestamp,
+) -> Result<bool> {
+    let update = query!(
+        "UPDATE alerts.alerts SET acknowledged_at = $3, acknowledged_by = $2 WHERE id = $1 AND acknowledged_at IS NULL",
+        id.0,
+        by as _,
+        now
+    );
+    Ok(update.execute(transaction).await?.rows_affected() == 1)
+}
+
+/// Neither of the two is a reminder.
+pub struct Due {
+    pub workspace_id: WorkspaceId,
+    pub facts: Json<AlertFacts>,
+    pub is_unmuted: bool,
+    pub is_escalated: bool,
+}
+
+/// Marks one step of each alert as done, and returns what to announce.
+pub async fn follow_up(transaction: &mut PgConnection, now: Timestamp) -> Result<Vec<Due>> {
+    query_as!(
+        Due,
+        r#"WITH due AS (
+               SELECT a.id, step.* FROM alerts.alerts a JOIN alerts.rules r ON r.id = a.rule_id
+               LEFT JOIN alerts.vigils v ON v.rule_id = r.id, LATERAL (SELECT
+                   announced_at IS NULL AS unmuted,
+                   escalated_at IS NULL AND announced_at + make_interval(secs => (terms->>'escalateAfterSeconds')::int) <= $1 AS escalated,
+                   coalesce(reminded_at, announced_at) + make_interval(secs => (terms->>'remindEverySeconds')::int) <= $1 AS reminded) step
+               WHERE resolved_at IS NULL AND acknowledged_at IS NULL AND (muted_until IS NULL OR muted_until <= $1)
+                 AND (state->>'idle')::bool IS NOT TRUE AND (unmuted OR escalated OR reminded)
+               LIMIT 1000 FOR UPDATE OF a SKIP LOCKED)
+           UPDATE alerts.alerts a SET announced_at = coalesce(announced_at, $1),
+               escalated_at = CASE WHEN escalated THEN $1 ELSE escalated_at END,
+               reminded_at = CASE WHEN reminded AND escalated IS NOT TRUE THEN $1 ELSE reminded_at END
+           FROM due WHERE a.id = due.id
+           RETURNING workspace_id, facts AS "facts: _", unmuted AS "is_unmuted!", escalated IS TRUE AS "is_escalated!""#,
+        now
+    )
+    .fetch_all(transaction)
+    .await
+}
+
+#[derive(Default, Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct AlertFilter {
+    pub group_id: Option<GroupId>,
+    pub rule_id: Option<RuleId>,
+    #[param(inline)]
+    pub state: Option<AlertState>,
+    pub severity: Option<Severity>,
+    pub acknowledged: Option<bool>,
+    /// Raised at or after.
+    pub from: Option<Timestamp>,
+    /// Raised before.
+    pub to: Option<Timestamp>,
+    /// In the names of its group and rule, or its summary.
+    #[param(value_type = Option<String>)]
+    pub text: Option<Search>,
+    /// 1 to 1,000; by default 100.
+    pub limit: Option<i64>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
+}
+
+pub async fn find(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    id: AlertId,
+) -> Result<Option<Alert>> {
+    let next = Uuid::from_u128(id.0.as_u128().saturating_add(1));
+    Ok(list(database, workspace, &AlertFilter::default(), next, 1)
+        .await?
+        .pop()
+        .filter(|alert| alert.id == id))
+}
+
+/// Newest first.
+pub async fn list(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    filter: &AlertFilter,
+    before: Uuid,
+    rows: i64,
+) -> Result<Vec<Alert>> {
+    let raised = Timestamp::range(filter.from, filter.to);
+    query!(
+        r#"SELECT a.id, facts AS "facts: Json<AlertFacts>", owner_id, raised_at, announced_at, escalated_at, acknowledged_at,
+                  acknowledged_by, resolved_at, resolution, CASE WHEN resolved_at IS NULL THEN muted_until END AS muted_until
+           FROM alerts.alerts a LEFT JOIN alerts.rules r ON r.id = a.rule_id
+           WHERE a.workspace_id = $1 AND a.id < $2 AND raised_at >= $4 AND raised_at < $5
+             AND ($6::uuid IS NULL OR a.group_id = $6) AND ($7::uuid IS NULL OR rule_id = $7)
+             AND ($8::bool IS NULL OR (resolved_at IS NULL) = $8) AND ($9::bool IS NULL OR (acknowledged_at IS NOT NULL) = $9)
+             AND ($10::text IS NULL OR facts->>'severity' = $10) AND ($11::text IS NULL OR strpos(words, $11) > 0)
+           ORDER BY a.id DESC LIMIT $3"#,
+        workspace.0,
+        before,
+        rows,
+        raised.start,
+        raised.end,
+        filter.group_id as _,
+        filter.rule_id as _,
+        filter.state.map(|state| state == AlertState::Firing),
+        filter.acknowledged,
+        filter.severity as _,
+        filter.text.as_ref().map(|words| &words.0)
+    )
+    .map(|row| Alert {
+        id: row.id.into(),
+        state: if row.resolved_at.is_some() { AlertState::Resolved } else { AlertState::Firing },
+        facts: row.facts.0,
+        raised_at: row.raised_at,
+        announced_at: row.announced_at,
+        muted_until: row.muted_until,
+        escalated_at: row.escalated_at,
+        acknowledged_at: row.acknowledged_at,
+        acknowledged_by: row.acknowledged_by.map(UserId),
+        resolved_at: row.resolved_at,
+        resolution: row.resolution,
+        owner: row.owner_id.map(UserId),
+    })
+    .fetch_all(database)
+    .await
+}

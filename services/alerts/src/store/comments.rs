@@ -1,0 +1,110 @@
+use contracts::{CommentId, ProfileFacts, Timestamp, UserId, WorkspaceId};
+use sqlx::{PgConnection, PgPool, Result, query, query_as};
+use uuid::Uuid;
+
+use crate::comment::Comment;
+
+pub struct NewComment<'a> {
+    pub workspace: WorkspaceId,
+    pub subject: Uuid,
+    /// It ends with the comment's own id.
+    pub path: &'a [Uuid],
+    pub author: Option<UserId>,
+    pub text: &'a str,
+}
+
+pub async fn insert(
+    transaction: &mut PgConnection,
+    comment: NewComment<'_>,
+    now: Timestamp,
+) -> Result<()> {
+    query!(
+        "INSERT INTO alerts.comments VALUES (($1::uuid[])[cardinality($1)], $2, $3, $1, $4, $5, $6)",
+        comment.path,
+        comment.workspace.0,
+        comment.subject,
+        comment.author as _,
+        comment.text,
+        now
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// `None` deletes it.
+pub async fn rewrite(
+    pool: &PgPool,
+    id: CommentId,
+    text: Option<&str>,
+    now: Timestamp,
+) -> Result<()> {
+    query!(
+        "UPDATE alerts.comments SET text = $2, edited_at = $3 WHERE id = $1 AND text IS NOT NULL",
+        id.0,
+        text,
+        now
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
+
+pub async fn find(pool: &PgPool, workspace: WorkspaceId, id: CommentId) -> Result<Option<Comment>> {
+    Ok(signed(pool, workspace, Some(id), None, None, 1).await?.pop())
+}
+
+/// In the order of reading: each reply follows its parent.
+pub async fn list(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    subject: Uuid,
+    after: Option<Uuid>,
+    rows: i64,
+) -> Result<Vec<Comment>> {
+    signed(pool, workspace, None, Some(subject), after, rows).await
+}
+
+async fn signed(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    id: Option<CommentId>,
+    subject: Option<Uuid>,
+    after: Option<Uuid>,
+    rows: i64,
+) -> Result<Vec<Comment>> {
+    query_as!(
+        Comment,
+        r#"SELECT c.id, subject_id, path, path[cardinality(path) - 1] AS "parent_id: _", cardinality(path) AS "depth!",
+                  CASE WHEN NOT hidden AND (u.id IS NULL OR name IS NOT NULL) THEN author_id END AS "author_id: _",
+                  CASE WHEN NOT hidden THEN name END AS author_name, CASE WHEN NOT hidden THEN text END AS text,
+                  hidden AS "hidden!", created_at, edited_at
+           FROM alerts.comments c LEFT JOIN alerts.users u ON u.id = author_id,
+                LATERAL (SELECT text IS NULL OR blocked IS TRUE AS hidden) h
+           WHERE workspace_id = $1 AND (c.id = $2 OR subject_id = $3)
+             AND ($4::uuid IS NULL OR path > (SELECT path FROM alerts.comments WHERE id = $4))
+           ORDER BY path LIMIT $5"#,
+        workspace.0,
+        id as _,
+        subject,
+        after,
+        rows
+    )
+    .fetch_all(pool)
+    .await
+}
+
+/// A version at or below the replica's changes nothing.
+pub async fn follow_user(pool: &PgPool, profile: &ProfileFacts) -> Result<()> {
+    query!(
+        "INSERT INTO alerts.users AS old VALUES ($1, $2, $3, $4)
+         ON CONFLICT (id) DO UPDATE SET source_version = $2, name = $3, blocked = $4 WHERE old.source_version < $2",
+        profile.user_id.0,
+        profile.source_version,
+        profile.name,
+        profile.blocked
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}

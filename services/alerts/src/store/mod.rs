@@ -1,0 +1,35 @@
+pub mod alerts;
+pub mod comments;
+pub mod roster;
+pub mod rules;
+pub mod watches;
+
+use contracts::{Timestamp, WorkspaceId};
+use sqlx::{PgConnection, PgPool, Result, query, query_as};
+
+pub struct Progress {
+    pub roster_change: i64,
+    pub listened_until: Timestamp,
+}
+
+/// Take it before any other lock.
+pub async fn lock_progress(transaction: &mut PgConnection) -> Result<Progress> {
+    let lock =
+        query_as!(Progress, "SELECT roster_change, listened_until FROM alerts.progress FOR UPDATE");
+    lock.fetch_one(transaction).await
+}
+
+pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
+    let mut transaction = pool.begin().await?;
+    lock_progress(&mut transaction).await?;
+    query!(
+        "WITH gone AS (DELETE FROM alerts.groups WHERE workspace_id = $1 RETURNING id),
+              devices AS (DELETE FROM alerts.devices WHERE group_id IN (SELECT id FROM gone)),
+              comments AS (DELETE FROM alerts.comments WHERE workspace_id = $1)
+         DELETE FROM alerts.alerts WHERE workspace_id = $1",
+        workspace.0
+    )
+    .execute(&mut *transaction)
+    .await?;
+    Ok(transaction.commit().await?)
+}

@@ -1,0 +1,172 @@
+//! A `scope` of `None` is the service's own: every workspace.
+
+use contracts::{GroupId, RuleId, Timestamp, UserId, WorkspaceId};
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use uuid::Uuid;
+
+use crate::rule::{Rule, RuleTerms};
+use crate::vigil::Vigil;
+
+struct Row {
+    id: RuleId,
+    workspace_id: WorkspaceId,
+    terms: Json<RuleTerms>,
+    muted_until: Option<Timestamp>,
+    created_by: Option<Uuid>,
+    created_at: Timestamp,
+}
+
+impl From<Row> for Rule {
+    fn from(row: Row) -> Self {
+        Self {
+            id: row.id,
+            workspace: row.workspace_id,
+            terms: row.terms.0,
+            muted_until: row.muted_until,
+            created_by: row.created_by.map(UserId),
+            created_at: row.created_at,
+        }
+    }
+}
+
+/// A rule on runs that has no state gets a fresh one.
+pub async fn save(transaction: &mut PgConnection, rule: &Rule) -> Result<()> {
+    query!(
+        "WITH saved AS (
+             INSERT INTO alerts.rules (id, workspace_id, group_id, terms, created_by, created_at)
+             VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (id) DO UPDATE SET terms = $4 RETURNING id, silent_for)
+         INSERT INTO alerts.vigils SELECT id, '{}' FROM saved WHERE silent_for IS NULL ON CONFLICT DO NOTHING",
+        rule.id.0,
+        rule.workspace.0,
+        rule.terms.group_id.0,
+        Json(&rule.terms) as _,
+        rule.created_by as _,
+        rule.created_at
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// Waits for a batch that is judging the rule, so its alerts can be resolved after this.
+pub async fn forget_state(transaction: &mut PgConnection, id: RuleId) -> Result<()> {
+    query!(
+        "WITH watches AS (DELETE FROM alerts.watches WHERE rule_id = $1) DELETE FROM alerts.vigils WHERE rule_id = $1",
+        id.0
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn delete(transaction: &mut PgConnection, id: RuleId) -> Result<()> {
+    query!("DELETE FROM alerts.rules WHERE id = $1", id.0).execute(transaction).await.map(drop)
+}
+
+pub async fn mute(pool: &PgPool, id: RuleId, until: Option<Timestamp>) -> Result<()> {
+    query!("UPDATE alerts.rules SET muted_until = $2 WHERE id = $1", id.0, until)
+        .execute(pool)
+        .await
+        .map(drop)
+}
+
+pub async fn find(
+    database: impl PgExecutor<'_>,
+    scope: Option<WorkspaceId>,
+    id: RuleId,
+) -> Result<Option<Rule>> {
+    let row = query_as!(
+        Row,
+        r#"SELECT id, workspace_id, terms AS "terms: _", muted_until, created_by, created_at FROM alerts.rules
+           WHERE workspace_id = coalesce($1, workspace_id) AND id = $2"#,
+        scope as _,
+        id.0
+    );
+    Ok(row.fetch_optional(database).await?.map(Rule::from))
+}
+
+pub async fn list(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    group: Option<GroupId>,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<Rule>> {
+    let rows = query_as!(
+        Row,
+        r#"SELECT id, workspace_id, terms AS "terms: _", muted_until, created_by, created_at FROM alerts.rules
+           WHERE workspace_id = $1 AND ($2::uuid IS NULL OR group_id = $2) AND id > $3 ORDER BY id LIMIT $4"#,
+        workspace.0,
+        group as _,
+        after,
+        rows
+    );
+    Ok(rows.fetch_all(database).await?.into_iter().map(Rule::from).collect())
+}
+
+/// Those of `groups` that have a rule on runs.
+pub async fn watched(pool: &PgPool, groups: &[GroupId]) -> Result<Vec<Uuid>> {
+    query_scalar!("SELECT DISTINCT group_id FROM alerts.rules WHERE group_id = ANY($1) AND silent_for IS NULL", groups as _)
+        .fetch_all(pool)
+        .await
+}
+
+/// The groups' rules on runs, each with its state.
+pub async fn lock_vigils(
+    transaction: &mut PgConnection,
+    groups: &[GroupId],
+) -> Result<Vec<(Rule, Vigil)>> {
+    query!(
+        r#"SELECT id, workspace_id, terms AS "terms: Json<RuleTerms>", muted_until, created_by, created_at,
+                  state AS "state: Json<Vigil>"
+           FROM alerts.rules JOIN alerts.vigils v ON rule_id = id WHERE group_id = ANY($1) ORDER BY id FOR UPDATE OF v"#,
+        groups as _
+    )
+    .map(|row| {
+        let rule = Row {
+            id: row.id.into(),
+            workspace_id: row.workspace_id.into(),
+            terms: row.terms,
+            muted_until: row.muted_until,
+            created_by: row.created_by,
+            created_at: row.created_at,
+        };
+        (rule.into(), row.state.0)
+    })
+    .fetch_all(transaction)
+    .await
+}
+
+/// All of the groups' rules, once no batch is judging them.
+pub async fn lock_vigils_and_list(
+    transaction: &mut PgConnection,
+    groups: &[GroupId],
+) -> Result<Vec<RuleId>> {
+    lock_vigils(transaction, groups).await?;
+    query_scalar!(
+        r#"SELECT id AS "id: RuleId" FROM alerts.rules WHERE group_id = ANY($1)"#,
+        groups as _
+    )
+    .fetch_all(transaction)
+    .await
+}
+
+pub async fn save_vigils(
+    transaction: &mut PgConnection,
+    vigils: &[(RuleId, Vigil)],
+) -> anyhow::Result<()> {
+    let ids: Vec<_> = vigils.iter().map(|(id, _)| id.0).collect();
+    let states = vigils
+        .iter()
+        .map(|(_, vigil)| serde_json::to_string(vigil))
+        .collect::<Result<Vec<_>, _>>()?;
+    query!(
+        "UPDATE alerts.vigils SET state = new.state::json FROM unnest($1::uuid[], $2::text[]) AS new (id, state) WHERE rule_id = new.id",
+        &ids,
+        &states
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
+}

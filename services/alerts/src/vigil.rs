@@ -1,0 +1,179 @@
+//! Where a rule on runs stands. It is stored as JSON: add fields with a default, and remove none.
+
+use contracts::{LIVE_SECONDS, LiveRun, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::rule::Verdict;
+
+/// Runs that are dated ahead and come no further apart than this are one clock's, and no glitches.
+const SAME_CLOCK_SECONDS: f64 = 300.0;
+/// A receipt's time is kept to the millisecond, and a reading without a time has the exact one.
+const AHEAD_BEYOND_SECONDS: f64 = 0.001;
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Vigil {
+    pub firing: bool,
+    /// While the unit is idle, nobody is reminded.
+    pub idle: bool,
+    /// The first and the last run of a breach that has not held for its time yet.
+    pending: Option<(Timestamp, Timestamp)>,
+    /// The last run that was taken.
+    at: Timestamp,
+    received_at: Timestamp,
+    revision: i64,
+    /// The time of the last run that was not dated ahead of its receipt.
+    punctual_at: Timestamp,
+    /// The receipt of the last run that was.
+    ahead_received_at: Timestamp,
+    /// Whether an earlier run has been taken since that one.
+    went_back: bool,
+    /// Until this receipt, a device whose clock is ahead is expected to send again.
+    leads_until: Timestamp,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum Turn {
+    Raise { since: Timestamp },
+    Resolve,
+}
+
+impl Vigil {
+    /// Takes runs in the order of their times, so a late or repeated one changes nothing. A run that
+    /// is dated ahead does not shut out the present, unless its device keeps sending: then its runs
+    /// hold everyone's newest values, and those behind would only make the rule flap.
+    pub fn admits(&mut self, run: &LiveRun) -> bool {
+        let (at, received_at) = (run.timestamp, run.received_at);
+        let is_ahead = at.seconds_since(received_at) > AHEAD_BEYOND_SECONDS;
+        if at < self.at {
+            let is_the_present = self.at > received_at
+                && received_at > self.received_at.max(self.leads_until)
+                && at >= self.punctual_at;
+            if !is_the_present {
+                return false;
+            }
+            self.went_back = true;
+        } else if (at == self.at && run.revision < self.revision)
+            || (is_ahead && self.went_back && received_at < self.received_at)
+        {
+            return false;
+        } else if is_ahead {
+            let interval = received_at.seconds_since(self.ahead_received_at);
+            if (self.went_back || received_at <= self.leads_until) && interval <= SAME_CLOCK_SECONDS
+            {
+                let expected = Timestamp(received_at.0 + (2e6 * interval) as i64);
+                self.leads_until = self.leads_until.max(expected);
+            }
+            (self.ahead_received_at, self.went_back) = (received_at, false);
+        }
+        if !is_ahead {
+            self.punctual_at = at;
+        }
+        (self.at, self.received_at, self.revision) = (at, received_at, run.revision);
+        true
+    }
+
+    /// For the run that was just admitted.
+    pub fn take(
+        &mut self,
+        verdict: Verdict,
+        hold_seconds: i32,
+        max_age_seconds: i32,
+    ) -> Option<Turn> {
+        match (verdict, self.firing) {
+            (Verdict::Clear, true) => {
+                self.firing = false;
+                return Some(Turn::Resolve);
+            }
+            (Verdict::Breach, false) => {
+                // Of a longer gap nobody can say that the condition held.
+                let longest_gap = max_age_seconds.max(LIVE_SECONDS);
+                let unbroken =
+                    self.pending.filter(|(_, last)| self.at <= last.plus_seconds(longest_gap));
+                let since = unbroken.map_or(self.at, |(first, _)| first.min(self.at));
+                self.firing = self.at >= since.plus_seconds(hold_seconds);
+                self.pending = (!self.firing).then_some((since, self.at));
+                return self.firing.then_some(Turn::Raise { since });
+            }
+            (Verdict::Clear | Verdict::Between, false) => self.pending = None,
+            _ => {}
+        }
+        None
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::rule::Verdict::*;
+
+    /// Each run is its time, its receipt and its verdict. Gives `+` and `-` with the second of each turn.
+    fn turns(hold_seconds: i32, runs: &[(i64, i64, Verdict)]) -> String {
+        let (mut vigil, time) =
+            (Vigil::default(), |second| Timestamp::YEAR_2000.plus_seconds(second));
+        let turn = |(at, received_at, verdict): &(i64, i64, Verdict)| {
+            let run = LiveRun {
+                timestamp: time(*at),
+                received_at: time(*received_at),
+                revision: 1,
+                body: Vec::new(),
+            };
+            // As between two batches.
+            vigil = serde_json::from_value(serde_json::json!(vigil)).unwrap();
+            let turn = vigil.admits(&run).then(|| vigil.take(*verdict, hold_seconds, 300))??;
+            Some(format!("{}{at}", if turn == Turn::Resolve { '-' } else { '+' }))
+        };
+        runs.iter().filter_map(turn).collect::<Vec<_>>().join(" ")
+    }
+
+    #[test]
+    fn a_breach_must_hold_without_a_break() {
+        let runs = [
+            (0, Breach),
+            (50, Between),
+            (60, Breach),
+            (100, Unknown),
+            (110, Breach),
+            (120, Breach),
+            (130, Clear),
+        ];
+        assert_eq!(turns(60, &runs.map(|(at, verdict)| (at, at, verdict))), "+120 -130");
+        assert_eq!(
+            turns(60, &[(0, 0, Breach), (9000, 9000, Breach), (9900, 9900, Breach)]),
+            "+9900"
+        );
+    }
+
+    #[test]
+    fn late_and_repeated_runs_change_nothing() {
+        let runs = [(10, 10, Breach), (20, 20, Clear)];
+        assert_eq!(turns(0, &[&runs[..], &runs, &[(15, 30, Breach)]].concat()), "+10 -20");
+        let ahead = [(200, 0, Breach), (210, 0, Clear)];
+        assert_eq!(turns(0, &[ahead, ahead].concat()), "+200 -210");
+    }
+
+    #[test]
+    fn a_run_dated_ahead_does_not_blind_the_rule() {
+        let runs = [(0, 0, Clear), (300, 1, Clear), (2, 2, Breach), (3, 3, Breach)];
+        assert_eq!(turns(0, &runs), "+2");
+        assert_eq!(turns(0, &[runs, runs].concat()), "+2");
+        assert_eq!(
+            turns(10, &[(300, 0, Breach), (1, 1, Breach), (11, 11, Breach), (12, 12, Clear)]),
+            "+11 -12"
+        );
+    }
+
+    #[test]
+    fn of_two_clocks_the_leading_one_is_followed_while_it_sends() {
+        // The device that measures is a minute ahead, so the other's runs have its old values.
+        let both = |second: i64| {
+            let verdict =
+                |measured_at| if (100..300).contains(&measured_at) { Breach } else { Clear };
+            [(second + 60, second, verdict(second)), (second + 5, second + 5, verdict(second - 60))]
+        };
+        let mut runs: Vec<_> = (0..40).flat_map(|step| both(10 * step)).collect();
+        assert_eq!(turns(0, &runs), "+160 -360");
+        runs.push((415, 415, Breach));
+        assert_eq!(turns(0, &runs), "+160 -360 +415");
+    }
+}

@@ -1,0 +1,265 @@
+//! One attempt at a delivery: find the address, charge the budgets, send, and record the outcome.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use contracts::{Caller, Contact, Fact, Letter, LetterId, OwnFacts, PushDevice};
+use platform::{is_outage, secrets};
+use tokio::time::{sleep, timeout};
+
+use crate::audience::Recipient;
+use crate::channel::{Medium, Outgoing, Settings};
+use crate::delivery::{Attempt, Chained, Status};
+use crate::notice::{self, on_one_line, shortened};
+use crate::outbound::{Failure, FailureKind};
+use crate::store::queue::{self, Claimed};
+use crate::store::timers;
+use crate::{Dispatcher, schedule, store};
+
+/// Within the time that a stopping process has.
+pub const DEADLINE: Duration = Duration::from_secs(10);
+const MAX_ERROR_BYTES: usize = 600;
+const RECORD_PAUSE: Duration = Duration::from_millis(500);
+
+enum Outcome {
+    Sent(Medium, Result<(), Failure>),
+    /// It was not tried, and no attempt is counted.
+    Stopped(Status, String),
+}
+
+fn stopped(status: Status, cause: &str) -> Outcome {
+    Outcome::Stopped(status, cause.to_owned())
+}
+
+pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
+    let began = dispatcher.runtime.clock.now();
+    let outcome = match dispatcher.try_to_send(&claimed).await {
+        Ok(outcome) => outcome,
+        // Nothing was sent. It is taken again when its lease ends.
+        Err(error) if is_outage(&error) => {
+            return tracing::debug!("a delivery is waiting: {error:#}");
+        }
+        Err(error) => Outcome::Stopped(Status::Failed, format!("{error:#}")),
+    };
+    // An outcome that is lost means a second message, so this waits for the database.
+    while let Err(error) = dispatcher.settle(&claimed, &outcome, began).await {
+        if !is_outage(&error)
+            || dispatcher.runtime.stopping.run_until_cancelled(sleep(RECORD_PAUSE)).await.is_none()
+        {
+            return tracing::error!(
+                "cannot record the outcome of the delivery {}: {error:#}",
+                claimed.id
+            );
+        }
+    }
+}
+
+impl Dispatcher {
+    async fn try_to_send(&self, claimed: &Claimed) -> anyhow::Result<Outcome> {
+        let (runtime, Claimed { event, parcel, .. }) = (&self.runtime, claimed);
+        if claimed.status == Status::Waiting
+            && schedule::is_too_old(claimed.created_at, runtime.clock.now())
+        {
+            return Ok(stopped(Status::Failed, "it has waited for a day"));
+        }
+        if event.owner_id.is_some_and(|workspace| self.closed.contains(workspace)) {
+            return Ok(stopped(Status::Held, "the workspace is suspended or deleted"));
+        }
+        let channel = store::channels::by_id(&runtime.database, claimed.channel)
+            .await?
+            .context("the channel was deleted")?;
+        if !channel.enabled {
+            return Ok(stopped(Status::Held, "the channel is disabled"));
+        }
+        let provider = Settings::open(&runtime.keys, &channel)
+            .context("cannot read the channel's settings")?;
+        let settings = store::settings::get(&runtime.database).await?;
+
+        let mut message = Outgoing::new(claimed.id, event, parcel.notice.clone(), claimed.priority);
+        let letter = match parcel.recipient {
+            Recipient::Letter(id) => Some(id),
+            _ => parcel.letter,
+        };
+        if let Some(id) = letter
+            && !self.enclose(id, &mut message).await?
+        {
+            return Ok(stopped(Status::Skipped, "it was used or withdrawn, or has expired"));
+        }
+        match &parcel.recipient {
+            Recipient::Channel | Recipient::Letter(_) => {}
+            Recipient::Nobody(cause) => return Ok(stopped(Status::Skipped, cause)),
+            Recipient::Address(address) => message.address = address.clone(),
+            Recipient::Support => match &settings.support_address {
+                Some(address) => message.address = address.clone(),
+                None => {
+                    return Ok(stopped(Status::Held, "the operator has set no support address"));
+                }
+            },
+            Recipient::User(user) => {
+                message.address = user.to_string();
+                if let Err(cause) =
+                    address_to(self.contact(*user).await?, claimed, channel.medium, &mut message)
+                {
+                    return Ok(stopped(Status::Skipped, cause));
+                }
+            }
+        }
+        let reached = match (parcel.device, channel.medium) {
+            (Some(device), _) => device.to_string(),
+            (_, Medium::Chat) => channel.id.to_string(),
+            _ => message.address.clone(),
+        };
+        if let Some(limit) = self.charge(claimed, channel.medium, &reached, &settings).await? {
+            return Ok(Outcome::Stopped(Status::Held, limit));
+        }
+
+        let sent = timeout(DEADLINE, provider.send(&self.outbound, &message)).await;
+        let sent = sent.unwrap_or_else(|_| {
+            Err(Failure::transient(format!("no answer within {} s", DEADLINE.as_secs())))
+        });
+        // A provider may quote the request in its answer.
+        let sent = sent.map_err(|mut failure| {
+            for private in provider.secrets().iter().chain(&message.private) {
+                failure.cause = failure.cause.replace(private, "…");
+            }
+            Failure { cause: shortened(&on_one_line(&failure.cause), MAX_ERROR_BYTES), ..failure }
+        });
+        Ok(Outcome::Sent(channel.medium, sent))
+    }
+
+    /// False if the letter is no longer to be sent.
+    async fn enclose(&self, id: LetterId, message: &mut Outgoing<'_>) -> anyhow::Result<bool> {
+        let letter: Option<Letter> =
+            self.peers.accounts.get(Caller::Service, &Letter::path(id)).await?;
+        let Some(Letter { address, link_path, appendix }) = letter else { return Ok(false) };
+        message.address = address.unwrap_or_default();
+        if let Some(path) = link_path {
+            message.private.extend(path.rsplit('=').next().map(str::to_owned));
+            message.notice.link = Some(self.public_url.at(&path));
+        }
+        if let Some(appendix) = appendix {
+            message.notice.text = format!("{}\n{appendix}", message.notice.text);
+            message.private.push(appendix);
+        }
+        Ok(true)
+    }
+
+    async fn settle(
+        &self,
+        claimed: &Claimed,
+        outcome: &Outcome,
+        began: contracts::Timestamp,
+    ) -> anyhow::Result<()> {
+        let now = self.runtime.clock.now();
+        let attempts = claimed.attempts + i32::from(matches!(outcome, Outcome::Sent(..)));
+        let mut transaction = self.runtime.database.begin().await?;
+        let ((status, due_at), error) = match outcome {
+            Outcome::Stopped(status, cause) => ((*status, None), Some(cause)),
+            Outcome::Sent(_, Ok(())) => {
+                if let Some(chained) = &claimed.parcel.then {
+                    self.chain(&mut transaction, claimed, chained).await?;
+                }
+                ((Status::Delivered, None), None)
+            }
+            Outcome::Sent(medium, Err(Failure { kind, cause })) => {
+                let next = match (*kind, claimed.parcel.device) {
+                    (FailureKind::Transient { retry_after_seconds }, _) => {
+                        // A push service speaks for its own devices; any other for the whole channel.
+                        if let Some(seconds) =
+                            retry_after_seconds.filter(|_| *medium != Medium::Push)
+                        {
+                            let until =
+                                now.plus_seconds(seconds.clamp(0, schedule::LONGEST_WAIT_SECONDS));
+                            store::channels::rest(&mut transaction, claimed.channel, until).await?;
+                        }
+                        schedule::next(attempts, claimed.created_at, now, retry_after_seconds)
+                    }
+                    (FailureKind::Gone, Some(device)) => {
+                        self.peers
+                            .accounts
+                            .tell::<bool>(&PushDevice::expiry_path(device), &())
+                            .await?;
+                        (Status::Failed, None)
+                    }
+                    (FailureKind::Gone, None) => {
+                        store::channels::disable(&mut transaction, claimed.channel).await?;
+                        (Status::Failed, None)
+                    }
+                    (FailureKind::Permanent, _) => (Status::Failed, None),
+                };
+                (next, Some(cause))
+            }
+        };
+        let attempt = Attempt {
+            at: began,
+            outcome: status,
+            error: error.cloned(),
+            milliseconds: (now.0 - began.0) / 1000,
+        };
+        queue::record(&mut transaction, claimed, attempts, due_at, &attempt).await?;
+        transaction.commit().await?;
+        metrics::counter!("heatbalance_delivery_outcomes_total", "status" => format!("{status:?}").to_lowercase()).increment(1);
+        Ok(())
+    }
+
+    /// Its id derives from the chain's first event and the type. So it is emitted once, however many
+    /// deliveries succeed, and no chain can come round for ever.
+    async fn chain(
+        &self,
+        transaction: &mut sqlx::PgConnection,
+        claimed: &Claimed,
+        chained: &Chained,
+    ) -> anyhow::Result<()> {
+        let event = &claimed.event;
+        let root_id = match &event.fact {
+            Fact::WorkspaceEvent(own) => own.root_id,
+            _ => event.id,
+        };
+        let own = OwnFacts {
+            name: chained.event.clone(),
+            data: notice::context(event, None)["data"].take(),
+            root_id,
+        };
+        let id = secrets::derived_id(root_id.0, &chained.event);
+        let due_at = self.runtime.clock.now().plus_seconds(chained.delay_seconds);
+        let key = timers::Key { workspace: event.owner_id, is_own: true, key: &id.to_string() };
+        timers::set(
+            transaction,
+            key,
+            &event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(own)),
+        )
+        .await
+    }
+}
+
+fn address_to(
+    contact: Option<Contact>,
+    claimed: &Claimed,
+    medium: Medium,
+    message: &mut Outgoing,
+) -> Result<(), &'static str> {
+    let contact = contact.ok_or("the user no longer exists")?;
+    if contact.blocked {
+        return Err("the user is blocked");
+    }
+    if claimed.event.owner_id.is_some_and(|workspace| !contact.workspaces.contains(&workspace)) {
+        return Err("the user has left the workspace");
+    }
+    match medium {
+        Medium::Mail => message.address = contact.email,
+        Medium::Phone => {
+            message.address = contact.phone.ok_or("the user has no confirmed phone number")?
+        }
+        Medium::Push => {
+            let device = contact
+                .push_devices
+                .into_iter()
+                .find(|device| Some(device.id) == claimed.parcel.device);
+            message.device = Some(device.ok_or("the user has no such push device")?.target);
+        }
+        Medium::Profile | Medium::Chat | Medium::Machine => return Ok(()),
+    }
+    message.private.push(message.address.clone());
+    Ok(())
+}

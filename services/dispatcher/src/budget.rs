@@ -1,0 +1,87 @@
+//! The monthly mail cap and the storm limit.
+
+use contracts::Timestamp;
+use jiff::ToSpan;
+use jiff::tz::TimeZone;
+use serde::{Deserialize, Serialize};
+
+use crate::channel::Medium;
+use crate::store::queue::Claimed;
+use crate::store::settings::DispatchSettings;
+use crate::{Dispatcher, store};
+
+const STORM_SECONDS: i32 = 600;
+
+/// Each is counted on its own, so that a flood of the ordinary cannot silence the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Budget {
+    #[default]
+    Ordinary,
+    Critical,
+    /// Password resets and phones' codes.
+    Reset,
+}
+
+fn next_month(now: Timestamp) -> anyhow::Result<Timestamp> {
+    let today = jiff::Timestamp::from_microsecond(now.0)?.to_zoned_datetime(TimeZone::UTC).date();
+    Ok(today
+        .first_of_month()
+        .checked_add(1.month())?
+        .to_zoned_datetime(TimeZone::UTC)?
+        .timestamp()
+        .into())
+}
+
+impl Dispatcher {
+    /// Counts a delivery once, or says what holds it back. A replay passes the storm limit only.
+    pub async fn charge(
+        &self,
+        claimed: &Claimed,
+        medium: Medium,
+        address: &str,
+        settings: &DispatchSettings,
+    ) -> anyhow::Result<Option<String>> {
+        if claimed.counted || matches!(medium, Medium::Machine | Medium::Profile) {
+            return Ok(None);
+        }
+        let (now, DispatchSettings { storm_limit, monthly_mail_cap, .. }) =
+            (self.runtime.clock.now(), settings);
+        let workspace = claimed.event.owner_id.map(|id| id.0).unwrap_or_default();
+        let account = format!("{workspace} {:?}", claimed.parcel.budget);
+        let mut transaction = self.runtime.database.begin().await?;
+        if !claimed.replayed {
+            let (key, window) = (
+                format!("storm {account} {}", address.to_lowercase()),
+                now..now.plus_seconds(STORM_SECONDS),
+            );
+            if self.allowances.take(&mut *transaction, &key, *storm_limit, window).await?.is_err() {
+                return Ok(Some(format!(
+                    "the storm limit: this recipient has had {storm_limit} messages within 10 minutes"
+                )));
+            }
+        }
+        if medium == Medium::Mail {
+            let (key, window) = (format!("mail {account}"), now..next_month(now)?);
+            if let Err(until) =
+                self.allowances.take(&mut *transaction, &key, *monthly_mail_cap, window).await?
+            {
+                return Ok(Some(format!(
+                    "the monthly mail cap of {monthly_mail_cap} is used up until {until}"
+                )));
+            }
+        }
+        store::queue::note_counted(&mut transaction, claimed.id).await?;
+        transaction.commit().await?;
+        Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_cap_starts_anew_with_the_month_in_utc() {
+        let next = super::next_month("2026-12-31T23:59:59Z".parse().unwrap()).unwrap();
+        assert_eq!(next.to_string(), "2027-01-01T00:00:00Z");
+    }
+}

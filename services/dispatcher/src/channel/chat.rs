@@ -1,0 +1,84 @@
+//! The incoming webhooks of Slack and Mattermost, which differ in their markup.
+
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::endpoint::Endpoint;
+use super::{Medium, Outgoing, Provider};
+use crate::outbound::{Failure, Outbound};
+
+/// Escaped, it stays below the 16,383 characters at which Mattermost splits a post.
+const MAX_TEXT_BYTES: usize = 3000;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Slack {
+    /// Whoever has it can post, so it is a secret.
+    url: Endpoint,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Mattermost {
+    /// Whoever has it can post, so it is a secret.
+    url: Endpoint,
+}
+
+/// With a space of no width, `@channel` calls nobody.
+pub fn without_mentions(text: &str) -> String {
+    text.replace('@', "@\u{200b}")
+}
+
+pub fn without_tags(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
+}
+
+fn without_markdown(text: &str) -> String {
+    let escaped = text
+        .chars()
+        .flat_map(|sign| ["\\`*_{}[]()#+-=!|~:$.".contains(sign).then_some('\\'), Some(sign)]);
+    escaped.flatten().collect()
+}
+
+impl Provider for Slack {
+    const SECRETS: &[&str] = &["url"];
+    const SENDS_ITS_SECRETS: bool = false;
+
+    fn medium(&self) -> Medium {
+        Medium::Chat
+    }
+
+    async fn send(
+        &self,
+        outbound: &Outbound,
+        Outgoing { notice, .. }: &Outgoing<'_>,
+    ) -> Result<(), Failure> {
+        let text = without_tags(
+            &notice.followed_by_link(&without_mentions(&notice.headed(MAX_TEXT_BYTES))),
+        );
+        let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false});
+        outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()
+    }
+}
+
+impl Provider for Mattermost {
+    const SECRETS: &[&str] = &["url"];
+    const SENDS_ITS_SECRETS: bool = false;
+
+    fn medium(&self) -> Medium {
+        Medium::Chat
+    }
+
+    async fn send(
+        &self,
+        outbound: &Outbound,
+        Outgoing { notice, .. }: &Outgoing<'_>,
+    ) -> Result<(), Failure> {
+        // It also reads Slack's <!channel> and <url|text>.
+        let text =
+            without_tags(&without_markdown(&without_mentions(&notice.headed(MAX_TEXT_BYTES))));
+        let body = json!({"text": notice.followed_by_link(&text)});
+        outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()
+    }
+}

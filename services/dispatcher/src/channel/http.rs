@@ -1,0 +1,152 @@
+//! A templated call, for any other gateway. Each value is escaped for the place where it lands.
+
+use indexmap::IndexMap;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use platform::http::{Problem, Reply};
+use reqwest::Method;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use utoipa::ToSchema;
+
+use super::chat::without_tags;
+use super::endpoint::Endpoint;
+use super::{Medium, Outgoing, Provider};
+use crate::outbound::{Failure, Outbound};
+use crate::template;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+#[schema(as = HttpGateway)]
+pub struct Gateway {
+    /// A template, from its path on. It has what a webhook's body has, and `to`, `deliveryId` and `secret`.
+    url: String,
+    #[serde(default)]
+    method: Verb,
+    /// Fixed, and never returned.
+    #[serde(default)]
+    #[schema(write_only)]
+    headers: IndexMap<String, String>,
+    /// For a gateway that wants its key in the URL or the body.
+    #[schema(write_only)]
+    secret: Option<String>,
+    #[serde(default)]
+    format: Format,
+    /// A template. In JSON, put text between quotes: `{"text": "{{ text }}"}`.
+    body: Option<String>,
+    /// What `to` is: a user's `phone`, `mail` or `profile` id. By default there is none.
+    reaches: Option<Medium>,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "UPPERCASE")]
+#[schema(as = HttpMethod)]
+enum Verb {
+    Get,
+    #[default]
+    Post,
+    Put,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = BodyFormat)]
+enum Format {
+    #[default]
+    Json,
+    Form,
+    Xml,
+    Text,
+}
+
+fn in_url(text: &str) -> String {
+    utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
+}
+
+fn in_json(text: &str) -> String {
+    let quoted = json!(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+fn in_xml(text: &str) -> String {
+    without_tags(text).replace('"', "&quot;").replace('\'', "&apos;")
+}
+
+impl Gateway {
+    fn header_map(&self) -> Option<HeaderMap> {
+        let header = |(name, value): (&String, &String)| {
+            HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok())
+        };
+        self.headers.iter().map(header).collect()
+    }
+}
+
+impl Provider for Gateway {
+    const SECRETS: &[&str] = &["headers", "secret"];
+
+    fn medium(&self) -> Medium {
+        self.reaches.unwrap_or(Medium::Machine)
+    }
+
+    fn check(&self) -> Reply<()> {
+        template::check(&self.url).map_err(|cause| Problem::invalid("url", cause))?;
+        let fixed = self.url.split('{').next().unwrap_or_default();
+        Endpoint::try_from(fixed.to_owned()).map_err(|cause| Problem::invalid("url", cause))?;
+        if fixed != self.url
+            && !fixed.splitn(3, '/').nth(2).is_some_and(|rest| rest.contains(['/', '?']))
+        {
+            return Err(Problem::invalid(
+                "url",
+                "the host must be fixed; a template may begin after its /",
+            ));
+        }
+        template::check(self.body.as_deref().unwrap_or_default())
+            .map_err(|cause| Problem::invalid("body", cause))?;
+        if self.reaches == Some(Medium::Push) {
+            return Err(Problem::invalid(
+                "reaches",
+                "push devices are reached by `fcm` and `webPush`",
+            ));
+        }
+        self.header_map().map(drop).ok_or_else(|| {
+            Problem::invalid("headers", "give names and values in ASCII, on one line")
+        })
+    }
+
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let mut context = message.as_json();
+        (context["to"], context["deliveryId"], context["secret"]) =
+            (json!(message.address), json!(message.id), json!(self.secret));
+        let render = |source, escape| {
+            template::render(source, &context, escape)
+                .map_err(|cause| Failure::permanent(format!("the template failed: {cause}")))
+        };
+        let url = Endpoint::try_from(render(&self.url, in_url)?).map_err(Failure::permanent)?;
+        let method = match self.method {
+            Verb::Get => Method::GET,
+            Verb::Post => Method::POST,
+            Verb::Put => Method::PUT,
+        };
+        let mut request =
+            outbound.request(method, &url).await?.header("idempotency-key", message.id.to_string());
+        if let Some(body) = &self.body {
+            let (content_type, escape): (_, fn(&str) -> String) = match self.format {
+                Format::Json => ("application/json", in_json),
+                Format::Form => ("application/x-www-form-urlencoded", in_url),
+                Format::Xml => ("application/xml; charset=utf-8", in_xml),
+                Format::Text => ("text/plain; charset=utf-8", str::to_owned),
+            };
+            let body = render(body, escape)?;
+            if let (Format::Json, Err(error)) =
+                (self.format, serde_json::from_str::<IgnoredAny>(&body))
+            {
+                return Err(Failure::permanent(format!(
+                    "the body's template does not give JSON: {error}"
+                )));
+            }
+            request = request.header(CONTENT_TYPE, content_type).body(body);
+        }
+        outbound.exchange(request.headers(self.header_map().unwrap_or_default())).await?.verdict()
+    }
+}

@@ -1,0 +1,72 @@
+//! A point for each event, through the write route of InfluxDB 2, which 1.8 and 3 have too.
+
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::endpoint::Endpoint;
+use super::{Medium, Outgoing, Provider};
+use crate::notice::{on_one_line, shortened};
+use crate::outbound::{Failure, Outbound};
+
+const MAX_TEXT_BYTES: usize = 4000;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct InfluxDb {
+    url: Endpoint,
+    org: String,
+    bucket: String,
+    #[schema(write_only)]
+    token: String,
+}
+
+/// Line protocol cannot end a tag with a backslash, and readers disagree on one inside it.
+fn tag(text: &str) -> String {
+    on_one_line(text).replace('\\', "/").replace(',', "\\,").replace('=', "\\=").replace(' ', "\\ ")
+}
+
+/// With the event's own time, so that a repeat overwrites the same point.
+fn line(message: &Outgoing) -> String {
+    let (event, json) = (message.event, message.as_json());
+    let mut line = format!("heatbalance_event,type={}", tag(event.name()));
+    if let Some(alert) = event.fact.alert() {
+        let severity = json["data"]["severity"].as_str().unwrap_or_default();
+        line += &format!(
+            ",group={},rule={},severity={severity}",
+            tag(&alert.group_name),
+            tag(&alert.rule_name)
+        );
+    }
+    let text = shortened(&on_one_line(&message.notice.text), MAX_TEXT_BYTES)
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"");
+    line += &format!(" count=1i,text=\"{text}\"");
+    if let Some(value) = json["data"]["value"].as_f64() {
+        line += &format!(",value={value}");
+    }
+    format!("{line} {}", event.timestamp.0)
+}
+
+impl Provider for InfluxDb {
+    const SECRETS: &[&str] = &["token"];
+
+    fn medium(&self) -> Medium {
+        Medium::Machine
+    }
+
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let mut url = self.url.below(&["api", "v2", "write"]);
+        url.query_pairs_mut().extend_pairs([
+            ("org", self.org.as_str()),
+            ("bucket", &self.bucket),
+            ("precision", "us"),
+        ]);
+        let request =
+            outbound.post(&url).await?.header(AUTHORIZATION, format!("Token {}", self.token));
+        outbound
+            .exchange(request.header(CONTENT_TYPE, "text/plain; charset=utf-8").body(line(message)))
+            .await?
+            .verdict()
+    }
+}

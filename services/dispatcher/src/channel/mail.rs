@@ -1,0 +1,48 @@
+//! What SMTP and Mailgun share.
+
+use askama::Template;
+use lettre::Address;
+use lettre::message::Mailbox;
+use platform::http::{Problem, Reply};
+
+use super::Outgoing;
+use crate::notice::Notice;
+use crate::outbound::Failure;
+
+#[derive(Template)]
+#[template(path = "mail.html")]
+struct Page<'a> {
+    notice: &'a Notice,
+}
+
+pub struct Mail {
+    pub from: Mailbox,
+    pub to: Mailbox,
+    pub message_id: String,
+    pub text: String,
+    pub html: String,
+}
+
+/// A bare address.
+pub fn mailbox(address: &str) -> Result<Mailbox, lettre::address::AddressError> {
+    address.parse::<Address>().map(Mailbox::from)
+}
+
+pub fn check_sender(from: &str) -> Reply<()> {
+    let cause = "give an address such as heat@example.com, or Plant <heat@example.com>";
+    from.parse::<Mailbox>().map(drop).map_err(|_| Problem::invalid("from", cause))
+}
+
+impl Mail {
+    pub fn new(from: &str, message: &Outgoing) -> Result<Self, Failure> {
+        let (from, notice): (Mailbox, _) =
+            (from.parse().map_err(Failure::permanent)?, &message.notice);
+        Ok(Self {
+            message_id: format!("<{}@{}>", message.id, from.email.domain()),
+            from,
+            to: mailbox(&message.address).map_err(Failure::permanent)?,
+            text: notice.followed_by_link(&format!("{}\n", notice.text)),
+            html: Page { notice }.render().map_err(Failure::permanent)?,
+        })
+    }
+}

@@ -1,0 +1,56 @@
+use platform::http::Reply;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::endpoint::Endpoint;
+use super::mail::{Mail, check_sender};
+use super::{Medium, Outgoing, Provider};
+use crate::outbound::{Failure, Outbound};
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Mailgun {
+    domain: String,
+    #[schema(write_only)]
+    api_key: String,
+    from: String,
+    /// `https://api.eu.mailgun.net` for a domain in the EU.
+    #[serde(default = "base_url")]
+    base_url: Endpoint,
+}
+
+fn base_url() -> Endpoint {
+    Endpoint::fixed("https://api.mailgun.net")
+}
+
+impl Provider for Mailgun {
+    const SECRETS: &[&str] = &["apiKey"];
+
+    fn medium(&self) -> Medium {
+        Medium::Mail
+    }
+
+    fn check(&self) -> Reply<()> {
+        check_sender(&self.from)
+    }
+
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let mail = Mail::new(&self.from, message)?;
+        let form = [
+            ("from", mail.from.to_string()),
+            ("to", mail.to.to_string()),
+            ("subject", message.notice.subject.clone()),
+            ("text", mail.text),
+            ("html", mail.html),
+            ("h:Message-Id", mail.message_id),
+            // Tracking would send one-time links through Mailgun's redirector.
+            ("o:tracking", "no".to_owned()),
+        ];
+        let request =
+            outbound.post(&self.base_url.below(&["v3", &self.domain, "messages"])).await?;
+        outbound
+            .exchange(request.basic_auth("api", Some(&self.api_key)).form(&form))
+            .await?
+            .verdict()
+    }
+}

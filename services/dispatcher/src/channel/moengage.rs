@@ -1,0 +1,62 @@
+//! MoEngage's Data API: an event on the customer whose id is the user's.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+use utoipa::ToSchema;
+
+use super::endpoint::Endpoint;
+use super::{Medium, Outgoing, Provider};
+use crate::notice::shortened;
+use crate::outbound::{Failure, FailureKind, Outbound};
+
+const MAX_TEXT_BYTES: usize = 2000;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct MoEngage {
+    /// Of the account's data centre, such as `https://api-01.moengage.com`.
+    base_url: Endpoint,
+    /// MoEngage's workspace id.
+    app_id: String,
+    #[schema(write_only)]
+    api_key: String,
+}
+
+/// Names that start with `moe_` are MoEngage's own.
+fn unreserved(name: &str) -> String {
+    if name.to_lowercase().starts_with("moe_") { format!("hb_{name}") } else { name.to_owned() }
+}
+
+impl Provider for MoEngage {
+    const SECRETS: &[&str] = &["apiKey"];
+
+    fn medium(&self) -> Medium {
+        Medium::Profile
+    }
+
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let (event, notice, data) =
+            (message.event, &message.notice, message.as_json()["data"].take());
+        let known = data.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
+        let mut attributes: Map<String, Value> =
+            known.map(|(name, value)| (unreserved(name), value.clone())).collect();
+        attributes.insert("deliveryId".into(), json!(message.id));
+        attributes.insert(
+            "text".into(),
+            json!(notice.followed_by_link(&shortened(&notice.text, MAX_TEXT_BYTES))),
+        );
+        // It refuses a time in the future, as another machine's clock can give.
+        let at = event.timestamp.min(outbound.clock.now()).0 / 1_000_000;
+        let action = json!({"action": unreserved(event.name()), "attributes": attributes, "current_time": at});
+        let body = json!({"type": "event", "customer_id": message.address, "actions": [action]});
+        let request = outbound.post(&self.base_url.below(&["v1", "event", &self.app_id])).await?;
+        let request = request.basic_auth(&self.app_id, Some(&self.api_key));
+        let answer = outbound.exchange(request.json(&body)).await?;
+        answer.verdict()?;
+        if answer.json()["status"] == "fail" {
+            Err(answer.failure(FailureKind::Permanent))
+        } else {
+            Ok(())
+        }
+    }
+}

@@ -1,0 +1,108 @@
+use std::time::Duration;
+
+use lettre::message::MultiPart;
+use lettre::transport::smtp::authentication::Credentials;
+use lettre::transport::smtp::client::{Tls, TlsParameters};
+use lettre::transport::smtp::extension::ClientId;
+use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+use platform::http::{Problem, Reply};
+use serde::{Deserialize, Serialize};
+use url::Host;
+use utoipa::ToSchema;
+
+use super::mail::{Mail, check_sender};
+use super::{Medium, Outgoing, Provider};
+use crate::outbound::{Failure, Outbound};
+
+/// Leaves time for the host's next address.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Smtp {
+    host: String,
+    /// By default 587 for `starttls`, 465 for `tls` and 25 for `none`.
+    port: Option<u16>,
+    #[serde(default)]
+    security: Security,
+    username: Option<String>,
+    #[schema(write_only)]
+    password: Option<String>,
+    from: String,
+}
+
+#[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = SmtpSecurity)]
+enum Security {
+    /// Required: a server that does not offer it gets nothing.
+    #[default]
+    Starttls,
+    Tls,
+    None,
+}
+
+impl Provider for Smtp {
+    const SECRETS: &[&str] = &["password"];
+
+    fn medium(&self) -> Medium {
+        Medium::Mail
+    }
+
+    fn check(&self) -> Reply<()> {
+        if Host::parse(&self.host).is_err() && self.host.parse::<std::net::IpAddr>().is_err() {
+            return Err(Problem::invalid(
+                "host",
+                "give a name or an address, without a scheme or a port",
+            ));
+        }
+        if self.username.is_some() != self.password.is_some() {
+            return Err(Problem::invalid(
+                "password",
+                "give both `username` and `password`, or neither",
+            ));
+        }
+        check_sender(&self.from)
+    }
+
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let mail = Mail::new(&self.from, message)?;
+        let hello = ClientId::Domain(mail.from.email.domain().to_owned());
+        let letter = Message::builder()
+            .from(mail.from)
+            .to(mail.to)
+            .subject(&message.notice.subject)
+            .message_id(Some(mail.message_id))
+            .multipart(MultiPart::alternative_plain_html(mail.text, mail.html))
+            .map_err(Failure::permanent)?;
+        let certified = || TlsParameters::new(self.host.clone()).map_err(Failure::permanent);
+        let (tls, usual_port) = match self.security {
+            Security::Starttls => (Tls::Required(certified()?), 587),
+            Security::Tls => (Tls::Wrapper(certified()?), 465),
+            Security::None => (Tls::None, 25),
+        };
+        let mut unreachable = Failure::transient("the host has no address");
+        for socket in
+            outbound.resolve(Host::Domain(&self.host), self.port.unwrap_or(usual_port)).await?
+        {
+            let mut server =
+                AsyncSmtpTransport::<Tokio1Executor>::builder_dangerous(socket.ip().to_string())
+                    .port(socket.port())
+                    .tls(tls.clone())
+                    .hello_name(hello.clone())
+                    .timeout(Some(CONNECT_TIMEOUT));
+            if let Some((username, password)) = self.username.clone().zip(self.password.clone()) {
+                server = server.credentials(Credentials::new(username, password));
+            }
+            match server.build::<Tokio1Executor>().send(letter.clone()).await {
+                Ok(_) => return Ok(()),
+                Err(error) if error.is_permanent() || error.is_client() => {
+                    return Err(Failure::permanent(error));
+                }
+                Err(error) if error.is_transient() => return Err(Failure::transient(error)),
+                Err(error) => unreachable = Failure::transient(error),
+            }
+        }
+        Err(unreachable)
+    }
+}

@@ -1,0 +1,70 @@
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use utoipa::ToSchema;
+
+use super::chat::without_mentions;
+use super::endpoint::Endpoint;
+use super::{Medium, Outgoing, Provider};
+use crate::notice::shortened;
+use crate::outbound::{Answer, Failure, Outbound};
+
+/// With the link it stays within Telegram's 4,096 characters.
+const MAX_TEXT_BYTES: usize = 3600;
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct Telegram {
+    #[schema(write_only)]
+    bot_token: String,
+    chat_id: Chat,
+    #[serde(default = "base_url")]
+    base_url: Endpoint,
+}
+
+/// Its number, or a public channel's `@name`.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "give the chat's number, or @name")]
+#[schema(as = TelegramChat)]
+enum Chat {
+    Number(i64),
+    Name(String),
+}
+
+fn base_url() -> Endpoint {
+    Endpoint::fixed("https://api.telegram.org")
+}
+
+impl Telegram {
+    /// Without `parse_mode` the text is plain.
+    async fn post(&self, outbound: &Outbound, chat: Value, text: &str) -> Result<Answer, Failure> {
+        let url = self.base_url.below(&[&format!("bot{}", self.bot_token), "sendMessage"]);
+        let body =
+            json!({"chat_id": chat, "text": text, "link_preview_options": {"is_disabled": true}});
+        outbound.exchange(outbound.post(&url).await?.json(&body)).await
+    }
+}
+
+impl Provider for Telegram {
+    const SECRETS: &[&str] = &["botToken"];
+
+    fn medium(&self) -> Medium {
+        Medium::Chat
+    }
+
+    async fn send(
+        &self,
+        outbound: &Outbound,
+        Outgoing { notice, .. }: &Outgoing<'_>,
+    ) -> Result<(), Failure> {
+        let text = shortened(&without_mentions(&notice.headed(MAX_TEXT_BYTES)), MAX_TEXT_BYTES);
+        let text = notice.followed_by_link(&text);
+        let mut answer = self.post(outbound, json!(self.chat_id), &text).await?;
+        // A group gets a new id when it grows into a supergroup.
+        if let Some(chat) = answer.json()["parameters"]["migrate_to_chat_id"].as_i64() {
+            answer = self.post(outbound, json!(chat), &text).await?;
+        }
+        answer.retry_after_seconds =
+            answer.json()["parameters"]["retry_after"].as_i64().max(answer.retry_after_seconds);
+        answer.verdict()
+    }
+}

@@ -1,0 +1,69 @@
+//! Standard Webhooks.
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use platform::http::{Problem, Reply};
+use platform::secrets;
+use reqwest::StatusCode;
+use reqwest::header::CONTENT_TYPE;
+use ring::hmac;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::endpoint::Endpoint;
+use super::{Medium, Outgoing, Provider};
+use crate::outbound::{Failure, Outbound};
+
+const SECRET_PREFIX: &str = "whsec_";
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Webhook {
+    url: Endpoint,
+    /// By default a new one, which is shown once.
+    #[serde(default = "new_secret")]
+    #[schema(write_only, default = "")]
+    pub secret: String,
+}
+
+fn new_secret() -> String {
+    format!("{SECRET_PREFIX}{}", BASE64.encode(secrets::random::<32>()))
+}
+
+impl Webhook {
+    fn key(&self) -> Option<hmac::Key> {
+        let bytes = BASE64.decode(self.secret.strip_prefix(SECRET_PREFIX)?).ok()?;
+        (24..=64).contains(&bytes.len()).then(|| hmac::Key::new(hmac::HMAC_SHA256, &bytes))
+    }
+}
+
+impl Provider for Webhook {
+    const SECRETS: &[&str] = &["secret"];
+    const SENDS_ITS_SECRETS: bool = false;
+
+    fn medium(&self) -> Medium {
+        Medium::Machine
+    }
+
+    fn check(&self) -> Reply<()> {
+        self.key()
+            .map(drop)
+            .ok_or_else(|| Problem::invalid("secret", "give whsec_ and 24 to 64 bytes in base64"))
+    }
+
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let key = self.key().ok_or_else(|| Failure::permanent("the secret cannot be read"))?;
+        // Signed anew for each attempt, since receivers refuse an old time.
+        let (body, now) = (message.as_json().to_string(), outbound.clock.now().0 / 1_000_000);
+        let signature = hmac::sign(&key, format!("{}.{now}.{body}", message.id).as_bytes());
+        let request = outbound
+            .post(&self.url)
+            .await?
+            .header(CONTENT_TYPE, "application/json")
+            .header("webhook-id", message.id.to_string())
+            .header("webhook-timestamp", now)
+            .header("webhook-signature", format!("v1,{}", BASE64.encode(signature)));
+        let answer = outbound.exchange(request.body(body)).await?;
+        answer.verdict_unless(answer.status == StatusCode::GONE)
+    }
+}

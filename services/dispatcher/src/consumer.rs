@@ -1,0 +1,226 @@
+//! Handles an event: its record, its timer and its deliveries commit together.
+
+use std::sync::Arc;
+
+use bus::Handler;
+use contracts::{Caller, ChannelId, DeliveryId, Event, Fact};
+
+use crate::Dispatcher;
+use crate::action::Action;
+use crate::audience::Recipient;
+use crate::budget::Budget;
+use crate::channel::Medium;
+use crate::delivery::{Chained, NewDelivery, Parcel, Priority};
+use crate::notice::Notice;
+use crate::registry::{Effect, Letter, Reaction, reaction_to};
+use crate::store::{self, timers};
+
+pub struct Consumer(pub Arc<Dispatcher>);
+
+impl Handler for Consumer {
+    type Item = Event;
+
+    async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
+        for event in &events {
+            if self.0.is_outdated(event).await? {
+                continue;
+            }
+            let reaction = reaction_to(event);
+            let mut deliveries = self.0.by_actions(event, &reaction).await?;
+            self.0.add_defaults(event, &reaction, &mut deliveries).await?;
+            self.0.record(event, reaction.effect, deliveries).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Dispatcher {
+    /// An invitation may be withdrawn, or accepted just as its timer fires.
+    async fn is_outdated(&self, event: &Event) -> anyhow::Result<bool> {
+        let Fact::InvitationUnaccepted(invitation) = &event.fact else { return Ok(false) };
+        let path = contracts::Letter::path(invitation.invitation_id);
+        Ok(self.peers.accounts.get::<contracts::Letter>(Caller::Service, &path).await?.is_none())
+    }
+
+    /// For a recipient that is still to be filled in.
+    pub fn draft(
+        &self,
+        event: &Event,
+        reaction: &Reaction,
+        channel: Option<ChannelId>,
+        action: Option<&Action>,
+    ) -> NewDelivery {
+        let terms = action.map(|action| &action.terms);
+        let link = reaction.link_path.as_ref().map(|path| self.public_url.at(path));
+        let (subject, text) = (
+            terms.and_then(|terms| terms.subject.as_deref()),
+            terms.and_then(|terms| terms.template.as_deref()),
+        );
+        let usual =
+            if reaction.budget == Budget::Ordinary { Priority::Normal } else { Priority::Urgent };
+        let chained = |terms: &crate::action::ActionTerms| {
+            Some(Chained {
+                event: terms.then.clone()?.0,
+                delay_seconds: terms.then_delay_seconds.unwrap_or(0),
+            })
+        };
+        NewDelivery {
+            channel,
+            priority: terms.and_then(|terms| terms.priority).unwrap_or(usual),
+            parcel: Parcel {
+                notice: Notice::write(event, reaction, link, subject, text),
+                recipient: Recipient::Channel,
+                device: None,
+                letter: match reaction.letter {
+                    Some(Letter::Support(id)) => Some(id),
+                    _ => None,
+                },
+                budget: reaction.budget,
+                action: action.map(|action| action.id),
+                medium: None,
+                then: terms.and_then(chained),
+            },
+        }
+    }
+
+    /// One for each recipient and, for push, each of their devices, so that each fails on its own.
+    pub async fn addressed(
+        &self,
+        draft: &NewDelivery,
+        medium: Medium,
+        recipients: Vec<Recipient>,
+    ) -> anyhow::Result<Vec<NewDelivery>> {
+        let mut deliveries = Vec::new();
+        for recipient in recipients {
+            let mut devices = Vec::new();
+            if let (Medium::Push, Recipient::User(user)) = (medium, &recipient) {
+                let known =
+                    self.contact(*user).await?.into_iter().flat_map(|contact| contact.push_devices);
+                devices.extend(
+                    known
+                        .filter(|device| Some(device.channel) == draft.channel)
+                        .map(|device| Some(device.id)),
+                );
+            }
+            if devices.is_empty() {
+                devices.push(None);
+            }
+            let parcel =
+                |device| Parcel { recipient: recipient.clone(), device, ..draft.parcel.clone() };
+            deliveries.extend(
+                devices.into_iter().map(|device| NewDelivery { parcel: parcel(device), ..*draft }),
+            );
+        }
+        Ok(deliveries)
+    }
+
+    /// Someone whom two actions would tell the same thing in the same way is told once.
+    async fn by_actions(
+        &self,
+        event: &Event,
+        reaction: &Reaction,
+    ) -> anyhow::Result<Vec<NewDelivery>> {
+        let mut deliveries = Vec::<NewDelivery>::new();
+        let actions =
+            store::actions::for_event(&self.runtime.database, event.owner_id, event.name()).await?;
+        for (action, medium) in actions.iter().filter(|(action, _)| action.terms.applies_to(event))
+        {
+            let draft = self.draft(event, reaction, Some(action.terms.channel_id), Some(action));
+            let mut recipients = self.recipients(action.terms.to.as_ref(), event, reaction).await?;
+            let (ours, alike) =
+                (&draft.parcel, deliveries.iter().filter(|other| other.channel == draft.channel));
+            for theirs in alike.map(|other| &other.parcel) {
+                if (&theirs.notice.text, &theirs.then) == (&ours.notice.text, &ours.then) {
+                    recipients.retain(|recipient| *recipient != theirs.recipient);
+                }
+            }
+            deliveries.extend(self.addressed(&draft, *medium, recipients).await?);
+        }
+        Ok(deliveries)
+    }
+
+    /// Adds those whom the registry names, unless an action mails them already.
+    async fn add_defaults(
+        &self,
+        event: &Event,
+        reaction: &Reaction,
+        deliveries: &mut Vec<NewDelivery>,
+    ) -> anyhow::Result<()> {
+        let pool = &self.runtime.database;
+        let mut recipients = Vec::new();
+        if let Some(Letter::Secret(id)) = reaction.letter {
+            recipients.push(Recipient::Letter(id));
+        }
+        for audience in &reaction.tells {
+            let named = self.recipients(Some(audience), event, reaction).await?;
+            for recipient in
+                named.into_iter().filter(|recipient| !matches!(recipient, Recipient::Nobody(_)))
+            {
+                recipients.extend((!recipients.contains(&recipient)).then_some(recipient));
+            }
+        }
+        if recipients.is_empty() {
+            return Ok(());
+        }
+        let is_secret = matches!(reaction.letter, Some(Letter::Secret(_)));
+        let channels =
+            store::channels::defaults(pool, event.owner_id.filter(|_| !is_secret), reaction.medium)
+                .await?;
+        for delivery in deliveries
+            .iter()
+            .filter(|delivery| delivery.channel.is_some_and(|id| channels.contains(&id)))
+        {
+            recipients.retain(|recipient| *recipient != delivery.parcel.recipient);
+        }
+        let mut draft = self.draft(event, reaction, channels.first().copied(), None);
+        draft.parcel.medium = Some(reaction.medium);
+        deliveries.extend(self.addressed(&draft, reaction.medium, recipients).await?);
+        Ok(())
+    }
+
+    /// An event that is on record already changes nothing.
+    pub async fn record(
+        &self,
+        event: &Event,
+        effect: Option<Effect>,
+        deliveries: Vec<NewDelivery>,
+    ) -> anyhow::Result<Vec<DeliveryId>> {
+        let clock = &self.runtime.clock;
+        let mut transaction = self.runtime.database.begin().await?;
+        if !store::events::insert(&mut transaction, event).await? {
+            return Ok(Vec::new());
+        }
+        let timer = |key| timers::Key { workspace: event.owner_id, is_own: false, key };
+        match &effect {
+            Some(Effect::SetTimer { key, seconds, fact }) => {
+                let later = event.followed_by(
+                    clock.new_id(),
+                    event.timestamp.plus_seconds(*seconds),
+                    fact.clone(),
+                );
+                timers::set(&mut transaction, timer(key), &later).await?;
+            }
+            Some(Effect::CancelTimer { key }) => {
+                drop(timers::cancel(&mut transaction, timer(key)).await?)
+            }
+            Some(Effect::HurryEarlier) => {
+                store::queue::hurry(&mut transaction, event.fact.aggregate_id(), clock.now())
+                    .await?
+            }
+            Some(Effect::Forget { user, timer: key }) => {
+                timers::cancel(&mut transaction, timer(key)).await?;
+                store::forget(&mut transaction, *user).await?;
+            }
+            None => {}
+        }
+        let mut ids = Vec::new();
+        for delivery in &deliveries {
+            let id = clock.new_id();
+            store::queue::insert(&mut transaction, id, event, delivery, clock.now()).await?;
+            ids.push(id);
+        }
+        transaction.commit().await?;
+        self.work_arrived.notify_one();
+        Ok(ids)
+    }
+}

@@ -1,0 +1,126 @@
+//! One message to one recipient through one channel.
+
+use contracts::{ActionId, ChannelId, DeliveryId, EventId, LetterId, PushDeviceId, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::audience::Recipient;
+use crate::budget::Budget;
+use crate::channel::Medium;
+use crate::notice::Notice;
+
+/// Within a channel, the higher goes first.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "camelCase")]
+#[repr(i16)]
+pub enum Priority {
+    Low,
+    Normal,
+    High,
+    Urgent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
+#[schema(as = DeliveryStatus)]
+pub enum Status {
+    /// Not tried yet, or between its quick retries.
+    Pending,
+    Delivered,
+    /// It is tried again every 30 minutes.
+    Waiting,
+    /// Only a replay moves it.
+    Failed,
+    /// Kept back by a limit, or for want of a channel. Only a replay moves it.
+    Held,
+    /// There was nobody to send it to.
+    Skipped,
+}
+
+/// What a delivery is made with. It is stored as JSON: add fields with a default, and remove none.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Parcel {
+    pub notice: Notice,
+    pub recipient: Recipient,
+    pub device: Option<PushDeviceId>,
+    pub letter: Option<LetterId>,
+    pub budget: Budget,
+    pub action: Option<ActionId>,
+    /// For what is sent without an action: the kind of channel that is looked for.
+    pub medium: Option<Medium>,
+    pub then: Option<Chained>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Chained {
+    pub event: String,
+    pub delay_seconds: i32,
+}
+
+pub struct NewDelivery {
+    pub channel: Option<ChannelId>,
+    pub priority: Priority,
+    pub parcel: Parcel,
+}
+
+impl NewDelivery {
+    /// Why it is not even tried.
+    pub fn obstacle(&self) -> Option<(Status, String)> {
+        match (&self.parcel.recipient, self.channel) {
+            (Recipient::Nobody(cause), _) => Some((Status::Skipped, cause.clone())),
+            (_, None) => Some((Status::Held, self.parcel.lack_of_channel())),
+            _ => None,
+        }
+    }
+}
+
+impl Parcel {
+    pub fn lack_of_channel(&self) -> String {
+        let kind = if self.medium == Some(Medium::Phone) { "SMS" } else { "mail" };
+        format!(
+            "there is no {kind} channel for it; the instance administrator can add one with \"shared\": true, and replay this"
+        )
+    }
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Attempt {
+    pub at: Timestamp,
+    /// What the delivery then became.
+    pub outcome: Status,
+    pub error: Option<String>,
+    pub milliseconds: i64,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Delivery {
+    /// Providers that take an id get this one on every attempt.
+    pub id: DeliveryId,
+    /// The event's name.
+    pub event: String,
+    /// Its deliveries through all channels share it.
+    pub event_id: EventId,
+    /// The alert, dataset, comment, invitation or user that the event is about.
+    pub subject_id: uuid::Uuid,
+    /// Null for what is sent without an action.
+    pub action_id: Option<ActionId>,
+    /// Null if there is none for it, or it was deleted.
+    pub channel_id: Option<ChannelId>,
+    /// A user's id, an address, an invitation's id or `support`.
+    pub recipient: Option<String>,
+    pub subject: String,
+    pub text: String,
+    pub priority: Priority,
+    pub status: Status,
+    pub attempts: i32,
+    pub last_error: Option<String>,
+    pub next_attempt_at: Option<Timestamp>,
+    /// The outcome of each attempt, and each time that it was held or skipped.
+    pub history: Vec<Attempt>,
+    pub created_at: Timestamp,
+}

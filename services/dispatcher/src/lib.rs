@@ -1,0 +1,101 @@
+//! From events to notifications: timers, templates, channels and the delivery log.
+
+mod action;
+mod attempt;
+mod audience;
+mod budget;
+mod channel;
+mod consumer;
+mod courier;
+mod delivery;
+mod duty;
+mod egress;
+mod notice;
+mod outbound;
+mod registry;
+mod routes;
+mod schedule;
+mod store;
+mod template;
+mod timers;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use bus::Bus;
+use contracts::EVENTS;
+pub use egress::Egress;
+use outbound::Outbound;
+use platform::closure::{self, ClosedWorkspaces};
+use platform::http::{Peer, PublicUrl};
+use platform::outbox::Outbox;
+use platform::{Allowances, Runtime};
+use sqlx::migrate::Migrator;
+use tokio::sync::{Notify, watch};
+use utoipa::openapi::OpenApi;
+
+pub static MIGRATOR: Migrator = sqlx::migrate!();
+
+const LOG_KEPT_SECONDS: i32 = 90 * 86_400;
+
+pub struct Peers {
+    pub accounts: Peer,
+    pub datasets: Peer,
+    pub ingest: Peer,
+    pub alerts: Peer,
+}
+
+struct Dispatcher {
+    runtime: Runtime,
+    bus: Bus,
+    peers: Peers,
+    outbox: Outbox,
+    allowances: Allowances,
+    closed: Arc<ClosedWorkspaces>,
+    public_url: PublicUrl,
+    outbound: Outbound,
+    /// False while this process is older than the operator allows.
+    on_duty: watch::Receiver<bool>,
+    /// Tells this process's courier of work that it would otherwise find at its next poll.
+    work_arrived: Notify,
+}
+
+pub fn openapi() -> OpenApi {
+    routes::all().into_openapi()
+}
+
+pub fn start(
+    runtime: &Runtime,
+    bus: &Bus,
+    peers: Peers,
+    public_url: PublicUrl,
+    egress: Egress,
+) -> Router {
+    let dispatcher = Arc::new(Dispatcher {
+        runtime: runtime.clone(),
+        bus: bus.clone(),
+        outbox: Outbox::new("dispatcher", &runtime.clock),
+        allowances: Allowances::start(runtime, "dispatcher"),
+        closed: ClosedWorkspaces::start(runtime, peers.accounts.clone()),
+        peers,
+        public_url,
+        outbound: Outbound::new(egress, runtime.clock.clone()),
+        on_duty: duty::start(runtime),
+        work_arrived: Notify::new(),
+    });
+    bus.relay(dispatcher.outbox.clone());
+    bus.consume_while(dispatcher.on_duty.clone(), EVENTS, consumer::Consumer(dispatcher.clone()));
+    runtime.spawn_worker("the courier", courier::run(dispatcher.clone()));
+    let firing = dispatcher.clone();
+    runtime.every("the timers", timers::POLL_PAUSE, move || timers::fire(firing.clone()));
+    let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
+    runtime.every("the expiry of the delivery log", Duration::from_secs(600), move || {
+        store::events::expire(pool.clone(), clock.now().minus_seconds(LOG_KEPT_SECONDS))
+    });
+    let (pool, accounts) = (runtime.database.clone(), dispatcher.peers.accounts.clone());
+    closure::erase_in_turn(runtime, "dispatcher", accounts, move |workspace| {
+        store::erase(pool.clone(), workspace)
+    });
+    routes::all().with_state(dispatcher).into()
+}

@@ -1,0 +1,82 @@
+//! An event in words.
+
+use contracts::{Event, Fact};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::registry::Reaction;
+use crate::template;
+
+const MAX_SUBJECT_BYTES: usize = 400;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Notice {
+    /// On one line.
+    pub subject: String,
+    pub text: String,
+    pub link: Option<String>,
+}
+
+/// The event as templates and receivers see it.
+pub fn context(event: &Event, link: Option<&str>) -> Value {
+    let data = match &event.fact {
+        Fact::WorkspaceEvent(own) => own.data.clone(),
+        fact => json!(fact)["data"].take(),
+    };
+    json!({"type": event.name(), "id": event.id, "timestamp": event.timestamp, "workspaceId": event.owner_id,
+        "actor": event.actor(), "data": data, "link": link})
+}
+
+/// At most `bytes`, ending with … if it was cut.
+pub fn shortened(text: &str, bytes: usize) -> String {
+    match text.len() <= bytes {
+        true => text.to_owned(),
+        false => {
+            format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
+        }
+    }
+}
+
+pub fn on_one_line(text: &str) -> String {
+    let words = text.split(|sign: char| sign.is_control() || sign.is_whitespace());
+    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
+}
+
+impl Notice {
+    /// A template that fails must not cost anyone the news: they get the default, and the cause.
+    pub fn write(
+        event: &Event,
+        reaction: &Reaction,
+        link: Option<String>,
+        subject: Option<&str>,
+        text: Option<&str>,
+    ) -> Self {
+        let (context, mut faults) = (context(event, link.as_deref()), Vec::new());
+        let mut render = |own: Option<&str>, default: &str| {
+            let mut rendered = own
+                .into_iter()
+                .chain([default])
+                .map(|source| template::render(source, &context, str::to_owned));
+            rendered
+                .find_map(|outcome| outcome.map_err(|fault| faults.push(fault)).ok())
+                .unwrap_or_default()
+        };
+        let (subject, mut text) = (render(subject, reaction.subject), render(text, reaction.text));
+        text.extend(faults.iter().map(|fault| format!("\n\n(The template failed: {fault})")));
+        text.retain(|sign| !sign.is_control() || sign == '\n' || sign == '\t');
+        Self { subject: shortened(&on_one_line(&subject), MAX_SUBJECT_BYTES), text, link }
+    }
+
+    /// For a channel that has one field. The link is never what is cut.
+    pub fn followed_by_link(&self, text: &str) -> String {
+        self.link.as_ref().map_or(text.to_owned(), |link| format!("{text}\n{link}"))
+    }
+
+    /// The subject, unless the text begins with it, then the text.
+    pub fn headed(&self, bytes: usize) -> String {
+        match self.text.starts_with(&self.subject) {
+            true => shortened(&self.text, bytes),
+            false => shortened(&format!("{}\n{}", self.subject, self.text), bytes),
+        }
+    }
+}

@@ -1,0 +1,193 @@
+//! The way out for every channel: through the egress guard, with no proxy and no redirect.
+
+use std::collections::HashMap;
+use std::net::SocketAddr;
+use std::sync::OnceLock;
+use std::time::Duration;
+
+use contracts::{Timestamp, TokenHash};
+use parking_lot::Mutex;
+use platform::Clock;
+use reqwest::header::RETRY_AFTER;
+use reqwest::{Client, Method, RequestBuilder, StatusCode};
+use rustls::ClientConfig;
+use rustls_platform_verifier::ConfigVerifierExt;
+use serde_json::Value;
+use url::{Host, Url};
+
+use crate::Egress;
+
+const MAX_ANSWER_BYTES: usize = 16 << 10;
+const BODY_PATIENCE: Duration = Duration::from_secs(2);
+
+/// Why an attempt did not deliver.
+#[derive(Debug)]
+pub struct Failure {
+    pub cause: String,
+    pub kind: FailureKind,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum FailureKind {
+    Transient {
+        retry_after_seconds: Option<i64>,
+    },
+    Permanent,
+    /// The push device or the webhook has said that it is gone for good.
+    Gone,
+}
+
+impl Failure {
+    pub fn transient(cause: impl ToString) -> Self {
+        Self {
+            cause: cause.to_string(),
+            kind: FailureKind::Transient { retry_after_seconds: None },
+        }
+    }
+
+    pub fn permanent(cause: impl ToString) -> Self {
+        Self { cause: cause.to_string(), kind: FailureKind::Permanent }
+    }
+}
+
+impl From<reqwest::Error> for Failure {
+    fn from(error: reqwest::Error) -> Self {
+        let judge = if error.is_builder() { Self::permanent } else { Self::transient };
+        // A URL may hold a token. The network's own words are in the errors behind this one.
+        judge(format!("{:#}", anyhow::Error::from(error.without_url())))
+    }
+}
+
+pub struct Outbound {
+    egress: Egress,
+    pub clock: Clock,
+    /// Made when first needed, so that a machine without certificates can still use plain HTTP.
+    tls: OnceLock<Result<ClientConfig, rustls::Error>>,
+    /// OAuth tokens with their expiry, by the hash of what they were got with.
+    pub access_tokens: Mutex<HashMap<TokenHash, (String, Timestamp)>>,
+}
+
+impl Outbound {
+    pub fn new(egress: Egress, clock: Clock) -> Self {
+        Self { egress, clock, tls: OnceLock::new(), access_tokens: Mutex::default() }
+    }
+
+    /// The addresses of `host` that may be called. Connect to these, and do not look it up again.
+    pub async fn resolve(&self, host: Host<&str>, port: u16) -> Result<Vec<SocketAddr>, Failure> {
+        let found: Vec<SocketAddr> = match host {
+            Host::Ipv4(address) => vec![(address, port).into()],
+            Host::Ipv6(address) => vec![(address, port).into()],
+            Host::Domain(name) => {
+                let found = tokio::net::lookup_host((name, port)).await;
+                found
+                    .map_err(|error| Failure::transient(format!("cannot look up {name}: {error}")))?
+                    .collect()
+            }
+        };
+        let permitted: Vec<_> =
+            found.into_iter().filter(|socket| self.egress.permits(*socket)).collect();
+        if permitted.is_empty() {
+            return Err(Failure::permanent(format!(
+                "egress refused: {host}:{port} is not a public address, and HEATBALANCE_EGRESS_ALLOW does not list it"
+            )));
+        }
+        Ok(permitted)
+    }
+
+    pub async fn request(&self, method: Method, url: &Url) -> Result<RequestBuilder, Failure> {
+        let target = url.host().zip(url.port_or_known_default());
+        let (host, port) = target.ok_or_else(|| Failure::permanent("the URL has no host"))?;
+        let sockets = self.resolve(host.clone(), port).await?;
+        let client = Client::builder()
+            .no_proxy()
+            .redirect(reqwest::redirect::Policy::none())
+            .user_agent(concat!("HeatBalance/", env!("CARGO_PKG_VERSION")))
+            .resolve_to_addrs(&host.to_string(), &sockets);
+        let client = match url.scheme() {
+            "https" => {
+                let tls = self.tls.get_or_init(ClientConfig::with_platform_verifier);
+                client.tls_backend_preconfigured(tls.clone().map_err(Failure::permanent)?)
+            }
+            _ => client.tls_certs_only([]),
+        };
+        Ok(client.build()?.request(method, url.clone()))
+    }
+
+    pub async fn post(&self, url: &Url) -> Result<RequestBuilder, Failure> {
+        self.request(Method::POST, url).await
+    }
+
+    pub async fn exchange(&self, request: RequestBuilder) -> Result<Answer, Failure> {
+        let mut response = request.send().await?;
+        let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
+        let retry_after_seconds =
+            retry_after.and_then(|text| seconds_until(text, self.clock.now()));
+        // The status is the verdict: a body that breaks off must not cause a second message.
+        let mut body = Vec::new();
+        while body.len() < MAX_ANSWER_BYTES
+            && let Ok(Ok(Some(chunk))) = tokio::time::timeout(BODY_PATIENCE, response.chunk()).await
+        {
+            body.extend(chunk);
+        }
+        Ok(Answer {
+            status: response.status(),
+            retry_after_seconds,
+            body: String::from_utf8_lossy(&body).into(),
+        })
+    }
+}
+
+/// `Retry-After` is a number of seconds or a date.
+fn seconds_until(retry_after: &str, now: Timestamp) -> Option<i64> {
+    let date = || {
+        let at = jiff::Timestamp::try_from(httpdate::parse_http_date(retry_after).ok()?).ok()?;
+        Some(Timestamp::from(at).seconds_since(now).ceil() as i64)
+    };
+    retry_after.trim().parse().ok().or_else(date)
+}
+
+pub struct Answer {
+    pub status: StatusCode,
+    pub retry_after_seconds: Option<i64>,
+    body: String,
+}
+
+impl Answer {
+    /// Null if it is not JSON.
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.body).unwrap_or_default()
+    }
+
+    pub fn failure(&self, kind: FailureKind) -> Failure {
+        let hint = if self.status.is_redirection() { " (redirects are not followed)" } else { "" };
+        Failure { cause: format!("{}{hint} {}", self.status, self.body).trim().to_owned(), kind }
+    }
+
+    pub fn verdict(&self) -> Result<(), Failure> {
+        match self.status.as_u16() {
+            200..300 => Ok(()),
+            408 | 425 | 429 | 500.. => Err(self
+                .failure(FailureKind::Transient { retry_after_seconds: self.retry_after_seconds })),
+            _ => Err(self.failure(FailureKind::Permanent)),
+        }
+    }
+
+    /// For a protocol in which some answer means that the receiver no longer exists.
+    pub fn verdict_unless(&self, is_gone: bool) -> Result<(), Failure> {
+        if is_gone { Err(self.failure(FailureKind::Gone)) } else { self.verdict() }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        let seconds = |text| seconds_until(text, Timestamp::YEAR_2000);
+        assert_eq!(
+            ["120", "Sat, 01 Jan 2000 00:01:30 GMT", "soon"].map(seconds),
+            [Some(120), Some(90), None]
+        );
+    }
+}

@@ -1,0 +1,258 @@
+//! What the dispatcher does for each event, before any action that users have added.
+
+use contracts::{AlertFacts, CommentFacts, Event, Fact, LetterId, Severity, SubjectKind, UserId};
+use uuid::Uuid;
+
+use crate::audience::Audience;
+use crate::budget::Budget;
+use crate::channel::Medium;
+
+const UNACCEPTED_SECONDS: i32 = 2 * 3600;
+const INACTIVE_SECONDS: i32 = 5 * 86_400;
+
+#[derive(Default)]
+pub struct Reaction {
+    /// The default templates. The text must stand alone, since an SMS has no subject.
+    pub subject: &'static str,
+    pub text: &'static str,
+    pub link_path: Option<String>,
+    /// Who is told even without an action.
+    pub tells: Vec<Audience>,
+    pub medium: Medium,
+    pub budget: Budget,
+    /// Its private part, which is fetched for each attempt.
+    pub letter: Option<Letter>,
+    /// The dataset or group whose followers it concerns.
+    pub followed: Option<Uuid>,
+    /// Who must not be told of their own doing.
+    pub spares: Option<UserId>,
+    pub effect: Option<Effect>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Letter {
+    /// A link or a code. It goes to its own address through a shared channel, and nowhere else.
+    Secret(LetterId),
+    Support(LetterId),
+}
+
+pub enum Effect {
+    SetTimer {
+        key: String,
+        seconds: i32,
+        fact: Fact,
+    },
+    CancelTimer {
+        key: String,
+    },
+    /// Gives what still waits for this aggregate another try, so that it comes before this event.
+    HurryEarlier,
+    Forget {
+        user: UserId,
+        timer: String,
+    },
+}
+
+fn invitation_timer(id: LetterId) -> String {
+    format!("invitation {id}")
+}
+
+fn absence_timer(user: UserId) -> String {
+    format!("absence {user}")
+}
+
+fn saying(subject: &'static str, text: &'static str) -> Reaction {
+    Reaction { subject, text, ..Reaction::default() }
+}
+
+fn of_alert(event: &Event, alert: &AlertFacts, tells_followers: bool, words: Reaction) -> Reaction {
+    Reaction {
+        link_path: event
+            .owner_id
+            .map(|workspace| format!("/alerts/{}?workspace={workspace}", alert.alert_id)),
+        tells: if tells_followers { vec![Audience::Followers] } else { Vec::new() },
+        budget: if alert.severity == Severity::Critical {
+            Budget::Critical
+        } else {
+            Budget::Ordinary
+        },
+        followed: Some(alert.group_id.0),
+        ..words
+    }
+}
+
+fn of_comment(event: &Event, comment: &CommentFacts) -> Reaction {
+    let page = if comment.subject_kind == SubjectKind::Alert { "alerts" } else { "datasets" };
+    let concerned = [comment.subject_owner_id, comment.parent_author_id];
+    Reaction {
+        link_path: event
+            .owner_id
+            .map(|workspace| format!("/{page}/{}?workspace={workspace}", comment.subject_id)),
+        tells: concerned.into_iter().flatten().map(Audience::User).collect(),
+        followed: Some(comment.subject_id),
+        spares: event.actor().user_id,
+        ..saying(
+            "New comment on {{ data.subjectName }}",
+            "There is a new comment on the {{ data.subjectKind }} \"{{ data.subjectName }}\".",
+        )
+    }
+}
+
+fn secret(id: LetterId, words: Reaction) -> Reaction {
+    Reaction { letter: Some(Letter::Secret(id)), ..words }
+}
+
+fn for_support(id: LetterId, subject: &'static str) -> Reaction {
+    let text = "Client: {{ actor.agent or 'unknown' }}{% if actor.platform %} on {{ actor.platform }}{% endif %}";
+    Reaction {
+        letter: Some(Letter::Support(id)),
+        tells: vec![Audience::Support],
+        ..saying(subject, text)
+    }
+}
+
+const STILL_FIRING: &str = "{{ data.groupName }}: still not acknowledged. {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.";
+const INVITED: &str = "You are invited to \"{{ data.workspaceName }}\" on HeatBalance, with the role {{ data.role }}. The link works once, within 7 days.";
+
+pub fn reaction_to(event: &Event) -> Reaction {
+    match &event.fact {
+        Fact::AlertRaised(alert) => of_alert(
+            event,
+            alert,
+            true,
+            saying(
+                "[{{ data.severity }}] {{ data.groupName }}: {{ data.ruleName }}",
+                "{{ data.groupName }}: {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.",
+            ),
+        ),
+        Fact::AlertResolved(alert) => of_alert(
+            event,
+            alert,
+            true,
+            Reaction {
+                effect: Some(Effect::HurryEarlier),
+                ..saying(
+                    "[resolved] {{ data.groupName }}: {{ data.ruleName }}",
+                    "{{ data.groupName }}: resolved. {{ data.summary }}. It began at {{ data.since|local(data.timeZone) }}.",
+                )
+            },
+        ),
+        Fact::AlertAcknowledged(alert) => of_alert(
+            event,
+            alert,
+            false,
+            saying(
+                "[acknowledged] {{ data.groupName }}: {{ data.ruleName }}",
+                "{{ data.groupName }}: acknowledged. {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.",
+            ),
+        ),
+        Fact::AlertReminded(alert) => of_alert(
+            event,
+            alert,
+            true,
+            saying("[reminder] {{ data.groupName }}: {{ data.ruleName }}", STILL_FIRING),
+        ),
+        Fact::AlertEscalated(alert) => Reaction {
+            tells: vec![Audience::Admins],
+            ..of_alert(
+                event,
+                alert,
+                false,
+                saying("[escalated] {{ data.groupName }}: {{ data.ruleName }}", STILL_FIRING),
+            )
+        },
+        Fact::CommentAdded(comment) => of_comment(event, comment),
+        Fact::DatasetPublished(dataset) => Reaction {
+            link_path: event
+                .owner_id
+                .map(|workspace| format!("/datasets/{}?workspace={workspace}", dataset.dataset_id)),
+            tells: vec![Audience::Followers],
+            followed: Some(dataset.dataset_id.0),
+            ..saying(
+                "{{ data.name }}: version {{ data.version }}",
+                "The dataset \"{{ data.name }}\", first published at {{ data.firstPublishedAt|local }}, now has version {{ data.version }}.",
+            )
+        },
+        Fact::InvitationSent(invitation) => Reaction {
+            effect: Some(Effect::SetTimer {
+                key: invitation_timer(invitation.invitation_id),
+                seconds: UNACCEPTED_SECONDS,
+                fact: Fact::InvitationUnaccepted(invitation.clone()),
+            }),
+            ..secret(
+                invitation.invitation_id,
+                saying("Join {{ data.workspaceName }} on HeatBalance", INVITED),
+            )
+        },
+        Fact::InvitationUnaccepted(invitation) => secret(
+            invitation.invitation_id,
+            saying("Still open: the invitation to {{ data.workspaceName }}", INVITED),
+        ),
+        Fact::InvitationAccepted(invitation) => Reaction {
+            effect: Some(Effect::CancelTimer { key: invitation_timer(invitation.invitation_id) }),
+            ..saying(
+                "{{ data.workspaceName }} has a new member",
+                "An invitation to \"{{ data.workspaceName }}\", with the role {{ data.role }}, was accepted.",
+            )
+        },
+        Fact::UserSignedIn(user) => Reaction {
+            effect: Some(Effect::SetTimer {
+                key: absence_timer(user.user_id),
+                seconds: INACTIVE_SECONDS,
+                fact: Fact::UserInactive(user.clone()),
+            }),
+            ..saying("A sign-in to HeatBalance", "There was a sign-in at {{ timestamp|local }}.")
+        },
+        Fact::SignedInFromNewNetwork(user) => Reaction {
+            link_path: Some("/forgot-password".into()),
+            tells: vec![Audience::User(user.user_id)],
+            ..saying(
+                "A sign-in from a new network",
+                "Your HeatBalance account was signed in to from {{ actor.address }} at {{ timestamp|local }}, with {{ actor.agent or 'an unknown program' }}. If that was not you, set a new password.",
+            )
+        },
+        Fact::UserInactive(user) => Reaction {
+            link_path: Some("/sign-in".into()),
+            tells: vec![Audience::User(user.user_id)],
+            ..saying(
+                "5 days since you were last in HeatBalance",
+                "You have not been in HeatBalance for 5 days. See how your units have done since.",
+            )
+        },
+        Fact::UserDeleted(user) => Reaction {
+            effect: Some(Effect::Forget { user: user.user_id, timer: absence_timer(user.user_id) }),
+            ..Reaction::default()
+        },
+        // It is for alerts, and is not routed here.
+        Fact::UserChanged(_) => Reaction::default(),
+        Fact::PasswordResetRequested(reset) => Reaction {
+            budget: Budget::Reset,
+            ..secret(
+                reset.letter_id,
+                saying(
+                    "Set a new HeatBalance password",
+                    "Someone at {{ actor.address }} asked to set a new password for your account. The link works once, within an hour. If that was not you, do nothing.",
+                ),
+            )
+        },
+        Fact::PhoneCodeRequested(code) => Reaction {
+            medium: Medium::Phone,
+            budget: Budget::Reset,
+            ..secret(
+                code.letter_id,
+                saying("Your code", "Your HeatBalance code, valid for 10 minutes:"),
+            )
+        },
+        Fact::FeedbackSent(message) => for_support(message.letter_id, "Feedback on HeatBalance"),
+        Fact::CrashReported(message) => {
+            for_support(message.letter_id, "A HeatBalance client crashed")
+        }
+        Fact::ChannelTested(_) => {
+            saying("A test from HeatBalance", "The channel \"{{ data.channelName }}\" works.")
+        }
+        Fact::WorkspaceEvent(_) => saying(
+            "{{ type }}",
+            "{{ type }}{% for name in data %}\n{{ name }}: {{ data[name] }}{% endfor %}",
+        ),
+    }
+}

@@ -1,0 +1,211 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{ActionId, CATALOGUE, Caller, GroupRecord, Member, Reach, Timestamp, WorkspaceId};
+use platform::http::{
+    Body, Engineer, Page, Paging, Path, Problem, Query, Reply, check_seconds, created,
+};
+use serde::de::IgnoredAny;
+use sqlx::PgConnection;
+use uuid::Uuid;
+
+use super::channels;
+use crate::action::{Action, ActionTerms};
+use crate::audience::Audience;
+use crate::store::{actions as store, event_types};
+use crate::{Dispatcher, template};
+
+const MOST_ACTIONS: i64 = 1000;
+
+/// Whose action it would be: the workspace's, or else the instance's.
+fn owner(member: Member, event: &str) -> Reply<Option<WorkspaceId>> {
+    match CATALOGUE.iter().find(|entry| entry.name == event).map(|entry| entry.reach) {
+        None | Some(Reach::Workspace) => Ok(Some(member.workspace)),
+        Some(Reach::Instance) if member.instance_admin => Ok(None),
+        Some(Reach::Instance) => {
+            Err(Problem::forbidden("only the instance administrator adds actions to users' events"))
+        }
+        Some(Reach::Nobody) => Err(Problem::invalid("event", "this event takes no actions")),
+    }
+}
+
+async fn check_filters(dispatcher: &Dispatcher, member: Member, terms: &ActionTerms) -> Reply<()> {
+    let filters = [
+        ("groupId", terms.group_id.is_some()),
+        ("ruleId", terms.rule_id.is_some()),
+        ("minSeverity", terms.min_severity.is_some()),
+    ];
+    let is_alert =
+        CATALOGUE.iter().any(|entry| entry.name == terms.event.0 && entry.ordered_by == "alert_id");
+    if let Some((field, _)) = filters.into_iter().find(|(_, is_given)| *is_given && !is_alert) {
+        return Err(Problem::invalid(field, "is only for the events of alerts"));
+    }
+    let named = [
+        ("groupId", "group", &dispatcher.peers.ingest, terms.group_id.map(GroupRecord::path)),
+        (
+            "ruleId",
+            "alert rule",
+            &dispatcher.peers.alerts,
+            terms.rule_id.map(|id| format!("/api/v1/alert-rules/{id}")),
+        ),
+    ];
+    for (field, what, peer, path) in named {
+        if let Some(path) = path
+            && peer.get::<IgnoredAny>(Caller::Member(member), &path).await?.is_none()
+        {
+            return Err(Problem::not_found(what).at(field));
+        }
+    }
+    Ok(())
+}
+
+async fn check_types(transaction: &mut PgConnection, member: Member, action: &Action) -> Reply<()> {
+    let ActionTerms { event, then, .. } = &action.terms;
+    if !CATALOGUE.iter().any(|entry| entry.name == event.0)
+        && !event_types::exists(&mut *transaction, member.workspace, &event.0).await?
+    {
+        let known: Vec<_> = CATALOGUE
+            .iter()
+            .filter(|entry| entry.reach == Reach::Workspace)
+            .map(|entry| entry.name)
+            .collect();
+        return Err(Problem::invalid(
+            "event",
+            format!(
+                "give a type that the workspace has registered, or one of {}",
+                known.join(", ")
+            ),
+        ));
+    }
+    if let Some(then) = then
+        && (action.workspace_id.is_none()
+            || !event_types::exists(transaction, member.workspace, &then.0).await?)
+    {
+        return Err(Problem::invalid(
+            "then",
+            "give a type that the event's workspace has registered",
+        ));
+    }
+    Ok(())
+}
+
+async fn save(
+    dispatcher: &Dispatcher,
+    member: Member,
+    id: ActionId,
+    created_at: Timestamp,
+    mut terms: ActionTerms,
+) -> Reply<Action> {
+    terms.other.allow_only(&["id", "workspaceId", "createdAt"])?;
+    for (field, source) in [("template", &terms.template), ("subject", &terms.subject)] {
+        template::check(source.as_deref().unwrap_or_default())
+            .map_err(|cause| Problem::invalid(field, cause))?;
+    }
+    check_seconds("thenDelaySeconds", terms.then_delay_seconds, 0)?;
+    let workspace_id = owner(member, &terms.event.0)?;
+    let channel = channels::find(dispatcher, member, terms.channel_id)
+        .await
+        .map_err(|problem| problem.at("channelId"))?;
+    if workspace_id.is_none() && channel.workspace_id.is_some() {
+        return Err(Problem::invalid("channelId", "users' events go through shared channels only"));
+    }
+    if channel.medium.reaches_people() {
+        terms.to.get_or_insert(if workspace_id.is_some() {
+            Audience::Admins
+        } else {
+            Audience::Actor
+        });
+    }
+    dispatcher.check_audience(terms.to.as_ref(), channel.medium, workspace_id).await?;
+    check_filters(dispatcher, member, &terms).await?;
+
+    let action = Action { id, workspace_id, terms, created_at };
+    let mut transaction = dispatcher.runtime.database.begin().await?;
+    store::lock(&mut transaction).await?;
+    check_types(&mut transaction, member, &action).await?;
+    store::save(&mut transaction, &action).await?;
+    if store::comes_round(&mut transaction, workspace_id, &action.terms.event.0).await? {
+        return Err(Problem::invalid(
+            "then",
+            format!("this would make a loop: it leads back to {}", action.terms.event.0),
+        ));
+    }
+    if store::list(&mut *transaction, member, None, Uuid::nil(), MOST_ACTIONS + 1).await?.len()
+        as i64
+        > MOST_ACTIONS
+    {
+        return Err(Problem::conflict(format!("a workspace has at most {MOST_ACTIONS} actions")));
+    }
+    transaction.commit().await?;
+    Ok(action)
+}
+
+async fn find(dispatcher: &Dispatcher, member: Member, id: ActionId) -> Reply<Action> {
+    let found =
+        store::list(&dispatcher.runtime.database, member, Some(id), Uuid::nil(), 1).await?.pop();
+    found.ok_or_else(|| Problem::not_found("action"))
+}
+
+/// Create an action
+#[utoipa::path(post, path = "/api/v1/actions", tag = "Notifications", request_body = ActionTerms,
+    responses((status = 201, description = "The action", body = Action)))]
+pub async fn create_action(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Body(terms): Body<ActionTerms>,
+) -> Reply<Response> {
+    let clock = &dispatcher.runtime.clock;
+    save(&dispatcher, member, clock.new_id(), clock.now(), terms).await.map(created)
+}
+
+/// List actions
+#[utoipa::path(get, path = "/api/v1/actions", tag = "Notifications", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Action>)))]
+pub async fn list_actions(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Action>>> {
+    let actions =
+        store::list(&dispatcher.runtime.database, member, None, paging.after_id()?, paging.rows()?)
+            .await?;
+    paging.page(actions, |action| action.id)
+}
+
+/// Read an action
+#[utoipa::path(get, path = "/api/v1/actions/{id}", tag = "Notifications", responses((status = 200, description = "The action", body = Action)))]
+pub async fn get_action(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<ActionId>,
+) -> Reply<Json<Action>> {
+    find(&dispatcher, member, id).await.map(Json)
+}
+
+/// Replace an action
+#[utoipa::path(put, path = "/api/v1/actions/{id}", tag = "Notifications", request_body = ActionTerms,
+    responses((status = 200, description = "The action", body = Action)))]
+pub async fn replace_action(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<ActionId>,
+    Body(terms): Body<ActionTerms>,
+) -> Reply<Json<Action>> {
+    let created_at = find(&dispatcher, member, id).await?.created_at;
+    save(&dispatcher, member, id, created_at, terms).await.map(Json)
+}
+
+/// Delete an action
+#[utoipa::path(delete, path = "/api/v1/actions/{id}", tag = "Notifications", responses((status = 204, description = "Deleted")))]
+pub async fn delete_action(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<ActionId>,
+) -> Reply<StatusCode> {
+    find(&dispatcher, member, id).await?;
+    store::delete(&dispatcher.runtime.database, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

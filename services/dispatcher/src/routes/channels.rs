@@ -1,0 +1,265 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{ChannelFacts, ChannelId, Event, Fact, Member, Timestamp};
+use platform::http::{
+    Acting, Admin, Body, Name, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::Dispatcher;
+use crate::audience::Audience;
+use crate::channel::{Kind, Medium, Settings};
+use crate::delivery::Delivery;
+use crate::registry::reaction_to;
+use crate::store::channels::{self as store, StoredChannel};
+
+const MOST_CHANNELS: usize = 100;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Channel {
+    id: ChannelId,
+    name: String,
+    kind: Kind,
+    medium: Medium,
+    shared: bool,
+    enabled: bool,
+    /// For `webPush`: the `applicationServerKey`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    public_key: Option<String>,
+    /// For a new `webhook`: shown this once.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    secret: Option<String>,
+    created_at: Timestamp,
+    /// For its admins: the settings that are no secret.
+    #[serde(flatten)]
+    #[schema(ignore)]
+    settings: Map<String, Value>,
+}
+
+impl Channel {
+    fn of(dispatcher: &Dispatcher, member: Member, stored: StoredChannel) -> Self {
+        let settings = Settings::open(&dispatcher.runtime.keys, &stored).ok();
+        Self {
+            public_key: settings.as_ref().and_then(Settings::public_key),
+            settings: settings
+                .filter(|_| stored.is_managed_by(member))
+                .map(|settings| settings.shown())
+                .unwrap_or_default(),
+            id: stored.id,
+            name: stored.name,
+            kind: stored.kind,
+            medium: stored.medium,
+            shared: stored.workspace_id.is_none(),
+            enabled: stored.enabled,
+            secret: None,
+            created_at: stored.created_at,
+        }
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+pub struct ChannelDraft {
+    name: Name,
+    kind: Kind,
+    /// For the instance administrator. It then carries invitations, resets and phones' codes, and
+    /// every workspace may use it for mail, SMS and push.
+    shared: Option<bool>,
+    /// By default true. A disabled channel's deliveries are held.
+    enabled: Option<bool>,
+    #[serde(flatten)]
+    #[schema(value_type = Settings)]
+    settings: Map<String, Value>,
+}
+
+impl ChannelDraft {
+    async fn save(
+        mut self,
+        dispatcher: &Dispatcher,
+        member: Member,
+        before: Option<StoredChannel>,
+    ) -> Reply<(StoredChannel, Settings)> {
+        let runtime = &dispatcher.runtime;
+        self.settings
+            .retain(|name, _| !["id", "medium", "publicKey", "createdAt"].contains(&name.as_str()));
+        let was_shared = before.as_ref().map(|before| before.workspace_id.is_none());
+        let is_shared = self.shared.or(was_shared).unwrap_or(false);
+        if is_shared && !member.instance_admin {
+            return Err(Problem::forbidden("only the instance administrator shares a channel"));
+        }
+        if before
+            .as_ref()
+            .is_some_and(|before| before.kind != self.kind || was_shared != Some(is_shared))
+        {
+            return Err(Problem::invalid(
+                "kind",
+                "`kind` and `shared` cannot change; make a new channel",
+            ));
+        }
+        let old_settings =
+            before.as_ref().and_then(|before| Settings::open(&runtime.keys, before).ok());
+        let settings = Settings::from_draft(self.kind, self.settings, old_settings.as_ref())?;
+        if before.as_ref().is_some_and(|before| before.medium != settings.medium()) {
+            return Err(Problem::invalid("reaches", "cannot change; make a new channel"));
+        }
+        let (id, created_at) = before
+            .map_or((runtime.clock.new_id(), runtime.clock.now()), |before| {
+                (before.id, before.created_at)
+            });
+        let stored = StoredChannel {
+            id,
+            workspace_id: (!is_shared).then_some(member.workspace),
+            name: self.name.0,
+            kind: self.kind,
+            medium: settings.medium(),
+            enabled: self.enabled.unwrap_or(true),
+            settings: runtime.keys.encrypt(id.0, serde_json::to_vec(&settings)?)?,
+            created_at,
+        };
+        store::save(&runtime.database, &stored).await?;
+        Ok((stored, settings))
+    }
+}
+
+pub async fn find(dispatcher: &Dispatcher, member: Member, id: ChannelId) -> Reply<StoredChannel> {
+    let channel = store::by_id(&dispatcher.runtime.database, id).await?;
+    channel
+        .filter(|channel| channel.is_seen_by(member))
+        .ok_or_else(|| Problem::not_found("channel"))
+}
+
+async fn find_to_manage(
+    dispatcher: &Dispatcher,
+    member: Member,
+    id: ChannelId,
+) -> Reply<StoredChannel> {
+    let channel =
+        Some(find(dispatcher, member, id).await?).filter(|channel| channel.is_managed_by(member));
+    channel.ok_or_else(|| Problem::forbidden("a shared channel is the instance administrator's"))
+}
+
+/// Create a channel
+///
+/// Its secrets are stored encrypted, and are never returned.
+#[utoipa::path(post, path = "/api/v1/channels", tag = "Notifications", request_body = ChannelDraft,
+    responses((status = 201, description = "The channel", body = Channel)))]
+pub async fn create_channel(
+    Admin(member): Admin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Body(draft): Body<ChannelDraft>,
+) -> Reply<Response> {
+    if store::list(&dispatcher.runtime.database, member.workspace).await?.len() >= MOST_CHANNELS {
+        return Err(Problem::conflict(format!("a workspace has at most {MOST_CHANNELS} channels")));
+    }
+    let (stored, settings) = draft.save(&dispatcher, member, None).await?;
+    Ok(created(Channel {
+        secret: settings.signing_secret(),
+        ..Channel::of(&dispatcher, member, stored)
+    }))
+}
+
+/// List channels
+///
+/// The workspace's own, and the shared ones that it may use.
+#[utoipa::path(get, path = "/api/v1/channels", tag = "Notifications", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Channel>)))]
+pub async fn list_channels(
+    Viewer(member): Viewer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Channel>>> {
+    let (after, all) =
+        (paging.after_id()?, store::list(&dispatcher.runtime.database, member.workspace).await?);
+    let seen = all.into_iter().filter(|channel| channel.id.0 > after && channel.is_seen_by(member));
+    paging
+        .page(seen.map(|channel| Channel::of(&dispatcher, member, channel)).collect(), |channel| {
+            channel.id
+        })
+}
+
+/// Read a channel
+#[utoipa::path(get, path = "/api/v1/channels/{id}", tag = "Notifications", responses((status = 200, description = "The channel", body = Channel)))]
+pub async fn get_channel(
+    Viewer(member): Viewer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<ChannelId>,
+) -> Reply<Json<Channel>> {
+    Ok(Json(Channel::of(&dispatcher, member, find(&dispatcher, member, id).await?)))
+}
+
+/// Replace a channel
+///
+/// A secret that is left out is kept, unless it would go to a new destination.
+#[utoipa::path(put, path = "/api/v1/channels/{id}", tag = "Notifications", request_body = ChannelDraft,
+    responses((status = 200, description = "The channel", body = Channel)))]
+pub async fn replace_channel(
+    Admin(member): Admin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<ChannelId>,
+    Body(draft): Body<ChannelDraft>,
+) -> Reply<Json<Channel>> {
+    let before = find_to_manage(&dispatcher, member, id).await?;
+    let (stored, _) = draft.save(&dispatcher, member, Some(before)).await?;
+    Ok(Json(Channel::of(&dispatcher, member, stored)))
+}
+
+/// Delete a channel
+///
+/// Its actions go with it, and what it had not delivered is `failed`.
+#[utoipa::path(delete, path = "/api/v1/channels/{id}", tag = "Notifications", responses((status = 204, description = "Deleted")))]
+pub async fn delete_channel(
+    Admin(member): Admin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<ChannelId>,
+) -> Reply<StatusCode> {
+    find_to_manage(&dispatcher, member, id).await?;
+    store::delete(&dispatcher.runtime.database, id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct TestSend {
+    /// For a channel that reaches people; by default the caller.
+    to: Option<Audience>,
+}
+
+/// Send a test through a channel
+///
+/// It goes the way of any delivery. Read its outcome in the log.
+#[utoipa::path(post, path = "/api/v1/channels/{id}/test", tag = "Notifications", request_body = Option<TestSend>,
+    responses((status = 202, description = "The delivery; of several, the first", body = Delivery)))]
+pub async fn test_channel(
+    Admin(member): Admin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Acting(actor): Acting,
+    Path(id): Path<ChannelId>,
+    test: Option<Body<TestSend>>,
+) -> Reply<(StatusCode, Json<Delivery>)> {
+    let (channel, clock) = (find(&dispatcher, member, id).await?, &dispatcher.runtime.clock);
+    let to = test
+        .and_then(|test| test.0.to)
+        .or(channel.medium.reaches_people().then_some(Audience::Actor));
+    if to == Some(Audience::Followers) || (to == Some(Audience::Actor) && member.user.is_none()) {
+        return Err(Problem::invalid(
+            "to",
+            r#"say whom it is for, such as {"address": "…"} or {"user": "ID"}"#,
+        ));
+    }
+    dispatcher.check_audience(to.as_ref(), channel.medium, Some(member.workspace)).await?;
+    let fact = Fact::ChannelTested(ChannelFacts { channel_id: id, channel_name: channel.name });
+    let event = Event::new(clock.new_id(), clock.now(), Some(member.workspace), actor, fact);
+    let reaction = reaction_to(&event);
+    let recipients = dispatcher.recipients(to.as_ref(), &event, &reaction).await?;
+    let draft = dispatcher.draft(&event, &reaction, Some(id), None);
+    let deliveries = dispatcher.addressed(&draft, channel.medium, recipients).await?;
+    let first = dispatcher.record(&event, None, deliveries).await?.first().copied();
+    let first = first.ok_or_else(|| Problem::invalid("to", "is nobody"))?;
+    Ok((StatusCode::ACCEPTED, Json(super::deliveries::find(&dispatcher, member, first).await?)))
+}

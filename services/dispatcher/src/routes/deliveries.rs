@@ -1,0 +1,113 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use contracts::{DeliveryId, Member};
+use platform::http::{Body, Engineer, Page, Paging, Path, Problem, Query, Reply, check_range};
+use serde::Serialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::Dispatcher;
+use crate::delivery::{Delivery, Status};
+use crate::store::log::{self as store, DeliveryFilter};
+
+const REPLAYS_IN_STEP: i64 = 500;
+
+pub async fn find(dispatcher: &Dispatcher, member: Member, id: DeliveryId) -> Reply<Delivery> {
+    let filter = DeliveryFilter { id: Some(id), ..DeliveryFilter::default() };
+    let found =
+        store::search(&dispatcher.runtime.database, member, &filter, Uuid::max(), 1).await?.pop();
+    found.ok_or_else(|| Problem::not_found("delivery"))
+}
+
+/// Search the delivery log
+///
+/// It keeps 90 days. The instance administrator also sees the mail of accounts.
+#[utoipa::path(get, path = "/api/v1/deliveries", tag = "Notifications", params(DeliveryFilter),
+    responses((status = 200, description = "Newest first", body = Page<Delivery>)))]
+pub async fn list_deliveries(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Query(filter): Query<DeliveryFilter>,
+) -> Reply<Json<Page<Delivery>>> {
+    check_range(filter.from, filter.to)?;
+    let paging = Paging { limit: filter.limit, cursor: filter.cursor.clone() };
+    let found = store::search(
+        &dispatcher.runtime.database,
+        member,
+        &filter,
+        paging.before_id()?,
+        paging.rows()?,
+    )
+    .await?;
+    paging.page(found, |delivery| delivery.id)
+}
+
+/// Read a delivery
+#[utoipa::path(get, path = "/api/v1/deliveries/{id}", tag = "Notifications",
+    responses((status = 200, description = "With each attempt's outcome", body = Delivery)))]
+pub async fn get_delivery(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<DeliveryId>,
+) -> Reply<Json<Delivery>> {
+    find(&dispatcher, member, id).await.map(Json)
+}
+
+/// Replay a delivery
+///
+/// It keeps its id and its count of attempts. It passes the storm limit, and not the mail cap.
+#[utoipa::path(post, path = "/api/v1/deliveries/{id}/replay", tag = "Notifications",
+    responses((status = 202, description = "The delivery, due again", body = Delivery)))]
+pub async fn replay_delivery(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<DeliveryId>,
+) -> Reply<(StatusCode, Json<Delivery>)> {
+    find(&dispatcher, member, id).await?;
+    if store::replay(&dispatcher.runtime.database, &[id], dispatcher.runtime.clock.now()).await?
+        == 0
+    {
+        return Err(Problem::conflict("there is no channel for it"));
+    }
+    let delivery = find(&dispatcher, member, id).await?;
+    dispatcher.work_arrived.notify_one();
+    Ok((StatusCode::ACCEPTED, Json(delivery)))
+}
+
+#[derive(Serialize, ToSchema)]
+pub struct Replayed {
+    /// Without those that have no channel.
+    replayed: u64,
+}
+
+/// Replay every delivery that matches
+///
+/// Without `status`: those that are `failed`, `held` or `waiting`.
+#[utoipa::path(post, path = "/api/v1/deliveries/replay", tag = "Notifications", request_body = DeliveryFilter,
+    responses((status = 202, description = "How many are due again", body = Replayed)))]
+pub async fn replay_deliveries(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Body(filter): Body<DeliveryFilter>,
+) -> Reply<(StatusCode, Json<Replayed>)> {
+    check_range(filter.from, filter.to)?;
+    let is_wanted = |delivery: &&Delivery| {
+        filter.status.is_some()
+            || matches!(delivery.status, Status::Failed | Status::Held | Status::Waiting)
+    };
+    let (runtime, mut before, mut ids) = (&dispatcher.runtime, Uuid::max(), Vec::new());
+    loop {
+        let found =
+            store::search(&runtime.database, member, &filter, before, REPLAYS_IN_STEP).await?;
+        let Some(last) = found.last() else { break };
+        before = last.id.0;
+        ids.extend(found.iter().filter(is_wanted).map(|delivery| delivery.id));
+    }
+    // All at once, so that they leave in their order.
+    let replayed = store::replay(&runtime.database, &ids, runtime.clock.now()).await?;
+    dispatcher.work_arrived.notify_one();
+    Ok((StatusCode::ACCEPTED, Json(Replayed { replayed })))
+}

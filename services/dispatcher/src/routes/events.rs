@@ -1,0 +1,134 @@
+//! A workspace's own events. Each is a timer, with or without a delay.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use contracts::{Event, EventId, Fact, Member, OwnFacts, Timestamp};
+use platform::http::{
+    Acting, Body, Engineer, Name, Page, Paging, Path, Problem, Query, Reply, check_seconds, deleted,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+use crate::store::{event_types, timers};
+use crate::{Dispatcher, notice};
+
+const MAX_DATA_BYTES: usize = 16 << 10;
+/// Well below what a JSON parser takes, with the envelope around it.
+const MAX_DATA_DEPTH: usize = 16;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct EventDraft {
+    /// A registered type.
+    r#type: Name,
+    /// Up to 16 KiB, nested up to 16 deep.
+    #[schema(value_type = Option<Object>)]
+    data: Option<Map<String, Value>>,
+    delay_seconds: Option<i32>,
+    /// It replaces a pending event of the same key. By default the event's id.
+    key: Option<Name>,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct PendingEvent {
+    id: EventId,
+    key: String,
+    r#type: String,
+    #[schema(value_type = Object)]
+    data: Value,
+    due_at: Timestamp,
+}
+
+impl PendingEvent {
+    fn of(key: String, event: &Event) -> Self {
+        let data = notice::context(event, None)["data"].take();
+        Self { id: event.id, key, r#type: event.name().to_owned(), data, due_at: event.timestamp }
+    }
+}
+
+fn depth(value: &Value) -> usize {
+    match value {
+        Value::Array(items) => 1 + items.iter().map(depth).max().unwrap_or(0),
+        Value::Object(fields) => 1 + fields.values().map(depth).max().unwrap_or(0),
+        _ => 0,
+    }
+}
+
+fn own(member: Member, key: &str) -> timers::Key<'_> {
+    timers::Key { workspace: Some(member.workspace), is_own: true, key }
+}
+
+/// Emit an event, now or later
+#[utoipa::path(post, path = "/api/v1/events", tag = "Events", request_body = EventDraft,
+    responses((status = 202, description = "It is durable, and fires once", body = PendingEvent)))]
+pub async fn emit_event(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Acting(actor): Acting,
+    Body(draft): Body<EventDraft>,
+) -> Reply<(StatusCode, Json<PendingEvent>)> {
+    check_seconds("delaySeconds", draft.delay_seconds, 0)?;
+    let (runtime, data) = (&dispatcher.runtime, Value::Object(draft.data.unwrap_or_default()));
+    if data.to_string().len() > MAX_DATA_BYTES || depth(&data) > MAX_DATA_DEPTH {
+        return Err(Problem::invalid(
+            "data",
+            format!("is over {} KiB, or nested over {MAX_DATA_DEPTH} deep", MAX_DATA_BYTES >> 10),
+        ));
+    }
+    if !event_types::exists(&runtime.database, member.workspace, &draft.r#type.0).await? {
+        return Err(Problem::invalid("type", "is not registered; see POST /api/v1/event-types"));
+    }
+    let (id, due_at) = (
+        runtime.clock.new_id(),
+        runtime.clock.now().plus_seconds(draft.delay_seconds.unwrap_or(0)),
+    );
+    let fact = Fact::WorkspaceEvent(OwnFacts { name: draft.r#type.0, data, root_id: id });
+    let event = Event::new(id, due_at, Some(member.workspace), actor, fact);
+    let key = draft.key.map_or(id.to_string(), |key| key.0);
+    timers::set(&mut *runtime.database.acquire().await?, own(member, &key), &event).await?;
+    Ok((StatusCode::ACCEPTED, Json(PendingEvent::of(key, &event))))
+}
+
+/// List the events that wait for their time
+#[utoipa::path(get, path = "/api/v1/events/pending", tag = "Events", params(Paging),
+    responses((status = 200, description = "By key", body = Page<PendingEvent>)))]
+pub async fn list_pending_events(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<PendingEvent>>> {
+    // In hex, since a key may hold what a query cannot.
+    let after = hex::decode(paging.cursor.as_deref().unwrap_or_default())
+        .ok()
+        .and_then(|key| String::from_utf8(key).ok());
+    let after = after.filter(|key| !key.contains('\0'));
+    let after = after
+        .ok_or_else(|| Problem::unparsable("not the `next` of an earlier page").at("cursor"))?;
+    let pending =
+        timers::pending(&dispatcher.runtime.database, member.workspace, &after, paging.rows()?)
+            .await?;
+    let pending = pending.into_iter().map(|(key, event)| PendingEvent::of(key, &event));
+    paging.page(pending.collect(), |event| hex::encode(&event.key))
+}
+
+/// Cancel a pending event
+///
+/// 404 if it has fired already.
+#[utoipa::path(delete, path = "/api/v1/events/pending/{key}", tag = "Events", params(("key" = String, Path)),
+    responses((status = 204, description = "It will not fire")))]
+pub async fn cancel_pending_event(
+    Engineer(member): Engineer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(key): Path<String>,
+) -> Reply<StatusCode> {
+    let mut connection = dispatcher.runtime.database.acquire().await?;
+    deleted(
+        !key.contains('\0') && timers::cancel(&mut connection, own(member, &key)).await?,
+        "pending event",
+    )
+}

@@ -1,0 +1,74 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{Caller, Dataset, DatasetId, GroupId};
+use platform::http::{
+    Body, Page, Paging, Path, Person, Problem, Query, Reply, Viewer, created, deleted,
+};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use crate::Dispatcher;
+use crate::store::follows::{self as store, Follow};
+
+/// Give one of the two.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct FollowDraft {
+    /// To hear of its versions.
+    dataset_id: Option<DatasetId>,
+    /// To hear of its alerts.
+    group_id: Option<GroupId>,
+}
+
+/// Follow a dataset or a group
+#[utoipa::path(post, path = "/api/v1/me/follows", tag = "My account", request_body = FollowDraft,
+    responses((status = 201, description = "Also if I followed it before", body = Follow)))]
+pub async fn follow(
+    Person(user): Person,
+    Viewer(member): Viewer,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Body(draft): Body<FollowDraft>,
+) -> Reply<Response> {
+    let (id, kind, peer, path) = match (draft.dataset_id, draft.group_id) {
+        (Some(id), None) => (id.0, "dataset", &dispatcher.peers.datasets, Dataset::path(id)),
+        (None, Some(id)) => {
+            (id.0, "group", &dispatcher.peers.ingest, format!("/api/v1/groups/{id}"))
+        }
+        _ => return Err(Problem::invalid("datasetId", "give either `datasetId` or `groupId`")),
+    };
+    peer.get::<IgnoredAny>(Caller::Member(member), &path)
+        .await?
+        .ok_or_else(|| Problem::not_found(kind))?;
+    let follow = Follow { id, kind: kind.to_owned() };
+    store::insert(&dispatcher.runtime.database, member.workspace, user, &follow).await?;
+    Ok(created(follow))
+}
+
+/// List what I follow
+#[utoipa::path(get, path = "/api/v1/me/follows", tag = "My account", params(Paging),
+    responses((status = 200, description = "In all my workspaces", body = Page<Follow>)))]
+pub async fn list_follows(
+    Person(user): Person,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Follow>>> {
+    let follows =
+        store::list(&dispatcher.runtime.database, user, paging.after_id()?, paging.rows()?).await?;
+    paging.page(follows, |follow| follow.id)
+}
+
+/// Stop following a dataset or a group
+#[utoipa::path(delete, path = "/api/v1/me/follows/{id}", tag = "My account", responses((status = 204, description = "Stopped")))]
+pub async fn unfollow(
+    Person(user): Person,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(id): Path<Uuid>,
+) -> Reply<StatusCode> {
+    deleted(store::delete(&dispatcher.runtime.database, user, id).await?, "follow")
+}

@@ -1,0 +1,148 @@
+//! The broker's queues, and their parked messages.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD as BASE64;
+use bus::{Parked, Verdict};
+use contracts::{ALL_QUEUES, Encoding, ParkedMessage, ParkedSelection, Queue, QueueDepth, Sifted};
+use platform::http::{Body, InstanceAdmin, Page, Paging, Path, Problem, Query, Reply};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::Dispatcher;
+
+/// With or without its `-error`.
+fn queue_named(name: &str) -> Reply<Queue> {
+    let name = name.strip_suffix("-error").unwrap_or(name);
+    ALL_QUEUES
+        .into_iter()
+        .find(|queue| queue.name == name)
+        .ok_or_else(|| Problem::not_found("queue"))
+}
+
+/// List the broker's queues
+///
+/// For the instance administrator.
+#[utoipa::path(get, path = "/api/v1/admin/queues", tag = "Operations", params(Paging),
+    responses((status = 200, description = "By name", body = Page<QueueDepth>)))]
+pub async fn list_queues(
+    _: InstanceAdmin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<QueueDepth>>> {
+    let mut depths = dispatcher.bus.depths().await?;
+    depths.retain(|(name, _)| paging.cursor.as_ref().is_none_or(|after| name > after));
+    depths.sort();
+    let depths = depths.into_iter().map(|(name, messages)| QueueDepth { name, messages });
+    paging.page(depths.collect(), |depth| depth.name.clone())
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ParkedFilter {
+    /// Only this one, and with its body.
+    id: Option<String>,
+    /// 1 to 1,000; by default 100.
+    limit: Option<i64>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+fn shown(parked: Parked, with_body: bool) -> ParkedMessage {
+    let is_json = parked.content_type.as_deref() == Some(Encoding::Json.content_type());
+    let text = std::str::from_utf8(parked.body).ok().filter(|_| is_json);
+    ParkedMessage {
+        body: text.filter(|_| with_body).map(str::to_owned),
+        body_base64: (with_body && text.is_none()).then(|| BASE64.encode(parked.body)),
+        bytes: parked.body.len(),
+        id: parked.id,
+        r#type: parked.type_name,
+        created_at: parked.created_at,
+        cause: parked.cause,
+        failures: parked.failures,
+    }
+}
+
+/// List a queue's parked messages
+///
+/// For the instance administrator.
+#[utoipa::path(get, path = "/api/v1/admin/queues/{name}/parked", tag = "Operations", params(("name" = String, Path), ParkedFilter),
+    responses((status = 200, description = "Oldest first", body = Page<ParkedMessage>)))]
+pub async fn list_parked(
+    _: InstanceAdmin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(name): Path<String>,
+    Query(ParkedFilter { id, limit, cursor }): Query<ParkedFilter>,
+) -> Reply<Json<Page<ParkedMessage>>> {
+    let paging = Paging { limit, cursor };
+    let (skipped, rows) = (
+        paging.after::<usize>()?.unwrap_or(0),
+        if id.is_some() { 1 } else { paging.rows()? as usize },
+    );
+    let (mut found, mut position) = (Vec::new(), 0);
+    let collect = |parked: Parked| {
+        position += 1;
+        if position > skipped && id.as_ref().is_none_or(|id| *id == parked.id) {
+            found.push(shown(parked, id.is_some()));
+        }
+        if found.len() < rows { Verdict::Keep } else { Verdict::Stop }
+    };
+    dispatcher.bus.sift_parked(queue_named(&name)?, collect).await?;
+    paging.page(found, |_| skipped + rows - 1)
+}
+
+async fn sift(
+    dispatcher: &Dispatcher,
+    name: &str,
+    selection: ParkedSelection,
+    verdict: Verdict,
+) -> Reply<Json<Sifted>> {
+    if selection.all == !selection.ids.is_empty() {
+        return Err(Problem::invalid("ids", "give either `ids` or \"all\": true"));
+    }
+    let mut messages = 0;
+    let judge = |parked: Parked| match selection.all || selection.ids.contains(&parked.id) {
+        true => {
+            messages += 1;
+            verdict
+        }
+        false => Verdict::Keep,
+    };
+    dispatcher.bus.sift_parked(queue_named(name)?, judge).await?;
+    if messages == 0 && !selection.all {
+        return Err(Problem::not_found("parked message"));
+    }
+    Ok(Json(Sifted { messages }))
+}
+
+/// Put parked messages back in their queue
+///
+/// For the instance administrator. Each has all its attempts again.
+#[utoipa::path(post, path = "/api/v1/admin/queues/{name}/replay", tag = "Operations", params(("name" = String, Path)),
+    request_body = ParkedSelection, responses((status = 200, description = "How many were moved", body = Sifted)))]
+pub async fn replay_parked(
+    _: InstanceAdmin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(name): Path<String>,
+    Body(selection): Body<ParkedSelection>,
+) -> Reply<Json<Sifted>> {
+    sift(&dispatcher, &name, selection, Verdict::Replay).await
+}
+
+/// Remove parked messages for good
+///
+/// For the instance administrator.
+#[utoipa::path(post, path = "/api/v1/admin/queues/{name}/discard", tag = "Operations", params(("name" = String, Path)),
+    request_body = ParkedSelection, responses((status = 200, description = "How many were removed", body = Sifted)))]
+pub async fn discard_parked(
+    _: InstanceAdmin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Path(name): Path<String>,
+    Body(selection): Body<ParkedSelection>,
+) -> Reply<Json<Sifted>> {
+    sift(&dispatcher, &name, selection, Verdict::Discard).await
+}

@@ -1,0 +1,97 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use platform::http::{Body, InstanceAdmin, OtherFields, Problem, Reply};
+use serde::{Deserialize, Deserializer, Serialize};
+use utoipa::ToSchema;
+
+use crate::channel::mailbox;
+use crate::store::settings::{self as store, DispatchSettings};
+use crate::{Dispatcher, duty};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Dispatch {
+    #[serde(flatten)]
+    settings: DispatchSettings,
+    /// Of the worker that answers.
+    version: String,
+    standing_down: bool,
+}
+
+impl Dispatch {
+    fn of(settings: DispatchSettings) -> Reply<Json<Self>> {
+        let is_recent = duty::is_recent_enough(settings.minimum_version.as_deref());
+        let is_recent = is_recent
+            .map_err(|_| Problem::invalid("minimumVersion", "give a version such as 1.4.0"))?;
+        Ok(Json(Self { settings, version: duty::VERSION.to_string(), standing_down: !is_recent }))
+    }
+}
+
+/// Tells null from a field that is left out.
+fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<String>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
+}
+
+/// What is left out stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DispatchDraft {
+    paused: Option<bool>,
+    #[serde(default, deserialize_with = "given")]
+    minimum_version: Option<Option<String>>,
+    #[serde(default, deserialize_with = "given")]
+    support_address: Option<Option<String>>,
+    monthly_mail_cap: Option<i32>,
+    storm_limit: Option<i32>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    other: OtherFields,
+}
+
+/// Read the dispatcher's settings
+///
+/// For the instance administrator.
+#[utoipa::path(get, path = "/api/v1/admin/dispatch", tag = "Operations", responses((status = 200, description = "The settings", body = Dispatch)))]
+pub async fn get_dispatch(
+    _: InstanceAdmin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+) -> Reply<Json<Dispatch>> {
+    Dispatch::of(store::get(&dispatcher.runtime.database).await?)
+}
+
+/// Pause or resume dispatch, or change its limits
+///
+/// For the instance administrator. Every worker follows within a second.
+#[utoipa::path(put, path = "/api/v1/admin/dispatch", tag = "Operations", request_body = DispatchDraft,
+    responses((status = 200, description = "The settings", body = Dispatch)))]
+pub async fn update_dispatch(
+    _: InstanceAdmin,
+    State(dispatcher): State<Arc<Dispatcher>>,
+    Body(draft): Body<DispatchDraft>,
+) -> Reply<Json<Dispatch>> {
+    draft.other.allow_only(&["version", "standingDown"])?;
+    let old = store::get(&dispatcher.runtime.database).await?;
+    let settings = DispatchSettings {
+        paused: draft.paused.unwrap_or(old.paused),
+        minimum_version: draft.minimum_version.unwrap_or(old.minimum_version),
+        support_address: draft.support_address.unwrap_or(old.support_address),
+        monthly_mail_cap: draft.monthly_mail_cap.unwrap_or(old.monthly_mail_cap),
+        storm_limit: draft.storm_limit.unwrap_or(old.storm_limit),
+    };
+    if settings.support_address.as_deref().is_some_and(|address| mailbox(address).is_err()) {
+        return Err(Problem::invalid("supportAddress", "is not an email address"));
+    }
+    for (field, limit) in
+        [("monthlyMailCap", settings.monthly_mail_cap), ("stormLimit", settings.storm_limit)]
+    {
+        if limit < 1 {
+            return Err(Problem::invalid(field, "give 1 or more; to stop everything, pause"));
+        }
+    }
+    let dispatch = Dispatch::of(settings)?;
+    store::set(&dispatcher.runtime.database, &dispatch.settings).await?;
+    dispatcher.work_arrived.notify_one();
+    Ok(dispatch)
+}

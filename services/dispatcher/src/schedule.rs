@@ -1,0 +1,65 @@
+//! When a delivery that failed is tried again.
+
+use contracts::Timestamp;
+
+use crate::delivery::Status;
+
+const QUICK_RETRY_SECONDS: [i64; 3] = [2, 5, 10];
+const WAIT_SECONDS: i64 = 30 * 60;
+const MOST_ATTEMPTS: i32 = 7;
+pub const LONGEST_WAIT_SECONDS: i64 = 86_400;
+
+pub fn is_too_old(created_at: Timestamp, at: Timestamp) -> bool {
+    at >= created_at.plus_seconds(LONGEST_WAIT_SECONDS)
+}
+
+/// After the `attempts`-th attempt has failed for a cause that may pass.
+pub fn next(
+    attempts: i32,
+    created_at: Timestamp,
+    now: Timestamp,
+    retry_after_seconds: Option<i64>,
+) -> (Status, Option<Timestamp>) {
+    let asked = retry_after_seconds.unwrap_or(0).min(LONGEST_WAIT_SECONDS);
+    let quick = QUICK_RETRY_SECONDS.get(attempts as usize - 1).copied();
+    let pause = quick.unwrap_or(WAIT_SECONDS).max(asked);
+    let due_at = now.plus_seconds(pause);
+    match pause {
+        ..WAIT_SECONDS => (Status::Pending, Some(due_at)),
+        _ if attempts < MOST_ATTEMPTS && !is_too_old(created_at, due_at) => {
+            (Status::Waiting, Some(due_at))
+        }
+        _ => (Status::Failed, None),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::delivery::Status::*;
+
+    fn after(attempts: i32, age: i64, retry_after: Option<i64>) -> (Status, Option<f64>) {
+        let now = Timestamp::YEAR_2000;
+        let (status, due_at) = next(attempts, now.minus_seconds(age), now, retry_after);
+        (status, due_at.map(|due_at| due_at.seconds_since(now)))
+    }
+
+    #[test]
+    fn three_quick_retries_are_followed_by_three_slow_ones() {
+        let (quick, slow) = (|seconds| (Pending, Some(seconds)), (Waiting, Some(1800.0)));
+        let steps = [1, 2, 3, 4, 5, 6, 7, 8].map(|attempts| after(attempts, 0, None));
+        assert_eq!(
+            steps,
+            [quick(2.0), quick(5.0), quick(10.0), slow, slow, slow, (Failed, None), (Failed, None)]
+        );
+    }
+
+    #[test]
+    fn retry_after_only_lengthens_a_pause_and_a_day_ends_it() {
+        assert_eq!(after(1, 0, Some(60)), (Pending, Some(60.0)));
+        assert_eq!(after(4, 0, Some(-5)), (Waiting, Some(1800.0)));
+        assert_eq!(after(1, 0, Some(7200)), (Waiting, Some(7200.0)));
+        assert_eq!(after(1, 0, Some(i64::MAX)), (Failed, None));
+        assert_eq!(after(4, 85_000, None), (Failed, None));
+    }
+}

@@ -1,0 +1,126 @@
+use contracts::{ActionId, Member, Timestamp, WorkspaceId};
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use uuid::Uuid;
+
+use crate::action::{Action, ActionTerms};
+use crate::channel::Medium;
+
+struct Row {
+    id: ActionId,
+    workspace_id: Option<WorkspaceId>,
+    terms: Json<ActionTerms>,
+    created_at: Timestamp,
+    medium: Medium,
+}
+
+impl From<Row> for Action {
+    fn from(Row { id, workspace_id, terms, created_at, .. }: Row) -> Self {
+        Self { id, workspace_id, terms: terms.0, created_at }
+    }
+}
+
+/// Whoever changes actions or event types holds it, so that two changes cannot close a loop together.
+pub async fn lock(transaction: &mut PgConnection) -> Result<()> {
+    query!("LOCK dispatcher.actions IN SHARE ROW EXCLUSIVE MODE")
+        .execute(transaction)
+        .await
+        .map(drop)
+}
+
+pub async fn save(transaction: &mut PgConnection, action: &Action) -> Result<()> {
+    query!(
+        "INSERT INTO dispatcher.actions (id, workspace_id, channel_id, terms, created_at) VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (id) DO UPDATE SET workspace_id = $2, channel_id = $3, terms = $4",
+        action.id.0,
+        action.workspace_id as _,
+        action.terms.channel_id.0,
+        Json(&action.terms) as _,
+        action.created_at
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn delete(pool: &PgPool, id: ActionId) -> Result<()> {
+    query!("DELETE FROM dispatcher.actions WHERE id = $1", id.0).execute(pool).await.map(drop)
+}
+
+/// The workspace's and, for the instance administrator, those on users' events.
+pub async fn list(
+    database: impl PgExecutor<'_>,
+    member: Member,
+    only: Option<ActionId>,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<Action>> {
+    let rows = query_as!(
+        Row,
+        r#"SELECT a.id, a.workspace_id AS "workspace_id: _", terms AS "terms: _", a.created_at, medium AS "medium: _"
+           FROM dispatcher.actions a JOIN dispatcher.channels c ON c.id = channel_id
+           WHERE (a.workspace_id = $1 OR $2 AND a.workspace_id IS NULL) AND a.id = coalesce($3, a.id) AND a.id > $4
+           ORDER BY a.id LIMIT $5"#,
+        member.workspace.0,
+        member.instance_admin,
+        only as _,
+        after,
+        rows
+    );
+    Ok(rows.fetch_all(database).await?.into_iter().map(Action::from).collect())
+}
+
+/// Each with its channel's medium.
+pub async fn for_event(
+    pool: &PgPool,
+    workspace: Option<WorkspaceId>,
+    event: &str,
+) -> Result<Vec<(Action, Medium)>> {
+    let rows = query_as!(
+        Row,
+        r#"SELECT a.id, a.workspace_id AS "workspace_id: _", terms AS "terms: _", a.created_at, medium AS "medium: _"
+           FROM dispatcher.actions a JOIN dispatcher.channels c ON c.id = channel_id
+           WHERE (a.workspace_id = $1 OR $1 IS NULL AND a.workspace_id IS NULL) AND event = $2 ORDER BY a.id"#,
+        workspace as _,
+        event
+    );
+    Ok(rows
+        .fetch_all(pool)
+        .await?
+        .into_iter()
+        .map(|row| (row.medium, row))
+        .map(|(medium, row)| (row.into(), medium))
+        .collect())
+}
+
+/// Whether the chains that start at `event` lead back to it.
+pub async fn comes_round(
+    transaction: &mut PgConnection,
+    workspace: Option<WorkspaceId>,
+    event: &str,
+) -> Result<bool> {
+    query_scalar!(
+        r#"WITH RECURSIVE reached (name) AS (
+               SELECT then_event FROM dispatcher.actions WHERE workspace_id = $1 AND event = $2
+               UNION SELECT then_event FROM reached JOIN dispatcher.actions ON workspace_id = $1 AND event = name)
+           SELECT EXISTS (SELECT FROM reached WHERE name = $2) AS "loops!""#,
+        workspace as _,
+        event
+    )
+    .fetch_one(transaction)
+    .await
+}
+
+pub async fn any_names(
+    transaction: &mut PgConnection,
+    workspace: WorkspaceId,
+    event: &str,
+) -> Result<bool> {
+    query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM dispatcher.actions WHERE workspace_id = $1 AND $2 IN (event, then_event)) AS "named!""#,
+        workspace.0,
+        event
+    )
+    .fetch_one(transaction)
+    .await
+}

@@ -1,0 +1,31 @@
+use contracts::{Event, Timestamp};
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgPool, query};
+
+/// False if it is on record already.
+pub async fn insert(transaction: &mut PgConnection, event: &Event) -> anyhow::Result<bool> {
+    let insert = query!(
+        "INSERT INTO dispatcher.events VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
+        event.id.0,
+        event.owner_id as _,
+        event.name(),
+        event.timestamp,
+        Json(event.actor()) as _,
+        serde_json::to_string(&event.fact)?
+    );
+    Ok(insert.execute(transaction).await?.rows_affected() == 1)
+}
+
+/// Their deliveries go with them.
+pub async fn expire(pool: PgPool, before: Timestamp) -> anyhow::Result<()> {
+    let step = || {
+        query!(
+            "DELETE FROM dispatcher.events WHERE id IN (
+                 SELECT id FROM dispatcher.events e WHERE at < $1
+                 AND NOT EXISTS (SELECT FROM dispatcher.deliveries WHERE event_id = e.id AND due_at IS NOT NULL) LIMIT 10000)",
+            before
+        )
+    };
+    while step().execute(&pool).await?.rows_affected() > 0 {}
+    Ok(())
+}

@@ -1,0 +1,166 @@
+//! Deliveries as the courier's queue.
+
+use std::ops::Range;
+
+use contracts::{Actor, ChannelId, DeliveryId, Event, Timestamp, WorkspaceId};
+use sqlx::types::Json;
+use sqlx::{PgConnection, PgPool, Result, query};
+use uuid::Uuid;
+
+use crate::delivery::{Attempt, NewDelivery, Parcel, Priority, Status};
+
+pub async fn insert(
+    transaction: &mut PgConnection,
+    id: DeliveryId,
+    event: &Event,
+    delivery: &NewDelivery,
+    now: Timestamp,
+) -> Result<()> {
+    let (parcel, (status, cause)) = (&delivery.parcel, delivery.obstacle().unzip());
+    query!(
+        "INSERT INTO dispatcher.deliveries
+             (id, workspace_id, event_id, aggregate_id, channel_id, parcel, recipient, priority, words, status, last_error, due_at, created_at)
+         VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+        id.0,
+        event.owner_id as _,
+        event.id.0,
+        event.fact.aggregate_id(),
+        delivery.channel as _,
+        Json(parcel) as _,
+        parcel.recipient.label(),
+        delivery.priority as i16,
+        format!("{}\n{}", parcel.notice.subject, parcel.notice.text).to_lowercase(),
+        status.unwrap_or(Status::Pending) as Status,
+        cause,
+        status.is_none().then_some(now),
+        now
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// A delivery that this process has in hand.
+pub struct Claimed {
+    pub id: DeliveryId,
+    pub channel: ChannelId,
+    pub event: Event,
+    pub parcel: Parcel,
+    pub priority: Priority,
+    pub status: Status,
+    pub attempts: i32,
+    pub counted: bool,
+    pub replayed: bool,
+    pub created_at: Timestamp,
+    leased_until: Timestamp,
+}
+
+/// Fills each channel's free places with what is due, by priority and then by age. `busy` has a
+/// channel's id once for each place that is taken. Nothing overtakes a pending message on the same
+/// subject to the same recipient.
+pub async fn claim(
+    pool: &PgPool,
+    places: i64,
+    busy: &[ChannelId],
+    lease: Range<Timestamp>,
+) -> anyhow::Result<Vec<Claimed>> {
+    let rows = query!(
+        r#"WITH open AS MATERIALIZED (
+               SELECT c.id, $1::int8 - cardinality(array_positions($2::uuid[], c.id)) AS free
+               FROM dispatcher.channels c, dispatcher.settings
+               WHERE NOT paused AND not_before <= $3
+                 AND (SELECT min(due_at) FROM dispatcher.deliveries WHERE channel_id = c.id) <= $3),
+           due AS (
+               SELECT next.id FROM open, LATERAL (
+                   SELECT id FROM dispatcher.deliveries d WHERE channel_id = open.id AND due_at <= $3 AND leased_until <= $3
+                     AND NOT EXISTS (
+                         SELECT FROM dispatcher.deliveries
+                         WHERE aggregate_id = d.aggregate_id AND id < d.id AND due_at IS NOT NULL AND status = 'pending'
+                           AND channel_id = d.channel_id AND recipient IS NOT DISTINCT FROM d.recipient AND event_id <> d.event_id
+                         OFFSET 0)
+                   ORDER BY priority DESC, id LIMIT free FOR UPDATE SKIP LOCKED) next)
+           UPDATE dispatcher.deliveries d SET leased_until = $4 FROM dispatcher.events e
+           WHERE d.id = ANY(ARRAY(SELECT id FROM due)) AND e.id = event_id
+           RETURNING d.id, channel_id AS "channel!", parcel AS "parcel: serde_json::Value", priority AS "priority: Priority",
+               status AS "status: Status", attempts, counted, replayed, created_at,
+               event_id, e.workspace_id, at, actor AS "actor: Json<Actor>", fact"#,
+        places,
+        busy as _,
+        lease.start,
+        lease.end
+    );
+    let mut claimed = Vec::new();
+    for row in rows.fetch_all(pool).await? {
+        // One of a later release is left to a worker that can read it.
+        let (Ok(fact), Ok(parcel)) =
+            (serde_json::from_str(&row.fact), serde_json::from_value(row.parcel))
+        else {
+            tracing::warn!("this release cannot read the delivery {}", row.id);
+            continue;
+        };
+        claimed.push(Claimed {
+            id: row.id.into(),
+            channel: row.channel.into(),
+            event: Event::new(
+                row.event_id.into(),
+                row.at,
+                row.workspace_id.map(WorkspaceId),
+                row.actor.0,
+                fact,
+            ),
+            parcel,
+            priority: row.priority,
+            status: row.status,
+            attempts: row.attempts,
+            counted: row.counted,
+            replayed: row.replayed,
+            created_at: row.created_at,
+            leased_until: lease.end,
+        });
+    }
+    claimed.sort_by_key(|claimed| (-(claimed.priority as i16), claimed.id));
+    Ok(claimed)
+}
+
+pub async fn note_counted(transaction: &mut PgConnection, id: DeliveryId) -> Result<()> {
+    query!("UPDATE dispatcher.deliveries SET counted = true WHERE id = $1", id.0)
+        .execute(transaction)
+        .await
+        .map(drop)
+}
+
+/// A worker that has lost its lease can still say that it delivered, and nothing else.
+pub async fn record(
+    transaction: &mut PgConnection,
+    claimed: &Claimed,
+    attempts: i32,
+    due_at: Option<Timestamp>,
+    attempt: &Attempt,
+) -> Result<()> {
+    query!(
+        "UPDATE dispatcher.deliveries SET status = $3, attempts = attempts + $4, due_at = $5, leased_until = 'epoch',
+             last_error = $6, history = history || $7::jsonb, counted = counted AND $3 <> 'delivered'
+         WHERE id = $1 AND (leased_until = $2 OR $3 = 'delivered' AND status <> 'delivered')",
+        claimed.id.0,
+        claimed.leased_until,
+        attempt.outcome as Status,
+        attempts - claimed.attempts,
+        due_at,
+        attempt.error,
+        Json(attempt) as _
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn hurry(transaction: &mut PgConnection, aggregate: Uuid, now: Timestamp) -> Result<()> {
+    query!(
+        "UPDATE dispatcher.deliveries SET status = 'pending', due_at = $2 WHERE aggregate_id = $1 AND due_at IS NOT NULL AND status = 'waiting'",
+        aggregate,
+        now
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}

@@ -1,0 +1,38 @@
+use serde::Serialize;
+use sqlx::{PgExecutor, PgPool, Result, query, query_as};
+use utoipa::ToSchema;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DispatchSettings {
+    /// Events still become deliveries, which stay `pending` until it is resumed.
+    pub paused: bool,
+    /// Workers of an older version take no event, timer or delivery.
+    pub minimum_version: Option<String>,
+    /// Gets feedback and crash reports.
+    pub support_address: Option<String>,
+    /// For each workspace and budget, in a calendar month in UTC.
+    pub monthly_mail_cap: i32,
+    /// For each recipient, workspace and budget, in 10 minutes.
+    pub storm_limit: i32,
+}
+
+pub async fn get(database: impl PgExecutor<'_>) -> Result<DispatchSettings> {
+    query_as!(DispatchSettings, "SELECT paused, minimum_version, support_address, monthly_mail_cap, storm_limit FROM dispatcher.settings")
+        .fetch_one(database)
+        .await
+}
+
+pub async fn set(pool: &PgPool, settings: &DispatchSettings) -> Result<()> {
+    query!(
+        "UPDATE dispatcher.settings SET paused = $1, minimum_version = $2, support_address = $3, monthly_mail_cap = $4, storm_limit = $5",
+        settings.paused,
+        settings.minimum_version,
+        settings.support_address,
+        settings.monthly_mail_cap,
+        settings.storm_limit
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}

@@ -1,0 +1,82 @@
+use contracts::{Event, Timestamp, WorkspaceId};
+use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
+
+#[derive(Clone, Copy)]
+pub struct Key<'a> {
+    pub workspace: Option<WorkspaceId>,
+    pub is_own: bool,
+    pub key: &'a str,
+}
+
+/// It fires at the event's time, and replaces a timer of the same key.
+pub async fn set(
+    transaction: &mut PgConnection,
+    key: Key<'_>,
+    event: &Event,
+) -> anyhow::Result<()> {
+    query!(
+        "INSERT INTO dispatcher.timers VALUES ($1, $2, $3, $4, $5)
+         ON CONFLICT (workspace_id, is_own, key) DO UPDATE SET due_at = $4, event = $5",
+        key.workspace as _,
+        key.is_own,
+        key.key,
+        event.timestamp,
+        serde_json::to_string(event)?
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
+}
+
+/// False if there is none, or it has fired.
+pub async fn cancel(transaction: &mut PgConnection, key: Key<'_>) -> Result<bool> {
+    let delete = query!(
+        "DELETE FROM dispatcher.timers WHERE (workspace_id = $1 OR $1 IS NULL AND workspace_id IS NULL) AND is_own = $2 AND key = $3",
+        key.workspace as _,
+        key.is_own,
+        key.key
+    );
+    Ok(delete.execute(transaction).await?.rows_affected() == 1)
+}
+
+pub async fn any_is_due(pool: &PgPool, now: Timestamp) -> Result<bool> {
+    query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM dispatcher.timers WHERE due_at <= $1) AS "due!""#,
+        now
+    )
+    .fetch_one(pool)
+    .await
+}
+
+/// Their events, the earliest first.
+pub async fn take_due(transaction: &mut PgConnection, now: Timestamp) -> Result<Vec<String>> {
+    query_scalar!(
+        "WITH due AS (SELECT ctid FROM dispatcher.timers WHERE due_at <= $1 ORDER BY due_at LIMIT 500 FOR UPDATE SKIP LOCKED),
+              taken AS (DELETE FROM dispatcher.timers WHERE ctid = ANY(ARRAY(SELECT ctid FROM due)) RETURNING due_at, event)
+         SELECT event FROM taken ORDER BY due_at",
+        now
+    )
+    .fetch_all(transaction)
+    .await
+}
+
+/// The workspace's own, by key.
+pub async fn pending(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    after: &str,
+    rows: i64,
+) -> anyhow::Result<Vec<(String, Event)>> {
+    let timers = query!(
+        "SELECT key, event FROM dispatcher.timers WHERE workspace_id = $1 AND is_own AND key > $2 ORDER BY key LIMIT $3",
+        workspace.0,
+        after,
+        rows
+    );
+    timers
+        .fetch_all(pool)
+        .await?
+        .into_iter()
+        .map(|row| Ok((row.key, serde_json::from_str(&row.event)?)))
+        .collect()
+}

@@ -1,0 +1,143 @@
+//! Templates give plain text, which each channel then escapes whole. They cannot bind a name or
+//! repeat a string, so what they build is no larger than they are times their data.
+
+use std::io::Write;
+
+use jiff::tz::TimeZone;
+use minijinja::machinery::{Token, tokenize};
+use minijinja::value::Serde;
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, filters, tests};
+use platform::http::check_text;
+
+const MAX_SOURCE_CHARS: usize = 4000;
+const MAX_OUTPUT_BYTES: usize = 64 << 10;
+const FUEL: u64 = 50_000;
+const STATEMENTS: [&str; 6] = ["if", "elif", "else", "endif", "for", "endfor"];
+const FILTERS: [&str; 10] =
+    ["abs", "default", "int", "length", "local", "lower", "round", "times", "trim", "upper"];
+
+/// A time as the people at the unit read it.
+fn local(time: &str, zone: Option<&str>) -> Result<String, Error> {
+    let invalid = |error: jiff::Error| Error::new(ErrorKind::InvalidOperation, error.to_string());
+    let zone = TimeZone::get(zone.unwrap_or("UTC")).map_err(invalid)?;
+    let time = time.parse::<jiff::Timestamp>().map_err(invalid)?.to_zoned_datetime(zone);
+    Ok(time.strftime("%Y-%m-%d %H:%M:%S %Z").to_string())
+}
+
+fn environment(escape: fn(&str) -> String) -> Environment<'static> {
+    let mut environment = Environment::empty();
+    environment.set_fuel(Some(FUEL));
+    environment.set_undefined_behavior(UndefinedBehavior::Chainable);
+    environment.set_formatter(move |output, _, value| match value.is_none() {
+        true => Ok(()),
+        false => Ok(output.write_str(&escape(&value.to_string()))?),
+    });
+    environment.add_filter("abs", filters::abs);
+    environment.add_filter("default", filters::default);
+    environment.add_filter("int", filters::int);
+    environment.add_filter("length", filters::length);
+    environment.add_filter("local", local);
+    environment.add_filter("lower", filters::lower);
+    environment.add_filter("round", filters::round);
+    environment.add_filter("times", |number: f64, factor: f64| number * factor);
+    environment.add_filter("trim", filters::trim);
+    environment.add_filter("upper", filters::upper);
+    environment.add_test("defined", tests::is_defined);
+    environment.add_test("none", tests::is_none);
+    environment
+}
+
+pub fn check(source: &str) -> Result<(), String> {
+    check_text(source, MAX_SOURCE_CHARS)?;
+    environment(str::to_owned).template_from_str(source).map_err(|error| error.to_string())?;
+    let tokens: Vec<_> = tokenize(source, false, Default::default())
+        .map_while(Result::ok)
+        .map(|(token, _)| token)
+        .collect();
+    let mut in_loop_head = false;
+    for pair in tokens.windows(2) {
+        match pair {
+            [Token::BlockStart, Token::Ident(name)] if STATEMENTS.contains(name) => {
+                in_loop_head = *name == "for"
+            }
+            [Token::BlockStart, _] => {
+                return Err("a template has `if` and `for`, and no other statement".into());
+            }
+            [_, Token::BlockEnd] => in_loop_head = false,
+            [Token::Pipe, Token::Ident(name)] if !FILTERS.contains(name) => {
+                return Err(format!(
+                    "there is no filter {name}; give one of {}",
+                    FILTERS.join(", ")
+                ));
+            }
+            [_, Token::Mul | Token::Pow] => return Err("to multiply, write |times(100)".into()),
+            [_, token] if in_loop_head && !matches!(token, Token::Ident(_) | Token::Dot) => {
+                return Err("a loop goes over a name, such as `for item in data.items`".into());
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// `escape` is applied to each value that is put in, and not to the template's own text.
+pub fn render(
+    source: &str,
+    context: &serde_json::Value,
+    escape: fn(&str) -> String,
+) -> Result<String, String> {
+    let (environment, mut room) = (environment(escape), vec![0; MAX_OUTPUT_BYTES]);
+    let mut output = std::io::Cursor::new(&mut room[..]);
+    let template = environment.template_from_str(source).map_err(|error| error.to_string())?;
+    template.render_captured_to(Value::from(Serde(context)), output.by_ref()).map_err(|error| {
+        match error.kind() {
+            ErrorKind::WriteFailure => format!("it gives over {} KiB", MAX_OUTPUT_BYTES >> 10),
+            _ => error.to_string(),
+        }
+    })?;
+    let length = output.position() as usize;
+    Ok(String::from_utf8_lossy(&room[..length]).into_owned())
+}
+
+#[cfg(test)]
+mod unit {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_template_reads_its_data_and_never_runs_it() {
+        let context = json!({"data": {"value": 0.7123, "at": "2026-07-01T12:00:00Z", "note": "{{ 1 + 1 }}", "list": [1, 2], "nothing": null}});
+        let source = "{{ data.value|times(100)|round(1) }} {{ data.at|local('Europe/Berlin') }} {{ data.note }}\
+            {% for n in data.list %} {{ n }}{% endfor %}{{ data.nothing }}{{ data.no.such }}";
+        check(source).unwrap();
+        assert_eq!(
+            render(source, &context, str::to_owned).unwrap(),
+            "71.2 2026-07-01 14:00:00 CEST {{ 1 + 1 }} 1 2"
+        );
+        for filter in FILTERS {
+            let outcome = render(&format!("{{{{ 1|{filter} }}}}"), &context, str::to_owned);
+            assert!(!outcome.is_err_and(|cause| cause.contains("unknown filter")), "{filter}");
+        }
+    }
+
+    #[test]
+    fn a_template_cannot_grow_without_bound() {
+        for source in [
+            "{% set a = a ~ a %}",
+            "{{ 'a' * 99999999 }}",
+            "{% for a in [a ~ a] %}{% endfor %}",
+            "{{ a|replace('a', a) }}",
+            "{{ a",
+        ] {
+            assert!(check(source).is_err(), "{source}");
+        }
+        let context = json!({"list": vec![0; 1000], "text": "x".repeat(1000)});
+        let rendered = |source| render(source, &context, str::to_owned).unwrap_err();
+        assert!(rendered("{% for a in list %}{{ text }}{% endfor %}").contains("64 KiB"));
+        assert!(
+            rendered("{% for a in list %}{% for b in list %}{% endfor %}{% endfor %}")
+                .contains("fuel")
+        );
+    }
+}

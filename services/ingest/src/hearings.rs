@@ -1,0 +1,52 @@
+//! Tells the silence rules which devices were heard, and that this process was listening.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use bus::{Bus, Publisher};
+use contracts::{DeviceId, Hearing, OBSERVATIONS, Observation, Timestamp};
+use parking_lot::Mutex;
+use platform::Runtime;
+
+const PAUSE: Duration = Duration::from_millis(500);
+/// So many fit a message.
+const DEVICES_IN_HEARING: usize = 30_000;
+
+/// When each device was last heard, of those that have not been reported.
+#[derive(Default)]
+pub struct Hearings(Mutex<HashMap<DeviceId, Timestamp>>);
+
+impl Hearings {
+    pub fn start(runtime: &Runtime, bus: &Bus) -> Arc<Self> {
+        let hearings = Arc::<Self>::default();
+        let (reporting, publisher) = (hearings.clone(), bus.publisher(OBSERVATIONS));
+        let Runtime { clock, stopping, .. } = runtime.clone();
+        runtime.spawn_worker("the hearings", async move {
+            // The last round follows the signal to stop.
+            while !stopping.is_cancelled() {
+                stopping.run_until_cancelled(tokio::time::sleep(PAUSE)).await;
+                reporting.report(&publisher, clock.now()).await;
+            }
+        });
+        hearings
+    }
+
+    pub fn note(&self, device: DeviceId, at: Timestamp) {
+        self.0.lock().insert(device, at);
+    }
+
+    async fn report(&self, publisher: &Publisher<Observation>, until: Timestamp) {
+        let heard: Vec<_> = self.0.lock().drain().collect();
+        let parts = heard.chunks(DEVICES_IN_HEARING).chain(heard.is_empty().then_some(&[][..]));
+        let hearings: Vec<_> = parts
+            .map(|part| Observation::Hearing(Hearing { until, heard: part.to_vec() }))
+            .collect();
+        if publisher.send(hearings).await.is_err() {
+            let mut unreported = self.0.lock();
+            for (device, at) in heard {
+                unreported.entry(device).or_insert(at);
+            }
+        }
+    }
+}

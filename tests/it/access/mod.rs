@@ -1,0 +1,223 @@
+//! Walks the OpenAPI document, so that a new route cannot forget its role or its workspace.
+
+use std::collections::{BTreeSet, HashMap};
+
+use harness::{Answer, Api, PASSWORD, Receiver, Servers, Unit, dryer_dataset, text};
+use reqwest::Method;
+use serde_json::{Value, json};
+
+use crate::alerts::exhaust;
+use crate::{reading, workspace};
+
+mod rules;
+
+use rules::Who::*;
+use rules::{RULES, TRIED_ELSEWHERE, may};
+
+#[tokio::test]
+async fn every_operation_has_a_rule() {
+    let document = workspace().await.get("/openapi.json").await.expect(200);
+    let operations =
+        document["paths"].as_object().expect("paths").iter().flat_map(|(path, item)| {
+            item.as_object()
+                .expect("operations")
+                .keys()
+                .map(move |method| format!("{method} {path}"))
+        });
+    assert_eq!(
+        operations.collect::<BTreeSet<_>>(),
+        RULES.iter().map(|(operation, _)| operation.to_string()).collect()
+    );
+}
+
+/// By a segment of a path: the id that follows it, and a valid body.
+type Resources = HashMap<&'static str, (String, Value)>;
+
+async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
+    let receipt = unit.save(&reading(0, 80.0)).await;
+    let token = json!({"name": "T", "role": "viewer"});
+    let id = |value: &Value| text(value).to_owned();
+    HashMap::from([
+        ("workspaces", (admin.workspace_id().await, json!({"name": "W"}))),
+        ("tokens", (admin.create("tokens", &token).await, token)),
+        ("datasets", (unit.dataset.clone(), dryer_dataset())),
+        ("calculations", (String::new(), dryer_dataset())),
+        ("runs", (id(&receipt["runId"]), json!({"datasetId": unit.dataset}))),
+        ("recomputations", (id(&unit.recompute(&json!({})).await["id"]), json!({}))),
+        ("groups", (unit.group.clone(), json!({"name": "G", "datasetId": unit.dataset}))),
+        ("devices", (admin.dryer().await.device, json!({"name": "D"}))),
+        ("telemetry", (id(&receipt["logId"]), reading(1, 80.0))),
+    ])
+}
+
+async fn of_people_and_alerts(admin: &Api, unit: &Unit, user: &Api) -> Resources {
+    let operator = Servers::shared().await.1;
+    let (_, channel) = admin.webhook(&["AlertRaised"]).await;
+    let spare = operator.person(admin, "viewer", "Spare").await;
+    let made = async |api: &Api, path: &str, body: Value| (api.create(path, &body).await, body);
+    let rule = made(
+        admin,
+        "alert-rules",
+        json!({"name": "R", "groupId": unit.group, "metric": "inputs.exhaustTemp", "above": 100}),
+    )
+    .await;
+    unit.send(&exhaust(0, 130.0)).await;
+    let delivery = admin.has("deliveries?event=AlertRaised", 1).await.remove(0);
+    let alert = text(&delivery["subjectId"]).to_owned();
+    let (event, words) =
+        (json!({"type": "Kept", "key": "k", "delaySeconds": 3600}), json!({"text": "Words"}));
+    admin.create("event-types", &json!({"name": "Kept"})).await;
+    let session = admin
+        .post(
+            "/auth/sessions",
+            &json!({"email": user.get("me").await.body["email"], "password": PASSWORD}),
+        )
+        .await;
+    let only = |body: Value| (String::new(), body);
+    HashMap::from([
+        (
+            "invitations",
+            made(admin, "invitations", json!({"email": "new@plant.example", "role": "viewer"}))
+                .await,
+        ),
+        ("members", (spare.id.clone(), json!({"role": "viewer"}))),
+        ("users", (spare.id, json!({}))),
+        ("me", only(json!({"name": "N"}))),
+        ("phone", only(json!({"phone": "+447700900123"}))),
+        ("sessions", (text(&session.expect(201)["id"]).to_owned(), json!({}))),
+        (
+            "push-devices",
+            made(
+                user,
+                "me/push-devices",
+                json!({"name": "P", "channelId": channel, "token": "first"}),
+            )
+            .await,
+        ),
+        ("follows", made(user, "me/follows", json!({"groupId": unit.group})).await),
+        ("feedback", only(words.clone())),
+        ("crash-reports", only(words.clone())),
+        ("alert-rules", rule),
+        ("mute", only(json!({"forSeconds": 1}))),
+        ("comments", made(user, &format!("alerts/{alert}/comments"), words).await),
+        ("alerts", (alert, json!({}))),
+        (
+            "actions",
+            made(admin, "actions", json!({"event": "AlertResolved", "channelId": channel})).await,
+        ),
+        (
+            "channels",
+            (channel, json!({"name": "C", "kind": "webhook", "url": Receiver::start().await.url})),
+        ),
+        ("test", only(json!({}))),
+        ("event-types", made(admin, "event-types", json!({"name": "First"})).await),
+        ("events", only(event)),
+        ("deliveries", (text(&delivery["id"]).to_owned(), json!({}))),
+        ("dispatch", only(json!({}))),
+    ])
+}
+
+#[tokio::test]
+async fn every_operation_checks_the_token_the_role_and_the_workspace() {
+    let (operator, admin, stranger) =
+        (Servers::shared().await.1, workspace().await, workspace().await);
+    let (unit, user) = (admin.dryer().await, operator.person(&admin, "engineer", "User").await.api);
+    let other_user = operator.person(&stranger, "admin", "Stranger").await.api;
+    let mut resources = of_the_plant(&admin, &unit).await;
+    resources.extend(of_people_and_alerts(&admin, &unit, &user).await);
+    let callers = [
+        (Viewer, admin.with_role("viewer").await),
+        (User, user),
+        (Engineer, admin.with_role("engineer").await),
+        (Admin, admin.clone()),
+        (InstanceAdmin, operator),
+        (Device, unit.sensor.clone()),
+    ];
+
+    for (operation, needed) in RULES {
+        let (method, template) = operation.split_once(' ').expect("a method and a path");
+        let method: Method = method.to_uppercase().parse().expect("a method");
+        let named: Vec<_> =
+            template.split('/').filter_map(|segment| resources.get(segment)).collect();
+        let id =
+            named.iter().map(|(id, _)| id.as_str()).find(|id| !id.is_empty()).unwrap_or_default();
+        let mut path = template.replace("{id}", id).replace("{logId}", id).replace("{key}", "k");
+        let is_scoped = path != template && *needed != InstanceAdmin;
+        path = path.replace("{name}", "heatbalance-user-events");
+        let mut body = named
+            .last()
+            .map(|(_, body)| body.clone())
+            .filter(|_| method == Method::POST || method == Method::PUT);
+        // A second one must not be the first again.
+        match *operation {
+            "post /api/v1/event-types" => body = Some(json!({"name": "Second"})),
+            "post /api/v1/invitations" => {
+                body = Some(json!({"email": "next@plant.example", "role": "viewer"}))
+            }
+            "post /api/v1/me/push-devices" => {
+                body.iter_mut().for_each(|body| body["token"] = json!("second"))
+            }
+            "delete /api/v1/workspaces/{id}" => path += "?confirm=W",
+            _ => {}
+        }
+        let call = async |caller: &Api| {
+            let token = if caller.token.is_empty() { "none" } else { &caller.token };
+            let path =
+                path.replace("{token}", token).replace("/query", "/query?q=CREATE+DATABASE+plant");
+            let request = caller.request(method.clone(), &path);
+            let request =
+                if path.ends_with("/write") { request.body("dryer door=1") } else { request };
+            Answer::of(body.iter().fold(request, |request, body| request.json(body))).await
+        };
+
+        if *needed != Anyone {
+            for token in ["", "hb_unknown", "hbd_unknown", "hbs_unknown"] {
+                assert_eq!(
+                    call(&admin.with_token(token)).await.status,
+                    401,
+                    "{operation} with \"{token}\""
+                );
+            }
+        }
+        for (who, caller) in callers.iter().filter(|(who, _)| !may(*who, *needed)) {
+            assert_eq!(call(caller).await.status, 403, "{operation} as {who:?}");
+        }
+        let stranger = if *needed == User { &other_user } else { &stranger };
+        let names_ours = |body: &Value| {
+            ["datasetId", "groupId"].iter().any(|field| body.get(field).is_some())
+                || body.get("event").is_some()
+        };
+        if is_scoped || body.as_ref().is_some_and(names_ours) {
+            assert_eq!(call(stranger).await.status, 404, "{operation} from another workspace");
+        } else if method == Method::GET
+            && path.starts_with("/api/")
+            && ![Device, InstanceAdmin].contains(needed)
+        {
+            let listed = call(stranger).await.expect(200).to_string();
+            assert!(
+                resources.values().all(|(id, _)| id.is_empty() || !listed.contains(id)),
+                "{operation}: {listed}"
+            );
+        }
+        let (_, least) = callers.iter().find(|(who, _)| may(*who, *needed)).expect("someone may");
+        let answer = call(least).await;
+        let expected = if TRIED_ELSEWHERE.contains(operation) {
+            &[400, 422][..]
+        } else {
+            &[200, 201, 202, 204]
+        };
+        assert!(expected.contains(&answer.status), "{operation} as {needed:?}: {answer:?}");
+    }
+}
+
+#[tokio::test]
+async fn filters_receipts_and_internal_routes_reveal_nothing() {
+    let (admin, stranger) = (workspace().await, workspace().await);
+    let unit = admin.dryer().await;
+    let log_id = unit.send(&reading(0, 80.0)).await;
+    unit.receipt(&log_id, "saved").await;
+    stranger.get(&format!("runs?groupId={}", unit.group)).await.expect(404);
+    stranger.get(&format!("runs?datasetId={}", unit.dataset)).await.expect(404);
+    unit.another_device().await.sensor.get(&format!("telemetry/{log_id}")).await.expect(404);
+    admin.get("/internal/configurations/1").await.expect(404);
+}

@@ -1,0 +1,130 @@
+use harness::{
+    ALL_ROLES, Cluster, PASSWORD, Servers, Signal, dryer_dataset, dryer_values, text, until,
+};
+use serde_json::json;
+
+use super::sign_in;
+use crate::alerts::{exhaust, rule, too_hot};
+use crate::notifications::{emit, register};
+use crate::workspace;
+
+#[tokio::test]
+async fn a_user_leaves_a_shared_workspace_once_it_has_another_admin() {
+    let (operator, plant) = (Servers::shared().await.1, workspace().await);
+    let (admin, colleague) = (
+        operator.person(&plant, "admin", "Admin").await,
+        operator.person(&plant, "viewer", "Colleague").await,
+    );
+    let (token, thread) = (
+        admin.api.with_role("viewer").await,
+        format!("datasets/{}/comments", plant.create("datasets", &dryer_dataset()).await),
+    );
+    admin.api.create(&thread, &json!({"text": "Checked"})).await;
+    register(&plant, &["Tick"]).await;
+    let mail = plant.create("channels", &json!({"name": "C", "kind": "smtp", "host": "127.0.0.1", "port": harness::free_port(), "from": "a@plant.example"})).await;
+    plant
+        .create("actions", &json!({"event": "Tick", "channelId": mail, "to": {"user": admin.id}}))
+        .await;
+
+    admin.api.post("me/deletion", &json!({"password": "a wrong guess"})).await.expect(422);
+    admin
+        .api
+        .post("me/deletion", &json!({"password": PASSWORD}))
+        .await
+        .expect_problem(409, "hand it over");
+    admin
+        .api
+        .put(&format!("members/{}", colleague.id), &json!({"role": "admin"}))
+        .await
+        .expect(200);
+    token.get("datasets").await.expect(200);
+    admin.api.post("me/deletion", &json!({"password": PASSWORD})).await.expect(204);
+    assert_eq!([admin.api.get("me").await.status, token.get("datasets").await.status], [401, 401]);
+    sign_in(&plant, &admin.email, PASSWORD).await.expect(401);
+
+    assert_eq!(colleague.api.all("members", 10).await.len(), 1);
+    until("the comment is unsigned", async || {
+        plant.all(&thread, 10).await[0]["authorId"].is_null()
+    })
+    .await;
+    emit(&plant, "Tick", json!({})).await;
+    assert_eq!(
+        plant.has("deliveries?event=Tick&status=skipped", 1).await[0]["lastError"],
+        "the user no longer exists"
+    );
+}
+
+#[tokio::test]
+async fn a_workspace_of_one_user_is_erased_in_every_service_after_its_grace_and_through_a_crash() {
+    let (mut cluster, mut node) = Cluster::whole().await;
+    let (operator, servers) = (node.api.clone(), cluster.servers.clone());
+    let (kept, plant) = (operator.dryer().await, operator.new_workspace().await);
+    kept.save(&dryer_values(80.0)).await;
+    let (id, person) =
+        (plant.workspace_id().await, operator.person(&plant, "admin", "Doomed").await);
+    let mut dataset = dryer_dataset();
+    (dataset["name"], dataset["parameters"]["wallArea"]) = (json!("Doomed"), json!(61.2345));
+    let unit = person
+        .api
+        .unit(&dataset, json!({"bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}}))
+        .await;
+    register(&plant, &["Doomed"]).await;
+    let (receiver, channel) = plant.webhook(&["AlertRaised"]).await;
+    plant.post("events", &json!({"type": "Doomed", "delaySeconds": 86_400})).await.expect(202);
+    rule(&unit, too_hot()).await;
+    unit.save(&exhaust(0, 210.0)).await;
+    unit.recompute(&json!({})).await;
+    plant.post("runs", &json!({"datasetId": unit.dataset})).await.expect(202);
+    person
+        .api
+        .create(
+            &format!("alerts/{}/comments", text(&receiver.events(1).await[0]["data"]["alertId"])),
+            &json!({"text": "Doomed"}),
+        )
+        .await;
+    person.api.create("me/follows", &json!({"groupId": unit.group})).await;
+    person
+        .api
+        .create("me/push-devices", &json!({"name": "Doomed", "channelId": channel, "token": "abc"}))
+        .await;
+
+    person.api.post("me/deletion", &json!({"password": PASSWORD})).await.expect_problem(409, &id);
+    person
+        .api
+        .post("me/deletion", &json!({"password": PASSWORD, "deleteWorkspaces": [id]}))
+        .await
+        .expect(204);
+    plant.get("datasets").await.expect(403);
+    assert_eq!(servers.count("SELECT count(*) FROM accounts.push_devices").await, 0);
+    let in_a_week = "SELECT count(*) FROM accounts.workspaces WHERE erase_at - now() BETWEEN '167 hours' AND '168 hours'";
+    assert_eq!(servers.count(in_a_week).await, 1);
+    operator.post(&format!("workspaces/{id}/restoration"), &json!({})).await.expect(200);
+    assert_eq!(plant.all("runs", 10).await.len(), 2);
+    plant.delete(&format!("workspaces/{id}")).await.expect_problem(422, "confirm");
+    plant.delete(&format!("workspaces/{id}?confirm=Test plant")).await.expect(204);
+
+    let lock = crate::promises::TableLock::take(&servers, "datasets.versions").await;
+    servers.sql("UPDATE accounts.workspaces SET erase_at = now() WHERE erase_at IS NOT NULL").await;
+    lock.is_waited_for().await;
+    operator.post(&format!("workspaces/{id}/restoration"), &json!({})).await.expect(409);
+    node.process.stop(Signal::KILL).await;
+    drop(lock);
+    let _node = cluster.serve_again(ALL_ROLES).await;
+    until("the workspace is gone", async || {
+        operator.get(&format!("workspaces/{id}")).await.status == 404
+    })
+    .await;
+
+    let stored = servers.dump().await;
+    for trace in ["Doomed", "doomed", "61.2345", &unit.group, &unit.device, &channel] {
+        assert!(!stored.contains(trace), "{trace} is in {stored}");
+    }
+    assert_eq!(stored.matches(&id).count(), 1, "only its tombstone: {stored}");
+    for table in ["calculator.readings", "calculator.groups", "runs.blocks", "runs.configurations"]
+    {
+        assert_eq!(servers.count(&format!("SELECT count(*) FROM {table}")).await, 1, "{table}");
+    }
+    assert!(!servers.redis::<bool>(&["EXISTS", &format!("dataset:{}", unit.dataset)]).await);
+    assert_eq!(kept.runs().await.len(), 1);
+    unit.sensor.post("telemetry", &dryer_values(80.0)).await.expect(401);
+}

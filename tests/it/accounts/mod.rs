@@ -1,0 +1,11 @@
+mod deletion;
+mod journeys;
+mod sessions;
+mod tokens;
+
+use harness::{Answer, Api};
+use serde_json::json;
+
+async fn sign_in(api: &Api, email: &str, password: &str) -> Answer {
+    api.with_token("").post("/auth/sessions", &json!({"email": email, "password": password})).await
+}

@@ -1,0 +1,35 @@
+use harness::{ALL_ROLES, Cluster, Signal};
+use serde_json::json;
+
+use super::{alerts_of, exhaust, rule, too_hot};
+use crate::column;
+
+#[tokio::test]
+async fn a_rule_s_state_survives_a_crash_and_what_waited_meanwhile_still_pages() {
+    let (mut cluster, mut node) = Cluster::whole().await;
+    let (firing, pending) = (node.api.dryer().await, node.api.dryer().await);
+    let (receiver, _) = node.api.webhook(&["AlertResolved"]).await;
+    let mut slow = too_hot();
+    slow["forSeconds"] = json!(100);
+    let began = exhaust(-200, 210.0);
+    for (unit, terms) in [(&firing, too_hot()), (&pending, slow)] {
+        rule(unit, terms).await;
+        unit.save(&began).await;
+    }
+    assert_eq!((alerts_of(&firing).await.len(), alerts_of(&pending).await.len()), (1, 0));
+    node.process.stop(Signal::KILL).await;
+
+    let _without_alerts = cluster
+        .serve_again(&["gateway", "accounts", "datasets", "ingest", "calculator", "runs"])
+        .await;
+    for unit in [&firing, &pending] {
+        unit.save(&json!([exhaust(-50, 210.0), exhaust(-40, 130.0)])).await;
+    }
+    let node = cluster.serve(ALL_ROLES).await;
+    assert_eq!(
+        column(&receiver.events(2).await, "/data/since"),
+        json!([began["timestamp"], began["timestamp"]])
+    );
+    assert_eq!(node.api.all("alerts?state=resolved", 10).await.len(), 2);
+    cluster.assert_nothing_parked().await;
+}

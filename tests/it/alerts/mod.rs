@@ -1,0 +1,42 @@
+mod faults;
+mod follow_up;
+mod rules;
+mod silence;
+
+use harness::{Receiver, Unit};
+use serde_json::{Value, json};
+
+use crate::{from_now, workspace};
+
+pub async fn rule(unit: &Unit, mut terms: Value) -> String {
+    terms["groupId"] = json!(unit.group);
+    terms.as_object_mut().expect("terms").entry("name").or_insert(json!("Hot exhaust"));
+    unit.api.create("alert-rules", &terms).await
+}
+
+pub fn too_hot() -> Value {
+    json!({"metric": "inputs.exhaustTemp", "above": 200, "clearAt": 190})
+}
+
+/// A reading so many seconds from now.
+pub fn exhaust(second: i64, degrees: f64) -> Value {
+    json!({"timestamp": from_now(second), "values": {"fuelFlow": 110, "wetFeed": 2000, "exhaustTemp": degrees}})
+}
+
+/// A dryer with a rule, and a webhook that hears of its alerts.
+async fn watched(terms: Value) -> (Unit, String, Receiver) {
+    let unit = workspace().await.dryer().await;
+    let (receiver, _) = unit.api.webhook(&["AlertRaised", "AlertResolved"]).await;
+    let rule = rule(&unit, terms).await;
+    (unit, rule, receiver)
+}
+
+/// The unit's alerts, oldest first, once the rules have seen all that is saved: another unit's
+/// alert has then come the same way.
+async fn alerts_of(unit: &Unit) -> Vec<Value> {
+    let marker = unit.api.dryer().await;
+    rule(&marker, too_hot()).await;
+    marker.send(&exhaust(0, 250.0)).await;
+    unit.api.has(&format!("alerts?groupId={}", marker.group), 1).await;
+    unit.api.all(&format!("alerts?groupId={}", unit.group), 2).await.into_iter().rev().collect()
+}

@@ -1,0 +1,66 @@
+use harness::{Cluster, MailServer, text};
+use serde_json::json;
+
+use super::{emit, register};
+use crate::alerts::{exhaust, rule, too_hot};
+
+#[tokio::test]
+async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets() {
+    let ((_cluster, node), server) = (Cluster::whole().await, MailServer::start(&[]).await);
+    let (api, mut channel) = (&node.api, server.channel());
+    assert_eq!(api.get("admin/dispatch").await.expect(200)["monthlyMailCap"], 10_000);
+    let person = api.person(api, "admin", "Shift").await;
+    api.has("deliveries?status=held&text=no mail channel", 1).await;
+    channel["shared"] = json!(true);
+    let channel = api.create("channels", &channel).await;
+    api.put("admin/dispatch", &json!({"monthlyMailCap": 5, "stormLimit": 3})).await.expect(200);
+    register(api, &["Tick"]).await;
+    for event in ["Tick", "AlertRaised"] {
+        api.create("actions", &json!({"event": event, "channelId": channel})).await;
+    }
+    for _ in 0..8 {
+        emit(api, "Tick", json!({})).await;
+    }
+    let count = async |query: &str, count| {
+        assert_eq!(api.has(&format!("deliveries?event=Tick&{query}"), count).await.len(), count)
+    };
+    count("status=held&text=storm limit", 5).await;
+    count("status=delivered", 3).await;
+    let replay = async || {
+        api.post("deliveries/replay", &json!({"event": "Tick", "status": "held"})).await.expect(202)
+            ["replayed"]
+            .take()
+    };
+    assert_eq!(replay().await, 5);
+    count("status=held&text=monthly mail cap of 5", 3).await;
+    count("status=delivered", 5).await;
+
+    let (unit, mut critical) = (api.dryer().await, too_hot());
+    critical["severity"] = json!("critical");
+    rule(&unit, critical).await;
+    rule(&unit, too_hot()).await;
+    unit.send(&exhaust(0, 210.0)).await;
+    server.mail(&person.email, "[critical]").await;
+    assert!(
+        text(&api.has("deliveries?event=AlertRaised&status=held", 1).await[0]["subject"])
+            .starts_with("[warning]")
+    );
+
+    api.put("admin/dispatch", &json!({"supportAddress": person.email, "monthlyMailCap": 1}))
+        .await
+        .expect(200);
+    for _ in 0..2 {
+        api.post("feedback", &json!({"text": "Noise"})).await.expect(202);
+    }
+    api.has("deliveries?event=FeedbackSent&status=held", 1).await;
+    api.post("/auth/password-resets", &json!({"email": person.email})).await.expect(202);
+    server.mail(&person.email, "password").await;
+
+    api.put("admin/dispatch", &json!({"monthlyMailCap": 100})).await.expect(200);
+    assert_eq!(replay().await, 3);
+    count(&format!("status=delivered&recipient={}", person.id), 8).await;
+    assert_eq!(
+        server.mails_to(&person.email).iter().filter(|mail| mail["subject"] == "Tick").count(),
+        8
+    );
+}

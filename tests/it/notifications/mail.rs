@@ -1,0 +1,131 @@
+use std::process::Command;
+
+use harness::{Cluster, MailServer, Receiver, text};
+use serde_json::{Value, json};
+
+use super::{basic, output_of, send_hostile, test_send};
+use crate::workspace;
+
+const ON_ONE_LINE: &str = "<b>A&B</b> \"*x*\" [y](z) @channel <!here> Bcc: x@evil.example \\ Печь";
+
+fn to(address: &str) -> Value {
+    json!({"address": address})
+}
+
+#[tokio::test]
+async fn smtp_keeps_text_as_text_and_tells_a_refusal_from_a_delay() {
+    let (api, server) = (workspace().await, MailServer::start(&[]).await);
+    let channel = api.create("channels", &server.channel()).await;
+    let delivery = send_hostile(&api, &channel, to("shift@plant.example")).await;
+    let mail = server.mail("shift@plant.example", "Печь").await;
+    assert_eq!((text(&mail["subject"]), mail["headers"].get("bcc")), (ON_ONE_LINE, None));
+    assert_eq!(mail["headers"]["message-id"], format!("<{}@plant.example>", text(&delivery["id"])));
+    assert!(
+        text(&mail["text"]).starts_with("Note: <b>A&B</b>") && !text(&mail["html"]).contains("<b>"),
+        "{mail}"
+    );
+
+    let refused =
+        api.delivery(&test_send(&api, &channel, to("gone@plant.example")).await, "failed").await;
+    assert!(
+        refused["attempts"] == 1 && text(&refused["lastError"]).contains("No such user"),
+        "{refused}"
+    );
+    test_send(&api, &channel, to("busy@plant.example")).await;
+    assert_eq!(
+        api.has("deliveries?text=try again later", 1).await[0]["history"][0]["outcome"],
+        "pending"
+    );
+}
+
+#[tokio::test]
+async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
+    let folder = tempfile::tempdir().unwrap();
+    let certify = |name: &str| {
+        let [certificate, key] =
+            ["crt", "key"].map(|kind| format!("{}/{name}.{kind}", folder.path().display()));
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+        output_of(Command::new("openssl").args(request.split(' ')).args([
+            "-out",
+            &certificate,
+            "-keyout",
+            &key,
+        ]));
+        (certificate, key)
+    };
+    let (trusted, unknown) = (certify("trusted"), certify("unknown"));
+    let mut cluster = Cluster::new().await;
+    cluster.variables.push(("SSL_CERT_FILE", trusted.0.clone()));
+    let node = cluster.serve(&["gateway", "accounts", "dispatcher"]).await;
+    for (arguments, security, password, failure) in [
+        (&["starttls", &trusted.0, &trusted.1][..], "starttls", "smtp-password", None),
+        (&["tls", &trusted.0, &trusted.1], "tls", "smtp-password", None),
+        (&["starttls", &trusted.0, &trusted.1], "starttls", "another-password", Some("535")),
+        (&["starttls", &unknown.0, &unknown.1], "starttls", "smtp-password", Some("certificate")),
+        (&[], "starttls", "smtp-password", Some("starttls")),
+    ] {
+        let server = MailServer::start(arguments).await;
+        let mut channel = server.channel();
+        (channel["host"], channel["security"]) = (json!("localhost"), json!(security));
+        (channel["username"], channel["password"]) = (json!("plant"), json!(password));
+        let channel = node.api.create("channels", &channel).await;
+        test_send(&node.api, &channel, to("shift@plant.example")).await;
+        match failure {
+            None => assert_eq!(
+                server.mail("shift@plant.example", "A test").await["authenticated"],
+                true
+            ),
+            Some(cause) => {
+                drop(node.api.has(&format!("deliveries?channelId={channel}&text={cause}"), 1).await)
+            }
+        }
+    }
+
+    // The same trust holds for https. This server speaks no HTTP, so only the handshake can tell.
+    for ((certificate, key), is_refused) in [(trusted, false), (unknown, true)] {
+        let server = MailServer::start(&["tls", &certificate, &key]).await;
+        let url = format!("https://localhost:{}", server.channel()["port"]);
+        let channel =
+            node.api.create("channels", &json!({"name": "C", "kind": "webhook", "url": url})).await;
+        test_send(&node.api, &channel, Value::Null).await;
+        let tried = node
+            .api
+            .has(&format!("deliveries?channelId={channel}&text=error sending"), 1)
+            .await
+            .remove(0);
+        assert_eq!(
+            text(&tried["history"][0]["error"]).contains("(Connect)"),
+            is_refused,
+            "{tried}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn mailgun() {
+    let (api, provider) = (workspace().await, Receiver::start().await);
+    let channel = json!({"name": "C", "kind": "mailgun", "domain": "mg.plant.example", "apiKey": "key-123456", "from": "Plant <heat@plant.example>", "baseUrl": provider.url});
+    let channel = api.create("channels", &channel).await;
+    let delivery = send_hostile(&api, &channel, to("shift@plant.example")).await;
+    let request = provider.has(1).await.remove(0);
+    assert_eq!(
+        (request.method.as_str(), request.path.as_str()),
+        ("POST", "/v3/mg.plant.example/messages")
+    );
+    assert_eq!(request.header("authorization"), basic("api", "key-123456"));
+    let form = request.form();
+    assert_eq!(
+        [&form["from"], &form["to"], &form["subject"], &form["o:tracking"]],
+        ["Plant <heat@plant.example>", "shift@plant.example", ON_ONE_LINE, "no"]
+    );
+    assert!(
+        form["h:Message-Id"].contains(text(&delivery["id"]))
+            && form["text"].contains("<b>")
+            && !form["html"].contains("<b>")
+    );
+
+    provider.answer_by(|_| (400, r#"{"message": "to parameter is not a valid address"}"#));
+    let failed =
+        api.delivery(&test_send(&api, &channel, to("shift@plant.example")).await, "failed").await;
+    assert!(text(&failed["lastError"]).contains("not a valid address"));
+}

@@ -1,0 +1,202 @@
+use std::collections::BTreeSet;
+
+use contracts::Timestamp;
+use harness::{Cluster, Servers, Signal, eventually, text, until};
+use serde_json::{Value, json};
+
+use super::{emit, register, test_send};
+use crate::alerts::{exhaust, rule, too_hot};
+use crate::{column, workspace};
+
+fn seconds_between(earlier: &Value, later: &Value) -> f64 {
+    let time = |value: &Value| text(value).parse::<Timestamp>().expect("a time");
+    time(later).seconds_since(time(earlier))
+}
+
+#[tokio::test]
+async fn a_delivery_is_tried_seven_times_within_a_day_and_then_only_a_replay_moves_it() {
+    let (api, servers) = (workspace().await, Servers::shared().await.0);
+    let (receiver, channel) = api.webhook(&[]).await;
+    receiver.answer(503);
+    let (id, old) = (
+        test_send(&api, &channel, Value::Null).await,
+        test_send(&api, &channel, Value::Null).await,
+    );
+    let set = async |id: &Value, change: &str| {
+        servers
+            .sql(&format!("UPDATE dispatcher.deliveries SET {change} WHERE id = '{}'", text(id)))
+            .await
+    };
+    for attempts in 4..7 {
+        let waiting = eventually("it waits", async || {
+            Some(api.delivery(&id, "waiting").await)
+                .filter(|waiting| waiting["attempts"] == attempts)
+        })
+        .await;
+        assert!((1800.0..1860.0).contains(&seconds_between(
+            &waiting["history"][attempts - 1]["at"],
+            &waiting["nextAttemptAt"]
+        )));
+        set(&id, "due_at = now()").await;
+    }
+    let failed = api.delivery(&id, "failed").await;
+    let history = failed["history"].as_array().unwrap();
+    assert_eq!(
+        column(history, "/outcome"),
+        json!(["pending", "pending", "pending", "waiting", "waiting", "waiting", "failed"])
+    );
+    assert_eq!(
+        (&failed["attempts"], text(&failed["lastError"]), &failed["nextAttemptAt"]),
+        (&json!(7), "503 Service Unavailable", &Value::Null)
+    );
+    api.delivery(&old, "waiting").await;
+    set(&old, "due_at = now(), created_at = created_at - interval '1 day'").await;
+    assert_eq!(api.delivery(&old, "failed").await["attempts"], 4);
+
+    receiver.answer(204);
+    api.post(&format!("deliveries/{}/replay", text(&id)), &json!({})).await.expect(202);
+    assert_eq!(api.delivery(&id, "delivered").await["attempts"], 8);
+    assert_eq!(
+        api.post("deliveries/replay", &json!({"channelId": channel})).await.expect(202)["replayed"],
+        1
+    );
+    assert_eq!(api.delivery(&old, "delivered").await["attempts"], 5);
+}
+
+#[tokio::test]
+async fn retry_after_rests_the_channel_and_a_permanent_error_is_not_retried() {
+    let api = workspace().await;
+    let (receiver, channel) = api.webhook(&[]).await;
+    let mut statuses = [429, 400].into_iter();
+    receiver.answer_by(move |_| (statuses.next().unwrap_or(200), [("retry-after", "4")]));
+    let first = test_send(&api, &channel, Value::Null).await;
+    api.has("deliveries?text=429", 1).await;
+    test_send(&api, &channel, Value::Null).await;
+    let (failed, _) = (
+        api.has("deliveries?status=failed", 1).await,
+        api.has("deliveries?status=delivered", 1).await,
+    );
+    let requests = receiver.received();
+    assert!(
+        requests.len() == 3 && (requests[1].at - requests[0].at).as_secs() >= 4,
+        "{requests:?}"
+    );
+    assert_eq!(failed[0]["attempts"], if failed[0]["id"] == first { 2 } else { 1 });
+}
+
+#[tokio::test]
+async fn a_dead_channel_delays_no_other_and_an_alert_s_end_follows_its_start() {
+    let (api, servers) = (workspace().await, Servers::shared().await.0);
+    register(&api, &["Tick"]).await;
+    let ((dead, _), (alive, channel)) = (
+        api.webhook(&["Tick"]).await,
+        api.webhook(&["Tick", "AlertRaised", "AlertResolved"]).await,
+    );
+    dead.hang();
+    for n in 0..100 {
+        emit(&api, "Tick", json!({"n": n})).await;
+    }
+    alive.has(100).await;
+    assert!(dead.received().len() < 50, "the live channel kept pace with the dead one");
+
+    let unit = api.dryer().await;
+    rule(&unit, too_hot()).await;
+    alive.answer(500);
+    unit.send(&exhaust(-1, 210.0)).await;
+    api.has("deliveries?event=AlertRaised&text=500", 1).await;
+    let skip_ahead = format!(
+        "UPDATE dispatcher.deliveries SET attempts = 3 WHERE channel_id = '{channel}' AND status = 'pending'"
+    );
+    servers.sql(&skip_ahead).await;
+    api.has("deliveries?event=AlertRaised&status=waiting", 1).await;
+    let before = alive.received().len();
+    alive.answer(200);
+    unit.send(&exhaust(0, 130.0)).await;
+    assert_eq!(
+        column(&alive.events(before + 2).await[before..], "/type"),
+        json!(["AlertRaised", "AlertResolved"])
+    );
+}
+
+#[tokio::test]
+async fn two_dispatchers_make_one_delivery_with_one_id_through_a_failure_and_a_crash() {
+    let mut cluster = Cluster::new().await;
+    let front =
+        cluster.serve(&["accounts", "datasets", "ingest", "calculator", "runs", "alerts"]).await;
+    let mut first = cluster.serve(&["dispatcher", "gateway"]).await;
+    let (receiver, _) = first.api.webhook(&["AlertRaised"]).await;
+    let unit = first.api.dryer().await;
+    rule(&unit, too_hot()).await;
+    receiver.hang();
+    unit.send(&exhaust(0, 210.0)).await;
+    receiver.has(1).await;
+    first.process.stop(Signal::KILL).await;
+
+    let mut statuses = [500, 502].into_iter();
+    receiver.answer_by(move |_| (statuses.next().unwrap_or(200), ()));
+    let (second, _third) =
+        (cluster.serve(&["dispatcher", "gateway"]).await, cluster.serve(&["dispatcher"]).await);
+    let delivered = second.api.has("deliveries?status=delivered", 1).await;
+    let sent: BTreeSet<_> = receiver
+        .received()
+        .into_iter()
+        .map(|hook| (hook.header("webhook-id").to_owned(), hook.body))
+        .collect();
+    assert_eq!(
+        (receiver.received().len(), sent.len(), second.api.all("deliveries", 10).await.len()),
+        (4, 1, 1)
+    );
+    assert_eq!(delivered[0]["id"], receiver.received()[0].header("webhook-id"));
+    drop(front);
+}
+
+#[tokio::test]
+async fn the_operator_pauses_dispatch_or_stands_old_workers_down_and_priority_decides_afterwards() {
+    let mut cluster = Cluster::new().await;
+    let mut node = cluster.serve(&["gateway", "accounts", "dispatcher"]).await;
+    let api = node.api.clone();
+    register(&api, &["Chore", "Fire"]).await;
+    let (receiver, channel) = api.webhook(&[]).await;
+    for (event, priority) in [("Chore", "low"), ("Fire", "urgent")] {
+        api.create("actions", &json!({"event": event, "channelId": channel, "priority": priority}))
+            .await;
+    }
+    api.put("admin/dispatch", &json!({"paused": true})).await.expect(200);
+    for event in ["Chore"; 12].into_iter().chain(["Fire"; 4]) {
+        emit(&api, event, json!({})).await;
+    }
+    api.has("deliveries?status=pending", 16).await;
+
+    api.put("admin/dispatch", &json!({"minimumVersion": "soon"}))
+        .await
+        .expect_problem(422, "minimumVersion");
+    let settings =
+        api.put("admin/dispatch", &json!({"minimumVersion": "99.0.0"})).await.expect(200);
+    assert_eq!((&settings["paused"], &settings["standingDown"]), (&json!(true), &json!(true)));
+    node.process.says("stands down").await;
+    until("it has left the queue", async || {
+        cluster.servers.consumers("heatbalance-dispatcher-events").await == 0
+    })
+    .await;
+    api.put("admin/dispatch", &json!({"paused": false})).await.expect(200);
+    emit(&api, "Chore", json!({})).await;
+    let a_while = crate::from_now(1);
+    until("a worker would have acted", async || crate::from_now(0) > a_while).await;
+    assert_eq!(
+        (
+            receiver.received().len(),
+            api.all("events/pending", 10).await.len(),
+            api.get("/readyz").await.status
+        ),
+        (0, 1, 200)
+    );
+
+    receiver.hang();
+    api.put("admin/dispatch", &json!({"minimumVersion": null})).await.expect(200);
+    assert_eq!(
+        column(&receiver.events(4).await[..4], "/type"),
+        json!(["Fire", "Fire", "Fire", "Fire"])
+    );
+    receiver.answer(200);
+    api.has("deliveries?status=delivered", 17).await;
+}
