@@ -12,10 +12,10 @@ demo: servers
 	cargo run --locked -- up --demo --data-dir '$(DEMO_DIR)' --listen '$(LISTEN)'
 
 test: servers .venv
-	scripts/install influx openssl
+	scripts/install influx openssl chromium chromedriver
 	cargo test --locked --workspace
 
-lint: .venv
+lint: .venv console/node_modules
 	scripts/install cc shellcheck luacheck
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
@@ -23,10 +23,11 @@ lint: .venv
 	luacheck --quiet --std luajit --globals init request wrk -- tests/bench
 	.venv/bin/ruff check --no-cache --line-length 100 --extend-select ANN,B,I,UP tests/clients
 	.venv/bin/ruff format --no-cache --line-length 100 --check tests/clients
+	cd console && node_modules/.bin/eslint assets && node_modules/.bin/tsc
 
 bench: servers
 	scripts/install wrk influxd
-	cargo bench --locked -p heatbalance --bench bench
+	cargo bench --locked -p heatbalance --bench bench -- $(PARTS)
 
 # Writes .sqlx/, docs/openapi.json, docs/inputs.md and the table in docs/events.md anew.
 generated: servers
@@ -37,6 +38,11 @@ generated: servers
 	scripts/install python3-venv
 	python3 -m venv $@
 	$@/bin/pip install --quiet --requirement $<
+	touch $@
+
+console/node_modules: console/package-lock.json
+	scripts/install npm
+	cd console && npm ci --ignore-scripts --no-audit --no-fund
 	touch $@
 
 servers:

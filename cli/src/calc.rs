@@ -30,7 +30,7 @@ impl DatasetFile {
     pub fn parse(bytes: &[u8]) -> anyhow::Result<(Self, Parameters)> {
         let parse = || -> Reply<_> {
             let file: Self = parse_json(bytes)?;
-            file.other.allow_only(&[Dataset::READ_ONLY, &["comment"]].concat())?;
+            file.other.allow_only(&[Dataset::READ_ONLY, &["comment", "accuracies"]].concat())?;
             let parameters = Parameters::parse(file.calculation_type, &file.parameters)
                 .map_err(|refusal| Problem::refused("parameters", refusal))?;
             Ok((file, parameters))

@@ -126,6 +126,7 @@ impl Assembly<'_> {
                 gateway::router(
                     Authenticator::new(self.peer("accounts")?, self.peer("ingest")?),
                     services,
+                    self.settings.public_url.parsed()?,
                 )?
             }
         })

@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use thermo::insight::Accuracy;
 use thermo::{Input, InputSet, Parameters, Refusal, Unit};
 use utoipa::ToSchema;
 
@@ -42,6 +43,10 @@ pub struct Binding {
     /// The key is a meter's total, and `unit` an amount such as kg, Nm3 or kWh.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub counter: Option<Counter>,
+    /// How far the value may be off, 19 times in 20: `"1.5 %"`, `"2 K"`, `"0.2 points"`, or a number in `unit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<serde_json::Value>)]
+    pub accuracy: Option<serde_json::Value>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -116,6 +121,7 @@ pub struct BoundInput {
     pub scale: f64,
     pub max_age_seconds: i32,
     pub optional: bool,
+    pub accuracy: Option<Accuracy>,
     pub counter: Option<Counter>,
 }
 
@@ -199,12 +205,15 @@ impl BoundInput {
             (Some(unit), None) => quantity.unit(unit),
             (None, _) => Ok(Unit::CANONICAL),
         };
+        let unit = unit.map_err(|cause| refuse(".unit", &cause))?;
+        let accuracy = binding.accuracy.as_ref().map(|typed| Accuracy::parse(input, typed, &unit));
         let max_age = binding.max_age_seconds.map_or(Ok(group_max_age), check_max_age);
         Ok(Self {
             input,
             keys,
             counter: binding.counter,
-            unit: unit.map_err(|cause| refuse(".unit", &cause))?,
+            unit,
+            accuracy: accuracy.transpose().map_err(|cause| refuse(".accuracy", &cause))?,
             combine: binding.combine.unwrap_or(Combine::Mean),
             scale: binding.scale.unwrap_or(1.0),
             max_age_seconds: max_age.map_err(|cause| refuse(".maxAgeSeconds", &cause))?,

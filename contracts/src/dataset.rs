@@ -15,6 +15,9 @@ pub struct Dataset {
     pub calculation_type: CalculationType,
     pub comment: Option<String>,
     pub parameters: ParameterMap,
+    /// Of the constants, by their names.
+    #[serde(default)]
+    pub accuracies: ParameterMap,
     /// Who saved the first version, if it was a person. They hear of comments on it.
     pub created_by: Option<UserId>,
     /// When the first version was saved.

@@ -147,7 +147,7 @@ catalogue! {
     UserInactive(UserFacts.user_id) "dispatcher" => [EVENTS], Personal, Instance, "5 days have passed since `UserSignedIn`.";
     UserChanged(ProfileFacts.user_id) "accounts" => [USER_EVENTS], Personal, Nobody, "A user was created, renamed, blocked, unblocked or deleted.";
     UserDeleted(UserFacts.user_id) "accounts" => [EVENTS], Personal, Nobody, "An account is gone.";
-    PasswordResetRequested(LetterFacts.letter_id) "accounts" => [EVENTS], Personal, Nobody, "A user asked for a link to set a password.";
+    PasswordResetRequested(ResetFacts.user_id) "accounts" => [EVENTS], Personal, Nobody, "A user asked for a link to set a password.";
     PhoneCodeRequested(LetterFacts.letter_id) "accounts" => [EVENTS], Personal, Nobody, "A user gave a phone number.";
     FeedbackSent(LetterFacts.letter_id) "accounts" => [EVENTS], Personal, Instance, "Someone wrote to support.";
     CrashReported(LetterFacts.letter_id) "accounts" => [EVENTS], Personal, Instance, "A client reported its crash.";

@@ -96,3 +96,6 @@ impl Message for GroupAttachedEvent {
     const TYPES: &[&str] = &["GroupAttachedEvent"];
     const ENCODING: Encoding = Encoding::Json;
 }
+
+/// Of a device that only brings files. It is not expected to keep sending, so no roster has it.
+pub const FILE_SENSOR_TYPE: &str = "file";

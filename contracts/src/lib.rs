@@ -9,18 +9,22 @@ mod event;
 mod facts;
 mod group;
 mod ids;
+mod insight;
 mod message;
+mod metric;
 mod observation;
 mod parked;
+mod prices;
 mod run_body;
 mod save_run;
 mod series;
 mod telemetry;
 mod timestamp;
 mod value;
+pub mod wording;
 
 pub use binding::{
-    Binding, Bindings, BoundInput, Combine, Counter, DEFAULT_MAX_AGE_SECONDS, MAX_KEY_BYTES,
+    Binding, Bindings, BoundInput, Combine, Counter, DEFAULT_MAX_AGE_SECONDS, Keys, MAX_KEY_BYTES,
     check_max_age,
 };
 pub use caller::{
@@ -32,14 +36,20 @@ pub use contact::{Contact, Letter, PushDevice, PushTarget};
 pub use dataset::{Dataset, DatasetChange, DatasetEvent};
 pub use event::{Actor, CATALOGUE, DataClass, Entry, Event, Fact, Reach};
 pub use facts::*;
-pub use group::{DeviceSetup, GroupAttachedEvent, GroupRecord, Roster, RosterDevice, RosterGroup};
+pub use group::{
+    DeviceSetup, FILE_SENSOR_TYPE, GroupAttachedEvent, GroupRecord, Roster, RosterDevice,
+    RosterGroup,
+};
 pub use ids::*;
+pub use insight::*;
 pub use message::{
     ALL_QUEUES, CONTRACT_VERSION, DATASET_EVENTS, EVENTS, Encoding, GROUP_EVENTS, Lane,
     MAX_MESSAGE_BYTES, Message, OBSERVATIONS, Queue, USER_EVENTS, queues_for,
 };
+pub use metric::Metric;
 pub use observation::{Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation};
 pub use parked::{ParkedMessage, ParkedSelection, QueueDepth, Sifted};
+pub use prices::Prices;
 pub use run_body::{BatchNote, Entries, MeterReading, MeterStep, RunBody};
 pub use save_run::{Outcome, PackedRun, ReceiptPart, ReceiptState, ReceiptStatus, SaveRunCommand};
 pub use series::{BATCH_KEY, Series, escape_label};

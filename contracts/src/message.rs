@@ -44,6 +44,13 @@ pub struct Queue {
     pub lane: Lane,
 }
 
+impl Queue {
+    /// Whether one process at a time consumes it, with the others standing by.
+    pub fn keeps_order(self) -> bool {
+        self == EVENTS || self == OBSERVATIONS
+    }
+}
+
 /// Each hop has two queues, so that a backfill never stands in front of a live reading.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lane {

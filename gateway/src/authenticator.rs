@@ -1,15 +1,12 @@
 //! From a bearer token or a session cookie to its caller.
 
-use axum::http::{HeaderMap, HeaderName, header};
+use axum::http::{HeaderMap, header};
 use contracts::{
     Caller, DEVICE_TOKEN_PREFIX, SESSION_COOKIE, SESSION_TOKEN_PREFIX, TokenHash, WorkspaceId,
 };
-use cookie::Cookie;
-use platform::http::{Peer, Problem, Reply};
-use platform::{Recent, secrets};
 
-/// Names the workspace that a session acts in.
-pub const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("x-workspace");
+use platform::http::{Peer, Problem, Reply, WORKSPACE_HEADER, cookie};
+use platform::{Recent, secrets};
 
 pub struct Authenticator {
     accounts: Peer,
@@ -84,13 +81,4 @@ fn lookup_path(hash: TokenHash) -> String {
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {
     let (scheme, token) = headers.get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     scheme.eq_ignore_ascii_case("bearer").then(|| token.trim())
-}
-
-pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
-    let lines = headers
-        .get_all(header::COOKIE)
-        .into_iter()
-        .map(|line| String::from_utf8_lossy(line.as_bytes()));
-    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
-    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }

@@ -1,4 +1,4 @@
-//! The one public port: authentication, routing to the services, and the API's documentation.
+//! The one public port: authentication, routing to the services, the console, and the API's documentation.
 
 mod authenticator;
 mod dialect;
@@ -12,13 +12,14 @@ use std::time::Duration;
 pub use authenticator::Authenticator;
 use axum::Router;
 use axum::extract::Request;
+use axum::middleware::{Next, from_fn};
 use axum::response::Response;
 use axum::routing::{any, get};
 use contracts::Caller;
 pub use document::merge;
 pub use front::Front;
 use metrics_exporter_prometheus::PrometheusBuilder;
-use platform::http::{Peer, Problem, Reply};
+use platform::http::{Peer, Problem, PublicUrl, Reply};
 use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
@@ -34,7 +35,11 @@ pub struct Service {
     pub openapi: OpenApi,
 }
 
-pub fn router(authenticator: Authenticator, services: Vec<Service>) -> anyhow::Result<Router> {
+pub fn router(
+    authenticator: Authenticator,
+    services: Vec<Service>,
+    public_url: PublicUrl,
+) -> anyhow::Result<Router> {
     let authenticator = Arc::new(authenticator);
     let mut router = Router::new();
     for service in &services {
@@ -44,6 +49,12 @@ pub fn router(authenticator: Authenticator, services: Vec<Service>) -> anyhow::R
                 .route(path, any(async move |request| forward(&way.0, &way.1, request).await));
         }
     }
+
+    let same_site = async |request: Request, next: Next| {
+        origin::check_same_site(&request)?;
+        Reply::Ok(next.run(request).await)
+    };
+    let pages = console::router(router.clone(), public_url).route_layer(from_fn(same_site));
 
     let recorder = PrometheusBuilder::new().install_recorder()?;
     let metrics =
@@ -58,7 +69,7 @@ pub fn router(authenticator: Authenticator, services: Vec<Service>) -> anyhow::R
         SwaggerUi::new("/docs").external_url_unchecked("/openapi.json", document).config(page);
     Ok(router
         .route("/metrics", get(metrics))
-        .route("/", get(async || axum::response::Redirect::temporary("/docs/")))
+        .merge(pages)
         .merge(docs)
         .fallback(async || Problem::not_found("route; see /docs")))
 }

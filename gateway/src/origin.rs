@@ -9,11 +9,12 @@ use platform::http::{Problem, Reply};
 
 /// `X-Forwarded-For` is believed only as far back as trusted proxies wrote it.
 pub fn client_address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
-    let lines = headers
+    let lines: Vec<_> = headers
         .get_all("x-forwarded-for")
         .into_iter()
-        .map(|line| line.to_str().unwrap_or_default());
-    let mut hops = lines.flat_map(|line| line.split(',')).map(str::trim).rev();
+        .map(|line| String::from_utf8_lossy(line.as_bytes()))
+        .collect();
+    let mut hops = lines.iter().flat_map(|line| line.split(',')).map(str::trim).rev();
     let address =
         |hop: &str| hop.parse().or_else(|_| hop.parse().map(|socket: SocketAddr| socket.ip())).ok();
     let mut client = peer;
@@ -56,7 +57,7 @@ mod tests {
             client_address(peer.parse().unwrap(), &headers, &proxies).to_string()
         };
         assert_eq!(client("203.0.113.9", "198.51.100.1"), "203.0.113.9");
-        assert_eq!(client("10.0.0.1", "192.0.2.1, 198.51.100.1:4711, 10.0.0.2"), "198.51.100.1");
+        assert_eq!(client("10.0.0.1", "é, 192.0.2.1, 198.51.100.1:4711, 10.0.0.2"), "198.51.100.1");
         assert_eq!(client("10.0.0.1", "unknown"), "10.0.0.1");
     }
 }

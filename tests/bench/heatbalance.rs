@@ -6,7 +6,7 @@ use harness::{Unit, Up, dryer_dataset, dryer_values};
 use serde_json::{Value, json};
 
 use crate::DEVICES;
-use crate::wrk::{self, Workload};
+use crate::wrk::{self, Times, Workload};
 
 pub struct Ingestion {
     /// Readings accepted, over the time until the last of them is a saved run.
@@ -25,22 +25,45 @@ pub async fn dryer(up: &Up) -> Unit {
     up.api.unit(&dryer_dataset(), json!({"bindings": bindings()})).await
 }
 
-pub async fn ingestion(workload: Workload) -> Ingestion {
+/// What the readings are to alerts.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Alerting {
+    /// They are too old to be judged.
+    Backfill,
+    Live,
+    LiveWithRules,
+}
+
+pub async fn ingestion(workload: Workload, alerting: Alerting) -> Ingestion {
     let up = Up::start(&[]).await;
     let (marker, mut units) = (up.api.dryer().await, Vec::new());
     for _ in 0..DEVICES {
-        units.push(dryer(&up).await);
+        let unit = dryer(&up).await;
+        if alerting == Alerting::LiveWithRules {
+            crate::alerts::watch(&unit).await;
+        }
+        units.push(unit);
     }
     let tokens: Vec<_> = units.iter().map(|unit| unit.sensor.token.clone()).collect();
+    let times = if alerting == Alerting::Backfill { Times::PAST } else { Times::live() };
     let last_request: Value = (0..workload.readings_in_request)
-        .map(|second| json!({"ts": 1_735_689_600 + second, "values": dryer_values(80.0)}))
+        .map(|step| json!({"ts": times.first + times.step * step as i64, "values": dryer_values(80.0)}))
         .collect();
+
+    let last_rule =
+        json!({"name": "Marker", "groupId": marker.group, "metric": "inputs.fuelFlow", "above": 1});
+    if alerting == Alerting::LiveWithRules {
+        up.api.create("alert-rules", &last_rule).await;
+    }
 
     let began = Instant::now();
     let accepted =
-        wrk::load(&format!("{}/api/v1/telemetry", up.api.url), "json", workload, &tokens);
+        wrk::load(&format!("{}/api/v1/telemetry", up.api.url), "json", workload, times, &tokens);
     // It takes the same queues, each of which has one consumer, so it is saved last.
     marker.save(&last_request).await;
+    if alerting == Alerting::LiveWithRules {
+        up.api.has("alerts", 1).await;
+    }
     let rate = accepted as f64 / began.elapsed().as_secs_f64();
 
     let mut saved = 0;

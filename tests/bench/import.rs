@@ -27,17 +27,30 @@ pub struct Import {
     pub live_seconds: Vec<f64>,
 }
 
+pub const KEYS: [&str; 8] = [
+    "fuelFlow",
+    "wetFeed",
+    "moistureIn",
+    "moistureOut",
+    "materialTempOut",
+    "exhaustTemp",
+    "exhaustO2",
+    "ambientTemp",
+];
+
+pub fn simulated_values(row: u64) -> [f64; 8] {
+    [80.0, 2000.0, 50.0, 10.0, 70.0, 130.0, 15.0, 15.0]
+        .map(|nominal| nominal * (1.0 + 0.03 * (row as f64 / nominal).sin()))
+}
+
 fn simulated_file(rows: u64) -> std::io::Result<NamedTempFile> {
     let file = NamedTempFile::new()?;
     let mut csv = BufWriter::new(file.as_file());
-    writeln!(
-        csv,
-        "time,fuelFlow,wetFeed,moistureIn,moistureOut,materialTempOut,exhaustTemp,exhaustO2,ambientTemp"
-    )?;
+    writeln!(csv, "time,{}", KEYS.join(","))?;
     for row in 0..rows {
         write!(csv, "{}", FIRST_TIME + 30 * row)?;
-        for nominal in [80.0, 2000.0, 50.0, 10.0, 70.0, 130.0, 15.0, 15.0] {
-            write!(csv, ",{:.2}", nominal * (1.0 + 0.03 * (row as f64 / nominal).sin()))?;
+        for value in simulated_values(row) {
+            write!(csv, ",{value:.2}")?;
         }
         writeln!(csv)?;
     }

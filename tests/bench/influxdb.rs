@@ -31,6 +31,7 @@ pub async fn write_rate(workload: Workload) -> f64 {
         &format!("{}/write?db=plant&precision=ms", api.url),
         "line",
         workload,
+        wrk::Times::PAST,
         &vec!["-".to_owned(); DEVICES],
     );
     let rate = written as f64 / began.elapsed().as_secs_f64();

@@ -1,5 +1,6 @@
--- Load for wrk. Arguments: the format, readings in a request, the first time in
--- ms, and one token for each device. Both formats carry the same simulated values.
+-- Load for wrk. Arguments: the format, readings in a request, the first time and
+-- the step in ms, and one token for each device.
+-- Both formats carry the same simulated values.
 
 ---@type string[]
 local KEYS = {
@@ -29,12 +30,12 @@ end
 ---@param arguments string[]
 function init(arguments)
   local is_json = arguments[1] == "json"
-  local size, first_time = tonumber(arguments[2]), tonumber(arguments[3])
+  local size, first_time, step = tonumber(arguments[2]), tonumber(arguments[3]), tonumber(arguments[4])
   local variants = simulate(is_json and '"%s":%.2f' or "%s=%.2f")
   local headers = {}
-  for device = 1, #arguments - 3 do
+  for device = 1, #arguments - 4 do
     headers[device] = is_json
-      and { ["Authorization"] = "Bearer " .. arguments[device + 3], ["Content-Type"] = "application/json" }
+      and { ["Authorization"] = "Bearer " .. arguments[device + 4], ["Content-Type"] = "application/json" }
       or {}
   end
 
@@ -42,12 +43,11 @@ function init(arguments)
   ---@return string
   function request()
     local device = requests % #headers + 1
-    -- Each device's readings are a second apart.
-    local time = first_time + math.floor(requests / #headers) * size * 1000
+    local time = first_time + math.floor(requests / #headers) * size * step
     requests = requests + 1
     for row = 1, size do
       readings = readings + 1
-      local values, at = variants[readings % VARIANTS + 1], time + (row - 1) * 1000
+      local values, at = variants[readings % VARIANTS + 1], time + (row - 1) * step
       rows[row] = is_json and ('{"timestamp":%d,"values":{%s}}'):format(at, values)
         or ("dryer,device=d%d %s %d"):format(device, values, at)
     end

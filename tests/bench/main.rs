@@ -1,5 +1,7 @@
 //! `make bench`: HeatBalance and InfluxDB in turn, under the same load. See `docs/performance.md`.
 
+mod alerts;
+mod console;
 mod heatbalance;
 mod import;
 mod influxdb;
@@ -7,6 +9,7 @@ mod wrk;
 
 use std::process::ExitCode;
 
+use heatbalance::Alerting;
 use wrk::Workload;
 
 const DEVICES: usize = 50;
@@ -31,8 +34,11 @@ const MOST_TIME_RATIO: f64 = 12.0;
 /// "No more", within what the same file's peak differs from one round to the next.
 const MOST_MEMORY_RATIO: f64 = 1.05;
 const MOST_LIVE_SECONDS: f64 = 2.0;
+const MOST_ALERT_SECONDS: f64 = 1.0;
+const LEAST_RATE_WITH_RULES: f64 = 0.85;
+const MOST_PAGE_RATIO: f64 = 3.0;
 
-/// A line of the table, and whether its target is met.
+/// A line of the table, and whether its target is met. Each part gives its rows and the server's peak of memory.
 type Row = (String, Option<bool>);
 
 fn median<Round>(rounds: &[Round], figure: impl Fn(&Round) -> f64) -> f64 {
@@ -41,8 +47,63 @@ fn median<Round>(rounds: &[Round], figure: impl Fn(&Round) -> f64) -> f64 {
     figures[figures.len() / 2]
 }
 
-/// Also returns the server's peak of memory.
-async fn file_rows() -> ([Row; 5], f64) {
+/// With how many there are.
+fn percentile_99(mut figures: Vec<f64>) -> (usize, f64) {
+    figures.sort_by(f64::total_cmp);
+    (figures.len(), figures[(99 * figures.len()).div_ceil(100) - 1])
+}
+
+async fn alert_rows() -> (Vec<Row>, f64) {
+    let (mut delays, mut peak) = (Vec::new(), 0.0_f64);
+    for _ in 0..ROUNDS {
+        delays.extend(alerts::delays().await);
+    }
+    let (count, slow) = percentile_99(delays);
+    let row = format!(
+        "From a 202 to its alert's webhook at 1,000 readings a second, 99th percentile of {count} | {slow:.2} s | | | under {MOST_ALERT_SECONDS} s"
+    );
+    let mut rows = vec![(row, Some(slow < MOST_ALERT_SECONDS))];
+    for workload in WORKLOADS {
+        let mut rounds = Vec::new();
+        for round in 1..=ROUNDS {
+            let pair = [
+                heatbalance::ingestion(workload, Alerting::LiveWithRules).await,
+                heatbalance::ingestion(workload, Alerting::Live).await,
+            ];
+            eprintln!(
+                "{}, round {round}: {:.0}/s with rules, {:.0}/s without",
+                workload.name, pair[0].rate, pair[1].rate
+            );
+            peak = peak.max(pair[0].peak_mebibytes);
+            rounds.push(pair);
+        }
+        let [with, without] = [0, 1].map(|side| median(&rounds, |round| round[side].rate));
+        let row = format!(
+            "{}, live, with rules on every group | {with:.0}/s | Without {without:.0}/s | {:.2} × | at least {LEAST_RATE_WITH_RULES} ×",
+            workload.name,
+            with / without
+        );
+        rows.push((row, Some(with / without >= LEAST_RATE_WITH_RULES)));
+    }
+    (rows, peak)
+}
+
+async fn page_rows() -> (Vec<Row>, f64) {
+    let console::PageTimes { first_year, year, day, peak_mebibytes } = console::page_times().await;
+    let row = format!(
+        "A unit's page over a year of minute readings | {year:.1} ms | A day {day:.1} ms | {:.2} × | at most {MOST_PAGE_RATIO} ×",
+        year / day
+    );
+    (
+        vec![
+            (row, Some(year / day <= MOST_PAGE_RATIO)),
+            (format!("… its first view after they were imported | {first_year:.0} ms | | |"), None),
+        ],
+        peak_mebibytes,
+    )
+}
+
+async fn file_rows() -> (Vec<Row>, f64) {
     let mut rounds = Vec::new();
     for round in 1..=ROUNDS {
         let measured = [
@@ -71,10 +132,8 @@ async fn file_rows() -> ([Row; 5], f64) {
         );
         (row, Some(long / short <= most))
     };
-    let mut live: Vec<_> =
-        rounds.iter().flat_map(|round| &round[4].live_seconds).copied().collect();
-    live.sort_by(f64::total_cmp);
-    let (count, slow) = (live.len(), live[(99 * live.len()).div_ceil(100) - 1]);
+    let (count, slow) =
+        percentile_99(rounds.iter().flat_map(|round| &round[4].live_seconds).copied().collect());
     let rows = [
         compare(
             "`import` of 1,000,000 rows, until saved as runs",
@@ -93,18 +152,18 @@ async fn file_rows() -> ([Row; 5], f64) {
         compare("`calc` of 1,000,000 rows", 2, "s", MOST_TIME_RATIO, |run| run.seconds),
         compare("… its peak memory", 2, "MiB", MOST_MEMORY_RATIO, |run| run.peak_mebibytes),
     ];
-    (rows, rounds.iter().flatten().map(|run| run.server_mebibytes).fold(0.0, f64::max))
+    (rows.into(), rounds.iter().flatten().map(|run| run.server_mebibytes).fold(0.0, f64::max))
 }
 
-#[tokio::main(flavor = "current_thread")]
-async fn main() -> ExitCode {
-    let (of_files, mut peak) = file_rows().await;
-    let mut rows = Vec::new();
+async fn ingest_rows() -> (Vec<Row>, f64) {
+    let (mut rows, mut peak) = (Vec::new(), 0.0_f64);
     for workload in WORKLOADS {
         let mut rounds = Vec::new();
         for round in 1..=ROUNDS {
-            let (ours, theirs) =
-                (heatbalance::ingestion(workload).await, influxdb::write_rate(workload).await);
+            let (ours, theirs) = (
+                heatbalance::ingestion(workload, Alerting::Backfill).await,
+                influxdb::write_rate(workload).await,
+            );
             eprintln!(
                 "{}, round {round}: {:.0}/s against {theirs:.0}/s, {:.0} MiB, {:.0} bytes a reading",
                 workload.name, ours.rate, ours.peak_mebibytes, ours.bytes_a_reading
@@ -140,7 +199,29 @@ async fn main() -> ExitCode {
         read / healthz
     );
     rows.push((row, Some(read / healthz <= MOST_READ_RATIO)));
-    rows.extend(of_files);
+    (rows, peak)
+}
+
+/// Arguments name the parts to run; by default all.
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    let named: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
+    let (mut rows, mut peak) = (Vec::new(), 0.0_f64);
+    for part in if named.is_empty() {
+        ["ingest", "files", "alerts", "page"].map(str::to_owned).into()
+    } else {
+        named
+    } {
+        let (own, own_peak) = match part.as_str() {
+            "ingest" => ingest_rows().await,
+            "files" => file_rows().await,
+            "alerts" => alert_rows().await,
+            "page" => page_rows().await,
+            other => panic!("the benchmark has no part {other}"),
+        };
+        rows.extend(own);
+        peak = peak.max(own_peak);
+    }
     rows.push((
         format!("Peak memory of `heatbalance` | {peak:.0} MiB | | | under {MOST_MEBIBYTES} MiB"),
         Some(peak < MOST_MEBIBYTES),

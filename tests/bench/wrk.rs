@@ -4,8 +4,23 @@ use std::process::Command;
 
 const LOAD_SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/bench/load.lua");
 const LOAD_SECONDS: &str = "15s";
-/// 2025-01-01, in ms.
-const FIRST_TIME: &str = "1735689600000";
+
+/// Of each device's readings, in ms.
+#[derive(Clone, Copy)]
+pub struct Times {
+    pub first: i64,
+    pub step: i64,
+}
+
+impl Times {
+    /// From 2025-01-01.
+    pub const PAST: Self = Self { first: 1_735_689_600_000, step: 1000 };
+
+    /// All within the last half hour, up to 150,000 readings of a device.
+    pub fn live() -> Self {
+        Self { first: platform::Clock::default().now().minus_seconds(1500).0 / 1000, step: 10 }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Workload {
@@ -36,7 +51,8 @@ fn refused(report: &str) -> u64 {
 }
 
 /// Returns how many readings were accepted.
-pub fn load(url: &str, format: &str, workload: Workload, tokens: &[String]) -> u64 {
+pub fn load(url: &str, format: &str, workload: Workload, times: Times, tokens: &[String]) -> u64 {
+    let [first, step] = [times.first, times.step].map(|milliseconds| milliseconds.to_string());
     let (connections, size) =
         (workload.connections.to_string(), workload.readings_in_request.to_string());
     let mut arguments = vec![
@@ -50,7 +66,8 @@ pub fn load(url: &str, format: &str, workload: Workload, tokens: &[String]) -> u
         "--",
         format,
         &size,
-        FIRST_TIME,
+        &first,
+        &step,
     ];
     arguments.extend(tokens.iter().map(String::as_str));
     let report = run(&arguments);

@@ -13,8 +13,7 @@ use crate::{REPOSITORY, assert_near, column, number, workspace};
 /// Naming the folder makes the test required.
 const VARIABLE: &str = "PLANT_DATA";
 
-#[tokio::test]
-async fn the_historian_export_gives_the_expected_runs_posted_imported_and_with_no_server() {
+pub fn folder() -> Option<PathBuf> {
     let named = std::env::var_os(VARIABLE).map(PathBuf::from);
     let folder = named
         .clone()
@@ -27,8 +26,14 @@ async fn the_historian_export_gives_the_expected_runs_posted_imported_and_with_n
             "SKIPPED: the coal boiler's data is absent; see {VARIABLE} in docs/development.md"
         )
         .unwrap();
-        return;
+        return None;
     }
+    Some(folder)
+}
+
+#[tokio::test]
+async fn the_historian_export_gives_the_expected_runs_posted_imported_and_with_no_server() {
+    let Some(folder) = folder() else { return };
     let read = |name: &str| {
         std::fs::read(folder.join(name))
             .unwrap_or_else(|error| panic!("{folder:?}: {name}: {error}"))

@@ -19,6 +19,8 @@ async fn a_timer_is_replaced_or_cancelled_by_its_key_and_keeps_its_actor() {
     api.post("event-types", &json!({"name": "alertraised"}))
         .await
         .expect_problem(422, "own events");
+    let unreadable = json!({"type": "Due", "data": {"$serde_json::private::RawValue": 1}});
+    api.post("events", &unreadable).await.expect(422);
     for key in ["kiln/1", "kiln 2"] {
         api.post(
             "events",

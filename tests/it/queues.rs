@@ -27,6 +27,8 @@ async fn an_unknown_event_is_parked_and_the_operator_lists_shows_replays_and_dis
     };
     register(&node.api, &["Late"]).await;
     let (receiver, _) = node.api.webhook(&["Late"]).await;
+    cluster.servers.sql(r#"INSERT INTO dispatcher.timers VALUES (NULL, false, 'of a later release', now(), '{"type": "Comet"}')"#).await;
+    assert!(String::from_utf8(cluster.servers.take(PARKED).await.1).unwrap().contains("Comet"));
     for n in 0..3 {
         let body = json!({"pigeon": n}).to_string();
         cluster

@@ -32,7 +32,9 @@ fn text(text: &str) -> AMQPValue {
 }
 
 pub async fn declare(channel: &Channel, queue: Queue) -> lapin::Result<()> {
-    declare_quorum_queue(channel, queue.name, []).await?;
+    let in_order =
+        queue.keeps_order().then_some(("x-single-active-consumer", AMQPValue::Boolean(true)));
+    declare_quorum_queue(channel, queue.name, in_order).await?;
     declare_quorum_queue(channel, &error_queue(queue), []).await?;
     for (failures, seconds) in (1..).zip(RETRY_SECONDS) {
         let back_to_the_queue = [
@@ -68,10 +70,10 @@ pub async fn declare(channel: &Channel, queue: Queue) -> lapin::Result<()> {
     Ok(())
 }
 
-async fn declare_quorum_queue<const N: usize>(
+async fn declare_quorum_queue(
     channel: &Channel,
     name: &str,
-    further: [(&str, AMQPValue); N],
+    further: impl IntoIterator<Item = (&str, AMQPValue)>,
 ) -> lapin::Result<()> {
     let common = [
         ("x-queue-type", text("quorum")),

@@ -49,6 +49,10 @@ impl Readings {
         self.rows.len()
     }
 
+    pub fn earliest(&self) -> Option<Timestamp> {
+        self.rows.first().map(|row| row.timestamp)
+    }
+
     fn values_of(&self, row: &Row) -> PackedValues {
         PackedValues(self.values.0[row.bytes.start as usize..row.bytes.end as usize].to_vec())
     }

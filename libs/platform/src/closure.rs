@@ -23,7 +23,7 @@ const ERASURE_POLL_PAUSE: Duration = Duration::from_secs(2);
 
 /// In memory. While accounts is away the last known list holds.
 #[derive(Default)]
-pub struct ClosedWorkspaces(RwLock<HashSet<WorkspaceId>>);
+pub struct ClosedWorkspaces(RwLock<Option<HashSet<WorkspaceId>>>);
 
 impl ClosedWorkspaces {
     pub fn start(runtime: &Runtime, accounts: Peer) -> Arc<Self> {
@@ -33,7 +33,8 @@ impl ClosedWorkspaces {
             let (closed, accounts) = (polling.clone(), accounts.clone());
             async move {
                 let list = accounts.get(Caller::Service, CLOSED_PATH).await?;
-                *closed.0.write() = list.context("accounts has no list of closed workspaces")?;
+                *closed.0.write() =
+                    Some(list.context("accounts has no list of closed workspaces")?);
                 Ok(())
             }
         });
@@ -41,7 +42,12 @@ impl ClosedWorkspaces {
     }
 
     pub fn contains(&self, workspace: WorkspaceId) -> bool {
-        self.0.read().contains(&workspace)
+        self.0.read().as_ref().is_some_and(|closed| closed.contains(&workspace))
+    }
+
+    /// False until accounts has first answered.
+    pub fn is_known(&self) -> bool {
+        self.0.read().is_some()
     }
 }
 

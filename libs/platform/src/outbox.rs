@@ -36,15 +36,24 @@ impl Outbox {
         transaction: &mut PgConnection,
         event: &impl Message,
     ) -> anyhow::Result<()> {
+        self.add_text(transaction, event.type_name(), serde_json::to_string(event)?).await
+    }
+
+    pub async fn add_text(
+        &self,
+        transaction: &mut PgConnection,
+        type_name: &str,
+        json: String,
+    ) -> anyhow::Result<()> {
         let sql = format!(
             "INSERT INTO {}.outbox (message_id, type, created_at, body) VALUES ($1, $2, $3, $4)",
             self.schema
         );
         sqlx::query(AssertSqlSafe(sql))
             .bind(self.clock.new_id::<Uuid>())
-            .bind(event.type_name())
+            .bind(type_name)
             .bind(self.clock.now())
-            .bind(serde_json::to_string(event)?)
+            .bind(json)
             .execute(transaction)
             .await?;
         Ok(())

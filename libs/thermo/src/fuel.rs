@@ -20,7 +20,11 @@ pub const PRESETS: &[(&str, &[(&str, f64)])] = &[
     ("hydrogen", &[("H2", 100.0)]),
 ];
 
-const ULTIMATE_PARTS: [&str; 7] = ["C", "H", "O", "N", "S", "ash", "moisture"];
+pub const ULTIMATE_PARTS: [&str; 7] = ["C", "H", "O", "N", "S", "ash", "moisture"];
+
+pub fn gas_species() -> impl Iterator<Item = &'static str> {
+    nasa7::ALL.into_iter().map(|species| species.formula)
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Fuel {

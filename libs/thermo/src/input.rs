@@ -130,6 +130,9 @@ inputs! {
 
     CoolingFlow "coolingFlow" WaterMassFlow [0.0, 1e8] Nothing, EVERY "Cooling water. A volume is taken at 20 °C.";
     CoolingTempRise "coolingTempRise" TemperatureRise [0.0, 200.0] Nothing, EVERY "How much the cooling water warms up.";
+
+    BiogenicCarbon "biogenicCarbon" Percentage [0.0, 100.0] Value(0.0), FIRED "Share of the fuel's carbon that is biogenic: 100 % for wood. Its CO2 is shown apart.";
+    MoistureTarget "moistureTarget" Moisture [0.0, 99.9] Nothing, MATERIAL "The most moisture that the product may have. Drying below it is shown as a saving.";
 }
 
 impl Input {
@@ -141,6 +144,19 @@ impl Input {
 
     pub fn name(self) -> &'static str {
         self.declaration().name
+    }
+
+    /// Its name as a caption: "Exhaust O2".
+    pub fn label(self) -> String {
+        let shout = |word: String| {
+            if ["o2", "co", "hhv"].contains(&word.as_str()) { word.to_uppercase() } else { word }
+        };
+        let label = crate::suggestion::words(self.name())
+            .into_iter()
+            .map(shout)
+            .collect::<Vec<_>>()
+            .join(" ");
+        label[..1].to_uppercase() + &label[1..]
     }
 
     pub fn named(name: &str) -> Result<Self, Refusal> {

@@ -210,6 +210,11 @@ impl Unit {
         }
     }
 
+    /// A canonical value in this unit, which must be on the canonical basis.
+    pub fn express(&self, canonical: f64) -> f64 {
+        canonical / self.scale - self.offset
+    }
+
     /// The canonical value, unless the unit [needs context](Self::needs_context).
     pub fn apply(&self, value: f64) -> f64 {
         match self.basis {
@@ -295,7 +300,7 @@ impl Quantity {
     }
 
     /// Reads `"700 degF"`, or a bare number in the canonical unit.
-    pub(crate) fn typed(self, typed: &Value) -> Result<(f64, Unit), String> {
+    pub fn typed(self, typed: &Value) -> Result<(f64, Unit), String> {
         if let Some(number) = typed.as_f64() {
             return Ok((number, Unit::CANONICAL));
         }

@@ -62,8 +62,11 @@ async fn of_session(
         }
         accounts.outbox.commit(transaction).await?;
     }
-    let mut open = members::memberships(pool, user_id).await?.into_iter().filter(|one| !one.closed);
-    Ok(Some(match open.find(|one| chosen.is_none_or(|chosen| chosen == one.id)) {
+    // An instance administrator must be able to restore the workspace that they are in.
+    let mut open = members::memberships(pool, user_id).await?;
+    open.retain(|one| !one.closed || holder.instance_admin);
+    open.sort_by_key(|one| one.closed);
+    Ok(Some(match open.iter().find(|one| chosen.is_none_or(|chosen| chosen == one.id)) {
         Some(membership) => Caller::Member(Member {
             workspace: membership.id,
             role: membership.role,

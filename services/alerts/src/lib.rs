@@ -3,7 +3,7 @@
 mod comment;
 mod follow_up;
 mod lifecycle;
-mod metric;
+
 mod observer;
 mod replicas;
 mod routes;
@@ -11,7 +11,6 @@ mod rule;
 mod silence;
 mod store;
 mod vigil;
-mod wording;
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -99,6 +99,7 @@ impl Alerts {
             value: finding.value,
             summary: finding.summary,
             since,
+            escalated: false,
         };
         let announced_at = rule.muted_until.is_none_or(|until| until <= now).then_some(now);
         store::alerts::insert(transaction, rule, &facts, now, announced_at).await?;

@@ -10,7 +10,7 @@ use sqlx::PgConnection;
 use thermo::Status;
 
 use crate::lifecycle::{Ending, Finding};
-use crate::rule::Rule;
+use crate::rule::{Rule, Verdict};
 use crate::vigil::{Turn, Vigil};
 use crate::{Alerts, silence, store};
 
@@ -24,9 +24,10 @@ impl Handler for Observer {
 
     async fn handle(&self, observations: Vec<Observation>) -> anyhow::Result<()> {
         let mut by_group = HashMap::<GroupId, Vec<Seen>>::new();
+        let mut hearings = Vec::new();
         for observation in &observations {
             match observation {
-                Observation::Hearing(hearing) => silence::judge(&self.0, hearing).await?,
+                Observation::Hearing(hearing) => hearings.push(hearing),
                 Observation::Runs(live) => {
                     let seen = by_group.entry(live.group).or_default();
                     for run in &live.runs {
@@ -34,6 +35,9 @@ impl Handler for Observer {
                     }
                 }
             }
+        }
+        if !hearings.is_empty() {
+            silence::judge(&self.0, &hearings).await?;
         }
         if by_group.is_empty() {
             return Ok(());
@@ -65,11 +69,13 @@ impl Observer {
     ) -> anyhow::Result<()> {
         let condition = rule.terms.condition().map_err(|problem| anyhow!(problem.detail))?;
         for (run, live, body) in seen {
-            if !vigil.admits(run) {
+            // A run without the figure must not shut out the earlier ones that have it.
+            let verdict = condition.judge(body, &live.constants);
+            if verdict == Verdict::Unknown || !vigil.admits(run) {
+                vigil.idle &= verdict != Verdict::Unknown;
                 continue;
             }
             vigil.idle = body.balance.status == Status::Idle;
-            let verdict = condition.judge(body, &live.constants);
             let Some(turn) = vigil.take(verdict, rule.terms.hold_seconds(), live.max_age_seconds)
             else {
                 continue;

@@ -1,12 +1,12 @@
 //! What a rule is, and what it says of one run.
 
-use contracts::{DeviceId, GroupId, RuleId, RunBody, Severity, Timestamp, UserId, WorkspaceId};
+use contracts::{
+    DeviceId, GroupId, Metric, RuleId, RunBody, Severity, Timestamp, UserId, WorkspaceId,
+};
 use platform::http::{Name, OtherFields, Problem, Reply, check_seconds};
 use serde::{Deserialize, Serialize};
 use thermo::{Input, Status};
 use utoipa::ToSchema;
-
-use crate::metric::Metric;
 
 /// Sensors that report apart make a run or two incomplete, which is no fault.
 const DEFAULT_STATUS_SECONDS: i32 = 300;

@@ -1,26 +1,35 @@
 //! Silence rules. Their clock is ingest's hearings, so it stands still while nobody is listening
 //! or the hearings wait in their queue.
 
-use anyhow::Context;
-use contracts::Hearing;
+use std::collections::HashMap;
 
+use anyhow::Context;
+use contracts::{Hearing, wording};
+
+use crate::Alerts;
 use crate::lifecycle::{Ending, Finding};
 use crate::store::{self, watches};
-use crate::{Alerts, wording};
 
 /// Hearings that are further apart have an outage between them.
 const LONGEST_PAUSE_SECONDS: i32 = 3;
 /// Another ingest process may have heard the device, and be about to say so.
 const MARGIN_SECONDS: i32 = 1;
 
-pub async fn judge(alerts: &Alerts, hearing: &Hearing) -> anyhow::Result<()> {
+pub async fn judge(alerts: &Alerts, hearings: &[&Hearing]) -> anyhow::Result<()> {
     let mut transaction = alerts.runtime.database.begin().await?;
-    let before = store::lock_progress(&mut transaction).await?.listened_until;
-    if hearing.until > before.plus_seconds(LONGEST_PAUSE_SECONDS) {
-        watches::excuse(&mut transaction, before..hearing.until).await?;
+    let (mut until, mut heard) =
+        (store::lock_progress(&mut transaction).await?.listened_until, HashMap::new());
+    for hearing in hearings {
+        if hearing.until > until.plus_seconds(LONGEST_PAUSE_SECONDS) {
+            watches::note_hearing(&mut transaction, until, std::mem::take(&mut heard)).await?;
+            watches::excuse(&mut transaction, until..hearing.until).await?;
+        }
+        until = until.max(hearing.until);
+        for (device, at) in hearing.heard.iter().copied() {
+            heard.entry(device).and_modify(|last| *last = at.max(*last)).or_insert(at);
+        }
     }
-    let until = before.max(hearing.until);
-    watches::note_hearing(&mut transaction, until, &hearing.heard).await?;
+    watches::note_hearing(&mut transaction, until, heard).await?;
 
     for turned in watches::turn(&mut transaction, until.minus_seconds(MARGIN_SECONDS)).await? {
         let finding = |summary| Finding { device: Some(turned.device_id), value: None, summary };

@@ -11,6 +11,7 @@ use platform::http::{
 };
 use serde::Deserialize;
 use sqlx::PgExecutor;
+use thermo::insight::Accuracies;
 use thermo::{CalculationType, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
@@ -29,6 +30,9 @@ pub struct DatasetDraft {
     comment: Option<String>,
     /// May leave out what sensors will supply.
     parameters: ParameterMap,
+    /// How far each constant may be off, 19 times in 20, such as `{"fuelHhv": "1 %", "wallTemp": "5 K"}`.
+    #[serde(default)]
+    accuracies: ParameterMap,
     #[serde(flatten)]
     #[schema(ignore)]
     other: OtherFields,
@@ -42,6 +46,8 @@ impl DatasetDraft {
             .map_err(|cause| Problem::invalid("comment", cause))?;
         Parameters::parse(self.calculation_type, &self.parameters)
             .map_err(|refusal| Problem::refused("parameters", refusal))?;
+        Accuracies::parse(self.calculation_type, &self.accuracies)
+            .map_err(|refusal| Problem::refused("accuracies", refusal))?;
         let now = service.runtime.clock.now();
         Ok(Dataset {
             id: service.runtime.clock.new_id(),
@@ -51,6 +57,7 @@ impl DatasetDraft {
             calculation_type: self.calculation_type,
             comment: self.comment,
             parameters: self.parameters,
+            accuracies: self.accuracies,
             created_by: member.user,
             created_at: now,
             updated_at: now,

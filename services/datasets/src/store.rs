@@ -12,6 +12,7 @@ struct Row {
     calculation_type: Json<CalculationType>,
     comment: Option<String>,
     parameters: Json<ParameterMap>,
+    accuracies: Json<ParameterMap>,
     created_by: Option<UserId>,
     created_at: Timestamp,
     saved_at: Timestamp,
@@ -27,6 +28,7 @@ impl From<Row> for Dataset {
             calculation_type: row.calculation_type.0,
             comment: row.comment,
             parameters: row.parameters.0,
+            accuracies: row.accuracies.0,
             created_by: row.created_by,
             created_at: row.created_at,
             updated_at: row.saved_at,
@@ -51,7 +53,7 @@ pub async fn save_version(
              INSERT INTO datasets.datasets (id, workspace_id, version, created_at, change, created_by)
              VALUES ($1, $2, $3, $4, $5, $11)
              ON CONFLICT (id) DO UPDATE SET version = $3, change = $5)
-         INSERT INTO datasets.versions VALUES ($1, $3, $6, $7, $8, $9::text::json, $10)",
+         INSERT INTO datasets.versions VALUES ($1, $3, $6, $7, $8, $9::text::json, $10, $12::text::json)",
         dataset.id.0,
         dataset.workspace_id.0,
         dataset.version,
@@ -62,7 +64,8 @@ pub async fn save_version(
         dataset.comment,
         serde_json::to_string(&dataset.parameters)?,
         dataset.updated_at,
-        dataset.created_by as _
+        dataset.created_by as _,
+        serde_json::to_string(&dataset.accuracies)?
 
     )
     .execute(transaction)
@@ -115,7 +118,8 @@ async fn currents(
     let rows = query_as!(
         Row,
         r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
-                  comment, parameters AS "parameters: Json<ParameterMap>", created_by AS "created_by: _", created_at, saved_at
+                  comment, parameters AS "parameters: Json<ParameterMap>", accuracies AS "accuracies: Json<ParameterMap>",
+                  created_by AS "created_by: _", created_at, saved_at
            FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id AND v.version = d.version
            WHERE workspace_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id LIMIT $4"#,
         workspace.0,
@@ -136,7 +140,8 @@ pub async fn versions(
     let rows = query_as!(
         Row,
         r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
-                  comment, parameters AS "parameters: Json<ParameterMap>", created_by AS "created_by: _", created_at, saved_at
+                  comment, parameters AS "parameters: Json<ParameterMap>", accuracies AS "accuracies: Json<ParameterMap>",
+                  created_by AS "created_by: _", created_at, saved_at
            FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id
            WHERE workspace_id = $1 AND id = $2 AND v.version > $3 ORDER BY v.version LIMIT $4"#,
         workspace.0,

@@ -3,13 +3,13 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use contracts::{Caller, Contact, Fact, Letter, LetterId, OwnFacts, PushDevice};
-use platform::{is_outage, secrets};
+use platform::{Outage, is_outage, secrets};
 use tokio::time::{sleep, timeout};
 
 use crate::audience::Recipient;
-use crate::channel::{Medium, Outgoing, Settings};
+use crate::channel::{Medium, Outgoing, Settings, spellings};
 use crate::delivery::{Attempt, Chained, Status};
 use crate::notice::{self, on_one_line, shortened};
 use crate::outbound::{Failure, FailureKind};
@@ -63,6 +63,7 @@ impl Dispatcher {
         {
             return Ok(stopped(Status::Failed, "it has waited for a day"));
         }
+        ensure!(self.closed.is_known(), Outage("accounts"));
         if event.owner_id.is_some_and(|workspace| self.closed.contains(workspace)) {
             return Ok(stopped(Status::Held, "the workspace is suspended or deleted"));
         }
@@ -120,8 +121,13 @@ impl Dispatcher {
         });
         // A provider may quote the request in its answer.
         let sent = sent.map_err(|mut failure| {
-            for private in provider.secrets().iter().chain(&message.private) {
-                failure.cause = failure.cause.replace(private, "…");
+            for private in provider
+                .secrets()
+                .iter()
+                .chain(&message.private)
+                .flat_map(|private| spellings(private))
+            {
+                failure.cause = failure.cause.replace(&private, "…");
             }
             Failure { cause: shortened(&on_one_line(&failure.cause), MAX_ERROR_BYTES), ..failure }
         });
@@ -133,6 +139,7 @@ impl Dispatcher {
         let letter: Option<Letter> =
             self.peers.accounts.get(Caller::Service, &Letter::path(id)).await?;
         let Some(Letter { address, link_path, appendix }) = letter else { return Ok(false) };
+        message.private.extend(address.clone());
         message.address = address.unwrap_or_default();
         if let Some(path) = link_path {
             message.private.extend(path.rsplit('=').next().map(str::to_owned));
@@ -224,7 +231,7 @@ impl Dispatcher {
         let id = secrets::derived_id(root_id.0, &chained.event);
         let due_at = self.runtime.clock.now().plus_seconds(chained.delay_seconds);
         let key = timers::Key { workspace: event.owner_id, is_own: true, key: &id.to_string() };
-        timers::set(
+        timers::set_once(
             transaction,
             key,
             &event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(own)),

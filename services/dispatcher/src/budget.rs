@@ -19,6 +19,8 @@ pub enum Budget {
     #[default]
     Ordinary,
     Critical,
+    /// Alerts that nobody acknowledges must not use up what new ones need.
+    Reminder,
     /// Password resets and phones' codes.
     Reset,
 }
@@ -61,8 +63,8 @@ impl Dispatcher {
                 )));
             }
         }
-        if medium == Medium::Mail {
-            let (key, window) = (format!("mail {account}"), now..next_month(now)?);
+        if matches!(medium, Medium::Mail | Medium::Phone) {
+            let (key, window) = (format!("{medium:?} {account}"), now..next_month(now)?);
             if let Err(until) =
                 self.allowances.take(&mut *transaction, &key, *monthly_mail_cap, window).await?
             {

@@ -56,8 +56,11 @@ impl Dispatcher {
             terms.and_then(|terms| terms.subject.as_deref()),
             terms.and_then(|terms| terms.template.as_deref()),
         );
-        let usual =
-            if reaction.budget == Budget::Ordinary { Priority::Normal } else { Priority::Urgent };
+        let usual = if matches!(reaction.budget, Budget::Critical | Budget::Reset) {
+            Priority::Urgent
+        } else {
+            Priority::Normal
+        };
         let chained = |terms: &crate::action::ActionTerms| {
             Some(Chained {
                 event: terms.then.clone()?.0,
@@ -201,7 +204,7 @@ impl Dispatcher {
                 timers::set(&mut transaction, timer(key), &later).await?;
             }
             Some(Effect::CancelTimer { key }) => {
-                drop(timers::cancel(&mut transaction, timer(key)).await?)
+                timers::cancel(&mut transaction, timer(key)).await?;
             }
             Some(Effect::HurryEarlier) => {
                 store::queue::hurry(&mut transaction, event.fact.aggregate_id(), clock.now())

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use contracts::ChannelId;
+use contracts::{ChannelId, DeliveryId};
 use tokio::task::{Id, JoinSet};
 use tokio::time::sleep;
 
@@ -19,7 +19,7 @@ const LEASE_SECONDS: i32 = 20;
 
 pub async fn run(dispatcher: Arc<Dispatcher>) {
     let (runtime, mut failing) = (&dispatcher.runtime, false);
-    let (mut attempts, mut busy) = (JoinSet::new(), HashMap::<Id, ChannelId>::new());
+    let (mut attempts, mut busy) = (JoinSet::new(), HashMap::<Id, (ChannelId, DeliveryId)>::new());
     loop {
         if *dispatcher.on_duty.borrow() {
             let (now, taken): (_, Vec<_>) = (runtime.clock.now(), busy.values().copied().collect());
@@ -37,11 +37,8 @@ pub async fn run(dispatcher: Arc<Dispatcher>) {
             }
             failing = claimed.is_err();
             for claimed in claimed.unwrap_or_default() {
-                let channel = claimed.channel;
-                busy.insert(
-                    attempts.spawn(attempt::run(dispatcher.clone(), claimed)).id(),
-                    channel,
-                );
+                let place = (claimed.channel, claimed.id);
+                busy.insert(attempts.spawn(attempt::run(dispatcher.clone(), claimed)).id(), place);
             }
         }
         let mut ended = tokio::select! {

@@ -8,6 +8,7 @@ use crate::registry::Reaction;
 use crate::template;
 
 const MAX_SUBJECT_BYTES: usize = 400;
+const MAX_TEXT_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Notice {
@@ -64,7 +65,11 @@ impl Notice {
         let (subject, mut text) = (render(subject, reaction.subject), render(text, reaction.text));
         text.extend(faults.iter().map(|fault| format!("\n\n(The template failed: {fault})")));
         text.retain(|sign| !sign.is_control() || sign == '\n' || sign == '\t');
-        Self { subject: shortened(&on_one_line(&subject), MAX_SUBJECT_BYTES), text, link }
+        Self {
+            subject: shortened(&on_one_line(&subject), MAX_SUBJECT_BYTES),
+            text: shortened(&text, MAX_TEXT_BYTES),
+            link,
+        }
     }
 
     /// For a channel that has one field. The link is never what is cut.

@@ -66,11 +66,18 @@ fn saying(subject: &'static str, text: &'static str) -> Reaction {
 }
 
 fn of_alert(event: &Event, alert: &AlertFacts, tells_followers: bool, words: Reaction) -> Reaction {
+    let is_end = matches!(event.fact, Fact::AlertResolved(_));
     Reaction {
         link_path: event
             .owner_id
             .map(|workspace| format!("/alerts/{}?workspace={workspace}", alert.alert_id)),
-        tells: if tells_followers { vec![Audience::Followers] } else { Vec::new() },
+        tells: [
+            tells_followers.then_some(Audience::Followers),
+            (is_end && alert.escalated).then_some(Audience::Admins),
+        ]
+        .into_iter()
+        .flatten()
+        .collect(),
         budget: if alert.severity == Severity::Critical {
             Budget::Critical
         } else {
@@ -146,12 +153,15 @@ pub fn reaction_to(event: &Event) -> Reaction {
                 "{{ data.groupName }}: acknowledged. {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.",
             ),
         ),
-        Fact::AlertReminded(alert) => of_alert(
-            event,
-            alert,
-            true,
-            saying("[reminder] {{ data.groupName }}: {{ data.ruleName }}", STILL_FIRING),
-        ),
+        Fact::AlertReminded(alert) => Reaction {
+            budget: Budget::Reminder,
+            ..of_alert(
+                event,
+                alert,
+                true,
+                saying("[reminder] {{ data.groupName }}: {{ data.ruleName }}", STILL_FIRING),
+            )
+        },
         Fact::AlertEscalated(alert) => Reaction {
             tells: vec![Audience::Admins],
             ..of_alert(

@@ -11,6 +11,8 @@ use platform::http::check_text;
 
 const MAX_SOURCE_CHARS: usize = 4000;
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
+const MOST_STATEMENTS: usize = 50;
+const MOST_TOKENS_IN_TAG: usize = 60;
 const FUEL: u64 = 50_000;
 const STATEMENTS: [&str; 6] = ["if", "elif", "else", "endif", "for", "endfor"];
 const FILTERS: [&str; 10] =
@@ -49,11 +51,20 @@ fn environment(escape: fn(&str) -> String) -> Environment<'static> {
 
 pub fn check(source: &str) -> Result<(), String> {
     check_text(source, MAX_SOURCE_CHARS)?;
-    environment(str::to_owned).template_from_str(source).map_err(|error| error.to_string())?;
+
     let tokens: Vec<_> = tokenize(source, false, Default::default())
         .map_while(Result::ok)
         .map(|(token, _)| token)
         .collect();
+    // The parser recurses for each operator and each branch, so these come before it.
+    let opens = |token: &Token| matches!(token, Token::VariableStart | Token::BlockStart);
+    let statements = tokens.iter().filter(|token| matches!(token, Token::BlockStart)).count();
+    if statements > MOST_STATEMENTS || tokens.split(opens).any(|tag| tag.len() > MOST_TOKENS_IN_TAG)
+    {
+        return Err(format!(
+            "a template has at most {MOST_STATEMENTS} statements, and {MOST_TOKENS_IN_TAG} words and signs in one tag"
+        ));
+    }
     let mut in_loop_head = false;
     for pair in tokens.windows(2) {
         match pair {
@@ -77,7 +88,10 @@ pub fn check(source: &str) -> Result<(), String> {
             _ => {}
         }
     }
-    Ok(())
+    environment(str::to_owned)
+        .template_from_str(source)
+        .map(drop)
+        .map_err(|error| error.to_string())
 }
 
 /// `escape` is applied to each value that is put in, and not to the template's own text.
@@ -132,6 +146,8 @@ mod unit {
         ] {
             assert!(check(source).is_err(), "{source}");
         }
+        assert!(check(&format!("{{{{ {}a }}}}", "-".repeat(3900))).is_err());
+        check(&format!("{{{{ {}a{} }}}}", "(".repeat(28), ")".repeat(28))).unwrap();
         let context = json!({"list": vec![0; 1000], "text": "x".repeat(1000)});
         let rendered = |source| render(source, &context, str::to_owned).unwrap_err();
         assert!(rendered("{% for a in list %}{{ text }}{% endfor %}").contains("64 KiB"));

@@ -17,9 +17,14 @@ pub async fn fire(dispatcher: Arc<Dispatcher>) -> anyhow::Result<()> {
     }
     let mut transaction = pool.begin().await?;
     for event in store::timers::take_due(&mut transaction, now).await? {
-        let mut event: Event = serde_json::from_str(&event)?;
-        event.timestamp = dispatcher.runtime.clock.now();
-        dispatcher.outbox.add(&mut transaction, &event).await?;
+        match serde_json::from_str::<Event>(&event) {
+            Ok(mut event) => {
+                event.timestamp = dispatcher.runtime.clock.now();
+                dispatcher.outbox.add(&mut transaction, &event).await?;
+            }
+            // It goes on unread, to a dispatcher that can read it or to be parked.
+            Err(_) => dispatcher.outbox.add_text(&mut transaction, "WorkspaceEvent", event).await?,
+        }
     }
     Ok(dispatcher.outbox.commit(transaction).await?)
 }

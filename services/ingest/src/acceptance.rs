@@ -2,7 +2,7 @@
 
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
-use contracts::{DeviceId, Lane, LogId, TelemetryReceivedEvent};
+use contracts::{DeviceId, LIVE_SECONDS, Lane, LogId, TelemetryReceivedEvent};
 use decode::{Hints, Precision, Verdict};
 use platform::http::{Problem, Reply};
 use platform::secrets;
@@ -13,7 +13,7 @@ use crate::Ingest;
 use crate::body::SMALL_BODY_BYTES;
 use crate::rate_limit::REQUESTS_A_SECOND;
 
-/// A request with more readings is a backfill.
+/// A request with more readings is a backfill, unless all are recent.
 const MOST_LIVE_READINGS: usize = 100;
 /// Above one of Telegraf's batches, whose thousand lines are a few live readings.
 const MOST_LIVE_BYTES: usize = 256 << 10;
@@ -96,6 +96,12 @@ pub async fn accept(
     );
     let idempotency_key = idempotency_key.filter(|_| readings.has_untimed);
     let total = readings.len();
+    // Also if the broker then refuses it: the device is not silent.
+    if total > 0 {
+        ingest.hearings.note(device.id, received_at);
+    }
+    // A device's short backlog must not be overtaken by its next reading, or the rules would miss it.
+    let is_recent = readings.earliest() >= Some(received_at.minus_seconds(LIVE_SECONDS));
     let parts = readings.parts().map(|part| TelemetryReceivedEvent {
         log_id,
         device_id: device.id,
@@ -112,11 +118,13 @@ pub async fn accept(
         readings: part.readings,
         revision: None,
     });
-    let lane = if may_be_live && total <= MOST_LIVE_READINGS { Lane::Live } else { Lane::Bulk };
+    let lane = if may_be_live && (total <= MOST_LIVE_READINGS || is_recent) {
+        Lane::Live
+    } else {
+        Lane::Bulk
+    };
     ingest.publishers[lane as usize].send(parts).await?;
-    if total > 0 {
-        ingest.hearings.note(device.id, received_at);
-    }
+
     metrics::counter!("heatbalance_readings_accepted_total").increment(verdict.accepted as u64);
     Ok(Accepted { log_id, verdict })
 }

@@ -9,6 +9,7 @@ mod groups;
 mod hearings;
 mod horizons;
 mod influxdb;
+mod preview;
 mod rate_limit;
 mod registry;
 mod store;
@@ -59,6 +60,7 @@ fn routes() -> OpenApiRouter<Arc<Ingest>> {
         .routes(routes!(telemetry::get_device_setup))
         .routes(routes!(groups::create_group, groups::list_groups))
         .routes(routes!(groups::get_group, groups::replace_group, groups::delete_group))
+        .routes(routes!(preview::preview_file))
         .routes(routes!(devices::create_device, devices::list_devices))
         .routes(routes!(devices::get_device, devices::update_device, devices::delete_device))
         .routes(routes!(devices::renew_device_token))

@@ -106,6 +106,11 @@ impl Registry {
         found.await?.ok_or_else(|| Problem::unauthorized("the device was deleted"))
     }
 
+    pub async fn intake(&self, id: GroupId) -> anyhow::Result<Arc<Intake>> {
+        self.refresh().await?;
+        self.loaded.read().groups.get(&id).cloned().context("a group that is not loaded")
+    }
+
     pub async fn caller(&self, token_hash: &[u8]) -> anyhow::Result<Option<Caller>> {
         self.look_up(|loaded| {
             let device = &loaded.devices.get(loaded.by_token.get(token_hash)?)?.device;

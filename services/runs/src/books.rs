@@ -46,6 +46,12 @@ impl Books {
         Ok(())
     }
 
+    /// One that lies within a period.
+    pub fn enter_page(&mut self, page: &Page) -> anyhow::Result<()> {
+        self.totals(page.span.clone())?.add_share(&page.totals, 1.0);
+        Ok(())
+    }
+
     pub fn count_run(&mut self, at: Timestamp) -> anyhow::Result<()> {
         if self.range.contains(&at) && !self.frozen.contains(&at.quarter_hour()) {
             self.totals(at..at)?.runs += 1.0;

@@ -16,18 +16,25 @@ pub enum BucketSize {
     Month,
 }
 
+#[derive(Clone)]
 pub enum Calendar {
     Whole,
-    QuarterHours,
+    /// So many seconds, counted in UTC.
+    Every(i32),
     Local(BucketSize, TimeZone),
 }
 
 impl Calendar {
+    pub const QUARTER_HOURS: Self = Self::Every(900);
+
     /// The period that holds `at`.
     pub fn period(&self, at: Timestamp) -> anyhow::Result<Range<Timestamp>> {
         let (size, zone) = match self {
             Self::Whole => return Ok(Timestamp::EPOCH..Timestamp::FAR_FUTURE),
-            Self::QuarterHours => return Ok(at.quarter_hour()..at.quarter_hour().plus_seconds(900)),
+            Self::Every(seconds) => {
+                let start = Timestamp(at.0 - at.0.rem_euclid(i64::from(*seconds) * 1_000_000));
+                return Ok(start..start.plus_seconds(*seconds));
+            }
             Self::Local(size, zone) => (size, zone),
         };
         let instant = jiff::Timestamp::from_microsecond(at.0)?;

@@ -5,21 +5,25 @@ mod batches;
 mod books;
 mod calendar;
 mod catalogue;
+mod digest;
 mod export;
 mod history;
 mod ledger;
 mod live;
+mod operation;
 mod receipts;
 mod retention;
 mod routes;
 mod run;
 mod saver;
 mod scan;
+mod slot;
 mod store;
 mod stored;
 mod summary;
 mod table;
 mod totals;
+mod trend;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -36,7 +40,7 @@ pub use run::Run;
 use sqlx::PgTransaction;
 use sqlx::migrate::Migrator;
 pub use table::RunTable;
-use tokio::sync::{Semaphore, SemaphorePermit};
+use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -45,11 +49,14 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 struct Runs {
     runtime: Runtime,
+    accounts: Peer,
     datasets: Peer,
     ingest: Peer,
     catalogue: Catalogue,
     lookout: live::Lookout,
     snapshots: Semaphore,
+    /// Each group takes one of these while its digests are made.
+    digesting: [Mutex<()>; 16],
 }
 
 /// Each holds a connection for as long as it reads, and the savers need theirs.
@@ -71,6 +78,11 @@ fn routes() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(routes::runs::get_run))
         .routes(routes!(routes::groups::get_latest_run))
         .routes(routes!(routes::groups::get_summary))
+        .routes(routes!(routes::groups::get_trend))
+        .routes(routes!(routes::insight::get_uncertainty))
+        .routes(routes!(routes::insight::what_if))
+        .routes(routes!(routes::advice::get_savings))
+        .routes(routes!(routes::drift::get_drift))
         .routes(routes!(routes::batches::list_batches))
         .routes(routes!(routes::receipts::get_receipt))
         .route("/internal/receipts/{id}", get(routes::receipts::get_receipt_state))
@@ -91,6 +103,8 @@ pub fn start(
     let catalogue = Catalogue::new(runtime.database.clone(), ingest.clone());
     let runs = Arc::new(Runs {
         runtime: runtime.clone(),
+        accounts: accounts.clone(),
+        digesting: Default::default(),
         datasets,
         ingest,
         catalogue,

@@ -9,7 +9,7 @@ use crate::books::Books;
 use crate::calendar::Calendar;
 use crate::history::Filter;
 use crate::scan::Scan;
-use crate::store::{self, BLOCKS, mentions, quarter_hours};
+use crate::store::{self, BLOCKS, digests, mentions, quarter_hours};
 use crate::{Runs, ledger};
 
 const STEP_SECONDS: i32 = 86_400;
@@ -33,6 +33,7 @@ pub async fn remove(runs: Arc<Runs>, workspace: WorkspaceId, cut: Timestamp) -> 
             };
             let until = cut.min(oldest.max(reached).quarter_hour().plus_seconds(STEP_SECONDS));
             reached = freeze(&runs, &mut transaction, group, until).await?;
+            digests::remove(&mut transaction, group.key, oldest..until).await?;
             transaction.commit().await?;
             if until == cut {
                 break;
@@ -50,11 +51,11 @@ async fn freeze(
     group: GroupRef,
     until: Timestamp,
 ) -> anyhow::Result<Timestamp> {
-    let mut books = Books::new(Timestamp::EPOCH..until, Calendar::QuarterHours);
+    let mut books = Books::new(Timestamp::EPOCH..until, Calendar::QUARTER_HOURS);
     let mut overhang = ledger::post(runs, transaction, group.key, &mut books).await?;
     let reached = overhang.span.end;
     if let Some(since) = overhang.running_since {
-        books = Books::new(Timestamp::EPOCH..since.quarter_hour(), Calendar::QuarterHours);
+        books = Books::new(Timestamp::EPOCH..since.quarter_hour(), Calendar::QUARTER_HOURS);
         overhang = ledger::post(runs, transaction, group.key, &mut books).await?;
     }
     store::lock_groups(transaction, &[group]).await?;

@@ -11,7 +11,7 @@ use sqlx::PgConnection;
 use timeline::{Changes, Window, window_length};
 
 use crate::store::mentions::Mentions;
-use crate::store::{self, BLOCKS};
+use crate::store::{self, BLOCKS, digests};
 use crate::stored::StoredRun;
 use crate::{Runs, receipts};
 
@@ -46,7 +46,14 @@ impl Handler for Saver {
 
         let mut transaction = self.0.runtime.database.begin().await?;
         store::lock_groups(&mut transaction, &groups.into_values().collect::<Vec<_>>()).await?;
+        let changes: Vec<_> =
+            by_group.iter().filter_map(|(group, runs)| Some((*group, runs.first()?.at))).collect();
+        digests::outdate(&mut transaction, &changes).await?;
         save(&mut transaction, by_group, &mentioning).await?;
+        // Again, for the steps that the new runs bring.
+        if !mentioning.is_empty() {
+            digests::outdate(&mut transaction, &changes).await?;
+        }
         store::insert_receipts(&mut transaction, receipts).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);

@@ -3,13 +3,16 @@
 use std::ops::Range;
 
 use contracts::{GroupKey, Timestamp};
+use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
 use serde::Serialize;
 use sqlx::PgConnection;
 use utoipa::ToSchema;
 
+use crate::batches::Batches;
 use crate::books::Books;
-use crate::calendar::Calendar;
+use crate::calendar::{BucketSize, Calendar};
+use crate::digest::{self, Split};
 use crate::store::quarter_hours;
 use crate::totals::{Figures, Totals};
 use crate::{Runs, ledger};
@@ -45,17 +48,16 @@ pub async fn summarise(
     from: Option<Timestamp>,
     to: Option<Timestamp>,
     calendar: Calendar,
+    zone: &TimeZone,
 ) -> Reply<Summary> {
     let range = Timestamp::range(from, to);
     if from.is_some() && to.is_some() {
         periods(&calendar, &range)?;
     }
-    let mut books = Books::new(range, calendar);
-    if let Some(group) = group {
-        let (mut snapshot, _turn) = runs.snapshot().await?;
-        enter_frozen(&mut snapshot, group, &mut books).await?;
-        ledger::post(runs, &mut snapshot, group, &mut books).await?;
-    }
+    let books = match group {
+        Some(group) => books(runs, group, range, calendar, zone).await?,
+        None => Books::new(range, calendar),
+    };
 
     let from = from.or(books.pages.values().next().map(|first| first.span.start));
     let to = to.or(books.pages.values().next_back().map(|last| last.span.end));
@@ -72,6 +74,44 @@ pub async fn summarise(
     }
     let hours = from.zip(to).map_or(0.0, |(from, to)| to.hours_since(from));
     Ok(Summary { from, to, figures: whole.figures(hours), buckets })
+}
+
+/// Whole days come from their digests. A kiln's do not: a lab's note can change a batch of any age.
+pub async fn books(
+    runs: &Runs,
+    group: GroupKey,
+    range: Range<Timestamp>,
+    calendar: Calendar,
+    zone: &TimeZone,
+) -> anyhow::Result<Books> {
+    let batches =
+        Batches::of(&mut *runs.runtime.database.acquire().await?, group, runs.runtime.clock.now())
+            .await?;
+    let Split { before, days, after } = match (&calendar, batches) {
+        (Calendar::Local(BucketSize::Hour, _), _) | (_, Some(_)) => Split::none(&range),
+        _ => digest::split(runs, group, zone, &range, false).await?,
+    };
+    let mut books = Books::new(range, calendar.clone());
+    days.iter().filter_map(|day| day.page.as_ref()).try_for_each(|page| books.enter_page(page))?;
+    let (mut snapshot, _turn) = runs.snapshot().await?;
+    for edge in [before, after].into_iter().filter(|edge| !edge.is_empty()) {
+        let part = scanned(runs, &mut snapshot, group, edge, calendar.clone()).await?;
+        part.pages.values().try_for_each(|page| books.enter_page(page))?;
+    }
+    Ok(books)
+}
+
+pub async fn scanned(
+    runs: &Runs,
+    snapshot: &mut PgConnection,
+    group: GroupKey,
+    range: Range<Timestamp>,
+    calendar: Calendar,
+) -> anyhow::Result<Books> {
+    let mut books = Books::new(range, calendar);
+    enter_frozen(snapshot, group, &mut books).await?;
+    ledger::post(runs, snapshot, group, &mut books).await?;
+    Ok(books)
 }
 
 fn periods(calendar: &Calendar, range: &Range<Timestamp>) -> Reply<Vec<Range<Timestamp>>> {

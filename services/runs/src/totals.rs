@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use contracts::MeterStep;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
+use thermo::insight::Period;
 use thermo::{Balance, Input, Item, Method, Side, Status};
 use utoipa::ToSchema;
 
@@ -169,6 +170,14 @@ impl Totals {
         {
             own.add(other.weighted * share, other.weight * share, other.hours * share);
         }
+    }
+
+    pub fn idle_kwh(&self) -> f64 {
+        self.bought_idle
+    }
+
+    pub fn period(&self, hours: f64) -> Period {
+        Period { hours, useful_kwh: self.useful, bought_kwh: self.bought_for_load }
     }
 
     pub fn figures(&self, range_hours: f64) -> Figures {

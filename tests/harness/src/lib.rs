@@ -1,6 +1,7 @@
 //! Starts the real binary and its servers, and drives it from outside.
 
 mod api;
+mod browser;
 mod cluster;
 mod mail;
 mod process;
@@ -12,6 +13,7 @@ mod up;
 use std::time::{Duration, Instant};
 
 pub use api::{Answer, Api, PASSWORD, Person, Unit, dryer_dataset, dryer_values, text};
+pub use browser::Browser;
 pub use cluster::{ALL_ROLES, Cluster, Node};
 pub use mail::{MailServer, link_token};
 pub use process::{Process, binary, free_port, signal};

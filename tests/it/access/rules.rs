@@ -51,6 +51,14 @@ pub const RULES: &[(&str, Who)] = &[
     ("post /api/v1/groups/{id}/recomputations", Engineer),
     ("get /api/v1/groups/{id}/recomputations", Viewer),
     ("get /api/v1/recomputations/{id}", Viewer),
+    ("post /api/v1/groups/{id}/previews", Engineer),
+    ("get /api/v1/groups/{id}/trend", Viewer),
+    ("get /api/v1/groups/{id}/savings", Viewer),
+    ("get /api/v1/groups/{id}/drift", Viewer),
+    ("get /api/v1/runs/{id}/uncertainty", Viewer),
+    ("post /api/v1/runs/{id}/what-if", Viewer),
+    ("get /api/v1/prices", Viewer),
+    ("put /api/v1/prices", Engineer),
     ("post /api/v1/telemetry", Device),
     ("get /api/v1/telemetry/setup", Device),
     ("post /api/v1/{token}/telemetry", Device),
@@ -150,12 +158,13 @@ pub const RULES: &[(&str, Who)] = &[
     ("delete /api/v1/me/session", User),
 ];
 
-/// These need a password, a code, a link or a parked message. Here they must only get past the door.
+/// These need a password, a code, a link, a history or a parked message. Here they must only get past the door.
 pub const TRIED_ELSEWHERE: &[&str] = &[
     "post /auth/sessions",
     "post /auth/password-resets",
     "post /auth/link-previews",
     "post /auth/links",
+    "get /api/v1/groups/{id}/drift",
     "put /api/v1/me/password",
     "post /api/v1/me/phone/confirmation",
     "post /api/v1/me/deletion",

@@ -25,7 +25,7 @@ async fn a_flapping_value_raises_once_and_clears_once() {
 
     let began = text(&readings[0]["timestamp"]);
     let words = format!(
-        "Unit: exhaustTemp is 201 °C, above 200 °C, since {} UTC.",
+        "Unit: Exhaust temp is 201 °C, above 200 °C, since {} UTC.",
         began[..19].replace('T', " ")
     );
     assert_eq!(
@@ -86,6 +86,17 @@ async fn a_run_dated_ahead_does_not_blind_a_rule() {
         unit.save(&reading).await;
     }
     assert_eq!(column(&receiver.events(2).await, "/data/value"), json!([210.0, 130.0]));
+}
+
+#[tokio::test]
+async fn a_device_whose_clock_is_far_ahead_does_not_hide_another_s_figure() {
+    let (unit, _, receiver) = watched(too_hot()).await;
+    let meter = unit.another_device().await;
+    for degrees in [130, 130, 130, 210] {
+        meter.save(&json!({"timestamp": from_now(400), "fuelFlow": 110})).await;
+        unit.save(&json!({"exhaustTemp": degrees})).await;
+    }
+    assert_eq!(receiver.events(1).await[0]["data"]["value"], 210.0);
 }
 
 #[tokio::test]

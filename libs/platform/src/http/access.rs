@@ -2,7 +2,7 @@
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use contracts::{Caller, DeviceId, Member, Role, Session, UserId};
+use contracts::{Caller, DeviceId, Member, Role, Session};
 
 use super::Problem;
 
@@ -42,13 +42,7 @@ access!(
     "a token"
 );
 access!(
-    /// A user, by a session or by a token that they made.
-    Person(UserId),
-    caller if caller.user().is_some() => Self(caller.user().expect("checked by the guard")),
-    "a signed-in user, or a token that one made"
-);
-access!(
-    /// What changes an account needs a session: a token may have been handed to a program.
+    /// An account needs a session: a token may have been handed to a program.
     SignedIn(Session),
     caller if caller.session().is_some() => Self(caller.session().expect("checked by the guard")),
     "a signed-in user"

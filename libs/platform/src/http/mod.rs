@@ -12,15 +12,14 @@ mod public_url;
 mod server;
 
 pub use access::{
-    Admin, AnyCaller, Correspondent, Engineer, InstanceAdmin, Internal, Person, Sensor, SignedIn,
-    Viewer,
+    Admin, AnyCaller, Correspondent, Engineer, InstanceAdmin, Internal, Sensor, SignedIn, Viewer,
 };
 pub use extract::{
     Body, MAX_JSON_BYTES, Name, OtherFields, Path, Query, Search, check_seconds, check_text,
     parse_json,
 };
 pub use identity::{IDENTITY_HEADER, verify_identity};
-pub use origin::{ADDRESS_HEADER, Acting, parse_networks};
+pub use origin::{ADDRESS_HEADER, Acting, WORKSPACE_HEADER, cookie, parse_networks};
 pub use paging::{Page, Paging};
 pub use peer::{Peer, SERVICE_HEADER};
 pub use problem::{Problem, Reply, accepted, check_range, created, deleted};

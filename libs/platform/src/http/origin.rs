@@ -6,12 +6,15 @@ use std::net::IpAddr;
 use anyhow::anyhow;
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
-use axum::http::{HeaderName, header};
+use axum::http::{HeaderMap, HeaderName, header};
 use contracts::{Actor, Caller};
+use cookie::Cookie;
 use ipnet::IpNet;
 
 /// The client's address. The gateway overwrites whatever a client sent.
 pub const ADDRESS_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-address");
+/// Names the workspace that a session acts in.
+pub const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("x-workspace");
 /// Browsers send it by themselves, and an app can.
 const PLATFORM_HEADER: HeaderName = HeaderName::from_static("sec-ch-ua-platform");
 const MAX_CHARS: usize = 200;
@@ -43,4 +46,13 @@ pub fn parse_networks(list: &str) -> anyhow::Result<Vec<IpNet>> {
         parsed.map_err(|_| anyhow!("\"{entry}\" is not an address or a network such as 10.0.0.0/8"))
     };
     list.split(',').map(str::trim).filter(|entry| !entry.is_empty()).map(network).collect()
+}
+
+pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
+    let lines = headers
+        .get_all(header::COOKIE)
+        .into_iter()
+        .map(|line| String::from_utf8_lossy(line.as_bytes()));
+    let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
+    cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }

@@ -4,6 +4,7 @@ mod air;
 mod combustion;
 mod exhaust;
 mod fired;
+mod flue;
 mod load;
 mod sheet;
 mod shell;
@@ -11,8 +12,10 @@ mod source;
 mod steam;
 
 use combustion::{Analysis, Draught};
+pub use flue::{Flue, dry_o2_at, fuel_of};
 use load::Load;
 pub use sheet::Sheet;
+pub use shell::left_out;
 pub use source::Source;
 
 use crate::Input::*;

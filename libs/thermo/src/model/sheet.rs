@@ -30,7 +30,8 @@ impl<'a> Sheet<'a> {
             values: parameters.values,
             converted: InputSet::default(),
             known: InputSet::default(),
-            used: InputSet::of(&[AmbientTemp]),
+            // The last two serve what follows from a balance.
+            used: InputSet::of(&[AmbientTemp, BiogenicCarbon, MoistureTarget]),
             defaulted: InputSet::default(),
             missing: parameters.stale,
             warnings: Vec::new(),

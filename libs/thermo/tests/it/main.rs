@@ -1,3 +1,4 @@
+mod insight;
 mod manual;
 mod properties;
 mod reference;

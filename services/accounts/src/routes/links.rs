@@ -7,7 +7,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{Actor, Fact, LetterFacts, Role};
+use contracts::{Actor, Fact, ResetFacts, Role};
 use platform::http::{Acting, Body, Name, Problem, Reply};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -44,7 +44,8 @@ pub async fn request_password_reset(
         let letter = StoredLetter::new(runtime, Purpose::Reset, Some(user.id), Some(email));
         let mut transaction = runtime.database.begin().await?;
         letters::insert(&mut transaction, &letter).await?;
-        let fact = Fact::PasswordResetRequested(LetterFacts { letter_id: letter.id });
+        let fact =
+            Fact::PasswordResetRequested(ResetFacts { user_id: user.id, letter_id: letter.id });
         accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
         accounts.outbox.commit(transaction).await?;
     }
@@ -153,6 +154,9 @@ async fn accept_invitation(
     let (workspace, role) =
         letter.workspace_id.zip(letter.role).context("an invitation to nothing")?;
     let workspace = workspaces::find(pool, None, workspace).await?.ok_or_else(dead_link)?;
+    if letter.instance_admin && users::has_instance_admin(pool).await? {
+        return Err(dead_link());
+    }
     let email = letter.address.clone().or(answer.email.map(|email| email.0));
     let email = email.ok_or_else(|| Problem::invalid("email", "is required"))?;
     let (user, is_new) = match users::with_email(pool, &email).await? {
@@ -181,7 +185,7 @@ async fn accept_invitation(
             "the address has an account by now; give its password",
         ));
     }
-    let mut user = users::lock(&mut transaction, user.id).await?.ok_or_else(dead_link)?;
+    let mut user = super::users::lock_as_checked(&mut transaction, &user).await?;
     workspaces::lock(&mut transaction, workspace.id).await?;
     if !letters::use_up(&mut transaction, letter.id).await? {
         return Err(dead_link());

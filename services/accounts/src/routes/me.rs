@@ -4,11 +4,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Fact, UserId};
-use platform::http::{Acting, Body, Name, OtherFields, Person, Reply, SignedIn};
+use platform::http::{Acting, Body, Name, OtherFields, Reply, SignedIn};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::users::{find, lock};
+use super::users::{find, lock, lock_as_checked};
 use crate::Accounts;
 use crate::credentials::hash_new_password;
 use crate::letter::Purpose;
@@ -35,10 +35,10 @@ impl Profile {
 #[utoipa::path(get, path = "/api/v1/me", tag = "My account",
     responses((status = 200, description = "With my workspaces", body = Profile)))]
 pub async fn get_me(
-    Person(id): Person,
+    SignedIn(session): SignedIn,
     State(accounts): State<Arc<Accounts>>,
 ) -> Reply<Json<Profile>> {
-    Profile::of(&accounts, id).await
+    Profile::of(&accounts, session.user).await
 }
 
 #[derive(Deserialize, ToSchema)]
@@ -95,10 +95,10 @@ pub async fn change_password(
     Body(change): Body<PasswordChange>,
 ) -> Reply<StatusCode> {
     let user = find(&accounts, session.user).await?;
-    accounts.confirm_password(&actor, &user, "password", change.password).await?;
+    let user = accounts.confirm_password(&actor, &user, "password", change.password).await?;
     let password_hash = hash_new_password("newPassword", change.new_password).await?;
     let mut transaction = accounts.runtime.database.begin().await?;
-    let user = User { password_hash, ..lock(&mut transaction, user.id).await? };
+    let user = User { password_hash, ..lock_as_checked(&mut transaction, &user).await? };
     users::update(&mut transaction, &user).await?;
     sessions::end_all(&mut transaction, user.id, Some(session.id)).await?;
     letters::withdraw(&mut transaction, user.id, Purpose::Reset).await?;

@@ -5,6 +5,7 @@ mod links;
 mod me;
 mod members;
 mod phone;
+mod prices;
 mod push_devices;
 mod sessions;
 mod support;
@@ -32,6 +33,7 @@ pub fn all() -> OpenApiRouter<Arc<Accounts>> {
         ))
         .routes(routes!(workspaces::suspend_workspace))
         .routes(routes!(workspaces::restore_workspace))
+        .routes(routes!(prices::get_prices, prices::replace_prices))
         .routes(routes!(tokens::create_token, tokens::list_tokens))
         .routes(routes!(tokens::get_token, tokens::update_token, tokens::revoke_token))
         .routes(routes!(invitations::invite, invitations::list_invitations))

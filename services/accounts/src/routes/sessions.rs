@@ -18,7 +18,7 @@ use utoipa::ToSchema;
 use crate::Accounts;
 use crate::credentials::{Email, network_of};
 use crate::store::sessions::{self as store, SessionRecord};
-use crate::store::users::{self, User};
+use crate::store::users::User;
 
 const SESSION_SECONDS: i32 = 30 * 86_400;
 
@@ -103,9 +103,7 @@ pub async fn sign_in(
     let wrong = || Problem::unauthorized("the email address or the password is wrong");
     let checked = accounts.check_password(&actor, &email.0, password).await?.ok_or_else(wrong)?;
     let mut transaction = accounts.runtime.database.begin().await?;
-    let user = users::lock(&mut transaction, checked.id).await?;
-    // A reset that ends every session may have come between.
-    let user = user.filter(|user| user.password_hash == checked.password_hash).ok_or_else(wrong)?;
+    let user = super::users::lock_as_checked(&mut transaction, &checked).await?;
     begin(&accounts, transaction, user, actor).await
 }
 

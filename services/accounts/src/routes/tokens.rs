@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 
 use super::workspaces::{self, scope};
 use crate::Accounts;
-use crate::store::tokens as store;
+use crate::store::{members, tokens as store};
 
 pub const TOKEN_PREFIX: &str = "hb_";
 
@@ -77,13 +77,19 @@ pub async fn create_token(
     draft.other.allow_only(&[])?;
     let workspace =
         workspaces::find(&accounts, member, draft.workspace_id.unwrap_or(member.workspace)).await?;
+    // The instance administrator can also make one for a workspace that they are not in.
+    let mut user_id = None;
+    if let Some(user) = member.user {
+        let own = members::memberships(&accounts.runtime.database, user).await?;
+        user_id = own.iter().any(|membership| membership.id == workspace.id).then_some(user);
+    }
     let about = Token {
         id: accounts.runtime.clock.new_id(),
         workspace_id: workspace.id,
         name: draft.name.0,
         role: draft.role,
         instance_admin: false,
-        user_id: member.user.filter(|_| workspace.id == member.workspace),
+        user_id,
         created_at: accounts.runtime.clock.now(),
     };
     let token = secrets::generate(TOKEN_PREFIX);

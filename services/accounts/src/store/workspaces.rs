@@ -1,4 +1,5 @@
-use contracts::{Timestamp, WorkspaceId};
+use contracts::{Prices, Timestamp, WorkspaceId};
+use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
@@ -181,4 +182,18 @@ pub async fn is_deleted(transaction: &mut PgConnection, id: WorkspaceId) -> Resu
     )
     .fetch_one(transaction)
     .await
+}
+
+pub async fn prices(pool: &PgPool, id: WorkspaceId) -> Result<Prices> {
+    let prices = query_scalar!(
+        r#"SELECT prices AS "prices: Json<Prices>" FROM accounts.workspaces WHERE id = $1"#,
+        id.0
+    );
+    Ok(prices.fetch_one(pool).await?.0)
+}
+
+pub async fn set_prices(pool: &PgPool, id: WorkspaceId, prices: &Prices) -> Result<()> {
+    let update =
+        query!("UPDATE accounts.workspaces SET prices = $2 WHERE id = $1", id.0, Json(prices) as _);
+    update.execute(pool).await.map(drop)
 }

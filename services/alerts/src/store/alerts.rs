@@ -95,6 +95,7 @@ pub async fn follow_up(transaction: &mut PgConnection, now: Timestamp) -> Result
                  AND (state->>'idle')::bool IS NOT TRUE AND (unmuted OR escalated OR reminded)
                LIMIT 1000 FOR UPDATE OF a SKIP LOCKED)
            UPDATE alerts.alerts a SET announced_at = coalesce(announced_at, $1),
+               facts = CASE WHEN escalated THEN jsonb_set(facts, '{escalated}', 'true') ELSE facts END,
                escalated_at = CASE WHEN escalated THEN $1 ELSE escalated_at END,
                reminded_at = CASE WHEN reminded AND escalated IS NOT TRUE THEN $1 ELSE reminded_at END
            FROM due WHERE a.id = due.id

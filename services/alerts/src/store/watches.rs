@@ -1,5 +1,6 @@
 //! Callers hold the lock on `progress`.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use contracts::{DeviceId, GroupId, RuleId, Timestamp};
@@ -43,9 +44,9 @@ pub async fn excuse(transaction: &mut PgConnection, outage: Range<Timestamp>) ->
 pub async fn note_hearing(
     transaction: &mut PgConnection,
     until: Timestamp,
-    heard: &[(DeviceId, Timestamp)],
+    heard: HashMap<DeviceId, Timestamp>,
 ) -> Result<()> {
-    let (devices, times): (Vec<_>, Vec<_>) = heard.iter().copied().unzip();
+    let (devices, times): (Vec<_>, Vec<_>) = heard.into_iter().unzip();
     query!(
         "WITH progress AS (UPDATE alerts.progress SET listened_until = $1)
          UPDATE alerts.watches SET heard_at = at, due_at = greatest(due_at, at + silent_for), excused = false

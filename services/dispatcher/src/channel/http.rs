@@ -73,6 +73,11 @@ fn in_xml(text: &str) -> String {
     without_tags(text).replace('"', "&quot;").replace('\'', "&apos;")
 }
 
+/// The ways in which a text can stand in a request, and so in an answer that quotes it.
+pub fn spellings(text: &str) -> [String; 4] {
+    [text.to_owned(), in_url(text), in_json(text), in_xml(text)]
+}
+
 impl Gateway {
     fn header_map(&self) -> Option<HeaderMap> {
         let header = |(name, value): (&String, &String)| {

@@ -16,6 +16,7 @@ mod web_push;
 mod webhook;
 
 use contracts::{DeliveryId, Event, PushTarget};
+pub use http::spellings;
 pub use mail::mailbox;
 use platform::http::{Reply, parse_json};
 use platform::secrets::Keys;
@@ -168,8 +169,8 @@ kinds! {
     Http(http::Gateway),
 }
 
-/// The settings that say where the secrets go.
-const DESTINATION: [&str; 5] = ["url", "baseUrl", "host", "port", "security"];
+/// The settings that say where the secrets go. A body could put one in the text that is sent on.
+const DESTINATION: [&str; 6] = ["url", "baseUrl", "host", "port", "security", "body"];
 
 fn strings_in(value: &Value) -> Vec<String> {
     match value {

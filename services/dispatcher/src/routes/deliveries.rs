@@ -66,13 +66,12 @@ pub async fn replay_delivery(
     State(dispatcher): State<Arc<Dispatcher>>,
     Path(id): Path<DeliveryId>,
 ) -> Reply<(StatusCode, Json<Delivery>)> {
-    find(&dispatcher, member, id).await?;
-    if store::replay(&dispatcher.runtime.database, &[id], dispatcher.runtime.clock.now()).await?
-        == 0
-    {
+    let seen = (id, find(&dispatcher, member, id).await?.status);
+    store::replay(&dispatcher.runtime.database, &[seen], dispatcher.runtime.clock.now()).await?;
+    let delivery = find(&dispatcher, member, id).await?;
+    if delivery.channel_id.is_none() {
         return Err(Problem::conflict("there is no channel for it"));
     }
-    let delivery = find(&dispatcher, member, id).await?;
     dispatcher.work_arrived.notify_one();
     Ok((StatusCode::ACCEPTED, Json(delivery)))
 }
@@ -104,7 +103,7 @@ pub async fn replay_deliveries(
             store::search(&runtime.database, member, &filter, before, REPLAYS_IN_STEP).await?;
         let Some(last) = found.last() else { break };
         before = last.id.0;
-        ids.extend(found.iter().filter(is_wanted).map(|delivery| delivery.id));
+        ids.extend(found.iter().filter(is_wanted).map(|delivery| (delivery.id, delivery.status)));
     }
     // All at once, so that they leave in their order.
     let replayed = store::replay(&runtime.database, &ids, runtime.clock.now()).await?;

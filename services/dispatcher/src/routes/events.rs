@@ -10,12 +10,14 @@ use platform::http::{
     Acting, Body, Engineer, Name, Page, Paging, Path, Problem, Query, Reply, check_seconds, deleted,
 };
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use crate::store::{event_types, timers};
 use crate::{Dispatcher, notice};
 
+const MOST_IN_MINUTE: i32 = 3000;
+const MOST_PENDING: i64 = 10_000;
 const MAX_DATA_BYTES: usize = 16 << 10;
 /// Well below what a JSON parser takes, with the envelope around it.
 const MAX_DATA_DEPTH: usize = 16;
@@ -63,6 +65,27 @@ fn own(member: Member, key: &str) -> timers::Key<'_> {
     timers::Key { workspace: Some(member.workspace), is_own: true, key }
 }
 
+/// Own events share a queue with every workspace's alerts.
+async fn check_room(
+    dispatcher: &Dispatcher,
+    key: timers::Key<'_>,
+    delay_seconds: Option<i32>,
+) -> Reply<()> {
+    let (pool, now) = (&dispatcher.runtime.database, dispatcher.runtime.clock.now());
+    let account = format!("events {:?}", key.workspace);
+    let taken = dispatcher
+        .allowances
+        .take(pool, &account, MOST_IN_MINUTE, now..now.plus_seconds(60))
+        .await?;
+    taken.map_err(|until| Problem::throttled("events", until.seconds_since(now)))?;
+    if delay_seconds > Some(0) && timers::count_others(pool, key).await? >= MOST_PENDING {
+        return Err(Problem::conflict(format!(
+            "a workspace has at most {MOST_PENDING} pending events"
+        )));
+    }
+    Ok(())
+}
+
 /// Emit an event, now or later
 #[utoipa::path(post, path = "/api/v1/events", tag = "Events", request_body = EventDraft,
     responses((status = 202, description = "It is durable, and fires once", body = PendingEvent)))]
@@ -90,6 +113,11 @@ pub async fn emit_event(
     let fact = Fact::WorkspaceEvent(OwnFacts { name: draft.r#type.0, data, root_id: id });
     let event = Event::new(id, due_at, Some(member.workspace), actor, fact);
     let key = draft.key.map_or(id.to_string(), |key| key.0);
+    if !serde_json::from_value::<Event>(json!(event)).is_ok_and(|read| json!(read) == json!(event))
+    {
+        return Err(Problem::invalid("data", "has a key that is reserved"));
+    }
+    check_room(&dispatcher, own(member, &key), draft.delay_seconds).await?;
     timers::set(&mut *runtime.database.acquire().await?, own(member, &key), &event).await?;
     Ok((StatusCode::ACCEPTED, Json(PendingEvent::of(key, &event))))
 }

@@ -4,9 +4,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{Caller, Dataset, DatasetId, GroupId};
+use contracts::{Caller, Dataset, DatasetId, GroupId, Session};
 use platform::http::{
-    Body, Page, Paging, Path, Person, Problem, Query, Reply, Viewer, created, deleted,
+    Body, Page, Paging, Path, Problem, Query, Reply, SignedIn, Viewer, created, deleted,
 };
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -30,7 +30,7 @@ pub struct FollowDraft {
 #[utoipa::path(post, path = "/api/v1/me/follows", tag = "My account", request_body = FollowDraft,
     responses((status = 201, description = "Also if I followed it before", body = Follow)))]
 pub async fn follow(
-    Person(user): Person,
+    SignedIn(Session { user, .. }): SignedIn,
     Viewer(member): Viewer,
     State(dispatcher): State<Arc<Dispatcher>>,
     Body(draft): Body<FollowDraft>,
@@ -54,7 +54,7 @@ pub async fn follow(
 #[utoipa::path(get, path = "/api/v1/me/follows", tag = "My account", params(Paging),
     responses((status = 200, description = "In all my workspaces", body = Page<Follow>)))]
 pub async fn list_follows(
-    Person(user): Person,
+    SignedIn(Session { user, .. }): SignedIn,
     State(dispatcher): State<Arc<Dispatcher>>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Follow>>> {
@@ -66,7 +66,7 @@ pub async fn list_follows(
 /// Stop following a dataset or a group
 #[utoipa::path(delete, path = "/api/v1/me/follows/{id}", tag = "My account", responses((status = 204, description = "Stopped")))]
 pub async fn unfollow(
-    Person(user): Person,
+    SignedIn(Session { user, .. }): SignedIn,
     State(dispatcher): State<Arc<Dispatcher>>,
     Path(id): Path<Uuid>,
 ) -> Reply<StatusCode> {

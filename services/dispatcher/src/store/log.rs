@@ -101,19 +101,22 @@ pub async fn search(
 }
 
 /// Makes them due, with their count. What was sent without an action takes today's channel for it,
-/// as in [`super::channels::defaults`]. Returns how many have a channel, and so were moved.
-pub async fn replay(pool: &PgPool, ids: &[DeliveryId], now: Timestamp) -> Result<u64> {
+/// as in [`super::channels::defaults`]. Returns how many were moved: not those
+/// without a channel, or delivered since they were seen.
+pub async fn replay(pool: &PgPool, seen: &[(DeliveryId, Status)], now: Timestamp) -> Result<u64> {
+    let (ids, statuses): (Vec<_>, Vec<_>) = seen.iter().copied().unzip();
     let update = query!(
         "WITH chosen AS (
-             SELECT id, coalesce((
+             SELECT id, seen, coalesce((
                  SELECT c.id FROM dispatcher.channels c WHERE medium = parcel->>'medium' AND enabled
                    AND (c.workspace_id IS NULL OR c.workspace_id = d.workspace_id AND NOT parcel->'recipient' ? 'letter')
                  ORDER BY c.workspace_id NULLS LAST, c.id LIMIT 1), channel_id) AS channel
-             FROM dispatcher.deliveries d WHERE id = ANY($1))
+             FROM dispatcher.deliveries d JOIN unnest($1::uuid[], $3::text[]) AS asked (id, seen) USING (id))
          UPDATE dispatcher.deliveries d SET status = 'pending', due_at = $2, replayed = true, channel_id = channel
-         FROM chosen WHERE d.id = chosen.id AND channel IS NOT NULL",
-        ids as _,
-        now
+         FROM chosen WHERE d.id = chosen.id AND channel IS NOT NULL AND (status <> 'delivered' OR seen = status)",
+        &ids as _,
+        now,
+        &statuses as _
     );
     Ok(update.execute(pool).await?.rows_affected())
 }

@@ -9,7 +9,7 @@ pub mod settings;
 pub mod timers;
 
 use contracts::{UserId, WorkspaceId};
-use sqlx::{PgConnection, PgPool, Result, query};
+use sqlx::{PgConnection, PgPool, query};
 
 pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
     let step = || {
@@ -33,15 +33,17 @@ pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
 }
 
 /// Their own events go. In a workspace's log they stay as an id, with no address or agent.
-pub async fn forget(transaction: &mut PgConnection, user: UserId) -> Result<()> {
+pub async fn forget(transaction: &mut PgConnection, user: UserId) -> anyhow::Result<()> {
+    timers::forget_origin(transaction, user).await?;
     query!(
         "WITH follows AS (DELETE FROM dispatcher.follows WHERE user_id = $1),
-              own AS (DELETE FROM dispatcher.events WHERE workspace_id IS NULL AND actor->>'userId' = $1::text)
+              own AS (DELETE FROM dispatcher.events WHERE workspace_id IS NULL
+                      AND (actor->>'userId' = $1::text OR strpos(fact, $1::text) > 0))
          UPDATE dispatcher.events SET actor = jsonb_build_object('userId', $1)
          WHERE workspace_id IS NOT NULL AND actor->>'userId' = $1::text",
         user.0
     )
     .execute(transaction)
-    .await
-    .map(drop)
+    .await?;
+    Ok(())
 }

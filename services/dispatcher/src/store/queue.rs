@@ -55,15 +55,16 @@ pub struct Claimed {
     leased_until: Timestamp,
 }
 
-/// Fills each channel's free places with what is due, by priority and then by age. `busy` has a
-/// channel's id once for each place that is taken. Nothing overtakes a pending message on the same
+/// Fills each channel's free places with what is due, by priority and then by age. `busy` is
+/// what this process has in hand. Nothing overtakes a pending message on the same
 /// subject to the same recipient.
 pub async fn claim(
     pool: &PgPool,
     places: i64,
-    busy: &[ChannelId],
+    busy: &[(ChannelId, DeliveryId)],
     lease: Range<Timestamp>,
 ) -> anyhow::Result<Vec<Claimed>> {
+    let (channels, in_hand): (Vec<_>, Vec<_>) = busy.iter().copied().unzip();
     let rows = query!(
         r#"WITH open AS MATERIALIZED (
                SELECT c.id, $1::int8 - cardinality(array_positions($2::uuid[], c.id)) AS free
@@ -72,7 +73,8 @@ pub async fn claim(
                  AND (SELECT min(due_at) FROM dispatcher.deliveries WHERE channel_id = c.id) <= $3),
            due AS (
                SELECT next.id FROM open, LATERAL (
-                   SELECT id FROM dispatcher.deliveries d WHERE channel_id = open.id AND due_at <= $3 AND leased_until <= $3
+                   SELECT id FROM dispatcher.deliveries d WHERE channel_id = open.id AND due_at <= $3 AND leased_until <= $3 AND id <> ALL($5)
+                     
                      AND NOT EXISTS (
                          SELECT FROM dispatcher.deliveries
                          WHERE aggregate_id = d.aggregate_id AND id < d.id AND due_at IS NOT NULL AND status = 'pending'
@@ -85,9 +87,10 @@ pub async fn claim(
                status AS "status: Status", attempts, counted, replayed, created_at,
                event_id, e.workspace_id, at, actor AS "actor: Json<Actor>", fact"#,
         places,
-        busy as _,
+        &channels as _,
         lease.start,
-        lease.end
+        lease.end,
+        &in_hand as _
     );
     let mut claimed = Vec::new();
     for row in rows.fetch_all(pool).await? {

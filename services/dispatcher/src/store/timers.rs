@@ -1,4 +1,4 @@
-use contracts::{Event, Timestamp, WorkspaceId};
+use contracts::{Actor, Event, Timestamp, UserId, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 
 #[derive(Clone, Copy)]
@@ -14,18 +14,66 @@ pub async fn set(
     key: Key<'_>,
     event: &Event,
 ) -> anyhow::Result<()> {
+    insert(transaction, key, event, true).await
+}
+
+/// A timer of the same key stays as it is.
+pub async fn set_once(
+    transaction: &mut PgConnection,
+    key: Key<'_>,
+    event: &Event,
+) -> anyhow::Result<()> {
+    insert(transaction, key, event, false).await
+}
+
+async fn insert(
+    transaction: &mut PgConnection,
+    key: Key<'_>,
+    event: &Event,
+    replaces: bool,
+) -> anyhow::Result<()> {
     query!(
         "INSERT INTO dispatcher.timers VALUES ($1, $2, $3, $4, $5)
-         ON CONFLICT (workspace_id, is_own, key) DO UPDATE SET due_at = $4, event = $5",
+         ON CONFLICT (workspace_id, is_own, key) DO UPDATE SET due_at = $4, event = $5 WHERE $6",
         key.workspace as _,
         key.is_own,
         key.key,
         event.timestamp,
-        serde_json::to_string(event)?
+        serde_json::to_string(event)?,
+        replaces
     )
     .execute(transaction)
     .await?;
     Ok(())
+}
+
+/// Takes a user's address and agent out of the events that they caused.
+pub async fn forget_origin(transaction: &mut PgConnection, user: UserId) -> anyhow::Result<()> {
+    let theirs = query!(
+        "SELECT is_own, key, event FROM dispatcher.timers WHERE strpos(event, $1) > 0 FOR UPDATE",
+        user.to_string()
+    );
+    for timer in theirs.fetch_all(&mut *transaction).await? {
+        let event: Event = serde_json::from_str(&timer.event)?;
+        if event.actor().user_id == Some(user) {
+            let actor = Actor { user_id: Some(user), ..Actor::default() };
+            let key = Key { workspace: event.owner_id, is_own: timer.is_own, key: &timer.key };
+            set(
+                transaction,
+                key,
+                &Event::new(event.id, event.timestamp, event.owner_id, actor, event.fact),
+            )
+            .await?;
+        }
+    }
+    Ok(())
+}
+
+/// Of the workspace's own, without the one of this key.
+pub async fn count_others(pool: &PgPool, key: Key<'_>) -> Result<i64> {
+    query_scalar!(r#"SELECT count(*) AS "count!" FROM dispatcher.timers WHERE workspace_id = $1 AND is_own AND key <> $2"#, key.workspace as _, key.key)
+        .fetch_one(pool)
+        .await
 }
 
 /// False if there is none, or it has fired.

@@ -1,7 +1,7 @@
 pub mod devices;
 pub mod groups;
 
-use contracts::{Roster, RosterDevice, RosterGroup, WorkspaceId};
+use contracts::{FILE_SENSOR_TYPE, Roster, RosterDevice, RosterGroup, WorkspaceId};
 use sqlx::{PgPool, PgTransaction, Result, query, query_as, query_scalar};
 
 const CHANGES_IN_ROSTER: i64 = 1000;
@@ -34,9 +34,11 @@ pub async fn roster(pool: &PgPool, after: i64) -> Result<Roster> {
     );
     let devices = query_as!(
         RosterDevice,
-        r#"SELECT id, group_id AS "group", name, deleted FROM ingest.devices WHERE change > $1 AND change <= $2"#,
+        r#"SELECT id, group_id AS "group", name, deleted OR sensor_type IS NOT DISTINCT FROM $3 AS "deleted!"
+           FROM ingest.devices WHERE change > $1 AND change <= $2"#,
         after,
-        change
+        change,
+        FILE_SENSOR_TYPE
     );
     Ok(Roster {
         change,

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{GroupId, Timestamp};
+use contracts::{GroupId, Timestamp, Trend};
 use platform::http::{Path, Problem, Query, Reply, Viewer, check_range};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -11,7 +11,7 @@ use super::find_group;
 use crate::calendar::{BucketSize, Calendar};
 use crate::run::Run;
 use crate::summary::{Summary, summarise};
-use crate::{Runs, history};
+use crate::{Runs, digest, history, trend};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -26,16 +26,24 @@ pub struct SummaryQuery {
     bucket: Option<BucketSize>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct LatestQuery {
+    /// The latest at or before this time.
+    at: Option<Timestamp>,
+}
+
 /// Read a group's latest run
-#[utoipa::path(get, path = "/api/v1/groups/{id}/latest", tag = "Runs",
+#[utoipa::path(get, path = "/api/v1/groups/{id}/latest", tag = "Runs", params(LatestQuery),
     responses((status = 200, description = "The run with the greatest timestamp; 404 until there is one", body = Run)))]
 pub async fn get_latest_run(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
+    Query(LatestQuery { at }): Query<LatestQuery>,
 ) -> Reply<Json<Run>> {
     let latest = match find_group(&runs, member, id).await?.0 {
-        Some(group) => history::last_until(&runs, group, Timestamp::FAR_FUTURE).await?,
+        Some(group) => history::last_until(&runs, group, Timestamp::range(None, at).end).await?,
         None => None,
     };
     latest.map(Json).ok_or_else(|| Problem::not_found("run: the group has none yet"))
@@ -55,6 +63,50 @@ pub async fn get_summary(
 ) -> Reply<Json<Summary>> {
     check_range(from, to)?;
     let (group, zone) = find_group(&runs, member, id).await?;
-    let calendar = bucket.map_or(Calendar::Whole, |size| Calendar::Local(size, zone));
-    summarise(&runs, group.map(|group| group.key), from, to, calendar).await.map(Json)
+    let calendar = bucket.map_or(Calendar::Whole, |size| Calendar::Local(size, zone.clone()));
+    summarise(&runs, group.map(|group| group.key), from, to, calendar, &zone).await.map(Json)
+}
+
+const MOST_POINTS: u32 = 2000;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct TrendQuery {
+    /// By default the first run.
+    from: Option<Timestamp>,
+    /// By default the end of the last.
+    to: Option<Timestamp>,
+    /// The step is the shortest that gives at most so many, and never over a day. By default 800, up to 2,000.
+    points: Option<u32>,
+}
+
+/// Read a group's figures over time
+///
+/// The mean, the least and the most of each, by steps of a second up to a day.
+#[utoipa::path(get, path = "/api/v1/groups/{id}/trend", tag = "History", params(TrendQuery),
+    responses((status = 200, description = "The steps that have a run", body = Trend)))]
+pub async fn get_trend(
+    Viewer(member): Viewer,
+    State(runs): State<Arc<Runs>>,
+    Path(id): Path<GroupId>,
+    Query(TrendQuery { from, to, points }): Query<TrendQuery>,
+) -> Reply<Json<Trend>> {
+    check_range(from, to)?;
+    let points = Some(points.unwrap_or(800)).filter(|points| (1..=MOST_POINTS).contains(points));
+    let points =
+        points.ok_or_else(|| Problem::invalid("points", format!("give 1 to {MOST_POINTS}")))?;
+    let ((group, zone), now) = (find_group(&runs, member, id).await?, runs.runtime.clock.now());
+    let known = match group.filter(|_| from.is_none() || to.is_none()) {
+        Some(group) => digest::extent(&runs, group.key).await?.unwrap_or(now..now),
+        None => now..now,
+    };
+    let range = Timestamp::range(from.or(Some(known.start)), to.or(Some(known.end.min(now))));
+    let (range, calendar) =
+        (range.start..range.end.max(range.start), trend::calendar_for(&range, points, &zone));
+    let slots = match group {
+        Some(group) => trend::slots(&runs, group.key, &range, &calendar).await?,
+        None => Vec::new(),
+    };
+    Ok(Json(trend::of(range, &calendar, &slots)))
 }

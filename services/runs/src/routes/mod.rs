@@ -1,25 +1,38 @@
+pub mod advice;
 pub mod batches;
+pub mod drift;
 pub mod groups;
+pub mod insight;
 pub mod receipts;
 pub mod runs;
 
-use contracts::{Caller, GroupId, GroupRef, Member};
+use contracts::{Bindings, Caller, GroupId, GroupRef, Member};
 use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
 use serde::Deserialize;
 
 use crate::{Runs, store};
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Group {
     time_zone: Option<String>,
+    bindings: Bindings,
+}
+
+impl Group {
+    fn zone(&self) -> Result<TimeZone, jiff::Error> {
+        self.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get)
+    }
 }
 
 /// Only ingest knows a group that has no runs yet, or whether one was deleted.
+async fn look_up_group(runs: &Runs, member: Member, id: GroupId) -> anyhow::Result<Option<Group>> {
+    runs.ingest.get(Caller::Member(member), &format!("/api/v1/groups/{id}")).await
+}
+
 async fn group_in_ingest(runs: &Runs, member: Member, id: GroupId) -> Reply<Group> {
-    let group = runs.ingest.get(Caller::Member(member), &format!("/api/v1/groups/{id}")).await?;
-    group.ok_or_else(|| Problem::not_found("group"))
+    look_up_group(runs, member, id).await?.ok_or_else(|| Problem::not_found("group"))
 }
 
 /// The group, unless it has no runs yet, and its zone.
@@ -28,7 +41,6 @@ async fn find_group(
     member: Member,
     id: GroupId,
 ) -> Reply<(Option<GroupRef>, TimeZone)> {
-    let group = group_in_ingest(runs, member, id).await?;
-    let zone = group.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get)?;
+    let zone = group_in_ingest(runs, member, id).await?.zone()?;
     Ok((store::group_by_id(&runs.runtime.database, member.workspace, id).await?, zone))
 }

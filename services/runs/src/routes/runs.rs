@@ -136,13 +136,17 @@ pub async fn get_run(
     State(runs): State<Arc<Runs>>,
     Path(id): Path<RunId>,
 ) -> Reply<Json<Run>> {
+    find_run(&runs, member, id).await.map(Json)
+}
+
+pub async fn find_run(runs: &Runs, member: Member, id: RunId) -> Reply<Run> {
     let pool = &runs.runtime.database;
     let run = match group_and_time(id) {
         None => store::manual_run(pool, member.workspace, id).await?,
         Some((key, at)) => match store::group_by_key(pool, member.workspace, key).await? {
-            Some(group) => history::last_until(&runs, group, at).await?.filter(|run| run.id == id),
+            Some(group) => history::last_until(runs, group, at).await?.filter(|run| run.id == id),
             None => None,
         },
     };
-    run.map(Json).ok_or_else(|| Problem::not_found("run"))
+    run.ok_or_else(|| Problem::not_found("run"))
 }

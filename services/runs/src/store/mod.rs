@@ -1,3 +1,4 @@
+pub mod digests;
 pub mod mentions;
 pub mod quarter_hours;
 

@@ -1,4 +1,4 @@
-//! Numbers and durations as an alert says them.
+//! Numbers and durations as alerts and pages say them.
 
 /// To five significant digits, or whole.
 pub fn figure(value: f64) -> String {

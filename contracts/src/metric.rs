@@ -1,9 +1,8 @@
 //! A figure of a run, named by its path in the run's JSON.
 
-use contracts::RunBody;
-use thermo::{Balance, Input, Item, Side, Status};
+use thermo::{Balance, Input, Item, Quantity, Side, Status};
 
-use crate::wording;
+use crate::{RunBody, wording};
 
 #[derive(Clone, Copy)]
 pub enum Metric {
@@ -16,31 +15,32 @@ pub enum Metric {
 pub struct Whole {
     name: &'static str,
     label: &'static str,
-    /// `None` for a fraction.
-    unit: Option<&'static str>,
+    quantity: Quantity,
     of: fn(&Balance) -> Option<f64>,
 }
 
 const fn whole(
     name: &'static str,
     label: &'static str,
-    unit: Option<&'static str>,
+    quantity: Quantity,
     of: fn(&Balance) -> Option<f64>,
 ) -> Whole {
-    Whole { name, label, unit, of }
+    Whole { name, label, quantity, of }
 }
 
 const WHOLES: &[Whole] = &[
-    whole("efficiency", "Efficiency", None, Balance::efficiency),
-    whole("efficiencyLhv", "Efficiency (LHV)", None, |balance| balance.efficiency_lhv),
-    whole("combustionEfficiency", "Combustion efficiency", None, |balance| {
+    whole("efficiency", "Efficiency", Quantity::Ratio, Balance::efficiency),
+    whole("efficiencyLhv", "Efficiency (LHV)", Quantity::Ratio, |balance| balance.efficiency_lhv),
+    whole("combustionEfficiency", "Combustion efficiency", Quantity::Ratio, |balance| {
         balance.combustion_efficiency
     }),
-    whole("unaccounted", "Unaccounted heat", Some("kW"), Balance::unaccounted),
-    whole("fuelFlow", "Fuel flow", Some("kg/h"), |balance| balance.fuel_flow),
-    whole("excessAir", "Excess air", Some("%"), |balance| balance.excess_air),
-    whole("evaporatedWater", "Evaporated water", Some("kg/h"), |balance| balance.evaporated_water),
-    whole("specificEnergy", "Specific energy", Some("kJ/kg"), Balance::specific_energy),
+    whole("unaccounted", "Unaccounted heat", Quantity::Power, Balance::unaccounted),
+    whole("fuelFlow", "Fuel flow", Quantity::MassFlow, |balance| balance.fuel_flow),
+    whole("excessAir", "Excess air", Quantity::Percentage, |balance| balance.excess_air),
+    whole("evaporatedWater", "Evaporated water", Quantity::MassFlow, |balance| {
+        balance.evaporated_water
+    }),
+    whole("specificEnergy", "Specific energy", Quantity::HeatingValue, Balance::specific_energy),
 ];
 
 const SIDES: [(&str, Side); 3] =
@@ -56,9 +56,7 @@ impl Metric {
         match path.split('.').collect::<Vec<_>>()[..] {
             ["efficiency"] => Ok(Self::Whole(&WHOLES[0])),
             ["inputs", name] => match Input::named(name).map_err(|refusal| refusal.cause)? {
-                input if input.declaration().quantity.units().next().is_some() => {
-                    Ok(Self::Input(input))
-                }
+                input if input.is_number() => Ok(Self::Input(input)),
                 _ => Err(format!("{name} is not a number")),
             },
             ["result", name] => {
@@ -88,26 +86,48 @@ impl Metric {
         }
     }
 
-    pub fn is_fraction(self) -> bool {
-        matches!(self, Self::Whole(Whole { unit: None, .. }))
+    pub fn all() -> impl Iterator<Item = Self> {
+        let inputs = Input::ALL.iter().copied().filter(|input| input.is_number()).map(Self::Input);
+        WHOLES
+            .iter()
+            .map(Self::Whole)
+            .chain(inputs)
+            .chain(Item::ALL.iter().copied().map(Self::Item))
     }
 
-    pub fn label(self) -> &'static str {
+    pub fn path(self) -> String {
         match self {
-            Self::Input(input) => input.name(),
-            Self::Item(item) => item.label(),
-            Self::Whole(whole) => whole.label,
+            Self::Input(input) => format!("inputs.{}", input.name()),
+            Self::Item(item) => format!("result.{}.{}", SIDES[item.side() as usize].0, item.name()),
+            Self::Whole(Whole { name: "efficiency", .. }) => "efficiency".to_owned(),
+            Self::Whole(whole) => format!("result.{}", whole.name),
+        }
+    }
+
+    pub fn quantity(self) -> Quantity {
+        match self {
+            Self::Input(input) => input.declaration().quantity,
+            Self::Item(_) => Quantity::Power,
+            Self::Whole(whole) => whole.quantity,
+        }
+    }
+
+    pub fn is_fraction(self) -> bool {
+        matches!(self, Self::Whole(Whole { quantity: Quantity::Ratio, .. }))
+    }
+
+    pub fn label(self) -> String {
+        match self {
+            Self::Input(input) => input.label(),
+            Self::Item(item) => item.label().to_owned(),
+            Self::Whole(whole) => whole.label.to_owned(),
         }
     }
 
     pub fn with_unit(self, value: f64) -> String {
-        match self {
-            Self::Input(input) => input.declaration().quantity.with_unit(wording::figure(value)),
-            Self::Item(_) => format!("{} kW", wording::figure(value)),
-            Self::Whole(Whole { unit: Some(unit), .. }) => {
-                format!("{} {unit}", wording::figure(value))
-            }
-            Self::Whole(_) => format!("{} %", wording::figure(100.0 * value)),
+        match self.is_fraction() {
+            true => format!("{} %", wording::figure(100.0 * value)),
+            false => self.quantity().with_unit(wording::figure(value)),
         }
     }
 }
@@ -132,7 +152,7 @@ mod tests {
     #[test]
     fn every_number_of_a_result_is_the_metric_of_its_path() {
         let dataset: Value =
-            serde_json::from_str(include_str!("../../../examples/drum-dryer.json")).unwrap();
+            serde_json::from_str(include_str!("../../examples/drum-dryer.json")).unwrap();
         let parameters = serde_json::from_value(dataset["parameters"].clone()).unwrap();
         let balance =
             Parameters::parse(thermo::CalculationType::DrumDryer, &parameters).unwrap().balance();

@@ -1,61 +1,34 @@
 //! A simulated plant: one unit of each type, set up and fed through the public API like any other.
 
+mod plant;
+
 use std::collections::HashMap;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use contracts::Timestamp;
 use platform::Clock;
-use serde_json::{Map, Value, json};
-use thermo::{Input, InputSet};
+use reqwest::Method;
+use serde_json::{Value, json};
 
+use self::plant::{DAYS_OF_HISTORY, Unit};
 use crate::calc::DatasetFile;
 use crate::client::Client;
 use crate::data_dir::{DataDir, write_whole};
 
 const EXAMPLES: [&str; 6] = [
-    include_str!("../../examples/drum-dryer.json"),
-    include_str!("../../examples/conveyor-kiln.json"),
-    include_str!("../../examples/furnace.json"),
-    include_str!("../../examples/chamber-kiln.json"),
-    include_str!("../../examples/electric-kiln.json"),
-    include_str!("../../examples/boiler.json"),
+    include_str!("../../../examples/drum-dryer.json"),
+    include_str!("../../../examples/conveyor-kiln.json"),
+    include_str!("../../../examples/furnace.json"),
+    include_str!("../../../examples/chamber-kiln.json"),
+    include_str!("../../../examples/electric-kiln.json"),
+    include_str!("../../../examples/boiler.json"),
 ];
 const LABEL: &str = "Simulated: ";
 const PRACTICE_GROUP: &str = "Simulated: a boiler for your own readings";
 const PERIOD: Duration = Duration::from_secs(2);
-const MINUTES_OF_HISTORY: i32 = 60;
-
-/// These follow the unit's load together.
-const FLOWS: InputSet = InputSet::of(&[
-    Input::FuelFlow,
-    Input::ElectricPower,
-    Input::WetFeed,
-    Input::SteamFlow,
-    Input::AirFlow,
-]);
-/// These wander on their own.
-const WANDERING: InputSet =
-    InputSet::of(&[Input::ExhaustTemp, Input::ExhaustO2, Input::MoistureIn]);
-
-struct Unit {
-    token: String,
-    nominal: Vec<(Input, f64)>,
-}
-
-impl Unit {
-    fn reading(&self, at: Timestamp) -> Value {
-        let wave = |minutes: f64| {
-            (at.seconds_since(Timestamp::EPOCH) / 60.0 / minutes * std::f64::consts::TAU).sin()
-        };
-        let simulate = |(input, nominal): &(Input, f64)| {
-            let load = if FLOWS.contains(*input) { 1.0 + 0.08 * wave(47.0) } else { 1.0 };
-            let value = nominal * load * (1.0 + 0.012 * wave(3.0 + f64::from(*input as u8) / 3.0));
-            (input.name().to_owned(), json!((value * 100.0).round() / 100.0))
-        };
-        json!({"timestamp": at, "values": self.nominal.iter().map(simulate).collect::<Map<_, _>>()})
-    }
-}
+const HISTORY_STEP_SECONDS: i32 = 600;
+const MAX_AGE_SECONDS: i32 = 900;
 
 struct Api(Client);
 
@@ -91,16 +64,35 @@ impl Api {
         &self,
         name: &str,
         dataset: &str,
-        measured: InputSet,
+        bindings: Value,
     ) -> anyhow::Result<(String, String)> {
-        let bindings: Map<_, _> =
-            measured.iter().map(|input| (input.name().to_owned(), json!({}))).collect();
-        let group =
-            json!({"name": name, "datasetId": dataset, "timeZone": "UTC", "bindings": bindings});
+        let group = json!({"name": name, "datasetId": dataset, "timeZone": "UTC", "maxAgeSeconds": MAX_AGE_SECONDS, "bindings": bindings});
         let group = self.find_or_create("groups", &group).await?;
         let device = json!({"name": "Simulator", "sensorType": "simulated"});
         let device = self.find_or_create(&format!("groups/{group}/devices"), &device).await?;
         Ok((group, self.post(&format!("devices/{device}/token"), &Value::Null, "token").await?))
+    }
+
+    /// The first time, a month; after a restart, the time in between.
+    async fn send_history(
+        &self,
+        group: &str,
+        unit: &Unit,
+        token: &str,
+        now: Timestamp,
+    ) -> anyhow::Result<()> {
+        let latest = self.0.get::<Value>(&format!("groups/{group}/latest")).await.ok();
+        let known =
+            latest.and_then(|run| run["timestamp"].as_str()?.parse().ok()).unwrap_or(unit.began);
+        let steps = (0..=DAYS_OF_HISTORY * 86_400 / HISTORY_STEP_SECONDS)
+            .rev()
+            .map(|step| now.minus_seconds(step * HISTORY_STEP_SECONDS));
+        let history: Vec<_> =
+            steps.filter(|at| *at > known).filter_map(|at| unit.reading(at)).collect();
+        if !history.is_empty() {
+            self.post_as(token, "telemetry", &history.into()).await?;
+        }
+        Ok(())
     }
 
     async fn check_no_real_data(&self) -> anyhow::Result<()> {
@@ -117,7 +109,8 @@ impl Api {
 
 pub struct Demo {
     api: Api,
-    units: Vec<Unit>,
+    /// Each with its device's token.
+    units: Vec<(Unit, String)>,
     pub invitation: String,
 }
 
@@ -130,33 +123,47 @@ impl Demo {
         let now = Clock::default().now();
         let (mut units, mut groups, mut dataset) = (Vec::new(), Vec::new(), String::new());
         for example in EXAMPLES {
-            let (file, parameters) = DatasetFile::parse(example.as_bytes())?;
-            let name = format!("{LABEL}{}", file.name.unwrap_or_default());
-            let draft = json!({"name": name, "calculationType": file.calculation_type, "parameters": file.parameters});
+            let (mut file, nominal) = DatasetFile::parse(example.as_bytes())?;
+            let (name, unit_type) =
+                (format!("{LABEL}{}", file.name.unwrap_or_default()), file.calculation_type);
+            file.parameters.0.extend(plant::further_constants(unit_type));
+            let draft =
+                json!({"name": name, "calculationType": unit_type, "parameters": file.parameters});
             dataset = api.find_or_create("datasets", &draft).await?;
-            let measured = parameters.given() & (FLOWS | WANDERING);
-            let (group, token) = api.connect(&name, &dataset, measured).await?;
-            let unit = Unit { token, nominal: parameters.canonical(measured) };
-            let history = (0..=MINUTES_OF_HISTORY)
-                .map(|minutes| unit.reading(now.minus_seconds(60 * minutes)));
-            api.post_as(&unit.token, "telemetry", &history.collect()).await?;
-            units.push(unit);
+            let (group, token) = api.connect(&name, &dataset, plant::bindings(&nominal)).await?;
+            if api.0.get::<Value>(&format!("alert-rules?groupId={group}")).await?["items"][0]
+                .is_null()
+            {
+                let mut rule = plant::rule(unit_type);
+                rule["groupId"] = json!(group);
+                api.post("alert-rules", &rule, "id").await?;
+            }
+            let created: Timestamp = serde_json::from_value(
+                api.0.get::<Value>(&format!("groups/{group}")).await?["createdAt"].take(),
+            )?;
+            let unit =
+                Unit { unit_type, nominal, began: created.minus_seconds(DAYS_OF_HISTORY * 86_400) };
+            api.send_history(&group, &unit, &token, now).await?;
+            units.push((unit, token));
             groups.push(group);
+        }
+        if api.0.get::<Value>("prices").await?["currency"].is_null() {
+            api.0
+                .request(Method::PUT, "prices")
+                .json(&plant::prices())
+                .send()
+                .await?
+                .error_for_status()?;
         }
 
         // The last example is the boiler.
-        let measured = InputSet::of(&[
-            Input::FuelFlow,
-            Input::SteamFlow,
-            Input::ExhaustTemp,
-            Input::ExhaustO2,
-        ]);
+        let measured = json!({"fuelFlow": {}, "steamFlow": {}, "exhaustTemp": {}, "exhaustO2": {}});
         let (group, token) = api.connect(PRACTICE_GROUP, &dataset, measured).await?;
         let variables =
             format!("URL={url}\nTOKEN={admin_token}\nGROUP={group}\nDEVICE_TOKEN={token}\n");
         write_whole(&dir.path("demo.env"), &variables)?;
         let invitation = format!(
-            "Six simulated units send a reading every {PERIOD:?}. The drum dryer's latest balance:\n\n  \
+            "Six simulated units have a month of history, and send a reading every {PERIOD:?}. The drum dryer's latest balance:\n\n  \
              curl -H \"Authorization: Bearer $(cat '{}')\" {url}/api/v1/groups/{}/latest\n\nStop with Ctrl-C.",
             dir.path("admin-token").display(),
             groups[0]
@@ -168,9 +175,9 @@ impl Demo {
         let clock = Clock::default();
         loop {
             tokio::time::sleep(PERIOD).await;
-            for unit in &self.units {
-                if let Err(error) =
-                    self.api.post_as(&unit.token, "telemetry", &unit.reading(clock.now())).await
+            for (unit, token) in &self.units {
+                if let Some(reading) = unit.reading(clock.now())
+                    && let Err(error) = self.api.post_as(token, "telemetry", &reading).await
                 {
                     tracing::debug!("a simulated reading was not accepted: {error:#}");
                 }

@@ -1,0 +1,124 @@
+//! What the simulated units do. Their loads and faults are made up, and the model gives the heat they buy.
+
+use std::f64::consts::TAU;
+
+use contracts::Timestamp;
+use serde_json::{Map, Value, json};
+use thermo::CalculationType::{self, *};
+use thermo::Input::{self, *};
+use thermo::{InputSet, Item, Parameters};
+
+pub const DAYS_OF_HISTORY: i32 = 30;
+/// These follow the unit's load together.
+const LOADS: InputSet = InputSet::of(&[WetFeed, SteamFlow, AirFlow]);
+const MEASURED: [(Input, &str); 9] = [
+    (FuelFlow, "0.75 %"),
+    (ElectricPower, "0.5 %"),
+    (WetFeed, "0.5 %"),
+    (SteamFlow, "1.5 %"),
+    (AirFlow, "3 %"),
+    (ExhaustTemp, "3 K"),
+    (ExhaustO2, "0.5 points"),
+    (MoistureIn, "0.5 points"),
+    (MoistureOut, "0.3 points"),
+];
+
+/// The boiler fouls from the first of these days until it is cleaned on the second, and then anew.
+const FOULING: [f64; 2] = [8.0, 21.0];
+const PROBE_DRIFTS_FROM: f64 = 18.0;
+const OVER_DRIED_FROM: f64 = 12.0;
+const LOGGER_OFF: std::ops::Range<f64> = 24.3..24.9;
+
+/// Constants that the example lacks.
+pub fn further_constants(unit_type: CalculationType) -> Option<(String, Value)> {
+    (unit_type == DrumDryer).then(|| (MoistureTarget.name().to_owned(), json!(11)))
+}
+
+pub fn rule(unit_type: CalculationType) -> Value {
+    match unit_type {
+        Boiler => {
+            json!({"name": "Hot exhaust", "metric": "inputs.exhaustTemp", "above": 225, "clearAt": 215})
+        }
+        DrumDryer => {
+            json!({"name": "Over-dried", "metric": "inputs.moistureOut", "below": 8, "clearAt": 9})
+        }
+        _ => json!({"name": "No data", "silentForSeconds": 600}),
+    }
+}
+
+pub fn prices() -> Value {
+    json!({"currency": "EUR", "fuelPerKwh": 0.045, "electricityPerKwh": 0.16, "gridCo2KgPerKwh": 0.35})
+}
+
+pub struct Unit {
+    pub unit_type: CalculationType,
+    pub nominal: Parameters,
+    /// Day 0 of its history.
+    pub began: Timestamp,
+}
+
+/// With their accuracies.
+pub fn bindings(nominal: &Parameters) -> Value {
+    let measured = MEASURED.iter().filter(|(input, _)| nominal.given().contains(*input));
+    measured
+        .map(|(input, accuracy)| (input.name().to_owned(), json!({"accuracy": accuracy})))
+        .collect()
+}
+
+impl Unit {
+    /// What an input truly is on `day`.
+    fn truth(&self, input: Input, nominal: f64, day: f64) -> f64 {
+        let wave = |days: f64| ((day / days + f64::from(self.unit_type as u8) / 7.0) * TAU).sin();
+        let load = 1.0 + 0.1 * wave(3.7) + 0.06 * wave(1.0) + 0.02 * wave(0.033);
+        let since = |first: f64| (day - first).max(0.0);
+        match (self.unit_type, input) {
+            // It is kept hot through a night without feed.
+            (ConveyorKiln, WetFeed) if (0.5..0.7).contains(&day.fract()) => 0.0,
+            (Boiler, ExhaustTemp) => {
+                nominal
+                    + 30.0 * (load - 1.0)
+                    + (4.0 * since(FOULING[usize::from(day >= FOULING[1])]).powi(2) / 13.0)
+                        .min(55.0)
+            }
+            (DrumDryer, MoistureOut) => {
+                nominal - since(OVER_DRIED_FROM).min(4.0) + 0.4 * wave(0.21)
+            }
+            _ if LOADS.contains(input) => nominal * load,
+            _ => nominal * (1.0 + 0.01 * wave(0.11 + f64::from(input as u8) / 50.0)),
+        }
+    }
+
+    /// `None` while its logger is off.
+    pub fn reading(&self, at: Timestamp) -> Option<Value> {
+        let day = at.hours_since(self.began) / 24.0;
+        if self.unit_type == ElectricKiln && LOGGER_OFF.contains(&day) {
+            return None;
+        }
+        let source = if self.unit_type == ElectricKiln { ElectricPower } else { FuelFlow };
+        let nominal = self
+            .nominal
+            .canonical(self.nominal.given() & MEASURED.iter().map(|(input, _)| *input).collect());
+        let mut truth = nominal.iter().fold(self.nominal.clone(), |all, (input, value)| {
+            all.with(*input, self.truth(*input, *value, day))
+        });
+        truth.remove(source);
+        let balance = truth.balance();
+        let bought = balance
+            .fuel_flow
+            .or(balance.items.get(Item::Electric))
+            .filter(|_| balance.efficiency().is_some());
+        let sensed = |(input, nominal): &(Input, f64)| {
+            let value = match (self.unit_type, *input) {
+                _ if *input == source => bought.unwrap_or(0.2 * nominal),
+                (Furnace, ExhaustO2) => {
+                    truth.number(ExhaustO2).unwrap_or_default()
+                        + ((day - PROBE_DRIFTS_FROM) / 4.0).clamp(0.0, 3.0)
+                }
+                _ => truth.number(*input).unwrap_or_default(),
+            };
+            let jitter = 1.0 + 0.002 * (day * 7919.0 * f64::from(*input as u8 + 1)).sin();
+            (input.name().to_owned(), json!((value * jitter * 100.0).round() / 100.0))
+        };
+        Some(json!({"timestamp": at, "values": nominal.iter().map(sensed).collect::<Map<_, _>>()}))
+    }
+}

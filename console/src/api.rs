@@ -1,0 +1,120 @@
+//! The public API, called in memory with what the browser sent.
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::{HeaderMap, HeaderValue, Method, header};
+use axum::response::Response;
+use contracts::WorkspaceId;
+use platform::http::{Page, WORKSPACE_HEADER};
+use serde::Serialize;
+use serde::de::{DeserializeOwned, IgnoredAny};
+use tower::ServiceExt;
+
+use crate::failure::{Failure, Reply};
+
+const MAX_ANSWER_BYTES: usize = 64 << 20;
+const PASSED_ON: [&str; 4] =
+    ["cookie", "user-agent", "sec-ch-ua-platform", "x-heatbalance-address"];
+
+#[derive(Clone)]
+pub struct Api {
+    router: Router,
+    headers: HeaderMap,
+}
+
+impl Api {
+    pub fn new(router: &Router, browser: &HeaderMap) -> Self {
+        let passed_on = browser.iter().filter(|(name, _)| PASSED_ON.contains(&name.as_str()));
+        Self {
+            router: router.clone(),
+            headers: passed_on.map(|(name, value)| (name.clone(), value.clone())).collect(),
+        }
+    }
+
+    pub fn in_workspace(mut self, id: WorkspaceId) -> Reply<Self> {
+        self.headers.insert(WORKSPACE_HEADER, HeaderValue::try_from(id.to_string())?);
+        Ok(self)
+    }
+
+    pub fn as_device(&self, token: &str) -> Reply<Self> {
+        let headers = HeaderMap::from_iter([(
+            header::AUTHORIZATION,
+            HeaderValue::try_from(format!("Bearer {token}"))?,
+        )]);
+        Ok(Self { router: self.router.clone(), headers })
+    }
+
+    /// A path without a leading slash is below `/api/v1/`.
+    pub async fn send(&self, method: Method, path: &str, body: Body) -> Reply<Response> {
+        let base = if path.starts_with('/') { "" } else { "/api/v1/" };
+        let mut request =
+            Request::builder().method(method).uri(format!("{base}{path}")).body(body)?;
+        *request.headers_mut() = self.headers.clone();
+        let response = self.router.clone().oneshot(request).await?;
+        if response.status().is_success() {
+            Ok(response)
+        } else {
+            Err(Failure::Refused(read(response).await?))
+        }
+    }
+
+    pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Reply<T> {
+        read(self.send(Method::GET, path, Body::empty()).await?).await
+    }
+
+    /// `None` for 404.
+    pub async fn find<T: DeserializeOwned>(&self, path: &str) -> Reply<Option<T>> {
+        match self.get(path).await {
+            Err(Failure::Refused(refusal)) if refusal.status == 404 => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// Every item of a list.
+    pub async fn all<T: DeserializeOwned>(&self, path: &str) -> Reply<Vec<T>> {
+        let first = format!("{path}{}limit=1000", if path.contains('?') { '&' } else { '?' });
+        let (mut items, mut next) = (Vec::new(), Some(first.clone()));
+        while let Some(path) = next {
+            let page: Page<T> = self.get(&path).await?;
+            items.extend(page.items);
+            next = page.next.map(|cursor| format!("{first}&cursor={cursor}"));
+        }
+        Ok(items)
+    }
+
+    pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Reply<T> {
+        read(self.send(Method::POST, path, serde_json::to_vec(body)?.into()).await?).await
+    }
+
+    /// For a POST whose answer is of no use.
+    pub async fn tell(&self, path: &str, body: &impl Serialize) -> Reply<()> {
+        self.post::<IgnoredAny>(path, body).await.map(drop)
+    }
+
+    pub async fn put(&self, path: &str, body: &impl Serialize) -> Reply<()> {
+        self.send(Method::PUT, path, serde_json::to_vec(body)?.into()).await.map(drop)
+    }
+
+    pub async fn delete(&self, path: &str) -> Reply<()> {
+        self.send(Method::DELETE, path, Body::empty()).await.map(drop)
+    }
+}
+
+pub async fn read<T: DeserializeOwned>(response: Response) -> Reply<T> {
+    let body = axum::body::to_bytes(response.into_body(), MAX_ANSWER_BYTES).await?;
+    Ok(serde_json::from_slice(if body.is_empty() { b"null" } else { &body })?)
+}
+
+/// A path with a query, in which what is empty is left out.
+pub fn with_query<Name: AsRef<str>, Text: ToString>(
+    path: &str,
+    pairs: impl IntoIterator<Item = (Name, Text)>,
+) -> String {
+    let pairs = pairs
+        .into_iter()
+        .map(|(name, value)| (name, value.to_string()))
+        .filter(|(_, value)| !value.is_empty());
+    let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
+    if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
+}

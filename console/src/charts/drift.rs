@@ -1,0 +1,53 @@
+use contracts::{Departure, Drift};
+use serde_json::json;
+use thermo::Quantity;
+
+use super::{axis, chart, rounded};
+use crate::format::{Units, Zone};
+use crate::view::Chart;
+
+/// Each period's mean bought heat against its load, and the baseline's line.
+pub fn fit(drift: &Drift, zone: &Zone, units: Units) -> Chart {
+    let (unit, baseline) = (units.of(Quantity::Power), &drift.baseline);
+    let points = |name: &str, colour: &str, in_baseline: bool| {
+        let own = || drift.periods.iter().filter(move |period| period.in_baseline == in_baseline);
+        let power = |kwh: fn(&Departure) -> f64| {
+            own()
+                .map(|period| rounded(unit.express(kwh(period) / period.running_hours)))
+                .collect::<Vec<_>>()
+        };
+        let times: Vec<_> = own().map(|period| zone.time(period.from)).collect();
+        json!({"name": name, "mode": "markers", "x": power(|period| period.useful_kwh), "y": power(|period| period.bought_kwh), "text": times, "marker": {"color": colour, "size": 7}})
+    };
+    let loads = [baseline.least_load_kw, baseline.most_load_kw];
+    let line = json!({
+        "name": "Fit", "mode": "lines", "line": {"color": "--accent", "width": 1.5}, "hoverinfo": "skip",
+        "x": loads.map(|load| unit.express(load)),
+        "y": loads.map(|load| unit.express(baseline.fixed_kw + baseline.slope * load)),
+    });
+    let layout = json!({"xaxis": axis(&format!("Useful heat, {}", unit.name()), json!({})), "yaxis": axis(&format!("Bought heat, {}", unit.name()), json!({}))});
+    chart(
+        "Bought heat against load",
+        340,
+        vec![points("Baseline", "--accent", true), points("Other times", "--heat", false), line],
+        layout,
+    )
+}
+
+pub fn cumulative(drift: &Drift, zone: &Zone, units: Units) -> Chart {
+    let (unit, size) = units.energy_unit(
+        drift.periods.iter().map(|period| period.cumulative_kwh.abs()).fold(0.0, f64::max),
+    );
+    let (times, sums): (Vec<_>, Vec<_>) = drift
+        .periods
+        .iter()
+        .map(|period| (zone.time(period.to), rounded(period.cumulative_kwh / size)))
+        .unzip();
+    let line = json!({"x": times, "y": sums, "name": "", "mode": "lines", "fill": "tozeroy", "fillcolor": "--heat-wash", "line": {"color": "--heat"}});
+    let baseline = json!({
+        "type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": zone.time(drift.baseline_from), "x1": zone.time(drift.baseline_to),
+        "fillcolor": "--accent-wash", "line": {"width": 0}, "layer": "below", "label": {"text": "Baseline", "textposition": "top center"},
+    });
+    let layout = json!({"xaxis": axis("", json!({"type": "date"})), "yaxis": axis(&format!("Bought beyond the baseline, {unit}"), json!({})), "shapes": [baseline]});
+    chart("The cumulative departure from the baseline", 340, vec![line], layout)
+}

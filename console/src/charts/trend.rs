@@ -1,0 +1,177 @@
+use std::ops::Range;
+
+use contracts::{Timestamp, Trend, TrendSeries};
+use serde_json::{Value, json};
+use thermo::Quantity;
+
+use super::{axis, chart, rounded};
+use crate::format::{Units, Zone};
+use crate::view::Chart;
+
+/// The stretches of steps that have the figure, with no gap in them.
+fn stretches(trend: &Trend, series: &TrendSeries) -> Vec<Vec<usize>> {
+    let known: Vec<_> =
+        (0..trend.starts.len()).filter(|step| series.mean[*step].is_some()).collect();
+    let follows = |step: &usize, next: &usize| {
+        *next == step + 1
+            && trend.starts[*next].seconds_since(trend.ends[*step])
+                < f64::from(trend.step_seconds) / 2.0
+    };
+    known.chunk_by(follows).map(<[usize]>::to_vec).collect()
+}
+
+/// The efficiency, in a box of 100 by 30.
+pub fn sparkline(trend: &Trend) -> String {
+    let Some(series) = trend.series.get("efficiency") else { return String::new() };
+    let (least, most) =
+        series.mean.iter().flatten().fold((f32::MAX, f32::MIN), |(least, most), value| {
+            (least.min(*value), most.max(*value))
+        });
+    // Noise of under two points must not look like a swing.
+    let (middle, height) = (least.midpoint(most), (most - least).max(0.02));
+    let point = |step: &usize| {
+        let x = 100.0 * trend.starts[*step].seconds_since(trend.from)
+            / trend.to.seconds_since(trend.from);
+        format!(
+            "{x:.1} {:.1} ",
+            15.0 - 30.0 * (series.mean[*step].unwrap_or(middle) - middle) / height
+        )
+    };
+    stretches(trend, series)
+        .iter()
+        .map(|steps| format!("M{}h0", steps.iter().map(point).collect::<String>()))
+        .collect()
+}
+
+struct Plotter<'a> {
+    trend: &'a Trend,
+    zone: &'a Zone,
+    starts: Vec<String>,
+}
+
+impl Plotter<'_> {
+    /// A stretch runs on to the end of its last step, so that a single step shows.
+    fn path(
+        &self,
+        steps: &[usize],
+        values: &[Option<f32>],
+        shown: &impl Fn(f64) -> f64,
+    ) -> Vec<(Value, Value)> {
+        let value = |step: usize| json!(values[step].map(|value| rounded(shown(value.into()))));
+        let end =
+            steps.last().map(|last| (json!(self.zone.time(self.trend.ends[*last])), value(*last)));
+        steps.iter().map(|step| (json!(self.starts[*step]), value(*step))).chain(end).collect()
+    }
+
+    /// The mean as a line and, with `wash`, the least and the most as a band.
+    fn line(
+        &self,
+        key: &str,
+        name: &str,
+        (row, colour, wash): (&str, &str, Option<&str>),
+        shown: impl Fn(f64) -> f64,
+    ) -> Vec<Value> {
+        let Some(series) = self.trend.series.get(key) else { return Vec::new() };
+        let (mut line, mut band) = (Vec::new(), Vec::new());
+        for steps in stretches(self.trend, series) {
+            line.extend(
+                self.path(&steps, &series.mean, &shown).into_iter().chain([Default::default()]),
+            );
+            if wash.is_some() && steps.iter().any(|step| series.least[*step] != series.most[*step])
+            {
+                band.extend(self.path(&steps, &series.most, &shown));
+                band.extend(
+                    self.path(&steps, &series.least, &shown)
+                        .into_iter()
+                        .rev()
+                        .chain([Default::default()]),
+                );
+            }
+        }
+        let [(x, y), (band_x, band_y)] =
+            [line, band].map(|points| points.into_iter().unzip::<_, _, Vec<_>, Vec<_>>());
+        vec![
+            json!({"x": band_x, "y": band_y, "yaxis": row, "mode": "none", "fill": "toself", "fillcolor": wash, "hoverinfo": "skip", "showlegend": false}),
+            json!({"x": x, "y": y, "yaxis": row, "name": name, "mode": "lines", "line": {"color": colour, "width": 1.6}, "showlegend": wash.is_none()}),
+        ]
+    }
+
+    /// What the time went to. Within a step the order is not known, so each state takes its share.
+    fn states(&self) -> Vec<Value> {
+        let trend = self.trend;
+        let kinds = [
+            ("Running", "--useful-wash", &trend.ok_hours),
+            ("Idle", "--quiet", &trend.idle_hours),
+            ("Incomplete", "--warning", &trend.incomplete_hours),
+            ("Implausible", "--bad", &trend.implausible_hours),
+        ];
+        let mut pieces: Vec<(usize, Range<Timestamp>)> = Vec::new();
+        let mut add = |kind: usize, span: Range<Timestamp>| match pieces.last_mut() {
+            _ if span.end.seconds_since(span.start) < f64::from(trend.step_seconds) / 1000.0 => {}
+            Some((last, earlier)) if *last == kind => earlier.end = span.end,
+            _ => pieces.push((kind, span)),
+        };
+        let mut at = trend.from;
+        for (step, start) in trend.starts.iter().enumerate() {
+            add(kinds.len(), at..*start);
+            at = *start;
+            for (kind, (.., hours)) in kinds.iter().enumerate() {
+                let until = Timestamp(at.0 + (f64::from(hours[step]) * 3.6e9) as i64);
+                add(kind, std::mem::replace(&mut at, until)..until);
+            }
+        }
+        add(kinds.len(), at..trend.to);
+        let looks = kinds.iter().map(|(name, colour, _)| (*name, json!({"color": colour})));
+        let hatched = json!({"color": "--panel", "pattern": {"shape": "/", "size": 6, "fgcolor": "--edge", "bgcolor": "--panel"}});
+        let bars = |(kind, (name, marker)): (usize, (&str, Value))| {
+            let own = pieces.iter().filter(|(own, _)| *own == kind);
+            let (starts, widths): (Vec<_>, Vec<_>) = own
+                .map(|(_, span)| (self.zone.time(span.start), (span.end.0 - span.start.0) / 1000))
+                .unzip();
+            json!({"type": "bar", "name": name, "x": starts, "width": widths, "offset": 0, "y": vec![1; starts.len()], "yaxis": "y4", "marker": marker, "hoverinfo": "skip"})
+        };
+        looks.chain([("No data", hatched)]).enumerate().map(bars).collect()
+    }
+}
+
+/// The efficiency, the heat, one further figure and the unit's state, on one axis of time.
+pub fn trend(
+    trend: &Trend,
+    further: Option<(&str, &str, Quantity)>,
+    zone: &Zone,
+    units: Units,
+) -> Chart {
+    let plotter =
+        Plotter { trend, zone, starts: trend.starts.iter().map(|at| zone.time(*at)).collect() };
+    let (power, (key, label, quantity)) =
+        (units.of(Quantity::Power), further.unwrap_or(("", "", Quantity::Ratio)));
+    let data = [
+        plotter.line(
+            "efficiency",
+            "Efficiency",
+            ("y", "--accent", Some("--accent-wash")),
+            |share| 100.0 * share,
+        ),
+        plotter.line("boughtKw", "Bought", ("y2", "--heat", None), |kilowatts| {
+            power.express(kilowatts)
+        }),
+        plotter.line("usefulKw", "Useful", ("y2", "--useful", None), |kilowatts| {
+            power.express(kilowatts)
+        }),
+        plotter.line(key, label, ("y3", "--text", Some("--quiet-wash")), |value| {
+            units.of(quantity).express(value)
+        }),
+        plotter.states(),
+    ];
+    let range = [trend.from, trend.to].map(|at| zone.time(at));
+    let layout = json!({
+        "xaxis": axis("", json!({"type": "date", "range": range, "fixedrange": false, "anchor": "y4"})),
+        "yaxis": axis("Efficiency, %", json!({"domain": [0.68, 1]})),
+        "yaxis2": axis(&format!("Heat, {}", power.name()), json!({"domain": [0.38, 0.64]})),
+        "yaxis3": axis(&format!("{label}, {}", units.of(quantity).name()), json!({"domain": [0.08, 0.34]})),
+        "yaxis4": {"domain": [0, 0.04], "visible": false, "fixedrange": true, "range": [0, 1]},
+        "barmode": "overlay",
+        "hovermode": "x",
+    });
+    chart("The efficiency, the heat and the unit's state over time", 520, data.concat(), layout)
+}

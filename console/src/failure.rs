@@ -1,0 +1,96 @@
+//! Why a handler ends early.
+
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Redirect, Response};
+use platform::http::Problem;
+use serde::Deserialize;
+
+use crate::view::{Block, Link, Page, Panel};
+
+pub type Reply<T> = Result<T, Failure>;
+
+/// A problem, as the API gives it.
+#[derive(Clone, Deserialize)]
+pub struct Refusal {
+    pub status: u16,
+    pub detail: String,
+    pub field: Option<String>,
+}
+
+impl Refusal {
+    /// Without the field's name in front.
+    pub fn cause(&self) -> &str {
+        let without = |field: &String| self.detail.strip_prefix(field.as_str())?.strip_prefix(": ");
+        self.field.as_ref().and_then(without).unwrap_or(&self.detail)
+    }
+}
+
+pub enum Failure {
+    Refused(Refusal),
+    /// The work is done, or is to be done elsewhere.
+    GoTo(String),
+}
+
+impl Failure {
+    pub fn missing(cause: &str) -> Self {
+        Self::Refused(Refusal { status: 404, detail: cause.to_owned(), field: None })
+    }
+
+    /// For a `do` that the page does not have.
+    pub fn no_such_action() -> Self {
+        Self::invalid("do", "this page cannot do that")
+    }
+
+    pub fn invalid(field: &str, cause: impl std::fmt::Display) -> Self {
+        Self::Refused(Refusal {
+            status: 422,
+            detail: format!("{field}: {cause}"),
+            field: Some(field.to_owned()),
+        })
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Failure {
+    fn from(error: E) -> Self {
+        Self::Refused(Refusal { status: 500, detail: Problem::from(error).detail, field: None })
+    }
+}
+
+/// Splits off what a page shows in place of a panel: the API's 404 or 422.
+pub fn or_cause<T>(reply: Reply<T>) -> Reply<Result<T, Refusal>> {
+    match reply {
+        Err(Failure::Refused(refusal)) if matches!(refusal.status, 400 | 404 | 410 | 413 | 422) => {
+            Ok(Err(refusal))
+        }
+        other => other.map(Ok),
+    }
+}
+
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let refusal = match self {
+            Self::GoTo(path) => return Redirect::to(&path).into_response(),
+            Self::Refused(refusal) => refusal,
+        };
+        let status =
+            StatusCode::from_u16(refusal.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let title = match refusal.status {
+            404 => "That is not here",
+            403 => "You may not do that",
+            503 => "HeatBalance cannot answer just now",
+            _ => "That did not work",
+        };
+        let ways = Block::Links(vec![
+            Link::new("Back to the plant", "/"),
+            Link::new("My account", "/account"),
+        ]);
+        (
+            status,
+            Page::outside(
+                title,
+                vec![Panel::new("", vec![Block::sentence(&refusal.detail), ways])],
+            ),
+        )
+            .into_response()
+    }
+}

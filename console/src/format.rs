@@ -1,0 +1,272 @@
+//! Figures, times and names as people read them, and numbers as people type them.
+
+use contracts::{Timestamp, wording};
+use jiff::civil::DateTime;
+use jiff::tz::TimeZone;
+use serde::Serialize;
+use serde_json::Value;
+use thermo::{CalculationType, Input, Item, Quantity, Unit};
+
+pub const NOTHING: &str = "–";
+const POUND: f64 = 0.453_592_37;
+const KWH_IN_MMBTU: f64 = 293.071_070_17;
+
+/// To four significant digits or whole, in groups of three.
+pub fn number(value: f64) -> String {
+    let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 5.0) as usize;
+    let text = format!("{:.decimals$}", value.abs());
+    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+    let groups: Vec<_> = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
+    let text = format!("{}.{}", groups.join(","), fraction.trim_end_matches('0'));
+    let text = text.trim_end_matches('.');
+    format!("{}{text}", if value < 0.0 && text != "0" { "−" } else { "" })
+}
+
+/// Without the noise of a unit conversion, for a field that is typed over.
+pub fn tidy(value: f64) -> f64 {
+    format!("{value:.9e}").parse().unwrap_or(value)
+}
+
+pub fn percent(fraction: impl Into<Option<f64>>) -> String {
+    fraction.into().map_or(NOTHING.to_owned(), |fraction| {
+        format!("{:.1} %", 100.0 * fraction).replace("-0.0 ", "0.0 ").replace('-', "−")
+    })
+}
+
+pub fn money(amount: Option<f64>, currency: Option<&str>) -> String {
+    amount.map_or(NOTHING.to_owned(), |amount| {
+        format!("{} {}", number(amount.round()), currency.unwrap_or_default())
+    })
+}
+
+/// A decimal comma is taken, unless it could be a thousands separator.
+pub fn typed_number(typed: &str) -> Result<f64, String> {
+    let plain = typed.replace(char::is_whitespace, "").replace('−', "-");
+    if let Some((whole, rest)) = plain.split_once(',')
+        && (rest.contains([',', '.'])
+            || whole.contains('.')
+            || (rest.len() == 3 && !["", "0"].contains(&whole.trim_start_matches('-'))))
+    {
+        return Err(format!("write \"{typed}\" with a decimal point and no thousands separator"));
+    }
+    let number = plain.replace(',', ".").parse().ok().filter(|number: &f64| number.is_finite());
+    number.ok_or_else(|| format!("\"{typed}\" is not a number"))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Units {
+    Si,
+    Us,
+}
+
+impl Units {
+    pub fn of(self, quantity: Quantity) -> Unit {
+        use Quantity::*;
+        let customary = match quantity {
+            _ if self == Self::Si => "",
+            Temperature | TemperatureRise => "°F",
+            MassFlow | FuelMassFlow | WaterMassFlow => "lb/h",
+            Pressure => "psia",
+            Barometric => "inHg",
+            Power => "MMBtu/h",
+            HeatingValue => "Btu/lb",
+            SpecificHeat => "Btu/(lb °F)",
+            Mass => "lb",
+            Area => "ft²",
+            Speed => "mph",
+            _ => "",
+        };
+        quantity
+            .units()
+            .find(|unit| unit.name() == customary)
+            .or(quantity.units().next())
+            .copied()
+            .unwrap_or(Unit::CANONICAL)
+    }
+
+    pub fn amount(self, quantity: Quantity, canonical: impl Into<Option<f64>>) -> String {
+        let unit = self.of(quantity);
+        let name = if quantity == Quantity::Ratio { "" } else { unit.name() };
+        canonical.into().map_or(NOTHING.to_owned(), |value| {
+            format!("{} {name}", number(unit.express(value))).trim_end().to_owned()
+        })
+    }
+
+    /// Of the input with this name.
+    pub fn input(self, name: &str, canonical: impl Into<Option<f64>>) -> String {
+        self.amount(quantity_of(name), canonical)
+    }
+
+    /// A difference, to which a scale's offset does not apply.
+    pub fn difference(self, name: &str, canonical: f64) -> String {
+        match quantity_of(name) {
+            Quantity::Temperature => self.amount(Quantity::TemperatureRise, canonical),
+            Quantity::Percentage | Quantity::Moisture => format!("{} points", number(canonical)),
+            quantity => self.amount(quantity, canonical),
+        }
+    }
+
+    pub fn power(self, kilowatts: impl Into<Option<f64>>) -> String {
+        self.amount(Quantity::Power, kilowatts)
+    }
+
+    /// The unit for energies of about this size, and the kWh in one.
+    pub fn energy_unit(self, kwh: f64) -> (&'static str, f64) {
+        match self {
+            Self::Us => ("MMBtu", KWH_IN_MMBTU),
+            Self::Si if kwh.abs() < 1e4 => ("kWh", 1.0),
+            Self::Si => ("MWh", 1e3),
+        }
+    }
+
+    pub fn energy(self, kwh: f64) -> String {
+        let (unit, size) = self.energy_unit(kwh);
+        format!("{} {unit}", number(kwh / size))
+    }
+
+    pub fn tons(self, kilograms: impl Into<Option<f64>>) -> String {
+        let (unit, size) =
+            if self == Self::Si { ("t", 1000.0) } else { ("short tons", 2000.0 * POUND) };
+        kilograms
+            .into()
+            .map_or(NOTHING.to_owned(), |kilograms| format!("{} {unit}", number(kilograms / size)))
+    }
+}
+
+fn quantity_of(input: &str) -> Quantity {
+    Input::named(input).map_or(Quantity::Ratio, |input| input.declaration().quantity)
+}
+
+pub fn input_label(name: &str) -> String {
+    Input::named(name).map_or(name.to_owned(), Input::label)
+}
+
+/// A number in its canonical unit, a typed amount, or a fuel.
+pub fn input_value(name: &str, value: &Value, units: Units) -> String {
+    match value {
+        Value::Number(number) => units.input(name, number.as_f64()),
+        other => in_words(other),
+    }
+}
+
+fn in_words(value: &Value) -> String {
+    match value {
+        Value::Object(parts) => parts
+            .iter()
+            .map(|(name, part)| format!("{name} {}", in_words(part)))
+            .collect::<Vec<_>>()
+            .join(", "),
+        Value::String(text) => text.clone(),
+        Value::Null => NOTHING.to_owned(),
+        other => other.to_string(),
+    }
+}
+
+pub fn input_labels(names: &[String]) -> String {
+    names.iter().map(|name| input_label(name)).collect::<Vec<_>>().join(", ")
+}
+
+pub fn item_label(name: &str) -> &str {
+    Item::ALL.iter().find(|item| item.name() == name).map_or(name, |item| item.label())
+}
+
+pub fn type_label(unit: CalculationType) -> &'static str {
+    match unit {
+        CalculationType::ConveyorKiln => "Conveyor kiln",
+        CalculationType::DrumDryer => "Drum dryer",
+        CalculationType::Furnace => "Furnace",
+        CalculationType::ChamberKiln => "Chamber kiln",
+        CalculationType::ElectricKiln => "Electric kiln",
+        CalculationType::Boiler => "Boiler",
+    }
+}
+
+/// A variant's name in the API.
+pub fn word(variant: impl Serialize) -> String {
+    serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
+}
+
+pub fn age(at: Timestamp, now: Timestamp) -> String {
+    match now.seconds_since(at) {
+        ..-1.0 => format!("in {}", wording::duration(at.seconds_since(now))),
+        seconds => format!("{} ago", wording::duration(seconds.max(0.0))),
+    }
+}
+
+#[derive(Clone)]
+pub struct Zone(TimeZone);
+
+impl Zone {
+    pub fn named(name: Option<&str>) -> Self {
+        Self(name.and_then(|name| TimeZone::get(name).ok()).unwrap_or(TimeZone::UTC))
+    }
+
+    pub fn name(&self) -> &str {
+        self.0.iana_name().unwrap_or("UTC")
+    }
+
+    fn civil(&self, at: Timestamp) -> DateTime {
+        self.0.to_datetime(jiff::Timestamp::from_microsecond(at.0).unwrap_or_default())
+    }
+
+    /// On the unit's clock, as charts take it.
+    pub fn time(&self, at: Timestamp) -> String {
+        self.civil(at).strftime("%Y-%m-%d %H:%M:%S").to_string()
+    }
+
+    pub fn date(&self, at: Timestamp) -> String {
+        self.civil(at).date().to_string()
+    }
+
+    /// An instant, or a date or a time on the unit's clock.
+    pub fn parse(&self, typed: &str) -> Option<Timestamp> {
+        // Charts leave out the minutes of a whole hour.
+        let local = || {
+            typed
+                .parse()
+                .or_else(|_| format!("{typed}:00").parse())
+                .ok()
+                .and_then(|civil| self.0.to_timestamp(civil).ok())
+        };
+        let at: Timestamp = typed.parse().ok().or_else(|| local().map(Timestamp::from))?;
+        Some(at.clamp(Timestamp::EPOCH, Timestamp::FAR_FUTURE))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn figures_are_short_in_either_system() {
+        assert_eq!(
+            [1_234_567.8, 999.96, 12.3449, -0.012_345, 0.0, -1e-9].map(number),
+            ["1,234,568", "1,000", "12.34", "−0.01235", "0", "0"]
+        );
+        assert_eq!(
+            [Units::Si, Units::Us].map(|units| units.input("exhaustTemp", 200.0)),
+            ["200 °C", "392 °F"]
+        );
+        assert_eq!(
+            [Units::Si, Units::Us].map(|units| units.difference("exhaustTemp", 5.0)),
+            ["5 K", "9 °F"]
+        );
+        assert_eq!(
+            (Units::Us.power(1000.0), Units::Us.energy(1000.0)),
+            ("3.412 MMBtu/h".into(), "3.412 MMBtu".into())
+        );
+    }
+
+    #[test]
+    fn a_comma_is_a_decimal_mark_unless_it_could_be_the_other() {
+        assert_eq!(
+            ["0,045", "1,5", " 10 000 ", "−3.5"].map(typed_number),
+            [Ok(0.045), Ok(1.5), Ok(10_000.0), Ok(-3.5)]
+        );
+        assert!(
+            ["1,250", "1,250.5", "1.250,5", "NaN", "12 kg"]
+                .into_iter()
+                .all(|typed| typed_number(typed).is_err())
+        );
+    }
+}

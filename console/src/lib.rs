@@ -1,0 +1,64 @@
+//! The web console. Each page calls the public API with its user's session, so it can do and see
+//! nothing that a client could not.
+
+mod api;
+mod assets;
+mod charts;
+mod failure;
+mod format;
+mod forms;
+mod pages;
+mod resources;
+mod view;
+mod visit;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::http::{HeaderValue, header};
+use axum::middleware::map_response;
+use axum::response::Response;
+use axum::routing::get;
+use platform::Clock;
+use platform::http::PublicUrl;
+use tokio::sync::Semaphore;
+
+const FILES_AT_ONCE: usize = 2;
+
+/// The hash is that of an empty style element, which plotly.js makes and then fills through the CSSOM.
+const POLICY: &str = "default-src 'none'; script-src 'self'; \
+    style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; img-src 'self'; connect-src 'self'; \
+    form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
+
+#[derive(Clone)]
+struct Console {
+    api: Router,
+    public_url: PublicUrl,
+    clock: Clock,
+    /// For holding a file in memory.
+    turns: Arc<Semaphore>,
+}
+
+/// The caller must refuse changes that another site asks for.
+pub fn router(api: Router, public_url: PublicUrl) -> Router {
+    let console = Console {
+        api,
+        public_url,
+        clock: Clock::default(),
+        turns: Arc::new(Semaphore::new(FILES_AT_ONCE)),
+    };
+    pages::routes()
+        .route("/assets/{name}", get(assets::serve))
+        .route_layer(map_response(guarded))
+        .with_state(console)
+}
+
+async fn guarded(mut response: Response) -> Response {
+    let headers = response.headers_mut();
+    headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    // A one-time link has its token in the address.
+    headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));
+    headers.entry(header::CACHE_CONTROL).or_insert(HeaderValue::from_static("no-store"));
+    response
+}

@@ -1,0 +1,150 @@
+use contracts::Role;
+use platform::http::Page as List;
+use serde_json::json;
+
+use super::comments::Discussion;
+use super::{deliveries, more};
+use crate::api::with_query;
+use crate::failure::Reply;
+use crate::format::{Zone, age};
+use crate::resources::{Alert, Named, choices, name_of};
+use crate::view::{
+    Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, sentence,
+};
+use crate::visit::{Id, Visit};
+
+const MUTES: [(&str, &str); 4] =
+    [("3600", "An hour"), ("28800", "8 hours"), ("86400", "A day"), ("604800", "A week")];
+
+fn state(alert: &Alert) -> Badge {
+    match (alert.resolved_at, alert.acknowledged_at) {
+        (Some(_), _) => Badge(Tone::Quiet, "resolved".into()),
+        (None, Some(_)) => Badge(Tone::Plain, "acknowledged".into()),
+        (None, None) => Badge(Tone::Bad, "firing".into()),
+    }
+}
+
+fn acknowledgement(visit: &Visit, alert: &Alert) -> Vec<Button> {
+    let is_due = visit.can(Role::Engineer) && alert.acknowledged_at.or(alert.resolved_at).is_none();
+    is_due.then(|| Button::new("Acknowledge", "acknowledge", alert.id)).into_iter().collect()
+}
+
+async fn acknowledge(visit: &mut Visit) -> Reply<()> {
+    if visit.form.get("do") != "acknowledge" {
+        return Ok(());
+    }
+    let outcome =
+        visit.api.tell(&format!("alerts/{}/acknowledgement", visit.form.id()?), &()).await;
+    visit.settle(outcome)
+}
+
+pub async fn list(mut visit: Visit) -> Reply<Page> {
+    acknowledge(&mut visit).await?;
+    let form = Form::query(
+        "Search",
+        vec![
+            Field::select("groupId", "Unit", choices(&visit.api.all("groups").await?))
+                .or_none("Any"),
+            Field::words("state", "State", &["firing", "resolved"]).or_none("Any"),
+            Field::words("severity", "Severity", &["critical", "warning", "info"]).or_none("Any"),
+            Field::text("text", "Text"),
+        ],
+    );
+    let search = ["groupId", "state", "severity", "text", "cursor"]
+        .map(|name| (name, visit.query.get(name)));
+    let alerts: List<Alert> = visit.api.get(&with_query("alerts", search)).await?;
+    let rows = alerts.items.iter().map(|alert| {
+        [
+            Cell::Badge(state(alert)),
+            Cell::Link(alert.facts.rule_name.clone(), format!("/alerts/{}", alert.id)),
+            Cell::Two(alert.facts.group_name.clone(), alert.facts.summary.clone()),
+            Cell::Badge(Badge::of_severity(alert.facts.severity)),
+            Cell::Number(age(alert.raised_at, visit.now)),
+            Cell::Buttons(acknowledgement(&visit, alert)),
+        ]
+    });
+    let table = Table::new(["State", "Rule", "Unit", "Severity", "Raised", ""], rows)
+        .or_say("No alerts. Rules say when one is raised.");
+    let found = [table].into_iter().chain(more(&visit, "Older alerts", alerts.next));
+    let panels = vec![
+        Panel::new("", vec![form.shown(&visit)]).bare(),
+        Panel::new("", found.collect()).live(),
+    ];
+    Ok(Page::new(&visit, "Alerts", panels).among_alerts(&visit))
+}
+
+fn story(visit: &Visit, alert: &Alert, members: &[Named]) -> Block {
+    let zone = Zone::named(alert.facts.time_zone.as_deref());
+    let by = alert
+        .acknowledged_by
+        .and_then(|user| name_of(members, user.0))
+        .map(|name| format!(" by {name}"))
+        .unwrap_or_default();
+    let resolution = alert.resolution.as_deref().map(sentence).unwrap_or_default();
+    let steps = [
+        (Some(alert.facts.since), "The condition began".to_owned()),
+        (Some(alert.raised_at), "Raised".to_owned()),
+        (alert.acknowledged_at, format!("Acknowledged{by}")),
+        (alert.resolved_at, format!("Resolved. {resolution}")),
+        (alert.muted_until.filter(|until| *until > visit.now), "Muted until then".to_owned()),
+    ];
+    let rows = steps
+        .into_iter()
+        .filter_map(|(at, what)| Some([Cell::Text(zone.time(at?)), Cell::Text(what)]));
+    Block::Table(Table::new([&format!("Time, {}", zone.name()), ""], rows))
+}
+
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    let path = format!("alerts/{id}");
+    let alert: Alert = visit.api.get(&path).await?;
+    let facts = &alert.facts;
+    acknowledge(&mut visit).await?;
+    let discussion = Discussion::of(&mut visit, &path).await?;
+    let mute = Form::new("mute", "Mute its rule", vec![Field::select("forSeconds", "For", MUTES)])
+        .classed("inline");
+    if visit.form.get("do") == "mute" {
+        let seconds = visit.form.get("forSeconds").parse::<i64>().ok();
+        let outcome = visit
+            .api
+            .tell(&format!("alert-rules/{}/mute", facts.rule_id), &json!({"forSeconds": seconds}))
+            .await;
+        visit.settle(outcome)?;
+    }
+
+    let around = [
+        ("from", facts.since.minus_seconds(3600)),
+        ("to", alert.resolved_at.unwrap_or(visit.now).plus_seconds(600)),
+    ];
+    let shown = facts
+        .metric
+        .as_deref()
+        .map(|metric| format!("&show={}", metric.trim_start_matches("result.")))
+        .unwrap_or_default();
+    let ways = vec![
+        Link::new(
+            "The unit around that time",
+            with_query(&format!("/units/{}", facts.group_id), around) + &shown,
+        ),
+        Link::new("The rule", format!("/rules/{}", facts.rule_id)),
+    ];
+    let mut blocks = vec![
+        Block::Note(Badge::of_severity(facts.severity).0, sentence(&facts.summary)),
+        story(&visit, &alert, &visit.api.all("members").await?),
+        Block::Links(ways),
+    ];
+    let mut told = None;
+    if visit.can(Role::Engineer) {
+        blocks.extend([Block::Buttons(acknowledgement(&visit, &alert)), mute.shown(&visit)]);
+        let sent: Vec<_> = visit.api.all(&format!("deliveries?subjectId={id}")).await?;
+        let table = deliveries::table(&visit, &sent, &visit.api.all("channels").await?)
+            .or_say("Nobody. Under Notifications, say who is told of alerts.");
+        told = Some(Panel::new("Who was told", vec![table]).live());
+    }
+    let panels = [Panel::new("What happened", blocks).half(), discussion.panel(&visit).half()]
+        .into_iter()
+        .chain(told);
+    Ok(Page::new(&visit, &facts.rule_name, panels.collect())
+        .under(&facts.group_name)
+        .marked(vec![state(&alert), Badge::of_severity(facts.severity)])
+        .among_alerts(&visit))
+}

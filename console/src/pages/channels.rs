@@ -1,0 +1,216 @@
+use contracts::Role;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use crate::failure::{Failure, Reply};
+use crate::resources::Created;
+use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
+use crate::visit::{Id, Visit};
+
+const KINDS: [(&str, &str); 12] = [
+    ("smtp", "Mail over SMTP"),
+    ("mailgun", "Mailgun"),
+    ("twilio", "SMS by Twilio"),
+    ("slack", "Slack"),
+    ("mattermost", "Mattermost"),
+    ("telegram", "Telegram"),
+    ("webhook", "Webhook"),
+    ("fcm", "App push by FCM"),
+    ("webPush", "Web Push"),
+    ("moengage", "MoEngage"),
+    ("influxdb", "InfluxDB"),
+    ("http", "Another HTTP gateway"),
+];
+
+#[derive(Deserialize)]
+pub struct Channel {
+    pub id: Uuid,
+    pub name: String,
+    kind: String,
+    medium: String,
+    shared: bool,
+    enabled: bool,
+}
+
+fn kind_label(kind: &str) -> &str {
+    KINDS.iter().find(|(name, _)| *name == kind).map_or(kind, |(_, label)| label)
+}
+
+fn settings(kind: &str, is_new: bool) -> Vec<Field> {
+    let kept = if is_new { "" } else { "Leave it empty to keep it." };
+    let (text, secret) = (
+        |name, label| Field::text(name, label).required(),
+        |name, label| Field::secret(name, label, "new-password").help(kept),
+    );
+    let (from, base) = (
+        || text("from", "Sender").hint("Plant <heat@example.com>"),
+        || Field::text("baseUrl", "Provider's address").hint("The usual one"),
+    );
+    match kind {
+        "smtp" => vec![
+            text("host", "Server"),
+            Field::number("port", "Port").hint("The usual one"),
+            Field::words("security", "Security", &["starttls", "tls", "none"]),
+            Field::text("username", "User name"),
+            secret("password", "Password"),
+            from(),
+        ],
+        "mailgun" => vec![text("domain", "Domain"), secret("apiKey", "API key"), from(), base()],
+        "twilio" => vec![
+            text("accountSid", "Account SID"),
+            secret("authToken", "Auth token"),
+            text("from", "Sender's number"),
+            base(),
+        ],
+        "slack" | "mattermost" => vec![secret("url", "Incoming webhook's address")],
+        "telegram" => vec![secret("botToken", "Bot's token"), text("chatId", "Chat id"), base()],
+        "webhook" => vec![text("url", "Address")],
+        "fcm" => {
+            vec![Field::json("serviceAccount", "The service account's key file").help(kept), base()]
+        }
+        "webPush" => vec![text("contact", "Contact").hint("mailto:ops@example.com")],
+        "moengage" => vec![
+            text("baseUrl", "Data centre's address"),
+            text("appId", "Workspace id"),
+            secret("apiKey", "API key"),
+        ],
+        "influxdb" => vec![
+            text("url", "Address"),
+            text("org", "Organisation"),
+            text("bucket", "Bucket"),
+            secret("token", "Token"),
+        ],
+        _ => vec![
+            text("url", "Address"),
+            Field::words("method", "Method", &["POST", "GET", "PUT"]),
+            Field::words("format", "Body's format", &["json", "form", "xml", "text"]),
+            Field::words("reaches", "Reaches", &["phone", "mail", "profile", "chat"])
+                .or_none("A program"),
+            secret("secret", "Secret, as {{ secret }}"),
+            Field::area("body", "Body").hint(r#"{"to": "{{ to }}", "text": "{{ text }}"}"#),
+            Field::json("headers", "Headers, as JSON").help(kept),
+        ],
+    }
+}
+
+fn form(kind: &str, is_new: bool, last: Option<Field>) -> Form {
+    let fields = [Field::text("name", "Name").required(), Field::hidden("kind", kind)]
+        .into_iter()
+        .chain(settings(kind, is_new))
+        .chain(last);
+    Form::new("save", "Save the channel", fields.collect())
+}
+
+pub async fn list(mut visit: Visit) -> Reply<Page> {
+    let kind = visit.query.get("kind").to_owned();
+    let sharing = visit.me.instance_admin.then(|| {
+        let field = Field::check("shared", "Share it with every workspace. Invitations and password resets need a shared mail channel.");
+        field.holding(if ["smtp", "mailgun"].contains(&kind.as_str()) { "on" } else { "" })
+    });
+    let form = form(&kind, true, sharing);
+    let mut panels = Vec::new();
+    if visit.action().is_some() {
+        let outcome =
+            async { visit.api.post::<Created>("channels", &form.read(&visit.form)?).await }.await;
+        match visit.attempt(outcome)? {
+            Some(Created { secret: Some(secret), .. }) => panels.push(Panel::new(
+                "The webhook's secret",
+                vec![Block::Copy(
+                    "It signs each call, and is shown only this once.".into(),
+                    secret,
+                )],
+            )),
+            Some(Created { id, .. }) => {
+                return Err(Failure::GoTo(format!("/channels/{id}?done=1")));
+            }
+            None => {}
+        }
+    }
+    let is_adding = !kind.is_empty() && panels.is_empty();
+
+    let row = |channel: Channel| {
+        let can_manage =
+            if channel.shared { visit.me.instance_admin } else { visit.can(Role::Admin) };
+        let state = if channel.enabled {
+            Badge(Tone::Good, "enabled".into())
+        } else {
+            Badge(Tone::Warning, "disabled".into())
+        };
+        let name = if can_manage {
+            Cell::Link(channel.name, format!("/channels/{}", channel.id))
+        } else {
+            Cell::Text(channel.name)
+        };
+        [
+            name,
+            Cell::text(kind_label(&channel.kind)),
+            Cell::text(if channel.shared { "Every workspace" } else { "This workspace" }),
+            Cell::Badge(state),
+        ]
+    };
+    let table = Table::new(
+        ["Channel", "Kind", "For", "State"],
+        visit.api.all("channels").await?.into_iter().map(row),
+    );
+    panels.push(Panel::new("", vec![table.or_say("No channels yet. A channel is a way out: mail, SMS, a chat room or a webhook. An admin can add one.")]));
+    if visit.can(Role::Admin) {
+        let kinds = KINDS.map(|(name, label)| {
+            Link::new(label, format!("/channels?kind={name}")).current_if(is_adding && name == kind)
+        });
+        panels.push(Panel::new(
+            "Add a channel",
+            [Block::Links(kinds.into())]
+                .into_iter()
+                .chain(is_adding.then(|| form.shown(&visit)))
+                .collect(),
+        ));
+    }
+    Ok(Page::new(&visit, "Notifications", panels).among_notifications(&visit))
+}
+
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    let (path, api) = (format!("channels/{id}"), visit.api.clone());
+    let stored: Value = api.get(&path).await?;
+    let channel: Channel = serde_json::from_value(stored.clone())?;
+    let form =
+        form(&channel.kind, false, Some(Field::check("enabled", "Enabled"))).holding(&stored);
+    let recipient = (channel.medium == "mail")
+        .then(|| Field::email("to.address", "To").holding(&visit.me.email));
+    let test = Form::new("test", "Send a test", recipient.into_iter().collect()).classed("inline");
+    if let Some(action) = visit.action() {
+        let outcome = async {
+            match action.as_str() {
+                "save" => api.put(&path, &form.read(&visit.form)?).await,
+                "test" => {
+                    let delivery: Created = api
+                        .post(
+                            &format!("{path}/test"),
+                            &json!({"to": test.read(&visit.form)?["to"]}),
+                        )
+                        .await?;
+                    Err(Failure::GoTo(format!("/deliveries/{}", delivery.id)))
+                }
+                "delete" => {
+                    api.delete(&path).await.and(Err(Failure::GoTo("/channels?done=1".into())))
+                }
+                _ => Err(Failure::no_such_action()),
+            }
+        }
+        .await;
+        visit.settle(outcome)?;
+    }
+    let key = stored["publicKey"]
+        .as_str()
+        .map(|key| Block::Copy("Browsers subscribe with this key.".into(), key.to_owned()));
+    let delete = Button::new("Delete this channel", "delete", id)
+        .asking("Delete this channel, and stop what is sent through it?");
+    let panels = vec![
+        Panel::new("Try it", [test.shown(&visit)].into_iter().chain(key).collect()),
+        Panel::new("Settings", vec![form.shown(&visit)]),
+        Panel::new("", vec![Block::Buttons(vec![delete])]).bare(),
+    ];
+    Ok(Page::new(&visit, &channel.name, panels)
+        .under(kind_label(&channel.kind))
+        .among_notifications(&visit))
+}

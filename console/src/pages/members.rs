@@ -1,0 +1,156 @@
+//! Who and what may act in the workspace.
+
+use contracts::{Role, Timestamp};
+use serde::Deserialize;
+use serde_json::json;
+use uuid::Uuid;
+
+use crate::failure::{Failure, Reply};
+use crate::format::{age, word};
+use crate::resources::Created;
+use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
+use crate::visit::Visit;
+
+const ROLES: [&str; 3] = ["viewer", "engineer", "admin"];
+
+#[derive(Deserialize)]
+struct Colleague {
+    id: Uuid,
+    name: String,
+    email: Option<String>,
+    role: Role,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Invitation {
+    id: Uuid,
+    email: Option<String>,
+    role: Option<Role>,
+    expires_at: Timestamp,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Token {
+    id: Uuid,
+    name: String,
+    role: Role,
+    created_at: Timestamp,
+}
+
+fn member_row(member: Colleague, can_change: bool) -> [Cell; 3] {
+    let roles = ROLES
+        .into_iter()
+        .filter(|role| *role != word(member.role))
+        .map(|role| Button::new(format!("Make {role}"), role, member.id));
+    let buttons = roles.chain([Button::new("Remove", "remove", member.id)
+        .asking(format!("Remove {}? Their tokens end too.", member.name))]);
+    let buttons = Cell::Buttons(buttons.filter(|_| can_change).collect());
+    [
+        Cell::Two(member.name, member.email.unwrap_or_default()),
+        Cell::Text(word(member.role)),
+        buttons,
+    ]
+}
+
+pub async fn page(mut visit: Visit) -> Reply<Page> {
+    let api = visit.api.clone();
+    let invite = Form::new(
+        "invite",
+        "Invite",
+        vec![
+            Field::email("email", "Email address").required(),
+            Field::words("role", "Role", &ROLES),
+        ],
+    )
+    .classed("inline");
+    let issue = Form::new(
+        "issue",
+        "Make a token",
+        vec![Field::text("name", "Name").required(), Field::words("role", "Role", &ROLES)],
+    )
+    .classed("inline");
+    let mut panels = Vec::new();
+    if let Some(action) = visit.action() {
+        let outcome = async {
+            let typed = &visit.form;
+            let removed = match action.as_str() {
+                "invite" => return api.post::<Created>("invitations", &invite.read(typed)?).await,
+                "issue" => return api.post("tokens", &issue.read(typed)?).await,
+                role if ROLES.contains(&role) => {
+                    return api
+                        .put(&format!("members/{}", typed.id()?), &json!({"role": role}))
+                        .await
+                        .and(Err(visit.done()));
+                }
+                "remove" => "members",
+                "withdraw" => "invitations",
+                "revoke" => "tokens",
+                _ => return Err(Failure::no_such_action()),
+            };
+            api.delete(&format!("{removed}/{}", typed.id()?)).await.and(Err(visit.done()))
+        }
+        .await;
+        if let Some(created) = visit.attempt(outcome)? {
+            let caption = match action.as_str() {
+                "invite" => {
+                    "The invitation's link. It is mailed if there is a shared mail channel; otherwise hand it over."
+                }
+                _ => "The token. It is shown only this once, and ends if you leave the workspace.",
+            };
+            panels.push(Panel::new(
+                "",
+                vec![Block::Copy(caption.into(), created.secret.ok_or_else(|| visit.done())?)],
+            ));
+        }
+    }
+
+    let is_admin = visit.can(Role::Admin);
+    let members = Table::new(
+        ["Member", "Role", ""],
+        api.all("members").await?.into_iter().map(|member| member_row(member, is_admin)),
+    );
+    let roles = "A viewer reads. An engineer also sets units up and works with alerts. An admin also manages members, tokens and channels.";
+    panels.push(Panel::new("Members", vec![Block::Table(members), Block::Text(roles.into())]));
+    if is_admin {
+        let invitations = api.all::<Invitation>("invitations").await?.into_iter().map(|one| {
+            [
+                Cell::Text(one.email.unwrap_or_default()),
+                Cell::Text(word(one.role)),
+                Cell::Text(age(one.expires_at, visit.now)),
+                Cell::Buttons(vec![Button::new("Withdraw", "withdraw", one.id)]),
+            ]
+        });
+        let tokens = api.all::<Token>("tokens").await?.into_iter().map(|token| {
+            let revoke = Button::new("Revoke", "revoke", token.id)
+                .asking("Revoke this token? Whatever uses it stops working.");
+            [
+                Cell::Text(token.name),
+                Cell::Text(word(token.role)),
+                Cell::Text(age(token.created_at, visit.now)),
+                Cell::Buttons(vec![revoke]),
+            ]
+        });
+        panels.extend([
+            Panel::new(
+                "Invitations",
+                vec![
+                    Table::new(["To", "Role", "Ends", ""], invitations).or_say("None is open."),
+                    invite.shown(&visit),
+                ],
+            )
+            .half(),
+            Panel::new(
+                "API tokens",
+                vec![
+                    Table::new(["Name", "Role", "Made", ""], tokens)
+                        .or_say("None. A program needs one to use the API."),
+                    issue.shown(&visit),
+                ],
+            )
+            .half(),
+        ]);
+    }
+    Ok(Page::new(&visit, "Settings", panels).among_settings(&visit))
+}

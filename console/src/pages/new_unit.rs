@@ -1,0 +1,77 @@
+//! A new unit: a dataset of its constants, and a group for its readings.
+
+use serde_json::{Value, json};
+use thermo::{CalculationType, ParameterMap};
+
+use crate::api::Api;
+use crate::failure::{Failure, Reply};
+use crate::format::type_label;
+use crate::forms::constants::{self, Constants, Purpose};
+use crate::resources::Created;
+use crate::view::{Block, Card, Field, Form, Link, Page, Panel};
+use crate::visit::Visit;
+
+fn card(unit_type: CalculationType) -> Card {
+    let note = match unit_type {
+        CalculationType::ConveyorKiln => "Dries or fires material that passes through on a belt.",
+        CalculationType::DrumDryer => "Dries a continuous feed with hot gas, steam or oil.",
+        CalculationType::Furnace => {
+            "Heats metal, glass or ceramics, with or without a recuperator."
+        }
+        CalculationType::ChamberKiln => "Dries or fires one batch at a time.",
+        CalculationType::ElectricKiln => "Heated by electricity, continuously or in batches.",
+        CalculationType::Boiler => "Raises steam or heats water.",
+    };
+    Card {
+        link: Link::new(type_label(unit_type), format!("/new?type={unit_type}")),
+        badges: Vec::new(),
+        value: String::new(),
+        note: note.into(),
+        sparkline: String::new(),
+    }
+}
+
+async fn create(api: &Api, unit_type: CalculationType, typed: Value) -> Reply<()> {
+    let dataset = json!({"name": typed["name"], "calculationType": unit_type, "parameters": constants::parameters(&typed)?});
+    let dataset: Created = api.post("datasets", &dataset).await?;
+    match api
+        .post::<Created>(
+            "groups",
+            &json!({"name": typed["name"], "datasetId": dataset.id, "timeZone": typed["timeZone"]}),
+        )
+        .await
+    {
+        Ok(group) => Err(Failure::GoTo(format!("/units/{}/import", group.id))),
+        Err(failure) => api.delete(&format!("datasets/{}", dataset.id)).await.and(Err(failure)),
+    }
+}
+
+pub async fn page(mut visit: Visit) -> Reply<Page> {
+    let Ok(unit_type) = serde_json::from_value(json!(visit.query.get("type"))) else {
+        let cards = Block::Cards(CalculationType::ALL.map(card).into());
+        return Ok(Page::new(&visit, "Add a unit", vec![Panel::new("", vec![cards]).bare()])
+            .under("What kind is it?"));
+    };
+    let inputs = Constants {
+        unit_type,
+        values: &ParameterMap::default(),
+        units: visit.units,
+        purpose: Purpose::Dataset,
+    };
+    let zone = Field::text("timeZone", "Time zone")
+        .required()
+        .help("Of the times in its files, and of its days.");
+    let form =
+        Form::new("create", "Create the unit", vec![Field::text("name", "Name").required(), zone])
+            .and(inputs.fieldsets());
+    if visit.action().is_some() {
+        let outcome = async { create(&visit.api, unit_type, form.read(&visit.form)?).await }.await;
+        visit.attempt(outcome)?;
+    }
+    let page = Page::new(
+        &visit,
+        &format!("New {}", type_label(unit_type).to_lowercase()),
+        vec![Panel::new("", vec![form.shown(&visit)])],
+    );
+    Ok(page.under("Give what stays the same. Leave empty what is measured: you bind that to a file's columns next."))
+}

@@ -1,0 +1,162 @@
+//! Actions: which event goes to whom, through which channel.
+
+use contracts::{CATALOGUE, Reach, Severity};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::channels::Channel;
+use crate::failure::{Failure, Reply};
+use crate::format::word;
+use crate::resources::{Named, choices, name_of};
+use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Link, Page, Panel, Table};
+use crate::visit::Visit;
+
+const AUDIENCES: [(&str, &str); 3] = [
+    ("admins", "The admins"),
+    ("followers", "Those who follow it"),
+    ("actor", "Whoever caused it"),
+];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Action {
+    id: Uuid,
+    event: String,
+    channel_id: Uuid,
+    #[serde(default)]
+    to: Value,
+    group_id: Option<Uuid>,
+    rule_id: Option<Uuid>,
+    min_severity: Option<Severity>,
+}
+
+fn audience(to: &Value, members: &[Named]) -> String {
+    let member = || name_of(members, to["user"].as_str()?.parse().ok()?);
+    let group = AUDIENCES.iter().find(|(name, _)| to == name).map(|(_, label)| *label);
+    group
+        .or(to.as_str())
+        .or(to["address"].as_str())
+        .or_else(member)
+        .unwrap_or(if to.is_null() { "" } else { "A former member" })
+        .to_owned()
+}
+
+/// The API's `to`, from the choice and the address beside it.
+fn addressed(mut typed: Value) -> Reply<Value> {
+    let address = typed.as_object_mut().and_then(|fields| fields.remove("address"));
+    typed["to"] = match (typed["to"].as_str(), address) {
+        (Some(_), Some(_)) => {
+            return Err(Failure::invalid("address", "choose people or give an address, not both"));
+        }
+        (None, Some(address)) => json!({"address": address}),
+        (Some(user), None) if user.parse::<Uuid>().is_ok() => json!({"user": user}),
+        (audience, None) => json!(audience),
+    };
+    Ok(typed)
+}
+
+pub async fn page(mut visit: Visit) -> Reply<Page> {
+    let api = visit.api.clone();
+    let (channels, groups, members, own_events): (
+        Vec<Channel>,
+        Vec<Named>,
+        Vec<Named>,
+        Vec<Named>,
+    ) = tokio::try_join!(
+        api.all("channels"),
+        api.all("groups"),
+        api.all("members"),
+        api.all("event-types")
+    )?;
+    let within_reach = CATALOGUE.iter().filter(|entry| {
+        entry.reach == Reach::Workspace
+            || (entry.reach == Reach::Instance && visit.me.instance_admin)
+    });
+    let events: Vec<_> = within_reach
+        .map(|entry| entry.name)
+        .chain(own_events.iter().map(|event| event.name.as_str()))
+        .collect();
+    let people = AUDIENCES
+        .map(|(name, label)| (name.to_owned(), label.to_owned()))
+        .into_iter()
+        .chain(choices(&members));
+    let form = Form::new(
+        "add",
+        "Add",
+        vec![
+            Field::words("event", "Event", &events),
+            Field::select(
+                "channelId",
+                "Channel",
+                channels.iter().map(|channel| (channel.id.to_string(), &channel.name)),
+            ),
+            Field::select("to", "To", people)
+                .or_none("The channel's room or program, or else the admins"),
+            Field::email("address", "Or to this mail address"),
+        ],
+    )
+    .and([Fieldset {
+        legend: "Only some alerts, and own words".into(),
+        is_open: false,
+        fields: vec![
+            Field::select("groupId", "Unit", choices(&groups)).or_none("Any"),
+            Field::words("minSeverity", "From this severity up", &["warning", "critical"])
+                .or_none("Any"),
+            Field::words("priority", "Priority", &["low", "normal", "high", "urgent"])
+                .or_none("By the event"),
+            Field::text("subject", "Subject"),
+            Field::area("template", "Text").hint("{{ data.groupName }}: {{ data.summary }}"),
+        ],
+    }]);
+
+    if let Some(action) = visit.action() {
+        let outcome = async {
+            match action.as_str() {
+                "add" => api.tell("actions", &addressed(form.read(&visit.form)?)?).await,
+                "delete" => api.delete(&format!("actions/{}", visit.form.id()?)).await,
+                _ => Err(Failure::no_such_action()),
+            }
+        }
+        .await;
+        visit.settle(outcome)?;
+    }
+
+    let row = |action: Action| {
+        let unit = action.group_id.and_then(|id| name_of(&groups, id)).map(str::to_owned);
+        let only = [
+            unit,
+            action.rule_id.map(|_| "one rule".to_owned()),
+            action.min_severity.map(|least| format!("{} and up", word(least))),
+        ];
+        let channel = channels
+            .iter()
+            .find(|channel| channel.id == action.channel_id)
+            .map(|channel| channel.name.clone());
+        [
+            Cell::Two(action.event, only.into_iter().flatten().collect::<Vec<_>>().join(", ")),
+            Cell::Text(channel.unwrap_or_default()),
+            Cell::Text(audience(&action.to, &members)),
+            Cell::Buttons(vec![
+                Button::new("Delete", "delete", action.id).asking("Stop sending this?"),
+            ]),
+        ]
+    };
+    let nothing = "Nothing is set yet. With a mail channel, those who follow a unit get its alerts all the same, and the admins get escalations.";
+    let table =
+        Table::new(["Event", "Channel", "To", ""], api.all("actions").await?.into_iter().map(row))
+            .or_say(nothing);
+    let add = match channels.is_empty() {
+        true => Block::Empty(
+            "A message needs a channel to leave by.".into(),
+            Some(Link::new("Add a channel", "/channels")),
+        ),
+        false => form.shown(&visit),
+    };
+    Ok(Page::new(
+        &visit,
+        "Notifications",
+        vec![Panel::new("", vec![table]), Panel::new("Send an event", vec![add])],
+    )
+    .among_notifications(&visit))
+}

@@ -1,0 +1,96 @@
+//! Every unit at a glance, the worst first.
+
+use std::cmp::Reverse;
+
+use contracts::{Role, Severity, Trend};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use thermo::Status;
+
+use super::unit::badges;
+use crate::api::with_query;
+use crate::charts::sparkline;
+use crate::failure::Reply;
+use crate::format::{age, percent, type_label};
+use crate::resources::{Alert, Group, Run};
+use crate::view::{Block, Card, Link, Page, Panel};
+use crate::visit::Visit;
+
+const SPARKLINE_SECONDS: i32 = 3 * 3600;
+const UNITS_AT_ONCE: usize = 4;
+
+/// Less is worse: by its gravest alert, then its state, then its efficiency in millionths.
+type Rank = (Reverse<Option<Severity>>, u8, i64);
+
+fn rank(visit: &Visit, group: &Group, latest: Option<&Run>, alerts: &[&Alert]) -> Rank {
+    let state = match latest {
+        Some(run) if group.is_stale(run, visit.now) => 2,
+        Some(run) => match run.status {
+            Status::Implausible => 0,
+            Status::Incomplete => 1,
+            Status::Ok => 3,
+            Status::Idle => 4,
+        },
+        None => 5,
+    };
+    let efficiency =
+        latest.and_then(|run| run.efficiency).map_or(i64::MAX, |share| (share * 1e6) as i64);
+    (Reverse(alerts.iter().map(|alert| alert.facts.severity).max()), state, efficiency)
+}
+
+async fn card(visit: &Visit, group: Group, firing: &[Alert]) -> Reply<(Rank, Card)> {
+    let latest = group.latest(&visit.api, None).await?;
+    let alerts: Vec<_> = firing.iter().filter(|alert| alert.facts.group_id == group.id).collect();
+    let mut card = Card {
+        link: Link::new(&group.name, group.page("")),
+        badges: badges(&group, latest.as_ref(), &alerts, visit.now),
+        value: String::new(),
+        note: "Import a file, or connect a device.".to_owned(),
+        sparkline: String::new(),
+    };
+    if let Some(run) = &latest {
+        let range = [
+            ("from", run.timestamp.minus_seconds(SPARKLINE_SECONDS)),
+            ("to", run.timestamp.plus_seconds(1)),
+        ];
+        let trend: Trend =
+            visit.api.get(&(with_query(&group.path("/trend"), range) + "&points=60")).await?;
+        let (value, kind) = match (run.efficiency, run.result.combustion_efficiency) {
+            (None, Some(share)) if run.status == Status::Ok => {
+                (Some(share), "Combustion efficiency")
+            }
+            (efficiency, _) => (efficiency, type_label(run.calculation_type)),
+        };
+        (card.value, card.note, card.sparkline) = (
+            percent(value),
+            format!("{kind} · {}", age(run.timestamp, visit.now)),
+            sparkline(&trend),
+        );
+    }
+    Ok((rank(visit, &group, latest.as_ref(), &alerts), card))
+}
+
+pub async fn page(visit: Visit) -> Reply<Page> {
+    let (groups, firing) = tokio::try_join!(
+        visit.api.all::<Group>("groups"),
+        visit.api.all::<Alert>("alerts?state=firing")
+    )?;
+    let mut cards: Vec<_> = stream::iter(groups)
+        .map(|group| card(&visit, group, &firing))
+        .buffered(UNITS_AT_ONCE)
+        .try_collect()
+        .await?;
+    cards.sort_by_key(|(rank, _)| *rank);
+    let add = visit.can(Role::Engineer).then(|| Link::new("Add a unit", "/new"));
+    if cards.is_empty() {
+        let text = "A unit is a dryer, a kiln, a furnace or a boiler. Describe one, give it readings from a file or a device, and see where its heat goes.";
+        return Ok(Page::new(
+            &visit,
+            "Plant",
+            vec![Panel::new("No units yet", vec![Block::Empty(text.into(), add)])],
+        ));
+    }
+    let cards = Block::Cards(cards.into_iter().map(|(_, card)| card).collect());
+    let panels =
+        vec![Panel::new("", vec![cards, Block::Links(add.into_iter().collect())]).bare().live()];
+    Ok(Page::new(&visit, "Plant", panels).under("Each unit's efficiency on the higher heating value, with its last three hours. The worst come first."))
+}

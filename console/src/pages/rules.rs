@@ -1,0 +1,263 @@
+//! Alert rules. People type limits in their own units and durations in minutes.
+
+use contracts::{Metric, Role, Severity, Timestamp, wording};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use thermo::{Quantity, Unit};
+use uuid::Uuid;
+
+use crate::failure::{Failure, Reply};
+use crate::format::{Units, number, tidy};
+use crate::resources::{Named, choices, name_of};
+use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table};
+use crate::visit::{Id, Visit};
+
+const KINDS: [(&str, &str); 3] = [
+    ("limit", "A figure past a limit"),
+    ("silence", "A device falls silent"),
+    ("data", "Runs stay incomplete or implausible"),
+];
+const LIMITS: [&str; 3] = ["above", "below", "clearAt"];
+const DURATIONS: [&str; 4] =
+    ["forSeconds", "silentForSeconds", "remindEverySeconds", "escalateAfterSeconds"];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Rule {
+    id: Uuid,
+    name: String,
+    group_id: Uuid,
+    severity: Severity,
+    muted_until: Option<Timestamp>,
+    #[serde(flatten)]
+    terms: Value,
+}
+
+/// The unit that a metric's limits are typed in.
+fn unit_of(metric: Metric, units: Units) -> Unit {
+    if metric.is_fraction() {
+        Quantity::Ratio.unit("%").unwrap_or(Unit::CANONICAL)
+    } else {
+        units.of(metric.quantity())
+    }
+}
+
+/// Turns the limits and the durations of a rule one way or the other.
+fn converted(
+    mut terms: Value,
+    units: Units,
+    limit: fn(&Unit, f64) -> f64,
+    duration: fn(f64) -> Value,
+) -> Value {
+    let unit = terms["metric"]
+        .as_str()
+        .and_then(|path| Metric::named(path).ok())
+        .map_or(Unit::CANONICAL, |metric| unit_of(metric, units));
+    for (name, value) in terms.as_object_mut().into_iter().flatten() {
+        match value.as_f64() {
+            Some(number) if LIMITS.contains(&name.as_str()) => {
+                *value = json!(tidy(limit(&unit, number)))
+            }
+            Some(number) if DURATIONS.contains(&name.as_str()) => *value = duration(number),
+            _ => {}
+        }
+    }
+    terms
+}
+
+fn to_api(typed: Value, units: Units) -> Value {
+    converted(typed, units, Unit::apply, |minutes| json!((60.0 * minutes).round() as i64))
+}
+
+fn to_form(terms: Value, units: Units) -> Value {
+    converted(terms, units, Unit::express, |seconds| json!(tidy(seconds / 60.0)))
+}
+
+fn form(kind: &str, groups: &[Named], units: Units) -> Form {
+    let minutes = |name, label: &str| Field::number(name, format!("{label}, in minutes"));
+    let metrics = Metric::all().map(|metric| {
+        let kind = if matches!(metric, Metric::Item(_)) { "Heat flow: " } else { "" };
+        (metric.path(), format!("{kind}{}, {}", metric.label(), unit_of(metric, units).name()))
+    });
+    let condition = match kind {
+        "limit" => vec![
+            Field::select("metric", "Figure", metrics),
+            Field::number("above", "Above").help("In the figure's unit. Give this or the next."),
+            Field::number("below", "Below"),
+            Field::number("clearAt", "Clears at").hint("The limit"),
+            minutes("forSeconds", "For at least").hint("0"),
+        ],
+        "silence" => vec![minutes("silentForSeconds", "Silent for").required()],
+        _ => vec![minutes("forSeconds", "For at least").hint("5")],
+    };
+    let response = [
+        Field::words("severity", "Severity", &["warning", "critical", "info"]),
+        minutes("remindEverySeconds", "Remind every")
+            .hint("Never")
+            .help("Until someone acknowledges it."),
+        minutes("escalateAfterSeconds", "Escalate after")
+            .hint("Never")
+            .help("Unless acknowledged. The admins are then mailed."),
+    ];
+    let fields =
+        [Field::text("name", "Name").required(), Field::select("groupId", "Unit", choices(groups))]
+            .into_iter()
+            .chain(condition)
+            .chain(response);
+    Form::new("save", "Save the rule", fields.collect())
+}
+
+impl Rule {
+    fn kind(&self) -> &'static str {
+        match (self.terms["metric"].is_null(), self.terms["silentForSeconds"].is_null()) {
+            (false, _) => "limit",
+            (_, false) => "silence",
+            _ => "data",
+        }
+    }
+
+    fn condition(&self, units: Units) -> String {
+        let terms = &self.terms;
+        let lasting = ["silentForSeconds", "forSeconds"]
+            .iter()
+            .find_map(|name| terms[name].as_f64())
+            .filter(|seconds| *seconds > 0.0);
+        let what = match terms["metric"].as_str().and_then(|path| Metric::named(path).ok()) {
+            Some(metric) => {
+                let (side, unit) = (
+                    if terms["above"].is_null() { "below" } else { "above" },
+                    unit_of(metric, units),
+                );
+                format!(
+                    "{} {side} {} {}",
+                    metric.label(),
+                    number(unit.express(terms[side].as_f64().unwrap_or_default())),
+                    unit.name()
+                )
+            }
+            None if self.kind() == "silence" => "A device is silent".to_owned(),
+            None => format!(
+                "Runs are {}",
+                terms["statuses"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter_map(Value::as_str)
+                    .collect::<Vec<_>>()
+                    .join(" or ")
+            ),
+        };
+        what + &lasting
+            .map(|seconds| format!(" for {}", wording::duration(seconds)))
+            .unwrap_or_default()
+    }
+}
+
+pub async fn list(mut visit: Visit) -> Reply<Page> {
+    let (api, units, kind) = (visit.api.clone(), visit.units, visit.query.get("kind").to_owned());
+    let groups: Vec<Named> = api.all("groups").await?;
+    let form = form(&kind, &groups, units);
+    if let Some(action) = visit.action() {
+        let outcome = async {
+            match action.as_str() {
+                "save" => {
+                    let mut terms = to_api(form.read(&visit.form)?, units);
+                    terms["statuses"] =
+                        json!((kind == "data").then_some(["incomplete", "implausible"]));
+                    api.tell("alert-rules", &terms).await
+                }
+                "unmute" => api.delete(&format!("alert-rules/{}/mute", visit.form.id()?)).await,
+                "delete" => api.delete(&format!("alert-rules/{}", visit.form.id()?)).await,
+                _ => Err(Failure::no_such_action()),
+            }
+        }
+        .await;
+        visit.settle(outcome)?;
+    }
+
+    let can_change = visit.can(Role::Engineer);
+    let row = |rule: Rule| {
+        let muted = rule.muted_until.filter(|until| *until > visit.now).map(|until| {
+            format!("Muted for another {}", wording::duration(until.seconds_since(visit.now)))
+        });
+        let unmute = muted.as_ref().map(|_| Button::new("Unmute", "unmute", rule.id));
+        let buttons = unmute.into_iter().chain([Button::new("Delete", "delete", rule.id)
+            .asking("Delete this rule? Its open alerts are resolved.")]);
+        [
+            Cell::Link(rule.name.clone(), format!("/rules/{}", rule.id)),
+            Cell::text(name_of(&groups, rule.group_id).unwrap_or_default()),
+            Cell::Two(rule.condition(units), muted.unwrap_or_default()),
+            Cell::Badge(Badge::of_severity(rule.severity)),
+            Cell::Buttons(buttons.filter(|_| can_change).collect()),
+        ]
+    };
+    let table = Table::new(
+        ["Rule", "Unit", "Raised when", "Severity", ""],
+        api.all("alert-rules").await?.into_iter().map(row),
+    );
+    let mut panels = vec![Panel::new(
+        "",
+        vec![table.or_say("No rules yet. A rule watches one unit, and raises an alert.")],
+    )];
+    if can_change && !groups.is_empty() {
+        let kinds = KINDS.map(|(name, text)| {
+            Link::new(text, format!("/rules?kind={name}")).current_if(name == kind)
+        });
+        panels.push(Panel::new(
+            "Add a rule",
+            [Block::Links(kinds.into())]
+                .into_iter()
+                .chain((!kind.is_empty()).then(|| form.shown(&visit)))
+                .collect(),
+        ));
+    }
+    Ok(Page::new(&visit, "Alerts", panels).among_alerts(&visit))
+}
+
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    let (path, units) = (format!("alert-rules/{id}"), visit.units);
+    let stored: Value = visit.api.get(&path).await?;
+    let rule: Rule = serde_json::from_value(stored.clone())?;
+    let form = form(rule.kind(), &visit.api.all("groups").await?, units)
+        .holding(&to_form(stored.clone(), units));
+    if visit.action().is_some() {
+        let outcome = async {
+            let mut terms = to_api(form.read(&visit.form)?, units);
+            for kept in ["statuses", "deviceIds"] {
+                terms[kept] = stored[kept].clone();
+            }
+            visit.api.put(&path, &terms).await
+        }
+        .await;
+        visit.settle(outcome)?;
+    }
+    let panels = vec![Panel::new(
+        "",
+        vec![form.only_to_read_unless(visit.can(Role::Engineer)).shown(&visit)],
+    )];
+    Ok(Page::new(&visit, &rule.name, panels).under(rule.condition(units)).among_alerts(&visit))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn limits_are_typed_in_the_user_s_units_and_come_back_unchanged() {
+        for (stored, typed) in [
+            (
+                json!({"metric": "inputs.exhaustTemp", "above": 200.0, "forSeconds": 100}),
+                json!({"metric": "inputs.exhaustTemp", "above": 392.0, "forSeconds": 1.666666667}),
+            ),
+            (
+                json!({"metric": "efficiency", "below": 0.57}),
+                json!({"metric": "efficiency", "below": 57.0}),
+            ),
+        ] {
+            assert_eq!(
+                (to_form(stored.clone(), Units::Us), to_api(typed.clone(), Units::Us)),
+                (typed, stored)
+            );
+        }
+    }
+}

@@ -1,0 +1,112 @@
+//! One run, down to its inputs.
+
+use contracts::Dataset;
+use thermo::Method;
+use thermo::insight::Uncertainty;
+use uuid::Uuid;
+
+use super::{balance, certainty};
+use crate::failure::{Reply, or_cause};
+use crate::format::{Zone, input_label, input_value};
+use crate::resources::{Group, Run};
+use crate::view::{Badge, Block, Cell, Link, Page, Panel, Table};
+use crate::visit::{Id, Visit};
+
+/// With its unit, unless it is a manual run or the unit is gone.
+pub struct OpenRun {
+    pub run: Run,
+    group: Option<Group>,
+}
+
+impl OpenRun {
+    pub async fn load(visit: &Visit, id: Uuid) -> Reply<Self> {
+        let run: Run = visit.api.get(&format!("runs/{id}")).await?;
+        let group = match run.group_id {
+            Some(id) => visit.api.find(&format!("groups/{id}")).await?,
+            None => None,
+        };
+        Ok(Self { run, group })
+    }
+
+    pub fn page(&self, visit: &Visit, panels: Vec<Panel>) -> Page {
+        let (run, zone) = (&self.run, self.group.as_ref().map_or(Zone::named(None), Group::zone));
+        let what_if = run.efficiency.map(|_| ("What if", format!("/runs/{}/what-if", run.id)));
+        let unit = self.group.as_ref().map(|group| ("‹ The unit", group.page("")));
+        let batch =
+            run.batch.as_ref().map(|batch| format!(", in batch {batch}")).unwrap_or_default();
+        Page::new(visit, self.group.as_ref().map_or("A run", |group| &group.name), panels)
+            .marked(vec![Badge::of_status(run.status)])
+            .under(format!("The run of {}, {}{batch}", zone.time(run.timestamp), zone.name()))
+            .tabbed(
+                visit,
+                unit.into_iter().chain([("This run", format!("/runs/{}", run.id))]).chain(what_if),
+            )
+    }
+}
+
+fn method(method: Method) -> &'static str {
+    match method {
+        Method::Direct => "The bought heat and the load are both known.",
+        Method::Losses => "The bought heat was solved for, so nothing is unaccounted.",
+        Method::Combustion => "There is no load, only fuel and exhaust.",
+        Method::Batch => "This is a moment inside a batch. Only the whole batch has an efficiency.",
+    }
+}
+
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+    let (open, units) = (OpenRun::load(&visit, id).await?, visit.units);
+    let (run, report) = (&open.run, &open.run.result);
+    let uncertainty: Option<Uncertainty> =
+        or_cause(visit.api.get(&format!("runs/{id}/uncertainty")).await)?.ok();
+    let dataset: Option<Dataset> = visit.api.find(&Dataset::path(run.dataset_id)).await?;
+
+    let figures = balance::figures(
+        report,
+        uncertainty.as_ref().and_then(|uncertainty| uncertainty.plus_minus),
+        units,
+    );
+    let mut panels = vec![
+        Panel::new("", [figures].into_iter().chain(balance::remarks(report)).collect()),
+        Panel::new("Where the heat goes", vec![balance::diagram(report, units)]).half(),
+        Panel::new("Balance", vec![balance::table(report, units)]).half(),
+    ];
+    panels.extend(uncertainty.iter().flat_map(|uncertainty| certainty::panels(uncertainty, units)));
+
+    let inputs = run.inputs.0.iter().map(|(name, value)| {
+        let text = input_value(name, value, units);
+        [
+            Cell::Text(input_label(name)),
+            if value.is_number() { Cell::Number(text) } else { Cell::Two(String::new(), text) },
+        ]
+    });
+    let source = match dataset {
+        Some(dataset) => Block::Links(vec![Link::new(
+            format!("{}, version {}", dataset.name, run.dataset_version),
+            format!("/datasets/{}", dataset.id),
+        )]),
+        None => Block::Text(format!(
+            "Its dataset, then at version {}, has been deleted.",
+            run.dataset_version
+        )),
+    };
+    let assumed = if report.assumptions.is_empty() {
+        "No default was used."
+    } else {
+        "These defaults stand in for what was not given:"
+    };
+    let basis = format!(
+        "{} Computed with version {} of the physics. {assumed}",
+        report.method.map(method).unwrap_or_default(),
+        run.physics_version
+    );
+    panels.extend([
+        Panel::new("Inputs", vec![Table::new(["Input", "Value"], inputs).or_say("It has none.")])
+            .half(),
+        Panel::new(
+            "Method and assumptions",
+            vec![Block::Text(basis), Block::List(report.assumptions.clone()), source],
+        )
+        .half(),
+    ]);
+    Ok(open.page(&visit, panels))
+}

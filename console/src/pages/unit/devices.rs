@@ -1,0 +1,79 @@
+use contracts::Timestamp;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+use uuid::Uuid;
+
+use super::Unit;
+use crate::failure::{Failure, Reply};
+use crate::resources::{Created, Group};
+use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
+use crate::visit::{Id, Visit};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Device {
+    pub id: Uuid,
+    name: String,
+    pub sensor_type: Option<String>,
+    created_at: Timestamp,
+}
+
+/// Its values are null, so that trying the line stores no made-up figure.
+fn line_to_paste(url: &str, group: &Group, token: &str) -> String {
+    let keys = group.bindings.iter().flat_map(|(input, binding)| binding.keys(input));
+    let mut values: Map<_, _> = keys.map(|key| (key, Value::Null)).collect();
+    values.insert("hello".into(), json!(1));
+    let body = json!({"values": values}).to_string().replace('\'', r"'\''");
+    format!("curl {url} -H 'Authorization: Bearer {token}' -d '{body}'")
+}
+
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    let unit = Unit::load(&visit, id).await?;
+    let (group, api) = (&unit.group, visit.api.clone());
+    let form =
+        Form::new("add", "Add a device", vec![Field::text("name", "Name").hint("PLC").required()])
+            .classed("inline");
+    let mut panels = Vec::new();
+    if let Some(action) = visit.action() {
+        let outcome = async {
+            match action.as_str() {
+                "add" => {
+                    api.post::<Created>(&group.path("/devices"), &form.read(&visit.form)?).await
+                }
+                "renew" => api.post(&format!("devices/{}/token", visit.form.id()?), &()).await,
+                "delete" => api
+                    .delete(&format!("devices/{}", visit.form.id()?))
+                    .await
+                    .and(Err(visit.done())),
+                _ => Err(Failure::no_such_action()),
+            }
+        }
+        .await;
+        if let Some(token) = visit.attempt(outcome)?.and_then(|device| device.secret) {
+            let line = line_to_paste(&visit.public_url.at("/api/v1/telemetry"), group, &token);
+            panels.push(Panel::new("Connect the device", vec![
+                Block::Copy("Its token. It is shown only this once.".into(), token),
+                Block::Copy("A line to try it with. Put your numbers in place of null; as it stands it only says hello.".into(), line),
+                Block::Text("The same token works for InfluxDB clients at /write and /api/v2/write, and for ThingsBoard devices at /api/v1/TOKEN/telemetry.".into()),
+            ]));
+        }
+    }
+    let devices: Vec<Device> = api.all(&group.path("/devices")).await?;
+    let rows = devices.into_iter().map(|device| {
+        let buttons = vec![
+            Button::new("New token", "renew", device.id)
+                .asking("Its present token stops working. Go on?"),
+            Button::new("Delete", "delete", device.id)
+                .asking("Delete this device? Its token stops working."),
+        ];
+        [
+            Cell::Text(device.name),
+            Cell::Text(device.sensor_type.unwrap_or_default()),
+            Cell::Text(group.zone().date(device.created_at)),
+            Cell::Buttons(buttons),
+        ]
+    });
+    let table = Table::new(["Name", "Type", "Added", ""], rows).or_say("A device is whatever sends this unit's readings: a PLC, a gateway or a script. Each gets a token of its own.");
+    panels.push(Panel::new("Devices", vec![table, form.shown(&visit)]));
+    Ok(unit.page(&visit, panels))
+}

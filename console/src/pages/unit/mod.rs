@@ -1,0 +1,97 @@
+//! The tabs of one unit.
+
+pub mod devices;
+pub mod drift;
+pub mod import;
+pub mod overview;
+pub mod runs;
+pub mod savings;
+pub mod setup;
+
+use contracts::{Role, Timestamp};
+use uuid::Uuid;
+
+use crate::failure::Reply;
+use crate::format::{age, type_label};
+use crate::resources::{Alert, Group, Run};
+use crate::view::{Badge, Block, Link, Page, Panel, Tone};
+use crate::visit::Visit;
+
+const TABS: [(&str, &str, Role); 7] = [
+    ("Balance", "", Role::Viewer),
+    ("Runs", "/runs", Role::Viewer),
+    ("Savings", "/savings", Role::Viewer),
+    ("Drift", "/drift", Role::Viewer),
+    ("Set-up", "/setup", Role::Viewer),
+    ("Import", "/import", Role::Engineer),
+    ("Devices", "/devices", Role::Engineer),
+];
+
+pub fn badges(
+    group: &Group,
+    latest: Option<&Run>,
+    firing: &[&Alert],
+    now: Timestamp,
+) -> Vec<Badge> {
+    let state = match latest {
+        _ if group.dataset_id.is_none() => Badge(Tone::Warning, "no dataset".into()),
+        None => Badge(Tone::Quiet, "no readings yet".into()),
+        Some(run) if group.is_stale(run, now) => Badge(Tone::Warning, "no fresh data".into()),
+        Some(run) => Badge::of_status(run.status),
+    };
+    let alerts = firing.iter().map(|alert| alert.facts.severity).max().map(|gravest| {
+        Badge(
+            Badge::of_severity(gravest).0,
+            format!("{} open alert{}", firing.len(), if firing.len() == 1 { "" } else { "s" }),
+        )
+    });
+    [state].into_iter().chain(alerts).collect()
+}
+
+pub struct Unit {
+    group: Group,
+    latest: Option<Run>,
+    firing: Vec<Alert>,
+}
+
+impl Unit {
+    async fn load(visit: &Visit, id: Uuid) -> Reply<Self> {
+        let group: Group = visit.api.get(&format!("groups/{id}")).await?;
+        let alerts = format!("alerts?state=firing&groupId={id}");
+        let (latest, firing) =
+            tokio::try_join!(group.latest(&visit.api, None), visit.api.all(&alerts))?;
+        Ok(Self { group, latest, firing })
+    }
+
+    fn page(&self, visit: &Visit, panels: Vec<Panel>) -> Page {
+        let (group, zone) = (&self.group, self.group.zone());
+        let last = self.latest.as_ref().map(|run| {
+            format!(
+                "{} · last run {} · ",
+                type_label(run.calculation_type),
+                age(run.timestamp, visit.now)
+            )
+        });
+        let tabs = TABS
+            .iter()
+            .filter(|(.., role)| visit.can(*role))
+            .map(|(text, tab, _)| (*text, group.page(tab)));
+        Page::new(visit, &group.name, panels)
+            .marked(badges(
+                group,
+                self.latest.as_ref(),
+                &self.firing.iter().collect::<Vec<_>>(),
+                visit.now,
+            ))
+            .under(format!("{}times in {}", last.unwrap_or_default(), zone.name()))
+            .tabbed(visit, tabs)
+    }
+
+    fn without_runs(&self, visit: &Visit) -> Page {
+        let way = visit
+            .can(Role::Engineer)
+            .then(|| Link::new("Import a file", self.group.page("/import")));
+        let text = "This unit has no runs yet. They appear here as soon as a file is imported or a device sends.";
+        self.page(visit, vec![Panel::new("", vec![Block::Empty(text.into(), way)]).live()])
+    }
+}

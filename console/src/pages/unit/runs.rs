@@ -1,0 +1,125 @@
+//! A unit's runs one by one, and as a file.
+
+use axum::body::Body;
+use axum::http::Method;
+use axum::response::{Redirect, Response};
+use contracts::Timestamp;
+use platform::http::Page as List;
+use serde::Deserialize;
+use thermo::{Report, Status};
+
+use super::Unit;
+use crate::api::with_query;
+use crate::failure::{Failure, Reply};
+use crate::format::{input_labels, percent};
+use crate::pages::more;
+use crate::resources::{Group, Run};
+use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table};
+use crate::visit::{Id, Visit};
+
+const BATCH_SECONDS: i32 = 31 * 86_400;
+
+#[derive(Deserialize)]
+struct Batch {
+    batch: String,
+    from: Timestamp,
+    to: Timestamp,
+    status: Status,
+    result: Report,
+}
+
+fn remark(report: &Report) -> Cell {
+    let missing =
+        (!report.missing.is_empty()).then(|| format!("Lacks {}", input_labels(&report.missing)));
+    Cell::Two(String::new(), missing.or(report.warnings.first().cloned()).unwrap_or_default())
+}
+
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    let unit = Unit::load(&visit, id).await?;
+    let (group, zone, units) = (&unit.group, unit.group.zone(), visit.units);
+    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&visit)) };
+    let typed = visit.query.time("from", &zone);
+    let from = visit
+        .attempt(typed)?
+        .flatten()
+        .unwrap_or(latest.timestamp.minus_seconds(10 * group.max_age_seconds));
+
+    let search = [
+        ("groupId", id.to_string()),
+        ("from", from.to_string()),
+        ("limit", "50".into()),
+        ("cursor", visit.query.get("cursor").into()),
+    ];
+    let runs: List<Run> = visit.api.get(&with_query("runs", search)).await?;
+    let heat = |flows: &indexmap::IndexMap<String, f64>| {
+        Cell::Number(units.power((!flows.is_empty()).then(|| flows.values().sum())))
+    };
+    let rows = runs.items.iter().map(|run| {
+        let link = Cell::Link(zone.time(run.timestamp), format!("/runs/{}", run.id));
+        [
+            link,
+            Cell::Badge(Badge::of_status(run.status)),
+            Cell::Number(percent(run.efficiency)),
+            heat(&run.result.input),
+            heat(&run.result.useful),
+            remark(&run.result),
+        ]
+    });
+    let form = Form::query("Show", vec![Field::text("from", "From").holding(zone.time(from))]);
+    let table = Table::new(["Time", "Status", "Efficiency", "Heat in", "Useful", ""], rows)
+        .or_say("There are no runs from that time on.");
+    let mut panels = vec![Panel::new(
+        "",
+        [form.shown(&visit), table]
+            .into_iter()
+            .chain(more(&visit, "Later runs", runs.next))
+            .collect(),
+    )];
+
+    if latest.calculation_type.works_in_batches(|input| latest.inputs.0.contains_key(input.name()))
+    {
+        let range =
+            [("from", from.minus_seconds(BATCH_SECONDS)), ("to", from.plus_seconds(BATCH_SECONDS))];
+        let batches: Vec<Batch> =
+            visit.api.all(&with_query(&group.path("/batches"), range)).await?;
+        let rows = batches.iter().rev().map(|batch| {
+            let span = Cell::Link(
+                format!("{} to {}", zone.time(batch.from), zone.time(batch.to)),
+                with_query(&group.page(""), [("from", batch.from), ("to", batch.to)]),
+            );
+            [
+                Cell::text(&batch.batch),
+                span,
+                Cell::Badge(Badge::of_status(batch.status)),
+                Cell::Number(percent(batch.result.efficiency)),
+                remark(&batch.result),
+            ]
+        });
+        let table = Table::new(["Batch", "Time", "Status", "Efficiency", ""], rows)
+            .or_say("None. Readings name their batch in the key \"batch\".");
+        panels.insert(0, Panel::new("Batches within a month of that time", vec![table]));
+    }
+    Ok(unit.page(&visit, panels))
+}
+
+/// Where a click on a chart leads: the run that held then.
+pub async fn open_at(Id(id): Id, visit: Visit) -> Reply<Redirect> {
+    let group: Group = visit.api.get(&format!("groups/{id}")).await?;
+    // A chart gives the time to the second, and cuts off the rest.
+    let at = visit.query.time("at", &group.zone())?.map(|at| Timestamp(at.0 + 999_999));
+    let run = group
+        .latest(&visit.api, at)
+        .await?
+        .ok_or_else(|| Failure::missing("the unit had no run by then"))?;
+    Ok(Redirect::to(&format!("/runs/{}", run.id)))
+}
+
+/// A link straight to the API could not name the workspace.
+pub async fn export(Id(id): Id, visit: Visit) -> Reply<Response> {
+    let asked = ["format", "from", "to"].map(|name| (name, visit.query.get(name).to_owned()));
+    let path = match visit.query.get("what") {
+        "readings" => with_query(&format!("groups/{id}/readings"), asked),
+        _ => with_query("runs", asked.into_iter().chain([("groupId", id.to_string())])),
+    };
+    visit.api.send(Method::GET, &path, Body::empty()).await
+}

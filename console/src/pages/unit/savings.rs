@@ -1,0 +1,102 @@
+use contracts::{Advice, Opportunity};
+use thermo::Input;
+use thermo::insight::Measure;
+
+use super::Unit;
+use crate::api::with_query;
+use crate::failure::{Reply, or_cause};
+use crate::format::{Units, input_label, money, number, percent};
+use crate::forms::constants::TAKEN_AWAY;
+use crate::view::{Block, Cell, Link, Page, Panel, Table, Tone};
+use crate::visit::{Id, Visit};
+
+fn title(measure: Measure) -> &'static str {
+    match measure {
+        Measure::LessExcessAir => "Less excess air",
+        Measure::CoolerExhaust => "Cooler exhaust",
+        Measure::PreheatedAir => "Preheated air",
+        Measure::BetterInsulation => "Better insulation",
+        Measure::LessOverDrying => "Less over-drying",
+        Measure::LessIdleFiring => "Less idle firing",
+    }
+}
+
+/// The change in words, which leads to the same change on the what-if page.
+fn change(advice: &Advice, saving: &Opportunity, units: Units) -> Reply<Cell> {
+    let Some(change) = saving.changes.first() else { return Ok(Cell::text("")) };
+    let (name, input) = (&change.input, Input::named(&change.input)?);
+    let unit = units.of(input.declaration().quantity);
+    let mut query = vec![
+        (format!("parameters.{name}"), number(unit.express(change.to)).replace(',', "")),
+        (format!("units.{name}"), unit.name().to_owned()),
+    ];
+    match (input, change.from) {
+        (Input::AirTemp, _) => {
+            query.push(("parameters.exhaustAt".into(), "beforeRecuperator".into()))
+        }
+        (Input::ExhaustO2, None) => {
+            query.push(("parameters.exhaustO2Wet".into(), TAKEN_AWAY.into()))
+        }
+        _ => {}
+    }
+    let from =
+        change.from.map(|from| format!(" from {}", units.input(name, from))).unwrap_or_default();
+    Ok(Cell::Link(
+        format!("{}{from} to {}", input_label(name), units.input(name, change.to)),
+        with_query(&format!("/runs/{}/what-if", advice.run_id), query),
+    ))
+}
+
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+    let (unit, units) = (Unit::load(&visit, id).await?, visit.units);
+    let Ok(advice) = or_cause(visit.api.get::<Advice>(&unit.group.path("/savings")).await)? else {
+        let text = "Savings are worked out from a run that has an efficiency, and this unit has none in its last year.";
+        return Ok(unit.page(&visit, vec![Panel::new("", vec![Block::empty(text)])]));
+    };
+    let row = |saving: &Opportunity| {
+        let dew_point = saving
+            .dew_point
+            .map(|celsius| {
+                format!(" The dew point would be {}.", units.input("exhaustTemp", celsius.round()))
+            })
+            .unwrap_or_default();
+        let yearly = &saving.yearly;
+        Ok([
+            Cell::Two(title(saving.measure).into(), saving.assumption.clone() + &dew_point),
+            Cell::Number(money(yearly.cost, advice.currency.as_deref())),
+            Cell::Number(units.energy(yearly.kwh())),
+            Cell::Number(percent(saving.share)),
+            Cell::Number(units.tons(yearly.co2_kg)),
+            change(&advice, saving, units)?,
+        ])
+    };
+    let rows = advice.savings.iter().map(row).collect::<Reply<Vec<_>>>()?;
+    let (operation, zone) = (advice.operation, unit.group.zone());
+    let basis = format!(
+        "Each is computed on its own, at the load of a typical recent run, so together they save less than their sum. \
+         The unit ran {} h from {} to {}, which makes {} h a year. What the work would cost is not counted.",
+        number(operation.running_hours.round()),
+        zone.date(operation.from),
+        zone.date(operation.to),
+        number(operation.hours_per_year.round())
+    );
+    let unpriced = advice.savings.iter().any(|saving| saving.yearly.cost.is_none());
+    let blocks = unpriced
+        .then(|| {
+            Block::Note(Tone::Plain, "Set the workspace's prices to rank these by money.".into())
+        })
+        .into_iter()
+        .chain([
+            Table::new(
+                ["Measure", "Money", "Energy", "Of all bought", "Fossil CO₂", "Try it"],
+                rows,
+            )
+            .or_say("None of the usual measures would save a thousandth of this unit's energy."),
+            Block::Text(basis),
+            Block::Links(vec![
+                Link::new("The typical run", format!("/runs/{}", advice.run_id)),
+                Link::new("Prices", "/prices"),
+            ]),
+        ]);
+    Ok(unit.page(&visit, vec![Panel::new("What could be saved in a year", blocks.collect())]))
+}

@@ -1,0 +1,165 @@
+//! What a unit measures, and putting its history under a corrected set-up.
+
+use contracts::{Dataset, Role, Timestamp};
+use serde::Deserialize;
+use serde_json::json;
+use thermo::CalculationType;
+use uuid::Uuid;
+
+use super::Unit;
+use crate::failure::{Failure, Reply};
+use crate::format::{Zone, age};
+use crate::forms::bindings;
+use crate::resources::{Group, Named, choices};
+use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
+use crate::visit::{Id, Visit};
+
+const RECOMPUTATIONS_SHOWN: usize = 5;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Recomputation {
+    id: Uuid,
+    from: Option<Timestamp>,
+    to: Option<Timestamp>,
+    dataset_version: i32,
+    status: String,
+    progress: f64,
+    cause: Option<String>,
+    created_at: Timestamp,
+}
+
+fn group_form(
+    visit: &Visit,
+    group: &Group,
+    datasets: &[Named],
+    unit_type: Option<CalculationType>,
+) -> Form {
+    let fields = vec![
+        Field::text("name", "Name").required(),
+        Field::select("datasetId", "Dataset", choices(datasets))
+            .or_none("None: keep its readings for later"),
+        Field::text("timeZone", "Time zone")
+            .help("Such as Europe/Berlin. For times without an offset, and for its days."),
+        bindings::max_age_field(group.max_age_seconds),
+    ];
+    let form = Form::new("save", "Save", fields).holding(&json!(group)).classed("rows");
+    match unit_type {
+        Some(unit_type) => bindings::add_rows(form, unit_type, &group.bindings, &visit.form),
+        None => form,
+    }
+}
+
+fn progress(visit: &Visit, all: &[Recomputation], zone: &Zone) -> Block {
+    let row = |one: &Recomputation| {
+        let [from, to] = [(one.from, "the first reading"), (one.to, "the last")]
+            .map(|(at, open)| at.map_or(open.to_owned(), |at| zone.time(at)));
+        let tone = match one.status.as_str() {
+            "done" => Tone::Good,
+            "failed" => Tone::Bad,
+            _ => Tone::Plain,
+        };
+        let stop = (tone == Tone::Plain && visit.can(Role::Engineer))
+            .then(|| Button::new("Stop", "stop", one.id));
+        [
+            Cell::Text(age(one.created_at, visit.now)),
+            Cell::Two(
+                format!("From {from} to {to}, with version {}", one.dataset_version),
+                one.cause.clone().unwrap_or_default(),
+            ),
+            Cell::Badge(Badge(tone, one.status.clone())),
+            Cell::Progress(one.progress),
+            Cell::Buttons(stop.into_iter().collect()),
+        ]
+    };
+    Table::new(
+        ["Started", "Range", "Status", "Progress", ""],
+        all.iter().rev().take(RECOMPUTATIONS_SHOWN).map(row),
+    )
+    .or_say("Nothing has been recomputed.")
+}
+
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    let unit = Unit::load(&visit, id).await?;
+    let (group, zone, api) = (&unit.group, unit.group.zone(), visit.api.clone());
+    let (dataset, datasets): (Option<Dataset>, Vec<Named>) =
+        (group.dataset(&api).await?, api.all("datasets").await?);
+    let form = group_form(
+        &visit,
+        group,
+        &datasets,
+        dataset.as_ref().map(|dataset| dataset.calculation_type),
+    );
+    let fields = vec![
+        Field::date("from", "From"),
+        Field::date("to", "Until"),
+        Field::number("datasetVersion", "Dataset version").hint("The newest"),
+    ];
+    let recompute = Form::new("recompute", "Recompute", fields).classed("inline");
+
+    if let Some(action) = visit.action() {
+        let outcome = async {
+            match action.as_str() {
+                "save" => {
+                    let mut body = form.read(&visit.form)?;
+                    body["bindings"] = json!(if dataset.is_some() {
+                        bindings::bindings(&body)?
+                    } else {
+                        group.bindings.clone()
+                    });
+                    api.put(&group.path(""), &body).await
+                }
+                "recompute" => {
+                    let mut body = recompute.read(&visit.form)?;
+                    for name in ["from", "to"] {
+                        body[name] = json!(visit.form.time(name, &zone)?);
+                    }
+                    api.tell(&group.path("/recomputations"), &body).await
+                }
+                "stop" => api.delete(&format!("recomputations/{}", visit.form.id()?)).await,
+                "delete" => api.delete(&group.path("")).await.and(Err(Failure::GoTo("/".into()))),
+                _ => Err(Failure::no_such_action()),
+            }
+        }
+        .await;
+        visit.settle(outcome)?;
+    }
+
+    let constants = dataset.map(|dataset| {
+        Link::new(
+            format!("Its constants: {}, version {}", dataset.name, dataset.version),
+            format!("/datasets/{}", dataset.id),
+        )
+    });
+    let about = "Give each measured input the key that its readings carry. What is not measured comes from the dataset. A change applies to new readings.";
+    let can_change = visit.can(Role::Engineer);
+    let mut panels = vec![Panel::new(
+        "What is measured",
+        vec![
+            Block::Text(about.into()),
+            Block::Links(constants.into_iter().collect()),
+            form.only_to_read_unless(can_change).shown(&visit),
+        ],
+    )];
+    if can_change {
+        let about = "This replaces the runs of the range with those of today's bindings and dataset. Without dates it takes the whole history.";
+        panels.push(Panel::new(
+            "Apply the set-up to history",
+            vec![Block::Text(about.into()), recompute.shown(&visit)],
+        ));
+    }
+    panels.push(
+        Panel::new(
+            "Recomputations",
+            vec![progress(&visit, &api.all(&group.path("/recomputations")).await?, &zone)],
+        )
+        .live(),
+    );
+    if can_change {
+        let delete = Button::new("Delete this unit", "delete", id).asking(
+            "Delete this unit? Its devices' tokens stop working, and it leaves the console.",
+        );
+        panels.push(Panel::new("", vec![Block::Buttons(vec![delete])]).bare());
+    }
+    Ok(unit.page(&visit, panels))
+}

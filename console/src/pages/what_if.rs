@@ -1,0 +1,170 @@
+//! A run beside the same run with some inputs changed.
+
+use contracts::WhatIf;
+use indexmap::IndexMap;
+use serde_json::json;
+use thermo::insight::Yearly;
+
+use super::balance;
+use super::run::OpenRun;
+use crate::failure::Reply;
+use crate::format::{NOTHING, Units, input_label, input_value, money, number, percent};
+use crate::forms::constants::{self, Constants, Purpose, TAKEN_AWAY};
+use crate::view::{Block, Cell, Field, Figure, Form, Page, Panel, Table};
+use crate::visit::{Id, Visit};
+
+const HEAD: [&str; 4] = ["", "As it is", "Changed", "Difference"];
+
+fn compared(
+    label: &str,
+    [before, after]: [Option<f64>; 2],
+    show: &dyn Fn(f64) -> String,
+) -> [Cell; 4] {
+    let cell = |value: Option<f64>| Cell::Number(value.map_or(NOTHING.to_owned(), show));
+    [
+        Cell::text(label),
+        cell(before),
+        cell(after),
+        cell(before.zip(after).map(|(before, after)| after - before)),
+    ]
+}
+
+fn headline(what_if: &WhatIf, units: Units) -> Vec<Block> {
+    let (before, after) = (&what_if.before, &what_if.after);
+    let mut figures = vec![Figure::new(
+        "Efficiency",
+        percent(after.result.efficiency),
+        format!("From {}", percent(before.result.efficiency)),
+    )];
+    if let Some(saved) = &what_if.saved {
+        let word = if saved.kwh() < 0.0 { "More" } else { "Saved" };
+        let sign = if saved.kwh() < 0.0 { -1.0 } else { 1.0 };
+        figures.extend([
+            Figure::new(
+                format!("{word} in a year"),
+                units.energy(sign * saved.kwh()),
+                format!("At {} h", number(what_if.hours_per_year.unwrap_or_default().round())),
+            ),
+            Figure::new(
+                "In money",
+                money(saved.cost.map(|cost| sign * cost), what_if.currency.as_deref()),
+                if saved.cost.is_none() { "Set prices under Settings" } else { "" },
+            ),
+            Figure::new(
+                "In fossil CO₂",
+                units.tons(saved.co2_kg.map(|kilograms| sign * kilograms)),
+                "",
+            ),
+        ]);
+    }
+    let names = before
+        .inputs
+        .0
+        .keys()
+        .chain(after.inputs.0.keys().filter(|name| !before.inputs.0.contains_key(*name)));
+    let changes =
+        names.filter(|name| before.inputs.0.get(*name) != after.inputs.0.get(*name)).map(|name| {
+            let [from, to] = [before, after].map(|side| {
+                side.inputs
+                    .0
+                    .get(name)
+                    .map_or("not given".to_owned(), |value| input_value(name, value, units))
+            });
+            let solved = if what_if.solved_for.as_ref() == Some(name) {
+                ", to meet the same need"
+            } else {
+                ""
+            };
+            format!("{}: from {from} to {to}{solved}", input_label(name))
+        });
+    [Block::Figures(figures), Block::List(changes.collect())]
+        .into_iter()
+        .chain(balance::remarks(&after.result))
+        .collect()
+}
+
+fn balances(what_if: &WhatIf, units: Units) -> Block {
+    let mut lines: IndexMap<String, (bool, [Option<f64>; 2])> = IndexMap::new();
+    for (side, alternative) in [&what_if.before, &what_if.after].into_iter().enumerate() {
+        let mut next = 0;
+        for (is_total, label, kilowatts) in balance::lines(&alternative.result) {
+            // A line that only the changed balance has goes after the one before it.
+            next = lines
+                .get_index_of(&label)
+                .unwrap_or_else(|| lines.insert_before(next, label, (is_total, [None; 2])).0)
+                + 1;
+            lines[next - 1].1[side] = Some(kilowatts);
+        }
+    }
+    Block::Table(Table::with_totals(
+        HEAD,
+        lines.iter().map(|(label, (is_total, pair))| {
+            (*is_total, compared(label, *pair, &|kilowatts| units.power(kilowatts)))
+        }),
+    ))
+}
+
+fn year(what_if: &WhatIf, units: Units) -> Block {
+    let pair = |figure: fn(&Yearly) -> Option<f64>| {
+        [&what_if.before, &what_if.after].map(|side| side.yearly.as_ref().and_then(figure))
+    };
+    let (energy, tons) = (|kwh| units.energy(kwh), |kilograms| units.tons(kilograms));
+    let cost = |cost| money(Some(cost), what_if.currency.as_deref());
+    let rows: [(_, _, &dyn Fn(f64) -> String); 7] = [
+        ("Fuel", pair(|year| Some(year.fuel_kg)), &tons),
+        ("Its heat", pair(|year| Some(year.fuel_kwh)), &energy),
+        ("Electricity", pair(|year| Some(year.electric_kwh)), &energy),
+        ("Supplied heat", pair(|year| Some(year.heat_kwh)), &energy),
+        ("Cost", pair(|year| year.cost), &cost),
+        ("Fossil CO₂", pair(|year| year.co2_kg), &tons),
+        ("Biogenic CO₂", pair(|year| Some(year.biogenic_co2_kg)), &tons),
+    ];
+    let known =
+        rows.into_iter().filter(|(_, pair, _)| pair.iter().flatten().any(|value| *value != 0.0));
+    Table::new(HEAD, known.map(|(label, pair, show)| compared(label, pair, show)))
+        .or_say("Give the hours a year below.")
+}
+
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    let (open, units) = (OpenRun::load(&visit, id).await?, visit.units);
+    let inputs = Constants {
+        unit_type: open.run.calculation_type,
+        values: &open.run.inputs,
+        units,
+        purpose: Purpose::Changes,
+    };
+    let form = Form::new(
+        "",
+        "Compare",
+        vec![Field::number("hoursPerYear", "Hours a year").hint("As measured")],
+    )
+    .and(inputs.fieldsets());
+    let outcome = async {
+        let typed = form.read(&visit.query)?;
+        let parameters = constants::parameters(&typed)?;
+        if parameters.is_empty() {
+            return Ok(None);
+        }
+        visit
+            .api
+            .post(
+                &format!("runs/{id}/what-if"),
+                &json!({"parameters": parameters, "hoursPerYear": typed["hoursPerYear"]}),
+            )
+            .await
+    }
+    .await;
+    let mut panels = Vec::new();
+    if let Some(what_if) = visit.attempt::<Option<WhatIf>>(outcome)?.flatten() {
+        panels.extend([
+            Panel::new("", headline(&what_if, units)),
+            Panel::new("Both balances", vec![balances(&what_if, units)]).half(),
+            Panel::new("A year of each", vec![year(&what_if, units)]).half(),
+        ]);
+    }
+    let about = format!(
+        "Type only what changes, or \"{TAKEN_AWAY}\" to take an input away. Unless you set it, the fuel or the power follows, to meet the same need. Nothing is stored."
+    );
+    panels.push(Panel::new("Change the inputs", vec![Block::Text(about), form.shown(&visit)]));
+    Ok(open.page(&visit, panels))
+}

@@ -1,0 +1,129 @@
+//! What several pages read of the API.
+
+use contracts::{
+    AlertFacts, AlertId, Bindings, Dataset, DatasetId, GroupId, Role, RunId, Timestamp, UserId,
+    WorkspaceId,
+};
+use serde::{Deserialize, Serialize};
+use thermo::{CalculationType, ParameterMap, Report, Status};
+use uuid::Uuid;
+
+use crate::api::{Api, with_query};
+use crate::failure::Reply;
+use crate::format::Zone;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Me {
+    pub id: UserId,
+    pub name: String,
+    pub email: String,
+    pub phone: Option<String>,
+    pub instance_admin: bool,
+    pub workspaces: Vec<Membership>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Membership {
+    pub id: WorkspaceId,
+    pub name: String,
+    pub role: Role,
+    pub closed: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Group {
+    pub id: GroupId,
+    pub name: String,
+    pub dataset_id: Option<DatasetId>,
+    pub time_zone: Option<String>,
+    pub max_age_seconds: i32,
+    pub bindings: Bindings,
+}
+
+impl Group {
+    pub fn zone(&self) -> Zone {
+        Zone::named(self.time_zone.as_deref())
+    }
+
+    pub fn page(&self, tab: &str) -> String {
+        format!("/units/{}{tab}", self.id)
+    }
+
+    pub fn path(&self, below: &str) -> String {
+        format!("groups/{}{below}", self.id)
+    }
+
+    pub async fn dataset(&self, api: &Api) -> Reply<Option<Dataset>> {
+        match self.dataset_id {
+            Some(id) => api.find(&Dataset::path(id)).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The last at or before `at`.
+    pub async fn latest(&self, api: &Api, at: Option<Timestamp>) -> Reply<Option<Run>> {
+        api.find(&with_query(&self.path("/latest"), at.map(|at| ("at", at)))).await
+    }
+
+    /// Whether the run no longer holds.
+    pub fn is_stale(&self, run: &Run, now: Timestamp) -> bool {
+        run.timestamp.plus_seconds(self.max_age_seconds) < now
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Run {
+    pub id: RunId,
+    pub group_id: Option<GroupId>,
+    pub dataset_id: DatasetId,
+    pub dataset_version: i32,
+    pub calculation_type: CalculationType,
+    pub physics_version: u16,
+    pub timestamp: Timestamp,
+    pub batch: Option<String>,
+    pub status: Status,
+    pub efficiency: Option<f64>,
+    pub inputs: ParameterMap,
+    pub result: Report,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Alert {
+    pub id: AlertId,
+    #[serde(flatten)]
+    pub facts: AlertFacts,
+    pub raised_at: Timestamp,
+    pub muted_until: Option<Timestamp>,
+    pub acknowledged_at: Option<Timestamp>,
+    pub acknowledged_by: Option<UserId>,
+    pub resolved_at: Option<Timestamp>,
+    pub resolution: Option<String>,
+}
+
+/// Anything that has an id and a name.
+#[derive(Deserialize)]
+pub struct Named {
+    pub id: Uuid,
+    pub name: String,
+}
+
+/// For a select.
+pub fn choices(all: &[Named]) -> Vec<(String, String)> {
+    all.iter().map(|one| (one.id.to_string(), one.name.clone())).collect()
+}
+
+pub fn name_of(all: &[Named], id: Uuid) -> Option<&str> {
+    all.iter().find(|one| one.id == id).map(|one| one.name.as_str())
+}
+
+/// The answer to a POST, with the secret that it shows once.
+#[derive(Deserialize)]
+pub struct Created {
+    pub id: Uuid,
+    #[serde(alias = "token", alias = "link")]
+    pub secret: Option<String>,
+}

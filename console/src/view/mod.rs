@@ -1,0 +1,183 @@
+//! What pages are made of. The templates escape every text, and no page writes HTML of its own.
+
+mod form;
+mod page;
+mod table;
+
+use askama::Template;
+use contracts::Severity;
+pub use form::{Field, Fieldset, Form};
+pub use page::Page;
+use serde_json::Value;
+pub use table::{Button, Cell, Table};
+use thermo::Status;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Tone {
+    Plain,
+    Good,
+    Quiet,
+    Warning,
+    Bad,
+}
+
+impl Tone {
+    fn class(self) -> &'static str {
+        ["plain", "good", "quiet", "warning", "bad"][self as usize]
+    }
+}
+
+#[derive(Clone)]
+pub struct Badge(pub Tone, pub String);
+
+impl Badge {
+    pub fn of_status(status: Status) -> Self {
+        let tone = [Tone::Good, Tone::Quiet, Tone::Warning, Tone::Bad][status as usize];
+        Self(tone, crate::format::word(status))
+    }
+
+    pub fn of_severity(severity: Severity) -> Self {
+        Self(
+            [Tone::Plain, Tone::Warning, Tone::Bad][severity as usize],
+            crate::format::word(severity),
+        )
+    }
+}
+
+pub struct Link {
+    pub text: String,
+    pub href: String,
+    pub is_current: bool,
+}
+
+impl Link {
+    pub fn new(text: impl Into<String>, href: impl Into<String>) -> Self {
+        Self { text: text.into(), href: href.into(), is_current: false }
+    }
+
+    pub fn current_if(self, is_current: bool) -> Self {
+        Self { is_current, ..self }
+    }
+}
+
+/// A headline number.
+pub struct Figure {
+    pub label: String,
+    pub value: String,
+    pub note: String,
+}
+
+impl Figure {
+    pub fn new(
+        label: impl Into<String>,
+        value: impl Into<String>,
+        note: impl Into<String>,
+    ) -> Self {
+        Self { label: label.into(), value: value.into(), note: note.into() }
+    }
+}
+
+/// A unit on the plant's page, or a type to choose.
+pub struct Card {
+    pub link: Link,
+    pub badges: Vec<Badge>,
+    pub value: String,
+    pub note: String,
+    /// An SVG path in a box of 100 by 30.
+    pub sparkline: String,
+}
+
+pub struct Chart {
+    /// For those who cannot see it.
+    pub label: String,
+    /// plotly's `data` and `layout`. A colour may be the name of a CSS variable.
+    pub figure: Value,
+    /// Where a click on a time leads. Zooming such a chart loads that range.
+    pub opens: Option<String>,
+}
+
+impl Chart {
+    /// Nothing in it can end its script element.
+    fn json(&self) -> String {
+        self.figure.to_string().replace('<', "\\u003c")
+    }
+}
+
+pub struct Remark {
+    pub depth: i32,
+    pub byline: String,
+    pub text: Option<String>,
+    pub reply: Option<Form>,
+    pub delete: Option<Button>,
+}
+
+#[derive(Template)]
+#[template(path = "block.html")]
+pub enum Block {
+    Text(String),
+    Note(Tone, String),
+    List(Vec<String>),
+    /// What to do about there being nothing.
+    Empty(String, Option<Link>),
+    Links(Vec<Link>),
+    Buttons(Vec<Button>),
+    Figures(Vec<Figure>),
+    Cards(Vec<Card>),
+    Table(Table),
+    Form(Form),
+    Chart(Chart),
+    /// Text to copy, with its caption.
+    Copy(String, String),
+    Thread(Vec<Remark>),
+    /// Takes a file, and posts it to this address.
+    Dropzone(String),
+}
+
+impl Block {
+    /// The API's causes begin in lower case, and have no full stop.
+    pub fn sentence(cause: &str) -> Self {
+        Self::Text(sentence(cause))
+    }
+
+    pub fn empty(text: &str) -> Self {
+        Self::Empty(text.to_owned(), None)
+    }
+}
+
+pub fn sentence(cause: &str) -> String {
+    let mut signs = cause.trim_end_matches('.').chars();
+    signs.next().into_iter().flat_map(char::to_uppercase).chain(signs).chain(['.']).collect()
+}
+
+#[derive(Template)]
+#[template(path = "panel.html")]
+pub struct Panel {
+    title: String,
+    blocks: Vec<Block>,
+    class: &'static str,
+    is_live: bool,
+}
+
+impl Panel {
+    pub fn new(title: impl Into<String>, blocks: Vec<Block>) -> Self {
+        Self { title: title.into(), blocks, class: "", is_live: false }
+    }
+
+    /// Beside another, where there is room.
+    pub fn half(self) -> Self {
+        Self { class: "half", ..self }
+    }
+
+    /// Without its frame.
+    pub fn bare(self) -> Self {
+        Self { class: "bare", ..self }
+    }
+
+    /// It follows the server without a reload.
+    pub fn live(self) -> Self {
+        Self { is_live: true, ..self }
+    }
+}
+
+impl askama::filters::HtmlSafe for Block {}
+impl askama::filters::HtmlSafe for Panel {}

@@ -1,0 +1,145 @@
+use askama::Template;
+use axum::http::StatusCode;
+use axum::response::{Html, IntoResponse, Response};
+use contracts::Role;
+
+use super::{Badge, Block, Link, Panel, Tone, sentence};
+use crate::assets;
+use crate::format::Units;
+use crate::visit::{Call, Visit, WORKSPACE_COOKIE, preference};
+
+#[derive(Template)]
+#[template(path = "page.html")]
+pub struct Page {
+    title: String,
+    subtitle: String,
+    badges: Vec<Badge>,
+    tabs: Vec<Link>,
+    panels: Vec<Panel>,
+    banner: Option<(Tone, String)>,
+    status: StatusCode,
+    /// `None` outside a session.
+    frame: Option<Frame>,
+}
+
+struct Frame {
+    sections: Vec<Link>,
+    user: String,
+    workspace: String,
+    workspace_id: String,
+    is_us: bool,
+    /// To come back to.
+    address: String,
+}
+
+const SECTIONS: [(&str, &str, &[&str], Role); 4] = [
+    ("Plant", "/", &["/units", "/runs", "/datasets", "/new"], Role::Viewer),
+    ("Alerts", "/alerts", &["/alerts", "/rules"], Role::Viewer),
+    (
+        "Notifications",
+        "/notifications",
+        &["/notifications", "/channels", "/deliveries"],
+        Role::Engineer,
+    ),
+    ("Settings", "/prices", &["/prices", "/members", "/operations"], Role::Viewer),
+];
+
+impl Page {
+    pub fn outside(title: &str, panels: Vec<Panel>) -> Self {
+        let (subtitle, badges, tabs) = Default::default();
+        Self {
+            title: title.to_owned(),
+            subtitle,
+            badges,
+            tabs,
+            panels,
+            banner: None,
+            status: StatusCode::OK,
+            frame: None,
+        }
+    }
+
+    pub fn new(visit: &Visit, title: &str, panels: Vec<Panel>) -> Self {
+        let section = |(text, href, below, _): &(&str, &str, &[&str], Role)| {
+            Link::new(*text, *href).current_if(
+                visit.path() == *href || below.iter().any(|path| visit.path().starts_with(path)),
+            )
+        };
+        let workspace = visit.workspace.as_ref();
+        let frame = Frame {
+            sections: SECTIONS.iter().filter(|(.., role)| visit.can(*role)).map(section).collect(),
+            user: visit.me.name.clone(),
+            workspace: workspace.map(|workspace| workspace.name.clone()).unwrap_or_default(),
+            workspace_id: workspace.map(|workspace| workspace.id.to_string()).unwrap_or_default(),
+            is_us: visit.units == Units::Us,
+            address: visit.address.clone(),
+        };
+        Self { frame: Some(frame), ..Self::outside(title, panels).answering(visit) }
+    }
+
+    /// Says how the form that was sent has fared.
+    pub fn answering(mut self, call: &Call) -> Self {
+        if let Some(refusal) = &call.refusal {
+            self.banner = Some((Tone::Bad, sentence(&refusal.detail)));
+            self.status = StatusCode::from_u16(refusal.status).unwrap_or(self.status);
+        } else if !call.query.get("done").is_empty() && call.action().is_none() {
+            self.banner = Some((Tone::Good, "Done.".to_owned()));
+        }
+        self
+    }
+
+    pub fn under(self, subtitle: impl Into<String>) -> Self {
+        Self { subtitle: subtitle.into(), ..self }
+    }
+
+    pub fn marked(self, badges: Vec<Badge>) -> Self {
+        Self { badges, ..self }
+    }
+
+    /// The one whose address is the longest start of this page's is current.
+    pub fn tabbed(
+        self,
+        call: &Call,
+        tabs: impl IntoIterator<Item = (&'static str, String)>,
+    ) -> Self {
+        let tabs: Vec<_> = tabs.into_iter().collect();
+        let current = tabs
+            .iter()
+            .map(|(_, href)| href)
+            .filter(|href| call.path().starts_with(*href))
+            .max_by_key(|href| href.len())
+            .cloned();
+        Self {
+            tabs: tabs
+                .into_iter()
+                .map(|(text, href)| {
+                    Link::new(text, &href).current_if(Some(&href) == current.as_ref())
+                })
+                .collect(),
+            ..self
+        }
+    }
+
+    fn has_chart(&self) -> bool {
+        self.panels
+            .iter()
+            .flat_map(|panel| &panel.blocks)
+            .any(|block| matches!(block, Block::Chart(_)))
+    }
+
+    fn version(&self) -> &str {
+        &assets::VERSION
+    }
+}
+
+impl IntoResponse for Page {
+    fn into_response(self) -> Response {
+        // A link that names a workspace also leads on within it.
+        let named = self.frame.as_ref().filter(|frame| frame.address.contains("workspace="));
+        let cookie = named.map(|frame| [preference(WORKSPACE_COOKIE, &frame.workspace_id)]);
+        match self.render() {
+            Ok(html) => (self.status, cookie, Html(html)).into_response(),
+            Err(error) => platform::http::Problem::from(error).into_response(),
+        }
+    }
+}

@@ -1,0 +1,78 @@
+use askama::Template;
+
+use super::{Badge, Block};
+
+/// Posts `do` and `id` to the page that it is on.
+#[derive(Template)]
+#[template(path = "button.html")]
+pub struct Button {
+    label: String,
+    action: &'static str,
+    id: String,
+    /// Asked first, for what cannot be undone.
+    question: Option<String>,
+}
+
+impl Button {
+    pub fn new(label: impl Into<String>, action: &'static str, id: impl ToString) -> Self {
+        Self { label: label.into(), action, id: id.to_string(), question: None }
+    }
+
+    pub fn asking(self, question: impl Into<String>) -> Self {
+        Self { question: Some(question.into()), ..self }
+    }
+}
+
+pub enum Cell {
+    Text(String),
+    /// With a second, quieter line.
+    Two(String, String),
+    Number(String),
+    /// Its text, and where it leads.
+    Link(String, String),
+    Badge(Badge),
+    /// From 0 to 1.
+    Progress(f64),
+    Buttons(Vec<Button>),
+}
+
+impl Cell {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+#[derive(Template)]
+#[template(path = "table.html")]
+pub struct Table {
+    head: Vec<String>,
+    /// Each with whether it is a total.
+    rows: Vec<(bool, Vec<Cell>)>,
+}
+
+impl Table {
+    pub fn new<const N: usize>(head: [&str; N], rows: impl IntoIterator<Item = [Cell; N]>) -> Self {
+        Self::with_totals(head, rows.into_iter().map(|row| (false, row)))
+    }
+
+    pub fn with_totals<const N: usize>(
+        head: [&str; N],
+        rows: impl IntoIterator<Item = (bool, [Cell; N])>,
+    ) -> Self {
+        Self {
+            head: head.map(str::to_owned).into(),
+            rows: rows.into_iter().map(|(is_total, row)| (is_total, row.into())).collect(),
+        }
+    }
+
+    pub fn or_say(self, nothing: &str) -> Block {
+        if self.rows.is_empty() { Block::empty(nothing) } else { Block::Table(self) }
+    }
+
+    fn is_numeric(&self, column: &usize) -> bool {
+        self.rows.iter().any(|(_, row)| matches!(row[*column], Cell::Number(_)))
+    }
+}
+
+impl askama::filters::HtmlSafe for Button {}
+impl askama::filters::HtmlSafe for Table {}

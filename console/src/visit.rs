@@ -1,0 +1,232 @@
+//! One request of a browser's: who is asking, and what they typed.
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::request::Parts;
+use axum::http::{HeaderName, Method, header};
+use contracts::{Role, Timestamp};
+use cookie::{Cookie, SameSite};
+use indexmap::IndexMap;
+use platform::http::{MAX_JSON_BYTES, PublicUrl, cookie};
+use uuid::Uuid;
+
+use crate::Console;
+use crate::api::{Api, with_query};
+use crate::failure::{Failure, Refusal, Reply};
+use crate::format::{Units, Zone};
+use crate::resources::{Me, Membership};
+
+pub const UNITS_COOKIE: &str = "heatbalance_units";
+pub const WORKSPACE_COOKIE: &str = "heatbalance_workspace";
+const BODY_DEADLINE: std::time::Duration = std::time::Duration::from_secs(60);
+
+/// A choice that this browser keeps.
+pub fn preference(name: &str, value: &str) -> (HeaderName, String) {
+    let cookie =
+        Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax).permanent();
+    (header::SET_COOKIE, cookie.to_string())
+}
+
+/// The fields of a query or a form.
+#[derive(Clone, Default)]
+pub struct Typed(pub IndexMap<String, String>);
+
+impl Typed {
+    pub fn parse(encoded: &[u8]) -> Self {
+        Self(form_urlencoded::parse(encoded).into_owned().collect())
+    }
+
+    /// Empty if it is not there.
+    pub fn get(&self, name: &str) -> &str {
+        self.0.get(name).map_or("", |value| value.trim())
+    }
+
+    /// Typed on this clock.
+    pub fn time(&self, name: &str, zone: &Zone) -> Reply<Option<Timestamp>> {
+        match self.get(name) {
+            "" => Ok(None),
+            typed => zone
+                .parse(typed)
+                .map(Some)
+                .ok_or_else(|| Failure::invalid(name, "write it like 2026-01-31 14:00")),
+        }
+    }
+
+    /// Of the row whose button was pressed. It goes into a path, so it must be nothing else.
+    pub fn id(&self) -> Reply<Uuid> {
+        self.get("id").parse().map_err(|_| Failure::invalid("id", "is not an id"))
+    }
+}
+
+/// The one in the page's path.
+pub struct Id(pub Uuid);
+
+impl FromRequestParts<Console> for Id {
+    type Rejection = Failure;
+
+    async fn from_request_parts(parts: &mut Parts, console: &Console) -> Reply<Self> {
+        let id = Path::from_request_parts(parts, console).await;
+        id.map(|Path(id)| Self(id))
+            .map_err(|_| Failure::missing("the address is cut short, or mistyped"))
+    }
+}
+
+/// A request that need not be signed in.
+pub struct Call {
+    pub api: Api,
+    pub public_url: PublicUrl,
+    pub now: Timestamp,
+    /// With its query.
+    pub address: String,
+    pub query: Typed,
+    /// Empty unless it is a POST.
+    pub form: Typed,
+    /// Why the form was not taken. The page then shows it again.
+    pub refusal: Option<Refusal>,
+}
+
+impl Call {
+    fn of(parts: &Parts, console: &Console) -> Self {
+        Self {
+            api: Api::new(&console.api, &parts.headers),
+            public_url: console.public_url.clone(),
+            now: console.clock.now(),
+            address: parts.uri.path_and_query().map_or("/", |address| address.as_str()).to_owned(),
+            query: Typed::parse(parts.uri.query().unwrap_or_default().as_bytes()),
+            form: Typed::default(),
+            refusal: None,
+        }
+    }
+
+    pub fn path(&self) -> &str {
+        self.address.split('?').next().unwrap_or_default()
+    }
+
+    /// This page's address with some of its query replaced.
+    pub fn changed(&self, pairs: &[(&str, &str)]) -> String {
+        let mut query = self.query.0.clone();
+        query.shift_remove("done");
+        query.extend(pairs.iter().map(|(name, value)| ((*name).to_owned(), (*value).to_owned())));
+        with_query(self.path(), query)
+    }
+
+    /// Which form or button was sent, if any.
+    pub fn action(&self) -> Option<String> {
+        self.form.0.get("do").cloned()
+    }
+
+    /// Keeps a refusal for the page to show beside its field.
+    pub fn attempt<T>(&mut self, outcome: Reply<T>) -> Reply<Option<T>> {
+        match outcome {
+            Err(Failure::Refused(refusal)) => {
+                self.refusal = Some(refusal);
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+
+    /// After a change the browser is sent back to the page, so that reloading does not repeat it.
+    pub fn settle(&mut self, outcome: Reply<()>) -> Reply<()> {
+        self.attempt(outcome)?.map_or(Ok(()), |()| Err(self.done()))
+    }
+
+    pub fn done(&self) -> Failure {
+        Failure::GoTo(self.changed(&[("kind", ""), ("done", "1")]))
+    }
+}
+
+async fn form_of(parts: &Parts, body: axum::body::Body) -> Reply<Typed> {
+    if parts.method != Method::POST {
+        return Ok(Typed::default());
+    }
+    let body =
+        tokio::time::timeout(BODY_DEADLINE, axum::body::to_bytes(body, MAX_JSON_BYTES)).await;
+    let body = body.ok().and_then(Result::ok);
+    Ok(Typed::parse(
+        &body.ok_or_else(|| Failure::invalid("the form", "is too large, or came too slowly"))?,
+    ))
+}
+
+impl FromRequest<Console> for Call {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, console: &Console) -> Reply<Self> {
+        let (parts, body) = request.into_parts();
+        Ok(Self { form: form_of(&parts, body).await?, ..Self::of(&parts, console) })
+    }
+}
+
+/// A signed-in user's request. Anyone else is sent to sign in.
+pub struct Visit {
+    pub call: Call,
+    pub me: Me,
+    /// `None` for a user who is in no open workspace.
+    pub workspace: Option<Membership>,
+    pub units: Units,
+}
+
+impl Visit {
+    pub async fn of(parts: &Parts, console: &Console) -> Reply<Self> {
+        let mut call = Call::of(parts, console);
+        let me: Me = match call.api.get("me").await {
+            Err(Failure::Refused(Refusal { status: 401, .. })) => {
+                return Err(Failure::GoTo(with_query(
+                    "/sign-in",
+                    [("next", if call.address == "/" { "" } else { &call.address })],
+                )));
+            }
+            other => other?,
+        };
+        let open =
+            || me.workspaces.iter().filter(|workspace| !workspace.closed || me.instance_admin);
+        let with_id = |id: &str| open().find(|workspace| workspace.id.to_string() == id);
+        let workspace = match call.query.get("workspace") {
+            "" => cookie(&parts.headers, WORKSPACE_COOKIE)
+                .and_then(|id| with_id(&id))
+                .or(open().min_by_key(|workspace| workspace.closed)),
+            named => Some(with_id(named).ok_or_else(|| {
+                Failure::invalid("workspace", "you are not in it, or it is suspended")
+            })?),
+        };
+        let workspace = workspace.cloned();
+        if let Some(workspace) = &workspace {
+            call.api = call.api.in_workspace(workspace.id)?;
+        }
+        let units = if cookie(&parts.headers, UNITS_COOKIE).as_deref() == Some("us") {
+            Units::Us
+        } else {
+            Units::Si
+        };
+        Ok(Self { call, me, workspace, units })
+    }
+
+    /// Only to leave out what the API would refuse.
+    pub fn can(&self, role: Role) -> bool {
+        self.workspace.as_ref().is_some_and(|workspace| workspace.role >= role)
+    }
+}
+
+impl FromRequest<Console> for Visit {
+    type Rejection = Failure;
+
+    async fn from_request(request: Request, console: &Console) -> Reply<Self> {
+        let (parts, body) = request.into_parts();
+        let mut visit = Self::of(&parts, console).await?;
+        visit.form = form_of(&parts, body).await?;
+        Ok(visit)
+    }
+}
+
+impl std::ops::Deref for Visit {
+    type Target = Call;
+
+    fn deref(&self) -> &Call {
+        &self.call
+    }
+}
+
+impl std::ops::DerefMut for Visit {
+    fn deref_mut(&mut self) -> &mut Call {
+        &mut self.call
+    }
+}

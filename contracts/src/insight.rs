@@ -1,0 +1,124 @@
+//! What runs works out from a unit's history, as the console reads it.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use thermo::insight::{Baseline, Change, Measure, Yearly};
+use thermo::{ParameterMap, Report};
+use utoipa::ToSchema;
+
+use crate::{RunId, Timestamp};
+
+/// Each array has an entry for each step that has a run. Where none has, there is a gap.
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Trend {
+    pub from: Timestamp,
+    pub to: Timestamp,
+    /// Hours and days are those of the group's zone.
+    pub step_seconds: i32,
+    /// The first moment in the step that a run holds for.
+    pub starts: Vec<Timestamp>,
+    /// The last.
+    pub ends: Vec<Timestamp>,
+    pub ok_hours: Vec<f32>,
+    pub idle_hours: Vec<f32>,
+    pub incomplete_hours: Vec<f32>,
+    pub implausible_hours: Vec<f32>,
+    /// `efficiency`, `boughtKw`, `usefulKw`, `excessAir`, and `inputs.NAME` for each measured input.
+    pub series: IndexMap<String, TrendSeries>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+pub struct TrendSeries {
+    /// By time; the efficiency by bought heat.
+    pub mean: Vec<Option<f32>>,
+    pub least: Vec<Option<f32>>,
+    pub most: Vec<Option<f32>>,
+}
+
+/// How much a unit runs, from up to 365 days before its last run. A gap counts as not running.
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Operation {
+    pub from: Timestamp,
+    pub to: Timestamp,
+    /// With `ok` runs.
+    pub running_hours: f64,
+    pub hours_per_year: f64,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Alternative {
+    /// In canonical units.
+    pub inputs: ParameterMap,
+    pub result: Report,
+    /// Null unless the result is `ok`, and the bought heat and the hours are known.
+    pub yearly: Option<Yearly>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WhatIf {
+    pub before: Alternative,
+    pub after: Alternative,
+    /// The source that was turned up or down to meet the same need.
+    pub solved_for: Option<String>,
+    /// Before less after.
+    pub saved: Option<Yearly>,
+    pub hours_per_year: Option<f64>,
+    /// Null where the request gave the hours, and for a run without a group.
+    pub operation: Option<Operation>,
+    pub currency: Option<String>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Advice {
+    /// Of the last day that had `ok` runs, the one nearest to the mean load.
+    pub run_id: RunId,
+    pub operation: Operation,
+    pub currency: Option<String>,
+    /// By money or, without prices, by energy. Together they save less than their sum.
+    pub savings: Vec<Opportunity>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Opportunity {
+    pub measure: Measure,
+    pub assumption: String,
+    pub changes: Vec<Change>,
+    /// °C, of the exhaust afterwards.
+    pub dew_point: Option<f64>,
+    pub efficiency_after: Option<f64>,
+    /// Of the energy that the unit buys in a year.
+    pub share: f64,
+    pub yearly: Yearly,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Drift {
+    pub baseline_from: Timestamp,
+    pub baseline_to: Timestamp,
+    pub baseline: Baseline,
+    /// Each day or hour with `ok` runs that have a load.
+    pub periods: Vec<Departure>,
+}
+
+#[derive(Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Departure {
+    pub from: Timestamp,
+    pub to: Timestamp,
+    pub running_hours: f64,
+    pub useful_kwh: f64,
+    pub bought_kwh: f64,
+    pub expected_kwh: f64,
+    /// Bought less expected, summed from the first period on. It climbs while the unit is worse.
+    pub cumulative_kwh: f64,
+    pub in_baseline: bool,
+    /// Whether its load is over 10 % outside the baseline's.
+    pub extrapolated: bool,
+}

@@ -1,0 +1,39 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use thermo::insight::Tariff;
+use utoipa::ToSchema;
+
+use crate::DatasetId;
+
+/// What a workspace pays for a kWh, and the CO2 that comes with it. Each may be left out.
+#[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Prices {
+    /// Three letters, such as EUR.
+    pub currency: Option<String>,
+    /// On the higher heating value.
+    pub fuel_per_kwh: Option<f64>,
+    /// For the units of these datasets, which burn another fuel.
+    #[schema(value_type = BTreeMap<String, f64>)]
+    pub fuel_per_kwh_by_dataset: BTreeMap<DatasetId, f64>,
+    pub electricity_per_kwh: Option<f64>,
+    /// Supplied as steam, hot water, oil or air.
+    pub heat_per_kwh: Option<f64>,
+    pub grid_co2_kg_per_kwh: Option<f64>,
+    pub heat_co2_kg_per_kwh: Option<f64>,
+}
+
+impl Prices {
+    pub const PATH: &str = "/api/v1/prices";
+
+    pub fn tariff(&self, dataset: DatasetId) -> Tariff {
+        Tariff {
+            fuel: self.fuel_per_kwh_by_dataset.get(&dataset).copied().or(self.fuel_per_kwh),
+            electricity: self.electricity_per_kwh,
+            heat: self.heat_per_kwh,
+            grid_co2_kg: self.grid_co2_kg_per_kwh,
+            heat_co2_kg: self.heat_co2_kg_per_kwh,
+        }
+    }
+}

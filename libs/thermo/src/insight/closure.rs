@@ -1,0 +1,136 @@
+//! With the bought heat, the load and the exhaust all measured, the balance has one equation to
+//! spare. It can tell that something is off, and how far each input alone would have to be, but not
+//! which one is.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::uncertainty::{Stated, efficiency, unstated};
+use crate::{Item, Method, Parameters, Status, model};
+
+const MOST_ROUNDS: usize = 30;
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Closure {
+    /// kW
+    pub unaccounted: f64,
+    /// kW that the stated accuracies explain, 19 times in 20.
+    pub tolerance: f64,
+    pub closes: bool,
+    /// Inputs that bear on it and state no accuracy. They count as exact, and are never suspects.
+    pub unstated: Vec<String>,
+    /// Usual losses that the balance does not have. They would show as unaccounted heat too.
+    pub losses_left_out: Vec<String>,
+    /// If it does not close, and some values within the inputs' ranges do.
+    pub reconciled: Option<Reconciled>,
+    /// If it does not close: the inputs that could explain it alone, the least strained first.
+    pub suspects: Vec<Suspect>,
+}
+
+/// The values nearest to the measured ones, by weighted least squares, that close the balance.
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Reconciled {
+    pub efficiency: f64,
+    pub adjustments: Vec<Adjustment>,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+pub struct Adjustment {
+    pub input: String,
+    pub measured: f64,
+    pub reconciled: f64,
+}
+
+#[derive(Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Suspect {
+    pub input: String,
+    pub measured: f64,
+    /// Its true value, if it alone were wrong.
+    pub would_be: f64,
+    /// That error, in multiples of its accuracy.
+    pub times_accuracy: f64,
+}
+
+fn unaccounted(parameters: &Parameters) -> Option<f64> {
+    let balance = parameters.balance();
+    let is_overdetermined = balance.status == Status::Ok
+        && balance.method == Some(Method::Direct)
+        && balance.items.get(Item::DryGas).is_some();
+    is_overdetermined.then(|| balance.items.remainder())
+}
+
+impl Closure {
+    pub(super) fn test(parameters: &Parameters, all_stated: &[Stated]) -> Option<Self> {
+        let gap = unaccounted(parameters)?;
+        let effect = |stated: &Stated| stated.effect(parameters, unaccounted);
+        let stated: Vec<_> =
+            all_stated.iter().copied().filter(|stated| effect(stated).abs() > 1e-9).collect();
+        let tolerance =
+            Some(stated.iter().map(|stated| effect(stated).powi(2)).sum::<f64>().sqrt())
+                .filter(|kw| *kw > 0.0)?;
+        let closes = gap.abs() <= tolerance;
+        let mut suspects: Vec<_> = stated
+            .iter()
+            .filter(|_| !closes)
+            .filter_map(|stated| suspect(parameters, stated))
+            .collect();
+        suspects.sort_by(|one, other| one.times_accuracy.total_cmp(&other.times_accuracy));
+        let left_out = model::left_out(parameters.calculation_type, &parameters.balance().items);
+        Some(Self {
+            unaccounted: gap,
+            tolerance,
+            closes,
+            unstated: unstated(parameters, all_stated, unaccounted),
+            losses_left_out: left_out.into_iter().map(|item| item.name().to_owned()).collect(),
+            reconciled: if closes { None } else { reconcile(parameters, &stated) },
+            suspects,
+        })
+    }
+}
+
+fn suspect(parameters: &Parameters, stated: &Stated) -> Option<Suspect> {
+    let would_be = parameters.solve(stated.input, stated.value, unaccounted)?;
+    let times_accuracy = (would_be - stated.value).abs() / stated.accuracy;
+    Some(Suspect {
+        input: stated.input.name().to_owned(),
+        measured: stated.value,
+        would_be,
+        times_accuracy,
+    })
+}
+
+/// Linearises at the estimate until it stays. Errors are counted in each input's own accuracy.
+fn reconcile(measured: &Parameters, stated: &[Stated]) -> Option<Reconciled> {
+    let (mut estimate, mut errors) = (measured.clone(), vec![0.0; stated.len()]);
+    for _ in 0..MOST_ROUNDS {
+        let effects: Vec<_> =
+            stated.iter().map(|stated| stated.effect(&estimate, unaccounted)).collect();
+        let dot =
+            |one: &[f64], other: &[f64]| one.iter().zip(other).map(|(a, b)| a * b).sum::<f64>();
+        let multiplier =
+            (dot(&effects, &errors) - unaccounted(&estimate)?) / dot(&effects, &effects);
+        let next: Vec<_> = effects.iter().map(|effect| effect * multiplier).collect();
+        let has_settled = next.iter().zip(&errors).all(|(new, old)| (new - old).abs() < 1e-7);
+        errors = next;
+        let values = stated
+            .iter()
+            .zip(&errors)
+            .map(|(stated, error)| (stated, stated.value + error * stated.accuracy));
+        estimate =
+            values.clone().fold(estimate, |all, (stated, value)| all.with(stated.input, value));
+        if has_settled {
+            let adjustment = |(stated, reconciled): (&Stated, f64)| Adjustment {
+                input: stated.input.name().to_owned(),
+                measured: stated.value,
+                reconciled,
+            };
+            return Some(Reconciled {
+                efficiency: efficiency(&estimate)?,
+                adjustments: values.map(adjustment).collect(),
+            });
+        }
+    }
+    None
+}

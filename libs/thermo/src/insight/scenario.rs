@@ -1,0 +1,77 @@
+//! A balance with some inputs changed, in which the source follows the need.
+
+use crate::Input::{self, *};
+use crate::{Balance, InputSet, Item, Method, ParameterMap, Parameters, Refusal, Status, model};
+
+/// What is turned up or down, the first that a unit has.
+const SOURCES: [Input; 5] = [FuelFlow, HeatingSteamFlow, HeatInput, ElectricPower, AirFlow];
+
+pub struct Scenario {
+    pub parameters: Parameters,
+    pub balance: Balance,
+    /// The source that was solved for, where the model does not do that by itself.
+    pub solved: Option<Input>,
+}
+
+impl Scenario {
+    pub fn of(parameters: Parameters) -> Self {
+        Self { balance: parameters.balance(), parameters, solved: None }
+    }
+
+    /// `inputs` are a run's, and `changes` are typed as in a dataset. Null takes an input away.
+    pub fn changed(&self, inputs: &ParameterMap, changes: &ParameterMap) -> Result<Self, Refusal> {
+        let mut typed = inputs.clone();
+        typed.0.extend(changes.0.clone());
+        let changed = Parameters::parse(self.parameters.calculation_type, &typed)?;
+        Ok(self.at_the_same_need(
+            changed,
+            changes.0.keys().filter_map(|name| Input::named(name).ok()).collect(),
+        ))
+    }
+
+    /// Solves for the source, unless it is among those `fixed`. What was unaccounted stays the same
+    /// share of the bought heat, since it is a meter's error or a loss that is not modelled.
+    pub fn at_the_same_need(&self, changed: Parameters, fixed: InputSet) -> Self {
+        let changed = changed.settled();
+        // Air is a source only where it is bought hot.
+        let is_source = |input: &Input| {
+            changed.given.contains(*input)
+                && (*input != AirFlow || self.balance.items.get(Item::AirPreheat).is_some())
+        };
+        let source = SOURCES.into_iter().find(is_source).filter(|source| !fixed.contains(*source));
+        let Some((source, flow)) =
+            source.and_then(|source| Some((source, self.flow_for(&changed, source)?)))
+        else {
+            return Self::of(changed);
+        };
+        Self { solved: Some(source), ..Self::of(changed.with(source, flow)) }
+    }
+
+    fn flow_for(&self, changed: &Parameters, source: Input) -> Option<f64> {
+        let (before, method) = (&self.balance, self.balance.method?);
+        let into_process = |balance: &Balance| {
+            Some(balance.combustion_efficiency? * balance.items.get(Item::Fuel)?)
+        };
+        let residual = |trial: &Parameters| {
+            let after = trial.balance();
+            // Too little fuel is implausible, and still shows the way.
+            let is_whole = after.method == Some(method)
+                && after.missing.is_empty()
+                && after.status != Status::Idle;
+            match method {
+                _ if !is_whole => None,
+                Method::Combustion => Some(into_process(&after)? - into_process(before)?),
+                _ => Some(
+                    after.items.remainder()
+                        - before.unaccounted()? / before.bought() * after.bought(),
+                ),
+            }
+        };
+        let heating_value = |parameters| {
+            model::fuel_of(parameters).filter(|_| source == FuelFlow).map_or(1.0, |fuel| fuel.hhv)
+        };
+        let guess =
+            changed.number(source)? * heating_value(&self.parameters) / heating_value(changed);
+        changed.solve(source, guess, residual).filter(|flow| *flow > 0.0)
+    }
+}

@@ -1,0 +1,64 @@
+//! The exhaust of a finished balance: how much air is in it, and when it would condense.
+
+use super::combustion::{AirMeasure, Draught};
+use super::{Sheet, Source, air};
+use crate::Input::*;
+use crate::gas::{AIR_MOLAR_MASS, WATER_MOLAR_MASS};
+use crate::{Balance, Items, Parameters, fuel, water};
+
+/// The share of SO2 that becomes SO3. Boilers give 1 to 5 %.
+const TO_TRIOXIDE: f64 = 0.03;
+const MMHG_IN_KPA: f64 = 760.0 / 101.325;
+
+pub struct Flue {
+    /// °C: of water or, where that is higher, of sulphuric acid.
+    pub dew_point: f64,
+}
+
+/// The fuel as it is fired.
+pub fn fuel_of(parameters: &Parameters) -> Option<fuel::Fuel> {
+    Source::read(&mut Sheet::new(parameters), &mut Items::default()).fuel
+}
+
+fn draught(fuel: &fuel::Fuel, flow: f64, excess_air: f64) -> Draught {
+    let needed = Draught::of_fuel(fuel, flow, AirMeasure::DryO2(0.0)).needed_air;
+    Draught::of_fuel(fuel, flow, AirMeasure::Flow(needed * (1.0 + excess_air / 100.0)))
+}
+
+/// Both in %.
+pub fn dry_o2_at(fuel: &fuel::Fuel, excess_air: f64) -> f64 {
+    draught(fuel, 1.0, excess_air).dry_o2()
+}
+
+/// Verhoff and Banchero (1974), from the partial pressures in kPa.
+fn acid_dew_point(vapour: f64, trioxide: f64) -> f64 {
+    let [water, acid] = [vapour, trioxide].map(|pressure| (pressure * MMHG_IN_KPA).ln());
+    1000.0 / (2.276 - 0.0294 * water - 0.0858 * acid + 0.0062 * water * acid) - 273.15
+}
+
+impl Flue {
+    /// `None` where the air through the unit is not known.
+    pub fn of(parameters: &Parameters, balance: &Balance) -> Option<Self> {
+        let mut sheet = Sheet::new(parameters);
+        let (draught, fuel_water) = match fuel_of(parameters) {
+            Some(fuel) => {
+                let flow = balance.fuel_flow.unwrap_or(1.0);
+                (draught(&fuel, flow, balance.excess_air?), flow * fuel.water())
+            }
+            None => (Draught::of_air(sheet.peek(AirFlow)? / AIR_MOLAR_MASS), 0.0),
+        };
+        let water = fuel_water
+            + balance.evaporated_water.unwrap_or(0.0)
+            + draught.air * air::moisture(&mut sheet)?;
+        let each_kmol = sheet.or_default(AirPressure)?
+            / (draught.dry_exhaust.moles() + water / WATER_MOLAR_MASS);
+        let (vapour, trioxide) = (
+            water / WATER_MOLAR_MASS * each_kmol,
+            TO_TRIOXIDE * draught.dry_exhaust.so2 * each_kmol,
+        );
+        // Below the triple point it would be frost, which 0 °C stands for.
+        let of_water = water::saturation_temp(vapour).unwrap_or(0.0);
+        let of_acid = if trioxide > 0.0 { acid_dew_point(vapour, trioxide) } else { 0.0 };
+        Some(Self { dew_point: of_water.max(of_acid) })
+    }
+}

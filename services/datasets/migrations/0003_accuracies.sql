@@ -1,0 +1,1 @@
+ALTER TABLE datasets.versions ADD accuracies json NOT NULL DEFAULT '{}';

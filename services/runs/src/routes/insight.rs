@@ -1,0 +1,141 @@
+//! What follows from one run.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use contracts::{
+    Alternative, Bindings, BoundInput, Caller, DEFAULT_MAX_AGE_SECONDS, Dataset, Member, Prices,
+    RunId, WhatIf,
+};
+use platform::http::{Body, Path, Problem, Reply, Viewer};
+use serde::Deserialize;
+use thermo::insight::{Accuracies, Scenario, Uncertainty};
+use thermo::{Input, ParameterMap, Parameters};
+use utoipa::ToSchema;
+
+use super::runs::find_run;
+use crate::operation::LastYear;
+use crate::run::Run;
+use crate::{Runs, store};
+
+const HOURS_IN_LEAP_YEAR: f64 = 8784.0;
+
+/// Of a run that has an efficiency.
+pub fn parameters_of(run: &Run) -> Reply<Parameters> {
+    let refusal = |cause: &str| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause);
+    match (run.efficiency, &run.batch) {
+        (Some(_), _) => Parameters::parse(run.calculation_type, &run.inputs)
+            .map_err(|refusal| Problem::refused("inputs", refusal)),
+        (None, Some(_)) => Err(refusal(
+            "this run is a moment inside a batch, and only the whole batch has an efficiency",
+        )),
+        (None, None) => Err(refusal("this run has no efficiency, since it is not `ok`")),
+    }
+}
+
+pub async fn prices(runs: &Runs, member: Member) -> anyhow::Result<Prices> {
+    Ok(runs.accounts.get(Caller::Member(member), Prices::PATH).await?.unwrap_or_default())
+}
+
+/// As they are stated today: a sensor's by its binding, and a constant's by its dataset.
+async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accuracies> {
+    let dataset: Option<Dataset> =
+        runs.datasets.get(Caller::Member(member), &Dataset::path(run.dataset_id)).await?;
+    let of_constants =
+        dataset.map(|dataset| Accuracies::parse(dataset.calculation_type, &dataset.accuracies));
+    let mut accuracies = of_constants.transpose()?.unwrap_or_default();
+    let mut bindings = Bindings::default();
+    if let Some(id) = run.group_id {
+        bindings = super::look_up_group(runs, member, id)
+            .await?
+            .map(|group| group.bindings)
+            .unwrap_or_default();
+    }
+    for bound in BoundInput::all(&bindings, DEFAULT_MAX_AGE_SECONDS)? {
+        accuracies.0.retain(|(input, _)| *input != bound.input);
+        accuracies.0.extend(bound.accuracy.map(|accuracy| (bound.input, accuracy)));
+    }
+    Ok(accuracies)
+}
+
+/// See how sure a run is
+///
+/// From the accuracies that its group's bindings and its dataset state today.
+#[utoipa::path(get, path = "/api/v1/runs/{id}/uncertainty", tag = "Insight",
+    responses((status = 200, description = "422 for a run without an efficiency", body = Uncertainty)))]
+pub async fn get_uncertainty(
+    Viewer(member): Viewer,
+    State(runs): State<Arc<Runs>>,
+    Path(id): Path<RunId>,
+) -> Reply<Json<Uncertainty>> {
+    let run = find_run(&runs, member, id).await?;
+    let uncertainty =
+        Uncertainty::of(&parameters_of(&run)?, &accuracies(&runs, member, &run).await?);
+    uncertainty.map(Json).ok_or_else(|| Problem::invalid("inputs", "no longer give an efficiency"))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct WhatIfRequest {
+    /// Laid over the run's inputs. Null takes one of those away.
+    #[serde(default)]
+    parameters: ParameterMap,
+    /// By default the unit's measured hours.
+    hours_per_year: Option<f64>,
+}
+
+/// See what a change would do to a run
+///
+/// Unless the change sets it, the source is turned up or down to meet the same need. Nothing is stored.
+#[utoipa::path(post, path = "/api/v1/runs/{id}/what-if", tag = "Insight", request_body = WhatIfRequest,
+    responses((status = 200, description = "Both balances, and a year of each", body = WhatIf)))]
+pub async fn what_if(
+    Viewer(member): Viewer,
+    State(runs): State<Arc<Runs>>,
+    Path(id): Path<RunId>,
+    Body(request): Body<WhatIfRequest>,
+) -> Reply<Json<WhatIf>> {
+    if request.hours_per_year.is_some_and(|hours| !(0.0..=HOURS_IN_LEAP_YEAR).contains(&hours)) {
+        return Err(Problem::invalid("hoursPerYear", format!("give 0 to {HOURS_IN_LEAP_YEAR}")));
+    }
+    let run = find_run(&runs, member, id).await?;
+    let before = Scenario::of(parameters_of(&run)?);
+    let after = before
+        .changed(&run.inputs, &request.parameters)
+        .map_err(|refusal| Problem::refused("parameters", refusal))?;
+    let mut operation = None;
+    if let (Some(id), None) = (run.group_id, request.hours_per_year)
+        && let Some(group) =
+            store::group_by_id(&runs.runtime.database, member.workspace, id).await?
+    {
+        let zone = super::look_up_group(&runs, member, id).await?.unwrap_or_default().zone()?;
+        operation = LastYear::of(&runs, group.key, &zone).await?.map(|year| year.operation);
+    }
+    let (prices, hours_per_year) = (
+        prices(&runs, member).await?,
+        request.hours_per_year.or(operation.map(|operation| operation.hours_per_year)),
+    );
+    let over_a_year = |consumption: Option<thermo::insight::Consumption>| {
+        Some(consumption?.over(hours_per_year?, &prices.tariff(run.dataset_id)))
+    };
+    let mut typed = run.inputs.clone();
+    typed.0.extend(request.parameters.0);
+    let alternative = |scenario: &Scenario, typed| Alternative {
+        inputs: scenario.parameters.canonical_map(typed),
+        result: scenario.balance.report(),
+        yearly: over_a_year(scenario.consumption()),
+    };
+    Ok(Json(WhatIf {
+        before: alternative(&before, &run.inputs),
+        after: alternative(&after, &typed),
+        solved_for: after.solved.map(Input::name).map(str::to_owned),
+        saved: over_a_year(
+            before.consumption().zip(after.consumption()).map(|(before, after)| before.less(after)),
+        ),
+        hours_per_year,
+        operation,
+        currency: prices.currency,
+    }))
+}

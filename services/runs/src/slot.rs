@@ -1,0 +1,165 @@
+//! The runs of a span of time, as a chart needs them.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use contracts::{GroupKey, Timestamp};
+use serde::{Deserialize, Serialize};
+use sqlx::PgConnection;
+use thermo::{Input, Side, Status};
+
+use crate::Runs;
+use crate::calendar::Calendar;
+use crate::scan::{Held, Scan};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Figure {
+    Efficiency,
+    Bought,
+    Useful,
+    ExcessAir,
+    /// By its position.
+    Input(u8),
+}
+
+impl Figure {
+    pub fn name(self) -> String {
+        match self {
+            Self::Efficiency => "efficiency".to_owned(),
+            Self::Bought => "boughtKw".to_owned(),
+            Self::Useful => "usefulKw".to_owned(),
+            Self::ExcessAir => "excessAir".to_owned(),
+            Self::Input(input) => format!("inputs.{}", Input::ALL[usize::from(input)].name()),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Spread {
+    weighted: f64,
+    weight: f64,
+    pub least: f32,
+    pub most: f32,
+}
+
+impl Spread {
+    pub fn mean(&self) -> f64 {
+        self.weighted / self.weight
+    }
+
+    fn add(&mut self, other: Self) {
+        (self.weighted, self.weight) = (self.weighted + other.weighted, self.weight + other.weight);
+        (self.least, self.most) = (self.least.min(other.least), self.most.max(other.most));
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Slot {
+    /// From the first to the last moment that a run holds for.
+    pub span: Range<Timestamp>,
+    /// By the position of the status.
+    pub hours: [f64; 4],
+    pub figures: BTreeMap<Figure, Spread>,
+    /// kWh of the `ok` runs.
+    pub bought_running: f64,
+}
+
+impl Slot {
+    pub fn running_hours(&self) -> f64 {
+        self.hours[Status::Ok as usize]
+    }
+
+    fn enter(&mut self, figure: Figure, spread: Spread) {
+        self.figures.entry(figure).and_modify(|own| own.add(spread)).or_insert(spread);
+    }
+
+    /// With the one that follows it.
+    pub fn and(mut self, later: Self) -> Self {
+        self.span.end = later.span.end;
+        self.hours.iter_mut().zip(later.hours).for_each(|(own, more)| *own += more);
+        self.bought_running += later.bought_running;
+        later.figures.into_iter().for_each(|(figure, spread)| self.enter(figure, spread));
+        self
+    }
+
+    fn add_run(&mut self, run: &Held, span: Range<Timestamp>) {
+        let (balance, hours) = (&run.body.balance, span.end.hours_since(span.start));
+        let (bought, is_ok) = (balance.bought(), balance.status == Status::Ok);
+        self.span.end = span.end;
+        self.hours[balance.status as usize] += hours;
+        self.bought_running += if is_ok { bought * hours } else { 0.0 };
+        let mut enter = |figure, value: Option<f64>, weight: f64| {
+            if let Some(value) = value {
+                self.enter(
+                    figure,
+                    Spread {
+                        weighted: value * weight,
+                        weight,
+                        least: value as f32,
+                        most: value as f32,
+                    },
+                );
+            }
+        };
+        // Weighted by the bought heat, the mean is useful over bought energy and no mean of ratios.
+        enter(
+            Figure::Efficiency,
+            balance.efficiency(),
+            if bought > 0.0 { bought * hours } else { hours },
+        );
+        let is_idle = balance.status == Status::Idle;
+        enter(
+            Figure::Bought,
+            ((is_ok && bought > 0.0) || is_idle).then_some(bought.max(0.0)),
+            hours,
+        );
+        let has_load = is_ok && balance.items.on(Side::Useful).next().is_some();
+        enter(
+            Figure::Useful,
+            (has_load || is_idle).then(|| balance.items.total(Side::Useful)),
+            hours,
+        );
+        enter(Figure::ExcessAir, balance.excess_air.filter(|_| is_ok), hours);
+        // A dead probe's 9999 would flatten the chart.
+        for (input, value) in
+            run.body.numbers().filter(|(input, value)| input.declaration().admits(*value))
+        {
+            enter(Figure::Input(input as u8), Some(value), hours);
+        }
+    }
+}
+
+/// One for each period of the range that has a run, up to now.
+pub async fn scanned(
+    runs: &Runs,
+    connection: &mut PgConnection,
+    group: GroupKey,
+    range: &Range<Timestamp>,
+    calendar: &Calendar,
+) -> anyhow::Result<Vec<Slot>> {
+    let (mut slots, mut period, now) =
+        (Vec::<Slot>::new(), Range::<Timestamp>::default(), runs.runtime.clock.now());
+    let mut scan = Scan::new(&runs.catalogue, group, range.start);
+    while !range.is_empty()
+        && let Some(run) = scan.next(connection).await?.filter(|run| run.span.start < range.end)
+    {
+        let held_until =
+            if run.is_newest { now.clamp(run.span.start, run.span.end) } else { run.span.end };
+        let (mut at, end) = (run.span.start.max(range.start), held_until.min(range.end));
+        while at < end {
+            if !period.contains(&at) {
+                period = calendar.period(at)?;
+                slots.push(Slot {
+                    span: at..at,
+                    hours: [0.0; 4],
+                    figures: BTreeMap::new(),
+                    bought_running: 0.0,
+                });
+            }
+            let (last, until) = (slots.len() - 1, end.min(period.end));
+            slots[last].add_run(&run, at..until);
+            at = until;
+        }
+    }
+    Ok(slots)
+}

@@ -1,0 +1,78 @@
+//! A group's figures over a range, in about as many points as a chart can show.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use contracts::{GroupKey, Timestamp, Trend, TrendSeries};
+use jiff::tz::TimeZone;
+
+use crate::Runs;
+use crate::calendar::{BucketSize, Calendar};
+use crate::digest::{self, Split};
+use crate::slot::{self, Slot};
+
+const STEP_SECONDS: [i32; 5] = [1, 5, 15, 60, 300];
+
+/// The finest that gives at most `points`, or else days.
+pub fn calendar_for(range: &Range<Timestamp>, points: u32, zone: &TimeZone) -> Calendar {
+    let least_step = range.end.seconds_since(range.start) / f64::from(points);
+    match STEP_SECONDS.into_iter().find(|step| f64::from(*step) >= least_step) {
+        Some(seconds) => Calendar::Every(seconds),
+        None => Calendar::Local(
+            if least_step <= 3600.0 { BucketSize::Hour } else { BucketSize::Day },
+            zone.clone(),
+        ),
+    }
+}
+
+pub async fn slots(
+    runs: &Runs,
+    group: GroupKey,
+    range: &Range<Timestamp>,
+    calendar: &Calendar,
+) -> anyhow::Result<Vec<Slot>> {
+    let by_hour = matches!(calendar, Calendar::Local(BucketSize::Hour, _));
+    let Split { before, days, after } = match calendar {
+        Calendar::Local(_, zone) => digest::split(runs, group, zone, range, by_hour).await?,
+        _ => Split::none(range),
+    };
+    let (mut snapshot, _turn) = runs.snapshot().await?;
+    let mut slots = slot::scanned(runs, &mut snapshot, group, &before, calendar).await?;
+    slots.extend(
+        days.into_iter().flat_map(|day| day.slot.filter(|_| !by_hour).into_iter().chain(day.hours)),
+    );
+    slots.extend(slot::scanned(runs, &mut snapshot, group, &after, calendar).await?);
+    Ok(slots)
+}
+
+pub fn of(range: Range<Timestamp>, calendar: &Calendar, slots: &[Slot]) -> Trend {
+    let hours = |status: thermo::Status| {
+        slots.iter().map(|slot| slot.hours[status as usize] as f32).collect()
+    };
+    let figures: BTreeSet<_> = slots.iter().flat_map(|slot| slot.figures.keys()).collect();
+    let series = |figure: &slot::Figure| {
+        let spreads = || slots.iter().map(|slot| slot.figures.get(figure));
+        let series = TrendSeries {
+            mean: spreads().map(|spread| Some(spread?.mean() as f32)).collect(),
+            least: spreads().map(|spread| Some(spread?.least)).collect(),
+            most: spreads().map(|spread| Some(spread?.most)).collect(),
+        };
+        (figure.name(), series)
+    };
+    Trend {
+        from: range.start,
+        to: range.end,
+        step_seconds: match calendar {
+            Calendar::Every(seconds) => *seconds,
+            Calendar::Local(BucketSize::Hour, _) => 3600,
+            _ => 86_400,
+        },
+        starts: slots.iter().map(|slot| slot.span.start).collect(),
+        ends: slots.iter().map(|slot| slot.span.end).collect(),
+        ok_hours: hours(thermo::Status::Ok),
+        idle_hours: hours(thermo::Status::Idle),
+        incomplete_hours: hours(thermo::Status::Incomplete),
+        implausible_hours: hours(thermo::Status::Implausible),
+        series: figures.into_iter().map(series).collect(),
+    }
+}

@@ -1,0 +1,160 @@
+use harness::{Browser, PASSWORD, Up, text, until};
+use serde_json::Value;
+
+use super::NO_ERRORS;
+use crate::number;
+
+/// Names a folder for a picture of each page.
+const SCREENSHOTS: &str = "SCREENSHOTS";
+
+/// Each page is drawn without an error, and fits a phone.
+async fn look_at(browser: &Browser, name: &str, path: &str) {
+    for (width, scheme) in [(1360, "light"), (390, "dark")] {
+        browser.emulate([width, 800], scheme).await;
+        browser.open(path).await;
+        browser.charts().await;
+        assert_eq!(
+            browser.script("performance.getEntriesByType('navigation')[0].responseStatus").await,
+            200,
+            "{path}"
+        );
+        assert_eq!(
+            browser.script("document.documentElement.scrollWidth <= innerWidth").await,
+            true,
+            "{path} is wider than {width}"
+        );
+        if let Some(folder) = std::env::var_os(SCREENSHOTS) {
+            browser
+                .emulate(
+                    [
+                        width,
+                        number(&browser.script("document.documentElement.scrollHeight").await)
+                            as u64,
+                    ],
+                    scheme,
+                )
+                .await;
+            std::fs::write(
+                std::path::Path::new(&folder).join(format!("{name}-{scheme}.png")),
+                browser.screenshot().await,
+            )
+            .unwrap();
+        }
+    }
+    assert_eq!(browser.errors().await, NO_ERRORS, "{path}");
+}
+
+#[tokio::test]
+async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work() {
+    let up = Up::start(&["--demo"]).await;
+    let (api, browser) = (&up.api, Browser::start(&up.api).await);
+    let link = up
+        .process
+        .output()
+        .split_whitespace()
+        .find(|word| word.contains("/welcome?"))
+        .unwrap()
+        .to_owned();
+    look_at(&browser, "welcome", &link).await;
+    browser
+        .fill(&[
+            ("name", "Plant engineer"),
+            ("email", "engineer@example.com"),
+            ("password", PASSWORD),
+        ])
+        .await;
+    browser.press("Continue").await;
+    browser.sees("Simulated: Wood-chip drum dryer").await;
+
+    let groups = api.all("groups", 100).await;
+    let group =
+        |word: &str| groups.iter().find(|group| text(&group["name"]).contains(word)).unwrap();
+    let [boiler, dryer, furnace, kiln] =
+        ["steam boiler", "drum", "furnace", "conveyor"].map(|word| text(&group(word)["id"]));
+    let get = async |path: String| api.get(&path).await.expect(200);
+    until("the month is saved", async || {
+        get(format!("groups/{boiler}/summary")).await["runs"].as_u64() > Some(4300)
+    })
+    .await;
+
+    let drift = get(format!("groups/{boiler}/drift")).await;
+    let excess = |day: usize| {
+        number(&drift["periods"][day]["boughtKwh"]) / number(&drift["periods"][day]["expectedKwh"])
+            - 1.0
+    };
+    assert!(
+        excess(19) > 0.01 && excess(23).abs() < 0.005,
+        "fouled by {}, cleaned to {}",
+        excess(19),
+        excess(23)
+    );
+    let run = text(&get(format!("groups/{furnace}/latest")).await["id"]).to_owned();
+    let closure = get(format!("runs/{run}/uncertainty")).await["closure"].take();
+    assert_eq!(
+        (&closure["closes"], &closure["suspects"][0]["input"]),
+        (&Value::from(false), &Value::from("exhaustO2")),
+        "{closure}"
+    );
+    for (unit, measure) in [(dryer, "Less over-drying"), (kiln, "Less idle firing")] {
+        browser.open(&format!("/units/{unit}/savings")).await;
+        browser.sees(measure).await;
+    }
+
+    browser.emulate([1360, 800], "light").await;
+    browser.open(&format!("/units/{boiler}?range=month")).await;
+    assert_eq!(browser.charts().await, 3);
+    browser.drag("[data-opens] .nsewdrag", [0.4, 0.42]).await;
+    let finer = "location.search.includes('from=') && document.querySelector('[data-opens] > div').data[1].x.length < 200";
+    until("zooming has loaded that range", async || browser.script(finer).await == true).await;
+    browser.drag("[data-opens] .nsewdrag", [0.5, 0.5]).await;
+    browser.sees("How sure is it?").await;
+
+    let (alert, dataset) =
+        (api.has("alerts", 1).await.remove(0), text(&group("drum")["datasetId"]));
+    let (_receiver, channel) = api.webhook(&["AlertAcknowledged"]).await;
+    let delivery = api.post(&format!("channels/{channel}/test"), &Value::Null).await.expect(202);
+    let plain = [
+        "new",
+        "alerts",
+        "notifications",
+        "deliveries",
+        "prices",
+        "members",
+        "operations",
+        "account",
+        "sign-in",
+        "forgot-password",
+    ];
+    let tabs = [
+        (dryer, "runs"),
+        (dryer, "savings"),
+        (boiler, "drift"),
+        (boiler, "setup"),
+        (boiler, "import"),
+        (boiler, "devices"),
+    ];
+    let others = [
+        ("plant", "/".to_owned()),
+        ("unit", format!("/units/{boiler}?range=month")),
+        ("unit-idle", format!("/units/{kiln}?range=week")),
+        ("unit-empty", format!("/units/{}", text(&group("your own")["id"]))),
+        ("run", format!("/runs/{run}")),
+        ("what-if", format!("/runs/{run}/what-if?parameters.airTemp=450")),
+        ("new-boiler", "/new?type=Boiler".into()),
+        ("dataset", format!("/datasets/{dataset}")),
+        ("alert", format!("/alerts/{}", text(&alert["id"]))),
+        ("rules", "/rules?kind=limit".into()),
+        ("rule", format!("/rules/{}", text(&alert["ruleId"]))),
+        ("channels", "/channels?kind=smtp".into()),
+        ("channel", format!("/channels/{channel}")),
+        ("delivery", format!("/deliveries/{}", text(&delivery["id"]))),
+    ];
+    let pages = plain
+        .map(|name| (name, format!("/{name}")))
+        .into_iter()
+        .chain(tabs.map(|(unit, tab)| (tab, format!("/units/{unit}/{tab}"))))
+        .chain(others);
+    for (name, path) in pages {
+        look_at(&browser, name, &path).await;
+    }
+}

@@ -1,0 +1,17 @@
+//! The console, in headless Chromium.
+
+mod demo;
+mod operating;
+mod safety;
+mod setting_up;
+
+use harness::{Api, Browser, Servers};
+
+/// A new workspace's admin token, and a browser in which one of its members is signed in.
+async fn signed_in(role: &str) -> (Api, Browser) {
+    let (administrator, api) = (Servers::shared().await.1, crate::workspace().await);
+    let person = administrator.person(&api, role, "Member").await;
+    (api, Browser::signed_in(&person).await)
+}
+
+const NO_ERRORS: [&str; 0] = [];

@@ -1,0 +1,136 @@
+//! How sure a run is, what a change would do, savings and drift, through the API.
+
+use harness::{Unit, dryer_dataset, text};
+use serde_json::{Value, json};
+
+use crate::{assert_near, column, number, reading, time, workspace};
+
+const HOUR: i64 = 3600;
+
+async fn run_path(unit: &Unit, below: &str) -> String {
+    format!("runs/{}/{below}", text(&unit.latest().await["id"]))
+}
+
+#[tokio::test]
+async fn a_sensor_s_and_a_constant_s_accuracies_give_the_interval() {
+    let mut dataset = dryer_dataset();
+    dataset["accuracies"] = json!({"wetFeed": "4 %", "fuelFlow": "50 %"});
+    let unit = workspace()
+        .await
+        .unit(&dataset, json!({"bindings": {"fuelFlow": {"accuracy": "3 %"}}}))
+        .await;
+    unit.save(&reading(0, 80.0)).await;
+    let sure = unit.api.get(&run_path(&unit, "uncertainty").await).await.expect(200);
+    // The efficiency goes with the feed and against the fuel, so their shares add in quadrature.
+    assert_near(&sure["plusMinus"], 0.05 * number(&sure["efficiency"]), 1e-4);
+    assert_eq!(
+        column(sure["contributions"].as_array().unwrap(), "/input"),
+        json!(["wetFeed", "fuelFlow"])
+    );
+
+    dataset["accuracies"] = json!({"exhaustO2": "2 %"});
+    let refusal = unit.api.post("datasets", &dataset).await.expect_problem(422, "read in two ways");
+    assert_eq!(refusal["field"], "accuracies.exhaustO2");
+    unit.save(&reading(60, 0.0)).await;
+    unit.api.get(&run_path(&unit, "uncertainty").await).await.expect_problem(422, "no efficiency");
+}
+
+#[tokio::test]
+async fn a_what_if_and_the_savings_are_priced_at_the_measured_hours() {
+    let mut dataset = dryer_dataset();
+    (dataset["parameters"]["fuel"], dataset["parameters"]["idleBelow"]) =
+        (json!("methane"), json!(400));
+    let unit = workspace()
+        .await
+        .unit(&dataset, json!({"maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}}}))
+        .await;
+    // Two hours' work, an idle one and a gap in every four: half the time.
+    unit.save(&json!([reading(0, 80.0), reading(HOUR, 20.0), reading(3 * HOUR, 80.0)])).await;
+    unit.api.put("prices", &json!({"fuelPerKwh": 0.05})).await.expect_problem(422, "three letters");
+    unit.api.put("prices", &json!({"currency": "eur", "fuelPerKwh": 0.05})).await.expect(200);
+
+    let what_if = unit
+        .api
+        .post(&run_path(&unit, "what-if").await, &json!({"parameters": {"wallTemp": "99.5 degF"}}))
+        .await
+        .expect(200);
+    let (before, saved) = (&what_if["before"]["yearly"], &what_if["saved"]);
+    assert_eq!(
+        (&what_if["hoursPerYear"], &what_if["solvedFor"], &what_if["currency"]),
+        (&json!(4380.0), &json!("fuelFlow"), &json!("EUR"))
+    );
+    assert_near(&before["fuelKg"], 80.0 * 4380.0, 1e-6);
+    assert_near(&before["co2Kg"], 80.0 * 4380.0 * 44.009 / 16.043, 100.0);
+    assert_near(
+        &saved["fuelKg"],
+        (80.0 - number(&what_if["after"]["inputs"]["fuelFlow"])) * 4380.0,
+        1e-6,
+    );
+    assert_near(&saved["cost"], 0.05 * number(&saved["fuelKwh"]), 1e-6);
+    assert_eq!(what_if["before"]["result"]["useful"], what_if["after"]["result"]["useful"]);
+
+    let advice = unit.api.get(&format!("groups/{}/savings", unit.group)).await.expect(200);
+    let savings = advice["savings"].as_array().unwrap();
+    let yearly = |measure: &str| {
+        &savings.iter().find(|saving| saving["measure"] == measure).unwrap()["yearly"]
+    };
+    assert!(
+        savings.is_sorted_by_key(|saving| -number(&saving["yearly"]["cost"]))
+            && number(&saved["cost"]) > 0.0,
+        "{advice}"
+    );
+    assert_near(&yearly("betterInsulation")["cost"], number(&saved["cost"]), 1e-3);
+    assert_near(&yearly("lessIdleFiring")["fuelKg"], 20.0 * 2190.0 / 2.0, 1e-3);
+}
+
+#[tokio::test]
+async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_repair() {
+    let unit = workspace()
+        .await
+        .unit(
+            &dryer_dataset(),
+            json!({"maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}, "wetFeed": {}}}),
+        )
+        .await;
+    let path = format!(
+        "groups/{}/drift?baselineFrom={}&baselineTo={}",
+        unit.group,
+        time(0),
+        time(10 * HOUR)
+    );
+    unit.api.get(&path).await.expect_problem(422, "a baseline needs 5");
+    let hour = |hour: i64| {
+        let (feed, fouling) =
+            (1500 + 200 * (hour % 5), if (10..20).contains(&hour) { 4 } else { 0 });
+        json!({"time": time(hour * HOUR), "wetFeed": feed, "fuelFlow": 20 + 3 * feed / 100 + fouling})
+    };
+    unit.save(&(0..30).map(hour).collect::<Value>()).await;
+    let (drift, run) = (unit.api.get(&path).await.expect(200), unit.latest().await);
+    let kwh_in_kg = number(&run["result"]["input"]["fuel"]) / number(&run["inputs"]["fuelFlow"]);
+    assert_near(&drift["baseline"]["fixedKw"], 20.0 * kwh_in_kg, 1e-3);
+    assert_near(&drift["baseline"]["rSquared"], 1.0, 1e-9);
+    for (hour, kilograms) in [(9, 0.0), (14, 20.0), (19, 40.0), (29, 40.0)] {
+        assert_near(&drift["periods"][hour]["cumulativeKwh"], kilograms * kwh_in_kg, 1e-2);
+    }
+}
+
+#[tokio::test]
+async fn a_preview_suggests_inputs_and_stores_nothing() {
+    let unit = workspace().await.dryer().await;
+    let file = "time,Flue gas temp (degF),note\n2025-06-01T00:20Z,270,b\n2025-06-01T00:00Z,250,a\n2025-06-01T00:10Z,260,\nlater,1,\n";
+    let preview =
+        unit.api.post_bytes(&format!("groups/{}/previews", unit.group), file).await.expect(200);
+    assert_eq!(
+        (
+            &preview["accepted"],
+            &preview["rejectedCount"],
+            &preview["stepSeconds"],
+            &preview["firstAt"]
+        ),
+        (&json!(3), &json!(1), &json!(600.0), &json!(time(0)))
+    );
+    let expected = json!({"key": "Flue gas temp (degF)", "numbers": 3, "least": 250.0, "most": 270.0, "sample": 260.0, "suggestedInput": "exhaustTemp", "suggestedUnit": "°F"});
+    assert_eq!(preview["columns"][0], expected);
+    unit.save(&reading(9000, 80.0)).await;
+    assert_eq!(unit.runs().await.len(), 1);
+}
