@@ -31,7 +31,12 @@ const LOGGER_OFF: std::ops::Range<f64> = 24.3..24.9;
 
 /// Constants that the example lacks.
 pub fn further_constants(unit_type: CalculationType) -> Option<(String, Value)> {
-    (unit_type == DrumDryer).then(|| (MoistureTarget.name().to_owned(), json!(11)))
+    let (input, value) = match unit_type {
+        DrumDryer => (MoistureTarget, 11),
+        ConveyorKiln => (IdleBelow, 400),
+        _ => return None,
+    };
+    Some((input.name().to_owned(), json!(value)))
 }
 
 pub fn rule(unit_type: CalculationType) -> Value {

@@ -29,10 +29,9 @@ impl Browser {
                 .env("TMPDIR", profile.path()),
         );
         process.says("started successfully").await;
-        let arguments = [
+        let mut arguments = vec![
             "--headless=new",
-            // Root and containers cannot have one, and it opens only our own pages.
-            "--no-sandbox",
+            "--disable-background-networking", "--disable-component-update",
             "--disable-dev-shm-usage",
             // It then ends with its driver.
             "--remote-debugging-pipe",
@@ -41,7 +40,9 @@ impl Browser {
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             "--window-size=1360,1000",
         ];
-        let wishes = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "SEVERE"}, "unhandledPromptBehavior": "accept"});
+        // It will not start as root with one.
+arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+let wishes = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "SEVERE"}, "unhandledPromptBehavior": "accept"});
         let driver = Api::new(port, "");
         let mut builder = ClientBuilder::new(HttpConnector::new());
         let client = builder

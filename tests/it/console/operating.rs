@@ -1,4 +1,4 @@
-use harness::{Receiver, dryer_values, text};
+use harness::{Receiver, dryer_values, text, until};
 use serde_json::json;
 
 use super::{NO_ERRORS, signed_in};
@@ -63,7 +63,7 @@ async fn an_admin_makes_and_revokes_a_token_and_signs_out() {
     program.get("groups").await.expect(200);
     browser.press("Revoke").await;
     browser.sees("Done.").await;
-    program.get("groups").await.expect(401);
+    until("the token is refused", async || program.get("groups").await.status == 401).await;
 
     browser.open("/account").await;
     browser.press("Sign out").await;

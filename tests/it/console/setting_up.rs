@@ -177,7 +177,7 @@ async fn a_dataset_gets_a_version_and_history_is_recomputed_under_it() {
         .fill(&[
             ("parameters.wallTemp", "176"),
             ("units.wallTemp", "°F"),
-            ("accuracies.wallArea", "10 %"),
+            ("accuracies.materialCp", "10 %"),
             ("comment", "Measured again"),
         ])
         .await;
@@ -192,7 +192,7 @@ async fn a_dataset_gets_a_version_and_history_is_recomputed_under_it() {
     browser.sees("done").await;
     browser.press("Balance").await;
     browser.press("Open this run").await;
-    for words in ["Drum, version 2", "176 °F", "MMBtu/h", "Wall area contributes most"] {
+    for words in ["Drum, version 2", "176 °F", "MMBtu/h", "Material cp contributes most"] {
         browser.sees(words).await;
     }
     assert_eq!(browser.errors().await, NO_ERRORS);
