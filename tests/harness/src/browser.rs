@@ -31,7 +31,8 @@ impl Browser {
         process.says("started successfully").await;
         let mut arguments = vec![
             "--headless=new",
-            "--disable-background-networking", "--disable-component-update",
+            "--disable-background-networking",
+            "--disable-component-update",
             "--disable-dev-shm-usage",
             // It then ends with its driver.
             "--remote-debugging-pipe",
@@ -41,8 +42,8 @@ impl Browser {
             "--window-size=1360,1000",
         ];
         // It will not start as root with one.
-arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-let wishes = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "SEVERE"}, "unhandledPromptBehavior": "accept"});
+        arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
+        let wishes = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "SEVERE"}, "unhandledPromptBehavior": "accept"});
         let driver = Api::new(port, "");
         let mut builder = ClientBuilder::new(HttpConnector::new());
         let client = builder

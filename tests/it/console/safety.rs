@@ -18,8 +18,9 @@ async fn users_text_stays_text_on_every_page_that_shows_it() {
     api.webhook(&["AlertRaised"]).await;
     let rule = api.create("alert-rules", &json!({"name": MARKUP, "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 1})).await;
     let run = text(&unit.save(&json!({"values": dryer_values(80.0)})).await["runId"]).to_owned();
-    let [alert, delivery] = [api.has("alerts", 1).await, api.has("deliveries?event=AlertRaised", 1).await]
-        .map(|items| text(&items[0]["id"]).to_owned());
+    let [alert, delivery] =
+        [api.has("alerts", 1).await, api.has("deliveries?event=AlertRaised", 1).await]
+            .map(|items| text(&items[0]["id"]).to_owned());
     api.create(&format!("alerts/{alert}/comments"), &json!({"text": MARKUP})).await;
 
     let of_unit =
