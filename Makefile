@@ -12,7 +12,7 @@ demo: servers
 	cargo run --locked -- up --demo --data-dir '$(DEMO_DIR)' --listen '$(LISTEN)'
 
 test: servers .venv
-	scripts/install influx openssl chromium chromedriver
+	scripts/install influx openssl chromium chromedriver pdftotext
 	cargo test --locked --workspace
 
 lint: .venv console/node_modules

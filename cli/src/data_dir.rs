@@ -1,11 +1,12 @@
 //! The data folder of `heatbalance up`.
 
 use std::fs::{self, File, Permissions, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::io::ErrorKind;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail};
+use platform::files::write_whole;
 use platform::secrets;
 use rustix::fs::Mode;
 
@@ -48,23 +49,10 @@ impl DataDir {
         match fs::read_to_string(self.path(name)) {
             Err(error) if error.kind() == ErrorKind::NotFound => {
                 let secret = secrets::generate(prefix);
-                write_whole(&self.path(name), &format!("{secret}\n"))?;
+                write_whole(&self.path(name), format!("{secret}\n"))?;
                 Ok(secret)
             }
             read => Ok(read.with_context(|| format!("cannot read {name}"))?.trim().to_owned()),
         }
     }
-}
-
-/// After a crash the file has either its old content or all of the new.
-pub fn write_whole(path: &Path, content: &str) -> anyhow::Result<()> {
-    let write = || {
-        let draft = path.with_added_extension("new");
-        let mut file = File::create(&draft)?;
-        file.write_all(content.as_bytes())?;
-        file.sync_all()?;
-        fs::rename(&draft, path)?;
-        File::open(path.parent().unwrap_or(path))?.sync_all()
-    };
-    write().with_context(|| format!("cannot write {}", path.display()))
 }

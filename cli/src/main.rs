@@ -1,5 +1,7 @@
 //! The `heatbalance` binary.
 
+mod adapter;
+mod archive;
 mod calc;
 mod client;
 mod data_dir;
@@ -102,6 +104,21 @@ enum Command {
         #[command(flatten)]
         options: FileOptions,
     },
+    /// Receive reports into a folder, each once, as a destination's adapter
+    ///
+    /// With HEATBALANCE_ADAPTER_TOKEN set, it takes only requests that carry that token.
+    Adapter {
+        /// Gets the documents, and the log exchanges.jsonl
+        #[arg(long, value_name = "DIR")]
+        dir: PathBuf,
+        #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8090")]
+        listen: SocketAddr,
+    },
+    /// Check the archive of reports, with no server
+    Archive {
+        #[command(subcommand)]
+        task: archive::Task,
+    },
     /// List, show, replay and discard parked messages, with the administrator's token in HEATBALANCE_TOKEN
     Queues {
         #[command(subcommand)]
@@ -126,6 +143,13 @@ fn main() -> ExitCode {
         }
         Command::Calc { file, json, .. } => (calc::run(&file, json).map(|text| say(&text)), 2),
         Command::Queues { task, url } => (queues::run(task, &url).map(|text| say(&text)), 1),
+        Command::Archive { task } => (archive::run(task), 1),
+        Command::Adapter { dir, listen } => (
+            run_server(listen, async |listener, stopping| {
+                adapter::run(&dir, listener, stopping).await
+            }),
+            1,
+        ),
         Command::Up { data_dir, listen, demo } => (
             run_server(listen, async |listener, stopping| {
                 up::run(&data_dir, demo, listener, stopping).await

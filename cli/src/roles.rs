@@ -32,19 +32,21 @@ pub enum Role {
     Calculator,
     Runs,
     Alerts,
+    Sender,
     Dispatcher,
 }
 
 type Document = fn() -> OpenApi;
 
 /// The roles behind the gateway, each after those that it calls.
-const SERVICES: [(Role, &str, &Migrator, Document); 7] = [
+const SERVICES: [(Role, &str, &Migrator, Document); 8] = [
     (Role::Accounts, "accounts", &accounts::MIGRATOR, accounts::openapi),
     (Role::Datasets, "datasets", &datasets::MIGRATOR, datasets::openapi),
     (Role::Ingest, "ingest", &ingest::MIGRATOR, ingest::openapi),
     (Role::Alerts, "alerts", &alerts::MIGRATOR, alerts::openapi),
     (Role::Runs, "runs", &runs::MIGRATOR, runs::openapi),
     (Role::Calculator, "calculator", &calculator::MIGRATOR, calculator::openapi),
+    (Role::Sender, "sender", &sender::MIGRATOR, sender::openapi),
     (Role::Dispatcher, "dispatcher", &dispatcher::MIGRATOR, dispatcher::openapi),
 ];
 
@@ -102,12 +104,30 @@ impl Assembly<'_> {
                 self.peer("datasets")?,
                 self.peer("ingest")?,
             ),
+            Role::Sender => {
+                let peers = sender::Peers {
+                    accounts: self.peer("accounts")?,
+                    datasets: self.peer("datasets")?,
+                    ingest: self.peer("ingest")?,
+                    calculator: self.peer("calculator")?,
+                    runs: self.peer("runs")?,
+                };
+                let archive = self.settings.archive_dir.required()?.into();
+                sender::start(
+                    runtime,
+                    &bus()?,
+                    peers,
+                    self.settings.egress_allow.list(str::parse)?,
+                    archive,
+                )?
+            }
             Role::Dispatcher => {
                 let peers = dispatcher::Peers {
                     accounts: self.peer("accounts")?,
                     datasets: self.peer("datasets")?,
                     ingest: self.peer("ingest")?,
                     alerts: self.peer("alerts")?,
+                    sender: self.peer("sender")?,
                 };
                 let egress = self.settings.egress_allow.list(str::parse)?;
                 dispatcher::start(

@@ -13,6 +13,7 @@ pub struct Settings {
     pub public_url: Setting,
     pub egress_allow: Setting,
     pub trusted_proxies: Setting,
+    pub archive_dir: Setting,
 }
 
 pub struct Setting {
@@ -51,6 +52,7 @@ impl Settings {
             public_url: read("HEATBALANCE_PUBLIC_URL"),
             egress_allow: read("HEATBALANCE_EGRESS_ALLOW"),
             trusted_proxies: read("HEATBALANCE_TRUSTED_PROXIES"),
+            archive_dir: read("HEATBALANCE_ARCHIVE_DIR"),
         }
     }
 }

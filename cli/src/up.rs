@@ -3,17 +3,19 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 
+use anyhow::Context;
 use clap::ValueEnum;
+use platform::files::write_whole;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::client::Client;
-use crate::data_dir::{DataDir, write_whole};
+use crate::data_dir::DataDir;
 use crate::demo::Demo;
 use crate::roles::{self, Role};
-use crate::say;
 use crate::settings::Settings;
 use crate::stack::Stack;
+use crate::{archive, say};
 
 pub async fn run(
     path: &Path,
@@ -39,6 +41,12 @@ async fn run_on(
     if settings.secret_key.value.is_none() {
         settings.secret_key.value = Some(dir.secret("secrets/secret-key", "")?);
     }
+    settings.archive_dir.value.get_or_insert(
+        dir.path(archive::FOLDER)
+            .to_str()
+            .context("the data folder's name is not UTF-8")?
+            .to_owned(),
+    );
     let admin_token = dir.secret("admin-token", accounts::TOKEN_PREFIX)?;
     settings.admin_token.value = Some(admin_token.clone());
 
@@ -49,7 +57,7 @@ async fn run_on(
     let urls = [&settings.database_url, &settings.amqp_url, &settings.redis_url];
     let lines =
         urls.map(|url| format!("{}={}\n", url.name, url.value.as_deref().unwrap_or_default()));
-    write_whole(&dir.path("run/services.env"), &lines.concat())?;
+    write_whole(&dir.path("run/services.env"), lines.concat())?;
 
     let url = format!("http://{}", reachable(listener.local_addr()?));
     settings.public_url.value.get_or_insert(url.clone());

@@ -5,7 +5,6 @@ mod api;
 mod assets;
 mod charts;
 mod failure;
-mod format;
 mod forms;
 mod pages;
 mod resources;

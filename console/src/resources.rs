@@ -1,16 +1,15 @@
 //! What several pages read of the API.
 
 use contracts::{
-    AlertFacts, AlertId, Bindings, Dataset, DatasetId, GroupId, Role, RunId, Timestamp, UserId,
+    AlertFacts, AlertId, Bindings, Dataset, DatasetId, GroupId, Role, Run, Timestamp, UserId,
     WorkspaceId,
 };
+use notation::Zone;
 use serde::{Deserialize, Serialize};
-use thermo::{CalculationType, ParameterMap, Report, Status};
 use uuid::Uuid;
 
 use crate::api::{Api, with_query};
 use crate::failure::Reply;
-use crate::format::Zone;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -71,23 +70,6 @@ impl Group {
     pub fn is_stale(&self, run: &Run, now: Timestamp) -> bool {
         run.timestamp.plus_seconds(self.max_age_seconds) < now
     }
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Run {
-    pub id: RunId,
-    pub group_id: Option<GroupId>,
-    pub dataset_id: DatasetId,
-    pub dataset_version: i32,
-    pub calculation_type: CalculationType,
-    pub physics_version: u16,
-    pub timestamp: Timestamp,
-    pub batch: Option<String>,
-    pub status: Status,
-    pub efficiency: Option<f64>,
-    pub inputs: ParameterMap,
-    pub result: Report,
 }
 
 #[derive(Deserialize)]

@@ -6,13 +6,13 @@ use axum::http::{HeaderName, Method, header};
 use contracts::{Role, Timestamp};
 use cookie::{Cookie, SameSite};
 use indexmap::IndexMap;
+use notation::{Units, Zone};
 use platform::http::{MAX_JSON_BYTES, PublicUrl, cookie};
 use uuid::Uuid;
 
 use crate::Console;
 use crate::api::{Api, with_query};
 use crate::failure::{Failure, Refusal, Reply};
-use crate::format::{Units, Zone};
 use crate::resources::{Me, Membership};
 
 pub const UNITS_COOKIE: &str = "heatbalance_units";

@@ -34,6 +34,13 @@ pub struct Member {
     pub session: Option<SessionId>,
 }
 
+impl Member {
+    /// For a service that reads on a workspace's behalf.
+    pub fn reader_of(workspace: WorkspaceId) -> Self {
+        Self { workspace, role: Role::Viewer, instance_admin: false, user: None, session: None }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Session {
     pub id: SessionId,

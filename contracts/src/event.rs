@@ -139,6 +139,12 @@ catalogue! {
     AlertEscalated(AlertFacts.alert_id) "alerts" => [EVENTS], Plant, Workspace, "It is still unacknowledged after `escalateAfterSeconds`.";
     CommentAdded(CommentFacts.comment_id) "alerts" => [EVENTS], Personal, Workspace, "An alert or a dataset has a new comment.";
     DatasetPublished(DatasetFacts.dataset_id) "datasets" => [EVENTS], Plant, Workspace, "A dataset has a new version.";
+    StatementIssued(ReportFacts.report_id) "sender" => [EVENTS], Plant, Workspace, "A statement is in the archive. A mail carries it.";
+    DeclarationIssued(ReportFacts.report_id) "sender" => [EVENTS], Plant, Workspace, "A declaration is in the archive. A mail carries it.";
+    ReportChanged(ReportFacts.report_id) "sender" => [EVENTS], Plant, Workspace, "Late data or a recomputation has changed its period.";
+    ReportWithdrawn(ReportFacts.report_id) "sender" => [EVENTS], Plant, Workspace, "Someone has withdrawn it.";
+    ReportRejected(ReportFacts.report_id) "sender" => [EVENTS], Plant, Workspace, "Its receiver has rejected it.";
+    ReportFailed(ReportFacts.report_id) "sender" => [EVENTS], Plant, Workspace, "It could not be made, or not be sent.";
     InvitationSent(InvitationFacts.invitation_id) "accounts" => [EVENTS], Personal, Workspace, "Someone was invited.";
     InvitationAccepted(InvitationFacts.invitation_id) "accounts" => [EVENTS], Personal, Workspace, "They have joined.";
     InvitationUnaccepted(InvitationFacts.invitation_id) "dispatcher" => [EVENTS], Personal, Workspace, "It is still open after 2 hours.";
@@ -156,6 +162,24 @@ catalogue! {
 }
 
 impl Fact {
+    /// The report that a mail of this event carries.
+    pub fn document(&self) -> Option<&ReportFacts> {
+        match self {
+            Self::StatementIssued(report) | Self::DeclarationIssued(report) => Some(report),
+            _ => None,
+        }
+    }
+
+    pub fn report(&self) -> Option<&ReportFacts> {
+        match self {
+            Self::ReportChanged(report)
+            | Self::ReportWithdrawn(report)
+            | Self::ReportRejected(report)
+            | Self::ReportFailed(report) => Some(report),
+            _ => self.document(),
+        }
+    }
+
     pub fn alert(&self) -> Option<&AlertFacts> {
         match self {
             Self::AlertRaised(alert)

@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    AlertId, ChannelId, CommentId, DatasetId, DeviceId, EventId, GroupId, LetterId, Role, RuleId,
-    Timestamp, UserId,
+    AlertId, ChannelId, CommentId, DatasetId, DeviceId, EventId, GroupId, LetterId, ReportId, Role,
+    RuleId, Timestamp, UserId,
 };
 
 #[derive(
@@ -125,6 +125,20 @@ pub struct ResetFacts {
 pub struct ChannelFacts {
     pub channel_id: ChannelId,
     pub channel_name: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ReportFacts {
+    pub report_id: ReportId,
+    /// Its kind, its unit and its period, in words.
+    pub title: String,
+    pub group_id: Option<GroupId>,
+    /// Who asked for it, while they are a member.
+    pub requester_id: Option<UserId>,
+    pub replaces_id: Option<ReportId>,
+    /// Why it failed, or what the receiver said.
+    pub cause: Option<String>,
 }
 
 /// An event of a type that a workspace registered.

@@ -27,6 +27,7 @@ macro_rules! ids {
 ids!(WorkspaceId, TokenId, DatasetId, GroupId, DeviceId, LogId, RunId, RecomputationId);
 ids!(UserId, SessionId, LetterId, PushDeviceId, RuleId, AlertId, CommentId);
 ids!(EventId, ChannelId, ActionId, DeliveryId);
+ids!(ReportId, DestinationId, ScheduleId, TransmissionId);
 
 // Short stand-ins for ids where one is stored for every reading. Ingest hands them out.
 pub type GroupKey = i32;

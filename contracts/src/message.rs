@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{CATALOGUE, DatasetEvent, GroupAttachedEvent};
+use crate::{CATALOGUE, DatasetEvent, GroupAttachedEvent, REPORT_QUEUES, ReportStep};
 
 /// A consumer parks a message of any other version.
 pub const CONTRACT_VERSION: i32 = 1;
@@ -107,7 +107,7 @@ pub const USER_EVENTS: Queue = Queue {
 pub const OBSERVATIONS: Queue =
     Queue { name: "heatbalance-observation-queue", exchange: None, lane: Lane::Live };
 
-pub const ALL_QUEUES: [Queue; 9] = [
+pub const ALL_QUEUES: [Queue; 13] = [
     Lane::Live.telemetry_queue(),
     Lane::Bulk.telemetry_queue(),
     Lane::Live.save_run_queue(),
@@ -117,10 +117,17 @@ pub const ALL_QUEUES: [Queue; 9] = [
     GROUP_EVENTS,
     USER_EVENTS,
     EVENTS,
+    REPORT_QUEUES[0],
+    REPORT_QUEUES[1],
+    REPORT_QUEUES[2],
+    REPORT_QUEUES[3],
 ];
 
 /// Where an event goes. One of a later release goes to the dispatcher, which knows it or parks it.
 pub fn queues_for(type_name: &str) -> &'static [Queue] {
+    if let Some(lane) = ReportStep::TYPES.iter().position(|name| *name == type_name) {
+        return &REPORT_QUEUES[lane..=lane];
+    }
     match CATALOGUE.iter().find(|entry| entry.name == type_name) {
         Some(entry) => entry.consumers,
         None if DatasetEvent::TYPES.contains(&type_name) => &[DATASET_EVENTS],

@@ -52,7 +52,7 @@ mod tests {
         let client = |peer: &str, forwarded: &str| {
             let headers = HeaderMap::from_iter([(
                 "x-forwarded-for".parse().unwrap(),
-                forwarded.parse().unwrap(),
+                header::HeaderValue::from_bytes(forwarded.as_bytes()).unwrap(),
             )]);
             client_address(peer.parse().unwrap(), &headers, &proxies).to_string()
         };

@@ -4,6 +4,7 @@ Arguments: the port and, for TLS with a login, starttls or tls, a certificate an
 It refuses gone@… for good, and busy@… for now.
 """
 
+import hashlib
 import json
 import ssl
 import sys
@@ -24,7 +25,13 @@ class Printer:
 
     async def handle_DATA(self, _server: SMTP, session: Session, envelope: Envelope) -> str:
         mail = message_from_bytes(envelope.original_content or b"", policy=policy.default)
-        bodies = {part.get_content_subtype(): part.get_content() for part in mail.iter_parts()}
+        parts = [part for part in mail.walk() if not part.is_multipart()]
+        bodies = {part.get_content_subtype(): part.get_content() for part in parts}
+        attachments = {
+            part.get_filename(): hashlib.sha256(part.get_content()).hexdigest()
+            for part in parts
+            if part.is_attachment()
+        }
         record = {
             "to": envelope.rcpt_tos,
             "authenticated": bool(session.authenticated),
@@ -32,6 +39,7 @@ class Printer:
             "headers": {name.lower(): value for name, value in mail.items()},
             "text": bodies["plain"].replace("\r\n", "\n"),
             "html": bodies["html"],
+            "attachments": attachments,
         }
         print(json.dumps(record), flush=True)
         return "250 OK"

@@ -25,7 +25,7 @@ pub fn folder() -> Option<PathBuf> {
             std::io::stderr(),
             "SKIPPED: the coal boiler's data is absent; see {VARIABLE} in docs/development.md"
         )
-        .unwrap();
+        .ok();
         return None;
     }
     Some(folder)

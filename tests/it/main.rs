@@ -21,6 +21,7 @@ mod notifications;
 mod promises;
 mod queues;
 mod recomputation;
+mod reports;
 mod retention;
 mod runs;
 mod serve;

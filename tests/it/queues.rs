@@ -55,7 +55,7 @@ async fn an_unknown_event_is_parked_and_the_operator_lists_shows_replays_and_dis
     let late = node.api.has(&format!("admin/queues/{PARKED}/parked"), 4).await.remove(3);
     let depths = node.api.all("admin/queues", 20).await;
     assert!(
-        depths.contains(&json!({"name": PARKED, "messages": 4})) && depths.len() == 45,
+        depths.contains(&json!({"name": PARKED, "messages": 4})) && depths.len() == 65,
         "{depths:?}"
     );
 

@@ -43,6 +43,8 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     unit.save(&seconds.iter().map(read).collect()).await;
     other.save(&reading(start, 80.0)).await;
     let part = format!("from={}&to={}", time(start + HOUR), time(start + 30 * HOUR));
+    let period = json!({"kind": "declaration", "from": time(start), "to": time(start + 5 * DAY)});
+    let declared = crate::reports::issued(&unit, period.clone()).await;
     let summaries = async || {
         json!([
             unit.summary("bucket=hour").await,
@@ -66,6 +68,7 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     })
     .await;
     assert_alike(&summaries().await, &before);
+    assert_alike(&crate::reports::issued(&unit, period).await["purchases"], &declared["purchases"]);
     assert_eq!((other.runs().await.len(), raw_rows(&other).await), (1, 1));
 
     let both =

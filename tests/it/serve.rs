@@ -8,7 +8,9 @@ use crate::reading;
 async fn one_role_a_process_does_the_main_job_and_trusts_only_signed_requests() {
     let mut cluster = Cluster::new().await;
     let mut services = Vec::new();
-    for role in ["accounts", "datasets", "ingest", "alerts", "calculator", "runs", "dispatcher"] {
+    for role in
+        ["accounts", "datasets", "ingest", "alerts", "calculator", "runs", "sender", "dispatcher"]
+    {
         services.push(cluster.serve(&[role]).await);
     }
     let gateway = cluster.serve(&["gateway"]).await;
@@ -20,6 +22,9 @@ async fn one_role_a_process_does_the_main_job_and_trusts_only_signed_requests() 
     gateway.api.create("alert-rules", &json!({"name": "Fuel", "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 70})).await;
     unit.send(&harness::dryer_values(80.0)).await;
     assert_eq!(receiver.events(1).await[0]["data"]["value"], 80.0);
+
+    let statement = crate::reports::issued(&unit, json!({})).await;
+    assert_eq!(statement["runs"], 1);
 
     // Not even the administrator's token opens a service's own port.
     let datasets = &services[1].api;

@@ -8,13 +8,14 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use contracts::Timestamp;
 use platform::Clock;
+use platform::files::write_whole;
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::plant::{DAYS_OF_HISTORY, Unit};
 use crate::calc::DatasetFile;
 use crate::client::Client;
-use crate::data_dir::{DataDir, write_whole};
+use crate::data_dir::DataDir;
 
 const EXAMPLES: [&str; 6] = [
     include_str!("../../../examples/drum-dryer.json"),

@@ -12,7 +12,7 @@ use contracts::{
 use decode::{Present, Site};
 use platform::Clock;
 use platform::http::{OtherFields, Problem, Reply, parse_json};
-use runs::{Run, RunTable, Setup};
+use runs::{RunTable, Setup};
 use serde::Deserialize;
 use spreadsheet::{Format, Table};
 use thermo::Parameters;
@@ -111,7 +111,7 @@ pub fn run(
         progress.reach(done);
         let rows = rows.iter().map(PackedValues::unpack).collect::<Result<Vec<_>, _>>()?;
         let body = calculator.run(at, rows).context("a reading made no run")?;
-        table.add(&layout.row(&Run::new(&setup, configuration.group, at, body)))
+        table.add(&layout.row(&setup.run(configuration.group, at, body)))
     })?;
     table.finish()?;
     drop(progress);

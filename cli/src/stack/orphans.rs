@@ -5,10 +5,11 @@ use std::path::Path;
 use std::time::Duration;
 
 use anyhow::ensure;
+use platform::files::write_whole;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::time::{Instant, sleep};
 
-use crate::data_dir::{DataDir, write_whole};
+use crate::data_dir::DataDir;
 
 const PATIENCE: Duration = Duration::from_secs(15);
 const BIRTH_EXTENSION: &str = "birth";
@@ -22,8 +23,8 @@ fn birth(pid: Pid) -> Option<String> {
 }
 
 pub fn record(pid_file: &Path, pid: Pid) -> anyhow::Result<()> {
-    write_whole(&pid_file.with_extension(BIRTH_EXTENSION), &birth(pid).unwrap_or_default())?;
-    write_whole(pid_file, &format!("{pid}\n"))
+    write_whole(&pid_file.with_extension(BIRTH_EXTENSION), birth(pid).unwrap_or_default())?;
+    write_whole(pid_file, format!("{pid}\n"))
 }
 
 pub fn forget(pid_file: &Path) {

@@ -1,9 +1,10 @@
 use std::fs;
 
+use platform::files::write_whole;
 use rustix::process::Signal;
 
 use super::{Server, find_program, isolated, on_path};
-use crate::data_dir::{DataDir, write_whole};
+use crate::data_dir::DataDir;
 
 const DEBIAN_PROGRAM: &str = "/usr/lib/rabbitmq/bin/rabbitmq-server";
 const PACKAGE: &str = "rabbitmq-server";

@@ -1,7 +1,8 @@
+use platform::files::write_whole;
 use rustix::process::Signal;
 
 use super::{Server, find_program, isolated, on_path};
-use crate::data_dir::{DataDir, write_whole};
+use crate::data_dir::DataDir;
 
 pub fn prepare(dir: &DataDir, port: u16) -> anyhow::Result<(Server, String)> {
     let candidates = on_path("redis-server")

@@ -1,9 +1,9 @@
 use contracts::{Departure, Drift};
+use notation::{Units, Zone};
 use serde_json::json;
 use thermo::Quantity;
 
 use super::{axis, chart, rounded};
-use crate::format::{Units, Zone};
 use crate::view::Chart;
 
 /// Each period's mean bought heat against its load, and the baseline's line.

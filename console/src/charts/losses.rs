@@ -1,11 +1,11 @@
 use contracts::Timestamp;
 use indexmap::IndexMap;
+use notation::{Units, Zone};
 use serde::Deserialize;
 use serde_json::json;
 use thermo::Item;
 
 use super::{axis, chart, rounded};
-use crate::format::{Units, Zone};
 use crate::view::Chart;
 
 /// They read on a light and on a dark page. Each loss keeps its own.

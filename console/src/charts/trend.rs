@@ -1,11 +1,11 @@
 use std::ops::Range;
 
 use contracts::{Timestamp, Trend, TrendSeries};
+use notation::{Units, Zone};
 use serde_json::{Value, json};
 use thermo::Quantity;
 
 use super::{axis, chart, rounded};
-use crate::format::{Units, Zone};
 use crate::view::Chart;
 
 /// The stretches of steps that have the figure, with no gap in them.

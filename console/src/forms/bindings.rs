@@ -1,13 +1,13 @@
 //! Which keys or columns measure which inputs.
 
 use contracts::{Binding, Bindings, Keys};
+use notation::word;
 use serde_json::{Value, json};
 use thermo::{CalculationType, Input, InputSet, Quantity, Unit};
 
 use super::constants::accuracy_field;
 use super::sections;
 use crate::failure::{Failure, Reply};
-use crate::format::word;
 use crate::view::{Field, Fieldset, Form};
 use crate::visit::Typed;
 

@@ -1,5 +1,6 @@
 //! The values of a unit's inputs: a dataset's constants, or changes to a run.
 
+use notation::{Units, input_value, tidy, typed_number};
 use serde_json::{Map, Value, json};
 use thermo::{
     CalculationType, Input, InputSet, PRESETS, ParameterMap, Quantity, ULTIMATE_PARTS, Unit,
@@ -8,7 +9,6 @@ use thermo::{
 
 use super::sections;
 use crate::failure::{Failure, Reply};
-use crate::format::{Units, input_value, tidy, typed_number};
 use crate::view::{Field, Fieldset};
 
 /// Typed to take an input away from a run.

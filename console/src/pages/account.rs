@@ -1,11 +1,11 @@
 use axum::body::Body;
 use axum::http::Method;
 use axum::response::{IntoResponse, Redirect, Response};
+use notation::word;
 use serde_json::json;
 
 use super::door::{local, with_session};
 use crate::failure::{Failure, Reply};
-use crate::format::word;
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Page, Panel, Table};
 use crate::visit::{Call, UNITS_COOKIE, Visit, preference};
 

@@ -1,4 +1,5 @@
 use contracts::Role;
+use notation::{Zone, age};
 use platform::http::Page as List;
 use serde_json::json;
 
@@ -6,7 +7,6 @@ use super::comments::Discussion;
 use super::{deliveries, more};
 use crate::api::with_query;
 use crate::failure::Reply;
-use crate::format::{Zone, age};
 use crate::resources::{Alert, Named, choices, name_of};
 use crate::view::{
     Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, sentence,

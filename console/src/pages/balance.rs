@@ -1,32 +1,10 @@
 //! One balance, as several pages show it.
 
-use indexmap::IndexMap;
+use notation::{Line, Units, input_labels, lines, percent};
 use thermo::{Quantity, Report};
 
 use crate::charts::sankey;
-use crate::format::{Units, input_labels, item_label, percent};
 use crate::view::{Block, Cell, Figure, Table, Tone, sentence};
-
-/// A line of the balance, with whether it is a total.
-pub type Line = (bool, String, f64);
-
-pub fn lines(report: &Report) -> Vec<Line> {
-    let side = |items: &IndexMap<String, f64>, total: &str| {
-        let own =
-            items.iter().map(|(name, kilowatts)| (false, item_label(name).to_owned(), *kilowatts));
-        own.chain((!items.is_empty()).then(|| (true, total.to_owned(), items.values().sum())))
-            .collect::<Vec<_>>()
-    };
-    let unaccounted =
-        report.unaccounted.map(|kilowatts| (true, "Unaccounted".to_owned(), kilowatts));
-    [
-        side(&report.input, "Heat in"),
-        side(&report.useful, "Useful"),
-        side(&report.losses, "Losses"),
-        unaccounted.into_iter().collect(),
-    ]
-    .concat()
-}
 
 pub fn table(report: &Report, units: Units) -> Block {
     let heat_in = Some(report.input.values().sum::<f64>()).filter(|kilowatts| *kilowatts > 0.0);

@@ -1,8 +1,8 @@
 //! How sure a run is, and whether its balance closes.
 
+use notation::{Units, input_label, input_labels, item_label, percent};
 use thermo::insight::{Closure, Uncertainty};
 
-use crate::format::{Units, input_label, input_labels, item_label, percent};
 use crate::view::{Block, Cell, Panel, Table, Tone};
 
 fn exact(unstated: &[String]) -> Option<Block> {

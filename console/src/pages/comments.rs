@@ -1,12 +1,12 @@
 //! Discussing an alert or a dataset, and following a dataset or a unit.
 
 use contracts::{Role, Timestamp, UserId};
+use notation::age;
 use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
 use crate::failure::Reply;
-use crate::format::age;
 use crate::resources::Created;
 use crate::view::{Block, Button, Field, Form, Panel, Remark};
 use crate::visit::Visit;

@@ -2,11 +2,11 @@
 
 use contracts::{Dataset, Role};
 use indexmap::IndexMap;
+use notation::{NOTHING, Units, age, input_label, input_value, type_label};
 use serde_json::json;
 
 use super::comments::{self, Discussion};
 use crate::failure::{Failure, Reply};
-use crate::format::{NOTHING, Units, age, input_label, input_value, type_label};
 use crate::forms::constants::{self, Constants, Purpose};
 use crate::resources::Group;
 use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table};
@@ -80,7 +80,7 @@ pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
     if visit.action().as_deref() == Some("save") {
         let outcome = async {
             let typed = form.read(&visit.form)?;
-            if typed["version"] != dataset.version.to_string() {
+            if visit.form.get("version").parse() != Ok(dataset.version) {
                 return Err(Failure::invalid("version", "someone has saved a newer one, which is listed below; save again to replace it with yours"));
             }
             let accuracies = typed.get("accuracies").cloned().unwrap_or(json!({}));

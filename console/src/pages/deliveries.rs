@@ -1,6 +1,7 @@
 //! The log of what was sent, with replay.
 
 use contracts::Timestamp;
+use notation::{Zone, age};
 use platform::http::Page as List;
 use serde::Deserialize;
 use uuid::Uuid;
@@ -8,7 +9,6 @@ use uuid::Uuid;
 use super::more;
 use crate::api::with_query;
 use crate::failure::Reply;
-use crate::format::{Zone, age};
 use crate::resources::{Named, choices, name_of};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Page, Panel, Table, Tone};
 use crate::visit::{Id, Visit};

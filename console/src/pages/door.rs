@@ -3,11 +3,11 @@
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use contracts::Role;
+use notation::word;
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::failure::Reply;
-use crate::format::word;
 use crate::view::{Block, Field, Form, Link, Page, Panel, Tone};
 use crate::visit::Call;
 

@@ -1,12 +1,12 @@
 //! Who and what may act in the workspace.
 
 use contracts::{Role, Timestamp};
+use notation::{age, word};
 use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
 use crate::failure::{Failure, Reply};
-use crate::format::{age, word};
 use crate::resources::Created;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 use crate::visit::Visit;

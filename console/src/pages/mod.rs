@@ -15,6 +15,7 @@ mod notifications;
 mod operations;
 mod plant;
 mod prices;
+mod reports;
 mod rules;
 mod run;
 mod unit;
@@ -48,13 +49,18 @@ pub fn routes() -> Router<Console> {
         .route("/units/{id}/setup", on(WITH_FORMS, unit::setup::page))
         .route("/units/{id}/devices", on(WITH_FORMS, unit::devices::page))
         .route("/units/{id}/import", get(unit::import::page).post(unit::import::take_file))
-        .route("/runs/{id}", get(run::page))
+        .route("/runs/{id}", on(WITH_FORMS, run::page))
         .route("/runs/{id}/what-if", get(what_if::page))
         .route("/datasets/{id}", on(WITH_FORMS, dataset::page))
         .route("/alerts", on(WITH_FORMS, alerts::list))
         .route("/alerts/{id}", on(WITH_FORMS, alerts::page))
         .route("/rules", on(WITH_FORMS, rules::list))
         .route("/rules/{id}", on(WITH_FORMS, rules::page))
+        .route("/reports", on(WITH_FORMS, reports::list))
+        .route("/reports/{id}", on(WITH_FORMS, reports::report::page))
+        .route("/reports/{id}/content", get(reports::report::content))
+        .route("/monthly", on(WITH_FORMS, reports::monthly::page))
+        .route("/destinations", on(WITH_FORMS, reports::destinations::page))
         .route("/notifications", on(WITH_FORMS, notifications::page))
         .route("/channels", on(WITH_FORMS, channels::list))
         .route("/channels/{id}", on(WITH_FORMS, channels::page))

@@ -1,11 +1,11 @@
 //! A new unit: a dataset of its constants, and a group for its readings.
 
+use notation::type_label;
 use serde_json::{Value, json};
 use thermo::{CalculationType, ParameterMap};
 
 use crate::api::Api;
 use crate::failure::{Failure, Reply};
-use crate::format::type_label;
 use crate::forms::constants::{self, Constants, Purpose};
 use crate::resources::Created;
 use crate::view::{Block, Card, Field, Form, Link, Page, Panel};

@@ -1,13 +1,13 @@
 //! Actions: which event goes to whom, through which channel.
 
 use contracts::{CATALOGUE, Reach, Severity};
+use notation::word;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::channels::Channel;
 use crate::failure::{Failure, Reply};
-use crate::format::word;
 use crate::resources::{Named, choices, name_of};
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Link, Page, Panel, Table};
 use crate::visit::Visit;
@@ -97,7 +97,7 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
         ],
     )
     .and([Fieldset {
-        legend: "Only some alerts, and own words".into(),
+        legend: "Only some alerts or reports, and own words".into(),
         is_open: false,
         fields: vec![
             Field::select("groupId", "Unit", choices(&groups)).or_none("Any"),

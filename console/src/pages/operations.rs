@@ -1,13 +1,13 @@
 //! The instance administrator's: parked messages, the queues and dispatch.
 
 use contracts::{ParkedMessage, ParkedSelection, QueueDepth};
+use notation::number;
 use platform::http::Page as List;
 use serde_json::{Value, json};
 
 use super::more;
 use crate::api::with_query;
 use crate::failure::{Failure, Reply};
-use crate::format::number;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 use crate::visit::Visit;
 

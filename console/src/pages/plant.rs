@@ -2,16 +2,16 @@
 
 use std::cmp::Reverse;
 
-use contracts::{Role, Severity, Trend};
+use contracts::{Role, Run, Severity, Trend};
 use futures_util::{StreamExt, TryStreamExt, stream};
+use notation::{age, percent, type_label};
 use thermo::Status;
 
 use super::unit::badges;
 use crate::api::with_query;
 use crate::charts::sparkline;
 use crate::failure::Reply;
-use crate::format::{age, percent, type_label};
-use crate::resources::{Alert, Group, Run};
+use crate::resources::{Alert, Group};
 use crate::view::{Block, Card, Link, Page, Panel};
 use crate::visit::Visit;
 

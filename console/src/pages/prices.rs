@@ -42,7 +42,7 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
         visit.settle(outcome)?;
     }
     let about = Block::Text(
-        "Savings and what-ifs use these. A fuel's own CO₂ comes from its carbon.".into(),
+        "Savings, what-ifs and reports use these. A fuel's own CO₂ comes from its carbon.".into(),
     );
     let panels = vec![Panel::new(
         "",

@@ -1,13 +1,13 @@
 //! Alert rules. People type limits in their own units and durations in minutes.
 
 use contracts::{Metric, Role, Severity, Timestamp, wording};
+use notation::{Units, number, tidy};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use thermo::{Quantity, Unit};
 use uuid::Uuid;
 
 use crate::failure::{Failure, Reply};
-use crate::format::{Units, number, tidy};
 use crate::resources::{Named, choices, name_of};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table};
 use crate::visit::{Id, Visit};

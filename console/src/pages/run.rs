@@ -1,15 +1,15 @@
 //! One run, down to its inputs.
 
-use contracts::Dataset;
-use thermo::Method;
+use contracts::{Dataset, Role, Run};
+use notation::{Zone, input_label, input_value, method_in_words};
+use serde_json::json;
 use thermo::insight::Uncertainty;
 use uuid::Uuid;
 
-use super::{balance, certainty};
+use super::{balance, certainty, reports};
 use crate::failure::{Reply, or_cause};
-use crate::format::{Zone, input_label, input_value};
-use crate::resources::{Group, Run};
-use crate::view::{Badge, Block, Cell, Link, Page, Panel, Table};
+use crate::resources::Group;
+use crate::view::{Badge, Block, Button, Cell, Link, Page, Panel, Table};
 use crate::visit::{Id, Visit};
 
 /// With its unit, unless it is a manual run or the unit is gone.
@@ -44,16 +44,12 @@ impl OpenRun {
     }
 }
 
-fn method(method: Method) -> &'static str {
-    match method {
-        Method::Direct => "The bought heat and the load are both known.",
-        Method::Losses => "The bought heat was solved for, so nothing is unaccounted.",
-        Method::Combustion => "There is no load, only fuel and exhaust.",
-        Method::Batch => "This is a moment inside a batch. Only the whole batch has an efficiency.",
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    if visit.action().is_some() {
+        let outcome =
+            reports::order(&visit.api, "reports", &json!({"kind": "sheet", "runId": id})).await;
+        visit.settle(outcome)?;
     }
-}
-
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let (open, units) = (OpenRun::load(&visit, id).await?, visit.units);
     let (run, report) = (&open.run, &open.run.result);
     let uncertainty: Option<Uncertainty> =
@@ -65,8 +61,14 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         uncertainty.as_ref().and_then(|uncertainty| uncertainty.plus_minus),
         units,
     );
+    let sheet = visit
+        .can(Role::Engineer)
+        .then(|| Block::Buttons(vec![Button::new("Make a calculation sheet", "sheet", id)]));
     let mut panels = vec![
-        Panel::new("", [figures].into_iter().chain(balance::remarks(report)).collect()),
+        Panel::new(
+            "",
+            [figures].into_iter().chain(balance::remarks(report)).chain(sheet).collect(),
+        ),
         Panel::new("Where the heat goes", vec![balance::diagram(report, units)]).half(),
         Panel::new("Balance", vec![balance::table(report, units)]).half(),
     ];
@@ -96,7 +98,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     };
     let basis = format!(
         "{} Computed with version {} of the physics. {assumed}",
-        report.method.map(method).unwrap_or_default(),
+        report.method.map(method_in_words).unwrap_or_default(),
         run.physics_version
     );
     panels.extend([

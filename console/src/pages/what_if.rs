@@ -2,13 +2,13 @@
 
 use contracts::WhatIf;
 use indexmap::IndexMap;
+use notation::{NOTHING, Units, input_label, input_value, money, number, percent};
 use serde_json::json;
 use thermo::insight::Yearly;
 
 use super::balance;
 use super::run::OpenRun;
 use crate::failure::Reply;
-use crate::format::{NOTHING, Units, input_label, input_value, money, number, percent};
 use crate::forms::constants::{self, Constants, Purpose, TAKEN_AWAY};
 use crate::view::{Block, Cell, Field, Figure, Form, Page, Panel, Table};
 use crate::visit::{Id, Visit};
@@ -87,7 +87,7 @@ fn balances(what_if: &WhatIf, units: Units) -> Block {
     let mut lines: IndexMap<String, (bool, [Option<f64>; 2])> = IndexMap::new();
     for (side, alternative) in [&what_if.before, &what_if.after].into_iter().enumerate() {
         let mut next = 0;
-        for (is_total, label, kilowatts) in balance::lines(&alternative.result) {
+        for (is_total, label, kilowatts) in notation::lines(&alternative.result) {
             // A line that only the changed balance has goes after the one before it.
             next = lines
                 .get_index_of(&label)

@@ -1,11 +1,11 @@
 //! A form whose fields are named by their paths in the API's JSON, so a refusal finds its field.
 
 use askama::Template;
+use notation::typed_number;
 use serde_json::{Value, json};
 
 use super::Block;
 use crate::failure::{Failure, Refusal, Reply};
-use crate::format::typed_number;
 use crate::visit::{Call, Typed};
 
 enum Kind {

@@ -33,14 +33,11 @@ pub struct Badge(pub Tone, pub String);
 impl Badge {
     pub fn of_status(status: Status) -> Self {
         let tone = [Tone::Good, Tone::Quiet, Tone::Warning, Tone::Bad][status as usize];
-        Self(tone, crate::format::word(status))
+        Self(tone, notation::word(status))
     }
 
     pub fn of_severity(severity: Severity) -> Self {
-        Self(
-            [Tone::Plain, Tone::Warning, Tone::Bad][severity as usize],
-            crate::format::word(severity),
-        )
+        Self([Tone::Plain, Tone::Warning, Tone::Bad][severity as usize], notation::word(severity))
     }
 }
 

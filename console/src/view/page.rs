@@ -2,10 +2,10 @@ use askama::Template;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
 use contracts::Role;
+use notation::Units;
 
 use super::{Badge, Block, Link, Panel, Tone, sentence};
 use crate::assets;
-use crate::format::Units;
 use crate::visit::{Call, Visit, WORKSPACE_COOKIE, preference};
 
 #[derive(Template)]
@@ -32,9 +32,10 @@ struct Frame {
     address: String,
 }
 
-const SECTIONS: [(&str, &str, &[&str], Role); 4] = [
+const SECTIONS: [(&str, &str, &[&str], Role); 5] = [
     ("Plant", "/", &["/units", "/runs", "/datasets", "/new"], Role::Viewer),
     ("Alerts", "/alerts", &["/alerts", "/rules"], Role::Viewer),
+    ("Reports", "/reports", &["/reports", "/monthly", "/destinations"], Role::Viewer),
     (
         "Notifications",
         "/notifications",

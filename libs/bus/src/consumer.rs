@@ -1,10 +1,12 @@
 //! The consumer loop: take what is waiting, have it settled, ack.
 
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
 use contracts::{Lane, MAX_MESSAGE_BYTES, Message, Queue};
+use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use lapin::message::Delivery;
 use lapin::options::{
@@ -16,6 +18,7 @@ use platform::ReadyFlag;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 
+use crate::progress::Progress;
 use crate::settle::Settler;
 use crate::{Bus, link};
 
@@ -28,6 +31,12 @@ const GOODBYE_DEADLINE: Duration = Duration::from_secs(2);
 
 pub trait Handler: Send + Sync + 'static {
     type Item: Message;
+    /// For slow work that needs no order: so many messages side by side, in place of batches.
+    const AT_ONCE: Option<u16> = None;
+    /// A handler that takes longer is stuck on a dead connection.
+    const DEADLINE: Duration = Duration::from_secs(300);
+    /// The schema whose table [`crate::settled_until`] reads.
+    const KEEPS_PROGRESS_IN: Option<&str> = None;
 
     /// Commits the effect of all the items. It must be harmless to repeat, whole or in part.
     /// An error that [`platform::is_outage`] is waited out; any other counts as an attempt.
@@ -43,15 +52,15 @@ pub trait Handler: Send + Sync + 'static {
     }
 }
 
-pub async fn run(
+pub async fn run<H: Handler>(
     bus: Bus,
     queue: Queue,
-    handler: impl Handler,
+    handler: H,
     ready: ReadyFlag,
     mut on_duty: watch::Receiver<bool>,
 ) {
     let stopping = &bus.runtime.stopping;
-    let mut settler = Settler::new(&bus, queue, handler);
+    let handler = Arc::new(handler);
     let mut failing = false;
     loop {
         let subscribing = async {
@@ -60,14 +69,22 @@ pub async fn run(
                 ready.set(true);
                 turns(&mut on_duty, true).await;
             }
-            Subscription::open(&bus, queue).await
+            Subscription::open(&bus, queue, H::AT_ONCE).await
         };
         let Some(subscribed) = stopping.run_until_cancelled(subscribing).await else { return };
         let outcome = match subscribed {
             Ok(mut subscription) => {
                 failing = false;
                 ready.set(true);
-                let outcome = subscription.work(&bus, &mut settler, &mut on_duty).await;
+                let (progress, channel) = (Progress::default(), subscription.channel.clone());
+                let settler = || Settler::new(&bus, queue, &handler);
+                let outcome = match H::AT_ONCE {
+                    Some(_) => subscription.work_side_by_side(&bus, settler).await,
+                    None => tokio::select! {
+                        outcome = subscription.work(&bus, settler(), &progress, &mut on_duty) => outcome,
+                        never = progress.keep(&bus.runtime, H::KEEPS_PROGRESS_IN, &channel, queue) => match never {},
+                    },
+                };
                 // Closing waits for the last ack to reach the broker.
                 timeout(GOODBYE_DEADLINE, subscription.connection.close(200, "".into())).await.ok();
                 outcome
@@ -89,6 +106,14 @@ async fn turns(on_duty: &mut watch::Receiver<bool>, to: bool) {
     }
 }
 
+async fn settle_alone(
+    mut settler: Settler<impl Handler>,
+    delivery: Delivery,
+) -> anyhow::Result<()> {
+    settler.settle(std::slice::from_ref(&delivery)).await?;
+    Ok(delivery.acker.ack(BasicAckOptions::default()).await.map(drop)?)
+}
+
 struct Subscription {
     connection: Connection,
     channel: Channel,
@@ -97,10 +122,10 @@ struct Subscription {
 }
 
 impl Subscription {
-    async fn open(bus: &Bus, queue: Queue) -> anyhow::Result<Self> {
+    async fn open(bus: &Bus, queue: Queue, prefetch: Option<u16>) -> anyhow::Result<Self> {
         let (connection, channel) = link::connect(bus, queue).await?;
         // With the publishers' limits on a message, this bounds what a consumer holds.
-        let prefetch = if queue.lane == Lane::Live { 64 } else { 16 };
+        let prefetch = prefetch.unwrap_or(if queue.lane == Lane::Live { 64 } else { 16 });
         channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
         let options = BasicConsumeOptions::default();
         let consumer = channel
@@ -112,7 +137,8 @@ impl Subscription {
     async fn work(
         &mut self,
         bus: &Bus,
-        settler: &mut Settler<impl Handler>,
+        mut settler: Settler<impl Handler>,
+        progress: &Progress,
         on_duty: &mut watch::Receiver<bool>,
     ) -> anyhow::Result<()> {
         let stopping = &bus.runtime.stopping;
@@ -130,6 +156,7 @@ impl Subscription {
                 not_before =
                     Instant::now() + LONGEST_INTERVAL.min(INTERVAL_FOR_EACH_BYTE * bytes as u32);
             }
+            progress.begin(&batch);
             let mut settling = pin!(settler.settle(&batch));
             match stopping.run_until_cancelled(&mut settling).await {
                 Some(settled) => settled?,
@@ -138,9 +165,31 @@ impl Subscription {
                     settled?;
                 }
             }
+            progress.end();
             let last = batch.last().map_or(0, |delivery| delivery.delivery_tag);
             self.channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
         }
+    }
+
+    /// The prefetch is what bounds it, so no message waits here unstarted.
+    async fn work_side_by_side<H: Handler>(
+        &mut self,
+        bus: &Bus,
+        settler: impl Fn() -> Settler<H>,
+    ) -> anyhow::Result<()> {
+        let mut started = FuturesUnordered::new();
+        loop {
+            tokio::select! {
+                biased;
+                () = bus.runtime.stopping.cancelled() => break,
+                Some(settled) = started.next() => settled?,
+                delivery = self.consumer.next() => {
+                    started.push(settle_alone(settler(), delivery.context("the broker ended the subscription")??));
+                }
+            }
+        }
+        let (_, settled) = tokio::join!(self.hand_back(), started.collect::<Vec<_>>());
+        settled.into_iter().collect()
     }
 
     async fn next_batch(&mut self, not_before: Instant) -> anyhow::Result<Vec<Delivery>> {

@@ -4,6 +4,7 @@ mod consumer;
 mod envelope;
 mod link;
 mod parked;
+mod progress;
 mod publisher;
 mod relay;
 mod settle;
@@ -18,6 +19,7 @@ use lapin::uri::AMQPUri;
 pub use parked::{Parked, Verdict};
 use platform::Runtime;
 use platform::outbox::Outbox;
+pub use progress::settled_until;
 pub use publisher::Publisher;
 use tokio::sync::watch;
 

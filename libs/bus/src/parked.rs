@@ -6,8 +6,8 @@ use anyhow::Context;
 use contracts::{ALL_QUEUES, Queue};
 use lapin::Channel;
 use lapin::message::Delivery;
-use lapin::options::{BasicAckOptions, BasicGetOptions, QueueDeclareOptions};
-use lapin::types::{FieldTable, ShortString};
+use lapin::options::{BasicAckOptions, BasicGetOptions};
+use lapin::types::ShortString;
 use platform::secrets;
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
@@ -58,9 +58,7 @@ impl<'a> Parked<'a> {
 }
 
 async fn waiting(channel: &Channel, name: &str) -> anyhow::Result<u32> {
-    let passive = QueueDeclareOptions { passive: true, ..Default::default() };
-    let queue = channel.queue_declare(name.into(), passive, FieldTable::default()).await;
-    Ok(queue.context(BROKER)?.message_count())
+    Ok(topology::look_at(channel, name).await.context(BROKER)?.message_count())
 }
 
 impl Bus {
@@ -89,8 +87,9 @@ impl Bus {
         let (parking, mut link) = (topology::error_queue(queue), Link::new(self, queue));
         let (connection, watching) = link::connect(self, queue).await?;
         let taking = connection.create_channel().await.context(BROKER)?;
-        let mut remaining = waiting(&watching, &parking).await?;
-        for _ in 0..remaining {
+        let parked = waiting(&watching, &parking).await?;
+        let mut remaining = parked;
+        for _ in 0..parked {
             let next = taking.basic_get(parking.as_str().into(), BasicGetOptions::default()).await;
             let Some(next) = next.context(BROKER)? else { break };
             match judge(Parked::of(&next.delivery)) {

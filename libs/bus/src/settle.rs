@@ -1,6 +1,7 @@
 //! Brings every item of a batch to an end: done, in a retry queue, or parked.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
@@ -14,8 +15,6 @@ use crate::link::Link;
 use crate::{Bus, Handler, envelope, topology};
 
 const OUTAGE_PAUSE: Duration = Duration::from_millis(500);
-/// A handler that takes longer is stuck on a dead connection.
-const HANDLER_DEADLINE: Duration = Duration::from_secs(300);
 
 /// An item, and the message that it came in.
 #[derive(Clone, Copy)]
@@ -27,13 +26,13 @@ struct Piece<'a> {
 pub struct Settler<H> {
     bus: Bus,
     queue: Queue,
-    handler: H,
+    handler: Arc<H>,
     link: Link,
 }
 
 impl<H: Handler> Settler<H> {
-    pub fn new(bus: &Bus, queue: Queue, handler: H) -> Self {
-        Self { bus: bus.clone(), queue, handler, link: Link::new(bus, queue) }
+    pub fn new(bus: &Bus, queue: Queue, handler: &Arc<H>) -> Self {
+        Self { bus: bus.clone(), queue, handler: handler.clone(), link: Link::new(bus, queue) }
     }
 
     /// After `Ok` the batch may be acked. After an error the broker must deliver it again.
@@ -99,7 +98,7 @@ impl<H: Handler> Settler<H> {
                     .collect::<Result<_, _>>()?,
             };
             let handling = AssertUnwindSafe(self.handler.handle(items)).catch_unwind();
-            let outage = match timeout(HANDLER_DEADLINE, handling).await {
+            let outage = match timeout(H::DEADLINE, handling).await {
                 Ok(Ok(Ok(()))) => return Ok(None),
                 Ok(Ok(Err(error))) if is_outage(&error) => error,
                 Ok(Ok(Err(fault))) => return Ok(Some(fault)),

@@ -27,6 +27,12 @@ pub fn family(queue: Queue) -> impl Iterator<Item = String> {
     [queue.name.to_owned()].into_iter().chain(retries).chain([error_queue(queue)])
 }
 
+/// For its counts. It fails, and closes the channel, if there is no such queue.
+pub async fn look_at(channel: &Channel, name: &str) -> lapin::Result<lapin::Queue> {
+    let passive = QueueDeclareOptions { passive: true, ..Default::default() };
+    channel.queue_declare(name.into(), passive, FieldTable::default()).await
+}
+
 fn text(text: &str) -> AMQPValue {
     AMQPValue::LongString(text.into())
 }

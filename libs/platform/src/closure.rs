@@ -15,8 +15,8 @@ pub const CLOSED_PATH: &str = "/internal/closed-workspaces";
 /// Below it, by service: a GET lists the workspaces to erase, and a POST of one says that it is done.
 pub const ERASURES_PATH: &str = "/internal/erasures";
 /// In turn, since the calculator asks ingest for a workspace's groups, and alerts copies from it.
-pub const ERASING_SERVICES: [&str; 6] =
-    ["calculator", "runs", "ingest", "datasets", "alerts", "dispatcher"];
+pub const ERASING_SERVICES: [&str; 7] =
+    ["calculator", "runs", "ingest", "datasets", "alerts", "sender", "dispatcher"];
 
 const CLOSED_POLL_PAUSE: Duration = Duration::from_millis(400);
 const ERASURE_POLL_PAUSE: Duration = Duration::from_secs(2);

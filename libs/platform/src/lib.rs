@@ -4,6 +4,7 @@ mod allowance;
 mod clock;
 pub mod closure;
 pub mod database;
+pub mod files;
 pub mod http;
 mod memo;
 mod outage;

@@ -34,6 +34,11 @@ pub fn hash(token: impl AsRef<[u8]>) -> TokenHash {
         .expect("SHA-256 has 32 bytes")
 }
 
+/// In lower-case hex.
+pub fn sha256(content: impl AsRef<[u8]>) -> String {
+    hex::encode(hash(content))
+}
+
 /// One key for each purpose, all derived from the secret key.
 pub struct Keys {
     pub(crate) identity: hmac::Key,

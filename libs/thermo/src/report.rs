@@ -2,7 +2,7 @@ use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{Balance, Method, Side, Status};
+use crate::{Balance, Input, InputSet, Method, Side, Status};
 
 /// A heat balance. Heat is in kW and efficiencies are fractions, on the higher heating value.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -36,13 +36,20 @@ pub struct Report {
     pub missing: Vec<String>,
 }
 
+impl InputSet {
+    /// Each with its default.
+    pub fn as_assumptions(self) -> Vec<String> {
+        let assumption = |input: Input| {
+            Some(format!("{} = {}", input.name(), input.declaration().fallback_text()?))
+        };
+        self.iter().filter_map(assumption).collect()
+    }
+}
+
 impl Balance {
     pub fn report(&self) -> Report {
         let side =
             |side| self.items.on(side).map(|(item, kw)| (item.name().to_owned(), kw)).collect();
-        let assumption = |input: crate::Input| {
-            Some(format!("{} = {}", input.name(), input.declaration().fallback_text()?))
-        };
         Report {
             status: self.status,
             method: self.method,
@@ -57,7 +64,7 @@ impl Balance {
             excess_air: self.excess_air,
             evaporated_water: self.evaporated_water,
             specific_energy: self.specific_energy(),
-            assumptions: self.defaulted.iter().filter_map(assumption).collect(),
+            assumptions: self.defaulted.as_assumptions(),
             warnings: self.warnings.iter().map(ToString::to_string).collect(),
             missing: self.missing.iter().map(|input| input.name().to_owned()).collect(),
         }

@@ -2,7 +2,7 @@
 //!
 //! A redelivery publishes its runs again under a higher revision, so this hop needs no outbox.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bus::Handler;
@@ -24,6 +24,7 @@ pub struct Consumer {
 
 impl Handler for Consumer {
     type Item = TelemetryReceivedEvent;
+    const KEEPS_PROGRESS_IN: Option<&str> = Some("calculator");
 
     async fn handle(&self, events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {
         let first_times = self.first_times(&events).await?;
@@ -105,19 +106,26 @@ impl Consumer {
                 self.calculator.saver(self.lane).send(commands).await?;
             }
             sweeps.retain(|sweep| sweep.next_time().is_some());
-            // If that queue is full, waiting for room could be waiting for ourselves.
-            if sweeps.is_empty()
-                || (window % turn == 0
-                    && self
-                        .calculator
-                        .bulk_lane
-                        .send(sweeps.iter().flat_map(Sweep::remainder).collect::<Vec<_>>())
-                        .await
-                        .is_ok())
-            {
+            if sweeps.is_empty() || (window % turn == 0 && self.hand_on(&sweeps).await?) {
                 break;
             }
         }
         Ok(())
+    }
+
+    /// False if the bulk queue is full, since waiting for room could be waiting for ourselves.
+    async fn hand_on(&self, sweeps: &[Sweep]) -> sqlx::Result<bool> {
+        let (runtime, rest) = (
+            &self.calculator.runtime,
+            sweeps.iter().flat_map(Sweep::remainder).collect::<Vec<_>>(),
+        );
+        let groups: BTreeSet<_> = rest.iter().map(|event| event.group.key).collect();
+        if self.calculator.bulk_lane.send(rest).await.is_err() {
+            return Ok(false);
+        }
+        for group in groups {
+            store::note_handed_on(&runtime.database, group, runtime.clock.now()).await?;
+        }
+        Ok(true)
     }
 }

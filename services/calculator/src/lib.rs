@@ -25,13 +25,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
+use axum::routing::get;
 use bus::{Bus, Publisher};
 use contracts::{GROUP_EVENTS, Lane, SaveRunCommand, TelemetryReceivedEvent};
 pub use offline::Offline;
 use plan::Plans;
 use platform::Runtime;
 use platform::http::Peer;
-use routes::{calculations, readings, recomputations};
+use routes::{calculations, progress, readings, recomputations};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -64,6 +65,7 @@ fn routes() -> OpenApiRouter<Arc<Calculator>> {
         .routes(routes!(readings::export_readings))
         .routes(routes!(recomputations::create_recomputation, recomputations::list_recomputations))
         .routes(routes!(recomputations::get_recomputation, recomputations::delete_recomputation))
+        .route("/internal/groups/{id}/caught-up/{accepted_by}", get(progress::is_caught_up))
 }
 
 pub fn openapi() -> OpenApi {

@@ -20,7 +20,7 @@ pub struct ActionTerms {
     pub subject: Option<String>,
     /// By default `urgent` for a critical alert, and otherwise `normal`.
     pub priority: Option<Priority>,
-    /// Only alerts of this group.
+    /// Only alerts or reports of this group.
     pub group_id: Option<GroupId>,
     /// Only alerts of this rule.
     pub rule_id: Option<RuleId>,
@@ -48,6 +48,9 @@ pub struct Action {
 
 impl ActionTerms {
     pub fn applies_to(&self, event: &Event) -> bool {
+        if let Some(report) = event.fact.report() {
+            return self.group_id.is_none() || self.group_id == report.group_id;
+        }
         event.fact.alert().is_none_or(|alert| {
             self.group_id.is_none_or(|group| group == alert.group_id)
                 && self.rule_id.is_none_or(|rule| rule == alert.rule_id)

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use contracts::{Caller, Contact, Fact, Letter, LetterId, OwnFacts, PushDevice};
+use contracts::{Attachment, Caller, Contact, Fact, Letter, LetterId, OwnFacts, PushDevice};
+use outbound::{Failure, FailureKind};
 use platform::{Outage, is_outage, secrets};
 use tokio::time::{sleep, timeout};
 
@@ -12,7 +13,6 @@ use crate::audience::Recipient;
 use crate::channel::{Medium, Outgoing, Settings, spellings};
 use crate::delivery::{Attempt, Chained, Status};
 use crate::notice::{self, on_one_line, shortened};
-use crate::outbound::{Failure, FailureKind};
 use crate::store::queue::{self, Claimed};
 use crate::store::timers;
 use crate::{Dispatcher, schedule, store};
@@ -86,6 +86,13 @@ impl Dispatcher {
             && !self.enclose(id, &mut message).await?
         {
             return Ok(stopped(Status::Skipped, "it was used or withdrawn, or has expired"));
+        }
+        if let Some(report) = event.fact.document().filter(|_| channel.medium == Medium::Mail) {
+            message.attachment =
+                self.peers.sender.get(Caller::Service, &Attachment::path(report.report_id)).await?;
+            if message.attachment.is_none() {
+                return Ok(stopped(Status::Skipped, "the report was withdrawn or superseded"));
+            }
         }
         match &parcel.recipient {
             Recipient::Channel | Recipient::Letter(_) => {}

@@ -199,7 +199,7 @@ impl Dispatcher {
                 let later = event.followed_by(
                     clock.new_id(),
                     event.timestamp.plus_seconds(*seconds),
-                    fact.clone(),
+                    Fact::clone(fact),
                 );
                 timers::set(&mut transaction, timer(key), &later).await?;
             }

@@ -9,9 +9,7 @@ mod consumer;
 mod courier;
 mod delivery;
 mod duty;
-mod egress;
 mod notice;
-mod outbound;
 mod registry;
 mod routes;
 mod schedule;
@@ -25,8 +23,7 @@ use std::time::Duration;
 use axum::Router;
 use bus::Bus;
 use contracts::EVENTS;
-pub use egress::Egress;
-use outbound::Outbound;
+use outbound::{Egress, Outbound};
 use platform::closure::{self, ClosedWorkspaces};
 use platform::http::{Peer, PublicUrl};
 use platform::outbox::Outbox;
@@ -44,6 +41,7 @@ pub struct Peers {
     pub datasets: Peer,
     pub ingest: Peer,
     pub alerts: Peer,
+    pub sender: Peer,
 }
 
 struct Dispatcher {

@@ -1,6 +1,8 @@
 //! What the dispatcher does for each event, before any action that users have added.
 
-use contracts::{AlertFacts, CommentFacts, Event, Fact, LetterId, Severity, SubjectKind, UserId};
+use contracts::{
+    AlertFacts, CommentFacts, Event, Fact, LetterId, ReportFacts, Severity, SubjectKind, UserId,
+};
 use uuid::Uuid;
 
 use crate::audience::Audience;
@@ -40,7 +42,7 @@ pub enum Effect {
     SetTimer {
         key: String,
         seconds: i32,
-        fact: Fact,
+        fact: Box<Fact>,
     },
     CancelTimer {
         key: String,
@@ -103,6 +105,25 @@ fn of_comment(event: &Event, comment: &CommentFacts) -> Reaction {
             "There is a new comment on the {{ data.subjectKind }} \"{{ data.subjectName }}\".",
         )
     }
+}
+
+fn of_report(
+    event: &Event,
+    report: &ReportFacts,
+    subject: &'static str,
+    text: &'static str,
+) -> Reaction {
+    Reaction {
+        link_path: event
+            .owner_id
+            .map(|workspace| format!("/reports/{}?workspace={workspace}", report.report_id)),
+        followed: report.group_id.map(|group| group.0),
+        ..saying(subject, text)
+    }
+}
+
+fn for_requester(report: &ReportFacts, words: Reaction) -> Reaction {
+    Reaction { tells: vec![report.requester_id.map_or(Audience::Admins, Audience::User)], ..words }
 }
 
 fn secret(id: LetterId, words: Reaction) -> Reaction {
@@ -183,11 +204,50 @@ pub fn reaction_to(event: &Event) -> Reaction {
                 "The dataset \"{{ data.name }}\", first published at {{ data.firstPublishedAt|local }}, now has version {{ data.version }}.",
             )
         },
+        Fact::StatementIssued(report) | Fact::DeclarationIssued(report) => of_report(
+            event,
+            report,
+            "{{ data.title }}",
+            "{{ data.title }} has been issued.{% if data.replacesId %} It supersedes the report {{ data.replacesId }}.{% endif %}",
+        ),
+        Fact::ReportWithdrawn(report) => of_report(
+            event,
+            report,
+            "[withdrawn] {{ data.title }}",
+            "{{ data.title }} is withdrawn. {{ data.cause }}",
+        ),
+        Fact::ReportChanged(report) => for_requester(
+            report,
+            of_report(
+                event,
+                report,
+                "[changed] {{ data.title }}",
+                "{{ data.title }} no longer agrees with the history: late data or a recomputation has changed its period. You can reissue it.",
+            ),
+        ),
+        Fact::ReportRejected(report) => for_requester(
+            report,
+            of_report(
+                event,
+                report,
+                "[rejected] {{ data.title }}",
+                "{{ data.title }} was rejected by its receiver: {{ data.cause }}",
+            ),
+        ),
+        Fact::ReportFailed(report) => for_requester(
+            report,
+            of_report(
+                event,
+                report,
+                "[failed] {{ data.title }}",
+                "{{ data.title }} failed: {{ data.cause }}",
+            ),
+        ),
         Fact::InvitationSent(invitation) => Reaction {
             effect: Some(Effect::SetTimer {
                 key: invitation_timer(invitation.invitation_id),
                 seconds: UNACCEPTED_SECONDS,
-                fact: Fact::InvitationUnaccepted(invitation.clone()),
+                fact: Fact::InvitationUnaccepted(invitation.clone()).into(),
             }),
             ..secret(
                 invitation.invitation_id,
@@ -209,7 +269,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
             effect: Some(Effect::SetTimer {
                 key: absence_timer(user.user_id),
                 seconds: INACTIVE_SECONDS,
-                fact: Fact::UserInactive(user.clone()),
+                fact: Fact::UserInactive(user.clone()).into(),
             }),
             ..saying("A sign-in to HeatBalance", "There was a sign-in at {{ timestamp|local }}.")
         },

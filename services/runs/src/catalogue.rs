@@ -1,17 +1,19 @@
 //! What the runs of each configuration share, copied from ingest before the first is saved.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
-use contracts::{BoundInput, Caller, Configuration, ConfigurationKey, DatasetId};
+use contracts::{BoundInput, Caller, Configuration, ConfigurationKey, DatasetId, RunBody};
 use platform::Memo;
 use platform::http::Peer;
 use sqlx::PgPool;
-use thermo::{CalculationType, Input, InputSet, ParameterMap, Parameters};
+use thermo::insight::Consumption;
+use thermo::{CalculationType, Input, InputSet, ParameterMap, Parameters, Unit};
 
 use crate::store;
 
 pub struct Setup {
+    pub key: ConfigurationKey,
     pub dataset_id: DatasetId,
     pub dataset_version: i32,
     pub calculation_type: CalculationType,
@@ -20,6 +22,8 @@ pub struct Setup {
     pub measured: InputSet,
     pub has_meters: bool,
     pub max_age_seconds: i32,
+    /// The parsed constants, and a kWh of their fuel.
+    pub(crate) parsed: OnceLock<Option<(Parameters, Option<Consumption>)>>,
 }
 
 impl Setup {
@@ -35,6 +39,8 @@ impl Setup {
         let measured_names = measured.names();
         constants.0.retain(|name, _| !measured_names.contains(&name.as_str()));
         Ok(Self {
+            key: configuration.key,
+            parsed: OnceLock::new(),
             dataset_id: dataset.id,
             dataset_version: dataset.version,
             calculation_type: dataset.calculation_type,
@@ -59,6 +65,22 @@ impl Setup {
         self.calculation_type.works_in_batches(|input| {
             self.measured.contains(input) || self.constants.0.contains_key(input.name())
         })
+    }
+
+    /// A kWh of the fuel, as one of its runs fired it.
+    pub fn fuel_of(&self, run: &RunBody) -> Option<Consumption> {
+        let parse = || {
+            self.parameters()
+                .ok()
+                .map(|constants| (constants.clone(), Consumption::of_fuel(&constants)))
+        };
+        let (constants, usual) = self.parsed.get_or_init(parse).as_ref()?;
+        if self.measured & Consumption::FUEL_QUALITIES == InputSet::default() {
+            return *usual;
+        }
+        let mut parameters = constants.clone();
+        run.numbers().for_each(|(input, value)| parameters.measure(input, value, &Unit::CANONICAL));
+        Consumption::of_fuel(&parameters)
     }
 
     pub fn parameters(&self) -> anyhow::Result<Parameters> {

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::str::FromStr;
 
-use contracts::{DatasetId, GroupId, GroupKey, GroupRef, RunId, Timestamp, WorkspaceId};
+use contracts::{DatasetId, GroupId, GroupKey, GroupRef, Run, RunId, Timestamp, WorkspaceId};
 use sqlx::PgConnection;
 use timeline::window_length;
 use uuid::Uuid;
 
 use crate::Runs;
-use crate::run::{Run, telemetry_run_id};
+use crate::run::telemetry_run_id;
 use crate::store::{self, BLOCKS};
 use crate::stored::StoredRun;
 
@@ -67,7 +67,7 @@ pub async fn list(
         None => store::manual_runs(&runs.runtime.database, filter, after, rows as i64).await?,
     };
     for (_, group, stored) in from_telemetry(runs, filter, after, rows).await? {
-        listed.push(Run::of_telemetry(&runs.catalogue, group, &stored).await?);
+        listed.push(runs.catalogue.run(group, &stored).await?);
     }
     listed.sort_by_key(Position::of);
     listed.truncate(rows);
@@ -122,7 +122,7 @@ pub async fn last_until(
 ) -> anyhow::Result<Option<Run>> {
     let stored = stored_until(&mut *runs.runtime.database.acquire().await?, group.key, at).await?;
     match stored {
-        Some(run) => Run::of_telemetry(&runs.catalogue, group, &run).await.map(Some),
+        Some(run) => runs.catalogue.run(group, &run).await.map(Some),
         None => Ok(None),
     }
 }

@@ -61,14 +61,15 @@ pub async fn post(
                 ledger.overhang.running_since = batch.is_running.then_some(batch.span.start);
             }
         }
-        let Some(at) = run.map(|run| run.span.start) else { break };
+        let Some(run) = run else { break };
+        let at = run.span.start;
         let awaits_batch =
             batches.as_ref().is_some_and(|batches| batches.has_open_before(range.end));
         if at >= range.end.plus_seconds(SHORT_STEP_SECONDS) && !awaits_batch {
             steps_after(connection, group, at, range.end)
                 .await?
                 .iter()
-                .try_for_each(|step| ledger.enter_step(step))?;
+                .try_for_each(|step| ledger.enter_step(&run, step))?;
             break;
         }
     }
@@ -78,7 +79,7 @@ pub async fn post(
 
 impl Ledger<'_> {
     fn enter_run(&mut self, run: &Held, has_batches: bool, now: Timestamp) -> anyhow::Result<()> {
-        Counted::of(&run.body, run.span.start).try_for_each(|step| self.enter_step(&step))?;
+        Counted::of(&run.body, run.span.start).try_for_each(|step| self.enter_step(run, &step))?;
         if run.stands_in_for_meter() {
             self.inferring_since.get_or_insert(run.span.start);
         } else if run.body.entries.meters.iter().all(|meter| meter.is_read) {
@@ -95,14 +96,14 @@ impl Ledger<'_> {
         self.books.spread(&span, |totals, share| totals.add_run(run, share * hours, has_batches))
     }
 
-    fn enter_step(&mut self, counted: &Counted) -> anyhow::Result<()> {
+    fn enter_step(&mut self, run: &Held, counted: &Counted) -> anyhow::Result<()> {
         if counted.step.kwh.is_some()
             && self.inferring_since.is_some_and(|since| counted.span.start <= since)
         {
             self.settle_inferred(false)?;
         }
         self.books.spread(&counted.span, |totals, share| {
-            totals.add_step(counted.input, &counted.step, share)
+            totals.add_step(run, counted.input, &counted.step, share)
         })
     }
 

@@ -1,5 +1,6 @@
 //! Saves runs, and serves history, batches, summaries, exports and receipts.
 
+mod account;
 mod batch;
 mod batches;
 mod books;
@@ -8,6 +9,7 @@ mod catalogue;
 mod digest;
 mod export;
 mod history;
+mod itemised;
 mod ledger;
 mod live;
 mod operation;
@@ -33,10 +35,9 @@ use axum::routing::get;
 use bus::Bus;
 use catalogue::Catalogue;
 pub use catalogue::Setup;
-use contracts::Lane;
+use contracts::{Lane, SAVED_UNTIL_PATH};
 use platform::Runtime;
 use platform::http::Peer;
-pub use run::Run;
 use sqlx::PgTransaction;
 use sqlx::migrate::Migrator;
 pub use table::RunTable;
@@ -85,6 +86,8 @@ fn routes() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(routes::drift::get_drift))
         .routes(routes!(routes::batches::list_batches))
         .routes(routes!(routes::receipts::get_receipt))
+        .route("/internal/groups/{id}/account", get(routes::groups::get_account))
+        .route(SAVED_UNTIL_PATH, get(routes::groups::get_saved_until))
         .route("/internal/receipts/{id}", get(routes::receipts::get_receipt_state))
 }
 

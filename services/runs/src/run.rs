@@ -1,62 +1,29 @@
 //! A run as users read it.
 
-use contracts::{DatasetId, GroupId, GroupKey, GroupRef, RunBody, RunId, Timestamp};
-use serde::{Deserialize, Serialize};
-use thermo::{CalculationType, ParameterMap, Report, Status};
-use utoipa::ToSchema;
+use contracts::{GroupKey, GroupRef, Run, RunBody, RunId, Timestamp};
 use uuid::Uuid;
 
 use crate::catalogue::{Catalogue, Setup};
 use crate::stored::StoredRun;
 
-/// A saved balance. It keeps its meaning when its dataset or the physics changes.
-#[derive(Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Run {
-    pub id: RunId,
-    pub group_id: Option<GroupId>,
-    pub dataset_id: DatasetId,
-    pub dataset_version: i32,
-    pub calculation_type: CalculationType,
-    pub physics_version: u16,
-    pub timestamp: Timestamp,
-    /// Whether it came from telemetry.
-    #[serde(rename = "isIoT")]
-    pub is_iot: bool,
-    /// The batch that was in the kiln.
-    pub batch: Option<String>,
-    pub status: Status,
-    pub efficiency: Option<f64>,
-    /// Constants and measured values alike, in canonical units.
-    pub inputs: ParameterMap,
-    pub result: Report,
+impl Catalogue {
+    pub async fn run(&self, group: GroupRef, stored: &StoredRun) -> anyhow::Result<Run> {
+        Ok(self.get(stored.configuration).await?.run(group, stored.at, stored.open()?))
+    }
 }
 
-impl Run {
-    pub(crate) async fn of_telemetry(
-        catalogue: &Catalogue,
-        group: GroupRef,
-        stored: &StoredRun,
-    ) -> anyhow::Result<Self> {
-        Ok(Self::new(
-            &*catalogue.get(stored.configuration).await?,
-            group,
-            stored.at,
-            stored.open()?,
-        ))
-    }
-
-    pub fn new(setup: &Setup, group: GroupRef, at: Timestamp, body: RunBody) -> Self {
-        let mut inputs = setup.constants.clone();
+impl Setup {
+    pub fn run(&self, group: GroupRef, at: Timestamp, body: RunBody) -> Run {
+        let mut inputs = self.constants.clone();
         inputs
             .0
             .extend(body.numbers().map(|(input, value)| (input.name().to_owned(), value.into())));
-        Self {
+        Run {
             id: telemetry_run_id(group.key, at),
             group_id: Some(group.id),
-            dataset_id: setup.dataset_id,
-            dataset_version: setup.dataset_version,
-            calculation_type: setup.calculation_type,
+            dataset_id: self.dataset_id,
+            dataset_version: self.dataset_version,
+            calculation_type: self.calculation_type,
             physics_version: body.physics_version,
             timestamp: at,
             batch: body.entries.batch,

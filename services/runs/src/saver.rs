@@ -19,6 +19,7 @@ pub struct Saver(pub Arc<Runs>);
 
 impl Handler for Saver {
     type Item = SaveRunCommand;
+    const KEEPS_PROGRESS_IN: Option<&str> = Some("runs");
 
     async fn handle(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
         let receipts = receipts::pack(&commands)?;

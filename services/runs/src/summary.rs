@@ -2,46 +2,22 @@
 
 use std::ops::Range;
 
-use contracts::{GroupKey, Timestamp};
+use contracts::{Bucket, GroupKey, Summary, Timestamp};
 use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
-use serde::Serialize;
 use sqlx::PgConnection;
-use utoipa::ToSchema;
 
 use crate::batches::Batches;
 use crate::books::Books;
 use crate::calendar::{BucketSize, Calendar};
 use crate::digest::{self, Split};
 use crate::store::quarter_hours;
-use crate::totals::{Figures, Totals};
+use crate::totals::Totals;
 use crate::{Runs, ledger};
 
 const MOST_BUCKETS: usize = 20_000;
 
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Summary {
-    /// As asked, or else the first run's time. Null without either.
-    from: Option<Timestamp>,
-    /// As asked, or else the end of the last run, but not later than now.
-    to: Option<Timestamp>,
-    #[serde(flatten)]
-    figures: Figures,
-    /// Every bucket of the range, also those without a run. Empty unless `bucket` is given.
-    buckets: Vec<Bucket>,
-}
-
-/// An hour, a day or a month in the group's zone, cut at the edges of the range.
-#[derive(Serialize, ToSchema)]
-pub struct Bucket {
-    from: Timestamp,
-    to: Timestamp,
-    #[serde(flatten)]
-    figures: Figures,
-}
-
-/// `group` is `None` for one that has no runs yet.
+/// `group` is `None` for one that has no runs yet. The totals are those of the whole range.
 pub async fn summarise(
     runs: &Runs,
     group: Option<GroupKey>,
@@ -49,7 +25,7 @@ pub async fn summarise(
     to: Option<Timestamp>,
     calendar: Calendar,
     zone: &TimeZone,
-) -> Reply<Summary> {
+) -> Reply<(Summary, Totals)> {
     let range = Timestamp::range(from, to);
     if from.is_some() && to.is_some() {
         periods(&calendar, &range)?;
@@ -73,7 +49,7 @@ pub async fn summarise(
         }
     }
     let hours = from.zip(to).map_or(0.0, |(from, to)| to.hours_since(from));
-    Ok(Summary { from, to, figures: whole.figures(hours), buckets })
+    Ok((Summary { from, to, figures: whole.figures(hours), buckets }, whole))
 }
 
 /// Whole days come from their digests. A kiln's do not: a lab's note can change a batch of any age.

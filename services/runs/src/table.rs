@@ -1,10 +1,9 @@
 //! Runs as rows of a table. A column is named by its path in the run's JSON.
 
+use contracts::Run;
 use serde_json::Value;
 use spreadsheet::Cell;
 use thermo::{InputSet, Item, Report, Side};
-
-use crate::run::Run;
 
 type Figure = fn(&Report) -> Option<f64>;
 

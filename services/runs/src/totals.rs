@@ -2,40 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use contracts::MeterStep;
-use indexmap::IndexMap;
+use contracts::{ConfigurationKey, Figures, MeterStep};
 use serde::{Deserialize, Serialize};
 use thermo::insight::Period;
 use thermo::{Balance, Input, Item, Method, Side, Status};
-use utoipa::ToSchema;
 
+use crate::itemised::Itemised;
 use crate::scan::Held;
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Figures {
-    /// Saved runs of every status.
-    runs: u64,
-    /// Useful over bought energy of the `ok` runs that have a load, or of the `ok` batches.
-    efficiency: Option<f64>,
-    /// The same, with the energy bought while idle or between batches.
-    overall_efficiency: Option<f64>,
-    /// Of the `ok` runs, weighted by fuel where that is known and by time otherwise.
-    combustion_efficiency: Option<f64>,
-    /// Bought energy wherever it is known, idle included: `meteredKwh` plus `inferredKwh`.
-    input_kwh: f64,
-    metered_kwh: f64,
-    /// Fuel or power that the `losses` method solved for.
-    inferred_kwh: f64,
-    /// Of the `ok` runs or batches, as are the losses and what is unaccounted.
-    useful_kwh: f64,
-    losses_kwh: IndexMap<&'static str, f64>,
-    unaccounted_kwh: f64,
-    /// What each input's counter counted, gaps included, in kg or kWh.
-    counted: IndexMap<&'static str, f64>,
-    /// The share of the range that runs cover. Gaps are not filled.
-    coverage: f64,
-}
 
 /// Sums of kWh, unless the name says otherwise. Retention stores it.
 #[derive(Default, Serialize, Deserialize)]
@@ -57,6 +30,7 @@ pub struct Totals {
     /// Combustion efficiency, of the runs that know their fuel and of those that do not.
     by_fuel: Mean,
     by_time: Mean,
+    pub itemised: BTreeMap<ConfigurationKey, Itemised>,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -94,7 +68,9 @@ impl Totals {
             .filter_map(|meter| balance.items.get(meter.input.bought_as()?))
             .sum();
         self.covered_hours += hours;
-        self.bought += (bought - by_meter * hours).max(0.0);
+        let unmetered = (bought - by_meter * hours).max(0.0);
+        self.bought += unmetered;
+        self.itemised.entry(run.setup.key).or_default().add_run(run, hours, unmetered);
         let inferred = if run.stands_in_for_meter() {
             &mut self.inferred_for_meter
         } else {
@@ -139,6 +115,7 @@ impl Totals {
     }
 
     pub fn settle_inferred(&mut self, stands: bool) {
+        self.itemised.values_mut().for_each(|itemised| itemised.settle_inferred(stands));
         let inferred = std::mem::take(&mut self.inferred_for_meter);
         if stands {
             self.bought += inferred;
@@ -146,12 +123,17 @@ impl Totals {
         }
     }
 
-    pub fn add_step(&mut self, input: Input, step: &MeterStep, share: f64) {
+    /// `run` is the last that was read, and tells what the fuel is.
+    pub fn add_step(&mut self, run: &Held, input: Input, step: &MeterStep, share: f64) {
+        self.itemised.entry(run.setup.key).or_default().add_step(run, input, step, share);
         self.bought += step.kwh.unwrap_or(0.0) * share;
         *self.counted.entry(input as u8).or_default() += step.amount * share;
     }
 
     pub fn add_share(&mut self, other: &Self, share: f64) {
+        for (key, itemised) in &other.itemised {
+            self.itemised.entry(*key).or_default().add_share(itemised, share);
+        }
         self.runs += other.runs * share;
         self.covered_hours += other.covered_hours * share;
         self.bought += other.bought * share;
@@ -198,13 +180,13 @@ impl Totals {
             losses_kwh: self
                 .losses
                 .iter()
-                .map(|(item, kwh)| (Item::ALL[usize::from(*item)].name(), *kwh))
+                .map(|(item, kwh)| (Item::ALL[usize::from(*item)].name().to_owned(), *kwh))
                 .collect(),
             unaccounted_kwh: self.unaccounted,
             counted: self
                 .counted
                 .iter()
-                .map(|(input, amount)| (Input::ALL[usize::from(*input)].name(), *amount))
+                .map(|(input, amount)| (Input::ALL[usize::from(*input)].name().to_owned(), *amount))
                 .collect(),
             // The sum of many short spans can round past the whole.
             coverage: ratio(self.covered_hours, range_hours).map_or(0.0, |share| share.min(1.0)),

@@ -2,16 +2,30 @@
 
 use std::collections::HashMap;
 
+use tempfile::TempDir;
+
+use crate::process::port_of;
 use crate::{Api, Process, Proxy, Servers, binary, free_port, until};
 
-pub const ALL_ROLES: &[&str] =
-    &["gateway", "accounts", "datasets", "ingest", "calculator", "runs", "alerts", "dispatcher"];
+pub const ALL_ROLES: &[&str] = &[
+    "gateway",
+    "accounts",
+    "datasets",
+    "ingest",
+    "calculator",
+    "runs",
+    "alerts",
+    "sender",
+    "dispatcher",
+];
 const SECRET_KEY: &str = "a key for tests, of some thirty-two characters";
 const ADMIN_TOKEN: &str = "a-token-for-tests-of-thirty-two-characters";
 
 pub struct Cluster {
     pub servers: Servers,
     pub vhost: String,
+    /// Of every sender.
+    pub archive: TempDir,
     /// Further variables for the processes that start from now on.
     pub variables: Vec<(&'static str, String)>,
     /// Where each role was first started. Later processes call it there.
@@ -44,7 +58,13 @@ impl Cluster {
             amqp_url: own(&shared.amqp_url),
             ..shared
         };
-        Self { servers, vhost: name, variables: Vec::new(), ports: HashMap::new() }
+        Self {
+            servers,
+            vhost: name,
+            archive: TempDir::new().expect("a temporary folder"),
+            variables: Vec::new(),
+            ports: HashMap::new(),
+        }
     }
 
     /// A database, a virtual host, and one process with every role.
@@ -52,6 +72,15 @@ impl Cluster {
         let mut cluster = Self::new().await;
         let node = cluster.serve(ALL_ROLES).await;
         (cluster, node)
+    }
+
+    /// Lets processes that start first call a role that [`Self::serve_again`] starts later.
+    pub fn reserve(&mut self, role: &'static str) {
+        self.ports.insert(role, free_port());
+    }
+
+    pub async fn serve_in_place_of(&mut self, ended: &Node, roles: &[&'static str]) -> Node {
+        self.serve_at(port_of(&ended.api.url), roles).await
     }
 
     /// Starts it where it was, so that the other processes find it again.
@@ -80,6 +109,7 @@ impl Cluster {
         command
             .env("HEATBALANCE_PUBLIC_URL", "https://heat.plant.example")
             .envs(self.variables.clone());
+        command.env("HEATBALANCE_ARCHIVE_DIR", self.archive.path());
         command.env("HEATBALANCE_DATABASE_URL", &database.url);
         command.env("HEATBALANCE_AMQP_URL", &broker.url).env("HEATBALANCE_REDIS_URL", &redis.url);
         for role in ALL_ROLES {
@@ -105,8 +135,7 @@ impl Cluster {
     /// Processes that start from now on reach `role` through this relay.
     pub async fn listen_in(&mut self, role: &'static str) -> Proxy {
         let relay = Proxy::to(&format!("http://127.0.0.1:{}/", self.ports[role])).await;
-        let port = reqwest::Url::parse(&relay.url).ok().and_then(|url| url.port());
-        self.ports.insert(role, port.expect("a port"));
+        self.ports.insert(role, port_of(&relay.url));
         relay.record();
         relay
     }

@@ -1,5 +1,6 @@
 //! Starts the real binary and its servers, and drives it from outside.
 
+mod adapter;
 mod api;
 mod browser;
 mod cluster;
@@ -12,6 +13,7 @@ mod up;
 
 use std::time::{Duration, Instant};
 
+pub use adapter::Adapter;
 pub use api::{Answer, Api, PASSWORD, Person, Unit, dryer_dataset, dryer_values, text};
 pub use browser::Browser;
 pub use cluster::{ALL_ROLES, Cluster, Node};

@@ -28,7 +28,7 @@ impl MailServer {
         json!({"name": "Mail", "kind": "smtp", "host": "127.0.0.1", "port": self.port, "security": "none", "from": "Plant <heat@plant.example>"})
     }
 
-    /// Each has `to`, `subject`, `headers`, `text` and `html`.
+    /// Each has `to`, `subject`, `headers`, `text`, `html`, and the hashes of its `attachments` by name.
     pub fn mails_to(&self, address: &str) -> Vec<Value> {
         let output = self.process.output();
         let mails = output.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());

@@ -27,6 +27,10 @@ pub fn free_port() -> u16 {
         .expect("a free port")
 }
 
+pub(crate) fn port_of(url: &str) -> u16 {
+    reqwest::Url::parse(url).ok().and_then(|url| url.port()).expect("a port")
+}
+
 pub fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).expect("a process id"), signal).ok();
 }
@@ -55,6 +59,21 @@ impl Process {
 
     pub fn output(&self) -> String {
         std::fs::read_to_string(self.output.path()).unwrap_or_default()
+    }
+
+    /// Whether one of its own sockets leads to that port on loopback.
+    pub fn is_connected_to(&self, url: &str) -> bool {
+        let (table, far_end) = (
+            std::fs::read_to_string("/proc/net/tcp").expect("the sockets"),
+            format!("0100007F:{:04X}", port_of(url)),
+        );
+        let files = std::fs::read_dir(format!("/proc/{}/fd", self.id())).expect("its files");
+        let own: Vec<_> =
+            files.filter_map(|file| std::fs::read_link(file.ok()?.path()).ok()).collect();
+        let mut sockets = table.lines().map(|line| line.split_whitespace().collect::<Vec<_>>());
+        sockets.any(|socket| {
+            socket[2] == far_end && own.contains(&format!("socket:[{}]", socket[9]).into())
+        })
     }
 
     pub fn status(&mut self) -> Option<ExitStatus> {

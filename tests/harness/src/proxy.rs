@@ -93,6 +93,13 @@ impl Proxy {
         crate::until("the held request is passed on", async || !*self.holding.lock()).await;
     }
 
+    /// Ends the connections with what they hold, and opens for new ones.
+    pub async fn drop_held(&self) {
+        self.cut();
+        crate::until("the connections have ended", async || self.state.receiver_count() == 1).await;
+        self.open();
+    }
+
     pub fn open(&self) {
         self.state.send_replace(State::Open);
     }
@@ -110,7 +117,7 @@ async fn relay_requests(
         let length = client.read(&mut buffer).await.ok().filter(|length| *length > 0)?;
         let chunk = &buffer[..length];
         record.lock().iter_mut().for_each(|record| record.extend(chunk));
-        if matches!(*state.borrow(), State::HoldFrom(bytes) if chunk.windows(bytes.len()).any(|window| window == bytes))
+        if matches!(*state.borrow(), State::HoldFrom(bytes) if (0..chunk.len()).any(|start| chunk[start..].starts_with(bytes)))
         {
             *holding.lock() = true;
         } else {

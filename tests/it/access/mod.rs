@@ -7,7 +7,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::alerts::exhaust;
-use crate::{reading, workspace};
+use crate::{reading, time, workspace};
 
 mod rules;
 
@@ -37,6 +37,13 @@ async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
     let receipt = unit.save(&reading(0, 80.0)).await;
     let token = json!({"name": "T", "role": "viewer"});
     let id = |value: &Value| text(value).to_owned();
+    let export = json!({"kind": "runs", "groupId": unit.group, "from": time(0), "to": time(60)});
+    let exported = id(&admin.post("reports", &export).await.expect(202)["id"]);
+    admin.report(&exported, "status", "ready").await;
+    let (schedule, destination) = (
+        json!({"kind": "statement", "groupId": unit.group}),
+        json!({"name": "A", "url": "https://adapter.example"}),
+    );
     HashMap::from([
         ("workspaces", (admin.workspace_id().await, json!({"name": "W"}))),
         ("tokens", (admin.create("tokens", &token).await, token)),
@@ -44,6 +51,11 @@ async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
         ("previews", (String::new(), reading(1, 80.0))),
         ("what-if", (String::new(), json!({}))),
         ("prices", (String::new(), json!({}))),
+        ("reports", (exported, export)),
+        ("reissue", (String::new(), json!({}))),
+        ("withdrawal", (String::new(), json!({}))),
+        ("report-schedules", (admin.create("report-schedules", &schedule).await, schedule)),
+        ("destinations", (admin.create("destinations", &destination).await, destination)),
         ("calculations", (String::new(), dryer_dataset())),
         ("runs", (id(&receipt["runId"]), json!({"datasetId": unit.dataset}))),
         ("recomputations", (id(&unit.recompute(&json!({})).await["id"]), json!({}))),
@@ -134,7 +146,8 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
         (Engineer, admin.with_role("engineer").await),
         (Admin, admin.clone()),
         (InstanceAdmin, operator),
-        (Device, unit.sensor.clone()),
+        // Of a group that is not deleted on the way.
+        (Device, admin.dryer().await.sensor),
     ];
 
     for (operation, needed) in RULES {
@@ -205,7 +218,7 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
         let (_, least) = callers.iter().find(|(who, _)| may(*who, *needed)).expect("someone may");
         let answer = call(least).await;
         let expected = if TRIED_ELSEWHERE.contains(operation) {
-            &[400, 422][..]
+            if path.starts_with("/api/v1/reports/") { &[409][..] } else { &[400, 422] }
         } else {
             &[200, 201, 202, 204]
         };

@@ -74,6 +74,9 @@ async fn a_workspace_of_one_user_is_erased_in_every_service_after_its_grace_and_
     rule(&unit, too_hot()).await;
     unit.save(&exhaust(0, 210.0)).await;
     unit.recompute(&json!({})).await;
+    plant.destination("https://doomed.example").await;
+    plant.create("report-schedules", &json!({"kind": "statement", "groupId": unit.group})).await;
+    crate::reports::issued(&unit, json!({"addressee": "Doomed"})).await;
     plant.post("runs", &json!({"datasetId": unit.dataset})).await.expect(202);
     person
         .api

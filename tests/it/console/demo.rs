@@ -1,8 +1,8 @@
 use harness::{Browser, PASSWORD, Up, text, until};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::NO_ERRORS;
-use crate::number;
+use crate::{from_now, number};
 
 /// Names a folder for a picture of each page.
 const SCREENSHOTS: &str = "SCREENSHOTS";
@@ -38,7 +38,7 @@ async fn look_at(browser: &Browser, name: &str, path: &str) {
                 std::path::Path::new(&folder).join(format!("{name}-{scheme}.png")),
                 browser.screenshot().await,
             )
-            .unwrap();
+            .expect("the folder");
         }
     }
     assert_eq!(browser.errors().await, NO_ERRORS, "{path}");
@@ -112,8 +112,14 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
     let (alert, dataset) =
         (api.has("alerts", 1).await.remove(0), text(&group("drum")["datasetId"]));
     let (_receiver, channel) = api.webhook(&["AlertAcknowledged"]).await;
-    let delivery = api.post(&format!("channels/{channel}/test"), &Value::Null).await.expect(202);
+    let delivery = api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);
+    let month = json!({"kind": "statement", "groupId": boiler, "from": from_now(-30 * 86_400), "to": from_now(-3600)});
+    let report = text(&api.post("reports", &month).await.expect(202)["id"]).to_owned();
+    api.report(&report, "status", "ready").await;
     let plain = [
+        "reports",
+        "monthly",
+        "destinations",
         "new",
         "alerts",
         "notifications",
@@ -135,6 +141,7 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
     ];
     let others = [
         ("plant", "/".to_owned()),
+        ("report", format!("/reports/{report}")),
         ("unit", format!("/units/{boiler}?range=month")),
         ("unit-idle", format!("/units/{kiln}?range=week")),
         ("unit-empty", format!("/units/{}", text(&group("your own")["id"]))),

@@ -2,6 +2,7 @@
 
 mod demo;
 mod operating;
+mod reporting;
 mod safety;
 mod setting_up;
 

@@ -1,10 +1,10 @@
 use contracts::{Departure, Drift};
+use notation::{NOTHING, Units, number, percent};
 
 use super::Unit;
 use crate::api::with_query;
 use crate::charts;
 use crate::failure::{Reply, or_cause};
-use crate::format::{NOTHING, Units, number, percent};
 use crate::view::{Block, Field, Figure, Form, Page, Panel, Tone, sentence};
 use crate::visit::{Id, Visit};
 

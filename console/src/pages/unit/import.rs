@@ -10,6 +10,7 @@ use contracts::{
     Binding, Bindings, BoundInput, Combine, Dataset, FILE_SENSOR_TYPE, Role, Timestamp,
 };
 use decode::{MAX_BODY_BYTES, Verdict};
+use notation::{NOTHING, number};
 use serde::Deserialize;
 use serde_json::json;
 use thermo::{Parameters, Report};
@@ -19,7 +20,6 @@ use super::devices::Device;
 use crate::Console;
 use crate::api::{Api, read, with_query};
 use crate::failure::{Failure, Reply};
-use crate::format::{NOTHING, number};
 use crate::forms::bindings;
 use crate::pages::balance;
 use crate::resources::{Created, Group};

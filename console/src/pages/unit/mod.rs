@@ -8,12 +8,12 @@ pub mod runs;
 pub mod savings;
 pub mod setup;
 
-use contracts::{Role, Timestamp};
+use contracts::{Role, Run, Timestamp};
+use notation::{age, type_label};
 use uuid::Uuid;
 
 use crate::failure::Reply;
-use crate::format::{age, type_label};
-use crate::resources::{Alert, Group, Run};
+use crate::resources::{Alert, Group};
 use crate::view::{Badge, Block, Link, Page, Panel, Tone};
 use crate::visit::Visit;
 

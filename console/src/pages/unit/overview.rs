@@ -2,16 +2,16 @@
 
 use std::ops::Range;
 
-use contracts::{Metric, Timestamp, Trend};
+use contracts::{Metric, Run, Timestamp, Trend};
+use notation::{Units, percent};
 use serde::Deserialize;
 
 use super::Unit;
 use crate::api::with_query;
 use crate::charts::{self, Bucket};
 use crate::failure::Reply;
-use crate::format::{Units, percent};
 use crate::pages::{balance, comments};
-use crate::resources::{Group, Run};
+use crate::resources::Group;
 use crate::view::{Badge, Block, Chart, Figure, Link, Page, Panel};
 use crate::visit::{Id, Visit};
 

@@ -3,7 +3,8 @@
 use axum::body::Body;
 use axum::http::Method;
 use axum::response::{Redirect, Response};
-use contracts::Timestamp;
+use contracts::{Run, Timestamp};
+use notation::{input_labels, percent};
 use platform::http::Page as List;
 use serde::Deserialize;
 use thermo::{Report, Status};
@@ -11,9 +12,8 @@ use thermo::{Report, Status};
 use super::Unit;
 use crate::api::with_query;
 use crate::failure::{Failure, Reply};
-use crate::format::{input_labels, percent};
 use crate::pages::more;
-use crate::resources::{Group, Run};
+use crate::resources::Group;
 use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table};
 use crate::visit::{Id, Visit};
 

@@ -1,11 +1,11 @@
 use contracts::{Advice, Opportunity};
+use notation::{Units, input_label, money, number, percent};
 use thermo::Input;
 use thermo::insight::Measure;
 
 use super::Unit;
 use crate::api::with_query;
 use crate::failure::{Reply, or_cause};
-use crate::format::{Units, input_label, money, number, percent};
 use crate::forms::constants::TAKEN_AWAY;
 use crate::view::{Block, Cell, Link, Page, Panel, Table, Tone};
 use crate::visit::{Id, Visit};

@@ -1,6 +1,7 @@
 //! What a unit measures, and putting its history under a corrected set-up.
 
 use contracts::{Dataset, Role, Timestamp};
+use notation::{Zone, age};
 use serde::Deserialize;
 use serde_json::json;
 use thermo::CalculationType;
@@ -8,7 +9,6 @@ use uuid::Uuid;
 
 use super::Unit;
 use crate::failure::{Failure, Reply};
-use crate::format::{Zone, age};
 use crate::forms::bindings;
 use crate::resources::{Group, Named, choices};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};

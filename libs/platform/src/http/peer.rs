@@ -98,6 +98,15 @@ impl Peer {
         caller: Caller,
         path: &str,
     ) -> anyhow::Result<Option<T>> {
+        self.get_within(LOOKUP_DEADLINE, caller, path).await
+    }
+
+    pub async fn get_within<T: DeserializeOwned>(
+        &self,
+        deadline: Duration,
+        caller: Caller,
+        path: &str,
+    ) -> anyhow::Result<Option<T>> {
         let lookup = async {
             let response = self.call(caller, Request::get(path).body(Body::empty())?).await?;
             match response.status() {
@@ -111,7 +120,7 @@ impl Peer {
                 .context(Outage(self.name))?;
             Ok(Some(serde_json::from_slice(&body)?))
         };
-        tokio::time::timeout(LOOKUP_DEADLINE, lookup).await.context(Outage(self.name))?
+        tokio::time::timeout(deadline, lookup).await.context(Outage(self.name))?
     }
 
     /// Posts to an internal route, which answers with JSON.

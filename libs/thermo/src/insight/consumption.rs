@@ -4,20 +4,21 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::Scenario;
-use crate::{Input, Item, Status, model};
+use crate::{Input, InputSet, Item, Parameters, Status, model};
 
 const CO2_MOLAR_MASS: f64 = 44.009;
 const CARBON_MOLAR_MASS: f64 = 12.011;
 
-/// An hour's.
-#[derive(Clone, Copy, Debug, Default)]
+/// What was bought, and the CO2 of the fuel among it. Retention stores it.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Consumption {
-    fuel_kg: f64,
-    fuel_kwh: f64,
-    electric_kwh: f64,
-    heat_kwh: f64,
-    fossil_co2_kg: f64,
-    biogenic_co2_kg: f64,
+    pub fuel_kg: f64,
+    pub fuel_kwh: f64,
+    pub electric_kwh: f64,
+    pub heat_kwh: f64,
+    pub fossil_co2_kg: f64,
+    pub biogenic_co2_kg: f64,
 }
 
 /// For a kWh. Fuel is on its higher heating value.
@@ -46,51 +47,68 @@ pub struct Yearly {
 }
 
 impl Scenario {
-    /// `None` unless the balance is `ok` and knows what it buys.
+    /// An hour's. `None` unless the balance is `ok` and knows what it buys.
     pub fn consumption(&self) -> Option<Consumption> {
-        let (balance, parameters) = (&self.balance, &self.parameters);
+        let balance = &self.balance;
         if balance.status != Status::Ok || balance.bought() <= 0.0 {
             return None;
         }
-        let [fuel_kwh, electric_kwh] =
-            [Item::Fuel, Item::Electric].map(|item| balance.items.get(item).unwrap_or(0.0));
-        let percent = |input| parameters.number(input).unwrap_or(0.0);
-        let (fuel_kg, co2_kg) = match model::fuel_of(parameters) {
-            Some(fuel) => {
-                let unburnt = fuel.ash * percent(Input::AshCarbon)
-                    / (100.0 - percent(Input::AshCarbon))
-                    / CARBON_MOLAR_MASS;
-                (
-                    balance.fuel_flow?,
-                    balance.fuel_flow? * (fuel.atoms.c - unburnt).max(0.0) * CO2_MOLAR_MASS,
-                )
-            }
-            None => (0.0, 0.0),
+        let kwh = |item| balance.items.get(item).unwrap_or(0.0);
+        let preheat = if balance.preheat_is_bought { kwh(Item::AirPreheat) } else { 0.0 };
+        let unburnt = Consumption {
+            electric_kwh: kwh(Item::Electric),
+            heat_kwh: kwh(Item::Heat) + preheat,
+            ..Consumption::default()
         };
-        let biogenic_co2_kg = co2_kg * percent(Input::BiogenicCarbon) / 100.0;
-        let preheat = balance.items.get(Item::AirPreheat).filter(|_| balance.preheat_is_bought);
-        let heat_kwh = balance.items.get(Item::Heat).unwrap_or(0.0) + preheat.unwrap_or(0.0);
-        Some(Consumption {
-            fuel_kg,
-            fuel_kwh,
-            electric_kwh,
-            heat_kwh,
-            fossil_co2_kg: co2_kg - biogenic_co2_kg,
-            biogenic_co2_kg,
-        })
+        Some(
+            unburnt
+                .plus(Consumption::of_fuel(&self.parameters).unwrap_or_default(), kwh(Item::Fuel)),
+        )
     }
 }
 
 impl Consumption {
-    pub fn less(self, other: Self) -> Self {
+    /// The numbers that [`Self::of_fuel`] depends on.
+    pub const FUEL_QUALITIES: InputSet = InputSet::of(&[
+        Input::FuelMoisture,
+        Input::FuelHhv,
+        Input::AshCarbon,
+        Input::BiogenicCarbon,
+    ]);
+
+    /// Of a kWh of the fuel as it is fired.
+    pub fn of_fuel(parameters: &Parameters) -> Option<Self> {
+        let (fuel, percent) =
+            (model::fuel_of(parameters)?, |input| parameters.number(input).unwrap_or(0.0));
+        let unburnt = fuel.ash * percent(Input::AshCarbon)
+            / (100.0 - percent(Input::AshCarbon))
+            / CARBON_MOLAR_MASS;
+        let fuel_kg = 3600.0 / fuel.hhv;
+        let co2_kg = fuel_kg * (fuel.atoms.c - unburnt).max(0.0) * CO2_MOLAR_MASS;
+        let biogenic_co2_kg = co2_kg * percent(Input::BiogenicCarbon) / 100.0;
+        let fossil_co2_kg = co2_kg - biogenic_co2_kg;
+        fossil_co2_kg.is_finite().then_some(Self {
+            fuel_kg,
+            fuel_kwh: 1.0,
+            fossil_co2_kg,
+            biogenic_co2_kg,
+            ..Self::default()
+        })
+    }
+
+    pub fn plus(self, other: Self, times: f64) -> Self {
         Self {
-            fuel_kg: self.fuel_kg - other.fuel_kg,
-            fuel_kwh: self.fuel_kwh - other.fuel_kwh,
-            electric_kwh: self.electric_kwh - other.electric_kwh,
-            heat_kwh: self.heat_kwh - other.heat_kwh,
-            fossil_co2_kg: self.fossil_co2_kg - other.fossil_co2_kg,
-            biogenic_co2_kg: self.biogenic_co2_kg - other.biogenic_co2_kg,
+            fuel_kg: self.fuel_kg + other.fuel_kg * times,
+            fuel_kwh: self.fuel_kwh + other.fuel_kwh * times,
+            electric_kwh: self.electric_kwh + other.electric_kwh * times,
+            heat_kwh: self.heat_kwh + other.heat_kwh * times,
+            fossil_co2_kg: self.fossil_co2_kg + other.fossil_co2_kg * times,
+            biogenic_co2_kg: self.biogenic_co2_kg + other.biogenic_co2_kg * times,
         }
+    }
+
+    pub fn less(self, other: Self) -> Self {
+        self.plus(other, -1.0)
     }
 
     pub fn kwh(self) -> f64 {

@@ -1,4 +1,5 @@
 pub mod calculations;
+pub mod progress;
 pub mod readings;
 pub mod recomputations;
 

@@ -89,3 +89,28 @@ pub async fn erase_groups(pool: &PgPool, groups: &[GroupKey]) -> Result<()> {
     .await
     .map(drop)
 }
+
+pub async fn note_handed_on(pool: &PgPool, group: GroupKey, now: Timestamp) -> Result<()> {
+    let note = query!(
+        "UPDATE calculator.groups SET handed_on_at = greatest(handed_on_at, $2) WHERE key = $1",
+        group,
+        now
+    );
+    note.execute(pool).await.map(drop)
+}
+
+/// Whether a recomputation is running, or a part of a revision was queued after `settled_until`.
+pub async fn is_being_revised(
+    pool: &PgPool,
+    group: GroupKey,
+    settled_until: Timestamp,
+) -> Result<bool> {
+    sqlx::query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM calculator.groups WHERE key = $1 AND handed_on_at >= $2) OR EXISTS (
+               SELECT FROM calculator.recomputations WHERE group_key = $1 AND done_until < ends_at AND failure IS NULL) AS "found!""#,
+        group,
+        settled_until
+    )
+    .fetch_one(pool)
+    .await
+}

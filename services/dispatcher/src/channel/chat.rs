@@ -1,12 +1,11 @@
 //! The incoming webhooks of Slack and Mattermost, which differ in their markup.
 
+use outbound::{Endpoint, Failure, Outbound};
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::endpoint::Endpoint;
 use super::{Medium, Outgoing, Provider};
-use crate::outbound::{Failure, Outbound};
 
 /// Escaped, it stays below the 16,383 characters at which Mattermost splits a post.
 const MAX_TEXT_BYTES: usize = 3000;

@@ -1,6 +1,10 @@
 //! Firebase Cloud Messaging, HTTP v1.
 
-use contracts::{PushTarget, TokenHash};
+use std::collections::BTreeMap;
+
+use contracts::{PushTarget, Timestamp, TokenHash};
+use outbound::{Endpoint, Failure, FailureKind, Outbound};
+use parking_lot::Mutex;
 use platform::http::{Problem, Reply};
 use platform::secrets;
 use reqwest::StatusCode;
@@ -12,14 +16,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::endpoint::Endpoint;
 use super::{Medium, Outgoing, Provider, jwt};
 use crate::notice::shortened;
-use crate::outbound::{Failure, FailureKind, Outbound};
 
 const SCOPE: &str = "https://www.googleapis.com/auth/firebase.messaging";
 /// With the rest, and every character escaped, it stays within FCM's 4,096 bytes.
 const MAX_TEXT_BYTES: usize = 1200;
+
+/// With their expiry, by the hash of what they were got with.
+static ACCESS_TOKENS: Mutex<BTreeMap<TokenHash, (String, Timestamp)>> = Mutex::new(BTreeMap::new());
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -56,7 +61,7 @@ impl ServiceAccount {
     async fn access_token(&self, outbound: &Outbound) -> Result<String, Failure> {
         let now = outbound.clock.now();
         let known = {
-            let mut tokens = outbound.access_tokens.lock();
+            let mut tokens = ACCESS_TOKENS.lock();
             tokens.retain(|_, (_, expires_at)| *expires_at > now);
             tokens.get(&self.fingerprint()).cloned()
         };
@@ -83,7 +88,7 @@ impl ServiceAccount {
             .ok_or_else(|| Failure::transient("Google gave no access token"))?;
         let expires_at =
             now.plus_seconds(grant["expires_in"].as_i64().unwrap_or(0).clamp(0, 3600) - 60);
-        outbound.access_tokens.lock().insert(self.fingerprint(), (token.to_owned(), expires_at));
+        ACCESS_TOKENS.lock().insert(self.fingerprint(), (token.to_owned(), expires_at));
         Ok(token.to_owned())
     }
 }
@@ -124,7 +129,7 @@ impl Provider for Fcm {
         };
         match answer.status {
             StatusCode::UNAUTHORIZED if !has_code("THIRD_PARTY_AUTH_ERROR") => {
-                outbound.access_tokens.lock().remove(&account.fingerprint());
+                ACCESS_TOKENS.lock().remove(&account.fingerprint());
                 return Err(answer.failure(FailureKind::Transient { retry_after_seconds: None }));
             }
             StatusCode::TOO_MANY_REQUESTS => {

@@ -1,6 +1,7 @@
 //! A templated call, for any other gateway. Each value is escaped for the place where it lands.
 
 use indexmap::IndexMap;
+use outbound::{Endpoint, Failure, Outbound};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use platform::http::{Problem, Reply};
 use reqwest::Method;
@@ -11,9 +12,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::chat::without_tags;
-use super::endpoint::Endpoint;
 use super::{Medium, Outgoing, Provider};
-use crate::outbound::{Failure, Outbound};
 use crate::template;
 
 #[derive(Serialize, Deserialize, ToSchema)]

@@ -1,13 +1,12 @@
 //! A point for each event, through the write route of InfluxDB 2, which 1.8 and 3 have too.
 
+use outbound::{Endpoint, Failure, Outbound};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::endpoint::Endpoint;
 use super::{Medium, Outgoing, Provider};
 use crate::notice::{on_one_line, shortened};
-use crate::outbound::{Failure, Outbound};
 
 const MAX_TEXT_BYTES: usize = 4000;
 

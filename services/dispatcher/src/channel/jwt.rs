@@ -1,8 +1,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
+use outbound::Failure;
 use serde_json::{Value, json};
-
-use crate::outbound::Failure;
 
 /// A signed JSON Web Token, in its compact form.
 pub fn signed(

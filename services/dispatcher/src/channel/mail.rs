@@ -3,11 +3,11 @@
 use askama::Template;
 use lettre::Address;
 use lettre::message::Mailbox;
+use outbound::Failure;
 use platform::http::{Problem, Reply};
 
 use super::Outgoing;
 use crate::notice::Notice;
-use crate::outbound::Failure;
 
 #[derive(Template)]
 #[template(path = "mail.html")]

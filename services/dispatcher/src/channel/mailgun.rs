@@ -1,11 +1,11 @@
+use outbound::{Endpoint, Failure, Outbound};
 use platform::http::Reply;
+use reqwest::multipart::{Form, Part};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::endpoint::Endpoint;
 use super::mail::{Mail, check_sender};
 use super::{Medium, Outgoing, Provider};
-use crate::outbound::{Failure, Outbound};
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -48,9 +48,17 @@ impl Provider for Mailgun {
         ];
         let request =
             outbound.post(&self.base_url.below(&["v3", &self.domain, "messages"])).await?;
-        outbound
-            .exchange(request.basic_auth("api", Some(&self.api_key)).form(&form))
-            .await?
-            .verdict()
+        let request = match message.attachment.clone() {
+            None => request.form(&form),
+            Some(file) => {
+                let file = Part::bytes(file.content)
+                    .file_name(file.file_name)
+                    .mime_str(&file.content_type)?;
+                let fields =
+                    form.into_iter().fold(Form::new(), |all, (name, value)| all.text(name, value));
+                request.multipart(fields.part("attachment", file))
+            }
+        };
+        outbound.exchange(request.basic_auth("api", Some(&self.api_key))).await?.verdict()
     }
 }

@@ -1,7 +1,6 @@
 //! The kinds of channel. Each is a file with its settings and its provider's protocol.
 
 mod chat;
-mod endpoint;
 mod fcm;
 mod http;
 mod influxdb;
@@ -15,9 +14,10 @@ mod twilio;
 mod web_push;
 mod webhook;
 
-use contracts::{DeliveryId, Event, PushTarget};
+use contracts::{Attachment, DeliveryId, Event, PushTarget};
 pub use http::spellings;
 pub use mail::mailbox;
+use outbound::{Failure, Outbound};
 use platform::http::{Reply, parse_json};
 use platform::secrets::Keys;
 use serde::{Deserialize, Serialize};
@@ -26,7 +26,6 @@ use utoipa::ToSchema;
 
 use crate::delivery::Priority;
 use crate::notice::{self, Notice};
-use crate::outbound::{Failure, Outbound};
 use crate::store::channels::StoredChannel;
 
 /// Whom a channel reaches.
@@ -69,6 +68,7 @@ pub struct Outgoing<'a> {
     /// An email address, a phone number or a user's id, as the medium has it.
     pub address: String,
     pub device: Option<PushTarget>,
+    pub attachment: Option<Attachment>,
     /// What of it must not reach the log.
     pub private: Vec<String>,
 }
@@ -83,6 +83,7 @@ impl<'a> Outgoing<'a> {
             is_pressing,
             address: String::new(),
             device: None,
+            attachment: None,
             private: Vec::new(),
         }
     }

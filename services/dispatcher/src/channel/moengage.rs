@@ -1,13 +1,12 @@
 //! MoEngage's Data API: an event on the customer whose id is the user's.
 
+use outbound::{Endpoint, Failure, FailureKind, Outbound};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use super::endpoint::Endpoint;
 use super::{Medium, Outgoing, Provider};
 use crate::notice::shortened;
-use crate::outbound::{Failure, FailureKind, Outbound};
 
 const MAX_TEXT_BYTES: usize = 2000;
 

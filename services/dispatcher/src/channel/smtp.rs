@@ -1,10 +1,12 @@
 use std::time::Duration;
 
-use lettre::message::MultiPart;
+use lettre::message::header::ContentTransferEncoding::Base64;
+use lettre::message::{Attachment, Body, MultiPart};
 use lettre::transport::smtp::authentication::Credentials;
 use lettre::transport::smtp::client::{Tls, TlsParameters};
 use lettre::transport::smtp::extension::ClientId;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
+use outbound::{Failure, Outbound};
 use platform::http::{Problem, Reply};
 use serde::{Deserialize, Serialize};
 use url::Host;
@@ -12,7 +14,6 @@ use utoipa::ToSchema;
 
 use super::mail::{Mail, check_sender};
 use super::{Medium, Outgoing, Provider};
-use crate::outbound::{Failure, Outbound};
 
 /// Leaves time for the host's next address.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
@@ -68,12 +69,22 @@ impl Provider for Smtp {
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
         let mail = Mail::new(&self.from, message)?;
         let hello = ClientId::Domain(mail.from.email.domain().to_owned());
+        let mut body = MultiPart::alternative_plain_html(mail.text, mail.html);
+        if let Some(file) = message.attachment.clone() {
+            let content_type = file.content_type.parse().map_err(Failure::permanent)?;
+            // Any other encoding may change its line ends, and so its hash.
+            let content =
+                Body::new_with_encoding(file.content, Base64).expect("any bytes fit base64");
+            body = MultiPart::mixed()
+                .multipart(body)
+                .singlepart(Attachment::new(file.file_name).body(content, content_type));
+        }
         let letter = Message::builder()
             .from(mail.from)
             .to(mail.to)
             .subject(&message.notice.subject)
             .message_id(Some(mail.message_id))
-            .multipart(MultiPart::alternative_plain_html(mail.text, mail.html))
+            .multipart(body)
             .map_err(Failure::permanent)?;
         let certified = || TlsParameters::new(self.host.clone()).map_err(Failure::permanent);
         let (tls, usual_port) = match self.security {

@@ -1,12 +1,11 @@
+use outbound::{Answer, Endpoint, Failure, Outbound};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
 use super::chat::without_mentions;
-use super::endpoint::Endpoint;
 use super::{Medium, Outgoing, Provider};
 use crate::notice::shortened;
-use crate::outbound::{Answer, Failure, Outbound};
 
 /// With the link it stays within Telegram's 4,096 characters.
 const MAX_TEXT_BYTES: usize = 3600;

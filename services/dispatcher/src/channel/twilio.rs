@@ -1,10 +1,9 @@
+use outbound::{Endpoint, Failure, Outbound};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::endpoint::Endpoint;
 use super::{Medium, Outgoing, Provider};
 use crate::notice::shortened;
-use crate::outbound::{Failure, Outbound};
 
 /// Twilio takes 1,600 characters, but bills each 70 to 160.
 const MAX_TEXT_BYTES: usize = 480;

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use contracts::PushTarget;
+use outbound::{Failure, Outbound};
 use platform::http::{Problem, Reply};
 use reqwest::header::{AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE};
 use ring::rand::SystemRandom;
@@ -15,7 +16,6 @@ use web_push_native::p256::PublicKey;
 
 use super::{Medium, Outgoing, Provider, jwt};
 use crate::notice::shortened;
-use crate::outbound::{Failure, Outbound};
 
 /// With the rest, and every character escaped, it stays within the protocol's 3,993 bytes.
 const MAX_TEXT_BYTES: usize = 1200;

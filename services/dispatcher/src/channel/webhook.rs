@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use outbound::{Endpoint, Failure, Outbound};
 use platform::http::{Problem, Reply};
 use platform::secrets;
 use reqwest::StatusCode;
@@ -10,9 +11,7 @@ use ring::hmac;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::endpoint::Endpoint;
 use super::{Medium, Outgoing, Provider};
-use crate::outbound::{Failure, Outbound};
 
 const SECRET_PREFIX: &str = "whsec_";
 

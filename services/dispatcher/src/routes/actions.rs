@@ -33,15 +33,23 @@ fn owner(member: Member, event: &str) -> Reply<Option<WorkspaceId>> {
 }
 
 async fn check_filters(dispatcher: &Dispatcher, member: Member, terms: &ActionTerms) -> Reply<()> {
-    let filters = [
-        ("groupId", terms.group_id.is_some()),
-        ("ruleId", terms.rule_id.is_some()),
-        ("minSeverity", terms.min_severity.is_some()),
+    let is_about = |aggregate| {
+        CATALOGUE.iter().any(|entry| entry.name == terms.event.0 && entry.ordered_by == aggregate)
+    };
+    let is_alert = is_about("alert_id");
+    let misplaced = [
+        (
+            "groupId",
+            terms.group_id.is_some() && !is_alert && !is_about("report_id"),
+            " and reports",
+        ),
+        ("ruleId", terms.rule_id.is_some() && !is_alert, ""),
+        ("minSeverity", terms.min_severity.is_some() && !is_alert, ""),
     ];
-    let is_alert =
-        CATALOGUE.iter().any(|entry| entry.name == terms.event.0 && entry.ordered_by == "alert_id");
-    if let Some((field, _)) = filters.into_iter().find(|(_, is_given)| *is_given && !is_alert) {
-        return Err(Problem::invalid(field, "is only for the events of alerts"));
+    if let Some((field, _, others)) =
+        misplaced.into_iter().find(|(_, is_misplaced, _)| *is_misplaced)
+    {
+        return Err(Problem::invalid(field, format!("is only for the events of alerts{others}")));
     }
     let named = [
         ("groupId", "group", &dispatcher.peers.ingest, terms.group_id.map(GroupRecord::path)),

@@ -101,7 +101,7 @@ async fn sift(
     selection: ParkedSelection,
     verdict: Verdict,
 ) -> Reply<Json<Sifted>> {
-    if selection.all == !selection.ids.is_empty() {
+    if selection.all != selection.ids.is_empty() {
         return Err(Problem::invalid("ids", "give either `ids` or \"all\": true"));
     }
     let mut messages = 0;

@@ -2,16 +2,16 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{GroupId, Timestamp, Trend};
-use platform::http::{Path, Problem, Query, Reply, Viewer, check_range};
+use contracts::{Account, GroupId, GroupKey, Lane, Member, Run, Summary, Timestamp, Trend};
+use platform::http::{Internal, Path, Problem, Query, Reply, Viewer, check_range};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::find_group;
 use crate::calendar::{BucketSize, Calendar};
-use crate::run::Run;
-use crate::summary::{Summary, summarise};
-use crate::{Runs, digest, history, trend};
+use crate::summary::summarise;
+use crate::totals::Totals;
+use crate::{Runs, account, digest, history, trend};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -24,6 +24,23 @@ pub struct SummaryQuery {
     /// In the group's zone, or in UTC if it has none.
     #[param(inline)]
     bucket: Option<BucketSize>,
+}
+
+impl SummaryQuery {
+    async fn summarise(
+        self,
+        runs: &Runs,
+        member: Member,
+        id: GroupId,
+    ) -> Reply<(Option<GroupKey>, Summary, Totals)> {
+        check_range(self.from, self.to)?;
+        let (group, zone) = find_group(runs, member, id).await?;
+        let group = group.map(|group| group.key);
+        let calendar =
+            self.bucket.map_or(Calendar::Whole, |size| Calendar::Local(size, zone.clone()));
+        let (summary, totals) = summarise(runs, group, self.from, self.to, calendar, &zone).await?;
+        Ok((group, summary, totals))
+    }
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -59,12 +76,24 @@ pub async fn get_summary(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
-    Query(SummaryQuery { from, to, bucket }): Query<SummaryQuery>,
+    Query(query): Query<SummaryQuery>,
 ) -> Reply<Json<Summary>> {
-    check_range(from, to)?;
-    let (group, zone) = find_group(&runs, member, id).await?;
-    let calendar = bucket.map_or(Calendar::Whole, |size| Calendar::Local(size, zone.clone()));
-    summarise(&runs, group.map(|group| group.key), from, to, calendar, &zone).await.map(Json)
+    Ok(Json(query.summarise(&runs, member, id).await?.1))
+}
+
+pub async fn get_account(
+    Viewer(member): Viewer,
+    State(runs): State<Arc<Runs>>,
+    Path(id): Path<GroupId>,
+    Query(query): Query<SummaryQuery>,
+) -> Reply<Json<Account>> {
+    let (group, summary, totals) = query.summarise(&runs, member, id).await?;
+    Ok(Json(account::of(&runs, group, summary, totals).await?))
+}
+
+pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Reply<Json<Timestamp>> {
+    let until = |lane: Lane| bus::settled_until(&runs.runtime, "runs", lane.save_run_queue());
+    Ok(Json(until(Lane::Live).await?.min(until(Lane::Bulk).await?)))
 }
 
 const MOST_POINTS: u32 = 2000;

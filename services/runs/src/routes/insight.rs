@@ -7,7 +7,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{
     Alternative, Bindings, BoundInput, Caller, DEFAULT_MAX_AGE_SECONDS, Dataset, Member, Prices,
-    RunId, WhatIf,
+    Run, RunId, WhatIf,
 };
 use platform::http::{Body, Path, Problem, Reply, Viewer};
 use serde::Deserialize;
@@ -17,7 +17,6 @@ use utoipa::ToSchema;
 
 use super::runs::find_run;
 use crate::operation::LastYear;
-use crate::run::Run;
 use crate::{Runs, store};
 
 const HOURS_IN_LEAP_YEAR: f64 = 8784.0;

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use contracts::{Caller, Dataset, DatasetId, GroupId, Member, RunId, Timestamp};
+use contracts::{Caller, Dataset, DatasetId, GroupId, Member, Run, RunId, Timestamp};
 use platform::http::{
     Body, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer, check_range,
 };
@@ -16,7 +16,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::group_in_ingest;
 use crate::export::export;
 use crate::history::{self, Filter, Position};
-use crate::run::{Run, group_and_time};
+use crate::run::group_and_time;
 use crate::{Runs, store};
 
 #[derive(Deserialize, ToSchema)]

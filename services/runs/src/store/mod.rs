@@ -3,7 +3,7 @@ pub mod mentions;
 pub mod quarter_hours;
 
 use contracts::{
-    ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, RunId, Timestamp, WorkspaceId,
+    ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, Run, RunId, Timestamp, WorkspaceId,
 };
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
@@ -12,7 +12,6 @@ use timeline::Table;
 
 use crate::catalogue::Setup;
 use crate::history::{Filter, Position};
-use crate::run::Run;
 
 pub const BLOCKS: Table = Table("runs.blocks");
 
@@ -102,6 +101,8 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
         key
     )
     .map(|row| Setup {
+        key,
+        parsed: Default::default(),
         dataset_id: row.dataset_id.into(),
         dataset_version: row.dataset_version,
         calculation_type: row.calculation_type.0,

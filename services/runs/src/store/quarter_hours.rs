@@ -1,12 +1,12 @@
 //! The frozen totals of what retention has removed. A quarter of an hour in UTC serves every zone.
 
-use anyhow::ensure;
+use anyhow::bail;
 use contracts::{GroupKey, Timestamp};
 use sqlx::{PgConnection, query};
 
 use crate::books::Page;
 
-const FORMAT: u8 = 1;
+const FORMAT: u8 = 2;
 pub const AT_ONCE: usize = 4096;
 
 /// A quarter that is frozen already stays as it is.
@@ -51,8 +51,12 @@ pub async fn read(
 }
 
 fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
-    ensure!(bytes.first() == Some(&FORMAT), "a frozen summary is of a later release");
-    Ok(postcard::from_bytes(&bytes[1..])?)
+    Ok(match bytes {
+        [FORMAT, page @ ..] => postcard::from_bytes(page)?,
+        // It ends before the itemised part, which is then empty.
+        [1, page @ ..] => postcard::from_bytes(&[page, &[0]].concat())?,
+        _ => bail!("a frozen summary is of a later release"),
+    })
 }
 
 #[cfg(test)]

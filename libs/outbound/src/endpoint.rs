@@ -17,7 +17,7 @@ impl TryFrom<String> for Endpoint {
         let url = Url::parse(&typed).ok().filter(|url| ["http", "https"].contains(&url.scheme()));
         let url = url.ok_or("give a URL that starts with https:// or http://")?;
         if !url.username().is_empty() || url.password().is_some() {
-            return Err("a URL cannot hold a password; the kind `http` takes secret headers");
+            return Err("a URL cannot hold a password, which would be shown with it");
         }
         Ok(Self(url))
     }

@@ -1,4 +1,4 @@
-//! Which addresses a channel may call: public ones, and those that the operator lists.
+//! Which addresses may be called: public ones, and those that the operator lists.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::str::FromStr;

@@ -1,12 +1,15 @@
-//! The way out for every channel: through the egress guard, with no proxy and no redirect.
+//! The way out for channels and adapters: through the egress guard, with no proxy and no redirect.
 
-use std::collections::HashMap;
+mod egress;
+mod endpoint;
+
 use std::net::SocketAddr;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use contracts::{Timestamp, TokenHash};
-use parking_lot::Mutex;
+use contracts::Timestamp;
+pub use egress::Egress;
+pub use endpoint::Endpoint;
 use platform::Clock;
 use reqwest::header::RETRY_AFTER;
 use reqwest::{Client, Method, RequestBuilder, StatusCode};
@@ -14,8 +17,6 @@ use rustls::ClientConfig;
 use rustls_platform_verifier::ConfigVerifierExt;
 use serde_json::Value;
 use url::{Host, Url};
-
-use crate::Egress;
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
 const BODY_PATIENCE: Duration = Duration::from_secs(2);
@@ -63,13 +64,11 @@ pub struct Outbound {
     pub clock: Clock,
     /// Made when first needed, so that a machine without certificates can still use plain HTTP.
     tls: OnceLock<Result<ClientConfig, rustls::Error>>,
-    /// OAuth tokens with their expiry, by the hash of what they were got with.
-    pub access_tokens: Mutex<HashMap<TokenHash, (String, Timestamp)>>,
 }
 
 impl Outbound {
     pub fn new(egress: Egress, clock: Clock) -> Self {
-        Self { egress, clock, tls: OnceLock::new(), access_tokens: Mutex::default() }
+        Self { egress, clock, tls: OnceLock::new() }
     }
 
     /// The addresses of `host` that may be called. Connect to these, and do not look it up again.
@@ -153,6 +152,14 @@ pub struct Answer {
 }
 
 impl Answer {
+    /// A server may quote the request in its refusal.
+    pub fn without(self, secret: Option<&str>) -> Self {
+        match secret.filter(|_| !self.status.is_success()) {
+            Some(secret) => Self { body: self.body.replace(secret, "…"), ..self },
+            None => self,
+        }
+    }
+
     /// Null if it is not JSON.
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap_or_default()

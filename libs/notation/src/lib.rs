@@ -1,7 +1,10 @@
 //! Figures, times and names as people read them, and numbers as people type them.
 
+mod balance;
+
+pub use balance::{Band, Bands, Line, lines, method_in_words};
 use contracts::{Timestamp, wording};
-use jiff::civil::DateTime;
+use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::Value;
@@ -14,12 +17,17 @@ const KWH_IN_MMBTU: f64 = 293.071_070_17;
 /// To four significant digits or whole, in groups of three.
 pub fn number(value: f64) -> String {
     let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 5.0) as usize;
+    let text = fixed(value, decimals);
+    if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
+}
+
+/// In groups of three.
+pub fn fixed(value: f64, decimals: usize) -> String {
     let text = format!("{:.decimals$}", value.abs());
-    let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+    let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
     let groups: Vec<_> = whole.as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).collect();
-    let text = format!("{}.{}", groups.join(","), fraction.trim_end_matches('0'));
-    let text = text.trim_end_matches('.');
-    format!("{}{text}", if value < 0.0 && text != "0" { "−" } else { "" })
+    let is_negative = value < 0.0 && text.contains(|digit| ('1'..='9').contains(&digit));
+    format!("{}{}{fraction}", if is_negative { "−" } else { "" }, groups.join(","))
 }
 
 /// Without the noise of a unit conversion, for a field that is typed over.
@@ -205,7 +213,26 @@ impl Zone {
         self.0.iana_name().unwrap_or("UTC")
     }
 
-    fn civil(&self, at: Timestamp) -> DateTime {
+    /// Midnight, or the first moment of a day that skips it.
+    pub fn start_of(&self, day: Date) -> Option<Timestamp> {
+        self.0.to_timestamp(day.into()).ok().map(Timestamp::from)
+    }
+
+    /// A range of whole days by its first and its last, and any other by its times.
+    pub fn period(&self, from: Timestamp, to: Timestamp) -> String {
+        let [first, last] = [from, to.minus_seconds(1)].map(|at| self.date(at));
+        match self.day_starting_at(from).and(self.day_starting_at(to)) {
+            Some(_) if first == last => first,
+            Some(_) => format!("{first} to {last}"),
+            None => format!("{} to {}", self.time(from), self.time(to)),
+        }
+    }
+
+    pub fn day_starting_at(&self, at: Timestamp) -> Option<Date> {
+        Some(self.civil(at).date()).filter(|day| self.start_of(*day) == Some(at))
+    }
+
+    pub fn civil(&self, at: Timestamp) -> DateTime {
         self.0.to_datetime(jiff::Timestamp::from_microsecond(at.0).unwrap_or_default())
     }
 

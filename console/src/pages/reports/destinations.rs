@@ -1,0 +1,45 @@
+use contracts::Role;
+use serde::Deserialize;
+use uuid::Uuid;
+
+use crate::failure::Reply;
+use crate::view::{Button, Cell, Field, Form, Page, Panel, Table};
+use crate::visit::Visit;
+
+#[derive(Deserialize)]
+struct Destination {
+    id: Uuid,
+    name: String,
+    url: String,
+}
+
+pub async fn page(mut visit: Visit) -> Reply<Page> {
+    let form = Form::new(
+        "add",
+        "Add",
+        vec![
+            Field::text("name", "Name").required(),
+            Field::text("url", "The adapter's address")
+                .hint("https://reports.example.com")
+                .required(),
+            Field::secret("token", "Its token, if it needs one", "off"),
+        ],
+    );
+    visit.add_or_delete("destinations", &form).await?;
+
+    let can_change = visit.can(Role::Admin);
+    let row = |Destination { id, name, url }| {
+        let delete = Button::new("Delete", "delete", id)
+            .asking(format!("Delete {name}? Reports on their way there will fail."));
+        [
+            Cell::Text(name),
+            Cell::Text(url),
+            Cell::Buttons(can_change.then_some(delete).into_iter().collect()),
+        ]
+    };
+    let table = Table::new(["Destination", "Address", ""], visit.api.all("destinations").await?.into_iter().map(row))
+        .or_say("No destinations. One is a receiver's adapter, which takes each document exactly once. An admin can add one.");
+    let mut panels = vec![Panel::new("", vec![table])];
+    panels.extend(can_change.then(|| Panel::new("Add a destination", vec![form.shown(&visit)])));
+    Ok(Page::new(&visit, "Reports", panels).among_reports(&visit))
+}

@@ -1,0 +1,210 @@
+//! Ordering reports, and what has become of each.
+
+pub mod destinations;
+pub mod monthly;
+pub mod report;
+
+use contracts::{Role, Timestamp};
+use jiff::ToSpan;
+use notation::{Zone, age};
+use platform::http::Page as List;
+use serde::Deserialize;
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use super::more;
+use crate::api::{Api, with_query};
+use crate::failure::{Failure, Reply};
+use crate::resources::{Created, Group, Named, choices};
+use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table, Tone};
+use crate::visit::{Call, Visit};
+
+const PERIODIC: [(&str, &str); 2] = [
+    ("statement", "Statement: energy, cost and CO₂"),
+    ("declaration", "Declaration, for an authority"),
+];
+const EXPORTS: [(&str, &str); 2] =
+    [("runs", "Export of the runs"), ("readings", "Export of the readings")];
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Report {
+    id: Uuid,
+    kind: String,
+    format: String,
+    title: String,
+    status: String,
+    standing: String,
+    cause: Option<String>,
+    reason: Option<String>,
+    addressee: Option<String>,
+    destination_id: Option<Uuid>,
+    about_id: Option<Uuid>,
+    replaces_id: Option<Uuid>,
+    successor_id: Option<Uuid>,
+    sha256: Option<String>,
+    transmission_id: Option<Uuid>,
+    issued_at: Option<Timestamp>,
+    accepted_at: Option<Timestamp>,
+    created_at: Timestamp,
+}
+
+impl Report {
+    fn status(&self) -> Badge {
+        match self.status.as_str() {
+            "ready" if self.destination_id.is_some() && self.is_in_force() => {
+                Badge(Tone::Plain, "on its way".into())
+            }
+            "ready" | "delivered" => Badge(Tone::Good, self.status.clone()),
+            "pending" => Badge(Tone::Plain, self.status.clone()),
+            _ => Badge(Tone::Bad, self.status.clone()),
+        }
+    }
+
+    fn is_in_force(&self) -> bool {
+        ["current", "changed"].contains(&self.standing.as_str())
+    }
+
+    fn standing(&self) -> Option<Badge> {
+        (self.standing != "current").then(|| {
+            Badge(
+                if self.is_in_force() { Tone::Warning } else { Tone::Quiet },
+                self.standing.clone(),
+            )
+        })
+    }
+
+    fn content(&self) -> Option<String> {
+        self.issued_at.map(|_| format!("/reports/{}/content", self.id))
+    }
+}
+
+impl Page {
+    fn among_reports(self, call: &Call) -> Self {
+        self.tabbed(
+            call,
+            [
+                ("Reports", "/reports".into()),
+                ("Monthly", "/monthly".into()),
+                ("Destinations", "/destinations".into()),
+            ],
+        )
+    }
+}
+
+impl Call {
+    /// For a page that is a list, with a form that adds to it.
+    async fn add_or_delete(&mut self, path: &str, form: &Form) -> Reply<()> {
+        let Some(action) = self.action() else { return Ok(()) };
+        let outcome = async {
+            match action.as_str() {
+                "add" => self.api.tell(path, &form.read(&self.form)?).await,
+                "delete" => self.api.delete(&format!("{path}/{}", self.form.id()?)).await,
+                _ => Err(Failure::no_such_action()),
+            }
+        }
+        .await;
+        self.settle(outcome)
+    }
+}
+
+/// It ends by going to the new report's page.
+pub async fn order(api: &Api, path: &str, request: &Value) -> Reply<()> {
+    Err(Failure::GoTo(format!("/reports/{}", api.post::<Created>(path, request).await?.id)))
+}
+
+/// What an order and a schedule have in common, with `between` in the middle.
+fn fields(
+    kinds: &[(&str, &str)],
+    units: &[Named],
+    between: Vec<Field>,
+    destinations: &[Named],
+) -> Vec<Field> {
+    let first = [
+        Field::select("kind", "Report", kinds.iter().copied()),
+        Field::select("groupId", "Unit", choices(units)).required(),
+    ];
+    let last = [
+        Field::select("format", "Format", [("xlsx", "XLSX"), ("json", "JSON")]).or_none(
+            if kinds.len() > PERIODIC.len() { "PDF, or CSV for an export" } else { "PDF" },
+        ),
+        Field::text("addressee", "For").hint("A cost centre, a customer or an authority"),
+        Field::select("destinationId", "Send it to", choices(destinations))
+            .or_none("No destination"),
+    ];
+    first.into_iter().chain(between).chain(last).collect()
+}
+
+/// The form has days on the unit's clock, of which the last is included.
+async fn with_period(visit: &Visit, mut request: Value) -> Reply<Value> {
+    let id: Uuid = visit
+        .form
+        .get("groupId")
+        .parse()
+        .map_err(|_| Failure::invalid("groupId", "choose a unit"))?;
+    let zone = visit.api.get::<Group>(&format!("groups/{id}")).await?.zone();
+    for (field, days) in [("from", 0), ("to", 1)] {
+        let day = visit
+            .form
+            .get(field)
+            .parse()
+            .ok()
+            .and_then(|day: jiff::civil::Date| day.checked_add(days.days()).ok());
+        request[field] = json!(
+            day.and_then(|day| zone.start_of(day))
+                .ok_or_else(|| Failure::invalid(field, "write it like 2026-01-31"))?
+        );
+    }
+    Ok(request)
+}
+
+pub async fn list(mut visit: Visit) -> Reply<Page> {
+    let (units, destinations): (Vec<Named>, Vec<Named>) =
+        tokio::try_join!(visit.api.all("groups"), visit.api.all("destinations"))?;
+    let last_day = Zone::named(None).civil(visit.now).date().first_of_month() - 1.day();
+    let period = vec![
+        Field::date("from", "First day").holding(last_day.first_of_month()).required(),
+        Field::date("to", "Last day").holding(last_day).required(),
+    ];
+    let form = Form::new(
+        "order",
+        "Make the report",
+        fields(&[PERIODIC, EXPORTS].concat(), &units, period, &destinations),
+    );
+    if visit.action().is_some() {
+        let outcome = async {
+            order(&visit.api, "reports", &with_period(&visit, form.read(&visit.form)?).await?).await
+        }
+        .await;
+        visit.settle(outcome)?;
+    }
+
+    let found: List<Report> = visit
+        .api
+        .get(&with_query("reports", [("cursor", visit.query.get("cursor")), ("limit", "25")]))
+        .await?;
+    let row = |report: &Report| {
+        [
+            Cell::Badge(report.status()),
+            Cell::Link(report.title.clone(), format!("/reports/{}", report.id)),
+            report.standing().map_or(Cell::text(""), Cell::Badge),
+            report.content().map_or(Cell::text(""), |content| {
+                Cell::Link(report.format.to_uppercase(), content)
+            }),
+            Cell::Number(age(report.created_at, visit.now)),
+        ]
+    };
+    let table = Table::new(["Status", "Report", "", "Document", "Ordered"], found.items.iter().map(row))
+        .or_say("No reports yet. A statement bills a unit's energy, and a declaration tells an authority its fuel and CO₂.");
+    let mut panels = vec![
+        Panel::new(
+            "",
+            [table].into_iter().chain(more(&visit, "Older reports", found.next)).collect(),
+        )
+        .live(),
+    ];
+    if visit.can(Role::Engineer) && !units.is_empty() {
+        panels.insert(0, Panel::new("A new report", vec![form.shown(&visit)]));
+    }
+    Ok(Page::new(&visit, "Reports", panels).among_reports(&visit))
+}

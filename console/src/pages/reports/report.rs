@@ -1,0 +1,140 @@
+//! One report: fetching, reissuing, withdrawing.
+
+use axum::body::Body;
+use axum::http::Method;
+use axum::response::Response;
+use contracts::Role;
+use notation::age;
+
+use super::{EXPORTS, PERIODIC, Report, order};
+use crate::failure::{Failure, Reply};
+use crate::resources::Named;
+use crate::view::{Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, sentence};
+use crate::visit::{Id, Visit};
+
+const CHANGED: &str =
+    "Late data or a recomputation has changed its period, so it no longer agrees with the history.";
+
+pub async fn content(Id(id): Id, visit: Visit) -> Reply<Response> {
+    visit.api.send(Method::GET, &format!("reports/{id}/content"), Body::empty()).await
+}
+
+pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+    let (path, api) = (format!("reports/{id}"), visit.api.clone());
+    let reason = || Field::text("reason", "Reason").help("Its receiver is told.");
+    let reissue = Form::new(
+        "reissue",
+        "Reissue it",
+        vec![reason(), Field::check("currentPrices", "At today's prices and CO₂ factors")],
+    );
+    let withdraw = Form::new("withdraw", "Withdraw it", vec![reason().required()]);
+    if let Some(action) = visit.action() {
+        let outcome = async {
+            match action.as_str() {
+                "reissue" => {
+                    order(&api, &format!("{path}/reissue"), &reissue.read(&visit.form)?).await
+                }
+                "withdraw" => {
+                    api.tell(&format!("{path}/withdrawal"), &withdraw.read(&visit.form)?).await
+                }
+                "retry" => api.tell(&format!("{path}/retry"), &()).await,
+                "delete" => {
+                    api.delete(&path).await.and(Err(Failure::GoTo("/reports?done=1".into())))
+                }
+                _ => Err(Failure::no_such_action()),
+            }
+        }
+        .await;
+        visit.settle(outcome)?;
+    }
+
+    let report: Report = api.get(&path).await?;
+    let destination = match report.destination_id {
+        Some(id) => Some(
+            api.find::<Named>(&format!("destinations/{id}"))
+                .await?
+                .map_or("One that was deleted".into(), |one| one.name),
+        ),
+        None => None,
+    };
+    let is_among = |kinds: [(&str, &str); 2]| kinds.iter().any(|(kind, _)| *kind == report.kind);
+    let tone = if ["failed", "rejected"].contains(&report.status.as_str()) {
+        Tone::Bad
+    } else {
+        Tone::Plain
+    };
+    let related = [
+        ("The report that it is about", report.about_id),
+        ("The report that it replaces", report.replaces_id),
+        ("Its reissue", report.successor_id),
+    ];
+    let related = related
+        .into_iter()
+        .filter_map(|(text, id)| Some(Link::new(text, format!("/reports/{}", id?))));
+    let download = report.content().map(|content| {
+        Link::new(format!("Download the {}", report.format.to_uppercase()), content)
+            .current_if(true)
+    });
+    let buttons = [
+        (report.status == "failed"
+            || (report.status == "ready"
+                && report.cause.is_some()
+                && report.is_in_force()
+                && report.accepted_at.is_none()))
+        .then(|| Button::new("Try again now", "retry", id)),
+        (is_among(EXPORTS) || (report.sha256.is_none() && report.about_id.is_none()))
+            .then(|| Button::new("Delete", "delete", id).asking("Delete it?")),
+    ];
+    let mut state: Vec<_> =
+        report.cause.iter().map(|cause| Block::Note(tone, sentence(cause))).collect();
+    state
+        .extend((report.standing == "changed").then(|| Block::Note(Tone::Warning, CHANGED.into())));
+    state.push(Block::Links(download.into_iter().chain(related).collect()));
+    state.push(facts(&report, destination, &visit));
+    state.push(Block::Buttons(
+        buttons.into_iter().flatten().filter(|_| visit.can(Role::Engineer)).collect(),
+    ));
+
+    let mut panels = vec![Panel::new("", state).live()];
+    if visit.can(Role::Engineer) && is_among(PERIODIC) && report.is_in_force() {
+        let about = Block::Text(
+            "A new document is made from today's history, and supersedes this one.".into(),
+        );
+        panels.extend(
+            report
+                .successor_id
+                .is_none()
+                .then(|| Panel::new("Reissue", vec![about, reissue.shown(&visit)]).half()),
+        );
+        panels.push(
+            Panel::new(
+                "Withdraw",
+                vec![
+                    Block::Text("It no longer holds, and stays in the archive.".into()),
+                    withdraw.shown(&visit),
+                ],
+            )
+            .half(),
+        );
+    }
+    Ok(Page::new(&visit, &report.title, panels)
+        .marked([report.status()].into_iter().chain(report.standing()).collect())
+        .among_reports(&visit))
+}
+
+fn facts(report: &Report, destination: Option<String>, visit: &Visit) -> Block {
+    let facts = [
+        ("Ordered", Some(age(report.created_at, visit.now))),
+        ("Issued", report.issued_at.map(|at| age(at, visit.now))),
+        ("For", report.addressee.clone()),
+        ("Reason", report.reason.clone()),
+        ("Destination", destination),
+        ("Taken by its adapter", report.accepted_at.map(|at| age(at, visit.now))),
+        ("Transmission", report.transmission_id.map(|id| id.to_string())),
+        ("SHA-256", report.sha256.clone()),
+    ];
+    Block::Table(Table::new(
+        ["Report", &report.id.to_string()],
+        facts.into_iter().filter_map(|(label, text)| Some([Cell::text(label), Cell::Text(text?)])),
+    ))
+}

@@ -1,0 +1,118 @@
+//! Reports between services, and on their way to an adapter.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Encoding, GroupId, Lane, Message, Queue, ReportId, Timestamp};
+
+/// Each has a queue of its own, so that a stuck one delays no other.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, sqlx::Type)]
+#[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
+pub enum ReportLane {
+    Statement,
+    Declaration,
+    Status,
+    /// What is only fetched, and never goes to an adapter.
+    Export,
+}
+
+impl ReportLane {
+    pub const ALL: [Self; 4] = [Self::Statement, Self::Declaration, Self::Status, Self::Export];
+}
+
+const fn queue(name: &'static str) -> Queue {
+    Queue { name, exchange: None, lane: Lane::Bulk }
+}
+
+/// By lane.
+pub const REPORT_QUEUES: [Queue; 4] = [
+    queue("heatbalance-statement-queue"),
+    queue("heatbalance-declaration-queue"),
+    queue("heatbalance-status-queue"),
+    queue("heatbalance-export-queue"),
+];
+
+/// Take a report one step further. Its row says which.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct ReportStep {
+    pub report_id: ReportId,
+    pub lane: ReportLane,
+}
+
+impl Message for ReportStep {
+    const TYPES: &[&str] =
+        &["StatementCommand", "DeclarationCommand", "StatusCommand", "ExportCommand"];
+    const ENCODING: Encoding = Encoding::Json;
+
+    fn type_name(&self) -> &'static str {
+        Self::TYPES[self.lane as usize]
+    }
+}
+
+/// Where the calculator says whether it has computed all of a group's readings accepted by then.
+pub fn caught_up_path(group: GroupId, accepted_by: Timestamp) -> String {
+    format!("/internal/groups/{group}/caught-up/{accepted_by}")
+}
+
+/// Where runs gives the time before which everything that was handed to it is saved.
+pub const SAVED_UNTIL_PATH: &str = "/internal/saved-until";
+
+/// A document, for a mail.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Attachment {
+    pub file_name: String,
+    pub content_type: String,
+    #[serde(with = "in_base64")]
+    pub content: Vec<u8>,
+}
+
+impl Attachment {
+    pub fn path(id: ReportId) -> String {
+        format!("/internal/attachments/{id}")
+    }
+}
+
+/// The body of an adapter's `POST /v1/outbound`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Transmission {
+    pub transmission_id: String,
+    pub lane: ReportLane,
+    pub content_type: String,
+    pub sha256: String,
+    #[serde(with = "in_base64")]
+    pub content: Vec<u8>,
+}
+
+/// An adapter's answer to `GET /v1/outbound/{transmissionId}/status`.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct TransmissionState {
+    pub status: TransmissionStatus,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum TransmissionStatus {
+    Accepted,
+    Delivered,
+    Rejected,
+}
+
+mod in_base64 {
+    use base64::Engine;
+    use base64::engine::general_purpose::STANDARD as BASE64;
+    use serde::{Deserialize, Deserializer, Serializer, de};
+
+    pub fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64.encode(bytes))
+    }
+
+    pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+        BASE64
+            .decode(String::deserialize(deserializer)?)
+            .map_err(|_| de::Error::custom("is not base64"))
+    }
+}

@@ -1,0 +1,111 @@
+//! A group's energy over a range.
+
+use std::collections::BTreeSet;
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use thermo::insight::Consumption;
+use thermo::{CalculationType, ParameterMap};
+use utoipa::ToSchema;
+
+use crate::{DatasetId, GroupId, Timestamp};
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Summary {
+    /// As asked, or else the first run's time. Null without either.
+    pub from: Option<Timestamp>,
+    /// As asked, or else the end of the last run, but not later than now.
+    pub to: Option<Timestamp>,
+    #[serde(flatten)]
+    pub figures: Figures,
+    /// Every bucket of the range, also those without a run. Empty unless `bucket` is given.
+    pub buckets: Vec<Bucket>,
+}
+
+/// An hour, a day or a month in the group's zone, cut at the edges of the range.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+pub struct Bucket {
+    pub from: Timestamp,
+    pub to: Timestamp,
+    #[serde(flatten)]
+    pub figures: Figures,
+}
+
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Figures {
+    /// Saved runs of every status.
+    pub runs: u64,
+    /// Useful over bought energy of the `ok` runs that have a load, or of the `ok` batches.
+    pub efficiency: Option<f64>,
+    /// The same, with the energy bought while idle or between batches.
+    pub overall_efficiency: Option<f64>,
+    /// Of the `ok` runs, weighted by fuel where that is known and by time otherwise.
+    pub combustion_efficiency: Option<f64>,
+    /// Bought energy wherever it is known, idle included: `meteredKwh` plus `inferredKwh`.
+    pub input_kwh: f64,
+    pub metered_kwh: f64,
+    /// Fuel or power that the `losses` method solved for.
+    pub inferred_kwh: f64,
+    /// Of the `ok` runs or batches, as are the losses and what is unaccounted.
+    pub useful_kwh: f64,
+    pub losses_kwh: IndexMap<String, f64>,
+    pub unaccounted_kwh: f64,
+    /// What each input's counter counted, gaps included, in kg or kWh.
+    pub counted: IndexMap<String, f64>,
+    /// The share of the range that runs cover. Gaps are not filled.
+    pub coverage: f64,
+}
+
+/// A summary, with what a report says beside it.
+#[derive(Serialize, Deserialize)]
+pub struct Account {
+    pub summary: Summary,
+    /// In the order in which they were set up.
+    pub portions: Vec<Portion>,
+    /// Retention has left only totals before this.
+    pub removed_before: Option<Timestamp>,
+    /// Of the buckets, so there are none without `bucket`.
+    pub gaps: Gaps,
+}
+
+impl Account {
+    pub fn path(group: GroupId, from: Timestamp, to: Timestamp, bucket: Option<&str>) -> String {
+        let bucket = bucket.map(|size| format!("&bucket={size}")).unwrap_or_default();
+        format!("/internal/groups/{group}/account?from={from}&to={to}{bucket}")
+    }
+}
+
+/// What was computed with one version of a dataset.
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Portion {
+    pub dataset_id: DatasetId,
+    pub dataset_version: i32,
+    pub calculation_type: CalculationType,
+    pub physics_versions: BTreeSet<u16>,
+    pub constants: ParameterMap,
+    pub measured: Vec<String>,
+    /// Each default that a run used.
+    pub assumptions: Vec<String>,
+    /// By the position of the status, and of the method.
+    pub hours_by_status: [f64; 4],
+    pub hours_by_method: [f64; 4],
+    pub consumption: Consumption,
+    /// What a meter counted while the fuel's heating value was not known.
+    pub unrated_fuel_kg: f64,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Gaps {
+    pub count: u64,
+    /// In time order.
+    pub longest: Vec<Gap>,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Gap {
+    pub from: Timestamp,
+    pub to: Timestamp,
+}

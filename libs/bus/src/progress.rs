@@ -1,0 +1,113 @@
+//! How far a queue has been worked through, with any number of consumers.
+//!
+//! A queue is in order, so a consumer that has a message in hand has settled all of its own that were
+//! confirmed before that one was made. Each notes this time in its service's table `consumers`.
+
+use std::convert::Infallible;
+use std::time::Duration;
+
+use contracts::{Queue, Timestamp};
+use lapin::Channel;
+use lapin::message::Delivery;
+use parking_lot::Mutex;
+use platform::Runtime;
+use sqlx::AssertSqlSafe;
+use tokio::time::{sleep, timeout};
+use uuid::Uuid;
+
+use crate::{envelope, topology};
+
+/// Longer than a consumer lets messages gather.
+const PAUSE: Duration = Duration::from_millis(400);
+const NOTE_DEADLINE: Duration = Duration::from_secs(5);
+/// One that has just left still counts, until its messages have reached another.
+const LINGER_SECONDS: f64 = 2.0;
+
+#[derive(Default)]
+pub struct Progress(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    settled_until: Timestamp,
+    is_busy: bool,
+    /// When the queue was last seen empty, unless a message has come since.
+    empty_at: Option<Timestamp>,
+}
+
+impl Progress {
+    pub fn begin(&self, batch: &[Delivery]) {
+        let made_at = |delivery: &Delivery| {
+            envelope::text_header(&delivery.properties, "createdAt")?.parse().ok()
+        };
+        let settled_until = batch.iter().filter_map(made_at).min().unwrap_or_default();
+        *self.0.lock() = State { settled_until, is_busy: true, empty_at: None };
+    }
+
+    pub fn end(&self) {
+        self.0.lock().is_busy = false;
+    }
+
+    pub async fn keep(
+        &self,
+        runtime: &Runtime,
+        schema: Option<&str>,
+        channel: &Channel,
+        queue: Queue,
+    ) -> Infallible {
+        let Some(schema) = schema else { return std::future::pending().await };
+        let id = runtime.clock.new_id();
+        loop {
+            // A note that fails only makes others wait for the next.
+            if let Ok(Err(error)) =
+                timeout(NOTE_DEADLINE, self.note(runtime, schema, id, channel, queue)).await
+            {
+                tracing::debug!("cannot note the progress of {}: {error:#}", queue.name);
+            }
+            sleep(PAUSE).await;
+        }
+    }
+
+    async fn note(
+        &self,
+        runtime: &Runtime,
+        schema: &str,
+        id: Uuid,
+        channel: &Channel,
+        queue: Queue,
+    ) -> anyhow::Result<()> {
+        let now = runtime.clock.now();
+        let seen = topology::look_at(channel, queue.name).await?;
+        let settled_until = {
+            let mut state = self.0.lock();
+            // Only now, since a message may have been on its way here when the queue was empty.
+            state.settled_until = state.empty_at.unwrap_or(state.settled_until);
+            state.empty_at = (seen.message_count() == 0 && !state.is_busy).then_some(now);
+            state.settled_until
+        };
+        let sql = format!(
+            "WITH old AS (DELETE FROM {schema}.consumers WHERE id <> $1 AND noted_at < $5 - interval '1 day')
+             INSERT INTO {schema}.consumers VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET settled_until = $3, consumers = $4, noted_at = $5"
+        );
+        let note = sqlx::query(AssertSqlSafe(sql)).bind(id).bind(queue.name).bind(settled_until);
+        note.bind(seen.consumer_count() as i32).bind(now).execute(&runtime.database).await?;
+        Ok(())
+    }
+}
+
+/// Every message that was confirmed before this time is done, parked, or waiting for its retry.
+pub async fn settled_until(
+    runtime: &Runtime,
+    schema: &str,
+    queue: Queue,
+) -> sqlx::Result<Timestamp> {
+    let sql = format!(
+        "SELECT settled_until, consumers, noted_at FROM {schema}.consumers WHERE queue = $1 ORDER BY noted_at DESC"
+    );
+    let notes: Vec<(Timestamp, i32, Timestamp)> =
+        sqlx::query_as(AssertSqlSafe(sql)).bind(queue.name).fetch_all(&runtime.database).await?;
+    let Some(&(_, consumers, newest)) = notes.first() else { return Ok(Timestamp::EPOCH) };
+    let recent = notes.partition_point(|(.., at)| newest.seconds_since(*at) < LINGER_SECONDS);
+    let counting = notes.get(..recent.max(consumers as usize)).unwrap_or_default();
+    Ok(counting.iter().map(|(until, ..)| *until).min().unwrap_or_default())
+}

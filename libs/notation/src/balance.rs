@@ -1,0 +1,89 @@
+//! A balance as the lines of a table, and as the bands of a diagram.
+
+use indexmap::IndexMap;
+use thermo::{Method, Report, Side};
+
+use crate::item_label;
+
+/// Of the heat that comes in. A thinner band is only in the table.
+const LEAST_SHARE: f64 = 0.0005;
+
+/// A line of the balance, with whether it is a total.
+pub type Line = (bool, String, f64);
+
+pub fn lines(report: &Report) -> Vec<Line> {
+    let side = |items: &IndexMap<String, f64>, total: &str| {
+        let own =
+            items.iter().map(|(name, kilowatts)| (false, item_label(name).to_owned(), *kilowatts));
+        own.chain((!items.is_empty()).then(|| (true, total.to_owned(), items.values().sum())))
+            .collect::<Vec<_>>()
+    };
+    let unaccounted =
+        report.unaccounted.map(|kilowatts| (true, "Unaccounted".to_owned(), kilowatts));
+    [
+        side(&report.input, "Heat in"),
+        side(&report.useful, "Useful"),
+        side(&report.losses, "Losses"),
+        unaccounted.into_iter().collect(),
+    ]
+    .concat()
+}
+
+pub fn method_in_words(method: Method) -> &'static str {
+    match method {
+        Method::Direct => "The bought heat and the load are both known.",
+        Method::Losses => "The bought heat was solved for, so nothing is unaccounted.",
+        Method::Combustion => "There is no load, only fuel and exhaust.",
+        Method::Batch => "This is a moment inside a batch. Only the whole batch has an efficiency.",
+    }
+}
+
+pub struct Band {
+    pub label: String,
+    /// Positive where it comes in, as does what is won back by condensation.
+    pub heat: f64,
+    /// `None` for what is left over.
+    pub side: Option<Side>,
+}
+
+/// A Sankey diagram, with as much going out as comes in.
+pub struct Bands {
+    pub heat_in: f64,
+    pub bands: Vec<Band>,
+}
+
+impl Bands {
+    /// `None` for a balance with nothing on one of its sides.
+    pub fn of(report: &Report) -> Option<Self> {
+        // Without a load, or with something missing, what is left is not unaccounted but unknown.
+        let rest = match report.unaccounted {
+            Some(kilowatts) if kilowatts < 0.0 => "More out than in",
+            Some(_) => "Unaccounted",
+            None => "The rest",
+        };
+        Self::closed_by(rest, [&report.input, &report.useful, &report.losses])
+    }
+
+    /// Of what comes in, what is useful and what is lost, by the items' names.
+    pub fn closed_by(rest: &str, sides: [&IndexMap<String, f64>; 3]) -> Option<Self> {
+        let mut bands = Vec::new();
+        for (items, side) in sides.into_iter().zip([Side::Input, Side::Useful, Side::Loss]) {
+            let (sign, first) = (if side == Side::Input { 1.0 } else { -1.0 }, bands.len());
+            bands.extend(items.iter().map(|(name, heat)| Band {
+                label: item_label(name).to_owned(),
+                heat: sign * heat,
+                side: Some(side),
+            }));
+            bands[first..].sort_by(|one, other| other.heat.abs().total_cmp(&one.heat.abs()));
+        }
+        let (heat_in, left) =
+            (sides[0].values().sum::<f64>(), bands.iter().map(|band| band.heat).sum::<f64>());
+        bands.push(Band { label: rest.to_owned(), heat: -left, side: None });
+        bands.retain(|band| band.heat.abs() >= LEAST_SHARE * heat_in);
+        (heat_in > 0.0 && bands.len() >= 2).then_some(Self { heat_in, bands })
+    }
+
+    pub fn caption(&self, band: &Band) -> String {
+        format!("{} {}", band.label, crate::percent(band.heat.abs() / self.heat_in))
+    }
+}

@@ -1,0 +1,12 @@
+-- How far each consumer of a queue has come; see libs/bus/src/progress.rs.
+CREATE UNLOGGED TABLE calculator.consumers (
+    id uuid PRIMARY KEY,
+    queue text NOT NULL,
+    settled_until timestamptz NOT NULL,
+    -- Of that queue, as the broker counts them.
+    consumers integer NOT NULL,
+    noted_at timestamptz NOT NULL
+);
+
+-- When the rest of a revision last went to the back of the bulk queue.
+ALTER TABLE calculator.groups ADD handed_on_at timestamptz;

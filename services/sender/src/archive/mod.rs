@@ -1,0 +1,215 @@
+//! The write-once folder. Each line of its manifest holds the hash of the line before, and the file
+//! `head` holds that of the last, so that a cut-off end shows too.
+
+mod verify;
+
+use std::fs::{self, File, Permissions};
+use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
+use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use contracts::{ReportId, Timestamp};
+use platform::files::{sync_name, write_whole};
+use platform::secrets::sha256;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+pub use verify::Findings;
+
+const MANIFEST: &str = "manifest.jsonl";
+const HEAD: &str = "head";
+const LOCK: &str = "lock";
+const DOCUMENTS: &str = "documents";
+
+#[derive(Clone)]
+pub struct Archive(pub PathBuf);
+
+/// A line of the manifest.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Entry {
+    number: i64,
+    at: Timestamp,
+    report_id: ReportId,
+    /// Below the archive's folder.
+    file: String,
+    sha256: String,
+    previous: String,
+}
+
+/// The end of the chain, as it was after some entry.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[schema(as = ArchiveHead)]
+pub struct Link {
+    pub entries: i64,
+    /// The SHA-256 of that entry's line, without its line end.
+    pub hash: String,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+struct Head {
+    #[serde(flatten)]
+    link: Link,
+    /// The manifest's length.
+    bytes: u64,
+}
+
+impl Head {
+    /// `line` has no line end.
+    fn after(&self, line: &[u8]) -> Self {
+        Self {
+            link: Link { entries: self.link.entries + 1, hash: sha256(line) },
+            bytes: self.bytes + line.len() as u64 + 1,
+        }
+    }
+
+    fn is_followed_by(&self, entry: &Entry) -> bool {
+        entry.number == self.link.entries + 1 && entry.previous == self.link.hash
+    }
+}
+
+pub(crate) struct Filing {
+    pub report: ReportId,
+    pub file: String,
+    pub content: Vec<u8>,
+    pub at: Timestamp,
+    /// How many the database knows of. A folder with fewer is another, or was cut.
+    pub known_entries: i64,
+}
+
+impl Archive {
+    pub(crate) fn open(folder: PathBuf) -> anyhow::Result<Self> {
+        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(folder.join(DOCUMENTS));
+        made.with_context(|| format!("cannot use {} as the archive", folder.display()))?;
+        Ok(Self(folder))
+    }
+
+    /// Harmless to repeat, also after a crash at any point.
+    pub(crate) fn file(&self, filing: &Filing) -> anyhow::Result<Link> {
+        let path = self.0.join(&filing.file);
+        let folder = path.parent().context("a document has no folder")?;
+        fs::create_dir_all(folder).context("cannot make its folder")?;
+        folder.ancestors().take(3).try_for_each(sync_name)?;
+        // The system releases it however the process ends.
+        let lock = File::create(self.0.join(LOCK))?;
+        lock.lock()?;
+        let mut manifest =
+            File::options().create(true).read(true).append(true).open(self.0.join(MANIFEST))?;
+        let head = self.mend(&mut manifest)?;
+        ensure!(
+            head.link.entries >= filing.known_entries,
+            "the archive has {} entries, and the database knows of {}; every sender needs the same folder",
+            head.link.entries,
+            filing.known_entries
+        );
+
+        let sha256 = sha256(&filing.content);
+        if path.exists() {
+            ensure!(
+                fs::read(&path)? == filing.content,
+                "{} is there already, with other content",
+                filing.file
+            );
+            if let Some(link) = find(&mut manifest, &filing.file)? {
+                return Ok(link);
+            }
+        } else {
+            self.write_once(&path, &filing.content).context("cannot write the document")?;
+        }
+        let (number, previous) = (head.link.entries + 1, head.link.hash.clone());
+        let line = serde_json::to_vec(&Entry {
+            number,
+            at: filing.at,
+            report_id: filing.report,
+            file: filing.file.clone(),
+            sha256,
+            previous,
+        })?;
+        if let Err(error) =
+            manifest.write_all(&[&line[..], b"\n"].concat()).and_then(|()| manifest.sync_all())
+        {
+            // It was never issued, and must not look like a document that has lost its entry.
+            if manifest.metadata()?.len() == head.bytes || manifest.set_len(head.bytes).is_ok() {
+                fs::remove_file(&path).ok();
+            }
+            return Err(error).context("cannot write the manifest");
+        }
+        let head = head.after(&line);
+        self.write_head(&head).map(|()| head.link)
+    }
+
+    fn write_once(&self, path: &Path, content: &[u8]) -> std::io::Result<()> {
+        let mut draft = tempfile::Builder::new().prefix("draft-").tempfile_in(&self.0)?;
+        draft.as_file_mut().write_all(content)?;
+        draft.as_file().set_permissions(Permissions::from_mode(0o400))?;
+        draft.as_file().sync_all()?;
+        draft.persist_noclobber(path)?;
+        sync_name(path)
+    }
+
+    fn head(&self) -> anyhow::Result<Option<Head>> {
+        match fs::read(self.0.join(HEAD)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            read => Ok(Some(serde_json::from_slice(&read?).context("the file `head` is damaged")?)),
+        }
+    }
+
+    fn write_head(&self, head: &Head) -> anyhow::Result<()> {
+        write_whole(&self.0.join(HEAD), serde_json::to_string(head)? + "\n")
+    }
+
+    /// Finishes what a crash has cut off. It never hides a manifest that has lost something.
+    fn mend(&self, manifest: &mut File) -> anyhow::Result<Head> {
+        const DAMAGED: &str =
+            "the manifest does not end as `head` says; see `heatbalance archive verify`";
+        let (length, written) = (manifest.metadata()?.len(), self.head()?);
+        ensure!(written.as_ref().map_or(length == 0, |head| head.bytes <= length), DAMAGED);
+        let mut head = written.clone().unwrap_or_default();
+        manifest.seek(SeekFrom::Start(head.bytes))?;
+        let (mut rest, mut line) = (BufReader::new(&*manifest), Vec::new());
+        while head.bytes < length {
+            line.clear();
+            rest.read_until(b'\n', &mut line)?;
+            let Some(whole) = line.strip_suffix(b"\n") else {
+                // Only the start of the next entry can be what a crash has left.
+                let next = format!("{{\"number\":{},", head.link.entries + 1);
+                ensure!(
+                    line.iter()
+                        .zip(next.as_bytes())
+                        .all(|(found, due)| found == due || *found == 0),
+                    DAMAGED
+                );
+                manifest.set_len(head.bytes)?;
+                break;
+            };
+            ensure!(
+                serde_json::from_slice(whole).is_ok_and(|entry| head.is_followed_by(&entry)),
+                DAMAGED
+            );
+            head = head.after(whole);
+        }
+        if written.as_ref() != Some(&head) {
+            if length > 0 {
+                manifest.sync_all()?;
+            }
+            self.write_head(&head)?;
+        }
+        Ok(head)
+    }
+}
+
+fn find(manifest: &mut File, file: &str) -> anyhow::Result<Option<Link>> {
+    manifest.rewind()?;
+    let mut head = Head::default();
+    for line in BufReader::new(manifest).split(b'\n') {
+        let line = line?;
+        head = head.after(&line);
+        if serde_json::from_slice(&line).is_ok_and(|entry: Entry| entry.file == file) {
+            return Ok(Some(head.link));
+        }
+    }
+    Ok(None)
+}
+
+#[cfg(test)]
+mod tests;

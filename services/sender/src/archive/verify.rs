@@ -1,0 +1,107 @@
+//! Finds whatever is not as it was filed. It changes nothing, and works while senders do.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use platform::secrets::sha256;
+
+use super::{Archive, DOCUMENTS, Entry, HEAD, Head, LOCK, Link, MANIFEST};
+
+pub struct Findings {
+    pub end: Link,
+    pub faults: Vec<String>,
+}
+
+fn files_below(folder: &Path, files: &mut BTreeSet<PathBuf>) -> std::io::Result<()> {
+    for entry in fs::read_dir(folder)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            files_below(&entry.path(), files)?;
+        } else {
+            files.insert(entry.path());
+        }
+    }
+    Ok(())
+}
+
+impl Archive {
+    /// `witness` is the hash of an entry that was noted elsewhere, and must be in the chain.
+    pub fn verify(&self, witness: Option<&str>) -> anyhow::Result<Findings> {
+        fs::read_dir(&self.0)
+            .with_context(|| format!("cannot read the archive {}", self.0.display()))?;
+        let lock = File::open(self.0.join(LOCK)).ok();
+        lock.iter().try_for_each(File::lock_shared)?;
+        let (mut unlisted, documents, written) =
+            (BTreeSet::new(), self.0.join(DOCUMENTS), self.head());
+        if documents.exists() {
+            files_below(&documents, &mut unlisted)?;
+        }
+        let length = fs::metadata(self.0.join(MANIFEST)).map_or(0, |manifest| manifest.len());
+        drop(lock);
+        ensure!(
+            documents.exists() || length > 0 || self.0.join(HEAD).exists(),
+            "{} is not an archive",
+            self.0.display()
+        );
+
+        let (mut head, mut faults, mut witness) = (Head::default(), Vec::new(), witness);
+        let manifest = (length > 0).then(|| File::open(self.0.join(MANIFEST))).transpose()?;
+        for line in manifest
+            .into_iter()
+            .flat_map(|manifest| BufReader::new(manifest.take(length)).split(b'\n'))
+        {
+            let (line, place) = (line?, head.link.entries + 1);
+            match serde_json::from_slice::<Entry>(&line) {
+                Err(_) => faults.push(format!("line {place} of the manifest is not an entry")),
+                Ok(entry) => {
+                    if entry.previous != head.link.hash {
+                        faults.push(format!(
+                            "line {place}, the entry {}, does not follow the line before it: one was changed, removed or moved",
+                            entry.number
+                        ));
+                    }
+                    let path = self.0.join(&entry.file);
+                    if !unlisted.remove(&path) {
+                        faults.push(format!("{:?} is missing", entry.file));
+                    } else if sha256(
+                        fs::read(&path).with_context(|| format!("cannot read {path:?}"))?,
+                    ) != entry.sha256
+                    {
+                        faults.push(format!("{:?} was changed", entry.file));
+                    }
+                }
+            }
+            head = head.after(&line);
+            witness.take_if(|hash| hash.eq_ignore_ascii_case(&head.link.hash));
+        }
+        faults.extend(match written {
+            Err(error) => Some(format!("{error:#}")),
+            Ok(None) => (length > 0).then(|| "the file `head` is missing".to_owned()),
+            Ok(Some(written)) => ending(&written, &head, length),
+        });
+        faults.extend(unlisted.iter().map(|path| {
+            format!("{:?} is not in the manifest", path.strip_prefix(&self.0).unwrap_or(path))
+        }));
+        faults.extend(witness.map(|hash| {
+            format!("no entry has the hash {hash}: the end was cut off, or the chain rewritten")
+        }));
+        Ok(Findings { end: head.link, faults })
+    }
+}
+
+fn ending(written: &Head, found: &Head, length: u64) -> Option<String> {
+    let (due, there) = (written.link.entries, found.link.entries);
+    if there < due {
+        Some(format!("the manifest is cut short: it has {there} entries of {due}"))
+    } else if there > due {
+        Some(format!(
+            "the manifest has {there} entries, and `head` says {due}. If a sender crashed, its next filing mends this"
+        ))
+    } else {
+        (written != found || length != found.bytes)
+            .then(|| "the manifest does not end as `head` says: an entry was changed".to_owned())
+    }
+}

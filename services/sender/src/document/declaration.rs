@@ -1,0 +1,208 @@
+//! Fuel, energy and CO2 for an authority, with all that is needed to check them.
+
+use contracts::{DatasetId, Portion};
+use indexmap::IndexMap;
+use notation::{Units, input_label, input_labels, input_value, type_label, word};
+use serde::Serialize;
+use thermo::{CalculationType, Method, ParameterMap, Status};
+
+use super::Heading;
+use super::layout::{Cell, Layout, Part, Style};
+use super::period::{Period, TONS, hours_of, tons};
+use super::tally::Tally;
+use crate::Sender;
+use crate::report::Report;
+
+const METHOD: [&str; 4] = [
+    "Each reading gives a steady-state heat balance. It holds until the next reading, for at most the unit's maximum age of a value. Where a meter's total is read, the amount is the meter's own difference.",
+    "Fuel energy is on the higher heating value. A fuel's CO2 is its carbon, less what stays in the ash, times 44.009 / 12.011. The biogenic part is shown apart, and is not in the total.",
+    "The CO2 of electricity and of supplied heat is their energy times the factor stated here. No other greenhouse gas, and no CO2 from the material itself, is included.",
+    "This declaration claims conformity with no particular scheme, and has not been verified by a third party.",
+];
+const STATUSES: [(Status, &str); 4] = [
+    (Status::Ok, "With a whole balance"),
+    (Status::Idle, "Idle"),
+    (Status::Incomplete, "Incomplete"),
+    (Status::Implausible, "Implausible"),
+];
+const METHODS: [Method; 4] = [Method::Direct, Method::Losses, Method::Combustion, Method::Batch];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Declaration {
+    #[serde(flatten)]
+    period: Period,
+    method: [&'static str; 4],
+    grid_co2_kg_per_kwh: Option<f64>,
+    heat_co2_kg_per_kwh: Option<f64>,
+    hours_by_status: IndexMap<String, f64>,
+    datasets: Vec<Source>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Source {
+    dataset_id: DatasetId,
+    /// Null once it is deleted.
+    name: Option<String>,
+    dataset_version: i32,
+    calculation_type: CalculationType,
+    physics_versions: Vec<u16>,
+    hours: f64,
+    hours_by_method: IndexMap<String, f64>,
+    measured: Vec<String>,
+    constants: ParameterMap,
+    assumptions: Vec<String>,
+}
+
+impl Source {
+    fn of(portion: &Portion, name: Option<String>) -> Self {
+        let by_method = METHODS.iter().map(word).zip(portion.hours_by_method);
+        Self {
+            dataset_id: portion.dataset_id,
+            name,
+            dataset_version: portion.dataset_version,
+            calculation_type: portion.calculation_type,
+            physics_versions: portion.physics_versions.iter().copied().collect(),
+            hours: portion.hours_by_status.iter().sum(),
+            hours_by_method: by_method.filter(|(_, hours)| *hours > 0.0).collect(),
+            measured: portion.measured.clone(),
+            constants: portion.constants.clone(),
+            assumptions: portion.assumptions.clone(),
+        }
+    }
+
+    fn parts(&self) -> [Part; 3] {
+        let or_none = |text: String| if text.is_empty() { "None".to_owned() } else { text };
+        let methods = METHODS.iter().filter_map(|method| {
+            Some(format!(
+                "{} h: {}",
+                notation::number(*self.hours_by_method.get(&word(method))?),
+                notation::method_in_words(*method)
+            ))
+        });
+        let physics =
+            self.physics_versions.iter().map(u16::to_string).collect::<Vec<_>>().join(" and ");
+        let facts = vec![
+            ("Dataset", self.dataset_id.to_string()),
+            (
+                "Model",
+                format!("{}, version {physics} of the physics", type_label(self.calculation_type)),
+            ),
+            ("In force", format!("{} h of the period", notation::number(self.hours))),
+            ("Balances", or_none(methods.collect::<Vec<_>>().join(" "))),
+            ("Measured", or_none(input_labels(&self.measured))),
+            ("Assumed", or_none(self.assumptions.join("; "))),
+        ];
+        let constants = self.constants.0.iter().map(|(name, value)| {
+            (
+                false,
+                [Cell::Text(input_label(name)), Cell::Text(input_value(name, value, Units::Si))],
+            )
+        });
+        let name = self.name.as_deref().unwrap_or("A dataset that was deleted");
+        [
+            Part::Heading(format!("{name}, version {}", self.dataset_version)),
+            Part::Facts(facts),
+            Part::table(&["Constant", "Value"], constants),
+        ]
+    }
+}
+
+/// An authority is not told what the plant pays.
+fn unpriced(mut tally: Tally) -> Tally {
+    tally.purchases.iter_mut().for_each(|line| (line.price_per_kwh, line.cost) = (None, None));
+    Tally { cost: None, currency: None, ..tally }
+}
+
+impl Declaration {
+    pub async fn of(sender: &Sender, report: &Report, mut period: Period) -> anyhow::Result<Self> {
+        period.tally = unpriced(period.tally);
+        let mut datasets = Vec::new();
+        for portion in &period.portions {
+            datasets.push(Source::of(
+                portion,
+                sender.peers.dataset_name(report.workspace_id, portion.dataset_id).await?,
+            ));
+        }
+        Ok(Self {
+            method: METHOD,
+            grid_co2_kg_per_kwh: period.prices.grid_co2_kg_per_kwh,
+            heat_co2_kg_per_kwh: period.prices.heat_co2_kg_per_kwh,
+            hours_by_status: STATUSES
+                .iter()
+                .map(|(status, _)| (word(status), hours_of(&period.portions, *status)))
+                .collect(),
+            datasets,
+            period,
+        })
+    }
+
+    pub fn layout(&self, heading: &Heading) -> Layout {
+        let (period, tally) = (&self.period, &self.period.tally);
+        let mut parts = vec![Part::Figures(vec![
+            ("Fuel", TONS.of(tons(tally.known(tally.fuel_kg))), "t".into()),
+            (
+                "Energy bought",
+                period.energy().of(tally.known(tally.figures.input_kwh)),
+                "kWh".into(),
+            ),
+            ("CO2", TONS.of(tons(tally.co2_kg)), "t".into()),
+            ("Data coverage", Style::Percent.of(tally.figures.coverage), String::new()),
+        ])];
+        parts.extend(period.cautions.iter().cloned().map(Part::Caution));
+        parts.push(Part::heading("Fuel, energy and CO2"));
+        parts.extend(period.purchases(&["Fuel, t", "CO2, t", "Biogenic CO2, t"], |line| {
+            [line.kg, line.co2_kg, Some(line.biogenic_co2_kg)]
+                .map(|kilograms| TONS.of(tons(kilograms)))
+                .into()
+        }));
+        parts.push(Part::heading("Method"));
+        parts.extend(METHOD.map(Part::text));
+        let factors = [
+            ("Electricity", self.grid_co2_kg_per_kwh),
+            ("Supplied heat", self.heat_co2_kg_per_kwh),
+        ];
+        parts.push(Part::Facts(
+            factors
+                .into_iter()
+                .filter_map(|(carrier, factor)| {
+                    Some((carrier, format!("{} kg of CO2 for a kWh", factor?)))
+                })
+                .collect(),
+        ));
+
+        let row = |is_total, label, hours: f64| {
+            (
+                is_total,
+                [
+                    Cell::text(label),
+                    Style::Decimals(2).of(hours),
+                    Style::Percent.of(hours / period.hours()),
+                ],
+            )
+        };
+        let by_status = STATUSES
+            .iter()
+            .zip(self.hours_by_status.values())
+            .map(|((_, label), hours)| row(false, *label, *hours));
+        let rest = [
+            row(false, "No data", (1.0 - tally.figures.coverage) * period.hours()),
+            row(true, "The period", period.hours()),
+        ];
+        parts.extend([
+            Part::heading("Data coverage"),
+            Part::table(&["", "Hours", "Share"], by_status.chain(rest)),
+        ]);
+        parts.extend(period.gaps());
+        parts.extend(self.datasets.iter().flat_map(Source::parts));
+        parts.extend(period.by_bucket());
+        heading.over(
+            "Declaration of fuel, energy and CO2",
+            &period.unit,
+            &period.zone,
+            period.facts(),
+            parts,
+        )
+    }
+}

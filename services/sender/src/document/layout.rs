@@ -1,0 +1,132 @@
+//! A document as a person reads it, whether on pages or in a workbook.
+
+use notation::{Bands, NOTHING, fixed, number, percent};
+
+pub struct Layout {
+    pub title: String,
+    pub subject: String,
+    pub footer: String,
+    pub parts: Vec<Part>,
+}
+
+pub enum Part {
+    Heading(String),
+    Text(String),
+    /// What the reader must not miss.
+    Caution(String),
+    Facts(Vec<(&'static str, String)>),
+    /// Headline numbers, each with its label and its unit.
+    Figures(Vec<(&'static str, Cell, String)>),
+    Table(Table),
+    Chart(Chart),
+    Diagram(Bands),
+}
+
+impl Part {
+    pub fn heading(text: impl Into<String>) -> Self {
+        Self::Heading(text.into())
+    }
+
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    /// Each row with whether it is a total.
+    pub fn table<Row: Into<Vec<Cell>>>(
+        head: &[&str],
+        rows: impl IntoIterator<Item = (bool, Row)>,
+    ) -> Self {
+        let rows = rows.into_iter().map(|(is_total, row)| (is_total, row.into())).collect();
+        Self::Table(Table { head: head.iter().copied().map(str::to_owned).collect(), rows })
+    }
+}
+
+pub struct Table {
+    pub head: Vec<String>,
+    pub rows: Vec<(bool, Vec<Cell>)>,
+}
+
+impl Table {
+    pub fn is_numeric(&self, column: usize) -> bool {
+        self.rows.iter().any(|(_, row)| matches!(row[column], Cell::Number(..)))
+    }
+}
+
+#[derive(Clone)]
+pub enum Cell {
+    Text(String),
+    /// `None` is not known.
+    Number(Option<f64>, Style),
+}
+
+#[derive(Clone, Copy)]
+pub enum Style {
+    /// To four digits, or whole.
+    Short,
+    Decimals(usize),
+    /// As it was typed.
+    Exact,
+    Percent,
+    /// A percentage with its sign.
+    Change,
+}
+
+impl Style {
+    pub fn of(self, value: impl Into<Option<f64>>) -> Cell {
+        Cell::Number(value.into(), self)
+    }
+}
+
+impl Cell {
+    pub const EMPTY: Self = Self::Text(String::new());
+
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
+    pub fn printed(&self) -> String {
+        match *self {
+            Self::Text(ref text) => text.clone(),
+            Self::Number(None, _) => NOTHING.to_owned(),
+            Self::Number(Some(value), Style::Short) => number(value),
+            Self::Number(Some(value), Style::Decimals(decimals)) => fixed(value, decimals),
+            Self::Number(Some(value), Style::Exact) => value.to_string(),
+            Self::Number(Some(value), Style::Change) if value >= 0.0005 => {
+                format!("+{}", percent(value))
+            }
+            Self::Number(Some(value), Style::Percent | Style::Change) => percent(value),
+        }
+    }
+}
+
+pub struct Chart {
+    /// With the unit.
+    pub title: String,
+    pub labels: Vec<String>,
+    pub series: Vec<Series>,
+    /// Or else stacked bars.
+    pub is_line: bool,
+}
+
+pub struct Series {
+    pub name: &'static str,
+    pub colour: Colour,
+    /// `None` is a gap.
+    pub values: Vec<Option<f64>>,
+}
+
+/// 0xRRGGBB
+pub type Colour = u32;
+
+pub const INK: Colour = 0x1c2430;
+pub const QUIET: Colour = 0x66707d;
+pub const RULE: Colour = 0xd5dae0;
+pub const WASH: Colour = 0xf2f4f7;
+pub const BOUGHT: Colour = 0x2f6fb7;
+pub const USEFUL: Colour = 0x3fa37c;
+pub const LOST: Colour = 0xd9772b;
+pub const REST: Colour = 0xa5adb8;
+
+pub fn colour_of(band: &notation::Band) -> Colour {
+    band.side.map_or(REST, |side| [BOUGHT, USEFUL, LOST][side as usize])
+}

@@ -1,0 +1,137 @@
+//! What a document says, as JSON or laid out for a PDF or a workbook.
+
+mod declaration;
+mod layout;
+mod notice;
+mod pdf;
+mod period;
+mod sheet;
+mod statement;
+mod tally;
+mod xlsx;
+
+use contracts::{ReportId, Timestamp};
+use layout::{Layout, Part};
+use notation::Zone;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::Sender;
+use crate::report::{Format, Kind, Report};
+
+pub struct Made {
+    pub content: Vec<u8>,
+    pub prices: Option<Value>,
+    pub basis: Option<Value>,
+}
+
+/// What every document begins with.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Heading {
+    kind: Kind,
+    id: ReportId,
+    issued_at: Timestamp,
+    issuer: String,
+    addressee: Option<String>,
+    replaces_id: Option<ReportId>,
+    reason: Option<String>,
+}
+
+impl Heading {
+    /// `facts` stand first, and `parts` below them all.
+    fn over(
+        &self,
+        title: &str,
+        subject: &str,
+        zone: &Zone,
+        mut facts: Vec<(&'static str, String)>,
+        parts: Vec<Part>,
+    ) -> Layout {
+        facts.extend(self.addressee.clone().map(|addressee| ("For", addressee)));
+        facts.push(("Issued", format!("{}, by {}", zone.time(self.issued_at), self.issuer)));
+        facts.extend(self.replaces_id.map(|id| ("Supersedes", id.to_string())));
+        facts.extend(self.reason.clone().map(|reason| ("Because", reason)));
+        let parts = [Part::Facts(facts)].into_iter().chain(parts).collect();
+        Layout {
+            title: title.to_owned(),
+            subject: subject.to_owned(),
+            footer: format!("{} {}", self.kind.label(), self.id),
+            parts,
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Whole<'a, Body> {
+    #[serde(flatten)]
+    heading: &'a Heading,
+    #[serde(flatten)]
+    body: &'a Body,
+}
+
+async fn written<Body: Serialize>(
+    format: Format,
+    heading: &Heading,
+    body: &Body,
+    layout: fn(&Body, &Heading) -> Layout,
+) -> anyhow::Result<Vec<u8>> {
+    if format == Format::Json {
+        return Ok(serde_json::to_vec_pretty(&Whole { heading, body })?);
+    }
+    let layout = layout(body, heading);
+    tokio::task::spawn_blocking(move || {
+        if format == Format::Pdf { pdf::write(&layout) } else { xlsx::write(&layout) }
+    })
+    .await?
+}
+
+pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<Made> {
+    let heading = Heading {
+        kind: report.kind,
+        id: report.id,
+        issued_at: sender.runtime.clock.now(),
+        issuer: sender.peers.workspace_name(report.workspace_id).await?,
+        addressee: report.addressee.clone(),
+        replaces_id: report.replaces_id,
+        reason: report.reason.clone(),
+    };
+    let (format, plain) = (report.format, |content| Made { content, prices: None, basis: None });
+    match report.kind {
+        Kind::Status => Ok(plain(serde_json::to_vec_pretty(&Whole {
+            heading: &heading,
+            body: &notice::Notice::of(sender, report).await?,
+        })?)),
+        Kind::Sheet => written(
+            format,
+            &heading,
+            &sheet::Sheet::of(sender, report).await?,
+            sheet::Sheet::layout,
+        )
+        .await
+        .map(plain),
+        _ => {
+            let period = period::Period::of(sender, report, heading.issued_at).await?;
+            let (prices, basis) =
+                (Some(serde_json::to_value(&period.prices)?), Some(period.basis.clone()));
+            let content = if report.kind == Kind::Statement {
+                written(
+                    format,
+                    &heading,
+                    &statement::Statement::of(sender, report, period).await?,
+                    statement::Statement::layout,
+                )
+                .await?
+            } else {
+                written(
+                    format,
+                    &heading,
+                    &declaration::Declaration::of(sender, report, period).await?,
+                    declaration::Declaration::layout,
+                )
+                .await?
+            };
+            Ok(Made { content, prices, basis })
+        }
+    }
+}

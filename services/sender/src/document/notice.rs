@@ -1,0 +1,53 @@
+//! Tells a receiver that a document it was sent no longer holds.
+
+use anyhow::Context;
+use contracts::{ReportId, TransmissionId};
+use serde::Serialize;
+
+use crate::Sender;
+use crate::report::{Kind, Report, Standing};
+use crate::store::reports;
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Notice {
+    /// `withdrawn` or `superseded`.
+    status: Standing,
+    document: Reference,
+    superseded_by: Option<Reference>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Reference {
+    id: ReportId,
+    kind: Kind,
+    title: String,
+    transmission_id: Option<TransmissionId>,
+    sha256: Option<String>,
+}
+
+impl From<Report> for Reference {
+    fn from(Report { id, kind, title, transmission_id, sha256, .. }: Report) -> Self {
+        Self { id, kind, title, transmission_id, sha256 }
+    }
+}
+
+impl Notice {
+    pub async fn of(sender: &Sender, notice: &Report) -> anyhow::Result<Self> {
+        let pool = &sender.runtime.database;
+        let about = reports::by_id(pool, notice.about_id.context("the notice is about nothing")?)
+            .await?
+            .context("its report is gone")?;
+        let successor = match about.successor_id.filter(|_| about.standing == Standing::Superseded)
+        {
+            Some(id) => reports::by_id(pool, id).await?,
+            None => None,
+        };
+        Ok(Self {
+            status: about.standing,
+            document: about.into(),
+            superseded_by: successor.map(Reference::from),
+        })
+    }
+}

@@ -1,0 +1,181 @@
+//! A layout as a PDF, with its fonts inside it.
+
+mod charts;
+mod pages;
+mod pen;
+
+use pages::{LEFT, Pages, SMALL, WIDTH};
+use pen::Pen;
+
+use super::layout::{Cell, INK, LOST, Layout, Part, QUIET, RULE, Table, WASH};
+
+const HEADING: Pen = Pen::BODY.sized(11.0).bold();
+const FIGURE: Pen = Pen::BODY.sized(13.0).bold();
+const LABEL_WIDTH: f32 = 72.0;
+const FIGURES_IN_ROW: usize = 4;
+/// Around a table's cell, to each side and above and below.
+const PADDING: (f32, f32) = (5.0, 1.6);
+/// A table of up to so many rows is not split.
+const SHORT_TABLE_ROWS: usize = 16;
+
+pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
+    let mut pages = Pages::new();
+    pages.paragraph(LEFT, Pen::BODY.sized(10.0).coloured(QUIET), &layout.title);
+    pages.paragraph(LEFT, Pen::BODY.sized(17.0).bold(), &layout.subject);
+    pages.y += 6.0;
+    for (index, part) in layout.parts.iter().enumerate() {
+        if let (Part::Heading(_), Some(next)) = (part, layout.parts.get(index + 1)) {
+            pages.need(36.0 + unbroken_height(next));
+        }
+        pages.need(unbroken_height(part));
+        pages.part(part);
+        pages.y += 5.0;
+    }
+    pages.paint(format!("{}: {}", layout.title, layout.subject), &layout.footer)
+}
+
+/// What of it must fit on the page where it begins.
+fn unbroken_height(part: &Part) -> f32 {
+    let row = Pen::BODY.line_height() + 2.0 * PADDING.1;
+    match part {
+        Part::Table(table) if table.rows.len() <= SHORT_TABLE_ROWS => {
+            row * (1 + table.rows.len()) as f32
+        }
+        Part::Table(_) | Part::Facts(_) => 5.0 * row,
+        Part::Chart(_) => charts::CHART_HEIGHT,
+        Part::Diagram(_) => charts::DIAGRAM_HEIGHT,
+        _ => row,
+    }
+}
+
+impl Pages {
+    fn part(&mut self, part: &Part) {
+        match part {
+            Part::Heading(text) => {
+                self.y += 10.0;
+                self.paragraph(LEFT, HEADING, text);
+            }
+            Part::Text(text) => self.paragraph(LEFT, Pen::BODY, text),
+            Part::Caution(text) => {
+                let height =
+                    Pen::BODY.line_height() * Pen::BODY.wrap(text, WIDTH - 9.0).len() as f32;
+                self.need(height);
+                self.block(LEFT, self.y, 2.0, height, LOST);
+                self.paragraph(LEFT + 9.0, Pen::BODY, text);
+            }
+            Part::Facts(facts) => {
+                for (label, text) in facts {
+                    self.need(Pen::BODY.line_height());
+                    self.text(LEFT, self.y, Pen::BODY.coloured(QUIET), label);
+                    self.paragraph(LEFT + LABEL_WIDTH, Pen::BODY, text);
+                }
+            }
+            Part::Figures(figures) => figures
+                .chunks(FIGURES_IN_ROW)
+                .for_each(|row| self.figures(row, figures.len().min(FIGURES_IN_ROW))),
+            Part::Table(table) => self.table(table),
+            Part::Chart(chart) => self.chart(chart),
+            Part::Diagram(diagram) => self.sankey(diagram),
+        }
+    }
+
+    fn paragraph(&mut self, x: f32, pen: Pen, text: &str) {
+        for line in pen.wrap(text, LEFT + WIDTH - x) {
+            self.need(pen.line_height());
+            self.text(x, self.y, pen, &line);
+            self.y += pen.line_height();
+        }
+    }
+
+    fn figures(&mut self, row: &[(&str, Cell, String)], columns: usize) {
+        let (pitch, top) = ((WIDTH + 6.0) / columns as f32, self.y + 4.0);
+        for (column, (label, value, unit)) in row.iter().enumerate() {
+            let (x, value) = (LEFT + pitch * column as f32, value.printed());
+            // A long number is set smaller, and never cut.
+            let room = pitch - 25.0 - Pen::BODY.width(unit);
+            let pen = FIGURE.sized(FIGURE.size * (room / FIGURE.width(&value)).min(1.0));
+            self.block(x, top, pitch - 6.0, 42.0, WASH);
+            self.text(x + 8.0, top + 6.0, SMALL, label);
+            self.text(x + 8.0, top + 32.0 - 1.05 * pen.size, pen, &value);
+            self.text(
+                x + 11.0 + pen.width(&value),
+                top + 32.0 - 1.05 * Pen::BODY.size,
+                Pen::BODY,
+                unit,
+            );
+        }
+        self.y = top + 44.0;
+    }
+
+    fn table(&mut self, table: &Table) {
+        let rows: Vec<(bool, Vec<_>)> = table
+            .rows
+            .iter()
+            .map(|(is_total, row)| (*is_total, row.iter().map(Cell::printed).collect()))
+            .collect();
+        let columns = columns(table, &rows);
+        let head = |pages: &mut Self| {
+            pages.row(&columns, &table.head, Pen::BODY.coloured(QUIET));
+            pages.block(LEFT, pages.y - 0.3, WIDTH, 0.6, INK);
+        };
+        head(self);
+        for (is_total, cells) in &rows {
+            let pen = if *is_total { Pen::BODY.bold() } else { Pen::BODY };
+            if self.need(row_height(&columns, cells, pen)) {
+                head(self);
+            }
+            self.row(&columns, cells, pen);
+            self.block(LEFT, self.y - 0.2, WIDTH, 0.4, RULE);
+        }
+    }
+
+    fn row(&mut self, columns: &[Column], cells: &[String], pen: Pen) {
+        let mut x = LEFT;
+        for (column, cell) in columns.iter().zip(cells) {
+            for (index, line) in column.lines(cell, pen).iter().enumerate() {
+                let top = self.y + PADDING.1 + pen.line_height() * index as f32;
+                if column.is_numeric {
+                    self.text_before(x + column.width - PADDING.0, top, pen, line)
+                } else {
+                    self.text(x + PADDING.0, top, pen, line)
+                }
+            }
+            x += column.width;
+        }
+        self.y += row_height(columns, cells, pen);
+    }
+}
+
+struct Column {
+    width: f32,
+    is_numeric: bool,
+}
+
+impl Column {
+    fn lines(&self, text: &str, pen: Pen) -> Vec<String> {
+        pen.wrap(text, self.width - 2.0 * PADDING.0 + 0.1)
+    }
+}
+
+fn row_height(columns: &[Column], cells: &[String], pen: Pen) -> f32 {
+    let lines = columns.iter().zip(cells).map(|(column, cell)| column.lines(cell, pen).len()).max();
+    pen.line_height() * lines.unwrap_or(1) as f32 + 2.0 * PADDING.1
+}
+
+/// Room that is left is shared out. What is lacking comes off the widest, which then wraps.
+fn columns(table: &Table, rows: &[(bool, Vec<String>)]) -> Vec<Column> {
+    let needed = |column: usize| {
+        let texts = rows.iter().map(|(_, row)| &row[column]).chain([&table.head[column]]);
+        texts.map(|text| Pen::BODY.bold().width(text)).fold(0.0, f32::max) + 2.0 * PADDING.0
+    };
+    let mut columns: Vec<_> = (0..table.head.len())
+        .map(|column| Column { width: needed(column), is_numeric: table.is_numeric(column) })
+        .collect();
+    let (spare, count) =
+        (WIDTH - columns.iter().map(|column| column.width).sum::<f32>(), columns.len() as f32);
+    match columns.iter_mut().max_by(|one, other| one.width.total_cmp(&other.width)) {
+        Some(widest) if spare < 0.0 => widest.width = (widest.width + spare).max(60.0),
+        _ => columns.iter_mut().for_each(|column| column.width += spare / count),
+    }
+    columns
+}

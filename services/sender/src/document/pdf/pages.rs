@@ -1,0 +1,131 @@
+//! A4 pages that are filled from the top, and then painted. Lengths are in points.
+
+use anyhow::{Context, anyhow};
+use krilla::Document;
+use krilla::color::rgb;
+use krilla::geom::{PathBuilder, Point};
+use krilla::metadata::Metadata;
+use krilla::num::NormalizedF32;
+use krilla::page::PageSettings;
+use krilla::paint::Fill;
+use krilla::text::{Font, TextDirection};
+
+use super::pen::{Pen, fonts};
+use crate::document::layout::{Colour, QUIET};
+
+const PAPER: (f32, f32) = (595.0, 842.0);
+pub const LEFT: f32 = 52.0;
+pub const RIGHT: f32 = PAPER.0 - LEFT;
+pub const WIDTH: f32 = RIGHT - LEFT;
+const TOP: f32 = 52.0;
+const BOTTOM: f32 = PAPER.1 - 62.0;
+pub const SMALL: Pen = Pen::BODY.sized(7.0).coloured(QUIET);
+
+enum Mark {
+    Text(Point, Pen, String),
+    Shape(PathBuilder, Colour, f32),
+}
+
+pub struct Pages {
+    full: Vec<Vec<Mark>>,
+    marks: Vec<Mark>,
+    /// How far down the page is filled.
+    pub y: f32,
+}
+
+impl Pages {
+    pub fn new() -> Self {
+        Self { full: Vec::new(), marks: Vec::new(), y: TOP }
+    }
+
+    /// Begins a new page if this one lacks the room, and says whether it did.
+    pub fn need(&mut self, height: f32) -> bool {
+        let turns = self.y + height > BOTTOM && !self.marks.is_empty();
+        if turns {
+            self.full.push(std::mem::take(&mut self.marks));
+            self.y = TOP;
+        }
+        turns
+    }
+
+    /// `top` is that of its line.
+    pub fn text(&mut self, x: f32, top: f32, pen: Pen, text: &str) {
+        if !text.is_empty() {
+            self.marks.push(Mark::Text(
+                Point::from_xy(x, top + 1.05 * pen.size),
+                pen,
+                text.to_owned(),
+            ));
+        }
+    }
+
+    pub fn text_before(&mut self, x: f32, top: f32, pen: Pen, text: &str) {
+        self.text(x - pen.width(text), top, pen, text);
+    }
+
+    pub fn shape(&mut self, outline: PathBuilder, colour: Colour, opacity: f32) {
+        self.marks.push(Mark::Shape(outline, colour, opacity));
+    }
+
+    pub fn polygon(&mut self, corners: [(f32, f32); 4], colour: Colour) {
+        let mut outline = PathBuilder::new();
+        outline.move_to(corners[0].0, corners[0].1);
+        corners[1..].iter().for_each(|(x, y)| outline.line_to(*x, *y));
+        self.shape(outline, colour, 1.0);
+    }
+
+    pub fn block(&mut self, x: f32, y: f32, width: f32, height: f32, colour: Colour) {
+        self.polygon([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], colour);
+    }
+
+    pub fn paint(mut self, title: String, footer: &str) -> anyhow::Result<Vec<u8>> {
+        let [regular, bold] =
+            fonts().map(|font| Font::new(font.into(), 0).context("cannot read the font"));
+        let (fonts, mut document) = ([regular?, bold?], Document::new());
+        document.set_metadata(
+            Metadata::new().title(title).creator("HeatBalance".into()).language("en".into()),
+        );
+        self.need(f32::INFINITY);
+        let pages = std::mem::take(&mut self.full);
+        let count = pages.len();
+        for (number, marks) in (1..).zip(pages) {
+            self.marks = marks;
+            self.text(LEFT, BOTTOM + 20.0, SMALL, footer);
+            self.text_before(RIGHT, BOTTOM + 20.0, SMALL, &format!("Page {number} of {count}"));
+            let mut page = document.start_page_with(
+                PageSettings::from_wh(PAPER.0, PAPER.1).context("a page without a size")?,
+            );
+            let mut surface = page.surface();
+            for mark in self.marks.drain(..) {
+                match mark {
+                    Mark::Text(at, pen, text) => {
+                        surface.set_fill(Some(fill(pen.colour, 1.0)));
+                        surface.draw_text(
+                            at,
+                            fonts[usize::from(pen.is_bold)].clone(),
+                            pen.size,
+                            &text,
+                            false,
+                            TextDirection::Auto,
+                        );
+                    }
+                    Mark::Shape(mut outline, colour, opacity) => {
+                        outline.close();
+                        surface.set_fill(Some(fill(colour, opacity)));
+                        outline.finish().iter().for_each(|path| surface.draw_path(path));
+                    }
+                }
+            }
+        }
+        document.finish().map_err(|error| anyhow!("cannot write the PDF: {error:?}"))
+    }
+}
+
+fn fill(colour: Colour, opacity: f32) -> Fill {
+    let [_, red, green, blue] = colour.to_be_bytes();
+    Fill {
+        paint: rgb::Color::new(red, green, blue).into(),
+        opacity: NormalizedF32::new(opacity).unwrap_or(NormalizedF32::ONE),
+        ..Fill::default()
+    }
+}

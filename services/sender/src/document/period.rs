@@ -1,0 +1,232 @@
+//! What a statement and a declaration share: a unit's period, its purchases and its gaps.
+
+use anyhow::Context;
+use contracts::{Account, Bucket, Figures, Gaps, GroupId, Portion, Prices, Timestamp};
+use notation::{Zone, fixed, number, percent};
+use serde::Serialize;
+use serde_json::Value;
+use thermo::Status;
+
+use super::layout::{Cell, Part, Style};
+use super::tally::{Carrier, Purchase, Tally};
+use crate::peers::GROUP_IS_GONE;
+use crate::report::Report;
+use crate::{Sender, watch};
+
+pub const TONS: Style = Style::Decimals(3);
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Period {
+    pub group_id: GroupId,
+    pub unit: String,
+    time_zone: String,
+    pub from: Timestamp,
+    pub to: Timestamp,
+    #[serde(flatten)]
+    pub tally: Tally,
+    /// What the figures do not cover, in words.
+    pub cautions: Vec<String>,
+    gaps: Gaps,
+    pub bucket: &'static str,
+    pub buckets: Vec<Bucket>,
+    #[serde(skip)]
+    pub portions: Vec<Portion>,
+    #[serde(skip)]
+    pub zone: Zone,
+    #[serde(skip)]
+    pub prices: Prices,
+    #[serde(skip)]
+    pub basis: Value,
+}
+
+pub fn tons(kilograms: impl Into<Option<f64>>) -> Option<f64> {
+    kilograms.into().map(|kilograms| kilograms / 1000.0)
+}
+
+pub fn hours_of(portions: &[Portion], status: Status) -> f64 {
+    portions.iter().map(|portion| portion.hours_by_status[status as usize]).sum()
+}
+
+impl Period {
+    pub async fn of(sender: &Sender, report: &Report, now: Timestamp) -> anyhow::Result<Self> {
+        let (peers, workspace, (group_id, from, to)) =
+            (&sender.peers, report.workspace_id, report.period()?);
+        let unit = peers.unit(workspace, group_id).await?.context(GROUP_IS_GONE)?;
+        let prices = match report.prices.clone() {
+            Some(earlier) => serde_json::from_value(earlier)?,
+            None => peers.prices(workspace).await?,
+        };
+        let bucket = match to.hours_since(from) / 24.0 {
+            ..=2.0 => "hour",
+            ..=63.0 => "day",
+            _ => "month",
+        };
+        let account = peers
+            .account(workspace, &Account::path(group_id, from, to, Some(bucket)))
+            .await?
+            .context(GROUP_IS_GONE)?;
+        let (zone, tally, basis) =
+            (unit.zone(), Tally::of(&account, &prices), watch::basis(&account));
+        let Account { summary, portions, removed_before, gaps } = account;
+        let time_zone = zone.name().to_owned();
+        let mut period = Self {
+            group_id,
+            unit: unit.name,
+            time_zone,
+            from,
+            to,
+            tally,
+            cautions: Vec::new(),
+            gaps,
+            bucket,
+            buckets: summary.buckets,
+            portions,
+            zone,
+            prices,
+            basis,
+        };
+        period.cautions = period.cautions(now, removed_before);
+        Ok(period)
+    }
+
+    pub fn hours(&self) -> f64 {
+        self.to.hours_since(self.from)
+    }
+
+    fn cautions(&self, now: Timestamp, removed_before: Option<Timestamp>) -> Vec<String> {
+        let (figures, purchases) = (&self.tally.figures, &self.tally.purchases);
+        let (uncovered, unrated) = (
+            (1.0 - figures.coverage) * self.hours(),
+            self.portions.iter().map(|portion| portion.unrated_fuel_kg).sum::<f64>(),
+        );
+        let unsound = hours_of(&self.portions, Status::Incomplete)
+            + hours_of(&self.portions, Status::Implausible);
+        let meters = if figures.counted.is_empty() {
+            ""
+        } else {
+            " Only what a meter counted across a gap is included."
+        };
+        let without_factor = purchases
+            .iter()
+            .filter(|line| line.co2_kg.is_none())
+            .map(|line| line.name.to_lowercase())
+            .collect::<Vec<_>>();
+        let cautions = [
+            (now < self.to).then(|| "The period had not ended when this was issued.".to_owned()),
+            (uncovered > 1e-6).then(|| {
+                let share = percent(1.0 - figures.coverage);
+                format!("There is no data for {} h of {} h ({share}). Gaps are not filled.{meters}", number(uncovered), number(self.hours()))
+            }),
+            (unsound > 0.0).then(|| format!("For {} h the runs are incomplete or implausible. Their energy counts only where it is known.", number(unsound))),
+            (figures.inferred_kwh > 0.0).then(|| format!("{} kWh were not metered, but inferred from the load and the losses.", fixed(figures.inferred_kwh, 0))),
+            (unrated > 0.0).then(|| format!("{} kg of fuel were metered while its heating value was not known. No other figure includes them.", number(unrated))),
+            (!without_factor.is_empty()).then(|| format!("There is no total of CO2, since no factor is known for: {}.", without_factor.join(", "))),
+            removed_before.filter(|before| *before > self.from && self.tally.known(0.0).is_some()).map(|before| {
+                format!("Only totals by the quarter of an hour are kept before {}, so gaps there are not listed.", self.zone.time(before))
+            }),
+        ];
+        cautions.into_iter().flatten().collect()
+    }
+
+    pub fn facts(&self) -> Vec<(&'static str, String)> {
+        vec![("Period", format!("{} ({})", self.zone.period(self.from, self.to), self.time_zone))]
+    }
+
+    /// Whole kWh, unless there are few.
+    pub fn energy(&self) -> Style {
+        Style::Decimals(if self.tally.figures.input_kwh < 1000.0 { 2 } else { 0 })
+    }
+
+    pub fn label_of(&self, bucket: &Bucket) -> String {
+        let length = match self.bucket {
+            "hour" => "2026-01-31 14:00".len(),
+            "day" => "2026-01-31".len(),
+            _ => "2026-01".len(),
+        };
+        self.zone.time(bucket.from)[..length].to_owned()
+    }
+
+    /// With the columns `further` beside each line's kWh, and how much of it was metered.
+    pub fn purchases(&self, head: &[&str], further: impl Fn(&Purchase) -> Vec<Cell>) -> Vec<Part> {
+        let (tally, energy) = (&self.tally, self.energy());
+        if tally.purchases.is_empty() {
+            return vec![Part::text("No energy is on record for this period.")];
+        }
+        let total = Purchase {
+            carrier: Carrier::Unknown,
+            name: "Total".into(),
+            kwh: tally.figures.input_kwh,
+            kg: Some(tally.fuel_kg).filter(|kg| *kg > 0.0),
+            price_per_kwh: None,
+            cost: tally.cost,
+            co2_kg: tally.co2_kg,
+            biogenic_co2_kg: tally.biogenic_co2_kg,
+        };
+        let row = |line: &Purchase| {
+            [vec![Cell::text(&line.name), energy.of(line.kwh)], further(line)].concat()
+        };
+        let share = |name, kwh: f64| {
+            (
+                false,
+                [vec![Cell::text(name), energy.of(kwh)], vec![Cell::EMPTY; head.len()]].concat(),
+            )
+        };
+        let shares = [
+            share("of which metered", tally.figures.metered_kwh),
+            share("of which inferred", tally.figures.inferred_kwh),
+        ];
+        let rows = tally
+            .purchases
+            .iter()
+            .map(|line| (false, row(line)))
+            .chain([(true, row(&total))])
+            .chain(shares);
+        vec![Part::table(&[&["", "kWh"], head].concat(), rows)]
+    }
+
+    pub fn gaps(&self) -> Vec<Part> {
+        let Gaps { count, longest } = &self.gaps;
+        let rows = longest.iter().map(|gap| {
+            (
+                false,
+                [
+                    Cell::Text(self.zone.time(gap.from)),
+                    Cell::Text(self.zone.time(gap.to)),
+                    Style::Short.of(gap.to.hours_since(gap.from)),
+                ],
+            )
+        });
+        let heading = if *count > longest.len() as u64 {
+            format!("The {} longest of {count} gaps", longest.len())
+        } else {
+            "Gaps".to_owned()
+        };
+        if longest.is_empty() {
+            Vec::new()
+        } else {
+            vec![Part::Heading(heading), Part::table(&["From", "To", "Hours"], rows)]
+        }
+    }
+
+    pub fn by_bucket(&self) -> [Part; 2] {
+        let energy = self.energy();
+        let row = |label, figures: &Figures| {
+            let known = |kwh| energy.of((figures.coverage > 0.0 || kwh != 0.0).then_some(kwh));
+            let shares =
+                [figures.efficiency, Some(figures.coverage)].map(|share| Style::Percent.of(share));
+            [
+                vec![Cell::Text(label), known(figures.input_kwh), known(figures.useful_kwh)],
+                shares.into(),
+            ]
+            .concat()
+        };
+        let rows =
+            self.buckets.iter().map(|bucket| (false, row(self.label_of(bucket), &bucket.figures)));
+        let rows = rows.chain([(true, row("Whole period".into(), &self.tally.figures))]);
+        [
+            Part::Heading(format!("By {}", self.bucket)),
+            Part::table(&["", "Bought, kWh", "Useful, kWh", "Efficiency", "Coverage"], rows),
+        ]
+    }
+}

@@ -1,0 +1,126 @@
+//! One run: its inputs, its balance and its diagram.
+
+use anyhow::Context;
+use contracts::Run;
+use notation::{
+    Bands, Units, Zone, input_label, input_labels, input_value, lines, method_in_words, type_label,
+    word,
+};
+use serde::Serialize;
+
+use super::Heading;
+use super::layout::{Cell, Layout, Part, Style};
+use crate::Sender;
+use crate::report::Report;
+
+#[derive(Serialize)]
+pub struct Sheet {
+    /// Null for a manual run, or once the unit is deleted.
+    unit: Option<String>,
+    dataset: Option<String>,
+    run: Run,
+    #[serde(skip)]
+    zone: Zone,
+}
+
+impl Sheet {
+    pub async fn of(sender: &Sender, report: &Report) -> anyhow::Result<Self> {
+        let (peers, workspace) = (&sender.peers, report.workspace_id);
+        let run = peers
+            .run(workspace, report.run_id.context("the sheet has no run")?)
+            .await?
+            .context("the run was removed")?;
+        let unit = match run.group_id {
+            Some(group) => peers.unit(workspace, group).await?,
+            None => None,
+        };
+        let zone = unit.as_ref().map_or(Zone::named(None), |unit| unit.zone());
+        Ok(Self {
+            unit: unit.map(|unit| unit.name),
+            dataset: peers.dataset_name(workspace, run.dataset_id).await?,
+            run,
+            zone,
+        })
+    }
+
+    pub fn layout(&self, heading: &Heading) -> Layout {
+        let (run, result) = (&self.run, &self.run.result);
+        let (kind, dataset) =
+            (type_label(run.calculation_type), self.dataset.as_deref().unwrap_or("Since deleted"));
+        let mut facts = vec![
+            (
+                "Run",
+                format!(
+                    "{} ({}), {}",
+                    self.zone.time(run.timestamp),
+                    self.zone.name(),
+                    word(run.status)
+                ),
+            ),
+            ("Dataset", format!("{dataset}, version {}", run.dataset_version)),
+            (
+                "Model",
+                format!(
+                    "{kind}, version {} of the physics. {}",
+                    run.physics_version,
+                    result.method.map(method_in_words).unwrap_or_default()
+                ),
+            ),
+        ];
+        facts.extend(run.batch.clone().map(|batch| ("Batch", batch)));
+
+        let figures = [
+            ("Efficiency, HHV", result.efficiency, Style::Percent, ""),
+            ("Efficiency, LHV", result.efficiency_lhv, Style::Percent, ""),
+            ("Combustion efficiency", result.combustion_efficiency, Style::Percent, ""),
+            ("Fuel", result.fuel_flow, Style::Short, "kg/h"),
+            ("Excess air", result.excess_air.map(|share| share / 100.0), Style::Percent, ""),
+            ("Water evaporated", result.evaporated_water, Style::Short, "kg/h"),
+            ("Heat for that water", result.specific_energy, Style::Short, "kJ/kg"),
+        ];
+        let figures = figures.into_iter().filter_map(|(label, value, style, unit)| {
+            Some((label, style.of(value?), unit.to_owned()))
+        });
+        let mut parts = vec![Part::Figures(figures.collect())];
+        parts.extend((!result.missing.is_empty()).then(|| {
+            Part::Caution(format!("It lacks a value for: {}.", input_labels(&result.missing)))
+        }));
+        parts.extend(result.warnings.iter().cloned().map(Part::Caution));
+
+        let heat_in = Some(result.input.values().sum::<f64>()).filter(|kilowatts| *kilowatts > 0.0);
+        let balance = lines(result).into_iter().map(|(is_total, label, kilowatts)| {
+            (
+                is_total,
+                [
+                    Cell::Text(label),
+                    Style::Decimals(1).of(kilowatts),
+                    Style::Percent.of(heat_in.map(|all| kilowatts / all)),
+                ],
+            )
+        });
+        parts.push(Part::heading("Balance"));
+        parts.extend(Bands::of(result).map(Part::Diagram));
+        parts.push(Part::table(&["", "kW", "Of heat in"], balance));
+
+        let inputs = run.inputs.0.iter().map(|(name, value)| {
+            (
+                false,
+                [Cell::Text(input_label(name)), Cell::Text(input_value(name, value, Units::Si))],
+            )
+        });
+        parts.extend([Part::heading("Inputs"), Part::table(&["Input", "Value"], inputs)]);
+        if !result.assumptions.is_empty() {
+            parts.extend([
+                Part::heading("Defaults that stand in for what was not given"),
+                Part::Text(result.assumptions.join("; ")),
+            ]);
+        }
+        heading.over(
+            "Calculation sheet",
+            self.unit.as_deref().or(self.dataset.as_deref()).unwrap_or(kind),
+            &self.zone,
+            facts,
+            parts,
+        )
+    }
+}

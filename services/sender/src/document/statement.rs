@@ -1,0 +1,269 @@
+//! Energy, cost and CO2 for whoever pays, with the balance and the period before.
+
+use anyhow::Context;
+use contracts::{Account, Figures, Timestamp};
+use indexmap::IndexMap;
+use jiff::{ToSpan, Unit};
+use notation::{Bands, Zone, item_label};
+use serde::Serialize;
+
+use super::Heading;
+use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL};
+use super::period::{Period, TONS, tons};
+use super::tally::Tally;
+use crate::Sender;
+use crate::peers::GROUP_IS_GONE;
+use crate::report::Report;
+
+const MONEY: Style = Style::Decimals(2);
+const NOT_BROKEN_DOWN: &str = "Idle, or not broken down";
+
+#[derive(Serialize)]
+pub struct Statement {
+    #[serde(flatten)]
+    period: Period,
+    /// At the same prices.
+    previous: Previous,
+}
+
+#[derive(Serialize)]
+struct Previous {
+    from: Timestamp,
+    to: Timestamp,
+    #[serde(flatten)]
+    tally: Tally,
+}
+
+/// As many whole months or days again, or else as long again.
+fn start_of_previous(zone: &Zone, from: Timestamp, to: Timestamp) -> Timestamp {
+    let by_calendar = || {
+        let (first, next) = (zone.day_starting_at(from)?, zone.day_starting_at(to)?);
+        let length = match (first.day(), next.day()) {
+            (1, 1) => first.until((Unit::Month, next)).ok()?,
+            _ => first.until(next).ok()?.get_days().days(),
+        };
+        zone.start_of(first.checked_sub(length).ok()?)
+    };
+    by_calendar().unwrap_or(Timestamp(2 * from.0 - to.0)).max(Timestamp::EPOCH)
+}
+
+fn losses(figures: &Figures) -> f64 {
+    figures.losses_kwh.values().sum()
+}
+
+/// What was bought while idle, or in runs without a whole balance. Preheated air makes it negative.
+fn rest(figures: &Figures) -> f64 {
+    figures.input_kwh - figures.useful_kwh - losses(figures) - figures.unaccounted_kwh
+}
+
+impl Statement {
+    pub async fn of(sender: &Sender, report: &Report, period: Period) -> anyhow::Result<Self> {
+        let (from, to) = (start_of_previous(&period.zone, period.from, period.to), period.from);
+        let account = sender
+            .peers
+            .account(report.workspace_id, &Account::path(period.group_id, from, to, None))
+            .await?;
+        let tally = Tally::of(&account.context(GROUP_IS_GONE)?, &period.prices);
+        Ok(Self { period, previous: Previous { from, to, tally } })
+    }
+
+    pub fn layout(&self, heading: &Heading) -> Layout {
+        let (period, tally) = (&self.period, &self.period.tally);
+        let figures = [
+            Some((
+                "Energy bought",
+                period.energy().of(tally.known(tally.figures.input_kwh)),
+                "kWh".to_owned(),
+            )),
+            tally
+                .cost
+                .map(|cost| ("Cost", MONEY.of(cost), tally.currency.clone().unwrap_or_default())),
+            Some(("CO2", TONS.of(tons(tally.co2_kg)), "t".to_owned())),
+            Some(("Efficiency", Style::Percent.of(tally.figures.efficiency), String::new())),
+        ];
+        let mut parts = vec![Part::Figures(figures.into_iter().flatten().collect())];
+        parts.extend(period.cautions.iter().cloned().map(Part::Caution));
+        parts.push(Part::heading("What was bought"));
+        parts.extend(self.purchases());
+        parts.extend(self.comparison());
+        if tally.figures.input_kwh > 0.0 {
+            parts.extend(self.balance());
+            parts.extend(self.charts());
+        }
+        parts.extend(period.by_bucket());
+        parts.extend(period.gaps());
+        heading.over("Energy statement", &period.unit, &period.zone, period.facts(), parts)
+    }
+
+    fn purchases(&self) -> Vec<Part> {
+        let tally = &self.period.tally;
+        let (has_prices, currency) = (
+            tally.purchases.iter().any(|line| line.cost.is_some()),
+            tally.currency.as_deref().unwrap_or("Price"),
+        );
+        let [price, cost] = [
+            format!("{currency}/kWh"),
+            tally.currency.as_ref().map_or("Cost".into(), |currency| format!("Cost, {currency}")),
+        ];
+        let head = ["CO2, t", &price, &cost];
+        let columns = if has_prices { 3 } else { 1 };
+        let mut parts = self.period.purchases(&head[..columns], |line| {
+            let price = line.price_per_kwh.map_or(Cell::EMPTY, |price| Style::Exact.of(price));
+            [TONS.of(tons(line.co2_kg)), price, MONEY.of(line.cost)][..columns].into()
+        });
+        let biogenic = TONS.of(tons(tally.biogenic_co2_kg)).printed();
+        let notes = [
+            (tally.fuel_kg > 0.0).then(|| "Fuel is on its higher heating value.".to_owned()),
+            (tally.biogenic_co2_kg > 0.0)
+                .then(|| format!("A further {biogenic} t of CO2 is biogenic.")),
+            (has_prices && tally.cost.is_none())
+                .then(|| "There is no total cost, since not everything has a price.".to_owned()),
+        ];
+        parts.extend(
+            Some(notes.into_iter().flatten().collect::<Vec<_>>().join(" "))
+                .filter(|notes| !notes.is_empty())
+                .map(Part::Text),
+        );
+        parts
+    }
+
+    fn comparison(&self) -> Vec<Part> {
+        let (period, Previous { from, to, tally: before }) = (&self.period, &self.previous);
+        let (now, heading) = (&period.tally, Part::heading("Against the period before"));
+        if before.known(0.0).is_none() {
+            return vec![
+                heading,
+                Part::Text(format!("There is no data for {}.", period.zone.period(*from, *to))),
+            ];
+        }
+        let row = |label: &str, style: Style, figure: fn(&Tally) -> Option<f64>| {
+            let change = figure(now).zip(figure(before)).and_then(|(now, before)| match style {
+                Style::Percent => Some(now - before),
+                _ => (before > 0.0).then(|| now / before - 1.0),
+            });
+            figure(now).or(figure(before)).map(|_| {
+                (
+                    false,
+                    [
+                        Cell::text(label),
+                        style.of(figure(now)),
+                        style.of(figure(before)),
+                        Style::Change.of(change),
+                    ],
+                )
+            })
+        };
+        let rows = [
+            row("Energy bought, kWh", period.energy(), |tally| {
+                tally.known(tally.figures.input_kwh)
+            }),
+            row("Useful heat, kWh", period.energy(), |tally| tally.known(tally.figures.useful_kwh)),
+            row("Cost, at the same prices", MONEY, |tally| tally.cost),
+            row("CO2, t", TONS, |tally| tons(tally.co2_kg)),
+            row("Efficiency; its change in points", Style::Percent, |tally| {
+                tally.figures.efficiency
+            }),
+            row("Coverage; its change in points", Style::Percent, |tally| {
+                Some(tally.figures.coverage)
+            }),
+        ];
+        let before = period.zone.period(*from, *to);
+        vec![
+            heading,
+            Part::table(&["", "This period", "Before", "Change"], rows.into_iter().flatten()),
+            Part::Text(format!("The period before is {before}.")),
+        ]
+    }
+
+    fn balance(&self) -> Vec<Part> {
+        let (tally, figures) = (&self.period.tally, &self.period.tally.figures);
+        let mut bought = IndexMap::<String, f64>::new();
+        tally
+            .purchases
+            .iter()
+            .for_each(|line| *bought.entry(line.name.clone()).or_default() += line.kwh);
+        let useful = IndexMap::from([("Useful heat".to_owned(), figures.useful_kwh)]);
+        let mut lost = figures.losses_kwh.clone();
+        lost.insert("Unaccounted".into(), figures.unaccounted_kwh);
+        let left = if rest(figures) < 0.0 { "Heat that was not bought" } else { NOT_BROKEN_DOWN };
+
+        let lines = useful
+            .iter()
+            .chain(&lost)
+            .map(|(name, kwh)| (item_label(name), *kwh))
+            .chain([(left, rest(figures))]);
+        let row = |is_total, label, kwh: f64| {
+            (
+                is_total,
+                [
+                    Cell::text(label),
+                    self.period.energy().of(kwh),
+                    Style::Percent.of(kwh / figures.input_kwh),
+                ],
+            )
+        };
+        let rows = lines
+            .filter(|(_, kwh)| kwh.abs() > 1e-7 * figures.input_kwh)
+            .map(|(label, kwh)| row(false, label, kwh));
+        let table = Part::table(
+            &["", "kWh", "Of what was bought"],
+            rows.chain([row(true, "Bought", figures.input_kwh)]),
+        );
+        [Part::heading("Where the heat went")]
+            .into_iter()
+            .chain(Bands::closed_by(left, [&bought, &useful, &lost]).map(Part::Diagram))
+            .chain([table])
+            .collect()
+    }
+
+    fn charts(&self) -> Vec<Part> {
+        let Period { buckets, bucket, .. } = &self.period;
+        let series = |name, colour, figure: fn(&Figures) -> Option<f64>| Series {
+            name,
+            colour,
+            values: buckets.iter().map(|bucket| figure(&bucket.figures)).collect(),
+        };
+        let chart = |title, is_line, series: Vec<Series>| {
+            let labels = buckets.iter().map(|bucket| self.period.label_of(bucket)).collect();
+            series
+                .iter()
+                .any(|series| series.values.iter().any(Option::is_some))
+                .then_some(Part::Chart(Chart { title, labels, series, is_line }))
+        };
+        let energy = vec![
+            series("Useful", USEFUL, |figures| Some(figures.useful_kwh)),
+            series("Lost or unaccounted", LOST, |figures| {
+                Some(losses(figures) + figures.unaccounted_kwh)
+            }),
+            series(NOT_BROKEN_DOWN, REST, |figures| Some(rest(figures).max(0.0))),
+        ];
+        let efficiency =
+            vec![series("Efficiency", BOUGHT, |figures| Some(100.0 * figures.efficiency?))];
+        [
+            chart(format!("Energy by {bucket}, kWh"), false, energy),
+            chart(format!("Efficiency by {bucket}, %"), true, efficiency),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_period_before_goes_by_the_unit_s_calendar() {
+        let zone = Zone::named(Some("Europe/Berlin"));
+        for [from, to, before] in [
+            ["2026-03-01", "2026-04-01", "2026-02-01"],
+            ["2026-01-01", "2027-01-01", "2025-01-01"],
+            ["2026-03-30", "2026-04-06", "2026-03-23"],
+            ["2026-03-10 06:00", "2026-03-10 14:00", "2026-03-09 22:00"],
+        ] {
+            let [from, to, before] = [from, to, before].map(|typed| zone.parse(typed).unwrap());
+            assert_eq!(start_of_previous(&zone, from, to), before);
+        }
+    }
+}

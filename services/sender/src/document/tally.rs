@@ -1,0 +1,157 @@
+//! A period's summary, with what was bought, what it cost and its CO2.
+
+use contracts::{Account, Figures, Portion, Prices};
+use serde::Serialize;
+
+/// Of the energy. Less is the rounding of sums.
+const LEAST_SHARE: f64 = 1e-7;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Carrier {
+    Fuel,
+    Electric,
+    Heat,
+    /// Of totals that do not say what was bought.
+    Unknown,
+}
+
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Purchase {
+    pub carrier: Carrier,
+    pub name: String,
+    pub kwh: f64,
+    pub kg: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub price_per_kwh: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    /// Without the biogenic part. Null without a factor.
+    pub co2_kg: Option<f64>,
+    pub biogenic_co2_kg: f64,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Tally {
+    #[serde(flatten)]
+    pub figures: Figures,
+    pub purchases: Vec<Purchase>,
+    pub fuel_kg: f64,
+    /// Only if everything that was bought has a price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub currency: Option<String>,
+    pub co2_kg: Option<f64>,
+    pub biogenic_co2_kg: f64,
+}
+
+fn fuel_name(portion: &Portion) -> String {
+    match portion.constants.0.get("fuel").and_then(|fuel| fuel.as_str()) {
+        Some(preset) => format!("Fuel: {}", preset.replace('-', " ")),
+        None => "Fuel, by its analysis".to_owned(),
+    }
+}
+
+fn purchases_of(portion: &Portion, prices: &Prices) -> [Purchase; 3] {
+    let (used, tariff) = (portion.consumption, prices.tariff(portion.dataset_id));
+    let line =
+        |carrier, name: &str, kwh: f64, price_per_kwh: Option<f64>, co2_factor: Option<f64>| {
+            Purchase {
+                carrier,
+                name: name.to_owned(),
+                kwh,
+                kg: None,
+                price_per_kwh,
+                cost: price_per_kwh.map(|price| price * kwh),
+                co2_kg: co2_factor.map(|factor| factor * kwh),
+                biogenic_co2_kg: 0.0,
+            }
+        };
+    let fuel = line(Carrier::Fuel, &fuel_name(portion), used.fuel_kwh, tariff.fuel, None);
+    [
+        Purchase {
+            kg: Some(used.fuel_kg),
+            co2_kg: Some(used.fossil_co2_kg),
+            biogenic_co2_kg: used.biogenic_co2_kg,
+            ..fuel
+        },
+        line(
+            Carrier::Electric,
+            "Electricity",
+            used.electric_kwh,
+            tariff.electricity,
+            tariff.grid_co2_kg,
+        ),
+        line(Carrier::Heat, "Supplied heat", used.heat_kwh, tariff.heat, tariff.heat_co2_kg),
+    ]
+}
+
+impl Purchase {
+    fn add(&mut self, other: Self) {
+        let sum = |one: Option<f64>, other: Option<f64>| Some(one? + other?);
+        (self.kg, self.cost, self.co2_kg) =
+            (sum(self.kg, other.kg), sum(self.cost, other.cost), sum(self.co2_kg, other.co2_kg));
+        self.kwh += other.kwh;
+        self.biogenic_co2_kg += other.biogenic_co2_kg;
+    }
+}
+
+impl Tally {
+    pub fn of(account: &Account, prices: &Prices) -> Self {
+        let (figures, mut purchases) = (account.summary.figures.clone(), Vec::<Purchase>::new());
+        for line in account
+            .portions
+            .iter()
+            .flat_map(|portion| purchases_of(portion, prices))
+            .filter(|line| line.kwh != 0.0)
+        {
+            match purchases.iter_mut().find(|other| {
+                (&other.name, other.price_per_kwh) == (&line.name, line.price_per_kwh)
+            }) {
+                Some(earlier) => earlier.add(line),
+                None => purchases.push(line),
+            }
+        }
+        let kwh = figures.input_kwh - purchases.iter().map(|line| line.kwh).sum::<f64>();
+        if kwh.abs() > LEAST_SHARE * figures.input_kwh.abs() {
+            let (kg, price_per_kwh, cost, co2_kg) = Default::default();
+            purchases.push(Purchase {
+                carrier: Carrier::Unknown,
+                name: "Not itemised".into(),
+                kwh,
+                kg,
+                price_per_kwh,
+                cost,
+                co2_kg,
+                biogenic_co2_kg: 0.0,
+            });
+        }
+        // From zero, since an empty sum is minus zero.
+        let total = |part: fn(&Purchase) -> Option<f64>| {
+            purchases.iter().try_fold(0.0, |sum, line| Some(sum + part(line)?))
+        };
+        let (has_prices, is_known) = (
+            purchases.iter().any(|line| line.cost.is_some()),
+            figures.coverage > 0.0 || !purchases.is_empty(),
+        );
+        let cost = total(|line| line.cost)
+            .filter(|_| is_known && (has_prices || prices.currency.is_some()));
+        Self {
+            fuel_kg: total(|line| line.kg.or(Some(0.0))).unwrap_or_default(),
+            cost,
+            currency: prices.currency.clone().filter(|_| has_prices || cost.is_some()),
+            co2_kg: total(|line| line.co2_kg).filter(|_| is_known),
+            biogenic_co2_kg: total(|line| Some(line.biogenic_co2_kg)).unwrap_or_default(),
+            figures,
+            purchases,
+        }
+    }
+
+    /// A period without data has used no known energy, which is not to say none.
+    pub fn known(&self, figure: f64) -> Option<f64> {
+        (self.figures.coverage > 0.0 || !self.purchases.is_empty()).then_some(figure)
+    }
+}

@@ -1,0 +1,177 @@
+//! The worker of every lane. It takes a report one step further, as its row says. Each step is
+//! harmless to repeat, and to take twice at once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::ensure;
+use bus::Handler;
+use contracts::{Actor, Fact, ReportStep, Timestamp};
+use platform::{Outage, is_outage};
+use tokio::sync::Semaphore;
+
+use crate::Sender;
+use crate::report::{Report, Status};
+use crate::store::{reports, steps};
+
+const FIRST_WAIT_SECONDS: f64 = 0.25;
+const LONGEST_WAIT_SECONDS: f64 = 600.0;
+/// They come to about a day.
+const MOST_WAITS: i32 = 180;
+const MAX_CAUSE_CHARS: usize = 600;
+
+pub enum Next {
+    /// The step has written what follows.
+    Arranged,
+    /// Again later, and not before `until`. After a day of that, the report has failed.
+    Wait {
+        cause: String,
+        until: Timestamp,
+    },
+    /// The adapter has it. Ask again later, for as long as it takes.
+    Follow(Option<String>),
+    End(Status, Option<String>),
+}
+
+impl Next {
+    pub fn wait(cause: impl ToString) -> Self {
+        Self::Wait { cause: cause.to_string(), until: Timestamp::EPOCH }
+    }
+
+    pub fn fail(cause: impl ToString) -> Self {
+        Self::End(Status::Failed, Some(cause.to_string()))
+    }
+}
+
+pub struct Lane {
+    sender: Arc<Sender>,
+    /// For reading a history, which users' summaries wait behind.
+    turns: Semaphore,
+}
+
+impl Lane {
+    pub fn new(sender: Arc<Sender>) -> Self {
+        Self { sender, turns: Semaphore::new(2) }
+    }
+
+    async fn step(&self, report: &Report) -> anyhow::Result<()> {
+        let (sender, now) = (&self.sender, self.sender.runtime.clock.now());
+        ensure!(sender.closed.is_known(), Outage("accounts"));
+        if sender.closed.contains(report.workspace_id) {
+            return Ok(
+                steps::rest(&sender.runtime.database, report.id, now.plus_seconds(60)).await?
+            );
+        }
+        if report.due_at.is_some_and(|at| at <= now) {
+            let next = match report.status {
+                Status::Pending => sender.issue(report, &self.turns).await,
+                _ => sender.transmit(report).await,
+            };
+            match next {
+                Err(outage) if is_outage(&outage) => Err(outage),
+                next => {
+                    sender
+                        .arrange(
+                            report,
+                            next.unwrap_or_else(|fault| Next::fail(format!("{fault:#}"))),
+                        )
+                        .await
+                }
+            }
+        } else if report.recheck_at.is_some_and(|at| at <= now) {
+            let _turn = self.turns.acquire().await?;
+            sender.recheck(report).await
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Handler for Lane {
+    type Item = ReportStep;
+    const AT_ONCE: Option<u16> = Some(64);
+    /// Below the 30 minutes after which RabbitMQ takes a message back.
+    const DEADLINE: Duration = Duration::from_secs(25 * 60);
+
+    async fn handle(&self, due: Vec<ReportStep>) -> anyhow::Result<()> {
+        let pool = &self.sender.runtime.database;
+        for ReportStep { report_id, .. } in due {
+            if let Some(report) = reports::by_id(pool, report_id).await? {
+                self.step(&report).await?;
+            }
+            steps::note_taken(pool, report_id).await?;
+            self.sender.work_arrived.notify_one();
+        }
+        Ok(())
+    }
+
+    async fn parked(&self, due: Vec<ReportStep>, cause: &str) -> anyhow::Result<()> {
+        let pool = &self.sender.runtime.database;
+        for ReportStep { report_id, .. } in due {
+            if let Some(report) =
+                reports::by_id(pool, report_id).await?.filter(|report| report.due_at.is_some())
+            {
+                self.sender.arrange(&report, Next::fail(cause)).await?;
+                steps::note_taken(pool, report_id).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// An adapter's words are not ours, and PostgreSQL's text cannot hold NUL.
+fn printable(cause: String) -> String {
+    cause.replace(char::is_control, " ").chars().take(MAX_CAUSE_CHARS).collect()
+}
+
+impl Sender {
+    async fn arrange(&self, report: &Report, next: Next) -> anyhow::Result<()> {
+        let (pool, now) = (&self.runtime.database, self.runtime.clock.now());
+        let seconds = (FIRST_WAIT_SECONDS * 1.2_f64.powi(report.waits)).min(LONGEST_WAIT_SECONDS);
+        let later = Timestamp(now.0 + (seconds * 1e6) as i64);
+        match next {
+            Next::Arranged => Ok(()),
+            Next::Wait { cause, .. } if report.waits >= MOST_WAITS => {
+                self.end(
+                    report,
+                    Status::Failed,
+                    Some(printable(format!("gave up after a day: {cause}"))),
+                )
+                .await
+            }
+            Next::Wait { cause, until } => {
+                Ok(steps::postpone(pool, report, Some(printable(cause)), later.max(until)).await?)
+            }
+            Next::Follow(cause) => {
+                Ok(steps::postpone(pool, report, cause.map(printable), later).await?)
+            }
+            Next::End(status, cause) => self.end(report, status, cause.map(printable)).await,
+        }
+    }
+
+    async fn end(
+        &self,
+        report: &Report,
+        status: Status,
+        cause: Option<String>,
+    ) -> anyhow::Result<()> {
+        let fact = match status {
+            Status::Rejected => Some(Fact::ReportRejected as fn(_) -> _),
+            Status::Failed => Some(Fact::ReportFailed as _),
+            _ => None,
+        };
+        let requester =
+            self.peers.if_member(report.workspace_id, fact.and(report.requester_id)).await?;
+        let mut transaction = self.runtime.database.begin().await?;
+        if steps::end(&mut transaction, report, status, cause.as_deref()).await? {
+            metrics::counter!("heatbalance_report_outcomes_total", "status" => notation::word(status)).increment(1);
+            if let Some(fact) = fact {
+                let fact = fact(report.facts(requester, cause));
+                self.outbox
+                    .announce(&mut transaction, Some(report.workspace_id), &Actor::default(), fact)
+                    .await?;
+            }
+        }
+        Ok(self.outbox.commit(transaction).await?)
+    }
+}

@@ -1,0 +1,94 @@
+//! Reports: made from the history, kept in the archive, and sent to an adapter exactly once.
+
+mod agenda;
+pub mod archive;
+mod document;
+mod export;
+mod issue;
+mod lane;
+mod monthly;
+mod peers;
+mod report;
+mod routes;
+mod store;
+mod transmission;
+mod watch;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use archive::Archive;
+use axum::Router;
+use bus::Bus;
+use contracts::REPORT_QUEUES;
+use export::Exports;
+use outbound::{Egress, Outbound};
+pub use peers::Peers;
+use platform::Runtime;
+use platform::closure::{self, ClosedWorkspaces};
+use platform::outbox::Outbox;
+use sqlx::migrate::Migrator;
+use tokio::sync::Notify;
+use utoipa::openapi::OpenApi;
+
+pub static MIGRATOR: Migrator = sqlx::migrate!();
+
+struct Sender {
+    runtime: Runtime,
+    peers: Peers,
+    outbox: Outbox,
+    outbound: Outbound,
+    closed: Arc<ClosedWorkspaces>,
+    archive: Archive,
+    exports: Exports,
+    /// Tells this process's agenda of work that it would otherwise find at its next poll.
+    work_arrived: Notify,
+}
+
+pub fn openapi() -> OpenApi {
+    routes::all().into_openapi()
+}
+
+/// Every sender must be given the same `archive` folder.
+pub fn start(
+    runtime: &Runtime,
+    bus: &Bus,
+    peers: Peers,
+    egress: Egress,
+    archive: PathBuf,
+) -> anyhow::Result<Router> {
+    let archive = Archive::open(archive)?;
+    let sender = Arc::new(Sender {
+        runtime: runtime.clone(),
+        outbox: Outbox::new("sender", &runtime.clock),
+        outbound: Outbound::new(egress, runtime.clock.clone()),
+        closed: ClosedWorkspaces::start(runtime, peers.accounts.clone()),
+        peers,
+        exports: Exports(archive.0.join("exports")),
+        archive,
+        work_arrived: Notify::new(),
+    });
+    bus.relay(sender.outbox.clone());
+    for queue in REPORT_QUEUES {
+        bus.consume(queue, lane::Lane::new(sender.clone()));
+    }
+    let [queueing, scheduling, expiring, erasing] = std::array::repeat(sender.clone());
+    runtime.every("the agenda of reports", agenda::PAUSE, move || {
+        agenda::queue_steps(queueing.clone())
+    });
+    runtime.every("monthly reports", Duration::from_secs(1), move || {
+        monthly::order_due(scheduling.clone())
+    });
+    runtime.every("the expiry of exports", Duration::from_secs(600), move || {
+        export::expire(expiring.clone())
+    });
+    closure::erase_in_turn(runtime, "sender", sender.peers.accounts.clone(), move |workspace| {
+        let sender = erasing.clone();
+        async move {
+            sender.exports.erase(workspace).await?;
+            store::erase(&sender.runtime.database, workspace).await
+        }
+    });
+    Ok(routes::all().with_state(sender).into())
+}

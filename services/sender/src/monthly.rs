@@ -1,0 +1,85 @@
+//! Orders a schedule's report once its month has ended on the unit's clock.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use contracts::{DestinationId, GroupId, ScheduleId, Timestamp, UserId, WorkspaceId};
+use jiff::ToSpan;
+use jiff::civil::Date;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use crate::Sender;
+use crate::report::{Format, Kind, Order};
+use crate::store::schedules as store;
+
+/// For the last readings to come in.
+const GRACE_SECONDS: i32 = 3600;
+
+/// A report for each month.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = ReportSchedule)]
+pub struct Schedule {
+    pub id: ScheduleId,
+    #[serde(skip)]
+    pub workspace_id: WorkspaceId,
+    /// Who saved it last.
+    pub requester_id: Option<UserId>,
+    pub kind: Kind,
+    pub format: Format,
+    pub group_id: GroupId,
+    pub destination_id: Option<DestinationId>,
+    pub addressee: Option<String>,
+    /// The next to be reported, such as 2026-01.
+    pub next_month: String,
+    #[serde(skip)]
+    pub due_at: Timestamp,
+    pub created_at: Timestamp,
+}
+
+pub fn first_day(month: &str) -> Option<Date> {
+    format!("{month}-01").parse().ok()
+}
+
+pub fn month_of(day: Date) -> String {
+    day.strftime("%Y-%m").to_string()
+}
+
+pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<()> {
+    loop {
+        let (mut transaction, now) =
+            (sender.runtime.database.begin().await?, sender.runtime.clock.now());
+        let Some(mut schedule) = store::claim(&mut transaction, now).await? else { return Ok(()) };
+        let Some(unit) = sender.peers.unit(schedule.workspace_id, schedule.group_id).await? else {
+            store::delete(&mut *transaction, schedule.workspace_id, schedule.id).await?;
+            transaction.commit().await?;
+            continue;
+        };
+        let first = first_day(&schedule.next_month).context("a schedule has no month")?;
+        let [from, to] = [first, first + 1.month()].map(|day| unit.zone().start_of(day));
+        let (from, to) = from.zip(to).context("a schedule's month is out of range")?;
+        if to.plus_seconds(GRACE_SECONDS) <= now {
+            let order = Order {
+                addressee: schedule.addressee.clone(),
+                destination: schedule.destination_id,
+                schedule: Some(schedule.id),
+                ..Order::new(
+                    schedule.workspace_id,
+                    schedule.requester_id,
+                    schedule.kind,
+                    schedule.format,
+                )
+            };
+            sender
+                .order(&mut transaction, &order.of_period(schedule.group_id, &unit, from, to), None)
+                .await?;
+            schedule.next_month = month_of(first + 1.month());
+        } else {
+            // Daily, since the unit may get another zone.
+            schedule.due_at = to.plus_seconds(GRACE_SECONDS).min(now.plus_seconds(86_400));
+        }
+        store::save(&mut *transaction, &schedule).await?;
+        transaction.commit().await?;
+    }
+}

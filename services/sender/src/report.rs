@@ -1,0 +1,301 @@
+//! A report: what was asked for, and how far it has come.
+
+use anyhow::Context;
+use contracts::{
+    DestinationId, GroupId, ReportFacts, ReportId, ReportLane, RunId, ScheduleId, Timestamp,
+    TransmissionId, UserId, WorkspaceId,
+};
+use platform::secrets::derived_id;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use crate::peers::Unit;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
+#[schema(as = ReportKind)]
+pub enum Kind {
+    /// Energy, cost and CO2, for billing.
+    Statement,
+    /// Fuel, energy and CO2 with their method, for an authority.
+    Declaration,
+    /// One run's calculation.
+    Sheet,
+    /// A notice that a document which was sent is withdrawn or superseded. It cannot be asked for.
+    Status,
+    /// An export of a group's runs.
+    Runs,
+    /// An export of its readings.
+    Readings,
+}
+
+impl Kind {
+    pub fn lane(self) -> ReportLane {
+        match self {
+            Self::Statement => ReportLane::Statement,
+            Self::Declaration => ReportLane::Declaration,
+            Self::Status => ReportLane::Status,
+            Self::Sheet | Self::Runs | Self::Readings => ReportLane::Export,
+        }
+    }
+
+    /// Whether it tells of a period, can be sent, and is watched for changes.
+    pub fn is_periodic(self) -> bool {
+        matches!(self, Self::Statement | Self::Declaration)
+    }
+
+    pub fn is_export(self) -> bool {
+        matches!(self, Self::Runs | Self::Readings)
+    }
+
+    pub fn label(self) -> &'static str {
+        ["Statement", "Declaration", "Calculation sheet", "Notice", "Runs", "Readings"]
+            [self as usize]
+    }
+
+    /// The first is its default.
+    pub fn formats(self) -> &'static [Format] {
+        if self.is_export() {
+            &[Format::Csv, Format::Xlsx]
+        } else {
+            &[Format::Pdf, Format::Xlsx, Format::Json]
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
+#[schema(as = ReportFormat)]
+pub enum Format {
+    Pdf,
+    Xlsx,
+    Json,
+    Csv,
+}
+
+impl Format {
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Pdf => "application/pdf",
+            Self::Xlsx => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+            Self::Json => "application/json",
+            Self::Csv => "text/csv; charset=utf-8",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
+#[schema(as = ReportStatus)]
+pub enum Status {
+    Pending,
+    /// It can be fetched. If it has a destination, it is on its way there.
+    Ready,
+    Delivered,
+    Rejected,
+    /// It could not be made, or not be sent. It can be retried.
+    Failed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
+#[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
+#[schema(as = ReportStanding)]
+pub enum Standing {
+    Current,
+    /// Late data or a recomputation has changed its period.
+    Changed,
+    Superseded,
+    Withdrawn,
+}
+
+impl Standing {
+    pub fn is_in_force(self) -> bool {
+        matches!(self, Self::Current | Self::Changed)
+    }
+}
+
+#[derive(Clone, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Report {
+    pub id: ReportId,
+    #[serde(skip)]
+    pub workspace_id: WorkspaceId,
+    /// Who is told of a change, a rejection or a failure. Without one, the admins are.
+    pub requester_id: Option<UserId>,
+    pub kind: Kind,
+    #[serde(skip)]
+    pub lane: ReportLane,
+    pub format: Format,
+    pub title: String,
+    pub group_id: Option<GroupId>,
+    pub run_id: Option<RunId>,
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
+    pub addressee: Option<String>,
+    pub destination_id: Option<DestinationId>,
+    pub schedule_id: Option<ScheduleId>,
+    /// For a notice: the report that it is about.
+    pub about_id: Option<ReportId>,
+    pub replaces_id: Option<ReportId>,
+    /// Its reissue, which supersedes it once that is issued.
+    pub successor_id: Option<ReportId>,
+    /// For a reissue or a notice: why.
+    pub reason: Option<String>,
+    /// Those that it was made with, or is to be.
+    #[serde(skip)]
+    pub prices: Option<Value>,
+
+    pub status: Status,
+    pub standing: Standing,
+    /// What it is waiting for, or why it failed or was rejected.
+    pub cause: Option<String>,
+    /// By when the calculator had handed on the runs of all readings accepted before `created_at`.
+    #[serde(skip)]
+    pub computed_at: Option<Timestamp>,
+    /// The figures that a later change is told by.
+    #[serde(skip)]
+    pub basis: Option<Value>,
+    /// In lower-case hex.
+    pub sha256: Option<String>,
+    pub bytes: Option<i64>,
+    pub transmission_id: Option<TransmissionId>,
+    pub issued_at: Option<Timestamp>,
+    /// Its line in the archive's manifest.
+    pub archive_entry: Option<i64>,
+    /// That line's hash. `heatbalance archive verify --head` takes it.
+    pub archive_hash: Option<String>,
+    /// How many were begun.
+    #[serde(skip)]
+    pub posts: i32,
+    /// Until when the last of them may still arrive.
+    #[serde(skip)]
+    pub in_flight_until: Option<Timestamp>,
+    /// When the adapter was first known to have it.
+    pub accepted_at: Option<Timestamp>,
+
+    /// How often its next step was put off.
+    #[serde(skip)]
+    pub waits: i32,
+    #[serde(skip)]
+    pub due_at: Option<Timestamp>,
+    #[serde(skip)]
+    pub recheck_at: Option<Timestamp>,
+    /// Set while a step is in its queue or at work.
+    #[serde(skip)]
+    #[expect(dead_code, reason = "only the agenda's query reads it")]
+    pub queued_until: Option<Timestamp>,
+    pub created_at: Timestamp,
+}
+
+/// What a new report is to be.
+#[derive(Clone)]
+pub struct Order {
+    pub workspace: WorkspaceId,
+    pub requester: Option<UserId>,
+    pub kind: Kind,
+    pub format: Format,
+    pub title: String,
+    pub group: Option<GroupId>,
+    pub run: Option<RunId>,
+    pub period: Option<(Timestamp, Timestamp)>,
+    pub addressee: Option<String>,
+    pub destination: Option<DestinationId>,
+    pub schedule: Option<ScheduleId>,
+    pub about: Option<ReportId>,
+    pub replaces: Option<ReportId>,
+    pub reason: Option<String>,
+    pub prices: Option<Value>,
+}
+
+impl Order {
+    pub fn new(
+        workspace: WorkspaceId,
+        requester: Option<UserId>,
+        kind: Kind,
+        format: Format,
+    ) -> Self {
+        let (
+            title,
+            group,
+            run,
+            period,
+            addressee,
+            destination,
+            schedule,
+            about,
+            replaces,
+            reason,
+            prices,
+        ) = Default::default();
+        Self {
+            workspace,
+            requester,
+            kind,
+            format,
+            title,
+            group,
+            run,
+            period,
+            addressee,
+            destination,
+            schedule,
+            about,
+            replaces,
+            reason,
+            prices,
+        }
+    }
+
+    pub fn of_period(self, group: GroupId, unit: &Unit, from: Timestamp, to: Timestamp) -> Self {
+        let title =
+            format!("{}: {}, {}", self.kind.label(), unit.name, unit.zone().period(from, to));
+        Self { title, group: Some(group), period: Some((from, to)), ..self }
+    }
+}
+
+impl Report {
+    pub fn period(&self) -> anyhow::Result<(GroupId, Timestamp, Timestamp)> {
+        let period = || Some((self.group_id?, self.from?, self.to?));
+        period().context("the report has no period")
+    }
+
+    /// The same again, for the same receiver.
+    pub fn as_order(&self) -> Order {
+        Order {
+            title: self.title.clone(),
+            group: self.group_id,
+            period: self.from.zip(self.to),
+            addressee: self.addressee.clone(),
+            destination: self.destination_id,
+            ..Order::new(self.workspace_id, self.requester_id, self.kind, self.format)
+        }
+    }
+
+    /// The same again after a restore, so that an adapter which has the document still refuses it.
+    pub fn mint_transmission_id(&self) -> TransmissionId {
+        TransmissionId(match self.schedule_id.zip(self.from) {
+            Some((schedule, from)) => derived_id(schedule.0, &from.to_string()),
+            None => derived_id(self.id.0, "transmission"),
+        })
+    }
+
+    pub fn file_name(&self) -> String {
+        format!("{}-{}.{}", notation::word(self.kind), self.id, notation::word(self.format))
+    }
+
+    pub fn facts(&self, requester_id: Option<UserId>, cause: Option<String>) -> ReportFacts {
+        ReportFacts {
+            report_id: self.id,
+            title: self.title.clone(),
+            group_id: self.group_id,
+            requester_id,
+            replaces_id: self.replaces_id,
+            cause,
+        }
+    }
+}

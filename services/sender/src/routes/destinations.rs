@@ -1,0 +1,167 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{DestinationId, Member};
+use outbound::Endpoint;
+use platform::http::{
+    Admin, Body, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
+    deleted,
+};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::Service;
+use crate::Sender;
+use crate::store::destinations::{self as store, Destination};
+
+const MOST_DESTINATIONS: usize = 100;
+const MAX_TOKEN_BYTES: usize = 4096;
+
+#[derive(Deserialize, ToSchema)]
+pub struct DestinationDraft {
+    name: Name,
+    /// The adapter's address, without `/v1/outbound`.
+    url: Endpoint,
+    /// Sent as a bearer token, and never returned. Left out, it is kept unless `url` changes; "" removes it.
+    token: Option<String>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    other: OtherFields,
+}
+
+pub async fn find(sender: &Sender, member: Member, id: DestinationId) -> Reply<Destination> {
+    store::find(&sender.runtime.database, member.workspace, id)
+        .await?
+        .ok_or_else(|| Problem::not_found("destination"))
+}
+
+async fn save(
+    sender: &Sender,
+    member: Member,
+    before: Option<Destination>,
+    draft: DestinationDraft,
+) -> Reply<Destination> {
+    draft.other.allow_only(&["id", "createdAt"])?;
+    if draft.url.query().is_some() {
+        return Err(Problem::invalid(
+            "url",
+            "give it without a query; every member can read it, so a secret goes in `token`",
+        ));
+    }
+    let (clock, url) = (&sender.runtime.clock, draft.url.as_str().trim_end_matches('/').to_owned());
+    let (id, created_at) = before
+        .as_ref()
+        .map_or((clock.new_id(), clock.now()), |before| (before.id, before.created_at));
+    let token = match (draft.token, before) {
+        (Some(token), _)
+            if token.len() > MAX_TOKEN_BYTES
+                || !token.bytes().all(|byte| byte.is_ascii_graphic()) =>
+        {
+            return Err(Problem::invalid(
+                "token",
+                format!("give up to {MAX_TOKEN_BYTES} ASCII characters, without a space"),
+            ));
+        }
+        (Some(token), _) => (!token.is_empty())
+            .then(|| sender.runtime.keys.encrypt(id.0, token.into()))
+            .transpose()?,
+        // Sending it to a new address would be a way to read it.
+        (None, Some(before)) if before.token.is_some() && before.url != url => {
+            return Err(Problem::invalid("token", "give it again, since the address has changed"));
+        }
+        (None, before) => before.and_then(|before| before.token),
+    };
+    let destination = Destination {
+        id,
+        workspace_id: member.workspace,
+        name: draft.name.0,
+        url,
+        token,
+        created_at,
+    };
+    store::save(&sender.runtime.database, &destination).await?;
+    Ok(destination)
+}
+
+/// Add an adapter that reports can be sent to
+#[utoipa::path(post, path = "/api/v1/destinations", tag = "Reports", request_body = DestinationDraft,
+    responses((status = 201, description = "The destination", body = Destination)))]
+pub async fn create_destination(
+    Admin(member): Admin,
+    State(sender): Service,
+    Body(draft): Body<DestinationDraft>,
+) -> Reply<Response> {
+    if store::list(
+        &sender.runtime.database,
+        member.workspace,
+        Uuid::nil(),
+        MOST_DESTINATIONS as i64,
+    )
+    .await?
+    .len()
+        == MOST_DESTINATIONS
+    {
+        return Err(Problem::conflict(format!(
+            "a workspace has at most {MOST_DESTINATIONS} destinations"
+        )));
+    }
+    save(&sender, member, None, draft).await.map(created)
+}
+
+/// List destinations
+#[utoipa::path(get, path = "/api/v1/destinations", tag = "Reports", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Destination>)))]
+pub async fn list_destinations(
+    Viewer(member): Viewer,
+    State(sender): Service,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Destination>>> {
+    paging.page(
+        store::list(&sender.runtime.database, member.workspace, paging.after_id()?, paging.rows()?)
+            .await?,
+        |destination| destination.id,
+    )
+}
+
+/// Read a destination
+#[utoipa::path(get, path = "/api/v1/destinations/{id}", tag = "Reports", responses((status = 200, description = "The destination", body = Destination)))]
+pub async fn get_destination(
+    Viewer(member): Viewer,
+    State(sender): Service,
+    Path(id): Path<DestinationId>,
+) -> Reply<Json<Destination>> {
+    find(&sender, member, id).await.map(Json)
+}
+
+/// Replace a destination
+///
+/// Reports on their way follow it, so a new address must be the same receiver's.
+#[utoipa::path(put, path = "/api/v1/destinations/{id}", tag = "Reports", request_body = DestinationDraft,
+    responses((status = 200, description = "The destination", body = Destination)))]
+pub async fn replace_destination(
+    Admin(member): Admin,
+    State(sender): Service,
+    Path(id): Path<DestinationId>,
+    Body(draft): Body<DestinationDraft>,
+) -> Reply<Json<Destination>> {
+    save(&sender, member, Some(find(&sender, member, id).await?), draft).await.map(Json)
+}
+
+/// Delete a destination
+///
+/// Reports that are still on their way there fail.
+#[utoipa::path(delete, path = "/api/v1/destinations/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
+pub async fn delete_destination(
+    Admin(member): Admin,
+    State(sender): Service,
+    Path(id): Path<DestinationId>,
+) -> Reply<StatusCode> {
+    match store::delete(&sender.runtime.database, member.workspace, id).await {
+        Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => {
+            Err(Problem::conflict("a monthly schedule sends there; change that first"))
+        }
+        outcome => deleted(outcome?, "destination"),
+    }
+}

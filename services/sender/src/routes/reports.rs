@@ -1,0 +1,244 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use contracts::{DestinationId, GroupId, Member, ReportId, RunId, Timestamp};
+use notation::Zone;
+use platform::http::{Body, Engineer, Name, Page, Paging, Path, Problem, Query, Reply, Viewer};
+use serde::Deserialize;
+use sqlx::PgTransaction;
+use utoipa::{IntoParams, ToSchema};
+
+use super::{Service, check_destination, format_of, unit_of};
+use crate::Sender;
+use crate::export::unless_gone;
+use crate::report::{Format, Kind, Order, Report, Standing, Status};
+use crate::store::reports::{self as store, Filter};
+
+const MOST_PENDING: i64 = 1000;
+const MOST_EXPORTS: i64 = 100;
+const LONGEST_PERIOD_DAYS: f64 = 36_600.0;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ReportRequest {
+    kind: Kind,
+    /// With `from` and `to`, for every kind but a sheet.
+    group_id: Option<GroupId>,
+    /// Inclusive.
+    from: Option<Timestamp>,
+    /// Exclusive.
+    to: Option<Timestamp>,
+    /// For a sheet.
+    run_id: Option<RunId>,
+    /// `pdf` (the default), `xlsx` or `json`; for an export `csv` (the default) or `xlsx`.
+    format: Option<Format>,
+    /// For a statement or a declaration.
+    destination_id: Option<DestinationId>,
+    /// Printed on it: a cost centre, a customer or an authority.
+    addressee: Option<Name>,
+}
+
+fn required<T>(field: &str, value: Option<T>) -> Reply<T> {
+    value.ok_or_else(|| Problem::invalid(field, "is required"))
+}
+
+impl ReportRequest {
+    fn check(&self) -> Reply<()> {
+        let (kind, is_sheet) = (self.kind, self.kind == Kind::Sheet);
+        if kind == Kind::Status {
+            return Err(Problem::invalid(
+                "kind",
+                "a notice follows from withdrawing or reissuing a report",
+            ));
+        }
+        let misplaced = [
+            ("runId", self.run_id.is_some() && !is_sheet),
+            ("groupId", self.group_id.is_some() && is_sheet),
+            ("from", self.from.is_some() && is_sheet),
+            ("to", self.to.is_some() && is_sheet),
+            ("destinationId", self.destination_id.is_some() && !kind.is_periodic()),
+            ("addressee", self.addressee.is_some() && kind.is_export()),
+        ];
+        match misplaced.into_iter().find(|(_, is_misplaced)| *is_misplaced) {
+            Some((field, _)) => Err(Problem::invalid(
+                field,
+                format!("is not for the kind {}", notation::word(kind)),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    fn period(&self) -> Reply<(Timestamp, Timestamp)> {
+        let (from, to) = (required("from", self.from)?, required("to", self.to)?);
+        if from < Timestamp::EPOCH {
+            Err(Problem::invalid("from", "is before 1970"))
+        } else if to <= from {
+            Err(Problem::invalid("to", "is not after `from`"))
+        } else if to.hours_since(from) > 24.0 * LONGEST_PERIOD_DAYS || to >= Timestamp::FAR_FUTURE {
+            Err(Problem::invalid("to", "a period is at most 100 years"))
+        } else {
+            Ok((from, to))
+        }
+    }
+}
+
+async fn of_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order> {
+    let run = sender
+        .peers
+        .run(order.workspace, id)
+        .await?
+        .ok_or_else(|| Problem::not_found("run").at("runId"))?;
+    let unit = match run.group_id {
+        Some(group) => sender.peers.unit(order.workspace, group).await?,
+        None => None,
+    };
+    let (name, zone) = unit
+        .as_ref()
+        .map_or((notation::type_label(run.calculation_type), Zone::named(None)), |unit| {
+            (&unit.name, unit.zone())
+        });
+    let title = format!("{}: {name}, {}", order.kind.label(), zone.time(run.timestamp));
+    Ok(Order { title, group: run.group_id, run: Some(id), ..order })
+}
+
+/// Order a report, or a large export
+///
+/// It waits until the readings that were accepted before it are saved runs.
+#[utoipa::path(post, path = "/api/v1/reports", tag = "Reports", request_body = ReportRequest,
+    responses((status = 202, description = "It is `pending`", body = Report)))]
+pub async fn create_report(
+    Engineer(member): Engineer,
+    State(sender): Service,
+    Body(request): Body<ReportRequest>,
+) -> Reply<(StatusCode, Json<Report>)> {
+    request.check()?;
+    let order = Order {
+        addressee: request.addressee.clone().map(|name| name.0),
+        destination: request.destination_id,
+        ..Order::new(
+            member.workspace,
+            member.user,
+            request.kind,
+            format_of(request.kind, request.format)?,
+        )
+    };
+    let order = if request.kind == Kind::Sheet {
+        of_run(&sender, order, required("runId", request.run_id)?).await?
+    } else {
+        let (group, (from, to)) = (required("groupId", request.group_id)?, request.period()?);
+        order.of_period(group, &unit_of(&sender, member, group).await?, from, to)
+    };
+    check_destination(&sender, member, order.destination).await?;
+    let (pending, exports) = store::counts(&sender.runtime.database, member.workspace).await?;
+    if pending >= MOST_PENDING {
+        return Err(Problem::throttled("pending reports", 60.0));
+    }
+    if order.kind.is_export() && exports >= MOST_EXPORTS {
+        return Err(Problem::conflict(format!(
+            "a workspace keeps at most {MOST_EXPORTS} exports; delete one"
+        )));
+    }
+    let mut transaction = sender.runtime.database.begin().await?;
+    let report = sender.order(&mut transaction, &order, None).await?;
+    accepted(&sender, transaction, report).await
+}
+
+/// Commits, and has the work begun at once.
+pub async fn accepted(
+    sender: &Sender,
+    transaction: PgTransaction<'_>,
+    report: Option<Report>,
+) -> Reply<(StatusCode, Json<Report>)> {
+    let report = report.ok_or_else(unknown)?;
+    sender.outbox.commit(transaction).await?;
+    sender.work_arrived.notify_one();
+    Ok((StatusCode::ACCEPTED, Json(report)))
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ReportQuery {
+    group_id: Option<GroupId>,
+    kind: Option<Kind>,
+    status: Option<Status>,
+    standing: Option<Standing>,
+    /// 1 to 1,000; by default 100.
+    limit: Option<i64>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+/// List reports
+#[utoipa::path(get, path = "/api/v1/reports", tag = "Reports", params(ReportQuery),
+    responses((status = 200, description = "Newest first", body = Page<Report>)))]
+pub async fn list_reports(
+    Viewer(member): Viewer,
+    State(sender): Service,
+    Query(query): Query<ReportQuery>,
+) -> Reply<Json<Page<Report>>> {
+    let ReportQuery { group_id, kind, status, standing, limit, cursor } = query;
+    let (filter, paging) =
+        (Filter { group: group_id, kind, status, standing }, Paging { limit, cursor });
+    let reports = store::list(
+        &sender.runtime.database,
+        member.workspace,
+        filter,
+        paging.before_id()?,
+        paging.rows()?,
+    )
+    .await?;
+    paging.page(reports, |report| report.id)
+}
+
+fn unknown() -> Problem {
+    Problem::not_found("report")
+}
+
+pub async fn find(sender: &Sender, member: Member, id: ReportId) -> Reply<Report> {
+    store::by_id(&sender.runtime.database, id)
+        .await?
+        .filter(|report| report.workspace_id == member.workspace)
+        .ok_or_else(unknown)
+}
+
+pub async fn lock(
+    sender: &Sender,
+    member: Member,
+    id: ReportId,
+) -> Reply<(PgTransaction<'static>, Report)> {
+    let mut transaction = sender.runtime.database.begin().await?;
+    let report = store::lock(&mut transaction, member.workspace, id).await?.ok_or_else(unknown)?;
+    Ok((transaction, report))
+}
+
+/// See how far a report is
+#[utoipa::path(get, path = "/api/v1/reports/{id}", tag = "Reports", responses((status = 200, description = "The report", body = Report)))]
+pub async fn get_report(
+    Viewer(member): Viewer,
+    State(sender): Service,
+    Path(id): Path<ReportId>,
+) -> Reply<Json<Report>> {
+    find(&sender, member, id).await.map(Json)
+}
+
+/// Delete an export, or a report that has not been made
+#[utoipa::path(delete, path = "/api/v1/reports/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
+pub async fn delete_report(
+    Engineer(member): Engineer,
+    State(sender): Service,
+    Path(id): Path<ReportId>,
+) -> Reply<StatusCode> {
+    let (mut transaction, report) = lock(&sender, member, id).await?;
+    if !report.kind.is_export() && (report.sha256.is_some() || report.kind == Kind::Status) {
+        return Err(Problem::conflict(
+            "a document is kept for good; a statement or a declaration can be withdrawn",
+        ));
+    }
+    store::delete(&mut transaction, id).await?;
+    transaction.commit().await?;
+    if let Some(sha256) = &report.sha256 {
+        unless_gone(tokio::fs::remove_file(sender.exports.path(&report, sha256)).await)?;
+    }
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,165 @@
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{DestinationId, GroupId, Member, ScheduleId};
+use jiff::ToSpan;
+use platform::http::{
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
+    deleted,
+};
+use serde::Deserialize;
+use utoipa::ToSchema;
+use uuid::Uuid;
+
+use super::{Service, check_destination, format_of, unit_of};
+use crate::Sender;
+use crate::monthly::{Schedule, first_day, month_of};
+use crate::report::{Format, Kind};
+use crate::store::schedules as store;
+
+const MOST_SCHEDULES: usize = 2000;
+const FURTHEST_MONTHS: i32 = 24;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ScheduleDraft {
+    /// `statement` or `declaration`.
+    kind: Kind,
+    group_id: GroupId,
+    /// By default `pdf`.
+    format: Option<Format>,
+    destination_id: Option<DestinationId>,
+    addressee: Option<Name>,
+    /// Such as 2026-01; by default this month. Months that are over are reported at once, up to 24.
+    next_month: Option<String>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    other: OtherFields,
+}
+
+async fn find(sender: &Sender, member: Member, id: ScheduleId) -> Reply<Schedule> {
+    store::find(&sender.runtime.database, member.workspace, id)
+        .await?
+        .ok_or_else(|| Problem::not_found("schedule"))
+}
+
+async fn save(
+    sender: &Sender,
+    member: Member,
+    before: Option<Schedule>,
+    draft: ScheduleDraft,
+) -> Reply<Schedule> {
+    draft.other.allow_only(&["id", "requesterId", "createdAt"])?;
+    if !draft.kind.is_periodic() {
+        return Err(Problem::invalid("kind", "give statement or declaration"));
+    }
+    let (format, now) = (format_of(draft.kind, draft.format)?, sender.runtime.clock.now());
+    let this_month =
+        unit_of(sender, member, draft.group_id).await?.zone().civil(now).date().first_of_month();
+    check_destination(sender, member, draft.destination_id).await?;
+    let within_reach =
+        this_month - FURTHEST_MONTHS.months()..=this_month + FURTHEST_MONTHS.months();
+    let asked = draft.next_month.map(|month| {
+        let day = first_day(&month).filter(|day| within_reach.contains(day));
+        day.map(month_of).ok_or_else(|| {
+            Problem::invalid(
+                "nextMonth",
+                format!(
+                    "give one such as {}, within {FURTHEST_MONTHS} months of it",
+                    month_of(this_month)
+                ),
+            )
+        })
+    });
+    let (id, created_at, next_month) = match before {
+        Some(before) => (before.id, before.created_at, before.next_month),
+        None => (sender.runtime.clock.new_id(), now, month_of(this_month)),
+    };
+    let schedule = Schedule {
+        id,
+        workspace_id: member.workspace,
+        requester_id: member.user,
+        kind: draft.kind,
+        format,
+        group_id: draft.group_id,
+        destination_id: draft.destination_id,
+        addressee: draft.addressee.map(|name| name.0),
+        next_month: asked.transpose()?.unwrap_or(next_month),
+        due_at: now,
+        created_at,
+    };
+    store::save(&sender.runtime.database, &schedule).await?;
+    Ok(schedule)
+}
+
+/// Have a report made every month
+///
+/// An hour after the month has ended in the group's zone.
+#[utoipa::path(post, path = "/api/v1/report-schedules", tag = "Reports", request_body = ScheduleDraft,
+    responses((status = 201, description = "The schedule", body = Schedule)))]
+pub async fn create_report_schedule(
+    Engineer(member): Engineer,
+    State(sender): Service,
+    Body(draft): Body<ScheduleDraft>,
+) -> Reply<Response> {
+    if store::list(&sender.runtime.database, member.workspace, Uuid::nil(), MOST_SCHEDULES as i64)
+        .await?
+        .len()
+        == MOST_SCHEDULES
+    {
+        return Err(Problem::conflict(format!(
+            "a workspace has at most {MOST_SCHEDULES} schedules"
+        )));
+    }
+    save(&sender, member, None, draft).await.map(created)
+}
+
+/// List monthly schedules
+#[utoipa::path(get, path = "/api/v1/report-schedules", tag = "Reports", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Schedule>)))]
+pub async fn list_report_schedules(
+    Viewer(member): Viewer,
+    State(sender): Service,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Schedule>>> {
+    paging.page(
+        store::list(&sender.runtime.database, member.workspace, paging.after_id()?, paging.rows()?)
+            .await?,
+        |schedule| schedule.id,
+    )
+}
+
+/// Read a schedule
+#[utoipa::path(get, path = "/api/v1/report-schedules/{id}", tag = "Reports", responses((status = 200, description = "The schedule", body = Schedule)))]
+pub async fn get_report_schedule(
+    Viewer(member): Viewer,
+    State(sender): Service,
+    Path(id): Path<ScheduleId>,
+) -> Reply<Json<Schedule>> {
+    find(&sender, member, id).await.map(Json)
+}
+
+/// Replace a schedule
+///
+/// A month that it has reported is not reported again.
+#[utoipa::path(put, path = "/api/v1/report-schedules/{id}", tag = "Reports", request_body = ScheduleDraft,
+    responses((status = 200, description = "The schedule", body = Schedule)))]
+pub async fn replace_report_schedule(
+    Engineer(member): Engineer,
+    State(sender): Service,
+    Path(id): Path<ScheduleId>,
+    Body(draft): Body<ScheduleDraft>,
+) -> Reply<Json<Schedule>> {
+    save(&sender, member, Some(find(&sender, member, id).await?), draft).await.map(Json)
+}
+
+/// Delete a schedule
+#[utoipa::path(delete, path = "/api/v1/report-schedules/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
+pub async fn delete_report_schedule(
+    Engineer(member): Engineer,
+    State(sender): Service,
+    Path(id): Path<ScheduleId>,
+) -> Reply<StatusCode> {
+    deleted(store::delete(&sender.runtime.database, member.workspace, id).await?, "schedule")
+}

@@ -1,0 +1,20 @@
+pub mod destinations;
+pub mod reports;
+pub mod schedules;
+pub mod steps;
+
+use contracts::WorkspaceId;
+use sqlx::{PgPool, query};
+
+/// What is in the archive stays there.
+pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
+    query!(
+        "WITH reports AS (DELETE FROM sender.reports WHERE workspace_id = $1),
+              schedules AS (DELETE FROM sender.schedules WHERE workspace_id = $1)
+         DELETE FROM sender.destinations WHERE workspace_id = $1",
+        workspace.0
+    )
+    .execute(pool)
+    .await?;
+    Ok(())
+}

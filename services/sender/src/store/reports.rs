@@ -1,0 +1,145 @@
+use contracts::{GroupId, ReportId, Timestamp, WorkspaceId};
+use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
+use uuid::Uuid;
+
+use crate::archive::Link;
+use crate::report::{Kind, Order, Report, Standing, Status};
+
+pub async fn insert(
+    transaction: &mut PgConnection,
+    id: ReportId,
+    order: &Order,
+    now: Timestamp,
+    not_before: Option<Timestamp>,
+) -> Result<Option<Report>> {
+    let (from, to) = order.period.unzip();
+    query_as!(
+        Report,
+        r#"INSERT INTO sender.reports (id, workspace_id, requester_id, kind, lane, format, title, group_id, run_id, "from", "to",
+               addressee, destination_id, schedule_id, about_id, replaces_id, reason, prices, due_at, created_at)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+           ON CONFLICT DO NOTHING RETURNING *"#,
+        id.0,
+        order.workspace.0,
+        order.requester as _,
+        order.kind as _,
+        order.kind.lane() as _,
+        order.format as _,
+        order.title,
+        order.group as _,
+        order.run as _,
+        from,
+        to,
+        order.addressee,
+        order.destination as _,
+        order.schedule as _,
+        order.about as _,
+        order.replaces as _,
+        order.reason,
+        order.prices,
+        not_before.unwrap_or(now),
+        now
+    )
+    .fetch_optional(transaction)
+    .await
+}
+
+pub async fn by_id(pool: &PgPool, id: ReportId) -> Result<Option<Report>> {
+    query_as!(Report, "SELECT * FROM sender.reports WHERE id = $1", id.0).fetch_optional(pool).await
+}
+
+pub async fn lock(
+    transaction: &mut PgConnection,
+    workspace: WorkspaceId,
+    id: ReportId,
+) -> Result<Option<Report>> {
+    query_as!(
+        Report,
+        "SELECT * FROM sender.reports WHERE workspace_id = $1 AND id = $2 FOR UPDATE",
+        workspace.0,
+        id.0
+    )
+    .fetch_optional(transaction)
+    .await
+}
+
+pub struct Filter {
+    pub group: Option<GroupId>,
+    pub kind: Option<Kind>,
+    pub status: Option<Status>,
+    pub standing: Option<Standing>,
+}
+
+pub async fn list(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    filter: Filter,
+    before: Uuid,
+    rows: i64,
+) -> Result<Vec<Report>> {
+    query_as!(
+        Report,
+        "SELECT * FROM sender.reports
+         WHERE workspace_id = $1 AND id < $2 AND ($3::uuid IS NULL OR group_id = $3)
+           AND kind = coalesce($4, kind) AND status = coalesce($5, status) AND standing = coalesce($6, standing)
+         ORDER BY id DESC LIMIT $7",
+        workspace.0,
+        before,
+        filter.group as _,
+        filter.kind as _,
+        filter.status as _,
+        filter.standing as _,
+        rows
+    )
+    .fetch_all(pool)
+    .await
+}
+
+/// Its pending reports, and its exports.
+pub async fn counts(pool: &PgPool, workspace: WorkspaceId) -> Result<(i64, i64)> {
+    query!(
+        r#"SELECT count(*) FILTER (WHERE status = 'pending') AS "pending!", count(*) FILTER (WHERE kind IN ('runs', 'readings')) AS "exports!"
+           FROM sender.reports WHERE workspace_id = $1"#,
+        workspace.0
+    )
+    .map(|row| (row.pending, row.exports))
+    .fetch_one(pool)
+    .await
+}
+
+pub async fn content(pool: &PgPool, id: ReportId) -> Result<Option<Vec<u8>>> {
+    query_scalar!("SELECT content FROM sender.documents WHERE report_id = $1", id.0)
+        .fetch_optional(pool)
+        .await
+}
+
+pub async fn archive_head(pool: &PgPool) -> Result<Link> {
+    let last = query_as!(
+        Link,
+        r#"SELECT archive_entry AS "entries!", archive_hash AS "hash!" FROM sender.reports
+           WHERE archive_entry IS NOT NULL ORDER BY archive_entry DESC LIMIT 1"#
+    );
+    Ok(last.fetch_optional(pool).await?.unwrap_or_default())
+}
+
+pub async fn set_successor(
+    transaction: &mut PgConnection,
+    id: ReportId,
+    successor: ReportId,
+) -> Result<()> {
+    query!("UPDATE sender.reports SET successor_id = $2 WHERE id = $1", id.0, successor.0)
+        .execute(transaction)
+        .await
+        .map(drop)
+}
+
+pub async fn delete(transaction: &mut PgConnection, id: ReportId) -> Result<()> {
+    query!("DELETE FROM sender.reports WHERE id = $1", id.0).execute(transaction).await.map(drop)
+}
+
+pub async fn expire_exports(pool: &PgPool, before: Timestamp) -> Result<()> {
+    query!("DELETE FROM sender.reports WHERE kind IN ('runs', 'readings') AND coalesce(issued_at, created_at) < $1", before)
+        .execute(pool)
+        .await
+        .map(drop)
+}

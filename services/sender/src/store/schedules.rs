@@ -1,0 +1,77 @@
+use contracts::{ScheduleId, Timestamp, WorkspaceId};
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as};
+use uuid::Uuid;
+
+use crate::monthly::Schedule;
+
+pub async fn save(database: impl PgExecutor<'_>, schedule: &Schedule) -> Result<()> {
+    query!(
+        "INSERT INTO sender.schedules VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11) ON CONFLICT (id) DO UPDATE SET
+             requester_id = $3, kind = $4, format = $5, group_id = $6, destination_id = $7, addressee = $8, next_month = $9, due_at = $10",
+        schedule.id.0,
+        schedule.workspace_id.0,
+        schedule.requester_id as _,
+        schedule.kind as _,
+        schedule.format as _,
+        schedule.group_id.0,
+        schedule.destination_id as _,
+        schedule.addressee,
+        schedule.next_month,
+        schedule.due_at,
+        schedule.created_at
+    )
+    .execute(database)
+    .await
+    .map(drop)
+}
+
+pub async fn find(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    id: ScheduleId,
+) -> Result<Option<Schedule>> {
+    query_as!(
+        Schedule,
+        "SELECT * FROM sender.schedules WHERE workspace_id = $1 AND id = $2",
+        workspace.0,
+        id.0
+    )
+    .fetch_optional(pool)
+    .await
+}
+
+pub async fn list(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<Schedule>> {
+    query_as!(
+        Schedule,
+        "SELECT * FROM sender.schedules WHERE workspace_id = $1 AND id > $2 ORDER BY id LIMIT $3",
+        workspace.0,
+        after,
+        rows
+    )
+    .fetch_all(pool)
+    .await
+}
+
+pub async fn claim(transaction: &mut PgConnection, now: Timestamp) -> Result<Option<Schedule>> {
+    query_as!(Schedule, "SELECT * FROM sender.schedules WHERE due_at <= $1 ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED", now)
+        .fetch_optional(transaction)
+        .await
+}
+
+pub async fn delete(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    id: ScheduleId,
+) -> Result<bool> {
+    let delete = query!(
+        "DELETE FROM sender.schedules WHERE workspace_id = $1 AND id = $2",
+        workspace.0,
+        id.0
+    );
+    Ok(delete.execute(database).await?.rows_affected() > 0)
+}

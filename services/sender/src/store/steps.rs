@@ -1,0 +1,239 @@
+//! A report's way. Each change names the state that it starts from, so a repeat changes nothing.
+
+use std::ops::Range;
+
+use contracts::{ReportId, ReportLane, Timestamp, TransmissionId};
+use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
+
+use crate::archive::Link;
+use crate::document::Made;
+use crate::report::{Report, Standing, Status};
+
+pub async fn is_any_due(pool: &PgPool, now: Timestamp) -> Result<bool> {
+    query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM sender.reports WHERE least(due_at, recheck_at) <= $1 AND coalesce(queued_until <= $1, true)) AS "found!""#,
+        now
+    )
+    .fetch_one(pool)
+    .await
+}
+
+/// Those that are due, as far as there are `places` for them. Making, looking again and sending to
+/// each destination have their own, in each lane and workspace.
+pub async fn take_due(
+    transaction: &mut PgConnection,
+    places: i64,
+    lease: Range<Timestamp>,
+) -> Result<Vec<(ReportId, ReportLane)>> {
+    // Only so that two agendas count the same places.
+    query!("SELECT FROM pg_advisory_xact_lock(hashtext('sender.agenda'))")
+        .execute(&mut *transaction)
+        .await?;
+    query!(
+        "UPDATE sender.reports SET queued_until = $2 WHERE id IN (
+             SELECT id FROM (
+                 SELECT id, coalesce(queued_until > $1, false) AS is_queued, row_number() OVER (
+                     PARTITION BY lane, workspace_id,
+                         CASE WHEN status = 'pending' THEN '' WHEN due_at <= $1 THEN destination_id::text END
+                     ORDER BY coalesce(queued_until > $1, false) DESC, least(due_at, recheck_at)) AS place
+                 FROM sender.reports WHERE least(due_at, recheck_at) <= $1 OR queued_until > $1) AS due
+             WHERE place <= $3 AND NOT is_queued)
+         RETURNING id, lane",
+        lease.start,
+        lease.end,
+        places
+    )
+    .map(|row| (row.id, row.lane))
+    .fetch_all(transaction)
+    .await
+}
+
+pub async fn note_taken(pool: &PgPool, id: ReportId) -> Result<()> {
+    query!("UPDATE sender.reports SET queued_until = NULL WHERE id = $1", id.0)
+        .execute(pool)
+        .await
+        .map(drop)
+}
+
+/// Puts off whatever is due, and counts no wait.
+pub async fn rest(pool: &PgPool, id: ReportId, until: Timestamp) -> Result<()> {
+    query!(
+        "UPDATE sender.reports SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END,
+             recheck_at = CASE WHEN recheck_at < $2 THEN $2 ELSE recheck_at END WHERE id = $1",
+        id.0,
+        until
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
+
+pub async fn postpone(
+    pool: &PgPool,
+    report: &Report,
+    cause: Option<String>,
+    until: Timestamp,
+) -> Result<()> {
+    query!(
+        "UPDATE sender.reports SET due_at = $4, cause = $3, waits = waits + 1 WHERE id = $1 AND status = $2 AND due_at IS NOT NULL",
+        report.id.0,
+        report.status as _,
+        cause,
+        until
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
+
+pub async fn end(
+    transaction: &mut PgConnection,
+    report: &Report,
+    status: Status,
+    cause: Option<&str>,
+) -> Result<bool> {
+    let end = query!(
+        "UPDATE sender.reports SET status = $3, cause = $4, due_at = NULL WHERE id = $1 AND status = $2",
+        report.id.0,
+        report.status as _,
+        status as _,
+        cause
+    );
+    Ok(end.execute(transaction).await?.rows_affected() > 0)
+}
+
+/// It goes on where it was, with the document and the transmission id that it has.
+pub async fn retry(transaction: &mut PgConnection, id: ReportId, now: Timestamp) -> Result<()> {
+    query!(
+        "UPDATE sender.reports SET status = CASE WHEN issued_at IS NULL THEN 'pending' ELSE 'ready' END,
+             cause = NULL, waits = 0, accepted_at = NULL, due_at = $2 WHERE id = $1",
+        id.0,
+        now
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn note_computed(pool: &PgPool, id: ReportId, now: Timestamp) -> Result<()> {
+    query!("UPDATE sender.reports SET computed_at = $2, waits = 0 WHERE id = $1 AND computed_at IS NULL", id.0, now).execute(pool).await.map(drop)
+}
+
+pub async fn commit_document(
+    pool: &PgPool,
+    id: ReportId,
+    made: &Made,
+    sha256: &str,
+    transmission: Option<TransmissionId>,
+) -> Result<()> {
+    query!(
+        "WITH first AS (
+             UPDATE sender.reports SET sha256 = $2, bytes = length($3::bytea), transmission_id = $4, prices = $5, basis = $6
+             WHERE id = $1 AND sha256 IS NULL RETURNING id)
+         INSERT INTO sender.documents SELECT id, $3 FROM first",
+        id.0,
+        sha256,
+        made.content,
+        transmission as _,
+        made.prices,
+        made.basis
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
+
+pub async fn note_exported(
+    transaction: &mut PgConnection,
+    id: ReportId,
+    sha256: &str,
+    bytes: i64,
+) -> Result<()> {
+    query!(
+        "UPDATE sender.reports SET sha256 = $2, bytes = $3 WHERE id = $1 AND sha256 IS NULL",
+        id.0,
+        sha256,
+        bytes
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn note_issued(
+    transaction: &mut PgConnection,
+    id: ReportId,
+    link: Option<&Link>,
+    now: Timestamp,
+) -> Result<bool> {
+    let note = query!(
+        "UPDATE sender.reports SET status = 'ready', cause = NULL, waits = 0, issued_at = $2, archive_entry = $3, archive_hash = $4,
+             due_at = CASE WHEN destination_id IS NOT NULL THEN $2::timestamptz END,
+             recheck_at = CASE WHEN basis IS NOT NULL THEN $2::timestamptz + interval '1 s' END
+         WHERE id = $1 AND issued_at IS NULL",
+        id.0,
+        now,
+        link.map(|link| link.entries),
+        link.map(|link| &link.hash)
+    );
+    Ok(note.execute(transaction).await?.rows_affected() > 0)
+}
+
+/// False if another worker has begun one since `report` was read, or it is no longer to be sent.
+pub async fn begin_post(
+    pool: &PgPool,
+    report: &Report,
+    in_flight_until: Timestamp,
+) -> Result<bool> {
+    let begin = query!(
+        "UPDATE sender.reports SET posts = posts + 1, in_flight_until = $3
+         WHERE id = $1 AND posts = $2 AND status = 'ready' AND accepted_at IS NULL AND standing IN ('current', 'changed')",
+        report.id.0,
+        report.posts,
+        in_flight_until
+    );
+    Ok(begin.execute(pool).await?.rows_affected() > 0)
+}
+
+pub async fn note_answer(
+    pool: &PgPool,
+    id: ReportId,
+    accepted_at: Option<Timestamp>,
+) -> Result<()> {
+    query!(
+        "UPDATE sender.reports SET in_flight_until = NULL, accepted_at = $2, cause = NULL,
+             waits = CASE WHEN $2::timestamptz IS NULL THEN waits ELSE 0 END
+         WHERE id = $1 AND accepted_at IS NULL AND status = 'ready'",
+        id.0,
+        accepted_at
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
+
+pub async fn set_standing(
+    transaction: &mut PgConnection,
+    id: ReportId,
+    standing: Standing,
+) -> Result<()> {
+    query!(
+        "UPDATE sender.reports SET standing = $2, recheck_at = NULL WHERE id = $1",
+        id.0,
+        standing as _
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn recheck_at(pool: &PgPool, id: ReportId, at: Option<Timestamp>) -> Result<()> {
+    query!(
+        "UPDATE sender.reports SET recheck_at = $2 WHERE id = $1 AND standing = 'current'",
+        id.0,
+        at
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}

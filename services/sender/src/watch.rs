@@ -1,0 +1,77 @@
+//! Compares an issued report with the history, for as long as it is current.
+
+use contracts::{Account, Actor, Fact, Timestamp};
+use serde_json::{Value, json};
+use thermo::insight::Consumption;
+
+use crate::Sender;
+use crate::report::{Report, Standing};
+use crate::store::{reports, steps};
+
+/// Late data is likeliest soon after, so the rest between two looks is this share of the report's age.
+const SHARE_OF_AGE: f64 = 0.1;
+const LONGEST_REST_SECONDS: f64 = 3600.0;
+/// So many times as long as the last look took, at the least.
+const REST_FOR_WORK: f64 = 20.0;
+
+/// The figures that a change would show in.
+pub fn basis(account: &Account) -> Value {
+    let consumption = account
+        .portions
+        .iter()
+        .fold(Consumption::default(), |sum, portion| sum.plus(portion.consumption, 1.0));
+    json!({"figures": account.summary.figures, "consumption": consumption})
+}
+
+/// But for the rounding of sums that were taken in another order. What a later release adds is no change.
+fn agrees(reported: &Value, now: &Value) -> bool {
+    match (reported, now, reported.as_f64().zip(now.as_f64())) {
+        (.., Some((then, now))) => (then - now).abs() <= 1e-6 + 1e-8 * then.abs(),
+        (Value::Object(fields), ..) => fields.iter().all(|(name, then)| agrees(then, &now[name])),
+        _ => reported == now,
+    }
+}
+
+impl Sender {
+    pub async fn recheck(&self, report: &Report) -> anyhow::Result<()> {
+        let (pool, clock, (group, from, to)) =
+            (&self.runtime.database, &self.runtime.clock, report.period()?);
+        let began = clock.now();
+        let account =
+            self.peers.account(report.workspace_id, &Account::path(group, from, to, None)).await?;
+        // Retention keeps whole quarters of an hour, so a period that cuts one can no longer be compared.
+        let is_comparable = |account: &Account| {
+            [from, to].iter().all(|edge| {
+                edge.quarter_hour() == *edge
+                    || account.removed_before.is_none_or(|before| before <= *edge)
+            })
+        };
+        let Some((reported, account)) = report.basis.as_ref().zip(account.filter(is_comparable))
+        else {
+            return Ok(steps::recheck_at(pool, report.id, None).await?);
+        };
+        if agrees(reported, &basis(&account)) {
+            let now = clock.now();
+            let by_age = (SHARE_OF_AGE * now.seconds_since(report.issued_at.unwrap_or(now)))
+                .clamp(1.0, LONGEST_REST_SECONDS);
+            let rest = by_age.max(REST_FOR_WORK * now.seconds_since(began));
+            return Ok(steps::recheck_at(
+                pool,
+                report.id,
+                Some(Timestamp(now.0 + (rest * 1e6) as i64)),
+            )
+            .await?);
+        }
+        let requester = self.peers.if_member(report.workspace_id, report.requester_id).await?;
+        let mut transaction = pool.begin().await?;
+        let locked = reports::lock(&mut transaction, report.workspace_id, report.id).await?;
+        if locked.is_some_and(|report| report.standing == Standing::Current) {
+            steps::set_standing(&mut transaction, report.id, Standing::Changed).await?;
+            let fact = Fact::ReportChanged(report.facts(requester, None));
+            self.outbox
+                .announce(&mut transaction, Some(report.workspace_id), &Actor::default(), fact)
+                .await?;
+        }
+        Ok(self.outbox.commit(transaction).await?)
+    }
+}

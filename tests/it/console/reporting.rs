@@ -1,0 +1,43 @@
+use harness::{Adapter, text};
+
+use super::{NO_ERRORS, signed_in};
+use crate::{column, reading};
+
+#[tokio::test]
+async fn a_statement_is_sent_flagged_and_reissued_and_a_run_gets_its_sheet() {
+    let ((api, browser), adapter) = (signed_in("admin").await, Adapter::start("").await);
+    let unit = api.dryer().await;
+    let run = text(&unit.save(&reading(0, 80.0)).await["runId"]).to_owned();
+    browser.press("Reports").await;
+    browser.press("Destinations").await;
+    browser.fill(&[("name", "Billing"), ("url", &adapter.api.url)]).await;
+    browser.press("Add").await;
+    browser.sees("Done.").await;
+
+    browser.open("/reports").await;
+    browser.fill(&[("destinationId", text(&api.all("destinations", 10).await[0]["id"]))]).await;
+    browser.script("(document.querySelector('[name=from]').value = '2025-06-01', document.querySelector('[name=to]').value = '2025-06-30')").await;
+    browser.press("Make the report").await;
+    browser.sees("Statement: Unit, 2025-06-01 to 2025-06-30").await;
+    browser.sees("Download the PDF").await;
+    let download = "fetch(location.pathname + '/content').then((answer) => answer.text()).then((text) => text.slice(0, 5))";
+    assert_eq!(browser.script(download).await, "%PDF-");
+    unit.save(&reading(600, 90.0)).await;
+    browser.sees("no longer agrees").await;
+    browser.press("Reissue it").await;
+    browser.sees("The report that it replaces").await;
+    let reports = api.has("reports?status=delivered", 3).await;
+    assert_eq!(
+        column(&reports, "/standing"),
+        serde_json::json!(["current", "current", "superseded"])
+    );
+    assert_eq!(reports[2]["to"], "2025-07-01T00:00:00Z");
+
+    browser.open(&format!("/runs/{run}")).await;
+    browser.press("Make a calculation sheet").await;
+    browser.sees("Download the PDF").await;
+    browser.press("Monthly").await;
+    browser.press("Add").await;
+    browser.sees("statement, PDF").await;
+    assert_eq!(browser.errors().await, NO_ERRORS);
+}

@@ -1,0 +1,88 @@
+use harness::{Adapter, MailServer, Servers, dryer_dataset, text, until};
+use serde_json::{Value, json};
+
+use super::{DAY, document, order, set_prices};
+use crate::{assert_near, column, number, reading, time, workspace};
+
+#[tokio::test]
+async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_document() {
+    let (api, adapter, mail) =
+        (workspace().await, Adapter::start("").await, MailServer::start(&[]).await);
+    let (servers, operator) = Servers::shared().await;
+    let (admin, unit) = (operator.person(&api, "admin", "Admin").await, api.dryer().await);
+    api.create("channels", &mail.channel()).await;
+    set_prices(&api, 0.05).await;
+    unit.send(&json!([reading(0, 80.0), reading(2 * DAY, 80.0)])).await;
+    let old = order(&unit, json!({"destinationId": api.destination(&adapter.api.url).await})).await;
+    let untouched = order(&unit, json!({"from": time(2 * DAY), "to": time(3 * DAY)})).await;
+    let sent = api.report(&old, "status", "delivered").await;
+    api.report(&untouched, "status", "ready").await;
+
+    set_prices(&api, 0.09).await;
+    unit.save(&reading(600, 80.0)).await;
+    api.report(&old, "standing", "changed").await;
+    assert!(
+        text(&mail.mail(&admin.email, "[changed]").await["text"])
+            .contains(&format!("/reports/{old}"))
+    );
+    let mark = format!(
+        "UPDATE sender.reports SET recheck_at = 'epoch' WHERE id = '{untouched}' AND standing = 'current'"
+    );
+    let looked = format!(
+        "SELECT count(*) FROM sender.reports WHERE id = '{untouched}' AND recheck_at IS DISTINCT FROM 'epoch'"
+    );
+    servers.sql(&mark).await;
+    until("the other was looked at again", async || servers.count(&looked).await == 1).await;
+    assert_eq!(api.report(&untouched, "status", "ready").await["standing"], "current");
+
+    let path = format!("reports/{old}/reissue");
+    let new =
+        text(&api.post(&path, &json!({"reason": "Late data"})).await.expect(202)["id"]).to_owned();
+    api.post(&path, &json!({})).await.expect(409);
+    let (reports, exchanges) = (api.has("reports?status=delivered", 3).await, adapter.exchanges());
+    assert_eq!(
+        (column(&reports, "/kind"), exchanges.len()),
+        (json!(["status", "statement", "statement"]), 3)
+    );
+    let notice: Value = serde_json::from_slice(
+        &adapter.filed(exchanges.iter().find(|exchange| exchange["lane"] == "status").unwrap()),
+    )
+    .unwrap();
+    assert_eq!(
+        [
+            &notice["status"],
+            &notice["reason"],
+            &notice["document"]["transmissionId"],
+            &notice["supersededBy"]["transmissionId"]
+        ],
+        [
+            &json!("superseded"),
+            &json!("Late data"),
+            &sent["transmissionId"],
+            &reports[1]["transmissionId"]
+        ]
+    );
+    let statement: Value = serde_json::from_slice(&document(&api, &new).await).unwrap();
+    assert_eq!((&statement["runs"], text(&statement["replacesId"])), (&json!(2), old.as_str()));
+    assert_near(&statement["cost"], 0.05 * number(&statement["inputKwh"]), 1e-9);
+    assert_eq!(platform::secrets::sha256(api.content(&old).await), sent["sha256"]);
+    api.delete(&format!("reports/{old}")).await.expect_problem(409, "kept for good");
+
+    api.post(&format!("reports/{new}/withdrawal"), &json!({})).await.expect(202);
+    api.has("reports?status=delivered&kind=status", 2).await;
+    let notice: Value = serde_json::from_slice(&adapter.filed(&adapter.exchanges()[3])).unwrap();
+    assert_eq!([text(&notice["status"]), text(&notice["document"]["id"])], ["withdrawn", &new]);
+}
+
+#[tokio::test]
+async fn a_recomputation_that_changes_only_the_co2_flags_a_declaration() {
+    let unit = workspace().await.dryer().await;
+    unit.send(&reading(0, 80.0)).await;
+    let id = order(&unit, json!({"kind": "declaration"})).await;
+    unit.api.report(&id, "status", "ready").await;
+    let mut dataset = dryer_dataset();
+    dataset["parameters"]["biogenicCarbon"] = json!(10);
+    unit.api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
+    unit.recompute(&json!({})).await;
+    unit.api.report(&id, "standing", "changed").await;
+}

@@ -1,0 +1,113 @@
+use std::process::Command;
+
+use calamine::{Data, Reader, Xlsx};
+use harness::{Unit, text};
+use serde_json::json;
+
+use super::{DAY, document, order, set_prices};
+use crate::{number, reading, time, workspace};
+
+const NAME: &str = "=Сушилка №2 «Žďár» Ñandú";
+
+/// As another program reads it.
+fn text_of(pdf: &[u8]) -> String {
+    let file = tempfile::NamedTempFile::new().expect("a temporary file");
+    std::fs::write(&file, pdf).expect("room");
+    let output = Command::new("pdftotext")
+        .arg("-layout")
+        .arg(file.path())
+        .arg("-")
+        .output()
+        .expect("pdftotext; `make test` installs it");
+    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
+    String::from_utf8(output.stdout).expect("text")
+}
+
+async fn named_unit() -> Unit {
+    let unit = workspace().await.dryer().await;
+    let path = format!("groups/{}", unit.group);
+    let mut group = unit.api.get(&path).await.expect(200);
+    (group["name"], group["timeZone"]) = (json!(NAME), json!("Asia/Yekaterinburg"));
+    unit.api.put(&path, &group).await.expect(200);
+    set_prices(&unit.api, 0.05).await;
+    unit.save(&(0..3 * DAY).step_by(900).map(|second| reading(second, 80.0)).collect()).await;
+    unit
+}
+
+#[tokio::test]
+async fn pdfs_print_names_in_cyrillic_and_with_accents_and_the_summary_s_figures() {
+    let unit = named_unit().await;
+    let period = format!("from={}&to={}", time(0), time(60 * DAY));
+    let kwh = number(&unit.summary(&period).await["inputKwh"]).round() as i64;
+    let energy = format!("{},{:03}", kwh / 1000, kwh % 1000);
+    for (kind, words) in [
+        ("statement", ["Where the heat went", "EUR"]),
+        ("declaration", ["no particular scheme", "Drum, version 1"]),
+    ] {
+        let id = order(&unit, json!({"kind": kind, "format": "pdf", "to": time(60 * DAY), "addressee": "Société ".repeat(25)})).await;
+        let printed = text_of(&document(&unit.api, &id).await);
+        let expected = [
+            NAME,
+            &energy,
+            "Gaps are not filled",
+            "The 20 longest of 288 gaps",
+            "2025-06-01 05:00:00",
+            "Page 2 of",
+            &id,
+        ];
+        assert!(expected.iter().chain(&words).all(|words| printed.contains(words)), "{printed}");
+        assert_eq!(printed.matches("Société").count(), 25);
+    }
+
+    let run = unit.latest().await;
+    let sheet =
+        unit.api.post("reports", &json!({"kind": "sheet", "runId": run["id"]})).await.expect(202);
+    let printed = text_of(&document(&unit.api, text(&sheet["id"])).await);
+    let efficiency = format!("{:.1} %", 100.0 * number(&run["efficiency"]));
+    assert!(
+        [NAME, &efficiency, "Dry exhaust gas", "2,000 kg/h"]
+            .iter()
+            .all(|words| printed.contains(words)),
+        "{printed}"
+    );
+}
+
+#[tokio::test]
+async fn a_workbook_has_unrounded_numbers_and_no_formula() {
+    let unit = named_unit().await;
+    let kwh =
+        number(&unit.summary(&format!("from={}&to={}", time(0), time(DAY))).await["inputKwh"]);
+    for kind in ["statement", "declaration"] {
+        let bytes =
+            document(&unit.api, &order(&unit, json!({"kind": kind, "format": "xlsx"})).await).await;
+        let mut workbook = Xlsx::new(std::io::Cursor::new(bytes)).unwrap();
+        let sheet = workbook.worksheet_range("Report").unwrap();
+        assert_eq!(sheet[(1, 0)], Data::String(NAME.into()));
+        let bought = sheet.rows().find(|row| row[0] == "Energy bought").unwrap();
+        assert!(
+            matches!(bought[1], Data::Float(found) if (found - kwh).abs() < 1e-6),
+            "{bought:?}"
+        );
+        assert_eq!(workbook.worksheet_formula("Report").unwrap().used_cells().count(), 0);
+    }
+}
+
+#[tokio::test]
+async fn an_export_is_the_table_that_the_api_streams_and_can_be_deleted() {
+    let unit = named_unit().await;
+    let period = format!("from={}&to={}&format=csv", time(0), time(DAY));
+    for (kind, path) in [
+        ("runs", format!("runs?groupId={}&{period}", unit.group)),
+        ("readings", format!("groups/{}/readings?{period}", unit.group)),
+    ] {
+        let id = order(&unit, json!({"kind": kind, "format": "csv"})).await;
+        let table = document(&unit.api, &id).await;
+        assert_eq!(String::from_utf8_lossy(&table), text(&unit.api.get(&path).await.expect(200)));
+        assert_eq!(
+            unit.api.report(&id, "status", "ready").await["sha256"],
+            platform::secrets::sha256(&table)
+        );
+        unit.api.delete(&format!("reports/{id}")).await.expect(204);
+        unit.api.get(&format!("reports/{id}/content")).await.expect(404);
+    }
+}
