@@ -101,6 +101,7 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
     let working = queues
         .iter()
         .filter(|queue| !queue.name.ends_with(PARKED))
+        .filter(|queue| queue.messages > 0)
         .map(|queue| [Cell::text(&queue.name), depth(queue)]);
     let mut panels = Vec::new();
     if let Some(queue) = opened {
@@ -115,7 +116,10 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
         )
         .half(),
         Panel::new("Dispatch", vec![form.shown(&visit)]).half(),
-        Panel::new("Queues", vec![Block::Table(Table::new(["Queue", "Waiting"], working))]),
+        Panel::new(
+            "Queues",
+            vec![Table::new(["Queue", "Waiting"], working).or_say("No message is waiting.")],
+        ),
     ]);
     Ok(Page::new(&visit, "Settings", panels).among_settings(&visit))
 }

@@ -78,7 +78,7 @@ pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
         let text = input_value(name, value, units);
         [
             Cell::Text(input_label(name)),
-            if value.is_number() { Cell::Number(text) } else { Cell::Two(String::new(), text) },
+            if value.is_object() { Cell::Two(String::new(), text) } else { Cell::Number(text) },
         ]
     });
     let source = match dataset {

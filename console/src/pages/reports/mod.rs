@@ -128,7 +128,7 @@ fn fields(
         Field::select("format", "Format", [("xlsx", "XLSX"), ("json", "JSON")]).or_none(
             if kinds.len() > PERIODIC.len() { "PDF, or CSV for an export" } else { "PDF" },
         ),
-        Field::text("addressee", "For").hint("A cost centre, a customer or an authority"),
+        Field::text("addressee", "For").hint("A cost centre or a customer"),
         Field::select("destinationId", "Send it to", choices(destinations))
             .or_none("No destination"),
     ];

@@ -173,7 +173,7 @@ impl Period {
             )
         };
         let shares = [
-            share("of which metered", tally.figures.metered_kwh),
+            share("of which metered or stated", tally.figures.metered_kwh),
             share("of which inferred", tally.figures.inferred_kwh),
         ];
         let rows = tally

@@ -16,7 +16,7 @@ const FIGURES_IN_ROW: usize = 4;
 /// Around a table's cell, to each side and above and below.
 const PADDING: (f32, f32) = (5.0, 1.6);
 /// A table of up to so many rows is not split.
-const SHORT_TABLE_ROWS: usize = 16;
+const SHORT_TABLE_ROWS: usize = 14;
 
 pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
     let mut pages = Pages::new();
