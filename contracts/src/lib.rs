@@ -50,7 +50,7 @@ pub use message::{
     MAX_MESSAGE_BYTES, Message, OBSERVATIONS, Queue, USER_EVENTS, queues_for,
 };
 pub use metric::Metric;
-pub use observation::{Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation};
+pub use observation::{ClearLevel, Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation, Watch};
 pub use parked::{ParkedMessage, ParkedSelection, QueueDepth, Sifted};
 pub use prices::Prices;
 pub use report::*;

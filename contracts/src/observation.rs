@@ -15,8 +15,24 @@ pub enum Observation {
 }
 
 impl Observation {
-    /// A POST of groups' ids there answers with those whose runs some rule judges.
+    /// A POST of groups' ids there answers with a [`Watch`] for each rule that judges their runs.
     pub const WATCHED_PATH: &str = "/internal/watched-groups";
+}
+
+/// What the saver needs of a rule, to tell the runs that cannot concern it.
+#[derive(Serialize, Deserialize)]
+pub struct Watch {
+    pub group: GroupId,
+    /// Without one, every `ok` run is clear.
+    pub level: Option<ClearLevel>,
+}
+
+/// A run is clear while `sign` times its metric is at most `sign` times `at`.
+#[derive(Serialize, Deserialize)]
+pub struct ClearLevel {
+    pub metric: String,
+    pub sign: f64,
+    pub at: f64,
 }
 
 impl Message for Observation {
@@ -41,6 +57,18 @@ pub struct LiveRun {
     /// A [`crate::RunBody`].
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
+}
+
+impl LiveRun {
+    /// A receipt's time is kept to the millisecond, and a reading without a time has the exact one.
+    pub fn is_dated_ahead(&self) -> bool {
+        self.timestamp.seconds_since(self.received_at) > 0.001
+    }
+
+    /// In which rules take runs.
+    pub fn order(&self) -> impl Ord + use<> {
+        (self.received_at, self.timestamp, self.revision)
+    }
 }
 
 /// An ingest process was accepting at `until`, and had heard these devices since its last hearing.

@@ -43,7 +43,7 @@ impl Handler for Observer {
             return Ok(());
         }
         for seen in by_group.values_mut() {
-            seen.sort_by_key(|(run, ..)| (run.received_at, run.timestamp, run.revision));
+            seen.sort_by_key(|(run, ..)| run.order());
         }
 
         let mut transaction = self.0.runtime.database.begin().await?;

@@ -1,7 +1,8 @@
 //! What a rule is, and what it says of one run.
 
 use contracts::{
-    DeviceId, GroupId, Metric, RuleId, RunBody, Severity, Timestamp, UserId, WorkspaceId,
+    ClearLevel, DeviceId, GroupId, Metric, RuleId, RunBody, Severity, Timestamp, UserId, Watch,
+    WorkspaceId,
 };
 use platform::http::{Name, OtherFields, Problem, Reply, check_seconds};
 use serde::{Deserialize, Serialize};
@@ -146,6 +147,16 @@ impl RuleTerms {
             return Err(Problem::invalid("clearAt", format!("must not be {field} the limit")));
         }
         Ok(Condition::Threshold { metric, sign, limit, clear_at })
+    }
+
+    pub fn watch(&self) -> Reply<Watch> {
+        let level = match self.condition()? {
+            Condition::Threshold { metric, sign, clear_at, .. } => {
+                Some(ClearLevel { metric: metric.path(), sign, at: clear_at })
+            }
+            _ => None,
+        };
+        Ok(Watch { group: self.group_id, level })
     }
 
     pub fn hold_seconds(&self) -> i32 {

@@ -7,8 +7,6 @@ use crate::rule::Verdict;
 
 /// Runs that are dated ahead and come no further apart than this are one clock's, and no glitches.
 const SAME_CLOCK_SECONDS: f64 = 300.0;
-/// A receipt's time is kept to the millisecond, and a reading without a time has the exact one.
-const AHEAD_BEYOND_SECONDS: f64 = 0.001;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -44,7 +42,7 @@ impl Vigil {
     /// hold everyone's newest values, and those behind would only make the rule flap.
     pub fn admits(&mut self, run: &LiveRun) -> bool {
         let (at, received_at) = (run.timestamp, run.received_at);
-        let is_ahead = at.seconds_since(received_at) > AHEAD_BEYOND_SECONDS;
+        let is_ahead = run.is_dated_ahead();
         if at < self.at {
             let is_the_present = self.at > received_at
                 && received_at > self.received_at.max(self.leads_until)

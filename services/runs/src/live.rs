@@ -6,10 +6,11 @@ use std::time::Duration;
 
 use bus::{Bus, Publisher};
 use contracts::{
-    GroupId, LIVE_SECONDS, LiveRun, LiveRuns, OBSERVATIONS, Observation, PackedRun, ReceiptPart,
-    SaveRunCommand, Timestamp,
+    ClearLevel, GroupId, LIVE_SECONDS, LiveRun, LiveRuns, Metric, OBSERVATIONS, Observation,
+    PackedRun, ReceiptPart, RunBody, SaveRunCommand, Timestamp, Watch,
 };
 use platform::http::Peer;
+use thermo::{Input, Status};
 
 use crate::catalogue::Catalogue;
 
@@ -40,6 +41,32 @@ fn live_runs(command: &SaveRunCommand) -> impl Iterator<Item = (&PackedRun, Time
     })
 }
 
+fn is_clear(
+    run: &RunBody,
+    constants: &[(Input, f64)],
+    levels: &[(Option<Metric>, &ClearLevel)],
+) -> bool {
+    let holds = |(metric, level): &(Option<Metric>, &ClearLevel)| {
+        metric
+            .and_then(|metric| metric.of(run, constants))
+            .is_some_and(|value| level.sign * value <= level.sign * level.at)
+    };
+    run.balance.status == Status::Ok && levels.iter().all(holds)
+}
+
+/// Of clear runs in a row, a rule needs only the first, which ends an alert, and the last, which says how far it has seen.
+fn thin(runs: &mut Vec<LiveRun>, is_clear: impl Fn(&LiveRun) -> bool) {
+    runs.sort_by_key(LiveRun::order);
+    let calm: Vec<_> = runs
+        .iter()
+        .map(|run| (!run.is_dated_ahead() && is_clear(run)).then_some(run.timestamp))
+        .collect();
+    let mut is_needless = [false]
+        .into_iter()
+        .chain(calm.windows(3).map(|row| row[0].is_some() && row[0] < row[1] && row[1] < row[2]));
+    runs.retain(|_| is_needless.next() != Some(true));
+}
+
 impl Lookout {
     pub fn new(bus: &Bus, alerts: Peer) -> Self {
         Self { alerts, publisher: bus.publisher(OBSERVATIONS) }
@@ -57,7 +84,10 @@ impl Lookout {
         }
         let question = self.alerts.tell(Observation::WATCHED_PATH, &groups);
         let answer = tokio::time::timeout(QUESTION_DEADLINE, question).await;
-        let watched: HashSet<GroupId> = answer.ok().and_then(Result::ok).unwrap_or(groups);
+        let watches: Option<Vec<Watch>> = answer.ok().and_then(Result::ok);
+        let watched = watches
+            .as_ref()
+            .map_or(groups, |watches| watches.iter().map(|watch| watch.group).collect());
 
         let mut by_configuration = BTreeMap::<_, Vec<_>>::new();
         for command in commands.iter().filter(|command| watched.contains(&command.group.id)) {
@@ -73,13 +103,27 @@ impl Lookout {
             }
         }
         let mut observations = Vec::new();
-        for ((group, configuration), runs) in by_configuration {
-            let (setup, mut runs) = (catalogue.get(configuration).await?, runs.into_iter());
+        for ((group, configuration), mut runs) in by_configuration {
+            let setup = catalogue.get(configuration).await?;
+            let constants: Vec<_> = setup.constant_numbers().collect();
+            if let Some(watches) = &watches {
+                let levels = watches
+                    .iter()
+                    .filter(|watch| watch.group == group)
+                    .filter_map(|watch| watch.level.as_ref());
+                let levels: Vec<_> =
+                    levels.map(|level| (Metric::named(&level.metric).ok(), level)).collect();
+                thin(&mut runs, |run| {
+                    RunBody::unpack(&run.body)
+                        .is_ok_and(|body| is_clear(&body, &constants, &levels))
+                });
+            }
+            let mut runs = runs.into_iter();
             while runs.len() > 0 {
                 observations.push(Observation::Runs(LiveRuns {
                     group,
                     max_age_seconds: setup.max_age_seconds,
-                    constants: setup.constant_numbers().collect(),
+                    constants: constants.clone(),
                     runs: runs.by_ref().take(RUNS_IN_OBSERVATION).collect(),
                 }));
             }
@@ -90,5 +134,31 @@ impl Lookout {
     /// Call it once the runs are saved, so that an alert never points to one that is not there.
     pub async fn pass_on(&self, observations: Vec<Observation>) -> anyhow::Result<()> {
         self.publisher.send(observations).await
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each run is its time and its receipt. Those at multiples of ten are not clear.
+    fn kept(runs: &[(i64, i64)]) -> Vec<i64> {
+        let run = |(at, received_at): &(i64, i64)| LiveRun {
+            timestamp: Timestamp::EPOCH.plus_seconds(*at),
+            received_at: Timestamp::EPOCH.plus_seconds(*received_at),
+            revision: 1,
+            body: Vec::new(),
+        };
+        let (mut runs, second) =
+            (runs.iter().map(run).collect(), |run: &LiveRun| run.timestamp.0 / 1_000_000);
+        thin(&mut runs, |run| second(run) % 10 != 0);
+        runs.iter().map(second).collect()
+    }
+
+    #[test]
+    fn only_the_inside_of_a_clear_stretch_is_left_out() {
+        assert_eq!(kept(&Vec::from_iter((5..15).map(|at| (at, 20)))), [5, 9, 10, 11, 14]);
+        assert_eq!(kept(&[(1, 1), (2, 2), (5, 5), (3, 6), (6, 7)]), [1, 5, 3, 6]);
+        assert_eq!(kept(&[(1, 1), (3, 2), (4, 4)]), [1, 3, 4]);
     }
 }

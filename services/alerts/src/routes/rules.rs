@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{GroupId, RuleId, WorkspaceId};
+use contracts::{GroupId, RuleId, Watch, WorkspaceId};
 use platform::http::{
     Body, Engineer, Internal, Page, Paging, Path, Problem, Query, Reply, Viewer, check_seconds,
     created,
@@ -230,10 +230,11 @@ pub async fn unmute_rule(
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn filter_watched(
+pub async fn list_watches(
     _: Internal,
     State(alerts): State<Arc<Alerts>>,
     Body(groups): Body<Vec<GroupId>>,
-) -> Reply<Json<Vec<Uuid>>> {
-    Ok(Json(rules::watched(&alerts.runtime.database, &groups).await?))
+) -> Reply<Json<Vec<Watch>>> {
+    let rules = rules::on_runs(&alerts.runtime.database, &groups).await?;
+    Ok(Json(rules.iter().map(|terms| terms.watch()).collect::<Reply<_>>()?))
 }

@@ -106,8 +106,8 @@ pub async fn list(
 }
 
 /// Those of `groups` that have a rule on runs.
-pub async fn watched(pool: &PgPool, groups: &[GroupId]) -> Result<Vec<Uuid>> {
-    query_scalar!("SELECT DISTINCT group_id FROM alerts.rules WHERE group_id = ANY($1) AND silent_for IS NULL", groups as _)
+pub async fn on_runs(pool: &PgPool, groups: &[GroupId]) -> Result<Vec<Json<RuleTerms>>> {
+    query_scalar!(r#"SELECT terms AS "terms: Json<RuleTerms>" FROM alerts.rules WHERE group_id = ANY($1) AND silent_for IS NULL"#, groups as _)
         .fetch_all(pool)
         .await
 }
