@@ -27,6 +27,9 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 /// does not wait; under load, fewer and larger transactions cost far less than the delay does.
 const INTERVAL_FOR_EACH_BYTE: Duration = Duration::from_micros(2);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(200);
+/// With the publishers' limits on a message, these bound what a consumer holds.
+pub const LIVE_PREFETCH: u16 = 64;
+const BULK_PREFETCH: u16 = 16;
 const GOODBYE_DEADLINE: Duration = Duration::from_secs(2);
 
 pub trait Handler: Send + Sync + 'static {
@@ -124,8 +127,11 @@ struct Subscription {
 impl Subscription {
     async fn open(bus: &Bus, queue: Queue, prefetch: Option<u16>) -> anyhow::Result<Self> {
         let (connection, channel) = link::connect(bus, queue).await?;
-        // With the publishers' limits on a message, this bounds what a consumer holds.
-        let prefetch = prefetch.unwrap_or(if queue.lane == Lane::Live { 64 } else { 16 });
+        let prefetch = prefetch.unwrap_or(if queue.lane == Lane::Live {
+            LIVE_PREFETCH
+        } else {
+            BULK_PREFETCH
+        });
         channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
         let options = BasicConsumeOptions::default();
         let consumer = channel
@@ -165,7 +171,7 @@ impl Subscription {
                     settled?;
                 }
             }
-            progress.end();
+            progress.end(&batch);
             let last = batch.last().map_or(0, |delivery| delivery.delivery_tag);
             self.channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
         }

@@ -15,6 +15,7 @@ use sqlx::AssertSqlSafe;
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
+use crate::consumer::LIVE_PREFETCH;
 use crate::{envelope, topology};
 
 /// Longer than a consumer lets messages gather.
@@ -32,6 +33,9 @@ struct State {
     is_busy: bool,
     /// When the queue was last seen empty, unless a message has come since.
     empty_at: Option<Timestamp>,
+    consumers: u32,
+    /// What a consumer that has left gave back may lie behind so many messages that came here earlier.
+    doubted_messages: usize,
 }
 
 impl Progress {
@@ -40,11 +44,14 @@ impl Progress {
             envelope::text_header(&delivery.properties, "createdAt")?.parse().ok()
         };
         let settled_until = batch.iter().filter_map(made_at).min().unwrap_or_default();
-        *self.0.lock() = State { settled_until, is_busy: true, empty_at: None };
+        let mut state = self.0.lock();
+        (state.settled_until, state.is_busy, state.empty_at) = (settled_until, true, None);
     }
 
-    pub fn end(&self) {
-        self.0.lock().is_busy = false;
+    pub fn end(&self, batch: &[Delivery]) {
+        let mut state = self.0.lock();
+        (state.is_busy, state.doubted_messages) =
+            (false, state.doubted_messages.saturating_sub(batch.len()));
     }
 
     pub async fn keep(
@@ -80,9 +87,16 @@ impl Progress {
         let settled_until = {
             let mut state = self.0.lock();
             // Only now, since a message may have been on its way here when the queue was empty.
-            state.settled_until = state.empty_at.unwrap_or(state.settled_until);
+            if let Some(empty_at) = state.empty_at {
+                (state.settled_until, state.doubted_messages) = (empty_at, 0);
+            }
+            if std::mem::replace(&mut state.consumers, seen.consumer_count())
+                > seen.consumer_count()
+            {
+                state.doubted_messages = 2 * usize::from(LIVE_PREFETCH);
+            }
             state.empty_at = (seen.message_count() == 0 && !state.is_busy).then_some(now);
-            state.settled_until
+            if state.doubted_messages > 0 { Timestamp::EPOCH } else { state.settled_until }
         };
         let sql = format!(
             "WITH old AS (DELETE FROM {schema}.consumers WHERE id <> $1 AND noted_at < $5 - interval '1 day')

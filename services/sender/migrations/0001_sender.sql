@@ -42,6 +42,7 @@ CREATE TABLE sender.reports (
     addressee text,
     destination_id uuid,
     schedule_id uuid,
+    month text,
     about_id uuid,
     replaces_id uuid,
     successor_id uuid REFERENCES sender.reports ON DELETE SET NULL,
@@ -68,7 +69,7 @@ CREATE TABLE sender.reports (
     recheck_at timestamptz,
     queued_until timestamptz,
     created_at timestamptz NOT NULL,
-    UNIQUE (schedule_id, "from")
+    UNIQUE (schedule_id, month)
 );
 CREATE INDEX ON sender.reports (workspace_id, id);
 CREATE INDEX ON sender.reports (least(due_at, recheck_at));

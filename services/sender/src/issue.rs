@@ -21,11 +21,11 @@ impl Sender {
             if !self.is_caught_up(report).await? {
                 return Ok(Next::wait(STILL_QUEUED));
             }
-            // Stopping, it leaves what it has not begun to another process.
-            let Some(_turn) = self.runtime.stopping.run_until_cancelled(turns.acquire()).await
-            else {
+            let turn = report.kind.reads_history().then(|| turns.try_acquire()).transpose();
+            if turn.is_err() {
+                steps::rest(pool, report.id, clock.now().plus_seconds(1)).await?;
                 return Ok(Next::Arranged);
-            };
+            }
             if report.kind.is_export() {
                 return self.export(report).await;
             }
@@ -53,7 +53,7 @@ impl Sender {
                 if report.cause.as_ref() != Some(&cause) {
                     tracing::error!("the report {}: {cause}", report.id);
                 }
-                return Ok(Next::wait(cause));
+                return Ok(Next::follow(Some(cause)));
             }
         };
 
@@ -88,9 +88,7 @@ impl Sender {
 
     /// Whether every reading that was accepted before the report was ordered is a saved run.
     async fn is_caught_up(&self, report: &Report) -> anyhow::Result<bool> {
-        let Some(group) =
-            report.group_id.filter(|_| report.kind.is_periodic() || report.kind.is_export())
-        else {
+        let Some(group) = report.group_id.filter(|_| report.kind.reads_history()) else {
             return Ok(true);
         };
         match report.computed_at {

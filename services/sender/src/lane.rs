@@ -23,19 +23,26 @@ const MAX_CAUSE_CHARS: usize = 600;
 pub enum Next {
     /// The step has written what follows.
     Arranged,
-    /// Again later, and not before `until`. After a day of that, the report has failed.
+    /// Again later, and not before `until`. After many of those, the report has failed.
     Wait {
         cause: String,
         until: Timestamp,
     },
-    /// The adapter has it. Ask again later, for as long as it takes.
-    Follow(Option<String>),
+    /// The same, for as long as it takes.
+    Follow {
+        cause: Option<String>,
+        until: Timestamp,
+    },
     End(Status, Option<String>),
 }
 
 impl Next {
     pub fn wait(cause: impl ToString) -> Self {
         Self::Wait { cause: cause.to_string(), until: Timestamp::EPOCH }
+    }
+
+    pub fn follow(cause: Option<String>) -> Self {
+        Self::Follow { cause, until: Timestamp::EPOCH }
     }
 
     pub fn fail(cause: impl ToString) -> Self {
@@ -45,7 +52,7 @@ impl Next {
 
 pub struct Lane {
     sender: Arc<Sender>,
-    /// For reading a history, which users' summaries wait behind.
+    /// For reading a history, which users' summaries wait behind. A step that finds none free is put off.
     turns: Semaphore,
 }
 
@@ -67,23 +74,28 @@ impl Lane {
                 Status::Pending => sender.issue(report, &self.turns).await,
                 _ => sender.transmit(report).await,
             };
-            match next {
-                Err(outage) if is_outage(&outage) => Err(outage),
-                next => {
-                    sender
-                        .arrange(
-                            report,
-                            next.unwrap_or_else(|fault| Next::fail(format!("{fault:#}"))),
-                        )
-                        .await
-                }
-            }
-        } else if report.recheck_at.is_some_and(|at| at <= now) {
-            let _turn = self.turns.acquire().await?;
-            sender.recheck(report).await
-        } else {
-            Ok(())
+            // An outage is waited out in the table too. If it is the database's, that fails here.
+            let next = next.unwrap_or_else(|error| {
+                (if is_outage(&error) { Next::wait } else { Next::fail })(format!("{error:#}"))
+            });
+            return sender.arrange(report, next).await;
         }
+        let rest = match self.turns.try_acquire() {
+            _ if report.recheck_at.is_none_or(|at| at > now) => return Ok(()),
+            Err(_) => 1,
+            Ok(_turn) => match sender.recheck(report).await {
+                Ok(()) => return Ok(()),
+                Err(error) => {
+                    tracing::warn!(
+                        "cannot compare the report {} with the history: {error:#}",
+                        report.id
+                    );
+                    60
+                }
+            },
+        };
+        Ok(steps::recheck_at(&sender.runtime.database, report.id, Some(now.plus_seconds(rest)))
+            .await?)
     }
 }
 
@@ -135,15 +147,15 @@ impl Sender {
                 self.end(
                     report,
                     Status::Failed,
-                    Some(printable(format!("gave up after a day: {cause}"))),
+                    Some(printable(format!("gave up after {MOST_WAITS} tries: {cause}"))),
                 )
                 .await
             }
             Next::Wait { cause, until } => {
                 Ok(steps::postpone(pool, report, Some(printable(cause)), later.max(until)).await?)
             }
-            Next::Follow(cause) => {
-                Ok(steps::postpone(pool, report, cause.map(printable), later).await?)
+            Next::Follow { cause, until } => {
+                Ok(steps::postpone(pool, report, cause.map(printable), later.max(until)).await?)
             }
             Next::End(status, cause) => self.end(report, status, cause.map(printable)).await,
         }

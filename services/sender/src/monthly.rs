@@ -60,10 +60,14 @@ pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<()> {
         let [from, to] = [first, first + 1.month()].map(|day| unit.zone().start_of(day));
         let (from, to) = from.zip(to).context("a schedule's month is out of range")?;
         if to.plus_seconds(GRACE_SECONDS) <= now {
+            // After a change of zone, no hour may be in two months or in none.
+            let from = store::end_of(&mut transaction, &schedule, &month_of(first - 1.month()))
+                .await?
+                .unwrap_or(from);
             let order = Order {
                 addressee: schedule.addressee.clone(),
                 destination: schedule.destination_id,
-                schedule: Some(schedule.id),
+                schedule: Some((schedule.id, schedule.next_month.clone())),
                 ..Order::new(
                     schedule.workspace_id,
                     schedule.requester_id,

@@ -50,6 +50,10 @@ impl Kind {
         matches!(self, Self::Runs | Self::Readings)
     }
 
+    pub fn reads_history(self) -> bool {
+        self.is_periodic() || self.is_export()
+    }
+
     pub fn label(self) -> &'static str {
         ["Statement", "Declaration", "Calculation sheet", "Notice", "Runs", "Readings"]
             [self as usize]
@@ -139,6 +143,8 @@ pub struct Report {
     pub addressee: Option<String>,
     pub destination_id: Option<DestinationId>,
     pub schedule_id: Option<ScheduleId>,
+    /// For one that a schedule ordered, such as 2026-01.
+    pub month: Option<String>,
     /// For a notice: the report that it is about.
     pub about_id: Option<ReportId>,
     pub replaces_id: Option<ReportId>,
@@ -205,7 +211,8 @@ pub struct Order {
     pub period: Option<(Timestamp, Timestamp)>,
     pub addressee: Option<String>,
     pub destination: Option<DestinationId>,
-    pub schedule: Option<ScheduleId>,
+    /// With the month.
+    pub schedule: Option<(ScheduleId, String)>,
     pub about: Option<ReportId>,
     pub replaces: Option<ReportId>,
     pub reason: Option<String>,
@@ -278,8 +285,8 @@ impl Report {
 
     /// The same again after a restore, so that an adapter which has the document still refuses it.
     pub fn mint_transmission_id(&self) -> TransmissionId {
-        TransmissionId(match self.schedule_id.zip(self.from) {
-            Some((schedule, from)) => derived_id(schedule.0, &from.to_string()),
+        TransmissionId(match self.schedule_id.zip(self.month.as_ref()) {
+            Some((schedule, month)) => derived_id(schedule.0, month),
             None => derived_id(self.id.0, "transmission"),
         })
     }

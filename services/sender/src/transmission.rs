@@ -48,7 +48,12 @@ impl Sender {
                 (Ok(None), Some(_)) => {
                     return Ok(Next::fail("the adapter took it, and no longer knows it"));
                 }
-                (Err(failure), Some(_)) => return Ok(Next::Follow(Some(failure.cause))),
+                (Err(failure), Some(_)) => {
+                    return Ok(Next::Follow {
+                        until: not_before(&failure, now),
+                        cause: Some(failure.cause),
+                    });
+                }
                 (Err(failure), None) => return Ok(after(failure, now)),
                 (Ok(None), None) => {}
             }
@@ -99,7 +104,12 @@ impl Sender {
             Err(failure) => return Ok(after(failure, clock.now())),
         };
         let verdict = if answer.status == StatusCode::CONFLICT { Ok(()) } else { answer.verdict() };
-        steps::note_answer(pool, report.id, verdict.is_ok().then(|| clock.now())).await?;
+        // A proxy that has given up does not know whether the adapter still works on it.
+        if ![StatusCode::REQUEST_TIMEOUT, StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT]
+            .contains(&answer.status)
+        {
+            steps::note_answer(pool, report.id, verdict.is_ok().then(|| clock.now())).await?;
+        }
         Ok(verdict.map_or_else(|failure| after(failure, clock.now()), |()| Next::Arranged))
     }
 
@@ -110,7 +120,7 @@ impl Sender {
         }
         Ok(match state.status {
             TransmissionStatus::Accepted if report.accepted_at.is_none() => Next::Arranged,
-            TransmissionStatus::Accepted => Next::Follow(None),
+            TransmissionStatus::Accepted => Next::follow(None),
             TransmissionStatus::Delivered => Next::End(Status::Delivered, None),
             TransmissionStatus::Rejected => {
                 Next::End(Status::Rejected, state.reason.or(Some("it gave no reason".into())))
@@ -155,14 +165,19 @@ impl Sender {
     }
 }
 
+fn not_before(failure: &Failure, now: Timestamp) -> Timestamp {
+    match failure.kind {
+        FailureKind::Transient { retry_after_seconds: Some(seconds) } => {
+            now.plus_seconds(seconds.clamp(0, LONGEST_REST_SECONDS))
+        }
+        _ => now,
+    }
+}
+
 fn after(failure: Failure, now: Timestamp) -> Next {
     let cause = format!("the adapter: {}", failure.cause);
     match failure.kind {
-        FailureKind::Transient { retry_after_seconds } => Next::Wait {
-            cause,
-            until: now
-                .plus_seconds(retry_after_seconds.unwrap_or(0).clamp(0, LONGEST_REST_SECONDS)),
-        },
+        FailureKind::Transient { .. } => Next::Wait { cause, until: not_before(&failure, now) },
         _ => Next::fail(cause),
     }
 }

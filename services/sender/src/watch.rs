@@ -2,6 +2,7 @@
 
 use contracts::{Account, Actor, Fact, Timestamp};
 use serde_json::{Value, json};
+use thermo::Status;
 use thermo::insight::Consumption;
 
 use crate::Sender;
@@ -20,7 +21,13 @@ pub fn basis(account: &Account) -> Value {
         .portions
         .iter()
         .fold(Consumption::default(), |sum, portion| sum.plus(portion.consumption, 1.0));
-    json!({"figures": account.summary.figures, "consumption": consumption})
+    let unrated = account.portions.iter().map(|portion| portion.unrated_fuel_kg).sum::<f64>();
+    let hours_with_balance = account
+        .portions
+        .iter()
+        .map(|portion| portion.hours_by_status[Status::Ok as usize])
+        .sum::<f64>();
+    json!({"figures": account.summary.figures, "consumption": consumption, "unratedFuelKg": unrated, "okHours": hours_with_balance})
 }
 
 /// But for the rounding of sums that were taken in another order. What a later release adds is no change.

@@ -37,6 +37,9 @@ async fn a_schedule_reports_each_month_that_is_over_once_on_the_unit_s_clock() {
         text(&api.get(&path).await.body["nextMonth"]) == months[0].strftime("%Y-%m").to_string()
     };
     until("both months are ordered", is_done).await;
+    let mut group = api.get(&format!("groups/{}", unit.group)).await.expect(200);
+    group["timeZone"] = json!("Asia/Kolkata");
+    api.put(&format!("groups/{}", unit.group), &group).await.expect(200);
     api.put(&path, &draft).await.expect(200);
     until("it has gone through them again", is_done).await;
 

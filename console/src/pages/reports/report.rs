@@ -96,16 +96,15 @@ pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
     ));
 
     let mut panels = vec![Panel::new("", state).live()];
-    if visit.can(Role::Engineer) && is_among(PERIODIC) && report.is_in_force() {
+    if visit.can(Role::Engineer)
+        && is_among(PERIODIC)
+        && report.is_in_force()
+        && report.successor_id.is_none()
+    {
         let about = Block::Text(
             "A new document is made from today's history, and supersedes this one.".into(),
         );
-        panels.extend(
-            report
-                .successor_id
-                .is_none()
-                .then(|| Panel::new("Reissue", vec![about, reissue.shown(&visit)]).half()),
-        );
+        panels.push(Panel::new("Reissue", vec![about, reissue.shown(&visit)]).half());
         panels.push(
             Panel::new(
                 "Withdraw",

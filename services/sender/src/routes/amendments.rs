@@ -18,6 +18,10 @@ fn check_in_force(report: &Report) -> Reply<()> {
         Err(Problem::conflict("this is only for a statement or a declaration that has been issued"))
     } else if !report.standing.is_in_force() {
         Err(Problem::conflict(format!("it is {} already", notation::word(report.standing))))
+    } else if let Some(successor) = report.successor_id {
+        Err(Problem::conflict(format!(
+            "it is being reissued as {successor}; wait for that, or delete it"
+        )))
     } else {
         Ok(())
     }
@@ -46,9 +50,6 @@ pub async fn reissue_report(
     let Reissue { reason, current_prices } = request.map(|body| body.0).unwrap_or_default();
     let (mut transaction, report) = lock(&sender, member, id).await?;
     check_in_force(&report)?;
-    if let Some(successor) = report.successor_id {
-        return Err(Problem::conflict(format!("it is being reissued as {successor}")));
-    }
     let order = Order {
         requester: member.user.or(report.requester_id),
         replaces: Some(id),

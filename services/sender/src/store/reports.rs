@@ -12,12 +12,12 @@ pub async fn insert(
     now: Timestamp,
     not_before: Option<Timestamp>,
 ) -> Result<Option<Report>> {
-    let (from, to) = order.period.unzip();
+    let ((from, to), (schedule, month)) = (order.period.unzip(), order.schedule.clone().unzip());
     query_as!(
         Report,
         r#"INSERT INTO sender.reports (id, workspace_id, requester_id, kind, lane, format, title, group_id, run_id, "from", "to",
-               addressee, destination_id, schedule_id, about_id, replaces_id, reason, prices, due_at, created_at)
-           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20)
+               addressee, destination_id, schedule_id, about_id, replaces_id, reason, prices, due_at, created_at, month)
+           VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18, $19, $20, $21)
            ON CONFLICT DO NOTHING RETURNING *"#,
         id.0,
         order.workspace.0,
@@ -32,13 +32,14 @@ pub async fn insert(
         to,
         order.addressee,
         order.destination as _,
-        order.schedule as _,
+        schedule as _,
         order.about as _,
         order.replaces as _,
         order.reason,
         order.prices,
         not_before.unwrap_or(now),
-        now
+        now,
+        month
     )
     .fetch_optional(transaction)
     .await

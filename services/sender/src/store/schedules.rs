@@ -63,6 +63,21 @@ pub async fn claim(transaction: &mut PgConnection, now: Timestamp) -> Result<Opt
         .await
 }
 
+/// Where its report of that month ended.
+pub async fn end_of(
+    transaction: &mut PgConnection,
+    schedule: &Schedule,
+    month: &str,
+) -> Result<Option<Timestamp>> {
+    let end = sqlx::query_scalar!(
+        r#"SELECT "to" FROM sender.reports WHERE schedule_id = $1 AND group_id = $2 AND month = $3"#,
+        schedule.id.0,
+        schedule.group_id.0,
+        month
+    );
+    Ok(end.fetch_optional(transaction).await?.flatten())
+}
+
 pub async fn delete(
     database: impl PgExecutor<'_>,
     workspace: WorkspaceId,
