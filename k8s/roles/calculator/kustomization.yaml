@@ -1,0 +1,5 @@
+resources: [../../role]
+nameSuffix: -calculator
+labels:
+  - pairs: { app.kubernetes.io/component: calculator }
+    includeSelectors: true

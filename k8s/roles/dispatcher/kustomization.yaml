@@ -1,0 +1,5 @@
+resources: [../../role]
+nameSuffix: -dispatcher
+labels:
+  - pairs: { app.kubernetes.io/component: dispatcher }
+    includeSelectors: true

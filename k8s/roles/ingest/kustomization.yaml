@@ -1,0 +1,5 @@
+resources: [../../role]
+nameSuffix: -ingest
+labels:
+  - pairs: { app.kubernetes.io/component: ingest }
+    includeSelectors: true
