@@ -6,7 +6,10 @@ export PATH := $(PATH):$(CONDA_PROGRAMS)/bin
 DEMO_DIR ?= demo-data
 LISTEN ?= 127.0.0.1:8080
 
-.PHONY: demo test lint bench generated servers
+# The tests that take long, or need more than Debian has, are marked as ignored.
+IGNORED := cargo test --locked --workspace --test it -- --ignored
+
+.PHONY: demo test lint deployment chaos newest-servers packages deb bench generated servers
 
 demo: servers
 	cargo run --locked -- up --demo --data-dir '$(DEMO_DIR)' --listen '$(LISTEN)'
@@ -19,20 +22,45 @@ lint: .venv console/node_modules
 	scripts/install cc shellcheck luacheck
 	cargo fmt --check
 	cargo clippy --locked --all-targets -- -D warnings
-	shellcheck .ci/run scripts/*
+	shellcheck .ci/run scripts/* deploy/debian/postinst
 	luacheck --quiet --std luajit --globals init request wrk -- tests/bench
 	.venv/bin/ruff check --no-cache --line-length 100 --extend-select ANN,B,I,UP tests/clients
 	.venv/bin/ruff format --no-cache --line-length 100 --check tests/clients
 	cd console && node_modules/.bin/eslint assets && node_modules/.bin/tsc
+
+deployment: servers .venv
+	scripts/install docker-compose kustomize prometheus otel-tui cargo-deny
+	cargo deny --locked check licenses sources
+	$(IGNORED) deployment::
+
+# The optimised program is the benchmark's.
+chaos: servers
+	$(MAKE) bench PARTS=overload
+	PROGRAM=$(CURDIR)/target/release/heatbalance $(IGNORED) chaos:: --nocapture --test-threads 1
+
+newest-servers:
+	scripts/with-newest-servers $(MAKE) test
+
+packages: servers deb
+	scripts/check-packages
+
+deb:
+	scripts/install cc dpkg-shlibdeps
+	cargo deb --version >/dev/null 2>&1 || cargo install --locked cargo-deb
+	cargo build --locked --release -p heatbalance
+	mkdir -p target/completions
+	for shell in bash zsh fish; do target/release/heatbalance completions $$shell >target/completions/$$shell; done
+	cargo deb -p heatbalance --no-build
 
 bench: servers
 	scripts/install wrk influxd
 	cargo bench --locked -p heatbalance --bench bench -- $(PARTS)
 
 # Writes .sqlx/, docs/openapi.json, docs/inputs.md and the table in docs/events.md anew.
+# A new version also gets its folder in tests/fixtures.
 generated: servers
 	pg_virtualenv scripts/describe-queries
-	REGENERATE=1 cargo test --workspace --test it -- documentation:: manual:: the_manual_has
+	REGENERATE=1 cargo test --workspace --test it -- documentation:: manual:: the_manual_has what_each_release
 
 .venv: tests/clients/requirements.txt
 	scripts/install python3-venv

@@ -64,6 +64,13 @@ impl Client {
     }
 }
 
+pub async fn check_ready(url: &str) -> anyhow::Result<String> {
+    let client = Client::new(url, "")?;
+    answer::<serde_json::Value>(client.http.get(format!("{}/readyz", client.url)))
+        .await
+        .map(|_| "Ready.".into())
+}
+
 async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<T> {
     let response = request.send().await.context("cannot reach the server")?;
     let (status, body) = (response.status(), response.bytes().await?);

@@ -10,6 +10,21 @@ use platform::files::write_whole;
 use platform::secrets;
 use rustix::fs::Mode;
 
+pub const SECRET_KEY: &str = "secrets/secret-key";
+pub const ADMIN_TOKEN: &str = "admin-token";
+/// The servers' addresses.
+pub const SERVICES: &str = "run/services.env";
+/// What the running `up` uses, by the variable's name.
+pub const SETTINGS: &str = "run/settings.json";
+/// It is there until a restore has ended.
+pub const RESTORING: &str = "restoring";
+const LOCK: &str = "run/lock";
+
+pub fn is_in_use(path: &Path) -> bool {
+    File::open(path.join(LOCK))
+        .is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
+}
+
 pub struct DataDir {
     root: PathBuf,
     /// The system releases it however the process ends.
@@ -30,7 +45,7 @@ impl DataDir {
         for folder in ["run", "logs", "secrets"] {
             fs::create_dir_all(root.join(folder)).with_context(context)?;
         }
-        let lock = File::create(root.join("run/lock")).with_context(context)?;
+        let lock = File::create(root.join(LOCK)).with_context(context)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 bail!("another `heatbalance up` is already running on {}", root.display())

@@ -2,10 +2,15 @@
 
 mod adapter;
 mod archive;
+mod backup;
 mod calc;
 mod client;
 mod data_dir;
 mod demo;
+mod doctor;
+mod installation;
+mod listeners;
+mod observing;
 mod queues;
 mod readings;
 mod roles;
@@ -18,24 +23,21 @@ use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Context;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use readings::{FileOptions, Refused, balances, import};
 use roles::Role;
 use settings::Settings;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::prelude::*;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
-/// The AMQP client logs every failed attempt to connect, which the bus reports once.
-const DEFAULT_LOG: &str = "info,lapin=off,sqlx=error";
 
 /// Live heat balances for dryers, kilns, furnaces and boilers.
 #[derive(Parser)]
@@ -114,6 +116,35 @@ enum Command {
         #[arg(long, value_name = "ADDR", default_value = "127.0.0.1:8090")]
         listen: SocketAddr,
     },
+    /// Say what is wrong with an installation, and how to mend it; exits with 1 if anything is
+    Doctor {
+        #[command(flatten)]
+        of: Installed,
+    },
+    /// Copy a running installation into a new folder, with every reading acknowledged so far
+    Backup {
+        folder: PathBuf,
+        #[command(flatten)]
+        of: Installed,
+    },
+    /// Put a backup into an empty data folder
+    ///
+    /// A server named in HEATBALANCE_DATABASE_URL, HEATBALANCE_AMQP_URL or HEATBALANCE_REDIS_URL is
+    /// filled instead of a private one, and must be empty too.
+    Restore {
+        backup: PathBuf,
+        #[arg(long, value_name = "DIR", default_value = "data")]
+        data_dir: PathBuf,
+    },
+    /// Bring the database in HEATBALANCE_DATABASE_URL up to this release, as each role would at its start
+    Migrate,
+    /// Exit with 0 if a server is ready, for a container's health check
+    Ready {
+        #[arg(long, default_value = "http://127.0.0.1:8080")]
+        url: String,
+    },
+    /// Print the completions for a shell
+    Completions { shell: clap_complete::Shell },
     /// Check the archive of reports, with no server
     Archive {
         #[command(subcommand)]
@@ -126,6 +157,13 @@ enum Command {
         #[arg(long, global = true, default_value = "http://127.0.0.1:8080")]
         url: String,
     },
+}
+
+#[derive(clap::Args)]
+struct Installed {
+    /// The folder of `up`. Where none runs there, the variables of `serve` are used
+    #[arg(long, value_name = "DIR", default_value = "data")]
+    data_dir: PathBuf,
 }
 
 fn main() -> ExitCode {
@@ -142,7 +180,19 @@ fn main() -> ExitCode {
             (import::run(&file, &url, dry_run, options).map(|text| say(&text)), 1)
         }
         Command::Calc { file, json, .. } => (calc::run(&file, json).map(|text| say(&text)), 2),
-        Command::Queues { task, url } => (queues::run(task, &url).map(|text| say(&text)), 1),
+        Command::Queues { task, url } => (run_task(queues::run(task, &url)), 1),
+        Command::Doctor { of } => (run_task(doctor::run(&of.data_dir)), 1),
+        Command::Backup { folder, of } => (run_task(backup::take::run(&folder, &of.data_dir)), 1),
+        Command::Restore { backup, data_dir } => {
+            (run_task(backup::restore::run(&backup, &data_dir)), 1)
+        }
+        Command::Migrate => (run_task(roles::migrate()), 1),
+        Command::Ready { url } => (run_task(client::check_ready(&url)), 1),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "heatbalance", &mut script);
+            (String::from_utf8(script).map(|script| say(&script)).map_err(Into::into), 1)
+        }
         Command::Archive { task } => (archive::run(task), 1),
         Command::Adapter { dir, listen } => (
             run_server(listen, async |listener, stopping| {
@@ -184,18 +234,19 @@ fn say(text: &str) {
     writeln!(std::io::stdout(), "{text}").ok();
 }
 
+/// Prints its answer.
+fn run_task(task: impl Future<Output = anyhow::Result<String>>) -> anyhow::Result<()> {
+    let runtime = tokio::runtime::Runtime::new()?;
+    let outcome = runtime.block_on(task);
+    runtime.shutdown_background();
+    outcome.map(|text| say(&text))
+}
+
 fn run_server(
     address: SocketAddr,
     server: impl AsyncFnOnce(TcpListener, CancellationToken) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let filter = settings::variable("HEATBALANCE_LOG")
-        .map_or(DEFAULT_LOG.to_owned(), |own| format!("{DEFAULT_LOG},{own}"));
-    let filter: Targets = filter.parse().context("HEATBALANCE_LOG")?;
-    tracing_subscriber::registry()
-        .with(tracing_subscriber::fmt::layer().with_writer(std::io::stderr))
-        .with(filter)
-        .init();
-
+    let traces = observing::start()?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         let stopping = CancellationToken::new();
@@ -212,5 +263,8 @@ fn run_server(
     });
     // All that matters has been waited for; a connection that hangs must not hold up the exit.
     runtime.shutdown_background();
+    if let Some(traces) = traces {
+        traces.shutdown_with_timeout(Duration::from_millis(500)).ok();
+    }
     outcome
 }

@@ -31,21 +31,20 @@ pub struct Selection {
     all: bool,
 }
 
-pub fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
+pub async fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
     let token = variable("HEATBALANCE_TOKEN");
     let client = Client::new(
         url,
         &token.context("set HEATBALANCE_TOKEN to the instance administrator's token")?,
     )?;
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(async {
-        match task.unwrap_or(Task::List { queue: None }) {
-            Task::List { queue: None } => depths(&client).await,
-            Task::List { queue: Some(queue) } => parked(&client, &queue).await,
-            Task::Show { queue, id } => show(&client, &queue, &id).await,
-            Task::Replay(selection) => sift(&client, selection, "replay", "Replayed").await,
-            Task::Discard(selection) => sift(&client, selection, "discard", "Discarded").await,
-        }
-    })
+
+    match task.unwrap_or(Task::List { queue: None }) {
+        Task::List { queue: None } => depths(&client).await,
+        Task::List { queue: Some(queue) } => parked(&client, &queue).await,
+        Task::Show { queue, id } => show(&client, &queue, &id).await,
+        Task::Replay(selection) => sift(&client, selection, "replay", "Replayed").await,
+        Task::Discard(selection) => sift(&client, selection, "discard", "Discarded").await,
+    }
 }
 
 async fn depths(client: &Client) -> anyhow::Result<String> {

@@ -1,6 +1,5 @@
 //! Assembles some roles into one process, and runs it from migration to shutdown.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -8,6 +7,7 @@ use axum::Router;
 use bus::Bus;
 use contracts::{DEVICE_TOKEN_PREFIX, SESSION_TOKEN_PREFIX};
 use gateway::{Authenticator, Front, Service};
+use metrics_exporter_prometheus::PrometheusHandle;
 use platform::http::{Peer, parse_networks};
 use platform::secrets::{Keys, MIN_SECRET_CHARS};
 use platform::{Runtime, database, is_outage};
@@ -18,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use utoipa::openapi::OpenApi;
 
 use crate::settings::{Settings, variable};
+use crate::{listeners, observing};
 
 /// With the time that private servers get after it, the process exits within 20 s.
 const DRAIN_BUDGET: Duration = Duration::from_secs(11);
@@ -50,10 +51,22 @@ const SERVICES: [(Role, &str, &Migrator, Document); 8] = [
     (Role::Dispatcher, "dispatcher", &dispatcher::MIGRATOR, dispatcher::openapi),
 ];
 
+/// Each service's schema, with its migrations.
+pub fn schemas() -> [(&'static str, &'static Migrator); SERVICES.len()] {
+    SERVICES.map(|(_, name, migrator, _)| (name, migrator))
+}
+
+pub async fn migrate() -> anyhow::Result<String> {
+    let pool = database::pool(Settings::from_environment().database_url.required()?)?;
+    database::migrate(&pool, &schemas().map(|(_, migrator)| migrator)).await?;
+    Ok("The database is up to date.".into())
+}
+
 struct Assembly<'a> {
     runtime: &'a Runtime,
     settings: &'a Settings,
     local: Vec<Peer>,
+    recorder: PrometheusHandle,
 }
 
 impl Assembly<'_> {
@@ -147,7 +160,8 @@ impl Assembly<'_> {
                     Authenticator::new(self.peer("accounts")?, self.peer("ingest")?),
                     services,
                     self.settings.public_url.parsed()?,
-                )?
+                    self.recorder.clone(),
+                )
             }
         })
     }
@@ -177,25 +191,21 @@ pub async fn run(
     );
     let runtime = Runtime::new(database::pool(database_url)?, keys, stopping.clone());
 
-    let mut assembly = Assembly { runtime: &runtime, settings: &settings, local: Vec::new() };
+    let mut assembly = Assembly {
+        runtime: &runtime,
+        settings: &settings,
+        local: Vec::new(),
+        recorder: observing::recorder()?,
+    };
     for (role, name, ..) in &services {
         assembly.local.push(Peer::local(name, assembly.start(*role)?));
     }
     let gateway =
         roles.contains(&Role::Gateway).then(|| assembly.start(Role::Gateway)).transpose()?;
     let trusted_proxies = settings.trusted_proxies.list(parse_networks)?;
-    let front = Arc::new(Front {
-        runtime: runtime.clone(),
-        gateway,
-        services: assembly.local,
-        trusted_proxies,
-    });
-    tracing::info!("listening on http://{}", listener.local_addr()?);
-    let answer = move |request, peer| {
-        let front = front.clone();
-        async move { front.answer(request, peer).await }
-    };
-    runtime.spawn("the listener", platform::http::serve(listener, stopping.clone(), answer));
+    let front =
+        Front { runtime: runtime.clone(), gateway, services: assembly.local, trusted_proxies };
+    listeners::open(listener, front, assembly.recorder, &settings)?;
 
     let life = async {
         if !services.is_empty() {

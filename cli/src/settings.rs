@@ -14,6 +14,10 @@ pub struct Settings {
     pub egress_allow: Setting,
     pub trusted_proxies: Setting,
     pub archive_dir: Setting,
+    pub tls_listen: Setting,
+    pub tls_certificate: Setting,
+    pub tls_key: Setting,
+    pub metrics_listen: Setting,
 }
 
 pub struct Setting {
@@ -41,6 +45,14 @@ impl Setting {
 }
 
 impl Settings {
+    /// Those that say where the data is, and open it.
+    pub fn of_the_data(&mut self) -> [&mut Setting; 6] {
+        let Self {
+            database_url, amqp_url, redis_url, secret_key, admin_token, archive_dir, ..
+        } = self;
+        [database_url, amqp_url, redis_url, secret_key, admin_token, archive_dir]
+    }
+
     pub fn from_environment() -> Self {
         let read = |name| Setting { name, value: variable(name) };
         Self {
@@ -53,6 +65,10 @@ impl Settings {
             egress_allow: read("HEATBALANCE_EGRESS_ALLOW"),
             trusted_proxies: read("HEATBALANCE_TRUSTED_PROXIES"),
             archive_dir: read("HEATBALANCE_ARCHIVE_DIR"),
+            tls_listen: read("HEATBALANCE_TLS_LISTEN"),
+            tls_certificate: read("HEATBALANCE_TLS_CERTIFICATE"),
+            tls_key: read("HEATBALANCE_TLS_KEY"),
+            metrics_listen: read("HEATBALANCE_METRICS_LISTEN"),
         }
     }
 }

@@ -3,19 +3,19 @@
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use platform::files::write_whole;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
 use crate::client::Client;
-use crate::data_dir::DataDir;
+use crate::data_dir::{ADMIN_TOKEN, DataDir, RESTORING, SECRET_KEY, SERVICES};
 use crate::demo::Demo;
 use crate::roles::{self, Role};
 use crate::settings::Settings;
 use crate::stack::Stack;
-use crate::{archive, say};
+use crate::{archive, installation, say};
 
 pub async fn run(
     path: &Path,
@@ -24,6 +24,11 @@ pub async fn run(
     stopping: CancellationToken,
 ) -> anyhow::Result<()> {
     let dir = DataDir::open(path)?;
+    ensure!(
+        !dir.path(RESTORING).exists(),
+        "a restore into {} did not finish; delete the folder, and restore again",
+        path.display()
+    );
     let mut stack = Stack::default();
     let outcome = run_on(&mut stack, &dir, with_demo, listener, stopping).await;
     stack.stop().await;
@@ -39,15 +44,16 @@ async fn run_on(
 ) -> anyhow::Result<()> {
     let mut settings = Settings::from_environment();
     if settings.secret_key.value.is_none() {
-        settings.secret_key.value = Some(dir.secret("secrets/secret-key", "")?);
+        settings.secret_key.value = Some(dir.secret(SECRET_KEY, "")?);
     }
-    settings.archive_dir.value.get_or_insert(
-        dir.path(archive::FOLDER)
-            .to_str()
-            .context("the data folder's name is not UTF-8")?
-            .to_owned(),
-    );
-    let admin_token = dir.secret("admin-token", accounts::TOKEN_PREFIX)?;
+    let archive = settings
+        .archive_dir
+        .value
+        .as_ref()
+        .map_or(Ok(dir.path(archive::FOLDER)), std::path::absolute)?;
+    settings.archive_dir.value =
+        Some(archive.to_str().context("the archive's path is not UTF-8")?.to_owned());
+    let admin_token = dir.secret(ADMIN_TOKEN, accounts::TOKEN_PREFIX)?;
     settings.admin_token.value = Some(admin_token.clone());
 
     let Some(started) = stopping.run_until_cancelled(stack.start(dir, &mut settings)).await else {
@@ -57,7 +63,8 @@ async fn run_on(
     let urls = [&settings.database_url, &settings.amqp_url, &settings.redis_url];
     let lines =
         urls.map(|url| format!("{}={}\n", url.name, url.value.as_deref().unwrap_or_default()));
-    write_whole(&dir.path("run/services.env"), lines.concat())?;
+    write_whole(&dir.path(SERVICES), lines.concat())?;
+    installation::publish(dir, &mut settings)?;
 
     let url = format!("http://{}", reachable(listener.local_addr()?));
     settings.public_url.value.get_or_insert(url.clone());
@@ -74,8 +81,7 @@ async fn run_on(
             invitation["link"].as_str().map(|link| format!("  Create your account, once:  {link}")),
         );
         lines.push(format!("  The API:                    {url}/docs/"));
-        lines
-            .push(format!("  The administrator's token:  {}\n", dir.path("admin-token").display()));
+        lines.push(format!("  The administrator's token:  {}\n", dir.path(ADMIN_TOKEN).display()));
         say(&lines.join("\n"));
         if let Some(demo) = demo {
             say(&demo.invitation);

@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{DeviceId, SessionId, UserId, WorkspaceId};
+use crate::{DeviceId, SessionId, TokenId, UserId, WorkspaceId};
 
 /// Tells the gateway which service knows a token.
 pub const DEVICE_TOKEN_PREFIX: &str = "hbd_";
@@ -32,12 +32,20 @@ pub struct Member {
     /// `None` for a token that belongs to the workspace and not to a person.
     pub user: Option<UserId>,
     pub session: Option<SessionId>,
+    pub token: Option<TokenId>,
 }
 
 impl Member {
     /// For a service that reads on a workspace's behalf.
     pub fn reader_of(workspace: WorkspaceId) -> Self {
-        Self { workspace, role: Role::Viewer, instance_admin: false, user: None, session: None }
+        Self {
+            workspace,
+            role: Role::Viewer,
+            instance_admin: false,
+            user: None,
+            session: None,
+            token: None,
+        }
     }
 }
 

@@ -1,5 +1,6 @@
 //! Ids, messages and API types that cross services. No I/O.
 
+mod audit;
 mod binding;
 mod caller;
 mod configuration;
@@ -26,6 +27,7 @@ mod timestamp;
 mod value;
 pub mod wording;
 
+pub use audit::{AuditedChange, AuditedOutcome};
 pub use binding::{
     Binding, Bindings, BoundInput, Combine, Counter, DEFAULT_MAX_AGE_SECONDS, Keys, MAX_KEY_BYTES,
     check_max_age,

@@ -42,6 +42,8 @@ pub struct Queue {
     /// The exchange that feeds it, if it carries events.
     pub exchange: Option<&'static str>,
     pub lane: Lane,
+    /// The role that consumes it, and the name of that role's schema.
+    pub consumer: &'static str,
 }
 
 impl Queue {
@@ -63,15 +65,18 @@ impl Lane {
     pub const BOTH: [Self; 2] = [Self::Live, Self::Bulk];
 
     pub const fn telemetry_queue(self) -> Queue {
-        self.queue(["heatbalance-telemetry-queue", "heatbalance-telemetry-bulk-queue"])
+        self.queue(
+            ["heatbalance-telemetry-queue", "heatbalance-telemetry-bulk-queue"],
+            "calculator",
+        )
     }
 
     pub const fn save_run_queue(self) -> Queue {
-        self.queue(["heatbalance-save-run-queue", "heatbalance-save-run-bulk-queue"])
+        self.queue(["heatbalance-save-run-queue", "heatbalance-save-run-bulk-queue"], "runs")
     }
 
-    const fn queue(self, names: [&'static str; 2]) -> Queue {
-        Queue { name: names[self as usize], exchange: None, lane: self }
+    const fn queue(self, names: [&'static str; 2], consumer: &'static str) -> Queue {
+        Queue { name: names[self as usize], exchange: None, lane: self, consumer }
     }
 }
 
@@ -79,6 +84,7 @@ impl Lane {
 pub const DATASET_EVENTS: Queue = Queue {
     name: "heatbalance-dataset-events",
     exchange: Some("heatbalance-datasets"),
+    consumer: "ingest",
     lane: Lane::Live,
 };
 
@@ -86,6 +92,7 @@ pub const DATASET_EVENTS: Queue = Queue {
 pub const GROUP_EVENTS: Queue = Queue {
     name: "heatbalance-group-events",
     exchange: Some("heatbalance-groups"),
+    consumer: "calculator",
     lane: Lane::Live,
 };
 
@@ -93,6 +100,7 @@ pub const GROUP_EVENTS: Queue = Queue {
 pub const EVENTS: Queue = Queue {
     name: "heatbalance-dispatcher-events",
     exchange: Some("heatbalance-events"),
+    consumer: "dispatcher",
     lane: Lane::Live,
 };
 
@@ -100,12 +108,17 @@ pub const EVENTS: Queue = Queue {
 pub const USER_EVENTS: Queue = Queue {
     name: "heatbalance-user-events",
     exchange: Some("heatbalance-users"),
+    consumer: "alerts",
     lane: Lane::Live,
 };
 
 /// What the alert rules judge.
-pub const OBSERVATIONS: Queue =
-    Queue { name: "heatbalance-observation-queue", exchange: None, lane: Lane::Live };
+pub const OBSERVATIONS: Queue = Queue {
+    name: "heatbalance-observation-queue",
+    consumer: "alerts",
+    exchange: None,
+    lane: Lane::Live,
+};
 
 pub const ALL_QUEUES: [Queue; 13] = [
     Lane::Live.telemetry_queue(),

@@ -21,7 +21,7 @@ impl ReportLane {
 }
 
 const fn queue(name: &'static str) -> Queue {
-    Queue { name, exchange: None, lane: Lane::Bulk }
+    Queue { name, exchange: None, consumer: "sender", lane: Lane::Bulk }
 }
 
 /// By lane.

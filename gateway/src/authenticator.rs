@@ -9,7 +9,7 @@ use platform::http::{Peer, Problem, Reply, WORKSPACE_HEADER, cookie};
 use platform::{Recent, secrets};
 
 pub struct Authenticator {
-    accounts: Peer,
+    pub(crate) accounts: Peer,
     ingest: Peer,
     /// With ingest's poll on top, a revoked token stops working within 2 s.
     recent: Recent<TokenHash, Caller>,

@@ -52,7 +52,7 @@ fn health() {}
 #[expect(dead_code, reason = "describes what the gateway answers")]
 fn metrics() {}
 
-/// Adds what every route shares: the token, and problems as errors.
+/// Adds what every route shares: the token, the id in its path, and problems as errors.
 pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
     let mut merged = services.into_iter().fold(Frame::openapi(), OpenApi::merge_from);
     merged.info.license = None;
@@ -73,6 +73,15 @@ pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
         };
         for (method, operation) in operations.as_object_mut().into_iter().flatten() {
             operation["responses"]["default"] = error.clone();
+            if path.contains("{id}") {
+                let id = json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string", "format": "uuid"}});
+                let others = operation["parameters"]
+                    .as_array()
+                    .into_iter()
+                    .flatten()
+                    .filter(|parameter| parameter["name"] != "id");
+                operation["parameters"] = [&id].into_iter().chain(others).cloned().collect();
+            }
             if path == "/query" {
                 // One handler takes two methods, and an id must not repeat.
                 operation["operationId"] = json!(format!("{method}_query"));

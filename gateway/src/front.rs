@@ -7,12 +7,13 @@ use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
 use ipnet::IpNet;
-use platform::Runtime;
 use platform::http::{
     ADDRESS_HEADER, IDENTITY_HEADER, Peer, Problem, Reply, SERVICE_HEADER, verify_identity,
 };
+use platform::{Runtime, trace};
 use serde_json::json;
 use tower::ServiceExt;
+use tracing::Instrument;
 
 use crate::dialect::{Dialect, INFLUXDB_VERSION};
 use crate::origin::client_address;
@@ -111,7 +112,12 @@ impl Front {
             .iter()
             .find(named)
             .ok_or_else(|| Problem::unavailable("this process does not run that role"))?;
-        Ok(([(SERVICE_HEADER, service.name())], service.call(caller, request).await?)
+        let parent = request.headers().get(trace::HEADER).and_then(|header| header.to_str().ok());
+        let span = trace::follow(format_args!("call {}", service.name()), parent);
+        Ok((
+            [(SERVICE_HEADER, service.name())],
+            service.call(caller, request).instrument(span).await?,
+        )
             .into_response())
     }
 }

@@ -1,33 +1,28 @@
 //! The one public port: authentication, routing to the services, the console, and the API's documentation.
 
+mod audit;
 mod authenticator;
 mod dialect;
 mod document;
 mod front;
 mod origin;
+mod way;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 pub use authenticator::Authenticator;
 use axum::Router;
 use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
-use axum::response::Response;
 use axum::routing::{any, get};
 use contracts::Caller;
 pub use document::merge;
 pub use front::Front;
-use metrics_exporter_prometheus::PrometheusBuilder;
+use metrics_exporter_prometheus::PrometheusHandle;
 use platform::http::{Peer, Problem, PublicUrl, Reply};
 use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
-
-/// Above the time that a body may take to arrive.
-const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
-
-/// Signing in needs no token.
-const OPEN_ROUTES: &str = "/auth/";
+use way::Way;
 
 /// A service behind the gateway. Exactly the paths of its document are passed on to it.
 pub struct Service {
@@ -39,14 +34,18 @@ pub fn router(
     authenticator: Authenticator,
     services: Vec<Service>,
     public_url: PublicUrl,
-) -> anyhow::Result<Router> {
+    recorder: PrometheusHandle,
+) -> Router {
     let authenticator = Arc::new(authenticator);
     let mut router = Router::new();
     for service in &services {
         for path in service.openapi.paths.paths.keys() {
-            let way = Arc::new((authenticator.clone(), service.peer.clone()));
-            router = router
-                .route(path, any(async move |request| forward(&way.0, &way.1, request).await));
+            let way = Arc::new(Way {
+                authenticator: authenticator.clone(),
+                peer: service.peer.clone(),
+                route: path.as_str().into(),
+            });
+            router = router.route(path, any(async move |request| way.pass(request).await));
         }
     }
 
@@ -56,7 +55,6 @@ pub fn router(
     };
     let pages = console::router(router.clone(), public_url).route_layer(from_fn(same_site));
 
-    let recorder = PrometheusBuilder::new().install_recorder()?;
     let metrics =
         async move |request: Request| match authenticator.caller(request.headers()).await? {
             Caller::Member(member) if member.instance_admin => Ok(recorder.render()),
@@ -67,21 +65,9 @@ pub fn router(
     let document = merge(services.into_iter().map(|service| service.openapi));
     let docs =
         SwaggerUi::new("/docs").external_url_unchecked("/openapi.json", document).config(page);
-    Ok(router
+    router
         .route("/metrics", get(metrics))
         .merge(pages)
         .merge(docs)
-        .fallback(async || Problem::not_found("route; see /docs")))
-}
-
-async fn forward(authenticator: &Authenticator, peer: &Peer, request: Request) -> Reply<Response> {
-    if authenticator::bearer_token(request.headers()).is_none() {
-        origin::check_same_site(&request)?;
-    }
-    let caller = match request.uri().path().starts_with(OPEN_ROUTES) {
-        true => Caller::Visitor,
-        false => authenticator.caller(request.headers()).await?,
-    };
-    let answer = tokio::time::timeout(REQUEST_DEADLINE, peer.call(caller, request)).await;
-    Ok(answer.map_err(|_| Problem::unavailable("the request took too long"))??)
+        .fallback(async || Problem::not_found("route; see /docs"))
 }

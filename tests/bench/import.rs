@@ -59,7 +59,7 @@ fn simulated_file(rows: u64) -> std::io::Result<NamedTempFile> {
     Ok(file)
 }
 
-async fn time_to_run(unit: Unit) -> f64 {
+pub async fn time_to_run(unit: Unit) -> f64 {
     let began = Instant::now();
     let receipt = format!("telemetry/{}", unit.send(&json!({"values": dryer_values(80.0)})).await);
     while unit.sensor.get(&receipt).await.expect(200)["status"] != "saved" {

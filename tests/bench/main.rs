@@ -5,6 +5,7 @@ mod console;
 mod heatbalance;
 mod import;
 mod influxdb;
+mod overload;
 mod wrk;
 
 use std::process::ExitCode;
@@ -37,6 +38,7 @@ const MOST_LIVE_SECONDS: f64 = 2.0;
 const MOST_ALERT_SECONDS: f64 = 1.0;
 const LEAST_RATE_WITH_RULES: f64 = 0.85;
 const MOST_PAGE_RATIO: f64 = 3.0;
+const MOST_NEIGHBOUR_SECONDS: f64 = 5.0;
 
 /// A line of the table, and whether its target is met. Each part gives its rows and the server's peak of memory.
 type Row = (String, Option<bool>);
@@ -101,6 +103,30 @@ async fn page_rows() -> (Vec<Row>, f64) {
         ],
         peak_mebibytes,
     )
+}
+
+async fn overload_rows() -> (Vec<Row>, f64) {
+    let capacity = heatbalance::ingestion(WORKLOADS[1], Alerting::Live).await.rate;
+    let overload::Overload {
+        offered,
+        accepted,
+        refused_requests,
+        neighbour_seconds,
+        peak_mebibytes,
+    } = overload::run(capacity).await;
+    let (count, slow) = percentile_99(neighbour_seconds);
+    let flood = format!(
+        "Accepted of {offered:.0}/s for two minutes, with {refused_requests} requests refused | {accepted:.0}/s | Capacity {capacity:.0}/s | {:.2} × | some are refused",
+        accepted / capacity
+    );
+    let neighbour = format!(
+        "… another workspace's reading until saved, 99th percentile of {count} | {slow:.2} s | | | none refused, at most {MOST_NEIGHBOUR_SECONDS} s"
+    );
+    let rows = vec![
+        (flood, Some(refused_requests > 0 && offered > 1.9 * capacity)),
+        (neighbour, Some(slow <= MOST_NEIGHBOUR_SECONDS)),
+    ];
+    (rows, peak_mebibytes)
 }
 
 async fn file_rows() -> (Vec<Row>, f64) {
@@ -208,7 +234,7 @@ async fn main() -> ExitCode {
     let named: Vec<_> = std::env::args().skip(1).filter(|argument| argument != "--bench").collect();
     let (mut rows, mut peak) = (Vec::new(), 0.0_f64);
     for part in if named.is_empty() {
-        ["ingest", "files", "alerts", "page"].map(str::to_owned).into()
+        ["ingest", "files", "alerts", "page", "overload"].map(str::to_owned).into()
     } else {
         named
     } {
@@ -217,8 +243,10 @@ async fn main() -> ExitCode {
             "files" => file_rows().await,
             "alerts" => alert_rows().await,
             "page" => page_rows().await,
+            "overload" => overload_rows().await,
             other => panic!("the benchmark has no part {other}"),
         };
+        eprintln!("The part {part} took up to {own_peak:.0} MiB");
         rows.extend(own);
         peak = peak.max(own_peak);
     }

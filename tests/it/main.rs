@@ -5,11 +5,13 @@ mod accounts;
 mod alerts;
 mod batches;
 mod calc;
+mod chaos;
 mod coal_boiler;
 mod comments;
 mod console;
 mod counters;
 mod datasets;
+mod deployment;
 mod documentation;
 mod events;
 mod existing_clients;
@@ -18,6 +20,7 @@ mod files;
 mod groups;
 mod insight;
 mod notifications;
+mod operations;
 mod promises;
 mod queues;
 mod recomputation;
@@ -29,6 +32,9 @@ mod summary;
 mod telemetry;
 mod trends;
 mod up;
+
+use std::path::Path;
+use std::process::Command;
 
 use contracts::Timestamp;
 use harness::{Api, Servers, dryer_values};
@@ -55,6 +61,33 @@ fn time(second: i64) -> String {
 
 fn reading(second: i64, fuel_flow: f64) -> Value {
     json!({"timestamp": time(second), "values": dryer_values(fuel_flow)})
+}
+
+/// A program of the tests' Python environment.
+fn in_venv(program: &str) -> Command {
+    Command::new(format!("{REPOSITORY}/.venv/bin/{program}"))
+}
+
+/// The paths of a new self-signed certificate for localhost, and of its key.
+fn certify(folder: &Path, name: &str) -> (String, String) {
+    let [certificate, key] =
+        ["crt", "key"].map(|kind| format!("{}/{name}.{kind}", folder.display()));
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
+    output_of(Command::new("openssl").args(request.split(' ')).args([
+        "-out",
+        &certificate,
+        "-keyout",
+        &key,
+    ]));
+    (certificate, key)
+}
+
+fn output_of(command: &mut Command) -> String {
+    let output = command
+        .output()
+        .unwrap_or_else(|error| panic!("{command:?}: {error}; the Makefile installs it"));
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    String::from_utf8(output.stdout).expect("text")
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {

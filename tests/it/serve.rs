@@ -1,8 +1,26 @@
-use harness::{Answer, Cluster, Process, Signal, binary};
+use harness::{Answer, Api, Cluster, Process, Signal, Unit, binary};
 use reqwest::Method;
 use serde_json::json;
 
 use crate::reading;
+
+/// From a reading to its run, its alert and a statement.
+pub async fn do_the_main_job(api: &Api) -> Unit {
+    let unit = api.dryer().await;
+    unit.save(&reading(0, 80.0)).await;
+    assert_eq!(unit.latest().await["status"], "ok");
+
+    let (receiver, _) = api.webhook(&["AlertRaised"]).await;
+    api.create(
+        "alert-rules",
+        &json!({"name": "Fuel", "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 70}),
+    )
+    .await;
+    unit.send(&harness::dryer_values(80.0)).await;
+    assert_eq!(receiver.events(1).await[0]["data"]["value"], 80.0);
+    assert_eq!(crate::reports::issued(&unit, json!({})).await["runs"], 1);
+    unit
+}
 
 #[tokio::test]
 async fn one_role_a_process_does_the_main_job_and_trusts_only_signed_requests() {
@@ -14,17 +32,7 @@ async fn one_role_a_process_does_the_main_job_and_trusts_only_signed_requests() 
         services.push(cluster.serve(&[role]).await);
     }
     let gateway = cluster.serve(&["gateway"]).await;
-    let unit = gateway.api.dryer().await;
-    unit.save(&reading(0, 80.0)).await;
-    assert_eq!(unit.latest().await["status"], "ok");
-
-    let (receiver, _) = gateway.api.webhook(&["AlertRaised"]).await;
-    gateway.api.create("alert-rules", &json!({"name": "Fuel", "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 70})).await;
-    unit.send(&harness::dryer_values(80.0)).await;
-    assert_eq!(receiver.events(1).await[0]["data"]["value"], 80.0);
-
-    let statement = crate::reports::issued(&unit, json!({})).await;
-    assert_eq!(statement["runs"], 1);
+    let unit = do_the_main_job(&gateway.api).await;
 
     // Not even the administrator's token opens a service's own port.
     let datasets = &services[1].api;

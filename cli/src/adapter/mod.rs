@@ -59,7 +59,7 @@ pub async fn run(
         let router = router.clone();
         async { router.oneshot(request).await.into_response() }
     };
-    platform::http::serve(listener, stopping, answer).await;
+    platform::http::serve(listener, None, stopping, answer).await;
     Ok(())
 }
 

@@ -105,24 +105,34 @@ fn account(name: &str) -> anyhow::Result<(u32, u32)> {
     Ok((id("-u")?, id("-g")?))
 }
 
-/// Only the major version that made a database can open it, so Debian's of that version comes first.
-fn program(home: &Path) -> anyhow::Result<PathBuf> {
+/// Debian's of that major version comes first, then the one on PATH, then Debian's newest.
+pub fn program(name: &str, version: Option<u32>) -> Option<PathBuf> {
     let of_version =
-        |version: u32| Path::new(DEBIAN_VERSIONS).join(version.to_string()).join("bin/postgres");
+        |version: u32| Path::new(DEBIAN_VERSIONS).join(format!("{version}/bin/{name}"));
+    version
+        .map(of_version)
+        .into_iter()
+        .chain(on_path(name))
+        .chain((15..40).rev().map(of_version))
+        .find(|program| program.is_file())
+}
+
+/// Only the major version that made a database can open it.
+fn server(home: &Path) -> anyhow::Result<PathBuf> {
     let made_by = fs::read_to_string(home.join("data/PG_VERSION"))
         .ok()
         .and_then(|version| version.trim().parse().ok());
-    let candidates = made_by
-        .map(of_version)
-        .into_iter()
-        .chain(on_path("postgres"))
-        .chain((15..40).rev().map(of_version));
-    Ok(find_program(candidates, "postgresql", "HEATBALANCE_DATABASE_URL")?.canonicalize()?)
+    Ok(find_program(
+        program("postgres", made_by).into_iter(),
+        "postgresql",
+        "HEATBALANCE_DATABASE_URL",
+    )?
+    .canonicalize()?)
 }
 
 pub fn prepare(dir: &DataDir, port: u16) -> anyhow::Result<(Server, String)> {
     let home = Home::open(dir.path("postgres"))?;
-    let program = program(&home.path)?;
+    let program = server(&home.path)?;
     let password = dir.secret("secrets/postgres-password", "")?;
     if !home.path.join("data").exists() {
         home.initialise(&program.with_file_name("initdb"), &password)?;

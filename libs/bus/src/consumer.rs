@@ -38,8 +38,6 @@ pub trait Handler: Send + Sync + 'static {
     const AT_ONCE: Option<u16> = None;
     /// A handler that takes longer is stuck on a dead connection.
     const DEADLINE: Duration = Duration::from_secs(300);
-    /// The schema whose table [`crate::settled_until`] reads.
-    const KEEPS_PROGRESS_IN: Option<&str> = None;
 
     /// Commits the effect of all the items. It must be harmless to repeat, whole or in part.
     /// An error that [`platform::is_outage`] is waited out; any other counts as an attempt.
@@ -85,7 +83,7 @@ pub async fn run<H: Handler>(
                     Some(_) => subscription.work_side_by_side(&bus, settler).await,
                     None => tokio::select! {
                         outcome = subscription.work(&bus, settler(), &progress, &mut on_duty) => outcome,
-                        never = progress.keep(&bus.runtime, H::KEEPS_PROGRESS_IN, &channel, queue) => match never {},
+                        never = progress.keep(&bus.runtime, &channel, queue) => match never {},
                     },
                 };
                 // Closing waits for the last ack to reach the broker.

@@ -5,10 +5,11 @@ use contracts::{CONTRACT_VERSION, Encoding, Message, Timestamp};
 use lapin::BasicProperties;
 use lapin::message::Delivery;
 use lapin::types::{AMQPValue, FieldTable};
+use platform::trace;
 use serde_bytes::Bytes;
 use uuid::Uuid;
 
-const PERSISTENT: u8 = 2;
+pub const PERSISTENT: u8 = 2;
 const MAX_CAUSE_CHARS: usize = 2000;
 
 pub fn properties(
@@ -16,13 +17,15 @@ pub fn properties(
     type_name: &str,
     encoding: Encoding,
     created_at: Timestamp,
+    traceparent: Option<String>,
 ) -> BasicProperties {
     let mut headers = FieldTable::default();
     headers.insert("contractVersion".into(), AMQPValue::LongInt(CONTRACT_VERSION));
     headers.insert("createdAt".into(), AMQPValue::LongString(created_at.to_string().into()));
-    // A message gathers many requests, so it starts a trace of its own.
-    let traceparent = format!("00-{}-{:016x}-00", id.simple(), id.as_u64_pair().1);
-    headers.insert("traceparent".into(), AMQPValue::LongString(traceparent.into()));
+    // Outside a trace it has one of its own, which is not recorded.
+    let traceparent =
+        traceparent.unwrap_or_else(|| format!("00-{}-{:016x}-00", id.simple(), id.as_u64_pair().1));
+    headers.insert(trace::HEADER.into(), AMQPValue::LongString(traceparent.into()));
     BasicProperties::default()
         .with_delivery_mode(PERSISTENT)
         .with_message_id(id.to_string().into())
@@ -39,6 +42,10 @@ fn integer_header(properties: &BasicProperties, name: &str) -> Option<i64> {
         AMQPValue::LongLongInt(number) => Some(number),
         _ => None,
     }
+}
+
+pub fn contract_version(properties: &BasicProperties) -> Option<i64> {
+    integer_header(properties, "contractVersion")
 }
 
 pub fn failures(properties: &BasicProperties) -> usize {
@@ -107,8 +114,7 @@ pub fn frames<Item: Message>(delivery: &Delivery) -> anyhow::Result<Vec<&[u8]>> 
     let properties = &delivery.properties;
     let type_name = properties.kind().as_ref().context("the message has no type")?;
     ensure!(Item::TYPES.contains(&type_name.as_str()), "unknown type {type_name}");
-    let version = integer_header(properties, "contractVersion")
-        .context("the message has no contractVersion")?;
+    let version = contract_version(properties).context("the message has no contractVersion")?;
     ensure!(version == i64::from(CONTRACT_VERSION), "unknown contractVersion {version}");
     let content_type = properties.content_type().as_ref().map_or("", |named| named.as_str());
     ensure!(

@@ -1,5 +1,7 @@
 //! The only crate that knows RabbitMQ: topology, publishing, and the one consumer loop.
 
+mod backlog;
+mod census;
 mod consumer;
 mod envelope;
 mod link;
@@ -13,6 +15,7 @@ mod topology;
 use std::sync::Arc;
 
 use anyhow::anyhow;
+pub use census::Depth;
 pub use consumer::Handler;
 use contracts::{Message, Queue};
 use lapin::uri::AMQPUri;

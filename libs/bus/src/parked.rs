@@ -1,14 +1,15 @@
-//! The operator's view of the queues, and what can be done with parked messages.
+//! What can be done with parked messages.
 
 use std::time::Duration;
 
 use anyhow::Context;
-use contracts::{ALL_QUEUES, Queue};
-use lapin::Channel;
+use contracts::Queue;
 use lapin::message::Delivery;
 use lapin::options::{BasicAckOptions, BasicGetOptions};
-use lapin::types::ShortString;
+use lapin::types::{AMQPValue, FieldTable, ShortString};
+use lapin::{BasicProperties, Channel};
 use platform::secrets;
+use serde::{Deserialize, Serialize};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
@@ -19,17 +20,23 @@ const RETURN_DEADLINE: Duration = Duration::from_secs(2);
 const RETURN_POLL: Duration = Duration::from_millis(10);
 
 /// A message that one caller has in hand is hidden from the next.
-static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+pub static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
 
-pub struct Parked<'a> {
+/// A backup stores it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Parked {
     /// From its content, since the parts of a message that are parked apart share its `message_id`.
     pub id: String,
+    message_id: String,
+    contract_version: Option<i64>,
     pub type_name: Option<String>,
     pub content_type: Option<String>,
     pub created_at: Option<String>,
     pub cause: Option<String>,
     pub failures: usize,
-    pub body: &'a [u8],
+    #[serde(with = "hex")]
+    pub body: Vec<u8>,
 }
 
 #[derive(Clone, Copy)]
@@ -41,8 +48,8 @@ pub enum Verdict {
     Discard,
 }
 
-impl<'a> Parked<'a> {
-    fn of(Delivery { properties, data, .. }: &'a Delivery) -> Self {
+impl Parked {
+    fn of(Delivery { properties, data, .. }: &Delivery) -> Self {
         let text = |value: &Option<ShortString>| value.as_ref().map(ToString::to_string);
         let message_id = text(properties.message_id()).unwrap_or_default();
         Self {
@@ -52,8 +59,35 @@ impl<'a> Parked<'a> {
             created_at: envelope::text_header(properties, "createdAt"),
             cause: envelope::text_header(properties, "cause"),
             failures: envelope::failures(properties),
-            body: data,
+            body: data.clone(),
+            contract_version: envelope::contract_version(properties),
+            message_id,
         }
+    }
+
+    fn properties(&self) -> BasicProperties {
+        let text =
+            |text: &Option<String>| text.as_deref().map(|text| AMQPValue::LongString(text.into()));
+        let known = [
+            ("contractVersion", self.contract_version.map(AMQPValue::LongLongInt)),
+            ("createdAt", text(&self.created_at)),
+            ("cause", text(&self.cause)),
+            ("failures", Some(AMQPValue::LongLongInt(self.failures as i64))),
+        ];
+        let mut headers = FieldTable::default();
+        for (name, value) in known {
+            if let Some(value) = value {
+                headers.insert(name.into(), value);
+            }
+        }
+        let short = |text: &Option<String>| ShortString::from(text.as_deref().unwrap_or_default());
+        let properties = BasicProperties::default()
+            .with_delivery_mode(envelope::PERSISTENT)
+            .with_headers(headers);
+        properties
+            .with_message_id(self.message_id.as_str().into())
+            .with_type(short(&self.type_name))
+            .with_content_type(short(&self.content_type))
     }
 }
 
@@ -62,19 +96,18 @@ async fn waiting(channel: &Channel, name: &str) -> anyhow::Result<u32> {
 }
 
 impl Bus {
-    /// Every queue, with the messages in it that no consumer holds.
-    pub async fn depths(&self) -> anyhow::Result<Vec<(String, u32)>> {
-        let _turn = ONE_AT_A_TIME.lock().await;
-        let (_connection, channel) = link::connect(self, ALL_QUEUES[0]).await?;
-        let mut depths = Vec::new();
-        for queue in ALL_QUEUES {
-            topology::declare(&channel, queue).await.context(BROKER)?;
-            for name in topology::family(queue) {
-                let messages = waiting(&channel, &name).await?;
-                depths.push((name, messages));
-            }
+    /// Parks a message again that [`Self::sift_parked`] has shown elsewhere.
+    pub async fn park_all(
+        &self,
+        queue: Queue,
+        messages: impl IntoIterator<Item = &Parked>,
+    ) -> anyhow::Result<()> {
+        let mut link = Link::new(self, queue);
+        for message in messages {
+            link.publish("", &topology::error_queue(queue), message.properties(), &message.body)
+                .await?;
         }
-        Ok(depths)
+        Ok(())
     }
 
     /// Shows `judge` each message that is parked beside `queue` now, oldest first.

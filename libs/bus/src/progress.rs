@@ -54,19 +54,22 @@ impl Progress {
             (false, state.doubted_messages.saturating_sub(batch.len()));
     }
 
-    pub async fn keep(
-        &self,
-        runtime: &Runtime,
-        schema: Option<&str>,
-        channel: &Channel,
-        queue: Queue,
-    ) -> Infallible {
-        let Some(schema) = schema else { return std::future::pending().await };
-        let id = runtime.clock.new_id();
+    pub async fn keep(&self, runtime: &Runtime, channel: &Channel, queue: Queue) -> Infallible {
+        let (id, age) = (
+            runtime.clock.new_id(),
+            metrics::gauge!("heatbalance_queue_age_seconds", "queue" => queue.name),
+        );
         loop {
+            let in_hand =
+                Some(self.0.lock()).filter(|state| state.is_busy).map(|state| state.settled_until);
+            age.set(
+                in_hand
+                    .filter(|made_at| *made_at > Timestamp::EPOCH)
+                    .map_or(0.0, |made_at| runtime.clock.now().seconds_since(made_at)),
+            );
             // A note that fails only makes others wait for the next.
             if let Ok(Err(error)) =
-                timeout(NOTE_DEADLINE, self.note(runtime, schema, id, channel, queue)).await
+                timeout(NOTE_DEADLINE, self.note(runtime, id, channel, queue)).await
             {
                 tracing::debug!("cannot note the progress of {}: {error:#}", queue.name);
             }
@@ -77,12 +80,11 @@ impl Progress {
     async fn note(
         &self,
         runtime: &Runtime,
-        schema: &str,
         id: Uuid,
         channel: &Channel,
         queue: Queue,
     ) -> anyhow::Result<()> {
-        let now = runtime.clock.now();
+        let (now, schema) = (runtime.clock.now(), queue.consumer);
         let seen = topology::look_at(channel, queue.name).await?;
         let settled_until = {
             let mut state = self.0.lock();
@@ -110,11 +112,9 @@ impl Progress {
 }
 
 /// Every message that was confirmed before this time is done, parked, or waiting for its retry.
-pub async fn settled_until(
-    runtime: &Runtime,
-    schema: &str,
-    queue: Queue,
-) -> sqlx::Result<Timestamp> {
+/// It is not known for a queue whose messages are handled side by side.
+pub async fn settled_until(runtime: &Runtime, queue: Queue) -> sqlx::Result<Timestamp> {
+    let schema = queue.consumer;
     let sql = format!(
         "SELECT settled_until, consumers, noted_at FROM {schema}.consumers WHERE queue = $1 ORDER BY noted_at DESC"
     );

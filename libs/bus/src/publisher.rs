@@ -3,15 +3,18 @@
 use std::collections::VecDeque;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use contracts::{Encoding, Lane, MAX_MESSAGE_BYTES, Message, Queue};
 use futures_util::FutureExt;
-use platform::{Clock, ReadyFlag};
+use platform::{Clock, ReadyFlag, trace};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tracing::Instrument;
 
+use crate::backlog::Backlog;
 use crate::link::{BROKER, Link};
 use crate::{Bus, envelope};
 
@@ -20,10 +23,13 @@ const PATIENCE: Duration = Duration::from_secs(4);
 const MAX_WAITING_BYTES: usize = 8 << 20;
 /// Small live messages let a consumer prefetch many of them.
 const LIVE_MESSAGE_BYTES: usize = 128 << 10;
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
+const ROOM_POLL: Duration = Duration::from_millis(25);
 const IDLE_CHECK: Duration = Duration::from_millis(250);
 
 struct Waiting {
     frame: Vec<u8>,
+    traceparent: Option<String>,
     /// Dropped unsent if the publish fails.
     confirmed: oneshot::Sender<()>,
     _room: OwnedSemaphorePermit,
@@ -32,6 +38,7 @@ struct Waiting {
 pub struct Publisher<Item> {
     waiting: mpsc::UnboundedSender<Waiting>,
     room: Arc<Semaphore>,
+    is_behind: Arc<AtomicBool>,
     item: PhantomData<Item>,
 }
 
@@ -44,8 +51,11 @@ impl<Item: Message> Publisher<Item> {
             )
         };
         let (waiting, receiver) = mpsc::unbounded_channel();
+        let backlog = Backlog::new(queue);
+        let is_behind = backlog.is_behind.clone();
         let sender = Sender {
             link: Link::new(bus, queue),
+            backlog,
             queue,
             type_name: Item::TYPES[0],
             clock: bus.runtime.clock.clone(),
@@ -54,13 +64,33 @@ impl<Item: Message> Publisher<Item> {
         };
         // Not stopped by shutdown: requests and batches that are finishing still need it.
         tokio::spawn(sender.run(receiver));
-        Self { waiting, room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)), item: PhantomData }
+        Self {
+            waiting,
+            room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)),
+            is_behind,
+            item: PhantomData,
+        }
+    }
+
+    /// Whether the queue has consumers, and they are behind.
+    pub fn is_behind(&self) -> bool {
+        self.is_behind.load(Relaxed)
+    }
+
+    /// Waits a while for them to catch up, and says whether they have.
+    pub async fn has_room_soon(&self) -> bool {
+        let deadline = Instant::now() + WAIT_FOR_ROOM;
+        while self.is_behind() && Instant::now() < deadline {
+            sleep(ROOM_POLL).await;
+        }
+        !self.is_behind()
     }
 
     /// Returns once every item is confirmed. After an error, some may have been stored.
     pub async fn send(&self, items: impl IntoIterator<Item = Item>) -> anyhow::Result<()> {
         let mut confirms = VecDeque::<oneshot::Receiver<()>>::new();
         let mut deadline = Instant::now() + PATIENCE;
+        let traceparent = trace::current();
         for item in items {
             let frame = envelope::frame(&item)?;
             ensure!(
@@ -77,7 +107,10 @@ impl<Item: Message> Publisher<Item> {
                 deadline = Instant::now() + PATIENCE;
             }
             let (confirmed, confirm) = oneshot::channel();
-            self.waiting.send(Waiting { frame, confirmed, _room }).ok().context(BROKER)?;
+            self.waiting
+                .send(Waiting { frame, traceparent: traceparent.clone(), confirmed, _room })
+                .ok()
+                .context(BROKER)?;
             confirms.push_back(confirm);
         }
         for confirm in confirms {
@@ -90,6 +123,7 @@ impl<Item: Message> Publisher<Item> {
 
 struct Sender {
     link: Link,
+    backlog: Backlog,
     queue: Queue,
     type_name: &'static str,
     clock: Clock,
@@ -128,7 +162,11 @@ impl Sender {
                 batch.push(next);
             }
             if !batch.is_empty() {
-                self.publish(&body, batch).await;
+                let sources = batch
+                    .chunk_by(|one, next| one.traceparent == next.traceparent)
+                    .filter_map(|sent| sent[0].traceparent.as_ref());
+                let span = trace::follow(format_args!("publish {}", self.queue.name), sources);
+                self.publish(&body, batch).instrument(span).await;
             }
         }
     }
@@ -139,21 +177,28 @@ impl Sender {
             self.type_name,
             Encoding::Packed,
             self.clock.now(),
+            trace::current(),
         );
         let outcome = self.link.publish("", self.queue.name, properties, body).await;
         if self.note(outcome) {
             for waiting in batch {
                 waiting.confirmed.send(()).ok();
             }
+            self.backlog.add(body.len());
+            self.check().await;
         } else {
             drop(batch);
             // Under load, each request would otherwise try a new connection.
-            tokio::time::sleep(IDLE_CHECK).await;
+            sleep(IDLE_CHECK).await;
         }
     }
 
     async fn check(&mut self) {
-        let outcome = self.link.channel().await.map(drop);
+        let outcome = async {
+            self.backlog.review(self.link.channel().await?).await;
+            Ok(())
+        };
+        let outcome = outcome.await;
         self.note(outcome);
     }
 

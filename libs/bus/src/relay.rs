@@ -33,6 +33,7 @@ pub fn start(bus: &Bus, outbox: Outbox) {
                         &event.type_name,
                         Encoding::Json,
                         event.created_at,
+                        event.traceparent.clone(),
                     );
                     let exchange = queue.exchange.unwrap_or_default();
                     link.publish(exchange, queue.name, properties, event.body.as_bytes()).await?;

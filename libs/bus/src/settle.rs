@@ -8,8 +8,9 @@ use anyhow::anyhow;
 use contracts::Queue;
 use futures_util::FutureExt;
 use lapin::message::Delivery;
-use platform::{Outage, is_outage};
+use platform::{Outage, is_outage, trace};
 use tokio::time::{sleep, timeout};
+use tracing::Instrument;
 
 use crate::link::Link;
 use crate::{Bus, Handler, envelope, topology};
@@ -37,6 +38,14 @@ impl<H: Handler> Settler<H> {
 
     /// After `Ok` the batch may be acked. After an error the broker must deliver it again.
     pub async fn settle(&mut self, batch: &[Delivery]) -> anyhow::Result<()> {
+        let sources = batch
+            .iter()
+            .filter_map(|delivery| envelope::text_header(&delivery.properties, trace::HEADER));
+        let span = trace::follow(format_args!("process {}", self.queue.name), sources);
+        self.settle_items(batch).instrument(span).await
+    }
+
+    async fn settle_items(&mut self, batch: &[Delivery]) -> anyhow::Result<()> {
         let (mut pieces, mut items) = (Vec::new(), Vec::new());
         for delivery in batch {
             let frames = match envelope::frames::<H::Item>(delivery) {

@@ -17,14 +17,17 @@ pub fn retry_queue(queue: Queue, failures: usize) -> Option<String> {
         .map(|seconds| format!("{}-retry-{seconds}s", queue.name))
 }
 
+pub fn retry_queues(queue: Queue) -> impl Iterator<Item = String> {
+    (1..).map_while(move |failures| retry_queue(queue, failures))
+}
+
 pub fn error_queue(queue: Queue) -> String {
     format!("{}-error", queue.name)
 }
 
 /// The queue itself, and those beside it.
 pub fn family(queue: Queue) -> impl Iterator<Item = String> {
-    let retries = (1..).map_while(move |failures| retry_queue(queue, failures));
-    [queue.name.to_owned()].into_iter().chain(retries).chain([error_queue(queue)])
+    [queue.name.to_owned()].into_iter().chain(retry_queues(queue)).chain([error_queue(queue)])
 }
 
 /// For its counts. It fails, and closes the channel, if there is no such queue.

@@ -13,6 +13,7 @@ mod recent;
 pub mod retention;
 mod runtime;
 pub mod secrets;
+pub mod trace;
 
 pub use allowance::Allowances;
 pub use clock::Clock;

@@ -7,7 +7,10 @@ use sqlx::{AssertSqlSafe, PgConnection, PgTransaction};
 use tokio::sync::Notify;
 use uuid::Uuid;
 
-use crate::Clock;
+use crate::{Clock, trace};
+
+/// Each relay shares it while it publishes.
+const RELAYS_LOCK: i64 = 0x6862_7265_6c61_7973;
 
 /// The table `outbox` in one service's schema.
 #[derive(Clone)]
@@ -23,6 +26,16 @@ pub struct Unsent {
     pub type_name: String,
     pub created_at: Timestamp,
     pub body: String,
+    pub traceparent: Option<String>,
+}
+
+/// Keeps every service's events in its outbox, until the transaction ends.
+pub async fn pause_relays(transaction: &mut PgConnection) -> sqlx::Result<()> {
+    sqlx::query("SELECT FROM pg_advisory_xact_lock($1)")
+        .bind(RELAYS_LOCK)
+        .execute(transaction)
+        .await
+        .map(drop)
 }
 
 impl Outbox {
@@ -46,7 +59,7 @@ impl Outbox {
         json: String,
     ) -> anyhow::Result<()> {
         let sql = format!(
-            "INSERT INTO {}.outbox (message_id, type, created_at, body) VALUES ($1, $2, $3, $4)",
+            "INSERT INTO {}.outbox (message_id, type, created_at, body, traceparent) VALUES ($1, $2, $3, $4, $5)",
             self.schema
         );
         sqlx::query(AssertSqlSafe(sql))
@@ -54,6 +67,7 @@ impl Outbox {
             .bind(type_name)
             .bind(self.clock.now())
             .bind(json)
+            .bind(trace::current())
             .execute(transaction)
             .await?;
         Ok(())
@@ -90,17 +104,25 @@ impl Outbox {
     /// The oldest events. Their row locks make other relays wait, which keeps the order.
     pub async fn lock_oldest(&self, transaction: &mut PgConnection) -> sqlx::Result<Vec<Unsent>> {
         let sql = format!(
-            "SELECT position, message_id, type, created_at, body FROM {}.outbox ORDER BY position LIMIT 100 FOR UPDATE",
+            "SELECT position, message_id, type, created_at, body, traceparent FROM {}.outbox ORDER BY position LIMIT 100 FOR UPDATE",
             self.schema
         );
-        let rows: Vec<(_, _, _, _, _)> =
-            sqlx::query_as(AssertSqlSafe(sql)).fetch_all(transaction).await?;
-        let unsent = |(position, message_id, type_name, created_at, body)| Unsent {
+        let rows: Vec<(_, _, _, Timestamp, _, _)> =
+            sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut *transaction).await?;
+        let lag = rows.first().map_or(0.0, |oldest| self.clock.now().seconds_since(oldest.3));
+        metrics::gauge!("heatbalance_outbox_lag_seconds", "service" => self.schema).set(lag);
+        let turn =
+            sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1)").bind(RELAYS_LOCK);
+        if rows.is_empty() || !turn.fetch_one(transaction).await? {
+            return Ok(Vec::new());
+        }
+        let unsent = |(position, message_id, type_name, created_at, body, traceparent)| Unsent {
             position,
             message_id,
             type_name,
             created_at,
             body,
+            traceparent,
         };
         Ok(rows.into_iter().map(unsent).collect())
     }

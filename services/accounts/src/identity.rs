@@ -39,6 +39,7 @@ pub async fn identify(
             instance_admin: holder.instance_admin,
             user: holder.user_id,
             session: None,
+            token: Some(holder.id),
         })),
         None => of_session(&accounts, &hash, choice.workspace).await?,
     };
@@ -73,6 +74,7 @@ async fn of_session(
             instance_admin: holder.instance_admin,
             user: Some(user_id),
             session: Some(holder.id),
+            token: None,
         }),
         None => Caller::Unattached(Session { id: holder.id, user: user_id }),
     }))

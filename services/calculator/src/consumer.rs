@@ -24,9 +24,10 @@ pub struct Consumer {
 
 impl Handler for Consumer {
     type Item = TelemetryReceivedEvent;
-    const KEEPS_PROGRESS_IN: Option<&str> = Some("calculator");
 
     async fn handle(&self, events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {
+        // So that a backlog stands where ingest sees it.
+        self.calculator.saver(self.lane).has_room_soon().await;
         let first_times = self.first_times(&events).await?;
         let restamped = |event: &TelemetryReceivedEvent| {
             idempotency_key(event)

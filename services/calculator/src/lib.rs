@@ -32,6 +32,7 @@ pub use offline::Offline;
 use plan::Plans;
 use platform::Runtime;
 use platform::http::Peer;
+pub use routes::progress::has_computed;
 use routes::{calculations, progress, readings, recomputations};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;

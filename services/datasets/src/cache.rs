@@ -62,15 +62,50 @@ pub struct Cached {
     pub json: Bytes,
 }
 
+fn client(url: &str) -> anyhow::Result<Client> {
+    let server = url
+        .into_connection_info()
+        .map_err(|_| anyhow!("HEATBALANCE_REDIS_URL is not a Redis URL"))?;
+    Ok(Client::open(server.set_tcp_settings(TcpSettings::default().set_nodelay(true)))?)
+}
+
+/// Fails unless Redis answers, and runs scripts.
+pub async fn check_cache(url: &str) -> anyhow::Result<()> {
+    Ok(cmd("EVAL")
+        .arg("return 1")
+        .arg(0)
+        .exec_async(&mut client(url)?.get_multiplexed_async_connection().await?)
+        .await?)
+}
+
+/// After a restore it may hold versions that the database has never had.
+pub async fn clear_cache(url: &str) -> anyhow::Result<()> {
+    let (mut connection, mut cursor) =
+        (client(url)?.get_multiplexed_async_connection().await?, 0_u64);
+    loop {
+        let (next, keys): (u64, Vec<String>) = cmd("SCAN")
+            .arg(cursor)
+            .arg("MATCH")
+            .arg("dataset*:*")
+            .query_async(&mut connection)
+            .await?;
+        for key in keys
+            .iter()
+            .filter(|key| key.starts_with("dataset:") || key.starts_with("dataset-tombstone:"))
+        {
+            cmd("DEL").arg(key).exec_async(&mut connection).await?;
+        }
+        if next == 0 {
+            return Ok(());
+        }
+        cursor = next;
+    }
+}
+
 impl Cache {
     pub fn start(runtime: &Runtime, url: &str) -> anyhow::Result<Arc<Self>> {
-        let server = url
-            .into_connection_info()
-            .map_err(|_| anyhow!("HEATBALANCE_REDIS_URL is not a Redis URL"))?;
-        let client =
-            Client::open(server.set_tcp_settings(TcpSettings::default().set_nodelay(true)))?;
         let cache = Arc::new(Self {
-            client,
+            client: client(url)?,
             connection: RwLock::default(),
             polled: RwLock::default(),
             recent: Recent::new(REUSED_FOR),

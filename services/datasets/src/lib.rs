@@ -10,6 +10,7 @@ use std::sync::Arc;
 use axum::Router;
 use bus::Bus;
 use cache::Cache;
+pub use cache::{check_cache, clear_cache};
 use platform::http::Peer;
 use platform::outbox::Outbox;
 use platform::{Runtime, closure};

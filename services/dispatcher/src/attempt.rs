@@ -6,8 +6,9 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use contracts::{Attachment, Caller, Contact, Fact, Letter, LetterId, OwnFacts, PushDevice};
 use outbound::{Failure, FailureKind};
-use platform::{Outage, is_outage, secrets};
+use platform::{Outage, is_outage, secrets, trace};
 use tokio::time::{sleep, timeout};
+use tracing::Instrument;
 
 use crate::audience::Recipient;
 use crate::channel::{Medium, Outgoing, Settings, spellings};
@@ -34,7 +35,11 @@ fn stopped(status: Status, cause: &str) -> Outcome {
 
 pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
     let began = dispatcher.runtime.clock.now();
-    let outcome = match dispatcher.try_to_send(&claimed).await {
+    let span = trace::follow(
+        format_args!("deliver {}", claimed.event.fact.entry().name),
+        &claimed.parcel.traceparent,
+    );
+    let outcome = match dispatcher.try_to_send(&claimed).instrument(span).await {
         Ok(outcome) => outcome,
         // Nothing was sent. It is taken again when its lease ends.
         Err(error) if is_outage(&error) => {

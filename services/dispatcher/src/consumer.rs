@@ -82,6 +82,7 @@ impl Dispatcher {
                 action: action.map(|action| action.id),
                 medium: None,
                 then: terms.and_then(chained),
+                traceparent: platform::trace::current(),
             },
         }
     }

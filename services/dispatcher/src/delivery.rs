@@ -51,6 +51,7 @@ pub struct Parcel {
     /// For what is sent without an action: the kind of channel that is looked for.
     pub medium: Option<Medium>,
     pub then: Option<Chained>,
+    pub traceparent: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

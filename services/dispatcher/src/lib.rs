@@ -60,7 +60,7 @@ struct Dispatcher {
 }
 
 pub fn openapi() -> OpenApi {
-    routes::all().into_openapi()
+    routes::document::open_channel_settings(routes::all().into_openapi())
 }
 
 pub fn start(
@@ -83,6 +83,11 @@ pub fn start(
         work_arrived: Notify::new(),
     });
     bus.relay(dispatcher.outbox.clone());
+    bus.gauge_queues();
+    // At zero, so that the first of each is seen as a rise.
+    for status in ["delivered", "waiting", "failed", "held"] {
+        metrics::counter!("heatbalance_delivery_outcomes_total", "status" => status).increment(0);
+    }
     bus.consume_while(dispatcher.on_duty.clone(), EVENTS, consumer::Consumer(dispatcher.clone()));
     runtime.spawn_worker("the courier", courier::run(dispatcher.clone()));
     let firing = dispatcher.clone();

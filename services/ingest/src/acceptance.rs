@@ -1,5 +1,9 @@
 //! What every telemetry route does: check the whole request, publish it, wait for the confirm.
 
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
 use contracts::{DeviceId, LIVE_SECONDS, Lane, LogId, TelemetryReceivedEvent};
@@ -12,11 +16,14 @@ use utoipa::ToSchema;
 use crate::Ingest;
 use crate::body::SMALL_BODY_BYTES;
 use crate::rate_limit::REQUESTS_A_SECOND;
+use crate::registry::Sender;
 
 /// A request with more readings is a backfill, unless all are recent.
 const MOST_LIVE_READINGS: usize = 100;
 /// Above one of Telegraf's batches, whose thousand lines are a few live readings.
 const MOST_LIVE_BYTES: usize = 256 << 10;
+const SURELY_LIVE_BYTES: usize = 4 << 10;
+const DISCARD_DEADLINE: Duration = Duration::from_millis(500);
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -63,6 +70,18 @@ pub async fn accept(
             "a device may send {REQUESTS_A_SECOND} requests a second; put several readings in one"
         );
         return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, cause));
+    }
+    let (workspace, likely) = (intake.group.owner_id, likely_lane(&sender, &body));
+    // Before the body is read, so that a flood costs little.
+    if ingest.holds_back(workspace, likely)
+        && !ingest.admission.wait(&ingest.publishers[likely as usize]).await
+    {
+        sender.is_backfilling.store(false, Relaxed);
+        // A body that is left unread would cost the client its connection.
+        tokio::time::timeout(DISCARD_DEADLINE, axum::body::to_bytes(body, SMALL_BODY_BYTES))
+            .await
+            .ok();
+        return Err(flooding());
     }
     let device = &sender.device;
     let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
@@ -123,10 +142,26 @@ pub async fn accept(
     } else {
         Lane::Bulk
     };
+    sender.is_backfilling.store(lane == Lane::Bulk, Relaxed);
+    // Without a wait, since it holds its memory now.
+    if lane != likely && ingest.holds_back(workspace, lane) {
+        return Err(flooding());
+    }
+    ingest.admission.charge(workspace, lane, total, ingest.is_behind(lane), received_at);
     ingest.publishers[lane as usize].send(parts).await?;
 
     metrics::counter!("heatbalance_readings_accepted_total").increment(verdict.accepted as u64);
     Ok(Accepted { log_id, verdict })
+}
+
+fn likely_lane(sender: &Sender, body: &Body) -> Lane {
+    let most =
+        if sender.is_backfilling.load(Relaxed) { SURELY_LIVE_BYTES } else { MOST_LIVE_BYTES };
+    if body.size_hint().lower() > most as u64 { Lane::Bulk } else { Lane::Live }
+}
+
+fn flooding() -> Problem {
+    Problem::unavailable("this workspace is sending faster than its readings can be computed")
 }
 
 fn charset(headers: &HeaderMap) -> Option<String> {

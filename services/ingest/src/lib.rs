@@ -1,6 +1,7 @@
 //! Groups, devices, and the routes that turn a sensor's POST into a durable message.
 
 mod acceptance;
+mod admission;
 mod body;
 mod configurations;
 mod dataset_events;
@@ -41,6 +42,7 @@ struct Ingest {
     runtime: Runtime,
     datasets: Peer,
     registry: Arc<Registry>,
+    admission: admission::Admission,
     bodies: body::Budget,
     horizons: Arc<Horizons>,
     closed: Arc<ClosedWorkspaces>,
@@ -93,6 +95,7 @@ pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer) -> Ro
         runtime: runtime.clone(),
         datasets,
         registry,
+        admission: admission::Admission::default(),
         bodies: body::Budget::default(),
         closed: ClosedWorkspaces::start(runtime, accounts.clone()),
         hearings: Hearings::start(runtime, bus),

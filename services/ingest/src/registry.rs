@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Context;
@@ -52,6 +53,8 @@ impl TryFrom<ConfiguredGroup> for Intake {
 pub struct Sender {
     pub device: Registered,
     pub rate_limit: RateLimit,
+    /// Whether its last request took the bulk lane, as its next large one is then expected to.
+    pub is_backfilling: AtomicBool,
 }
 
 #[derive(Default)]
@@ -72,6 +75,7 @@ pub struct Registry {
     loaded: RwLock<Loaded>,
     progress: Mutex<Progress>,
     ready: ReadyFlag,
+    has_database: AtomicBool,
 }
 
 impl Registry {
@@ -80,14 +84,24 @@ impl Registry {
             pool: runtime.database.clone(),
             loaded: RwLock::default(),
             progress: Mutex::default(),
+            has_database: AtomicBool::new(false),
             ready: runtime.needs("the list of devices"),
         });
         let polling = registry.clone();
         runtime.every("the poll for devices", POLL_PAUSE, move || {
             let registry = polling.clone();
-            async move { registry.catch_up().await }
+            async move {
+                let outcome = registry.catch_up().await;
+                registry.has_database.store(outcome.is_ok(), Relaxed);
+                outcome
+            }
         });
         registry
+    }
+
+    /// As of the last poll.
+    pub fn has_database(&self) -> bool {
+        self.has_database.load(Relaxed)
     }
 
     /// Commits, and lets the change take effect in this process at once.
@@ -168,7 +182,11 @@ impl Loaded {
                 self.by_token.insert(device.token_hash.clone(), device.id);
                 self.devices.insert(
                     device.id,
-                    Arc::new(Sender { device, rate_limit: RateLimit::default() }),
+                    Arc::new(Sender {
+                        device,
+                        rate_limit: RateLimit::default(),
+                        is_backfilling: AtomicBool::new(false),
+                    }),
                 );
             }
         }

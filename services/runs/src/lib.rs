@@ -38,6 +38,7 @@ pub use catalogue::Setup;
 use contracts::{Lane, SAVED_UNTIL_PATH};
 use platform::Runtime;
 use platform::http::Peer;
+pub use saver::saved_until;
 use sqlx::PgTransaction;
 use sqlx::migrate::Migrator;
 pub use table::RunTable;

@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use bus::Handler;
-use contracts::{ConfigurationKey, GroupKey, Outcome, SaveRunCommand};
+use contracts::{ConfigurationKey, GroupKey, Lane, Outcome, SaveRunCommand, Timestamp};
+use platform::Runtime;
 use sqlx::PgConnection;
 use timeline::{Changes, Window, window_length};
 
@@ -15,11 +16,16 @@ use crate::store::{self, BLOCKS, digests};
 use crate::stored::StoredRun;
 use crate::{Runs, receipts};
 
+/// Everything that was queued for saving before this time is saved.
+pub async fn saved_until(runtime: &Runtime) -> sqlx::Result<Timestamp> {
+    let until = |lane: Lane| bus::settled_until(runtime, lane.save_run_queue());
+    Ok(until(Lane::Live).await?.min(until(Lane::Bulk).await?))
+}
+
 pub struct Saver(pub Arc<Runs>);
 
 impl Handler for Saver {
     type Item = SaveRunCommand;
-    const KEEPS_PROGRESS_IN: Option<&str> = Some("runs");
 
     async fn handle(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
         let receipts = receipts::pack(&commands)?;

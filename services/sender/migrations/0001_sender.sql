@@ -74,8 +74,11 @@ CREATE TABLE sender.reports (
 CREATE INDEX ON sender.reports (workspace_id, id);
 CREATE INDEX ON sender.reports (least(due_at, recheck_at));
 CREATE INDEX ON sender.reports (queued_until) WHERE queued_until IS NOT NULL;
-CREATE INDEX ON sender.reports (archive_entry);
 CREATE INDEX ON sender.reports (successor_id) WHERE successor_id IS NOT NULL;
+
+-- One row: the last entry of the archive that a report has noted. It outlives the report.
+CREATE TABLE sender.archive_head (entries bigint NOT NULL, hash text NOT NULL);
+INSERT INTO sender.archive_head VALUES (0, '');
 
 -- What is sent and served. The archive has the same bytes.
 CREATE TABLE sender.documents (

@@ -49,6 +49,7 @@ impl Sender {
         let link = match tokio::task::spawn_blocking(move || archive.file(&filing)).await? {
             Ok(link) => link,
             Err(error) => {
+                metrics::counter!("heatbalance_archive_failures_total").increment(1);
                 let cause = format!("cannot archive it, so it is not sent: {error:#}");
                 if report.cause.as_ref() != Some(&cause) {
                     tracing::error!("the report {}: {cause}", report.id);

@@ -29,6 +29,8 @@ use platform::Runtime;
 use platform::closure::{self, ClosedWorkspaces};
 use platform::outbox::Outbox;
 use sqlx::migrate::Migrator;
+pub use store::after_restore;
+pub use store::reports::archive_head;
 use tokio::sync::Notify;
 use utoipa::openapi::OpenApi;
 
@@ -70,6 +72,11 @@ pub fn start(
         work_arrived: Notify::new(),
     });
     bus.relay(sender.outbox.clone());
+    // At zero, so that the first of each is seen as a rise.
+    metrics::counter!("heatbalance_archive_failures_total").increment(0);
+    for status in ["delivered", "rejected", "failed"] {
+        metrics::counter!("heatbalance_report_outcomes_total", "status" => status).increment(0);
+    }
     for queue in REPORT_QUEUES {
         bus.consume(queue, lane::Lane::new(sender.clone()));
     }

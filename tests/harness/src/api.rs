@@ -1,5 +1,7 @@
 //! The API as a client uses it.
 
+use std::time::Duration;
+
 use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
@@ -25,10 +27,18 @@ pub struct Answer {
 
 impl Answer {
     pub async fn of(request: RequestBuilder) -> Self {
-        let response = request.send().await.expect("an answer");
+        Self::if_any(request).await.expect("an answer")
+    }
+
+    pub async fn if_any(request: RequestBuilder) -> reqwest::Result<Self> {
+        let response = request.send().await?;
         let (status, headers) = (response.status().as_u16(), response.headers().clone());
-        let text = response.text().await.expect("a body");
-        Self { status, headers, body: serde_json::from_str(&text).unwrap_or(Value::String(text)) }
+        let text = response.text().await?;
+        Ok(Self {
+            status,
+            headers,
+            body: serde_json::from_str(&text).unwrap_or(Value::String(text)),
+        })
     }
 
     #[track_caller]
@@ -73,6 +83,15 @@ impl Api {
         let client = Client::builder().no_proxy().tls_certs_only([]).timeout(DEADLINE);
         let client = client.build().expect("an HTTP client");
         Self { client, url: format!("http://127.0.0.1:{port}"), token: token.to_owned() }
+    }
+
+    /// With a connection for each request, so that a balancer spreads them, and less patience.
+    pub fn impatient(&self) -> Self {
+        let client = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
+        Self {
+            client: client.timeout(Duration::from_secs(10)).build().expect("an HTTP client"),
+            ..self.clone()
+        }
     }
 
     pub fn with_token(&self, token: &str) -> Self {

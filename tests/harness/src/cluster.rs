@@ -1,6 +1,7 @@
 //! `heatbalance serve` processes on a database and a virtual host of their own, to break at will.
 
 use std::collections::HashMap;
+use std::process::Command;
 
 use tempfile::TempDir;
 
@@ -18,8 +19,8 @@ pub const ALL_ROLES: &[&str] = &[
     "sender",
     "dispatcher",
 ];
-const SECRET_KEY: &str = "a key for tests, of some thirty-two characters";
-const ADMIN_TOKEN: &str = "a-token-for-tests-of-thirty-two-characters";
+pub const SECRET_KEY: &str = "a key for tests, of some thirty-two characters";
+pub const ADMIN_TOKEN: &str = "a-token-for-tests-of-thirty-two-characters";
 
 pub struct Cluster {
     pub servers: Servers,
@@ -46,25 +47,30 @@ impl Cluster {
     pub async fn new() -> Self {
         let (shared, _) = Servers::shared().await;
         let name = format!("test_{}", free_port());
-        shared.sql(&format!("CREATE DATABASE {name}")).await;
-        let create = format!(
-            r#"rabbit_vhost:add(<<"{name}">>, <<"test">>),
-               rabbit_auth_backend_internal:set_permissions(<<"heatbalance">>, <<"{name}">>, <<".*">>, <<".*">>, <<".*">>, <<"test">>)."#
-        );
-        shared.rabbitmqctl(&["eval", &create]).await;
-        let own = |url: &str| format!("{}/{name}", url.rsplit_once('/').expect("a path").0);
-        let servers = Servers {
-            database_url: own(&shared.database_url),
-            amqp_url: own(&shared.amqp_url),
-            ..shared
-        };
+        Self::on(shared.with_database(&name).await.with_vhost(&name).await)
+    }
+
+    pub fn on(servers: Servers) -> Self {
+        let vhost = servers.amqp_url.rsplit('/').next().expect("a path").to_owned();
         Self {
             servers,
-            vhost: name,
+            vhost,
             archive: TempDir::new().expect("a temporary folder"),
             variables: Vec::new(),
             ports: HashMap::new(),
         }
+    }
+
+    /// A command with the settings of `serve`, which reaches the servers directly.
+    pub fn command(&self) -> Command {
+        let mut command = binary();
+        command
+            .env("HEATBALANCE_SECRET_KEY", SECRET_KEY)
+            .env("HEATBALANCE_ADMIN_TOKEN", ADMIN_TOKEN);
+        command.env("HEATBALANCE_PUBLIC_URL", "https://heat.plant.example");
+        command.env("HEATBALANCE_ARCHIVE_DIR", self.archive.path());
+        command.envs(self.servers.variables()).envs(self.variables.clone());
+        command
     }
 
     /// A database, a virtual host, and one process with every role.
@@ -97,19 +103,17 @@ impl Cluster {
         for role in roles {
             self.ports.entry(role).or_insert(port);
         }
+        self.start(port, roles).await
+    }
+
+    /// Starts a process that no other is told of, and waits until it is ready.
+    pub async fn start(&self, port: u16, roles: &[&'static str]) -> Node {
         let [database, broker, redis] =
             [&self.servers.database_url, &self.servers.amqp_url, &self.servers.redis_url];
         let (database, broker, redis) =
             (Proxy::to(database).await, Proxy::to(broker).await, Proxy::to(redis).await);
-        let mut command = binary();
+        let mut command = self.command();
         command.arg("serve").args(roles).args(["--listen", &format!("127.0.0.1:{port}")]);
-        command
-            .env("HEATBALANCE_SECRET_KEY", SECRET_KEY)
-            .env("HEATBALANCE_ADMIN_TOKEN", ADMIN_TOKEN);
-        command
-            .env("HEATBALANCE_PUBLIC_URL", "https://heat.plant.example")
-            .envs(self.variables.clone());
-        command.env("HEATBALANCE_ARCHIVE_DIR", self.archive.path());
         command.env("HEATBALANCE_DATABASE_URL", &database.url);
         command.env("HEATBALANCE_AMQP_URL", &broker.url).env("HEATBALANCE_REDIS_URL", &redis.url);
         for role in ALL_ROLES {
@@ -132,10 +136,16 @@ impl Cluster {
         node
     }
 
+    /// Processes that start from now on reach `role` through this relay, which takes the ports in turn.
+    pub async fn balance(&mut self, role: &'static str, ports: &[u16]) -> Proxy {
+        let relay = Proxy::to_any("http://127.0.0.1/", ports).await;
+        self.ports.insert(role, port_of(&relay.url));
+        relay
+    }
+
     /// Processes that start from now on reach `role` through this relay.
     pub async fn listen_in(&mut self, role: &'static str) -> Proxy {
-        let relay = Proxy::to(&format!("http://127.0.0.1:{}/", self.ports[role])).await;
-        self.ports.insert(role, port_of(&relay.url));
+        let relay = self.balance(role, &[self.ports[role]]).await;
         relay.record();
         relay
     }

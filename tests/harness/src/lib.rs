@@ -2,6 +2,7 @@
 
 mod adapter;
 mod api;
+mod brokers;
 mod browser;
 mod cluster;
 mod mail;
@@ -15,10 +16,11 @@ use std::time::{Duration, Instant};
 
 pub use adapter::Adapter;
 pub use api::{Answer, Api, PASSWORD, Person, Unit, dryer_dataset, dryer_values, text};
+pub use brokers::Brokers;
 pub use browser::Browser;
-pub use cluster::{ALL_ROLES, Cluster, Node};
+pub use cluster::{ADMIN_TOKEN, ALL_ROLES, Cluster, Node, SECRET_KEY};
 pub use mail::{MailServer, link_token};
-pub use process::{Process, binary, free_port, signal};
+pub use process::{Outcome, Process, binary, free_port, port_of, signal};
 pub use proxy::Proxy;
 pub use receiver::{Received, Receiver};
 pub use rustix::process::Signal;

@@ -5,12 +5,14 @@ use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
-/// The binary of this build, with none of the caller's settings.
+/// The binary of this build, or the one that `PROGRAM` names, with none of the caller's settings.
 pub fn binary() -> Command {
     let own = std::env::current_exe().expect("a path to this program");
-    let mut command =
-        Command::new(own.ancestors().nth(2).expect("Cargo's output folder").join("heatbalance"));
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("HEATBALANCE_")) {
+    let built = own.ancestors().nth(2).expect("Cargo's output folder").join("heatbalance");
+    let mut command = Command::new(std::env::var_os("PROGRAM").unwrap_or(built.into()));
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| name.starts_with("HEATBALANCE_") || name.starts_with("OTEL_"))
+    {
         command.env_remove(name);
     }
     command.env("HEATBALANCE_EGRESS_ALLOW", "127.0.0.1/32");
@@ -27,12 +29,40 @@ pub fn free_port() -> u16 {
         .expect("a free port")
 }
 
-pub(crate) fn port_of(url: &str) -> u16 {
+pub fn port_of(url: &str) -> u16 {
     reqwest::Url::parse(url).ok().and_then(|url| url.port()).expect("a port")
 }
 
 pub fn signal(pid: u32, signal: Signal) {
     kill_process(Pid::from_raw(pid as i32).expect("a process id"), signal).ok();
+}
+
+/// How a command ended, and all that it said.
+pub struct Outcome {
+    pub succeeded: bool,
+    pub output: String,
+}
+
+impl Outcome {
+    pub async fn of(command: &mut Command) -> Self {
+        let mut process = Process::spawn(command);
+        Self { succeeded: process.exited().await.success(), output: process.output() }
+    }
+
+    #[track_caller]
+    pub fn expect_success(self) -> String {
+        assert!(self.succeeded, "{}", self.output);
+        self.output
+    }
+
+    #[track_caller]
+    pub fn expect_failure(&self, words: &str) {
+        assert!(
+            !self.succeeded && self.output.contains(words),
+            "no failure with \"{words}\": {}",
+            self.output
+        );
+    }
 }
 
 /// A child that is stopped when dropped, and whose output is shown if the test fails.
@@ -111,6 +141,7 @@ impl Drop for Process {
             eprintln!("--- process {} said:\n{}", self.id(), self.output());
         }
         self.signal(Signal::TERM);
+        self.signal(Signal::CONT);
         self.child.wait().ok();
     }
 }

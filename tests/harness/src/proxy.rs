@@ -1,6 +1,6 @@
-//! A TCP relay on loopback that can cut or hold up one client's way to one server.
+//! A TCP relay on loopback that can cut or hold up a client's way to a server.
 
-use std::net::Ipv4Addr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -30,8 +30,14 @@ type Record = Arc<Mutex<Option<Vec<u8>>>>;
 
 impl Proxy {
     pub async fn to(server_url: &str) -> Self {
+        Self::to_any(server_url, &[crate::port_of(server_url)]).await
+    }
+
+    /// To each of the ports in turn, passing over those that refuse.
+    pub async fn to_any(server_url: &str, ports: &[u16]) -> Self {
         let mut url = reqwest::Url::parse(server_url).expect("a URL");
-        let server = (Ipv4Addr::LOCALHOST, url.port().expect("a port"));
+        let mut servers: Vec<SocketAddr> =
+            ports.iter().map(|port| (Ipv4Addr::LOCALHOST, *port).into()).collect();
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.expect("a port");
         url.set_port(Some(listener.local_addr().expect("an address").port()))
             .expect("a URL with a host");
@@ -40,10 +46,12 @@ impl Proxy {
         let (watching, flag, recording) = (state.subscribe(), Arc::clone(&holding), record.clone());
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
+                servers.rotate_left(1);
+                let servers = servers.clone();
                 let (mut state, holding, record) =
                     (watching.clone(), Arc::clone(&flag), recording.clone());
                 tokio::spawn(async move {
-                    let server = TcpStream::connect(server)
+                    let server = TcpStream::connect(&servers[..])
                         .await
                         .ok()
                         .filter(|_| *state.borrow() != State::Cut)?;
@@ -69,8 +77,12 @@ impl Proxy {
         *self.record.lock() = Some(Vec::new());
     }
 
+    pub fn carried(&self) -> Vec<u8> {
+        self.record.lock().clone().unwrap_or_default()
+    }
+
     pub fn has_carried(&self, text: &str) -> bool {
-        String::from_utf8_lossy(self.record.lock().as_deref().unwrap_or_default()).contains(text)
+        String::from_utf8_lossy(&self.carried()).contains(text)
     }
 
     /// Ends the connections, and closes each new one at once.

@@ -25,6 +25,10 @@ const UNTIL_WE_END: &str = r#"folder=$1; shift; "$@" & read -r _; kill $!; wait;
 
 static SHARED: OnceCell<(PathBuf, u16, Process)> = OnceCell::const_new();
 
+fn with_path(url: &str, path: &str) -> String {
+    format!("{}/{path}", url.rsplit_once('/').expect("a path").0)
+}
+
 impl Servers {
     pub(crate) fn of(dir: &Path) -> Self {
         let lines =
@@ -64,6 +68,33 @@ impl Servers {
         };
         let (dir, port, _) = SHARED.get_or_init(start).await;
         (Self::of(dir), up::admin(dir, *port))
+    }
+
+    /// The same servers, with a new database.
+    pub async fn with_database(mut self, name: &str) -> Self {
+        self.sql(&format!("CREATE DATABASE {name}")).await;
+        self.database_url = with_path(&self.database_url, name);
+        self
+    }
+
+    pub async fn with_vhost(mut self, name: &str) -> Self {
+        let create = format!(
+            r#"rabbit_vhost:add(<<"{name}">>, <<"test">>),
+               rabbit_auth_backend_internal:set_permissions(<<"heatbalance">>, <<"{name}">>, <<".*">>, <<".*">>, <<".*">>, <<"test">>)."#
+        );
+        self.rabbitmqctl(&["eval", &create]).await;
+        self.amqp_url = with_path(&self.amqp_url, name);
+        self
+    }
+
+    /// As `serve` takes them.
+    pub fn variables(&self) -> [(&'static str, String); 3] {
+        let Self { database_url, amqp_url, redis_url, .. } = self.clone();
+        [
+            ("HEATBALANCE_DATABASE_URL", database_url),
+            ("HEATBALANCE_AMQP_URL", amqp_url),
+            ("HEATBALANCE_REDIS_URL", redis_url),
+        ]
     }
 
     pub async fn database(&self) -> PgConnection {

@@ -3,7 +3,7 @@ use std::process::Command;
 
 use tempfile::TempDir;
 
-use crate::{Api, Process, Servers, binary, free_port};
+use crate::{Api, Outcome, Process, Servers, binary, free_port};
 
 /// `heatbalance up` on a folder of its own.
 pub struct Up {
@@ -17,6 +17,8 @@ pub struct Up {
 pub(crate) fn command(dir: &Path, port: u16) -> Command {
     let mut command = binary();
     command.arg("up").arg("--data-dir").arg(dir).args(["--listen", &format!("127.0.0.1:{port}")]);
+    // Nothing in the checkout is within its reach.
+    command.current_dir("/");
     command
 }
 
@@ -32,8 +34,22 @@ const DIR_NAME: &str = "plant data";
 
 impl Up {
     pub async fn start(arguments: &[&str]) -> Self {
-        let (folder, port) = (TempDir::new().expect("a temporary folder"), free_port());
-        let dir = folder.path().join(DIR_NAME);
+        Self::start_in(TempDir::new().expect("a temporary folder"), arguments).await
+    }
+
+    /// On what `heatbalance restore` makes of a backup.
+    pub async fn restored(backup: &Path) -> Self {
+        let folder = TempDir::new().expect("a temporary folder");
+        Outcome::of(
+            binary().arg("restore").arg(backup).arg("--data-dir").arg(folder.path().join(DIR_NAME)),
+        )
+        .await
+        .expect_success();
+        Self::start_in(folder, &[]).await
+    }
+
+    async fn start_in(folder: TempDir, arguments: &[&str]) -> Self {
+        let (dir, port) = (folder.path().join(DIR_NAME), free_port());
         let mut process = Process::spawn(command(&dir, port).args(arguments));
         process.says("HeatBalance is ready").await;
         Self { process, api: admin(&dir, port), folder, port }
@@ -41,6 +57,11 @@ impl Up {
 
     pub fn dir(&self) -> PathBuf {
         self.folder.path().join(DIR_NAME)
+    }
+
+    /// Runs a command that takes `--data-dir`.
+    pub async fn run(&self, arguments: &[&str]) -> Outcome {
+        Outcome::of(binary().args(arguments).arg("--data-dir").arg(self.dir())).await
     }
 
     /// Another `up` on the same folder, on a port of its own.

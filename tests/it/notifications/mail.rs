@@ -1,10 +1,8 @@
-use std::process::Command;
-
 use harness::{Cluster, MailServer, Receiver, text};
 use serde_json::{Value, json};
 
-use super::{basic, output_of, send_hostile, test_send};
-use crate::workspace;
+use super::{basic, send_hostile, test_send};
+use crate::{certify, workspace};
 
 const ON_ONE_LINE: &str = "<b>A&B</b> \"*x*\" [y](z) @channel <!here> Bcc: x@evil.example \\ Печь";
 
@@ -41,19 +39,7 @@ async fn smtp_keeps_text_as_text_and_tells_a_refusal_from_a_delay() {
 #[tokio::test]
 async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
     let folder = tempfile::tempdir().unwrap();
-    let certify = |name: &str| {
-        let [certificate, key] =
-            ["crt", "key"].map(|kind| format!("{}/{name}.{kind}", folder.path().display()));
-        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
-        output_of(Command::new("openssl").args(request.split(' ')).args([
-            "-out",
-            &certificate,
-            "-keyout",
-            &key,
-        ]));
-        (certificate, key)
-    };
-    let (trusted, unknown) = (certify("trusted"), certify("unknown"));
+    let (trusted, unknown) = (certify(folder.path(), "trusted"), certify(folder.path(), "unknown"));
     let mut cluster = Cluster::new().await;
     cluster.variables.push(("SSL_CERT_FILE", trusted.0.clone()));
     let node = cluster.serve(&["gateway", "accounts", "dispatcher"]).await;

@@ -5,12 +5,10 @@ mod providers;
 mod push;
 mod retries;
 
-use std::process::Command;
-
 use harness::Api;
 use serde_json::{Value, json};
 
-use crate::REPOSITORY;
+use crate::{REPOSITORY, output_of};
 
 /// What a user might type, and no channel may take for markup.
 const HOSTILE: &str = "<b>A&B</b> \"*x*\" [y](z) @channel <!here>\r\nBcc: x@evil.example \\ Печь";
@@ -39,17 +37,9 @@ async fn test_send(api: &Api, channel: &str, to: Value) -> Value {
     api.post(&format!("channels/{channel}/test"), &json!({"to": to})).await.expect(202)["id"].take()
 }
 
-fn output_of(command: &mut Command) -> String {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("{command:?}: {error}; `make test` installs it"));
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).expect("text")
-}
-
 /// Has a receiver's own library check what was sent. See `verify.py`.
 fn verify(task: &str, sent: Value) -> Value {
-    let mut python = Command::new(format!("{REPOSITORY}/.venv/bin/python"));
+    let mut python = crate::in_venv("python");
     let said = output_of(
         python.arg(format!("{REPOSITORY}/tests/clients/verify.py")).args([task, &sent.to_string()]),
     );

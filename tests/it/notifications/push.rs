@@ -5,8 +5,8 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use harness::{Receiver, Servers, text};
 use serde_json::{Value, json};
 
-use super::{output_of, send_hostile, test_send, verify};
-use crate::{column, workspace};
+use super::{send_hostile, test_send, verify};
+use crate::{column, output_of, workspace};
 
 #[tokio::test]
 async fn web_push_opens_in_a_browser_s_library_and_an_expired_subscription_is_dropped() {

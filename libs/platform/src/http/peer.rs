@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 use tower::ServiceExt;
 
 use super::identity::sign_identity;
-use crate::{Outage, Runtime};
+use crate::{Outage, Runtime, trace};
 
 /// Short enough that a sensor gets its 503 within 5 s.
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
@@ -169,6 +169,10 @@ impl Remote {
         ] {
             request.headers_mut().remove(own_hop);
         }
+        match trace::current() {
+            Some(ours) => request.headers_mut().insert(trace::HEADER, ours.try_into()?),
+            None => request.headers_mut().remove(trace::HEADER),
+        };
         sign_identity(&self.runtime, caller, &mut request)?;
         let mut response = self.client.request(request).await?;
         let reached_the_service = response.headers_mut().remove(SERVICE_HEADER).is_some();

@@ -12,6 +12,8 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio_rustls::TlsAcceptor;
+use tokio_util::either::Either;
 use tokio_util::io::InspectReader;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
@@ -34,6 +36,7 @@ pub fn listen(address: SocketAddr) -> std::io::Result<TcpListener> {
 /// Serves until `stopping`, then finishes the requests that have begun.
 pub async fn serve<Answer>(
     listener: TcpListener,
+    tls: Option<TlsAcceptor>,
     stopping: CancellationToken,
     answer: impl Fn(Request, IpAddr) -> Answer + Clone + Send + 'static,
 ) where
@@ -44,7 +47,7 @@ pub async fn serve<Answer>(
     // Some devices close their side as soon as they have written.
     http.half_close(true).header_read_timeout(HEADER_DEADLINE).max_buf_size(MAX_HEADER_BYTES);
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
-        let (mut socket, client) =
+        let (socket, client) =
             match accepted.and_then(|accepted| accepted.0.set_nodelay(true).map(|()| accepted)) {
                 Ok(accepted) => accepted,
                 Err(error) => {
@@ -63,7 +66,21 @@ pub async fn serve<Answer>(
         let (mut http, stopping) = (http.clone(), stopping.child_token());
         let timer = HeaderTimer::default();
         http.timer(timer.clone());
+        let tls = tls.clone();
         connections.spawn(async move {
+            let mut socket = match tls {
+                None => Either::Left(socket),
+                Some(tls) => match stopping
+                    .run_until_cancelled(tokio::time::timeout(
+                        HEADER_DEADLINE,
+                        Box::pin(tls.accept(socket)),
+                    ))
+                    .await
+                {
+                    Some(Ok(Ok(encrypted))) => Either::Right(Box::new(encrypted)),
+                    _ => return,
+                },
+            };
             {
                 let socket = InspectReader::new(&mut socket, |_| timer.note_bytes());
                 let mut connection = pin!(http.serve_connection(TokioIo::new(socket), service));
@@ -73,9 +90,10 @@ pub async fn serve<Answer>(
                 }
             }
             // Closing on unread bytes resets the connection, and the client never sees its 413 or 401.
-            socket.shutdown().await.ok();
-            let mut nowhere = tokio::io::sink();
-            let rest = tokio::time::timeout(LINGER, tokio::io::copy(&mut socket, &mut nowhere));
+            let rest = tokio::time::timeout(LINGER, async {
+                socket.shutdown().await?;
+                tokio::io::copy(&mut socket, &mut tokio::io::sink()).await
+            });
             stopping.run_until_cancelled(rest).await;
         });
     }

@@ -1,3 +1,4 @@
+pub mod audit;
 mod deletion;
 mod internal;
 mod invitations;
@@ -16,7 +17,7 @@ pub mod workspaces;
 use std::sync::Arc;
 
 use axum::routing::{get, post};
-use contracts::Caller;
+use contracts::{AuditedChange, Caller};
 use platform::{closure, retention};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -61,6 +62,9 @@ pub fn all() -> OpenApiRouter<Arc<Accounts>> {
         .routes(routes!(push_devices::remove_push_device))
         .routes(routes!(support::send_feedback))
         .routes(routes!(support::report_crash))
+        .routes(routes!(audit::list_audit))
+        .route(AuditedChange::PATH, post(audit::note_change))
+        .route(&format!("{}/{{id}}", AuditedChange::PATH), post(audit::note_outcome))
         .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(identity::identify))
         .route(retention::PATH, get(internal::list_retentions))
         .route(closure::CLOSED_PATH, get(internal::list_closed))

@@ -74,6 +74,7 @@ pub async fn list(
 }
 
 pub struct Holder {
+    pub id: TokenId,
     pub workspace_id: WorkspaceId,
     pub role: Role,
     pub instance_admin: bool,
@@ -86,7 +87,7 @@ pub struct Holder {
 pub async fn holder(pool: &PgPool, hash: &[u8]) -> Result<Option<Holder>> {
     query_as!(
         Holder,
-        r#"SELECT t.workspace_id, t.role AS "role: Role", t.instance_admin, t.user_id AS "user_id: _",
+        r#"SELECT t.id, t.workspace_id, t.role AS "role: Role", t.instance_admin, t.user_id AS "user_id: _",
                   m.role AS "users_role?: Role", w.suspended OR w.erase_at IS NOT NULL AS "is_closed!"
            FROM accounts.tokens t JOIN accounts.workspaces w ON w.id = t.workspace_id
            LEFT JOIN accounts.memberships m ON (m.user_id, m.workspace_id) = (t.user_id, t.workspace_id)

@@ -165,6 +165,7 @@ pub async fn note_erased(
     if is_done.fetch_optional(&mut *transaction).await? == Some(true) {
         query!(
             "WITH tokens AS (DELETE FROM accounts.tokens WHERE workspace_id = $1),
+                  audit AS (DELETE FROM accounts.audit WHERE $1 IN (subject_id, created_id)),
                   workspace AS (DELETE FROM accounts.workspaces WHERE id = $1)
              INSERT INTO accounts.erased_workspaces VALUES ($1)",
             id.0

@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{GroupId, Lane, Timestamp};
+use contracts::{GroupId, GroupKey, Lane, Timestamp};
+use platform::Runtime;
 use platform::http::{Path, Reply, Viewer};
 
 use super::group_record;
@@ -13,13 +14,20 @@ pub async fn is_caught_up(
     State(calculator): State<Arc<Calculator>>,
     Path((id, accepted_by)): Path<(GroupId, Timestamp)>,
 ) -> Reply<Json<bool>> {
-    let (runtime, group) =
-        (&calculator.runtime, group_record(&calculator, member, id).await?.group.key);
-    let until = |lane: Lane| bus::settled_until(runtime, "calculator", lane.telemetry_queue());
+    let group = group_record(&calculator, member, id).await?.group.key;
+    Ok(Json(has_computed(&calculator.runtime, Some(group), accepted_by).await?))
+}
+
+/// Whether the runs of all readings accepted by then are on their way to be saved: those of one
+/// group, with its recomputations, or else of all.
+pub async fn has_computed(
+    runtime: &Runtime,
+    group: Option<GroupKey>,
+    accepted_by: Timestamp,
+) -> sqlx::Result<bool> {
+    let until = |lane: Lane| bus::settled_until(runtime, lane.telemetry_queue());
     // Read first: whatever these messages have handed on is then on record.
     let (live, bulk) = (until(Lane::Live).await?, until(Lane::Bulk).await?);
-    Ok(Json(
-        live.min(bulk) > accepted_by
-            && !store::is_being_revised(&runtime.database, group, bulk).await?,
-    ))
+    Ok(live.min(bulk) > accepted_by
+        && !store::is_being_revised(&runtime.database, group, bulk).await?)
 }

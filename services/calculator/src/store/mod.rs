@@ -102,11 +102,11 @@ pub async fn note_handed_on(pool: &PgPool, group: GroupKey, now: Timestamp) -> R
 /// Whether a recomputation is running, or a part of a revision was queued after `settled_until`.
 pub async fn is_being_revised(
     pool: &PgPool,
-    group: GroupKey,
+    group: Option<GroupKey>,
     settled_until: Timestamp,
 ) -> Result<bool> {
     sqlx::query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM calculator.groups WHERE key = $1 AND handed_on_at >= $2) OR EXISTS (
+        r#"SELECT EXISTS (SELECT FROM calculator.groups WHERE key = coalesce($1, key) AND handed_on_at >= $2) OR EXISTS (
                SELECT FROM calculator.recomputations WHERE group_key = $1 AND done_until < ends_at AND failure IS NULL) AS "found!""#,
         group,
         settled_until

@@ -1,6 +1,7 @@
 mod actions;
 mod channels;
 mod deliveries;
+pub mod document;
 mod event_types;
 mod events;
 mod follows;

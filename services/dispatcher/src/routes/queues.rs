@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use bus::{Parked, Verdict};
+use bus::{Depth, Parked, Verdict};
 use contracts::{ALL_QUEUES, Encoding, ParkedMessage, ParkedSelection, Queue, QueueDepth, Sifted};
 use platform::http::{Body, InstanceAdmin, Page, Paging, Path, Problem, Query, Reply};
 use serde::Deserialize;
@@ -34,9 +34,10 @@ pub async fn list_queues(
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<QueueDepth>>> {
     let mut depths = dispatcher.bus.depths().await?;
-    depths.retain(|(name, _)| paging.cursor.as_ref().is_none_or(|after| name > after));
-    depths.sort();
-    let depths = depths.into_iter().map(|(name, messages)| QueueDepth { name, messages });
+    depths.retain(|depth| paging.cursor.as_ref().is_none_or(|after| depth.name > *after));
+    depths.sort_by(|one, other| one.name.cmp(&other.name));
+    let depths =
+        depths.into_iter().map(|Depth { name, messages, .. }| QueueDepth { name, messages });
     paging.page(depths.collect(), |depth| depth.name.clone())
 }
 
@@ -54,10 +55,10 @@ pub struct ParkedFilter {
 
 fn shown(parked: Parked, with_body: bool) -> ParkedMessage {
     let is_json = parked.content_type.as_deref() == Some(Encoding::Json.content_type());
-    let text = std::str::from_utf8(parked.body).ok().filter(|_| is_json);
+    let text = std::str::from_utf8(&parked.body).ok().filter(|_| is_json);
     ParkedMessage {
         body: text.filter(|_| with_body).map(str::to_owned),
-        body_base64: (with_body && text.is_none()).then(|| BASE64.encode(parked.body)),
+        body_base64: (with_body && text.is_none()).then(|| BASE64.encode(&parked.body)),
         bytes: parked.body.len(),
         id: parked.id,
         r#type: parked.type_name,

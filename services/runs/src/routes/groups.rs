@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Account, GroupId, GroupKey, Lane, Member, Run, Summary, Timestamp, Trend};
+use contracts::{Account, GroupId, GroupKey, Member, Run, Summary, Timestamp, Trend};
 use platform::http::{Internal, Path, Problem, Query, Reply, Viewer, check_range};
 use serde::Deserialize;
 use utoipa::IntoParams;
@@ -11,7 +11,7 @@ use super::find_group;
 use crate::calendar::{BucketSize, Calendar};
 use crate::summary::summarise;
 use crate::totals::Totals;
-use crate::{Runs, account, digest, history, trend};
+use crate::{Runs, account, digest, history, saver, trend};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -92,8 +92,7 @@ pub async fn get_account(
 }
 
 pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Reply<Json<Timestamp>> {
-    let until = |lane: Lane| bus::settled_until(&runs.runtime, "runs", lane.save_run_queue());
-    Ok(Json(until(Lane::Live).await?.min(until(Lane::Bulk).await?)))
+    Ok(Json(saver::saved_until(&runs.runtime).await?))
 }
 
 const MOST_POINTS: u32 = 2000;

@@ -1,6 +1,7 @@
 //! The write-once folder. Each line of its manifest holds the hash of the line before, and the file
 //! `head` holds that of the last, so that a cut-off end shows too.
 
+mod copy;
 mod verify;
 
 use std::fs::{self, File, Permissions};

@@ -18,3 +18,12 @@ pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> anyhow::Result<()> 
     .await?;
     Ok(())
 }
+
+/// A backup has neither the queued steps nor the files of exports.
+pub async fn after_restore(pool: &PgPool) -> sqlx::Result<()> {
+    query!("DELETE FROM sender.reports WHERE kind IN ('runs', 'readings')").execute(pool).await?;
+    query!("UPDATE sender.reports SET queued_until = NULL WHERE queued_until IS NOT NULL")
+        .execute(pool)
+        .await
+        .map(drop)
+}

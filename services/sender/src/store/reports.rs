@@ -1,5 +1,5 @@
 use contracts::{GroupId, ReportId, Timestamp, WorkspaceId};
-use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
 use crate::archive::Link;
@@ -114,13 +114,8 @@ pub async fn content(pool: &PgPool, id: ReportId) -> Result<Option<Vec<u8>>> {
         .await
 }
 
-pub async fn archive_head(pool: &PgPool) -> Result<Link> {
-    let last = query_as!(
-        Link,
-        r#"SELECT archive_entry AS "entries!", archive_hash AS "hash!" FROM sender.reports
-           WHERE archive_entry IS NOT NULL ORDER BY archive_entry DESC LIMIT 1"#
-    );
-    Ok(last.fetch_optional(pool).await?.unwrap_or_default())
+pub async fn archive_head(database: impl PgExecutor<'_>) -> Result<Link> {
+    query_as!(Link, "SELECT entries, hash FROM sender.archive_head").fetch_one(database).await
 }
 
 pub async fn set_successor(

@@ -167,7 +167,8 @@ pub async fn note_issued(
     now: Timestamp,
 ) -> Result<bool> {
     let note = query!(
-        "UPDATE sender.reports SET status = 'ready', cause = NULL, waits = 0, issued_at = $2, archive_entry = $3, archive_hash = $4,
+        "WITH head AS (UPDATE sender.archive_head SET entries = $3, hash = $4 WHERE entries < $3)
+         UPDATE sender.reports SET status = 'ready', cause = NULL, waits = 0, issued_at = $2, archive_entry = $3, archive_hash = $4,
              due_at = CASE WHEN destination_id IS NOT NULL THEN $2::timestamptz END,
              recheck_at = CASE WHEN basis IS NOT NULL THEN $2::timestamptz + interval '1 s' END
          WHERE id = $1 AND issued_at IS NULL",

@@ -1,0 +1,115 @@
+//! `heatbalance backup` and `restore`. A backup is a folder, and is whole once it has its `backup.json`.
+
+mod queues;
+pub mod restore;
+pub mod take;
+
+use std::collections::BTreeMap;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use bus::Parked;
+use contracts::Timestamp;
+use percent_encoding::percent_decode_str;
+use reqwest::Url;
+use ring::digest;
+use sender::archive::Link;
+use serde::{Deserialize, Serialize};
+use sqlx::PgPool;
+use tokio::process::Command;
+
+use crate::stack::postgres_program;
+
+const FORMAT: u32 = 1;
+const CONTENTS: &str = "backup.json";
+/// In `pg_dump`'s custom format.
+const DATABASE: &str = "database.dump";
+const PARKED: &str = "parked.json";
+const KEYS: &str = "keys.json";
+const ARCHIVE: &str = "archive";
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Contents {
+    format: u32,
+    release: String,
+    /// Every reading that was acknowledged before this is in it.
+    began_at: Timestamp,
+    sha256: BTreeMap<String, String>,
+    archive: Link,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Keys {
+    secret_key: String,
+    admin_token: Option<String>,
+}
+
+/// By their queue, and then by their id.
+type ParkedMessages = BTreeMap<String, indexmap::IndexMap<String, Parked>>;
+
+fn hash_of(path: &Path) -> anyhow::Result<String> {
+    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
+    let (mut file, mut hash) =
+        (BufReader::with_capacity(1 << 20, file), digest::Context::new(&digest::SHA256));
+    while let chunk @ [_, ..] = file.fill_buf()? {
+        hash.update(chunk);
+        let length = chunk.len();
+        file.consume(length);
+    }
+    Ok(hex::encode(hash.finish()))
+}
+
+/// Runs `pg_dump` or `pg_restore`, of the server's own version where there is a choice.
+async fn run_tool(
+    name: &str,
+    pool: &PgPool,
+    url: &str,
+    arguments: impl FnOnce(&mut Command) -> &mut Command,
+) -> anyhow::Result<()> {
+    let version: i32 =
+        sqlx::query_scalar("SELECT current_setting('server_version_num')::int / 10000")
+            .fetch_one(pool)
+            .await?;
+    let program = postgres_program(name, Some(version as u32))
+        .with_context(|| format!("cannot find {name}; install postgresql-client-{version}"))?;
+    let (mut command, mut url) = (Command::new(program), Url::parse(url)?);
+    // Anyone can read a command line. Of the two places for a password, the query's counts.
+    let (passwords, others): (Vec<_>, Vec<_>) = url
+        .query()
+        .into_iter()
+        .flat_map(|query| query.split('&'))
+        .partition(|pair| pair.starts_with("password="));
+    let password = passwords.last().map(|pair| &pair["password=".len()..]).or(url.password());
+    command.envs(password.map(|password| {
+        ("PGPASSWORD", percent_decode_str(password).decode_utf8_lossy().into_owned())
+    }));
+    let query = others.join("&");
+    url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
+    url.set_password(None).ok();
+    let output = arguments(command.args([
+        "--no-password",
+        "--no-owner",
+        "--no-acl",
+        "--dbname",
+        url.as_str(),
+    ]))
+    .kill_on_drop(true)
+    .output()
+    .await?;
+    ensure!(
+        output.status.success(),
+        "{name} failed: {}",
+        String::from_utf8_lossy(&output.stderr).trim()
+    );
+    Ok(())
+}
+
+fn is_empty(folder: &Path) -> bool {
+    folder.read_dir().map_or(!folder.exists(), |mut entries| {
+        entries.all(|entry| entry.is_ok_and(|entry| entry.file_name() == "lost+found"))
+    })
+}

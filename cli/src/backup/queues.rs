@@ -1,0 +1,114 @@
+//! A backup has no copy of the queues, so it waits until what they hold is in the database, or parked.
+
+use std::time::Duration;
+
+use anyhow::{bail, ensure};
+use bus::{Bus, Verdict};
+use contracts::{ALL_QUEUES, Lane, OBSERVATIONS, Queue, Timestamp};
+use platform::Runtime;
+use tokio::time::{Instant, sleep};
+
+use super::ParkedMessages;
+
+/// Well below the shortest wait for a retry, so that none passes unseen.
+const POLL: Duration = Duration::from_millis(200);
+const READINGS_PATIENCE: Duration = Duration::from_secs(1800);
+const EVENTS_PATIENCE: Duration = Duration::from_secs(20);
+
+pub struct Queues<'a> {
+    pub runtime: &'a Runtime,
+    pub bus: &'a Bus,
+}
+
+#[derive(Clone, Copy)]
+enum Stage {
+    Computed,
+    Settled(Queue),
+}
+
+impl Queues<'_> {
+    pub async fn add_parked(&self, parked: &mut ParkedMessages) -> anyhow::Result<()> {
+        for queue in ALL_QUEUES {
+            let keep = |message: bus::Parked| {
+                parked
+                    .entry(queue.name.to_owned())
+                    .or_default()
+                    .insert(message.id.clone(), message);
+                Verdict::Keep
+            };
+            self.bus.sift_parked(queue, keep).await?;
+        }
+        Ok(())
+    }
+
+    /// Until every reading accepted so far is a saved run.
+    pub async fn settle_readings(&self) -> anyhow::Result<()> {
+        let queues = [Lane::BOTH.map(Lane::telemetry_queue), Lane::BOTH.map(Lane::save_run_queue)];
+        let depths = self.bus.depths().await?;
+        if let Some(idle) = depths.iter().find(|depth| {
+            depth.is_main() && depth.consumers == 0 && queues.as_flattened().contains(&depth.of)
+        }) {
+            bail!(
+                "nothing consumes {}, so its readings would be left out; start `{}`",
+                idle.name,
+                idle.of.consumer
+            );
+        }
+        let stages = [Stage::Computed, Stage::Settled(queues[1][0]), Stage::Settled(queues[1][1])];
+        let is_settled = self.settle(&stages, queues.as_flattened(), READINGS_PATIENCE).await?;
+        ensure!(is_settled, "readings are still queued after 30 minutes; see `heatbalance doctor`");
+        Ok(())
+    }
+
+    /// Whether the rules have seen those runs.
+    pub async fn settle_observations(&self) -> anyhow::Result<bool> {
+        self.settle(&[Stage::Settled(OBSERVATIONS)], &[OBSERVATIONS], EVENTS_PATIENCE).await
+    }
+
+    /// Whether every event that was published has had its effect.
+    pub async fn settle_events(&self) -> anyhow::Result<bool> {
+        let queues: Vec<_> =
+            ALL_QUEUES.into_iter().filter(|queue| queue.exchange.is_some()).collect();
+        self.settle(
+            &Vec::from_iter(queues.iter().copied().map(Stage::Settled)),
+            &queues,
+            EVENTS_PATIENCE,
+        )
+        .await
+    }
+
+    async fn settle(
+        &self,
+        stages: &[Stage],
+        queues: &[Queue],
+        patience: Duration,
+    ) -> anyhow::Result<bool> {
+        let deadline = Instant::now() + patience;
+        let (mut stage, mut since) = (0, self.runtime.clock.now());
+        while Instant::now() < deadline {
+            let has_passed = self.has_passed(stages[stage], since).await?;
+            // One that waits for its retry comes back behind the others, so the wait begins again.
+            if self.bus.has_retries(queues).await? {
+                (stage, since) = (0, self.runtime.clock.now());
+            } else if has_passed && stage + 1 == stages.len() {
+                return Ok(true);
+            } else if has_passed {
+                // Only the calculator feeds a later stage.
+                if matches!(stages[stage], Stage::Computed) {
+                    since = self.runtime.clock.now();
+                }
+                stage += 1;
+                continue;
+            }
+            sleep(POLL).await;
+        }
+        Ok(false)
+    }
+
+    async fn has_passed(&self, stage: Stage, since: Timestamp) -> sqlx::Result<bool> {
+        match stage {
+            Stage::Computed => calculator::has_computed(self.runtime, None, since).await,
+            Stage::Settled(queue) => Ok(bus::settled_until(self.runtime, queue).await? > since),
+        }
+    }
+}

@@ -1,0 +1,129 @@
+use std::fs;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use contracts::ALL_QUEUES;
+use platform::files::write_whole;
+use platform::is_outage;
+use sender::archive::Archive;
+use serde::de::DeserializeOwned;
+use sqlx::PgPool;
+use tokio::time::{Instant, sleep};
+
+use super::{
+    ARCHIVE, CONTENTS, Contents, DATABASE, FORMAT, KEYS, Keys, PARKED, ParkedMessages, hash_of,
+    is_empty, run_tool,
+};
+use crate::data_dir::{ADMIN_TOKEN, DataDir, RESTORING, SECRET_KEY};
+use crate::settings::Settings;
+use crate::stack::Stack;
+use crate::{archive, installation, roles};
+
+const START_PATIENCE: Duration = Duration::from_secs(30);
+
+fn read<T: DeserializeOwned>(backup: &Path, name: &str) -> anyhow::Result<T> {
+    let bytes = fs::read(backup.join(name)).with_context(|| {
+        format!("{} is not a whole backup: cannot read its {name}", backup.display())
+    })?;
+    serde_json::from_slice(&bytes).with_context(|| format!("the backup's {name} is damaged"))
+}
+
+/// Into private servers under `data_dir`, or into those that the environment names.
+pub async fn run(backup: &Path, data_dir: &Path) -> anyhow::Result<String> {
+    ensure!(is_empty(data_dir), "{} is not empty; restore into a new folder", data_dir.display());
+    let contents: Contents = read(backup, CONTENTS)?;
+    ensure!(contents.format <= FORMAT, "the backup is of the later release {}", contents.release);
+    for name in [DATABASE, PARKED, KEYS] {
+        ensure!(
+            contents.sha256.get(name) == Some(&hash_of(&backup.join(name))?),
+            "the backup's {name} is damaged"
+        );
+    }
+    let (keys, mut settings): (Keys, _) = (read(backup, KEYS)?, Settings::from_environment());
+    ensure!(
+        settings.secret_key.value.as_ref().is_none_or(|key| *key == keys.secret_key),
+        "HEATBALANCE_SECRET_KEY is not the one in the backup's {KEYS}, which its channels' secrets need"
+    );
+
+    let dir = DataDir::open(data_dir)?;
+    write_whole(&dir.path(RESTORING), "")?;
+    let mut stack = Stack::default();
+    let outcome = async {
+        stack.start(&dir, &mut settings).await?;
+        fill(backup, &contents, &dir, &settings).await
+    };
+    let outcome = outcome.await;
+    stack.stop().await;
+    outcome
+        .with_context(|| format!("the restore did not finish; before another, delete {} and what it has put into any archive, database or broker that you named", data_dir.display()))?;
+
+    write_whole(&dir.path(SECRET_KEY), keys.secret_key + "\n")?;
+    keys.admin_token
+        .into_iter()
+        .try_for_each(|token| write_whole(&dir.path(ADMIN_TOKEN), token + "\n"))?;
+    fs::remove_file(dir.path(RESTORING))?;
+    Ok(format!(
+        "Restored as of {}. The keys are in {}, where `heatbalance up` finds them.",
+        contents.began_at,
+        data_dir.display()
+    ))
+}
+
+async fn fill(
+    backup: &Path,
+    contents: &Contents,
+    dir: &DataDir,
+    settings: &Settings,
+) -> anyhow::Result<()> {
+    let (runtime, bus) = installation::connect(settings)?;
+    let pool = &runtime.database;
+    ensure!(
+        schemas_there(pool).await? == 0,
+        "the database holds HeatBalance's schemas already; name an empty one"
+    );
+    // They would be taken for the restored groups' readings.
+    ensure!(
+        bus.depths().await?.iter().all(|depth| depth.messages + depth.consumers == 0),
+        "the broker's queues are in use; name an empty virtual host"
+    );
+    datasets::clear_cache(settings.redis_url.required()?).await.context("cannot reach Redis")?;
+
+    let folder = settings.archive_dir.value.as_ref().map_or(dir.path(archive::FOLDER), Into::into);
+    Archive(backup.join(ARCHIVE)).copy_to(folder, &contents.archive)?;
+    run_tool("pg_restore", pool, settings.database_url.required()?, |restore| {
+        restore.arg("--single-transaction").arg(backup.join(DATABASE))
+    })
+    .await?;
+    platform::database::migrate(pool, &roles::schemas().map(|(_, migrator)| migrator)).await?;
+    sender::after_restore(pool).await?;
+    sqlx::query("ANALYZE").execute(pool).await?;
+
+    for (name, messages) in read::<ParkedMessages>(backup, PARKED)? {
+        let queue = ALL_QUEUES
+            .into_iter()
+            .find(|queue| queue.name == name)
+            .with_context(|| format!("there is no queue {name}"))?;
+        bus.park_all(queue, messages.values()).await?;
+    }
+    pool.close().await;
+    Ok(())
+}
+
+/// A server that has just begun to listen does not answer yet.
+async fn schemas_there(pool: &PgPool) -> anyhow::Result<i64> {
+    let (deadline, schemas) =
+        (Instant::now() + START_PATIENCE, roles::schemas().map(|(schema, _)| schema));
+    loop {
+        let count = sqlx::query_scalar("SELECT count(*) FROM pg_namespace WHERE nspname = ANY($1)")
+            .bind(schemas)
+            .fetch_one(pool)
+            .await;
+        match count.context("cannot reach the database") {
+            Err(error) if is_outage(&error) && Instant::now() < deadline => {
+                sleep(Duration::from_millis(200)).await
+            }
+            count => return count,
+        }
+    }
+}

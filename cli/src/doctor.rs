@@ -1,0 +1,227 @@
+//! `heatbalance doctor`
+
+use std::cmp::Ordering;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use bus::Bus;
+use contracts::Timestamp;
+use platform::Runtime;
+use platform::http::PublicUrl;
+use platform::secrets::Keys;
+use sender::archive::Archive;
+use sqlx::{AssertSqlSafe, Connection, PgConnection};
+
+use crate::settings::Settings;
+use crate::{data_dir, installation, listeners, roles, say};
+
+const CHECK_DEADLINE: Duration = Duration::from_secs(20);
+const LEAST_POSTGRESQL: i32 = 15;
+/// Intake stops at 2.
+const LEAST_FREE_GIB: u64 = 4;
+const MOST_SKEW_SECONDS: f64 = 2.0;
+const MOST_LAG_SECONDS: i32 = 60;
+
+/// What is well, or what is wrong and how to mend it.
+type Finding = anyhow::Result<String>;
+
+#[derive(Default)]
+struct Round {
+    faults: usize,
+}
+
+impl Round {
+    /// Whether it is well.
+    async fn check(&mut self, subject: &str, finding: impl Future<Output = Finding>) -> bool {
+        let finding = tokio::time::timeout(CHECK_DEADLINE, finding)
+            .await
+            .context("it does not answer; see whether it hangs, or the network")
+            .flatten();
+        say(&match &finding {
+            Ok(state) => format!("ok     {subject}: {state}"),
+            Err(fault) => format!("WRONG  {subject}: {fault:#}"),
+        });
+        self.faults += usize::from(finding.is_err());
+        finding.is_ok()
+    }
+}
+
+pub async fn run(dir: &Path) -> anyhow::Result<String> {
+    let mut round = Round::default();
+    if dir.exists() {
+        round.check("Data folder", async { folder(dir) }).await;
+    }
+    let settings = installation::settings(dir)?;
+    let (runtime, bus) = installation::connect(&settings)?;
+    round.check("Settings", async { configuration(&settings) }).await;
+    if round.check("PostgreSQL", postgresql(&runtime)).await
+        && round.check("Schemas", schemas(&runtime)).await
+    {
+        round.check("Clock", clock(&runtime)).await;
+        round.check("Progress", progress(&runtime)).await;
+        round.check("Archive", archive(&runtime, &settings)).await;
+    }
+    round.check("RabbitMQ", queues(&bus)).await;
+    round.check("Redis", redis(&settings)).await;
+    ensure!(round.faults == 0, "{} of the checks found something wrong", round.faults);
+    Ok("Nothing is wrong.".into())
+}
+
+fn folder(dir: &Path) -> Finding {
+    ensure!(
+        !dir.join(data_dir::RESTORING).exists(),
+        "a restore did not finish; delete the folder, and restore again"
+    );
+    for secret in [data_dir::SECRET_KEY, data_dir::ADMIN_TOKEN].map(|name| dir.join(name)) {
+        let is_open = secret.metadata().is_ok_and(|about| about.permissions().mode() & 0o077 != 0);
+        ensure!(!is_open, "others can read {}; run chmod -R go= on the folder", secret.display());
+    }
+    let disk = rustix::fs::statvfs(dir)?;
+    let free = (disk.f_bavail * disk.f_frsize) >> 30;
+    ensure!(
+        free >= LEAST_FREE_GIB,
+        "{free} GiB are free, and readings are refused below 2; make room, or set a retention"
+    );
+    Ok(format!("{free} GiB are free"))
+}
+
+fn configuration(settings: &Settings) -> Finding {
+    Keys::derive(settings.secret_key.required()?)?;
+    settings
+        .public_url
+        .value
+        .iter()
+        .try_for_each(|_| settings.public_url.parsed::<PublicUrl>().map(drop))?;
+    settings.egress_allow.list(str::parse::<outbound::Egress>)?;
+    settings.trusted_proxies.list(platform::http::parse_networks)?;
+    settings.tls_listen.value.iter().try_for_each(|_| listeners::acceptor(settings).map(drop))?;
+    Ok("they can be read".into())
+}
+
+async fn postgresql(runtime: &Runtime) -> Finding {
+    // A connection of its own, because the pool hides why it cannot connect.
+    let connection = PgConnection::connect_with(&runtime.database.connect_options()).await;
+    let mut connection = connection.context("start it, or correct HEATBALANCE_DATABASE_URL")?;
+    let (version, unsafe_settings, free): (i32, Vec<String>, i64) = sqlx::query_as(
+        "SELECT current_setting('server_version_num')::int / 10000,
+                ARRAY(SELECT name FROM pg_settings WHERE name IN ('fsync', 'synchronous_commit', 'full_page_writes', 'autovacuum') AND setting = 'off'),
+                current_setting('max_connections')::int - (SELECT count(*) FROM pg_stat_activity WHERE datname IS NOT NULL)",
+    )
+    .fetch_one(&mut connection)
+    .await?;
+    ensure!(
+        version >= LEAST_POSTGRESQL,
+        "it is version {version}; upgrade it to {LEAST_POSTGRESQL} or later"
+    );
+    ensure!(
+        unsafe_settings.is_empty(),
+        "{} is off, which can lose data or fill the disk; turn it on",
+        unsafe_settings.join(" and ")
+    );
+    ensure!(
+        free >= 10,
+        "only {free} connections are left; raise max_connections to 16 for each process"
+    );
+    Ok(format!("version {version}, with durable settings"))
+}
+
+async fn schemas(runtime: &Runtime) -> Finding {
+    for (schema, migrator) in roles::schemas() {
+        let applied = sqlx::query_scalar(AssertSqlSafe(format!(
+            "SELECT max(version) FROM {schema}.migrations"
+        )))
+        .fetch_one(&runtime.database)
+        .await;
+        match applied.unwrap_or(None).cmp(&migrator.iter().map(|migration| migration.version).max())
+        {
+            Ordering::Less => bail!("{schema} is not up to date; run `heatbalance migrate`"),
+            Ordering::Greater => bail!("{schema} is of a later release; upgrade this program"),
+            Ordering::Equal => {}
+        }
+    }
+    Ok("they are those of this release".into())
+}
+
+async fn clock(runtime: &Runtime) -> Finding {
+    let theirs: Timestamp =
+        sqlx::query_scalar("SELECT clock_timestamp()").fetch_one(&runtime.database).await?;
+    let skew = runtime.clock.now().seconds_since(theirs).abs();
+    ensure!(
+        skew < MOST_SKEW_SECONDS,
+        "it is {skew:.0} s off the database's; run NTP on every machine"
+    );
+    Ok("it agrees with the database's".into())
+}
+
+async fn progress(runtime: &Runtime) -> Finding {
+    let recently = runtime.clock.now().minus_seconds(MOST_LAG_SECONDS);
+    let is_there = "SELECT table_schema::text FROM information_schema.tables WHERE table_name = 'outbox' AND table_schema = ANY($1)";
+    let with_outbox: Vec<String> = sqlx::query_scalar(is_there)
+        .bind(roles::schemas().map(|(schema, _)| schema))
+        .fetch_all(&runtime.database)
+        .await?;
+    for schema in with_outbox {
+        let stuck = sqlx::query_scalar(AssertSqlSafe(format!(
+            "SELECT count(*) FROM {schema}.outbox WHERE created_at < $1"
+        )))
+        .bind(recently);
+        let stuck: i64 = stuck.fetch_one(&runtime.database).await?;
+        ensure!(
+            stuck == 0,
+            "{stuck} events of {schema} have waited over a minute; see that it runs, and can publish"
+        );
+    }
+    ensure!(
+        calculator::has_computed(runtime, None, recently).await?,
+        "readings wait over a minute to be computed; start a calculator, or more"
+    );
+    ensure!(
+        runs::saved_until(runtime).await? > recently,
+        "runs wait over a minute to be saved; start `runs`, or more of them"
+    );
+    Ok("nothing has waited over a minute".into())
+}
+
+async fn archive(runtime: &Runtime, settings: &Settings) -> Finding {
+    let (archive, end) = (
+        Archive(settings.archive_dir.required()?.into()),
+        sender::archive_head(&runtime.database).await?,
+    );
+    let faults = archive.verify((end.entries > 0).then_some(&end.hash))?.faults;
+    ensure!(
+        faults.is_empty(),
+        "{}. See `heatbalance archive verify`, and take what is lost from a backup",
+        faults[0]
+    );
+    Ok("it is whole".into())
+}
+
+async fn queues(bus: &Bus) -> Finding {
+    let depths = bus
+        .depths()
+        .await
+        .context("start it, end its memory or disk alarm, or correct HEATBALANCE_AMQP_URL")?;
+    let fault = |depth: &bus::Depth| match depth {
+        _ if depth.is_main() && depth.consumers == 0 => {
+            Some(format!("nothing consumes {}; start `{}`", depth.name, depth.of.consumer))
+        }
+        _ if depth.is_parking() && depth.messages > 0 => Some(format!(
+            "{} are parked; see `heatbalance queues list {}`",
+            depth.messages, depth.name
+        )),
+        _ => None,
+    };
+    let faults: Vec<_> = depths.iter().filter_map(fault).collect();
+    ensure!(faults.is_empty(), "{}", faults.join("\n       "));
+    Ok("every queue has a consumer, and nothing is parked".into())
+}
+
+async fn redis(settings: &Settings) -> Finding {
+    let advice = "datasets are read more slowly; start it, or correct HEATBALANCE_REDIS_URL";
+    datasets::check_cache(settings.redis_url.required()?)
+        .await
+        .context(advice)
+        .map(|()| "it answers".into())
+}

@@ -1,0 +1,55 @@
+//! An installation as `doctor`, `backup` and `restore` reach it, beside its own processes.
+
+use std::collections::HashMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, ensure};
+use bus::Bus;
+use platform::files::write_whole;
+use platform::secrets::{self, Keys};
+use platform::{Runtime, database};
+use tokio_util::sync::CancellationToken;
+
+use crate::data_dir::{self, ADMIN_TOKEN, DataDir, SETTINGS};
+use crate::settings::Settings;
+
+/// For `up` to say what it runs with, since a later command may have another environment.
+pub fn publish(dir: &DataDir, settings: &mut Settings) -> anyhow::Result<()> {
+    let own = HashMap::from(settings.of_the_data().map(|setting| (setting.name, &setting.value)));
+    write_whole(&dir.path(SETTINGS), serde_json::to_vec(&own)?)
+}
+
+/// Those of the `up` that runs on `dir` or, where none does, of the environment.
+pub fn settings(dir: &Path) -> anyhow::Result<Settings> {
+    let mut settings = Settings::from_environment();
+    if !data_dir::is_in_use(dir) {
+        let own = if dir.join(ADMIN_TOKEN).exists() {
+            "is not running on"
+        } else {
+            "has no data folder at"
+        };
+        ensure!(
+            settings.database_url.value.is_some(),
+            "`heatbalance up` {own} {}. Start it, name its folder with --data-dir, or set the variables of `serve`",
+            dir.display()
+        );
+        return Ok(settings);
+    }
+    let own = fs::read(dir.join(SETTINGS))
+        .with_context(|| format!("cannot read {SETTINGS}; is `up` still starting?"))?;
+    let mut own: HashMap<String, Option<String>> = serde_json::from_slice(&own)?;
+    for setting in settings.of_the_data() {
+        setting.value = own.remove(setting.name).flatten();
+    }
+    Ok(settings)
+}
+
+/// It starts no worker, and signs nothing.
+pub fn connect(settings: &Settings) -> anyhow::Result<(Runtime, Bus)> {
+    let (pool, keys) =
+        (database::pool(settings.database_url.required()?)?, Keys::derive(&secrets::generate(""))?);
+    let runtime = Runtime::new(pool, keys, CancellationToken::new());
+    let bus = Bus::new(settings.amqp_url.required()?, &runtime)?;
+    Ok((runtime, bus))
+}

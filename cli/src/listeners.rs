@@ -1,0 +1,94 @@
+//! A process's ports: the plain one, and those for TLS and for Prometheus where they are set.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use axum::response::IntoResponse;
+use gateway::Front;
+use metrics_exporter_prometheus::PrometheusHandle;
+use platform::http::{Problem, PublicUrl, serve};
+use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
+
+use crate::settings::{Setting, Settings};
+
+/// Timings are held one by one until then.
+const UPKEEP_PAUSE: Duration = Duration::from_secs(1);
+
+fn listener_at(setting: &Setting) -> anyhow::Result<Option<TcpListener>> {
+    let open = |address: &String| anyhow::Ok(platform::http::listen(address.parse()?)?);
+    setting.value.as_ref().map(open).transpose().context(setting.name)
+}
+
+pub fn acceptor(
+    Settings { tls_certificate, tls_key, public_url, .. }: &Settings,
+) -> anyhow::Result<TlsAcceptor> {
+    ensure!(
+        public_url.parsed::<PublicUrl>()?.is_https(),
+        "with TLS, set {} to the https address",
+        public_url.name
+    );
+    let chain = CertificateDer::pem_file_iter(tls_certificate.required()?)
+        .and_then(Iterator::collect)
+        .context(tls_certificate.name)?;
+    let key = PrivateKeyDer::from_pem_file(tls_key.required()?).context(tls_key.name)?;
+    let provider = CryptoProvider::get_default().context("TLS is not set up")?.clone();
+    let builder =
+        ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    Ok(Arc::new(
+        builder.with_no_client_auth().with_single_cert(chain, key).context(tls_certificate.name)?,
+    )
+    .into())
+}
+
+pub fn open(
+    plain: TcpListener,
+    front: Front,
+    recorder: PrometheusHandle,
+    settings: &Settings,
+) -> anyhow::Result<()> {
+    let (runtime, has_gateway, front) =
+        (front.runtime.clone(), front.gateway.is_some(), Arc::new(front));
+    let answer = move |request, peer| {
+        let front = front.clone();
+        async move { front.answer(request, peer).await }
+    };
+    if has_gateway && let Some(listener) = listener_at(&settings.tls_listen)? {
+        let tls = acceptor(settings)?;
+        tracing::info!("serving https://{}", listener.local_addr()?);
+        runtime.spawn(
+            "the TLS listener",
+            serve(listener, Some(tls), runtime.stopping.clone(), answer.clone()),
+        );
+    }
+    if let Some(listener) = listener_at(&settings.metrics_listen)? {
+        let recorder = recorder.clone();
+        let render = move |request: axum::extract::Request, _| {
+            std::future::ready(
+                (request.uri().path() == "/metrics")
+                    .then(|| recorder.render())
+                    .ok_or_else(|| Problem::not_found("route"))
+                    .into_response(),
+            )
+        };
+        runtime
+            .spawn("the metrics listener", serve(listener, None, runtime.stopping.clone(), render));
+    }
+    tracing::info!("listening on http://{}", plain.local_addr()?);
+    runtime.spawn("the listener", serve(plain, None, runtime.stopping.clone(), answer));
+
+    let watched = runtime.clone();
+    runtime.spawn("the upkeep of metrics", async move {
+        while watched.stopping.run_until_cancelled(tokio::time::sleep(UPKEEP_PAUSE)).await.is_some()
+        {
+            metrics::gauge!("heatbalance_ready").set(u8::from(watched.waiting_for().is_none()));
+            recorder.run_upkeep();
+        }
+    });
+    Ok(())
+}

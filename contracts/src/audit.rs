@@ -1,0 +1,28 @@
+//! What the gateway tells accounts of each change, before and after it.
+
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use crate::{TokenId, UserId, WorkspaceId};
+
+#[derive(Serialize, Deserialize)]
+pub struct AuditedChange {
+    pub workspace: Option<WorkspaceId>,
+    pub user: Option<UserId>,
+    pub token: Option<TokenId>,
+    /// The method and the route, without its ids.
+    pub action: String,
+    /// The id in the path.
+    pub subject: Option<Uuid>,
+}
+
+impl AuditedChange {
+    /// A POST there answers with the entry's id, below which its outcome is posted.
+    pub const PATH: &str = "/internal/audit";
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct AuditedOutcome {
+    pub status: u16,
+    pub created: Option<Uuid>,
+}

@@ -1,0 +1,76 @@
+//! Puts every change by a user or an API token on record, before it is passed on.
+
+use anyhow::Context;
+use axum::extract::Request;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{AuditedChange, AuditedOutcome, Caller, WorkspaceId};
+use platform::Outage;
+use platform::http::Peer;
+use serde::Deserialize;
+use uuid::Uuid;
+
+/// The ends of routes whose POST changes no set-up.
+const NOT_CHANGES: [&str; 6] =
+    ["/calculations", "/previews", "/what-if", "/events", "/feedback", "/crash-reports"];
+const MAX_ANSWER_BYTES: usize = 4 << 20;
+
+pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<AuditedChange> {
+    let member = match caller {
+        Caller::Member(member) => Some(member),
+        Caller::Unattached(_) => None,
+        _ => return None,
+    };
+    if request.method().is_safe() || NOT_CHANGES.iter().any(|end| route.ends_with(end)) {
+        return None;
+    }
+    let mut segments = route.split('/').zip(request.uri().path().split('/'));
+    let subject = segments.find(|(name, _)| *name == "{id}").and_then(|(_, id)| id.parse().ok());
+    // The log of the workspace that it bears on. Accounts and the instance are no workspace's.
+    let workspace = member.and_then(|member| match route.split('/').nth(3) {
+        Some("me" | "users" | "admin") => None,
+        Some("workspaces") if member.instance_admin => subject.map(WorkspaceId),
+        _ => Some(member.workspace),
+    });
+    let (user, token) = (caller.user(), member.and_then(|member| member.token));
+    Some(AuditedChange {
+        workspace,
+        user,
+        token,
+        action: format!("{} {route}", request.method()),
+        subject,
+    })
+}
+
+pub struct Entry<'a> {
+    accounts: &'a Peer,
+    id: Uuid,
+}
+
+#[derive(Deserialize)]
+struct Created {
+    #[serde(alias = "runId")]
+    id: Uuid,
+}
+
+impl<'a> Entry<'a> {
+    pub async fn begin(accounts: &'a Peer, change: AuditedChange) -> anyhow::Result<Self> {
+        Ok(Self { accounts, id: accounts.tell(AuditedChange::PATH, &change).await? })
+    }
+
+    pub async fn finish(self, response: Response) -> anyhow::Result<Response> {
+        let (head, body) = response.into_parts();
+        let body =
+            axum::body::to_bytes(body, MAX_ANSWER_BYTES).await.context(Outage("a service"))?;
+        let creates = [StatusCode::CREATED, StatusCode::ACCEPTED].contains(&head.status);
+        let created =
+            serde_json::from_slice(&body).ok().filter(|_| creates).map(|Created { id }| id);
+        // The change stands either way. Its entry then has no outcome.
+        let outcome = AuditedOutcome { status: head.status.as_u16(), created };
+        self.accounts
+            .tell::<()>(&format!("{}/{}", AuditedChange::PATH, self.id), &outcome)
+            .await
+            .ok();
+        Ok(Response::from_parts(head, body.into()))
+    }
+}

@@ -1,0 +1,65 @@
+//! One route's way to its service: authenticated, audited, counted and traced.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use contracts::Caller;
+use platform::http::{Peer, Problem, Reply};
+use platform::trace;
+use tokio::time::{Instant, timeout};
+use tracing::Instrument;
+
+use crate::audit::{self, Entry};
+use crate::authenticator::{Authenticator, bearer_token};
+use crate::origin::check_same_site;
+
+/// Above the time that a body may take to arrive.
+const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
+/// Signing in needs no token.
+const OPEN_ROUTES: &str = "/auth/";
+
+pub struct Way {
+    pub authenticator: Arc<Authenticator>,
+    pub peer: Peer,
+    /// As the document has it. A request's own path may hold a token, and has no bound as a label.
+    pub route: Arc<str>,
+}
+
+impl Way {
+    pub async fn pass(&self, request: Request) -> Response {
+        let (began, parent) = (
+            Instant::now(),
+            request.headers().get(trace::HEADER).and_then(|header| header.to_str().ok()),
+        );
+        let span = trace::begin(format_args!("{} {}", request.method(), self.route), parent);
+        let response = self.forward(request).instrument(span).await.into_response();
+        let status = response.status().as_str().to_owned();
+        metrics::counter!("heatbalance_http_requests_total", "route" => self.route.clone(), "status" => status).increment(1);
+        metrics::histogram!("heatbalance_http_request_duration_seconds", "service" => self.peer.name()).record(began.elapsed());
+        response
+    }
+
+    async fn forward(&self, request: Request) -> Reply<Response> {
+        if bearer_token(request.headers()).is_none() {
+            check_same_site(&request)?;
+        }
+        let caller = match self.route.starts_with(OPEN_ROUTES) {
+            true => Caller::Visitor,
+            false => self.authenticator.caller(request.headers()).await?,
+        };
+        let entry = match audit::change_by(caller, &self.route, &request) {
+            Some(change) => {
+                Some(Box::pin(Entry::begin(&self.authenticator.accounts, change)).await?)
+            }
+            None => None,
+        };
+        let answer = timeout(REQUEST_DEADLINE, self.peer.call(caller, request)).await;
+        let response = answer.map_err(|_| Problem::unavailable("the request took too long"))??;
+        match entry {
+            Some(entry) => Ok(Box::pin(entry.finish(response)).await?),
+            None => Ok(response),
+        }
+    }
+}

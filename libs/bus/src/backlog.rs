@@ -1,0 +1,68 @@
+//! A publisher's estimate of how much waits in its queue. The broker counts only messages, so their
+//! sizes are taken to be those of the last that were sent.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::time::Duration;
+
+use contracts::{Lane, Queue};
+use lapin::Channel;
+use tokio::time::{Instant, timeout};
+
+use crate::topology;
+
+const LOOK_PAUSE: Duration = Duration::from_millis(100);
+const LOOK_DEADLINE: Duration = Duration::from_millis(500);
+const REMEMBERED_MESSAGES: usize = 16_384;
+
+pub struct Backlog {
+    queue: Queue,
+    /// The newest first.
+    sizes: VecDeque<usize>,
+    bytes: usize,
+    looked_at: Instant,
+    pub is_behind: Arc<AtomicBool>,
+}
+
+impl Backlog {
+    pub fn new(queue: Queue) -> Self {
+        Self {
+            queue,
+            sizes: VecDeque::new(),
+            bytes: 0,
+            looked_at: Instant::now(),
+            is_behind: Arc::default(),
+        }
+    }
+
+    /// A second or two of work for the live lane, and some ten for the bulk one.
+    fn most_bytes(&self) -> usize {
+        if self.queue.lane == Lane::Live { 4 << 20 } else { 64 << 20 }
+    }
+
+    pub fn add(&mut self, bytes: usize) {
+        self.sizes.truncate(REMEMBERED_MESSAGES - 1);
+        self.sizes.push_front(bytes);
+        self.bytes += bytes;
+    }
+
+    /// It asks the broker only when the answer could matter.
+    pub async fn review(&mut self, channel: &Channel) {
+        if self.bytes < self.most_bytes() / 4 || self.looked_at.elapsed() < LOOK_PAUSE {
+            return;
+        }
+        let seen = timeout(LOOK_DEADLINE, topology::look_at(channel, self.queue.name)).await;
+        self.looked_at = Instant::now();
+        if let Ok(Ok(seen)) = seen {
+            let (waiting, known) = (
+                seen.message_count() as usize,
+                self.sizes.len().min(seen.message_count() as usize),
+            );
+            self.bytes = self.sizes.iter().take(known).sum::<usize>() * waiting / known.max(1);
+            // Without a consumer it is an outage, which the queue is there to bridge.
+            self.is_behind
+                .store(self.bytes > self.most_bytes() && seen.consumer_count() > 0, Relaxed);
+        }
+    }
+}

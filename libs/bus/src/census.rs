@@ -1,0 +1,90 @@
+//! How full each queue is.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use contracts::{ALL_QUEUES, EVENTS, Queue};
+use tokio::sync::Mutex;
+
+use crate::link::{self, BROKER, Link};
+use crate::parked::ONE_AT_A_TIME;
+use crate::{Bus, topology};
+
+const GAUGE_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct Depth {
+    pub name: String,
+    /// The one that it is, or stands beside.
+    pub of: Queue,
+    /// Those that no consumer holds.
+    pub messages: u32,
+    pub consumers: u32,
+}
+
+impl Depth {
+    pub fn is_main(&self) -> bool {
+        self.name == self.of.name
+    }
+
+    pub fn is_parking(&self) -> bool {
+        self.name == topology::error_queue(self.of)
+    }
+}
+
+impl Bus {
+    pub async fn depths(&self) -> anyhow::Result<Vec<Depth>> {
+        let _turn = ONE_AT_A_TIME.lock().await;
+        let (_connection, channel) = link::connect(self, ALL_QUEUES[0]).await?;
+        let mut depths = Vec::new();
+        for queue in ALL_QUEUES {
+            topology::declare(&channel, queue).await.context(BROKER)?;
+            for name in topology::family(queue) {
+                let seen = topology::look_at(&channel, &name).await.context(BROKER)?;
+                depths.push(Depth {
+                    name,
+                    of: queue,
+                    messages: seen.message_count(),
+                    consumers: seen.consumer_count(),
+                });
+            }
+        }
+        Ok(depths)
+    }
+
+    /// Whether a message of one of these waits for its retry.
+    pub async fn has_retries(&self, queues: &[Queue]) -> anyhow::Result<bool> {
+        let (_connection, channel) = link::connect(self, queues[0]).await?;
+        for name in queues.iter().flat_map(|queue| topology::retry_queues(*queue)) {
+            if topology::look_at(&channel, &name).await.context(BROKER)?.message_count() > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Keeps a gauge of every queue, also of one whose consumers are away.
+    pub fn gauge_queues(&self) {
+        let link = Arc::new(Mutex::new(Link::new(self, EVENTS)));
+        self.runtime.every("the gauges of the queues", GAUGE_PAUSE, move || {
+            let link = link.clone();
+            async move {
+                let mut link = link.lock().await;
+                for queue in ALL_QUEUES {
+                    let channel = link.channel().await?;
+                    // A queue whose roles have never run is not there.
+                    let Ok(main) = topology::look_at(channel, queue.name).await else { continue };
+                    let parking = topology::look_at(channel, &topology::error_queue(queue)).await?;
+                    let labels = [("queue", queue.name)];
+                    metrics::gauge!("heatbalance_queue_messages", &labels)
+                        .set(main.message_count());
+                    metrics::gauge!("heatbalance_queue_consumers", &labels)
+                        .set(main.consumer_count());
+                    metrics::gauge!("heatbalance_parked_messages", &labels)
+                        .set(parking.message_count());
+                }
+                Ok(())
+            }
+        });
+    }
+}

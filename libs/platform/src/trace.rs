@@ -1,0 +1,66 @@
+//! Carries a trace across queues, tables and processes, as a W3C `traceparent`. Off, it costs a flag.
+
+use std::collections::HashMap;
+use std::fmt::Arguments;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use opentelemetry::Context;
+use opentelemetry::propagation::TextMapPropagator;
+use opentelemetry::trace::TraceContextExt;
+use opentelemetry_sdk::propagation::TraceContextPropagator;
+use tracing::Span;
+use tracing_opentelemetry::OpenTelemetrySpanExt;
+
+/// Of these spans. Nothing else is exported, and the log does not show them.
+pub const TARGET: &str = "traced";
+pub const HEADER: &str = "traceparent";
+/// As many as OpenTelemetry keeps.
+const MOST_LINKS: usize = 128;
+
+static IS_ON: AtomicBool = AtomicBool::new(false);
+
+pub fn turn_on() {
+    IS_ON.store(true, Relaxed);
+}
+
+/// `None` outside a trace that is recorded.
+pub fn current() -> Option<String> {
+    let context = IS_ON.load(Relaxed).then(|| Span::current().context())?;
+    let mut headers = HashMap::new();
+    TraceContextPropagator::new().inject_context(&context, &mut headers);
+    headers.remove(HEADER).filter(|_| context.span().span_context().is_sampled())
+}
+
+fn recorded(traceparent: &str) -> Option<Context> {
+    let headers = HashMap::from([(HEADER.to_owned(), traceparent.to_owned())]);
+    let context = TraceContextPropagator::new().extract_with_context(&Context::new(), &headers);
+    let is_sampled = context.span().span_context().is_sampled();
+    is_sampled.then_some(context)
+}
+
+/// For a request, which begins a trace unless its client has.
+pub fn begin(name: Arguments, traceparent: Option<&str>) -> Span {
+    if !IS_ON.load(Relaxed) {
+        return Span::none();
+    }
+    let span = tracing::info_span!(target: TARGET, "work", otel.name = name);
+    if let Some(parent) = traceparent.and_then(recorded) {
+        span.set_parent(parent).ok();
+    }
+    span
+}
+
+/// For work on a batch. It goes on in the trace of its first source, and links to the others.
+pub fn follow(name: Arguments, sources: impl IntoIterator<Item = impl AsRef<str>>) -> Span {
+    let mut sources = IS_ON
+        .load(Relaxed)
+        .then_some(sources)
+        .into_iter()
+        .flatten()
+        .filter_map(|source| recorded(source.as_ref()));
+    let Some(first) = sources.next() else { return Span::none() };
+    let span = begin(name, None);
+    span.set_parent(first).ok();
+    sources.take(MOST_LINKS).for_each(|other| span.add_link(other.span().span_context().clone()));
+    span
+}

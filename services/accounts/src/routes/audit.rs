@@ -1,0 +1,93 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use contracts::{AuditedChange, AuditedOutcome, Timestamp};
+use platform::http::{Admin, Body, Internal, Page, Paging, Path, Query, Reply};
+use serde::{Deserialize, Serialize};
+use utoipa::{IntoParams, ToSchema};
+use uuid::Uuid;
+
+use crate::Accounts;
+use crate::store::audit as store;
+
+pub const KEPT_SECONDS: i32 = 400 * 86_400;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditEntry {
+    pub id: Uuid,
+    pub at: Timestamp,
+    /// Null for a token that is nobody's, and once the account is deleted.
+    pub user_id: Option<Uuid>,
+    pub user_name: Option<String>,
+    /// Null for a session.
+    pub token_id: Option<Uuid>,
+    pub token_name: Option<String>,
+    /// Such as `PUT /api/v1/datasets/{id}`.
+    pub action: String,
+    /// The id in its path.
+    pub subject_id: Option<Uuid>,
+    pub created_id: Option<Uuid>,
+    /// The answer's. Where it is null or from 500 up, the change may or may not have been made.
+    pub status: Option<i16>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct AuditQuery {
+    /// The id of a user, a token, or what was changed.
+    about: Option<Uuid>,
+    /// 1 to 1,000; by default 100.
+    limit: Option<i64>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+/// See who changed what, over the last 400 days
+#[utoipa::path(get, path = "/api/v1/audit", tag = "Accounts", params(AuditQuery),
+    responses((status = 200, description = "Newest first", body = Page<AuditEntry>)))]
+pub async fn list_audit(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Query(query): Query<AuditQuery>,
+) -> Reply<Json<Page<AuditEntry>>> {
+    let paging = Paging { limit: query.limit, cursor: query.cursor };
+    paging.page(
+        store::list(
+            &accounts.runtime.database,
+            member,
+            query.about,
+            paging.before_id()?,
+            paging.rows()?,
+        )
+        .await?,
+        |entry| entry.id,
+    )
+}
+
+pub async fn note_change(
+    _: Internal,
+    State(accounts): State<Arc<Accounts>>,
+    Body(change): Body<AuditedChange>,
+) -> Reply<Json<Uuid>> {
+    let (runtime, id) = (&accounts.runtime, accounts.runtime.clock.new_id());
+    store::insert(&runtime.database, id, runtime.clock.now(), &change).await?;
+    Ok(Json(id))
+}
+
+/// What was refused has changed nothing, and anyone could fill the log with it.
+pub async fn note_outcome(
+    _: Internal,
+    State(accounts): State<Arc<Accounts>>,
+    Path(id): Path<Uuid>,
+    Body(outcome): Body<AuditedOutcome>,
+) -> Reply<Json<()>> {
+    let pool = &accounts.runtime.database;
+    match outcome.status {
+        400..500 => store::delete(pool, id).await?,
+        _ => store::note_outcome(pool, id, &outcome).await?,
+    }
+    Ok(Json(()))
+}

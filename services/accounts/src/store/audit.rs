@@ -1,0 +1,67 @@
+use contracts::{AuditedChange, AuditedOutcome, Member, Timestamp};
+use sqlx::{PgPool, Result, query, query_as};
+use uuid::Uuid;
+
+use crate::routes::audit::AuditEntry;
+
+pub async fn insert(pool: &PgPool, id: Uuid, at: Timestamp, change: &AuditedChange) -> Result<()> {
+    query!(
+        "INSERT INTO accounts.audit (id, at, workspace_id, user_id, token_id, action, subject_id)
+         VALUES ($1, $2, (SELECT id FROM accounts.workspaces WHERE id = $3), (SELECT id FROM accounts.users WHERE id = $4), $5, $6, $7)",
+        id,
+        at,
+        change.workspace as _,
+        change.user as _,
+        change.token as _,
+        change.action,
+        change.subject
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
+
+pub async fn note_outcome(pool: &PgPool, id: Uuid, outcome: &AuditedOutcome) -> Result<()> {
+    query!(
+        "UPDATE accounts.audit SET status = $2, created_id = $3 WHERE id = $1",
+        id,
+        outcome.status as i16,
+        outcome.created
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
+
+pub async fn delete(pool: &PgPool, id: Uuid) -> Result<()> {
+    query!("DELETE FROM accounts.audit WHERE id = $1", id).execute(pool).await.map(drop)
+}
+
+/// The instance administrator also sees what belongs to no workspace.
+pub async fn list(
+    pool: &PgPool,
+    member: Member,
+    about: Option<Uuid>,
+    before: Uuid,
+    rows: i64,
+) -> Result<Vec<AuditEntry>> {
+    query_as!(
+        AuditEntry,
+        r#"SELECT a.id, at, a.user_id, u.name AS "user_name?", token_id, t.name AS "token_name?", action, subject_id, created_id, status
+           FROM accounts.audit a LEFT JOIN accounts.users u ON u.id = a.user_id LEFT JOIN accounts.tokens t ON t.id = token_id
+           WHERE (a.workspace_id = $1 OR (a.workspace_id IS NULL AND $2)) AND a.id < $4
+             AND ($3::uuid IS NULL OR $3 IN (a.user_id, token_id, subject_id, created_id))
+           ORDER BY a.id DESC LIMIT $5"#,
+        member.workspace.0,
+        member.instance_admin,
+        about,
+        before,
+        rows
+    )
+    .fetch_all(pool)
+    .await
+}
+
+pub async fn expire(pool: &PgPool, before: Timestamp) -> Result<()> {
+    query!("DELETE FROM accounts.audit WHERE at < $1", before).execute(pool).await.map(drop)
+}

@@ -1,0 +1,1 @@
+ALTER TABLE alerts.outbox ADD traceparent text;

@@ -1,0 +1,1 @@
+ALTER TABLE datasets.outbox ADD traceparent text;

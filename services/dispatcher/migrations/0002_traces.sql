@@ -1,0 +1,1 @@
+ALTER TABLE dispatcher.outbox ADD traceparent text;

@@ -1,0 +1,94 @@
+//! While a lane is behind, a workspace that floods it is held back, and no other.
+
+use std::collections::HashMap;
+
+use bus::Publisher;
+use contracts::{Lane, TelemetryReceivedEvent, Timestamp, WorkspaceId};
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use crate::Ingest;
+
+/// What a workspace can always send through each lane, in readings, and how much of it at once.
+const READINGS_A_SECOND: i64 = 2000;
+const BURST_SECONDS: i32 = 25;
+/// More requests than this are refused without a wait.
+const MOST_WAITING: usize = 512;
+
+pub struct Admission {
+    /// By lane: when each workspace's readings so far will have been paid for.
+    paid_at: Mutex<HashMap<WorkspaceId, [Timestamp; 2]>>,
+    places: Semaphore,
+}
+
+impl Default for Admission {
+    fn default() -> Self {
+        Self { paid_at: Mutex::default(), places: Semaphore::new(MOST_WAITING) }
+    }
+}
+
+impl Ingest {
+    /// Never while the database is away: the queue is there to bridge that.
+    pub(crate) fn is_behind(&self, lane: Lane) -> bool {
+        self.publishers[lane as usize].is_behind() && self.registry.has_database()
+    }
+
+    pub(crate) fn holds_back(&self, workspace: WorkspaceId, lane: Lane) -> bool {
+        self.is_behind(lane)
+            && self.admission.is_flooding(workspace, lane, self.runtime.clock.now())
+    }
+}
+
+impl Admission {
+    fn is_flooding(&self, workspace: WorkspaceId, lane: Lane, now: Timestamp) -> bool {
+        self.paid_at
+            .lock()
+            .get(&workspace)
+            .is_some_and(|paid_at| paid_at[lane as usize] > now.plus_seconds(BURST_SECONDS))
+    }
+
+    /// Whether the lane catches up soon. So a client that sends one request after another only slows down.
+    pub async fn wait(&self, queue: &Publisher<TelemetryReceivedEvent>) -> bool {
+        let Ok(_place) = self.places.try_acquire() else { return false };
+        queue.has_room_soon().await
+    }
+
+    pub fn charge(
+        &self,
+        workspace: WorkspaceId,
+        lane: Lane,
+        readings: usize,
+        is_behind: bool,
+        now: Timestamp,
+    ) {
+        let mut all = self.paid_at.lock();
+        let paid_at = &mut all.entry(workspace).or_default()[lane as usize];
+        paid_at.0 = paid_at.0.max(now.0) + readings as i64 * 1_000_000 / READINGS_A_SECOND;
+        // What the lane has kept up with leaves no long debt.
+        if !is_behind {
+            *paid_at = now.plus_seconds(BURST_SECONDS + 1).min(*paid_at);
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_workspace_floods_past_its_burst_and_only_in_that_lane() {
+        let (admission, now, workspace) =
+            (Admission::default(), Timestamp::YEAR_2000, WorkspaceId(Default::default()));
+        let floods =
+            |lane, seconds: i32| admission.is_flooding(workspace, lane, now.plus_seconds(seconds));
+        admission.charge(workspace, Lane::Live, 50_000, false, now);
+        assert!(!floods(Lane::Live, 0));
+        admission.charge(workspace, Lane::Live, 1_000_000, false, now);
+        assert_eq!(
+            [floods(Lane::Live, 0), floods(Lane::Bulk, 0), floods(Lane::Live, 1)],
+            [true, false, false]
+        );
+        admission.charge(workspace, Lane::Live, 20_000, true, now);
+        assert_eq!([floods(Lane::Live, 10), floods(Lane::Live, 11)], [true, false]);
+    }
+}

@@ -1,0 +1,1 @@
+ALTER TABLE sender.outbox ADD traceparent text;

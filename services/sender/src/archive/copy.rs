@@ -1,0 +1,60 @@
+//! Copies an archive while senders extend it.
+
+use std::fs::{self, File};
+use std::io::{BufRead, BufReader};
+use std::path::{Component, Path, PathBuf};
+
+use anyhow::{Context, ensure};
+use platform::files::{sync_name, write_whole};
+use platform::secrets::sha256;
+
+use super::{Archive, Entry, Head, Link, MANIFEST};
+
+impl Archive {
+    pub fn is_in_use(&self) -> bool {
+        self.0.join(MANIFEST).exists()
+    }
+
+    /// Up to the entry `end`, each checked on the way. What comes later belongs to no report that the
+    /// database knew of then.
+    pub fn copy_to(&self, folder: PathBuf, end: &Link) -> anyhow::Result<()> {
+        let copy = Self::open(folder)?;
+        ensure!(!copy.is_in_use(), "{} holds an archive already", copy.0.display());
+        let (mut head, mut manifest) = (Head::default(), Vec::new());
+        let lines = (end.entries > 0)
+            .then(|| File::open(self.0.join(MANIFEST)))
+            .transpose()
+            .context("cannot read the archive's manifest")?;
+        for line in lines
+            .into_iter()
+            .flat_map(|lines| BufReader::new(lines).split(b'\n'))
+            .take(end.entries as usize)
+        {
+            let line = line?;
+            let entry: Entry =
+                serde_json::from_slice(&line).context("the archive's manifest is damaged")?;
+            let is_inside = Path::new(&entry.file)
+                .components()
+                .all(|part| matches!(part, Component::Normal(_)));
+            ensure!(
+                is_inside && head.is_followed_by(&entry),
+                "the archive's manifest is damaged at the entry {}",
+                entry.number
+            );
+            let (content, path) = (
+                fs::read(self.0.join(&entry.file))
+                    .with_context(|| format!("cannot read {}", entry.file))?,
+                copy.0.join(&entry.file),
+            );
+            ensure!(sha256(&content) == entry.sha256, "{} was changed", entry.file);
+            fs::create_dir_all(path.parent().unwrap_or(&copy.0))?;
+            copy.write_once(&path, &content)?;
+            sync_name(path.parent().unwrap_or(&copy.0))?;
+            head = head.after(&line);
+            manifest.extend(line.into_iter().chain([b'\n']));
+        }
+        ensure!(head.link == *end, "the archive does not hold what the database knows of");
+        write_whole(&copy.0.join(MANIFEST), manifest)?;
+        copy.write_head(&head)
+    }
+}

@@ -1,0 +1,122 @@
+//! One workspace sends twice what can be computed, beside a quiet one and many slow clients.
+
+use std::fmt::Write;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use harness::{Unit, Up, port_of};
+use tokio::io::AsyncWriteExt;
+use tokio::net::TcpStream;
+use tokio::task::JoinSet;
+use tokio::time::{interval, sleep};
+
+use crate::heatbalance::{dryer, peak_mebibytes};
+use crate::import::time_to_run;
+use crate::{DEVICES, wrk};
+
+const SECONDS: u32 = 120;
+const READINGS_IN_REQUEST: u32 = 1000;
+const NEIGHBOUR_READINGS_A_SECOND: u32 = 10;
+const SLOW_CLIENTS: usize = 200;
+const VALUES: &str = "fuelFlow=80.25,wetFeed=2010.5,moistureIn=50.1,moistureOut=10.2,materialTempOut=70.3,exhaustTemp=130.4,exhaustO2=15.05,ambientTemp=15.5";
+
+pub struct Overload {
+    /// Both of readings, a second.
+    pub offered: f64,
+    pub accepted: f64,
+    pub refused_requests: usize,
+    /// For each of the neighbour's readings, from its POST to its saved run.
+    pub neighbour_seconds: Vec<f64>,
+    pub peak_mebibytes: f64,
+}
+
+/// Half of them never end their headers, and half their body. Each comes back when it is put out.
+async fn dawdle(unit: Unit, in_body: bool) {
+    let head = format!(
+        "POST /api/v1/telemetry HTTP/1.1\r\nHost: plant\r\nAuthorization: Bearer {}\r\nContent-Length: 100000\r\n",
+        unit.sensor.token
+    );
+    let start = head + if in_body { "\r\n" } else { "X-Slow:" };
+    loop {
+        let mut socket =
+            TcpStream::connect(("127.0.0.1", port_of(&unit.api.url))).await.expect("a connection");
+        let mut written = socket.write_all(start.as_bytes()).await;
+        while written.is_ok() {
+            sleep(Duration::from_secs(1)).await;
+            written = socket.write_all(b" ").await;
+        }
+    }
+}
+
+/// Whether it was accepted. It is live, so it shares the neighbour's lane.
+async fn flood(unit: Arc<Unit>, first_millisecond: i64) -> bool {
+    let mut lines = String::new();
+    for time in first_millisecond..first_millisecond + i64::from(READINGS_IN_REQUEST) {
+        writeln!(lines, "dryer {VALUES} {time}").expect("room");
+    }
+    let answer = unit.sensor.post_bytes("/write?precision=ms", lines).await;
+    assert!(
+        answer.status == 204 || (answer.status == 503 && !answer.header("retry-after").is_empty()),
+        "{answer:?}"
+    );
+    answer.status == 204
+}
+
+/// `capacity` is in readings a second.
+pub async fn run(capacity: f64) -> Overload {
+    let (up, mut units, mut slow) = (Up::start(&[]).await, Vec::new(), JoinSet::new());
+    for _ in 0..DEVICES {
+        units.push(Arc::new(dryer(&up).await));
+    }
+    let neighbour = up.api.new_workspace().await.dryer().await;
+    for number in 0..SLOW_CLIENTS {
+        slow.spawn(dawdle(neighbour.clone(), number % 2 == 0));
+    }
+    let (a_second, first, began) = (
+        (2.0 * capacity / f64::from(READINGS_IN_REQUEST)).ceil() as u32,
+        wrk::Times::live().first,
+        Instant::now(),
+    );
+    let flooding = async {
+        let (mut pace, mut requests) =
+            (interval(Duration::from_secs(1) / a_second), JoinSet::new());
+        for number in 0..(a_second * SECONDS) as usize {
+            pace.tick().await;
+            requests.spawn(flood(
+                units[number % DEVICES].clone(),
+                first + (number / DEVICES) as i64 * i64::from(READINGS_IN_REQUEST),
+            ));
+        }
+        (began.elapsed().as_secs_f64(), requests.join_all().await)
+    };
+    let living = async {
+        let (mut pace, mut readings) =
+            (interval(Duration::from_secs(1) / NEIGHBOUR_READINGS_A_SECOND), JoinSet::new());
+        for _ in 0..NEIGHBOUR_READINGS_A_SECOND * SECONDS {
+            pace.tick().await;
+            readings.spawn(time_to_run(neighbour.clone()));
+        }
+        readings.join_all().await
+    };
+    let ((seconds, answers), neighbour_seconds) = tokio::join!(flooding, living);
+
+    let accepted = answers.iter().filter(|accepted| **accepted).count();
+    let (peak_mebibytes, mut saved) = (peak_mebibytes(up.process.id()).expect("it runs"), 0);
+    // It takes the same queues, so it is saved last.
+    time_to_run(neighbour).await;
+    for unit in &units {
+        saved += unit.summary("").await["runs"].as_u64().expect("a count");
+    }
+    assert!(
+        saved >= accepted as u64 * u64::from(READINGS_IN_REQUEST),
+        "{saved} runs of {accepted} requests"
+    );
+    let rate = |requests: usize| requests as f64 * f64::from(READINGS_IN_REQUEST) / seconds;
+    Overload {
+        offered: rate(answers.len()),
+        accepted: rate(accepted),
+        refused_requests: answers.len() - accepted,
+        neighbour_seconds,
+        peak_mebibytes,
+    }
+}

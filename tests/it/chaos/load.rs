@@ -1,0 +1,250 @@
+//! Clients that keep a record of what they were promised, and the check of that record.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+use std::ops::Range;
+use std::time::Duration;
+
+use futures_util::future::join_all;
+use harness::{Answer, Api, Receiver, Unit, dryer_dataset, text, until};
+use reqwest::Method;
+use serde_json::{Value, json};
+use tokio::time::{Instant, interval, sleep};
+
+use crate::alerts::exhaust;
+use crate::notifications::register;
+use crate::{JUNE, time};
+
+const UNITS: usize = 8;
+const PAUSE: Duration = Duration::from_millis(250);
+/// Longer than several faults in a row.
+const PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct Load {
+    api: Api,
+    units: Vec<Unit>,
+    watched: Unit,
+    dataset: String,
+    events: Receiver,
+    alerts: Receiver,
+    refusals: Cell<u64>,
+}
+
+pub struct Ledger {
+    /// Of each unit: so many seconds have an acknowledged reading.
+    readings: Vec<i64>,
+    events: u64,
+    alert_changes: usize,
+    dataset_reads: u64,
+}
+
+fn fuel_flow(unit: usize, second: i64) -> f64 {
+    (7500 + (second * 7 + unit as i64) % 1009) as f64 / 100.0
+}
+
+fn readings(unit: usize, seconds: Range<i64>) -> String {
+    let line = |second| format!("{},{},2000,130\n", JUNE + second, fuel_flow(unit, second));
+    seconds.fold("timestamp,fuelFlow,wetFeed,exhaustTemp\n".to_owned(), |csv, second| {
+        csv + &line(second)
+    })
+}
+
+impl Load {
+    pub async fn prepare(api: &Api) -> Self {
+        let mut units = Vec::new();
+        for _ in 0..UNITS {
+            units.push(api.dryer().await);
+        }
+        let watched = api.dryer().await;
+        api.create("alert-rules", &json!({"name": "Hot", "groupId": watched.group, "metric": "inputs.exhaustTemp", "above": 150})).await;
+        register(api, &["Ping"]).await;
+        let (events, alerts) = (
+            api.webhook(&["Ping"]).await.0,
+            api.webhook(&["AlertRaised", "AlertResolved"]).await.0,
+        );
+        Self {
+            api: api.impatient(),
+            units,
+            watched,
+            dataset: api.create("datasets", &dryer_dataset()).await,
+            events,
+            alerts,
+            refusals: Cell::default(),
+        }
+    }
+
+    /// Sends it until it succeeds, and never after that. The only refusal allowed is a 503.
+    async fn insist(&self, token: &str, method: Method, path: &str, body: String) -> Value {
+        let deadline = Instant::now() + PATIENCE;
+        loop {
+            let request =
+                self.api.with_token(token).request(method.clone(), path).body(body.clone());
+            match Answer::if_any(request).await {
+                Ok(answer) if answer.status < 300 => return answer.body,
+                Ok(answer) => assert!(
+                    answer.status == 503 && !answer.header("retry-after").is_empty(),
+                    "{method} {path}: {answer:?}"
+                ),
+                Err(_) => {}
+            }
+            assert!(Instant::now() < deadline, "{method} {path} keeps failing");
+            self.refusals.set(self.refusals.get() + 1);
+            sleep(PAUSE).await;
+        }
+    }
+
+    /// Until the plant is calm, and so many readings are acknowledged.
+    pub async fn run(&self, least_readings: i64, a_second: u32, is_calm: &Cell<bool>) -> Ledger {
+        let sensors = (0..UNITS).map(|unit| {
+            self.sense(unit, least_readings / UNITS as i64, a_second / UNITS as u32, is_calm)
+        });
+        let (readings, events, alert_changes, dataset_reads) = tokio::join!(
+            join_all(sensors),
+            self.emit(is_calm),
+            self.overheat(is_calm),
+            self.edit(is_calm)
+        );
+        Ledger { readings, events, alert_changes, dataset_reads }
+    }
+
+    /// The first unit's requests are large enough for the bulk lane.
+    async fn sense(&self, unit: usize, least: i64, a_second: u32, is_calm: &Cell<bool>) -> i64 {
+        let size = if unit == 0 { 250 } else { 50 };
+        let (mut pace, mut sent) = (interval(Duration::from_secs(size as u64) / a_second), 0);
+        while !is_calm.get() || sent < least {
+            pace.tick().await;
+            let answer = self
+                .insist(
+                    &self.units[unit].sensor.token,
+                    Method::POST,
+                    "telemetry",
+                    readings(unit, sent..sent + size),
+                )
+                .await;
+            assert_eq!(answer["accepted"], size);
+            sent += size;
+        }
+        sent
+    }
+
+    async fn emit(&self, is_calm: &Cell<bool>) -> u64 {
+        let mut emitted = 0;
+        while !is_calm.get() {
+            self.insist(
+                &self.api.token,
+                Method::POST,
+                "events",
+                json!({"type": "Ping", "data": {"number": emitted}}).to_string(),
+            )
+            .await;
+            emitted += 1;
+            sleep(PAUSE).await;
+        }
+        emitted
+    }
+
+    /// How many different notifications of alerts have come.
+    fn alert_changes(&self) -> usize {
+        BTreeSet::from_iter(
+            self.alerts.received().iter().map(|call| call.header("webhook-id").to_owned()),
+        )
+        .len()
+    }
+
+    /// Crosses the limit and comes back, each time once the last change was told.
+    async fn overheat(&self, is_calm: &Cell<bool>) -> usize {
+        let mut changes = 0;
+        while !is_calm.get() {
+            if self.alert_changes() == changes {
+                let reading = exhaust(0, [160.0, 130.0][changes % 2]);
+                self.insist(
+                    &self.watched.sensor.token,
+                    Method::POST,
+                    "telemetry",
+                    reading.to_string(),
+                )
+                .await;
+                changes += 1;
+            }
+            sleep(PAUSE).await;
+        }
+        changes
+    }
+
+    async fn edit(&self, is_calm: &Cell<bool>) -> u64 {
+        let (path, mut dataset, mut reads) =
+            (format!("datasets/{}", self.dataset), dryer_dataset(), 0);
+        while !is_calm.get() {
+            dataset["name"] = json!(format!("Edit {reads}"));
+            let written = self
+                .insist(&self.api.token, Method::PUT, &path, dataset.to_string())
+                .await["version"]
+                .as_u64()
+                .expect("a version");
+            // Several, so that each replica fills the cache and reads from it.
+            for _ in 0..4 {
+                let read = self.insist(&self.api.token, Method::GET, &path, String::new()).await["version"].as_u64();
+                assert!(read >= Some(written), "the stale version {read:?} after {written}");
+                reads += 1;
+            }
+            sleep(PAUSE).await;
+        }
+        reads
+    }
+
+    /// Returns what was checked.
+    pub async fn check(&self, ledger: Ledger) -> String {
+        for ((number, unit), acknowledged) in self.units.iter().enumerate().zip(&ledger.readings) {
+            until(&format!("unit {number} has {acknowledged} runs"), async || {
+                unit.api.get(&format!("groups/{}/summary", unit.group)).await.body["runs"].as_i64()
+                    >= Some(*acknowledged)
+            })
+            .await;
+            let export =
+                unit.api.get(&format!("runs?groupId={}&format=csv", unit.group)).await.expect(200);
+            let mut runs = csv::Reader::from_reader(text(&export).as_bytes());
+            let columns = ["timestamp", "status", "inputs.fuelFlow"].map(|name| {
+                runs.headers()
+                    .expect("a header")
+                    .iter()
+                    .position(|found| found == name)
+                    .expect(name)
+            });
+            let mut second = 0;
+            for run in runs.records() {
+                let run = run.expect("a row");
+                let [at, status, value] = columns.map(|column| &run[column]);
+                assert_eq!(
+                    (at, status, value.parse()),
+                    (time(second).as_str(), "ok", Ok(fuel_flow(number, second))),
+                    "unit {number}"
+                );
+                second += 1;
+            }
+            assert_eq!(second, *acknowledged, "the runs of unit {number}");
+        }
+        until("every event has reached its webhook", async || {
+            let numbers = BTreeSet::from_iter(
+                self.events
+                    .received()
+                    .iter()
+                    .filter_map(|call| call.json()["data"]["number"].as_u64()),
+            );
+            numbers.into_iter().eq(0..ledger.events)
+        })
+        .await;
+        until("every change of the alert is told", async || {
+            self.alert_changes() >= ledger.alert_changes
+        })
+        .await;
+        assert_eq!(self.alert_changes(), ledger.alert_changes);
+        format!(
+            "{} readings, {} events, {} changes of an alert, {} dataset reads; {} requests were sent again",
+            ledger.readings.iter().sum::<i64>(),
+            ledger.events,
+            ledger.alert_changes,
+            ledger.dataset_reads,
+            self.refusals.get()
+        )
+    }
+}

@@ -1,0 +1,55 @@
+use harness::{Cluster, Servers, dryer_dataset, text};
+use serde_json::json;
+
+use crate::promises::TableLock;
+use crate::{column, reading, workspace};
+
+#[tokio::test]
+async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
+    let (operator, admin) = (Servers::shared().await.1, workspace().await);
+    let (unit, engineer) =
+        (admin.dryer().await, operator.person(&admin, "engineer", "Engineer").await);
+    let (path, before) = (format!("datasets/{}", unit.dataset), admin.all("audit", 2).await.len());
+
+    unit.save(&reading(0, 80.0)).await;
+    admin.post("calculations", &dryer_dataset()).await.expect(200);
+    engineer.api.put(&path, &json!({"name": 7})).await.expect(422);
+    engineer.api.post("tokens", &json!({"name": "T", "role": "admin"})).await.expect(403);
+    assert_eq!(admin.all("audit", 2).await.len(), before);
+
+    engineer.api.put(&path, &dryer_dataset()).await.expect(200);
+    let entries = admin.all(&format!("audit?about={}", unit.dataset), 1).await;
+    assert_eq!(
+        column(&entries, "/action"),
+        json!(["PUT /api/v1/datasets/{id}", "POST /api/v1/datasets"])
+    );
+    assert_eq!(column(&entries, "/userName"), json!(["Engineer", null]));
+    assert_eq!(column(&entries, "/tokenName"), json!([null, "Test"]));
+    assert_eq!(column(&entries, "/status"), json!([200, 201]));
+    assert!(workspace().await.all("audit", 100).await.is_empty());
+
+    engineer.api.put("me", &json!({"name": "Renamed"})).await.expect(200);
+    operator
+        .put(&format!("workspaces/{}", admin.workspace_id().await), &json!({"name": "Renamed"}))
+        .await
+        .expect(200);
+    assert_eq!(
+        column(&admin.all("audit", 100).await[..2], "/action"),
+        json!(["PUT /api/v1/workspaces/{id}", "PUT /api/v1/datasets/{id}"])
+    );
+    assert_eq!(
+        column(&operator.all(&format!("audit?about={}", engineer.id), 100).await, "/action"),
+        json!(["PUT /api/v1/me"])
+    );
+}
+
+#[tokio::test]
+async fn no_change_is_made_that_cannot_be_put_on_record() {
+    let (cluster, node) = Cluster::whole().await;
+    let lock = TableLock::take(&cluster.servers, "accounts.audit").await;
+    node.api.post("datasets", &dryer_dataset()).await.expect_problem(503, "accounts");
+    drop(lock);
+    assert!(node.api.all("datasets", 10).await.is_empty());
+    let id = node.api.create("datasets", &dryer_dataset()).await;
+    assert_eq!(text(&node.api.all("audit", 10).await[0]["createdId"]), id);
+}

@@ -1,0 +1,70 @@
+use harness::{ALL_ROLES, Cluster, PASSWORD, Receiver, SECRET_KEY, Signal};
+use serde_json::{Value, json};
+
+use crate::notifications::{emit, register};
+use crate::reading;
+
+#[tokio::test]
+async fn the_log_is_json_and_holds_no_secret_or_personal_detail_even_when_things_fail() {
+    let mut cluster = Cluster::new().await;
+    cluster.variables =
+        vec![("HEATBALANCE_LOG_FORMAT", "json".into()), ("HEATBALANCE_LOG", "debug".into())];
+    let mut node = cluster.serve(ALL_ROLES).await;
+    let (api, receiver) = (node.api.clone(), Receiver::start().await);
+    let (unit, person) = (api.dryer().await, api.person(&api, "admin", "Shiftleader").await);
+    let anyone = api.with_token("");
+    anyone
+        .post(&format!("{}/telemetry", unit.sensor.token), &json!({"fuelFlow": 80}))
+        .await
+        .expect(200);
+    anyone
+        .post("/auth/sessions", &json!({"email": person.email, "password": "a mistyped password"}))
+        .await
+        .expect(401);
+
+    receiver.answer(500);
+    register(&api, &["Ping"]).await;
+    let channel = api.create("channels", &json!({"name": "Hook", "kind": "webhook", "url": format!("{}/secret-path", receiver.url)})).await;
+    api.create("actions", &json!({"event": "Ping", "channelId": channel})).await;
+    emit(&api, "Ping", json!({})).await;
+    receiver.has(1).await;
+
+    for relay in [&node.database, &node.broker, &node.redis] {
+        relay.cut();
+    }
+    unit.sensor.post("telemetry", &reading(0, 80.0)).await.expect(503);
+    anyone
+        .post("/auth/sessions", &json!({"email": person.email, "password": PASSWORD}))
+        .await
+        .expect(503);
+    node.process.says("cannot publish").await;
+    node.process.stop(Signal::TERM).await;
+
+    let log = node.process.output();
+    for line in log.lines() {
+        let entry: Value =
+            serde_json::from_str(line).unwrap_or_else(|_| panic!("{line} is not JSON"));
+        assert!(
+            ["timestamp", "level", "target"].iter().all(|field| entry[field].is_string()),
+            "{line}"
+        );
+    }
+    let passwords = cluster
+        .servers
+        .variables()
+        .map(|(_, url)| reqwest::Url::parse(&url).unwrap().password().unwrap().to_owned());
+    let secrets = [
+        SECRET_KEY,
+        PASSWORD,
+        "mistyped",
+        "secret-path",
+        "Shiftleader",
+        &person.email,
+        &person.api.token,
+        &api.token,
+        &unit.sensor.token,
+    ];
+    for secret in secrets.into_iter().chain(passwords.iter().map(String::as_str)) {
+        assert_eq!(log.lines().find(|line| line.contains(secret)), None);
+    }
+}

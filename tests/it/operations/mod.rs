@@ -1,0 +1,21 @@
+//! What `docs/operations.md` tells an operator to do.
+
+mod audit;
+mod backup;
+mod doctor;
+mod installed;
+mod logs;
+mod overload;
+mod tls;
+
+use harness::{Api, Servers};
+
+use crate::promises::envelope;
+
+const EVENTS: &str = "heatbalance-dispatcher-events";
+const PARKED: &str = "admin/queues/heatbalance-dispatcher-events-error/parked";
+
+pub async fn park_a_message(servers: &Servers, operator: &Api) {
+    servers.publish(EVENTS, envelope("PigeonArrived", 1, "application/json"), b"{}").await;
+    operator.has(PARKED, 1).await;
+}

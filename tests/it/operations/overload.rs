@@ -1,0 +1,37 @@
+use harness::{Cluster, eventually, until};
+use serde_json::{Value, json};
+
+use crate::alerts::exhaust;
+use crate::promises::TableLock;
+
+#[tokio::test]
+async fn while_the_calculator_is_behind_only_the_workspace_that_floods_is_refused() {
+    let (cluster, node) = Cluster::whole().await;
+    let (flooder, neighbour) =
+        (node.api.dryer().await, node.api.new_workspace().await.dryer().await);
+    let _lock = TableLock::take(&cluster.servers, "calculator.groups").await;
+    let padding = "a long label that makes each reading large, so that few of them fill the queue";
+    let flood: Value = (0..1000).map(|second| json!({"timestamp": crate::from_now(-second), "values": {"fuelFlow": 80, "note": padding}})).collect();
+    let flood = flood.to_string();
+
+    let refusal = eventually("the flood is refused", async || {
+        Some(flooder.sensor.post_bytes("telemetry", flood.clone()).await)
+            .filter(|answer| answer.status != 202)
+    });
+    let refusal = refusal.await;
+    assert!(refusal.header("retry-after").parse::<u32>().is_ok());
+    refusal.expect_problem(503, "sending faster");
+    neighbour.send(&exhaust(0, 130.0)).await;
+
+    cluster
+        .servers
+        .channel()
+        .await
+        .queue_purge("heatbalance-telemetry-queue".into(), Default::default())
+        .await
+        .unwrap();
+    until("it is accepted again", async || {
+        flooder.sensor.post_bytes("telemetry", flood.clone()).await.status == 202
+    })
+    .await;
+}

@@ -1,0 +1,104 @@
+use std::fs;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
+
+use harness::{ALL_ROLES, Answer, Brokers, Cluster, Outcome, Up, free_port, port_of, until};
+
+use crate::certify;
+use crate::serve::do_the_main_job;
+
+/// After this it takes no plain connection to the database `secure`.
+async fn secure_postgresql(host: &Up, certificate: &str, key: &str) {
+    let data = host.dir().join("postgres/data");
+    for (from, name) in [(certificate, "server.crt"), (key, "server.key")] {
+        fs::copy(from, data.join(name)).expect("a copy");
+        fs::set_permissions(data.join(name), PermissionsExt::from_mode(0o600)).expect("its mode");
+        chown(data.join(name), Some(data.metadata().expect("its owner").uid()), None)
+            .expect("its owner");
+    }
+    fs::write(
+        data.join("pg_hba.conf"),
+        "hostnossl secure all all reject\nhost all all all scram-sha-256\n",
+    )
+    .expect("the rules");
+    host.servers().sql("ALTER SYSTEM SET ssl = on").await;
+    host.servers().sql("SELECT pg_reload_conf()").await;
+    until("PostgreSQL offers TLS", async || {
+        host.servers()
+            .count("SELECT count(*) FROM pg_settings WHERE name = 'ssl' AND setting = 'on'")
+            .await
+            == 1
+    })
+    .await;
+}
+
+#[tokio::test]
+async fn every_server_is_reached_over_tls_if_it_is_trusted_and_the_gateway_speaks_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let ((certificate, key), (unknown, _)) =
+        (certify(folder.path(), "trusted"), certify(folder.path(), "unknown"));
+    let (host, [broker_port, redis_port, gateway_port]) =
+        (Up::start(&[]).await, [(); 3].map(|()| free_port()));
+    let listener = format!(
+        "listeners.ssl.1 = 127.0.0.1:{broker_port}\nssl_options.certfile = {certificate}\nssl_options.keyfile = {key}\nssl_options.verify = verify_none\n"
+    );
+    let _broker = Brokers::start(1, &listener).await;
+    let mut servers = host.servers().with_database("secure").await;
+    secure_postgresql(&host, &certificate, &key).await;
+    let redis = [
+        "CONFIG",
+        "SET",
+        "tls-cert-file",
+        &certificate,
+        "tls-key-file",
+        &key,
+        "tls-auth-clients",
+        "no",
+        "tls-port",
+        &redis_port.to_string(),
+    ];
+    servers.redis::<()>(&redis).await;
+
+    let plain_redis = format!("127.0.0.1:{}", port_of(&servers.redis_url));
+    servers.redis_url = servers
+        .redis_url
+        .replace("redis:", "rediss:")
+        .replace(&plain_redis, &format!("localhost:{redis_port}"));
+    servers.amqp_url = format!("amqps://guest:guest@localhost:{broker_port}/%2f");
+    servers.database_url =
+        servers.database_url.replace("127.0.0.1", "localhost") + "?sslmode=verify-full";
+    let mut cluster = Cluster::on(servers);
+
+    cluster.variables = vec![("SSL_CERT_FILE", unknown)];
+    let distrust = Outcome::of(cluster.command().arg("doctor")).await;
+    for server in ["PostgreSQL", "RabbitMQ", "Redis"] {
+        let finding =
+            distrust.output.lines().find(|line| line.starts_with(&format!("WRONG  {server}")));
+        assert!(finding.is_some_and(|line| line.contains("certificate")), "{}", distrust.output);
+    }
+
+    cluster.variables = vec![
+        ("SSL_CERT_FILE", certificate.clone()),
+        ("HEATBALANCE_TLS_LISTEN", format!("127.0.0.1:{gateway_port}")),
+        ("HEATBALANCE_TLS_CERTIFICATE", certificate.clone()),
+        ("HEATBALANCE_TLS_KEY", key),
+    ];
+    let node = cluster.serve(ALL_ROLES).await;
+    let unit = do_the_main_job(&node.api).await;
+    until("Redis has the dataset", async || {
+        node.api.get(&format!("datasets/{}", unit.dataset)).await.header("x-cache") == "hit"
+    })
+    .await;
+    Outcome::of(cluster.command().arg("doctor")).await.expect_success();
+
+    let root = reqwest::Certificate::from_pem(&fs::read(&certificate).unwrap()).unwrap();
+    let client = reqwest::Client::builder().no_proxy().tls_certs_only([root]).build().unwrap();
+    let request = client
+        .post(format!("https://localhost:{gateway_port}/api/v1/telemetry"))
+        .bearer_auth(&unit.sensor.token);
+    Answer::of(request.json(&crate::reading(1, 80.0))).await.expect(202);
+
+    let backup = folder.path().join("backup");
+    Outcome::of(cluster.command().env("PGSSLROOTCERT", &certificate).arg("backup").arg(backup))
+        .await
+        .expect_success();
+}
