@@ -10,6 +10,8 @@ pub struct AuditedChange {
     pub workspace: Option<WorkspaceId>,
     pub user: Option<UserId>,
     pub token: Option<TokenId>,
+    /// Who may change the tokens and invitations of any workspace.
+    pub by_instance_admin: bool,
     /// The method and the route, without its ids.
     pub action: String,
     /// The id in the path.

@@ -37,6 +37,7 @@ pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<Audit
         workspace,
         user,
         token,
+        by_instance_admin: member.is_some_and(|member| member.instance_admin),
         action: format!("{} {route}", request.method()),
         subject,
     })

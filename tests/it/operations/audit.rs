@@ -44,6 +44,25 @@ async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
 }
 
 #[tokio::test]
+async fn a_workspace_sees_whom_the_instance_administrator_lets_in() {
+    let (operator, admin) = (Servers::shared().await.1, workspace().await);
+    let workspace = admin.workspace_id().await;
+    for (kind, draft) in [
+        ("tokens", json!({"name": "Guest", "role": "viewer", "workspaceId": workspace})),
+        (
+            "invitations",
+            json!({"email": "guest@audit.example", "role": "viewer", "workspaceId": workspace}),
+        ),
+    ] {
+        let id = operator.create(kind, &draft).await;
+        operator.delete(&format!("{kind}/{id}")).await.expect(204);
+        let about = format!("audit?about={id}");
+        assert_eq!(column(&admin.all(&about, 10).await, "/status"), json!([204, 201]));
+        assert!(operator.all(&about, 10).await.is_empty());
+    }
+}
+
+#[tokio::test]
 async fn no_change_is_made_that_cannot_be_put_on_record() {
     let (cluster, node) = Cluster::whole().await;
     let lock = TableLock::take(&cluster.servers, "accounts.audit").await;

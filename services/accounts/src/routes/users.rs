@@ -90,6 +90,7 @@ pub async fn update_user(
     draft.other.allow_only(&["id", "name", "email", "phone", "createdAt", "workspaces"])?;
     let mut transaction = accounts.runtime.database.begin().await?;
     let mut user = lock(&mut transaction, id).await?;
+    let is_demoted = user.instance_admin && draft.instance_admin == Some(false);
     user.blocked = draft.blocked.unwrap_or(user.blocked);
     user.instance_admin = draft.instance_admin.unwrap_or(user.instance_admin);
     if member.user == Some(id) && (user.blocked || !user.instance_admin) {
@@ -98,6 +99,9 @@ pub async fn update_user(
     let profile = store::update(&mut transaction, &user).await?;
     if user.blocked {
         sessions::end_all(&mut transaction, id, None).await?;
+    }
+    // They hold the links, which may lead into any workspace.
+    if user.blocked || is_demoted {
         letters::withdraw(&mut transaction, id, Purpose::Invitation).await?;
     }
     accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;

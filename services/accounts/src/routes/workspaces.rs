@@ -153,8 +153,8 @@ pub struct Confirmation {
 
 /// Delete a workspace
 ///
-/// Its tokens and devices stop working at once. After 7 days all of its data is erased; until then
-/// the instance administrator can restore it.
+/// Its tokens and devices stop working at once. After 7 days its data is erased, but for its reports in
+/// the archive; until then the instance administrator can restore it.
 #[utoipa::path(delete, path = "/api/v1/workspaces/{id}", tag = "Accounts", params(Confirmation),
     responses((status = 204, description = "Closed, and to be erased")))]
 pub async fn delete_workspace(

@@ -4,17 +4,23 @@ use uuid::Uuid;
 
 use crate::routes::audit::AuditEntry;
 
+/// A token or an invitation goes into the log of its own workspace: here by the path, and in
+/// [`note_outcome`] by what was created.
 pub async fn insert(pool: &PgPool, id: Uuid, at: Timestamp, change: &AuditedChange) -> Result<()> {
     query!(
         "INSERT INTO accounts.audit (id, at, workspace_id, user_id, token_id, action, subject_id)
-         VALUES ($1, $2, (SELECT id FROM accounts.workspaces WHERE id = $3), (SELECT id FROM accounts.users WHERE id = $4), $5, $6, $7)",
+         VALUES ($1, $2, coalesce((SELECT workspace_id FROM accounts.tokens WHERE id = $7 AND $8),
+                                  (SELECT workspace_id FROM accounts.letters WHERE id = $7 AND $8),
+                                  (SELECT id FROM accounts.workspaces WHERE id = $3)),
+                 (SELECT id FROM accounts.users WHERE id = $4), $5, $6, $7)",
         id,
         at,
         change.workspace as _,
         change.user as _,
         change.token as _,
         change.action,
-        change.subject
+        change.subject,
+        change.by_instance_admin
     )
     .execute(pool)
     .await
@@ -23,7 +29,9 @@ pub async fn insert(pool: &PgPool, id: Uuid, at: Timestamp, change: &AuditedChan
 
 pub async fn note_outcome(pool: &PgPool, id: Uuid, outcome: &AuditedOutcome) -> Result<()> {
     query!(
-        "UPDATE accounts.audit SET status = $2, created_id = $3 WHERE id = $1",
+        "UPDATE accounts.audit SET status = $2, created_id = $3, workspace_id = coalesce(
+             (SELECT workspace_id FROM accounts.tokens WHERE id = $3), (SELECT workspace_id FROM accounts.letters WHERE id = $3), workspace_id)
+         WHERE id = $1",
         id,
         outcome.status as i16,
         outcome.created
