@@ -1,8 +1,8 @@
-# A container for each role. docs/operations.md says how to make the .env that it needs.
+# A container for each role. docs/deployment.md says how to make the .env that it needs.
 name: heatbalance
 
 x-common: &common
-  HEATBALANCE_SECRET_KEY: ${HEATBALANCE_SECRET_KEY:?see docs/operations.md}
+  HEATBALANCE_SECRET_KEY: ${HEATBALANCE_SECRET_KEY:?see docs/deployment.md}
   HEATBALANCE_PUBLIC_URL: ${HEATBALANCE_PUBLIC_URL:-http://127.0.0.1:8080}
   HEATBALANCE_LOG_FORMAT: json
   HEATBALANCE_METRICS_LISTEN: 0.0.0.0:9090
@@ -29,7 +29,7 @@ x-servers: &servers
   HEATBALANCE_ARCHIVE_DIR: /archive
 
 x-administrator: &administrator
-  HEATBALANCE_ADMIN_TOKEN: ${HEATBALANCE_ADMIN_TOKEN:?see docs/operations.md}
+  HEATBALANCE_ADMIN_TOKEN: ${HEATBALANCE_ADMIN_TOKEN:?see docs/deployment.md}
 
 x-program: &program
   image: heatbalance

@@ -1,5 +1,5 @@
 # A base for an overlay of your own, with the image, the public address and an ingress.
-# It needs the three servers and two secrets: see docs/operations.md.
+# It needs the three servers and two secrets: see docs/deployment.md.
 labels:
   - pairs: { app.kubernetes.io/name: heatbalance }
     includeSelectors: true
