@@ -6,7 +6,11 @@ use std::time::{Duration, Instant};
 use harness::{Unit, Up, dryer_values, text};
 use serde_json::json;
 
-use crate::DEVICES;
+use crate::sensors::{DEVICES, Sensors};
+use crate::table::Table;
+use crate::table::Target::{AtLeast, Under};
+use crate::wrk::{BULK, SINGLE, Times, Workload};
+use crate::{ROUNDS, ingest};
 
 const READINGS_A_SECOND: u32 = 1000;
 const SECONDS: u32 = 20;
@@ -14,7 +18,7 @@ const SECONDS: u32 = 20;
 const CYCLE: u32 = 80;
 
 /// A threshold, a rule on bad data and one on silence. None of them fires under the ingest load.
-pub async fn watch(unit: &Unit) {
+async fn watch(unit: &Unit) {
     for mut rule in [
         json!({"metric": "inputs.exhaustTemp", "above": 200}),
         json!({"statuses": ["incomplete", "implausible"]}),
@@ -26,7 +30,7 @@ pub async fn watch(unit: &Unit) {
 }
 
 /// From the 202 of each reading that raises an alert until its webhook arrives, in seconds.
-pub async fn delays() -> Vec<f64> {
+async fn delays() -> Vec<f64> {
     let up = Up::start(&[]).await;
     let ((receiver, _), mut units) = (up.api.webhook(&["AlertRaised"]).await, Vec::new());
     for _ in 0..DEVICES {
@@ -65,4 +69,41 @@ pub async fn delays() -> Vec<f64> {
             .as_secs_f64()
     };
     raised.iter().map(delay).collect()
+}
+
+/// Live readings a second, until the rules have judged the last.
+async fn rate_with_rules(table: &mut Table, workload: Workload) -> f64 {
+    let up = Up::start(&[]).await;
+    let mut sensors = Sensors::new(&up.api, DEVICES, 1, Times::live()).await;
+    for unit in &sensors.units {
+        watch(unit).await;
+    }
+    let last_rule = json!({"name": "Marker", "groupId": sensors.marker.group, "metric": "inputs.fuelFlow", "above": 1});
+    up.api.create("alert-rules", &last_rule).await;
+    let (accepted, seconds) = sensors.send(workload).await;
+    let saved_at = Instant::now();
+    up.api.has("alerts", 1).await;
+    let rate = accepted / (seconds + saved_at.elapsed().as_secs_f64());
+    sensors.count().await;
+    table.watch_memory(&up);
+    rate
+}
+
+pub async fn delay_and_cost(table: &mut Table) {
+    let mut seconds = Vec::new();
+    for _ in 0..ROUNDS {
+        seconds.extend(delays().await);
+    }
+    let work = "From a 202 to its alert's webhook at 1,000 readings a second";
+    table.percentile_99(work, seconds, Under(1.0));
+    for workload in [SINGLE, BULK] {
+        let mut rates = Vec::new();
+        for _ in 0..ROUNDS {
+            let with_rules = rate_with_rules(table, workload).await;
+            let without = ingest::on_an_empty_folder(table, workload, 1, Times::live()).await;
+            rates.push([with_rules, without.rate]);
+        }
+        let work = format!("{}, live, with rules on every group", workload.name);
+        table.ratio(work, "Without", &rates, "/s", AtLeast(0.85));
+    }
 }

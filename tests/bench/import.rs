@@ -8,39 +8,25 @@ use harness::{Unit, Up, binary, dryer_dataset, dryer_values};
 use serde_json::json;
 use tempfile::NamedTempFile;
 
-use crate::heatbalance::{bindings, dryer, peak_mebibytes};
+use crate::ROUNDS;
+use crate::sensors::{KEYS, dryer, group, simulated_values};
+use crate::table::Target::AtMost;
+use crate::table::{Table, peak_mebibytes};
 
-pub const SHORT: u64 = 100_000;
-pub const LONG: u64 = 1_000_000;
+const SHORT: u64 = 100_000;
+const LONG: u64 = 1_000_000;
 /// 2024-01-01, so that a million readings 30 s apart end well before the live ones.
 const FIRST_TIME: u64 = 1_704_067_200;
 const LIVE_PAUSE: Duration = Duration::from_millis(20);
 const POLL_PAUSE: Duration = Duration::from_millis(10);
 
-pub struct Import {
+struct Import {
     /// Until every run is saved.
-    pub seconds: f64,
+    seconds: f64,
     /// Of the command.
-    pub peak_mebibytes: f64,
-    pub server_mebibytes: f64,
+    peak_mebibytes: f64,
     /// From sending each live reading until its run is saved.
-    pub live_seconds: Vec<f64>,
-}
-
-pub const KEYS: [&str; 8] = [
-    "fuelFlow",
-    "wetFeed",
-    "moistureIn",
-    "moistureOut",
-    "materialTempOut",
-    "exhaustTemp",
-    "exhaustO2",
-    "ambientTemp",
-];
-
-pub fn simulated_values(row: u64) -> [f64; 8] {
-    [80.0, 2000.0, 50.0, 10.0, 70.0, 130.0, 15.0, 15.0]
-        .map(|nominal| nominal * (1.0 + 0.03 * (row as f64 / nominal).sin()))
+    live_seconds: Vec<f64>,
 }
 
 fn simulated_file(rows: u64) -> std::io::Result<NamedTempFile> {
@@ -69,16 +55,13 @@ pub async fn time_to_run(unit: Unit) -> f64 {
 }
 
 /// `heatbalance calc --readings`, with its table thrown away.
-pub async fn calculate(rows: u64) -> Import {
+async fn calculate(rows: u64) -> Import {
     let json = |value: serde_json::Value| {
         let file = NamedTempFile::new().expect("a temporary file");
         serde_json::to_writer(&file, &value).map(|()| file).expect("room for it")
     };
-    let (dataset, group, file) = (
-        json(dryer_dataset()),
-        json(json!({"bindings": bindings()})),
-        simulated_file(rows).expect("room for the file"),
-    );
+    let (dataset, group, file) =
+        (json(dryer_dataset()), json(group()), simulated_file(rows).expect("room for the file"));
     let mut command = binary();
     command
         .arg("calc")
@@ -104,15 +87,15 @@ async fn watch(command: &mut Command, mut meanwhile: impl FnMut()) -> Import {
     Import {
         seconds: began.elapsed().as_secs_f64(),
         peak_mebibytes: peak,
-        server_mebibytes: 0.0,
+
         live_seconds: Vec::new(),
     }
 }
 
 /// The live readings go to the very group that is being filled, each without waiting for the last.
-pub async fn run(rows: u64, with_live_readings: bool) -> Import {
+async fn run(table: &mut Table, rows: u64, with_live_readings: bool) -> Import {
     let (up, file) = (Up::start(&[]).await, simulated_file(rows).expect("room for the file"));
-    let unit = dryer(&up).await;
+    let unit = dryer(&up.api).await;
     let mut command = binary();
     command
         .arg("import")
@@ -128,5 +111,28 @@ pub async fn run(rows: u64, with_live_readings: bool) -> Import {
         import.live_seconds.push(reading.await.expect("a live reading became a run"));
     }
     assert_eq!(unit.summary("").await["runs"], rows + import.live_seconds.len() as u64);
-    Import { server_mebibytes: peak_mebibytes(up.process.id()).expect("it runs"), ..import }
+    table.watch_memory(&up);
+    import
+}
+
+fn compare(table: &mut Table, work: &str, rounds: &[[Import; 2]]) {
+    let pairs = |figure: fn(&Import) -> f64| {
+        Vec::from_iter(rounds.iter().map(|round| round.each_ref().map(figure)))
+    };
+    table.ratio(work, "100,000 rows", &pairs(|run| run.seconds), " s", AtMost(12.0));
+    // "No more", within what the same file's peak differs from one round to the next.
+    let peaks = pairs(|run| run.peak_mebibytes);
+    table.ratio("… its peak memory", "100,000 rows", &peaks, " MiB", AtMost(1.05));
+}
+
+pub async fn files(table: &mut Table) {
+    let (mut imports, mut calculations, mut live) = (Vec::new(), Vec::new(), Vec::new());
+    for _ in 0..ROUNDS {
+        imports.push([run(table, LONG, false).await, run(table, SHORT, false).await]);
+        calculations.push([calculate(LONG).await, calculate(SHORT).await]);
+        live.extend(run(table, LONG, true).await.live_seconds);
+    }
+    compare(table, "`import` of 1,000,000 rows, until saved as runs", &imports);
+    table.percentile_99("… a live reading meanwhile", live, AtMost(2.0));
+    compare(table, "`calc` of 1,000,000 rows", &calculations);
 }

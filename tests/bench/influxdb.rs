@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use harness::{Api, Process, free_port, until};
 
-use crate::DEVICES;
-use crate::wrk::{self, Workload};
+use crate::sensors::DEVICES;
+use crate::wrk::{Load, Times, Workload};
 
 /// Readings written a second.
 pub async fn write_rate(workload: Workload) -> f64 {
@@ -26,14 +26,15 @@ pub async fn write_rate(workload: Workload) -> f64 {
     let api = Api::new(port, "");
     api.post_bytes("/query?q=CREATE+DATABASE+plant", "").await.expect(200);
 
+    let mut load = Load {
+        url: format!("{}/write?db=plant&precision=ms", api.url),
+        format: "line",
+        tokens: vec!["-".to_owned(); DEVICES],
+        devices_in_group: 1,
+        times: Times::PAST,
+    };
     let began = Instant::now();
-    let written = wrk::load(
-        &format!("{}/write?db=plant&precision=ms", api.url),
-        "line",
-        workload,
-        wrk::Times::PAST,
-        &vec!["-".to_owned(); DEVICES],
-    );
+    let written = load.run(workload).await;
     let rate = written as f64 / began.elapsed().as_secs_f64();
 
     let counted = api.get("/query?db=plant&q=SELECT+count(fuelFlow)+FROM+dryer").await.expect(200);

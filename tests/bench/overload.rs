@@ -10,25 +10,18 @@ use tokio::net::TcpStream;
 use tokio::task::JoinSet;
 use tokio::time::{interval, sleep};
 
-use crate::heatbalance::{dryer, peak_mebibytes};
 use crate::import::time_to_run;
-use crate::{DEVICES, wrk};
+use crate::ingest;
+use crate::sensors::{DEVICES, dryer};
+use crate::table::Table;
+use crate::table::Target::{AtLeast, AtMost};
+use crate::wrk::{BULK, Times};
 
 const SECONDS: u32 = 120;
 const READINGS_IN_REQUEST: u32 = 1000;
 const NEIGHBOUR_READINGS_A_SECOND: u32 = 10;
 const SLOW_CLIENTS: usize = 200;
 const VALUES: &str = "fuelFlow=80.25,wetFeed=2010.5,moistureIn=50.1,moistureOut=10.2,materialTempOut=70.3,exhaustTemp=130.4,exhaustO2=15.05,ambientTemp=15.5";
-
-pub struct Overload {
-    /// Both of readings, a second.
-    pub offered: f64,
-    pub accepted: f64,
-    pub refused_requests: usize,
-    /// For each of the neighbour's readings, from its POST to its saved run.
-    pub neighbour_seconds: Vec<f64>,
-    pub peak_mebibytes: f64,
-}
 
 /// Half of them never end their headers, and half their body. Each comes back when it is put out.
 async fn dawdle(unit: Unit, in_body: bool) {
@@ -62,11 +55,11 @@ async fn flood(unit: Arc<Unit>, first_millisecond: i64) -> bool {
     answer.status == 204
 }
 
-/// `capacity` is in readings a second.
-pub async fn run(capacity: f64) -> Overload {
+pub async fn twice_the_capacity(table: &mut Table) {
+    let capacity = ingest::on_an_empty_folder(table, BULK, 1, Times::live()).await.rate;
     let (up, mut units, mut slow) = (Up::start(&[]).await, Vec::new(), JoinSet::new());
     for _ in 0..DEVICES {
-        units.push(Arc::new(dryer(&up).await));
+        units.push(Arc::new(dryer(&up.api).await));
     }
     let neighbour = up.api.new_workspace().await.dryer().await;
     for number in 0..SLOW_CLIENTS {
@@ -74,7 +67,7 @@ pub async fn run(capacity: f64) -> Overload {
     }
     let (a_second, first, began) = (
         (2.0 * capacity / f64::from(READINGS_IN_REQUEST)).ceil() as u32,
-        wrk::Times::live().first,
+        Times::live().first,
         Instant::now(),
     );
     let flooding = async {
@@ -101,7 +94,8 @@ pub async fn run(capacity: f64) -> Overload {
     let ((seconds, answers), neighbour_seconds) = tokio::join!(flooding, living);
 
     let accepted = answers.iter().filter(|accepted| **accepted).count();
-    let (peak_mebibytes, mut saved) = (peak_mebibytes(up.process.id()).expect("it runs"), 0);
+    table.watch_memory(&up);
+    let mut saved = 0;
     // It takes the same queues, so it is saved last.
     time_to_run(neighbour).await;
     for unit in &units {
@@ -112,11 +106,15 @@ pub async fn run(capacity: f64) -> Overload {
         "{saved} runs of {accepted} requests"
     );
     let rate = |requests: usize| requests as f64 * f64::from(READINGS_IN_REQUEST) / seconds;
-    Overload {
-        offered: rate(answers.len()),
-        accepted: rate(accepted),
-        refused_requests: answers.len() - accepted,
-        neighbour_seconds,
-        peak_mebibytes,
-    }
+    let offered = [rate(answers.len()), capacity];
+    table.ratio("A flood of two minutes", "Capacity", &[offered], "/s", AtLeast(1.9));
+    table.note("… accepted of it", format!("{:.0}/s", rate(accepted)));
+    table.figure(
+        "… refused with 503",
+        (answers.len() - accepted) as f64,
+        " requests",
+        AtLeast(1.0),
+    );
+    let work = "… another workspace's reading until saved";
+    table.percentile_99(work, neighbour_seconds, AtMost(5.0));
 }

@@ -1,6 +1,9 @@
 //! Runs wrk and reads its report.
 
+use std::ffi::OsStr;
 use std::process::Command;
+
+use tokio::task::spawn_blocking;
 
 const LOAD_SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/bench/load.lua");
 const LOAD_SECONDS: &str = "15s";
@@ -26,12 +29,24 @@ impl Times {
 pub struct Workload {
     pub name: &'static str,
     pub readings_in_request: u64,
-    pub connections: u32,
-    /// Of InfluxDB's rate.
-    pub target: f64,
+    connections: u64,
 }
 
-fn run(arguments: &[&str]) -> String {
+pub const SINGLE: Workload =
+    Workload { name: "One reading a request", readings_in_request: 1, connections: 256 };
+pub const BULK: Workload =
+    Workload { name: "1,000 readings a request", readings_in_request: 1000, connections: 4 };
+
+pub struct Load {
+    pub url: String,
+    pub format: &'static str,
+    /// One for each device, with those of a group in a row.
+    pub tokens: Vec<String>,
+    pub devices_in_group: usize,
+    pub times: Times,
+}
+
+fn run(arguments: &[impl AsRef<OsStr>]) -> String {
     let output =
         Command::new("wrk").args(["--threads", "1", "--timeout", "30s"]).args(arguments).output();
     let output = output.expect("wrk is installed");
@@ -50,31 +65,27 @@ fn refused(report: &str) -> u64 {
         .map_or(0, |count| count.parse().expect("a count"))
 }
 
-/// Returns how many readings were accepted.
-pub fn load(url: &str, format: &str, workload: Workload, times: Times, tokens: &[String]) -> u64 {
-    let [first, step] = [times.first, times.step].map(|milliseconds| milliseconds.to_string());
-    let (connections, size) =
-        (workload.connections.to_string(), workload.readings_in_request.to_string());
-    let mut arguments = vec![
-        "-c",
-        &connections,
-        "-d",
-        LOAD_SECONDS,
-        "-s",
-        LOAD_SCRIPT,
-        url,
-        "--",
-        format,
-        &size,
-        &first,
-        &step,
-    ];
-    arguments.extend(tokens.iter().map(String::as_str));
-    let report = run(&arguments);
-    let answered: u64 = word_beside(&report, " requests in ", true)
-        .and_then(|count| count.parse().ok())
-        .expect("a report");
-    (answered - refused(&report)) * workload.readings_in_request
+impl Load {
+    /// Returns how many readings were accepted. The next run goes on at later times.
+    pub async fn run(&mut self, workload: Workload) -> u64 {
+        let Self { url, format, tokens, devices_in_group, times } = self;
+        let Workload { readings_in_request: size, connections, .. } = workload;
+        let settings = format!("{format} {size} {} {} {devices_in_group}", times.first, times.step);
+        let mut arguments = Vec::from(
+            ["-c", &connections.to_string(), "-d", LOAD_SECONDS, "-s", LOAD_SCRIPT, url, "--"]
+                .map(str::to_owned),
+        );
+        arguments.extend(settings.split(' ').map(str::to_owned).chain(tokens.iter().cloned()));
+        // A cluster's relays run on this thread.
+        let report = spawn_blocking(move || run(&arguments)).await.expect("a report");
+        let answered: u64 = word_beside(&report, " requests in ", true)
+            .and_then(|count| count.parse().ok())
+            .expect("a count");
+        // wrk makes one more request than it sends, to check the script.
+        let rounds = (answered + connections + 1).div_ceil(tokens.len() as u64);
+        times.first += (rounds * size) as i64 * times.step;
+        (answered - refused(&report)) * size
+    }
 }
 
 /// The median time of a GET on one connection, in µs.

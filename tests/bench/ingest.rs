@@ -1,0 +1,96 @@
+//! Rates of `heatbalance up` with its default settings, until the readings are saved runs.
+
+use harness::Up;
+
+use crate::sensors::{DEVICES, Sensors};
+use crate::table::Target::{AtLeast, AtMost};
+use crate::table::{Table, median};
+use crate::wrk::{BULK, SINGLE, Times, Workload};
+use crate::{ROUNDS, influxdb};
+
+const MANY_DEVICES: usize = 10_000;
+const STORED_RUNS: f64 = 20e6;
+
+pub struct Round {
+    pub rate: f64,
+    /// Of readings and runs, with their indexes.
+    bytes_a_reading: f64,
+}
+
+pub async fn on_an_empty_folder(
+    table: &mut Table,
+    workload: Workload,
+    devices_in_group: usize,
+    times: Times,
+) -> Round {
+    let up = Up::start(&[]).await;
+    let mut sensors = Sensors::new(&up.api, DEVICES, devices_in_group, times).await;
+    let rate = sensors.rate(workload).await;
+    let size = "SELECT pg_total_relation_size('calculator.readings') + pg_total_relation_size('runs.blocks')";
+    let bytes = up.servers().count(size).await as f64;
+    let handed_on = "SELECT count(*) FROM calculator.groups WHERE handed_on_at > 'epoch'";
+    assert_eq!(up.servers().count(handed_on).await, 0, "no work was queued behind the marker");
+    let saved = sensors.count().await;
+    table.watch_memory(&up);
+    Round { rate, bytes_a_reading: bytes / saved as f64 }
+}
+
+async fn usual(table: &mut Table, workload: Workload) -> Round {
+    on_an_empty_folder(table, workload, 1, Times::PAST).await
+}
+
+pub async fn against_influxdb(table: &mut Table) {
+    for (workload, least) in [(SINGLE, 1.4), (BULK, 0.6)] {
+        let (mut rates, mut bytes) = (Vec::new(), Vec::new());
+        for _ in 0..ROUNDS {
+            let ours = usual(table, workload).await;
+            rates.push([ours.rate, influxdb::write_rate(workload).await]);
+            bytes.push(ours.bytes_a_reading);
+        }
+        table.ratio(workload.name, "InfluxDB", &rates, "/s", AtLeast(least));
+        table.figure("… disk for a reading with its run", median(bytes), " bytes", AtMost(250.0));
+    }
+}
+
+pub async fn in_thirds(table: &mut Table) {
+    for workload in [SINGLE, BULK] {
+        let mut rates = Vec::new();
+        for _ in 0..ROUNDS {
+            let thirds = on_an_empty_folder(table, workload, 3, Times::PAST).await;
+            rates.push([thirds.rate, usual(table, workload).await.rate]);
+        }
+        let work = format!("{}, three devices in each group", workload.name);
+        table.ratio(work, "Whole readings", &rates, "/s", AtLeast(0.5));
+    }
+}
+
+pub async fn from_many_devices(table: &mut Table) {
+    let (up, mut rates) = (Up::start(&[]).await, Vec::new());
+    let mut sensors = Sensors::new(&up.api, MANY_DEVICES, 1, Times::PAST).await;
+    for _ in 0..ROUNDS {
+        rates.push([sensors.rate(SINGLE).await, usual(table, SINGLE).await.rate]);
+    }
+    sensors.count().await;
+    table.watch_memory(&up);
+    let work = format!("{}, 10,000 devices and groups", SINGLE.name);
+    table.ratio(work, "50 of each", &rates, "/s", AtLeast(0.7));
+}
+
+pub async fn into_a_full_store(table: &mut Table) {
+    let (up, mut stored) = (Up::start(&[]).await, 0.0);
+    let mut sensors = Sensors::new(&up.api, DEVICES, 1, Times::PAST).await;
+    while stored < STORED_RUNS {
+        stored += sensors.send(BULK).await.0;
+    }
+    sensors.skip_count();
+    for workload in [SINGLE, BULK] {
+        let mut rates = Vec::new();
+        for _ in 0..ROUNDS {
+            rates.push([sensors.rate(workload).await, usual(table, workload).await.rate]);
+        }
+        let work = format!("{}, over 20 million runs stored", workload.name);
+        table.ratio(work, "Empty", &rates, "/s", AtLeast(0.8));
+    }
+    sensors.count().await;
+    table.watch_memory(&up);
+}

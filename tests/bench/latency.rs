@@ -1,0 +1,62 @@
+//! Requests that have the server to themselves.
+
+use std::time::{Duration, Instant};
+
+use harness::{Up, dryer_dataset, until};
+use lapin::BasicProperties;
+use lapin::options::{BasicPublishOptions, QueueDeclareOptions};
+use lapin::types::{AMQPValue, FieldTable};
+use serde_json::{Value, json};
+
+use crate::sensors::{KEYS, dryer, simulated_values};
+use crate::table::Table;
+use crate::table::Target::AtMost;
+use crate::{ROUNDS, wrk};
+
+const TURNS: u64 = 501;
+/// For the reading before to become a run.
+const PAUSE: Duration = Duration::from_millis(20);
+const BARE_QUEUE: &str = "bare";
+const PERSISTENT: u8 = 2;
+
+/// In µs.
+async fn alone<T>(call: impl Future<Output = T>) -> f64 {
+    tokio::time::sleep(PAUSE).await;
+    let began = Instant::now();
+    call.await;
+    1e6 * began.elapsed().as_secs_f64()
+}
+
+pub async fn of_lone_requests(table: &mut Table) {
+    let up = Up::start(&[]).await;
+    let (unit, channel) = (dryer(&up.api).await, up.servers().channel().await);
+    let mut quorum = FieldTable::default();
+    quorum.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
+    let durable = QueueDeclareOptions { durable: true, ..Default::default() };
+    channel.queue_declare(BARE_QUEUE.into(), durable, quorum).await.expect("a queue");
+    let publish = async |body: &[u8]| {
+        let (options, properties) = (
+            BasicPublishOptions::default(),
+            BasicProperties::default().with_delivery_mode(PERSISTENT),
+        );
+        let sent = channel.basic_publish("".into(), BARE_QUEUE.into(), options, body, properties);
+        assert!(sent.await.expect("a publish").await.expect("a confirm").is_ack());
+    };
+    let mut turns = Vec::new();
+    for turn in 0..TURNS {
+        let reading =
+            json!({"values": Value::from_iter(KEYS.into_iter().zip(simulated_values(turn)))});
+        let bare = alone(publish(reading.to_string().as_bytes())).await
+            + alone(async { up.api.get("/healthz").await.expect(200) }).await;
+        turns.push([alone(unit.send(&reading)).await, bare]);
+    }
+    let against = "A confirmed publish and `/healthz`";
+    table.ratio("A lone request until its 202", against, &turns, " µs", AtMost(1.5));
+
+    let path = format!("/api/v1/datasets/{}", up.api.create("datasets", &dryer_dataset()).await);
+    until("the dataset is cached", async || up.api.get(&path).await.header("x-cache") == "hit")
+        .await;
+    let time = |path| wrk::median_latency(&format!("{}{path}", up.api.url), &up.api.token);
+    let rounds = [(); ROUNDS].map(|()| [path.as_str(), "/healthz"].map(time));
+    table.ratio("A cached dataset read", "`/healthz`", &rounds, " µs", AtMost(3.0));
+}

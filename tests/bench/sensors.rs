@@ -1,0 +1,102 @@
+//! Simulated drum dryers, and the load of their devices.
+
+use std::time::Instant;
+
+use contracts::Timestamp;
+use futures_util::{StreamExt, stream};
+use harness::{Api, Unit, dryer_dataset, dryer_values};
+use serde_json::{Value, json};
+
+use crate::wrk::{Load, Times, Workload};
+
+pub const DEVICES: usize = 50;
+const CALLS_AT_ONCE: usize = 8;
+
+pub const KEYS: [&str; 8] = [
+    "fuelFlow",
+    "wetFeed",
+    "moistureIn",
+    "moistureOut",
+    "materialTempOut",
+    "exhaustTemp",
+    "exhaustO2",
+    "ambientTemp",
+];
+
+pub fn simulated_values(row: u64) -> [f64; 8] {
+    [80.0, 2000.0, 50.0, 10.0, 70.0, 130.0, 15.0, 15.0]
+        .map(|nominal| nominal * (1.0 + 0.03 * (row as f64 / nominal).sin()))
+}
+
+pub fn group() -> Value {
+    json!({"bindings": Value::from_iter(KEYS.map(|key| (key, json!({}))))})
+}
+
+pub async fn dryer(api: &Api) -> Unit {
+    api.unit(&dryer_dataset(), group()).await
+}
+
+pub struct Sensors {
+    pub units: Vec<Unit>,
+    /// Its request follows each load through the same queues, each of which has one consumer.
+    pub marker: Unit,
+    load: Load,
+    /// Since when the readings are still to be counted, and how many were accepted.
+    uncounted: (i64, u64),
+}
+
+impl Sensors {
+    pub async fn new(api: &Api, groups: usize, devices_in_group: usize, times: Times) -> Self {
+        let units = stream::iter(0..groups).map(|_| dryer(api)).buffered(CALLS_AT_ONCE);
+        let (units, mut tokens): (Vec<_>, _) = (units.collect().await, Vec::new());
+        for unit in &units {
+            tokens.push(unit.sensor.token.clone());
+            for _ in 1..devices_in_group {
+                tokens.push(unit.another_device().await.sensor.token);
+            }
+        }
+        let url = format!("{}/api/v1/telemetry", api.url);
+        let load = Load { url, format: "json", tokens, devices_in_group, times };
+        Self { units, marker: api.dryer().await, load, uncounted: (times.first, 0) }
+    }
+
+    /// The readings that were accepted, and the seconds until the last was a saved run.
+    pub async fn send(&mut self, workload: Workload) -> (f64, f64) {
+        let Times { first, step } = self.load.times;
+        let last_request: Value = (0..workload.readings_in_request as i64)
+            .map(|row| json!({"ts": first + step * row, "values": dryer_values(80.0)}))
+            .collect();
+        let began = Instant::now();
+        let accepted = self.load.run(workload).await;
+        self.marker.save(&last_request).await;
+        self.uncounted.1 += accepted;
+        (accepted as f64, began.elapsed().as_secs_f64())
+    }
+
+    /// Readings a second, until saved as runs.
+    pub async fn rate(&mut self, workload: Workload) -> f64 {
+        let (accepted, seconds) = self.send(workload).await;
+        accepted / seconds
+    }
+
+    /// What was sent so far is only there to fill the tables.
+    pub fn skip_count(&mut self) {
+        self.uncounted = (self.load.times.first, 0);
+    }
+
+    /// Checks that what was accepted is saved and sound, and returns the number of runs.
+    pub async fn count(self) -> u64 {
+        let (first, accepted) = self.uncounted;
+        let [from, soon] =
+            [0, 5].map(|rows| Timestamp(1000 * (first + rows * self.load.times.step)));
+        let count = async |unit: Unit| {
+            let early = unit.api.get(&format!("groups/{}/latest?at={soon}", unit.group)).await;
+            assert_eq!(early.expect(200)["status"], "ok");
+            unit.summary(&format!("from={from}")).await["runs"].as_u64().expect("a count")
+        };
+        let counts = stream::iter(self.units).map(count).buffered(CALLS_AT_ONCE);
+        let saved = counts.collect::<Vec<_>>().await.into_iter().sum();
+        assert!(saved >= accepted, "{saved} runs of {accepted} accepted readings");
+        saved
+    }
+}

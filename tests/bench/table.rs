@@ -1,0 +1,122 @@
+//! The figures, each against its target.
+
+use std::fmt::{self, Display};
+use std::process::ExitCode;
+
+use harness::Up;
+
+const MOST_MEBIBYTES: f64 = 200.0;
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    AtLeast(f64),
+    AtMost(f64),
+    Under(f64),
+}
+
+impl Target {
+    fn is_met_by(self, figure: f64) -> bool {
+        match self {
+            Self::AtLeast(least) => figure >= least,
+            Self::AtMost(most) => figure <= most,
+            Self::Under(bound) => figure < bound,
+        }
+    }
+}
+
+impl Display for Target {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::AtLeast(least) => write!(f, "at least {least}"),
+            Self::AtMost(most) => write!(f, "at most {most}"),
+            Self::Under(bound) => write!(f, "under {bound}"),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Table {
+    rows: Vec<String>,
+    has_miss: bool,
+    peak_mebibytes: Option<f64>,
+}
+
+/// To three digits at least.
+fn shown(figure: f64, unit: &str) -> String {
+    let places = [100.0, 10.0].iter().filter(|step| figure < **step).count();
+    format!("{figure:.places$}{unit}")
+}
+
+impl Table {
+    fn add(&mut self, cells: String, is_met: Option<bool>) {
+        let verdict = is_met.map_or("", |is_met| if is_met { "yes" } else { "NO" });
+        let row = format!("| {cells} | {verdict} |");
+        eprintln!("{row}");
+        self.rows.push(row);
+        self.has_miss |= is_met == Some(false);
+    }
+
+    pub fn note(&mut self, work: impl Display, figure: impl Display) {
+        self.add(format!("{work} | {figure} | | |"), None);
+    }
+
+    pub fn figure(&mut self, work: impl Display, figure: f64, unit: &str, target: Target) {
+        let cells = format!("{work} | {} | | | {target}{unit}", shown(figure, unit));
+        self.add(cells, Some(target.is_met_by(figure)));
+    }
+
+    /// Of the medians of each round's two figures: ours, and the one that it is held against.
+    pub fn ratio(
+        &mut self,
+        work: impl Display,
+        against: &str,
+        rounds: &[[f64; 2]],
+        unit: &str,
+        target: Target,
+    ) {
+        let [ours, other] = [0, 1].map(|side| median(rounds.iter().map(|round| round[side])));
+        if rounds.len() <= crate::ROUNDS {
+            eprintln!("{work}: {rounds:.1?}");
+        }
+        let (ratio, ours, other) = (ours / other, shown(ours, unit), shown(other, unit));
+        let cells = format!("{work} | {ours} | {against} {other} | {ratio:.2} × | {target} ×");
+        self.add(cells, Some(target.is_met_by(ratio)));
+    }
+
+    pub fn percentile_99(&mut self, work: &str, mut seconds: Vec<f64>, target: Target) {
+        seconds.sort_by(f64::total_cmp);
+        let slow = seconds[(99 * seconds.len()).div_ceil(100) - 1];
+        self.figure(format!("{work}, 99th percentile of {}", seconds.len()), slow, " s", target);
+    }
+
+    /// Call it before the server ends.
+    pub fn watch_memory(&mut self, up: &Up) {
+        let peak = peak_mebibytes(up.process.id()).expect("it runs");
+        if Some(peak) > self.peak_mebibytes {
+            eprintln!("The server has taken {peak:.0} MiB");
+            self.peak_mebibytes = Some(peak);
+        }
+    }
+
+    pub fn finish(mut self) -> ExitCode {
+        if let Some(peak) = self.peak_mebibytes {
+            self.figure("Peak memory of the server", peak, " MiB", Target::Under(MOST_MEBIBYTES));
+        }
+        println!("| Work | HeatBalance | Against | Ratio | Target | Met |");
+        println!("|---|---|---|---|---|---|\n{}", self.rows.join("\n"));
+        if self.has_miss { ExitCode::FAILURE } else { ExitCode::SUCCESS }
+    }
+}
+
+pub fn median(figures: impl IntoIterator<Item = f64>) -> f64 {
+    let mut figures = Vec::from_iter(figures);
+    figures.sort_by(f64::total_cmp);
+    figures[figures.len() / 2]
+}
+
+/// `None` once the process has ended.
+pub fn peak_mebibytes(process: u32) -> Option<f64> {
+    let status = std::fs::read_to_string(format!("/proc/{process}/status")).ok()?;
+    let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?;
+    Some(peak.split_whitespace().next()?.parse::<f64>().ok()? / 1024.0)
+}
