@@ -203,8 +203,9 @@ async fn queues(bus: &Bus) -> Finding {
         .depths()
         .await
         .context("start it, end its memory or disk alarm, or correct HEATBALANCE_AMQP_URL")?;
+    bus.check_partitions().await?;
     let fault = |depth: &bus::Depth| match depth {
-        _ if depth.is_main() && depth.consumers == 0 => {
+        _ if depth.is_main && depth.consumers == 0 => {
             Some(format!("nothing consumes {}; start `{}`", depth.name, depth.of.consumer))
         }
         _ if depth.is_parking() && depth.messages > 0 => Some(format!(

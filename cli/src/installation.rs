@@ -47,9 +47,11 @@ pub fn settings(dir: &Path) -> anyhow::Result<Settings> {
 
 /// It starts no worker, and signs nothing.
 pub fn connect(settings: &Settings) -> anyhow::Result<(Runtime, Bus)> {
-    let (pool, keys) =
-        (database::pool(settings.database_url.required()?)?, Keys::derive(&secrets::generate(""))?);
-    let runtime = Runtime::new(pool, keys, CancellationToken::new());
+    let (pool, keys) = (
+        database::pool(settings.database_url.required()?, 1)?,
+        Keys::derive(&secrets::generate(""))?,
+    );
+    let runtime = Runtime::new(pool, keys, settings.partitions()?, CancellationToken::new());
     let bus = Bus::new(settings.amqp_url.required()?, &runtime)?;
     Ok((runtime, bus))
 }

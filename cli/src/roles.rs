@@ -57,7 +57,7 @@ pub fn schemas() -> [(&'static str, &'static Migrator); SERVICES.len()] {
 }
 
 pub async fn migrate() -> anyhow::Result<String> {
-    let pool = database::pool(Settings::from_environment().database_url.required()?)?;
+    let pool = database::pool(Settings::from_environment().database_url.required()?, 1)?;
     database::migrate(&pool, &schemas().map(|(_, migrator)| migrator)).await?;
     Ok("The database is up to date.".into())
 }
@@ -189,7 +189,9 @@ pub async fn run(
                 .any(|prefix| token.starts_with(prefix))),
         "the administrator's token needs at least {MIN_SECRET_CHARS} characters, and cannot be a device's or a session's"
     );
-    let runtime = Runtime::new(database::pool(database_url)?, keys, stopping.clone());
+    let partitions = settings.partitions()?;
+    let runtime =
+        Runtime::new(database::pool(database_url, partitions)?, keys, partitions, stopping.clone());
 
     let mut assembly = Assembly {
         runtime: &runtime,

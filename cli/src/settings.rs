@@ -4,6 +4,8 @@ use std::str::FromStr;
 
 use anyhow::Context;
 
+const MOST_PARTITIONS: u32 = 16;
+
 pub struct Settings {
     pub database_url: Setting,
     pub amqp_url: Setting,
@@ -18,6 +20,7 @@ pub struct Settings {
     pub tls_certificate: Setting,
     pub tls_key: Setting,
     pub metrics_listen: Setting,
+    partitions: Setting,
 }
 
 pub struct Setting {
@@ -46,11 +49,25 @@ impl Setting {
 
 impl Settings {
     /// Those that say where the data is, and open it.
-    pub fn of_the_data(&mut self) -> [&mut Setting; 6] {
+    pub fn of_the_data(&mut self) -> [&mut Setting; 7] {
         let Self {
-            database_url, amqp_url, redis_url, secret_key, admin_token, archive_dir, ..
+            database_url,
+            amqp_url,
+            redis_url,
+            secret_key,
+            admin_token,
+            archive_dir,
+            partitions,
+            ..
         } = self;
-        [database_url, amqp_url, redis_url, secret_key, admin_token, archive_dir]
+        [database_url, amqp_url, redis_url, secret_key, admin_token, archive_dir, partitions]
+    }
+
+    pub fn partitions(&self) -> anyhow::Result<u32> {
+        let count = self.partitions.value.as_deref().unwrap_or("1").parse().ok();
+        count
+            .filter(|count| (1..=MOST_PARTITIONS).contains(count))
+            .with_context(|| format!("{}: give 1 to {MOST_PARTITIONS}", self.partitions.name))
     }
 
     pub fn from_environment() -> Self {
@@ -69,6 +86,7 @@ impl Settings {
             tls_certificate: read("HEATBALANCE_TLS_CERTIFICATE"),
             tls_key: read("HEATBALANCE_TLS_KEY"),
             metrics_listen: read("HEATBALANCE_METRICS_LISTEN"),
+            partitions: read("HEATBALANCE_PARTITIONS"),
         }
     }
 }

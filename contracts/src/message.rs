@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{CATALOGUE, DatasetEvent, GroupAttachedEvent, REPORT_QUEUES, ReportStep};
+use crate::{CATALOGUE, DatasetEvent, GroupAttachedEvent, GroupKey, REPORT_QUEUES, ReportStep};
 
 /// A consumer parks a message of any other version.
 pub const CONTRACT_VERSION: i32 = 1;
@@ -34,6 +34,11 @@ pub trait Message: Serialize + DeserializeOwned + Send + Sync + 'static {
     fn type_name(&self) -> &'static str {
         Self::TYPES[0]
     }
+
+    /// Chooses the partition, in a queue that has several.
+    fn group_key(&self) -> GroupKey {
+        0
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,6 +55,10 @@ impl Queue {
     /// Whether one process at a time consumes it, with the others standing by.
     pub fn keeps_order(self) -> bool {
         self == EVENTS || self == OBSERVATIONS
+    }
+
+    pub fn is_partitioned(self) -> bool {
+        self == self.lane.telemetry_queue() || self == self.lane.save_run_queue()
     }
 }
 

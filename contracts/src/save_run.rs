@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ConfigurationKey, Encoding, GroupRef, LogId, Message, Timestamp};
+use crate::{ConfigurationKey, Encoding, GroupKey, GroupRef, LogId, Message, Timestamp};
 
 /// Runs of one group, with the receipts of the readings that they came from.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,10 @@ pub struct SaveRunCommand {
 impl Message for SaveRunCommand {
     const TYPES: &[&str] = &["SaveRunCommand"];
     const ENCODING: Encoding = Encoding::Packed;
+
+    fn group_key(&self) -> GroupKey {
+        self.group.key
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -56,4 +56,8 @@ pub struct Reading {
 impl Message for TelemetryReceivedEvent {
     const TYPES: &[&str] = &["TelemetryReceivedEvent"];
     const ENCODING: Encoding = Encoding::Packed;
+
+    fn group_key(&self) -> GroupKey {
+        self.group.key
+    }
 }

@@ -44,9 +44,10 @@ impl Queues<'_> {
     /// Until every reading accepted so far is a saved run.
     pub async fn settle_readings(&self) -> anyhow::Result<()> {
         let queues = [Lane::BOTH.map(Lane::telemetry_queue), Lane::BOTH.map(Lane::save_run_queue)];
+        self.bus.check_partitions().await?;
         let depths = self.bus.depths().await?;
         if let Some(idle) = depths.iter().find(|depth| {
-            depth.is_main() && depth.consumers == 0 && queues.as_flattened().contains(&depth.of)
+            depth.is_main && depth.consumers == 0 && queues.as_flattened().contains(&depth.of)
         }) {
             bail!(
                 "nothing consumes {}, so its readings would be left out; start `{}`",

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
-use contracts::{Lane, Queue};
+use contracts::Lane;
 use lapin::Channel;
 use tokio::time::{Instant, timeout};
 
@@ -17,7 +17,7 @@ const LOOK_DEADLINE: Duration = Duration::from_millis(500);
 const REMEMBERED_MESSAGES: usize = 16_384;
 
 pub struct Backlog {
-    queue: Queue,
+    lane: Lane,
     /// The newest first.
     sizes: VecDeque<usize>,
     bytes: usize,
@@ -26,9 +26,9 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    pub fn new(queue: Queue) -> Self {
+    pub fn new(lane: Lane) -> Self {
         Self {
-            queue,
+            lane,
             sizes: VecDeque::new(),
             bytes: 0,
             looked_at: Instant::now(),
@@ -38,7 +38,7 @@ impl Backlog {
 
     /// A second or two of work for the live lane, and some ten for the bulk one.
     fn most_bytes(&self) -> usize {
-        if self.queue.lane == Lane::Live { 4 << 20 } else { 64 << 20 }
+        if self.lane == Lane::Live { 4 << 20 } else { 64 << 20 }
     }
 
     pub fn add(&mut self, bytes: usize) {
@@ -48,11 +48,11 @@ impl Backlog {
     }
 
     /// It asks the broker only when the answer could matter.
-    pub async fn review(&mut self, channel: &Channel) {
+    pub async fn review(&mut self, channel: &Channel, partition: &str) {
         if self.bytes < self.most_bytes() / 4 || self.looked_at.elapsed() < LOOK_PAUSE {
             return;
         }
-        let seen = timeout(LOOK_DEADLINE, topology::look_at(channel, self.queue.name)).await;
+        let seen = timeout(LOOK_DEADLINE, topology::look_at(channel, partition)).await;
         self.looked_at = Instant::now();
         if let Ok(Ok(seen)) = seen {
             let (waiting, known) = (

@@ -9,7 +9,7 @@ use tokio::sync::Mutex;
 
 use crate::link::{self, BROKER, Link};
 use crate::parked::ONE_AT_A_TIME;
-use crate::{Bus, topology};
+use crate::{Bus, partition, topology};
 
 const GAUGE_PAUSE: Duration = Duration::from_secs(5);
 
@@ -17,16 +17,14 @@ pub struct Depth {
     pub name: String,
     /// The one that it is, or stands beside.
     pub of: Queue,
+    /// Whether it is that one, or a partition of it.
+    pub is_main: bool,
     /// Those that no consumer holds.
     pub messages: u32,
     pub consumers: u32,
 }
 
 impl Depth {
-    pub fn is_main(&self) -> bool {
-        self.name == self.of.name
-    }
-
     pub fn is_parking(&self) -> bool {
         self.name == topology::error_queue(self.of)
     }
@@ -38,12 +36,15 @@ impl Bus {
         let (_connection, channel) = link::connect(self, ALL_QUEUES[0]).await?;
         let mut depths = Vec::new();
         for queue in ALL_QUEUES {
-            topology::declare(&channel, queue).await.context(BROKER)?;
-            for name in topology::family(queue) {
+            topology::declare(&self.runtime, &channel, queue).await.context(BROKER)?;
+            let main = partition::names(&self.runtime, queue).map(|name| (name, true));
+            let beside = topology::retry_queues(queue).chain([topology::error_queue(queue)]);
+            for (name, is_main) in Vec::from_iter(main.chain(beside.map(|name| (name, false)))) {
                 let seen = topology::look_at(&channel, &name).await.context(BROKER)?;
                 depths.push(Depth {
                     name,
                     of: queue,
+                    is_main,
                     messages: seen.message_count(),
                     consumers: seen.consumer_count(),
                 });
@@ -65,23 +66,29 @@ impl Bus {
 
     /// Keeps a gauge of every queue, also of one whose consumers are away.
     pub fn gauge_queues(&self) {
-        let link = Arc::new(Mutex::new(Link::new(self, EVENTS)));
+        let (link, runtime) = (Arc::new(Mutex::new(Link::new(self, EVENTS))), self.runtime.clone());
         self.runtime.every("the gauges of the queues", GAUGE_PAUSE, move || {
-            let link = link.clone();
+            let (link, runtime) = (link.clone(), runtime.clone());
             async move {
                 let mut link = link.lock().await;
                 for queue in ALL_QUEUES {
                     let channel = link.channel().await?;
                     // A queue whose roles have never run is not there.
-                    let Ok(main) = topology::look_at(channel, queue.name).await else { continue };
-                    let parking = topology::look_at(channel, &topology::error_queue(queue)).await?;
-                    let labels = [("queue", queue.name)];
-                    metrics::gauge!("heatbalance_queue_messages", &labels)
-                        .set(main.message_count());
-                    metrics::gauge!("heatbalance_queue_consumers", &labels)
-                        .set(main.consumer_count());
-                    metrics::gauge!("heatbalance_parked_messages", &labels)
+                    let Ok(parking) =
+                        topology::look_at(channel, &topology::error_queue(queue)).await
+                    else {
+                        continue;
+                    };
+                    metrics::gauge!("heatbalance_parked_messages", "queue" => queue.name)
                         .set(parking.message_count());
+                    for name in partition::names(&runtime, queue) {
+                        let (seen, labels) =
+                            (topology::look_at(channel, &name).await?, [("queue", name)]);
+                        metrics::gauge!("heatbalance_queue_messages", &labels)
+                            .set(seen.message_count());
+                        metrics::gauge!("heatbalance_queue_consumers", &labels)
+                            .set(seen.consumer_count());
+                    }
                 }
                 Ok(())
             }

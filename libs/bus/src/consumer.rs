@@ -56,12 +56,13 @@ pub trait Handler: Send + Sync + 'static {
 pub async fn run<H: Handler>(
     bus: Bus,
     queue: Queue,
-    handler: H,
+    partition: String,
+    handler: Arc<H>,
     ready: ReadyFlag,
     mut on_duty: watch::Receiver<bool>,
 ) {
     let stopping = &bus.runtime.stopping;
-    let handler = Arc::new(handler);
+
     let mut failing = false;
     loop {
         let subscribing = async {
@@ -70,7 +71,7 @@ pub async fn run<H: Handler>(
                 ready.set(true);
                 turns(&mut on_duty, true).await;
             }
-            Subscription::open(&bus, queue, H::AT_ONCE).await
+            Subscription::open(&bus, queue, &partition, H::AT_ONCE).await
         };
         let Some(subscribed) = stopping.run_until_cancelled(subscribing).await else { return };
         let outcome = match subscribed {
@@ -83,7 +84,7 @@ pub async fn run<H: Handler>(
                     Some(_) => subscription.work_side_by_side(&bus, settler).await,
                     None => tokio::select! {
                         outcome = subscription.work(&bus, settler(), &progress, &mut on_duty) => outcome,
-                        never = progress.keep(&bus.runtime, &channel, queue) => match never {},
+                        never = progress.keep(&bus.runtime, &channel, queue, &partition) => match never {},
                     },
                 };
                 // Closing waits for the last ack to reach the broker.
@@ -94,7 +95,7 @@ pub async fn run<H: Handler>(
         };
         ready.set(outcome.is_ok());
         if let (Err(error), false) = (outcome, failing || stopping.is_cancelled()) {
-            tracing::warn!("cannot consume {}: {error:#}", queue.name);
+            tracing::warn!("cannot consume {partition}: {error:#}");
             failing = true;
         }
         stopping.run_until_cancelled(sleep(RECONNECT_PAUSE)).await;
@@ -123,7 +124,12 @@ struct Subscription {
 }
 
 impl Subscription {
-    async fn open(bus: &Bus, queue: Queue, prefetch: Option<u16>) -> anyhow::Result<Self> {
+    async fn open(
+        bus: &Bus,
+        queue: Queue,
+        partition: &str,
+        prefetch: Option<u16>,
+    ) -> anyhow::Result<Self> {
         let (connection, channel) = link::connect(bus, queue).await?;
         let prefetch = prefetch.unwrap_or(if queue.lane == Lane::Live {
             LIVE_PREFETCH
@@ -133,7 +139,7 @@ impl Subscription {
         channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
         let options = BasicConsumeOptions::default();
         let consumer = channel
-            .basic_consume(queue.name.into(), "".into(), options, FieldTable::default())
+            .basic_consume(partition.into(), "".into(), options, FieldTable::default())
             .await?;
         Ok(Self { connection, channel, consumer, prefetch })
     }

@@ -6,6 +6,7 @@ mod consumer;
 mod envelope;
 mod link;
 mod parked;
+mod partition;
 mod progress;
 mod publisher;
 mod relay;
@@ -56,9 +57,13 @@ impl Bus {
         queue: Queue,
         handler: impl Handler,
     ) {
-        let ready = self.runtime.needs("the broker");
-        let consumer = consumer::run(self.clone(), queue, handler, ready, on_duty);
-        self.runtime.spawn_worker(queue.name, consumer);
+        let handler = Arc::new(handler);
+        for partition in partition::names(&self.runtime, queue) {
+            let (ready, on_duty) = (self.runtime.needs("the broker"), on_duty.clone());
+            let consumer =
+                consumer::run(self.clone(), queue, partition, handler.clone(), ready, on_duty);
+            self.runtime.spawn_worker(queue.name, consumer);
+        }
     }
 
     /// Publishes each event of an outbox to the exchanges that feed its consumers.

@@ -22,7 +22,7 @@ pub async fn connect(bus: &Bus, queue: Queue) -> anyhow::Result<(Connection, Cha
         let properties = ConnectionProperties::default().with_connection_name(queue.name.into());
         let connection = Connection::connect_uri((*bus.uri).clone(), properties).await?;
         let channel = connection.create_channel().await?;
-        topology::declare(&channel, queue).await?;
+        topology::declare(&bus.runtime, &channel, queue).await?;
         channel.confirm_select(ConfirmSelectOptions::default()).await?;
         lapin::Result::Ok((connection, channel))
     };

@@ -16,7 +16,7 @@ use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
 use crate::consumer::LIVE_PREFETCH;
-use crate::{envelope, topology};
+use crate::{envelope, partition, topology};
 
 /// Longer than a consumer lets messages gather.
 const PAUSE: Duration = Duration::from_millis(400);
@@ -54,10 +54,16 @@ impl Progress {
             (false, state.doubted_messages.saturating_sub(batch.len()));
     }
 
-    pub async fn keep(&self, runtime: &Runtime, channel: &Channel, queue: Queue) -> Infallible {
+    pub async fn keep(
+        &self,
+        runtime: &Runtime,
+        channel: &Channel,
+        queue: Queue,
+        partition: &str,
+    ) -> Infallible {
         let (id, age) = (
             runtime.clock.new_id(),
-            metrics::gauge!("heatbalance_queue_age_seconds", "queue" => queue.name),
+            metrics::gauge!("heatbalance_queue_age_seconds", "queue" => partition.to_owned()),
         );
         loop {
             let in_hand =
@@ -69,9 +75,9 @@ impl Progress {
             );
             // A note that fails only makes others wait for the next.
             if let Ok(Err(error)) =
-                timeout(NOTE_DEADLINE, self.note(runtime, id, channel, queue)).await
+                timeout(NOTE_DEADLINE, self.note(runtime, id, channel, queue, partition)).await
             {
-                tracing::debug!("cannot note the progress of {}: {error:#}", queue.name);
+                tracing::debug!("cannot note the progress of {partition}: {error:#}");
             }
             sleep(PAUSE).await;
         }
@@ -83,9 +89,10 @@ impl Progress {
         id: Uuid,
         channel: &Channel,
         queue: Queue,
+        partition: &str,
     ) -> anyhow::Result<()> {
         let (now, schema) = (runtime.clock.now(), queue.consumer);
-        let seen = topology::look_at(channel, queue.name).await?;
+        let seen = topology::look_at(channel, partition).await?;
         let settled_until = {
             let mut state = self.0.lock();
             // Only now, since a message may have been on its way here when the queue was empty.
@@ -105,7 +112,7 @@ impl Progress {
              INSERT INTO {schema}.consumers VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (id) DO UPDATE SET settled_until = $3, consumers = $4, noted_at = $5"
         );
-        let note = sqlx::query(AssertSqlSafe(sql)).bind(id).bind(queue.name).bind(settled_until);
+        let note = sqlx::query(AssertSqlSafe(sql)).bind(id).bind(partition).bind(settled_until);
         note.bind(seen.consumer_count() as i32).bind(now).execute(&runtime.database).await?;
         Ok(())
     }
@@ -114,12 +121,23 @@ impl Progress {
 /// Every message that was confirmed before this time is done, parked, or waiting for its retry.
 /// It is not known for a queue whose messages are handled side by side.
 pub async fn settled_until(runtime: &Runtime, queue: Queue) -> sqlx::Result<Timestamp> {
-    let schema = queue.consumer;
+    let mut until = Timestamp::FAR_FUTURE;
+    for partition in partition::names(runtime, queue) {
+        until = until.min(partition_settled_until(runtime, queue.consumer, &partition).await?);
+    }
+    Ok(until)
+}
+
+async fn partition_settled_until(
+    runtime: &Runtime,
+    schema: &str,
+    partition: &str,
+) -> sqlx::Result<Timestamp> {
     let sql = format!(
         "SELECT settled_until, consumers, noted_at FROM {schema}.consumers WHERE queue = $1 ORDER BY noted_at DESC"
     );
     let notes: Vec<(Timestamp, i32, Timestamp)> =
-        sqlx::query_as(AssertSqlSafe(sql)).bind(queue.name).fetch_all(&runtime.database).await?;
+        sqlx::query_as(AssertSqlSafe(sql)).bind(partition).fetch_all(&runtime.database).await?;
     let Some(&(_, consumers, newest)) = notes.first() else { return Ok(Timestamp::EPOCH) };
     let recent = notes.partition_point(|(.., at)| newest.seconds_since(*at) < LINGER_SECONDS);
     let counting = notes.get(..recent.max(consumers as usize)).unwrap_or_default();

@@ -16,7 +16,7 @@ use tracing::Instrument;
 
 use crate::backlog::Backlog;
 use crate::link::{BROKER, Link};
-use crate::{Bus, envelope};
+use crate::{Bus, envelope, partition};
 
 /// How long a sender waits without progress, so that a sensor has its 503 within 5 s.
 const PATIENCE: Duration = Duration::from_secs(4);
@@ -35,10 +35,14 @@ struct Waiting {
     _room: OwnedSemaphorePermit,
 }
 
-pub struct Publisher<Item> {
+struct Partition {
     waiting: mpsc::UnboundedSender<Waiting>,
-    room: Arc<Semaphore>,
     is_behind: Arc<AtomicBool>,
+}
+
+pub struct Publisher<Item> {
+    partitions: Vec<Partition>,
+    room: Arc<Semaphore>,
     item: PhantomData<Item>,
 }
 
@@ -50,31 +54,34 @@ impl<Item: Message> Publisher<Item> {
                 "only packed items can share a message"
             )
         };
-        let (waiting, receiver) = mpsc::unbounded_channel();
-        let backlog = Backlog::new(queue);
-        let is_behind = backlog.is_behind.clone();
-        let sender = Sender {
-            link: Link::new(bus, queue),
-            backlog,
-            queue,
-            type_name: Item::TYPES[0],
-            clock: bus.runtime.clock.clone(),
-            ready: bus.runtime.needs("the broker"),
-            failing: false,
+        let start = |partition| {
+            let (waiting, receiver) = mpsc::unbounded_channel();
+            let backlog = Backlog::new(queue.lane);
+            let is_behind = backlog.is_behind.clone();
+            let sender = Sender {
+                link: Link::new(bus, queue),
+                backlog,
+                lane: queue.lane,
+                partition,
+                type_name: Item::TYPES[0],
+                clock: bus.runtime.clock.clone(),
+                ready: bus.runtime.needs("the broker"),
+                failing: false,
+            };
+            // Not stopped by shutdown: requests and batches that are finishing still need it.
+            tokio::spawn(sender.run(receiver));
+            Partition { waiting, is_behind }
         };
-        // Not stopped by shutdown: requests and batches that are finishing still need it.
-        tokio::spawn(sender.run(receiver));
         Self {
-            waiting,
+            partitions: partition::names(&bus.runtime, queue).map(start).collect(),
             room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)),
-            is_behind,
             item: PhantomData,
         }
     }
 
-    /// Whether the queue has consumers, and they are behind.
+    /// Whether a partition of the queue has consumers, and they are behind.
     pub fn is_behind(&self) -> bool {
-        self.is_behind.load(Relaxed)
+        self.partitions.iter().any(|partition| partition.is_behind.load(Relaxed))
     }
 
     /// Waits a while for them to catch up, and says whether they have.
@@ -107,7 +114,8 @@ impl<Item: Message> Publisher<Item> {
                 deadline = Instant::now() + PATIENCE;
             }
             let (confirmed, confirm) = oneshot::channel();
-            self.waiting
+            self.partitions[item.group_key() as usize % self.partitions.len()]
+                .waiting
                 .send(Waiting { frame, traceparent: traceparent.clone(), confirmed, _room })
                 .ok()
                 .context(BROKER)?;
@@ -124,7 +132,8 @@ impl<Item: Message> Publisher<Item> {
 struct Sender {
     link: Link,
     backlog: Backlog,
-    queue: Queue,
+    lane: Lane,
+    partition: String,
     type_name: &'static str,
     clock: Clock,
     ready: ReadyFlag,
@@ -133,8 +142,7 @@ struct Sender {
 
 impl Sender {
     async fn run(mut self, mut receiver: mpsc::UnboundedReceiver<Waiting>) {
-        let limit =
-            if self.queue.lane == Lane::Live { LIVE_MESSAGE_BYTES } else { MAX_MESSAGE_BYTES };
+        let limit = if self.lane == Lane::Live { LIVE_MESSAGE_BYTES } else { MAX_MESSAGE_BYTES };
         let mut left_over = None;
         self.check().await;
         loop {
@@ -165,7 +173,7 @@ impl Sender {
                 let sources = batch
                     .chunk_by(|one, next| one.traceparent == next.traceparent)
                     .filter_map(|sent| sent[0].traceparent.as_ref());
-                let span = trace::follow(format_args!("publish {}", self.queue.name), sources);
+                let span = trace::follow(format_args!("publish {}", self.partition), sources);
                 self.publish(&body, batch).instrument(span).await;
             }
         }
@@ -179,7 +187,7 @@ impl Sender {
             self.clock.now(),
             trace::current(),
         );
-        let outcome = self.link.publish("", self.queue.name, properties, body).await;
+        let outcome = self.link.publish("", &self.partition, properties, body).await;
         if self.note(outcome) {
             for waiting in batch {
                 waiting.confirmed.send(()).ok();
@@ -195,7 +203,7 @@ impl Sender {
 
     async fn check(&mut self) {
         let outcome = async {
-            self.backlog.review(self.link.channel().await?).await;
+            self.backlog.review(self.link.channel().await?, &self.partition).await;
             Ok(())
         };
         let outcome = outcome.await;
@@ -205,9 +213,9 @@ impl Sender {
     fn note(&mut self, outcome: anyhow::Result<()>) -> bool {
         match (&outcome, self.failing) {
             (Err(error), false) => {
-                tracing::warn!("cannot publish to {}: {error:#}", self.queue.name)
+                tracing::warn!("cannot publish to {}: {error:#}", self.partition)
             }
-            (Ok(()), true) => tracing::info!("publishing to {} works again", self.queue.name),
+            (Ok(()), true) => tracing::info!("publishing to {} works again", self.partition),
             _ => {}
         }
         self.failing = outcome.is_err();

@@ -4,6 +4,9 @@ use contracts::Queue;
 use lapin::options::{ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::{Channel, ExchangeKind};
+use platform::Runtime;
+
+use crate::partition;
 
 /// Messages expire only at the head of a queue, hence a queue for each delay.
 const RETRY_SECONDS: [i64; 3] = [2, 5, 10];
@@ -25,11 +28,6 @@ pub fn error_queue(queue: Queue) -> String {
     format!("{}-error", queue.name)
 }
 
-/// The queue itself, and those beside it.
-pub fn family(queue: Queue) -> impl Iterator<Item = String> {
-    [queue.name.to_owned()].into_iter().chain(retry_queues(queue)).chain([error_queue(queue)])
-}
-
 /// For its counts. It fails, and closes the channel, if there is no such queue.
 pub async fn look_at(channel: &Channel, name: &str) -> lapin::Result<lapin::Queue> {
     let passive = QueueDeclareOptions { passive: true, ..Default::default() };
@@ -40,10 +38,12 @@ fn text(text: &str) -> AMQPValue {
     AMQPValue::LongString(text.into())
 }
 
-pub async fn declare(channel: &Channel, queue: Queue) -> lapin::Result<()> {
+pub async fn declare(runtime: &Runtime, channel: &Channel, queue: Queue) -> lapin::Result<()> {
     let in_order =
         queue.keeps_order().then_some(("x-single-active-consumer", AMQPValue::Boolean(true)));
-    declare_quorum_queue(channel, queue.name, in_order).await?;
+    for name in partition::names(runtime, queue) {
+        declare_quorum_queue(channel, &name, in_order.clone()).await?;
+    }
     declare_quorum_queue(channel, &error_queue(queue), []).await?;
     for (failures, seconds) in (1..).zip(RETRY_SECONDS) {
         let back_to_the_queue = [

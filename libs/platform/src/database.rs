@@ -5,15 +5,17 @@ use sqlx::migrate::Migrator;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, Executor, PgConnection, PgPool};
 
-const MAX_CONNECTIONS: u32 = 16;
+const SHARED_CONNECTIONS: u32 = 12;
+/// One for each of its consumers: two lanes on two hops.
+const CONNECTIONS_FOR_PARTITION: u32 = 4;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Connects on first use, so a process starts while PostgreSQL is away.
-pub fn pool(url: &str) -> anyhow::Result<PgPool> {
+pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
     let options: PgConnectOptions =
         url.parse().context("HEATBALANCE_DATABASE_URL is not a PostgreSQL URL")?;
     Ok(PgPoolOptions::new()
-        .max_connections(MAX_CONNECTIONS)
+        .max_connections(SHARED_CONNECTIONS + CONNECTIONS_FOR_PARTITION * partitions)
         .acquire_timeout(ACQUIRE_TIMEOUT)
         .after_connect(|connection, _| {
             // Compiling costs more than any of our queries. The timeout frees the locks of a hung process.

@@ -20,6 +20,8 @@ pub struct Runtime {
     pub database: PgPool,
     pub clock: Clock,
     pub keys: Arc<Keys>,
+    /// Of each queue of readings and runs.
+    pub partitions: u32,
     /// Cancelled once the database is migrated.
     started: CancellationToken,
     pub stopping: CancellationToken,
@@ -38,11 +40,12 @@ impl ReadyFlag {
 }
 
 impl Runtime {
-    pub fn new(database: PgPool, keys: Keys, stopping: CancellationToken) -> Self {
+    pub fn new(database: PgPool, keys: Keys, partitions: u32, stopping: CancellationToken) -> Self {
         Self {
             database,
             clock: Clock::default(),
             keys: Arc::new(keys),
+            partitions,
             started: CancellationToken::new(),
             stopping,
             tasks: TaskTracker::new(),

@@ -149,10 +149,11 @@ impl Table {
         Ok(())
     }
 
-    /// Removes the groups whole, in steps that each commit.
+    /// Removes the groups whole, in steps that each commit. A `ctid` is unique only within a partition.
     pub async fn erase(self, pool: &PgPool, groups: &[GroupKey]) -> sqlx::Result<()> {
         let sql = format!(
-            "DELETE FROM {0} WHERE ctid = ANY(ARRAY(SELECT ctid FROM {0} WHERE group_key = ANY($1) LIMIT 10000))",
+            "DELETE FROM {0} WHERE group_key = ANY($1)
+             AND ctid = ANY(ARRAY(SELECT ctid FROM {0} WHERE group_key = ANY($1) LIMIT 10000))",
             self.0
         );
         let step = || sqlx::query(AssertSqlSafe(sql.as_str())).bind(groups).execute(pool);
