@@ -7,7 +7,7 @@ use platform::http::Page;
 
 use crate::client::Client;
 use crate::settings::variable;
-use crate::table::table;
+use crate::table::{printable, table};
 
 #[derive(Subcommand)]
 pub enum Task {
@@ -58,17 +58,13 @@ async fn depths(client: &Client) -> anyhow::Result<String> {
     })
 }
 
-/// A message's text is not ours, and must not steer the terminal.
-fn printable(text: Option<String>) -> String {
-    text.unwrap_or_default().replace(char::is_control, " ")
-}
-
 async fn parked(client: &Client, queue: &str) -> anyhow::Result<String> {
     let page: Page<ParkedMessage> =
         client.get(&format!("admin/queues/{queue}/parked?limit=1000")).await?;
+    let cell = |text: Option<String>| printable(&text.unwrap_or_default());
     let row = |message: ParkedMessage| {
-        let cause = printable(message.cause).chars().take(80).collect();
-        [message.id, printable(message.created_at), printable(message.r#type), cause]
+        let cause = cell(message.cause).chars().take(80).collect();
+        [message.id, cell(message.created_at), cell(message.r#type), cause]
     };
     Ok(
         match table(

@@ -7,6 +7,8 @@ use decode::{Part, ReadingsFile, Rejected, Verdict};
 use indexmap::IndexMap;
 use thermo::Input;
 
+use crate::table::printable;
+
 /// Of a list of keys, or of causes.
 const MOST_SHOWN: usize = 12;
 
@@ -18,14 +20,9 @@ pub struct Contents {
     extremes: Vec<Option<(f64, f64)>>,
 }
 
-/// A file's text must not steer the terminal.
-fn shown(text: &str) -> String {
-    text.replace(char::is_control, " ")
-}
-
 fn listed(names: &[String]) -> String {
     let more = names.len().saturating_sub(MOST_SHOWN);
-    shown(&names[..names.len() - more].join(", "))
+    printable(&names[..names.len() - more].join(", "))
         + &if more > 0 { format!(" and {more} more") } else { String::new() }
 }
 
@@ -52,7 +49,7 @@ impl Contents {
     pub fn bindings(&self, file: &ReadingsFile, bindings: &Bindings) -> String {
         let mut rows = vec![
             ["Input", "Column", "Values"].map(String::from),
-            ["time".to_owned(), shown(&file.time_columns().join(" + ")), String::new()],
+            ["time".to_owned(), printable(&file.time_columns().join(" + ")), String::new()],
         ];
         for (input, binding) in bindings {
             let quantity = Input::named(input).map(|input| input.declaration().quantity).ok();
@@ -77,7 +74,7 @@ impl Contents {
                         binding.unit.as_deref().unwrap_or(usual)
                     ),
                 };
-                rows.push([input.clone(), shown(&from), values]);
+                rows.push([input.clone(), printable(&from), values]);
             }
         }
         let width =
@@ -116,8 +113,8 @@ impl Contents {
                 text,
                 "\n  {} of {}; the first: {}",
                 skipped.count,
-                shown(&skipped.key),
-                shown(&skipped.reason)
+                printable(&skipped.key),
+                printable(&skipped.reason)
             )
             .ok();
         }
@@ -144,7 +141,7 @@ fn causes(verdict: &Verdict) -> String {
     let mut text: String = alike
         .values()
         .take(MOST_SHOWN)
-        .map(|(count, first)| format!("\n  {count} like {}", shown(&first.to_string())))
+        .map(|(count, first)| format!("\n  {count} like {}", printable(&first.to_string())))
         .collect();
     let unlisted = verdict.rejected_count
         - alike.values().take(MOST_SHOWN).map(|(count, _)| count).sum::<usize>();
