@@ -34,10 +34,6 @@ const MAX_AGE_SECONDS: i32 = 900;
 struct Api(Client);
 
 impl Api {
-    async fn post_as(&self, token: &str, path: &str, body: &Value) -> anyhow::Result<Value> {
-        self.0.with_token(token).post(path, body).await
-    }
-
     async fn post(&self, path: &str, body: &Value, field: &str) -> anyhow::Result<String> {
         let answer: Value = self.0.post(path, body).await?;
         Ok(answer[field].as_str().context("an answer lacks a field")?.to_owned())
@@ -79,7 +75,7 @@ impl Api {
         &self,
         group: &str,
         unit: &Unit,
-        token: &str,
+        device: &Client,
         now: Timestamp,
     ) -> anyhow::Result<()> {
         let latest = self.0.get::<Value>(&format!("groups/{group}/latest")).await.ok();
@@ -91,7 +87,7 @@ impl Api {
         let history: Vec<_> =
             steps.filter(|at| *at > known).filter_map(|at| unit.reading(at)).collect();
         if !history.is_empty() {
-            self.post_as(token, "telemetry", &history.into()).await?;
+            device.post::<Value>("telemetry", &history).await?;
         }
         Ok(())
     }
@@ -109,9 +105,8 @@ impl Api {
 }
 
 pub struct Demo {
-    api: Api,
-    /// Each with its device's token.
-    units: Vec<(Unit, String)>,
+    /// Each with its device.
+    units: Vec<(Unit, Client)>,
     pub invitation: String,
 }
 
@@ -144,8 +139,9 @@ impl Demo {
             )?;
             let unit =
                 Unit { unit_type, nominal, began: created.minus_seconds(DAYS_OF_HISTORY * 86_400) };
-            api.send_history(&group, &unit, &token, now).await?;
-            units.push((unit, token));
+            let device = administrator.with_token(&token);
+            api.send_history(&group, &unit, &device, now).await?;
+            units.push((unit, device));
             groups.push(group);
         }
         if api.0.get::<Value>("prices").await?["currency"].is_null() {
@@ -169,16 +165,16 @@ impl Demo {
             dir.path("admin-token").display(),
             groups[0]
         );
-        Ok(Self { api, units, invitation })
+        Ok(Self { units, invitation })
     }
 
     pub async fn simulate(&self) {
         let clock = Clock::default();
         loop {
             tokio::time::sleep(PERIOD).await;
-            for (unit, token) in &self.units {
+            for (unit, device) in &self.units {
                 if let Some(reading) = unit.reading(clock.now())
-                    && let Err(error) = self.api.post_as(token, "telemetry", &reading).await
+                    && let Err(error) = device.post::<Value>("telemetry", &reading).await
                 {
                     tracing::debug!("a simulated reading was not accepted: {error:#}");
                 }
