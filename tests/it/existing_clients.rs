@@ -7,7 +7,7 @@ use harness::{ALL_ROLES, Answer, Api, Cluster, Unit, dryer_dataset, text, until}
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{JUNE, REPOSITORY, assert_near, column, gzip, workspace};
+use crate::{JUNE, REPOSITORY, assert_near, column, gzip, in_venv, workspace};
 
 fn line(second: i64, fuel_flow: f64) -> String {
     format!("dryer,host=plc fuelFlow={fuel_flow},wetFeed=2000i,exhaustTemp=130 {}\n", JUNE + second)
@@ -34,7 +34,7 @@ fn run(command: &mut Command) -> String {
 #[tokio::test]
 async fn influxdata_s_python_client_writes_and_hears_why_not() {
     let unit = workspace().await.dryer().await;
-    let mut python = Command::new(format!("{REPOSITORY}/.venv/bin/python"));
+    let mut python = in_venv("python");
     let said = run(python
         .arg(format!("{REPOSITORY}/tests/clients/influxdb_python.py"))
         .args([&unit.sensor.url, &unit.sensor.token]));

@@ -5,19 +5,13 @@ use serde_json::json;
 
 use super::exactly_once::start;
 use super::order;
+use crate::files::outcome;
 
 /// Its exit code, and what it said.
 pub fn verify(archive: &Path, further: &[&str]) -> (i32, String) {
-    let output = binary()
-        .args(["archive", "verify", "--dir"])
-        .arg(archive)
-        .args(further)
-        .output()
-        .expect("the binary");
-    (
-        output.status.code().expect("an exit code"),
-        String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into(),
-    )
+    let (code, output, errors) =
+        outcome(binary().args(["archive", "verify", "--dir"]).arg(archive).args(further));
+    (code, output + &errors)
 }
 
 #[tokio::test]
