@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use platform::http::Problem;
 use serde::Deserialize;
 
-use crate::view::{Block, Link, Page, Panel};
+use crate::view::{Block, Link, Page, Panel, sentence};
 
 pub type Reply<T> = Result<T, Failure>;
 
@@ -56,7 +56,7 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
     }
 }
 
-/// Splits off what a page shows in place of a panel: the API's 404 or 422.
+/// Splits off what a page shows in place of a panel: a refusal of what was asked, not of who asks.
 pub fn or_cause<T>(reply: Reply<T>) -> Reply<Result<T, Refusal>> {
     match reply {
         Err(Failure::Refused(refusal)) if matches!(refusal.status, 400 | 404 | 410 | 413 | 422) => {
@@ -84,13 +84,7 @@ impl IntoResponse for Failure {
             Link::new("Back to the plant", "/"),
             Link::new("My account", "/account"),
         ]);
-        (
-            status,
-            Page::outside(
-                title,
-                vec![Panel::new("", vec![Block::sentence(&refusal.detail), ways])],
-            ),
-        )
-            .into_response()
+        let panel = Panel::new("", vec![Block::Text(sentence(&refusal.detail)), ways]);
+        (status, Page::outside(title, vec![panel])).into_response()
     }
 }

@@ -24,9 +24,9 @@ const KINDS: [(&str, &str); 12] = [
 ];
 
 #[derive(Deserialize)]
-pub struct Channel {
-    pub id: Uuid,
-    pub name: String,
+struct Channel {
+    id: Uuid,
+    name: String,
     kind: String,
     medium: String,
     shared: bool,

@@ -78,28 +78,28 @@ fn more(call: &Call, text: &str, next: Option<String>) -> Option<Block> {
 
 impl Page {
     fn among_alerts(self, call: &Call) -> Self {
-        self.tabbed(call, [("Alerts", "/alerts".into()), ("Rules", "/rules".into())])
+        self.tabbed(call, [("Alerts", "/alerts"), ("Rules", "/rules")])
+    }
+
+    fn among_reports(self, call: &Call) -> Self {
+        let tabs =
+            [("Reports", "/reports"), ("Monthly", "/monthly"), ("Destinations", "/destinations")];
+        self.tabbed(call, tabs)
     }
 
     fn among_notifications(self, call: &Call) -> Self {
-        self.tabbed(
-            call,
-            [
-                ("Who is told", "/notifications".into()),
-                ("Channels", "/channels".into()),
-                ("Delivery log", "/deliveries".into()),
-            ],
-        )
+        let tabs = [
+            ("Who is told", "/notifications"),
+            ("Channels", "/channels"),
+            ("Delivery log", "/deliveries"),
+        ];
+        self.tabbed(call, tabs)
     }
 
     fn among_settings(self, visit: &Visit) -> Self {
         let members = if visit.can(Role::Admin) { "Members and tokens" } else { "Members" };
-        let operations = visit.me.instance_admin.then(|| ("Operations", "/operations".into()));
-        self.tabbed(
-            visit,
-            [("Prices", "/prices".into()), (members, "/members".into())]
-                .into_iter()
-                .chain(operations),
-        )
+        let operations = visit.me.instance_admin.then_some(("Operations", "/operations"));
+        let tabs = [("Prices", "/prices"), (members, "/members")];
+        self.tabbed(visit, tabs.into_iter().chain(operations))
     }
 }

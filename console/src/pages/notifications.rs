@@ -6,7 +6,6 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::channels::Channel;
 use crate::failure::{Failure, Reply};
 use crate::resources::{Named, choices, name_of};
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Link, Page, Panel, Table};
@@ -58,16 +57,11 @@ fn addressed(mut typed: Value) -> Reply<Value> {
 
 pub async fn page(mut visit: Visit) -> Reply<Page> {
     let api = visit.api.clone();
-    let (channels, groups, members, own_events): (
-        Vec<Channel>,
-        Vec<Named>,
-        Vec<Named>,
-        Vec<Named>,
-    ) = tokio::try_join!(
-        api.all("channels"),
-        api.all("groups"),
-        api.all("members"),
-        api.all("event-types")
+    let (channels, groups, members, own_events) = tokio::try_join!(
+        api.all::<Named>("channels"),
+        api.all::<Named>("groups"),
+        api.all::<Named>("members"),
+        api.all::<Named>("event-types")
     )?;
     let within_reach = CATALOGUE.iter().filter(|entry| {
         entry.reach == Reach::Workspace
@@ -86,11 +80,7 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
         "Add",
         vec![
             Field::words("event", "Event", &events),
-            Field::select(
-                "channelId",
-                "Channel",
-                channels.iter().map(|channel| (channel.id.to_string(), &channel.name)),
-            ),
+            Field::select("channelId", "Channel", choices(&channels)),
             Field::select("to", "To", people)
                 .or_none("The channel's room or program, or else the admins"),
             Field::email("address", "Or to this mail address"),
@@ -129,13 +119,9 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
             action.rule_id.map(|_| "one rule".to_owned()),
             action.min_severity.map(|least| format!("{} and up", word(least))),
         ];
-        let channel = channels
-            .iter()
-            .find(|channel| channel.id == action.channel_id)
-            .map(|channel| channel.name.clone());
         [
             Cell::Two(action.event, only.into_iter().flatten().collect::<Vec<_>>().join(", ")),
-            Cell::Text(channel.unwrap_or_default()),
+            Cell::text(name_of(&channels, action.channel_id).unwrap_or_default()),
             Cell::Text(audience(&action.to, &members)),
             Cell::Buttons(vec![
                 Button::new("Delete", "delete", action.id).asking("Stop sending this?"),

@@ -37,8 +37,7 @@ fn headline(what_if: &WhatIf, units: Units) -> Vec<Block> {
         format!("From {}", percent(before.result.efficiency)),
     )];
     if let Some(saved) = &what_if.saved {
-        let word = if saved.kwh() < 0.0 { "More" } else { "Saved" };
-        let sign = if saved.kwh() < 0.0 { -1.0 } else { 1.0 };
+        let (word, sign) = if saved.kwh() < 0.0 { ("More", -1.0) } else { ("Saved", 1.0) };
         figures.extend([
             Figure::new(
                 format!("{word} in a year"),

@@ -131,16 +131,12 @@ pub enum Block {
 }
 
 impl Block {
-    /// The API's causes begin in lower case, and have no full stop.
-    pub fn sentence(cause: &str) -> Self {
-        Self::Text(sentence(cause))
-    }
-
     pub fn empty(text: &str) -> Self {
         Self::Empty(text.to_owned(), None)
     }
 }
 
+/// The API's causes begin in lower case, and have no full stop.
 pub fn sentence(cause: &str) -> String {
     let mut signs = cause.trim_end_matches('.').chars();
     signs.next().into_iter().flat_map(char::to_uppercase).chain(signs).chain(['.']).collect()

@@ -101,24 +101,14 @@ impl Page {
     pub fn tabbed(
         self,
         call: &Call,
-        tabs: impl IntoIterator<Item = (&'static str, String)>,
+        tabs: impl IntoIterator<Item = (&'static str, impl Into<String>)>,
     ) -> Self {
-        let tabs: Vec<_> = tabs.into_iter().collect();
-        let current = tabs
-            .iter()
-            .map(|(_, href)| href)
-            .filter(|href| call.path().starts_with(*href))
-            .max_by_key(|href| href.len())
-            .cloned();
-        Self {
-            tabs: tabs
-                .into_iter()
-                .map(|(text, href)| {
-                    Link::new(text, &href).current_if(Some(&href) == current.as_ref())
-                })
-                .collect(),
-            ..self
+        let mut tabs: Vec<_> = tabs.into_iter().map(|(text, href)| Link::new(text, href)).collect();
+        let above = tabs.iter_mut().filter(|tab| call.path().starts_with(tab.href.as_str()));
+        if let Some(nearest) = above.max_by_key(|tab| tab.href.len()) {
+            nearest.is_current = true;
         }
+        Self { tabs, ..self }
     }
 
     fn has_chart(&self) -> bool {

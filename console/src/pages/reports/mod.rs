@@ -79,19 +79,6 @@ impl Report {
     }
 }
 
-impl Page {
-    fn among_reports(self, call: &Call) -> Self {
-        self.tabbed(
-            call,
-            [
-                ("Reports", "/reports".into()),
-                ("Monthly", "/monthly".into()),
-                ("Destinations", "/destinations".into()),
-            ],
-        )
-    }
-}
-
 impl Call {
     /// For a page that is a list, with a form that adds to it.
     async fn add_or_delete(&mut self, path: &str, form: &Form) -> Reply<()> {
