@@ -1,12 +1,14 @@
 //! What pages are made of. The templates escape every text, and no page writes HTML of its own.
 
+mod field;
 mod form;
 mod page;
 mod table;
 
 use askama::Template;
 use contracts::Severity;
-pub use form::{Field, Fieldset, Form};
+pub use field::Field;
+pub use form::{Fieldset, Form};
 pub use page::Page;
 use serde_json::Value;
 pub use table::{Button, Cell, Table};

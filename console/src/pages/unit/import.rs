@@ -6,104 +6,26 @@ use std::time::Duration;
 use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::http::Method;
-use contracts::{
-    Binding, Bindings, BoundInput, Combine, Dataset, FILE_SENSOR_TYPE, Role, Timestamp,
-};
+use contracts::{Dataset, FILE_SENSOR_TYPE, Role, Timestamp};
 use decode::{MAX_BODY_BYTES, Verdict};
-use notation::{NOTHING, number};
-use serde::Deserialize;
+use notation::number;
 use serde_json::json;
-use thermo::{Parameters, Report};
 
 use super::Unit;
 use super::devices::Device;
+use super::preview::Preview;
 use crate::Console;
 use crate::api::{Api, read, with_query};
 use crate::failure::{Failure, Reply};
 use crate::forms::bindings;
 use crate::pages::balance;
 use crate::resources::{Created, Group};
-use crate::view::{Block, Cell, Field, Fieldset, Form, Link, Page, Panel, Table, Tone};
+use crate::view::{Block, Field, Fieldset, Form, Link, Page, Panel, Tone};
 use crate::visit::{Id, Visit};
 
 const HINTS: [&str; 4] = ["dateOrder", "decimal", "charset", "sheet"];
 const FILE_DEADLINE: Duration = Duration::from_secs(60);
 const FAULTS_SHOWN: usize = 10;
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Preview {
-    #[serde(flatten)]
-    verdict: Verdict,
-    first_at: Timestamp,
-    last_at: Timestamp,
-    sample_at: Timestamp,
-    step_seconds: Option<f64>,
-    columns: Vec<Column>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Column {
-    key: String,
-    numbers: usize,
-    least: Option<f64>,
-    most: Option<f64>,
-    sample: Option<f64>,
-    suggested_input: Option<String>,
-    suggested_unit: Option<String>,
-}
-
-impl Preview {
-    /// The group's bindings or, if it has none, the first column that suggests each input.
-    fn proposed(&self, group: &Group) -> Reply<Bindings> {
-        let mut proposed = group.bindings.clone();
-        for column in
-            self.columns.iter().filter(|column| group.bindings.is_empty() && column.numbers > 0)
-        {
-            if let Some(input) = &column.suggested_input {
-                // An empty unit is none of the choices, so the user must make one.
-                let binding: Binding = serde_json::from_value(
-                    json!({"from": column.key, "unit": column.suggested_unit.as_deref().unwrap_or_default()}),
-                )?;
-                proposed.entry(input.clone()).or_insert(binding);
-            }
-        }
-        Ok(proposed)
-    }
-
-    /// The balance of the samples. A meter's total has no rate in one row, and is left out.
-    fn trial(&self, dataset: &Dataset, group: &Group) -> Reply<Report> {
-        let refused = |refusal: thermo::Refusal| {
-            Failure::invalid(&format!("bindings.{}", refusal.field), refusal.cause)
-        };
-        let mut parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
-        let bound = BoundInput::all(&group.bindings, group.max_age_seconds).map_err(refused)?;
-        BoundInput::check_fit(&bound, parameters.clone()).map_err(refused)?;
-        for binding in bound {
-            let sample =
-                |key: &String| self.columns.iter().find(|column| column.key == *key)?.sample;
-            let samples: Vec<_> = binding.keys.iter().filter_map(sample).collect();
-            let shares = if binding.combine == Combine::Mean {
-                samples.len()
-            } else {
-                usize::from(samples.len() == binding.keys.len())
-            };
-            match shares {
-                _ if binding.counter.is_some() || (shares == 0 && binding.optional) => {
-                    parameters.remove(binding.input)
-                }
-                0 => parameters.mark_stale(binding.input),
-                _ => parameters.measure(
-                    binding.input,
-                    binding.scale * samples.iter().sum::<f64>() / shares as f64,
-                    &binding.unit,
-                ),
-            }
-        }
-        Ok(parameters.balance().report())
-    }
-}
 
 fn hints() -> Fieldset {
     let fields = vec![
@@ -139,23 +61,6 @@ fn faults(verdict: &Verdict) -> Vec<Block> {
         .into_iter()
         .chain([Block::List(rows.take(FAULTS_SHOWN).chain(cells.take(FAULTS_SHOWN)).collect())])
         .collect()
-}
-
-fn columns(preview: &Preview) -> Panel {
-    let figure = |value: Option<f64>| Cell::Number(value.map_or(NOTHING.to_owned(), number));
-    let rows = preview.columns.iter().map(|column| {
-        [
-            Cell::text(&column.key),
-            figure(Some(column.numbers as f64)),
-            figure(column.least),
-            figure(column.sample),
-            figure(column.most),
-        ]
-    });
-    Panel::new(
-        "The file's columns",
-        vec![Block::Table(Table::new(["Column", "Numbers", "Least", "Sample", "Most"], rows))],
-    )
 }
 
 /// One device for all of a unit's files, so that a corrected file replaces what it corrects.
@@ -223,18 +128,9 @@ async fn steps(
 ) -> Reply<Vec<Panel>> {
     let (api, zone) = (visit.api.clone(), group.zone());
     let given = HINTS.map(|name| (name, visit.form.get(name).to_owned()));
-    let preview = async {
-        read(
-            api.send(
-                Method::POST,
-                &with_query(&group.path("/previews"), given.clone()),
-                file.clone().into(),
-            )
-            .await?,
-        )
-        .await
-    }
-    .await;
+    let previews = with_query(&group.path("/previews"), given.clone());
+    let preview =
+        async { read(api.send(Method::POST, &previews, file.clone().into()).await?).await }.await;
     let Some(preview): Option<Preview> = visit.attempt(preview)? else {
         let form = Form::new("reread", "Read it again", Vec::new())
             .and([Fieldset { is_open: true, ..hints() }]);
@@ -250,14 +146,9 @@ async fn steps(
         vec![bindings::max_age_field(group.max_age_seconds.max(step))],
     )
     .or("import", "Import");
-    let keys = preview
-        .columns
-        .iter()
-        .map(|column| (column.key.clone(), column.sample.map(number).unwrap_or_default()))
-        .collect();
     let mut form =
         bindings::add_rows(form, dataset.calculation_type, &preview.proposed(group)?, &visit.form)
-            .with_list(bindings::KEYS, keys)
+            .with_list(bindings::KEYS, preview.suggestions())
             .and([hints()]);
     let extent = format!(
         "{} readings from {} to {}, in {}.",
@@ -306,7 +197,7 @@ async fn steps(
     let about = "Name the column of each input that is measured. These become the unit's bindings, for its devices too. Other columns are stored all the same.";
     panels.extend([
         Panel::new("Bind the columns", vec![Block::Text(about.into()), Block::Form(form)]),
-        columns(&preview),
+        preview.panel(),
     ]);
     Ok(panels)
 }

@@ -4,6 +4,7 @@ pub mod devices;
 pub mod drift;
 pub mod import;
 pub mod overview;
+mod preview;
 pub mod runs;
 pub mod savings;
 pub mod setup;

@@ -1,0 +1,177 @@
+//! One control of a form, and the reading of what was typed into it.
+
+use askama::Template;
+use notation::typed_number;
+use serde_json::{Value, json};
+
+use crate::failure::{Failure, Reply};
+use crate::visit::Typed;
+
+pub(super) enum Kind {
+    /// With the input's type.
+    Text(&'static str),
+    Number,
+    Secret(&'static str),
+    Area,
+    Json,
+    /// Values with their labels.
+    Select(Vec<(String, String)>),
+    Check,
+    Hidden,
+}
+
+#[derive(Template)]
+#[template(path = "control.html")]
+pub struct Field {
+    /// Unique on its page once it is in a form.
+    pub(super) id: String,
+    pub(super) name: String,
+    pub(super) label: String,
+    pub(super) kind: Kind,
+    pub(super) value: String,
+    pub(super) help: String,
+    placeholder: String,
+    is_required: bool,
+    /// The id of a list of suggestions.
+    list: &'static str,
+    pub(super) error: Option<String>,
+    /// Further controls on its line, such as its unit.
+    pub(super) extras: Vec<Field>,
+}
+
+impl Field {
+    fn new(name: impl Into<String>, label: impl Into<String>, kind: Kind) -> Self {
+        let (id, value, help, placeholder) = Default::default();
+        Self {
+            id,
+            name: name.into(),
+            label: label.into(),
+            kind,
+            value,
+            help,
+            placeholder,
+            is_required: false,
+            list: "",
+            error: None,
+            extras: Vec::new(),
+        }
+    }
+
+    pub fn text(name: impl Into<String>, label: impl Into<String>) -> Self {
+        Self::new(name, label, Kind::Text("text"))
+    }
+
+    pub fn email(name: &str, label: &str) -> Self {
+        Self::new(name, label, Kind::Text("email"))
+    }
+
+    pub fn date(name: &str, label: &str) -> Self {
+        Self::new(name, label, Kind::Text("date"))
+    }
+
+    pub fn number(name: impl Into<String>, label: impl Into<String>) -> Self {
+        Self::new(name, label, Kind::Number)
+    }
+
+    /// It is never shown again. `purpose` tells a password manager what to do with it.
+    pub fn secret(name: &str, label: &str, purpose: &'static str) -> Self {
+        Self::new(name, label, Kind::Secret(purpose))
+    }
+
+    pub fn area(name: &str, label: &str) -> Self {
+        Self::new(name, label, Kind::Area)
+    }
+
+    /// A secret that is pasted as JSON.
+    pub fn json(name: &str, label: &str) -> Self {
+        Self::new(name, label, Kind::Json)
+    }
+
+    pub fn select(
+        name: impl Into<String>,
+        label: impl Into<String>,
+        options: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+    ) -> Self {
+        Self::new(
+            name,
+            label,
+            Kind::Select(
+                options.into_iter().map(|(value, label)| (value.into(), label.into())).collect(),
+            ),
+        )
+    }
+
+    /// A select whose values are their own labels.
+    pub fn words(name: &str, label: &str, words: &[&str]) -> Self {
+        Self::select(name, label, words.iter().map(|word| (*word, *word)))
+    }
+
+    pub fn check(name: impl Into<String>, label: impl Into<String>) -> Self {
+        Self::new(name, label, Kind::Check)
+    }
+
+    pub fn hidden(name: &str, value: impl ToString) -> Self {
+        Self::new(name, "", Kind::Hidden).holding(value)
+    }
+
+    /// Puts an empty choice first.
+    pub fn or_none(mut self, label: &str) -> Self {
+        if let Kind::Select(options) = &mut self.kind {
+            options.insert(0, (String::new(), label.to_owned()));
+        }
+        self
+    }
+
+    pub fn holding(self, value: impl ToString) -> Self {
+        Self { value: value.to_string(), ..self }
+    }
+
+    pub fn help(self, help: impl Into<String>) -> Self {
+        Self { help: help.into(), ..self }
+    }
+
+    pub fn hint(self, placeholder: impl Into<String>) -> Self {
+        Self { placeholder: placeholder.into(), ..self }
+    }
+
+    pub fn required(self) -> Self {
+        Self { is_required: true, ..self }
+    }
+
+    pub fn suggesting(self, list: &'static str) -> Self {
+        Self { list, ..self }
+    }
+
+    pub fn with(mut self, extra: Self) -> Self {
+        self.extras.push(extra);
+        self
+    }
+
+    pub(super) fn read(&self, typed: &Typed) -> Reply<Option<Value>> {
+        let (text, invalid) = (typed.get(&self.name), |cause| Failure::invalid(&self.name, cause));
+        Ok(match self.kind {
+            Kind::Check => Some(json!(!text.is_empty())),
+            Kind::Secret(_) => typed
+                .0
+                .get(&self.name)
+                .filter(|secret| !secret.is_empty())
+                .map(|secret| json!(secret)),
+            _ if text.is_empty() => None,
+            Kind::Number => Some(match typed_number(text).map_err(invalid)? {
+                whole if whole.fract() == 0.0 && whole.abs() < 1e15 => json!(whole as i64),
+                number => json!(number),
+            }),
+            Kind::Json => Some(
+                serde_json::from_str(text)
+                    .map_err(|error| invalid(format!("is not JSON: {error}")))?,
+            ),
+            _ => Some(json!(text.replace("\r\n", "\n"))),
+        })
+    }
+
+    pub(super) fn errors(&self) -> impl Iterator<Item = &String> {
+        self.error.iter().chain(self.extras.iter().flat_map(|extra| &extra.error))
+    }
+}
+
+impl askama::filters::HtmlSafe for Field {}
