@@ -66,7 +66,6 @@ pub async fn save_version(
         dataset.updated_at,
         dataset.created_by as _,
         serde_json::to_string(&dataset.accuracies)?
-
     )
     .execute(transaction)
     .await?;

@@ -54,17 +54,9 @@ pub async fn list_audit(
     Query(query): Query<AuditQuery>,
 ) -> Reply<Json<Page<AuditEntry>>> {
     let paging = Paging { limit: query.limit, cursor: query.cursor };
-    paging.page(
-        store::list(
-            &accounts.runtime.database,
-            member,
-            query.about,
-            paging.before_id()?,
-            paging.rows()?,
-        )
-        .await?,
-        |entry| entry.id,
-    )
+    let (pool, before) = (&accounts.runtime.database, paging.before_id()?);
+    let entries = store::list(pool, member, query.about, before, paging.rows()?).await?;
+    paging.page(entries, |entry| entry.id)
 }
 
 pub async fn note_change(

@@ -35,24 +35,14 @@ pub struct Invitation {
 
 impl Invitation {
     fn of(letter: StoredLetter, link: Option<String>) -> Self {
-        let StoredLetter {
-            id,
-            workspace_id,
-            address,
-            role,
-            instance_admin,
-            created_at,
-            expires_at,
-            ..
-        } = letter;
         Self {
-            id,
-            workspace_id,
-            email: address,
-            role,
-            instance_admin,
-            created_at,
-            expires_at,
+            id: letter.id,
+            workspace_id: letter.workspace_id,
+            email: letter.address,
+            role: letter.role,
+            instance_admin: letter.instance_admin,
+            created_at: letter.created_at,
+            expires_at: letter.expires_at,
             link,
         }
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Actor, Fact, ResetFacts, Role};
 use platform::http::{Acting, Body, Name, Problem, Reply};
@@ -180,10 +179,7 @@ async fn accept_invitation(
 
     let mut transaction = pool.begin().await?;
     if is_new && !users::insert(&mut transaction, &user).await? {
-        return Err(Problem::new(
-            StatusCode::CONFLICT,
-            "the address has an account by now; give its password",
-        ));
+        return Err(Problem::conflict("the address has an account by now; give its password"));
     }
     let mut user = super::users::lock_as_checked(&mut transaction, &user).await?;
     workspaces::lock(&mut transaction, workspace.id).await?;

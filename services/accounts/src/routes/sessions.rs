@@ -9,7 +9,7 @@ use contracts::{
 };
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
-use platform::http::{Acting, Body, Page, Paging, Path, Problem, Query, Reply, SignedIn};
+use platform::http::{Acting, Body, Page, Paging, Path, Problem, Query, Reply, SignedIn, deleted};
 use platform::secrets;
 use serde::{Deserialize, Serialize};
 use sqlx::PgTransaction;
@@ -138,8 +138,5 @@ pub async fn end_session(
     State(accounts): State<Arc<Accounts>>,
     Path(id): Path<SessionId>,
 ) -> Reply<StatusCode> {
-    platform::http::deleted(
-        store::end(&accounts.runtime.database, session.user, id).await?,
-        "session",
-    )
+    deleted(store::end(&accounts.runtime.database, session.user, id).await?, "session")
 }

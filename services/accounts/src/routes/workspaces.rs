@@ -5,7 +5,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Member, Timestamp, WorkspaceId};
-
 use platform::http::{
     Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply,
     Viewer, created,
