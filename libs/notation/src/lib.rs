@@ -1,14 +1,13 @@
 //! Figures, times and names as people read them, and numbers as people type them.
 
 mod balance;
+mod time;
 
 pub use balance::{Band, Bands, Line, lines, method_in_words};
-use contracts::{Timestamp, wording};
-use jiff::civil::{Date, DateTime};
-use jiff::tz::TimeZone;
 use serde::Serialize;
 use serde_json::Value;
 use thermo::{CalculationType, Input, Item, Quantity, Unit};
+pub use time::{Zone, age};
 
 pub const NOTHING: &str = "–";
 const POUND: f64 = 0.453_592_37;
@@ -192,72 +191,6 @@ pub fn type_label(unit: CalculationType) -> &'static str {
 /// A variant's name in the API.
 pub fn word(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
-}
-
-pub fn age(at: Timestamp, now: Timestamp) -> String {
-    match now.seconds_since(at) {
-        ..-1.0 => format!("in {}", wording::duration(at.seconds_since(now))),
-        seconds => format!("{} ago", wording::duration(seconds.max(0.0))),
-    }
-}
-
-#[derive(Clone)]
-pub struct Zone(TimeZone);
-
-impl Zone {
-    pub fn named(name: Option<&str>) -> Self {
-        Self(name.and_then(|name| TimeZone::get(name).ok()).unwrap_or(TimeZone::UTC))
-    }
-
-    pub fn name(&self) -> &str {
-        self.0.iana_name().unwrap_or("UTC")
-    }
-
-    /// Midnight, or the first moment of a day that skips it.
-    pub fn start_of(&self, day: Date) -> Option<Timestamp> {
-        self.0.to_timestamp(day.into()).ok().map(Timestamp::from)
-    }
-
-    /// A range of whole days by its first and its last, and any other by its times.
-    pub fn period(&self, from: Timestamp, to: Timestamp) -> String {
-        let [first, last] = [from, to.minus_seconds(1)].map(|at| self.date(at));
-        match self.day_starting_at(from).and(self.day_starting_at(to)) {
-            Some(_) if first == last => first,
-            Some(_) => format!("{first} to {last}"),
-            None => format!("{} to {}", self.time(from), self.time(to)),
-        }
-    }
-
-    pub fn day_starting_at(&self, at: Timestamp) -> Option<Date> {
-        Some(self.civil(at).date()).filter(|day| self.start_of(*day) == Some(at))
-    }
-
-    pub fn civil(&self, at: Timestamp) -> DateTime {
-        self.0.to_datetime(jiff::Timestamp::from_microsecond(at.0).unwrap_or_default())
-    }
-
-    /// On the unit's clock, as charts take it.
-    pub fn time(&self, at: Timestamp) -> String {
-        self.civil(at).strftime("%Y-%m-%d %H:%M:%S").to_string()
-    }
-
-    pub fn date(&self, at: Timestamp) -> String {
-        self.civil(at).date().to_string()
-    }
-
-    /// An instant, or a date or a time on the unit's clock.
-    pub fn parse(&self, typed: &str) -> Option<Timestamp> {
-        // Charts leave out the minutes of a whole hour.
-        let local = || {
-            typed
-                .parse()
-                .or_else(|_| format!("{typed}:00").parse())
-                .ok()
-                .and_then(|civil| self.0.to_timestamp(civil).ok())
-        };
-        let at: Timestamp = typed.parse().ok().or_else(|| local().map(Timestamp::from))?;
-        Some(at.clamp(Timestamp::EPOCH, Timestamp::FAR_FUTURE))
-    }
 }
 
 #[cfg(test)]
