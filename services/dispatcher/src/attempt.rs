@@ -235,11 +235,7 @@ impl Dispatcher {
             Fact::WorkspaceEvent(own) => own.root_id,
             _ => event.id,
         };
-        let own = OwnFacts {
-            name: chained.event.clone(),
-            data: notice::context(event, None)["data"].take(),
-            root_id,
-        };
+        let own = OwnFacts { name: chained.event.clone(), data: notice::data(event), root_id };
         let id = secrets::derived_id(root_id.0, &chained.event);
         let due_at = self.runtime.clock.now().plus_seconds(chained.delay_seconds);
         let key = timers::Key { workspace: event.owner_id, is_own: true, key: &id.to_string() };

@@ -25,7 +25,7 @@ pub enum Audience {
     Address(String),
 }
 
-/// Addresses are looked up for each attempt, so none is stored and none is stale.
+/// Users' addresses are looked up for each attempt, so none is stored and none is stale.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Recipient {

@@ -6,7 +6,7 @@ use bus::Handler;
 use contracts::{Caller, ChannelId, DeliveryId, Event, Fact};
 
 use crate::Dispatcher;
-use crate::action::Action;
+use crate::action::{Action, ActionTerms};
 use crate::audience::Recipient;
 use crate::budget::Budget;
 use crate::channel::Medium;
@@ -61,7 +61,7 @@ impl Dispatcher {
         } else {
             Priority::Normal
         };
-        let chained = |terms: &crate::action::ActionTerms| {
+        let chained = |terms: &ActionTerms| {
             Some(Chained {
                 event: terms.then.clone()?.0,
                 delay_seconds: terms.then_delay_seconds.unwrap_or(0),

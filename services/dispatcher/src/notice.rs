@@ -18,14 +18,17 @@ pub struct Notice {
     pub link: Option<String>,
 }
 
-/// The event as templates and receivers see it.
-pub fn context(event: &Event, link: Option<&str>) -> Value {
-    let data = match &event.fact {
+pub fn data(event: &Event) -> Value {
+    match &event.fact {
         Fact::WorkspaceEvent(own) => own.data.clone(),
         fact => json!(fact)["data"].take(),
-    };
+    }
+}
+
+/// The event as templates and receivers see it.
+pub fn context(event: &Event, link: Option<&str>) -> Value {
     json!({"type": event.name(), "id": event.id, "timestamp": event.timestamp, "workspaceId": event.owner_id,
-        "actor": event.actor(), "data": data, "link": link})
+        "actor": event.actor(), "data": data(event), "link": link})
 }
 
 /// At most `bytes`, ending with … if it was cut.

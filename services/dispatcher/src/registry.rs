@@ -63,6 +63,10 @@ fn absence_timer(user: UserId) -> String {
     format!("absence {user}")
 }
 
+fn page(event: &Event, section: &str, id: Uuid) -> Option<String> {
+    event.owner_id.map(|workspace| format!("/{section}/{id}?workspace={workspace}"))
+}
+
 fn saying(subject: &'static str, text: &'static str) -> Reaction {
     Reaction { subject, text, ..Reaction::default() }
 }
@@ -70,9 +74,7 @@ fn saying(subject: &'static str, text: &'static str) -> Reaction {
 fn of_alert(event: &Event, alert: &AlertFacts, tells_followers: bool, words: Reaction) -> Reaction {
     let is_end = matches!(event.fact, Fact::AlertResolved(_));
     Reaction {
-        link_path: event
-            .owner_id
-            .map(|workspace| format!("/alerts/{}?workspace={workspace}", alert.alert_id)),
+        link_path: page(event, "alerts", alert.alert_id.0),
         tells: [
             tells_followers.then_some(Audience::Followers),
             (is_end && alert.escalated).then_some(Audience::Admins),
@@ -91,12 +93,10 @@ fn of_alert(event: &Event, alert: &AlertFacts, tells_followers: bool, words: Rea
 }
 
 fn of_comment(event: &Event, comment: &CommentFacts) -> Reaction {
-    let page = if comment.subject_kind == SubjectKind::Alert { "alerts" } else { "datasets" };
+    let section = if comment.subject_kind == SubjectKind::Alert { "alerts" } else { "datasets" };
     let concerned = [comment.subject_owner_id, comment.parent_author_id];
     Reaction {
-        link_path: event
-            .owner_id
-            .map(|workspace| format!("/{page}/{}?workspace={workspace}", comment.subject_id)),
+        link_path: page(event, section, comment.subject_id),
         tells: concerned.into_iter().flatten().map(Audience::User).collect(),
         followed: Some(comment.subject_id),
         spares: event.actor().user_id,
@@ -114,9 +114,7 @@ fn of_report(
     text: &'static str,
 ) -> Reaction {
     Reaction {
-        link_path: event
-            .owner_id
-            .map(|workspace| format!("/reports/{}?workspace={workspace}", report.report_id)),
+        link_path: page(event, "reports", report.report_id.0),
         followed: report.group_id.map(|group| group.0),
         ..saying(subject, text)
     }
@@ -194,9 +192,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
         },
         Fact::CommentAdded(comment) => of_comment(event, comment),
         Fact::DatasetPublished(dataset) => Reaction {
-            link_path: event
-                .owner_id
-                .map(|workspace| format!("/datasets/{}?workspace={workspace}", dataset.dataset_id)),
+            link_path: page(event, "datasets", dataset.dataset_id.0),
             tells: vec![Audience::Followers],
             followed: Some(dataset.dataset_id.0),
             ..saying(

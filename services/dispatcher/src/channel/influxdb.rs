@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Medium, Outgoing, Provider};
-use crate::notice::{on_one_line, shortened};
+use crate::notice::{self, on_one_line, shortened};
 
 const MAX_TEXT_BYTES: usize = 4000;
 
@@ -27,10 +27,10 @@ fn tag(text: &str) -> String {
 
 /// With the event's own time, so that a repeat overwrites the same point.
 fn line(message: &Outgoing) -> String {
-    let (event, json) = (message.event, message.as_json());
+    let (event, data) = (message.event, notice::data(message.event));
     let mut line = format!("heatbalance_event,type={}", tag(event.name()));
     if let Some(alert) = event.fact.alert() {
-        let severity = json["data"]["severity"].as_str().unwrap_or_default();
+        let severity = data["severity"].as_str().unwrap_or_default();
         line += &format!(
             ",group={},rule={},severity={severity}",
             tag(&alert.group_name),
@@ -41,7 +41,7 @@ fn line(message: &Outgoing) -> String {
         .replace('\\', "\\\\")
         .replace('"', "\\\"");
     line += &format!(" count=1i,text=\"{text}\"");
-    if let Some(value) = json["data"]["value"].as_f64() {
+    if let Some(value) = data["value"].as_f64() {
         line += &format!(",value={value}");
     }
     format!("{line} {}", event.timestamp.0)

@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::{Medium, Outgoing, Provider};
-use crate::notice::shortened;
+use crate::notice::{self, shortened};
 
 const MAX_TEXT_BYTES: usize = 2000;
 
@@ -34,8 +34,7 @@ impl Provider for MoEngage {
     }
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
-        let (event, notice, data) =
-            (message.event, &message.notice, message.as_json()["data"].take());
+        let (event, notice, data) = (message.event, &message.notice, notice::data(message.event));
         let known = data.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
         let mut attributes: Map<String, Value> =
             known.map(|(name, value)| (unreserved(name), value.clone())).collect();

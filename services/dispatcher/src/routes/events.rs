@@ -48,7 +48,7 @@ pub struct PendingEvent {
 
 impl PendingEvent {
     fn of(key: String, event: &Event) -> Self {
-        let data = notice::context(event, None)["data"].take();
+        let data = notice::data(event);
         Self { id: event.id, key, r#type: event.name().to_owned(), data, due_at: event.timestamp }
     }
 }
