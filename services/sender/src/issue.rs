@@ -78,13 +78,20 @@ impl Sender {
                 _ => None,
             };
             if let Some(fact) = fact {
-                self.outbox
-                    .announce(&mut transaction, Some(report.workspace_id), &Actor::default(), fact)
-                    .await?;
+                self.announce(&mut transaction, report, fact).await?;
             }
         }
         self.outbox.commit(transaction).await?;
         Ok(Next::Arranged)
+    }
+
+    pub async fn announce(
+        &self,
+        transaction: &mut PgConnection,
+        report: &Report,
+        fact: Fact,
+    ) -> anyhow::Result<()> {
+        self.outbox.announce(transaction, Some(report.workspace_id), &Actor::default(), fact).await
     }
 
     /// Whether every reading that was accepted before the report was ordered is a saved run.

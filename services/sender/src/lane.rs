@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use bus::Handler;
-use contracts::{Actor, Fact, ReportStep, Timestamp};
+use contracts::{Fact, ReportStep, Timestamp};
 use platform::{Outage, is_outage};
 use tokio::sync::Semaphore;
 
@@ -179,9 +179,7 @@ impl Sender {
             metrics::counter!("heatbalance_report_outcomes_total", "status" => notation::word(status)).increment(1);
             if let Some(fact) = fact {
                 let fact = fact(report.facts(requester, cause));
-                self.outbox
-                    .announce(&mut transaction, Some(report.workspace_id), &Actor::default(), fact)
-                    .await?;
+                self.announce(&mut transaction, report, fact).await?;
             }
         }
         Ok(self.outbox.commit(transaction).await?)

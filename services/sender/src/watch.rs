@@ -1,6 +1,6 @@
 //! Compares an issued report with the history, for as long as it is current.
 
-use contracts::{Account, Actor, Fact, Timestamp};
+use contracts::{Account, Fact, Timestamp};
 use serde_json::{Value, json};
 use thermo::Status;
 use thermo::insight::Consumption;
@@ -75,9 +75,7 @@ impl Sender {
         if locked.is_some_and(|report| report.standing == Standing::Current) {
             steps::set_standing(&mut transaction, report.id, Standing::Changed).await?;
             let fact = Fact::ReportChanged(report.facts(requester, None));
-            self.outbox
-                .announce(&mut transaction, Some(report.workspace_id), &Actor::default(), fact)
-                .await?;
+            self.announce(&mut transaction, report, fact).await?;
         }
         Ok(self.outbox.commit(transaction).await?)
     }

@@ -2,12 +2,12 @@
 
 use contracts::{DatasetId, Portion};
 use indexmap::IndexMap;
-use notation::{Units, input_label, input_labels, input_value, type_label, word};
+use notation::{input_labels, type_label, word};
 use serde::Serialize;
 use thermo::{CalculationType, Method, ParameterMap, Status};
 
 use super::Heading;
-use super::layout::{Cell, Layout, Part, Style};
+use super::layout::{Layout, Part, Style, share_row};
 use super::period::{Period, TONS, hours_of, tons};
 use super::tally::Tally;
 use crate::Sender;
@@ -94,17 +94,11 @@ impl Source {
             ("Measured", or_none(input_labels(&self.measured))),
             ("Assumed", or_none(self.assumptions.join("; "))),
         ];
-        let constants = self.constants.0.iter().map(|(name, value)| {
-            (
-                false,
-                [Cell::Text(input_label(name)), Cell::Text(input_value(name, value, Units::Si))],
-            )
-        });
         let name = self.name.as_deref().unwrap_or("A dataset that was deleted");
         [
             Part::Heading(format!("{name}, version {}", self.dataset_version)),
             Part::Facts(facts),
-            Part::table(&["Constant", "Value"], constants),
+            Part::inputs("Constant", &self.constants),
         ]
     }
 }
@@ -173,14 +167,7 @@ impl Declaration {
         ));
 
         let row = |is_total, label, hours: f64| {
-            (
-                is_total,
-                [
-                    Cell::text(label),
-                    Style::Decimals(2).of(hours),
-                    Style::Percent.of(hours / period.hours()),
-                ],
-            )
+            (is_total, share_row(label, Style::Decimals(2).of(hours), hours / period.hours()))
         };
         let by_status = STATUSES
             .iter()

@@ -1,6 +1,7 @@
 //! A document as a person reads it, whether on pages or in a workbook.
 
-use notation::{Bands, NOTHING, fixed, number, percent};
+use notation::{Bands, NOTHING, Units, fixed, input_label, input_value, number, percent};
+use thermo::ParameterMap;
 
 pub struct Layout {
     pub title: String,
@@ -38,6 +39,13 @@ impl Part {
     ) -> Self {
         let rows = rows.into_iter().map(|(is_total, row)| (is_total, row.into())).collect();
         Self::Table(Table { head: head.iter().copied().map(str::to_owned).collect(), rows })
+    }
+
+    pub fn inputs(title: &str, inputs: &ParameterMap) -> Self {
+        let rows = inputs.0.iter().map(|(name, value)| {
+            (false, [input_label(name), input_value(name, value, Units::Si)].map(Cell::Text))
+        });
+        Self::table(&[title, "Value"], rows)
     }
 }
 
@@ -97,6 +105,11 @@ impl Cell {
             Self::Number(Some(value), Style::Percent | Style::Change) => percent(value),
         }
     }
+}
+
+/// The cells of an amount and its share of the whole.
+pub fn share_row(label: &str, amount: Cell, share: impl Into<Option<f64>>) -> [Cell; 3] {
+    [Cell::text(label), amount, Style::Percent.of(share)]
 }
 
 pub struct Chart {

@@ -11,10 +11,15 @@ mod tally;
 mod xlsx;
 
 use contracts::{ReportId, Timestamp};
+use declaration::Declaration;
 use layout::{Layout, Part};
 use notation::Zone;
+use notice::Notice;
+use period::Period;
 use serde::Serialize;
 use serde_json::Value;
+use sheet::Sheet;
+use statement::Statement;
 
 use crate::Sender;
 use crate::report::{Format, Kind, Report};
@@ -98,38 +103,24 @@ pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<Made> {
     };
     let (format, plain) = (report.format, |content| Made { content, prices: None, basis: None });
     match report.kind {
-        Kind::Status => Ok(plain(serde_json::to_vec_pretty(&Whole {
-            heading: &heading,
-            body: &notice::Notice::of(sender, report).await?,
-        })?)),
-        Kind::Sheet => written(
-            format,
-            &heading,
-            &sheet::Sheet::of(sender, report).await?,
-            sheet::Sheet::layout,
-        )
-        .await
-        .map(plain),
+        Kind::Status => {
+            let body = &Notice::of(sender, report).await?;
+            Ok(plain(serde_json::to_vec_pretty(&Whole { heading: &heading, body })?))
+        }
+        Kind::Sheet => {
+            let sheet = Sheet::of(sender, report).await?;
+            written(format, &heading, &sheet, Sheet::layout).await.map(plain)
+        }
         _ => {
-            let period = period::Period::of(sender, report, heading.issued_at).await?;
+            let period = Period::of(sender, report, heading.issued_at).await?;
             let (prices, basis) =
                 (Some(serde_json::to_value(&period.prices)?), Some(period.basis.clone()));
             let content = if report.kind == Kind::Statement {
-                written(
-                    format,
-                    &heading,
-                    &statement::Statement::of(sender, report, period).await?,
-                    statement::Statement::layout,
-                )
-                .await?
+                let statement = Statement::of(sender, report, period).await?;
+                written(format, &heading, &statement, Statement::layout).await?
             } else {
-                written(
-                    format,
-                    &heading,
-                    &declaration::Declaration::of(sender, report, period).await?,
-                    declaration::Declaration::layout,
-                )
-                .await?
+                let declaration = Declaration::of(sender, report, period).await?;
+                written(format, &heading, &declaration, Declaration::layout).await?
             };
             Ok(Made { content, prices, basis })
         }

@@ -2,14 +2,11 @@
 
 use anyhow::Context;
 use contracts::Run;
-use notation::{
-    Bands, Units, Zone, input_label, input_labels, input_value, lines, method_in_words, type_label,
-    word,
-};
+use notation::{Bands, Zone, input_labels, lines, method_in_words, type_label, word};
 use serde::Serialize;
 
 use super::Heading;
-use super::layout::{Cell, Layout, Part, Style};
+use super::layout::{Layout, Part, Style, share_row};
 use crate::Sender;
 use crate::report::Report;
 
@@ -89,26 +86,14 @@ impl Sheet {
 
         let heat_in = Some(result.input.values().sum::<f64>()).filter(|kilowatts| *kilowatts > 0.0);
         let balance = lines(result).into_iter().map(|(is_total, label, kilowatts)| {
-            (
-                is_total,
-                [
-                    Cell::Text(label),
-                    Style::Decimals(1).of(kilowatts),
-                    Style::Percent.of(heat_in.map(|all| kilowatts / all)),
-                ],
-            )
+            let share = heat_in.map(|all| kilowatts / all);
+            (is_total, share_row(&label, Style::Decimals(1).of(kilowatts), share))
         });
         parts.push(Part::heading("Balance"));
         parts.extend(Bands::of(result).map(Part::Diagram));
         parts.push(Part::table(&["", "kW", "Of heat in"], balance));
 
-        let inputs = run.inputs.0.iter().map(|(name, value)| {
-            (
-                false,
-                [Cell::Text(input_label(name)), Cell::Text(input_value(name, value, Units::Si))],
-            )
-        });
-        parts.extend([Part::heading("Inputs"), Part::table(&["Input", "Value"], inputs)]);
+        parts.extend([Part::heading("Inputs"), Part::inputs("Input", &run.inputs)]);
         if !result.assumptions.is_empty() {
             parts.extend([
                 Part::heading("Defaults that stand in for what was not given"),

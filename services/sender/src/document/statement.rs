@@ -8,7 +8,9 @@ use notation::{Bands, Zone, item_label};
 use serde::Serialize;
 
 use super::Heading;
-use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL};
+use super::layout::{
+    BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL, share_row,
+};
 use super::period::{Period, TONS, tons};
 use super::tally::Tally;
 use crate::Sender;
@@ -193,14 +195,7 @@ impl Statement {
             .map(|(name, kwh)| (item_label(name), *kwh))
             .chain([(left, rest(figures))]);
         let row = |is_total, label, kwh: f64| {
-            (
-                is_total,
-                [
-                    Cell::text(label),
-                    self.period.energy().of(kwh),
-                    Style::Percent.of(kwh / figures.input_kwh),
-                ],
-            )
+            (is_total, share_row(label, self.period.energy().of(kwh), kwh / figures.input_kwh))
         };
         let rows = lines
             .filter(|(_, kwh)| kwh.abs() > 1e-7 * figures.input_kwh)

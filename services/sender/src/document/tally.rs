@@ -117,15 +117,14 @@ impl Tally {
         }
         let kwh = figures.input_kwh - purchases.iter().map(|line| line.kwh).sum::<f64>();
         if kwh.abs() > LEAST_SHARE * figures.input_kwh.abs() {
-            let (kg, price_per_kwh, cost, co2_kg) = Default::default();
             purchases.push(Purchase {
                 carrier: Carrier::Unknown,
                 name: "Not itemised".into(),
                 kwh,
-                kg,
-                price_per_kwh,
-                cost,
-                co2_kg,
+                kg: None,
+                price_per_kwh: None,
+                cost: None,
+                co2_kg: None,
                 biogenic_co2_kg: 0.0,
             });
         }
