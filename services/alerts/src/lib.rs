@@ -3,7 +3,6 @@
 mod comment;
 mod follow_up;
 mod lifecycle;
-
 mod observer;
 mod replicas;
 mod routes;

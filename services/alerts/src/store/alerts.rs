@@ -73,7 +73,7 @@ pub async fn acknowledge(
     Ok(update.execute(transaction).await?.rows_affected() == 1)
 }
 
-/// Neither of the two is a reminder.
+/// With neither flag set, it is a reminder.
 pub struct Due {
     pub workspace_id: WorkspaceId,
     pub facts: Json<AlertFacts>,

@@ -105,7 +105,7 @@ pub async fn list(
     Ok(rows.fetch_all(database).await?.into_iter().map(Rule::from).collect())
 }
 
-/// Those of `groups` that have a rule on runs.
+/// The terms of the groups' rules on runs.
 pub async fn on_runs(pool: &PgPool, groups: &[GroupId]) -> Result<Vec<Json<RuleTerms>>> {
     query_scalar!(r#"SELECT terms AS "terms: Json<RuleTerms>" FROM alerts.rules WHERE group_id = ANY($1) AND silent_for IS NULL"#, groups as _)
         .fetch_all(pool)
