@@ -124,6 +124,20 @@ async fn a_user_has_a_role_in_each_workspace_and_their_tokens_can_do_no_more() {
 }
 
 #[tokio::test]
+async fn the_invitations_of_an_instance_administrator_end_with_that_office() {
+    let operator = Servers::shared().await.1;
+    let (person, other) =
+        (operator.person(&workspace().await, "admin", "Deputy").await, workspace().await);
+    let user = format!("users/{}", person.id);
+    operator.put(&user, &json!({"instanceAdmin": true})).await.expect(200);
+    let invitation = json!({"email": "back@door.example", "role": "admin", "workspaceId": other.workspace_id().await});
+    person.api.post("invitations", &invitation).await.expect(201);
+    assert_eq!(other.all("invitations", 10).await.len(), 1);
+    operator.put(&user, &json!({"instanceAdmin": false})).await.expect(200);
+    assert!(other.all("invitations", 10).await.is_empty());
+}
+
+#[tokio::test]
 async fn a_blocked_user_and_a_suspended_workspace_are_shut_out_until_they_are_restored() {
     let (operator, plant) = (Servers::shared().await.1, workspace().await);
     let person = operator.person(&plant, "admin", "Shift").await;

@@ -1,5 +1,7 @@
 //! A templated call, for any other gateway. Each value is escaped for the place where it lands.
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use indexmap::IndexMap;
 use outbound::{Endpoint, Failure, Outbound};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
@@ -73,8 +75,13 @@ fn in_xml(text: &str) -> String {
 }
 
 /// The ways in which a text can stand in a request, and so in an answer that quotes it.
-pub fn spellings(text: &str) -> [String; 4] {
-    [text.to_owned(), in_url(text), in_json(text), in_xml(text)]
+pub fn spellings(text: &str) -> impl Iterator<Item = String> {
+    // Basic authentication puts it behind a name, so its groups of three bytes may begin anywhere.
+    let in_base64 = (0..3).filter_map(|start| {
+        let (groups, _) = text.as_bytes().get(start..)?.as_chunks::<3>();
+        (groups.len() > 1).then(|| STANDARD.encode(groups.as_flattened()))
+    });
+    [text.to_owned(), in_url(text), in_json(text), in_xml(text)].into_iter().chain(in_base64)
 }
 
 impl Gateway {
@@ -152,5 +159,18 @@ impl Provider for Gateway {
             request = request.header(CONTENT_TYPE, content_type).body(body);
         }
         outbound.exchange(request.headers(self.header_map().unwrap_or_default())).await?.verdict()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_found_in_basic_authentication_behind_any_name() {
+        for name in ["a", "ab", "abc"] {
+            let header = STANDARD.encode(format!("{name}:0123456789abcdef"));
+            assert!(spellings("0123456789abcdef").any(|spelling| header.contains(&spelling)));
+        }
     }
 }

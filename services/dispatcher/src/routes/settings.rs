@@ -72,7 +72,8 @@ pub async fn update_dispatch(
     Body(draft): Body<DispatchDraft>,
 ) -> Reply<Json<Dispatch>> {
     draft.other.allow_only(&["version", "standingDown"])?;
-    let old = store::get(&dispatcher.runtime.database).await?;
+    let mut transaction = dispatcher.runtime.database.begin().await?;
+    let old = store::lock(&mut transaction).await?;
     let settings = DispatchSettings {
         paused: draft.paused.unwrap_or(old.paused),
         minimum_version: draft.minimum_version.unwrap_or(old.minimum_version),
@@ -91,7 +92,8 @@ pub async fn update_dispatch(
         }
     }
     let dispatch = Dispatch::of(settings)?;
-    store::set(&dispatcher.runtime.database, &dispatch.settings).await?;
+    store::set(&mut transaction, &dispatch.settings).await?;
+    transaction.commit().await?;
     dispatcher.work_arrived.notify_one();
     Ok(dispatch)
 }

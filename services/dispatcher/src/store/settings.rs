@@ -1,5 +1,5 @@
 use serde::Serialize;
-use sqlx::{PgExecutor, PgPool, Result, query, query_as};
+use sqlx::{PgConnection, PgExecutor, Result, query, query_as};
 use utoipa::ToSchema;
 
 #[derive(Serialize, ToSchema)]
@@ -23,7 +23,12 @@ pub async fn get(database: impl PgExecutor<'_>) -> Result<DispatchSettings> {
         .await
 }
 
-pub async fn set(pool: &PgPool, settings: &DispatchSettings) -> Result<()> {
+pub async fn lock(transaction: &mut PgConnection) -> Result<DispatchSettings> {
+    query("SELECT FROM dispatcher.settings FOR UPDATE").execute(&mut *transaction).await?;
+    get(transaction).await
+}
+
+pub async fn set(transaction: &mut PgConnection, settings: &DispatchSettings) -> Result<()> {
     query!(
         "UPDATE dispatcher.settings SET paused = $1, minimum_version = $2, support_address = $3, monthly_mail_cap = $4, storm_limit = $5",
         settings.paused,
@@ -32,7 +37,7 @@ pub async fn set(pool: &PgPool, settings: &DispatchSettings) -> Result<()> {
         settings.monthly_mail_cap,
         settings.storm_limit
     )
-    .execute(pool)
+    .execute(transaction)
     .await
     .map(drop)
 }
