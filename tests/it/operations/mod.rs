@@ -6,6 +6,7 @@ mod doctor;
 mod installed;
 mod logs;
 mod overload;
+mod partitions;
 mod tls;
 
 use harness::{Api, Servers};
