@@ -51,10 +51,8 @@ impl Authenticator {
 
     async fn of_session(&self, token: &str, workspace: Option<WorkspaceId>) -> Reply<Caller> {
         let choice = workspace.map(|id| format!("?workspace={id}")).unwrap_or_default();
-        let caller = self
-            .accounts
-            .get(Caller::Service, &(lookup_path(secrets::hash(token)) + &choice))
-            .await?;
+        let path = lookup_path(secrets::hash(token)) + &choice;
+        let caller = Box::pin(self.accounts.get(Caller::Service, &path)).await?;
         caller.ok_or_else(|| Problem::unauthorized("the session has ended; sign in again"))
     }
 
@@ -66,7 +64,7 @@ impl Authenticator {
         };
         let keeper =
             if token.starts_with(DEVICE_TOKEN_PREFIX) { &self.ingest } else { &self.accounts };
-        let caller = keeper.get(Caller::Service, &lookup_path(hash)).await?;
+        let caller = Box::pin(keeper.get(Caller::Service, &lookup_path(hash))).await?;
         let caller =
             caller.ok_or_else(|| Problem::unauthorized("the token is unknown or revoked"))?;
         self.recent.keep(since, hash, caller);

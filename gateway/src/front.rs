@@ -70,7 +70,7 @@ impl Front {
             Some(gateway) if !request.headers().contains_key(IDENTITY_HEADER) => {
                 Ok(gateway.clone().oneshot(request).await?)
             }
-            _ => self.serve_signed(request).await,
+            _ => Box::pin(self.serve_signed(request)).await,
         }
     }
 

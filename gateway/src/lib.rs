@@ -70,4 +70,6 @@ pub fn router(
         .merge(pages)
         .merge(docs)
         .fallback(async || Problem::not_found("route; see /docs"))
+        // Without this, axum builds each handler anew for every request.
+        .with_state(())
 }

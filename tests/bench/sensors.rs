@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use contracts::Timestamp;
 use futures_util::{StreamExt, stream};
-use harness::{Api, Unit, dryer_dataset, dryer_values};
+use harness::{Api, Unit, dryer_dataset, dryer_values, eventually};
 use serde_json::{Value, json};
 
 use crate::wrk::{Load, Times, Workload};
@@ -68,7 +68,15 @@ impl Sensors {
             .collect();
         let began = Instant::now();
         let accepted = self.load.run(workload).await;
-        self.marker.save(&last_request).await;
+        // The first may overtake others of its batch.
+        for _ in 0..2 {
+            let send = async || {
+                self.marker.sensor.post("telemetry", &last_request).await.body["logId"]
+                    .as_str()
+                    .map(str::to_owned)
+            };
+            self.marker.receipt(&eventually("the marker is accepted", send).await, "saved").await;
+        }
         self.uncounted.1 += accepted;
         (accepted as f64, began.elapsed().as_secs_f64())
     }

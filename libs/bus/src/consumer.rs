@@ -16,15 +16,15 @@ use lapin::types::FieldTable;
 use lapin::{Channel, Connection, Consumer};
 use platform::ReadyFlag;
 use tokio::sync::watch;
-use tokio::time::{Instant, sleep, sleep_until, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::progress::Progress;
 use crate::settle::Settler;
 use crate::{Bus, link};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
-/// The next batch starts a while after the last, the longer the more that one held. A lone message
-/// does not wait; under load, fewer and larger transactions cost far less than the delay does.
+/// A batch that is not full starts a while after the last, the longer the more that one held. A lone
+/// message does not wait; under load, fewer and larger transactions cost far less than the delay does.
 const INTERVAL_FOR_EACH_BYTE: Duration = Duration::from_micros(2);
 const LONGEST_INTERVAL: Duration = Duration::from_millis(200);
 /// With the publishers' limits on a message, these bound what a consumer holds.
@@ -161,11 +161,8 @@ impl Subscription {
                 batch = self.next_batch(not_before) => batch?,
             };
             let bytes: usize = batch.iter().map(|delivery| delivery.data.len()).sum();
-            // A full batch means that more is waiting.
-            if bytes < MAX_MESSAGE_BYTES && batch.len() < self.prefetch.into() {
-                not_before =
-                    Instant::now() + LONGEST_INTERVAL.min(INTERVAL_FOR_EACH_BYTE * bytes as u32);
-            }
+            not_before =
+                Instant::now() + LONGEST_INTERVAL.min(INTERVAL_FOR_EACH_BYTE * bytes as u32);
             progress.begin(&batch);
             let mut settling = pin!(settler.settle(&batch));
             match stopping.run_until_cancelled(&mut settling).await {
@@ -202,21 +199,29 @@ impl Subscription {
         settled.into_iter().collect()
     }
 
+    /// It takes half of the prefetch at most, so that the next batch arrives while this one is worked on.
     async fn next_batch(&mut self, not_before: Instant) -> anyhow::Result<Vec<Delivery>> {
-        if Instant::now() < not_before {
-            sleep_until(not_before).await;
-        }
         let first = self.consumer.next().await.context("the broker ended the subscription")??;
         let mut bytes = first.data.len();
         let mut batch = vec![first];
         while bytes < MAX_MESSAGE_BYTES
-            && let Some(Some(delivery)) = self.consumer.next().now_or_never()
+            && batch.len() < usize::from(self.prefetch / 2)
+            && let Some(delivery) = self.next_until(not_before).await
         {
             let delivery = delivery?;
             bytes += delivery.data.len();
             batch.push(delivery);
         }
         Ok(batch)
+    }
+
+    async fn next_until(&mut self, deadline: Instant) -> Option<lapin::Result<Delivery>> {
+        // A timer takes a millisecond even where its time has passed.
+        if Instant::now() < deadline {
+            timeout_at(deadline, self.consumer.next()).await.ok()?
+        } else {
+            self.consumer.next().now_or_never()?
+        }
     }
 
     /// Returns the messages that were prefetched and not started, for another process to take.

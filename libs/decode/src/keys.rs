@@ -31,15 +31,21 @@ struct Key {
 pub struct Keys {
     keys: IndexMap<String, Key>,
     bytes: usize,
+    /// The one after the last that was asked for. Rows mostly have their keys in the same order.
+    expected: usize,
 }
 
 impl Keys {
     pub fn new() -> Self {
-        Self { keys: IndexMap::with_capacity(14), bytes: 0 }
+        Self { keys: IndexMap::with_capacity(14), bytes: 0, expected: 0 }
     }
 
     pub fn index(&mut self, name: &str, site: &Site) -> Result<KeyIndex, String> {
-        if let Some(index) = self.keys.get_index_of(name) {
+        let expected = self.keys.get_index(self.expected).filter(|(known, _)| *known == name);
+        if let Some(index) =
+            expected.map(|_| self.expected).or_else(|| self.keys.get_index_of(name))
+        {
+            self.expected = (index + 1) % self.keys.len();
             return Ok(index as KeyIndex);
         }
         if name.is_empty()

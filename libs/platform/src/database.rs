@@ -5,9 +5,9 @@ use sqlx::migrate::Migrator;
 use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, Executor, PgConnection, PgPool};
 
-const SHARED_CONNECTIONS: u32 = 12;
-/// One for each of its consumers: two lanes on two hops.
-const CONNECTIONS_FOR_PARTITION: u32 = 4;
+const SHARED_CONNECTIONS: u32 = 8;
+/// Two portions at once, in two lanes, on two hops.
+const CONNECTIONS_FOR_PARTITION: u32 = 8;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Connects on first use, so a process starts while PostgreSQL is away.

@@ -106,7 +106,12 @@ impl Items {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Item, f64)> {
-        Item::ALL.iter().filter_map(|item| Some((*item, self.get(*item)?)))
+        let mut bits = self.known;
+        std::iter::from_fn(move || {
+            let item = *Item::ALL.get(bits.trailing_zeros() as usize)?;
+            bits &= bits - 1;
+            Some((item, self.kilowatts[item as usize]))
+        })
     }
 
     pub fn on(&self, side: Side) -> impl Iterator<Item = (Item, f64)> {

@@ -53,11 +53,16 @@ pub struct Species {
 
 impl Species {
     /// kJ/kmol at `celsius`, formation included.
+    #[inline]
     pub fn enthalpy(&self, celsius: f64) -> f64 {
         let t = celsius + ZERO_CELSIUS;
-        let a = if t <= RANGE_BREAK { &self.low } else { &self.high };
-        let series = a[0] + t * (a[1] / 2.0 + t * (a[2] / 3.0 + t * (a[3] / 4.0 + t * a[4] / 5.0)));
-        GAS_CONSTANT * (t * series + a[5])
+        // Written out for each range, so that the compiler divides the coefficients.
+        let of = |a: &[f64; 6]| {
+            let series =
+                a[0] + t * (a[1] / 2.0 + t * (a[2] / 3.0 + t * (a[3] / 4.0 + t * a[4] / 5.0)));
+            GAS_CONSTANT * (t * series + a[5])
+        };
+        if t <= RANGE_BREAK { of(&self.low) } else { of(&self.high) }
     }
 }
 

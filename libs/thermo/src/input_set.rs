@@ -53,6 +53,14 @@ impl InputSet {
         })
     }
 
+    pub(crate) fn backwards(mut self) -> impl Iterator<Item = Input> {
+        std::iter::from_fn(move || {
+            let input = Input::ALL[self.0.checked_ilog2()? as usize];
+            self.remove(input);
+            Some(input)
+        })
+    }
+
     pub fn names(self) -> Vec<&'static str> {
         self.iter().map(Input::name).collect()
     }

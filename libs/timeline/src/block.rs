@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
 const FORMAT: u8 = 1;
-/// With a header and PostgreSQL's own overhead, four such rows fill a page.
-const FULL_BYTES: usize = 1850;
+/// With PostgreSQL's own overhead, four such rows fill a page.
+const FULL_BYTES: usize = 1980;
+/// Two of these do. A block that fills slowly is written again and again, and so is kept smaller.
+const LARGE_BYTES: usize = 4020;
 /// Wide entries get larger blocks, or each would pay for a header of its own.
 const FEWEST_ENTRIES: usize = 8;
 const WIDEST_BYTES: usize = 32 << 10;
-/// About what an entry's time and length take.
-const ENTRY_OVERHEAD: usize = 5;
 
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -65,15 +65,36 @@ impl Block {
     }
 }
 
+fn varint_bytes(number: u64) -> usize {
+    (number | 1).ilog2() as usize / 7 + 1
+}
+
 /// Cuts entries into blocks. The newest block is filled up, since what follows is appended; any
 /// other is cut evenly, or late entries would each split off a tiny block.
-pub(crate) fn cut(entries: &[Entry<impl AsRef<[u8]>>], is_newest: bool) -> Vec<Range<usize>> {
-    let size = |index: usize| entries[index].1.as_ref().len() + ENTRY_OVERHEAD;
-    let total: usize = (0..entries.len()).map(size).sum();
-    let full = (FEWEST_ENTRIES * total / entries.len().max(1)).clamp(FULL_BYTES, WIDEST_BYTES);
+///
+/// Where more than a block is appended, it makes large blocks and the old entries are left out.
+/// Their row stays as it is, which wastes less than its dead version would.
+pub(crate) fn cut(
+    entries: &[Entry<impl AsRef<[u8]>>],
+    header_bytes: usize,
+    is_newest: bool,
+    appended_from: Option<usize>,
+) -> Vec<Range<usize>> {
+    let size = |index: usize| {
+        let ((at, payload), before) = (&entries[index], entries[index.saturating_sub(1)].0);
+        let length = payload.as_ref().len();
+        varint_bytes(at.0.abs_diff(before.0)) + varint_bytes(length as u64) + length
+    };
+    let size_from = |first: usize| (first..entries.len()).map(size).sum::<usize>();
+    let is_spate = |first: &usize| is_newest && size_from(*first) > FULL_BYTES;
+    let (first, room) =
+        appended_from.filter(is_spate).map_or((0, FULL_BYTES), |first| (first, LARGE_BYTES));
+    let total = size_from(0);
+    let full = (FEWEST_ENTRIES * total / entries.len().max(1))
+        .clamp(room - header_bytes.min(room / 4), WIDEST_BYTES);
     let even = total.div_ceil(total.div_ceil(full).max(1));
-    let (mut ranges, mut start, mut filled) = (Vec::new(), 0, 0);
-    for index in 0..entries.len() {
+    let (mut ranges, mut start, mut filled) = (Vec::new(), first, 0);
+    for index in first..entries.len() {
         if index > start && if is_newest { filled + size(index) > full } else { filled >= even } {
             ranges.push(start..index);
             (start, filled) = (index, 0);
@@ -94,8 +115,15 @@ mod tests {
 
     #[test]
     fn the_newest_block_is_filled_and_an_older_one_is_halved() {
-        assert_eq!(cut(&entries(20), true), [0..18, 18..20]);
-        assert_eq!(cut(&entries(20), false), [0..10, 10..20]);
+        assert_eq!(cut(&entries(22), 0, true, None), [0..20, 20..22]);
+        assert_eq!(cut(&entries(22), 100, true, None), [0..19, 19..22]);
+        assert_eq!(cut(&entries(22), 0, false, None), [0..12, 12..22]);
+    }
+
+    #[test]
+    fn the_old_entries_stay_where_more_than_a_block_is_appended() {
+        assert_eq!(cut(&entries(50), 0, true, Some(5)), [5..45, 45..50]);
+        assert_eq!(cut(&entries(22), 0, true, Some(5)), [0..20, 20..22]);
     }
 
     #[test]

@@ -188,17 +188,19 @@ pub struct Changes {
 }
 
 impl Changes {
-    /// Replaces a window's block with `entries`, in as many blocks as they need.
-    /// `header` gives the header for a range of them.
+    /// Replaces a window's block with `entries`, in as many blocks as they need. `appended_from` is
+    /// the first new one, if the block's own all come before it. `header` gives that of a range of them.
     pub fn replace<Header: Serialize>(
         &mut self,
         window: &Window,
         index: usize,
         entries: &[Entry<impl AsRef<[u8]>>],
+        appended_from: Option<usize>,
         header: impl Fn(Range<usize>) -> Header,
     ) -> anyhow::Result<()> {
         let old = &window.blocks[index];
-        for range in cut(entries, window.end_of(index).is_none()) {
+        let header_bytes = postcard::to_stdvec(&header(0..entries.len().min(1)))?.len();
+        for range in cut(entries, header_bytes, window.end_of(index).is_none(), appended_from) {
             let starts_at = if range.start == 0 { old.starts_at } else { entries[range.start].0 };
             let block = Block::pack(starts_at, &header(range.clone()), &entries[range])?;
             if starts_at != old.starts_at || block.data != old.data {

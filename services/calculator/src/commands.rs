@@ -29,18 +29,18 @@ impl Commands {
     }
 
     /// A receipt travels with its run, so it cannot say `saved` before that is.
-    pub fn add(&mut self, at: Timestamp, run: Option<PackedRun>, tickets: &[Ticket]) {
+    pub fn add(&mut self, at: Timestamp, mut run: Option<PackedRun>, tickets: &[Ticket]) {
         let outcome = if run.is_some() { Outcome::Saved } else { Outcome::Held };
         for some_tickets in
             tickets.chunks(MOST_ENTRIES).chain(tickets.is_empty().then_some(tickets))
         {
             if self.open.runs.len().max(self.open.receipts.len()) >= MOST_ENTRIES {
                 let next = Self::new(self.open.group, self.open.revision).open;
-                self.full.push(std::mem::replace(&mut self.open, next));
+                let full = std::mem::replace(&mut self.open, next);
+                run = run.or_else(|| full.runs.last().filter(|last| last.timestamp == at).cloned());
+                self.full.push(full);
             }
-            if self.open.runs.last().is_none_or(|last| last.timestamp != at) {
-                self.open.runs.extend(run.clone());
-            }
+            self.open.runs.extend(run.take());
             some_tickets.iter().for_each(|ticket| self.settle(*ticket, at, outcome.clone()));
         }
     }

@@ -13,7 +13,6 @@ use crate::store::{self, IdempotencyKey};
 use crate::sweep::Sweep;
 use crate::transaction::advance_all;
 
-const GROUPS_IN_TRANSACTION: usize = 512;
 const WINDOWS_IN_LIVE_TURN: usize = 2;
 const WINDOWS_IN_BULK_TURN: usize = 16;
 
@@ -29,26 +28,8 @@ impl Handler for Consumer {
         // So that a backlog stands where ingest sees it.
         self.calculator.saver(self.lane).has_room_soon().await;
         let first_times = self.first_times(&events).await?;
-        let restamped = |event: &TelemetryReceivedEvent| {
-            idempotency_key(event)
-                .and_then(|key| first_times.get(&key).copied())
-                .unwrap_or(event.received_at)
-        };
-        let mut by_group = BTreeMap::new();
-        for event in events {
-            if event.revision.is_some() {
-                self.work(vec![Sweep::new(event.group, vec![event], restamped)?]).await?;
-            } else {
-                by_group
-                    .entry(event.group.key)
-                    .or_insert_with(|| (event.group, Vec::new()))
-                    .1
-                    .push(event);
-            }
-        }
-        let sweeps =
-            by_group.into_values().map(|(group, events)| Sweep::new(group, events, restamped));
-        self.work(sweeps.collect::<anyhow::Result<_>>()?).await
+        let work = |portion| self.compute(portion, &first_times);
+        bus::in_portions(events, |event| event.readings.len(), work).await
     }
 
     async fn parked(&self, events: Vec<TelemetryReceivedEvent>, cause: &str) -> anyhow::Result<()> {
@@ -93,6 +74,36 @@ impl Consumer {
         store::resolve_idempotency_keys(&self.calculator.runtime.database, proposed).await
     }
 
+    async fn compute(
+        &self,
+        events: Vec<TelemetryReceivedEvent>,
+        first_times: &HashMap<IdempotencyKey, Timestamp>,
+    ) -> anyhow::Result<()> {
+        let restamped = |event: &TelemetryReceivedEvent| {
+            idempotency_key(event)
+                .and_then(|key| first_times.get(&key).copied())
+                .unwrap_or(event.received_at)
+        };
+        let mut by_group = BTreeMap::new();
+        for event in events {
+            if event.revision.is_some() {
+                self.work(vec![Sweep::new(event.group, vec![event], restamped)?]).await?;
+            } else {
+                by_group
+                    .entry(event.group.key)
+                    .or_insert_with(|| (event.group, Vec::new()))
+                    .1
+                    .push(event);
+            }
+        }
+        if by_group.is_empty() {
+            return Ok(());
+        }
+        let sweeps =
+            by_group.into_values().map(|(group, events)| Sweep::new(group, events, restamped));
+        self.work(sweeps.collect::<anyhow::Result<_>>()?).await
+    }
+
     /// A few late values can revise a year of runs. What is left of that after some windows goes to
     /// the back of the bulk queue, so that it holds nobody up and a crash does not undo its progress.
     async fn work(&self, mut sweeps: Vec<Sweep>) -> anyhow::Result<()> {
@@ -102,11 +113,9 @@ impl Consumer {
         let turn =
             if self.lane == Lane::Live { WINDOWS_IN_LIVE_TURN } else { WINDOWS_IN_BULK_TURN };
         for window in 1.. {
-            for some_sweeps in sweeps.chunks_mut(GROUPS_IN_TRANSACTION) {
-                let commands = advance_all(&self.calculator, some_sweeps).await?;
-                self.calculator.saver(self.lane).send(commands).await?;
-            }
+            let commands = advance_all(&self.calculator, &mut sweeps).await?;
             sweeps.retain(|sweep| sweep.next_time().is_some());
+            self.calculator.saver(self.lane).send(commands).await?;
             if sweeps.is_empty() || (window % turn == 0 && self.hand_on(&sweeps).await?) {
                 break;
             }

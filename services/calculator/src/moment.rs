@@ -133,6 +133,7 @@ impl Moment {
     /// Makes `moments` the content of a window's block.
     pub fn store(
         moments: &[Self],
+        appended_from: Option<usize>,
         keys: &Keys,
         window: &Window,
         index: usize,
@@ -141,7 +142,7 @@ impl Moment {
         let pack =
             |moment: &Self| Ok((moment.at, postcard::to_extend(moment, Vec::with_capacity(64))?));
         let entries = moments.iter().map(pack).collect::<anyhow::Result<Vec<_>>>()?;
-        changes.replace(window, index, &entries, |range| -> KeyTable {
+        changes.replace(window, index, &entries, appended_from, |range| -> KeyTable {
             let mut used = Vec::new();
             for (key, _) in moments[range].iter().flat_map(Self::values) {
                 if let Err(position) = used.binary_search(key) {

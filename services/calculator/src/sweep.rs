@@ -187,9 +187,11 @@ impl Sweep {
             }
             self.join.wire(memory);
             let (waiting, end) = (self.arrivals.len(), window.end_of(index));
+            let appended_from =
+                stored.last().is_none_or(|last| last.at < from).then_some(stored.len());
             let moments = self.merge(stored, from, end, commands)?;
             if self.arrivals.len() < waiting || self.correction.is_some() {
-                Moment::store(&moments, &self.join.keys, window, index, changes)?;
+                Moment::store(&moments, appended_from, &self.join.keys, window, index, changes)?;
             }
             self.revising.0.retain(|(_, until)| end.is_some_and(|end| end <= *until));
             goes_on = !self.revising.0.is_empty()

@@ -56,7 +56,7 @@ pub fn choose(
     chosen: &mut Vec<KeyIndex>,
 ) -> Result<Unit, Warning> {
     chosen.clear();
-    let mut shared_unit = None;
+    let mut shared_unit: Option<Unit> = None;
     for place in 0..binding.keys.len() {
         let present =
             || sources.iter().filter(|source| source.place == place && has_value(source.key));
@@ -71,12 +71,12 @@ pub fn choose(
                 None => continue,
             },
         };
-        if source.unit.is_none() || *shared_unit.get_or_insert(source.unit) != source.unit {
+        if !source.unit.is_some_and(|unit| shared_unit.get_or_insert(unit).is_same_as(&unit)) {
             return Err(Warning::StatedUnitUnfit(binding.input));
         }
         chosen.push(source.key);
     }
-    Ok(shared_unit.flatten().unwrap_or(binding.unit))
+    Ok(shared_unit.unwrap_or(binding.unit))
 }
 
 /// The binding's value, scaled, from those of its chosen keys.

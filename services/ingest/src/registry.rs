@@ -29,7 +29,8 @@ pub struct Intake {
     pub group: GroupRef,
     pub configuration: ConfigurationKey,
     pub calculation_type: Option<CalculationType>,
-    pub setup: DeviceSetup,
+    /// A [`DeviceSetup`] in JSON, which takes a tenth of the memory.
+    pub setup: Box<str>,
     pub site: Site,
 }
 
@@ -45,7 +46,7 @@ impl TryFrom<ConfiguredGroup> for Intake {
             configuration: configuration.key,
             calculation_type: configuration.dataset.map(|dataset| dataset.calculation_type),
             site: Site::new(&setup)?,
-            setup,
+            setup: serde_json::to_string(&setup)?.into(),
         })
     }
 }
@@ -141,7 +142,8 @@ impl Registry {
         if let Some(found) = find(&self.loaded.read()) {
             return Ok(Some(found));
         }
-        self.refresh().await?;
+        // Boxed, since every reading comes this way and nearly none gets here.
+        Box::pin(self.refresh()).await?;
         Ok(find(&self.loaded.read()))
     }
 

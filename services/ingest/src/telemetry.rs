@@ -50,7 +50,7 @@ pub async fn get_device_setup(
 ) -> Reply<Json<Setup>> {
     let (_, intake) = ingest.registry.sender(device).await?;
     Ok(Json(Setup {
-        device: intake.setup.clone(),
+        device: serde_json::from_str(&intake.setup)?,
         present: ingest.horizons.present(intake.group.owner_id, ingest.runtime.clock.now()),
     }))
 }

@@ -22,9 +22,12 @@ pub struct Setup {
     pub measured: InputSet,
     pub has_meters: bool,
     pub max_age_seconds: i32,
-    /// The parsed constants, and a kWh of their fuel.
-    pub(crate) parsed: OnceLock<Option<(Parameters, Option<Consumption>)>>,
+    /// Large, and needed only where runs are summed up.
+    pub(crate) parsed: OnceLock<Option<Box<Parsed>>>,
 }
+
+/// The constants, and a kWh of their fuel.
+type Parsed = (Parameters, Option<Consumption>);
 
 impl Setup {
     pub fn of(configuration: &Configuration) -> anyhow::Result<Self> {
@@ -72,9 +75,9 @@ impl Setup {
         let parse = || {
             self.parameters()
                 .ok()
-                .map(|constants| (constants.clone(), Consumption::of_fuel(&constants)))
+                .map(|constants| Box::new((constants.clone(), Consumption::of_fuel(&constants))))
         };
-        let (constants, usual) = self.parsed.get_or_init(parse).as_ref()?;
+        let (constants, usual) = self.parsed.get_or_init(parse).as_deref()?;
         if self.measured & Consumption::FUEL_QUALITIES == InputSet::default() {
             return *usual;
         }

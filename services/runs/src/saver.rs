@@ -28,6 +28,22 @@ impl Handler for Saver {
     type Item = SaveRunCommand;
 
     async fn handle(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
+        bus::in_portions(commands, |command| command.runs.len(), |portion| self.save(portion)).await
+    }
+
+    async fn parked(&self, mut commands: Vec<SaveRunCommand>, cause: &str) -> anyhow::Result<()> {
+        for command in &mut commands {
+            command.runs.clear();
+            for receipt in &mut command.receipts {
+                receipt.outcome = Outcome::failed(cause);
+            }
+        }
+        self.handle(commands).await
+    }
+}
+
+impl Saver {
+    async fn save(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
         let receipts = receipts::pack(&commands)?;
         let live = self.0.lookout.watched_runs(&self.0.catalogue, &commands).await?;
         let groups: BTreeMap<_, _> =
@@ -56,7 +72,7 @@ impl Handler for Saver {
         let changes: Vec<_> =
             by_group.iter().filter_map(|(group, runs)| Some((*group, runs.first()?.at))).collect();
         digests::outdate(&mut transaction, &changes).await?;
-        save(&mut transaction, by_group, &mentioning).await?;
+        store_runs(&mut transaction, by_group, &mentioning).await?;
         // Again, for the steps that the new runs bring.
         if !mentioning.is_empty() {
             digests::outdate(&mut transaction, &changes).await?;
@@ -65,16 +81,6 @@ impl Handler for Saver {
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
         self.0.lookout.pass_on(live).await
-    }
-
-    async fn parked(&self, mut commands: Vec<SaveRunCommand>, cause: &str) -> anyhow::Result<()> {
-        for command in &mut commands {
-            command.runs.clear();
-            for receipt in &mut command.receipts {
-                receipt.outcome = Outcome::failed(cause);
-            }
-        }
-        self.handle(commands).await
     }
 }
 
@@ -85,7 +91,7 @@ fn settle(runs: &mut Vec<StoredRun>) {
 }
 
 /// Only the runs of the `mentioning` configurations are opened.
-async fn save(
+async fn store_runs(
     transaction: &mut PgConnection,
     by_group: BTreeMap<GroupKey, Vec<StoredRun>>,
     mentioning: &BTreeSet<ConfigurationKey>,
@@ -126,6 +132,8 @@ fn merge(
             runs.partition_point(|run| window.end_of(index).is_none_or(|end| run.at < end));
         if inside > 0 {
             let mut merged = StoredRun::unpack(block)?;
+            let untouched = merged.partition_point(|old| old.at < runs[0].at);
+            let appended_from = (untouched == merged.len()).then_some(untouched);
             for run in runs.range(..inside) {
                 let old = merged
                     .binary_search_by_key(&run.at, |old| old.at)
@@ -137,7 +145,7 @@ fn merge(
             merged.extend(runs.drain(..inside));
             settle(&mut merged);
             let entries = merged.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
-            changes.replace(window, index, &entries, |_| ())?;
+            changes.replace(window, index, &entries, appended_from, |_| ())?;
         }
     }
     Ok(())

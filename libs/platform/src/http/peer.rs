@@ -87,7 +87,7 @@ impl Peer {
             }
             Route::Remote(remote) => {
                 request.headers_mut().insert(SERVICE_HEADER, HeaderValue::from_static(self.name));
-                remote.call(caller, request).await.context(Outage(self.name))
+                Box::pin(remote.call(caller, request)).await.context(Outage(self.name))
             }
         }
     }

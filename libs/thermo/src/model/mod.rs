@@ -50,7 +50,7 @@ pub fn balance(parameters: &Parameters) -> Balance {
         let defaulted = sheet.defaulted & InputSet::of(&[IdleBelow, CondensateTemp]);
         return Balance { status: Status::Idle, defaulted, warnings: sheet.warnings, ..sources };
     }
-    conclude(sheet, balance, &source)
+    conclude(&mut sheet, balance, &source)
 }
 
 /// Adds the charge to the mean flows of a cycle, which `known` has with its doubts.
@@ -75,7 +75,7 @@ pub fn whole_cycle(parameters: &Parameters, known: Balance) -> Balance {
     }
     (sheet.used, sheet.missing) = (parameters.given, sheet.missing | known.missing);
     sheet.warnings.extend(known.warnings);
-    conclude(sheet, balance, &source)
+    conclude(&mut sheet, balance, &source)
 }
 
 /// Fills in every item that can be known.
@@ -159,7 +159,7 @@ fn check_saturation(sheet: &mut Sheet, draught: &Draught, water: f64) {
 }
 
 /// Closes the balance and gives it its status.
-fn conclude(mut sheet: Sheet, mut balance: Balance, source: &Source) -> Balance {
+fn conclude(sheet: &mut Sheet, mut balance: Balance, source: &Source) -> Balance {
     let stale = sheet.parameters.stale;
     if !stale.is_empty() {
         sheet.warn(Warning::Stale(stale));
@@ -190,7 +190,7 @@ fn conclude(mut sheet: Sheet, mut balance: Balance, source: &Source) -> Balance 
         balance.status = Status::Implausible;
     } else if sheet.missing.is_empty() {
         balance.status = Status::Ok;
-        close(&mut sheet, &mut balance, source);
+        close(sheet, &mut balance, source);
     } else {
         balance.method = None;
     }
@@ -204,7 +204,7 @@ fn conclude(mut sheet: Sheet, mut balance: Balance, source: &Source) -> Balance 
     Balance {
         defaulted: sheet.defaulted,
         missing: sheet.missing,
-        warnings: sheet.warnings,
+        warnings: std::mem::take(&mut sheet.warnings),
         ..balance
     }
 }

@@ -24,6 +24,7 @@ pub struct Sheet<'a> {
 }
 
 impl<'a> Sheet<'a> {
+    #[inline]
     pub fn new(parameters: &'a Parameters) -> Self {
         let mut sheet = Self {
             parameters,
@@ -41,7 +42,7 @@ impl<'a> Sheet<'a> {
             sheet.admit(input, parameters.values[input as usize]);
         }
         // Backwards, since a water volume needs the water's pressure, which may be a gauge's.
-        for input in parameters.relative.iter().collect::<Vec<_>>().into_iter().rev() {
+        for input in parameters.relative.backwards() {
             if let Some(value) = sheet.convert(input) {
                 sheet.admit(input, value);
             }
