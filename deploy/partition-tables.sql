@@ -8,6 +8,8 @@ BEGIN
     FOR blocks IN SELECT * FROM (VALUES ('calculator', 'readings'), ('runs', 'blocks')) AS large (schema, name) LOOP
         PERFORM set_config('search_path', blocks.schema, true);
         CONTINUE WHEN (SELECT relkind FROM pg_class WHERE oid = blocks.name::regclass) = 'p';
+        -- So that the new tables have the same owner.
+        EXECUTE format('SET LOCAL ROLE %s', (SELECT relowner::regrole FROM pg_class WHERE oid = blocks.name::regclass));
         EXECUTE format('ALTER TABLE %I RENAME TO whole', blocks.name);
         EXECUTE format('CREATE TABLE %I (LIKE whole INCLUDING ALL) PARTITION BY HASH (group_key)', blocks.name);
         FOR remainder IN 0 .. partitions - 1 LOOP

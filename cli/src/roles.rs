@@ -218,11 +218,24 @@ pub async fn run(
         while runtime.waiting_for().is_some() {
             sleep(STARTUP_POLL).await;
         }
+        if roles.contains(&Role::Calculator) || roles.contains(&Role::Runs) {
+            check_partitions(&Bus::new(settings.amqp_url.required()?, &runtime)?).await?;
+        }
         when_ready().await?;
         std::future::pending().await
     };
     let outcome = stopping.run_until_cancelled(life).await.unwrap_or(Ok(()));
     runtime.drain(DRAIN_BUDGET).await.and(outcome)
+}
+
+/// A worker that knew of too few would leave readings unread, and report that it has caught up.
+async fn check_partitions(bus: &Bus) -> anyhow::Result<()> {
+    loop {
+        match bus.check_partitions().await {
+            Err(error) if is_outage(&error) => sleep(STARTUP_POLL).await,
+            outcome => return outcome,
+        }
+    }
 }
 
 async fn prepare_database(

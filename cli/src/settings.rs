@@ -4,7 +4,8 @@ use std::str::FromStr;
 
 use anyhow::Context;
 
-const MOST_PARTITIONS: u32 = 16;
+/// With more, a process could take all of PostgreSQL's usual 100 connections.
+const MOST_PARTITIONS: u32 = 8;
 
 pub struct Settings {
     pub database_url: Setting,

@@ -10,9 +10,17 @@ use platform::http::Peer;
 use serde::Deserialize;
 use uuid::Uuid;
 
-/// The ends of routes whose POST changes no set-up.
-const NOT_CHANGES: [&str; 6] =
-    ["/calculations", "/previews", "/what-if", "/events", "/feedback", "/crash-reports"];
+/// The ends of routes that change no set-up.
+const NOT_CHANGES: [&str; 8] = [
+    "/calculations",
+    "/previews",
+    "/what-if",
+    "/events",
+    "/feedback",
+    "/crash-reports",
+    "/follows",
+    "/follows/{id}",
+];
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 
 pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<AuditedChange> {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use harness::{Unit, Up, dryer_values, text};
 use serde_json::json;
 
-use crate::sensors::{DEVICES, Sensors};
+use crate::sensors::{DEVICES, LAST_FUEL_FLOW, Sensors};
 use crate::table::Table;
 use crate::table::Target::{AtLeast, Under};
 use crate::wrk::{BULK, SINGLE, Times, Workload};
@@ -78,7 +78,7 @@ async fn rate_with_rules(table: &mut Table, workload: Workload) -> f64 {
     for unit in &sensors.units {
         watch(unit).await;
     }
-    let last_rule = json!({"name": "Marker", "groupId": sensors.marker.group, "metric": "inputs.fuelFlow", "above": 1});
+    let last_rule = json!({"name": "Marker", "groupId": sensors.marker.group, "metric": "inputs.fuelFlow", "above": LAST_FUEL_FLOW - 1.0});
     up.api.create("alert-rules", &last_rule).await;
     let (accepted, seconds) = sensors.send(workload).await;
     let saved_at = Instant::now();

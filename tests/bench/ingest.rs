@@ -4,7 +4,7 @@ use harness::Up;
 
 use crate::sensors::{DEVICES, Sensors};
 use crate::table::Target::{AtLeast, AtMost};
-use crate::table::{Table, median};
+use crate::table::{MEMORY, Table, median, peak_mebibytes};
 use crate::wrk::{BULK, SINGLE, Times, Workload};
 use crate::{ROUNDS, influxdb};
 
@@ -64,16 +64,34 @@ pub async fn in_thirds(table: &mut Table) {
     }
 }
 
-pub async fn from_many_devices(table: &mut Table) {
-    let (up, mut rates) = (Up::start(&[]).await, Vec::new());
-    let mut sensors = Sensors::new(&up.api, MANY_DEVICES, 1, Times::PAST).await;
-    for _ in 0..ROUNDS {
-        rates.push([sensors.rate(SINGLE).await, usual(table, SINGLE).await.rate]);
+/// Sets a usual round beside each rate. The server that gave those must have ended.
+async fn beside_usual(table: &mut Table, workload: Workload, rates: Vec<f64>) -> Vec<[f64; 2]> {
+    let mut pairs = Vec::new();
+    for rate in rates {
+        pairs.push([rate, usual(table, workload).await.rate]);
     }
+    pairs
+}
+
+async fn in_a_row(sensors: &mut Sensors, workload: Workload) -> Vec<f64> {
+    let mut rates = Vec::new();
+    for _ in 0..ROUNDS {
+        rates.push(sensors.rate(workload).await);
+    }
+    rates
+}
+
+pub async fn from_many_devices(table: &mut Table) {
+    let up = Up::start(&[]).await;
+    let mut sensors = Sensors::new(&up.api, MANY_DEVICES, 1, Times::PAST).await;
+    let rates = in_a_row(&mut sensors, SINGLE).await;
+    let peak = peak_mebibytes(up.process.id()).expect("it runs");
     sensors.count().await;
-    table.watch_memory(&up);
+    drop(up);
+    let pairs = beside_usual(table, SINGLE, rates).await;
     let work = format!("{}, 10,000 devices and groups", SINGLE.name);
-    table.ratio(work, "50 of each", &rates, "/s", AtLeast(0.7));
+    table.ratio(work, "50 of each", &pairs, "/s", AtLeast(0.7));
+    table.figure("… peak memory of the server", peak, " MiB", MEMORY);
 }
 
 pub async fn into_a_full_store(table: &mut Table) {
@@ -83,14 +101,13 @@ pub async fn into_a_full_store(table: &mut Table) {
         stored += sensors.send(BULK).await.0;
     }
     sensors.skip_count();
-    for workload in [SINGLE, BULK] {
-        let mut rates = Vec::new();
-        for _ in 0..ROUNDS {
-            rates.push([sensors.rate(workload).await, usual(table, workload).await.rate]);
-        }
-        let work = format!("{}, over 20 million runs stored", workload.name);
-        table.ratio(work, "Empty", &rates, "/s", AtLeast(0.8));
-    }
+    let rates = [in_a_row(&mut sensors, SINGLE).await, in_a_row(&mut sensors, BULK).await];
     sensors.count().await;
     table.watch_memory(&up);
+    drop(up);
+    for (workload, rates) in [SINGLE, BULK].into_iter().zip(rates) {
+        let pairs = beside_usual(table, workload, rates).await;
+        let work = format!("{}, over 20 million runs stored", workload.name);
+        table.ratio(work, "Empty", &pairs, "/s", AtLeast(0.8));
+    }
 }

@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use crate::wrk::{Load, Times, Workload};
 
 pub const DEVICES: usize = 50;
+/// Only the very last request has it.
+pub const LAST_FUEL_FLOW: f64 = 90.0;
 const CALLS_AT_ONCE: usize = 8;
 
 pub const KEYS: [&str; 8] = [
@@ -62,16 +64,18 @@ impl Sensors {
 
     /// The readings that were accepted, and the seconds until the last was a saved run.
     pub async fn send(&mut self, workload: Workload) -> (f64, f64) {
-        let Times { first, step } = self.load.times;
-        let last_request: Value = (0..workload.readings_in_request as i64)
-            .map(|row| json!({"ts": first + step * row, "values": dryer_values(80.0)}))
-            .collect();
+        let (Times { first, step }, size) = (self.load.times, workload.readings_in_request as i64);
+        let markers = [(0, 80.0), (size, LAST_FUEL_FLOW)].map(|(start, fuel_flow)| {
+            let reading =
+                |row| json!({"ts": first + step * row, "values": dryer_values(fuel_flow)});
+            Value::from_iter((start..start + size).map(reading))
+        });
         let began = Instant::now();
         let accepted = self.load.run(workload).await;
-        // The first may overtake others of its batch.
-        for _ in 0..2 {
+        // Two, since the first may overtake others of its batch.
+        for marker in &markers {
             let send = async || {
-                self.marker.sensor.post("telemetry", &last_request).await.body["logId"]
+                self.marker.sensor.post("telemetry", marker).await.body["logId"]
                     .as_str()
                     .map(str::to_owned)
             };
@@ -97,9 +101,11 @@ impl Sensors {
         let (first, accepted) = self.uncounted;
         let [from, soon] =
             [0, 5].map(|rows| Timestamp(1000 * (first + rows * self.load.times.step)));
+        // The load ends with one of a group's devices ahead of the others, whose values are then stale.
+        let at = if self.load.devices_in_group > 1 { format!("?at={soon}") } else { String::new() };
         let count = async |unit: Unit| {
-            let early = unit.api.get(&format!("groups/{}/latest?at={soon}", unit.group)).await;
-            assert_eq!(early.expect(200)["status"], "ok");
+            let latest = unit.api.get(&format!("groups/{}/latest{at}", unit.group)).await;
+            assert_eq!(latest.expect(200)["status"], "ok");
             unit.summary(&format!("from={from}")).await["runs"].as_u64().expect("a count")
         };
         let counts = stream::iter(self.units).map(count).buffered(CALLS_AT_ONCE);

@@ -5,7 +5,8 @@ use std::process::ExitCode;
 
 use harness::Up;
 
-const MOST_MEBIBYTES: f64 = 200.0;
+/// Of the server, in MiB.
+pub const MEMORY: Target = Target::Under(200.0);
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -100,7 +101,7 @@ impl Table {
 
     pub fn finish(mut self) -> ExitCode {
         if let Some(peak) = self.peak_mebibytes {
-            self.figure("Peak memory of the server", peak, " MiB", Target::Under(MOST_MEBIBYTES));
+            self.figure("Peak memory of the server, with up to 50 groups", peak, " MiB", MEMORY);
         }
         println!("| Work | HeatBalance | Against | Ratio | Target | Met |");
         println!("|---|---|---|---|---|---|\n{}", self.rows.join("\n"));

@@ -82,6 +82,7 @@ async fn fill(
         schemas_there(pool).await? == 0,
         "the database holds HeatBalance's schemas already; name an empty one"
     );
+    bus.check_partitions().await?;
     // They would be taken for the restored groups' readings.
     ensure!(
         bus.depths().await?.iter().all(|depth| depth.messages + depth.consumers == 0),

@@ -17,7 +17,7 @@ const LOOK_DEADLINE: Duration = Duration::from_millis(500);
 const REMEMBERED_MESSAGES: usize = 16_384;
 
 pub struct Backlog {
-    lane: Lane,
+    most_bytes: usize,
     /// The newest first.
     sizes: VecDeque<usize>,
     bytes: usize,
@@ -26,19 +26,17 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    pub fn new(lane: Lane) -> Self {
+    /// For one of so many partitions, which share the limit.
+    pub fn new(lane: Lane, partitions: usize) -> Self {
+        // A second or two of work for the live lane, and some ten for the bulk one.
+        let most_bytes = if lane == Lane::Live { 4 << 20 } else { 64 << 20 } / partitions;
         Self {
-            lane,
+            most_bytes,
             sizes: VecDeque::new(),
             bytes: 0,
             looked_at: Instant::now(),
             is_behind: Arc::default(),
         }
-    }
-
-    /// A second or two of work for the live lane, and some ten for the bulk one.
-    fn most_bytes(&self) -> usize {
-        if self.lane == Lane::Live { 4 << 20 } else { 64 << 20 }
     }
 
     pub fn add(&mut self, bytes: usize) {
@@ -49,7 +47,7 @@ impl Backlog {
 
     /// It asks the broker only when the answer could matter.
     pub async fn review(&mut self, channel: &Channel, partition: &str) {
-        if self.bytes < self.most_bytes() / 4 || self.looked_at.elapsed() < LOOK_PAUSE {
+        if self.bytes < self.most_bytes / 4 || self.looked_at.elapsed() < LOOK_PAUSE {
             return;
         }
         let seen = timeout(LOOK_DEADLINE, topology::look_at(channel, partition)).await;
@@ -62,7 +60,7 @@ impl Backlog {
             self.bytes = self.sizes.iter().take(known).sum::<usize>() * waiting / known.max(1);
             // Without a consumer it is an outage, which the queue is there to bridge.
             self.is_behind
-                .store(self.bytes > self.most_bytes() && seen.consumer_count() > 0, Relaxed);
+                .store(self.bytes > self.most_bytes && seen.consumer_count() > 0, Relaxed);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The queues of readings and runs can be cut into partitions by group. Batches from different
 //! ones then lock different groups, and the broker spreads them over its cores and nodes.
 //!
-//! Only speed depends on it: any partition may carry any group. So they share the queues for
+//! Any partition may carry any group, and the runs come out the same. So they share the queues for
 //! retries and parking, from which a message returns to the first.
 
 use anyhow::{Context, bail};

@@ -54,9 +54,11 @@ impl<Item: Message> Publisher<Item> {
                 "only packed items can share a message"
             )
         };
+        let names = Vec::from_iter(partition::names(&bus.runtime, queue));
+        let count = names.len();
         let start = |partition| {
             let (waiting, receiver) = mpsc::unbounded_channel();
-            let backlog = Backlog::new(queue.lane);
+            let backlog = Backlog::new(queue.lane, count);
             let is_behind = backlog.is_behind.clone();
             let sender = Sender {
                 link: Link::new(bus, queue),
@@ -73,7 +75,7 @@ impl<Item: Message> Publisher<Item> {
             Partition { waiting, is_behind }
         };
         Self {
-            partitions: partition::names(&bus.runtime, queue).map(start).collect(),
+            partitions: names.into_iter().map(start).collect(),
             room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)),
             item: PhantomData,
         }

@@ -26,7 +26,8 @@ async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
     assert_eq!(column(&entries, "/userName"), json!(["Engineer", null]));
     assert_eq!(column(&entries, "/tokenName"), json!([null, "Test"]));
     assert_eq!(column(&entries, "/status"), json!([200, 201]));
-    assert!(workspace().await.all("audit", 100).await.is_empty());
+    let of_another = workspace().await.all("audit", 100).await;
+    assert_eq!(column(&of_another, "/action"), json!(["POST /api/v1/tokens"]));
 
     engineer.api.put("me", &json!({"name": "Renamed"})).await.expect(200);
     operator

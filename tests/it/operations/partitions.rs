@@ -58,19 +58,27 @@ async fn a_plant_is_partitioned_with_work_in_its_queues_and_loses_nothing() {
         assert!(servers.waiting_messages(&queue).await > 0, "{queue}");
     }
 
-    let mut workers = [cluster.serve_again(&WORKERS).await, cluster.serve(&WORKERS).await];
+    let _first =
+        [cluster.serve_again(&WORKERS[..1]).await, cluster.serve_again(&WORKERS[1..]).await];
+    let mut second = cluster.serve(&WORKERS).await;
     assert_eq!(servers.consumers("heatbalance-save-run-queue-3").await, 2);
     send_a_third(&units, 2).await;
-    workers[1].process.stop(Signal::KILL).await;
+    second.process.stop(Signal::KILL).await;
     // It waits until every partition is worked through.
     let backup = tempfile::tempdir().unwrap();
     Outcome::of(cluster.command().arg("backup").arg(backup.path())).await.expect_success();
     let restored = Up::restored(backup.path()).await;
     assert_whole(units.iter().map(|unit| unit.via(&restored.api))).await;
 
-    let mut doctor = cluster.command();
-    let misinformed = Outcome::of(doctor.env_remove("HEATBALANCE_PARTITIONS").arg("doctor")).await;
-    misinformed.expect_failure("set HEATBALANCE_PARTITIONS to at least 2");
+    let serve = ["serve", "calculator", "runs", "--listen", "127.0.0.1:0"];
+    for arguments in [&["doctor"][..], &serve] {
+        let mut command = cluster.command();
+        for role in &others {
+            command.env(format!("HEATBALANCE_{}_URL", role.to_uppercase()), &front.api.url);
+        }
+        let outcome = Outcome::of(command.env_remove("HEATBALANCE_PARTITIONS").args(arguments));
+        outcome.await.expect_failure("set HEATBALANCE_PARTITIONS to at least 2");
+    }
 
     let id = leaving.workspace_id().await;
     leaving.delete(&format!("workspaces/{id}?confirm=Test plant")).await.expect(204);
