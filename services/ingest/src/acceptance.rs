@@ -8,6 +8,7 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
 use contracts::{DeviceId, LIVE_SECONDS, Lane, LogId, TelemetryReceivedEvent};
 use decode::{Hints, Precision, Verdict};
+use http_body_util::BodyExt;
 use platform::http::{Problem, Reply};
 use platform::secrets;
 use serde::Serialize;
@@ -60,7 +61,7 @@ pub async fn accept(
     mut format: Format,
     request: Request,
 ) -> Reply<Accepted> {
-    let (head, body) = request.into_parts();
+    let (head, mut body) = request.into_parts();
     if let Format::Any(hints @ Hints { charset: None, .. }) = &mut format {
         hints.charset = charset(&head.headers);
     }
@@ -78,9 +79,8 @@ pub async fn accept(
     {
         sender.is_backfilling.store(false, Relaxed);
         // A body that is left unread would cost the client its connection.
-        tokio::time::timeout(DISCARD_DEADLINE, axum::body::to_bytes(body, SMALL_BODY_BYTES))
-            .await
-            .ok();
+        let discarding = async { while let Some(Ok(_)) = body.frame().await {} };
+        tokio::time::timeout(DISCARD_DEADLINE, discarding).await.ok();
         return Err(flooding());
     }
     let device = &sender.device;
