@@ -28,8 +28,8 @@ pub struct Backlog {
 impl Backlog {
     /// For one of so many partitions, which share the limit.
     pub fn new(lane: Lane, partitions: usize) -> Self {
-        // A second or two of work for the live lane, and some ten for the bulk one.
-        let most_bytes = if lane == Lane::Live { 4 << 20 } else { 64 << 20 } / partitions;
+        // About a second of work for the live lane, and some ten for the bulk one.
+        let most_bytes = if lane == Lane::Live { 2 << 20 } else { 64 << 20 } / partitions;
         Self {
             most_bytes,
             sizes: VecDeque::new(),

@@ -75,10 +75,13 @@ pub async fn accept(
     let (workspace, likely) = (intake.group.owner_id, likely_lane(&sender, &body));
     // Before the body is read, so that a flood costs little.
     if ingest.holds_back(workspace, likely)
-        && !ingest.admission.wait(&ingest.publishers[likely as usize]).await
+        && !ingest
+            .admission
+            .wait(&ingest.publishers[likely as usize], body.size_hint().exact())
+            .await
     {
         sender.is_backfilling.store(false, Relaxed);
-        // A body that is left unread would cost the client its connection.
+        // A client that is still writing would not see the answer.
         let discarding = async { while let Some(Ok(_)) = body.frame().await {} };
         tokio::time::timeout(DISCARD_DEADLINE, discarding).await.ok();
         return Err(flooding());

@@ -12,8 +12,11 @@ use crate::Ingest;
 /// What a workspace can always send through each lane, in readings, and how much of it at once.
 const READINGS_A_SECOND: i64 = 2000;
 const BURST_SECONDS: i32 = 25;
-/// More requests than this are refused without a wait.
-const MOST_WAITING: usize = 512;
+/// Past this, requests are refused without a wait, since all that wait are let in together.
+const MOST_WAITING_BYTES: usize = 2 << 20;
+/// What a request counts for, so that 512 small ones may wait, or 8 large ones.
+const LEAST_SHARE: u64 = 4 << 10;
+const LARGEST_SHARE: u64 = 256 << 10;
 
 pub struct Admission {
     /// By lane: when each workspace's readings so far will have been paid for.
@@ -23,7 +26,7 @@ pub struct Admission {
 
 impl Default for Admission {
     fn default() -> Self {
-        Self { paid_at: Mutex::default(), places: Semaphore::new(MOST_WAITING) }
+        Self { paid_at: Mutex::default(), places: Semaphore::new(MOST_WAITING_BYTES) }
     }
 }
 
@@ -48,8 +51,13 @@ impl Admission {
     }
 
     /// Whether the lane catches up soon. So a client that sends one request after another only slows down.
-    pub async fn wait(&self, queue: &Publisher<TelemetryReceivedEvent>) -> bool {
-        let Ok(_place) = self.places.try_acquire() else { return false };
+    pub async fn wait(
+        &self,
+        queue: &Publisher<TelemetryReceivedEvent>,
+        bytes: Option<u64>,
+    ) -> bool {
+        let share = bytes.unwrap_or(LARGEST_SHARE).clamp(LEAST_SHARE, LARGEST_SHARE);
+        let Ok(_place) = self.places.try_acquire_many(share as u32) else { return false };
         queue.has_room_soon().await
     }
 

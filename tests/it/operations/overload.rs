@@ -20,6 +20,7 @@ async fn while_the_calculator_is_behind_only_the_workspace_that_floods_is_refuse
     });
     let refusal = refusal.await;
     assert!(refusal.header("retry-after").parse::<u32>().is_ok());
+    assert_eq!(refusal.header("connection"), "close");
     refusal.expect_problem(503, "sending faster");
     neighbour.send(&exhaust(0, 130.0)).await;
 
