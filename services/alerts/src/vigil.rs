@@ -16,6 +16,8 @@ pub struct Vigil {
     pub idle: bool,
     /// The first and the last run of a breach that has not held for its time yet.
     pending: Option<(Timestamp, Timestamp)>,
+    /// When that breach began, with a run that is dated ahead counted from its receipt.
+    breached_at: Timestamp,
     /// The last run that was taken.
     at: Timestamp,
     received_at: Timestamp,
@@ -89,7 +91,11 @@ impl Vigil {
                 let unbroken =
                     self.pending.filter(|(_, last)| self.at <= last.plus_seconds(longest_gap));
                 let since = unbroken.map_or(self.at, |(first, _)| first.min(self.at));
-                self.firing = self.at >= since.plus_seconds(hold_seconds);
+                // A run that is dated ahead cannot vouch for time that has yet to pass.
+                let present = self.at.min(self.received_at);
+                self.breached_at = unbroken.map_or(present, |_| self.breached_at.min(present));
+                self.firing = self.at >= since.plus_seconds(hold_seconds)
+                    && present >= self.breached_at.plus_seconds(hold_seconds);
                 self.pending = (!self.firing).then_some((since, self.at));
                 return self.firing.then_some(Turn::Raise { since });
             }
@@ -159,6 +165,30 @@ mod tests {
             turns(10, &[(300, 0, Breach), (1, 1, Breach), (11, 11, Breach), (12, 12, Clear)]),
             "+11 -12"
         );
+    }
+
+    #[test]
+    fn a_run_dated_ahead_does_not_shorten_the_hold() {
+        let glitch = [(0, 0, Breach), (600, 1, Breach), (119, 119, Breach), (120, 120, Breach)];
+        assert_eq!(turns(120, &glitch), "+120");
+        let steadily_ahead = [(300, 0, Breach), (360, 60, Breach), (420, 120, Breach)];
+        assert_eq!(turns(120, &steadily_ahead), "+420");
+        let across_two_uploads = [(600, 0, Breach), (601, 300, Breach)];
+        assert_eq!(turns(120, &across_two_uploads), "");
+        let second_breach =
+            [(0, 0, Breach), (10, 10, Clear), (200, 200, Breach), (800, 201, Breach)];
+        assert_eq!(turns(120, &second_breach), "");
+    }
+
+    #[test]
+    fn a_breach_that_was_stored_without_breached_at_keeps_its_start() {
+        let since = Timestamp::YEAR_2000;
+        let stored = serde_json::json!({"pending": [since, since], "at": since});
+        let (mut vigil, at) =
+            (serde_json::from_value::<Vigil>(stored).unwrap(), since.plus_seconds(120));
+        let run = LiveRun { timestamp: at, received_at: at, revision: 1, body: Vec::new() };
+        assert!(vigil.admits(&run));
+        assert_eq!(vigil.take(Breach, 120, 300), Some(Turn::Raise { since }));
     }
 
     #[test]
