@@ -26,15 +26,17 @@ const ERASURE_POLL_PAUSE: Duration = Duration::from_secs(2);
 pub struct ClosedWorkspaces(RwLock<Option<HashSet<WorkspaceId>>>);
 
 impl ClosedWorkspaces {
+    /// The process is not ready until accounts has first answered.
     pub fn start(runtime: &Runtime, accounts: Peer) -> Arc<Self> {
         let closed = Arc::<Self>::default();
-        let polling = closed.clone();
+        let (polling, ready) = (closed.clone(), runtime.needs("the list of closed workspaces"));
         runtime.every("the poll for closed workspaces", CLOSED_POLL_PAUSE, move || {
-            let (closed, accounts) = (polling.clone(), accounts.clone());
+            let (closed, accounts, ready) = (polling.clone(), accounts.clone(), ready.clone());
             async move {
                 let list = accounts.get(Caller::Service, CLOSED_PATH).await?;
                 *closed.0.write() =
                     Some(list.context("accounts has no list of closed workspaces")?);
+                ready.set(true);
                 Ok(())
             }
         });

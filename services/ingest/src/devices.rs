@@ -9,7 +9,7 @@ use platform::http::{
     Body, Engineer, Internal, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
     created,
 };
-use platform::secrets;
+use platform::{Outage, secrets};
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use utoipa::ToSchema;
@@ -163,6 +163,8 @@ pub async fn identify(
     Path(hash): Path<String>,
 ) -> Reply<Json<Caller>> {
     Ok(Json(match ingest.registry.caller(&hex::decode(hash)?).await? {
+        // Its workspace may be suspended.
+        Some(_) if !ingest.closed.is_known() => return Err(Outage("accounts").into()),
         Some(Caller::Device { workspace, .. }) if ingest.closed.contains(workspace) => {
             Caller::Suspended
         }

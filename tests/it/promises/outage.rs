@@ -1,6 +1,7 @@
 //! Promise 4: an outage is not a failure.
 
-use harness::{ALL_ROLES, Cluster, dryer_dataset, until};
+use harness::{ALL_ROLES, Answer, Cluster, Signal, dryer_dataset, until};
+use reqwest::Method;
 use serde_json::json;
 
 use super::TELEMETRY;
@@ -32,6 +33,40 @@ async fn readings_are_accepted_without_postgresql_and_drain_when_it_is_back() {
     }
     assert!(!node.process.output().contains("will be retried"));
     cluster.assert_nothing_parked().await;
+}
+
+#[tokio::test]
+async fn ingest_that_starts_without_accounts_waits_to_learn_who_is_suspended() {
+    let mut cluster = Cluster::new().await;
+    cluster.reserve("ingest");
+    let front = cluster.serve(&["gateway", "accounts", "datasets"]).await;
+    let accounts = cluster.listen_in("accounts").await;
+    let mut ingest = cluster.serve_again(&["ingest"]).await;
+    let (open, suspended) =
+        (front.api.dryer().await, front.api.new_workspace().await.dryer().await);
+    let suspension = format!("workspaces/{}/suspension", suspended.api.workspace_id().await);
+    front.api.post(&suspension, &json!({})).await.expect(200);
+    ingest.process.stop(Signal::KILL).await;
+
+    accounts.cut();
+    let meanwhile = async {
+        until("ingest waits for accounts", async || {
+            let answer = Answer::if_any(ingest.api.request(Method::GET, "/readyz")).await;
+            answer.is_ok_and(|answer| answer.body.to_string().contains("closed workspaces"))
+        })
+        .await;
+        for unit in [&suspended, &open] {
+            unit.sensor.post("telemetry", &reading(0, 80.0)).await.expect(503);
+        }
+        accounts.open();
+    };
+    let (restarted, ()) = tokio::join!(cluster.serve_again(&["ingest"]), meanwhile);
+
+    // From here on the last list holds.
+    accounts.cut();
+    suspended.sensor.post("telemetry", &reading(0, 80.0)).await.expect_problem(403, "suspended");
+    open.send(&reading(0, 80.0)).await;
+    restarted.api.get("/readyz").await.expect(200);
 }
 
 #[tokio::test]
