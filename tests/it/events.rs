@@ -96,6 +96,30 @@ async fn an_action_chains_an_event_once_it_succeeds_and_loops_are_refused() {
 }
 
 #[tokio::test]
+async fn a_chained_event_that_was_cancelled_stays_so_after_a_late_success() {
+    let api = workspace().await;
+    register(&api, &["Ordered", "Overdue"]).await;
+    let ((_prompt, one), (late, other)) = (api.webhook(&[]).await, api.webhook(&[]).await);
+    for channel in [one, other] {
+        let action = json!({"event": "Ordered", "channelId": channel, "then": "Overdue", "thenDelaySeconds": 3600});
+        api.create("actions", &action).await;
+    }
+    late.answer(400);
+    emit(&api, "Ordered", json!({"order": 7})).await;
+    api.has("deliveries?status=failed", 1).await;
+    api.has("deliveries?status=delivered", 1).await;
+    let pending = api.all("events/pending", 10).await;
+    assert_eq!(column(&pending, "/type"), json!(["Overdue"]));
+    api.delete(&format!("events/pending/{}", text(&pending[0]["key"]))).await.expect(204);
+
+    late.answer(200);
+    api.post("deliveries/replay", &json!({"event": "Ordered"})).await.expect(202);
+    emit(&api, "Ordered", json!({"order": 8})).await;
+    api.has("deliveries?status=delivered", 4).await;
+    assert_eq!(column(&api.all("events/pending", 10).await, "/data/order"), json!([8]));
+}
+
+#[tokio::test]
 async fn with_three_dispatchers_and_a_crash_each_timer_fires_once() {
     let (mut cluster, node) = Cluster::whole().await;
     let (mut second, _third) =

@@ -237,6 +237,9 @@ impl Dispatcher {
         };
         let own = OwnFacts { name: chained.event.clone(), data: notice::data(event), root_id };
         let id = secrets::derived_id(root_id.0, &chained.event);
+        if !store::events::note_chained(transaction, id.into(), event.id).await? {
+            return Ok(());
+        }
         let due_at = self.runtime.clock.now().plus_seconds(chained.delay_seconds);
         let key = timers::Key { workspace: event.owner_id, is_own: true, key: &id.to_string() };
         timers::set_once(

@@ -1,4 +1,4 @@
-use contracts::{Event, Timestamp};
+use contracts::{Event, EventId, Timestamp};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, query};
 
@@ -12,6 +12,20 @@ pub async fn insert(transaction: &mut PgConnection, event: &Event) -> anyhow::Re
         event.timestamp,
         Json(event.actor()) as _,
         serde_json::to_string(&event.fact)?
+    );
+    Ok(insert.execute(transaction).await?.rows_affected() == 1)
+}
+
+/// False if it was chained before, or its cause has been erased.
+pub async fn note_chained(
+    transaction: &mut PgConnection,
+    id: EventId,
+    cause: EventId,
+) -> sqlx::Result<bool> {
+    let insert = query!(
+        "INSERT INTO dispatcher.chained_events SELECT $1::uuid, id FROM dispatcher.events WHERE id = $2 ON CONFLICT DO NOTHING",
+        id.0,
+        cause.0
     );
     Ok(insert.execute(transaction).await?.rows_affected() == 1)
 }
