@@ -1,5 +1,6 @@
-use harness::{Cluster, MailServer, text};
-use serde_json::json;
+use harness::{Cluster, MailServer, text, until};
+use serde_json::{Value, json};
+use sqlx::Executor;
 
 use super::{emit, register};
 use crate::alerts::{exhaust, rule, too_hot};
@@ -63,4 +64,26 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
         server.mails_to(&person.email).iter().filter(|mail| mail["subject"] == "Tick").count(),
         8
     );
+}
+
+#[tokio::test]
+async fn two_changes_of_the_dispatch_settings_at_once_both_hold() {
+    let mut cluster = Cluster::new().await;
+    let node = cluster.serve(&["gateway", "accounts", "dispatcher"]).await;
+    // Plain reads pass a row's lock, so a change that took none would start from the old settings.
+    let mut holder = cluster.servers.database().await;
+    holder.execute("BEGIN; SELECT FROM dispatcher.settings FOR UPDATE").await.unwrap();
+    let release = async {
+        let waiting = "SELECT count(*) FROM pg_stat_activity
+            WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%dispatcher.settings%'";
+        until("both changes wait", async || cluster.servers.count(waiting).await == 2).await;
+        holder.execute("ROLLBACK").await.unwrap();
+    };
+    let change = async |draft: Value| {
+        node.api.put("admin/dispatch", &draft).await.expect(200);
+    };
+    tokio::join!(change(json!({"monthlyMailCap": 5})), change(json!({"stormLimit": 3})), release);
+
+    let settings = node.api.get("admin/dispatch").await.expect(200);
+    assert_eq!((&settings["monthlyMailCap"], &settings["stormLimit"]), (&json!(5), &json!(3)));
 }
