@@ -15,6 +15,7 @@ mod message;
 mod metric;
 mod observation;
 mod parked;
+mod preview;
 mod prices;
 mod report;
 mod run;
@@ -54,6 +55,7 @@ pub use message::{
 pub use metric::Metric;
 pub use observation::{ClearLevel, Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation, Watch};
 pub use parked::{ParkedMessage, ParkedSelection, QueueDepth, Sifted};
+pub use preview::PreviewColumn;
 pub use prices::Prices;
 pub use report::*;
 pub use run::Run;

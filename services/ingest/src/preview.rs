@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Request, State};
-use contracts::{GroupId, Timestamp, Value};
+use contracts::{GroupId, PreviewColumn, Timestamp, Value};
 use decode::{Hints, Readings, Verdict};
 use platform::http::{Engineer, Path, Query, Reply};
 use serde::Serialize;
@@ -27,47 +27,26 @@ pub struct Preview {
     /// The median time from one reading to the next.
     step_seconds: Option<f64>,
     /// The first 1,000.
-    columns: Vec<Column>,
+    columns: Vec<PreviewColumn>,
 }
 
-#[derive(Default, Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-struct Column {
-    key: String,
-    /// How many of its values are numbers.
-    numbers: usize,
-    least: Option<f64>,
-    most: Option<f64>,
-    /// Its latest number at `sampleAt`, or else its first.
-    sample: Option<f64>,
-    /// The input that its name seems to mean.
-    suggested_input: Option<&'static str>,
-    /// Only a unit that its name states.
-    suggested_unit: Option<&'static str>,
+fn column_named(key: String, calculation_type: Option<CalculationType>) -> PreviewColumn {
+    let suggestion = calculation_type.and_then(|unit_type| Suggestion::for_column(&key, unit_type));
+    let (suggested_input, unit) =
+        suggestion.map(|found| (found.input.name().to_owned(), found.unit)).unzip();
+    PreviewColumn {
+        key,
+        suggested_input,
+        suggested_unit: unit.flatten().map(|unit| unit.name().to_owned()),
+        ..PreviewColumn::default()
+    }
 }
 
-impl Column {
-    fn named(key: String, calculation_type: Option<CalculationType>) -> Self {
-        let suggestion =
-            calculation_type.and_then(|unit_type| Suggestion::for_column(&key, unit_type));
-        let (suggested_input, unit) =
-            suggestion.map(|found| (found.input.name(), found.unit)).unzip();
-        Self {
-            key,
-            suggested_input,
-            suggested_unit: unit.flatten().map(|unit| unit.name()),
-            ..Self::default()
-        }
-    }
-
-    fn add(&mut self, number: f64, is_up_to_sample: bool) {
-        self.numbers += 1;
-        (self.least, self.most) = (
-            Some(self.least.unwrap_or(number).min(number)),
-            Some(self.most.unwrap_or(number).max(number)),
-        );
-        self.sample = self.sample.filter(|_| !is_up_to_sample).or(Some(number));
-    }
+fn add_number(column: &mut PreviewColumn, number: f64, is_up_to_sample: bool) {
+    column.numbers += 1;
+    column.least = Some(column.least.unwrap_or(number).min(number));
+    column.most = Some(column.most.unwrap_or(number).max(number));
+    column.sample = column.sample.filter(|_| !is_up_to_sample).or(Some(number));
 }
 
 fn survey(
@@ -83,7 +62,7 @@ fn survey(
                 .keys
                 .into_iter()
                 .take(MOST_COLUMNS)
-                .map(|key| Column::named(key, calculation_type))
+                .map(|key| column_named(key, calculation_type))
                 .collect();
         }
         for (position, reading) in (part.first..).zip(part.readings) {
@@ -101,7 +80,7 @@ fn survey(
                 if let (Some(column), Value::Number(number)) =
                     (preview.columns.get_mut(key as usize), value)
                 {
-                    column.add(number, position <= middle);
+                    add_number(column, number, position <= middle);
                 }
             }
         }

@@ -1,6 +1,6 @@
 //! What the API finds in a file before it is imported, and the balance of its samples.
 
-use contracts::{Binding, Bindings, BoundInput, Combine, Dataset, Timestamp};
+use contracts::{Binding, Bindings, BoundInput, Combine, Dataset, PreviewColumn, Timestamp};
 use decode::Verdict;
 use notation::{NOTHING, number};
 use serde::Deserialize;
@@ -20,19 +20,7 @@ pub struct Preview {
     pub last_at: Timestamp,
     pub sample_at: Timestamp,
     pub step_seconds: Option<f64>,
-    columns: Vec<Column>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Column {
-    key: String,
-    numbers: usize,
-    least: Option<f64>,
-    most: Option<f64>,
-    sample: Option<f64>,
-    suggested_input: Option<String>,
-    suggested_unit: Option<String>,
+    columns: Vec<PreviewColumn>,
 }
 
 impl Preview {

@@ -1,0 +1,21 @@
+//! What ingest finds in a file, as the console reads it.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Column)]
+pub struct PreviewColumn {
+    pub key: String,
+    /// How many of its values are numbers.
+    pub numbers: usize,
+    pub least: Option<f64>,
+    pub most: Option<f64>,
+    /// Its latest number at `sampleAt`, or else its first.
+    pub sample: Option<f64>,
+    /// The input that its name seems to mean.
+    pub suggested_input: Option<String>,
+    /// Only a unit that its name states.
+    pub suggested_unit: Option<String>,
+}
