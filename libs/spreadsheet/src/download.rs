@@ -81,14 +81,12 @@ where
         let chunk = written.recv().await.ok_or("the export broke off")?;
         Ok::<_, &str>(chunk.map(|chunk| (chunk, written)))
     });
-    let (extension, media_type) = match format {
-        Format::Csv => ("csv", "text/csv; charset=utf-8"),
-        Format::Xlsx => {
-            ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
-        }
+    let extension = match format {
+        Format::Csv => "csv",
+        Format::Xlsx => "xlsx",
     };
     let headers = [
-        (header::CONTENT_TYPE, media_type.to_owned()),
+        (header::CONTENT_TYPE, format.content_type().to_owned()),
         (header::CONTENT_DISPOSITION, format!("attachment; filename=\"{name}.{extension}\"")),
     ];
     Ok((headers, Body::from_stream(body)).into_response())

@@ -18,6 +18,15 @@ pub enum Format {
     Xlsx,
 }
 
+impl Format {
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Csv => "text/csv; charset=utf-8",
+            Self::Xlsx => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum Cell<'a> {
     Empty,

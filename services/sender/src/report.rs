@@ -84,9 +84,9 @@ impl Format {
     pub fn content_type(self) -> &'static str {
         match self {
             Self::Pdf => "application/pdf",
-            Self::Xlsx => "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+            Self::Xlsx => spreadsheet::Format::Xlsx.content_type(),
             Self::Json => "application/json",
-            Self::Csv => "text/csv; charset=utf-8",
+            Self::Csv => spreadsheet::Format::Csv.content_type(),
         }
     }
 }
