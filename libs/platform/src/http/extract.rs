@@ -1,23 +1,18 @@
 //! Extractors whose rejections are problems that name the field.
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
-use serde::{Deserialize, Serialize};
-
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::error::Category;
-use utoipa::ToSchema;
 
 use super::{Problem, Reply};
 
 pub const MAX_JSON_BYTES: usize = 256 << 10;
 const BODY_DEADLINE: Duration = Duration::from_secs(60);
-const MAX_NAME_CHARS: usize = 200;
 
 /// A JSON body, whatever its Content-Type says.
 pub struct Body<T>(pub T);
@@ -85,20 +80,6 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Reply<T> {
     )
 }
 
-/// The fields of a body that its type does not name.
-#[derive(Clone, Debug, Default, Deserialize)]
-pub struct OtherFields(BTreeMap<String, IgnoredAny>);
-
-impl OtherFields {
-    /// A misspelt field is refused, while what GET returned can be sent back as it is.
-    pub fn allow_only(&self, read_only: &[&str]) -> Reply<()> {
-        match self.0.keys().find(|name| !read_only.contains(&name.as_str())) {
-            Some(name) => Err(Problem::invalid(name, "unknown field")),
-            None => Ok(()),
-        }
-    }
-}
-
 pub struct Query<T>(pub T);
 
 impl<S: Sync, T: DeserializeOwned> FromRequestParts<S> for Query<T> {
@@ -126,57 +107,5 @@ impl<S: Send + Sync, T: DeserializeOwned + Send> FromRequestParts<S> for Path<T>
         let path = axum::extract::Path::from_request_parts(parts, state).await;
         path.map(|path| Self(path.0))
             .map_err(|_| Problem::unparsable("the id in the path is not a UUID").at("id"))
-    }
-}
-
-/// 1 to 200 characters on one line.
-#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
-#[serde(try_from = "String")]
-pub struct Name(pub String);
-
-impl TryFrom<String> for Name {
-    type Error = String;
-
-    fn try_from(name: String) -> Result<Self, String> {
-        if name.trim().is_empty() || name.contains(char::is_control) {
-            return Err("give some text on one line".to_owned());
-        }
-        check_text(&name, MAX_NAME_CHARS)?;
-        Ok(Self(name))
-    }
-}
-
-/// PostgreSQL's text cannot hold NUL.
-pub fn check_text(text: &str, max_chars: usize) -> Result<(), String> {
-    if text.contains('\0') {
-        Err("holds a NUL character".to_owned())
-    } else if text.chars().count() > max_chars {
-        Err(format!("is over {max_chars} characters"))
-    } else {
-        Ok(())
-    }
-}
-
-/// Words to look for, whatever their case.
-#[derive(Deserialize, ToSchema)]
-#[serde(try_from = "String")]
-pub struct Search(pub String);
-
-impl TryFrom<String> for Search {
-    type Error = String;
-
-    fn try_from(words: String) -> Result<Self, String> {
-        check_text(&words, MAX_NAME_CHARS).map(|()| Self(words.to_lowercase()))
-    }
-}
-
-/// A duration of at most 366 days.
-pub fn check_seconds(field: &str, seconds: Option<i32>, least: i32) -> Reply<()> {
-    const MOST: i32 = 366 * 86_400;
-    match seconds {
-        Some(seconds) if !(least..=MOST).contains(&seconds) => {
-            Err(Problem::invalid(field, format!("give {least} to {MOST} seconds")))
-        }
-        _ => Ok(()),
     }
 }

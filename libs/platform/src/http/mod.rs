@@ -2,6 +2,7 @@
 
 mod access;
 mod extract;
+mod fields;
 mod header_timer;
 mod identity;
 mod origin;
@@ -14,14 +15,12 @@ mod server;
 pub use access::{
     Admin, AnyCaller, Correspondent, Engineer, InstanceAdmin, Internal, Sensor, SignedIn, Viewer,
 };
-pub use extract::{
-    Body, MAX_JSON_BYTES, Name, OtherFields, Path, Query, Search, check_seconds, check_text,
-    parse_json,
-};
+pub use extract::{Body, MAX_JSON_BYTES, Path, Query, parse_json};
+pub use fields::{Name, OtherFields, Search, check_range, check_seconds, check_text};
 pub use identity::{IDENTITY_HEADER, verify_identity};
 pub use origin::{ADDRESS_HEADER, Acting, WORKSPACE_HEADER, cookie, parse_networks};
 pub use paging::{Page, Paging};
 pub use peer::{Peer, SERVICE_HEADER};
-pub use problem::{Problem, Reply, accepted, check_range, created, deleted};
+pub use problem::{Problem, Reply, accepted, created, deleted};
 pub use public_url::PublicUrl;
 pub use server::{listen, serve};

@@ -5,7 +5,6 @@ use std::fmt::Display;
 use axum::Json;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use contracts::Timestamp;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -136,13 +135,6 @@ impl IntoResponse for Problem {
         };
         response
     }
-}
-
-pub fn check_range(from: Option<Timestamp>, to: Option<Timestamp>) -> Reply<()> {
-    if from.zip(to).is_some_and(|(from, to)| to < from) {
-        return Err(Problem::invalid("to", "is before `from`"));
-    }
-    Ok(())
 }
 
 pub fn created<T: Serialize>(resource: T) -> Response {
