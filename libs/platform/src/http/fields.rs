@@ -83,3 +83,11 @@ pub fn check_range(from: Option<Timestamp>, to: Option<Timestamp>) -> Reply<()> 
     }
     Ok(())
 }
+
+/// Refuses the first field that is marked as given where it does not belong.
+pub fn check_misplaced(fields: &[(&str, bool)], cause: &str) -> Reply<()> {
+    match fields.iter().find(|(_, is_misplaced)| *is_misplaced) {
+        Some((field, _)) => Err(Problem::invalid(*field, cause)),
+        None => Ok(()),
+    }
+}

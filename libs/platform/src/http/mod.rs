@@ -16,7 +16,9 @@ pub use access::{
     Admin, AnyCaller, Correspondent, Engineer, InstanceAdmin, Internal, Sensor, SignedIn, Viewer,
 };
 pub use extract::{Body, MAX_JSON_BYTES, Path, Query, parse_json};
-pub use fields::{Name, OtherFields, Search, check_range, check_seconds, check_text};
+pub use fields::{
+    Name, OtherFields, Search, check_misplaced, check_range, check_seconds, check_text,
+};
 pub use identity::{IDENTITY_HEADER, verify_identity};
 pub use origin::{ADDRESS_HEADER, Acting, WORKSPACE_HEADER, cookie, parse_networks};
 pub use paging::{Page, Paging};

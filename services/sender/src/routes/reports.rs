@@ -3,7 +3,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{DestinationId, GroupId, Member, ReportId, RunId, Timestamp};
 use notation::Zone;
-use platform::http::{Body, Engineer, Name, Page, Paging, Path, Problem, Query, Reply, Viewer};
+use platform::http::{
+    Body, Engineer, Name, Page, Paging, Path, Problem, Query, Reply, Viewer, check_misplaced,
+};
 use serde::Deserialize;
 use sqlx::PgTransaction;
 use utoipa::{IntoParams, ToSchema};
@@ -59,13 +61,7 @@ impl ReportRequest {
             ("destinationId", self.destination_id.is_some() && !kind.is_periodic()),
             ("addressee", self.addressee.is_some() && kind.is_export()),
         ];
-        match misplaced.into_iter().find(|(_, is_misplaced)| *is_misplaced) {
-            Some((field, _)) => Err(Problem::invalid(
-                field,
-                format!("is not for the kind {}", notation::word(kind)),
-            )),
-            None => Ok(()),
-        }
+        check_misplaced(&misplaced, &format!("is not for the kind {}", notation::word(kind)))
     }
 
     fn period(&self) -> Reply<(Timestamp, Timestamp)> {
