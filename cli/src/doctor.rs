@@ -8,9 +8,9 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use bus::Bus;
 use contracts::Timestamp;
-use platform::Runtime;
 use platform::http::PublicUrl;
 use platform::secrets::Keys;
+use platform::{Runtime, database};
 use sender::archive::Archive;
 use sqlx::{AssertSqlSafe, Connection, PgConnection};
 
@@ -122,7 +122,8 @@ async fn postgresql(runtime: &Runtime) -> Finding {
     );
     ensure!(
         free >= 10,
-        "only {free} connections are left; raise max_connections to 16 for each process"
+        "only {free} connections are left; raise max_connections to {} for each process",
+        database::most_connections(runtime.partitions)
     );
     Ok(format!("version {version}, with durable settings"))
 }
