@@ -25,6 +25,10 @@ pub fn cause_in(status: reqwest::StatusCode, body: &[u8]) -> String {
     )
 }
 
+pub fn parse_answer<T: DeserializeOwned>(body: &[u8]) -> anyhow::Result<T> {
+    serde_json::from_slice(body).context("the answer is not that of a HeatBalance server")
+}
+
 impl Client {
     pub fn new(url: &str, token: &str) -> anyhow::Result<Self> {
         let parsed = Url::parse(url)
@@ -75,5 +79,5 @@ async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<
     let response = request.send().await.context("cannot reach the server")?;
     let (status, body) = (response.status(), response.bytes().await?);
     ensure!(status.is_success(), cause_in(status, &body));
-    serde_json::from_slice(&body).context("the answer is not that of a HeatBalance server")
+    parse_answer(&body)
 }

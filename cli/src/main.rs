@@ -38,6 +38,7 @@ use tokio_util::sync::CancellationToken;
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const DEFAULT_ADDRESS: &str = "127.0.0.1:8080";
+const DEFAULT_URL: &str = "http://127.0.0.1:8080";
 
 /// Live heat balances for dryers, kilns, furnaces and boilers.
 #[derive(Parser)]
@@ -140,7 +141,7 @@ enum Command {
     Migrate,
     /// Exit with 0 if a server is ready, for a container's health check
     Ready {
-        #[arg(long, default_value = "http://127.0.0.1:8080")]
+        #[arg(long, default_value = DEFAULT_URL)]
         url: String,
     },
     /// Print the completions for a shell
@@ -154,7 +155,7 @@ enum Command {
     Queues {
         #[command(subcommand)]
         task: Option<queues::Task>,
-        #[arg(long, global = true, default_value = "http://127.0.0.1:8080")]
+        #[arg(long, global = true, default_value = DEFAULT_URL)]
         url: String,
     },
 }

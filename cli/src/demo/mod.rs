@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 use self::plant::{DAYS_OF_HISTORY, Unit};
 use crate::calc::DatasetFile;
 use crate::client::Client;
-use crate::data_dir::DataDir;
+use crate::data_dir::{ADMIN_TOKEN, DataDir};
 
 const EXAMPLES: [&str; 6] = [
     include_str!("../../../examples/drum-dryer.json"),
@@ -162,7 +162,7 @@ impl Demo {
         let invitation = format!(
             "Six simulated units have a month of history, and send a reading every {PERIOD:?}. The drum dryer's latest balance:\n\n  \
              curl -H \"Authorization: Bearer $(cat '{}')\" {url}/api/v1/groups/{}/latest\n\nStop with Ctrl-C.",
-            dir.path("admin-token").display(),
+            dir.path(ADMIN_TOKEN).display(),
             groups[0]
         );
         Ok(Self { units, invitation })

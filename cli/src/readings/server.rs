@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
-use crate::client::{Client, cause_in};
+use crate::client::{Client, cause_in, parse_answer};
 use crate::settings::variable;
 
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
@@ -88,8 +88,7 @@ impl Server {
                 Ok((status, body))
                     if status.is_success() || status == StatusCode::UNPROCESSABLE_ENTITY =>
                 {
-                    return serde_json::from_slice(&body)
-                        .context("the answer is not that of a HeatBalance server");
+                    return parse_answer(&body);
                 }
                 Ok((status, body)) => {
                     let cause = cause_in(status, &body);
