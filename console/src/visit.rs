@@ -1,5 +1,7 @@
 //! One request of a browser's: who is asking, and what they typed.
 
+use std::sync::OnceLock;
+
 use axum::extract::{FromRequest, FromRequestParts, Path, Request};
 use axum::http::request::Parts;
 use axum::http::{HeaderName, Method, header};
@@ -81,7 +83,7 @@ pub struct Call {
     /// Empty unless it is a POST.
     pub form: Typed,
     /// Why the form was not taken. The page then shows it again.
-    pub refusal: Option<Refusal>,
+    pub refusal: OnceLock<Refusal>,
 }
 
 impl Call {
@@ -93,7 +95,7 @@ impl Call {
             address: parts.uri.path_and_query().map_or("/", |address| address.as_str()).to_owned(),
             query: Typed::parse(parts.uri.query().unwrap_or_default().as_bytes()),
             form: Typed::default(),
-            refusal: None,
+            refusal: OnceLock::new(),
         }
     }
 
@@ -110,15 +112,15 @@ impl Call {
     }
 
     /// Which form or button was sent, if any.
-    pub fn action(&self) -> Option<String> {
-        self.form.0.get("do").cloned()
+    pub fn action(&self) -> Option<&str> {
+        self.form.0.get("do").map(String::as_str)
     }
 
     /// Keeps a refusal for the page to show beside its field.
-    pub fn attempt<T>(&mut self, outcome: Reply<T>) -> Reply<Option<T>> {
+    pub fn attempt<T>(&self, outcome: Reply<T>) -> Reply<Option<T>> {
         match outcome {
             Err(Failure::Refused(refusal)) => {
-                self.refusal = Some(refusal);
+                self.refusal.set(refusal).ok();
                 Ok(None)
             }
             other => other.map(Some),
@@ -126,8 +128,17 @@ impl Call {
     }
 
     /// After a change the browser is sent back to the page, so that reloading does not repeat it.
-    pub fn settle(&mut self, outcome: Reply<()>) -> Reply<()> {
+    pub fn settle(&self, outcome: Reply<()>) -> Reply<()> {
         self.attempt(outcome)?.map_or(Ok(()), |()| Err(self.done()))
+    }
+
+    /// Makes the change and settles it, if a form or a button was sent.
+    pub async fn act(&self, change: impl Future<Output = Reply<()>>) -> Reply<()> {
+        if self.action().is_none() {
+            return Ok(());
+        }
+        let outcome = change.await;
+        self.settle(outcome)
     }
 
     pub fn done(&self) -> Failure {

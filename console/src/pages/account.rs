@@ -33,7 +33,7 @@ fn deletion_form(visit: &Visit) -> Form {
     }])
 }
 
-pub async fn page(mut visit: Visit) -> Reply<Response> {
+pub async fn page(visit: Visit) -> Reply<Response> {
     let name = Form::new(
         "rename",
         "Save",
@@ -63,7 +63,7 @@ pub async fn page(mut visit: Visit) -> Reply<Response> {
             ));
         }
         let outcome = async {
-            match action.as_str() {
+            match action {
                 "rename" => api.put("me", &name.read(typed)?).await,
                 "password" => api.put("me/password", &password.read(typed)?).await,
                 "phone" => api.put("me/phone", &phone.read(typed)?).await,

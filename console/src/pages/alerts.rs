@@ -29,7 +29,7 @@ fn acknowledgement(visit: &Visit, alert: &Alert) -> Vec<Button> {
     is_due.then(|| Button::new("Acknowledge", "acknowledge", alert.id)).into_iter().collect()
 }
 
-async fn acknowledge(visit: &mut Visit) -> Reply<()> {
+async fn acknowledge(visit: &Visit) -> Reply<()> {
     if visit.form.get("do") != "acknowledge" {
         return Ok(());
     }
@@ -38,8 +38,8 @@ async fn acknowledge(visit: &mut Visit) -> Reply<()> {
     visit.settle(outcome)
 }
 
-pub async fn list(mut visit: Visit) -> Reply<Page> {
-    acknowledge(&mut visit).await?;
+pub async fn list(visit: Visit) -> Reply<Page> {
+    acknowledge(&visit).await?;
     let form = Form::query(
         "Search",
         vec![
@@ -94,12 +94,12 @@ fn story(visit: &Visit, alert: &Alert, members: &[Named]) -> Block {
     Block::Table(Table::new([&format!("Time, {}", zone.name()), ""], rows))
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let path = format!("alerts/{id}");
     let alert: Alert = visit.api.get(&path).await?;
     let facts = &alert.facts;
-    acknowledge(&mut visit).await?;
-    let discussion = Discussion::of(&mut visit, &path).await?;
+    acknowledge(&visit).await?;
+    let discussion = Discussion::of(&visit, &path).await?;
     let mute = Form::new("mute", "Mute its rule", vec![Field::select("forSeconds", "For", MUTES)])
         .classed("inline");
     if visit.form.get("do") == "mute" {

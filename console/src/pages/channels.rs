@@ -102,7 +102,7 @@ fn form(kind: &str, is_new: bool, last: Option<Field>) -> Form {
     Form::new("save", "Save the channel", fields.collect())
 }
 
-pub async fn list(mut visit: Visit) -> Reply<Page> {
+pub async fn list(visit: Visit) -> Reply<Page> {
     let kind = visit.query.get("kind").to_owned();
     let sharing = visit.me.instance_admin.then(|| {
         let field = Field::check("shared", "Share it with every workspace. Invitations and password resets need a shared mail channel.");
@@ -169,8 +169,8 @@ pub async fn list(mut visit: Visit) -> Reply<Page> {
     Ok(Page::new(&visit, "Notifications", panels).among_notifications(&visit))
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
-    let (path, api) = (format!("channels/{id}"), visit.api.clone());
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+    let (path, api) = (format!("channels/{id}"), &visit.api);
     let stored: Value = api.get(&path).await?;
     let channel: Channel = serde_json::from_value(stored.clone())?;
     let form =
@@ -178,28 +178,22 @@ pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
     let recipient = (channel.medium == "mail")
         .then(|| Field::email("to.address", "To").holding(&visit.me.email));
     let test = Form::new("test", "Send a test", recipient.into_iter().collect()).classed("inline");
-    if let Some(action) = visit.action() {
-        let outcome = async {
-            match action.as_str() {
-                "save" => api.put(&path, &form.read(&visit.form)?).await,
-                "test" => {
-                    let delivery: Created = api
-                        .post(
-                            &format!("{path}/test"),
-                            &json!({"to": test.read(&visit.form)?["to"]}),
-                        )
-                        .await?;
-                    Err(Failure::GoTo(format!("/deliveries/{}", delivery.id)))
-                }
-                "delete" => {
-                    api.delete(&path).await.and(Err(Failure::GoTo("/channels?done=1".into())))
-                }
-                _ => Err(Failure::no_such_action()),
+    let change = async {
+        match visit.action() {
+            Some("save") => api.put(&path, &form.read(&visit.form)?).await,
+            Some("test") => {
+                let delivery: Created = api
+                    .post(&format!("{path}/test"), &json!({"to": test.read(&visit.form)?["to"]}))
+                    .await?;
+                Err(Failure::GoTo(format!("/deliveries/{}", delivery.id)))
             }
+            Some("delete") => {
+                api.delete(&path).await.and(Err(Failure::GoTo("/channels?done=1".into())))
+            }
+            _ => Err(Failure::no_such_action()),
         }
-        .await;
-        visit.settle(outcome)?;
-    }
+    };
+    visit.act(change).await?;
     let key = stored["publicKey"]
         .as_str()
         .map(|key| Block::Copy("Browsers subscribe with this key.".into(), key.to_owned()));

@@ -41,7 +41,7 @@ pub struct Discussion(Vec<Comment>);
 
 impl Discussion {
     /// After doing what its forms ask. `subject` is a path of the API.
-    pub async fn of(visit: &mut Visit, subject: &str) -> Reply<Self> {
+    pub async fn of(visit: &Visit, subject: &str) -> Reply<Self> {
         let path = format!("{subject}/comments");
         let outcome = match visit.form.get("do") {
             "delete-comment" => {
@@ -89,7 +89,7 @@ impl Discussion {
 }
 
 /// The button to follow or to stop, after doing what it asks. `field` names the id to the API.
-pub async fn following(visit: &mut Visit, field: &str, id: Uuid, invitation: &str) -> Reply<Block> {
+pub async fn following(visit: &Visit, field: &str, id: Uuid, invitation: &str) -> Reply<Block> {
     let outcome = match visit.form.get("do") {
         "follow" => Some(visit.api.tell("me/follows", &json!({field: id})).await),
         "unfollow" => Some(visit.api.delete(&format!("me/follows/{id}")).await),

@@ -56,7 +56,7 @@ fn history(visit: &Visit, versions: &[Dataset]) -> Block {
     Block::Table(Table::with_totals(["", "Was", "Became"], rows))
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let path = format!("datasets/{id}");
     let dataset: Dataset = visit.api.get(&path).await?;
     let inputs = Constants {
@@ -75,9 +75,9 @@ pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
         .and([inputs.accuracies(&dataset.accuracies)]);
 
     let following =
-        comments::following(&mut visit, "datasetId", id, "Mail me its new versions").await?;
-    let discussion = Discussion::of(&mut visit, &path).await?;
-    if visit.action().as_deref() == Some("save") {
+        comments::following(&visit, "datasetId", id, "Mail me its new versions").await?;
+    let discussion = Discussion::of(&visit, &path).await?;
+    if visit.action() == Some("save") {
         let outcome = async {
             let typed = form.read(&visit.form)?;
             if visit.form.get("version").parse() != Ok(dataset.version) {

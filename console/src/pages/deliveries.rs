@@ -74,7 +74,7 @@ pub fn table(visit: &Visit, deliveries: &[Delivery], channels: &[Named]) -> Tabl
     )
 }
 
-pub async fn list(mut visit: Visit) -> Reply<Page> {
+pub async fn list(visit: Visit) -> Reply<Page> {
     let channels: Vec<Named> = visit.api.all("channels").await?;
     let form = Form::query(
         "Search",
@@ -110,11 +110,8 @@ pub async fn list(mut visit: Visit) -> Reply<Page> {
     Ok(Page::new(&visit, "Notifications", panels).among_notifications(&visit))
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
-    if visit.action().is_some() {
-        let outcome = visit.api.tell(&format!("deliveries/{id}/replay"), &()).await;
-        visit.settle(outcome)?;
-    }
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+    visit.act(visit.api.tell(&format!("deliveries/{id}/replay"), &())).await?;
     let delivery: Delivery = visit.api.get(&format!("deliveries/{id}")).await?;
     let attempts = delivery.history.iter().map(|attempt| {
         let error = Cell::text(attempt.error.as_deref().unwrap_or_default());

@@ -26,7 +26,7 @@ pub fn with_session(answer: &Response, next: &str) -> Response {
     (cookie, Redirect::to(local(next))).into_response()
 }
 
-async fn enter(call: &mut Call, form: &Form, path: &str) -> Reply<Option<Response>> {
+async fn enter(call: &Call, form: &Form, path: &str) -> Reply<Option<Response>> {
     if call.action().is_none() {
         return Ok(None);
     }
@@ -41,24 +41,24 @@ fn page(call: &Call, title: &str, blocks: Vec<Block>) -> Response {
     Page::outside(title, vec![Panel::new("", blocks)]).answering(call).into_response()
 }
 
-pub async fn sign_in(mut call: Call) -> Reply<Response> {
+pub async fn sign_in(call: Call) -> Reply<Response> {
     let fields = vec![
         Field::email("email", "Email address").required(),
         Field::secret("password", "Password", "current-password").required(),
     ];
     let form = Form::new("sign-in", "Sign in", fields);
-    let entered = enter(&mut call, &form, "/auth/sessions").await?;
+    let entered = enter(&call, &form, "/auth/sessions").await?;
     let forgot = Block::Links(vec![Link::new("I forgot my password", "/forgot-password")]);
     Ok(entered.unwrap_or_else(|| page(&call, "Sign in", vec![form.shown(&call), forgot])))
 }
 
-pub async fn forgot_password(mut call: Call) -> Reply<Response> {
+pub async fn forgot_password(call: Call) -> Reply<Response> {
     let form = Form::new(
         "reset",
         "Mail me a link",
         vec![Field::email("email", "Email address").required()],
     );
-    let block = match enter(&mut call, &form, "/auth/password-resets").await? {
+    let block = match enter(&call, &form, "/auth/password-resets").await? {
         Some(_) => Block::Note(Tone::Good, "If that address has an account, a link is on its way, and lasts an hour. If none comes, ask your administrator for one.".into()),
         None => form.shown(&call),
     };
@@ -80,7 +80,7 @@ struct LinkPreview {
 }
 
 /// Where an invitation's or a reset's link leads.
-pub async fn welcome(mut call: Call) -> Reply<Response> {
+pub async fn welcome(call: Call) -> Reply<Response> {
     let token = call.query.get("token").to_owned();
     let link: LinkPreview = call.api.post("/auth/link-previews", &json!({"token": token})).await?;
     let (name, new_password) = (
@@ -116,7 +116,7 @@ pub async fn welcome(mut call: Call) -> Reply<Response> {
     };
     fields.push(Field::hidden("token", token));
     let form = Form::new("welcome", "Continue", fields);
-    let entered = enter(&mut call, &form, "/auth/links").await?;
+    let entered = enter(&call, &form, "/auth/links").await?;
     Ok(entered.unwrap_or_else(|| page(&call, title, vec![Block::Text(about), form.shown(&call)])))
 }
 

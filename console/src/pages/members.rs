@@ -54,8 +54,8 @@ fn member_row(member: Colleague, can_change: bool) -> [Cell; 3] {
     ]
 }
 
-pub async fn page(mut visit: Visit) -> Reply<Page> {
-    let api = visit.api.clone();
+pub async fn page(visit: Visit) -> Reply<Page> {
+    let api = &visit.api;
     let invite = Form::new(
         "invite",
         "Invite",
@@ -75,7 +75,7 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
     if let Some(action) = visit.action() {
         let outcome = async {
             let typed = &visit.form;
-            let removed = match action.as_str() {
+            let removed = match action {
                 "invite" => return api.post::<Created>("invitations", &invite.read(typed)?).await,
                 "issue" => return api.post("tokens", &issue.read(typed)?).await,
                 role if ROLES.contains(&role) => {
@@ -93,7 +93,7 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
         }
         .await;
         if let Some(created) = visit.attempt(outcome)? {
-            let caption = match action.as_str() {
+            let caption = match action {
                 "invite" => {
                     "The invitation's link. It is mailed if there is a shared mail channel; otherwise hand it over."
                 }

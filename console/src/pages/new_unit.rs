@@ -46,7 +46,7 @@ async fn create(api: &Api, unit_type: CalculationType, typed: Value) -> Reply<()
     }
 }
 
-pub async fn page(mut visit: Visit) -> Reply<Page> {
+pub async fn page(visit: Visit) -> Reply<Page> {
     let Ok(unit_type) = serde_json::from_value(json!(visit.query.get("type"))) else {
         let cards = Block::Cards(CalculationType::ALL.map(card).into());
         return Ok(Page::new(&visit, "Add a unit", vec![Panel::new("", vec![cards]).bare()])

@@ -55,8 +55,8 @@ fn addressed(mut typed: Value) -> Reply<Value> {
     Ok(typed)
 }
 
-pub async fn page(mut visit: Visit) -> Reply<Page> {
-    let api = visit.api.clone();
+pub async fn page(visit: Visit) -> Reply<Page> {
+    let api = &visit.api;
     let (channels, groups, members, own_events) = tokio::try_join!(
         api.all::<Named>("channels"),
         api.all::<Named>("groups"),
@@ -100,17 +100,14 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
         ],
     }]);
 
-    if let Some(action) = visit.action() {
-        let outcome = async {
-            match action.as_str() {
-                "add" => api.tell("actions", &addressed(form.read(&visit.form)?)?).await,
-                "delete" => api.delete(&format!("actions/{}", visit.form.id()?)).await,
-                _ => Err(Failure::no_such_action()),
-            }
+    let change = async {
+        match visit.action() {
+            Some("add") => api.tell("actions", &addressed(form.read(&visit.form)?)?).await,
+            Some("delete") => api.delete(&format!("actions/{}", visit.form.id()?)).await,
+            _ => Err(Failure::no_such_action()),
         }
-        .await;
-        visit.settle(outcome)?;
-    }
+    };
+    visit.act(change).await?;
 
     let row = |action: Action| {
         let unit = action.group_id.and_then(|id| name_of(&groups, id)).map(str::to_owned);

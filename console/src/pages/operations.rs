@@ -45,8 +45,8 @@ async fn parked(visit: &Visit, queue: &QueueDepth) -> Reply<Panel> {
     ))
 }
 
-pub async fn page(mut visit: Visit) -> Reply<Page> {
-    let api = visit.api.clone();
+pub async fn page(visit: Visit) -> Reply<Page> {
+    let api = &visit.api;
     let (queues, dispatch): (Vec<QueueDepth>, Value) =
         tokio::try_join!(api.all("admin/queues"), api.get("admin/dispatch"))?;
     let opened = queues.iter().find(|queue| queue.name == visit.query.get("queue"));
@@ -64,31 +64,28 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
     )
     .holding(&dispatch);
 
-    if let Some(action) = visit.action() {
-        let outcome = async {
-            let one = ParkedSelection { ids: vec![visit.form.get("id").to_owned()], all: false };
-            match (action.as_str(), opened) {
-                ("save", _) => {
-                    // The API keeps what is left out, and clears what is null.
-                    let mut settings = form.read(&visit.form)?;
-                    for name in ["supportAddress", "minimumVersion"] {
-                        settings[name] = settings[name].take();
-                    }
-                    api.put("admin/dispatch", &settings).await
+    let change = async {
+        let one = ParkedSelection { ids: vec![visit.form.get("id").to_owned()], all: false };
+        match (visit.action(), opened) {
+            (Some("save"), _) => {
+                // The API keeps what is left out, and clears what is null.
+                let mut settings = form.read(&visit.form)?;
+                for name in ["supportAddress", "minimumVersion"] {
+                    settings[name] = settings[name].take();
                 }
-                ("replay" | "discard", Some(queue)) => {
-                    api.tell(&format!("admin/queues/{}/{action}", queue.name), &one).await
-                }
-                ("replay-all", Some(queue)) => {
-                    api.tell(&format!("admin/queues/{}/replay", queue.name), &json!({"all": true}))
-                        .await
-                }
-                _ => Err(Failure::no_such_action()),
+                api.put("admin/dispatch", &settings).await
             }
+            (Some(action @ ("replay" | "discard")), Some(queue)) => {
+                api.tell(&format!("admin/queues/{}/{action}", queue.name), &one).await
+            }
+            (Some("replay-all"), Some(queue)) => {
+                api.tell(&format!("admin/queues/{}/replay", queue.name), &json!({"all": true}))
+                    .await
+            }
+            _ => Err(Failure::no_such_action()),
         }
-        .await;
-        visit.settle(outcome)?;
-    }
+    };
+    visit.act(change).await?;
 
     let depth = |queue: &QueueDepth| Cell::Number(number(queue.messages.into()));
     let stuck = queues.iter().filter(|queue| queue.name.ends_with(PARKED) && queue.messages > 0);

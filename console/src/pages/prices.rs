@@ -6,7 +6,7 @@ use crate::resources::Named;
 use crate::view::{Block, Field, Fieldset, Form, Page, Panel};
 use crate::visit::Visit;
 
-pub async fn page(mut visit: Visit) -> Reply<Page> {
+pub async fn page(visit: Visit) -> Reply<Page> {
     let (prices, datasets): (Value, Vec<Named>) =
         tokio::try_join!(visit.api.get("prices"), visit.api.all("datasets"))?;
     let own_fuels = datasets
@@ -37,10 +37,7 @@ pub async fn page(mut visit: Visit) -> Reply<Page> {
         fields: own_fuels,
     }])
     .holding(&prices);
-    if visit.action().is_some() {
-        let outcome = async { visit.api.put("prices", &form.read(&visit.form)?).await }.await;
-        visit.settle(outcome)?;
-    }
+    visit.act(async { visit.api.put("prices", &form.read(&visit.form)?).await }).await?;
     let about = Block::Text(
         "Savings, what-ifs and reports use these. A fuel's own CO₂ comes from its carbon.".into(),
     );

@@ -153,27 +153,24 @@ impl Rule {
     }
 }
 
-pub async fn list(mut visit: Visit) -> Reply<Page> {
-    let (api, units, kind) = (visit.api.clone(), visit.units, visit.query.get("kind").to_owned());
+pub async fn list(visit: Visit) -> Reply<Page> {
+    let (api, units, kind) = (&visit.api, visit.units, visit.query.get("kind").to_owned());
     let groups: Vec<Named> = api.all("groups").await?;
     let form = form(&kind, &groups, units);
-    if let Some(action) = visit.action() {
-        let outcome = async {
-            match action.as_str() {
-                "save" => {
-                    let mut terms = to_api(form.read(&visit.form)?, units);
-                    terms["statuses"] =
-                        json!((kind == "data").then_some(["incomplete", "implausible"]));
-                    api.tell("alert-rules", &terms).await
-                }
-                "unmute" => api.delete(&format!("alert-rules/{}/mute", visit.form.id()?)).await,
-                "delete" => api.delete(&format!("alert-rules/{}", visit.form.id()?)).await,
-                _ => Err(Failure::no_such_action()),
+    let change = async {
+        match visit.action() {
+            Some("save") => {
+                let mut terms = to_api(form.read(&visit.form)?, units);
+                terms["statuses"] =
+                    json!((kind == "data").then_some(["incomplete", "implausible"]));
+                api.tell("alert-rules", &terms).await
             }
+            Some("unmute") => api.delete(&format!("alert-rules/{}/mute", visit.form.id()?)).await,
+            Some("delete") => api.delete(&format!("alert-rules/{}", visit.form.id()?)).await,
+            _ => Err(Failure::no_such_action()),
         }
-        .await;
-        visit.settle(outcome)?;
-    }
+    };
+    visit.act(change).await?;
 
     let can_change = visit.can(Role::Engineer);
     let row = |rule: Rule| {
@@ -214,23 +211,20 @@ pub async fn list(mut visit: Visit) -> Reply<Page> {
     Ok(Page::new(&visit, "Alerts", panels).among_alerts(&visit))
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let (path, units) = (format!("alert-rules/{id}"), visit.units);
     let stored: Value = visit.api.get(&path).await?;
     let rule: Rule = serde_json::from_value(stored.clone())?;
     let form = form(rule.kind(), &visit.api.all("groups").await?, units)
         .holding(&to_form(stored.clone(), units));
-    if visit.action().is_some() {
-        let outcome = async {
-            let mut terms = to_api(form.read(&visit.form)?, units);
-            for kept in ["statuses", "deviceIds"] {
-                terms[kept] = stored[kept].clone();
-            }
-            visit.api.put(&path, &terms).await
+    let change = async {
+        let mut terms = to_api(form.read(&visit.form)?, units);
+        for kept in ["statuses", "deviceIds"] {
+            terms[kept] = stored[kept].clone();
         }
-        .await;
-        visit.settle(outcome)?;
-    }
+        visit.api.put(&path, &terms).await
+    };
+    visit.act(change).await?;
     let panels = vec![Panel::new(
         "",
         vec![form.only_to_read_unless(visit.can(Role::Engineer)).shown(&visit)],

@@ -44,12 +44,9 @@ impl OpenRun {
     }
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
-    if visit.action().is_some() {
-        let outcome =
-            reports::order(&visit.api, "reports", &json!({"kind": "sheet", "runId": id})).await;
-        visit.settle(outcome)?;
-    }
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+    let sheet = json!({"kind": "sheet", "runId": id});
+    visit.act(reports::order(&visit.api, "reports", &sheet)).await?;
     let (open, units) = (OpenRun::load(&visit, id).await?, visit.units);
     let (run, report) = (&open.run, &open.run.result);
     let uncertainty: Option<Uncertainty> =

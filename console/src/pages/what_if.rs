@@ -124,7 +124,7 @@ fn year(what_if: &WhatIf, units: Units) -> Block {
         .or_say("Give the hours a year below.")
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let (open, units) = (OpenRun::load(&visit, id).await?, visit.units);
     let inputs = Constants {
         unit_type: open.run.calculation_type,

@@ -157,10 +157,10 @@ impl Form {
     pub fn into_sent(self, call: &Call) -> Self {
         match self.action.as_str() {
             "" if self.controls().any(|field| call.query.0.contains_key(&field.name)) => {
-                self.retyped(&call.query, call.refusal.as_ref())
+                self.retyped(&call.query, call.refusal.get())
             }
-            own if call.refusal.is_some() && call.form.get("do") == own => {
-                self.retyped(&call.form, call.refusal.as_ref())
+            own if call.refusal.get().is_some() && call.form.get("do") == own => {
+                self.retyped(&call.form, call.refusal.get())
             }
             _ => self,
         }

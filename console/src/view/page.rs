@@ -80,7 +80,7 @@ impl Page {
 
     /// Says how the form that was sent has fared.
     pub fn answering(mut self, call: &Call) -> Self {
-        if let Some(refusal) = &call.refusal {
+        if let Some(refusal) = call.refusal.get() {
             self.banner = Some((Tone::Bad, sentence(&refusal.detail)));
             self.status = StatusCode::from_u16(refusal.status).unwrap_or(self.status);
         } else if !call.query.get("done").is_empty() && call.action().is_none() {

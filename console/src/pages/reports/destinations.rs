@@ -13,7 +13,7 @@ struct Destination {
     url: String,
 }
 
-pub async fn page(mut visit: Visit) -> Reply<Page> {
+pub async fn page(visit: Visit) -> Reply<Page> {
     let form = Form::new(
         "add",
         "Add",

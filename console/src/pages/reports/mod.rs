@@ -81,17 +81,15 @@ impl Report {
 
 impl Call {
     /// For a page that is a list, with a form that adds to it.
-    async fn add_or_delete(&mut self, path: &str, form: &Form) -> Reply<()> {
-        let Some(action) = self.action() else { return Ok(()) };
-        let outcome = async {
-            match action.as_str() {
-                "add" => self.api.tell(path, &form.read(&self.form)?).await,
-                "delete" => self.api.delete(&format!("{path}/{}", self.form.id()?)).await,
+    async fn add_or_delete(&self, path: &str, form: &Form) -> Reply<()> {
+        let change = async {
+            match self.action() {
+                Some("add") => self.api.tell(path, &form.read(&self.form)?).await,
+                Some("delete") => self.api.delete(&format!("{path}/{}", self.form.id()?)).await,
                 _ => Err(Failure::no_such_action()),
             }
-        }
-        .await;
-        self.settle(outcome)
+        };
+        self.act(change).await
     }
 }
 
@@ -145,7 +143,7 @@ async fn with_period(visit: &Visit, mut request: Value) -> Reply<Value> {
     Ok(request)
 }
 
-pub async fn list(mut visit: Visit) -> Reply<Page> {
+pub async fn list(visit: Visit) -> Reply<Page> {
     let (units, destinations): (Vec<Named>, Vec<Named>) =
         tokio::try_join!(visit.api.all("groups"), visit.api.all("destinations"))?;
     let last_day = Zone::named(None).civil(visit.now).date().first_of_month() - 1.day();
@@ -158,13 +156,10 @@ pub async fn list(mut visit: Visit) -> Reply<Page> {
         "Make the report",
         fields(&[PERIODIC, EXPORTS].concat(), &units, period, &destinations),
     );
-    if visit.action().is_some() {
-        let outcome = async {
-            order(&visit.api, "reports", &with_period(&visit, form.read(&visit.form)?).await?).await
-        }
-        .await;
-        visit.settle(outcome)?;
-    }
+    let change = async {
+        order(&visit.api, "reports", &with_period(&visit, form.read(&visit.form)?).await?).await
+    };
+    visit.act(change).await?;
 
     let found: List<Report> = visit
         .api

@@ -20,7 +20,7 @@ struct Schedule {
     next_month: String,
 }
 
-pub async fn page(mut visit: Visit) -> Reply<Page> {
+pub async fn page(visit: Visit) -> Reply<Page> {
     let (units, destinations): (Vec<Named>, Vec<Named>) =
         tokio::try_join!(visit.api.all("groups"), visit.api.all("destinations"))?;
     let month = Field::text("nextMonth", "First month")

@@ -19,8 +19,8 @@ pub async fn content(Id(id): Id, visit: Visit) -> Reply<Response> {
     visit.api.send(Method::GET, &format!("reports/{id}/content"), Body::empty()).await
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
-    let (path, api) = (format!("reports/{id}"), visit.api.clone());
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+    let (path, api) = (format!("reports/{id}"), &visit.api);
     let reason = || Field::text("reason", "Reason").help("Its receiver is told.");
     let reissue = Form::new(
         "reissue",
@@ -28,25 +28,22 @@ pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
         vec![reason(), Field::check("currentPrices", "At today's prices and CO₂ factors")],
     );
     let withdraw = Form::new("withdraw", "Withdraw it", vec![reason().required()]);
-    if let Some(action) = visit.action() {
-        let outcome = async {
-            match action.as_str() {
-                "reissue" => {
-                    order(&api, &format!("{path}/reissue"), &reissue.read(&visit.form)?).await
-                }
-                "withdraw" => {
-                    api.tell(&format!("{path}/withdrawal"), &withdraw.read(&visit.form)?).await
-                }
-                "retry" => api.tell(&format!("{path}/retry"), &()).await,
-                "delete" => {
-                    api.delete(&path).await.and(Err(Failure::GoTo("/reports?done=1".into())))
-                }
-                _ => Err(Failure::no_such_action()),
+    let change = async {
+        match visit.action() {
+            Some("reissue") => {
+                order(api, &format!("{path}/reissue"), &reissue.read(&visit.form)?).await
             }
+            Some("withdraw") => {
+                api.tell(&format!("{path}/withdrawal"), &withdraw.read(&visit.form)?).await
+            }
+            Some("retry") => api.tell(&format!("{path}/retry"), &()).await,
+            Some("delete") => {
+                api.delete(&path).await.and(Err(Failure::GoTo("/reports?done=1".into())))
+            }
+            _ => Err(Failure::no_such_action()),
         }
-        .await;
-        visit.settle(outcome)?;
-    }
+    };
+    visit.act(change).await?;
 
     let report: Report = api.get(&path).await?;
     let destination = match report.destination_id {

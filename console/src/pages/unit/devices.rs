@@ -27,16 +27,16 @@ fn line_to_paste(url: &str, group: &Group, token: &str) -> String {
     format!("curl {url} -H 'Authorization: Bearer {token}' -d '{body}'")
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
-    let (group, api) = (&unit.group, visit.api.clone());
+    let (group, api) = (&unit.group, &visit.api);
     let form =
         Form::new("add", "Add a device", vec![Field::text("name", "Name").hint("PLC").required()])
             .classed("inline");
     let mut panels = Vec::new();
     if let Some(action) = visit.action() {
         let outcome = async {
-            match action.as_str() {
+            match action {
                 "add" => {
                     api.post::<Created>(&group.path("/devices"), &form.read(&visit.form)?).await
                 }

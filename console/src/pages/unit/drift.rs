@@ -48,7 +48,7 @@ fn figures(drift: &Drift, units: Units) -> Block {
     ])
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
     let (zone, units) = (unit.group.zone(), visit.units);
     let typed = BOUNDS

@@ -120,13 +120,8 @@ async fn import(
     Ok(Panel::new("Imported", blocks))
 }
 
-async fn steps(
-    visit: &mut Visit,
-    group: &Group,
-    dataset: &Dataset,
-    file: Bytes,
-) -> Reply<Vec<Panel>> {
-    let (api, zone) = (visit.api.clone(), group.zone());
+async fn steps(visit: &Visit, group: &Group, dataset: &Dataset, file: Bytes) -> Reply<Vec<Panel>> {
+    let (api, zone) = (&visit.api, group.zone());
     let given = HINTS.map(|name| (name, visit.form.get(name).to_owned()));
     let previews = with_query(&group.path("/previews"), given.clone());
     let preview =
@@ -162,7 +157,7 @@ async fn steps(
         [Block::Text(extent)].into_iter().chain(faults(&preview.verdict)).collect(),
     )];
 
-    if let Some(action @ ("preview" | "import")) = visit.action().as_deref() {
+    if let Some(action @ ("preview" | "import")) = visit.action() {
         let outcome = async {
             let typed = form.read(&visit.form)?;
             let max_age_seconds = serde_json::from_value(typed["maxAgeSeconds"].clone())
@@ -173,7 +168,7 @@ async fn steps(
             if action == "import" && group.bindings.is_empty() {
                 return Err(Failure::invalid("bindings", "name a column for at least one input"));
             } else if action == "import" {
-                return import(&api, &group, &preview, &with_query("telemetry", given), file).await;
+                return import(api, &group, &preview, &with_query("telemetry", given), file).await;
             }
             let blocks = [balance::figures(&report, None, visit.units)]
                 .into_iter()
@@ -188,7 +183,7 @@ async fn steps(
             Some(imported) if action == "import" => return Ok(vec![imported]),
             trial => panels.extend(trial),
         }
-        form = form.retyped(&visit.form, visit.refusal.as_ref());
+        form = form.retyped(&visit.form, visit.refusal.get());
     } else {
         form = form.holding(
             &given.into_iter().map(|(name, hint)| (name.to_owned(), json!(hint))).collect(),
@@ -243,6 +238,6 @@ pub async fn take_file(
     };
     let (_turn, file) =
         tokio::time::timeout(FILE_DEADLINE, held).await.ok().flatten().ok_or_else(too_much)?;
-    let panels = steps(&mut visit, &group, &dataset, file).await?;
+    let panels = steps(&visit, &group, &dataset, file).await?;
     Ok(Page::new(&visit, &group.name, panels))
 }

@@ -161,9 +161,9 @@ fn balance_panels(visit: &Visit, unit: &Unit, run: &Run) -> [Panel; 3] {
     ]
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
-    let following = comments::following(&mut visit, "groupId", id, "Mail me its alerts").await?;
+    let following = comments::following(&visit, "groupId", id, "Mail me its alerts").await?;
     let (group, api) = (&unit.group, &visit.api);
     let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&visit)) };
 

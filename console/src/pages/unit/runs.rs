@@ -34,7 +34,7 @@ fn remark(report: &Report) -> Cell {
     Cell::Two(String::new(), missing.or(report.warnings.first().cloned()).unwrap_or_default())
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
     let (group, zone, units) = (&unit.group, unit.group.zone(), visit.units);
     let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&visit)) };

@@ -79,11 +79,11 @@ fn progress(visit: &Visit, all: &[Recomputation], zone: &Zone) -> Block {
     .or_say("Nothing has been recomputed.")
 }
 
-pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
-    let (group, zone, api) = (&unit.group, unit.group.zone(), visit.api.clone());
+    let (group, zone, api) = (&unit.group, unit.group.zone(), &visit.api);
     let (dataset, datasets): (Option<Dataset>, Vec<Named>) =
-        (group.dataset(&api).await?, api.all("datasets").await?);
+        (group.dataset(api).await?, api.all("datasets").await?);
     let form = group_form(
         &visit,
         group,
@@ -97,33 +97,30 @@ pub async fn page(Id(id): Id, mut visit: Visit) -> Reply<Page> {
     ];
     let recompute = Form::new("recompute", "Recompute", fields).classed("inline");
 
-    if let Some(action) = visit.action() {
-        let outcome = async {
-            match action.as_str() {
-                "save" => {
-                    let mut body = form.read(&visit.form)?;
-                    body["bindings"] = json!(if dataset.is_some() {
-                        bindings::bindings(&body)?
-                    } else {
-                        group.bindings.clone()
-                    });
-                    api.put(&group.path(""), &body).await
-                }
-                "recompute" => {
-                    let mut body = recompute.read(&visit.form)?;
-                    for name in ["from", "to"] {
-                        body[name] = json!(visit.form.time(name, &zone)?);
-                    }
-                    api.tell(&group.path("/recomputations"), &body).await
-                }
-                "stop" => api.delete(&format!("recomputations/{}", visit.form.id()?)).await,
-                "delete" => api.delete(&group.path("")).await.and(Err(Failure::GoTo("/".into()))),
-                _ => Err(Failure::no_such_action()),
+    let change = async {
+        match visit.action() {
+            Some("save") => {
+                let mut body = form.read(&visit.form)?;
+                body["bindings"] = json!(if dataset.is_some() {
+                    bindings::bindings(&body)?
+                } else {
+                    group.bindings.clone()
+                });
+                api.put(&group.path(""), &body).await
             }
+            Some("recompute") => {
+                let mut body = recompute.read(&visit.form)?;
+                for name in ["from", "to"] {
+                    body[name] = json!(visit.form.time(name, &zone)?);
+                }
+                api.tell(&group.path("/recomputations"), &body).await
+            }
+            Some("stop") => api.delete(&format!("recomputations/{}", visit.form.id()?)).await,
+            Some("delete") => api.delete(&group.path("")).await.and(Err(Failure::GoTo("/".into()))),
+            _ => Err(Failure::no_such_action()),
         }
-        .await;
-        visit.settle(outcome)?;
-    }
+    };
+    visit.act(change).await?;
 
     let constants = dataset.map(|dataset| {
         Link::new(
