@@ -1,25 +1,16 @@
 use std::io::Write;
-use std::process::Stdio;
 
 use harness::{binary, dryer_dataset};
 use serde_json::{Value, json};
 
-use crate::{REPOSITORY, number};
+use crate::{REPOSITORY, number, outcome};
 
-/// The exit code, the output and the errors.
+/// The input must fit a pipe's buffer.
 fn calc(arguments: &[&str], input: &[u8]) -> (i32, String, String) {
-    let mut command = binary();
-    command
-        .arg("calc")
-        .args(arguments)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped());
-    let mut child = command.spawn().expect("the binary");
-    child.stdin.take().expect("a pipe").write_all(input).expect("it reads its input");
-    let output = child.wait_with_output().expect("it ends");
-    let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
-    (output.status.code().expect("an exit code"), text(output.stdout), text(output.stderr))
+    let (reader, mut writer) = std::io::pipe().expect("a pipe");
+    writer.write_all(input).expect("room");
+    drop(writer);
+    outcome(binary().arg("calc").args(arguments).stdin(reader))
 }
 
 #[test]

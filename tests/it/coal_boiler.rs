@@ -7,8 +7,8 @@ use std::path::PathBuf;
 use harness::text;
 use serde_json::{Value, json};
 
-use crate::files::{assert_same_as_the_server, calc, import, outcome};
-use crate::{REPOSITORY, assert_near, column, number, workspace};
+use crate::files::{assert_same_as_the_server, calc, import};
+use crate::{REPOSITORY, assert_near, column, number, outcome, workspace};
 
 /// Naming the folder makes the test required.
 const VARIABLE: &str = "PLANT_DATA";

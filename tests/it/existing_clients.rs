@@ -7,7 +7,7 @@ use harness::{ALL_ROLES, Answer, Api, Cluster, Unit, dryer_dataset, text, until}
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{JUNE, REPOSITORY, assert_near, column, gzip, in_venv, workspace};
+use crate::{JUNE, REPOSITORY, assert_near, column, gzip, in_venv, outcome, workspace};
 
 fn line(second: i64, fuel_flow: f64) -> String {
     format!("dryer,host=plc fuelFlow={fuel_flow},wetFeed=2000i,exhaustTemp=130 {}\n", JUNE + second)
@@ -23,12 +23,9 @@ async fn fuel_flows(unit: &Unit, count: usize) -> Value {
 }
 
 fn run(command: &mut Command) -> String {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("{command:?}: {error}; `make test` installs it"));
-    let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
-    assert!(output.status.success(), "{said}");
-    said
+    let (code, output, errors) = outcome(command);
+    assert_eq!(code, 0, "{output}{errors}");
+    output + &errors
 }
 
 #[tokio::test]

@@ -7,14 +7,7 @@ use harness::{ALL_ROLES, Cluster, Process, Unit, binary, dryer_dataset, text};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{JUNE, workspace};
-
-/// The exit code, the output and the errors.
-pub fn outcome(command: &mut Command) -> (i32, String, String) {
-    let output = command.output().expect("the binary");
-    let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
-    (output.status.code().expect("an exit code"), text(output.stdout), text(output.stderr))
-}
+use crate::{JUNE, outcome, workspace};
 
 pub fn import(unit: &Unit, file: &Path) -> Command {
     let mut command = binary();

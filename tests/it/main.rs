@@ -82,12 +82,19 @@ fn certify(folder: &Path, name: &str) -> (String, String) {
     (certificate, key)
 }
 
-fn output_of(command: &mut Command) -> String {
+/// The exit code, the output and the errors. It blocks, so the command cannot use a test's relay.
+fn outcome(command: &mut Command) -> (i32, String, String) {
     let output = command
         .output()
         .unwrap_or_else(|error| panic!("{command:?}: {error}; the Makefile installs it"));
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).expect("text")
+    let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
+    (output.status.code().expect("an exit code"), text(output.stdout), text(output.stderr))
+}
+
+fn output_of(command: &mut Command) -> String {
+    let (code, output, errors) = outcome(command);
+    assert_eq!(code, 0, "{errors}");
+    output
 }
 
 fn gzip(bytes: &[u8]) -> Vec<u8> {

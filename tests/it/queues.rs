@@ -1,4 +1,4 @@
-use harness::{Cluster, binary, text};
+use harness::{Cluster, Outcome, binary, text};
 use serde_json::{Value, json};
 
 use crate::column;
@@ -12,18 +12,10 @@ const PARKED: &str = "heatbalance-dispatcher-events-error";
 async fn an_unknown_event_is_parked_and_the_operator_lists_shows_replays_and_discards() {
     let (cluster, node) = Cluster::whole().await;
     let queues = async |arguments: &[&str]| {
-        let mut command = tokio::process::Command::from(binary());
-        let output = command
-            .arg("queues")
-            .args(arguments)
-            .args(["--url", &node.api.url])
-            .env("HEATBALANCE_TOKEN", &node.api.token)
-            .output();
-        let output = output.await.unwrap();
-        (
-            output.status.success(),
-            String::from_utf8([output.stdout, output.stderr].concat()).unwrap(),
-        )
+        let mut command = binary();
+        command.arg("queues").args(arguments).args(["--url", &node.api.url]);
+        let outcome = Outcome::of(command.env("HEATBALANCE_TOKEN", &node.api.token)).await;
+        (outcome.succeeded, outcome.output)
     };
     register(&node.api, &["Late"]).await;
     let (receiver, _) = node.api.webhook(&["Late"]).await;

@@ -5,7 +5,7 @@ use std::process::Command;
 use harness::{Api, Signal, Up, binary, dryer_dataset, eventually, signal, text, until};
 use serde_json::json;
 
-use crate::{REPOSITORY, column, reading};
+use crate::{REPOSITORY, column, outcome, reading};
 
 const SERVERS: [&str; 4] = ["postgres", "rabbitmq", "redis", "epmd"];
 
@@ -131,14 +131,9 @@ async fn the_demo_simulates_each_type_and_is_refused_on_real_data() {
     let path =
         format!("{}:{}", program.parent().unwrap().display(), std::env::var("PATH").unwrap());
     let shell = |script: &str| {
-        let output = Command::new("sh")
-            .args(["-ec", script])
-            .current_dir(up.dir())
-            .env("no_proxy", "127.0.0.1")
-            .env("PATH", &path)
-            .output()
-            .unwrap();
-        String::from_utf8(output.stdout).unwrap()
+        let mut sh = Command::new("sh");
+        sh.args(["-ec", script]).current_dir(up.dir());
+        outcome(sh.env("no_proxy", "127.0.0.1").env("PATH", &path)).1
     };
     let output = up.process.output();
     assert!(

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::exactly_once::start;
 use super::order;
-use crate::files::outcome;
+use crate::outcome;
 
 /// Its exit code, and what it said.
 pub fn verify(archive: &Path, further: &[&str]) -> (i32, String) {

@@ -5,7 +5,7 @@ use harness::{Unit, text};
 use serde_json::json;
 
 use super::{DAY, document, order, set_prices};
-use crate::{number, reading, time, workspace};
+use crate::{number, outcome, reading, time, workspace};
 
 const NAME: &str = "=Сушилка №2 «Žďár» Ñandú";
 
@@ -13,14 +13,10 @@ const NAME: &str = "=Сушилка №2 «Žďár» Ñandú";
 fn text_of(pdf: &[u8]) -> String {
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     std::fs::write(&file, pdf).expect("room");
-    let output = Command::new("pdftotext")
-        .arg("-layout")
-        .arg(file.path())
-        .arg("-")
-        .output()
-        .expect("pdftotext; `make test` installs it");
-    assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
-    String::from_utf8(output.stdout).expect("text")
+    let (code, printed, errors) =
+        outcome(Command::new("pdftotext").arg("-layout").arg(file.path()).arg("-"));
+    assert!(code == 0 && errors.is_empty(), "{code}: {errors}");
+    printed
 }
 
 async fn named_unit() -> Unit {
