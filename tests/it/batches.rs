@@ -1,9 +1,7 @@
 use harness::{Api, Unit};
 use serde_json::{Value, json};
 
-use crate::{assert_near, column, number, time, workspace};
-
-pub const HOUR: i64 = 3600;
+use crate::{HOUR, assert_near, column, number, time, workspace};
 
 fn kiln_dataset() -> Value {
     json!({"name": "Kiln", "calculationType": "ChamberKiln", "parameters": {

@@ -108,8 +108,7 @@ async fn the_handshakes_and_every_way_to_give_the_token_work() {
 
 #[tokio::test]
 async fn each_route_answers_so_that_its_clients_drop_bad_data_and_retry_an_outage() {
-    let mut cluster = Cluster::new().await;
-    let node = cluster.serve(ALL_ROLES).await;
+    let (_cluster, node) = Cluster::whole().await;
     let unit = node.api.dryer().await;
     let token = &unit.sensor.token;
     let (v1, v2, things) = (

@@ -2,7 +2,7 @@ use std::collections::HashMap;
 use std::io::Cursor;
 
 use calamine::{Data, Reader, Xlsx};
-use harness::{ALL_ROLES, Api, Cluster, text};
+use harness::{Api, Cluster, text};
 use reqwest::Method;
 use serde_json::json;
 
@@ -87,8 +87,7 @@ async fn readings_come_back_as_they_were_sent_and_their_text_stays_text() {
 
 #[tokio::test]
 async fn an_export_begins_before_its_end_is_read_and_breaks_off_if_that_fails() {
-    let mut cluster = Cluster::new().await;
-    let node = cluster.serve(ALL_ROLES).await;
+    let (cluster, node) = Cluster::whole().await;
     let unit = node.api.dryer().await;
     unit.save(&(0..4000).map(|second| reading(second, 80.0)).collect()).await;
     cluster

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use harness::{ALL_ROLES, Cluster, Process, Unit, binary, dryer_dataset, text};
+use harness::{Cluster, Process, Unit, binary, dryer_dataset, text};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -136,8 +136,7 @@ async fn a_dry_run_shows_how_a_workbook_binds_and_sends_nothing() {
 
 #[tokio::test]
 async fn an_import_waits_out_an_outage() {
-    let mut cluster = Cluster::new().await;
-    let node = cluster.serve(ALL_ROLES).await;
+    let (_cluster, node) = Cluster::whole().await;
     let (folder, unit) = (TempDir::new().unwrap(), node.api.dryer().await);
     node.broker.cut();
     let mut importing = Process::spawn(&mut import(

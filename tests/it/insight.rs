@@ -3,9 +3,7 @@
 use harness::{Unit, dryer_dataset, text};
 use serde_json::{Value, json};
 
-use crate::{assert_near, column, number, reading, time, workspace};
-
-const HOUR: i64 = 3600;
+use crate::{HOUR, assert_near, column, number, reading, time, workspace};
 
 async fn run_path(unit: &Unit, below: &str) -> String {
     format!("runs/{}/{below}", text(&unit.latest().await["id"]))

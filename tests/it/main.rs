@@ -43,6 +43,8 @@ use serde_json::{Value, json};
 const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
 /// 2025-06-01T00:00:00Z
 const JUNE: i64 = 1_748_736_000;
+const HOUR: i64 = 3600;
+const DAY: i64 = 24 * HOUR;
 
 /// The admin of a new workspace on the shared instance.
 async fn workspace() -> Api {

@@ -2,10 +2,8 @@ use harness::{Api, Unit, dryer_dataset, eventually, text, until};
 use platform::Clock;
 use serde_json::{Value, json};
 
-use crate::batches::{HOUR, charge, cycle, kiln};
-use crate::{JUNE, assert_alike, assert_near, reading, time, workspace};
-
-const DAY: i64 = 24 * HOUR;
+use crate::batches::{charge, cycle, kiln};
+use crate::{DAY, HOUR, JUNE, assert_alike, assert_near, reading, time, workspace};
 
 /// In seconds into June 2025, on a whole hour.
 fn days_ago(days: i64) -> i64 {

@@ -3,9 +3,7 @@
 use harness::{Unit, dryer_dataset};
 use serde_json::{Value, json};
 
-use crate::{assert_alike, assert_near, column, number, reading, time, workspace};
-
-const HOUR: i64 = 3600;
+use crate::{HOUR, assert_alike, assert_near, column, number, reading, time, workspace};
 
 /// Buckets of an hour are summed from the runs themselves, and the others from the kept days.
 async fn assert_days_follow_the_runs(unit: &Unit) -> Value {

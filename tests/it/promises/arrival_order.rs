@@ -149,8 +149,7 @@ async fn a_revised_run_stays_under_its_own_configuration() {
 
 #[tokio::test]
 async fn a_long_revision_and_scattered_late_readings_finish_on_the_bulk_lane() {
-    let mut cluster = Cluster::new().await;
-    let node = cluster.serve(ALL_ROLES).await;
+    let (_cluster, node) = Cluster::whole().await;
     let bindings = json!({"moistureIn": {"maxAgeSeconds": 86_400}});
     let unit = node.api.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
     let note = "n".repeat(400);

@@ -34,8 +34,7 @@ async fn unstarted_messages_go_back_at_once_and_started_ones_finish() {
 
 #[tokio::test]
 async fn a_request_in_hand_is_answered_and_stuck_work_does_not_hold_up_the_exit() {
-    let mut cluster = Cluster::new().await;
-    let mut node = cluster.serve(harness::ALL_ROLES).await;
+    let (cluster, mut node) = Cluster::whole().await;
     let unit = node.api.dryer().await;
     let stuck = TableLock::take(&cluster.servers, "calculator.readings").await;
     unit.send(&reading(0, 80.0)).await;

@@ -1,6 +1,6 @@
 //! Promise 4: an outage is not a failure.
 
-use harness::{ALL_ROLES, Answer, Cluster, Signal, dryer_dataset, until};
+use harness::{Answer, Cluster, Signal, dryer_dataset, until};
 use reqwest::Method;
 use serde_json::json;
 
@@ -9,8 +9,7 @@ use crate::reading;
 
 #[tokio::test]
 async fn readings_are_accepted_without_postgresql_and_drain_when_it_is_back() {
-    let mut cluster = Cluster::new().await;
-    let mut node = cluster.serve(ALL_ROLES).await;
+    let (cluster, mut node) = Cluster::whole().await;
     let unit = node.api.dryer().await;
 
     node.database.cut();
@@ -71,8 +70,7 @@ async fn ingest_that_starts_without_accounts_waits_to_learn_who_is_suspended() {
 
 #[tokio::test]
 async fn without_redis_the_api_is_still_right() {
-    let mut cluster = Cluster::new().await;
-    let node = cluster.serve(ALL_ROLES).await;
+    let (_cluster, node) = Cluster::whole().await;
     // One that hangs, and one that is gone.
     for hangs in [true, false] {
         if hangs {

@@ -10,8 +10,7 @@ const DATASET_EVENTS: &str = "heatbalance-dataset-events";
 
 #[tokio::test]
 async fn a_change_is_refused_with_its_event_or_survives_with_it() {
-    let mut cluster = Cluster::new().await;
-    let mut node = cluster.serve(ALL_ROLES).await;
+    let (mut cluster, mut node) = Cluster::whole().await;
     let unit = node.api.dryer().await;
     let (dataset, group) = (format!("datasets/{}", unit.dataset), format!("groups/{}", unit.group));
 

@@ -1,8 +1,8 @@
 use harness::{Adapter, MailServer, Servers, dryer_dataset, text, until};
 use serde_json::{Value, json};
 
-use super::{DAY, document, order, set_prices};
-use crate::{assert_near, column, number, reading, time, workspace};
+use super::{document, order, set_prices};
+use crate::{DAY, assert_near, column, number, reading, time, workspace};
 
 #[tokio::test]
 async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_document() {

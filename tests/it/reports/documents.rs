@@ -4,8 +4,8 @@ use calamine::{Data, Reader, Xlsx};
 use harness::{Unit, text};
 use serde_json::json;
 
-use super::{DAY, document, order, set_prices};
-use crate::{number, outcome, reading, time, workspace};
+use super::{document, order, set_prices};
+use crate::{DAY, number, outcome, reading, time, workspace};
 
 const NAME: &str = "=Сушилка №2 «Žďár» Ñandú";
 

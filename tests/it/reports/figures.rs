@@ -1,10 +1,10 @@
 use harness::{Cluster, Unit, dryer_dataset, text, until};
 use serde_json::{Value, json};
 
-use super::{DAY, document, issued, order, set_prices};
-use crate::batches::{HOUR, charge, cycle, kiln};
+use super::{document, issued, order, set_prices};
+use crate::batches::{charge, cycle, kiln};
 use crate::promises::TableLock;
-use crate::{assert_alike, assert_near, column, number, reading, time, workspace};
+use crate::{DAY, HOUR, assert_alike, assert_near, column, number, reading, time, workspace};
 
 /// kg for a kg of methane: 44.009 / 16.043.
 const CO2_OF_METHANE: f64 = 2.7432;

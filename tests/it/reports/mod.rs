@@ -10,9 +10,8 @@ mod sending;
 use harness::{Api, Unit, text};
 use serde_json::{Value, json};
 
-use crate::time;
+use crate::{DAY, time};
 
-const DAY: i64 = 86_400;
 const WITHOUT_SENDER: &[&str] =
     &["gateway", "accounts", "datasets", "ingest", "calculator", "runs"];
 
