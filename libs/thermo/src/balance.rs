@@ -60,6 +60,13 @@ macro_rules! items {
                 match self { $(Self::$item => $label),* }
             }
         }
+
+        impl Side {
+            /// A bit for each of its items.
+            fn mask(self) -> u32 {
+                $(u32::from(self == Self::$side) << Item::$item as u32)|*
+            }
+        }
     };
 }
 
@@ -106,7 +113,11 @@ impl Items {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = (Item, f64)> {
-        let mut bits = self.known;
+        self.among(u32::MAX)
+    }
+
+    fn among(&self, mask: u32) -> impl Iterator<Item = (Item, f64)> {
+        let mut bits = self.known & mask;
         std::iter::from_fn(move || {
             let item = *Item::ALL.get(bits.trailing_zeros() as usize)?;
             bits &= bits - 1;
@@ -115,7 +126,7 @@ impl Items {
     }
 
     pub fn on(&self, side: Side) -> impl Iterator<Item = (Item, f64)> {
-        self.iter().filter(move |(item, _)| item.side() == side)
+        self.among(side.mask())
     }
 
     pub fn total(&self, side: Side) -> f64 {
@@ -127,6 +138,11 @@ impl Items {
             self.known |= 1 << item as u32;
             self.kilowatts[item as usize] = kilowatts;
         }
+    }
+
+    pub(crate) fn set_all(&mut self, others: &Self) {
+        self.known |= others.known;
+        others.iter().for_each(|(item, kilowatts)| self.kilowatts[item as usize] = kilowatts);
     }
 
     /// Inputs less useful heat and losses.

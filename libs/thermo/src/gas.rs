@@ -101,6 +101,7 @@ impl DryGas {
         self.o2 + self.n2 + self.ar + self.co2 + self.so2
     }
 
+    #[inline(always)]
     pub fn enthalpy(self, celsius: f64) -> f64 {
         self.o2 * O2.enthalpy(celsius)
             + self.n2 * N2.enthalpy(celsius)

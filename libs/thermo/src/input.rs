@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::CalculationType::{self, *};
-use crate::Item;
 use crate::refusal::{Refusal, nearest};
 use crate::units::Quantity::{self, *};
+use crate::{InputSet, Item};
 
 /// What stands in for an input that is not given.
 #[derive(Clone, Copy, Debug)]
@@ -177,7 +177,7 @@ impl Input {
     }
 
     pub fn is_number(self) -> bool {
-        !matches!(self.declaration().quantity, FuelAnalysis | ProbePlace)
+        !InputSet::NO_NUMBERS.contains(self)
     }
 }
 

@@ -9,6 +9,8 @@ use crate::{CalculationType, Input};
 pub struct InputSet(u128);
 
 impl InputSet {
+    pub(crate) const NO_NUMBERS: Self = Self::of(&[Input::Fuel, Input::ExhaustAt]);
+
     pub const fn of(inputs: &[Input]) -> Self {
         let (mut bits, mut i) = (0, 0);
         while i < inputs.len() {
@@ -38,6 +40,10 @@ impl InputSet {
 
     pub fn remove(&mut self, input: Input) {
         self.0 &= !(1 << input as u32);
+    }
+
+    pub fn len(self) -> usize {
+        self.0.count_ones() as usize
     }
 
     pub fn is_empty(self) -> bool {

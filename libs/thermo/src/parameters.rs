@@ -8,6 +8,9 @@ use crate::model::{self, Sheet};
 use crate::units::{Basis, Unit};
 use crate::{Balance, CHARGE, CalculationType, Conflict, InputSet, Items, ParameterMap, Refusal};
 
+/// An analyser on plain air, or on zero gas, reads a little past the physical range.
+const ANALYSER_DRIFT: f64 = 1.0;
+
 const CONTRADICTIONS: [(Input, Input); 10] = [
     (WetFeed, BatchMass),
     (HeatInput, HeatingSteamFlow),
@@ -36,9 +39,21 @@ pub struct Parameters {
     pub(crate) relative: InputSet,
     /// Given in principle, by a sensor that has no fresh value.
     pub(crate) stale: InputSet,
+    /// Noted as they are set, so that a constant is checked once and not in every balance.
+    pub(crate) out_of_range: InputSet,
     pub(crate) fuel: Option<fuel::Fuel>,
     pub(crate) exhaust_at: Option<ProbePlace>,
     pub(crate) in_batch: bool,
+}
+
+pub(crate) fn finite(value: f64) -> f64 {
+    if value.is_nan() { f64::MAX } else { value.clamp(f64::MIN, f64::MAX) }
+}
+
+pub(crate) fn is_plausible(input: Input, value: f64) -> bool {
+    let range = input.declaration();
+    let drift = if matches!(input, ExhaustO2 | ExhaustO2Wet) { ANALYSER_DRIFT } else { 0.0 };
+    (range.min - drift..=range.max + drift).contains(&value)
 }
 
 impl Parameters {
@@ -49,6 +64,7 @@ impl Parameters {
             given: InputSet::default(),
             relative: InputSet::default(),
             stale: InputSet::default(),
+            out_of_range: InputSet::default(),
             fuel: None,
             exhaust_at: None,
             in_batch: false,
@@ -102,10 +118,13 @@ impl Parameters {
     /// Replaces a numeric input. A value outside its range makes the balance implausible.
     pub fn measure(&mut self, input: Input, value: f64, unit: &Unit) {
         self.remove(input);
-        self.values[input as usize] = unit.apply(value);
+        let value = finite(unit.apply(value));
+        self.values[input as usize] = value;
         self.given.insert(input);
         if unit.needs_context() {
             self.relative.insert(input);
+        } else if !is_plausible(input, value) {
+            self.out_of_range.insert(input);
         }
     }
 
@@ -120,6 +139,7 @@ impl Parameters {
         self.given.remove(input);
         self.relative.remove(input);
         self.stale.remove(input);
+        self.out_of_range.remove(input);
     }
 
     /// Whether a unit with these inputs, and the `measured` ones, works in cycles.
@@ -160,7 +180,9 @@ impl Parameters {
     /// The numbers among `inputs` in their canonical units, where they can be converted.
     pub fn canonical(&self, inputs: InputSet) -> Vec<(Input, f64)> {
         let sheet = Sheet::new(self);
-        inputs.iter().filter_map(|input| Some((input, sheet.as_given(input)?))).collect()
+        let mut numbers = Vec::with_capacity(inputs.len());
+        numbers.extend(inputs.iter().filter_map(|input| Some((input, sheet.as_given(input)?))));
+        numbers
     }
 
     /// `typed`, from which these parameters were parsed, with its numbers in canonical units.

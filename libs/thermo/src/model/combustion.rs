@@ -35,6 +35,7 @@ impl Draught {
     }
 
     /// Linear in `fuel_flow` (kg/h), which lets the balance be solved for it in one step.
+    #[inline(always)]
     pub fn of_fuel(fuel: &fuel::Fuel, fuel_flow: f64, measure: AirMeasure) -> Self {
         let needed_air = fuel_flow * fuel.atoms.oxygen_demand() / AIR.o2;
         let flue = DryGas::NONE

@@ -14,8 +14,11 @@ use crate::{Item, Items};
 const CO_HEAT: f64 = 282_980.0;
 /// kJ/kg
 const CARBON_HEAT: f64 = 32_800.0;
+/// °C, from which water boils at any barometric pressure.
+const ALWAYS_BOILING: f64 = 105.0;
 
 /// What a fuel brings and loses at `fuel_flow` kg/h, as far as the exhaust is known.
+#[inline(always)]
 pub fn of_fuel(
     sheet: &mut Sheet,
     fuel: &fuel::Fuel,
@@ -53,7 +56,8 @@ pub fn of_gas(sheet: &mut Sheet, draught: &Draught, items: &mut Items) {
 
 /// kg/h of water that the exhaust cannot carry. `water` is all but the air's own.
 pub fn beyond_saturation(sheet: &mut Sheet, draught: &Draught, water: f64) -> Option<f64> {
-    let vapour_pressure = saturation_pressure(sheet.get(ExhaustTemp)?)?;
+    let exhaust = sheet.get(ExhaustTemp).filter(|exhaust| *exhaust < ALWAYS_BOILING)?;
+    let vapour_pressure = saturation_pressure(exhaust)?;
     if vapour_pressure >= AirPressure.declaration().max {
         return None;
     }

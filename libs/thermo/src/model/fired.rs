@@ -65,7 +65,7 @@ pub fn complete(
     }
     let items = exhaust::of_fuel(sheet, fuel, flow, draught.as_ref());
     if balance.fuel_flow.is_some() {
-        items.iter().for_each(|(item, kilowatts)| balance.items.set(item, kilowatts));
+        balance.items.set_all(&items);
     }
     let Some(draught) = draught.filter(|_| flow > 0.0) else { return Ok(()) };
     balance.excess_air = Some(100.0 * (draught.air / draught.needed_air - 1.0));

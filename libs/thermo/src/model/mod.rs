@@ -37,20 +37,33 @@ pub fn balance(parameters: &Parameters) -> Balance {
         return Balance { status: Status::Implausible, warnings, ..Balance::default() };
     }
     let mut sheet = Sheet::new(parameters);
-    let mut sources =
+    let mut balance =
         Balance { preheat_is_bought: !sheet.has_any(&[Fuel, FuelFlow]), ..Balance::default() };
-    let source = Source::read(&mut sheet, &mut sources.items);
-    sources.fuel_flow = source.fuel_flow;
-
-    let mut balance = sources.clone();
+    let source = Source::read(&mut sheet, &mut balance.items);
+    balance.fuel_flow = source.fuel_flow;
     if running(&mut sheet, &mut balance, &source).is_err() {
-        sheet
-            .warnings
-            .retain(|warning| matches!(warning, Warning::OutOfRange(..) | Warning::AnalyserOff(_)));
-        let defaulted = sheet.defaulted & InputSet::of(&[IdleBelow, CondensateTemp]);
-        return Balance { status: Status::Idle, defaulted, warnings: sheet.warnings, ..sources };
+        return idle(sheet, balance.preheat_is_bought);
     }
-    conclude(&mut sheet, balance, &source)
+    conclude(&mut sheet, &mut balance, &source);
+    balance
+}
+
+/// Only the sources, and the warnings that hold for a unit at rest.
+fn idle(mut sheet: Sheet, preheat_is_bought: bool) -> Balance {
+    let mut items = Items::default();
+    let fuel_flow = Source::read(&mut sheet, &mut items).fuel_flow;
+    sheet
+        .warnings
+        .retain(|warning| matches!(warning, Warning::OutOfRange(..) | Warning::AnalyserOff(_)));
+    Balance {
+        status: Status::Idle,
+        items,
+        fuel_flow,
+        preheat_is_bought,
+        defaulted: sheet.defaulted & InputSet::of(&[IdleBelow, CondensateTemp]),
+        warnings: sheet.warnings,
+        ..Balance::default()
+    }
 }
 
 /// Adds the charge to the mean flows of a cycle, which `known` has with its doubts.
@@ -68,14 +81,15 @@ pub fn whole_cycle(parameters: &Parameters, known: Balance) -> Balance {
         balance.evaporated_water = (evaporated > 0.0).then_some(evaporated);
     }
     shell::read(&mut sheet, &mut balance.items);
-    known.items.iter().for_each(|(item, kilowatts)| balance.items.set(item, kilowatts));
+    balance.items.set_all(&known.items);
     source.bought = known.missing.is_empty().then(|| balance.bought());
     if source.bought.is_some_and(|bought| bought <= 0.0) {
         return Balance { status: Status::Idle, ..known };
     }
     (sheet.used, sheet.missing) = (parameters.given, sheet.missing | known.missing);
     sheet.warnings.extend(known.warnings);
-    conclude(&mut sheet, balance, &source)
+    conclude(&mut sheet, &mut balance, &source);
+    balance
 }
 
 /// Fills in every item that can be known.
@@ -159,7 +173,7 @@ fn check_saturation(sheet: &mut Sheet, draught: &Draught, water: f64) {
 }
 
 /// Closes the balance and gives it its status.
-fn conclude(sheet: &mut Sheet, mut balance: Balance, source: &Source) -> Balance {
+fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
     let stale = sheet.parameters.stale;
     if !stale.is_empty() {
         sheet.warn(Warning::Stale(stale));
@@ -190,7 +204,7 @@ fn conclude(sheet: &mut Sheet, mut balance: Balance, source: &Source) -> Balance
         balance.status = Status::Implausible;
     } else if sheet.missing.is_empty() {
         balance.status = Status::Ok;
-        close(sheet, &mut balance, source);
+        close(sheet, balance, source);
     } else {
         balance.method = None;
     }
@@ -201,12 +215,8 @@ fn conclude(sheet: &mut Sheet, mut balance: Balance, source: &Source) -> Balance
     {
         *ratio = ratio.filter(|ratio| ratio.is_finite());
     }
-    Balance {
-        defaulted: sheet.defaulted,
-        missing: sheet.missing,
-        warnings: std::mem::take(&mut sheet.warnings),
-        ..balance
-    }
+    (balance.defaulted, balance.missing) = (sheet.defaulted, sheet.missing);
+    balance.warnings = std::mem::take(&mut sheet.warnings);
 }
 
 fn close(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {

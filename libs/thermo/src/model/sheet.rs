@@ -1,18 +1,18 @@
 //! The inputs in canonical units, and a record of how the model used them.
 
+use std::borrow::Cow;
+
 use crate::Input::{self, *};
 use crate::fuel::Form;
+use crate::parameters::{finite, is_plausible};
 use crate::{CalculationType, Fallback, InputSet, Parameters, Warning, water};
 
 /// Water at 20 °C, kg/m³. Cooling water has no inlet temperature to take a volume at.
 const COOLING_WATER_DENSITY: f64 = 998.2;
 
-/// An analyser on plain air, or on zero gas, reads a little past the physical range.
-const ANALYSER_DRIFT: f64 = 1.0;
-
 pub struct Sheet<'a> {
     pub parameters: &'a Parameters,
-    values: [f64; Input::COUNT],
+    values: Cow<'a, [f64]>,
     /// Given and converted, though perhaps out of range.
     converted: InputSet,
     /// Converted and in range. Any other given input is unknown, and nothing stands in for it.
@@ -23,40 +23,44 @@ pub struct Sheet<'a> {
     pub warnings: Vec<Warning>,
 }
 
+// Inlined where the input is a constant, a look at a set is one instruction.
 impl<'a> Sheet<'a> {
-    #[inline]
+    #[inline(always)]
     pub fn new(parameters: &'a Parameters) -> Self {
-        let mut sheet = Self {
+        let converted =
+            parameters.given - parameters.stale - parameters.relative - InputSet::NO_NUMBERS;
+        let sheet = || Self {
             parameters,
-            values: parameters.values,
-            converted: InputSet::default(),
-            known: InputSet::default(),
+            values: Cow::Borrowed(&parameters.values),
+            converted,
+            known: converted - parameters.out_of_range,
             // The last two serve what follows from a balance.
             used: InputSet::of(&[AmbientTemp, BiogenicCarbon, MoistureTarget]),
             defaulted: InputSet::default(),
             missing: parameters.stale,
             warnings: Vec::new(),
         };
-        let fresh = parameters.given - parameters.stale;
-        for input in (fresh - parameters.relative).iter().filter(|input| input.is_number()) {
-            sheet.admit(input, parameters.values[input as usize]);
+        let is_plain = (parameters.out_of_range | parameters.relative).is_empty();
+        if is_plain { sheet() } else { sheet().with_warnings_and_conversions() }
+    }
+
+    fn with_warnings_and_conversions(mut self) -> Self {
+        for input in self.parameters.out_of_range.iter() {
+            self.warn(Warning::OutOfRange(input, self.values[input as usize]));
         }
         // Backwards, since a water volume needs the water's pressure, which may be a gauge's.
-        for input in parameters.relative.backwards() {
-            if let Some(value) = sheet.convert(input) {
-                sheet.admit(input, value);
+        for input in self.parameters.relative.backwards() {
+            if let Some(value) = self.convert(input) {
+                self.admit(input, finite(value));
             }
         }
-        sheet
+        self
     }
 
     fn admit(&mut self, input: Input, value: f64) {
-        let value = if value.is_nan() { f64::MAX } else { value.clamp(f64::MIN, f64::MAX) };
-        self.values[input as usize] = value;
+        self.values.to_mut()[input as usize] = value;
         self.converted.insert(input);
-        let range = input.declaration();
-        let drift = if matches!(input, ExhaustO2 | ExhaustO2Wet) { ANALYSER_DRIFT } else { 0.0 };
-        if (range.min - drift..=range.max + drift).contains(&value) {
+        if is_plausible(input, value) {
             self.known.insert(input);
         } else {
             self.warn(Warning::OutOfRange(input, value));
@@ -86,6 +90,7 @@ impl<'a> Sheet<'a> {
         self.parameters.given.contains(input)
     }
 
+    #[inline(always)]
     pub fn has_any(&self, inputs: &[Input]) -> bool {
         !(self.parameters.given & InputSet::of(inputs)).is_empty()
     }
@@ -113,16 +118,21 @@ impl<'a> Sheet<'a> {
     }
 
     /// All the values, with every absent one noted as missing.
+    #[inline(always)]
     pub fn need_all<const N: usize>(&mut self, inputs: [Input; N]) -> Option<[f64; N]> {
-        let values = inputs.map(|input| self.need(input));
-        values.iter().all(Option::is_some).then(|| values.map(Option::unwrap_or_default))
+        let needed = InputSet::of(&inputs);
+        self.missing = self.missing | (needed - self.parameters.given);
+        self.used = self.used | needed;
+        (needed - self.known).is_empty().then(|| inputs.map(|input| self.values[input as usize]))
     }
 
     /// All the values of a loss that may be left out, or none of them.
+    #[inline(always)]
     pub fn all<const N: usize>(&mut self, inputs: [Input; N]) -> Option<[f64; N]> {
         if inputs.iter().all(|input| self.has(*input)) { self.need_all(inputs) } else { None }
     }
 
+    #[inline(always)]
     pub fn or_default(&mut self, input: Input) -> Option<f64> {
         match input.declaration().fallback {
             Fallback::Value(default) => self.or_else(input, |_| Some(default)),
@@ -130,6 +140,7 @@ impl<'a> Sheet<'a> {
         }
     }
 
+    #[inline(always)]
     pub fn or_else(
         &mut self,
         input: Input,

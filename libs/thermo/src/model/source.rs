@@ -19,6 +19,7 @@ pub struct Source {
 }
 
 impl Source {
+    #[inline(always)]
     pub fn read(sheet: &mut Sheet, items: &mut Items) -> Self {
         let mut source = Self { fuel: None, fuel_flow: None, bought: Some(0.0), unmetered: None };
         let mut sources = 0;
