@@ -6,6 +6,8 @@ use thermo::insight::Accuracy;
 use thermo::{Input, InputSet, Parameters, Refusal, Unit};
 use utoipa::ToSchema;
 
+use crate::KeyName;
+
 pub const MAX_KEY_BYTES: usize = 256;
 pub const DEFAULT_MAX_AGE_SECONDS: i32 = 300;
 const MAX_COMBINED_KEYS: usize = 32;
@@ -114,7 +116,7 @@ impl Binding {
 #[derive(Clone, Debug)]
 pub struct BoundInput {
     pub input: Input,
-    pub keys: Vec<String>,
+    pub keys: Vec<KeyName>,
     /// With a counter, of its rate.
     pub unit: Unit,
     pub combine: Combine,
@@ -136,7 +138,12 @@ pub fn check_max_age(seconds: i32) -> Result<i32, String> {
 impl BoundInput {
     /// A refusal's field starts with the input's name.
     pub fn all(bindings: &Bindings, group_max_age: i32) -> Result<Vec<Self>, Refusal> {
-        bindings.iter().map(|(name, binding)| Self::new(name, binding, group_max_age)).collect()
+        // Sized at once, since it is kept for each group.
+        let mut all = Vec::with_capacity(bindings.len());
+        for (name, binding) in bindings {
+            all.push(Self::new(name, binding, group_max_age)?);
+        }
+        Ok(all)
     }
 
     /// The inputs that each run stores for itself: the measured ones, and constants such as a gauge
@@ -210,7 +217,7 @@ impl BoundInput {
         let max_age = binding.max_age_seconds.map_or(Ok(group_max_age), check_max_age);
         Ok(Self {
             input,
-            keys,
+            keys: keys.iter().map(KeyName::from).collect(),
             counter: binding.counter,
             unit,
             accuracy: accuracy.transpose().map_err(|cause| refuse(".accuracy", &cause))?,

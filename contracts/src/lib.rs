@@ -49,8 +49,9 @@ pub use group::{
 pub use ids::*;
 pub use insight::*;
 pub use message::{
-    ALL_QUEUES, CONTRACT_VERSION, DATASET_EVENTS, EVENTS, Encoding, GROUP_EVENTS, Lane,
-    MAX_MESSAGE_BYTES, Message, OBSERVATIONS, Queue, USER_EVENTS, queues_for,
+    ALL_QUEUES, CONTRACT_VERSION, DATASET_EVENTS, EVENTS, Encoding, GROUP_EVENTS,
+    LIVE_MESSAGE_ENTRIES, Lane, MAX_MESSAGE_BYTES, Message, OBSERVATIONS, Queue, USER_EVENTS,
+    queues_for,
 };
 pub use metric::Metric;
 pub use observation::{ClearLevel, Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation, Watch};
@@ -65,4 +66,4 @@ pub use series::{BATCH_KEY, Series, escape_label};
 pub use summary::*;
 pub use telemetry::{GroupRef, Reading, TelemetryReceivedEvent, UnfinishedRevision};
 pub use timestamp::Timestamp;
-pub use value::{KeyIndex, PackedValues, Value};
+pub use value::{KeyIndex, KeyName, PackedValues, Value};

@@ -8,6 +8,8 @@ use crate::{CATALOGUE, DatasetEvent, GroupAttachedEvent, GroupKey, REPORT_QUEUES
 /// A consumer parks a message of any other version.
 pub const CONTRACT_VERSION: i32 = 1;
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// A consumer prefetches by count, so this bounds the readings that stand before a new one.
+pub const LIVE_MESSAGE_ENTRIES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Encoding {
@@ -37,6 +39,11 @@ pub trait Message: Serialize + DeserializeOwned + Send + Sync + 'static {
 
     /// Chooses the partition, in a queue that has several.
     fn group_key(&self) -> GroupKey {
+        0
+    }
+
+    /// How many readings or runs it holds.
+    fn entries(&self) -> usize {
         0
     }
 }

@@ -20,6 +20,10 @@ impl Message for SaveRunCommand {
     fn group_key(&self) -> GroupKey {
         self.group.key
     }
+
+    fn entries(&self) -> usize {
+        self.runs.len()
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -2,7 +2,7 @@ use serde::{Deserialize, Serialize};
 use thermo::CalculationType;
 
 use crate::{
-    ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupId, GroupKey, LogId, Message,
+    ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupId, GroupKey, KeyName, LogId, Message,
     PackedValues, Timestamp, WorkspaceId,
 };
 
@@ -33,7 +33,7 @@ pub struct TelemetryReceivedEvent {
     pub total: u32,
     /// The position of this part's first reading among them.
     pub first: u32,
-    pub keys: Vec<String>,
+    pub keys: Vec<KeyName>,
     /// Oldest first, each time once.
     pub readings: Vec<Reading>,
     /// Set by a calculator that hands the rest of a long revision on to the bulk lane.
@@ -44,7 +44,7 @@ pub struct TelemetryReceivedEvent {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnfinishedRevision {
     pub from: Timestamp,
-    pub keys: Vec<(String, Timestamp)>,
+    pub keys: Vec<(KeyName, Timestamp)>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -59,5 +59,9 @@ impl Message for TelemetryReceivedEvent {
 
     fn group_key(&self) -> GroupKey {
         self.group.key
+    }
+
+    fn entries(&self) -> usize {
+        self.readings.len()
     }
 }

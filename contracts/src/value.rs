@@ -79,6 +79,9 @@ impl<'de> Visitor<'de> for Unpacker {
     }
 }
 
+/// Most names are short, and then need no allocation.
+pub type KeyName = compact_str::CompactString;
+
 /// A position in a table of keys that comes with the values.
 pub type KeyIndex = u32;
 

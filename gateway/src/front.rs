@@ -2,7 +2,6 @@
 
 use std::net::IpAddr;
 
-use axum::body::HttpBody;
 use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
@@ -18,12 +17,6 @@ use tracing::Instrument;
 
 use crate::dialect::{Dialect, INFLUXDB_VERSION};
 use crate::origin::client_address;
-
-/// So much has arrived with the headers, and hyper reads it away.
-const SMALL_BODY_BYTES: u64 = 4 << 10;
-/// The refusals after which a client sends again.
-const MAY_COME_EARLY: [StatusCode; 2] =
-    [StatusCode::SERVICE_UNAVAILABLE, StatusCode::TOO_MANY_REQUESTS];
 
 pub struct Front {
     pub runtime: Runtime,
@@ -43,9 +36,7 @@ impl Front {
             request.headers_mut().insert(ADDRESS_HEADER, address);
         }
         let dialect = if is_public { Dialect::of(request.uri().path()) } else { Dialect::Own };
-        let is_small =
-            request.body().size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES);
-        let mut response = match self.route(dialect, request).await {
+        let response = match self.route(dialect, request).await {
             // The router's own answer has no body.
             Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => {
                 let allowed = response
@@ -57,10 +48,6 @@ impl Front {
             }
             answer => answer.into_response(),
         };
-        // hyper closes a connection whose body is left unread. Unless it is told, the client loses its next request.
-        if !is_small && MAY_COME_EARLY.contains(&response.status()) {
-            response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
-        }
         dialect.translate(response).await
     }
 
@@ -125,8 +112,11 @@ impl Front {
             .iter()
             .find(named)
             .ok_or_else(|| Problem::unavailable("this process does not run that role"))?;
-        let parent = request.headers().get(trace::HEADER).and_then(|header| header.to_str().ok());
-        let span = trace::follow(format_args!("call {}", service.name()), parent);
+
+        let span = trace::follow(
+            format_args!("call {}", service.name()),
+            trace::parent(request.headers()),
+        );
         Ok((
             [(SERVICE_HEADER, service.name())],
             service.call(caller, request).instrument(span).await?,

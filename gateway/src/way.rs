@@ -29,10 +29,7 @@ pub struct Way {
 
 impl Way {
     pub async fn pass(&self, request: Request) -> Response {
-        let (began, parent) = (
-            Instant::now(),
-            request.headers().get(trace::HEADER).and_then(|header| header.to_str().ok()),
-        );
+        let (began, parent) = (Instant::now(), trace::parent(request.headers()));
         let span = trace::begin(format_args!("{} {}", request.method(), self.route), parent);
         let response = self.forward(request).instrument(span).await.into_response();
         let status = response.status().as_str().to_owned();

@@ -76,6 +76,17 @@ async fn a_body_over_the_limit_is_refused_however_small_it_was_packed() {
 }
 
 #[tokio::test]
+async fn an_answer_says_that_the_connection_closes_only_if_the_body_is_left_unread() {
+    let unit = workspace().await.dryer().await;
+    let mut body = reading(0, 80.0).to_string().into_bytes();
+    body.resize(100 << 10, b' ');
+    let accepted = unit.sensor.post_bytes("telemetry", body.clone()).await;
+    assert_eq!((accepted.status, accepted.header("connection")), (202, ""));
+    let refused = unit.api.post_bytes("telemetry", body).await;
+    assert_eq!((refused.status, refused.header("connection")), (403, "close"));
+}
+
+#[tokio::test]
 async fn a_large_request_travels_in_parts_and_is_saved_when_all_are() {
     let unit = workspace().await.dryer().await;
     let note = "n".repeat(200);

@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use contracts::{Bindings, Series, Timestamp, Value};
+use contracts::{Bindings, KeyName, Series, Timestamp, Value};
 use decode::{Part, ReadingsFile, Rejected, Verdict};
 use indexmap::IndexMap;
 use thermo::Input;
@@ -60,7 +60,7 @@ impl Contents {
             let scale = binding.scale.map_or(String::new(), |scale| format!(" × {scale}"));
             let kind = if binding.counter.is_some() { ", a meter's total" } else { "" };
             for from in binding.keys(input) {
-                let is_named = |key: &String| Series::names(&from, key);
+                let is_named = |key: &KeyName| Series::names(&from, key);
                 let values = match file
                     .keys
                     .iter()

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
-use contracts::{Lane, MAX_MESSAGE_BYTES, Message, Queue};
+use contracts::{Lane, Message, Queue};
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use lapin::message::Delivery;
@@ -18,17 +18,12 @@ use platform::ReadyFlag;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
+use crate::pace::Pace;
 use crate::progress::Progress;
 use crate::settle::Settler;
 use crate::{Bus, link};
 
 const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
-/// A batch that is not full starts a while after the last, the longer the more that one held. A lone
-/// message does not wait; under load, fewer and larger transactions cost far less than the delay does.
-const INTERVAL_FOR_EACH_BYTE: Duration = Duration::from_micros(2);
-const LONGEST_INTERVAL: Duration = Duration::from_millis(200);
-/// With the publishers' limits on a message, these bound what a consumer holds.
-pub const LIVE_PREFETCH: u16 = 64;
 const BULK_PREFETCH: u16 = 16;
 const GOODBYE_DEADLINE: Duration = Duration::from_secs(2);
 
@@ -38,6 +33,8 @@ pub trait Handler: Send + Sync + 'static {
     const AT_ONCE: Option<u16> = None;
     /// A handler that takes longer is stuck on a dead connection.
     const DEADLINE: Duration = Duration::from_secs(300);
+    /// With the publishers' limits on a message, it bounds what a consumer holds.
+    const LIVE_PREFETCH: u16 = 64;
 
     /// Commits the effect of all the items. It must be harmless to repeat, whole or in part.
     /// An error that [`platform::is_outage`] is waited out; any other counts as an attempt.
@@ -62,7 +59,8 @@ pub async fn run<H: Handler>(
     mut on_duty: watch::Receiver<bool>,
 ) {
     let stopping = &bus.runtime.stopping;
-
+    let of_lane = if queue.lane == Lane::Live { H::LIVE_PREFETCH } else { BULK_PREFETCH };
+    let prefetch = H::AT_ONCE.unwrap_or(of_lane);
     let mut failing = false;
     loop {
         let subscribing = async {
@@ -71,14 +69,14 @@ pub async fn run<H: Handler>(
                 ready.set(true);
                 turns(&mut on_duty, true).await;
             }
-            Subscription::open(&bus, queue, &partition, H::AT_ONCE).await
+            Subscription::open(&bus, queue, &partition, prefetch).await
         };
         let Some(subscribed) = stopping.run_until_cancelled(subscribing).await else { return };
         let outcome = match subscribed {
             Ok(mut subscription) => {
                 failing = false;
                 ready.set(true);
-                let (progress, channel) = (Progress::default(), subscription.channel.clone());
+                let (progress, channel) = (Progress::new(prefetch), subscription.channel.clone());
                 let settler = || Settler::new(&bus, queue, &handler);
                 let outcome = match H::AT_ONCE {
                     Some(_) => subscription.work_side_by_side(&bus, settler).await,
@@ -124,18 +122,8 @@ struct Subscription {
 }
 
 impl Subscription {
-    async fn open(
-        bus: &Bus,
-        queue: Queue,
-        partition: &str,
-        prefetch: Option<u16>,
-    ) -> anyhow::Result<Self> {
+    async fn open(bus: &Bus, queue: Queue, partition: &str, prefetch: u16) -> anyhow::Result<Self> {
         let (connection, channel) = link::connect(bus, queue).await?;
-        let prefetch = prefetch.unwrap_or(if queue.lane == Lane::Live {
-            LIVE_PREFETCH
-        } else {
-            BULK_PREFETCH
-        });
         channel.basic_qos(prefetch, BasicQosOptions::default()).await?;
         let options = BasicConsumeOptions::default();
         let consumer = channel
@@ -152,18 +140,16 @@ impl Subscription {
         on_duty: &mut watch::Receiver<bool>,
     ) -> anyhow::Result<()> {
         let stopping = &bus.runtime.stopping;
-        let mut not_before = Instant::now();
+        let mut pace = Pace::new(self.prefetch);
         loop {
             let batch = tokio::select! {
                 biased;
                 () = stopping.cancelled() => return Ok(()),
                 () = turns(on_duty, false) => return Ok(()),
-                batch = self.next_batch(not_before) => batch?,
+                batch = self.next_batch(&pace, progress) => batch?,
             };
-            let bytes: usize = batch.iter().map(|delivery| delivery.data.len()).sum();
-            not_before =
-                Instant::now() + LONGEST_INTERVAL.min(INTERVAL_FOR_EACH_BYTE * bytes as u32);
-            progress.begin(&batch);
+            let began = Instant::now();
+
             let mut settling = pin!(settler.settle(&batch));
             match stopping.run_until_cancelled(&mut settling).await {
                 Some(settled) => settled?,
@@ -173,6 +159,7 @@ impl Subscription {
                 }
             }
             progress.end(&batch);
+            pace.note(began, batch.iter().map(|delivery| delivery.data.len()).sum());
             let last = batch.last().map_or(0, |delivery| delivery.delivery_tag);
             self.channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
         }
@@ -199,16 +186,20 @@ impl Subscription {
         settled.into_iter().collect()
     }
 
-    /// It takes half of the prefetch at most, so that the next batch arrives while this one is worked on.
-    async fn next_batch(&mut self, not_before: Instant) -> anyhow::Result<Vec<Delivery>> {
+    async fn next_batch(
+        &mut self,
+        pace: &Pace,
+        progress: &Progress,
+    ) -> anyhow::Result<Vec<Delivery>> {
         let first = self.consumer.next().await.context("the broker ended the subscription")??;
+        progress.take(&first);
         let mut bytes = first.data.len();
         let mut batch = vec![first];
-        while bytes < MAX_MESSAGE_BYTES
-            && batch.len() < usize::from(self.prefetch / 2)
-            && let Some(delivery) = self.next_until(not_before).await
+        while pace.has_room(batch.len(), bytes)
+            && let Some(delivery) = self.next_until(pace.deadline()).await
         {
             let delivery = delivery?;
+            progress.take(&delivery);
             bytes += delivery.data.len();
             batch.push(delivery);
         }

@@ -1,4 +1,4 @@
-//! A connection that publishes one message at a time and waits for its confirm.
+//! A connection that publishes, and waits for the confirms before it goes on.
 
 use std::time::Duration;
 
@@ -62,15 +62,34 @@ impl Link {
         properties: BasicProperties,
         body: &[u8],
     ) -> anyhow::Result<()> {
+        self.publish_all(exchange, routing_key, vec![(properties, body)]).await
+    }
+
+    /// The messages share one wait for the broker's disk. After an error, some may have been stored.
+    pub async fn publish_all(
+        &mut self,
+        exchange: &str,
+        routing_key: &str,
+        messages: Vec<(BasicProperties, &[u8])>,
+    ) -> anyhow::Result<()> {
         let channel = self.channel().await?;
         let confirmed = async {
             let mandatory = BasicPublishOptions { mandatory: true, ..Default::default() };
-            anyhow::Ok(
-                channel
-                    .basic_publish(exchange.into(), routing_key.into(), mandatory, body, properties)
-                    .await?
-                    .await?,
-            )
+            let mut confirms = Vec::new();
+            for (properties, body) in messages {
+                let (exchange, key) = (exchange.into(), routing_key.into());
+                confirms
+                    .push(channel.basic_publish(exchange, key, mandatory, body, properties).await?);
+            }
+            // Every confirm is awaited, so that the next messages find none outstanding.
+            let mut worst = Confirmation::Ack(None);
+            for confirm in confirms {
+                match confirm.await? {
+                    Confirmation::Ack(None) => {}
+                    other => worst = other,
+                }
+            }
+            anyhow::Ok(worst)
         };
         let outcome = timeout(CONFIRM_DEADLINE, confirmed)
             .await

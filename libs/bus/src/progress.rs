@@ -15,17 +15,18 @@ use sqlx::AssertSqlSafe;
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use crate::consumer::LIVE_PREFETCH;
 use crate::{envelope, partition, topology};
 
-/// Longer than a consumer lets messages gather.
+/// Longer than a message takes from the broker into the hand of an idle consumer.
 const PAUSE: Duration = Duration::from_millis(400);
 const NOTE_DEADLINE: Duration = Duration::from_secs(5);
 /// One that has just left still counts, until its messages have reached another.
 const LINGER_SECONDS: f64 = 2.0;
 
-#[derive(Default)]
-pub struct Progress(Mutex<State>);
+pub struct Progress {
+    state: Mutex<State>,
+    prefetch: u16,
+}
 
 #[derive(Default)]
 struct State {
@@ -39,17 +40,21 @@ struct State {
 }
 
 impl Progress {
-    pub fn begin(&self, batch: &[Delivery]) {
-        let made_at = |delivery: &Delivery| {
-            envelope::text_header(&delivery.properties, "createdAt")?.parse().ok()
-        };
-        let settled_until = batch.iter().filter_map(made_at).min().unwrap_or_default();
-        let mut state = self.0.lock();
+    pub fn new(prefetch: u16) -> Self {
+        Self { state: Mutex::default(), prefetch }
+    }
+
+    /// Call it for each message of a batch as it comes, since gathering can outlast [`PAUSE`].
+    pub fn take(&self, delivery: &Delivery) {
+        let made_at = envelope::text_header(&delivery.properties, "createdAt");
+        let made_at = made_at.and_then(|text| text.parse().ok()).unwrap_or_default();
+        let mut state = self.state.lock();
+        let settled_until = if state.is_busy { state.settled_until.min(made_at) } else { made_at };
         (state.settled_until, state.is_busy, state.empty_at) = (settled_until, true, None);
     }
 
     pub fn end(&self, batch: &[Delivery]) {
-        let mut state = self.0.lock();
+        let mut state = self.state.lock();
         (state.is_busy, state.doubted_messages) =
             (false, state.doubted_messages.saturating_sub(batch.len()));
     }
@@ -66,8 +71,9 @@ impl Progress {
             metrics::gauge!("heatbalance_queue_age_seconds", "queue" => partition.to_owned()),
         );
         loop {
-            let in_hand =
-                Some(self.0.lock()).filter(|state| state.is_busy).map(|state| state.settled_until);
+            let in_hand = Some(self.state.lock())
+                .filter(|state| state.is_busy)
+                .map(|state| state.settled_until);
             age.set(
                 in_hand
                     .filter(|made_at| *made_at > Timestamp::EPOCH)
@@ -94,7 +100,7 @@ impl Progress {
         let (now, schema) = (runtime.clock.now(), queue.consumer);
         let seen = topology::look_at(channel, partition).await?;
         let settled_until = {
-            let mut state = self.0.lock();
+            let mut state = self.state.lock();
             // Only now, since a message may have been on its way here when the queue was empty.
             if let Some(empty_at) = state.empty_at {
                 (state.settled_until, state.doubted_messages) = (empty_at, 0);
@@ -102,7 +108,7 @@ impl Progress {
             if std::mem::replace(&mut state.consumers, seen.consumer_count())
                 > seen.consumer_count()
             {
-                state.doubted_messages = 2 * usize::from(LIVE_PREFETCH);
+                state.doubted_messages = 2 * usize::from(self.prefetch);
             }
             state.empty_at = (seen.message_count() == 0 && !state.is_busy).then_some(now);
             if state.doubted_messages > 0 { Timestamp::EPOCH } else { state.settled_until }

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use contracts::{Encoding, Lane, MAX_MESSAGE_BYTES, Message, Queue};
+use contracts::{Encoding, LIVE_MESSAGE_ENTRIES, Lane, MAX_MESSAGE_BYTES, Message, Queue};
 use futures_util::FutureExt;
 use platform::{Clock, ReadyFlag, trace};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
@@ -21,14 +21,15 @@ use crate::{Bus, envelope, partition};
 /// How long a sender waits without progress, so that a sensor has its 503 within 5 s.
 const PATIENCE: Duration = Duration::from_secs(4);
 const MAX_WAITING_BYTES: usize = 8 << 20;
-/// Small live messages let a consumer prefetch many of them.
-const LIVE_MESSAGE_BYTES: usize = 128 << 10;
+/// Small live messages let a consumer prefetch many of them. Only one item alone can be larger.
+const LIVE_MESSAGE_BYTES: usize = 48 << 10;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
 const ROOM_POLL: Duration = Duration::from_millis(25);
 const IDLE_CHECK: Duration = Duration::from_millis(250);
 
 struct Waiting {
     frame: Vec<u8>,
+    entries: usize,
     traceparent: Option<String>,
     /// Dropped unsent if the publish fails.
     confirmed: oneshot::Sender<()>,
@@ -118,7 +119,13 @@ impl<Item: Message> Publisher<Item> {
             let (confirmed, confirm) = oneshot::channel();
             self.partitions[item.group_key() as usize % self.partitions.len()]
                 .waiting
-                .send(Waiting { frame, traceparent: traceparent.clone(), confirmed, _room })
+                .send(Waiting {
+                    frame,
+                    entries: item.entries(),
+                    traceparent: traceparent.clone(),
+                    confirmed,
+                    _room,
+                })
                 .ok()
                 .context(BROKER)?;
             confirms.push_back(confirm);
@@ -129,6 +136,23 @@ impl<Item: Message> Publisher<Item> {
         }
         Ok(())
     }
+}
+
+/// A batch is at most one bulk message, or several live ones.
+fn bodies(batch: &[Waiting], lane: Lane) -> Vec<Vec<u8>> {
+    let (mut bytes, mut entries) = (0, 0);
+    let shares_message = |last: &Waiting, next: &Waiting| {
+        (bytes, entries) = (bytes + last.frame.len(), entries + last.entries);
+        let fits = bytes + next.frame.len() <= LIVE_MESSAGE_BYTES
+            && entries + next.entries <= LIVE_MESSAGE_ENTRIES;
+        if !fits {
+            (bytes, entries) = (0, 0);
+        }
+        fits || lane == Lane::Bulk
+    };
+    let join =
+        |items: &[Waiting]| Vec::from_iter(items.iter().map(|item| &item.frame[..])).concat();
+    batch.chunk_by(shares_message).map(join).collect()
 }
 
 struct Sender {
@@ -144,7 +168,6 @@ struct Sender {
 
 impl Sender {
     async fn run(mut self, mut receiver: mpsc::UnboundedReceiver<Waiting>) {
-        let limit = if self.lane == Lane::Live { LIVE_MESSAGE_BYTES } else { MAX_MESSAGE_BYTES };
         let mut left_over = None;
         self.check().await;
         loop {
@@ -159,16 +182,16 @@ impl Sender {
                     }
                 },
             };
-            let (mut body, mut batch) = (Vec::new(), Vec::new());
+            let (mut bytes, mut batch) = (0, Vec::new());
             let arrived =
                 std::iter::once(first).chain(std::iter::from_fn(|| receiver.try_recv().ok()));
             // A sender that gave up has been told to send again.
             for next in arrived.filter(|waiting| !waiting.confirmed.is_closed()) {
-                if !body.is_empty() && body.len() + next.frame.len() > limit {
+                bytes += next.frame.len();
+                if bytes > MAX_MESSAGE_BYTES {
                     left_over = Some(next);
                     break;
                 }
-                body.extend_from_slice(&next.frame);
                 batch.push(next);
             }
             if !batch.is_empty() {
@@ -176,25 +199,25 @@ impl Sender {
                     .chunk_by(|one, next| one.traceparent == next.traceparent)
                     .filter_map(|sent| sent[0].traceparent.as_ref());
                 let span = trace::follow(format_args!("publish {}", self.partition), sources);
-                self.publish(&body, batch).instrument(span).await;
+                self.publish(batch).instrument(span).await;
             }
         }
     }
 
-    async fn publish(&mut self, body: &[u8], batch: Vec<Waiting>) {
-        let properties = envelope::properties(
-            self.clock.new_id(),
-            self.type_name,
-            Encoding::Packed,
-            self.clock.now(),
-            trace::current(),
-        );
-        let outcome = self.link.publish("", &self.partition, properties, body).await;
+    async fn publish(&mut self, batch: Vec<Waiting>) {
+        let bodies = bodies(&batch, self.lane);
+        let messages = Vec::from_iter(bodies.iter().map(|body| {
+            let (id, now) = (self.clock.new_id(), self.clock.now());
+            let properties =
+                envelope::properties(id, self.type_name, Encoding::Packed, now, trace::current());
+            (properties, &body[..])
+        }));
+        let outcome = self.link.publish_all("", &self.partition, messages).await;
         if self.note(outcome) {
             for waiting in batch {
                 waiting.confirmed.send(()).ok();
             }
-            self.backlog.add(body.len());
+            bodies.iter().for_each(|body| self.backlog.add(body.len()));
             self.check().await;
         } else {
             drop(batch);
@@ -223,5 +246,29 @@ impl Sender {
         self.failing = outcome.is_err();
         self.ready.set(outcome.is_ok());
         outcome.is_ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each item is its bytes and its entries.
+    fn sizes(items: &[(usize, usize)], lane: Lane) -> Vec<usize> {
+        let waiting = |(bytes, entries): &(usize, usize)| Waiting {
+            frame: vec![0; *bytes],
+            entries: *entries,
+            traceparent: None,
+            confirmed: oneshot::channel().0,
+            _room: Arc::new(Semaphore::new(1)).try_acquire_owned().unwrap(),
+        };
+        bodies(&Vec::from_iter(items.iter().map(waiting)), lane).iter().map(Vec::len).collect()
+    }
+
+    #[test]
+    fn a_live_message_is_bounded_in_bytes_and_in_entries() {
+        let items = [(10, 150), (20, 50), (40, 1), (40_000, 1), (90_000, 1), (80, 1)];
+        assert_eq!(sizes(&items, Lane::Live), [30, 40_040, 90_000, 80]);
+        assert_eq!(sizes(&items, Lane::Bulk), [130_150]);
     }
 }

@@ -5,24 +5,18 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use contracts::Queue;
-use futures_util::FutureExt;
+use contracts::{Message, Queue};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use lapin::message::Delivery;
 use platform::{Outage, is_outage, trace};
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
 use crate::link::Link;
+use crate::portions::{self, Piece};
 use crate::{Bus, Handler, envelope, topology};
 
 const OUTAGE_PAUSE: Duration = Duration::from_millis(500);
-
-/// An item, and the message that it came in.
-#[derive(Clone, Copy)]
-struct Piece<'a> {
-    delivery: &'a Delivery,
-    frame: &'a [u8],
-}
 
 pub struct Settler<H> {
     bus: Bus,
@@ -46,66 +40,70 @@ impl<H: Handler> Settler<H> {
     }
 
     async fn settle_items(&mut self, batch: &[Delivery]) -> anyhow::Result<()> {
-        let (mut pieces, mut items) = (Vec::new(), Vec::new());
-        for delivery in batch {
+        let mut pieces = self.sound_pieces(batch).await?;
+        let portions = portions::cut(&mut pieces);
+        let work = Vec::from_iter(portions.into_iter().map(|portion| self.faults_in(portion)));
+        let faults = stream::iter(work).buffer_unordered(portions::AT_ONCE).try_concat().await?;
+        for (piece, fault) in faults {
+            self.retry_or_park(&batch[piece.message], piece.frame, &format!("{fault:#}")).await?;
+        }
+        Ok(())
+    }
+
+    /// Parks what cannot be decoded.
+    async fn sound_pieces<'a>(&mut self, batch: &'a [Delivery]) -> anyhow::Result<Vec<Piece<'a>>> {
+        let mut pieces = Vec::new();
+        for (message, delivery) in batch.iter().enumerate() {
             let frames = match envelope::frames::<H::Item>(delivery) {
                 Ok(frames) => frames,
                 Err(error) => {
-                    self.park(Piece { delivery, frame: &delivery.data }, &format!("{error:#}"))
-                        .await?;
+                    self.park(delivery, &delivery.data, &format!("{error:#}")).await?;
                     continue;
                 }
             };
             let mut undecodable: Option<(Vec<u8>, anyhow::Error)> = None;
             for frame in frames {
-                match envelope::decode(frame) {
+                match envelope::decode::<H::Item>(frame) {
                     Ok(item) => {
-                        items.push(item);
-                        pieces.push(Piece { delivery, frame });
+                        let (group, entries) = (item.group_key(), item.entries());
+                        pieces.push(Piece { message, frame, group, entries });
                     }
                     Err(error) => undecodable.get_or_insert((Vec::new(), error)).0.extend(frame),
                 }
             }
             if let Some((frames, error)) = undecodable {
-                self.park(
-                    Piece { delivery, frame: &frames },
-                    &format!("cannot be decoded: {error:#}"),
-                )
-                .await?;
+                self.park(delivery, &frames, &format!("cannot be decoded: {error:#}")).await?;
             }
         }
+        Ok(pieces)
+    }
 
-        // Halving a batch that fails finds the bad items and lets the others through.
-        let mut decoded = Some(items);
-        let mut pending = vec![&pieces[..]];
-        while let Some(part) = pending.pop().filter(|part| !part.is_empty()) {
-            match (self.attempt(part, decoded.take()).await?, part) {
+    /// Halving a step that fails finds the bad items and lets the others through.
+    async fn faults_in<'a>(
+        &self,
+        portion: &[Piece<'a>],
+    ) -> anyhow::Result<Vec<(Piece<'a>, anyhow::Error)>> {
+        let (mut pending, mut faults) = (portions::steps(portion), Vec::new());
+        pending.reverse();
+        while let Some(part) = pending.pop() {
+            match (self.attempt(part).await?, part) {
                 (None, _) => {}
-                (Some(fault), [piece]) => self.retry_or_park(*piece, &format!("{fault:#}")).await?,
+                (Some(fault), [piece]) => faults.push((*piece, fault)),
                 (Some(_), _) => {
                     let (earlier, later) = part.split_at(part.len() / 2);
                     pending.extend([later, earlier]);
                 }
             }
         }
-        Ok(())
+        Ok(faults)
     }
 
     /// The handler's fault, if any. Outages are waited out, unless the process is stopping.
-    async fn attempt(
-        &self,
-        part: &[Piece<'_>],
-        mut decoded: Option<Vec<H::Item>>,
-    ) -> anyhow::Result<Option<anyhow::Error>> {
+    async fn attempt(&self, part: &[Piece<'_>]) -> anyhow::Result<Option<anyhow::Error>> {
         let mut waiting = false;
         loop {
-            let items = match decoded.take() {
-                Some(items) => items,
-                None => part
-                    .iter()
-                    .map(|piece| envelope::decode(piece.frame))
-                    .collect::<Result<_, _>>()?,
-            };
+            let items = part.iter().map(|piece| envelope::decode(piece.frame));
+            let items = items.collect::<Result<_, _>>()?;
             let handling = AssertUnwindSafe(self.handler.handle(items)).catch_unwind();
             let outage = match timeout(H::DEADLINE, handling).await {
                 Ok(Ok(Ok(()))) => return Ok(None),
@@ -126,35 +124,41 @@ impl<H: Handler> Settler<H> {
         }
     }
 
-    async fn retry_or_park(&mut self, piece: Piece<'_>, cause: &str) -> anyhow::Result<()> {
-        let failures = envelope::failures(&piece.delivery.properties).saturating_add(1);
+    async fn retry_or_park(
+        &mut self,
+        delivery: &Delivery,
+        frame: &[u8],
+        cause: &str,
+    ) -> anyhow::Result<()> {
+        let failures = envelope::failures(&delivery.properties).saturating_add(1);
         if let Some(retry_queue) = topology::retry_queue(self.queue, failures) {
             tracing::warn!("an item of {} failed and will be retried: {cause}", self.queue.name);
-            return self.copy_to(&retry_queue, piece, cause).await;
+            return self.copy_to(&retry_queue, delivery, frame, cause).await;
         }
-        self.park(piece, cause).await?;
-        if let Err(error) = self.handler.parked(vec![envelope::decode(piece.frame)?], cause).await {
+        self.park(delivery, frame, cause).await?;
+        if let Err(error) = self.handler.parked(vec![envelope::decode(frame)?], cause).await {
             tracing::warn!("cannot report a parked item of {}: {error:#}", self.queue.name);
         }
         Ok(())
     }
 
-    async fn park(&mut self, piece: Piece<'_>, cause: &str) -> anyhow::Result<()> {
-        self.copy_to(&topology::error_queue(self.queue), piece, cause).await?;
+    async fn park(&mut self, delivery: &Delivery, frame: &[u8], cause: &str) -> anyhow::Result<()> {
+        self.copy_to(&topology::error_queue(self.queue), delivery, frame, cause).await?;
         tracing::error!("parked an item of {}: {cause}", self.queue.name);
         metrics::counter!("heatbalance_messages_parked_total", "queue" => self.queue.name)
             .increment(1);
         Ok(())
     }
 
-    async fn copy_to(&mut self, queue: &str, piece: Piece<'_>, cause: &str) -> anyhow::Result<()> {
+    async fn copy_to(
+        &mut self,
+        queue: &str,
+        delivery: &Delivery,
+        frame: &[u8],
+        cause: &str,
+    ) -> anyhow::Result<()> {
         self.link
-            .publish(
-                "",
-                queue,
-                envelope::after_failure(&piece.delivery.properties, cause),
-                piece.frame,
-            )
+            .publish("", queue, envelope::after_failure(&delivery.properties, cause), frame)
             .await
     }
 }

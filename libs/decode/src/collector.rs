@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use contracts::{BATCH_KEY, KeyIndex, Timestamp, Value};
+use contracts::{BATCH_KEY, KeyIndex, KeyName, Timestamp, Value};
 use platform::http::Reply;
 
 use crate::keys::{Keys, Role};
@@ -286,7 +286,7 @@ impl<'a> Collector<'a> {
         Ok((Readings { keys, ..readings }, verdict))
     }
 
-    fn close(self) -> (Verdict, Vec<String>) {
+    fn close(self) -> (Verdict, Vec<KeyName>) {
         let Self { mut verdict, keys, place, counts_times, .. } = self;
         if !counts_times {
             verdict.accepted = place.index as usize - verdict.rejected_count;

@@ -79,7 +79,10 @@ fn decode_columns(
         // Files that were joined repeat their header. Read on under another, values would change places.
         if stamp.is_err()
             && record.iter().any(|cell| {
-                header.names.iter().any(|name| name == cell && site.bound_keys.contains(name))
+                header
+                    .names
+                    .iter()
+                    .any(|name| name == cell && site.bound.contains_key(name.as_str()))
             })
         {
             let other = || {

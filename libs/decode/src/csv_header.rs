@@ -63,15 +63,15 @@ fn folded(name: &str) -> String {
 
 /// `WETFEED`, `Wet Feed` and `wet_feed` still name the bound key `wetFeed`.
 pub fn key_name(typed: &str, site: &Site) -> String {
-    if site.bound_keys.contains(typed) {
+    if site.bound.contains_key(typed) {
         return typed.to_owned();
     }
     if site.in_batches && typed.eq_ignore_ascii_case(BATCH_KEY) {
         return BATCH_KEY.to_owned();
     }
     let typed_folded = folded(typed);
-    let mut alike = site.bound_keys.iter().filter(|key| folded(key) == typed_folded);
-    alike.next().filter(|_| alike.next().is_none()).map_or(typed, String::as_str).to_owned()
+    let mut alike = site.bound.keys().filter(|key| folded(key) == typed_folded);
+    alike.next().filter(|_| alike.next().is_none()).map_or(typed, |key| key.as_str()).to_owned()
 }
 
 pub fn names(record: &StringRecord, site: &Site) -> Vec<String> {

@@ -24,7 +24,7 @@ pub struct ReadingsFile<'a> {
     /// How many rows [`Self::read`] will go through.
     pub rows: u64,
     /// Every column or tag that is not the time.
-    pub keys: Vec<String>,
+    pub keys: Vec<contracts::KeyName>,
 }
 
 impl<'a> ReadingsFile<'a> {

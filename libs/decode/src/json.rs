@@ -5,7 +5,7 @@ use platform::http::{Problem, Reply};
 use serde::de::IgnoredAny;
 
 use crate::collector::{Cell, Collector};
-use crate::json_walk::{each_element, each_member, quote_bare_words, text_of};
+use crate::json_walk::{Walk, quote_bare_words, text_of};
 use crate::stamp::{self, Stamp};
 use crate::{number, senml};
 
@@ -48,20 +48,38 @@ fn document(text: &str, line: u32, collector: &mut Collector) -> Reply<()> {
     if !collector.is_foreign && senml::is_told_by(text, collector.site) {
         return senml::decode(text, collector);
     }
-    let mut add = |text| {
-        collector.row(line, |collector| row(text, collector));
+    let mut add = |walk: &mut Walk| {
+        let mut start = *walk;
+        collector.row(line, |collector| {
+            // The rest of a refused row is still to be passed.
+            row(walk, collector).inspect_err(|_| {
+                start.value();
+                *walk = start;
+            })
+        });
         Ok(())
     };
-    let added = if text.starts_with('[') { each_element(text, add) } else { add(text) };
-    added.map_err(not_json)
+    let walk = &mut Walk(text);
+    if text.starts_with('[') { walk.each_element(add) } else { add(walk) }.map_err(not_json)
 }
 
 /// They hold the time of a row that has no other. The best come first, and all are kept as values too.
 const OTHER_TIME_NAMES: [&str; 5] = ["datetime", "@timestamp", "_time", "created_at", "date"];
 
-fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
-    let (mut time, mut values, mut other_time) = (None, None, None);
-    each_member(text, |key, value| {
+fn row(walk: &mut Walk, collector: &mut Collector) -> Result<Stamp, String> {
+    let (mut time, mut other_time, mut has_values, mut put_off) = (None, None, false, None);
+    walk.each_member(|key, walk| {
+        if key == "values" && walk.peek() == Some(b'{') {
+            if std::mem::replace(&mut has_values, true) {
+                return Err("the key \"values\" is given twice".to_owned());
+            }
+            if time.is_some() {
+                return values(walk, &mut time, collector);
+            }
+            put_off = Some(Walk(walk.value()));
+            return Ok(());
+        }
+        let value = walk.value();
         if let Some(rank) = OTHER_TIME_NAMES.iter().position(|name| key.eq_ignore_ascii_case(name))
             && value != "null"
             && !collector.site.binds(key)
@@ -69,19 +87,11 @@ fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
         {
             other_time = other_time.into_iter().chain([(rank, value)]).min();
         }
-        if key != "values" || !value.starts_with('{') {
-            member(key, value, Some(&mut time), collector)
-        } else if values.replace(value).is_some() {
-            Err("the key \"values\" is given twice".to_owned())
-        } else {
-            Ok(())
-        }
+        member(key, value, Some(&mut time), collector)
     })?;
-    // Beside a time of the row's own, a value named `Ts` is a temperature.
-    let mut sought = time.is_none().then_some(&mut time);
-    each_member(values.unwrap_or("{}"), |key, value| {
-        member(key, value, sought.as_deref_mut(), collector)
-    })?;
+    if let Some(mut walk) = put_off {
+        values(&mut walk, &mut time, collector)?;
+    }
     match (time, other_time.map(|(_, value)| value)) {
         (Some(clock), Some(date)) if stamp::clock_time(&text_of(clock)?).is_some() => {
             stamp::parse_apart(&text_of(date)?, &text_of(clock)?)
@@ -92,10 +102,20 @@ fn row(text: &str, collector: &mut Collector) -> Result<Stamp, String> {
     }
 }
 
+/// Beside a time of the row's own, a value named `Ts` is a temperature.
+fn values<'a>(
+    walk: &mut Walk<'a>,
+    time: &mut Option<&'a str>,
+    collector: &mut Collector,
+) -> Result<(), String> {
+    let mut sought = time.is_none().then_some(time);
+    walk.each_member(|key, walk| member(key, walk.value(), sought.as_deref_mut(), collector))
+}
+
 fn time_in(value: &str) -> Result<Stamp, String> {
-    match number::plain(value) {
+    match value.contains(['e', 'E']).then(|| number::plain(value)).flatten() {
         _ if value == "null" => Ok(Stamp::Absent),
-        Some(epoch) if value.contains(['e', 'E']) => stamp::parse(&epoch.to_string()),
+        Some(epoch) => stamp::parse(&epoch.to_string()),
         _ => stamp::parse(&text_of(value)?),
     }
 }

@@ -1,11 +1,8 @@
 //! Walks JSON without building a tree of it, and mends what firmwares write instead of JSON.
 
 use std::borrow::Cow;
-use std::fmt;
 
-use serde::de::{MapAccess, SeqAccess, Visitor};
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
+use serde::Deserialize;
 
 const MAX_NESTING: usize = 16;
 
@@ -69,6 +66,9 @@ struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 /// A string's text, or any other value's JSON.
 pub fn text_of(value: &str) -> Result<Cow<'_, str>, String> {
     match value.as_bytes() {
+        [b'"', inside @ .., b'"'] if !inside.contains(&b'\\') => {
+            Ok(Cow::Borrowed(&value[1..=inside.len()]))
+        }
         [b'"', ..] => serde_json::from_str::<Text>(value)
             .map(|text| text.0)
             .map_err(|error| error.to_string()),
@@ -79,62 +79,128 @@ pub fn text_of(value: &str) -> Result<Cow<'_, str>, String> {
     }
 }
 
-/// Calls `visit` with the JSON text of each element of an array, until one fails.
-pub fn each_element<'a>(
-    array: &'a str,
-    mut visit: impl FnMut(&'a str) -> Result<(), String>,
-) -> Result<(), String> {
-    walk(array, |_, element| visit(element))
-}
+/// A place in JSON that serde_json has found valid. Its own visitors would scan each value once more
+/// for every level above it.
+#[derive(Clone, Copy)]
+pub struct Walk<'a>(pub &'a str);
 
-/// Calls `visit` with each key of an object and its value's JSON text, until one fails.
-pub fn each_member<'a>(
-    object: &'a str,
-    visit: impl FnMut(&str, &'a str) -> Result<(), String>,
-) -> Result<(), String> {
-    if !object.starts_with('{') {
-        return Err("the row is not a JSON object".to_owned());
-    }
-    walk(object, visit)
-}
-
-fn walk<'a>(
-    json: &'a str,
-    visit: impl FnMut(&str, &'a str) -> Result<(), String>,
-) -> Result<(), String> {
-    let mut refusal = None;
-    let outcome = serde_json::Deserializer::from_str(json)
-        .deserialize_any(Members { visit, refusal: &mut refusal });
-    refusal.map_or(outcome.map_err(|error| error.to_string()), Err)
-}
-
-struct Members<'r, Visit> {
-    visit: Visit,
-    refusal: &'r mut Option<String>,
-}
-
-impl<'de, Visit: FnMut(&str, &'de str) -> Result<(), String>> Visitor<'de> for Members<'_, Visit> {
-    type Value = ();
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object or an array")
+impl<'a> Walk<'a> {
+    /// The first byte of what comes next. In valid JSON, commas and colons say nothing more.
+    pub fn peek(&mut self) -> Option<u8> {
+        let between = |byte: &u8| matches!(byte, b',' | b':' | b' ' | b'\t' | b'\r' | b'\n');
+        self.take(self.0.bytes().take_while(between).count());
+        self.0.bytes().next()
     }
 
-    fn visit_seq<A: SeqAccess<'de>>(mut self, mut elements: A) -> Result<(), A::Error> {
-        while self.refusal.is_none()
-            && let Some(element) = elements.next_element::<&RawValue>()?
-        {
-            *self.refusal = (self.visit)("", element.get()).err();
+    fn take(&mut self, bytes: usize) -> &'a str {
+        let (taken, rest) = self.0.split_at(bytes);
+        self.0 = rest;
+        taken
+    }
+
+    /// Passes the next value, and gives its JSON.
+    pub fn value(&mut self) -> &'a str {
+        let (first, mut depth) = (self.peek(), 0);
+        let mut bytes = self.0.bytes();
+        if !matches!(first, Some(b'"' | b'{' | b'[')) {
+            let ends = |byte: u8| byte <= b' ' || matches!(byte, b',' | b'}' | b']');
+            return self.take(bytes.position(ends).unwrap_or(self.0.len()));
         }
+        while let Some(byte) = bytes.next() {
+            match byte {
+                b'"' => {
+                    while bytes.find(|byte| matches!(byte, b'"' | b'\\')) == Some(b'\\') {
+                        bytes.next();
+                    }
+                }
+                b'{' | b'[' => depth += 1,
+                b'}' | b']' => depth -= 1,
+                _ => {}
+            }
+            if depth == 0 {
+                break;
+            }
+        }
+        self.take(self.0.len() - bytes.len())
+    }
+
+    /// Calls `visit` at each element of the next array, until one fails. It must pass the element.
+    pub fn each_element(
+        &mut self,
+        mut visit: impl FnMut(&mut Self) -> Result<(), String>,
+    ) -> Result<(), String> {
+        self.take(1);
+        while !matches!(self.peek(), Some(b']' | b'}') | None) {
+            visit(self)?;
+        }
+        self.take(1);
         Ok(())
     }
 
-    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<(), A::Error> {
-        while self.refusal.is_none()
-            && let Some((key, value)) = members.next_entry::<Text, &RawValue>()?
-        {
-            *self.refusal = (self.visit)(key.0.trim(), value.get()).err();
+    /// The same at each value of the next object, with its key.
+    pub fn each_member(
+        &mut self,
+        mut visit: impl FnMut(&str, &mut Self) -> Result<(), String>,
+    ) -> Result<(), String> {
+        if self.peek() != Some(b'{') {
+            return Err("the row is not a JSON object".to_owned());
         }
-        Ok(())
+        self.each_element(|walk| visit(text_of(walk.value())?.trim(), walk))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+    use serde_json::{Map, Value};
+
+    use super::*;
+
+    fn any_json() -> impl Strategy<Value = Value> {
+        let text = || r#"[]a"\\{}\[,:é\x01]{0,4}"#;
+        let numbers = (-1e30..1e30).prop_map(Value::from);
+        let leaf = prop_oneof![Just(Value::Null), numbers, text().prop_map(Value::from)];
+        leaf.prop_recursive(4, 40, 4, move |inner| {
+            let members = prop::collection::vec((text(), inner.clone()), 0..4);
+            let elements = prop::collection::vec(inner, 0..4);
+            prop_oneof![members.prop_map(Value::from_iter), elements.prop_map(Value::from)]
+        })
+    }
+
+    /// It enters so many levels, and passes what lies deeper whole.
+    fn rebuilt(walk: &mut Walk, levels: u8) -> Value {
+        let (mut members, mut elements) = (Map::new(), Vec::new());
+        match walk.peek().filter(|_| levels > 0) {
+            Some(b'{') => {
+                let add = |key: &str, walk: &mut Walk| {
+                    members.insert(key.to_owned(), rebuilt(walk, levels - 1));
+                    Ok(())
+                };
+                walk.each_member(add).map(|()| members.into()).unwrap()
+            }
+            Some(b'[') => {
+                let add = |walk: &mut Walk| {
+                    elements.push(rebuilt(walk, levels - 1));
+                    Ok(())
+                };
+                walk.each_element(add).map(|()| elements.into()).unwrap()
+            }
+            _ => serde_json::from_str(walk.value()).unwrap(),
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+        })]
+
+        #[test]
+        fn a_walk_finds_what_serde_json_wrote(value in any_json(), levels in 0..4_u8) {
+            for json in [value.to_string(), format!("{value:#}").replace('\n', "\r\n\t")] {
+                let mut walk = Walk(&json);
+                prop_assert_eq!((&rebuilt(&mut walk, levels), walk.0), (&value, ""));
+            }
+        }
     }
 }

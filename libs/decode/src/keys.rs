@@ -1,6 +1,6 @@
 //! The keys of one request or file, and what was left out under each.
 
-use contracts::{BATCH_KEY, KeyIndex, MAX_KEY_BYTES, Series};
+use contracts::{BATCH_KEY, KeyIndex, KeyName, MAX_KEY_BYTES, Series};
 use indexmap::IndexMap;
 use thermo::CHARGE;
 
@@ -25,11 +25,11 @@ struct Key {
     role: Role,
     /// The index of the last row that had it.
     last_row: Option<u32>,
-    skipped: Option<Skipped>,
+    skipped: Option<Box<Skipped>>,
 }
 
 pub struct Keys {
-    keys: IndexMap<String, Key>,
+    keys: IndexMap<KeyName, Key>,
     bytes: usize,
     /// The one after the last that was asked for. Rows mostly have their keys in the same order.
     expected: usize,
@@ -74,7 +74,7 @@ impl Keys {
             (true, _) => Role::Bound,
             (false, _) => Role::Unbound,
         };
-        Ok(self.keys.insert_full(name.to_owned(), Key { role, last_row: None, skipped: None }).0
+        Ok(self.keys.insert_full(name.into(), Key { role, last_row: None, skipped: None }).0
             as KeyIndex)
     }
 
@@ -82,7 +82,7 @@ impl Keys {
         self.keys.get_index(key as usize).map_or("", |(name, _)| name)
     }
 
-    pub fn names(&self) -> Vec<String> {
+    pub fn names(&self) -> Vec<KeyName> {
         self.keys.keys().cloned().collect()
     }
 
@@ -105,18 +105,21 @@ impl Keys {
     pub fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
         let (name, key) = self.keys.get_index_mut(key as usize).expect("it came from `index`");
         key.skipped
-            .get_or_insert_with(|| Skipped { key: name.clone(), count: 0, reason: reason() })
+            .get_or_insert_with(|| {
+                Box::new(Skipped { key: name.to_string(), count: 0, reason: reason() })
+            })
             .count += 1;
     }
 
     /// Lists in the verdict those that are unbound or lost values, and returns all the names.
-    pub fn report(self, verdict: &mut Verdict) -> Vec<String> {
+    pub fn report(self, verdict: &mut Verdict) -> Vec<KeyName> {
         let mut names = Vec::with_capacity(self.keys.len());
         for (name, key) in self.keys {
             if key.role == Role::Unbound && verdict.unbound.len() < MAX_LISTED {
-                verdict.unbound.push(name.clone());
+                verdict.unbound.push(name.to_string());
             }
-            verdict.skipped.extend(key.skipped.filter(|_| verdict.skipped.len() < MAX_LISTED));
+            let skipped = key.skipped.filter(|_| verdict.skipped.len() < MAX_LISTED);
+            verdict.skipped.extend(skipped.map(|skipped| *skipped));
             names.push(name);
         }
         names

@@ -3,12 +3,15 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use contracts::{KeyIndex, PackedValues, Reading, Timestamp};
+use contracts::{KeyIndex, KeyName, LIVE_MESSAGE_ENTRIES, Lane, PackedValues, Reading, Timestamp};
 
 pub const MAX_KEYS_IN_READING: usize = 1000;
 pub const MAX_READING_BYTES: usize = 256 << 10;
 /// With the request's keys and one more reading, a part stays under the size of a message.
 const PART_BYTES: usize = 128 << 10;
+/// A calculator holds hundreds of live parts at once.
+const LIVE_PART_BYTES: usize = 32 << 10;
+const NARROW_BYTES: usize = 64 << 10;
 pub const MAX_KEY_TABLE_BYTES: usize = 512 << 10;
 
 /// Where a row stands in the request.
@@ -27,7 +30,7 @@ pub struct Row {
 
 #[derive(Default)]
 pub struct Readings {
-    pub(super) keys: Vec<String>,
+    pub(super) keys: Vec<KeyName>,
     pub(super) values: PackedValues,
     pub(super) rows: Vec<Row>,
     /// Whether one of them got its time from the server.
@@ -36,7 +39,7 @@ pub struct Readings {
 
 pub struct Part {
     pub first: usize,
-    pub keys: Vec<String>,
+    pub keys: Vec<KeyName>,
     pub readings: Vec<Reading>,
 }
 
@@ -99,12 +102,28 @@ impl Readings {
         Ok(too_large)
     }
 
+    /// Whether each live part would be small, though it repeats the keys.
+    pub fn is_narrow(&self) -> bool {
+        let widest = self.rows.iter().map(|row| row.bytes.len()).max().unwrap_or(0);
+        widest + self.keys.iter().map(KeyName::len).sum::<usize>() <= NARROW_BYTES
+    }
+
     /// Made one at a time, so that a large request is never in memory twice.
-    pub fn parts(mut self) -> impl Iterator<Item = Part> {
+    pub fn parts(self) -> impl Iterator<Item = Part> {
+        self.parts_for(Lane::Bulk)
+    }
+
+    pub fn parts_for(mut self, lane: Lane) -> impl Iterator<Item = Part> {
+        let (most, most_bytes) = match lane {
+            Lane::Live => (LIVE_MESSAGE_ENTRIES, LIVE_PART_BYTES),
+            Lane::Bulk => (usize::MAX, PART_BYTES),
+        };
         let mut next = 0;
         std::iter::from_fn(move || {
             let (first, mut bytes, mut readings) = (next, 0, Vec::new());
-            while let Some(row) = self.rows.get(next).filter(|_| bytes < PART_BYTES) {
+            while let Some(row) =
+                self.rows.get(next).filter(|_| bytes < most_bytes && next - first < most)
+            {
                 readings.push(Reading { timestamp: row.timestamp, values: self.values_of(row) });
                 bytes += row.bytes.len() + size_of::<Timestamp>();
                 next += 1;

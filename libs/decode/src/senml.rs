@@ -4,11 +4,9 @@ use std::borrow::Cow;
 
 use contracts::{BATCH_KEY, MAX_KEY_BYTES, Series, Timestamp};
 use platform::http::{Problem, Reply};
-use serde::Deserialize;
-use serde_json::value::RawValue;
 
 use crate::collector::{Cell, Collector};
-use crate::json_walk::{each_element, each_member, text_of};
+use crate::json_walk::{Walk, text_of};
 use crate::stamp::{Stamp, excerpt};
 use crate::{Site, number};
 
@@ -43,16 +41,10 @@ struct Record<'a> {
 /// Whether the first object of valid JSON has SenML's labels, and not a group's keys.
 pub fn is_told_by(json: &str, site: &Site) -> bool {
     let inside = json.strip_prefix('[').unwrap_or(json);
-    if !["\"n\"", "\"bn\"", "\"bt\"", "\"bver\"", "\"bu\""]
-        .iter()
-        .any(|label| inside.contains(label))
-    {
-        return false;
-    }
-    let first = <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(inside));
     let (mut has_name, mut has_base, mut has_value, mut has_others, mut has_keys) =
         (false, false, false, false, false);
-    let walked = each_member(first.map_or("", RawValue::get), |label, value| {
+    let walked = Walk(inside).each_member(|label, walk| {
+        let value = walk.value();
         match label {
             "n" | "bn" => has_name |= value.starts_with('"'),
             "bt" | "bver" | "bu" | "bv" | "bs" => has_base = true,
@@ -60,7 +52,7 @@ pub fn is_told_by(json: &str, site: &Site) -> bool {
             "t" | "u" | "ut" => {}
             _ => has_others = true,
         }
-        has_keys |= label == "values" || (label.len() > 2 && site.bound_keys.contains(label));
+        has_keys |= label == "values" || (label.len() > 2 && site.bound.contains_key(label));
         Ok(())
     });
     let fits = if has_others {
@@ -68,7 +60,8 @@ pub fn is_told_by(json: &str, site: &Site) -> bool {
     } else {
         has_name || has_base
     };
-    walked.is_ok() && fits && !has_keys
+    let labels = [r#""n""#, r#""bn""#, r#""bt""#, r#""bver""#, r#""bu""#];
+    walked.is_ok() && fits && !has_keys && labels.iter().any(|label| inside.contains(label))
 }
 
 pub fn decode(json: &str, collector: &mut Collector) -> Reply<()> {
@@ -78,17 +71,18 @@ pub fn decode(json: &str, collector: &mut Collector) -> Reply<()> {
     }
     collector.counts_times = true;
     let mut base = Base::default();
-    each_element(json, |record| {
-        // A fault here could shift every later record, so it refuses the pack.
-        let record = base.read(record)?;
-        if record.name.is_none() && record.values.is_empty() && record.sum.is_none() {
-            collector.pass_row();
-        } else {
-            collector.row(0, |collector| base.resolve(&record, collector));
-        }
-        Ok(())
-    })
-    .map_err(refuse)
+    Walk(json)
+        .each_element(|record| {
+            // A fault here could shift every later record, so it refuses the pack.
+            let record = base.read(record)?;
+            if record.name.is_none() && record.values.is_empty() && record.sum.is_none() {
+                collector.pass_row();
+            } else {
+                collector.row(0, |collector| base.resolve(&record, collector));
+            }
+            Ok(())
+        })
+        .map_err(refuse)
 }
 
 fn number_in(json: &str) -> Option<f64> {
@@ -96,9 +90,10 @@ fn number_in(json: &str) -> Option<f64> {
 }
 
 impl Base {
-    fn read<'a>(&mut self, json: &'a str) -> Result<Record<'a>, String> {
+    fn read<'a>(&mut self, walk: &mut Walk<'a>) -> Result<Record<'a>, String> {
         let mut record = Record::default();
-        each_member(json, |label, value| {
+        walk.each_member(|label, walk| {
+            let value = walk.value();
             let number = || number_in(value).ok_or_else(|| format!("{label} is not a number"));
             let name = || {
                 let text = text_of(value)

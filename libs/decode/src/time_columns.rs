@@ -53,7 +53,8 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
 
 /// None, one, or a date's and a clock time's.
 pub fn find(names: &[String], site: &Site, sample: &[StringRecord]) -> Vec<usize> {
-    let free = || (0..names.len()).filter(|column| !site.bound_keys.contains(&names[*column]));
+    let free =
+        || (0..names.len()).filter(|column| !site.bound.contains_key(names[*column].as_str()));
     let cells = |column: usize| sample.iter().filter_map(move |row| row.get(column)).map(str::trim);
     let has_clock_time =
         |column: &usize| cells(*column).any(|cell| stamp::clock_time(cell).is_some());

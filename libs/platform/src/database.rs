@@ -27,6 +27,11 @@ pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
             let settings = "SET jit = off; SET idle_in_transaction_session_timeout = '60s'";
             Box::pin(async move { connection.execute(settings).await.map(drop) })
         })
+        // Or each would keep room for the largest batch that it ever carried.
+        .after_release(|connection, _| {
+            connection.shrink_buffers();
+            Box::pin(async { Ok(true) })
+        })
         .connect_lazy_with(options.application_name("heatbalance")))
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Arguments;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
+use axum::http::HeaderMap;
 use opentelemetry::Context;
 use opentelemetry::propagation::TextMapPropagator;
 use opentelemetry::trace::TraceContextExt;
@@ -29,6 +30,10 @@ pub fn current() -> Option<String> {
     let mut headers = HashMap::new();
     TraceContextPropagator::new().inject_context(&context, &mut headers);
     headers.remove(HEADER).filter(|_| context.span().span_context().is_sampled())
+}
+
+pub fn parent(headers: &HeaderMap) -> Option<&str> {
+    headers.get(HEADER)?.to_str().ok()
 }
 
 fn recorded(traceparent: &str) -> Option<Context> {

@@ -4,7 +4,7 @@ use contracts::{
     ClearLevel, DeviceId, GroupId, Metric, RuleId, RunBody, Severity, Timestamp, UserId, Watch,
     WorkspaceId,
 };
-use platform::http::{Name, OtherFields, Problem, Reply, check_seconds};
+use platform::http::{Name, OtherFields, Problem, Reply, check_misplaced, check_seconds};
 use serde::{Deserialize, Serialize};
 use thermo::{Input, Status};
 use utoipa::ToSchema;
@@ -101,12 +101,7 @@ impl RuleTerms {
             ("deviceIds", self.device_ids.is_some() && !is_silence),
         ];
         self.condition()?;
-        match misplaced.into_iter().find(|(_, is_misplaced)| *is_misplaced) {
-            Some((field, _)) => {
-                Err(Problem::invalid(field, "does not belong in this kind of rule"))
-            }
-            None => Ok(()),
-        }
+        check_misplaced(&misplaced, "does not belong in this kind of rule")
     }
 
     pub fn condition(&self) -> Reply<Condition> {

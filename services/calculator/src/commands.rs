@@ -29,20 +29,23 @@ impl Commands {
     }
 
     /// A receipt travels with its run, so it cannot say `saved` before that is.
-    pub fn add(&mut self, at: Timestamp, mut run: Option<PackedRun>, tickets: &[Ticket]) {
-        let outcome = if run.is_some() { Outcome::Saved } else { Outcome::Held };
-        for some_tickets in
-            tickets.chunks(MOST_ENTRIES).chain(tickets.is_empty().then_some(tickets))
-        {
-            if self.open.runs.len().max(self.open.receipts.len()) >= MOST_ENTRIES {
-                let next = Self::new(self.open.group, self.open.revision).open;
-                let full = std::mem::replace(&mut self.open, next);
-                run = run.or_else(|| full.runs.last().filter(|last| last.timestamp == at).cloned());
-                self.full.push(full);
-            }
-            self.open.runs.extend(run.take());
-            some_tickets.iter().for_each(|ticket| self.settle(*ticket, at, outcome.clone()));
+    pub fn add(&mut self, at: Timestamp, run: Option<PackedRun>, tickets: &[Ticket]) {
+        // So many requests for one time need several commands, and each gets the run.
+        let (earlier, last) = tickets.split_at(tickets.len().saturating_sub(MOST_ENTRIES));
+        for some_tickets in earlier.chunks(MOST_ENTRIES) {
+            self.add_to_one(at, run.clone(), some_tickets);
         }
+        self.add_to_one(at, run, last);
+    }
+
+    fn add_to_one(&mut self, at: Timestamp, run: Option<PackedRun>, tickets: &[Ticket]) {
+        if self.open.runs.len().max(self.open.receipts.len()) >= MOST_ENTRIES {
+            let next = Self::new(self.open.group, self.open.revision).open;
+            self.full.push(std::mem::replace(&mut self.open, next));
+        }
+        let outcome = if run.is_some() { Outcome::Saved } else { Outcome::Held };
+        self.open.runs.extend(run);
+        tickets.iter().for_each(|ticket| self.settle(*ticket, at, outcome.clone()));
     }
 
     fn settle(
@@ -76,5 +79,25 @@ impl Commands {
             self.full.push(self.open);
         }
         self.full
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use uuid::Uuid;
+
+    use super::*;
+
+    #[test]
+    fn every_command_that_settles_a_time_has_its_run() {
+        let group = GroupRef { key: 1, id: Uuid::nil().into(), owner_id: Uuid::nil().into() };
+        let ticket = |id| Ticket { log_id: Uuid::from_u128(id).into(), total: 1, position: 0 };
+        let (at, mut commands) = (Timestamp::YEAR_2000, Commands::new(group, 1));
+        let run = PackedRun { timestamp: at, configuration: 1, body: vec![7] };
+        commands.add(at, Some(run.clone()), &Vec::from_iter((0..1700).map(ticket)));
+        let commands = commands.finish();
+        let receipts = Vec::from_iter(commands.iter().map(|command| command.receipts.len()));
+        assert_eq!(receipts, [500, 500, 700]);
+        assert!(commands.iter().all(|command| command.runs.last() == Some(&run)));
     }
 }

@@ -23,13 +23,19 @@ pub struct Consumer {
 
 impl Handler for Consumer {
     type Item = TelemetryReceivedEvent;
+    /// So that a batch has several readings of each of 10,000 groups, though a message has only a few dozen.
+    const LIVE_PREFETCH: u16 = 768;
 
     async fn handle(&self, events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {
         // So that a backlog stands where ingest sees it.
-        self.calculator.saver(self.lane).has_room_soon().await;
+        let room = self.calculator.saver(self.lane).has_room_soon();
+        self.calculator.runtime.stopping.run_until_cancelled(room).await;
         let first_times = self.first_times(&events).await?;
-        let work = |portion| self.compute(portion, &first_times);
-        bus::in_portions(events, |event| event.readings.len(), work).await
+        self.calculator
+            .plans
+            .fetch_all(events.iter().map(|event| event.configuration).collect())
+            .await?;
+        self.compute(events, &first_times).await
     }
 
     async fn parked(&self, events: Vec<TelemetryReceivedEvent>, cause: &str) -> anyhow::Result<()> {

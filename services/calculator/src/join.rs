@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use contracts::{
-    BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, RunBody, Series, Timestamp, Value,
+    BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, KeyName, RunBody, Series, Timestamp, Value,
 };
 
 use crate::memory::{Memory, Sample};
@@ -66,7 +66,7 @@ impl Join {
     /// Call it after adding keys or plans, and before the next moment.
     pub fn wire(&mut self, memory: &Memory) {
         for (key, name) in self.keys.after(self.tracks.len()) {
-            let longest = |seconds: &std::collections::BTreeMap<String, i32>| {
+            let longest = |seconds: &std::collections::BTreeMap<KeyName, i32>| {
                 if !name.ends_with('}') {
                     return seconds.get(name).copied();
                 }

@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::ensure;
-use contracts::{BATCH_KEY, Series, Timestamp};
+use contracts::{BATCH_KEY, KeyName, Series, Timestamp};
 use serde::{Deserialize, Serialize};
 use thermo::CHARGE;
 
@@ -29,10 +29,10 @@ pub struct Sample {
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     /// The longest that any configuration of the group, past or present, lets each `from` stay fresh.
-    pub fresh_seconds: BTreeMap<String, i32>,
-    newest: BTreeMap<String, Sample>,
+    pub fresh_seconds: BTreeMap<KeyName, i32>,
+    newest: BTreeMap<KeyName, Sample>,
     /// For some keys, a time before which they have no value.
-    oldest: BTreeMap<String, Timestamp>,
+    oldest: BTreeMap<KeyName, Timestamp>,
     /// A key that is not in `newest` has no value after this.
     forgotten_until: Timestamp,
     /// Packed behind the rest only where there is any, since most groups have none.
@@ -43,13 +43,13 @@ pub struct Memory {
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Further {
     /// Like `fresh_seconds`: how far back any counter looks.
-    pub meter_seconds: BTreeMap<String, i32>,
+    pub meter_seconds: BTreeMap<KeyName, i32>,
     /// The keys that are bound to a batch's charge.
-    pub charge_keys: BTreeSet<String>,
+    pub charge_keys: BTreeSet<KeyName>,
     /// For each meter, the last totals that retention removed.
-    pub floors: BTreeMap<String, Trail>,
+    pub floors: BTreeMap<KeyName, Trail>,
     /// For each meter: its newest totals, and those where a backfill or a recomputation stands.
-    trails: BTreeMap<String, Vec<Trail>>,
+    trails: BTreeMap<KeyName, Vec<Trail>>,
     /// The last recomputations, for readings that were still queued when those passed.
     pub corrections: Vec<Correction>,
 }
@@ -84,7 +84,7 @@ impl Memory {
             self.further.floors.retain(|key, _| self.newest.contains_key(key));
             self.oldest.retain(|key, _| self.newest.contains_key(key));
         }
-        let bytes = postcard::to_stdvec(&(FORMAT, &self))?;
+        let bytes = postcard::to_extend(&(FORMAT, &self), Vec::with_capacity(640))?;
         if self.further == Further::default() {
             return Ok(bytes);
         }
@@ -92,9 +92,9 @@ impl Memory {
     }
 
     pub fn note_bindings(&mut self, plan: &Plan) {
-        let lengthen = |longest: &mut BTreeMap<String, i32>, key: &str, seconds: i32| {
+        let lengthen = |longest: &mut BTreeMap<KeyName, i32>, key: &str, seconds: i32| {
             if longest.get(key).is_none_or(|longest| *longest < seconds) {
-                longest.insert(key.to_owned(), seconds);
+                longest.insert(key.into(), seconds);
             }
         };
         for binding in &plan.bound {
@@ -126,8 +126,8 @@ impl Memory {
     }
 
     /// Each `from`, and each series that one of them names.
-    pub fn bound_keys(&self) -> impl Iterator<Item = &String> {
-        let is_bound = |key: &&String| {
+    pub fn bound_keys(&self) -> impl Iterator<Item = &KeyName> {
+        let is_bound = |key: &&KeyName| {
             key.ends_with('}') && self.fresh_seconds.keys().any(|from| Series::names(from, key))
         };
         self.fresh_seconds.keys().chain(self.newest.keys().filter(is_bound))
@@ -162,7 +162,7 @@ impl Memory {
     }
 
     pub fn note_none_before(&mut self, key: &str, at: Timestamp) {
-        self.oldest.insert(key.to_owned(), at);
+        self.oldest.insert(key.into(), at);
     }
 
     pub fn newest_at(&self, key: &str) -> Option<Timestamp> {
@@ -173,7 +173,7 @@ impl Memory {
         match self.newest.get_mut(key) {
             Some(newest) if newest.at <= sample.at => *newest = sample,
             None if sample.at > self.forgotten_until => {
-                self.newest.insert(key.to_owned(), sample);
+                self.newest.insert(key.into(), sample);
             }
             _ => {}
         }
@@ -185,7 +185,7 @@ impl Memory {
 
     pub fn note_trail(&mut self, key: &str, trail: Trail) {
         if (1..=LONGEST_TRAIL).contains(&trail.len()) {
-            let trails = self.further.trails.entry(key.to_owned()).or_default();
+            let trails = self.further.trails.entry(key.into()).or_default();
             let newest = trails.drain(..).max_by_key(Trail::last_at);
             trails.extend(newest.filter(|newest| newest.last_at() > trail.last_at()));
             trails.push(trail);
@@ -211,7 +211,7 @@ mod tests {
     fn a_backfill_does_not_search_for_a_key_that_began_later() {
         let at = |second| Timestamp::YEAR_2000.plus_seconds(second);
         let mut memory =
-            Memory { fresh_seconds: [("lab".to_owned(), 900)].into(), ..Memory::default() };
+            Memory { fresh_seconds: [("lab".into(), 900)].into(), ..Memory::default() };
         for second in [500, 300] {
             memory.note_arrival("lab", at(second), true);
             memory.note("lab", Sample { at: at(second), number: None });
@@ -224,7 +224,7 @@ mod tests {
     fn a_stored_memory_still_opens() {
         let memory =
             Memory::unpack(&hex::decode("010101610a0101610400010161020c").unwrap()).unwrap();
-        let key = || "a".to_owned();
+        let key = || KeyName::from("a");
         let (newest, oldest) = (
             [(key(), Sample { at: Timestamp(2), number: None })].into(),
             [(key(), Timestamp(1))].into(),

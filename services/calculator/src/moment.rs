@@ -3,19 +3,18 @@
 use std::ops::Range;
 
 use anyhow::Context;
-use contracts::{ConfigurationKey, DeviceKey, KeyIndex, Timestamp, Value};
+use contracts::{ConfigurationKey, DeviceKey, KeyIndex, KeyName, Timestamp, Value};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 use timeline::{Block, Changes, Window};
 
 /// Gives the keys of one group short numbers while it is being worked on.
 #[derive(Default)]
-pub struct Keys(IndexSet<String>);
+pub struct Keys(IndexSet<KeyName>);
 
 impl Keys {
     pub fn index(&mut self, name: &str) -> KeyIndex {
-        self.0.get_index_of(name).unwrap_or_else(|| self.0.insert_full(name.to_owned()).0)
-            as KeyIndex
+        self.0.get_index_of(name).unwrap_or_else(|| self.0.insert_full(name.into()).0) as KeyIndex
     }
 
     pub fn name(&self, index: KeyIndex) -> &str {

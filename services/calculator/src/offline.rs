@@ -1,6 +1,6 @@
 use std::sync::Arc;
 
-use contracts::{Configuration, KeyIndex, RunBody, Timestamp, Value};
+use contracts::{Configuration, KeyIndex, KeyName, RunBody, Timestamp, Value};
 
 use crate::join::Join;
 use crate::memory::Memory;
@@ -14,7 +14,7 @@ pub struct Offline {
 
 impl Offline {
     /// The values of a reading refer to `keys` by position.
-    pub fn new(configuration: &Configuration, keys: &[String]) -> anyhow::Result<Self> {
+    pub fn new(configuration: &Configuration, keys: &[KeyName]) -> anyhow::Result<Self> {
         let (plan, mut join, mut memory) =
             (Plan::new(configuration)?, Join::default(), Memory::default());
         memory.note_bindings(&plan);

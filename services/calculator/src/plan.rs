@@ -1,5 +1,6 @@
 //! A configuration, made ready to turn values into runs.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -50,6 +51,10 @@ impl Plans {
 
     pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Plan>> {
         self.fetched.get(key, async { Plan::new(&self.configuration(key).await?) }).await
+    }
+
+    pub async fn fetch_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<()> {
+        self.fetched.fill(keys, |key| self.get(key)).await
     }
 
     pub async fn configuration(&self, key: ConfigurationKey) -> anyhow::Result<Configuration> {

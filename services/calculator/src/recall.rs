@@ -1,7 +1,7 @@
 //! Brings a join to the state that it would have just before some time: from the group's memory
 //! where that can tell, and otherwise by reading backwards.
 
-use contracts::{GroupKey, KeyIndex, Timestamp};
+use contracts::{GroupKey, KeyIndex, KeyName, Timestamp};
 use sqlx::PgConnection;
 
 use crate::join::{Join, batch_name};
@@ -67,7 +67,7 @@ impl LookBack<'_> {
                 let floor = self.trail(key as KeyIndex, cut, 0).await?.last_few();
                 let name = self.join.keys.name(key as KeyIndex);
                 if floor.last_at() > self.memory.further.floors.get(name).and_then(Trail::last_at) {
-                    self.memory.further.floors.insert(name.to_owned(), floor);
+                    self.memory.further.floors.insert(name.into(), floor);
                 }
             }
         }
@@ -116,7 +116,7 @@ impl LookBack<'_> {
         from: Timestamp,
         seconds: i32,
     ) -> anyhow::Result<Trail> {
-        let name = self.join.keys.name(key).to_owned();
+        let name = KeyName::from(self.join.keys.name(key));
         let mut remembered = self.memory.trails(&name).to_vec();
         let mut trail = Trail::default();
         trail.has_earlier = true;

@@ -126,7 +126,7 @@ impl Sweep {
                 .revising
                 .0
                 .iter()
-                .map(|(key, until)| (self.join.keys.name(*key).to_owned(), *until))
+                .map(|(key, until)| (self.join.keys.name(*key).into(), *until))
                 .collect();
             let revision = Some(UnfinishedRevision { from, keys });
             TelemetryReceivedEvent {
@@ -142,8 +142,8 @@ impl Sweep {
 
     /// Fetches the plans of the new readings, which is best done before any lock is held.
     pub async fn prepare(&mut self, plans: &Plans) -> anyhow::Result<()> {
-        for index in 0..self.arrivals.len() {
-            self.load_plan(self.arrivals[index].configuration, plans).await?;
+        for index in 0..self.events.len() {
+            self.load_plan(self.events[index].configuration, plans).await?;
         }
         Ok(())
     }

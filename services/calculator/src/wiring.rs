@@ -41,7 +41,7 @@ impl Wiring {
                     let unit = Series::of(name).senml_unit().map_or(Some(binding.unit), |symbol| {
                         quantity.senml_unit(symbol, &binding.unit, binding.counter.is_some())
                     });
-                    sources.push(Source { key, place, is_exact: from == name, unit });
+                    sources.push(Source { key, place, is_exact: *from == name, unit });
                 }
             }
         }

@@ -1,14 +1,12 @@
 //! What every telemetry route does: check the whole request, publish it, wait for the confirm.
 
 use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
 
 use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
 use contracts::{DeviceId, LIVE_SECONDS, Lane, LogId, TelemetryReceivedEvent};
 use decode::{Hints, Precision, Verdict};
-use http_body_util::BodyExt;
 use platform::http::{Problem, Reply};
 use platform::secrets;
 use serde::Serialize;
@@ -24,7 +22,6 @@ const MOST_LIVE_READINGS: usize = 100;
 /// Above one of Telegraf's batches, whose thousand lines are a few live readings.
 const MOST_LIVE_BYTES: usize = 256 << 10;
 const SURELY_LIVE_BYTES: usize = 4 << 10;
-const DISCARD_DEADLINE: Duration = Duration::from_millis(500);
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -61,7 +58,7 @@ pub async fn accept(
     mut format: Format,
     request: Request,
 ) -> Reply<Accepted> {
-    let (head, mut body) = request.into_parts();
+    let (head, body) = request.into_parts();
     if let Format::Any(hints @ Hints { charset: None, .. }) = &mut format {
         hints.charset = charset(&head.headers);
     }
@@ -81,9 +78,6 @@ pub async fn accept(
             .await
     {
         sender.is_backfilling.store(false, Relaxed);
-        // A client that is still writing would not see the answer.
-        let discarding = async { while let Some(Ok(_)) = body.frame().await {} };
-        tokio::time::timeout(DISCARD_DEADLINE, discarding).await.ok();
         return Err(flooding());
     }
     let device = &sender.device;
@@ -124,7 +118,14 @@ pub async fn accept(
     }
     // A device's short backlog must not be overtaken by its next reading, or the rules would miss it.
     let is_recent = readings.earliest() >= Some(received_at.minus_seconds(LIVE_SECONDS));
-    let parts = readings.parts().map(|part| TelemetryReceivedEvent {
+    let lane = if may_be_live && readings.is_narrow() && (total <= MOST_LIVE_READINGS || is_recent)
+    {
+        Lane::Live
+    } else {
+        Lane::Bulk
+    };
+
+    let parts = readings.parts_for(lane).map(|part| TelemetryReceivedEvent {
         log_id,
         device_id: device.id,
         device_key: device.key,
@@ -140,11 +141,6 @@ pub async fn accept(
         readings: part.readings,
         revision: None,
     });
-    let lane = if may_be_live && (total <= MOST_LIVE_READINGS || is_recent) {
-        Lane::Live
-    } else {
-        Lane::Bulk
-    };
     sender.is_backfilling.store(lane == Lane::Bulk, Relaxed);
     // Without a wait, since it holds its memory now.
     if lane != likely && ingest.holds_back(workspace, lane) {

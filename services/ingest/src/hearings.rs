@@ -8,6 +8,7 @@ use bus::{Bus, Publisher};
 use contracts::{DeviceId, Hearing, OBSERVATIONS, Observation, Timestamp};
 use parking_lot::Mutex;
 use platform::Runtime;
+use platform::closure::ClosedWorkspaces;
 
 const PAUSE: Duration = Duration::from_millis(500);
 /// So many fit a message.
@@ -18,7 +19,7 @@ const DEVICES_IN_HEARING: usize = 30_000;
 pub struct Hearings(Mutex<HashMap<DeviceId, Timestamp>>);
 
 impl Hearings {
-    pub fn start(runtime: &Runtime, bus: &Bus) -> Arc<Self> {
+    pub fn start(runtime: &Runtime, bus: &Bus, closed: Arc<ClosedWorkspaces>) -> Arc<Self> {
         let hearings = Arc::<Self>::default();
         let (reporting, publisher) = (hearings.clone(), bus.publisher(OBSERVATIONS));
         let Runtime { clock, stopping, .. } = runtime.clone();
@@ -26,7 +27,10 @@ impl Hearings {
             // The last round follows the signal to stop.
             while !stopping.is_cancelled() {
                 stopping.run_until_cancelled(tokio::time::sleep(PAUSE)).await;
-                reporting.report(&publisher, clock.now()).await;
+                // Until then it refuses every device, so it is not listening.
+                if closed.is_known() {
+                    reporting.report(&publisher, clock.now()).await;
+                }
             }
         });
         hearings

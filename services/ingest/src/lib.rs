@@ -91,14 +91,15 @@ pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer) -> Ro
         dataset_events::Follower { runtime: runtime.clone(), registry: registry.clone() },
     );
     let publishers = Lane::BOTH.map(|lane| bus.publisher(lane.telemetry_queue()));
+    let closed = ClosedWorkspaces::start(runtime, accounts.clone());
     let ingest = Ingest {
         runtime: runtime.clone(),
         datasets,
         registry,
         admission: admission::Admission::default(),
         bodies: body::Budget::default(),
-        closed: ClosedWorkspaces::start(runtime, accounts.clone()),
-        hearings: Hearings::start(runtime, bus),
+        hearings: Hearings::start(runtime, bus, closed.clone()),
+        closed,
         horizons: Horizons::start(runtime, accounts),
         outbox,
         publishers,

@@ -62,7 +62,7 @@ fn survey(
                 .keys
                 .into_iter()
                 .take(MOST_COLUMNS)
-                .map(|key| column_named(key, calculation_type))
+                .map(|key| column_named(key.into(), calculation_type))
                 .collect();
         }
         for (position, reading) in (part.first..).zip(part.readings) {

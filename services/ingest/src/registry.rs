@@ -23,13 +23,15 @@ use crate::store::{self, Change};
 
 const POLL_PAUSE: Duration = Duration::from_millis(200);
 const REFRESH_DEADLINE: Duration = Duration::from_secs(3);
+/// A group as it is read takes several times the memory of what is kept.
+const GROUPS_AT_ONCE: usize = 500;
 
 /// What ingest needs to know of a group.
 pub struct Intake {
     pub group: GroupRef,
     pub configuration: ConfigurationKey,
     pub calculation_type: Option<CalculationType>,
-    /// A [`DeviceSetup`] in JSON, which takes a tenth of the memory.
+    /// A [`DeviceSetup`] in JSON, which is smaller, and seldom asked for.
     pub setup: Box<str>,
     pub site: Site,
 }
@@ -46,7 +48,7 @@ impl TryFrom<ConfiguredGroup> for Intake {
             configuration: configuration.key,
             calculation_type: configuration.dataset.map(|dataset| dataset.calculation_type),
             site: Site::new(&setup)?,
-            setup: serde_json::to_string(&setup)?.into(),
+            setup: serde_json::to_string(&setup)?.as_str().into(),
         })
     }
 }
@@ -163,8 +165,13 @@ impl Registry {
         if change != progress.change {
             // Devices first: the group of each is then sure to be there.
             let devices = store::devices::changed_since(&self.pool, progress.change).await?;
-            let groups = store::groups::changed_since(&self.pool, progress.change).await?;
-            let groups = groups.into_iter().map(Intake::try_from).collect::<anyhow::Result<_>>()?;
+            let changed = store::groups::changed_since(&self.pool, progress.change).await?;
+            let mut groups = Vec::with_capacity(changed.len());
+            for keys in changed.chunks(GROUPS_AT_ONCE) {
+                for group in store::groups::configured(&self.pool, keys).await? {
+                    groups.push(Intake::try_from(group)?);
+                }
+            }
             self.loaded.write().apply(groups, devices);
         }
         *progress = Progress { change, began_at: Some(began_at) };

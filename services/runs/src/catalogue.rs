@@ -1,5 +1,6 @@
 //! What the runs of each configuration share, copied from ingest before the first is saved.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
@@ -17,13 +18,27 @@ pub struct Setup {
     pub dataset_id: DatasetId,
     pub dataset_version: i32,
     pub calculation_type: CalculationType,
-    pub constants: ParameterMap,
+    pub(crate) constants: Constants,
     /// The inputs that each run stores for itself.
     pub measured: InputSet,
     pub has_meters: bool,
     pub max_age_seconds: i32,
     /// Large, and needed only where runs are summed up.
     pub(crate) parsed: OnceLock<Option<Box<Parsed>>>,
+}
+
+/// Kept as JSON until they are read, since the saver holds those of every group and needs only their names.
+pub(crate) struct Constants {
+    pub json: Box<str>,
+    inputs: InputSet,
+    map: OnceLock<ParameterMap>,
+}
+
+impl Constants {
+    pub fn new(map: &ParameterMap) -> serde_json::Result<Self> {
+        let inputs = map.0.keys().filter_map(|name| Input::named(name).ok()).collect();
+        Ok(Self { json: serde_json::to_string(map)?.as_str().into(), inputs, map: OnceLock::new() })
+    }
 }
 
 /// The constants, and a kWh of their fuel.
@@ -47,27 +62,30 @@ impl Setup {
             dataset_id: dataset.id,
             dataset_version: dataset.version,
             calculation_type: dataset.calculation_type,
-            constants,
+            constants: Constants::new(&constants)?,
             measured,
             has_meters: bound.iter().any(|binding| binding.counter.is_some()),
             max_age_seconds: configuration.max_age_seconds,
         })
     }
 
+    pub fn constants(&self) -> &ParameterMap {
+        let Constants { json, map, .. } = &self.constants;
+        map.get_or_init(|| serde_json::from_str(json).expect("it was written from a map"))
+    }
+
     /// Constant or measured.
     pub fn inputs(&self) -> InputSet {
-        self.measured | self.constants.0.keys().filter_map(|name| Input::named(name).ok()).collect()
+        self.measured | self.constants.inputs
     }
 
     pub fn constant_numbers(&self) -> impl Iterator<Item = (Input, f64)> {
-        let constants = self.constants.0.iter();
+        let constants = self.constants().0.iter();
         constants.filter_map(|(name, value)| Input::named(name).ok().zip(value.as_f64()))
     }
 
     pub fn in_batches(&self) -> bool {
-        self.calculation_type.works_in_batches(|input| {
-            self.measured.contains(input) || self.constants.0.contains_key(input.name())
-        })
+        self.calculation_type.works_in_batches(|input| self.inputs().contains(input))
     }
 
     /// A kWh of the fuel, as one of its runs fired it.
@@ -87,7 +105,7 @@ impl Setup {
     }
 
     pub fn parameters(&self) -> anyhow::Result<Parameters> {
-        Ok(Parameters::parse(self.calculation_type, &self.constants)?)
+        Ok(Parameters::parse(self.calculation_type, self.constants())?)
     }
 }
 
@@ -105,6 +123,10 @@ impl Catalogue {
     pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
         // Boxed, since a scan calls this for every run and nearly never gets here.
         self.read.get(key, async { Box::pin(self.load(key)).await }).await
+    }
+
+    pub async fn fetch_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<()> {
+        self.read.fill(keys, |key| self.get(key)).await
     }
 
     async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Setup> {

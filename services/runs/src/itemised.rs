@@ -96,7 +96,7 @@ impl Itemised {
             dataset_version: setup.dataset_version,
             calculation_type: setup.calculation_type,
             physics_versions: self.physics_versions,
-            constants: setup.constants.clone(),
+            constants: setup.constants().clone(),
             measured: setup.measured.names().into_iter().map(str::to_owned).collect(),
             assumptions: self.defaulted.as_assumptions(),
             hours_by_status: self.hours_by_status,

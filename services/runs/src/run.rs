@@ -14,7 +14,7 @@ impl Catalogue {
 
 impl Setup {
     pub fn run(&self, group: GroupRef, at: Timestamp, body: RunBody) -> Run {
-        let mut inputs = self.constants.clone();
+        let mut inputs = self.constants().clone();
         inputs
             .0
             .extend(body.numbers().map(|(input, value)| (input.name().to_owned(), value.into())));

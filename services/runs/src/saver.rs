@@ -28,29 +28,15 @@ impl Handler for Saver {
     type Item = SaveRunCommand;
 
     async fn handle(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
-        bus::in_portions(commands, |command| command.runs.len(), |portion| self.save(portion)).await
-    }
-
-    async fn parked(&self, mut commands: Vec<SaveRunCommand>, cause: &str) -> anyhow::Result<()> {
-        for command in &mut commands {
-            command.runs.clear();
-            for receipt in &mut command.receipts {
-                receipt.outcome = Outcome::failed(cause);
-            }
-        }
-        self.handle(commands).await
-    }
-}
-
-impl Saver {
-    async fn save(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
         let receipts = receipts::pack(&commands)?;
+        let runs = commands.iter().flat_map(|command| &command.runs);
+        let configurations: BTreeSet<_> = runs.map(|run| run.configuration).collect();
+        self.0.catalogue.fetch_all(configurations.clone()).await?;
         let live = self.0.lookout.watched_runs(&self.0.catalogue, &commands).await?;
         let groups: BTreeMap<_, _> =
             commands.iter().map(|command| (command.group.key, command.group)).collect();
-        let (mut by_group, mut configurations) = (BTreeMap::<_, Vec<_>>::new(), BTreeSet::new());
+        let mut by_group = BTreeMap::<_, Vec<_>>::new();
         for SaveRunCommand { group, revision, runs, .. } in commands {
-            configurations.extend(runs.iter().map(|run| run.configuration));
             by_group.entry(group.key).or_default().extend(runs.into_iter().map(|run| StoredRun {
                 at: run.timestamp,
                 revision,
@@ -81,6 +67,16 @@ impl Saver {
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
         self.0.lookout.pass_on(live).await
+    }
+
+    async fn parked(&self, mut commands: Vec<SaveRunCommand>, cause: &str) -> anyhow::Result<()> {
+        for command in &mut commands {
+            command.runs.clear();
+            for receipt in &mut command.receipts {
+                receipt.outcome = Outcome::failed(cause);
+            }
+        }
+        self.handle(commands).await
     }
 }
 

@@ -1,6 +1,8 @@
 //! What the API finds in a file before it is imported, and the balance of its samples.
 
-use contracts::{Binding, Bindings, BoundInput, Combine, Dataset, PreviewColumn, Timestamp};
+use contracts::{
+    Binding, Bindings, BoundInput, Combine, Dataset, KeyName, PreviewColumn, Timestamp,
+};
 use decode::Verdict;
 use notation::{NOTHING, number};
 use serde::Deserialize;
@@ -51,7 +53,7 @@ impl Preview {
         BoundInput::check_fit(&bound, parameters.clone()).map_err(refused)?;
         for binding in bound {
             let sample =
-                |key: &String| self.columns.iter().find(|column| column.key == *key)?.sample;
+                |key: &KeyName| self.columns.iter().find(|column| column.key == *key)?.sample;
             let samples: Vec<_> = binding.keys.iter().filter_map(sample).collect();
             let shares = if binding.combine == Combine::Mean {
                 samples.len()

@@ -392,3 +392,20 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn live_parts_are_small_and_a_request_of_many_keys_has_none() {
+    let readings = |rows: i64, key: &dyn Fn(i64) -> String, value: &str| {
+        let row = |row| format!(r#"{{"ts": {}, "{}": "{value}"}}"#, 1_700_000_000 + row, key(row));
+        let body = Vec::from_iter((0..rows).map(row)).join("\n");
+        any_format(body.as_bytes(), &site(), &Hints::default(), present()).ok().unwrap().0
+    };
+    let sizes = |readings: Readings| {
+        assert!(readings.is_narrow());
+        Vec::from_iter(readings.parts_for(contracts::Lane::Live).map(|part| part.readings.len()))
+    };
+    assert_eq!(sizes(readings(450, &|_| "flow".into(), "80")), [200, 200, 50]);
+    assert_eq!(sizes(readings(5, &|_| "note".into(), &"n".repeat(20_000))), [2, 2, 1]);
+    assert!(!readings(1, &|_| "note".into(), &"n".repeat(70_000)).is_narrow());
+    assert!(!readings(1000, &|row| format!("{row:070}"), "80").is_narrow());
+}

@@ -11,6 +11,7 @@ mod peer;
 mod problem;
 mod public_url;
 mod server;
+mod unread;
 
 pub use access::{
     Admin, AnyCaller, Correspondent, Engineer, InstanceAdmin, Internal, Sensor, SignedIn, Viewer,

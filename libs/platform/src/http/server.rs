@@ -3,10 +3,9 @@ use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
 use std::time::Duration;
 
-use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
-
+use futures_util::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
@@ -19,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use super::header_timer::{HEADER_DEADLINE, HeaderTimer};
+use super::unread::Unread;
 
 const LINGER: Duration = Duration::from_secs(2);
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -59,8 +59,10 @@ pub async fn serve<Answer>(
             };
         let answer = answer.clone();
         let service = service_fn(move |request: Request<_>| {
-            let response = answer(request.map(Body::new), client.ip().to_canonical());
-            async { Ok::<_, Infallible>(response.await) }
+            let (head, body) = request.into_parts();
+            let (unread, body) = Unread::watch(body);
+            let response = answer(Request::from_parts(head, body), client.ip().to_canonical());
+            response.map(|response| Ok::<_, Infallible>(unread.announce(response)))
         });
         // A token of its own, so that connections do not contend for one lock at every poll.
         let (mut http, stopping) = (http.clone(), stopping.child_token());

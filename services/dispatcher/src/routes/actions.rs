@@ -6,7 +6,8 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{ActionId, CATALOGUE, Caller, GroupRecord, Member, Reach, Timestamp, WorkspaceId};
 use platform::http::{
-    Body, Engineer, Page, Paging, Path, Problem, Query, Reply, check_seconds, created,
+    Body, Engineer, Page, Paging, Path, Problem, Query, Reply, check_misplaced, check_seconds,
+    created,
 };
 use serde::de::IgnoredAny;
 use sqlx::PgConnection;
@@ -37,20 +38,13 @@ async fn check_filters(dispatcher: &Dispatcher, member: Member, terms: &ActionTe
         CATALOGUE.iter().any(|entry| entry.name == terms.event.0 && entry.ordered_by == aggregate)
     };
     let is_alert = is_about("alert_id");
+    let misplaced = [("groupId", terms.group_id.is_some() && !is_alert && !is_about("report_id"))];
+    check_misplaced(&misplaced, "is only for the events of alerts and reports")?;
     let misplaced = [
-        (
-            "groupId",
-            terms.group_id.is_some() && !is_alert && !is_about("report_id"),
-            " and reports",
-        ),
-        ("ruleId", terms.rule_id.is_some() && !is_alert, ""),
-        ("minSeverity", terms.min_severity.is_some() && !is_alert, ""),
+        ("ruleId", terms.rule_id.is_some() && !is_alert),
+        ("minSeverity", terms.min_severity.is_some() && !is_alert),
     ];
-    if let Some((field, _, others)) =
-        misplaced.into_iter().find(|(_, is_misplaced, _)| *is_misplaced)
-    {
-        return Err(Problem::invalid(field, format!("is only for the events of alerts{others}")));
-    }
+    check_misplaced(&misplaced, "is only for the events of alerts")?;
     let named = [
         ("groupId", "group", &dispatcher.peers.ingest, terms.group_id.map(GroupRecord::path)),
         (

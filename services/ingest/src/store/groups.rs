@@ -193,13 +193,14 @@ pub async fn configuration(pool: &PgPool, key: ConfigurationKey) -> Result<Optio
     Ok(configured(pool, &[key]).await?.pop().map(|group| group.configuration))
 }
 
-pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<ConfiguredGroup>> {
-    let keys =
-        query_scalar!("SELECT configuration_key FROM ingest.groups WHERE change > $1", change);
-    configured(pool, &keys.fetch_all(pool).await?).await
+/// The configurations of the groups that have changed.
+pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<ConfigurationKey>> {
+    query_scalar!("SELECT configuration_key FROM ingest.groups WHERE change > $1", change)
+        .fetch_all(pool)
+        .await
 }
 
-async fn configured(pool: &PgPool, keys: &[ConfigurationKey]) -> Result<Vec<ConfiguredGroup>> {
+pub async fn configured(pool: &PgPool, keys: &[ConfigurationKey]) -> Result<Vec<ConfiguredGroup>> {
     query!(
         r#"SELECT c.key, g.key AS group_key, g.id, workspace_id, time_zone, max_age_seconds,
                   dataset AS "dataset: Json<DatasetSnapshot>", bindings AS "bindings: Json<Bindings>"

@@ -44,7 +44,7 @@ impl From<WholeBatch> for Batch {
             dataset_version: whole.setup.dataset_version,
             status: whole.balance.status,
             efficiency: whole.balance.efficiency(),
-            inputs: whole.parameters.canonical_map(&whole.setup.constants),
+            inputs: whole.parameters.canonical_map(whole.setup.constants()),
             result: whole.balance.report(),
         }
     }

@@ -10,7 +10,7 @@ use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
 use thermo::{CalculationType, Input, ParameterMap};
 use timeline::Table;
 
-use crate::catalogue::Setup;
+use crate::catalogue::{Constants, Setup};
 use crate::history::{Filter, Position};
 
 pub const BLOCKS: Table = Table("runs.blocks");
@@ -100,17 +100,16 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
            FROM runs.configurations WHERE key = $1 AND measured IS NOT NULL"#,
         key
     )
-    .map(|row| Setup {
+    .try_map(|row| Ok(Setup {
         key,
         parsed: Default::default(),
         dataset_id: row.dataset_id.into(),
         dataset_version: row.dataset_version,
         calculation_type: row.calculation_type.0,
-        constants: row.constants.0,
+        constants: Constants::new(&row.constants.0).map_err(sqlx::Error::decode)?,
         has_meters: row.has_meters,
         measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
-        max_age_seconds: row.max_age_seconds,
-    })
+        max_age_seconds: row.max_age_seconds, }))
     .fetch_optional(pool)
     .await
 }
@@ -143,7 +142,7 @@ pub async fn insert_setup(
         setup.dataset_id.0,
         setup.dataset_version,
         setup.calculation_type.to_string(),
-        serde_json::to_string(&setup.constants)?,
+        &*setup.constants.json,
         setup.max_age_seconds,
         &setup.measured.names() as &[&str],
         setup.has_meters

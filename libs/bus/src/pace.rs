@@ -1,0 +1,60 @@
+//! How large a consumer's batches are. A lone message does not wait. Under load they gather, since a
+//! transaction costs nearly as much for one reading of a group as for ten.
+
+use std::time::Duration;
+
+use contracts::MAX_MESSAGE_BYTES;
+use tokio::time::Instant;
+
+/// A batch that is not full starts a while after the last, the longer the more that one held.
+const INTERVAL_FOR_EACH_BYTE: Duration = Duration::from_micros(2);
+const USUAL_INTERVAL: Duration = Duration::from_millis(200);
+/// Only for a consumer that would otherwise work more than half of the time.
+const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
+/// After so long without a message, no more are waited for.
+const LULL: Duration = Duration::from_millis(50);
+const BYTES_FOR_EACH_MESSAGE: usize = 24 << 10;
+
+pub struct Pace {
+    most_messages: usize,
+    not_before: Instant,
+}
+
+impl Pace {
+    /// A third of the prefetch stays free, so that messages arrive while a batch is worked on.
+    pub fn new(prefetch: u16) -> Self {
+        Self { most_messages: usize::from(prefetch) * 2 / 3, not_before: Instant::now() }
+    }
+
+    pub fn has_room(&self, messages: usize, bytes: usize) -> bool {
+        let most_bytes = MAX_MESSAGE_BYTES.max(self.most_messages * BYTES_FOR_EACH_MESSAGE);
+        messages < self.most_messages && bytes < most_bytes
+    }
+
+    /// Until when the batch waits for one more message.
+    pub fn deadline(&self) -> Instant {
+        self.not_before.min(Instant::now() + LULL)
+    }
+
+    /// Call it when a batch is done.
+    pub fn note(&mut self, began: Instant, bytes: usize) {
+        self.not_before = began + interval(began.elapsed(), bytes);
+    }
+}
+
+fn interval(worked: Duration, bytes: usize) -> Duration {
+    (2 * worked).clamp(USUAL_INTERVAL, LONGEST_INTERVAL).min(INTERVAL_FOR_EACH_BYTE * bytes as u32)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_large_and_slow_batches_lengthen_the_interval() {
+        let after = |worked, bytes| interval(Duration::from_millis(worked), bytes).as_millis();
+        assert_eq!([after(5, 250), after(30_000, 250)], [0, 0]);
+        let large = [50, 400, 30_000].map(|worked| after(worked, 5 << 20));
+        assert_eq!(large, [200, 800, 2000]);
+    }
+}
