@@ -47,7 +47,8 @@ function init(arguments)
       or {}
   end
 
-  local requests, readings, rows = 0, 0, {}
+  -- wrk checks the script with a request that it does not send.
+  local requests, readings, rows = -1, 0, {}
   ---@return string
   function request()
     local device = requests % #headers + 1

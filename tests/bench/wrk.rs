@@ -81,8 +81,7 @@ impl Load {
         let answered: u64 = word_beside(&report, " requests in ", true)
             .and_then(|count| count.parse().ok())
             .expect("a count");
-        // wrk makes one more request than it sends, to check the script.
-        let rounds = (answered + connections + 1).div_ceil(tokens.len() as u64);
+        let rounds = (answered + connections).div_ceil(tokens.len() as u64);
         times.first += (rounds * size) as i64 * times.step;
         (answered - refused(&report)) * size
     }
