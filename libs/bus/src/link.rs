@@ -82,14 +82,14 @@ impl Link {
                     .push(channel.basic_publish(exchange, key, mandatory, body, properties).await?);
             }
             // Every confirm is awaited, so that the next messages find none outstanding.
-            let mut worst = Confirmation::Ack(None);
+            let mut outcome = Confirmation::Ack(None);
             for confirm in confirms {
                 match confirm.await? {
                     Confirmation::Ack(None) => {}
-                    other => worst = other,
+                    other => outcome = other,
                 }
             }
-            anyhow::Ok(worst)
+            anyhow::Ok(outcome)
         };
         let outcome = timeout(CONFIRM_DEADLINE, confirmed)
             .await

@@ -1,12 +1,14 @@
-//! Cuts a batch into portions of whole groups. Only those in hand are decoded, and one is computed
-//! while another waits for PostgreSQL or the broker.
+//! Cuts a batch into portions of whole groups. Only those in hand are kept decoded, and one is
+//! computed while another waits for PostgreSQL or the broker.
 
-use contracts::GroupKey;
+use contracts::{GroupKey, Message};
 
-/// Of readings or runs. Only one group's own can be more.
+/// A portion ends with the group that takes it past either.
 const ENTRIES_IN_PORTION: usize = 4000;
 const GROUPS_IN_PORTION: usize = 256;
 const ENTRIES_IN_STEP: usize = 16_000;
+/// A wider reading counts as several.
+const ENTRY_BYTES: usize = 200;
 pub const AT_ONCE: usize = 2;
 
 /// An item that is still packed.
@@ -15,37 +17,45 @@ pub struct Piece<'a> {
     /// The position of its message in the batch.
     pub message: usize,
     pub frame: &'a [u8],
-    pub group: GroupKey,
-    pub entries: usize,
+    group: GroupKey,
+    /// Readings or runs.
+    entries: usize,
+}
+
+impl<'a> Piece<'a> {
+    pub fn new(message: usize, frame: &'a [u8], item: &impl Message) -> Self {
+        let entries = item.entries().max(frame.len() / ENTRY_BYTES);
+        Self { message, frame, group: item.group_key(), entries }
+    }
 }
 
 /// A portion has its groups in the order of their keys, and each one's items as they came.
 pub fn cut<'a, 'b>(pieces: &'b mut [Piece<'a>]) -> Vec<&'b [Piece<'a>]> {
     pieces.sort_by_key(|piece| piece.group);
+    let (mut portions, mut start, mut end) = (Vec::new(), 0, 0);
     let (mut entries, mut groups) = (0, 0);
-    let goes_on = |last: &Piece, next: &Piece| {
-        entries += last.entries;
-        groups += usize::from(last.group != next.group);
-        let is_full = entries >= ENTRIES_IN_PORTION || groups == GROUPS_IN_PORTION;
-        if is_full && last.group != next.group {
-            (entries, groups) = (0, 0);
-            return false;
+    for group in pieces.chunk_by(|one, next| one.group == next.group) {
+        entries += group.iter().map(|piece| piece.entries).sum::<usize>();
+        (groups, end) = (groups + 1, end + group.len());
+        if entries >= ENTRIES_IN_PORTION || groups == GROUPS_IN_PORTION || end == pieces.len() {
+            portions.push(&pieces[start..end]);
+            (start, entries, groups) = (end, 0, 0);
         }
-        true
-    };
-    pieces.chunk_by(goes_on).collect()
+    }
+    portions
 }
 
 /// What is handled at a time, in order. Most portions are one step.
 pub fn steps<'a, 'b>(portion: &'b [Piece<'a>]) -> Vec<&'b [Piece<'a>]> {
-    let mut entries = 0;
-    let goes_on = |last: &Piece, _: &Piece| {
-        entries += last.entries;
-        let has_room = entries < ENTRIES_IN_STEP;
-        entries = if has_room { entries } else { 0 };
-        has_room
-    };
-    portion.chunk_by(goes_on).collect()
+    let (mut steps, mut start, mut entries) = (Vec::new(), 0, 0);
+    for (end, piece) in (1..).zip(portion) {
+        entries += piece.entries;
+        if entries >= ENTRIES_IN_STEP || end == portion.len() {
+            steps.push(&portion[start..end]);
+            (start, entries) = (end, 0);
+        }
+    }
+    steps
 }
 
 #[cfg(test)]

@@ -37,6 +37,8 @@ struct State {
     consumers: u32,
     /// What a consumer that has left gave back may lie behind so many messages that came here earlier.
     doubted_messages: usize,
+    /// Or the doubt ends with a message made after this time, when none of that was waiting any more.
+    doubted_until: Option<Timestamp>,
 }
 
 impl Progress {
@@ -108,7 +110,12 @@ impl Progress {
             if std::mem::replace(&mut state.consumers, seen.consumer_count())
                 > seen.consumer_count()
             {
-                state.doubted_messages = 2 * usize::from(self.prefetch);
+                (state.doubted_messages, state.doubted_until) =
+                    (2 * usize::from(self.prefetch), None);
+            } else if state.doubted_until.is_some_and(|until| until < state.settled_until) {
+                state.doubted_messages = 0;
+            } else if seen.message_count() == 0 {
+                state.doubted_until.get_or_insert(runtime.clock.now());
             }
             state.empty_at = (seen.message_count() == 0 && !state.is_busy).then_some(now);
             if state.doubted_messages > 0 { Timestamp::EPOCH } else { state.settled_until }

@@ -140,19 +140,22 @@ impl<Item: Message> Publisher<Item> {
 
 /// A batch is at most one bulk message, or several live ones.
 fn bodies(batch: &[Waiting], lane: Lane) -> Vec<Vec<u8>> {
-    let (mut bytes, mut entries) = (0, 0);
-    let shares_message = |last: &Waiting, next: &Waiting| {
-        (bytes, entries) = (bytes + last.frame.len(), entries + last.entries);
-        let fits = bytes + next.frame.len() <= LIVE_MESSAGE_BYTES
-            && entries + next.entries <= LIVE_MESSAGE_ENTRIES;
-        if !fits {
-            (bytes, entries) = (0, 0);
+    let (mut bodies, mut entries) = (Vec::<Vec<u8>>::new(), 0);
+    for item in batch {
+        entries += item.entries;
+        let has_room = |body: &&mut Vec<u8>| {
+            let bytes = body.len() + item.frame.len();
+            lane == Lane::Bulk || (bytes <= LIVE_MESSAGE_BYTES && entries <= LIVE_MESSAGE_ENTRIES)
+        };
+        match bodies.last_mut().filter(has_room) {
+            Some(body) => body.extend_from_slice(&item.frame),
+            None => {
+                bodies.push(item.frame.clone());
+                entries = item.entries;
+            }
         }
-        fits || lane == Lane::Bulk
-    };
-    let join =
-        |items: &[Waiting]| Vec::from_iter(items.iter().map(|item| &item.frame[..])).concat();
-    batch.chunk_by(shares_message).map(join).collect()
+    }
+    bodies
 }
 
 struct Sender {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
-use contracts::{Message, Queue};
+use contracts::Queue;
 use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
 use lapin::message::Delivery;
 use platform::{Outage, is_outage, trace};
@@ -64,10 +64,7 @@ impl<H: Handler> Settler<H> {
             let mut undecodable: Option<(Vec<u8>, anyhow::Error)> = None;
             for frame in frames {
                 match envelope::decode::<H::Item>(frame) {
-                    Ok(item) => {
-                        let (group, entries) = (item.group_key(), item.entries());
-                        pieces.push(Piece { message, frame, group, entries });
-                    }
+                    Ok(item) => pieces.push(Piece::new(message, frame, &item)),
                     Err(error) => undecodable.get_or_insert((Vec::new(), error)).0.extend(frame),
                 }
             }

@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use contracts::{KeyIndex, KeyName, LIVE_MESSAGE_ENTRIES, Lane, PackedValues, Reading, Timestamp};
+use contracts::{KeyIndex, KeyName, PackedValues, Reading, Timestamp};
 
 pub const MAX_KEYS_IN_READING: usize = 1000;
 pub const MAX_READING_BYTES: usize = 256 << 10;
 /// With the request's keys and one more reading, a part stays under the size of a message.
 const PART_BYTES: usize = 128 << 10;
-/// A calculator holds hundreds of live parts at once.
-const LIVE_PART_BYTES: usize = 32 << 10;
+
 const NARROW_BYTES: usize = 64 << 10;
 pub const MAX_KEY_TABLE_BYTES: usize = 512 << 10;
 
@@ -102,7 +101,7 @@ impl Readings {
         Ok(too_large)
     }
 
-    /// Whether each live part would be small, though it repeats the keys.
+    /// Whether its parts can be small, though each repeats the keys and holds whole readings.
     pub fn is_narrow(&self) -> bool {
         let widest = self.rows.iter().map(|row| row.bytes.len()).max().unwrap_or(0);
         widest + self.keys.iter().map(KeyName::len).sum::<usize>() <= NARROW_BYTES
@@ -110,19 +109,16 @@ impl Readings {
 
     /// Made one at a time, so that a large request is never in memory twice.
     pub fn parts(self) -> impl Iterator<Item = Part> {
-        self.parts_for(Lane::Bulk)
+        self.parts_of(usize::MAX)
     }
 
-    pub fn parts_for(mut self, lane: Lane) -> impl Iterator<Item = Part> {
-        let (most, most_bytes) = match lane {
-            Lane::Live => (LIVE_MESSAGE_ENTRIES, LIVE_PART_BYTES),
-            Lane::Bulk => (usize::MAX, PART_BYTES),
-        };
+    /// With at most so many readings in each.
+    pub fn parts_of(mut self, most: usize) -> impl Iterator<Item = Part> {
         let mut next = 0;
         std::iter::from_fn(move || {
             let (first, mut bytes, mut readings) = (next, 0, Vec::new());
             while let Some(row) =
-                self.rows.get(next).filter(|_| bytes < most_bytes && next - first < most)
+                self.rows.get(next).filter(|_| bytes < PART_BYTES && next - first < most)
             {
                 readings.push(Reading { timestamp: row.timestamp, values: self.values_of(row) });
                 bytes += row.bytes.len() + size_of::<Timestamp>();

@@ -44,7 +44,8 @@ impl Commands {
             self.full.push(std::mem::replace(&mut self.open, next));
         }
         let outcome = if run.is_some() { Outcome::Saved } else { Outcome::Held };
-        self.open.runs.extend(run);
+        let has_it = self.open.runs.last().is_some_and(|last| last.timestamp == at);
+        self.open.runs.extend(run.filter(|_| !has_it));
         tickets.iter().for_each(|ticket| self.settle(*ticket, at, outcome.clone()));
     }
 
@@ -98,6 +99,6 @@ mod tests {
         let commands = commands.finish();
         let receipts = Vec::from_iter(commands.iter().map(|command| command.receipts.len()));
         assert_eq!(receipts, [500, 500, 700]);
-        assert!(commands.iter().all(|command| command.runs.last() == Some(&run)));
+        assert!(commands.iter().all(|command| command.runs == [run.clone()]));
     }
 }

@@ -23,7 +23,7 @@ pub struct Consumer {
 
 impl Handler for Consumer {
     type Item = TelemetryReceivedEvent;
-    /// So that a batch has several readings of each of 10,000 groups, though a message has only a few dozen.
+    /// A message often has only a few dozen readings, and a batch should have several of each of 10,000 groups.
     const LIVE_PREFETCH: u16 = 768;
 
     async fn handle(&self, events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {

@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use axum::body::{Body, HttpBody};
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
-use contracts::{DeviceId, LIVE_SECONDS, Lane, LogId, TelemetryReceivedEvent};
+use contracts::{
+    DeviceId, LIVE_MESSAGE_ENTRIES, LIVE_SECONDS, Lane, LogId, TelemetryReceivedEvent,
+};
 use decode::{Hints, Precision, Verdict};
 use platform::http::{Problem, Reply};
 use platform::secrets;
@@ -125,22 +127,27 @@ pub async fn accept(
         Lane::Bulk
     };
 
-    let parts = readings.parts_for(lane).map(|part| TelemetryReceivedEvent {
-        log_id,
-        device_id: device.id,
-        device_key: device.key,
-        sensor_type: device.sensor_type.clone(),
-        group: intake.group,
-        configuration: intake.configuration,
-        calculation_type: intake.calculation_type,
-        received_at,
-        idempotency_key,
-        total: total as u32,
-        first: part.first as u32,
-        keys: part.keys,
-        readings: part.readings,
-        revision: None,
-    });
+    // Whole, a request cannot overtake itself on two calculators. A flood would fill their prefetch with large ones.
+    let is_flood = lane == Lane::Live && ingest.admission.is_flooding(workspace, lane, received_at);
+    let parts =
+        readings.parts_of(if is_flood { LIVE_MESSAGE_ENTRIES } else { usize::MAX }).map(|part| {
+            TelemetryReceivedEvent {
+                log_id,
+                device_id: device.id,
+                device_key: device.key,
+                sensor_type: device.sensor_type.clone(),
+                group: intake.group,
+                configuration: intake.configuration,
+                calculation_type: intake.calculation_type,
+                received_at,
+                idempotency_key,
+                total: total as u32,
+                first: part.first as u32,
+                keys: part.keys,
+                readings: part.readings,
+                revision: None,
+            }
+        });
     sender.is_backfilling.store(lane == Lane::Bulk, Relaxed);
     // Without a wait, since it holds its memory now.
     if lane != likely && ingest.holds_back(workspace, lane) {

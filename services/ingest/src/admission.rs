@@ -43,7 +43,7 @@ impl Ingest {
 }
 
 impl Admission {
-    fn is_flooding(&self, workspace: WorkspaceId, lane: Lane, now: Timestamp) -> bool {
+    pub fn is_flooding(&self, workspace: WorkspaceId, lane: Lane, now: Timestamp) -> bool {
         self.paid_at
             .lock()
             .get(&workspace)

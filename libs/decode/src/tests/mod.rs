@@ -394,7 +394,7 @@ proptest! {
 }
 
 #[test]
-fn live_parts_are_small_and_a_request_of_many_keys_has_none() {
+fn only_a_narrow_request_can_be_cut_into_small_parts() {
     let readings = |rows: i64, key: &dyn Fn(i64) -> String, value: &str| {
         let row = |row| format!(r#"{{"ts": {}, "{}": "{value}"}}"#, 1_700_000_000 + row, key(row));
         let body = Vec::from_iter((0..rows).map(row)).join("\n");
@@ -402,10 +402,10 @@ fn live_parts_are_small_and_a_request_of_many_keys_has_none() {
     };
     let sizes = |readings: Readings| {
         assert!(readings.is_narrow());
-        Vec::from_iter(readings.parts_for(contracts::Lane::Live).map(|part| part.readings.len()))
+        Vec::from_iter(readings.parts_of(200).map(|part| part.readings.len()))
     };
     assert_eq!(sizes(readings(450, &|_| "flow".into(), "80")), [200, 200, 50]);
-    assert_eq!(sizes(readings(5, &|_| "note".into(), &"n".repeat(20_000))), [2, 2, 1]);
+    assert_eq!(sizes(readings(5, &|_| "note".into(), &"n".repeat(50_000))), [3, 2]);
     assert!(!readings(1, &|_| "note".into(), &"n".repeat(70_000)).is_narrow());
     assert!(!readings(1000, &|row| format!("{row:070}"), "80").is_narrow());
 }

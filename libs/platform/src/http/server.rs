@@ -3,6 +3,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::pin::pin;
 use std::time::Duration;
 
+use axum::body::Body;
 use axum::extract::Request;
 use axum::response::Response;
 use futures_util::FutureExt;
@@ -60,9 +61,9 @@ pub async fn serve<Answer>(
         let answer = answer.clone();
         let service = service_fn(move |request: Request<_>| {
             let (head, body) = request.into_parts();
-            let (unread, body) = Unread::watch(body);
+            let (unread, body) = Unread::watch(Body::new(body));
             let response = answer(Request::from_parts(head, body), client.ip().to_canonical());
-            response.map(|response| Ok::<_, Infallible>(unread.announce(response)))
+            response.then(|response| unread.settle(response)).map(Ok::<_, Infallible>)
         });
         // A token of its own, so that connections do not contend for one lock at every poll.
         let (mut http, stopping) = (http.clone(), stopping.child_token());

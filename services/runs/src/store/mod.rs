@@ -100,16 +100,19 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
            FROM runs.configurations WHERE key = $1 AND measured IS NOT NULL"#,
         key
     )
-    .try_map(|row| Ok(Setup {
-        key,
-        parsed: Default::default(),
-        dataset_id: row.dataset_id.into(),
-        dataset_version: row.dataset_version,
-        calculation_type: row.calculation_type.0,
-        constants: Constants::new(&row.constants.0).map_err(sqlx::Error::decode)?,
-        has_meters: row.has_meters,
-        measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
-        max_age_seconds: row.max_age_seconds, }))
+    .try_map(|row| {
+        Ok(Setup {
+            key,
+            parsed: Default::default(),
+            dataset_id: row.dataset_id.into(),
+            dataset_version: row.dataset_version,
+            calculation_type: row.calculation_type.0,
+            constants: Constants::new(&row.constants.0).map_err(sqlx::Error::decode)?,
+            has_meters: row.has_meters,
+            measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
+            max_age_seconds: row.max_age_seconds,
+        })
+    })
     .fetch_optional(pool)
     .await
 }
