@@ -13,12 +13,14 @@ use super::{Server, find_program, isolated, on_path};
 use crate::data_dir::DataDir;
 
 const DEBIAN_VERSIONS: &str = "/usr/lib/postgresql";
-const SETTINGS: [&str; 8] = [
+const SETTINGS: [&str; 9] = [
     "listen_addresses=127.0.0.1",
     "unix_socket_directories=",
     "fsync=on",
     "synchronous_commit=on",
     "full_page_writes=on",
+    // Room for eight partitions, and for further processes on the same servers.
+    "max_connections=300",
     "shared_buffers=256MB",
     "max_wal_size=1GB",
     "autovacuum_naptime=20s",

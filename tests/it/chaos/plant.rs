@@ -25,8 +25,6 @@ impl Plant {
         let (host, brokers) = tokio::join!(Up::start(&[]), Brokers::start(brokers, ""));
         let mut servers = host.servers().with_database("chaos").await;
         servers.amqp_url = brokers.balancer.url.clone();
-        servers.sql("ALTER SYSTEM SET max_connections = 300").await;
-        restart(&host, "postgres", Signal::INT).await;
 
         let (mut cluster, mut balancers) = (Cluster::on(servers), Vec::new());
         let ports: Vec<_> = (0..2 * ALL_ROLES.len()).map(|_| free_port()).collect();
