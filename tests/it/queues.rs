@@ -1,9 +1,8 @@
-use harness::{Cluster, Outcome, binary, text};
+use harness::{Cluster, Outcome, binary, envelope, text};
 use serde_json::{Value, json};
 
 use crate::column;
 use crate::notifications::register;
-use crate::promises::envelope;
 
 const EVENTS: &str = "heatbalance-dispatcher-events";
 const PARKED: &str = "heatbalance-dispatcher-events-error";

@@ -5,11 +5,13 @@ mod api;
 mod brokers;
 mod browser;
 mod cluster;
+mod envelope;
 mod mail;
 mod process;
 mod proxy;
 mod receiver;
 mod servers;
+mod table_lock;
 mod up;
 
 use std::time::{Duration, Instant};
@@ -19,12 +21,14 @@ pub use api::{Answer, Api, PASSWORD, Person, Unit, dryer_dataset, dryer_values, 
 pub use brokers::Brokers;
 pub use browser::Browser;
 pub use cluster::{ADMIN_TOKEN, ALL_ROLES, Cluster, Node, SECRET_KEY};
+pub use envelope::envelope;
 pub use mail::{MailServer, link_token};
 pub use process::{Outcome, Process, binary, free_port, port_of, signal};
 pub use proxy::Proxy;
 pub use receiver::{Received, Receiver};
 pub use rustix::process::Signal;
 pub use servers::Servers;
+pub use table_lock::TableLock;
 pub use up::Up;
 
 /// Generous, since a test that passes never waits for it.

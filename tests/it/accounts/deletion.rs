@@ -106,7 +106,7 @@ async fn a_workspace_of_one_user_is_erased_in_every_service_after_its_grace_and_
     plant.delete(&format!("workspaces/{id}")).await.expect_problem(422, "confirm");
     plant.delete(&format!("workspaces/{id}?confirm=Test plant")).await.expect(204);
 
-    let lock = crate::promises::TableLock::take(&servers, "datasets.versions").await;
+    let lock = harness::TableLock::take(&servers, "datasets.versions").await;
     servers.sql("UPDATE accounts.workspaces SET erase_at = now() WHERE erase_at IS NOT NULL").await;
     lock.is_waited_for().await;
     operator.post(&format!("workspaces/{id}/restoration"), &json!({})).await.expect(409);

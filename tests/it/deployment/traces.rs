@@ -1,11 +1,12 @@
 use std::process::Command;
 
-use harness::{Answer, Cluster, Process, Proxy, Unit, eventually, free_port, text, until};
+use harness::{
+    Answer, Cluster, Process, Proxy, TableLock, Unit, eventually, free_port, text, until,
+};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::alerts::exhaust;
-use crate::promises::TableLock;
 use crate::{REPOSITORY, in_venv, output_of};
 
 fn trace_id(number: i64) -> String {

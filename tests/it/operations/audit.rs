@@ -1,7 +1,6 @@
-use harness::{Cluster, Servers, dryer_dataset, text};
+use harness::{Cluster, Servers, TableLock, dryer_dataset, text};
 use serde_json::json;
 
-use crate::promises::TableLock;
 use crate::{column, reading, workspace};
 
 #[tokio::test]

@@ -3,13 +3,13 @@ use std::path::Path;
 use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
 
 use harness::{
-    ALL_ROLES, Api, Cluster, Outcome, PASSWORD, Signal, Unit, Up, binary, dryer_dataset, text,
+    ALL_ROLES, Api, Cluster, Outcome, PASSWORD, Signal, TableLock, Unit, Up, binary, dryer_dataset,
+    text,
 };
 use serde_json::{Map, Value, json};
 
 use super::{PARKED, park_a_message};
 use crate::alerts::exhaust;
-use crate::promises::TableLock;
 use crate::reports::issued;
 use crate::{REPOSITORY, reading};
 

@@ -9,9 +9,7 @@ mod overload;
 mod partitions;
 mod tls;
 
-use harness::{Api, Servers};
-
-use crate::promises::envelope;
+use harness::{Api, Servers, envelope};
 
 const EVENTS: &str = "heatbalance-dispatcher-events";
 const PARKED: &str = "admin/queues/heatbalance-dispatcher-events-error/parked";

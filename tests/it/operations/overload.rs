@@ -1,8 +1,7 @@
-use harness::{Cluster, eventually, until};
+use harness::{Cluster, TableLock, eventually, until};
 use serde_json::{Value, json};
 
 use crate::alerts::exhaust;
-use crate::promises::TableLock;
 
 #[tokio::test]
 async fn while_the_calculator_is_behind_only_the_workspace_that_floods_is_refused() {

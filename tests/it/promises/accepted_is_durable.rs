@@ -1,10 +1,10 @@
 //! Promise 1: 202 means durable.
 
-use harness::{Answer, Cluster, Signal, Unit, Up, eventually, signal, until};
+use harness::{Answer, Cluster, Signal, TableLock, Unit, Up, eventually, signal, until};
 use lapin::options::QueueDeleteOptions;
 use serde_json::json;
 
-use super::{TELEMETRY, TableLock, WITHOUT_CALCULATOR};
+use super::{TELEMETRY, WITHOUT_CALCULATOR};
 use crate::{column, reading};
 
 async fn post(unit: &Unit) -> Answer {

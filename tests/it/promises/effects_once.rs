@@ -1,11 +1,11 @@
 //! Promise 2: at least once, with effects once.
 
 use futures_util::future::join_all;
-use harness::{Answer, Cluster, Signal, dryer_values, text};
+use harness::{Answer, Cluster, Signal, TableLock, dryer_values, text};
 use reqwest::Method;
 use serde_json::json;
 
-use super::{SAVE_RUN, TableLock, WITHOUT_RUNS};
+use super::{SAVE_RUN, WITHOUT_RUNS};
 use crate::{column, reading, workspace};
 
 #[tokio::test]

@@ -1,8 +1,6 @@
 //! Promise 7: no stale dataset.
 
-use harness::{Api, Cluster, Node, dryer_dataset, until};
-
-use super::TableLock;
+use harness::{Api, Cluster, Node, TableLock, dryer_dataset, until};
 
 /// Two replicas of the datasets role, and one dataset.
 struct Replicas {

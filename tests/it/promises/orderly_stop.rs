@@ -1,8 +1,8 @@
 //! Promise 8: stopping is orderly.
 
-use harness::{Cluster, Signal, until};
+use harness::{Cluster, Signal, TableLock, until};
 
-use super::{TELEMETRY, TableLock, WITHOUT_CALCULATOR};
+use super::{TELEMETRY, WITHOUT_CALCULATOR};
 use crate::reading;
 
 #[tokio::test]

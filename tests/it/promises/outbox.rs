@@ -1,9 +1,8 @@
 //! Promise 5: a change and its event commit together, and reach every replica.
 
-use harness::{ALL_ROLES, Cluster, Signal, dryer_dataset, until};
+use harness::{ALL_ROLES, Cluster, Signal, dryer_dataset, envelope, until};
 use serde_json::json;
 
-use super::envelope;
 use crate::reading;
 
 const DATASET_EVENTS: &str = "heatbalance-dataset-events";

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use harness::{Cluster, text};
+use harness::{Cluster, envelope, text};
 use lapin::BasicProperties;
 use lapin::types::AMQPValue;
 
-use super::{TELEMETRY, WITHOUT_CALCULATOR, envelope};
+use super::{TELEMETRY, WITHOUT_CALCULATOR};
 use crate::reading;
 
 const PARKED: &str = "heatbalance-telemetry-queue-error";

@@ -1,11 +1,10 @@
 //! Real workers against the real adapter, whose own log is the judge.
 
-use harness::{Adapter, Cluster, Node, Proxy, Signal, text, until};
+use harness::{Adapter, Cluster, Node, Proxy, Signal, TableLock, text, until};
 use serde_json::{Value, json};
 
 use super::{WITHOUT_SENDER, order};
 use crate::column;
-use crate::promises::TableLock;
 
 const STATEMENTS: &str = "heatbalance-statement-queue";
 const POST: &str = "POST /v1/outbound";
@@ -123,7 +122,7 @@ async fn on_sigterm_a_started_post_finishes_and_the_rest_stays_in_its_queue() {
     servers
         .publish(
             STATEMENTS,
-            crate::promises::envelope("StatementCommand", 1, "application/json"),
+            harness::envelope("StatementCommand", 1, "application/json"),
             step.as_bytes(),
         )
         .await;

@@ -1,9 +1,8 @@
-use harness::{Cluster, Unit, dryer_dataset, text, until};
+use harness::{Cluster, TableLock, Unit, dryer_dataset, text, until};
 use serde_json::{Value, json};
 
 use super::{document, issued, order, set_prices};
 use crate::batches::{charge, cycle, kiln};
-use crate::promises::TableLock;
 use crate::{DAY, HOUR, assert_alike, assert_near, column, number, reading, time, workspace};
 
 /// kg for a kg of methane: 44.009 / 16.043.
