@@ -10,6 +10,7 @@ use platform::http::{MAX_JSON_BYTES, OtherFields, Problem, Reply, parse_json};
 use serde::Deserialize;
 use thermo::{Balance, CalculationType, Method, ParameterMap, Parameters, Side, Status};
 
+use crate::refused::Refused;
 use crate::table::{printable, table};
 
 #[derive(Deserialize)]
@@ -24,7 +25,7 @@ pub struct DatasetFile {
 
 impl DatasetFile {
     pub fn read(path: &Path) -> anyhow::Result<(Self, Parameters)> {
-        read_json(path).and_then(|bytes| Self::parse(&bytes)).context(path.display().to_string())
+        read_json(path).and_then(|bytes| Self::parse(&bytes)).context(Refused::file(path))
     }
 
     pub fn parse(bytes: &[u8]) -> anyhow::Result<(Self, Parameters)> {

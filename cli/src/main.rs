@@ -13,6 +13,7 @@ mod listeners;
 mod observing;
 mod queues;
 mod readings;
+mod refused;
 mod roles;
 mod settings;
 mod stack;
@@ -27,7 +28,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
-use readings::{FileOptions, Refused, balances, import};
+use readings::{FileOptions, balances, import};
+use refused::Refused;
 use roles::Role;
 use settings::Settings;
 use tokio::net::TcpListener;
@@ -75,7 +77,7 @@ enum Command {
     },
     /// Compute the balance of a dataset file, or of each reading in a file, with no server
     ///
-    /// Exits with 0 for a result of any status, and with 2 for input that is refused.
+    /// Exits with 0 for a result of any status, 2 for input that is refused, and 1 for any other failure.
     Calc {
         /// A dataset as JSON; - for standard input
         file: PathBuf,
@@ -173,40 +175,32 @@ fn main() -> ExitCode {
         reason = "it lacks post-quantum key exchange, but builds with a C compiler alone"
     )]
     rustls::crypto::ring::default_provider().install_default().ok();
-    let (outcome, failure) = match Arguments::parse().command {
+    let outcome = match Arguments::parse().command {
         Command::Calc { file, readings: Some(readings), group: Some(group), options, .. } => {
-            (balances::run(&file, &readings, &group, options), 2)
+            balances::run(&file, &readings, &group, options)
         }
         Command::Import { file, url, dry_run, options } => {
-            (import::run(&file, &url, dry_run, options).map(|text| say(&text)), 1)
+            import::run(&file, &url, dry_run, options).and_then(|text| answer(&text))
         }
-        Command::Calc { file, json, .. } => (calc::run(&file, json).map(|text| say(&text)), 2),
-        Command::Queues { task, url } => (run_task(queues::run(task, &url)), 1),
-        Command::Doctor { of } => (run_task(doctor::run(&of.data_dir)), 1),
-        Command::Backup { folder, of } => (run_task(backup::take::run(&folder, &of.data_dir)), 1),
-        Command::Restore { backup, data_dir } => {
-            (run_task(backup::restore::run(&backup, &data_dir)), 1)
-        }
-        Command::Migrate => (run_task(roles::migrate()), 1),
-        Command::Ready { url } => (run_task(client::check_ready(&url)), 1),
+        Command::Calc { file, json, .. } => calc::run(&file, json).and_then(|text| answer(&text)),
+        Command::Queues { task, url } => run_task(queues::run(task, &url)),
+        Command::Doctor { of } => run_task(doctor::run(&of.data_dir)),
+        Command::Backup { folder, of } => run_task(backup::take::run(&folder, &of.data_dir)),
+        Command::Restore { backup, data_dir } => run_task(backup::restore::run(&backup, &data_dir)),
+        Command::Migrate => run_task(roles::migrate()),
+        Command::Ready { url } => run_task(client::check_ready(&url)),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "heatbalance", &mut script);
-            (String::from_utf8(script).map(|script| say(&script)).map_err(Into::into), 1)
+            answer(&String::from_utf8_lossy(&script))
         }
-        Command::Archive { task } => (archive::run(task), 1),
-        Command::Adapter { dir, listen } => (
-            run_server(listen, async |listener, stopping| {
-                adapter::run(&dir, listener, stopping).await
-            }),
-            1,
-        ),
-        Command::Up { data_dir, listen, demo } => (
-            run_server(listen, async |listener, stopping| {
-                up::run(&data_dir, demo, listener, stopping).await
-            }),
-            1,
-        ),
+        Command::Archive { task } => archive::run(task),
+        Command::Adapter { dir, listen } => run_server(listen, async |listener, stopping| {
+            adapter::run(&dir, listener, stopping).await
+        }),
+        Command::Up { data_dir, listen, demo } => run_server(listen, async |listener, stopping| {
+            up::run(&data_dir, demo, listener, stopping).await
+        }),
         Command::Serve { roles, listen } => {
             let serve = async |listener, stopping| {
                 roles::run(
@@ -218,21 +212,29 @@ fn main() -> ExitCode {
                 )
                 .await
             };
-            (run_server(listen, serve), 1)
+            run_server(listen, serve)
         }
     };
     outcome.map_or_else(
         |error| {
             eprintln!("heatbalance: {error:#}");
-            ExitCode::from(if error.is::<Refused>() { 2 } else { failure })
+            ExitCode::from(if error.is::<Refused>() { 2 } else { 1 })
         },
         |()| ExitCode::SUCCESS,
     )
 }
 
-/// Prints a line. A reader that has gone away is no reason to stop.
+/// Prints a server's line. That nobody can read it is no reason to stop.
 fn say(text: &str) {
-    writeln!(std::io::stdout(), "{text}").ok();
+    answer(text).ok();
+}
+
+/// Prints a command's result. A reader that has had enough, such as `head`, is no failure.
+fn answer(text: &str) -> anyhow::Result<()> {
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the result"),
+    }
 }
 
 /// Prints its answer.
@@ -240,7 +242,7 @@ fn run_task(task: impl Future<Output = anyhow::Result<String>>) -> anyhow::Resul
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(task);
     runtime.shutdown_background();
-    outcome.map(|text| say(&text))
+    outcome.and_then(|text| answer(&text))
 }
 
 fn run_server(

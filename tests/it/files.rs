@@ -148,3 +148,25 @@ async fn an_import_waits_out_an_outage() {
     assert!(importing.exited().await.success());
     assert_eq!(unit.runs().await.len(), 1);
 }
+
+#[test]
+fn only_a_fault_of_the_input_exits_with_2() {
+    let folder = TempDir::new().unwrap();
+    let dataset = file(&folder, "dataset.json", dryer_dataset().to_string());
+    let group = file(&folder, "group.json", group().to_string());
+    let readings = file(&folder, "readings.csv", format!("time,lab\n{JUNE},50\n"));
+    let missing = folder.path().join("missing");
+    for [dataset, readings, group] in [
+        [&missing, &readings, &group],
+        [&dataset, &missing, &group],
+        [&dataset, &folder.path().to_owned(), &group],
+        [&dataset, &readings, &missing],
+    ] {
+        assert_eq!(outcome(&mut calc(dataset, readings, group)).0, 2);
+    }
+    let full_disk = || std::fs::File::create("/dev/full").unwrap();
+    assert_eq!(outcome(binary().arg("calc").arg(&dataset).stdout(full_disk())).0, 1);
+    assert_eq!(outcome(calc(&dataset, &readings, &group).stdout(full_disk())).0, 1);
+    let (code, _, said) = outcome(calc(&dataset, Path::new("-"), &group).env("TMPDIR", &missing));
+    assert!(code == 1 && said.contains("temporary file"), "{code}: {said}");
+}

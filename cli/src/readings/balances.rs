@@ -23,6 +23,7 @@ use super::report::Contents;
 use super::sorter::Sorter;
 use super::{FileOptions, read, survey};
 use crate::calc::{DatasetFile, read_json};
+use crate::refused::Refused;
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -79,7 +80,7 @@ pub fn run(
             .map_err(|_| anyhow!("timeZone: give an IANA name such as Europe/Berlin, or UTC"))?;
         Ok((configuration, site))
     });
-    let (configuration, site) = configured.context(group.display().to_string())?;
+    let (configuration, site) = configured.context(Refused::file(group))?;
     let file =
         survey(readings, &site, options, Present { now: Clock::default().now(), horizon: None })?;
 

@@ -11,10 +11,12 @@ use std::fs::File;
 use std::io::Seek;
 use std::path::Path;
 
-use anyhow::anyhow;
+use anyhow::{Context, anyhow};
 use decode::{DateOrder, DecimalMark, Hints, Present, ReadingsFile, Site};
 use platform::http::Problem;
 use serde::de::DeserializeOwned;
+
+use crate::refused::Refused;
 
 /// Settles what a file itself leaves open.
 #[derive(clap::Args)]
@@ -38,16 +40,6 @@ fn named<Choice: DeserializeOwned>(name: &str) -> serde_json::Result<Choice> {
     serde_json::from_value(name.into())
 }
 
-/// Marks an error as the input's fault, for the exit code.
-#[derive(Debug)]
-pub struct Refused(pub String);
-
-impl std::fmt::Display for Refused {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 /// The decoder's advice, with this command's options in place of a request's parameters.
 fn refusal(path: &Path, problem: &Problem) -> anyhow::Error {
     let options = [
@@ -60,7 +52,7 @@ fn refusal(path: &Path, problem: &Problem) -> anyhow::Error {
     let cause = options.iter().fold(problem.detail.clone(), |cause, (parameter, option)| {
         cause.replace(parameter, option)
     });
-    anyhow!(cause).context(Refused(path.display().to_string()))
+    anyhow!(cause).context(Refused::file(path))
 }
 
 fn survey<'a>(
@@ -70,22 +62,27 @@ fn survey<'a>(
     present: Present,
 ) -> anyhow::Result<ReadingsFile<'a>> {
     let FileOptions { date_order, decimal, charset, sheet } = options;
-    let file =
-        open(path).map_err(|error| anyhow!(error).context(Refused(path.display().to_string())))?;
+    let file = open(path)?;
     let _spinner = progress::spinner("Checking the file");
     ReadingsFile::survey(file, site, &Hints { date_order, decimal, charset, sheet }, present)
         .map_err(|problem| refusal(path, &problem))
 }
 
 /// A pipe cannot be read twice, so it is copied first.
-fn open(path: &Path) -> std::io::Result<File> {
-    let mut file = File::open(if path == "-" { Path::new("/dev/stdin") } else { path })?;
-    if file.metadata()?.is_file() {
-        return Ok(file);
+fn open(path: &Path) -> anyhow::Result<File> {
+    let source = if path == "-" { Path::new("/dev/stdin") } else { path };
+    let mut file = File::open(source).context(Refused::file(path))?;
+    match file.metadata()? {
+        found if found.is_file() => return Ok(file),
+        found if found.is_dir() => return Err(anyhow!("is a folder").context(Refused::file(path))),
+        _ => {}
     }
-    let mut copy = tempfile::tempfile()?;
-    std::io::copy(&mut file, &mut copy)?;
-    copy.rewind().map(|()| copy)
+    let mut copy = || {
+        let mut copy = tempfile::tempfile()?;
+        std::io::copy(&mut file, &mut copy)?;
+        copy.rewind().map(|()| copy)
+    };
+    copy().with_context(|| format!("cannot copy {} to a temporary file", path.display()))
 }
 
 /// Like [`ReadingsFile::read`], for a `take` that fails for reasons of its own.

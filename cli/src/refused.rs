@@ -1,0 +1,17 @@
+use std::path::{Path, PathBuf};
+
+/// Marks an error as this input file's fault, for the exit code.
+#[derive(Debug)]
+pub struct Refused(PathBuf);
+
+impl Refused {
+    pub fn file(path: &Path) -> Self {
+        Self(path.to_owned())
+    }
+}
+
+impl std::fmt::Display for Refused {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.display().fmt(f)
+    }
+}
