@@ -86,10 +86,9 @@ pub async fn list(visit: Visit) -> Reply<Page> {
             Field::text("text", "Text"),
         ],
     );
-    if visit.action().is_some() {
-        let outcome = visit.api.tell("deliveries/replay", &form.read(&visit.query)?).await;
-        visit.settle(outcome)?;
-    }
+    visit
+        .act(async { visit.api.tell("deliveries/replay", &form.read(&visit.query)?).await })
+        .await?;
     let search = ["status", "channelId", "event", "recipient", "text", "cursor"]
         .map(|name| (name, visit.query.get(name)));
     let found: List<Delivery> = visit.api.get(&with_query("deliveries", search)).await?;
