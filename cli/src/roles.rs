@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use axum::Router;
 use bus::Bus;
-use contracts::{DEVICE_TOKEN_PREFIX, SESSION_TOKEN_PREFIX};
+use contracts::{DEVICE_TOKEN_PREFIX, KnownDevices, SESSION_TOKEN_PREFIX};
 use gateway::{Authenticator, Front, Service};
 use metrics_exporter_prometheus::PrometheusHandle;
 use platform::http::{Peer, parse_networks};
@@ -66,6 +66,7 @@ struct Assembly<'a> {
     runtime: &'a Runtime,
     settings: &'a Settings,
     local: Vec<Peer>,
+    known_devices: Option<KnownDevices>,
     recorder: PrometheusHandle,
 }
 
@@ -81,7 +82,7 @@ impl Assembly<'_> {
         Peer::remote(name, &url, self.runtime).context(setting)
     }
 
-    fn start(&self, role: Role) -> anyhow::Result<Router> {
+    fn start(&mut self, role: Role) -> anyhow::Result<Router> {
         let runtime = self.runtime;
         let bus = || Bus::new(self.settings.amqp_url.required()?, runtime);
         Ok(match role {
@@ -93,7 +94,10 @@ impl Assembly<'_> {
                 self.settings.redis_url.required()?,
             )?,
             Role::Ingest => {
-                ingest::start(runtime, &bus()?, self.peer("accounts")?, self.peer("datasets")?)
+                let (router, known_devices) =
+                    ingest::start(runtime, &bus()?, self.peer("accounts")?, self.peer("datasets")?);
+                self.known_devices = Some(known_devices);
+                router
             }
             Role::Calculator => calculator::start(
                 runtime,
@@ -157,7 +161,11 @@ impl Assembly<'_> {
                 };
                 let services = SERVICES.into_iter().map(service).collect::<anyhow::Result<_>>()?;
                 gateway::router(
-                    Authenticator::new(self.peer("accounts")?, self.peer("ingest")?),
+                    Authenticator::new(
+                        self.peer("accounts")?,
+                        self.peer("ingest")?,
+                        self.known_devices.clone(),
+                    ),
                     services,
                     self.settings.public_url.parsed()?,
                     self.recorder.clone(),
@@ -197,10 +205,12 @@ pub async fn run(
         runtime: &runtime,
         settings: &settings,
         local: Vec::new(),
+        known_devices: None,
         recorder: observing::recorder()?,
     };
     for (role, name, ..) in &services {
-        assembly.local.push(Peer::local(name, assembly.start(*role)?));
+        let router = assembly.start(*role)?;
+        assembly.local.push(Peer::local(name, router));
     }
     let gateway =
         roles.contains(&Role::Gateway).then(|| assembly.start(Role::Gateway)).transpose()?;

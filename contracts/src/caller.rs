@@ -11,6 +11,9 @@ pub const SESSION_COOKIE: &str = "heatbalance_session";
 /// The SHA-256 of a token. Only this is stored, or travels between services.
 pub type TokenHash = [u8; 32];
 
+/// How ingest tells a gateway in its own process whose token this is. On `None` it must be asked.
+pub type KnownDevices = std::sync::Arc<dyn Fn(&TokenHash) -> Option<Caller> + Send + Sync>;
+
 /// Each role may do all that the ones before it may.
 #[derive(
     Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, sqlx::Type,

@@ -34,8 +34,8 @@ pub use binding::{
     check_max_age,
 };
 pub use caller::{
-    Caller, DEVICE_TOKEN_PREFIX, Member, Role, SESSION_COOKIE, SESSION_TOKEN_PREFIX, Session,
-    TokenHash,
+    Caller, DEVICE_TOKEN_PREFIX, KnownDevices, Member, Role, SESSION_COOKIE, SESSION_TOKEN_PREFIX,
+    Session, TokenHash,
 };
 pub use configuration::{Configuration, DatasetSnapshot};
 pub use contact::{Contact, Letter, PushDevice, PushTarget};

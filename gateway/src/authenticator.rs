@@ -2,7 +2,8 @@
 
 use axum::http::{HeaderMap, header};
 use contracts::{
-    Caller, DEVICE_TOKEN_PREFIX, SESSION_COOKIE, SESSION_TOKEN_PREFIX, TokenHash, WorkspaceId,
+    Caller, DEVICE_TOKEN_PREFIX, KnownDevices, SESSION_COOKIE, SESSION_TOKEN_PREFIX, TokenHash,
+    WorkspaceId,
 };
 
 use platform::http::{Peer, Problem, Reply, WORKSPACE_HEADER, cookie};
@@ -11,13 +12,15 @@ use platform::{Recent, secrets};
 pub struct Authenticator {
     pub(crate) accounts: Peer,
     ingest: Peer,
+    /// Most devices send too seldom for `recent` to help them.
+    known_devices: Option<KnownDevices>,
     /// With ingest's poll on top, a revoked token stops working within 2 s.
     recent: Recent<TokenHash, Caller>,
 }
 
 impl Authenticator {
-    pub fn new(accounts: Peer, ingest: Peer) -> Self {
-        Self { accounts, ingest, recent: Recent::new(Caller::TRUSTED_FOR) }
+    pub fn new(accounts: Peer, ingest: Peer, known_devices: Option<KnownDevices>) -> Self {
+        Self { accounts, ingest, known_devices, recent: Recent::new(Caller::TRUSTED_FOR) }
     }
 
     /// A token that cannot be checked is a 503, never a 401: clients drop their data on a 401.
@@ -58,6 +61,9 @@ impl Authenticator {
 
     async fn of_token(&self, token: &str) -> Reply<Caller> {
         let hash = secrets::hash(token);
+        if let Some(caller) = self.known_devices.as_ref().and_then(|find| find(&hash)) {
+            return Ok(caller);
+        }
         let since = match self.recent.get(&hash) {
             Ok(caller) => return Ok(caller),
             Err(since) => since,

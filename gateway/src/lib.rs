@@ -6,6 +6,7 @@ mod dialect;
 mod document;
 mod front;
 mod origin;
+mod tally;
 mod way;
 
 use std::sync::Arc;
@@ -20,6 +21,7 @@ pub use document::merge;
 pub use front::Front;
 use metrics_exporter_prometheus::PrometheusHandle;
 use platform::http::{Peer, Problem, PublicUrl, Reply};
+use tally::Tally;
 use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 use way::Way;
@@ -44,6 +46,7 @@ pub fn router(
                 authenticator: authenticator.clone(),
                 peer: service.peer.clone(),
                 route: path.as_str().into(),
+                tally: Tally::default(),
             });
             router = router.route(path, any(async move |request| way.pass(request).await));
         }

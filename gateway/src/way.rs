@@ -14,6 +14,7 @@ use tracing::Instrument;
 use crate::audit::{self, Entry};
 use crate::authenticator::{Authenticator, bearer_token};
 use crate::origin::check_same_site;
+use crate::tally::Tally;
 
 /// Above the time that a body may take to arrive.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
@@ -25,6 +26,7 @@ pub struct Way {
     pub peer: Peer,
     /// As the document has it. A request's own path may hold a token, and has no bound as a label.
     pub route: Arc<str>,
+    pub tally: Tally,
 }
 
 impl Way {
@@ -32,9 +34,7 @@ impl Way {
         let (began, parent) = (Instant::now(), trace::parent(request.headers()));
         let span = trace::begin(format_args!("{} {}", request.method(), self.route), parent);
         let response = self.forward(request).instrument(span).await.into_response();
-        let status = response.status().as_str().to_owned();
-        metrics::counter!("heatbalance_http_requests_total", "route" => self.route.clone(), "status" => status).increment(1);
-        metrics::histogram!("heatbalance_http_request_duration_seconds", "service" => self.peer.name()).record(began.elapsed());
+        self.tally.add(&self.route, self.peer.name(), response.status(), began.elapsed());
         response
     }
 

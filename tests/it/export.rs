@@ -86,6 +86,26 @@ async fn readings_come_back_as_they_were_sent_and_their_text_stays_text() {
 }
 
 #[tokio::test]
+async fn readings_keep_their_keys_in_whatever_order_each_request_has_them() {
+    let unit = workspace().await.dryer().await;
+    let mut expected = "timestamp,device,a,b,c\n".to_owned();
+    // Enough to fill a block, and with a key that is new to it.
+    for second in 0..120 {
+        let (values, row) = match second % 3 {
+            0 => (json!({"a": second, "b": 0.5}), format!("{second},0.5,")),
+            1 if second > 9 => (json!({"c": second, "a": 1}), format!("1,,{second}")),
+            _ => (json!({"b": second}), format!(",{second},")),
+        };
+        unit.save(&json!({"time": time(second), "values": values})).await;
+        expected += &format!("{},PLC,{row}\n", time(second));
+    }
+    assert_eq!(
+        unit.api.get(&format!("groups/{}/readings", unit.group)).await.expect(200),
+        expected
+    );
+}
+
+#[tokio::test]
 async fn an_export_begins_before_its_end_is_read_and_breaks_off_if_that_fails() {
     let (cluster, node) = Cluster::whole().await;
     let unit = node.api.dryer().await;

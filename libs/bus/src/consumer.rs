@@ -76,7 +76,7 @@ pub async fn run<H: Handler>(
             Ok(mut subscription) => {
                 failing = false;
                 ready.set(true);
-                let (progress, channel) = (Progress::new(prefetch), subscription.channel.clone());
+                let (progress, channel) = (Progress::default(), subscription.channel.clone());
                 let settler = || Settler::new(&bus, queue, &handler);
                 let outcome = match H::AT_ONCE {
                     Some(_) => subscription.work_side_by_side(&bus, settler).await,
@@ -158,7 +158,7 @@ impl Subscription {
                     settled?;
                 }
             }
-            progress.end(&batch);
+            progress.end();
             pace.note(began, batch.iter().map(|delivery| delivery.data.len()).sum());
             let last = batch.last().map_or(0, |delivery| delivery.delivery_tag);
             self.channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;

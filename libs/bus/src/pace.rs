@@ -13,6 +13,7 @@ const USUAL_INTERVAL: Duration = Duration::from_millis(200);
 const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
 /// After so long without a message, no more are waited for.
 const LULL: Duration = Duration::from_millis(50);
+/// Above the usual live message, so that only a batch of large ones ends early, which saves memory.
 const BYTES_FOR_EACH_MESSAGE: usize = 24 << 10;
 
 pub struct Pace {

@@ -1,5 +1,5 @@
-//! Cuts a batch into portions of whole groups. Only those in hand are kept decoded, and one is
-//! computed while another waits for PostgreSQL or the broker.
+//! Cuts a batch into portions of whole groups. Only those in hand are kept decoded, and they are
+//! worked on side by side.
 
 use contracts::{GroupKey, Message};
 

@@ -4,6 +4,7 @@
 //! confirmed before that one was made. Each notes this time in its service's table `consumers`.
 
 use std::convert::Infallible;
+use std::ops::Range;
 use std::time::Duration;
 
 use contracts::{Queue, Timestamp};
@@ -23,10 +24,8 @@ const NOTE_DEADLINE: Duration = Duration::from_secs(5);
 /// One that has just left still counts, until its messages have reached another.
 const LINGER_SECONDS: f64 = 2.0;
 
-pub struct Progress {
-    state: Mutex<State>,
-    prefetch: u16,
-}
+#[derive(Default)]
+pub struct Progress(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -35,30 +34,42 @@ struct State {
     /// When the queue was last seen empty, unless a message has come since.
     empty_at: Option<Timestamp>,
     consumers: u32,
-    /// What a consumer that has left gave back may lie behind so many messages that came here earlier.
-    doubted_messages: usize,
-    /// Or the doubt ends with a message made after this time, when none of that was waiting any more.
+    /// When another consumer was seen to have left. What it gave back may lie behind messages that came
+    /// here earlier, but not behind one made after this.
     doubted_until: Option<Timestamp>,
 }
 
-impl Progress {
-    pub fn new(prefetch: u16) -> Self {
-        Self { state: Mutex::default(), prefetch }
+impl State {
+    fn take(&mut self, made_at: Timestamp) {
+        let settled_until = if self.is_busy { self.settled_until.min(made_at) } else { made_at };
+        (self.settled_until, self.is_busy, self.empty_at) = (settled_until, true, None);
     }
 
+    /// The time to note, after the broker has counted consumers and waiting messages during `look`.
+    fn review(&mut self, look: Range<Timestamp>, consumers: u32, waiting: u32) -> Timestamp {
+        // Only now, since a message may have been on its way here when the queue was empty.
+        if let Some(empty_at) = self.empty_at {
+            (self.settled_until, self.doubted_until) = (empty_at, None);
+        }
+        self.doubted_until.take_if(|until| *until < self.settled_until);
+        if std::mem::replace(&mut self.consumers, consumers) > consumers {
+            self.doubted_until = Some(look.end);
+        }
+        self.empty_at = (waiting == 0 && !self.is_busy).then_some(look.start);
+        if self.doubted_until.is_some() { Timestamp::EPOCH } else { self.settled_until }
+    }
+}
+
+impl Progress {
     /// Call it for each message of a batch as it comes, since gathering can outlast [`PAUSE`].
     pub fn take(&self, delivery: &Delivery) {
         let made_at = envelope::text_header(&delivery.properties, "createdAt");
-        let made_at = made_at.and_then(|text| text.parse().ok()).unwrap_or_default();
-        let mut state = self.state.lock();
-        let settled_until = if state.is_busy { state.settled_until.min(made_at) } else { made_at };
-        (state.settled_until, state.is_busy, state.empty_at) = (settled_until, true, None);
+        self.0.lock().take(made_at.and_then(|text| text.parse().ok()).unwrap_or_default());
     }
 
-    pub fn end(&self, batch: &[Delivery]) {
-        let mut state = self.state.lock();
-        (state.is_busy, state.doubted_messages) =
-            (false, state.doubted_messages.saturating_sub(batch.len()));
+    /// Call it when the batch is settled.
+    pub fn end(&self) {
+        self.0.lock().is_busy = false;
     }
 
     pub async fn keep(
@@ -73,9 +84,8 @@ impl Progress {
             metrics::gauge!("heatbalance_queue_age_seconds", "queue" => partition.to_owned()),
         );
         loop {
-            let in_hand = Some(self.state.lock())
-                .filter(|state| state.is_busy)
-                .map(|state| state.settled_until);
+            let in_hand =
+                Some(self.0.lock()).filter(|state| state.is_busy).map(|state| state.settled_until);
             age.set(
                 in_hand
                     .filter(|made_at| *made_at > Timestamp::EPOCH)
@@ -101,25 +111,11 @@ impl Progress {
     ) -> anyhow::Result<()> {
         let (now, schema) = (runtime.clock.now(), queue.consumer);
         let seen = topology::look_at(channel, partition).await?;
-        let settled_until = {
-            let mut state = self.state.lock();
-            // Only now, since a message may have been on its way here when the queue was empty.
-            if let Some(empty_at) = state.empty_at {
-                (state.settled_until, state.doubted_messages) = (empty_at, 0);
-            }
-            if std::mem::replace(&mut state.consumers, seen.consumer_count())
-                > seen.consumer_count()
-            {
-                (state.doubted_messages, state.doubted_until) =
-                    (2 * usize::from(self.prefetch), None);
-            } else if state.doubted_until.is_some_and(|until| until < state.settled_until) {
-                state.doubted_messages = 0;
-            } else if seen.message_count() == 0 {
-                state.doubted_until.get_or_insert(runtime.clock.now());
-            }
-            state.empty_at = (seen.message_count() == 0 && !state.is_busy).then_some(now);
-            if state.doubted_messages > 0 { Timestamp::EPOCH } else { state.settled_until }
-        };
+        let settled_until = self.0.lock().review(
+            now..runtime.clock.now(),
+            seen.consumer_count(),
+            seen.message_count(),
+        );
         let sql = format!(
             "WITH old AS (DELETE FROM {schema}.consumers WHERE id <> $1 AND noted_at < $5 - interval '1 day')
              INSERT INTO {schema}.consumers VALUES ($1, $2, $3, $4, $5)
@@ -155,4 +151,32 @@ async fn partition_settled_until(
     let recent = notes.partition_point(|(.., at)| newest.seconds_since(*at) < LINGER_SECONDS);
     let counting = notes.get(..recent.max(consumers as usize)).unwrap_or_default();
     Ok(counting.iter().map(|(until, ..)| *until).min().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The consumer takes its next message, while the broker has more waiting.
+    fn noted(state: &mut State, at: i64, made_at: i64, consumers: u32) -> i64 {
+        state.is_busy = false;
+        state.take(Timestamp(made_at));
+        state.review(Timestamp(at)..Timestamp(at + 1), consumers, 5).0
+    }
+
+    #[test]
+    fn after_a_consumer_has_left_only_a_later_message_ends_the_doubt() {
+        let mut state = State::default();
+        let rounds = [(20, 10, 2), (30, 11, 1), (40, 31, 1), (50, 32, 1), (60, 12, 1)];
+        let noted =
+            rounds.map(|(at, made_at, consumers)| noted(&mut state, at, made_at, consumers));
+        assert_eq!(noted, [10, 0, 0, 32, 12]);
+    }
+
+    #[test]
+    fn so_does_a_queue_that_stays_empty() {
+        let mut state = State { consumers: 2, ..State::default() };
+        let noted = [10, 20].map(|at| state.review(Timestamp(at)..Timestamp(at + 1), 1, 0).0);
+        assert_eq!(noted, [0, 10]);
+    }
 }

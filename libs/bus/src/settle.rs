@@ -1,15 +1,15 @@
 //! Brings every item of a batch to an end: done, in a retry queue, or parked.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::anyhow;
 use contracts::Queue;
-use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use futures_util::{StreamExt, TryStreamExt, stream};
 use lapin::message::Delivery;
 use platform::{Outage, is_outage, trace};
 use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
 
 use crate::link::Link;
@@ -50,7 +50,7 @@ impl<H: Handler> Settler<H> {
         Ok(())
     }
 
-    /// Parks what cannot be decoded.
+    /// Parks what cannot be decoded. The rest is decoded again in its turn, since packed it is far smaller.
     async fn sound_pieces<'a>(&mut self, batch: &'a [Delivery]) -> anyhow::Result<Vec<Piece<'a>>> {
         let mut pieces = Vec::new();
         for (message, delivery) in batch.iter().enumerate() {
@@ -101,12 +101,18 @@ impl<H: Handler> Settler<H> {
         loop {
             let items = part.iter().map(|piece| envelope::decode(piece.frame));
             let items = items.collect::<Result<_, _>>()?;
-            let handling = AssertUnwindSafe(self.handler.handle(items)).catch_unwind();
+            // A task of its own, so that portions can be computed on several cores.
+            let handler = self.handler.clone();
+            let handling = async move { handler.handle(items).await }.in_current_span();
+            let handling = AbortOnDropHandle::new(tokio::spawn(handling));
             let outage = match timeout(H::DEADLINE, handling).await {
                 Ok(Ok(Ok(()))) => return Ok(None),
                 Ok(Ok(Err(error))) if is_outage(&error) => error,
                 Ok(Ok(Err(fault))) => return Ok(Some(fault)),
-                Ok(Err(_)) => return Ok(Some(anyhow!("the handler panicked"))),
+                Ok(Err(ended)) if ended.is_panic() => {
+                    return Ok(Some(anyhow!("the handler panicked")));
+                }
+                Ok(Err(cancelled)) => return Err(cancelled.into()),
                 Err(_) => Outage("the database").into(),
             };
             if !std::mem::replace(&mut waiting, true) {

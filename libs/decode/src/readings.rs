@@ -10,6 +10,7 @@ pub const MAX_READING_BYTES: usize = 256 << 10;
 /// With the request's keys and one more reading, a part stays under the size of a message.
 const PART_BYTES: usize = 128 << 10;
 
+/// A calculator prefetches hundreds of live messages, so no part of a live request may be large.
 const NARROW_BYTES: usize = 64 << 10;
 pub const MAX_KEY_TABLE_BYTES: usize = 512 << 10;
 

@@ -1,4 +1,4 @@
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::hash::Hash;
 use std::sync::Arc;
 
@@ -18,7 +18,7 @@ impl<Key, Value> Default for Memo<Key, Value> {
     }
 }
 
-impl<Key: Ord + Hash, Value> Memo<Key, Value> {
+impl<Key: Copy + Ord + Hash, Value> Memo<Key, Value> {
     pub async fn get(
         &self,
         key: Key,
@@ -36,14 +36,22 @@ impl<Key: Ord + Hash, Value> Memo<Key, Value> {
         Ok(value)
     }
 
-    /// Gets what is missing side by side, as after a start with thousands of groups.
-    pub async fn fill<Get: Future<Output = anyhow::Result<Arc<Value>>>>(
+    /// What is missing is fetched side by side, as after a start with thousands of groups.
+    pub async fn get_all<Fetch: Future<Output = anyhow::Result<Value>>>(
         &self,
-        mut keys: BTreeSet<Key>,
-        get: impl Fn(Key) -> Get,
-    ) -> anyhow::Result<()> {
-        keys.retain(|key| !self.0.lock().contains_key(key));
-        let get = |key| get(key).map_ok(drop);
-        stream::iter(keys).map(Ok).try_for_each_concurrent(FETCHES_AT_ONCE, get).await
+        keys: BTreeSet<Key>,
+        fetch: impl Fn(Key) -> Fetch,
+    ) -> anyhow::Result<BTreeMap<Key, Arc<Value>>> {
+        let (mut values, mut missing) = (BTreeMap::new(), Vec::new());
+        for key in keys {
+            match self.0.lock().get(&key) {
+                Some(value) => drop(values.insert(key, value.clone())),
+                None => missing.push(key),
+            }
+        }
+        let get = |key| self.get(key, fetch(key)).map_ok(move |value| (key, value));
+        let fetched = stream::iter(missing).map(get).buffer_unordered(FETCHES_AT_ONCE);
+        values.extend(fetched.try_collect::<Vec<_>>().await?);
+        Ok(values)
     }
 }

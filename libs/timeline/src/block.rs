@@ -38,14 +38,27 @@ impl Block {
         let mut data = Vec::with_capacity(2048);
         postcard::to_io(&(FORMAT, header), &mut data)?;
         let mut previous = starts_at;
-        for (at, payload) in entries {
-            postcard::to_io(
-                &(u64::try_from(at.0 - previous.0)?, Bytes::new(payload.as_ref())),
-                &mut data,
-            )?;
-            previous = *at;
+        for entry in entries {
+            previous = push(&mut data, previous, entry)?;
         }
         Ok(Self { starts_at, data })
+    }
+
+    /// With `entries` behind its last, which is at `last_at`. `None` if that would make it too large.
+    pub(crate) fn extended(
+        &self,
+        mut last_at: Timestamp,
+        entries: impl Iterator<Item = anyhow::Result<Entry<Vec<u8>>>>,
+    ) -> anyhow::Result<Option<Vec<u8>>> {
+        let mut data = Vec::with_capacity(self.data.len() + 512);
+        data.extend_from_slice(&self.data);
+        for entry in entries {
+            last_at = push(&mut data, last_at, &entry?)?;
+            if data.len() > FULL_BYTES {
+                return Ok(None);
+            }
+        }
+        Ok(Some(data))
     }
 
     pub fn unpack<'a, Header: Deserialize<'a> + Default>(
@@ -54,7 +67,7 @@ impl Block {
         let Some((format, rest)) = self.data.split_first() else { return Ok(Default::default()) };
         ensure!(*format == FORMAT, "a block has format {format}, which is of a later release");
         let (header, mut rest) = postcard::take_from_bytes(rest)?;
-        let (mut at, mut entries) = (self.starts_at, Vec::new());
+        let (mut at, mut entries) = (self.starts_at, Vec::with_capacity(rest.len() / 32));
         while !rest.is_empty() {
             let ((step, payload), after) = postcard::take_from_bytes::<(u64, &[u8])>(rest)?;
             at.0 += i64::try_from(step)?;
@@ -63,6 +76,16 @@ impl Block {
         }
         Ok((header, entries))
     }
+}
+
+/// Returns the entry's time.
+fn push(
+    data: &mut Vec<u8>,
+    previous: Timestamp,
+    (at, payload): &Entry<impl AsRef<[u8]>>,
+) -> anyhow::Result<Timestamp> {
+    postcard::to_io(&(u64::try_from(at.0 - previous.0)?, Bytes::new(payload.as_ref())), data)?;
+    Ok(*at)
 }
 
 fn varint_bytes(number: u64) -> usize {
@@ -124,6 +147,17 @@ mod tests {
     fn the_old_entries_stay_where_more_than_a_block_is_appended() {
         assert_eq!(cut(&entries(50), 0, true, Some(5)), [5..45, 45..50]);
         assert_eq!(cut(&entries(22), 0, true, Some(5)), [0..20, 20..22]);
+    }
+
+    #[test]
+    fn an_extended_block_is_as_if_packed_at_once_until_it_is_full() {
+        let all = entries(21);
+        let packed = |count| Block::pack(Timestamp::EPOCH, &"ab", &all[..count]).unwrap();
+        let extended_to = |count| {
+            let new = all[5..count].iter().map(|(at, payload)| Ok((*at, payload.to_vec())));
+            packed(5).extended(all[4].0, new).unwrap()
+        };
+        assert_eq!([extended_to(19), extended_to(21)], [Some(packed(19).data), None]);
     }
 
     #[test]

@@ -6,9 +6,11 @@
 //! hold a lock on the group.
 
 mod block;
+mod changes;
 mod cursor;
 mod table;
 
 pub use block::{Block, Entry};
+pub use changes::Changes;
 pub use cursor::Cursor;
-pub use table::{Changes, Table, Window, window_length};
+pub use table::{Table, Window, window_length};

@@ -1,15 +1,12 @@
 //! The queries on a table of `(group_key, starts_at, data)`. Two services have one, so the SQL
 //! is built at run time from the table's name.
 
-use std::ops::Range;
-
 use contracts::{GroupKey, Timestamp};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use sqlx::{AssertSqlSafe, PgConnection, PgPool};
 
-use crate::block::cut;
-use crate::{Block, Entry};
+use crate::{Block, Changes};
 
 #[derive(Clone, Copy)]
 pub struct Table(pub &'static str);
@@ -76,6 +73,41 @@ impl Table {
             } else if window.blocks.is_empty() {
                 window.blocks.push(Block::first());
             }
+        }
+        Ok(windows)
+    }
+
+    /// The same for a writer, who mostly wants the newest block. That takes one look at the index.
+    pub async fn windows_to_change(
+        self,
+        connection: &mut PgConnection,
+        starts: &[(GroupKey, Timestamp)],
+    ) -> sqlx::Result<Vec<Window>> {
+        let sql = format!(
+            "SELECT wanted.position, newest.starts_at, newest.data
+             FROM unnest($1::int4[]) WITH ORDINALITY AS wanted (group_key, position),
+             LATERAL (SELECT starts_at, data FROM {} WHERE group_key = wanted.group_key
+                      ORDER BY starts_at DESC LIMIT 1) AS newest",
+            self.0
+        );
+        let groups = Vec::from_iter(starts.iter().map(|(group, _)| *group));
+        let rows: Vec<(i64, Timestamp, Vec<u8>)> =
+            sqlx::query_as(AssertSqlSafe(sql)).bind(&groups).fetch_all(&mut *connection).await?;
+
+        let empty = |group| Window { group, blocks: vec![Block::first()], end: None };
+        let (mut windows, mut late) = (Vec::from_iter(groups.into_iter().map(empty)), Vec::new());
+        for (position, starts_at, data) in rows {
+            let index = position as usize - 1;
+            if starts_at < starts[index].1 {
+                windows[index].blocks[0] = Block { starts_at, data };
+            } else {
+                late.push(index);
+            }
+        }
+        if !late.is_empty() {
+            let starts = Vec::from_iter(late.iter().map(|index| starts[*index]));
+            let found = self.windows(connection, &starts, window_length(late.len())).await?;
+            late.into_iter().zip(found).for_each(|(index, window)| windows[index] = window);
         }
         Ok(windows)
     }
@@ -176,39 +208,5 @@ impl Table {
             .bind(changes.starts)
             .bind(changes.data);
         query.execute(connection).await.map(drop)
-    }
-}
-
-/// Blocks to write in one statement.
-#[derive(Default)]
-pub struct Changes {
-    groups: Vec<GroupKey>,
-    starts: Vec<Timestamp>,
-    data: Vec<Vec<u8>>,
-}
-
-impl Changes {
-    /// Replaces a window's block with `entries`, in as many blocks as they need. `appended_from` is
-    /// the first new one, if the block's own all come before it. `header` gives that of a range of them.
-    pub fn replace<Header: Serialize>(
-        &mut self,
-        window: &Window,
-        index: usize,
-        entries: &[Entry<impl AsRef<[u8]>>],
-        appended_from: Option<usize>,
-        header: impl Fn(Range<usize>) -> Header,
-    ) -> anyhow::Result<()> {
-        let old = &window.blocks[index];
-        let header_bytes = postcard::to_stdvec(&header(0..entries.len().min(1)))?.len();
-        for range in cut(entries, header_bytes, window.end_of(index).is_none(), appended_from) {
-            let starts_at = if range.start == 0 { old.starts_at } else { entries[range.start].0 };
-            let block = Block::pack(starts_at, &header(range.clone()), &entries[range])?;
-            if starts_at != old.starts_at || block.data != old.data {
-                self.groups.push(window.group);
-                self.starts.push(starts_at);
-                self.data.push(block.data);
-            }
-        }
-        Ok(())
     }
 }

@@ -31,10 +31,7 @@ impl Handler for Consumer {
         let room = self.calculator.saver(self.lane).has_room_soon();
         self.calculator.runtime.stopping.run_until_cancelled(room).await;
         let first_times = self.first_times(&events).await?;
-        self.calculator
-            .plans
-            .fetch_all(events.iter().map(|event| event.configuration).collect())
-            .await?;
+
         self.compute(events, &first_times).await
     }
 
@@ -90,10 +87,13 @@ impl Consumer {
                 .and_then(|key| first_times.get(&key).copied())
                 .unwrap_or(event.received_at)
         };
+        let configurations = events.iter().map(|event| event.configuration).collect();
+        let plans = self.calculator.plans.get_all(configurations).await?;
+        let sweep = |(group, events)| Sweep::new(group, events, &plans, restamped);
         let mut by_group = BTreeMap::new();
         for event in events {
             if event.revision.is_some() {
-                self.work(vec![Sweep::new(event.group, vec![event], restamped)?]).await?;
+                self.work(vec![sweep((event.group, vec![event]))?]).await?;
             } else {
                 by_group
                     .entry(event.group.key)
@@ -105,17 +105,12 @@ impl Consumer {
         if by_group.is_empty() {
             return Ok(());
         }
-        let sweeps =
-            by_group.into_values().map(|(group, events)| Sweep::new(group, events, restamped));
-        self.work(sweeps.collect::<anyhow::Result<_>>()?).await
+        self.work(by_group.into_values().map(sweep).collect::<anyhow::Result<_>>()?).await
     }
 
     /// A few late values can revise a year of runs. What is left of that after some windows goes to
     /// the back of the bulk queue, so that it holds nobody up and a crash does not undo its progress.
     async fn work(&self, mut sweeps: Vec<Sweep>) -> anyhow::Result<()> {
-        for sweep in &mut sweeps {
-            sweep.prepare(&self.calculator.plans).await?;
-        }
         let turn =
             if self.lane == Lane::Live { WINDOWS_IN_LIVE_TURN } else { WINDOWS_IN_BULK_TURN };
         for window in 1.. {

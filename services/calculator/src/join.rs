@@ -65,6 +65,7 @@ impl Join {
 
     /// Call it after adding keys or plans, and before the next moment.
     pub fn wire(&mut self, memory: &Memory) {
+        self.tracks.reserve(self.keys.len() - self.tracks.len());
         for (key, name) in self.keys.after(self.tracks.len()) {
             let longest = |seconds: &std::collections::BTreeMap<KeyName, i32>| {
                 if !name.ends_with('}') {

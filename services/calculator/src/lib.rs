@@ -17,6 +17,7 @@ mod revising;
 mod routes;
 mod run;
 mod store;
+mod stored;
 mod sweep;
 mod transaction;
 mod wiring;

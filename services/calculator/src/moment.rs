@@ -1,12 +1,8 @@
-//! All that a group's devices sent for one time, and how it is stored.
+//! All that a group's devices sent for one time.
 
-use std::ops::Range;
-
-use anyhow::Context;
 use contracts::{ConfigurationKey, DeviceKey, KeyIndex, KeyName, Timestamp, Value};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
-use timeline::{Block, Changes, Window};
 
 /// Gives the keys of one group short numbers while it is being worked on.
 #[derive(Default)]
@@ -15,6 +11,11 @@ pub struct Keys(IndexSet<KeyName>);
 impl Keys {
     pub fn index(&mut self, name: &str) -> KeyIndex {
         self.0.get_index_of(name).unwrap_or_else(|| self.0.insert_full(name.into()).0) as KeyIndex
+    }
+
+    pub fn indices(&mut self, names: &[KeyName]) -> Vec<KeyIndex> {
+        self.0.reserve(names.len().saturating_sub(self.len()));
+        names.iter().map(|name| self.index(name)).collect()
     }
 
     pub fn name(&self, index: KeyIndex) -> &str {
@@ -48,9 +49,6 @@ pub struct Moment {
     /// In the order of their receipt, so a later value of a key wins.
     readings: Vec<Reading>,
 }
-
-/// A block's header: the names of the key numbers that its entries use.
-type KeyTable<'a> = Vec<(KeyIndex, &'a str)>;
 
 impl Moment {
     pub fn new(at: Timestamp, configuration: ConfigurationKey, reading: Reading) -> Self {
@@ -99,57 +97,8 @@ impl Moment {
         self.readings.retain(|reading| std::mem::take(&mut is_first) || !reading.values.is_empty());
     }
 
-    pub fn unpack(block: &Block, keys: &mut Keys) -> anyhow::Result<Vec<Self>> {
-        let (table, entries) = block.unpack::<KeyTable>()?;
-        let table: Vec<_> =
-            table.into_iter().map(|(stored, name)| (stored, keys.index(name))).collect();
-        let unpack = |(at, bytes): (Timestamp, &[u8])| {
-            let mut moment = Self { at, ..postcard::from_bytes(bytes)? };
-            for (key, _) in moment.readings.iter_mut().flat_map(|reading| &mut reading.values) {
-                let row = table
-                    .binary_search_by_key(key, |(stored, _)| *stored)
-                    .ok()
-                    .context("a key without a name")?;
-                *key = table[row].1;
-            }
-            Ok(moment)
-        };
-        entries.into_iter().map(unpack).collect()
-    }
-
-    /// The keys of a block's moments within `range`.
-    pub fn key_names(block: &Block, range: &Range<Timestamp>) -> anyhow::Result<Vec<String>> {
-        let (table, entries) = block.unpack::<KeyTable>()?;
-        if entries.iter().all(|(at, _)| range.contains(at)) {
-            return Ok(table.into_iter().map(|(_, name)| name.to_owned()).collect());
-        }
-        let mut keys = Keys::default();
-        let moments = Self::unpack(block, &mut keys)?;
-        let inside = moments.iter().filter(|moment| range.contains(&moment.at));
-        Ok(inside.flat_map(Self::values).map(|(key, _)| keys.name(*key).to_owned()).collect())
-    }
-
-    /// Makes `moments` the content of a window's block.
-    pub fn store(
-        moments: &[Self],
-        appended_from: Option<usize>,
-        keys: &Keys,
-        window: &Window,
-        index: usize,
-        changes: &mut Changes,
-    ) -> anyhow::Result<()> {
-        let pack =
-            |moment: &Self| Ok((moment.at, postcard::to_extend(moment, Vec::with_capacity(64))?));
-        let entries = moments.iter().map(pack).collect::<anyhow::Result<Vec<_>>>()?;
-        changes.replace(window, index, &entries, appended_from, |range| -> KeyTable {
-            let mut used = Vec::new();
-            for (key, _) in moments[range].iter().flat_map(Self::values) {
-                if let Err(position) = used.binary_search(key) {
-                    used.insert(position, *key);
-                }
-            }
-            used.into_iter().map(|key| (key, keys.name(key))).collect()
-        })
+    pub fn keys_mut(&mut self) -> impl Iterator<Item = &mut KeyIndex> {
+        self.readings.iter_mut().flat_map(|reading| &mut reading.values).map(|(key, _)| key)
     }
 }
 
@@ -178,16 +127,5 @@ mod tests {
                 [reading(1, &[]), reading(2, &[(0, 2.0)]), reading(3, &[(1, 3.0)])]
             );
         }
-    }
-
-    #[test]
-    fn stored_readings_still_open() {
-        // Format 1, the key 5 = "o2", and 9 µs in: configuration 1, one reading of 180.5.
-        let data = hex::decode("010105026f32090a0201d00f020105d2e101").unwrap();
-        let mut keys = Keys::default();
-        let moments =
-            Moment::unpack(&Block { starts_at: Timestamp(100), data }, &mut keys).unwrap();
-        assert_eq!(moments, [Moment::new(Timestamp(109), 1, reading(1000, &[(0, 180.5)]))]);
-        assert_eq!(keys.name(0), "o2");
     }
 }

@@ -1,6 +1,6 @@
 //! A configuration, made ready to turn values into runs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Context;
@@ -38,6 +38,8 @@ impl Plan {
     }
 }
 
+pub type PlansByKey = BTreeMap<ConfigurationKey, Arc<Plan>>;
+
 /// Configurations never change, so each is fetched from ingest once.
 pub struct Plans {
     ingest: Peer,
@@ -50,11 +52,15 @@ impl Plans {
     }
 
     pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Plan>> {
-        self.fetched.get(key, async { Plan::new(&self.configuration(key).await?) }).await
+        self.fetched.get(key, self.fetch(key)).await
     }
 
-    pub async fn fetch_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<()> {
-        self.fetched.fill(keys, |key| self.get(key)).await
+    pub async fn get_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<PlansByKey> {
+        self.fetched.get_all(keys, |key| self.fetch(key)).await
+    }
+
+    async fn fetch(&self, key: ConfigurationKey) -> anyhow::Result<Plan> {
+        Plan::new(&self.configuration(key).await?)
     }
 
     pub async fn configuration(&self, key: ConfigurationKey) -> anyhow::Result<Configuration> {

@@ -9,6 +9,7 @@ use crate::memory::{Memory, Recall, Sample};
 use crate::meter::Trail;
 use crate::moment::Moment;
 use crate::store::READINGS;
+use crate::stored::Stored;
 
 const BLOCKS_AT_ONCE: usize = 16;
 
@@ -20,13 +21,8 @@ pub struct LookBack<'a> {
 }
 
 impl LookBack<'_> {
-    /// `stored` are the moments of the block that starts at `starts_at`, the last before `from`.
-    pub async fn recall(
-        &mut self,
-        from: Timestamp,
-        mut starts_at: Timestamp,
-        stored: &[Moment],
-    ) -> anyhow::Result<()> {
+    /// `stored` is the last block that starts before `from`.
+    pub async fn recall(&mut self, from: Timestamp, stored: &Stored<'_>) -> anyhow::Result<()> {
         self.wire_anew();
 
         let mut sought = Vec::new();
@@ -45,7 +41,11 @@ impl LookBack<'_> {
                 Recall::Unknown => sought.push((key, since)),
             }
         }
-        self.seek(&mut sought, &stored[..stored.partition_point(|moment| moment.at < from)]);
+        if !sought.is_empty() {
+            let moments = stored.moments()?;
+            self.seek(&mut sought, &moments[..moments.partition_point(|moment| moment.at < from)]);
+        }
+        let mut starts_at = stored.starts_at;
         while starts_at > Timestamp::EPOCH && sought.iter().any(|(_, since)| *since < starts_at) {
             let moments = self.moments_before(&mut starts_at).await?;
             self.seek(&mut sought, &moments);
@@ -88,7 +88,7 @@ impl LookBack<'_> {
         *start = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
         let mut moments = Vec::new();
         for block in blocks.iter().rev() {
-            moments.extend(Moment::unpack(block, &mut self.join.keys)?);
+            moments.extend(Stored::open(block, &mut self.join.keys)?.moments()?);
         }
         self.join.wire(self.memory);
         Ok(moments)

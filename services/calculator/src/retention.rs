@@ -34,8 +34,8 @@ pub async fn remove(
 ) -> anyhow::Result<()> {
     for group in groups_of(&calculator, workspace).await? {
         loop {
-            let mut transaction = calculator.runtime.database.begin().await?;
-            let locked = store::lock_groups(&mut transaction, &[group]).await?;
+            let (mut transaction, locked) =
+                store::lock_groups(&calculator.runtime.database, &[group]).await?;
             // The oldest runs that are kept may still be computed again, and need what went into them.
             let mut memory = Memory::unpack(&locked[0].memory)?;
             let cut = cut.minus_seconds(memory.longest_reach());

@@ -19,9 +19,10 @@ use crate::correction::Correction;
 use crate::join::Join;
 use crate::memory::Memory;
 use crate::moment::{Moment, Reading};
-use crate::plan::Plans;
+use crate::plan::{Plans, PlansByKey};
 use crate::recall::LookBack;
 use crate::revising::Revising;
+use crate::stored::{self, Stored};
 
 struct Arrival {
     at: Timestamp,
@@ -47,12 +48,19 @@ impl Sweep {
     pub fn new(
         group: GroupRef,
         events: Vec<TelemetryReceivedEvent>,
+        plans: &PlansByKey,
         restamped: impl Fn(&TelemetryReceivedEvent) -> Timestamp,
     ) -> anyhow::Result<Self> {
-        let (mut join, mut arrivals) = (Join::default(), Vec::new());
+        let readings = events.iter().map(|event| event.readings.len()).sum();
+        let (mut join, mut arrivals) = (Join::default(), Vec::with_capacity(readings));
+        for TelemetryReceivedEvent { configuration, .. } in &events {
+            if join.plan(*configuration).is_none() {
+                join.add_plan(*configuration, plans[configuration].clone());
+            }
+        }
         let keys = &mut join.keys;
         for event in &events {
-            let indices: Vec<_> = event.keys.iter().map(|name| keys.index(name)).collect();
+            let indices = keys.indices(&event.keys);
             for (position, reading) in (event.first..).zip(&event.readings) {
                 let at = if reading.timestamp == event.received_at {
                     restamped(event)
@@ -140,14 +148,6 @@ impl Sweep {
         unread.chain(unrevised).collect()
     }
 
-    /// Fetches the plans of the new readings, which is best done before any lock is held.
-    pub async fn prepare(&mut self, plans: &Plans) -> anyhow::Result<()> {
-        for index in 0..self.events.len() {
-            self.load_plan(self.events[index].configuration, plans).await?;
-        }
-        Ok(())
-    }
-
     async fn load_plan(&mut self, key: ConfigurationKey, plans: &Plans) -> anyhow::Result<()> {
         if self.join.plan(key).is_none() {
             self.join.add_plan(key, plans.get(key).await?);
@@ -176,22 +176,24 @@ impl Sweep {
         let first_arrivals = self.first_arrivals(window.end);
         let mut goes_on = false;
         for (index, block) in window.blocks.iter().enumerate() {
-            let stored = Moment::unpack(block, &mut self.join.keys)?;
+            let stored = Stored::open(block, &mut self.join.keys)?;
             if index == 0 {
                 let mut look_back =
                     LookBack { transaction, group: self.group.key, join: &mut self.join, memory };
-                look_back.recall(from, block.starts_at, &stored).await?;
+                look_back.recall(from, &stored).await?;
             }
-            for moment in stored.iter().filter(|moment| moment.at >= from) {
+            let is_appended = stored.last_at() < Some(from);
+            let old = if is_appended { Vec::new() } else { stored.moments()? };
+            for moment in old.iter().filter(|moment| moment.at >= from) {
                 self.load_plan(moment.configuration, plans).await?;
             }
             self.join.wire(memory);
             let (waiting, end) = (self.arrivals.len(), window.end_of(index));
-            let appended_from =
-                stored.last().is_none_or(|last| last.at < from).then_some(stored.len());
-            let moments = self.merge(stored, from, end, commands)?;
-            if self.arrivals.len() < waiting || self.correction.is_some() {
-                Moment::store(&moments, appended_from, &self.join.keys, window, index, changes)?;
+            let moments = self.merge(old, from, end, commands)?;
+            if is_appended {
+                stored.append(moments, &self.join.keys, window, index, changes)?;
+            } else if self.arrivals.len() < waiting || self.correction.is_some() {
+                stored::replace(&moments, None, &self.join.keys, window, index, changes)?;
             }
             self.revising.0.retain(|(_, until)| end.is_some_and(|end| end <= *until));
             goes_on = !self.revising.0.is_empty()

@@ -1,7 +1,7 @@
 //! Lock the groups, merge and compute, store, commit.
 
 use contracts::SaveRunCommand;
-use timeline::{Changes, window_length};
+use timeline::Changes;
 
 use crate::Calculator;
 use crate::commands::Commands;
@@ -19,9 +19,8 @@ pub async fn advance_all(
         .iter()
         .map(|sweep| (sweep.group.key, sweep.next_time().unwrap_or_default()))
         .collect();
-    let mut transaction = calculator.runtime.database.begin().await?;
-    let groups = store::lock_groups(&mut transaction, &keys).await?;
-    let windows = READINGS.windows(&mut transaction, &starts, window_length(starts.len())).await?;
+    let (mut transaction, groups) = store::lock_groups(&calculator.runtime.database, &keys).await?;
+    let windows = READINGS.windows_to_change(&mut transaction, &starts).await?;
 
     let (mut changes, mut memories, mut all_commands) =
         (Changes::default(), Vec::new(), Vec::new());

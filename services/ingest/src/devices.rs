@@ -162,12 +162,19 @@ pub async fn identify(
     State(ingest): State<Arc<Ingest>>,
     Path(hash): Path<String>,
 ) -> Reply<Json<Caller>> {
-    Ok(Json(match ingest.registry.caller(&hex::decode(hash)?).await? {
-        // Its workspace may be suspended.
-        Some(_) if !ingest.closed.is_known() => return Err(Outage("accounts").into()),
-        Some(Caller::Device { workspace, .. }) if ingest.closed.contains(workspace) => {
-            Caller::Suspended
-        }
-        caller => caller.ok_or_else(|| Problem::not_found("token"))?,
-    }))
+    let caller = ingest.registry.caller(&hex::FromHex::from_hex(hash)?).await?;
+    let caller = ingest.standing_of(caller.ok_or_else(|| Problem::not_found("token"))?);
+    Ok(Json(caller.ok_or(Outage("accounts"))?))
+}
+
+impl Ingest {
+    /// The device, unless its workspace is closed. `None` until accounts has said which are.
+    pub(crate) fn standing_of(&self, caller: Caller) -> Option<Caller> {
+        self.closed.is_known().then(|| match caller {
+            Caller::Device { workspace, .. } if self.closed.contains(workspace) => {
+                Caller::Suspended
+            }
+            caller => caller,
+        })
+    }
 }

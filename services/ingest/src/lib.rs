@@ -10,6 +10,7 @@ mod groups;
 mod hearings;
 mod horizons;
 mod influxdb;
+mod lane;
 mod preview;
 mod rate_limit;
 mod registry;
@@ -22,7 +23,7 @@ use std::sync::Arc;
 use axum::Router;
 use axum::routing::{get, post};
 use bus::{Bus, Publisher};
-use contracts::{Caller, DATASET_EVENTS, Lane, TelemetryReceivedEvent};
+use contracts::{Caller, DATASET_EVENTS, KnownDevices, Lane, TelemetryReceivedEvent};
 use hearings::Hearings;
 use horizons::Horizons;
 use platform::Runtime;
@@ -48,6 +49,7 @@ struct Ingest {
     closed: Arc<ClosedWorkspaces>,
     hearings: Arc<Hearings>,
     outbox: Outbox,
+    readings_accepted: metrics::Counter,
     /// By lane.
     publishers: [Publisher<TelemetryReceivedEvent>; 2],
 }
@@ -78,7 +80,12 @@ pub fn openapi() -> OpenApi {
     routes().into_openapi()
 }
 
-pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer) -> Router {
+pub fn start(
+    runtime: &Runtime,
+    bus: &Bus,
+    accounts: Peer,
+    datasets: Peer,
+) -> (Router, KnownDevices) {
     let outbox = Outbox::new("ingest", &runtime.clock);
     bus.relay(outbox.clone());
     let pool = runtime.database.clone();
@@ -102,7 +109,10 @@ pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer) -> Ro
         closed,
         horizons: Horizons::start(runtime, accounts),
         outbox,
+        readings_accepted: metrics::counter!("heatbalance_readings_accepted_total"),
         publishers,
     };
-    routes().with_state(Arc::new(ingest)).into()
+    let ingest = Arc::new(ingest);
+    let router = routes().with_state(ingest.clone()).into();
+    (router, Arc::new(move |token| ingest.standing_of(ingest.registry.loaded_caller(token)?)))
 }

@@ -6,7 +6,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::Context;
-use contracts::{Caller, ConfigurationKey, DeviceId, DeviceSetup, GroupId, GroupRef};
+use contracts::{
+    Caller, ConfigurationKey, DeviceId, DeviceSetup, GroupId, GroupRef, TokenHash, WorkspaceId,
+};
 use decode::Site;
 use parking_lot::RwLock;
 use platform::http::{Problem, Reply};
@@ -64,7 +66,7 @@ pub struct Sender {
 struct Loaded {
     groups: HashMap<GroupId, Arc<Intake>>,
     devices: HashMap<DeviceId, Arc<Sender>>,
-    by_token: HashMap<Vec<u8>, DeviceId>,
+    by_token: HashMap<TokenHash, (WorkspaceId, DeviceId)>,
 }
 
 #[derive(Default)]
@@ -128,15 +130,12 @@ impl Registry {
         self.loaded.read().groups.get(&id).cloned().context("a group that is not loaded")
     }
 
-    pub async fn caller(&self, token_hash: &[u8]) -> anyhow::Result<Option<Caller>> {
-        self.look_up(|loaded| {
-            let device = &loaded.devices.get(loaded.by_token.get(token_hash)?)?.device;
-            Some(Caller::Device {
-                workspace: loaded.groups.get(&device.group_id)?.group.owner_id,
-                device: device.id,
-            })
-        })
-        .await
+    pub async fn caller(&self, token: &TokenHash) -> anyhow::Result<Option<Caller>> {
+        self.look_up(|loaded| loaded.caller(token)).await
+    }
+
+    pub fn loaded_caller(&self, token: &TokenHash) -> Option<Caller> {
+        self.loaded.read().caller(token)
     }
 
     /// What is not loaded may be new, so only PostgreSQL can say that it does not exist.
@@ -181,14 +180,19 @@ impl Registry {
 }
 
 impl Loaded {
+    fn caller(&self, token: &TokenHash) -> Option<Caller> {
+        let (workspace, device) = *self.by_token.get(token)?;
+        Some(Caller::Device { workspace, device })
+    }
+
     fn apply(&mut self, groups: Vec<Intake>, devices: Vec<Registered>) {
         self.groups.extend(groups.into_iter().map(|intake| (intake.group.id, Arc::new(intake))));
         for device in devices {
             if let Some(old) = self.devices.remove(&device.id) {
                 self.by_token.remove(&old.device.token_hash);
             }
-            if !device.deleted {
-                self.by_token.insert(device.token_hash.clone(), device.id);
+            if let Some(intake) = self.groups.get(&device.group_id).filter(|_| !device.deleted) {
+                self.by_token.insert(device.token_hash, (intake.group.owner_id, device.id));
                 self.devices.insert(
                     device.id,
                     Arc::new(Sender {

@@ -1,6 +1,6 @@
 //! What the runs of each configuration share, copied from ingest before the first is saved.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
@@ -35,9 +35,10 @@ pub(crate) struct Constants {
 }
 
 impl Constants {
-    pub fn new(map: &ParameterMap) -> serde_json::Result<Self> {
+    pub fn new(json: &str) -> serde_json::Result<Self> {
+        let map: ParameterMap = serde_json::from_str(json)?;
         let inputs = map.0.keys().filter_map(|name| Input::named(name).ok()).collect();
-        Ok(Self { json: serde_json::to_string(map)?.as_str().into(), inputs, map: OnceLock::new() })
+        Ok(Self { json: json.into(), inputs, map: OnceLock::new() })
     }
 }
 
@@ -62,7 +63,7 @@ impl Setup {
             dataset_id: dataset.id,
             dataset_version: dataset.version,
             calculation_type: dataset.calculation_type,
-            constants: Constants::new(&constants)?,
+            constants: Constants::new(&serde_json::to_string(&constants)?)?,
             measured,
             has_meters: bound.iter().any(|binding| binding.counter.is_some()),
             max_age_seconds: configuration.max_age_seconds,
@@ -71,7 +72,7 @@ impl Setup {
 
     pub fn constants(&self) -> &ParameterMap {
         let Constants { json, map, .. } = &self.constants;
-        map.get_or_init(|| serde_json::from_str(json).expect("it was written from a map"))
+        map.get_or_init(|| serde_json::from_str(json).expect("it has been read before"))
     }
 
     /// Constant or measured.
@@ -109,6 +110,8 @@ impl Setup {
     }
 }
 
+pub type Setups = BTreeMap<ConfigurationKey, Arc<Setup>>;
+
 pub struct Catalogue {
     pool: PgPool,
     ingest: Peer,
@@ -125,8 +128,8 @@ impl Catalogue {
         self.read.get(key, async { Box::pin(self.load(key)).await }).await
     }
 
-    pub async fn fetch_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<()> {
-        self.read.fill(keys, |key| self.get(key)).await
+    pub async fn get_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<Setups> {
+        self.read.get_all(keys, |key| self.load(key)).await
     }
 
     async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Setup> {

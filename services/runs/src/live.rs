@@ -12,7 +12,7 @@ use contracts::{
 use platform::http::Peer;
 use thermo::{Input, Status};
 
-use crate::catalogue::Catalogue;
+use crate::catalogue::Setups;
 
 /// Saving must not wait for alerts. Without its answer, every group counts as watched.
 const QUESTION_DEADLINE: Duration = Duration::from_millis(250);
@@ -74,7 +74,7 @@ impl Lookout {
 
     pub async fn watched_runs(
         &self,
-        catalogue: &Catalogue,
+        setups: &Setups,
         commands: &[SaveRunCommand],
     ) -> anyhow::Result<Vec<Observation>> {
         let live = commands.iter().filter(|command| live_runs(command).next().is_some());
@@ -104,7 +104,7 @@ impl Lookout {
         }
         let mut observations = Vec::new();
         for ((group, configuration), mut runs) in by_configuration {
-            let setup = catalogue.get(configuration).await?;
+            let setup = &setups[&configuration];
             let constants: Vec<_> = setup.constant_numbers().collect();
             if let Some(watches) = &watches {
                 let levels = watches

@@ -58,7 +58,7 @@ async fn freeze(
         books = Books::new(Timestamp::EPOCH..since.quarter_hour(), Calendar::QUARTER_HOURS);
         overhang = ledger::post(runs, transaction, group.key, &mut books).await?;
     }
-    store::lock_groups(transaction, &[group]).await?;
+    store::lock_groups(transaction, &[group.key]).await?;
     quarter_hours::freeze(transaction, group.key, books.pages.into_iter()).await?;
     BLOCKS.remove_before::<()>(transaction, group.key, overhang.span.start).await?;
     mentions::remove_before(transaction, group.key, overhang.span.start).await?;

@@ -9,7 +9,7 @@ use bus::Handler;
 use contracts::{ConfigurationKey, GroupKey, Lane, Outcome, SaveRunCommand, Timestamp};
 use platform::Runtime;
 use sqlx::PgConnection;
-use timeline::{Changes, Window, window_length};
+use timeline::{Changes, Window};
 
 use crate::store::mentions::Mentions;
 use crate::store::{self, BLOCKS, digests};
@@ -30,9 +30,8 @@ impl Handler for Saver {
     async fn handle(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
         let receipts = receipts::pack(&commands)?;
         let runs = commands.iter().flat_map(|command| &command.runs);
-        let configurations: BTreeSet<_> = runs.map(|run| run.configuration).collect();
-        self.0.catalogue.fetch_all(configurations.clone()).await?;
-        let live = self.0.lookout.watched_runs(&self.0.catalogue, &commands).await?;
+        let setups = self.0.catalogue.get_all(runs.map(|run| run.configuration).collect()).await?;
+        let live = self.0.lookout.watched_runs(&setups, &commands).await?;
         let groups: BTreeMap<_, _> =
             commands.iter().map(|command| (command.group.key, command.group)).collect();
         let mut by_group = BTreeMap::<_, Vec<_>>::new();
@@ -44,19 +43,18 @@ impl Handler for Saver {
                 body: run.body,
             }));
         }
-        let mut mentioning = BTreeSet::new();
-        for configuration in configurations {
-            let setup = self.0.catalogue.get(configuration).await?;
-            mentioning.extend((setup.has_meters || setup.in_batches()).then_some(configuration));
-        }
+        let mentioning = setups.values().filter(|setup| setup.has_meters || setup.in_batches());
+        let mentioning: BTreeSet<_> = mentioning.map(|setup| setup.key).collect();
         let count = by_group.values().map(Vec::len).sum::<usize>();
 
         by_group.values_mut().for_each(settle);
 
-        let mut transaction = self.0.runtime.database.begin().await?;
-        store::lock_groups(&mut transaction, &groups.into_values().collect::<Vec<_>>()).await?;
-        let changes: Vec<_> =
-            by_group.iter().filter_map(|(group, runs)| Some((*group, runs.first()?.at))).collect();
+        let (mut transaction, digested) =
+            store::hold_groups(&self.0.runtime.database, groups.into_values()).await?;
+        let changes: Vec<_> = digested
+            .iter()
+            .filter_map(|group| Some((*group, by_group[group].first()?.at)))
+            .collect();
         digests::outdate(&mut transaction, &changes).await?;
         store_runs(&mut transaction, by_group, &mentioning).await?;
         // Again, for the steps that the new runs bring.
@@ -101,7 +99,7 @@ async fn store_runs(
         }
         let starts: Vec<_> = pending.iter().map(|(group, runs)| (*group, runs[0].at)).collect();
         let (mut changes, mut mentions) = (Changes::default(), Mentions::default());
-        let windows = BLOCKS.windows(transaction, &starts, window_length(starts.len())).await?;
+        let windows = BLOCKS.windows_to_change(transaction, &starts).await?;
         for (window, (_, runs)) in windows.iter().zip(&mut pending) {
             merge(window, runs, &mut changes, |run| {
                 if mentioning.contains(&run.configuration) {
@@ -126,23 +124,31 @@ fn merge(
     for (index, block) in window.blocks.iter().enumerate() {
         let inside =
             runs.partition_point(|run| window.end_of(index).is_none_or(|end| run.at < end));
-        if inside > 0 {
-            let mut merged = StoredRun::unpack(block)?;
-            let untouched = merged.partition_point(|old| old.at < runs[0].at);
-            let appended_from = (untouched == merged.len()).then_some(untouched);
-            for run in runs.range(..inside) {
-                let old = merged
-                    .binary_search_by_key(&run.at, |old| old.at)
-                    .map(|index| merged[index].revision);
-                if old.ok().is_none_or(|old| old < run.revision) {
-                    stands(run)?;
-                }
-            }
-            merged.extend(runs.drain(..inside));
-            settle(&mut merged);
-            let entries = merged.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
-            changes.replace(window, index, &entries, appended_from, |_| ())?;
+        if inside == 0 {
+            continue;
         }
+        let last_at = block.unpack::<()>()?.1.last().map(|(at, _)| *at);
+        let new = runs.range(..inside);
+        if let Some(last_at) = last_at.filter(|last_at| *last_at < runs[0].at)
+            && changes.append(window.group, block, last_at, new.map(StoredRun::pack))?
+        {
+            runs.drain(..inside).try_for_each(|run| stands(&run))?;
+            continue;
+        }
+        let mut merged = StoredRun::unpack(block)?;
+        let appended_from = (last_at < Some(runs[0].at)).then_some(merged.len());
+        for run in runs.range(..inside) {
+            let old = merged
+                .binary_search_by_key(&run.at, |old| old.at)
+                .map(|index| merged[index].revision);
+            if old.ok().is_none_or(|old| old < run.revision) {
+                stands(run)?;
+            }
+        }
+        merged.extend(runs.drain(..inside));
+        settle(&mut merged);
+        let entries = merged.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
+        changes.replace(window, index, &entries, appended_from, |_| ())?;
     }
     Ok(())
 }

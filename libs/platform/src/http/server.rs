@@ -47,6 +47,8 @@ pub async fn serve<Answer>(
     let mut http = http1::Builder::new();
     // Some devices close their side as soon as they have written.
     http.half_close(true).header_read_timeout(HEADER_DEADLINE).max_buf_size(MAX_HEADER_BYTES);
+    // Most answers are small, and copying them costs less than a vectored write.
+    http.writev(false);
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
         let (socket, client) =
             match accepted.and_then(|accepted| accepted.0.set_nodelay(true).map(|()| accepted)) {

@@ -13,8 +13,9 @@ use utoipa::IntoParams;
 
 use super::group_record;
 use crate::Calculator;
-use crate::moment::{Keys, Moment};
+use crate::moment::Keys;
 use crate::store::READINGS;
+use crate::stored::{self, Stored};
 
 /// A little under the width of a sheet.
 const MOST_KEYS: usize = 16_000;
@@ -70,7 +71,7 @@ async fn key_names(
     let (mut names, mut cursor) = (BTreeSet::new(), READINGS.cursor(group, range.clone()));
     while let Some(blocks) = cursor.next(&mut *pool.acquire().await?).await? {
         for block in &blocks {
-            names.extend(Moment::key_names(block, range)?);
+            names.extend(stored::key_names(block, range)?);
         }
         if names.len() > MOST_KEYS {
             return Err(Problem::invalid(
@@ -101,8 +102,10 @@ async fn write(
             return Ok(table);
         };
         for block in &blocks {
-            for moment in
-                Moment::unpack(block, &mut keys)?.iter().filter(|moment| range.contains(&moment.at))
+            for moment in Stored::open(block, &mut keys)?
+                .moments()?
+                .iter()
+                .filter(|moment| range.contains(&moment.at))
             {
                 for device in moment.devices() {
                     let mut row = vec![Cell::Empty; 2 + names.len()];

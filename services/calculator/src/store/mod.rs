@@ -3,31 +3,42 @@ pub mod recomputations;
 use std::collections::HashMap;
 
 use contracts::{DeviceKey, GroupKey, Timestamp};
-use sqlx::{PgConnection, PgPool, Result, query, query_as};
+use sqlx::{PgConnection, PgPool, PgTransaction, Result, query, query_as};
 use timeline::Table;
 
 pub const READINGS: Table = Table("calculator.readings");
 
 pub struct LockedGroup {
-    pub key: GroupKey,
+    /// The next, which [`save_memories`] makes the group's.
     pub revision: i64,
     pub memory: Vec<u8>,
 }
 
-/// Locks the groups and raises their revisions. Taking `keys` in ascending order avoids deadlock.
+/// Begins a transaction that holds the groups. Taking `keys` in ascending order avoids deadlock,
+/// so a new group is added while none is held.
 pub async fn lock_groups(
-    transaction: &mut PgConnection,
+    pool: &PgPool,
     keys: &[GroupKey],
-) -> Result<Vec<LockedGroup>> {
-    let locked = query_as!(
-        LockedGroup,
-        "INSERT INTO calculator.groups AS old SELECT key, 1, '' FROM unnest($1::int4[]) AS key ORDER BY key
-         ON CONFLICT (key) DO UPDATE SET revision = old.revision + 1 RETURNING key, revision, memory",
-        keys
-    );
-    let mut locked = locked.fetch_all(transaction).await?;
-    locked.sort_by_key(|group| group.key);
-    Ok(locked)
+) -> Result<(PgTransaction<'static>, Vec<LockedGroup>)> {
+    loop {
+        let mut transaction = pool.begin().await?;
+        let locked = query_as!(
+            LockedGroup,
+            r#"SELECT revision + 1 AS "revision!", memory FROM calculator.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE"#,
+            keys
+        );
+        let locked = locked.fetch_all(&mut *transaction).await?;
+        if locked.len() == keys.len() {
+            return Ok((transaction, locked));
+        }
+        transaction.rollback().await?;
+        query!(
+            "INSERT INTO calculator.groups SELECT key, 0, '' FROM unnest($1::int4[]) AS key ORDER BY key ON CONFLICT DO NOTHING",
+            keys
+        )
+        .execute(pool)
+        .await?;
+    }
 }
 
 pub async fn save_memories(
@@ -36,7 +47,7 @@ pub async fn save_memories(
     memories: &[Vec<u8>],
 ) -> Result<()> {
     query!(
-        "UPDATE calculator.groups SET memory = new.memory
+        "UPDATE calculator.groups SET revision = revision + 1, memory = new.memory
          FROM unnest($1::int4[], $2::bytea[]) AS new (key, memory) WHERE groups.key = new.key",
         keys,
         memories

@@ -95,14 +95,14 @@ pub struct Registered {
     pub key: DeviceKey,
     pub group_id: GroupId,
     pub sensor_type: Option<String>,
-    pub token_hash: Vec<u8>,
+    pub token_hash: TokenHash,
     pub deleted: bool,
 }
 
 pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<Registered>> {
     query_as!(
         Registered,
-        "SELECT id, key, group_id, sensor_type, token_hash, deleted FROM ingest.devices WHERE change > $1",
+        r#"SELECT id, key, group_id, sensor_type, token_hash AS "token_hash: TokenHash", deleted FROM ingest.devices WHERE change > $1"#,
         change
     )
     .fetch_all(pool)

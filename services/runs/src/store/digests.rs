@@ -40,6 +40,9 @@ pub async fn outdate(
     transaction: &mut PgConnection,
     changes: &[(GroupKey, Timestamp)],
 ) -> Result<()> {
+    if changes.is_empty() {
+        return Ok(());
+    }
     let (groups, times): (Vec<_>, Vec<_>) = changes.iter().copied().unzip();
     query!(
         "UPDATE runs.groups SET changed_from = reach FROM (

@@ -6,8 +6,8 @@ use contracts::{
     ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, Run, RunId, Timestamp, WorkspaceId,
 };
 use sqlx::types::Json;
-use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
-use thermo::{CalculationType, Input, ParameterMap};
+use sqlx::{PgConnection, PgPool, PgTransaction, Result, query, query_as, query_scalar};
+use thermo::{CalculationType, Input};
 use timeline::Table;
 
 use crate::catalogue::{Constants, Setup};
@@ -15,21 +15,46 @@ use crate::history::{Filter, Position};
 
 pub const BLOCKS: Table = Table("runs.blocks");
 
-/// Registers and locks the groups. Taking them in the order of their keys avoids deadlock.
-pub async fn lock_groups(transaction: &mut PgConnection, groups: &[GroupRef]) -> Result<()> {
-    let (keys, (ids, owners)): (Vec<_>, (Vec<_>, Vec<_>)) =
-        groups.iter().map(|group| (group.key, (group.id.0, group.owner_id.0))).unzip();
+/// Locks those of the groups that are registered. Taking them in the order of their keys avoids
+/// deadlock. Gives each with whether it can have a digest that is up to date.
+pub async fn lock_groups(
+    transaction: &mut PgConnection,
+    keys: &[GroupKey],
+) -> Result<Vec<(GroupKey, bool)>> {
     query!(
-        "INSERT INTO runs.groups SELECT * FROM unnest($1::int4[], $2::uuid[], $3::uuid[]) ORDER BY 1 ON CONFLICT DO NOTHING",
-        &keys,
-        &ids,
-        &owners
+        r#"SELECT key, changed_from > 'epoch' AS "has_digests!" FROM runs.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE"#,
+        keys
     )
-    .execute(&mut *transaction)
-    .await?;
-    let lock =
-        query!("SELECT key FROM runs.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE", &keys);
-    lock.fetch_all(transaction).await.map(drop)
+    .map(|row| (row.key, row.has_digests))
+    .fetch_all(transaction)
+    .await
+}
+
+/// Begins a transaction that holds the groups, and gives those that can have digests. A new group is
+/// registered while none is held, since that cannot be in the order of the keys.
+pub async fn hold_groups(
+    pool: &PgPool,
+    groups: impl Iterator<Item = GroupRef>,
+) -> Result<(PgTransaction<'static>, Vec<GroupKey>)> {
+    let (keys, ids, owners): (Vec<_>, Vec<_>, Vec<_>) =
+        groups.map(|group| (group.key, group.id.0, group.owner_id.0)).collect();
+    let mut transaction = pool.begin().await?;
+    let mut locked = lock_groups(&mut transaction, &keys).await?;
+    if locked.len() < keys.len() {
+        transaction.rollback().await?;
+        query!(
+            "INSERT INTO runs.groups SELECT * FROM unnest($1::int4[], $2::uuid[], $3::uuid[]) ORDER BY 1 ON CONFLICT DO NOTHING",
+            &keys,
+            &ids,
+            &owners
+        )
+        .execute(pool)
+        .await?;
+        transaction = pool.begin().await?;
+        locked = lock_groups(&mut transaction, &keys).await?;
+    }
+    let digested = locked.into_iter().filter(|(_, has_digests)| *has_digests);
+    Ok((transaction, digested.map(|(key, _)| key).collect()))
 }
 
 pub async fn group_by_key(
@@ -96,7 +121,7 @@ pub async fn dataset_has_runs(
 pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>> {
     query!(
         r#"SELECT dataset_id, dataset_version, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
-                  constants AS "constants: Json<ParameterMap>", max_age_seconds, has_meters, measured AS "measured!"
+                  constants::text AS "constants!", max_age_seconds, has_meters, measured AS "measured!"
            FROM runs.configurations WHERE key = $1 AND measured IS NOT NULL"#,
         key
     )
@@ -107,7 +132,7 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
             dataset_id: row.dataset_id.into(),
             dataset_version: row.dataset_version,
             calculation_type: row.calculation_type.0,
-            constants: Constants::new(&row.constants.0).map_err(sqlx::Error::decode)?,
+            constants: Constants::new(&row.constants).map_err(sqlx::Error::decode)?,
             has_meters: row.has_meters,
             measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
             max_age_seconds: row.max_age_seconds,
