@@ -1,3 +1,4 @@
+use std::cmp::Reverse;
 use std::ops::Range;
 
 use contracts::{GroupKey, Timestamp};
@@ -6,13 +7,11 @@ use serde::Serialize;
 use crate::block::cut;
 use crate::{Block, Entry, Window};
 
+const LIKE_SIZE_BYTES: usize = 512;
+
 /// Blocks to write in one statement.
 #[derive(Default)]
-pub struct Changes {
-    pub(crate) groups: Vec<GroupKey>,
-    pub(crate) starts: Vec<Timestamp>,
-    pub(crate) data: Vec<Vec<u8>>,
-}
+pub struct Changes(Vec<(GroupKey, Block)>);
 
 impl Changes {
     /// Replaces a window's block with `entries`, in as many blocks as they need. `appended_from` is
@@ -31,7 +30,7 @@ impl Changes {
             let starts_at = if range.start == 0 { old.starts_at } else { entries[range.start].0 };
             let block = Block::pack(starts_at, &header(range.clone()), &entries[range])?;
             if starts_at != old.starts_at || block.data != old.data {
-                self.push(window.group, starts_at, block.data);
+                self.0.push((window.group, block));
             }
         }
         Ok(())
@@ -47,13 +46,14 @@ impl Changes {
         entries: impl Iterator<Item = anyhow::Result<Entry<Vec<u8>>>>,
     ) -> anyhow::Result<bool> {
         let Some(data) = block.extended(last_at, entries)? else { return Ok(false) };
-        self.push(group, block.starts_at, data);
+        self.0.push((group, Block { starts_at: block.starts_at, data }));
         Ok(true)
     }
 
-    fn push(&mut self, group: GroupKey, starts_at: Timestamp, data: Vec<u8>) {
-        self.groups.push(group);
-        self.starts.push(starts_at);
-        self.data.push(data);
+    /// Blocks of like size go together. PostgreSQL fills pages in this order, and a small block between
+    /// large ones would leave a quarter of each empty.
+    pub(crate) fn into_columns(mut self) -> (Vec<GroupKey>, Vec<Timestamp>, Vec<Vec<u8>>) {
+        self.0.sort_by_key(|(_, block)| Reverse(block.data.len() / LIKE_SIZE_BYTES));
+        self.0.into_iter().map(|(group, block)| (group, block.starts_at, block.data)).collect()
     }
 }

@@ -194,7 +194,8 @@ impl Table {
     }
 
     pub async fn write(self, connection: &mut PgConnection, changes: Changes) -> sqlx::Result<()> {
-        if changes.groups.is_empty() {
+        let (groups, starts, data) = changes.into_columns();
+        if groups.is_empty() {
             return Ok(());
         }
         let sql = format!(
@@ -203,10 +204,7 @@ impl Table {
              ON CONFLICT (group_key, starts_at) DO UPDATE SET data = excluded.data",
             self.0
         );
-        let query = sqlx::query(AssertSqlSafe(sql))
-            .bind(changes.groups)
-            .bind(changes.starts)
-            .bind(changes.data);
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(groups).bind(starts).bind(data);
         query.execute(connection).await.map(drop)
     }
 }
