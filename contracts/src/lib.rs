@@ -62,7 +62,7 @@ pub use report::*;
 pub use run::Run;
 pub use run_body::{BatchNote, Entries, MeterReading, MeterStep, RunBody};
 pub use save_run::{Outcome, PackedRun, ReceiptPart, ReceiptState, ReceiptStatus, SaveRunCommand};
-pub use series::{BATCH_KEY, Series, escape_label};
+pub use series::{BATCH_KEY, Series, Stated, escape_label};
 pub use summary::*;
 pub use telemetry::{GroupRef, Reading, TelemetryReceivedEvent, UnfinishedRevision};
 pub use timestamp::Timestamp;

@@ -1,10 +1,29 @@
 //! Keys that say where a value came from, so that one field under several tag sets stays apart.
 //!
-//! Line protocol gives `t_in{dryer,zone=1}`, and SenML `dryer1:t_in{senml=Cel}`.
+//! Line protocol gives `t_in{dryer,zone=1}`, and SenML `dryer1:t_in{senml=Cel}`. What a file states
+//! about a column is kept in the same way: `Gas{statedUnit=Nm3/h}`.
 
 /// Names the batch that a reading belongs to. It is never part of a series.
 pub const BATCH_KEY: &str = "batch";
 const SENML_LABEL: &str = "senml=";
+
+/// What a file says about a column. It wins over the same field of the binding.
+#[derive(Clone, Copy)]
+pub enum Stated {
+    /// Spelled as in a binding.
+    Unit,
+    /// One of the names that a binding's `sampling` takes.
+    Sampling,
+}
+
+impl Stated {
+    fn prefix(self) -> &'static str {
+        match self {
+            Self::Unit => "statedUnit=",
+            Self::Sampling => "statedSampling=",
+        }
+    }
+}
 
 pub struct Series<'a> {
     pub name: &'a str,
@@ -32,6 +51,29 @@ impl<'a> Series<'a> {
         self.labels.strip_prefix(SENML_LABEL)
     }
 
+    /// `key` with a further label that records what its file states.
+    pub fn with_stated(key: &str, stated: Stated, value: &str) -> String {
+        let Series { name, labels } = Series::of(key);
+        let comma = if labels.is_empty() { "" } else { "," };
+        format!("{name}{{{labels}{comma}{}{}}}", stated.prefix(), escape_label(value))
+    }
+
+    pub fn stated(&self, stated: Stated) -> Option<&'a str> {
+        self.labels.split(',').find_map(|label| label.strip_prefix(stated.prefix()))
+    }
+
+    /// Whether both are of one sensor: they differ at most in what a file stated.
+    pub fn is_same_sensor(&self, other: &Series) -> bool {
+        self.name == other.name && self.own_labels().eq(other.own_labels())
+    }
+
+    fn own_labels(&self) -> impl Iterator<Item = &'a str> {
+        let is_stated = |label: &str| {
+            [Stated::Unit, Stated::Sampling].iter().any(|stated| label.starts_with(stated.prefix()))
+        };
+        self.labels.split_terminator(',').filter(move |label| !is_stated(label))
+    }
+
     /// Whether a binding's `from` names the key.
     pub fn names(from: &str, key: &str) -> bool {
         from == key || (key.ends_with('}') && Series::of(key).is_named_by(&Series::of(from)))
@@ -52,6 +94,17 @@ impl<'a> Series<'a> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn what_a_file_states_leaves_a_key_the_same_sensor() {
+        let with_unit = Series::with_stated("Gas", Stated::Unit, "Nm3/h");
+        let key = Series::with_stated(&with_unit, Stated::Sampling, "mean");
+        assert_eq!(key, "Gas{statedUnit=Nm3/h,statedSampling=mean}");
+        let series = Series::of(&key);
+        assert_eq!(series.stated(Stated::Unit), Some("Nm3/h"));
+        assert!(Series::names("Gas", &key) && series.is_same_sensor(&Series::of("Gas")));
+        assert!(!series.is_same_sensor(&Series::of("Gas{boiler}")));
+    }
 
     #[test]
     fn a_binding_names_a_series_by_its_field_and_any_of_its_labels() {
