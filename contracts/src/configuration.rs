@@ -1,7 +1,7 @@
 use serde::{Deserialize, Serialize};
 use thermo::{CalculationType, ParameterMap, Parameters, Refusal};
 
-use crate::{Bindings, BoundInput, ConfigurationKey, DatasetId, GroupRef};
+use crate::{Bindings, BoundInput, ConfigurationKey, DatasetId, EarlierConstants, GroupRef};
 
 /// What a balance needs of one version of a dataset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -11,6 +11,9 @@ pub struct DatasetSnapshot {
     pub version: i32,
     pub calculation_type: CalculationType,
     pub parameters: ParameterMap,
+    /// Oldest first. `parameters` hold from the last one's `until`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<EarlierConstants>,
 }
 
 /// How a group's readings become runs. It never changes: an edit makes a new one.

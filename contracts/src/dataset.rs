@@ -18,6 +18,9 @@ pub struct Dataset {
     /// Of the constants, by their names.
     #[serde(default)]
     pub accuracies: ParameterMap,
+    /// The constants that held before the plant changed, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<EarlierConstants>,
     /// Who saved the first version, if it was a person. They hear of comments on it.
     pub created_by: Option<UserId>,
     /// When the first version was saved.
@@ -26,10 +29,20 @@ pub struct Dataset {
     pub updated_at: Timestamp,
 }
 
+/// The version that holds before `until`, and from the `until` of the entry before it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EarlierConstants {
+    pub until: Timestamp,
+    pub version: i32,
+    pub calculation_type: CalculationType,
+    pub parameters: ParameterMap,
+}
+
 impl Dataset {
     /// The fields that the server sets. A body may repeat them.
     pub const READ_ONLY: &[&str] =
-        &["id", "workspaceId", "version", "createdBy", "createdAt", "updatedAt"];
+        &["id", "workspaceId", "version", "earlier", "createdBy", "createdAt", "updatedAt"];
 
     pub fn path(id: DatasetId) -> String {
         format!("/api/v1/datasets/{id}")
@@ -41,6 +54,7 @@ impl Dataset {
             version: self.version,
             calculation_type: self.calculation_type,
             parameters: self.parameters.clone(),
+            earlier: self.earlier.clone(),
         }
     }
 }

@@ -39,7 +39,7 @@ pub use caller::{
 };
 pub use configuration::{Configuration, DatasetSnapshot};
 pub use contact::{Contact, Letter, PushDevice, PushTarget};
-pub use dataset::{Dataset, DatasetChange, DatasetEvent};
+pub use dataset::{Dataset, DatasetChange, DatasetEvent, EarlierConstants};
 pub use event::{Actor, CATALOGUE, DataClass, Entry, Event, Fact, Reach};
 pub use facts::*;
 pub use group::{

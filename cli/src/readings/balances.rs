@@ -57,6 +57,7 @@ fn configure(
             version: 1,
             calculation_type,
             parameters,
+            earlier: Vec::new(),
         }),
         bindings: group.bindings,
         max_age_seconds,

@@ -58,6 +58,7 @@ impl DatasetDraft {
             comment: self.comment,
             parameters: self.parameters,
             accuracies: self.accuracies,
+            earlier: Vec::new(),
             created_by: member.user,
             created_at: now,
             updated_at: now,

@@ -29,6 +29,7 @@ impl From<Row> for Dataset {
             comment: row.comment,
             parameters: row.parameters.0,
             accuracies: row.accuracies.0,
+            earlier: Vec::new(),
             created_by: row.created_by,
             created_at: row.created_at,
             updated_at: row.saved_at,
