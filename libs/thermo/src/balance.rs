@@ -242,7 +242,7 @@ impl Balance {
     }
 
     fn closed_by(&self) -> Option<Method> {
-        self.method.filter(|_| self.status == Status::Ok)
+        self.method.filter(|_| self.status == Status::Ok && !self.draws_on_stored_heat())
     }
 
     pub fn solved_for(&self) -> Option<Item> {

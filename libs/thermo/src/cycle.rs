@@ -19,7 +19,7 @@ pub const CHARGE: InputSet = InputSet::of(&[
     LiningCp,
     LiningTempRise,
 ]);
-const SOURCES: InputSet = InputSet::of(&[
+pub(crate) const SOURCES: InputSet = InputSet::of(&[
     Fuel,
     FuelFlow,
     FuelMoisture,
@@ -89,9 +89,8 @@ impl Cycle {
         hours: f64,
     ) {
         let is_sound = matches!(balance.status, Status::Ok | Status::Idle);
-        let knows_bought = is_sound
-            || (balance.status == Status::Incomplete && (balance.missing & SOURCES).is_empty());
-        for (input, value) in inputs.filter(|(input, value)| input.declaration().admits(*value)) {
+        let knows_bought = balance.knows_bought();
+        for (input, value) in inputs.filter(|(input, value)| balance.believes(*input, *value)) {
             let charge = &mut self.charge[input as usize];
             match input {
                 MaterialTempIn => *charge = charge.or(Some(value)),

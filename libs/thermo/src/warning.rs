@@ -2,7 +2,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Conflict, Input, InputSet, Item};
+use crate::{Conflict, Doubt, Input, InputSet, Item};
 
 /// Something that the reader of a balance should know. Stored with runs: add variants at the end.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,11 @@ pub enum Warning {
     GapsInCycle(f64),
     CycleRunning,
     CycleEndless,
+    Doubted(Input, Doubt),
+    /// One of the keys of a mean, by its position in the binding's `from`.
+    LeftOutOfMean(Input, u8, Doubt),
+    /// The useful heat is above the inputs because the burner cycles or the material lags.
+    StoredHeat,
 }
 
 impl Warning {
@@ -143,6 +148,16 @@ impl fmt::Display for Warning {
                 f.write_str("the name of the batch stayed the same for longer than any cycle lasts")
             }
             CycleRunning => f.write_str("the batch is still running, so it has no efficiency yet"),
+            Doubted(input, doubt) => write!(f, "{} is not used: {doubt}", input.name()),
+            LeftOutOfMean(input, position, doubt) => write!(
+                f,
+                "{}: key {} of its binding is left out of the mean: {doubt}",
+                input.name(),
+                position + 1
+            ),
+            StoredHeat => f.write_str(
+                "the load draws on stored heat, so only a period has an efficiency, and not this moment",
+            ),
             Unused(inputs) => write!(f, "given but unused: {}", inputs.names().join(", ")),
         }
     }

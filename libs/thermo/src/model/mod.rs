@@ -66,6 +66,17 @@ fn idle(mut sheet: Sheet, preheat_is_bought: bool) -> Balance {
     }
 }
 
+/// The load and the shell's losses, which go on while the burner is off. Empty if the load is unknown.
+pub fn without_fire(parameters: &Parameters) -> Items {
+    let mut sheet = Sheet::new(parameters);
+    let mut items = Items::default();
+    if !matches!(Load::read(&mut sheet, &mut items), Load::Known { .. }) {
+        return Items::default();
+    }
+    shell::read(&mut sheet, &mut items);
+    items
+}
+
 /// Adds the charge to the mean flows of a cycle, which `known` has with its doubts.
 pub fn whole_cycle(parameters: &Parameters, known: Balance) -> Balance {
     let mut sheet = Sheet::new(parameters);
