@@ -11,6 +11,7 @@ use crate::KeyName;
 pub const MAX_KEY_BYTES: usize = 256;
 pub const DEFAULT_MAX_AGE_SECONDS: i32 = 300;
 const MAX_COMBINED_KEYS: usize = 32;
+const MAX_ALTERNATIVES: usize = 32;
 const LONGEST_MAX_AGE: i32 = 31 * 86_400;
 const DEFAULT_WINDOW: i32 = 900;
 const LONGEST_WINDOW: i32 = 86_400;
@@ -19,7 +20,7 @@ const LONGEST_WINDOW: i32 = 86_400;
 pub type Bindings = IndexMap<String, Binding>;
 
 /// Says that an input is measured. It then never falls back to the dataset's constant.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[serde(expecting = r#"an object such as {"from": "TT-204"}"#)]
 pub struct Binding {
@@ -36,7 +37,7 @@ pub struct Binding {
     /// Multiplies the value, before its unit is converted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scale: Option<f64>,
-    /// How long a value stays fresh. By default the group's.
+    /// How long a value stays fresh. By default as the group says: for as long as its own pace suggests.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_age_seconds: Option<i32>,
     /// Without a fresh value, compute without this input instead of being `incomplete`.
@@ -49,6 +50,40 @@ pub struct Binding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     #[schema(value_type = Option<serde_json::Value>)]
     pub accuracy: Option<serde_json::Value>,
+    /// Which time a value stands for. By default `instant`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampling: Option<Sampling>,
+    /// Use the value even where it seems stuck, a spike or against physics. A bad quality flag still counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trusted: Option<bool>,
+    /// Further bindings for the same input, such as a file's column beside a PLC's key. The newest
+    /// fresh value serves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(no_recursion)]
+    pub alternatives: Vec<Binding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Sampling {
+    /// The value at its time.
+    Instant,
+    /// Sent only when it changes. It holds while its device is heard from.
+    OnChange,
+    /// The mean of the span up to the next value, or the amount that flowed in it.
+    Mean,
+    /// The mean of the span since the last value, or the amount that flowed in it.
+    MeanEnding,
+}
+
+impl Sampling {
+    pub fn named(name: &str) -> Option<Self> {
+        serde_json::from_value(name.into()).ok()
+    }
+
+    pub fn is_mean(self) -> bool {
+        matches!(self, Self::Mean | Self::MeanEnding)
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -110,6 +145,11 @@ impl Binding {
             Some(Keys::Several(keys)) => keys.clone(),
         }
     }
+
+    /// This binding, then each of its alternatives.
+    pub fn with_alternatives(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.alternatives)
+    }
 }
 
 /// A binding that was checked, with its defaults filled in.
@@ -117,11 +157,19 @@ impl Binding {
 pub struct BoundInput {
     pub input: Input,
     pub keys: Vec<KeyName>,
-    /// With a counter, of its rate.
+    /// With a counter or an amount, of so much an hour.
     pub unit: Unit,
+    /// Whether the binding names its unit.
+    pub has_unit: bool,
+    /// Whether each value is what flowed in its span.
+    pub is_amount: bool,
+    pub sampling: Option<Sampling>,
+    pub trusted: bool,
     pub combine: Combine,
     pub scale: f64,
     pub max_age_seconds: i32,
+    /// Whether that is the binding's own, and not the group's.
+    pub has_max_age: bool,
     pub optional: bool,
     pub accuracy: Option<Accuracy>,
     pub counter: Option<Counter>,
@@ -135,15 +183,39 @@ pub fn check_max_age(seconds: i32) -> Result<i32, String> {
     }
 }
 
+/// A group's `maxAgeSeconds` and `followsPace`, from the two as they were given.
+pub fn freshness(max_age: Option<i32>, follows_pace: Option<bool>) -> Result<(i32, bool), String> {
+    let seconds = check_max_age(max_age.unwrap_or(DEFAULT_MAX_AGE_SECONDS))?;
+    Ok((seconds, follows_pace.unwrap_or(max_age.is_none()) && seconds == DEFAULT_MAX_AGE_SECONDS))
+}
+
 impl BoundInput {
-    /// A refusal's field starts with the input's name.
+    /// Each binding, followed by its alternatives. A refusal's field starts with the input's name.
     pub fn all(bindings: &Bindings, group_max_age: i32) -> Result<Vec<Self>, Refusal> {
         // Sized at once, since it is kept for each group.
         let mut all = Vec::with_capacity(bindings.len());
         for (name, binding) in bindings {
-            all.push(Self::new(name, binding, group_max_age)?);
+            all.push(Self::new(name, "", binding, group_max_age)?);
+            if binding.alternatives.len() > MAX_ALTERNATIVES {
+                let cause = format!("give at most {MAX_ALTERNATIVES}");
+                return Err(Refusal::new(format!("{name}.alternatives"), cause));
+            }
+            for (index, alternative) in binding.alternatives.iter().enumerate() {
+                let path = format!(".alternatives[{index}]");
+                if !alternative.alternatives.is_empty() || alternative.optional.is_some() {
+                    let cause = "optional and alternatives belong to the input's own binding";
+                    return Err(Refusal::new(format!("{name}{path}"), cause));
+                }
+                let checked = Self::new(name, &path, alternative, group_max_age)?;
+                all.push(Self { optional: binding.optional.unwrap_or(false), ..checked });
+            }
         }
         Ok(all)
+    }
+
+    /// Whether its totals come as steps over a span, and not only from the rates of runs.
+    pub fn may_have_steps(&self) -> bool {
+        self.counter.is_some() || self.sampling.is_some_and(Sampling::is_mean)
     }
 
     /// The inputs that each run stores for itself: the measured ones, and constants such as a gauge
@@ -167,8 +239,8 @@ impl BoundInput {
         Ok(())
     }
 
-    fn new(name: &str, binding: &Binding, group_max_age: i32) -> Result<Self, Refusal> {
-        let refuse = |part: &str, cause: &str| Refusal::new(format!("{name}{part}"), cause);
+    fn new(name: &str, path: &str, binding: &Binding, group_max_age: i32) -> Result<Self, Refusal> {
+        let refuse = |part: &str, cause: &str| Refusal::new(format!("{name}{path}{part}"), cause);
         let input = Input::named(name)?;
         if !input.is_number() {
             return Err(refuse("", "not a number, so it belongs in the dataset"));
@@ -203,12 +275,28 @@ impl BoundInput {
             if binding.scale.is_some_and(|scale| scale < 0.0) {
                 return Err(refuse(".scale", "a meter's total cannot count backwards"));
             }
+            if binding.sampling.is_some_and(Sampling::is_mean) {
+                return Err(refuse(
+                    ".sampling",
+                    "a meter's total is not a mean; give one of the two",
+                ));
+            }
             if let Some((part, cause)) = counter.fault() {
                 return Err(refuse(part, &cause));
             }
         }
+        let names_amount =
+            |unit: &String| quantity.unit(unit).is_err() && quantity.hourly(unit).is_ok();
+        let is_amount =
+            binding.counter.is_none() && binding.unit.as_ref().is_some_and(names_amount);
+        if is_amount && !binding.sampling.is_some_and(Sampling::is_mean) {
+            let cause = "this is an amount, not a rate; add counter if the key is a meter's total, \
+                or sampling (mean or meanEnding) if each value is what flowed in its span";
+            return Err(refuse(".unit", cause));
+        }
         let unit = match (&binding.unit, binding.counter) {
             (Some(amount), Some(_)) => quantity.hourly(amount),
+            (Some(amount), None) if is_amount => quantity.hourly(amount),
             (Some(unit), None) => quantity.unit(unit),
             (None, _) => Ok(Unit::CANONICAL),
         };
@@ -220,6 +308,11 @@ impl BoundInput {
             keys: keys.iter().map(KeyName::from).collect(),
             counter: binding.counter,
             unit,
+            has_unit: binding.unit.is_some(),
+            is_amount,
+            sampling: binding.sampling,
+            trusted: binding.trusted.unwrap_or(false),
+            has_max_age: binding.max_age_seconds.is_some(),
             accuracy: accuracy.transpose().map_err(|cause| refuse(".accuracy", &cause))?,
             combine: binding.combine.unwrap_or(Combine::Mean),
             scale: binding.scale.unwrap_or(1.0),

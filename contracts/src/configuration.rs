@@ -26,6 +26,12 @@ pub struct Configuration {
     pub dataset: Option<DatasetSnapshot>,
     pub bindings: Bindings,
     pub max_age_seconds: i32,
+    /// Whether a slow source's values stay fresh for longer than that.
+    #[serde(default)]
+    pub follows_pace: bool,
+    /// For each of the dataset's earlier constants: until when they hold, and their configuration.
+    #[serde(default)]
+    pub earlier: Vec<(crate::Timestamp, ConfigurationKey)>,
 }
 
 impl Configuration {

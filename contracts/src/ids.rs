@@ -26,6 +26,7 @@ macro_rules! ids {
 
 ids!(WorkspaceId, TokenId, DatasetId, GroupId, DeviceId, LogId, RunId, RecomputationId);
 ids!(UserId, SessionId, LetterId, PushDeviceId, RuleId, AlertId, CommentId);
+ids!(AnnotationId, EntryId, ImportId);
 ids!(EventId, ChannelId, ActionId, DeliveryId);
 ids!(ReportId, DestinationId, ScheduleId, TransmissionId);
 

@@ -5,6 +5,7 @@ mod binding;
 mod caller;
 mod configuration;
 mod contact;
+mod correction;
 mod dataset;
 mod event;
 mod facts;
@@ -31,7 +32,7 @@ pub mod wording;
 pub use audit::{AuditedChange, AuditedOutcome};
 pub use binding::{
     Binding, Bindings, BoundInput, Combine, Counter, DEFAULT_MAX_AGE_SECONDS, Keys, MAX_KEY_BYTES,
-    check_max_age,
+    Sampling, check_max_age, freshness,
 };
 pub use caller::{
     Caller, DEVICE_TOKEN_PREFIX, KnownDevices, Member, Role, SESSION_COOKIE, SESSION_TOKEN_PREFIX,
@@ -39,6 +40,7 @@ pub use caller::{
 };
 pub use configuration::{Configuration, DatasetSnapshot};
 pub use contact::{Contact, Letter, PushDevice, PushTarget};
+pub use correction::*;
 pub use dataset::{Dataset, DatasetChange, DatasetEvent, EarlierConstants};
 pub use event::{Actor, CATALOGUE, DataClass, Entry, Event, Fact, Reach};
 pub use facts::*;
@@ -60,7 +62,7 @@ pub use preview::PreviewColumn;
 pub use prices::Prices;
 pub use report::*;
 pub use run::Run;
-pub use run_body::{BatchNote, Entries, MeterReading, MeterStep, RunBody};
+pub use run_body::{BatchNote, Entries, Hold, MeterReading, MeterStep, RunBody, Timing};
 pub use save_run::{Outcome, PackedRun, ReceiptPart, ReceiptState, ReceiptStatus, SaveRunCommand};
 pub use series::{BATCH_KEY, Series, Stated, escape_label};
 pub use summary::*;

@@ -21,13 +21,36 @@ pub struct RunBody {
 /// What summaries need of a run beside its balance.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Entries {
-    /// One for each input that has a counter.
+    /// One for each input that has a counter, or whose values end their span.
     pub meters: Vec<MeterReading>,
     /// The batch that is in the kiln.
     pub batch: Option<String>,
     /// Whether a fresh `batch` says that there is none.
     pub kiln_is_empty: bool,
     pub notes: Vec<BatchNote>,
+    /// Packed behind the rest only where there is any.
+    #[serde(skip)]
+    pub timing: Timing,
+}
+
+/// What summaries need of a run whose sources are slow, or send means.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Timing {
+    /// Without one, the run holds until the next, for at most its group's `maxAgeSeconds`.
+    pub hold: Option<Hold>,
+    /// What an amount came to beyond the rate that the runs before assumed for it. May be negative.
+    pub adjustments: Vec<(Input, MeterStep)>,
+}
+
+/// For how long a run stands, in seconds.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hold {
+    /// It holds until the next run if that comes within this time.
+    pub until_next: u32,
+    /// How long it holds otherwise: before a gap, or as the last run.
+    pub before_gap: u32,
+    /// Set if its flows are of the span that ends with it: that span's length, or 0 if it is unknown.
+    pub back: Option<u32>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -67,14 +90,29 @@ impl RunBody {
         if self.entries == Entries::default() {
             return Ok(bytes);
         }
-        postcard::to_extend(&self.entries, bytes)
+        let bytes = postcard::to_extend(&self.entries, bytes)?;
+        if self.entries.timing == Timing::default() {
+            return Ok(bytes);
+        }
+        postcard::to_extend(&self.entries.timing, bytes)
     }
 
     pub fn unpack(bytes: &[u8]) -> postcard::Result<Self> {
-        match postcard::take_from_bytes(bytes)? {
-            (body, []) => Ok(body),
-            (body, rest) => Ok(Self { entries: postcard::from_bytes(rest)?, ..body }),
+        let (mut body, mut rest): (Self, _) = postcard::take_from_bytes(bytes)?;
+        if !rest.is_empty() {
+            (body.entries, rest) = postcard::take_from_bytes(rest)?;
         }
+        if !rest.is_empty() {
+            body.entries.timing = postcard::from_bytes(rest)?;
+        }
+        Ok(body)
+    }
+
+    /// Each meter's steps, and each adjustment.
+    pub fn steps(&self) -> impl Iterator<Item = (Input, &MeterStep)> {
+        let meters = self.entries.meters.iter();
+        let steps = meters.flat_map(|meter| meter.steps.iter().map(|step| (meter.input, step)));
+        steps.chain(self.entries.timing.adjustments.iter().map(|(input, step)| (*input, step)))
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = (Input, f64)> {

@@ -37,7 +37,7 @@ pub struct Bucket {
 pub struct Figures {
     /// Saved runs of every status.
     pub runs: u64,
-    /// Useful over bought energy of the `ok` runs that have a load, or of the `ok` batches.
+    /// Useful over bought energy wherever both are known, or of the `ok` batches.
     pub efficiency: Option<f64>,
     /// The same, with the energy bought while idle or between batches.
     pub overall_efficiency: Option<f64>,
@@ -48,14 +48,35 @@ pub struct Figures {
     pub metered_kwh: f64,
     /// Fuel or power that the `losses` method solved for.
     pub inferred_kwh: f64,
-    /// Of the `ok` runs or batches, as are the losses and what is unaccounted.
+    /// With the losses, what is unaccounted and `loadUnknownKwh`, it adds up to `inputKwh`.
     pub useful_kwh: f64,
+    /// By the items of a balance. `idle` is what was bought without a load, and `airPreheat`, which
+    /// is negative, is heat that the air brought in and that was not bought.
     pub losses_kwh: IndexMap<String, f64>,
     pub unaccounted_kwh: f64,
+    /// Bought while the load was not measured or not believed, less the losses that are known of it.
+    #[serde(default)]
+    pub load_unknown_kwh: f64,
     /// What each input's counter counted, gaps included, in kg or kWh.
     pub counted: IndexMap<String, f64>,
-    /// The share of the range that runs cover. Gaps are not filled.
+    /// The share of the range for which the bought energy is known, from runs or from a meter.
     pub coverage: f64,
+}
+
+impl Figures {
+    /// The key in `losses_kwh` of what was bought without a load.
+    pub const IDLE: &str = "idle";
+    pub const LOAD_UNKNOWN_LABEL: &str = "Load not known";
+
+    /// The caption of a key of `losses_kwh`.
+    pub fn loss_label(key: &str) -> &str {
+        match thermo::Item::ALL.iter().find(|item| item.name() == key) {
+            Some(thermo::Item::AirPreheat) => "Brought in by preheated air",
+            Some(item) => item.label(),
+            None if key == Self::IDLE => "Bought while idle",
+            None => key,
+        }
+    }
 }
 
 /// A summary, with what a report says beside it.

@@ -126,6 +126,7 @@ fn a_run_s_meters_and_batch() {
         meters: vec![MeterReading { input: Input::FuelFlow, is_read: true, steps: vec![step] }],
         batch: Some("A".into()),
         kiln_is_empty: false,
+        timing: Default::default(),
         notes: vec![BatchNote { batch: "B".into(), charge: vec![(Input::BatchMass, 2.0)] }],
     };
     assert_packed(

@@ -6,8 +6,8 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use calculator::Offline;
 use contracts::{
-    Bindings, BoundInput, Configuration, DEFAULT_MAX_AGE_SECONDS, DatasetSnapshot, DeviceSetup,
-    GroupRef, PackedValues, check_max_age,
+    Bindings, BoundInput, Configuration, DatasetSnapshot, DeviceSetup, GroupRef, PackedValues,
+    freshness,
 };
 use decode::{Present, Site};
 use platform::Clock;
@@ -30,6 +30,7 @@ use crate::refused::Refused;
 struct GroupFile {
     time_zone: Option<String>,
     max_age_seconds: Option<i32>,
+    follows_pace: Option<bool>,
     bindings: Bindings,
     #[serde(flatten)]
     other: OtherFields,
@@ -43,7 +44,7 @@ fn configure(
 ) -> Reply<(Configuration, DeviceSetup)> {
     let group: GroupFile = parse_json(bytes)?;
     group.other.allow_only(&["name", "datasetId", "id", "status", "createdAt"])?;
-    let max_age_seconds = check_max_age(group.max_age_seconds.unwrap_or(DEFAULT_MAX_AGE_SECONDS))
+    let (max_age_seconds, follows_pace) = freshness(group.max_age_seconds, group.follows_pace)
         .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
     BoundInput::all(&group.bindings, max_age_seconds)
         .and_then(|bound| BoundInput::check_fit(&bound, constants))
@@ -61,6 +62,8 @@ fn configure(
         }),
         bindings: group.bindings,
         max_age_seconds,
+        follows_pace,
+        earlier: Vec::new(),
     };
     let device = DeviceSetup::of(&configuration, group.time_zone);
     Ok((configuration, device))

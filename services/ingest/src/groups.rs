@@ -5,9 +5,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{
-    Binding, Bindings, BoundInput, Caller, ConfigurationKey, DEFAULT_MAX_AGE_SECONDS, Dataset,
-    DatasetId, GroupAttachedEvent, GroupId, GroupRef, Member, Timestamp, WorkspaceId,
-    check_max_age,
+    Binding, Bindings, BoundInput, Caller, ConfigurationKey, Dataset, DatasetId,
+    GroupAttachedEvent, GroupId, GroupRef, Member, Timestamp, WorkspaceId, freshness,
 };
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
@@ -32,6 +31,7 @@ pub struct Group {
     pub status: GroupStatus,
     pub time_zone: Option<String>,
     pub max_age_seconds: i32,
+    pub follows_pace: bool,
     #[schema(value_type = IndexMap<String, Binding>)]
     pub bindings: Bindings,
     pub created_at: Timestamp,
@@ -53,8 +53,11 @@ pub struct GroupDraft {
     dataset_id: Option<DatasetId>,
     /// An IANA name such as Europe/Berlin. Without it, times that have no offset are refused.
     time_zone: Option<String>,
-    /// How long a value stays fresh; by default 300.
+    /// How long a value stays fresh. By default 300, or longer where its source is slower.
     max_age_seconds: Option<i32>,
+    /// Whether a slow source's values stay fresh for longer. True unless `maxAgeSeconds` is given,
+    /// and always false beside one that is not 300.
+    follows_pace: Option<bool>,
     /// The measured inputs, by name.
     #[serde(default)]
     bindings: IndexMap<String, Binding>,
@@ -67,9 +70,8 @@ impl GroupDraft {
     /// Checks the draft, also against its dataset, and makes it a new group.
     async fn into_group(self, ingest: &Ingest, member: Member) -> Reply<(Group, Option<Dataset>)> {
         self.other.allow_only(&["id", "status", "createdAt"])?;
-        let max_age_seconds =
-            check_max_age(self.max_age_seconds.unwrap_or(DEFAULT_MAX_AGE_SECONDS))
-                .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
+        let (max_age_seconds, follows_pace) = freshness(self.max_age_seconds, self.follows_pace)
+            .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
         if self
             .time_zone
             .as_deref()
@@ -94,6 +96,7 @@ impl GroupDraft {
             status: if dataset.is_some() { GroupStatus::Active } else { GroupStatus::Detached },
             time_zone: self.time_zone,
             max_age_seconds,
+            follows_pace,
             bindings: self.bindings,
             created_at: ingest.runtime.clock.now(),
         };

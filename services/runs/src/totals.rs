@@ -183,6 +183,7 @@ impl Totals {
                 .map(|(item, kwh)| (Item::ALL[usize::from(*item)].name().to_owned(), *kwh))
                 .collect(),
             unaccounted_kwh: self.unaccounted,
+            load_unknown_kwh: 0.0,
             counted: self
                 .counted
                 .iter()

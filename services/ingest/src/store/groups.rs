@@ -16,6 +16,7 @@ struct Row {
     dataset_id: Option<Uuid>,
     bindings: Json<Bindings>,
     max_age_seconds: i32,
+    follows_pace: bool,
     created_at: Timestamp,
 }
 
@@ -32,6 +33,7 @@ impl From<Row> for Group {
             },
             time_zone: row.time_zone,
             max_age_seconds: row.max_age_seconds,
+            follows_pace: row.follows_pace,
             bindings: row.bindings.0,
             created_at: row.created_at,
         }
@@ -45,7 +47,7 @@ pub async fn find(
 ) -> Result<Option<Group>> {
     let row = query_as!(
         Row,
-        r#"SELECT id, name, time_zone, dataset_id, bindings AS "bindings: Json<Bindings>", max_age_seconds, created_at
+        r#"SELECT id, name, time_zone, dataset_id, bindings AS "bindings: Json<Bindings>", max_age_seconds, follows_pace, created_at
            FROM ingest.groups g JOIN ingest.configurations c ON c.key = g.configuration_key
            WHERE workspace_id = $1 AND id = $2 AND NOT deleted"#,
         workspace.0,
@@ -62,7 +64,7 @@ pub async fn list(
 ) -> Result<Vec<Group>> {
     let rows = query_as!(
         Row,
-        r#"SELECT id, name, time_zone, dataset_id, bindings AS "bindings: Json<Bindings>", max_age_seconds, created_at
+        r#"SELECT id, name, time_zone, dataset_id, bindings AS "bindings: Json<Bindings>", max_age_seconds, follows_pace, created_at
            FROM ingest.groups g JOIN ingest.configurations c ON c.key = g.configuration_key
            WHERE workspace_id = $1 AND id > $2 AND NOT deleted ORDER BY id LIMIT $3"#,
         workspace.0,
@@ -80,8 +82,8 @@ pub async fn save(
 ) -> anyhow::Result<(GroupRef, ConfigurationKey)> {
     let saved = query!(
         "WITH configuration AS (
-             INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds)
-             VALUES ($1, (SELECT snapshot FROM ingest.datasets WHERE id = $5), $6::text::json, $7) RETURNING key)
+             INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds, follows_pace)
+             VALUES ($1, (SELECT snapshot FROM ingest.datasets WHERE id = $5), $6::text::json, $7, $10) RETURNING key)
          INSERT INTO ingest.groups (id, workspace_id, name, time_zone, dataset_id, configuration_key, created_at, change)
          SELECT $1, $2, $3, $4, $5, key, $8, $9 FROM configuration
          ON CONFLICT (id) DO UPDATE
@@ -95,7 +97,8 @@ pub async fn save(
         serde_json::to_string(&group.bindings)?,
         group.max_age_seconds,
         group.created_at,
-        change.number).fetch_one(&mut *change.transaction).await?;
+        change.number,
+        group.follows_pace).fetch_one(&mut *change.transaction).await?;
     Ok((GroupRef { key: saved.key, id: group.id, owner_id: workspace }, saved.configuration_key))
 }
 
@@ -106,12 +109,13 @@ pub async fn add_configuration(
     dataset: &DatasetSnapshot,
 ) -> anyhow::Result<ConfigurationKey> {
     let key = query_scalar!(
-        "INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds)
-         VALUES ($1, $2::text::json, $3::text::json, $4) RETURNING key",
+        "INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds, follows_pace)
+         VALUES ($1, $2::text::json, $3::text::json, $4, $5) RETURNING key",
         group.id.0,
         serde_json::to_string(dataset)?,
         serde_json::to_string(&group.bindings)?,
-        group.max_age_seconds
+        group.max_age_seconds,
+        group.follows_pace
     );
     Ok(key.fetch_one(&mut *change.transaction).await?)
 }
@@ -159,8 +163,8 @@ pub async fn follow_dataset(
              ON CONFLICT (id) DO UPDATE SET source_version = $2, snapshot = excluded.snapshot
              WHERE old.source_version < $2 RETURNING snapshot),
          renewed AS (
-             INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds)
-             SELECT g.id, replica.snapshot, c.bindings, c.max_age_seconds
+             INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds, follows_pace)
+             SELECT g.id, replica.snapshot, c.bindings, c.max_age_seconds, c.follows_pace
              FROM replica, ingest.groups g JOIN ingest.configurations c ON c.key = g.configuration_key
              WHERE g.dataset_id = $1 AND NOT g.deleted RETURNING key, group_id, dataset)
          UPDATE ingest.groups SET configuration_key = renewed.key, change = $4,
@@ -202,7 +206,7 @@ pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<Configurati
 
 pub async fn configured(pool: &PgPool, keys: &[ConfigurationKey]) -> Result<Vec<ConfiguredGroup>> {
     query!(
-        r#"SELECT c.key, g.key AS group_key, g.id, workspace_id, time_zone, max_age_seconds,
+        r#"SELECT c.key, g.key AS group_key, g.id, workspace_id, time_zone, max_age_seconds, follows_pace,
                   dataset AS "dataset: Json<DatasetSnapshot>", bindings AS "bindings: Json<Bindings>"
            FROM ingest.configurations c JOIN ingest.groups g ON g.id = c.group_id WHERE c.key = ANY($1)"#,
         keys
@@ -214,6 +218,8 @@ pub async fn configured(pool: &PgPool, keys: &[ConfigurationKey]) -> Result<Vec<
             dataset: row.dataset.map(|dataset| dataset.0),
             bindings: row.bindings.0,
             max_age_seconds: row.max_age_seconds,
+            follows_pace: row.follows_pace,
+            earlier: Vec::new(),
         },
         time_zone: row.time_zone,
     })

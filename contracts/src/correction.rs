@@ -1,0 +1,99 @@
+//! What users add to a group's readings, or take back: annotations, entries and imports.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{AnnotationId, DeviceId, EntryId, GroupId, ImportId, Timestamp};
+
+/// A note on a span of time. It can keep inputs out of that time's runs.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Annotation {
+    pub id: AnnotationId,
+    pub group_id: GroupId,
+    pub from: Timestamp,
+    pub to: Timestamp,
+    pub text: String,
+    pub exclude: Option<Exclusion>,
+    /// Whether drift leaves this time out of its baseline.
+    pub exclude_from_baselines: bool,
+    pub created_at: Timestamp,
+}
+
+impl Annotation {
+    /// A GET there gives the pages of those that reach into the range.
+    pub fn path(group: GroupId, from: Timestamp, to: Timestamp) -> String {
+        format!("/api/v1/groups/{group}/annotations?from={from}&to={to}&limit=1000")
+    }
+}
+
+/// The inputs that count as missing.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = r#""all", or an array of inputs' names"#)]
+pub enum Exclusion {
+    All(AllInputs),
+    Inputs(Vec<String>),
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum AllInputs {
+    All,
+}
+
+/// Values that a user typed. They win over any device's for the same key and time.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = Entry)]
+pub struct ManualEntry {
+    pub id: EntryId,
+    pub group_id: GroupId,
+    pub timestamp: Timestamp,
+    /// By key, in the unit of the key's binding. Numbers, and a text for `batch`.
+    #[schema(value_type = Object)]
+    pub values: IndexMap<String, serde_json::Value>,
+    pub reason: Option<String>,
+    pub created_at: Timestamp,
+}
+
+/// A file whose readings can be taken back.
+#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Import {
+    pub id: ImportId,
+    pub group_id: GroupId,
+    pub device_id: DeviceId,
+    /// The file's name, if the sender gave it.
+    pub name: Option<String>,
+    /// The time of its first reading.
+    pub from: Timestamp,
+    /// The time of its last.
+    pub to: Timestamp,
+    pub created_at: Timestamp,
+}
+
+impl Import {
+    /// A request's header with the file's name, percent-encoded.
+    pub const NAME_HEADER: &str = "import-name";
+    /// For a file that is sent in several requests: the SHA-256 of the whole file, in hex.
+    pub const HASH_HEADER: &str = "import-hash";
+    /// Beside that, the options with which the sender read the file, as a query string with
+    /// `dateOrder`, `timeZone`, `decimal`, `charset` and `sheet`.
+    pub const OPTIONS_HEADER: &str = "import-options";
+}
+
+/// What a recomputation would do to the runs of its range. A run is good if it is `ok` or `idle`.
+#[derive(Default, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RecomputationPreview {
+    pub runs: u64,
+    /// Those that are good now.
+    pub good: u64,
+    /// Good now, and not afterwards.
+    pub spoiled: u64,
+    /// Not good now, and good afterwards.
+    pub mended: u64,
+    /// Whether the range was so long that the counts are scaled up from evenly spread parts of it.
+    pub is_estimate: bool,
+}
