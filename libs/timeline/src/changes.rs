@@ -11,7 +11,11 @@ const LIKE_SIZE_BYTES: usize = 512;
 
 /// Blocks to write in one statement.
 #[derive(Default)]
-pub struct Changes(Vec<(GroupKey, Block)>);
+pub struct Changes {
+    blocks: Vec<(GroupKey, Block)>,
+    /// The starts of those that are deleted.
+    pub(crate) deleted: Vec<(GroupKey, Timestamp)>,
+}
 
 impl Changes {
     /// Replaces a window's block with `entries`, in as many blocks as they need. `appended_from` is
@@ -26,11 +30,27 @@ impl Changes {
     ) -> anyhow::Result<()> {
         let old = &window.blocks[index];
         let header_bytes = postcard::to_stdvec(&header(0..entries.len().min(1)))?.len();
+        // Readers take the last block before a time to hold an entry before it. Only a group's first may not.
+        let keeps_start = old.starts_at == Timestamp::EPOCH
+            || appended_from.is_some()
+            || entries.first().is_some_and(|(at, _)| *at == old.starts_at);
+        if !keeps_start {
+            self.deleted.push((window.group, old.starts_at));
+        }
+        if entries.is_empty() {
+            let is_emptied = keeps_start && !old.data.is_empty();
+            self.blocks.extend(is_emptied.then(|| (window.group, Block::first())));
+            return Ok(());
+        }
         for range in cut(entries, header_bytes, window.end_of(index).is_none(), appended_from) {
-            let starts_at = if range.start == 0 { old.starts_at } else { entries[range.start].0 };
+            let starts_at = if range.start == 0 && keeps_start {
+                old.starts_at
+            } else {
+                entries[range.start].0
+            };
             let block = Block::pack(starts_at, &header(range.clone()), &entries[range])?;
             if starts_at != old.starts_at || block.data != old.data {
-                self.0.push((window.group, block));
+                self.blocks.push((window.group, block));
             }
         }
         Ok(())
@@ -46,14 +66,14 @@ impl Changes {
         entries: impl Iterator<Item = anyhow::Result<Entry<Vec<u8>>>>,
     ) -> anyhow::Result<bool> {
         let Some(data) = block.extended(last_at, entries)? else { return Ok(false) };
-        self.0.push((group, Block { starts_at: block.starts_at, data }));
+        self.blocks.push((group, Block { starts_at: block.starts_at, data }));
         Ok(true)
     }
 
     /// Blocks of like size go together. PostgreSQL fills pages in this order, and a small block between
     /// large ones would leave a quarter of each empty.
     pub(crate) fn into_columns(mut self) -> (Vec<GroupKey>, Vec<Timestamp>, Vec<Vec<u8>>) {
-        self.0.sort_by_key(|(_, block)| Reverse(block.data.len() / LIKE_SIZE_BYTES));
-        self.0.into_iter().map(|(group, block)| (group, block.starts_at, block.data)).collect()
+        self.blocks.sort_by_key(|(_, block)| Reverse(block.data.len() / LIKE_SIZE_BYTES));
+        self.blocks.into_iter().map(|(group, block)| (group, block.starts_at, block.data)).collect()
     }
 }

@@ -194,6 +194,18 @@ impl Table {
     }
 
     pub async fn write(self, connection: &mut PgConnection, changes: Changes) -> sqlx::Result<()> {
+        if !changes.deleted.is_empty() {
+            let (groups, starts): (Vec<_>, Vec<_>) = changes.deleted.iter().copied().unzip();
+            let sql = format!(
+                "DELETE FROM {} WHERE (group_key, starts_at) IN (SELECT * FROM unnest($1::int4[], $2::timestamptz[]))",
+                self.0
+            );
+            sqlx::query(AssertSqlSafe(sql))
+                .bind(groups)
+                .bind(starts)
+                .execute(&mut *connection)
+                .await?;
+        }
         let (groups, starts, data) = changes.into_columns();
         if groups.is_empty() {
             return Ok(());
