@@ -17,6 +17,11 @@ const ALIKE: f64 = 10.0;
 /// How long a meter's first pulse may have been building up.
 const FIRST_PULSE_HOURS: f64 = 1.0;
 
+/// A total that starts again each day or month has had at most this long to grow.
+const LONGEST_PERIOD_HOURS: f64 = 31.0 * 24.0;
+/// A first rise from zero at more than this share of the physical range may be a meter's whole count.
+const LARGE_FIRST_RISE: f64 = 1e-3;
+
 /// A total, for as long as the meter went on showing it.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plateau {
@@ -131,8 +136,27 @@ impl Habits {
         }
     }
 
+    /// What a meter shows after it was set to zero by the clock, as one that shows today's total is.
+    fn since_reset(&self, from: &Plateau, to: &Plateau, limits: &Limits) -> Option<f64> {
+        let usual = self.usual_rate?.max(
+            self.last.map_or(0.0, |(_, rate)| rate.min(ALIKE * self.usual_rate.unwrap_or(0.0))),
+        );
+        let most = limits.max_rate.unwrap_or(3.0 * usual);
+        // Midnight and a shift's start are on the quarter of an hour in every zone.
+        let passes_quarter = to.first_at.quarter_hour() >= from.last_at;
+        let is_reset = passes_quarter
+            && from.total <= most * LONGEST_PERIOD_HOURS
+            && to.total > 0.0
+            && to.total < from.total / 2.0
+            && to.total <= most * to.first_at.hours_since(from.last_at).min(1.5);
+        is_reset.then_some(to.total)
+    }
+
     /// What the meter counted between two totals, if it can have.
     fn increase(&self, from: &Plateau, to: &Plateau, limits: &Limits) -> Option<f64> {
+        if to.total < from.total && limits.modulus.is_none() {
+            return self.since_reset(from, to, limits);
+        }
         let wrap = if to.total < from.total { limits.modulus? } else { 0.0 };
         let (increase, hours) =
             (to.total - from.total + wrap, to.first_at.hours_since(from.last_at));
@@ -155,6 +179,10 @@ impl Habits {
                     last == *from && (rate / ALIKE..=rate * ALIKE).contains(&(increase / hours))
                 });
                 increase <= LEAP * usual * hours || goes_on
+            }
+            // A gateway sends 0 until it has read its meter. If the meter keeps the pace, it is counted then.
+            (None, None) if from.total == 0.0 => {
+                increase <= LARGE_FIRST_RISE * limits.ceiling * hours
             }
             (None, None) => {
                 wrap == 0.0 || increase < wrap / if to.total == 0.0 { LEAP } else { 2.0 }
@@ -238,6 +266,26 @@ mod tests {
                 );
             }
         }
+    }
+
+    #[test]
+    fn a_total_that_starts_again_at_midnight_loses_nothing() {
+        let mut totals = Vec::from_iter((0..=15).map(|minute| f64::from(11_000 + 8 * minute)));
+        totals.extend([7.0, 16.0]);
+        let mut counted = vec![8.0; 15];
+        counted.extend([7.0, 9.0]);
+        assert_counted(&totals, None, None, &counted);
+        // A new meter that shows the count of its test.
+        totals[16..].copy_from_slice(&[850.0, 859.0]);
+        counted[15] = NO;
+        assert_counted(&totals, None, None, &counted);
+    }
+
+    #[test]
+    fn a_zero_before_the_first_real_total_counts_nothing() {
+        assert_counted(&[0.0, 48_123.0, 48_126.0, 48_130.0], None, None, &[NO, 3.0, 4.0]);
+        assert_counted(&[0.0, 3.0, 7.0], None, None, &[3.0, 4.0]);
+        assert_counted(&[0.0, 500.0, 1010.0], None, None, &[NO, 1010.0]);
     }
 
     #[test]
