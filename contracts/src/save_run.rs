@@ -1,3 +1,5 @@
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -33,6 +35,25 @@ pub struct PackedRun {
     /// A [`crate::RunBody`], which is saved as it comes.
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
+}
+
+/// No configuration has this key.
+const REMOVAL: ConfigurationKey = 0;
+
+impl PackedRun {
+    /// In place of a run: the runs of that range from earlier revisions have no readings any more.
+    pub fn removal(range: Range<Timestamp>) -> Self {
+        Self {
+            timestamp: range.start,
+            configuration: REMOVAL,
+            body: range.end.0.to_le_bytes().into(),
+        }
+    }
+
+    pub fn removed_range(&self) -> Option<Range<Timestamp>> {
+        let end = self.body.as_slice().try_into().ok().filter(|_| self.configuration == REMOVAL)?;
+        Some(self.timestamp..Timestamp(i64::from_le_bytes(end)))
+    }
 }
 
 /// What became of `count` readings of a request, from its `first`.

@@ -5,12 +5,15 @@ use std::sync::Arc;
 
 use contracts::{Account, Gap, Gaps, GroupKey, Summary, Timestamp};
 
-use crate::Runs;
+use crate::books::Books;
+use crate::calendar::Calendar;
 use crate::catalogue::Setup;
+use crate::coverage::Coverage;
 use crate::itemised::Itemised;
 use crate::scan::Scan;
 use crate::store::digests;
 use crate::totals::Totals;
+use crate::{Runs, ledger};
 
 const LISTED_GAPS: usize = 20;
 
@@ -43,17 +46,13 @@ pub async fn of(
     }
     let mut gaps = Gaps::default();
     for bucket in summary.buckets.iter().filter(|bucket| bucket.figures.coverage < 1.0 - 1e-9) {
-        let mut covered_until = bucket.from.max(removed_before.unwrap_or_default());
+        let range = bucket.from.max(removed_before.unwrap_or_default()).min(bucket.to)..bucket.to;
+        let mut coverage = Coverage::default();
         if let Some(group) = group {
-            let mut scan = Scan::new(&runs.catalogue, group, covered_until);
-            while let Some(run) =
-                scan.next(&mut snapshot).await?.filter(|run| run.span.start < bucket.to)
-            {
-                note(&mut gaps, covered_until, run.span.start);
-                covered_until = covered_until.max(run.span.end);
-            }
+            let mut books = Books::new(range.clone(), Calendar::Whole);
+            coverage = ledger::post(runs, &mut snapshot, group, &mut books).await?.coverage;
         }
-        note(&mut gaps, covered_until, bucket.to);
+        coverage.gaps(&range).into_iter().for_each(|gap| note(&mut gaps, gap.start, gap.end));
     }
     keep_longest(&mut gaps);
     Ok(Account { summary, portions, removed_before, gaps })

@@ -103,7 +103,7 @@ impl Batches {
             self.read_until = Timestamp::FAR_FUTURE;
             return self.ended.extend(self.current.take());
         };
-        let (entries, at) = (&run.body.entries, run.span.start);
+        let (entries, at) = (&run.body.entries, run.at);
         self.read_until = at;
         // One empty name may be a glitch, which must not count the charge twice.
         let pause =

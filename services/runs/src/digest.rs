@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use contracts::{GroupKey, Timestamp};
+use contracts::{GroupKey, Hold, Timestamp};
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
@@ -16,7 +16,7 @@ use crate::store::digests::{self as store, Stored};
 use crate::{Runs, history, summary};
 
 /// Raise it when a digest's layout or meaning changes: the old ones are then made again.
-const FORMAT: u8 = 2;
+const FORMAT: u8 = 3;
 /// Each step is saved, so a request that is cut off has not worked in vain.
 const DAYS_IN_STEP: usize = 16;
 
@@ -68,7 +68,11 @@ pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<Range
     else {
         return Ok(None);
     };
-    let end = last.at.plus_seconds(runs.catalogue.get(last.configuration).await?.max_age_seconds);
+    let end = match last.open()?.entries.timing.hold {
+        Some(Hold { back: Some(_), .. }) => last.at,
+        Some(hold) => last.at.plus_seconds(hold.before_gap),
+        None => last.at.plus_seconds(runs.catalogue.get(last.configuration).await?.max_age_seconds),
+    };
     Ok(first.map(|run| run.span.start).into_iter().chain(frozen).min().map(|start| start..end))
 }
 

@@ -61,7 +61,7 @@ impl LastYear {
                 && run.body.balance.status == Status::Ok
                 && nearest.is_none_or(|(least, _)| distance <= least)
             {
-                nearest = Some((distance, run.span.start));
+                nearest = Some((distance, run.at));
             }
         }
         Ok(nearest.map(|(_, at)| at))

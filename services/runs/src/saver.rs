@@ -11,8 +11,9 @@ use platform::Runtime;
 use sqlx::PgConnection;
 use timeline::{Changes, Window};
 
+use crate::removal::Removal;
 use crate::store::mentions::Mentions;
-use crate::store::{self, BLOCKS, digests};
+use crate::store::{self, BLOCKS, LockedGroup, digests};
 use crate::stored::StoredRun;
 use crate::{Runs, receipts};
 
@@ -27,7 +28,8 @@ pub struct Saver(pub Arc<Runs>);
 impl Handler for Saver {
     type Item = SaveRunCommand;
 
-    async fn handle(&self, commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
+    async fn handle(&self, mut commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
+        let removals = Removal::extract(&mut commands);
         let receipts = receipts::pack(&commands)?;
         let runs = commands.iter().flat_map(|command| &command.runs);
         let setups = self.0.catalogue.get_all(runs.map(|run| run.configuration).collect()).await?;
@@ -49,13 +51,27 @@ impl Handler for Saver {
 
         by_group.values_mut().for_each(settle);
 
-        let (mut transaction, digested) =
+        let (mut transaction, locked) =
             store::hold_groups(&self.0.runtime.database, groups.into_values()).await?;
-        let changes: Vec<_> = digested
-            .iter()
-            .filter_map(|group| Some((*group, by_group[group].first()?.at)))
-            .collect();
+        let first_change = |group: &LockedGroup| {
+            let removed = removals.iter().filter(|removal| removal.group == group.key);
+            let saved = by_group[&group.key].first().map(|run| run.at);
+            Some((group.key, removed.map(|removal| removal.range.start).chain(saved).min()?))
+        };
+        let changes: Vec<_> =
+            locked.iter().filter(|group| group.has_digests).filter_map(first_change).collect();
         digests::outdate(&mut transaction, &changes).await?;
+        for removal in &removals {
+            removal.apply(&mut transaction).await?;
+        }
+        for group in &locked {
+            let is_removing = removals.iter().any(|removal| removal.group == group.key);
+            if let Some(runs) =
+                by_group.get_mut(&group.key).filter(|_| is_removing || group.last_removal > 0)
+            {
+                drop_removed(&mut transaction, group, is_removing, runs).await?;
+            }
+        }
         store_runs(&mut transaction, by_group, &mentioning).await?;
         // Again, for the steps that the new runs bring.
         if !mentioning.is_empty() {
@@ -84,7 +100,22 @@ fn settle(runs: &mut Vec<StoredRun>) {
     runs.dedup_by_key(|run| run.at);
 }
 
-/// Only the runs of the `mentioning` configurations are opened.
+/// Leaves out the runs that a removal has overtaken.
+async fn drop_removed(
+    transaction: &mut PgConnection,
+    group: &LockedGroup,
+    is_removing: bool,
+    runs: &mut Vec<StoredRun>,
+) -> sqlx::Result<()> {
+    let oldest = runs.iter().map(|run| run.revision).min();
+    if let Some(oldest) = oldest.filter(|oldest| is_removing || *oldest < group.last_removal) {
+        let removals = store::removals::later_than(transaction, group.key, oldest).await?;
+        runs.retain(|run| !removals.iter().any(|removal| removal.removes(run)));
+    }
+    Ok(())
+}
+
+/// `mentioning` are the configurations that have meters or batches.
 async fn store_runs(
     transaction: &mut PgConnection,
     by_group: BTreeMap<GroupKey, Vec<StoredRun>>,
@@ -102,11 +133,7 @@ async fn store_runs(
         let windows = BLOCKS.windows_to_change(transaction, &starts).await?;
         for (window, (_, runs)) in windows.iter().zip(&mut pending) {
             merge(window, runs, &mut changes, |run| {
-                if mentioning.contains(&run.configuration) {
-                    mentions.add(window.group, run)
-                } else {
-                    Ok(())
-                }
+                mentions.add(window.group, run, mentioning.contains(&run.configuration))
             })?;
         }
         BLOCKS.write(transaction, changes).await?;

@@ -4,18 +4,20 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use contracts::{GroupKey, MeterStep, RunBody, Timestamp};
+use contracts::{GroupKey, Hold, MeterStep, RunBody, Timestamp};
 use sqlx::PgConnection;
 use thermo::Input;
 use timeline::Cursor;
 
 use crate::catalogue::{Catalogue, Setup};
 use crate::history;
+use crate::span::{self, LOOK_AHEAD, Placed};
 use crate::store::{BLOCKS, mentions};
 use crate::stored::StoredRun;
 
 pub struct Held {
-    /// From its time until the next run, for at most its maximum age.
+    pub at: Timestamp,
+    /// Mostly from its time until the next run; see `span.rs`.
     pub span: Range<Timestamp>,
     pub is_newest: bool,
     pub body: RunBody,
@@ -44,12 +46,10 @@ pub struct Counted {
 
 impl Counted {
     pub fn of(run: &RunBody, at: Timestamp) -> impl Iterator<Item = Self> {
-        run.entries.meters.iter().flat_map(move |meter| {
-            meter.steps.iter().map(move |step| Self {
-                input: meter.input,
-                step: step.clone(),
-                span: step.span(at),
-            })
+        run.steps().map(move |(input, step)| Self {
+            input,
+            step: step.clone(),
+            span: step.span(at),
         })
     }
 }
@@ -74,6 +74,7 @@ pub struct Scan<'a> {
     catalogue: &'a Catalogue,
     cursor: Cursor,
     ahead: VecDeque<StoredRun>,
+    previous_end: Timestamp,
 }
 
 impl<'a> Scan<'a> {
@@ -83,11 +84,12 @@ impl<'a> Scan<'a> {
             catalogue,
             cursor: BLOCKS.cursor(group, from..Timestamp::FAR_FUTURE),
             ahead: VecDeque::new(),
+            previous_end: Timestamp::EPOCH,
         }
     }
 
     pub async fn next(&mut self, connection: &mut PgConnection) -> anyhow::Result<Option<Held>> {
-        while self.ahead.len() < 2
+        while self.ahead.len() <= LOOK_AHEAD
             && let Some(blocks) = self.cursor.next(connection).await?
         {
             for block in &blocks {
@@ -95,9 +97,24 @@ impl<'a> Scan<'a> {
             }
         }
         let Some(run) = self.ahead.pop_front() else { return Ok(None) };
-        let (setup, next) = (self.catalogue.get(run.configuration).await?, self.ahead.front());
-        let stale_at = run.at.plus_seconds(setup.max_age_seconds);
-        let span = run.at..next.map_or(stale_at, |next| next.at.min(stale_at));
-        Ok(Some(Held { span, is_newest: next.is_none(), body: run.open()?, setup }))
+        let setup = self.catalogue.get(run.configuration).await?;
+        let body = run.open()?;
+        let max_age = setup.max_age_seconds as u32;
+        let hold = body.entries.timing.hold.unwrap_or(Hold {
+            until_next: max_age,
+            before_gap: max_age,
+            back: None,
+        });
+        let placed = Placed { at: run.at, hold, knows_bought: body.balance.knows_bought() };
+        let next_at = self.ahead.front().map(|next| next.at);
+        // A run that is close to the next, or looks back, needs no more than that one.
+        let is_far = next_at > Some(run.at.plus_seconds(hold.until_next)) && hold.back.is_none();
+        let later = || {
+            let runs = self.ahead.iter().take(if is_far { LOOK_AHEAD } else { 1 });
+            runs.map(|later| later.open().ok()?.entries.timing.hold).collect()
+        };
+        let span = span::of(&placed, self.previous_end, next_at, later);
+        self.previous_end = span.end;
+        Ok(Some(Held { at: run.at, span, is_newest: next_at.is_none(), body, setup }))
     }
 }

@@ -38,13 +38,19 @@ impl Figure {
 pub struct Spread {
     weighted: f64,
     weight: f64,
-    pub least: f32,
-    pub most: f32,
+    least: f32,
+    most: f32,
 }
 
 impl Spread {
-    pub fn mean(&self) -> f64 {
-        self.weighted / self.weight
+    /// A burner that was off for the whole step has bought nothing to divide by.
+    pub fn mean(&self) -> Option<f32> {
+        (self.weight > 0.0).then(|| (self.weighted / self.weight) as f32)
+    }
+
+    /// The mean also has moments without a figure of their own, and so may lie outside those that have one.
+    pub fn extremes(&self) -> Option<(f32, f32)> {
+        self.mean().map(|mean| (self.least.min(mean), self.most.max(mean)))
     }
 
     fn add(&mut self, other: Self) {
@@ -88,6 +94,16 @@ impl Slot {
         self.span.end = span.end;
         self.hours[balance.status as usize] += hours;
         self.bought_running += if is_ok { bought * hours } else { 0.0 };
+        // The mean is useful over bought energy, as in a summary, and no mean of ratios.
+        if let Some(load) = balance.load().filter(|_| balance.efficiency().is_none()) {
+            let spread = Spread {
+                weighted: load.useful * hours,
+                weight: load.bought.max(0.0) * hours,
+                least: f32::MAX,
+                most: f32::MIN,
+            };
+            self.enter(Figure::Efficiency, spread);
+        }
         let mut enter = |figure, value: Option<f64>, weight: f64| {
             if let Some(value) = value {
                 self.enter(
@@ -101,7 +117,6 @@ impl Slot {
                 );
             }
         };
-        // Weighted by the bought heat, the mean is useful over bought energy and no mean of ratios.
         enter(
             Figure::Efficiency,
             balance.efficiency(),
@@ -110,10 +125,10 @@ impl Slot {
         let is_idle = balance.status == Status::Idle;
         enter(
             Figure::Bought,
-            ((is_ok && bought > 0.0) || is_idle).then_some(bought.max(0.0)),
+            ((balance.knows_bought() && bought > 0.0) || is_idle).then_some(bought.max(0.0)),
             hours,
         );
-        let has_load = is_ok && balance.items.on(Side::Useful).next().is_some();
+        let has_load = balance.load().is_some();
         enter(
             Figure::Useful,
             (has_load || is_idle).then(|| balance.items.total(Side::Useful)),
@@ -122,7 +137,7 @@ impl Slot {
         enter(Figure::ExcessAir, balance.excess_air.filter(|_| is_ok), hours);
         // A dead probe's 9999 would flatten the chart.
         for (input, value) in
-            run.body.numbers().filter(|(input, value)| input.declaration().admits(*value))
+            run.body.numbers().filter(|(input, value)| balance.believes(*input, *value))
         {
             enter(Figure::Input(input as u8), Some(value), hours);
         }

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use contracts::{ConfigurationKey, Figures, MeterStep};
+use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use thermo::insight::Period;
-use thermo::{Balance, Input, Item, Method, Side, Status};
+use thermo::{Balance, Input, InputSet, Item, Method, Side, Status};
 
+use crate::coverage::Knowledge;
 use crate::itemised::Itemised;
 use crate::scan::Held;
 
@@ -23,7 +25,8 @@ pub struct Totals {
     bought_for_load: f64,
     bought_idle: f64,
     useful: f64,
-    unaccounted: f64,
+    /// Bought while the load was not known, less the losses that are.
+    load_unknown: f64,
     /// By the position of the item, and of the input.
     losses: BTreeMap<u8, f64>,
     counted: BTreeMap<u8, f64>,
@@ -31,6 +34,10 @@ pub struct Totals {
     by_fuel: Mean,
     by_time: Mean,
     pub itemised: BTreeMap<ConfigurationKey, Itemised>,
+    /// The hours of `bought_for_load`.
+    load_hours: f64,
+    /// The longest step of a meter that was spread over a load. A shorter period has no efficiency.
+    longest_step_hours: f64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -56,7 +63,62 @@ fn ratio(part: f64, whole: f64) -> Option<f64> {
     (whole > 0.0).then(|| part / whole)
 }
 
+/// Where a run's bought heat goes in the totals.
+enum State {
+    Loaded,
+    Idle,
+    ExhaustOnly,
+    /// So is a run inside a batch, until its batch is entered.
+    Unknown,
+}
+
+impl State {
+    fn of(run: &Held, has_batches: bool) -> Self {
+        let balance = &run.body.balance;
+        if run.body.entries.batch.is_some() {
+            Self::Unknown
+        } else if has_batches && run.setup.in_batches() {
+            Self::Idle
+        } else if balance.load().is_some() {
+            Self::Loaded
+        } else {
+            match (balance.status, balance.method) {
+                (Status::Idle, _) => Self::Idle,
+                (Status::Ok, Some(Method::Combustion)) => Self::ExhaustOnly,
+                _ => Self::Unknown,
+            }
+        }
+    }
+}
+
+/// What a run that holds for `hours` knows of where a meter's count of its time went.
+pub fn knowledge(run: &Held, hours: f64, has_batches: bool) -> Knowledge {
+    if matches!(State::of(run, has_batches), State::Loaded | State::Idle) {
+        return Knowledge::Explained;
+    }
+    let balance = &run.body.balance;
+    let metered = run.body.entries.meters.iter().map(|meter| meter.input);
+    let awaited: InputSet = metered
+        .filter(|input| input.bought_as().is_some() && balance.missing.contains(*input))
+        .collect();
+    match balance.useful_without(awaited).filter(|_| !awaited.is_empty()) {
+        Some(useful) => Knowledge::AwaitsMeter {
+            useful_kwh: useful * hours,
+            other_bought_kwh: balance.bought().max(0.0) * hours,
+        },
+        None => Knowledge::Unknown,
+    }
+}
+
 impl Totals {
+    /// The first release stored what was unaccounted in the place of `load_unknown`.
+    pub fn upgrade_from_first_release(&mut self) {
+        let unaccounted = self.load_unknown;
+        let placed =
+            self.bought_idle + self.useful + self.losses.values().sum::<f64>() + unaccounted;
+        self.load_unknown = (self.bought - placed).max(0.0);
+    }
+
     /// Once a kiln has had a batch, only those have a load.
     pub fn add_run(&mut self, run: &Held, hours: f64, has_batches: bool) {
         let (balance, entries) = (&run.body.balance, &run.body.entries);
@@ -67,7 +129,7 @@ impl Totals {
             .iter()
             .filter_map(|meter| balance.items.get(meter.input.bought_as()?))
             .sum();
-        self.covered_hours += hours;
+        self.covered_hours += if balance.knows_bought() { hours } else { 0.0 };
         let unmetered = (bought - by_meter * hours).max(0.0);
         self.bought += unmetered;
         self.itemised.entry(run.setup.key).or_default().add_run(run, hours, unmetered);
@@ -78,14 +140,11 @@ impl Totals {
         };
         *inferred += balance.inferred() * hours;
 
-        // A run inside a batch is entered with its batch.
-        if entries.batch.is_none() {
-            let is_between_batches = has_batches && run.setup.in_batches();
-            if is_between_batches || balance.status == Status::Idle {
-                self.bought_idle += bought;
-            } else {
-                self.add_balance(balance, hours);
-            }
+        match State::of(run, has_batches) {
+            State::Loaded => self.add_load(balance, hours),
+            State::Idle => self.bought_idle += bought,
+            State::ExhaustOnly => self.load_unknown += unmetered - self.add_losses(balance, hours),
+            State::Unknown => self.load_unknown += unmetered,
         }
         match (
             balance.combustion_efficiency.filter(|_| balance.status == Status::Ok),
@@ -99,18 +158,56 @@ impl Totals {
         }
     }
 
-    /// Where the bought heat of a run or a batch went.
-    pub fn add_balance(&mut self, balance: &Balance, hours: f64) {
-        if balance.status != Status::Ok {
-            return;
-        }
-        if balance.method != Some(Method::Combustion) {
-            self.bought_for_load += balance.bought() * hours;
-        }
+    fn add_load(&mut self, balance: &Balance, hours: f64) {
+        self.bought_for_load += balance.bought().max(0.0) * hours;
         self.useful += balance.items.total(Side::Useful) * hours;
-        self.unaccounted += balance.unaccounted().unwrap_or(0.0) * hours;
-        for (item, kilowatts) in balance.items.on(Side::Loss) {
+        self.load_hours += hours;
+        self.add_losses(balance, hours);
+    }
+
+    /// Returns their sum. Preheat that was not bought is a loss that came back.
+    fn add_losses(&mut self, balance: &Balance, hours: f64) -> f64 {
+        let preheat = balance.items.get(Item::AirPreheat).filter(|_| !balance.preheat_is_bought);
+        let mut sum = 0.0;
+        for (item, kilowatts) in balance
+            .items
+            .on(Side::Loss)
+            .chain(preheat.map(|kilowatts| (Item::AirPreheat, -kilowatts)))
+        {
             *self.losses.entry(item as u8).or_default() += kilowatts * hours;
+            sum += kilowatts * hours;
+        }
+        sum
+    }
+
+    /// Tells where the heat went that its runs have entered as bought.
+    pub fn add_batch(&mut self, balance: &Balance, hours: f64) {
+        if balance.status == Status::Ok {
+            self.add_load(balance, hours);
+            self.load_unknown -= balance.bought() * hours;
+        }
+    }
+
+    /// Says where a part of a meter's step went. Where the runs explain it, what they differ by is unaccounted.
+    pub fn place_metered(&mut self, kwh: f64, knowledge: Knowledge, step_hours: f64) {
+        match knowledge {
+            Knowledge::Explained => {}
+            Knowledge::Unknown => self.load_unknown += kwh,
+            Knowledge::AwaitsMeter { .. } => {
+                self.bought_for_load += kwh;
+                self.longest_step_hours = self.longest_step_hours.max(step_hours);
+            }
+        }
+    }
+
+    /// A share of some hours of which only a meter has told.
+    pub fn cover(&mut self, hours: f64, knowledge: Knowledge, share: f64) {
+        self.covered_hours += hours * share;
+        if let Knowledge::AwaitsMeter { useful_kwh, other_bought_kwh } = knowledge {
+            self.useful += useful_kwh * share;
+            self.load_hours += hours * share;
+            self.bought_for_load += other_bought_kwh * share;
+            self.load_unknown -= other_bought_kwh * share;
         }
     }
 
@@ -127,7 +224,10 @@ impl Totals {
     pub fn add_step(&mut self, run: &Held, input: Input, step: &MeterStep, share: f64) {
         self.itemised.entry(run.setup.key).or_default().add_step(run, input, step, share);
         self.bought += step.kwh.unwrap_or(0.0) * share;
-        *self.counted.entry(input as u8).or_default() += step.amount * share;
+        if run.body.entries.meters.iter().any(|meter| meter.input == input) || run.setup.has_meters
+        {
+            *self.counted.entry(input as u8).or_default() += step.amount * share;
+        }
     }
 
     pub fn add_share(&mut self, other: &Self, share: f64) {
@@ -141,7 +241,9 @@ impl Totals {
         self.bought_for_load += other.bought_for_load * share;
         self.bought_idle += other.bought_idle * share;
         self.useful += other.useful * share;
-        self.unaccounted += other.unaccounted * share;
+        self.load_unknown += other.load_unknown * share;
+        self.load_hours += other.load_hours * share;
+        self.longest_step_hours = self.longest_step_hours.max(other.longest_step_hours);
         for (own, others) in
             [(&mut self.losses, &other.losses), (&mut self.counted, &other.counted)]
         {
@@ -158,16 +260,27 @@ impl Totals {
         self.bought_idle
     }
 
-    pub fn period(&self, hours: f64) -> Period {
-        Period { hours, useful_kwh: self.useful, bought_kwh: self.bought_for_load }
+    pub fn period(&self) -> Period {
+        Period { hours: self.load_hours, useful_kwh: self.useful, bought_kwh: self.bought_for_load }
     }
 
     pub fn figures(&self, range_hours: f64) -> Figures {
         let burning_hours = self.by_fuel.hours + self.by_time.hours;
+        let useful = Some(self.useful).filter(|_| 2.0 * range_hours >= self.longest_step_hours);
+        let losses =
+            self.losses.iter().map(|(item, kwh)| (Item::ALL[usize::from(*item)].name(), *kwh));
+        let idle = (self.bought_idle > 0.0).then_some((Figures::IDLE, self.bought_idle));
+        let losses_kwh: IndexMap<_, _> =
+            losses.chain(idle).map(|(name, kwh)| (name.to_owned(), kwh)).collect();
+        // Less than this is the rounding of a difference.
+        let beyond_rounding = |kwh: f64| if kwh.abs() > 1e-9 * self.bought { kwh } else { 0.0 };
+        let load_unknown_kwh = beyond_rounding(self.load_unknown).max(0.0);
+        let placed = self.useful + losses_kwh.values().sum::<f64>() + load_unknown_kwh;
         Figures {
             runs: self.runs.round() as u64,
-            efficiency: ratio(self.useful, self.bought_for_load),
-            overall_efficiency: ratio(self.useful, self.bought_for_load + self.bought_idle)
+            efficiency: useful.and_then(|useful| ratio(useful, self.bought_for_load)),
+            overall_efficiency: useful
+                .and_then(|useful| ratio(useful, self.bought_for_load + self.bought_idle))
                 .filter(|_| self.bought_for_load > 0.0 || burning_hours == 0.0),
             combustion_efficiency: ratio(
                 self.by_fuel.times_hours() + self.by_time.times_hours(),
@@ -177,13 +290,9 @@ impl Totals {
             metered_kwh: self.bought - self.inferred,
             inferred_kwh: self.inferred,
             useful_kwh: self.useful,
-            losses_kwh: self
-                .losses
-                .iter()
-                .map(|(item, kwh)| (Item::ALL[usize::from(*item)].name().to_owned(), *kwh))
-                .collect(),
-            unaccounted_kwh: self.unaccounted,
-            load_unknown_kwh: 0.0,
+            losses_kwh,
+            unaccounted_kwh: beyond_rounding(self.bought - placed),
+            load_unknown_kwh,
             counted: self
                 .counted
                 .iter()

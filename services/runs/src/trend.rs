@@ -53,9 +53,9 @@ pub fn of(range: Range<Timestamp>, calendar: &Calendar, slots: &[Slot]) -> Trend
     let series = |figure: &slot::Figure| {
         let spreads = || slots.iter().map(|slot| slot.figures.get(figure));
         let series = TrendSeries {
-            mean: spreads().map(|spread| Some(spread?.mean() as f32)).collect(),
-            least: spreads().map(|spread| Some(spread?.least)).collect(),
-            most: spreads().map(|spread| Some(spread?.most)).collect(),
+            mean: spreads().map(|spread| spread?.mean()).collect(),
+            least: spreads().map(|spread| Some(spread?.extremes()?.0)).collect(),
+            most: spreads().map(|spread| Some(spread?.extremes()?.1)).collect(),
         };
         (figure.name(), series)
     };

@@ -87,7 +87,7 @@ pub async fn get_drift(
     let mut periods = Vec::new();
     for slot in trend::slots(&runs, group, &range, &calendar).await? {
         let page = books.pages.get(&calendar.period(slot.span.start)?.start);
-        let period = page.map(|page| page.totals.period(slot.running_hours()));
+        let period = page.map(|page| page.totals.period());
         periods.extend(
             period
                 .filter(|period| period.hours > 0.0 && period.useful_kwh > 0.0)

@@ -34,7 +34,8 @@ pub async fn read(
     .await
 }
 
-/// Each group's runs change from its time on, and so does what a meter's step before them covers.
+/// Each group's runs change from its time on. So does what a meter's step before them covers, and
+/// how long the last runs before them hold, which are within eight blocks.
 /// The groups must be locked.
 pub async fn outdate(
     transaction: &mut PgConnection,
@@ -47,6 +48,8 @@ pub async fn outdate(
     query!(
         "UPDATE runs.groups SET changed_from = reach FROM (
              SELECT changed, least(run_at - $3::int * interval '1 s',
+                 (SELECT min(starts_at) FROM (SELECT starts_at FROM runs.blocks
+                      WHERE group_key = changed AND starts_at < run_at ORDER BY starts_at DESC LIMIT 8) AS before),
                  (SELECT min(since) FROM runs.meter_gaps WHERE group_key = changed AND at >= run_at)) AS reach
              FROM unnest($1::int4[], $2::timestamptz[]) AS runs (changed, run_at)) AS changes
          WHERE key = changed AND changed_from > reach",

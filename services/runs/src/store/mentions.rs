@@ -20,15 +20,29 @@ pub type Charge = Vec<(Input, f64)>;
 pub struct Mentions {
     /// The runs, whose earlier revisions no longer count.
     runs: Vec<(GroupKey, Timestamp)>,
+    /// Those of them that are gone.
+    removed: Vec<(GroupKey, Timestamp)>,
     hours: BTreeMap<(GroupKey, String, Timestamp), Timestamp>,
     notes: BTreeMap<(GroupKey, Timestamp, String), Charge>,
     gaps: Vec<(GroupKey, Timestamp, Timestamp)>,
 }
 
 impl Mentions {
-    /// Call it in time order, for each run that is being saved.
-    pub fn add(&mut self, group: GroupKey, run: &StoredRun) -> anyhow::Result<()> {
-        let entries = run.open()?.entries;
+    /// Call it in time order, for each run that is being saved. `is_expected` if its configuration has
+    /// meters or batches. Any other run has steps only if its file states that it has means.
+    pub fn add(
+        &mut self,
+        group: GroupKey,
+        run: &StoredRun,
+        is_expected: bool,
+    ) -> anyhow::Result<()> {
+        let body = run.open()?;
+        let since = body.steps().map(|(_, step)| step.span(run.at).start).min();
+        let since = since.filter(|since| *since < run.at.minus_seconds(SHORT_STEP_SECONDS));
+        let entries = body.entries;
+        if !is_expected && since.is_none() {
+            return Ok(());
+        }
         self.runs.push((group, run.at));
         if let Some(batch) = entries.batch {
             self.hours.entry((group, batch, Timestamp(run.at.0 / HOUR * HOUR))).or_insert(run.at);
@@ -36,15 +50,13 @@ impl Mentions {
         for note in entries.notes {
             self.notes.entry((group, run.at, note.batch)).or_default().extend(note.charge);
         }
-        let since = entries
-            .meters
-            .iter()
-            .flat_map(|meter| &meter.steps)
-            .map(|step| step.span(run.at).start)
-            .min();
-        let since = since.filter(|since| *since < run.at.minus_seconds(SHORT_STEP_SECONDS));
         self.gaps.extend(since.map(|since| (group, run.at, since)));
         Ok(())
+    }
+
+    pub fn remove(&mut self, group: GroupKey, at: Timestamp) {
+        self.runs.push((group, at));
+        self.removed.push((group, at));
     }
 
     /// The groups must be locked.
@@ -62,6 +74,17 @@ impl Mentions {
         )
         .execute(&mut *transaction)
         .await?;
+
+        if !self.removed.is_empty() {
+            let (groups, times): (Vec<_>, Vec<_>) = self.removed.into_iter().unzip();
+            query!(
+                "DELETE FROM runs.batch_hours WHERE (group_key, first_at) IN (SELECT * FROM unnest($1::int4[], $2::timestamptz[]))",
+                &groups,
+                &times as &[Timestamp]
+            )
+            .execute(&mut *transaction)
+            .await?;
+        }
 
         let hours: (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = self
             .hours
@@ -184,6 +207,7 @@ pub async fn remove_before(
 ) -> Result<()> {
     query!(
         "WITH gaps AS (DELETE FROM runs.meter_gaps WHERE group_key = $1 AND at < $2),
+              removals AS (DELETE FROM runs.removals WHERE group_key = $1 AND ends_at < $2),
               hours AS (DELETE FROM runs.batch_hours WHERE group_key = $1 AND first_at < (
                   SELECT max(first_at) FROM runs.batch_hours WHERE group_key = $1 AND first_at < $2))
          DELETE FROM runs.batch_notes note WHERE group_key = $1 AND at < $2 AND NOT EXISTS (

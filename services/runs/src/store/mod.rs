@@ -1,6 +1,7 @@
 pub mod digests;
 pub mod mentions;
 pub mod quarter_hours;
+pub mod removals;
 
 use contracts::{
     ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, Run, RunId, Timestamp, WorkspaceId,
@@ -15,27 +16,35 @@ use crate::history::{Filter, Position};
 
 pub const BLOCKS: Table = Table("runs.blocks");
 
+pub struct LockedGroup {
+    pub key: GroupKey,
+    /// Whether it can have a digest that is up to date.
+    pub has_digests: bool,
+    /// The revision that last removed runs.
+    pub last_removal: i64,
+}
+
 /// Locks those of the groups that are registered. Taking them in the order of their keys avoids
-/// deadlock. Gives each with whether it can have a digest that is up to date.
+/// deadlock.
 pub async fn lock_groups(
     transaction: &mut PgConnection,
     keys: &[GroupKey],
-) -> Result<Vec<(GroupKey, bool)>> {
-    query!(
-        r#"SELECT key, changed_from > 'epoch' AS "has_digests!" FROM runs.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE"#,
+) -> Result<Vec<LockedGroup>> {
+    query_as!(
+        LockedGroup,
+        r#"SELECT key, last_removal, changed_from > 'epoch' AS "has_digests!" FROM runs.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE"#,
         keys
     )
-    .map(|row| (row.key, row.has_digests))
     .fetch_all(transaction)
     .await
 }
 
-/// Begins a transaction that holds the groups, and gives those that can have digests. A new group is
+/// Begins a transaction that holds the groups. A new group is
 /// registered while none is held, since that cannot be in the order of the keys.
 pub async fn hold_groups(
     pool: &PgPool,
     groups: impl Iterator<Item = GroupRef>,
-) -> Result<(PgTransaction<'static>, Vec<GroupKey>)> {
+) -> Result<(PgTransaction<'static>, Vec<LockedGroup>)> {
     let (keys, ids, owners): (Vec<_>, Vec<_>, Vec<_>) =
         groups.map(|group| (group.key, group.id.0, group.owner_id.0)).collect();
     let mut transaction = pool.begin().await?;
@@ -53,8 +62,7 @@ pub async fn hold_groups(
         transaction = pool.begin().await?;
         locked = lock_groups(&mut transaction, &keys).await?;
     }
-    let digested = locked.into_iter().filter(|(_, has_digests)| *has_digests);
-    Ok((transaction, digested.map(|(key, _)| key).collect()))
+    Ok((transaction, locked))
 }
 
 pub async fn group_by_key(

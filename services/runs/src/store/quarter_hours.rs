@@ -6,7 +6,7 @@ use sqlx::{PgConnection, query};
 
 use crate::books::Page;
 
-const FORMAT: u8 = 2;
+const FORMAT: u8 = 3;
 pub const AT_ONCE: usize = 4096;
 
 /// A quarter that is frozen already stays as it is.
@@ -51,12 +51,16 @@ pub async fn read(
 }
 
 fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
-    Ok(match bytes {
-        [FORMAT, page @ ..] => postcard::from_bytes(page)?,
-        // It ends before the itemised part, which is then empty.
-        [1, page @ ..] => postcard::from_bytes(&[page, &[0]].concat())?,
+    match bytes {
+        [FORMAT, page @ ..] => Ok(postcard::from_bytes(page)?),
+        // These end before the last parts, which are then zero.
+        [1 | 2, page @ ..] => {
+            let mut page: Page = postcard::from_bytes(&[page, &[0; 17]].concat())?;
+            page.totals.upgrade_from_first_release();
+            Ok(page)
+        }
         _ => bail!("a frozen summary is of a later release"),
-    })
+    }
 }
 
 #[cfg(test)]
@@ -79,7 +83,7 @@ mod tests {
         ];
         let page = unpack(&stored.concat()).unwrap();
         assert_eq!(page.span, Timestamp(1)..Timestamp(2));
-        let expected = r#"{"runs":3,"efficiency":0.75,"overallEfficiency":0.6,"combustionEfficiency":0.9,"inputKwh":100.0,"meteredKwh":90.0,"inferredKwh":10.0,"usefulKwh":60.0,"lossesKwh":{"dryGas":15.0},"unaccountedKwh":5.0,"counted":{"fuelFlow":7.0},"coverage":0.5}"#;
+        let expected = r#"{"runs":3,"efficiency":0.75,"overallEfficiency":0.6,"combustionEfficiency":0.9,"inputKwh":100.0,"meteredKwh":90.0,"inferredKwh":10.0,"usefulKwh":60.0,"lossesKwh":{"dryGas":15.0,"idle":20.0},"unaccountedKwh":5.0,"loadUnknownKwh":0.0,"counted":{"fuelFlow":7.0},"coverage":0.5}"#;
         assert_eq!(serde_json::to_string(&page.totals.figures(0.5)).unwrap(), expected);
     }
 }

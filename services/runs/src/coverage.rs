@@ -1,0 +1,134 @@
+//! What the runs so far have said of each span of time, so that a meter's step can add what they
+//! could not. No I/O.
+
+use std::ops::Range;
+
+use contracts::Timestamp;
+
+/// What a run knows of where the bought heat went.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Knowledge {
+    /// It has a load, or is idle.
+    Explained,
+    Unknown,
+    /// It lacks only what a meter has yet to tell.
+    AwaitsMeter {
+        useful_kwh: f64,
+        other_bought_kwh: f64,
+    },
+}
+
+#[derive(Default)]
+pub struct Coverage {
+    /// In time order.
+    runs: Vec<(Range<Timestamp>, Knowledge)>,
+    /// Where the bought heat is known. In time order, and apart.
+    covered: Vec<Range<Timestamp>>,
+}
+
+pub fn share_of(part: &Range<Timestamp>, whole: &Range<Timestamp>) -> f64 {
+    (part.end.0 - part.start.0) as f64 / (whole.end.0 - whole.start.0) as f64
+}
+
+impl Coverage {
+    /// Call it in time order.
+    pub fn add_run(&mut self, span: &Range<Timestamp>, knowledge: Knowledge, is_covered: bool) {
+        if span.is_empty() {
+            return;
+        }
+        match self.covered.last_mut() {
+            _ if !is_covered => {}
+            Some(last) if last.end >= span.start => last.end = last.end.max(span.end),
+            _ => self.covered.push(span.clone()),
+        }
+        match (self.runs.last_mut().filter(|(last, _)| last.end == span.start), knowledge) {
+            (_, Knowledge::Unknown) => {}
+            (Some((last, Knowledge::Explained)), Knowledge::Explained) => last.end = span.end,
+            // No bucket is shorter than a quarter of an hour, so none loses anything by this.
+            (
+                Some((
+                    last,
+                    Knowledge::AwaitsMeter { useful_kwh: useful, other_bought_kwh: other },
+                )),
+                Knowledge::AwaitsMeter { useful_kwh, other_bought_kwh },
+            ) if span.end <= last.start.quarter_hour().plus_seconds(900) => {
+                last.end = span.end;
+                *useful += useful_kwh;
+                *other += other_bought_kwh;
+            }
+            _ => self.runs.push((span.clone(), knowledge)),
+        }
+    }
+
+    /// The span in pieces, each with what is known of it.
+    pub fn pieces(&self, span: &Range<Timestamp>) -> Vec<(Range<Timestamp>, Knowledge)> {
+        let mut pieces = Vec::new();
+        let mut at = span.start;
+        let first = self.runs.partition_point(|(run, _)| run.end <= span.start);
+        for (run, knowledge) in
+            self.runs[first..].iter().take_while(|(run, _)| run.start < span.end)
+        {
+            let inside = run.start.max(span.start)..run.end.min(span.end);
+            pieces.extend((at < inside.start).then_some((at..inside.start, Knowledge::Unknown)));
+            at = inside.end;
+            let share = share_of(&inside, run);
+            let knowledge = match *knowledge {
+                Knowledge::AwaitsMeter { useful_kwh, other_bought_kwh } => Knowledge::AwaitsMeter {
+                    useful_kwh: useful_kwh * share,
+                    other_bought_kwh: other_bought_kwh * share,
+                },
+                other => other,
+            };
+            pieces.push((inside, knowledge));
+        }
+        pieces.extend((at < span.end).then_some((at..span.end, Knowledge::Unknown)));
+        pieces
+    }
+
+    /// The parts of the span for which the bought heat is not known.
+    pub fn gaps(&self, span: &Range<Timestamp>) -> Vec<Range<Timestamp>> {
+        let mut gaps = Vec::new();
+        let mut at = span.start;
+        let first = self.covered.partition_point(|covered| covered.end <= span.start);
+        for covered in self.covered[first..].iter().take_while(|covered| covered.start < span.end) {
+            gaps.extend((at < covered.start).then_some(at..covered.start));
+            at = covered.end;
+        }
+        gaps.extend((at < span.end).then_some(at..span.end));
+        gaps
+    }
+
+    pub fn cover(&mut self, span: &Range<Timestamp>) {
+        let first = self.covered.partition_point(|covered| covered.end < span.start);
+        let end = self.covered.partition_point(|covered| covered.start <= span.end);
+        let touched = self.covered[first..end].iter();
+        let joined =
+            touched.fold(span.clone(), |all, one| all.start.min(one.start)..all.end.max(one.end));
+        self.covered.splice(first..end, [joined]);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn span(start: i64, end: i64) -> Range<Timestamp> {
+        Timestamp(start)..Timestamp(end)
+    }
+
+    #[test]
+    fn a_meter_s_step_covers_the_gaps_that_runs_left() {
+        let mut coverage = Coverage::default();
+        coverage.add_run(&span(0, 10), Knowledge::Explained, true);
+        coverage.add_run(&span(10, 20), Knowledge::Unknown, false);
+        coverage.add_run(&span(30, 40), Knowledge::Explained, true);
+        assert_eq!(coverage.gaps(&span(5, 50)), [span(10, 30), span(40, 50)]);
+        let explained = |(piece, knowledge)| (piece, knowledge == Knowledge::Explained);
+        assert_eq!(
+            Vec::from_iter(coverage.pieces(&span(5, 35)).into_iter().map(explained)),
+            [(span(5, 10), true), (span(10, 30), false), (span(30, 35), true)]
+        );
+        coverage.cover(&span(5, 35));
+        assert_eq!(coverage.gaps(&span(0, 50)), [span(40, 50)]);
+    }
+}

@@ -1,0 +1,94 @@
+//! The span of time for which a run stands. No I/O.
+
+use std::ops::Range;
+
+use contracts::{Hold, Timestamp};
+
+/// A source's first values show no pace yet. So many later runs are asked for it.
+pub const LOOK_AHEAD: usize = 16;
+
+pub struct Placed {
+    pub at: Timestamp,
+    pub hold: Hold,
+    pub knows_bought: bool,
+}
+
+/// `later` gives the holds of the runs that follow, of which the first is at `next_at`. It is
+/// asked only where the run is slow, or is followed by a gap.
+pub fn of(
+    run: &Placed,
+    previous_end: Timestamp,
+    next_at: Option<Timestamp>,
+    later: impl Fn() -> Vec<Option<Hold>>,
+) -> Range<Timestamp> {
+    let Placed { at, hold, knows_bought } = *run;
+    let reaches_next = |seconds: u32| next_at.is_some_and(|next| next <= at.plus_seconds(seconds));
+    if let Some(next) =
+        next_at.filter(|_| hold.back.is_none() && knows_bought && reaches_next(hold.until_next))
+    {
+        return at..next;
+    }
+    let later = later();
+    let next_back = later.first().and_then(|next| next.as_ref()?.back);
+    let Some(back) = hold.back else {
+        // A meter's first total knows nothing of the time that its second will stand for.
+        if !knows_bought && next_back.is_some_and(reaches_next) {
+            return at..at;
+        }
+        let has_this_pace = |hold: &Hold| {
+            reaches_next(hold.until_next.min(2 * hold.before_gap))
+                && !reaches_next(hold.before_gap / 2)
+        };
+        let is_bridged = reaches_next(hold.until_next) || later.iter().flatten().any(has_this_pace);
+        let alone = at.plus_seconds(hold.before_gap);
+        return at..next_at.filter(|_| is_bridged).unwrap_or(alone);
+    };
+    let back = if back > 0 { back } else { next_back.unwrap_or(0) };
+    let start = at.minus_seconds(back).clamp(previous_end.min(at), at);
+    // The span is kept in whole seconds, and must not leave a sliver uncovered.
+    let start = if start <= previous_end.plus_seconds(1) { previous_end.min(at) } else { start };
+    start..next_at.filter(|_| next_back.is_none() && reaches_next(hold.until_next)).unwrap_or(at)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const FAST: Hold = Hold { until_next: 300, before_gap: 300, back: None };
+    const HOURLY: Hold = Hold { until_next: 5400, before_gap: 3600, back: None };
+
+    /// Each run is its minute and its hold. The spans are in minutes.
+    fn spans(runs: &[(i64, Hold)]) -> Vec<(i64, i64)> {
+        let time = |minute: i64| Timestamp::YEAR_2000.plus_seconds(60 * minute);
+        let minute = |at: Timestamp| (at.0 - time(0).0) / 60_000_000;
+        let mut previous_end = Timestamp::EPOCH;
+        let span = |(index, (at, hold)): (usize, &(i64, Hold))| {
+            let later = &runs[index + 1..];
+            let run = Placed { at: time(*at), hold: *hold, knows_bought: true };
+            let holds = || later.iter().map(|(_, hold)| Some(*hold)).collect();
+            let span = of(&run, previous_end, later.first().map(|(at, _)| time(*at)), holds);
+            previous_end = span.end;
+            (minute(span.start), minute(span.end))
+        };
+        runs.iter().enumerate().map(span).collect()
+    }
+
+    #[test]
+    fn hourly_rows_hold_for_an_hour_from_the_first_and_a_gap_stays() {
+        let runs = [(0, FAST), (60, FAST), (120, HOURLY), (900, HOURLY), (965, HOURLY)];
+        assert_eq!(spans(&runs), [(0, 60), (60, 120), (120, 180), (900, 965), (965, 1025)]);
+    }
+
+    #[test]
+    fn a_pause_of_a_fast_source_is_not_bridged_by_a_slower_one_after_it() {
+        let daily = Hold { until_next: 129_600, before_gap: 86_400, back: None };
+        assert_eq!(spans(&[(0, FAST), (1, FAST), (60, daily)]), [(0, 1), (1, 6), (60, 1500)]);
+    }
+
+    #[test]
+    fn a_mean_that_ends_its_hour_stands_for_the_hour_before() {
+        let ending = |back| Hold { back: Some(back), ..HOURLY };
+        let runs = [(60, ending(0)), (120, ending(3600)), (600, ending(3600))];
+        assert_eq!(spans(&runs), [(0, 60), (60, 120), (540, 600)]);
+    }
+}
