@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::{AnnotationId, DeviceId, EntryId, GroupId, ImportId, Timestamp};
 
 /// A note on a span of time. It can keep inputs out of that time's runs.
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Annotation {
     pub id: AnnotationId,
@@ -29,21 +29,21 @@ impl Annotation {
 }
 
 /// The inputs that count as missing.
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = r#""all", or an array of inputs' names"#)]
 pub enum Exclusion {
     All(AllInputs),
     Inputs(Vec<String>),
 }
 
-#[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum AllInputs {
     All,
 }
 
 /// Values that a user typed. They win over any device's for the same key and time.
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[schema(as = Entry)]
 pub struct ManualEntry {
@@ -58,7 +58,7 @@ pub struct ManualEntry {
 }
 
 /// A file whose readings can be taken back.
-#[derive(Clone, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Import {
     pub id: ImportId,

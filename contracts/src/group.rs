@@ -12,6 +12,8 @@ use crate::{
 #[derive(Serialize, Deserialize)]
 pub struct GroupRecord {
     pub group: GroupRef,
+    /// The one that new readings take.
+    pub configuration: ConfigurationKey,
     pub device_names: Vec<(DeviceKey, String)>,
 }
 
@@ -81,7 +83,7 @@ impl DeviceSetup {
     }
 }
 
-/// A detached group has a dataset again.
+/// A detached group has a dataset again, or its dataset has new constants from some time on.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct GroupAttachedEvent {
@@ -90,6 +92,9 @@ pub struct GroupAttachedEvent {
     pub group: GroupRef,
     pub configuration: ConfigurationKey,
     pub timestamp: Timestamp,
+    /// That time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub changed_from: Option<Timestamp>,
 }
 
 impl Message for GroupAttachedEvent {

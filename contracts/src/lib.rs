@@ -66,6 +66,8 @@ pub use run_body::{BatchNote, Entries, Hold, MeterReading, MeterStep, RunBody, T
 pub use save_run::{Outcome, PackedRun, ReceiptPart, ReceiptState, ReceiptStatus, SaveRunCommand};
 pub use series::{BATCH_KEY, Series, Stated, escape_label};
 pub use summary::*;
-pub use telemetry::{GroupRef, Reading, TelemetryReceivedEvent, UnfinishedRevision};
+pub use telemetry::{
+    Extra, GroupRef, ImportedFile, Reading, TelemetryReceivedEvent, UnfinishedRevision,
+};
 pub use timestamp::Timestamp;
 pub use value::{KeyIndex, KeyName, PackedValues, Value};

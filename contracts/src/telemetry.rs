@@ -36,11 +36,38 @@ pub struct TelemetryReceivedEvent {
     pub keys: Vec<KeyName>,
     /// Oldest first, each time once.
     pub readings: Vec<Reading>,
-    /// Set by a calculator that hands the rest of a long revision on to the bulk lane.
-    pub revision: Option<UnfinishedRevision>,
+    pub extra: Extra,
 }
 
-/// Runs from `from` on still lack the late values of these keys, each fresh until its time.
+/// The first two pack as the `Option` that the first release had here.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Extra {
+    None,
+    /// From a calculator that hands the rest of a long revision on to the bulk lane.
+    Revision(UnfinishedRevision),
+    /// The readings are of a file that can be taken back.
+    File(Box<ImportedFile>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ImportedFile {
+    pub name: Option<String>,
+    /// Of its bytes and its sheet.
+    pub hash: [u8; 32],
+    /// Of the date order, the zone and the rest with which it was read.
+    pub options_hash: [u8; 32],
+}
+
+impl TelemetryReceivedEvent {
+    pub fn revision(&self) -> Option<&UnfinishedRevision> {
+        match &self.extra {
+            Extra::Revision(revision) => Some(revision),
+            _ => None,
+        }
+    }
+}
+
+/// Runs from `from` on still lack the late values of these keys, each with the time of its last.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct UnfinishedRevision {
     pub from: Timestamp,

@@ -45,7 +45,7 @@ fn a_telemetry_event() {
         first: 2,
         keys: vec!["a".into(), "b".into(), "c".into()],
         readings: vec![Reading { timestamp: AT, values }],
-        revision: Some(UnfinishedRevision {
+        extra: contracts::Extra::Revision(UnfinishedRevision {
             from: Timestamp(1),
             keys: vec![("a".into(), Timestamp(2))],
         }),

@@ -35,6 +35,7 @@ pub struct Readings {
     pub(super) rows: Vec<Row>,
     /// Whether one of them got its time from the server.
     pub has_untimed: bool,
+    pub is_file: bool,
 }
 
 pub struct Part {
@@ -54,6 +55,10 @@ impl Readings {
 
     pub fn earliest(&self) -> Option<Timestamp> {
         self.rows.first().map(|row| row.timestamp)
+    }
+
+    pub fn latest(&self) -> Option<Timestamp> {
+        self.rows.last().map(|row| row.timestamp)
     }
 
     fn values_of(&self, row: &Row) -> PackedValues {

@@ -3,7 +3,11 @@
 
 use crate::Input::*;
 use crate::cycle::SOURCES;
-use crate::{Balance, Doubt, Input, InputSet, Method, Parameters, Side, Status, Warning, model};
+use crate::parameters::ProbePlace;
+use crate::{
+    Balance, CalculationType, Doubt, Input, InputSet, Method, Parameters, Side, Status, Warning,
+    model,
+};
 
 /// The inputs that only tell losses apart. The bought and the useful heat do not depend on them.
 const OF_LOSSES: InputSet = InputSet::of(&[
@@ -116,6 +120,14 @@ impl Balance {
 }
 
 impl Parameters {
+    pub fn calculation_type(&self) -> CalculationType {
+        self.calculation_type
+    }
+
+    pub fn measures_before_recuperator(&self) -> bool {
+        self.exhaust_at == Some(ProbePlace::BeforeRecuperator)
+    }
+
     /// The useful heat that the load's inputs give, whatever the source does. In kW.
     pub fn useful_heat(&self) -> f64 {
         model::without_fire(self).total(Side::Useful)

@@ -1,5 +1,7 @@
 //! Gathers a group's new runs, and the receipts that they settle, into commands for the saver.
 
+use std::ops::Range;
+
 use contracts::{GroupRef, LogId, Outcome, PackedRun, ReceiptPart, SaveRunCommand, Timestamp};
 
 /// Even at their largest, this many runs and receipts fit a message.
@@ -38,13 +40,44 @@ impl Commands {
         self.add_to_one(at, run, last);
     }
 
-    fn add_to_one(&mut self, at: Timestamp, run: Option<PackedRun>, tickets: &[Ticket]) {
+    /// For a reading that is not stored.
+    pub fn fail(&mut self, ticket: Ticket, at: Timestamp, cause: &str) {
+        self.make_room();
+        self.settle(ticket, at, Outcome::failed(cause));
+    }
+
+    fn make_room(&mut self) {
         if self.open.runs.len().max(self.open.receipts.len()) >= MOST_ENTRIES {
             let next = Self::new(self.open.group, self.open.revision).open;
             self.full.push(std::mem::replace(&mut self.open, next));
         }
+    }
+
+    /// Has the saver remove the range's runs of earlier revisions.
+    pub fn remove(&mut self, range: Range<Timestamp>) {
+        let mut range = range;
+        if let Some(last) = self
+            .open
+            .runs
+            .last()
+            .and_then(PackedRun::removed_range)
+            .filter(|last| last.end == range.start)
+        {
+            self.open.runs.pop();
+            range.start = last.start;
+        }
+        self.make_room();
+        self.open.runs.push(PackedRun::removal(range));
+    }
+
+    fn add_to_one(&mut self, at: Timestamp, run: Option<PackedRun>, tickets: &[Ticket]) {
+        self.make_room();
         let outcome = if run.is_some() { Outcome::Saved } else { Outcome::Held };
-        let has_it = self.open.runs.last().is_some_and(|last| last.timestamp == at);
+        let has_it = self
+            .open
+            .runs
+            .last()
+            .is_some_and(|last| last.timestamp == at && last.removed_range().is_none());
         self.open.runs.extend(run.filter(|_| !has_it));
         tickets.iter().for_each(|ticket| self.settle(*ticket, at, outcome.clone()));
     }

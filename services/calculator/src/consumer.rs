@@ -8,10 +8,10 @@ use std::sync::Arc;
 use bus::Handler;
 use contracts::{Lane, Outcome, ReceiptPart, SaveRunCommand, TelemetryReceivedEvent, Timestamp};
 
-use crate::Calculator;
 use crate::store::{self, IdempotencyKey};
 use crate::sweep::Sweep;
 use crate::transaction::advance_all;
+use crate::{Calculator, imports};
 
 const WINDOWS_IN_LIVE_TURN: usize = 2;
 const WINDOWS_IN_BULK_TURN: usize = 16;
@@ -26,12 +26,14 @@ impl Handler for Consumer {
     /// A message often has only a few dozen readings, and a batch should have several of each of 10,000 groups.
     const LIVE_PREFETCH: u16 = 768;
 
-    async fn handle(&self, events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {
+    async fn handle(&self, mut events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {
         // So that a backlog stands where ingest sees it.
         let room = self.calculator.saver(self.lane).has_room_soon();
         self.calculator.runtime.stopping.run_until_cancelled(room).await;
         let first_times = self.first_times(&events).await?;
-
+        for event in &mut events {
+            imports::register(&self.calculator, event).await?;
+        }
         self.compute(events, &first_times).await
     }
 
@@ -92,7 +94,7 @@ impl Consumer {
         let sweep = |(group, events)| Sweep::new(group, events, &plans, restamped);
         let mut by_group = BTreeMap::new();
         for event in events {
-            if event.revision.is_some() {
+            if event.revision().is_some() {
                 self.work(vec![sweep((event.group, vec![event]))?]).await?;
             } else {
                 by_group

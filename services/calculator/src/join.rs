@@ -1,34 +1,23 @@
 //! Walks a group's moments in time order and carries forward what the next run needs. No I/O.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use contracts::{
-    BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, KeyName, RunBody, Series, Timestamp, Value,
+    BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, KeyName, Sampling, Series, Stated, Timestamp,
+    Value,
 };
 
-use crate::memory::{Memory, Sample};
-use crate::meter::Trail;
+use crate::exclusions::Exclusions;
+use crate::history::{Kind, Sample};
+use crate::memory::Memory;
 use crate::moment::{Keys, Moment};
 use crate::plan::Plan;
-use crate::run;
+use crate::run::{self, Computed};
+use crate::track::Track;
 use crate::wiring::Wiring;
 
 const MAX_BATCH_CHARS: usize = 200;
-
-/// What is known of one key as of the moment reached.
-#[derive(Default)]
-pub struct Track {
-    pub latest: Option<Sample>,
-    /// How long a value stays fresh, if any binding reads the key.
-    pub fresh_seconds: Option<i32>,
-    /// How far back a counter looks, if one reads the key.
-    pub meter_seconds: Option<i32>,
-    pub trail: Trail,
-    /// The time of the key's last value in all the stored history.
-    pub newest_at: Option<Timestamp>,
-    is_charge: bool,
-}
 
 #[derive(Default)]
 pub struct Join {
@@ -38,7 +27,9 @@ pub struct Join {
     pub batch_key: Option<KeyIndex>,
     /// The text of that key's latest value.
     pub batch: String,
+    pub exclusions: Exclusions,
     wirings: HashMap<ConfigurationKey, Wiring>,
+    has_keys_sent_on_change: bool,
 }
 
 pub fn batch_name(value: &Value) -> String {
@@ -60,14 +51,38 @@ impl Join {
     }
 
     pub fn add_plan(&mut self, key: ConfigurationKey, plan: Arc<Plan>) {
+        for (_, key, earlier) in &plan.earlier {
+            self.wirings.entry(*key).or_insert_with(|| Wiring::new(earlier.clone()));
+        }
         self.wirings.insert(key, Wiring::new(plan));
+    }
+
+    /// The meters' keys that feed the same input as `key`. Its values shorten their steps.
+    pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
+        self.wirings.values().flat_map(move |wiring| wiring.meters_beside(key))
+    }
+
+    /// The keys that are sent on change, and stay fresh while that device is heard.
+    pub fn keys_held_by(&self, device: DeviceKey) -> impl Iterator<Item = KeyIndex> {
+        let tracks = (0..).zip(&self.tracks).take_while(|_| self.has_keys_sent_on_change);
+        let held = tracks
+            .filter(move |(_, track)| track.is_sent_on_change && track.history.device == device);
+        held.map(|(key, _)| key)
+    }
+
+    /// The time of the oldest value that a run from `from` on may use.
+    pub fn oldest_in_use(&self, from: Timestamp) -> Timestamp {
+        let in_use =
+            |track: &&Track| track.stale_after() >= Some(from) || track.meter_seconds.is_some();
+        let times = self.tracks.iter().filter(in_use).filter_map(|track| Some(track.latest?.at));
+        times.fold(from, Timestamp::min)
     }
 
     /// Call it after adding keys or plans, and before the next moment.
     pub fn wire(&mut self, memory: &Memory) {
         self.tracks.reserve(self.keys.len() - self.tracks.len());
         for (key, name) in self.keys.after(self.tracks.len()) {
-            let longest = |seconds: &std::collections::BTreeMap<KeyName, i32>| {
+            let longest = |seconds: &BTreeMap<KeyName, i32>| {
                 if !name.ends_with('}') {
                     return seconds.get(name).copied();
                 }
@@ -78,10 +93,23 @@ impl Join {
                     .max()
             };
             self.batch_key = self.batch_key.or((name == BATCH_KEY).then_some(key));
+            let is_among =
+                |keys: &BTreeSet<KeyName>| keys.iter().any(|from| Series::names(from, name));
+            let meter_seconds = longest(&memory.further.meter_seconds);
+            let stated = Series::of(name).stated(Stated::Sampling).and_then(Sampling::named);
+            let is_sent_on_change =
+                stated == Some(Sampling::OnChange) || is_among(&memory.recent.keys_sent_on_change);
+            self.has_keys_sent_on_change |= is_sent_on_change;
             self.tracks.push(Track {
                 fresh_seconds: longest(&memory.fresh_seconds),
-                meter_seconds: longest(&memory.further.meter_seconds),
-                is_charge: memory.further.charge_keys.iter().any(|from| Series::names(from, name)),
+                meter_seconds,
+                kind: match meter_seconds {
+                    Some(_) => Kind::Total,
+                    None if is_among(&memory.recent.flow_keys) => Kind::Flow,
+                    None => Kind::Other,
+                },
+                is_sent_on_change,
+                is_charge: is_among(&memory.further.charge_keys),
                 ..Track::default()
             });
         }
@@ -106,8 +134,11 @@ impl Join {
     }
 
     pub fn take(&mut self, moment: &Moment) {
-        let mut has_totals = false;
-        for (device, (key, value)) in moment.sent() {
+        // Backwards, since of two devices' values for one time only the one that wins counts.
+        for (device, (key, value)) in moment.sent().rev() {
+            if self.tracks[*key as usize].latest.is_some_and(|latest| latest.at == moment.at) {
+                continue;
+            }
             if Some(*key) == self.batch_key {
                 if !self.speaks_for_kiln(moment, device) {
                     continue;
@@ -115,27 +146,28 @@ impl Join {
                 self.batch = batch_name(value);
             }
             let track = &mut self.tracks[*key as usize];
-            track.latest = Some(Sample { at: moment.at, number: value.number() });
-            has_totals |= track.meter_seconds.is_some();
+            track.push(Sample { at: moment.at, number: value.number() }, device);
+            if let Some((seconds, total)) = track.meter_seconds.zip(value.number()) {
+                track.trail.push(moment.at, total, seconds);
+            }
         }
-        // Of two devices' totals for one time, only the one that won.
-        for track in self.tracks.iter_mut().filter(|_| has_totals) {
-            if let (Some(seconds), Some(Sample { at, number: Some(total) })) =
-                (track.meter_seconds, track.latest)
-                && at == moment.at
-            {
-                track.trail.push(at, total, seconds);
+        if self.has_keys_sent_on_change {
+            for track in self.tracks.iter_mut().filter(|track| track.is_sent_on_change) {
+                if moment.has_device(track.history.device) {
+                    track.note_heard(moment.at);
+                }
             }
         }
     }
 
-    /// The run of the moment that was taken last. A detached group has none.
-    pub fn run(&mut self, moment: &Moment) -> Option<RunBody> {
-        let wiring = &self.wirings[&moment.configuration];
-        let mut draft = run::Draft::measured(moment.at, wiring, &mut self.tracks)?;
+    /// The run of the moment that was taken last, under a configuration. A detached group has none.
+    pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<Computed> {
+        let wiring = &self.wirings[&configuration];
+        let mut draft =
+            run::Draft::measured(moment.at, wiring, &mut self.tracks, &self.exclusions)?;
         if wiring.plan.in_batches {
             draft.place_in_batch(moment, wiring, self);
         }
-        Some(draft.finish(&wiring.plan))
+        Some(draft.finish(&wiring.plan, &self.tracks))
     }
 }

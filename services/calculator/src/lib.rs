@@ -3,22 +3,34 @@
 mod commands;
 mod consumer;
 mod correction;
+mod edit;
+mod exclusions;
+mod freshness;
+mod history;
+mod imports;
 mod join;
+mod measurement;
 mod memory;
 mod meter;
 mod meter_step;
 mod moment;
 mod offline;
+mod pace;
 mod plan;
+mod preview;
+mod quality;
 mod recall;
 mod recomputer;
 mod retention;
 mod revising;
 mod routes;
 mod run;
+mod search;
+mod spans;
 mod store;
 mod stored;
 mod sweep;
+mod track;
 mod transaction;
 mod wiring;
 
@@ -34,7 +46,7 @@ use plan::Plans;
 use platform::Runtime;
 use platform::http::Peer;
 pub use routes::progress::has_computed;
-use routes::{calculations, progress, readings, recomputations};
+use routes::{annotations, calculations, entries, progress, readings, recomputations};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -67,6 +79,13 @@ fn routes() -> OpenApiRouter<Arc<Calculator>> {
         .routes(routes!(readings::export_readings))
         .routes(routes!(recomputations::create_recomputation, recomputations::list_recomputations))
         .routes(routes!(recomputations::get_recomputation, recomputations::delete_recomputation))
+        .routes(routes!(recomputations::preview_recomputation))
+        .routes(routes!(annotations::create_annotation, annotations::list_annotations))
+        .routes(routes!(annotations::delete_annotation))
+        .routes(routes!(entries::create_entry, entries::list_entries))
+        .routes(routes!(entries::delete_entry))
+        .routes(routes!(routes::imports::list_imports))
+        .routes(routes!(routes::imports::delete_import))
         .route("/internal/groups/{id}/caught-up/{accepted_by}", get(progress::is_caught_up))
 }
 

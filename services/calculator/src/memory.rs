@@ -2,13 +2,16 @@
 //! search through old ones, however slow or dead one of the sources is.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use anyhow::ensure;
-use contracts::{BATCH_KEY, KeyName, Series, Timestamp};
+use contracts::{BATCH_KEY, KeyName, Sampling, Series, Timestamp};
 use serde::{Deserialize, Serialize};
 use thermo::CHARGE;
 
 use crate::correction::Correction;
+use crate::history::{History, Sample};
+use crate::measurement::is_flow;
 use crate::meter::Trail;
 use crate::plan::Plan;
 
@@ -19,25 +22,50 @@ const MAX_KEYS: usize = 2000;
 const LONGEST_TRAIL: usize = 64;
 const MAX_CORRECTIONS: usize = 16;
 
-/// A key's value at some time. `None` is text that is not a number.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Sample {
-    pub at: Timestamp,
-    pub number: Option<f64>,
+/// A key's newest value.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+struct Newest {
+    sample: Sample,
+    /// Of a bound key. Without it, the stored readings up to the sample must tell.
+    #[serde(skip)]
+    history: Option<History>,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Memory {
     /// The longest that any configuration of the group, past or present, lets each `from` stay fresh.
     pub fresh_seconds: BTreeMap<KeyName, i32>,
-    newest: BTreeMap<KeyName, Sample>,
+    newest: BTreeMap<KeyName, Newest>,
     /// For some keys, a time before which they have no value.
     oldest: BTreeMap<KeyName, Timestamp>,
     /// A key that is not in `newest` has no value after this.
     forgotten_until: Timestamp,
-    /// Packed behind the rest only where there is any, since most groups have none.
+    /// Packed behind the rest, where the first release left it out if it was empty.
     #[serde(skip)]
     pub further: Further,
+    /// Packed behind that, followed by the history of each key in `newest`.
+    #[serde(skip)]
+    pub recent: Recent,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Recent {
+    /// Each `from` that any configuration binds to a flow.
+    pub flow_keys: BTreeSet<KeyName>,
+    pub keys_sent_on_change: BTreeSet<KeyName>,
+    pub checkpoint: Option<Checkpoint>,
+    /// No annotation excludes anything after this.
+    pub excluded_until: Timestamp,
+}
+
+/// All the bound keys that had a value before some time, as they then stood. A backfill, or a source
+/// that is often late, reads back only this far.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Checkpoint {
+    pub before: Timestamp,
+    pub keys: BTreeMap<KeyName, (Sample, History)>,
+    /// In how many transactions since then it was not needed.
+    pub unused: u8,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -68,27 +96,38 @@ impl Memory {
             *format == FORMAT,
             "a group's memory has format {format}, which is of a later release"
         );
-        Ok(match postcard::take_from_bytes(rest)? {
-            (memory, []) => memory,
-            (memory, rest) => Self { further: postcard::from_bytes(rest)?, ..memory },
-        })
+        let (mut memory, mut rest): (Self, _) = postcard::take_from_bytes(rest)?;
+        if !rest.is_empty() {
+            (memory.further, rest) = postcard::take_from_bytes(rest)?;
+        }
+        if !rest.is_empty() {
+            (memory.recent, rest) = postcard::take_from_bytes(rest)?;
+            for newest in memory.newest.values_mut() {
+                (newest.history, rest) = postcard::take_from_bytes(rest)?;
+            }
+        }
+        Ok(memory)
     }
 
     pub fn pack(mut self) -> anyhow::Result<Vec<u8>> {
         if self.newest.len() > MAX_KEYS {
-            let mut times: Vec<_> = self.newest.values().map(|sample| sample.at).collect();
+            let mut times: Vec<_> = self.newest.values().map(|newest| newest.sample.at).collect();
             let cut = *times.select_nth_unstable(self.newest.len() - MAX_KEYS).1;
-            self.newest.retain(|_, sample| sample.at > cut);
+            self.newest.retain(|_, newest| newest.sample.at > cut);
             self.forgotten_until = cut;
             self.further.trails.retain(|key, _| self.newest.contains_key(key));
             self.further.floors.retain(|key, _| self.newest.contains_key(key));
             self.oldest.retain(|key, _| self.newest.contains_key(key));
         }
-        let bytes = postcard::to_extend(&(FORMAT, &self), Vec::with_capacity(640))?;
-        if self.further == Further::default() {
-            return Ok(bytes);
+        let mut bytes =
+            postcard::to_extend(&(FORMAT, &self, &self.further), Vec::with_capacity(1024))?;
+        let mut histories = self.newest.values().map(|newest| &newest.history);
+        if self.recent != Recent::default() || histories.clone().any(Option::is_some) {
+            bytes = postcard::to_extend(&self.recent, bytes)?;
+            bytes =
+                histories.try_fold(bytes, |bytes, history| postcard::to_extend(history, bytes))?;
         }
-        Ok(postcard::to_extend(&self.further, bytes)?)
+        Ok(bytes)
     }
 
     pub fn note_bindings(&mut self, plan: &Plan) {
@@ -97,8 +136,19 @@ impl Memory {
                 longest.insert(key.into(), seconds);
             }
         };
+        let kinds_before = self.kinds();
         for binding in &plan.bound {
             for key in &binding.keys {
+                let note = |keys: &mut BTreeSet<KeyName>, applies: bool| {
+                    if applies && !keys.contains(key) {
+                        keys.insert(key.clone());
+                    }
+                };
+                note(&mut self.recent.flow_keys, is_flow(binding.input));
+                note(
+                    &mut self.recent.keys_sent_on_change,
+                    binding.sampling == Some(Sampling::OnChange),
+                );
                 lengthen(&mut self.fresh_seconds, key, binding.max_age_seconds);
                 if let Some(counter) = binding.counter {
                     lengthen(
@@ -115,6 +165,38 @@ impl Memory {
         if plan.in_batches {
             lengthen(&mut self.fresh_seconds, BATCH_KEY, plan.max_age_seconds);
         }
+        // What a history keeps depends on how its key is bound.
+        if self.kinds() != kinds_before {
+            self.newest.values_mut().for_each(|newest| newest.history = None);
+            self.recent.checkpoint = None;
+        }
+    }
+
+    /// How many keys are bound in each way. The sets only grow.
+    fn kinds(&self) -> [usize; 4] {
+        let Recent { flow_keys, keys_sent_on_change, .. } = &self.recent;
+        [
+            self.fresh_seconds.len(),
+            self.further.meter_seconds.len(),
+            flow_keys.len(),
+            keys_sent_on_change.len(),
+        ]
+    }
+
+    /// Call it before readings of that range are removed. A value from there is no longer trusted
+    /// to be its key's newest, and only says that there is no later one.
+    pub fn forget(&mut self, range: &Range<Timestamp>) {
+        for newest in self.newest.values_mut() {
+            let heard_after = newest.history.as_ref().map_or(0, |history| history.heard_after);
+            if newest.sample.at < range.end && newest.sample.at.0 + heard_after >= range.start.0 {
+                let at = Timestamp(newest.sample.at.0 + heard_after + 1);
+                let is_forgotten = newest.history.is_none() && newest.sample.number.is_none();
+                if !is_forgotten {
+                    *newest = Newest { sample: Sample { at, number: None }, history: None };
+                }
+            }
+        }
+        self.further.trails.clear();
     }
 
     pub fn note_correction(&mut self, correction: Correction) {
@@ -135,12 +217,10 @@ impl Memory {
 
     /// How many seconds back a run may look.
     pub fn longest_reach(&self) -> i32 {
-        self.fresh_seconds
-            .values()
-            .chain(self.further.meter_seconds.values())
-            .copied()
-            .max()
-            .unwrap_or(0)
+        let set = self.fresh_seconds.values().chain(self.further.meter_seconds.values()).copied();
+        // Three values show a pace.
+        let paces = self.newest.values().filter_map(|newest| newest.history.as_ref()?.slow_pace());
+        set.chain(paces.map(|pace| 3 * pace.longest as i32)).max().unwrap_or(0)
     }
 
     /// Call it before [`Self::note`] has heard of the same arrival.
@@ -166,17 +246,41 @@ impl Memory {
     }
 
     pub fn newest_at(&self, key: &str) -> Option<Timestamp> {
-        self.newest.get(key).map(|newest| newest.at)
+        self.newest.get(key).map(|newest| newest.sample.at)
     }
 
-    pub fn note(&mut self, key: &str, sample: Sample) {
+    /// The key's newest value, if its history is known.
+    pub fn newest_history(&self, key: &str) -> Option<(Sample, &History)> {
+        let newest = self.newest.get(key)?;
+        Some((newest.sample, newest.history.as_ref()?))
+    }
+
+    pub fn note(&mut self, key: &str, sample: Sample, mut history: Option<History>) {
         match self.newest.get_mut(key) {
-            Some(newest) if newest.at <= sample.at => *newest = sample,
+            Some(newest) if newest.sample.at <= sample.at => {
+                // A sweep of late readings has not come as far as the device was heard.
+                if let (Some(old), Some(new)) = (&newest.history, &mut history)
+                    && newest.sample.at == sample.at
+                    && old.device == new.device
+                {
+                    new.heard_after = new.heard_after.max(old.heard_after);
+                }
+                *newest = Newest { sample, history };
+            }
             None if sample.at > self.forgotten_until => {
-                self.newest.insert(key.into(), sample);
+                self.newest.insert(key.into(), Newest { sample, history });
             }
             _ => {}
         }
+    }
+
+    /// The stored readings have shown that the key's newest value is older than was remembered,
+    /// or that it has none.
+    pub fn correct_newest(&mut self, key: &str, sample: Option<Sample>) {
+        match sample {
+            Some(sample) => self.newest.insert(key.into(), Newest { sample, history: None }),
+            None => self.newest.remove(key),
+        };
     }
 
     pub fn trails(&self, key: &str) -> &[Trail] {
@@ -195,7 +299,7 @@ impl Memory {
     /// The last value of `key` before `at`. One from before `since` is of no interest.
     pub fn before(&self, key: &str, at: Timestamp, since: Timestamp) -> Recall {
         match self.newest.get(key) {
-            Some(newest) if newest.at < at => Recall::Found(*newest),
+            Some(newest) if newest.sample.at < at => Recall::Found(newest.sample),
             None if self.forgotten_until < since => Recall::Nothing,
             _ if self.oldest.get(key).is_some_and(|oldest| *oldest >= at) => Recall::Nothing,
             _ => Recall::Unknown,
@@ -214,7 +318,7 @@ mod tests {
             Memory { fresh_seconds: [("lab".into(), 900)].into(), ..Memory::default() };
         for second in [500, 300] {
             memory.note_arrival("lab", at(second), true);
-            memory.note("lab", Sample { at: at(second), number: None });
+            memory.note("lab", Sample { at: at(second), number: None }, None);
         }
         assert!(matches!(memory.before("lab", at(300), at(0)), Recall::Nothing));
         assert!(matches!(memory.before("lab", at(301), at(0)), Recall::Unknown));
@@ -226,7 +330,8 @@ mod tests {
             Memory::unpack(&hex::decode("010101610a0101610400010161020c").unwrap()).unwrap();
         let key = || KeyName::from("a");
         let (newest, oldest) = (
-            [(key(), Sample { at: Timestamp(2), number: None })].into(),
+            [(key(), Newest { sample: Sample { at: Timestamp(2), number: None }, history: None })]
+                .into(),
             [(key(), Timestamp(1))].into(),
         );
         assert_eq!(
@@ -236,7 +341,8 @@ mod tests {
                 newest,
                 oldest,
                 forgotten_until: Timestamp(6),
-                further: Further::default()
+                further: Further::default(),
+                recent: Recent::default(),
             }
         );
     }
@@ -267,13 +373,13 @@ mod tests {
             |second| Sample { at: Timestamp::YEAR_2000.plus_seconds(second), number: Some(1.0) };
         let mut memory = Memory::default();
         for second in 1..=3000 {
-            memory.note(&format!("key {second}"), sample(second));
+            memory.note(&format!("key {second}"), sample(second), None);
         }
         let mut memory = Memory::unpack(&memory.pack().unwrap()).unwrap();
         assert!(memory.newest.len() <= MAX_KEYS);
 
         // An older value that arrives late must not pass for the key's newest.
-        memory.note("key 500", sample(400));
+        memory.note("key 500", sample(400), None);
         let now = sample(4000).at;
         assert!(matches!(memory.before("key 500", now, sample(0).at), Recall::Unknown));
         assert!(matches!(memory.before("key 500", now, sample(2000).at), Recall::Nothing));

@@ -4,6 +4,9 @@ use contracts::{ConfigurationKey, DeviceKey, KeyIndex, KeyName, Timestamp, Value
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
+/// Stands for the device of what users type in. The readings of an import have the negative of its key.
+pub const ENTRIES: DeviceKey = 0;
+
 /// Gives the keys of one group short numbers while it is being worked on.
 #[derive(Default)]
 pub struct Keys(IndexSet<KeyName>);
@@ -46,7 +49,7 @@ pub struct Moment {
     pub at: Timestamp,
     /// That of its first reading to be computed. Only a recomputation moves its run to another.
     pub configuration: ConfigurationKey,
-    /// In the order of their receipt, so a later value of a key wins.
+    /// In the order of their receipt, and then the entries. A later value of a key wins.
     readings: Vec<Reading>,
 }
 
@@ -60,7 +63,7 @@ impl Moment {
     }
 
     /// Each value with its device.
-    pub fn sent(&self) -> impl Iterator<Item = (DeviceKey, &(KeyIndex, Value))> {
+    pub fn sent(&self) -> impl DoubleEndedIterator<Item = (DeviceKey, &(KeyIndex, Value))> {
         self.readings
             .iter()
             .flat_map(|reading| reading.values.iter().map(|pair| (reading.device, pair)))
@@ -77,6 +80,26 @@ impl Moment {
         self.sent().map(|(device, _)| device).collect()
     }
 
+    /// The device of each reading.
+    pub fn senders(&self) -> impl Iterator<Item = DeviceKey> {
+        self.readings.iter().map(|reading| reading.device)
+    }
+
+    pub fn has_device(&self, device: DeviceKey) -> bool {
+        self.senders().any(|sender| sender == device)
+    }
+
+    /// The value that wins.
+    pub fn value_of(&self, wanted: KeyIndex) -> Option<&Value> {
+        self.sent().rev().find(|(_, (key, _))| *key == wanted).map(|(_, (_, value))| value)
+    }
+
+    /// The rest of the moment, if there is any.
+    pub fn without(mut self, device: DeviceKey) -> Option<Self> {
+        self.readings.retain(|reading| reading.device != device);
+        (!self.readings.is_empty()).then_some(self)
+    }
+
     /// When the first of its readings was accepted.
     pub fn received_at(&self) -> Timestamp {
         Timestamp(self.at.0 + self.readings.first().map_or(0, |first| first.delay))
@@ -85,8 +108,8 @@ impl Moment {
     /// Each value keeps its own time of receipt, so the outcome is the same in any order of arrival.
     pub fn add(&mut self, reading: Reading) {
         let device = reading.device;
-        let position =
-            self.readings.partition_point(|old| (old.delay, old.device) <= (reading.delay, device));
+        let order = |reading: &Reading| (reading.device == ENTRIES, reading.delay, reading.device);
+        let position = self.readings.partition_point(|old| order(old) <= order(&reading));
         self.readings.insert(position, reading);
         let mut received_later = IndexSet::new();
         for reading in self.readings.iter_mut().rev().filter(|reading| reading.device == device) {

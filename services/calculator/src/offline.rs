@@ -33,10 +33,10 @@ impl Offline {
         rows: impl IntoIterator<Item = Vec<(KeyIndex, Value)>>,
     ) -> Option<RunBody> {
         let mut readings =
-            (0..).zip(rows).map(|(delay, values)| Reading { delay, device: 0, values });
+            (0..).zip(rows).map(|(delay, values)| Reading { delay, device: 1, values });
         let mut moment = Moment::new(at, 0, readings.next()?);
         readings.for_each(|reading| moment.add(reading));
         self.join.take(&moment);
-        self.join.run(&moment)
+        self.join.run(&moment, 0).map(|run| run.body)
     }
 }

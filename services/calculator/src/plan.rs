@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Context;
-use contracts::{BoundInput, Caller, Configuration, ConfigurationKey};
+use contracts::{BoundInput, Caller, Configuration, ConfigurationKey, Timestamp};
 use platform::Memo;
 use platform::http::Peer;
 use thermo::{InputSet, Parameters};
@@ -17,6 +17,10 @@ pub struct Plan {
     pub varying: InputSet,
     pub in_batches: bool,
     pub max_age_seconds: i32,
+    pub follows_pace: bool,
+    pub has_counters: bool,
+    /// For the times before each change of the plant, oldest first: until when, and what holds.
+    pub earlier: Vec<(Timestamp, ConfigurationKey, Arc<Plan>)>,
 }
 
 impl Plan {
@@ -29,12 +33,20 @@ impl Plan {
         let in_batches =
             constants.as_ref().is_some_and(|constants| constants.works_in_batches(varying));
         Ok(Self {
+            has_counters: bound.iter().any(|binding| binding.counter.is_some()),
             bound,
             constants,
             varying,
             in_batches,
             max_age_seconds: configuration.max_age_seconds,
+            follows_pace: configuration.follows_pace,
+            earlier: Vec::new(),
         })
+    }
+
+    /// The configuration that a reading of that time takes in place of this one.
+    pub fn earlier_key(&self, at: Timestamp) -> Option<ConfigurationKey> {
+        self.earlier.iter().find(|(until, ..)| at < *until).map(|(_, key, _)| *key)
     }
 }
 
@@ -60,7 +72,12 @@ impl Plans {
     }
 
     async fn fetch(&self, key: ConfigurationKey) -> anyhow::Result<Plan> {
-        Plan::new(&self.configuration(key).await?)
+        let configuration = self.configuration(key).await?;
+        let mut plan = Plan::new(&configuration)?;
+        for (until, key) in configuration.earlier {
+            plan.earlier.push((until, key, Arc::new(Plan::new(&self.configuration(key).await?)?)));
+        }
+        Ok(plan)
     }
 
     pub async fn configuration(&self, key: ConfigurationKey) -> anyhow::Result<Configuration> {

@@ -1,13 +1,17 @@
 //! Brings a join to the state that it would have just before some time: from the group's memory
 //! where that can tell, and otherwise by reading backwards.
 
-use contracts::{GroupKey, KeyIndex, KeyName, Timestamp};
+use std::collections::HashMap;
+
+use contracts::{DeviceKey, GroupKey, KeyIndex, KeyName, Timestamp};
 use sqlx::PgConnection;
 
+use crate::history::Sample;
 use crate::join::{Join, batch_name};
-use crate::memory::{Memory, Recall, Sample};
+use crate::memory::{Checkpoint, Memory, Recall};
 use crate::meter::Trail;
 use crate::moment::Moment;
+use crate::search::Search;
 use crate::store::READINGS;
 use crate::stored::Stored;
 
@@ -25,32 +29,16 @@ impl LookBack<'_> {
     pub async fn recall(&mut self, from: Timestamp, stored: &Stored<'_>) -> anyhow::Result<()> {
         self.wire_anew();
 
-        let mut sought = Vec::new();
-        for ((key, name), track) in self.join.keys.after(0).zip(&mut self.join.tracks) {
-            let Some(since) = track.fresh_seconds.map(|seconds| from.minus_seconds(seconds)) else {
-                continue;
-            };
-            track.newest_at = self.memory.newest_at(name);
-            match self.memory.before(name, from, since) {
-                // Whether a batch's name counts can change with what comes later for the same time.
-                Recall::Found(sample) if Some(key) == self.join.batch_key => {
-                    sought.extend((sample.at >= since).then_some((key, since)))
-                }
-                Recall::Found(sample) => track.latest = Some(sample),
-                Recall::Nothing => {}
-                Recall::Unknown => sought.push((key, since)),
-            }
-        }
-        if !sought.is_empty() {
-            let moments = stored.moments()?;
-            self.seek(&mut sought, &moments[..moments.partition_point(|moment| moment.at < from)]);
-        }
-        let mut starts_at = stored.starts_at;
-        while starts_at > Timestamp::EPOCH && sought.iter().any(|(_, since)| *since < starts_at) {
-            let moments = self.moments_before(&mut starts_at).await?;
-            self.seek(&mut sought, &moments);
-        }
-
+        let searches = self.take_from_memory(from);
+        let checkpoint = self.memory.recent.checkpoint.take().filter(|old| old.before <= from);
+        self.memory.recent.checkpoint = if searches.is_empty() {
+            checkpoint
+                .and_then(|old| Some(Checkpoint { unused: old.unused.checked_add(1)?, ..old }))
+        } else {
+            self.search(from, stored, searches, checkpoint).await?;
+            Some(self.checkpoint(from))
+        };
+        self.recall_batch(from, stored).await?;
         for key in 0..self.join.tracks.len() {
             if let Some(seconds) = self.join.tracks[key].meter_seconds {
                 self.join.tracks[key].trail = self.trail(key as KeyIndex, from, seconds).await?;
@@ -94,18 +82,123 @@ impl LookBack<'_> {
         Ok(moments)
     }
 
-    fn seek(&mut self, sought: &mut Vec<(KeyIndex, Timestamp)>, moments: &[Moment]) {
-        sought.retain(|(wanted, _)| {
-            let found = moments.iter().rev().find_map(|moment| {
-                Some((moment.at, self.join.values(moment).filter(|(key, _)| key == wanted).last()?))
-            });
-            let Some((at, (_, value))) = found else { return true };
-            self.join.tracks[*wanted as usize].latest = Some(Sample { at, number: value.number() });
-            if Some(*wanted) == self.join.batch_key {
-                self.join.batch = batch_name(value);
+    /// Fills in the keys that memory knows as of `from`, and returns a search for each of the others.
+    fn take_from_memory(&mut self, from: Timestamp) -> Vec<Search> {
+        let mut searches = Vec::new();
+        for ((key, name), track) in self.join.keys.after(0).zip(&mut self.join.tracks) {
+            if track.fresh_seconds.is_none() {
+                continue;
             }
-            false
+            track.newest_at = self.memory.newest_at(name);
+            if Some(key) == self.join.batch_key {
+                continue;
+            }
+            let newest = self.memory.newest_history(name);
+            if let Some((sample, history)) =
+                newest.filter(|(sample, history)| sample.at.0 + history.heard_after < from.0)
+            {
+                track.latest = Some(sample);
+                track.history = history.clone();
+                continue;
+            }
+            let before = match self.memory.before(name, from, Timestamp(1)) {
+                Recall::Nothing => continue,
+                Recall::Found(sample) if !track.is_sent_on_change => Timestamp(sample.at.0 + 1),
+                Recall::Found(_) | Recall::Unknown => from,
+            };
+            searches.push(Search::new(key, track, self.memory.none_before(name)..before, newest));
+        }
+        searches
+    }
+
+    /// Reads back until each search has enough values, or has come to the checkpoint.
+    async fn search(
+        &mut self,
+        from: Timestamp,
+        stored: &Stored<'_>,
+        mut searches: Vec<Search>,
+        checkpoint: Option<Checkpoint>,
+    ) -> anyhow::Result<()> {
+        let floor = checkpoint.as_ref().map_or(Timestamp::EPOCH, |checkpoint| checkpoint.before);
+        let mut last_heard = HashMap::<DeviceKey, Timestamp>::new();
+        let mut moments = stored.moments()?;
+        let mut start = stored.starts_at;
+        loop {
+            for moment in moments.iter().rev().filter(|moment| (floor..from).contains(&moment.at)) {
+                let wanting = searches
+                    .iter_mut()
+                    .filter(|search| moment.at < search.before && !search.is_complete());
+                for search in wanting {
+                    if let Some((device, (_, value))) =
+                        moment.sent().rfind(|(_, (key, _))| *key == search.key)
+                    {
+                        search.add(Sample { at: moment.at, number: value.number() }, device);
+                    }
+                }
+                for device in moment.senders() {
+                    last_heard.entry(device).or_insert(moment.at);
+                }
+            }
+            let open = searches.iter().filter(|search| {
+                !search.is_complete() && search.none_before.max(floor) < start.min(search.before)
+            });
+            let Some(before) = open.map(|search| search.before).max() else { break };
+            start = start.min(before);
+            moments = self.moments_before(&mut start).await?;
+        }
+        for search in searches {
+            let name = self.join.keys.name(search.key);
+            let track = &mut self.join.tracks[search.key as usize];
+            search.finish(
+                track,
+                checkpoint.as_ref().and_then(|checkpoint| checkpoint.keys.get(name)),
+            );
+            if let Some(at) =
+                last_heard.get(&track.history.device).filter(|_| track.is_sent_on_change)
+            {
+                track.note_heard(*at);
+            }
+            if track.newest_at.is_some_and(|newest| newest < from) {
+                self.memory.correct_newest(name, track.latest);
+            }
+        }
+        Ok(())
+    }
+
+    fn checkpoint(&self, before: Timestamp) -> Checkpoint {
+        let tracks = self.join.keys.after(0).zip(&self.join.tracks);
+        let keys = tracks.filter_map(|((_, name), track)| {
+            Some((name.into(), (track.latest?, track.history.clone())))
         });
+        Checkpoint { before, keys: keys.collect(), unused: 0 }
+    }
+
+    /// Whether a batch's name counts can change with what comes later for the same time, so it is always read.
+    async fn recall_batch(&mut self, from: Timestamp, stored: &Stored<'_>) -> anyhow::Result<()> {
+        let Some(key) = self.join.batch_key else { return Ok(()) };
+        let Some(seconds) = self.join.tracks[key as usize].fresh_seconds else { return Ok(()) };
+        let since = from.minus_seconds(seconds);
+        match self.memory.before(self.join.keys.name(key), from, since) {
+            Recall::Found(sample) if sample.at < since => return Ok(()),
+            Recall::Nothing => return Ok(()),
+            _ => {}
+        }
+        let mut moments = stored.moments()?;
+        let mut start = stored.starts_at;
+        loop {
+            let found = moments.iter().rev().filter(|moment| moment.at < from).find_map(|moment| {
+                Some((moment.at, self.join.values(moment).filter(|(sent, _)| *sent == key).last()?))
+            });
+            if let Some((at, (_, value))) = found {
+                self.join.batch = batch_name(value);
+                self.join.tracks[key as usize].latest = Some(Sample { at, number: value.number() });
+                return Ok(());
+            }
+            if start <= since.max(Timestamp::EPOCH) {
+                return Ok(());
+            }
+            moments = self.moments_before(&mut start).await?;
+        }
     }
 
     /// A meter's totals before `from`, as far back as a counter of `seconds` needs them. That is far

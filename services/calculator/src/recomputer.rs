@@ -7,13 +7,19 @@ use std::time::Duration;
 use anyhow::{Context, bail};
 use bus::Handler;
 use contracts::{
-    Caller, GroupAttachedEvent, LogId, Outcome, ReceiptPart, ReceiptState, ReceiptStatus, Timestamp,
+    Caller, GroupAttachedEvent, KeyName, LogId, ManualEntry, Outcome, ReceiptPart, ReceiptState,
+    ReceiptStatus, Timestamp, Value,
 };
+use indexmap::IndexMap;
 use platform::{is_outage, retention};
 use tokio::time::{Instant, sleep};
 
+use uuid::Uuid;
+
 use crate::Calculator;
 use crate::correction::Correction;
+use crate::moment::ENTRIES;
+use crate::store::entries;
 use crate::store::recomputations::{self as store, Job};
 use crate::sweep::Sweep;
 use crate::transaction::advance_all;
@@ -46,7 +52,7 @@ async fn take_turn(calculator: &Calculator, job: &Job) -> anyhow::Result<Timesta
     let days = retention::fetch(&calculator.accounts).await?.remove(&job.group.owner_id);
     let from = days
         .map_or(job.done_until, |days| job.done_until.max(retention::horizon(clock.now(), days)));
-    let mut sweep = [Sweep::correcting(job.group, job.correction, from)];
+    let mut sweep = [sweep_of(calculator, job, from).await?];
     let mut awaited = Vec::new();
     for _ in 0..WINDOWS_IN_TURN {
         if sweep[0].next_time().is_none() {
@@ -76,6 +82,42 @@ async fn take_turn(calculator: &Calculator, job: &Job) -> anyhow::Result<Timesta
     Ok(sweep[0].next_time().unwrap_or(job.correction.to))
 }
 
+async fn sweep_of(calculator: &Calculator, job: &Job, from: Timestamp) -> anyhow::Result<Sweep> {
+    let Some(edit) = job.edit.clone() else {
+        return Ok(Sweep::correcting(job.group, job.correction, from));
+    };
+    let range = edit.range.clone();
+    let has_entries = edit.removes == Some(ENTRIES) && from <= range.start;
+    let mut sweep = Sweep::editing(job.group, edit, from);
+    if has_entries {
+        let at = range.start;
+        let entries = entries::list(
+            &calculator.runtime.database,
+            job.group.key,
+            range,
+            Uuid::nil(),
+            i64::MAX,
+        )
+        .await?;
+        if let Some(last) = entries.last() {
+            let plans = calculator.plans.get_all([job.correction.configuration].into()).await?;
+            sweep.enter(at, last.created_at, values_of(&entries), &plans);
+        }
+    }
+    Ok(sweep)
+}
+
+/// A later entry's value of a key wins.
+fn values_of(entries: &[ManualEntry]) -> Vec<(KeyName, Value)> {
+    let values: IndexMap<_, _> = entries.iter().flat_map(|entry| &entry.values).collect();
+    let packed = |value: &serde_json::Value| {
+        value
+            .as_f64()
+            .map_or_else(|| Value::Text(value.as_str().unwrap_or_default().into()), Value::Number)
+    };
+    values.into_iter().map(|(key, value)| (key.into(), packed(value))).collect()
+}
+
 async fn until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Result<()> {
     loop {
         let state = calculator.runs.get(Caller::Service, &ReceiptState::path(log_id)).await?;
@@ -89,7 +131,7 @@ async fn until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Result<(
     }
 }
 
-/// Has a group's held readings computed when it gets a dataset again.
+/// Has a group's held readings computed when it gets a dataset again, and all those since a change of the plant.
 pub struct Attachments(pub Arc<Calculator>);
 
 impl Handler for Attachments {
@@ -99,10 +141,10 @@ impl Handler for Attachments {
         for event in events {
             let correction = Correction {
                 configuration: event.configuration,
-                from: Timestamp::EPOCH,
+                from: event.changed_from.unwrap_or_default(),
                 to: Timestamp::FAR_FUTURE,
                 ordered_at: event.timestamp,
-                only_held: true,
+                only_held: event.changed_from.is_none(),
             };
             let configuration = self.0.plans.configuration(event.configuration).await?;
             store::insert(

@@ -51,6 +51,7 @@ pub async fn remove(
             READINGS
                 .remove_before::<Vec<(KeyIndex, String)>>(&mut transaction, group, step)
                 .await?;
+            store::remove_corrections(&mut transaction, group, step).await?;
             transaction.commit().await?;
             if step == cut {
                 break;

@@ -1,109 +1,85 @@
 //! From the values carried forward to one run.
 
 use contracts::{
-    BatchNote, BoundInput, Combine, Counter, Entries, KeyIndex, MeterReading, MeterStep, RunBody,
-    Timestamp, Value,
+    BatchNote, BoundInput, Entries, KeyIndex, MeterStep, RunBody, Timestamp, Timing, Value,
 };
-use thermo::{CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit, Warning};
+use thermo::{Balance, CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit, Warning};
 
-use crate::join::{Join, Track, batch_name};
-use crate::meter_step::Limits;
+use crate::exclusions::Exclusions;
+use crate::freshness;
+use crate::join::{Join, batch_name};
+use crate::measurement::Measurement;
 use crate::moment::Moment;
 use crate::plan::Plan;
+use crate::quality::Evidence;
+use crate::spans::{Context, Spans};
+use crate::track::Track;
 use crate::wiring::{Source, Wiring, choose, combine};
 
-pub struct Draft {
+/// The mean of a longer span that has ended says nothing of the present load.
+const LONGEST_LAG_SECONDS: u32 = 2 * 3600;
+
+pub struct Computed {
+    pub body: RunBody,
+    /// Whether it was judged by the range of a flow, and so depends on values of the last hours.
+    pub used_ranges: bool,
+}
+
+pub struct Draft<'a> {
     at: Timestamp,
     parameters: Parameters,
+    measured: Vec<Measurement<'a>>,
     warnings: Vec<Warning>,
     entries: Entries,
-    /// The unit of each meter's steps, which are in its own counts until the run is finished.
-    meter_units: Vec<Unit>,
+    spans: Spans,
     /// What this moment adds to the charge of its batch.
     charge: Vec<(Input, f64)>,
 }
 
-impl Draft {
-    pub fn measured(at: Timestamp, wiring: &Wiring, tracks: &mut [Track]) -> Option<Self> {
+impl<'a> Draft<'a> {
+    pub fn measured(
+        at: Timestamp,
+        wiring: &'a Wiring,
+        tracks: &mut [Track],
+        exclusions: &Exclusions,
+    ) -> Option<Self> {
         let mut draft = Self {
             at,
             parameters: wiring.plan.constants.clone()?,
+            measured: Vec::with_capacity(wiring.plan.bound.len()),
             warnings: Vec::new(),
             entries: Entries::default(),
-            meter_units: Vec::new(),
+            spans: Spans::default(),
             charge: Vec::new(),
         };
-        let mut chosen = Vec::new();
-        for (binding, sources) in wiring.plan.bound.iter().zip(&wiring.sources) {
-            let since = at.minus_seconds(binding.max_age_seconds);
-            let fresh = |key: KeyIndex| {
-                tracks[key as usize].latest.filter(|sample| sample.at >= since)?.number
-            };
-            let unit = choose(binding, sources, |key| fresh(key).is_some(), &mut chosen)
-                .unwrap_or_else(|warning| {
-                    draft.warnings.push(warning);
-                    chosen.clear();
-                    binding.unit
-                });
-            let value = match binding.counter {
-                None => combine(binding, chosen.iter().filter_map(|key| fresh(*key))),
-                Some(counter) => {
-                    draft.read_meters(binding, &limits(binding, counter, &unit), &chosen, tracks)
-                }
-            };
-            draft.meter_units.extend(binding.counter.map(|_| unit));
-            match value {
-                Some(value) => draft.parameters.measure(binding.input, value, &unit),
-                None if binding.optional => draft.parameters.remove(binding.input),
-                None => draft.parameters.mark_stale(binding.input),
-            }
+        let context = Context { at, wiring, exclusions };
+        for bindings in wiring.inputs() {
+            let mut measurement =
+                Measurement::take(at, wiring, bindings, tracks, exclusions, &mut draft.warnings);
+            draft.spans.read(&context, &mut measurement, tracks, &mut draft.warnings);
+            draft.measured.push(measurement);
+        }
+        let lags = |measurement: &Measurement| measurement.ending > Some(LONGEST_LAG_SECONDS);
+        if draft.measured.iter().any(lags) && freshness::back(at, &draft.measured, tracks).is_none()
+        {
+            draft.measured.iter_mut().filter(|one| lags(one)).for_each(|one| one.value = None);
         }
         Some(draft)
     }
 
-    fn read_meters(
-        &mut self,
-        binding: &BoundInput,
-        limits: &Limits,
-        chosen: &[KeyIndex],
-        tracks: &mut [Track],
-    ) -> Option<f64> {
-        let (at, since) = (self.at, self.at.minus_seconds(binding.max_age_seconds));
-        let rates: Vec<_> = chosen
-            .iter()
-            .filter_map(|key| tracks[*key as usize].trail.rate(at, since, limits))
-            .collect();
-        if rates.iter().any(|rate| rate.is_in_doubt) {
-            self.warnings.push(Warning::MeterStepIgnored(binding.input));
-        }
-        let weight = binding.scale
-            / if binding.combine == Combine::Mean { binding.keys.len() as f64 } else { 1.0 };
-        let step = |(since, counts): (Timestamp, f64)| MeterStep {
-            microseconds: at.0 - since.0,
-            amount: counts * weight,
-            kwh: None,
-        };
-        self.entries.meters.push(MeterReading {
-            input: binding.input,
-            is_read: rates.len() == binding.keys.len()
-                && rates.iter().all(|rate| !rate.is_in_doubt),
-            steps: rates.iter().filter_map(|rate| rate.step).map(step).collect(),
-        });
-        combine(binding, rates.iter().filter_map(|rate| rate.hourly))
-    }
-
     pub fn place_in_batch(&mut self, moment: &Moment, wiring: &Wiring, join: &Join) {
         let Some(batch_key) = join.batch_key else { return };
+        let track = &join.tracks[batch_key as usize];
         let since = self.at.minus_seconds(wiring.plan.max_age_seconds);
-        let is_fresh =
-            join.tracks[batch_key as usize].latest.is_some_and(|sample| sample.at >= since);
+        let is_fresh = track.latest.is_some_and(|sample| sample.at >= since);
         self.entries.batch = (is_fresh && !join.batch.is_empty()).then(|| join.batch.clone());
         self.entries.kiln_is_empty = is_fresh && join.batch.is_empty();
         for device in moment.devices() {
             let sent = |wanted: KeyIndex| {
                 moment.values_of(device).find(|(key, _)| *key == wanted).map(|(_, value)| value)
             };
-            let charge = charge_in(wiring, |key| sent(key)?.number());
+            let mut charge = charge_in(wiring, &join.tracks, |key| sent(key)?.number());
+            charge.retain(|(input, _)| !join.exclusions.cover(*input, self.at));
             match sent(batch_key)
                 .map(batch_name)
                 .filter(|batch| !batch.is_empty() && !join.speaks_for_kiln(moment, device))
@@ -120,31 +96,106 @@ impl Draft {
         }
     }
 
-    pub fn finish(mut self, plan: &Plan) -> RunBody {
-        for (meter, unit) in self
-            .entries
-            .meters
-            .iter_mut()
-            .zip(&self.meter_units)
-            .filter(|(meter, _)| !meter.steps.is_empty())
-        {
-            let (amount, kwh) = self.parameters.worth_of_one(meter.input, unit);
-            meter.steps.retain(|_| amount.is_some());
-            for step in &mut meter.steps {
-                (step.kwh, step.amount) =
-                    (kwh.map(|kwh| kwh * step.amount), amount.unwrap_or(0.0) * step.amount);
+    /// Lays the measured values over the constants. Those in doubt count only `as_read`.
+    fn lay_values(&mut self, as_read: bool) {
+        for measurement in &self.measured {
+            let input = measurement.input();
+            let optional = measurement.binding.optional;
+            let counts =
+                measurement.doubt.is_none_or(|doubt| as_read && !optional && !doubt.is_absence());
+            match measurement.value.filter(|_| counts) {
+                Some(value) => self.parameters.measure(input, value, &measurement.unit),
+                None if optional => self.parameters.remove(input),
+                None => self.parameters.mark_stale(input),
             }
         }
         if self.entries.batch.is_some() {
             self.parameters.enter_batch();
-        } else {
-            self.charge.clear();
+        }
+    }
+
+    /// The balance of the values that are believed, and whether ranges were used to judge them.
+    fn judged_balance(&mut self, plan: &Plan, tracks: &[Track]) -> (Balance, bool) {
+        self.lay_values(false);
+        let mut balance = self.parameters.balance();
+        let evidence = Evidence::new(plan, &self.measured, tracks, &self.parameters, &balance);
+        let findings = evidence.findings();
+        let mut used_ranges = evidence.used_ranges();
+        if !findings.is_empty() {
+            for measurement in &mut self.measured {
+                let input = measurement.input();
+                let found = findings.doubts.iter().find(|(doubted, _)| *doubted == input);
+                measurement.doubt = measurement.doubt.or(found.map(|(_, doubt)| *doubt));
+                if findings.zeros.contains(input) {
+                    measurement.value = Some(0.0);
+                }
+            }
+            self.lay_values(false);
+            if findings.is_at_rest {
+                // The margin is for the rounding of a sum.
+                let idle_below = balance.bought().max(0.0) * (1.0 + 1e-9);
+                self.parameters.measure(Input::IdleBelow, idle_below, &Unit::CANONICAL);
+            }
+            balance = self.parameters.balance();
+        }
+        let evidence = Evidence::new(plan, &self.measured, tracks, &self.parameters, &balance);
+        let draws_on_stored_heat = evidence.shows_stored_heat();
+        used_ranges |= evidence.used_ranges();
+        if draws_on_stored_heat {
+            balance.accept_stored_heat(&self.parameters);
+        }
+        for measurement in &self.measured {
+            measurement
+                .doubt
+                .into_iter()
+                .for_each(|doubt| balance.name_doubt(measurement.input(), doubt));
+        }
+        (balance, used_ranges)
+    }
+
+    /// Puts the steps into canonical units, and leaves out those of a doubted value.
+    fn enter_spans(&mut self, hold: Option<contracts::Hold>) {
+        let is_doubted =
+            |input| self.measured.iter().any(|one| one.input() == input && one.doubt.is_some());
+        let convert = |input, step: MeterStep, unit: &Unit| {
+            let (amount, kwh) = self.parameters.worth_of_one(input, unit);
+            Some(MeterStep {
+                amount: amount? * step.amount,
+                kwh: kwh.map(|kwh| kwh * step.amount),
+                ..step
+            })
+        };
+        let Spans { meters, adjustments } = std::mem::take(&mut self.spans);
+        for (mut meter, unit) in meters {
+            let input = meter.input;
+            // A first mean has no step, so its run's own rate counts.
+            if hold.is_some_and(|hold| hold.back == Some(0)) && meter.steps.is_empty() {
+                continue;
+            }
+            let steps = meter.steps.into_iter().filter(|_| !is_doubted(input));
+            meter.steps = steps.filter_map(|step| convert(input, step, &unit)).collect();
+            self.entries.meters.push(meter);
+        }
+        let adjustments = adjustments
+            .into_iter()
+            .filter_map(|(input, step, unit)| Some((input, convert(input, step, &unit)?)));
+        self.entries.timing = Timing { hold, adjustments: adjustments.collect() };
+    }
+
+    pub fn finish(mut self, plan: &Plan, tracks: &[Track]) -> Computed {
+        let (mut balance, used_ranges) = self.judged_balance(plan, tracks);
+        self.enter_spans(freshness::hold(self.at, plan, &self.measured, tracks));
+        // A rule on an input still sees what the sensor read.
+        let has_doubts = self.measured.iter().any(|measurement| measurement.doubt.is_some());
+        if has_doubts {
+            self.lay_values(true);
         }
         let mut inputs = self.parameters.canonical(plan.varying);
-        inputs.extend(self.charge);
-        let mut balance = self.parameters.balance();
+        if self.entries.batch.is_some() {
+            inputs.extend(self.charge);
+        }
         balance.warnings.extend(self.warnings);
-        RunBody {
+        let body = RunBody {
             physics_version: PHYSICS_VERSION,
             inputs: inputs
                 .into_iter()
@@ -152,31 +203,36 @@ impl Draft {
                 .collect(),
             balance,
             entries: self.entries,
-        }
-    }
-}
-
-/// `unit` is that of the meter's counts, once they are scaled.
-fn limits(binding: &BoundInput, counter: Counter, unit: &Unit) -> Limits {
-    let in_counts = |hourly: f64, given_in: &Unit| hourly * given_in.size_in(unit) / binding.scale;
-    Limits {
-        modulus: counter.modulus,
-        max_rate: counter.max_rate.map(|hourly| in_counts(hourly, &binding.unit)),
-        ceiling: in_counts(binding.input.declaration().max, &Unit::CANONICAL),
-        window_seconds: counter.window(),
+        };
+        Computed { body, used_ranges: used_ranges || has_doubts }
     }
 }
 
 /// The inputs of a charge among one device's values, in canonical units.
-fn charge_in(wiring: &Wiring, sent: impl Fn(KeyIndex) -> Option<f64>) -> Vec<(Input, f64)> {
-    let mut chosen = Vec::new();
+fn charge_in(
+    wiring: &Wiring,
+    tracks: &[Track],
+    sent: impl Fn(KeyIndex) -> Option<f64>,
+) -> Vec<(Input, f64)> {
     let of_charge = wiring.plan.bound.iter().zip(&wiring.sources).filter(|(binding, _)| {
         (CHARGE - InputSet::of(&[Input::CycleTime])).contains(binding.input)
     });
     let read = |(binding, sources): (&BoundInput, &Vec<Source>)| {
-        let unit = choose(binding, sources, |key| sent(key).is_some(), &mut chosen).ok()?;
-        let value = unit.apply(combine(binding, chosen.iter().filter_map(|key| sent(*key)))?);
+        let mut chosen = Vec::new();
+        for place in 0..binding.keys.len() {
+            let present =
+                sources.iter().filter(|source| source.place == place && sent(source.key).is_some());
+            chosen.extend(choose(binding, present, tracks).ok()?);
+        }
+        let unit = chosen.first()?.unit?;
+        if chosen.iter().any(|source| source.unit.is_none_or(|own| !own.is_same_as(&unit))) {
+            return None;
+        }
+        let value =
+            unit.apply(combine(binding, chosen.iter().filter_map(|source| sent(source.key)))?);
         value.is_finite().then_some((binding.input, value))
     };
-    of_charge.filter_map(read).collect()
+    let mut charge: Vec<_> = of_charge.filter_map(read).collect();
+    charge.dedup_by_key(|(input, _)| *input);
+    charge
 }

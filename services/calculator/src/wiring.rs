@@ -1,21 +1,27 @@
-//! Which of a group's keys feed each binding of a plan, and how their values become one.
+//! Which of a group's keys feed each binding of a plan.
 
+use std::ops::Range;
 use std::sync::Arc;
 
-use contracts::{BoundInput, Combine, KeyIndex, Series};
+use contracts::{BoundInput, Combine, KeyIndex, Sampling, Series, Stated, Timestamp};
 use thermo::{Unit, Warning};
 
-use crate::moment::Keys;
+use crate::moment::{ENTRIES, Keys};
 use crate::plan::Plan;
+use crate::track::Track;
 
 /// A key that one of a binding's `from` names.
 pub struct Source {
     pub key: KeyIndex,
     /// Which `from`.
-    place: usize,
+    pub place: usize,
+    /// The first key of the same sensor. A file's column with a stated unit is a further key of one.
+    pub sensor: KeyIndex,
     is_exact: bool,
     /// The binding's, unless the key states its own. `None` if that one does not fit.
-    unit: Option<Unit>,
+    pub unit: Option<Unit>,
+    pub is_amount: bool,
+    pub sampling: Sampling,
 }
 
 pub struct Wiring {
@@ -23,6 +29,50 @@ pub struct Wiring {
     /// For each binding.
     pub sources: Vec<Vec<Source>>,
     keys_seen: usize,
+}
+
+impl Source {
+    fn new(binding: &BoundInput, place: usize, key: KeyIndex, name: &str) -> Self {
+        let mut source = Self {
+            key,
+            place,
+            sensor: key,
+            is_exact: binding.keys[place] == name,
+            unit: Some(binding.unit),
+            is_amount: binding.is_amount,
+            sampling: binding.sampling.unwrap_or(Sampling::Instant),
+        };
+        if name.ends_with('}') {
+            source.take_labels(binding, &Series::of(name));
+        }
+        source
+    }
+
+    fn take_labels(&mut self, binding: &BoundInput, series: &Series) {
+        let quantity = binding.input.declaration().quantity;
+        let is_total = binding.counter.is_some();
+        self.is_exact = series.is_same_sensor(&Series::of(&binding.keys[self.place]));
+        let stated = series.stated(Stated::Sampling).and_then(Sampling::named);
+        // That a file looks logged by exception does not overrule what its binding says.
+        let fits = |stated: &Sampling| {
+            if stated.is_mean() { !is_total } else { binding.sampling.is_none() }
+        };
+        self.sampling = stated.filter(fits).unwrap_or(self.sampling);
+        if let Some(symbol) = series.senml_unit() {
+            self.unit = quantity.senml_unit(symbol, &binding.unit, is_total || self.is_amount);
+        } else if let Some(spelling) = series.stated(Stated::Unit) {
+            let rate = quantity.unit(spelling).ok().filter(|_| !is_total);
+            let amount =
+                quantity.hourly(spelling).ok().filter(|_| is_total || self.sampling.is_mean());
+            // What is no unit of the input, such as a bare `bar`, is left to a binding that names one.
+            let is_unreadable =
+                quantity.unit(spelling).is_err() && quantity.hourly(spelling).is_err();
+            if !(is_unreadable && binding.has_unit) {
+                self.is_amount = rate.is_none() && !is_total;
+                self.unit = rate.or(amount);
+            }
+        }
+    }
 }
 
 impl Wiring {
@@ -34,49 +84,75 @@ impl Wiring {
     pub fn extend(&mut self, keys: &Keys) {
         for (key, name) in keys.after(std::mem::replace(&mut self.keys_seen, keys.len())) {
             for (binding, sources) in self.plan.bound.iter().zip(&mut self.sources) {
-                for (place, from) in
+                for (place, _) in
                     binding.keys.iter().enumerate().filter(|(_, from)| Series::names(from, name))
                 {
-                    let quantity = binding.input.declaration().quantity;
-                    let unit = Series::of(name).senml_unit().map_or(Some(binding.unit), |symbol| {
-                        quantity.senml_unit(symbol, &binding.unit, binding.counter.is_some())
-                    });
-                    sources.push(Source { key, place, is_exact: *from == name, unit });
+                    let is_same = |other: &&Source| {
+                        Series::of(keys.name(other.key)).is_same_sensor(&Series::of(name))
+                    };
+                    let sensor = sources.iter().find(is_same).map_or(key, |other| other.sensor);
+                    sources.push(Source { sensor, ..Source::new(binding, place, key, name) });
                 }
             }
         }
     }
+
+    /// For each input, the positions of its binding and of that binding's alternatives.
+    pub fn inputs(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut end = 0;
+        self.plan.bound.chunk_by(|one, next| one.input == next.input).map(move |bindings| {
+            end += bindings.len();
+            end - bindings.len()..end
+        })
+    }
+
+    pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
+        let feeds = move |bindings: &Range<usize>| {
+            self.sources[bindings.clone()].iter().flatten().any(|source| source.key == key)
+        };
+        let counters = self
+            .inputs()
+            .take_while(|_| self.plan.has_counters)
+            .filter(feeds)
+            .flatten()
+            .filter(|index| self.plan.bound[*index].counter.is_some());
+        counters
+            .flat_map(|index| &self.sources[index])
+            .map(|source| source.key)
+            .filter(move |other| *other != key)
+    }
 }
 
-/// The key that stands for each `from` of the binding, of those that have a value, and their unit.
-pub fn choose(
+/// Of two values for one input the greater serves: the newer, then an entry, then the later import.
+pub fn rank(track: &Track) -> (Option<Timestamp>, bool, i32) {
+    let device = track.history.device;
+    (track.latest.map(|latest| latest.at), device == ENTRIES, -device.min(0))
+}
+
+/// The source that stands for one `from` of the binding, of those that are `present`.
+pub fn choose<'a>(
     binding: &BoundInput,
-    sources: &[Source],
-    has_value: impl Fn(KeyIndex) -> bool,
-    chosen: &mut Vec<KeyIndex>,
-) -> Result<Unit, Warning> {
-    chosen.clear();
-    let mut shared_unit: Option<Unit> = None;
-    for place in 0..binding.keys.len() {
-        let present =
-            || sources.iter().filter(|source| source.place == place && has_value(source.key));
-        let mut fitting = present().filter(|source| source.unit.is_some());
-        let source = match (fitting.next(), fitting.next()) {
-            (Some(only), None) => only,
-            (Some(_), Some(_)) => present()
-                .find(|source| source.is_exact)
-                .ok_or(Warning::SeveralSeries(binding.input))?,
-            (None, _) => match present().next() {
-                Some(unfit) => unfit,
-                None => continue,
-            },
-        };
-        if !source.unit.is_some_and(|unit| shared_unit.get_or_insert(unit).is_same_as(&unit)) {
-            return Err(Warning::StatedUnitUnfit(binding.input));
-        }
-        chosen.push(source.key);
+    present: impl Iterator<Item = &'a Source> + Clone,
+    tracks: &[Track],
+) -> Result<Option<&'a Source>, Warning> {
+    let mut rest = present.clone();
+    let first = rest.next();
+    if rest.next().is_none() {
+        return Ok(first);
     }
-    Ok(shared_unit.unwrap_or(binding.unit))
+    let track = |source: &Source| &tracks[source.key as usize];
+    let is_entry = |source: &Source| track(source).history.device == ENTRIES;
+    let fitting = present.filter(|source| source.unit.is_some());
+    let mut sending =
+        fitting.clone().filter(|source| !is_entry(source) && track(source).number().is_some());
+    let mut sensor = sending.clone().next().map(|source| source.sensor);
+    if sending.clone().any(|source| Some(source.sensor) != sensor) {
+        let exact = sending.find(|source| source.is_exact);
+        sensor = Some(exact.ok_or(Warning::SeveralSeries(binding.input))?.sensor);
+    }
+    let of_sensor = fitting
+        .filter(|source| is_entry(source) || sensor.is_none_or(|sensor| source.sensor == sensor));
+    Ok(of_sensor.max_by_key(|source| rank(track(source))).or(first))
 }
 
 /// The binding's value, scaled, from those of its chosen keys.

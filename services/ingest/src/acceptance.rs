@@ -5,7 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use axum::body::HttpBody;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
-use contracts::{DeviceId, LIVE_MESSAGE_ENTRIES, Lane, LogId, TelemetryReceivedEvent, WorkspaceId};
+use contracts::{
+    DeviceId, Extra, LIVE_MESSAGE_ENTRIES, Lane, LogId, TelemetryReceivedEvent, WorkspaceId,
+};
 use decode::{Hints, Part, Precision, Present, Readings, Site, Verdict};
 use hyper::body::SizeHint;
 use platform::http::{Problem, Reply};
@@ -16,7 +18,7 @@ use utoipa::ToSchema;
 use crate::body::SMALL_BODY_BYTES;
 use crate::rate_limit::REQUESTS_A_SECOND;
 use crate::registry::Sender;
-use crate::{Ingest, lane};
+use crate::{Ingest, imports, lane};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -77,8 +79,14 @@ pub async fn accept(
     // However small, a workbook may unpack to the limit.
     let size = if decode::is_workbook(&bytes) { decode::MAX_BODY_BYTES } else { bytes.len() };
     let (shared, present) = (intake.clone(), ingest.horizons.present(workspace, received_at));
-    let decoding = move || format.decode(&bytes, &shared.site, present);
-    let (readings, verdict) = if size <= SMALL_BODY_BYTES {
+    let decoding = move || {
+        let (readings, verdict) = format.decode(&bytes, &shared.site, present)?;
+        let query = head.uri.query().unwrap_or_default();
+        let zone = shared.time_zone.as_deref();
+        let file = imports::identify(&head.headers, query, zone, &bytes, &readings, received_at);
+        Reply::Ok((readings, verdict, file))
+    };
+    let (readings, verdict, file) = if size <= SMALL_BODY_BYTES {
         decoding()
     } else {
         tokio::task::spawn_blocking(decoding).await?
@@ -114,7 +122,7 @@ pub async fn accept(
         first: part.first as u32,
         keys: part.keys,
         readings: part.readings,
-        revision: None,
+        extra: file.clone().map_or(Extra::None, |file| Extra::File(Box::new(file))),
     };
     let parts = readings.parts_of(if is_flood { LIVE_MESSAGE_ENTRIES } else { usize::MAX });
     ingest.publishers[lane as usize].send(parts.map(event)).await?;

@@ -6,11 +6,12 @@ use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
 use contracts::{
-    BoundInput, Caller, Configuration, ConfigurationKey, Dataset, GroupId, GroupKey, GroupRecord,
-    Roster, WorkspaceId,
+    BoundInput, Caller, Configuration, ConfigurationKey, Dataset, DatasetSnapshot, GroupId,
+    GroupKey, GroupRecord, Roster, WorkspaceId,
 };
 use platform::http::{Body, Engineer, Internal, Page, Path, Problem, Reply, Viewer};
 
+use crate::dataset_events::follow;
 use crate::store::{Change, devices, groups as store};
 use crate::{Ingest, groups};
 
@@ -19,10 +20,23 @@ pub async fn get_configuration(
     State(ingest): State<Arc<Ingest>>,
     Path(key): Path<ConfigurationKey>,
 ) -> Reply<Json<Configuration>> {
-    store::configuration(&ingest.runtime.database, key)
-        .await?
-        .map(Json)
-        .ok_or_else(|| Problem::not_found("configuration"))
+    let pool = &ingest.runtime.database;
+    let found = store::configuration(pool, key).await?;
+    let mut configuration = found.ok_or_else(|| Problem::not_found("configuration"))?;
+    if let Some(dataset) = &configuration.dataset {
+        for earlier in &dataset.earlier {
+            let snapshot = DatasetSnapshot {
+                id: dataset.id,
+                version: earlier.version,
+                calculation_type: earlier.calculation_type,
+                parameters: earlier.parameters.clone(),
+                earlier: Vec::new(),
+            };
+            let own_key = store::earlier_configuration(pool, key, earlier.until, &snapshot).await?;
+            configuration.earlier.push((earlier.until, own_key));
+        }
+    }
+    Ok(Json(configuration))
 }
 
 pub async fn get_group_record(
@@ -31,10 +45,10 @@ pub async fn get_group_record(
     Path(id): Path<GroupId>,
 ) -> Reply<Json<GroupRecord>> {
     let pool = &ingest.runtime.database;
-    let group = store::reference(pool, member.workspace, id)
+    let (group, configuration) = store::reference(pool, member.workspace, id)
         .await?
         .ok_or_else(|| Problem::not_found("group"))?;
-    Ok(Json(GroupRecord { group, device_names: devices::names(pool, id).await? }))
+    Ok(Json(GroupRecord { group, configuration, device_names: devices::names(pool, id).await? }))
 }
 
 pub async fn list_group_keys(
@@ -80,9 +94,11 @@ pub async fn configure(
     groups::check_fit(&dataset, &BoundInput::all(&group.bindings, group.max_age_seconds)?)?;
 
     let mut change = Change::begin(pool).await?;
-    store::follow_dataset(&mut change, dataset.id, dataset.version, Some(&dataset.snapshot()))
+    let snapshot = Some(&dataset.snapshot());
+    follow(&ingest.runtime, &ingest.outbox, &mut change, dataset.id, dataset.version, snapshot)
         .await?;
     let key = store::add_configuration(&mut change, &group, &dataset.snapshot()).await?;
     ingest.registry.commit(change).await?;
+    ingest.outbox.wake_relay();
     Ok(Json(store::configuration(pool, key).await?.context("the new configuration is gone")?))
 }

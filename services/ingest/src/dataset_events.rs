@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use bus::Handler;
-use contracts::{DatasetChange, DatasetEvent};
+use contracts::{DatasetChange, DatasetEvent, DatasetId, DatasetSnapshot, GroupAttachedEvent};
 use platform::Runtime;
+use platform::outbox::Outbox;
 
 use crate::registry::Registry;
 use crate::store::{self, Change};
@@ -12,6 +13,7 @@ use crate::store::{self, Change};
 pub struct Follower {
     pub runtime: Runtime,
     pub registry: Arc<Registry>,
+    pub outbox: Outbox,
 }
 
 impl Handler for Follower {
@@ -24,7 +26,9 @@ impl Handler for Follower {
                 DatasetChange::Published { dataset } => Some(dataset),
                 DatasetChange::Deleted => None,
             };
-            store::groups::follow_dataset(
+            follow(
+                &self.runtime,
+                &self.outbox,
                 &mut change,
                 event.dataset_id,
                 event.source_version,
@@ -32,6 +36,40 @@ impl Handler for Follower {
             )
             .await?;
         }
-        Ok(self.registry.commit(change).await?)
+        self.registry.commit(change).await?;
+        self.outbox.wake_relay();
+        Ok(())
     }
+}
+
+/// Puts the dataset's groups on a version of it, or detaches them. If the plant has changed, the
+/// calculator is told to compute their runs since then again.
+pub async fn follow(
+    runtime: &Runtime,
+    outbox: &Outbox,
+    change: &mut Change,
+    id: DatasetId,
+    version: i32,
+    snapshot: Option<&DatasetSnapshot>,
+) -> anyhow::Result<()> {
+    let known =
+        store::groups::dataset(change, id).await?.map(|known| known.earlier).unwrap_or_default();
+    let renewed = store::groups::follow_dataset(change, id, version, snapshot).await?;
+    let changes = snapshot.iter().flat_map(|snapshot| &snapshot.earlier);
+    let Some(from) =
+        changes.filter(|earlier| !known.contains(earlier)).map(|earlier| earlier.until).min()
+    else {
+        return Ok(());
+    };
+    for (group, configuration) in renewed {
+        let event = GroupAttachedEvent {
+            attachment_id: runtime.clock.new_id(),
+            group,
+            configuration,
+            timestamp: runtime.clock.now(),
+            changed_from: Some(from),
+        };
+        outbox.add(&mut change.transaction, &event).await?;
+    }
+    Ok(())
 }

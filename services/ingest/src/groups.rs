@@ -19,6 +19,7 @@ use thermo::Parameters;
 use utoipa::ToSchema;
 
 use crate::Ingest;
+use crate::dataset_events::follow;
 use crate::store::{Change, groups as store};
 
 /// The sensors of one thermal unit.
@@ -118,6 +119,7 @@ pub fn check_fit(dataset: &Dataset, bound: &[BoundInput]) -> Reply<()> {
 }
 
 async fn save(
+    ingest: &Ingest,
     change: &mut Change,
     member: Member,
     group: &Group,
@@ -125,7 +127,8 @@ async fn save(
 ) -> Reply<(GroupRef, ConfigurationKey)> {
     // The dataset's event may still be on its way, or a later one may have overtaken what was read.
     if let Some(dataset) = dataset {
-        store::follow_dataset(change, dataset.id, dataset.version, Some(&dataset.snapshot()))
+        let snapshot = Some(&dataset.snapshot());
+        follow(&ingest.runtime, &ingest.outbox, change, dataset.id, dataset.version, snapshot)
             .await?;
         if store::dataset_is_deleted(change, dataset.id).await? {
             return Err(no_dataset());
@@ -153,7 +156,7 @@ pub async fn create_group(
     let (group, dataset) = draft.into_group(&ingest, member).await?;
     let dataset = dataset.ok_or_else(dataset_required)?;
     let mut change = Change::begin(&ingest.runtime.database).await?;
-    save(&mut change, member, &group, Some(dataset)).await?;
+    save(&ingest, &mut change, member, &group, Some(dataset)).await?;
     ingest.registry.commit(change).await?;
     Ok(created(group))
 }
@@ -205,7 +208,7 @@ pub async fn replace_group(
         return Err(dataset_required());
     }
     let group = Group { id, created_at: current.created_at, ..drafted };
-    let (attached, configuration) = save(&mut change, member, &group, dataset).await?;
+    let (attached, configuration) = save(&ingest, &mut change, member, &group, dataset).await?;
     if current.dataset_id.is_none() && group.dataset_id.is_some() {
         let clock = &ingest.runtime.clock;
         let event = GroupAttachedEvent {
@@ -213,6 +216,7 @@ pub async fn replace_group(
             group: attached,
             configuration,
             timestamp: clock.now(),
+            changed_from: None,
         };
         ingest.outbox.add(&mut change.transaction, &event).await?;
     }

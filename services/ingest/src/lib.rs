@@ -9,6 +9,7 @@ mod devices;
 mod groups;
 mod hearings;
 mod horizons;
+mod imports;
 mod influxdb;
 mod lane;
 mod preview;
@@ -95,7 +96,11 @@ pub fn start(
     let registry = Registry::start(runtime);
     bus.consume(
         DATASET_EVENTS,
-        dataset_events::Follower { runtime: runtime.clone(), registry: registry.clone() },
+        dataset_events::Follower {
+            runtime: runtime.clone(),
+            registry: registry.clone(),
+            outbox: outbox.clone(),
+        },
     );
     let publishers = Lane::BOTH.map(|lane| bus.publisher(lane.telemetry_queue()));
     let closed = ClosedWorkspaces::start(runtime, accounts.clone());

@@ -36,6 +36,7 @@ pub struct Intake {
     /// A [`DeviceSetup`] in JSON, which is smaller, and seldom asked for.
     pub setup: Box<str>,
     pub site: Site,
+    pub time_zone: Option<Box<str>>,
 }
 
 impl TryFrom<ConfiguredGroup> for Intake {
@@ -50,6 +51,7 @@ impl TryFrom<ConfiguredGroup> for Intake {
             configuration: configuration.key,
             calculation_type: configuration.dataset.map(|dataset| dataset.calculation_type),
             site: Site::new(&setup)?,
+            time_zone: setup.time_zone.as_deref().map(Box::from),
             setup: serde_json::to_string(&setup)?.as_str().into(),
         })
     }

@@ -1,14 +1,63 @@
+pub mod annotations;
 pub mod calculations;
+pub mod entries;
+pub mod imports;
 pub mod progress;
 pub mod readings;
 pub mod recomputations;
 
-use contracts::{Caller, GroupId, GroupRecord, Member};
-use platform::http::{Problem, Reply};
+use std::ops::Range;
+
+use contracts::{Caller, GroupId, GroupRecord, Member, Timestamp};
+use platform::http::{Paging, Problem, Reply, check_range};
+use platform::retention;
+use serde::Deserialize;
+use utoipa::IntoParams;
 
 use crate::Calculator;
 
 async fn group_record(calculator: &Calculator, member: Member, id: GroupId) -> Reply<GroupRecord> {
     let record = calculator.ingest.get(Caller::Member(member), &GroupRecord::path(id)).await?;
     record.ok_or_else(|| Problem::not_found("group"))
+}
+
+/// Refuses a correction that could no longer change its time's totals.
+async fn check_kept(
+    calculator: &Calculator,
+    member: Member,
+    field: &str,
+    at: Timestamp,
+) -> Reply<()> {
+    let days = retention::fetch(&calculator.accounts).await?.remove(&member.workspace);
+    match days.map(|days| retention::horizon(calculator.runtime.clock.now(), days)) {
+        Some(horizon) if at < horizon => Err(Problem::invalid(
+            field,
+            format!("is older than the workspace's retention horizon, {horizon:.0}"),
+        )),
+        _ => Ok(()),
+    }
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct RangeQuery {
+    /// Inclusive.
+    from: Option<Timestamp>,
+    /// Exclusive.
+    to: Option<Timestamp>,
+    /// 1 to 1,000; by default 100.
+    limit: Option<i64>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+impl RangeQuery {
+    fn split(self) -> Reply<(Range<Timestamp>, Paging)> {
+        check_range(self.from, self.to)?;
+        Ok((
+            Timestamp::range(self.from, self.to),
+            Paging { limit: self.limit, cursor: self.cursor },
+        ))
+    }
 }

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::response::Response;
 use contracts::{GroupId, GroupKey, GroupRecord, Timestamp, Value};
+use indexmap::IndexSet;
 use platform::http::{Path, Problem, Query, Reply, Viewer, check_range};
 use serde::Deserialize;
 use spreadsheet::{Cell, Download, Format, download};
@@ -13,8 +14,8 @@ use utoipa::IntoParams;
 
 use super::group_record;
 use crate::Calculator;
-use crate::moment::Keys;
-use crate::store::READINGS;
+use crate::moment::{ENTRIES, Keys};
+use crate::store::{READINGS, imports};
 use crate::stored::{self, Stored};
 
 /// A little under the width of a sheet.
@@ -90,7 +91,11 @@ async fn write(
     names: BTreeSet<String>,
     mut table: Download,
 ) -> anyhow::Result<Download> {
-    let devices: HashMap<_, _> = record.device_names.into_iter().collect();
+    let mut devices: HashMap<_, _> = record.device_names.into_iter().collect();
+    devices.insert(ENTRIES, "(entry)".to_owned());
+    let imports: HashMap<_, _> =
+        imports::senders(&pool, record.group.key).await?.into_iter().collect();
+    let sender = |device| imports.get(&device).copied().unwrap_or(device);
     let mut keys = Keys::default();
     for name in &names {
         keys.index(name);
@@ -107,15 +112,16 @@ async fn write(
                 .iter()
                 .filter(|moment| range.contains(&moment.at))
             {
-                for device in moment.devices() {
+                for device in moment.devices().into_iter().map(sender).collect::<IndexSet<_>>() {
                     let mut row = vec![Cell::Empty; 2 + names.len()];
                     (row[0], row[1]) = (
                         Cell::Time(moment.at),
                         devices.get(&device).cloned().unwrap_or_default().into(),
                     );
                     // A key that first came after the export began has no column.
-                    for (key, value) in
-                        moment.values_of(device).filter(|(key, _)| (*key as usize) < names.len())
+                    let own = moment.sent().filter(|(source, _)| sender(*source) == device);
+                    for (_, (key, value)) in
+                        own.filter(|(_, (key, _))| (*key as usize) < names.len())
                     {
                         row[2 + *key as usize] = match value {
                             Value::Number(number) => Cell::Number(*number),

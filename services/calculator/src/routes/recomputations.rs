@@ -5,7 +5,10 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use contracts::{Caller, Configuration, GroupId, GroupRecord, Member, RecomputationId, Timestamp};
+use contracts::{
+    Caller, Configuration, GroupId, GroupRecord, Member, RecomputationId, RecomputationPreview,
+    Timestamp,
+};
 use platform::http::{
     Body, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer, check_range,
 };
@@ -13,9 +16,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::group_record;
-use crate::Calculator;
 use crate::correction::Correction;
 use crate::store::recomputations::{self as store, Wanted};
+use crate::{Calculator, preview};
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -55,6 +58,20 @@ pub enum RecomputationStatus {
     Failed,
 }
 
+impl RecomputationRequest {
+    /// The configuration that it asks for, or ingest's refusal.
+    async fn configure(
+        &self,
+        calculator: &Calculator,
+        member: Member,
+        group: GroupId,
+    ) -> Reply<Result<Configuration, Response>> {
+        check_range(self.from, self.to)?;
+        let path = GroupRecord::configurations_path(group);
+        Ok(calculator.ingest.post(Caller::Member(member), &path, &self.dataset_version).await?)
+    }
+}
+
 fn unknown() -> Problem {
     Problem::not_found("recomputation")
 }
@@ -72,7 +89,7 @@ async fn find(
 /// Compute a group's history again
 ///
 /// Applies today's bindings, and today's dataset or the named version, to the readings accepted so
-/// far. It goes on after a crash. A group's recomputations run in the order that they were asked for.
+/// far. Those from before a dataset's `validFrom` take the constants of their time. It goes on after a crash. A group's recomputations run in the order that they were asked for.
 #[utoipa::path(post, path = "/api/v1/groups/{id}/recomputations", tag = "History", request_body = Option<RecomputationRequest>,
     responses((status = 202, description = "It has begun", body = Recomputation)))]
 pub async fn create_recomputation(
@@ -82,12 +99,9 @@ pub async fn create_recomputation(
     request: Option<Body<RecomputationRequest>>,
 ) -> Reply<Response> {
     let request = request.map(|body| body.0).unwrap_or_default();
-    check_range(request.from, request.to)?;
-    let (clock, path) = (&calculator.runtime.clock, GroupRecord::configurations_path(group));
-    let (id, ordered_at) = (clock.new_id(), clock.now());
-    let configured =
-        calculator.ingest.post(Caller::Member(member), &path, &request.dataset_version).await?;
-    let configuration: Configuration = match configured {
+    let id = calculator.runtime.clock.new_id();
+    let ordered_at = calculator.runtime.clock.now();
+    let configuration = match request.configure(&calculator, member, group).await? {
         Ok(configuration) => configuration,
         Err(refusal) => return Ok(refusal),
     };
@@ -96,6 +110,28 @@ pub async fn create_recomputation(
         Correction { configuration: configuration.key, from, to, ordered_at, only_held: false };
     store::insert(&calculator.runtime.database, id, &configuration, &correction).await?;
     Ok((StatusCode::ACCEPTED, find(&calculator, member, id).await?).into_response())
+}
+
+/// See what a recomputation would do
+///
+/// Counts the runs that it would spoil or mend. No run changes.
+#[utoipa::path(post, path = "/api/v1/groups/{id}/recomputation-previews", tag = "History", request_body = Option<RecomputationRequest>,
+    responses((status = 200, description = "The counts", body = RecomputationPreview)))]
+pub async fn preview_recomputation(
+    Engineer(member): Engineer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(group): Path<GroupId>,
+    request: Option<Body<RecomputationRequest>>,
+) -> Reply<Response> {
+    let request = request.map(|body| body.0).unwrap_or_default();
+    let configuration = match request.configure(&calculator, member, group).await? {
+        Ok(configuration) => configuration,
+        Err(refusal) => return Ok(refusal),
+    };
+    let range = Timestamp::range(request.from, request.to);
+    let counts =
+        preview::of(&calculator, configuration.group.key, range, configuration.key).await?;
+    Ok(Json(counts).into_response())
 }
 
 /// List a group's recomputations

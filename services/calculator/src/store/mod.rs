@@ -1,3 +1,6 @@
+pub mod annotations;
+pub mod entries;
+pub mod imports;
 pub mod recomputations;
 
 use std::collections::HashMap;
@@ -39,6 +42,33 @@ pub async fn lock_groups(
         .execute(pool)
         .await?;
     }
+}
+
+/// Empty for a group without readings.
+pub async fn memory(pool: &PgPool, group: GroupKey) -> Result<Vec<u8>> {
+    let memory = sqlx::query_scalar!("SELECT memory FROM calculator.groups WHERE key = $1", group);
+    Ok(memory.fetch_optional(pool).await?.unwrap_or_default())
+}
+
+/// The starts of the blocks that cut a range into parts of so many.
+pub async fn part_starts(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    range: &std::ops::Range<Timestamp>,
+    blocks: usize,
+) -> Result<Vec<Timestamp>> {
+    sqlx::query_scalar!(
+        "SELECT starts_at FROM (
+             SELECT starts_at, row_number() OVER (ORDER BY starts_at) AS position FROM calculator.readings
+             WHERE group_key = $1 AND starts_at > $2 AND starts_at < $3) AS blocks
+         WHERE position % $4 = 0 ORDER BY starts_at",
+        group,
+        range.start,
+        range.end,
+        blocks as i64
+    )
+    .fetch_all(connection)
+    .await
 }
 
 pub async fn save_memories(
@@ -92,11 +122,31 @@ pub async fn expire_idempotency_keys(pool: PgPool, before: Timestamp) -> anyhow:
 
 pub async fn erase_groups(pool: &PgPool, groups: &[GroupKey]) -> Result<()> {
     query!(
-        "WITH recomputations AS (DELETE FROM calculator.recomputations WHERE group_key = ANY($1))
+        "WITH recomputations AS (DELETE FROM calculator.recomputations WHERE group_key = ANY($1)),
+              annotations AS (DELETE FROM calculator.annotations WHERE group_key = ANY($1)),
+              entries AS (DELETE FROM calculator.entries WHERE group_key = ANY($1)),
+              imports AS (DELETE FROM calculator.imports WHERE group_key = ANY($1))
          DELETE FROM calculator.groups WHERE key = ANY($1)",
         groups
     )
     .execute(pool)
+    .await
+    .map(drop)
+}
+
+/// Entries and imports go with their readings. An annotation stays, since it explains frozen totals.
+pub async fn remove_corrections(
+    transaction: &mut PgConnection,
+    group: GroupKey,
+    before: Timestamp,
+) -> Result<()> {
+    query!(
+        "WITH entries AS (DELETE FROM calculator.entries WHERE group_key = $1 AND at < $2)
+         DELETE FROM calculator.imports WHERE group_key = $1 AND last_at < $2",
+        group,
+        before
+    )
+    .execute(transaction)
     .await
     .map(drop)
 }

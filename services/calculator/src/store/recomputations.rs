@@ -1,15 +1,22 @@
 use anyhow::Context;
-use contracts::{Configuration, GroupKey, GroupRef, RecomputationId, Timestamp, WorkspaceId};
+use contracts::{
+    Configuration, ConfigurationKey, GroupKey, GroupRef, RecomputationId, Timestamp, WorkspaceId,
+};
+use platform::Clock;
+use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, Result, query};
 use uuid::Uuid;
 
 use crate::correction::Correction;
+use crate::edit::Edit;
 use crate::routes::recomputations::{Recomputation, RecomputationStatus};
 
 pub struct Job {
     pub id: RecomputationId,
     pub group: GroupRef,
     pub correction: Correction,
+    /// With one, only the configuration and the start of the correction count.
+    pub edit: Option<Edit>,
     pub done_until: Timestamp,
 }
 
@@ -39,15 +46,43 @@ pub async fn insert(
     Ok(())
 }
 
+/// `configuration` is for a moment that an entry adds.
+pub async fn insert_edit(
+    transaction: &mut PgConnection,
+    clock: &Clock,
+    group: GroupRef,
+    configuration: ConfigurationKey,
+    edit: &Edit,
+) -> anyhow::Result<()> {
+    query!(
+        "INSERT INTO calculator.recomputations (id, workspace_id, group_key, group_id, configuration_key,
+             dataset_version, starts_at, ends_at, done_until, only_held, created_at, worked_at, edit)
+         VALUES ($1, $2, $3, $4, $5, 0, $6, $7, $6, false, $8, $8, $9)",
+        clock.new_id::<Uuid>(),
+        group.owner_id.0,
+        group.key,
+        group.id.0,
+        configuration,
+        edit.range.start,
+        Timestamp::FAR_FUTURE,
+        clock.now(),
+        Json(edit) as _
+    )
+    .execute(transaction)
+    .await?;
+    Ok(())
+}
+
 /// Locks the job that has waited longest. A group's jobs run in their order, so the last one stands.
 pub async fn claim(transaction: &mut PgConnection) -> Result<Option<Job>> {
     query!(
-        "SELECT id, workspace_id, group_key, group_id, configuration_key, starts_at, ends_at, done_until, only_held, created_at
+        r#"SELECT id, workspace_id, group_key, group_id, configuration_key, starts_at, ends_at, done_until, only_held, created_at,
+                edit AS "edit: Json<Edit>"
          FROM calculator.recomputations job
          WHERE done_until < ends_at AND failure IS NULL AND NOT EXISTS (
              SELECT FROM calculator.recomputations
              WHERE group_key = job.group_key AND id < job.id AND done_until < ends_at AND failure IS NULL)
-         ORDER BY worked_at LIMIT 1 FOR UPDATE SKIP LOCKED"
+         ORDER BY worked_at LIMIT 1 FOR UPDATE SKIP LOCKED"#
     )
     .map(|row| Job {
         id: row.id.into(),
@@ -59,6 +94,7 @@ pub async fn claim(transaction: &mut PgConnection) -> Result<Option<Job>> {
             ordered_at: row.created_at,
             only_held: row.only_held,
         },
+        edit: row.edit.map(|edit| edit.0),
         done_until: row.done_until,
     })
     .fetch_optional(transaction)
@@ -73,6 +109,9 @@ pub async fn record(
     now: Timestamp,
 ) -> Result<()> {
     query!("UPDATE calculator.recomputations SET done_until = $2, failure = $3, worked_at = $4 WHERE id = $1", id.0, done_until, failure, now)
+        .execute(&mut *transaction)
+        .await?;
+    query!("DELETE FROM calculator.recomputations WHERE id = $1 AND edit IS NOT NULL AND done_until >= ends_at", id.0)
         .execute(transaction)
         .await
         .map(drop)
@@ -103,7 +142,8 @@ pub async fn read(
                       WHERE block.group_key = job.group_key AND block.starts_at >= job.starts_at AND block.starts_at < ends_at)
                   END AS "progress!"
            FROM calculator.recomputations job
-           WHERE workspace_id = $1 AND (id = $2 OR (group_key = $3 AND id > $4)) ORDER BY id LIMIT $5"#,
+           WHERE workspace_id = $1 AND (id = $2 OR (group_key = $3 AND id > $4)) AND (edit IS NULL OR failure IS NOT NULL)
+           ORDER BY id LIMIT $5"#,
         workspace.0,
         id,
         group,

@@ -126,15 +126,20 @@ pub async fn keys(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<GroupKey>
         .await
 }
 
-/// Also of a deleted group.
+/// With its configuration. Also of a deleted group.
 pub async fn reference(
     pool: &PgPool,
     workspace: WorkspaceId,
     id: GroupId,
-) -> Result<Option<GroupRef>> {
-    query_as!(GroupRef, "SELECT key, id, workspace_id AS owner_id FROM ingest.groups WHERE workspace_id = $1 AND id = $2", workspace.0, id.0)
-        .fetch_optional(pool)
-        .await
+) -> Result<Option<(GroupRef, ConfigurationKey)>> {
+    query!(
+        "SELECT key, configuration_key FROM ingest.groups WHERE workspace_id = $1 AND id = $2",
+        workspace.0,
+        id.0
+    )
+    .map(|row| (GroupRef { key: row.key, id, owner_id: workspace }, row.configuration_key))
+    .fetch_optional(pool)
+    .await
 }
 
 pub async fn delete(change: &mut Change, id: GroupId) -> Result<()> {
@@ -150,14 +155,14 @@ pub async fn delete(change: &mut Change, id: GroupId) -> Result<()> {
 }
 
 /// Brings the replica up to `source_version`, and gives the dataset's groups a configuration
-/// with it. A version at or below the replica's changes nothing. `None` is a deletion.
+/// with it, which it returns. A version at or below the replica's changes nothing. `None` is a deletion.
 pub async fn follow_dataset(
     change: &mut Change,
     id: DatasetId,
     source_version: i32,
     snapshot: Option<&DatasetSnapshot>,
-) -> anyhow::Result<()> {
-    query!(
+) -> anyhow::Result<Vec<(GroupRef, ConfigurationKey)>> {
+    let renewed = query!(
         "WITH replica AS (
              INSERT INTO ingest.datasets AS old VALUES ($1, $2, $3::text::json)
              ON CONFLICT (id) DO UPDATE SET source_version = $2, snapshot = excluded.snapshot
@@ -169,15 +174,41 @@ pub async fn follow_dataset(
              WHERE g.dataset_id = $1 AND NOT g.deleted RETURNING key, group_id, dataset)
          UPDATE ingest.groups SET configuration_key = renewed.key, change = $4,
              dataset_id = CASE WHEN renewed.dataset IS NOT NULL THEN dataset_id END
-         FROM renewed WHERE id = renewed.group_id",
+         FROM renewed WHERE id = renewed.group_id RETURNING groups.key, id, workspace_id, configuration_key",
         id.0,
         source_version,
         snapshot.map(serde_json::to_string).transpose()?,
         change.number
     )
-    .execute(&mut *change.transaction)
-    .await?;
-    Ok(())
+    .map(|row| (GroupRef { key: row.key, id: row.id.into(), owner_id: row.workspace_id.into() }, row.configuration_key));
+    Ok(renewed.fetch_all(&mut *change.transaction).await?)
+}
+
+/// The replica of the dataset, unless it is new or deleted.
+pub async fn dataset(change: &mut Change, id: DatasetId) -> Result<Option<DatasetSnapshot>> {
+    let found = query_scalar!(
+        r#"SELECT snapshot AS "snapshot: Json<DatasetSnapshot>" FROM ingest.datasets WHERE id = $1"#,
+        id.0
+    );
+    Ok(found.fetch_optional(&mut *change.transaction).await?.flatten().map(|snapshot| snapshot.0))
+}
+
+/// The bindings of `parent` with the constants that held until some time. It is made when it is first needed.
+pub async fn earlier_configuration(
+    pool: &PgPool,
+    parent: ConfigurationKey,
+    until: Timestamp,
+    dataset: &DatasetSnapshot,
+) -> anyhow::Result<ConfigurationKey> {
+    let key = query_scalar!(
+        "INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds, follows_pace, parent_key, holds_until)
+         SELECT group_id, $3::text::json, bindings, max_age_seconds, follows_pace, key, $2 FROM ingest.configurations WHERE key = $1
+         ON CONFLICT (parent_key, holds_until) WHERE parent_key IS NOT NULL DO UPDATE SET holds_until = $2 RETURNING key",
+        parent,
+        until,
+        serde_json::to_string(dataset)?
+    );
+    Ok(key.fetch_one(pool).await?)
 }
 
 pub async fn dataset_is_deleted(change: &mut Change, id: DatasetId) -> Result<bool> {

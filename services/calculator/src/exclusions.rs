@@ -1,0 +1,19 @@
+//! The spans in which annotations keep inputs out of the runs.
+
+use std::ops::Range;
+
+use contracts::Timestamp;
+use thermo::{Input, InputSet};
+
+#[derive(Default)]
+pub struct Exclusions(pub Vec<(Range<Timestamp>, InputSet)>);
+
+impl Exclusions {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn cover(&self, input: Input, at: Timestamp) -> bool {
+        self.0.iter().any(|(span, inputs)| span.contains(&at) && inputs.contains(input))
+    }
+}

@@ -1,0 +1,74 @@
+//! How often a source sends, and so how long its values stay fresh when no setting says.
+
+/// No value stays fresh by its pace for longer. It is half as much again as a month.
+pub const LONGEST_SECONDS: u32 = 47 * 86_400;
+/// A source without a pace of its own is not taken to be silent for longer, unless it usually is.
+pub const LONGEST_SILENCE_SECONDS: u32 = 12 * 3600 - 1;
+/// How many of a key's last intervals tell its pace.
+pub const INTERVALS: usize = 8;
+
+/// In seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Pace {
+    /// From one value to the next.
+    pub usual: u32,
+    /// After this long without a value there is a gap.
+    pub longest: u32,
+}
+
+impl Pace {
+    /// From the seconds between a key's last values, in which 0 is an interval that it has not had.
+    /// `None` until they show a pace: a single interval may as well be a gap.
+    pub fn of(intervals: [u32; INTERVALS]) -> Option<Self> {
+        let mut sorted = intervals;
+        sorted.sort_unstable();
+        let known = &sorted[sorted.partition_point(|seconds| *seconds == 0)..];
+        let usual = *known.get(known.len().checked_sub(2)?.div_ceil(2))?;
+        let alike = known.iter().filter(|seconds| seconds.abs_diff(usual) <= usual / 4).count();
+        let longest = if 2 * alike > known.len() {
+            // One missing row is a gap, and a late one is not.
+            usual.saturating_add(usual / 2)
+        } else if known.len() >= 4 {
+            // The longest interval may itself have been a gap.
+            let limit = LONGEST_SILENCE_SECONDS.max(usual.saturating_mul(3));
+            known[known.len() - 2].saturating_mul(3).min(limit)
+        } else {
+            return None;
+        };
+        (usual <= LONGEST_SECONDS).then_some(Self { usual, longest: longest.min(LONGEST_SECONDS) })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn pace(known: &[u32]) -> Option<(u32, u32)> {
+        let intervals = std::array::from_fn(|index| known.get(index).copied().unwrap_or(0));
+        Pace::of(intervals).map(|pace| (pace.usual, pace.longest))
+    }
+
+    #[test]
+    fn a_regular_source_keeps_its_pace_through_gaps_and_jitter() {
+        assert_eq!(pace(&[3600, 3600]), Some((3600, 5400)));
+        assert_eq!(pace(&[46_800, 3600, 3600]), Some((3600, 5400)));
+        assert_eq!(pace(&[899, 903, 40_000, 900, 897, 1800, 901, 900]), Some((900, 1350)));
+        let months = [31, 28, 31, 30].map(|days| days * 86_400);
+        assert_eq!(pace(&months), Some((30 * 86_400, 45 * 86_400)));
+    }
+
+    #[test]
+    fn a_few_scattered_readings_have_no_pace() {
+        assert_eq!(pace(&[]), None);
+        assert_eq!(pace(&[86_400]), None);
+        assert_eq!(pace(&[60, 86_400]), None);
+        assert_eq!(pace(&[10, 5000, 86_400]), None);
+    }
+
+    #[test]
+    fn an_irregular_source_holds_through_its_usual_pauses_only() {
+        assert_eq!(pace(&[60, 1500, 240, 90_000, 600, 2400, 30, 900]), Some((600, 7200)));
+        assert_eq!(pace(&[1, 3599, 1, 3599]), Some((1, 10_797)));
+        assert_eq!(pace(&[60, 90_000, 200, 80_000]), Some((200, LONGEST_SILENCE_SECONDS)));
+    }
+}

@@ -1,0 +1,227 @@
+//! Judges a flow against its own recent range: a spike, noise around zero, and stored heat.
+
+use thermo::{Doubt, Input, InputSet, Quantity, Side, Status, Warning};
+
+use super::key::has_jumped;
+use super::{Evidence, RECENT_QUARTERS, Range, is_load, is_source};
+use crate::measurement::Measurement;
+use crate::track::Track;
+
+/// So many times its usual size makes a noisy flow suspect, if it came at once and alone.
+const SPIKE: f64 = 6.0;
+/// The same where the other side of the balance is not measured, or the flow stays there.
+const LARGE_SPIKE: f64 = 20.0;
+/// No burner has such a range, so this needs no history of noise.
+const ABSURD_SPIKE: f64 = 50.0;
+/// No unit that runs has a lower efficiency.
+const LEAST_EFFICIENCY: f64 = 0.12;
+/// A flow of less heat may be a pilot flame or a leak, and tells nothing of the unit's size. In kW.
+const LEAST_RUNNING_HEAT: f64 = 10.0;
+/// Below this share of its recent range a flow is noise.
+const NOISE: f64 = 0.005;
+/// A flow that has been this many times as large, or as small, has swung.
+const SWING: f64 = 1.2;
+
+impl Range {
+    /// Whether all that the flow has shown of late is noise on both sides of zero.
+    fn straddles_zero(&self) -> bool {
+        self.quarters_below_zero >= 2 && self.most <= -5.0 * self.least
+    }
+}
+
+/// How many times the value before it the last one is.
+fn rise(track: &Track) -> f64 {
+    let pair = track.number().zip(track.history.plateau.before);
+    pair.map_or(1.0, |(now, before)| if now > 0.0 { now / before.abs() } else { 0.0 })
+}
+
+impl Evidence<'_> {
+    pub(super) fn spike(&self) -> Option<(Input, Doubt)> {
+        let bought = self.balance.bought();
+        let is_unbalanced = self.useful().is_some_and(|useful| useful < LEAST_EFFICIENCY * bought)
+            || self.balance.warnings.contains(&Warning::UsefulAboveInputs);
+        self.suspects().find_map(|(one, track)| {
+            let doubt = if !one.is_flow {
+                self.temperature_jump(one, track)?
+            } else {
+                let is_suspect =
+                    one.binding.counter.is_none() && (is_unbalanced || rise(track) > 3.0);
+                (is_suspect && self.is_spike(one, track)?).then_some(Doubt::Spike)?
+            };
+            Some((one.input(), doubt))
+        })
+    }
+
+    fn temperature_jump(&self, temperature: &Measurement, track: &Track) -> Option<Doubt> {
+        if !has_jumped(temperature, track)
+            || self.plan.in_batches
+            || !temperature.further.is_empty()
+        {
+            return None;
+        }
+        if track.history.has_repeated_for(0) {
+            return Some(Doubt::Stuck);
+        }
+        let is_quick = track.history.last_interval <= 900 * 1_000_000;
+        (is_quick && !self.has_other_moved(temperature, track)?).then_some(Doubt::Spike)
+    }
+
+    fn is_spike(&self, flow: &Measurement, track: &Track) -> Option<bool> {
+        let value = flow.value?;
+        let plateau = &track.history.plateau;
+        let just_before = plateau.before.zip(plateau.second_before);
+        let just_before = just_before
+            .map(|(one, other)| value * one.min(other.into()) / track.number().unwrap_or(1.0));
+        let usual = self.range(flow, u32::MAX).and_then(|range| range.usual);
+        let usual =
+            usual.into_iter().chain(just_before).reduce(f64::max).filter(|usual| *usual > 0.0)?;
+        let times = value / usual;
+        let least_times =
+            if plateau.was_noisy && !self.plan.in_batches { SPIKE } else { ABSURD_SPIKE };
+        if times < least_times {
+            return Some(false);
+        }
+        let came_alone = rise(track) >= SPIKE && self.has_other_moved(flow, track) != Some(true);
+        let bought = self.balance.bought();
+        let is_measured =
+            self.balance.knows_bought() && self.balance.inferred() == 0.0 && bought > 0.0;
+        let (breaks_balance, usual_heat) = match self.useful().filter(|_| is_measured) {
+            _ if !is_source(flow) && !is_load(flow) => (None, f64::MAX),
+            Some(useful) if is_source(flow) => {
+                let usual_bought = bought - (value - usual) * self.heat_of_one(flow)?;
+                let fitted = (LEAST_EFFICIENCY..2.5).contains(&(useful / usual_bought));
+                (Some(fitted && useful < LEAST_EFFICIENCY * bought), usual_bought)
+            }
+            Some(useful) => {
+                let most_bought = bought.max(self.most_bought().unwrap_or(0.0));
+                (
+                    Some(useful > 3.0 * most_bought && useful / times < 2.5 * most_bought),
+                    useful / times,
+                )
+            }
+            None if is_source(flow) => (None, usual * self.heat_of_one(flow)?),
+            None => (None, self.useful()? / times),
+        };
+        Some(match breaks_balance {
+            Some(breaks) => breaks && (came_alone || times >= LARGE_SPIKE || is_load(flow)),
+            None => {
+                let is_large = times >= LARGE_SPIKE || is_load(flow);
+                let has_witness = self.has_other_moved(flow, track).is_some();
+                came_alone
+                    && is_large
+                    && usual_heat > LEAST_RUNNING_HEAT
+                    && (has_witness || times >= ABSURD_SPIKE)
+            }
+        })
+    }
+
+    /// Whether another input changed markedly when this one did. `None` if no other is measured.
+    fn has_other_moved(&self, one: &Measurement, own: &Track) -> Option<bool> {
+        let since = own.unchanged_since()?.minus_seconds(60);
+        let others = self.present().filter(|(other, _)| other.input() != one.input());
+        let has_moved = |(other, track): (&Measurement, &Track)| {
+            let Some((now, before)) = track.number().zip(track.history.plateau.before) else {
+                return false;
+            };
+            let [now, before] =
+                [now, before].map(|raw| other.unit.apply(raw * other.binding.scale));
+            let least = match other.input().declaration().quantity {
+                Quantity::Temperature => 10.0_f64.max(0.08 * before.abs()),
+                _ => 0.25 * now.abs().max(before.abs()),
+            };
+            track.unchanged_since() >= Some(since) && (now - before).abs() > least
+        };
+        others.map(has_moved).reduce(|one, other| one || other)
+    }
+
+    /// The most heat that the measured sources have given of late, in kW.
+    fn most_bought(&self) -> Option<f64> {
+        let sources = self.present().filter(|(one, _)| is_source(one));
+        let most = sources.filter_map(|(source, _)| {
+            Some(self.range(source, RECENT_QUARTERS)?.most * self.heat_of_one(source)?)
+        });
+        most.reduce(|sum, heat| sum + heat)
+    }
+
+    pub(super) fn zeros(&self) -> InputSet {
+        let is_noise = |flow: &Measurement, track: &Track| {
+            let value = flow.value.filter(|value| flow.is_flow && *value < 0.0)?;
+            let range = self.range(flow, u32::MAX)?;
+            // Exactly -1 is what people and loggers write for "no value".
+            Some(
+                track.number() != Some(-1.0)
+                    && (-value <= 2.0 * NOISE * range.most || range.straddles_zero()),
+            )
+        };
+        let zeros = self.present().filter(|(flow, track)| is_noise(flow, track) == Some(true));
+        zeros.map(|(flow, _)| flow.input()).collect()
+    }
+
+    pub(super) fn is_at_rest(&self) -> bool {
+        let bought = self.balance.bought();
+        let useful = self.useful().unwrap_or(0.0);
+        let is_running = bought > 5.0 * LEAST_RUNNING_HEAT && useful > LEAST_EFFICIENCY * bought;
+        if is_running || self.plan.in_batches || !self.balance.knows_bought() {
+            return false;
+        }
+        let mut sources = self.present().filter(|(one, _)| is_source(one)).peekable();
+        if sources.peek().is_none() {
+            return false;
+        }
+        let oxygen = [Input::ExhaustO2, Input::ExhaustO2Wet]
+            .map(|input| self.parameters.plain_number(input));
+        let reads_plain_air = oxygen.iter().flatten().any(|oxygen| *oxygen > 20.5);
+        let walls = self.parameters.plain_number(Input::WallLoss).unwrap_or(0.0);
+        if reads_plain_air
+            && bought <= walls.max(LEAST_RUNNING_HEAT)
+            && useful < LEAST_RUNNING_HEAT / 5.0
+        {
+            return true;
+        }
+        sources.all(|(source, _)| {
+            let range = self.range(source, u32::MAX).zip(source.value);
+            // The usual size, since a spike must not make all that follows look like noise.
+            range.is_some_and(|(range, value)| {
+                value <= NOISE * range.usual.unwrap_or(0.0)
+                    || value <= 0.0
+                    || range.straddles_zero()
+            })
+        })
+    }
+
+    /// Whether useful heat above the inputs is explained by a burner that has just been higher, or
+    /// by a load that has just been lower. A unit that is steadily above its inputs has a wrong value.
+    pub fn shows_stored_heat(&self) -> bool {
+        let is_idle = self.balance.status == Status::Idle;
+        if !is_idle && !self.balance.warnings.contains(&Warning::UsefulAboveInputs) {
+            return false;
+        }
+        let has_history =
+            self.present().any(|(one, track)| one.is_flow && track.history.has_earlier(3));
+        if self.plan.in_batches
+            || !has_history
+            || self.measured.iter().any(|one| one.is_flow && one.doubt.is_some())
+        {
+            return false;
+        }
+        let load = self.present().find(|(one, _)| is_load(one)).map(|(load, _)| load);
+        let bought = self.balance.bought();
+        let most_bought = self.most_bought().unwrap_or(0.0);
+        if is_idle {
+            let is_measured =
+                load.is_some() || self.present().any(|(one, _)| one.input() == Input::WaterTempOut);
+            let useful = self.parameters.useful_heat();
+            return is_measured
+                && useful > 0.0
+                && (0.02 * most_bought..=most_bought).contains(&useful);
+        }
+        let inputs = self.balance.items.total(Side::Input);
+        let useful = self.balance.items.total(Side::Useful);
+        let lags = |load: &Measurement| {
+            let share = self.range(load, RECENT_QUARTERS)?.least / load.value?;
+            Some(share * SWING <= 1.0 && useful * share <= inputs && useful <= 3.0 * inputs)
+        };
+        (most_bought >= SWING * bought && useful <= inputs - bought + most_bought)
+            || load.and_then(lags) == Some(true)
+    }
+}

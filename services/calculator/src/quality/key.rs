@@ -1,0 +1,139 @@
+//! What can be told of one key's value from itself, its last values and the other keys of its mean.
+
+use thermo::{Doubt, Input, Quantity};
+
+use super::median;
+use crate::measurement::Measurement;
+use crate::moment::ENTRIES;
+use crate::track::Track;
+use crate::wiring::Source;
+
+/// The ends of 16, 24 and 32-bit registers.
+const REGISTER_ENDS: [f64; 9] = [
+    32_766.0,
+    32_767.0,
+    32_768.0,
+    65_534.0,
+    65_535.0,
+    16_777_215.0,
+    2_147_483_647.0,
+    2_147_483_648.0,
+    4_294_967_295.0,
+];
+const NINES: [f64; 6] = [999.0, 9999.0, 99_999.0, 999_999.0, 9_999_999.0, 99_999_999.0];
+/// What an open circuit shows, in °C: a one-wire probe, a Pt100 and a type K thermocouple.
+const OPEN_PROBES: [f64; 3] = [-127.0, 850.0, 1372.0];
+/// No real temperature moves by this much, and by this share, from one reading to the next.
+const JUMP_KELVIN: f64 = 80.0;
+const JUMP_SHARE: f64 = 0.4;
+
+/// Whether the number has these digits, with up to two of them after the point.
+fn has_digits(number: f64, codes: &[f64]) -> bool {
+    number.abs() > 300.0
+        && [1.0, 10.0, 100.0].iter().any(|shift| {
+            let digits = number.abs() * shift;
+            codes.iter().any(|code| (digits - code).abs() < 0.005)
+        })
+}
+
+/// Whether it is a number that instruments and gateways send in place of a value.
+pub fn is_fault_code(number: f64) -> bool {
+    has_digits(number, &REGISTER_ENDS) || has_digits(number, &NINES)
+}
+
+pub fn judge_key(measurement: &Measurement, source: &Source, tracks: &[Track]) -> Option<Doubt> {
+    let track = &tracks[source.key as usize];
+    let Some(number) = track.number() else { return Some(Doubt::MarkedBad) };
+    let binding = measurement.binding;
+    // A meter's totals have rules of their own.
+    if binding.trusted || binding.counter.is_some() || track.history.device == ENTRIES {
+        return None;
+    }
+    let before = track.history.plateau.before;
+    let is_near_before = before.is_some_and(|before| (number - before).abs() <= 0.3 * before.abs());
+    let is_one_of_several = !measurement.further.is_empty();
+    if is_near_before && !is_one_of_several {
+        return None;
+    }
+    let canonical = measurement.unit.apply(number * binding.scale);
+    let is_out_of_range = !measurement.is_flow
+        && !measurement.unit.needs_context()
+        && !binding.input.declaration().admits(canonical);
+    if is_out_of_range {
+        // The balance names a single value that is out of range, and tolerates an analyser's drift.
+        let is_drift = is_oxygen(binding.input) && (-1.0..22.0).contains(&canonical);
+        return (is_one_of_several && !is_drift).then_some(Doubt::OutOfRange);
+    }
+    if !is_near_before && shows_fault_code(measurement, track, number) {
+        return Some(Doubt::FaultCode);
+    }
+    if !is_one_of_several {
+        return None;
+    }
+    if has_jumped(measurement, track) && !all_jumped(measurement, tracks) {
+        return Some(Doubt::Spike);
+    }
+    is_far_from_others(measurement, canonical, tracks).then_some(Doubt::FarFromOthers)
+}
+
+fn is_oxygen(input: Input) -> bool {
+    matches!(input, Input::ExhaustO2 | Input::ExhaustO2Wet)
+}
+
+fn is_temperature(input: Input) -> bool {
+    input.declaration().quantity == Quantity::Temperature
+}
+
+/// Of a value that is not near the one before it.
+fn shows_fault_code(measurement: &Measurement, track: &Track, number: f64) -> bool {
+    let Some(before) = track.history.plateau.before else {
+        // Without a history, 9999 kg/h may well be true.
+        return has_digits(number, &REGISTER_ENDS);
+    };
+    if !measurement.is_flow {
+        return is_fault_code(number)
+            || (is_temperature(measurement.input())
+                && track.history.plateau.was_noisy
+                && OPEN_PROBES.contains(&number));
+    }
+    let most = track.history.quarters.iter().map(|quarter| f64::from(quarter.most));
+    let most = most.fold(if is_fault_code(before) { 0.0 } else { before }, f64::max);
+    is_fault_code(number) && !(0.0..=1.5 * most).contains(&number)
+}
+
+/// Whether a live temperature has left its level at one stroke, and not just come back to it.
+pub(super) fn has_jumped(measurement: &Measurement, track: &Track) -> bool {
+    let plateau = &track.history.plateau;
+    let Some((now, before)) = track.number().zip(plateau.before) else { return false };
+    let is_far = |other: f64| {
+        let [now, other] =
+            [now, other].map(|raw| measurement.unit.apply(raw * measurement.binding.scale));
+        (now - other).abs() > JUMP_KELVIN.max(JUMP_SHARE * now.abs().max(other.abs()))
+    };
+    plateau.was_noisy
+        && is_temperature(measurement.input())
+        && is_far(before)
+        && plateau.second_before.is_none_or(|earlier| is_far(earlier.into()))
+}
+
+/// Then it is the unit that has moved.
+fn all_jumped(measurement: &Measurement, tracks: &[Track]) -> bool {
+    measurement.sources().all(|source| has_jumped(measurement, &tracks[source.key as usize]))
+}
+
+/// It takes three probes to tell which one is off. Those on a wall or in a door differ by design.
+fn is_far_from_others(measurement: &Measurement, canonical: f64, tracks: &[Track]) -> bool {
+    let input = measurement.input();
+    let is_one_place =
+        is_temperature(input) && !matches!(input, Input::WallTemp | Input::OpeningTemp);
+    if measurement.further.len() < 2 || !(is_one_place || is_oxygen(input)) {
+        return false;
+    }
+    let numbers = measurement.sources().filter_map(|source| tracks[source.key as usize].number());
+    let all = numbers.map(|number| measurement.unit.apply(number * measurement.binding.scale));
+    let all: Vec<_> = all.filter(|value| input.declaration().admits(*value)).collect();
+    let Some(middle) = median(all.clone()) else { return false };
+    let tolerance = if is_oxygen(input) { 6.0 } else { 40.0_f64.max(JUMP_SHARE * middle.abs()) };
+    let agreeing = all.iter().filter(|value| (*value - middle).abs() <= tolerance / 2.0).count();
+    (canonical - middle).abs() > tolerance && 2 * agreeing > all.len()
+}

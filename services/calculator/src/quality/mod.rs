@@ -1,0 +1,161 @@
+//! Judges each measured value: by its source's flag, by its own history, and by physics.
+//!
+//! [`judge_key`] looks at one key before there is a balance. [`Evidence`] then looks at the inputs
+//! together, with the balance that they give. docs/data-quality.md lists the rules.
+
+mod flows;
+mod key;
+mod physics;
+mod repeats;
+
+use std::cell::Cell;
+
+use contracts::{Combine, Sampling};
+pub use key::{is_fault_code, judge_key};
+use thermo::{Balance, Doubt, Input, InputSet, Parameters, Side, Status};
+
+use crate::history::Quarter;
+use crate::measurement::Measurement;
+use crate::moment::ENTRIES;
+use crate::plan::Plan;
+use crate::track::Track;
+
+/// A unit is not taken to store heat, or a material to lag, for more quarters of an hour.
+const RECENT_QUARTERS: u32 = 12;
+
+/// One moment's inputs, their histories, and the balance that they give.
+pub struct Evidence<'a> {
+    plan: &'a Plan,
+    measured: &'a [Measurement<'a>],
+    tracks: &'a [Track],
+    parameters: &'a Parameters,
+    balance: &'a Balance,
+    used_ranges: Cell<bool>,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    pub doubts: Vec<(Input, Doubt)>,
+    /// The flows that read a little below zero, and are zero.
+    pub zeros: InputSet,
+    /// Whether the bought heat is only a transmitter's noise.
+    pub is_at_rest: bool,
+}
+
+impl Findings {
+    pub fn is_empty(&self) -> bool {
+        self.doubts.is_empty() && self.zeros.is_empty() && !self.is_at_rest
+    }
+}
+
+/// What a flow has been of late, in the unit of its value.
+struct Range {
+    least: f64,
+    most: f64,
+    /// The median of the most of each earlier quarter of an hour, which a spike does not move.
+    usual: Option<f64>,
+    quarters_below_zero: usize,
+}
+
+impl<'a> Evidence<'a> {
+    pub fn new(
+        plan: &'a Plan,
+        measured: &'a [Measurement<'a>],
+        tracks: &'a [Track],
+        parameters: &'a Parameters,
+        balance: &'a Balance,
+    ) -> Self {
+        Self { plan, measured, tracks, parameters, balance, used_ranges: Cell::new(false) }
+    }
+
+    pub fn used_ranges(&self) -> bool {
+        self.used_ranges.get()
+    }
+
+    /// The first kind of fault that is found stands alone, since it spoils the balance for the others.
+    pub fn findings(&self) -> Findings {
+        let zeros = self.zeros();
+        let is_at_rest = self.balance.status != Status::Idle && self.is_at_rest();
+        let doubts = if self.balance.status == Status::Idle || is_at_rest {
+            self.zero_while_firing().into_iter().collect()
+        } else if let Some(frozen) = self.frozen() {
+            frozen
+        } else {
+            let found = self.spike().or_else(|| self.stuck());
+            found.map_or_else(|| self.against_physics(), |found| vec![found])
+        };
+        Findings { doubts, zeros, is_at_rest }
+    }
+
+    /// The inputs that have a value which is believed so far, each with the track of its first key.
+    fn present(&self) -> impl Iterator<Item = (&'a Measurement<'a>, &'a Track)> + Clone {
+        let tracks = self.tracks;
+        self.measured
+            .iter()
+            .filter(|one| one.value.is_some() && one.doubt.is_none())
+            .filter_map(move |one| Some((one, &tracks[one.lead?.key as usize])))
+    }
+
+    /// Those of them that may be doubted: not an entry, and not of a binding that is trusted.
+    fn suspects(&self) -> impl Iterator<Item = (&'a Measurement<'a>, &'a Track)> + Clone {
+        self.present()
+            .filter(|(one, track)| !one.binding.trusted && track.history.device != ENTRIES)
+    }
+
+    fn suspect(&self, input: Input) -> Option<(&'a Measurement<'a>, &'a Track)> {
+        self.suspects().find(|(one, _)| one.input() == input)
+    }
+
+    fn useful(&self) -> Option<f64> {
+        self.balance.items.on(Side::Useful).next().map(|_| self.balance.items.total(Side::Useful))
+    }
+
+    /// A run that uses this is revised when a late value changes it.
+    fn range(&self, flow: &Measurement, quarters: u32) -> Option<Range> {
+        self.used_ranges.set(true);
+        let mut range = Range { least: 0.0, most: 0.0, usual: Some(0.0), quarters_below_zero: 0 };
+        let count = flow.sources().count() as f64;
+        let weight = flow.factor / if flow.binding.combine == Combine::Mean { count } else { 1.0 };
+        if !weight.is_finite() || weight <= 0.0 {
+            return None;
+        }
+        for source in flow.sources() {
+            let all = self.tracks[source.key as usize].history.quarters.iter();
+            let known =
+                all.filter(|quarter| quarter.least <= quarter.most && quarter.age <= quarters);
+            let scaled = |number: f32| f64::from(number) * weight;
+            range.least += known.clone().map(|quarter| scaled(quarter.least)).reduce(f64::min)?;
+            range.most += known.clone().map(|quarter| scaled(quarter.most)).reduce(f64::max)?;
+            range.quarters_below_zero +=
+                known.clone().filter(|quarter| quarter.least < 0.0).count();
+            let earlier = known.filter(|quarter: &&Quarter| quarter.age > 0);
+            let usual = median(earlier.map(|quarter| scaled(quarter.most)).collect());
+            range.usual = range.usual.zip(usual).map(|(sum, usual)| sum + usual);
+        }
+        Some(range)
+    }
+
+    /// The kW that one of a bought flow's unit comes to.
+    fn heat_of_one(&self, source: &Measurement) -> Option<f64> {
+        self.parameters.worth_of_one(source.input(), &source.unit).1
+    }
+}
+
+fn is_source(measurement: &Measurement) -> bool {
+    measurement.input().bought_as().is_some()
+}
+
+fn is_load(measurement: &Measurement) -> bool {
+    matches!(measurement.input(), Input::WetFeed | Input::SteamFlow | Input::WaterFlow)
+}
+
+/// Whether its source sends it at its own pace, changed or not.
+fn is_polled(measurement: &Measurement) -> bool {
+    measurement.sampling() != Sampling::OnChange
+}
+
+/// The lower of two middle ones.
+fn median(mut numbers: Vec<f64>) -> Option<f64> {
+    numbers.sort_by(f64::total_cmp);
+    numbers.get(numbers.len().saturating_sub(1) / 2).copied()
+}

@@ -1,0 +1,54 @@
+//! Judges temperatures that are each in range, and cannot be true together in a unit that fires.
+
+use thermo::CalculationType::{Boiler, Furnace};
+use thermo::Doubt;
+use thermo::Input::{self, *};
+
+use super::Evidence;
+
+/// A probe and a margin of this many kelvin tell warmer from colder.
+const MARGIN: f64 = 10.0;
+
+impl Evidence<'_> {
+    pub(super) fn against_physics(&self) -> Vec<(Input, Doubt)> {
+        // A kiln's batch starts cold.
+        if self.plan.in_batches || self.balance.preheat_is_bought {
+            return Vec::new();
+        }
+        let Some(exhaust) = self.parameters.plain_number(ExhaustTemp) else { return Vec::new() };
+        let doubted: &[Input] = if self.coldest_exhaust().is_some_and(|coldest| exhaust < coldest) {
+            &[ExhaustTemp]
+        } else if self.is_air_hotter(exhaust) {
+            &[ExhaustTemp, AirTemp]
+        } else {
+            return Vec::new();
+        };
+        let doubt = if doubted.len() == 1 { Doubt::TooCold } else { Doubt::Swapped };
+        let is_trusted =
+            self.measured.iter().any(|one| doubted.contains(&one.input()) && one.binding.trusted);
+        let suspects =
+            doubted.iter().filter(|input| !is_trusted && self.suspect(**input).is_some());
+        suspects.map(|input| (*input, doubt)).collect()
+    }
+
+    /// An air heater or a condenser can cool the exhaust below the water that enters, but not to the room's temperature.
+    fn coldest_exhaust(&self) -> Option<f64> {
+        let number = |input| self.parameters.plain_number(input);
+        let ambient = number(AmbientTemp)?;
+        match (self.parameters.calculation_type(), number(MaterialTempOut)) {
+            (Boiler, _) => match number(FeedwaterTemp) {
+                Some(feedwater) => Some((feedwater - MARGIN).min(ambient + 25.0)),
+                None => Some((number(WaterTempIn)? - MARGIN).min(ambient + 35.0)),
+            },
+            (_, Some(product)) if product > 300.0 => Some(ambient + 30.0),
+            (_, product) => (product? > ambient + 30.0).then_some(ambient + MARGIN),
+        }
+    }
+
+    /// A dryer's air is heated by a source of its own, and is meant to be the hotter.
+    fn is_air_hotter(&self, exhaust: f64) -> bool {
+        matches!(self.parameters.calculation_type(), Furnace | Boiler)
+            && self.parameters.measures_before_recuperator()
+            && self.parameters.plain_number(AirTemp).is_some_and(|air| air > exhaust + MARGIN)
+    }
+}

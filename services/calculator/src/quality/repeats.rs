@@ -1,0 +1,74 @@
+//! Judges values that stay the same while they should move.
+//!
+//! Only a signal that had noise can be stuck. A setpoint, or a coarse display, rests by nature.
+
+use thermo::{Doubt, Input, Warning};
+
+use super::{Evidence, is_load, is_polled, is_source};
+
+/// A live signal does not keep its last digit for so long.
+const STUCK_SECONDS: i64 = 2 * 3600;
+/// No boiler carries its load from stored heat for so long with a hot stack.
+const WITHOUT_FUEL_SECONDS: i64 = 1800;
+
+impl Evidence<'_> {
+    /// All the inputs of a device that repeats every one of them.
+    pub(super) fn frozen(&self) -> Option<Vec<(Input, Doubt)>> {
+        let polled = self.suspects().filter(|(one, _)| is_polled(one));
+        let repeating =
+            polled.clone().filter(|(_, track)| track.history.has_repeated_for(STUCK_SECONDS));
+        repeating.map(|(_, track)| track.history.device).find_map(|device| {
+            let own = polled.clone().filter(|(_, track)| track.history.device == device);
+            let noisy = own.clone().filter(|(_, track)| track.history.plateau.was_noisy).count();
+            let is_frozen = noisy >= 2
+                && own.clone().all(|(_, track)| {
+                    track.history.plateau.microseconds >= STUCK_SECONDS * 1_000_000
+                });
+            is_frozen.then(|| own.map(|(one, _)| (one.input(), Doubt::Frozen)).collect())
+        })
+    }
+
+    /// A flow that repeats while the other side of the balance moves away from it.
+    pub(super) fn stuck(&self) -> Option<(Input, Doubt)> {
+        let does_not_close = |warning: &Warning| {
+            matches!(warning, Warning::MuchUnaccounted | Warning::UsefulAboveInputs)
+        };
+        if !self.balance.warnings.iter().any(does_not_close) {
+            return None;
+        }
+        let sides = self.present().filter(|(one, _)| is_source(one) || is_load(one));
+        let (stuck, _) = self.suspects().find(|(one, track)| {
+            (is_source(one) || is_load(one))
+                && is_polled(one)
+                && one.binding.counter.is_none()
+                && one.value > Some(0.0)
+                && track.history.plateau.was_noisy
+                && track.history.has_repeated_for(STUCK_SECONDS)
+                && sides.clone().any(|(other, track)| {
+                    is_load(other) != is_load(one) && track.history.is_changing()
+                })
+        })?;
+        Some((stuck.input(), Doubt::Stuck))
+    }
+
+    /// A fuel meter that has failed to zero, in a unit that seems idle.
+    pub(super) fn zero_while_firing(&self) -> Option<(Input, Doubt)> {
+        let (_, fuel) = self.suspect(Input::FuelFlow)?;
+        let is_live = |input: Input, holds: fn(f64) -> bool| {
+            self.parameters.plain_number(input).is_some_and(holds)
+                && self
+                    .present()
+                    .any(|(one, track)| one.input() == input && track.history.is_changing())
+        };
+        let is_firing = fuel.history.has_repeated_for(WITHOUT_FUEL_SECONDS)
+            && !self.plan.in_batches
+            && self.balance.bought() <= 0.0
+            && is_live(Input::ExhaustTemp, |celsius| celsius > 80.0)
+            && [Input::ExhaustO2, Input::ExhaustO2Wet]
+                .into_iter()
+                .any(|input| is_live(input, |oxygen| (0.5..18.0).contains(&oxygen)))
+            && self.present().any(|(one, track)| is_load(one) && track.history.is_changing())
+            && self.parameters.useful_heat() > 10.0;
+        is_firing.then_some((Input::FuelFlow, Doubt::ZeroWhileFiring))
+    }
+}

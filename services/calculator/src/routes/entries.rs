@@ -1,0 +1,165 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{BATCH_KEY, EntryId, GroupId, KeyName, ManualEntry, Series, Timestamp};
+use indexmap::IndexMap;
+use platform::http::{
+    Body, Engineer, Page, Path, Problem, Query, Reply, Viewer, check_text, created,
+};
+use serde::Deserialize;
+use serde_json::Value;
+use utoipa::ToSchema;
+
+use super::{RangeQuery, check_kept, group_record};
+use crate::Calculator;
+use crate::edit::Edit;
+use crate::plan::Plan;
+use crate::store::{entries, recomputations};
+
+const MAX_REASON_CHARS: usize = 2000;
+const MAX_KEY_CHARS: usize = 256;
+const MAX_SECONDS_AHEAD: i32 = 600;
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct EntryDraft {
+    timestamp: Timestamp,
+    /// By a key that the group binds, in the unit of its binding. An input's name stands for its
+    /// key, if it has only one. `batch` says which batch a lab's values are of.
+    #[schema(value_type = Object, example = json!({"lab_moisture": 8.4}))]
+    values: IndexMap<String, Value>,
+    /// Up to 2,000 characters.
+    reason: Option<String>,
+}
+
+/// The key that a typed name means, and its value as it is stored.
+fn checked_value(name: String, value: Value, plan: &Plan) -> Result<(String, Value), String> {
+    check_text(&name, MAX_KEY_CHARS)?;
+    if name == BATCH_KEY && plan.in_batches {
+        let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+        check_text(&text, 200)?;
+        return (value.is_string() || value.is_number())
+            .then_some((name, value))
+            .ok_or("give a name or a number".to_owned());
+    }
+    let keys = || plan.bound.iter().flat_map(|binding| &binding.keys);
+    let of_input = plan.bound.iter().find(|binding| binding.input.name() == name);
+    let key = match of_input.map(|binding| &binding.keys[..]) {
+        _ if keys().any(|from| Series::names(from, &name)) => name,
+        Some([only]) => only.to_string(),
+        Some(several) => {
+            return Err(format!("it has several keys; give each of {}", several.join(", ")));
+        }
+        None => {
+            let bound: Vec<_> = keys().map(KeyName::as_str).collect();
+            return Err(format!("the group binds no such key; it binds {}", bound.join(", ")));
+        }
+    };
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok());
+    let number = number
+        .filter(|number| number.is_finite())
+        .ok_or("give a number, in the unit of the key's binding")?;
+    Ok((key, if value.is_number() { value } else { number.into() }))
+}
+
+fn edit_for(at: Timestamp, values: &IndexMap<String, Value>) -> Edit {
+    Edit::of_entries(at, values.keys().map(KeyName::from).collect())
+}
+
+/// Enter values by hand
+///
+/// For a lab value, a meter that is read by eye, or a correction. It wins over any device's value for
+/// that key and time, also one that is sent later. Runs and totals are revised within seconds.
+#[utoipa::path(post, path = "/api/v1/groups/{id}/entries", tag = "Corrections", request_body = EntryDraft,
+    responses((status = 201, description = "The entry", body = ManualEntry)))]
+pub async fn create_entry(
+    Engineer(member): Engineer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<GroupId>,
+    Body(draft): Body<EntryDraft>,
+) -> Reply<Response> {
+    let record = group_record(&calculator, member, id).await?;
+    let clock = &calculator.runtime.clock;
+    if !(Timestamp::YEAR_2000..=clock.now().plus_seconds(MAX_SECONDS_AHEAD))
+        .contains(&draft.timestamp)
+    {
+        return Err(Problem::invalid("timestamp", "give a time from the year 2000 up to now"));
+    }
+    check_kept(&calculator, member, "timestamp", draft.timestamp).await?;
+    check_text(draft.reason.as_deref().unwrap_or_default(), MAX_REASON_CHARS)
+        .map_err(|cause| Problem::invalid("reason", cause))?;
+    if draft.values.is_empty() {
+        return Err(Problem::invalid("values", "give at least one"));
+    }
+    let plan = calculator.plans.get(record.configuration).await?;
+    let check = |(name, value): (String, Value)| {
+        let field = format!("values.{name}");
+        checked_value(name, value, &plan).map_err(|cause| Problem::invalid(field, cause))
+    };
+    let entry = ManualEntry {
+        id: clock.new_id(),
+        group_id: id,
+        timestamp: draft.timestamp,
+        values: draft.values.into_iter().map(check).collect::<Reply<_>>()?,
+        reason: draft.reason,
+        created_at: clock.now(),
+    };
+    let edit = edit_for(entry.timestamp, &entry.values);
+    let mut transaction = calculator.runtime.database.begin().await?;
+    entries::insert(&mut transaction, record.group, &entry).await?;
+    recomputations::insert_edit(&mut transaction, clock, record.group, record.configuration, &edit)
+        .await?;
+    transaction.commit().await?;
+    Ok(created(entry))
+}
+
+/// List a group's entries
+#[utoipa::path(get, path = "/api/v1/groups/{id}/entries", tag = "Corrections", params(RangeQuery),
+    responses((status = 200, description = "In the order in which they were made", body = Page<ManualEntry>)))]
+pub async fn list_entries(
+    Viewer(member): Viewer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<GroupId>,
+    Query(query): Query<RangeQuery>,
+) -> Reply<Json<Page<ManualEntry>>> {
+    let group = group_record(&calculator, member, id).await?.group.key;
+    let (range, paging) = query.split()?;
+    let found = entries::list(
+        &calculator.runtime.database,
+        group,
+        range,
+        paging.after_id()?,
+        paging.rows()?,
+    )
+    .await?;
+    paging.page(found, |entry| entry.id)
+}
+
+/// Delete an entry
+///
+/// A device's value for that key and time counts again.
+#[utoipa::path(delete, path = "/api/v1/entries/{id}", tag = "Corrections", responses((status = 204, description = "Deleted")))]
+pub async fn delete_entry(
+    Engineer(member): Engineer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<EntryId>,
+) -> Reply<StatusCode> {
+    let mut transaction = calculator.runtime.database.begin().await?;
+    let deleted = entries::delete(&mut transaction, member.workspace, id).await?;
+    let (group, at, values) = deleted.ok_or_else(|| Problem::not_found("entry"))?;
+    let configuration = group_record(&calculator, member, group.id).await?.configuration;
+    let edit = edit_for(at, &values);
+    recomputations::insert_edit(
+        &mut transaction,
+        &calculator.runtime.clock,
+        group,
+        configuration,
+        &edit,
+    )
+    .await?;
+    transaction.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
+}

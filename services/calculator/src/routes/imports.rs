@@ -1,0 +1,54 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use contracts::{GroupId, Import, ImportId};
+use platform::http::{Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer};
+
+use super::group_record;
+use crate::store::{imports as store, lock_groups};
+use crate::{Calculator, imports};
+
+/// List the files that were imported into a group
+#[utoipa::path(get, path = "/api/v1/groups/{id}/imports", tag = "Corrections", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Import>)))]
+pub async fn list_imports(
+    Viewer(member): Viewer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<GroupId>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Import>>> {
+    let group = group_record(&calculator, member, id).await?.group.key;
+    let found =
+        store::list(&calculator.runtime.database, group, paging.after_id()?, paging.rows()?)
+            .await?;
+    paging.page(found, |import| import.id)
+}
+
+/// Take an import back
+///
+/// Its readings are removed, and the runs and totals that they touched are revised in the background.
+/// Values that the file had replaced count again. Totals that retention has frozen stay.
+#[utoipa::path(delete, path = "/api/v1/imports/{id}", tag = "Corrections", responses((status = 204, description = "The removal has begun")))]
+pub async fn delete_import(
+    Engineer(member): Engineer,
+    State(calculator): State<Arc<Calculator>>,
+    Path(id): Path<ImportId>,
+) -> Reply<StatusCode> {
+    let unknown = || Problem::not_found("import");
+    let pool = &calculator.runtime.database;
+    let group = store::group_of(pool, member.workspace, id).await?.ok_or_else(unknown)?;
+    let (mut transaction, _) = lock_groups(pool, &[group.key]).await?;
+    let import = store::find(&mut transaction, id).await?.ok_or_else(unknown)?;
+    imports::take_back(
+        &calculator,
+        &mut transaction,
+        group,
+        &import,
+        calculator.runtime.clock.now(),
+    )
+    .await?;
+    transaction.commit().await?;
+    Ok(StatusCode::NO_CONTENT)
+}

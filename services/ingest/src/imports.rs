@@ -1,0 +1,55 @@
+//! Tells which requests are imports: files that can be taken back, or replaced by the same file read otherwise.
+
+use axum::http::HeaderMap;
+use contracts::{Import, ImportedFile, LIVE_SECONDS, Timestamp};
+use decode::Readings;
+use percent_encoding::percent_decode;
+use platform::secrets;
+
+const MAX_NAME_CHARS: usize = 200;
+/// A logger may send its file of the last day again and again, as it grows.
+const LOGGER_SECONDS: i32 = 2 * 86_400;
+/// Those that change what a file's bytes mean. Its sheet makes it another file.
+const OPTIONS: [&str; 4] = ["dateOrder", "decimal", "charset", "timeZone"];
+
+/// `query` is that of the request, and `zone` its group's.
+pub fn identify(
+    headers: &HeaderMap,
+    query: &str,
+    zone: Option<&str>,
+    body: &[u8],
+    readings: &Readings,
+    now: Timestamp,
+) -> Option<ImportedFile> {
+    let header = |name| headers.get(name).map(|value| value.as_bytes());
+    let is_declared = header(Import::NAME_HEADER).or(header(Import::HASH_HEADER)).is_some();
+    let is_live = || {
+        readings.latest() >= Some(now.minus_seconds(LIVE_SECONDS))
+            && readings.earliest() >= Some(now.minus_seconds(LOGGER_SECONDS))
+    };
+    if !is_declared && (!readings.is_file || is_live()) {
+        return None;
+    }
+    let options = header(Import::OPTIONS_HEADER).unwrap_or(query.as_bytes());
+    let option = |wanted: &str| {
+        let given = form_urlencoded::parse(options).find(|(name, _)| name == wanted);
+        given
+            .map(|(_, value)| value.into_owned())
+            .or(zone.filter(|_| wanted == "timeZone").map(str::to_owned))
+    };
+    let whole = header(Import::HASH_HEADER).and_then(|text| hex::decode(text).ok());
+    let content = whole.unwrap_or_else(|| secrets::hash(body).into());
+    let name = header(Import::NAME_HEADER).map(|name| {
+        percent_decode(name)
+            .decode_utf8_lossy()
+            .chars()
+            .filter(|c| !c.is_control())
+            .take(MAX_NAME_CHARS)
+            .collect()
+    });
+    Some(ImportedFile {
+        name,
+        hash: secrets::hash([content, option("sheet").unwrap_or_default().into_bytes()].concat()),
+        options_hash: secrets::hash(OPTIONS.map(|name| option(name).unwrap_or_default()).join("&")),
+    })
+}
