@@ -236,7 +236,8 @@ impl BoundInput {
                 return Err(Refusal::new(binding.input.name(), conflict.to_string()));
             }
         }
-        Ok(())
+        // Only now, since the density or the line's pressure may be a later binding.
+        constants.check_volumes()
     }
 
     fn new(name: &str, path: &str, binding: &Binding, group_max_age: i32) -> Result<Self, Refusal> {

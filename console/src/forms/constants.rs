@@ -17,6 +17,12 @@ const PROBE_PLACES: [(&str, &str); 2] = [
     ("beforeRecuperator", "Before the recuperator"),
     ("afterRecuperator", "After the recuperator"),
 ];
+/// What a typed fuel has beside its analysis.
+const FUEL_NUMBERS: [(&str, &str, Quantity); 3] = [
+    ("hhv", "Higher heating value", Quantity::HeatingValue),
+    ("lhv", "Or lower heating value", Quantity::HeatingValue),
+    ("density", "Density of the liquid", Quantity::Density),
+];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -117,12 +123,9 @@ impl Constants<'_> {
             "A solid or liquid fuel's analysis, in mass % as fired",
             ULTIMATE_PARTS.into(),
         );
-        ultimate.fields.push(self.amount(
-            "fuel.hhv",
-            "Higher heating value".to_owned(),
-            Quantity::HeatingValue,
-            fuel.get("hhv"),
-        ));
+        ultimate.fields.extend(FUEL_NUMBERS.map(|(part, label, quantity)| {
+            self.amount(&format!("fuel.{part}"), label.to_owned(), quantity, fuel.get(part))
+        }));
         [ultimate, set("gas", "A gas's analysis, in mole %", gas_species().collect())]
     }
 
@@ -197,8 +200,10 @@ pub fn parameters(typed: &Value) -> Reply<Map<String, Value>> {
     for (name, value) in &mut parameters {
         match (Input::named(name)?, value.as_str()) {
             (Input::Fuel, _) => {
-                if let Some(hhv) = value["hhv"].as_str() {
-                    value["hhv"] = amount("fuel.hhv", hhv, Quantity::HeatingValue)?;
+                for (part, _, quantity) in FUEL_NUMBERS {
+                    if let Some(text) = value[part].as_str() {
+                        value[part] = amount(&format!("fuel.{part}"), text, quantity)?;
+                    }
                 }
             }
             (_, Some(TAKEN_AWAY)) => *value = Value::Null,
@@ -220,12 +225,42 @@ pub fn parameters(typed: &Value) -> Reply<Map<String, Value>> {
             "give a preset or one analysis, and empty the others",
         ));
     }
-    if analysis["ultimate"].is_null() != analysis["hhv"].is_null() {
+    if analysis["ultimate"].is_null() != (analysis["hhv"].is_null() && analysis["lhv"].is_null()) {
         return Err(Failure::invalid(
             "parameters.fuel.hhv",
             "a solid or liquid fuel needs both its analysis and its heating value",
         ));
     }
+    if !typed["fuel"].is_null() && !analysis["density"].is_null() {
+        return Err(Failure::invalid(
+            "parameters.fuel.density",
+            "give a preset's density as Fuel density, under Fuel quality",
+        ));
+    }
     parameters.extend(typed.get("fuel").map(|preset| ("fuel".to_owned(), preset.clone())));
     Ok(parameters)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::view::Form;
+
+    #[test]
+    fn a_fuel_by_volume_comes_back_from_its_form_as_it_was() {
+        let stored = json!({
+            "fuel": {"ultimate": {"C": 86.5, "H": 13.5}, "lhv": "36 MJ/L", "density": "0.845 kg/L"},
+            "fuelFlow": "900 kW LHV",
+            "fuelDensity": "7.1 lb/gal",
+        });
+        let constants = Constants {
+            unit_type: CalculationType::Boiler,
+            values: &serde_json::from_value(stored.clone()).unwrap(),
+            units: Units::Si,
+            purpose: Purpose::Dataset,
+        };
+        let form = Form::new("save", "", Vec::new()).and(constants.fieldsets());
+        let read = form.read(&form.untouched()).and_then(|typed| parameters(&typed));
+        assert_eq!(read.ok().map(Value::Object), Some(stored));
+    }
 }

@@ -32,9 +32,11 @@ struct Section {
 
 fn sections(unit_type: CalculationType) -> impl Iterator<Item = Section> {
     let first_of = |input: Input| {
-        // These two were declared after their sections.
+        // These were declared after their sections.
         let beside = match input {
-            BiogenicCarbon => FuelMoisture,
+            BiogenicCarbon | FuelLhv | FuelDensity | FuelLinePressure | FuelLineTemp => {
+                FuelMoisture
+            }
             MoistureTarget => MoistureOut,
             other => other,
         };

@@ -77,6 +77,7 @@ impl Units {
             Barometric => "inHg",
             Power => "MMBtu/h",
             HeatingValue => "Btu/lb",
+            Density => "lb/gal",
             SpecificHeat => "Btu/(lb °F)",
             Mass => "lb",
             Area => "ft²",

@@ -1,15 +1,21 @@
 //! The units of a meter's total, and those that a sensor states beside its value.
 
-use crate::units::{Basis, Quantity, Unit};
+use crate::units::{Basis, Quantity, Unit, split_heat_basis, which_heating_value};
 
 const ENERGIES: [(&str, &str); 3] = [("Wh", "W"), ("kWh", "kW"), ("MWh", "MW")];
+#[rustfmt::skip]
+const FUEL_AMOUNTS: &[&str] = &[
+    "kg", "t", "lb", "klb", "ston", "Nm³", "Sm³", "scf", "Am³", "acf", "L", "gal", "therm",
+    "kWh HHV", "Wh HHV", "MWh HHV", "MJ HHV", "GJ HHV", "Btu HHV", "MMBtu HHV", "kcal HHV", "Gcal HHV",
+    "kWh LHV", "Wh LHV", "MWh LHV", "MJ LHV", "GJ LHV", "Btu LHV", "MMBtu LHV", "kcal LHV", "Gcal LHV",
+];
 
 impl Quantity {
     /// What a meter of this quantity counts, the canonical amount first. Empty if it is no flow.
     pub fn amounts(self) -> &'static [&'static str] {
         match self {
             Self::MassFlow => &["kg", "t", "lb", "klb", "ston"],
-            Self::FuelMassFlow => &["kg", "t", "lb", "klb", "ston", "Nm³", "Sm³", "scf"],
+            Self::FuelMassFlow => FUEL_AMOUNTS,
             Self::WaterMassFlow => &["kg", "t", "lb", "klb", "ston", "m³", "L"],
             Self::Power => &["kWh", "Wh", "MWh", "MJ", "GJ", "Btu", "MMBtu", "kcal", "Gcal"],
             _ => &[],
@@ -19,9 +25,13 @@ impl Quantity {
     /// The unit of so much of `amount` an hour.
     pub fn hourly(self, amount: &str) -> Result<Unit, String> {
         let amount = amount.trim();
-        let power = ENERGIES.iter().find(|(energy, _)| energy.eq_ignore_ascii_case(amount));
-        let rate = power.map_or(format!("{amount}/h"), |(_, power)| (*power).to_owned());
-        self.unit(&rate).map_err(|_| {
+        if self == Self::FuelMassFlow && Self::Power.hourly(amount).is_ok() {
+            return Err(which_heating_value(amount));
+        }
+        let (counted, basis) = split_heat_basis(amount).unwrap_or((amount, ""));
+        let power = ENERGIES.iter().find(|(energy, _)| energy.eq_ignore_ascii_case(counted));
+        let rate = power.map_or(format!("{counted}/h"), |(_, power)| (*power).to_owned());
+        self.unit(&format!("{rate} {basis}")).map_err(|_| {
             format!(
                 "a counter's unit is an amount, not \"{amount}\"; use {}",
                 self.amounts().join(", ")
@@ -29,10 +39,21 @@ impl Quantity {
         })
     }
 
+    /// The one of [`Self::amounts`] that `typed` is a spelling of.
+    pub fn amount(self, typed: &str) -> Option<&'static str> {
+        let rate = self.hourly(typed).ok()?;
+        self.amounts().iter().copied().find(|amount| self.hourly(amount) == Ok(rate))
+    }
+
     /// The unit of a value that SenML states to be in `symbol`; for a meter's total, of so much an
-    /// hour. `bound` adds what no SenML unit tells: gauge pressure, dry basis, a gas's standard state.
+    /// hour. `bound` adds what no SenML unit tells: gauge pressure, dry basis, a gas's state, a
+    /// heating value.
     pub fn senml_unit(self, symbol: &str, bound: &Unit, is_total: bool) -> Option<Unit> {
-        let plain = if bound.basis == Basis::GasMoles { Self::WaterMassFlow } else { self };
+        let plain = match bound.basis {
+            Basis::GasMoles | Basis::LineVolume | Basis::LiquidVolume => Self::WaterMassFlow,
+            Basis::HigherHeat | Basis::LowerHeat => Self::Power,
+            _ => self,
+        };
         let stated = |quantity: Self| match (symbol, is_total) {
             // In SenML both are a ratio of 1, and per cent is /100.
             ("%" | "/", false) => quantity.unit("fraction").ok(),
@@ -46,7 +67,7 @@ impl Quantity {
         };
         match symbol {
             "" | "count" => Some(*bound),
-            _ => Some(stated(plain).or_else(|| stated(self))?.on_basis_of(bound)),
+            _ => stated(plain).map(|unit| unit.on_basis_of(bound)).or_else(|| stated(self)),
         }
     }
 }
@@ -70,6 +91,10 @@ mod tests {
             (Moisture, "%db", "/100", false, 1.0),
             (FuelMassFlow, "Nm3/h", "m3/s", false, 3600.0),
             (FuelMassFlow, "scf", "m3", true, 35.314_666_721),
+            (FuelMassFlow, "Am3/h", "m3/s", false, 3600.0),
+            (FuelMassFlow, "L", "m3", true, 1000.0),
+            (FuelMassFlow, "kW LHV", "W", false, 0.001),
+            (FuelMassFlow, "kWh HHV", "J", true, 1.0 / 3.6e6),
             (Power, "kWh", "J", true, 1.0 / 3.6e6),
             (Power, "MWh", "W*s", true, 1.0 / 3.6e9),
             (MassFlow, "t", "count", true, 1.0),
@@ -78,6 +103,7 @@ mod tests {
             assert!((found / size - 1.0).abs() < 1e-9, "{symbol} is {found} {bound}");
         }
         assert_eq!(in_bound_unit(FuelMassFlow, "kg/h", "m3/s", false), None);
+        assert_eq!(in_bound_unit(FuelMassFlow, "kW HHV", "kg/s", false), None);
         assert_eq!(in_bound_unit(Power, "kWh", "W", true), None);
     }
 }

@@ -5,6 +5,7 @@ use serde_json::Value;
 use crate::gas::{Atoms, WATER_MOLAR_MASS};
 use crate::nasa7::{self, H2O, O2};
 use crate::refusal::{Refusal, nearest};
+use crate::units::Basis;
 use crate::water::LATENT_HEAT_AT_25;
 use crate::{Input, Quantity};
 
@@ -34,6 +35,8 @@ pub struct Fuel {
     pub hhv: f64,
     /// kg/kg
     pub ash: f64,
+    /// kg/m³, as a liquid.
+    pub density: Option<f64>,
     pub form: Form,
 }
 
@@ -48,25 +51,38 @@ impl Fuel {
         let has_only = |keys: &[&str]| {
             typed.as_object().is_some_and(|all| all.keys().all(|key| keys.contains(&key.as_str())))
         };
+        let part = |key: &str| typed.get(key).filter(|value| !value.is_null());
+        let density = part("density")
+            .map(|typed| number("fuel.density", Input::FuelDensity, typed, None))
+            .transpose()?;
         let fuel = if let Some(name) = typed.as_str() {
             Self::preset(name)?
-        } else if let Some(gas) = typed.get("gas").filter(|_| has_only(&["gas"])) {
+        } else if let Some(gas) = typed.get("gas").filter(|_| has_only(&["gas", "density"])) {
             Self::gas(shares("fuel.gas", gas, nasa7::ALL.map(|species| species.formula))?)
         } else if let Some(analysis) =
-            typed.get("ultimate").filter(|_| has_only(&["ultimate", "hhv"]))
+            typed.get("ultimate").filter(|_| has_only(&["ultimate", "hhv", "lhv", "density"]))
         {
-            Self::analysed(
-                shares("fuel.ultimate", analysis, ULTIMATE_PARTS)?,
-                heating_value(&typed["hhv"])?,
-            )
+            let fuel = Self::analysed(shares("fuel.ultimate", analysis, ULTIMATE_PARTS)?);
+            match (part("hhv"), part("lhv")) {
+                (Some(_), Some(_)) => {
+                    return Err(Refusal::new("fuel.lhv", "give hhv or lhv, not both"));
+                }
+                (None, Some(lhv)) => {
+                    fuel.with_lhv(number("fuel.lhv", Input::FuelLhv, lhv, density)?)
+                }
+                (_, None) => Self {
+                    hhv: number("fuel.hhv", Input::FuelHhv, &typed["hhv"], density)?,
+                    ..fuel
+                },
+            }
         } else {
-            let forms = r#"give a preset's name, {"gas": {…}} or {"ultimate": {…}, "hhv": …}"#;
+            let forms = r#"give a preset's name, {"gas": {…}} or {"ultimate": {…}, "hhv": …}; "lhv" may stand for "hhv", and a liquid may have a "density""#;
             return Err(Refusal::new("fuel", forms));
         };
         if fuel.atoms.oxygen_demand() < 1e-6 {
             return Err(Refusal::new("fuel", "it needs no air to burn, so it is not a fuel"));
         }
-        Ok(fuel)
+        Ok(Self { density, ..fuel })
     }
 
     fn preset(name: &str) -> Result<Self, Refusal> {
@@ -97,13 +113,15 @@ impl Fuel {
             atoms: Atoms::NONE.plus(atoms, 1.0 / molar_mass),
             hhv: (reactants - products) / molar_mass,
             ash: 0.0,
+            density: None,
             form: Form::Gas { molar_mass },
         };
         fuel.hhv += LATENT_HEAT_AT_25 * fuel.water();
         fuel
     }
 
-    fn analysed([c, h, o, n, s, ash, moisture]: [f64; 7], hhv: f64) -> Self {
+    /// Its heating value is yet to be set.
+    fn analysed([c, h, o, n, s, ash, moisture]: [f64; 7]) -> Self {
         let dry = Atoms {
             c: c / 12.011,
             h: h / 1.008,
@@ -113,7 +131,7 @@ impl Fuel {
             ar: 0.0,
         };
         let atoms = dry.plus(H2O.atoms, moisture / WATER_MOLAR_MASS);
-        Self { atoms, hhv, ash, form: Form::Analysed { moisture } }
+        Self { atoms, hhv: 0.0, ash, density: None, form: Form::Analysed { moisture } }
     }
 
     /// The same dry matter, fired at another moisture (a fraction). A gas stays as it is.
@@ -125,6 +143,7 @@ impl Fuel {
             atoms: Atoms::NONE.plus(dry, scale).plus(H2O.atoms, fired / WATER_MOLAR_MASS),
             hhv: self.hhv * scale,
             ash: self.ash * scale,
+            density: self.density,
             form: Form::Analysed { moisture: fired },
         }
     }
@@ -137,15 +156,30 @@ impl Fuel {
     pub fn lhv(&self) -> f64 {
         self.hhv - LATENT_HEAT_AT_25 * self.water()
     }
+
+    pub fn with_lhv(self, lhv: f64) -> Self {
+        Self { hhv: lhv + LATENT_HEAT_AT_25 * self.water(), ..self }
+    }
 }
 
-fn heating_value(typed: &Value) -> Result<f64, Refusal> {
-    let range = Input::FuelHhv.declaration();
-    let (value, unit) =
-        range.quantity.typed(typed).map_err(|cause| Refusal::new("fuel.hhv", cause))?;
-    let hhv = unit.apply(value);
-    range.check(hhv).map_err(|cause| Refusal::new("fuel.hhv", cause))?;
-    Ok(hhv)
+/// A typed fuel's heating value or density, in the canonical unit and the range of `like`.
+fn number(field: &str, like: Input, typed: &Value, density: Option<f64>) -> Result<f64, Refusal> {
+    let refuse = |cause: String| Refusal::new(field, cause);
+    let range = like.declaration();
+    let (value, unit) = range.quantity.typed(typed).map_err(refuse)?;
+    let value = match (unit.basis, density) {
+        (Basis::Canonical, _) => unit.apply(value),
+        (Basis::PerLiquidVolume, Some(density)) => unit.apply(value) / density,
+        (Basis::PerLiquidVolume, None) => {
+            return Err(refuse(format!(
+                "a volume of liquid needs the fuel's density; give \"density\" beside it, or {} with fuelDensity",
+                like.name()
+            )));
+        }
+        _ => return Err(refuse("a value by gas volume needs a gas as the fuel".into())),
+    };
+    range.check(value).map_err(refuse)?;
+    Ok(value)
 }
 
 /// The named parts of a composition in %, as fractions that sum to one.

@@ -59,7 +59,7 @@ inputs! {
     AirHumidity "airHumidity" Humidity [0.0, 0.3] Rule("0.007 kg/kg, or that of 80 % relative humidity if less"), EVERY "Water in a kilogram of dry intake air.";
     AirPressure "airPressure" Barometric [40.0, 120.0] Value(101.325), EVERY "Barometric pressure. Gauge pressures are counted from it.";
 
-    Fuel "fuel" FuelAnalysis [0.0, 0.0] Nothing, FIRED "A preset's name, a gas in mole %, or an ultimate analysis in mass % as fired with its HHV.";
+    Fuel "fuel" FuelAnalysis [0.0, 0.0] Nothing, FIRED "A preset's name, a gas in mole %, or an ultimate analysis in mass % as fired with its heating value.";
     FuelFlow "fuelFlow" FuelMassFlow [0.0, 1e7] Nothing, FIRED "Fuel burnt. Without it the balance is solved for it.";
     ElectricPower "electricPower" Power [0.0, 1e7] Nothing, EVERY "Electricity that ends as heat in the unit.";
     AirTemp "airTemp" Temperature [-70.0, 1600.0] Rule("ambientTemp"), FIRED "Intake air that was heated outside the balance.";
@@ -133,6 +133,11 @@ inputs! {
 
     BiogenicCarbon "biogenicCarbon" Percentage [0.0, 100.0] Value(0.0), FIRED "Share of the fuel's carbon that is biogenic: 100 % for wood. Its CO2 is shown apart.";
     MoistureTarget "moistureTarget" Moisture [0.0, 99.9] Nothing, MATERIAL "The most moisture that the product may have. Drying below it is shown as a saving.";
+
+    FuelLhv "fuelLhv" HeatingValue [100.0, 150_000.0] Nothing, FIRED "Measured lower heating value. Replaces the fuel's own, unless fuelHhv is given.";
+    FuelDensity "fuelDensity" Density [50.0, 2500.0] Nothing, FIRED "Density of a liquid fuel, for a flow or a heating value by volume. Replaces the fuel's own.";
+    FuelLinePressure "fuelLinePressure" Pressure [40.0, 25_000.0] Nothing, FIRED "Pressure of the gas at a meter that reads actual volume.";
+    FuelLineTemp "fuelLineTemp" Temperature [-70.0, 1000.0] Nothing, FIRED "Temperature of the gas at a meter that reads actual volume.";
 }
 
 impl Input {
@@ -149,7 +154,11 @@ impl Input {
     /// Its name as a caption: "Exhaust O2".
     pub fn label(self) -> String {
         let shout = |word: String| {
-            if ["o2", "co", "hhv"].contains(&word.as_str()) { word.to_uppercase() } else { word }
+            if ["o2", "co", "hhv", "lhv"].contains(&word.as_str()) {
+                word.to_uppercase()
+            } else {
+                word
+            }
         };
         let label = crate::suggestion::words(self.name())
             .into_iter()

@@ -35,8 +35,10 @@ pub struct Parameters {
     pub(crate) calculation_type: CalculationType,
     pub(crate) values: [f64; Input::COUNT],
     pub(crate) given: InputSet,
-    /// Given, but in a unit that needs another input: a gauge pressure, or a flow by volume.
+    /// Given, but in a unit that needs another input: a gauge pressure, a volume, or fuel as heat.
     pub(crate) relative: InputSet,
+    /// Of the values that are `relative`.
+    pub(crate) bases: [Basis; Input::COUNT],
     /// Given in principle, by a sensor that has no fresh value.
     pub(crate) stale: InputSet,
     /// Noted as they are set, so that a constant is checked once and not in every balance.
@@ -63,6 +65,7 @@ impl Parameters {
             values: [0.0; Input::COUNT],
             given: InputSet::default(),
             relative: InputSet::default(),
+            bases: [Basis::Canonical; Input::COUNT],
             stale: InputSet::default(),
             out_of_range: InputSet::default(),
             fuel: None,
@@ -83,6 +86,7 @@ impl Parameters {
         if let Some(conflict) = parameters.conflict() {
             return Err(conflict.into());
         }
+        parameters.check_volumes()?;
         for (input, value) in parameters.canonical(parameters.given) {
             input.declaration().check(value).map_err(|cause| Refusal::new(input.name(), cause))?;
         }
@@ -123,6 +127,7 @@ impl Parameters {
         self.given.insert(input);
         if unit.needs_context() {
             self.relative.insert(input);
+            self.bases[input as usize] = unit.basis;
         } else if !is_plausible(input, value) {
             self.out_of_range.insert(input);
         }
@@ -174,7 +179,34 @@ impl Parameters {
             return Some(Conflict::Contradiction(one, other));
         }
         let analysed = self.fuel.is_some_and(|fuel| matches!(fuel.form, Form::Analysed { .. }));
-        (analysed && self.relative.contains(FuelFlow)).then_some(Conflict::VolumeWithoutGas)
+        if !analysed {
+            return None;
+        }
+        self.relative.iter().find_map(|input| match self.bases[input as usize] {
+            Basis::GasMoles | Basis::LineVolume => Some(Conflict::VolumeWithoutGas),
+            Basis::PerGasMole => Some(Conflict::HeatingValueWithoutGas(input)),
+            _ => None,
+        })
+    }
+
+    /// Refuses a volume of fuel that the other inputs cannot turn into a mass.
+    pub fn check_volumes(&self) -> Result<(), Refusal> {
+        let has_density = self.given.contains(FuelDensity)
+            || self.fuel.is_some_and(|fuel| fuel.density.is_some());
+        let line = InputSet::of(&[FuelLinePressure, FuelLineTemp]) - self.given;
+        for input in self.relative.iter() {
+            let cause = match self.bases[input as usize] {
+                Basis::LiquidVolume | Basis::PerLiquidVolume if !has_density => {
+                    "a volume of liquid needs the fuel's density; give fuelDensity".to_owned()
+                }
+                Basis::LineVolume if !line.is_empty() => {
+                    format!("an actual volume of gas needs {}", line.names().join(" and "))
+                }
+                _ => continue,
+            };
+            return Err(Refusal::new(input.name(), cause));
+        }
+        Ok(())
     }
 
     /// The numbers among `inputs` in their canonical units, where they can be converted.

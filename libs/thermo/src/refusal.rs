@@ -25,6 +25,7 @@ pub enum Conflict {
     NotTaken(Input, crate::CalculationType),
     Contradiction(Input, Input),
     VolumeWithoutGas,
+    HeatingValueWithoutGas(Input),
 }
 
 impl Conflict {
@@ -33,6 +34,7 @@ impl Conflict {
             Self::NotTaken(input, _) => [input, input],
             Self::Contradiction(one, other) => [one, other],
             Self::VolumeWithoutGas => [Input::FuelFlow, Input::Fuel],
+            Self::HeatingValueWithoutGas(input) => [input, Input::Fuel],
         }
     }
 }
@@ -53,7 +55,14 @@ impl fmt::Display for Conflict {
             Self::Contradiction(one, other) => {
                 write!(f, "{} and {} contradict each other; give one", one.name(), other.name())
             }
-            Self::VolumeWithoutGas => f.write_str("a fuelFlow by volume needs a gas as the fuel"),
+            Self::VolumeWithoutGas => {
+                f.write_str("a fuelFlow by gas volume needs a gas as the fuel")
+            }
+            Self::HeatingValueWithoutGas(input) => write!(
+                f,
+                "a {} by gas volume needs a gas as the fuel; give it by mass, or for a litre with fuelDensity",
+                input.name()
+            ),
         }
     }
 }

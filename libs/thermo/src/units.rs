@@ -15,6 +15,7 @@ pub enum Quantity {
     Barometric,
     Power,
     HeatingValue,
+    Density,
     SpecificHeat,
     Percentage,
     Moisture,
@@ -40,6 +41,18 @@ pub(crate) enum Basis {
     GasMoles,
     /// m³/h of water.
     WaterVolume,
+    /// m³/h of a liquid fuel.
+    LiquidVolume,
+    /// m³/h of the fuel gas at `fuelLinePressure` and `fuelLineTemp`.
+    LineVolume,
+    /// kW of fuel, on its higher heating value.
+    HigherHeat,
+    /// kW of fuel, on its lower heating value.
+    LowerHeat,
+    /// kJ for a kmol of the fuel gas.
+    PerGasMole,
+    /// kJ for a m³ of a liquid fuel.
+    PerLiquidVolume,
 }
 use Basis::*;
 
@@ -98,6 +111,17 @@ const GAS_VOLUMES: &[Unit] = &[
     based(&["scfh", "scf/h"], KMOL_IN_SCF, GasMoles),
     based(&["scfm", "scf/min"], 60.0 * KMOL_IN_SCF, GasMoles),
 ];
+const LINE_VOLUMES: &[Unit] = &[
+    based(&["Am³/h"], 1.0, LineVolume),
+    based(&["acfh", "acf/h"], FOOT * FOOT * FOOT, LineVolume),
+    based(&["acfm", "acf/min"], 60.0 * FOOT * FOOT * FOOT, LineVolume),
+];
+const LIQUID_VOLUMES: &[Unit] = &[
+    based(&["L/h"], 0.001, LiquidVolume),
+    based(&["L/min"], 0.06, LiquidVolume),
+    based(&["gph", "gal/h"], US_GALLON, LiquidVolume),
+    based(&["gpm", "gal/min"], 60.0 * US_GALLON, LiquidVolume),
+];
 const WATER_VOLUMES: &[Unit] = &[
     based(&["m³/h"], 1.0, WaterVolume),
     based(&["m³/s"], 3600.0, WaterVolume),
@@ -118,26 +142,56 @@ const GAUGE_PRESSURES: &[Unit] = &[
     based(&["kPag"], 1.0, Gauge),
     based(&["MPag"], 1000.0, Gauge),
     based(&["barg"], 100.0, Gauge),
+    based(&["mbarg"], 0.1, Gauge),
     based(&["psig"], PSI, Gauge),
 ];
 const BAROMETER: &[Unit] = &[unit(&["hPa", "mbar"], 0.1), unit(&["mmHg"], ATMOSPHERE / 760.0)];
-const POWERS: &[Unit] = &[
-    unit(&["kW"], 1.0),
-    unit(&["W"], 0.001),
-    unit(&["MW"], 1000.0),
-    unit(&["MJ/h"], 1.0 / 3.6),
-    unit(&["GJ/h"], 1000.0 / 3.6),
-    unit(&["Btu/h"], BTU / 3600.0),
-    unit(&["MMBtu/h"], 1e6 * BTU / 3600.0),
-    unit(&["kcal/h"], KCAL / 3600.0),
-    unit(&["Gcal/h"], 1e6 * KCAL / 3600.0),
-];
+
+macro_rules! powers {
+    ($suffix:literal, $basis:ident) => {
+        &[
+            based(&[concat!("kW", $suffix)], 1.0, $basis),
+            based(&[concat!("W", $suffix)], 0.001, $basis),
+            based(&[concat!("MW", $suffix)], 1000.0, $basis),
+            based(&[concat!("MJ/h", $suffix)], 1.0 / 3.6, $basis),
+            based(&[concat!("GJ/h", $suffix)], 1000.0 / 3.6, $basis),
+            based(&[concat!("Btu/h", $suffix)], BTU / 3600.0, $basis),
+            based(&[concat!("MMBtu/h", $suffix)], 1e6 * BTU / 3600.0, $basis),
+            based(&[concat!("kcal/h", $suffix)], KCAL / 3600.0, $basis),
+            based(&[concat!("Gcal/h", $suffix)], 1e6 * KCAL / 3600.0, $basis),
+        ]
+    };
+}
+const POWERS: &[Unit] = powers!("", Canonical);
+const HIGHER_HEATS: &[Unit] = powers!(" HHV", HigherHeat);
+const LOWER_HEATS: &[Unit] = powers!(" LHV", LowerHeat);
+const THERMS: &[Unit] =
+    &[based(&["therm/h", "therms/h", "therm/h HHV"], 1e5 * BTU / 3600.0, HigherHeat)];
 const HEATING_VALUES: &[Unit] = &[
     unit(&["kJ/kg"], 1.0),
     unit(&["MJ/kg", "GJ/t"], 1000.0),
     unit(&["kWh/kg"], 3600.0),
     unit(&["Btu/lb"], BTU / POUND),
     unit(&["kcal/kg"], KCAL),
+];
+const GAS_HEATING_VALUES: &[Unit] = &[
+    based(&["MJ/Nm³"], 1000.0 / kmol_in_cubic_metre(0.0), PerGasMole),
+    based(&["MJ/Sm³"], 1000.0 / kmol_in_cubic_metre(15.0), PerGasMole),
+    based(&["kWh/Nm³"], 3600.0 / kmol_in_cubic_metre(0.0), PerGasMole),
+    based(&["kWh/Sm³"], 3600.0 / kmol_in_cubic_metre(15.0), PerGasMole),
+    based(&["kcal/Nm³"], KCAL / kmol_in_cubic_metre(0.0), PerGasMole),
+    based(&["kcal/Sm³"], KCAL / kmol_in_cubic_metre(15.0), PerGasMole),
+    based(&["Btu/scf"], BTU / KMOL_IN_SCF, PerGasMole),
+];
+const LIQUID_HEATING_VALUES: &[Unit] = &[
+    based(&["MJ/L"], 1e6, PerLiquidVolume),
+    based(&["kWh/L"], 3.6e6, PerLiquidVolume),
+    based(&["Btu/gal"], BTU / US_GALLON, PerLiquidVolume),
+];
+const DENSITIES: &[Unit] = &[
+    unit(&["kg/m³", "g/L"], 1.0),
+    unit(&["kg/L", "g/cm³", "g/mL"], 1000.0),
+    unit(&["lb/gal"], POUND / US_GALLON),
 ];
 const SPECIFIC_HEATS: &[Unit] = &[
     unit(&["kJ/(kg K)", "kJ/kg/K", "kJ/(kg °C)"], 1.0),
@@ -196,11 +250,12 @@ impl Unit {
         Self { scale: self.scale * factor, ..self }
     }
 
-    /// This unit's scale, counted as `other` counts: over the barometer, of dry matter, or in a
-    /// gas's standard state.
+    /// This unit's scale, counted as `other` counts: over the barometer, of dry matter, as a
+    /// volume of fuel, or on a heating value.
     pub(crate) fn on_basis_of(self, other: &Self) -> Self {
         match (self.basis, other.basis) {
-            (Canonical, basis @ (Gauge | OfDryMatter)) => Self { basis, ..self },
+            (Canonical, basis @ (Gauge | OfDryMatter | HigherHeat | LowerHeat))
+            | (WaterVolume, basis @ (LiquidVolume | LineVolume)) => Self { basis, ..self },
             (WaterVolume, GasMoles) => {
                 let in_feet = other.name().starts_with("scf");
                 let kmol = if in_feet { KMOL_IN_SCF / (FOOT * FOOT * FOOT) } else { other.scale };
@@ -227,29 +282,38 @@ impl Unit {
 impl Quantity {
     /// The canonical unit first.
     pub fn units(self) -> impl Iterator<Item = &'static Unit> {
-        let (own, further): (&[Unit], &[Unit]) = match self {
-            Self::Temperature => (TEMPERATURES, &[]),
-            Self::TemperatureRise => (RISES, &[]),
-            Self::MassFlow => (MASS_FLOWS, &[]),
-            Self::FuelMassFlow => (MASS_FLOWS, GAS_VOLUMES),
-            Self::WaterMassFlow => (MASS_FLOWS, WATER_VOLUMES),
-            Self::Pressure => (ABSOLUTE_PRESSURES, GAUGE_PRESSURES),
-            Self::Barometric => (ABSOLUTE_PRESSURES, BAROMETER),
-            Self::Power => (POWERS, &[]),
-            Self::HeatingValue => (HEATING_VALUES, &[]),
-            Self::SpecificHeat => (SPECIFIC_HEATS, &[]),
-            Self::Percentage => (PERCENTAGES, &[]),
-            Self::Moisture => (PERCENTAGES, MOISTURES),
-            Self::Humidity => (HUMIDITIES, &[]),
-            Self::Ratio => (RATIOS, &[]),
-            Self::Trace => (TRACES, &[]),
-            Self::Mass => (MASSES, &[]),
-            Self::Duration => (DURATIONS, &[]),
-            Self::Area => (AREAS, &[]),
-            Self::Speed => (SPEEDS, &[]),
-            Self::FuelAnalysis | Self::ProbePlace => (&[], &[]),
+        let lists: &[&[Unit]] = match self {
+            Self::Temperature => &[TEMPERATURES],
+            Self::TemperatureRise => &[RISES],
+            Self::MassFlow => &[MASS_FLOWS],
+            Self::FuelMassFlow => &[
+                MASS_FLOWS,
+                GAS_VOLUMES,
+                LINE_VOLUMES,
+                LIQUID_VOLUMES,
+                THERMS,
+                HIGHER_HEATS,
+                LOWER_HEATS,
+            ],
+            Self::WaterMassFlow => &[MASS_FLOWS, WATER_VOLUMES],
+            Self::Pressure => &[ABSOLUTE_PRESSURES, GAUGE_PRESSURES],
+            Self::Barometric => &[ABSOLUTE_PRESSURES, BAROMETER],
+            Self::Power => &[POWERS],
+            Self::HeatingValue => &[HEATING_VALUES, GAS_HEATING_VALUES, LIQUID_HEATING_VALUES],
+            Self::Density => &[DENSITIES],
+            Self::SpecificHeat => &[SPECIFIC_HEATS],
+            Self::Percentage => &[PERCENTAGES],
+            Self::Moisture => &[PERCENTAGES, MOISTURES],
+            Self::Humidity => &[HUMIDITIES],
+            Self::Ratio => &[RATIOS],
+            Self::Trace => &[TRACES],
+            Self::Mass => &[MASSES],
+            Self::Duration => &[DURATIONS],
+            Self::Area => &[AREAS],
+            Self::Speed => &[SPEEDS],
+            Self::FuelAnalysis | Self::ProbePlace => &[],
         };
-        own.iter().chain(further)
+        lists.iter().copied().flatten()
     }
 
     pub fn unit_names(self) -> String {
@@ -266,7 +330,14 @@ impl Quantity {
 
     /// The unit spelled `typed`, or why there is none.
     pub fn unit(self, typed: &str) -> Result<Unit, String> {
-        let plain = plain_spelling(typed);
+        let is_fuel = self == Self::FuelMassFlow;
+        if is_fuel && Self::Power.unit(typed).is_ok() {
+            return Err(which_heating_value(typed));
+        }
+        let plain = match split_heat_basis(typed).filter(|_| is_fuel) {
+            Some((power, basis)) => plain_spelling(&format!("{power} {basis}")),
+            None => plain_spelling(typed),
+        };
         if let Some(choices) = self.ambiguity(typed.trim(), &plain) {
             return Err(format!("\"{typed}\" is read in more than one way; use {choices}"));
         }
@@ -283,17 +354,22 @@ impl Quantity {
         Some(match (self, plain) {
             (Pressure, "bar") => "bara (absolute) or barg (gauge)",
             (Pressure, "psi") => "psia (absolute) or psig (gauge)",
+            (Pressure, "mbar") => "mbarg (gauge) or kPa (absolute)",
             (Barometric, "bar" | "psi") => "bara or psia",
             (MassFlow | FuelMassFlow | WaterMassFlow, "ton/h" | "tons/h" | "tph") => {
                 "t/h (1,000 kg) or ston/h (2,000 lb)"
             }
             (Mass, "ton" | "tons") => "t (1,000 kg) or ston (2,000 lb)",
             (FuelMassFlow, "m3/h" | "cfh" | "ft3/h") => {
-                "Nm3/h (0 °C), Sm3/h (15 °C) or scfh (60 °F)"
+                "Nm3/h (0 °C), Sm3/h (15 °C), scfh (60 °F), Am3/h or acfh (as in the line), or L/h of a liquid"
+            }
+            (HeatingValue, "mj/m3" | "kwh/m3" | "kcal/m3" | "btu/ft3" | "btu/cf") => {
+                "a value for a Nm3 (0 °C), a Sm3 (15 °C) or a scf (60 °F), such as kWh/Nm3 or Btu/scf"
             }
             (Power, "mbtu/h" | "mbh") => "Btu/h or MMBtu/h",
             // Letter case is otherwise ignored, which must not turn milli into mega.
             (Power, _) if typed == "mW" => "W or MW",
+            (FuelMassFlow, _) if typed.starts_with("mW") => "W or MW, with HHV or LHV",
             (Pressure | Barometric, _) if typed.starts_with("mP") => "Pa or MPa",
             _ => return None,
         })
@@ -320,6 +396,25 @@ impl Quantity {
             number.parse().map_err(|_| format!("\"{text}\" does not start with a number"))?;
         Ok((value, if rest.is_empty() { Unit::CANONICAL } else { self.unit(rest)? }))
     }
+}
+
+/// `MMBtu/h (gross)` as `MMBtu/h` and `HHV`.
+pub(crate) fn split_heat_basis(typed: &str) -> Option<(&str, &'static str)> {
+    let (heat, word) =
+        typed.trim().trim_end_matches([')', ']']).rsplit_once([' ', '(', '[', '_', ','])?;
+    let basis = match word.to_lowercase().as_str() {
+        "hhv" | "gross" | "gcv" | "hs" => "HHV",
+        "lhv" | "net" | "ncv" | "hi" => "LHV",
+        _ => return None,
+    };
+    Some((heat.trim_end_matches([' ', ',']), basis))
+}
+
+pub(crate) fn which_heating_value(heat: &str) -> String {
+    let heat = heat.trim();
+    format!(
+        "\"{heat}\" of fuel does not say on which heating value; use {heat} HHV (gross) or {heat} LHV (net)"
+    )
 }
 
 /// Folds the ways to type one unit: `m³/hr` and `M3/H`, `°F` and `deg F`, `bar(g)` and `barg`.

@@ -22,6 +22,10 @@ impl Accuracy {
         if !input.is_number() {
             return Err("only a number has an accuracy; for a fuel, give that of fuelHhv".into());
         }
+        // A run keeps its fuel by mass, on which these have no effect any more.
+        if matches!(input, Input::FuelDensity | Input::FuelLinePressure | Input::FuelLineTemp) {
+            return Err("it only converts a volume; include it in the accuracy of fuelFlow".into());
+        }
         let text = typed
             .as_str()
             .map(|text| text.trim().trim_start_matches("+/-").trim_start_matches('±').trim());

@@ -72,6 +72,7 @@ impl Consumption {
     pub const FUEL_QUALITIES: InputSet = InputSet::of(&[
         Input::FuelMoisture,
         Input::FuelHhv,
+        Input::FuelLhv,
         Input::AshCarbon,
         Input::BiogenicCarbon,
     ]);

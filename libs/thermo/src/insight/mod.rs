@@ -42,6 +42,7 @@ impl Parameters {
     fn effective(&self, input: Input) -> Option<f64> {
         self.number(input).or_else(|| match (input, input.declaration().fallback) {
             (Input::FuelHhv, _) => Some(model::fuel_of(self)?.hhv),
+            (Input::FuelLhv, _) => Some(model::fuel_of(self)?.lhv()),
             (_, Fallback::Value(default)) => Some(default),
             _ => None,
         })

@@ -2,13 +2,27 @@
 
 use std::borrow::Cow;
 
+use super::HOUR;
+use super::source::as_fired;
 use crate::Input::{self, *};
 use crate::fuel::Form;
+use crate::gas::{GAS_CONSTANT, ZERO_CELSIUS};
 use crate::parameters::{finite, is_plausible};
+use crate::units::Basis;
 use crate::{CalculationType, Fallback, InputSet, Parameters, Warning, water};
 
 /// Water at 20 °C, kg/m³. Cooling water has no inlet temperature to take a volume at.
 const COOLING_WATER_DENSITY: f64 = 998.2;
+/// Never named as unused. Two serve what follows from a balance, and the last three have done their
+/// work in a stored run, whose fuel is by mass.
+const ALWAYS_USED: InputSet = InputSet::of(&[
+    AmbientTemp,
+    BiogenicCarbon,
+    MoistureTarget,
+    FuelDensity,
+    FuelLinePressure,
+    FuelLineTemp,
+]);
 
 pub struct Sheet<'a> {
     pub parameters: &'a Parameters,
@@ -34,8 +48,7 @@ impl<'a> Sheet<'a> {
             values: Cow::Borrowed(&parameters.values),
             converted,
             known: converted - parameters.out_of_range,
-            // The last two serve what follows from a balance.
-            used: InputSet::of(&[AmbientTemp, BiogenicCarbon, MoistureTarget]),
+            used: ALWAYS_USED,
             defaulted: InputSet::default(),
             missing: parameters.stale,
             warnings: Vec::new(),
@@ -48,7 +61,7 @@ impl<'a> Sheet<'a> {
         for input in self.parameters.out_of_range.iter() {
             self.warn(Warning::OutOfRange(input, self.values[input as usize]));
         }
-        // Backwards, since a water volume needs the water's pressure, which may be a gauge's.
+        // Backwards, since a flow is declared before the pressure and the heating value that it needs.
         for input in self.parameters.relative.backwards() {
             if let Some(value) = self.convert(input) {
                 self.admit(input, finite(value));
@@ -69,17 +82,40 @@ impl<'a> Sheet<'a> {
 
     fn convert(&mut self, input: Input) -> Option<f64> {
         let value = self.values[input as usize];
-        match input {
-            FuelFlow => match self.parameters.fuel?.form {
-                Form::Gas { molar_mass } => Some(value * molar_mass),
-                Form::Analysed { .. } => None,
-            },
-            WaterFlow => Some(
-                value * water::density(self.or_default(WaterPressure)?, self.need(WaterTempIn)?)?,
-            ),
-            CoolingFlow => Some(value * COOLING_WATER_DENSITY),
-            _ => Some(value + self.or_default(AirPressure)?),
+        let converted = match self.parameters.bases[input as usize] {
+            Basis::Canonical | Basis::OfDryMatter => value,
+            Basis::Gauge => value + self.or_default(AirPressure)?,
+            Basis::WaterVolume if input == CoolingFlow => value * COOLING_WATER_DENSITY,
+            Basis::WaterVolume => {
+                value * water::density(self.or_default(WaterPressure)?, self.need(WaterTempIn)?)?
+            }
+            Basis::PerGasMole => value / self.molar_mass()?,
+            Basis::PerLiquidVolume => value / self.fuel_density()?,
+            // A burner that is off needs no density, pressure or heating value to say so.
+            _ if value == 0.0 => 0.0,
+            Basis::GasMoles => value * self.molar_mass()?,
+            Basis::LiquidVolume => value * self.fuel_density()?,
+            Basis::LineVolume => {
+                let [pressure, temp] = self.need_all([FuelLinePressure, FuelLineTemp])?;
+                value * pressure / (GAS_CONSTANT * (temp + ZERO_CELSIUS)) * self.molar_mass()?
+            }
+            Basis::HigherHeat => value * HOUR / as_fired(self)?.hhv,
+            // A fuel too wet to have an LHV gives a flow beyond the range, and not a negative one.
+            Basis::LowerHeat => value * HOUR / as_fired(self)?.lhv().max(0.0),
+        };
+        Some(converted)
+    }
+
+    fn molar_mass(&self) -> Option<f64> {
+        match self.parameters.fuel?.form {
+            Form::Gas { molar_mass } => Some(molar_mass),
+            Form::Analysed { .. } => None,
         }
+    }
+
+    fn fuel_density(&mut self) -> Option<f64> {
+        let own = self.parameters.fuel.and_then(|fuel| fuel.density);
+        own.filter(|_| !self.has(FuelDensity)).or_else(|| self.need(FuelDensity))
     }
 
     pub fn is(&self, unit: CalculationType) -> bool {

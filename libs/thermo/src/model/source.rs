@@ -69,7 +69,7 @@ impl Source {
     }
 }
 
-fn as_fired(sheet: &mut Sheet) -> Option<fuel::Fuel> {
+pub(super) fn as_fired(sheet: &mut Sheet) -> Option<fuel::Fuel> {
     sheet.need(Fuel);
     let mut fuel = sheet.parameters.fuel?;
     if sheet.has(FuelMoisture) && matches!(fuel.form, Form::Analysed { .. }) {
@@ -77,6 +77,8 @@ fn as_fired(sheet: &mut Sheet) -> Option<fuel::Fuel> {
     }
     if sheet.has(FuelHhv) {
         fuel.hhv = sheet.get(FuelHhv)?;
+    } else if sheet.has(FuelLhv) {
+        fuel = fuel.with_lhv(sheet.get(FuelLhv)?);
     }
     Some(fuel)
 }

@@ -1,3 +1,4 @@
+mod fuel_units;
 mod insight;
 mod manual;
 mod properties;

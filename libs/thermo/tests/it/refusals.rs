@@ -4,7 +4,7 @@ use thermo::ParameterMap;
 use crate::{Case, boiler, dryer, electric_kiln};
 
 #[track_caller]
-fn assert_refused(case: Case, change: Value, field: &str, cause: &str) {
+pub fn assert_refused(case: Case, change: Value, field: &str, cause: &str) {
     let refusal = case.with(change).parse().expect_err("a refusal");
     assert_eq!(refusal.field, field);
     assert!(refusal.cause.contains(cause), "{refusal}");
