@@ -162,7 +162,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         ]);
     }
     let about = format!(
-        "Type only what changes, or \"{TAKEN_AWAY}\" to take an input away. Unless you set it, the fuel or the power follows, to meet the same need. Nothing is stored."
+        "Type only what changes, or \"{TAKEN_AWAY}\" for an input that another replaces. Unless you set it, the fuel or the power follows, to meet the same need. Nothing is stored."
     );
     panels.push(Panel::new("Change the inputs", vec![Block::Text(about), form.shown(&visit)]));
     Ok(open.page(&visit, panels))

@@ -4,6 +4,7 @@
 mod accuracy;
 mod baseline;
 mod closure;
+mod comparable;
 mod consumption;
 mod savings;
 mod scenario;

@@ -1,5 +1,6 @@
 //! A balance with some inputs changed, in which the source follows the need.
 
+use super::comparable::{check_inputs, difference};
 use crate::Input::{self, *};
 use crate::{Balance, InputSet, Item, Method, ParameterMap, Parameters, Refusal, Status, model};
 
@@ -18,15 +19,27 @@ impl Scenario {
         Self { balance: parameters.balance(), parameters, solved: None }
     }
 
-    /// `inputs` are a run's, and `changes` are typed as in a dataset. Null takes an input away.
+    /// `inputs` are a run's, and `changes` are typed as in a dataset. Null takes away an input that
+    /// another replaces. A change after which the balances cannot be compared is refused.
     pub fn changed(&self, inputs: &ParameterMap, changes: &ParameterMap) -> Result<Self, Refusal> {
+        let (after, set) = (self.tried(inputs, changes)?, given_in(changes));
+        check_inputs(self, &after, set)?;
+        let Some(cause) = difference(self, &after) else { return Ok(after) };
+        let is_to_blame = |input: &Input| {
+            let mut others = changes.clone();
+            others.0.remove(input.name());
+            self.tried(inputs, &others)
+                .is_ok_and(|without| difference(self, &without).as_ref() != Some(&cause))
+        };
+        let blamed = set.iter().find(is_to_blame).or(set.iter().next());
+        Err(Refusal::new(blamed.map_or("", Input::name), cause))
+    }
+
+    fn tried(&self, inputs: &ParameterMap, changes: &ParameterMap) -> Result<Self, Refusal> {
         let mut typed = inputs.clone();
         typed.0.extend(changes.0.clone());
         let changed = Parameters::parse(self.parameters.calculation_type, &typed)?;
-        Ok(self.at_the_same_need(
-            changed,
-            changes.0.keys().filter_map(|name| Input::named(name).ok()).collect(),
-        ))
+        Ok(self.at_the_same_need(changed, given_in(changes)))
     }
 
     /// Solves for the source, unless it is among those `fixed`. What was unaccounted stays the same
@@ -49,6 +62,10 @@ impl Scenario {
 
     fn flow_for(&self, changed: &Parameters, source: Input) -> Option<f64> {
         let (before, method) = (&self.balance, self.balance.method?);
+        // The model solves for the fuel by itself, and any flow of a second source would close it.
+        if method == Method::Losses {
+            return None;
+        }
         let into_process = |balance: &Balance| {
             Some(balance.combustion_efficiency? * balance.items.get(Item::Fuel)?)
         };
@@ -74,4 +91,9 @@ impl Scenario {
             changed.number(source)? * heating_value(&self.parameters) / heating_value(changed);
         changed.solve(source, guess, residual).filter(|flow| *flow > 0.0)
     }
+}
+
+fn given_in(changes: &ParameterMap) -> InputSet {
+    let given = changes.0.iter().filter(|(_, value)| !value.is_null());
+    given.filter_map(|(name, _)| Input::named(name).ok()).collect()
 }

@@ -5,6 +5,7 @@ mod properties;
 mod reference;
 mod refusals;
 mod statuses;
+mod what_if;
 
 use serde_json::{Value, json};
 use thermo::{CalculationType, ParameterMap, Parameters, Refusal, Report};

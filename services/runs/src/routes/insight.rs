@@ -78,7 +78,7 @@ pub async fn get_uncertainty(
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct WhatIfRequest {
-    /// Laid over the run's inputs. Null takes one of those away.
+    /// Laid over the run's inputs. Null takes away one that another replaces.
     #[serde(default)]
     parameters: ParameterMap,
     /// By default the unit's measured hours.
