@@ -1,6 +1,6 @@
 //! Which input a column's name most likely means.
 
-use crate::{CalculationType, Input, InputSet, Unit};
+use crate::{CalculationType, Input, InputSet, Quantity, Unit};
 
 /// The word in inputs' names, and what plants write for it.
 const SYNONYMS: &[(&str, &[&str])] = &[
@@ -18,6 +18,10 @@ const SYNONYMS: &[(&str, &[&str])] = &[
     ("wall", &["shell", "surface"]),
     ("electric", &["electrical", "electricity"]),
 ];
+/// The last word of an input's name, where a unit says as much: `Gas (Nm³/h)` is a flow.
+const SAID_BY_UNIT: [&str; 4] = ["flow", "power", "temp", "pressure"];
+/// Words that do not make such a column mean something else, as "tank" or "level" would.
+const NEUTRAL: [&str; 4] = ["total", "meter", "counter", "natural"];
 
 /// In lower case, split at signs and at the humps of camelCase.
 pub fn words(name: &str) -> Vec<String> {
@@ -36,6 +40,8 @@ pub struct Suggestion {
     pub input: Input,
     /// Only one that the name states.
     pub unit: Option<Unit>,
+    /// What the name states in place of a rate, such as `Nm³`: a meter's total, or what flowed in a span.
+    pub amount: Option<&'static str>,
 }
 
 impl Suggestion {
@@ -43,6 +49,8 @@ impl Suggestion {
     pub fn for_column(name: &str, calculation_type: CalculationType) -> Option<Self> {
         let (title, unit) =
             name.split_once(['[', '(', ',']).unwrap_or((name, name.rsplit([' ', '_']).next()?));
+        let is_set_off = title != name;
+        let unit = unit.trim().strip_suffix([']', ')']).unwrap_or(unit);
         let usual = |word: String| {
             SYNONYMS
                 .iter()
@@ -65,14 +73,30 @@ impl Suggestion {
                 written.push(meant.to_owned());
             }
         }
-        let fit = |input: Input| {
+        let by_words = |input: Input| {
             let own = words(input.name());
             own.iter().all(|word| has(&written, word)).then_some((own.len(), input))
+        };
+        // A lone letter after a name is as likely a part of it: `Gas T`, `Oil L`.
+        let states_unit = is_set_off || unit.chars().count() > 1;
+        let of_unit = words(if is_set_off { "" } else { unit });
+        let by_unit = |input: Input| {
+            let mut own = words(input.name());
+            let last = own.pop()?;
+            let is_explained = |word: &String| {
+                own.contains(word) || of_unit.contains(word) || NEUTRAL.contains(&word.as_str())
+            };
+            let fits = states_unit
+                && SAID_BY_UNIT.contains(&last.as_str())
+                && own.iter().all(|word| has(&written, word))
+                && written.iter().all(is_explained)
+                && could_be_in(input.declaration().quantity, unit);
+            fits.then_some((own.len(), input))
         };
         let fits: Vec<_> = InputSet::taken_by(calculation_type)
             .iter()
             .filter(|input| input.is_number())
-            .filter_map(fit)
+            .filter_map(|input| by_words(input).or_else(|| by_unit(input)))
             .collect();
         let most = fits.iter().map(|(words, _)| *words).max()?;
         let [(_, input)] =
@@ -80,7 +104,15 @@ impl Suggestion {
         else {
             return None;
         };
-        let unit = unit.trim().strip_suffix([']', ')']).unwrap_or(unit);
-        Some(Self { input, unit: input.declaration().quantity.unit(unit).ok() })
+        let quantity = input.declaration().quantity;
+        Some(Self { input, unit: quantity.unit(unit).ok(), amount: quantity.amount(unit) })
     }
+}
+
+/// Fuel in `kW` or `m³` is a flow too, though the user must say on which basis.
+fn could_be_in(quantity: Quantity, unit: &str) -> bool {
+    let takes = |quantity: Quantity| quantity.unit(unit).is_ok() || quantity.hourly(unit).is_ok();
+    takes(quantity)
+        || (quantity == Quantity::FuelMassFlow
+            && (takes(Quantity::Power) || takes(Quantity::WaterMassFlow)))
 }

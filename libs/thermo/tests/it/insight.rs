@@ -287,6 +287,15 @@ fn columns_are_recognised_by_their_words_and_never_guessed() {
         ("exhaustO2", Some("exhaustO2 ?")),
         ("Feed water flow", None),
         ("BA2054", None),
+        ("Oil (L/h)", Some("fuelFlow L/h")),
+        ("Gas (MMBtu/h (HHV))", Some("fuelFlow MMBtu/h HHV")),
+        ("Gas Nm3/h", Some("fuelFlow Nm³/h")),
+        ("Gas (kW)", Some("fuelFlow ?")),
+        ("Steam (kg/h)", Some("steamFlow kg/h")),
+        ("Stack (°C)", Some("exhaustTemp °C")),
+        ("Oil tank (L)", None),
+        ("Flue gas (Nm3/h)", None),
+        ("Gas T", None),
     ] {
         assert_eq!(suggested(name, CalculationType::Boiler).as_deref(), meant, "{name}");
     }
@@ -294,4 +303,18 @@ fn columns_are_recognised_by_their_words_and_never_guessed() {
         suggested("Feed rate t/h", CalculationType::DrumDryer).as_deref(),
         Some("wetFeed t/h")
     );
+}
+
+#[test]
+fn an_amount_in_a_name_is_not_taken_for_a_rate() {
+    for (name, input, amount) in [
+        ("Gas (Nm³)", Input::FuelFlow, Some("Nm³")),
+        ("Gas meter [kWh gross]", Input::FuelFlow, Some("kWh HHV")),
+        ("Oil consumption, l", Input::FuelFlow, Some("L")),
+        ("Electricity (kWh)", Input::ElectricPower, Some("kWh")),
+        ("Gas (m³)", Input::FuelFlow, None),
+    ] {
+        let found = Suggestion::for_column(name, CalculationType::Boiler).expect(name);
+        assert_eq!((found.input, found.unit, found.amount), (input, None, amount), "{name}");
+    }
 }
