@@ -110,6 +110,11 @@ async function stayLive() {
   setTimeout(stayLive, LIVE_EVERY_MS);
 }
 
+/** @param {HTMLFormElement} form */
+function passwordsOf(form) {
+  return [...form.elements].flatMap((control) => (control instanceof HTMLInputElement && control.type === "password" ? [control.name] : []));
+}
+
 /** @param {HTMLElement} area */
 function takeFiles(area) {
   const zone = one(HTMLElement, area, ".dropzone");
@@ -126,6 +131,8 @@ function takeFiles(area) {
     const response = await fetch(url, { method: "POST", body: file }).catch(() => null);
     area.removeAttribute("aria-busy");
     if (!response) return answer.replaceChildren("The file could not be sent. If it has changed, choose it again.");
+    // The session has ended. Loading this page anew leads to the sign-in page, and back.
+    if (response.redirected) return location.reload();
     answer.replaceChildren(...parsed(await response.text()).querySelectorAll(".banner, .panel"));
     answer.querySelector(".banner")?.classList.add("panel");
     /** @type {HTMLElement | null} */ (answer.querySelector("[aria-invalid]"))?.focus();
@@ -144,10 +151,36 @@ function takeFiles(area) {
     send();
   });
   answer.addEventListener("submit", (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    // Its fields go into the address, since the body is the file.
+    if (passwordsOf(form).length > 0) return;
     event.preventDefault();
-    send(new FormData(/** @type {HTMLFormElement} */ (event.target), event.submitter));
+    send(new FormData(form, event.submitter));
   });
 }
+
+// An address ends up in logs and in the history, so a form with a password is always posted.
+document.addEventListener(
+  "submit",
+  (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    if (passwordsOf(form).length === 0) return;
+    form.setAttribute("method", "post");
+    event.submitter?.removeAttribute("formmethod");
+  },
+  { capture: true },
+);
+
+// A script's `form.submit()` fires no submit event, but it does fire this one.
+document.addEventListener(
+  "formdata",
+  (event) => {
+    const form = /** @type {HTMLFormElement} */ (event.target);
+    if (form.getAttribute("method")?.toLowerCase() === "post") return;
+    for (const name of passwordsOf(form)) /** @type {FormDataEvent} */ (event).formData.delete(name);
+  },
+  { capture: true },
+);
 
 document.addEventListener("submit", (event) => {
   const form = /** @type {HTMLFormElement} */ (event.target);

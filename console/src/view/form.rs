@@ -109,6 +109,13 @@ impl Form {
             .flat_map(|field| std::iter::once(field).chain(&field.extras))
     }
 
+    /// A secret must never be in an address, whichever page made the form.
+    fn method(&self) -> &'static str {
+        let has_secret =
+            self.controls().any(|field| matches!(field.kind, Kind::Secret(_) | Kind::Json));
+        if self.action.is_empty() && !has_secret { "get" } else { "post" }
+    }
+
     /// What a browser would send if nothing were changed.
     #[cfg(test)]
     pub fn untouched(&self) -> Typed {
@@ -168,3 +175,17 @@ impl Form {
 }
 
 impl askama::filters::HtmlSafe for Form {}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_form_with_a_secret_is_posted_even_as_a_filter() {
+        let filter = |field| Form::query("Find", vec![field]).to_string();
+        assert!(filter(Field::text("name", "Name")).contains("method=\"get\""));
+        for secret in [Field::secret("password", "Password", "off"), Field::json("key", "Key")] {
+            assert!(filter(secret).contains("method=\"post\""));
+        }
+    }
+}

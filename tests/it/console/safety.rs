@@ -1,4 +1,6 @@
-use harness::{Answer, Servers, dryer_dataset, dryer_values, text};
+use harness::{
+    Answer, Browser, PASSWORD, Proxy, Servers, dryer_dataset, dryer_values, text, until,
+};
 use reqwest::Method;
 use serde_json::json;
 
@@ -96,4 +98,71 @@ async fn a_form_needs_our_own_page_and_the_role_that_the_api_asks_for() {
             "{path}"
         );
     }
+}
+
+/// A browser that is signed in through a relay, which records all that it sends from then on.
+async fn recorded_browser(mut person: harness::Person) -> (Browser, Proxy) {
+    let relay = Proxy::to(&person.api.url).await;
+    person.api.url = relay.url.trim_end_matches('/').to_owned();
+    let browser = Browser::signed_in(&person).await;
+    relay.record();
+    (browser, relay)
+}
+
+/// The methods and addresses of the recorded requests.
+fn request_lines(relay: &Proxy) -> String {
+    let carried = String::from_utf8_lossy(&relay.carried()).into_owned();
+    // A body has no line end, so the next request's first line follows it directly.
+    let starts = carried.match_indices("GET /").chain(carried.match_indices("POST /"));
+    starts.filter_map(|(start, _)| carried[start..].lines().next()).collect()
+}
+
+#[tokio::test]
+async fn an_import_whose_session_has_ended_leads_to_the_sign_in_page_and_back() {
+    let api = workspace().await;
+    let page = format!("/units/{}/import", api.dryer().await.group);
+    let person = Servers::shared().await.1.person(&api, "engineer", "Importer").await;
+    let email = person.email.clone();
+    let end_sessions = format!("DELETE FROM accounts.sessions WHERE user_id = '{}'", person.id);
+    let (browser, relay) = recorded_browser(person).await;
+    let folder = tempfile::tempdir().unwrap();
+    let file = folder.path().join("readings.csv");
+    std::fs::write(&file, "time,fuelFlow\n2025-06-01T00:00:00Z,80\n").unwrap();
+
+    browser.open(&page).await;
+    Servers::shared().await.0.sql(&end_sessions).await;
+    browser.choose_file(&file).await;
+    until("the sign-in page is shown", async || browser.path().await == "/sign-in").await;
+    browser.fill(&[("email", &email), ("password", PASSWORD)]).await;
+    browser.press("Sign in").await;
+    until("the import page is back", async || browser.path().await == page).await;
+
+    let lines = request_lines(&relay);
+    assert!(lines.contains("POST /sign-in") && !lines.contains("password="), "{lines}");
+}
+
+#[tokio::test]
+async fn a_form_with_a_password_never_puts_it_in_an_address_whatever_inserted_it() {
+    let api = workspace().await;
+    let page = format!("/units/{}/import", api.dryer().await.group);
+    let person = Servers::shared().await.1.person(&api, "engineer", "Importer").await;
+    let (browser, relay) = recorded_browser(person).await;
+    let ways = [
+        ("main", "querySelector('button').click()"),
+        ("main", "submit()"),
+        (".import .panels", "querySelector('button').click()"),
+    ];
+    for (number, (place, sending)) in ways.into_iter().enumerate() {
+        browser.open(&page).await;
+        let form = format!(
+            "<form id=added action=/sign-in><input type=hidden name=way value={number}>\
+             <input type=password name=password value=secret><button formmethod=get></button></form>"
+        );
+        let insert = format!("document.querySelector('{place}').innerHTML = '{form}'");
+        browser.script(&format!("({insert}, document.querySelector('#added').{sending})")).await;
+        until("the form is sent", async || relay.has_carried(&format!("way={number}"))).await;
+        until("its answer is shown", async || browser.path().await == "/sign-in").await;
+    }
+    let lines = request_lines(&relay);
+    assert!(lines.contains("GET /sign-in?way=1") && !lines.contains("secret"), "{lines}");
 }
