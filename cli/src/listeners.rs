@@ -1,13 +1,15 @@
-//! A process's ports: the plain one, and those for TLS and for Prometheus where they are set.
+//! A process's ports: the plain one, and those for TLS, other roles and Prometheus where they are set.
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
+use axum::Router;
 use axum::response::IntoResponse;
-use gateway::Front;
+use gateway::{Front, Port};
 use metrics_exporter_prometheus::PrometheusHandle;
-use platform::http::{Problem, PublicUrl, serve};
+use platform::Runtime;
+use platform::http::{Peer, Problem, PublicUrl, parse_networks, serve};
 use rustls::ServerConfig;
 use rustls::crypto::CryptoProvider;
 use rustls::pki_types::pem::PemObject;
@@ -46,25 +48,38 @@ pub fn acceptor(
     .into())
 }
 
-pub fn open(
-    plain: TcpListener,
-    front: Front,
-    recorder: PrometheusHandle,
-    settings: &Settings,
-) -> anyhow::Result<()> {
-    let (runtime, has_gateway, front) =
-        (front.runtime.clone(), front.gateway.is_some(), Arc::new(front));
+fn spawn(name: &'static str, listener: TcpListener, tls: Option<TlsAcceptor>, front: Arc<Front>) {
+    let runtime = front.runtime.clone();
     let answer = move |request, peer| {
         let front = front.clone();
         async move { front.answer(request, peer).await }
     };
-    if has_gateway && let Some(listener) = listener_at(&settings.tls_listen)? {
+    runtime.spawn(name, serve(listener, tls, runtime.stopping.clone(), answer));
+}
+
+/// `plain` is the public port if there is a gateway, and otherwise the one for other roles.
+pub fn open(
+    plain: TcpListener,
+    runtime: &Runtime,
+    gateway: Option<Router>,
+    services: Vec<Peer>,
+    recorder: PrometheusHandle,
+    settings: &Settings,
+) -> anyhow::Result<()> {
+    let front_of = |port| Arc::new(Front { runtime: runtime.clone(), port });
+    let trusted_proxies = settings.trusted_proxies.list(parse_networks)?;
+    let internal = front_of(Port::Internal(services));
+    let public = gateway.map(|gateway| front_of(Port::Public { gateway, trusted_proxies }));
+    if let Some(public) = &public
+        && let Some(listener) = listener_at(&settings.tls_listen)?
+    {
         let tls = acceptor(settings)?;
         tracing::info!("serving https://{}", listener.local_addr()?);
-        runtime.spawn(
-            "the TLS listener",
-            serve(listener, Some(tls), runtime.stopping.clone(), answer.clone()),
-        );
+        spawn("the TLS listener", listener, Some(tls), public.clone());
+    }
+    if let Some(listener) = listener_at(&settings.internal_listen)? {
+        tracing::info!("serving other roles at http://{}", listener.local_addr()?);
+        spawn("the internal listener", listener, None, internal.clone());
     }
     if let Some(listener) = listener_at(&settings.metrics_listen)? {
         let recorder = recorder.clone();
@@ -80,7 +95,7 @@ pub fn open(
             .spawn("the metrics listener", serve(listener, None, runtime.stopping.clone(), render));
     }
     tracing::info!("listening on http://{}", plain.local_addr()?);
-    runtime.spawn("the listener", serve(plain, None, runtime.stopping.clone(), answer));
+    spawn("the listener", plain, None, public.unwrap_or(internal));
 
     let watched = runtime.clone();
     runtime.spawn("the upkeep of metrics", async move {

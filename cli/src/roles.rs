@@ -6,9 +6,9 @@ use anyhow::{Context, ensure};
 use axum::Router;
 use bus::Bus;
 use contracts::{DEVICE_TOKEN_PREFIX, KnownDevices, SESSION_TOKEN_PREFIX};
-use gateway::{Authenticator, Front, Service};
+use gateway::{Authenticator, Service};
 use metrics_exporter_prometheus::PrometheusHandle;
-use platform::http::{Peer, parse_networks};
+use platform::http::Peer;
 use platform::secrets::{Keys, MIN_SECRET_CHARS};
 use platform::{Runtime, database, is_outage};
 use sqlx::migrate::Migrator;
@@ -214,10 +214,7 @@ pub async fn run(
     }
     let gateway =
         roles.contains(&Role::Gateway).then(|| assembly.start(Role::Gateway)).transpose()?;
-    let trusted_proxies = settings.trusted_proxies.list(parse_networks)?;
-    let front =
-        Front { runtime: runtime.clone(), gateway, services: assembly.local, trusted_proxies };
-    listeners::open(listener, front, assembly.recorder, &settings)?;
+    listeners::open(listener, &runtime, gateway, assembly.local, assembly.recorder, &settings)?;
 
     let life = async {
         if !services.is_empty() {

@@ -21,6 +21,7 @@ pub struct Settings {
     pub tls_certificate: Setting,
     pub tls_key: Setting,
     pub metrics_listen: Setting,
+    pub internal_listen: Setting,
     partitions: Setting,
 }
 
@@ -87,6 +88,7 @@ impl Settings {
             tls_certificate: read("HEATBALANCE_TLS_CERTIFICATE"),
             tls_key: read("HEATBALANCE_TLS_KEY"),
             metrics_listen: read("HEATBALANCE_METRICS_LISTEN"),
+            internal_listen: read("HEATBALANCE_INTERNAL_LISTEN"),
             partitions: read("HEATBALANCE_PARTITIONS"),
         }
     }

@@ -20,22 +20,26 @@ use crate::origin::client_address;
 
 pub struct Front {
     pub runtime: Runtime,
-    /// The public routes, in a process that has the gateway role.
-    pub gateway: Option<Router>,
-    /// The services of this process, for signed requests from others.
-    pub services: Vec<Peer>,
-    pub trusted_proxies: Vec<IpNet>,
+    pub port: Port,
+}
+
+/// No port is both, so a signed request that someone has recorded is of no use from outside.
+pub enum Port {
+    /// Takes tokens and sessions.
+    Public { gateway: Router, trusted_proxies: Vec<IpNet> },
+    /// Takes the signed requests of other processes, for the services of this one.
+    Internal(Vec<Peer>),
 }
 
 impl Front {
     pub async fn answer(&self, mut request: Request, peer: IpAddr) -> Response {
-        let is_public = self.gateway.is_some() && !request.headers().contains_key(IDENTITY_HEADER);
-        if is_public {
-            let client = client_address(peer, request.headers(), &self.trusted_proxies);
+        let mut dialect = Dialect::Own;
+        if let Port::Public { trusted_proxies, .. } = &self.port {
+            let client = client_address(peer, request.headers(), trusted_proxies);
             let address = HeaderValue::try_from(client.to_string()).expect("an address is ASCII");
             request.headers_mut().insert(ADDRESS_HEADER, address);
+            dialect = Dialect::of(request.uri().path());
         }
-        let dialect = if is_public { Dialect::of(request.uri().path()) } else { Dialect::Own };
         let response = match self.route(dialect, request).await {
             // The router's own answer has no body.
             Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => {
@@ -66,11 +70,12 @@ impl Front {
         if !self.runtime.has_started() {
             return Err(waiting("the database"));
         }
-        match &self.gateway {
-            Some(gateway) if !request.headers().contains_key(IDENTITY_HEADER) => {
-                Ok(gateway.clone().oneshot(request).await?)
+        match &self.port {
+            Port::Public { .. } if request.headers().contains_key(IDENTITY_HEADER) => {
+                Err(Problem::unauthorized("the public port takes no signed identity; send a token"))
             }
-            _ => Box::pin(self.serve_signed(request)).await,
+            Port::Public { gateway, .. } => Ok(gateway.clone().oneshot(request).await?),
+            Port::Internal(services) => Box::pin(self.serve_signed(services, request)).await,
         }
     }
 
@@ -101,14 +106,15 @@ impl Front {
         }
     }
 
-    async fn serve_signed(&self, request: Request) -> Reply<Response> {
-        let caller = verify_identity(&self.runtime, &request)
-            .ok_or_else(|| Problem::unauthorized("the request did not come through the gateway"))?;
+    async fn serve_signed(&self, services: &[Peer], mut request: Request) -> Reply<Response> {
+        let unsigned = || Problem::unauthorized("the request did not come through the gateway");
+        let (caller, body) =
+            verify_identity(&self.runtime.keys, self.runtime.clock.now(), &mut request)
+                .ok_or_else(unsigned)?;
         let named = |peer: &&Peer| {
             request.headers().get(SERVICE_HEADER).is_some_and(|name| name == peer.name())
         };
-        let service = self
-            .services
+        let service = services
             .iter()
             .find(named)
             .ok_or_else(|| Problem::unavailable("this process does not run that role"))?;
@@ -117,10 +123,10 @@ impl Front {
             format_args!("call {}", service.name()),
             trace::parent(request.headers()),
         );
-        Ok((
-            [(SERVICE_HEADER, service.name())],
-            service.call(caller, request).instrument(span).await?,
-        )
-            .into_response())
+        let response = service.call(caller, request).instrument(span).await?;
+        if body.has_failed() {
+            return Err(unsigned());
+        }
+        Ok(([(SERVICE_HEADER, service.name())], response).into_response())
     }
 }

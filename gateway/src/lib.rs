@@ -18,7 +18,7 @@ use axum::middleware::{Next, from_fn};
 use axum::routing::{any, get};
 use contracts::Caller;
 pub use document::merge;
-pub use front::Front;
+pub use front::{Front, Port};
 use metrics_exporter_prometheus::PrometheusHandle;
 use platform::http::{Peer, Problem, PublicUrl, Reply};
 use tally::Tally;

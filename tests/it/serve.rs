@@ -1,4 +1,6 @@
-use harness::{Answer, Api, Cluster, Process, Signal, Unit, binary};
+use harness::{
+    ALL_ROLES, Answer, Api, Cluster, Process, Signal, Unit, binary, dryer_dataset, port_of,
+};
 use reqwest::Method;
 use serde_json::json;
 
@@ -60,4 +62,50 @@ async fn serve_names_the_setting_that_it_lacks() {
         assert_eq!(process.exited().await.code(), Some(1));
         assert!(process.output().contains(lacking), "{}", process.output());
     }
+}
+
+#[tokio::test]
+async fn a_signed_identity_is_refused_on_the_public_port_and_fits_no_other_body() {
+    let mut cluster = Cluster::new().await;
+    let whole = cluster.serve(ALL_ROLES).await;
+    let internal = Api::new(port_of(&cluster.url_of("datasets")), "");
+    let relay = cluster.listen_in("datasets").await;
+    let gateway = cluster.serve(&["gateway"]).await;
+    gateway.api.create("datasets", &dryer_dataset()).await;
+
+    let carried = relay.carried();
+    let position = |part: &[u8]| carried.windows(part.len()).position(|bytes| bytes == part);
+    let (head, body) = carried.split_at(position(b"\r\n\r\n").unwrap() + 4);
+    let head = std::str::from_utf8(head).unwrap();
+    let replay = async |port: &Api, path: &str, body: &[u8]| {
+        let mut request = port.with_token("").request(Method::POST, path).body(body.to_vec());
+        for (name, value) in head.lines().filter_map(|line| line.split_once(": ")) {
+            if name.starts_with("x-heatbalance-") || name == "content-type" {
+                request = request.header(name, value);
+            }
+        }
+        Answer::of(request).await
+    };
+    let mut other = body.to_vec();
+    other[position(b"Drum").unwrap() - head.len()] = b'T';
+
+    replay(&whole.api, "datasets", body).await.expect_problem(401, "public port");
+    replay(&whole.api, "datasets", &other).await.expect_problem(401, "public port");
+    replay(&internal, "datasets", &other).await.expect_problem(401, "gateway");
+    replay(&internal, "datasets", dryer_dataset().to_string().as_bytes()).await.expect(401);
+    replay(&internal, "datasets?limit=1", body).await.expect(401);
+    assert_eq!(whole.api.all("datasets", 10).await.len(), 1);
+    // The refusals were for what was changed, and not for how the test sends it.
+    replay(&internal, "datasets", body).await.expect(201);
+}
+
+#[tokio::test]
+async fn a_large_body_is_streamed_to_another_process_up_to_the_same_limit() {
+    let mut cluster = Cluster::new().await;
+    let _services = cluster.serve(&ALL_ROLES[1..]).await;
+    let gateway = cluster.serve(&["gateway"]).await;
+    let unit = gateway.api.dryer().await;
+    let mut body = reading(0, 80.0).to_string().into_bytes();
+    body.resize(32 << 20, b' ');
+    assert_eq!(unit.sensor.post_bytes("telemetry", body).await.expect(202)["accepted"], 1);
 }

@@ -31,6 +31,8 @@ pub struct Cluster {
     pub variables: Vec<(&'static str, String)>,
     /// Where each role was first started. Later processes call it there.
     ports: HashMap<&'static str, u16>,
+    /// By the public port of a process that has a gateway: the port at which others call its roles.
+    internal_ports: HashMap<u16, u16>,
 }
 
 /// One process, with relays of its own to the servers.
@@ -58,6 +60,7 @@ impl Cluster {
             archive: TempDir::new().expect("a temporary folder"),
             variables: Vec::new(),
             ports: HashMap::new(),
+            internal_ports: HashMap::new(),
         }
     }
 
@@ -100,10 +103,20 @@ impl Cluster {
     }
 
     async fn serve_at(&mut self, port: u16, roles: &[&'static str]) -> Node {
+        let mut internal = port;
+        if roles.contains(&"gateway") {
+            self.ports.entry("gateway").or_insert(port);
+            internal = *self.internal_ports.entry(port).or_insert_with(free_port);
+        }
         for role in roles {
-            self.ports.entry(role).or_insert(port);
+            self.ports.entry(role).or_insert(internal);
         }
         self.start(port, roles).await
+    }
+
+    /// Where other processes call a role that has been started.
+    pub fn url_of(&self, role: &str) -> String {
+        format!("http://127.0.0.1:{}", self.ports[role])
     }
 
     /// Starts a process that no other is told of, and waits until it is ready.
@@ -116,6 +129,9 @@ impl Cluster {
         command.arg("serve").args(roles).args(["--listen", &format!("127.0.0.1:{port}")]);
         command.env("HEATBALANCE_DATABASE_URL", &database.url);
         command.env("HEATBALANCE_AMQP_URL", &broker.url).env("HEATBALANCE_REDIS_URL", &redis.url);
+        if let Some(internal) = self.internal_ports.get(&port) {
+            command.env("HEATBALANCE_INTERNAL_LISTEN", format!("127.0.0.1:{internal}"));
+        }
         for role in ALL_ROLES {
             // Nothing listens where a role has not been started.
             let port = self.ports.get(role).copied().unwrap_or_else(free_port);

@@ -74,7 +74,7 @@ async fn a_plant_is_partitioned_with_work_in_its_queues_and_loses_nothing() {
     for arguments in [&["doctor"][..], &serve] {
         let mut command = cluster.command();
         for role in &others {
-            command.env(format!("HEATBALANCE_{}_URL", role.to_uppercase()), &front.api.url);
+            command.env(format!("HEATBALANCE_{}_URL", role.to_uppercase()), cluster.url_of(role));
         }
         let outcome = Outcome::of(command.env_remove("HEATBALANCE_PARTITIONS").args(arguments));
         outcome.await.expect_failure("set HEATBALANCE_PARTITIONS to at least 2");

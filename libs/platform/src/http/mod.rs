@@ -11,6 +11,7 @@ mod peer;
 mod problem;
 mod public_url;
 mod server;
+mod signed_body;
 mod unread;
 
 pub use access::{
@@ -27,3 +28,4 @@ pub use peer::{Peer, SERVICE_HEADER};
 pub use problem::{Problem, Reply, accepted, created, deleted};
 pub use public_url::PublicUrl;
 pub use server::{listen, serve};
+pub use signed_body::BodyCheck;

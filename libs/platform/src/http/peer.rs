@@ -173,13 +173,13 @@ impl Remote {
             Some(ours) => request.headers_mut().insert(trace::HEADER, ours.try_into()?),
             None => request.headers_mut().remove(trace::HEADER),
         };
-        sign_identity(&self.runtime, caller, &mut request)?;
+        sign_identity(&self.runtime.keys, self.runtime.clock.now(), caller, &mut request)?;
         let mut response = self.client.request(request).await?;
         let reached_the_service = response.headers_mut().remove(SERVICE_HEADER).is_some();
         // Passed on, this 401 would make a sensor drop its data for a fault that is ours.
         if response.status() == StatusCode::UNAUTHORIZED && !reached_the_service {
             tracing::error!(
-                "{} refuses this process's signature: check the secret key and the clocks",
+                "{} refuses this process's signature: check the secret key, the clocks, and that this is not a gateway's public port",
                 self.authority
             );
             bail!("the signature was refused");
