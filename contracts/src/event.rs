@@ -148,6 +148,7 @@ catalogue! {
     InvitationSent(InvitationFacts.invitation_id) "accounts" => [EVENTS], Personal, Workspace, "Someone was invited.";
     InvitationAccepted(InvitationFacts.invitation_id) "accounts" => [EVENTS], Personal, Workspace, "They have joined.";
     InvitationUnaccepted(InvitationFacts.invitation_id) "dispatcher" => [EVENTS], Personal, Workspace, "It is still open after 2 hours.";
+    RetentionChanged(RetentionFacts.workspace_id) "accounts" => [EVENTS], Plant, Workspace, "A workspace's retention was set, changed or turned off.";
     UserSignedIn(UserFacts.user_id) "accounts" => [EVENTS], Personal, Instance, "A session began, or was used again after 12 hours.";
     SignedInFromNewNetwork(UserFacts.user_id) "accounts" => [EVENTS], Personal, Instance, "The user had not signed in from that network.";
     UserInactive(UserFacts.user_id) "dispatcher" => [EVENTS], Personal, Instance, "5 days have passed since `UserSignedIn`.";

@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::{
     AlertId, ChannelId, CommentId, DatasetId, DeviceId, EventId, GroupId, LetterId, ReportId, Role,
-    RuleId, Timestamp, UserId,
+    RuleId, Timestamp, UserId, WorkspaceId,
 };
 
 #[derive(
@@ -139,6 +139,18 @@ pub struct ReportFacts {
     pub replaces_id: Option<ReportId>,
     /// Why it failed, or what the receiver said.
     pub cause: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct RetentionFacts {
+    pub workspace_id: WorkspaceId,
+    pub workspace_name: String,
+    /// Null keeps everything.
+    pub previous_days: Option<i32>,
+    pub days: Option<i32>,
+    /// Null where it acts at once.
+    pub starts_at: Option<Timestamp>,
 }
 
 /// An event of a type that a workspace registered.

@@ -2,11 +2,11 @@
 
 use anyhow::Context;
 use axum::extract::Request;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use contracts::{AuditedChange, AuditedOutcome, Caller, WorkspaceId};
 use platform::Outage;
-use platform::http::Peer;
+use platform::http::{AUDIT_ENTRY_HEADER, Peer};
 use serde::Deserialize;
 use uuid::Uuid;
 
@@ -63,8 +63,15 @@ struct Created {
 }
 
 impl<'a> Entry<'a> {
-    pub async fn begin(accounts: &'a Peer, change: AuditedChange) -> anyhow::Result<Self> {
-        Ok(Self { accounts, id: accounts.tell(AuditedChange::PATH, &change).await? })
+    /// Names the entry in the request, so that the handler can add values to it.
+    pub async fn begin(
+        accounts: &'a Peer,
+        change: AuditedChange,
+        headers: &mut HeaderMap,
+    ) -> anyhow::Result<Self> {
+        let id: Uuid = accounts.tell(AuditedChange::PATH, &change).await?;
+        headers.insert(AUDIT_ENTRY_HEADER, id.to_string().try_into()?);
+        Ok(Self { accounts, id })
     }
 
     pub async fn finish(self, response: Response) -> anyhow::Result<Response> {

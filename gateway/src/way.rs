@@ -38,7 +38,7 @@ impl Way {
         response
     }
 
-    async fn forward(&self, request: Request) -> Reply<Response> {
+    async fn forward(&self, mut request: Request) -> Reply<Response> {
         if bearer_token(request.headers()).is_none() {
             check_same_site(&request)?;
         }
@@ -48,7 +48,8 @@ impl Way {
         };
         let entry = match audit::change_by(caller, &self.route, &request) {
             Some(change) => {
-                Some(Box::pin(Entry::begin(&self.authenticator.accounts, change)).await?)
+                let accounts = &self.authenticator.accounts;
+                Some(Box::pin(Entry::begin(accounts, change, request.headers_mut())).await?)
             }
             None => None,
         };

@@ -1,22 +1,40 @@
-use harness::{Api, Unit, dryer_dataset, eventually, text, until};
+use harness::{
+    ALL_ROLES, Api, Cluster, MailServer, Servers, Signal, Unit, dryer_dataset, eventually, text,
+    until,
+};
 use platform::Clock;
 use serde_json::{Value, json};
 
 use crate::batches::{charge, cycle, kiln};
-use crate::{DAY, HOUR, JUNE, assert_alike, assert_near, reading, time, workspace};
+use crate::{
+    DAY, HOUR, JUNE, assert_alike, assert_near, column, from_now, reading, time, workspace,
+};
 
 /// In seconds into June 2025, on a whole hour.
 fn days_ago(days: i64) -> i64 {
     (Clock::default().now().0 / 1_000_000 - JUNE) / HOUR * HOUR - days * DAY
 }
 
+/// Returns the workspace.
+async fn set(api: &Api, days: Value) -> Value {
+    let path = format!("workspaces/{}", api.workspace_id().await);
+    let set = api.put(&path, &json!({"name": "Plant", "retentionDays": days})).await.expect(200);
+    assert_eq!(set["retentionDays"], days);
+    set
+}
+
+async fn end_the_notice(servers: &Servers, workspace: &Value) {
+    let id = text(&workspace["id"]);
+    servers
+        .sql(&format!(
+            "UPDATE accounts.workspaces SET retention_starts_at = now() WHERE id = '{id}'"
+        ))
+        .await;
+}
+
+/// Sets it, and puts it in force.
 async fn keep(api: &Api, days: Value) {
-    let own = &api.get("workspaces").await.expect(200)["items"][0];
-    let path = format!("workspaces/{}", text(&own["id"]));
-    assert_eq!(
-        api.put(&path, &json!({"name": "Plant", "retentionDays": days})).await.expect(200)["retentionDays"],
-        days
-    );
+    end_the_notice(&Servers::shared().await.0, &set(api, days).await).await;
 }
 
 async fn raw_rows(unit: &Unit) -> usize {
@@ -82,12 +100,14 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     edited["parameters"]["fuel"] = json!("propane");
     api.put(&format!("datasets/{}", unit.dataset), &edited).await.expect(200);
     unit.recompute(&json!({})).await;
-    keep(&api, json!(null)).await;
-    until("old readings are taken again", async || {
-        unit.sensor.post("telemetry", &read(&(2 * HOUR + 7))).await.status == 202
-    })
-    .await;
-    unit.save(&read(&(2 * HOUR + 7))).await;
+    for days in [json!(400), json!(null)] {
+        assert!(set(&api, days).await["removedBefore"].is_string());
+        let again = unit.sensor.post("telemetry", &read(&(2 * HOUR + 7))).await.expect(422);
+        assert!(again.to_string().contains("retention horizon"), "{again}");
+    }
+    let runs = unit.runs().await.len();
+    unit.recompute(&json!({})).await;
+    assert_eq!(unit.runs().await.len(), runs);
     assert_alike(&unit.summary(&part).await, &before[2]);
     assert_ne!(unit.summary("").await["inputKwh"], before[0]["inputKwh"]);
 }
@@ -140,4 +160,128 @@ async fn a_batch_that_never_ends_has_no_efficiency_and_does_not_stop_retention()
     );
     keep(&api, json!(30)).await;
     until("its first 100 days are gone", async || unit.runs().await.len() == 51).await;
+}
+
+#[tokio::test]
+async fn a_new_retention_shows_what_would_go_and_removes_nothing_for_a_week() {
+    let (api, witness) = (workspace().await, workspace().await.dryer().await);
+    let (unit, young) = (api.dryer().await, api.dryer().await);
+    let start = days_ago(40);
+    unit.save(&(0..500).map(|step| reading(start + step * HOUR, 80.0)).collect()).await;
+    young.save(&reading(days_ago(1), 80.0)).await;
+    witness.save(&reading(start, 80.0)).await;
+    let path = format!("workspaces/{}", api.workspace_id().await);
+    let preview = async |query: &str| api.get(&format!("{path}/retention-preview{query}")).await;
+    assert_eq!(preview("").await.expect(200)["groups"], json!([]));
+    preview("?retentionDays=0").await.expect_problem(422, "retentionDays");
+
+    // In a week, 30 days reach back to 23 days ago: the first 17 days of runs and the hour that has begun.
+    let expected = json!([{"groupId": unit.group, "name": "Unit", "timeZone": null, "runs": 17 * 24 + 1,
+        "isEstimate": false, "firstAt": time(start), "lastAt": time(start + 17 * DAY)}]);
+    assert_eq!(preview("?retentionDays=30").await.expect(200)["groups"], expected);
+    let all = preview("?retentionDays=4").await.expect(200);
+    assert_eq!(column(all["groups"].as_array().unwrap(), "/runs"), json!([500, 1]));
+
+    let earliest = from_now(7 * DAY);
+    let pending = set(&api, json!(30)).await;
+    let starts_at = text(&pending["retentionStartsAt"]).parse().unwrap();
+    assert!((earliest..=from_now(7 * DAY)).contains(&starts_at));
+    assert_eq!(pending["retentionDaysInForce"], json!(null));
+    assert_eq!(api.get(text(&pending["retentionPreview"])).await.expect(200)["groups"], expected);
+    for unchanged in [&pending, &json!({"name": "Plant"})] {
+        assert_eq!(api.put(&path, unchanged).await.expect(200), pending);
+    }
+
+    // Once a later setting has had its effect, the services have seen this one.
+    keep(&witness.api, json!(30)).await;
+    until("the witness's run and reading are gone", async || {
+        witness.runs().await.is_empty() && raw_rows(&witness).await == 0
+    })
+    .await;
+    unit.save(&reading(start - DAY, 80.0)).await;
+    assert_eq!((unit.runs().await.len(), raw_rows(&unit).await), (501, 501));
+}
+
+#[tokio::test]
+async fn a_lowering_leaves_the_earlier_setting_in_force_and_each_change_is_mailed_and_audited() {
+    let (api, mail) = (workspace().await, MailServer::start(&[]).await);
+    let admin = Servers::shared().await.1.person(&api, "admin", "Admin").await;
+    api.create("channels", &mail.channel()).await;
+    let unit = api.dryer().await;
+    let send =
+        async |age| unit.sensor.post("telemetry", &reading(days_ago(age), 80.0)).await.status;
+    keep(&api, json!(400)).await;
+
+    assert_eq!(set(&api, json!(4)).await["retentionDaysInForce"], 400);
+    let told = mail.mail(&admin.email, "retention of 4 days").await;
+    for words in ["from 400 days to 4 days", "removed for good", "/retention?workspace="] {
+        assert!(text(&told["text"]).contains(words), "{told}");
+    }
+    until("ingest knows the earlier setting", async || {
+        let setup = unit.sensor.get("telemetry/setup").await.expect(200);
+        setup.to_string().contains("\"horizon\":\"")
+    })
+    .await;
+    assert_eq!([send(401).await, send(399).await], [422, 202]);
+
+    // Nothing was removed, so nothing keeps older history out.
+    let off = set(&api, json!(null)).await;
+    assert_eq!([&off["retentionStartsAt"], &off["removedBefore"]], [&json!(null); 2]);
+    assert_eq!(send(401).await, 202);
+    mail.mail(&admin.email, "retention is off").await;
+    let entries = api.all(&format!("audit?about={}", text(&off["id"])), 10).await;
+    assert_eq!(
+        column(&entries, "/changes/retentionDays"),
+        json!([{"from": 4, "to": null}, {"from": 400, "to": 4}, {"from": null, "to": 400}])
+    );
+}
+
+#[tokio::test]
+async fn a_stored_setting_stays_in_force_and_stored_frozen_totals_keep_old_readings_out() {
+    let (mut cluster, mut node) = Cluster::whole().await;
+    let unit = node.api.dryer().await;
+    let old = reading(days_ago(40), 80.0);
+    unit.save(&old).await;
+    // The only column of retention that 0.1.0 has.
+    cluster.servers.sql("UPDATE accounts.workspaces SET retention_days = 30").await;
+    until("the run is gone", async || unit.runs().await.is_empty()).await;
+
+    node.process.stop(Signal::KILL).await;
+    cluster
+        .servers
+        .sql("UPDATE accounts.workspaces SET retention_days = NULL, removed_before = NULL")
+        .await;
+    let node = cluster.serve_again(ALL_ROLES).await;
+    let unit = unit.via(&node.api);
+    until("ingest knows what is frozen", async || {
+        let setup = unit.sensor.get("telemetry/setup").await.expect(200);
+        setup.to_string().contains("\"horizon\":\"")
+    })
+    .await;
+    unit.sensor.post("telemetry", &old).await.expect(422);
+    unit.save(&reading(days_ago(39), 80.0)).await;
+}
+
+#[tokio::test]
+async fn the_preview_estimates_a_long_history_closely_and_says_so() {
+    let api = workspace().await;
+    let unit = api.dryer().await;
+    unit.save(&(0..200).map(|second| reading(second, 80.0)).collect()).await;
+    let path = format!("workspaces/{}/retention-preview?retentionDays=1", api.workspace_id().await);
+    // A block's times count from its start, so a copy that starts later holds later runs.
+    let preview_with_copies = async |numbers: &str| {
+        let copy = format!(
+            "INSERT INTO runs.blocks SELECT group_key, starts_at + number * interval '5 min', data
+             FROM generate_series({numbers}) number,
+                  (SELECT b.* FROM runs.blocks b JOIN runs.groups ON key = group_key
+                   WHERE id = '{}' AND starts_at > 'epoch' ORDER BY starts_at LIMIT 1) original",
+            unit.group
+        );
+        Servers::shared().await.0.sql(&copy).await;
+        api.get(&path).await.expect(200)["groups"][0].take()
+    };
+    let in_block = crate::number(&preview_with_copies("1, 1").await["runs"]) - 200.0;
+    let long = preview_with_copies("2, 17000").await;
+    assert!(in_block > 0.0 && long["isEstimate"] == true, "{long}");
+    assert_near(&long["runs"], 200.0 + 17_000.0 * in_block, 17.0 * in_block);
 }

@@ -16,6 +16,7 @@ mod operations;
 mod plant;
 mod prices;
 mod reports;
+mod retention;
 mod rules;
 mod run;
 mod unit;
@@ -68,6 +69,7 @@ pub fn routes() -> Router<Console> {
         .route("/deliveries/{id}", on(WITH_FORMS, deliveries::page))
         .route("/prices", on(WITH_FORMS, prices::page))
         .route("/members", on(WITH_FORMS, members::page))
+        .route("/retention", on(WITH_FORMS, retention::page))
         .route("/operations", on(WITH_FORMS, operations::page))
 }
 
@@ -98,8 +100,9 @@ impl Page {
 
     fn among_settings(self, visit: &Visit) -> Self {
         let members = if visit.can(Role::Admin) { "Members and tokens" } else { "Members" };
+        let retention = visit.can(Role::Admin).then_some(("Retention", "/retention"));
         let operations = visit.me.instance_admin.then_some(("Operations", "/operations"));
         let tabs = [("Prices", "/prices"), (members, "/members")];
-        self.tabbed(visit, tabs.into_iter().chain(operations))
+        self.tabbed(visit, tabs.into_iter().chain(retention).chain(operations))
     }
 }

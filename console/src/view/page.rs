@@ -42,7 +42,7 @@ const SECTIONS: [(&str, &str, &[&str], Role); 5] = [
         &["/notifications", "/channels", "/deliveries"],
         Role::Engineer,
     ),
-    ("Settings", "/prices", &["/prices", "/members", "/operations"], Role::Viewer),
+    ("Settings", "/prices", &["/prices", "/members", "/retention", "/operations"], Role::Viewer),
 ];
 
 impl Page {

@@ -11,18 +11,18 @@ use contracts::{
     ReceiptStatus, Timestamp, Value,
 };
 use indexmap::IndexMap;
-use platform::{is_outage, retention};
+use platform::is_outage;
 use tokio::time::{Instant, sleep};
 
 use uuid::Uuid;
 
-use crate::Calculator;
 use crate::correction::Correction;
 use crate::moment::ENTRIES;
 use crate::store::entries;
 use crate::store::recomputations::{self as store, Job};
 use crate::sweep::Sweep;
 use crate::transaction::advance_all;
+use crate::{Calculator, retention};
 
 const WINDOWS_IN_TURN: usize = 4;
 const RECEIPT_PAUSE: Duration = Duration::from_millis(25);
@@ -49,9 +49,8 @@ pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<()> {
 /// Returns the time up to which the job is then done.
 async fn take_turn(calculator: &Calculator, job: &Job) -> anyhow::Result<Timestamp> {
     let clock = &calculator.runtime.clock;
-    let days = retention::fetch(&calculator.accounts).await?.remove(&job.group.owner_id);
-    let from = days
-        .map_or(job.done_until, |days| job.done_until.max(retention::horizon(clock.now(), days)));
+    let horizon = retention::horizon(calculator, job.group.owner_id).await?;
+    let from = job.done_until.max(horizon.unwrap_or_default());
     let mut sweep = [sweep_of(calculator, job, from).await?];
     let mut awaited = Vec::new();
     for _ in 0..WINDOWS_IN_TURN {

@@ -21,6 +21,15 @@ async fn groups_of(
     groups.context("ingest has no list of groups")
 }
 
+/// Nothing older is computed again.
+pub async fn horizon(
+    calculator: &Calculator,
+    workspace: WorkspaceId,
+) -> anyhow::Result<Option<Timestamp>> {
+    let retention = platform::retention::fetch(&calculator.accounts).await?.remove(&workspace);
+    Ok(retention.and_then(|retention| retention.horizon(calculator.runtime.clock.now())))
+}
+
 pub async fn erase(calculator: Arc<Calculator>, workspace: WorkspaceId) -> anyhow::Result<()> {
     let (pool, groups) = (&calculator.runtime.database, groups_of(&calculator, workspace).await?);
     READINGS.erase(pool, &groups).await?;

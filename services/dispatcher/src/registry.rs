@@ -139,6 +139,11 @@ fn for_support(id: LetterId, subject: &'static str) -> Reaction {
 
 const STILL_FIRING: &str = "{{ data.groupName }}: still not acknowledged. {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.";
 const INVITED: &str = "You are invited to \"{{ data.workspaceName }}\" on HeatBalance, with the role {{ data.role }}. The link works once, within 7 days.";
+const RETENTION_CHANGED: &str = "The retention of \"{{ data.workspaceName }}\" was changed \
+    from {% if data.previousDays %}{{ data.previousDays }} days{% else %}off{% endif %} \
+    to {% if data.days %}{{ data.days }} days{% else %}off{% endif %}.\
+    {% if data.startsAt %} From {{ data.startsAt|local }} on, older readings and runs are removed for good. \
+    Until then an admin can see what would go, and change it back.{% endif %}";
 
 pub fn reaction_to(event: &Event) -> Reaction {
     match &event.fact {
@@ -259,6 +264,14 @@ pub fn reaction_to(event: &Event) -> Reaction {
             ..saying(
                 "{{ data.workspaceName }} has a new member",
                 "An invitation to \"{{ data.workspaceName }}\", with the role {{ data.role }}, was accepted.",
+            )
+        },
+        Fact::RetentionChanged(retention) => Reaction {
+            link_path: Some(format!("/retention?workspace={}", retention.workspace_id)),
+            tells: vec![Audience::Admins],
+            ..saying(
+                "{{ data.workspaceName }}: retention {% if data.days %}of {{ data.days }} days{% else %}is off{% endif %}",
+                RETENTION_CHANGED,
             )
         },
         Fact::UserSignedIn(user) => Reaction {

@@ -30,7 +30,7 @@ impl Horizons {
     pub fn present(&self, workspace: WorkspaceId, now: Timestamp) -> Present {
         Present {
             now,
-            horizon: self.0.read().get(&workspace).map(|days| retention::horizon(now, *days)),
+            horizon: self.0.read().get(&workspace).and_then(|retention| retention.horizon(now)),
         }
     }
 }

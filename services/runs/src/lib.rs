@@ -10,6 +10,7 @@ mod coverage;
 mod digest;
 mod export;
 mod history;
+mod horizon;
 mod itemised;
 mod ledger;
 mod live;
@@ -90,6 +91,7 @@ fn routes() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(routes::drift::get_drift))
         .routes(routes!(routes::batches::list_batches))
         .routes(routes!(routes::receipts::get_receipt))
+        .routes(routes!(routes::retention::preview_retention))
         .route("/internal/groups/{id}/account", get(routes::groups::get_account))
         .route(SAVED_UNTIL_PATH, get(routes::groups::get_saved_until))
         .route("/internal/receipts/{id}", get(routes::receipts::get_receipt_state))
@@ -127,8 +129,9 @@ pub fn start(
         runtime,
         "the retention of runs",
         accounts,
-        move |workspace, cut| retention::remove(removing.clone(), workspace, cut),
+        move |workspace, cut| horizon::note_and_remove(removing.clone(), workspace, cut),
     );
+    horizon::note_frozen_totals(&runs);
     for lane in Lane::BOTH {
         bus.consume(lane.save_run_queue(), saver::Saver(runs.clone()));
     }

@@ -23,6 +23,7 @@ pub const RULES: &[(&str, Who)] = &[
     ("get /api/v1/workspaces", Viewer),
     ("get /api/v1/workspaces/{id}", Viewer),
     ("put /api/v1/workspaces/{id}", Admin),
+    ("get /api/v1/workspaces/{id}/retention-preview", Admin),
     ("get /api/v1/audit", Admin),
     ("post /api/v1/tokens", Admin),
     ("get /api/v1/tokens", Admin),

@@ -3,6 +3,7 @@
 mod demo;
 mod operating;
 mod reporting;
+mod retention;
 mod safety;
 mod setting_up;
 

@@ -91,6 +91,7 @@ async fn a_form_needs_our_own_page_and_the_role_that_the_api_asks_for() {
         ("/units/1".into(), 404),
         ("/operations".into(), 403),
         ("/deliveries".into(), 403),
+        ("/retention".into(), 403),
     ] {
         assert_eq!(
             Answer::of(browse(&viewer.api.token, Method::GET, &path)).await.status,

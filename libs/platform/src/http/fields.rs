@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use contracts::Timestamp;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
 
 use super::{Problem, Reply};
@@ -23,6 +23,13 @@ impl OtherFields {
             None => Ok(()),
         }
     }
+}
+
+/// Tells null from a field that is left out, with `#[serde(default, deserialize_with = "given")]`.
+pub fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
+    deserializer: D,
+) -> Result<Option<Option<T>>, D::Error> {
+    Option::deserialize(deserializer).map(Some)
 }
 
 /// 1 to 200 characters on one line.

@@ -12,14 +12,15 @@ use contracts::{Caller, Timestamp};
 use ring::hmac;
 
 use super::signed_body::{BodyCheck, Signing, Verifying};
-use super::{ADDRESS_HEADER, SERVICE_HEADER};
+use super::{ADDRESS_HEADER, AUDIT_ENTRY_HEADER, SERVICE_HEADER};
 use crate::secrets::Keys;
 
 pub const IDENTITY_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-caller");
 const VALID_SECONDS: i64 = 60;
-const SIGNED_HEADERS: [HeaderName; 5] = [
+const SIGNED_HEADERS: [HeaderName; 6] = [
     SERVICE_HEADER,
     ADDRESS_HEADER,
+    AUDIT_ENTRY_HEADER,
     header::CONTENT_TYPE,
     header::CONTENT_ENCODING,
     header::IF_MATCH,

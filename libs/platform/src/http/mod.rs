@@ -19,10 +19,12 @@ pub use access::{
 };
 pub use extract::{Body, MAX_JSON_BYTES, Path, Query, parse_json};
 pub use fields::{
-    Name, OtherFields, Search, check_misplaced, check_range, check_seconds, check_text,
+    Name, OtherFields, Search, check_misplaced, check_range, check_seconds, check_text, given,
 };
 pub use identity::{IDENTITY_HEADER, verify_identity};
-pub use origin::{ADDRESS_HEADER, Acting, WORKSPACE_HEADER, cookie, parse_networks};
+pub use origin::{
+    ADDRESS_HEADER, AUDIT_ENTRY_HEADER, Acting, WORKSPACE_HEADER, cookie, parse_networks,
+};
 pub use paging::{Page, Paging};
 pub use peer::{Peer, SERVICE_HEADER};
 pub use problem::{Problem, Reply, accepted, created, deleted};

@@ -13,6 +13,8 @@ use ipnet::IpNet;
 
 /// The client's address. The gateway overwrites whatever a client sent.
 pub const ADDRESS_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-address");
+/// The id of a change's entry in the audit log. The gateway sets it on every change that it audits.
+pub const AUDIT_ENTRY_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-audit-entry");
 /// Names the workspace that a session acts in.
 pub const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("x-workspace");
 /// Browsers send it by themselves, and an app can.

@@ -1,10 +1,14 @@
 use std::sync::Arc;
 
+use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
+use axum::http::HeaderMap;
 use contracts::{AuditedChange, AuditedOutcome, Timestamp};
-use platform::http::{Admin, Body, Internal, Page, Paging, Path, Query, Reply};
+use platform::http::{AUDIT_ENTRY_HEADER, Admin, Body, Internal, Page, Paging, Path, Query, Reply};
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sqlx::PgConnection;
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
@@ -31,6 +35,9 @@ pub struct AuditEntry {
     pub created_id: Option<Uuid>,
     /// The answer's. Where it is null or from 500 up, the change may or may not have been made.
     pub status: Option<i16>,
+    /// For a change of retention: `{"retentionDays": {"from": null, "to": 400}}`.
+    #[schema(value_type = Option<Object>)]
+    pub changes: Option<Value>,
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -67,6 +74,19 @@ pub async fn note_change(
     let (runtime, id) = (&accounts.runtime, accounts.runtime.clock.new_id());
     store::insert(&runtime.database, id, runtime.clock.now(), &change).await?;
     Ok(Json(id))
+}
+
+/// Adds a field's old and new value to the request's entry, in the transaction that changes it.
+pub async fn note_values<T: Serialize>(
+    transaction: &mut PgConnection,
+    request: &HeaderMap,
+    field: &str,
+    from: T,
+    to: T,
+) -> anyhow::Result<()> {
+    let entry = request.get(AUDIT_ENTRY_HEADER).context("the gateway named no audit entry")?;
+    let changes = json!({field: {"from": from, "to": to}});
+    Ok(store::note_values(transaction, entry.to_str()?.parse()?, changes).await?)
 }
 
 /// What was refused has changed nothing, and anyone could fill the log with it.

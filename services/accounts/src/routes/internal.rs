@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Contact, Letter, LetterId, PushDeviceId, UserId, WorkspaceId};
+use contracts::{Contact, Letter, LetterId, PushDeviceId, Timestamp, UserId, WorkspaceId};
 use platform::closure::ERASING_SERVICES;
 use platform::http::{Body, Internal, Path, Problem, Reply};
 use platform::retention::Retentions;
@@ -16,7 +16,16 @@ use crate::store::{letters, members, push_devices, users, workspaces};
 type Service = State<Arc<Accounts>>;
 
 pub async fn list_retentions(_: Internal, State(accounts): Service) -> Reply<Json<Retentions>> {
-    Ok(Json(workspaces::retentions(&accounts.runtime.database).await?.into_iter().collect()))
+    Ok(Json(workspaces::retentions(&accounts.runtime.database).await?))
+}
+
+pub async fn note_removal(
+    _: Internal,
+    State(accounts): Service,
+    Path(id): Path<WorkspaceId>,
+    Body(before): Body<Timestamp>,
+) -> Reply<Json<()>> {
+    Ok(Json(workspaces::note_removal(&accounts.runtime.database, id, before).await?))
 }
 
 pub async fn list_closed(_: Internal, State(accounts): Service) -> Reply<Json<Vec<Uuid>>> {

@@ -67,6 +67,7 @@ pub fn all() -> OpenApiRouter<Arc<Accounts>> {
         .route(&format!("{}/{{id}}", AuditedChange::PATH), post(audit::note_outcome))
         .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(identity::identify))
         .route(retention::PATH, get(internal::list_retentions))
+        .route(&format!("{}/{{id}}", retention::PATH), post(internal::note_removal))
         .route(closure::CLOSED_PATH, get(internal::list_closed))
         .route(
             &format!("{}/{{service}}", closure::ERASURES_PATH),

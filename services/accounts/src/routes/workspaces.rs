@@ -2,17 +2,18 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::StatusCode;
+use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
-use contracts::{Member, Timestamp, WorkspaceId};
+use contracts::{Fact, Member, RetentionFacts, Timestamp, WorkspaceId};
 use platform::http::{
-    Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply,
-    Viewer, created,
+    Acting, Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Problem, Query,
+    Reply, Viewer, created, given,
 };
-use platform::retention::INGEST_POLL_PAUSE;
+use platform::retention::{INGEST_POLL_PAUSE, Setting};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
+use super::audit;
 use crate::Accounts;
 use crate::identity::until_tokens_are_forgotten;
 use crate::store::workspaces as store;
@@ -26,8 +27,12 @@ pub const GRACE_SECONDS: i32 = 7 * 86_400;
 pub struct Workspace {
     pub id: WorkspaceId,
     pub name: String,
-    /// Readings and runs older than this are removed for good; summaries stay. Null keeps all.
-    pub retention_days: Option<i32>,
+    #[serde(flatten)]
+    pub retention: Setting,
+    /// The path at which an admin sees what `retentionDays` would remove.
+    pub retention_preview: String,
+    /// Retention has removed runs before this, so older readings are rejected even with it off.
+    pub removed_before: Option<Timestamp>,
     pub suspended: bool,
     /// Set once it is deleted: when its data will be erased.
     pub erase_at: Option<Timestamp>,
@@ -36,14 +41,21 @@ pub struct Workspace {
 
 impl Workspace {
     pub fn new(clock: &platform::Clock) -> Self {
+        let id = clock.new_id();
         Self {
-            id: clock.new_id(),
+            id,
             name: "Plant".into(),
-            retention_days: None,
+            retention: Setting::default(),
+            retention_preview: Self::preview_path(id),
+            removed_before: None,
             suspended: false,
             erase_at: None,
             created_at: clock.now(),
         }
+    }
+
+    pub fn preview_path(id: WorkspaceId) -> String {
+        format!("/api/v1/workspaces/{id}/retention-preview")
     }
 }
 
@@ -51,23 +63,30 @@ impl Workspace {
 #[serde(rename_all = "camelCase")]
 pub struct WorkspaceDraft {
     name: Name,
-    /// 1 to 36,500. Without it nothing is ever removed.
-    retention_days: Option<i32>,
+    /// 1 to 36,500. Null keeps everything. Left out, it stays as it is.
+    #[serde(default, deserialize_with = "given")]
+    #[schema(value_type = Option<i32>)]
+    retention_days: Option<Option<i32>>,
     #[serde(flatten)]
     #[schema(ignore)]
     other: OtherFields,
 }
 
-const LONGEST_RETENTION: i32 = 36_500;
-
 impl WorkspaceDraft {
-    fn applied_to(self, workspace: Workspace) -> Reply<Workspace> {
-        self.other.allow_only(&["id", "suspended", "eraseAt", "createdAt"])?;
-        if self.retention_days.is_some_and(|days| !(1..=LONGEST_RETENTION).contains(&days)) {
-            let cause = format!("give 1 to {LONGEST_RETENTION} days, or null to keep everything");
-            return Err(Problem::invalid("retentionDays", cause));
-        }
-        Ok(Workspace { name: self.name.0, retention_days: self.retention_days, ..workspace })
+    fn applied_to(self, workspace: Workspace, now: Timestamp) -> Reply<Workspace> {
+        self.other.allow_only(&[
+            "id",
+            "retentionStartsAt",
+            "retentionDaysInForce",
+            "retentionPreview",
+            "removedBefore",
+            "suspended",
+            "eraseAt",
+            "createdAt",
+        ])?;
+        let days = self.retention_days.unwrap_or(workspace.retention.days);
+        let retention = workspace.retention.changed_to(days, now)?;
+        Ok(Workspace { name: self.name.0, retention, ..workspace })
     }
 }
 
@@ -90,10 +109,17 @@ pub async fn find(accounts: &Accounts, member: Member, id: WorkspaceId) -> Reply
 pub async fn create_workspace(
     _: InstanceAdmin,
     State(accounts): State<Arc<Accounts>>,
+    headers: HeaderMap,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Response> {
-    let workspace = draft.applied_to(Workspace::new(&accounts.runtime.clock))?;
-    store::insert(&mut *accounts.runtime.database.acquire().await?, &workspace).await?;
+    let clock = &accounts.runtime.clock;
+    let workspace = draft.applied_to(Workspace::new(clock), clock.now())?;
+    let mut transaction = accounts.runtime.database.begin().await?;
+    store::insert(&mut transaction, &workspace).await?;
+    if let Some(days) = workspace.retention.days {
+        audit::note_values(&mut transaction, &headers, "retentionDays", None, Some(days)).await?;
+    }
+    transaction.commit().await?;
     Ok(created(workspace))
 }
 
@@ -125,18 +151,40 @@ pub async fn get_workspace(
 }
 
 /// Replace a workspace's name and retention
+///
+/// A retention that is set or lowered starts after 7 days, and `retentionPreview` shows what it would
+/// remove. Raising it or turning it off acts at once. The admins are told of each change.
 #[utoipa::path(put, path = "/api/v1/workspaces/{id}", tag = "Accounts", request_body = WorkspaceDraft,
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn update_workspace(
     Admin(member): Admin,
     State(accounts): State<Arc<Accounts>>,
     Path(id): Path<WorkspaceId>,
+    headers: HeaderMap,
+    Acting(actor): Acting,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Json<Workspace>> {
-    let current = find(&accounts, member, id).await?;
-    let workspace = draft.applied_to(current.clone())?;
-    store::update(&accounts.runtime.database, &workspace).await?;
-    if workspace.retention_days != current.retention_days {
+    let mut transaction = accounts.runtime.database.begin().await?;
+    store::lock(&mut transaction, id).await?;
+    let current = store::find(&mut *transaction, scope(member), id).await?;
+    let current = current.ok_or_else(|| Problem::not_found("workspace"))?;
+    let old = current.retention;
+    let workspace = draft.applied_to(current, accounts.runtime.clock.now())?;
+    let new = workspace.retention;
+    store::update(&mut transaction, &workspace).await?;
+    if new.days != old.days {
+        audit::note_values(&mut transaction, &headers, "retentionDays", old.days, new.days).await?;
+        let changed = Fact::RetentionChanged(RetentionFacts {
+            workspace_id: id,
+            workspace_name: workspace.name.clone(),
+            previous_days: old.days,
+            days: new.days,
+            starts_at: new.starts_at,
+        });
+        accounts.outbox.announce(&mut transaction, Some(id), &actor, changed).await?;
+    }
+    accounts.outbox.commit(transaction).await?;
+    if new.days_in_force != old.days_in_force {
         tokio::time::sleep(2 * INGEST_POLL_PAUSE).await;
     }
     Ok(Json(workspace))

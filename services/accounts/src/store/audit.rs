@@ -1,5 +1,6 @@
 use contracts::{AuditedChange, AuditedOutcome, Member, Timestamp};
-use sqlx::{PgPool, Result, query, query_as};
+use serde_json::Value;
+use sqlx::{PgConnection, PgPool, Result, query, query_as};
 use uuid::Uuid;
 
 use crate::routes::audit::AuditEntry;
@@ -41,6 +42,11 @@ pub async fn note_outcome(pool: &PgPool, id: Uuid, outcome: &AuditedOutcome) -> 
     .map(drop)
 }
 
+pub async fn note_values(transaction: &mut PgConnection, id: Uuid, changes: Value) -> Result<()> {
+    let update = query!("UPDATE accounts.audit SET changes = $2 WHERE id = $1", id, changes);
+    update.execute(transaction).await.map(drop)
+}
+
 pub async fn delete(pool: &PgPool, id: Uuid) -> Result<()> {
     query!("DELETE FROM accounts.audit WHERE id = $1", id).execute(pool).await.map(drop)
 }
@@ -55,7 +61,7 @@ pub async fn list(
 ) -> Result<Vec<AuditEntry>> {
     query_as!(
         AuditEntry,
-        r#"SELECT a.id, at, a.user_id, u.name AS "user_name?", token_id, t.name AS "token_name?", action, subject_id, created_id, status
+        r#"SELECT a.id, at, a.user_id, u.name AS "user_name?", token_id, t.name AS "token_name?", action, subject_id, created_id, status, changes
            FROM accounts.audit a LEFT JOIN accounts.users u ON u.id = a.user_id LEFT JOIN accounts.tokens t ON t.id = token_id
            WHERE (a.workspace_id = $1 OR (a.workspace_id IS NULL AND $2)) AND a.id < $4
              AND ($3::uuid IS NULL OR $3 IN (a.user_id, token_id, subject_id, created_id))

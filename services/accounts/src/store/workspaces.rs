@@ -1,9 +1,47 @@
 use contracts::{Prices, Timestamp, WorkspaceId};
+use platform::retention::{Retention, Retentions, Setting};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
 use crate::routes::workspaces::Workspace;
+
+struct Row {
+    id: WorkspaceId,
+    name: String,
+    retention_days: Option<i32>,
+    /// Null once it has passed.
+    retention_starts_at: Option<Timestamp>,
+    earlier_retention_days: Option<i32>,
+    removed_before: Option<Timestamp>,
+    suspended: bool,
+    erase_at: Option<Timestamp>,
+    created_at: Timestamp,
+}
+
+impl From<Row> for Workspace {
+    fn from(row: Row) -> Self {
+        let is_pending = row.retention_starts_at.is_some();
+        Self {
+            id: row.id,
+            name: row.name,
+            retention: Setting {
+                days: row.retention_days,
+                starts_at: row.retention_starts_at,
+                days_in_force: if is_pending {
+                    row.earlier_retention_days
+                } else {
+                    row.retention_days
+                },
+            },
+            retention_preview: Workspace::preview_path(row.id),
+            removed_before: row.removed_before,
+            suspended: row.suspended,
+            erase_at: row.erase_at,
+            created_at: row.created_at,
+        }
+    }
+}
 
 /// The lock keeps two processes that start together from making two first workspaces.
 pub async fn lock_first(transaction: &mut PgConnection) -> Result<Option<WorkspaceId>> {
@@ -15,65 +53,76 @@ pub async fn lock_first(transaction: &mut PgConnection) -> Result<Option<Workspa
 }
 
 pub async fn insert(connection: &mut PgConnection, workspace: &Workspace) -> Result<()> {
-    let Workspace { id, name, created_at, retention_days, .. } = workspace;
     let insert = query!(
-        "INSERT INTO accounts.workspaces VALUES ($1, $2, $3, $4)",
-        id.0,
-        name,
-        *created_at,
-        *retention_days
+        "INSERT INTO accounts.workspaces (id, name, created_at, retention_days, retention_starts_at)
+         VALUES ($1, $2, $3, $4, $5)",
+        workspace.id.0,
+        workspace.name,
+        workspace.created_at,
+        workspace.retention.days,
+        workspace.retention.starts_at
     );
     insert.execute(connection).await.map(drop)
 }
 
-pub async fn retentions(pool: &PgPool) -> Result<Vec<(WorkspaceId, i32)>> {
-    query!(r#"SELECT id, retention_days AS "days!" FROM accounts.workspaces WHERE retention_days IS NOT NULL"#)
-        .map(|row| (row.id.into(), row.days))
-        .fetch_all(pool)
-        .await
+pub async fn retentions(pool: &PgPool) -> Result<Retentions> {
+    let rows = query!(
+        "SELECT id, removed_before, CASE WHEN retention_starts_at > now() THEN earlier_retention_days ELSE retention_days END AS days
+         FROM accounts.workspaces WHERE retention_days IS NOT NULL OR removed_before IS NOT NULL"
+    )
+    .map(|row| (WorkspaceId(row.id), Retention { days: row.days, removed_before: row.removed_before }));
+    Ok(rows.fetch_all(pool).await?.into_iter().collect())
 }
 
-pub async fn update(pool: &PgPool, workspace: &Workspace) -> Result<()> {
+pub async fn note_removal(pool: &PgPool, id: WorkspaceId, before: Timestamp) -> Result<()> {
     let update = query!(
-        "UPDATE accounts.workspaces SET name = $2, retention_days = $3 WHERE id = $1",
-        workspace.id.0,
-        workspace.name,
-        workspace.retention_days
+        "UPDATE accounts.workspaces SET removed_before = greatest(removed_before, $2) WHERE id = $1",
+        id.0,
+        before
     );
     update.execute(pool).await.map(drop)
 }
 
+pub async fn update(transaction: &mut PgConnection, workspace: &Workspace) -> Result<()> {
+    let update = query!(
+        "UPDATE accounts.workspaces
+         SET name = $2, retention_days = $3, retention_starts_at = $4, earlier_retention_days = $5 WHERE id = $1",
+        workspace.id.0,
+        workspace.name,
+        workspace.retention.days,
+        workspace.retention.starts_at,
+        workspace.retention.days_in_force
+    );
+    update.execute(transaction).await.map(drop)
+}
+
 pub async fn find(
-    pool: &PgPool,
+    database: impl PgExecutor<'_>,
     scope: Option<WorkspaceId>,
     id: WorkspaceId,
 ) -> Result<Option<Workspace>> {
-    query_as!(
-        Workspace,
-        "SELECT id, name, retention_days, suspended, erase_at, created_at FROM accounts.workspaces WHERE id = $2 AND id = coalesce($1, id)",
-        scope.map(|scope| scope.0),
-        id.0
-    )
-    .fetch_optional(pool)
-    .await
+    if scope.is_some_and(|scope| scope != id) {
+        return Ok(None);
+    }
+    Ok(list(database, Some(id), Uuid::nil(), 1).await?.pop())
 }
 
 pub async fn list(
-    pool: &PgPool,
+    database: impl PgExecutor<'_>,
     scope: Option<WorkspaceId>,
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Workspace>> {
-    query_as!(
-        Workspace,
-        "SELECT id, name, retention_days, suspended, erase_at, created_at FROM accounts.workspaces
-         WHERE id = coalesce($1, id) AND id > $2 ORDER BY id LIMIT $3",
+    let rows = query_as!(
+        Row,
+        "SELECT id, name, retention_days, earlier_retention_days, removed_before, suspended, erase_at, created_at,
+                CASE WHEN retention_starts_at > now() THEN retention_starts_at END AS retention_starts_at
+         FROM accounts.workspaces WHERE id = coalesce($1, id) AND id > $2 ORDER BY id LIMIT $3",
         scope.map(|scope| scope.0),
         after,
         rows
-    )
-    .fetch_all(pool)
-    .await
+    );
+    Ok(rows.fetch_all(database).await?.into_iter().map(Workspace::from).collect())
 }
 
 /// Whoever changes who is in a workspace holds this lock.

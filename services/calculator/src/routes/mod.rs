@@ -10,11 +10,10 @@ use std::ops::Range;
 
 use contracts::{Caller, GroupId, GroupRecord, Member, Timestamp};
 use platform::http::{Paging, Problem, Reply, check_range};
-use platform::retention;
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::Calculator;
+use crate::{Calculator, retention};
 
 async fn group_record(calculator: &Calculator, member: Member, id: GroupId) -> Reply<GroupRecord> {
     let record = calculator.ingest.get(Caller::Member(member), &GroupRecord::path(id)).await?;
@@ -28,8 +27,7 @@ async fn check_kept(
     field: &str,
     at: Timestamp,
 ) -> Reply<()> {
-    let days = retention::fetch(&calculator.accounts).await?.remove(&member.workspace);
-    match days.map(|days| retention::horizon(calculator.runtime.clock.now(), days)) {
+    match retention::horizon(calculator, member.workspace).await? {
         Some(horizon) if at < horizon => Err(Problem::invalid(
             field,
             format!("is older than the workspace's retention horizon, {horizon:.0}"),

@@ -2,8 +2,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use platform::http::{Body, InstanceAdmin, OtherFields, Problem, Reply};
-use serde::{Deserialize, Deserializer, Serialize};
+use platform::http::{Body, InstanceAdmin, OtherFields, Problem, Reply, given};
+use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::channel::mailbox;
@@ -27,11 +27,6 @@ impl Dispatch {
             .map_err(|_| Problem::invalid("minimumVersion", "give a version such as 1.4.0"))?;
         Ok(Json(Self { settings, version: duty::VERSION.to_string(), standing_down: !is_recent }))
     }
-}
-
-/// Tells null from a field that is left out.
-fn given<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Option<String>>, D::Error> {
-    Option::deserialize(deserializer).map(Some)
 }
 
 /// What is left out stays as it is.

@@ -4,6 +4,7 @@ pub mod drift;
 pub mod groups;
 pub mod insight;
 pub mod receipts;
+pub mod retention;
 pub mod runs;
 
 use contracts::{Bindings, Caller, GroupId, GroupRef, Member};

@@ -1,5 +1,6 @@
 pub mod digests;
 pub mod mentions;
+pub mod old_runs;
 pub mod quarter_hours;
 pub mod removals;
 

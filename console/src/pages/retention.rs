@@ -1,0 +1,127 @@
+//! How long the workspace keeps its readings and runs. A change is saved only after its preview.
+
+use contracts::{ExpiringRuns, RetentionPreview, Timestamp};
+use notation::{Zone, age, number};
+use platform::retention::Setting;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::api::with_query;
+use crate::failure::{Failure, Reply};
+use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table, Tone};
+use crate::visit::Visit;
+
+const DAYS: &str = "retentionDays";
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Workspace {
+    name: String,
+    #[serde(flatten)]
+    retention: Setting,
+    retention_preview: String,
+    removed_before: Option<Timestamp>,
+}
+
+fn in_utc(at: Timestamp) -> String {
+    format!("{} UTC", Zone::named(None).time(at))
+}
+
+fn state(workspace: &Workspace, now: Timestamp) -> Vec<Block> {
+    let setting = workspace.retention;
+    let mut blocks = vec![Block::Text(match setting.days_in_force {
+        Some(days) => format!("Readings and runs are kept for {days} days. Summaries stay."),
+        None => "Everything is kept.".to_owned(),
+    })];
+    if let Some((days, start)) = setting.days.zip(setting.starts_at) {
+        let pending = format!(
+            "A retention of {days} days starts {}, at {}. Until then you can change it back.",
+            age(start, now),
+            in_utc(start)
+        );
+        blocks.push(Block::Note(Tone::Warning, pending));
+    }
+    blocks.extend(workspace.removed_before.map(|before| {
+        Block::Text(format!(
+            "Runs before {} have been removed, so readings of that time are rejected.",
+            in_utc(before)
+        ))
+    }));
+    blocks
+}
+
+fn row(group: ExpiringRuns) -> [Cell; 4] {
+    let zone = Zone::named(group.time_zone.as_deref());
+    let about = if group.is_estimate { "about " } else { "" };
+    [
+        Cell::Text(group.name.unwrap_or_else(|| "A deleted unit".to_owned())),
+        Cell::Number(format!("{about}{}", number(group.runs as f64))),
+        Cell::Text(zone.time(group.first_at)),
+        Cell::Text(zone.time(group.last_at)),
+    ]
+}
+
+fn removal(preview: RetentionPreview) -> Vec<Block> {
+    let Some((start, before)) = preview.starts_at.zip(preview.before) else { return Vec::new() };
+    let when = format!(
+        "From {} on, the readings and runs before {} are removed for good, and later ones as they age.",
+        in_utc(start),
+        in_utc(before)
+    );
+    let table = Table::new(["Unit", "Runs", "From", "To"], preview.groups.into_iter().map(row));
+    let mut blocks = vec![Block::Text(when), table.or_say("No unit has runs that old.")];
+    if preview.manual_runs > 0 {
+        blocks.push(Block::Text(format!("{} manual runs go too.", preview.manual_runs)));
+    }
+    blocks
+}
+
+/// `None` keeps everything.
+fn parse_days(typed: &str) -> Reply<Option<i32>> {
+    let days = (!typed.is_empty()).then(|| typed.parse()).transpose();
+    days.map_err(|_| Failure::invalid(DAYS, "give a whole number of days"))
+}
+
+/// What the typed setting would remove, and the form that saves it.
+async fn confirmation(visit: &Visit, workspace: &Workspace) -> Reply<Panel> {
+    let typed = visit.query.get(DAYS);
+    let (mut blocks, submit) = match parse_days(typed)? {
+        Some(days) => {
+            let preview = with_query(&workspace.retention_preview, [(DAYS, days)]);
+            (removal(visit.api.get(&preview).await?), format!("Keep only {days} days"))
+        }
+        None => (vec![Block::Text("Nothing more is removed.".into())], "Keep everything".into()),
+    };
+    blocks.push(Form::new("save", &submit, vec![Field::hidden(DAYS, typed)]).shown(visit));
+    blocks.push(Block::Links(vec![Link::new("Leave it as it is", "/retention")]));
+    Ok(Panel::new("What would go", blocks))
+}
+
+pub async fn page(visit: Visit) -> Reply<Page> {
+    let membership = visit.workspace.as_ref();
+    let id = membership.ok_or_else(|| Failure::missing("you are in no workspace"))?.id;
+    let path = format!("workspaces/{id}");
+    let workspace: Workspace = visit.api.get(&path).await?;
+    // Only admins may read it, so it is also what keeps others off this page.
+    let current: RetentionPreview = visit.api.get(&workspace.retention_preview).await?;
+    let change = async {
+        let days = parse_days(visit.form.get(DAYS))?;
+        visit.api.put(&path, &json!({"name": workspace.name, DAYS: days})).await?;
+        Err(Failure::GoTo("/retention?done=1".into()))
+    };
+    visit.act(change).await?;
+
+    let second = if visit.query.0.contains_key(DAYS) {
+        let panel = confirmation(&visit, &workspace).await;
+        visit.attempt(panel)?
+    } else {
+        workspace.retention.starts_at.map(|_| Panel::new("What will go", removal(current)))
+    };
+    let days = Field::number(DAYS, "Days to keep")
+        .hint("Everything")
+        .holding(workspace.retention.days.map(|days| days.to_string()).unwrap_or_default());
+    let mut blocks = state(&workspace, visit.now);
+    blocks.push(Form::query("Preview", vec![days]).shown(&visit));
+    let panels = [Panel::new("Retention", blocks)].into_iter().chain(second).collect();
+    Ok(Page::new(&visit, "Settings", panels).among_settings(&visit))
+}

@@ -1,0 +1,114 @@
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use anyhow::Context;
+use axum::Json;
+use axum::extract::State;
+use contracts::{Caller, ExpiringRuns, GroupId, Member, RetentionPreview, Timestamp, WorkspaceId};
+use platform::http::{Admin, Page, Path, Problem, Query, Reply};
+use platform::retention::{Setting, days_before};
+use serde::Deserialize;
+use utoipa::IntoParams;
+
+use crate::Runs;
+use crate::horizon::groups_of;
+use crate::store::old_runs;
+
+/// How many blocks of 2 to 4 KB one preview reads, shared among the groups.
+const BLOCKS_TO_READ: u64 = 16_384;
+const FEWEST_BLOCKS_OF_GROUP: u64 = 16;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct PreviewQuery {
+    /// As if this were set now. By default the workspace's own.
+    retention_days: Option<i32>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct NamedGroup {
+    id: GroupId,
+    name: String,
+    time_zone: Option<String>,
+}
+
+async fn named_groups(
+    runs: &Runs,
+    workspace: WorkspaceId,
+) -> anyhow::Result<HashMap<GroupId, NamedGroup>> {
+    let reader = Caller::Member(Member::reader_of(workspace));
+    let mut groups = HashMap::new();
+    let mut next = Some("/api/v1/groups".to_owned());
+    while let Some(path) = next {
+        let page: Page<NamedGroup> =
+            runs.ingest.get(reader, &path).await?.context("ingest has no list of groups")?;
+        groups.extend(page.items.into_iter().map(|group| (group.id, group)));
+        next = page.next.map(|cursor| format!("/api/v1/groups?cursor={cursor}"));
+    }
+    Ok(groups)
+}
+
+async fn expiring(
+    runs: &Runs,
+    workspace: WorkspaceId,
+    before: Timestamp,
+) -> anyhow::Result<Vec<ExpiringRuns>> {
+    let mut names = named_groups(runs, workspace).await?;
+    let mut groups = groups_of(runs, workspace).await?;
+    groups.sort_by_key(|group| group.id);
+    let most_blocks = (BLOCKS_TO_READ / groups.len().max(1) as u64).max(FEWEST_BLOCKS_OF_GROUP);
+    let (mut snapshot, _turn) = runs.snapshot().await?;
+    let mut expiring = Vec::new();
+    for group in groups {
+        let Some(first_at) = old_runs::first(&mut snapshot, group.key, before).await? else {
+            continue;
+        };
+        let last_at = old_runs::last(&mut snapshot, group.key, before).await?.unwrap_or(first_at);
+        let count = old_runs::count(&mut snapshot, group.key, before, most_blocks).await?;
+        let (name, time_zone) =
+            names.remove(&group.id).map(|one| (one.name, one.time_zone)).unzip();
+        expiring.push(ExpiringRuns {
+            group_id: group.id,
+            name,
+            time_zone: time_zone.flatten(),
+            runs: count.runs,
+            is_estimate: count.is_estimate,
+            first_at,
+            last_at,
+        });
+    }
+    Ok(expiring)
+}
+
+/// See what a retention would remove
+///
+/// It changes nothing.
+#[utoipa::path(get, path = "/api/v1/workspaces/{id}/retention-preview", tag = "Accounts", params(PreviewQuery),
+    responses((status = 200, description = "For each group, the runs and their time span", body = RetentionPreview)))]
+pub async fn preview_retention(
+    Admin(member): Admin,
+    State(runs): State<Arc<Runs>>,
+    Path(id): Path<WorkspaceId>,
+    Query(query): Query<PreviewQuery>,
+) -> Reply<Json<RetentionPreview>> {
+    let now = runs.runtime.clock.now();
+    let current =
+        runs.accounts.get(Caller::Member(member), &format!("/api/v1/workspaces/{id}")).await?;
+    let current: Setting = current.ok_or_else(|| Problem::not_found("workspace"))?;
+    let setting = current.changed_to(query.retention_days.or(current.days), now)?;
+    let starts_at = setting.starts_at.unwrap_or(now);
+    let mut preview = RetentionPreview {
+        retention_days: setting.days,
+        starts_at: setting.days.map(|_| starts_at),
+        before: setting.days.map(|days| days_before(starts_at, days).max(Timestamp::EPOCH)),
+        manual_runs: 0,
+        groups: Vec::new(),
+    };
+    if let Some(before) = preview.before {
+        preview.manual_runs = old_runs::count_manual(&runs.runtime.database, id, before).await?;
+        preview.groups = expiring(&runs, id, before).await?;
+    }
+    Ok(Json(preview))
+}
