@@ -39,7 +39,7 @@ pub enum Role {
 
 type Document = fn() -> OpenApi;
 
-/// The roles behind the gateway, each after those that it calls.
+/// The roles behind the gateway.
 const SERVICES: [(Role, &str, &Migrator, Document); 8] = [
     (Role::Accounts, "accounts", &accounts::MIGRATOR, accounts::openapi),
     (Role::Datasets, "datasets", &datasets::MIGRATOR, datasets::openapi),
@@ -204,13 +204,13 @@ pub async fn run(
     let mut assembly = Assembly {
         runtime: &runtime,
         settings: &settings,
-        local: Vec::new(),
+        local: services.iter().map(|(_, name, ..)| Peer::local(name)).collect(),
         known_devices: None,
         recorder: observing::recorder()?,
     };
-    for (role, name, ..) in &services {
+    for (role, name, _, openapi) in &services {
         let router = assembly.start(*role)?;
-        assembly.local.push(Peer::local(name, router));
+        assembly.peer(name)?.attach(&runtime, router, &openapi())?;
     }
     let gateway =
         roles.contains(&Role::Gateway).then(|| assembly.start(Role::Gateway)).transpose()?;

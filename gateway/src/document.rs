@@ -1,6 +1,6 @@
 //! One OpenAPI document for all services.
 
-use platform::http::Problem;
+use platform::http::{Problem, describe_etags};
 use serde_json::{Value, json};
 use utoipa::OpenApi as _;
 use utoipa::openapi::OpenApi;
@@ -17,7 +17,7 @@ use crate::dialect::Dialect;
             token sends telemetry and reads its receipts. A session from `/auth/sessions` works as a cookie or \
             as a token, in the workspace that `X-Workspace` names.\n\n\
             Errors are RFC 9457 problems: 400 cannot be parsed, 401 no valid token, 403 the role may not, \
-            404 also for another workspace's id, 422 invalid, 503 send it again after `Retry-After`."
+            404 also for another workspace's id, 412 `If-Match` no longer holds, 422 invalid, 503 send it again after `Retry-After`."
     ),
     paths(healthz, readyz, ping, health, metrics),
     components(schemas(Problem))
@@ -52,7 +52,7 @@ fn health() {}
 #[expect(dead_code, reason = "describes what the gateway answers")]
 fn metrics() {}
 
-/// Adds what every route shares: the token, the id in its path, and problems as errors.
+/// Adds what every route shares: the token, the id in its path, problems as errors, and ETags.
 pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
     let mut merged = services.into_iter().fold(Frame::openapi(), OpenApi::merge_from);
     merged.info.license = None;
@@ -88,5 +88,6 @@ pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
             }
         }
     }
+    describe_etags(&mut document);
     document
 }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use parking_lot::Mutex;
 use sqlx::PgPool;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -14,6 +15,8 @@ use crate::secrets::Keys;
 
 /// One round of periodic work that takes longer than this is stuck on a dead connection.
 const ROUND_DEADLINE: Duration = Duration::from_secs(60);
+/// Each holds a connection for its lock while its handler takes another, so the pool must have room for both.
+const EDITS_AT_ONCE: usize = 4;
 
 #[derive(Clone)]
 pub struct Runtime {
@@ -22,6 +25,7 @@ pub struct Runtime {
     pub keys: Arc<Keys>,
     /// Of each queue of readings and runs.
     pub partitions: u32,
+    pub(crate) edit_permits: Arc<Semaphore>,
     /// Cancelled once the database is migrated.
     started: CancellationToken,
     pub stopping: CancellationToken,
@@ -46,6 +50,7 @@ impl Runtime {
             clock: Clock::default(),
             keys: Arc::new(keys),
             partitions,
+            edit_permits: Arc::new(Semaphore::new(EDITS_AT_ONCE)),
             started: CancellationToken::new(),
             stopping,
             tasks: TaskTracker::new(),

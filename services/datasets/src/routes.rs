@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use axum::http::{HeaderMap, HeaderName, StatusCode, header};
+use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use contracts::{Dataset, DatasetId, Member, WorkspaceId};
 use platform::http::{
@@ -78,21 +78,6 @@ async fn find(
     store::current(database, workspace, id).await?.ok_or_else(|| Problem::not_found("dataset"))
 }
 
-fn check_if_match(headers: &HeaderMap, current: &Dataset) -> Reply<()> {
-    let [(_, etag)] = etag(current.version);
-    let lists = headers.get_all(header::IF_MATCH);
-    let mut tags = lists
-        .iter()
-        .flat_map(|list| list.to_str().unwrap_or_default().split(','))
-        .map(str::trim)
-        .peekable();
-    if tags.peek().is_none() || tags.any(|tag| tag == "*" || tag == etag) {
-        return Ok(());
-    }
-    Err(Problem::new(StatusCode::PRECONDITION_FAILED, format!("the dataset's ETag is now {etag}"))
-        .at("If-Match"))
-}
-
 /// Create a dataset
 #[utoipa::path(post, path = "/api/v1/datasets", tag = "Datasets", request_body = DatasetDraft,
     responses((status = 201, description = "Version 1", body = Dataset)))]
@@ -130,7 +115,7 @@ pub async fn list_datasets(
 /// Read a dataset
 #[utoipa::path(get, path = "/api/v1/datasets/{id}", tag = "Datasets",
     responses((status = 200, description = "The current version", body = Dataset, headers(
-        ("ETag" = String, description = "For If-Match"), ("X-Cache" = String, description = "hit or miss")))))]
+        ("X-Cache" = String, description = "hit or miss")))))]
 pub async fn get_dataset(
     Viewer(member): Viewer,
     State(service): State<Arc<Datasets>>,
@@ -161,13 +146,11 @@ pub async fn get_dataset(
 ///
 /// Its groups use it for new readings within 2 s. Saved runs keep the version that they had.
 #[utoipa::path(put, path = "/api/v1/datasets/{id}", tag = "Datasets", request_body = DatasetDraft,
-    params(("If-Match" = Option<String>, Header, description = "The ETag that was read; 412 if it has changed")),
     responses((status = 200, description = "The new version", body = Dataset)))]
 pub async fn replace_dataset(
     Engineer(member): Engineer,
     State(service): State<Arc<Datasets>>,
     Path(id): Path<DatasetId>,
-    headers: HeaderMap,
     Acting(actor): Acting,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
@@ -175,7 +158,6 @@ pub async fn replace_dataset(
     let mut transaction = service.runtime.database.begin().await?;
     let change = store::begin_change(&mut transaction).await?;
     let current = find(&mut *transaction, member.workspace, id).await?;
-    check_if_match(&headers, &current)?;
     let dataset = Dataset {
         id,
         version: current.version + 1,
@@ -192,18 +174,15 @@ pub async fn replace_dataset(
 ///
 /// Its groups become `detached`. Their readings are still accepted and kept, and their runs stay.
 #[utoipa::path(delete, path = "/api/v1/datasets/{id}", tag = "Datasets",
-    params(("If-Match" = Option<String>, Header, description = "The ETag that was read; 412 if it has changed")),
     responses((status = 204, description = "Deleted")))]
 pub async fn delete_dataset(
     Engineer(member): Engineer,
     State(service): State<Arc<Datasets>>,
     Path(id): Path<DatasetId>,
-    headers: HeaderMap,
 ) -> Reply<StatusCode> {
     let mut transaction = service.runtime.database.begin().await?;
     let change = store::begin_change(&mut transaction).await?;
     let current = find(&mut *transaction, member.workspace, id).await?;
-    check_if_match(&headers, &current)?;
     changes::delete(&service, transaction, change, &current).await?;
     Ok(StatusCode::NO_CONTENT)
 }

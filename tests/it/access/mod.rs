@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::alerts::exhaust;
 use crate::{reading, time, workspace};
 
+mod etags;
 mod rules;
 
 use rules::Who::*;

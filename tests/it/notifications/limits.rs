@@ -76,7 +76,12 @@ async fn two_changes_of_the_dispatch_settings_at_once_both_hold() {
     let release = async {
         let waiting = "SELECT count(*) FROM pg_stat_activity
             WHERE datname = current_database() AND wait_event_type = 'Lock' AND query LIKE '%dispatcher.settings%'";
-        until("both changes wait", async || cluster.servers.count(waiting).await == 2).await;
+        // One waits for the row, and the other for the resource's edit lock. Each has its audit entry by then.
+        let begun = "SELECT count(*) FROM accounts.audit WHERE status IS NULL";
+        until("both changes wait", async || {
+            cluster.servers.count(waiting).await == 1 && cluster.servers.count(begun).await == 2
+        })
+        .await;
         holder.execute("ROLLBACK").await.unwrap();
     };
     let change = async |draft: Value| {

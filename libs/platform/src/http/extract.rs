@@ -21,7 +21,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Reply<Self> {
-        parse_json(&read(request).await?).map(Self)
+        parse_json(&read(request.into_body()).await?).map(Self)
     }
 }
 
@@ -30,13 +30,13 @@ impl<S: Sync, T: DeserializeOwned> axum::extract::OptionalFromRequest<S> for Bod
     type Rejection = Problem;
 
     async fn from_request(request: Request, _: &S) -> Reply<Option<Self>> {
-        let bytes = read(request).await?;
+        let bytes = read(request.into_body()).await?;
         (!bytes.is_empty()).then(|| parse_json(&bytes).map(Self)).transpose()
     }
 }
 
-async fn read(request: Request) -> Reply<axum::body::Bytes> {
-    let body = Limited::new(request.into_body(), MAX_JSON_BYTES).collect();
+pub(super) async fn read(body: axum::body::Body) -> Reply<axum::body::Bytes> {
+    let body = Limited::new(body, MAX_JSON_BYTES).collect();
     Ok(match tokio::time::timeout(BODY_DEADLINE, body).await {
         Ok(Ok(body)) => body.to_bytes(),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {

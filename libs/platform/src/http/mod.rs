@@ -1,6 +1,7 @@
 //! The conventions that every route shares.
 
 mod access;
+mod etag;
 mod extract;
 mod fields;
 mod header_timer;
@@ -17,6 +18,7 @@ mod unread;
 pub use access::{
     Admin, AnyCaller, Correspondent, Engineer, InstanceAdmin, Internal, Sensor, SignedIn, Viewer,
 };
+pub use etag::describe_etags;
 pub use extract::{Body, MAX_JSON_BYTES, Path, Query, parse_json};
 pub use fields::{
     Name, OtherFields, Search, check_misplaced, check_range, check_seconds, check_text, given,

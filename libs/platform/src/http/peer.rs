@@ -1,6 +1,6 @@
 //! Another service: called in memory when it shares the process, over HTTP when it does not.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::{Context, bail};
@@ -16,8 +16,9 @@ use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use tower::ServiceExt;
+use utoipa::openapi::OpenApi;
 
+use super::etag::Conditional;
 use super::identity::sign_identity;
 use crate::{Outage, Runtime, trace};
 
@@ -40,7 +41,7 @@ pub struct Peer {
 
 #[derive(Clone)]
 enum Route {
-    Local(Router),
+    Local(Arc<OnceLock<Conditional>>),
     Remote(Arc<Remote>),
 }
 
@@ -51,8 +52,24 @@ struct Remote {
 }
 
 impl Peer {
-    pub fn local(name: &'static str, router: Router) -> Self {
-        Self { name, route: Route::Local(router) }
+    /// It can be handed out before [`Self::attach`], so two services can call each other.
+    pub fn local(name: &'static str) -> Self {
+        Self { name, route: Route::Local(Arc::default()) }
+    }
+
+    /// Gives a local peer its routes, which get their ETags here.
+    pub fn attach(
+        &self,
+        runtime: &Runtime,
+        router: Router,
+        openapi: &OpenApi,
+    ) -> anyhow::Result<()> {
+        match &self.route {
+            Route::Local(slot) if slot.set(Conditional::new(runtime, router, openapi)).is_ok() => {
+                Ok(())
+            }
+            _ => bail!("{} is remote, or has its routes already", self.name),
+        }
     }
 
     pub fn remote(name: &'static str, url: &str, runtime: &Runtime) -> anyhow::Result<Self> {
@@ -81,9 +98,8 @@ impl Peer {
         // They hold the path parameters of the router that the request came through.
         request.extensions_mut().clear();
         match &self.route {
-            Route::Local(router) => {
-                request.extensions_mut().insert(caller);
-                Ok(router.clone().oneshot(request).await?)
+            Route::Local(service) => {
+                Ok(service.get().context(Outage(self.name))?.call(caller, request).await)
             }
             Route::Remote(remote) => {
                 request.headers_mut().insert(SERVICE_HEADER, HeaderValue::from_static(self.name));

@@ -40,6 +40,21 @@ pub async fn list_members(
     paging.page(colleagues, |colleague| colleague.id)
 }
 
+/// Read a member
+#[utoipa::path(get, path = "/api/v1/members/{id}", tag = "Accounts",
+    responses((status = 200, description = "The member", body = Colleague)))]
+pub async fn get_member(
+    Viewer(member): Viewer,
+    State(accounts): State<Arc<Accounts>>,
+    Path(id): Path<UserId>,
+) -> Reply<Json<Colleague>> {
+    let pool = &accounts.runtime.database;
+    let found = store::list(pool, member.workspace, Some(id), Uuid::nil(), 1).await?.pop();
+    let mut colleague = found.ok_or_else(|| Problem::not_found("member"))?;
+    colleague.email.take_if(|_| member.role != Role::Admin);
+    Ok(Json(colleague))
+}
+
 /// Locks the workspace, and checks that it can do without this member as an admin.
 async fn lock_member(
     transaction: &mut PgConnection,

@@ -41,7 +41,7 @@ pub fn all() -> OpenApiRouter<Arc<Accounts>> {
         .routes(routes!(invitations::withdraw_invitation))
         .routes(routes!(invitations::invite_first_administrator))
         .routes(routes!(members::list_members))
-        .routes(routes!(members::update_member, members::remove_member))
+        .routes(routes!(members::get_member, members::update_member, members::remove_member))
         .routes(routes!(users::list_users))
         .routes(routes!(users::get_user, users::update_user))
         .routes(routes!(users::make_reset_link))

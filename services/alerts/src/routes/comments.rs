@@ -200,6 +200,17 @@ pub async fn list_dataset_comments(
     Subject::dataset(&alerts, member, id).await?.list(&alerts, member, paging).await
 }
 
+/// Read a comment
+#[utoipa::path(get, path = "/api/v1/comments/{id}", tag = "Comments",
+    responses((status = 200, description = "The comment", body = Comment)))]
+pub async fn get_comment(
+    Viewer(member): Viewer,
+    State(alerts): State<Arc<Alerts>>,
+    Path(id): Path<CommentId>,
+) -> Reply<Json<Comment>> {
+    find(&alerts, member, id).await.map(Json)
+}
+
 /// Change the text of my comment
 #[utoipa::path(put, path = "/api/v1/comments/{id}", tag = "Comments", request_body = CommentDraft,
     responses((status = 200, description = "The comment", body = Comment)))]

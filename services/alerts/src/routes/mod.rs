@@ -21,6 +21,6 @@ pub fn all() -> OpenApiRouter<Arc<Alerts>> {
         .routes(routes!(alerts::acknowledge_alert))
         .routes(routes!(comments::comment_on_alert, comments::list_alert_comments))
         .routes(routes!(comments::comment_on_dataset, comments::list_dataset_comments))
-        .routes(routes!(comments::edit_comment, comments::delete_comment))
+        .routes(routes!(comments::get_comment, comments::edit_comment, comments::delete_comment))
         .route(Observation::WATCHED_PATH, post(rules::list_watches))
 }

@@ -197,6 +197,7 @@ pub async fn get_channel(
 ///
 /// A secret that is left out is kept, unless it would go to a new destination.
 #[utoipa::path(put, path = "/api/v1/channels/{id}", tag = "Notifications", request_body = ChannelDraft,
+    extensions(("x-etag-ignores" = json!(["secret"]))),
     responses((status = 200, description = "The channel", body = Channel)))]
 pub async fn replace_channel(
     Admin(member): Admin,

@@ -144,6 +144,7 @@ pub async fn get_report_schedule(
 ///
 /// A month that it has reported is not reported again.
 #[utoipa::path(put, path = "/api/v1/report-schedules/{id}", tag = "Reports", request_body = ScheduleDraft,
+    extensions(("x-etag-ignores" = json!(["nextMonth"]))),
     responses((status = 200, description = "The schedule", body = Schedule)))]
 pub async fn replace_report_schedule(
     Engineer(member): Engineer,
