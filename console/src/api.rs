@@ -1,26 +1,36 @@
 //! The public API, called in memory with what the browser sent.
 
+use std::collections::HashMap;
+use std::sync::Arc;
+
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, Method, header};
 use axum::response::Response;
 use contracts::WorkspaceId;
+use parking_lot::Mutex;
 use platform::http::{Page, WORKSPACE_HEADER};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
 use tower::ServiceExt;
 
-use crate::failure::{Failure, Reply};
+use crate::failure::{Failure, Refusal, Reply};
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const PASSED_ON: [&str; 4] =
     ["cookie", "user-agent", "sec-ch-ua-platform", "x-heatbalance-address"];
+const CHANGED_BY_ANOTHER: &str = "someone else has changed this since you opened it, so nothing was saved. \
+    What you typed is still here. Open the page in another tab to see their change, or save again to replace it";
 
 #[derive(Clone)]
 pub struct Api {
     router: Router,
     headers: HeaderMap,
+    /// Of what this request has read, by path.
+    etags: Arc<Mutex<HashMap<String, String>>>,
+    /// The ETag that the form which was sent had been rendered with.
+    pub form_etag: Option<String>,
 }
 
 impl Api {
@@ -29,6 +39,8 @@ impl Api {
         Self {
             router: router.clone(),
             headers: passed_on.map(|(name, value)| (name.clone(), value.clone())).collect(),
+            etags: Arc::default(),
+            form_etag: None,
         }
     }
 
@@ -42,7 +54,7 @@ impl Api {
             header::AUTHORIZATION,
             HeaderValue::try_from(format!("Bearer {token}"))?,
         )]);
-        Ok(Self { router: self.router.clone(), headers })
+        Ok(Self { headers, ..self.clone() })
     }
 
     /// A path without a leading slash is below `/api/v1/`.
@@ -60,7 +72,16 @@ impl Api {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Reply<T> {
-        read(self.send(Method::GET, path, Body::empty()).await?).await
+        let response = self.send(Method::GET, path, Body::empty()).await?;
+        if let Some(etag) = response.headers().get(header::ETAG) {
+            self.etags.lock().entry(path.to_owned()).or_insert(etag.to_str()?.to_owned());
+        }
+        read(response).await
+    }
+
+    /// As this request first read it.
+    pub fn etag(&self, path: &str) -> Option<String> {
+        self.etags.lock().get(path).cloned()
     }
 
     /// `None` for 404.
@@ -92,8 +113,20 @@ impl Api {
         self.post::<IgnoredAny>(path, body).await.map(drop)
     }
 
+    /// Replaces only the version that the form showed, or else the one that this request has read.
     pub async fn put(&self, path: &str, body: &impl Serialize) -> Reply<()> {
-        self.send(Method::PUT, path, serde_json::to_vec(body)?.into()).await.map(drop)
+        let mut api = self.clone();
+        if let Some(etag) = self.form_etag.clone().or_else(|| self.etag(path)) {
+            let etag = etag.try_into().map_err(|_| Failure::invalid("etag", "is not an ETag"))?;
+            api.headers.insert(header::IF_MATCH, etag);
+        }
+        match api.send(Method::PUT, path, serde_json::to_vec(body)?.into()).await {
+            Err(Failure::Refused(Refusal { status: 412, .. })) => {
+                let detail = CHANGED_BY_ANOTHER.to_owned();
+                Err(Failure::Refused(Refusal { status: 412, detail, field: None }))
+            }
+            answer => answer.map(drop),
+        }
     }
 
     pub async fn delete(&self, path: &str) -> Reply<()> {

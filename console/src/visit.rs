@@ -224,6 +224,7 @@ impl FromRequest<Console> for Visit {
         let (parts, body) = request.into_parts();
         let mut visit = Self::of(&parts, console).await?;
         visit.form = form_of(&parts, body).await?;
+        visit.api.form_etag = visit.form.0.get("etag").cloned();
         Ok(visit)
     }
 }

@@ -113,7 +113,10 @@ pub async fn page(visit: Visit) -> Reply<Response> {
     let panels = vec![
         Panel::new(
             "Profile",
-            vec![name.shown(&visit), Block::Buttons(vec![Button::new("Sign out", "sign-out", "")])],
+            vec![
+                name.editing(&visit, "me"),
+                Block::Buttons(vec![Button::new("Sign out", "sign-out", "")]),
+            ],
         )
         .half(),
         Panel::new(

@@ -201,7 +201,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         .asking("Delete this channel, and stop what is sent through it?");
     let panels = vec![
         Panel::new("Try it", [test.shown(&visit)].into_iter().chain(key).collect()),
-        Panel::new("Settings", vec![form.shown(&visit)]),
+        Panel::new("Settings", vec![form.editing(&visit, &path)]),
         Panel::new("", vec![Block::Buttons(vec![delete])]).bare(),
     ];
     Ok(Page::new(&visit, &channel.name, panels)

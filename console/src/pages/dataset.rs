@@ -6,7 +6,7 @@ use notation::{NOTHING, Units, age, input_label, input_value, type_label};
 use serde_json::json;
 
 use super::comments::{self, Discussion};
-use crate::failure::{Failure, Reply};
+use crate::failure::Reply;
 use crate::forms::constants::{self, Constants, Purpose};
 use crate::resources::Group;
 use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table};
@@ -68,7 +68,6 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let fields = vec![
         Field::text("name", "Name").required().holding(&dataset.name),
         Field::text("comment", "Why it changes"),
-        Field::hidden("version", dataset.version),
     ];
     let form = Form::new("save", "Save as a new version", fields)
         .and(inputs.fieldsets())
@@ -80,9 +79,6 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     if visit.action() == Some("save") {
         let outcome = async {
             let typed = form.read(&visit.form)?;
-            if visit.form.get("version").parse() != Ok(dataset.version) {
-                return Err(Failure::invalid("version", "someone has saved a newer one, which is listed below; save again to replace it with yours"));
-            }
             let accuracies = typed.get("accuracies").cloned().unwrap_or(json!({}));
             let draft = json!({
                 "name": typed["name"], "comment": typed["comment"], "calculationType": dataset.calculation_type,
@@ -105,7 +101,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             vec![
                 Block::Text(about.into()),
                 Block::Links(users.collect()),
-                form.only_to_read_unless(visit.can(Role::Engineer)).shown(&visit),
+                form.only_to_read_unless(visit.can(Role::Engineer)).editing(&visit, &path),
             ],
         ),
         Panel::new(

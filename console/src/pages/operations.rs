@@ -112,7 +112,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
             )],
         )
         .half(),
-        Panel::new("Dispatch", vec![form.shown(&visit)]).half(),
+        Panel::new("Dispatch", vec![form.editing(&visit, "admin/dispatch")]).half(),
         Panel::new(
             "Queues",
             vec![Table::new(["Queue", "Waiting"], working).or_say("No message is waiting.")],

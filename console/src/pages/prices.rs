@@ -43,7 +43,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     );
     let panels = vec![Panel::new(
         "",
-        vec![about, form.only_to_read_unless(visit.can(Role::Engineer)).shown(&visit)],
+        vec![about, form.only_to_read_unless(visit.can(Role::Engineer)).editing(&visit, "prices")],
     )];
     Ok(Page::new(&visit, "Settings", panels).among_settings(&visit))
 }

@@ -83,7 +83,7 @@ fn parse_days(typed: &str) -> Reply<Option<i32>> {
 }
 
 /// What the typed setting would remove, and the form that saves it.
-async fn confirmation(visit: &Visit, workspace: &Workspace) -> Reply<Panel> {
+async fn confirmation(visit: &Visit, workspace: &Workspace, path: &str) -> Reply<Panel> {
     let typed = visit.query.get(DAYS);
     let (mut blocks, submit) = match parse_days(typed)? {
         Some(days) => {
@@ -92,7 +92,7 @@ async fn confirmation(visit: &Visit, workspace: &Workspace) -> Reply<Panel> {
         }
         None => (vec![Block::Text("Nothing more is removed.".into())], "Keep everything".into()),
     };
-    blocks.push(Form::new("save", &submit, vec![Field::hidden(DAYS, typed)]).shown(visit));
+    blocks.push(Form::new("save", &submit, vec![Field::hidden(DAYS, typed)]).editing(visit, path));
     blocks.push(Block::Links(vec![Link::new("Leave it as it is", "/retention")]));
     Ok(Panel::new("What would go", blocks))
 }
@@ -112,7 +112,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     visit.act(change).await?;
 
     let second = if visit.query.0.contains_key(DAYS) {
-        let panel = confirmation(&visit, &workspace).await;
+        let panel = confirmation(&visit, &workspace, &path).await;
         visit.attempt(panel)?
     } else {
         workspace.retention.starts_at.map(|_| Panel::new("What will go", removal(current)))

@@ -227,7 +227,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     visit.act(change).await?;
     let panels = vec![Panel::new(
         "",
-        vec![form.only_to_read_unless(visit.can(Role::Engineer)).shown(&visit)],
+        vec![form.only_to_read_unless(visit.can(Role::Engineer)).editing(&visit, &path)],
     )];
     Ok(Page::new(&visit, &rule.name, panels).under(rule.condition(units)).among_alerts(&visit))
 }

@@ -33,6 +33,8 @@ pub struct Form {
     lists: Vec<(&'static str, Vec<(String, String)>)>,
     class: &'static str,
     is_locked: bool,
+    /// Of the resource that it edits.
+    etag: Option<String>,
 }
 
 impl Form {
@@ -45,6 +47,7 @@ impl Form {
             lists: Vec::new(),
             class: "",
             is_locked: false,
+            etag: None,
         }
         .and([Fieldset { legend: String::new(), is_open: true, fields }])
     }
@@ -57,6 +60,16 @@ impl Form {
     /// For a role that the API would refuse.
     pub fn only_to_read_unless(self, can_change: bool) -> Self {
         Self { is_locked: !can_change, ..self }
+    }
+
+    /// Like [`Self::shown`], for a form that edits what the page has read from `path`. Saving it fails
+    /// if someone else has changed that meanwhile.
+    pub fn editing(self, call: &Call, path: &str) -> Block {
+        // Only once the user has been told of the other change does the form move on to that version.
+        let was_told = call.refusal.get().is_some_and(|refusal| refusal.status == 412);
+        let is_sent_back = call.action() == Some(self.action.as_str()) && !was_told;
+        let sent = call.api.form_etag.clone().filter(|_| is_sent_back);
+        Self { etag: sent.or_else(|| call.api.etag(path)), ..self }.shown(call)
     }
 
     pub fn classed(self, class: &'static str) -> Self {

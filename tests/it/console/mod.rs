@@ -1,6 +1,7 @@
 //! The console, in headless Chromium.
 
 mod demo;
+mod editing;
 mod operating;
 mod reporting;
 mod retention;

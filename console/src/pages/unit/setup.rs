@@ -135,7 +135,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         vec![
             Block::Text(about.into()),
             Block::Links(constants.into_iter().collect()),
-            form.only_to_read_unless(can_change).shown(&visit),
+            form.only_to_read_unless(can_change).editing(&visit, &group.path("")),
         ],
     )];
     if can_change {

@@ -1,0 +1,57 @@
+use harness::Servers;
+use serde_json::json;
+
+use super::NO_ERRORS;
+use crate::workspace;
+
+#[tokio::test]
+async fn a_form_does_not_overwrite_another_s_change_unasked_and_keeps_what_was_typed() {
+    let api = workspace().await;
+    let person = Servers::shared().await.1.person(&api, "admin", "Editor").await;
+    let browser = harness::Browser::signed_in(&person).await;
+    let unit = api.dryer().await;
+    let (_receiver, channel) = api.webhook(&[]).await;
+    let rule = json!({"name": "R", "groupId": unit.group, "metric": "efficiency", "below": 0.5});
+    let rule = api.create("alert-rules", &rule).await;
+    let (group, dataset) = (&unit.group, &unit.dataset);
+    let forms = [
+        (format!("/units/{group}/setup"), format!("groups/{group}"), "name", "Save"),
+        (
+            format!("/datasets/{dataset}"),
+            format!("datasets/{dataset}"),
+            "name",
+            "Save as a new version",
+        ),
+        (format!("/rules/{rule}"), format!("alert-rules/{rule}"), "name", "Save the rule"),
+        (format!("/channels/{channel}"), format!("channels/{channel}"), "name", "Save the channel"),
+        ("/prices".into(), "prices".into(), "currency", "Save"),
+        ("/account".into(), "me".into(), "name", "Save"),
+    ];
+    for (page, path, field, save) in forms {
+        let stored = async || person.api.get(&path).await.expect(200);
+        browser.open(&page).await;
+        browser.fill(&[(field, "EUR")]).await;
+        let mut theirs = stored().await;
+        theirs[field] = json!("CHF");
+        person.api.put(&path, &theirs).await.expect(200);
+
+        browser.press(save).await;
+        browser.sees("Someone else has changed this").await;
+        assert_eq!(browser.value_of(field).await, "EUR", "{page}");
+        assert_eq!(stored().await[field], "CHF", "{page}");
+        browser.press(save).await;
+        browser.sees("Done.").await;
+        assert_eq!(stored().await[field], "EUR", "{page}");
+    }
+
+    // A refusal for a typing error must not move the form on to a version that the user has not seen.
+    browser.open("/prices").await;
+    api.put("prices", &json!({"currency": "CHF"})).await.expect(200);
+    browser.fill(&[("fuelPerKwh", "dear")]).await;
+    browser.press("Save").await;
+    browser.text_of(".error").await;
+    browser.fill(&[("fuelPerKwh", "0.05")]).await;
+    browser.press("Save").await;
+    browser.sees("Someone else has changed this").await;
+    assert_eq!(browser.errors().await, NO_ERRORS);
+}
