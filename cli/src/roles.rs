@@ -91,6 +91,7 @@ impl Assembly<'_> {
                 runtime,
                 &bus()?,
                 self.peer("accounts")?,
+                self.peer("ingest")?,
                 self.settings.redis_url.required()?,
             )?,
             Role::Ingest => {

@@ -44,6 +44,9 @@ impl Dataset {
     pub const READ_ONLY: &[&str] =
         &["id", "workspaceId", "version", "earlier", "createdBy", "createdAt", "updatedAt"];
 
+    /// Where ingest takes an edited dataset, and refuses it unless it fits the bindings of its groups.
+    pub const FIT_PATH: &str = "/internal/dataset-fits";
+
     pub fn path(id: DatasetId) -> String {
         format!("/api/v1/datasets/{id}")
     }

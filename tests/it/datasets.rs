@@ -1,4 +1,4 @@
-use harness::{Answer, dryer_dataset};
+use harness::{Answer, Cluster, Signal, dryer_dataset};
 use reqwest::Method;
 use serde_json::json;
 
@@ -71,4 +71,45 @@ async fn bad_input_gets_a_problem_that_names_the_field_and_the_cause() {
     api.get("datasets/7").await.expect_problem(400, "id");
     api.get("nothing").await.expect_problem(404, "route");
     api.delete("datasets").await.expect_problem(405, "method");
+}
+
+#[tokio::test]
+async fn an_edit_that_does_not_fit_a_group_s_bindings_is_refused_and_names_them() {
+    let api = workspace().await;
+    let bindings = json!({"fuelFlow": {"unit": "Nm3/h"}, "wetFeed": {}});
+    let unit = api.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+    let path = format!("datasets/{}", unit.dataset);
+    let mut oil = dryer_dataset();
+    oil["parameters"]["fuel"] =
+        json!({"ultimate": {"C": 86.5, "H": 13.3, "S": 0.2}, "hhv": "45.5 MJ/kg"});
+    let boiler =
+        json!({"name": "B", "calculationType": "Boiler", "parameters": {"fuel": "natural-gas"}});
+    for (edit, binding) in [(&oil, "bindings.fuelFlow"), (&boiler, "bindings.wetFeed")] {
+        let group =
+            format!("the group \"Unit\" ({}), whose runs would fail: {binding}", unit.group);
+        api.put(&path, edit).await.expect_problem(409, &group);
+    }
+    assert_eq!(api.get(&path).await.expect(200)["version"], 1);
+
+    let unused = api.create("datasets", &dryer_dataset()).await;
+    api.put(&format!("datasets/{unused}"), &boiler).await.expect(200);
+    unit.rebind(json!({"fuelFlow": {"unit": "kg/h"}})).await;
+    api.put(&path, &oil).await.expect(200);
+}
+
+#[tokio::test]
+async fn constants_are_not_changed_while_ingest_cannot_check_them() {
+    let mut cluster = Cluster::new().await;
+    cluster.reserve("ingest");
+    let front = cluster.serve(&["gateway", "accounts", "datasets"]).await;
+    let mut ingest = cluster.serve_again(&["ingest"]).await;
+    let path = format!("datasets/{}", front.api.dryer().await.dataset);
+    let mut edited = dryer_dataset();
+    edited["parameters"]["wallTemp"] = json!(70);
+    front.api.put(&path, &edited).await.expect(200);
+
+    ingest.process.stop(Signal::KILL).await;
+    front.api.put(&path, &dryer_dataset()).await.expect_problem(503, "ingest");
+    edited["name"] = json!("Renamed");
+    assert_eq!(front.api.put(&path, &edited).await.expect(200)["version"], 3);
 }

@@ -45,8 +45,9 @@ async fn a_corrected_binding_and_a_named_version_apply_to_their_range_alone() {
 #[tokio::test]
 async fn one_started_right_after_an_edit_uses_it_also_for_readings_that_were_queued() {
     let mut cluster = Cluster::new().await;
-    let datasets = cluster.serve(&["datasets"]).await;
+    cluster.reserve("datasets");
     let node = cluster.serve(&["gateway", "accounts", "ingest", "calculator", "runs"]).await;
+    let datasets = cluster.serve_again(&["datasets"]).await;
     let unit = node.api.dryer().await;
     unit.save(&reading(0, 80.0)).await;
 

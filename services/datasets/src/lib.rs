@@ -2,6 +2,7 @@
 
 mod cache;
 mod changes;
+mod fit;
 mod routes;
 mod store;
 
@@ -23,6 +24,7 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 struct Datasets {
     runtime: Runtime,
+    ingest: Peer,
     outbox: Outbox,
     cache: Arc<Cache>,
 }
@@ -42,12 +44,13 @@ pub fn start(
     runtime: &Runtime,
     bus: &Bus,
     accounts: Peer,
+    ingest: Peer,
     redis_url: &str,
 ) -> anyhow::Result<Router> {
     let outbox = Outbox::new("datasets", &runtime.clock);
     bus.relay(outbox.clone());
     let cache = Cache::start(runtime, redis_url)?;
-    let datasets = Arc::new(Datasets { runtime: runtime.clone(), outbox, cache });
+    let datasets = Arc::new(Datasets { runtime: runtime.clone(), ingest, outbox, cache });
     let erasing = datasets.clone();
     closure::erase_in_turn(runtime, "datasets", accounts, move |workspace| {
         changes::erase(erasing.clone(), workspace)

@@ -16,7 +16,7 @@ use thermo::{CalculationType, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
 use crate::cache::Cached;
-use crate::{Datasets, changes, store};
+use crate::{Datasets, changes, fit, store};
 
 const MAX_COMMENT_CHARS: usize = 10_000;
 const X_CACHE: HeaderName = HeaderName::from_static("x-cache");
@@ -145,6 +145,7 @@ pub async fn get_dataset(
 /// Save a new version of a dataset
 ///
 /// Its groups use it for new readings within 2 s. Saved runs keep the version that they had.
+/// An edit that does not fit the bindings of one of its groups gets 409.
 #[utoipa::path(put, path = "/api/v1/datasets/{id}", tag = "Datasets", request_body = DatasetDraft,
     responses((status = 200, description = "The new version", body = Dataset)))]
 pub async fn replace_dataset(
@@ -154,12 +155,16 @@ pub async fn replace_dataset(
     Acting(actor): Acting,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
-    let drafted = draft.into_dataset(&service, member)?;
+    let drafted = Dataset { id, ..draft.into_dataset(&service, member)? };
+    // Before the transaction, for which every other dataset's writers wait.
+    let stored = find(&service.runtime.database, member.workspace, id).await?;
+    if let Some(refusal) = fit::refusal(&service.ingest, member, &stored, &drafted).await? {
+        return Ok(refusal);
+    }
     let mut transaction = service.runtime.database.begin().await?;
     let change = store::begin_change(&mut transaction).await?;
     let current = find(&mut *transaction, member.workspace, id).await?;
     let dataset = Dataset {
-        id,
         version: current.version + 1,
         created_by: current.created_by,
         created_at: current.created_at,

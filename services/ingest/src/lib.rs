@@ -5,6 +5,7 @@ mod admission;
 mod body;
 mod configurations;
 mod dataset_events;
+mod dataset_fit;
 mod devices;
 mod groups;
 mod hearings;
@@ -70,6 +71,7 @@ fn routes() -> OpenApiRouter<Arc<Ingest>> {
         .routes(routes!(devices::get_device, devices::update_device, devices::delete_device))
         .routes(routes!(devices::renew_device_token))
         .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(devices::identify))
+        .route(contracts::Dataset::FIT_PATH, post(dataset_fit::check_dataset))
         .route("/internal/configurations/{key}", get(configurations::get_configuration))
         .route("/internal/workspaces/{id}/groups", get(configurations::list_group_keys))
         .route("/internal/roster/{change}", get(configurations::get_roster))
