@@ -18,6 +18,9 @@ pub struct Dataset {
     /// Of the constants, by their names.
     #[serde(default)]
     pub accuracies: ParameterMap,
+    /// When the plant changed to these constants. Null if they hold for all times.
+    #[serde(default)]
+    pub valid_from: Option<Timestamp>,
     /// The constants that held before the plant changed, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<EarlierConstants>,

@@ -2,7 +2,7 @@ use harness::{Answer, Cluster, Signal, dryer_dataset};
 use reqwest::Method;
 use serde_json::json;
 
-use crate::{column, workspace};
+use crate::{DAY, column, time, workspace};
 
 #[tokio::test]
 async fn each_edit_is_a_version_and_if_match_guards_it() {
@@ -112,4 +112,27 @@ async fn constants_are_not_changed_while_ingest_cannot_check_them() {
     front.api.put(&path, &dryer_dataset()).await.expect_problem(503, "ingest");
     edited["name"] = json!("Renamed");
     assert_eq!(front.api.put(&path, &edited).await.expect(200)["version"], 3);
+}
+
+#[tokio::test]
+async fn valid_from_keeps_the_earlier_constants_and_putting_it_back_starts_no_second_change() {
+    let api = workspace().await;
+    let path = format!("datasets/{}", api.create("datasets", &dryer_dataset()).await);
+    let mut insulated = dryer_dataset();
+    insulated["parameters"]["wallTemp"] = json!(35);
+    insulated["validFrom"] = json!("1999-01-01T00:00:00Z");
+    api.put(&path, &insulated).await.expect_problem(422, "validFrom");
+    insulated["validFrom"] = json!(time(DAY));
+    let changed = api.put(&path, &insulated).await.expect(200);
+    let earlier = json!([{"until": time(DAY), "version": 1, "calculationType": "DrumDryer",
+        "parameters": dryer_dataset()["parameters"]}]);
+    assert_eq!(api.get(&path).await.expect(200), changed);
+
+    api.put(&path, &changed).await.expect(200);
+    insulated["validFrom"].take();
+    insulated["parameters"]["wallTemp"] = json!(36);
+    api.put(&path, &insulated).await.expect(200);
+    let versions = api.all(&format!("{path}/versions"), 10).await;
+    assert_eq!(column(&versions, "/validFrom"), json!([null, time(DAY), time(DAY), time(DAY)]));
+    assert_eq!(column(&versions, "/earlier"), json!([null, earlier, earlier, earlier]));
 }

@@ -1,19 +1,19 @@
 //! A unit's constants, and how they have changed.
 
-use contracts::{Dataset, Role};
+use contracts::{Dataset, Role, Timestamp};
 use indexmap::IndexMap;
-use notation::{NOTHING, Units, age, input_label, input_value, type_label};
+use notation::{NOTHING, Units, Zone, age, input_label, input_value, type_label};
 use serde_json::json;
 
 use super::comments::{self, Discussion};
-use crate::failure::Reply;
+use crate::failure::{Failure, Reply};
 use crate::forms::constants::{self, Constants, Purpose};
 use crate::resources::Group;
 use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table};
-use crate::visit::{Id, Visit};
+use crate::visit::{Id, Typed, Visit};
 
 /// By their labels. Numbers keep every digit, so that no change hides in the rounding.
-fn entries(dataset: &Dataset) -> IndexMap<String, String> {
+fn entries(dataset: &Dataset, zone: &Zone) -> IndexMap<String, String> {
     let exact = |name: &str, value: &serde_json::Value| match (
         value.as_f64(),
         thermo::Input::named(name),
@@ -31,10 +31,11 @@ fn entries(dataset: &Dataset) -> IndexMap<String, String> {
         dataset.accuracies.0.iter().map(|(name, value)| {
             (format!("Accuracy of {}", input_label(name)), exact(name, value))
         });
-    heading.into_iter().chain(constants).chain(accuracies).collect()
+    let valid_from = dataset.valid_from.map(|at| ("Valid from".to_owned(), zone.time(at)));
+    heading.into_iter().chain(valid_from).chain(constants).chain(accuracies).collect()
 }
 
-fn history(visit: &Visit, versions: &[Dataset]) -> Block {
+fn history(visit: &Visit, versions: &[Dataset], zone: &Zone) -> Block {
     let mut rows = Vec::new();
     for (index, version) in versions.iter().enumerate().rev() {
         let heading = Cell::Two(
@@ -43,8 +44,11 @@ fn history(visit: &Visit, versions: &[Dataset]) -> Block {
         );
         rows.push((true, [heading, Cell::text(""), Cell::text("")]));
         let (before, after) = (
-            index.checked_sub(1).map(|earlier| entries(&versions[earlier])).unwrap_or_default(),
-            entries(version),
+            index
+                .checked_sub(1)
+                .map(|earlier| entries(&versions[earlier], zone))
+                .unwrap_or_default(),
+            entries(version, zone),
         );
         let labels = after.keys().chain(before.keys().filter(|label| !after.contains_key(*label)));
         rows.extend(labels.filter(|label| before.get(*label) != after.get(*label)).map(|label| {
@@ -56,9 +60,39 @@ fn history(visit: &Visit, versions: &[Dataset]) -> Block {
     Block::Table(Table::with_totals(["", "Was", "Became"], rows))
 }
 
+/// That of the units which use the dataset, if they agree on one, and otherwise UTC.
+fn zone_of(users: &[Group]) -> Zone {
+    let first = users.first().and_then(|group| group.time_zone.as_deref());
+    Zone::named(first.filter(|_| users.iter().all(|group| group.time_zone.as_deref() == first)))
+}
+
+fn kind_of_edit(zone: &Zone) -> Field {
+    let kinds = [("correction", "A correction"), ("change", "The plant changed on…")];
+    Field::select("edit", "What this is", kinds)
+        .with(Field::text("validFrom", "When the plant changed").hint("2026-01-31 14:00"))
+        .help(format!(
+            "A correction replaces the newest constants. After a change, earlier times keep theirs. The time is in {}.",
+            zone.name()
+        ))
+}
+
+fn valid_from(typed: &Typed, zone: &Zone) -> Reply<Option<Timestamp>> {
+    match (typed.get("edit") == "change", typed.time("validFrom", zone)?) {
+        (true, None) => Err(Failure::invalid("validFrom", "say when the plant changed")),
+        (false, Some(_)) => Err(Failure::invalid(
+            "validFrom",
+            "a correction has no time; clear it, or choose that the plant changed",
+        )),
+        (_, time) => Ok(time),
+    }
+}
+
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let path = format!("datasets/{id}");
     let dataset: Dataset = visit.api.get(&path).await?;
+    let mut users: Vec<Group> = visit.api.all("groups").await?;
+    users.retain(|group| group.dataset_id == Some(dataset.id));
+    let zone = zone_of(&users);
     let inputs = Constants {
         unit_type: dataset.calculation_type,
         values: &dataset.parameters,
@@ -68,6 +102,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let fields = vec![
         Field::text("name", "Name").required().holding(&dataset.name),
         Field::text("comment", "Why it changes"),
+        kind_of_edit(&zone),
     ];
     let form = Form::new("save", "Save as a new version", fields)
         .and(inputs.fieldsets())
@@ -83,18 +118,17 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             let draft = json!({
                 "name": typed["name"], "comment": typed["comment"], "calculationType": dataset.calculation_type,
                 "parameters": constants::parameters(&typed)?, "accuracies": accuracies,
+                "validFrom": valid_from(&visit.form, &zone)?,
             });
             visit.api.put(&path, &draft).await
         }.await;
         visit.settle(outcome)?;
     }
 
-    let groups: Vec<Group> = visit.api.all("groups").await?;
-    let users = groups
+    let users = users
         .iter()
-        .filter(|group| group.dataset_id == Some(dataset.id))
         .map(|group| Link::new(format!("Set-up of {}", group.name), group.page("/setup")));
-    let about = "A new version applies to new readings. To apply it to history, recompute under the unit's set-up.";
+    let about = "A new version applies to new readings. To apply a correction to history, recompute under the unit's set-up.";
     let panels = vec![
         Panel::new(
             "Constants",
@@ -106,7 +140,10 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         ),
         Panel::new(
             "Versions",
-            vec![history(&visit, &visit.api.all(&format!("{path}/versions")).await?), following],
+            vec![
+                history(&visit, &visit.api.all(&format!("{path}/versions")).await?, &zone),
+                following,
+            ],
         )
         .half(),
         discussion.panel(&visit).half(),

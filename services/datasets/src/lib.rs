@@ -5,6 +5,7 @@ mod changes;
 mod fit;
 mod routes;
 mod store;
+mod validity;
 
 use std::sync::Arc;
 

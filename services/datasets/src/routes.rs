@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use contracts::{Dataset, DatasetId, Member, WorkspaceId};
+use contracts::{Dataset, DatasetId, Member, Timestamp, WorkspaceId};
 use platform::http::{
     Acting, Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
     check_text,
@@ -16,7 +16,7 @@ use thermo::{CalculationType, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
 use crate::cache::Cached;
-use crate::{Datasets, changes, fit, store};
+use crate::{Datasets, changes, fit, store, validity};
 
 const MAX_COMMENT_CHARS: usize = 10_000;
 const X_CACHE: HeaderName = HeaderName::from_static("x-cache");
@@ -33,6 +33,9 @@ pub struct DatasetDraft {
     /// How far each constant may be off, 19 times in 20, such as `{"fuelHhv": "1 %", "wallTemp": "5 K"}`.
     #[serde(default)]
     accuracies: ParameterMap,
+    /// For a PUT: the plant changed at this time, and earlier times keep the constants that they had.
+    /// Without it the edit corrects the newest constants. A first version holds for all times.
+    valid_from: Option<Timestamp>,
     #[serde(flatten)]
     #[schema(ignore)]
     other: OtherFields,
@@ -58,6 +61,7 @@ impl DatasetDraft {
             comment: self.comment,
             parameters: self.parameters,
             accuracies: self.accuracies,
+            valid_from: None,
             earlier: Vec::new(),
             created_by: member.user,
             created_at: now,
@@ -155,6 +159,7 @@ pub async fn replace_dataset(
     Acting(actor): Acting,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
+    let valid_from = draft.valid_from;
     let drafted = Dataset { id, ..draft.into_dataset(&service, member)? };
     // Before the transaction, for which every other dataset's writers wait.
     let stored = find(&service.runtime.database, member.workspace, id).await?;
@@ -164,8 +169,12 @@ pub async fn replace_dataset(
     let mut transaction = service.runtime.database.begin().await?;
     let change = store::begin_change(&mut transaction).await?;
     let current = find(&mut *transaction, member.workspace, id).await?;
+    let earlier = validity::earlier_after_edit(&current, valid_from, drafted.updated_at)
+        .map_err(|cause| Problem::invalid("validFrom", cause))?;
     let dataset = Dataset {
         version: current.version + 1,
+        valid_from: validity::valid_from(&earlier),
+        earlier,
         created_by: current.created_by,
         created_at: current.created_at,
         ..drafted

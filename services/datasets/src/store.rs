@@ -1,8 +1,10 @@
-use contracts::{Dataset, DatasetId, Timestamp, UserId, WorkspaceId};
+use contracts::{Dataset, DatasetId, EarlierConstants, Timestamp, UserId, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use thermo::{CalculationType, ParameterMap};
 use uuid::Uuid;
+
+use crate::validity;
 
 struct Row {
     id: DatasetId,
@@ -13,6 +15,7 @@ struct Row {
     comment: Option<String>,
     parameters: Json<ParameterMap>,
     accuracies: Json<ParameterMap>,
+    earlier: Json<Vec<EarlierConstants>>,
     created_by: Option<UserId>,
     created_at: Timestamp,
     saved_at: Timestamp,
@@ -29,7 +32,8 @@ impl From<Row> for Dataset {
             comment: row.comment,
             parameters: row.parameters.0,
             accuracies: row.accuracies.0,
-            earlier: Vec::new(),
+            valid_from: validity::valid_from(&row.earlier),
+            earlier: row.earlier.0,
             created_by: row.created_by,
             created_at: row.created_at,
             updated_at: row.saved_at,
@@ -54,7 +58,7 @@ pub async fn save_version(
              INSERT INTO datasets.datasets (id, workspace_id, version, created_at, change, created_by)
              VALUES ($1, $2, $3, $4, $5, $11)
              ON CONFLICT (id) DO UPDATE SET version = $3, change = $5)
-         INSERT INTO datasets.versions VALUES ($1, $3, $6, $7, $8, $9::text::json, $10, $12::text::json)",
+         INSERT INTO datasets.versions VALUES ($1, $3, $6, $7, $8, $9::text::json, $10, $12::text::json, $13::text::json)",
         dataset.id.0,
         dataset.workspace_id.0,
         dataset.version,
@@ -66,7 +70,8 @@ pub async fn save_version(
         serde_json::to_string(&dataset.parameters)?,
         dataset.updated_at,
         dataset.created_by as _,
-        serde_json::to_string(&dataset.accuracies)?
+        serde_json::to_string(&dataset.accuracies)?,
+        serde_json::to_string(&dataset.earlier)?
     )
     .execute(transaction)
     .await?;
@@ -119,7 +124,7 @@ async fn currents(
         Row,
         r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
                   comment, parameters AS "parameters: Json<ParameterMap>", accuracies AS "accuracies: Json<ParameterMap>",
-                  created_by AS "created_by: _", created_at, saved_at
+                  earlier AS "earlier: Json<Vec<EarlierConstants>>", created_by AS "created_by: _", created_at, saved_at
            FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id AND v.version = d.version
            WHERE workspace_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id LIMIT $4"#,
         workspace.0,
@@ -141,7 +146,7 @@ pub async fn versions(
         Row,
         r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
                   comment, parameters AS "parameters: Json<ParameterMap>", accuracies AS "accuracies: Json<ParameterMap>",
-                  created_by AS "created_by: _", created_at, saved_at
+                  earlier AS "earlier: Json<Vec<EarlierConstants>>", created_by AS "created_by: _", created_at, saved_at
            FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id
            WHERE workspace_id = $1 AND id = $2 AND v.version > $3 ORDER BY v.version LIMIT $4"#,
         workspace.0,

@@ -55,3 +55,23 @@ async fn a_form_does_not_overwrite_another_s_change_unasked_and_keeps_what_was_t
     browser.sees("Someone else has changed this").await;
     assert_eq!(browser.errors().await, NO_ERRORS);
 }
+
+#[tokio::test]
+async fn the_dataset_form_asks_whether_the_plant_changed_and_reads_the_unit_s_clock() {
+    let (api, browser) = super::signed_in("engineer").await;
+    let unit = api.unit(&harness::dryer_dataset(), json!({"timeZone": "Europe/Berlin"})).await;
+    let path = format!("datasets/{}", unit.dataset);
+    browser.open(&format!("/{path}")).await;
+    browser.fill(&[("edit", "change")]).await;
+    browser.press("Save as a new version").await;
+    browser.sees("Say when the plant changed").await;
+    browser.fill(&[("validFrom", "2025-06-02")]).await;
+    browser.press("Save as a new version").await;
+    browser.sees("2025-06-02 00:00:00").await;
+    assert_eq!(api.get(&path).await.expect(200)["validFrom"], "2025-06-01T22:00:00Z");
+
+    browser.press("Save as a new version").await;
+    browser.sees("version 3").await;
+    let corrected = api.get(&path).await.expect(200);
+    assert_eq!(crate::column(corrected["earlier"].as_array().unwrap(), "/version"), json!([1]));
+}
