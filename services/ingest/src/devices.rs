@@ -168,9 +168,10 @@ pub async fn identify(
 }
 
 impl Ingest {
-    /// The device, unless its workspace is closed. `None` until accounts has said which are.
+    /// The device, unless its workspace is closed. `None` until accounts has said which are, and
+    /// where their horizons lie.
     pub(crate) fn standing_of(&self, caller: Caller) -> Option<Caller> {
-        self.closed.is_known().then(|| match caller {
+        (self.closed.is_known() && self.horizons.is_known()).then(|| match caller {
             Caller::Device { workspace, .. } if self.closed.contains(workspace) => {
                 Caller::Suspended
             }
