@@ -37,7 +37,7 @@ pub use parameters::Parameters;
 pub use refusal::{Conflict, Refusal};
 pub use report::Report;
 pub use schema::ParameterMap;
-pub use suggestion::Suggestion;
+pub use suggestion::{Suggestion, words};
 pub use units::{Quantity, Unit};
 pub use warning::Warning;
 
