@@ -34,6 +34,9 @@ pub struct FileOptions {
     /// The sheet of a workbook in which several have readings
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The zone of times that have no offset, such as Europe/Berlin, in place of the group's
+    #[arg(long, value_name = "NAME")]
+    time_zone: Option<String>,
 }
 
 fn named<Choice: DeserializeOwned>(name: &str) -> serde_json::Result<Choice> {
@@ -47,6 +50,7 @@ fn refusal(path: &Path, problem: &Problem) -> anyhow::Error {
         ("?decimal=", "--decimal "),
         ("?charset=", "--charset "),
         ("?sheet=", "--sheet "),
+        ("?timeZone=", "--time-zone "),
         (" or send Content-Encoding: gzip", ""),
     ];
     let cause = options.iter().fold(problem.detail.clone(), |cause, (parameter, option)| {
@@ -61,11 +65,16 @@ fn survey<'a>(
     options: FileOptions,
     present: Present,
 ) -> anyhow::Result<ReadingsFile<'a>> {
-    let FileOptions { date_order, decimal, charset, sheet } = options;
+    let FileOptions { date_order, decimal, charset, sheet, time_zone } = options;
     let file = open(path)?;
     let _spinner = progress::spinner("Checking the file");
-    ReadingsFile::survey(file, site, &Hints { date_order, decimal, charset, sheet }, present)
-        .map_err(|problem| refusal(path, &problem))
+    ReadingsFile::survey(
+        file,
+        site,
+        &Hints { date_order, decimal, charset, sheet, time_zone },
+        present,
+    )
+    .map_err(|problem| refusal(path, &problem))
 }
 
 /// A pipe cannot be read twice, so it is copied first.

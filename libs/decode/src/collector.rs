@@ -2,18 +2,23 @@
 
 use std::collections::HashSet;
 
-use contracts::{BATCH_KEY, KeyIndex, KeyName, Timestamp, Value};
-use platform::http::Reply;
+use contracts::{BATCH_KEY, KeyIndex, KeyName, PackedValues, Timestamp, Value};
+use jiff::tz::Offset;
+use platform::http::{Problem, Reply};
 
-use crate::keys::{Keys, Role};
+use crate::keys::{Keys, Role, as_written};
 use crate::local_time::{Habits, LocalTimes};
+use crate::quality_fields::QualityFields;
 use crate::readings::{MAX_KEYS_IN_READING, MAX_READING_BYTES, Place, Readings, Row};
-use crate::stamp::{Stamp, excerpt};
+use crate::stamp::{Stamp, WallTime, excerpt};
 use crate::verdict::{MAX_LISTED, Rejected, Verdict};
-use crate::{DateOrder, Present, Site, number};
+use crate::zones::Abbreviation;
+use crate::{DateOrder, Present, Site, number, quality};
 
 const MAX_SECONDS_AHEAD: i32 = 600;
 
+/// Of the keys that a refusal lists.
+const MOST_NAMED: usize = 20;
 const MAX_BATCH_BYTES: usize = 200;
 /// A file's readings are handed on whenever there are this many rows, or bytes of values.
 const SPILL_ROWS: usize = 5000;
@@ -46,6 +51,8 @@ pub struct Collector<'a> {
     /// For InfluxDB's and ThingsBoard's clients, whose servers pass over a row without a value,
     /// and let the last of several untimed values win.
     pub is_foreign: bool,
+    /// For CSV and XLSX, whose quality flags are judged by the whole file.
+    pub is_file: bool,
     pub keys: Keys,
     /// Of the rows that are `UNSETTLED`.
     pub local_times: LocalTimes,
@@ -58,6 +65,13 @@ pub struct Collector<'a> {
     row_start: usize,
     /// Whether it lacks a value of a batch's charge, and whether one of any other input.
     row_lacks: (bool, bool),
+    /// How many of its keys are of a charge and have only a mark that the value is lost.
+    row_lost_charges: usize,
+    /// Its bound keys that are null.
+    row_nulls: Vec<KeyIndex>,
+    row_flags: QualityFields,
+    /// The last short name of a zone, with its year and what it meant.
+    last_zone: Option<(Abbreviation, i16, Offset)>,
 }
 
 impl<'a> Collector<'a> {
@@ -70,6 +84,7 @@ impl<'a> Collector<'a> {
             spill: Spill::Keep,
             counts_times: false,
             is_foreign: false,
+            is_file: false,
             keys: Keys::new(),
             local_times,
             readings: Readings::default(),
@@ -79,6 +94,10 @@ impl<'a> Collector<'a> {
             row_keys: Vec::with_capacity(16),
             row_start: 0,
             row_lacks: (false, false),
+            row_lost_charges: 0,
+            row_nulls: Vec::new(),
+            row_flags: QualityFields::default(),
+            last_zone: None,
         }
     }
 
@@ -91,7 +110,11 @@ impl<'a> Collector<'a> {
         (self.place.line, self.row_start, self.row_lacks) =
             (line, self.readings.values.0.len(), (false, false));
         self.row_keys.clear();
-        if let Err(reason) = fill(self).and_then(|stamp| self.keep_row(stamp)) {
+        self.row_nulls.clear();
+        self.row_flags.clear();
+        self.row_lost_charges = 0;
+        let stamp = fill(self).and_then(|stamp| self.apply_flags().map(|()| stamp));
+        if let Err(reason) = stamp.and_then(|stamp| self.keep_row(stamp)) {
             self.readings.values.0.truncate(self.row_start);
             self.reject(self.place, reason);
         }
@@ -108,29 +131,78 @@ impl<'a> Collector<'a> {
     }
 
     pub fn cell(&mut self, key: KeyIndex, cell: Cell) -> Result<(), String> {
+        let role = self.keys.role(key);
+        if role == Role::Unbound && !self.is_file && self.keys.flag(key).is_some() {
+            let text = match cell {
+                Cell::Number(number) => number.to_string(),
+                Cell::Text(text) | Cell::Quoted(text) => text.to_owned(),
+            };
+            // A flag may follow each value under one name. The first is stored.
+            let has_room = self.row_flags.len() < MAX_KEYS_IN_READING;
+            if has_room && self.row_flags.add(key, self.row_keys.len(), text) {
+                return Ok(());
+            }
+        }
         self.keys.note_use(key, self.place.index)?;
-        let value = match (cell, self.keys.role(key)) {
-            (Cell::Number(number), _) => Ok(Value::Number(number)),
+        let no_number = |text: &str| format!("{} is not a number", excerpt(text));
+        match (cell, role) {
+            (Cell::Number(number), _) => self.push(key, &Value::Number(number)),
             (Cell::Text(text) | Cell::Quoted(text), Role::Batch) => match text.trim() {
                 name if name.len() > MAX_BATCH_BYTES => {
                     return Err(format!("the name of the batch is over {MAX_BATCH_BYTES} bytes"));
                 }
                 // No name says that no batch is in the kiln.
-                name => Ok(Value::Text(if number::is_dead_probe(name) { "" } else { name }.into())),
+                name if number::is_dead_probe(name) => self.push(key, &Value::Text("".into())),
+                name => self.push(key, &Value::Text(name.into())),
             },
             (Cell::Text(text) | Cell::Quoted(text), Role::Bound | Role::Charge) => {
-                number::plain(text.trim()).map(Value::Number).ok_or(text)
+                match number::plain(text.trim()) {
+                    Some(number) => self.push(key, &Value::Number(number)),
+                    None if number::is_absent(text.trim()) => {
+                        self.row_nulls.push(key);
+                        self.skip(key, || no_number(text));
+                    }
+                    None => self.push_lost(key, text.trim(), || no_number(text)),
+                }
             }
-            (Cell::Text(text), Role::Unbound) if number::is_dead_probe(text.trim()) => Err(text),
-            (Cell::Text(text) | Cell::Quoted(text), Role::Unbound) => Ok(Value::Text(text.into())),
-        };
-        match value {
-            Ok(value) => {
-                self.readings.values.push(key, &value);
-                self.row_keys.push(key);
+            (Cell::Text(text), Role::Unbound)
+                if number::is_dead_probe(text.trim())
+                    && (self.keys.flag(key).is_none() || number::is_absent(text.trim())) =>
+            {
+                self.skip(key, || no_number(text));
             }
-            Err(text) => self.skip(key, || format!("{} is not a number", excerpt(text))),
+            (Cell::Text(text) | Cell::Quoted(text), Role::Unbound) => {
+                self.push(key, &Value::Text(text.into()));
+            }
         }
+        self.check_size()
+    }
+
+    /// A cell that `flag` marks as bad.
+    pub fn bad_cell(&mut self, key: KeyIndex, text: &str, flag: &str) -> Result<(), String> {
+        self.keys.note_use(key, self.place.index)?;
+        self.push_bad(key, text, flag);
+        self.check_size()
+    }
+
+    fn push(&mut self, key: KeyIndex, value: &Value) {
+        self.readings.values.push(key, value);
+        self.row_keys.push(key);
+    }
+
+    /// Text in place of a number tells the calculator that the value is lost from now on.
+    fn push_lost(&mut self, key: KeyIndex, text: &str, reason: impl FnOnce() -> String) {
+        self.push(key, &Value::Text(text.into()));
+        self.row_lost_charges += usize::from(self.keys.role(key) == Role::Charge);
+        self.skip(key, reason);
+    }
+
+    fn push_bad(&mut self, key: KeyIndex, text: &str, flag: &str) {
+        let reason = || format!("its quality is {}", excerpt(flag));
+        self.push_lost(key, &quality::marked(text, flag), reason);
+    }
+
+    fn check_size(&self) -> Result<(), String> {
         if self.row_keys.len() > MAX_KEYS_IN_READING
             || self.readings.values.0.len() - self.row_start > MAX_READING_BYTES
         {
@@ -139,17 +211,62 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
-    /// Leaves a value out of its row.
-    pub fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
+    /// Writes the row again if one of its fields marks others as bad.
+    fn apply_flags(&mut self) -> Result<(), String> {
+        if self.row_flags.is_empty() {
+            return Ok(());
+        }
+        let bad = self.row_flags.bad_keys(&self.keys, &self.row_keys, &self.row_nulls);
+        if bad.is_empty() {
+            return Ok(());
+        }
+        let written = PackedValues(self.readings.values.0.split_off(self.row_start));
+        self.row_keys.clear();
+        for (key, value) in written.unpack().map_err(|error| error.to_string())? {
+            match (&value, bad.get(&key)) {
+                (Value::Number(number), Some(flag)) => {
+                    self.push_bad(key, &number.to_string(), flag)
+                }
+                _ => self.push(key, &value),
+            }
+        }
+        for key in std::mem::take(&mut self.row_nulls) {
+            if let Some(flag) = bad.get(&key) {
+                self.push(key, &Value::Text(quality::marked("", flag).into()));
+                self.row_lost_charges += usize::from(self.keys.role(key) == Role::Charge);
+            }
+        }
+        self.check_size()
+    }
+
+    /// Lists a value that no balance will use.
+    fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
         self.row_lacks.0 |= self.keys.role(key) == Role::Charge;
         self.row_lacks.1 |= self.keys.role(key) == Role::Bound;
         self.keys.skip(key, reason);
     }
 
-    fn keep_row(&mut self, stamp: Stamp) -> Result<(), String> {
+    /// Gives it the offset that its zone's short name stands for.
+    fn with_offset(&mut self, mut wall: WallTime) -> Result<WallTime, String> {
+        let (Some(zone), None) = (wall.zone, wall.offset) else { return Ok(wall) };
+        let year = wall.day.year();
+        let offset = match self.last_zone {
+            Some((last, of_year, offset)) if (last, of_year) == (zone, year) => offset,
+            _ => zone.offset(self.local_times.zone.as_ref(), year)?,
+        };
+        self.last_zone = Some((zone, year, offset));
+        wall.offset = Some(offset);
+        Ok(wall)
+    }
+
+    fn keep_row(&mut self, mut stamp: Stamp) -> Result<(), String> {
+        if let Stamp::Local(wall) = &mut stamp {
+            *wall = self.with_offset(*wall)?;
+        }
         // Left alone, the batch of a lab's failed sample would pass for the one in the kiln.
         let is_bare_note = self.row_lacks == (true, false)
-            && self.row_keys.iter().all(|key| self.keys.role(*key) == Role::Batch);
+            && self.row_keys.len() == self.row_lost_charges + 1
+            && self.row_keys.iter().any(|key| self.keys.role(*key) == Role::Batch);
         if self.row_keys.is_empty() || is_bare_note {
             if let Stamp::Local(wall) = stamp {
                 self.local_times.add(wall, false);
@@ -242,7 +359,7 @@ impl<'a> Collector<'a> {
             self.reject(place, too_large());
         }
         self.verdict.accepted += self.readings.len();
-        Ok(std::mem::take(&mut self.readings))
+        Ok(Readings { is_file: self.is_file, ..std::mem::take(&mut self.readings) })
     }
 
     /// Call it between rows.
@@ -274,6 +391,25 @@ impl<'a> Collector<'a> {
         Ok(())
     }
 
+    /// Refuses a file from which no balance would get a value.
+    pub fn check_any_is_bound(&self) -> Reply<()> {
+        if self.site.bound.is_empty() || !self.keys.are_all_unbound() {
+            return Ok(());
+        }
+        let listed = |names: Vec<&str>| {
+            let first: Vec<_> = names.iter().take(MOST_NAMED).map(|name| excerpt(name)).collect();
+            first.join(", ") + if names.len() > MOST_NAMED { " and more" } else { "" }
+        };
+        let bound = listed(self.site.bound.keys().map(KeyName::as_str).collect());
+        let found = listed(self.keys.names().iter().map(|key| as_written(key)).collect());
+        Err(Problem::invalid(
+            "header",
+            format!(
+                "no column is bound: the group binds {bound}, and the file has {found}; bind these, or rename them"
+            ),
+        ))
+    }
+
     pub fn into_verdict(self) -> Verdict {
         self.close().0
     }
@@ -287,12 +423,15 @@ impl<'a> Collector<'a> {
     }
 
     fn close(self) -> (Verdict, Vec<KeyName>) {
-        let Self { mut verdict, keys, place, counts_times, .. } = self;
+        let Self { mut verdict, keys, place, counts_times, site, is_file, .. } = self;
         if !counts_times {
             verdict.accepted = place.index as usize - verdict.rejected_count;
         }
         verdict.rejected.sort_by_key(|rejected| rejected.index);
         let names = keys.report(&mut verdict);
+        if is_file {
+            verdict.absent = site.absent(&names);
+        }
         (verdict, names)
     }
 }

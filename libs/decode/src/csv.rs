@@ -1,27 +1,46 @@
-//! CSV with a header, a row for each time and a column for each key.
+//! CSV with a header: what must be known of the whole file before its first row can be read.
 
 use std::collections::HashSet;
 
-use contracts::KeyIndex;
-use csv::StringRecord;
+use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
 
-use crate::collector::{Cell, Collector};
-use crate::csv_header::{self, Header};
+use crate::cells::Cells;
+use crate::collector::Collector;
+use crate::column_keys::KeyMaker;
+use crate::csv_header::Header;
 use crate::csv_rows::each_row;
+use crate::long_form::LongForm;
 use crate::number::{self, Tally};
-use crate::stamp::{self, Stamp, excerpt};
+use crate::readings::MAX_KEYS_IN_READING;
+use crate::stamp::{self, excerpt};
 use crate::text::Text;
-use crate::{DecimalMark, Hints, Site, long_form};
+use crate::time_columns::is_unix_time;
+use crate::time_names::{self, is_part};
+use crate::wide_form::WideForm;
+use crate::{DecimalMark, Hints, Site};
 
-/// What must be known of the whole file before its first row can be read.
+#[derive(Clone, Copy)]
+pub struct Purpose {
+    pub is_preview: bool,
+    /// Otherwise it may be a sensor's one reading of the present.
+    pub needs_times: bool,
+}
+
+enum Form {
+    Wide(WideForm),
+    Long(LongForm),
+}
+
 pub struct Layout {
     pub header: Header,
     mark: Option<DecimalMark>,
-    long: Option<long_form::Columns>,
+    zone: Option<TimeZone>,
+    form: Form,
+    is_preview: bool,
 }
 
-pub fn decode(text: &str, hints: &Hints, collector: &mut Collector) -> Reply<()> {
+pub fn decode(text: &str, hints: &Hints, purpose: Purpose, collector: &mut Collector) -> Reply<()> {
     let refuse = |cause| Problem::unparsable(format!("the body is neither JSON nor CSV{cause}"));
     if text.lines().next().is_some_and(|line| line.contains('=') && !line.starts_with("sep="))
         && Header::find(text, collector.site).is_none()
@@ -34,142 +53,88 @@ pub fn decode(text: &str, hints: &Hints, collector: &mut Collector) -> Reply<()>
         ));
     }
     let text = Text::of(text);
-    Layout::find(&text, collector.site, hints)?
+    Layout::find(&text, collector.site, hints, purpose)?
         .ok_or_else(|| refuse(" with a header that names a time column or a bound key"))?
         .read(&text, collector)
 }
 
 impl Layout {
-    pub fn find(text: &Text, site: &Site, hints: &Hints) -> Reply<Option<Self>> {
+    pub fn find(text: &Text, site: &Site, hints: &Hints, purpose: Purpose) -> Reply<Option<Self>> {
         let Some(mut header) = Header::find(&text.head()?, site) else { return Ok(None) };
+        if header.time.is_none() {
+            check_is_of_the_present(text, &header, purpose)?;
+        }
         header.counts_days = counts_days(text, &header)?;
-        let long = long_form::Columns::of(&header.names, site)
-            .map(|columns| columns.surveyed(text, &header))
-            .transpose()?;
-        let is_bound = |(column, name): (usize, &String)| {
-            site.binds(name) || long.as_ref().is_some_and(|long| long.value == column)
+        let own_zone = hints.zone(site)?;
+        let zone = header.zone(own_zone.as_ref())?.or(own_zone);
+        let is_preview = purpose.is_preview;
+        let edge = header.time.and_then(|time| time.edge(&header.names));
+        let maker = KeyMaker { site, edge, is_preview };
+        let form = match header.long {
+            Some(columns) => Form::Long(LongForm::survey(text, &header, columns, maker)?),
+            None => Form::Wide(WideForm::survey(text, &header, maker)?),
         };
-        let bound: Vec<_> = header.names.iter().enumerate().map(is_bound).collect();
-        let mark = hints
-            .decimal
-            .map_or_else(|| decimal_mark(text, &header, &bound), |mark| Ok(Some(mark)))?;
-        Ok(Some(Self { header, mark, long }))
+        let mark =
+            hints.decimal.map_or_else(|| decimal_mark(text, &header), |mark| Ok(Some(mark)))?;
+        Ok(Some(Self { header, mark, zone, form, is_preview }))
     }
 
     pub fn read(&self, text: &Text, collector: &mut Collector) -> Reply<()> {
-        collector.local_times.zone =
-            self.header.zone(collector.site)?.or(collector.local_times.zone.take());
-        match &self.long {
-            Some(columns) => long_form::decode(text, &self.header, columns, self.mark, collector),
-            None => decode_columns(text, &self.header, self.mark, collector),
+        collector.is_file = true;
+        collector.local_times.zone.clone_from(&self.zone);
+        let cells = Cells::new(self.mark);
+        match &self.form {
+            Form::Wide(form) => form.read(text, &self.header, cells, collector)?,
+            Form::Long(form) => form.read(text, &self.header, cells, collector)?,
         }
+        if self.is_preview { Ok(()) } else { collector.check_any_is_bound() }
     }
 }
 
-fn decode_columns(
-    text: &Text,
-    header: &Header,
-    mark: Option<DecimalMark>,
-    collector: &mut Collector,
-) -> Reply<()> {
-    let (site, keys) = (collector.site, header.keys(collector)?);
-    let mut dates_alone = HashSet::new();
-    each_row(text, header, |line, record| {
-        let stamp = header.check_width(record).and_then(|()| header.stamp(record));
-        // Files that were joined repeat their header. Read on under another, values would change places.
-        if stamp.is_err()
-            && record.iter().any(|cell| {
-                header
-                    .names
-                    .iter()
-                    .any(|name| name == cell && site.bound.contains_key(name.as_str()))
-            })
-        {
-            let other = || {
-                Problem::invalid(
-                    "header",
-                    format!("line {line} starts other columns; send each part on its own"),
-                )
-            };
-            return (csv_header::names(record, site) == header.names)
-                .then_some(())
-                .ok_or_else(other);
-        }
-        if let ([column], Ok(Stamp::Local(_))) = (&header.time_columns[..], &stamp)
-            && stamp::is_date_alone(&record[*column])
-            && !dates_alone.insert(record[*column].to_owned())
-        {
-            let cause = format!(
-                "line {line} repeats the date {}, and no column has the time of day",
-                excerpt(&record[*column])
-            );
-            return Err(Problem::invalid("header", cause));
-        }
-        if let (Ok(_), Some(shared)) = (&stamp, header.time_columns.first())
-            && let Some(own) = header
-                .further_time_columns
-                .iter()
-                .find(|own| !record[**own].is_empty() && record[**own] != record[*shared])
-        {
-            let cause = format!(
-                "in line {line}, column {} has a time of its own; send each tag's columns apart, or a row for each tag",
-                own + 1
-            );
-            return Err(Problem::invalid("header", cause));
-        }
-        collector.row(line, |collector| {
-            let stamp = stamp?;
-            add_cells(record, header, &keys, mark, collector).map(|()| stamp)
-        });
-        collector.spill_when_full()
-    })
-}
-
-fn add_cells(
-    record: &StringRecord,
-    header: &Header,
-    keys: &[Option<KeyIndex>],
-    mark: Option<DecimalMark>,
-    collector: &mut Collector,
-) -> Result<(), String> {
-    for (column, (key, text)) in keys.iter().zip(record).enumerate() {
-        let key = match key {
-            Some(key) => *key,
-            None if text.is_empty() || header.time_columns.contains(&column) => continue,
-            None => collector.key(&format!("column {}", column + 1))?,
-        };
-        add_cell(key, text, mark, collector)?;
-    }
-    Ok(())
-}
-
-pub fn add_cell(
-    key: KeyIndex,
-    text: &str,
-    mark: Option<DecimalMark>,
-    collector: &mut Collector,
-) -> Result<(), String> {
-    let number =
-        read_number(text, mark).filter(|_| collector.keys.is_bound(key) || !number::is_code(text));
-    let with_unit = || {
-        let (digits, unit) =
-            text.split_at(text.find(|c: char| c.is_alphabetic() || "%°".contains(c))?);
-        Some(
-            read_number(digits.trim(), mark)?
-                * collector.site.factor(collector.keys.name(key), unit)?,
-        )
+/// Without a column of times, CSV can only be one reading, with nothing in it that looks like a time.
+fn check_is_of_the_present(text: &Text, header: &Header, purpose: Purpose) -> Reply<()> {
+    let refuse = |cause: String| {
+        let cause = format!(
+            "the file needs a column of times, such as time with 2026-01-31 14:00: {cause}"
+        );
+        Err(Problem::invalid("header", cause))
     };
-    let number = number.or_else(with_unit);
-    collector.cell(key, number.map_or(Cell::Text(text), Cell::Number))
+    let looks_like_time = |column: &usize| {
+        let name = &header.names[*column];
+        let cell = header.first_row.get(*column).unwrap_or_default().trim();
+        let parts = [time_names::YEAR, time_names::MONTH, time_names::DAY, time_names::HOUR];
+        let is_tag = header.long.is_some_and(|long| long.tag == *column);
+        let is_named_so = name.len() > 2 && parts.iter().any(|part| is_part(name, part));
+        let numbers = cell.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+        let is_written_so = cell.starts_with(|c: char| c.is_ascii_digit())
+            && (stamp::is_clock_time(cell)
+                || (numbers.count() >= 3 && cell.contains([':', '/', '-', ' '])));
+        !header.bound[*column] && !is_tag && (is_named_so || is_written_so || is_unix_time(cell))
+    };
+    if let Some(column) = (0..header.names.len()).find(looks_like_time) {
+        return refuse(format!("{} does not give a whole time", excerpt(&header.names[column])));
+    }
+    if purpose.needs_times {
+        return refuse("none was found".to_owned());
+    }
+    let mut tags = HashSet::new();
+    each_row(text, header, |line, record| {
+        let tag = header.long.and_then(|long| record.get(long.tag)).unwrap_or_default();
+        if tags.insert(tag.to_owned()) && tags.len() <= MAX_KEYS_IN_READING {
+            return Ok(());
+        }
+        refuse(format!("none was found, and line {line} starts a second reading"))
+    })
 }
 
 /// Whether the times are a spreadsheet's days, saved without their format. Such numbers could
 /// also be a board's seconds since it started, so all must fit, and not all be whole.
 fn counts_days(text: &Text, header: &Header) -> Reply<bool> {
-    let ([column], true) = (&header.time_columns[..], header.counts_days) else { return Ok(false) };
+    let single = header.time.and_then(|time| time.single());
+    let Some(column) = single.filter(|_| header.counts_days) else { return Ok(false) };
     let (mut all_fit, mut any_fraction) = (true, false);
     each_row(text, header, |_, record| {
-        let cell = record.get(*column).unwrap_or_default();
+        let cell = record.get(column).unwrap_or_default();
         all_fit &= number::plain(&cell.replace(',', ".")).is_none()
             || stamp::spreadsheet_days(cell).is_some();
         any_fraction |= cell.contains(['.', ',']);
@@ -179,7 +144,7 @@ fn counts_days(text: &Text, header: &Header) -> Reply<bool> {
 }
 
 /// The mark that the whole file uses. `None` if each number tells its own.
-fn decimal_mark(text: &Text, header: &Header, is_bound: &[bool]) -> Reply<Option<DecimalMark>> {
+fn decimal_mark(text: &Text, header: &Header) -> Reply<Option<DecimalMark>> {
     if header.delimiter == b',' && !text.contains('"')? {
         return Ok(Some(DecimalMark::Point));
     }
@@ -189,9 +154,14 @@ fn decimal_mark(text: &Text, header: &Header, is_bound: &[bool]) -> Reply<Option
         for (column, cell) in
             record.iter().enumerate().filter(|(column, _)| !header.time_columns.contains(column))
         {
-            let cell = cell.trim_end_matches(|c: char| !c.is_ascii_digit());
+            if !cell.contains(['.', ',']) {
+                continue;
+            }
+            let (cell, _) = number::split_unit(cell);
             all.add(cell, line);
-            if is_bound.get(column) == Some(&true) {
+            if header.bound.get(column) == Some(&true)
+                || header.long.as_ref().is_some_and(|long| long.value == column)
+            {
                 bound.add(cell, line);
             }
         }
@@ -203,12 +173,4 @@ fn decimal_mark(text: &Text, header: &Header, is_bound: &[bool]) -> Reply<Option
             format!("{open} may have decimals or thousands; add ?decimal=comma or ?decimal=point"),
         )
     })
-}
-
-fn read_number(text: &str, mark: Option<DecimalMark>) -> Option<f64> {
-    match mark {
-        Some(mark) => number::read(text, mark),
-        None => number::read(text, DecimalMark::Point)
-            .or_else(|| number::read(text, DecimalMark::Comma)),
-    }
 }

@@ -1,17 +1,16 @@
 //! Finds a CSV file's header and its delimiter.
 
-use std::collections::HashSet;
-
-use contracts::{BATCH_KEY, KeyIndex};
+use contracts::BATCH_KEY;
 use csv::{Reader, ReaderBuilder, StringRecord};
 use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
 
-use crate::collector::Collector;
 use crate::readings::MAX_KEYS_IN_READING;
-use crate::stamp::{self, Stamp, excerpt};
-use crate::time_columns::{self, holds_time, is_time_name};
-use crate::{Site, long_form};
+use crate::stamp::{self, Stamp};
+use crate::tag_times::{self, TimedColumns};
+use crate::time_columns::{TimeColumns, holds_time};
+use crate::time_names::is_time_name;
+use crate::{Site, column_keys, long_form, number, units, zones};
 
 /// How far down a header is looked for, below titles and notes.
 const ROWS_ABOVE_HEADER: usize = 200;
@@ -23,12 +22,28 @@ pub struct Header {
     /// Its position among the rows that are not empty.
     pub row: usize,
     pub names: Vec<String>,
-    /// None, one, or a date's and a clock time's.
+    /// For each column, whether a binding names it, with or without its unit.
+    pub bound: Vec<bool>,
+    /// The row's time. With `own_times`, the first tag's.
+    pub time: Option<TimeColumns>,
+    /// Empty unless tags have columns of times of their own.
+    pub own_times: Vec<TimedColumns>,
+    /// All the columns of these.
     pub time_columns: Vec<usize>,
-    /// Those that must agree with them.
-    pub further_time_columns: Vec<usize>,
+    /// Other columns of times, which must agree with the row's.
+    pub times_in_doubt: Vec<usize>,
     /// Whether the time is a spreadsheet's number of days.
     pub counts_days: bool,
+    pub long: Option<long_form::Columns>,
+    /// The position of a row of units, and its cells.
+    pub units_row: Option<usize>,
+    pub units: Vec<String>,
+    /// Up to the last column that a balance needs.
+    pub needed_cells: usize,
+    /// Whether the first rows have empty cells in bound columns.
+    pub is_sparse: bool,
+    /// The first row of data.
+    pub first_row: StringRecord,
     /// Whether it has a time, and a bound key or a column of tags.
     pub is_of_readings: bool,
 }
@@ -89,7 +104,7 @@ fn names_time(record: &StringRecord) -> bool {
 }
 
 /// A tag such as 10-20-30 looks like a date, so a header is told by its name for the time.
-fn is_data(record: &StringRecord) -> bool {
+pub fn is_data(record: &StringRecord) -> bool {
     (0..record.len().min(2 * MAX_KEYS_IN_READING)).any(|column| holds_time(record, column))
         && !names_time(record)
 }
@@ -113,10 +128,29 @@ fn first_rows(text: &str, delimiter: u8) -> Vec<StringRecord> {
     rows
 }
 
+/// Among the rows between a header and its data, the one with the most units.
+fn units_row(below: &[StringRecord], time_columns: &[usize]) -> Option<usize> {
+    let is_number = |cell: &str| cell != "1" && number::plain(&cell.replace(',', ".")).is_some();
+    let is_text = |row: &&StringRecord| !is_data(row) && !row.iter().map(trimmed).any(is_number);
+    let is_unit = |(column, cell): &(usize, &str)| {
+        let unit = units::spelling(trimmed(cell));
+        !time_columns.contains(column)
+            && !unit.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+            && unit.matches(' ').count() <= 1
+            && units::is_unit(&unit)
+    };
+    let count = |row: &StringRecord| {
+        row.iter().take(MAX_KEYS_IN_READING).enumerate().filter(is_unit).count()
+    };
+    let counts = below.iter().take(SAMPLE_ROWS).take_while(is_text).map(count).enumerate();
+    counts.filter(|(_, count)| *count > 0).max_by_key(|(_, count)| *count).map(|(row, _)| row)
+}
+
 impl Header {
     /// The row, and the delimiter, that give the most bound keys and a time column.
     pub fn find(text: &str, site: &Site) -> Option<Self> {
-        let (mut best, mut best_score) = (None, (0, 0));
+        let mut best = None;
+        let mut best_score = (0, 0);
         for delimiter in b",;\t|"
             .iter()
             .copied()
@@ -124,74 +158,109 @@ impl Header {
         {
             let rows = first_rows(text, delimiter);
             for (row, record) in rows.iter().enumerate().filter(|(_, record)| !is_data(record)) {
-                let (names, sample) =
-                    (names(record, site), &rows[row + 1..rows.len().min(row + 1 + SAMPLE_ROWS)]);
-                let bound = names.iter().filter(|name| site.binds(name)).count();
+                let below = &rows[row + 1..];
+                let header = Self::new(delimiter, row, names(record, site), below, site);
                 // With a row for each tag, it is the data that names the bound keys.
-                let bound = bound + 2 * usize::from(long_form::Columns::of(&names, site).is_some());
-                let named_time = usize::from(names.iter().any(|name| site.is_time_name(name)));
-                let time_columns = time_columns::find(&names, site, sample);
-                let score = (2 * bound + named_time + time_columns.len().min(1), names.len());
-                if score.0 > 0 && score > best_score && (bound > 0 || names.len() > 1) {
-                    let in_days = |row: &StringRecord| {
-                        time_columns
-                            .first()
-                            .and_then(|column| stamp::spreadsheet_days(row.get(*column)?))
-                    };
+                let bound = header.bound.iter().filter(|is_bound| **is_bound).count()
+                    + 2 * usize::from(header.long.is_some());
+                let named_time =
+                    usize::from(header.names.iter().any(|name| site.is_time_name(name)));
+                let score = (
+                    2 * bound + named_time + usize::from(header.time.is_some()),
+                    header.names.len(),
+                );
+                if score.0 > 0 && score > best_score && (bound > 0 || header.names.len() > 1) {
                     best_score = score;
-                    best = Some(Self {
-                        delimiter,
-                        row,
-                        counts_days: rows[row + 1..].iter().any(|row| in_days(row).is_some()),
-                        is_of_readings: bound > 0 && !time_columns.is_empty(),
-                        further_time_columns: time_columns::of_single_tags(
-                            &names,
-                            site,
-                            sample,
-                            &time_columns,
-                        ),
-                        names,
-                        time_columns,
-                    });
+                    best = Some(header.with_details(below));
                 }
             }
         }
         best
     }
 
-    pub fn zone(&self, site: &Site) -> Reply<Option<TimeZone>> {
-        let mut named = self
-            .time_columns
-            .iter()
-            .map(|column| time_columns::zone_in(&self.names[*column], site.zone.as_ref()));
-        named
-            .find_map(Result::transpose)
-            .transpose()
-            .map_err(|cause| Problem::invalid("header", cause))
+    /// With what it takes to compare it with other rows.
+    fn new(
+        delimiter: u8,
+        row: usize,
+        names: Vec<String>,
+        below: &[StringRecord],
+        site: &Site,
+    ) -> Self {
+        let is_bound =
+            |name: &String| site.binds(name) || column_keys::with_unit(name, site).is_some();
+        let bound: Vec<_> = names.iter().map(is_bound).collect();
+        let time = TimeColumns::find(&names, site, &below[..below.len().min(SAMPLE_ROWS)]);
+        let time_columns = time.map_or(Vec::new(), |time| time.columns());
+        // A file with a column for each key may have columns named as a tag's and a value's too.
+        let has_bound = bound.contains(&true);
+        let long = if has_bound {
+            None
+        } else {
+            long_form::Columns::of(&names, &time_columns, below, site)
+        };
+        Self {
+            delimiter,
+            row,
+            is_of_readings: time.is_some() && (has_bound || long.is_some()),
+            names,
+            bound,
+            time,
+            own_times: Vec::new(),
+            time_columns,
+            times_in_doubt: Vec::new(),
+            counts_days: false,
+            long,
+            units_row: None,
+            units: Vec::new(),
+            needed_cells: 0,
+            is_sparse: false,
+            first_row: StringRecord::new(),
+        }
     }
 
-    /// `None` for the time and for a column without a name. A name that repeats is numbered,
-    /// unless a binding would have to choose.
-    pub fn keys(&self, collector: &mut Collector) -> Reply<Vec<Option<KeyIndex>>> {
-        let refuse = |cause: String| Problem::invalid("header", cause);
-        if self.names.len() > MAX_KEYS_IN_READING + self.time_columns.len() {
-            return Err(refuse(format!("it has over {MAX_KEYS_IN_READING} keys")));
+    fn with_details(mut self, below: &[StringRecord]) -> Self {
+        let units = units_row(below, &self.time_columns).filter(|_| self.long.is_none());
+        if let Some(units) = units {
+            self.units_row = Some(self.row + 1 + units);
+            self.units = below[units].iter().map(|cell| trimmed(cell).to_owned()).collect();
         }
-        let (mut keys, mut taken) = (Vec::new(), HashSet::new());
-        for (column, name) in self.names.iter().enumerate() {
-            if name.is_empty() || self.time_columns.contains(&column) {
-                keys.push(None);
-            } else if taken.insert(name) {
-                keys.push(Some(collector.key(name).map_err(refuse)?));
-            } else if collector.site.binds(name) || name == BATCH_KEY {
-                return Err(refuse(format!("two columns are named {}", excerpt(name))));
-            } else {
-                keys.push(Some(
-                    collector.key(&format!("{name} (column {})", column + 1)).map_err(refuse)?,
-                ));
-            }
+        let data = &below[units.map_or(0, |units| units + 1)..];
+        let sample = &data[..data.len().min(4 * SAMPLE_ROWS)];
+        if let (Some(time), None) = (self.time, &self.long) {
+            self.own_times = tag_times::find(&self.names, sample, time);
+            self.time_columns
+                .extend(self.own_times.iter().skip(1).flat_map(|own| own.time.columns()));
+            self.times_in_doubt =
+                tag_times::in_doubt(&self.names, &self.bound, sample, &self.time_columns);
         }
-        Ok(keys)
+        let single = self.time.and_then(|time| time.single());
+        let in_days = |row: &StringRecord| stamp::spreadsheet_days(row.get(single?)?);
+        self.counts_days = data.iter().any(|row| in_days(row).is_some());
+        let bound = || (0..self.names.len()).filter(|column| self.bound[*column]);
+        let lacks_one = |row: &StringRecord| {
+            bound().any(|column| row.get(column).is_none_or(|cell| number::is_absent(cell.trim())))
+        };
+        let is_sparse = sample.iter().any(lacks_one);
+        let needed = bound()
+            .chain(self.time_columns.iter().copied())
+            .chain(self.long.as_ref().map(|long| long.value));
+        self.needed_cells = needed.max().map_or(0, |last| last + 1);
+        self.is_sparse = is_sparse;
+        self.first_row = data.first().cloned().unwrap_or_default();
+        self
+    }
+
+    /// The zone that it names for its times. `own` is the group's.
+    pub fn zone(&self, own: Option<&TimeZone>) -> Reply<Option<TimeZone>> {
+        let texts = self
+            .time_columns
+            .iter()
+            .flat_map(|column| [self.names.get(*column), self.units.get(*column)]);
+        texts
+            .flatten()
+            .find_map(|text| zones::zone_in(text, own).transpose())
+            .transpose()
+            .map_err(|cause| Problem::invalid("header", cause))
     }
 
     pub fn check_width(&self, record: &StringRecord) -> Result<(), String> {
@@ -202,17 +271,13 @@ impl Header {
         Ok(())
     }
 
-    pub fn stamp(&self, record: &StringRecord) -> Result<Stamp, String> {
-        match self.time_columns[..] {
-            [column]
-                if self.counts_days
-                    && let Some(stamp) = stamp::spreadsheet_days(&record[column]) =>
-            {
-                Ok(stamp)
-            }
-            [column] => stamp::parse(&record[column]),
-            [date, time] => stamp::parse_apart(&record[date], &record[time]),
-            _ => Ok(Stamp::Absent),
-        }
+    /// The time that `time`'s columns give the row.
+    pub fn stamp(&self, time: Option<TimeColumns>, record: &StringRecord) -> Result<Stamp, String> {
+        self.check_width(record)?;
+        let Some(time) = time else { return Ok(Stamp::Absent) };
+        let in_days = time.single().filter(|_| self.counts_days);
+        in_days
+            .and_then(|column| stamp::spreadsheet_days(&record[column]))
+            .map_or_else(|| time.stamp(record), Ok)
     }
 }

@@ -38,9 +38,16 @@ pub fn each_row(
             }
             check_row(raw, &record, lines_before + 1)?;
             if !is_empty(&record) {
-                if row > header.row {
+                if row > header.row && Some(row) != header.units_row {
                     if record.iter().any(|cell| cell.trim().len() != cell.len()) {
                         record = record.iter().map(trimmed).collect();
+                    }
+                    // Many writers leave out the empty cells at a row's end. But a last line without
+                    // its line break may have been cut off within a number.
+                    let may_be_cut =
+                        record.len() < header.needed_cells && !raw.ends_with(['\r', '\n']);
+                    if !may_be_cut {
+                        (record.len()..header.names.len()).for_each(|_| record.push_field(""));
                     }
                     visit(lines_before + 1, &record)?;
                 }

@@ -10,7 +10,7 @@ use std::os::unix::fs::FileExt;
 use platform::http::{Problem, Reply};
 
 use crate::collector::{Collector, Spill};
-use crate::csv::Layout;
+use crate::csv::{Layout, Purpose};
 use crate::local_time::Habits;
 use crate::text::{self, Text, unreadable};
 use crate::{Hints, Present, Readings, Site, Verdict, is_workbook, xlsx};
@@ -46,11 +46,10 @@ impl<'a> ReadingsFile<'a> {
             std::io::Seek::rewind(&mut file)?;
             Ok(Box::new(file) as Box<dyn Read>)
         });
-        let layout = Layout::find(&text, site, hints)?
-            .filter(|layout| !layout.header.time_columns.is_empty())
-            .ok_or_else(|| {
-                Problem::unparsable("this is not CSV or XLSX with a header and a column of times")
-            })?;
+        let purpose = Purpose { is_preview: false, needs_times: true };
+        let layout = Layout::find(&text, site, hints, purpose)?.ok_or_else(|| {
+            Problem::unparsable("this is not CSV or XLSX with a header and a column of times")
+        })?;
 
         let mut collector = Collector::new(site, present);
         collector.spill = Spill::Discard;

@@ -93,7 +93,7 @@ fn row(walk: &mut Walk, collector: &mut Collector) -> Result<Stamp, String> {
         values(&mut walk, &mut time, collector)?;
     }
     match (time, other_time.map(|(_, value)| value)) {
-        (Some(clock), Some(date)) if stamp::clock_time(&text_of(clock)?).is_some() => {
+        (Some(clock), Some(date)) if stamp::is_clock_time(&text_of(clock)?) => {
             stamp::parse_apart(&text_of(date)?, &text_of(clock)?)
         }
         // Taking a row with another time for the present would put old data on top of the live one.

@@ -5,6 +5,7 @@ use indexmap::IndexMap;
 use thermo::CHARGE;
 
 use crate::Site;
+use crate::quality_names::FlagName;
 use crate::readings::MAX_KEY_TABLE_BYTES;
 use crate::stamp::excerpt;
 use crate::verdict::{MAX_LISTED, Skipped, Verdict};
@@ -26,6 +27,14 @@ struct Key {
     /// The index of the last row that had it.
     last_row: Option<u32>,
     skipped: Option<Box<Skipped>>,
+    /// Where its name is that of a quality flag, and it is not bound.
+    flag: Option<Box<FlagName>>,
+}
+
+/// A key without the labels that record what its file states.
+pub fn as_written(key: &str) -> &str {
+    let series = Series::of(key);
+    if series.is_same_sensor(&Series::of(series.name)) { series.name } else { key }
 }
 
 pub struct Keys {
@@ -74,8 +83,18 @@ impl Keys {
             (true, _) => Role::Bound,
             (false, _) => Role::Unbound,
         };
-        Ok(self.keys.insert_full(name.into(), Key { role, last_row: None, skipped: None }).0
-            as KeyIndex)
+        let flag = (role == Role::Unbound).then(|| FlagName::of(Series::of(name).name)).flatten();
+        let key = Key { role, last_row: None, skipped: None, flag: flag.map(Box::new) };
+        Ok(self.keys.insert_full(name.into(), key).0 as KeyIndex)
+    }
+
+    pub fn flag(&self, key: KeyIndex) -> Option<&FlagName> {
+        self.keys[key as usize].flag.as_deref()
+    }
+
+    /// Whether it has keys, and no balance would use any of them.
+    pub fn are_all_unbound(&self) -> bool {
+        !self.keys.is_empty() && self.keys.values().all(|key| key.role == Role::Unbound)
     }
 
     pub fn name(&self, key: KeyIndex) -> &str {
@@ -106,7 +125,7 @@ impl Keys {
         let (name, key) = self.keys.get_index_mut(key as usize).expect("it came from `index`");
         key.skipped
             .get_or_insert_with(|| {
-                Box::new(Skipped { key: name.to_string(), count: 0, reason: reason() })
+                Box::new(Skipped { key: as_written(name).to_owned(), count: 0, reason: reason() })
             })
             .count += 1;
     }
@@ -116,7 +135,7 @@ impl Keys {
         let mut names = Vec::with_capacity(self.keys.len());
         for (name, key) in self.keys {
             if key.role == Role::Unbound && verdict.unbound.len() < MAX_LISTED {
-                verdict.unbound.push(name.to_string());
+                verdict.unbound.push(as_written(&name).to_owned());
             }
             let skipped = key.skipped.filter(|_| verdict.skipped.len() < MAX_LISTED);
             verdict.skipped.extend(skipped.map(|skipped| *skipped));

@@ -1,7 +1,9 @@
 //! From a request's bytes, or a file's, to readings. Each format is a small decoder that feeds one
 //! collector.
 
+mod cells;
 mod collector;
+mod column_keys;
 mod csv;
 mod csv_header;
 mod csv_rows;
@@ -13,17 +15,28 @@ mod keys;
 mod line_protocol;
 mod local_time;
 mod long_form;
+mod names;
 mod number;
+mod on_change;
+mod quality;
+mod quality_columns;
+mod quality_fields;
+mod quality_names;
 mod readings;
 mod senml;
 mod site;
 mod stamp;
+mod tag_times;
 #[cfg(test)]
 mod tests;
 mod text;
 mod time_columns;
+mod time_names;
+mod units;
 mod verdict;
+mod wide_form;
 mod xlsx;
+mod zones;
 
 use std::borrow::Cow;
 
@@ -32,6 +45,8 @@ use std::io::Cursor;
 use collector::Collector;
 use contracts::{DeviceSetup, Timestamp};
 pub use file::ReadingsFile;
+use jiff::tz::TimeZone;
+pub use keys::as_written;
 pub use site::Site;
 
 pub use line_protocol::Precision;
@@ -44,6 +59,8 @@ pub use xlsx::is_workbook;
 
 /// Of a request, once it is unpacked.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
+
+const GZIP_START: &[u8] = b"\x1f\x8b";
 
 /// Tells which times can be right.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
@@ -78,6 +95,17 @@ pub struct Hints {
     pub charset: Option<String>,
     /// The sheet of a workbook in which several have readings.
     pub sheet: Option<String>,
+    /// The zone of times that have no offset, such as Europe/Berlin, in place of the group's.
+    pub time_zone: Option<String>,
+}
+
+impl Hints {
+    fn zone(&self, site: &Site) -> Reply<Option<TimeZone>> {
+        let Some(name) = &self.time_zone else { return Ok(site.zone.clone()) };
+        let unknown =
+            |_| Problem::invalid("timeZone", "unknown; give a name such as Europe/Berlin or UTC");
+        TimeZone::get(name).map(Some).map_err(unknown)
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, ToSchema)]
@@ -102,6 +130,27 @@ pub fn any_format(
     hints: &Hints,
     present: Present,
 ) -> Reply<(Readings, Verdict)> {
+    read_body(body, site, hints, present, false)
+}
+
+/// As [`any_format`], for someone who has yet to bind the columns. So it also reads a file of which
+/// none is bound, or whose units do not fit their bindings.
+pub fn preview(
+    body: &[u8],
+    site: &Site,
+    hints: &Hints,
+    present: Present,
+) -> Reply<(Readings, Verdict)> {
+    read_body(body, site, hints, present, true)
+}
+
+fn read_body(
+    body: &[u8],
+    site: &Site,
+    hints: &Hints,
+    present: Present,
+    is_preview: bool,
+) -> Reply<(Readings, Verdict)> {
     text::check_not_binary(body)?;
     let text = if is_workbook(body) {
         xlsx::check_unpacked_size(body)?;
@@ -114,6 +163,9 @@ pub fn any_format(
         as_text(body, hints.charset.as_deref())?
     };
     let mut collector = Collector::new(site, present);
+    if hints.time_zone.is_some() {
+        collector.local_times.zone = hints.zone(site)?;
+    }
     // A title such as [Data] opens with a bracket too.
     let is_title = text
         .trim_start()
@@ -122,7 +174,10 @@ pub fn any_format(
     match text.trim_start().chars().next() {
         None => return Err(Problem::unparsable("the body is empty")),
         Some('{' | '[') if !is_title => json::decode(&text, &mut collector)?,
-        Some(_) => csv::decode(&text, hints, &mut collector)?,
+        Some(_) => {
+            let purpose = csv::Purpose { is_preview, needs_times: is_workbook(body) };
+            csv::decode(&text, hints, purpose, &mut collector)?;
+        }
     }
     collector.finish(hints.date_order)
 }
@@ -154,7 +209,14 @@ pub fn line_protocol(
 ) -> Reply<(Readings, Verdict)> {
     let mut collector = Collector::new(site, present);
     collector.is_foreign = true;
-    line_protocol::decode(&as_utf8(body)?, precision, &mut collector);
+    match as_utf8(body) {
+        Ok(text) => line_protocol::decode(&text, false, precision, &mut collector),
+        Err(problem) if body.starts_with(GZIP_START) => return Err(problem),
+        Err(_) => {
+            let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(body);
+            line_protocol::decode(&text, true, precision, &mut collector);
+        }
+    }
     collector.finish(None)
 }
 

@@ -8,9 +8,9 @@ use contracts::{BATCH_KEY, Timestamp, escape_label};
 
 use crate::collector::{Cell, Collector};
 use crate::keys::MAX_SERIES_BYTES;
-use crate::number;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{self, Stamp, excerpt};
+use crate::{Site, number, quality_names};
 
 const MAX_STRING_BYTES: usize = 64 << 10;
 
@@ -48,13 +48,22 @@ struct Point<'a> {
     time: &'a str,
 }
 
-pub fn decode(mut text: &str, precision: Option<Precision>, collector: &mut Collector) {
+/// `is_mended` if bytes that are not UTF-8 were replaced. Their lines are rejected.
+pub fn decode(
+    mut text: &str,
+    is_mended: bool,
+    precision: Option<Precision>,
+    collector: &mut Collector,
+) {
     let (mut line, mut key) = (1, String::new());
     while !text.is_empty() {
         let (first_line, mut after) = text.split_once('\n').unwrap_or((text, ""));
         if !first_line.trim().is_empty() && !first_line.trim_start().starts_with('#') {
             let mut rest = text.trim_start();
-            let point = point(&mut rest).inspect(|_| after = rest);
+            let mut point = point(&mut rest, collector.site).inspect(|_| after = rest);
+            if is_mended && text[..text.len() - after.len()].contains(char::REPLACEMENT_CHARACTER) {
+                point = Err("the line is not UTF-8 text");
+            }
             collector.row(line, |collector| {
                 let point = point
                     .map_err(|cause| format!("unable to parse {}: {cause}", excerpt(first_line)))?;
@@ -83,7 +92,7 @@ pub fn decode(mut text: &str, precision: Option<Precision>, collector: &mut Coll
 }
 
 /// Takes one point, with its line break, off the front of `rest`.
-fn point<'a>(rest: &mut &'a str) -> Result<Point<'a>, &'static str> {
+fn point<'a>(rest: &mut &'a str, site: &Site) -> Result<Point<'a>, &'static str> {
     let measurement = word(rest, b", ");
     let (mut tags, mut fields, mut bytes) = (Vec::new(), Vec::new(), measurement.len());
     while take(rest, ',') {
@@ -94,7 +103,10 @@ fn point<'a>(rest: &mut &'a str) -> Result<Point<'a>, &'static str> {
             return Err("a tag needs a name and a value");
         } else if bytes > MAX_SERIES_BYTES {
             return Err("the measurement and the tags are over 1 KiB");
-        } else if name == BATCH_KEY {
+        } else if name == BATCH_KEY
+            || (quality_names::is_bare(&name) && !site.chooses_by_tag(&name))
+        {
+            // These change from line to line, and would split a series.
             fields.push((name, Field::Text(value)));
         } else {
             tags.push(format!(",{}={}", escape_label(&name), escape_label(&value)));

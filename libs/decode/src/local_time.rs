@@ -42,14 +42,28 @@ struct Written {
     has_reading: bool,
 }
 
+#[derive(Default)]
+struct LastOfSeries(Vec<Option<WallTime>>);
+
+impl LastOfSeries {
+    /// Returns the one before it.
+    fn replace(&mut self, written: &Written) -> Option<WallTime> {
+        let series = written.series as usize;
+        self.0.resize(self.0.len().max(series + 1), None);
+        self.0[series].replace(written.wall)
+    }
+}
+
 /// The local times of the rows that wait for them, in row order.
 #[derive(Default)]
 pub struct LocalTimes {
     pub zone: Option<TimeZone>,
-    /// Raise it where the rows start again from the beginning, for another tag.
+    /// Of the next row. Each tag whose times run on their own has another.
     pub series: u32,
+    /// How many series take turns, where they do not follow one another.
+    pub series_in_turn: usize,
     waiting: Vec<Written>,
-    last_settled: Option<Written>,
+    last_settled: LastOfSeries,
     survey: Survey,
 }
 
@@ -79,29 +93,45 @@ impl LocalTimes {
 
     /// Whether the next rows may still be needed to settle the last.
     pub fn awaits_more(&self, habits: Habits) -> bool {
-        let last = self.waiting.last().and_then(|last| last.wall.read(habits.order));
-        last.is_some_and(|time| fold::offsets(time, &self.zone()).is_some())
+        let last = self.waiting.iter().rev().take(self.series_in_turn.max(1));
+        last.filter_map(|last| last.wall.read(habits.order))
+            .any(|time| fold::offsets(time, &self.zone()).is_some())
     }
 
     /// The instant of each waiting reading.
-    pub fn settle(
+    pub fn settle(&mut self, habits: Habits) -> Vec<Result<Timestamp, Unsettled>> {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        if waiting.is_sorted_by_key(|written| written.series) {
+            return self.settle_by_series(&waiting, habits);
+        }
+        let readings = waiting.iter().filter(|written| written.has_reading);
+        let mut places: Vec<_> = readings.map(|written| written.series).zip(0_usize..).collect();
+        places.sort_unstable();
+        waiting.sort_by_key(|written| written.series);
+        let mut placed: Vec<_> =
+            places.into_iter().zip(self.settle_by_series(&waiting, habits)).collect();
+        placed.sort_unstable_by_key(|((_, place), _)| *place);
+        placed.into_iter().map(|(_, instant)| instant).collect()
+    }
+
+    fn settle_by_series(
         &mut self,
+        waiting: &[Written],
         Habits { order, ascending }: Habits,
     ) -> Vec<Result<Timestamp, Unsettled>> {
-        let (zone, waiting) = (self.zone(), std::mem::take(&mut self.waiting));
+        let zone = self.zone();
         let (mut instants, mut end) = (Vec::with_capacity(waiting.len()), 0);
         let read = |written: &Written| written.wall.read(order);
         for rows in waiting
             .chunk_by(|a, b| a.series == b.series && fold::is_shared(read(a), read(b), &zone))
         {
             end += rows.len();
+            let last_settled = self.last_settled.replace(&rows[rows.len() - 1]);
             let passages = read(&rows[0]).and_then(|first| fold::offsets(first, &zone));
             let turn = passages.zip(ascending).and_then(|((first, second), ascending)| {
-                let beside = |row: Option<&Written>| {
-                    row.filter(|row| row.series == rows[0].series).and_then(read)
-                };
-                let (before, after) =
-                    (beside(self.last_settled.as_ref()), beside(waiting.get(end)));
+                let before = last_settled.and_then(|wall| wall.read(order));
+                let after =
+                    waiting.get(end).filter(|row| row.series == rows[0].series).and_then(read);
                 let times: Vec<_> =
                     before.into_iter().chain(rows.iter().filter_map(read)).chain(after).collect();
                 let turn =
@@ -128,7 +158,6 @@ impl LocalTimes {
             instants.extend(
                 rows.iter().enumerate().filter(|(_, written)| written.has_reading).map(instant),
             );
-            self.last_settled = rows.last().copied();
         }
         instants
     }
@@ -142,7 +171,7 @@ pub struct Survey {
     has_short_year: bool,
     /// The first date that fits both orders.
     either: Option<(i8, i8, i16)>,
-    previous: Option<Written>,
+    previous: LastOfSeries,
     /// For each date order: the steps up and down, outside a repeated hour and within one.
     steps: [[(usize, usize); 2]; 3],
 }
@@ -150,9 +179,7 @@ pub struct Survey {
 impl Survey {
     fn add(&mut self, written: Written, zone: &TimeZone) {
         let wall = written.wall;
-        if let Some(Written { wall: previous, .. }) =
-            self.previous.replace(written).filter(|previous| previous.series == written.series)
-        {
+        if let Some(previous) = self.previous.replace(&written) {
             for order in [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd] {
                 if let (before @ Some(_), this @ Some(_)) = (previous.read(order), wall.read(order))
                 {

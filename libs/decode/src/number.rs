@@ -26,6 +26,29 @@ pub fn is_dead_probe(text: &str) -> bool {
     MARKERS.iter().any(|marker| text.eq_ignore_ascii_case(marker))
 }
 
+/// What stands where a source has nothing to say of a value, rather than that it is lost.
+pub fn is_absent(text: &str) -> bool {
+    ["", "-", "null", "none", "undefined"].iter().any(|marker| text.eq_ignore_ascii_case(marker))
+}
+
+/// `1.08 MW` as its digits and its unit.
+pub fn split_unit(text: &str) -> (&str, &str) {
+    let starts_unit = |(at, c): &(usize, char)| {
+        let is_exponent = matches!(c, 'e' | 'E')
+            && text[at + 1..]
+                .starts_with(|next: char| next.is_ascii_digit() || "+-".contains(next));
+        (c.is_alphabetic() || "%°℃℉{".contains(*c)) && !is_exponent
+    };
+    let (digits, unit) =
+        text.split_at(text.char_indices().find(starts_unit).map_or(text.len(), |(at, _)| at));
+    (digits.trim_end(), unit)
+}
+
+/// Twelve digits hide what a product of floats adds.
+pub fn without_noise(number: f64) -> f64 {
+    format!("{number:.11e}").parse().unwrap_or(number)
+}
+
 pub fn plain(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }

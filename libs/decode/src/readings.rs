@@ -35,6 +35,7 @@ pub struct Readings {
     pub(super) rows: Vec<Row>,
     /// Whether one of them got its time from the server.
     pub has_untimed: bool,
+    /// Whether they are from CSV or XLSX.
     pub is_file: bool,
 }
 

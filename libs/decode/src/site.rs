@@ -1,4 +1,4 @@
-use contracts::{BoundInput, DEFAULT_MAX_AGE_SECONDS, DeviceSetup, KeyName, Series};
+use contracts::{BoundInput, DEFAULT_MAX_AGE_SECONDS, DeviceSetup, KeyName, Sampling, Series};
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use thermo::{Input, Unit};
@@ -13,19 +13,38 @@ pub struct Site {
 
 pub(crate) struct Bound {
     pub input: Input,
-    unit: Unit,
-    scale: f64,
-    is_counter: bool,
+    /// Its binding's position among all. An input may have several.
+    pub position: usize,
+    pub unit: Unit,
+    /// Whether the binding names its unit.
+    pub has_unit: bool,
+    pub scale: f64,
+    pub is_counter: bool,
+    /// Whether its unit is an amount for each row.
+    pub is_amount: bool,
+    pub has_sampling: bool,
+    /// Whether its sampling says that a row stands for a span of time.
+    pub is_mean: bool,
 }
 
 impl Site {
     pub fn new(setup: &DeviceSetup) -> anyhow::Result<Self> {
         let mut bound = IndexMap::with_capacity(setup.bindings.len());
-        for binding in BoundInput::all(&setup.bindings, DEFAULT_MAX_AGE_SECONDS)? {
-            let BoundInput { input, unit, scale, counter, .. } = binding;
-            for from in binding.keys {
-                let is_counter = counter.is_some();
-                bound.entry(from).or_insert(Bound { input, unit, scale, is_counter });
+        for (position, binding) in
+            BoundInput::all(&setup.bindings, DEFAULT_MAX_AGE_SECONDS)?.into_iter().enumerate()
+        {
+            for from in &binding.keys {
+                bound.entry(from.clone()).or_insert(Bound {
+                    input: binding.input,
+                    position,
+                    unit: binding.unit,
+                    has_unit: binding.has_unit,
+                    scale: binding.scale,
+                    is_counter: binding.counter.is_some(),
+                    is_amount: binding.is_amount,
+                    has_sampling: binding.sampling.is_some(),
+                    is_mean: binding.sampling.is_some_and(Sampling::is_mean),
+                });
             }
         }
         Ok(Self {
@@ -49,12 +68,30 @@ impl Site {
             && !self.bound.contains_key(key)
     }
 
-    /// For a cell that gives its unit: the factor to what the key's binding expects, if the unit is
-    /// the binding's own or per cent.
-    pub(crate) fn factor(&self, key: &str, unit: &str) -> Option<f64> {
-        let binding = self.binding(key).filter(|binding| !binding.is_counter)?;
-        let stated = binding.input.declaration().quantity.unit(unit).ok()?;
-        (unit == "%" || stated.is_same_as(&binding.unit))
-            .then(|| stated.size_in(&binding.unit) / binding.scale)
+    /// Whether a binding chooses among series by a tag of this name.
+    pub(crate) fn chooses_by_tag(&self, name: &str) -> bool {
+        let has_it = |from: &KeyName| {
+            from.split(['{', ','])
+                .skip(1)
+                .any(|label| label.trim().split_once('=').is_some_and(|(tag, _)| tag == name))
+        };
+        self.bound.keys().any(has_it)
+    }
+
+    /// The bound keys that are not among `keys`, unless another binding of their input is.
+    pub(crate) fn absent(&self, keys: &[KeyName]) -> Vec<String> {
+        let is_there = |from: &KeyName| keys.iter().any(|key| Series::names(from, key));
+        let (there, absent): (Vec<_>, Vec<_>) =
+            self.bound.iter().partition(|(from, _)| is_there(from));
+        let has_stand_in = |bound: &Bound| {
+            there
+                .iter()
+                .any(|(_, other)| other.input == bound.input && other.position != bound.position)
+        };
+        absent
+            .into_iter()
+            .filter(|(_, bound)| !has_stand_in(bound))
+            .map(|(from, _)| from.to_string())
+            .collect()
     }
 }

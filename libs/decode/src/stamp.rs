@@ -4,7 +4,8 @@ use contracts::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
-use crate::DateOrder;
+use crate::zones::Abbreviation;
+use crate::{DateOrder, time_names};
 
 #[derive(Clone, Copy, Debug)]
 pub enum Stamp {
@@ -20,6 +21,10 @@ pub struct WallTime {
     pub time: Time,
     /// Where it has one, and is kept waiting only for the date order.
     pub offset: Option<Offset>,
+    /// The short name of a zone that follows it.
+    pub zone: Option<Abbreviation>,
+    /// 24:00, as meters' exports write the next midnight.
+    is_end_of_day: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -35,13 +40,48 @@ pub enum Day {
 }
 
 impl WallTime {
+    pub fn new(day: Day, time: Time) -> Self {
+        Self { day, time, offset: None, zone: None, is_end_of_day: false }
+    }
+
     /// `None` for a date that does not exist in that order.
     pub fn read(self, order: DateOrder) -> Option<DateTime> {
-        Some(self.day.read(order)?.to_datetime(self.time))
+        let date = self.day.read(order)?;
+        Some(if self.is_end_of_day { date.tomorrow().ok()? } else { date }.to_datetime(self.time))
+    }
+
+    /// The same day at a clock time, which an offset or a zone's short name may follow.
+    pub fn at(mut self, clock: &str) -> Option<Self> {
+        let mut clock = clock.trim();
+        if let Some((rest, last)) = clock.rsplit_once(' ')
+            && let Some(zone) = Abbreviation::of(last.trim_matches(['(', ')']))
+        {
+            self.zone = Some(zone);
+            clock = rest.trim_end();
+        }
+        if let Some(sign) = clock.find(['+', '-']) {
+            self.offset = Some(offset(&clock[sign..])?);
+            clock = clock[..sign].trim_end();
+        }
+        if let Some(rest) = ["UTC", "GMT", "Z"].iter().find_map(|utc| clock.strip_suffix(utc)) {
+            self.offset = self.offset.or(Some(Offset::UTC));
+            clock = rest.trim_end();
+        }
+        let is_zero = |rest: &str| rest.bytes().all(|byte| b"0:.,".contains(&byte));
+        self.is_end_of_day = clock.strip_prefix("24:00").is_some_and(is_zero);
+        self.time = if self.is_end_of_day { Time::midnight() } else { clock_time(clock)? };
+        Some(self)
     }
 }
 
 impl Day {
+    pub fn year(self) -> i16 {
+        match self {
+            Self::Known(date) => date.year(),
+            Self::Unordered { year, .. } => year,
+        }
+    }
+
     pub fn read(self, order: DateOrder) -> Option<Date> {
         match (self, order) {
             (Self::Known(date), _) => Some(date),
@@ -87,11 +127,14 @@ pub fn parse(text: &str) -> Result<Stamp, String> {
 
 /// A date, perhaps with a time of midnight, and its clock time.
 pub fn parse_apart(date: &str, clock: &str) -> Result<Stamp, String> {
-    match (parse(date)?, clock_time(clock)) {
-        (Stamp::Local(wall), Some(time)) if wall.time == Time::midnight() => {
-            Ok(Stamp::Local(WallTime { time, ..wall }))
+    match parse(date)? {
+        Stamp::Local(wall)
+            if wall.time == Time::midnight()
+                && let Some(wall) = wall.at(clock) =>
+        {
+            Ok(Stamp::Local(wall))
         }
-        (stamp, _) if date.contains(':') => Ok(stamp),
+        stamp if date.contains(':') => Ok(stamp),
         _ if clock.is_empty() => parse(clock),
         _ => parse(&format!("{date} {clock}")),
     }
@@ -105,7 +148,7 @@ fn compact(text: &str) -> Option<WallTime> {
         _ => return None,
     };
     let time = DateTime::strptime(format, text).ok()?;
-    Some(WallTime { day: Day::Known(time.date()), time: time.time(), offset: None })
+    Some(WallTime::new(Day::Known(time.date()), time.time()))
 }
 
 /// Unix time in seconds, milliseconds, microseconds or nanoseconds, told by its size.
@@ -141,10 +184,16 @@ pub fn spreadsheet_days(text: &str) -> Option<Stamp> {
         .filter(|days: &f64| (36_526.0..73_051.0).contains(days))?;
     let since = jiff::SignedDuration::from_secs((days * 86_400.0_f64).round() as i64);
     let time = jiff::civil::date(1899, 12, 30).at(0, 0, 0, 0).checked_add(since).ok()?;
-    Some(Stamp::Local(WallTime { day: Day::Known(time.date()), time: time.time(), offset: None }))
+    Some(Stamp::Local(WallTime::new(Day::Known(time.date()), time.time())))
 }
 
-pub fn clock_time(text: &str) -> Option<Time> {
+/// With a dash it may be a span, as 06:00-07:00 is.
+pub fn is_clock_time(text: &str) -> bool {
+    let any_day = WallTime::new(Day::Known(Date::ZERO), Time::midnight());
+    text.contains(':') && !text.contains('-') && any_day.at(text).is_some()
+}
+
+fn clock_time(text: &str) -> Option<Time> {
     let formats = ["%H:%M:%S%.f", "%H:%M", "%I:%M:%S%.f %p", "%I:%M %p"];
     let read = |text: &str| formats.iter().find_map(|format| Time::strptime(format, text).ok());
     let text = text.trim();
@@ -187,29 +236,22 @@ fn wall_time(text: &str) -> Option<WallTime> {
     }
     let Some(colon) = text.find(':') else {
         if let Some(day) = day(text) {
-            return Some(WallTime { day, time: Time::midnight(), offset: None });
+            return Some(WallTime::new(day, Time::midnight()));
         }
         // As in Finland: 31.1.2026 14.00.00.
         let (date, clock) = text.rsplit_once(' ').filter(|(_, clock)| clock.contains('.'))?;
         return wall_time(&format!("{date} {}", clock.replacen('.', ":", 2)));
     };
+    // As Java prints it: Mon Feb 17 06:00:00 CET 2025.
+    if text.starts_with(char::is_alphabetic)
+        && let [_, month, date, clock, zone, year] = text.split(' ').collect::<Vec<_>>()[..]
+        && clock.contains(':')
+        && let Some(day) = day(&format!("{date} {month} {year}"))
+    {
+        return WallTime::new(day, Time::midnight()).at(&format!("{clock} {zone}"));
+    }
     let (date, clock) = text.split_at(text[..colon].rfind([' ', 'T', '-'])?);
-    let (mut clock, mut offset) = (&clock[1..], None);
-    if let Some(sign) = clock.find(['+', '-']) {
-        (clock, offset) = (clock[..sign].trim_end(), Some(self::offset(&clock[sign..])?));
-    }
-    if let Some(rest) = ["UTC", "GMT", "Z"].iter().find_map(|utc| clock.strip_suffix(utc)) {
-        (clock, offset) = (rest.trim_end(), offset.or(Some(Offset::UTC)));
-    }
-    match (day(date.trim_end_matches([',', ' ']))?, clock) {
-        // The end of a day, as meters' exports write it.
-        (Day::Known(date), "24:00" | "24:00:00") => Some(WallTime {
-            day: Day::Known(date.tomorrow().ok()?),
-            time: Time::midnight(),
-            offset,
-        }),
-        (day, _) => Some(WallTime { day, time: clock_time(clock)?, offset }),
-    }
+    WallTime::new(day(date.trim_end_matches([',', ' ']))?, Time::midnight()).at(&clock[1..])
 }
 
 fn day(text: &str) -> Option<Day> {
@@ -233,6 +275,6 @@ fn day(text: &str) -> Option<Day> {
     match b.parse() {
         Ok(second) => Some(Day::Unordered { first: a.parse().ok()?, second, year, short_year }),
         // As historians write it: 13-Jan-26.
-        Err(_) => Date::strptime("%d %b %Y", format!("{a} {b} {year}")).ok().map(Day::Known),
+        Err(_) => Date::new(year, time_names::month(b)?, a.parse().ok()?).ok().map(Day::Known),
     }
 }

@@ -1,39 +1,32 @@
-//! Which columns of a file hold the time, and in which zone.
+//! Which columns of a file hold the time.
 
 use contracts::Timestamp;
 use csv::StringRecord;
-use jiff::civil::Time;
-use jiff::tz::{Offset, TimeZone};
+use jiff::civil::{Date, Time};
 
 use crate::Site;
-use crate::stamp::{self, Stamp, excerpt};
+use crate::stamp::{self, Day, Stamp, WallTime, excerpt};
+use crate::time_names::{self, Edge, edge, is_part, is_time_name};
 
-const TIME_WORDS: [&str; 16] = [
-    "time",
-    "date",
-    "datetime",
-    "timestamp",
-    "epoch",
-    "unix",
-    "utc",
-    "zeit",
-    "datum",
-    "uhrzeit",
-    "zeitstempel",
-    "fecha",
-    "hora",
-    "heure",
-    "время",
-    "дата",
-];
-const WORDS_BESIDE: [&str; 8] = ["stamp", "local", "gmt", "s", "sec", "ms", "us", "ns"];
+#[derive(Clone, Copy, PartialEq)]
+pub enum DateColumns {
+    /// It may have the time of day too.
+    One(usize),
+    YearMonthDay([usize; 3]),
+}
 
-/// Such a column is the time even where its cells cannot be read. Its rows are then rejected,
-/// instead of being taken for the present.
-pub fn is_time_name(name: &str) -> bool {
-    let name = name.to_lowercase();
-    let mut own = words(&name).filter(|word| !WORDS_BESIDE.contains(word)).peekable();
-    own.peek().is_some() && own.all(|word| TIME_WORDS.contains(&word))
+#[derive(Clone, Copy, PartialEq)]
+pub enum ClockColumns {
+    None,
+    One(usize),
+    Parts { hour: usize, minute: Option<usize>, second: Option<usize> },
+}
+
+/// The columns that together give one time.
+#[derive(Clone, Copy, PartialEq)]
+pub struct TimeColumns {
+    pub date: DateColumns,
+    pub clock: ClockColumns,
 }
 
 /// Any column may hold large numbers, so only the first is taken for Unix time without a name.
@@ -47,123 +40,230 @@ pub fn holds_time(record: &StringRecord, column: usize) -> bool {
     })
 }
 
-fn words(name: &str) -> impl Iterator<Item = &str> {
-    name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty())
+pub fn is_unix_time(cell: &str) -> bool {
+    matches!(stamp::parse(cell), Ok(Stamp::Instant(at)) if at >= Timestamp::YEAR_2000)
 }
 
-/// None, one, or a date's and a clock time's.
-pub fn find(names: &[String], site: &Site, sample: &[StringRecord]) -> Vec<usize> {
-    let free =
-        || (0..names.len()).filter(|column| !site.bound.contains_key(names[*column].as_str()));
-    let cells = |column: usize| sample.iter().filter_map(move |row| row.get(column)).map(str::trim);
-    let has_clock_time =
-        |column: &usize| cells(*column).any(|cell| stamp::clock_time(cell).is_some());
-    let rank = |column: usize| {
-        let is = |wanted: &[&str]| {
-            wanted.iter().any(|wanted| names[column].eq_ignore_ascii_case(wanted))
+/// pandas writes 14 as 14.0.
+fn whole_number(cell: &str) -> Option<i16> {
+    cell.strip_suffix(".0").unwrap_or(cell).parse().ok()
+}
+
+/// A row that may be the header, and the first rows below it.
+struct Candidate<'a> {
+    names: &'a [String],
+    site: &'a Site,
+    sample: &'a [StringRecord],
+}
+
+impl Candidate<'_> {
+    fn free(&self) -> impl Iterator<Item = usize> {
+        (0..self.names.len())
+            .filter(|column| !self.site.bound.contains_key(self.names[*column].as_str()))
+    }
+
+    fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
+        self.sample.iter().filter_map(move |row| row.get(column)).map(str::trim)
+    }
+
+    fn has_clock_time(&self, column: usize) -> bool {
+        self.cells(column).any(stamp::is_clock_time)
+    }
+
+    fn has_dates(&self, column: usize) -> bool {
+        self.sample.iter().any(|row| holds_time(row, column))
+    }
+
+    fn has_numbers_up_to(&self, column: usize, most: i16) -> bool {
+        self.cells(column).filter_map(whole_number).any(|number| (0..=most).contains(&number))
+    }
+
+    fn dated(&self) -> Option<usize> {
+        let rank = |column: usize| {
+            let name = &self.names[column];
+            let is =
+                |wanted: &[&str]| wanted.iter().any(|wanted| name.eq_ignore_ascii_case(wanted));
+            let has_dates = self.has_dates(column);
+            let has_time_of_day = has_dates && self.cells(column).any(|cell| cell.contains(':'));
+            let has_unix_time = self.cells(column).any(is_unix_time);
+            let edge = (has_dates || has_unix_time).then(|| edge(name)).flatten();
+            let is_named = is_time_name(name) || is(&["ts"]) || edge.is_some();
+            // Beside a column of dates, one named `Time` may count seconds since a start.
+            let counts_from_start = self
+                .cells(column)
+                .all(|cell| cell.parse::<f64>().is_ok_and(|count| count < 30_000.0));
+            let best_first = [
+                is(&["timestamp", "time", "datetime"])
+                    && !self.has_clock_time(column)
+                    && !counts_from_start,
+                is_named && (has_time_of_day || has_unix_time),
+                is_named && has_dates,
+                has_time_of_day,
+                has_dates,
+                is_named,
+                column == 0 && name.is_empty(),
+            ];
+            // Of equals, the best name: `timestamp` before `time`, and a start before an end.
+            let rank = best_first.iter().position(|holds| *holds)?;
+            Some((rank, !is(&["timestamp"]), edge.map(|edge| edge == Edge::End), column))
         };
-        let is_named = is_time_name(&names[column]) || is(&["ts"]);
-        let has_dates = sample.iter().any(|row| holds_time(row, column));
-        let has_time_of_day = has_dates && cells(column).any(|cell| cell.contains(':'));
-        let has_unix_time = cells(column).any(|cell| matches!(stamp::parse(cell), Ok(Stamp::Instant(at)) if at >= Timestamp::YEAR_2000));
-        // Beside a column of dates, one named `Time` may count seconds since a start.
-        let counts_from_start =
-            cells(column).all(|cell| cell.parse::<f64>().is_ok_and(|count| count < 30_000.0));
-        let best_first = [
-            is(&["timestamp", "time", "datetime"])
-                && !has_clock_time(&column)
-                && !counts_from_start,
-            is_named && (has_time_of_day || has_unix_time),
-            is_named && has_dates,
-            has_time_of_day,
-            has_dates,
-            is_named,
-            column == 0 && names[column].is_empty(),
-        ];
-        // Of equals, the best name: `timestamp` before `time`.
-        Some((best_first.iter().position(|holds| *holds)?, !is(&["timestamp"]), column))
-    };
-    let Some((.., dated)) = free().filter_map(rank).min() else { return Vec::new() };
-
-    let is_whole_day = |cell: &str| matches!(stamp::parse(cell), Ok(Stamp::Local(wall)) if wall.time == Time::midnight());
-    let has_only_days = cells(dated).any(is_whole_day)
-        && cells(dated).all(|cell| is_whole_day(cell) || !cell.contains(':'));
-    let clocks = || free().filter(|column| has_only_days && has_clock_time(column));
-    // A database writes a date with a time of midnight. But so does a file that starts then.
-    let any_clock = || clocks().next().filter(|_| cells(dated).all(|cell| !cell.contains(':')));
-    std::iter::once(dated)
-        .chain(clocks().find(|column| is_time_name(&names[*column])).or_else(any_clock))
-        .collect()
-}
-
-/// Further columns of times that each stand before a bound one, as where every tag has its own.
-pub fn of_single_tags(
-    names: &[String],
-    site: &Site,
-    sample: &[StringRecord],
-    shared: &[usize],
-) -> Vec<usize> {
-    let is_own = |column: &usize| {
-        !shared.contains(column)
-            && names.get(column + 1).is_some_and(|next| site.binds(next))
-            && names[..*column].iter().any(|earlier| site.binds(earlier))
-            && words(&names[*column].to_lowercase()).any(|word| TIME_WORDS.contains(&word))
-            && sample.iter().any(|row| holds_time(row, *column))
-    };
-    (0..names.len()).filter(is_own).collect()
-}
-
-/// The zone that a column's name gives: `Time (UTC)`, `Time GMT+5:30`, `Time (America/Chicago)`.
-/// An abbreviation such as CST stands for several, so it must be one of the group's own zone.
-pub fn zone_in(name: &str, own: Option<&TimeZone>) -> Result<Option<TimeZone>, String> {
-    let pieces = || name.split([' ', '(', ')', '[', ']']);
-    if let Some(zone) =
-        pieces().filter(|piece| piece.contains('/')).find_map(|piece| TimeZone::get(piece).ok())
-    {
-        return Ok(Some(zone));
+        self.free().filter_map(rank).min().map(|(.., column)| column)
     }
-    let is_utc = |word: &&str| {
-        ["utc", "gmt"].iter().any(|utc| word.eq_ignore_ascii_case(utc))
-            || word.ends_with("UTC")
-            || word.ends_with("Utc")
-    };
-    if let Some((_, rest)) = words(name).find(is_utc).and_then(|word| name.split_once(word)) {
-        let rest = rest.replace(' ', "");
-        let Some(offset) = rest
-            .strip_prefix(['+', '-'])
-            .map(|_| rest.trim_end_matches(|c: char| !c.is_ascii_digit()))
-        else {
-            return Ok(Some(TimeZone::UTC));
+
+    fn year_month_day(&self) -> Option<[usize; 3]> {
+        let named = |list| self.free().find(|column| is_part(&self.names[*column], list));
+        let year = named(time_names::YEAR)?;
+        let is_day = |column: &usize| {
+            is_part(&self.names[*column], time_names::DAY) && self.has_numbers_up_to(*column, 31)
         };
-        let offset: Option<Offset> = stamp::offset(offset.split(')').next().unwrap_or_default());
-        return offset
-            .map(|offset| Some(TimeZone::fixed(offset)))
-            .ok_or_else(|| format!("the offset in {} cannot be read", excerpt(name)));
+        Some([year, named(time_names::MONTH)?, self.free().find(is_day)?])
     }
-    let is_abbreviation = |word: &&str| {
-        (3..=4).contains(&word.len())
-            && word.ends_with('T')
-            && word.bytes().all(|byte| byte.is_ascii_uppercase())
-    };
-    let bracketed = name
-        .split(['(', '['])
-        .skip(1)
-        .filter_map(|rest| rest.split([')', ']']).next())
-        .find(is_abbreviation);
-    let is_own = |abbreviation: &str| {
-        // A January and a July.
-        let seasons = [1_736_899_200, 1_752_537_600].map(jiff::Timestamp::from_second);
-        own.is_some_and(|zone| {
-            seasons
-                .into_iter()
-                .flatten()
-                .any(|at| zone.to_offset_info(at).abbreviation() == abbreviation)
-        })
-    };
-    match bracketed.filter(|abbreviation| !is_own(abbreviation)) {
-        Some(other) => Err(format!(
-            "{other} is not a name of the group's timeZone; write the zone as in Time (America/Chicago) or Time (UTC-6)"
-        )),
-        None => Ok(None),
+
+    /// `takes_any` if a column of clock times needs no fitting name.
+    fn clock(&self, date: DateColumns, takes_any: bool) -> ClockColumns {
+        let of_date = match date {
+            DateColumns::One(column) => edge(&self.names[column]),
+            DateColumns::YearMonthDay(_) => None,
+        };
+        let by_edge = |column: &usize| {
+            let edge = edge(&self.names[*column]);
+            (edge != of_date, edge == Some(Edge::End))
+        };
+        let clocks = || self.free().filter(|column| self.has_clock_time(*column));
+        let is_named = |column: &usize| {
+            let name = &self.names[*column];
+            is_time_name(name) || edge(name).is_some() || time_names::is_hour_name(name)
+        };
+        if let Some(column) = clocks().filter(is_named).min_by_key(by_edge) {
+            return ClockColumns::One(column);
+        }
+        let is_hour = |column: &usize| {
+            time_names::is_hour_name(&self.names[*column]) && self.has_numbers_up_to(*column, 24)
+        };
+        let Some(hour) = self.free().filter(is_hour).min_by_key(by_edge) else {
+            return clocks()
+                .next()
+                .filter(|_| takes_any)
+                .map_or(ClockColumns::None, ClockColumns::One);
+        };
+        // Further off, `Min` is a minimum.
+        let after = |before: usize, list| {
+            self.free().find(|column| {
+                let name = &self.names[*column];
+                (*column == before + 1 || name.chars().count() > 3)
+                    && is_part(name, list)
+                    && self.has_numbers_up_to(*column, 59)
+            })
+        };
+        let minute = after(hour, time_names::MINUTE);
+        let second = minute.and_then(|minute| after(minute, time_names::SECOND));
+        ClockColumns::Parts { hour, minute, second }
     }
+}
+
+impl TimeColumns {
+    pub fn find(names: &[String], site: &Site, sample: &[StringRecord]) -> Option<Self> {
+        let candidate = Candidate { names, site, sample };
+        let dated = candidate.dated();
+        let has_dates = |column: usize| {
+            candidate.has_dates(column) || candidate.cells(column).any(is_unix_time)
+        };
+        if !dated.is_some_and(has_dates)
+            && let Some(parts) = candidate.year_month_day()
+        {
+            let date = DateColumns::YearMonthDay(parts);
+            return Some(Self { date, clock: candidate.clock(date, true) });
+        }
+        let dated = dated?;
+        let date = DateColumns::One(dated);
+        let is_whole_day = |cell: &str| matches!(stamp::parse(cell), Ok(Stamp::Local(wall)) if wall.time == Time::midnight());
+        let has_only_days = candidate.cells(dated).any(is_whole_day)
+            && candidate.cells(dated).all(|cell| is_whole_day(cell) || !cell.contains(':'));
+        // A database writes a date with a time of midnight. But so does a file that starts then.
+        let takes_any = candidate.cells(dated).all(|cell| !cell.contains(':'));
+        let clock =
+            if has_only_days { candidate.clock(date, takes_any) } else { ClockColumns::None };
+        Some(Self { date, clock })
+    }
+
+    /// The date's, then the clock's.
+    pub fn columns(&self) -> Vec<usize> {
+        let mut columns = match self.date {
+            DateColumns::One(column) => vec![column],
+            DateColumns::YearMonthDay(parts) => parts.to_vec(),
+        };
+        match self.clock {
+            ClockColumns::None => {}
+            ClockColumns::One(column) => columns.push(column),
+            ClockColumns::Parts { hour, minute, second } => {
+                columns.extend([Some(hour), minute, second].into_iter().flatten());
+            }
+        }
+        columns
+    }
+
+    /// The column, if one holds it all.
+    pub fn single(&self) -> Option<usize> {
+        match (self.date, self.clock) {
+            (DateColumns::One(column), ClockColumns::None) => Some(column),
+            _ => None,
+        }
+    }
+
+    /// Whether the names say that a row is a period which starts or ends at its time.
+    pub fn edge(&self, names: &[String]) -> Option<Edge> {
+        self.columns().into_iter().rev().find_map(|column| edge(&names[column]))
+    }
+
+    /// The row's date, if that is all that its time has.
+    pub fn date_alone(&self, record: &StringRecord) -> Option<String> {
+        match (self.date, self.clock) {
+            (DateColumns::One(column), ClockColumns::None) => {
+                stamp::is_date_alone(&record[column]).then(|| record[column].to_owned())
+            }
+            (DateColumns::YearMonthDay(parts), ClockColumns::None) => {
+                Some(parts.map(|column| &record[column]).join("-"))
+            }
+            _ => None,
+        }
+    }
+
+    pub fn stamp(&self, record: &StringRecord) -> Result<Stamp, String> {
+        let date = match (self.date, self.clock) {
+            (DateColumns::One(column), ClockColumns::None) => return stamp::parse(&record[column]),
+            (DateColumns::One(date), ClockColumns::One(clock)) => {
+                return stamp::parse_apart(&record[date], &record[clock]);
+            }
+            (DateColumns::One(column), _) => match stamp::parse(&record[column])? {
+                Stamp::Local(wall) if wall.time == Time::midnight() => wall,
+                whole => return Ok(whole),
+            },
+            (DateColumns::YearMonthDay(parts), _) => {
+                let parts = parts.map(|column| &record[column]);
+                date_of(parts).ok_or_else(|| {
+                    format!("{} is not a year, a month and a day", excerpt(&parts.join(" ")))
+                })?
+            }
+        };
+        let clock = match self.clock {
+            ClockColumns::None => return Ok(Stamp::Local(date)),
+            ClockColumns::One(column) => record[column].to_owned(),
+            ClockColumns::Parts { hour, minute, second } => {
+                let part = |column: Option<usize>| {
+                    let cell = column.map_or("0", |column| &record[column]);
+                    whole_number(cell).map_or(cell.to_owned(), |number| format!("{number:02}"))
+                };
+                [Some(hour), minute, second].map(part).join(":")
+            }
+        };
+        let time = date.at(&clock).map(Stamp::Local);
+        time.ok_or_else(|| format!("{} is not a time of day", excerpt(&clock)))
+    }
+}
+
+fn date_of([year, month, day]: [&str; 3]) -> Option<WallTime> {
+    let year =
+        whole_number(year).map(|year| if (0..100).contains(&year) { 2000 + year } else { year })?;
+    let date = Date::new(year, time_names::month(month)?, whole_number(day)?.try_into().ok()?);
+    Some(WallTime::new(Day::Known(date.ok()?), Time::midnight()))
 }

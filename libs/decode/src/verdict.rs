@@ -18,7 +18,10 @@ pub struct Verdict {
     pub rejected: Vec<Rejected>,
     /// Keys that no binding names. Their values are stored all the same.
     pub unbound: Vec<String>,
-    /// Values left out of their rows, such as a dead probe's.
+    /// Bound keys that a CSV or XLSX file does not have. Left out where there are none.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub absent: Vec<String>,
+    /// Values that no balance uses: empty ones, a dead probe's, and those marked as bad.
     pub skipped: Vec<Skipped>,
 }
 

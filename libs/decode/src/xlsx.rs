@@ -9,7 +9,7 @@ use platform::http::{Problem, Reply};
 use crate::csv_header::Header;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::text::HEAD_BYTES;
-use crate::{MAX_BODY_BYTES, Site};
+use crate::{MAX_BODY_BYTES, Site, number};
 
 /// Past the widest reading and its time, so that a wider header is still seen and refused.
 const MAX_COLUMNS: usize = MAX_KEYS_IN_READING + 10;
@@ -156,9 +156,9 @@ fn each_cell(
                 ));
             }
             match cell.get_value() {
-                // As it is shown, and as its CSV would have it. Twelve digits hide the product's noise.
+                // As it is shown, and as its CSV would have it.
                 DataRef::Float(ratio) if per_cent.get(style) == Some(&true) => {
-                    let shown = format!("{:.11e}", 100.0 * ratio).parse().unwrap_or(f64::NAN);
+                    let shown = number::without_noise(100.0 * ratio);
                     visit(row, column as usize, &DataRef::String(format!("{shown}%")))
                 }
                 value => visit(row, column as usize, value),
@@ -201,6 +201,7 @@ fn written_time(time: &ExcelDateTime) -> String {
     );
     match time.as_f64() {
         days if days < 1.0 => clock,
+        1.0 => "24:00".to_owned(),
         days if days.fract() == 0.0 => date,
         _ => format!("{date} {clock}"),
     }

@@ -5,10 +5,10 @@ use std::io::Write;
 use super::*;
 
 /// The readings in time order, the verdict, and how many lots they came in.
-fn read_file(bytes: &[u8]) -> Result<(Vec<String>, Verdict, usize), String> {
-    let (mut file, site) = (tempfile::tempfile().expect("a file"), site());
+pub fn read_file_for(site: &Site, bytes: &[u8]) -> Result<(Vec<String>, Verdict, usize), String> {
+    let mut file = tempfile::tempfile().expect("a file");
     file.write_all(bytes).expect("room");
-    let file = ReadingsFile::survey(file, &site, &Hints::default(), present())
+    let file = ReadingsFile::survey(file, site, &Hints::default(), present())
         .map_err(|problem| problem.detail)?;
     let mut lots = Vec::new();
     let verdict = file.read(|readings, _| {
@@ -18,6 +18,10 @@ fn read_file(bytes: &[u8]) -> Result<(Vec<String>, Verdict, usize), String> {
     let mut lines = lots.concat();
     lines.sort();
     Ok((lines, verdict.map_err(|problem| problem.detail)?, lots.len()))
+}
+
+fn read_file(bytes: &[u8]) -> Result<(Vec<String>, Verdict, usize), String> {
+    read_file_for(&site(), bytes)
 }
 
 #[track_caller]
@@ -65,6 +69,16 @@ fn an_hour_that_occurs_twice_is_not_cut_in_two() {
         format!("time,flow\n{}", (0..14_400).rev().map(row).collect::<String>()).as_bytes(),
         14_400,
     );
+}
+
+#[test]
+fn tags_with_times_of_their_own_pass_the_hour_that_occurs_twice() {
+    let zone = TimeZone::get("Europe/Berlin").unwrap();
+    let start: jiff::Timestamp = "2025-10-25T23:00:00Z".parse().unwrap();
+    let local = |second| zone.to_datetime(start + jiff::SignedDuration::from_secs(second));
+    let row = |step: i64| format!("{},1,{},2\n", local(4 * step), local(4 * step + 1001));
+    let rows: String = (0..6000).map(row).collect();
+    assert_same_as_a_request(format!("time,flow,time,t_in\n{rows}").as_bytes(), 12_000);
 }
 
 #[test]

@@ -18,6 +18,15 @@ fn a_time_is_read_in_each_usual_spelling() {
         "7/13/2025 2:00:00 p.m.",
         "7/13/2025 2:00\u{202f}PM",
         "Jul 13, 2025 2:00:00 PM",
+        "13. Juli 2025 14:00",
+        "13 июля 2025 14:00",
+        "13-Jul-2025 2:00:00 PM CEST",
+        "13.07.2025 14:00 MESZ",
+        "13.07.2025 13:00 MEZ",
+        "13.07.2025 15:00:00 МСК",
+        "2025-07-13 08:00 (EDT)",
+        "2025-07-13 07:00:00 -0500 CDT",
+        "Sun Jul 13 14:00:00 CEST 2025",
         "2025-07-13-14:00:00",
         "20250713T140000",
         "20250713140000",
@@ -26,7 +35,7 @@ fn a_time_is_read_in_each_usual_spelling() {
         assert_eq!(read(format!("Zeit;flow\n{time};1\n")), [format!("{NOON} flow=1")], "{time}");
     }
     assert_eq!(read("time,flow\n2025-07-12 24:00,1"), ["2025-07-12T22:00:00Z flow=1"]);
-    assert_refused("Date/Time;flow\n13. Juli 2025;1\n", "not a time in a known form");
+    assert_refused("Date/Time;flow\n13. Heuet 2025;1\n", "not a time in a known form");
     for row in [
         r#""datetime": 1752408000"#,
         r#""date": "2025-07-13", "time": "14:00""#,
@@ -43,7 +52,13 @@ fn a_file_is_read_in_each_usual_layout() {
         "Name,Timestamp,Value\nflow,2025-07-13 14:00,570\n",
         "\"VarName\";\"TimeString\";\"VarValue\";\"Validity\"\n\"flow\";\"13.07.2025 14:00:00\";570;1\n",
         "entity_id,state,last_changed\nflow,570,2025-07-13T12:00:00.000Z\n",
-        "DateTime,TagName,Value,Quality,OPCQuality\n2025-07-13 14:00,flow,570,0,192.0\n2025-07-13 14:00,t_in,5,1,24\n",
+        "DateTime,TagName,Value,Quality,OPCQuality\n2025-07-13 14:00,flow,570,0,192.0\n",
+        "Series;Time;Value\nflow;2025-07-13T14:00:00+02:00;570\n",
+        "Zeit;Variable;Wert;Qualität\n13.07.2025 14:00;flow;570;Gut\n",
+        "Дата;Время;Тег;Значение;Качество\n13.07.2025;14:00;flow;570;Хорошее\n",
+        "Aika;Positio;Arvo\n13.07.2025 14:00;flow;570\n",
+        "Name,Path,Timestamp,Value,Unit\nGas flow,flow,2025-07-13 14:00,570,Boiler 1\n",
+        "Время (МСК);flow\n13.07.2025 15:00;570\n",
         "Date,Time,flow\n7/13/2025 0:00,14:00:00,570\n",
         "Time (America/Chicago),flow\n2025-07-13 07:00,570\n",
         "Time (CET),flow\n2025-07-13 14:00,570\n",
@@ -67,19 +82,18 @@ fn what_a_file_leaves_in_doubt_is_named() {
         "CST is not a name of the group's timeZone",
     );
     assert_refused(
-        "time,flow,time,t_in\n2025-07-13 14:00,570,2025-07-13 15:00,190\n",
+        "time,flow,Calibration time,t_in\n2025-07-13 14:00,570,2025-07-13 15:00,190\n",
         "column 3 has a time of its own",
     );
     assert_refused(
         "time,tag,value,quality\n1760000000,flow,1,0\n1760000001,flow,1,1\n",
         "write Good and Bad",
     );
-    assert_refused("time,flow\n1760000000,5 t/h\n", "no usable value");
     assert_refused(r##"{"batch": "A", "lab": "#N/A"}"##, "no usable value");
     assert_refused(b"\xd0\xcf\x11\xe0\xa1", "save it as plain XLSX");
     assert_refused("dryer flow=1\n", "line protocol to /write");
     let many: String = (0..1200).map(|tag| format!("1760000000,t{tag},1\n")).collect();
-    assert_refused(format!("time,tag,value\n{many}1760000000,t0,Bad\n"), "over 1000 keys");
+    assert_refused(format!("time,tag,value\n{many}"), "over 1000 keys");
 
     let (_, verdict) =
         read_with("time,flow\r1760000000,1\r1760000000,2\rsoon,3\r", Hints::default()).unwrap();
@@ -102,7 +116,7 @@ fn the_hour_that_occurs_twice_survives_tags_in_turn_and_stray_rows_and_no_repeat
         .collect::<Vec<_>>();
     assert_eq!(times(&swapped.iter().map(String::as_str).collect::<Vec<_>>()).0.len(), 16);
     let dead = "time,flow\n2025-10-26 01:00,1\n2025-10-26 02:00,Bad\n2025-10-26 02:00,3\n2025-10-26 03:00,4\n";
-    assert_eq!(read_with(dead, Hints::default()).unwrap().0[1], "2025-10-26T01:00:00Z flow=3");
+    assert_eq!(read_with(dead, Hints::default()).unwrap().0[2], "2025-10-26T01:00:00Z flow=3");
 
     assert_eq!(
         times(&["2025-10-26 01:50", "2025-10-26 02:10", "2025-10-26 02:10", "2025-10-26 02:20"])

@@ -1,5 +1,8 @@
 mod files;
 mod historians;
+mod layouts;
+mod quality;
+mod units;
 mod wire;
 
 use contracts::Value;
@@ -15,6 +18,37 @@ fn site() -> Site {
     let setup = r#"{"timeZone": "Europe/Berlin", "inBatches": true, "bindings": {
         "exhaustTemp": {"from": "t_in"}, "fuelFlow": {"from": "flow"}, "exhaustO2": {"from": "o2"}, "moistureOut": {"from": "lab"}}}"#;
     Site::new(&serde_json::from_str(setup).expect("a set-up")).expect("a site")
+}
+
+/// A boiler in Berlin with these bindings.
+fn boiler(bindings: &str) -> Site {
+    let setup = format!(
+        r#"{{"timeZone": "Europe/Berlin", "inBatches": false, "bindings": {{{bindings}}}}}"#
+    );
+    Site::new(&serde_json::from_str(&setup).expect("a set-up")).expect("a site")
+}
+
+const GAS_AND_STEAM: &str = r#""fuelFlow": {"from": "Gas", "unit": "Nm3/h"}, "steamFlow": {"from": "Steam", "unit": "kg/h"}"#;
+
+/// A file's readings, or its refusal. Both are the same in a request and streamed.
+#[track_caller]
+fn read_for(site: &Site, file: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
+    let whole = any_format(file.as_ref(), site, &Hints::default(), present());
+    let whole = whole.map_err(|problem| problem.detail).map(|(readings, verdict)| {
+        assert!(readings.is_file && verdict.rejected_count == 0, "{verdict:?}");
+        written(readings)
+    });
+    let mut sorted = whole.clone();
+    sorted.iter_mut().for_each(|lines| lines.sort());
+    assert_eq!(sorted, files::read_file_for(site, file.as_ref()).map(|(lines, ..)| lines));
+    whole
+}
+
+/// The same without their times.
+#[track_caller]
+fn values_for(site: &Site, file: impl AsRef<[u8]>) -> Vec<String> {
+    let lines = read_for(site, file).unwrap();
+    lines.iter().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
 }
 
 fn present() -> Present {
@@ -94,8 +128,11 @@ fn an_instant_is_the_same_however_it_is_written() {
 
 #[test]
 fn a_tag_named_like_a_time_is_a_value_beside_a_real_one() {
-    for body in [r#"{"values": {"Ts": 180}, "timestamp": 1760000000}"#, "time,Ts\n1760000000,180"] {
-        assert_eq!(read(body), ["2025-10-09T08:53:20Z Ts=180"]);
+    for body in [
+        r#"{"values": {"Ts": 180, "flow": 1}, "timestamp": 1760000000}"#,
+        "time,Ts,flow\n1760000000,180,1",
+    ] {
+        assert_eq!(read(body), ["2025-10-09T08:53:20Z Ts=180 flow=1"]);
     }
 }
 
@@ -158,7 +195,7 @@ fn an_hour_that_occurs_twice_is_told_by_row_order_and_never_merged() {
 }
 
 #[test]
-fn a_dead_probe_is_missing_and_text_stays_text() {
+fn a_dead_probe_is_never_a_number_and_text_stays_text() {
     for dead in [
         "null",
         "\"\"",
@@ -176,13 +213,18 @@ fn a_dead_probe_is_missing_and_text_stays_text() {
             Hints::default(),
         )
         .unwrap();
-        assert_eq!(lines, [format!("{NOW} flow=180.5 lot=\"00420\"")]);
+        let stored = match dead.trim_matches('"') {
+            "null" | "" => String::new(),
+            word => format!(" t_in={word:?}"),
+        };
+        assert_eq!(lines, [format!("{NOW}{stored} flow=180.5 lot=\"00420\"")]);
         assert_eq!(
             (verdict.skipped[0].key.as_str(), verdict.unbound),
             ("t_in", vec!["lot".to_owned()])
         );
     }
-    assert_refused(r#"{"t_in": "Bad"}"#, "no usable value");
+    assert_eq!(read(r#"{"t_in": "Bad"}"#), [format!("{NOW} t_in=\"Bad\"")]);
+    assert_refused(r#"{"t_in": null}"#, "no usable value");
 }
 
 #[test]
@@ -249,7 +291,7 @@ fn an_ambiguous_file_gets_a_message_that_names_the_cause() {
     assert_refused("time;flow;firmware\n1760000000;1,250;2.1\n", "decimals or thousands");
     assert_refused("time;flow\n1760000000;10.000\n", "decimals or thousands");
     assert_refused(
-        "Date,Hour,flow\n2025-07-19,14,1\n2025-07-19,15,2\n",
+        "Date,Shift,flow\n2025-07-19,14,1\n2025-07-19,15,2\n",
         "no column has the time of day",
     );
     assert_refused(
@@ -280,13 +322,13 @@ fn a_reading_past_a_limit_is_rejected() {
 fn another_encoding_is_read_when_it_is_named() {
     let hints = Hints { charset: Some("windows-1251".into()), ..Hints::default() };
     assert_eq!(
-        read_with(b"time;\xe3\xe0\xe7\n1760000000;2,5\n", hints).unwrap().0,
-        ["2025-10-09T08:53:20Z газ=2.5"]
+        read_with(b"time;\xe3\xe0\xe7;flow\n1760000000;2,5;1\n", hints).unwrap().0,
+        ["2025-10-09T08:53:20Z газ=2.5 flow=1"]
     );
 }
 
 #[test]
-fn rows_of_one_time_are_one_reading_and_a_bad_status_is_left_out() {
+fn rows_of_one_time_are_one_reading_and_a_bad_status_marks_its_value() {
     let by_time = [
         (0, "flow", "1", true),
         (0, "T_IN", "180,5", true),
@@ -314,7 +356,10 @@ fn rows_of_one_time_are_one_reading_and_a_bad_status_is_left_out() {
             .unwrap();
             assert_eq!(
                 lines,
-                ["2025-07-19T12:00:00Z flow=1 t_in=180.5", "2025-07-19T12:00:01Z t_in=181"]
+                [
+                    "2025-07-19T12:00:00Z flow=1 t_in=180.5".to_owned(),
+                    format!("2025-07-19T12:00:01Z flow=\"0 ({bad})\" t_in=181")
+                ]
             );
             assert_eq!(
                 (verdict.accepted, verdict.skipped[0].key.as_str(), verdict.skipped[0].count),

@@ -20,7 +20,7 @@ fn a_line_keeps_its_types_escapes_and_series() {
     let (lines, verdict) = lines_with(body, None);
     let one = "{dry er,unit=D%2C 1,zone=1}";
     let expected = format!(
-        r#"2025-10-09T08:53:20Z batch="B7" t_in{one}=182.5 r=pm{one}=-12 id{one}="18446744073709551615" on{one}="true" note{one}="a \"b\", c\nd" flow{{dry er,zone=2}}=7"#
+        r#"2025-10-09T08:53:20Z batch="B7" t_in{one}=182.5 r=pm{one}=-12 id{one}="18446744073709551615" on{one}="true" note{one}="a \"b\", c\nd" t_in{{dry er,zone=2}}="NaN" flow{{dry er,zone=2}}=7"#
     );
     assert_eq!((lines, verdict.accepted), (vec![expected], 2));
     assert_eq!(verdict.skipped[0].key, "t_in{dry er,zone=2}");
@@ -64,6 +64,16 @@ fn a_bad_line_costs_no_other() {
             "{bad}"
         );
     }
+}
+
+#[test]
+fn a_byte_that_is_not_utf_8_costs_only_its_line() {
+    let body = b"d flow=1 1760000000\nroom,unit=\xb0C t=2 1760000001\n# \xe9\nd flow=3 1760000002";
+    let (readings, verdict) = line_protocol(body, &site(), None, present()).unwrap();
+    assert_eq!((readings.len(), verdict.rejected_count, verdict.rejected[0].line), (2, 1, Some(2)));
+    assert!(verdict.rejected[0].reason.contains("not UTF-8") && !readings.is_file);
+    let packed = line_protocol(b"\x1f\x8b\x08\x00", &site(), None, present());
+    assert!(packed.err().unwrap().detail.contains("Content-Encoding: gzip"));
 }
 
 #[test]
@@ -144,7 +154,7 @@ fn what_the_clients_own_servers_take_is_no_fault() {
     let (lines, verdict) = lines_with("d flow=1\nd flow=2\nd t_in=NaN\nd alarm=\"None\"", None);
     assert_eq!(
         (lines, verdict.rejected_count),
-        (vec![format!("{NOW} flow{{d}}=2 alarm{{d}}=\"None\"")], 0)
+        (vec![format!("{NOW} flow{{d}}=2 t_in{{d}}=\"NaN\" alarm{{d}}=\"None\"")], 0)
     );
     for (body, values) in [
         ("{'flow': 25, 'time': 12345}", "flow=25 time=12345"),

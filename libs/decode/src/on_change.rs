@@ -1,0 +1,102 @@
+//! Tells whether a file was logged by exception, with a tag's value written only when it changed.
+
+use std::collections::HashSet;
+
+use jiff::tz::Offset;
+
+use crate::DateOrder;
+use crate::stamp::Stamp;
+
+/// Fewer steps tell nothing about a tag's pace.
+const FEWEST_STEPS: usize = 10;
+/// Whether tags share their times is told from the first of them.
+const TIMES_KEPT: usize = 2000;
+/// Steps within this ratio are one polling interval with its jitter.
+const SAME_STEP: f64 = 1.4;
+
+/// The times and values of one tag, in the file's order.
+#[derive(Default)]
+pub struct TagHistory {
+    times: HashSet<i64>,
+    last_time: Option<i64>,
+    last_step: Option<f64>,
+    last_value: String,
+    forward: usize,
+    backward: usize,
+    /// Steps as long as the one before.
+    steady: usize,
+    repeated_values: usize,
+}
+
+/// In milliseconds. A wrong zone or date order spoils only the few steps from one day to the next.
+fn rough_time(stamp: Stamp) -> Option<i64> {
+    match stamp {
+        Stamp::Absent => None,
+        Stamp::Instant(instant) => Some(instant.0 / 1000),
+        Stamp::Local(wall) => {
+            let time = wall.read(DateOrder::Dmy).or_else(|| wall.read(DateOrder::Mdy))?;
+            Some(Offset::UTC.to_timestamp(time).ok()?.as_millisecond())
+        }
+    }
+}
+
+impl TagHistory {
+    pub fn add(&mut self, stamp: Stamp, value: &str) {
+        let Some(time) = rough_time(stamp).filter(|time| Some(*time) != self.last_time) else {
+            return;
+        };
+        if self.times.len() < TIMES_KEPT {
+            self.times.insert(time);
+        }
+        if let Some(last) = self.last_time.replace(time) {
+            let step = time.abs_diff(last) as f64;
+            let is_steady = |before: f64| step.max(before) <= SAME_STEP * step.min(before);
+            self.forward += usize::from(time > last);
+            self.backward += usize::from(time < last);
+            self.steady += usize::from(self.last_step.replace(step).is_some_and(is_steady));
+            self.repeated_values += usize::from(value == self.last_value);
+        }
+        value.clone_into(&mut self.last_value);
+    }
+
+    fn steps(&self) -> usize {
+        self.forward + self.backward
+    }
+
+    fn steady_share(&self) -> f64 {
+        self.steady as f64 / self.steps().saturating_sub(1).max(1) as f64
+    }
+
+    /// A historian repeats a value that has stood for hours, so a few repeats are allowed.
+    fn writes_changes(&self) -> bool {
+        let is_in_order = 10 * self.forward.min(self.backward) <= self.steps();
+        is_in_order && 10 * self.repeated_values <= self.steps()
+    }
+
+    fn shares_times_with(&self, other: &Self) -> bool {
+        let shared = self.times.intersection(&other.times).count();
+        10 * shared >= 9 * self.times.len().max(other.times.len())
+    }
+}
+
+/// For each tag, whether it was logged by exception.
+pub fn logged_on_change(tags: &[&TagHistory]) -> Vec<bool> {
+    let is_irregular = |index: usize| {
+        let tag = tags[index];
+        let mut others = (0..tags.len())
+            .filter(|other| *other != index && !tags[*other].times.is_empty())
+            .peekable();
+        tag.steps() >= FEWEST_STEPS
+            && tag.writes_changes()
+            && tag.steady_share() < 0.5
+            && others.peek().is_some()
+            && !others.any(|other| tag.shares_times_with(tags[other]))
+    };
+    let irregular: Vec<_> = (0..tags.len()).map(is_irregular).collect();
+    // Among such tags, one that hardly changes, or changes at most scans, is logged alike.
+    let count = irregular.iter().filter(|is_irregular| **is_irregular).count();
+    let telling = tags.iter().filter(|tag| tag.steps() >= FEWEST_STEPS).count();
+    let is_habit = count > 0 && 2 * count >= telling;
+    let is_alike = |tag: &TagHistory| is_habit && tag.writes_changes() && tag.steady_share() < 0.9;
+    tags.iter().zip(irregular).map(|(tag, is_irregular)| is_irregular || is_alike(tag)).collect()
+}

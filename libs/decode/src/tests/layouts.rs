@@ -1,0 +1,234 @@
+//! Where a file has its times, and what its layout says of its values.
+
+use super::*;
+
+fn gas_and_steam(file: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
+    read_for(&boiler(GAS_AND_STEAM), file)
+}
+
+#[test]
+fn a_time_is_put_together_from_its_columns() {
+    for (names, cells) in [
+        ("Year;Month;Day;Time", "2025;7;13;14:00"),
+        ("Year;Month;Day;Hour", "2025.0;7.0;13.0;14.0"),
+        ("Tag;Monat;Jahr;Stunde;Minute", "13;Juli;2025;14;0"),
+        ("Год;Месяц;День;Час", "2025;07;13;14"),
+        ("Año;Mes;Día;Hora", "25;7;13;2:00 PM"),
+        ("YYYY;MM;DD;hh;mm;ss", "2025;07;13;14;00;00"),
+        ("Date;Hour", "13.07.2025;14"),
+        ("Date;Hour (UTC)", "2025-07-13;12"),
+        ("Datum;Uhrzeit", "13.07.2025;13:00 MEZ"),
+    ] {
+        let lines = gas_and_steam(format!("{names};Gas\n{cells};1\n"));
+        assert_eq!(lines.unwrap(), ["2025-07-13T12:00:00Z Gas=1"], "{names}");
+    }
+    let long = "Jahr;Monat;Tag;Stunde;Minute;Variable;Wert\n2025;7;13;14;30;Gas;1\n";
+    assert_eq!(gas_and_steam(long).unwrap(), ["2025-07-13T12:30:00Z Gas=1"]);
+}
+
+#[test]
+fn the_hour_24_is_the_next_midnight() {
+    for (names, cells) in [
+        ("Time", "31.07.2025 24:00"),
+        ("Time", "2025-07-31T24:00:00.000+02:00"),
+        ("Date;Time", "7/31/2025;24:00:00"),
+        ("Date;Hour", "2025-07-31;24"),
+        ("Year;Month;Day;Hour", "2025;7;31;24"),
+    ] {
+        let lines = gas_and_steam(format!("{names};Gas\n{cells};1\n"));
+        assert_eq!(lines.unwrap(), ["2025-07-31T22:00:00Z Gas=1"], "{cells}");
+    }
+}
+
+#[test]
+fn a_zone_s_short_name_tells_the_hour_that_occurs_twice() {
+    let file = "time,flow\n02-Nov-2025 1:30 AM CST,2\n02-Nov-2025 1:30 AM CDT,1\n";
+    assert_refused(file, "CST is not a name of the group's timeZone");
+    let hints = |zone: &str| Hints { time_zone: Some(zone.into()), ..Hints::default() };
+    let (lines, _) = read_with(file, hints("America/Chicago")).unwrap();
+    assert_eq!(lines, ["2025-11-02T06:30:00Z flow=1", "2025-11-02T07:30:00Z flow=2"]);
+    for body in ["time,flow\n2025-07-13 21:00,1", r#"{"time": "2025-07-13 21:00", "flow": 1}"#] {
+        assert_eq!(
+            read_with(body, hints("Asia/Tokyo")).unwrap().0,
+            ["2025-07-13T12:00:00Z flow=1"]
+        );
+        assert!(read_with(body, hints("Tokio")).unwrap_err().starts_with("timeZone: unknown"));
+    }
+}
+
+#[test]
+fn a_header_tells_which_end_of_its_period_a_time_is() {
+    for (names, cells, sampling) in [
+        ("Hour Ending", "2025-07-13 14:00", "meanEnding"),
+        ("IntervalEnd (UTC)", "2025-07-13 12:00", "meanEnding"),
+        ("Time (end of period)", "2025-07-13 14:00", "meanEnding"),
+        ("Ende", "13.07.2025 14:00", "meanEnding"),
+        ("Date;HE", "7/13/2025;14", "meanEnding"),
+        ("Datum;bis", "13.07.2025;14:00", "meanEnding"),
+        ("Year;Month;Day;Hour Ending", "2025;7;13;14", "meanEnding"),
+        ("Hour Beginning", "2025-07-13 14:00", "mean"),
+        ("End Time;Start Time", "2025-07-13 15:00;2025-07-13 14:00", "mean"),
+        ("Datum;von;bis", "13.07.2025;14:00;14:15", "mean"),
+    ] {
+        let line = &gas_and_steam(format!("{names};Gas\n{cells};1\n")).unwrap()[0];
+        let value = format!(" Gas{{statedSampling={sampling}}}=1");
+        assert!(
+            line.starts_with("2025-07-13T12:00:00Z") && line.ends_with(&value),
+            "{names}: {line}"
+        );
+    }
+    for names in ["Time;Batch End", "Time;End Time"] {
+        let line = &gas_and_steam(format!("{names};Gas\n2025-07-13 14:00;2025-07-13 18:00;1\n"))
+            .unwrap()[0];
+        assert!(line.starts_with("2025-07-13T12:00:00Z") && line.ends_with(" Gas=1"), "{line}");
+    }
+    let (lines, verdict) =
+        read_with("Period End,batch,flow,rpm\n2025-07-13 14:00,A,1,2", Hints::default()).unwrap();
+    assert!(lines[0].ends_with(
+        r#"batch="A" flow{statedSampling=meanEnding}=1 rpm{statedSampling=meanEnding}=2"#
+    ));
+    assert_eq!(verdict.unbound, ["rpm"]);
+}
+
+#[test]
+fn each_tag_may_have_times_of_its_own() {
+    let expected = [
+        "2025-07-13T12:00:00Z Gas=1",
+        "2025-07-13T12:00:05Z Steam=2",
+        "2025-07-13T12:01:00Z Gas=3",
+    ];
+    for header in [
+        "Gas Time;Gas;Steam Time;Steam",
+        "Time;Gas;Time;Steam",
+        "Zeit1;Gas;Zeit2;Steam",
+        "Time;Gas;Steam Timestamp;Steam",
+        ";Gas;;Steam",
+    ] {
+        let rows = "13.07.2025 14:00:00;1;13.07.2025 14:00:05;2\n13.07.2025 14:01:00;3\n";
+        assert_eq!(gas_and_steam(format!("{header}\n{rows}")).unwrap(), expected, "{header}");
+    }
+    for file in [
+        "Gas;Time;Steam;Time\n1;1752408000;2;1752408005\n3;1752408060;;\n",
+        "Date;Time;Gas;Date;Time;Steam\n13.07.2025;14:00:00;1;13.07.2025;14:00:05;2\n13.07.2025;14:01:00;3;;;\n",
+    ] {
+        assert_eq!(gas_and_steam(file).unwrap(), expected, "{file}");
+    }
+}
+
+#[test]
+fn a_row_may_end_early_unless_the_file_was_cut_off_in_it() {
+    let file = "time,Gas,Steam,Note\n1760000000,1,2\n1760000001,3\n1760000002,4,5";
+    assert_eq!(
+        values_for(&boiler(GAS_AND_STEAM), file),
+        ["Gas=1 Steam=2", "Gas=3", "Gas=4 Steam=5"]
+    );
+    let (lines, verdict) =
+        read_with("time,flow,t_in\n1760000000,570,190\n1760000001,5", Hints::default()).unwrap();
+    assert_eq!(
+        (lines.len(), &*verdict.rejected[0].reason),
+        (1, "the row has 2 cells and the header 3")
+    );
+}
+
+#[test]
+fn only_one_reading_with_nothing_like_a_time_is_of_the_present() {
+    for body in ["flow,t_in\n1,2\n", "tag,value\nflow,1\nt_in,2\n"] {
+        assert_eq!(read(body), [format!("{NOW} flow=1 t_in=2")]);
+    }
+    assert_refused("flow,t_in\n1,2\n3,4\n", "line 3 starts a second reading");
+    assert_refused("Year,Week,flow\n2025,28,1\n", "\"Year\" does not give a whole time");
+    assert_refused("Logged,flow\n14:00,1\n", "\"Logged\" does not give a whole time");
+    assert_refused(
+        "Year,Month,Day,Shift,flow\n2025,7,13,1,1\n2025,7,13,2,1\n",
+        "no column has the time of day",
+    );
+    let mut workbook = rust_xlsxwriter::Workbook::new();
+    workbook.add_worksheet().write(0, 0, "flow").unwrap().write(1, 0, 1).unwrap();
+    assert_refused(workbook.save_to_buffer().unwrap(), "needs a column of times");
+}
+
+#[test]
+fn a_file_says_which_bound_keys_it_lacks_and_is_refused_without_any() {
+    for file in [
+        "time,Erdgas,Dampf\n1760000000,1,2\n",
+        "time,tag,value\n1760000000,Erdgas,1\n1760000000,Dampf,2\n",
+    ] {
+        let refusal = gas_and_steam(file).unwrap_err();
+        assert!(
+            refusal.contains(r#"binds "Gas", "Steam", and the file has "Erdgas", "Dampf""#),
+            "{refusal}"
+        );
+        assert_eq!(values_for(&boiler(""), file), ["Erdgas=1 Dampf=2"]);
+        let (_, verdict) =
+            preview(file.as_bytes(), &boiler(GAS_AND_STEAM), &Hints::default(), present()).unwrap();
+        assert_eq!(verdict.absent, ["Gas", "Steam"]);
+    }
+    let absent = |body| read_with(body, Hints::default()).unwrap().1.absent;
+    assert_eq!(absent("time,flow (t/h),o2\n1760000000,1,2"), ["t_in", "lab"]);
+    assert!(absent(r#"{"flow": 1}"#).is_empty());
+    let site = boiler(
+        r#""fuelFlow": {"from": "FT-1", "alternatives": [{"from": "Gas"}]}, "steamFlow": {"from": "FT-2"}"#,
+    );
+    let (_, verdict) =
+        any_format(b"time,Gas\n1760000000,1", &site, &Hints::default(), present()).unwrap();
+    assert_eq!(verdict.absent, ["FT-2"]);
+}
+
+/// Whether Gas and Steam are labelled as logged by exception, with a row for each tag and with a
+/// column for each. `value` gives a tag's value in a minute, if one was logged.
+fn labelled_on_change(value: impl Fn(usize, i64) -> Option<i64>) -> [bool; 2] {
+    let mut long = "time,tag,value\n".to_owned();
+    let mut wide = "time,Gas,Steam\n".to_owned();
+    for minute in 0..600 {
+        let time = 1_760_000_000 + 60 * minute;
+        let cells =
+            [0, 1].map(|tag| value(tag, minute).map_or(String::new(), |value| value.to_string()));
+        for (tag, cell) in ["Gas", "Steam"].iter().zip(&cells).filter(|(_, cell)| !cell.is_empty())
+        {
+            long += &format!("{time},{tag},{cell}\n");
+        }
+        if cells.iter().any(|cell| !cell.is_empty()) {
+            wide += &format!("{time},{}\n", cells.join(","));
+        }
+    }
+    let [of_long, of_wide] = [long, wide].map(|file| {
+        let text = gas_and_steam(file).unwrap().concat();
+        ["Gas", "Steam"].map(|tag| text.contains(&format!("{tag}{{statedSampling=onChange}}")))
+    });
+    assert_eq!(of_long, of_wide);
+    of_long
+}
+
+#[test]
+fn only_a_file_logged_by_exception_is_labelled_so() {
+    // True about once in `among`, with no pattern.
+    let by_chance = |tag: usize, minute: i64, among: u64| {
+        let mixed = (minute as u64 * 2 + tag as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        ((mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40).is_multiple_of(among)
+    };
+    assert_eq!(
+        labelled_on_change(|tag, minute| by_chance(tag, minute, 6).then_some(minute)),
+        [true; 2]
+    );
+    let with_setpoint =
+        |tag, minute| if tag == 0 { by_chance(0, minute, 6) } else { minute % 400 == 0 };
+    assert_eq!(
+        labelled_on_change(|tag, minute| with_setpoint(tag, minute).then_some(minute)),
+        [true; 2]
+    );
+
+    let with_gaps = |tag, minute| !by_chance(tag, minute, 8) && !(200..300).contains(&minute);
+    assert_eq!(
+        labelled_on_change(|tag, minute| with_gaps(tag, minute).then_some(minute)),
+        [false; 2]
+    );
+    let at_two_paces = |tag, minute: i64| minute % 5 == 0 || tag == 0;
+    assert_eq!(
+        labelled_on_change(|tag, minute| at_two_paces(tag, minute).then_some(minute)),
+        [false; 2]
+    );
+    let read_together = |_, minute| by_chance(0, minute, 6).then_some(minute);
+    assert_eq!(labelled_on_change(read_together), [false; 2]);
+    let repeating = |tag, minute| by_chance(tag, minute, 6).then_some(minute / 60);
+    assert_eq!(labelled_on_change(repeating), [false; 2]);
+}
