@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::{Request, State};
-use contracts::{GroupId, PreviewColumn, Timestamp, Value};
+use contracts::{GroupId, PreviewColumn, Series, Stated, Timestamp, Value};
 use decode::{Hints, Readings, Verdict};
 use platform::http::{Engineer, Path, Query, Reply};
 use serde::Serialize;
@@ -30,14 +30,19 @@ pub struct Preview {
     columns: Vec<PreviewColumn>,
 }
 
-fn column_named(key: String, calculation_type: Option<CalculationType>) -> PreviewColumn {
+fn column_named(key: &str, calculation_type: Option<CalculationType>) -> PreviewColumn {
+    let stated_unit = Series::of(key).stated(Stated::Unit);
+    let key = decode::as_written(key).to_owned();
     let suggestion = calculation_type.and_then(|unit_type| Suggestion::for_column(&key, unit_type));
+    let stated = suggestion
+        .as_ref()
+        .and_then(|found| found.input.declaration().quantity.unit(stated_unit?).ok());
     let (suggested_input, unit) =
         suggestion.map(|found| (found.input.name().to_owned(), found.unit)).unzip();
     PreviewColumn {
         key,
         suggested_input,
-        suggested_unit: unit.flatten().map(|unit| unit.name().to_owned()),
+        suggested_unit: stated.or(unit.flatten()).map(|unit| unit.name().to_owned()),
         ..PreviewColumn::default()
     }
 }
@@ -62,7 +67,7 @@ fn survey(
                 .keys
                 .into_iter()
                 .take(MOST_COLUMNS)
-                .map(|key| column_named(key.into(), calculation_type))
+                .map(|key| column_named(&key, calculation_type))
                 .collect();
         }
         for (position, reading) in (part.first..).zip(part.readings) {
@@ -106,7 +111,7 @@ pub async fn preview_file(
     let (intake, (head, body)) = (ingest.registry.intake(id).await?, request.into_parts());
     let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
     let present = ingest.horizons.present(member.workspace, ingest.runtime.clock.now());
-    let reading = move || match decode::any_format(&bytes, &intake.site, &hints, present)? {
+    let reading = move || match decode::preview(&bytes, &intake.site, &hints, present)? {
         (_, verdict) if verdict.accepted == 0 => Err(verdict.into_refusal()),
         (readings, verdict) => Ok(Json(survey(readings, verdict, intake.calculation_type)?)),
     };
