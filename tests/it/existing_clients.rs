@@ -145,6 +145,17 @@ async fn each_route_answers_so_that_its_clients_drop_bad_data_and_retry_an_outag
 }
 
 #[tokio::test]
+async fn a_value_of_bad_quality_is_accepted_and_is_in_no_run() {
+    let unit = workspace().await.dryer().await;
+    let lines = format!(
+        "opc,quality=Bad fuelFlow=5,wetFeed=9,exhaustTemp=20 {JUNE}\nopc,quality=Good fuelFlow=70,wetFeed=2000,exhaustTemp=130 {}\n",
+        JUNE + 10
+    );
+    write(&unit.api, &format!("/write?p={}", unit.sensor.token), lines).await.expect(204);
+    assert_eq!(fuel_flows(&unit, 2).await, json!([null, 70.0]));
+}
+
+#[tokio::test]
 async fn a_token_in_a_url_reaches_no_log_and_no_other_process() {
     let mut cluster = Cluster::new().await;
     cluster.variables.push(("HEATBALANCE_LOG", "trace".into()));

@@ -62,6 +62,19 @@ async fn a_bad_row_or_value_is_named_and_loses_nothing_else() {
 }
 
 #[tokio::test]
+async fn a_file_names_the_bound_keys_that_it_lacks_and_is_refused_without_any() {
+    let unit = workspace().await.dryer().await;
+    let file = |names: &str| format!("time,{names}\n{},80,2000\n", time(0));
+    unit.sensor
+        .post_bytes("telemetry", file("Gas,Feed"))
+        .await
+        .expect_problem(422, "the file has \"Gas\", \"Feed\"");
+    let answer =
+        unit.sensor.post_bytes("telemetry", file("fuelFlow (kg/h),wetFeed")).await.expect(202);
+    assert_eq!((&answer["absent"], &answer["unbound"]), (&json!(["exhaustTemp"]), &json!([])));
+}
+
+#[tokio::test]
 async fn a_body_over_the_limit_is_refused_however_small_it_was_packed() {
     let unit = workspace().await.dryer().await;
     let mut body = reading(0, 80.0).to_string().into_bytes();
