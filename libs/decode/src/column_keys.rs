@@ -5,7 +5,7 @@ use platform::http::{Problem, Reply};
 
 use crate::Site;
 use crate::csv_header::key_name;
-use crate::names::is_in;
+use crate::names::{is_in, narrow};
 use crate::quality_names::FlagName;
 use crate::stamp::excerpt;
 use crate::time_names::{Edge, is_time_name};
@@ -52,13 +52,14 @@ fn partings(header: &str) -> impl Iterator<Item = (&str, &str, bool)> {
 
 /// The unit that a header sets apart at its end.
 pub fn unit_in(header: &str) -> Option<String> {
-    let set_apart = partings(header).filter(|(.., is_set_apart)| *is_set_apart);
+    let header = narrow(header);
+    let set_apart = partings(&header).filter(|(.., is_set_apart)| *is_set_apart);
     set_apart.map(|(_, unit, _)| units::spelling(unit)).find(|unit| units::is_unit(unit))
 }
 
 /// The bound key and the unit of a header such as `Gas (Nm3/h)`.
 pub fn with_unit(header: &str, site: &Site) -> Option<(String, String)> {
-    partings(header).find_map(|(name, written, is_set_apart)| {
+    partings(&narrow(header)).find_map(|(name, written, is_set_apart)| {
         let name =
             Some(key_name(name, site)).filter(|name| site.bound.contains_key(name.as_str()))?;
         let unit = units::spelling(&written.replace("_per_", "/").replace('_', "/"));

@@ -11,12 +11,13 @@ use crate::column_keys::KeyMaker;
 use crate::csv_header::Header;
 use crate::csv_rows::each_row;
 use crate::long_form::LongForm;
+use crate::names::is_in;
 use crate::number::{self, Tally};
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{self, excerpt};
 use crate::text::Text;
 use crate::time_columns::is_unix_time;
-use crate::time_names::{self, is_part};
+use crate::time_names::{self, is_part, is_time_word};
 use crate::wide_form::WideForm;
 use crate::{DecimalMark, Hints, Site};
 
@@ -109,7 +110,13 @@ fn check_is_of_the_present(text: &Text, header: &Header, purpose: Purpose) -> Re
         let is_written_so = cell.starts_with(|c: char| c.is_ascii_digit())
             && (stamp::is_clock_time(cell)
                 || (numbers.count() >= 3 && cell.contains([':', '/', '-', ' '])));
-        !header.bound[*column] && !is_tag && (is_named_so || is_written_so || is_unix_time(cell))
+        // Under another name it may be a serial number or an uptime.
+        let names_time = thermo::words(name)
+            .iter()
+            .any(|word| is_time_word(word) || is_in(word, "t ts stamp clock"));
+        !header.bound[*column]
+            && !is_tag
+            && (is_named_so || is_written_so || (names_time && is_unix_time(cell)))
     };
     if let Some(column) = (0..header.names.len()).find(looks_like_time) {
         return refuse(format!("{} does not give a whole time", excerpt(&header.names[column])));

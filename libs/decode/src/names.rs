@@ -1,5 +1,17 @@
 //! Compares the names that people give columns.
 
+use std::borrow::Cow;
+
+/// With ASCII in place of the signs of an East Asian keyboard, and of spaces that do not break.
+pub fn narrow(text: &str) -> Cow<'_, str> {
+    let narrow = |c: char| match c {
+        '！'..='～' => char::from((c as u32 - 0xfee0) as u8),
+        '\u{a0}' | '\u{202f}' | '\u{3000}' => ' ',
+        _ => c,
+    };
+    if text.is_ascii() { text.into() } else { text.chars().map(narrow).collect() }
+}
+
 /// Its letters and digits, in lower case.
 pub fn joined(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()

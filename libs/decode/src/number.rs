@@ -1,6 +1,7 @@
 //! Numbers as a spreadsheet writes them, with either decimal mark and perhaps grouped digits.
 
 use crate::DecimalMark;
+use crate::names::narrow;
 
 /// What historians and spreadsheets write for a probe that has no value.
 pub fn is_dead_probe(text: &str) -> bool {
@@ -66,10 +67,7 @@ pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
     // As an East Asian keyboard types them.
     const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
     if !text.is_ascii() && text.contains(|c| FULL_WIDTH.contains(&c)) {
-        let narrow = |c: char| {
-            if FULL_WIDTH.contains(&c) { char::from((c as u32 - 0xfee0) as u8) } else { c }
-        };
-        return read(&text.chars().map(narrow).collect::<String>(), mark);
+        return read(&narrow(text), mark);
     }
     let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     let separates = |c: char| c == grouping || c.is_whitespace() || c == '\'' || c == '’';

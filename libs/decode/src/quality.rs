@@ -2,6 +2,7 @@
 
 use thermo::words;
 
+use crate::names::narrow;
 use crate::quality_names::Kind;
 
 /// Of a flag that is stored with its value.
@@ -47,7 +48,8 @@ const BAD_PHRASES: [&str; 14] = [
     "нетданных",
     "нетсвязи",
 ];
-const NORMAL: &str = "ok okay normal alarm unacked overrid healthy success online норма нормальн";
+const NORMAL: &str = "ok okay normal alarm unacked overrid healthy success online warning warnung high low \
+    interpolated calculated норма нормальн";
 const FAULT: &str = "fault fail failed failure error err down disabled offline disconnected nok \
     fehler störung stoerung gestört ausfall ошибка отказ неисправ обрыв fallo falla défaut erreur \
     guasto";
@@ -100,7 +102,7 @@ pub fn meaning(text: &str) -> Meaning {
         Some(code) if is_bad_in_opc_ua(code) => return Meaning::Bad,
         _ => {}
     }
-    let words = words(text);
+    let words = words(&narrow(text));
     if text.starts_with(['{', '[']) && text.contains([':', '"']) {
         Meaning::Other
     } else if !(text.starts_with('{') && text.contains('}')) {

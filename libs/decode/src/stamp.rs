@@ -4,6 +4,7 @@ use contracts::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::tz::Offset;
 
+use crate::names::narrow;
 use crate::zones::Abbreviation;
 use crate::{DateOrder, time_names};
 
@@ -120,7 +121,7 @@ pub fn parse(text: &str) -> Result<Stamp, String> {
     if let Ok(instant) = text.parse::<jiff::Timestamp>() {
         return Ok(Stamp::Instant(instant.into()));
     }
-    wall_time(text).map(Stamp::Local).ok_or_else(|| {
+    wall_time(&narrow(text)).map(Stamp::Local).ok_or_else(|| {
         format!("{} is not a time in a known form; write 2026-01-31T14:00:00Z, 31.01.2026 14:00, or Unix time in full", excerpt(text))
     })
 }

@@ -86,7 +86,10 @@ impl Candidate<'_> {
             let has_dates = self.has_dates(column);
             let has_time_of_day = has_dates && self.cells(column).any(|cell| cell.contains(':'));
             let has_unix_time = self.cells(column).any(is_unix_time);
-            let edge = (has_dates || has_unix_time).then(|| edge(name)).flatten();
+            // Under a single word, such as `End`, numbers of that size may be a meter's.
+            let has_days = name.contains(' ')
+                && self.cells(column).any(|cell| stamp::spreadsheet_days(cell).is_some());
+            let edge = (has_dates || has_unix_time || has_days).then(|| edge(name)).flatten();
             let is_named = is_time_name(name) || is(&["ts"]) || edge.is_some();
             // Beside a column of dates, one named `Time` may count seconds since a start.
             let counts_from_start = self

@@ -62,6 +62,7 @@ fn a_header_tells_which_end_of_its_period_a_time_is() {
         ("Hour Ending", "2025-07-13 14:00", "meanEnding"),
         ("IntervalEnd (UTC)", "2025-07-13 12:00", "meanEnding"),
         ("Time (end of period)", "2025-07-13 14:00", "meanEnding"),
+        ("Hour Ending", "45851,583333", "meanEnding"),
         ("Ende", "13.07.2025 14:00", "meanEnding"),
         ("Date;HE", "7/13/2025;14", "meanEnding"),
         ("Datum;bis", "13.07.2025;14:00", "meanEnding"),
@@ -135,6 +136,8 @@ fn only_one_reading_with_nothing_like_a_time_is_of_the_present() {
     for body in ["flow,t_in\n1,2\n", "tag,value\nflow,1\nt_in,2\n"] {
         assert_eq!(read(body), [format!("{NOW} flow=1 t_in=2")]);
     }
+    assert_eq!(read("flow,uptime\n1,1760000000\n"), [format!("{NOW} flow=1 uptime=1760000000")]);
+    assert_refused("flow,t\n1,1760000000\n", "\"t\" does not give a whole time");
     assert_refused("flow,t_in\n1,2\n3,4\n", "line 3 starts a second reading");
     assert_refused("Year,Week,flow\n2025,28,1\n", "\"Year\" does not give a whole time");
     assert_refused("Logged,flow\n14:00,1\n", "\"Logged\" does not give a whole time");

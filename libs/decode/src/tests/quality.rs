@@ -32,7 +32,7 @@ fn read_lines(site: &Site, lines: &[&str]) -> Vec<String> {
 
 #[test]
 fn quality_words_are_judged_in_each_usual_spelling() {
-    let good = "Good|GOOD_LOCAL_OVERRIDE|GoodNoData|StatusGood|Good (Non-specific)|OK (0x0)|Gut|Хорошее|\
+    let good = "Good|Ｇｏｏｄ|GOOD_LOCAL_OVERRIDE|GoodNoData|StatusGood|Good (Non-specific)|OK (0x0)|Gut|Хорошее|\
         Достоверно|Bueno|{ok}|{alarm,unackedAlarm}|{overridden} @ 8|valid";
     let bad = "Bad|Bad_NotConnected|StatusBadSensorFailure|UncertainLastUsableValue|Bad Input|I/O Timeout|\
         The value is old. StatusUncertain (0x40000000)|Comm Fail|No Data|Schlecht|Unsicher|nicht gültig|\
@@ -40,7 +40,7 @@ fn quality_words_are_judged_in_each_usual_spelling() {
     for (words, expected) in [
         (good, Meaning::Good),
         (bad, Meaning::Bad),
-        ("OK|Normal|No error|i.O.|Alarm|Норма", Meaning::Normal),
+        ("OK|Normal|No error|i.O.|Alarm|Warning|Норма", Meaning::Normal),
         ("Fault|ERROR|Störung|not ok|n.i.O.|Ошибка", Meaning::Fault),
         ("Running|Stopped|Auto|High fire|Betrieb|В работе", Meaning::State),
         ("192|192.0|0xC0", Meaning::Code(192)),

@@ -17,6 +17,7 @@ fn a_unit_in_a_header_is_recorded_unless_it_is_the_binding_s() {
         "Gas (Nm3/h)",
         "Gas [Nm³/h]",
         "Gas, Nm3/h",
+        "Gas（Nm3/h）",
         "gas in Nm3/hr",
         "GAS(nm3/h)",
         "Gas Nm3/h",
