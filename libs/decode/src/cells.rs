@@ -42,8 +42,9 @@ impl Cells {
     ) -> Result<(), String> {
         let is_bound = collector.keys.is_bound(key);
         let number = self.number(text).filter(|_| is_bound || !number::is_code(text));
-        let is_note = !is_bound && number.is_none() && !number::is_dead_probe(text);
-        if let Some(flag) = bad_flag.filter(|_| !is_note && collector.keys.role(key) != Role::Batch)
+        let is_note = || !is_bound && number.is_none() && !number::is_dead_probe(text);
+        if let Some(flag) =
+            bad_flag.filter(|_| !is_note() && collector.keys.role(key) != Role::Batch)
         {
             return collector.bad_cell(key, text, flag);
         }

@@ -260,7 +260,9 @@ impl<'a> Collector<'a> {
     }
 
     fn keep_row(&mut self, mut stamp: Stamp) -> Result<(), String> {
-        if let Stamp::Local(wall) = &mut stamp {
+        if let Stamp::Local(wall) = &mut stamp
+            && wall.zone.is_some()
+        {
             *wall = self.with_offset(*wall)?;
         }
         // Left alone, the batch of a lab's failed sample would pass for the one in the kiln.

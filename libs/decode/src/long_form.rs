@@ -147,6 +147,7 @@ impl LongForm {
             }
             last_tag = known.or_else(|| tags.get_index_of(tag));
             if let Some(history) = last_tag.and_then(|tag| tags[tag].as_mut())
+                && !history.is_polled()
                 && let Ok(stamp) = header.stamp(header.time, record)
             {
                 history.add(stamp, &record[columns.value]);

@@ -13,6 +13,8 @@ const FEWEST_STEPS: usize = 10;
 const TIMES_KEPT: usize = 2000;
 /// Steps within this ratio are one polling interval with its jitter.
 const SAME_STEP: f64 = 1.4;
+/// A tag with this share of such steps is polled, whatever its gaps.
+const POLLED_SHARE: f64 = 0.9;
 
 /// The times and values of one tag, in the file's order.
 #[derive(Default)]
@@ -59,6 +61,11 @@ impl TagHistory {
         value.clone_into(&mut self.last_value);
     }
 
+    /// Whether it has kept one pace for so long that its further rows need not be looked at.
+    pub fn is_polled(&self) -> bool {
+        self.steps() >= TIMES_KEPT && self.steady_share() >= POLLED_SHARE
+    }
+
     fn steps(&self) -> usize {
         self.forward + self.backward
     }
@@ -97,6 +104,7 @@ pub fn logged_on_change(tags: &[&TagHistory]) -> Vec<bool> {
     let count = irregular.iter().filter(|is_irregular| **is_irregular).count();
     let telling = tags.iter().filter(|tag| tag.steps() >= FEWEST_STEPS).count();
     let is_habit = count > 0 && 2 * count >= telling;
-    let is_alike = |tag: &TagHistory| is_habit && tag.writes_changes() && tag.steady_share() < 0.9;
+    let is_alike =
+        |tag: &TagHistory| is_habit && tag.writes_changes() && tag.steady_share() < POLLED_SHARE;
     tags.iter().zip(irregular).map(|(tag, is_irregular)| is_irregular || is_alike(tag)).collect()
 }
