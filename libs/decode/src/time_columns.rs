@@ -44,8 +44,9 @@ pub fn is_unix_time(cell: &str) -> bool {
     matches!(stamp::parse(cell), Ok(Stamp::Instant(at)) if at >= Timestamp::YEAR_2000)
 }
 
-/// pandas writes 14 as 14.0.
+/// pandas writes 14 as 14.0, and utilities the hour that ends then as HE14.
 fn whole_number(cell: &str) -> Option<i16> {
+    let cell = cell.strip_prefix("HE").map_or(cell, str::trim_start);
     cell.strip_suffix(".0").unwrap_or(cell).parse().ok()
 }
 

@@ -7,8 +7,9 @@ const TIME_WORDS: &str = "time date datetime timestamp epoch unix utc zeit datum
     времени датавремя 时间 日期";
 const WORDS_BESIDE: &str = "stamp local gmt s sec ms us ns метка отметка и und";
 
-const PERIOD_WORDS: &str = "hour hr interval period of half the at stunde intervall periode \
-    zeitraum des der час часа периода интервала período periodo période de du";
+const PERIOD_WORDS: &str = "hour hr interval period min minute minutes stunde intervall periode \
+    zeitraum час часа периода интервала período periodo période";
+const JOINING_WORDS: &str = "half of the at des der de du";
 const START_WORDS: &str = "start starting begin beginning from hb beginn anfang von ab startzeit \
     startdatum anfangszeit intervallbeginn stundenbeginn начало начала с inicio desde début inizio";
 const END_WORDS: &str = "end ending ended to until he ende bis endzeit enddatum intervallende \
@@ -85,13 +86,14 @@ fn own_words(name: &str) -> Vec<String> {
 pub fn edge(name: &str) -> Option<Edge> {
     let of_words = |words: &[String]| {
         let has = |list| words.iter().any(|word| is_in(word, list));
-        let lists = [TIME_WORDS, WORDS_BESIDE, PERIOD_WORDS, START_WORDS, END_WORDS];
+        let lists = [TIME_WORDS, WORDS_BESIDE, PERIOD_WORDS, JOINING_WORDS, START_WORDS, END_WORDS];
         let is_known = |word: &String| {
             word.starts_with(|c: char| c.is_ascii_digit())
                 || lists.iter().any(|list| is_in(word, list))
         };
+        let names_period = has(PERIOD_WORDS) || has("ending beginning");
         match (has(START_WORDS), has(END_WORDS)) {
-            _ if !words.iter().all(is_known) => None,
+            _ if !names_period && !words.iter().all(is_known) => None,
             (true, _) => Some(Edge::Start),
             (_, true) => Some(Edge::End),
             _ => None,
@@ -107,7 +109,7 @@ pub fn is_part(name: &str, list: &str) -> bool {
 
 pub fn is_hour_name(name: &str) -> bool {
     let names_hour = |word: &String| is_in(word, HOUR) || word.starts_with("stunden");
-    is_part(name, HOUR) || (edge(name).is_some() && own_words(name).iter().any(names_hour))
+    is_part(name, HOUR) || (edge(name).is_some() && thermo::words(name).iter().any(names_hour))
 }
 
 /// From 1, for a number or a name.
