@@ -13,7 +13,7 @@ use uuid::Uuid;
 /// The ends of routes that change no set-up.
 const NOT_CHANGES: [&str; 8] = [
     "/calculations",
-    "/previews",
+    "previews",
     "/what-if",
     "/events",
     "/feedback",
