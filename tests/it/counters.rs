@@ -64,7 +64,8 @@ async fn a_coarse_meter_is_steady_and_a_day_s_fuel_is_its_difference_gaps_includ
     assert_near(&days["inputKwh"], 799.0 * kwh, 1e-6);
     let in_the_gap = unit.summary(&format!("from={}&to={}", time(86_400), time(90_000))).await;
     assert_near(&in_the_gap["inputKwh"], 100.0 * kwh, 1e-6);
-    assert_eq!((&in_the_gap["runs"], &in_the_gap["coverage"]), (&json!(0), &json!(0.0)));
+    assert_eq!((&in_the_gap["runs"], &in_the_gap["coverage"]), (&json!(0), &json!(1.0)));
+    assert_eq!(in_the_gap["loadUnknownKwh"], in_the_gap["inputKwh"]);
 }
 
 #[tokio::test]

@@ -21,6 +21,7 @@ mod groups;
 mod insight;
 mod notifications;
 mod operations;
+mod plant_data;
 mod promises;
 mod queues;
 mod recomputation;

@@ -144,11 +144,14 @@ impl Habits {
         let most = limits.max_rate.unwrap_or(3.0 * usual);
         // Midnight and a shift's start are on the quarter of an hour in every zone.
         let passes_quarter = to.first_at.quarter_hour() >= from.last_at;
+        let hours = to.first_at.hours_since(from.last_at);
+        // After a silence, nothing tells what flowed before the reset.
         let is_reset = passes_quarter
+            && hours <= 2.5 * self.usual_rise? / self.usual_rate?
             && from.total <= most * LONGEST_PERIOD_HOURS
             && to.total > 0.0
             && to.total < from.total / 2.0
-            && to.total <= most * to.first_at.hours_since(from.last_at).min(1.5);
+            && to.total <= most * hours;
         is_reset.then_some(to.total)
     }
 

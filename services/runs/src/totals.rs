@@ -25,8 +25,8 @@ pub struct Totals {
     bought_for_load: f64,
     bought_idle: f64,
     useful: f64,
-    /// Bought while the load was not known, less the losses that are.
-    load_unknown: f64,
+    /// Of the `ok` balances. Whatever else is left of the bought heat is added when it is shown.
+    unaccounted: f64,
     /// By the position of the item, and of the input.
     losses: BTreeMap<u8, f64>,
     counted: BTreeMap<u8, f64>,
@@ -38,6 +38,8 @@ pub struct Totals {
     load_hours: f64,
     /// The longest step of a meter that was spread over a load. A shorter period has no efficiency.
     longest_step_hours: f64,
+    /// Bought while the load was not known, less the losses that are.
+    load_unknown: f64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -111,11 +113,10 @@ pub fn knowledge(run: &Held, hours: f64, has_batches: bool) -> Knowledge {
 }
 
 impl Totals {
-    /// The first release stored what was unaccounted in the place of `load_unknown`.
+    /// The first release did not store what was bought for an unknown load.
     pub fn upgrade_from_first_release(&mut self) {
-        let unaccounted = self.load_unknown;
         let placed =
-            self.bought_idle + self.useful + self.losses.values().sum::<f64>() + unaccounted;
+            self.bought_idle + self.useful + self.losses.values().sum::<f64>() + self.unaccounted;
         self.load_unknown = (self.bought - placed).max(0.0);
     }
 
@@ -161,6 +162,7 @@ impl Totals {
     fn add_load(&mut self, balance: &Balance, hours: f64) {
         self.bought_for_load += balance.bought().max(0.0) * hours;
         self.useful += balance.items.total(Side::Useful) * hours;
+        self.unaccounted += balance.unaccounted().unwrap_or(0.0) * hours;
         self.load_hours += hours;
         self.add_losses(balance, hours);
     }
@@ -241,6 +243,7 @@ impl Totals {
         self.bought_for_load += other.bought_for_load * share;
         self.bought_idle += other.bought_idle * share;
         self.useful += other.useful * share;
+        self.unaccounted += other.unaccounted * share;
         self.load_unknown += other.load_unknown * share;
         self.load_hours += other.load_hours * share;
         self.longest_step_hours = self.longest_step_hours.max(other.longest_step_hours);
@@ -275,7 +278,8 @@ impl Totals {
         // Less than this is the rounding of a difference.
         let beyond_rounding = |kwh: f64| if kwh.abs() > 1e-9 * self.bought { kwh } else { 0.0 };
         let load_unknown_kwh = beyond_rounding(self.load_unknown).max(0.0);
-        let placed = self.useful + losses_kwh.values().sum::<f64>() + load_unknown_kwh;
+        let placed =
+            self.useful + losses_kwh.values().sum::<f64>() + load_unknown_kwh + self.unaccounted;
         Figures {
             runs: self.runs.round() as u64,
             efficiency: useful.and_then(|useful| ratio(useful, self.bought_for_load)),
@@ -291,7 +295,7 @@ impl Totals {
             inferred_kwh: self.inferred,
             useful_kwh: self.useful,
             losses_kwh,
-            unaccounted_kwh: beyond_rounding(self.bought - placed),
+            unaccounted_kwh: self.unaccounted + beyond_rounding(self.bought - placed),
             load_unknown_kwh,
             counted: self
                 .counted

@@ -45,7 +45,16 @@ async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
         json!({"kind": "statement", "groupId": unit.group}),
         json!({"name": "A", "url": "https://adapter.example"}),
     );
+    let of_group = |list: &str| format!("groups/{}/{list}", unit.group);
+    let annotation = json!({"from": time(600), "to": time(660), "text": "Cleaned"});
+    let entry = json!({"timestamp": time(0), "values": {"exhaustTemp": 130}});
+    let file = format!("time,exhaustTemp\n{},130\n", time(0));
+    unit.sensor.post_bytes("telemetry", file).await.expect(202);
     HashMap::from([
+        ("annotations", (admin.create(&of_group("annotations"), &annotation).await, annotation)),
+        ("entries", (admin.create(&of_group("entries"), &entry).await, entry)),
+        ("imports", (id(&admin.has(&of_group("imports"), 1).await[0]["id"]), json!({}))),
+        ("recomputation-previews", (String::new(), json!({}))),
         ("workspaces", (admin.workspace_id().await, json!({"name": "W"}))),
         ("tokens", (admin.create("tokens", &token).await, token)),
         ("datasets", (unit.dataset.clone(), dryer_dataset())),
@@ -60,7 +69,13 @@ async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
         ("calculations", (String::new(), dryer_dataset())),
         ("runs", (id(&receipt["runId"]), json!({"datasetId": unit.dataset}))),
         ("recomputations", (id(&unit.recompute(&json!({})).await["id"]), json!({}))),
-        ("groups", (unit.group.clone(), json!({"name": "G", "datasetId": unit.dataset}))),
+        (
+            "groups",
+            (
+                unit.group.clone(),
+                json!({"name": "G", "datasetId": unit.dataset, "bindings": {"exhaustTemp": {}}}),
+            ),
+        ),
         ("devices", (admin.dryer().await.device, json!({"name": "D"}))),
         ("telemetry", (id(&receipt["logId"]), reading(1, 80.0))),
     ])

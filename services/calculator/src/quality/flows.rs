@@ -9,7 +9,7 @@ use crate::track::Track;
 
 /// So many times its usual size makes a noisy flow suspect, if it came at once and alone.
 const SPIKE: f64 = 6.0;
-/// The same where the other side of the balance is not measured, or the flow stays there.
+/// The same for a source whose load is not measured.
 const LARGE_SPIKE: f64 = 20.0;
 /// No burner has such a range, so this needs no history of noise.
 const ABSURD_SPIKE: f64 = 50.0;
@@ -23,29 +23,30 @@ const NOISE: f64 = 0.005;
 const SWING: f64 = 1.2;
 
 impl Range {
-    /// Whether all that the flow has shown of late is noise on both sides of zero.
-    fn straddles_zero(&self) -> bool {
-        self.quarters_below_zero >= 2 && self.most <= -5.0 * self.least
+    /// Whether the value is lost in the flow's size, or the flow has been noise on both sides of zero.
+    fn is_noise(&self, value: f64) -> bool {
+        let noise = -5.0 * self.low;
+        let straddles_zero = self.low < 0.0 && self.usual.is_some_and(|usual| usual <= noise);
+        value.abs() <= NOISE * self.high || (straddles_zero && value.abs() <= noise)
     }
 }
 
-/// How many times the value before it the last one is.
+/// How many times the smaller of the two values before it the last one is. So a spike may last two
+/// readings, or repeat one number. A flow that goes on moving at its new size is real.
 fn rise(track: &Track) -> f64 {
-    let pair = track.number().zip(track.history.plateau.before);
-    pair.map_or(1.0, |(now, before)| if now > 0.0 { now / before.abs() } else { 0.0 })
+    let plateau = &track.history.plateau;
+    let before = plateau.before.into_iter().chain(plateau.second_before.map(f64::from));
+    let pair = track.number().filter(|now| *now > 0.0).zip(before.map(f64::abs).reduce(f64::min));
+    pair.map_or(0.0, |(now, before)| now / before)
 }
 
 impl Evidence<'_> {
     pub(super) fn spike(&self) -> Option<(Input, Doubt)> {
-        let bought = self.balance.bought();
-        let is_unbalanced = self.useful().is_some_and(|useful| useful < LEAST_EFFICIENCY * bought)
-            || self.balance.warnings.contains(&Warning::UsefulAboveInputs);
         self.suspects().find_map(|(one, track)| {
             let doubt = if !one.is_flow {
                 self.temperature_jump(one, track)?
             } else {
-                let is_suspect =
-                    one.binding.counter.is_none() && (is_unbalanced || rise(track) > 3.0);
+                let is_suspect = one.binding.counter.is_none() && rise(track) >= SPIKE;
                 (is_suspect && self.is_spike(one, track)?).then_some(Doubt::Spike)?
             };
             Some((one.input(), doubt))
@@ -69,19 +70,15 @@ impl Evidence<'_> {
     fn is_spike(&self, flow: &Measurement, track: &Track) -> Option<bool> {
         let value = flow.value?;
         let plateau = &track.history.plateau;
-        let just_before = plateau.before.zip(plateau.second_before);
-        let just_before = just_before
-            .map(|(one, other)| value * one.min(other.into()) / track.number().unwrap_or(1.0));
         let usual = self.range(flow, u32::MAX).and_then(|range| range.usual);
-        let usual =
-            usual.into_iter().chain(just_before).reduce(f64::max).filter(|usual| *usual > 0.0)?;
+        let usual = usual.unwrap_or(0.0).max(value / rise(track));
         let times = value / usual;
         let least_times =
             if plateau.was_noisy && !self.plan.in_batches { SPIKE } else { ABSURD_SPIKE };
         if times < least_times {
             return Some(false);
         }
-        let came_alone = rise(track) >= SPIKE && self.has_other_moved(flow, track) != Some(true);
+        let others_moved = self.has_other_moved(flow, track);
         let bought = self.balance.bought();
         let is_measured =
             self.balance.knows_bought() && self.balance.inferred() == 0.0 && bought > 0.0;
@@ -103,15 +100,12 @@ impl Evidence<'_> {
             None => (None, self.useful()? / times),
         };
         Some(match breaks_balance {
-            Some(breaks) => breaks && (came_alone || times >= LARGE_SPIKE || is_load(flow)),
-            None => {
-                let is_large = times >= LARGE_SPIKE || is_load(flow);
-                let has_witness = self.has_other_moved(flow, track).is_some();
-                came_alone
-                    && is_large
-                    && usual_heat > LEAST_RUNNING_HEAT
-                    && (has_witness || times >= ABSURD_SPIKE)
-            }
+            // A burner may start with no load. No load can be many times all that the burner gives.
+            Some(breaks) if is_load(flow) => breaks,
+            _ if usual_heat <= LEAST_RUNNING_HEAT || others_moved == Some(true) => false,
+            Some(breaks) => breaks,
+            None if others_moved.is_none() => times >= ABSURD_SPIKE,
+            None => times >= LARGE_SPIKE || is_load(flow),
         })
     }
 
@@ -148,10 +142,7 @@ impl Evidence<'_> {
             let value = flow.value.filter(|value| flow.is_flow && *value < 0.0)?;
             let range = self.range(flow, u32::MAX)?;
             // Exactly -1 is what people and loggers write for "no value".
-            Some(
-                track.number() != Some(-1.0)
-                    && (-value <= 2.0 * NOISE * range.most || range.straddles_zero()),
-            )
+            Some(track.number() != Some(-1.0) && range.is_noise(value))
         };
         let zeros = self.present().filter(|(flow, track)| is_noise(flow, track) == Some(true));
         zeros.map(|(flow, _)| flow.input()).collect()
@@ -180,12 +171,7 @@ impl Evidence<'_> {
         }
         sources.all(|(source, _)| {
             let range = self.range(source, u32::MAX).zip(source.value);
-            // The usual size, since a spike must not make all that follows look like noise.
-            range.is_some_and(|(range, value)| {
-                value <= NOISE * range.usual.unwrap_or(0.0)
-                    || value <= 0.0
-                    || range.straddles_zero()
-            })
+            range.is_some_and(|(range, value)| value <= 0.0 || range.is_noise(value))
         })
     }
 

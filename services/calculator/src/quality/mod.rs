@@ -7,6 +7,8 @@ mod flows;
 mod key;
 mod physics;
 mod repeats;
+#[cfg(test)]
+mod tests;
 
 use std::cell::Cell;
 
@@ -54,7 +56,9 @@ struct Range {
     most: f64,
     /// The median of the most of each earlier quarter of an hour, which a spike does not move.
     usual: Option<f64>,
-    quarters_below_zero: usize,
+    /// The second highest of the quarters' most, and the second lowest of their least. One stray value moves neither.
+    high: f64,
+    low: f64,
 }
 
 impl<'a> Evidence<'a> {
@@ -113,7 +117,7 @@ impl<'a> Evidence<'a> {
     /// A run that uses this is revised when a late value changes it.
     fn range(&self, flow: &Measurement, quarters: u32) -> Option<Range> {
         self.used_ranges.set(true);
-        let mut range = Range { least: 0.0, most: 0.0, usual: Some(0.0), quarters_below_zero: 0 };
+        let mut range = Range { least: 0.0, most: 0.0, usual: Some(0.0), high: 0.0, low: 0.0 };
         let count = flow.sources().count() as f64;
         let weight = flow.factor / if flow.binding.combine == Combine::Mean { count } else { 1.0 };
         if !weight.is_finite() || weight <= 0.0 {
@@ -126,8 +130,8 @@ impl<'a> Evidence<'a> {
             let scaled = |number: f32| f64::from(number) * weight;
             range.least += known.clone().map(|quarter| scaled(quarter.least)).reduce(f64::min)?;
             range.most += known.clone().map(|quarter| scaled(quarter.most)).reduce(f64::max)?;
-            range.quarters_below_zero +=
-                known.clone().filter(|quarter| quarter.least < 0.0).count();
+            range.high += second_highest(known.clone().map(|quarter| scaled(quarter.most)));
+            range.low -= second_highest(known.clone().map(|quarter| -scaled(quarter.least)));
             let earlier = known.filter(|quarter: &&Quarter| quarter.age > 0);
             let usual = median(earlier.map(|quarter| scaled(quarter.most)).collect());
             range.usual = range.usual.zip(usual).map(|(sum, usual)| sum + usual);
@@ -152,6 +156,13 @@ fn is_load(measurement: &Measurement) -> bool {
 /// Whether its source sends it at its own pace, changed or not.
 fn is_polled(measurement: &Measurement) -> bool {
     measurement.sampling() != Sampling::OnChange
+}
+
+/// Zero if there is only one.
+fn second_highest(numbers: impl Iterator<Item = f64>) -> f64 {
+    let mut numbers: Vec<_> = numbers.collect();
+    numbers.sort_by(|one, other| other.total_cmp(one));
+    numbers.get(1).copied().unwrap_or(0.0)
 }
 
 /// The lower of two middle ones.

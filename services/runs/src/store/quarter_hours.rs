@@ -55,7 +55,7 @@ fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
         [FORMAT, page @ ..] => Ok(postcard::from_bytes(page)?),
         // These end before the last parts, which are then zero.
         [1 | 2, page @ ..] => {
-            let mut page: Page = postcard::from_bytes(&[page, &[0; 17]].concat())?;
+            let mut page: Page = postcard::from_bytes(&[page, &[0; 25]].concat())?;
             page.totals.upgrade_from_first_release();
             Ok(page)
         }

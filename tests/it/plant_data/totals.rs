@@ -1,0 +1,189 @@
+use serde_json::{Value, json};
+
+use super::{KWH_IN_KG, between, boiler, boiler_with, bought, every, gas, import, row, summary_of};
+use crate::{DAY, HOUR, assert_near, number, time};
+
+/// Of the simulation's rows.
+const EFFICIENCY: f64 = 0.8044;
+
+fn without(mut row: Value, keys: &[&str]) -> Value {
+    row.as_object_mut().expect("a row").retain(|key, _| !keys.contains(&key.as_str()));
+    row
+}
+
+#[tokio::test]
+async fn slow_rows_count_in_full_and_a_gap_stays_unless_an_age_is_set() {
+    for step in [600, HOUR, DAY] {
+        let unit = boiler().await;
+        let seconds = every(step, 0..30 * step).chain(every(step, 50 * step..80 * step));
+        unit.save(&seconds.map(row).collect()).await;
+        let kwh = bought(step, 0..30 * step) + bought(step, 50 * step..80 * step);
+        let summary =
+            summary_of(&unit, &format!("{}&bucket=day", between(0, 100 * step)), kwh).await;
+        assert_near(&summary["coverage"], 0.6, 1e-9);
+    }
+    let unit = boiler_with(|group| group["maxAgeSeconds"] = json!(300)).await;
+    unit.save(&every(HOUR, 0..DAY).map(row).collect()).await;
+    summary_of(&unit, &between(0, DAY), bought(HOUR, 0..DAY) / 12.0).await;
+}
+
+#[tokio::test]
+async fn a_day_that_was_summed_learns_the_pace_from_later_rows() {
+    let unit = boiler().await;
+    unit.save(&row(0)).await;
+    unit.save(&row(DAY)).await;
+    summary_of(&unit, &between(0, 4 * DAY), bought(DAY, 0..2 * DAY) / 288.0).await;
+    unit.save(&row(2 * DAY)).await;
+    summary_of(&unit, &between(0, 4 * DAY), bought(DAY, 0..3 * DAY)).await;
+}
+
+#[tokio::test]
+async fn a_burner_that_goes_on_and_off_has_the_efficiency_of_its_period() {
+    let unit = boiler().await;
+    let cycling = |second: i64| {
+        let mut row = row(second);
+        row["Gas"] = json!(if second % 600 < 300 { gas(second) + gas(second + 300) } else { 0.0 });
+        row
+    };
+    unit.save(&every(60, 0..DAY).map(cycling).collect()).await;
+    let summary =
+        summary_of(&unit, &format!("{}&bucket=hour", between(0, DAY)), bought(60, 0..DAY)).await;
+    for figures in summary["buckets"].as_array().expect("buckets").iter().chain([&summary]) {
+        assert_near(&figures["efficiency"], EFFICIENCY, 0.001);
+    }
+    let trend =
+        unit.api.get(&format!("groups/{}/trend?{}&points=24", unit.group, between(0, DAY))).await;
+    assert_near(&trend.expect(200)["series"]["efficiency"]["mean"][3], EFFICIENCY, 0.001);
+}
+
+#[tokio::test]
+async fn coverage_and_the_rest_tell_what_is_not_known() {
+    let unit = boiler().await;
+    let lacking = |second: i64| match second / DAY {
+        1 => json!({"time": time(second), "Door": 1}),
+        2 => without(row(second), &["Steam"]),
+        3 => without(row(second), &["O2"]),
+        _ => row(second),
+    };
+    unit.save(&every(60, 0..4 * DAY).map(lacking).collect()).await;
+    // The last value before the second day holds for five minutes more.
+    let kwh = bought(60, 0..DAY) + bought(60, 2 * DAY..4 * DAY) + 5.0 * bought(60, DAY - 60..DAY);
+    let summary = summary_of(&unit, &format!("{}&bucket=day", between(0, 4 * DAY)), kwh).await;
+    assert_near(&summary["coverage"], 0.75, 0.001);
+    assert_near(&summary["loadUnknownKwh"], bought(60, 2 * DAY..3 * DAY), 1e-6);
+    assert_near(&summary["buckets"][3]["efficiency"], EFFICIENCY, 0.001);
+}
+
+#[tokio::test]
+async fn values_that_are_sent_on_change_hold_while_their_device_is_heard() {
+    let changes = [0, 120, 5 * HOUR, 5 * HOUR + 60, 14 * HOUR, DAY];
+    let held = |pair: &[i64]| gas(pair[0]) * KWH_IN_KG * (pair[1] - pair[0]) as f64 / 3600.0;
+    let kwh: f64 = changes.windows(2).map(held).sum();
+    let after_last = gas(DAY) * KWH_IN_KG;
+
+    let on_change = boiler_with(|group| {
+        let bindings = group["bindings"].as_object_mut().expect("bindings");
+        bindings.values_mut().for_each(|binding| binding["sampling"] = json!("onChange"));
+    });
+    let on_change = on_change.await;
+    on_change.save(&changes.into_iter().map(row).collect()).await;
+    summary_of(&on_change, &between(0, 14 * DAY), kwh + after_last / 12.0).await;
+
+    // Nor does a long age invent a week after the file's end.
+    let long_age = boiler_with(|group| group["maxAgeSeconds"] = json!(7 * DAY)).await;
+    long_age.save(&changes.into_iter().map(row).collect()).await;
+    let summary = long_age.summary(&between(0, 14 * DAY)).await;
+    assert!((kwh..kwh + 6.0 * after_last).contains(&number(&summary["inputKwh"])), "{summary}");
+
+    // Only the fuel is sent on change, by a device that falls silent while another goes on.
+    let mixed = boiler_with(|group| {
+        group["bindings"]["fuelFlow"] =
+            json!({"from": "Gas", "sampling": "onChange", "maxAgeSeconds": 600})
+    });
+    let mixed = mixed.await;
+    let other = mixed.another_device().await;
+    other.save(&every(300, 0..DAY).map(|second| without(row(second), &["Gas"])).collect()).await;
+    mixed.save(&json!({"time": time(0), "Gas": 300})).await;
+    mixed
+        .save(
+            &every(300, 300..6 * HOUR)
+                .map(|second| json!({"time": time(second), "Alive": 1}))
+                .collect(),
+        )
+        .await;
+    summary_of(&mixed, &between(0, DAY), 300.0 * KWH_IN_KG * (6.0 + 10.0 / 60.0)).await;
+}
+
+#[tokio::test]
+async fn amounts_count_once_and_in_their_own_span() {
+    for (sampling, shift) in [("mean", 0), ("meanEnding", 900)] {
+        let unit = boiler_with(|group| {
+            group["bindings"]["fuelFlow"] =
+                json!({"from": "Gas", "unit": "kg", "sampling": sampling});
+            group["bindings"]["steamFlow"] =
+                json!({"from": "Steam", "unit": "t", "sampling": sampling});
+        });
+        let unit = unit.await;
+        let amounts = |second: i64| {
+            let mut row = row(second);
+            row["time"] = json!(time(second + shift));
+            row["Gas"] = json!(gas(second) / 4.0);
+            row["Steam"] = json!(number(&row["Steam"]) / 4000.0);
+            row
+        };
+        unit.save(&every(900, 0..DAY).chain(every(900, 2 * DAY..3 * DAY)).map(amounts).collect())
+            .await;
+        let kwh = bought(900, 0..DAY) + bought(900, 2 * DAY..3 * DAY);
+        let summary = summary_of(&unit, &format!("{}&bucket=hour", between(0, 3 * DAY)), kwh).await;
+        assert_near(&summary["efficiency"], EFFICIENCY, 0.001);
+        for hour in [1, 23, 48, 71] {
+            let kwh = bought(900, hour * HOUR..(hour + 1) * HOUR);
+            assert_near(&summary["buckets"][hour as usize]["inputKwh"], kwh, 1e-6);
+        }
+        assert_eq!(summary["buckets"][24]["inputKwh"], 0.0);
+    }
+    let unit = boiler().await;
+    let path = format!("groups/{}", unit.group);
+    let mut group = unit.api.get(&path).await.expect(200);
+    group["bindings"]["fuelFlow"]["unit"] = json!("Nm3");
+    unit.api.put(&path, &group).await.expect_problem(422, "an amount, not a rate");
+}
+
+#[tokio::test]
+async fn a_file_of_hours_that_end_at_their_times_is_placed_before_them() {
+    let unit = boiler().await;
+    let line = |second: i64| {
+        format!("{},{},{},200,3.5\n", time(second + HOUR), gas(second), row(second)["Steam"])
+    };
+    let file = format!(
+        "Interval End,Gas,Steam,Stack,O2\n{}",
+        String::from_iter(every(HOUR, 0..2 * DAY).map(line))
+    );
+    import(&unit, "", &file).await;
+    let summary =
+        summary_of(&unit, &format!("{}&bucket=day", between(0, 2 * DAY)), bought(HOUR, 0..2 * DAY))
+            .await;
+    assert_near(&summary["buckets"][0]["inputKwh"], bought(HOUR, 0..DAY), 1e-6);
+    assert_near(&summary["coverage"], 1.0, 1e-9);
+}
+
+#[tokio::test]
+async fn a_meter_that_is_read_once_a_month_covers_that_month_and_gives_its_efficiency() {
+    let unit =
+        boiler_with(|group| group["bindings"]["fuelFlow"] = json!({"from": "Gas", "counter": {}}))
+            .await;
+    unit.save(&every(HOUR, 0..61 * DAY).map(|second| without(row(second), &["Gas"])).collect())
+        .await;
+    for day in [0, 30, 61] {
+        let total = 50_000.0 + bought(HOUR, 0..day * DAY) / KWH_IN_KG;
+        let entry = json!({"timestamp": time(day * DAY), "values": {"Gas": total}});
+        unit.api.create(&format!("groups/{}/entries", unit.group), &entry).await;
+    }
+    let query = format!("{}&bucket=month", between(0, 61 * DAY));
+    let summary = summary_of(&unit, &query, bought(HOUR, 0..61 * DAY)).await;
+    for month in summary["buckets"].as_array().expect("buckets") {
+        assert_near(&month["coverage"], 1.0, 1e-9);
+        assert_near(&month["efficiency"], EFFICIENCY, 0.001);
+    }
+    assert_eq!(unit.summary(&between(DAY, 2 * DAY)).await["efficiency"], Value::Null);
+}
