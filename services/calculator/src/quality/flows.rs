@@ -132,7 +132,9 @@ impl Evidence<'_> {
     fn most_bought(&self) -> Option<f64> {
         let sources = self.present().filter(|(one, _)| is_source(one));
         let most = sources.filter_map(|(source, _)| {
-            Some(self.range(source, RECENT_QUARTERS)?.most * self.heat_of_one(source)?)
+            let range =
+                self.range(source, RECENT_QUARTERS).filter(|range| !range.is_noise(range.most))?;
+            Some(range.most * self.heat_of_one(source)?)
         });
         most.reduce(|sum, heat| sum + heat)
     }
