@@ -70,6 +70,9 @@ pub struct WhatIf {
     /// Null where the request gave the hours, and for a run without a group.
     pub operation: Option<Operation>,
     pub currency: Option<String>,
+    /// Why the figures may be wrong, and what was done about it.
+    #[serde(default)]
+    pub doubts: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -81,6 +84,9 @@ pub struct Advice {
     pub currency: Option<String>,
     /// By money or, without prices, by energy. Together they save less than their sum.
     pub savings: Vec<Opportunity>,
+    /// Why the typical run may be wrong, and which measures are left out for that.
+    #[serde(default)]
+    pub doubts: Vec<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -95,6 +101,9 @@ pub struct Opportunity {
     /// Of the energy that the unit buys in a year.
     pub share: f64,
     pub yearly: Yearly,
+    /// Set if it is computed with another value than the measured one, which is suspected.
+    #[serde(default)]
+    pub doubt: Option<String>,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]

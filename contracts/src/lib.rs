@@ -23,6 +23,7 @@ mod retention;
 mod run;
 mod run_body;
 mod save_run;
+mod sensor;
 mod series;
 mod summary;
 mod telemetry;
@@ -66,6 +67,7 @@ pub use retention::{ExpiringRuns, RetentionPreview};
 pub use run::Run;
 pub use run_body::{BatchNote, Entries, Hold, MeterReading, MeterStep, RunBody, Timing};
 pub use save_run::{Outcome, PackedRun, ReceiptPart, ReceiptState, ReceiptStatus, SaveRunCommand};
+pub use sensor::{SensorHealth, SensorList, SensorState};
 pub use series::{BATCH_KEY, Series, Stated, escape_label};
 pub use summary::*;
 pub use telemetry::{

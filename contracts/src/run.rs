@@ -22,6 +22,13 @@ pub struct Run {
     pub batch: Option<String>,
     pub status: Status,
     pub efficiency: Option<f64>,
+    /// Only in a group's latest run: useful over bought heat in about the last hour, or in the last
+    /// whole cycles of a burner that cycles.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window_efficiency: Option<f64>,
+    /// Only in a group's latest run: when it goes stale, unless another run follows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub holds_until: Option<Timestamp>,
     /// Constants and measured values alike, in canonical units.
     pub inputs: ParameterMap,
     pub result: Report,

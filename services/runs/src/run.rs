@@ -30,6 +30,8 @@ impl Setup {
             is_iot: true,
             status: body.balance.status,
             efficiency: body.balance.efficiency(),
+            window_efficiency: None,
+            holds_until: None,
             inputs,
             result: body.balance.report(),
         }

@@ -63,6 +63,7 @@ pub async fn get_savings(
             efficiency_after: saving.after.balance.efficiency(),
             share: share(&yearly),
             yearly,
+            doubt: None,
         });
     }
     let while_idle = now
@@ -77,6 +78,7 @@ pub async fn get_savings(
             efficiency_after: None,
             share: share(&yearly),
             yearly,
+            doubt: None,
         }
     }));
     let all_priced = savings.iter().all(|saving| saving.yearly.cost.is_some());
@@ -84,5 +86,11 @@ pub async fn get_savings(
         saving.yearly.cost.filter(|_| all_priced).unwrap_or(saving.yearly.kwh())
     };
     savings.sort_by(|one, other| worth(other).total_cmp(&worth(one)));
-    Ok(Json(Advice { run_id: run.id, operation, currency: prices.currency, savings }))
+    Ok(Json(Advice {
+        run_id: run.id,
+        operation,
+        currency: prices.currency,
+        savings,
+        doubts: Vec::new(),
+    }))
 }

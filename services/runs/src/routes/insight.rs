@@ -136,5 +136,6 @@ pub async fn what_if(
         hours_per_year,
         operation,
         currency: prices.currency,
+        doubts: Vec::new(),
     }))
 }

@@ -82,6 +82,8 @@ pub async fn create_run(
         batch: None,
         status: result.status,
         efficiency: result.efficiency,
+        window_efficiency: None,
+        holds_until: None,
         inputs: parameters.canonical_map(&dataset.parameters),
         result,
     };
