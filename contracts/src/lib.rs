@@ -29,6 +29,7 @@ mod summary;
 mod telemetry;
 mod timestamp;
 mod value;
+mod window;
 pub mod wording;
 
 pub use audit::{AuditedChange, AuditedOutcome};
@@ -67,7 +68,7 @@ pub use retention::{ExpiringRuns, RetentionPreview};
 pub use run::Run;
 pub use run_body::{BatchNote, Entries, Hold, MeterReading, MeterStep, RunBody, Timing};
 pub use save_run::{Outcome, PackedRun, ReceiptPart, ReceiptState, ReceiptStatus, SaveRunCommand};
-pub use sensor::{SensorHealth, SensorList, SensorState};
+pub use sensor::{SensorFault, SensorHealth, SensorList, SensorState};
 pub use series::{BATCH_KEY, Series, Stated, escape_label};
 pub use summary::*;
 pub use telemetry::{
@@ -75,3 +76,4 @@ pub use telemetry::{
 };
 pub use timestamp::Timestamp;
 pub use value::{KeyIndex, KeyName, PackedValues, Value};
+pub use window::EfficiencyWindow;

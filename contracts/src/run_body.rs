@@ -115,6 +115,11 @@ impl RunBody {
         steps.chain(self.entries.timing.adjustments.iter().map(|(input, step)| (*input, step)))
     }
 
+    /// After so many seconds without another run it is stale. `max_age_seconds` is its group's.
+    pub fn fresh_seconds(&self, max_age_seconds: i32) -> u32 {
+        self.entries.timing.hold.map_or(max_age_seconds.unsigned_abs(), |hold| hold.until_next)
+    }
+
     pub fn numbers(&self) -> impl Iterator<Item = (Input, f64)> {
         self.inputs.iter().filter_map(|(input, value)| Some((*input, value.number()?)))
     }
