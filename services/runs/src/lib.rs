@@ -22,6 +22,7 @@ mod routes;
 mod run;
 mod saver;
 mod scan;
+mod sensors;
 mod slot;
 mod span;
 mod store;
@@ -30,6 +31,7 @@ mod summary;
 mod table;
 mod totals;
 mod trend;
+mod window;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -60,6 +62,7 @@ struct Runs {
     ingest: Peer,
     catalogue: Catalogue,
     lookout: live::Lookout,
+    windows: window::Windows,
     snapshots: Semaphore,
     /// Each group takes one of these while its digests are made.
     digesting: [Mutex<()>; 16],
@@ -88,6 +91,7 @@ fn routes() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(routes::insight::get_uncertainty))
         .routes(routes!(routes::insight::what_if))
         .routes(routes!(routes::advice::get_savings))
+        .routes(routes!(routes::sensors::list_sensors))
         .routes(routes!(routes::drift::get_drift))
         .routes(routes!(routes::batches::list_batches))
         .routes(routes!(routes::receipts::get_receipt))
@@ -118,6 +122,7 @@ pub fn start(
         ingest,
         catalogue,
         lookout: live::Lookout::new(bus, alerts),
+        windows: Default::default(),
         snapshots: Semaphore::new(MOST_SNAPSHOTS),
     });
     let pool = runtime.database.clone();

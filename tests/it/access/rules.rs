@@ -61,6 +61,7 @@ pub const RULES: &[(&str, Who)] = &[
     ("get /api/v1/groups/{id}/imports", Viewer),
     ("post /api/v1/groups/{id}/previews", Engineer),
     ("get /api/v1/groups/{id}/trend", Viewer),
+    ("get /api/v1/groups/{id}/sensors", Viewer),
     ("get /api/v1/groups/{id}/savings", Viewer),
     ("get /api/v1/groups/{id}/drift", Viewer),
     ("get /api/v1/runs/{id}/uncertainty", Viewer),

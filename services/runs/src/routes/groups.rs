@@ -11,7 +11,7 @@ use super::find_group;
 use crate::calendar::{BucketSize, Calendar};
 use crate::summary::summarise;
 use crate::totals::Totals;
-use crate::{Runs, account, digest, history, saver, trend};
+use crate::{Runs, account, digest, history, saver, trend, window};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -51,6 +51,8 @@ pub struct LatestQuery {
 }
 
 /// Read a group's latest run
+///
+/// Only this answer has `windowEfficiency` and `holdsUntil`.
 #[utoipa::path(get, path = "/api/v1/groups/{id}/latest", tag = "Runs", params(LatestQuery),
     responses((status = 200, description = "The run with the greatest timestamp; 404 until there is one", body = Run)))]
 pub async fn get_latest_run(
@@ -59,11 +61,24 @@ pub async fn get_latest_run(
     Path(id): Path<GroupId>,
     Query(LatestQuery { at }): Query<LatestQuery>,
 ) -> Reply<Json<Run>> {
-    let latest = match find_group(&runs, member, id).await?.0 {
-        Some(group) => history::last_until(&runs, group, Timestamp::range(None, at).end).await?,
-        None => None,
+    let no_run = || Problem::not_found("run: the group has none yet");
+    let group = find_group(&runs, member, id).await?.0.ok_or_else(no_run)?;
+    let until = Timestamp::range(None, at).end;
+    let stored =
+        history::stored_until(&mut *runs.runtime.database.acquire().await?, group.key, until)
+            .await?;
+    let stored = stored.ok_or_else(no_run)?;
+    let window = match at {
+        Some(_) => window::at(&runs, group.key, stored.at).await?,
+        None => window::latest(&runs, group.key, stored.at).await?,
     };
-    latest.map(Json).ok_or_else(|| Problem::not_found("run: the group has none yet"))
+    let setup = runs.catalogue.get(stored.configuration).await?;
+    let body = stored.open()?;
+    Ok(Json(Run {
+        window_efficiency: window.efficiency(),
+        holds_until: Some(stored.at.plus_seconds(body.fresh_seconds(setup.max_age_seconds))),
+        ..setup.run(group, stored.at, body)
+    }))
 }
 
 /// Sum up a group's energy

@@ -6,6 +6,7 @@ pub mod insight;
 pub mod receipts;
 pub mod retention;
 pub mod runs;
+pub mod sensors;
 
 use contracts::{Bindings, Caller, GroupId, GroupRef, Member};
 use jiff::tz::TimeZone;

@@ -1,0 +1,76 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use contracts::{GroupId, GroupKey, SensorList, Timestamp};
+use platform::http::{Path, Reply, Viewer};
+use thermo::{CHARGE, InputSet};
+
+use super::group_in_ingest;
+use crate::Runs;
+use crate::sensors::{Excerpts, ReadRun};
+use crate::store::{self, BLOCKS};
+use crate::stored::StoredRun;
+
+/// They also hold the last firing of a burner that has paused.
+const LATEST_BLOCKS: usize = 64;
+const BLOCKS_IN_EXCERPT: usize = 2;
+/// A fault of a year needs about 35. Faults that began together share theirs.
+const MOST_EXCERPTS: usize = 150;
+
+/// Adds so many blocks, from the one that holds `at`.
+async fn read(
+    runs: &Runs,
+    group: GroupKey,
+    at: Timestamp,
+    blocks: usize,
+    excerpts: &mut Excerpts,
+) -> anyhow::Result<()> {
+    let starts = [(group, Timestamp(at.0 + 1))];
+    let windows =
+        BLOCKS.windows(&mut *runs.runtime.database.acquire().await?, &starts, blocks).await?;
+    for window in windows {
+        let mut read = Vec::new();
+        for block in &window.blocks {
+            for run in StoredRun::unpack(block)? {
+                let setup = runs.catalogue.get(run.configuration).await?;
+                let body = run.open()?;
+                // A kiln's charge is given once for each batch, and not with each run.
+                let charge = if setup.in_batches() { CHARGE } else { InputSet::default() };
+                let stale_at = run.at.plus_seconds(body.fresh_seconds(setup.max_age_seconds));
+                read.push((run.at, ReadRun { body, expected: setup.measured - charge, stale_at }));
+            }
+        }
+        excerpts.add(window.blocks[0].starts_at..window.end.unwrap_or(Timestamp::FAR_FUTURE), read);
+    }
+    Ok(())
+}
+
+/// See the health of a unit's sensors
+///
+/// As of its latest run. The start of a long fault is found by bisection, so it may reach back
+/// across a short time in which the sensor was sound.
+#[utoipa::path(get, path = "/api/v1/groups/{id}/sensors", tag = "Insight",
+    responses((status = 200, description = "In the order of the bindings", body = SensorList)))]
+pub async fn list_sensors(
+    Viewer(member): Viewer,
+    State(runs): State<Arc<Runs>>,
+    Path(id): Path<GroupId>,
+) -> Reply<Json<SensorList>> {
+    let bindings = group_in_ingest(&runs, member, id).await?.bindings;
+    let pool = &runs.runtime.database;
+    let now = runs.runtime.clock.now();
+    let mut excerpts = Excerpts::default();
+    if let Some(group) = store::group_by_id(pool, member.workspace, id).await? {
+        let latest = BLOCKS
+            .before(&mut *pool.acquire().await?, group.key, Timestamp::FAR_FUTURE, LATEST_BLOCKS)
+            .await?;
+        let from = latest.last().map_or(Timestamp::EPOCH, |block| block.starts_at);
+        read(&runs, group.key, from, 2 * LATEST_BLOCKS, &mut excerpts).await?;
+        for _ in 0..MOST_EXCERPTS {
+            let Some(at) = excerpts.assess(&bindings, now).read_next else { break };
+            read(&runs, group.key, at, BLOCKS_IN_EXCERPT, &mut excerpts).await?;
+        }
+    }
+    Ok(Json(SensorList { items: excerpts.assess(&bindings, now).items }))
+}
