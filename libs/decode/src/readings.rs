@@ -5,6 +5,8 @@ use std::ops::Range;
 
 use contracts::{KeyIndex, KeyName, PackedValues, Reading, Timestamp};
 
+use crate::Site;
+
 pub const MAX_KEYS_IN_READING: usize = 1000;
 pub const MAX_READING_BYTES: usize = 256 << 10;
 /// With the request's keys and one more reading, a part stays under the size of a message.
@@ -60,6 +62,21 @@ impl Readings {
 
     pub fn latest(&self) -> Option<Timestamp> {
         self.rows.last().map(|row| row.timestamp)
+    }
+
+    /// Whether they show that their device still feeds its unit: one has a value that the unit uses.
+    pub fn are_sign_of_life(&self, site: &Site) -> bool {
+        if site.any_key_is_sign_of_life {
+            return !self.is_empty();
+        }
+        let is_used =
+            |key: &KeyName| site.binds(key) || (site.in_batches && key == contracts::BATCH_KEY);
+        let used = Vec::from_iter(self.keys.iter().map(is_used));
+        let has_used = |row: &Row| {
+            let values = self.values_of(row).unpack().unwrap_or_default();
+            values.iter().any(|(key, _)| used[*key as usize])
+        };
+        used.contains(&true) && self.rows.iter().any(has_used)
     }
 
     fn values_of(&self, row: &Row) -> PackedValues {

@@ -9,6 +9,8 @@ pub struct Site {
     /// Each `from`, with the first binding that has it.
     pub(crate) bound: IndexMap<KeyName, Bound>,
     pub(crate) in_batches: bool,
+    /// Whether it binds no key, or one that is sent only when it changes.
+    pub(crate) any_key_is_sign_of_life: bool,
 }
 
 pub(crate) struct Bound {
@@ -51,6 +53,9 @@ impl Site {
             zone: setup.time_zone.as_deref().map(TimeZone::get).transpose()?,
             bound,
             in_batches: setup.in_batches,
+            any_key_is_sign_of_life: setup.bindings.is_empty()
+                || (setup.bindings.values().flat_map(contracts::Binding::with_alternatives))
+                    .any(|binding| binding.sampling == Some(contracts::Sampling::OnChange)),
         })
     }
 

@@ -94,7 +94,7 @@ pub async fn accept(
 
     let (lane, total) = (lane::of(size, &readings, received_at), readings.len());
     // Also if the broker then refuses it: the device is not silent.
-    if total > 0 {
+    if readings.are_sign_of_life(&intake.site) {
         ingest.hearings.note(device, received_at);
     }
     sender.is_backfilling.store(lane == Lane::Bulk, Relaxed);

@@ -38,6 +38,19 @@ async fn a_silent_device_is_named_until_it_sends_or_is_deleted() {
 }
 
 #[tokio::test]
+async fn a_device_that_sends_no_bound_key_is_silent() {
+    let (unit, _, receiver) = watched(json!({"silentForSeconds": 2})).await;
+    until("the device counts as silent", async || {
+        unit.send(&json!({"heartbeat": 1})).await;
+        !unit.api.all(&format!("alerts?groupId={}", unit.group), 1).await.is_empty()
+    })
+    .await;
+    let sending = keep_sending(vec![unit]);
+    assert_eq!(receiver.events(2).await[1]["data"]["summary"], "PLC is sending again");
+    sending.abort();
+}
+
+#[tokio::test]
 async fn after_an_outage_and_a_backlog_only_the_device_that_stays_away_is_silent() {
     const LIMIT: i64 = 8;
     let (mut cluster, mut node) = Cluster::whole().await;
