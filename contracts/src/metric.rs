@@ -1,6 +1,6 @@
 //! A figure of a run, named by its path in the run's JSON.
 
-use thermo::{Balance, Input, Item, Quantity, Side, Status};
+use thermo::{Balance, Doubt, Input, Item, Quantity, Side, Status};
 
 use crate::{RunBody, wording};
 
@@ -9,6 +9,8 @@ pub enum Metric {
     Input(Input),
     Item(Item),
     Whole(&'static Whole),
+    /// Of an [`crate::EfficiencyWindow`]. No single run has it.
+    WindowEfficiency,
 }
 
 /// A figure of the balance as a whole.
@@ -52,9 +54,10 @@ fn one_of<'a>(names: impl Iterator<Item = &'a str>) -> String {
 
 impl Metric {
     pub fn named(path: &str) -> Result<Self, String> {
-        let unknown = "give efficiency, inputs.NAME, result.NAME, or result.losses.NAME (also input and useful)";
+        let unknown = "give efficiency, windowEfficiency, inputs.NAME, result.NAME, or result.losses.NAME (also input and useful)";
         match path.split('.').collect::<Vec<_>>()[..] {
             ["efficiency"] => Ok(Self::Whole(&WHOLES[0])),
+            ["windowEfficiency"] => Ok(Self::WindowEfficiency),
             ["inputs", name] => match Input::named(name).map_err(|refusal| refusal.cause)? {
                 input if input.is_number() => Ok(Self::Input(input)),
                 _ => Err(format!("{name} is not a number")),
@@ -73,17 +76,47 @@ impl Metric {
         }
     }
 
-    /// What an implausible run computed is not believed; what it measured is.
+    /// What an implausible run computed is not believed. What it measured is, unless the value is
+    /// excluded, marked as bad or a fault code.
     pub fn of(self, run: &RunBody, constants: &[(Input, f64)]) -> Option<f64> {
         match self {
             Self::Input(wanted) => {
+                let is_no_reading = run.balance.doubts().any(|(input, doubt)| {
+                    input == wanted && (doubt.is_absence() || doubt == Doubt::FaultCode)
+                });
                 let mut numbers = run.numbers().chain(constants.iter().copied());
-                numbers.find(|(input, _)| *input == wanted).map(|(_, value)| value)
+                numbers
+                    .find(|(input, _)| *input == wanted && !is_no_reading)
+                    .map(|(_, value)| value)
             }
+            Self::WindowEfficiency => None,
             _ if run.balance.status == Status::Implausible => None,
             Self::Item(item) => run.balance.items.get(item),
             Self::Whole(whole) => (whole.of)(&run.balance),
         }
+    }
+
+    /// Whether it is a ratio of useful and bought heat, which a cycling burner has only over a window.
+    pub fn has_window(self) -> bool {
+        matches!(
+            self,
+            Self::WindowEfficiency
+                | Self::Whole(Whole {
+                    name: "efficiency" | "efficiencyLhv" | "specificEnergy",
+                    ..
+                })
+        )
+    }
+
+    /// What a metric that [has a window](Self::has_window) comes to at that window's efficiency.
+    pub fn at_efficiency(self, run: &RunBody, efficiency: f64) -> Option<f64> {
+        let ratio = || Some(efficiency / run.balance.efficiency()?);
+        let value = match self {
+            Self::Whole(Whole { name: "efficiencyLhv", .. }) => self.of(run, &[])? * ratio()?,
+            Self::Whole(Whole { name: "specificEnergy", .. }) => self.of(run, &[])? / ratio()?,
+            _ => efficiency,
+        };
+        value.is_finite().then_some(value)
     }
 
     pub fn all() -> impl Iterator<Item = Self> {
@@ -91,6 +124,7 @@ impl Metric {
         WHOLES
             .iter()
             .map(Self::Whole)
+            .chain([Self::WindowEfficiency])
             .chain(inputs)
             .chain(Item::ALL.iter().copied().map(Self::Item))
     }
@@ -101,6 +135,7 @@ impl Metric {
             Self::Item(item) => format!("result.{}.{}", SIDES[item.side() as usize].0, item.name()),
             Self::Whole(Whole { name: "efficiency", .. }) => "efficiency".to_owned(),
             Self::Whole(whole) => format!("result.{}", whole.name),
+            Self::WindowEfficiency => "windowEfficiency".to_owned(),
         }
     }
 
@@ -109,11 +144,15 @@ impl Metric {
             Self::Input(input) => input.declaration().quantity,
             Self::Item(_) => Quantity::Power,
             Self::Whole(whole) => whole.quantity,
+            Self::WindowEfficiency => Quantity::Ratio,
         }
     }
 
     pub fn is_fraction(self) -> bool {
-        matches!(self, Self::Whole(Whole { quantity: Quantity::Ratio, .. }))
+        matches!(
+            self,
+            Self::WindowEfficiency | Self::Whole(Whole { quantity: Quantity::Ratio, .. })
+        )
     }
 
     pub fn label(self) -> String {
@@ -121,6 +160,7 @@ impl Metric {
             Self::Input(input) => input.label(),
             Self::Item(item) => item.label().to_owned(),
             Self::Whole(whole) => whole.label.to_owned(),
+            Self::WindowEfficiency => "Efficiency over the last hour".to_owned(),
         }
     }
 

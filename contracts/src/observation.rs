@@ -25,6 +25,9 @@ pub struct Watch {
     pub group: GroupId,
     /// Without one, every `ok` run is clear.
     pub level: Option<ClearLevel>,
+    /// Whether a run is clear only if it has every measured input, and doubts none.
+    #[serde(default)]
+    pub sensors: bool,
 }
 
 /// A run is clear while `sign` times its metric is at most `sign` times `at`.

@@ -1,10 +1,10 @@
 //! Alert rules. People type limits in their own units and durations in minutes.
 
 use contracts::{Metric, Role, Severity, Timestamp, wording};
-use notation::{Units, number, tidy};
+use notation::{Units, input_labels, number, tidy};
 use serde::Deserialize;
 use serde_json::{Value, json};
-use thermo::{Quantity, Unit};
+use thermo::{Input, Quantity, Unit};
 use uuid::Uuid;
 
 use crate::failure::{Failure, Reply};
@@ -12,9 +12,10 @@ use crate::resources::{Named, choices, name_of};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table};
 use crate::visit::{Id, Visit};
 
-const KINDS: [(&str, &str); 3] = [
+const KINDS: [(&str, &str); 4] = [
     ("limit", "A figure past a limit"),
     ("silence", "A device falls silent"),
+    ("sensors", "A sensor is doubted or missing"),
     ("data", "Runs stay incomplete or implausible"),
 ];
 const LIMITS: [&str; 3] = ["above", "below", "clearAt"];
@@ -65,15 +66,36 @@ fn converted(
     terms
 }
 
-fn to_api(typed: Value, units: Units) -> Value {
+/// The form has one choice for the sensors: `all`, or names with commas between them.
+fn sensors_as_choice(sensors: &Value) -> Option<String> {
+    let names =
+        || Some(Vec::from_iter(sensors.as_array()?.iter().filter_map(Value::as_str)).join(","));
+    sensors.as_str().map(str::to_owned).or_else(names)
+}
+
+fn sensors_in_words(choice: &str) -> String {
+    match choice {
+        "all" => "Any sensor".to_owned(),
+        names => input_labels(&Vec::from_iter(names.split(',').map(str::to_owned))),
+    }
+}
+
+fn to_api(mut typed: Value, units: Units) -> Value {
+    if let Some(names) = typed["sensors"].as_str().filter(|choice| *choice != "all") {
+        typed["sensors"] = json!(Vec::from_iter(names.split(',')));
+    }
     converted(typed, units, Unit::apply, |minutes| json!((60.0 * minutes).round() as i64))
 }
 
-fn to_form(terms: Value, units: Units) -> Value {
+fn to_form(mut terms: Value, units: Units) -> Value {
+    if let Some(choice) = sensors_as_choice(&terms["sensors"]) {
+        terms["sensors"] = json!(choice);
+    }
     converted(terms, units, Unit::express, |seconds| json!(tidy(seconds / 60.0)))
 }
 
-fn form(kind: &str, groups: &[Named], units: Units) -> Form {
+/// `stored_sensors` stays a choice, since the API can give a rule several.
+fn form(kind: &str, stored_sensors: Option<String>, groups: &[Named], units: Units) -> Form {
     let minutes = |name, label: &str| Field::number(name, format!("{label}, in minutes"));
     let metrics = Metric::all().map(|metric| {
         let kind = if matches!(metric, Metric::Item(_)) { "Heat flow: " } else { "" };
@@ -87,6 +109,19 @@ fn form(kind: &str, groups: &[Named], units: Units) -> Form {
             Field::number("clearAt", "Clears at").hint("The limit"),
             minutes("forSeconds", "For at least").hint("0"),
         ],
+        "sensors" => {
+            let inputs = Input::ALL.iter().filter(|input| input.is_number());
+            let choices = ["all"]
+                .into_iter()
+                .chain(inputs.map(|input| input.name()))
+                .chain(stored_sensors.as_deref().filter(|names| names.contains(',')))
+                .map(|choice| (choice, sensors_in_words(choice)));
+            vec![
+                Field::select("sensors", "Sensor", choices)
+                    .help("Each one at fault gets an alert of its own."),
+                minutes("forSeconds", "For at least").hint("5"),
+            ]
+        }
         "silence" => vec![minutes("silentForSeconds", "Silent for").required()],
         _ => vec![minutes("forSeconds", "For at least").hint("5")],
     };
@@ -112,6 +147,7 @@ impl Rule {
         match (self.terms["metric"].is_null(), self.terms["silentForSeconds"].is_null()) {
             (false, _) => "limit",
             (_, false) => "silence",
+            _ if !self.terms["sensors"].is_null() => "sensors",
             _ => "data",
         }
     }
@@ -136,6 +172,10 @@ impl Rule {
                 )
             }
             None if self.kind() == "silence" => "A device is silent".to_owned(),
+            None if self.kind() == "sensors" => {
+                let choice = sensors_as_choice(&terms["sensors"]).unwrap_or_default();
+                format!("{} is doubted or missing", sensors_in_words(&choice))
+            }
             None => format!(
                 "Runs are {}",
                 terms["statuses"]
@@ -156,7 +196,7 @@ impl Rule {
 pub async fn list(visit: Visit) -> Reply<Page> {
     let (api, units, kind) = (&visit.api, visit.units, visit.query.get("kind").to_owned());
     let groups: Vec<Named> = api.all("groups").await?;
-    let form = form(&kind, &groups, units);
+    let form = form(&kind, None, &groups, units);
     let change = async {
         match visit.action() {
             Some("save") => {
@@ -215,7 +255,8 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let (path, units) = (format!("alert-rules/{id}"), visit.units);
     let stored: Value = visit.api.get(&path).await?;
     let rule: Rule = serde_json::from_value(stored.clone())?;
-    let form = form(rule.kind(), &visit.api.all("groups").await?, units)
+    let sensors = sensors_as_choice(&stored["sensors"]);
+    let form = form(rule.kind(), sensors, &visit.api.all("groups").await?, units)
         .holding(&to_form(stored.clone(), units));
     let change = async {
         let mut terms = to_api(form.read(&visit.form)?, units);
@@ -246,6 +287,15 @@ mod tests {
             (
                 json!({"metric": "efficiency", "below": 0.57}),
                 json!({"metric": "efficiency", "below": 57.0}),
+            ),
+            (
+                json!({"metric": "windowEfficiency", "below": 0.75}),
+                json!({"metric": "windowEfficiency", "below": 75.0}),
+            ),
+            (json!({"sensors": "all"}), json!({"sensors": "all"})),
+            (
+                json!({"sensors": ["fuelFlow", "exhaustO2"]}),
+                json!({"sensors": "fuelFlow,exhaustO2"}),
             ),
         ] {
             assert_eq!(

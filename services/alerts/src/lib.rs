@@ -1,12 +1,14 @@
 //! Alert rules and their state, and comments on alerts and datasets.
 
 mod comment;
+mod evaluation;
 mod follow_up;
 mod lifecycle;
 mod observer;
 mod replicas;
 mod routes;
 mod rule;
+mod sensors;
 mod silence;
 mod store;
 mod vigil;

@@ -43,6 +43,8 @@ pub struct Alert {
 
 pub struct Finding {
     pub device: Option<DeviceId>,
+    /// Of a rule on sensors: the path of the input.
+    pub metric: Option<String>,
     pub value: Option<f64>,
     pub summary: String,
 }
@@ -52,13 +54,21 @@ pub struct Finding {
 pub struct Ending {
     pub rules: Option<Vec<RuleId>>,
     pub devices: Option<Vec<DeviceId>>,
+    /// Only the alert of this input.
+    pub metric: Option<String>,
     pub value: Option<f64>,
     pub summary: String,
 }
 
 impl Ending {
-    pub fn of(rule: RuleId, Finding { device, value, summary }: Finding) -> Self {
-        Self { rules: Some(vec![rule]), devices: device.map(|device| vec![device]), value, summary }
+    pub fn of(rule: RuleId, Finding { device, metric, value, summary }: Finding) -> Self {
+        Self {
+            rules: Some(vec![rule]),
+            devices: device.map(|device| vec![device]),
+            metric,
+            value,
+            summary,
+        }
     }
 
     pub fn of_rules(rules: Vec<RuleId>, cause: &str) -> Self {
@@ -95,7 +105,7 @@ impl Alerts {
             time_zone: group.time_zone,
             device_id: finding.device,
             severity: terms.severity,
-            metric: terms.metric.clone(),
+            metric: finding.metric.or_else(|| terms.metric.clone()),
             value: finding.value,
             summary: finding.summary,
             since,

@@ -7,10 +7,10 @@ use anyhow::anyhow;
 use bus::Handler;
 use contracts::{GroupId, LiveRun, LiveRuns, Observation, RunBody};
 use sqlx::PgConnection;
-use thermo::Status;
 
-use crate::lifecycle::{Ending, Finding};
-use crate::rule::{Rule, Verdict};
+use crate::evaluation::evaluate;
+use crate::lifecycle::Ending;
+use crate::rule::Rule;
 use crate::vigil::{Turn, Vigil};
 use crate::{Alerts, silence, store};
 
@@ -68,23 +68,17 @@ impl Observer {
         seen: &[Seen<'_>],
     ) -> anyhow::Result<()> {
         let condition = rule.terms.condition().map_err(|problem| anyhow!(problem.detail))?;
+        let hold_seconds = rule.terms.hold_seconds();
         for (run, live, body) in seen {
-            // A run without the figure must not shut out the earlier ones that have it.
-            let verdict = condition.judge(body, &live.constants);
-            if verdict == Verdict::Unknown || !vigil.admits(run) {
-                vigil.idle &= verdict != Verdict::Unknown;
-                continue;
-            }
-            vigil.idle = body.balance.status == Status::Idle;
-            let Some(turn) = vigil.take(verdict, rule.terms.hold_seconds(), live.max_age_seconds)
-            else {
-                continue;
-            };
-            let (value, summary) = condition.describe(body, &live.constants, turn != Turn::Resolve);
-            let finding = Finding { device: None, value, summary };
-            match turn {
-                Turn::Raise { since } => self.0.raise(transaction, rule, finding, since).await?,
-                Turn::Resolve => self.0.resolve(transaction, Ending::of(rule.id, finding)).await?,
+            for (turn, finding) in evaluate(&condition, hold_seconds, vigil, live, run, body) {
+                match turn {
+                    Turn::Raise { since } => {
+                        self.0.raise(transaction, rule, finding, since).await?
+                    }
+                    Turn::Resolve => {
+                        self.0.resolve(transaction, Ending::of(rule.id, finding)).await?
+                    }
+                }
             }
         }
         Ok(())

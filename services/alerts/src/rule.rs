@@ -1,26 +1,28 @@
 //! What a rule is, and what it says of one run.
 
 use contracts::{
-    ClearLevel, DeviceId, GroupId, Metric, RuleId, RunBody, Severity, Timestamp, UserId, Watch,
-    WorkspaceId,
+    ClearLevel, DeviceId, EfficiencyWindow, GroupId, Metric, RuleId, RunBody, Severity, Timestamp,
+    UserId, Watch, WorkspaceId,
 };
 use platform::http::{Name, OtherFields, Problem, Reply, check_misplaced, check_seconds};
 use serde::{Deserialize, Serialize};
 use thermo::{Input, Status};
 use utoipa::ToSchema;
 
+use crate::sensors::{Sensors, WatchedSensors};
+
 /// Sensors that report apart make a run or two incomplete, which is no fault.
 const DEFAULT_STATUS_SECONDS: i32 = 300;
 /// No fraction comes near this, so it was meant as a percentage.
 const SURELY_PERCENT: f64 = 5.0;
 
-/// Give `metric`, `statuses` or `silentForSeconds`.
+/// Give `metric`, `statuses`, `sensors` or `silentForSeconds`.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RuleTerms {
     pub name: Name,
     pub group_id: GroupId,
-    /// A path into the run, such as `efficiency`, `inputs.exhaustTemp` or `result.losses.dryGas`.
+    /// A path into the run, such as `efficiency`, `windowEfficiency`, `inputs.exhaustTemp` or `result.losses.dryGas`.
     pub metric: Option<String>,
     /// In the metric's canonical unit. Efficiencies are fractions.
     pub above: Option<f64>,
@@ -29,9 +31,11 @@ pub struct RuleTerms {
     pub clear_at: Option<f64>,
     /// For runs that stay `incomplete` or `implausible`.
     pub statuses: Option<Vec<Status>>,
-    /// How long the condition must hold, by the readings' times: by default 0, and 300 for `statuses`.
+    /// An alert for each of these inputs that is doubted or missing.
+    pub sensors: Option<WatchedSensors>,
+    /// How long the condition must hold, by the readings' times: by default 0, and 300 for `statuses` and `sensors`.
     pub for_seconds: Option<i32>,
-    /// An alert for each device that sends nothing for so long.
+    /// An alert for each device that sends no bound key for so long.
     pub silent_for_seconds: Option<i32>,
     /// For a silence; by default every device of the group.
     pub device_ids: Option<Vec<DeviceId>>,
@@ -70,7 +74,17 @@ pub enum Condition {
         clear_at: f64,
     },
     Statuses(Vec<Status>),
+    Sensors(Sensors),
     Silence,
+}
+
+/// A run, with what a rule knows beside it.
+#[derive(Clone, Copy)]
+pub struct Sample<'a> {
+    pub run: &'a RunBody,
+    pub constants: &'a [(Input, f64)],
+    /// Up to this run. Only a rule on a metric that has a window keeps one.
+    pub window: Option<&'a EfficiencyWindow>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -93,6 +107,10 @@ impl RuleTerms {
         let (is_threshold, is_silence) = (self.metric.is_some(), self.silent_for_seconds.is_some());
         let misplaced = [
             ("statuses", self.statuses.is_some() && (is_threshold || is_silence)),
+            (
+                "sensors",
+                self.sensors.is_some() && (is_threshold || is_silence || self.statuses.is_some()),
+            ),
             ("silentForSeconds", is_silence && is_threshold),
             ("above", self.above.is_some() && !is_threshold),
             ("below", self.below.is_some() && !is_threshold),
@@ -119,7 +137,12 @@ impl RuleTerms {
                 Ok(Condition::Statuses(statuses.clone()))
             }
             (.., Some(_)) => Ok(Condition::Silence),
-            _ => Err(Problem::invalid("metric", "give `metric`, `statuses` or `silentForSeconds`")),
+            _ => {
+                let cause = "give `metric`, `statuses`, `sensors` or `silentForSeconds`";
+                let watched =
+                    self.sensors.as_ref().ok_or_else(|| Problem::invalid("metric", cause));
+                Ok(Condition::Sensors(watched?.parse()?))
+            }
         }
     }
 
@@ -151,53 +174,84 @@ impl RuleTerms {
             }
             _ => None,
         };
-        Ok(Watch { group: self.group_id, level })
+        Ok(Watch { group: self.group_id, level, sensors: self.sensors.is_some() })
     }
 
     pub fn hold_seconds(&self) -> i32 {
-        self.for_seconds.unwrap_or(if self.statuses.is_some() { DEFAULT_STATUS_SECONDS } else { 0 })
+        let is_on_data = self.statuses.is_some() || self.sensors.is_some();
+        self.for_seconds.unwrap_or(if is_on_data { DEFAULT_STATUS_SECONDS } else { 0 })
     }
 
     /// Whether an alert that is firing under one of them means the same under the other.
     pub fn watch_the_same(&self, other: &Self) -> bool {
         let levels = |terms: &Self| (terms.above, terms.below, terms.silent_for_seconds);
-        (&self.metric, &self.statuses, &self.device_ids, levels(self))
-            == (&other.metric, &other.statuses, &other.device_ids, levels(other))
+        (&self.metric, &self.statuses, &self.sensors, &self.device_ids, levels(self))
+            == (&other.metric, &other.statuses, &other.sensors, &other.device_ids, levels(other))
+    }
+}
+
+impl<'a> Sample<'a> {
+    /// Whether the burner is off between two firings, while the load goes on.
+    fn is_between_firings(self) -> bool {
+        self.run.balance.status == Status::Idle && self.run.balance.draws_on_stored_heat()
+    }
+
+    pub fn is_at_rest(self) -> bool {
+        self.run.balance.status == Status::Idle && !self.is_between_firings()
+    }
+
+    /// The window, if `metric` is to be taken over it and not from the run.
+    fn window_for(self, metric: Metric) -> Option<&'a EfficiencyWindow> {
+        self.window
+            .filter(|window| matches!(metric, Metric::WindowEfficiency) || window.is_cycling())
+    }
+
+    /// A moment between two firings has none, or each pause of a burner would end an alert.
+    fn value(self, metric: Metric) -> Option<f64> {
+        match self.window_for(metric) {
+            Some(window) => metric.at_efficiency(self.run, window.efficiency()?),
+            None if self.is_between_firings() => None,
+            None => metric.of(self.run, self.constants),
+        }
     }
 }
 
 impl Condition {
-    /// An idle unit can end an alert, and never starts one.
-    pub fn judge(&self, run: &RunBody, constants: &[(Input, f64)]) -> Verdict {
-        let status = run.balance.status;
+    pub fn needs_window(&self) -> bool {
+        matches!(self, Self::Threshold { metric, .. } if metric.has_window())
+    }
+
+    /// A unit at rest can end an alert, and never starts one.
+    pub fn judge(&self, sample: Sample) -> Verdict {
+        let status = sample.run.balance.status;
         match self {
-            Self::Threshold { metric, sign, limit, clear_at } => match metric.of(run, constants) {
+            Self::Threshold { metric, sign, limit, clear_at } => match sample.value(*metric) {
                 Some(value) if sign * value <= sign * clear_at => Verdict::Clear,
-                _ if status == Status::Idle => Verdict::Between,
+                _ if sample.is_at_rest() => Verdict::Between,
                 Some(value) if sign * value > sign * limit => Verdict::Breach,
                 Some(_) => Verdict::Between,
                 None => Verdict::Unknown,
             },
             Self::Statuses(statuses) if statuses.contains(&status) => Verdict::Breach,
+            Self::Statuses(_) if sample.is_between_firings() => Verdict::Unknown,
             Self::Statuses(_) => match status {
                 Status::Ok | Status::Idle => Verdict::Clear,
                 _ => Verdict::Between,
             },
-            Self::Silence => Verdict::Unknown,
+            Self::Sensors(_) | Self::Silence => Verdict::Unknown,
         }
     }
 
     /// The value, and the same in words, for the run that raised an alert or cleared it.
-    pub fn describe(
-        &self,
-        run: &RunBody,
-        constants: &[(Input, f64)],
-        is_raised: bool,
-    ) -> (Option<f64>, String) {
+    pub fn describe(&self, sample: Sample, is_raised: bool) -> (Option<f64>, String) {
         if let Self::Threshold { metric, sign, limit, .. } = self
-            && let Some(value) = metric.of(run, constants)
+            && let Some(value) = sample.value(*metric)
         {
-            let (label, now) = (metric.label(), metric.with_unit(value));
+            let mut label = metric.label();
+            if sample.window_for(*metric).is_some() && !matches!(metric, Metric::WindowEfficiency) {
+                label += " over the last hour";
+            }
+            let now = metric.with_unit(value);
             let side = if *sign > 0.0 { "above" } else { "below" };
             let words = match is_raised {
                 true => format!("{label} is {now}, {side} {}", metric.with_unit(*limit)),
@@ -205,7 +259,7 @@ impl Condition {
             };
             return (Some(value), words);
         }
-        let report = run.balance.report();
+        let report = sample.run.balance.report();
         let words = match report.status {
             Status::Incomplete if report.missing.is_empty() => {
                 format!("Runs are incomplete: {}", report.warnings.join("; "))

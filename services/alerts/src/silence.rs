@@ -32,11 +32,19 @@ pub async fn judge(alerts: &Alerts, hearings: &[&Hearing]) -> anyhow::Result<()>
     watches::note_hearing(&mut transaction, until, heard).await?;
 
     for turned in watches::turn(&mut transaction, until.minus_seconds(MARGIN_SECONDS)).await? {
-        let finding = |summary| Finding { device: Some(turned.device_id), value: None, summary };
+        let finding = |summary| Finding {
+            device: Some(turned.device_id),
+            metric: None,
+            value: None,
+            summary,
+        };
         if turned.firing {
             let rule = store::rules::find(&mut *transaction, None, turned.rule_id).await?;
             let silence = wording::duration(until.seconds_since(turned.heard_at));
-            let finding = finding(format!("Nothing has come from {} for {silence}", turned.name));
+            let finding = finding(format!(
+                "Nothing has come from {} for {silence} that the unit uses",
+                turned.name
+            ));
             alerts
                 .raise(
                     &mut transaction,

@@ -1,6 +1,8 @@
 //! Where a rule on runs stands. It is stored as JSON: add fields with a default, and remove none.
 
-use contracts::{LIVE_SECONDS, LiveRun, Timestamp};
+use std::collections::BTreeMap;
+
+use contracts::{EfficiencyWindow, LIVE_SECONDS, LiveRun, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::rule::Verdict;
@@ -11,13 +13,15 @@ const SAME_CLOCK_SECONDS: f64 = 300.0;
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Vigil {
-    pub firing: bool,
-    /// While the unit is idle, nobody is reminded.
+    #[serde(flatten)]
+    breach: BreachState,
+    /// Of a rule on sensors, by the name of the input: those that are at fault.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub sensors: BTreeMap<String, SensorBreach>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub window: Option<EfficiencyWindow>,
+    /// While the unit is at rest, nobody is reminded.
     pub idle: bool,
-    /// The first and the last run of a breach that has not held for its time yet.
-    pending: Option<(Timestamp, Timestamp)>,
-    /// When that breach began, with a run that is dated ahead counted from its receipt.
-    breached_at: Timestamp,
     /// The last run that was taken.
     at: Timestamp,
     received_at: Timestamp,
@@ -30,6 +34,32 @@ pub struct Vigil {
     went_back: bool,
     /// Until this receipt, a device whose clock is ahead is expected to send again.
     leads_until: Timestamp,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+struct BreachState {
+    firing: bool,
+    /// The first and the last run of a breach that has not held for its time yet.
+    pending: Option<(Timestamp, Timestamp)>,
+    /// When that breach began, with a run that is dated ahead counted from its receipt.
+    breached_at: Timestamp,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct SensorBreach {
+    breach: BreachState,
+    /// Whether its last fault shows only while the unit runs.
+    pub needs_fire: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Durations {
+    /// How long a breach must hold.
+    pub hold_seconds: i32,
+    /// How long a run stays fresh.
+    pub fresh_seconds: u32,
 }
 
 #[derive(Debug, PartialEq)]
@@ -74,11 +104,37 @@ impl Vigil {
     }
 
     /// For the run that was just admitted.
-    pub fn take(
+    pub fn take(&mut self, verdict: Verdict, durations: Durations) -> Option<Turn> {
+        self.breach.take(verdict, self.at, self.received_at, durations)
+    }
+
+    /// The same for one input of a rule on sensors.
+    pub fn take_sensor(
+        &mut self,
+        input: &str,
+        verdict: Verdict,
+        needs_fire: bool,
+        durations: Durations,
+    ) -> Option<Turn> {
+        let mut sensor = self.sensors.remove(input).unwrap_or_default();
+        let turn = sensor.breach.take(verdict, self.at, self.received_at, durations);
+        if verdict == Verdict::Breach {
+            sensor.needs_fire = needs_fire;
+        }
+        if sensor.breach.firing || sensor.breach.pending.is_some() {
+            self.sensors.insert(input.to_owned(), sensor);
+        }
+        turn
+    }
+}
+
+impl BreachState {
+    fn take(
         &mut self,
         verdict: Verdict,
-        hold_seconds: i32,
-        max_age_seconds: i32,
+        at: Timestamp,
+        received_at: Timestamp,
+        Durations { hold_seconds, fresh_seconds }: Durations,
     ) -> Option<Turn> {
         match (verdict, self.firing) {
             (Verdict::Clear, true) => {
@@ -87,16 +143,16 @@ impl Vigil {
             }
             (Verdict::Breach, false) => {
                 // Of a longer gap nobody can say that the condition held.
-                let longest_gap = max_age_seconds.max(LIVE_SECONDS);
+                let longest_gap = fresh_seconds.max(LIVE_SECONDS.unsigned_abs());
                 let unbroken =
-                    self.pending.filter(|(_, last)| self.at <= last.plus_seconds(longest_gap));
-                let since = unbroken.map_or(self.at, |(first, _)| first.min(self.at));
+                    self.pending.filter(|(_, last)| at <= last.plus_seconds(longest_gap));
+                let since = unbroken.map_or(at, |(first, _)| first.min(at));
                 // A run that is dated ahead cannot vouch for time that has yet to pass.
-                let present = self.at.min(self.received_at);
+                let present = at.min(received_at);
                 self.breached_at = unbroken.map_or(present, |_| self.breached_at.min(present));
-                self.firing = self.at >= since.plus_seconds(hold_seconds)
+                self.firing = at >= since.plus_seconds(hold_seconds)
                     && present >= self.breached_at.plus_seconds(hold_seconds);
-                self.pending = (!self.firing).then_some((since, self.at));
+                self.pending = (!self.firing).then_some((since, at));
                 return self.firing.then_some(Turn::Raise { since });
             }
             (Verdict::Clear | Verdict::Between, false) => self.pending = None,
@@ -111,6 +167,10 @@ mod tests {
     use super::*;
     use crate::rule::Verdict::*;
 
+    fn held_for(hold_seconds: i32) -> Durations {
+        Durations { hold_seconds, fresh_seconds: 300 }
+    }
+
     /// Each run is its time, its receipt and its verdict. Gives `+` and `-` with the second of each turn.
     fn turns(hold_seconds: i32, runs: &[(i64, i64, Verdict)]) -> String {
         let (mut vigil, time) =
@@ -124,7 +184,8 @@ mod tests {
             };
             // As between two batches.
             vigil = serde_json::from_value(serde_json::json!(vigil)).unwrap();
-            let turn = vigil.admits(&run).then(|| vigil.take(*verdict, hold_seconds, 300))??;
+            let turn =
+                vigil.admits(&run).then(|| vigil.take(*verdict, held_for(hold_seconds)))??;
             Some(format!("{}{at}", if turn == Turn::Resolve { '-' } else { '+' }))
         };
         runs.iter().filter_map(turn).collect::<Vec<_>>().join(" ")
@@ -188,7 +249,14 @@ mod tests {
             (serde_json::from_value::<Vigil>(stored).unwrap(), since.plus_seconds(120));
         let run = LiveRun { timestamp: at, received_at: at, revision: 1, body: Vec::new() };
         assert!(vigil.admits(&run));
-        assert_eq!(vigil.take(Breach, 120, 300), Some(Turn::Raise { since }));
+        assert_eq!(vigil.take(Breach, held_for(120)), Some(Turn::Raise { since }));
+    }
+
+    #[test]
+    fn an_alert_that_was_stored_as_firing_is_resolved() {
+        let stored = serde_json::json!({"firing": true, "idle": false, "pending": null});
+        let mut vigil = serde_json::from_value::<Vigil>(stored).unwrap();
+        assert_eq!(vigil.take(Clear, held_for(0)), Some(Turn::Resolve));
     }
 
     #[test]

@@ -10,7 +10,7 @@ use contracts::{
     PackedRun, ReceiptPart, RunBody, SaveRunCommand, Timestamp, Watch,
 };
 use platform::http::Peer;
-use thermo::{Input, Status};
+use thermo::{Input, InputSet, Status};
 
 use crate::catalogue::Setups;
 
@@ -18,6 +18,8 @@ use crate::catalogue::Setups;
 const QUESTION_DEADLINE: Duration = Duration::from_millis(250);
 /// Even at their largest, this many fit a message.
 const RUNS_IN_OBSERVATION: usize = 500;
+/// Thinned runs are at most this far apart, so that a rule can still sum them over a window.
+const LONGEST_THINNED_SECONDS: i32 = 60;
 
 pub struct Lookout {
     alerts: Peer,
@@ -54,17 +56,31 @@ fn is_clear(
     run.balance.status == Status::Ok && levels.iter().all(holds)
 }
 
-/// Of clear runs in a row, a rule needs only the first, which ends an alert, and the last, which says how far it has seen.
-fn thin(runs: &mut Vec<LiveRun>, is_clear: impl Fn(&LiveRun) -> bool) {
+fn has_sound_sensors(run: &RunBody, measured: InputSet) -> bool {
+    run.inputs_with_warnings().is_empty()
+        && measured.iter().all(|input| run.fault_of(input, true).is_none())
+}
+
+/// Of clear runs in a row, a rule needs the first, which ends an alert, the last, which says how far
+/// it has seen, and one in every `longest_seconds`.
+fn thin(runs: &mut Vec<LiveRun>, longest_seconds: i32, is_clear: impl Fn(&LiveRun) -> bool) {
     runs.sort_by_key(LiveRun::order);
     let calm: Vec<_> = runs
         .iter()
         .map(|run| (!run.is_dated_ahead() && is_clear(run)).then_some(run.timestamp))
         .collect();
-    let mut is_needless = [false]
-        .into_iter()
-        .chain(calm.windows(3).map(|row| row[0].is_some() && row[0] < row[1] && row[1] < row[2]));
-    runs.retain(|_| is_needless.next() != Some(true));
+    let mut kept_at = runs.first().map_or(Timestamp::EPOCH, |run| run.timestamp);
+    let mut rows = [None].into_iter().chain(calm.windows(3).map(Some));
+    runs.retain(|run| {
+        let is_needless = rows.next().flatten().is_some_and(|row| {
+            let is_inside = row[0].is_some() && row[0] < row[1] && row[1] < row[2];
+            is_inside && row[2] <= Some(kept_at.plus_seconds(longest_seconds))
+        });
+        if !is_needless {
+            kept_at = run.timestamp;
+        }
+        !is_needless
+    });
 }
 
 impl Lookout {
@@ -107,15 +123,16 @@ impl Lookout {
             let setup = &setups[&configuration];
             let constants: Vec<_> = setup.constant_numbers().collect();
             if let Some(watches) = &watches {
-                let levels = watches
-                    .iter()
-                    .filter(|watch| watch.group == group)
-                    .filter_map(|watch| watch.level.as_ref());
+                let own = || watches.iter().filter(|watch| watch.group == group);
+                let levels = own().filter_map(|watch| watch.level.as_ref());
                 let levels: Vec<_> =
                     levels.map(|level| (Metric::named(&level.metric).ok(), level)).collect();
-                thin(&mut runs, |run| {
-                    RunBody::unpack(&run.body)
-                        .is_ok_and(|body| is_clear(&body, &constants, &levels))
+                let watches_sensors = own().any(|watch| watch.sensors);
+                thin(&mut runs, setup.max_age_seconds.min(LONGEST_THINNED_SECONDS), |run| {
+                    RunBody::unpack(&run.body).is_ok_and(|body| {
+                        is_clear(&body, &constants, &levels)
+                            && (!watches_sensors || has_sound_sensors(&body, setup.measured))
+                    })
                 });
             }
             let mut runs = runs.into_iter();
@@ -151,7 +168,7 @@ mod tests {
         };
         let (mut runs, second) =
             (runs.iter().map(run).collect(), |run: &LiveRun| run.timestamp.0 / 1_000_000);
-        thin(&mut runs, |run| second(run) % 10 != 0);
+        thin(&mut runs, 60, |run| second(run) % 10 != 0);
         runs.iter().map(second).collect()
     }
 
@@ -160,5 +177,13 @@ mod tests {
         assert_eq!(kept(&Vec::from_iter((5..15).map(|at| (at, 20)))), [5, 9, 10, 11, 14]);
         assert_eq!(kept(&[(1, 1), (2, 2), (5, 5), (3, 6), (6, 7)]), [1, 5, 3, 6]);
         assert_eq!(kept(&[(1, 1), (3, 2), (4, 4)]), [1, 3, 4]);
+    }
+
+    #[test]
+    fn a_long_clear_stretch_keeps_a_run_in_every_minute() {
+        assert_eq!(
+            kept(&Vec::from_iter((1..200).step_by(10).map(|at| (at, 200)))),
+            [1, 61, 121, 181, 191]
+        );
     }
 }

@@ -1,6 +1,7 @@
 mod faults;
 mod follow_up;
 mod rules;
+mod sensors;
 mod silence;
 
 use harness::{Receiver, Unit};

@@ -170,6 +170,10 @@ async fn a_rule_that_could_not_work_is_refused_with_its_cause() {
         (json!({"silentForSeconds": 60, "above": 1}), "above"),
         (json!({"silentForSeconds": 60, "deviceIds": [unit.group]}), "deviceIds"),
         (json!({"statuses": ["idle"]}), "statuses"),
+        (json!({"metric": "windowEfficiency", "below": 75}), "for 75 % give 0.75"),
+        (json!({"sensors": ["exhaustTmp"]}), "exhaustTemp"),
+        (json!({"sensors": []}), "sensors"),
+        (json!({"sensors": "all", "silentForSeconds": 60}), "sensors"),
         (json!({}), "metric"),
     ] {
         (terms["name"], terms["groupId"]) = (json!("R"), json!(unit.group));

@@ -25,6 +25,11 @@ async fn an_alert_goes_from_its_rule_through_a_failed_delivery_to_its_acknowledg
     browser.sees("Exhaust temp above 248 °F").await;
     assert_near(&api.all("alert-rules", 10).await[0]["above"], 120.0, 0.0);
 
+    browser.press("A sensor is doubted or missing").await;
+    browser.fill(&[("name", "Stack probe"), ("sensors", "exhaustTemp")]).await;
+    browser.press("Save the rule").await;
+    browser.sees("Exhaust temp is doubted or missing").await;
+
     browser.open("/").await;
     browser.sees("no readings yet").await;
     unit.save(&json!({"values": dryer_values(80.0)})).await;

@@ -45,12 +45,14 @@ pub async fn resolve(
         r#"WITH ended AS (
                UPDATE alerts.alerts SET resolved_at = $3, resolution = $4
                WHERE resolved_at IS NULL AND ($1::uuid[] IS NULL OR rule_id = ANY($1)) AND ($2::uuid[] IS NULL OR device_id = ANY($2))
+                 AND ($5::text IS NULL OR facts->>'metric' = $5)
                RETURNING workspace_id, facts, announced_at)
            SELECT workspace_id, facts AS "facts: Json<AlertFacts>" FROM ended WHERE announced_at IS NOT NULL"#,
         ending.rules.as_deref() as _,
         ending.devices.as_deref() as _,
         now,
-        ending.summary
+        ending.summary,
+        ending.metric.as_deref()
     )
     .map(|row| (row.workspace_id.into(), row.facts.0))
     .fetch_all(transaction)

@@ -1,0 +1,227 @@
+//! Takes a rule's state past one run, and says which alerts that raises or resolves.
+
+use contracts::{LiveRun, LiveRuns, RunBody, SensorFault};
+use thermo::Input;
+
+use crate::lifecycle::Finding;
+use crate::rule::{Condition, Sample, Verdict};
+use crate::sensors::Sensors;
+use crate::vigil::{Durations, Turn, Vigil};
+
+/// `body` is that of `run`, which is one of `live`.
+pub fn evaluate(
+    condition: &Condition,
+    hold_seconds: i32,
+    vigil: &mut Vigil,
+    live: &LiveRuns,
+    run: &LiveRun,
+    body: &RunBody,
+) -> Vec<(Turn, Finding)> {
+    let durations =
+        Durations { hold_seconds, fresh_seconds: body.fresh_seconds(live.max_age_seconds) };
+    let mut window = condition.needs_window().then(|| vigil.window.take().unwrap_or_default());
+    if let Some(window) = &mut window {
+        window.add(run.timestamp, body, live.max_age_seconds);
+    }
+    let sample = Sample { run: body, constants: &live.constants, window: window.as_ref() };
+    let turns = match condition {
+        Condition::Sensors(sensors) => of_sensors(*sensors, vigil, run, sample, durations),
+        _ => Vec::from_iter(of_whole_run(condition, vigil, run, sample, durations)),
+    };
+    vigil.window = window;
+    turns
+}
+
+fn of_whole_run(
+    condition: &Condition,
+    vigil: &mut Vigil,
+    run: &LiveRun,
+    sample: Sample,
+    durations: Durations,
+) -> Option<(Turn, Finding)> {
+    // A run without the figure must not shut out the earlier ones that have it.
+    let verdict = condition.judge(sample);
+    if verdict == Verdict::Unknown || !vigil.admits(run) {
+        vigil.idle &= verdict != Verdict::Unknown;
+        return None;
+    }
+    vigil.idle = sample.is_at_rest();
+    let turn = vigil.take(verdict, durations)?;
+    let (value, summary) = condition.describe(sample, turn != Turn::Resolve);
+    Some((turn, Finding { device: None, metric: None, value, summary }))
+}
+
+fn of_sensors(
+    sensors: Sensors,
+    vigil: &mut Vigil,
+    run: &LiveRun,
+    sample: Sample,
+    durations: Durations,
+) -> Vec<(Turn, Finding)> {
+    if !vigil.admits(run) {
+        return Vec::new();
+    }
+    vigil.idle = sample.is_at_rest();
+    let at_fault = vigil.sensors.keys().filter_map(|name| Input::named(name).ok()).collect();
+    let turn_of = |input: Input| {
+        let check = sensors.check(sample, input);
+        let needed_fire = vigil.sensors.get(input.name()).is_some_and(|sensor| sensor.needs_fire);
+        let needs_fire = check.fault.is_some_and(SensorFault::needs_fire);
+        let turn =
+            vigil.take_sensor(input.name(), check.verdict(needed_fire), needs_fire, durations)?;
+        Some((turn, check.finding()))
+    };
+    sensors.to_check(sample, at_fault).iter().filter_map(turn_of).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use contracts::{GroupId, Hold, Timestamp, Value};
+    use serde_json::json;
+    use thermo::Input::*;
+    use thermo::{CalculationType, Doubt, Parameters, Side, Warning};
+
+    use super::*;
+    use crate::rule::RuleTerms;
+
+    /// kg/h. The simulated boiler is then 82 % efficient.
+    const STEADY_FUEL: f64 = 560.0;
+
+    /// A simulated boiler's run, in which `stale` have no value.
+    fn boiler(fuel_flow: f64, stale: &[Input]) -> RunBody {
+        let is_off = fuel_flow == 0.0;
+        let typed = json!({"fuel": "natural-gas", "fuelFlow": fuel_flow, "ambientTemp": 20,
+            "steamFlow": 10_000, "steamPressure": 1000, "feedwaterTemp": 105,
+            "exhaustTemp": if is_off { 45 } else { 210 }, "exhaustO2": if is_off { 20.9 } else { 3.0 }});
+        let typed = serde_json::from_value(typed).unwrap();
+        let mut parameters = Parameters::parse(CalculationType::Boiler, &typed).unwrap();
+        stale.iter().for_each(|input| parameters.mark_stale(*input));
+        let mut balance = parameters.balance();
+        if is_off || balance.items.total(Side::Useful) > 1.05 * balance.bought() {
+            balance.accept_stored_heat(&parameters);
+        }
+        let measured = [FuelFlow, SteamFlow, ExhaustTemp, ExhaustO2].into_iter().collect();
+        let inputs = parameters.canonical(measured).into_iter();
+        RunBody {
+            physics_version: 1,
+            inputs: inputs.map(|(input, value)| (input, Value::Number(value))).collect(),
+            balance,
+            entries: Default::default(),
+        }
+    }
+
+    /// On for half of every 20 minutes, and on average as much as `mean_fuel`.
+    fn on_off(minute: i64, mean_fuel: f64) -> f64 {
+        if minute % 20 < 10 { 2.0 * mean_fuel } else { 0.0 }
+    }
+
+    /// Each turn's minute and words.
+    fn turns(
+        mut terms: serde_json::Value,
+        minutes: impl Iterator<Item = i64>,
+        body_at: impl Fn(i64) -> RunBody,
+    ) -> Vec<(i64, String)> {
+        let group = GroupId(uuid::Uuid::nil());
+        terms["name"] = json!("Rule");
+        terms["groupId"] = json!(group);
+        let terms: RuleTerms = serde_json::from_value(terms).unwrap();
+        let condition = terms.condition().ok().unwrap();
+        let live =
+            LiveRuns { group, max_age_seconds: 300, constants: Vec::new(), runs: Vec::new() };
+        let mut vigil = Vigil::default();
+        let mut all = Vec::new();
+        for minute in minutes {
+            let at = Timestamp::YEAR_2000.plus_seconds(60 * minute);
+            let run = LiveRun { timestamp: at, received_at: at, revision: 1, body: Vec::new() };
+            // As between two batches.
+            vigil = serde_json::from_str(&serde_json::to_string(&vigil).unwrap()).unwrap();
+            let body = body_at(minute);
+            let turns = evaluate(&condition, terms.hold_seconds(), &mut vigil, &live, &run, &body);
+            all.extend(turns.into_iter().map(|(_, finding)| (minute, finding.summary)));
+        }
+        all
+    }
+
+    #[test]
+    fn a_cycling_burner_raises_an_efficiency_alert_only_when_its_cycles_get_worse() {
+        let body = |minute| {
+            let mean = if (300..500).contains(&minute) { 1.3 * STEADY_FUEL } else { STEADY_FUEL };
+            boiler(on_off(minute, mean), &[])
+        };
+        for metric in ["efficiency", "windowEfficiency", "result.efficiencyLhv"] {
+            let turns = turns(json!({"metric": metric, "below": 0.75}), 10..700, body);
+            let [(raised_at, raised), (resolved_at, _)] = &turns[..] else { panic!("{turns:?}") };
+            assert!(
+                (300..380).contains(raised_at) && (500..580).contains(resolved_at),
+                "{turns:?}"
+            );
+            assert!(raised.contains("over the last hour is"), "{raised}");
+        }
+    }
+
+    #[test]
+    fn a_steady_unit_s_efficiency_is_judged_run_by_run() {
+        let body = |minute| boiler(if minute == 90 { 800.0 } else { STEADY_FUEL }, &[]);
+        let turns = turns(json!({"metric": "efficiency", "below": 0.75}), 0..120, body);
+        assert_eq!(Vec::from_iter(turns.iter().map(|(minute, _)| *minute)), [90, 91]);
+    }
+
+    #[test]
+    fn a_burner_s_pauses_end_no_alert() {
+        let body = |minute| boiler(on_off(minute, STEADY_FUEL), &[ExhaustO2]);
+        for (terms, raised_at) in [
+            (json!({"metric": "inputs.exhaustTemp", "above": 200}), 0),
+            (json!({"statuses": ["incomplete"], "forSeconds": 900}), 20),
+            (json!({"sensors": "all", "forSeconds": 900}), 20),
+        ] {
+            let turns = turns(terms, 0..100, body);
+            assert!(matches!(turns[..], [(minute, _)] if minute == raised_at), "{turns:?}");
+        }
+    }
+
+    #[test]
+    fn a_slow_source_s_breach_holds_from_row_to_row() {
+        let body = |until_next| {
+            let mut body = boiler(STEADY_FUEL, &[]);
+            body.entries.timing.hold = Some(Hold { until_next, before_gap: 7200, back: None });
+            body
+        };
+        let terms = || json!({"metric": "inputs.exhaustTemp", "above": 200, "forSeconds": 14_400});
+        assert_eq!(turns(terms(), (0..600).step_by(120), |_| body(10_800))[0].0, 240);
+        assert_eq!(turns(terms(), (0..1200).step_by(240), |_| body(10_800)), []);
+    }
+
+    #[test]
+    fn each_sensor_at_fault_has_its_own_alert_with_its_cause() {
+        let body = |minute| {
+            let doubted = (10..60).contains(&minute).then_some(ExhaustTemp);
+            let is_off = (30..40).contains(&minute);
+            let stale = (20..35).contains(&minute).then_some(ExhaustO2);
+            let absent = Vec::from_iter(doubted.filter(|_| !is_off).into_iter().chain(stale));
+            let mut body = boiler(if is_off { 0.0 } else { STEADY_FUEL }, &absent);
+            if let Some(input) = doubted.filter(|_| !is_off) {
+                body.balance.name_doubt(input, Doubt::TooCold);
+            }
+            if minute >= 70 {
+                body.balance.warnings.push(Warning::LeftOutOfMean(ExhaustTemp, 1, Doubt::Spike));
+            }
+            body
+        };
+        let expected = [
+            (15, format!("Exhaust temp is doubted: {}", Doubt::TooCold)),
+            (25, format!("{} is missing: it has no fresh value", ExhaustO2.label())),
+            (35, format!("{} is sound again", ExhaustO2.label())),
+            (60, "Exhaust temp is sound again".to_owned()),
+            (75, format!("Exhaust temp: key 2 of its binding is left out, since {}", Doubt::Spike)),
+        ];
+        assert_eq!(turns(json!({"sensors": "all"}), 0..80, body), expected);
+        assert_eq!(turns(json!({"sensors": ["exhaustO2"]}), 0..80, body), expected[1..3]);
+    }
+
+    #[test]
+    fn an_optional_input_may_be_absent_unless_the_rule_names_it() {
+        let body = |_| boiler(STEADY_FUEL, &[]);
+        assert_eq!(turns(json!({"sensors": "all"}), 0..10, body), []);
+        assert_eq!(turns(json!({"sensors": ["exhaustCO"]}), 0..10, body)[0].0, 5);
+    }
+}

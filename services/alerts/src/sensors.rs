@@ -1,0 +1,115 @@
+//! What a rule on sensors says of each input of a run.
+
+use contracts::{Metric, SensorFault, SensorState};
+use platform::http::{Problem, Reply};
+use serde::{Deserialize, Serialize};
+use thermo::{Input, InputSet, Status};
+use utoipa::ToSchema;
+
+use crate::lifecycle::Finding;
+use crate::rule::{Sample, Verdict};
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = r#""all", or an array of inputs' names"#)]
+pub enum WatchedSensors {
+    All(AllSensors),
+    Inputs(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum AllSensors {
+    All,
+}
+
+#[derive(Clone, Copy)]
+pub enum Sensors {
+    /// An optional input may be absent.
+    All,
+    Named(InputSet),
+}
+
+impl WatchedSensors {
+    pub fn parse(&self) -> Reply<Sensors> {
+        let refuse = |cause: String| Problem::invalid("sensors", cause);
+        let input = |name: &String| match Input::named(name) {
+            Ok(input) if input.is_number() => Ok(input),
+            Ok(_) => Err(refuse(format!("{name} is not a number, so no sensor measures it"))),
+            Err(refusal) => Err(refuse(format!("{name}: {}", refusal.cause))),
+        };
+        match self {
+            Self::All(_) => Ok(Sensors::All),
+            Self::Inputs(names) if names.is_empty() => {
+                Err(refuse(r#"give "all", or the names of some inputs"#.to_owned()))
+            }
+            Self::Inputs(names) => {
+                names.iter().map(input).collect::<Reply<_>>().map(Sensors::Named)
+            }
+        }
+    }
+}
+
+/// What one run says of one input.
+pub struct Check {
+    input: Input,
+    value: Option<f64>,
+    pub fault: Option<SensorFault>,
+    /// If the fault is that of one key of a mean: its position in the binding.
+    probe: Option<u8>,
+    is_idle: bool,
+}
+
+impl Sensors {
+    /// Those that the run may have news of. `at_fault` are those that were at fault before it.
+    pub fn to_check(self, sample: Sample, at_fault: InputSet) -> InputSet {
+        match self {
+            Self::All => sample.run.inputs_with_warnings() | at_fault,
+            Self::Named(inputs) => inputs,
+        }
+    }
+
+    pub fn check(self, sample: Sample, input: Input) -> Check {
+        let run = sample.run;
+        let is_constant = sample.constants.iter().any(|(constant, _)| *constant == input);
+        let own = run.fault_of(input, matches!(self, Self::Named(_))).filter(|_| !is_constant);
+        let left_out = run.left_out_of_means().find(|(of, ..)| *of == input && own.is_none());
+        Check {
+            input,
+            value: run.number(input),
+            fault: own.or(left_out.map(|(.., doubt)| SensorFault::Doubted(doubt))),
+            probe: left_out.map(|(_, position, _)| position),
+            is_idle: run.balance.status == Status::Idle,
+        }
+    }
+}
+
+impl Check {
+    /// An idle run starts no alert, and does not end one whose fault `needed_fire` to show.
+    pub fn verdict(&self, needed_fire: bool) -> Verdict {
+        match self.fault.map(SensorFault::state) {
+            Some(SensorState::Excluded) => Verdict::Clear,
+            Some(_) if self.is_idle => Verdict::Unknown,
+            Some(_) => Verdict::Breach,
+            None if self.is_idle && needed_fire => Verdict::Unknown,
+            None => Verdict::Clear,
+        }
+    }
+
+    pub fn finding(&self) -> Finding {
+        let label = self.input.label();
+        let summary = match (self.fault, self.probe) {
+            (Some(fault), Some(position)) => {
+                format!("{label}: key {} of its binding is left out, since {fault}", position + 1)
+            }
+            (Some(fault), None) => match fault.state() {
+                SensorState::Doubted => format!("{label} is doubted: {fault}"),
+                SensorState::Excluded => format!("{label} is excluded by an annotation"),
+                _ => format!("{label} is missing: {fault}"),
+            },
+            (None, _) if self.value.is_some() => format!("{label} is sound again"),
+            (None, _) => format!("{label} is no longer at fault"),
+        };
+        let metric = Some(Metric::Input(self.input).path());
+        Finding { device: None, metric, value: self.value, summary }
+    }
+}
