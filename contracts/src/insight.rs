@@ -42,7 +42,7 @@ pub struct TrendSeries {
 pub struct Operation {
     pub from: Timestamp,
     pub to: Timestamp,
-    /// With `ok` runs.
+    /// With a load, or with `ok` runs if those are more.
     pub running_hours: f64,
     pub hours_per_year: f64,
 }
@@ -64,7 +64,7 @@ pub struct WhatIf {
     pub after: Alternative,
     /// The source that was turned up or down to meet the same need.
     pub solved_for: Option<String>,
-    /// Before less after.
+    /// Before less after. Null too where `doubts` says that no saving can be given.
     pub saved: Option<Yearly>,
     pub hours_per_year: Option<f64>,
     /// Null where the request gave the hours, and for a run without a group.
@@ -78,7 +78,7 @@ pub struct WhatIf {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Advice {
-    /// Of the last day that had `ok` runs, the one nearest to the mean load.
+    /// Of the last day that had runs with an efficiency and no doubt, the one nearest to the mean load.
     pub run_id: RunId,
     pub operation: Operation,
     pub currency: Option<String>,
@@ -112,7 +112,7 @@ pub struct Drift {
     pub baseline_from: Timestamp,
     pub baseline_to: Timestamp,
     pub baseline: Baseline,
-    /// Each day or hour with `ok` runs that have a load.
+    /// Each day or hour with a load.
     pub periods: Vec<Departure>,
 }
 

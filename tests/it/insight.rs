@@ -81,6 +81,65 @@ async fn a_what_if_and_the_savings_are_priced_at_the_measured_hours() {
     assert_near(&yearly("lessIdleFiring")["fuelKg"], 20.0 * 2190.0 / 2.0, 1e-3);
 }
 
+fn saving<'a>(advice: &'a Value, measure: &str) -> &'a Value {
+    let savings = advice["savings"].as_array().expect("savings");
+    savings.iter().find(|saving| saving["measure"] == measure).unwrap_or_else(|| panic!("{advice}"))
+}
+
+async fn advice_of(unit: &Unit) -> Value {
+    unit.api.get(&format!("groups/{}/savings", unit.group)).await.expect(200)
+}
+
+#[tokio::test]
+async fn savings_and_a_what_if_promise_nothing_from_a_suspected_probe() {
+    let api = workspace().await;
+    let mut dataset: Value =
+        serde_json::from_str(include_str!("../../examples/furnace.json")).unwrap();
+    dataset["parameters"].as_object_mut().unwrap().remove("fuelFlow");
+    let solved = api.unit(&dataset, json!({"bindings": {"exhaustO2": {}}})).await;
+    solved.save(&json!({"time": time(0), "exhaustO2": 3})).await;
+    let fuel_flow = solved.latest().await["result"]["fuelFlow"].clone();
+    let sound = advice_of(&solved).await;
+    let right = number(&saving(&sound, "lessExcessAir")["yearly"]["fuelKwh"]);
+    assert_eq!(sound["doubts"], json!([]));
+
+    let stated =
+        json!({"fuelFlow": {"accuracy": "0.75 %"}, "exhaustO2": {"accuracy": "0.5 points"}});
+    for bindings in [stated, json!({"fuelFlow": {}, "exhaustO2": {}})] {
+        let unit = api.unit(&dataset, json!({"bindings": bindings})).await;
+        unit.save(&json!({"time": time(0), "fuelFlow": fuel_flow, "exhaustO2": 6})).await;
+        let advice = advice_of(&unit).await;
+        let less_air = saving(&advice, "lessExcessAir");
+        assert_near(&less_air["yearly"]["fuelKwh"], right, 1e-3 * right);
+        assert!(text(&less_air["doubt"]).starts_with("Exhaust O2 reads 6.0"), "{less_air}");
+        assert!(text(&advice["doubts"][0]).contains("does not close"), "{advice}");
+
+        let path = run_path(&unit, "what-if").await;
+        let what_if =
+            async |changes| api.post(&path, &json!({"parameters": changes})).await.expect(200);
+        let trimmed = what_if(json!({"exhaustO2": less_air["changes"][0]["to"]})).await;
+        assert_near(&trimmed["saved"]["fuelKwh"], right, 1e-3 * right);
+        assert_eq!(trimmed["doubts"][1], less_air["doubt"]);
+    }
+}
+
+#[tokio::test]
+async fn the_latest_run_has_the_window_s_efficiency_also_with_a_reading_every_second() {
+    let unit = workspace().await.dryer().await;
+    unit.save(&(0..4000).map(|second| reading(second, 80.0)).collect()).await;
+    let latest = unit.latest().await;
+    assert_near(&latest["windowEfficiency"], number(&latest["efficiency"]), 1e-4);
+    assert_eq!(latest["holdsUntil"], time(3999 + 300));
+    let by_id = unit.api.get(&format!("runs/{}", text(&latest["id"]))).await.expect(200);
+    assert_eq!((by_id.get("windowEfficiency"), by_id.get("holdsUntil")), (None, None));
+
+    unit.save(&(4000..9000).map(|second| reading(second, 90.0)).collect()).await;
+    let latest = unit.latest().await;
+    assert_near(&latest["windowEfficiency"], number(&latest["efficiency"]), 1e-4);
+    let early = unit.api.get(&format!("groups/{}/latest?at={}", unit.group, time(600))).await;
+    assert_eq!(early.expect(200).get("windowEfficiency"), None);
+}
+
 #[tokio::test]
 async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_repair() {
     let unit = workspace()

@@ -1,19 +1,85 @@
 //! A unit's last year, which turns an hour's figures into a year's.
 
-use contracts::{GroupKey, Operation, Timestamp};
+use std::ops::Range;
+
+use contracts::{EfficiencyWindow, GroupKey, Operation, Timestamp};
 use jiff::tz::TimeZone;
-use thermo::Status;
+use thermo::{Balance, Method, Side, Status};
 
 use crate::calendar::{BucketSize, Calendar};
 use crate::scan::Scan;
 use crate::slot::Slot;
-use crate::{Runs, digest, trend};
+use crate::totals::Totals;
+use crate::{Runs, digest, summary, trend};
 
 const HOURS_IN_YEAR: f64 = 8760.0;
+/// Of the last days on which the unit ran, so many are searched for a typical run.
+const MOST_DAYS_SEARCHED: usize = 7;
 
 pub struct LastYear {
     pub operation: Operation,
-    days: Vec<Slot>,
+    /// Scaled to a whole year.
+    pub idle_kwh: f64,
+    /// While it runs, the pauses of a cycling burner included.
+    mean_bought_kw: f64,
+    running_days: Vec<Range<Timestamp>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct TypicalRun {
+    pub at: Timestamp,
+    /// That of the cycles before it, if its burner cycles.
+    pub cycle_efficiency: Option<f64>,
+}
+
+/// Finds the run whose bought heat is nearest to the mean, among those without a doubt.
+#[derive(Default)]
+struct Search {
+    steady: Candidates,
+    cycling: Candidates,
+}
+
+#[derive(Default)]
+struct Candidates {
+    count: usize,
+    nearest: Option<(f64, TypicalRun)>,
+}
+
+impl Search {
+    /// `window` ends with this run.
+    fn consider(
+        &mut self,
+        at: Timestamp,
+        balance: &Balance,
+        window: &EfficiencyWindow,
+        mean_kw: f64,
+    ) {
+        let has_doubt = balance.doubts().any(|(_, doubt)| !doubt.is_absence());
+        let is_in_batch = balance.status == Status::Ok && balance.method == Some(Method::Batch);
+        if !(balance.efficiency().is_some() || is_in_batch) || has_doubt {
+            return;
+        }
+        let is_cycling = window.is_cycling() && balance.load().is_some();
+        let candidates = if is_cycling { &mut self.cycling } else { &mut self.steady };
+        candidates.count += 1;
+        let cycle_efficiency = is_cycling.then(|| window.efficiency()).flatten();
+        let bought = match cycle_efficiency {
+            Some(efficiency) => balance.items.total(Side::Useful) / efficiency,
+            None if is_cycling => return,
+            None => balance.bought(),
+        };
+        let distance = (bought - mean_kw).abs();
+        if candidates.nearest.is_none_or(|(least, _)| distance <= least) {
+            candidates.nearest = Some((distance, TypicalRun { at, cycle_efficiency }));
+        }
+    }
+
+    /// A cycling burner's first firing looks steady, so the kind with more runs comes first.
+    fn found(self) -> Option<TypicalRun> {
+        let mut kinds = [self.steady, self.cycling];
+        kinds.sort_by_key(|kind| kind.count);
+        kinds.iter().rev().find_map(|kind| kind.nearest).map(|(_, run)| run)
+    }
 }
 
 impl LastYear {
@@ -29,41 +95,54 @@ impl LastYear {
         else {
             return Ok(None);
         };
-        let running_hours: f64 = days.iter().map(Slot::running_hours).sum();
+        let books = summary::books(runs, group, from..to, Calendar::Whole, zone).await?;
+        let mut totals = Totals::default();
+        books.pages.values().for_each(|page| totals.add_share(&page.totals, 1.0));
+
+        // A unit that has only its fuel and exhaust measured runs without a load.
+        let ok_hours: f64 = days.iter().map(Slot::running_hours).sum();
+        let loaded = totals.period();
+        let running_hours = loaded.hours.max(ok_hours);
+        let mean_bought_kw = match loaded.hours > 0.0 {
+            true => loaded.bought_kwh / loaded.hours,
+            false => days.iter().map(|day| day.bought_running).sum::<f64>() / ok_hours,
+        };
+        let to_a_year = HOURS_IN_YEAR / to.hours_since(from);
         let hours_per_year = HOURS_IN_YEAR * (running_hours / to.hours_since(from)).min(1.0);
-        Ok(Some(Self { operation: Operation { from, to, running_hours, hours_per_year }, days }))
+        let running_days = days.into_iter().filter(|day| day.running_hours() > 0.0);
+        Ok(Some(Self {
+            operation: Operation { from, to, running_hours, hours_per_year },
+            idle_kwh: totals.idle_kwh() * to_a_year,
+            mean_bought_kw,
+            running_days: running_days.map(|day| day.span).collect(),
+        }))
     }
 
-    /// What the measured span's totals are multiplied by.
-    pub fn to_a_year(&self) -> f64 {
-        HOURS_IN_YEAR / self.operation.to.hours_since(self.operation.from)
-    }
-
-    /// The time of the `ok` run nearest to the mean load, within a day of the last one.
+    /// Of the last day that has runs with an efficiency and no doubt, the one nearest to the mean load.
     pub async fn typical_run(
         &self,
         runs: &Runs,
         group: GroupKey,
-    ) -> anyhow::Result<Option<Timestamp>> {
-        let Some(last_day) = self.days.iter().rfind(|day| day.running_hours() > 0.0) else {
-            return Ok(None);
-        };
-        let mean = self.days.iter().map(|day| day.bought_running).sum::<f64>()
-            / self.operation.running_hours;
-        let from = last_day.span.start.min(last_day.span.end.minus_seconds(86_400));
-        let (mut scan, (mut snapshot, _turn), mut nearest) =
-            (Scan::new(&runs.catalogue, group, from), runs.snapshot().await?, None);
-        while let Some(run) =
-            scan.next(&mut snapshot).await?.filter(|run| run.span.start < last_day.span.end)
-        {
-            let distance = (run.body.balance.bought() - mean).abs();
-            if run.span.end > from
-                && run.body.balance.status == Status::Ok
-                && nearest.is_none_or(|(least, _)| distance <= least)
+    ) -> anyhow::Result<Option<TypicalRun>> {
+        let (mut snapshot, _turn) = runs.snapshot().await?;
+        for day in self.running_days.iter().rev().take(MOST_DAYS_SEARCHED) {
+            let from = day.start.min(day.end.minus_seconds(86_400));
+            let reach = from.minus_seconds(EfficiencyWindow::REACH_SECONDS);
+            let mut scan = Scan::new(&runs.catalogue, group, reach);
+            let mut window = EfficiencyWindow::default();
+            let mut search = Search::default();
+            while let Some(run) =
+                scan.next(&mut snapshot).await?.filter(|run| run.span.start < day.end)
             {
-                nearest = Some((distance, run.at));
+                window.add(run.at, &run.body, run.setup.max_age_seconds);
+                if run.span.end > from {
+                    search.consider(run.at, &run.body.balance, &window, self.mean_bought_kw);
+                }
+            }
+            if let Some(found) = search.found() {
+                return Ok(Some(found));
             }
         }
-        Ok(nearest.map(|(_, at)| at))
+        Ok(None)
     }
 }

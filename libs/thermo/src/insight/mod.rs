@@ -8,6 +8,7 @@ mod comparable;
 mod consumption;
 mod savings;
 mod scenario;
+mod suspicion;
 mod uncertainty;
 
 pub use accuracy::{Accuracies, Accuracy};
@@ -16,6 +17,7 @@ pub use closure::{Adjustment, Closure, Reconciled, Suspect};
 pub use consumption::{Consumption, Tariff, Yearly};
 pub use savings::{Change, Measure, Saving, savings};
 pub use scenario::Scenario;
+pub use suspicion::{CautiousSavings, Correction, Suspicion};
 pub use uncertainty::{Contribution, Uncertainty};
 
 use crate::{Fallback, Input, Parameters, Unit, model};

@@ -28,6 +28,19 @@ pub enum Measure {
     LessIdleFiring,
 }
 
+impl Measure {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::LessExcessAir => "less excess air",
+            Self::CoolerExhaust => "a cooler exhaust",
+            Self::PreheatedAir => "preheated air",
+            Self::BetterInsulation => "better insulation",
+            Self::LessOverDrying => "less over-drying",
+            Self::LessIdleFiring => "less idle firing",
+        }
+    }
+}
+
 /// In the input's canonical unit.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Change {

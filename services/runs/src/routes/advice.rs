@@ -4,13 +4,12 @@ use axum::Json;
 use axum::extract::State;
 use contracts::{Advice, GroupId, Opportunity};
 use platform::http::{Path, Problem, Reply, Viewer};
-use thermo::insight::{Measure, Scenario, Yearly, savings};
+use thermo::insight::{Measure, Scenario, Suspicion, Yearly, savings};
 
 use super::find_group;
-use super::insight::{parameters_of, prices};
-use crate::calendar::Calendar;
+use super::insight::{accuracies, as_mean_of_cycles, parameters_of, prices};
 use crate::operation::LastYear;
-use crate::{Runs, history, summary};
+use crate::{Runs, history};
 
 const IDLE_ASSUMPTION: &str = "Half of the energy bought while idle, or between batches, is saved by shutting down or banking sooner.";
 /// Of the year's energy.
@@ -18,42 +17,63 @@ const LEAST_IDLE_SAVING: f64 = 0.001;
 
 /// See what a unit could save
 ///
-/// Each measure is computed by the model on a typical recent run, at the same load.
+/// Each measure is computed by the model on a typical recent run, at the same load. Where that
+/// run does not close, a measure has the least that it saves if any one suspect is wrong.
 #[utoipa::path(get, path = "/api/v1/groups/{id}/savings", tag = "Insight",
-    responses((status = 200, description = "404 until the unit has an `ok` run", body = Advice)))]
+    responses((status = 200, description = "404 until the unit has an `ok` run without a doubt", body = Advice)))]
 pub async fn get_savings(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Advice>> {
-    let no_run = || Problem::not_found("run: the group has none yet that is ok");
+    let no_run = || {
+        Problem::not_found(
+            "run: the group has none yet that is ok, with an efficiency and no doubt",
+        )
+    };
     let (group, zone) = find_group(&runs, member, id).await?;
     let group = group.ok_or_else(no_run)?;
     let year = LastYear::of(&runs, group.key, &zone).await?.ok_or_else(no_run)?;
-    let at = year.typical_run(&runs, group.key).await?.ok_or_else(no_run)?;
-    let run = history::last_until(&runs, group, at).await?.ok_or_else(no_run)?;
+    let typical = year.typical_run(&runs, group.key).await?.ok_or_else(no_run)?;
+    let run = history::last_until(&runs, group, typical.at).await?.ok_or_else(no_run)?;
     let (prices, operation) = (prices(&runs, member).await?, year.operation);
     let tariff = prices.tariff(run.dataset_id);
 
+    let mut doubts = Vec::new();
+    let mut found = Vec::new();
     // A moment inside a batch has no load to hold, and still tells what the kiln buys.
-    let (found, now) = match run.batch {
-        None => (savings(&parameters_of(&run)?), Scenario::of(parameters_of(&run)?)),
-        Some(_) => {
-            let mut parameters = thermo::Parameters::parse(run.calculation_type, &run.inputs)?;
-            parameters.enter_batch();
-            (Vec::new(), Scenario::of(parameters))
+    let now = if run.batch.is_some() {
+        let mut parameters = thermo::Parameters::parse(run.calculation_type, &run.inputs)?;
+        parameters.enter_batch();
+        Scenario::of(parameters)
+    } else {
+        let mut parameters = parameters_of(&run)?;
+        let is_sound = typical.cycle_efficiency.is_none_or(|efficiency| {
+            as_mean_of_cycles(&mut parameters, Some(efficiency), &mut doubts)
+        });
+        match Suspicion::of(&parameters, &accuracies(&runs, member, &run).await?) {
+            _ if !is_sound => {}
+            None => found.extend(savings(&parameters).into_iter().map(|saving| (saving, None))),
+            Some(suspicion) => {
+                let cautious = suspicion.savings(&parameters);
+                found = cautious.found;
+                doubts.push(suspicion.words());
+                doubts.extend(cautious.left_out.iter().map(|measure| {
+                    format!(
+                        "No saving from {} is given, since it may rest on a wrong value.",
+                        measure.words()
+                    )
+                }));
+            }
         }
+        Scenario::of(parameters)
     };
-    let books =
-        summary::books(&runs, group.key, operation.from..operation.to, Calendar::Whole, &zone)
-            .await?;
-    let idle_kwh =
-        books.pages.values().map(|page| page.totals.idle_kwh()).sum::<f64>() * year.to_a_year();
+    let idle_kwh = year.idle_kwh;
     let running_kwh =
         now.consumption().map_or(0.0, |consumption| consumption.kwh() * operation.hours_per_year);
     let share = |yearly: &Yearly| yearly.kwh() / (running_kwh + idle_kwh);
     let mut savings = Vec::new();
-    for saving in found {
+    for (saving, correction) in found {
         let yearly = saving.saved.over(operation.hours_per_year, &tariff);
         savings.push(Opportunity {
             measure: saving.measure,
@@ -63,7 +83,7 @@ pub async fn get_savings(
             efficiency_after: saving.after.balance.efficiency(),
             share: share(&yearly),
             yearly,
-            doubt: None,
+            doubt: correction.map(|correction| correction.words()),
         });
     }
     let while_idle = now
@@ -86,11 +106,5 @@ pub async fn get_savings(
         saving.yearly.cost.filter(|_| all_priced).unwrap_or(saving.yearly.kwh())
     };
     savings.sort_by(|one, other| worth(other).total_cmp(&worth(one)));
-    Ok(Json(Advice {
-        run_id: run.id,
-        operation,
-        currency: prices.currency,
-        savings,
-        doubts: Vec::new(),
-    }))
+    Ok(Json(Advice { run_id: run.id, operation, currency: prices.currency, savings, doubts }))
 }

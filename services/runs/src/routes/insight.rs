@@ -11,15 +11,17 @@ use contracts::{
 };
 use platform::http::{Body, Path, Problem, Reply, Viewer};
 use serde::Deserialize;
-use thermo::insight::{Accuracies, Scenario, Uncertainty};
-use thermo::{Input, ParameterMap, Parameters};
+use thermo::insight::{Accuracies, Consumption, Correction, Scenario, Suspicion, Uncertainty};
+use thermo::{Input, ParameterMap, Parameters, Status};
 use utoipa::ToSchema;
 
 use super::runs::find_run;
 use crate::operation::LastYear;
-use crate::{Runs, store};
+use crate::{Runs, store, window};
 
 const HOURS_IN_LEAP_YEAR: f64 = 8784.0;
+/// Of the bought heat. Savings that differ by less are the same.
+const ROUNDING: f64 = 1e-6;
 
 /// Of a run that has an efficiency.
 pub fn parameters_of(run: &Run) -> Reply<Parameters> {
@@ -30,8 +32,31 @@ pub fn parameters_of(run: &Run) -> Reply<Parameters> {
         (None, Some(_)) => Err(refusal(
             "this run is a moment inside a batch, and only the whole batch has an efficiency",
         )),
+        (None, None) if run.status == Status::Ok => Err(refusal(
+            "this run has no efficiency, since it draws on stored heat; take one at high fire",
+        )),
         (None, None) => Err(refusal("this run has no efficiency, since it is not `ok`")),
     }
+}
+
+/// Turns a moment of a cycling burner into the mean of its cycles, and says so. False if it cannot.
+pub fn as_mean_of_cycles(
+    parameters: &mut Parameters,
+    cycle_efficiency: Option<f64>,
+    doubts: &mut Vec<String>,
+) -> bool {
+    let mean = cycle_efficiency.and_then(|efficiency| parameters.at_efficiency(efficiency));
+    let Some(mean) = mean else {
+        let cause = "The burner cycles, and no whole cycles before this run tell what it buys on \
+            average, so no saving is given.";
+        doubts.push(cause.to_owned());
+        return false;
+    };
+    *parameters = mean;
+    let note =
+        "The burner cycles, so the heat that it buys is taken at its mean over whole cycles.";
+    doubts.push(note.to_owned());
+    true
 }
 
 pub async fn prices(runs: &Runs, member: Member) -> anyhow::Result<Prices> {
@@ -39,7 +64,7 @@ pub async fn prices(runs: &Runs, member: Member) -> anyhow::Result<Prices> {
 }
 
 /// As they are stated today: a sensor's by its binding, and a constant's by its dataset.
-async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accuracies> {
+pub async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accuracies> {
     let dataset: Option<Dataset> =
         runs.datasets.get(Caller::Member(member), &Dataset::path(run.dataset_id)).await?;
     let of_constants =
@@ -85,9 +110,40 @@ pub struct WhatIfRequest {
     hours_per_year: Option<f64>,
 }
 
+/// A run as measured or with one correction, and the same with the change.
+struct Comparison {
+    before: Scenario,
+    after: Scenario,
+    correction: Option<Correction>,
+}
+
+impl Comparison {
+    fn of(
+        parameters: &Parameters,
+        correction: Option<Correction>,
+        run: &Run,
+        changes: &ParameterMap,
+    ) -> Result<Self, thermo::Refusal> {
+        let corrected = correction.map(|correction| correction.applied_to(parameters));
+        let before = Scenario::of(corrected.unwrap_or_else(|| parameters.clone()));
+        let after = before.changed(&before.parameters.canonical_map(&run.inputs), changes)?;
+        Ok(Self { before, after, correction })
+    }
+
+    fn saved(&self) -> Option<Consumption> {
+        Some(self.before.consumption()?.less(self.after.consumption()?))
+    }
+
+    fn saves_less_than(&self, other: &Self) -> bool {
+        let margin = ROUNDING * self.before.balance.bought();
+        self.saved().zip(other.saved()).is_some_and(|(own, other)| own.kwh() < other.kwh() - margin)
+    }
+}
+
 /// See what a change would do to a run
 ///
 /// Unless the change sets it, the source is turned up or down to meet the same need. Nothing is stored.
+/// Where the run does not close, both sides have the suspect's correction that saves the least.
 #[utoipa::path(post, path = "/api/v1/runs/{id}/what-if", tag = "Insight", request_body = WhatIfRequest,
     responses((status = 200, description = "Both balances, and a year of each", body = WhatIf)))]
 pub async fn what_if(
@@ -100,42 +156,60 @@ pub async fn what_if(
         return Err(Problem::invalid("hoursPerYear", format!("give 0 to {HOURS_IN_LEAP_YEAR}")));
     }
     let run = find_run(&runs, member, id).await?;
-    let before = Scenario::of(parameters_of(&run)?);
-    let after = before
-        .changed(&run.inputs, &request.parameters)
-        .map_err(|refusal| Problem::refused("parameters", refusal))?;
+    let mut parameters = parameters_of(&run)?;
+    let mut doubts = Vec::new();
+    let mut has_saving = true;
     let mut operation = None;
-    if let (Some(id), None) = (run.group_id, request.hours_per_year)
+    if let Some(id) = run.group_id
         && let Some(group) =
             store::group_by_id(&runs.runtime.database, member.workspace, id).await?
     {
-        let zone = super::look_up_group(&runs, member, id).await?.unwrap_or_default().zone()?;
-        operation = LastYear::of(&runs, group.key, &zone).await?.map(|year| year.operation);
+        let window = window::at(&runs, group.key, run.timestamp).await?;
+        if window.is_cycling() {
+            has_saving = as_mean_of_cycles(&mut parameters, window.efficiency(), &mut doubts);
+        }
+        if request.hours_per_year.is_none() {
+            let zone = super::look_up_group(&runs, member, id).await?.unwrap_or_default().zone()?;
+            operation = LastYear::of(&runs, group.key, &zone).await?.map(|year| year.operation);
+        }
     }
+
+    let compare = |correction| Comparison::of(&parameters, correction, &run, &request.parameters);
+    let mut least = compare(None).map_err(|refusal| Problem::refused("parameters", refusal))?;
+    let stated = accuracies(&runs, member, &run).await?;
+    if let Some(suspicion) = Suspicion::of(&parameters, &stated).filter(|_| has_saving) {
+        doubts.push(suspicion.words());
+        has_saving = !suspicion.rules_out_savings();
+        for corrected in suspicion.corrections.iter().filter_map(|one| compare(Some(*one)).ok()) {
+            if corrected.saves_less_than(&least) {
+                least = corrected;
+            }
+        }
+        doubts.extend(least.correction.map(Correction::words));
+    }
+
     let (prices, hours_per_year) = (
         prices(&runs, member).await?,
         request.hours_per_year.or(operation.map(|operation| operation.hours_per_year)),
     );
-    let over_a_year = |consumption: Option<thermo::insight::Consumption>| {
+    let over_a_year = |consumption: Option<Consumption>| {
         Some(consumption?.over(hours_per_year?, &prices.tariff(run.dataset_id)))
     };
     let mut typed = run.inputs.clone();
     typed.0.extend(request.parameters.0);
-    let alternative = |scenario: &Scenario, typed| Alternative {
+    let alternative = |scenario: &Scenario, typed, has_year: bool| Alternative {
         inputs: scenario.parameters.canonical_map(typed),
         result: scenario.balance.report(),
-        yearly: over_a_year(scenario.consumption()),
+        yearly: over_a_year(scenario.consumption().filter(|_| has_year)),
     };
     Ok(Json(WhatIf {
-        before: alternative(&before, &run.inputs),
-        after: alternative(&after, &typed),
-        solved_for: after.solved.map(Input::name).map(str::to_owned),
-        saved: over_a_year(
-            before.consumption().zip(after.consumption()).map(|(before, after)| before.less(after)),
-        ),
+        before: alternative(&least.before, &run.inputs, true),
+        after: alternative(&least.after, &typed, has_saving),
+        solved_for: least.after.solved.map(Input::name).map(str::to_owned),
+        saved: over_a_year(least.saved().filter(|_| has_saving)),
         hours_per_year,
         operation,
         currency: prices.currency,
-        doubts: Vec::new(),
+        doubts,
     }))
 }
