@@ -106,7 +106,9 @@ pub struct Portion {
     pub dataset_version: i32,
     pub calculation_type: CalculationType,
     pub physics_versions: BTreeSet<u16>,
+    /// In canonical units, or as typed where the value depends on another input.
     pub constants: ParameterMap,
+    /// The inputs that are bound.
     pub measured: Vec<String>,
     /// Each default that a run used.
     pub assumptions: Vec<String>,

@@ -3,7 +3,12 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use contracts::{Account, Gap, Gaps, GroupKey, Summary, Timestamp};
+use anyhow::Context;
+use contracts::{
+    Account, Caller, Configuration, ConfigurationKey, Gap, Gaps, GroupKey, Portion, Summary,
+    Timestamp,
+};
+use thermo::{Input, InputSet, ParameterMap};
 
 use crate::books::Books;
 use crate::calendar::Calendar;
@@ -17,24 +22,64 @@ use crate::{Runs, ledger};
 
 const LISTED_GAPS: usize = 20;
 
+/// What a configuration's runs were computed from.
+struct Basis {
+    setup: Arc<Setup>,
+    bound: InputSet,
+    /// The constants that each run stores for itself, since their value depends on another input.
+    dependent: ParameterMap,
+}
+
+impl Basis {
+    async fn of(runs: &Runs, key: ConfigurationKey) -> anyhow::Result<Self> {
+        let setup = runs.catalogue.get(key).await?;
+        let configuration: Option<Configuration> =
+            runs.ingest.get(Caller::Service, &Configuration::path(key)).await?;
+        let configuration =
+            configuration.with_context(|| format!("there is no configuration {key}"))?;
+        let names = configuration.bindings.keys();
+        let bound: InputSet = names.filter_map(|name| Input::named(name).ok()).collect();
+        let unbound = (setup.measured - bound).names();
+        let mut dependent =
+            configuration.dataset.map(|dataset| dataset.parameters).unwrap_or_default();
+        dependent.0.retain(|name, _| unbound.contains(&name.as_str()));
+        Ok(Self { setup, bound, dependent })
+    }
+
+    /// An edit of a binding's unit makes another configuration, and no other portion.
+    fn is_same_as(&self, other: &Self) -> bool {
+        let identity =
+            |basis: &Self| (basis.setup.dataset_id, basis.setup.dataset_version, basis.bound);
+        identity(self) == identity(other) && self.setup.constants().0 == other.setup.constants().0
+    }
+
+    fn portion(self, itemised: Itemised) -> Portion {
+        let mut portion = itemised.portion(&self.setup);
+        portion.measured = self.bound.names().into_iter().map(str::to_owned).collect();
+        portion.constants.0.extend(self.dependent.0);
+        portion
+    }
+}
+
+async fn portions(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<Portion>> {
+    let mut merged = Vec::<(Basis, Itemised)>::new();
+    for (key, itemised) in totals.itemised {
+        let basis = Basis::of(runs, key).await?;
+        match merged.iter_mut().find(|(other, _)| other.is_same_as(&basis)) {
+            Some((_, earlier)) => earlier.add_share(&itemised, 1.0),
+            None => merged.push((basis, itemised)),
+        }
+    }
+    Ok(merged.into_iter().map(|(basis, itemised)| basis.portion(itemised)).collect())
+}
+
 pub async fn of(
     runs: &Runs,
     group: Option<GroupKey>,
     summary: Summary,
     totals: Totals,
 ) -> anyhow::Result<Account> {
-    // An edit of a binding's unit makes another configuration, and no other portion.
-    let mut merged = Vec::<(Arc<Setup>, Itemised)>::new();
-    for (key, itemised) in totals.itemised {
-        let (setup, basis) = (runs.catalogue.get(key).await?, |setup: &Setup| {
-            (setup.dataset_id, setup.dataset_version, setup.measured)
-        });
-        match merged.iter_mut().find(|(other, _)| basis(other) == basis(&setup)) {
-            Some((_, earlier)) => earlier.add_share(&itemised, 1.0),
-            None => merged.push((setup, itemised)),
-        }
-    }
-    let portions = merged.into_iter().map(|(setup, itemised)| itemised.portion(&setup)).collect();
+    let portions = portions(runs, totals).await?;
 
     let ((mut snapshot, _turn), mut removed_before) = (runs.snapshot().await?, None);
     if let Some(group) = group

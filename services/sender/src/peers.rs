@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use contracts::{
-    Account, Caller, Contact, Dataset, DatasetId, GroupId, Member, Prices, Run, RunId,
+    Account, Annotation, Caller, Contact, Dataset, DatasetId, GroupId, Member, Prices, Run, RunId,
     SAVED_UNTIL_PATH, Timestamp, UserId, WorkspaceId, caught_up_path,
 };
 use notation::Zone;
@@ -83,6 +83,17 @@ impl Peers {
         path: &str,
     ) -> anyhow::Result<Option<Account>> {
         self.runs.get_within(ACCOUNT_DEADLINE, reader(workspace), path).await
+    }
+
+    /// Those that reach into the period.
+    pub async fn annotations(
+        &self,
+        workspace: WorkspaceId,
+        group: GroupId,
+        from: Timestamp,
+        to: Timestamp,
+    ) -> anyhow::Result<Vec<Annotation>> {
+        self.calculator.get_all(reader(workspace), &Annotation::path(group, from, to)).await
     }
 
     pub async fn has_computed(

@@ -39,6 +39,20 @@ fn agrees(reported: &Value, now: &Value) -> bool {
     }
 }
 
+/// A basis from before `loadUnknownKwh` split the same energy otherwise, and had another coverage.
+/// This is the rest of such a basis.
+fn without_old_split(reported: &Value) -> Option<Value> {
+    reported["figures"].get("loadUnknownKwh").is_none().then(|| {
+        let mut rest = reported.clone();
+        if let Some(figures) = rest["figures"].as_object_mut() {
+            figures.retain(|name, _| {
+                !["lossesKwh", "unaccountedKwh", "coverage"].contains(&name.as_str())
+            });
+        }
+        rest
+    })
+}
+
 impl Sender {
     pub async fn recheck(&self, report: &Report) -> anyhow::Result<()> {
         let (pool, clock, (group, from, to)) =
@@ -57,7 +71,13 @@ impl Sender {
         else {
             return Ok(steps::recheck_at(pool, report.id, None).await?);
         };
-        if agrees(reported, &basis(&account)) {
+        let present = basis(&account);
+        let older = without_old_split(reported);
+        if agrees(older.as_ref().unwrap_or(reported), &present) {
+            // From now on a change in those figures shows too.
+            if older.is_some() {
+                steps::set_basis(pool, report.id, &present).await?;
+            }
             let now = clock.now();
             let by_age = (SHARE_OF_AGE * now.seconds_since(report.issued_at.unwrap_or(now)))
                 .clamp(1.0, LONGEST_REST_SECONDS);

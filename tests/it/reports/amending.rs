@@ -86,3 +86,28 @@ async fn a_recomputation_that_changes_only_the_co2_flags_a_declaration() {
     unit.recompute(&json!({})).await;
     unit.api.report(&id, "standing", "changed").await;
 }
+
+#[tokio::test]
+async fn a_report_that_split_its_energy_the_old_way_is_flagged_only_by_a_later_change() {
+    let (servers, _) = Servers::shared().await;
+    let unit = workspace().await.dryer().await;
+    unit.send(&reading(0, 80.0)).await;
+    let id = order(&unit, json!({})).await;
+    unit.api.report(&id, "status", "ready").await;
+    let make_old = format!(
+        "UPDATE sender.reports SET recheck_at = 'epoch', basis = jsonb_set(basis::jsonb #- '{{figures,loadUnknownKwh}}',
+         '{{figures,unaccountedKwh}}', '-5')::json WHERE id = '{id}'"
+    );
+    servers.sql(&make_old).await;
+    let renewed = format!(
+        "SELECT count(*) FROM sender.reports WHERE id = '{id}' AND basis->'figures'->'loadUnknownKwh' IS NOT NULL"
+    );
+    until("it was compared", async || servers.count(&renewed).await == 1).await;
+    assert_eq!(unit.api.report(&id, "status", "ready").await["standing"], "current");
+
+    let mut dataset = dryer_dataset();
+    dataset["parameters"]["wallArea"] = json!(70);
+    unit.api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
+    unit.recompute(&json!({})).await;
+    unit.api.report(&id, "standing", "changed").await;
+}

@@ -46,6 +46,7 @@ async fn pdfs_print_names_in_cyrillic_and_with_accents_and_the_summary_s_figures
             NAME,
             &energy,
             "Gaps are not filled",
+            "Of what was bought",
             "The 20 longest of 288 gaps",
             "2025-06-01 05:00:00",
             "Page 2 of",

@@ -118,6 +118,23 @@ async fn a_declaration_names_each_dataset_version_keeps_biogenic_co2_apart_and_t
 }
 
 #[tokio::test]
+async fn a_declaration_calls_no_typed_constant_measured_or_metered() {
+    let mut dataset = methane_dryer();
+    dataset["parameters"]["fuelFlow"] = json!("112 Nm3/h");
+    let unit = workspace().await.unit(&dataset, json!({"bindings": {"exhaustTemp": {}}})).await;
+    unit.send(&json!({"time": time(0), "exhaustTemp": 130})).await;
+    let declaration = issued(&unit, json!({"kind": "declaration"})).await;
+    let source = &declaration["datasets"][0];
+    assert_eq!(
+        (&source["measured"], text(&source["constants"]["fuelFlow"])),
+        (&json!(["exhaustTemp"]), "112 Nm3/h")
+    );
+    assert!(number(&declaration["inputKwh"]) > 0.0);
+    assert_alike(&declaration["statedKwh"], &declaration["inputKwh"]);
+    assert!(declaration["cautions"].to_string().contains("come from a constant"), "{declaration}");
+}
+
+#[tokio::test]
 async fn meters_inferred_fuel_and_batches_are_itemised_as_the_summary_counts_them() {
     let api = workspace().await;
     let metered = api.unit(&methane_dryer(), json!({"bindings": {"fuelFlow": {"from": "meter", "counter": {}, "optional": true}, "exhaustTemp": {}}})).await;

@@ -139,6 +139,23 @@ impl Peer {
         tokio::time::timeout(deadline, lookup).await.context(Outage(self.name))?
     }
 
+    /// The items of every page of a list, whose `path` has a query. Empty for a 404.
+    pub async fn get_all<T: DeserializeOwned>(
+        &self,
+        caller: Caller,
+        path: &str,
+    ) -> anyhow::Result<Vec<T>> {
+        let mut items = Vec::new();
+        let mut next = Some(path.to_owned());
+        while let Some(page_path) = next.take() {
+            if let Some(page) = self.get::<super::Page<T>>(caller, &page_path).await? {
+                items.extend(page.items);
+                next = page.next.map(|cursor| format!("{path}&cursor={cursor}"));
+            }
+        }
+        Ok(items)
+    }
+
     /// Posts to an internal route, which answers with JSON.
     pub async fn tell<T: DeserializeOwned>(
         &self,

@@ -14,7 +14,7 @@ use crate::Sender;
 use crate::report::Report;
 
 const METHOD: [&str; 4] = [
-    "Each reading gives a steady-state heat balance. It holds until the next reading, for at most the unit's maximum age of a value. Where a meter's total is read, the amount is the meter's own difference.",
+    "Each reading gives a heat balance. It holds until the next reading, for at most the unit's maximum age of a value or as long as its source's pace suggests. Where a meter's total is read, the amount is the meter's own difference. Data coverage is the time for which the energy bought is known.",
     "Fuel energy is on the higher heating value. A fuel's CO2 is its carbon, less what stays in the ash, times 44.009 / 12.011. The biogenic part is shown apart, and is not in the total.",
     "The CO2 of electricity and of supplied heat is their energy times the factor stated here. No other greenhouse gas, and no CO2 from the material itself, is included.",
     "This declaration claims conformity with no particular scheme, and has not been verified by a third party.",
@@ -151,6 +151,9 @@ impl Declaration {
                 .map(|kilograms| TONS.of(tons(kilograms)))
                 .into()
         }));
+        if tally.figures.input_kwh > 0.0 {
+            parts.extend([Part::heading("Where the heat went"), period.balance_table()]);
+        }
         parts.push(Part::heading("Method"));
         parts.extend(METHOD.map(Part::text));
         let factors = [
@@ -173,15 +176,22 @@ impl Declaration {
             .iter()
             .zip(self.hours_by_status.values())
             .map(|((_, label), hours)| row(false, *label, *hours));
-        let rest = [
-            row(false, "No data", (1.0 - tally.figures.coverage) * period.hours()),
-            row(true, "The period", period.hours()),
+        let known = tally.figures.coverage * period.hours();
+        let with_runs: f64 = self.hours_by_status.values().sum();
+        let whole = || row(true, "The period", period.hours());
+        let coverage = [
+            row(false, "The energy bought is known", known),
+            row(false, "It is not known", period.hours() - known),
+            whole(),
         ];
+        let rest = [row(false, "Without a run", (period.hours() - with_runs).max(0.0)), whole()];
         parts.extend([
             Part::heading("Data coverage"),
-            Part::table(&["", "Hours", "Share"], by_status.chain(rest)),
+            Part::table(&["", "Hours", "Share"], coverage),
+            Part::table(&["Runs", "Hours", "Share"], by_status.chain(rest)),
         ]);
         parts.extend(period.gaps());
+        parts.extend(period.exclusions());
         parts.extend(self.datasets.iter().flat_map(Source::parts));
         parts.extend(period.by_bucket());
         heading.over(

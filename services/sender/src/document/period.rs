@@ -1,13 +1,13 @@
 //! What a statement and a declaration share: a unit's period, its purchases and its gaps.
 
 use anyhow::Context;
-use contracts::{Account, Bucket, Figures, Gaps, GroupId, Portion, Prices, Timestamp};
-use notation::{Zone, fixed, number, percent};
+use contracts::{Account, Bucket, Exclusion, Figures, Gaps, GroupId, Portion, Prices, Timestamp};
+use notation::{Zone, fixed, input_labels, number, percent};
 use serde::Serialize;
 use serde_json::Value;
 use thermo::Status;
 
-use super::layout::{Cell, Part, Style};
+use super::layout::{Cell, Part, Style, share_row};
 use super::tally::{Carrier, Purchase, Tally};
 use crate::peers::GROUP_IS_GONE;
 use crate::report::Report;
@@ -28,6 +28,8 @@ pub struct Period {
     /// What the figures do not cover, in words.
     pub cautions: Vec<String>,
     gaps: Gaps,
+    /// The annotations that keep data out of the figures, oldest first.
+    exclusions: Vec<Excluded>,
     pub bucket: &'static str,
     pub buckets: Vec<Bucket>,
     #[serde(skip)]
@@ -38,6 +40,24 @@ pub struct Period {
     pub prices: Prices,
     #[serde(skip)]
     pub basis: Value,
+}
+
+#[derive(Serialize)]
+struct Excluded {
+    from: Timestamp,
+    to: Timestamp,
+    text: String,
+    exclude: Exclusion,
+}
+
+/// Where the bought heat went, by the lines' labels. They add up to it.
+pub fn outflows(figures: &Figures) -> Vec<(&str, f64)> {
+    let losses = figures.losses_kwh.iter().map(|(key, kwh)| (Figures::loss_label(key), *kwh));
+    let rest = [
+        ("Unaccounted", figures.unaccounted_kwh),
+        (Figures::LOAD_UNKNOWN_LABEL, figures.load_unknown_kwh),
+    ];
+    [("Useful heat", figures.useful_kwh)].into_iter().chain(losses).chain(rest).collect()
 }
 
 pub fn tons(kilograms: impl Into<Option<f64>>) -> Option<f64> {
@@ -69,6 +89,11 @@ impl Period {
         let (zone, tally, basis) =
             (unit.zone(), Tally::of(&account, &prices), watch::basis(&account));
         let Account { summary, portions, removed_before, gaps } = account;
+        let annotations = peers.annotations(workspace, group_id, from, to).await?.into_iter();
+        let mut exclusions = Vec::from_iter(annotations.filter_map(|note| {
+            Some(Excluded { from: note.from, to: note.to, text: note.text, exclude: note.exclude? })
+        }));
+        exclusions.sort_by_key(|excluded| excluded.from);
         let time_zone = zone.name().to_owned();
         let mut period = Self {
             group_id,
@@ -79,6 +104,7 @@ impl Period {
             tally,
             cautions: Vec::new(),
             gaps,
+            exclusions,
             bucket,
             buckets: summary.buckets,
             portions,
@@ -116,10 +142,12 @@ impl Period {
             (now < self.to).then(|| "The period had not ended when this was issued.".to_owned()),
             (uncovered > 1e-6).then(|| {
                 let share = percent(1.0 - figures.coverage);
-                format!("There is no data for {} h of {} h ({share}). Gaps are not filled.{meters}", number(uncovered), number(self.hours()))
+                format!("There is no data for {} h of {} h ({share}), or none that tells the energy bought. Gaps are not filled.{meters}", number(uncovered), number(self.hours()))
             }),
             (unsound > 0.0).then(|| format!("For {} h the runs are incomplete or implausible. Their energy counts only where it is known.", number(unsound))),
             (figures.inferred_kwh > 0.0).then(|| format!("{} kWh were not metered, but inferred from the load and the losses.", fixed(figures.inferred_kwh, 0))),
+            (self.tally.stated_kwh > 0.0).then(|| format!("{} kWh were not metered, but come from a constant that was typed into the dataset.", fixed(self.tally.stated_kwh, 0))),
+            (!self.exclusions.is_empty()).then(|| "Annotations exclude some of this period's data. They are listed with their reasons.".to_owned()),
             (unrated > 0.0).then(|| format!("{} kg of fuel were metered while its heating value was not known. No other figure includes them.", number(unrated))),
             (!without_factor.is_empty()).then(|| format!("There is no total of CO2, since no factor is known for: {}.", without_factor.join(", "))),
             removed_before.filter(|before| *before > self.from && self.tally.known(0.0).is_some()).map(|before| {
@@ -173,7 +201,8 @@ impl Period {
             )
         };
         let shares = [
-            share("of which metered or stated", tally.figures.metered_kwh),
+            share("of which metered", (tally.figures.metered_kwh - tally.stated_kwh).max(0.0)),
+            share("of which from typed constants", tally.stated_kwh),
             share("of which inferred", tally.figures.inferred_kwh),
         ];
         let rows = tally
@@ -183,6 +212,36 @@ impl Period {
             .chain([(true, row(&total))])
             .chain(shares);
         vec![Part::table(&[&["", "kWh"], head].concat(), rows)]
+    }
+
+    /// Bought = useful + losses + unaccounted + load not known.
+    pub fn balance_table(&self) -> Part {
+        let bought = self.tally.figures.input_kwh;
+        let row = |is_total, label, kwh: f64| {
+            (is_total, share_row(label, self.energy().of(kwh), kwh / bought))
+        };
+        let rows = outflows(&self.tally.figures)
+            .into_iter()
+            .filter(|(_, kwh)| kwh.abs() > 1e-7 * bought)
+            .map(|(label, kwh)| row(false, label, kwh));
+        Part::table(&["", "kWh", "Of what was bought"], rows.chain([row(true, "Bought", bought)]))
+    }
+
+    /// As text and not as a table, since a reason may be long.
+    pub fn exclusions(&self) -> Vec<Part> {
+        let entries = self.exclusions.iter().map(|Excluded { from, to, text, exclude }| {
+            let inputs = match exclude {
+                Exclusion::All(_) => "All inputs".to_owned(),
+                Exclusion::Inputs(names) => input_labels(names),
+            };
+            Part::Text(format!(
+                "{inputs}, from {} to {}: {text}",
+                self.zone.time(*from),
+                self.zone.time(*to)
+            ))
+        });
+        let heading = (!self.exclusions.is_empty()).then(|| Part::heading("Excluded data"));
+        heading.into_iter().chain(entries).collect()
     }
 
     pub fn gaps(&self) -> Vec<Part> {

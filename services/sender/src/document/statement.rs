@@ -4,21 +4,18 @@ use anyhow::Context;
 use contracts::{Account, Figures, Timestamp};
 use indexmap::IndexMap;
 use jiff::{ToSpan, Unit};
-use notation::{Bands, Zone, item_label};
+use notation::{Bands, Zone};
 use serde::Serialize;
 
 use super::Heading;
-use super::layout::{
-    BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL, share_row,
-};
-use super::period::{Period, TONS, tons};
+use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL};
+use super::period::{Period, TONS, outflows, tons};
 use super::tally::Tally;
 use crate::Sender;
 use crate::peers::GROUP_IS_GONE;
 use crate::report::Report;
 
 const MONEY: Style = Style::Decimals(2);
-const NOT_BROKEN_DOWN: &str = "Idle, or not broken down";
 
 #[derive(Serialize)]
 pub struct Statement {
@@ -51,11 +48,6 @@ fn start_of_previous(zone: &Zone, from: Timestamp, to: Timestamp) -> Timestamp {
 
 fn losses(figures: &Figures) -> f64 {
     figures.losses_kwh.values().sum()
-}
-
-/// What was bought while idle, or in runs without a whole balance. Preheated air makes it negative.
-fn rest(figures: &Figures) -> f64 {
-    figures.input_kwh - figures.useful_kwh - losses(figures) - figures.unaccounted_kwh
 }
 
 impl Statement {
@@ -94,6 +86,7 @@ impl Statement {
         }
         parts.extend(period.by_bucket());
         parts.extend(period.gaps());
+        parts.extend(period.exclusions());
         heading.over("Energy statement", &period.unit, &period.zone, period.facts(), parts)
     }
 
@@ -184,30 +177,16 @@ impl Statement {
             .purchases
             .iter()
             .for_each(|line| *bought.entry(line.name.clone()).or_default() += line.kwh);
-        let useful = IndexMap::from([("Useful heat".to_owned(), figures.useful_kwh)]);
-        let mut lost = figures.losses_kwh.clone();
-        lost.insert("Unaccounted".into(), figures.unaccounted_kwh);
-        let left = if rest(figures) < 0.0 { "Heat that was not bought" } else { NOT_BROKEN_DOWN };
-
-        let lines = useful
-            .iter()
-            .chain(&lost)
-            .map(|(name, kwh)| (item_label(name), *kwh))
-            .chain([(left, rest(figures))]);
-        let row = |is_total, label, kwh: f64| {
-            (is_total, share_row(label, self.period.energy().of(kwh), kwh / figures.input_kwh))
-        };
-        let rows = lines
-            .filter(|(_, kwh)| kwh.abs() > 1e-7 * figures.input_kwh)
-            .map(|(label, kwh)| row(false, label, kwh));
-        let table = Part::table(
-            &["", "kWh", "Of what was bought"],
-            rows.chain([row(true, "Bought", figures.input_kwh)]),
-        );
+        // The diagram takes the last line, the load that is not known, as what closes it.
+        let mut lines = outflows(figures).into_iter().map(|(label, kwh)| (label.to_owned(), kwh));
+        lines.next_back();
+        let useful = IndexMap::from_iter(lines.next());
+        let lost = lines.collect();
+        let diagram = Bands::closed_by(Figures::LOAD_UNKNOWN_LABEL, [&bought, &useful, &lost]);
         [Part::heading("Where the heat went")]
             .into_iter()
-            .chain(Bands::closed_by(left, [&bought, &useful, &lost]).map(Part::Diagram))
-            .chain([table])
+            .chain(diagram.map(Part::Diagram))
+            .chain([self.period.balance_table()])
             .collect()
     }
 
@@ -230,7 +209,7 @@ impl Statement {
             series("Lost or unaccounted", LOST, |figures| {
                 Some(losses(figures) + figures.unaccounted_kwh)
             }),
-            series(NOT_BROKEN_DOWN, REST, |figures| Some(rest(figures).max(0.0))),
+            series(Figures::LOAD_UNKNOWN_LABEL, REST, |figures| Some(figures.load_unknown_kwh)),
         ];
         let efficiency =
             vec![series("Efficiency", BOUGHT, |figures| Some(100.0 * figures.efficiency?))];

@@ -2,6 +2,7 @@
 
 use contracts::{Account, Figures, Portion, Prices};
 use serde::Serialize;
+use thermo::Input;
 
 /// Of the energy. Less is the rounding of sums.
 const LEAST_SHARE: f64 = 1e-7;
@@ -37,6 +38,8 @@ pub struct Purchase {
 pub struct Tally {
     #[serde(flatten)]
     pub figures: Figures,
+    /// The part of `meteredKwh` that comes from a dataset's constant, and from no meter.
+    pub stated_kwh: f64,
     pub purchases: Vec<Purchase>,
     pub fuel_kg: f64,
     /// Only if everything that was bought has a price.
@@ -53,6 +56,23 @@ fn fuel_name(portion: &Portion) -> String {
         Some(preset) => format!("Fuel: {}", preset.replace('-', " ")),
         None => "Fuel, by its analysis".to_owned(),
     }
+}
+
+/// What was bought from sources whose flow is a constant.
+fn stated_kwh(portion: &Portion) -> f64 {
+    let is_constant = |input: &Input| portion.constants.0.contains_key(input.name());
+    let is_bound = |input: &Input| portion.measured.iter().any(|name| name == input.name());
+    let used = portion.consumption;
+    // Hot air is the supplied heat of a unit that has no other.
+    let carriers: [(f64, &[Input]); 3] = [
+        (used.fuel_kwh, &[Input::FuelFlow]),
+        (used.electric_kwh, &[Input::ElectricPower]),
+        (used.heat_kwh, &[Input::HeatInput, Input::HeatingSteamFlow, Input::AirFlow]),
+    ];
+    carriers.into_iter().fold(0.0, |sum, (kwh, flows)| {
+        let flow = flows.iter().find(|input| is_constant(input) || is_bound(input));
+        if flow.is_some_and(is_constant) { sum + kwh } else { sum }
+    })
 }
 
 fn purchases_of(portion: &Portion, prices: &Prices) -> [Purchase; 3] {
@@ -144,6 +164,7 @@ impl Tally {
             currency: prices.currency.clone().filter(|_| has_prices || cost.is_some()),
             co2_kg: total(|line| line.co2_kg).filter(|_| is_known),
             biogenic_co2_kg: total(|line| Some(line.biogenic_co2_kg)).unwrap_or_default(),
+            stated_kwh: account.portions.iter().fold(0.0, |sum, portion| sum + stated_kwh(portion)),
             figures,
             purchases,
         }

@@ -238,3 +238,10 @@ pub async fn recheck_at(pool: &PgPool, id: ReportId, at: Option<Timestamp>) -> R
     .await
     .map(drop)
 }
+
+pub async fn set_basis(pool: &PgPool, id: ReportId, basis: &serde_json::Value) -> Result<()> {
+    query!("UPDATE sender.reports SET basis = $2 WHERE id = $1", id.0, basis)
+        .execute(pool)
+        .await
+        .map(drop)
+}
