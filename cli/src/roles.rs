@@ -113,6 +113,7 @@ impl Assembly<'_> {
                 self.peer("accounts")?,
                 self.peer("datasets")?,
                 self.peer("ingest")?,
+                self.peer("calculator")?,
                 self.peer("alerts")?,
             ),
             Role::Alerts => alerts::start(

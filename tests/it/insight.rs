@@ -169,6 +169,14 @@ async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_re
     for (hour, kilograms) in [(9, 0.0), (14, 20.0), (19, 40.0), (29, 40.0)] {
         assert_near(&drift["periods"][hour]["cumulativeKwh"], kilograms * kwh_in_kg, 1e-2);
     }
+
+    let fouled = json!({"from": time(10 * HOUR), "to": time(20 * HOUR), "text": "Fouled", "excludeFromBaselines": true});
+    unit.api.create(&format!("groups/{}/annotations", unit.group), &fouled).await;
+    let path = format!("groups/{}/drift?baselineFrom={}", unit.group, time(0));
+    let drift = unit.api.get(&path).await.expect(200);
+    let in_baseline = Value::from_iter((0..30).map(|hour| !(10..20).contains(&hour)));
+    assert_eq!(column(drift["periods"].as_array().unwrap(), "/inBaseline"), in_baseline);
+    assert_near(&drift["periods"][29]["cumulativeKwh"], 40.0 * kwh_in_kg, 1e-2);
 }
 
 #[tokio::test]

@@ -60,6 +60,7 @@ struct Runs {
     accounts: Peer,
     datasets: Peer,
     ingest: Peer,
+    calculator: Peer,
     catalogue: Catalogue,
     lookout: live::Lookout,
     windows: window::Windows,
@@ -111,6 +112,7 @@ pub fn start(
     accounts: Peer,
     datasets: Peer,
     ingest: Peer,
+    calculator: Peer,
     alerts: Peer,
 ) -> Router {
     let catalogue = Catalogue::new(runtime.database.clone(), ingest.clone());
@@ -120,6 +122,7 @@ pub fn start(
         digesting: Default::default(),
         datasets,
         ingest,
+        calculator,
         catalogue,
         lookout: live::Lookout::new(bus, alerts),
         windows: Default::default(),

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Departure, Drift, GroupId, Timestamp};
+use contracts::{Annotation, Caller, Departure, Drift, GroupId, Timestamp};
 use platform::http::{Path, Problem, Query, Reply, Viewer, check_range};
 use serde::Deserialize;
 use thermo::insight::{Baseline, Period};
@@ -10,7 +10,7 @@ use utoipa::IntoParams;
 
 use super::find_group;
 use crate::calendar::{BucketSize, Calendar};
-use crate::{Runs, digest, summary, trend};
+use crate::{Runs, digest, summary};
 
 /// A shorter history is taken by the hour.
 const LEAST_DAYS: f64 = 20.0;
@@ -27,6 +27,7 @@ pub struct DriftQuery {
     /// By default the last.
     to: Option<Timestamp>,
     /// The period that counts as normal. By default the first quarter of the periods in the range.
+    /// Periods that an annotation with `excludeFromBaselines` touches never count.
     baseline_from: Option<Timestamp>,
     baseline_to: Option<Timestamp>,
     /// `hour` or `day`. By default days, for a range of 20 or more.
@@ -49,7 +50,7 @@ pub async fn get_drift(
     check_range(query.from, query.to)?;
     let too_few = || {
         let cause = format!(
-            "a baseline needs {} days or hours with ok runs that have a load",
+            "a baseline needs {} days or hours with a load, and not annotated as out of baselines",
             Baseline::LEAST_PERIODS
         );
         Problem::invalid("baselineFrom", cause)
@@ -83,22 +84,29 @@ pub async fn get_drift(
     }
 
     let calendar = Calendar::Local(size, zone.clone());
-    let books = summary::books(&runs, group, range.clone(), calendar.clone(), &zone).await?;
+    let books = summary::books(&runs, group, range.clone(), calendar, &zone).await?;
     let mut periods = Vec::new();
-    for slot in trend::slots(&runs, group, &range, &calendar).await? {
-        let page = books.pages.get(&calendar.period(slot.span.start)?.start);
-        let period = page.map(|page| page.totals.period());
-        periods.extend(
-            period
-                .filter(|period| period.hours > 0.0 && period.useful_kwh > 0.0)
-                .map(|period| (slot.span, period)),
-        );
+    for page in books.pages.into_values() {
+        let period = page.totals.period();
+        // It has none where a meter's long step was spread over it.
+        let efficiency = page.totals.figures(page.span.end.hours_since(page.span.start)).efficiency;
+        if period.hours > 0.0 && efficiency > Some(0.0) {
+            periods.push((page.span, period));
+        }
     }
-    let quarter = (periods.len() / 4).max(Baseline::LEAST_PERIODS);
+    let path = Annotation::path(id, range.start, range.end);
+    let mut annotations: Vec<Annotation> =
+        runs.calculator.get_all(Caller::Member(member), &path).await?;
+    annotations.retain(|note| note.exclude_from_baselines);
+    let is_usual = |span: &std::ops::Range<Timestamp>| {
+        annotations.iter().all(|note| note.to <= span.start || span.end <= note.from)
+    };
+    let usual = Vec::from_iter(periods.iter().filter(|(span, _)| is_usual(span)));
+    let quarter = (usual.len() / 4).max(Baseline::LEAST_PERIODS);
     let normal = chosen
-        .or_else(|| Some(periods.first()?.0.start..periods.get(quarter - 1)?.0.end))
+        .or_else(|| Some(usual.first()?.0.start..usual.get(quarter - 1)?.0.end))
         .ok_or_else(too_few)?;
-    let in_baseline: Vec<Period> = periods
+    let in_baseline: Vec<Period> = usual
         .iter()
         .filter(|(span, _)| normal.contains(&span.start))
         .map(|(_, period)| *period)
@@ -117,7 +125,7 @@ pub async fn get_drift(
             bought_kwh: period.bought_kwh,
             expected_kwh: baseline.expected_kwh(period),
             cumulative_kwh,
-            in_baseline: normal.contains(&span.start),
+            in_baseline: normal.contains(&span.start) && is_usual(&span),
             extrapolated: !seen.contains(&(period.useful_kwh / period.hours)),
         }
     };
