@@ -141,6 +141,41 @@ async fn the_latest_run_has_the_window_s_efficiency_also_with_a_reading_every_se
 }
 
 #[tokio::test]
+async fn a_cycling_boiler_has_the_efficiency_and_the_savings_of_a_steady_one() {
+    let api = workspace().await;
+    let dataset = json!({"name": "Simulated boiler", "calculationType": "Boiler", "parameters": {
+        "fuel": "natural-gas", "ambientTemp": 20, "steamPressure": 1000, "feedwaterTemp": 105}});
+    let group =
+        json!({"bindings": {"fuelFlow": {}, "steamFlow": {}, "exhaustTemp": {}, "exhaustO2": {}}});
+    let mut answers = Vec::new();
+    for firing_minutes in [20, 10] {
+        let at = |minute: i64| {
+            let steam = 10_000 + 10 * (minute % 5);
+            let (fuel, stack, o2) = if minute % 20 < firing_minutes {
+                (11_400 / firing_minutes, 220, 6.0)
+            } else {
+                (0, 45, 20.9)
+            };
+            json!({"time": time(60 * minute), "fuelFlow": fuel, "steamFlow": steam, "exhaustTemp": stack, "exhaustO2": o2})
+        };
+        let unit = api.unit(&dataset, group.clone()).await;
+        unit.save(&(0..606).map(at).collect()).await;
+        let change = json!({"parameters": {"exhaustTemp": 180}});
+        let what_if = api.post(&run_path(&unit, "what-if").await, &change).await.expect(200);
+        let advice = advice_of(&unit).await;
+        answers.push([
+            number(&unit.latest().await["windowEfficiency"]),
+            number(&advice["operation"]["hoursPerYear"]),
+            number(&saving(&advice, "lessExcessAir")["yearly"]["fuelKwh"]),
+            number(&what_if["saved"]["fuelKwh"]),
+        ]);
+    }
+    for (steady, cycling) in answers[0].into_iter().zip(answers[1]) {
+        assert_near(&json!(cycling), steady, 0.02 * steady);
+    }
+}
+
+#[tokio::test]
 async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_repair() {
     let unit = workspace()
         .await

@@ -2,7 +2,7 @@ use harness::text;
 use serde_json::{Value, json};
 
 use super::{alerts_of, exhaust, rule, too_hot, watched};
-use crate::{column, from_now, workspace};
+use crate::{assert_near, column, from_now, number, workspace};
 
 #[tokio::test]
 async fn a_flapping_value_raises_once_and_clears_once() {
@@ -179,4 +179,24 @@ async fn a_rule_that_could_not_work_is_refused_with_its_cause() {
         (terms["name"], terms["groupId"]) = (json!("R"), json!(unit.group));
         unit.api.post("alert-rules", &terms).await.expect_problem(422, cause);
     }
+}
+
+#[tokio::test]
+async fn a_cycling_burner_is_judged_by_its_whole_cycles() {
+    let dataset = json!({"name": "Simulated boiler", "calculationType": "Boiler", "parameters": {
+        "fuel": "natural-gas", "ambientTemp": 20, "steamPressure": 1000, "feedwaterTemp": 105}});
+    let group = json!({"bindings": {"fuelFlow": {}, "steamFlow": {}}});
+    let unit = workspace().await.unit(&dataset, group).await;
+    // It is 82 % efficient, and seems half of that while it fires.
+    let minute = |minute: i64| {
+        let fuel = if minute.rem_euclid(6) < 3 { 1120 } else { 0 };
+        json!({"timestamp": from_now(60 * minute), "fuelFlow": fuel, "steamFlow": 10_000 + minute % 3})
+    };
+    unit.save(&(-120..-57).map(minute).collect()).await;
+    rule(&unit, json!({"name": "Moment", "metric": "efficiency", "below": 0.75})).await;
+    rule(&unit, json!({"name": "Window", "metric": "windowEfficiency", "below": 0.85})).await;
+    unit.save(&(-57..0).map(minute).collect()).await;
+    let alerts = alerts_of(&unit).await;
+    assert_eq!(column(&alerts, "/ruleName"), json!(["Window"]));
+    assert_near(&alerts[0]["value"], number(&unit.latest().await["windowEfficiency"]), 0.002);
 }

@@ -1,4 +1,4 @@
-use harness::{Adapter, MailServer, Servers, dryer_dataset, text, until};
+use harness::{Adapter, Answer, MailServer, Servers, dryer_dataset, text, until};
 use serde_json::{Value, json};
 
 use super::{document, order, set_prices};
@@ -110,4 +110,40 @@ async fn a_report_that_split_its_energy_the_old_way_is_flagged_only_by_a_later_c
     unit.api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
     unit.recompute(&json!({})).await;
     unit.api.report(&id, "standing", "changed").await;
+}
+
+#[tokio::test]
+async fn an_annotation_an_entry_and_an_import_that_is_taken_back_each_flag_a_report() {
+    let unit = workspace().await.dryer().await;
+    let api = &unit.api;
+    let below = |what: &str| format!("groups/{}/{what}", unit.group);
+    let rows = (0..12).map(|row| format!("{},80,2000,130\n", time(300 * row)));
+    let file = format!("time,fuelFlow,wetFeed,exhaustTemp\n{}", String::from_iter(rows));
+    let upload =
+        unit.sensor.request(reqwest::Method::POST, "telemetry").header("import-name", "june.csv");
+    Answer::of(upload.body(file)).await.expect(202);
+    let current = async || {
+        let id = order(&unit, json!({})).await;
+        assert_eq!(api.report(&id, "status", "ready").await["standing"], "current");
+        id
+    };
+
+    let id = current().await;
+    let note = json!({"from": time(0), "to": time(600), "text": "Meter in repair", "exclude": ["fuelFlow"]});
+    api.create(&below("annotations"), &note).await;
+    api.create(&below("annotations"), &json!({"from": time(0), "to": time(60), "text": "Visit"}))
+        .await;
+    api.report(&id, "standing", "changed").await;
+
+    let id = current().await;
+    let statement: Value = serde_json::from_slice(&document(api, &id).await).unwrap();
+    assert_eq!(statement["exclusions"], json!([note]));
+    api.create(&below("entries"), &json!({"timestamp": time(900), "values": {"fuelFlow": 85}}))
+        .await;
+    api.report(&id, "standing", "changed").await;
+
+    let id = current().await;
+    let imports = api.has(&below("imports"), 1).await;
+    api.delete(&format!("imports/{}", text(&imports[0]["id"]))).await.expect(204);
+    api.report(&id, "standing", "changed").await;
 }
