@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use contracts::{EfficiencyWindow, GroupKey, Operation, Timestamp};
 use jiff::tz::TimeZone;
-use thermo::{Balance, Method, Side, Status};
+use thermo::{Balance, Load, Method, Side, Status};
 
 use crate::calendar::{BucketSize, Calendar};
 use crate::scan::Scan;
@@ -21,7 +21,7 @@ pub struct LastYear {
     /// Scaled to a whole year.
     pub idle_kwh: f64,
     /// While it runs, the pauses of a cycling burner included.
-    mean_bought_kw: f64,
+    mean: Load,
     running_days: Vec<Range<Timestamp>>,
 }
 
@@ -52,7 +52,7 @@ impl Search {
         at: Timestamp,
         balance: &Balance,
         window: &EfficiencyWindow,
-        mean_kw: f64,
+        mean: Load,
     ) {
         let has_doubt = balance.doubts().any(|(_, doubt)| !doubt.is_absence());
         let is_in_batch = balance.status == Status::Ok && balance.method == Some(Method::Batch);
@@ -63,12 +63,15 @@ impl Search {
         let candidates = if is_cycling { &mut self.cycling } else { &mut self.steady };
         candidates.count += 1;
         let cycle_efficiency = is_cycling.then(|| window.efficiency()).flatten();
-        let bought = match cycle_efficiency {
-            Some(efficiency) => balance.items.total(Side::Useful) / efficiency,
+        let useful = balance.items.total(Side::Useful);
+        // Near in both, its window is typical too. That of a lagging load may be far off.
+        let distance = match cycle_efficiency {
+            Some(efficiency) => {
+                (useful / efficiency - mean.bought).abs() + (useful - mean.useful).abs()
+            }
             None if is_cycling => return,
-            None => balance.bought(),
+            None => (balance.bought() - mean.bought).abs(),
         };
-        let distance = (bought - mean_kw).abs();
         if candidates.nearest.is_none_or(|(least, _)| distance <= least) {
             candidates.nearest = Some((distance, TypicalRun { at, cycle_efficiency }));
         }
@@ -103,9 +106,15 @@ impl LastYear {
         let ok_hours: f64 = days.iter().map(Slot::running_hours).sum();
         let loaded = totals.period();
         let running_hours = loaded.hours.max(ok_hours);
-        let mean_bought_kw = match loaded.hours > 0.0 {
-            true => loaded.bought_kwh / loaded.hours,
-            false => days.iter().map(|day| day.bought_running).sum::<f64>() / ok_hours,
+        let mean = match loaded.hours > 0.0 {
+            true => Load {
+                useful: loaded.useful_kwh / loaded.hours,
+                bought: loaded.bought_kwh / loaded.hours,
+            },
+            false => {
+                let bought_kwh: f64 = days.iter().map(|day| day.bought_running).sum();
+                Load { useful: 0.0, bought: bought_kwh / ok_hours }
+            }
         };
         let to_a_year = HOURS_IN_YEAR / to.hours_since(from);
         let hours_per_year = HOURS_IN_YEAR * (running_hours / to.hours_since(from)).min(1.0);
@@ -113,7 +122,7 @@ impl LastYear {
         Ok(Some(Self {
             operation: Operation { from, to, running_hours, hours_per_year },
             idle_kwh: totals.idle_kwh() * to_a_year,
-            mean_bought_kw,
+            mean,
             running_days: running_days.map(|day| day.span).collect(),
         }))
     }
@@ -136,7 +145,7 @@ impl LastYear {
             {
                 window.add(run.at, &run.body, run.setup.max_age_seconds);
                 if run.span.end > from {
-                    search.consider(run.at, &run.body.balance, &window, self.mean_bought_kw);
+                    search.consider(run.at, &run.body.balance, &window, self.mean);
                 }
             }
             if let Some(found) = search.found() {

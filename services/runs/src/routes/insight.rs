@@ -47,14 +47,14 @@ pub fn as_mean_of_cycles(
 ) -> bool {
     let mean = cycle_efficiency.and_then(|efficiency| parameters.at_efficiency(efficiency));
     let Some(mean) = mean else {
-        let cause = "The burner cycles, and no whole cycles before this run tell what it buys on \
-            average, so no saving is given.";
+        let cause = "The burner cycles or the load lags, and no whole cycles before this run tell what \
+            it buys on average, so no saving is given.";
         doubts.push(cause.to_owned());
         return false;
     };
     *parameters = mean;
-    let note =
-        "The burner cycles, so the heat that it buys is taken at its mean over whole cycles.";
+    let note = "The burner cycles or the load lags, so the bought heat is taken at its mean over \
+        whole cycles.";
     doubts.push(note.to_owned());
     true
 }
