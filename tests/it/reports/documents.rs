@@ -24,6 +24,8 @@ async fn named_unit() -> Unit {
     let path = format!("groups/{}", unit.group);
     let mut group = unit.api.get(&path).await.expect(200);
     (group["name"], group["timeZone"]) = (json!(NAME), json!("Asia/Yekaterinburg"));
+    // So that each reading is followed by a gap.
+    group["followsPace"] = json!(false);
     unit.api.put(&path, &group).await.expect(200);
     set_prices(&unit.api, 0.05).await;
     unit.save(&(0..3 * DAY).step_by(900).map(|second| reading(second, 80.0)).collect()).await;
