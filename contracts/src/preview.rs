@@ -8,6 +8,8 @@ use utoipa::ToSchema;
 #[schema(as = Column)]
 pub struct PreviewColumn {
     pub key: String,
+    /// The unit that the file states for it, where that wins over a binding's.
+    pub stated_unit: Option<String>,
     /// How many of its values are numbers.
     pub numbers: usize,
     pub least: Option<f64>,
@@ -16,6 +18,11 @@ pub struct PreviewColumn {
     pub sample: Option<f64>,
     /// The input that its name seems to mean.
     pub suggested_input: Option<String>,
-    /// Only a unit that its name states.
+    /// Only a unit that its name or its file states. It may be an amount, such as `Nm³`.
     pub suggested_unit: Option<String>,
+}
+
+impl PreviewColumn {
+    /// A preview lists no more of a file's columns.
+    pub const MOST: usize = 1000;
 }

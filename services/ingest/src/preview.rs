@@ -13,8 +13,6 @@ use utoipa::ToSchema;
 
 use crate::{Ingest, groups};
 
-const MOST_COLUMNS: usize = 1000;
-
 #[derive(Default, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Preview {
@@ -32,17 +30,26 @@ pub struct Preview {
 
 fn column_named(key: &str, calculation_type: Option<CalculationType>) -> PreviewColumn {
     let stated_unit = Series::of(key).stated(Stated::Unit);
-    let key = decode::as_written(key).to_owned();
-    let suggestion = calculation_type.and_then(|unit_type| Suggestion::for_column(&key, unit_type));
-    let stated = suggestion
-        .as_ref()
-        .and_then(|found| found.input.declaration().quantity.unit(stated_unit?).ok());
-    let (suggested_input, unit) =
-        suggestion.map(|found| (found.input.name().to_owned(), found.unit)).unzip();
+    let key = decode::as_written(key);
+    let suggestion = calculation_type.and_then(|unit_type| {
+        // A unit that stood in a row of its own tells as much as one in the header.
+        Suggestion::for_column(key, unit_type)
+            .or_else(|| Suggestion::for_column(&format!("{key} [{}]", stated_unit?), unit_type))
+    });
+    let suggested_unit = suggestion.as_ref().and_then(|found| {
+        let quantity = found.input.declaration().quantity;
+        match stated_unit {
+            Some(unit) => {
+                quantity.unit(unit).ok().map(|unit| unit.name()).or(quantity.amount(unit))
+            }
+            None => found.unit.map(|unit| unit.name()).or(found.amount),
+        }
+    });
     PreviewColumn {
-        key,
-        suggested_input,
-        suggested_unit: stated.or(unit.flatten()).map(|unit| unit.name().to_owned()),
+        key: key.to_owned(),
+        stated_unit: stated_unit.map(str::to_owned),
+        suggested_input: suggestion.map(|found| found.input.name().to_owned()),
+        suggested_unit: suggested_unit.map(str::to_owned),
         ..PreviewColumn::default()
     }
 }
@@ -66,7 +73,7 @@ fn survey(
             preview.columns = part
                 .keys
                 .into_iter()
-                .take(MOST_COLUMNS)
+                .take(PreviewColumn::MOST)
                 .map(|key| column_named(&key, calculation_type))
                 .collect();
         }
