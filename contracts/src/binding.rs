@@ -146,6 +146,27 @@ impl Binding {
         }
     }
 
+    /// As it is given, or else the canonical one.
+    pub fn unit_name(&self, input: &str) -> &str {
+        let quantity = Input::named(input).map(|input| input.declaration().quantity).ok();
+        let canonical = quantity.map_or("", |quantity| match self.counter {
+            Some(_) => quantity.amounts().first().copied().unwrap_or_default(),
+            None => quantity.canonical_unit(),
+        });
+        self.unit.as_deref().unwrap_or(canonical)
+    }
+
+    /// Whether it or an alternative can get a value from the keys for which `has` is true.
+    pub fn is_served(&self, input: &str, has: impl Fn(&str) -> bool) -> bool {
+        self.with_alternatives().any(|binding| {
+            let keys = binding.keys(input);
+            match binding.combine {
+                Some(Combine::Sum) => keys.iter().all(|key| has(key)),
+                _ => keys.iter().any(|key| has(key)),
+            }
+        })
+    }
+
     /// This binding, then each of its alternatives.
     pub fn with_alternatives(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(&self.alternatives)

@@ -135,6 +135,57 @@ async fn a_dry_run_shows_how_a_workbook_binds_and_sends_nothing() {
 }
 
 #[tokio::test]
+async fn a_file_in_many_parts_is_one_import_that_is_replaced_and_taken_back() {
+    let folder = TempDir::new().unwrap();
+    let unit = workspace().await.unit(&dryer_dataset(), group()).await;
+    let row = |second: u32| {
+        format!("01/02/2025 {:02}:{:02}:{:02},250\n", second / 3600, second / 60 % 60, second % 60)
+    };
+    let rows: String = (0..6000).map(row).collect();
+    let readings = file(&folder, "März 1.csv", format!("Time,TT-204\n{rows}"));
+    let imports = format!("groups/{}/imports", unit.group);
+
+    let said = crate::output_of(import(&unit, &readings).args(["--date-order", "mdy"]));
+    for words in ["Bound columns that the file lacks: gas, lab", "DELETE /api/v1/imports/"] {
+        assert!(said.contains(words), "{said}");
+    }
+    let first = unit.api.has(&imports, 1).await;
+    assert_eq!(first.len(), 1);
+    assert_eq!([&first[0]["name"], &first[0]["from"]], ["März 1.csv", "2025-01-01T23:00:00Z"]);
+
+    crate::output_of(import(&unit, &readings).args(["--date-order", "dmy", "--time-zone", "UTC"]));
+    harness::until("only the second reading of the file is left", async || {
+        let summary = unit.summary("").await;
+        summary["runs"] == 6000 && summary["from"] == "2025-02-01T00:00:00Z"
+    })
+    .await;
+    let second = unit.api.all(&imports, 10).await;
+    assert_eq!(crate::column(&second, "/to"), json!(["2025-02-01T01:39:59Z"]));
+
+    unit.api.delete(&format!("imports/{}", text(&second[0]["id"]))).await.expect(204);
+    harness::until("its runs are gone", async || unit.summary("").await["runs"] == 0).await;
+}
+
+#[tokio::test]
+async fn an_import_keeps_stated_units_and_bad_marks_and_needs_a_bound_column() {
+    let folder = TempDir::new().unwrap();
+    let bindings = json!({"exhaustTemp": {"from": "TT-204", "unit": "degC", "alternatives": [{"from": "Stack", "unit": "degC"}]}});
+    let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+
+    let foreign = file(&folder, "f.csv", format!("time,Chimney\n{JUNE},130\n"));
+    let (code, _, error) = outcome(&mut import(&unit, &foreign));
+    assert!(code == 2 && error.contains("TT-204") && error.contains("Chimney"), "{error}");
+
+    let rows = format!("time,Stack (°F)\n{JUNE},266\n{},Bad\n", JUNE + 60);
+    let said = crate::output_of(&mut import(&unit, &file(&folder, "r.csv", rows)));
+    assert!(said.contains("exhaustTemp  Stack   266 to 266 °F, as the file states"), "{said}");
+    assert!(!said.contains("TT-204") && !said.contains("statedUnit"), "{said}");
+    let runs = unit.runs().await;
+    assert_eq!(crate::column(&runs, "/status"), json!(["ok", "incomplete"]));
+    crate::assert_near(&runs[0]["inputs"]["exhaustTemp"], 130.0, 1e-9);
+}
+
+#[tokio::test]
 async fn an_import_waits_out_an_outage() {
     let (_cluster, node) = Cluster::whole().await;
     let (folder, unit) = (TempDir::new().unwrap(), node.api.dryer().await);

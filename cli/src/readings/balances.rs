@@ -21,7 +21,7 @@ use uuid::Uuid;
 use super::progress::Progress;
 use super::report::Contents;
 use super::sorter::Sorter;
-use super::{FileOptions, read, survey};
+use super::{FileOptions, open, read, survey};
 use crate::calc::{DatasetFile, read_json};
 use crate::refused::Refused;
 
@@ -85,8 +85,13 @@ pub fn run(
         Ok((configuration, site))
     });
     let (configuration, site) = configured.context(Refused::file(group))?;
-    let file =
-        survey(readings, &site, options, Present { now: Clock::default().now(), horizon: None })?;
+    let file = survey(
+        readings,
+        open(readings)?,
+        &site,
+        options,
+        Present { now: Clock::default().now(), horizon: None },
+    )?;
 
     let (progress, mut contents, mut sorter, mut total) =
         (Progress::new("Reading", file.rows), Contents::default(), Sorter::new()?, 0);

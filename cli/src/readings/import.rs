@@ -8,20 +8,26 @@ use anyhow::bail;
 use contracts::{LogId, ReceiptStatus, Value};
 use decode::{Part, Rejected, Site};
 
+use super::identity;
 use super::progress::Progress;
 use super::report::Contents;
 use super::server::Server;
-use super::{FileOptions, read, survey};
+use super::{FileOptions, open, read, survey};
 
 const RECEIPT_PAUSE: Duration = Duration::from_millis(100);
 /// What is accepted is durable, so there is no need to wait for a calculator that is away.
 const LONGEST_STANDSTILL: Duration = Duration::from_secs(30);
+const TAKING_BACK: &str = "To take this file back, press \"Take back\" on the unit's Import page, or find it in \
+    GET /api/v1/groups/{id}/imports and send DELETE /api/v1/imports/{id}.\n\
+    Importing it again with another --date-order, --time-zone or --decimal replaces it.";
 
 pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow::Result<String> {
     let server = Server::new(url)?;
     let setup = server.setup()?;
     let site = Site::new(&setup.device)?;
-    let file = survey(path, &site, options, setup.present)?;
+    let mut source = open(path)?;
+    let headers = identity::headers(path, &mut source, &options)?;
+    let file = survey(path, source, &site, options, setup.present)?;
 
     let progress = Progress::new(if is_dry { "Reading" } else { "Sending" }, file.rows);
     let (mut contents, mut log_ids) = (Contents::default(), Vec::new());
@@ -31,7 +37,8 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
         for part in readings.parts() {
             contents.add(&part)?;
             if !is_dry {
-                let answer = server.send(&as_json(&part)?, |warning| progress.warn(warning))?;
+                let answer =
+                    server.send(&headers, &as_json(&part)?, |warning| progress.warn(warning))?;
                 refused += part.readings.len() - answer.accepted;
                 first_refusal = first_refusal.take().or(answer.rejected.into_iter().next());
                 log_ids.extend(answer.log_id);
@@ -53,9 +60,10 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
         ));
     }
     let mut ending = await_runs(&server, &log_ids)?.to_owned();
-    if verdict.unbound.len() == file.keys.len() {
-        ending += "\nNo column is bound, so none of them was used. Correct the group's bindings, and recompute.";
+    if setup.device.bindings.is_empty() {
+        ending += "\nThe group has no bindings, so no column was used. Bind them, and recompute.";
     }
+    ending += &format!("\n{TAKING_BACK}");
     Ok(format!("{bindings}\n{}\n{ending}", contents.outcome(&verdict, "Readings accepted")))
 }
 

@@ -1,6 +1,7 @@
 //! The commands that take a file of readings.
 
 pub mod balances;
+mod identity;
 pub mod import;
 mod progress;
 mod report;
@@ -14,12 +15,14 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use decode::{DateOrder, DecimalMark, Hints, Present, ReadingsFile, Site};
 use platform::http::Problem;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::refused::Refused;
 
 /// Settles what a file itself leaves open.
-#[derive(clap::Args)]
+#[derive(clap::Args, Serialize)]
+#[serde(rename_all = "camelCase")]
 #[command(next_help_heading = "Where the file leaves it open")]
 pub struct FileOptions {
     /// The order of dates such as 01/02/2026: dmy, mdy or ymd
@@ -61,12 +64,12 @@ fn refusal(path: &Path, problem: &Problem) -> anyhow::Error {
 
 fn survey<'a>(
     path: &Path,
+    file: File,
     site: &'a Site,
     options: FileOptions,
     present: Present,
 ) -> anyhow::Result<ReadingsFile<'a>> {
     let FileOptions { date_order, decimal, charset, sheet, time_zone } = options;
-    let file = open(path)?;
     let _spinner = progress::spinner("Checking the file");
     ReadingsFile::survey(
         file,

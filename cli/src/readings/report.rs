@@ -2,10 +2,9 @@
 
 use std::fmt::Write;
 
-use contracts::{Bindings, KeyName, Series, Timestamp, Value};
+use contracts::{Binding, Bindings, Sampling, Series, Stated, Timestamp, Value};
 use decode::{Part, ReadingsFile, Rejected, Verdict};
 use indexmap::IndexMap;
-use thermo::Input;
 
 use crate::table::printable;
 
@@ -45,36 +44,47 @@ impl Contents {
         Ok(())
     }
 
-    /// A line for each column that a binding asks for.
+    /// What the file has under the binding's key `from`.
+    fn values(&self, file: &ReadingsFile, input: &str, binding: &Binding, from: &str) -> String {
+        let Some(index) = file.keys.iter().position(|key| Series::names(from, key)) else {
+            return "NOT IN THE FILE".to_owned();
+        };
+        let Some((least, most)) = self.extremes.get(index).copied().flatten() else {
+            return "NO NUMBER".to_owned();
+        };
+        let series = Series::of(&file.keys[index]);
+        let scale = binding.scale.map_or(String::new(), |scale| format!(" × {scale}"));
+        let unit = match series.stated(Stated::Unit) {
+            Some(unit) => format!("{}, as the file states", printable(unit)),
+            None => binding.unit_name(input).to_owned(),
+        };
+        let sampling = series.stated(Stated::Sampling).and_then(Sampling::named);
+        let kind = match sampling.or(binding.sampling) {
+            _ if binding.counter.is_some() => ", a meter's total",
+            Some(Sampling::Mean) => ", each for the span from its time",
+            Some(Sampling::MeanEnding) => ", each for the span up to its time",
+            Some(Sampling::OnChange) => ", logged on change",
+            Some(Sampling::Instant) | None => "",
+        };
+        format!("{least} to {most}{scale} {unit}{kind}")
+    }
+
+    /// A line for each column that a binding asks for. Where the file has one of an input's
+    /// alternatives, the others are not listed.
     pub fn bindings(&self, file: &ReadingsFile, bindings: &Bindings) -> String {
         let mut rows = vec![
             ["Input", "Column", "Values"].map(String::from),
             ["time".to_owned(), printable(&file.time_columns().join(" + ")), String::new()],
         ];
-        for (input, binding) in bindings {
-            let quantity = Input::named(input).map(|input| input.declaration().quantity).ok();
-            let usual = quantity.map_or("", |quantity| match binding.counter {
-                Some(_) => quantity.amounts().first().copied().unwrap_or_default(),
-                None => quantity.canonical_unit(),
-            });
-            let scale = binding.scale.map_or(String::new(), |scale| format!(" × {scale}"));
-            let kind = if binding.counter.is_some() { ", a meter's total" } else { "" };
-            for from in binding.keys(input) {
-                let is_named = |key: &KeyName| Series::names(&from, key);
-                let values = match file
-                    .keys
-                    .iter()
-                    .position(is_named)
-                    .map(|key| self.extremes.get(key).copied().flatten())
-                {
-                    None => "NOT IN THE FILE".to_owned(),
-                    Some(None) => "NO NUMBER".to_owned(),
-                    Some(Some((least, most))) => format!(
-                        "{least} to {most}{scale} {}{kind}",
-                        binding.unit.as_deref().unwrap_or(usual)
-                    ),
-                };
-                rows.push([input.clone(), printable(&from), values]);
+        let has = |from: &String| file.keys.iter().any(|key| Series::names(from, key));
+        for (input, own) in bindings {
+            let is_in_file = |binding: &Binding| binding.keys(input).iter().any(has);
+            let has_none = !own.with_alternatives().any(is_in_file);
+            for binding in own.with_alternatives().filter(|one| has_none || is_in_file(one)) {
+                for from in binding.keys(input) {
+                    let values = self.values(file, input, binding, &from);
+                    rows.push([input.clone(), printable(&from), values]);
+                }
             }
         }
         let width =
@@ -90,6 +100,9 @@ impl Contents {
         let mut text = format!("{done}: {}", verdict.accepted);
         if let Some((first, last)) = self.span {
             write!(text, ", from {first} to {last}").ok();
+        }
+        if !verdict.absent.is_empty() {
+            write!(text, "\nBound columns that the file lacks: {}", listed(&verdict.absent)).ok();
         }
         if !verdict.unbound.is_empty() {
             write!(text, "\nColumns that no binding names: {}", listed(&verdict.unbound)).ok();

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use contracts::{LogId, ReceiptState};
 use decode::Setup;
+use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -16,6 +17,9 @@ use crate::settings::variable;
 const RETRY_PAUSE: Duration = Duration::from_secs(2);
 /// Outlasts a restart of the server.
 const PATIENCE: Duration = Duration::from_secs(300);
+
+/// A request's own headers, and its body.
+type Content<'a> = (&'a HeaderMap, &'a [u8]);
 
 pub struct Server {
     runtime: Runtime,
@@ -49,27 +53,35 @@ impl Server {
 
     /// An address where nothing answers is more likely wrong than worth waiting for.
     pub fn setup(&self) -> anyhow::Result<Setup> {
-        self.attempt(Method::GET, "/setup", &[]).map(drop).context("cannot reach the server")?;
-        self.call(Method::GET, "/setup", &[], |warning| eprintln!("{warning}"))
+        self.attempt(Method::GET, "/setup", None).map(drop).context("cannot reach the server")?;
+        self.call(Method::GET, "/setup", None, |warning| eprintln!("{warning}"))
     }
 
-    pub fn send(&self, body: &[u8], warn: impl Fn(&str)) -> anyhow::Result<Answer> {
-        self.call(Method::POST, "", body, warn)
+    pub fn send(
+        &self,
+        headers: &HeaderMap,
+        body: &[u8],
+        warn: impl Fn(&str),
+    ) -> anyhow::Result<Answer> {
+        self.call(Method::POST, "", Some((headers, body)), warn)
     }
 
     pub fn receipt(&self, log_id: LogId, warn: impl Fn(&str)) -> anyhow::Result<ReceiptState> {
-        self.call(Method::GET, &format!("/{log_id}"), &[], warn)
+        self.call(Method::GET, &format!("/{log_id}"), None, warn)
     }
 
     fn attempt(
         &self,
         method: Method,
         path: &str,
-        body: &[u8],
+        content: Option<Content>,
     ) -> reqwest::Result<(StatusCode, Vec<u8>)> {
         self.runtime.block_on(async {
-            let request = self.client.request(method, &format!("telemetry{path}"));
-            let response = request.body(body.to_vec()).send().await?;
+            let mut request = self.client.request(method, &format!("telemetry{path}"));
+            if let Some((headers, body)) = content {
+                request = request.headers(headers.clone()).body(body.to_vec());
+            }
+            let response = request.send().await?;
             Ok((response.status(), response.bytes().await?.into()))
         })
     }
@@ -79,12 +91,12 @@ impl Server {
         &self,
         method: Method,
         path: &str,
-        body: &[u8],
+        content: Option<Content>,
         warn: impl Fn(&str),
     ) -> anyhow::Result<T> {
         let (began, mut has_warned) = (Instant::now(), false);
         loop {
-            let cause = match self.attempt(method.clone(), path, body) {
+            let cause = match self.attempt(method.clone(), path, content) {
                 Ok((status, body))
                     if status.is_success() || status == StatusCode::UNPROCESSABLE_ENTITY =>
                 {

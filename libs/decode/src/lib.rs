@@ -108,7 +108,7 @@ impl Hints {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum DateOrder {
     Dmy,
@@ -116,7 +116,7 @@ pub enum DateOrder {
     Ymd,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Deserialize, ToSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum DecimalMark {
     Point,

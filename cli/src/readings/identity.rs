@@ -1,0 +1,49 @@
+//! The headers by which the server knows a file's parts as one import.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Seek};
+use std::path::Path;
+
+use anyhow::Context;
+use contracts::Import;
+use indexmap::IndexMap;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::header::HeaderMap;
+use ring::digest;
+
+use super::FileOptions;
+
+/// It leaves the file at its start.
+fn sha256(file: &mut File) -> std::io::Result<String> {
+    let mut hash = digest::Context::new(&digest::SHA256);
+    let mut reader = BufReader::with_capacity(1 << 16, file);
+    while let bytes @ [_, ..] = reader.fill_buf()? {
+        hash.update(bytes);
+        let length = bytes.len();
+        reader.consume(length);
+    }
+    reader.rewind()?;
+    Ok(hex::encode(hash.finish()))
+}
+
+/// Those that are given, as a request's parameters.
+fn query(options: &FileOptions) -> serde_json::Result<String> {
+    let all: IndexMap<String, Option<String>> =
+        serde_json::from_value(serde_json::to_value(options)?)?;
+    let given = all.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+    Ok(form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+}
+
+pub fn headers(path: &Path, file: &mut File, options: &FileOptions) -> anyhow::Result<HeaderMap> {
+    let name = match path.file_name().filter(|_| path != "-") {
+        Some(name) => name.to_string_lossy(),
+        None => "Standard input".into(),
+    };
+    let name = utf8_percent_encode(&name, NON_ALPHANUMERIC).to_string();
+    let hash = sha256(file).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut headers = HeaderMap::new();
+    headers.insert(Import::NAME_HEADER, name.try_into()?);
+    headers.insert(Import::HASH_HEADER, hash.try_into()?);
+    headers.insert(Import::OPTIONS_HEADER, query(options)?.try_into()?);
+    Ok(headers)
+}
