@@ -7,6 +7,7 @@ use crate::item_label;
 
 /// Of the heat that comes in. A thinner band is only in the table.
 const LEAST_SHARE: f64 = 0.0005;
+const STORED_HEAT: &str = "From stored heat";
 
 /// A line of the balance, with whether it is a total.
 pub type Line = (bool, String, f64);
@@ -55,6 +56,13 @@ pub struct Bands {
 impl Bands {
     /// `None` for a balance with nothing on one of its sides.
     pub fn of(report: &Report) -> Option<Self> {
+        if report.draws_on_stored_heat() {
+            let total = |items: &IndexMap<String, f64>| items.values().sum::<f64>();
+            let stored = total(&report.useful) + total(&report.losses) - total(&report.input);
+            let mut input = report.input.clone();
+            input.insert(STORED_HEAT.to_owned(), stored.max(0.0));
+            return Self::closed_by("The rest", [&input, &report.useful, &report.losses]);
+        }
         // Without a load, or with something missing, what is left is not unaccounted but unknown.
         let rest = match report.unaccounted {
             Some(kilowatts) if kilowatts < 0.0 => "More out than in",

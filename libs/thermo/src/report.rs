@@ -36,6 +36,12 @@ pub struct Report {
     pub missing: Vec<String>,
 }
 
+impl Report {
+    pub fn draws_on_stored_heat(&self) -> bool {
+        self.warnings.contains(&crate::Warning::StoredHeat.to_string())
+    }
+}
+
 impl InputSet {
     /// Each with its default.
     pub fn as_assumptions(self) -> Vec<String> {
