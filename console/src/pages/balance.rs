@@ -1,13 +1,28 @@
 //! One balance, as several pages show it.
 
+use contracts::Run;
 use notation::{Line, Units, input_labels, lines, percent};
-use thermo::{Quantity, Report};
+use thermo::{Quantity, Report, Status, Warning};
 
 use crate::charts::sankey;
 use crate::view::{Block, Cell, Figure, Table, Tone, sentence};
 
+pub const WINDOW_LABEL: &str = "Efficiency over the last hour or cycles";
+/// How far a moment's efficiency may be from its window's, and still stand for the unit.
+const USUAL_SCATTER: f64 = 0.03;
+
+/// The efficiency over a window, if the latest moment's does not stand for the unit.
+pub fn window_efficiency(latest: &Run) -> Option<f64> {
+    let window = latest.window_efficiency?;
+    let is_good = matches!(latest.status, Status::Ok | Status::Idle);
+    let differs = latest.efficiency.is_none_or(|moment| (moment - window).abs() > USUAL_SCATTER);
+    (is_good && differs).then_some(window)
+}
+
 pub fn table(report: &Report, units: Units) -> Block {
-    let heat_in = Some(report.input.values().sum::<f64>()).filter(|kilowatts| *kilowatts > 0.0);
+    // Stored heat comes in too, so shares of the inputs would pass 100 %.
+    let heat_in = Some(report.input.values().sum::<f64>())
+        .filter(|kilowatts| *kilowatts > 0.0 && !report.draws_on_stored_heat());
     let row = |(is_total, label, kilowatts): Line| {
         (
             is_total,
@@ -28,9 +43,26 @@ pub fn diagram(report: &Report, units: Units) -> Block {
 
 /// `interval` is half the width of the efficiency's.
 pub fn figures(report: &Report, interval: Option<f64>, units: Units) -> Block {
-    let note = interval.map_or("On the higher heating value".to_owned(), |half| {
-        format!("± {:.2} points, 19 times in 20", 100.0 * half)
-    });
+    Block::Figures(moment_figures(report, interval, units))
+}
+
+/// Of a unit's latest run.
+pub fn live_figures(latest: &Run, units: Units) -> Block {
+    let mut figures = moment_figures(&latest.result, None, units);
+    if let Some(window) = window_efficiency(latest) {
+        figures[0].label = "Efficiency at this moment".to_owned();
+        figures.insert(0, Figure::new(WINDOW_LABEL, percent(window), "Useful over bought heat"));
+    }
+    Block::Figures(figures)
+}
+
+/// The efficiency comes first.
+fn moment_figures(report: &Report, interval: Option<f64>, units: Units) -> Vec<Figure> {
+    let note = match interval {
+        Some(half) => format!("± {:.2} points, 19 times in 20", 100.0 * half),
+        None if report.draws_on_stored_heat() => "It draws on stored heat".to_owned(),
+        None => "On the higher heating value".to_owned(),
+    };
     let amount = |label, quantity, value: Option<f64>| {
         value.map(|value| Figure::new(label, units.amount(quantity, value), ""))
     };
@@ -47,7 +79,7 @@ pub fn figures(report: &Report, interval: Option<f64>, units: Units) -> Block {
         amount("Water evaporated", Quantity::MassFlow, report.evaporated_water),
         amount("Heat for that water", Quantity::HeatingValue, report.specific_energy),
     ];
-    Block::Figures(figures.into_iter().flatten().collect())
+    figures.into_iter().flatten().collect()
 }
 
 /// What keeps the balance from being whole or believed.
@@ -55,8 +87,15 @@ pub fn remarks(report: &Report) -> impl Iterator<Item = Block> {
     let missing = (!report.missing.is_empty()).then(|| {
         format!("It lacks a constant or a fresh value for: {}.", input_labels(&report.missing))
     });
-    missing
-        .into_iter()
-        .chain(report.warnings.iter().map(|warning| sentence(warning)))
-        .map(|text| Block::Note(Tone::Warning, text))
+    let stored_heat = Warning::StoredHeat.to_string();
+    let warnings = report.warnings.iter().map(move |warning| {
+        let tone = if *warning == stored_heat { Tone::Plain } else { Tone::Warning };
+        Block::Note(tone, sentence(warning))
+    });
+    missing.map(|text| Block::Note(Tone::Warning, text)).into_iter().chain(warnings)
+}
+
+/// Why a sum of money may be wrong.
+pub fn doubts(doubts: &[String]) -> impl Iterator<Item = Block> {
+    doubts.iter().map(|doubt| Block::Note(Tone::Warning, sentence(doubt)))
 }

@@ -76,8 +76,10 @@ fn headline(what_if: &WhatIf, units: Units) -> Vec<Block> {
             };
             format!("{}: from {from} to {to}{solved}", input_label(name))
         });
-    [Block::Figures(figures), Block::List(changes.collect())]
+    [Block::Figures(figures)]
         .into_iter()
+        .chain(balance::doubts(&what_if.doubts))
+        .chain([Block::List(changes.collect())])
         .chain(balance::remarks(&after.result))
         .collect()
 }

@@ -7,7 +7,8 @@ use super::Unit;
 use crate::api::with_query;
 use crate::failure::{Reply, or_cause};
 use crate::forms::constants::TAKEN_AWAY;
-use crate::view::{Block, Cell, Link, Page, Panel, Table, Tone};
+use crate::pages::balance;
+use crate::view::{Block, Cell, Link, Page, Panel, Table, Tone, sentence};
 use crate::visit::{Id, Visit};
 
 fn title(measure: Measure) -> &'static str {
@@ -60,10 +61,15 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
                 format!(" The dew point would be {}.", units.input("exhaustTemp", celsius.round()))
             })
             .unwrap_or_default();
+        let doubt = saving.doubt.as_ref().map(|doubt| format!(" {}", sentence(doubt)));
         let yearly = &saving.yearly;
+        let cost = money(yearly.cost, advice.currency.as_deref());
         Ok([
-            Cell::Two(title(saving.measure).into(), saving.assumption.clone() + &dew_point),
-            Cell::Number(money(yearly.cost, advice.currency.as_deref())),
+            Cell::Two(
+                title(saving.measure).into(),
+                saving.assumption.clone() + &dew_point + doubt.as_deref().unwrap_or_default(),
+            ),
+            Cell::Number(if doubt.is_some() { format!("{cost} (in doubt)") } else { cost }),
             Cell::Number(units.energy(yearly.kwh())),
             Cell::Number(percent(saving.share)),
             Cell::Number(units.tons(yearly.co2_kg)),
@@ -86,6 +92,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             Block::Note(Tone::Plain, "Set the workspace's prices to rank these by money.".into())
         })
         .into_iter()
+        .chain(balance::doubts(&advice.doubts))
         .chain([
             Table::new(
                 ["Measure", "Money", "Energy", "Of all bought", "Fossil CO₂", "Try it"],
