@@ -127,6 +127,7 @@ function takeFiles(area) {
     if (!file) return;
     const url = inWorkspace(area.dataset.address ?? "");
     fields?.forEach((value, name) => value && url.searchParams.set(name, String(value)));
+    url.searchParams.set("fileName", file.name);
     area.setAttribute("aria-busy", "true");
     const response = await fetch(url, { method: "POST", body: file }).catch(() => null);
     area.removeAttribute("aria-busy");

@@ -57,6 +57,12 @@ impl Api {
         Ok(Self { headers, ..self.clone() })
     }
 
+    /// For every call that is made with it.
+    pub fn with_header(mut self, name: &'static str, value: &str) -> Reply<Self> {
+        self.headers.insert(name, HeaderValue::try_from(value)?);
+        Ok(self)
+    }
+
     /// A path without a leading slash is below `/api/v1/`.
     pub async fn send(&self, method: Method, path: &str, body: Body) -> Reply<Response> {
         let base = if path.starts_with('/') { "" } else { "/api/v1/" };

@@ -1,8 +1,8 @@
 //! What several pages read of the API.
 
 use contracts::{
-    AlertFacts, AlertId, Bindings, Dataset, DatasetId, GroupId, Role, Run, Timestamp, UserId,
-    WorkspaceId,
+    AlertFacts, AlertId, Bindings, Dataset, DatasetId, GroupId, Role, Run, SensorHealth,
+    SensorList, SensorState, Timestamp, UserId, WorkspaceId,
 };
 use notation::Zone;
 use serde::{Deserialize, Serialize};
@@ -38,6 +38,7 @@ pub struct Group {
     pub dataset_id: Option<DatasetId>,
     pub time_zone: Option<String>,
     pub max_age_seconds: i32,
+    pub follows_pace: bool,
     pub bindings: Bindings,
 }
 
@@ -66,9 +67,28 @@ impl Group {
         api.find(&with_query(&self.path("/latest"), at.map(|at| ("at", at)))).await
     }
 
-    /// Whether the run no longer holds.
-    pub fn is_stale(&self, run: &Run, now: Timestamp) -> bool {
-        run.timestamp.plus_seconds(self.max_age_seconds) < now
+    /// When its latest run goes stale.
+    pub fn holds_until(&self, latest: &Run) -> Timestamp {
+        latest.holds_until.unwrap_or(latest.timestamp.plus_seconds(self.max_age_seconds))
+    }
+
+    pub fn is_stale(&self, latest: &Run, now: Timestamp) -> bool {
+        self.holds_until(latest) < now
+    }
+
+    pub async fn sensors(&self, api: &Api) -> Reply<Vec<SensorHealth>> {
+        Ok(api.get::<SensorList>(&self.path("/sensors")).await?.items)
+    }
+
+    /// The sensors whose values are not believed.
+    pub async fn doubted(&self, api: &Api, latest: Option<&Run>) -> Reply<Vec<SensorHealth>> {
+        // A run warns of each doubt, so most units need no call.
+        if latest.is_none_or(|run| run.result.warnings.is_empty()) {
+            return Ok(Vec::new());
+        }
+        let mut sensors = self.sensors(api).await?;
+        sensors.retain(|sensor| sensor.state == SensorState::Doubted);
+        Ok(sensors)
     }
 }
 

@@ -1,11 +1,9 @@
-use contracts::Timestamp;
-use indexmap::IndexMap;
+use contracts::{Bucket, Figures};
 use notation::{Units, Zone};
-use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use thermo::Item;
 
-use super::{axis, chart, rounded};
+use super::{axis, chart, hatched, rounded};
 use crate::view::Chart;
 
 /// They read on a light and on a dark page. Each loss keeps its own.
@@ -14,36 +12,32 @@ const COLOURS: [&str; 12] = [
     "#d77fa8", "#8a9a4b", "#a9795a", "#6a7fc9",
 ];
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Bucket {
-    pub from: Timestamp,
-    pub losses_kwh: IndexMap<String, f64>,
-    pub unaccounted_kwh: f64,
-}
-
-/// `None` if no day has a loss.
+/// All that a day bought and did not put to use. `None` if no day has any.
 pub fn losses(days: &[Bucket], zone: &Zone, units: Units) -> Option<Chart> {
-    let most = days
-        .iter()
-        .filter(|day| !day.losses_kwh.is_empty())
-        .map(|day| day.losses_kwh.values().sum())
-        .reduce(f64::max)?;
-    let ((unit, size), dates) =
-        (units.energy_unit(most), days.iter().map(|day| zone.date(day.from)).collect::<Vec<_>>());
-    let bars = |name: &str, colour: &str, kwh: &dyn Fn(&Bucket) -> f64| {
-        let heights: Vec<_> = days.iter().map(|day| rounded(kwh(day) / size)).collect();
+    let not_useful = |day: &Bucket| (day.figures.input_kwh - day.figures.useful_kwh).abs();
+    let (unit, size) = units.energy_unit(days.iter().map(not_useful).reduce(f64::max)?);
+    let first_day = zone.date(days.first()?.from);
+    let bars = |name: &str, marker: Value, kwh: &dyn Fn(&Figures) -> f64| {
+        let heights: Vec<_> = days.iter().map(|day| rounded(kwh(&day.figures) / size)).collect();
         let is_there = heights.iter().any(|height| *height != 0.0);
-        is_there.then(|| json!({"type": "bar", "name": name, "x0": dates[0], "dx": 86_400_000, "y": heights, "marker": {"color": colour}}))
+        is_there.then(|| json!({"type": "bar", "name": name, "x0": first_day, "dx": 86_400_000, "y": heights, "marker": marker}))
     };
-    let kinds = Item::ALL
-        .iter()
-        .filter(|item| item.side() == thermo::Side::Loss)
-        .zip(COLOURS.iter().cycle());
-    let known = kinds.filter_map(|(item, colour)| {
-        bars(item.label(), colour, &|day| day.losses_kwh.get(item.name()).copied().unwrap_or(0.0))
+    let items = Item::ALL.iter().filter(|item| item.side() == thermo::Side::Loss);
+    let kinds = items
+        .map(|item| item.name())
+        .zip(COLOURS.into_iter().cycle())
+        .chain([(Figures::IDLE, "--warning"), (Item::AirPreheat.name(), "--accent")]);
+    let known = kinds.filter_map(|(key, colour)| {
+        let kwh = |day: &Figures| day.losses_kwh.get(key).copied().unwrap_or(0.0);
+        bars(Figures::loss_label(key), json!({"color": colour}), &kwh)
     });
-    let data = known.chain(bars("Unaccounted", "--quiet", &|day| day.unaccounted_kwh)).collect();
+    let data: Vec<_> = known
+        .chain(bars("Unaccounted", json!({"color": "--quiet"}), &|day| day.unaccounted_kwh))
+        .chain(bars(Figures::LOAD_UNKNOWN_LABEL, hatched(), &|day| day.load_unknown_kwh))
+        .collect();
+    if data.is_empty() {
+        return None;
+    }
     let each_day = (days.len() < 10).then_some(86_400_000);
     let layout = json!({
         "barmode": "relative",

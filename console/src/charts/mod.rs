@@ -6,10 +6,10 @@ mod sankey;
 mod trend;
 
 pub use drift::{cumulative, fit};
-pub use losses::{Bucket, losses};
+pub use losses::losses;
 pub use sankey::sankey;
 use serde_json::{Value, json};
-pub use trend::{sparkline, trend};
+pub use trend::{Marks, sparkline, trend};
 
 use crate::view::Chart;
 
@@ -37,6 +37,11 @@ fn chart(label: &str, height: u32, data: Vec<Value>, own: Value) -> Chart {
     });
     merge(&mut layout, own);
     Chart { label: label.to_owned(), figure: json!({"data": data, "layout": layout}), opens: None }
+}
+
+/// The look of a bar that stands for something unknown.
+fn hatched() -> Value {
+    json!({"color": "--panel", "pattern": {"shape": "/", "size": 6, "fgcolor": "--edge", "bgcolor": "--panel"}})
 }
 
 /// Enough for a chart, and a third of the digits.

@@ -5,7 +5,7 @@ use notation::{Units, Zone};
 use serde_json::{Value, json};
 use thermo::Quantity;
 
-use super::{axis, chart, rounded};
+use super::{axis, chart, hatched, rounded};
 use crate::view::Chart;
 
 /// The stretches of steps that have the figure, with no gap in them.
@@ -41,6 +41,13 @@ pub fn sparkline(trend: &Trend) -> String {
         .iter()
         .map(|steps| format!("M{}h0", steps.iter().map(point).collect::<String>()))
         .collect()
+}
+
+/// What users have added to the readings.
+pub struct Marks {
+    /// Numbered from 1, so that their texts can stand beside the chart.
+    pub annotations: Vec<Range<Timestamp>>,
+    pub entries: Vec<Timestamp>,
 }
 
 struct Plotter<'a> {
@@ -96,6 +103,31 @@ impl Plotter<'_> {
         ]
     }
 
+    fn annotations(&self, marks: &Marks) -> Vec<Value> {
+        let band = |(number, span): (u32, &Range<Timestamp>)| {
+            let [from, to] = [span.start, span.end]
+                .map(|at| self.zone.time(at.max(self.trend.from).min(self.trend.to)));
+            json!({
+                "type": "rect", "yref": "paper", "y0": 0.05, "y1": 1, "x0": from, "x1": to, "layer": "below",
+                "fillcolor": "--quiet-wash", "line": {"width": 1, "color": "--edge", "dash": "dot"},
+                "label": {"text": number.to_string(), "textposition": "top center", "font": {"color": "--text"}},
+            })
+        };
+        (1..).zip(&marks.annotations).map(band).collect()
+    }
+
+    /// On the strip of states.
+    fn entries(&self, marks: &Marks) -> Vec<Value> {
+        if marks.entries.is_empty() {
+            return Vec::new();
+        }
+        let times: Vec<_> = marks.entries.iter().map(|at| self.zone.time(*at)).collect();
+        vec![json!({
+            "name": "Entry", "mode": "markers", "x": times, "y": vec![0.5; times.len()], "yaxis": "y4",
+            "marker": {"symbol": "diamond", "size": 9, "color": "--text"}, "hoverinfo": "name", "cliponaxis": false,
+        })]
+    }
+
     /// What the time went to. Within a step the order is not known, so each state takes its share.
     fn states(&self) -> Vec<Value> {
         let trend = self.trend;
@@ -122,7 +154,6 @@ impl Plotter<'_> {
         }
         add(kinds.len(), at..trend.to);
         let looks = kinds.iter().map(|(name, colour, _)| (*name, json!({"color": colour})));
-        let hatched = json!({"color": "--panel", "pattern": {"shape": "/", "size": 6, "fgcolor": "--edge", "bgcolor": "--panel"}});
         let bars = |(kind, (name, marker)): (usize, (&str, Value))| {
             let own = pieces.iter().filter(|(own, _)| *own == kind);
             let (starts, widths): (Vec<_>, Vec<_>) = own
@@ -130,7 +161,7 @@ impl Plotter<'_> {
                 .unzip();
             json!({"type": "bar", "name": name, "x": starts, "width": widths, "offset": 0, "y": vec![1; starts.len()], "yaxis": "y4", "marker": marker, "hoverinfo": "skip"})
         };
-        looks.chain([("No data", hatched)]).enumerate().map(bars).collect()
+        looks.chain([("No data", hatched())]).enumerate().map(bars).collect()
     }
 }
 
@@ -138,6 +169,7 @@ impl Plotter<'_> {
 pub fn trend(
     trend: &Trend,
     further: Option<(&str, &str, Quantity)>,
+    marks: &Marks,
     zone: &Zone,
     units: Units,
 ) -> Chart {
@@ -162,6 +194,7 @@ pub fn trend(
             units.of(quantity).express(value)
         }),
         plotter.states(),
+        plotter.entries(marks),
     ];
     let range = [trend.from, trend.to].map(|at| zone.time(at));
     let layout = json!({
@@ -170,6 +203,7 @@ pub fn trend(
         "yaxis2": axis(&format!("Heat, {}", power.name()), json!({"domain": [0.38, 0.64]})),
         "yaxis3": axis(&format!("{label}, {}", units.of(quantity).name()), json!({"domain": [0.08, 0.34]})),
         "yaxis4": {"domain": [0, 0.04], "visible": false, "fixedrange": true, "range": [0, 1]},
+        "shapes": plotter.annotations(marks),
         "barmode": "overlay",
         "hovermode": "x",
     });

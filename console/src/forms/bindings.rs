@@ -1,6 +1,6 @@
 //! Which keys or columns measure which inputs.
 
-use contracts::{Binding, Bindings, Keys};
+use contracts::{Binding, Bindings, Keys, Sampling};
 use notation::word;
 use serde_json::{Value, json};
 use thermo::{CalculationType, Input, InputSet, Quantity, Unit};
@@ -15,7 +15,25 @@ use crate::visit::Typed;
 pub const KEYS: &str = "keys";
 /// Before the unit of a meter's total.
 const TOTAL: &str = "total:";
+/// Before the unit of what flowed in a value's span.
+const AMOUNT: &str = "amount:";
 const COMBINATIONS: [(&str, &str); 2] = [("mean", "Mean of a; b"), ("sum", "Sum of a; b")];
+const SAMPLINGS: [(Sampling, &str); 4] = [
+    (Sampling::Instant, "At its time"),
+    (Sampling::OnChange, "Sent on change"),
+    (Sampling::Mean, "Start of span"),
+    (Sampling::MeanEnding, "End of span"),
+];
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// All of a unit's bindings, with their alternatives.
+    SetUp,
+    /// The columns of a file, for a unit that has no bindings yet.
+    FirstFile,
+    /// The columns of a file that are added to a unit's bindings.
+    FurtherFile,
+}
 
 fn text(number: Option<impl ToString>) -> String {
     number.map(|number| number.to_string()).unwrap_or_default()
@@ -24,81 +42,188 @@ fn text(number: Option<impl ToString>) -> String {
 /// The choice that stands for the binding's unit, however that was spelled.
 fn chosen_unit(quantity: Quantity, binding: &Binding) -> Option<String> {
     let typed = binding.unit.as_deref();
-    if binding.counter.is_none() {
-        return typed
-            .map_or(quantity.units().next().copied(), |typed| quantity.unit(typed).ok())
-            .map(|unit| unit.name().to_owned());
-    }
-    let amount = quantity
-        .amounts()
-        .iter()
-        .find(|amount| typed.is_none_or(|typed| quantity.hourly(typed) == quantity.hourly(amount)));
-    amount.map(|amount| format!("{TOTAL}{amount}"))
+    let rate = typed.map_or(quantity.units().next().copied(), |typed| quantity.unit(typed).ok());
+    let prefix = match (binding.counter, rate) {
+        (Some(_), _) => TOTAL,
+        (None, Some(rate)) => return Some(rate.name().to_owned()),
+        (None, None) if binding.sampling.is_some_and(Sampling::is_mean) => AMOUNT,
+        (None, None) => return None,
+    };
+    let amount = typed.map_or(quantity.amounts().first().copied(), |typed| quantity.amount(typed));
+    amount.map(|amount| format!("{prefix}{amount}"))
 }
 
-fn row(input: Input, binding: Option<&Binding>) -> Field {
-    let (quantity, label) = (input.declaration().quantity, input.label());
-    let name = |part: &str| format!("bindings.{}.{part}", input.name());
-    let rates = quantity.units().map(Unit::name).map(|unit| (unit.to_owned(), unit.to_owned()));
-    let totals = quantity
-        .amounts()
-        .iter()
-        .map(|amount| (format!("{TOTAL}{amount}"), format!("{amount}, a meter's total")));
-    // Any other unit is the user's to say: a guess would give a plausible, wrong balance.
-    let usual = (quantity == Quantity::Percentage).then(|| "%".to_owned());
-    let unit = binding.and_then(|binding| chosen_unit(quantity, binding)).or(usual);
-    let keys = binding.map(|binding| binding.keys(input.name())).unwrap_or_default();
-    let combine = binding.and_then(|binding| binding.combine).filter(|_| keys.len() > 1).map(word);
-    Field::text(name("from"), &label)
-        .suggesting(KEYS)
-        .holding(keys.join("; "))
-        .with(
-            Field::select(name("unit"), format!("Unit of {label}"), rates.chain(totals))
-                .or_none("Unit")
-                .holding(text(unit)),
-        )
-        .with(
-            Field::select(name("combine"), format!("Combination of {label}"), COMBINATIONS)
-                .or_none("One key")
-                .holding(text(combine)),
-        )
-        .with(
-            Field::number(name("scale"), format!("Scale of {label}"))
-                .hint("Scale")
-                .holding(text(binding.and_then(|binding| binding.scale))),
-        )
-        .with(accuracy_field(
-            name("accuracy"),
-            format!("Accuracy of {label}"),
+/// Whether the form shows the two alike, apart from `optional` and the alternatives.
+pub fn look_alike(input: Input, one: &Binding, other: &Binding) -> bool {
+    let shown = |binding: &Binding| {
+        let keys = binding.keys(input.name());
+        let accuracy = binding.accuracy.as_ref();
+        Binding {
+            combine: binding.combine.filter(|_| keys.len() > 1),
+            from: Some(Keys::Several(keys)),
+            unit: chosen_unit(input.declaration().quantity, binding),
+            accuracy: accuracy
+                .map(|own| json!(own.as_str().map_or(own.to_string(), str::to_owned))),
+            trusted: binding.trusted.filter(|trusted| *trusted),
+            optional: None,
+            alternatives: Vec::new(),
+            ..binding.clone()
+        }
+    };
+    shown(one) == shown(other)
+}
+
+/// One binding's place in the form.
+struct Row<'a> {
+    input: Input,
+    /// Its position among the input's alternatives.
+    alternative: Option<usize>,
+    binding: Option<&'a Binding>,
+}
+
+impl<'a> Row<'a> {
+    /// The input's own binding, then each alternative.
+    fn all_of(input: Input, bindings: &'a Bindings) -> impl Iterator<Item = Self> {
+        let binding = bindings.get(input.name());
+        let alternatives = binding.into_iter().flat_map(|own| &own.alternatives).enumerate();
+        let further = alternatives.map(move |(index, own)| Self {
             input,
-            binding.and_then(|binding| binding.accuracy.as_ref()),
+            alternative: Some(index),
+            binding: Some(own),
+        });
+        std::iter::once(Self { input, alternative: None, binding }).chain(further)
+    }
+
+    fn name(&self, part: &str) -> String {
+        let below = self.alternative.map(|index| format!(".{}", alternative_name(index)));
+        format!("bindings.{}{}.{part}", self.input.name(), below.unwrap_or_default())
+    }
+
+    fn label(&self) -> String {
+        match self.alternative {
+            Some(index) => format!("{}, alternative {}", self.input.label(), index + 1),
+            None => self.input.label(),
+        }
+    }
+
+    fn unit_field(&self) -> Field {
+        let quantity = self.input.declaration().quantity;
+        let rates = quantity.units().map(Unit::name).map(|unit| (unit.to_owned(), unit.to_owned()));
+        let amounts = [(TOTAL, "a meter's total"), (AMOUNT, "what flowed in each row")]
+            .into_iter()
+            .flat_map(|(prefix, meaning)| {
+                let choice =
+                    move |amount| (format!("{prefix}{amount}"), format!("{amount}, {meaning}"));
+                quantity.amounts().iter().map(choice)
+            });
+        let mut choices: Vec<_> = rates.chain(amounts).collect();
+        if let Some(amount) = self.open_amount() {
+            choices.sort_by_key(|(value, _)| !value.ends_with(&format!(":{amount}")));
+        }
+        // Any other unit is the user's to say: a guess would give a plausible, wrong balance.
+        let usual = (quantity == Quantity::Percentage).then(|| "%".to_owned());
+        let unit = self.binding.and_then(|binding| chosen_unit(quantity, binding)).or(usual);
+        Field::select(self.name("unit"), format!("Unit of {}", self.label()), choices)
+            .or_none("Unit")
+            .holding(text(unit))
+    }
+
+    /// The unit of a proposed binding, if it is an amount of which nothing more is known.
+    fn open_amount(&self) -> Option<&'static str> {
+        let quantity = self.input.declaration().quantity;
+        let binding = self.binding.filter(|binding| chosen_unit(quantity, binding).is_none())?;
+        quantity.amount(binding.unit.as_deref()?)
+    }
+
+    fn question(&self) -> Option<String> {
+        Some(format!(
+            "This column is in {}. Is it a meter's total, or what flowed in each row? Say so with its unit.",
+            self.open_amount()?
         ))
+    }
+
+    fn field(&self) -> Field {
+        let binding = self.binding;
+        let label = self.label();
+        let keys = binding.map(|binding| binding.keys(self.input.name())).unwrap_or_default();
+        let combine = binding.and_then(|binding| binding.combine).filter(|_| keys.len() > 1);
+        let samplings = SAMPLINGS.map(|(sampling, meaning)| (word(sampling), meaning));
+        Field::text(self.name("from"), &label)
+            .suggesting(KEYS)
+            .holding(keys.join("; "))
+            .help(self.question().unwrap_or_default())
+            .with(self.unit_field())
+            .with(
+                Field::select(self.name("sampling"), format!("Sampling of {label}"), samplings)
+                    .or_none("Sampling")
+                    .holding(text(binding.and_then(|binding| binding.sampling).map(word))),
+            )
+            .with(
+                Field::select(
+                    self.name("combine"),
+                    format!("Combination of {label}"),
+                    COMBINATIONS,
+                )
+                .or_none("One key")
+                .holding(text(combine.map(word))),
+            )
+            .with(
+                Field::number(self.name("scale"), format!("Scale of {label}"))
+                    .hint("Scale")
+                    .holding(text(binding.and_then(|binding| binding.scale))),
+            )
+            .with(accuracy_field(
+                self.name("accuracy"),
+                format!("Accuracy of {label}"),
+                self.input,
+                binding.and_then(|binding| binding.accuracy.as_ref()),
+            ))
+    }
+
+    fn details(&self, purpose: Purpose) -> Field {
+        let binding = self.binding;
+        let label = self.label();
+        let check = |part: &str, caption: &str, is_set: Option<bool>| {
+            Field::check(self.name(part), caption).holding(if is_set == Some(true) {
+                "on"
+            } else {
+                ""
+            })
+        };
+        let mut field = Field::number(self.name("maxAgeSeconds"), &label)
+            .hint("Fresh for, in seconds")
+            .holding(text(binding.and_then(|binding| binding.max_age_seconds)));
+        if self.alternative.is_none() && purpose != Purpose::FurtherFile {
+            field = field.with(check("optional", "Optional", binding.and_then(|own| own.optional)));
+        }
+        field = field.with(check("trusted", "Trusted", binding.and_then(|own| own.trusted)));
+        if self.input.declaration().quantity.amounts().is_empty() {
+            return field;
+        }
+        let counter = binding.and_then(|binding| binding.counter).unwrap_or_default();
+        let parts = [
+            ("modulus", "Meter wraps at", counter.modulus),
+            ("maxRate", "Most an hour", counter.max_rate),
+            ("windowSeconds", "Window, in seconds", counter.window_seconds.map(f64::from)),
+        ];
+        parts.into_iter().fold(field, |field, (part, hint, value)| {
+            field.with(
+                Field::number(self.name(&format!("counter.{part}")), format!("{hint}: {label}"))
+                    .hint(hint)
+                    .holding(text(value)),
+            )
+        })
+    }
 }
 
-fn details(input: Input, binding: Option<&Binding>) -> Field {
-    let (label, name) = (input.label(), |part: &str| format!("bindings.{}.{part}", input.name()));
-    let is_optional =
-        binding.and_then(|binding| binding.optional).filter(|optional| *optional).map(|_| "on");
-    let field = Field::number(name("maxAgeSeconds"), &label)
-        .hint("Fresh for, in seconds")
-        .holding(text(binding.and_then(|binding| binding.max_age_seconds)));
-    let field = field.with(Field::check(name("optional"), "Optional").holding(text(is_optional)));
-    if input.declaration().quantity.amounts().is_empty() {
-        return field;
-    }
-    let counter = binding.and_then(|binding| binding.counter).unwrap_or_default();
-    let parts = [
-        ("modulus", "Meter wraps at", counter.modulus),
-        ("maxRate", "Most an hour", counter.max_rate),
-        ("windowSeconds", "Window, in seconds", counter.window_seconds.map(f64::from)),
-    ];
-    parts.into_iter().fold(field, |field, (part, hint, value)| {
-        field.with(
-            Field::number(name(&format!("counter.{part}")), format!("{hint}: {label}"))
-                .hint(hint)
-                .holding(text(value)),
-        )
-    })
+/// As the API names it in a refusal.
+fn alternative_name(index: usize) -> String {
+    format!("alternatives[{index}]")
+}
+
+/// Whether the form was sent with a key for the input.
+pub fn is_typed(typed: &Typed, input: Input) -> bool {
+    !typed.get(&format!("bindings.{}.from", input.name())).is_empty()
 }
 
 /// Adds a row for each input that the type can measure, and for any that is bound all the same.
@@ -107,17 +232,12 @@ pub fn add_rows(
     unit_type: CalculationType,
     bindings: &Bindings,
     typed: &Typed,
+    purpose: Purpose,
 ) -> Form {
-    let is_bound = |input: &Input| {
-        bindings.contains_key(input.name())
-            || !typed.get(&format!("bindings.{}.from", input.name())).is_empty()
-    };
+    let is_bound = |input: &Input| bindings.contains_key(input.name()) || is_typed(typed, *input);
     let rows = |inputs: &[Input]| {
-        inputs
-            .iter()
-            .filter(|input| input.is_number())
-            .map(|input| row(*input, bindings.get(input.name())))
-            .collect()
+        let numbers = inputs.iter().filter(|input| input.is_number());
+        numbers.flat_map(|input| Row::all_of(*input, bindings)).map(|row| row.field()).collect()
     };
     let sets = sections(unit_type).map(|section| Fieldset {
         legend: section.title.to_owned(),
@@ -130,80 +250,151 @@ pub fn add_rows(
         .copied()
         .filter(|input| !InputSet::taken_by(unit_type).contains(*input))
         .collect();
-    let fields = bound.iter().map(|input| details(*input, bindings.get(input.name()))).collect();
+    let new_alternative = |input: &Input| {
+        let own = bindings.get(input.name()).filter(|_| purpose == Purpose::SetUp)?;
+        Some(
+            Row { input: *input, alternative: Some(own.alternatives.len()), binding: None }.field(),
+        )
+    };
+    let details = bound.iter().flat_map(|input| Row::all_of(*input, bindings));
     form.classed("rows").and(sets).and([
         Fieldset {
             legend: "Not taken by this type of unit".to_owned(),
             is_open: true,
             fields: rows(&foreign),
         },
-        Fieldset { legend: "Slow sources and meters".to_owned(), is_open: false, fields },
+        Fieldset {
+            legend: "Add an alternative key".to_owned(),
+            is_open: false,
+            fields: bound.iter().filter_map(new_alternative).collect(),
+        },
+        Fieldset {
+            legend: "Slow sources, meters and trusted sensors".to_owned(),
+            is_open: false,
+            fields: details.map(|row| row.details(purpose)).collect(),
+        },
     ])
 }
 
-/// From what the form read. A row without a key is not bound.
+/// `None` for a row without a key. `path` starts the names of its fields.
+fn read_row(path: &str, row: &Value) -> Reply<Option<Binding>> {
+    let invalid = |part: &str, cause: &str| Failure::invalid(&format!("{path}.{part}"), cause);
+    let Some(keys) = row["from"].as_str() else { return Ok(None) };
+    let unit = row["unit"]
+        .as_str()
+        .ok_or_else(|| invalid("unit", "choose the unit that it is measured in"))?;
+    let sampling = row["sampling"].as_str().and_then(Sampling::named);
+    if unit.starts_with(AMOUNT) && !sampling.is_some_and(Sampling::is_mean) {
+        let cause = "choose whether a row's time is the start or the end of its span";
+        return Err(invalid("sampling", cause));
+    }
+    let from = if row.get("combine").is_some() {
+        let keys = keys.split(';').map(str::trim).filter(|key| !key.is_empty());
+        Keys::Several(keys.map(str::to_owned).collect())
+    } else if keys.contains("; ") {
+        return Err(invalid("combine", "choose the mean or the sum of these keys"));
+    } else {
+        Keys::One(keys.to_owned())
+    };
+    let counter = unit.starts_with(TOTAL).then(|| row.get("counter").cloned().unwrap_or(json!({})));
+    let counter = serde_json::from_value(json!(counter))
+        .map_err(|_| invalid("counter.windowSeconds", "give whole seconds"))?;
+    let max_age_seconds = serde_json::from_value(row["maxAgeSeconds"].clone())
+        .map_err(|_| invalid("maxAgeSeconds", "give whole seconds"))?;
+    Ok(Some(Binding {
+        from: Some(from),
+        unit: Some(unit.trim_start_matches(TOTAL).trim_start_matches(AMOUNT).to_owned()),
+        combine: serde_json::from_value(row["combine"].clone())
+            .map_err(|_| invalid("combine", "choose the mean or the sum"))?,
+        scale: row["scale"].as_f64(),
+        max_age_seconds,
+        optional: None,
+        counter,
+        accuracy: row.get("accuracy").cloned(),
+        sampling,
+        trusted: row["trusted"].as_bool().filter(|trusted| *trusted),
+        alternatives: Vec::new(),
+    }))
+}
+
+/// From what the form read. A row without a key is not bound, and the next alternative takes its place.
 pub fn bindings(typed: &Value) -> Reply<Bindings> {
     let mut bindings = Bindings::new();
     for (name, row) in typed["bindings"].as_object().into_iter().flatten() {
-        let Some(keys) = row["from"].as_str() else { continue };
-        let unit = row["unit"].as_str().ok_or_else(|| {
-            Failure::invalid(
-                &format!("bindings.{name}.unit"),
-                "choose the unit that it is measured in",
-            )
-        })?;
-        let mut binding = row.clone();
-        binding["unit"] = json!(unit.trim_start_matches(TOTAL));
-        binding["optional"] = json!(row["optional"].as_bool().filter(|optional| *optional));
-        binding["counter"] = if unit.starts_with(TOTAL) {
-            row.get("counter").cloned().unwrap_or(json!({}))
-        } else {
-            Value::Null
-        };
-        if row.get("combine").is_some() {
-            binding["from"] = json!(Keys::Several(
-                keys.split(';')
-                    .map(str::trim)
-                    .filter(|key| !key.is_empty())
-                    .map(str::to_owned)
-                    .collect()
-            ));
-        } else if keys.contains("; ") {
-            return Err(Failure::invalid(
-                &format!("bindings.{name}.combine"),
-                "choose the mean or the sum of these keys",
-            ));
+        let path = format!("bindings.{name}");
+        let mut all = Vec::from_iter(read_row(&path, row)?);
+        let below = (0..).map(alternative_name).map_while(|part| Some((row.get(&part)?, part)));
+        for (alternative, part) in below {
+            all.extend(read_row(&format!("{path}.{part}"), alternative)?);
         }
-        let binding = serde_json::from_value(binding).map_err(|_| {
-            Failure::invalid(&format!("bindings.{name}.maxAgeSeconds"), "give whole seconds")
-        })?;
-        bindings.insert(name.clone(), binding);
+        let mut all = all.into_iter();
+        if let Some(first) = all.next() {
+            let optional = row["optional"].as_bool().filter(|optional| *optional);
+            bindings
+                .insert(name.clone(), Binding { optional, alternatives: all.collect(), ..first });
+        }
     }
     Ok(bindings)
-}
-
-pub fn max_age_field(seconds: i32) -> Field {
-    Field::number("maxAgeSeconds", "Fresh for, in seconds").holding(seconds).required().help("How long a value and its run hold. It must reach from one reading to the next, or the time between them counts as a gap.")
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    #[test]
-    fn bindings_come_back_from_their_form_as_they_were() {
-        let stored = json!({
-            "fuelFlow": {"from": "gas{meter,at=2}", "unit": "Nm³", "counter": {"modulus": 65536.0, "windowSeconds": 60}},
-            "exhaustTemp": {"from": ["TT 1", "TT 2"], "unit": "°F", "combine": "mean", "scale": 0.1, "accuracy": "2 K"},
-            "moistureIn": {"from": "lab", "unit": "%db", "maxAgeSeconds": 18000, "optional": true},
-        });
+    /// What the form gives for `stored` when these fields are typed over, or the field at fault.
+    fn saved(stored: &Value, changes: &[(&str, &str)]) -> Result<Value, Option<String>> {
         let form = add_rows(
             Form::new("save", "", Vec::new()),
             CalculationType::DrumDryer,
             &serde_json::from_value(stored.clone()).unwrap(),
             &Typed::default(),
+            Purpose::SetUp,
         );
-        let read = form.read(&form.untouched()).and_then(|typed| bindings(&typed));
-        assert_eq!(read.ok().map(|bindings| json!(bindings)), Some(stored));
+        let mut typed = form.untouched();
+        for (name, value) in changes {
+            *typed.0.get_mut(&format!("bindings.{name}")).unwrap() = (*value).to_owned();
+        }
+        match form.read(&typed).and_then(|typed| bindings(&typed)) {
+            Ok(bindings) => Ok(json!(bindings)),
+            Err(Failure::Refused(refusal)) => Err(refusal.field),
+            Err(_) => Err(None),
+        }
+    }
+
+    #[test]
+    fn bindings_come_back_from_their_form_as_they_were() {
+        let stored = json!({
+            "fuelFlow": {"from": "gas{meter,at=2}", "unit": "Nm³", "counter": {"modulus": 65536.0, "windowSeconds": 60},
+                "alternatives": [
+                    {"from": "Gas", "unit": "Nm³", "sampling": "meanEnding", "maxAgeSeconds": 900},
+                    {"from": "FT-1", "unit": "kg/h", "sampling": "mean", "trusted": true},
+                ]},
+            "exhaustTemp": {"from": ["TT 1", "TT 2"], "unit": "°F", "combine": "mean", "scale": 0.1, "accuracy": "2 K", "trusted": true},
+            "moistureIn": {"from": "lab", "unit": "%db", "maxAgeSeconds": 18000, "optional": true, "sampling": "onChange"},
+        });
+        assert_eq!(saved(&stored, &[]), Ok(stored));
+    }
+
+    #[test]
+    fn an_alternative_is_added_and_takes_the_place_of_a_cleared_key() {
+        let stored = json!({"wetFeed": {"from": "a", "unit": "t/h", "optional": true}});
+        let added =
+            [("wetFeed.alternatives[0].from", "b"), ("wetFeed.alternatives[0].unit", "kg/h")];
+        let both = saved(&stored, &added).unwrap();
+        assert_eq!(both["wetFeed"]["alternatives"], json!([{"from": "b", "unit": "kg/h"}]));
+        assert_eq!(saved(&both, &[("wetFeed.alternatives[0].from", "")]), Ok(stored));
+        assert_eq!(
+            saved(&both, &[("wetFeed.from", "")]),
+            Ok(json!({"wetFeed": {"from": "b", "unit": "kg/h", "optional": true}}))
+        );
+    }
+
+    #[test]
+    fn an_amount_must_say_which_span_it_is_of() {
+        let stored = json!({"wetFeed": {"from": "a", "unit": "t/h"}});
+        assert_eq!(
+            saved(&stored, &[("wetFeed.unit", "amount:t")]),
+            Err(Some("bindings.wetFeed.sampling".to_owned()))
+        );
     }
 }

@@ -7,6 +7,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use notation::{age, percent, type_label};
 use thermo::Status;
 
+use super::balance::{WINDOW_LABEL, window_efficiency};
 use super::unit::badges;
 use crate::api::with_query;
 use crate::charts::sparkline;
@@ -27,22 +28,26 @@ fn rank(visit: &Visit, group: &Group, latest: Option<&Run>, alerts: &[&Alert]) -
         Some(run) => match run.status {
             Status::Implausible => 0,
             Status::Incomplete => 1,
+            // A burner that cycles must not move its unit up and down the page.
+            Status::Idle if run.window_efficiency.is_some() => 3,
             Status::Ok => 3,
             Status::Idle => 4,
         },
         None => 5,
     };
-    let efficiency =
-        latest.and_then(|run| run.efficiency).map_or(i64::MAX, |share| (share * 1e6) as i64);
+    let efficiency = latest
+        .and_then(|run| window_efficiency(run).or(run.efficiency))
+        .map_or(i64::MAX, |share| (share * 1e6) as i64);
     (Reverse(alerts.iter().map(|alert| alert.facts.severity).max()), state, efficiency)
 }
 
 async fn card(visit: &Visit, group: Group, firing: &[Alert]) -> Reply<(Rank, Card)> {
     let latest = group.latest(&visit.api, None).await?;
+    let doubted = group.doubted(&visit.api, latest.as_ref()).await?;
     let alerts: Vec<_> = firing.iter().filter(|alert| alert.facts.group_id == group.id).collect();
     let mut card = Card {
         link: Link::new(&group.name, group.page("")),
-        badges: badges(&group, latest.as_ref(), &alerts, visit.now),
+        badges: badges(&group, latest.as_ref(), &doubted, &alerts, visit.now),
         value: String::new(),
         note: "Import a file, or connect a device.".to_owned(),
         sparkline: String::new(),
@@ -55,6 +60,7 @@ async fn card(visit: &Visit, group: Group, firing: &[Alert]) -> Reply<(Rank, Car
         let trend: Trend =
             visit.api.get(&(with_query(&group.path("/trend"), range) + "&points=60")).await?;
         let (value, kind) = match (run.efficiency, run.result.combustion_efficiency) {
+            _ if window_efficiency(run).is_some() => (run.window_efficiency, WINDOW_LABEL),
             (None, Some(share)) if run.status == Status::Ok => {
                 (Some(share), "Combustion efficiency")
             }

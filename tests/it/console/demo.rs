@@ -135,6 +135,7 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
         (dryer, "runs"),
         (dryer, "savings"),
         (boiler, "drift"),
+        (boiler, "quality"),
         (boiler, "setup"),
         (boiler, "import"),
         (boiler, "devices"),

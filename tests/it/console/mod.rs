@@ -1,5 +1,6 @@
 //! The console, in headless Chromium.
 
+mod correcting;
 mod demo;
 mod editing;
 mod operating;

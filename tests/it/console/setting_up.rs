@@ -39,7 +39,6 @@ async fn the_coal_boiler_is_set_up_and_imported_without_the_api() {
 
     browser.choose_file(&folder.join("readings.csv")).await;
     browser.sees("1,846 readings from 2019-12-16 05:20:00").await;
-    assert_eq!(browser.value_of("maxAgeSeconds").await, "600", "the file's own step");
     browser.fill(&[("bindings.fuelFlow.from", "")]).await;
     for (input, binding) in file("group.json")["bindings"].as_object().unwrap() {
         let keys = binding["from"].as_array().map_or(vec![binding["from"].clone()], Vec::clone);
@@ -61,6 +60,7 @@ async fn the_coal_boiler_is_set_up_and_imported_without_the_api() {
     browser.press("See the history").await;
 
     let group = api.all("groups", 10).await.remove(0);
+    assert_eq!(group["followsPace"], true);
     let runs = api.has(&format!("runs?groupId={}", text(&group["id"])), 1846).await;
     let expected = csv::Reader::from_path(folder.join("expected.csv")).unwrap().into_records();
     assert_eq!(runs.len(), 1846);
@@ -105,12 +105,12 @@ async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_fi
     browser.press("Create the unit").await;
 
     let file = tempfile::Builder::new().suffix(".csv").tempfile().unwrap();
-    std::fs::write(&file, "Time;Steam flow [t/h];Stack temperature;O2 [%]\n01/02/2025 10:00;10,5;374;3,5\n01/02/2025 11:00;9,5;356;3,1\n").unwrap();
+    std::fs::write(&file, "Time;Steam flow [t/h];Stack temperature;O2 [%]\n01/02/2025 10:00;10,5;374;3,5\n01/02/2025 11:00;9,5;356;3,1\n01/02/2025 12:00;10;365;3,3\n").unwrap();
     browser.choose_file(file.path()).await;
     browser.sees("How to read the file").await;
     browser.fill(&[("dateOrder", "dmy")]).await;
     browser.press("Read it again").await;
-    browser.sees("2 readings from 2025-02-01 10:00:00").await;
+    browser.sees("3 readings from 2025-02-01 10:00:00").await;
     assert_eq!(
         [
             browser.value_of("bindings.steamFlow.unit").await,
@@ -125,12 +125,12 @@ async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_fi
     );
     browser.fill(&[("bindings.exhaustTemp.unit", "°C")]).await;
     browser.click("button[value=import]").await;
-    browser.sees("2 readings are safely stored").await;
+    browser.sees("3 readings are safely stored").await;
 
     let group = text(&api.all("groups", 10).await[0]["id"]).to_owned();
     let exhausts =
-        async || column(&api.has(&format!("runs?groupId={group}"), 2).await, "/inputs/exhaustTemp");
-    assert_eq!(exhausts().await, json!([374.0, 356.0]));
+        async || column(&api.has(&format!("runs?groupId={group}"), 3).await, "/inputs/exhaustTemp");
+    assert_eq!(exhausts().await, json!([374.0, 356.0, 365.0]));
     browser.press("Import").await;
     browser.choose_file(file.path()).await;
     browser.fill(&[("dateOrder", "dmy")]).await;

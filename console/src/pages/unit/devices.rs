@@ -1,4 +1,4 @@
-use contracts::Timestamp;
+use contracts::{FILE_SENSOR_TYPE, Timestamp};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use uuid::Uuid;
@@ -14,8 +14,14 @@ use crate::visit::{Id, Visit};
 pub struct Device {
     pub id: Uuid,
     name: String,
-    pub sensor_type: Option<String>,
+    sensor_type: Option<String>,
     created_at: Timestamp,
+}
+
+impl Device {
+    pub fn is_for_files(&self) -> bool {
+        self.sensor_type.as_deref() == Some(FILE_SENSOR_TYPE)
+    }
 }
 
 /// Its values are null, so that trying the line stores no made-up figure.

@@ -4,12 +4,13 @@ pub mod devices;
 pub mod drift;
 pub mod import;
 pub mod overview;
-mod preview;
+pub mod quality;
+mod recompute;
 pub mod runs;
 pub mod savings;
 pub mod setup;
 
-use contracts::{Role, Run, Timestamp};
+use contracts::{Role, Run, SensorHealth, Timestamp};
 use notation::{age, type_label};
 use uuid::Uuid;
 
@@ -18,11 +19,12 @@ use crate::resources::{Alert, Group};
 use crate::view::{Badge, Block, Link, Page, Panel, Tone};
 use crate::visit::Visit;
 
-const TABS: [(&str, &str, Role); 7] = [
+const TABS: [(&str, &str, Role); 8] = [
     ("Balance", "", Role::Viewer),
     ("Runs", "/runs", Role::Viewer),
     ("Savings", "/savings", Role::Viewer),
     ("Drift", "/drift", Role::Viewer),
+    ("Data quality", "/quality", Role::Viewer),
     ("Set-up", "/setup", Role::Viewer),
     ("Import", "/import", Role::Engineer),
     ("Devices", "/devices", Role::Engineer),
@@ -31,6 +33,7 @@ const TABS: [(&str, &str, Role); 7] = [
 pub fn badges(
     group: &Group,
     latest: Option<&Run>,
+    doubted: &[SensorHealth],
     firing: &[&Alert],
     now: Timestamp,
 ) -> Vec<Badge> {
@@ -46,12 +49,18 @@ pub fn badges(
             format!("{} open alert{}", firing.len(), if firing.len() == 1 { "" } else { "s" }),
         )
     });
-    [state].into_iter().chain(alerts).collect()
+    let doubts = match doubted.len() {
+        0 => None,
+        1 => Some(Badge(Tone::Warning, "1 doubted sensor".into())),
+        count => Some(Badge(Tone::Warning, format!("{count} doubted sensors"))),
+    };
+    [state].into_iter().chain(doubts).chain(alerts).collect()
 }
 
 pub struct Unit {
     group: Group,
     latest: Option<Run>,
+    doubted: Vec<SensorHealth>,
     firing: Vec<Alert>,
 }
 
@@ -61,7 +70,8 @@ impl Unit {
         let alerts = format!("alerts?state=firing&groupId={id}");
         let (latest, firing) =
             tokio::try_join!(group.latest(&visit.api, None), visit.api.all(&alerts))?;
-        Ok(Self { group, latest, firing })
+        let doubted = group.doubted(&visit.api, latest.as_ref()).await?;
+        Ok(Self { group, latest, doubted, firing })
     }
 
     fn page(&self, visit: &Visit, panels: Vec<Panel>) -> Page {
@@ -81,6 +91,7 @@ impl Unit {
             .marked(badges(
                 group,
                 self.latest.as_ref(),
+                &self.doubted,
                 &self.firing.iter().collect::<Vec<_>>(),
                 visit.now,
             ))

@@ -2,13 +2,13 @@
 
 use std::ops::Range;
 
-use contracts::{Metric, Run, Timestamp, Trend};
-use notation::{Units, percent};
-use serde::Deserialize;
+use contracts::{Figures, Metric, Run, Summary, Timestamp, Trend};
+use notation::{Units, fixed, percent};
 
 use super::Unit;
+use super::quality::Corrections;
 use crate::api::with_query;
-use crate::charts::{self, Bucket};
+use crate::charts;
 use crate::failure::Reply;
 use crate::pages::{balance, comments};
 use crate::resources::Group;
@@ -26,18 +26,6 @@ const RANGES: [(&str, &str, Option<i32>); 7] = [
     ("year", "Year", Some(365 * DAY)),
     ("all", "All", None),
 ];
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Summary {
-    efficiency: Option<f64>,
-    overall_efficiency: Option<f64>,
-    input_kwh: f64,
-    inferred_kwh: f64,
-    useful_kwh: f64,
-    coverage: f64,
-    buckets: Vec<Bucket>,
-}
 
 fn chosen_range(visit: &Visit) -> &str {
     match visit.query.get("range") {
@@ -59,28 +47,56 @@ fn bounds(visit: &Visit, group: &Group, latest: &Run) -> Reply<[Option<Timestamp
     let end = if is_recent {
         visit.now
     } else {
-        latest.timestamp.plus_seconds(group.max_age_seconds.min(seconds / 2)).min(visit.now)
+        group.holds_until(latest).min(latest.timestamp.plus_seconds(seconds / 2)).min(visit.now)
     };
     Ok([Some(end.minus_seconds(*seconds)), Some(end)])
 }
 
-fn totals(summary: &Summary, units: Units) -> Block {
-    let inferred = (summary.inferred_kwh > 0.0)
-        .then(|| format!("{} of it inferred", units.energy(summary.inferred_kwh)));
+fn ratios(figures: &Figures) -> Block {
     Block::Figures(vec![
         Figure::new(
             "Efficiency while running",
-            percent(summary.efficiency),
+            percent(figures.efficiency),
             "Useful over bought heat",
         ),
-        Figure::new("With idle time", percent(summary.overall_efficiency), ""),
-        Figure::new("Bought", units.energy(summary.input_kwh), inferred.unwrap_or_default()),
-        Figure::new("Useful", units.energy(summary.useful_kwh), ""),
-        Figure::new("Covered by data", percent(summary.coverage), "Gaps are not filled"),
+        Figure::new("With idle time", percent(figures.overall_efficiency), ""),
+        Figure::new("Covered by data", percent(figures.coverage), "Gaps are not filled"),
     ])
 }
 
-fn trend_blocks(visit: &Visit, group: &Group, trend: &Trend) -> Vec<Block> {
+/// What was bought, and the parts that add up to it.
+fn energies(figures: &Figures, units: Units) -> Block {
+    let (unit, size) = units.energy_unit(figures.input_kwh);
+    // All to the same place, so that they can be added by eye.
+    let decimals = (3.0 - (figures.input_kwh / size).max(1.0).log10().floor()).max(0.0) as usize;
+    let energy = |kwh: f64| format!("{} {unit}", fixed(kwh / size, decimals));
+    let inferred = (figures.inferred_kwh > 0.0)
+        .then(|| format!("{} of it inferred", energy(figures.inferred_kwh)));
+    let idle = figures.losses_kwh.get(Figures::IDLE).filter(|kwh| **kwh > 0.0);
+    let idle = idle.map(|kwh| format!("{} of it bought while idle", energy(*kwh)));
+    Block::Figures(vec![
+        Figure::new("Bought", energy(figures.input_kwh), inferred.unwrap_or_default()),
+        Figure::new("= Useful", energy(figures.useful_kwh), ""),
+        Figure::new(
+            "+ Losses",
+            energy(figures.losses_kwh.values().sum()),
+            idle.unwrap_or_default(),
+        ),
+        Figure::new("+ Unaccounted", energy(figures.unaccounted_kwh), ""),
+        Figure::new(
+            format!("+ {}", Figures::LOAD_UNKNOWN_LABEL),
+            energy(figures.load_unknown_kwh),
+            "",
+        ),
+    ])
+}
+
+fn trend_blocks(
+    visit: &Visit,
+    group: &Group,
+    trend: &Trend,
+    corrections: &Corrections,
+) -> Vec<Block> {
     if trend.starts.is_empty() {
         return vec![Block::empty("There are no runs in this range.")];
     }
@@ -100,6 +116,7 @@ fn trend_blocks(visit: &Visit, group: &Group, trend: &Trend) -> Vec<Block> {
     let chart = charts::trend(
         trend,
         shown.map(|(key, metric)| (key.as_str(), label.as_str(), metric.quantity())),
+        &corrections.marks(),
         &group.zone(),
         visit.units,
     );
@@ -107,11 +124,18 @@ fn trend_blocks(visit: &Visit, group: &Group, trend: &Trend) -> Vec<Block> {
         Link::new(metric.label(), visit.changed(&[("show", key)]))
             .current_if(metric.label() == label)
     };
-    vec![
+    let mut blocks = vec![
         Block::Chart(Chart { opens: Some(group.page("/run")), ..chart }),
         Block::Links(further.iter().map(choice).collect()),
         Block::Text("Drag across the chart to zoom, and click it to open that run. A band shows the least and the most within a step.".into()),
-    ]
+    ];
+    let efficiencies = trend.series.get("efficiency").into_iter().flat_map(|series| &series.mean);
+    if efficiencies.flatten().any(|share| *share > 1.0) {
+        let text = "A step above 100 % draws on heat that earlier steps stored. A longer range evens that out.";
+        blocks.push(Block::Text(text.into()));
+    }
+    blocks.extend(corrections.legend(group));
+    blocks
 }
 
 fn exports(group: &Group, range: &Range<Timestamp>) -> Block {
@@ -142,10 +166,13 @@ fn balance_panels(visit: &Visit, unit: &Unit, run: &Run) -> [Panel; 3] {
         )
     });
     let figures = alerts
-        .chain([balance::figures(&run.result, None, visit.units)])
+        .chain([balance::live_figures(run, visit.units)])
         .chain(balance::remarks(&run.result));
     let mut ways = vec![Link::new("Open this run", format!("/runs/{}", run.id))];
     ways.extend(run.efficiency.map(|_| Link::new("What if…", format!("/runs/{}/what-if", run.id))));
+    if !unit.doubted.is_empty() {
+        ways.push(Link::new("Its doubted sensors", unit.group.page("/quality")));
+    }
     ways.push(Link::new("Its alerts", format!("/alerts?groupId={}", unit.group.id)));
     [
         Panel::new("", figures.collect()).live(),
@@ -175,15 +202,19 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         range.into_iter().flatten().chain([("bucket", "day".to_owned())]),
     );
     let (trend, summary): (Trend, Summary) = tokio::try_join!(api.get(&trend), api.get(&summary))?;
+    let corrections = Corrections::within(api, group, trend.from..trend.to).await?;
 
     let choice = |(name, text, _): &(&str, &str, _)| {
         Link::new(*text, visit.changed(&[("range", name), ("from", ""), ("to", "")]))
             .current_if(*name == chosen_range(&visit))
     };
-    let over_time =
-        [Block::Links(RANGES.iter().map(choice).collect()), totals(&summary, visit.units)]
-            .into_iter()
-            .chain(trend_blocks(&visit, group, &trend));
+    let over_time = [
+        Block::Links(RANGES.iter().map(choice).collect()),
+        ratios(&summary.figures),
+        energies(&summary.figures, visit.units),
+    ]
+    .into_iter()
+    .chain(trend_blocks(&visit, group, &trend, &corrections));
     let losses = charts::losses(&summary.buckets, &group.zone(), visit.units)
         .map_or(Block::empty("No losses are known in this range."), Block::Chart);
     let panels = balance_panels(&visit, &unit, latest).into_iter().chain([

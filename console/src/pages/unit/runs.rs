@@ -39,10 +39,8 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let (group, zone, units) = (&unit.group, unit.group.zone(), visit.units);
     let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&visit)) };
     let typed = visit.query.time("from", &zone);
-    let from = visit
-        .attempt(typed)?
-        .flatten()
-        .unwrap_or(latest.timestamp.minus_seconds(10 * group.max_age_seconds));
+    let step = group.holds_until(latest).seconds_since(latest.timestamp) as i64;
+    let from = visit.attempt(typed)?.flatten().unwrap_or(latest.timestamp.minus_seconds(10 * step));
 
     let search = [
         ("groupId", id.to_string()),

@@ -7,9 +7,9 @@ use serde_json::json;
 use thermo::CalculationType;
 use uuid::Uuid;
 
-use super::Unit;
+use super::{Unit, recompute};
 use crate::failure::{Failure, Reply};
-use crate::forms::bindings;
+use crate::forms::bindings::{self, Purpose};
 use crate::resources::{Group, Named, choices};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
 use crate::visit::{Id, Visit};
@@ -41,11 +41,17 @@ fn group_form(
             .or_none("None: keep its readings for later"),
         Field::text("timeZone", "Time zone")
             .help("Such as Europe/Berlin. For times without an offset, and for its days."),
-        bindings::max_age_field(group.max_age_seconds),
+        Field::number("maxAgeSeconds", "Fresh for, in seconds").hint("By its pace").help(
+            "How long a value and its run hold. Leave it empty, and each holds as long as its source's pace suggests.",
+        ),
     ];
-    let form = Form::new("save", "Save", fields).holding(&json!(group)).classed("rows");
+    let mut held = json!(group);
+    held["maxAgeSeconds"] = json!((!group.follows_pace).then_some(group.max_age_seconds));
+    let form = Form::new("save", "Save", fields).holding(&held).classed("rows");
     match unit_type {
-        Some(unit_type) => bindings::add_rows(form, unit_type, &group.bindings, &visit.form),
+        Some(unit_type) => {
+            bindings::add_rows(form, unit_type, &group.bindings, &visit.form, Purpose::SetUp)
+        }
         None => form,
     }
 }
@@ -90,37 +96,37 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         &datasets,
         dataset.as_ref().map(|dataset| dataset.calculation_type),
     );
-    let fields = vec![
-        Field::date("from", "From"),
-        Field::date("to", "Until"),
-        Field::number("datasetVersion", "Dataset version").hint("The newest"),
-    ];
-    let recompute = Form::new("recompute", "Recompute", fields).classed("inline");
 
-    let change = async {
-        match visit.action() {
-            Some("save") => {
-                let mut body = form.read(&visit.form)?;
-                body["bindings"] = json!(if dataset.is_some() {
-                    bindings::bindings(&body)?
-                } else {
-                    group.bindings.clone()
-                });
-                api.put(&group.path(""), &body).await
-            }
-            Some("recompute") => {
-                let mut body = recompute.read(&visit.form)?;
-                for name in ["from", "to"] {
-                    body[name] = json!(visit.form.time(name, &zone)?);
+    let mut panels = Vec::new();
+    if visit.action() == Some(recompute::ASK) {
+        let outcome =
+            async { recompute::Request::typed(&visit, group)?.start_or_ask(api, group).await }
+                .await;
+        panels.extend(visit.attempt(outcome)?.map(|blocks| Panel::new("Recomputation", blocks)));
+    } else {
+        let change = async {
+            match visit.action() {
+                Some("save") => {
+                    let mut body = form.read(&visit.form)?;
+                    body["bindings"] = json!(if dataset.is_some() {
+                        bindings::bindings(&body)?
+                    } else {
+                        group.bindings.clone()
+                    });
+                    api.put(&group.path(""), &body).await
                 }
-                api.tell(&group.path("/recomputations"), &body).await
+                Some(recompute::CONFIRM) => {
+                    recompute::Request::typed(&visit, group)?.start(api, group).await
+                }
+                Some("stop") => api.delete(&format!("recomputations/{}", visit.form.id()?)).await,
+                Some("delete") => {
+                    api.delete(&group.path("")).await.and(Err(Failure::GoTo("/".into())))
+                }
+                _ => Err(Failure::no_such_action()),
             }
-            Some("stop") => api.delete(&format!("recomputations/{}", visit.form.id()?)).await,
-            Some("delete") => api.delete(&group.path("")).await.and(Err(Failure::GoTo("/".into()))),
-            _ => Err(Failure::no_such_action()),
-        }
-    };
-    visit.act(change).await?;
+        };
+        visit.act(change).await?;
+    }
 
     let constants = dataset.map(|dataset| {
         Link::new(
@@ -128,21 +134,21 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             format!("/datasets/{}", dataset.id),
         )
     });
-    let about = "Give each measured input the key that its readings carry. What is not measured comes from the dataset. A change applies to new readings.";
+    let about = "Give each measured input the key that its readings carry. What is not measured comes from the dataset. Of a key and its alternatives, the newest fresh value serves; clear a key to remove it. A change applies to new readings.";
     let can_change = visit.can(Role::Engineer);
-    let mut panels = vec![Panel::new(
+    panels.push(Panel::new(
         "What is measured",
         vec![
             Block::Text(about.into()),
             Block::Links(constants.into_iter().collect()),
             form.only_to_read_unless(can_change).editing(&visit, &group.path("")),
         ],
-    )];
+    ));
     if can_change {
-        let about = "This replaces the runs of the range with those of today's bindings and dataset. Without dates it takes the whole history.";
+        let about = "This replaces the runs of the range with those of today's bindings and dataset. Without dates it takes the whole history. If good runs would be spoiled, you are asked first.";
         panels.push(Panel::new(
             "Apply the set-up to history",
-            vec![Block::Text(about.into()), recompute.shown(&visit)],
+            vec![Block::Text(about.into()), recompute::form().shown(&visit)],
         ));
     }
     panels.push(

@@ -1,0 +1,31 @@
+//! The files that a unit has been given, each of which can be taken back.
+
+use contracts::Import;
+
+use crate::failure::Reply;
+use crate::resources::Group;
+use crate::view::{Button, Cell, Panel, Table};
+use crate::visit::Visit;
+
+pub const TAKE_BACK: &str = "take-back";
+
+pub async fn panel(visit: &Visit, group: &Group) -> Reply<Panel> {
+    let zone = group.zone();
+    let mut imports: Vec<Import> = visit.api.all(&group.path("/imports")).await?;
+    imports.sort_by_key(|import| std::cmp::Reverse(import.created_at));
+    let rows = imports.iter().map(|import| {
+        let name = import.name.as_deref().unwrap_or("A file without a name");
+        let [from, to] = [import.from, import.to].map(|at| zone.time(at));
+        let question = format!(
+            "Take back \"{name}\"? Its readings from {from} to {to} are removed, and the runs and totals of that time are revised."
+        );
+        [
+            Cell::text(name),
+            Cell::Text(format!("{from} to {to}")),
+            Cell::Text(zone.time(import.created_at)),
+            Cell::Buttons(vec![Button::new("Take back", TAKE_BACK, import.id).asking(question)]),
+        ]
+    });
+    let table = Table::new(["File", "Readings", "Imported", ""], rows);
+    Ok(Panel::new("Imported files", vec![table.or_say("No file has been imported.")]).live())
+}

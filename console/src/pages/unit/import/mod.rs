@@ -1,0 +1,276 @@
+//! A file of readings: its columns are bound with a preview, and then it is imported. The browser
+//! keeps the file, and sends it again with each step.
+
+mod list;
+mod merge;
+mod preview;
+mod send;
+
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::{Method, header};
+use contracts::{BoundInput, Dataset, Role};
+use decode::MAX_BODY_BYTES;
+use notation::number;
+use serde_json::json;
+use thermo::Input;
+use uuid::Uuid;
+
+use self::preview::{Preview, faults, refused};
+use super::devices::Device;
+use super::{Unit, recompute};
+use crate::Console;
+use crate::api::{read, with_query};
+use crate::failure::{Failure, Reply};
+use crate::forms::bindings::{self, Purpose};
+use crate::pages::balance;
+use crate::resources::Group;
+use crate::view::{Block, Field, Fieldset, Form, Link, Page, Panel, Tone};
+use crate::visit::{Id, Visit};
+
+const HINTS: [&str; 5] = ["dateOrder", "timeZone", "decimal", "charset", "sheet"];
+const FILE_DEADLINE: Duration = Duration::from_secs(60);
+/// The check box that lets a column take the place of a constant.
+const DISPLACE: &str = "displaceConstants";
+
+fn given_hints(visit: &Visit) -> [(&'static str, &str); HINTS.len()] {
+    HINTS.map(|name| (name, visit.form.get(name)))
+}
+
+fn hints(group: &Group) -> Fieldset {
+    let fields = vec![
+        Field::select(
+            "dateOrder",
+            "Dates",
+            [("dmy", "Day first"), ("mdy", "Month first"), ("ymd", "Year first")],
+        )
+        .or_none("As the file shows"),
+        Field::text("timeZone", "Time zone")
+            .hint(group.time_zone.as_deref().unwrap_or("Such as Europe/Berlin"))
+            .help("Of the file's times, if it is not the unit's."),
+        Field::select("decimal", "Decimal mark", [("point", "Point"), ("comma", "Comma")])
+            .or_none("As the file shows"),
+        Field::text("charset", "Encoding").hint("UTF-8"),
+        Field::text("sheet", "Sheet").hint("The one with readings"),
+    ];
+    Fieldset { legend: "How to read the file".into(), is_open: false, fields }
+}
+
+/// Whether binding the input would take a constant away from the readings of other sources.
+fn displaces_constant(group: &Group, dataset: &Dataset, input: &str) -> bool {
+    !group.bindings.is_empty()
+        && !group.bindings.contains_key(input)
+        && dataset.parameters.0.contains_key(input)
+}
+
+/// A file that has been read, and the unit that it is for.
+struct Upload<'a> {
+    visit: &'a Visit,
+    group: &'a Group,
+    dataset: &'a Dataset,
+    preview: Preview,
+    file: Bytes,
+}
+
+impl Upload<'_> {
+    /// The labels of the constants for which a column has been typed.
+    fn displaced(&self) -> Vec<String> {
+        let is_displaced = |input: &Input| {
+            bindings::is_typed(&self.visit.form, *input)
+                && displaces_constant(self.group, self.dataset, input.name())
+        };
+        Input::ALL.iter().copied().filter(is_displaced).map(Input::label).collect()
+    }
+
+    fn form(&self) -> Form {
+        let displaced = self.displaced();
+        let consent = (!displaced.is_empty()).then(|| {
+            Field::check(DISPLACE, format!("Measure from now on: {}", displaced.join(", "))).help(
+                "A measured input no longer comes from the dataset, so a device's readings that lack it may be incomplete.",
+            )
+        });
+        let form =
+            Form::new("preview", "Preview", consent.into_iter().collect()).or("import", "Import");
+        let purpose =
+            if self.group.bindings.is_empty() { Purpose::FirstFile } else { Purpose::FurtherFile };
+        let proposed = self.preview.proposed(self.group, self.dataset);
+        bindings::add_rows(
+            form,
+            self.dataset.calculation_type,
+            &proposed,
+            &self.visit.form,
+            purpose,
+        )
+        .with_list(bindings::KEYS, self.preview.suggestions())
+        .and([hints(self.group)])
+    }
+
+    /// The unit with the columns that were typed among its bindings.
+    async fn bound_group(&self, form: &Form) -> Reply<Group> {
+        let columns = bindings::bindings(&form.read(&self.visit.form)?)?;
+        BoundInput::all(&columns, self.group.max_age_seconds).map_err(refused)?;
+        self.preview.check_columns(&columns)?;
+        let devices: Vec<Device> = self.visit.api.all(&self.group.path("/devices")).await?;
+        let has_devices = devices.iter().any(|device| !device.is_for_files());
+        let bindings = merge::merge(&self.group.bindings, &columns, has_devices)?;
+        Ok(Group { bindings, ..self.group.clone() })
+    }
+
+    async fn trial(&self, form: &Form) -> Reply<Panel> {
+        let group = self.bound_group(form).await?;
+        let report = self.preview.trial(self.dataset, &group)?;
+        let mut blocks = vec![balance::figures(&report, None, self.visit.units)];
+        blocks.extend(self.preview.lacking(&group.bindings));
+        blocks.extend(balance::remarks(&report));
+        let at = group.zone().time(self.preview.sample_at);
+        Ok(Panel::new(format!("Preview: the balance at {at}"), blocks))
+    }
+
+    async fn import(&self, form: &Form) -> Reply<Panel> {
+        let group = self.bound_group(form).await?;
+        if !self.displaced().is_empty() && self.visit.form.get(DISPLACE).is_empty() {
+            let cause =
+                "a column would take the place of a constant; tick this, or clear the column";
+            return Err(Failure::invalid(DISPLACE, cause));
+        }
+        if group.bindings != self.group.bindings {
+            self.visit.api.put(&group.path(""), &group).await?;
+        }
+        send::import(self.visit, &group, &self.preview, self.file.clone()).await
+    }
+
+    fn about_the_file(&self) -> Vec<Block> {
+        let zone = self.group.zone();
+        let extent = format!(
+            "{} readings from {} to {}, in {}.",
+            number(self.preview.verdict.accepted as f64),
+            zone.time(self.preview.first_at),
+            zone.time(self.preview.last_at),
+            zone.name()
+        );
+        let mut blocks = vec![Block::Text(extent)];
+        blocks.extend(self.preview.gaps(self.group));
+        blocks.extend(faults(&self.preview.verdict));
+        blocks
+    }
+
+    async fn panels(&self) -> Reply<Vec<Panel>> {
+        let visit = self.visit;
+        let mut form = self.form();
+        let mut about = self.about_the_file();
+        let mut trial = None;
+        match visit.action() {
+            Some("import") => {
+                let outcome = self.import(&form).await;
+                if let Some(imported) = visit.attempt(outcome)? {
+                    return Ok(vec![imported]);
+                }
+                form = form.retyped(&visit.form, visit.refusal.get());
+            }
+            Some("preview") => {
+                let outcome = self.trial(&form).await;
+                trial = visit.attempt(outcome)?;
+                form = form.retyped(&visit.form, visit.refusal.get());
+            }
+            _ => {
+                let mut bindings = self.group.bindings.clone();
+                bindings.extend(self.preview.proposed(self.group, self.dataset));
+                about.extend(self.preview.lacking(&bindings));
+                let given = given_hints(visit).map(|(name, hint)| (name.to_owned(), json!(hint)));
+                form = form.holding(&given.into_iter().collect());
+            }
+        }
+        let advice = "Name the column of each input that is measured. The columns are added to the unit's bindings, and its devices keep their keys. Other columns are stored all the same.";
+        let mut panels = vec![Panel::new("The file", about)];
+        panels.extend(trial);
+        panels.extend([
+            Panel::new("Bind the columns", vec![Block::Text(advice.into()), Block::Form(form)]),
+            self.preview.panel(),
+        ]);
+        Ok(panels)
+    }
+}
+
+async fn steps(visit: &Visit, group: &Group, dataset: &Dataset, file: Bytes) -> Reply<Vec<Panel>> {
+    if visit.action() == Some(recompute::CONFIRM) {
+        recompute::Request::typed(visit, group)?.start(&visit.api, group).await?;
+        let blocks = vec![
+            Block::Note(Tone::Good, "The runs of the file's time are being recomputed.".into()),
+            Block::Links(vec![Link::new("See its progress", group.page("/setup"))]),
+        ];
+        return Ok(vec![Panel::new("Imported", blocks)]);
+    }
+    let previews = with_query(&group.path("/previews"), given_hints(visit));
+    let preview =
+        async { read(visit.api.send(Method::POST, &previews, file.clone().into()).await?).await }
+            .await;
+    let Some(preview) = visit.attempt(preview)? else {
+        let form = Form::new("reread", "Read it again", Vec::new())
+            .and([Fieldset { is_open: true, ..hints(group) }]);
+        return Ok(vec![Panel::new("", vec![Block::Form(form.retyped(&visit.form, None))])]);
+    };
+    Upload { visit, group, dataset, preview, file }.panels().await
+}
+
+pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+    let unit = Unit::load(&visit, id).await?;
+    let change = async {
+        match visit.action() {
+            Some(list::TAKE_BACK) => {
+                visit.api.delete(&format!("imports/{}", visit.form.id()?)).await
+            }
+            _ => Err(Failure::no_such_action()),
+        }
+    };
+    visit.act(change).await?;
+    let elsewhere =
+        Block::Links(vec![Link::new("No file? Bind a device's keys", unit.group.page("/setup"))]);
+    let panels = vec![
+        Panel::new("", vec![Block::Dropzone(unit.group.page("/import")), elsewhere]).bare(),
+        list::panel(&visit, &unit.group).await?,
+    ];
+    Ok(unit.page(&visit, panels))
+}
+
+/// A button of the page, or a file.
+pub async fn post(Id(id): Id, State(console): State<Console>, request: Request) -> Reply<Page> {
+    let media_type = request.headers().get(header::CONTENT_TYPE);
+    if media_type.is_some_and(|own| own == "application/x-www-form-urlencoded") {
+        let visit = Visit::from_request(request, &console).await?;
+        return page(Id(id), visit).await;
+    }
+    take_file(id, &console, request).await
+}
+
+/// The body is the file, so the form's fields are in the query.
+async fn take_file(id: Uuid, console: &Console, request: Request) -> Reply<Page> {
+    let (parts, body) = request.into_parts();
+    let mut visit = Visit::of(&parts, console).await?;
+    visit.form = visit.query.clone();
+    let group: Group = visit.api.get(&format!("groups/{id}")).await?;
+    let dataset = group.dataset(&visit.api).await?.filter(|_| visit.can(Role::Engineer));
+    let dataset = dataset.ok_or_else(|| {
+        Failure::invalid("importing", "needs an engineer, and a unit that has a dataset")
+    })?;
+    let held = async {
+        Some((
+            console.turns.acquire().await.ok()?,
+            axum::body::to_bytes(body, MAX_BODY_BYTES).await.ok()?,
+        ))
+    };
+    let too_much = || {
+        Failure::invalid(
+            "the file",
+            format!(
+                "is over {} MiB, or came too slowly; `heatbalance import` takes any size",
+                MAX_BODY_BYTES >> 20
+            ),
+        )
+    };
+    let (_turn, file) =
+        tokio::time::timeout(FILE_DEADLINE, held).await.ok().flatten().ok_or_else(too_much)?;
+    let panels = steps(&visit, &group, &dataset, file).await?;
+    Ok(Page::new(&visit, &group.name, panels))
+}

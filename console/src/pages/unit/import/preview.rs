@@ -1,0 +1,203 @@
+//! What the API finds in a file before it is imported, and the balance of its samples.
+
+use contracts::{
+    Binding, Bindings, BoundInput, Combine, Dataset, Keys, PreviewColumn, Series, Timestamp,
+    wording,
+};
+use decode::Verdict;
+use notation::{NOTHING, input_labels, number};
+use serde::Deserialize;
+use thermo::{Parameters, Report, Unit};
+
+use crate::failure::{Failure, Reply};
+use crate::resources::Group;
+use crate::view::{Block, Cell, Panel, Table, Tone};
+
+const FAULTS_SHOWN: usize = 10;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Preview {
+    #[serde(flatten)]
+    pub verdict: Verdict,
+    pub first_at: Timestamp,
+    pub last_at: Timestamp,
+    pub sample_at: Timestamp,
+    step_seconds: Option<f64>,
+    columns: Vec<PreviewColumn>,
+}
+
+pub fn faults(verdict: &Verdict) -> Vec<Block> {
+    let rows = verdict
+        .rejected
+        .iter()
+        .map(|row| format!("Line {}: {}", row.line.unwrap_or(row.index + 1), row.reason));
+    let cells = verdict.skipped.iter().map(|skipped| {
+        format!("{} values of {} are left out: {}", skipped.count, skipped.key, skipped.reason)
+    });
+    let count = (verdict.rejected_count > 0).then(|| {
+        Block::Note(
+            Tone::Warning,
+            format!("Rows that cannot be read, and are left out: {}.", verdict.rejected_count),
+        )
+    });
+    count
+        .into_iter()
+        .chain([Block::List(rows.take(FAULTS_SHOWN).chain(cells.take(FAULTS_SHOWN)).collect())])
+        .collect()
+}
+
+impl Preview {
+    fn column(&self, from: &str) -> Option<&PreviewColumn> {
+        self.columns.iter().find(|column| Series::names(from, &column.key))
+    }
+
+    fn has(&self, from: &str) -> bool {
+        self.column(from).is_some()
+    }
+
+    /// For each input, the unit's binding that the file serves, or else the first free column that
+    /// suggests it.
+    pub fn proposed(&self, group: &Group, dataset: &Dataset) -> Bindings {
+        let mut proposed = Bindings::new();
+        let mut bound_keys = Vec::new();
+        for (input, own) in &group.bindings {
+            for binding in own.with_alternatives() {
+                bound_keys.extend(binding.keys(input));
+                let alone = Binding { alternatives: Vec::new(), ..binding.clone() };
+                if alone.is_served(input, |from| self.has(from)) {
+                    proposed.entry(input.clone()).or_insert(alone);
+                }
+            }
+        }
+        for column in self.columns.iter().filter(|column| column.numbers > 0) {
+            let Some(input) = &column.suggested_input else { continue };
+            let is_bound = bound_keys.iter().any(|from| Series::names(from, &column.key));
+            if is_bound || super::displaces_constant(group, dataset, input) {
+                continue;
+            }
+            proposed.entry(input.clone()).or_insert(Binding {
+                from: Some(Keys::One(column.key.clone())),
+                // An empty unit is none of the choices, so the user must make one.
+                unit: Some(column.suggested_unit.clone().unwrap_or_default()),
+                ..Binding::default()
+            });
+        }
+        proposed
+    }
+
+    /// Refuses a binding for which the file has no column.
+    pub fn check_columns(&self, columns: &Bindings) -> Reply<()> {
+        if columns.is_empty() {
+            return Err(Failure::invalid("bindings", "name a column for at least one input"));
+        }
+        let is_absent =
+            |(input, own): &(&String, &Binding)| !own.is_served(input, |from| self.has(from));
+        match columns.iter().find(is_absent).filter(|_| self.columns.len() < PreviewColumn::MOST) {
+            Some((input, _)) => Err(Failure::invalid(
+                &format!("bindings.{input}.from"),
+                "the file has no such column",
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Names the bound inputs for which the file has no column.
+    pub fn lacking(&self, bindings: &Bindings) -> Option<Block> {
+        let absent =
+            bindings.iter().filter(|(input, own)| !own.is_served(input, |from| self.has(from)));
+        let inputs: Vec<_> = absent.map(|(input, _)| input.clone()).collect();
+        (!inputs.is_empty()).then(|| {
+            let text = format!(
+                "The unit measures these, and the file lacks them: {}. Its runs need them from another source.",
+                input_labels(&inputs)
+            );
+            Block::Note(Tone::Warning, text)
+        })
+    }
+
+    /// Warns if the unit's own maximum age would leave a gap after each row.
+    pub fn gaps(&self, group: &Group) -> Option<Block> {
+        let max_age = f64::from(group.max_age_seconds);
+        let step = self.step_seconds.filter(|step| !group.follows_pace && *step > max_age)?;
+        let text = format!(
+            "The rows are {} apart, but this unit's values are fresh for only {}, so the rest would count as gaps. Empty \"Fresh for\" under Set-up first.",
+            wording::duration(step),
+            wording::duration(max_age)
+        );
+        Some(Block::Note(Tone::Warning, text))
+    }
+
+    /// The binding's value in the sampled row, with its unit. A meter's total has no rate in one row.
+    fn sample(&self, binding: &BoundInput) -> Option<(f64, Unit)> {
+        let columns: Vec<_> = binding.keys.iter().filter_map(|from| self.column(from)).collect();
+        let samples: Vec<_> = columns.iter().filter_map(|column| column.sample).collect();
+        let shares = match binding.combine {
+            Combine::Mean => samples.len(),
+            Combine::Sum => usize::from(samples.len() == binding.keys.len()),
+        };
+        if shares == 0 || binding.counter.is_some() {
+            return None;
+        }
+        let quantity = binding.input.declaration().quantity;
+        let stated = columns[0].stated_unit.as_deref().and_then(|unit| {
+            let rate = quantity.unit(unit).map(|rate| (rate, false));
+            rate.or_else(|_| quantity.hourly(unit).map(|rate| (rate, true))).ok()
+        });
+        let (unit, is_amount) = stated.unwrap_or((binding.unit, binding.is_amount));
+        let hours = if is_amount { self.step_seconds? / 3600.0 } else { 1.0 };
+        Some((binding.scale * samples.iter().sum::<f64>() / shares as f64 / hours, unit))
+    }
+
+    /// The balance of the samples. A meter's total is left out.
+    pub fn trial(&self, dataset: &Dataset, group: &Group) -> Reply<Report> {
+        let mut parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
+        let bound = BoundInput::all(&group.bindings, group.max_age_seconds).map_err(refused)?;
+        BoundInput::check_fit(&bound, parameters.clone()).map_err(refused)?;
+        for bindings in bound.chunk_by(|one, next| one.input == next.input) {
+            let input = bindings[0].input;
+            let is_counted = |own: &BoundInput| {
+                own.counter.is_some() && own.keys.iter().any(|from| self.has(from))
+            };
+            match bindings.iter().find_map(|binding| self.sample(binding)) {
+                Some((value, unit)) => parameters.measure(input, value, &unit),
+                None if bindings[0].optional || bindings.iter().any(is_counted) => {
+                    parameters.remove(input)
+                }
+                None => parameters.mark_stale(input),
+            }
+        }
+        Ok(parameters.balance().report())
+    }
+
+    /// Each column's name with its sample.
+    pub fn suggestions(&self) -> Vec<(String, String)> {
+        self.columns
+            .iter()
+            .map(|column| (column.key.clone(), column.sample.map(number).unwrap_or_default()))
+            .collect()
+    }
+
+    pub fn panel(&self) -> Panel {
+        let figure = |value: Option<f64>| Cell::Number(value.map_or(NOTHING.to_owned(), number));
+        let rows = self.columns.iter().map(|column| {
+            let stated = column.stated_unit.as_ref();
+            let stated = stated.map(|unit| format!("In {unit}, as the file states"));
+            [
+                Cell::Two(column.key.clone(), stated.unwrap_or_default()),
+                figure(Some(column.numbers as f64)),
+                figure(column.least),
+                figure(column.sample),
+                figure(column.most),
+            ]
+        });
+        Panel::new(
+            "The file's columns",
+            vec![Block::Table(Table::new(["Column", "Numbers", "Least", "Sample", "Most"], rows))],
+        )
+    }
+}
+
+pub fn refused(refusal: thermo::Refusal) -> Failure {
+    Failure::invalid(&format!("bindings.{}", refusal.field), refusal.cause)
+}

@@ -1,0 +1,102 @@
+//! Sends a file as the unit's device for files.
+
+use std::time::Duration;
+
+use axum::body::Bytes;
+use axum::http::Method;
+use contracts::{FILE_SENSOR_TYPE, Import, LogId, ReceiptState, ReceiptStatus, Timestamp};
+use decode::Verdict;
+use notation::number;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::preview::{Preview, faults};
+use crate::api::{Api, read, with_query};
+use crate::failure::Reply;
+use crate::pages::unit::devices::Device;
+use crate::pages::unit::recompute;
+use crate::resources::{Created, Group};
+use crate::view::{Block, Link, Panel, Tone};
+use crate::visit::Visit;
+
+const RECEIPT_PAUSE: Duration = Duration::from_millis(200);
+const RECEIPT_DEADLINE: Duration = Duration::from_secs(30);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Acceptance {
+    log_id: LogId,
+    #[serde(flatten)]
+    verdict: Verdict,
+}
+
+/// One device for all of a unit's files, so that a corrected file replaces what it corrects.
+async fn device_token(api: &Api, group: &Group) -> Reply<String> {
+    let devices: Vec<Device> = api.all(&group.path("/devices")).await?;
+    let device: Created = match devices.iter().find(|device| device.is_for_files()) {
+        Some(device) => api.post(&format!("devices/{}/token", device.id), &()).await?,
+        None => {
+            let draft = json!({"name": "File import", "sensorType": FILE_SENSOR_TYPE});
+            api.post(&group.path("/devices"), &draft).await?
+        }
+    };
+    Ok(device.secret.unwrap_or_default())
+}
+
+/// Whether the file's runs were saved before the deadline.
+async fn is_computed(device: &Api, log_id: LogId) -> bool {
+    let path = format!("telemetry/{log_id}");
+    let outcome = async {
+        loop {
+            match device.get::<ReceiptState>(&path).await.map(|receipt| receipt.status) {
+                Ok(ReceiptStatus::Queued) => tokio::time::sleep(RECEIPT_PAUSE).await,
+                status => return matches!(status, Ok(ReceiptStatus::Saved)),
+            }
+        }
+    };
+    tokio::time::timeout(RECEIPT_DEADLINE, outcome).await.unwrap_or(false)
+}
+
+/// `group` has the file's bindings already.
+pub async fn import(visit: &Visit, group: &Group, preview: &Preview, file: Bytes) -> Reply<Panel> {
+    let api = &visit.api;
+    let from = preview.first_at;
+    let to = Timestamp(preview.last_at.0 + 1);
+    let before = group.latest(api, Some(preview.last_at)).await?;
+    let had_runs = before.is_some_and(|run| run.timestamp >= from);
+
+    let device = api.as_device(&device_token(api, group).await?)?;
+    let name = utf8_percent_encode(visit.form.get("fileName"), NON_ALPHANUMERIC).to_string();
+    let sender = device.clone().with_header(Import::NAME_HEADER, &name)?;
+    let path = with_query("telemetry", super::given_hints(visit));
+    let Acceptance { log_id, verdict } =
+        read(sender.send(Method::POST, &path, file.into()).await?).await?;
+    let stored = format!(
+        "{} readings are safely stored. Their runs appear as they are computed.",
+        number(verdict.accepted as f64)
+    );
+    let mut blocks = vec![Block::Note(Tone::Good, stored)];
+    blocks.extend(preview.lacking(&group.bindings));
+    blocks.extend(faults(&verdict));
+
+    // A time that has a run keeps its set-up, which is not what someone who has just mended it expects.
+    if had_runs {
+        blocks.push(Block::Text("The unit had runs in that time already, which keep their set-up until they are recomputed.".into()));
+        // What would be spoiled can be counted only once the file's readings are there.
+        if is_computed(&device, log_id).await {
+            let request =
+                recompute::Request { from: Some(from), to: Some(to), dataset_version: None };
+            let outcome = request.start_or_ask(api, group).await;
+            blocks.extend(visit.attempt(outcome)?.into_iter().flatten());
+        } else {
+            let text = "The file is still being computed. When it is done, recompute that time under Set-up.";
+            blocks.push(Block::Note(Tone::Warning, text.into()));
+        }
+    }
+    blocks.push(Block::Links(vec![
+        Link::new("See the history", with_query(&group.page(""), [("from", from), ("to", to)])),
+        Link::new("Connect a device", group.page("/devices")),
+    ]));
+    Ok(Panel::new("Imported", blocks))
+}

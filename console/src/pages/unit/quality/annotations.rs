@@ -1,0 +1,90 @@
+//! Notes on spans of time, which can keep inputs out of the runs.
+
+use contracts::{Annotation, Exclusion, Role};
+use notation::{input_label, input_labels};
+use serde_json::{Value, json};
+
+use super::{MOST_SHOWN, TIME_HINT, typed_time};
+use crate::api::with_query;
+use crate::failure::Reply;
+use crate::resources::Group;
+use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Table};
+use crate::visit::Visit;
+
+pub const ADD: &str = "annotate";
+pub const DELETE: &str = "delete-annotation";
+const EXCLUDE_ALL: &str = "exclude.all";
+const OUT_OF_BASELINES: &str = "excludeFromBaselines";
+
+fn exclusion_name(input: &str) -> String {
+    format!("exclude.{input}")
+}
+
+pub fn form(group: &Group) -> Form {
+    let fields = vec![
+        Field::text("from", "From").hint(TIME_HINT).required(),
+        Field::text("to", "Until").hint(TIME_HINT).required(),
+        Field::text("text", "What happened").required(),
+        Field::check(OUT_OF_BASELINES, "Keep this time out of baselines"),
+    ];
+    let inputs =
+        group.bindings.keys().map(|input| Field::check(exclusion_name(input), input_label(input)));
+    Form::new(ADD, "Add the annotation", fields).and([Fieldset {
+        legend: "Inputs that count as missing in that time".into(),
+        is_open: false,
+        fields: [Field::check(EXCLUDE_ALL, "All inputs")].into_iter().chain(inputs).collect(),
+    }])
+}
+
+pub async fn add(visit: &Visit, group: &Group) -> Reply<()> {
+    let is_ticked = |name: &str| !visit.form.get(name).is_empty();
+    let inputs: Vec<_> =
+        group.bindings.keys().filter(|input| is_ticked(&exclusion_name(input))).collect();
+    let exclude = if is_ticked(EXCLUDE_ALL) {
+        json!("all")
+    } else if inputs.is_empty() {
+        Value::Null
+    } else {
+        json!(inputs)
+    };
+    let body = json!({
+        "from": typed_time(visit, group, "from")?,
+        "to": typed_time(visit, group, "to")?,
+        "text": visit.form.get("text"),
+        "exclude": exclude,
+        OUT_OF_BASELINES: is_ticked(OUT_OF_BASELINES),
+    });
+    visit.api.tell(&group.path("/annotations"), &body).await
+}
+
+/// Empty for a mere note.
+pub fn effect(annotation: &Annotation) -> String {
+    let excluded = annotation.exclude.as_ref().map(|exclusion| match exclusion {
+        Exclusion::All(_) => "Excludes all inputs.".to_owned(),
+        Exclusion::Inputs(inputs) => format!("Excludes {}.", input_labels(inputs)),
+    });
+    let baselines = annotation.exclude_from_baselines.then(|| "Kept out of baselines.".to_owned());
+    excluded.into_iter().chain(baselines).collect::<Vec<_>>().join(" ")
+}
+
+pub fn table(visit: &Visit, group: &Group, annotations: &[Annotation]) -> Block {
+    let zone = group.zone();
+    let row = |annotation: &Annotation| {
+        let delete = visit.can(Role::Engineer).then(|| {
+            Button::new("Delete", DELETE, annotation.id)
+                .asking("Delete this annotation? What it excludes counts again.")
+        });
+        let range = [("from", annotation.from), ("to", annotation.to)];
+        [
+            Cell::Link(
+                zone.period(annotation.from, annotation.to),
+                with_query(&group.page(""), range),
+            ),
+            Cell::Two(annotation.text.clone(), effect(annotation)),
+            Cell::Buttons(delete.into_iter().collect()),
+        ]
+    };
+    Table::new(["Time", "Text", ""], annotations.iter().take(MOST_SHOWN).map(row)).or_say(
+        "An annotation says what happened in a span of time, and can keep a faulty probe out of its runs. The readings stay as they are.",
+    )
+}

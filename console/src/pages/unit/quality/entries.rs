@@ -1,0 +1,111 @@
+//! Values that users type: a lab's result, a meter read by eye, a correction.
+
+use contracts::{BATCH_KEY, Binding, Dataset, ManualEntry, Role};
+use indexmap::IndexMap;
+use notation::{input_label, typed_number};
+use serde_json::{Map, Value, json};
+
+use super::{MOST_SHOWN, TIME_HINT, typed_time};
+use crate::failure::{Failure, Reply};
+use crate::resources::Group;
+use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Table};
+use crate::visit::Visit;
+
+pub const ADD: &str = "enter";
+pub const DELETE: &str = "delete-entry";
+
+/// Each key that can be entered, with what it measures and in which unit.
+pub type Keys = IndexMap<String, String>;
+
+fn meaning(input: &str, binding: &Binding) -> String {
+    let unit = Some(binding.unit_name(input)).filter(|unit| !unit.is_empty());
+    let parts = [
+        Some(input_label(input)),
+        binding.counter.map(|_| "the meter's total".to_owned()),
+        unit.map(|unit| format!("in {unit}")),
+        binding.scale.map(|scale| format!("once it is multiplied by {scale}")),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+pub fn keys(group: &Group, dataset: Option<&Dataset>) -> Keys {
+    let mut keys = Keys::new();
+    for (input, own) in &group.bindings {
+        for binding in own.with_alternatives() {
+            for key in binding.keys(input) {
+                keys.entry(key).or_insert_with(|| meaning(input, binding));
+            }
+        }
+    }
+    let is_in_batches = dataset.is_some_and(|dataset| {
+        dataset.calculation_type.works_in_batches(|input| {
+            group.bindings.contains_key(input.name())
+                || dataset.parameters.0.contains_key(input.name())
+        })
+    });
+    if is_in_batches {
+        keys.insert(BATCH_KEY.to_owned(), "The name of the batch".to_owned());
+    }
+    keys
+}
+
+fn field_name(key: &str) -> String {
+    format!("values.{key}")
+}
+
+pub fn form(keys: &Keys) -> Form {
+    let fields = vec![
+        Field::text("timestamp", "Time").hint(TIME_HINT).required(),
+        Field::text("reason", "Reason").hint("Lab result"),
+    ];
+    let values = keys.iter().map(|(key, meaning)| Field::text(field_name(key), key).help(meaning));
+    Form::new(ADD, "Add the entry", fields).and([Fieldset {
+        legend: "Values, of which one is enough".into(),
+        is_open: true,
+        fields: values.collect(),
+    }])
+}
+
+/// Not by [`Form::read`], since a key may have dots in it.
+pub async fn add(visit: &Visit, group: &Group, keys: &Keys) -> Reply<()> {
+    let timestamp = typed_time(visit, group, "timestamp")?;
+    let mut values = Map::new();
+    for key in keys.keys() {
+        let name = field_name(key);
+        let value = match visit.form.get(&name) {
+            "" => continue,
+            typed if key == BATCH_KEY => json!(typed),
+            typed => json!(typed_number(typed).map_err(|cause| Failure::invalid(&name, cause))?),
+        };
+        values.insert(key.clone(), value);
+    }
+    if values.is_empty() {
+        return Err(Failure::invalid("values", "give at least one"));
+    }
+    let reason = Some(visit.form.get("reason")).filter(|reason| !reason.is_empty());
+    let body = json!({"timestamp": timestamp, "values": values, "reason": reason});
+    visit.api.tell(&group.path("/entries"), &body).await
+}
+
+pub fn table(visit: &Visit, group: &Group, entries: &[ManualEntry]) -> Block {
+    let zone = group.zone();
+    let shown = |(key, value): (&String, &Value)| match value.as_f64() {
+        Some(number) => format!("{key} = {number}"),
+        None => format!("{key} = {}", value.as_str().unwrap_or_default()),
+    };
+    let row = |entry: &ManualEntry| {
+        let delete = visit.can(Role::Engineer).then(|| {
+            Button::new("Delete", DELETE, entry.id)
+                .asking("Delete this entry? The devices' values for its time count again.")
+        });
+        let values: Vec<_> = entry.values.iter().map(shown).collect();
+        [
+            Cell::Text(zone.time(entry.timestamp)),
+            Cell::Two(values.join("; "), entry.reason.clone().unwrap_or_default()),
+            Cell::Buttons(delete.into_iter().collect()),
+        ]
+    };
+    Table::new(["Time", "Values", ""], entries.iter().take(MOST_SHOWN).map(row)).or_say(
+        "An entry is a lab's value, a meter read by eye, or a correction. It wins over any device's value for that key and time.",
+    )
+}

@@ -1,0 +1,33 @@
+//! Each sensor's state, with since when and why.
+
+use contracts::{SensorHealth, SensorState};
+use notation::{age, input_label, word};
+
+use crate::resources::Group;
+use crate::view::{Badge, Block, Cell, Table, Tone, sentence};
+use crate::visit::Visit;
+
+pub fn table(visit: &Visit, group: &Group, sensors: &[SensorHealth]) -> Block {
+    let zone = group.zone();
+    let row = |sensor: &SensorHealth| {
+        let tone = match sensor.state {
+            SensorState::Ok => Tone::Good,
+            SensorState::Missing => Tone::Warning,
+            SensorState::Doubted => Tone::Bad,
+            SensorState::Excluded => Tone::Quiet,
+        };
+        let since =
+            sensor.since.map(|at| format!("Since {}, {}", zone.time(at), age(at, visit.now)));
+        [
+            Cell::Two(input_label(&sensor.input), sensor.keys.join(", ")),
+            Cell::Number(visit.units.input(&sensor.input, sensor.value)),
+            Cell::Badge(Badge(tone, word(sensor.state))),
+            Cell::Two(
+                sensor.reason.as_deref().map(sentence).unwrap_or_default(),
+                since.unwrap_or_default(),
+            ),
+        ]
+    };
+    Table::new(["Input", "Latest value", "State", "Why"], sensors.iter().map(row))
+        .or_say("This unit measures nothing yet.")
+}

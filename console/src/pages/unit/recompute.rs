@@ -1,0 +1,93 @@
+//! Starts a recomputation, and asks first if it would spoil good runs.
+
+use contracts::{RecomputationPreview, Timestamp};
+use notation::number;
+use serde::Serialize;
+
+use crate::api::Api;
+use crate::failure::{Failure, Reply};
+use crate::resources::Group;
+use crate::view::{Block, Field, Form, Link, Tone};
+use crate::visit::Visit;
+
+/// The action of [`form`].
+pub const ASK: &str = "recompute";
+/// The action of the answer "yes".
+pub const CONFIRM: &str = "confirm";
+const VERSION: &str = "datasetVersion";
+
+pub fn form() -> Form {
+    let fields = vec![
+        Field::date("from", "From"),
+        Field::date("to", "Until"),
+        Field::number(VERSION, "Dataset version").hint("The newest"),
+    ];
+    Form::new(ASK, "Recompute", fields).classed("inline")
+}
+
+fn effect(preview: &RecomputationPreview) -> String {
+    let about = if preview.is_estimate { "about " } else { "" };
+    let [good, spoiled, mended] =
+        [preview.good, preview.spoiled, preview.mended].map(|count| number(count as f64));
+    let harm = match preview.spoiled {
+        0 => format!("Recomputing spoils none of the {about}{good} good runs of that time."),
+        _ => format!(
+            "Recomputing would spoil {about}{spoiled} of the {good} good runs of that time: they would become incomplete or implausible."
+        ),
+    };
+    match preview.mended {
+        0 => harm,
+        _ => format!("{harm} Runs that would become good: {about}{mended}."),
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Request {
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
+    pub dataset_version: Option<i32>,
+}
+
+impl Request {
+    /// From [`form`], or from the answer to the question.
+    pub fn typed(visit: &Visit, group: &Group) -> Reply<Self> {
+        let version = Some(visit.form.get(VERSION)).filter(|typed| !typed.is_empty());
+        Ok(Self {
+            from: visit.form.time("from", &group.zone())?,
+            to: visit.form.time("to", &group.zone())?,
+            dataset_version: version
+                .map(str::parse)
+                .transpose()
+                .map_err(|_| Failure::invalid(VERSION, "give the number of a version"))?,
+        })
+    }
+
+    pub async fn start(&self, api: &Api, group: &Group) -> Reply<()> {
+        api.tell(&group.path("/recomputations"), self).await
+    }
+
+    /// Says what it does to good runs. It is started only if it spoils none.
+    pub async fn start_or_ask(&self, api: &Api, group: &Group) -> Reply<Vec<Block>> {
+        let preview: RecomputationPreview =
+            api.post(&group.path("/recomputation-previews"), self).await?;
+        if preview.spoiled == 0 {
+            self.start(api, group).await?;
+            let text = format!("{} Its runs are being recomputed.", effect(&preview));
+            return Ok(vec![Block::Note(Tone::Good, text)]);
+        }
+        let fields = [
+            self.from.map(|at| Field::hidden("from", at)),
+            self.to.map(|at| Field::hidden("to", at)),
+            self.dataset_version.map(|version| Field::hidden(VERSION, version)),
+        ];
+        let fields = fields.into_iter().flatten().collect();
+        let advice = "Nothing has been recomputed. Most often the older readings lack a key that is bound now: add their key as an alternative, or recompute a shorter range.";
+        Ok(vec![
+            Block::Note(Tone::Warning, effect(&preview)),
+            Block::Text(advice.into()),
+            Block::Form(Form::new(CONFIRM, "Recompute all the same", fields)),
+            Block::Links(vec![Link::new("Keep the runs as they are", group.page("/setup"))]),
+        ])
+    }
+}
