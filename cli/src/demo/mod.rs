@@ -141,6 +141,12 @@ impl Demo {
                 Unit { unit_type, nominal, began: created.minus_seconds(DAYS_OF_HISTORY * 86_400) };
             let device = administrator.with_token(&token);
             api.send_history(&group, &unit, &device, now).await?;
+            let annotations = format!("groups/{group}/annotations");
+            if let Some(annotation) = unit.annotation()
+                && api.0.get::<Value>(&annotations).await?["items"][0].is_null()
+            {
+                api.post(&annotations, &annotation, "id").await?;
+            }
             units.push((unit, device));
             groups.push(group);
         }

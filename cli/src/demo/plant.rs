@@ -71,6 +71,14 @@ pub fn bindings(nominal: &Parameters) -> Value {
 }
 
 impl Unit {
+    /// What its operators have noted.
+    pub fn annotation(&self) -> Option<Value> {
+        let cleaned = self.began.plus_seconds((FOULING[1] * 86_400.0) as i64);
+        let from = cleaned.minus_seconds(6 * 3600);
+        (self.unit_type == Boiler)
+            .then(|| json!({"from": from, "to": cleaned, "text": "Tubes cleaned"}))
+    }
+
     /// What an input truly is on `day`.
     fn truth(&self, input: Input, nominal: f64, day: f64) -> f64 {
         let wave = |days: f64| ((day / days + f64::from(self.unit_type as u8) / 7.0) * TAU).sin();
