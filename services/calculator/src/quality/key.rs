@@ -41,6 +41,15 @@ pub fn is_fault_code(number: f64) -> bool {
     has_digits(number, &REGISTER_ENDS) || has_digits(number, &NINES)
 }
 
+/// Whether [`judge_key`] may have looked at the flow's range to believe it.
+pub(super) fn may_be_fault_code(track: &Track) -> bool {
+    track.number().is_some_and(|number| !is_near_before(track, number) && is_fault_code(number))
+}
+
+fn is_near_before(track: &Track, number: f64) -> bool {
+    track.history.plateau.before.is_some_and(|before| (number - before).abs() <= 0.3 * before.abs())
+}
+
 pub fn judge_key(measurement: &Measurement, source: &Source, tracks: &[Track]) -> Option<Doubt> {
     let track = &tracks[source.key as usize];
     let Some(number) = track.number() else { return Some(Doubt::MarkedBad) };
@@ -49,8 +58,7 @@ pub fn judge_key(measurement: &Measurement, source: &Source, tracks: &[Track]) -
     if binding.trusted || binding.counter.is_some() || track.history.device == ENTRIES {
         return None;
     }
-    let before = track.history.plateau.before;
-    let is_near_before = before.is_some_and(|before| (number - before).abs() <= 0.3 * before.abs());
+    let is_near_before = is_near_before(track, number);
     let is_one_of_several = !measurement.further.is_empty();
     if is_near_before && !is_one_of_several {
         return None;

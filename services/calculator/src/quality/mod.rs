@@ -74,6 +74,7 @@ impl<'a> Evidence<'a> {
 
     pub fn used_ranges(&self) -> bool {
         self.used_ranges.get()
+            || self.present().any(|(one, track)| one.is_flow && key::may_be_fault_code(track))
     }
 
     /// The first kind of fault that is found stands alone, since it spoils the balance for the others.
