@@ -53,7 +53,12 @@ impl Spread {
         self.mean().map(|mean| (self.least.min(mean), self.most.max(mean)))
     }
 
-    fn add(&mut self, other: Self) {
+    /// Of an efficiency: whether more heat was used than bought.
+    pub fn draws_on_stored_heat(&self) -> bool {
+        self.weighted > self.weight && self.mean().is_none_or(|mean| mean > self.most)
+    }
+
+    pub fn add(&mut self, other: Self) {
         (self.weighted, self.weight) = (self.weighted + other.weighted, self.weight + other.weight);
         (self.least, self.most) = (self.least.min(other.least), self.most.max(other.most));
     }

@@ -9,7 +9,7 @@ use jiff::tz::TimeZone;
 use crate::Runs;
 use crate::calendar::{BucketSize, Calendar};
 use crate::digest::{self, Split};
-use crate::slot::{self, Slot};
+use crate::slot::{self, Slot, Spread};
 
 const STEP_SECONDS: [i32; 5] = [1, 5, 15, 60, 300];
 
@@ -45,13 +45,38 @@ pub async fn slots(
     Ok(slots)
 }
 
+/// A step in which a burner cycles, or near one, holds only a part of a cycle. It takes the
+/// efficiency of the steps within an hour of it.
+fn efficiencies(slots: &[Slot]) -> Vec<Option<Spread>> {
+    let spread = |slot: &Slot| slot.figures.get(&slot::Figure::Efficiency).copied();
+    let smoothed = |slot: &Slot| {
+        let start = slot.span.start;
+        let first = slots.partition_point(|other| other.span.start <= start.minus_seconds(3600));
+        let end = slots.partition_point(|other| other.span.start < start.plus_seconds(3600));
+        let near = slots[first..end].iter().filter_map(spread);
+        let own = spread(slot)?;
+        if !near.clone().any(|near| near.draws_on_stored_heat()) {
+            return Some(own);
+        }
+        near.reduce(|mut sum, more| {
+            sum.add(more);
+            sum
+        })
+    };
+    slots.iter().map(smoothed).collect()
+}
+
 pub fn of(range: Range<Timestamp>, calendar: &Calendar, slots: &[Slot]) -> Trend {
     let hours = |status: thermo::Status| {
         slots.iter().map(|slot| slot.hours[status as usize] as f32).collect()
     };
     let figures: BTreeSet<_> = slots.iter().flat_map(|slot| slot.figures.keys()).collect();
     let series = |figure: &slot::Figure| {
-        let spreads = || slots.iter().map(|slot| slot.figures.get(figure));
+        let own = match figure {
+            slot::Figure::Efficiency => efficiencies(slots),
+            _ => slots.iter().map(|slot| slot.figures.get(figure).copied()).collect(),
+        };
+        let spreads = || own.iter().copied();
         let series = TrendSeries {
             mean: spreads().map(|spread| spread?.mean()).collect(),
             least: spreads().map(|spread| Some(spread?.extremes()?.0)).collect(),

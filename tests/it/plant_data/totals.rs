@@ -54,6 +54,14 @@ async fn a_burner_that_goes_on_and_off_has_the_efficiency_of_its_period() {
     let trend =
         unit.api.get(&format!("groups/{}/trend?{}&points=24", unit.group, between(0, DAY))).await;
     assert_near(&trend.expect(200)["series"]["efficiency"]["mean"][3], EFFICIENCY, 0.001);
+    let by_minute = unit
+        .api
+        .get(&format!("groups/{}/trend?{}", unit.group, between(0, 6 * HOUR)))
+        .await
+        .expect(200);
+    for minute in 120..130 {
+        assert_near(&by_minute["series"]["efficiency"]["mean"][minute], EFFICIENCY, 0.01);
+    }
 }
 
 #[tokio::test]
