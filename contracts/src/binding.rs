@@ -234,11 +234,6 @@ impl BoundInput {
         Ok(all)
     }
 
-    /// Whether its totals come as steps over a span, and not only from the rates of runs.
-    pub fn may_have_steps(&self) -> bool {
-        self.counter.is_some() || self.sampling.is_some_and(Sampling::is_mean)
-    }
-
     /// The inputs that each run stores for itself: the measured ones, and constants such as a gauge
     /// pressure whose value may depend on a measured one.
     pub fn varying(bound: &[Self], constants: &Parameters) -> InputSet {

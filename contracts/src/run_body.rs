@@ -51,6 +51,16 @@ pub struct Hold {
     pub before_gap: u32,
     /// Set if its flows are of the span that ends with it: that span's length, or 0 if it is unknown.
     pub back: Option<u32>,
+    /// It lies inside a span whose flows a later run will bring, and stands for no time.
+    pub is_inside_span: bool,
+}
+
+impl Hold {
+    /// That of a run which stores none.
+    pub fn usual(max_age_seconds: i32) -> Self {
+        let seconds = max_age_seconds as u32;
+        Self { until_next: seconds, before_gap: seconds, back: None, is_inside_span: false }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -229,7 +229,7 @@ async fn a_preview_suggests_inputs_and_stores_nothing() {
         ),
         (&json!(3), &json!(1), &json!(600.0), &json!(time(0)))
     );
-    let expected = json!({"key": "Flue gas temp (degF)", "numbers": 3, "least": 250.0, "most": 270.0, "sample": 260.0, "suggestedInput": "exhaustTemp", "suggestedUnit": "°F"});
+    let expected = json!({"key": "Flue gas temp (degF)", "numbers": 3, "least": 250.0, "most": 270.0, "sample": 260.0, "suggestedInput": "exhaustTemp", "suggestedUnit": "°F", "statedUnit": null});
     assert_eq!(preview["columns"][0], expected);
     unit.save(&reading(9000, 80.0)).await;
     assert_eq!(unit.runs().await.len(), 1);

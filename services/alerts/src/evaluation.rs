@@ -183,7 +183,8 @@ mod tests {
     fn a_slow_source_s_breach_holds_from_row_to_row() {
         let body = |until_next| {
             let mut body = boiler(STEADY_FUEL, &[]);
-            body.entries.timing.hold = Some(Hold { until_next, before_gap: 7200, back: None });
+            body.entries.timing.hold =
+                Some(Hold { until_next, before_gap: 7200, ..Hold::usual(300) });
             body
         };
         let terms = || json!({"metric": "inputs.exhaustTemp", "above": 200, "forSeconds": 14_400});

@@ -50,6 +50,46 @@ pub fn is_fresh(
             .is_some_and(|age| age <= fresh_seconds(plan, binding, source, track).into())
 }
 
+/// An input that has a fresh value, with its first key.
+struct Held<'a> {
+    measurement: &'a Measurement<'a>,
+    source: &'a Source,
+    track: &'a Track,
+}
+
+impl Held<'_> {
+    /// Whether the group's maximum age says all about it.
+    fn is_usual(&self, plan: &Plan) -> bool {
+        self.source.sampling == Sampling::Instant
+            && self.measurement.binding.max_age_seconds <= plan.max_age_seconds
+            && self.measurement.ending.is_none()
+            && self.track.history.slow_pace().is_none()
+    }
+
+    fn fresh_seconds(&self, plan: &Plan) -> u32 {
+        fresh_seconds(plan, self.measurement.binding, self.source, self.track)
+    }
+
+    /// From its value to the next, as a rule.
+    fn usual_seconds(&self, plan: &Plan) -> u32 {
+        match self.source.sampling {
+            Sampling::OnChange => 0,
+            _ => self.track.history.pace().map_or(plan.max_age_seconds as u32, |pace| pace.usual),
+        }
+    }
+
+    fn left_of(&self, seconds: u32, at: Timestamp) -> u32 {
+        seconds.saturating_sub(age_seconds(at, self.source, self.track).unwrap_or(0.0) as u32)
+    }
+
+    /// Whether its silence shows that its device is silent.
+    fn shows_silence(&self) -> bool {
+        !self.measurement.binding.optional
+            && !self.source.sampling.is_mean()
+            && self.track.history.has_earlier(2)
+    }
+}
+
 /// `None` where the run simply holds for its group's maximum age, as those of fast sources do.
 /// The flows decide, since they carry the energy.
 pub fn hold(
@@ -59,67 +99,37 @@ pub fn hold(
     tracks: &[Track],
 ) -> Option<Hold> {
     let max_age = plan.max_age_seconds as u32;
-    let is_usual = |measurement: &Measurement| {
-        measurement.lead.is_none_or(|lead| {
-            lead.sampling == Sampling::Instant
-                && measurement.binding.max_age_seconds <= plan.max_age_seconds
-                && measurement.ending.is_none()
-                && tracks[lead.key as usize].history.slow_pace().is_none()
-        })
-    };
-    let has_flow = measured.iter().any(|one| one.is_flow && one.lead.is_some());
-    let deciding = || measured.iter().filter(|one| one.is_flow || !has_flow);
-    if max_age <= LONGEST_AFTER_LAST_SECONDS && deciding().all(is_usual) {
+    let held = measured.iter().filter_map(|measurement| {
+        let source = measurement.lead?;
+        Some(Held { measurement, source, track: &tracks[source.key as usize] })
+    });
+    let has_flow = held.clone().any(|one| one.measurement.is_flow);
+    let deciding = held.clone().filter(|one| one.measurement.is_flow || !has_flow);
+    if max_age <= LONGEST_AFTER_LAST_SECONDS && deciding.clone().all(|one| one.is_usual(plan)) {
         return None;
     }
 
-    let mut hold =
-        Hold { until_next: u32::MAX, before_gap: u32::MAX, back: back(at, measured, tracks) };
-    let mut has_means = false;
-    for measurement in measured {
-        let Some(source) = measurement.lead else { continue };
-        let track = &tracks[source.key as usize];
-        let fresh = fresh_seconds(plan, measurement.binding, source, track);
-        if !measurement.is_flow && has_flow {
-            // A source that is polled shows by its silence that the device is silent.
-            if !measurement.binding.optional && !source.sampling.is_mean() && fresh_is_known(track)
-            {
-                hold.until_next = hold.until_next.min(fresh);
-            }
-            continue;
-        }
-        let age = age_seconds(at, source, track).unwrap_or(0.0) as u32;
-        let pace = track.history.pace().map(|pace| pace.usual);
-        let usual = match source.sampling {
-            Sampling::OnChange => 0,
-            _ => pace.unwrap_or(max_age),
-        };
-        has_means |= source.sampling.is_mean();
-        hold.until_next = hold.until_next.min(fresh.saturating_sub(age));
-        hold.before_gap = hold.before_gap.min(usual.saturating_sub(age));
-    }
-    if hold.until_next == u32::MAX {
-        hold.until_next = max_age;
-    }
-    if plan.follows_pace && is_heartbeat(at, measured, tracks) {
-        hold.until_next = hold.until_next.min(HEARTBEAT_SECONDS);
-    }
-    if !has_means {
-        let is_on_change =
-            |one: &Measurement| one.lead.is_some_and(|lead| lead.sampling == Sampling::OnChange);
-        if !plan.follows_pace && !deciding().any(is_on_change) {
-            hold.until_next = max_age;
-        }
-        hold.until_next = hold.until_next.max(max_age);
-        hold.before_gap = hold.before_gap.max(max_age.min(LONGEST_AFTER_LAST_SECONDS));
-    }
-    hold.before_gap = hold.before_gap.min(hold.until_next);
-    (hold != Hold { until_next: max_age, before_gap: max_age, back: None }).then_some(hold)
-}
+    let until_stale = deciding.clone().map(|one| one.left_of(one.fresh_seconds(plan), at));
+    let until_silent = held.filter(Held::shows_silence).map(|one| one.fresh_seconds(plan));
+    let heartbeat =
+        (plan.follows_pace && is_heartbeat(at, measured, tracks)).then_some(HEARTBEAT_SECONDS);
+    let mut until_next = until_stale.chain(until_silent).chain(heartbeat).min().unwrap_or(max_age);
+    let usual = deciding.clone().map(|one| one.left_of(one.usual_seconds(plan), at));
+    let mut before_gap = usual.min().unwrap_or(max_age);
 
-/// A source's first values say nothing of its pace.
-fn fresh_is_known(track: &Track) -> bool {
-    track.history.has_earlier(2)
+    // A mean stands for its own span alone. Anything else holds for the group's age at least.
+    if !deciding.clone().any(|one| one.source.sampling.is_mean()) {
+        let can_be_longer = plan.follows_pace
+            || deciding.clone().any(|one| one.source.sampling == Sampling::OnChange);
+        until_next = if can_be_longer { until_next.max(max_age) } else { max_age };
+        before_gap = before_gap.max(max_age.min(LONGEST_AFTER_LAST_SECONDS));
+    }
+    let back = back(at, measured, tracks);
+    let is_inside_span = back.is_none()
+        && deciding.clone().all(|one| one.measurement.ending.is_some())
+        && deciding.clone().any(|one| one.measurement.is_load());
+    let hold = Hold { until_next, before_gap: before_gap.min(until_next), back, is_inside_span };
+    (hold != Hold::usual(plan.max_age_seconds)).then_some(hold)
 }
 
 /// Whether there are values that are sent on change, and none of them has just changed.

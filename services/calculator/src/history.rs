@@ -70,6 +70,8 @@ pub struct Plateau {
     pub second_before: Option<f32>,
     /// Whether nearly every value differed from the last until then, as a live signal's do.
     pub was_noisy: bool,
+    /// Whether it came within a quarter of an hour of the value before.
+    pub came_quickly: bool,
 }
 
 pub fn quarter_of(at: Timestamp) -> i64 {
@@ -93,6 +95,7 @@ impl History {
                     before: last.number,
                     second_before: self.previous(last).map(|number| number as f32),
                     was_noisy: (self.changes & 0b1111).count_ones() >= 3,
+                    came_quickly: self.last_interval <= QUARTER_MICROSECONDS,
                 };
             } else {
                 self.plateau.microseconds += self.last_interval;

@@ -28,8 +28,10 @@ pub struct Join {
     /// The text of that key's latest value.
     pub batch: String,
     pub exclusions: Exclusions,
+    /// The device that sent each import. Needed only for keys that are sent on change.
+    pub import_senders: HashMap<DeviceKey, DeviceKey>,
+    pub has_keys_sent_on_change: bool,
     wirings: HashMap<ConfigurationKey, Wiring>,
-    has_keys_sent_on_change: bool,
 }
 
 pub fn batch_name(value: &Value) -> String {
@@ -62,11 +64,17 @@ impl Join {
         self.wirings.values().flat_map(move |wiring| wiring.meters_beside(key))
     }
 
+    /// The device itself, or the one that sent an import.
+    pub fn sender(&self, device: DeviceKey) -> DeviceKey {
+        self.import_senders.get(&device).copied().unwrap_or(device)
+    }
+
     /// The keys that are sent on change, and stay fresh while that device is heard.
     pub fn keys_held_by(&self, device: DeviceKey) -> impl Iterator<Item = KeyIndex> {
         let tracks = (0..).zip(&self.tracks).take_while(|_| self.has_keys_sent_on_change);
-        let held = tracks
-            .filter(move |(_, track)| track.is_sent_on_change && track.history.device == device);
+        let held = tracks.filter(move |(_, track)| {
+            track.is_sent_on_change && self.sender(track.history.device) == self.sender(device)
+        });
         held.map(|(key, _)| key)
     }
 
@@ -152,11 +160,9 @@ impl Join {
             }
         }
         if self.has_keys_sent_on_change {
-            for track in self.tracks.iter_mut().filter(|track| track.is_sent_on_change) {
-                if moment.has_device(track.history.device) {
-                    track.note_heard(moment.at);
-                }
-            }
+            let held: Vec<_> =
+                moment.senders().flat_map(|device| self.keys_held_by(device)).collect();
+            held.into_iter().for_each(|key| self.tracks[key as usize].note_heard(moment.at));
         }
     }
 

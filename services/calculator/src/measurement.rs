@@ -89,6 +89,16 @@ impl<'a> Measurement<'a> {
         self.binding.input
     }
 
+    /// Whether it is a flow of something bought.
+    pub fn is_source(&self) -> bool {
+        self.input().bought_as().is_some()
+    }
+
+    /// Whether it is the flow that the useful heat goes into.
+    pub fn is_load(&self) -> bool {
+        matches!(self.input(), Input::WetFeed | Input::SteamFlow | Input::WaterFlow)
+    }
+
     pub fn sources(&self) -> impl Iterator<Item = &'a Source> + Clone {
         self.lead.into_iter().chain(self.further.iter().copied())
     }

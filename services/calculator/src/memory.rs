@@ -131,56 +131,45 @@ impl Memory {
     }
 
     pub fn note_bindings(&mut self, plan: &Plan) {
+        // Returns whether the key is new there.
         let lengthen = |longest: &mut BTreeMap<KeyName, i32>, key: &str, seconds: i32| {
-            if longest.get(key).is_none_or(|longest| *longest < seconds) {
-                longest.insert(key.into(), seconds);
-            }
+            longest.get(key).is_none_or(|longest| *longest < seconds)
+                && longest.insert(key.into(), seconds).is_none()
         };
-        let kinds_before = self.kinds();
+        let mut rebound = Vec::new();
         for binding in &plan.bound {
             for key in &binding.keys {
-                let note = |keys: &mut BTreeSet<KeyName>, applies: bool| {
-                    if applies && !keys.contains(key) {
-                        keys.insert(key.clone());
-                    }
-                };
-                note(&mut self.recent.flow_keys, is_flow(binding.input));
-                note(
-                    &mut self.recent.keys_sent_on_change,
-                    binding.sampling == Some(Sampling::OnChange),
-                );
-                lengthen(&mut self.fresh_seconds, key, binding.max_age_seconds);
+                let add_to =
+                    |keys: &mut BTreeSet<KeyName>| !keys.contains(key) && keys.insert(key.clone());
+                let mut is_new = lengthen(&mut self.fresh_seconds, key, binding.max_age_seconds);
+                is_new |= is_flow(binding.input) && add_to(&mut self.recent.flow_keys);
+                is_new |= binding.sampling == Some(Sampling::OnChange)
+                    && add_to(&mut self.recent.keys_sent_on_change);
                 if let Some(counter) = binding.counter {
-                    lengthen(
+                    is_new |= lengthen(
                         &mut self.further.meter_seconds,
                         key,
                         counter.window() + binding.max_age_seconds,
                     );
                 }
                 if plan.in_batches && CHARGE.contains(binding.input) {
-                    self.further.charge_keys.insert(key.clone());
+                    add_to(&mut self.further.charge_keys);
                 }
+                rebound.extend(is_new.then_some(key));
             }
         }
         if plan.in_batches {
             lengthen(&mut self.fresh_seconds, BATCH_KEY, plan.max_age_seconds);
         }
         // What a history keeps depends on how its key is bound.
-        if self.kinds() != kinds_before {
-            self.newest.values_mut().for_each(|newest| newest.history = None);
+        if !rebound.is_empty() {
+            let keys = self
+                .newest
+                .iter_mut()
+                .filter(|(key, _)| rebound.iter().any(|from| Series::names(from, key)));
+            keys.for_each(|(_, newest)| newest.history = None);
             self.recent.checkpoint = None;
         }
-    }
-
-    /// How many keys are bound in each way. The sets only grow.
-    fn kinds(&self) -> [usize; 4] {
-        let Recent { flow_keys, keys_sent_on_change, .. } = &self.recent;
-        [
-            self.fresh_seconds.len(),
-            self.further.meter_seconds.len(),
-            flow_keys.len(),
-            keys_sent_on_change.len(),
-        ]
     }
 
     /// Call it before readings of that range are removed. A value from there is no longer trusted

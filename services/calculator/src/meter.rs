@@ -32,6 +32,9 @@ pub struct Rate {
     pub is_in_doubt: bool,
     /// Since when and how much, if the total has just changed or has come back the same after a gap.
     pub step: Option<(Timestamp, f64)>,
+    /// Set if the total is updated less often than it is read, and than its window is long. The
+    /// rate is then that of the time between its last two updates.
+    pub update_seconds: Option<u32>,
 }
 
 impl Trail {
@@ -127,10 +130,38 @@ impl Trail {
         }
     }
 
+    /// For a total that has stood still and then risen, twice over about the same time, as a utility's
+    /// meter does. Once an update is overdue the meter is at rest.
+    fn rate_of_updates(&self, at: Timestamp, limits: &Limits) -> Option<Rate> {
+        let first = self.len().checked_sub(3)?;
+        let [oldest, middle, newest] = [0, 1, 2].map(|index| self.plateaus[first + index]);
+        let rise_from = |from: &Plateau, index: usize| match self.steps[first + index] {
+            Step::Counted { since, amount } if since == from.last_at => Some(amount),
+            _ => None,
+        };
+        let amount = rise_from(&oldest, 1).and(rise_from(&middle, 2))?;
+        let seconds = newest.first_at.seconds_since(middle.first_at);
+        let is_regular = seconds > limits.window_seconds.into()
+            && (middle.first_at.seconds_since(oldest.first_at) - seconds).abs() <= seconds / 4.0
+            && [oldest, middle]
+                .iter()
+                .all(|plateau| plateau.last_at.seconds_since(plateau.first_at) >= seconds / 3.0)
+            && at.seconds_since(newest.first_at) <= 1.5 * seconds;
+        is_regular.then(|| Rate {
+            hourly: Some(amount * 3600.0 / seconds),
+            is_in_doubt: false,
+            step: (newest.first_at == at).then_some((middle.first_at, amount)),
+            update_seconds: Some(seconds as u32),
+        })
+    }
+
     /// The increase over the window that ends with the last believed total, if that is from `since`
     /// or later. What is unknown of the window, such as the change of a meter, is left out of it.
     pub fn rate(&mut self, at: Timestamp, since: Timestamp, limits: &Limits) -> Option<Rate> {
         self.judge_all(limits);
+        if let Some(rate) = self.rate_of_updates(at, limits) {
+            return Some(rate);
+        }
         let backwards = || self.plateaus.iter().zip(&self.steps).rev();
         // A total that stands for a whole window is a new meter at rest, unless it is a dropout's zero.
         let is_believed = |(plateau, step): &(&Plateau, &Step)| {
@@ -170,7 +201,7 @@ impl Trail {
             _ => None,
         };
 
-        Some(Rate { hourly, is_in_doubt, step })
+        Some(Rate { hourly, is_in_doubt, step, update_seconds: None })
     }
 }
 
@@ -212,6 +243,7 @@ mod tests {
         let rates =
             rates((0..=600).map(|minute| (60 * minute, f64::from(5000 + minute / 60 * 390))));
         assert_eq!(rates.iter().filter_map(|rate| Some(rate.step?.1)).sum::<f64>(), 3900.0);
+        assert!(rates[120..].iter().all(|rate| rate.hourly == Some(390.0)));
     }
 
     proptest! {

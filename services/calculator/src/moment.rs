@@ -85,8 +85,9 @@ impl Moment {
         self.readings.iter().map(|reading| reading.device)
     }
 
-    pub fn has_device(&self, device: DeviceKey) -> bool {
-        self.senders().any(|sender| sender == device)
+    /// Whether it has had this very reading, as when a message is delivered again.
+    pub fn has_receipt_of(&self, reading: &Reading) -> bool {
+        self.readings.iter().any(|own| (own.delay, own.device) == (reading.delay, reading.device))
     }
 
     /// The value that wins.

@@ -12,7 +12,7 @@ use crate::memory::{Checkpoint, Memory, Recall};
 use crate::meter::Trail;
 use crate::moment::Moment;
 use crate::search::Search;
-use crate::store::READINGS;
+use crate::store::{READINGS, imports};
 use crate::stored::Stored;
 
 const BLOCKS_AT_ONCE: usize = 16;
@@ -29,6 +29,9 @@ impl LookBack<'_> {
     pub async fn recall(&mut self, from: Timestamp, stored: &Stored<'_>) -> anyhow::Result<()> {
         self.wire_anew();
 
+        if self.join.has_keys_sent_on_change {
+            self.join.import_senders = imports::senders(&mut *self.transaction, self.group).await?;
+        }
         let searches = self.take_from_memory(from);
         let checkpoint = self.memory.recent.checkpoint.take().filter(|old| old.before <= from);
         self.memory.recent.checkpoint = if searches.is_empty() {
@@ -136,7 +139,7 @@ impl LookBack<'_> {
                     }
                 }
                 for device in moment.senders() {
-                    last_heard.entry(device).or_insert(moment.at);
+                    last_heard.entry(self.join.sender(device)).or_insert(moment.at);
                 }
             }
             let open = searches.iter().filter(|search| {
@@ -148,14 +151,14 @@ impl LookBack<'_> {
         }
         for search in searches {
             let name = self.join.keys.name(search.key);
+            let senders = &self.join.import_senders;
             let track = &mut self.join.tracks[search.key as usize];
             search.finish(
                 track,
                 checkpoint.as_ref().and_then(|checkpoint| checkpoint.keys.get(name)),
             );
-            if let Some(at) =
-                last_heard.get(&track.history.device).filter(|_| track.is_sent_on_change)
-            {
+            let sender = senders.get(&track.history.device).unwrap_or(&track.history.device);
+            if let Some(at) = last_heard.get(sender).filter(|_| track.is_sent_on_change) {
                 track.note_heard(*at);
             }
             if track.newest_at.is_some_and(|newest| newest < from) {

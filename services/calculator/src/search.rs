@@ -5,6 +5,10 @@ use contracts::{DeviceKey, KeyIndex, Timestamp};
 use crate::history::{History, Kind, Plateau, QUARTERS, SAMPLES, Sample, quarter_of};
 use crate::track::Track;
 
+/// A key that has no history yet, as after a new binding, is taken to have always had a value that
+/// it has repeated so often. A constant could otherwise cost a reading of years.
+const LONGEST_FIRST_SEARCH: usize = 20_000;
+
 /// The search for one key.
 pub struct Search {
     pub key: KeyIndex,
@@ -16,6 +20,8 @@ pub struct Search {
     known_plateau: Option<(Timestamp, Plateau)>,
     is_flow: bool,
     found: Vec<(Sample, DeviceKey)>,
+    /// How many values it has seen.
+    seen: usize,
     quarters: usize,
     /// How many of those found are older than the plateau of the first.
     before_plateau: usize,
@@ -38,6 +44,7 @@ impl Search {
             known_plateau: newest.map(start),
             is_flow: track.kind != Kind::Other,
             found: Vec::new(),
+            seen: 0,
             quarters: 0,
             before_plateau: 0,
         }
@@ -53,13 +60,17 @@ impl Search {
     }
 
     pub fn is_complete(&self) -> bool {
+        let gives_up = self.known_plateau.is_none()
+            && self.before_plateau == 0
+            && self.seen >= LONGEST_FIRST_SEARCH;
         self.has_recent_values()
-            && (self.before_plateau >= SAMPLES || self.plateau_from_memory().is_some())
+            && (self.before_plateau >= SAMPLES || self.plateau_from_memory().is_some() || gives_up)
     }
 
     /// Takes the value before those that it has.
     pub fn add(&mut self, sample: Sample, device: DeviceKey) {
         self.before = sample.at;
+        self.seen += 1;
         let later = self.found.last().map(|(later, _)| *later);
         if self.before_plateau > 0 || later.is_some_and(|later| later.number != sample.number) {
             self.before_plateau += 1;

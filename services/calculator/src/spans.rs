@@ -11,7 +11,7 @@ use crate::measurement::Measurement;
 use crate::meter_step::Limits;
 use crate::pace::LONGEST_SECONDS;
 use crate::track::Track;
-use crate::wiring::{Wiring, combine};
+use crate::wiring::{Source, Wiring, combine};
 
 const MICROSECONDS_IN_HOUR: f64 = 3.6e9;
 
@@ -46,8 +46,11 @@ impl Spans {
             (None, Sampling::Mean) if measurement.lead.is_some_and(|lead| lead.is_amount) => {
                 let step = read_amount(context.at, measurement, tracks);
                 let input = measurement.input();
-                let step = step
-                    .filter(|step| !context.exclusions.cover(input, step.span(context.at).start));
+                let step = step.filter(|step| {
+                    let start = step.span(context.at).start;
+                    !context.exclusions.cover(input, start)
+                        && accounted_until(context, measurement, tracks) <= start
+                });
                 self.adjustments.extend(step.map(|step| (input, step, measurement.unit)));
                 return;
             }
@@ -67,8 +70,15 @@ impl Spans {
                 measurement.doubt = Some(Doubt::Excluded);
             }
         }
-        if !reading.steps.is_empty() {
-            shorten(context, measurement, tracks, &mut reading.steps);
+        let left = context.at.0 - accounted_until(context, measurement, tracks).0;
+        if left <= 0 {
+            // Another source gives this time's rate, so this run counts by its own as well.
+            measurement.ending = None;
+            return;
+        }
+        for step in reading.steps.iter_mut().filter(|step| step.microseconds > left) {
+            step.amount *= left as f64 / step.microseconds as f64;
+            step.microseconds = left;
         }
         self.meters.push((reading, measurement.unit));
     }
@@ -90,7 +100,7 @@ fn read_meters(
         ceiling: in_counts(binding.input.declaration().max, &Unit::CANONICAL),
         window_seconds: counter.window(),
     };
-    let rate = |source: &crate::wiring::Source| {
+    let rate = |source: &Source| {
         let track = &mut tracks[source.key as usize];
         let since = at.minus_seconds(fresh_seconds(&wiring.plan, binding, source, track));
         track.trail.rate(*at, since, &limits)
@@ -116,6 +126,8 @@ fn read_meters(
         measurement.ending =
             (is_slow && seconds > counter.window().max(900) as u32).then_some(seconds);
     }
+    measurement.ending =
+        rates.iter().filter_map(|rate| rate.update_seconds).max().or(measurement.ending);
     MeterReading {
         input: binding.input,
         is_read: rates.len() == binding.keys.len() && rates.iter().all(|rate| !rate.is_in_doubt),
@@ -191,13 +203,8 @@ fn read_amount(
         })
 }
 
-/// Takes from the steps the time that another source of the same input has accounted for.
-fn shorten(
-    context: &Context,
-    measurement: &Measurement,
-    tracks: &[Track],
-    steps: &mut Vec<MeterStep>,
-) {
+/// Until when another source of the same input has accounted for the energy.
+fn accounted_until(context: &Context, measurement: &Measurement, tracks: &[Track]) -> Timestamp {
     let plan = &context.wiring.plan;
     let mut accounted_until = Timestamp::EPOCH;
     for index in measurement.bindings.clone() {
@@ -212,20 +219,23 @@ fn shorten(
                 measurement.sources().all(|own| own.key != source.key)
             };
             let track = &tracks[source.key as usize];
-            let Some(latest) = track.latest.filter(|latest| is_other && latest.at < context.at)
+            let Some(latest) = track.latest.filter(|latest| is_other && latest.number.is_some())
             else {
                 continue;
             };
-            let looks_back = binding.counter.is_some() || source.sampling == Sampling::MeanEnding;
-            let usual = track.history.pace().map_or(0, |pace| pace.usual as i32);
-            let holds = if looks_back { 0 } else { usual.max(plan.max_age_seconds) };
-            accounted_until = accounted_until.max(latest.at.plus_seconds(holds));
+            let until = if binding.counter.is_none() && source.sampling != Sampling::MeanEnding {
+                let usual = track.history.pace().map_or(0, |pace| pace.usual as i32);
+                latest.at.plus_seconds(usual.max(plan.max_age_seconds))
+            } else if latest.at < context.at {
+                latest.at
+            } else if track.history.last_interval > 0 {
+                // Its step to this moment is not counted, since only one source serves.
+                Timestamp(latest.at.0 - track.history.last_interval)
+            } else {
+                continue;
+            };
+            accounted_until = accounted_until.max(until);
         }
     }
-    let left = context.at.0 - accounted_until.0;
-    steps.retain(|_| left > 0);
-    for step in steps.iter_mut().filter(|step| step.microseconds > left) {
-        step.amount *= left as f64 / step.microseconds as f64;
-        step.microseconds = left;
-    }
+    accounted_until
 }

@@ -99,12 +99,7 @@ impl<'a> Scan<'a> {
         let Some(run) = self.ahead.pop_front() else { return Ok(None) };
         let setup = self.catalogue.get(run.configuration).await?;
         let body = run.open()?;
-        let max_age = setup.max_age_seconds as u32;
-        let hold = body.entries.timing.hold.unwrap_or(Hold {
-            until_next: max_age,
-            before_gap: max_age,
-            back: None,
-        });
+        let hold = body.entries.timing.hold.unwrap_or(Hold::usual(setup.max_age_seconds));
         let placed = Placed { at: run.at, hold, knows_bought: body.balance.knows_bought() };
         let next_at = self.ahead.front().map(|next| next.at);
         // A run that is close to the next, or looks back, needs no more than that one.

@@ -22,6 +22,10 @@ pub fn of(
     later: impl Fn() -> Vec<Option<Hold>>,
 ) -> Range<Timestamp> {
     let Placed { at, hold, knows_bought } = *run;
+    if hold.is_inside_span {
+        let start = if previous_end == Timestamp::EPOCH { at } else { previous_end };
+        return start..start;
+    }
     let reaches_next = |seconds: u32| next_at.is_some_and(|next| next <= at.plus_seconds(seconds));
     if let Some(next) =
         next_at.filter(|_| hold.back.is_none() && knows_bought && reaches_next(hold.until_next))
@@ -47,15 +51,19 @@ pub fn of(
     let start = at.minus_seconds(back).clamp(previous_end.min(at), at);
     // The span is kept in whole seconds, and must not leave a sliver uncovered.
     let start = if start <= previous_end.plus_seconds(1) { previous_end.min(at) } else { start };
-    start..next_at.filter(|_| next_back.is_none() && reaches_next(hold.until_next)).unwrap_or(at)
+    let next_is_inside =
+        later.first().is_some_and(|next| next.is_some_and(|next| next.is_inside_span));
+    let next_looks_ahead = next_back.is_none() && !next_is_inside;
+    start..next_at.filter(|_| next_looks_ahead && reaches_next(hold.until_next)).unwrap_or(at)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    const FAST: Hold = Hold { until_next: 300, before_gap: 300, back: None };
-    const HOURLY: Hold = Hold { until_next: 5400, before_gap: 3600, back: None };
+    const FAST: Hold = Hold { until_next: 300, before_gap: 300, back: None, is_inside_span: false };
+    const HOURLY: Hold =
+        Hold { until_next: 5400, before_gap: 3600, back: None, is_inside_span: false };
 
     /// Each run is its minute and its hold. The spans are in minutes.
     fn spans(runs: &[(i64, Hold)]) -> Vec<(i64, i64)> {
@@ -81,7 +89,8 @@ mod tests {
 
     #[test]
     fn a_pause_of_a_fast_source_is_not_bridged_by_a_slower_one_after_it() {
-        let daily = Hold { until_next: 129_600, before_gap: 86_400, back: None };
+        let daily =
+            Hold { until_next: 129_600, before_gap: 86_400, back: None, is_inside_span: false };
         assert_eq!(spans(&[(0, FAST), (1, FAST), (60, daily)]), [(0, 1), (1, 6), (60, 1500)]);
     }
 
@@ -90,5 +99,8 @@ mod tests {
         let ending = |back| Hold { back: Some(back), ..HOURLY };
         let runs = [(60, ending(0)), (120, ending(3600)), (600, ending(3600))];
         assert_eq!(spans(&runs), [(0, 60), (60, 120), (540, 600)]);
+        let inside = Hold { is_inside_span: true, ..HOURLY };
+        let runs = [(60, ending(3600)), (100, inside), (120, ending(3600))];
+        assert_eq!(spans(&runs), [(0, 60), (60, 60), (60, 120)]);
     }
 }

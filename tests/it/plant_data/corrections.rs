@@ -219,3 +219,21 @@ async fn constants_from_before_a_change_of_the_plant_stay_with_their_time() {
     unit.recompute(&json!({})).await;
     has_walls(json!([35.0, 35.0, 22.0, 22.0, 22.0])).await;
 }
+
+#[tokio::test]
+async fn amounts_from_a_file_beside_a_device_s_rates_are_not_counted_twice() {
+    for offset in [0, 30] {
+        let both = json!({"from": "Gas", "alternatives": [{"from": "Used", "unit": "kg", "sampling": "meanEnding"}]});
+        let unit = boiler_with(|group| group["bindings"]["fuelFlow"] = both).await;
+        unit.save(
+            &every(300, offset..DAY)
+                .map(|second| json!({"time": time(second), "Gas": 300}))
+                .collect(),
+        )
+        .await;
+        let lines =
+            String::from_iter(every(900, 900..DAY).map(|second| format!("{},75\n", time(second))));
+        import(&unit, "", &format!("Time,Used\n{lines}")).await;
+        summary_of(&unit, &between(HOUR, 11 * HOUR), 300.0 * KWH_IN_KG * 10.0).await;
+    }
+}

@@ -195,3 +195,53 @@ async fn a_meter_that_is_read_once_a_month_covers_that_month_and_gives_its_effic
     }
     assert_eq!(unit.summary(&between(DAY, 2 * DAY)).await["efficiency"], Value::Null);
 }
+
+#[tokio::test]
+async fn a_total_that_is_polled_more_often_than_it_is_updated_gives_the_right_efficiency() {
+    let unit =
+        boiler_with(|group| group["bindings"]["fuelFlow"] = json!({"from": "Gas", "counter": {}}))
+            .await;
+    let polled = |second: i64| {
+        let mut row = row(second);
+        row["Gas"] = json!(9000.0 + bought(300, 0..second / HOUR * HOUR) / KWH_IN_KG);
+        row
+    };
+    unit.save(&every(300, 0..3 * DAY + 1).map(polled).collect()).await;
+    let summary = summary_of(&unit, &between(0, 3 * DAY), bought(300, 0..3 * DAY)).await;
+    assert_near(&summary["efficiency"], EFFICIENCY, 0.012);
+    assert!(unit.runs().await[24..].iter().all(|run| run["status"] == "ok"));
+}
+
+#[tokio::test]
+async fn a_reading_inside_the_span_of_amounts_changes_no_total() {
+    let unit = boiler_with(|group| {
+        let amount = |key| json!({"from": key, "unit": "kg", "sampling": "meanEnding"});
+        group["bindings"] = json!({"fuelFlow": amount("Gas"), "steamFlow": amount("Steam")});
+    });
+    let unit = unit.await;
+    let day = |day: i64| {
+        let gas = if day < 5 { 9000.0 } else { 3000.0 };
+        json!({"time": time(day * DAY), "Gas": gas, "Steam": 18.5 * gas})
+    };
+    unit.save(&(0..8).map(day).collect()).await;
+    let query = format!("{}&bucket=hour", between(4 * DAY, 4 * DAY + 2 * HOUR));
+    let before = summary_of(&unit, &query, 250.0 * KWH_IN_KG).await;
+    unit.save(&json!({"time": time(4 * DAY + 18 * HOUR), "Door": 1})).await;
+    crate::assert_alike(&unit.summary(&query).await, &before);
+    assert_near(&unit.summary(&between(4 * DAY, 5 * DAY)).await["efficiency"], EFFICIENCY, 0.001);
+}
+
+#[tokio::test]
+async fn a_value_that_is_sent_on_change_holds_from_one_file_of_its_device_to_the_next() {
+    let unit =
+        boiler_with(|group| group["bindings"]["fuelFlow"]["sampling"] = json!("onChange")).await;
+    for day in 0..3 {
+        let line = |second| {
+            format!("{},{},5500,200,3.5\n", time(second), if second == 0 { "300" } else { "" })
+        };
+        let lines = String::from_iter(every(1800, day * DAY..(day + 1) * DAY).map(line));
+        import(&unit, "", &format!("Time,Gas,Steam,Stack,O2\n{lines}")).await;
+    }
+    let kwh = 300.0 * KWH_IN_KG * 71.0;
+    summary_of(&unit, &between(0, 3 * DAY - HOUR), kwh).await;
+}

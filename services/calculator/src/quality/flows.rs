@@ -3,7 +3,7 @@
 use thermo::{Doubt, Input, InputSet, Quantity, Side, Status, Warning};
 
 use super::key::has_jumped;
-use super::{Evidence, RECENT_QUARTERS, Range, is_load, is_source};
+use super::{Evidence, RECENT_QUARTERS, Range};
 use crate::measurement::Measurement;
 use crate::track::Track;
 
@@ -11,8 +11,10 @@ use crate::track::Track;
 const SPIKE: f64 = 6.0;
 /// The same for a source whose load is not measured.
 const LARGE_SPIKE: f64 = 20.0;
-/// No burner has such a range, so this needs no history of noise.
+/// The same for a signal without noise, or in a kiln that works in batches.
 const ABSURD_SPIKE: f64 = 50.0;
+/// With nothing else measured, a start from standby looks like any smaller spike.
+const LONE_SPIKE: f64 = 500.0;
 /// No unit that runs has a lower efficiency.
 const LEAST_EFFICIENCY: f64 = 0.12;
 /// A flow of less heat may be a pilot flame or a leak, and tells nothing of the unit's size. In kW.
@@ -55,6 +57,7 @@ impl Evidence<'_> {
 
     fn temperature_jump(&self, temperature: &Measurement, track: &Track) -> Option<Doubt> {
         if !has_jumped(temperature, track)
+            || !track.history.plateau.came_quickly
             || self.plan.in_batches
             || !temperature.further.is_empty()
         {
@@ -63,8 +66,7 @@ impl Evidence<'_> {
         if track.history.has_repeated_for(0) {
             return Some(Doubt::Stuck);
         }
-        let is_quick = track.history.last_interval <= 900 * 1_000_000;
-        (is_quick && !self.has_other_moved(temperature, track)?).then_some(Doubt::Spike)
+        (!self.has_other_moved(temperature, track)?).then_some(Doubt::Spike)
     }
 
     fn is_spike(&self, flow: &Measurement, track: &Track) -> Option<bool> {
@@ -83,8 +85,8 @@ impl Evidence<'_> {
         let is_measured =
             self.balance.knows_bought() && self.balance.inferred() == 0.0 && bought > 0.0;
         let (breaks_balance, usual_heat) = match self.useful().filter(|_| is_measured) {
-            _ if !is_source(flow) && !is_load(flow) => (None, f64::MAX),
-            Some(useful) if is_source(flow) => {
+            _ if !flow.is_source() && !flow.is_load() => (None, f64::MAX),
+            Some(useful) if flow.is_source() => {
                 let usual_bought = bought - (value - usual) * self.heat_of_one(flow)?;
                 let fitted = (LEAST_EFFICIENCY..2.5).contains(&(useful / usual_bought));
                 (Some(fitted && useful < LEAST_EFFICIENCY * bought), usual_bought)
@@ -96,16 +98,16 @@ impl Evidence<'_> {
                     useful / times,
                 )
             }
-            None if is_source(flow) => (None, usual * self.heat_of_one(flow)?),
+            None if flow.is_source() => (None, usual * self.heat_of_one(flow)?),
             None => (None, self.useful()? / times),
         };
         Some(match breaks_balance {
             // A burner may start with no load. No load can be many times all that the burner gives.
-            Some(breaks) if is_load(flow) => breaks,
+            Some(breaks) if flow.is_load() => breaks,
             _ if usual_heat <= LEAST_RUNNING_HEAT || others_moved == Some(true) => false,
             Some(breaks) => breaks,
-            None if others_moved.is_none() => times >= ABSURD_SPIKE,
-            None => times >= LARGE_SPIKE || is_load(flow),
+            None if others_moved.is_none() => plateau.came_quickly && times >= LONE_SPIKE,
+            None => times >= LARGE_SPIKE || flow.is_load(),
         })
     }
 
@@ -130,7 +132,7 @@ impl Evidence<'_> {
 
     /// The most heat that the measured sources have given of late, in kW.
     fn most_bought(&self) -> Option<f64> {
-        let sources = self.present().filter(|(one, _)| is_source(one));
+        let sources = self.present().filter(|(one, _)| one.is_source());
         let most = sources.filter_map(|(source, _)| {
             let range =
                 self.range(source, RECENT_QUARTERS).filter(|range| !range.is_noise(range.most))?;
@@ -157,7 +159,7 @@ impl Evidence<'_> {
         if is_running || self.plan.in_batches || !self.balance.knows_bought() {
             return false;
         }
-        let mut sources = self.present().filter(|(one, _)| is_source(one)).peekable();
+        let mut sources = self.present().filter(|(one, _)| one.is_source()).peekable();
         if sources.peek().is_none() {
             return false;
         }
@@ -192,7 +194,7 @@ impl Evidence<'_> {
         {
             return false;
         }
-        let load = self.present().find(|(one, _)| is_load(one)).map(|(load, _)| load);
+        let load = self.present().find(|(one, _)| one.is_load()).map(|(load, _)| load);
         let bought = self.balance.bought();
         let most_bought = self.most_bought().unwrap_or(0.0);
         if is_idle {

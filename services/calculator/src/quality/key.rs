@@ -26,6 +26,7 @@ const OPEN_PROBES: [f64; 3] = [-127.0, 850.0, 1372.0];
 /// No real temperature moves by this much, and by this share, from one reading to the next.
 const JUMP_KELVIN: f64 = 80.0;
 const JUMP_SHARE: f64 = 0.4;
+const COLD_CELSIUS: f64 = 60.0;
 
 /// Whether the number has these digits, with up to two of them after the point.
 fn has_digits(number: f64, codes: &[f64]) -> bool {
@@ -100,9 +101,9 @@ fn shows_fault_code(measurement: &Measurement, track: &Track, number: f64) -> bo
     };
     if !measurement.is_flow {
         return is_fault_code(number)
-            || (is_temperature(measurement.input())
-                && track.history.plateau.was_noisy
-                && OPEN_PROBES.contains(&number));
+            || (OPEN_PROBES.contains(&number)
+                && has_jumped(measurement, track)
+                && track.history.plateau.came_quickly);
     }
     let most = track.history.quarters.iter().map(|quarter| f64::from(quarter.most));
     let most = most.fold(if is_fault_code(before) { 0.0 } else { before }, f64::max);
@@ -110,6 +111,7 @@ fn shows_fault_code(measurement: &Measurement, track: &Track, number: f64) -> bo
 }
 
 /// Whether a live temperature has left its level at one stroke, and not just come back to it.
+/// A unit that starts from cold may, and so may a material that comes into view.
 pub(super) fn has_jumped(measurement: &Measurement, track: &Track) -> bool {
     let plateau = &track.history.plateau;
     let Some((now, before)) = track.number().zip(plateau.before) else { return false };
@@ -118,8 +120,13 @@ pub(super) fn has_jumped(measurement: &Measurement, track: &Track) -> bool {
             [now, other].map(|raw| measurement.unit.apply(raw * measurement.binding.scale));
         (now - other).abs() > JUMP_KELVIN.max(JUMP_SHARE * now.abs().max(other.abs()))
     };
+    let input = measurement.input();
+    let starts_cold =
+        now > before && measurement.unit.apply(before * measurement.binding.scale) < COLD_CELSIUS;
     plateau.was_noisy
-        && is_temperature(measurement.input())
+        && is_temperature(input)
+        && !matches!(input, Input::MaterialTempIn | Input::MaterialTempOut | Input::OpeningTemp)
+        && !(starts_cold && matches!(input, Input::ExhaustTemp | Input::AirTemp | Input::WallTemp))
         && is_far(before)
         && plateau.second_before.is_none_or(|earlier| is_far(earlier.into()))
 }

@@ -146,14 +146,6 @@ impl<'a> Evidence<'a> {
     }
 }
 
-fn is_source(measurement: &Measurement) -> bool {
-    measurement.input().bought_as().is_some()
-}
-
-fn is_load(measurement: &Measurement) -> bool {
-    matches!(measurement.input(), Input::WetFeed | Input::SteamFlow | Input::WaterFlow)
-}
-
 /// Whether its source sends it at its own pace, changed or not.
 fn is_polled(measurement: &Measurement) -> bool {
     measurement.sampling() != Sampling::OnChange

@@ -4,7 +4,7 @@
 
 use thermo::{Doubt, Input, Warning};
 
-use super::{Evidence, is_load, is_polled, is_source};
+use super::{Evidence, is_polled};
 
 /// A live signal does not keep its last digit for so long.
 const STUCK_SECONDS: i64 = 2 * 3600;
@@ -36,16 +36,16 @@ impl Evidence<'_> {
         if !self.balance.warnings.iter().any(does_not_close) {
             return None;
         }
-        let sides = self.present().filter(|(one, _)| is_source(one) || is_load(one));
+        let sides = self.present().filter(|(one, _)| one.is_source() || one.is_load());
         let (stuck, _) = self.suspects().find(|(one, track)| {
-            (is_source(one) || is_load(one))
+            (one.is_source() || one.is_load())
                 && is_polled(one)
                 && one.binding.counter.is_none()
                 && one.value > Some(0.0)
                 && track.history.plateau.was_noisy
                 && track.history.has_repeated_for(STUCK_SECONDS)
                 && sides.clone().any(|(other, track)| {
-                    is_load(other) != is_load(one) && track.history.is_changing()
+                    other.is_load() != one.is_load() && track.history.is_changing()
                 })
         })?;
         Some((stuck.input(), Doubt::Stuck))
@@ -53,21 +53,24 @@ impl Evidence<'_> {
 
     /// A fuel meter that has failed to zero, in a unit that seems idle.
     pub(super) fn zero_while_firing(&self) -> Option<(Input, Doubt)> {
-        let (_, fuel) = self.suspect(Input::FuelFlow)?;
+        let (flow, fuel) = self.suspect(Input::FuelFlow)?;
+        // A meter's total may be updated only now and then.
+        let seconds =
+            if flow.binding.counter.is_some() { STUCK_SECONDS } else { WITHOUT_FUEL_SECONDS };
         let is_live = |input: Input, holds: fn(f64) -> bool| {
             self.parameters.plain_number(input).is_some_and(holds)
                 && self
                     .present()
                     .any(|(one, track)| one.input() == input && track.history.is_changing())
         };
-        let is_firing = fuel.history.has_repeated_for(WITHOUT_FUEL_SECONDS)
+        let is_firing = fuel.history.has_repeated_for(seconds)
             && !self.plan.in_batches
             && self.balance.bought() <= 0.0
             && is_live(Input::ExhaustTemp, |celsius| celsius > 80.0)
             && [Input::ExhaustO2, Input::ExhaustO2Wet]
                 .into_iter()
                 .any(|input| is_live(input, |oxygen| (0.5..18.0).contains(&oxygen)))
-            && self.present().any(|(one, track)| is_load(one) && track.history.is_changing())
+            && self.present().any(|(one, track)| one.is_load() && track.history.is_changing())
             && self.parameters.useful_heat() > 10.0;
         is_firing.then_some((Input::FuelFlow, Doubt::ZeroWhileFiring))
     }

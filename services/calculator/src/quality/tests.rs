@@ -237,3 +237,22 @@ fn a_burner_that_cycles_keeps_its_efficiency_and_a_wrong_unit_does_not_pass_for_
     let in_pounds = runs(all_measured(), |_, row| row[STEAM] *= 2.2046);
     assert!(in_pounds.iter().all(|run| run.balance.status == Status::Implausible));
 }
+
+#[test]
+fn a_start_from_cold_up_to_a_setpoint_is_believed() {
+    for setpoint in [180.0, 850.0] {
+        let runs = runs(all_measured(), |step, row| {
+            row[STACK] = if step < 20 { 22.0 + step as f64 / 10.0 } else { setpoint };
+            row[GAS] *= f64::from(u8::from(step >= 20));
+            row[STEAM] *= f64::from(u8::from(step >= 20));
+        });
+        assert!(runs.iter().all(|run| run.balance.doubts().next().is_none()), "{setpoint}");
+    }
+}
+
+#[test]
+fn a_start_from_standby_counts_where_only_the_fuel_is_measured() {
+    let runs =
+        runs(json!({"fuelFlow": {}}), |step, row| row[GAS] /= if step < 60 { 100.0 } else { 1.0 });
+    assert!(runs.iter().all(|run| run.balance.knows_bought()));
+}

@@ -93,8 +93,7 @@ async fn write(
 ) -> anyhow::Result<Download> {
     let mut devices: HashMap<_, _> = record.device_names.into_iter().collect();
     devices.insert(ENTRIES, "(entry)".to_owned());
-    let imports: HashMap<_, _> =
-        imports::senders(&pool, record.group.key).await?.into_iter().collect();
+    let imports = imports::senders(&pool, record.group.key).await?;
     let sender = |device| imports.get(&device).copied().unwrap_or(device);
     let mut keys = Keys::default();
     for name in &names {

@@ -1,8 +1,10 @@
+use std::collections::HashMap;
+
 use contracts::{
     DeviceKey, GroupKey, GroupRef, Import, ImportId, ImportedFile, TelemetryReceivedEvent,
     Timestamp, WorkspaceId,
 };
-use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
 pub struct Stored {
@@ -127,11 +129,15 @@ pub async fn taken_back(
 }
 
 /// For each import: the device that its readings have, and the one that sent them.
-pub async fn senders(pool: &PgPool, group: GroupKey) -> Result<Vec<(DeviceKey, DeviceKey)>> {
+pub async fn senders(
+    database: impl PgExecutor<'_>,
+    group: GroupKey,
+) -> Result<HashMap<DeviceKey, DeviceKey>> {
     query!("SELECT key, device_key FROM calculator.imports WHERE group_key = $1", group)
         .map(|row| (-row.key, row.device_key))
-        .fetch_all(pool)
+        .fetch_all(database)
         .await
+        .map(HashMap::from_iter)
 }
 
 pub async fn list(pool: &PgPool, group: GroupKey, after: Uuid, rows: i64) -> Result<Vec<Import>> {
