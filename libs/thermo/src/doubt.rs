@@ -47,7 +47,9 @@ impl fmt::Display for Doubt {
             Self::Swapped => {
                 "the air is hotter than the exhaust that heats it, so the probes may be swapped"
             }
-            Self::ZeroWhileFiring => "it reads zero while the load and the exhaust show a fire",
+            Self::ZeroWhileFiring => {
+                "it reads zero while the other sensors show that the unit runs"
+            }
         })
     }
 }

@@ -13,7 +13,14 @@ impl Exclusions {
         self.0.is_empty()
     }
 
+    /// Whether they exclude the input at any time from `since` up to `at`.
+    pub fn touch(&self, input: Input, since: Timestamp, at: Timestamp) -> bool {
+        self.0
+            .iter()
+            .any(|(span, inputs)| span.start <= at && span.end > since && inputs.contains(input))
+    }
+
     pub fn cover(&self, input: Input, at: Timestamp) -> bool {
-        self.0.iter().any(|(span, inputs)| span.contains(&at) && inputs.contains(input))
+        self.touch(input, at, at)
     }
 }

@@ -72,10 +72,7 @@ impl Held<'_> {
 
     /// From its value to the next, as a rule.
     fn usual_seconds(&self, plan: &Plan) -> u32 {
-        match self.source.sampling {
-            Sampling::OnChange => 0,
-            _ => self.track.history.pace().map_or(plan.max_age_seconds as u32, |pace| pace.usual),
-        }
+        self.track.history.pace().map_or(plan.max_age_seconds as u32, |pace| pace.usual)
     }
 
     fn left_of(&self, seconds: u32, at: Timestamp) -> u32 {
@@ -114,8 +111,8 @@ pub fn hold(
     let heartbeat =
         (plan.follows_pace && is_heartbeat(at, measured, tracks)).then_some(HEARTBEAT_SECONDS);
     let mut until_next = until_stale.chain(until_silent).chain(heartbeat).min().unwrap_or(max_age);
-    let usual = deciding.clone().map(|one| one.left_of(one.usual_seconds(plan), at));
-    let mut before_gap = usual.min().unwrap_or(max_age);
+    let polled = deciding.clone().filter(|one| one.source.sampling != Sampling::OnChange);
+    let mut before_gap = polled.map(|one| one.left_of(one.usual_seconds(plan), at)).min().unwrap_or(0);
 
     // A mean stands for its own span alone. Anything else holds for the group's age at least.
     if !deciding.clone().any(|one| one.source.sampling.is_mean()) {

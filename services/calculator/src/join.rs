@@ -82,7 +82,9 @@ impl Join {
     pub fn oldest_in_use(&self, from: Timestamp) -> Timestamp {
         let in_use =
             |track: &&Track| track.stale_after() >= Some(from) || track.meter_seconds.is_some();
-        let times = self.tracks.iter().filter(in_use).filter_map(|track| Some(track.latest?.at));
+        let times = self.tracks.iter().filter(in_use).filter_map(|track| {
+            Some(track.latest?.at.minus_seconds(track.meter_seconds.unwrap_or(0)))
+        });
         times.fold(from, Timestamp::min)
     }
 

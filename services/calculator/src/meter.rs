@@ -246,6 +246,16 @@ mod tests {
         assert!(rates[120..].iter().all(|rate| rate.hourly == Some(390.0)));
     }
 
+    #[test]
+    fn a_total_that_stalls_and_catches_up_is_spread_over_its_stall() {
+        let total = |minute: i32| {
+            f64::from(9000 + 5 * if (30..600).contains(&minute) { 30 } else { minute })
+        };
+        let rates = rates((0..620).map(|minute| (60 * minute, total(minute))));
+        assert_eq!(rates[600].step, Some((Timestamp::YEAR_2000.plus_seconds(1800), 2850.0)));
+        assert!(rates[600..].iter().all(|rate| (rate.hourly.unwrap() - 300.0).abs() < 1e-6));
+    }
+
     proptest! {
         #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -69,7 +69,10 @@ pub fn judge(plateaus: &[Plateau], limits: &Limits) -> Step {
     {
         (base, amount) = (base - 1, this.total - before.total);
     }
-    Step::Counted { since: plateaus[base].last_at, amount }
+    let habits = Habits::of(&plateaus[last.saturating_sub(LOOK_BACK)..last]);
+    let from = &plateaus[base];
+    let since = if habits.catches_up(from, &plateaus[last]) { from.first_at } else { from.last_at };
+    Step::Counted { since, amount }
 }
 
 fn rate(from: &Plateau, to: &Plateau) -> f64 {
@@ -136,6 +139,17 @@ impl Habits {
         }
     }
 
+    /// Whether a total that had stalled now shows what flowed meanwhile: far too much for the time
+    /// since it was last read, and about the usual for the time that it stood.
+    fn catches_up(&self, from: &Plateau, to: &Plateau) -> bool {
+        let since_stall = (to.total - from.total) / to.first_at.hours_since(from.first_at);
+        self.usual_rate.is_some_and(|usual| {
+            from.total != 0.0
+                && rate(from, to) > 5.0 * usual
+                && (usual / 4.0..=3.0 * usual).contains(&since_stall)
+        })
+    }
+
     /// What a meter shows after it was set to zero by the clock, as one that shows today's total is.
     fn since_reset(&self, from: &Plateau, to: &Plateau, limits: &Limits) -> Option<f64> {
         let usual = self.usual_rate?.max(
@@ -191,7 +205,9 @@ impl Habits {
                 wrap == 0.0 || increase < wrap / if to.total == 0.0 { LEAP } else { 2.0 }
             }
         };
-        (is_possible && (0.0..=limits.ceiling * hours).contains(&increase)).then_some(increase)
+        ((is_possible || self.catches_up(from, to))
+            && (0.0..=limits.ceiling * hours).contains(&increase))
+        .then_some(increase)
     }
 }
 

@@ -60,7 +60,15 @@ impl Spans {
             reading.is_read = false;
             reading.steps.clear();
         }
-        if measurement.binding.counter.is_some() {
+        if let Some(counter) = measurement.binding.counter {
+            // The rate would still have excluded totals in it. The steps count.
+            if context.exclusions.touch(
+                reading.input,
+                context.at.minus_seconds(counter.window()),
+                context.at,
+            ) {
+                measurement.value = None;
+            }
             let starts_excluded = |step: &MeterStep| {
                 context.exclusions.cover(reading.input, step.span(context.at).start)
             };

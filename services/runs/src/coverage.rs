@@ -10,6 +10,10 @@ use contracts::Timestamp;
 pub enum Knowledge {
     /// It has a load, or is idle.
     Explained,
+    /// So many runs in a row had a load while their meter stood still. It may only have stalled.
+    MeterAtRest {
+        runs: u32,
+    },
     Unknown,
     /// It lacks only what a meter has yet to tell.
     AwaitsMeter {
@@ -44,6 +48,10 @@ impl Coverage {
         match (self.runs.last_mut().filter(|(last, _)| last.end == span.start), knowledge) {
             (_, Knowledge::Unknown) => {}
             (Some((last, Knowledge::Explained)), Knowledge::Explained) => last.end = span.end,
+            (Some((last, Knowledge::MeterAtRest { runs })), Knowledge::MeterAtRest { .. }) => {
+                last.end = span.end;
+                *runs += 1;
+            }
             // No bucket is shorter than a quarter of an hour, so none loses anything by this.
             (
                 Some((
@@ -77,6 +85,10 @@ impl Coverage {
                     useful_kwh: useful_kwh * share,
                     other_bought_kwh: other_bought_kwh * share,
                 },
+                // A start's first step reaches into the last of them, and later rates have that.
+                Knowledge::MeterAtRest { runs } if f64::from(runs) * share < 2.5 => {
+                    Knowledge::Explained
+                }
                 other => other,
             };
             pieces.push((inside, knowledge));

@@ -95,8 +95,12 @@ impl State {
 
 /// What a run that holds for `hours` knows of where a meter's count of its time went.
 pub fn knowledge(run: &Held, hours: f64, has_batches: bool) -> Knowledge {
-    if matches!(State::of(run, has_batches), State::Loaded | State::Idle) {
-        return Knowledge::Explained;
+    match State::of(run, has_batches) {
+        State::Loaded if run.body.balance.status == Status::Idle && run.setup.has_meters => {
+            return Knowledge::MeterAtRest { runs: 1 };
+        }
+        State::Loaded | State::Idle => return Knowledge::Explained,
+        State::ExhaustOnly | State::Unknown => {}
     }
     let balance = &run.body.balance;
     let metered = run.body.entries.meters.iter().map(|meter| meter.input);
@@ -194,6 +198,7 @@ impl Totals {
     pub fn place_metered(&mut self, kwh: f64, knowledge: Knowledge, step_hours: f64) {
         match knowledge {
             Knowledge::Explained => {}
+            Knowledge::MeterAtRest { .. } => self.bought_for_load += kwh,
             Knowledge::Unknown => self.load_unknown += kwh,
             Knowledge::AwaitsMeter { .. } => {
                 self.bought_for_load += kwh;

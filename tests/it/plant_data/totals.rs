@@ -245,3 +245,29 @@ async fn a_value_that_is_sent_on_change_holds_from_one_file_of_its_device_to_the
     let kwh = 300.0 * KWH_IN_KG * 71.0;
     summary_of(&unit, &between(0, 3 * DAY - HOUR), kwh).await;
 }
+
+#[tokio::test]
+async fn a_meter_that_stalls_alone_or_with_its_gateway_keeps_the_efficiency() {
+    let stall = 8 * HOUR..16 * HOUR;
+    for is_all_frozen in [false, true] {
+        let unit = boiler_with(|group| {
+            group["bindings"]["fuelFlow"] = json!({"from": "Gas", "counter": {}})
+        })
+        .await;
+        let sent = |second: i64| {
+            let shown = if stall.contains(&second) { stall.start } else { second };
+            let mut row = row(if is_all_frozen { shown } else { second });
+            row["time"] = json!(time(second));
+            row["O2"] = json!(number(&row["Stack"]) / 60.0);
+            row["Gas"] = json!(9000.0 + bought(300, 0..shown) / KWH_IN_KG);
+            row
+        };
+        unit.save(&every(300, 0..DAY + 1).map(sent).collect()).await;
+        let summary =
+            summary_of(&unit, &format!("{}&bucket=hour", between(0, DAY)), bought(300, 0..DAY))
+                .await;
+        assert_near(&summary["efficiency"], EFFICIENCY, 0.015);
+        assert_near(&summary["buckets"][12]["inputKwh"], bought(300, stall.clone()) / 8.0, 1e-6);
+        assert_eq!(number(&summary["loadUnknownKwh"]) > bought(300, 0..4 * HOUR), is_all_frozen);
+    }
+}

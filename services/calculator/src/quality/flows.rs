@@ -57,6 +57,7 @@ impl Evidence<'_> {
 
     fn temperature_jump(&self, temperature: &Measurement, track: &Track) -> Option<Doubt> {
         if !has_jumped(temperature, track)
+            || self.parameters.plain_number(temperature.input()).is_none()
             || !track.history.plateau.came_quickly
             || self.plan.in_batches
             || !temperature.further.is_empty()

@@ -82,11 +82,16 @@ impl<'a> Evidence<'a> {
         let zeros = self.zeros();
         let is_at_rest = self.balance.status != Status::Idle && self.is_at_rest();
         let doubts = if self.balance.status == Status::Idle || is_at_rest {
-            self.zero_while_firing().into_iter().collect()
+            // A meter's total that is frozen with the rest looks like a fire that is out.
+            let has_meter =
+                self.present().any(|(one, _)| one.is_source() && one.binding.counter.is_some());
+            let frozen = self.frozen().filter(|_| has_meter && self.parameters.useful_heat() > 0.0);
+            frozen.unwrap_or_else(|| self.zero_while_firing().into_iter().collect())
         } else if let Some(frozen) = self.frozen() {
             frozen
         } else {
-            let found = self.spike().or_else(|| self.stuck());
+            let found =
+                self.spike().or_else(|| self.stuck()).or_else(|| self.no_load_while_firing());
             found.map_or_else(|| self.against_physics(), |found| vec![found])
         };
         Findings { doubts, zeros, is_at_rest }

@@ -2,7 +2,7 @@
 //!
 //! Only a signal that had noise can be stuck. A setpoint, or a coarse display, rests by nature.
 
-use thermo::{Doubt, Input, Warning};
+use thermo::{CalculationType, Doubt, Input, Item, Warning};
 
 use super::{Evidence, is_polled};
 
@@ -10,6 +10,8 @@ use super::{Evidence, is_polled};
 const STUCK_SECONDS: i64 = 2 * 3600;
 /// No boiler carries its load from stored heat for so long with a hot stack.
 const WITHOUT_FUEL_SECONDS: i64 = 1800;
+/// Nor does one fire on for so long with no load, except to warm up.
+const WITHOUT_LOAD_SECONDS: i64 = 2700;
 
 impl Evidence<'_> {
     /// All the inputs of a device that repeats every one of them.
@@ -49,6 +51,23 @@ impl Evidence<'_> {
                 })
         })?;
         Some((stuck.input(), Doubt::Stuck))
+    }
+
+    /// A boiler's load that has failed to zero. A kiln may be kept hot without one, but a boiler cannot take the heat.
+    pub(super) fn no_load_while_firing(&self) -> Option<(Input, Doubt)> {
+        let (load, track) =
+            self.suspects().find(|(one, _)| one.is_load() && one.value == Some(0.0))?;
+        let (source, _) =
+            self.present().find(|(one, track)| one.is_source() && track.history.is_changing())?;
+        let walls = self.balance.items.get(Item::Wall).unwrap_or(0.0).max(10.0);
+        let is_suspect = self.parameters.calculation_type() == CalculationType::Boiler
+            && track.history.has_repeated_for(WITHOUT_LOAD_SECONDS)
+            && self.balance.bought() > 5.0 * walls;
+        let fires_on = || {
+            let range = self.range(source, WITHOUT_LOAD_SECONDS as u32 / 900)?;
+            Some(range.least > 0.3 * source.value?)
+        };
+        (is_suspect && fires_on()?).then_some((load.input(), Doubt::ZeroWhileFiring))
     }
 
     /// A fuel meter that has failed to zero, in a unit that seems idle.

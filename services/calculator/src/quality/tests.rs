@@ -256,3 +256,14 @@ fn a_start_from_standby_counts_where_only_the_fuel_is_measured() {
         runs(json!({"fuelFlow": {}}), |step, row| row[GAS] /= if step < 60 { 100.0 } else { 1.0 });
     assert!(runs.iter().all(|run| run.balance.knows_bought()));
 }
+
+#[test]
+fn a_load_that_fails_to_zero_is_doubted_and_a_boiler_on_standby_is_not() {
+    let failed = runs(all_measured(), at_steps(40..100, STEAM, 0.0));
+    assert_eq!(doubted(&failed, Input::SteamFlow, Doubt::ZeroWhileFiring), Vec::from_iter(49..100));
+    let standby = runs(all_measured(), |step, row| {
+        row[STEAM] = 0.0;
+        row[GAS] *= f64::from(u8::from(step % 8 < 2));
+    });
+    assert!(standby.iter().all(|run| run.balance.doubts().next().is_none()));
+}
