@@ -227,7 +227,7 @@ impl Header {
         let data = &below[units.map_or(0, |units| units + 1)..];
         let sample = &data[..data.len().min(4 * SAMPLE_ROWS)];
         if let (Some(time), None) = (self.time, &self.long) {
-            self.own_times = tag_times::find(&self.names, sample, time);
+            self.own_times = tag_times::find(&self.names, &self.bound, sample, time);
             self.time_columns
                 .extend(self.own_times.iter().skip(1).flat_map(|own| own.time.columns()));
             self.times_in_doubt =

@@ -1,5 +1,6 @@
 //! A trend's export, in which each tag has a column of times of its own.
 
+use contracts::BATCH_KEY;
 use csv::StringRecord;
 
 use crate::stamp;
@@ -45,7 +46,12 @@ impl TimeName {
 
 /// Empty where all the values share the time `first`. A further column of times counts if it names
 /// a tag, or is named as the first is.
-pub fn find(names: &[String], sample: &[StringRecord], first: TimeColumns) -> Vec<TimedColumns> {
+pub fn find(
+    names: &[String],
+    bound: &[bool],
+    sample: &[StringRecord],
+    first: TimeColumns,
+) -> Vec<TimedColumns> {
     let (DateColumns::One(first_date), ClockColumns::None | ClockColumns::One(_)) =
         (first.date, first.clock)
     else {
@@ -88,7 +94,13 @@ pub fn find(names: &[String], sample: &[StringRecord], first: TimeColumns) -> Ve
     let leads = |index: usize| {
         let follows_value =
             starts[index].checked_sub(1).is_none_or(|before| !taken.contains(&before));
-        index == 0 || (follows_value && times[index].1.is_like(&first_name))
+        let name = &times[index].1;
+        // Beside `Sample Time`, `Batch Time` is not the time of the columns that follow it.
+        let is_of_values = name.tag == first_name.tag
+            || values
+                .iter()
+                .any(|value| bound[*value] && name.is_of(&thermo::words(&names[*value])));
+        index == 0 || (follows_value && name.is_like(&first_name) && is_of_values)
     };
     let leading: Vec<_> = (0..times.len()).filter(|index| leads(*index)).collect();
     // As in `Gas, Time, Steam, Time`.
@@ -97,7 +109,8 @@ pub fn find(names: &[String], sample: &[StringRecord], first: TimeColumns) -> Ve
     let mut timed: Vec<_> =
         times.iter().map(|(time, _)| TimedColumns { time: *time, values: Vec::new() }).collect();
     for column in values {
-        let words = thermo::words(&names[column]);
+        let is_batch = names[column] == BATCH_KEY;
+        let words = if is_batch { Vec::new() } else { thermo::words(&names[column]) };
         let by_name =
             (0..times.len()).filter(|index| times[*index].1.is_of(&words)).min_by_key(|index| {
                 (std::cmp::Reverse(times[*index].1.tag.len()), starts[*index].abs_diff(column))

@@ -238,3 +238,25 @@ fn only_a_file_logged_by_exception_is_labelled_so() {
     let repeating = |tag, minute| by_chance(tag, minute, 6).then_some(minute / 60);
     assert_eq!(labelled_on_change(repeating), [false; 2]);
 }
+
+#[test]
+fn a_time_of_something_else_is_given_to_no_value() {
+    for names in [
+        "Source Timestamp,Device,Server Timestamp",
+        "Sample Time,Lot,Batch Time",
+        "Sample Time,batch,Batch Time",
+    ] {
+        let rows =
+            "2025-07-13 14:00,A,2025-07-13 06:00,1,2\n2025-07-13 14:01,A,2025-07-13 06:00,3,4";
+        let lines = gas_and_steam(format!("{names},Gas,Steam\n{rows}\n")).unwrap();
+        assert_eq!(lines.len(), 2, "{lines:?}");
+        assert!(
+            lines[0].starts_with("2025-07-13T12:00:00Z") && lines[0].ends_with("Gas=1 Steam=2")
+        );
+        assert!(
+            lines[1].starts_with("2025-07-13T12:01:00Z") && lines[1].ends_with("Gas=3 Steam=4")
+        );
+    }
+    let between = "Event Time,Gas,Batch Time,Steam\n2025-07-13 14:00,1,2025-07-13 06:00,2\n";
+    assert!(gas_and_steam(between).unwrap_err().contains("column 3 has a time of its own"));
+}
