@@ -81,7 +81,10 @@ pub fn find(
         let lacks_clock =
             !has_clock && cells(column).any(stamp::is_date_alone) && !name.is_like(&first_name);
         if has_times && !lacks_clock && edge(&names[column]).is_none() {
-            times.push((TimeColumns { date: DateColumns::One(column), clock }, name));
+            times.push((
+                TimeColumns { date: DateColumns::One(column), clock, half_day: None },
+                name,
+            ));
         }
     }
     if times.len() == 1 {

@@ -5,6 +5,7 @@ use csv::StringRecord;
 use jiff::civil::{Date, Time};
 
 use crate::Site;
+use crate::names::joined;
 use crate::stamp::{self, Day, Stamp, WallTime, excerpt};
 use crate::time_names::{self, Edge, edge, is_part, is_time_name};
 
@@ -13,6 +14,15 @@ pub enum DateColumns {
     /// It may have the time of day too.
     One(usize),
     YearMonthDay([usize; 3]),
+}
+
+impl DateColumns {
+    fn columns(self) -> Vec<usize> {
+        match self {
+            Self::One(column) => vec![column],
+            Self::YearMonthDay(parts) => parts.to_vec(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -27,6 +37,8 @@ pub enum ClockColumns {
 pub struct TimeColumns {
     pub date: DateColumns,
     pub clock: ClockColumns,
+    /// It holds AM or PM.
+    pub half_day: Option<usize>,
 }
 
 /// Any column may hold large numbers, so only the first is taken for Unix time without a name.
@@ -48,6 +60,14 @@ pub fn is_unix_time(cell: &str) -> bool {
 fn whole_number(cell: &str) -> Option<i16> {
     let cell = cell.strip_prefix("HE").map_or(cell, str::trim_start);
     cell.strip_suffix(".0").unwrap_or(cell).parse().ok()
+}
+
+fn is_pm(cell: &str) -> Option<bool> {
+    match joined(cell).as_str() {
+        "am" => Some(false),
+        "pm" => Some(true),
+        _ => None,
+    }
 }
 
 /// A row that may be the header, and the first rows below it.
@@ -123,6 +143,39 @@ impl Candidate<'_> {
         Some([year, named(time_names::MONTH)?, self.free().find(is_day)?])
     }
 
+    fn repeats_a_date(&self, date_columns: &[usize]) -> bool {
+        self.sample.windows(2).any(|pair| {
+            date_columns.iter().all(|column| {
+                pair[0].get(*column).is_some_and(|cell| !cell.is_empty())
+                    && pair[0].get(*column) == pair[1].get(*column)
+            })
+        })
+    }
+
+    /// The minute of an hour, or the second of a minute.
+    fn smaller_part(&self, larger: usize, list: &str, date_columns: &[usize]) -> Option<usize> {
+        let is_it = |column: &usize| {
+            let name = &self.names[*column];
+            // Further off, or before `Max`, `Min` is a minimum.
+            let is_beside = column.abs_diff(larger) == 1
+                && !self.names.get(column + 1).is_some_and(|next| is_part(next, "max"));
+            (is_beside || name.chars().count() > 4)
+                && !date_columns.contains(column)
+                && is_part(name, list)
+                && self.has_numbers_up_to(*column, 59)
+        };
+        self.free().filter(is_it).min_by_key(|column| (column.abs_diff(larger), *column < larger))
+    }
+
+    /// Under another name, such as `Shift`, AM and PM need not change at noon.
+    fn half_day(&self) -> Option<usize> {
+        self.free().find(|column| {
+            let name = &self.names[*column];
+            (name.is_empty() || is_part(name, time_names::HALF_DAY))
+                && self.cells(*column).any(|cell| is_pm(cell).is_some())
+        })
+    }
+
     /// `takes_any` if a column of clock times needs no fitting name.
     fn clock(&self, date: DateColumns, takes_any: bool) -> ClockColumns {
         let of_date = match date {
@@ -141,8 +194,18 @@ impl Candidate<'_> {
         if let Some(column) = clocks().filter(is_named).min_by_key(by_edge) {
             return ClockColumns::One(column);
         }
+        let date_columns = date.columns();
+        let is_by_date = |column: usize| date_columns.iter().any(|date| date.abs_diff(column) == 1);
+        // Among the values of a daily file, `Std` is the hours of operation.
         let is_hour = |column: &usize| {
-            time_names::is_hour_name(&self.names[*column]) && self.has_numbers_up_to(*column, 24)
+            let name = &self.names[*column];
+            let follows_minute = column.checked_sub(1).is_some_and(|before| {
+                is_by_date(before) && is_part(&self.names[before], time_names::MINUTE)
+            });
+            time_names::is_hour_name(name)
+                && !name.contains('%')
+                && self.has_numbers_up_to(*column, 24)
+                && (is_by_date(*column) || follows_minute || self.repeats_a_date(&date_columns))
         };
         let Some(hour) = self.free().filter(is_hour).min_by_key(by_edge) else {
             return clocks()
@@ -150,17 +213,9 @@ impl Candidate<'_> {
                 .filter(|_| takes_any)
                 .map_or(ClockColumns::None, ClockColumns::One);
         };
-        // Further off, `Min` is a minimum.
-        let after = |before: usize, list| {
-            self.free().find(|column| {
-                let name = &self.names[*column];
-                (*column == before + 1 || name.chars().count() > 3)
-                    && is_part(name, list)
-                    && self.has_numbers_up_to(*column, 59)
-            })
-        };
-        let minute = after(hour, time_names::MINUTE);
-        let second = minute.and_then(|minute| after(minute, time_names::SECOND));
+        let minute = self.smaller_part(hour, time_names::MINUTE, &date_columns);
+        let second =
+            minute.and_then(|minute| self.smaller_part(minute, time_names::SECOND, &date_columns));
         ClockColumns::Parts { hour, minute, second }
     }
 }
@@ -176,7 +231,9 @@ impl TimeColumns {
             && let Some(parts) = candidate.year_month_day()
         {
             let date = DateColumns::YearMonthDay(parts);
-            return Some(Self { date, clock: candidate.clock(date, true) });
+            let clock = candidate.clock(date, true);
+            let half_day = candidate.half_day().filter(|_| clock != ClockColumns::None);
+            return Some(Self { date, clock, half_day });
         }
         let dated = dated?;
         let date = DateColumns::One(dated);
@@ -187,15 +244,13 @@ impl TimeColumns {
         let takes_any = candidate.cells(dated).all(|cell| !cell.contains(':'));
         let clock =
             if has_only_days { candidate.clock(date, takes_any) } else { ClockColumns::None };
-        Some(Self { date, clock })
+        let half_day = candidate.half_day().filter(|_| clock != ClockColumns::None || !takes_any);
+        Some(Self { date, clock, half_day })
     }
 
     /// The date's, then the clock's.
     pub fn columns(&self) -> Vec<usize> {
-        let mut columns = match self.date {
-            DateColumns::One(column) => vec![column],
-            DateColumns::YearMonthDay(parts) => parts.to_vec(),
-        };
+        let mut columns = self.date.columns();
         match self.clock {
             ClockColumns::None => {}
             ClockColumns::One(column) => columns.push(column),
@@ -203,6 +258,7 @@ impl TimeColumns {
                 columns.extend([Some(hour), minute, second].into_iter().flatten());
             }
         }
+        columns.extend(self.half_day);
         columns
     }
 
@@ -232,7 +288,38 @@ impl TimeColumns {
         }
     }
 
+    /// Whether its clock tells no more than the hour.
+    pub fn is_hourly(&self, names: &[String]) -> bool {
+        match self.clock {
+            ClockColumns::None => false,
+            ClockColumns::One(column) => {
+                edge(&names[column]).is_some() && time_names::is_hour_name(&names[column])
+            }
+            ClockColumns::Parts { minute, .. } => minute.is_none(),
+        }
+    }
+
     pub fn stamp(&self, record: &StringRecord) -> Result<Stamp, String> {
+        let stamp = self.date_and_clock(record)?;
+        let (Some(column), Stamp::Local(mut wall)) = (self.half_day, stamp) else {
+            return Ok(stamp);
+        };
+        let hours = match (wall.time.hour(), is_pm(&record[column])) {
+            (1..=11, Some(true)) => 12,
+            (12, Some(false)) => -12,
+            (0..=11, Some(false)) | (12.., Some(true)) => 0,
+            (hour, _) => {
+                return Err(format!(
+                    "the hour {hour} with {} is not a time of day",
+                    excerpt(&record[column])
+                ));
+            }
+        };
+        wall.time = wall.time.wrapping_add(jiff::SignedDuration::from_hours(hours));
+        Ok(Stamp::Local(wall))
+    }
+
+    fn date_and_clock(&self, record: &StringRecord) -> Result<Stamp, String> {
         let date = match (self.date, self.clock) {
             (DateColumns::One(column), ClockColumns::None) => return stamp::parse(&record[column]),
             (DateColumns::One(date), ClockColumns::One(clock)) => {

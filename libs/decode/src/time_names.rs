@@ -22,9 +22,11 @@ pub const DAY: &str =
     "day dd dy dayofmonth tag день число día dia jour giorno dag dzień den gün 日";
 pub const HOUR: &str = "hour hr hh h hourofday he hb stunde std час часы hora heure ora uur godzina \
     hodina timme saat 时 時";
-pub const MINUTE: &str =
-    "minute minutes min mi mm minuten минута минуты мин minuto minuut minuta 分";
-pub const SECOND: &str = "second seconds sec ss sekunde sek секунда секунды сек segundo seconde 秒";
+pub const MINUTE: &str = "minute minutes min mins mi mn mm minuteofhour minuten минута минуты минут мин minuto minutos \
+    minuti minuut minuta minuty minut dakika 分 分钟";
+pub const HALF_DAY: &str = "ampm meridiem meridian period";
+pub const SECOND: &str =
+    "second seconds sec secs ss sekunde sek секунда секунды сек segundo seconde 秒";
 
 /// How each month's name starts, in English, German, Russian, French, Spanish and Italian.
 const MONTHS: [&str; 12] = [
@@ -49,7 +51,7 @@ pub enum Edge {
     End,
 }
 
-pub fn words(name: &str) -> impl Iterator<Item = &str> {
+pub fn letter_runs(name: &str) -> impl Iterator<Item = &str> {
     name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty())
 }
 
@@ -65,7 +67,7 @@ pub fn is_time_name(name: &str) -> bool {
         return false;
     }
     let name = name.to_lowercase();
-    let mut own = words(&name).filter(|word| !is_in(word, WORDS_BESIDE)).peekable();
+    let mut own = letter_runs(&name).filter(|word| !is_in(word, WORDS_BESIDE)).peekable();
     own.peek().is_some() && own.all(is_time_word)
 }
 

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use contracts::{BATCH_KEY, KeyIndex};
 use csv::StringRecord;
+use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
 
 use crate::cells::Cells;
@@ -11,13 +12,13 @@ use crate::collector::Collector;
 use crate::column_keys::{KeyMaker, Title, titles};
 use crate::csv_header::{self, Header};
 use crate::csv_rows::each_row;
-use crate::number;
 use crate::on_change::{TagHistory, logged_on_change};
 use crate::quality_columns::{QualityColumns, QualitySurvey};
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{Stamp, excerpt};
 use crate::text::Text;
 use crate::time_columns::TimeColumns;
+use crate::{DateOrder, fold, number};
 
 pub struct WideForm {
     /// `None` for a time and for a column without a name.
@@ -112,6 +113,8 @@ impl WideForm {
         collector.counts_times = has_own_times;
         collector.local_times.series_in_turn = self.timed.len();
         let mut dates_alone = HashSet::new();
+        let is_hourly = header.time.is_some_and(|time| time.is_hourly(&header.names));
+        let mut hours = HashSet::new();
         each_row(text, header, |line, record| {
             for (series, (time, values)) in (0..).zip(&self.timed) {
                 let is_blank = |column: &usize| record.get(*column).is_none_or(str::is_empty);
@@ -126,6 +129,10 @@ impl WideForm {
                     }
                     (Ok(stamp), Some(time)) if !has_own_times => {
                         check_time(line, record, header, *time, *stamp, &mut dates_alone)?;
+                        if is_hourly {
+                            let zone = collector.local_times.zone.as_ref();
+                            check_hour(line, record, *time, *stamp, zone, &mut hours)?;
+                        }
                     }
                     _ => {}
                 }
@@ -207,4 +214,31 @@ fn check_time(
         )));
     }
     Ok(())
+}
+
+/// Refuses a file with several rows for an hour and no minutes, of which only the last would be kept.
+fn check_hour(
+    line: u32,
+    record: &StringRecord,
+    time: TimeColumns,
+    stamp: Stamp,
+    zone: Option<&TimeZone>,
+    hours: &mut HashSet<String>,
+) -> Reply<()> {
+    let Stamp::Local(wall) = stamp else { return Ok(()) };
+    let cells: Vec<_> = time.columns().into_iter().map(|column| &record[column]).collect();
+    let Some(hour) = hours.replace(cells.join(" ")) else { return Ok(()) };
+    // The hour that occurs twice may be named by its start or by its end.
+    let occurs_twice = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
+        .into_iter()
+        .filter_map(|order| wall.read(order))
+        .flat_map(|time| [time, time.saturating_sub(jiff::SignedDuration::from_hours(1))])
+        .any(|time| zone.is_some_and(|zone| fold::offsets(time, zone).is_some()));
+    if occurs_twice {
+        return Ok(());
+    }
+    Err(refusal(format!(
+        "line {line} repeats the date and hour {}, and no column has the minutes; add one named Minute, or write the whole time",
+        excerpt(&hour)
+    )))
 }

@@ -4,7 +4,7 @@ use jiff::tz::{Offset, TimeZone};
 
 use crate::names::is_in;
 use crate::stamp::{self, excerpt};
-use crate::time_names::words;
+use crate::time_names::letter_runs;
 
 /// Short names with one meaning, by their minutes east of Greenwich. CST, IST and BST have several.
 const OFFSETS: [(i32, &str); 18] = [
@@ -83,7 +83,7 @@ pub fn zone_in(name: &str, own: Option<&TimeZone>) -> Result<Option<TimeZone>, S
             || word.ends_with("UTC")
             || word.ends_with("Utc")
     };
-    if let Some((_, rest)) = words(name).find(is_utc).and_then(|word| name.split_once(word)) {
+    if let Some((_, rest)) = letter_runs(name).find(is_utc).and_then(|word| name.split_once(word)) {
         let rest = rest.replace(' ', "");
         let Some(offset) = rest
             .strip_prefix(['+', '-'])

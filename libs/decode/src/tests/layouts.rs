@@ -260,3 +260,53 @@ fn a_time_of_something_else_is_given_to_no_value() {
     let between = "Event Time,Gas,Batch Time,Steam\n2025-07-13 14:00,1,2025-07-13 06:00,2\n";
     assert!(gas_and_steam(between).unwrap_err().contains("column 3 has a time of its own"));
 }
+
+#[test]
+fn minutes_and_the_half_of_the_day_are_read_from_their_columns() {
+    for (names, cells, time) in [
+        ("Date,Hour,Mins", "2025-07-13,14,15", "13T12:15"),
+        ("Year,Month,Day,Min,Hour", "2025,7,13,15,14", "13T12:15"),
+        ("Date,Hour,Minute,AM/PM", "2025-07-13,1,15,PM", "13T11:15"),
+        ("Date,Hour,Minute,AM/PM", "2025-07-13,12,15,PM", "13T10:15"),
+        ("Date,Hour,AM/PM", "2025-07-13,12,a.m.", "12T22:00"),
+        ("Date,Time,AMPM", "2025-07-13,1:15,pm", "13T11:15"),
+        ("Time,AM/PM", "2025-07-13 1:15,PM", "13T11:15"),
+        ("Date,Time,Shift", "2025-07-13,12:15,AM", "13T10:15"),
+        ("Date,Hour,Min,Max", "2025-07-13,14,15,20", "13T12:00"),
+    ] {
+        let line = &gas_and_steam(format!("{names},Gas\n{cells},1\n")).unwrap()[0];
+        assert!(line.starts_with(&format!("2025-07-{time}:00Z")), "{names}: {line}");
+    }
+    assert_refused("Date,Hour,AM/PM,flow\n2025-07-13,14,AM,1\n", "is not a time of day");
+}
+
+#[test]
+fn an_hour_may_repeat_only_when_the_clocks_go_back_or_for_another_tag() {
+    for (names, hour) in [
+        ("Date;Hour Ending;Interval", "14"),
+        ("Date;Hour Ending;Interval", "14:00"),
+        ("Datum;Stunde;Viertelstunde", "14"),
+    ] {
+        let file = format!("{names};Gas\n13.07.2025;{hour};1;5\n13.07.2025;{hour};2;6\n");
+        let refusal = gas_and_steam(file).unwrap_err();
+        assert!(refusal.contains("line 3 repeats the date and hour"), "{refusal}");
+    }
+    let rows = [0, 1, 2, 2, 3, 4].map(|hour| format!("26.10.2025,{hour},1\n")).concat();
+    assert_eq!(gas_and_steam(format!("Date,Hour,Gas\n{rows}")).unwrap().len(), 6);
+    let long = "Date,Hour,Tag,Value\n2025-07-13,14,Gas,1\n2025-07-13,14,Steam,2\n";
+    assert_eq!(gas_and_steam(long).unwrap(), ["2025-07-13T12:00:00Z Gas=1 Steam=2"]);
+}
+
+#[test]
+fn a_day_s_hours_of_operation_are_not_its_time() {
+    for name in ["Std", "Часы", "H (%)"] {
+        let file = format!("Date,Gas,{name}\n2025-07-13,1,18\n2025-07-14,2,24\n");
+        let expected = [
+            format!("2025-07-12T22:00:00Z Gas=1 {name}=18"),
+            format!("2025-07-13T22:00:00Z Gas=2 {name}=24"),
+        ];
+        assert_eq!(gas_and_steam(file).unwrap(), expected);
+    }
+    let hourly = gas_and_steam("Date,Gas,Std\n2025-07-13,1,14\n2025-07-13,2,15\n").unwrap();
+    assert_eq!(hourly, ["2025-07-13T12:00:00Z Gas=1", "2025-07-13T13:00:00Z Gas=2"]);
+}
