@@ -1,11 +1,13 @@
 //! The keys of one request or file, and what was left out under each.
 
+use std::cell::OnceCell;
+
 use contracts::{BATCH_KEY, KeyIndex, KeyName, MAX_KEY_BYTES, Series};
 use indexmap::IndexMap;
 use thermo::CHARGE;
 
 use crate::Site;
-use crate::quality_names::FlagName;
+use crate::quality_names::{FlagName, owner_names};
 use crate::readings::MAX_KEY_TABLE_BYTES;
 use crate::stamp::excerpt;
 use crate::verdict::{MAX_LISTED, Skipped, Verdict};
@@ -29,6 +31,8 @@ struct Key {
     skipped: Option<Box<Skipped>>,
     /// Where its name is that of a quality flag, and it is not bound.
     flag: Option<Box<FlagName>>,
+    /// What a flag may call it.
+    owner_names: OnceCell<Vec<String>>,
 }
 
 /// A key without the labels that record what its file states.
@@ -84,12 +88,24 @@ impl Keys {
             (false, _) => Role::Unbound,
         };
         let flag = (role == Role::Unbound).then(|| FlagName::of(Series::of(name).name)).flatten();
-        let key = Key { role, last_row: None, skipped: None, flag: flag.map(Box::new) };
+        let key = Key {
+            role,
+            last_row: None,
+            skipped: None,
+            flag: flag.map(Box::new),
+            owner_names: OnceCell::new(),
+        };
         Ok(self.keys.insert_full(name.into(), key).0 as KeyIndex)
     }
 
     pub fn flag(&self, key: KeyIndex) -> Option<&FlagName> {
         self.keys[key as usize].flag.as_deref()
+    }
+
+    pub fn owner_names(&self, key: KeyIndex) -> &[String] {
+        self.keys[key as usize]
+            .owner_names
+            .get_or_init(|| owner_names(Series::of(self.name(key)).name))
     }
 
     /// Whether it has keys, and no balance would use any of them.

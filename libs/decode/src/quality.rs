@@ -14,6 +14,8 @@ pub enum Meaning {
     /// These two are said only of values.
     Good,
     Bad,
+    /// A bad word among others: `Scan timeout` of a value, or `Ignition timeout` of a machine.
+    PartlyBad,
     /// These two are said of machines too, as `OK` and `Fault` are.
     Normal,
     Fault,
@@ -32,7 +34,8 @@ const BAD: &str = "bad uncertain questionable doubtful suspect invalid stale unr
     недостоверн неопредел сомнительн malo mala incierto inválid mauvais incertain cattiv incert \
     ruim slecht onzeker zły zła niepewn špatn kötü dårlig dålig 坏";
 /// With their words joined.
-const BAD_PHRASES: [&str; 14] = [
+const BAD_PHRASES: [&str; 15] = [
+    "iotimeout",
     "nodata",
     "notconnected",
     "commfail",
@@ -91,6 +94,7 @@ pub fn meaning(text: &str) -> Meaning {
     match text {
         "" | "-" | "null" | "NULL" => return Meaning::Blank,
         "Good" | "good" | "GOOD" => return Meaning::Good,
+        "OK" | "Ok" | "ok" => return Meaning::Normal,
         _ => {}
     }
     if let Some(code) = code(text) {
@@ -119,6 +123,9 @@ fn meaning_of_words(words: &[String]) -> Meaning {
     let is_negated = words.first().is_some_and(|first| NEGATIONS.contains(&first.as_str()));
     let first = words.iter().find(|word| !matches!(word.as_str(), "status" | "quality"));
     let joined = words.concat();
+    // Its last word may go on, as in `Comm Failure`.
+    let before_last = joined.len() - words.last().map_or(0, String::len);
+    let is_whole = |phrase: &&str| joined.starts_with(phrase) && before_last < phrase.len();
     match joined.as_str() {
         "true" | "yes" | "wahr" | "ja" | "да" | "истина" => Meaning::Boolean(true),
         "false" | "no" | "falsch" | "nein" | "нет" | "ложь" => Meaning::Boolean(false),
@@ -126,8 +133,13 @@ fn meaning_of_words(words: &[String]) -> Meaning {
         "io" => Meaning::Normal,
         "nio" => Meaning::Fault,
         _ if first.is_some_and(|first| is_among(first, GOOD)) => Meaning::Good,
-        _ if has(BAD) || BAD_PHRASES.iter().any(|phrase| joined.contains(phrase)) => Meaning::Bad,
-        _ if has(GOOD) && is_negated => Meaning::Bad,
+        _ if first.is_some_and(|first| is_among(first, BAD)) => Meaning::Bad,
+        _ if BAD_PHRASES.iter().any(is_whole) => Meaning::Bad,
+        _ if has(GOOD) && is_negated && words.len() == 2 => Meaning::Bad,
+        _ if has(BAD) || BAD_PHRASES.iter().any(|phrase| joined.contains(phrase)) => {
+            Meaning::PartlyBad
+        }
+        _ if has(GOOD) && is_negated => Meaning::PartlyBad,
         _ if has(GOOD) => Meaning::Good,
         _ if has(FAULT) && is_negated => Meaning::Normal,
         _ if has(FAULT) || (has(NORMAL) && is_negated) => Meaning::Fault,
@@ -142,8 +154,6 @@ fn meaning_of_words(words: &[String]) -> Meaning {
 pub enum Codes {
     /// They may be a machine's state.
     Ignored,
-    /// Only the usual bad codes of classic OPC count, since 0 may mean either.
-    UsualBad,
     /// As in classic OPC, where 192 is good. So are 1, and 100 per cent.
     ZeroIsBad,
     /// As in OPC UA and Wonderware.
@@ -152,11 +162,41 @@ pub enum Codes {
     Detail,
 }
 
+/// What is known of the numbers under a flag's name, from a whole column or from a request so far.
+pub struct CodeSigns {
+    pub kind: Kind,
+    /// Whether a `QualityDetail` stands beside it.
+    pub has_detail: bool,
+    /// Whether the good code of classic OPC was seen.
+    pub is_classic: bool,
+    /// Whether they can stand for true and false.
+    pub may_be_boolean: bool,
+    /// Whether it is the flag of one value, and has bad codes of classic OPC and no others but 0.
+    /// A bare `quality` of 64 may be a score or a signal's strength.
+    pub is_bad_for_one: bool,
+}
+
+impl CodeSigns {
+    /// `None` where they leave it open.
+    pub fn codes(&self) -> Option<Codes> {
+        match self.kind {
+            Kind::Detail => Some(Codes::Detail),
+            _ if self.has_detail => Some(Codes::Ignored),
+            Kind::Valid if self.may_be_boolean => Some(Codes::ZeroIsBad),
+            Kind::Valid | Kind::Doubt => Some(Codes::Ignored),
+            _ if self.is_classic => Some(Codes::ZeroIsBad),
+            Kind::Quality if self.is_bad_for_one => Some(Codes::ZeroIsBad),
+            _ => None,
+        }
+    }
+}
+
 /// How the flags under one name are read.
 #[derive(Clone, Copy, Debug)]
 pub struct Rule {
     pub kind: Kind,
     pub codes: Codes,
+    pub part_is_bad: bool,
     pub fault_is_bad: bool,
     pub false_is_bad: bool,
     pub other_is_bad: bool,
@@ -170,6 +210,7 @@ impl Rule {
         match flag {
             Meaning::Blank | Meaning::Good | Meaning::Normal | Meaning::Boolean(true) => false,
             Meaning::Bad => true,
+            Meaning::PartlyBad => self.part_is_bad,
             Meaning::Fault => self.fault_is_bad,
             Meaning::Boolean(false) => self.false_is_bad,
             Meaning::State | Meaning::Other => self.other_is_bad,
@@ -180,7 +221,6 @@ impl Rule {
     fn is_bad_code(&self, code: u32) -> bool {
         match self.codes {
             Codes::Ignored => false,
-            Codes::UsualBad => is_bad_in_classic_opc(code),
             Codes::ZeroIsBad => !matches!(code, 1 | 100 | 128..=219),
             Codes::ZeroIsGood => !matches!(code, 0 | 100 | 128..=219 | 0x2_0000..0x0100_0000),
             // 44 is the first value after a connection has come back.

@@ -8,8 +8,8 @@ use platform::http::{Problem, Reply};
 use crate::Site;
 use crate::column_keys::with_unit;
 use crate::csv_header::Header;
-use crate::quality::{self, Codes, Meaning, Rule};
-use crate::quality_names::{FlagName, Kind};
+use crate::quality::{self, CodeSigns, Codes, Meaning, Rule};
+use crate::quality_names::{FlagName, Kind, owner_names};
 use crate::stamp::excerpt;
 
 /// With more different numbers than this, a column is a measurement.
@@ -41,6 +41,7 @@ struct Seen {
     has_quality_word: bool,
     has_good_word: bool,
     has_state: bool,
+    has_partly_bad: bool,
     other: Option<String>,
     /// How often each number occurs.
     codes: BTreeMap<u32, usize>,
@@ -67,16 +68,16 @@ fn flag_names(header: &Header) -> Vec<Option<FlagName>> {
 
 impl QualitySurvey {
     pub fn of_long_form(header: &Header, value: usize) -> Self {
+        let of_value = owner_names(&header.names[value]);
         let flag = |(column, name): (usize, Option<FlagName>)| {
-            let kind = match name
-                .filter(|name| name.is_of(&header.names[value]) || name.owner.is_empty())
-            {
-                _ if column == value => return None,
-                Some(name) => name.kind,
-                // As PI writes it. In another layout it may count good parts.
-                None if header.names[column].eq_ignore_ascii_case("good") => Kind::Valid,
-                None => return None,
-            };
+            let kind =
+                match name.filter(|name| of_value.contains(&name.owner) || name.owner.is_empty()) {
+                    _ if column == value => return None,
+                    Some(name) => name.kind,
+                    // As PI writes it. In another layout it may count good parts.
+                    None if header.names[column].eq_ignore_ascii_case("good") => Kind::Valid,
+                    None => return None,
+                };
             let seen = Seen::default();
             Some(FlagColumn { column, kind, place: Place::Long, owners: vec![value], seen })
         };
@@ -89,6 +90,11 @@ impl QualitySurvey {
             |column: &usize| names[*column].as_ref().is_some_and(|name| name.owner.is_empty());
         let is_value = |column: &usize| !is_bare(column) && !header.time_columns.contains(column);
         let values: Vec<_> = (0..names.len()).filter(is_value).collect();
+        let known_as = |(own, is_bound): (&String, &bool)| {
+            let from = is_bound.then(|| with_unit(own, site)).flatten();
+            [owner_names(own), from.map_or(Vec::new(), |(from, _)| owner_names(&from))].concat()
+        };
+        let known_as: Vec<_> = header.names.iter().zip(&header.bound).map(known_as).collect();
         let mut columns = Vec::new();
         for (column, name) in names.iter().enumerate() {
             let Some(name) = name else { continue };
@@ -99,11 +105,7 @@ impl QualitySurvey {
             let alike: Vec<_> = (0..names.len()).filter(is_alike).collect();
             let others = values.iter().copied().filter(|other| *other != column);
             let owners: Vec<_> = if !name.owner.is_empty() {
-                let is_owner = |other: &usize| {
-                    let own = &header.names[*other];
-                    name.is_of(own)
-                        || with_unit(own, site).is_some_and(|(from, _)| name.is_of(&from))
-                };
+                let is_owner = |other: &usize| known_as[*other].contains(&name.owner);
                 others.filter(|other| names[*other].is_none()).filter(is_owner).collect()
             } else if alike.len() == 1 || alike.windows(2).all(|pair| pair[1] == pair[0] + 1) {
                 others.filter(|other| names[*other].is_none()).collect()
@@ -171,6 +173,7 @@ impl Seen {
             Meaning::Blank => self.has_blank = true,
             Meaning::Good | Meaning::Normal | Meaning::Boolean(true) => self.has_good_word = true,
             Meaning::Bad | Meaning::Fault | Meaning::Boolean(false) => {}
+            Meaning::PartlyBad => self.has_partly_bad = true,
             Meaning::State => self.has_state = true,
             Meaning::Code(code)
                 if self.codes.len() <= MOST_CODES || self.has(code) || code == 192 =>
@@ -197,8 +200,9 @@ impl FlagColumn {
 
     fn rule(&self, has_detail: bool) -> Result<Rule, String> {
         let seen = &self.seen;
-        let is_of_machine = seen.has_state && matches!(self.kind, Kind::Status | Kind::Possible);
-        let other_is_bad = !is_of_machine && (seen.has_quality_word || self.is_certain());
+        let is_named_so = !self.kind.may_be_of_machine();
+        let is_of_values = is_named_so || !(seen.has_state || self.place == Place::WholeRow);
+        let other_is_bad = is_of_values && (seen.has_quality_word || self.is_certain());
         let has_good = seen.has_good_word || seen.has_blank || !seen.codes.is_empty();
         if let Some(word) = &seen.other
             && other_is_bad
@@ -207,13 +211,16 @@ impl FlagColumn {
         {
             return Err(format!("has words such as {word}, and none that is known to mean good"));
         }
-        let has_only_flags = !seen.has_state && seen.other.is_none();
-        let is_named_so = !matches!(self.kind, Kind::Status | Kind::Possible);
+        let part_is_bad = other_is_bad || (is_of_values && self.kind != Kind::Possible);
+        let has_only_flags =
+            !seen.has_state && seen.other.is_none() && (part_is_bad || !seen.has_partly_bad);
         let is_likely = is_named_so
+            || seen.has_quality_word
             || (self.kind == Kind::Status && (self.place != Place::WholeRow || seen.has_good_word));
         Ok(Rule {
             kind: self.kind,
             codes: self.codes(has_detail)?,
+            part_is_bad,
             fault_is_bad: other_is_bad || (has_only_flags && is_likely),
             false_is_bad: other_is_bad || (has_only_flags && is_named_so),
             other_is_bad,
@@ -231,31 +238,36 @@ impl FlagColumn {
         } else {
             seen.codes.get(&192).is_some_and(|count| 4 * count >= seen.rows)
         };
-        Ok(match self.kind {
-            Kind::Detail if any(quality::is_bad_in_opc_ua) || all(|code| code == 0) => {
-                Codes::Ignored
-            }
-            Kind::Detail => Codes::Detail,
-            _ if has_detail || (is_measured && !self.is_certain()) => Codes::Ignored,
-            Kind::Valid if self.is_certain() || all(|code| code <= 1) => Codes::ZeroIsBad,
-            Kind::Valid | Kind::Doubt => Codes::Ignored,
-            _ if is_classic => Codes::ZeroIsBad,
+        let is_unreadable = match self.kind {
+            Kind::Detail => any(quality::is_bad_in_opc_ua) || all(|code| code == 0),
+            _ => is_measured && !self.is_certain(),
+        };
+        if is_unreadable {
+            return Ok(Codes::Ignored);
+        }
+        // Wonderware's codes for a doubtful and an initial value.
+        let is_wonderware =
+            seen.has(0) && all(|code| matches!(code, 0 | 1 | 16 | 133)) && any(|code| code > 1);
+        let signs = CodeSigns {
+            kind: self.kind,
+            has_detail,
+            is_classic,
+            may_be_boolean: self.is_certain() || all(|code| code <= 1),
+            is_bad_for_one: self.place != Place::WholeRow
+                && !is_wonderware
+                && any(quality::is_bad_in_classic_opc)
+                && all(|code| code == 0 || quality::is_bad_in_classic_opc(code)),
+        };
+        Ok(match signs.codes() {
+            Some(codes) => codes,
             _ if !self.is_certain() && !is_quality => Codes::Ignored,
-            // Wonderware's codes for a doubtful and an initial value.
-            _ if seen.has(0)
-                && all(|code| matches!(code, 0 | 1 | 16 | 133))
-                && any(|code| code > 1) =>
-            {
-                Codes::ZeroIsGood
-            }
-            _ if !self.is_certain() && !all(|code| matches!(code, 0 | 1 | 100)) => {
-                let is_bad = |code| code == 0 || quality::is_bad_in_classic_opc(code);
-                if all(is_bad) { Codes::UsualBad } else { Codes::Ignored }
-            }
+            _ if is_wonderware => Codes::ZeroIsGood,
+            _ if !self.is_certain() && !all(|code| matches!(code, 0 | 1 | 100)) => Codes::Ignored,
             _ if any(quality::is_bad_in_opc_ua) => Codes::ZeroIsGood,
             _ if seen.has(0) && seen.has(1) => {
                 return Err("is 0 in some rows and 1 in others".to_owned());
             }
+            _ if any(quality::is_bad_in_classic_opc) => Codes::ZeroIsBad,
             _ if !seen.has(0) || (is_quality && seen.has(100)) => Codes::ZeroIsBad,
             _ if is_quality && self.is_certain() && seen.rows < ROWS_WITH_A_GOOD_ONE => {
                 Codes::ZeroIsBad

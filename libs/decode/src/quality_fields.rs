@@ -1,12 +1,13 @@
 //! Quality flags among the fields of a JSON row or of a line. No whole file tells how to read
 //! them, so only what can hardly be a machine's state counts.
 
+use std::cell::LazyCell;
 use std::collections::HashMap;
 
-use contracts::{KeyIndex, Series};
+use contracts::KeyIndex;
 
 use crate::keys::{Keys, Role};
-use crate::quality::{self, Codes, Meaning, Rule};
+use crate::quality::{self, CodeSigns, Codes, Meaning, Rule};
 use crate::quality_names::Kind;
 
 struct Flag {
@@ -20,6 +21,8 @@ struct Flag {
 pub struct QualityFields {
     /// Of the row that is being read.
     flags: Vec<Flag>,
+    /// How often the row has each of their keys.
+    counts: HashMap<KeyIndex, usize>,
     /// Whether the request has had the good code of classic OPC, to which 0 is bad.
     is_classic: bool,
 }
@@ -31,6 +34,7 @@ impl QualityFields {
 
     pub fn clear(&mut self) {
         self.flags.clear();
+        self.counts.clear();
     }
 
     pub fn len(&self) -> usize {
@@ -39,9 +43,10 @@ impl QualityFields {
 
     /// Returns whether the row had this key before.
     pub fn add(&mut self, key: KeyIndex, position: usize, text: String) -> bool {
-        let is_repeat = self.flags.iter().any(|flag| flag.key == key);
         self.flags.push(Flag { key, position, text });
-        is_repeat
+        let count = self.counts.entry(key).or_default();
+        *count += 1;
+        *count > 1
     }
 
     /// Those of the row's keys that a flag marks as bad, each with that flag.
@@ -52,7 +57,18 @@ impl QualityFields {
         without_value: &[KeyIndex],
     ) -> HashMap<KeyIndex, String> {
         let is_value = |key: &KeyIndex| keys.flag(*key).is_none() && keys.role(*key) != Role::Batch;
-        let all = || with_value.iter().chain(without_value).copied().filter(is_value);
+        let values = LazyCell::new(|| {
+            Vec::from_iter(with_value.iter().chain(without_value).copied().filter(is_value))
+        });
+        let by_name = LazyCell::new(|| {
+            let mut by_name = HashMap::<&str, Vec<KeyIndex>>::new();
+            for key in values.iter() {
+                for name in keys.owner_names(*key) {
+                    by_name.entry(name).or_default().push(*key);
+                }
+            }
+            by_name
+        });
         let has_detail = self
             .flags
             .iter()
@@ -61,40 +77,45 @@ impl QualityFields {
         for flag in &self.flags {
             let Some(name) = keys.flag(flag.key) else { continue };
             let meaning = quality::meaning(&flag.text);
-            if meaning == Meaning::Good {
+            if matches!(meaning, Meaning::Blank | Meaning::Good | Meaning::Normal)
+                || (self.is_classic && meaning == Meaning::Code(192))
+            {
                 continue;
             }
-            let is_repeated = self.flags.iter().filter(|other| other.key == flag.key).count() > 1;
-            let owners: Vec<_> = if !name.owner.is_empty() {
-                all().filter(|key| name.is_of(Series::of(keys.name(*key)).name)).collect()
-            } else if is_repeated && flag.position > 0 {
-                with_value[..flag.position].iter().copied().rfind(is_value).into_iter().collect()
+            let names_owner = !name.owner.is_empty();
+            let follows_owner = self.counts[&flag.key] > 1 && flag.position > 0;
+            let owners: &[KeyIndex] = if names_owner {
+                by_name.get(name.owner.as_str()).map_or(&[], Vec::as_slice)
+            } else if follows_owner {
+                let before = &with_value[..flag.position];
+                before.iter().rposition(is_value).map_or(&[], |last| &before[last..=last])
             } else {
-                all().collect()
+                &values
             };
-            let is_named_so = !matches!(name.kind, Kind::Status | Kind::Possible);
+            let is_named_so = !name.kind.may_be_of_machine();
             let is_of_one = name.kind == Kind::Status && owners.len() == 1;
-            let has_codes = is_named_so || (is_of_one && !name.owner.is_empty());
-            self.is_classic |= has_codes && !owners.is_empty() && meaning == Meaning::Code(192);
-            let codes = match name.kind {
-                Kind::Detail => Codes::Detail,
-                Kind::Valid => Codes::ZeroIsBad,
-                _ if has_detail || !has_codes => Codes::Ignored,
-                _ if self.is_classic => Codes::ZeroIsBad,
-                Kind::Quality => Codes::UsualBad,
-                _ => Codes::Ignored,
+            let is_of_values = is_named_so || (is_of_one && names_owner);
+            self.is_classic |= is_of_values && !owners.is_empty() && meaning == Meaning::Code(192);
+            let signs = CodeSigns {
+                kind: name.kind,
+                has_detail,
+                is_classic: self.is_classic && is_of_values,
+                may_be_boolean: matches!(meaning, Meaning::Code(0 | 1)),
+                is_bad_for_one: (names_owner || follows_owner)
+                    && matches!(meaning, Meaning::Code(code) if quality::is_bad_in_classic_opc(code)),
             };
             let rule = Rule {
                 kind: name.kind,
-                codes,
+                codes: signs.codes().unwrap_or(Codes::Ignored),
+                part_is_bad: is_of_values,
                 fault_is_bad: is_named_so || is_of_one,
                 false_is_bad: is_named_so,
                 other_is_bad: false,
             };
-            if rule.is_bad(meaning) {
+            if rule.is_bad(meaning) && bad.len() < values.len() {
                 let text: String = flag.text.chars().take(quality::MAX_FLAG_LETTERS).collect();
                 for key in owners {
-                    bad.entry(key).or_insert_with(|| text.clone());
+                    bad.entry(*key).or_insert_with(|| text.clone());
                 }
             }
         }

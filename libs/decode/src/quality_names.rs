@@ -19,6 +19,12 @@ pub enum Kind {
     Possible,
 }
 
+impl Kind {
+    pub fn may_be_of_machine(self) -> bool {
+        matches!(self, Self::Status | Self::Possible)
+    }
+}
+
 /// Longer names before those that they hold.
 const NAMES: [(&str, Kind); 41] = [
     ("qualitydetail", Kind::Detail),
@@ -123,14 +129,19 @@ impl FlagName {
         let kind = if known == "q" && !owner.is_empty() { Kind::Status } else { kind };
         Self { kind, owner }
     }
+}
 
-    /// Whether it names the value called `name`, which may end in a unit or in `Value`.
-    pub fn is_of(&self, name: &str) -> bool {
-        let title = name.split(['(', '[', ',']).next().unwrap_or(name);
-        [name, title].into_iter().any(|name| {
-            joined(name).strip_prefix(&self.owner).is_some_and(|rest| {
-                ["", "value", "valuey", "val", "v", "pv", "wert", "значение"].contains(&rest)
-            })
-        })
+/// Each [`FlagName::owner`] that names the value called `name`, which may end in a unit or in `Value`.
+pub fn owner_names(name: &str) -> Vec<String> {
+    let title = name.split(['(', '[', ',']).next().unwrap_or(name);
+    let mut names = Vec::new();
+    for name in [name, title].map(joined) {
+        let endings = ["", "value", "valuey", "val", "v", "pv", "wert", "значение"];
+        names.extend(
+            endings.iter().filter_map(|ending| name.strip_suffix(ending)).map(str::to_owned),
+        );
     }
+    names.sort();
+    names.dedup();
+    names
 }

@@ -191,9 +191,63 @@ fn a_flag_in_json_marks_its_values() {
             r#"flow=1 t_in="2 (false)" t_in.valid="false""#,
         ),
         (r#""flow": 1, "t_in": 2, "status": "fault""#, r#"flow=1 t_in=2 status="fault""#),
-        (r#""flow": 1, "batch": "A", "quality": 8"#, r#"flow="1 (8)" batch="A" quality=8"#),
+        (
+            r#""flow": 1, "batch": "A", "quality": "Bad""#,
+            r#"flow="1 (Bad)" batch="A" quality="Bad""#,
+        ),
+        (r#""flow": 1, "quality": 64"#, "flow=1 quality=64"),
+        (r#""flow": 1, "flow_quality": 64"#, r#"flow="1 (64)" flow_quality=64"#),
     ] {
         assert_eq!(read(format!("{{{row}}}")), [format!("{NOW} {expected}")]);
     }
     assert_refused(r#"{"batch": "A", "lab": "Bad"}"#, "no usable value");
+}
+
+#[test]
+fn a_bad_word_within_a_machine_s_status_spoils_no_value() {
+    let site = boiler(GAS_AND_STEAM);
+    for (name, text, expected) in [
+        ("status", "Ignition timeout", "++"),
+        ("state", "No data link to BMS", "++"),
+        ("status", "Comm Failure", "--"),
+        ("status", "Bad Input", "--"),
+        ("quality", "Scan timeout", "--"),
+        ("Gas_status", "Scan timeout", "-+"),
+    ] {
+        let line = format!(r#"b Gas=1,Steam=2,{name}="{text}""#);
+        assert_eq!(usable(&read_lines(&site, &[&line])), expected, "{line}");
+        for usual in ["OK", "Good"] {
+            let rows = [format!("1,2,{usual}"), format!("1,2,{text}")];
+            let found = usable_in_file(&format!("Gas,Steam,{name}"), &[&rows[0], &rows[1]]);
+            assert_eq!(found, format!("++ {expected}"), "{name}: {text}");
+        }
+    }
+    for rows in [
+        ["1,2,Running", "1,2,Ignition timeout", "1,2,Stopped", "1,2,Bad"],
+        ["1,2,Good", "1,2,Blowdown", "1,2,Sootblowing", "1,2,Bad"],
+    ] {
+        assert_eq!(usable_in_file("Gas,Steam,Status", &rows), "++ ++ ++ --", "{rows:?}");
+    }
+}
+
+#[test]
+fn the_bad_codes_of_classic_opc_need_an_owner_or_its_good_code_and_make_0_bad() {
+    for name in ["Quality", "Status"] {
+        assert_eq!(usable_in_file(&format!("tag,value,{name}"), &["Gas,1,0", "Gas,2,24"]), "- -");
+    }
+    assert_eq!(usable_in_file("Gas,Steam,Gas Quality", &["1,2,0", "1,2,24"]), "-+ -+");
+    assert_eq!(usable_in_file("Gas,Steam,Quality", &["1,2,64", "1,2,68"]), "++ ++");
+    let lines = ["b Gas=1,quality=64i", "b Gas=1,quality=192i", "b Gas=1,quality=64i"];
+    assert_eq!(usable(&read_lines(&boiler(GAS_AND_STEAM), &lines)), "+ + -");
+}
+
+#[test]
+fn a_row_with_a_flag_for_each_of_many_values_is_read_quickly() {
+    let fields: Vec<_> =
+        (0..490).map(|tag| format!("T{tag}=1,T{tag}_quality={}i", [192, 0][tag % 2])).collect();
+    let line = format!("b {}", fields.join(","));
+    let start = std::time::Instant::now();
+    let lines = read_lines(&site(), &[line.as_str(); 40]);
+    assert!(start.elapsed().as_secs() < 15, "{:?}", start.elapsed());
+    assert_eq!(lines[39].matches("=\"1 (0)\"").count(), 245);
 }
