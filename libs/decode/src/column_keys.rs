@@ -68,10 +68,16 @@ pub fn with_unit(header: &str, site: &Site) -> Option<(String, String)> {
             && FlagName::of(&unit).is_none()
             && !is_time_name(&unit);
         let may_be_unit = is_word || (unit.contains(['/', '°', '%', '³']) && !unit.contains(' '));
-        let stated = site.bound[name.as_str()].read_unit(&unit);
+        let bound = &site.bound[name.as_str()];
+        let stated = bound.read_unit(&unit);
+        let is_among_words = || {
+            !thermo::words(&unit).iter().any(|word| is_in(word, REMARKS))
+                && bound.unit_among_words(&unit).is_some()
+        };
         let fits = match unit.chars().count() {
             _ if is_set_apart && may_be_unit => true,
             0 => false,
+            _ if is_set_apart && is_among_words() => true,
             // The T of `Steam T` is no tonne.
             1 if !is_set_apart => stated.is_ok_and(|stated| !stated.is_amount),
             _ => stated.is_ok() || units::is_unit(&unit),

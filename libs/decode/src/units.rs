@@ -28,7 +28,7 @@ const SPELLINGS: [(&str, &str); 29] = [
     ("kJ", "кдж"),
     ("MJ", "мдж"),
     ("GJ", "гдж"),
-    ("°C", "°с ос oc градс градc gradc gradcelsius degreesc degreescelsius"),
+    ("°C", "°с ос oc градс градc gradc gradcelsius degreesc degreescelsius celcius centigrade"),
     ("°F", "degreesf degreesfahrenheit"),
     ("Pa", "па"),
     ("kPa", "кпа"),
@@ -36,7 +36,7 @@ const SPELLINGS: [(&str, &str); 29] = [
     ("bar", "бар"),
     ("mbar", "мбар"),
     ("barg", "barü baru баризб"),
-    ("%", "vol% %vol %v %o2 o2% vol%o2 %об об% gew% wt% %wt %rh rh% %rf pct prozent"),
+    ("%", "vol% %vol %v %o2 o2% vol%o2 %об об% gew% wt% %wt %rh rh% %rf pct prozent процент проц"),
     ("ppm", "vppm"),
 ];
 
@@ -51,6 +51,12 @@ const READINGS: [(&str, &str); 4] = [
 const SUFFIXES: &str = "a g wb db hhv lhv";
 /// Units that no input takes as they stand.
 const OTHER_UNITS: &str = "bar psi cfh cfm cf ft3 ccf mcf ton tons tph mbh therm therms gal gph";
+
+/// Words that say nothing of the size of a concentration or of a temperature.
+const PLAIN_WORDS: &str =
+    "dry wet tr trocken feucht vol o2 o₂ co co2 сух об deg degree degrees grad град";
+/// With these, per cent are of an instrument's range.
+const RANGE_WORDS: &str = "range span scale fs";
 
 fn folded(unit: &str) -> String {
     let is_kept = |c: &char| !c.is_whitespace() && !".()-·*^".contains(*c);
@@ -88,7 +94,13 @@ pub fn is_unit(spelled: &str) -> bool {
         return false;
     }
     let folded = folded(spelled);
-    let is_rate = folded.rsplit_once('/').is_some_and(|(_, time)| is_in(time, "h s min d day"));
+    let is_rate = folded.rsplit_once('/').is_some_and(|(amount, time)| {
+        // Only a factor or a cube has digits, so `B1/s` is a tag.
+        let amount = amount.trim_start_matches(|c: char| c.is_ascii_digit() || c == 'x');
+        let amount =
+            ["m3", "м3", "ft3"].iter().fold(amount.to_owned(), |rest, cube| rest.replace(cube, ""));
+        is_in(time, "h s min d day") && !amount.contains(|c: char| c.is_ascii_digit())
+    });
     let flows = [FuelMassFlow, WaterMassFlow, Power];
     let others =
         [Temperature, Moisture, Pressure, Barometric, HeatingValue, Humidity, Trace, SpecificHeat];
@@ -103,6 +115,10 @@ fn may_mean(stated: &str, bound: &Unit) -> bool {
     let bound = folded(bound.name());
     bound.strip_prefix(&stated).is_some_and(|suffix| is_in(suffix, SUFFIXES))
         || READINGS.iter().any(|(open, meant)| is_in(&stated, open) && is_in(&bound, meant))
+}
+
+fn per_hour(amount: &str) -> String {
+    amount.strip_suffix("Wh").map_or(format!("{amount}/h"), |prefix| format!("{prefix}W"))
 }
 
 /// A unit that fits an input.
@@ -129,10 +145,7 @@ impl Bound {
         if self.has_unit && may_mean(spelled, &self.unit) {
             return Ok(StatedUnit { unit: self.unit, is_amount: false });
         }
-        let per_hour = spelled
-            .strip_suffix("Wh")
-            .map_or(format!("{spelled}/h"), |prefix| format!("{prefix}W"));
-        if self.has_unit && is_flow && may_mean(&per_hour, &self.unit) {
+        if self.has_unit && is_flow && may_mean(&per_hour(spelled), &self.unit) {
             return Ok(StatedUnit { unit: self.unit, is_amount: true });
         }
         let is_gauge = quantity == Quantity::Pressure && self.unit.needs_context();
@@ -148,6 +161,40 @@ impl Bound {
         }
     }
 
+    /// The unit in a text that has other words too, such as `Vol.-% tr.`. Beside the unit of a flow
+    /// or of a moisture, a word may be a factor or a basis, so none is passed over there.
+    pub fn unit_among_words(&self, spelled: &str) -> Option<StatedUnit> {
+        use Quantity::*;
+        if !matches!(self.quantity(), Temperature | Percentage | Trace) {
+            return None;
+        }
+        let spaced = spelled.replace('%', " % ");
+        let mut words: Vec<_> = spaced.split([' ', ',', '.', '-', '_', '(', ')']).collect();
+        words.retain(|word| !word.is_empty() && !is_in(&folded(word), PLAIN_WORDS));
+        if words.is_empty() {
+            return self.has_unit.then(|| self.own_unit());
+        }
+        words.retain(|word| {
+            !word.chars().all(char::is_alphabetic)
+                || is_in(&folded(word), RANGE_WORDS)
+                || is_unit(&spelling(word))
+        });
+        let [unit] = words[..] else { return None };
+        self.read_unit(&spelling(unit)).ok()
+    }
+
+    /// What makes a file readable whose unit was refused for `cause`.
+    fn remedy(&self, spelled: &str, cause: &str) -> String {
+        let input = self.input.name();
+        let is_open = |unit: &Unit| may_mean(spelled, unit) || may_mean(&per_hour(spelled), unit);
+        if self.quantity().units().any(is_open) {
+            return format!("{cause}, as the unit of the binding of {input} or in the file");
+        }
+        format!(
+            "{cause}, in the file; or give the binding of {input} the unit and the scale that it means, and either take it out of the file or, if it is in a header, make that whole header the binding's from"
+        )
+    }
+
     /// The unit that a column's key must record, or why the column cannot be read.
     /// `rows_are_periods` if the file says that each row stands for a span of time.
     pub fn unit_label(
@@ -156,8 +203,8 @@ impl Bound {
         rows_are_periods: bool,
     ) -> Result<Option<String>, String> {
         let input = self.input.name();
-        let stated = self.read_unit(spelled).map_err(|cause| {
-            format!("{cause}, as the unit of the binding of {input} or in the file")
+        let stated = self.read_unit(spelled).or_else(|cause| {
+            self.unit_among_words(spelled).ok_or_else(|| self.remedy(spelled, &cause))
         })?;
         if self.is_counter && !stated.is_amount {
             return Err(format!(

@@ -134,3 +134,44 @@ fn a_unit_after_a_number_is_converted() {
     assert_eq!(values_for(&site, file), expected);
     assert_eq!(values_for(&site, "time,P (MW)\n1760000000,500 kW\n"), ["P{statedUnit=MW}=0.5"]);
 }
+
+#[test]
+fn words_beside_a_unit_are_passed_over_only_where_they_cannot_change_it() {
+    let o2 = r#""exhaustO2": {"from": "O2", "unit": "%"}"#;
+    for unit in ["% dry", "Vol.-% tr.", "PCT O2", "%vol,dry", "% i.N.", "dry"] {
+        assert_eq!(key_of(o2, &format!("O2 [{unit}]")).unwrap(), "O2", "{unit}");
+        assert_eq!(
+            values_for(&boiler(o2), format!("time;O2;Air\n;{unit};kg/h\n1760000000;1;\n")),
+            ["O2=1"]
+        );
+    }
+    let stack = r#""exhaustTemp": {"from": "Stack", "unit": "°C"}"#;
+    assert_eq!(key_of(stack, "Stack (Grad)").unwrap(), "Stack");
+    assert_eq!(key_of(stack, "Stack (Grad Fahrenheit)").unwrap(), "Stack{statedUnit=°F}");
+    for (input, own, unit) in [
+        ("fuelFlow", "kg/h", "kscfh"),
+        ("fuelFlow", "kg/h", "тыс. м3/ч"),
+        ("fuelFlow", "Nm3/h", "thousand Nm3/h"),
+        ("moistureIn", "%", "% dry"),
+        ("exhaustO2", "%", "% x10"),
+        ("exhaustO2", "%", "% of range"),
+        ("exhaustO2", "%", "ppm dry"),
+        ("exhaustTemp", "°C", "deg Fahr"),
+    ] {
+        let site = boiler(&format!(r#""{input}": {{"from": "A", "unit": "{own}"}}"#));
+        let refusal =
+            read_for(&site, format!("time;A;Air\n;{unit};kg/h\n1760000000;1;2\n")).unwrap_err();
+        assert!(refusal.contains("take it out of the file"), "{refusal}");
+    }
+    assert!(key_of(GAS_AND_STEAM, "Gas (kscfh)").unwrap_err().contains("that whole header"));
+    let remedy = r#""fuelFlow": {"from": "Gas (kscfh)", "unit": "scfh", "scale": 1000}"#;
+    assert_eq!(key_of(remedy, "Gas (kscfh)").unwrap(), "Gas (kscfh)");
+}
+
+#[test]
+fn a_row_of_tags_is_no_row_of_units() {
+    let (lines, verdict) =
+        read_with("time,flow,t_in\n,B1/s,B1/t\n1760000000,1,2\n", Hints::default()).unwrap();
+    assert_eq!(lines, ["2025-10-09T08:53:20Z flow=1 t_in=2"]);
+    assert_eq!(verdict.rejected[0].line, Some(2));
+}
