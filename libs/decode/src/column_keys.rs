@@ -57,6 +57,12 @@ pub fn unit_in(header: &str) -> Option<String> {
     set_apart.map(|(_, unit, _)| units::spelling(unit)).find(|unit| units::is_unit(unit))
 }
 
+/// Whether [`with_unit`] may find one. It parses no unit.
+pub fn starts_with_bound_key(header: &str, site: &Site) -> bool {
+    partings(&narrow(header))
+        .any(|(name, ..)| site.bound.contains_key(name) || site.key_like(name).is_some())
+}
+
 /// The bound key and the unit of a header such as `Gas (Nm3/h)`.
 pub fn with_unit(header: &str, site: &Site) -> Option<(String, String)> {
     partings(&narrow(header)).find_map(|(name, written, is_set_apart)| {

@@ -16,6 +16,8 @@ use crate::{Site, column_keys, long_form, number, units, zones};
 const ROWS_ABOVE_HEADER: usize = 200;
 /// How far below it the first data is looked for, since a row of units may stand between.
 const SAMPLE_ROWS: usize = 3;
+/// Units are slow to parse, so the search reads those of only so many cells for each delimiter.
+const UNITS_IN_SEARCH: usize = 100;
 
 pub struct Header {
     pub delimiter: u8,
@@ -66,16 +68,6 @@ pub fn trimmed(cell: &str) -> &str {
     inside.filter(|_| cell.starts_with(' ')).unwrap_or(cell).trim()
 }
 
-/// In lower case, with its words joined. Between digits a space or a dash still tells tags apart.
-fn folded(name: &str) -> String {
-    let mut folded = String::new();
-    for word in name.to_lowercase().split([' ', '_', '-']) {
-        let joins = folded.ends_with(char::is_alphabetic) && word.starts_with(char::is_alphabetic);
-        folded.extend([if joins { "" } else { " " }, word]);
-    }
-    folded
-}
-
 /// `WETFEED`, `Wet Feed` and `wet_feed` still name the bound key `wetFeed`.
 pub fn key_name(typed: &str, site: &Site) -> String {
     if site.bound.contains_key(typed) {
@@ -84,9 +76,7 @@ pub fn key_name(typed: &str, site: &Site) -> String {
     if site.in_batches && typed.eq_ignore_ascii_case(BATCH_KEY) {
         return BATCH_KEY.to_owned();
     }
-    let typed_folded = folded(typed);
-    let mut alike = site.bound.keys().filter(|key| folded(key) == typed_folded);
-    alike.next().filter(|_| alike.next().is_none()).map_or(typed, |key| key.as_str()).to_owned()
+    site.key_like(typed).unwrap_or(typed).to_owned()
 }
 
 pub fn names(record: &StringRecord, site: &Site) -> Vec<String> {
@@ -157,9 +147,17 @@ impl Header {
             .filter(|delimiter| *delimiter == b',' || text.as_bytes().contains(delimiter))
         {
             let rows = first_rows(text, delimiter);
+            let mut units_left = UNITS_IN_SEARCH;
+            let mut best_row = None;
             for (row, record) in rows.iter().enumerate().filter(|(_, record)| !is_data(record)) {
                 let below = &rows[row + 1..];
-                let header = Self::new(delimiter, row, names(record, site), below, site);
+                let has_key_and_unit = |name: &str| {
+                    let is_asked = units_left > 0 && column_keys::starts_with_bound_key(name, site);
+                    units_left -= usize::from(is_asked);
+                    is_asked && column_keys::with_unit(name, site).is_some()
+                };
+                let header =
+                    Self::new(delimiter, row, names(record, site), below, site, has_key_and_unit);
                 // With a row for each tag, it is the data that names the bound keys.
                 let bound = header.bound.iter().filter(|is_bound| **is_bound).count()
                     + 2 * usize::from(header.long.is_some());
@@ -171,11 +169,19 @@ impl Header {
                 );
                 if score.0 > 0 && score > best_score && (bound > 0 || header.names.len() > 1) {
                     best_score = score;
-                    best = Some(header.with_details(below));
+                    best_row = Some(row);
                 }
             }
+            if let Some(row) = best_row {
+                best = Some((delimiter, row, rows));
+            }
         }
-        best
+        let (delimiter, row, rows) = best?;
+        let below = &rows[row + 1..];
+        let has_key_and_unit = |name: &str| column_keys::with_unit(name, site).is_some();
+        let header =
+            Self::new(delimiter, row, names(&rows[row], site), below, site, has_key_and_unit);
+        Some(header.with_details(below))
     }
 
     /// With what it takes to compare it with other rows.
@@ -185,9 +191,9 @@ impl Header {
         names: Vec<String>,
         below: &[StringRecord],
         site: &Site,
+        mut has_key_and_unit: impl FnMut(&str) -> bool,
     ) -> Self {
-        let is_bound =
-            |name: &String| site.binds(name) || column_keys::with_unit(name, site).is_some();
+        let is_bound = |name: &String| site.binds(name) || has_key_and_unit(name);
         let bound: Vec<_> = names.iter().map(is_bound).collect();
         let time = TimeColumns::find(&names, site, &below[..below.len().min(SAMPLE_ROWS)]);
         let time_columns = time.map_or(Vec::new(), |time| time.columns());

@@ -228,9 +228,10 @@ impl LongForm {
             let is_other_time = pending.as_ref().is_none_or(|pending| {
                 !pending.written_time.iter().map(String::as_str).eq(written_time())
             });
-            let starts_series = self.is_by_tag && is_other_time && !pending_keys.contains(&name);
+            let comes_again = (self.is_by_tag || !is_other_time) && pending_keys.contains(&name);
+            let starts_series = self.is_by_tag && is_other_time && !comes_again;
             // A tag that comes again starts another reading: the hour may be one that occurs twice.
-            flush(pending.take_if(|_| is_other_time || pending_keys.contains(&name)), collector);
+            flush(pending.take_if(|_| is_other_time || comes_again), collector);
             collector.local_times.series +=
                 u32::from(starts_series && (collector.local_times.series as usize) < MOST_TAGS);
             let reading = pending.get_or_insert_with(|| {

@@ -26,3 +26,13 @@ pub fn is_in(word: &str, list: &str) -> bool {
 pub fn title(name: &str) -> String {
     joined(name.split(['(', '[']).next().unwrap_or(name))
 }
+
+/// In lower case, with its words joined. Between digits a space or a dash still tells tags apart.
+pub fn loose(name: &str) -> String {
+    let mut loose = String::new();
+    for word in name.to_lowercase().split([' ', '_', '-']) {
+        let joins = loose.ends_with(char::is_alphabetic) && word.starts_with(char::is_alphabetic);
+        loose.extend([if joins { "" } else { " " }, word]);
+    }
+    loose
+}

@@ -1,13 +1,20 @@
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
 use contracts::{BoundInput, DEFAULT_MAX_AGE_SECONDS, DeviceSetup, KeyName, Sampling, Series};
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use thermo::{Input, Unit};
+
+use crate::names::loose;
 
 /// What decoding needs to know of the sender's group.
 pub struct Site {
     pub(crate) zone: Option<TimeZone>,
     /// Each `from`, with the first binding that has it.
     pub(crate) bound: IndexMap<KeyName, Bound>,
+    /// Each `from` by its [`loose`] name, or `None` where several have that. Only files need it.
+    by_loose_name: OnceLock<HashMap<String, Option<KeyName>>>,
     pub(crate) in_batches: bool,
     /// Whether it binds no key, or one that is sent only when it changes.
     pub(crate) any_key_is_sign_of_life: bool,
@@ -52,6 +59,7 @@ impl Site {
         Ok(Self {
             zone: setup.time_zone.as_deref().map(TimeZone::get).transpose()?,
             bound,
+            by_loose_name: OnceLock::new(),
             in_batches: setup.in_batches,
             any_key_is_sign_of_life: setup.bindings.is_empty()
                 || (setup.bindings.values().flat_map(contracts::Binding::with_alternatives))
@@ -61,6 +69,18 @@ impl Site {
 
     pub(crate) fn binding(&self, key: &str) -> Option<&Bound> {
         self.bound.iter().find(|(from, _)| Series::names(from, key)).map(|(_, binding)| binding)
+    }
+
+    /// The only bound key that has the same [`loose`] name.
+    pub(crate) fn key_like(&self, typed: &str) -> Option<&str> {
+        let keys = self.by_loose_name.get_or_init(|| {
+            let mut keys = HashMap::new();
+            for key in self.bound.keys() {
+                keys.entry(loose(key)).and_modify(|only| *only = None).or_insert(Some(key.clone()));
+            }
+            keys
+        });
+        keys.get(&loose(typed))?.as_ref().map(KeyName::as_str)
     }
 
     pub(crate) fn binds(&self, key: &str) -> bool {

@@ -177,3 +177,12 @@ fn no_other_column_passes_for_the_time_the_header_or_the_tag() {
             .starts_with("2025-07-12T22:00:00Z")
     );
 }
+
+#[test]
+fn a_header_is_found_quickly_below_titles_that_start_with_a_bound_key() {
+    let title: String = (0..100).map(|cell| format!("flow_a_b_c_d_e_f_g_h_{cell},")).collect();
+    let file = format!("{title}\n").repeat(100) + "time,flow (t/h)\n2025-07-13 14:00,1\n";
+    let start = std::time::Instant::now();
+    assert_eq!(read(file), [format!("{NOON} flow{{statedUnit=t/h}}=1")]);
+    assert!(start.elapsed().as_secs() < 15, "{:?}", start.elapsed());
+}
