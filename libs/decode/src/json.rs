@@ -1,13 +1,13 @@
 //! JSON and JSON Lines: `{"timestamp": …, "values": {…}}`, the same flat, or arrays of either.
 
-use contracts::Timestamp;
+use contracts::{Series, Timestamp};
 use platform::http::{Problem, Reply};
 use serde::de::IgnoredAny;
 
 use crate::collector::{Cell, Collector};
 use crate::json_walk::{Walk, quote_bare_words, text_of};
 use crate::stamp::{self, Stamp};
-use crate::{number, senml};
+use crate::{number, quality_names, senml};
 
 pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
     let mut checked = check(text);
@@ -133,7 +133,6 @@ fn member<'a>(
     time: Option<&mut Option<&'a str>>,
     collector: &mut Collector,
 ) -> Result<(), String> {
-    let text = || text_of(value);
     if let Some(time) = time
         .filter(|_| collector.site.is_time_name(key) && (key == "ts" || is_time(value, collector)))
     {
@@ -141,9 +140,38 @@ fn member<'a>(
             Err("the row has more than one of timestamp, ts and time".to_owned())
         });
     }
+    if value.starts_with('{')
+        && collector.site.binds(key)
+        && let Some(fields) = value_with_flags(key, value)
+    {
+        return fields.iter().try_for_each(|(key, value)| add_value(key, value, collector));
+    }
+    add_value(key, value, collector)
+}
+
+/// `"Gas": {"value": 5, "quality": "Good"}` as the fields `Gas` and `Gas.quality`. `None` if it has
+/// anything else, since a time or a unit would change what the value means.
+fn value_with_flags<'a>(key: &str, object: &'a str) -> Option<Vec<(String, &'a str)>> {
+    let mut fields = Vec::<(String, &str)>::new();
+    let read = Walk(object).each_member(|name, walk| {
+        let field = match name {
+            _ if name.eq_ignore_ascii_case("value") => key.to_owned(),
+            _ if quality_names::is_bare(name) => format!("{}.{name}", Series::of(key).name),
+            _ => return Err(String::new()),
+        };
+        if fields.iter().any(|(known, _)| *known == field) {
+            return Err(String::new());
+        }
+        fields.push((field, walk.value()));
+        Ok(())
+    });
+    (read.is_ok() && fields.iter().any(|(field, _)| field == key)).then_some(fields)
+}
+
+fn add_value(key: &str, value: &str, collector: &mut Collector) -> Result<(), String> {
     let key = collector.key(key)?;
     match number::plain(value).filter(|_| collector.keys.is_bound(key) || !number::is_code(value)) {
         Some(number) => collector.cell(key, Cell::Number(number)),
-        None => collector.cell(key, Cell::Text(&text()?)),
+        None => collector.cell(key, Cell::Text(&text_of(value)?)),
     }
 }

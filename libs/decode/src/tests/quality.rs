@@ -251,3 +251,17 @@ fn a_row_with_a_flag_for_each_of_many_values_is_read_quickly() {
     assert!(start.elapsed().as_secs() < 15, "{:?}", start.elapsed());
     assert_eq!(lines[39].matches("=\"1 (0)\"").count(), 245);
 }
+
+#[test]
+fn a_json_value_may_be_an_object_with_its_flag() {
+    for (object, expected) in [
+        (r#"{"value": 5, "quality": "Good"}"#, r#"flow=5 flow.quality="Good" t_in=2"#),
+        (r#"{"Status": "Bad", "Value": 5}"#, r#"flow.Status="Bad" flow="5 (Bad)" t_in=2"#),
+        (r#"{"value":5,"unit":"t/h"}"#, r#"flow="{\"value\":5,\"unit\":\"t/h\"}" t_in=2"#),
+    ] {
+        assert_eq!(
+            read(format!(r#"{{"flow": {object}, "t_in": 2}}"#)),
+            [format!("{NOW} {expected}")]
+        );
+    }
+}
