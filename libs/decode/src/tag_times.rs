@@ -5,7 +5,7 @@ use csv::StringRecord;
 
 use crate::stamp;
 use crate::time_columns::{ClockColumns, DateColumns, TimeColumns, holds_time, is_unix_time};
-use crate::time_names::{edge, is_time_word};
+use crate::time_names::{HALF_DAY, edge, is_part, is_time_word};
 
 /// Columns of values that share their times.
 pub struct TimedColumns {
@@ -81,10 +81,13 @@ pub fn find(
         let lacks_clock =
             !has_clock && cells(column).any(stamp::is_date_alone) && !name.is_like(&first_name);
         if has_times && !lacks_clock && edge(&names[column]).is_none() {
-            times.push((
-                TimeColumns { date: DateColumns::One(column), clock, half_day: None },
-                name,
-            ));
+            let next = column + 1 + usize::from(has_clock);
+            let half_day = first
+                .half_day
+                .and(names.get(next))
+                .filter(|name| name.is_empty() || is_part(name, HALF_DAY))
+                .map(|_| next);
+            times.push((TimeColumns { date: DateColumns::One(column), clock, half_day }, name));
         }
     }
     if times.len() == 1 {

@@ -112,6 +112,7 @@ fn each_tag_may_have_times_of_its_own() {
         assert_eq!(gas_and_steam(format!("{header}\n{rows}")).unwrap(), expected, "{header}");
     }
     for file in [
+        "Time;AM/PM;Gas;Time;AM/PM;Steam\n13.07.2025 2:00:00;PM;1;13.07.2025 2:00:05;PM;2\n13.07.2025 2:01:00;PM;3;;;\n",
         "Gas;Time;Steam;Time\n1;1752408000;2;1752408005\n3;1752408060;;\n",
         "Date;Time;Gas;Date;Time;Steam\n13.07.2025;14:00:00;1;13.07.2025;14:00:05;2\n13.07.2025;14:01:00;3;;;\n",
     ] {
