@@ -276,12 +276,19 @@ pub fn add_rows(
     ])
 }
 
+/// The unit in brackets at the end of a column's name, if it is one of the input's.
+fn unit_in_name<'a>(input: &str, column: &'a str) -> Option<&'a str> {
+    let (_, unit) = column.strip_suffix([']', ')'])?.rsplit_once(['[', '('])?;
+    Input::named(input).ok()?.declaration().quantity.unit(unit).is_ok().then_some(unit)
+}
+
 /// `None` for a row without a key. `path` starts the names of its fields.
-fn read_row(path: &str, row: &Value) -> Reply<Option<Binding>> {
+fn read_row(input: &str, path: &str, row: &Value) -> Reply<Option<Binding>> {
     let invalid = |part: &str, cause: &str| Failure::invalid(&format!("{path}.{part}"), cause);
     let Some(keys) = row["from"].as_str() else { return Ok(None) };
     let unit = row["unit"]
         .as_str()
+        .or_else(|| unit_in_name(input, keys))
         .ok_or_else(|| invalid("unit", "choose the unit that it is measured in"))?;
     let sampling = row["sampling"].as_str().and_then(Sampling::named);
     if unit.starts_with(AMOUNT) && !sampling.is_some_and(Sampling::is_mean) {
@@ -322,10 +329,10 @@ pub fn bindings(typed: &Value) -> Reply<Bindings> {
     let mut bindings = Bindings::new();
     for (name, row) in typed["bindings"].as_object().into_iter().flatten() {
         let path = format!("bindings.{name}");
-        let mut all = Vec::from_iter(read_row(&path, row)?);
+        let mut all = Vec::from_iter(read_row(name, &path, row)?);
         let below = (0..).map(alternative_name).map_while(|part| Some((row.get(&part)?, part)));
         for (alternative, part) in below {
-            all.extend(read_row(&format!("{path}.{part}"), alternative)?);
+            all.extend(read_row(name, &format!("{path}.{part}"), alternative)?);
         }
         let mut all = all.into_iter();
         if let Some(first) = all.next() {
@@ -387,6 +394,13 @@ mod tests {
             saved(&both, &[("wetFeed.from", "")]),
             Ok(json!({"wetFeed": {"from": "b", "unit": "kg/h", "optional": true}}))
         );
+    }
+
+    #[test]
+    fn a_column_that_names_its_unit_needs_none_chosen() {
+        let typed = |column| saved(&json!({}), &[("fuelFlow.from", column)]);
+        assert_eq!(typed("Erdgas [Nm³/h]").unwrap()["fuelFlow"]["unit"], "Nm³/h");
+        assert_eq!(typed("Erdgas [m³/h]"), Err(Some("bindings.fuelFlow.unit".to_owned())));
     }
 
     #[test]

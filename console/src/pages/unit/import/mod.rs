@@ -206,12 +206,28 @@ async fn steps(visit: &Visit, group: &Group, dataset: &Dataset, file: Bytes) -> 
     let preview =
         async { read(visit.api.send(Method::POST, &previews, file.clone().into()).await?).await }
             .await;
-    let Some(preview) = visit.attempt(preview)? else {
+    let Some(preview) = visit.attempt(preview.map_err(in_terms_of_the_form))? else {
         let form = Form::new("reread", "Read it again", Vec::new())
             .and([Fieldset { is_open: true, ..hints(group) }]);
         return Ok(vec![Panel::new("", vec![Block::Form(form.retyped(&visit.form, None))])]);
     };
     Upload { visit, group, dataset, preview, file }.panels().await
+}
+
+/// The decoder's advice, with this form's fields in place of a request's parameters.
+fn in_terms_of_the_form(failure: Failure) -> Failure {
+    let Failure::Refused(mut refusal) = failure else { return failure };
+    let fields = [
+        ("add ?dateOrder=dmy or ?dateOrder=mdy", "choose their order under Dates"),
+        ("add ?decimal=comma or ?decimal=point", "choose the Decimal mark"),
+        ("add ?sheet=NAME", "fill in Sheet"),
+        ("add ?timeZone=NAME", "fill in Time zone"),
+        ("with ?charset=NAME", "under Encoding"),
+    ];
+    for (parameter, field) in fields {
+        refusal.detail = refusal.detail.replace(parameter, field);
+    }
+    Failure::Refused(refusal)
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
