@@ -4,14 +4,16 @@ use crate::{CalculationType, Input, InputSet, Quantity, Unit};
 
 /// The word in inputs' names, and what plants write for it.
 const SYNONYMS: &[(&str, &[&str])] = &[
-    ("temp", &["temperature", "t", "tmp"]),
-    ("pressure", &["press", "pres", "p"]),
-    ("flow", &["rate", "consumption", "flowrate"]),
-    ("exhaust", &["stack", "flue", "fluegas", "chimney", "exh"]),
-    ("o2", &["oxygen"]),
-    ("fuel", &["gas", "coal", "oil"]),
+    ("temp", &["temperature", "t", "tmp", "temperatur"]),
+    ("pressure", &["press", "pres", "p", "druck"]),
+    ("flow", &["rate", "consumption", "flowrate", "durchfluss", "menge"]),
+    ("exhaust", &["stack", "flue", "fluegas", "chimney", "exh", "abgas", "rauchgas"]),
+    ("o2", &["oxygen", "sauerstoff"]),
+    ("fuel", &["gas", "coal", "oil", "erdgas", "heizöl", "brennstoff"]),
     ("ambient", &["outdoor", "outside", "amb"]),
-    ("feedwater", &["fw"]),
+    ("feedwater", &["fw", "speisewasser"]),
+    ("steam", &["dampf"]),
+    ("water", &["wasser"]),
     ("in", &["inlet", "return"]),
     ("out", &["outlet", "supply"]),
     ("material", &["product"]),

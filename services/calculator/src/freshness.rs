@@ -112,7 +112,8 @@ pub fn hold(
         (plan.follows_pace && is_heartbeat(at, measured, tracks)).then_some(HEARTBEAT_SECONDS);
     let mut until_next = until_stale.chain(until_silent).chain(heartbeat).min().unwrap_or(max_age);
     let polled = deciding.clone().filter(|one| one.source.sampling != Sampling::OnChange);
-    let mut before_gap = polled.map(|one| one.left_of(one.usual_seconds(plan), at)).min().unwrap_or(0);
+    let mut before_gap =
+        polled.map(|one| one.left_of(one.usual_seconds(plan), at)).min().unwrap_or(0);
 
     // A mean stands for its own span alone. Anything else holds for the group's age at least.
     if !deciding.clone().any(|one| one.source.sampling.is_mean()) {
