@@ -94,6 +94,9 @@ pub struct BatchNote {
     pub charge: Vec<(Input, f64)>,
 }
 
+/// The last byte of a run that has a [`Timing`].
+const END_OF_TIMING: u8 = 0xff;
+
 impl RunBody {
     pub fn pack(&self) -> postcard::Result<Vec<u8>> {
         let bytes = postcard::to_extend(self, Vec::with_capacity(256))?;
@@ -104,7 +107,12 @@ impl RunBody {
         if self.entries.timing == Timing::default() {
             return Ok(bytes);
         }
-        postcard::to_extend(&self.entries.timing, bytes)
+        postcard::to_extend(&(&self.entries.timing, END_OF_TIMING), bytes)
+    }
+
+    /// Tells without unpacking it. It can be wrong only in saying yes.
+    pub fn may_have_timing(bytes: &[u8]) -> bool {
+        bytes.last() == Some(&END_OF_TIMING)
     }
 
     pub fn unpack(bytes: &[u8]) -> postcard::Result<Self> {

@@ -71,6 +71,9 @@ impl Readings {
         }
         let is_used =
             |key: &KeyName| site.binds(key) || (site.in_batches && key == contracts::BATCH_KEY);
+        if self.keys.iter().all(is_used) {
+            return !self.is_empty();
+        }
         let used = Vec::from_iter(self.keys.iter().map(is_used));
         let has_used = |row: &Row| {
             let values = self.values_of(row).unpack().unwrap_or_default();

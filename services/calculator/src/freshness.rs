@@ -127,7 +127,9 @@ pub fn hold(
         && deciding.clone().all(|one| one.measurement.ending.is_some())
         && deciding.clone().any(|one| one.measurement.is_load());
     let hold = Hold { until_next, before_gap: before_gap.min(until_next), back, is_inside_span };
-    (hold != Hold::usual(plan.max_age_seconds)).then_some(hold)
+    // The saver looks for steps only in runs that have a hold, unless their group has meters.
+    let has_steps = deciding.clone().any(|one| one.source.sampling == Sampling::MeanEnding);
+    (has_steps || hold != Hold::usual(plan.max_age_seconds)).then_some(hold)
 }
 
 /// Whether there are values that are sent on change, and none of them has just changed.

@@ -172,7 +172,8 @@ impl Join {
     pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<Computed> {
         let wiring = &self.wirings[&configuration];
         let mut draft =
-            run::Draft::measured(moment.at, wiring, &mut self.tracks, &self.exclusions)?;
+            run::Draft::new(moment.at, wiring.plan.constants.as_ref()?, wiring.plan.bound.len());
+        draft.measure(wiring, &mut self.tracks, &self.exclusions);
         if wiring.plan.in_batches {
             draft.place_in_batch(moment, wiring, self);
         }

@@ -21,7 +21,7 @@ pub struct Measurement<'a> {
     /// The others, for a mean or a sum.
     pub further: Vec<&'a Source>,
     pub is_flow: bool,
-    pub unit: Unit,
+    pub unit: &'a Unit,
     /// Scaled, and in `unit`.
     pub value: Option<f64>,
     /// What one count of the keys comes to in `value`.
@@ -29,9 +29,47 @@ pub struct Measurement<'a> {
     pub doubt: Option<Doubt>,
     /// Set if the value is of a span that ends with it: its seconds, or 0 if they are not known.
     pub ending: Option<u32>,
+    /// Whether its history gives no cause to look closer, as that of most values does not.
+    pub is_ordinary: bool,
 }
 
 impl<'a> Measurement<'a> {
+    /// The short way, for an input that has one key with a fresh and ordinary value of its own moment.
+    #[inline]
+    pub fn ordinary(
+        at: Timestamp,
+        wiring: &'a Wiring,
+        bindings: Range<usize>,
+        tracks: &[Track],
+    ) -> Option<Self> {
+        let binding = &wiring.plan.bound[bindings.start];
+        let [source] = &wiring.sources[bindings.start][..] else { return None };
+        let track = &tracks[source.key as usize];
+        let latest = track.latest?;
+        let number = latest.number?;
+        let is_flow = wiring.plan.flows.contains(binding.input);
+        let is_ordinary = bindings.len() == 1
+            && binding.keys.len() == 1
+            && binding.counter.is_none()
+            && source.sampling == Sampling::Instant
+            && latest.at >= at.minus_seconds(binding.max_age_seconds)
+            && (!is_flow || number * binding.scale > 0.0)
+            && quality::is_ordinary(number, &track.history.plateau);
+        Some(Self {
+            binding,
+            bindings,
+            lead: Some(source),
+            further: Vec::new(),
+            is_flow,
+            unit: source.unit.as_ref().filter(|_| is_ordinary)?,
+            value: Some(number * binding.scale),
+            factor: binding.scale,
+            doubt: None,
+            ending: None,
+            is_ordinary,
+        })
+    }
+
     /// Of the input with these `bindings`. The rate of a meter or an amount is still to be worked out.
     pub fn take(
         at: Timestamp,
@@ -77,11 +115,12 @@ impl<'a> Measurement<'a> {
             lead: None,
             further: Vec::new(),
             is_flow: is_flow(binding.input),
-            unit: binding.unit,
+            unit: &binding.unit,
             value: None,
             factor: binding.scale,
             doubt: None,
             ending: None,
+            is_ordinary: false,
         }
     }
 
@@ -121,12 +160,12 @@ impl<'a> Measurement<'a> {
                     && is_fresh(at, &wiring.plan, binding, source, &tracks[source.key as usize])
             });
             let Some(source) = choose(binding, present, tracks)? else { continue };
-            match (source.unit, self.lead) {
+            match (&source.unit, self.lead) {
                 (Some(unit), None) => {
                     self.unit = unit;
                     self.lead = Some(source);
                 }
-                (Some(unit), Some(_)) if unit.is_same_as(&self.unit) => self.further.push(source),
+                (Some(unit), Some(_)) if unit.is_same_as(self.unit) => self.further.push(source),
                 _ => return Err(Warning::StatedUnitUnfit(binding.input)),
             }
         }

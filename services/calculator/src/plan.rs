@@ -9,6 +9,8 @@ use platform::Memo;
 use platform::http::Peer;
 use thermo::{InputSet, Parameters};
 
+use crate::measurement::is_flow;
+
 pub struct Plan {
     pub bound: Vec<BoundInput>,
     /// `None` for a detached group.
@@ -19,6 +21,8 @@ pub struct Plan {
     pub max_age_seconds: i32,
     pub follows_pace: bool,
     pub has_counters: bool,
+    /// The measured inputs that are so much an hour.
+    pub flows: InputSet,
     /// For the times before each change of the plant, oldest first: until when, and what holds.
     pub earlier: Vec<(Timestamp, ConfigurationKey, Arc<Plan>)>,
 }
@@ -34,6 +38,11 @@ impl Plan {
             constants.as_ref().is_some_and(|constants| constants.works_in_batches(varying));
         Ok(Self {
             has_counters: bound.iter().any(|binding| binding.counter.is_some()),
+            flows: bound
+                .iter()
+                .map(|binding| binding.input)
+                .filter(|input| is_flow(*input))
+                .collect(),
             bound,
             constants,
             varying,

@@ -1,7 +1,7 @@
 //! From the values carried forward to one run.
 
 use contracts::{
-    BatchNote, BoundInput, Entries, KeyIndex, MeterStep, RunBody, Timestamp, Timing, Value,
+    BatchNote, BoundInput, Entries, Hold, KeyIndex, MeterStep, RunBody, Timestamp, Value,
 };
 use thermo::{Balance, CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit, Warning};
 
@@ -37,34 +37,38 @@ pub struct Draft<'a> {
 }
 
 impl<'a> Draft<'a> {
-    pub fn measured(
-        at: Timestamp,
-        wiring: &'a Wiring,
-        tracks: &mut [Track],
-        exclusions: &Exclusions,
-    ) -> Option<Self> {
-        let mut draft = Self {
+    #[inline]
+    pub fn new(at: Timestamp, constants: &Parameters, inputs: usize) -> Self {
+        Self {
             at,
-            parameters: wiring.plan.constants.clone()?,
-            measured: Vec::with_capacity(wiring.plan.bound.len()),
+            parameters: constants.clone(),
+            measured: Vec::with_capacity(inputs),
             warnings: Vec::new(),
             entries: Entries::default(),
             spans: Spans::default(),
             charge: Vec::new(),
-        };
+        }
+    }
+
+    pub fn measure(&mut self, wiring: &'a Wiring, tracks: &mut [Track], exclusions: &Exclusions) {
+        let at = self.at;
         let context = Context { at, wiring, exclusions };
         for bindings in wiring.inputs() {
+            if exclusions.is_empty()
+                && let Some(ordinary) = Measurement::ordinary(at, wiring, bindings.clone(), tracks)
+            {
+                self.measured.push(ordinary);
+                continue;
+            }
             let mut measurement =
-                Measurement::take(at, wiring, bindings, tracks, exclusions, &mut draft.warnings);
-            draft.spans.read(&context, &mut measurement, tracks, &mut draft.warnings);
-            draft.measured.push(measurement);
+                Measurement::take(at, wiring, bindings, tracks, exclusions, &mut self.warnings);
+            self.spans.read(&context, &mut measurement, tracks, &mut self.warnings);
+            self.measured.push(measurement);
         }
         let lags = |measurement: &Measurement| measurement.ending > Some(LONGEST_LAG_SECONDS);
-        if draft.measured.iter().any(lags) && freshness::back(at, &draft.measured, tracks).is_none()
-        {
-            draft.measured.iter_mut().filter(|one| lags(one)).for_each(|one| one.value = None);
+        if self.measured.iter().any(lags) && freshness::back(at, &self.measured, tracks).is_none() {
+            self.measured.iter_mut().filter(|one| lags(one)).for_each(|one| one.value = None);
         }
-        Some(draft)
     }
 
     pub fn place_in_batch(&mut self, moment: &Moment, wiring: &Wiring, join: &Join) {
@@ -104,7 +108,7 @@ impl<'a> Draft<'a> {
             let counts =
                 measurement.doubt.is_none_or(|doubt| as_read && !optional && !doubt.is_absence());
             match measurement.value.filter(|_| counts) {
-                Some(value) => self.parameters.measure(input, value, &measurement.unit),
+                Some(value) => self.parameters.measure(input, value, measurement.unit),
                 None if optional => self.parameters.remove(input),
                 None => self.parameters.mark_stale(input),
             }
@@ -154,7 +158,11 @@ impl<'a> Draft<'a> {
     }
 
     /// Puts the steps into canonical units, and leaves out those of a doubted value.
-    fn enter_spans(&mut self, hold: Option<contracts::Hold>) {
+    fn enter_spans(&mut self, hold: Option<Hold>) {
+        self.entries.timing.hold = hold;
+        if self.spans.meters.is_empty() && self.spans.adjustments.is_empty() {
+            return;
+        }
         let is_doubted =
             |input| self.measured.iter().any(|one| one.input() == input && one.doubt.is_some());
         let convert = |input, step: MeterStep, unit: &Unit| {
@@ -179,10 +187,10 @@ impl<'a> Draft<'a> {
         let adjustments = adjustments
             .into_iter()
             .filter_map(|(input, step, unit)| Some((input, convert(input, step, &unit)?)));
-        self.entries.timing = Timing { hold, adjustments: adjustments.collect() };
+        self.entries.timing.adjustments = adjustments.collect();
     }
 
-    pub fn finish(mut self, plan: &Plan, tracks: &[Track]) -> Computed {
+    pub fn finish(&mut self, plan: &Plan, tracks: &[Track]) -> Computed {
         let (mut balance, used_ranges) = self.judged_balance(plan, tracks);
         self.enter_spans(freshness::hold(self.at, plan, &self.measured, tracks));
         // A rule on an input still sees what the sensor read.
@@ -192,9 +200,9 @@ impl<'a> Draft<'a> {
         }
         let mut inputs = self.parameters.canonical(plan.varying);
         if self.entries.batch.is_some() {
-            inputs.extend(self.charge);
+            inputs.append(&mut self.charge);
         }
-        balance.warnings.extend(self.warnings);
+        balance.warnings.append(&mut self.warnings);
         let body = RunBody {
             physics_version: PHYSICS_VERSION,
             inputs: inputs
@@ -202,7 +210,7 @@ impl<'a> Draft<'a> {
                 .map(|(input, value)| (input, Value::Number(value)))
                 .collect(),
             balance,
-            entries: self.entries,
+            entries: std::mem::take(&mut self.entries),
         };
         Computed { body, used_ranges: used_ranges || has_doubts }
     }

@@ -51,7 +51,7 @@ impl Spans {
                     !context.exclusions.cover(input, start)
                         && accounted_until(context, measurement, tracks) <= start
                 });
-                self.adjustments.extend(step.map(|step| (input, step, measurement.unit)));
+                self.adjustments.extend(step.map(|step| (input, step, *measurement.unit)));
                 return;
             }
             _ => return,
@@ -88,7 +88,7 @@ impl Spans {
             step.amount *= left as f64 / step.microseconds as f64;
             step.microseconds = left;
         }
-        self.meters.push((reading, measurement.unit));
+        self.meters.push((reading, *measurement.unit));
     }
 }
 
@@ -101,7 +101,7 @@ fn read_meters(
 ) -> MeterReading {
     let binding = measurement.binding;
     let in_counts =
-        |hourly: f64, given_in: &Unit| hourly * given_in.size_in(&measurement.unit) / binding.scale;
+        |hourly: f64, given_in: &Unit| hourly * given_in.size_in(measurement.unit) / binding.scale;
     let limits = Limits {
         modulus: counter.modulus,
         max_rate: counter.max_rate.map(|hourly| in_counts(hourly, &binding.unit)),

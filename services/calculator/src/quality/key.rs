@@ -3,6 +3,8 @@
 use thermo::{Doubt, Input, Quantity};
 
 use super::median;
+use super::repeats::STUCK_SECONDS;
+use crate::history::Plateau;
 use crate::measurement::Measurement;
 use crate::moment::ENTRIES;
 use crate::track::Track;
@@ -40,6 +42,21 @@ fn has_digits(number: f64, codes: &[f64]) -> bool {
 /// Whether it is a number that instruments and gateways send in place of a value.
 pub fn is_fault_code(number: f64) -> bool {
     has_digits(number, &REGISTER_ENDS) || has_digits(number, &NINES)
+}
+
+/// Whether a value is within a tenth of the two before it, and has not long been stuck. No rule
+/// about one input's own history can then doubt it.
+#[inline]
+pub fn is_ordinary(number: f64, plateau: &Plateau) -> bool {
+    let is_near = |other: f64| (number - other).abs() <= 0.1 * other.abs();
+    match plateau.before {
+        Some(before) => {
+            is_near(before)
+                && plateau.second_before.is_none_or(|earlier| is_near(earlier.into()))
+                && (!plateau.was_noisy || plateau.microseconds < STUCK_SECONDS * 1_000_000)
+        }
+        None => !plateau.was_noisy && !has_digits(number, &REGISTER_ENDS),
+    }
 }
 
 /// Whether [`judge_key`] may have looked at the flow's range to believe it.

@@ -13,7 +13,7 @@ mod tests;
 use std::cell::Cell;
 
 use contracts::{Combine, Sampling};
-pub use key::{is_fault_code, judge_key};
+pub use key::{is_fault_code, is_ordinary, judge_key};
 use thermo::{Balance, Doubt, Input, InputSet, Parameters, Side, Status};
 
 use crate::history::Quarter;
@@ -74,13 +74,21 @@ impl<'a> Evidence<'a> {
 
     pub fn used_ranges(&self) -> bool {
         self.used_ranges.get()
-            || self.present().any(|(one, track)| one.is_flow && key::may_be_fault_code(track))
+            || self.measured.iter().filter(|one| one.is_flow && !one.is_ordinary).any(|flow| {
+                flow.sources()
+                    .any(|source| key::may_be_fault_code(&self.tracks[source.key as usize]))
+            })
     }
 
     /// The first kind of fault that is found stands alone, since it spoils the balance for the others.
     pub fn findings(&self) -> Findings {
-        let zeros = self.zeros();
         let is_at_rest = self.balance.status != Status::Idle && self.is_at_rest();
+        if self.measured.iter().all(|measurement| measurement.is_ordinary) {
+            let is_running = self.balance.status != Status::Idle && !is_at_rest;
+            let doubts = if is_running { self.against_physics() } else { Vec::new() };
+            return Findings { doubts, zeros: InputSet::default(), is_at_rest };
+        }
+        let zeros = self.zeros();
         let doubts = if self.balance.status == Status::Idle || is_at_rest {
             // A meter's total that is frozen with the rest looks like a fire that is out.
             let has_meter =
@@ -147,7 +155,7 @@ impl<'a> Evidence<'a> {
 
     /// The kW that one of a bought flow's unit comes to.
     fn heat_of_one(&self, source: &Measurement) -> Option<f64> {
-        self.parameters.worth_of_one(source.input(), &source.unit).1
+        self.parameters.worth_of_one(source.input(), source.unit).1
     }
 }
 

@@ -7,7 +7,7 @@ use thermo::{CalculationType, Doubt, Input, Item, Warning};
 use super::{Evidence, is_polled};
 
 /// A live signal does not keep its last digit for so long.
-const STUCK_SECONDS: i64 = 2 * 3600;
+pub(super) const STUCK_SECONDS: i64 = 2 * 3600;
 /// No boiler carries its load from stored heat for so long with a hot stack.
 const WITHOUT_FUEL_SECONDS: i64 = 1800;
 /// Nor does one fire on for so long with no load, except to warm up.

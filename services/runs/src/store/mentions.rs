@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use contracts::{GroupKey, Timestamp};
+use contracts::{GroupKey, RunBody, Timestamp};
 use sqlx::{PgConnection, Result, query, query_scalar};
 use thermo::Input;
 
@@ -36,6 +36,9 @@ impl Mentions {
         run: &StoredRun,
         is_expected: bool,
     ) -> anyhow::Result<()> {
+        if !is_expected && !RunBody::may_have_timing(&run.body) {
+            return Ok(());
+        }
         let body = run.open()?;
         let since = body.steps().map(|(_, step)| step.span(run.at).start).min();
         let since = since.filter(|since| *since < run.at.minus_seconds(SHORT_STEP_SECONDS));
