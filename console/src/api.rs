@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 use platform::http::{Page, WORKSPACE_HEADER};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde_json::Value;
 use tower::ServiceExt;
 
 use crate::failure::{Failure, Refusal, Reply};
@@ -22,6 +23,8 @@ const PASSED_ON: [&str; 4] =
     ["cookie", "user-agent", "sec-ch-ua-platform", "x-heatbalance-address"];
 const CHANGED_BY_ANOTHER: &str = "someone else has changed this since you opened it, so nothing was saved. \
     What you typed is still here. Open the page in another tab to see their change, or save again to replace it";
+const CHANGED_BEFORE_BUTTON: &str = "someone else has changed this since you opened the page, so nothing was done. \
+    The page now shows their change";
 
 #[derive(Clone)]
 pub struct Api {
@@ -31,6 +34,8 @@ pub struct Api {
     etags: Arc<Mutex<HashMap<String, String>>>,
     /// The ETag that the form which was sent had been rendered with.
     pub form_etag: Option<String>,
+    /// The same for a button.
+    pub button_etag: Option<String>,
 }
 
 impl Api {
@@ -41,6 +46,7 @@ impl Api {
             headers: passed_on.map(|(name, value)| (name.clone(), value.clone())).collect(),
             etags: Arc::default(),
             form_etag: None,
+            button_etag: None,
         }
     }
 
@@ -110,6 +116,21 @@ impl Api {
         Ok(items)
     }
 
+    /// Like [`Self::all`], and reads the ETag of each item at `{collection}/{id}` for its buttons.
+    pub async fn all_with_etags<T: DeserializeOwned>(
+        &self,
+        list: &str,
+        collection: &str,
+    ) -> Reply<Vec<T>> {
+        let mut items = Vec::new();
+        for listed in self.all::<Value>(list).await? {
+            let id = listed["id"].as_str().unwrap_or_default();
+            self.find::<IgnoredAny>(&format!("{collection}/{id}")).await?;
+            items.push(serde_json::from_value(listed)?);
+        }
+        Ok(items)
+    }
+
     pub async fn post<T: DeserializeOwned>(&self, path: &str, body: &impl Serialize) -> Reply<T> {
         read(self.send(Method::POST, path, serde_json::to_vec(body)?.into()).await?).await
     }
@@ -119,24 +140,30 @@ impl Api {
         self.post::<IgnoredAny>(path, body).await.map(drop)
     }
 
-    /// Replaces only the version that the form showed, or else the one that this request has read.
     pub async fn put(&self, path: &str, body: &impl Serialize) -> Reply<()> {
-        let mut api = self.clone();
-        if let Some(etag) = self.form_etag.clone().or_else(|| self.etag(path)) {
-            let etag = etag.try_into().map_err(|_| Failure::invalid("etag", "is not an ETag"))?;
-            api.headers.insert(header::IF_MATCH, etag);
-        }
-        match api.send(Method::PUT, path, serde_json::to_vec(body)?.into()).await {
-            Err(Failure::Refused(Refusal { status: 412, .. })) => {
-                let detail = CHANGED_BY_ANOTHER.to_owned();
-                Err(Failure::Refused(Refusal { status: 412, detail, field: None }))
-            }
-            answer => answer.map(drop),
-        }
+        self.change(Method::PUT, path, serde_json::to_vec(body)?.into()).await
     }
 
     pub async fn delete(&self, path: &str) -> Reply<()> {
-        self.send(Method::DELETE, path, Body::empty()).await.map(drop)
+        self.change(Method::DELETE, path, Body::empty()).await
+    }
+
+    /// Changes only the version that the form or button showed, or else the one that this request has read.
+    async fn change(&self, method: Method, path: &str, body: Body) -> Reply<()> {
+        let mut api = self.clone();
+        let shown = self.form_etag.clone().or(self.button_etag.clone());
+        if let Some(etag) = shown.or_else(|| self.etag(path)) {
+            let etag = etag.try_into().map_err(|_| Failure::invalid("etag", "is not an ETag"))?;
+            api.headers.insert(header::IF_MATCH, etag);
+        }
+        match api.send(method, path, body).await {
+            Err(Failure::Refused(Refusal { status: 412, .. })) => {
+                let is_button = self.button_etag.is_some();
+                let detail = if is_button { CHANGED_BEFORE_BUTTON } else { CHANGED_BY_ANOTHER };
+                Err(Failure::Refused(Refusal { status: 412, detail: detail.into(), field: None }))
+            }
+            answer => answer.map(drop),
+        }
     }
 }
 

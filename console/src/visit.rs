@@ -225,6 +225,7 @@ impl FromRequest<Console> for Visit {
         let mut visit = Self::of(&parts, console).await?;
         visit.form = form_of(&parts, body).await?;
         visit.api.form_etag = visit.form.0.get("etag").cloned();
+        visit.api.button_etag = visit.form.0.get("shownEtag").cloned();
         Ok(visit)
     }
 }

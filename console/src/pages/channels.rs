@@ -198,6 +198,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         .as_str()
         .map(|key| Block::Copy("Browsers subscribe with this key.".into(), key.to_owned()));
     let delete = Button::new("Delete this channel", "delete", id)
+        .changing(api, "channels")
         .asking("Delete this channel, and stop what is sent through it?");
     let panels = vec![
         Panel::new("Try it", [test.shown(&visit)].into_iter().chain(key).collect()),

@@ -53,7 +53,7 @@ impl Discussion {
             _ => None,
         };
         outcome.map_or(Ok(()), |outcome| visit.settle(outcome))?;
-        visit.api.all(&path).await.map(Self)
+        visit.api.all_with_etags(&path, "comments").await.map(Self)
     }
 
     pub fn panel(self, visit: &Visit) -> Panel {
@@ -71,6 +71,7 @@ impl Discussion {
                     .then(|| form(Some(comment.id)).into_sent(visit)),
                 delete: (can_write && is_mine && comment.text.is_some()).then(|| {
                     Button::new("Delete", "delete-comment", comment.id)
+                        .changing(&visit.api, "comments")
                         .asking("Delete this comment?")
                 }),
                 text: comment.text,

@@ -6,6 +6,7 @@ use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
+use crate::api::Api;
 use crate::failure::{Failure, Reply};
 use crate::resources::Created;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
@@ -39,13 +40,14 @@ struct Token {
     created_at: Timestamp,
 }
 
-fn member_row(member: Colleague, can_change: bool) -> [Cell; 3] {
+fn member_row(api: &Api, member: Colleague, can_change: bool) -> [Cell; 3] {
     let roles = ROLES
         .into_iter()
         .filter(|role| *role != word(member.role))
         .map(|role| Button::new(format!("Make {role}"), role, member.id));
     let buttons = roles.chain([Button::new("Remove", "remove", member.id)
         .asking(format!("Remove {}? Their tokens end too.", member.name))]);
+    let buttons = buttons.map(|button| button.changing(api, "members"));
     let buttons = Cell::Buttons(buttons.filter(|_| can_change).collect());
     [
         Cell::Two(member.name, member.email.unwrap_or_default()),
@@ -107,9 +109,10 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     }
 
     let is_admin = visit.can(Role::Admin);
+    let members = api.all_with_etags("members", "members").await?;
     let members = Table::new(
         ["Member", "Role", ""],
-        api.all("members").await?.into_iter().map(|member| member_row(member, is_admin)),
+        members.into_iter().map(|member| member_row(api, member, is_admin)),
     );
     let roles = "A viewer reads. An engineer also sets units up and works with alerts. An admin also manages members, tokens and channels.";
     panels.push(Panel::new("Members", vec![Block::Table(members), Block::Text(roles.into())]));
@@ -122,8 +125,10 @@ pub async fn page(visit: Visit) -> Reply<Page> {
                 Cell::Buttons(vec![Button::new("Withdraw", "withdraw", one.id)]),
             ]
         });
-        let tokens = api.all::<Token>("tokens").await?.into_iter().map(|token| {
+        let tokens = api.all_with_etags::<Token>("tokens", "tokens").await?;
+        let tokens = tokens.into_iter().map(|token| {
             let revoke = Button::new("Revoke", "revoke", token.id)
+                .changing(api, "tokens")
                 .asking("Revoke this token? Whatever uses it stops working.");
             [
                 Cell::Text(token.name),

@@ -121,14 +121,16 @@ pub async fn page(visit: Visit) -> Reply<Page> {
             Cell::text(name_of(&channels, action.channel_id).unwrap_or_default()),
             Cell::Text(audience(&action.to, &members)),
             Cell::Buttons(vec![
-                Button::new("Delete", "delete", action.id).asking("Stop sending this?"),
+                Button::new("Delete", "delete", action.id)
+                    .changing(api, "actions")
+                    .asking("Stop sending this?"),
             ]),
         ]
     };
     let nothing = "Nothing is set yet. With a mail channel, those who follow a unit get its alerts all the same, and the admins get escalations.";
+    let actions = api.all_with_etags("actions", "actions").await?;
     let table =
-        Table::new(["Event", "Channel", "To", ""], api.all("actions").await?.into_iter().map(row))
-            .or_say(nothing);
+        Table::new(["Event", "Channel", "To", ""], actions.into_iter().map(row)).or_say(nothing);
     let add = match channels.is_empty() {
         true => Block::Empty(
             "A message needs a channel to leave by.".into(),

@@ -217,8 +217,11 @@ pub async fn list(visit: Visit) -> Reply<Page> {
         let muted = rule.muted_until.filter(|until| *until > visit.now).map(|until| {
             format!("Muted for another {}", wording::duration(until.seconds_since(visit.now)))
         });
-        let unmute = muted.as_ref().map(|_| Button::new("Unmute", "unmute", rule.id));
+        let unmute = muted
+            .as_ref()
+            .map(|_| Button::new("Unmute", "unmute", rule.id).changing(api, "alert-rules"));
         let buttons = unmute.into_iter().chain([Button::new("Delete", "delete", rule.id)
+            .changing(api, "alert-rules")
             .asking("Delete this rule? Its open alerts are resolved.")]);
         [
             Cell::Link(rule.name.clone(), format!("/rules/{}", rule.id)),
@@ -230,7 +233,7 @@ pub async fn list(visit: Visit) -> Reply<Page> {
     };
     let table = Table::new(
         ["Rule", "Unit", "Raised when", "Severity", ""],
-        api.all("alert-rules").await?.into_iter().map(row),
+        api.all_with_etags("alert-rules", "alert-rules").await?.into_iter().map(row),
     );
     let mut panels = vec![Panel::new(
         "",

@@ -1,6 +1,7 @@
 use askama::Template;
 
 use super::{Badge, Block};
+use crate::api::Api;
 
 /// Posts `do` and `id` to the page that it is on.
 #[derive(Template)]
@@ -11,11 +12,19 @@ pub struct Button {
     id: String,
     /// Asked first, for what cannot be undone.
     question: Option<String>,
+    /// Of the resource that it changes.
+    etag: Option<String>,
 }
 
 impl Button {
     pub fn new(label: impl Into<String>, action: &'static str, id: impl ToString) -> Self {
-        Self { label: label.into(), action, id: id.to_string(), question: None }
+        Self { label: label.into(), action, id: id.to_string(), question: None, etag: None }
+    }
+
+    /// For a button that changes what the page has read from `{collection}/{id}`. Pressing it fails
+    /// if someone else has changed that meanwhile.
+    pub fn changing(self, api: &Api, collection: &str) -> Self {
+        Self { etag: api.etag(&format!("{collection}/{}", self.id)), ..self }
     }
 
     pub fn asking(self, question: impl Into<String>) -> Self {

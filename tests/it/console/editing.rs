@@ -1,4 +1,4 @@
-use harness::Servers;
+use harness::{Servers, text, until};
 use serde_json::json;
 
 use super::NO_ERRORS;
@@ -54,6 +54,52 @@ async fn a_form_does_not_overwrite_another_s_change_unasked_and_keeps_what_was_t
     browser.press("Save").await;
     browser.sees("Someone else has changed this").await;
     assert_eq!(browser.errors().await, NO_ERRORS);
+}
+
+#[tokio::test]
+async fn a_button_does_not_delete_what_another_has_changed_since_the_page_was_opened() {
+    let (api, browser) = super::signed_in("admin").await;
+    let unit = api.dryer().await;
+    let group = &unit.group;
+    let (_receiver, channel) = api.webhook(&[]).await;
+    let rule = json!({"name": "R", "groupId": group, "metric": "efficiency", "below": 0.5});
+    let rule = api.create("alert-rules", &rule).await;
+    let device = api.has(&format!("groups/{group}/devices"), 1).await.remove(0);
+    let buttons = [
+        ("/rules".into(), format!("alert-rules/{rule}"), "Delete"),
+        (format!("/channels/{channel}"), format!("channels/{channel}"), "Delete this channel"),
+        (format!("/units/{group}/devices"), format!("devices/{}", text(&device["id"])), "Delete"),
+        (format!("/units/{group}/setup"), format!("groups/{group}"), "Delete this unit"),
+    ];
+    for (page, path, delete) in buttons {
+        browser.open(&page).await;
+        let mut theirs = api.get(&path).await.expect(200);
+        theirs["name"] = json!("Theirs");
+        api.put(&path, &theirs).await.expect(200);
+
+        browser.script("window.confirm = () => true").await;
+        browser.press(delete).await;
+        browser.sees("nothing was done").await;
+        api.get(&path).await.expect(200);
+        browser.script("window.confirm = () => true").await;
+        browser.press(delete).await;
+        until("it is deleted", async || api.get(&path).await.status == 404).await;
+    }
+}
+
+#[tokio::test]
+async fn a_role_button_does_not_overwrite_a_role_that_another_has_set() {
+    let (api, browser) = super::signed_in("admin").await;
+    Servers::shared().await.1.person(&api, "viewer", "Newest").await;
+    let members = api.get("members").await.expect(200);
+    let viewer = members["items"].as_array().unwrap().iter().find(|one| one["role"] == "viewer");
+    let id = text(&viewer.unwrap()["id"]);
+    let path = format!("members/{id}");
+    browser.open("/members").await;
+    api.put(&path, &json!({"role": "admin"})).await.expect(200);
+    browser.click(&format!("[value='{id}'] ~ [value=engineer]")).await;
+    browser.sees("nothing was done").await;
+    assert_eq!(api.get(&path).await.expect(200)["role"], "admin");
 }
 
 #[tokio::test]

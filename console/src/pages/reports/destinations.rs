@@ -30,6 +30,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     let can_change = visit.can(Role::Admin);
     let row = |Destination { id, name, url }| {
         let delete = Button::new("Delete", "delete", id)
+            .changing(&visit.api, "destinations")
             .asking(format!("Delete {name}? Reports on their way there will fail."));
         [
             Cell::Text(name),
@@ -37,7 +38,8 @@ pub async fn page(visit: Visit) -> Reply<Page> {
             Cell::Buttons(can_change.then_some(delete).into_iter().collect()),
         ]
     };
-    let table = Table::new(["Destination", "Address", ""], visit.api.all("destinations").await?.into_iter().map(row))
+    let destinations = visit.api.all_with_etags("destinations", "destinations").await?;
+    let table = Table::new(["Destination", "Address", ""], destinations.into_iter().map(row))
         .or_say("No destinations. One is a receiver's adapter, which takes each document exactly once. An admin can add one.");
     let mut panels = vec![Panel::new("", vec![table])];
     panels.extend(can_change.then(|| Panel::new("Add a destination", vec![form.shown(&visit)])));

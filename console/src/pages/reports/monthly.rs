@@ -8,6 +8,8 @@ use crate::resources::{Named, name_of};
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 use crate::visit::Visit;
 
+const SCHEDULES: &str = "report-schedules";
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Schedule {
@@ -27,7 +29,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
         .hint("This month")
         .help("Such as 2026-01. Months that are over are reported at once.");
     let form = Form::new("add", "Add", fields(&PERIODIC, &units, vec![month], &destinations));
-    visit.add_or_delete("report-schedules", &form).await?;
+    visit.add_or_delete(SCHEDULES, &form).await?;
 
     let can_change = visit.can(Role::Engineer);
     let row = |schedule: Schedule| {
@@ -48,6 +50,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
                 can_change
                     .then(|| {
                         Button::new("Stop", "delete", schedule.id)
+                            .changing(&visit.api, SCHEDULES)
                             .asking("Stop this monthly report?")
                     })
                     .into_iter()
@@ -57,7 +60,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     };
     let table = Table::new(
         ["Unit", "Report", "Destination", "Next month", ""],
-        visit.api.all("report-schedules").await?.into_iter().map(row),
+        visit.api.all_with_etags(SCHEDULES, SCHEDULES).await?.into_iter().map(row),
     );
     let about = "Each is made an hour after its month has ended on the unit's clock. To have it mailed, send the event StatementIssued or DeclarationIssued under Notifications.";
     let mut panels = vec![Panel::new("", vec![table.or_say("No report is made monthly.")])];

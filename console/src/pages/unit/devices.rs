@@ -64,12 +64,13 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             ]));
         }
     }
-    let devices: Vec<Device> = api.all(&group.path("/devices")).await?;
+    let devices: Vec<Device> = api.all_with_etags(&group.path("/devices"), "devices").await?;
     let rows = devices.into_iter().map(|device| {
         let buttons = vec![
             Button::new("New token", "renew", device.id)
                 .asking("Its present token stops working. Go on?"),
             Button::new("Delete", "delete", device.id)
+                .changing(api, "devices")
                 .asking("Delete this device? Its token stops working."),
         ];
         [

@@ -159,7 +159,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         .live(),
     );
     if can_change {
-        let delete = Button::new("Delete this unit", "delete", id).asking(
+        let delete = Button::new("Delete this unit", "delete", id).changing(api, "groups").asking(
             "Delete this unit? Its devices' tokens stop working, and it leaves the console.",
         );
         panels.push(Panel::new("", vec![Block::Buttons(vec![delete])]).bare());
