@@ -16,7 +16,7 @@ use crate::store::digests::{self as store, Stored};
 use crate::{Runs, history, summary};
 
 /// Raise it when a digest's layout or meaning changes: the old ones are then made again.
-const FORMAT: u8 = 3;
+const FORMAT: u8 = 4;
 /// Each step is saved, so a request that is cut off has not worked in vain.
 const DAYS_IN_STEP: usize = 16;
 

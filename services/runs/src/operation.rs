@@ -8,9 +8,8 @@ use thermo::{Balance, Load, Method, Side, Status};
 
 use crate::calendar::{BucketSize, Calendar};
 use crate::scan::Scan;
-use crate::slot::Slot;
 use crate::totals::Totals;
-use crate::{Runs, digest, summary, trend};
+use crate::{Runs, digest, summary};
 
 const HOURS_IN_YEAR: f64 = 8760.0;
 /// Of the last days on which the unit ran, so many are searched for a typical run.
@@ -89,40 +88,25 @@ impl LastYear {
     /// `None` for a group without runs.
     pub async fn of(runs: &Runs, group: GroupKey, zone: &TimeZone) -> anyhow::Result<Option<Self>> {
         let Some(known) = digest::extent(runs, group).await? else { return Ok(None) };
-        let range = known.end.minus_seconds(365 * 86_400)..known.end;
-        let days =
-            trend::slots(runs, group, &range, &Calendar::Local(BucketSize::Day, zone.clone()))
-                .await?;
-        let Some((from, to)) =
-            days.first().zip(days.last()).map(|(first, last)| (first.span.start, last.span.end))
-        else {
-            return Ok(None);
-        };
-        let books = summary::books(runs, group, from..to, Calendar::Whole, zone).await?;
+        let end = known.end.min(runs.runtime.clock.now());
+        let by_day = Calendar::Local(BucketSize::Day, zone.clone());
+        let range = end.minus_seconds(365 * 86_400)..end;
+        let days = Vec::from_iter(
+            summary::books(runs, group, range, by_day, zone).await?.pages.into_values(),
+        );
+        let (Some(first), Some(last)) = (days.first(), days.last()) else { return Ok(None) };
+        let (from, to) = (first.span.start, last.span.end);
         let mut totals = Totals::default();
-        books.pages.values().for_each(|page| totals.add_share(&page.totals, 1.0));
+        days.iter().for_each(|day| totals.add_share(&day.totals, 1.0));
 
-        // A unit that has only its fuel and exhaust measured runs without a load.
-        let ok_hours: f64 = days.iter().map(Slot::running_hours).sum();
-        let loaded = totals.period();
-        let running_hours = loaded.hours.max(ok_hours);
-        let mean = match loaded.hours > 0.0 {
-            true => Load {
-                useful: loaded.useful_kwh / loaded.hours,
-                bought: loaded.bought_kwh / loaded.hours,
-            },
-            false => {
-                let bought_kwh: f64 = days.iter().map(|day| day.bought_running).sum();
-                Load { useful: 0.0, bought: bought_kwh / ok_hours }
-            }
-        };
+        let running_hours = totals.running_hours();
         let to_a_year = HOURS_IN_YEAR / to.hours_since(from);
         let hours_per_year = HOURS_IN_YEAR * (running_hours / to.hours_since(from)).min(1.0);
-        let running_days = days.into_iter().filter(|day| day.running_hours() > 0.0);
+        let running_days = days.into_iter().filter(|day| day.totals.running_hours() > 0.0);
         Ok(Some(Self {
             operation: Operation { from, to, running_hours, hours_per_year },
             idle_kwh: totals.idle_kwh() * to_a_year,
-            mean,
+            mean: totals.mean_load(),
             running_days: running_days.map(|day| day.span).collect(),
         }))
     }

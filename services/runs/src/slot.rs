@@ -71,15 +71,9 @@ pub struct Slot {
     /// By the position of the status.
     pub hours: [f64; 4],
     pub figures: BTreeMap<Figure, Spread>,
-    /// kWh of the `ok` runs.
-    pub bought_running: f64,
 }
 
 impl Slot {
-    pub fn running_hours(&self) -> f64 {
-        self.hours[Status::Ok as usize]
-    }
-
     fn enter(&mut self, figure: Figure, spread: Spread) {
         self.figures.entry(figure).and_modify(|own| own.add(spread)).or_insert(spread);
     }
@@ -88,7 +82,6 @@ impl Slot {
     pub fn and(mut self, later: Self) -> Self {
         self.span.end = later.span.end;
         self.hours.iter_mut().zip(later.hours).for_each(|(own, more)| *own += more);
-        self.bought_running += later.bought_running;
         later.figures.into_iter().for_each(|(figure, spread)| self.enter(figure, spread));
         self
     }
@@ -98,7 +91,6 @@ impl Slot {
         let (bought, is_ok) = (balance.bought(), balance.status == Status::Ok);
         self.span.end = span.end;
         self.hours[balance.status as usize] += hours;
-        self.bought_running += if is_ok { bought * hours } else { 0.0 };
         // The mean is useful over bought energy, as in a summary, and no mean of ratios.
         if let Some(load) = balance.load().filter(|_| balance.efficiency().is_none()) {
             let spread = Spread {
@@ -169,12 +161,7 @@ pub async fn scanned(
         while at < end {
             if !period.contains(&at) {
                 period = calendar.period(at)?;
-                slots.push(Slot {
-                    span: at..at,
-                    hours: [0.0; 4],
-                    figures: BTreeMap::new(),
-                    bought_running: 0.0,
-                });
+                slots.push(Slot { span: at..at, hours: [0.0; 4], figures: BTreeMap::new() });
             }
             let (last, until) = (slots.len() - 1, end.min(period.end));
             slots[last].add_run(&run, at..until);

@@ -6,7 +6,7 @@ use contracts::{ConfigurationKey, Figures, MeterStep};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use thermo::insight::Period;
-use thermo::{Balance, Input, InputSet, Item, Method, Side, Status};
+use thermo::{Balance, Input, InputSet, Item, Load, Method, Side, Status};
 
 use crate::coverage::Knowledge;
 use crate::itemised::Itemised;
@@ -40,6 +40,9 @@ pub struct Totals {
     longest_step_hours: f64,
     /// Bought while the load was not known, less the losses that are.
     load_unknown: f64,
+    /// The hours of the `ok` runs, with or without a load, and what they bought.
+    ok_hours: f64,
+    ok_bought: f64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -144,6 +147,10 @@ impl Totals {
             &mut self.inferred
         };
         *inferred += balance.inferred() * hours;
+        if balance.status == Status::Ok {
+            self.ok_hours += hours;
+            self.ok_bought += bought;
+        }
 
         match State::of(run, has_batches) {
             State::Loaded => self.add_load(balance, hours),
@@ -251,6 +258,8 @@ impl Totals {
         self.unaccounted += other.unaccounted * share;
         self.load_unknown += other.load_unknown * share;
         self.load_hours += other.load_hours * share;
+        self.ok_hours += other.ok_hours * share;
+        self.ok_bought += other.ok_bought * share;
         self.longest_step_hours = self.longest_step_hours.max(other.longest_step_hours);
         for (own, others) in
             [(&mut self.losses, &other.losses), (&mut self.counted, &other.counted)]
@@ -266,6 +275,24 @@ impl Totals {
 
     pub fn idle_kwh(&self) -> f64 {
         self.bought_idle
+    }
+
+    /// A unit that has only its fuel and exhaust measured runs without a load.
+    pub fn running_hours(&self) -> f64 {
+        self.load_hours.max(self.ok_hours)
+    }
+
+    /// While the unit runs, the pauses of a cycling burner included.
+    pub fn mean_load(&self) -> Load {
+        match self.load_hours > 0.0 {
+            true => Load {
+                useful: self.useful / self.load_hours,
+                bought: self.bought_for_load / self.load_hours,
+            },
+            false => {
+                Load { useful: 0.0, bought: ratio(self.ok_bought, self.ok_hours).unwrap_or(0.0) }
+            }
+        }
     }
 
     pub fn period(&self) -> Period {

@@ -6,7 +6,7 @@ use sqlx::{PgConnection, query};
 
 use crate::books::Page;
 
-const FORMAT: u8 = 3;
+const FORMAT: u8 = 4;
 pub const AT_ONCE: usize = 4096;
 
 /// A quarter that is frozen already stays as it is.
@@ -54,9 +54,11 @@ fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
     match bytes {
         [FORMAT, page @ ..] => Ok(postcard::from_bytes(page)?),
         // These end before the last parts, which are then zero.
-        [1 | 2, page @ ..] => {
-            let mut page: Page = postcard::from_bytes(&[page, &[0; 25]].concat())?;
-            page.totals.upgrade_from_first_release();
+        [format @ 1..FORMAT, page @ ..] => {
+            let mut page: Page = postcard::from_bytes(&[page, &[0; 41]].concat())?;
+            if *format < 3 {
+                page.totals.upgrade_from_first_release();
+            }
             Ok(page)
         }
         _ => bail!("a frozen summary is of a later release"),
