@@ -5,6 +5,7 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 use jiff::tz::TimeZone;
 use platform::http::{Problem, Reply};
 
+use crate::on_change::TagHistory;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{self, Stamp};
 use crate::tag_times::{self, TimedColumns};
@@ -42,8 +43,8 @@ pub struct Header {
     pub units: Vec<String>,
     /// Up to the last column that a balance needs.
     pub needed_cells: usize,
-    /// Whether the first rows have empty cells in bound columns.
-    pub is_sparse: bool,
+    /// Whether the first rows have empty cells in bound columns, or come at uneven times.
+    pub may_be_on_change: bool,
     /// The first row of data.
     pub first_row: StringRecord,
     /// Whether it has a time, and a bound key or a column of tags.
@@ -219,7 +220,7 @@ impl Header {
             units_row: None,
             units: Vec::new(),
             needed_cells: 0,
-            is_sparse: false,
+            may_be_on_change: false,
             first_row: StringRecord::new(),
         }
     }
@@ -246,12 +247,16 @@ impl Header {
         let lacks_one = |row: &StringRecord| {
             bound().any(|column| row.get(column).is_none_or(|cell| number::is_absent(cell.trim())))
         };
-        let is_sparse = sample.iter().any(lacks_one);
+        let mut times = TagHistory::default();
+        for stamp in sample.iter().filter_map(|row| self.stamp(self.time, row).ok()) {
+            times.add(stamp, "");
+        }
+        let may_be_on_change = sample.iter().any(lacks_one) || times.is_uneven();
         let needed = bound()
             .chain(self.time_columns.iter().copied())
             .chain(self.long.as_ref().map(|long| long.value));
         self.needed_cells = needed.max().map_or(0, |last| last + 1);
-        self.is_sparse = is_sparse;
+        self.may_be_on_change = may_be_on_change;
         self.first_row = data.first().cloned().unwrap_or_default();
         self
     }

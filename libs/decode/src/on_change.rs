@@ -1,6 +1,6 @@
 //! Tells whether a file was logged by exception, with a tag's value written only when it changed.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use jiff::tz::Offset;
 
@@ -15,6 +15,11 @@ const TIMES_KEPT: usize = 2000;
 const SAME_STEP: f64 = 1.4;
 /// A tag with this share of such steps is polled, whatever its gaps.
 const POLLED_SHARE: f64 = 0.9;
+/// A pause that is this many times as long as any shorter one is taken for an outage.
+const OUTAGE_RATIO: f64 = 3.0;
+/// In milliseconds. No value holds through a longer pause, however it was logged.
+const LONGEST_PAUSE: f64 = 12.0 * 3_600_000.0;
+const SIZE_SCALE: f64 = 1.1;
 
 /// The times and values of one tag, in the file's order.
 #[derive(Default)]
@@ -27,6 +32,8 @@ pub struct TagHistory {
     backward: usize,
     /// Steps as long as the one before.
     steady: usize,
+    /// How many steps there are of each length, given as a power of [`SIZE_SCALE`].
+    step_sizes: BTreeMap<i32, usize>,
     repeated_values: usize,
 }
 
@@ -52,6 +59,9 @@ impl TagHistory {
         }
         if let Some(last) = self.last_time.replace(time) {
             let step = time.abs_diff(last) as f64;
+            if step < LONGEST_PAUSE {
+                *self.step_sizes.entry(step.log(SIZE_SCALE) as i32).or_default() += 1;
+            }
             let is_steady = |before: f64| step.max(before) <= SAME_STEP * step.min(before);
             self.forward += usize::from(time > last);
             self.backward += usize::from(time < last);
@@ -74,10 +84,30 @@ impl TagHistory {
         self.steady as f64 / self.steps().saturating_sub(1).max(1) as f64
     }
 
+    /// Whether it is not plainly polled, as far as its steps tell.
+    pub fn is_uneven(&self) -> bool {
+        self.steps() > 1 && self.steady_share() < POLLED_SHARE
+    }
+
+    fn is_irregular(&self) -> bool {
+        let is_in_order = 10 * self.forward.min(self.backward) <= self.steps();
+        self.steps() >= FEWEST_STEPS && is_in_order && self.steady_share() < 0.5
+    }
+
     /// A historian repeats a value that has stood for hours, so a few repeats are allowed.
     fn writes_changes(&self) -> bool {
         let is_in_order = 10 * self.forward.min(self.backward) <= self.steps();
         is_in_order && 10 * self.repeated_values <= self.steps()
+    }
+
+    /// Whether one of the longer half of its pauses stands out from all that are shorter.
+    fn has_outage(&self) -> bool {
+        let mut shorter_steps = 0;
+        let next_sizes = self.step_sizes.keys().skip(1);
+        self.step_sizes.iter().zip(next_sizes).any(|((size, count), next)| {
+            shorter_steps += count;
+            2 * shorter_steps >= self.steps() && SIZE_SCALE.powi(next - size) > OUTAGE_RATIO
+        })
     }
 
     fn shares_times_with(&self, other: &Self) -> bool {
@@ -93,11 +123,11 @@ pub fn logged_on_change(tags: &[&TagHistory]) -> Vec<bool> {
         let mut others = (0..tags.len())
             .filter(|other| *other != index && !tags[*other].times.is_empty())
             .peekable();
-        tag.steps() >= FEWEST_STEPS
-            && tag.writes_changes()
-            && tag.steady_share() < 0.5
-            && others.peek().is_some()
-            && !others.any(|other| tag.shares_times_with(tags[other]))
+        let has_own_times =
+            others.peek().is_some() && !others.any(|other| tag.shares_times_with(tags[other]));
+        // Tags that are written together may also be polled at irregular times. Their values hold
+        // until the next then too, unless that would bridge an outage.
+        tag.is_irregular() && if has_own_times { tag.writes_changes() } else { !tag.has_outage() }
     };
     let irregular: Vec<_> = (0..tags.len()).map(is_irregular).collect();
     // Among such tags, one that hardly changes, or changes at most scans, is logged alike.

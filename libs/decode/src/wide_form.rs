@@ -46,7 +46,7 @@ impl WideForm {
         }
 
         // A plain file is not read for this.
-        let may_be_on_change = header.is_sparse || timed.len() > 1;
+        let may_be_on_change = header.may_be_on_change || timed.len() > 1;
         let mut quality = QualitySurvey::of_wide_form(header, maker.site);
         let mut histories: Vec<_> = (0..width).map(|_| TagHistory::default()).collect();
         if may_be_on_change || !quality.is_empty() {

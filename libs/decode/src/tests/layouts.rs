@@ -234,8 +234,10 @@ fn only_a_file_logged_by_exception_is_labelled_so() {
         labelled_on_change(|tag, minute| at_two_paces(tag, minute).then_some(minute)),
         [false; 2]
     );
-    let read_together = |_, minute| by_chance(0, minute, 6).then_some(minute);
-    assert_eq!(labelled_on_change(read_together), [false; 2]);
+    let together = |_, minute| by_chance(0, minute, 6).then_some(minute);
+    assert_eq!(labelled_on_change(together), [true; 2]);
+    let with_outage = |tag, minute| together(tag, minute).filter(|_| !(200..400).contains(&minute));
+    assert_eq!(labelled_on_change(with_outage), [false; 2]);
     let repeating = |tag, minute| by_chance(tag, minute, 6).then_some(minute / 60);
     assert_eq!(labelled_on_change(repeating), [false; 2]);
 }
