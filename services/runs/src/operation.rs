@@ -14,6 +14,8 @@ use crate::{Runs, digest, summary};
 const HOURS_IN_YEAR: f64 = 8760.0;
 /// Of the last days on which the unit ran, so many are searched for a typical run.
 const MOST_DAYS_SEARCHED: usize = 7;
+/// As a share of the mean load.
+const NEAR_THE_MEAN: f64 = 0.05;
 
 pub struct LastYear {
     pub operation: Operation,
@@ -31,17 +33,35 @@ pub struct TypicalRun {
     pub cycle_efficiency: Option<f64>,
 }
 
-/// Finds the run whose bought heat is nearest to the mean, among those without a doubt.
+/// Finds a run near the mean load, among those without a doubt.
 #[derive(Default)]
 struct Search {
-    steady: Candidates,
-    cycling: Candidates,
+    steady: Vec<Candidate>,
+    cycling: Vec<Candidate>,
+    /// Also those whose window has no efficiency yet.
+    cycling_runs: usize,
 }
 
-#[derive(Default)]
-struct Candidates {
-    count: usize,
-    nearest: Option<(f64, TypicalRun)>,
+struct Candidate {
+    run: TypicalRun,
+    /// From the mean load, as a share of it.
+    distance: f64,
+    /// As a share of the bought heat.
+    unaccounted: f64,
+}
+
+/// Of the runs near the mean load, the one whose unaccounted heat is their median. The sensors' noise
+/// shows in that heat, and so would show in each value that is corrected to close the balance.
+fn most_typical(mut candidates: Vec<Candidate>) -> Option<TypicalRun> {
+    // Of equal runs the newest is taken.
+    candidates.reverse();
+    candidates.sort_by(|one, other| one.distance.total_cmp(&other.distance));
+    let near = candidates.partition_point(|one| one.distance <= NEAR_THE_MEAN);
+    candidates.truncate(near.max(1));
+    let mut shares = Vec::from_iter(candidates.iter().map(|one| one.unaccounted));
+    shares.sort_by(f64::total_cmp);
+    let median = *shares.get(shares.len() / 2)?;
+    candidates.iter().find(|one| one.unaccounted == median).map(|one| one.run)
 }
 
 impl Search {
@@ -59,8 +79,8 @@ impl Search {
             return;
         }
         let is_cycling = window.is_cycling() && balance.load().is_some();
+        self.cycling_runs += usize::from(is_cycling);
         let candidates = if is_cycling { &mut self.cycling } else { &mut self.steady };
-        candidates.count += 1;
         let cycle_efficiency = is_cycling.then(|| window.efficiency()).flatten();
         let useful = balance.items.total(Side::Useful);
         // Near in both, its window is typical too. That of a lagging load may be far off.
@@ -71,16 +91,19 @@ impl Search {
             None if is_cycling => return,
             None => (balance.bought() - mean.bought).abs(),
         };
-        if candidates.nearest.is_none_or(|(least, _)| distance <= least) {
-            candidates.nearest = Some((distance, TypicalRun { at, cycle_efficiency }));
-        }
+        // The moments of a cycle do not balance, so their unaccounted heat says nothing.
+        let unaccounted = balance.unaccounted().filter(|_| !is_cycling && balance.bought() > 0.0);
+        candidates.push(Candidate {
+            run: TypicalRun { at, cycle_efficiency },
+            distance: distance / mean.bought.max(f64::EPSILON),
+            unaccounted: unaccounted.map_or(0.0, |kilowatts| kilowatts / balance.bought()),
+        });
     }
 
     /// A cycling burner's first firing looks steady, so the kind with more runs comes first.
     fn found(self) -> Option<TypicalRun> {
-        let mut kinds = [self.steady, self.cycling];
-        kinds.sort_by_key(|kind| kind.count);
-        kinds.iter().rev().find_map(|kind| kind.nearest).map(|(_, run)| run)
+        let is_cycling = self.cycling_runs >= self.steady.len() && !self.cycling.is_empty();
+        most_typical(if is_cycling { self.cycling } else { self.steady })
     }
 }
 
@@ -111,7 +134,7 @@ impl LastYear {
         }))
     }
 
-    /// Of the last day that has runs with an efficiency and no doubt, the one nearest to the mean load.
+    /// Of the last day that has runs with an efficiency and no doubt, a typical one near the mean load.
     pub async fn typical_run(
         &self,
         runs: &Runs,
@@ -137,5 +160,26 @@ impl LastYear {
             }
         }
         Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_typical_run_is_near_the_mean_load_and_has_the_median_imbalance() {
+        let typical = |runs: &[(f64, f64)]| {
+            let candidate = |(at, (distance, unaccounted)): (i64, &(f64, f64))| Candidate {
+                run: TypicalRun { at: Timestamp(at), cycle_efficiency: None },
+                distance: *distance,
+                unaccounted: *unaccounted,
+            };
+            most_typical((0..).zip(runs).map(candidate).collect()).map(|run| run.at.0)
+        };
+        assert_eq!(typical(&[(0.0, -0.034), (0.02, -0.03), (0.01, -0.027), (0.2, 0.1)]), Some(1));
+        assert_eq!(typical(&[(0.02, 0.0), (0.01, 0.0), (0.01, 0.0)]), Some(2));
+        assert_eq!(typical(&[(0.3, 0.0), (0.1, 0.5), (0.2, 0.1)]), Some(1));
+        assert_eq!(typical(&[]), None);
     }
 }

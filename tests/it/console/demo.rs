@@ -95,6 +95,11 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
         (&Value::from(false), &Value::from("exhaustO2")),
         "{closure}"
     );
+    let savings = get(format!("groups/{furnace}/savings")).await["savings"].take();
+    let less_air = savings.as_array().unwrap().iter().find(|one| one["measure"] == "lessExcessAir");
+    // The simulated furnace's true O2 is 3 %, while its probe reads 6 %.
+    let corrected = number(&less_air.unwrap()["changes"][0]["from"]);
+    assert!((corrected - 3.0).abs() < 0.1, "{savings}");
     for (unit, measure) in [(dryer, "Less over-drying"), (kiln, "Less idle firing")] {
         browser.open(&format!("/units/{unit}/savings")).await;
         browser.sees(measure).await;
