@@ -6,7 +6,8 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
 use contracts::Dataset;
-use platform::http::{MAX_JSON_BYTES, OtherFields, Problem, Reply, parse_json};
+use errors::{Problem, Reply};
+use platform::http::{MAX_JSON_BYTES, OtherFields, parse_json};
 use serde::Deserialize;
 use thermo::{Balance, CalculationType, Method, ParameterMap, Parameters, Side, Status};
 
@@ -32,8 +33,10 @@ impl DatasetFile {
         let parse = || -> Reply<_> {
             let file: Self = parse_json(bytes)?;
             file.other.allow_only(&[Dataset::READ_ONLY, &["comment", "accuracies"]].concat())?;
-            let parameters = Parameters::parse(file.calculation_type, &file.parameters)
-                .map_err(|refusal| Problem::refused("parameters", refusal))?;
+            let parameters =
+                Parameters::parse(file.calculation_type, &file.parameters).map_err(|refusal| {
+                    Problem::invalid(refusal.path_in("parameters"), refusal.cause)
+                })?;
             Ok((file, parameters))
         };
         parse().map_err(|problem| anyhow!(problem.detail))

@@ -2,7 +2,7 @@
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
-use platform::http::Problem;
+use errors::Problem;
 use serde::Deserialize;
 
 use crate::view::{Block, Link, Page, Panel, sentence};

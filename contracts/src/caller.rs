@@ -15,11 +15,13 @@ pub type TokenHash = [u8; 32];
 pub type KnownDevices = std::sync::Arc<dyn Fn(&TokenHash) -> Option<Caller> + Send + Sync>;
 
 /// Each role may do all that the ones before it may.
-#[derive(
-    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema, sqlx::Type,
-)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-#[sqlx(type_name = "text", rename_all = "camelCase")]
+#[cfg_attr(
+    feature = "sqlx",
+    derive(sqlx::Type),
+    sqlx(type_name = "text", rename_all = "camelCase")
+)]
 pub enum Role {
     Viewer,
     Engineer,

@@ -28,6 +28,8 @@ mod series;
 mod summary;
 mod telemetry;
 mod timestamp;
+#[cfg(feature = "sqlx")]
+mod timestamp_sql;
 mod value;
 mod window;
 pub mod wording;

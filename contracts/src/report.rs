@@ -5,9 +5,13 @@ use serde::{Deserialize, Serialize};
 use crate::{Encoding, GroupId, Lane, Message, Queue, ReportId, Timestamp};
 
 /// Each has a queue of its own, so that a stuck one delays no other.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, sqlx::Type)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-#[sqlx(type_name = "text", rename_all = "camelCase")]
+#[cfg_attr(
+    feature = "sqlx",
+    derive(sqlx::Type),
+    sqlx(type_name = "text", rename_all = "camelCase")
+)]
 pub enum ReportLane {
     Statement,
     Declaration,

@@ -5,7 +5,7 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use contracts::{AuditedChange, AuditedOutcome, Caller, WorkspaceId};
-use platform::Outage;
+use errors::Outage;
 use platform::http::{AUDIT_ENTRY_HEADER, Peer};
 use serde::Deserialize;
 use uuid::Uuid;

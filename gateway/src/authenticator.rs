@@ -5,8 +5,8 @@ use contracts::{
     Caller, DEVICE_TOKEN_PREFIX, KnownDevices, SESSION_COOKIE, SESSION_TOKEN_PREFIX, TokenHash,
     WorkspaceId,
 };
-
-use platform::http::{Peer, Problem, Reply, WORKSPACE_HEADER, cookie};
+use errors::{Problem, Reply};
+use platform::http::{Peer, WORKSPACE_HEADER, cookie};
 use platform::{Recent, secrets};
 
 pub struct Authenticator {

@@ -6,7 +6,8 @@ use axum::http::{HeaderValue, StatusCode, Uri, header};
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use platform::http::{MAX_JSON_BYTES, Problem, Reply};
+use errors::{Problem, Reply};
+use platform::http::MAX_JSON_BYTES;
 use serde_json::{Value, json};
 
 /// Clients read from it which routes they may use: 1.8 is the first with both write routes.

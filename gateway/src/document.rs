@@ -1,6 +1,7 @@
 //! One OpenAPI document for all services.
 
-use platform::http::{Problem, describe_etags};
+use errors::Problem;
+use platform::http::describe_etags;
 use serde_json::{Value, json};
 use utoipa::OpenApi as _;
 use utoipa::openapi::OpenApi;

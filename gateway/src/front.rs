@@ -6,10 +6,9 @@ use axum::extract::Request;
 use axum::http::{HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::{Json, Router};
+use errors::{Problem, Reply};
 use ipnet::IpNet;
-use platform::http::{
-    ADDRESS_HEADER, IDENTITY_HEADER, Peer, Problem, Reply, SERVICE_HEADER, verify_identity,
-};
+use platform::http::{ADDRESS_HEADER, IDENTITY_HEADER, Peer, SERVICE_HEADER, verify_identity};
 use platform::{Runtime, trace};
 use serde_json::json;
 use tower::ServiceExt;

@@ -4,8 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 
 use axum::extract::Request;
 use axum::http::{HeaderMap, header};
+use errors::{Problem, Reply};
 use ipnet::IpNet;
-use platform::http::{Problem, Reply};
 
 /// `X-Forwarded-For` is believed only as far back as trusted proxies wrote it.
 pub fn client_address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {

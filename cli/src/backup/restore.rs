@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use contracts::ALL_QUEUES;
+use errors::is_outage;
 use platform::files::write_whole;
-use platform::is_outage;
 use sender::archive::Archive;
 use serde::de::DeserializeOwned;
 use sqlx::PgPool;

@@ -10,8 +10,9 @@ use contracts::{
     freshness,
 };
 use decode::{Present, Site};
+use errors::{Problem, Reply};
 use platform::Clock;
-use platform::http::{OtherFields, Problem, Reply, parse_json};
+use platform::http::{OtherFields, parse_json};
 use runs::{RunTable, Setup};
 use serde::Deserialize;
 use spreadsheet::{Format, Table};
@@ -48,7 +49,7 @@ fn configure(
         .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
     BoundInput::all(&group.bindings, max_age_seconds)
         .and_then(|bound| BoundInput::check_fit(&bound, constants))
-        .map_err(|refusal| Problem::refused("bindings", refusal))?;
+        .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))?;
     let (no_id, DatasetFile { calculation_type, parameters, .. }) = (Uuid::nil(), dataset);
     let configuration = Configuration {
         key: 0,

@@ -8,11 +8,10 @@ use anyhow::bail;
 use contracts::{LogId, ReceiptStatus, Value};
 use decode::{Part, Rejected, Site};
 
-use super::identity;
 use super::progress::Progress;
 use super::report::Contents;
 use super::server::Server;
-use super::{FileOptions, open, read, survey};
+use super::{FileOptions, identity, open, read, survey};
 
 const RECEIPT_PAUSE: Duration = Duration::from_millis(100);
 /// What is accepted is durable, so there is no need to wait for a calculator that is away.

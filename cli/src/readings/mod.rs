@@ -14,7 +14,7 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use decode::{DateOrder, DecimalMark, Hints, Present, ReadingsFile, Site};
-use platform::http::Problem;
+use errors::Problem;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 

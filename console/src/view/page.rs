@@ -130,7 +130,7 @@ impl IntoResponse for Page {
         let cookie = named.map(|frame| [preference(WORKSPACE_COOKIE, &frame.workspace_id)]);
         match self.render() {
             Ok(html) => (self.status, cookie, Html(html)).into_response(),
-            Err(error) => platform::http::Problem::from(error).into_response(),
+            Err(error) => errors::Problem::from(error).into_response(),
         }
     }
 }

@@ -37,7 +37,7 @@ pub trait Handler: Send + Sync + 'static {
     const LIVE_PREFETCH: u16 = 64;
 
     /// Commits the effect of all the items. It must be harmless to repeat, whole or in part.
-    /// An error that [`platform::is_outage`] is waited out; any other counts as an attempt.
+    /// An error that [`errors::is_outage`] is waited out; any other counts as an attempt.
     fn handle(&self, items: Vec<Self::Item>) -> impl Future<Output = anyhow::Result<()>> + Send;
 
     /// Called for items that used up their attempts, to tell whoever waits for them.

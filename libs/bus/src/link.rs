@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use contracts::Queue;
+use errors::Outage;
 use lapin::options::{BasicPublishOptions, ConfirmSelectOptions};
 use lapin::{BasicProperties, Channel, Confirmation, Connection, ConnectionProperties};
-use platform::Outage;
 use tokio::time::timeout;
 
 use crate::{Bus, topology};

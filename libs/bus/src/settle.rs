@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use anyhow::anyhow;
 use contracts::Queue;
+use errors::{Outage, is_outage};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use lapin::message::Delivery;
-use platform::{Outage, is_outage, trace};
+use platform::trace;
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;

@@ -3,8 +3,8 @@
 use std::collections::HashSet;
 
 use contracts::{BATCH_KEY, KeyIndex, KeyName, PackedValues, Timestamp, Value};
+use errors::{Problem, Reply};
 use jiff::tz::Offset;
-use platform::http::{Problem, Reply};
 
 use crate::keys::{Keys, Role, as_written};
 use crate::local_time::{Habits, LocalTimes};

@@ -1,7 +1,7 @@
 //! From a column's header, or a tag's name, to its key with what the file states about it.
 
 use contracts::{BATCH_KEY, MAX_KEY_BYTES, Series, Stated};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 
 use crate::Site;
 use crate::csv_header::key_name;

@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
+use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
-use platform::http::{Problem, Reply};
 
 use crate::cells::Cells;
 use crate::collector::Collector;

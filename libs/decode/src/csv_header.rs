@@ -2,8 +2,8 @@
 
 use contracts::BATCH_KEY;
 use csv::{Reader, ReaderBuilder, StringRecord};
+use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
-use platform::http::{Problem, Reply};
 
 use crate::on_change::TagHistory;
 use crate::readings::MAX_KEYS_IN_READING;

@@ -1,7 +1,7 @@
 //! The rows below a CSV file's header, with their line numbers, in constant memory.
 
 use csv::StringRecord;
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 
 use crate::csv_header::{Header, is_empty, reader, trimmed};
 use crate::text::Text;

@@ -7,7 +7,7 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::os::unix::fs::FileExt;
 
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 
 use crate::collector::{Collector, Spill};
 use crate::csv::{Layout, Purpose};

@@ -1,7 +1,7 @@
 //! JSON and JSON Lines: `{"timestamp": …, "values": {…}}`, the same flat, or arrays of either.
 
 use contracts::{Series, Timestamp};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 use serde::de::IgnoredAny;
 
 use crate::collector::{Cell, Collector};

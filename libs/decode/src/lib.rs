@@ -39,20 +39,18 @@ mod xlsx;
 mod zones;
 
 use std::borrow::Cow;
-
 use std::io::Cursor;
 
 use collector::Collector;
 use contracts::{DeviceSetup, Timestamp};
+use errors::{Problem, Reply};
 pub use file::ReadingsFile;
 use jiff::tz::TimeZone;
 pub use keys::as_written;
-pub use site::Site;
-
 pub use line_protocol::Precision;
-use platform::http::{Problem, Reply};
 pub use readings::{Part, Readings};
 use serde::{Deserialize, Serialize};
+pub use site::Site;
 use utoipa::{IntoParams, ToSchema};
 pub use verdict::{Rejected, Verdict};
 pub use xlsx::is_workbook;

@@ -2,8 +2,8 @@
 //! and the hour that occurs twice can only be told from the other rows.
 
 use contracts::Timestamp;
+use errors::{Problem, Reply};
 use jiff::tz::{AmbiguousOffset, TimeZone};
-use platform::http::{Problem, Reply};
 
 use crate::stamp::{Day, WallTime};
 use crate::{DateOrder, fold};

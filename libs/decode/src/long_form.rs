@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use csv::StringRecord;
+use errors::Reply;
 use indexmap::IndexMap;
-use platform::http::Reply;
 
 use crate::cells::Cells;
 use crate::collector::{Collector, too_large};

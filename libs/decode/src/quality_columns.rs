@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use csv::StringRecord;
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 
 use crate::Site;
 use crate::column_keys::with_unit;

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use contracts::{BATCH_KEY, MAX_KEY_BYTES, Series, Timestamp};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 
 use crate::collector::{Cell, Collector};
 use crate::json_walk::{Walk, text_of};

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 
 use encoding_rs::{Decoder, DecoderResult, Encoding};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 
 const PIECE_BYTES: usize = 256 << 10;
 /// Enough for the titles, the header and the first rows of the widest file.

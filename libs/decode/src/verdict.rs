@@ -1,7 +1,7 @@
 use std::fmt;
 
 use axum::http::StatusCode;
-use platform::http::Problem;
+use errors::Problem;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use contracts::{BATCH_KEY, KeyIndex};
 use csv::StringRecord;
+use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
-use platform::http::{Problem, Reply};
 
 use crate::cells::Cells;
 use crate::collector::Collector;

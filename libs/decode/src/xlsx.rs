@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
 
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Style, Xlsx};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 
 use crate::csv_header::Header;
 use crate::readings::MAX_KEYS_IN_READING;

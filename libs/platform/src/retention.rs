@@ -6,12 +6,13 @@ use std::time::Duration;
 
 use anyhow::Context;
 use contracts::{Caller, Timestamp, WorkspaceId};
+use errors::{Problem, Reply};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Runtime;
-use crate::http::{Peer, Problem, Reply};
+use crate::http::Peer;
 
 /// Where accounts serves the [`Retentions`]. Below it, by workspace, it takes [`note_removal`].
 pub const PATH: &str = "/internal/retentions";

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::fmt::Arguments;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use axum::http::HeaderMap;
 use opentelemetry::Context;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{Actor, Caller, Fact, Member, Session, UserFacts, WorkspaceId};
-use platform::http::{Internal, Path, Problem, Query, Reply};
+use errors::{Problem, Reply};
+use platform::http::{Internal, Path, Query};
 use serde::Deserialize;
 
 use crate::Accounts;

@@ -1,7 +1,7 @@
 //! One-time links and codes, and messages to support.
 
 use contracts::{Letter, LetterId, Role, Timestamp, UserId, WorkspaceId};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 use platform::{Runtime, secrets};
 use serde::Serialize;
 use utoipa::ToSchema;

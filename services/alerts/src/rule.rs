@@ -4,7 +4,8 @@ use contracts::{
     ClearLevel, DeviceId, EfficiencyWindow, GroupId, Metric, RuleId, RunBody, Severity, Timestamp,
     UserId, Watch, WorkspaceId,
 };
-use platform::http::{Name, OtherFields, Problem, Reply, check_misplaced, check_seconds};
+use errors::{Problem, Reply};
+use platform::http::{Name, OtherFields, check_misplaced, check_seconds};
 use serde::{Deserialize, Serialize};
 use thermo::{Input, Status};
 use utoipa::ToSchema;

@@ -1,7 +1,7 @@
 //! What a rule on sensors says of each input of a run.
 
 use contracts::{Metric, SensorFault, SensorState};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 use serde::{Deserialize, Serialize};
 use thermo::{Input, InputSet, Status};
 use utoipa::ToSchema;

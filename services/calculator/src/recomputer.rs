@@ -10,10 +10,9 @@ use contracts::{
     Caller, GroupAttachedEvent, KeyName, LogId, ManualEntry, Outcome, ReceiptPart, ReceiptState,
     ReceiptStatus, Timestamp, Value,
 };
+use errors::is_outage;
 use indexmap::IndexMap;
-use platform::is_outage;
 use tokio::time::{Instant, sleep};
-
 use uuid::Uuid;
 
 use crate::correction::Correction;

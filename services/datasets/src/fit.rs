@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Context;
 use axum::response::Response;
 use contracts::{Caller, Dataset, Member};
-use platform::Outage;
+use errors::Outage;
 use platform::http::Peer;
 
 const DEADLINE: Duration = Duration::from_secs(5);

@@ -5,9 +5,9 @@ use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use contracts::{Dataset, DatasetId, Member, Timestamp, WorkspaceId};
+use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
-    check_text,
+    Acting, Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, check_text,
 };
 use serde::Deserialize;
 use sqlx::PgExecutor;
@@ -48,9 +48,9 @@ impl DatasetDraft {
         check_text(self.comment.as_deref().unwrap_or_default(), MAX_COMMENT_CHARS)
             .map_err(|cause| Problem::invalid("comment", cause))?;
         Parameters::parse(self.calculation_type, &self.parameters)
-            .map_err(|refusal| Problem::refused("parameters", refusal))?;
+            .map_err(|refusal| Problem::invalid(refusal.path_in("parameters"), refusal.cause))?;
         Accuracies::parse(self.calculation_type, &self.accuracies)
-            .map_err(|refusal| Problem::refused("accuracies", refusal))?;
+            .map_err(|refusal| Problem::invalid(refusal.path_in("accuracies"), refusal.cause))?;
         let now = service.runtime.clock.now();
         Ok(Dataset {
             id: service.runtime.clock.new_id(),

@@ -5,8 +5,9 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use contracts::{Attachment, Caller, Contact, Fact, Letter, LetterId, OwnFacts, PushDevice};
+use errors::{Outage, is_outage};
 use outbound::{Failure, FailureKind};
-use platform::{Outage, is_outage, secrets, trace};
+use platform::{secrets, trace};
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use contracts::{Caller, Contact, Event, LetterId, UserId, WorkspaceId};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -9,8 +9,8 @@ use contracts::{
     DeviceId, Extra, LIVE_MESSAGE_ENTRIES, Lane, LogId, TelemetryReceivedEvent, WorkspaceId,
 };
 use decode::{Hints, Part, Precision, Present, Readings, Site, Verdict};
+use errors::{Problem, Reply};
 use hyper::body::SizeHint;
-use platform::http::{Problem, Reply};
 use platform::secrets;
 use serde::Serialize;
 use utoipa::ToSchema;

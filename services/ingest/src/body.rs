@@ -6,9 +6,9 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use axum::http::{HeaderMap, StatusCode, header};
 use decode::{MAX_BODY_BYTES, is_workbook};
+use errors::{Problem, Reply};
 use flate2::write::MultiGzDecoder;
 use http_body_util::BodyExt;
-use platform::http::{Problem, Reply};
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 const BODY_DEADLINE: Duration = Duration::from_secs(60);

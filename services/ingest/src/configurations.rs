@@ -9,7 +9,8 @@ use contracts::{
     BoundInput, Caller, Configuration, ConfigurationKey, Dataset, DatasetSnapshot, GroupId,
     GroupKey, GroupRecord, Roster, WorkspaceId,
 };
-use platform::http::{Body, Engineer, Internal, Page, Path, Problem, Reply, Viewer};
+use errors::{Problem, Reply};
+use platform::http::{Body, Engineer, Internal, Page, Path, Viewer};
 
 use crate::dataset_events::follow;
 use crate::store::{Change, devices, groups as store};

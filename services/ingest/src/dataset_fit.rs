@@ -5,7 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{BoundInput, Dataset};
-use platform::http::{Body, Engineer, Problem, Reply};
+use errors::{Problem, Reply};
+use platform::http::{Body, Engineer};
 use uuid::Uuid;
 
 use crate::groups::check_fit;

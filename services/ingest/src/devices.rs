@@ -5,11 +5,11 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Caller, DEVICE_TOKEN_PREFIX, DeviceId, GroupId, Member, Timestamp};
+use errors::{Outage, Problem, Reply};
 use platform::http::{
-    Body, Engineer, Internal, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
-    created,
+    Body, Engineer, Internal, Name, OtherFields, Page, Paging, Path, Query, Viewer, created,
 };
-use platform::{Outage, secrets};
+use platform::secrets;
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
 use utoipa::ToSchema;

@@ -8,10 +8,11 @@ use contracts::{
     Binding, Bindings, BoundInput, Caller, ConfigurationKey, Dataset, DatasetId,
     GroupAttachedEvent, GroupId, GroupRef, Member, Timestamp, WorkspaceId, freshness,
 };
+use errors::{Problem, Reply};
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use platform::http::{
-    Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, created,
 };
 use serde::{Deserialize, Serialize};
 use sqlx::PgExecutor;
@@ -84,7 +85,7 @@ impl GroupDraft {
             ));
         }
         let bound = BoundInput::all(&self.bindings, max_age_seconds)
-            .map_err(|refusal| Problem::refused("bindings", refusal))?;
+            .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))?;
         let mut dataset: Option<Dataset> = None;
         if let Some(id) = self.dataset_id {
             let found = ingest.datasets.get(Caller::Member(member), &Dataset::path(id)).await?;
@@ -115,7 +116,8 @@ fn dataset_required() -> Problem {
 
 pub fn check_fit(dataset: &Dataset, bound: &[BoundInput]) -> Reply<()> {
     let constants = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
-    BoundInput::check_fit(bound, constants).map_err(|refusal| Problem::refused("bindings", refusal))
+    BoundInput::check_fit(bound, constants)
+        .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))
 }
 
 async fn save(

@@ -34,7 +34,6 @@ use platform::http::Peer;
 use platform::outbox::Outbox;
 use registry::Registry;
 use sqlx::migrate::Migrator;
-
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -10,9 +11,9 @@ use contracts::{
     Caller, ConfigurationKey, DeviceId, DeviceSetup, GroupId, GroupRef, TokenHash, WorkspaceId,
 };
 use decode::Site;
+use errors::{Outage, Problem, Reply};
 use parking_lot::RwLock;
-use platform::http::{Problem, Reply};
-use platform::{Outage, ReadyFlag, Runtime};
+use platform::{ReadyFlag, Runtime};
 use sqlx::PgPool;
 use thermo::CalculationType;
 use tokio::sync::Mutex;

@@ -6,7 +6,8 @@ use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use decode::{Hints, Setup};
-use platform::http::{Query, Reply, Sensor};
+use errors::Reply;
+use platform::http::{Query, Sensor};
 
 use crate::Ingest;
 use crate::acceptance::{Accepted, Format, accept};

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use axum::extract::{Request, State};
-
-use platform::http::{Problem, Reply, Sensor};
+use errors::{Problem, Reply};
+use platform::http::Sensor;
 
 use crate::Ingest;
 use crate::acceptance::{Format, accept};

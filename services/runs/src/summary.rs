@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use contracts::{Bucket, GroupKey, Summary, Timestamp};
+use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
-use platform::http::{Problem, Reply};
 use sqlx::PgConnection;
 
 use crate::batches::Batches;

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::ensure;
 use bus::Handler;
 use contracts::{Fact, ReportStep, Timestamp};
-use platform::{Outage, is_outage};
+use errors::{Outage, is_outage};
 use tokio::sync::Semaphore;
 
 use crate::Sender;

@@ -1,6 +1,7 @@
 use std::fs;
 use std::path::Path;
-use std::sync::atomic::{AtomicI64, Ordering::Relaxed};
+use std::sync::atomic::AtomicI64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use harness::{
     ALL_ROLES, Api, Cluster, Outcome, PASSWORD, Signal, TableLock, Unit, Up, binary, dryer_dataset,

@@ -3,8 +3,7 @@
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
 use contracts::{Caller, DeviceId, Member, Role, Session};
-
-use super::Problem;
+use errors::Problem;
 
 macro_rules! access {
     ($(#[$about:meta])* $name:ident $(($held:ty))?, $admitted:pat $(if $guard:expr)? => $value:expr, $needs:literal) => {

@@ -5,11 +5,10 @@ use std::time::Duration;
 use axum::extract::{FromRequest, FromRequestParts, Request};
 use axum::http::StatusCode;
 use axum::http::request::Parts;
+use errors::{Problem, Reply};
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::error::Category;
-
-use super::{Problem, Reply};
 
 pub const MAX_JSON_BYTES: usize = 256 << 10;
 const BODY_DEADLINE: Duration = Duration::from_secs(60);

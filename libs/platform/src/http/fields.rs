@@ -3,11 +3,10 @@
 use std::collections::BTreeMap;
 
 use contracts::Timestamp;
+use errors::{Problem, Reply};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer, Serialize};
 use utoipa::ToSchema;
-
-use super::{Problem, Reply};
 
 const MAX_NAME_CHARS: usize = 200;
 

@@ -9,8 +9,8 @@ mod identity;
 mod origin;
 mod paging;
 mod peer;
-mod problem;
 mod public_url;
+mod responses;
 mod server;
 mod signed_body;
 mod unread;
@@ -29,7 +29,7 @@ pub use origin::{
 };
 pub use paging::{Page, Paging};
 pub use peer::{Peer, SERVICE_HEADER};
-pub use problem::{Problem, Reply, accepted, created, deleted};
 pub use public_url::PublicUrl;
+pub use responses::{accepted, created, deleted};
 pub use server::{listen, serve};
 pub use signed_body::BodyCheck;

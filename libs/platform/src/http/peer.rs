@@ -11,6 +11,7 @@ use axum::http::uri::{Authority, Scheme};
 use axum::http::{HeaderName, HeaderValue, StatusCode, Uri, Version, header};
 use axum::response::Response;
 use contracts::Caller;
+use errors::Outage;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
@@ -20,7 +21,7 @@ use utoipa::openapi::OpenApi;
 
 use super::etag::Conditional;
 use super::identity::sign_identity;
-use crate::{Outage, Runtime, trace};
+use crate::{Runtime, trace};
 
 /// Short enough that a sensor gets its 503 within 5 s.
 const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);

@@ -4,11 +4,10 @@ use super::combustion::Draught;
 use super::{HOUR, Sheet, air};
 use crate::CalculationType::Boiler;
 use crate::Input::*;
-use crate::fuel;
 use crate::gas::WATER_MOLAR_MASS;
 use crate::parameters::ProbePlace;
 use crate::water::{LIQUID_CP, saturation_pressure, vapour_enthalpy};
-use crate::{Item, Items};
+use crate::{Item, Items, fuel};
 
 /// kJ/kmol
 const CO_HEAT: f64 = 282_980.0;

@@ -7,7 +7,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::{Actor, Fact, Role, UserFacts, UserId, WorkspaceId};
-use platform::http::{Acting, Body, InstanceAdmin, Path, Problem, Reply, SignedIn};
+use errors::{Problem, Reply};
+use platform::http::{Acting, Body, InstanceAdmin, Path, SignedIn};
 use serde::Deserialize;
 use utoipa::ToSchema;
 

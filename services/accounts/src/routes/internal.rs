@@ -5,8 +5,9 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{Contact, Letter, LetterId, PushDeviceId, Timestamp, UserId, WorkspaceId};
+use errors::{Problem, Reply};
 use platform::closure::ERASING_SERVICES;
-use platform::http::{Body, Internal, Path, Problem, Reply};
+use platform::http::{Body, Internal, Path};
 use platform::retention::Retentions;
 use uuid::Uuid;
 

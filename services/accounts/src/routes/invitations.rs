@@ -5,8 +5,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Fact, InvitationFacts, LetterId, Member, Role, Timestamp, WorkspaceId};
+use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Admin, Body, InstanceAdmin, Page, Paging, Path, Problem, Query, Reply, created, deleted,
+    Acting, Admin, Body, InstanceAdmin, Page, Paging, Path, Query, created, deleted,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -7,7 +7,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use contracts::{Actor, Fact, ResetFacts, Role};
-use platform::http::{Acting, Body, Name, Problem, Reply};
+use errors::{Problem, Reply};
+use platform::http::{Acting, Body, Name};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -4,7 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Fact, UserId};
-use platform::http::{Acting, Body, Name, OtherFields, Reply, SignedIn};
+use errors::Reply;
+use platform::http::{Acting, Body, Name, OtherFields, SignedIn};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

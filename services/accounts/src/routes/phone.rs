@@ -7,7 +7,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Fact, LetterFacts};
-use platform::http::{Acting, Body, Problem, Reply, SignedIn, accepted};
+use errors::{Problem, Reply};
+use platform::http::{Acting, Body, SignedIn, accepted};
 use serde::Deserialize;
 use utoipa::ToSchema;
 

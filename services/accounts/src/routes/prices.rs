@@ -3,7 +3,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::Prices;
-use platform::http::{Body, Engineer, Problem, Reply, Viewer};
+use errors::{Problem, Reply};
+use platform::http::{Body, Engineer, Viewer};
 
 use crate::Accounts;
 use crate::store::workspaces as store;

@@ -7,9 +7,8 @@ use axum::response::Response;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use contracts::{ChannelId, PushDeviceId, PushTarget};
-use platform::http::{
-    Body, Name, Page, Paging, Path, Problem, Query, Reply, SignedIn, created, deleted,
-};
+use errors::{Problem, Reply};
+use platform::http::{Body, Name, Page, Paging, Path, Query, SignedIn, created, deleted};
 use serde::Deserialize;
 use url::Url;
 use utoipa::ToSchema;

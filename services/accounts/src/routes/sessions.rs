@@ -9,7 +9,8 @@ use contracts::{
 };
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
-use platform::http::{Acting, Body, Page, Paging, Path, Problem, Query, Reply, SignedIn, deleted};
+use errors::{Problem, Reply};
+use platform::http::{Acting, Body, Page, Paging, Path, Query, SignedIn, deleted};
 use platform::secrets;
 use serde::{Deserialize, Serialize};
 use sqlx::PgTransaction;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::response::Response;
 use contracts::{Actor, Caller, Fact, LetterFacts};
-use platform::http::{Acting, Body, Correspondent, Problem, Reply, accepted, check_text};
+use errors::{Problem, Reply};
+use platform::http::{Acting, Body, Correspondent, accepted, check_text};
 use serde::Deserialize;
 use utoipa::ToSchema;
 

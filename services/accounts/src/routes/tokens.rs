@@ -5,9 +5,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Member, Role, Timestamp, TokenId, UserId, WorkspaceId};
-use platform::http::{
-    Admin, Body, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, created,
-};
+use errors::{Problem, Reply};
+use platform::http::{Admin, Body, Name, OtherFields, Page, Paging, Path, Query, created};
 use platform::secrets;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

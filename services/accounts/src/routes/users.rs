@@ -6,8 +6,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use contracts::{Fact, UserId};
+use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Body, InstanceAdmin, OtherFields, Page, Paging, Path, Problem, Query, Reply, created,
+    Acting, Body, InstanceAdmin, OtherFields, Page, Paging, Path, Query, created,
 };
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;

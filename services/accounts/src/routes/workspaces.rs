@@ -5,9 +5,10 @@ use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
 use contracts::{Fact, Member, RetentionFacts, Timestamp, WorkspaceId};
+use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Problem, Query,
-    Reply, Viewer, created, given,
+    Acting, Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Query, Viewer,
+    created, given,
 };
 use platform::retention::{INGEST_POLL_PAUSE, Setting};
 use serde::{Deserialize, Serialize};

@@ -3,9 +3,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{AlertId, Caller, Fact, GroupId, GroupRecord, Member, WorkspaceId};
-use platform::http::{
-    Acting, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer, check_range,
-};
+use errors::{Problem, Reply};
+use platform::http::{Acting, Engineer, Page, Paging, Path, Query, Viewer, check_range};
 use sqlx::PgExecutor;
 
 use crate::Alerts;

@@ -8,9 +8,9 @@ use contracts::{
     Actor, AlertId, Caller, CommentFacts, CommentId, Dataset, DatasetId, Fact, Member, Role,
     SubjectKind, UserId,
 };
+use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Body, Engineer, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer,
-    check_text, created,
+    Acting, Body, Engineer, OtherFields, Page, Paging, Path, Query, Viewer, check_text, created,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;

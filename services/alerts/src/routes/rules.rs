@@ -5,9 +5,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{GroupId, RuleId, Watch, WorkspaceId};
+use errors::{Problem, Reply};
 use platform::http::{
-    Body, Engineer, Internal, Page, Paging, Path, Problem, Query, Reply, Viewer, check_seconds,
-    created,
+    Body, Engineer, Internal, Page, Paging, Path, Query, Viewer, check_seconds, created,
 };
 use serde::Deserialize;
 use sqlx::{PgConnection, PgExecutor, PgTransaction};

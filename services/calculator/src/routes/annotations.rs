@@ -5,9 +5,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Annotation, AnnotationId, Exclusion, GroupId, Timestamp};
-use platform::http::{
-    Body, Engineer, Page, Path, Problem, Query, Reply, Viewer, check_text, created,
-};
+use errors::{Problem, Reply};
+use platform::http::{Body, Engineer, Page, Path, Query, Viewer, check_text, created};
 use serde::Deserialize;
 use thermo::Input;
 use utoipa::ToSchema;

@@ -1,6 +1,7 @@
 use axum::Json;
 use contracts::Dataset;
-use platform::http::{Body, OtherFields, Problem, Reply, Viewer};
+use errors::{Problem, Reply};
+use platform::http::{Body, OtherFields, Viewer};
 use serde::Deserialize;
 use thermo::{CalculationType, ParameterMap, Parameters, Report};
 use utoipa::ToSchema;
@@ -23,6 +24,6 @@ pub struct Calculation {
 pub async fn calculate(_: Viewer, Body(calculation): Body<Calculation>) -> Reply<Json<Report>> {
     calculation.other.allow_only(&[Dataset::READ_ONLY, &["name", "comment"]].concat())?;
     let parameters = Parameters::parse(calculation.calculation_type, &calculation.parameters)
-        .map_err(|refusal| Problem::refused("parameters", refusal))?;
+        .map_err(|refusal| Problem::invalid(refusal.path_in("parameters"), refusal.cause))?;
     Ok(Json(parameters.balance().report()))
 }

@@ -5,10 +5,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{BATCH_KEY, EntryId, GroupId, KeyName, ManualEntry, Series, Timestamp};
+use errors::{Problem, Reply};
 use indexmap::IndexMap;
-use platform::http::{
-    Body, Engineer, Page, Path, Problem, Query, Reply, Viewer, check_text, created,
-};
+use platform::http::{Body, Engineer, Page, Path, Query, Viewer, check_text, created};
 use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;

@@ -4,7 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{GroupId, Import, ImportId};
-use platform::http::{Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer};
+use errors::{Problem, Reply};
+use platform::http::{Engineer, Page, Paging, Path, Query, Viewer};
 
 use super::group_record;
 use crate::store::{imports as store, lock_groups};

@@ -9,7 +9,8 @@ pub mod recomputations;
 use std::ops::Range;
 
 use contracts::{Caller, GroupId, GroupRecord, Member, Timestamp};
-use platform::http::{Paging, Problem, Reply, check_range};
+use errors::{Problem, Reply};
+use platform::http::{Paging, check_range};
 use serde::Deserialize;
 use utoipa::IntoParams;
 

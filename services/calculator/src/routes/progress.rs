@@ -3,8 +3,9 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{GroupId, GroupKey, Lane, Timestamp};
+use errors::Reply;
 use platform::Runtime;
-use platform::http::{Path, Reply, Viewer};
+use platform::http::{Path, Viewer};
 
 use super::group_record;
 use crate::{Calculator, store};

@@ -9,9 +9,8 @@ use contracts::{
     Caller, Configuration, GroupId, GroupRecord, Member, RecomputationId, RecomputationPreview,
     Timestamp,
 };
-use platform::http::{
-    Body, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer, check_range,
-};
+use errors::{Problem, Reply};
+use platform::http::{Body, Engineer, Page, Paging, Path, Query, Viewer, check_range};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use contracts::{PushTarget, Timestamp, TokenHash};
+use errors::{Problem, Reply};
 use outbound::{Endpoint, Failure, FailureKind, Outbound};
 use parking_lot::Mutex;
-use platform::http::{Problem, Reply};
 use platform::secrets;
 use reqwest::StatusCode;
 use ring::rand::SystemRandom;

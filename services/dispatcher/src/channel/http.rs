@@ -2,10 +2,10 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use errors::{Problem, Reply};
 use indexmap::IndexMap;
 use outbound::{Endpoint, Failure, Outbound};
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use platform::http::{Problem, Reply};
 use reqwest::Method;
 use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use serde::de::IgnoredAny;

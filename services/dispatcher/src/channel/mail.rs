@@ -1,10 +1,10 @@
 //! What SMTP and Mailgun share.
 
 use askama::Template;
+use errors::{Problem, Reply};
 use lettre::Address;
 use lettre::message::Mailbox;
 use outbound::Failure;
-use platform::http::{Problem, Reply};
 
 use super::Outgoing;
 use crate::notice::Notice;

@@ -1,5 +1,5 @@
+use errors::Reply;
 use outbound::{Endpoint, Failure, Outbound};
-use platform::http::Reply;
 use reqwest::multipart::{Form, Part};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

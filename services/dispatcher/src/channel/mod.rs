@@ -15,10 +15,11 @@ mod web_push;
 mod webhook;
 
 use contracts::{Attachment, DeliveryId, Event, PushTarget};
+use errors::Reply;
 pub use http::spellings;
 pub use mail::mailbox;
 use outbound::{Failure, Outbound};
-use platform::http::{Reply, parse_json};
+use platform::http::parse_json;
 use platform::secrets::Keys;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -209,7 +210,7 @@ impl Settings {
         if let Some(name) = kept
             .filter(|_| are_sent && DESTINATION.iter().any(|name| old.get(*name) != new.get(*name)))
         {
-            return Err(platform::http::Problem::invalid(
+            return Err(errors::Problem::invalid(
                 name,
                 "give it again, since the destination has changed",
             ));

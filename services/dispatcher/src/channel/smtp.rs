@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use errors::{Problem, Reply};
 use lettre::message::header::ContentTransferEncoding::Base64;
 use lettre::message::{Attachment, Body, MultiPart};
 use lettre::transport::smtp::authentication::Credentials;
@@ -7,7 +8,6 @@ use lettre::transport::smtp::client::{Tls, TlsParameters};
 use lettre::transport::smtp::extension::ClientId;
 use lettre::{AsyncSmtpTransport, AsyncTransport, Message, Tokio1Executor};
 use outbound::{Failure, Outbound};
-use platform::http::{Problem, Reply};
 use serde::{Deserialize, Serialize};
 use url::Host;
 use utoipa::ToSchema;

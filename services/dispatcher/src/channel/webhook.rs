@@ -2,8 +2,8 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
+use errors::{Problem, Reply};
 use outbound::{Endpoint, Failure, Outbound};
-use platform::http::{Problem, Reply};
 use platform::secrets;
 use reqwest::StatusCode;
 use reqwest::header::CONTENT_TYPE;

@@ -5,9 +5,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{ActionId, CATALOGUE, Caller, GroupRecord, Member, Reach, Timestamp, WorkspaceId};
+use errors::{Problem, Reply};
 use platform::http::{
-    Body, Engineer, Page, Paging, Path, Problem, Query, Reply, check_misplaced, check_seconds,
-    created,
+    Body, Engineer, Page, Paging, Path, Query, check_misplaced, check_seconds, created,
 };
 use serde::de::IgnoredAny;
 use sqlx::PgConnection;

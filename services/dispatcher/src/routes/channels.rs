@@ -5,9 +5,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{ChannelFacts, ChannelId, Event, Fact, Member, Timestamp};
-use platform::http::{
-    Acting, Admin, Body, Name, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
-};
+use errors::{Problem, Reply};
+use platform::http::{Acting, Admin, Body, Name, Page, Paging, Path, Query, Viewer, created};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;

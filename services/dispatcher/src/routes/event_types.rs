@@ -5,8 +5,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{CATALOGUE, Member};
+use errors::{Problem, Reply};
 use platform::http::{
-    Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, created,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;

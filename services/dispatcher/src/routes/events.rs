@@ -6,8 +6,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Event, EventId, Fact, Member, OwnFacts, Timestamp};
+use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Body, Engineer, Name, Page, Paging, Path, Problem, Query, Reply, check_seconds, deleted,
+    Acting, Body, Engineer, Name, Page, Paging, Path, Query, check_seconds, deleted,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};

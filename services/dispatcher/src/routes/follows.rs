@@ -5,9 +5,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{Caller, Dataset, DatasetId, GroupId, Session};
-use platform::http::{
-    Body, Page, Paging, Path, Problem, Query, Reply, SignedIn, Viewer, created, deleted,
-};
+use errors::{Problem, Reply};
+use platform::http::{Body, Page, Paging, Path, Query, SignedIn, Viewer, created, deleted};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use utoipa::ToSchema;

@@ -8,7 +8,8 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bus::{Depth, Parked, Verdict};
 use contracts::{ALL_QUEUES, Encoding, ParkedMessage, ParkedSelection, Queue, QueueDepth, Sifted};
-use platform::http::{Body, InstanceAdmin, Page, Paging, Path, Problem, Query, Reply};
+use errors::{Problem, Reply};
+use platform::http::{Body, InstanceAdmin, Page, Paging, Path, Query};
 use serde::Deserialize;
 use utoipa::IntoParams;
 

@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use platform::http::{Body, InstanceAdmin, OtherFields, Problem, Reply, given};
+use errors::{Problem, Reply};
+use platform::http::{Body, InstanceAdmin, OtherFields, given};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -3,7 +3,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{Advice, GroupId, Opportunity};
-use platform::http::{Path, Problem, Reply, Viewer};
+use errors::{Problem, Reply};
+use platform::http::{Path, Viewer};
 use thermo::insight::{Measure, Scenario, Suspicion, Yearly, savings};
 
 use super::find_group;

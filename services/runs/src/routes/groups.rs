@@ -3,7 +3,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{Account, GroupId, GroupKey, Member, Run, Summary, Timestamp, Trend};
-use platform::http::{Internal, Path, Problem, Query, Reply, Viewer, check_range};
+use errors::{Problem, Reply};
+use platform::http::{Internal, Path, Query, Viewer, check_range};
 use serde::Deserialize;
 use utoipa::IntoParams;
 

@@ -9,7 +9,8 @@ use contracts::{
     Alternative, Bindings, BoundInput, Caller, DEFAULT_MAX_AGE_SECONDS, Dataset, Member, Prices,
     Run, RunId, WhatIf,
 };
-use platform::http::{Body, Path, Problem, Reply, Viewer};
+use errors::{Problem, Reply};
+use platform::http::{Body, Path, Viewer};
 use serde::Deserialize;
 use thermo::insight::{Accuracies, Consumption, Correction, Scenario, Suspicion, Uncertainty};
 use thermo::{Input, ParameterMap, Parameters, Status};
@@ -28,7 +29,7 @@ pub fn parameters_of(run: &Run) -> Reply<Parameters> {
     let refusal = |cause: &str| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause);
     match (run.efficiency, &run.batch) {
         (Some(_), _) => Parameters::parse(run.calculation_type, &run.inputs)
-            .map_err(|refusal| Problem::refused("inputs", refusal)),
+            .map_err(|refusal| Problem::invalid(refusal.path_in("inputs"), refusal.cause)),
         (None, Some(_)) => Err(refusal(
             "this run is a moment inside a batch, and only the whole batch has an efficiency",
         )),
@@ -175,7 +176,8 @@ pub async fn what_if(
     }
 
     let compare = |correction| Comparison::of(&parameters, correction, &run, &request.parameters);
-    let mut least = compare(None).map_err(|refusal| Problem::refused("parameters", refusal))?;
+    let mut least = compare(None)
+        .map_err(|refusal| Problem::invalid(refusal.path_in("parameters"), refusal.cause))?;
     let stated = accuracies(&runs, member, &run).await?;
     if let Some(suspicion) = Suspicion::of(&parameters, &stated).filter(|_| has_saving) {
         doubts.push(suspicion.words());

@@ -9,8 +9,8 @@ pub mod runs;
 pub mod sensors;
 
 use contracts::{Bindings, Caller, GroupId, GroupRef, Member};
+use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
-use platform::http::{Problem, Reply};
 use serde::Deserialize;
 
 use crate::{Runs, store};

@@ -6,7 +6,8 @@ use contracts::{
     Caller, GroupId, GroupKey, LogId, Member, ReceiptPart, ReceiptState, ReceiptStatus, RunId,
     Timestamp,
 };
-use platform::http::{AnyCaller, Internal, Path, Problem, Reply};
+use errors::{Problem, Reply};
+use platform::http::{AnyCaller, Internal, Path};
 use serde::Serialize;
 use utoipa::ToSchema;
 

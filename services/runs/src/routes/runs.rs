@@ -5,9 +5,8 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::{Caller, Dataset, DatasetId, GroupId, Member, Run, RunId, Timestamp};
-use platform::http::{
-    Body, Engineer, Page, Paging, Path, Problem, Query, Reply, Viewer, check_range,
-};
+use errors::{Problem, Reply};
+use platform::http::{Body, Engineer, Page, Paging, Path, Query, Viewer, check_range};
 use serde::{Deserialize, Serialize};
 use spreadsheet::Format;
 use thermo::{PHYSICS_VERSION, ParameterMap, Parameters};
@@ -68,7 +67,7 @@ pub async fn create_run(
     let mut dataset = dataset(&runs, member, request.dataset_id).await?;
     dataset.parameters.0.extend(request.parameters.unwrap_or_default().0);
     let parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)
-        .map_err(|refusal| Problem::refused("parameters", refusal))?;
+        .map_err(|refusal| Problem::invalid(refusal.path_in("parameters"), refusal.cause))?;
     let result = parameters.balance().report();
     let run = Run {
         id: runs.runtime.clock.new_id(),

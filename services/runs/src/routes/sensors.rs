@@ -3,7 +3,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{GroupId, GroupKey, SensorList, Timestamp};
-use platform::http::{Path, Reply, Viewer};
+use errors::Reply;
+use platform::http::{Path, Viewer};
 use thermo::{CHARGE, InputSet};
 
 use super::group_in_ingest;

@@ -4,7 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Fact, ReportId};
-use platform::http::{Acting, Body, Engineer, Name, Path, Problem, Reply};
+use errors::{Problem, Reply};
+use platform::http::{Acting, Body, Engineer, Name, Path};
 use serde::Deserialize;
 use utoipa::ToSchema;
 

@@ -5,7 +5,8 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use contracts::{Attachment, ReportId};
-use platform::http::{InstanceAdmin, Internal, Path, Problem, Reply, Viewer};
+use errors::{Problem, Reply};
+use platform::http::{InstanceAdmin, Internal, Path, Viewer};
 use tokio_util::io::ReaderStream;
 
 use super::Service;

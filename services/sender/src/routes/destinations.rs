@@ -3,10 +3,10 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{DestinationId, Member};
+use errors::{Problem, Reply};
 use outbound::Endpoint;
 use platform::http::{
-    Admin, Body, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
-    deleted,
+    Admin, Body, Name, OtherFields, Page, Paging, Path, Query, Viewer, created, deleted,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use axum::extract::State;
 use axum::routing::get;
 use contracts::{DestinationId, GroupId, Member};
-use platform::http::{Problem, Reply};
+use errors::{Problem, Reply};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 

@@ -2,10 +2,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{DestinationId, GroupId, Member, ReportId, RunId, Timestamp};
+use errors::{Problem, Reply};
 use notation::Zone;
-use platform::http::{
-    Body, Engineer, Name, Page, Paging, Path, Problem, Query, Reply, Viewer, check_misplaced,
-};
+use platform::http::{Body, Engineer, Name, Page, Paging, Path, Query, Viewer, check_misplaced};
 use serde::Deserialize;
 use sqlx::PgTransaction;
 use utoipa::{IntoParams, ToSchema};

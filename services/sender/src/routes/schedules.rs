@@ -3,10 +3,10 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{DestinationId, GroupId, Member, ScheduleId};
+use errors::{Problem, Reply};
 use jiff::ToSpan;
 use platform::http::{
-    Body, Engineer, Name, OtherFields, Page, Paging, Path, Problem, Query, Reply, Viewer, created,
-    deleted,
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, created, deleted,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;

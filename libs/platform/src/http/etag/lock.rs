@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
+use errors::{Problem, Reply};
 use sqlx::PgTransaction;
 use tokio::sync::SemaphorePermit;
 use tokio::time::{Instant, sleep};
 
-use crate::http::{Problem, Reply};
 use crate::{Runtime, secrets};
 
 const DEADLINE: Duration = Duration::from_secs(30);

@@ -14,6 +14,7 @@ use axum::extract::Request;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use contracts::Caller;
+use errors::{Problem, Reply};
 use lock::EditLock;
 pub use operations::describe_etags;
 use operations::{Operation, Target, operations, parent};
@@ -23,7 +24,7 @@ use tower::ServiceExt;
 use utoipa::openapi::OpenApi;
 use uuid::Uuid;
 
-use super::{Problem, Reply, extract};
+use super::extract;
 use crate::{Runtime, secrets};
 
 /// The one resource that is another for each user.

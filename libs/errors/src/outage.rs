@@ -1,4 +1,4 @@
-//! Tells "something is away" from "this work is faulty". The first is waited out, never counted.
+//! Tells an unreachable server from faulty work. An outage is waited out, and costs no attempt.
 
 /// A server or service that cannot be reached now.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -6,11 +6,15 @@
 pub struct Outage(pub &'static str);
 
 pub fn is_outage(error: &anyhow::Error) -> bool {
+    #[cfg(feature = "sqlx")]
+    if error.chain().filter_map(|cause| cause.downcast_ref()).any(is_database_outage) {
+        return true;
+    }
     error.is::<Outage>()
-        || error.chain().filter_map(|cause| cause.downcast_ref()).any(database_is_away)
 }
 
-fn database_is_away(error: &sqlx::Error) -> bool {
+#[cfg(feature = "sqlx")]
+fn is_database_outage(error: &sqlx::Error) -> bool {
     use sqlx::Error::*;
     match error {
         Io(_) | Tls(_) | Protocol(_) | PoolTimedOut | PoolClosed | WorkerCrashed => true,

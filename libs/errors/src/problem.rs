@@ -53,11 +53,6 @@ impl Problem {
         Self::new(StatusCode::UNPROCESSABLE_ENTITY, cause.to_string()).at(field)
     }
 
-    /// A refusal of something inside the field `parent`.
-    pub fn refused(parent: &str, refusal: thermo::Refusal) -> Self {
-        Self::invalid(format!("{parent}.{}", refusal.field), refusal.cause)
-    }
-
     pub fn unauthorized(detail: &str) -> Self {
         Self::new(StatusCode::UNAUTHORIZED, detail)
     }
@@ -135,17 +130,4 @@ impl IntoResponse for Problem {
         };
         response
     }
-}
-
-pub fn created<T: Serialize>(resource: T) -> Response {
-    (StatusCode::CREATED, Json(resource)).into_response()
-}
-
-/// With an empty object, since some clients parse every answer.
-pub fn accepted() -> Response {
-    (StatusCode::ACCEPTED, Json(serde_json::Map::new())).into_response()
-}
-
-pub fn deleted(was_there: bool, what: &str) -> Reply<StatusCode> {
-    was_there.then_some(StatusCode::NO_CONTENT).ok_or_else(|| Problem::not_found(what))
 }
