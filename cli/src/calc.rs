@@ -5,7 +5,7 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, anyhow, ensure};
-use contracts::Dataset;
+use domain::Dataset;
 use errors::{Problem, Reply};
 use platform::http::{MAX_JSON_BYTES, OtherFields, parse_json};
 use serde::Deserialize;

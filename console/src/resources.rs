@@ -1,9 +1,7 @@
 //! What several pages read of the API.
 
-use contracts::{
-    AlertFacts, AlertId, Bindings, Dataset, DatasetId, GroupId, Role, Run, SensorHealth,
-    SensorList, SensorState, Timestamp, UserId, WorkspaceId,
-};
+use contracts::{AlertFacts, AlertId, DatasetId, GroupId, Role, Timestamp, UserId, WorkspaceId};
+use domain::{Bindings, Dataset, Run, SensorHealth, SensorList, SensorState};
 use notation::Zone;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;

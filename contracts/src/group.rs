@@ -4,9 +4,18 @@ use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
 use crate::{
-    Bindings, BoundInput, Configuration, ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupId,
-    GroupRef, Message, Timestamp, WorkspaceId,
+    ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupId, GroupKey, Message, Timestamp,
+    WorkspaceId,
 };
+
+/// The ids of a group and of its workspace.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct GroupRef {
+    pub key: GroupKey,
+    pub id: GroupId,
+    pub owner_id: WorkspaceId,
+}
 
 /// For the group's members, also after it was deleted.
 #[derive(Serialize, Deserialize)]
@@ -62,24 +71,6 @@ pub struct RosterDevice {
 impl Roster {
     pub fn path(after_change: i64) -> String {
         format!("/internal/roster/{after_change}")
-    }
-}
-
-/// How a device's readings are read and bound.
-#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct DeviceSetup {
-    pub time_zone: Option<String>,
-    #[schema(value_type = indexmap::IndexMap<String, crate::Binding>)]
-    pub bindings: Bindings,
-    /// Whether the key `batch` tells a kiln's cycles apart.
-    pub in_batches: bool,
-}
-
-impl DeviceSetup {
-    pub fn of(configuration: &Configuration, time_zone: Option<String>) -> Self {
-        let in_batches = matches!(configuration.parse(), Ok((bound, Some(constants))) if BoundInput::in_batches(&bound, &constants));
-        Self { time_zone, bindings: configuration.bindings.clone(), in_batches }
     }
 }
 

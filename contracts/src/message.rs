@@ -3,7 +3,7 @@
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{CATALOGUE, DatasetEvent, GroupAttachedEvent, GroupKey, REPORT_QUEUES, ReportStep};
+use crate::{CATALOGUE, GroupAttachedEvent, GroupKey, REPORT_QUEUES, ReportStep};
 
 /// A consumer parks a message of any other version.
 pub const CONTRACT_VERSION: i32 = 1;
@@ -96,6 +96,8 @@ impl Lane {
     }
 }
 
+pub const DATASET_EVENT_TYPES: &[&str] = &["DatasetPublishedEvent", "DatasetDeletedEvent"];
+
 /// Ingest's copy of the dataset events.
 pub const DATASET_EVENTS: Queue = Queue {
     name: "heatbalance-dataset-events",
@@ -159,7 +161,7 @@ pub fn queues_for(type_name: &str) -> &'static [Queue] {
     }
     match CATALOGUE.iter().find(|entry| entry.name == type_name) {
         Some(entry) => entry.consumers,
-        None if DatasetEvent::TYPES.contains(&type_name) => &[DATASET_EVENTS],
+        None if DATASET_EVENT_TYPES.contains(&type_name) => &[DATASET_EVENTS],
         None if GroupAttachedEvent::TYPES.contains(&type_name) => &[GROUP_EVENTS],
         None => &[EVENTS],
     }

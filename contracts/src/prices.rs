@@ -1,7 +1,6 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use thermo::insight::Tariff;
 use utoipa::ToSchema;
 
 use crate::DatasetId;
@@ -26,14 +25,4 @@ pub struct Prices {
 
 impl Prices {
     pub const PATH: &str = "/api/v1/prices";
-
-    pub fn tariff(&self, dataset: DatasetId) -> Tariff {
-        Tariff {
-            fuel: self.fuel_per_kwh_by_dataset.get(&dataset).copied().or(self.fuel_per_kwh),
-            electricity: self.electricity_per_kwh,
-            heat: self.heat_per_kwh,
-            grid_co2_kg: self.grid_co2_kg_per_kwh,
-            heat_co2_kg: self.heat_co2_kg_per_kwh,
-        }
-    }
 }

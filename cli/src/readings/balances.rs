@@ -5,11 +5,9 @@ use std::path::Path;
 
 use anyhow::{Context, anyhow};
 use calculator::Offline;
-use contracts::{
-    Bindings, BoundInput, Configuration, DatasetSnapshot, DeviceSetup, GroupRef, PackedValues,
-    freshness,
-};
+use contracts::{GroupRef, PackedValues};
 use decode::{Present, Site};
+use domain::{Bindings, BoundInput, Configuration, DatasetSnapshot, DeviceSetup, freshness};
 use errors::{Problem, Reply};
 use platform::Clock;
 use platform::http::{OtherFields, parse_json};

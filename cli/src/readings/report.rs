@@ -2,8 +2,9 @@
 
 use std::fmt::Write;
 
-use contracts::{Binding, Bindings, Sampling, Series, Stated, Timestamp, Value};
+use contracts::{Series, Stated, Timestamp, Value};
 use decode::{Part, ReadingsFile, Rejected, Verdict};
+use domain::{Binding, Bindings, Sampling};
 use indexmap::IndexMap;
 
 use crate::table::printable;

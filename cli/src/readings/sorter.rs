@@ -7,7 +7,8 @@ use std::io::{BufReader, BufWriter, Read, Write};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
-use contracts::{PackedValues, Reading, Timestamp};
+use contracts::{PackedValues, Timestamp};
+use domain::Reading;
 
 /// Holds lots that are each in time order.
 pub struct Sorter {

@@ -1,4 +1,4 @@
-use contracts::{Departure, Drift};
+use domain::{Departure, Drift};
 use notation::{Units, Zone};
 use serde_json::json;
 use thermo::Quantity;

@@ -1,4 +1,4 @@
-use contracts::{Bucket, Figures};
+use domain::{Bucket, Figures};
 use notation::{Units, Zone};
 use serde_json::{Value, json};
 use thermo::Item;

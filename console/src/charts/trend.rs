@@ -1,6 +1,7 @@
 use std::ops::Range;
 
-use contracts::{Timestamp, Trend, TrendSeries};
+use contracts::Timestamp;
+use domain::{Trend, TrendSeries};
 use notation::{Units, Zone};
 use serde_json::{Value, json};
 use thermo::Quantity;

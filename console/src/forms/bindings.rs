@@ -1,6 +1,6 @@
 //! Which keys or columns measure which inputs.
 
-use contracts::{Binding, Bindings, Keys, Sampling};
+use domain::{Binding, Bindings, Keys, Sampling};
 use notation::word;
 use serde_json::{Value, json};
 use thermo::{CalculationType, Input, InputSet, Quantity, Unit};

@@ -1,6 +1,6 @@
 //! One balance, as several pages show it.
 
-use contracts::Run;
+use domain::Run;
 use notation::{Line, Units, input_labels, lines, percent};
 use thermo::{Quantity, Report, Status, Warning};
 

@@ -1,6 +1,7 @@
 //! A unit's constants, and how they have changed.
 
-use contracts::{Dataset, Role, Timestamp};
+use contracts::{Role, Timestamp};
+use domain::Dataset;
 use indexmap::IndexMap;
 use notation::{NOTHING, Units, Zone, age, input_label, input_value, type_label};
 use serde_json::json;

@@ -2,7 +2,8 @@
 
 use std::cmp::Reverse;
 
-use contracts::{Role, Run, Severity, Trend};
+use contracts::{Role, Severity};
+use domain::{Run, Trend};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use notation::{age, percent, type_label};
 use thermo::Status;

@@ -1,6 +1,7 @@
 //! Alert rules. People type limits in their own units and durations in minutes.
 
-use contracts::{Metric, Role, Severity, Timestamp, wording};
+use contracts::{Role, Severity, Timestamp, wording};
+use domain::Metric;
 use notation::{Units, input_labels, number, tidy};
 use serde::Deserialize;
 use serde_json::{Value, json};

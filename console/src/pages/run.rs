@@ -1,6 +1,7 @@
 //! One run, down to its inputs.
 
-use contracts::{Dataset, Role, Run};
+use contracts::Role;
+use domain::{Dataset, Run};
 use notation::{Zone, input_label, input_value, method_in_words};
 use serde_json::json;
 use thermo::insight::Uncertainty;

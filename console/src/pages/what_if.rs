@@ -1,6 +1,6 @@
 //! A run beside the same run with some inputs changed.
 
-use contracts::WhatIf;
+use domain::WhatIf;
 use indexmap::IndexMap;
 use notation::{NOTHING, Units, input_label, input_value, money, number, percent};
 use serde_json::json;

@@ -1,6 +1,7 @@
 //! From a column's header, or a tag's name, to its key with what the file states about it.
 
-use contracts::{BATCH_KEY, MAX_KEY_BYTES, Series, Stated};
+use contracts::{BATCH_KEY, Series, Stated};
+use domain::MAX_KEY_BYTES;
 use errors::{Problem, Reply};
 
 use crate::Site;

@@ -2,7 +2,8 @@
 
 use std::cell::OnceCell;
 
-use contracts::{BATCH_KEY, KeyIndex, KeyName, MAX_KEY_BYTES, Series};
+use contracts::{BATCH_KEY, KeyIndex, KeyName, Series};
+use domain::MAX_KEY_BYTES;
 use indexmap::IndexMap;
 use thermo::CHARGE;
 

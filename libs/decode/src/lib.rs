@@ -42,7 +42,8 @@ use std::borrow::Cow;
 use std::io::Cursor;
 
 use collector::Collector;
-use contracts::{DeviceSetup, Timestamp};
+use contracts::Timestamp;
+use domain::DeviceSetup;
 use errors::{Problem, Reply};
 pub use file::ReadingsFile;
 use jiff::tz::TimeZone;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use contracts::{KeyIndex, KeyName, PackedValues, Reading, Timestamp};
+use contracts::{KeyIndex, KeyName, PackedValues, Timestamp};
+use domain::Reading;
 
 use crate::Site;
 

@@ -2,7 +2,8 @@
 
 use std::borrow::Cow;
 
-use contracts::{BATCH_KEY, MAX_KEY_BYTES, Series, Timestamp};
+use contracts::{BATCH_KEY, Series, Timestamp};
+use domain::MAX_KEY_BYTES;
 use errors::{Problem, Reply};
 
 use crate::collector::{Cell, Collector};

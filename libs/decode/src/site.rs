@@ -1,7 +1,8 @@
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
-use contracts::{BoundInput, DEFAULT_MAX_AGE_SECONDS, DeviceSetup, KeyName, Sampling, Series};
+use contracts::{KeyName, Series};
+use domain::{BoundInput, DEFAULT_MAX_AGE_SECONDS, DeviceSetup, Sampling};
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use thermo::{Input, Unit};
@@ -62,8 +63,8 @@ impl Site {
             by_loose_name: OnceLock::new(),
             in_batches: setup.in_batches,
             any_key_is_sign_of_life: setup.bindings.is_empty()
-                || (setup.bindings.values().flat_map(contracts::Binding::with_alternatives))
-                    .any(|binding| binding.sampling == Some(contracts::Sampling::OnChange)),
+                || (setup.bindings.values().flat_map(domain::Binding::with_alternatives))
+                    .any(|binding| binding.sampling == Some(domain::Sampling::OnChange)),
         })
     }
 

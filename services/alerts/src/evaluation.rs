@@ -1,6 +1,6 @@
 //! Takes a rule's state past one run, and says which alerts that raises or resolves.
 
-use contracts::{LiveRun, LiveRuns, RunBody, SensorFault};
+use domain::{LiveRun, LiveRuns, RunBody, SensorFault};
 use thermo::Input;
 
 use crate::lifecycle::Finding;
@@ -76,7 +76,8 @@ fn of_sensors(
 
 #[cfg(test)]
 mod tests {
-    use contracts::{GroupId, Hold, Timestamp, Value};
+    use contracts::{GroupId, Timestamp, Value};
+    use domain::Hold;
     use serde_json::json;
     use thermo::Input::*;
     use thermo::{CalculationType, Doubt, Parameters, Side, Warning};

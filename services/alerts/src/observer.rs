@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use anyhow::anyhow;
 use bus::Handler;
-use contracts::{GroupId, LiveRun, LiveRuns, Observation, RunBody};
+use contracts::GroupId;
+use domain::{LiveRun, LiveRuns, Observation, RunBody};
 use sqlx::PgConnection;
 
 use crate::evaluation::evaluate;

@@ -1,9 +1,7 @@
 //! What a rule is, and what it says of one run.
 
-use contracts::{
-    ClearLevel, DeviceId, EfficiencyWindow, GroupId, Metric, RuleId, RunBody, Severity, Timestamp,
-    UserId, Watch, WorkspaceId,
-};
+use contracts::{DeviceId, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId};
+use domain::{ClearLevel, EfficiencyWindow, Metric, RunBody, Watch};
 use errors::{Problem, Reply};
 use platform::http::{Name, OtherFields, check_misplaced, check_seconds};
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! What a rule on sensors says of each input of a run.
 
-use contracts::{Metric, SensorFault, SensorState};
+use domain::{Metric, SensorFault, SensorState};
 use errors::{Problem, Reply};
 use serde::{Deserialize, Serialize};
 use thermo::{Input, InputSet, Status};

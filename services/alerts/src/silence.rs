@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 
 use anyhow::Context;
-use contracts::{Hearing, wording};
+use contracts::wording;
+use domain::Hearing;
 
 use crate::Alerts;
 use crate::lifecycle::{Ending, Finding};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use contracts::{EfficiencyWindow, LIVE_SECONDS, LiveRun, Timestamp};
+use contracts::Timestamp;
+use domain::{EfficiencyWindow, LIVE_SECONDS, LiveRun};
 use serde::{Deserialize, Serialize};
 
 use crate::rule::Verdict;

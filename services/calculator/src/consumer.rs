@@ -6,7 +6,8 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use bus::Handler;
-use contracts::{Lane, Outcome, ReceiptPart, SaveRunCommand, TelemetryReceivedEvent, Timestamp};
+use contracts::{Lane, Outcome, ReceiptPart, SaveRunCommand, Timestamp};
+use domain::TelemetryReceivedEvent;
 
 use crate::store::{self, IdempotencyKey};
 use crate::sweep::Sweep;

@@ -1,6 +1,7 @@
 //! How long a value stays fresh, and so how long its run holds.
 
-use contracts::{BoundInput, Hold, Sampling, Timestamp};
+use contracts::Timestamp;
+use domain::{BoundInput, Hold, Sampling};
 
 use crate::measurement::Measurement;
 use crate::pace::LONGEST_SILENCE_SECONDS;

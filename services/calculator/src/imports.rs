@@ -1,7 +1,8 @@
 //! Keeps each imported file's readings apart, as if it were a device of its own. So the values that
 //! they win over stay stored, and serve again when the file is taken back.
 
-use contracts::{Extra, GroupRef, TelemetryReceivedEvent, Timestamp};
+use contracts::{GroupRef, Timestamp};
+use domain::{Extra, TelemetryReceivedEvent};
 use sqlx::PgConnection;
 
 use crate::Calculator;

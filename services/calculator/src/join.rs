@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use contracts::{
-    BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, KeyName, Sampling, Series, Stated, Timestamp,
-    Value,
+    BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, KeyName, Series, Stated, Timestamp, Value,
 };
+use domain::Sampling;
 
 use crate::exclusions::Exclusions;
 use crate::history::{Kind, Sample};

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use contracts::{BoundInput, Combine, Sampling, Timestamp};
+use contracts::Timestamp;
+use domain::{BoundInput, Combine, Sampling};
 use thermo::{Doubt, Input, Unit, Warning};
 
 use crate::exclusions::Exclusions;

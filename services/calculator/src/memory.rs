@@ -5,7 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use anyhow::ensure;
-use contracts::{BATCH_KEY, KeyName, Sampling, Series, Timestamp};
+use contracts::{BATCH_KEY, KeyName, Series, Timestamp};
+use domain::Sampling;
 use serde::{Deserialize, Serialize};
 use thermo::CHARGE;
 

@@ -1,6 +1,7 @@
 use std::sync::Arc;
 
-use contracts::{Configuration, KeyIndex, KeyName, RunBody, Timestamp, Value};
+use contracts::{KeyIndex, KeyName, Timestamp, Value};
+use domain::{Configuration, RunBody};
 
 use crate::join::Join;
 use crate::memory::Memory;

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use anyhow::Context;
-use contracts::{BoundInput, Caller, Configuration, ConfigurationKey, Timestamp};
+use contracts::{Caller, ConfigurationKey, Timestamp};
+use domain::{BoundInput, Configuration};
 use platform::Memo;
 use platform::http::Peer;
 use thermo::{InputSet, Parameters};

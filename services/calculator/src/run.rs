@@ -1,8 +1,7 @@
 //! From the values carried forward to one run.
 
-use contracts::{
-    BatchNote, BoundInput, Entries, Hold, KeyIndex, MeterStep, RunBody, Timestamp, Value,
-};
+use contracts::{KeyIndex, Timestamp, Value};
+use domain::{BatchNote, BoundInput, Entries, Hold, MeterStep, RunBody};
 use thermo::{Balance, CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit, Warning};
 
 use crate::exclusions::Exclusions;

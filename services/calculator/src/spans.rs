@@ -1,7 +1,8 @@
 //! The rate and the steps of an input whose values are about spans: a meter's totals, amounts, and
 //! means that end their span. Steps let a summary count exactly what flowed, and when.
 
-use contracts::{Combine, Counter, MeterReading, MeterStep, Sampling, Timestamp};
+use contracts::Timestamp;
+use domain::{Combine, Counter, MeterReading, MeterStep, Sampling};
 use thermo::{Doubt, Input, Unit, Warning};
 
 use crate::exclusions::Exclusions;

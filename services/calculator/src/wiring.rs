@@ -3,7 +3,8 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use contracts::{BoundInput, Combine, KeyIndex, Sampling, Series, Stated, Timestamp};
+use contracts::{KeyIndex, Series, Stated, Timestamp};
+use domain::{BoundInput, Combine, Sampling};
 use thermo::{Unit, Warning};
 
 use crate::moment::{ENTRIES, Keys};

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use contracts::{Actor, Dataset, DatasetChange, DatasetEvent, DatasetFacts, Fact, WorkspaceId};
+use contracts::{Actor, DatasetFacts, Fact, WorkspaceId};
+use domain::{Dataset, DatasetChange, DatasetEvent};
 use sqlx::PgTransaction;
 use uuid::Uuid;
 

@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use axum::response::Response;
-use contracts::{Caller, Dataset, Member};
+use contracts::{Caller, Member};
+use domain::Dataset;
 use errors::Outage;
 use platform::http::Peer;
 

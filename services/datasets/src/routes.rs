@@ -4,7 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use contracts::{Dataset, DatasetId, Member, Timestamp, WorkspaceId};
+use contracts::{DatasetId, Member, Timestamp, WorkspaceId};
+use domain::Dataset;
 use errors::{Problem, Reply};
 use platform::http::{
     Acting, Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, check_text,

@@ -1,4 +1,5 @@
-use contracts::{Dataset, DatasetId, EarlierConstants, Timestamp, UserId, WorkspaceId};
+use contracts::{DatasetId, Timestamp, UserId, WorkspaceId};
+use domain::{Dataset, EarlierConstants};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use thermo::{CalculationType, ParameterMap};

@@ -1,6 +1,7 @@
 //! Which version's constants hold at which times.
 
-use contracts::{Dataset, EarlierConstants, Timestamp};
+use contracts::Timestamp;
+use domain::{Dataset, EarlierConstants};
 
 /// Every version and every configuration carries the whole list.
 const MOST_CHANGES: usize = 100;

@@ -5,10 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use axum::body::HttpBody;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
-use contracts::{
-    DeviceId, Extra, LIVE_MESSAGE_ENTRIES, Lane, LogId, TelemetryReceivedEvent, WorkspaceId,
-};
+use contracts::{DeviceId, LIVE_MESSAGE_ENTRIES, Lane, LogId, WorkspaceId};
 use decode::{Hints, Part, Precision, Present, Readings, Site, Verdict};
+use domain::{Extra, TelemetryReceivedEvent};
 use errors::{Problem, Reply};
 use hyper::body::SizeHint;
 use platform::secrets;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use bus::Publisher;
-use contracts::{Lane, TelemetryReceivedEvent, Timestamp, WorkspaceId};
+use contracts::{Lane, Timestamp, WorkspaceId};
+use domain::TelemetryReceivedEvent;
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
 

@@ -5,10 +5,8 @@ use std::sync::Arc;
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
-use contracts::{
-    BoundInput, Caller, Configuration, ConfigurationKey, Dataset, DatasetSnapshot, GroupId,
-    GroupKey, GroupRecord, Roster, WorkspaceId,
-};
+use contracts::{Caller, ConfigurationKey, GroupId, GroupKey, GroupRecord, Roster, WorkspaceId};
+use domain::{BoundInput, Configuration, Dataset, DatasetSnapshot};
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Internal, Page, Path, Viewer};
 

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use bus::Handler;
-use contracts::{DatasetChange, DatasetEvent, DatasetId, DatasetSnapshot, GroupAttachedEvent};
+use contracts::{DatasetId, GroupAttachedEvent};
+use domain::{DatasetChange, DatasetEvent, DatasetSnapshot};
 use platform::Runtime;
 use platform::outbox::Outbox;
 

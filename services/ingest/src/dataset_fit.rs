@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{BoundInput, Dataset};
+use domain::{BoundInput, Dataset};
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer};
 use uuid::Uuid;

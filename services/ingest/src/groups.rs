@@ -5,9 +5,10 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{
-    Binding, Bindings, BoundInput, Caller, ConfigurationKey, Dataset, DatasetId,
-    GroupAttachedEvent, GroupId, GroupRef, Member, Timestamp, WorkspaceId, freshness,
+    Caller, ConfigurationKey, DatasetId, GroupAttachedEvent, GroupId, GroupRef, Member, Timestamp,
+    WorkspaceId,
 };
+use domain::{Binding, Bindings, BoundInput, Dataset, freshness};
 use errors::{Problem, Reply};
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bus::{Bus, Publisher};
-use contracts::{DeviceId, Hearing, OBSERVATIONS, Observation, Timestamp};
+use contracts::{DeviceId, OBSERVATIONS, Timestamp};
+use domain::{Hearing, Observation};
 use parking_lot::Mutex;
 use platform::Runtime;
 use platform::closure::ClosedWorkspaces;

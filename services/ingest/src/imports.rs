@@ -1,8 +1,9 @@
 //! Tells which requests are imports: files that can be taken back, or replaced by the same file read otherwise.
 
 use axum::http::HeaderMap;
-use contracts::{Import, ImportedFile, LIVE_SECONDS, Timestamp};
+use contracts::{Import, Timestamp};
 use decode::Readings;
+use domain::{ImportedFile, LIVE_SECONDS};
 use percent_encoding::percent_decode;
 use platform::secrets;
 

@@ -1,7 +1,8 @@
 //! Which lane a request takes, so that a backfill never stands in front of a live reading.
 
-use contracts::{LIVE_SECONDS, Lane, Timestamp};
+use contracts::{Lane, Timestamp};
 use decode::Readings;
+use domain::LIVE_SECONDS;
 
 /// A request with more readings is a backfill, unless all are recent.
 const MOST_LIVE_READINGS: usize = 100;

@@ -25,7 +25,8 @@ use std::sync::Arc;
 use axum::Router;
 use axum::routing::{get, post};
 use bus::{Bus, Publisher};
-use contracts::{Caller, DATASET_EVENTS, KnownDevices, Lane, TelemetryReceivedEvent};
+use contracts::{Caller, DATASET_EVENTS, KnownDevices, Lane};
+use domain::TelemetryReceivedEvent;
 use hearings::Hearings;
 use horizons::Horizons;
 use platform::Runtime;
@@ -70,7 +71,7 @@ fn routes() -> OpenApiRouter<Arc<Ingest>> {
         .routes(routes!(devices::get_device, devices::update_device, devices::delete_device))
         .routes(routes!(devices::renew_device_token))
         .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(devices::identify))
-        .route(contracts::Dataset::FIT_PATH, post(dataset_fit::check_dataset))
+        .route(domain::Dataset::FIT_PATH, post(dataset_fit::check_dataset))
         .route("/internal/configurations/{key}", get(configurations::get_configuration))
         .route("/internal/workspaces/{id}/groups", get(configurations::list_group_keys))
         .route("/internal/roster/{change}", get(configurations::get_roster))

@@ -7,10 +7,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Context;
-use contracts::{
-    Caller, ConfigurationKey, DeviceId, DeviceSetup, GroupId, GroupRef, TokenHash, WorkspaceId,
-};
+use contracts::{Caller, ConfigurationKey, DeviceId, GroupId, GroupRef, TokenHash, WorkspaceId};
 use decode::Site;
+use domain::DeviceSetup;
 use errors::{Outage, Problem, Reply};
 use parking_lot::RwLock;
 use platform::{ReadyFlag, Runtime};

@@ -4,10 +4,8 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use anyhow::Context;
-use contracts::{
-    Account, Caller, Configuration, ConfigurationKey, Gap, Gaps, GroupKey, Portion, Summary,
-    Timestamp,
-};
+use contracts::{Caller, ConfigurationKey, GroupKey, Timestamp};
+use domain::{Account, Configuration, Gap, Gaps, Portion, Summary};
 use thermo::{Input, InputSet, ParameterMap};
 
 use crate::books::Books;

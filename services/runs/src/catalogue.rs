@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
-use contracts::{BoundInput, Caller, Configuration, ConfigurationKey, DatasetId, RunBody};
+use contracts::{Caller, ConfigurationKey, DatasetId};
+use domain::{BoundInput, Configuration, RunBody};
 use platform::Memo;
 use platform::http::Peer;
 use sqlx::PgPool;

@@ -4,7 +4,8 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use contracts::{GroupKey, Hold, Timestamp};
+use contracts::{GroupKey, Timestamp};
+use domain::Hold;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 

@@ -3,7 +3,8 @@
 use std::fmt;
 use std::str::FromStr;
 
-use contracts::{DatasetId, GroupId, GroupKey, GroupRef, Run, RunId, Timestamp, WorkspaceId};
+use contracts::{DatasetId, GroupId, GroupKey, GroupRef, RunId, Timestamp, WorkspaceId};
+use domain::Run;
 use sqlx::PgConnection;
 use timeline::window_length;
 use uuid::Uuid;

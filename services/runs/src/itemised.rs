@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use contracts::{MeterStep, Portion};
+use domain::{MeterStep, Portion};
 use serde::{Deserialize, Serialize};
 use thermo::insight::Consumption;
 use thermo::{Input, InputSet, Item};

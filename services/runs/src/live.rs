@@ -5,10 +5,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use bus::{Bus, Publisher};
-use contracts::{
-    ClearLevel, GroupId, LIVE_SECONDS, LiveRun, LiveRuns, Metric, OBSERVATIONS, Observation,
-    PackedRun, ReceiptPart, RunBody, SaveRunCommand, Timestamp, Watch,
-};
+use contracts::{GroupId, OBSERVATIONS, PackedRun, ReceiptPart, SaveRunCommand, Timestamp};
+use domain::{ClearLevel, LIVE_SECONDS, LiveRun, LiveRuns, Metric, Observation, RunBody, Watch};
 use platform::http::Peer;
 use thermo::{Input, InputSet, Status};
 

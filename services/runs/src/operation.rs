@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use contracts::{EfficiencyWindow, GroupKey, Operation, Timestamp};
+use contracts::{GroupKey, Timestamp};
+use domain::{EfficiencyWindow, Operation};
 use jiff::tz::TimeZone;
 use thermo::{Balance, Load, Method, Side, Status};
 

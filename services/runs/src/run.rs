@@ -1,6 +1,7 @@
 //! A run as users read it.
 
-use contracts::{GroupKey, GroupRef, Run, RunBody, RunId, Timestamp};
+use contracts::{GroupKey, GroupRef, RunId, Timestamp};
+use domain::{Run, RunBody};
 use uuid::Uuid;
 
 use crate::catalogue::{Catalogue, Setup};

@@ -4,7 +4,8 @@ use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::Arc;
 
-use contracts::{GroupKey, Hold, MeterStep, RunBody, Timestamp};
+use contracts::{GroupKey, Timestamp};
+use domain::{Hold, MeterStep, RunBody};
 use sqlx::PgConnection;
 use thermo::Input;
 use timeline::Cursor;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use contracts::{Binding, Bindings, RunBody, SensorFault, SensorHealth, SensorState, Timestamp};
+use contracts::Timestamp;
+use domain::{Binding, Bindings, RunBody, SensorFault, SensorHealth, SensorState};
 use thermo::{Input, InputSet, Status};
 
 /// The first step back from the runs that were read. Each further one doubles the distance.
@@ -184,7 +185,8 @@ fn keys_of_mean(binding: &Binding, name: &str) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
-    use contracts::{MeterReading, Value};
+    use contracts::Value;
+    use domain::MeterReading;
     use serde_json::json;
     use thermo::Input::*;
     use thermo::{Balance, Doubt, Warning};

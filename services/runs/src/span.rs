@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use contracts::{Hold, Timestamp};
+use contracts::Timestamp;
+use domain::Hold;
 
 /// A source's first values show no pace yet. So many later runs are asked for it.
 pub const LOOK_AHEAD: usize = 16;

@@ -1,6 +1,7 @@
 //! A telemetry run as it stands in a block.
 
-use contracts::{ConfigurationKey, RunBody, Timestamp};
+use contracts::{ConfigurationKey, Timestamp};
+use domain::RunBody;
 use timeline::Block;
 
 #[derive(Clone)]

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use contracts::{Bucket, GroupKey, Summary, Timestamp};
+use contracts::{GroupKey, Timestamp};
+use domain::{Bucket, Summary};
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
 use sqlx::PgConnection;

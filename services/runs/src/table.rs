@@ -1,6 +1,6 @@
 //! Runs as rows of a table. A column is named by its path in the run's JSON.
 
-use contracts::Run;
+use domain::Run;
 use serde_json::Value;
 use spreadsheet::Cell;
 use thermo::{InputSet, Item, Report, Side};

@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use contracts::{ConfigurationKey, Figures, MeterStep};
+use contracts::ConfigurationKey;
+use domain::{Figures, MeterStep};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use thermo::insight::Period;

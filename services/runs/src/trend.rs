@@ -3,7 +3,8 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use contracts::{GroupKey, Timestamp, Trend, TrendSeries};
+use contracts::{GroupKey, Timestamp};
+use domain::{Trend, TrendSeries};
 use jiff::tz::TimeZone;
 
 use crate::Runs;

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use contracts::{EfficiencyWindow, GroupKey, Timestamp};
+use contracts::{GroupKey, Timestamp};
+use domain::EfficiencyWindow;
 
 use crate::Runs;
 use crate::store::BLOCKS;

@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use anyhow::Context;
 use contracts::{
-    Account, Annotation, Caller, Contact, Dataset, DatasetId, GroupId, Member, Prices, Run, RunId,
-    SAVED_UNTIL_PATH, Timestamp, UserId, WorkspaceId, caught_up_path,
+    Annotation, Caller, Contact, DatasetId, GroupId, Member, Prices, RunId, SAVED_UNTIL_PATH,
+    Timestamp, UserId, WorkspaceId, caught_up_path,
 };
+use domain::{Account, Dataset, Run};
 use notation::Zone;
 use platform::http::Peer;
 use serde::Deserialize;

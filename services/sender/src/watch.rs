@@ -1,6 +1,7 @@
 //! Compares an issued report with the history, for as long as it is current.
 
-use contracts::{Account, Fact, Timestamp};
+use contracts::{Fact, Timestamp};
+use domain::Account;
 use serde_json::{Value, json};
 use thermo::Status;
 use thermo::insight::Consumption;

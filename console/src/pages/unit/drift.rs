@@ -1,4 +1,4 @@
-use contracts::{Departure, Drift};
+use domain::{Departure, Drift};
 use notation::{NOTHING, Units, number, percent};
 
 use super::Unit;

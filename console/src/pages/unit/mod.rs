@@ -10,7 +10,8 @@ pub mod runs;
 pub mod savings;
 pub mod setup;
 
-use contracts::{Role, Run, SensorHealth, Timestamp};
+use contracts::{Role, Timestamp};
+use domain::{Run, SensorHealth};
 use notation::{age, type_label};
 use uuid::Uuid;
 

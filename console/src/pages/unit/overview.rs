@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use contracts::{Figures, Metric, Run, Summary, Timestamp, Trend};
+use contracts::Timestamp;
+use domain::{Figures, Metric, Run, Summary, Trend};
 use notation::{Units, fixed, percent};
 
 use super::Unit;

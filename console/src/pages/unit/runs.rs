@@ -3,7 +3,8 @@
 use axum::body::Body;
 use axum::http::Method;
 use axum::response::{Redirect, Response};
-use contracts::{Run, Timestamp};
+use contracts::Timestamp;
+use domain::Run;
 use notation::{input_labels, percent};
 use platform::http::Page as List;
 use serde::Deserialize;

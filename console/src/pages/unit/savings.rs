@@ -1,4 +1,4 @@
-use contracts::{Advice, Opportunity};
+use domain::{Advice, Opportunity};
 use notation::{Units, input_label, money, number, percent};
 use thermo::Input;
 use thermo::insight::Measure;

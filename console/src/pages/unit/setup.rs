@@ -1,6 +1,7 @@
 //! What a unit measures, and putting its history under a corrected set-up.
 
-use contracts::{Dataset, Role, Timestamp};
+use contracts::{Role, Timestamp};
+use domain::Dataset;
 use notation::{Zone, age};
 use serde::Deserialize;
 use serde_json::json;

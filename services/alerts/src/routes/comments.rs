@@ -5,9 +5,10 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{
-    Actor, AlertId, Caller, CommentFacts, CommentId, Dataset, DatasetId, Fact, Member, Role,
-    SubjectKind, UserId,
+    Actor, AlertId, Caller, CommentFacts, CommentId, DatasetId, Fact, Member, Role, SubjectKind,
+    UserId,
 };
+use domain::Dataset;
 use errors::{Problem, Reply};
 use platform::http::{
     Acting, Body, Engineer, OtherFields, Page, Paging, Path, Query, Viewer, check_text, created,

@@ -5,7 +5,7 @@ mod rules;
 use std::sync::Arc;
 
 use axum::routing::post;
-use contracts::Observation;
+use domain::Observation;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 

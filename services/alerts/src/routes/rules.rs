@@ -4,7 +4,8 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{GroupId, RuleId, Watch, WorkspaceId};
+use contracts::{GroupId, RuleId, WorkspaceId};
+use domain::Watch;
 use errors::{Problem, Reply};
 use platform::http::{
     Body, Engineer, Internal, Page, Paging, Path, Query, Viewer, check_seconds, created,

@@ -12,7 +12,7 @@ mod tests;
 
 use std::cell::Cell;
 
-use contracts::{Combine, Sampling};
+use domain::{Combine, Sampling};
 pub use key::{is_fault_code, is_ordinary, judge_key};
 use thermo::{Balance, Doubt, Input, InputSet, Parameters, Side, Status};
 

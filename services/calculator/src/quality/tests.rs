@@ -1,6 +1,7 @@
 //! Simulated plants, with the faults that sensors have and with sound data that looks like them.
 
-use contracts::{Configuration, KeyName, RunBody, Timestamp, Value};
+use contracts::{KeyName, Timestamp, Value};
+use domain::{Configuration, RunBody};
 use serde_json::json;
 use thermo::{Doubt, Input, Status, Warning};
 

@@ -1,5 +1,5 @@
 use axum::Json;
-use contracts::Dataset;
+use domain::Dataset;
 use errors::{Problem, Reply};
 use platform::http::{Body, OtherFields, Viewer};
 use serde::Deserialize;

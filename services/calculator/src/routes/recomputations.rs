@@ -6,9 +6,9 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::{
-    Caller, Configuration, GroupId, GroupRecord, Member, RecomputationId, RecomputationPreview,
-    Timestamp,
+    Caller, GroupId, GroupRecord, Member, RecomputationId, RecomputationPreview, Timestamp,
 };
+use domain::Configuration;
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Page, Paging, Path, Query, Viewer, check_range};
 use serde::{Deserialize, Serialize};

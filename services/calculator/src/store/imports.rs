@@ -1,9 +1,7 @@
 use std::collections::HashMap;
 
-use contracts::{
-    DeviceKey, GroupKey, GroupRef, Import, ImportId, ImportedFile, TelemetryReceivedEvent,
-    Timestamp, WorkspaceId,
-};
+use contracts::{DeviceKey, GroupKey, GroupRef, Import, ImportId, Timestamp, WorkspaceId};
+use domain::{ImportedFile, TelemetryReceivedEvent};
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 

@@ -1,7 +1,6 @@
 use anyhow::Context;
-use contracts::{
-    Configuration, ConfigurationKey, GroupKey, GroupRef, RecomputationId, Timestamp, WorkspaceId,
-};
+use contracts::{ConfigurationKey, GroupKey, GroupRef, RecomputationId, Timestamp, WorkspaceId};
+use domain::Configuration;
 use platform::Clock;
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, Result, query};

@@ -10,9 +10,8 @@ mod merge;
 use std::collections::{HashSet, VecDeque};
 
 use anyhow::Context;
-use contracts::{
-    ConfigurationKey, Extra, GroupRef, TelemetryReceivedEvent, Timestamp, UnfinishedRevision,
-};
+use contracts::{ConfigurationKey, GroupRef, Timestamp};
+use domain::{Extra, TelemetryReceivedEvent, UnfinishedRevision};
 use sqlx::PgConnection;
 use timeline::{Changes, Window};
 

@@ -1,7 +1,5 @@
-use contracts::{
-    Bindings, Configuration, ConfigurationKey, DatasetId, DatasetSnapshot, GroupId, GroupKey,
-    GroupRef, Timestamp, WorkspaceId,
-};
+use contracts::{ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, Timestamp, WorkspaceId};
+use domain::{Bindings, Configuration, DatasetSnapshot};
 use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;

@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Advice, GroupId, Opportunity};
+use contracts::GroupId;
+use domain::{Advice, Opportunity};
 use errors::{Problem, Reply};
 use platform::http::{Path, Viewer};
 use thermo::insight::{Measure, Scenario, Suspicion, Yearly, savings};
@@ -38,7 +39,7 @@ pub async fn get_savings(
     let typical = year.typical_run(&runs, group.key).await?.ok_or_else(no_run)?;
     let run = history::last_until(&runs, group, typical.at).await?.ok_or_else(no_run)?;
     let (prices, operation) = (prices(&runs, member).await?, year.operation);
-    let tariff = prices.tariff(run.dataset_id);
+    let tariff = domain::tariff(&prices, run.dataset_id);
 
     let mut doubts = Vec::new();
     let mut found = Vec::new();

@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Annotation, Caller, Departure, Drift, GroupId, Timestamp};
+use contracts::{Annotation, Caller, GroupId, Timestamp};
+use domain::{Departure, Drift};
 use errors::{Problem, Reply};
 use platform::http::{Path, Query, Viewer, check_range};
 use serde::Deserialize;

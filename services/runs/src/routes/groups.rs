@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Account, GroupId, GroupKey, Member, Run, Summary, Timestamp, Trend};
+use contracts::{GroupId, GroupKey, Member, Timestamp};
+use domain::{Account, Run, Summary, Trend};
 use errors::{Problem, Reply};
 use platform::http::{Internal, Path, Query, Viewer, check_range};
 use serde::Deserialize;

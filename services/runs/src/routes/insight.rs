@@ -5,10 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use contracts::{
-    Alternative, Bindings, BoundInput, Caller, DEFAULT_MAX_AGE_SECONDS, Dataset, Member, Prices,
-    Run, RunId, WhatIf,
-};
+use contracts::{Caller, Member, Prices, RunId};
+use domain::{Alternative, Bindings, BoundInput, DEFAULT_MAX_AGE_SECONDS, Dataset, Run, WhatIf};
 use errors::{Problem, Reply};
 use platform::http::{Body, Path, Viewer};
 use serde::Deserialize;
@@ -195,7 +193,7 @@ pub async fn what_if(
         request.hours_per_year.or(operation.map(|operation| operation.hours_per_year)),
     );
     let over_a_year = |consumption: Option<Consumption>| {
-        Some(consumption?.over(hours_per_year?, &prices.tariff(run.dataset_id)))
+        Some(consumption?.over(hours_per_year?, &domain::tariff(&prices, run.dataset_id)))
     };
     let mut typed = run.inputs.clone();
     typed.0.extend(request.parameters.0);

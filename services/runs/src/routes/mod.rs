@@ -8,7 +8,8 @@ pub mod retention;
 pub mod runs;
 pub mod sensors;
 
-use contracts::{Bindings, Caller, GroupId, GroupRef, Member};
+use contracts::{Caller, GroupId, GroupRef, Member};
+use domain::Bindings;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
 use serde::Deserialize;

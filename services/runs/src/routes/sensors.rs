@@ -2,7 +2,8 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{GroupId, GroupKey, SensorList, Timestamp};
+use contracts::{GroupId, GroupKey, Timestamp};
+use domain::SensorList;
 use errors::Reply;
 use platform::http::{Path, Viewer};
 use thermo::{CHARGE, InputSet};

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use contracts::{GroupKey, RunBody, Timestamp};
+use contracts::{GroupKey, Timestamp};
+use domain::RunBody;
 use sqlx::{PgConnection, Result, query, query_scalar};
 use thermo::Input;
 

@@ -5,8 +5,9 @@ pub mod quarter_hours;
 pub mod removals;
 
 use contracts::{
-    ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, Run, RunId, Timestamp, WorkspaceId,
+    ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, RunId, Timestamp, WorkspaceId,
 };
+use domain::Run;
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, PgTransaction, Result, query, query_as, query_scalar};
 use thermo::{CalculationType, Input};

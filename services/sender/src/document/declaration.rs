@@ -1,6 +1,7 @@
 //! Fuel, energy and CO2 for an authority, with all that is needed to check them.
 
-use contracts::{DatasetId, Portion};
+use contracts::DatasetId;
+use domain::Portion;
 use indexmap::IndexMap;
 use notation::{input_labels, type_label, word};
 use serde::Serialize;

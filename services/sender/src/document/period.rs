@@ -1,7 +1,8 @@
 //! What a statement and a declaration share: a unit's period, its purchases and its gaps.
 
 use anyhow::Context;
-use contracts::{Account, Bucket, Exclusion, Figures, Gaps, GroupId, Portion, Prices, Timestamp};
+use contracts::{Exclusion, GroupId, Prices, Timestamp};
+use domain::{Account, Bucket, Figures, Gaps, Portion};
 use notation::{Zone, fixed, input_labels, number, percent};
 use serde::Serialize;
 use serde_json::Value;

@@ -1,7 +1,7 @@
 //! One run: its inputs, its balance and its diagram.
 
 use anyhow::Context;
-use contracts::Run;
+use domain::Run;
 use notation::{Bands, Zone, input_labels, lines, method_in_words, type_label, word};
 use serde::Serialize;
 

@@ -1,7 +1,8 @@
 //! Energy, cost and CO2 for whoever pays, with the balance and the period before.
 
 use anyhow::Context;
-use contracts::{Account, Figures, Timestamp};
+use contracts::Timestamp;
+use domain::{Account, Figures};
 use indexmap::IndexMap;
 use jiff::{ToSpan, Unit};
 use notation::{Bands, Zone};

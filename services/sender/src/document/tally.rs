@@ -1,6 +1,7 @@
 //! A period's summary, with what was bought, what it cost and its CO2.
 
-use contracts::{Account, Figures, Portion, Prices};
+use contracts::Prices;
+use domain::{Account, Figures, Portion};
 use serde::Serialize;
 use thermo::Input;
 
@@ -76,7 +77,7 @@ fn stated_kwh(portion: &Portion) -> f64 {
 }
 
 fn purchases_of(portion: &Portion, prices: &Prices) -> [Purchase; 3] {
-    let (used, tariff) = (portion.consumption, prices.tariff(portion.dataset_id));
+    let (used, tariff) = (portion.consumption, domain::tariff(prices, portion.dataset_id));
     let line =
         |carrier, name: &str, kwh: f64, price_per_kwh: Option<f64>, co2_factor: Option<f64>| {
             Purchase {

@@ -1,6 +1,6 @@
 //! Adds a file's columns to a unit's bindings, so that its devices and its history keep theirs.
 
-use contracts::{Binding, Bindings};
+use domain::{Binding, Bindings};
 use thermo::Input;
 
 use crate::failure::{Failure, Reply};

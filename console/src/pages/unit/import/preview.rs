@@ -1,10 +1,8 @@
 //! What the API finds in a file before it is imported, and the balance of its samples.
 
-use contracts::{
-    Binding, Bindings, BoundInput, Combine, Dataset, Keys, PreviewColumn, Series, Timestamp,
-    wording,
-};
+use contracts::{PreviewColumn, Series, Timestamp, wording};
 use decode::Verdict;
+use domain::{Binding, Bindings, BoundInput, Combine, Dataset, Keys};
 use notation::{NOTHING, input_labels, number};
 use serde::Deserialize;
 use thermo::{Parameters, Report, Unit};

@@ -1,6 +1,7 @@
 //! Values that users type: a lab's result, a meter read by eye, a correction.
 
-use contracts::{BATCH_KEY, Binding, Dataset, ManualEntry, Role};
+use contracts::{BATCH_KEY, ManualEntry, Role};
+use domain::{Binding, Dataset};
 use indexmap::IndexMap;
 use notation::{input_label, typed_number};
 use serde_json::{Map, Value, json};

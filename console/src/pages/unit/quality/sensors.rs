@@ -1,6 +1,6 @@
 //! Each sensor's state, with since when and why.
 
-use contracts::{SensorHealth, SensorState};
+use domain::{SensorHealth, SensorState};
 use notation::{age, input_label, word};
 
 use crate::resources::Group;

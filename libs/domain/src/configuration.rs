@@ -1,7 +1,8 @@
+use contracts::{ConfigurationKey, DatasetId, GroupRef};
 use serde::{Deserialize, Serialize};
 use thermo::{CalculationType, ParameterMap, Parameters, Refusal};
 
-use crate::{Bindings, BoundInput, ConfigurationKey, DatasetId, EarlierConstants, GroupRef};
+use crate::{Bindings, BoundInput, EarlierConstants};
 
 /// What a balance needs of one version of a dataset.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -31,7 +32,7 @@ pub struct Configuration {
     pub follows_pace: bool,
     /// For each of the dataset's earlier constants: until when they hold, and their configuration.
     #[serde(default)]
-    pub earlier: Vec<(crate::Timestamp, ConfigurationKey)>,
+    pub earlier: Vec<(contracts::Timestamp, ConfigurationKey)>,
 }
 
 impl Configuration {

@@ -2,11 +2,12 @@
 
 use std::fmt;
 
+use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 use thermo::{CHARGE, Doubt, Input, InputSet, Status, Warning};
 use utoipa::ToSchema;
 
-use crate::{RunBody, Timestamp};
+use crate::RunBody;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct SensorList {

@@ -1,4 +1,4 @@
-use contracts::{Bindings, BoundInput, DEFAULT_MAX_AGE_SECONDS};
+use domain::{Bindings, BoundInput, DEFAULT_MAX_AGE_SECONDS};
 use serde_json::{Value, json};
 use thermo::{CalculationType, Parameters};
 

@@ -1,12 +1,11 @@
 //! Which of a group's inputs are measured, and by which keys.
 
+use contracts::KeyName;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use thermo::insight::Accuracy;
 use thermo::{Input, InputSet, Parameters, Refusal, Unit};
 use utoipa::ToSchema;
-
-use crate::KeyName;
 
 pub const MAX_KEY_BYTES: usize = 256;
 pub const DEFAULT_MAX_AGE_SECONDS: i32 = 300;

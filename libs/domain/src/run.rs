@@ -1,8 +1,7 @@
+use contracts::{DatasetId, GroupId, RunId, Timestamp};
 use serde::{Deserialize, Serialize};
 use thermo::{CalculationType, ParameterMap, Report, Status};
 use utoipa::ToSchema;
-
-use crate::{DatasetId, GroupId, RunId, Timestamp};
 
 /// A saved balance. It keeps its meaning when its dataset or the physics changes.
 #[derive(Serialize, Deserialize, ToSchema)]

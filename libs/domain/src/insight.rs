@@ -1,12 +1,11 @@
 //! What runs works out from a unit's history, as the console reads it.
 
+use contracts::{RunId, Timestamp};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use thermo::insight::{Baseline, Change, Measure, Yearly};
 use thermo::{ParameterMap, Report};
 use utoipa::ToSchema;
-
-use crate::{RunId, Timestamp};
 
 /// Each array has an entry for each step that has a run. Where none has, there is a gap.
 #[derive(Serialize, Deserialize, ToSchema)]

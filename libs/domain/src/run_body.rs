@@ -2,10 +2,9 @@
 
 use std::ops::Range;
 
+use contracts::{Timestamp, Value};
 use serde::{Deserialize, Serialize};
 use thermo::{Balance, Input};
-
-use crate::{Timestamp, Value};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunBody {

@@ -2,13 +2,12 @@
 
 use std::collections::BTreeSet;
 
+use contracts::{DatasetId, GroupId, Timestamp};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use thermo::insight::Consumption;
 use thermo::{CalculationType, ParameterMap};
 use utoipa::ToSchema;
-
-use crate::{DatasetId, GroupId, Timestamp};
 
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -1,9 +1,10 @@
 //! A unit's efficiency over about the last hour, or over the last whole cycles of its burner.
 
+use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 use thermo::{Load, Status};
 
-use crate::{RunBody, Timestamp};
+use crate::RunBody;
 
 const WINDOW_SECONDS: f32 = 3600.0;
 /// Over fewer seconds of whole cycles, the time between two readings would show in the figure.

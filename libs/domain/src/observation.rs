@@ -1,9 +1,8 @@
 //! What ingest and runs tell the alert rules.
 
+use contracts::{DeviceId, Encoding, GroupId, Message, Timestamp};
 use serde::{Deserialize, Serialize};
 use thermo::Input;
-
-use crate::{DeviceId, Encoding, GroupId, Message, Timestamp};
 
 /// A reading that is older than this when it is received is a backfill, and pages nobody.
 pub const LIVE_SECONDS: i32 = 3600;

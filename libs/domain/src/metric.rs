@@ -1,8 +1,9 @@
 //! A figure of a run, named by its path in the run's JSON.
 
+use contracts::wording;
 use thermo::{Balance, Doubt, Input, Item, Quantity, Side, Status};
 
-use crate::{RunBody, wording};
+use crate::RunBody;
 
 #[derive(Clone, Copy)]
 pub enum Metric {
@@ -192,7 +193,7 @@ mod tests {
     #[test]
     fn every_number_of_a_result_is_the_metric_of_its_path() {
         let dataset: Value =
-            serde_json::from_str(include_str!("../../examples/drum-dryer.json")).unwrap();
+            serde_json::from_str(include_str!("../../../examples/drum-dryer.json")).unwrap();
         let parameters = serde_json::from_value(dataset["parameters"].clone()).unwrap();
         let balance =
             Parameters::parse(thermo::CalculationType::DrumDryer, &parameters).unwrap().balance();

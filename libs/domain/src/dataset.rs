@@ -1,8 +1,9 @@
+use contracts::{DatasetId, Encoding, Message, Timestamp, UserId, WorkspaceId};
 use serde::{Deserialize, Serialize};
 use thermo::{CalculationType, ParameterMap};
 use utoipa::ToSchema;
 
-use crate::{DatasetId, DatasetSnapshot, Encoding, Message, Timestamp, UserId, WorkspaceId};
+use crate::DatasetSnapshot;
 
 /// One version of the constants of a thermal unit.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -109,7 +110,7 @@ impl DatasetEvent {
 }
 
 impl Message for DatasetEvent {
-    const TYPES: &[&str] = &["DatasetPublishedEvent", "DatasetDeletedEvent"];
+    const TYPES: &[&str] = contracts::DATASET_EVENT_TYPES;
     const ENCODING: Encoding = Encoding::Json;
 
     fn type_name(&self) -> &'static str {

@@ -1,6 +1,7 @@
 //! Bytes as they stand in users' queues and tables. They must go on meaning the same.
 
 use contracts::*;
+use domain::*;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use thermo::{CalculationType, Input, InputSet, Item, Method, Status, Warning};
@@ -45,7 +46,7 @@ fn a_telemetry_event() {
         first: 2,
         keys: vec!["a".into(), "b".into(), "c".into()],
         readings: vec![Reading { timestamp: AT, values }],
-        extra: contracts::Extra::Revision(UnfinishedRevision {
+        extra: domain::Extra::Revision(UnfinishedRevision {
             from: Timestamp(1),
             keys: vec![("a".into(), Timestamp(2))],
         }),

@@ -1,18 +1,9 @@
+use contracts::{
+    ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupKey, GroupRef, KeyName, LogId, Message,
+    PackedValues, Timestamp,
+};
 use serde::{Deserialize, Serialize};
 use thermo::CalculationType;
-
-use crate::{
-    ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupId, GroupKey, KeyName, LogId, Message,
-    PackedValues, Timestamp, WorkspaceId,
-};
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct GroupRef {
-    pub key: GroupKey,
-    pub id: GroupId,
-    pub owner_id: WorkspaceId,
-}
 
 /// One accepted request, or one part of a large one.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,0 +1,23 @@
+//! What a device needs to know of its group.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Bindings, BoundInput, Configuration};
+
+/// How a device's readings are read and bound.
+#[derive(Clone, Serialize, Deserialize, utoipa::ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct DeviceSetup {
+    pub time_zone: Option<String>,
+    #[schema(value_type = indexmap::IndexMap<String, crate::Binding>)]
+    pub bindings: Bindings,
+    /// Whether the key `batch` tells a kiln's cycles apart.
+    pub in_batches: bool,
+}
+
+impl DeviceSetup {
+    pub fn of(configuration: &Configuration, time_zone: Option<String>) -> Self {
+        let in_batches = matches!(configuration.parse(), Ok((bound, Some(constants))) if BoundInput::in_batches(&bound, &constants));
+        Self { time_zone, bindings: configuration.bindings.clone(), in_batches }
+    }
+}

@@ -1,0 +1,36 @@
+//! Types that cross services and hold a heat balance or its inputs. No I/O.
+//!
+//! They are apart from `contracts`, so that a change of the physics rebuilds only its users.
+
+mod binding;
+mod configuration;
+mod dataset;
+mod device_setup;
+mod insight;
+mod metric;
+mod observation;
+mod run;
+mod run_body;
+mod sensor;
+mod summary;
+mod tariff;
+mod telemetry;
+mod window;
+
+pub use binding::{
+    Binding, Bindings, BoundInput, Combine, Counter, DEFAULT_MAX_AGE_SECONDS, Keys, MAX_KEY_BYTES,
+    Sampling, check_max_age, freshness,
+};
+pub use configuration::{Configuration, DatasetSnapshot};
+pub use dataset::{Dataset, DatasetChange, DatasetEvent, EarlierConstants};
+pub use device_setup::DeviceSetup;
+pub use insight::*;
+pub use metric::Metric;
+pub use observation::{ClearLevel, Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation, Watch};
+pub use run::Run;
+pub use run_body::{BatchNote, Entries, Hold, MeterReading, MeterStep, RunBody, Timing};
+pub use sensor::{SensorFault, SensorHealth, SensorList, SensorState};
+pub use summary::*;
+pub use tariff::tariff;
+pub use telemetry::{Extra, ImportedFile, Reading, TelemetryReceivedEvent, UnfinishedRevision};
+pub use window::EfficiencyWindow;
