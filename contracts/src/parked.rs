@@ -17,7 +17,7 @@ pub struct ParkedMessage {
     pub r#type: Option<String>,
     pub created_at: Option<String>,
     pub cause: Option<String>,
-    pub failures: usize,
+    pub failures: u32,
     pub bytes: usize,
     /// Of a message in JSON that was asked for by its id.
     pub body: Option<String>,

@@ -15,6 +15,10 @@ impl Timestamp {
     /// The start of the year 9000: later than any data, and within every library's range.
     pub const FAR_FUTURE: Self = Self(221_845_392_000_000_000);
 
+    pub fn plus(self, duration: std::time::Duration) -> Self {
+        Self(self.0.saturating_add(duration.as_micros().try_into().unwrap_or(i64::MAX)))
+    }
+
     pub fn plus_seconds(self, seconds: impl Into<i64>) -> Self {
         Self(self.0 + seconds.into() * 1_000_000)
     }

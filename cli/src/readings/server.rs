@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, bail, ensure};
 use contracts::{LogId, ReceiptState};
 use decode::Setup;
+use platform::RetryPolicy;
 use reqwest::header::HeaderMap;
 use reqwest::{Method, StatusCode};
 use serde::Deserialize;
@@ -14,7 +15,7 @@ use tokio::runtime::Runtime;
 use crate::client::{Client, cause_in, parse_answer};
 use crate::settings::variable;
 
-const RETRY_PAUSE: Duration = Duration::from_secs(2);
+const RETRIES: RetryPolicy = RetryPolicy::growing(0.5, 2.0, 2.0);
 /// Outlasts a restart of the server.
 const PATIENCE: Duration = Duration::from_secs(300);
 
@@ -94,7 +95,8 @@ impl Server {
         content: Option<Content>,
         warn: impl Fn(&str),
     ) -> anyhow::Result<T> {
-        let (began, mut has_warned) = (Instant::now(), false);
+        let began = Instant::now();
+        let mut failures = 0;
         loop {
             let cause = match self.attempt(method.clone(), path, content) {
                 Ok((status, body))
@@ -112,10 +114,11 @@ impl Server {
             if began.elapsed() > PATIENCE {
                 bail!("gave up after {PATIENCE:?}; it is safe to run the import again: {cause}");
             }
-            if !std::mem::replace(&mut has_warned, true) {
+            failures += 1;
+            if failures == 1 {
                 warn(&format!("Waiting, because {cause}"));
             }
-            std::thread::sleep(RETRY_PAUSE);
+            std::thread::sleep(RETRIES.wait_after(failures));
         }
     }
 }

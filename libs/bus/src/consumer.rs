@@ -14,7 +14,7 @@ use lapin::options::{
 };
 use lapin::types::FieldTable;
 use lapin::{Channel, Connection, Consumer};
-use platform::ReadyFlag;
+use platform::{ReadyFlag, RetryPolicy};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
@@ -23,7 +23,6 @@ use crate::progress::Progress;
 use crate::settle::Settler;
 use crate::{Bus, link};
 
-const RECONNECT_PAUSE: Duration = Duration::from_millis(500);
 const BULK_PREFETCH: u16 = 16;
 const GOODBYE_DEADLINE: Duration = Duration::from_secs(2);
 
@@ -61,7 +60,7 @@ pub async fn run<H: Handler>(
     let stopping = &bus.runtime.stopping;
     let of_lane = if queue.lane == Lane::Live { H::LIVE_PREFETCH } else { BULK_PREFETCH };
     let prefetch = H::AT_ONCE.unwrap_or(of_lane);
-    let mut failing = false;
+    let mut failures = 0;
     loop {
         let subscribing = async {
             if !*on_duty.borrow() {
@@ -74,7 +73,7 @@ pub async fn run<H: Handler>(
         let Some(subscribed) = stopping.run_until_cancelled(subscribing).await else { return };
         let outcome = match subscribed {
             Ok(mut subscription) => {
-                failing = false;
+                failures = 0;
                 ready.set(true);
                 let (progress, channel) = (Progress::default(), subscription.channel.clone());
                 let settler = || Settler::new(&bus, queue, &handler);
@@ -92,11 +91,13 @@ pub async fn run<H: Handler>(
             Err(error) => Err(error),
         };
         ready.set(outcome.is_ok());
-        if let (Err(error), false) = (outcome, failing || stopping.is_cancelled()) {
-            tracing::warn!("cannot consume {partition}: {error:#}");
-            failing = true;
+        if let Err(error) = outcome {
+            failures += 1;
+            if failures == 1 && !stopping.is_cancelled() {
+                tracing::warn!("cannot consume {partition}: {error:#}");
+            }
         }
-        stopping.run_until_cancelled(sleep(RECONNECT_PAUSE)).await;
+        stopping.run_until_cancelled(sleep(RetryPolicy::OUTAGE.wait_after(failures))).await;
     }
 }
 

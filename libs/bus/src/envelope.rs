@@ -48,7 +48,7 @@ pub fn contract_version(properties: &BasicProperties) -> Option<i64> {
     integer_header(properties, "contractVersion")
 }
 
-pub fn failures(properties: &BasicProperties) -> usize {
+pub fn failures(properties: &BasicProperties) -> u32 {
     integer_header(properties, "failures").and_then(|count| count.try_into().ok()).unwrap_or(0)
 }
 
@@ -67,7 +67,7 @@ pub fn text_header(properties: &BasicProperties, name: &str) -> Option<String> {
     Some(properties.headers().as_ref()?.inner().get(name)?.as_long_string()?.to_string())
 }
 
-fn with_record(properties: &BasicProperties, failures: usize, cause: &str) -> BasicProperties {
+fn with_record(properties: &BasicProperties, failures: u32, cause: &str) -> BasicProperties {
     let mut headers = FieldTable::default();
     // Without the broker's own headers: a repeated x-death makes 3.10 suspect a cycle.
     for (name, value) in properties.headers().iter().flat_map(FieldTable::inner) {
@@ -75,7 +75,7 @@ fn with_record(properties: &BasicProperties, failures: usize, cause: &str) -> Ba
             headers.insert(name.clone(), value.clone());
         }
     }
-    headers.insert("failures".into(), AMQPValue::LongLongInt(failures as i64));
+    headers.insert("failures".into(), AMQPValue::LongLongInt(failures.into()));
     headers.insert("cause".into(), AMQPValue::LongString(cause.into()));
     // Built anew, since an expiry or a user id of the original would lose or refuse the copy.
     let mut copy = BasicProperties::default().with_delivery_mode(PERSISTENT).with_headers(headers);

@@ -34,7 +34,7 @@ pub struct Parked {
     pub content_type: Option<String>,
     pub created_at: Option<String>,
     pub cause: Option<String>,
-    pub failures: usize,
+    pub failures: u32,
     #[serde(with = "hex")]
     pub body: Vec<u8>,
 }
@@ -72,7 +72,7 @@ impl Parked {
             ("contractVersion", self.contract_version.map(AMQPValue::LongLongInt)),
             ("createdAt", text(&self.created_at)),
             ("cause", text(&self.cause)),
-            ("failures", Some(AMQPValue::LongLongInt(self.failures as i64))),
+            ("failures", Some(AMQPValue::LongLongInt(self.failures.into()))),
         ];
         let mut headers = FieldTable::default();
         for (name, value) in known {

@@ -1,14 +1,13 @@
 //! Brings every item of a batch to an end: done, in a retry queue, or parked.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use anyhow::anyhow;
 use contracts::Queue;
 use errors::{Outage, is_outage};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use lapin::message::Delivery;
-use platform::trace;
+use platform::{RetryPolicy, trace};
 use tokio::time::{sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 use tracing::Instrument;
@@ -16,8 +15,6 @@ use tracing::Instrument;
 use crate::link::Link;
 use crate::portions::{self, Piece};
 use crate::{Bus, Handler, envelope, topology};
-
-const OUTAGE_PAUSE: Duration = Duration::from_millis(500);
 
 pub struct Settler<H> {
     bus: Bus,
@@ -98,7 +95,7 @@ impl<H: Handler> Settler<H> {
 
     /// The handler's fault, if any. Outages are waited out, unless the process is stopping.
     async fn attempt(&self, part: &[Piece<'_>]) -> anyhow::Result<Option<anyhow::Error>> {
-        let mut waiting = false;
+        let mut outages = 0;
         loop {
             let items = part.iter().map(|piece| envelope::decode(piece.frame));
             let items = items.collect::<Result<_, _>>()?;
@@ -116,13 +113,14 @@ impl<H: Handler> Settler<H> {
                 Ok(Err(cancelled)) => return Err(cancelled.into()),
                 Err(_) => Outage("the database").into(),
             };
-            if !std::mem::replace(&mut waiting, true) {
+            outages += 1;
+            if outages == 1 {
                 tracing::warn!("{} is waiting: {outage:#}", self.queue.name);
             }
             self.bus
                 .runtime
                 .stopping
-                .run_until_cancelled(sleep(OUTAGE_PAUSE))
+                .run_until_cancelled(sleep(RetryPolicy::OUTAGE.wait_after(outages)))
                 .await
                 .ok_or(outage)?;
         }

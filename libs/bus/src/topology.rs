@@ -4,20 +4,19 @@ use contracts::Queue;
 use lapin::options::{ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions};
 use lapin::types::{AMQPValue, FieldTable};
 use lapin::{Channel, ExchangeKind};
-use platform::Runtime;
+use platform::{RetryPolicy, Runtime};
 
 use crate::partition;
 
-/// Messages expire only at the head of a queue, hence a queue for each delay.
-const RETRY_SECONDS: [i64; 3] = [2, 5, 10];
+/// Messages expire only at the head of a queue, hence a queue for each wait.
+const RETRIES: RetryPolicy = RetryPolicy::QUICK;
 /// Past this a queue refuses publishes, which ingest answers with 503.
 const MAX_QUEUE_BYTES: i64 = 4 << 30;
 
 /// Where a message goes after its `failures`-th failure, unless that was its last attempt.
-pub fn retry_queue(queue: Queue, failures: usize) -> Option<String> {
-    RETRY_SECONDS
-        .get(failures.checked_sub(1)?)
-        .map(|seconds| format!("{}-retry-{seconds}s", queue.name))
+pub fn retry_queue(queue: Queue, failures: u32) -> Option<String> {
+    let seconds = RETRIES.wait_after(failures).as_secs();
+    (!RETRIES.gives_up_after(failures)).then(|| format!("{}-retry-{seconds}s", queue.name))
 }
 
 pub fn retry_queues(queue: Queue) -> impl Iterator<Item = String> {
@@ -45,20 +44,16 @@ pub async fn declare(runtime: &Runtime, channel: &Channel, queue: Queue) -> lapi
         declare_quorum_queue(channel, &name, in_order.clone()).await?;
     }
     declare_quorum_queue(channel, &error_queue(queue), []).await?;
-    for (failures, seconds) in (1..).zip(RETRY_SECONDS) {
+    for (failures, name) in (1..).zip(retry_queues(queue)) {
+        let milliseconds = RETRIES.wait_after(failures).as_millis() as i64;
         let back_to_the_queue = [
-            ("x-message-ttl", AMQPValue::LongLongInt(seconds * 1000)),
+            ("x-message-ttl", AMQPValue::LongLongInt(milliseconds)),
             ("x-dead-letter-exchange", text("")),
             ("x-dead-letter-routing-key", text(queue.name)),
             // The default strategy may lose a message on its way back.
             ("x-dead-letter-strategy", text("at-least-once")),
         ];
-        declare_quorum_queue(
-            channel,
-            &retry_queue(queue, failures).unwrap_or_default(),
-            back_to_the_queue,
-        )
-        .await?;
+        declare_quorum_queue(channel, &name, back_to_the_queue).await?;
     }
     if let Some(exchange) = queue.exchange {
         let durable = ExchangeDeclareOptions { durable: true, ..Default::default() };

@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use contracts::{Attachment, Caller, Contact, Fact, Letter, LetterId, OwnFacts, PushDevice};
 use errors::{Outage, is_outage};
 use outbound::{Failure, FailureKind};
-use platform::{secrets, trace};
+use platform::{RetryPolicy, secrets, trace};
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
@@ -22,7 +22,6 @@ use crate::{Dispatcher, schedule, store};
 /// Within the time that a stopping process has.
 pub const DEADLINE: Duration = Duration::from_secs(10);
 const MAX_ERROR_BYTES: usize = 600;
-const RECORD_PAUSE: Duration = Duration::from_millis(500);
 
 enum Outcome {
     Sent(Medium, Result<(), Failure>),
@@ -49,9 +48,12 @@ pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
         Err(error) => Outcome::Stopped(Status::Failed, format!("{error:#}")),
     };
     // An outcome that is lost means a second message, so this waits for the database.
+    let mut failures = 0;
     while let Err(error) = dispatcher.settle(&claimed, &outcome, began).await {
+        failures += 1;
+        let wait = sleep(RetryPolicy::OUTAGE.wait_after(failures));
         if !is_outage(&error)
-            || dispatcher.runtime.stopping.run_until_cancelled(sleep(RECORD_PAUSE)).await.is_none()
+            || dispatcher.runtime.stopping.run_until_cancelled(wait).await.is_none()
         {
             return tracing::error!(
                 "cannot record the outcome of the delivery {}: {error:#}",

@@ -1,12 +1,19 @@
 //! When a delivery that failed is tried again.
 
+use std::time::Duration;
+
 use contracts::Timestamp;
+use platform::RetryPolicy;
 
 use crate::delivery::Status;
 
-const QUICK_RETRY_SECONDS: [i64; 3] = [2, 5, 10];
-const WAIT_SECONDS: i64 = 30 * 60;
-const MOST_ATTEMPTS: i32 = 7;
+/// After the quick retries a delivery is `waiting`, and is tried three more times, this far apart.
+const SLOW_RETRY: Duration = Duration::from_secs(30 * 60);
+const RETRIES: RetryPolicy = RetryPolicy {
+    later_seconds: SLOW_RETRY.as_secs() as f64,
+    most_retries: 6,
+    ..RetryPolicy::QUICK
+};
 pub const LONGEST_WAIT_SECONDS: i64 = 86_400;
 
 pub fn is_too_old(created_at: Timestamp, at: Timestamp) -> bool {
@@ -20,16 +27,16 @@ pub fn next(
     now: Timestamp,
     retry_after_seconds: Option<i64>,
 ) -> (Status, Option<Timestamp>) {
-    let asked = retry_after_seconds.unwrap_or(0).min(LONGEST_WAIT_SECONDS);
-    let quick = QUICK_RETRY_SECONDS.get(attempts as usize - 1).copied();
-    let pause = quick.unwrap_or(WAIT_SECONDS).max(asked);
-    let due_at = now.plus_seconds(pause);
-    match pause {
-        ..WAIT_SECONDS => (Status::Pending, Some(due_at)),
-        _ if attempts < MOST_ATTEMPTS && !is_too_old(created_at, due_at) => {
-            (Status::Waiting, Some(due_at))
-        }
-        _ => (Status::Failed, None),
+    let failures = attempts.unsigned_abs();
+    let asked = retry_after_seconds.unwrap_or(0).clamp(0, LONGEST_WAIT_SECONDS);
+    let wait = RETRIES.wait_after(failures).max(Duration::from_secs(asked as u64));
+    let due_at = now.plus(wait);
+    if wait < SLOW_RETRY {
+        (Status::Pending, Some(due_at))
+    } else if RETRIES.gives_up_after(failures) || is_too_old(created_at, due_at) {
+        (Status::Failed, None)
+    } else {
+        (Status::Waiting, Some(due_at))
     }
 }
 

@@ -8,16 +8,16 @@ use anyhow::ensure;
 use bus::Handler;
 use contracts::{Fact, ReportStep, Timestamp};
 use errors::{Outage, is_outage};
+use platform::RetryPolicy;
 use tokio::sync::Semaphore;
 
 use crate::Sender;
 use crate::report::{Report, Status};
 use crate::store::{reports, steps};
 
-const FIRST_WAIT_SECONDS: f64 = 0.25;
-const LONGEST_WAIT_SECONDS: f64 = 600.0;
-/// They come to about a day.
-const MOST_WAITS: i32 = 180;
+/// Its waits come to about a day.
+const RETRIES: RetryPolicy =
+    RetryPolicy { most_retries: 180, ..RetryPolicy::growing(0.25, 1.2, 600.0) };
 const MAX_CAUSE_CHARS: usize = 600;
 
 pub enum Next {
@@ -139,15 +139,18 @@ fn printable(cause: String) -> String {
 impl Sender {
     async fn arrange(&self, report: &Report, next: Next) -> anyhow::Result<()> {
         let (pool, now) = (&self.runtime.database, self.runtime.clock.now());
-        let seconds = (FIRST_WAIT_SECONDS * 1.2_f64.powi(report.waits)).min(LONGEST_WAIT_SECONDS);
-        let later = Timestamp(now.0 + (seconds * 1e6) as i64);
+        let failures = report.waits.unsigned_abs() + 1;
+        let later = now.plus(RETRIES.wait_after(failures));
         match next {
             Next::Arranged => Ok(()),
-            Next::Wait { cause, .. } if report.waits >= MOST_WAITS => {
+            Next::Wait { cause, .. } if RETRIES.gives_up_after(failures) => {
                 self.end(
                     report,
                     Status::Failed,
-                    Some(printable(format!("gave up after {MOST_WAITS} tries: {cause}"))),
+                    Some(printable(format!(
+                        "gave up after {} tries: {cause}",
+                        RETRIES.most_retries
+                    ))),
                 )
                 .await
             }

@@ -1,0 +1,75 @@
+//! How long to wait after each failure, and when to give up.
+
+use std::time::Duration;
+
+/// The waits in `first_seconds` come first. Those after them start at `later_seconds` and grow by
+/// `growth` each, up to `longest_seconds`.
+#[derive(Clone, Copy)]
+pub struct RetryPolicy {
+    pub first_seconds: &'static [f64],
+    pub later_seconds: f64,
+    pub growth: f64,
+    pub longest_seconds: f64,
+    pub most_retries: u32,
+}
+
+impl RetryPolicy {
+    /// Three retries within 17 s, for work that has failed once. Each wait has a retry queue in the
+    /// broker that is named after it, so these cannot change.
+    pub const QUICK: Self = Self {
+        first_seconds: &[2.0, 5.0, 10.0],
+        later_seconds: 0.0,
+        growth: 1.0,
+        longest_seconds: f64::INFINITY,
+        most_retries: 3,
+    };
+
+    /// For a server that is unreachable. It never gives up, and notices the server's return soon.
+    pub const OUTAGE: Self = Self::growing(0.1, 2.0, 0.5);
+
+    /// Without an end.
+    pub const fn growing(seconds: f64, growth: f64, longest_seconds: f64) -> Self {
+        Self {
+            first_seconds: &[],
+            later_seconds: seconds,
+            growth,
+            longest_seconds,
+            most_retries: u32::MAX,
+        }
+    }
+
+    /// The wait after so many failures in a row, counted from 1.
+    pub fn wait_after(&self, failures: u32) -> Duration {
+        let index = failures.saturating_sub(1) as usize;
+        let later = || {
+            let growths = (index - self.first_seconds.len()) as f64;
+            (self.later_seconds * self.growth.powf(growths)).min(self.longest_seconds)
+        };
+        Duration::from_secs_f64(self.first_seconds.get(index).copied().unwrap_or_else(later))
+    }
+
+    pub fn gives_up_after(&self, failures: u32) -> bool {
+        failures > self.most_retries
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fixed_waits_are_followed_by_growing_ones_up_to_the_longest() {
+        let policy = RetryPolicy { first_seconds: &[7.0], ..RetryPolicy::growing(1.0, 2.0, 5.0) };
+        let waits = [1, 2, 3, 4, 5, u32::MAX].map(|failures| policy.wait_after(failures).as_secs());
+        assert_eq!(waits, [7, 1, 2, 4, 5, 5]);
+        assert!(!policy.gives_up_after(u32::MAX));
+    }
+
+    #[test]
+    fn the_quick_policy_ends_after_its_third_retry() {
+        assert_eq!(
+            [3, 4].map(|failures| RetryPolicy::QUICK.gives_up_after(failures)),
+            [false, true]
+        );
+    }
+}
