@@ -15,8 +15,10 @@ const TIMES_KEPT: usize = 2000;
 const SAME_STEP: f64 = 1.4;
 /// A tag with this share of such steps is polled, whatever its gaps.
 const POLLED_SHARE: f64 = 0.9;
-/// A pause that is this many times as long as any shorter one is taken for an outage.
-const OUTAGE_RATIO: f64 = 3.0;
+/// A pause that is this many times as long as nine in ten of the steps is taken for an outage.
+const OUTAGE_RATIO: f64 = 5.0;
+/// In milliseconds. The calculator doubts a polled value that repeats for this long.
+const STUCK: u64 = 2 * 3_600_000;
 /// In milliseconds. No value holds through a longer pause, however it was logged.
 const LONGEST_PAUSE: f64 = 12.0 * 3_600_000.0;
 const SIZE_SCALE: f64 = 1.1;
@@ -35,6 +37,12 @@ pub struct TagHistory {
     /// How many steps there are of each length, given as a power of [`SIZE_SCALE`].
     step_sizes: BTreeMap<i32, usize>,
     repeated_values: usize,
+    changes_in_a_row: usize,
+    /// Whether it has ever changed at many steps in a row, as a live signal does.
+    was_moving: bool,
+    /// For how many milliseconds its last value has been written again and again.
+    repeated_for: u64,
+    has_repeated_for_hours: bool,
 }
 
 /// In milliseconds. A wrong zone or date order spoils only the few steps from one day to the next.
@@ -66,9 +74,23 @@ impl TagHistory {
             self.forward += usize::from(time > last);
             self.backward += usize::from(time < last);
             self.steady += usize::from(self.last_step.replace(step).is_some_and(is_steady));
-            self.repeated_values += usize::from(value == self.last_value);
+            self.note_value(value, time.abs_diff(last));
         }
         value.clone_into(&mut self.last_value);
+    }
+
+    fn note_value(&mut self, value: &str, step: u64) {
+        if value != self.last_value {
+            self.changes_in_a_row += 1;
+            self.was_moving |= self.changes_in_a_row >= FEWEST_STEPS;
+            self.repeated_for = 0;
+            return;
+        }
+        self.repeated_values += 1;
+        self.changes_in_a_row = 0;
+        self.repeated_for += step;
+        let is_zero = !value.contains(|digit| ('1'..='9').contains(&digit));
+        self.has_repeated_for_hours |= self.repeated_for >= STUCK && !is_zero;
     }
 
     /// Whether it has kept one pace for so long that its further rows need not be looked at.
@@ -100,13 +122,15 @@ impl TagHistory {
         is_in_order && 10 * self.repeated_values <= self.steps()
     }
 
-    /// Whether one of the longer half of its pauses stands out from all that are shorter.
     fn has_outage(&self) -> bool {
-        let mut shorter_steps = 0;
-        let next_sizes = self.step_sizes.keys().skip(1);
-        self.step_sizes.iter().zip(next_sizes).any(|((size, count), next)| {
-            shorter_steps += count;
-            2 * shorter_steps >= self.steps() && SIZE_SCALE.powi(next - size) > OUTAGE_RATIO
+        let mut steps_so_far = 0;
+        let usual = self.step_sizes.iter().find(|(_, count)| {
+            steps_so_far += **count;
+            10 * steps_so_far >= 9 * self.steps()
+        });
+        let sizes = usual.zip(self.step_sizes.last_key_value());
+        sizes.is_some_and(|((usual, _), (longest, _))| {
+            SIZE_SCALE.powi(longest - usual) > OUTAGE_RATIO
         })
     }
 
@@ -118,6 +142,8 @@ impl TagHistory {
 
 /// For each tag, whether it was logged by exception.
 pub fn logged_on_change(tags: &[&TagHistory]) -> Vec<bool> {
+    // Only a polled value can be found to be stuck.
+    let may_be_stuck = tags.iter().any(|tag| tag.was_moving && tag.has_repeated_for_hours);
     let is_irregular = |index: usize| {
         let tag = tags[index];
         let mut others = (0..tags.len())
@@ -127,7 +153,8 @@ pub fn logged_on_change(tags: &[&TagHistory]) -> Vec<bool> {
             others.peek().is_some() && !others.any(|other| tag.shares_times_with(tags[other]));
         // Tags that are written together may also be polled at irregular times. Their values hold
         // until the next then too, unless that would bridge an outage.
-        tag.is_irregular() && if has_own_times { tag.writes_changes() } else { !tag.has_outage() }
+        tag.is_irregular()
+            && if has_own_times { tag.writes_changes() } else { !tag.has_outage() && !may_be_stuck }
     };
     let irregular: Vec<_> = (0..tags.len()).map(is_irregular).collect();
     // Among such tags, one that hardly changes, or changes at most scans, is logged alike.

@@ -238,6 +238,13 @@ fn only_a_file_logged_by_exception_is_labelled_so() {
     assert_eq!(labelled_on_change(together), [true; 2]);
     let with_outage = |tag, minute| together(tag, minute).filter(|_| !(200..400).contains(&minute));
     assert_eq!(labelled_on_change(with_outage), [false; 2]);
+    let outages = [50..75, 100..160, 200..350];
+    let with_outages = |tag, minute| {
+        together(tag, minute).filter(|_| !outages.iter().any(|outage| outage.contains(&minute)))
+    };
+    assert_eq!(labelled_on_change(with_outages), [false; 2]);
+    let frozen = |tag, minute| together(tag, minute).map(|value: i64| value.min(450));
+    assert_eq!(labelled_on_change(frozen), [false; 2]);
     let repeating = |tag, minute| by_chance(tag, minute, 6).then_some(minute / 60);
     assert_eq!(labelled_on_change(repeating), [false; 2]);
 }
