@@ -114,7 +114,11 @@ impl LastYear {
         let Some(known) = digest::extent(runs, group).await? else { return Ok(None) };
         let end = known.end.min(runs.runtime.clock.now());
         let by_day = Calendar::Local(BucketSize::Day, zone.clone());
-        let range = end.minus_seconds(365 * 86_400)..end;
+        // Totals that the first release froze do not know their running hours.
+        let mut scan = Scan::new(&runs.catalogue, group, Timestamp::EPOCH);
+        let oldest_run = scan.next(&mut *runs.runtime.database.acquire().await?).await?;
+        let start = oldest_run.map_or(end, |run| run.span.start).min(end);
+        let range = start.max(end.minus_seconds(365 * 86_400))..end;
         let days = Vec::from_iter(
             summary::books(runs, group, range, by_day, zone).await?.pages.into_values(),
         );
