@@ -13,10 +13,10 @@ use parking_lot::Mutex;
 use platform::http::{Page, WORKSPACE_HEADER};
 use serde::Serialize;
 use serde::de::{DeserializeOwned, IgnoredAny};
-use serde_json::Value;
 use tower::ServiceExt;
 
 use crate::failure::{Failure, Refusal, Reply};
+use crate::resources::Created;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const PASSED_ON: [&str; 4] =
@@ -116,17 +116,15 @@ impl Api {
         Ok(items)
     }
 
-    /// Like [`Self::all`], and reads the ETag of each item at `{collection}/{id}` for its buttons.
+    /// Like [`Self::all`], with each item read again from `{collection}/{id}`, which gives its ETag.
     pub async fn all_with_etags<T: DeserializeOwned>(
         &self,
         list: &str,
         collection: &str,
     ) -> Reply<Vec<T>> {
         let mut items = Vec::new();
-        for listed in self.all::<Value>(list).await? {
-            let id = listed["id"].as_str().unwrap_or_default();
-            self.find::<IgnoredAny>(&format!("{collection}/{id}")).await?;
-            items.push(serde_json::from_value(listed)?);
+        for Created { id, .. } in self.all(list).await? {
+            items.extend(self.find(&format!("{collection}/{id}")).await?);
         }
         Ok(items)
     }

@@ -10,6 +10,7 @@ use cookie::{Cookie, SameSite};
 use indexmap::IndexMap;
 use notation::{Units, Zone};
 use platform::http::{MAX_JSON_BYTES, PublicUrl, cookie};
+use serde::de::DeserializeOwned;
 use uuid::Uuid;
 
 use crate::Console;
@@ -209,6 +210,19 @@ impl Visit {
             Units::Si
         };
         Ok(Self { call, me, workspace, units })
+    }
+
+    /// A list whose rows have buttons for `role`, which need the items' ETags.
+    pub async fn list_with_buttons<T: DeserializeOwned>(
+        &self,
+        role: Role,
+        list: &str,
+        collection: &str,
+    ) -> Reply<Vec<T>> {
+        match self.can(role) {
+            true => self.api.all_with_etags(list, collection).await,
+            false => self.api.all(list).await,
+        }
     }
 
     /// Only to leave out what the API would refuse.

@@ -53,7 +53,7 @@ impl Discussion {
             _ => None,
         };
         outcome.map_or(Ok(()), |outcome| visit.settle(outcome))?;
-        visit.api.all_with_etags(&path, "comments").await.map(Self)
+        visit.list_with_buttons(Role::Engineer, &path, "comments").await.map(Self)
     }
 
     pub fn panel(self, visit: &Visit) -> Panel {

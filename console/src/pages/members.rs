@@ -109,7 +109,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     }
 
     let is_admin = visit.can(Role::Admin);
-    let members = api.all_with_etags("members", "members").await?;
+    let members = visit.list_with_buttons(Role::Admin, "members", "members").await?;
     let members = Table::new(
         ["Member", "Role", ""],
         members.into_iter().map(|member| member_row(api, member, is_admin)),

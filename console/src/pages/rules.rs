@@ -234,7 +234,11 @@ pub async fn list(visit: Visit) -> Reply<Page> {
     };
     let table = Table::new(
         ["Rule", "Unit", "Raised when", "Severity", ""],
-        api.all_with_etags("alert-rules", "alert-rules").await?.into_iter().map(row),
+        visit
+            .list_with_buttons(Role::Engineer, "alert-rules", "alert-rules")
+            .await?
+            .into_iter()
+            .map(row),
     );
     let mut panels = vec![Panel::new(
         "",

@@ -38,7 +38,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
             Cell::Buttons(can_change.then_some(delete).into_iter().collect()),
         ]
     };
-    let destinations = visit.api.all_with_etags("destinations", "destinations").await?;
+    let destinations = visit.list_with_buttons(Role::Admin, "destinations", "destinations").await?;
     let table = Table::new(["Destination", "Address", ""], destinations.into_iter().map(row))
         .or_say("No destinations. One is a receiver's adapter, which takes each document exactly once. An admin can add one.");
     let mut panels = vec![Panel::new("", vec![table])];

@@ -60,7 +60,7 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     };
     let table = Table::new(
         ["Unit", "Report", "Destination", "Next month", ""],
-        visit.api.all_with_etags(SCHEDULES, SCHEDULES).await?.into_iter().map(row),
+        visit.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?.into_iter().map(row),
     );
     let about = "Each is made an hour after its month has ended on the unit's clock. To have it mailed, send the event StatementIssued or DeclarationIssued under Notifications.";
     let mut panels = vec![Panel::new("", vec![table.or_say("No report is made monthly.")])];
