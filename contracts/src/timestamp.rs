@@ -19,6 +19,11 @@ impl Timestamp {
         Self(self.0.saturating_add(duration.as_micros().try_into().unwrap_or(i64::MAX)))
     }
 
+    /// Zero if `later` is not.
+    pub fn until(self, later: Self) -> std::time::Duration {
+        std::time::Duration::from_micros(later.0.saturating_sub(self.0).max(0) as u64)
+    }
+
     pub fn plus_seconds(self, seconds: impl Into<i64>) -> Self {
         Self(self.0 + seconds.into() * 1_000_000)
     }

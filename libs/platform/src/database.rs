@@ -10,8 +10,12 @@ const SHARED_CONNECTIONS: u32 = 8;
 const CONNECTIONS_FOR_PARTITION: u32 = 8;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Of one process.
+/// Of one process: its pool, and one that listens for notifications.
 pub fn most_connections(partitions: u32) -> u32 {
+    pool_size(partitions) + 1
+}
+
+fn pool_size(partitions: u32) -> u32 {
     SHARED_CONNECTIONS + CONNECTIONS_FOR_PARTITION * partitions
 }
 
@@ -20,7 +24,7 @@ pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
     let options: PgConnectOptions =
         url.parse().context("HEATBALANCE_DATABASE_URL is not a PostgreSQL URL")?;
     Ok(PgPoolOptions::new()
-        .max_connections(most_connections(partitions))
+        .max_connections(pool_size(partitions))
         .acquire_timeout(ACQUIRE_TIMEOUT)
         .after_connect(|connection, _| {
             // Compiling costs more than any of our queries. The timeout frees the locks of a hung process.

@@ -20,4 +20,4 @@ pub use clock::Clock;
 pub use memo::Memo;
 pub use recent::Recent;
 pub use retry::RetryPolicy;
-pub use runtime::{ReadyFlag, Runtime};
+pub use runtime::{JobQueue, NextDue, ReadyFlag, Runtime};

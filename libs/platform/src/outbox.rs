@@ -1,10 +1,7 @@
 //! Events that commit with their change. `bus::relay` publishes them.
 
-use std::sync::Arc;
-
 use contracts::{Actor, Event, Fact, Message, Timestamp, WorkspaceId};
-use sqlx::{AssertSqlSafe, PgConnection, PgTransaction};
-use tokio::sync::Notify;
+use sqlx::{AssertSqlSafe, PgConnection};
 use uuid::Uuid;
 
 use crate::{Clock, trace};
@@ -17,7 +14,6 @@ const RELAYS_LOCK: i64 = 0x6862_7265_6c61_7973;
 pub struct Outbox {
     schema: &'static str,
     clock: Clock,
-    committed: Arc<Notify>,
 }
 
 pub struct Unsent {
@@ -40,7 +36,11 @@ pub async fn pause_relays(transaction: &mut PgConnection) -> sqlx::Result<()> {
 
 impl Outbox {
     pub fn new(schema: &'static str, clock: &Clock) -> Self {
-        Self { schema, clock: clock.clone(), committed: Arc::default() }
+        Self { schema, clock: clock.clone() }
+    }
+
+    pub fn table(&self) -> String {
+        format!("{}.outbox", self.schema)
     }
 
     /// Call it while the aggregate's row is locked: that is what orders its events.
@@ -83,22 +83,6 @@ impl Outbox {
     ) -> anyhow::Result<()> {
         let event = Event::new(self.clock.new_id(), self.clock.now(), owner, actor.clone(), fact);
         self.add(transaction, &event).await
-    }
-
-    /// Commits, and has the transaction's events published at once.
-    pub async fn commit(&self, transaction: PgTransaction<'_>) -> sqlx::Result<()> {
-        transaction.commit().await?;
-        self.wake_relay();
-        Ok(())
-    }
-
-    /// Wakes this process's relay, which would otherwise find the event at its next poll.
-    pub fn wake_relay(&self) {
-        self.committed.notify_one();
-    }
-
-    pub async fn woken(&self) {
-        self.committed.notified().await;
     }
 
     /// The oldest events. Their row locks make other relays wait, which keeps the order.

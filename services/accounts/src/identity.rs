@@ -62,7 +62,7 @@ async fn of_session(
             let fact = Fact::UserSignedIn(UserFacts { user_id });
             accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
         }
-        accounts.outbox.commit(transaction).await?;
+        transaction.commit().await?;
     }
     // An instance administrator must be able to restore the workspace that they are in.
     let mut open = members::memberships(pool, user_id).await?;

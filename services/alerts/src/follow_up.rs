@@ -6,9 +6,12 @@ use contracts::Fact;
 
 use crate::{Alerts, store};
 
-pub async fn work(alerts: Arc<Alerts>) -> anyhow::Result<()> {
+pub async fn work(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextDue> {
+    let now = alerts.runtime.clock.now();
     let mut transaction = alerts.runtime.database.begin().await?;
-    for due in store::alerts::follow_up(&mut transaction, alerts.runtime.clock.now()).await? {
+    let all_due = store::alerts::follow_up(&mut transaction, now).await?;
+    let has_found = !all_due.is_empty();
+    for due in all_due {
         let fact = match (due.is_unmuted, due.is_escalated) {
             (true, _) => Fact::AlertRaised,
             (_, true) => Fact::AlertEscalated,
@@ -16,5 +19,8 @@ pub async fn work(alerts: Arc<Alerts>) -> anyhow::Result<()> {
         };
         alerts.announce(&mut transaction, due.workspace_id, fact(due.facts.0)).await?;
     }
-    Ok(alerts.outbox.commit(transaction).await?)
+    let next_due = store::alerts::next_follow_up(&mut transaction, now).await?;
+    transaction.commit().await?;
+    // One round takes a limited number, so more may be due.
+    Ok(if has_found { Some(now) } else { next_due })
 }

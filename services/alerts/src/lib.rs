@@ -21,7 +21,7 @@ use bus::Bus;
 use contracts::{OBSERVATIONS, USER_EVENTS};
 use platform::http::Peer;
 use platform::outbox::Outbox;
-use platform::{Runtime, closure};
+use platform::{JobQueue, Runtime, closure};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 
@@ -46,11 +46,14 @@ pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, datasets: Peer, inges
     let alerts = Arc::new(Alerts { runtime: runtime.clone(), outbox, datasets, ingest });
     bus.consume(OBSERVATIONS, observer::Observer(alerts.clone()));
     bus.consume(USER_EVENTS, replicas::Names(runtime.database.clone()));
-    let (copying, following) = (alerts.clone(), alerts.clone());
+    let copying = alerts.clone();
     runtime
         .every("the poll for groups", POLL_PAUSE, move || replicas::copy_roster(copying.clone()));
-    runtime
-        .every("the follow-up of alerts", POLL_PAUSE, move || follow_up::work(following.clone()));
+    JobQueue::new("the follow-up of alerts", &["alerts.alerts", "alerts.rules"]).start(
+        runtime,
+        alerts.clone(),
+        follow_up::work,
+    );
     let pool = runtime.database.clone();
     closure::erase_in_turn(runtime, "alerts", accounts, move |workspace| {
         store::erase(pool.clone(), workspace)

@@ -56,7 +56,7 @@ impl Handler for Observer {
             vigils.push((rule.id, vigil));
         }
         store::rules::save_vigils(&mut transaction, &vigils).await?;
-        Ok(self.0.outbox.commit(transaction).await?)
+        Ok(transaction.commit().await?)
     }
 }
 

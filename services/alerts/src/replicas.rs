@@ -39,7 +39,7 @@ pub async fn copy_roster(alerts: Arc<Alerts>) -> anyhow::Result<()> {
         store::roster::apply(&mut transaction, &roster).await?;
         let joined: Vec<_> = roster.devices.iter().map(|device| device.group).collect();
         store::watches::begin(&mut transaction, &joined, alerts.runtime.clock.now()).await?;
-        alerts.outbox.commit(transaction).await?;
+        transaction.commit().await?;
     }
 }
 

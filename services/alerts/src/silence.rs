@@ -59,5 +59,5 @@ pub async fn judge(alerts: &Alerts, hearings: &[&Hearing]) -> anyhow::Result<()>
             alerts.resolve(&mut transaction, Ending::of(turned.rule_id, finding)).await?;
         }
     }
-    Ok(alerts.outbox.commit(transaction).await?)
+    Ok(transaction.commit().await?)
 }

@@ -44,8 +44,8 @@ use contracts::{GROUP_EVENTS, Lane, SaveRunCommand};
 use domain::TelemetryReceivedEvent;
 pub use offline::Offline;
 use plan::Plans;
-use platform::Runtime;
 use platform::http::Peer;
+use platform::{JobQueue, Runtime};
 pub use routes::progress::has_computed;
 use routes::{annotations, calculations, entries, progress, readings, recomputations};
 use sqlx::migrate::Migrator;
@@ -111,10 +111,11 @@ pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, ingest: Peer, runs: P
         );
     }
     bus.consume(GROUP_EVENTS, recomputer::Attachments(calculator.clone()));
-    let recomputing = calculator.clone();
-    runtime.every("recomputation", Duration::from_millis(200), move || {
-        recomputer::work(recomputing.clone())
-    });
+    JobQueue::new("recomputations", &["calculator.recomputations"]).start(
+        runtime,
+        calculator.clone(),
+        recomputer::work,
+    );
     let erasing = calculator.clone();
     platform::closure::erase_in_turn(runtime, "calculator", accounts.clone(), move |workspace| {
         retention::erase(erasing.clone(), workspace)

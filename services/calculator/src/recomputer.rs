@@ -12,7 +12,8 @@ use contracts::{
 };
 use errors::is_outage;
 use indexmap::IndexMap;
-use tokio::time::{Instant, sleep};
+use platform::NextDue;
+use tokio::time::sleep;
 use uuid::Uuid;
 
 use crate::correction::Correction;
@@ -25,24 +26,21 @@ use crate::{Calculator, retention};
 
 const WINDOWS_IN_TURN: usize = 4;
 const RECEIPT_PAUSE: Duration = Duration::from_millis(25);
-/// Well below the time after which a round is taken for stuck.
-const ROUND: Duration = Duration::from_secs(5);
 
-pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<()> {
-    let (began, runtime) = (Instant::now(), &calculator.runtime);
-    while began.elapsed() < ROUND {
-        // The row's lock keeps other calculators off this job, and ends with this process.
-        let mut claim = runtime.database.begin().await?;
-        let Some(job) = store::claim(&mut claim).await? else { break };
-        let (done_until, failure) = match take_turn(&calculator, &job).await {
-            Ok(reached) => (reached, None),
-            Err(error) if is_outage(&error) => return Err(error),
-            Err(fault) => (job.done_until, Some(format!("{fault:#}"))),
-        };
-        store::record(&mut claim, job.id, done_until, failure, runtime.clock.now()).await?;
-        claim.commit().await?;
-    }
-    Ok(())
+/// Takes one turn of the recomputation that has waited longest.
+pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
+    let runtime = &calculator.runtime;
+    // The row's lock keeps other calculators off this job, and ends with this process.
+    let mut claim = runtime.database.begin().await?;
+    let Some(job) = store::claim(&mut claim).await? else { return Ok(None) };
+    let (done_until, failure) = match take_turn(&calculator, &job).await {
+        Ok(reached) => (reached, None),
+        Err(error) if is_outage(&error) => return Err(error),
+        Err(fault) => (job.done_until, Some(format!("{fault:#}"))),
+    };
+    store::record(&mut claim, job.id, done_until, failure, runtime.clock.now()).await?;
+    claim.commit().await?;
+    Ok(Some(Timestamp::EPOCH))
 }
 
 /// Returns the time up to which the job is then done.

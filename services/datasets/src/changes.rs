@@ -28,7 +28,7 @@ pub async fn publish(
         first_published_at: dataset.created_at,
     });
     service.outbox.announce(&mut transaction, Some(workspace_id), actor, for_people).await?;
-    Ok(service.outbox.commit(transaction).await?)
+    Ok(transaction.commit().await?)
 }
 
 pub async fn delete(
@@ -42,7 +42,7 @@ pub async fn delete(
     let event =
         DatasetEvent::new(DatasetChange::Deleted, dataset.id, dataset.workspace_id, version, now);
     service.outbox.add(&mut transaction, &event).await?;
-    service.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     service.cache.remove(dataset.id, version).await;
     Ok(())
 }

@@ -224,7 +224,6 @@ impl Dispatcher {
             ids.push(id);
         }
         transaction.commit().await?;
-        self.work_arrived.notify_one();
         Ok(ids)
     }
 }

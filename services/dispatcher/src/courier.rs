@@ -1,55 +1,47 @@
-//! The delivery loop that all channels share. Each channel has places of its own, so a dead one
-//! fills only those.
+//! Starts an attempt for each delivery that is due. Each channel has a limit of attempts at once, so
+//! a dead channel holds up no other.
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
-use contracts::{ChannelId, DeliveryId};
-use tokio::task::{Id, JoinSet};
-use tokio::time::sleep;
+use platform::{JobQueue, NextDue};
 
-use crate::{Dispatcher, attempt, store};
+use crate::{Dispatcher, attempt, duty, store};
 
-const PLACES_OF_CHANNEL: i64 = 4;
-/// Finds retries that have come due, and what another process has queued.
-const POLL: Duration = Duration::from_millis(250);
-/// After this, a delivery whose worker has died is taken again. It outlasts an attempt.
-const LEASE_SECONDS: i32 = 20;
+const ATTEMPTS_AT_ONCE_FOR_CHANNEL: i64 = 4;
+/// After this, a delivery whose worker has died is taken again. It outlasts one call of a provider.
+pub const LEASE_SECONDS: i32 = 20;
+const DELIVERIES: &str = "dispatcher.deliveries";
 
-pub async fn run(dispatcher: Arc<Dispatcher>) {
-    let (runtime, mut failing) = (&dispatcher.runtime, false);
-    let (mut attempts, mut busy) = (JoinSet::new(), HashMap::<Id, (ChannelId, DeliveryId)>::new());
-    loop {
-        if *dispatcher.on_duty.borrow() {
-            let (now, taken): (_, Vec<_>) = (runtime.clock.now(), busy.values().copied().collect());
-            let claim = store::queue::claim(
-                &runtime.database,
-                PLACES_OF_CHANNEL,
-                &taken,
-                now..now.plus_seconds(LEASE_SECONDS),
-            );
-            let claim = tokio::time::timeout(attempt::DEADLINE, claim);
-            let Some(claimed) = runtime.stopping.run_until_cancelled(claim).await else { break };
-            let claimed = claimed.unwrap_or_else(|elapsed| Err(elapsed.into()));
-            if let (Err(error), false) = (&claimed, failing) {
-                tracing::warn!("the courier is waiting: {error:#}");
-            }
-            failing = claimed.is_err();
-            for claimed in claimed.unwrap_or_default() {
-                let place = (claimed.channel, claimed.id);
-                busy.insert(attempts.spawn(attempt::run(dispatcher.clone(), claimed)).id(), place);
-            }
-        }
-        let mut ended = tokio::select! {
-            () = runtime.stopping.cancelled() => break,
-            () = dispatcher.work_arrived.notified() => None,
-            () = sleep(POLL) => None,
-            Some(ended) = attempts.join_next_with_id() => Some(ended),
-        };
-        while let Some(outcome) = ended.take().or_else(|| attempts.try_join_next_with_id()) {
-            busy.remove(&outcome.map_or_else(|panic| panic.id(), |(id, ())| id));
-        }
+pub fn start(dispatcher: &Arc<Dispatcher>) {
+    let topics = [DELIVERIES, "dispatcher.channels", "dispatcher.settings", duty::TOPIC];
+    JobQueue::new("deliveries", &topics).start(
+        &dispatcher.runtime,
+        dispatcher.clone(),
+        start_attempts,
+    );
+}
+
+async fn start_attempts(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
+    if !*dispatcher.on_duty.borrow() {
+        return Ok(None);
     }
-    while attempts.join_next().await.is_some() {}
+    let runtime = &dispatcher.runtime;
+    let now = runtime.clock.now();
+    let running = Vec::from_iter(dispatcher.running_attempts.lock().iter().copied());
+    let lease = now..now.plus_seconds(LEASE_SECONDS);
+    for claimed in
+        store::queue::claim(&runtime.database, ATTEMPTS_AT_ONCE_FOR_CHANNEL, &running, lease)
+            .await?
+    {
+        let key = (claimed.channel, claimed.id);
+        dispatcher.running_attempts.lock().insert(key);
+        let dispatcher = dispatcher.clone();
+        runtime.spawn_job(async move {
+            // A task of its own, so that a panic also frees the channel for another attempt.
+            tokio::spawn(attempt::run(dispatcher.clone(), claimed)).await.ok();
+            dispatcher.running_attempts.lock().remove(&key);
+            dispatcher.runtime.notifications.wake(DELIVERIES);
+        });
+    }
+    Ok(store::queue::next_due(&runtime.database, now).await?)
 }

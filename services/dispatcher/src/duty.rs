@@ -1,15 +1,15 @@
 //! A worker that is older than the operator's minimum version takes no event, timer or delivery.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use platform::Runtime;
+use platform::{JobQueue, NextDue, Runtime};
 use semver::Version;
 use tokio::sync::watch;
 
 use crate::store;
 
-const POLL_PAUSE: Duration = Duration::from_millis(500);
+/// Wakes the job queues when the process may work again.
+pub const TOPIC: &str = "the minimum version";
 
 pub static VERSION: LazyLock<Version> =
     LazyLock::new(|| env!("CARGO_PKG_VERSION").parse().expect("Cargo's versions are semantic"));
@@ -18,21 +18,24 @@ pub fn is_recent_enough(minimum: Option<&str>) -> Result<bool, semver::Error> {
     Ok(minimum.map(str::parse::<Version>).transpose()?.is_none_or(|minimum| *VERSION >= minimum))
 }
 
+/// The value is true while this process may work.
 pub fn start(runtime: &Runtime) -> watch::Receiver<bool> {
-    let (pool, (duty, on_duty)) = (runtime.database.clone(), watch::channel(false));
-    runtime.every("dispatch", POLL_PAUSE, move || {
-        let (pool, duty) = (pool.clone(), duty.clone());
-        async move {
-            let minimum = store::settings::get(&pool).await?.minimum_version;
-            let may_work = is_recent_enough(minimum.as_deref())?;
-            duty.send_if_modified(|on_duty| std::mem::replace(on_duty, may_work) != may_work);
-            anyhow::ensure!(
-                may_work,
-                "version {} stands down, as it is below the minimum",
-                *VERSION
-            );
-            Ok(())
+    let (sender, receiver) = watch::channel(false);
+    let queue = JobQueue::new("the check of the minimum version", &["dispatcher.settings"]);
+    queue.start(runtime, (runtime.clone(), sender), compare_with_minimum);
+    receiver
+}
+
+async fn compare_with_minimum(
+    (runtime, gate): (Runtime, watch::Sender<bool>),
+) -> anyhow::Result<NextDue> {
+    let minimum = store::settings::get(&runtime.database).await?.minimum_version;
+    let may_work = is_recent_enough(minimum.as_deref())?;
+    if gate.send_if_modified(|before| std::mem::replace(before, may_work) != may_work) {
+        runtime.notifications.wake(TOPIC);
+        if !may_work {
+            tracing::warn!(version = %*VERSION, minimum, "this dispatcher stands down, since it is below the minimum version");
         }
-    });
-    on_duty
+    }
+    Ok(None)
 }

@@ -17,19 +17,21 @@ mod store;
 mod template;
 mod timers;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
 use bus::Bus;
-use contracts::EVENTS;
+use contracts::{ChannelId, DeliveryId, EVENTS};
 use outbound::{Egress, Outbound};
+use parking_lot::Mutex;
 use platform::closure::{self, ClosedWorkspaces};
 use platform::http::{Peer, PublicUrl};
 use platform::outbox::Outbox;
 use platform::{Allowances, Runtime};
 use sqlx::migrate::Migrator;
-use tokio::sync::{Notify, watch};
+use tokio::sync::watch;
 use utoipa::openapi::OpenApi;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
@@ -55,8 +57,7 @@ struct Dispatcher {
     outbound: Outbound,
     /// False while this process is older than the operator allows.
     on_duty: watch::Receiver<bool>,
-    /// Tells this process's courier of work that it would otherwise find at its next poll.
-    work_arrived: Notify,
+    running_attempts: Mutex<BTreeSet<(ChannelId, DeliveryId)>>,
 }
 
 pub fn openapi() -> OpenApi {
@@ -80,7 +81,7 @@ pub fn start(
         public_url,
         outbound: Outbound::new(egress, runtime.clock.clone()),
         on_duty: duty::start(runtime),
-        work_arrived: Notify::new(),
+        running_attempts: Mutex::default(),
     });
     bus.relay(dispatcher.outbox.clone());
     bus.gauge_queues();
@@ -89,9 +90,8 @@ pub fn start(
         metrics::counter!("heatbalance_delivery_outcomes_total", "status" => status).increment(0);
     }
     bus.consume_while(dispatcher.on_duty.clone(), EVENTS, consumer::Consumer(dispatcher.clone()));
-    runtime.spawn_worker("the courier", courier::run(dispatcher.clone()));
-    let firing = dispatcher.clone();
-    runtime.every("the timers", timers::POLL_PAUSE, move || timers::fire(firing.clone()));
+    courier::start(&dispatcher);
+    timers::start(&dispatcher);
     let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
     runtime.every("the expiry of the delivery log", Duration::from_secs(600), move || {
         store::events::expire(pool.clone(), clock.now().minus_seconds(LOG_KEPT_SECONDS))

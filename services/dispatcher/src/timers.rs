@@ -1,19 +1,22 @@
 //! Events that wait for their time.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use contracts::Event;
+use platform::{JobQueue, NextDue};
 
-use crate::{Dispatcher, store};
+use crate::{Dispatcher, duty, store};
 
-pub const POLL_PAUSE: Duration = Duration::from_millis(100);
+pub fn start(dispatcher: &Arc<Dispatcher>) {
+    let queue = JobQueue::new("timers", &["dispatcher.timers", duty::TOPIC]);
+    queue.start(&dispatcher.runtime, dispatcher.clone(), fire_due);
+}
 
 /// The row's deletion commits with the event, so any number of dispatchers fire a timer once.
-pub async fn fire(dispatcher: Arc<Dispatcher>) -> anyhow::Result<()> {
+async fn fire_due(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
     let (pool, now) = (&dispatcher.runtime.database, dispatcher.runtime.clock.now());
-    if !*dispatcher.on_duty.borrow() || !store::timers::any_is_due(pool, now).await? {
-        return Ok(());
+    if !*dispatcher.on_duty.borrow() {
+        return Ok(None);
     }
     let mut transaction = pool.begin().await?;
     for event in store::timers::take_due(&mut transaction, now).await? {
@@ -26,5 +29,6 @@ pub async fn fire(dispatcher: Arc<Dispatcher>) -> anyhow::Result<()> {
             Err(_) => dispatcher.outbox.add_text(&mut transaction, "WorkspaceEvent", event).await?,
         }
     }
-    Ok(dispatcher.outbox.commit(transaction).await?)
+    transaction.commit().await?;
+    Ok(store::timers::next_due(pool, now).await?)
 }

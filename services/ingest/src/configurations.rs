@@ -98,6 +98,5 @@ pub async fn configure(
         .await?;
     let key = store::add_configuration(&mut change, &group, &dataset.snapshot()).await?;
     ingest.registry.commit(change).await?;
-    ingest.outbox.wake_relay();
     Ok(Json(store::configuration(pool, key).await?.context("the new configuration is gone")?))
 }

@@ -38,7 +38,6 @@ impl Handler for Follower {
             .await?;
         }
         self.registry.commit(change).await?;
-        self.outbox.wake_relay();
         Ok(())
     }
 }

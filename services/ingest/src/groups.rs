@@ -224,7 +224,6 @@ pub async fn replace_group(
         ingest.outbox.add(&mut change.transaction, &event).await?;
     }
     ingest.registry.commit(change).await?;
-    ingest.outbox.wake_relay();
     Ok(Json(group))
 }
 

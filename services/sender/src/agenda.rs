@@ -2,26 +2,19 @@
 //! table, so a report that waits holds no place in a lane.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use contracts::ReportStep;
+use platform::NextDue;
 
 use crate::{Sender, store};
 
-pub const PAUSE: Duration = Duration::from_millis(20);
-/// Finds what has come due, and what another process has ordered.
-const POLL: Duration = Duration::from_millis(250);
 /// For each destination in each lane, so that a dead one fills only these.
 const PLACES: i64 = 2;
 /// A step is queued again after this, in case the broker has lost it. It outlasts the longest.
 const LEASE_SECONDS: i32 = 1800;
 
-pub async fn queue_steps(sender: Arc<Sender>) -> anyhow::Result<()> {
-    tokio::time::timeout(POLL, sender.work_arrived.notified()).await.ok();
+pub async fn queue_steps(sender: Arc<Sender>) -> anyhow::Result<NextDue> {
     let (pool, now) = (&sender.runtime.database, sender.runtime.clock.now());
-    if !store::steps::is_any_due(pool, now).await? {
-        return Ok(());
-    }
     let mut transaction = pool.begin().await?;
     for (report_id, lane) in
         store::steps::take_due(&mut transaction, PLACES, now..now.plus_seconds(LEASE_SECONDS))
@@ -29,5 +22,6 @@ pub async fn queue_steps(sender: Arc<Sender>) -> anyhow::Result<()> {
     {
         sender.outbox.add(&mut transaction, &ReportStep { report_id, lane }).await?;
     }
-    Ok(sender.outbox.commit(transaction).await?)
+    transaction.commit().await?;
+    Ok(store::steps::next_due(pool, now).await?)
 }

@@ -81,7 +81,7 @@ impl Sender {
                 self.announce(&mut transaction, report, fact).await?;
             }
         }
-        self.outbox.commit(transaction).await?;
+        transaction.commit().await?;
         Ok(Next::Arranged)
     }
 

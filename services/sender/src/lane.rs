@@ -112,7 +112,6 @@ impl Handler for Lane {
                 self.step(&report).await?;
             }
             steps::note_taken(pool, report_id).await?;
-            self.sender.work_arrived.notify_one();
         }
         Ok(())
     }
@@ -185,6 +184,6 @@ impl Sender {
                 self.announce(&mut transaction, report, fact).await?;
             }
         }
-        Ok(self.outbox.commit(transaction).await?)
+        Ok(transaction.commit().await?)
     }
 }

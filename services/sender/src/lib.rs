@@ -25,13 +25,12 @@ use contracts::REPORT_QUEUES;
 use export::Exports;
 use outbound::{Egress, Outbound};
 pub use peers::Peers;
-use platform::Runtime;
 use platform::closure::{self, ClosedWorkspaces};
 use platform::outbox::Outbox;
+use platform::{JobQueue, Runtime};
 use sqlx::migrate::Migrator;
 pub use store::after_restore;
 pub use store::reports::archive_head;
-use tokio::sync::Notify;
 use utoipa::openapi::OpenApi;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
@@ -44,8 +43,6 @@ struct Sender {
     closed: Arc<ClosedWorkspaces>,
     archive: Archive,
     exports: Exports,
-    /// Tells this process's agenda of work that it would otherwise find at its next poll.
-    work_arrived: Notify,
 }
 
 pub fn openapi() -> OpenApi {
@@ -69,7 +66,6 @@ pub fn start(
         peers,
         exports: Exports(archive.0.join("exports")),
         archive,
-        work_arrived: Notify::new(),
     });
     bus.relay(sender.outbox.clone());
     // At zero, so that the first of each is seen as a rise.
@@ -80,13 +76,17 @@ pub fn start(
     for queue in REPORT_QUEUES {
         bus.consume(queue, lane::Lane::new(sender.clone()));
     }
-    let [queueing, scheduling, expiring, erasing] = std::array::repeat(sender.clone());
-    runtime.every("the agenda of reports", agenda::PAUSE, move || {
-        agenda::queue_steps(queueing.clone())
-    });
-    runtime.every("monthly reports", Duration::from_secs(1), move || {
-        monthly::order_due(scheduling.clone())
-    });
+    JobQueue::new("the steps of reports", &["sender.reports"]).start(
+        runtime,
+        sender.clone(),
+        agenda::queue_steps,
+    );
+    JobQueue::new("monthly reports", &["sender.schedules"]).start(
+        runtime,
+        sender.clone(),
+        monthly::order_due,
+    );
+    let [expiring, erasing] = std::array::repeat(sender.clone());
     runtime.every("the expiry of exports", Duration::from_secs(600), move || {
         export::expire(expiring.clone())
     });

@@ -46,11 +46,13 @@ pub fn month_of(day: Date) -> String {
     day.strftime("%Y-%m").to_string()
 }
 
-pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<()> {
+pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<platform::NextDue> {
     loop {
         let (mut transaction, now) =
             (sender.runtime.database.begin().await?, sender.runtime.clock.now());
-        let Some(mut schedule) = store::claim(&mut transaction, now).await? else { return Ok(()) };
+        let Some(mut schedule) = store::claim(&mut transaction, now).await? else {
+            return Ok(store::next_due(&mut transaction, now).await?);
+        };
         let Some(unit) = sender.peers.unit(schedule.workspace_id, schedule.group_id).await? else {
             store::delete(&mut *transaction, schedule.workspace_id, schedule.id).await?;
             transaction.commit().await?;

@@ -98,6 +98,6 @@ impl Sender {
             let fact = Fact::ReportChanged(report.facts(requester, None));
             self.announce(&mut transaction, report, fact).await?;
         }
-        Ok(self.outbox.commit(transaction).await?)
+        Ok(transaction.commit().await?)
     }
 }

@@ -1,10 +1,16 @@
 //! What the services of one process share, and their life cycle.
 
+mod jobs;
+mod notifications;
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
+pub use jobs::{JobQueue, NextDue};
+pub use notifications::Notifications;
 use parking_lot::Mutex;
 use sqlx::PgPool;
 use tokio::sync::Semaphore;
@@ -14,8 +20,6 @@ use tokio_util::task::TaskTracker;
 use crate::Clock;
 use crate::secrets::Keys;
 
-/// One round of periodic work that takes longer than this is stuck on a dead connection.
-const ROUND_DEADLINE: Duration = Duration::from_secs(60);
 /// Each holds a connection for its lock while its handler takes another, so the pool must have room for both.
 const EDITS_AT_ONCE: usize = 4;
 
@@ -24,6 +28,7 @@ pub struct Runtime {
     pub database: PgPool,
     pub clock: Clock,
     pub keys: Arc<Keys>,
+    pub notifications: Arc<Notifications>,
     /// Of each queue of readings and runs.
     pub partitions: u32,
     pub(crate) edit_permits: Arc<Semaphore>,
@@ -50,6 +55,7 @@ impl Runtime {
             database,
             clock: Clock::default(),
             keys: Arc::new(keys),
+            notifications: Arc::default(),
             partitions,
             edit_permits: Arc::new(Semaphore::new(EDITS_AT_ONCE)),
             started: CancellationToken::new(),
@@ -63,6 +69,13 @@ impl Runtime {
     /// Lets workers and requests begin. Call it once the database is migrated.
     pub fn start(&self) {
         self.started.cancel();
+        if self.notifications.has_subscribers() {
+            let runtime = self.clone();
+            self.spawn("the database's notifications", async move {
+                let listening = runtime.notifications.listen(&runtime.database);
+                runtime.stopping.run_until_cancelled(listening).await;
+            });
+        }
     }
 
     pub fn has_started(&self) -> bool {
@@ -114,7 +127,12 @@ impl Runtime {
         });
     }
 
-    /// Repeats `round`, with `pause` between. A run of failures is logged once.
+    /// Runs one long job beside its queue's rounds. Shutdown waits for it.
+    pub fn spawn_job(&self, job: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.spawn(job);
+    }
+
+    /// A [`JobQueue`] for work that only time makes due.
     pub fn every<Round>(
         &self,
         name: &'static str,
@@ -123,24 +141,9 @@ impl Runtime {
     ) where
         Round: Future<Output = anyhow::Result<()>> + Send,
     {
-        let rounds = async move {
-            let mut failing = false;
-            loop {
-                let this_round = tokio::time::timeout(ROUND_DEADLINE, round());
-                let outcome = this_round.await.unwrap_or_else(|elapsed| Err(elapsed.into()));
-                match (&outcome, failing) {
-                    (Err(error), false) => tracing::warn!("{name} is waiting: {error:#}"),
-                    (Ok(()), true) => tracing::info!("{name} works again"),
-                    _ => {}
-                }
-                failing = outcome.is_err();
-                tokio::time::sleep(pause).await;
-            }
-        };
-        let stopping = self.stopping.clone();
-        self.spawn_worker(name, async move {
-            stopping.run_until_cancelled::<_>(rounds).await;
-        });
+        JobQueue::new(name, &[])
+            .polled_every(pause)
+            .start(self, (), move |()| round().map_ok(|()| None));
     }
 
     /// Waits for the tasks to finish what they started.

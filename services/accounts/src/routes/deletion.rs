@@ -66,7 +66,7 @@ async fn delete(
     for fact in [Fact::UserChanged(profile), Fact::UserDeleted(UserFacts { user_id })] {
         accounts.outbox.announce(&mut transaction, None, actor, fact).await?;
     }
-    accounts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     until_tokens_are_forgotten().await;
     Ok(())
 }

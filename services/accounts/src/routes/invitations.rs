@@ -95,7 +95,7 @@ pub async fn invite(
     store::insert(&mut transaction, &letter).await?;
     let sent = Fact::InvitationSent(facts(&letter, &workspace, draft.role));
     accounts.outbox.announce(&mut transaction, Some(workspace.id), &actor, sent).await?;
-    accounts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     Ok(Invitation::issued(&accounts, member, letter))
 }
 

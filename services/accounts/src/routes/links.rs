@@ -47,7 +47,7 @@ pub async fn request_password_reset(
         let fact =
             Fact::PasswordResetRequested(ResetFacts { user_id: user.id, letter_id: letter.id });
         accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
-        accounts.outbox.commit(transaction).await?;
+        transaction.commit().await?;
     }
     Ok(platform::http::accepted())
 }

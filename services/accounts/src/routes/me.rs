@@ -72,7 +72,7 @@ pub async fn update_me(
     let user = User { name: draft.name.0, ..lock(&mut transaction, session.user).await? };
     let profile = users::update(&mut transaction, &user).await?;
     accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
-    accounts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     Profile::of(&accounts, session.user).await
 }
 

@@ -60,7 +60,7 @@ pub async fn set_phone(
     letters::insert(&mut transaction, &letter).await?;
     let fact = Fact::PhoneCodeRequested(LetterFacts { letter_id: letter.id });
     accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
-    accounts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     Ok(accepted())
 }
 

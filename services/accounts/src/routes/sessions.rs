@@ -84,7 +84,7 @@ pub async fn begin(
             accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
         }
     }
-    accounts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     let cookie = cookie(accounts, &token, SESSION_SECONDS);
     let session = NewSession { id: session.id, token, expires_at: session.expires_at, user };
     Ok((StatusCode::CREATED, cookie, [(header::CACHE_CONTROL, "no-store")], Json(session))

@@ -56,7 +56,7 @@ async fn send(
         .outbox
         .announce(&mut transaction, None, &actor, fact(LetterFacts { letter_id: letter.id }))
         .await?;
-    accounts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     Ok(accepted())
 }
 

@@ -106,7 +106,7 @@ pub async fn update_user(
         letters::withdraw(&mut transaction, id, Purpose::Invitation).await?;
     }
     accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
-    accounts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     if user.blocked {
         until_tokens_are_forgotten().await;
     }

@@ -184,7 +184,7 @@ pub async fn update_workspace(
         });
         accounts.outbox.announce(&mut transaction, Some(id), &actor, changed).await?;
     }
-    accounts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     if new.days_in_force != old.days_in_force {
         tokio::time::sleep(2 * INGEST_POLL_PAUSE).await;
     }

@@ -76,6 +76,6 @@ pub async fn acknowledge_alert(
         let fact = Fact::AlertAcknowledged(alert.facts.clone());
         alerts.outbox.announce(&mut transaction, Some(member.workspace), &actor, fact).await?;
     }
-    alerts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     Ok(Json(alert))
 }

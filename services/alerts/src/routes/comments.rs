@@ -123,7 +123,7 @@ impl Subject {
             parent_author_id,
         });
         alerts.outbox.announce(&mut transaction, Some(member.workspace), actor, added).await?;
-        alerts.outbox.commit(transaction).await?;
+        transaction.commit().await?;
         Ok(created(find(alerts, member, comment_id).await?))
     }
 

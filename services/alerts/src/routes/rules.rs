@@ -62,7 +62,7 @@ async fn save(
 ) -> anyhow::Result<()> {
     rules::save(&mut transaction, rule).await?;
     watches::begin(&mut transaction, &[rule.terms.group_id], alerts.runtime.clock.now()).await?;
-    Ok(alerts.outbox.commit(transaction).await?)
+    Ok(transaction.commit().await?)
 }
 
 async fn start_over(
@@ -189,7 +189,7 @@ pub async fn delete_rule(
     find(&mut *transaction, member.workspace, id).await?;
     start_over(&alerts, &mut transaction, id, "The rule was deleted").await?;
     rules::delete(&mut transaction, id).await?;
-    alerts.outbox.commit(transaction).await?;
+    transaction.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

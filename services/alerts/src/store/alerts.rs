@@ -190,3 +190,20 @@ pub async fn list(
     .fetch_all(database)
     .await
 }
+
+/// When the next mute ends, or the next escalation or reminder is due.
+pub async fn next_follow_up(
+    transaction: &mut PgConnection,
+    now: Timestamp,
+) -> Result<Option<Timestamp>> {
+    sqlx::query_scalar!(
+        "SELECT min(due_at) FROM alerts.alerts JOIN alerts.rules ON rules.id = rule_id, LATERAL (VALUES
+             (muted_until),
+             (announced_at + make_interval(secs => (terms->>'escalateAfterSeconds')::int)),
+             (coalesce(reminded_at, announced_at) + make_interval(secs => (terms->>'remindEverySeconds')::int))) AS times (due_at)
+         WHERE resolved_at IS NULL AND acknowledged_at IS NULL AND due_at > $1",
+        now
+    )
+    .fetch_one(transaction)
+    .await
+}

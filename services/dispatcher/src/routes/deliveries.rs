@@ -73,7 +73,6 @@ pub async fn replay_delivery(
     if delivery.channel_id.is_none() {
         return Err(Problem::conflict("there is no channel for it"));
     }
-    dispatcher.work_arrived.notify_one();
     Ok((StatusCode::ACCEPTED, Json(delivery)))
 }
 
@@ -108,6 +107,5 @@ pub async fn replay_deliveries(
     }
     // All at once, so that they leave in their order.
     let replayed = store::replay(&runtime.database, &ids, runtime.clock.now()).await?;
-    dispatcher.work_arrived.notify_one();
     Ok((StatusCode::ACCEPTED, Json(Replayed { replayed })))
 }

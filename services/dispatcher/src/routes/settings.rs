@@ -90,6 +90,5 @@ pub async fn update_dispatch(
     let dispatch = Dispatch::of(settings)?;
     store::set(&mut transaction, &dispatch.settings).await?;
     transaction.commit().await?;
-    dispatcher.work_arrived.notify_one();
     Ok(dispatch)
 }

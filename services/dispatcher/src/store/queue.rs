@@ -125,6 +125,18 @@ pub async fn claim(
     Ok(claimed)
 }
 
+/// When the next delivery is due, or the next channel's pause ends.
+pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>> {
+    sqlx::query_scalar!(
+        "SELECT min(CASE WHEN not_before > $1 THEN not_before
+             ELSE (SELECT min(due_at) FROM dispatcher.deliveries WHERE channel_id = c.id AND due_at > $1) END)
+         FROM dispatcher.channels c",
+        now
+    )
+    .fetch_one(pool)
+    .await
+}
+
 pub async fn note_counted(transaction: &mut PgConnection, id: DeliveryId) -> Result<()> {
     query!("UPDATE dispatcher.deliveries SET counted = true WHERE id = $1", id.0)
         .execute(transaction)

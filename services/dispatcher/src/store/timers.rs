@@ -87,13 +87,10 @@ pub async fn cancel(transaction: &mut PgConnection, key: Key<'_>) -> Result<bool
     Ok(delete.execute(transaction).await?.rows_affected() == 1)
 }
 
-pub async fn any_is_due(pool: &PgPool, now: Timestamp) -> Result<bool> {
-    query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM dispatcher.timers WHERE due_at <= $1) AS "due!""#,
-        now
-    )
-    .fetch_one(pool)
-    .await
+pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>> {
+    query_scalar!("SELECT min(due_at) FROM dispatcher.timers WHERE due_at > $1", now)
+        .fetch_one(pool)
+        .await
 }
 
 /// Their events, the earliest first.

@@ -62,7 +62,7 @@ pub async fn reissue_report(
     if let Some(successor) = &successor {
         reports::set_successor(&mut transaction, id, successor.id).await?;
     }
-    accepted(&sender, transaction, successor).await
+    accepted(transaction, successor).await
 }
 
 #[derive(Default, Deserialize, ToSchema)]
@@ -90,7 +90,7 @@ pub async fn withdraw_report(
     sender.revoke(&mut transaction, &report, Standing::Withdrawn, reason.clone()).await?;
     let fact = Fact::ReportWithdrawn(report.facts(report.requester_id, reason));
     sender.outbox.announce(&mut transaction, Some(member.workspace), &actor, fact).await?;
-    accepted(&sender, transaction, Some(Report { standing: Standing::Withdrawn, ..report })).await
+    accepted(transaction, Some(Report { standing: Standing::Withdrawn, ..report })).await
 }
 
 /// Try a failed or waiting report again now
@@ -109,5 +109,5 @@ pub async fn retry_report(
     }
     steps::retry(&mut transaction, id, sender.runtime.clock.now()).await?;
     let report = reports::lock(&mut transaction, member.workspace, id).await?;
-    accepted(&sender, transaction, report).await
+    accepted(transaction, report).await
 }

@@ -135,18 +135,16 @@ pub async fn create_report(
     }
     let mut transaction = sender.runtime.database.begin().await?;
     let report = sender.order(&mut transaction, &order, None).await?;
-    accepted(&sender, transaction, report).await
+    accepted(transaction, report).await
 }
 
-/// Commits, and has the work begun at once.
+/// Commits the order, and answers 202 with its report.
 pub async fn accepted(
-    sender: &Sender,
     transaction: PgTransaction<'_>,
     report: Option<Report>,
 ) -> Reply<(StatusCode, Json<Report>)> {
     let report = report.ok_or_else(unknown)?;
-    sender.outbox.commit(transaction).await?;
-    sender.work_arrived.notify_one();
+    transaction.commit().await?;
     Ok((StatusCode::ACCEPTED, Json(report)))
 }
 

@@ -90,3 +90,9 @@ pub async fn delete(
     );
     Ok(delete.execute(database).await?.rows_affected() > 0)
 }
+
+pub async fn next_due(transaction: &mut PgConnection, now: Timestamp) -> Result<Option<Timestamp>> {
+    sqlx::query_scalar!("SELECT min(due_at) FROM sender.schedules WHERE due_at > $1", now)
+        .fetch_one(transaction)
+        .await
+}

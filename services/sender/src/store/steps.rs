@@ -9,13 +9,10 @@ use crate::archive::Link;
 use crate::document::Made;
 use crate::report::{Report, Standing, Status};
 
-pub async fn is_any_due(pool: &PgPool, now: Timestamp) -> Result<bool> {
-    query_scalar!(
-        r#"SELECT EXISTS (SELECT FROM sender.reports WHERE least(due_at, recheck_at) <= $1 AND coalesce(queued_until <= $1, true)) AS "found!""#,
-        now
-    )
-    .fetch_one(pool)
-    .await
+pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>> {
+    query_scalar!("SELECT min(least(due_at, recheck_at)) FROM sender.reports WHERE least(due_at, recheck_at) > $1", now)
+        .fetch_one(pool)
+        .await
 }
 
 /// Those that are due, as far as there are `places` for them. Making, looking again and sending to

@@ -1,0 +1,86 @@
+//! The one loop for all work that is due later or must be retried.
+//!
+//! A job is a row of the table that it concerns, such as a delivery or a timer, so it commits with
+//! its cause. A worker claims jobs by a row lock or, where the work leaves the database, by a lease
+//! in the row. So any number of processes can work on one queue.
+
+use std::time::Duration;
+
+use contracts::Timestamp;
+use errors::is_outage;
+use tokio::time::{sleep, timeout};
+
+use super::Runtime;
+use crate::RetryPolicy;
+
+/// A round that takes longer than this is stuck on a dead connection, and is started again.
+const ROUND_DEADLINE: Duration = Duration::from_secs(60);
+/// Finds what no notification tells of, such as the jobs of a process that has died.
+const FALLBACK_POLL: Duration = Duration::from_secs(5);
+const AFTER_FAULT: RetryPolicy = RetryPolicy::growing(0.2, 2.0, 30.0);
+
+/// When a queue's next job is due, if that is known. A time in the past starts another round at once.
+pub type NextDue = Option<Timestamp>;
+
+pub struct JobQueue {
+    name: &'static str,
+    topics: Vec<String>,
+    poll: Duration,
+}
+
+impl JobQueue {
+    /// A change of one of `topics`, which are tables or replicas, starts a round.
+    pub fn new(name: &'static str, topics: &[&str]) -> Self {
+        Self { name, topics: topics.iter().map(ToString::to_string).collect(), poll: FALLBACK_POLL }
+    }
+
+    /// The longest time between two rounds.
+    pub fn polled_every(self, poll: Duration) -> Self {
+        Self { poll, ..self }
+    }
+
+    /// Calls `round`, which does the jobs that are due, until the process stops. A round may be
+    /// cancelled at any point. After an error it is retried, and a run of errors is logged once.
+    pub fn start<State, Round>(
+        self,
+        runtime: &Runtime,
+        state: State,
+        round: impl Fn(State) -> Round + Send + 'static,
+    ) where
+        State: Clone + Send + 'static,
+        Round: Future<Output = anyhow::Result<NextDue>> + Send,
+    {
+        let Self { name, topics, poll } = self;
+        let changed = runtime.notifications.subscribe(topics);
+        let clock = runtime.clock.clone();
+        let rounds = async move {
+            let mut failures = 0;
+            loop {
+                let outcome = timeout(ROUND_DEADLINE, round(state.clone())).await;
+                match outcome.unwrap_or_else(|elapsed| Err(elapsed.into())) {
+                    Ok(next_due) => {
+                        if std::mem::take(&mut failures) > 0 {
+                            tracing::info!(work = name, "background work goes on again");
+                        }
+                        let wait = next_due.map_or(poll, |due| clock.now().until(due).min(poll));
+                        timeout(wait, changed.notified()).await.ok();
+                    }
+                    Err(error) => {
+                        failures += 1;
+                        if failures == 1 {
+                            let error = format!("{error:#}");
+                            tracing::warn!(work = name, error, "background work is waiting");
+                        }
+                        let policy =
+                            if is_outage(&error) { RetryPolicy::OUTAGE } else { AFTER_FAULT };
+                        sleep(policy.wait_after(failures)).await;
+                    }
+                }
+            }
+        };
+        let stopping = runtime.stopping.clone();
+        runtime.spawn_worker(name, async move {
+            stopping.run_until_cancelled::<_>(rounds).await;
+        });
+    }
+}

@@ -1,0 +1,12 @@
+-- Wakes the workers that wait for a change of a table. The topic is the table's name.
+CREATE FUNCTION accounts.notify_change() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM pg_notify('heatbalance', TG_TABLE_SCHEMA || '.' || TG_TABLE_NAME);
+    RETURN NULL;
+END $$;
+
+CREATE TRIGGER notify_change AFTER INSERT ON accounts.outbox
+    FOR EACH ROW EXECUTE FUNCTION accounts.notify_change();
+
+CREATE TRIGGER notify_change AFTER INSERT OR UPDATE OR DELETE ON accounts.workspaces
+    FOR EACH ROW EXECUTE FUNCTION accounts.notify_change();
