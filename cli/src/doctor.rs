@@ -175,7 +175,7 @@ async fn progress(runtime: &Runtime) -> Finding {
         );
     }
     ensure!(
-        calculator::has_computed(runtime, None, recently).await?,
+        calculator::computed_until(runtime, None).await? > recently,
         "readings wait over a minute to be computed; start a calculator, or more"
     );
     ensure!(

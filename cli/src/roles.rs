@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::{Context, ensure};
 use axum::Router;
 use bus::Bus;
+use clients::Client;
 use contracts::{DEVICE_TOKEN_PREFIX, KnownDevices, SESSION_TOKEN_PREFIX};
 use errors::is_outage;
 use gateway::{Authenticator, Service};
@@ -83,6 +84,10 @@ impl Assembly<'_> {
         Peer::remote(name, &url, self.runtime).context(setting)
     }
 
+    fn client<C: Client>(&self) -> anyhow::Result<C> {
+        self.peer(C::SERVICE).map(C::from)
+    }
+
     fn start(&mut self, role: Role) -> anyhow::Result<Router> {
         let runtime = self.runtime;
         let bus = || Bus::new(self.settings.amqp_url.required()?, runtime);
@@ -91,46 +96,38 @@ impl Assembly<'_> {
             Role::Datasets => datasets::start(
                 runtime,
                 &bus()?,
-                self.peer("accounts")?,
-                self.peer("ingest")?,
+                self.client()?,
+                self.client()?,
                 self.settings.redis_url.required()?,
             )?,
             Role::Ingest => {
                 let (router, known_devices) =
-                    ingest::start(runtime, &bus()?, self.peer("accounts")?, self.peer("datasets")?);
+                    ingest::start(runtime, &bus()?, self.client()?, self.client()?);
                 self.known_devices = Some(known_devices);
                 router
             }
-            Role::Calculator => calculator::start(
-                runtime,
-                &bus()?,
-                self.peer("accounts")?,
-                self.peer("ingest")?,
-                self.peer("runs")?,
-            ),
+            Role::Calculator => {
+                calculator::start(runtime, &bus()?, self.client()?, self.client()?, self.client()?)
+            }
             Role::Runs => runs::start(
                 runtime,
                 &bus()?,
-                self.peer("accounts")?,
-                self.peer("datasets")?,
-                self.peer("ingest")?,
-                self.peer("calculator")?,
-                self.peer("alerts")?,
+                self.client()?,
+                self.client()?,
+                self.client()?,
+                self.client()?,
+                self.client()?,
             ),
-            Role::Alerts => alerts::start(
-                runtime,
-                &bus()?,
-                self.peer("accounts")?,
-                self.peer("datasets")?,
-                self.peer("ingest")?,
-            ),
+            Role::Alerts => {
+                alerts::start(runtime, &bus()?, self.client()?, self.client()?, self.client()?)
+            }
             Role::Sender => {
                 let peers = sender::Peers {
-                    accounts: self.peer("accounts")?,
-                    datasets: self.peer("datasets")?,
-                    ingest: self.peer("ingest")?,
-                    calculator: self.peer("calculator")?,
-                    runs: self.peer("runs")?,
+                    accounts: self.client()?,
+                    datasets: self.client()?,
+                    ingest: self.client()?,
+                    calculator: self.client()?,
+                    runs: self.client()?,
                 };
                 let archive = self.settings.archive_dir.required()?.into();
                 sender::start(
@@ -143,11 +140,11 @@ impl Assembly<'_> {
             }
             Role::Dispatcher => {
                 let peers = dispatcher::Peers {
-                    accounts: self.peer("accounts")?,
-                    datasets: self.peer("datasets")?,
-                    ingest: self.peer("ingest")?,
-                    alerts: self.peer("alerts")?,
-                    sender: self.peer("sender")?,
+                    accounts: self.client()?,
+                    datasets: self.client()?,
+                    ingest: self.client()?,
+                    alerts: self.client()?,
+                    sender: self.client()?,
                 };
                 let egress = self.settings.egress_allow.list(str::parse)?;
                 dispatcher::start(
@@ -164,11 +161,7 @@ impl Assembly<'_> {
                 };
                 let services = SERVICES.into_iter().map(service).collect::<anyhow::Result<_>>()?;
                 gateway::router(
-                    Authenticator::new(
-                        self.peer("accounts")?,
-                        self.peer("ingest")?,
-                        self.known_devices.clone(),
-                    ),
+                    Authenticator::new(self.client()?, self.client()?, self.known_devices.clone()),
                     services,
                     self.settings.public_url.parsed()?,
                     self.recorder.clone(),

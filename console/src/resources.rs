@@ -55,7 +55,7 @@ impl Group {
 
     pub async fn dataset(&self, api: &Api) -> Reply<Option<Dataset>> {
         match self.dataset_id {
-            Some(id) => api.find(&Dataset::path(id)).await,
+            Some(id) => api.find(&format!("datasets/{id}")).await,
             None => Ok(None),
         }
     }

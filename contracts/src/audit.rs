@@ -18,11 +18,6 @@ pub struct AuditedChange {
     pub subject: Option<Uuid>,
 }
 
-impl AuditedChange {
-    /// A POST there answers with the entry's id, below which its outcome is posted.
-    pub const PATH: &str = "/internal/audit";
-}
-
 #[derive(Serialize, Deserialize)]
 pub struct AuditedOutcome {
     pub status: u16,

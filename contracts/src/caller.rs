@@ -79,8 +79,6 @@ pub enum Caller {
 }
 
 impl Caller {
-    /// Where accounts, or ingest for a device, tells the gateway whose token has this hash.
-    pub const LOOKUP_PATH: &str = "/internal/callers";
     /// How long the gateway reuses the answer for an API token or a device. A session is always asked for.
     pub const TRUSTED_FOR: std::time::Duration = std::time::Duration::from_secs(1);
 

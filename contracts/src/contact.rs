@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::{ChannelId, LetterId, PushDeviceId, UserId, WorkspaceId};
+use crate::{ChannelId, PushDeviceId, WorkspaceId};
 
 #[derive(Serialize, Deserialize)]
 pub struct Contact {
@@ -16,29 +16,11 @@ pub struct Contact {
     pub workspaces: Vec<WorkspaceId>,
 }
 
-impl Contact {
-    pub fn path(user: UserId) -> String {
-        format!("/internal/contacts/{user}")
-    }
-
-    /// Where accounts serves the ids of a workspace's admins.
-    pub fn admins_path(workspace: WorkspaceId) -> String {
-        format!("/internal/workspaces/{workspace}/admins")
-    }
-}
-
 #[derive(Clone, Serialize, Deserialize)]
 pub struct PushDevice {
     pub id: PushDeviceId,
     pub channel: ChannelId,
     pub target: PushTarget,
-}
-
-impl PushDevice {
-    /// A POST there removes a device that its push service no longer knows.
-    pub fn expiry_path(id: PushDeviceId) -> String {
-        format!("/internal/push-devices/{id}/expiry")
-    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -59,11 +41,4 @@ pub struct Letter {
     pub link_path: Option<String>,
     /// Follows the template's text.
     pub appendix: Option<String>,
-}
-
-impl Letter {
-    /// Answers 404 once the letter is used up or has expired.
-    pub fn path(id: LetterId) -> String {
-        format!("/internal/letters/{id}")
-    }
 }

@@ -21,13 +21,6 @@ pub struct Annotation {
     pub created_at: Timestamp,
 }
 
-impl Annotation {
-    /// A GET there gives the pages of those that reach into the range.
-    pub fn path(group: GroupId, from: Timestamp, to: Timestamp) -> String {
-        format!("/api/v1/groups/{group}/annotations?from={from}&to={to}&limit=1000")
-    }
-}
-
 /// The inputs that count as missing.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = r#""all", or an array of inputs' names"#)]

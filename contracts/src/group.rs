@@ -26,23 +26,6 @@ pub struct GroupRecord {
     pub device_names: Vec<(DeviceKey, String)>,
 }
 
-impl GroupRecord {
-    pub fn path(id: GroupId) -> String {
-        format!("/internal/groups/{id}")
-    }
-
-    /// Where other services find the keys of a workspace's groups, deleted ones included.
-    pub fn keys_path(workspace: WorkspaceId) -> String {
-        format!("/internal/workspaces/{workspace}/groups")
-    }
-
-    /// A POST there answers with a configuration of the group as it is now, with the
-    /// dataset version in the body or else the newest.
-    pub fn configurations_path(id: GroupId) -> String {
-        format!("/internal/groups/{id}/configurations")
-    }
-}
-
 /// The groups and devices that changed after some change of ingest's, up to `change`.
 #[derive(Serialize, Deserialize)]
 pub struct Roster {
@@ -66,12 +49,6 @@ pub struct RosterDevice {
     pub group: GroupId,
     pub name: String,
     pub deleted: bool,
-}
-
-impl Roster {
-    pub fn path(after_change: i64) -> String {
-        format!("/internal/roster/{after_change}")
-    }
 }
 
 /// A detached group has a dataset again, or its dataset has new constants from some time on.

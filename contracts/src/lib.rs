@@ -9,6 +9,7 @@ mod event;
 mod facts;
 mod group;
 mod ids;
+pub mod internal_paths;
 mod message;
 mod parked;
 mod preview;
@@ -22,6 +23,7 @@ mod timestamp;
 mod timestamp_sql;
 mod value;
 pub mod wording;
+mod workspace;
 
 pub use audit::{AuditedChange, AuditedOutcome};
 pub use caller::{
@@ -45,8 +47,9 @@ pub use parked::{ParkedMessage, ParkedSelection, QueueDepth, Sifted};
 pub use preview::PreviewColumn;
 pub use prices::Prices;
 pub use report::*;
-pub use retention::{ExpiringRuns, RetentionPreview};
+pub use retention::{ExpiringRuns, Retention, RetentionPreview, RetentionSetting, days_before};
 pub use save_run::{Outcome, PackedRun, ReceiptPart, ReceiptState, ReceiptStatus, SaveRunCommand};
 pub use series::{BATCH_KEY, Series, Stated, escape_label};
 pub use timestamp::Timestamp;
 pub use value::{KeyIndex, KeyName, PackedValues, Value};
+pub use workspace::{ERASING_SERVICES, WorkspaceSettings, WorkspaceStatuses};

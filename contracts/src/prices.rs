@@ -22,7 +22,3 @@ pub struct Prices {
     pub grid_co2_kg_per_kwh: Option<f64>,
     pub heat_co2_kg_per_kwh: Option<f64>,
 }
-
-impl Prices {
-    pub const PATH: &str = "/api/v1/prices";
-}

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Encoding, GroupId, Lane, Message, Queue, ReportId, Timestamp};
+use crate::{Encoding, Lane, Message, Queue, ReportId};
 
 /// Each has a queue of its own, so that a stuck one delays no other.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -54,14 +54,6 @@ impl Message for ReportStep {
     }
 }
 
-/// Where the calculator says whether it has computed all of a group's readings accepted by then.
-pub fn caught_up_path(group: GroupId, accepted_by: Timestamp) -> String {
-    format!("/internal/groups/{group}/caught-up/{accepted_by}")
-}
-
-/// Where runs gives the time before which everything that was handed to it is saved.
-pub const SAVED_UNTIL_PATH: &str = "/internal/saved-until";
-
 /// A document, for a mail.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Attachment {
@@ -69,12 +61,6 @@ pub struct Attachment {
     pub content_type: String,
     #[serde(with = "in_base64")]
     pub content: Vec<u8>,
-}
-
-impl Attachment {
-    pub fn path(id: ReportId) -> String {
-        format!("/internal/attachments/{id}")
-    }
 }
 
 /// The body of an adapter's `POST /v1/outbound`.

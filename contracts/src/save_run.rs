@@ -103,10 +103,3 @@ pub struct ReceiptState {
     pub status: ReceiptStatus,
     pub cause: Option<String>,
 }
-
-impl ReceiptState {
-    /// Where runs serves it to other services.
-    pub fn path(log_id: LogId) -> String {
-        format!("/internal/receipts/{log_id}")
-    }
-}

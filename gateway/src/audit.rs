@@ -4,9 +4,10 @@ use anyhow::Context;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
+use clients::AccountsClient;
 use contracts::{AuditedChange, AuditedOutcome, Caller, WorkspaceId};
 use errors::Outage;
-use platform::http::{AUDIT_ENTRY_HEADER, Peer};
+use platform::http::AUDIT_ENTRY_HEADER;
 use serde::Deserialize;
 use uuid::Uuid;
 
@@ -52,7 +53,7 @@ pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<Audit
 }
 
 pub struct Entry<'a> {
-    accounts: &'a Peer,
+    accounts: &'a AccountsClient,
     id: Uuid,
 }
 
@@ -65,11 +66,11 @@ struct Created {
 impl<'a> Entry<'a> {
     /// Names the entry in the request, so that the handler can add values to it.
     pub async fn begin(
-        accounts: &'a Peer,
+        accounts: &'a AccountsClient,
         change: AuditedChange,
         headers: &mut HeaderMap,
     ) -> anyhow::Result<Self> {
-        let id: Uuid = accounts.tell(AuditedChange::PATH, &change).await?;
+        let id = accounts.begin_audit_entry(&change).await?;
         headers.insert(AUDIT_ENTRY_HEADER, id.to_string().try_into()?);
         Ok(Self { accounts, id })
     }
@@ -83,10 +84,7 @@ impl<'a> Entry<'a> {
             serde_json::from_slice(&body).ok().filter(|_| creates).map(|Created { id }| id);
         // The change stands either way. Its entry then has no outcome.
         let outcome = AuditedOutcome { status: head.status.as_u16(), created };
-        self.accounts
-            .tell::<()>(&format!("{}/{}", AuditedChange::PATH, self.id), &outcome)
-            .await
-            .ok();
+        self.accounts.finish_audit_entry(self.id, &outcome).await.ok();
         Ok(Response::from_parts(head, body.into()))
     }
 }

@@ -1,17 +1,18 @@
 //! From a bearer token or a session cookie to its caller.
 
 use axum::http::{HeaderMap, header};
+use clients::{AccountsClient, IngestClient};
 use contracts::{
     Caller, DEVICE_TOKEN_PREFIX, KnownDevices, SESSION_COOKIE, SESSION_TOKEN_PREFIX, TokenHash,
     WorkspaceId,
 };
 use errors::{Problem, Reply};
-use platform::http::{Peer, WORKSPACE_HEADER, cookie};
+use platform::http::{WORKSPACE_HEADER, cookie};
 use platform::{Recent, secrets};
 
 pub struct Authenticator {
-    pub(crate) accounts: Peer,
-    ingest: Peer,
+    pub(crate) accounts: AccountsClient,
+    ingest: IngestClient,
     /// Most devices send too seldom for `recent` to help them.
     known_devices: Option<KnownDevices>,
     /// With ingest's poll on top, a revoked token stops working within 2 s.
@@ -19,7 +20,11 @@ pub struct Authenticator {
 }
 
 impl Authenticator {
-    pub fn new(accounts: Peer, ingest: Peer, known_devices: Option<KnownDevices>) -> Self {
+    pub fn new(
+        accounts: AccountsClient,
+        ingest: IngestClient,
+        known_devices: Option<KnownDevices>,
+    ) -> Self {
         Self { accounts, ingest, known_devices, recent: Recent::new(Caller::TRUSTED_FOR) }
     }
 
@@ -53,9 +58,7 @@ impl Authenticator {
     }
 
     async fn of_session(&self, token: &str, workspace: Option<WorkspaceId>) -> Reply<Caller> {
-        let choice = workspace.map(|id| format!("?workspace={id}")).unwrap_or_default();
-        let path = lookup_path(secrets::hash(token)) + &choice;
-        let caller = Box::pin(self.accounts.get(Caller::Service, &path)).await?;
+        let caller = Box::pin(self.accounts.caller(secrets::hash(token), workspace)).await?;
         caller.ok_or_else(|| Problem::unauthorized("the session has ended; sign in again"))
     }
 
@@ -68,18 +71,15 @@ impl Authenticator {
             Ok(caller) => return Ok(caller),
             Err(since) => since,
         };
-        let keeper =
-            if token.starts_with(DEVICE_TOKEN_PREFIX) { &self.ingest } else { &self.accounts };
-        let caller = Box::pin(keeper.get(Caller::Service, &lookup_path(hash))).await?;
+        let caller = match token.starts_with(DEVICE_TOKEN_PREFIX) {
+            true => Box::pin(self.ingest.caller(hash)).await?,
+            false => Box::pin(self.accounts.caller(hash, None)).await?,
+        };
         let caller =
             caller.ok_or_else(|| Problem::unauthorized("the token is unknown or revoked"))?;
         self.recent.keep(since, hash, caller);
         Ok(caller)
     }
-}
-
-fn lookup_path(hash: TokenHash) -> String {
-    format!("{}/{}", Caller::LOOKUP_PATH, hex::encode(hash))
 }
 
 pub fn bearer_token(headers: &HeaderMap) -> Option<&str> {

@@ -1,8 +1,7 @@
 //! How long the workspace keeps its readings and runs. A change is saved only after its preview.
 
-use contracts::{ExpiringRuns, RetentionPreview, Timestamp};
+use contracts::{ExpiringRuns, RetentionPreview, RetentionSetting, Timestamp};
 use notation::{Zone, age, number};
-use platform::retention::Setting;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -18,7 +17,7 @@ const DAYS: &str = "retentionDays";
 struct Workspace {
     name: String,
     #[serde(flatten)]
-    retention: Setting,
+    retention: RetentionSetting,
     retention_preview: String,
     removed_before: Option<Timestamp>,
 }

@@ -52,7 +52,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let (run, report) = (&open.run, &open.run.result);
     let uncertainty: Option<Uncertainty> =
         or_cause(visit.api.get(&format!("runs/{id}/uncertainty")).await)?.ok();
-    let dataset: Option<Dataset> = visit.api.find(&Dataset::path(run.dataset_id)).await?;
+    let dataset: Option<Dataset> = visit.api.find(&format!("datasets/{}", run.dataset_id)).await?;
 
     let figures = balance::figures(
         report,

@@ -67,31 +67,35 @@ impl Bus {
     /// Keeps a gauge of every queue, also of one whose consumers are away.
     pub fn gauge_queues(&self) {
         let (link, runtime) = (Arc::new(Mutex::new(Link::new(self, EVENTS))), self.runtime.clone());
-        self.runtime.every("the gauges of the queues", GAUGE_PAUSE, move || {
-            let (link, runtime) = (link.clone(), runtime.clone());
-            async move {
-                let mut link = link.lock().await;
-                for queue in ALL_QUEUES {
-                    let channel = link.channel().await?;
-                    // A queue whose roles have never run is not there.
-                    let Ok(parking) =
-                        topology::look_at(channel, &topology::error_queue(queue)).await
-                    else {
-                        continue;
-                    };
-                    metrics::gauge!("heatbalance_parked_messages", "queue" => queue.name)
-                        .set(parking.message_count());
-                    for name in partition::names(&runtime, queue) {
-                        let (seen, labels) =
-                            (topology::look_at(channel, &name).await?, [("queue", name)]);
-                        metrics::gauge!("heatbalance_queue_messages", &labels)
-                            .set(seen.message_count());
-                        metrics::gauge!("heatbalance_queue_consumers", &labels)
-                            .set(seen.consumer_count());
+        self.runtime.every(
+            "the gauges of the queues",
+            GAUGE_PAUSE,
+            (link, runtime),
+            |(link, runtime)| {
+                async move {
+                    let mut link = link.lock().await;
+                    for queue in ALL_QUEUES {
+                        let channel = link.channel().await?;
+                        // A queue whose roles have never run is not there.
+                        let Ok(parking) =
+                            topology::look_at(channel, &topology::error_queue(queue)).await
+                        else {
+                            continue;
+                        };
+                        metrics::gauge!("heatbalance_parked_messages", "queue" => queue.name)
+                            .set(parking.message_count());
+                        for name in partition::names(&runtime, queue) {
+                            let (seen, labels) =
+                                (topology::look_at(channel, &name).await?, [("queue", name)]);
+                            metrics::gauge!("heatbalance_queue_messages", &labels)
+                                .set(seen.message_count());
+                            metrics::gauge!("heatbalance_queue_consumers", &labels)
+                                .set(seen.consumer_count());
+                        }
                     }
+                    Ok(())
                 }
-                Ok(())
-            }
-        });
+            },
+        );
     }
 }

@@ -30,7 +30,7 @@ pub trait Handler: Send + Sync + 'static {
     type Item: Message;
     /// For slow work that needs no order: so many messages side by side, in place of batches.
     const AT_ONCE: Option<u16> = None;
-    /// A handler that takes longer is stuck on a dead connection.
+    /// Taking longer counts as an attempt, unless the database is unreachable.
     const DEADLINE: Duration = Duration::from_secs(300);
     /// With the publishers' limits on a message, it bounds what a consumer holds.
     const LIVE_PREFETCH: u16 = 64;

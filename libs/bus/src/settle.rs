@@ -111,6 +111,9 @@ impl<H: Handler> Settler<H> {
                     return Ok(Some(anyhow!("the handler panicked")));
                 }
                 Ok(Err(cancelled)) => return Err(cancelled.into()),
+                Err(_) if self.bus.runtime.notifications.database_is_reachable() => {
+                    return Ok(Some(anyhow!("the handler took over {} s", H::DEADLINE.as_secs())));
+                }
                 Err(_) => Outage("the database").into(),
             };
             outages += 1;

@@ -36,11 +36,6 @@ pub struct Configuration {
 }
 
 impl Configuration {
-    /// Where ingest serves it to other services.
-    pub fn path(key: ConfigurationKey) -> String {
-        format!("/internal/configurations/{key}")
-    }
-
     /// The checked bindings, and the constants unless the group is detached.
     pub fn parse(&self) -> Result<(Vec<BoundInput>, Option<Parameters>), Refusal> {
         let dataset = self.dataset.as_ref();

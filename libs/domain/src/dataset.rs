@@ -48,13 +48,6 @@ impl Dataset {
     pub const READ_ONLY: &[&str] =
         &["id", "workspaceId", "version", "earlier", "createdBy", "createdAt", "updatedAt"];
 
-    /// Where ingest takes an edited dataset, and refuses it unless it fits the bindings of its groups.
-    pub const FIT_PATH: &str = "/internal/dataset-fits";
-
-    pub fn path(id: DatasetId) -> String {
-        format!("/api/v1/datasets/{id}")
-    }
-
     pub fn snapshot(&self) -> DatasetSnapshot {
         DatasetSnapshot {
             id: self.id,

@@ -6,6 +6,7 @@ mod binding;
 mod configuration;
 mod dataset;
 mod device_setup;
+mod group;
 mod insight;
 mod metric;
 mod observation;
@@ -24,6 +25,7 @@ pub use binding::{
 pub use configuration::{Configuration, DatasetSnapshot};
 pub use dataset::{Dataset, DatasetChange, DatasetEvent, EarlierConstants};
 pub use device_setup::DeviceSetup;
+pub use group::{Group, GroupStatus};
 pub use insight::*;
 pub use metric::Metric;
 pub use observation::{ClearLevel, Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation, Watch};

@@ -13,11 +13,6 @@ pub enum Observation {
     Hearing(Hearing),
 }
 
-impl Observation {
-    /// A POST of groups' ids there answers with a [`Watch`] for each rule that judges their runs.
-    pub const WATCHED_PATH: &str = "/internal/watched-groups";
-}
-
 /// What the saver needs of a rule, to tell the runs that cannot concern it.
 #[derive(Serialize, Deserialize)]
 pub struct Watch {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use contracts::{DatasetId, GroupId, Timestamp};
+use contracts::{DatasetId, Timestamp};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use thermo::insight::Consumption;
@@ -88,13 +88,6 @@ pub struct Account {
     pub removed_before: Option<Timestamp>,
     /// Of the buckets, so there are none without `bucket`.
     pub gaps: Gaps,
-}
-
-impl Account {
-    pub fn path(group: GroupId, from: Timestamp, to: Timestamp, bucket: Option<&str>) -> String {
-        let bucket = bucket.map(|size| format!("&bucket={size}")).unwrap_or_default();
-        format!("/internal/groups/{group}/account?from={from}&to={to}{bucket}")
-    }
 }
 
 /// What was computed with one version of a dataset.

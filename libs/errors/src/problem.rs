@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::{Outage, is_outage};
+use crate::{Outage, is_outage, is_time_out};
 
 pub type Reply<T> = Result<T, Problem>;
 
@@ -106,6 +106,10 @@ impl<E: Into<anyhow::Error>> From<E> for Problem {
         if is_outage(&error) {
             tracing::debug!("{error:#}");
             return Self::unavailable(error.downcast_ref().unwrap_or(&Outage("the database")));
+        }
+        if is_time_out(&error) {
+            tracing::warn!("{error:#}");
+            return Self::unavailable(error);
         }
         tracing::error!("{error:#}");
         Self::new(StatusCode::INTERNAL_SERVER_ERROR, "the server's log has the cause")

@@ -1,7 +1,5 @@
 //! Counts that every process shares: so many of something until a window ends.
 
-use std::time::Duration;
-
 use contracts::Timestamp;
 use sqlx::{AssertSqlSafe, PgExecutor};
 
@@ -13,11 +11,9 @@ pub struct Allowances(&'static str);
 
 impl Allowances {
     pub fn start(runtime: &Runtime, schema: &'static str) -> Self {
-        let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
-        runtime.every("the expiry of allowances", Duration::from_secs(600), move || {
+        runtime.expire("the expiry of allowances", move |pool, now| async move {
             let sql = format!("DELETE FROM {schema}.allowances WHERE ends_at <= $1");
-            let (expiry, pool) = (sqlx::query(AssertSqlSafe(sql)).bind(clock.now()), pool.clone());
-            async move { Ok(expiry.execute(&pool).await.map(drop)?) }
+            Ok(sqlx::query(AssertSqlSafe(sql)).bind(now).execute(&pool).await.map(drop)?)
         });
         Self(schema)
     }

@@ -2,14 +2,12 @@
 
 mod allowance;
 mod clock;
-pub mod closure;
 pub mod database;
 pub mod files;
 pub mod http;
 mod memo;
 pub mod outbox;
 mod recent;
-pub mod retention;
 mod retry;
 mod runtime;
 pub mod secrets;
@@ -20,4 +18,4 @@ pub use clock::Clock;
 pub use memo::Memo;
 pub use recent::Recent;
 pub use retry::RetryPolicy;
-pub use runtime::{JobQueue, NextDue, ReadyFlag, Runtime};
+pub use runtime::{Feed, JobQueue, NextDue, ReadyFlag, Replica, Runtime};

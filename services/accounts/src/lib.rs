@@ -7,7 +7,6 @@ mod routes;
 mod store;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use bus::Bus;
@@ -37,19 +36,11 @@ pub fn openapi() -> OpenApi {
 pub fn start(runtime: &Runtime, bus: &Bus, public_url: PublicUrl) -> Router {
     let outbox = Outbox::new("accounts", &runtime.clock);
     bus.relay(outbox.clone());
-    let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
-    runtime.every(
-        "the expiry of sessions, letters and audit entries",
-        Duration::from_secs(600),
-        move || {
-            let (pool, now) = (pool.clone(), clock.now());
-            async move {
-                store::sessions::expire(&pool, now).await?;
-                store::audit::expire(&pool, now.minus_seconds(routes::audit::KEPT_SECONDS)).await?;
-                Ok(store::letters::expire(&pool, now).await?)
-            }
-        },
-    );
+    runtime.expire("the expiry of sessions, letters and audit entries", async |pool, now| {
+        store::sessions::expire(&pool, now).await?;
+        store::audit::expire(&pool, now.minus_seconds(routes::audit::KEPT_SECONDS)).await?;
+        Ok(store::letters::expire(&pool, now).await?)
+    });
     let allowances = Allowances::start(runtime, "accounts");
     let accounts = Accounts { runtime: runtime.clone(), outbox, allowances, public_url };
     routes::all().with_state(Arc::new(accounts)).into()

@@ -2,23 +2,37 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use bus::Handler;
-use contracts::{Caller, Event, Fact, Roster};
+use contracts::{Event, Fact};
+use parking_lot::RwLock;
+use platform::Feed;
 use sqlx::PgPool;
 
 use crate::lifecycle::Ending;
 use crate::{Alerts, store};
 
-/// Returns once all that ingest had committed before the call is copied.
-pub async fn copy_roster(alerts: Arc<Alerts>) -> anyhow::Result<()> {
+/// Copies ingest's groups and devices into this service's tables, which also hold the copy's version.
+pub struct RosterFeed(pub Arc<Alerts>);
+
+impl Feed for RosterFeed {
+    type Copy = ();
+    const NAME: &str = "the copy of groups and devices";
+    const TABLE: &str = "ingest.changes";
+
+    async fn apply_changes(&self, _: i64, _: &RwLock<()>) -> anyhow::Result<i64> {
+        copy_roster(&self.0).await
+    }
+}
+
+/// Returns the version, once all that ingest had committed before the call is copied.
+pub async fn copy_roster(alerts: &Alerts) -> anyhow::Result<i64> {
     let pool = &alerts.runtime.database;
     loop {
         let known = store::roster::change(pool).await?;
-        let roster = alerts.ingest.get(Caller::Service, &Roster::path(known)).await?;
-        let roster: Roster = roster.context("ingest has no roster")?;
+        let roster = alerts.ingest.roster(known).await?;
         if roster.change <= known {
-            return Ok(());
+            return Ok(known);
         }
         let mut transaction = pool.begin().await?;
         if store::lock_progress(&mut transaction).await?.roster_change != known {

@@ -35,18 +35,17 @@ mod transaction;
 mod wiring;
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use axum::routing::get;
 use bus::{Bus, Publisher};
-use contracts::{GROUP_EVENTS, Lane, SaveRunCommand};
+use clients::{AccountsClient, IngestClient, RunsClient, workspaces};
+use contracts::{GROUP_EVENTS, Lane, SaveRunCommand, internal_paths as paths};
 use domain::TelemetryReceivedEvent;
 pub use offline::Offline;
 use plan::Plans;
-use platform::http::Peer;
 use platform::{JobQueue, Runtime};
-pub use routes::progress::has_computed;
+pub use routes::progress::computed_until;
 use routes::{annotations, calculations, entries, progress, readings, recomputations};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
@@ -59,9 +58,9 @@ const IDEMPOTENCY_SECONDS: i32 = 7 * 86_400;
 
 struct Calculator {
     runtime: Runtime,
-    accounts: Peer,
-    ingest: Peer,
-    runs: Peer,
+    accounts: AccountsClient,
+    ingest: IngestClient,
+    runs: RunsClient,
     plans: Plans,
     /// By lane.
     savers: [Publisher<SaveRunCommand>; 2],
@@ -87,14 +86,20 @@ fn routes() -> OpenApiRouter<Arc<Calculator>> {
         .routes(routes!(entries::delete_entry))
         .routes(routes!(routes::imports::list_imports))
         .routes(routes!(routes::imports::delete_import))
-        .route("/internal/groups/{id}/caught-up/{accepted_by}", get(progress::is_caught_up))
+        .route(paths::COMPUTED_UNTIL, get(progress::get_computed_until))
 }
 
 pub fn openapi() -> OpenApi {
     routes().into_openapi()
 }
 
-pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, ingest: Peer, runs: Peer) -> Router {
+pub fn start(
+    runtime: &Runtime,
+    bus: &Bus,
+    accounts: AccountsClient,
+    ingest: IngestClient,
+    runs: RunsClient,
+) -> Router {
     let calculator = Arc::new(Calculator {
         runtime: runtime.clone(),
         accounts: accounts.clone(),
@@ -116,20 +121,21 @@ pub fn start(runtime: &Runtime, bus: &Bus, accounts: Peer, ingest: Peer, runs: P
         calculator.clone(),
         recomputer::work,
     );
-    let erasing = calculator.clone();
-    platform::closure::erase_in_turn(runtime, "calculator", accounts.clone(), move |workspace| {
-        retention::erase(erasing.clone(), workspace)
-    });
-    let removing = calculator.clone();
-    platform::retention::enforce(
+    workspaces::erase_deleted(
+        runtime,
+        "calculator",
+        accounts.clone(),
+        calculator.clone(),
+        retention::erase,
+    );
+    workspaces::enforce_retention(
         runtime,
         "the retention of readings",
         accounts,
-        move |workspace, cut| retention::remove(removing.clone(), workspace, cut),
+        calculator.clone(),
     );
-    let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
-    runtime.every("the expiry of idempotency keys", Duration::from_secs(600), move || {
-        store::expire_idempotency_keys(pool.clone(), clock.now().minus_seconds(IDEMPOTENCY_SECONDS))
+    runtime.expire("the expiry of idempotency keys", |pool, now| {
+        store::expire_idempotency_keys(pool, now.minus_seconds(IDEMPOTENCY_SECONDS))
     });
     routes().with_state(calculator).into()
 }

@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use anyhow::Context;
-use contracts::{Caller, ConfigurationKey, Timestamp};
+use clients::IngestClient;
+use contracts::{ConfigurationKey, Timestamp};
 use domain::{BoundInput, Configuration};
 use platform::Memo;
-use platform::http::Peer;
 use thermo::{InputSet, Parameters};
 
 use crate::measurement::is_flow;
@@ -64,12 +63,12 @@ pub type PlansByKey = BTreeMap<ConfigurationKey, Arc<Plan>>;
 
 /// Configurations never change, so each is fetched from ingest once.
 pub struct Plans {
-    ingest: Peer,
+    ingest: IngestClient,
     fetched: Memo<ConfigurationKey, Plan>,
 }
 
 impl Plans {
-    pub fn new(ingest: Peer) -> Self {
+    pub fn new(ingest: IngestClient) -> Self {
         Self { ingest, fetched: Memo::default() }
     }
 
@@ -82,16 +81,15 @@ impl Plans {
     }
 
     async fn fetch(&self, key: ConfigurationKey) -> anyhow::Result<Plan> {
-        let configuration = self.configuration(key).await?;
+        let configuration = self.ingest.configuration(key).await?;
         let mut plan = Plan::new(&configuration)?;
         for (until, key) in configuration.earlier {
-            plan.earlier.push((until, key, Arc::new(Plan::new(&self.configuration(key).await?)?)));
+            plan.earlier.push((
+                until,
+                key,
+                Arc::new(Plan::new(&self.ingest.configuration(key).await?)?),
+            ));
         }
         Ok(plan)
-    }
-
-    pub async fn configuration(&self, key: ConfigurationKey) -> anyhow::Result<Configuration> {
-        let configuration = self.ingest.get(Caller::Service, &Configuration::path(key)).await?;
-        configuration.with_context(|| format!("there is no configuration {key}"))
     }
 }

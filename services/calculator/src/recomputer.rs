@@ -4,10 +4,10 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::bail;
 use bus::Handler;
 use contracts::{
-    Caller, GroupAttachedEvent, KeyName, LogId, ManualEntry, Outcome, ReceiptPart, ReceiptState,
+    GroupAttachedEvent, KeyName, LogId, ManualEntry, Outcome, ReceiptPart, ReceiptState,
     ReceiptStatus, Timestamp, Value,
 };
 use errors::is_outage;
@@ -116,8 +116,7 @@ fn values_of(entries: &[ManualEntry]) -> Vec<(KeyName, Value)> {
 
 async fn until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Result<()> {
     loop {
-        let state = calculator.runs.get(Caller::Service, &ReceiptState::path(log_id)).await?;
-        match state.context("runs gives no receipts")? {
+        match calculator.runs.receipt(log_id).await? {
             ReceiptState { status: ReceiptStatus::Queued, .. } => sleep(RECEIPT_PAUSE).await,
             ReceiptState { cause: Some(cause), .. } => {
                 bail!("some runs could not be saved: {cause}")
@@ -142,7 +141,7 @@ impl Handler for Attachments {
                 ordered_at: event.timestamp,
                 only_held: event.changed_from.is_none(),
             };
-            let configuration = self.0.plans.configuration(event.configuration).await?;
+            let configuration = self.0.ingest.configuration(event.configuration).await?;
             store::insert(
                 &self.0.runtime.database,
                 event.attachment_id.into(),

@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use anyhow::Context;
-use contracts::{Caller, GroupKey, GroupRecord, KeyIndex, Timestamp, WorkspaceId};
+use clients::workspaces::Expiring;
+use contracts::{GroupKey, KeyIndex, Timestamp, WorkspaceId};
 
 use crate::Calculator;
 use crate::join::Join;
@@ -13,38 +13,31 @@ use crate::store::{self, READINGS};
 
 const BLOCKS_IN_TRANSACTION: i64 = 4096;
 
-async fn groups_of(
-    calculator: &Calculator,
-    workspace: WorkspaceId,
-) -> anyhow::Result<Vec<GroupKey>> {
-    let groups = calculator.ingest.get(Caller::Service, &GroupRecord::keys_path(workspace)).await?;
-    groups.context("ingest has no list of groups")
-}
-
 /// Nothing older is computed again.
 pub async fn horizon(
     calculator: &Calculator,
     workspace: WorkspaceId,
 ) -> anyhow::Result<Option<Timestamp>> {
-    let retention = platform::retention::fetch(&calculator.accounts).await?.remove(&workspace);
-    Ok(retention.and_then(|retention| retention.horizon(calculator.runtime.clock.now())))
+    let statuses = calculator.accounts.workspace_statuses().await?;
+    Ok(statuses.horizon(workspace, calculator.runtime.clock.now()))
 }
 
 pub async fn erase(calculator: Arc<Calculator>, workspace: WorkspaceId) -> anyhow::Result<()> {
-    let (pool, groups) = (&calculator.runtime.database, groups_of(&calculator, workspace).await?);
+    let (pool, groups) =
+        (&calculator.runtime.database, calculator.ingest.group_keys(workspace).await?);
     READINGS.erase(pool, &groups).await?;
     Ok(store::erase_groups(pool, &groups).await?)
 }
 
-pub async fn remove(
-    calculator: Arc<Calculator>,
-    workspace: WorkspaceId,
-    cut: Timestamp,
-) -> anyhow::Result<()> {
-    for group in groups_of(&calculator, workspace).await? {
+impl Expiring for Calculator {
+    async fn prepare(&self, workspace: WorkspaceId, _: Timestamp) -> anyhow::Result<Vec<GroupKey>> {
+        self.ingest.group_keys(workspace).await
+    }
+
+    async fn remove(&self, group: GroupKey, cut: Timestamp) -> anyhow::Result<()> {
         loop {
             let (mut transaction, locked) =
-                store::lock_groups(&calculator.runtime.database, &[group]).await?;
+                store::lock_groups(&self.runtime.database, &[group]).await?;
             // The oldest runs that are kept may still be computed again, and need what went into them.
             let mut memory = Memory::unpack(&locked[0].memory)?;
             let cut = cut.minus_seconds(memory.longest_reach());
@@ -63,9 +56,8 @@ pub async fn remove(
             store::remove_corrections(&mut transaction, group, step).await?;
             transaction.commit().await?;
             if step == cut {
-                break;
+                return Ok(());
             }
         }
     }
-    Ok(())
 }

@@ -15,7 +15,7 @@ use anyhow::anyhow;
 use axum::body::Bytes;
 use contracts::{DatasetId, WorkspaceId};
 use parking_lot::RwLock;
-use platform::{Recent, Runtime};
+use platform::{Feed, Recent, Replica, Runtime};
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, IntoConnectionInfo, cmd};
@@ -26,7 +26,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::store;
 
 const LIFETIME_SECONDS: u32 = 86_400;
-const POLL_PAUSE: Duration = Duration::from_millis(200);
+const POLL_PAUSE: Duration = Duration::from_millis(400);
 const POLL_IS_FRESH: Duration = Duration::from_secs(1);
 /// Reads of one dataset share an answer of Redis for this long, and each write waits as long.
 const REUSED_FOR: Duration = Duration::from_millis(5);
@@ -41,15 +41,24 @@ pub struct Cache {
     client: Client,
     /// With the time at which it was made.
     connection: RwLock<Option<(MultiplexedConnection, Instant)>>,
-    polled: RwLock<Polled>,
+    versions: Arc<Replica<VersionFeed>>,
     recent: Recent<DatasetId, (Cached, Instant)>,
 }
 
-#[derive(Default)]
-struct Polled {
-    versions: HashMap<DatasetId, i32>,
-    change: i64,
-    began_at: Option<Instant>,
+/// Follows the current version of each dataset.
+struct VersionFeed(PgPool);
+
+impl Feed for VersionFeed {
+    type Copy = HashMap<DatasetId, i32>;
+    const NAME: &str = "the versions of the datasets";
+    const TABLE: &str = "datasets.datasets";
+    const POLL: Option<Duration> = Some(POLL_PAUSE);
+
+    async fn apply_changes(&self, since: i64, copy: &RwLock<Self::Copy>) -> anyhow::Result<i64> {
+        let changes = store::changed_since(&self.0, since).await?;
+        copy.write().extend(changes.iter().map(|changed| (changed.id, changed.version)));
+        Ok(changes.iter().map(|changed| changed.change).max().unwrap_or(since))
+    }
 }
 
 /// A dataset as JSON, and what a reader must check of it.
@@ -107,16 +116,11 @@ impl Cache {
         let cache = Arc::new(Self {
             client: client(url)?,
             connection: RwLock::default(),
-            polled: RwLock::default(),
+            versions: Replica::start_optional(runtime, VersionFeed(runtime.database.clone())),
             recent: Recent::new(REUSED_FOR),
         });
 
-        let connecting = cache.clone();
-        runtime.every("the dataset cache", POLL_PAUSE, move || connecting.clone().keep_connected());
-        let (polling, pool) = (cache.clone(), runtime.database.clone());
-        runtime.every("the poll for dataset versions", POLL_PAUSE, move || {
-            polling.clone().poll(pool.clone())
-        });
+        runtime.every("the dataset cache", POLL_PAUSE, cache.clone(), Self::keep_connected);
         Ok(cache)
     }
 
@@ -131,18 +135,6 @@ impl Cache {
             .await??;
             *self.connection.write() = Some((connection, Instant::now()));
         }
-        Ok(())
-    }
-
-    async fn poll(self: Arc<Self>, pool: PgPool) -> anyhow::Result<()> {
-        let (began_at, since) = (Instant::now(), self.polled.read().change);
-        let changes = store::changed_since(&pool, since).await?;
-        let mut polled = self.polled.write();
-        for changed in changes {
-            polled.versions.insert(changed.id, changed.version);
-            polled.change = polled.change.max(changed.change);
-        }
-        polled.began_at = Some(began_at);
         Ok(())
     }
 
@@ -175,12 +167,12 @@ impl Cache {
 
     pub async fn get(&self, id: DatasetId) -> Option<Cached> {
         let (cached, connected_at) = self.fetch(id).await?;
-        let polled = self.polled.read();
         // A new connection may lead to a restarted Redis that has lost its tombstones.
-        let fresh = polled
-            .began_at
+        let fresh = self
+            .versions
+            .current_at()
             .is_some_and(|poll| poll > connected_at && poll.elapsed() < POLL_IS_FRESH);
-        (fresh && polled.versions.get(&id).is_none_or(|current| cached.version >= *current))
+        (fresh && self.versions.read().get(&id).is_none_or(|current| cached.version >= *current))
             .then_some(cached)
     }
 

@@ -2,7 +2,6 @@
 
 mod cache;
 mod changes;
-mod fit;
 mod routes;
 mod store;
 mod validity;
@@ -13,9 +12,9 @@ use axum::Router;
 use bus::Bus;
 use cache::Cache;
 pub use cache::{check_cache, clear_cache};
-use platform::http::Peer;
+use clients::{AccountsClient, IngestClient, workspaces};
+use platform::Runtime;
 use platform::outbox::Outbox;
-use platform::{Runtime, closure};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 use utoipa_axum::router::OpenApiRouter;
@@ -25,7 +24,7 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 struct Datasets {
     runtime: Runtime,
-    ingest: Peer,
+    ingest: IngestClient,
     outbox: Outbox,
     cache: Arc<Cache>,
 }
@@ -44,17 +43,14 @@ pub fn openapi() -> OpenApi {
 pub fn start(
     runtime: &Runtime,
     bus: &Bus,
-    accounts: Peer,
-    ingest: Peer,
+    accounts: AccountsClient,
+    ingest: IngestClient,
     redis_url: &str,
 ) -> anyhow::Result<Router> {
     let outbox = Outbox::new("datasets", &runtime.clock);
     bus.relay(outbox.clone());
     let cache = Cache::start(runtime, redis_url)?;
     let datasets = Arc::new(Datasets { runtime: runtime.clone(), ingest, outbox, cache });
-    let erasing = datasets.clone();
-    closure::erase_in_turn(runtime, "datasets", accounts, move |workspace| {
-        changes::erase(erasing.clone(), workspace)
-    });
+    workspaces::erase_deleted(runtime, "datasets", accounts, datasets.clone(), changes::erase);
     Ok(routes().with_state(datasets).into())
 }

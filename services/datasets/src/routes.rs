@@ -17,7 +17,7 @@ use thermo::{CalculationType, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
 use crate::cache::Cached;
-use crate::{Datasets, changes, fit, store, validity};
+use crate::{Datasets, changes, store, validity};
 
 const MAX_COMMENT_CHARS: usize = 10_000;
 const X_CACHE: HeaderName = HeaderName::from_static("x-cache");
@@ -164,7 +164,9 @@ pub async fn replace_dataset(
     let drafted = Dataset { id, ..draft.into_dataset(&service, member)? };
     // Before the transaction, for which every other dataset's writers wait.
     let stored = find(&service.runtime.database, member.workspace, id).await?;
-    if let Some(refusal) = fit::refusal(&service.ingest, member, &stored, &drafted).await? {
+    let has_new_constants = drafted.calculation_type != stored.calculation_type
+        || drafted.parameters != stored.parameters;
+    if has_new_constants && let Err(refusal) = service.ingest.check_fit(member, &drafted).await? {
         return Ok(refusal);
     }
     let mut transaction = service.runtime.database.begin().await?;

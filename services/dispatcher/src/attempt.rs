@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use contracts::{Attachment, Caller, Contact, Fact, Letter, LetterId, OwnFacts, PushDevice};
+use contracts::{Contact, Fact, Letter, LetterId, OwnFacts};
 use errors::{Outage, is_outage};
 use outbound::{Failure, FailureKind};
 use platform::{RetryPolicy, secrets, trace};
@@ -45,6 +45,9 @@ pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
         Err(error) if is_outage(&error) => {
             return tracing::debug!("a delivery is waiting: {error:#}");
         }
+        Err(error) if errors::is_time_out(&error) => {
+            Outcome::Sent(Medium::Machine, Err(Failure::transient(error.to_string())))
+        }
         Err(error) => Outcome::Stopped(Status::Failed, format!("{error:#}")),
     };
     // An outcome that is lost means a second message, so this waits for the database.
@@ -71,8 +74,11 @@ impl Dispatcher {
         {
             return Ok(stopped(Status::Failed, "it has waited for a day"));
         }
-        ensure!(self.closed.is_known(), Outage("accounts"));
-        if event.owner_id.is_some_and(|workspace| self.closed.contains(workspace)) {
+        ensure!(self.workspaces.is_loaded(), Outage("accounts"));
+        if event
+            .owner_id
+            .is_some_and(|workspace| self.workspaces.read().closed.contains(&workspace))
+        {
             return Ok(stopped(Status::Held, "the workspace is suspended or deleted"));
         }
         let channel = store::channels::by_id(&runtime.database, claimed.channel)
@@ -96,8 +102,7 @@ impl Dispatcher {
             return Ok(stopped(Status::Skipped, "it was used or withdrawn, or has expired"));
         }
         if let Some(report) = event.fact.document().filter(|_| channel.medium == Medium::Mail) {
-            message.attachment =
-                self.peers.sender.get(Caller::Service, &Attachment::path(report.report_id)).await?;
+            message.attachment = self.peers.sender.attachment(report.report_id).await?;
             if message.attachment.is_none() {
                 return Ok(stopped(Status::Skipped, "the report was withdrawn or superseded"));
             }
@@ -114,9 +119,12 @@ impl Dispatcher {
             },
             Recipient::User(user) => {
                 message.address = user.to_string();
-                if let Err(cause) =
-                    address_to(self.contact(*user).await?, claimed, channel.medium, &mut message)
-                {
+                if let Err(cause) = address_to(
+                    self.peers.accounts.contact(*user).await?,
+                    claimed,
+                    channel.medium,
+                    &mut message,
+                ) {
                     return Ok(stopped(Status::Skipped, cause));
                 }
             }
@@ -151,8 +159,7 @@ impl Dispatcher {
 
     /// False if the letter is no longer to be sent.
     async fn enclose(&self, id: LetterId, message: &mut Outgoing<'_>) -> anyhow::Result<bool> {
-        let letter: Option<Letter> =
-            self.peers.accounts.get(Caller::Service, &Letter::path(id)).await?;
+        let letter = self.peers.accounts.letter(id).await?;
         let Some(Letter { address, link_path, appendix }) = letter else { return Ok(false) };
         message.private.extend(address.clone());
         message.address = address.unwrap_or_default();
@@ -198,10 +205,7 @@ impl Dispatcher {
                         schedule::next(attempts, claimed.created_at, now, retry_after_seconds)
                     }
                     (FailureKind::Gone, Some(device)) => {
-                        self.peers
-                            .accounts
-                            .tell::<bool>(&PushDevice::expiry_path(device), &())
-                            .await?;
+                        self.peers.accounts.expire_push_device(device).await?;
                         (Status::Failed, None)
                     }
                     (FailureKind::Gone, None) => {

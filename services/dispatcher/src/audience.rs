@@ -1,7 +1,7 @@
 //! From whom an action addresses to the recipients of its deliveries.
 
 use anyhow::Context;
-use contracts::{Caller, Contact, Event, LetterId, UserId, WorkspaceId};
+use contracts::{Event, LetterId, UserId, WorkspaceId};
 use errors::{Problem, Reply};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -54,10 +54,6 @@ impl Recipient {
 }
 
 impl Dispatcher {
-    pub async fn contact(&self, user: UserId) -> anyhow::Result<Option<Contact>> {
-        self.peers.accounts.get(Caller::Service, &Contact::path(user)).await
-    }
-
     /// `None` is where the channel itself leads.
     pub async fn recipients(
         &self,
@@ -81,14 +77,12 @@ impl Dispatcher {
                 store::follows::followers(&self.runtime.database, reaction.followed).await?
             }
             Some(Audience::Admins) => {
-                let path =
-                    Contact::admins_path(event.owner_id.context("a user's event has no admins")?);
-                let admins: Option<Vec<UserId>> =
-                    self.peers.accounts.get(Caller::Service, &path).await?;
-                match admins.filter(|admins| !admins.is_empty()) {
-                    Some(admins) => admins,
-                    None => return Ok(nobody("the workspace has no admin with an account")),
+                let workspace = event.owner_id.context("a user's event has no admins")?;
+                let admins = self.peers.accounts.admins(workspace).await?;
+                if admins.is_empty() {
+                    return Ok(nobody("the workspace has no admin with an account"));
                 }
+                admins
             }
         };
         Ok(users
@@ -119,7 +113,7 @@ impl Dispatcher {
             Some(Audience::Admins | Audience::Followers) if workspace.is_none() => {
                 "this event belongs to no workspace"
             }
-            Some(Audience::User(user)) => match self.contact(*user).await? {
+            Some(Audience::User(user)) => match self.peers.accounts.contact(*user).await? {
                 Some(contact)
                     if workspace.is_none_or(|ours| contact.workspaces.contains(&ours)) =>
                 {

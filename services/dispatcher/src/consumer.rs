@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use bus::Handler;
-use contracts::{Caller, ChannelId, DeliveryId, Event, Fact};
+use contracts::{ChannelId, DeliveryId, Event, Fact};
 
 use crate::Dispatcher;
 use crate::action::{Action, ActionTerms};
@@ -38,8 +38,7 @@ impl Dispatcher {
     /// An invitation may be withdrawn, or accepted just as its timer fires.
     async fn is_outdated(&self, event: &Event) -> anyhow::Result<bool> {
         let Fact::InvitationUnaccepted(invitation) = &event.fact else { return Ok(false) };
-        let path = contracts::Letter::path(invitation.invitation_id);
-        Ok(self.peers.accounts.get::<contracts::Letter>(Caller::Service, &path).await?.is_none())
+        Ok(self.peers.accounts.letter(invitation.invitation_id).await?.is_none())
     }
 
     /// For a recipient that is still to be filled in.
@@ -98,8 +97,13 @@ impl Dispatcher {
         for recipient in recipients {
             let mut devices = Vec::new();
             if let (Medium::Push, Recipient::User(user)) = (medium, &recipient) {
-                let known =
-                    self.contact(*user).await?.into_iter().flat_map(|contact| contact.push_devices);
+                let known = self
+                    .peers
+                    .accounts
+                    .contact(*user)
+                    .await?
+                    .into_iter()
+                    .flat_map(|contact| contact.push_devices);
                 devices.extend(
                     known
                         .filter(|device| Some(device.channel) == draft.channel)

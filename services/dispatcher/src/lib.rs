@@ -19,15 +19,17 @@ mod timers;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
 
 use axum::Router;
 use bus::Bus;
+use clients::workspaces::{StatusFeed, Statuses};
+use clients::{
+    AccountsClient, AlertsClient, DatasetsClient, IngestClient, SenderClient, workspaces,
+};
 use contracts::{ChannelId, DeliveryId, EVENTS};
 use outbound::{Egress, Outbound};
 use parking_lot::Mutex;
-use platform::closure::{self, ClosedWorkspaces};
-use platform::http::{Peer, PublicUrl};
+use platform::http::PublicUrl;
 use platform::outbox::Outbox;
 use platform::{Allowances, Runtime};
 use sqlx::migrate::Migrator;
@@ -39,11 +41,11 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 const LOG_KEPT_SECONDS: i32 = 90 * 86_400;
 
 pub struct Peers {
-    pub accounts: Peer,
-    pub datasets: Peer,
-    pub ingest: Peer,
-    pub alerts: Peer,
-    pub sender: Peer,
+    pub accounts: AccountsClient,
+    pub datasets: DatasetsClient,
+    pub ingest: IngestClient,
+    pub alerts: AlertsClient,
+    pub sender: SenderClient,
 }
 
 struct Dispatcher {
@@ -52,7 +54,7 @@ struct Dispatcher {
     peers: Peers,
     outbox: Outbox,
     allowances: Allowances,
-    closed: Arc<ClosedWorkspaces>,
+    workspaces: Arc<Statuses>,
     public_url: PublicUrl,
     outbound: Outbound,
     /// False while this process is older than the operator allows.
@@ -76,7 +78,7 @@ pub fn start(
         bus: bus.clone(),
         outbox: Outbox::new("dispatcher", &runtime.clock),
         allowances: Allowances::start(runtime, "dispatcher"),
-        closed: ClosedWorkspaces::start(runtime, peers.accounts.clone()),
+        workspaces: Statuses::start(runtime, StatusFeed(peers.accounts.clone())),
         peers,
         public_url,
         outbound: Outbound::new(egress, runtime.clock.clone()),
@@ -92,13 +94,15 @@ pub fn start(
     bus.consume_while(dispatcher.on_duty.clone(), EVENTS, consumer::Consumer(dispatcher.clone()));
     courier::start(&dispatcher);
     timers::start(&dispatcher);
-    let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
-    runtime.every("the expiry of the delivery log", Duration::from_secs(600), move || {
-        store::events::expire(pool.clone(), clock.now().minus_seconds(LOG_KEPT_SECONDS))
+    runtime.expire("the expiry of the delivery log", |pool, now| {
+        store::events::expire(pool, now.minus_seconds(LOG_KEPT_SECONDS))
     });
-    let (pool, accounts) = (runtime.database.clone(), dispatcher.peers.accounts.clone());
-    closure::erase_in_turn(runtime, "dispatcher", accounts, move |workspace| {
-        store::erase(pool.clone(), workspace)
-    });
+    workspaces::erase_deleted(
+        runtime,
+        "dispatcher",
+        dispatcher.peers.accounts.clone(),
+        runtime.database.clone(),
+        store::erase,
+    );
     routes::all().with_state(dispatcher).into()
 }

@@ -77,7 +77,7 @@ pub async fn accept(
 
     // However small, a workbook may unpack to the limit.
     let size = if decode::is_workbook(&bytes) { decode::MAX_BODY_BYTES } else { bytes.len() };
-    let (shared, present) = (intake.clone(), ingest.horizons.present(workspace, received_at));
+    let (shared, present) = (intake.clone(), ingest.present(workspace, received_at));
     let decoding = move || {
         let (readings, verdict) = format.decode(&bytes, &shared.site, present)?;
         let query = head.uri.query().unwrap_or_default();

@@ -34,7 +34,8 @@ impl Default for Admission {
 impl Ingest {
     /// Never while the database is away: the queue is there to bridge that.
     pub(crate) fn is_behind(&self, lane: Lane) -> bool {
-        self.publishers[lane as usize].is_behind() && self.registry.has_database()
+        self.publishers[lane as usize].is_behind()
+            && self.runtime.notifications.database_is_reachable()
     }
 
     pub(crate) fn holds_back(&self, workspace: WorkspaceId, lane: Lane) -> bool {

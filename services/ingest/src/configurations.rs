@@ -5,10 +5,10 @@ use std::sync::Arc;
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
-use contracts::{Caller, ConfigurationKey, GroupId, GroupKey, GroupRecord, Roster, WorkspaceId};
-use domain::{BoundInput, Configuration, Dataset, DatasetSnapshot};
+use contracts::{ConfigurationKey, GroupId, GroupKey, GroupRecord, Roster, WorkspaceId};
+use domain::{BoundInput, Configuration, DatasetSnapshot};
 use errors::{Problem, Reply};
-use platform::http::{Body, Engineer, Internal, Page, Path, Viewer};
+use platform::http::{Body, Engineer, Internal, Path, Viewer};
 
 use crate::dataset_events::follow;
 use crate::store::{Change, devices, groups as store};
@@ -77,14 +77,12 @@ pub async fn configure(
     let detached =
         || Problem::invalid("datasetId", "the group is detached; give it a dataset first");
     let group = groups::find(pool, member.workspace, id).await?;
-    let path = Dataset::path(group.dataset_id.ok_or_else(detached)?);
-    let dataset: Dataset = match version {
-        None => ingest.datasets.get(Caller::Member(member), &path).await?.ok_or_else(detached)?,
+    let dataset_id = group.dataset_id.ok_or_else(detached)?;
+    let dataset = match version {
+        None => ingest.datasets.dataset(member, dataset_id).await?.ok_or_else(detached)?,
         Some(version) => {
-            let path = format!("{path}/versions?limit=1&cursor={}", version.max(1) - 1);
-            let page: Page<Dataset> =
-                ingest.datasets.get(Caller::Member(member), &path).await?.ok_or_else(detached)?;
-            let named = page.items.into_iter().find(|dataset| dataset.version == version);
+            let named =
+                ingest.datasets.version(member, dataset_id, version).await?.ok_or_else(detached)?;
             named.ok_or_else(|| {
                 Problem::invalid("datasetVersion", "the dataset has no such version")
             })?

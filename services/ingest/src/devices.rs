@@ -171,8 +171,10 @@ impl Ingest {
     /// The device, unless its workspace is closed. `None` until accounts has said which are, and
     /// where their horizons lie.
     pub(crate) fn standing_of(&self, caller: Caller) -> Option<Caller> {
-        (self.closed.is_known() && self.horizons.is_known()).then(|| match caller {
-            Caller::Device { workspace, .. } if self.closed.contains(workspace) => {
+        self.workspaces.is_loaded().then(|| match caller {
+            Caller::Device { workspace, .. }
+                if self.workspaces.read().closed.contains(&workspace) =>
+            {
                 Caller::Suspended
             }
             caller => caller,

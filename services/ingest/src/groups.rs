@@ -5,17 +5,16 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{
-    Caller, ConfigurationKey, DatasetId, GroupAttachedEvent, GroupId, GroupRef, Member, Timestamp,
-    WorkspaceId,
+    ConfigurationKey, DatasetId, GroupAttachedEvent, GroupId, GroupRef, Member, WorkspaceId,
 };
-use domain::{Binding, Bindings, BoundInput, Dataset, freshness};
+use domain::{Binding, BoundInput, Dataset, Group, GroupStatus, freshness};
 use errors::{Problem, Reply};
 use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use platform::http::{
     Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, created,
 };
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use sqlx::PgExecutor;
 use thermo::Parameters;
 use utoipa::ToSchema;
@@ -23,30 +22,6 @@ use utoipa::ToSchema;
 use crate::Ingest;
 use crate::dataset_events::follow;
 use crate::store::{Change, groups as store};
-
-/// The sensors of one thermal unit.
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Group {
-    pub id: GroupId,
-    pub name: String,
-    pub dataset_id: Option<DatasetId>,
-    pub status: GroupStatus,
-    pub time_zone: Option<String>,
-    pub max_age_seconds: i32,
-    pub follows_pace: bool,
-    #[schema(value_type = IndexMap<String, Binding>)]
-    pub bindings: Bindings,
-    pub created_at: Timestamp,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum GroupStatus {
-    Active,
-    /// Its dataset was deleted. Readings are accepted, and held until it has one again.
-    Detached,
-}
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -89,7 +64,7 @@ impl GroupDraft {
             .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))?;
         let mut dataset: Option<Dataset> = None;
         if let Some(id) = self.dataset_id {
-            let found = ingest.datasets.get(Caller::Member(member), &Dataset::path(id)).await?;
+            let found = ingest.datasets.dataset(member, id).await?;
             check_fit(dataset.insert(found.ok_or_else(no_dataset)?), &bound)?;
         }
         let group = Group {

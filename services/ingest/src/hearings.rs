@@ -5,11 +5,11 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bus::{Bus, Publisher};
+use clients::workspaces::Statuses;
 use contracts::{DeviceId, OBSERVATIONS, Timestamp};
 use domain::{Hearing, Observation};
 use parking_lot::Mutex;
 use platform::Runtime;
-use platform::closure::ClosedWorkspaces;
 
 const PAUSE: Duration = Duration::from_millis(500);
 /// So many fit a message.
@@ -20,7 +20,7 @@ const DEVICES_IN_HEARING: usize = 30_000;
 pub struct Hearings(Mutex<HashMap<DeviceId, Timestamp>>);
 
 impl Hearings {
-    pub fn start(runtime: &Runtime, bus: &Bus, closed: Arc<ClosedWorkspaces>) -> Arc<Self> {
+    pub fn start(runtime: &Runtime, bus: &Bus, workspaces: Arc<Statuses>) -> Arc<Self> {
         let hearings = Arc::<Self>::default();
         let (reporting, publisher) = (hearings.clone(), bus.publisher(OBSERVATIONS));
         let Runtime { clock, stopping, .. } = runtime.clone();
@@ -29,7 +29,7 @@ impl Hearings {
             while !stopping.is_cancelled() {
                 stopping.run_until_cancelled(tokio::time::sleep(PAUSE)).await;
                 // Until then it refuses every device, so it is not listening.
-                if closed.is_known() {
+                if workspaces.is_loaded() {
                     reporting.report(&publisher, clock.now()).await;
                 }
             }

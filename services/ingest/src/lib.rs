@@ -9,7 +9,6 @@ mod dataset_fit;
 mod devices;
 mod groups;
 mod hearings;
-mod horizons;
 mod imports;
 mod influxdb;
 mod lane;
@@ -25,13 +24,15 @@ use std::sync::Arc;
 use axum::Router;
 use axum::routing::{get, post};
 use bus::{Bus, Publisher};
-use contracts::{Caller, DATASET_EVENTS, KnownDevices, Lane};
+use clients::workspaces::{StatusFeed, Statuses};
+use clients::{AccountsClient, DatasetsClient, workspaces};
+use contracts::{
+    DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId, internal_paths as paths,
+};
+use decode::Present;
 use domain::TelemetryReceivedEvent;
 use hearings::Hearings;
-use horizons::Horizons;
 use platform::Runtime;
-use platform::closure::{self, ClosedWorkspaces};
-use platform::http::Peer;
 use platform::outbox::Outbox;
 use registry::Registry;
 use sqlx::migrate::Migrator;
@@ -43,17 +44,23 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 struct Ingest {
     runtime: Runtime,
-    datasets: Peer,
+    datasets: DatasetsClient,
     registry: Arc<Registry>,
     admission: admission::Admission,
     bodies: body::Budget,
-    horizons: Arc<Horizons>,
-    closed: Arc<ClosedWorkspaces>,
+    workspaces: Arc<Statuses>,
     hearings: Arc<Hearings>,
     outbox: Outbox,
     readings_accepted: metrics::Counter,
     /// By lane.
     publishers: [Publisher<TelemetryReceivedEvent>; 2],
+}
+
+impl Ingest {
+    /// The times between which a workspace's readings are accepted.
+    fn present(&self, workspace: WorkspaceId, now: Timestamp) -> Present {
+        Present { now, horizon: self.workspaces.read().horizon(workspace, now) }
+    }
 }
 
 fn routes() -> OpenApiRouter<Arc<Ingest>> {
@@ -70,13 +77,13 @@ fn routes() -> OpenApiRouter<Arc<Ingest>> {
         .routes(routes!(devices::create_device, devices::list_devices))
         .routes(routes!(devices::get_device, devices::update_device, devices::delete_device))
         .routes(routes!(devices::renew_device_token))
-        .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(devices::identify))
-        .route(domain::Dataset::FIT_PATH, post(dataset_fit::check_dataset))
-        .route("/internal/configurations/{key}", get(configurations::get_configuration))
-        .route("/internal/workspaces/{id}/groups", get(configurations::list_group_keys))
-        .route("/internal/roster/{change}", get(configurations::get_roster))
-        .route("/internal/groups/{id}", get(configurations::get_group_record))
-        .route("/internal/groups/{id}/configurations", post(configurations::configure))
+        .route(paths::CALLER, get(devices::identify))
+        .route(paths::DATASET_FIT, post(dataset_fit::check_dataset))
+        .route(paths::CONFIGURATION, get(configurations::get_configuration))
+        .route(paths::GROUP_KEYS, get(configurations::list_group_keys))
+        .route(paths::ROSTER, get(configurations::get_roster))
+        .route(paths::GROUP_RECORD, get(configurations::get_group_record))
+        .route(paths::GROUP_CONFIGURATIONS, post(configurations::configure))
 }
 
 pub fn openapi() -> OpenApi {
@@ -86,15 +93,18 @@ pub fn openapi() -> OpenApi {
 pub fn start(
     runtime: &Runtime,
     bus: &Bus,
-    accounts: Peer,
-    datasets: Peer,
+    accounts: AccountsClient,
+    datasets: DatasetsClient,
 ) -> (Router, KnownDevices) {
     let outbox = Outbox::new("ingest", &runtime.clock);
     bus.relay(outbox.clone());
-    let pool = runtime.database.clone();
-    closure::erase_in_turn(runtime, "ingest", accounts.clone(), move |workspace| {
-        store::erase(pool.clone(), workspace)
-    });
+    workspaces::erase_deleted(
+        runtime,
+        "ingest",
+        accounts.clone(),
+        runtime.database.clone(),
+        store::erase,
+    );
     let registry = Registry::start(runtime);
     bus.consume(
         DATASET_EVENTS,
@@ -105,16 +115,15 @@ pub fn start(
         },
     );
     let publishers = Lane::BOTH.map(|lane| bus.publisher(lane.telemetry_queue()));
-    let closed = ClosedWorkspaces::start(runtime, accounts.clone());
+    let workspaces = Statuses::start(runtime, StatusFeed(accounts));
     let ingest = Ingest {
         runtime: runtime.clone(),
         datasets,
         registry,
         admission: admission::Admission::default(),
         bodies: body::Budget::default(),
-        hearings: Hearings::start(runtime, bus, closed.clone()),
-        closed,
-        horizons: Horizons::start(runtime, accounts),
+        hearings: Hearings::start(runtime, bus, workspaces.clone()),
+        workspaces,
         outbox,
         readings_accepted: metrics::counter!("heatbalance_readings_accepted_total"),
         publishers,

@@ -118,7 +118,7 @@ pub async fn preview_file(
     groups::find(&ingest.runtime.database, member.workspace, id).await?;
     let (intake, (head, body)) = (ingest.registry.intake(id).await?, request.into_parts());
     let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
-    let present = ingest.horizons.present(member.workspace, ingest.runtime.clock.now());
+    let present = ingest.present(member.workspace, ingest.runtime.clock.now());
     let reading = move || match decode::preview(&bytes, &intake.site, &hints, present)? {
         (_, verdict) if verdict.accepted == 0 => Err(verdict.into_refusal()),
         (readings, verdict) => Ok(Json(survey(readings, verdict, intake.calculation_type)?)),

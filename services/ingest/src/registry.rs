@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -12,18 +11,16 @@ use decode::Site;
 use domain::DeviceSetup;
 use errors::{Outage, Problem, Reply};
 use parking_lot::RwLock;
-use platform::{ReadyFlag, Runtime};
+use platform::{Feed, Replica, Runtime};
 use sqlx::PgPool;
 use thermo::CalculationType;
-use tokio::sync::Mutex;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
 use crate::rate_limit::RateLimit;
 use crate::store::devices::Registered;
 use crate::store::groups::ConfiguredGroup;
 use crate::store::{self, Change};
 
-const POLL_PAUSE: Duration = Duration::from_millis(200);
 const REFRESH_DEADLINE: Duration = Duration::from_secs(3);
 /// A group as it is read takes several times the memory of what is kept.
 const GROUPS_AT_ONCE: usize = 500;
@@ -71,50 +68,45 @@ struct Loaded {
     by_token: HashMap<TokenHash, (WorkspaceId, DeviceId)>,
 }
 
-#[derive(Default)]
-struct Progress {
-    change: i64,
-    began_at: Option<Instant>,
+struct DeviceFeed(PgPool);
+
+impl Feed for DeviceFeed {
+    type Copy = Loaded;
+    const NAME: &str = "the list of devices";
+    const TABLE: &str = "ingest.changes";
+
+    async fn apply_changes(&self, since: i64, copy: &RwLock<Loaded>) -> anyhow::Result<i64> {
+        let pool = &self.0;
+        let change = store::latest_change(pool).await?;
+        if change != since {
+            // Devices first: the group of each is then sure to be there.
+            let devices = store::devices::changed_since(pool, since).await?;
+            let changed = store::groups::changed_since(pool, since).await?;
+            let mut groups = Vec::with_capacity(changed.len());
+            for keys in changed.chunks(GROUPS_AT_ONCE) {
+                for group in store::groups::configured(pool, keys).await? {
+                    groups.push(Intake::try_from(group)?);
+                }
+            }
+            copy.write().apply(groups, devices);
+        }
+        Ok(change)
+    }
 }
 
 pub struct Registry {
-    pool: PgPool,
-    loaded: RwLock<Loaded>,
-    progress: Mutex<Progress>,
-    ready: ReadyFlag,
-    has_database: AtomicBool,
+    loaded: Arc<Replica<DeviceFeed>>,
 }
 
 impl Registry {
     pub fn start(runtime: &Runtime) -> Arc<Self> {
-        let registry = Arc::new(Self {
-            pool: runtime.database.clone(),
-            loaded: RwLock::default(),
-            progress: Mutex::default(),
-            has_database: AtomicBool::new(false),
-            ready: runtime.needs("the list of devices"),
-        });
-        let polling = registry.clone();
-        runtime.every("the poll for devices", POLL_PAUSE, move || {
-            let registry = polling.clone();
-            async move {
-                let outcome = registry.catch_up().await;
-                registry.has_database.store(outcome.is_ok(), Relaxed);
-                outcome
-            }
-        });
-        registry
-    }
-
-    /// As of the last poll.
-    pub fn has_database(&self) -> bool {
-        self.has_database.load(Relaxed)
+        Arc::new(Self { loaded: Replica::start(runtime, DeviceFeed(runtime.database.clone())) })
     }
 
     /// Commits, and lets the change take effect in this process at once.
     pub async fn commit(&self, change: Change) -> sqlx::Result<()> {
         change.transaction.commit().await?;
-        // If this fails the poll catches up.
+        // If this fails the change's notification follows.
         self.refresh().await.ok();
         Ok(())
     }
@@ -151,33 +143,7 @@ impl Registry {
     }
 
     pub async fn refresh(&self) -> anyhow::Result<()> {
-        timeout(REFRESH_DEADLINE, self.catch_up()).await.context(Outage("the database"))?
-    }
-
-    /// Loads all that was committed before the call. Calls that wait together share one query.
-    async fn catch_up(&self) -> anyhow::Result<()> {
-        let asked_at = Instant::now();
-        let mut progress = self.progress.lock().await;
-        if progress.began_at.is_some_and(|began_at| began_at > asked_at) {
-            return Ok(());
-        }
-        let began_at = Instant::now();
-        let change = store::latest_change(&self.pool).await?;
-        if change != progress.change {
-            // Devices first: the group of each is then sure to be there.
-            let devices = store::devices::changed_since(&self.pool, progress.change).await?;
-            let changed = store::groups::changed_since(&self.pool, progress.change).await?;
-            let mut groups = Vec::with_capacity(changed.len());
-            for keys in changed.chunks(GROUPS_AT_ONCE) {
-                for group in store::groups::configured(&self.pool, keys).await? {
-                    groups.push(Intake::try_from(group)?);
-                }
-            }
-            self.loaded.write().apply(groups, devices);
-        }
-        *progress = Progress { change, began_at: Some(began_at) };
-        self.ready.set(true);
-        Ok(())
+        timeout(REFRESH_DEADLINE, self.loaded.refresh()).await.context(Outage("the database"))?
     }
 }
 

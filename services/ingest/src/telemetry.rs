@@ -52,6 +52,6 @@ pub async fn get_device_setup(
     let (_, intake) = ingest.registry.sender(device).await?;
     Ok(Json(Setup {
         device: serde_json::from_str(&intake.setup)?,
-        present: ingest.horizons.present(intake.group.owner_id, ingest.runtime.clock.now()),
+        present: ingest.present(intake.group.owner_id, ingest.runtime.clock.now()),
     }))
 }

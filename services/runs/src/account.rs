@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use anyhow::Context;
-use contracts::{Caller, ConfigurationKey, GroupKey, Timestamp};
-use domain::{Account, Configuration, Gap, Gaps, Portion, Summary};
+use contracts::{ConfigurationKey, GroupKey, Timestamp};
+use domain::{Account, Gap, Gaps, Portion, Summary};
 use thermo::{Input, InputSet, ParameterMap};
 
 use crate::books::Books;
@@ -31,10 +30,7 @@ struct Basis {
 impl Basis {
     async fn of(runs: &Runs, key: ConfigurationKey) -> anyhow::Result<Self> {
         let setup = runs.catalogue.get(key).await?;
-        let configuration: Option<Configuration> =
-            runs.ingest.get(Caller::Service, &Configuration::path(key)).await?;
-        let configuration =
-            configuration.with_context(|| format!("there is no configuration {key}"))?;
+        let configuration = runs.ingest.configuration(key).await?;
         let names = configuration.bindings.keys();
         let bound: InputSet = names.filter_map(|name| Input::named(name).ok()).collect();
         let unbound = (setup.measured - bound).names();

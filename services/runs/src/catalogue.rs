@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
-use contracts::{Caller, ConfigurationKey, DatasetId};
+use clients::IngestClient;
+use contracts::{ConfigurationKey, DatasetId};
 use domain::{BoundInput, Configuration, RunBody};
 use platform::Memo;
-use platform::http::Peer;
 use sqlx::PgPool;
 use thermo::insight::Consumption;
 use thermo::{CalculationType, Input, InputSet, ParameterMap, Parameters, Unit};
@@ -115,12 +115,12 @@ pub type Setups = BTreeMap<ConfigurationKey, Arc<Setup>>;
 
 pub struct Catalogue {
     pool: PgPool,
-    ingest: Peer,
+    ingest: IngestClient,
     read: Memo<ConfigurationKey, Setup>,
 }
 
 impl Catalogue {
-    pub fn new(pool: PgPool, ingest: Peer) -> Self {
+    pub fn new(pool: PgPool, ingest: IngestClient) -> Self {
         Self { pool, ingest, read: Memo::default() }
     }
 
@@ -141,9 +141,7 @@ impl Catalogue {
     }
 
     async fn copy_from_ingest(&self, key: ConfigurationKey) -> anyhow::Result<Setup> {
-        let configuration = self.ingest.get(Caller::Service, &Configuration::path(key)).await?;
-        let configuration: Configuration =
-            configuration.with_context(|| format!("there is no configuration {key}"))?;
+        let configuration = self.ingest.configuration(key).await?;
         let setup = Setup::of(&configuration)?;
         store::insert_setup(&self.pool, key, configuration.group.key, &setup).await?;
         Ok(setup)

@@ -41,9 +41,11 @@ use axum::routing::get;
 use bus::Bus;
 use catalogue::Catalogue;
 pub use catalogue::Setup;
-use contracts::{Lane, SAVED_UNTIL_PATH};
+use clients::{
+    AccountsClient, AlertsClient, CalculatorClient, DatasetsClient, IngestClient, workspaces,
+};
+use contracts::{Lane, internal_paths as paths};
 use platform::Runtime;
-use platform::http::Peer;
 pub use saver::saved_until;
 use sqlx::PgTransaction;
 use sqlx::migrate::Migrator;
@@ -57,10 +59,10 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 struct Runs {
     runtime: Runtime,
-    accounts: Peer,
-    datasets: Peer,
-    ingest: Peer,
-    calculator: Peer,
+    accounts: AccountsClient,
+    datasets: DatasetsClient,
+    ingest: IngestClient,
+    calculator: CalculatorClient,
     catalogue: Catalogue,
     lookout: live::Lookout,
     windows: window::Windows,
@@ -97,9 +99,9 @@ fn routes() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(routes::batches::list_batches))
         .routes(routes!(routes::receipts::get_receipt))
         .routes(routes!(routes::retention::preview_retention))
-        .route("/internal/groups/{id}/account", get(routes::groups::get_account))
-        .route(SAVED_UNTIL_PATH, get(routes::groups::get_saved_until))
-        .route("/internal/receipts/{id}", get(routes::receipts::get_receipt_state))
+        .route(paths::ACCOUNT, get(routes::groups::get_account))
+        .route(paths::SAVED_UNTIL, get(routes::groups::get_saved_until))
+        .route(paths::RECEIPT, get(routes::receipts::get_receipt_state))
 }
 
 pub fn openapi() -> OpenApi {
@@ -109,11 +111,11 @@ pub fn openapi() -> OpenApi {
 pub fn start(
     runtime: &Runtime,
     bus: &Bus,
-    accounts: Peer,
-    datasets: Peer,
-    ingest: Peer,
-    calculator: Peer,
-    alerts: Peer,
+    accounts: AccountsClient,
+    datasets: DatasetsClient,
+    ingest: IngestClient,
+    calculator: CalculatorClient,
+    alerts: AlertsClient,
 ) -> Router {
     let catalogue = Catalogue::new(runtime.database.clone(), ingest.clone());
     let runs = Arc::new(Runs {
@@ -128,24 +130,25 @@ pub fn start(
         windows: Default::default(),
         snapshots: Semaphore::new(MOST_SNAPSHOTS),
     });
-    let pool = runtime.database.clone();
-    platform::closure::erase_in_turn(runtime, "runs", accounts.clone(), move |workspace| {
-        store::erase(pool.clone(), workspace)
-    });
-    let removing = runs.clone();
-    platform::retention::enforce(
+    workspaces::erase_deleted(
         runtime,
-        "the retention of runs",
-        accounts,
-        move |workspace, cut| horizon::note_and_remove(removing.clone(), workspace, cut),
+        "runs",
+        accounts.clone(),
+        runtime.database.clone(),
+        store::erase,
     );
-    horizon::note_frozen_totals(&runs);
+    workspaces::enforce_retention(runtime, "the retention of runs", accounts, runs.clone());
+    runtime.every(
+        "the report of frozen totals",
+        Duration::from_secs(86_400),
+        runs.clone(),
+        horizon::note_frozen_totals,
+    );
     for lane in Lane::BOTH {
         bus.consume(lane.save_run_queue(), saver::Saver(runs.clone()));
     }
-    let (pool, clock) = (runtime.database.clone(), runtime.clock.clone());
-    runtime.every("the expiry of receipts", Duration::from_secs(600), move || {
-        store::expire_receipts(pool.clone(), clock.now().minus_seconds(receipts::KEPT_SECONDS))
+    runtime.expire("the expiry of receipts", |pool, now| {
+        store::expire_receipts(pool, now.minus_seconds(receipts::KEPT_SECONDS))
     });
     routes().with_state(runs).into()
 }

@@ -5,9 +5,9 @@ use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use bus::{Bus, Publisher};
+use clients::AlertsClient;
 use contracts::{GroupId, OBSERVATIONS, PackedRun, ReceiptPart, SaveRunCommand, Timestamp};
 use domain::{ClearLevel, LIVE_SECONDS, LiveRun, LiveRuns, Metric, Observation, RunBody, Watch};
-use platform::http::Peer;
 use thermo::{Input, InputSet, Status};
 
 use crate::catalogue::Setups;
@@ -20,7 +20,7 @@ const RUNS_IN_OBSERVATION: usize = 500;
 const LONGEST_THINNED_SECONDS: i32 = 60;
 
 pub struct Lookout {
-    alerts: Peer,
+    alerts: AlertsClient,
     publisher: Publisher<Observation>,
 }
 
@@ -82,7 +82,7 @@ fn thin(runs: &mut Vec<LiveRun>, longest_seconds: i32, is_clear: impl Fn(&LiveRu
 }
 
 impl Lookout {
-    pub fn new(bus: &Bus, alerts: Peer) -> Self {
+    pub fn new(bus: &Bus, alerts: AlertsClient) -> Self {
         Self { alerts, publisher: bus.publisher(OBSERVATIONS) }
     }
 
@@ -96,7 +96,7 @@ impl Lookout {
         if groups.is_empty() {
             return Ok(Vec::new());
         }
-        let question = self.alerts.tell(Observation::WATCHED_PATH, &groups);
+        let question = self.alerts.watches(&groups);
         let answer = tokio::time::timeout(QUESTION_DEADLINE, question).await;
         let watches: Option<Vec<Watch>> = answer.ok().and_then(Result::ok);
         let watched = watches

@@ -8,7 +8,6 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use axum::body::Body;
-use axum::extract::Request;
 use axum::http::StatusCode;
 use contracts::WorkspaceId;
 use errors::Outage;
@@ -21,8 +20,7 @@ use tokio::io::AsyncWriteExt;
 
 use crate::Sender;
 use crate::lane::Next;
-use crate::peers::{GROUP_IS_GONE, reader};
-use crate::report::{Kind, Report};
+use crate::report::{GROUP_IS_GONE, Kind, Report};
 use crate::store::{reports, steps};
 
 const KEPT_SECONDS: u32 = 7 * 86_400;
@@ -52,15 +50,18 @@ impl Sender {
     pub async fn export(&self, report: &Report) -> anyhow::Result<Next> {
         let (group, from, to) = report.period()?;
         let query = format!("from={from}&to={to}&format={}", notation::word(report.format));
-        let (peer, path) = match report.kind {
-            Kind::Runs => (&self.peers.runs, format!("/api/v1/runs?groupId={group}&{query}")),
-            _ => (&self.peers.calculator, format!("/api/v1/groups/{group}/readings?{query}")),
+        let (source, answer) = match report.kind {
+            Kind::Runs => {
+                ("runs", self.peers.runs.export_runs(report.reader(), group, &query).await?)
+            }
+            _ => (
+                "calculator",
+                self.peers.calculator.export_readings(report.reader(), group, &query).await?,
+            ),
         };
-        let answer =
-            peer.call(reader(report.workspace_id), Request::get(path).body(Body::empty())?).await?;
         match answer.status() {
             StatusCode::OK => {}
-            StatusCode::SERVICE_UNAVAILABLE => bail!(Outage(peer.name())),
+            StatusCode::SERVICE_UNAVAILABLE => bail!(Outage(source)),
             StatusCode::NOT_FOUND => bail!(GROUP_IS_GONE),
             _ => {
                 let problem: serde_json::Value = serde_json::from_slice(
@@ -71,7 +72,7 @@ impl Sender {
         }
         let folder = self.exports.0.join(report.workspace_id.to_string());
         let writing =
-            tokio::time::timeout(DEADLINE, write(&folder, answer.into_body(), peer.name())).await;
+            tokio::time::timeout(DEADLINE, write(&folder, answer.into_body(), source)).await;
         let (draft, sha256, bytes) =
             writing.context("it took over 20 minutes; take a shorter period")??;
         let path = self.exports.path(report, &sha256);

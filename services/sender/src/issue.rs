@@ -100,9 +100,11 @@ impl Sender {
             return Ok(true);
         };
         match report.computed_at {
-            Some(at) => Ok(self.peers.saved_until().await? > at),
+            Some(at) => Ok(self.peers.runs.saved_until().await? > at),
             None => {
-                if self.peers.has_computed(report.workspace_id, group, report.created_at).await? {
+                let computed_until =
+                    self.peers.calculator.computed_until(report.reader(), group).await?;
+                if computed_until.context(crate::report::GROUP_IS_GONE)? > report.created_at {
                     steps::note_computed(
                         &self.runtime.database,
                         report.id,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::ensure;
 use bus::Handler;
-use contracts::{Fact, ReportStep, Timestamp};
+use contracts::{Fact, ReportStep, Timestamp, UserId, WorkspaceId};
 use errors::{Outage, is_outage};
 use platform::RetryPolicy;
 use tokio::sync::Semaphore;
@@ -63,8 +63,8 @@ impl Lane {
 
     async fn step(&self, report: &Report) -> anyhow::Result<()> {
         let (sender, now) = (&self.sender, self.sender.runtime.clock.now());
-        ensure!(sender.closed.is_known(), Outage("accounts"));
-        if sender.closed.contains(report.workspace_id) {
+        ensure!(sender.workspaces.is_loaded(), Outage("accounts"));
+        if sender.workspaces.read().closed.contains(&report.workspace_id) {
             return Ok(
                 steps::rest(&sender.runtime.database, report.id, now.plus_seconds(60)).await?
             );
@@ -163,6 +163,19 @@ impl Sender {
         }
     }
 
+    /// `None` for a user whom a mail about this workspace would no longer reach.
+    pub async fn if_member(
+        &self,
+        workspace: WorkspaceId,
+        user: Option<UserId>,
+    ) -> anyhow::Result<Option<UserId>> {
+        let Some(user) = user else { return Ok(None) };
+        let contact = self.peers.accounts.contact(user).await?;
+        Ok(contact
+            .is_some_and(|contact| !contact.blocked && contact.workspaces.contains(&workspace))
+            .then_some(user))
+    }
+
     async fn end(
         &self,
         report: &Report,
@@ -174,8 +187,7 @@ impl Sender {
             Status::Failed => Some(Fact::ReportFailed as _),
             _ => None,
         };
-        let requester =
-            self.peers.if_member(report.workspace_id, fact.and(report.requester_id)).await?;
+        let requester = self.if_member(report.workspace_id, fact.and(report.requester_id)).await?;
         let mut transaction = self.runtime.database.begin().await?;
         if steps::end(&mut transaction, report, status, cause.as_deref()).await? {
             metrics::counter!("heatbalance_report_outcomes_total", "status" => notation::word(status)).increment(1);

@@ -7,7 +7,6 @@ mod export;
 mod issue;
 mod lane;
 mod monthly;
-mod peers;
 mod report;
 mod routes;
 mod store;
@@ -21,11 +20,13 @@ use std::time::Duration;
 use archive::Archive;
 use axum::Router;
 use bus::Bus;
-use contracts::REPORT_QUEUES;
+use clients::workspaces::{StatusFeed, Statuses};
+use clients::{
+    AccountsClient, CalculatorClient, DatasetsClient, IngestClient, RunsClient, workspaces,
+};
+use contracts::{REPORT_QUEUES, WorkspaceId};
 use export::Exports;
 use outbound::{Egress, Outbound};
-pub use peers::Peers;
-use platform::closure::{self, ClosedWorkspaces};
 use platform::outbox::Outbox;
 use platform::{JobQueue, Runtime};
 use sqlx::migrate::Migrator;
@@ -35,12 +36,20 @@ use utoipa::openapi::OpenApi;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
+pub struct Peers {
+    pub accounts: AccountsClient,
+    pub datasets: DatasetsClient,
+    pub ingest: IngestClient,
+    pub calculator: CalculatorClient,
+    pub runs: RunsClient,
+}
+
 struct Sender {
     runtime: Runtime,
     peers: Peers,
     outbox: Outbox,
     outbound: Outbound,
-    closed: Arc<ClosedWorkspaces>,
+    workspaces: Arc<Statuses>,
     archive: Archive,
     exports: Exports,
 }
@@ -62,7 +71,7 @@ pub fn start(
         runtime: runtime.clone(),
         outbox: Outbox::new("sender", &runtime.clock),
         outbound: Outbound::new(egress, runtime.clock.clone()),
-        closed: ClosedWorkspaces::start(runtime, peers.accounts.clone()),
+        workspaces: Statuses::start(runtime, StatusFeed(peers.accounts.clone())),
         peers,
         exports: Exports(archive.0.join("exports")),
         archive,
@@ -86,16 +95,23 @@ pub fn start(
         sender.clone(),
         monthly::order_due,
     );
-    let [expiring, erasing] = std::array::repeat(sender.clone());
-    runtime.every("the expiry of exports", Duration::from_secs(600), move || {
-        export::expire(expiring.clone())
-    });
-    closure::erase_in_turn(runtime, "sender", sender.peers.accounts.clone(), move |workspace| {
-        let sender = erasing.clone();
-        async move {
-            sender.exports.erase(workspace).await?;
-            store::erase(&sender.runtime.database, workspace).await
-        }
-    });
+    runtime.every(
+        "the expiry of exports",
+        Duration::from_secs(600),
+        sender.clone(),
+        export::expire,
+    );
+    workspaces::erase_deleted(
+        runtime,
+        "sender",
+        sender.peers.accounts.clone(),
+        sender.clone(),
+        erase,
+    );
     Ok(routes::all().with_state(sender).into())
+}
+
+async fn erase(sender: Arc<Sender>, workspace: WorkspaceId) -> anyhow::Result<()> {
+    sender.exports.erase(workspace).await?;
+    store::erase(&sender.runtime.database, workspace).await
 }

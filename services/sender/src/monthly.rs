@@ -3,9 +3,10 @@
 use std::sync::Arc;
 
 use anyhow::Context;
-use contracts::{DestinationId, GroupId, ScheduleId, Timestamp, UserId, WorkspaceId};
+use contracts::{DestinationId, GroupId, Member, ScheduleId, Timestamp, UserId, WorkspaceId};
 use jiff::ToSpan;
 use jiff::civil::Date;
+use notation::Zone;
 use serde::Serialize;
 use utoipa::ToSchema;
 
@@ -53,13 +54,19 @@ pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<platform::NextDue>
         let Some(mut schedule) = store::claim(&mut transaction, now).await? else {
             return Ok(store::next_due(&mut transaction, now).await?);
         };
-        let Some(unit) = sender.peers.unit(schedule.workspace_id, schedule.group_id).await? else {
+        let Some(unit) = sender
+            .peers
+            .ingest
+            .group(Member::reader_of(schedule.workspace_id), schedule.group_id)
+            .await?
+        else {
             store::delete(&mut *transaction, schedule.workspace_id, schedule.id).await?;
             transaction.commit().await?;
             continue;
         };
         let first = first_day(&schedule.next_month).context("a schedule has no month")?;
-        let [from, to] = [first, first + 1.month()].map(|day| unit.zone().start_of(day));
+        let [from, to] = [first, first + 1.month()]
+            .map(|day| Zone::named(unit.time_zone.as_deref()).start_of(day));
         let (from, to) = from.zip(to).context("a schedule's month is out of range")?;
         if to.plus_seconds(GRACE_SECONDS) <= now {
             // After a change of zone, no hour may be in two months or in none.

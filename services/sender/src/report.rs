@@ -2,15 +2,15 @@
 
 use anyhow::Context;
 use contracts::{
-    DestinationId, GroupId, ReportFacts, ReportId, ReportLane, RunId, ScheduleId, Timestamp,
-    TransmissionId, UserId, WorkspaceId,
+    DestinationId, GroupId, Member, ReportFacts, ReportId, ReportLane, RunId, ScheduleId,
+    Timestamp, TransmissionId, UserId, WorkspaceId,
 };
+use domain::Group;
+use notation::Zone;
 use platform::secrets::derived_id;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use utoipa::ToSchema;
-
-use crate::peers::Unit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
 #[serde(rename_all = "camelCase")]
@@ -245,14 +245,25 @@ impl Order {
         }
     }
 
-    pub fn of_period(self, group: GroupId, unit: &Unit, from: Timestamp, to: Timestamp) -> Self {
-        let title =
-            format!("{}: {}, {}", self.kind.label(), unit.name, unit.zone().period(from, to));
+    pub fn of_period(self, group: GroupId, unit: &Group, from: Timestamp, to: Timestamp) -> Self {
+        let title = format!(
+            "{}: {}, {}",
+            self.kind.label(),
+            unit.name,
+            Zone::named(unit.time_zone.as_deref()).period(from, to)
+        );
         Self { title, group: Some(group), period: Some((from, to)), ..self }
     }
 }
 
+pub const GROUP_IS_GONE: &str = "the unit was deleted";
+
 impl Report {
+    /// Other services are asked for its data as a viewer of its workspace.
+    pub fn reader(&self) -> Member {
+        Member::reader_of(self.workspace_id)
+    }
+
     pub fn period(&self) -> anyhow::Result<(GroupId, Timestamp, Timestamp)> {
         let period = || Some((self.group_id?, self.from?, self.to?));
         period().context("the report has no period")

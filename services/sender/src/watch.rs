@@ -59,8 +59,7 @@ impl Sender {
         let (pool, clock, (group, from, to)) =
             (&self.runtime.database, &self.runtime.clock, report.period()?);
         let began = clock.now();
-        let account =
-            self.peers.account(report.workspace_id, &Account::path(group, from, to, None)).await?;
+        let account = self.peers.runs.account(report.reader(), group, from, to, None).await?;
         // Retention keeps whole quarters of an hour, so a period that cuts one can no longer be compared.
         let is_comparable = |account: &Account| {
             [from, to].iter().all(|edge| {
@@ -90,7 +89,7 @@ impl Sender {
             )
             .await?);
         }
-        let requester = self.peers.if_member(report.workspace_id, report.requester_id).await?;
+        let requester = self.if_member(report.workspace_id, report.requester_id).await?;
         let mut transaction = pool.begin().await?;
         let locked = reports::lock(&mut transaction, report.workspace_id, report.id).await?;
         if locked.is_some_and(|report| report.standing == Standing::Current) {

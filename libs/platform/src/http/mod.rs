@@ -6,6 +6,7 @@ mod extract;
 mod fields;
 mod header_timer;
 mod identity;
+mod json_client;
 mod origin;
 mod paging;
 mod peer;
@@ -24,6 +25,7 @@ pub use fields::{
     Name, OtherFields, Search, check_misplaced, check_range, check_seconds, check_text, given,
 };
 pub use identity::{IDENTITY_HEADER, verify_identity};
+pub use json_client::JsonClient;
 pub use origin::{
     ADDRESS_HEADER, AUDIT_ENTRY_HEADER, Acting, WORKSPACE_HEADER, cookie, parse_networks,
 };

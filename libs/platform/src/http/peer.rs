@@ -10,25 +10,23 @@ use axum::extract::Request;
 use axum::http::uri::{Authority, Scheme};
 use axum::http::{HeaderName, HeaderValue, StatusCode, Uri, Version, header};
 use axum::response::Response;
+use axum::routing::get;
 use contracts::Caller;
 use errors::Outage;
 use hyper_util::client::legacy::Client;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use serde::Serialize;
-use serde::de::DeserializeOwned;
 use utoipa::openapi::OpenApi;
 
 use super::etag::Conditional;
 use super::identity::sign_identity;
 use crate::{Runtime, trace};
 
-/// Short enough that a sensor gets its 503 within 5 s.
-const LOOKUP_DEADLINE: Duration = Duration::from_secs(3);
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 /// Below the time after which the other side closes an idle connection.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
-const MAX_LOOKUP_BYTES: usize = 4 << 20;
+/// Every service answers here whether it can work, which tells an outage from one slow call.
+pub(super) const HEALTH_PATH: &str = "/internal/health";
 
 /// Names the role that a request is for, since one process may run several.
 /// The answer repeats it once the signature was accepted.
@@ -65,6 +63,15 @@ impl Peer {
         router: Router,
         openapi: &OpenApi,
     ) -> anyhow::Result<()> {
+        let notifications = runtime.notifications.clone();
+        let health = move |_: super::Internal| async move {
+            if notifications.database_is_reachable() {
+                StatusCode::OK
+            } else {
+                StatusCode::SERVICE_UNAVAILABLE
+            }
+        };
+        let router = router.route(HEALTH_PATH, get(health));
         match &self.route {
             Route::Local(slot) if slot.set(Conditional::new(runtime, router, openapi)).is_ok() => {
                 Ok(())
@@ -107,84 +114,6 @@ impl Peer {
                 Box::pin(remote.call(caller, request)).await.context(Outage(self.name))
             }
         }
-    }
-
-    /// Reads a resource. `None` is its 404.
-    pub async fn get<T: DeserializeOwned>(
-        &self,
-        caller: Caller,
-        path: &str,
-    ) -> anyhow::Result<Option<T>> {
-        self.get_within(LOOKUP_DEADLINE, caller, path).await
-    }
-
-    pub async fn get_within<T: DeserializeOwned>(
-        &self,
-        deadline: Duration,
-        caller: Caller,
-        path: &str,
-    ) -> anyhow::Result<Option<T>> {
-        let lookup = async {
-            let response = self.call(caller, Request::get(path).body(Body::empty())?).await?;
-            match response.status() {
-                StatusCode::OK => {}
-                StatusCode::NOT_FOUND => return Ok(None),
-                StatusCode::SERVICE_UNAVAILABLE => bail!(Outage(self.name)),
-                status => bail!("{} answered {status}", self.name),
-            }
-            let body = axum::body::to_bytes(response.into_body(), MAX_LOOKUP_BYTES)
-                .await
-                .context(Outage(self.name))?;
-            Ok(Some(serde_json::from_slice(&body)?))
-        };
-        tokio::time::timeout(deadline, lookup).await.context(Outage(self.name))?
-    }
-
-    /// The items of every page of a list, whose `path` has a query. Empty for a 404.
-    pub async fn get_all<T: DeserializeOwned>(
-        &self,
-        caller: Caller,
-        path: &str,
-    ) -> anyhow::Result<Vec<T>> {
-        let mut items = Vec::new();
-        let mut next = Some(path.to_owned());
-        while let Some(page_path) = next.take() {
-            if let Some(page) = self.get::<super::Page<T>>(caller, &page_path).await? {
-                items.extend(page.items);
-                next = page.next.map(|cursor| format!("{path}&cursor={cursor}"));
-            }
-        }
-        Ok(items)
-    }
-
-    /// Posts to an internal route, which answers with JSON.
-    pub async fn tell<T: DeserializeOwned>(
-        &self,
-        path: &str,
-        body: &impl Serialize,
-    ) -> anyhow::Result<T> {
-        let telling = tokio::time::timeout(LOOKUP_DEADLINE, self.post(Caller::Service, path, body));
-        match telling.await.context(Outage(self.name))??.map_err(|refusal| refusal.status()) {
-            Ok(answer) => Ok(answer),
-            Err(StatusCode::SERVICE_UNAVAILABLE) => bail!(Outage(self.name)),
-            Err(status) => bail!("{} answered {status}", self.name),
-        }
-    }
-
-    /// Posts on a user's behalf. The inner error is the service's refusal, to be passed on as it is.
-    pub async fn post<T: DeserializeOwned>(
-        &self,
-        caller: Caller,
-        path: &str,
-        body: &impl Serialize,
-    ) -> anyhow::Result<Result<T, Response>> {
-        let request = Request::post(path).body(serde_json::to_vec(body)?.into())?;
-        let response = self.call(caller, request).await?;
-        if !response.status().is_success() {
-            return Ok(Err(response));
-        }
-        let body = axum::body::to_bytes(response.into_body(), MAX_LOOKUP_BYTES).await;
-        Ok(Ok(serde_json::from_slice(&body.context(Outage(self.name))?)?))
     }
 }
 

@@ -2,16 +2,19 @@
 
 mod jobs;
 mod notifications;
+mod replica;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use contracts::Timestamp;
 use futures_util::TryFutureExt;
 pub use jobs::{JobQueue, NextDue};
 pub use notifications::Notifications;
 use parking_lot::Mutex;
+pub use replica::{Feed, Replica};
 use sqlx::PgPool;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
@@ -20,6 +23,7 @@ use tokio_util::task::TaskTracker;
 use crate::Clock;
 use crate::secrets::Keys;
 
+const EXPIRY_PAUSE: Duration = Duration::from_secs(600);
 /// Each holds a connection for its lock while its handler takes another, so the pool must have room for both.
 const EDITS_AT_ONCE: usize = 4;
 
@@ -64,6 +68,13 @@ impl Runtime {
             needs: Arc::default(),
             failed: Arc::default(),
         }
+    }
+
+    /// It has no database.
+    #[cfg(test)]
+    pub(crate) fn for_tests() -> Self {
+        let pool = PgPool::connect_lazy("postgres:").unwrap();
+        Self::new(pool, Keys::derive(&"k".repeat(32)).unwrap(), 1, CancellationToken::new())
     }
 
     /// Lets workers and requests begin. Call it once the database is migrated.
@@ -133,17 +144,33 @@ impl Runtime {
     }
 
     /// A [`JobQueue`] for work that only time makes due.
-    pub fn every<Round>(
+    pub fn every<State, Round>(
         &self,
         name: &'static str,
         pause: Duration,
-        round: impl Fn() -> Round + Send + 'static,
+        state: State,
+        round: impl Fn(State) -> Round + Send + 'static,
     ) where
+        State: Clone + Send + 'static,
         Round: Future<Output = anyhow::Result<()>> + Send,
     {
         JobQueue::new(name, &[])
             .polled_every(pause)
-            .start(self, (), move |()| round().map_ok(|()| None));
+            .start(self, state, move |state| round(state).map_ok(|()| None));
+    }
+
+    /// Runs `remove`, which deletes what has expired, every ten minutes. It gets the present time.
+    pub fn expire<Removal>(
+        &self,
+        name: &'static str,
+        remove: impl Fn(PgPool, Timestamp) -> Removal + Send + 'static,
+    ) where
+        Removal: Future<Output = anyhow::Result<()>> + Send,
+    {
+        let clock = self.clock.clone();
+        self.every(name, EXPIRY_PAUSE, self.database.clone(), move |pool| {
+            remove(pool, clock.now())
+        });
     }
 
     /// Waits for the tasks to finish what they started.

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Contact, Letter, LetterId, PushDeviceId, Timestamp, UserId, WorkspaceId};
+use contracts::{
+    Contact, ERASING_SERVICES, Letter, LetterId, PushDeviceId, Timestamp, UserId, WorkspaceId,
+    WorkspaceStatuses,
+};
 use errors::{Problem, Reply};
-use platform::closure::ERASING_SERVICES;
 use platform::http::{Body, Internal, Path};
-use platform::retention::Retentions;
 use uuid::Uuid;
 
 use crate::Accounts;
@@ -16,8 +17,13 @@ use crate::store::{letters, members, push_devices, users, workspaces};
 
 type Service = State<Arc<Accounts>>;
 
-pub async fn list_retentions(_: Internal, State(accounts): Service) -> Reply<Json<Retentions>> {
-    Ok(Json(workspaces::retentions(&accounts.runtime.database).await?))
+pub async fn get_workspace_statuses(
+    _: Internal,
+    State(accounts): Service,
+) -> Reply<Json<WorkspaceStatuses>> {
+    let pool = &accounts.runtime.database;
+    let closed = workspaces::closed(pool).await?.into_iter().map(WorkspaceId).collect();
+    Ok(Json(WorkspaceStatuses { closed, retentions: workspaces::retentions(pool).await? }))
 }
 
 pub async fn note_removal(
@@ -27,10 +33,6 @@ pub async fn note_removal(
     Body(before): Body<Timestamp>,
 ) -> Reply<Json<()>> {
     Ok(Json(workspaces::note_removal(&accounts.runtime.database, id, before).await?))
-}
-
-pub async fn list_closed(_: Internal, State(accounts): Service) -> Reply<Json<Vec<Uuid>>> {
-    Ok(Json(workspaces::closed(&accounts.runtime.database).await?))
 }
 
 pub async fn list_erasures(

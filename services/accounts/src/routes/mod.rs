@@ -17,8 +17,7 @@ pub mod workspaces;
 use std::sync::Arc;
 
 use axum::routing::{get, post};
-use contracts::{AuditedChange, Caller};
-use platform::{closure, retention};
+use contracts::internal_paths as paths;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -63,18 +62,14 @@ pub fn all() -> OpenApiRouter<Arc<Accounts>> {
         .routes(routes!(support::send_feedback))
         .routes(routes!(support::report_crash))
         .routes(routes!(audit::list_audit))
-        .route(AuditedChange::PATH, post(audit::note_change))
-        .route(&format!("{}/{{id}}", AuditedChange::PATH), post(audit::note_outcome))
-        .route(&format!("{}/{{hash}}", Caller::LOOKUP_PATH), get(identity::identify))
-        .route(retention::PATH, get(internal::list_retentions))
-        .route(&format!("{}/{{id}}", retention::PATH), post(internal::note_removal))
-        .route(closure::CLOSED_PATH, get(internal::list_closed))
-        .route(
-            &format!("{}/{{service}}", closure::ERASURES_PATH),
-            get(internal::list_erasures).post(internal::note_erased),
-        )
-        .route("/internal/workspaces/{id}/admins", get(internal::list_admins))
-        .route("/internal/contacts/{id}", get(internal::get_contact))
-        .route("/internal/letters/{id}", get(internal::get_letter))
-        .route("/internal/push-devices/{id}/expiry", post(internal::expire_push_device))
+        .route(paths::AUDIT, post(audit::note_change))
+        .route(paths::AUDIT_OUTCOME, post(audit::note_outcome))
+        .route(paths::CALLER, get(identity::identify))
+        .route(paths::WORKSPACE_STATUSES, get(internal::get_workspace_statuses))
+        .route(paths::REMOVAL, post(internal::note_removal))
+        .route(paths::ERASURES, get(internal::list_erasures).post(internal::note_erased))
+        .route(paths::ADMINS, get(internal::list_admins))
+        .route(paths::CONTACT, get(internal::get_contact))
+        .route(paths::LETTER, get(internal::get_letter))
+        .route(paths::PUSH_DEVICE_EXPIRY, post(internal::expire_push_device))
 }

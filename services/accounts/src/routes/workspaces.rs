@@ -4,13 +4,12 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
 use axum::response::Response;
-use contracts::{Fact, Member, RetentionFacts, Timestamp, WorkspaceId};
+use contracts::{Fact, Member, RetentionFacts, RetentionSetting, Timestamp, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{
     Acting, Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Query, Viewer,
     created, given,
 };
-use platform::retention::{INGEST_POLL_PAUSE, Setting};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
@@ -29,7 +28,7 @@ pub struct Workspace {
     pub id: WorkspaceId,
     pub name: String,
     #[serde(flatten)]
-    pub retention: Setting,
+    pub retention: RetentionSetting,
     /// The path at which an admin sees what `retentionDays` would remove.
     pub retention_preview: String,
     /// Retention has removed runs before this, so older readings are rejected even with it off.
@@ -46,7 +45,7 @@ impl Workspace {
         Self {
             id,
             name: "Plant".into(),
-            retention: Setting::default(),
+            retention: RetentionSetting::default(),
             retention_preview: Self::preview_path(id),
             removed_before: None,
             suspended: false,
@@ -86,7 +85,10 @@ impl WorkspaceDraft {
             "createdAt",
         ])?;
         let days = self.retention_days.unwrap_or(workspace.retention.days);
-        let retention = workspace.retention.changed_to(days, now)?;
+        let retention = workspace
+            .retention
+            .changed_to(days, now)
+            .map_err(|cause| Problem::invalid("retentionDays", cause))?;
         Ok(Workspace { name: self.name.0, retention, ..workspace })
     }
 }
@@ -186,7 +188,8 @@ pub async fn update_workspace(
     }
     transaction.commit().await?;
     if new.days_in_force != old.days_in_force {
-        tokio::time::sleep(2 * INGEST_POLL_PAUSE).await;
+        // Gives ingest the time to learn of it, so that it is in force with the answer.
+        tokio::time::sleep(std::time::Duration::from_millis(500)).await;
     }
     Ok(Json(workspace))
 }

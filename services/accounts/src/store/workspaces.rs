@@ -1,5 +1,6 @@
-use contracts::{Prices, Timestamp, WorkspaceId};
-use platform::retention::{Retention, Retentions, Setting};
+use std::collections::HashMap;
+
+use contracts::{Prices, Retention, RetentionSetting, Timestamp, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
@@ -25,7 +26,7 @@ impl From<Row> for Workspace {
         Self {
             id: row.id,
             name: row.name,
-            retention: Setting {
+            retention: RetentionSetting {
                 days: row.retention_days,
                 starts_at: row.retention_starts_at,
                 days_in_force: if is_pending {
@@ -65,7 +66,7 @@ pub async fn insert(connection: &mut PgConnection, workspace: &Workspace) -> Res
     insert.execute(connection).await.map(drop)
 }
 
-pub async fn retentions(pool: &PgPool) -> Result<Retentions> {
+pub async fn retentions(pool: &PgPool) -> Result<HashMap<WorkspaceId, Retention>> {
     let rows = query!(
         "SELECT id, removed_before, CASE WHEN retention_starts_at > now() THEN earlier_retention_days ELSE retention_days END AS days
          FROM accounts.workspaces WHERE retention_days IS NOT NULL OR removed_before IS NOT NULL"

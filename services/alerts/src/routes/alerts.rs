@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{AlertId, Caller, Fact, GroupId, GroupRecord, Member, WorkspaceId};
+use contracts::{AlertId, Fact, GroupId, Member, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{Acting, Engineer, Page, Paging, Path, Query, Viewer, check_range};
 use sqlx::PgExecutor;
@@ -22,8 +22,7 @@ pub async fn find(
 /// Tells a group that has nothing to list from one that is not the caller's.
 pub async fn check_group(alerts: &Alerts, member: Member, group: Option<GroupId>) -> Reply<()> {
     let Some(id) = group else { return Ok(()) };
-    let record: Option<GroupRecord> =
-        alerts.ingest.get(Caller::Member(member), &GroupRecord::path(id)).await?;
+    let record = alerts.ingest.group_record(member, id).await?;
     record.map(drop).ok_or_else(|| Problem::not_found("group").at("groupId"))
 }
 

@@ -5,8 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{
-    Actor, AlertId, Caller, CommentFacts, CommentId, DatasetId, Fact, Member, Role, SubjectKind,
-    UserId,
+    Actor, AlertId, CommentFacts, CommentId, DatasetId, Fact, Member, Role, SubjectKind, UserId,
 };
 use domain::Dataset;
 use errors::{Problem, Reply};
@@ -70,7 +69,7 @@ impl Subject {
     }
 
     async fn dataset(alerts: &Alerts, member: Member, id: DatasetId) -> Reply<Self> {
-        let dataset = alerts.datasets.get(Caller::Member(member), &Dataset::path(id)).await?;
+        let dataset = alerts.datasets.dataset(member, id).await?;
         let dataset: Dataset = dataset.ok_or_else(|| Problem::not_found("dataset"))?;
         Ok(Self {
             kind: SubjectKind::Dataset,

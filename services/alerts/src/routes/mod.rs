@@ -5,7 +5,7 @@ mod rules;
 use std::sync::Arc;
 
 use axum::routing::post;
-use domain::Observation;
+use contracts::internal_paths as paths;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -22,5 +22,5 @@ pub fn all() -> OpenApiRouter<Arc<Alerts>> {
         .routes(routes!(comments::comment_on_alert, comments::list_alert_comments))
         .routes(routes!(comments::comment_on_dataset, comments::list_dataset_comments))
         .routes(routes!(comments::get_comment, comments::edit_comment, comments::delete_comment))
-        .route(Observation::WATCHED_PATH, post(rules::list_watches))
+        .route(paths::WATCHES, post(rules::list_watches))
 }

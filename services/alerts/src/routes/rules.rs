@@ -35,7 +35,7 @@ async fn begin(
     terms: &RuleTerms,
 ) -> Reply<PgTransaction<'static>> {
     terms.check()?;
-    replicas::copy_roster(alerts.clone()).await?;
+    replicas::copy_roster(alerts).await?;
     let mut transaction = alerts.runtime.database.begin().await?;
     store::lock_progress(&mut transaction).await?;
     if roster::group(&mut *transaction, workspace, terms.group_id).await?.is_none() {

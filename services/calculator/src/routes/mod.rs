@@ -8,7 +8,7 @@ pub mod recomputations;
 
 use std::ops::Range;
 
-use contracts::{Caller, GroupId, GroupRecord, Member, Timestamp};
+use contracts::{GroupId, GroupRecord, Member, Timestamp};
 use errors::{Problem, Reply};
 use platform::http::{Paging, check_range};
 use serde::Deserialize;
@@ -17,7 +17,7 @@ use utoipa::IntoParams;
 use crate::{Calculator, retention};
 
 async fn group_record(calculator: &Calculator, member: Member, id: GroupId) -> Reply<GroupRecord> {
-    let record = calculator.ingest.get(Caller::Member(member), &GroupRecord::path(id)).await?;
+    let record = calculator.ingest.group_record(member, id).await?;
     record.ok_or_else(|| Problem::not_found("group"))
 }
 

@@ -10,25 +10,22 @@ use platform::http::{Path, Viewer};
 use super::group_record;
 use crate::{Calculator, store};
 
-pub async fn is_caught_up(
+pub async fn get_computed_until(
     Viewer(member): Viewer,
     State(calculator): State<Arc<Calculator>>,
-    Path((id, accepted_by)): Path<(GroupId, Timestamp)>,
-) -> Reply<Json<bool>> {
+    Path(id): Path<GroupId>,
+) -> Reply<Json<Timestamp>> {
     let group = group_record(&calculator, member, id).await?.group.key;
-    Ok(Json(has_computed(&calculator.runtime, Some(group), accepted_by).await?))
+    Ok(Json(computed_until(&calculator.runtime, Some(group)).await?))
 }
 
-/// Whether the runs of all readings accepted by then are on their way to be saved: those of one
-/// group, with its recomputations, or else of all.
-pub async fn has_computed(
-    runtime: &Runtime,
-    group: Option<GroupKey>,
-    accepted_by: Timestamp,
-) -> sqlx::Result<bool> {
+/// The calculators' watermark: the runs of all readings that were accepted before it are on their way
+/// to be saved. It is that of one group, with its recomputations, or else of all.
+pub async fn computed_until(runtime: &Runtime, group: Option<GroupKey>) -> sqlx::Result<Timestamp> {
     let until = |lane: Lane| bus::settled_until(runtime, lane.telemetry_queue());
     // Read first: whatever these messages have handed on is then on record.
-    let (live, bulk) = (until(Lane::Live).await?, until(Lane::Bulk).await?);
-    Ok(live.min(bulk) > accepted_by
-        && !store::is_being_revised(&runtime.database, group, bulk).await?)
+    let live = until(Lane::Live).await?;
+    let bulk = until(Lane::Bulk).await?;
+    let is_being_revised = store::is_being_revised(&runtime.database, group, bulk).await?;
+    Ok(if is_being_revised { Timestamp::EPOCH } else { live.min(bulk) })
 }

@@ -5,9 +5,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use contracts::{
-    Caller, GroupId, GroupRecord, Member, RecomputationId, RecomputationPreview, Timestamp,
-};
+use contracts::{GroupId, Member, RecomputationId, RecomputationPreview, Timestamp};
 use domain::Configuration;
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Page, Paging, Path, Query, Viewer, check_range};
@@ -66,8 +64,7 @@ impl RecomputationRequest {
         group: GroupId,
     ) -> Reply<Result<Configuration, Response>> {
         check_range(self.from, self.to)?;
-        let path = GroupRecord::configurations_path(group);
-        Ok(calculator.ingest.post(Caller::Member(member), &path, &self.dataset_version).await?)
+        Ok(calculator.ingest.configure(member, group, self.dataset_version).await?)
     }
 }
 

@@ -4,12 +4,11 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{ActionId, CATALOGUE, Caller, GroupRecord, Member, Reach, Timestamp, WorkspaceId};
+use contracts::{ActionId, CATALOGUE, Member, Reach, Timestamp, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{
     Body, Engineer, Page, Paging, Path, Query, check_misplaced, check_seconds, created,
 };
-use serde::de::IgnoredAny;
 use sqlx::PgConnection;
 use uuid::Uuid;
 
@@ -45,21 +44,16 @@ async fn check_filters(dispatcher: &Dispatcher, member: Member, terms: &ActionTe
         ("minSeverity", terms.min_severity.is_some() && !is_alert),
     ];
     check_misplaced(&misplaced, "is only for the events of alerts")?;
-    let named = [
-        ("groupId", "group", &dispatcher.peers.ingest, terms.group_id.map(GroupRecord::path)),
-        (
-            "ruleId",
-            "alert rule",
-            &dispatcher.peers.alerts,
-            terms.rule_id.map(|id| format!("/api/v1/alert-rules/{id}")),
-        ),
-    ];
-    for (field, what, peer, path) in named {
-        if let Some(path) = path
-            && peer.get::<IgnoredAny>(Caller::Member(member), &path).await?.is_none()
-        {
-            return Err(Problem::not_found(what).at(field));
-        }
+    let peers = &dispatcher.peers;
+    if let Some(id) = terms.group_id
+        && peers.ingest.group_record(member, id).await?.is_none()
+    {
+        return Err(Problem::not_found("group").at("groupId"));
+    }
+    if let Some(id) = terms.rule_id
+        && !peers.alerts.has_rule(member, id).await?
+    {
+        return Err(Problem::not_found("alert rule").at("ruleId"));
     }
     Ok(())
 }

@@ -4,12 +4,10 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{Caller, DatasetId, GroupId, Session};
-use domain::Dataset;
+use contracts::{DatasetId, GroupId, Session};
 use errors::{Problem, Reply};
 use platform::http::{Body, Page, Paging, Path, Query, SignedIn, Viewer, created, deleted};
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -35,16 +33,15 @@ pub async fn follow(
     State(dispatcher): State<Arc<Dispatcher>>,
     Body(draft): Body<FollowDraft>,
 ) -> Reply<Response> {
-    let (id, kind, peer, path) = match (draft.dataset_id, draft.group_id) {
-        (Some(id), None) => (id.0, "dataset", &dispatcher.peers.datasets, Dataset::path(id)),
-        (None, Some(id)) => {
-            (id.0, "group", &dispatcher.peers.ingest, format!("/api/v1/groups/{id}"))
-        }
+    let peers = &dispatcher.peers;
+    let (id, kind, exists) = match (draft.dataset_id, draft.group_id) {
+        (Some(id), None) => (id.0, "dataset", peers.datasets.dataset(member, id).await?.is_some()),
+        (None, Some(id)) => (id.0, "group", peers.ingest.group(member, id).await?.is_some()),
         _ => return Err(Problem::invalid("datasetId", "give either `datasetId` or `groupId`")),
     };
-    peer.get::<IgnoredAny>(Caller::Member(member), &path)
-        .await?
-        .ok_or_else(|| Problem::not_found(kind))?;
+    if !exists {
+        return Err(Problem::not_found(kind));
+    }
     let follow = Follow { id, kind: kind.to_owned() };
     store::insert(&dispatcher.runtime.database, member.workspace, user, &follow).await?;
     Ok(created(follow))

@@ -1,11 +1,10 @@
 use contracts::{ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, Timestamp, WorkspaceId};
-use domain::{Bindings, Configuration, DatasetSnapshot};
+use domain::{Bindings, Configuration, DatasetSnapshot, Group, GroupStatus};
 use sqlx::types::Json;
 use sqlx::{PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
 use super::Change;
-use crate::groups::{Group, GroupStatus};
 
 struct Row {
     id: GroupId,

@@ -9,7 +9,7 @@ use platform::http::{Path, Viewer};
 use thermo::insight::{Measure, Scenario, Suspicion, Yearly, savings};
 
 use super::find_group;
-use super::insight::{accuracies, as_mean_of_cycles, parameters_of, prices};
+use super::insight::{accuracies, as_mean_of_cycles, parameters_of};
 use crate::operation::LastYear;
 use crate::{Runs, history};
 
@@ -38,7 +38,7 @@ pub async fn get_savings(
     let year = LastYear::of(&runs, group.key, &zone).await?.ok_or_else(no_run)?;
     let typical = year.typical_run(&runs, group.key).await?.ok_or_else(no_run)?;
     let run = history::last_until(&runs, group, typical.at).await?.ok_or_else(no_run)?;
-    let (prices, operation) = (prices(&runs, member).await?, year.operation);
+    let (prices, operation) = (runs.accounts.prices(member).await?, year.operation);
     let tariff = domain::tariff(&prices, run.dataset_id);
 
     let mut doubts = Vec::new();

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{Annotation, Caller, GroupId, Timestamp};
+use contracts::{GroupId, Timestamp};
 use domain::{Departure, Drift};
 use errors::{Problem, Reply};
 use platform::http::{Path, Query, Viewer, check_range};
@@ -96,9 +96,7 @@ pub async fn get_drift(
             periods.push((page.span, period));
         }
     }
-    let path = Annotation::path(id, range.start, range.end);
-    let mut annotations: Vec<Annotation> =
-        runs.calculator.get_all(Caller::Member(member), &path).await?;
+    let mut annotations = runs.calculator.annotations(member, id, range.start, range.end).await?;
     annotations.retain(|note| note.exclude_from_baselines);
     let is_usual = |span: &std::ops::Range<Timestamp>| {
         annotations.iter().all(|note| note.to <= span.start || span.end <= note.from)

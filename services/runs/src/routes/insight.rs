@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use contracts::{Caller, Member, Prices, RunId};
-use domain::{Alternative, Bindings, BoundInput, DEFAULT_MAX_AGE_SECONDS, Dataset, Run, WhatIf};
+use contracts::{Member, RunId};
+use domain::{Alternative, Bindings, BoundInput, DEFAULT_MAX_AGE_SECONDS, Run, WhatIf};
 use errors::{Problem, Reply};
 use platform::http::{Body, Path, Viewer};
 use serde::Deserialize;
@@ -58,23 +58,16 @@ pub fn as_mean_of_cycles(
     true
 }
 
-pub async fn prices(runs: &Runs, member: Member) -> anyhow::Result<Prices> {
-    Ok(runs.accounts.get(Caller::Member(member), Prices::PATH).await?.unwrap_or_default())
-}
-
 /// As they are stated today: a sensor's by its binding, and a constant's by its dataset.
 pub async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accuracies> {
-    let dataset: Option<Dataset> =
-        runs.datasets.get(Caller::Member(member), &Dataset::path(run.dataset_id)).await?;
+    let dataset = runs.datasets.dataset(member, run.dataset_id).await?;
     let of_constants =
         dataset.map(|dataset| Accuracies::parse(dataset.calculation_type, &dataset.accuracies));
     let mut accuracies = of_constants.transpose()?.unwrap_or_default();
     let mut bindings = Bindings::default();
     if let Some(id) = run.group_id {
-        bindings = super::look_up_group(runs, member, id)
-            .await?
-            .map(|group| group.bindings)
-            .unwrap_or_default();
+        bindings =
+            runs.ingest.group(member, id).await?.map(|group| group.bindings).unwrap_or_default();
     }
     for bound in BoundInput::all(&bindings, DEFAULT_MAX_AGE_SECONDS)? {
         accuracies.0.retain(|(input, _)| *input != bound.input);
@@ -168,7 +161,7 @@ pub async fn what_if(
             has_saving = as_mean_of_cycles(&mut parameters, window.efficiency(), &mut doubts);
         }
         if request.hours_per_year.is_none() {
-            let zone = super::look_up_group(&runs, member, id).await?.unwrap_or_default().zone()?;
+            let zone = super::zone_of(runs.ingest.group(member, id).await?.as_ref())?;
             operation = LastYear::of(&runs, group.key, &zone).await?.map(|year| year.operation);
         }
     }
@@ -189,7 +182,7 @@ pub async fn what_if(
     }
 
     let (prices, hours_per_year) = (
-        prices(&runs, member).await?,
+        runs.accounts.prices(member).await?,
         request.hours_per_year.or(operation.map(|operation| operation.hours_per_year)),
     );
     let over_a_year = |consumption: Option<Consumption>| {

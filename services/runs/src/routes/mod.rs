@@ -8,34 +8,20 @@ pub mod retention;
 pub mod runs;
 pub mod sensors;
 
-use contracts::{Caller, GroupId, GroupRef, Member};
-use domain::Bindings;
+use contracts::{GroupId, GroupRef, Member};
+use domain::Group;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
-use serde::Deserialize;
 
 use crate::{Runs, store};
 
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Group {
-    time_zone: Option<String>,
-    bindings: Bindings,
-}
-
-impl Group {
-    fn zone(&self) -> Result<TimeZone, jiff::Error> {
-        self.time_zone.as_deref().map_or(Ok(TimeZone::UTC), TimeZone::get)
-    }
+fn zone_of(group: Option<&Group>) -> Result<TimeZone, jiff::Error> {
+    group.and_then(|group| group.time_zone.as_deref()).map_or(Ok(TimeZone::UTC), TimeZone::get)
 }
 
 /// Only ingest knows a group that has no runs yet, or whether one was deleted.
-async fn look_up_group(runs: &Runs, member: Member, id: GroupId) -> anyhow::Result<Option<Group>> {
-    runs.ingest.get(Caller::Member(member), &format!("/api/v1/groups/{id}")).await
-}
-
 async fn group_in_ingest(runs: &Runs, member: Member, id: GroupId) -> Reply<Group> {
-    look_up_group(runs, member, id).await?.ok_or_else(|| Problem::not_found("group"))
+    runs.ingest.group(member, id).await?.ok_or_else(|| Problem::not_found("group"))
 }
 
 /// The group, unless it has no runs yet, and its zone.
@@ -44,6 +30,6 @@ async fn find_group(
     member: Member,
     id: GroupId,
 ) -> Reply<(Option<GroupRef>, TimeZone)> {
-    let zone = group_in_ingest(runs, member, id).await?.zone()?;
+    let zone = zone_of(Some(&group_in_ingest(runs, member, id).await?))?;
     Ok((store::group_by_id(&runs.runtime.database, member.workspace, id).await?, zone))
 }

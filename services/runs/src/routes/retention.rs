@@ -1,13 +1,11 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
-use contracts::{Caller, ExpiringRuns, GroupId, Member, RetentionPreview, Timestamp, WorkspaceId};
+use contracts::{ExpiringRuns, Member, RetentionPreview, Timestamp, WorkspaceId, days_before};
 use errors::{Problem, Reply};
-use platform::http::{Admin, Page, Path, Query};
-use platform::retention::{Setting, days_before};
+use platform::http::{Admin, Path, Query};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
@@ -27,36 +25,13 @@ pub struct PreviewQuery {
     retention_days: Option<i32>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct NamedGroup {
-    id: GroupId,
-    name: String,
-    time_zone: Option<String>,
-}
-
-async fn named_groups(
-    runs: &Runs,
-    workspace: WorkspaceId,
-) -> anyhow::Result<HashMap<GroupId, NamedGroup>> {
-    let reader = Caller::Member(Member::reader_of(workspace));
-    let mut groups = HashMap::new();
-    let mut next = Some("/api/v1/groups".to_owned());
-    while let Some(path) = next {
-        let page: Page<NamedGroup> =
-            runs.ingest.get(reader, &path).await?.context("ingest has no list of groups")?;
-        groups.extend(page.items.into_iter().map(|group| (group.id, group)));
-        next = page.next.map(|cursor| format!("/api/v1/groups?cursor={cursor}"));
-    }
-    Ok(groups)
-}
-
 async fn expiring(
     runs: &Runs,
     workspace: WorkspaceId,
     before: Timestamp,
 ) -> anyhow::Result<Vec<ExpiringRuns>> {
-    let mut names = named_groups(runs, workspace).await?;
+    let named = runs.ingest.groups(Member::reader_of(workspace)).await?;
+    let mut names: HashMap<_, _> = named.into_iter().map(|group| (group.id, group)).collect();
     let mut groups = groups_of(runs, workspace).await?;
     groups.sort_by_key(|group| group.id);
     let most_blocks = (BLOCKS_TO_READ / groups.len().max(1) as u64).max(FEWEST_BLOCKS_OF_GROUP);
@@ -95,10 +70,11 @@ pub async fn preview_retention(
     Query(query): Query<PreviewQuery>,
 ) -> Reply<Json<RetentionPreview>> {
     let now = runs.runtime.clock.now();
-    let current =
-        runs.accounts.get(Caller::Member(member), &format!("/api/v1/workspaces/{id}")).await?;
-    let current: Setting = current.ok_or_else(|| Problem::not_found("workspace"))?;
-    let setting = current.changed_to(query.retention_days.or(current.days), now)?;
+    let current = runs.accounts.workspace(member, id).await?;
+    let current = current.ok_or_else(|| Problem::not_found("workspace"))?.retention;
+    let setting = current
+        .changed_to(query.retention_days.or(current.days), now)
+        .map_err(|cause| Problem::invalid("retentionDays", cause))?;
     let starts_at = setting.starts_at.unwrap_or(now);
     let mut preview = RetentionPreview {
         retention_days: setting.days,

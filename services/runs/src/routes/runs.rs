@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
-use contracts::{Caller, DatasetId, GroupId, Member, RunId, Timestamp};
+use contracts::{DatasetId, GroupId, Member, RunId, Timestamp};
 use domain::{Dataset, Run};
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Page, Paging, Path, Query, Viewer, check_range};
@@ -53,7 +53,7 @@ pub struct RunQuery {
 }
 
 async fn dataset(runs: &Runs, member: Member, id: DatasetId) -> Reply<Dataset> {
-    let dataset = runs.datasets.get(Caller::Member(member), &Dataset::path(id)).await?;
+    let dataset = runs.datasets.dataset(member, id).await?;
     dataset.ok_or_else(|| Problem::not_found("dataset").at("datasetId"))
 }
 

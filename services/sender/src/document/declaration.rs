@@ -117,7 +117,12 @@ impl Declaration {
         for portion in &period.portions {
             datasets.push(Source::of(
                 portion,
-                sender.peers.dataset_name(report.workspace_id, portion.dataset_id).await?,
+                sender
+                    .peers
+                    .datasets
+                    .dataset(report.reader(), portion.dataset_id)
+                    .await?
+                    .map(|dataset| dataset.name),
             ));
         }
         Ok(Self {

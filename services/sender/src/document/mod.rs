@@ -10,6 +10,7 @@ mod statement;
 mod tally;
 mod xlsx;
 
+use anyhow::Context;
 use contracts::{ReportId, Timestamp};
 use declaration::Declaration;
 use layout::{Layout, Part};
@@ -96,7 +97,13 @@ pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<Made> {
         kind: report.kind,
         id: report.id,
         issued_at: sender.runtime.clock.now(),
-        issuer: sender.peers.workspace_name(report.workspace_id).await?,
+        issuer: sender
+            .peers
+            .accounts
+            .workspace(report.reader(), report.workspace_id)
+            .await?
+            .context("the workspace was deleted")?
+            .name,
         addressee: report.addressee.clone(),
         replaces_id: report.replaces_id,
         reason: report.reason.clone(),

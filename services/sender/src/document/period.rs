@@ -1,7 +1,7 @@
 //! What a statement and a declaration share: a unit's period, its purchases and its gaps.
 
 use anyhow::Context;
-use contracts::{Exclusion, GroupId, Prices, Timestamp};
+use contracts::{Exclusion, GroupId, Member, Prices, Timestamp};
 use domain::{Account, Bucket, Figures, Gaps, Portion};
 use notation::{Zone, fixed, input_labels, number, percent};
 use serde::Serialize;
@@ -10,8 +10,7 @@ use thermo::Status;
 
 use super::layout::{Cell, Part, Style, share_row};
 use super::tally::{Carrier, Purchase, Tally};
-use crate::peers::GROUP_IS_GONE;
-use crate::report::Report;
+use crate::report::{GROUP_IS_GONE, Report};
 use crate::{Sender, watch};
 
 pub const TONS: Style = Style::Decimals(3);
@@ -73,10 +72,14 @@ impl Period {
     pub async fn of(sender: &Sender, report: &Report, now: Timestamp) -> anyhow::Result<Self> {
         let (peers, workspace, (group_id, from, to)) =
             (&sender.peers, report.workspace_id, report.period()?);
-        let unit = peers.unit(workspace, group_id).await?.context(GROUP_IS_GONE)?;
+        let unit = peers
+            .ingest
+            .group(Member::reader_of(workspace), group_id)
+            .await?
+            .context(GROUP_IS_GONE)?;
         let prices = match report.prices.clone() {
             Some(earlier) => serde_json::from_value(earlier)?,
-            None => peers.prices(workspace).await?,
+            None => peers.accounts.prices(Member::reader_of(workspace)).await?,
         };
         let bucket = match to.hours_since(from) / 24.0 {
             ..=2.0 => "hour",
@@ -84,13 +87,21 @@ impl Period {
             _ => "month",
         };
         let account = peers
-            .account(workspace, &Account::path(group_id, from, to, Some(bucket)))
+            .runs
+            .account(Member::reader_of(workspace), group_id, from, to, Some(bucket))
             .await?
             .context(GROUP_IS_GONE)?;
-        let (zone, tally, basis) =
-            (unit.zone(), Tally::of(&account, &prices), watch::basis(&account));
+        let (zone, tally, basis) = (
+            Zone::named(unit.time_zone.as_deref()),
+            Tally::of(&account, &prices),
+            watch::basis(&account),
+        );
         let Account { summary, portions, removed_before, gaps } = account;
-        let annotations = peers.annotations(workspace, group_id, from, to).await?.into_iter();
+        let annotations = peers
+            .calculator
+            .annotations(Member::reader_of(workspace), group_id, from, to)
+            .await?
+            .into_iter();
         let mut exclusions = Vec::from_iter(annotations.filter_map(|note| {
             Some(Excluded { from: note.from, to: note.to, text: note.text, exclude: note.exclude? })
         }));

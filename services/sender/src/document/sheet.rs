@@ -1,6 +1,7 @@
 //! One run: its inputs, its balance and its diagram.
 
 use anyhow::Context;
+use contracts::Member;
 use domain::Run;
 use notation::{Bands, Zone, input_labels, lines, method_in_words, type_label, word};
 use serde::Serialize;
@@ -24,17 +25,23 @@ impl Sheet {
     pub async fn of(sender: &Sender, report: &Report) -> anyhow::Result<Self> {
         let (peers, workspace) = (&sender.peers, report.workspace_id);
         let run = peers
-            .run(workspace, report.run_id.context("the sheet has no run")?)
+            .runs
+            .run(Member::reader_of(workspace), report.run_id.context("the sheet has no run")?)
             .await?
             .context("the run was removed")?;
         let unit = match run.group_id {
-            Some(group) => peers.unit(workspace, group).await?,
+            Some(group) => peers.ingest.group(Member::reader_of(workspace), group).await?,
             None => None,
         };
-        let zone = unit.as_ref().map_or(Zone::named(None), |unit| unit.zone());
+        let zone =
+            unit.as_ref().map_or(Zone::named(None), |unit| Zone::named(unit.time_zone.as_deref()));
         Ok(Self {
             unit: unit.map(|unit| unit.name),
-            dataset: peers.dataset_name(workspace, run.dataset_id).await?,
+            dataset: peers
+                .datasets
+                .dataset(Member::reader_of(workspace), run.dataset_id)
+                .await?
+                .map(|dataset| dataset.name),
             run,
             zone,
         })

@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use contracts::Timestamp;
-use domain::{Account, Figures};
+use domain::Figures;
 use indexmap::IndexMap;
 use jiff::{ToSpan, Unit};
 use notation::{Bands, Zone};
@@ -13,8 +13,7 @@ use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style
 use super::period::{Period, TONS, outflows, tons};
 use super::tally::Tally;
 use crate::Sender;
-use crate::peers::GROUP_IS_GONE;
-use crate::report::Report;
+use crate::report::{GROUP_IS_GONE, Report};
 
 const MONEY: Style = Style::Decimals(2);
 
@@ -54,10 +53,8 @@ fn losses(figures: &Figures) -> f64 {
 impl Statement {
     pub async fn of(sender: &Sender, report: &Report, period: Period) -> anyhow::Result<Self> {
         let (from, to) = (start_of_previous(&period.zone, period.from, period.to), period.from);
-        let account = sender
-            .peers
-            .account(report.workspace_id, &Account::path(period.group_id, from, to, None))
-            .await?;
+        let account =
+            sender.peers.runs.account(report.reader(), period.group_id, from, to, None).await?;
         let tally = Tally::of(&account.context(GROUP_IS_GONE)?, &period.prices);
         Ok(Self { period, previous: Previous { from, to, tally } })
     }

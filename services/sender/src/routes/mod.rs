@@ -8,13 +8,13 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::routing::get;
-use contracts::{DestinationId, GroupId, Member};
+use contracts::{DestinationId, GroupId, Member, internal_paths as paths};
+use domain::Group;
 use errors::{Problem, Reply};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
 use crate::Sender;
-use crate::peers::Unit;
 use crate::report::{Format, Kind};
 
 type Service = State<Arc<Sender>>;
@@ -40,7 +40,7 @@ pub fn all() -> OpenApiRouter<Arc<Sender>> {
             destinations::delete_destination
         ))
         .routes(routes!(content::get_archive_head))
-        .route("/internal/attachments/{id}", get(content::get_attachment))
+        .route(paths::ATTACHMENT, get(content::get_attachment))
 }
 
 fn format_of(kind: Kind, asked: Option<Format>) -> Reply<Format> {
@@ -56,10 +56,11 @@ fn format_of(kind: Kind, asked: Option<Format>) -> Reply<Format> {
     })
 }
 
-async fn unit_of(sender: &Sender, member: Member, id: GroupId) -> Reply<Unit> {
+async fn unit_of(sender: &Sender, member: Member, id: GroupId) -> Reply<Group> {
     sender
         .peers
-        .unit(member.workspace, id)
+        .ingest
+        .group(member, id)
         .await?
         .ok_or_else(|| Problem::not_found("group").at("groupId"))
 }

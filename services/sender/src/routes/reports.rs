@@ -80,17 +80,18 @@ impl ReportRequest {
 async fn of_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order> {
     let run = sender
         .peers
-        .run(order.workspace, id)
+        .runs
+        .run(Member::reader_of(order.workspace), id)
         .await?
         .ok_or_else(|| Problem::not_found("run").at("runId"))?;
     let unit = match run.group_id {
-        Some(group) => sender.peers.unit(order.workspace, group).await?,
+        Some(group) => sender.peers.ingest.group(Member::reader_of(order.workspace), group).await?,
         None => None,
     };
     let (name, zone) = unit
         .as_ref()
         .map_or((notation::type_label(run.calculation_type), Zone::named(None)), |unit| {
-            (&unit.name, unit.zone())
+            (&unit.name, Zone::named(unit.time_zone.as_deref()))
         });
     let title = format!("{}: {name}, {}", order.kind.label(), zone.time(run.timestamp));
     Ok(Order { title, group: run.group_id, run: Some(id), ..order })

@@ -55,8 +55,9 @@ async fn save(
         return Err(Problem::invalid("kind", "give statement or declaration"));
     }
     let (format, now) = (format_of(draft.kind, draft.format)?, sender.runtime.clock.now());
+    let unit = unit_of(sender, member, draft.group_id).await?;
     let this_month =
-        unit_of(sender, member, draft.group_id).await?.zone().civil(now).date().first_of_month();
+        notation::Zone::named(unit.time_zone.as_deref()).civil(now).date().first_of_month();
     check_destination(sender, member, draft.destination_id).await?;
     let within_reach =
         this_month - FURTHEST_MONTHS.months()..=this_month + FURTHEST_MONTHS.months();

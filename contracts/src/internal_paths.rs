@@ -1,0 +1,43 @@
+//! The routes that services call on each other. A service's router and its client share these.
+
+// Of accounts and of ingest.
+pub const CALLER: &str = "/internal/callers/{hash}";
+
+// Of accounts.
+pub const ADMINS: &str = "/internal/workspaces/{id}/admins";
+pub const AUDIT: &str = "/internal/audit";
+pub const AUDIT_OUTCOME: &str = "/internal/audit/{id}";
+pub const CONTACT: &str = "/internal/contacts/{id}";
+pub const ERASURES: &str = "/internal/erasures/{service}";
+pub const LETTER: &str = "/internal/letters/{id}";
+pub const PUSH_DEVICE_EXPIRY: &str = "/internal/push-devices/{id}/expiry";
+pub const REMOVAL: &str = "/internal/workspaces/{id}/removal";
+pub const WORKSPACE_STATUSES: &str = "/internal/workspace-statuses";
+
+// Of ingest.
+pub const CONFIGURATION: &str = "/internal/configurations/{key}";
+pub const DATASET_FIT: &str = "/internal/dataset-fits";
+pub const GROUP_CONFIGURATIONS: &str = "/internal/groups/{id}/configurations";
+pub const GROUP_KEYS: &str = "/internal/workspaces/{id}/groups";
+pub const GROUP_RECORD: &str = "/internal/groups/{id}";
+pub const ROSTER: &str = "/internal/roster/{change}";
+
+// Of the calculator.
+pub const COMPUTED_UNTIL: &str = "/internal/groups/{id}/computed-until";
+
+// Of runs.
+pub const ACCOUNT: &str = "/internal/groups/{id}/account";
+pub const RECEIPT: &str = "/internal/receipts/{id}";
+pub const SAVED_UNTIL: &str = "/internal/saved-until";
+
+// Of alerts.
+pub const WATCHES: &str = "/internal/watched-groups";
+
+// Of the sender.
+pub const ATTACHMENT: &str = "/internal/attachments/{id}";
+
+/// The path with `value` in place of its one parameter.
+pub fn fill(path: &str, value: impl std::fmt::Display) -> String {
+    let (before, rest) = path.split_once('{').unwrap_or((path, ""));
+    format!("{before}{value}{}", rest.split_once('}').map_or("", |(_, after)| after))
+}

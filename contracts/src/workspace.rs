@@ -1,0 +1,35 @@
+//! What accounts tells the other services about workspaces.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Retention, RetentionSetting, Timestamp, WorkspaceId};
+
+/// They erase a deleted workspace in this order, since the calculator asks ingest for its groups, and
+/// alerts copies from ingest.
+pub const ERASING_SERVICES: [&str; 7] =
+    ["calculator", "runs", "ingest", "datasets", "alerts", "sender", "dispatcher"];
+
+/// The part of the public API's workspace that other services read.
+#[derive(Deserialize)]
+pub struct WorkspaceSettings {
+    pub name: String,
+    #[serde(flatten)]
+    pub retention: RetentionSetting,
+}
+
+/// Of all workspaces. One that is open and keeps everything is not named.
+#[derive(Default, Serialize, Deserialize)]
+pub struct WorkspaceStatuses {
+    /// Those that are suspended or deleted.
+    pub closed: HashSet<WorkspaceId>,
+    pub retentions: HashMap<WorkspaceId, Retention>,
+}
+
+impl WorkspaceStatuses {
+    /// See [`Retention::horizon`].
+    pub fn horizon(&self, workspace: WorkspaceId, now: Timestamp) -> Option<Timestamp> {
+        self.retentions.get(&workspace)?.horizon(now)
+    }
+}

@@ -1,0 +1,88 @@
+//! Calls to the accounts service.
+
+use contracts::internal_paths::{self as paths, fill};
+use contracts::{
+    AuditedChange, AuditedOutcome, Caller, Contact, Letter, LetterId, Member, Prices, PushDeviceId,
+    Timestamp, TokenHash, UserId, WorkspaceId, WorkspaceSettings, WorkspaceStatuses,
+};
+use uuid::Uuid;
+
+use crate::{AccountsClient, GATEWAY_DEADLINE};
+
+impl AccountsClient {
+    /// Whose API token or session has this hash. A session acts in `workspace`, if one is chosen.
+    pub async fn caller(
+        &self,
+        hash: TokenHash,
+        workspace: Option<WorkspaceId>,
+    ) -> anyhow::Result<Option<Caller>> {
+        let choice = workspace.map(|id| format!("?workspace={id}")).unwrap_or_default();
+        let path = fill(paths::CALLER, hex::encode(hash)) + &choice;
+        self.0.with_deadline(GATEWAY_DEADLINE).find(Caller::Service, &path).await
+    }
+
+    /// Returns the id of the new entry in the audit log.
+    pub async fn begin_audit_entry(&self, change: &AuditedChange) -> anyhow::Result<Uuid> {
+        self.0.with_deadline(GATEWAY_DEADLINE).post(paths::AUDIT, change).await
+    }
+
+    pub async fn finish_audit_entry(
+        &self,
+        id: Uuid,
+        outcome: &AuditedOutcome,
+    ) -> anyhow::Result<()> {
+        self.0.with_deadline(GATEWAY_DEADLINE).post(&fill(paths::AUDIT_OUTCOME, id), outcome).await
+    }
+
+    pub async fn workspace(
+        &self,
+        member: Member,
+        id: WorkspaceId,
+    ) -> anyhow::Result<Option<WorkspaceSettings>> {
+        self.0.find(Caller::Member(member), &format!("/api/v1/workspaces/{id}")).await
+    }
+
+    pub async fn workspace_statuses(&self) -> anyhow::Result<WorkspaceStatuses> {
+        self.0.get(Caller::Service, paths::WORKSPACE_STATUSES).await
+    }
+
+    pub async fn prices(&self, member: Member) -> anyhow::Result<Prices> {
+        Ok(self.0.find(Caller::Member(member), "/api/v1/prices").await?.unwrap_or_default())
+    }
+
+    pub async fn admins(&self, workspace: WorkspaceId) -> anyhow::Result<Vec<UserId>> {
+        self.0.get(Caller::Service, &fill(paths::ADMINS, workspace)).await
+    }
+
+    pub async fn contact(&self, user: UserId) -> anyhow::Result<Option<Contact>> {
+        self.0.find(Caller::Service, &fill(paths::CONTACT, user)).await
+    }
+
+    /// `None` once it is used up or has expired.
+    pub async fn letter(&self, id: LetterId) -> anyhow::Result<Option<Letter>> {
+        self.0.find(Caller::Service, &fill(paths::LETTER, id)).await
+    }
+
+    /// Removes a device that its push service no longer knows. False if it was gone already.
+    pub async fn expire_push_device(&self, id: PushDeviceId) -> anyhow::Result<bool> {
+        self.0.post(&fill(paths::PUSH_DEVICE_EXPIRY, id), &()).await
+    }
+
+    /// Call it before totals are frozen. The workspace's horizon then never goes back behind `before`.
+    pub async fn note_removal(
+        &self,
+        workspace: WorkspaceId,
+        before: Timestamp,
+    ) -> anyhow::Result<()> {
+        self.0.post(&fill(paths::REMOVAL, workspace), &before).await
+    }
+
+    /// The deleted workspaces that `service` is the next to erase.
+    pub async fn due_erasures(&self, service: &str) -> anyhow::Result<Vec<WorkspaceId>> {
+        self.0.get(Caller::Service, &fill(paths::ERASURES, service)).await
+    }
+
+    pub async fn note_erased(&self, service: &str, workspace: WorkspaceId) -> anyhow::Result<()> {
+        self.0.post(&fill(paths::ERASURES, service), &workspace).await
+    }
+}

@@ -1,0 +1,24 @@
+//! Calls to the alerts service.
+
+use std::collections::HashSet;
+
+use contracts::{Caller, GroupId, Member, RuleId, internal_paths as paths};
+use domain::Watch;
+use serde::de::IgnoredAny;
+
+use crate::AlertsClient;
+
+impl AlertsClient {
+    pub async fn has_rule(&self, member: Member, id: RuleId) -> anyhow::Result<bool> {
+        Ok(self
+            .0
+            .find::<IgnoredAny>(Caller::Member(member), &format!("/api/v1/alert-rules/{id}"))
+            .await?
+            .is_some())
+    }
+
+    /// One for each rule that judges the runs of these groups.
+    pub async fn watches(&self, groups: &HashSet<GroupId>) -> anyhow::Result<Vec<Watch>> {
+        self.0.post(paths::WATCHES, groups).await
+    }
+}

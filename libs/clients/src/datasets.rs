@@ -1,0 +1,25 @@
+//! Calls to the datasets service.
+
+use contracts::{Caller, DatasetId, Member};
+use domain::Dataset;
+use platform::http::Page;
+
+use crate::DatasetsClient;
+
+impl DatasetsClient {
+    pub async fn dataset(&self, member: Member, id: DatasetId) -> anyhow::Result<Option<Dataset>> {
+        self.0.find(Caller::Member(member), &format!("/api/v1/datasets/{id}")).await
+    }
+
+    /// The outer `None` is for a dataset that is not there, and the inner one for a version that it lacks.
+    pub async fn version(
+        &self,
+        member: Member,
+        id: DatasetId,
+        version: i32,
+    ) -> anyhow::Result<Option<Option<Dataset>>> {
+        let path = format!("/api/v1/datasets/{id}/versions?limit=1&cursor={}", version.max(1) - 1);
+        let page: Option<Page<Dataset>> = self.0.find(Caller::Member(member), &path).await?;
+        Ok(page.map(|page| page.items.into_iter().find(|dataset| dataset.version == version)))
+    }
+}

@@ -1,0 +1,79 @@
+//! Calls to the ingest service.
+
+use anyhow::Context;
+use axum::response::Response;
+use contracts::internal_paths::{self as paths, fill};
+use contracts::{
+    Caller, ConfigurationKey, GroupId, GroupKey, GroupRecord, Member, Roster, TokenHash,
+    WorkspaceId,
+};
+use domain::{Configuration, Dataset, Group};
+
+use crate::{GATEWAY_DEADLINE, IngestClient};
+
+impl IngestClient {
+    /// The device whose token has this hash.
+    pub async fn caller(&self, hash: TokenHash) -> anyhow::Result<Option<Caller>> {
+        self.0
+            .with_deadline(GATEWAY_DEADLINE)
+            .find(Caller::Service, &fill(paths::CALLER, hex::encode(hash)))
+            .await
+    }
+
+    pub async fn group(&self, member: Member, id: GroupId) -> anyhow::Result<Option<Group>> {
+        self.0.find(Caller::Member(member), &format!("/api/v1/groups/{id}")).await
+    }
+
+    pub async fn groups(&self, member: Member) -> anyhow::Result<Vec<Group>> {
+        self.0.list(Caller::Member(member), "/api/v1/groups?limit=1000").await
+    }
+
+    /// Also of a group that was deleted.
+    pub async fn group_record(
+        &self,
+        member: Member,
+        id: GroupId,
+    ) -> anyhow::Result<Option<GroupRecord>> {
+        self.0.find(Caller::Member(member), &fill(paths::GROUP_RECORD, id)).await
+    }
+
+    /// Those of deleted groups too.
+    pub async fn group_keys(&self, workspace: WorkspaceId) -> anyhow::Result<Vec<GroupKey>> {
+        self.0.get(Caller::Service, &fill(paths::GROUP_KEYS, workspace)).await
+    }
+
+    pub async fn roster(&self, after_change: i64) -> anyhow::Result<Roster> {
+        self.0.get(Caller::Service, &fill(paths::ROSTER, after_change)).await
+    }
+
+    pub async fn configuration(&self, key: ConfigurationKey) -> anyhow::Result<Configuration> {
+        let found = self.0.find(Caller::Service, &fill(paths::CONFIGURATION, key)).await?;
+        found.with_context(|| format!("there is no configuration {key}"))
+    }
+
+    /// A configuration of the group as it is now, with that version of its dataset or else the newest.
+    /// The inner error is ingest's refusal, to be passed on as it is.
+    pub async fn configure(
+        &self,
+        member: Member,
+        id: GroupId,
+        dataset_version: Option<i32>,
+    ) -> anyhow::Result<Result<Configuration, Response>> {
+        self.0
+            .post_for(
+                Caller::Member(member),
+                &fill(paths::GROUP_CONFIGURATIONS, id),
+                &dataset_version,
+            )
+            .await
+    }
+
+    /// The inner error is ingest's refusal of an edit that does not fit the bindings of the dataset's groups.
+    pub async fn check_fit(
+        &self,
+        member: Member,
+        edited: &Dataset,
+    ) -> anyhow::Result<Result<(), Response>> {
+        self.0.post_for(Caller::Member(member), paths::DATASET_FIT, edited).await
+    }
+}

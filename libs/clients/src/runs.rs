@@ -1,0 +1,55 @@
+//! Calls to the runs service.
+
+use std::time::Duration;
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::response::Response;
+use contracts::internal_paths::{self as paths, fill};
+use contracts::{Caller, GroupId, LogId, Member, ReceiptState, RunId, Timestamp};
+use domain::{Account, Run};
+
+use crate::RunsClient;
+
+/// For a kiln, every run of the period is read.
+const ACCOUNT_DEADLINE: Duration = Duration::from_secs(600);
+
+impl RunsClient {
+    pub async fn run(&self, member: Member, id: RunId) -> anyhow::Result<Option<Run>> {
+        self.0.find(Caller::Member(member), &format!("/api/v1/runs/{id}")).await
+    }
+
+    /// `bucket` is a size that the summary takes, such as `day`.
+    pub async fn account(
+        &self,
+        member: Member,
+        group: GroupId,
+        from: Timestamp,
+        to: Timestamp,
+        bucket: Option<&str>,
+    ) -> anyhow::Result<Option<Account>> {
+        let bucket = bucket.map(|size| format!("&bucket={size}")).unwrap_or_default();
+        let path = format!("{}?from={from}&to={to}{bucket}", fill(paths::ACCOUNT, group));
+        self.0.with_deadline(ACCOUNT_DEADLINE).find(Caller::Member(member), &path).await
+    }
+
+    pub async fn receipt(&self, log_id: LogId) -> anyhow::Result<ReceiptState> {
+        self.0.get(Caller::Service, &fill(paths::RECEIPT, log_id)).await
+    }
+
+    /// The savers' watermark: every run that was queued before this is saved.
+    pub async fn saved_until(&self) -> anyhow::Result<Timestamp> {
+        self.0.get(Caller::Service, paths::SAVED_UNTIL).await
+    }
+
+    /// The answer is streamed. `query` has the range and the format.
+    pub async fn export_runs(
+        &self,
+        member: Member,
+        group: GroupId,
+        query: &str,
+    ) -> anyhow::Result<Response> {
+        let request = Request::get(format!("/api/v1/runs?groupId={group}&{query}"));
+        self.0.peer.call(Caller::Member(member), request.body(Body::empty())?).await
+    }
+}

@@ -1,0 +1,159 @@
+//! Removes what each workspace's retention no longer keeps, one group at a time.
+
+use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use contracts::{GroupKey, Timestamp, WorkspaceId, WorkspaceStatuses, days_before};
+use parking_lot::Mutex;
+use platform::{Clock, JobQueue, NextDue, Runtime};
+
+use crate::AccountsClient;
+
+/// Gives a reading that was accepted just above the horizon the time to be saved.
+const GRACE_SECONDS: i32 = 3600;
+/// After this a round starts no further group, and the next one reads the retentions again.
+const ROUND: Duration = Duration::from_secs(2);
+
+/// A service that holds data to which retention applies. Each method may be cancelled at any point,
+/// and is then called again.
+pub trait Expiring: Send + Sync + 'static {
+    /// Removes what belongs to no group, and lists the groups that may have data before `cut`.
+    fn prepare(
+        &self,
+        workspace: WorkspaceId,
+        cut: Timestamp,
+    ) -> impl Future<Output = anyhow::Result<Vec<GroupKey>>> + Send;
+
+    fn remove(
+        &self,
+        group: GroupKey,
+        cut: Timestamp,
+    ) -> impl Future<Output = anyhow::Result<()>> + Send;
+}
+
+pub fn enforce_retention(
+    runtime: &Runtime,
+    name: &'static str,
+    accounts: AccountsClient,
+    service: Arc<impl Expiring>,
+) {
+    let worker =
+        Worker { clock: runtime.clock.clone(), accounts, service, pending: Mutex::default() };
+    JobQueue::new(name, &[super::TABLE]).start(runtime, Arc::new(worker), Worker::round);
+}
+
+struct Worker<Service> {
+    clock: Clock,
+    accounts: AccountsClient,
+    service: Arc<Service>,
+    pending: Mutex<Pending>,
+}
+
+impl<Service: Expiring> Worker<Service> {
+    async fn round(self: Arc<Self>) -> anyhow::Result<NextDue> {
+        let cuts = cuts(&self.accounts.workspace_statuses().await?, self.clock.now());
+        let moved = self.pending.lock().moved(&cuts);
+        let mut outcome = Ok(None);
+        for (workspace, cut) in moved {
+            match self.service.prepare(workspace, cut).await {
+                Ok(groups) => self.pending.lock().add(workspace, cut, groups),
+                Err(error) => outcome = Err(error),
+            }
+        }
+        let began = Instant::now();
+        while began.elapsed() < ROUND {
+            let Some((group, cut)) = self.pending.lock().start_next() else { return outcome };
+            self.service.remove(group, cut).await?;
+            self.pending.lock().finish();
+        }
+        Ok(Some(Timestamp::EPOCH))
+    }
+}
+
+/// For each workspace with a retention, the time before which its data goes.
+fn cuts(statuses: &WorkspaceStatuses, now: Timestamp) -> HashMap<WorkspaceId, Timestamp> {
+    let cut = |days| days_before(now, days).minus_seconds(GRACE_SECONDS).quarter_hour();
+    statuses
+        .retentions
+        .iter()
+        .filter_map(|(id, retention)| Some((*id, cut(retention.days?))))
+        .collect()
+}
+
+/// The groups that wait for their removal. They take turns, so neither a slow group, nor one that
+/// fails, nor a cut that moves on keeps the others from being reached.
+#[derive(Default)]
+struct Pending {
+    /// The cut with which each workspace was last prepared.
+    cuts: HashMap<WorkspaceId, Timestamp>,
+    groups: VecDeque<(WorkspaceId, GroupKey)>,
+}
+
+impl Pending {
+    /// The workspaces to prepare anew. Until then their groups wait, since a retention may have been raised.
+    fn moved(&mut self, cuts: &HashMap<WorkspaceId, Timestamp>) -> Vec<(WorkspaceId, Timestamp)> {
+        self.cuts.retain(|workspace, cut| cuts.get(workspace) == Some(cut));
+        self.groups.retain(|(workspace, _)| cuts.contains_key(workspace));
+        cuts.iter()
+            .filter(|(id, _)| !self.cuts.contains_key(id))
+            .map(|(id, cut)| (*id, *cut))
+            .collect()
+    }
+
+    /// Groups that wait already keep their place.
+    fn add(&mut self, workspace: WorkspaceId, cut: Timestamp, groups: Vec<GroupKey>) {
+        let waiting: std::collections::HashSet<_> =
+            self.groups.iter().map(|(_, group)| *group).collect();
+        let new = groups.into_iter().filter(|group| !waiting.contains(group));
+        self.groups.extend(new.map(|group| (workspace, group)));
+        self.cuts.insert(workspace, cut);
+    }
+
+    /// Moves the group to the end, where it stays unless [`Self::finish`] is called.
+    fn start_next(&mut self) -> Option<(GroupKey, Timestamp)> {
+        let index =
+            self.groups.iter().position(|(workspace, _)| self.cuts.contains_key(workspace))?;
+        let (workspace, group) = self.groups.remove(index)?;
+        self.groups.push_back((workspace, group));
+        Some((group, self.cuts[&workspace]))
+    }
+
+    fn finish(&mut self) {
+        self.groups.pop_back();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const WORKSPACE: WorkspaceId = WorkspaceId(uuid::Uuid::nil());
+
+    #[test]
+    fn the_last_group_is_reached_although_the_first_fails_and_the_cut_keeps_moving() {
+        let mut pending = Pending::default();
+        let mut started = Vec::new();
+        for round in 0..4 {
+            for (workspace, cut) in pending.moved(&[(WORKSPACE, Timestamp(round))].into()) {
+                pending.add(workspace, cut, vec![1, 2, 3]);
+            }
+            let (group, cut) = pending.start_next().unwrap();
+            if group != 1 {
+                pending.finish();
+            }
+            started.push((group, cut.0));
+        }
+        assert_eq!(started, [(1, 0), (2, 1), (3, 2), (1, 3)]);
+    }
+
+    #[test]
+    fn nothing_more_is_removed_at_a_cut_that_no_longer_holds() {
+        for cuts in [HashMap::new(), [(WORKSPACE, Timestamp(1))].into()] {
+            let mut pending = Pending::default();
+            pending.add(WORKSPACE, Timestamp(9), vec![1]);
+            pending.moved(&cuts);
+            assert_eq!(pending.start_next(), None);
+        }
+    }
+}

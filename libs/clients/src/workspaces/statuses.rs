@@ -1,0 +1,24 @@
+//! Which workspaces are closed, and how long each keeps its data.
+
+use contracts::WorkspaceStatuses;
+use parking_lot::RwLock;
+use platform::{Feed, Replica};
+
+use crate::AccountsClient;
+
+pub type Statuses = Replica<StatusFeed>;
+
+pub struct StatusFeed(pub AccountsClient);
+
+impl Feed for StatusFeed {
+    type Copy = WorkspaceStatuses;
+    const NAME: &str = "the statuses of the workspaces";
+    const TABLE: &str = super::TABLE;
+
+    /// The list is short, so it is fetched whole.
+    async fn apply_changes(&self, version: i64, copy: &RwLock<Self::Copy>) -> anyhow::Result<i64> {
+        let statuses = self.0.workspace_statuses().await?;
+        *copy.write() = statuses;
+        Ok(version + 1)
+    }
+}
