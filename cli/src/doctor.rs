@@ -179,7 +179,9 @@ async fn progress(runtime: &Runtime) -> Finding {
         "readings wait over a minute to be computed; start a calculator, or more"
     );
     ensure!(
-        runs::saved_until(runtime).await? > recently,
+        bus::watermark(runtime, &contracts::Lane::BOTH.map(contracts::Lane::save_run_queue))
+            .await?
+            > recently,
         "runs wait over a minute to be saved; start `runs`, or more of them"
     );
     Ok("nothing has waited over a minute".into())

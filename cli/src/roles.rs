@@ -68,6 +68,7 @@ struct Assembly<'a> {
     runtime: &'a Runtime,
     settings: &'a Settings,
     local: Vec<Peer>,
+    bus: Option<Bus>,
     known_devices: Option<KnownDevices>,
     recorder: PrometheusHandle,
 }
@@ -90,28 +91,32 @@ impl Assembly<'_> {
 
     fn start(&mut self, role: Role) -> anyhow::Result<Router> {
         let runtime = self.runtime;
-        let bus = || Bus::new(self.settings.amqp_url.required()?, runtime);
+        // A gateway alone needs no broker. The other roles share one `Bus`.
+        if role != Role::Gateway && self.bus.is_none() {
+            self.bus = Some(Bus::new(self.settings.amqp_url.required()?, runtime)?);
+        }
+        let bus = || self.bus.as_ref().context("the gateway has no broker");
         Ok(match role {
-            Role::Accounts => accounts::start(runtime, &bus()?, self.settings.public_url.parsed()?),
+            Role::Accounts => accounts::start(runtime, bus()?, self.settings.public_url.parsed()?),
             Role::Datasets => datasets::start(
                 runtime,
-                &bus()?,
+                bus()?,
                 self.client()?,
                 self.client()?,
                 self.settings.redis_url.required()?,
             )?,
             Role::Ingest => {
                 let (router, known_devices) =
-                    ingest::start(runtime, &bus()?, self.client()?, self.client()?);
+                    ingest::start(runtime, bus()?, self.client()?, self.client()?);
                 self.known_devices = Some(known_devices);
                 router
             }
             Role::Calculator => {
-                calculator::start(runtime, &bus()?, self.client()?, self.client()?, self.client()?)
+                calculator::start(runtime, bus()?, self.client()?, self.client()?, self.client()?)
             }
             Role::Runs => runs::start(
                 runtime,
-                &bus()?,
+                bus()?,
                 self.client()?,
                 self.client()?,
                 self.client()?,
@@ -119,7 +124,7 @@ impl Assembly<'_> {
                 self.client()?,
             ),
             Role::Alerts => {
-                alerts::start(runtime, &bus()?, self.client()?, self.client()?, self.client()?)
+                alerts::start(runtime, bus()?, self.client()?, self.client()?, self.client()?)
             }
             Role::Sender => {
                 let peers = sender::Peers {
@@ -132,7 +137,7 @@ impl Assembly<'_> {
                 let archive = self.settings.archive_dir.required()?.into();
                 sender::start(
                     runtime,
-                    &bus()?,
+                    bus()?,
                     peers,
                     self.settings.egress_allow.list(str::parse)?,
                     archive,
@@ -149,7 +154,7 @@ impl Assembly<'_> {
                 let egress = self.settings.egress_allow.list(str::parse)?;
                 dispatcher::start(
                     runtime,
-                    &bus()?,
+                    bus()?,
                     peers,
                     self.settings.public_url.parsed()?,
                     egress,
@@ -201,6 +206,7 @@ pub async fn run(
         runtime: &runtime,
         settings: &settings,
         local: services.iter().map(|(_, name, ..)| Peer::local(name)).collect(),
+        bus: None,
         known_devices: None,
         recorder: observing::recorder()?,
     };

@@ -109,7 +109,7 @@ impl Queues<'_> {
     async fn has_passed(&self, stage: Stage, since: Timestamp) -> sqlx::Result<bool> {
         match stage {
             Stage::Computed => Ok(calculator::computed_until(self.runtime, None).await? > since),
-            Stage::Settled(queue) => Ok(bus::settled_until(self.runtime, queue).await? > since),
+            Stage::Settled(queue) => Ok(bus::watermark(self.runtime, &[queue]).await? > since),
         }
     }
 }

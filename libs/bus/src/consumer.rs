@@ -19,8 +19,8 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::pace::Pace;
-use crate::progress::Progress;
 use crate::settle::Settler;
+use crate::watermark::ConsumerWatermark;
 use crate::{Bus, link};
 
 const BULK_PREFETCH: u16 = 16;
@@ -75,13 +75,14 @@ pub async fn run<H: Handler>(
             Ok(mut subscription) => {
                 failures = 0;
                 ready.set(true);
-                let (progress, channel) = (Progress::default(), subscription.channel.clone());
+                let (watermark, channel) =
+                    (ConsumerWatermark::default(), subscription.channel.clone());
                 let settler = || Settler::new(&bus, queue, &handler);
                 let outcome = match H::AT_ONCE {
                     Some(_) => subscription.work_side_by_side(&bus, settler).await,
                     None => tokio::select! {
-                        outcome = subscription.work(&bus, settler(), &progress, &mut on_duty) => outcome,
-                        never = progress.keep(&bus.runtime, &channel, queue, &partition) => match never {},
+                        outcome = subscription.work(&bus, settler(), &watermark, &mut on_duty) => outcome,
+                        never = watermark.report(&bus, &channel, queue, &partition) => match never {},
                     },
                 };
                 // Closing waits for the last ack to reach the broker.
@@ -137,7 +138,7 @@ impl Subscription {
         &mut self,
         bus: &Bus,
         mut settler: Settler<impl Handler>,
-        progress: &Progress,
+        watermark: &ConsumerWatermark,
         on_duty: &mut watch::Receiver<bool>,
     ) -> anyhow::Result<()> {
         let stopping = &bus.runtime.stopping;
@@ -147,7 +148,7 @@ impl Subscription {
                 biased;
                 () = stopping.cancelled() => return Ok(()),
                 () = turns(on_duty, false) => return Ok(()),
-                batch = self.next_batch(&pace, progress) => batch?,
+                batch = self.next_batch(&pace, watermark) => batch?,
             };
             let began = Instant::now();
 
@@ -159,7 +160,7 @@ impl Subscription {
                     settled?;
                 }
             }
-            progress.end();
+            watermark.end();
             pace.note(began, batch.iter().map(|delivery| delivery.data.len()).sum());
             let last = batch.last().map_or(0, |delivery| delivery.delivery_tag);
             self.channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
@@ -190,17 +191,17 @@ impl Subscription {
     async fn next_batch(
         &mut self,
         pace: &Pace,
-        progress: &Progress,
+        watermark: &ConsumerWatermark,
     ) -> anyhow::Result<Vec<Delivery>> {
         let first = self.consumer.next().await.context("the broker ended the subscription")??;
-        progress.take(&first);
+        watermark.take(&first);
         let mut bytes = first.data.len();
         let mut batch = vec![first];
         while pace.has_room(batch.len(), bytes)
             && let Some(delivery) = self.next_until(pace.deadline()).await
         {
             let delivery = delivery?;
-            progress.take(&delivery);
+            watermark.take(&delivery);
             bytes += delivery.data.len();
             batch.push(delivery);
         }

@@ -9,11 +9,11 @@ mod pace;
 mod parked;
 mod partition;
 mod portions;
-mod progress;
 mod publisher;
 mod relay;
 mod settle;
 mod topology;
+mod watermark;
 
 use std::sync::Arc;
 
@@ -25,14 +25,15 @@ use lapin::uri::AMQPUri;
 pub use parked::{Parked, Verdict};
 use platform::Runtime;
 use platform::outbox::Outbox;
-pub use progress::settled_until;
 pub use publisher::Publisher;
 use tokio::sync::watch;
+pub use watermark::watermark;
 
 #[derive(Clone)]
 pub struct Bus {
     uri: Arc<AMQPUri>,
     runtime: Runtime,
+    reports: Arc<watermark::Reports>,
 }
 
 impl Bus {
@@ -41,7 +42,7 @@ impl Bus {
     pub fn new(url: &str, runtime: &Runtime) -> anyhow::Result<Self> {
         // The parser's message may quote the URL, with its password.
         let uri = url.parse().map_err(|_| anyhow!("HEATBALANCE_AMQP_URL is not an AMQP URL"))?;
-        Ok(Self { uri: Arc::new(uri), runtime: runtime.clone() })
+        Ok(Self { uri: Arc::new(uri), runtime: runtime.clone(), reports: Arc::default() })
     }
 
     pub fn publisher<Item: Message>(&self, queue: Queue) -> Publisher<Item> {

@@ -46,7 +46,6 @@ use clients::{
 };
 use contracts::{Lane, internal_paths as paths};
 use platform::Runtime;
-pub use saver::saved_until;
 use sqlx::PgTransaction;
 use sqlx::migrate::Migrator;
 pub use table::RunTable;

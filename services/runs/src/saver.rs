@@ -17,12 +17,6 @@ use crate::store::{self, BLOCKS, LockedGroup, digests};
 use crate::stored::StoredRun;
 use crate::{Runs, receipts};
 
-/// Everything that was queued for saving before this time is saved.
-pub async fn saved_until(runtime: &Runtime) -> sqlx::Result<Timestamp> {
-    let until = |lane: Lane| bus::settled_until(runtime, lane.save_run_queue());
-    Ok(until(Lane::Live).await?.min(until(Lane::Bulk).await?))
-}
-
 pub struct Saver(pub Arc<Runs>);
 
 impl Handler for Saver {

@@ -3,6 +3,7 @@
 mod audit;
 mod backup;
 mod doctor;
+mod idle;
 mod installed;
 mod logs;
 mod overload;

@@ -22,10 +22,9 @@ pub async fn get_computed_until(
 /// The calculators' watermark: the runs of all readings that were accepted before it are on their way
 /// to be saved. It is that of one group, with its recomputations, or else of all.
 pub async fn computed_until(runtime: &Runtime, group: Option<GroupKey>) -> sqlx::Result<Timestamp> {
-    let until = |lane: Lane| bus::settled_until(runtime, lane.telemetry_queue());
     // Read first: whatever these messages have handed on is then on record.
-    let live = until(Lane::Live).await?;
-    let bulk = until(Lane::Bulk).await?;
+    let live = bus::watermark(runtime, &[Lane::Live.telemetry_queue()]).await?;
+    let bulk = bus::watermark(runtime, &[Lane::Bulk.telemetry_queue()]).await?;
     let is_being_revised = store::is_being_revised(&runtime.database, group, bulk).await?;
     Ok(if is_being_revised { Timestamp::EPOCH } else { live.min(bulk) })
 }

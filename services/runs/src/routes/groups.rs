@@ -13,7 +13,7 @@ use super::find_group;
 use crate::calendar::{BucketSize, Calendar};
 use crate::summary::summarise;
 use crate::totals::Totals;
-use crate::{Runs, account, digest, history, saver, trend, window};
+use crate::{Runs, account, digest, history, trend, window};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -109,7 +109,10 @@ pub async fn get_account(
 }
 
 pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Reply<Json<Timestamp>> {
-    Ok(Json(saver::saved_until(&runs.runtime).await?))
+    Ok(Json(
+        bus::watermark(&runs.runtime, &contracts::Lane::BOTH.map(contracts::Lane::save_run_queue))
+            .await?,
+    ))
 }
 
 const MOST_POINTS: u32 = 2000;

@@ -1,10 +1,13 @@
-//! How far a queue has been worked through, with any number of consumers.
+//! A queue's watermark: the time before which all of its messages have been processed.
 //!
-//! A queue is in order, so a consumer that has a message in hand has settled all of its own that were
-//! confirmed before that one was made. Each notes this time in its service's table `consumers`.
+//! A queue is in order. So when a consumer takes a message, it has finished all of its own that were
+//! confirmed before that one was made. Each consumer writes this time to its service's table
+//! `consumers`, and the queue's watermark is the least of them.
 
+use std::collections::BTreeMap;
 use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use contracts::{Queue, Timestamp};
@@ -12,20 +15,20 @@ use lapin::Channel;
 use lapin::message::Delivery;
 use parking_lot::Mutex;
 use platform::Runtime;
-use sqlx::AssertSqlSafe;
+use sqlx::{AssertSqlSafe, PgPool};
 use tokio::time::{sleep, timeout};
 use uuid::Uuid;
 
-use crate::{envelope, partition, topology};
+use crate::{Bus, envelope, partition, topology};
 
 /// Longer than a message takes from the broker into the hand of an idle consumer.
 const PAUSE: Duration = Duration::from_millis(400);
-const NOTE_DEADLINE: Duration = Duration::from_secs(5);
+const REPORT_DEADLINE: Duration = Duration::from_secs(5);
 /// One that has just left still counts, until its messages have reached another.
 const LINGER_SECONDS: f64 = 2.0;
 
 #[derive(Default)]
-pub struct Progress(Mutex<State>);
+pub struct ConsumerWatermark(Mutex<State>);
 
 #[derive(Default)]
 struct State {
@@ -60,7 +63,7 @@ impl State {
     }
 }
 
-impl Progress {
+impl ConsumerWatermark {
     /// Call it for each message of a batch as it comes, since gathering can outlast [`PAUSE`].
     pub fn take(&self, delivery: &Delivery) {
         let made_at = envelope::text_header(&delivery.properties, "createdAt");
@@ -72,76 +75,101 @@ impl Progress {
         self.0.lock().is_busy = false;
     }
 
-    pub async fn keep(
+    /// Reports this consumer's watermark for as long as it runs.
+    pub async fn report(
         &self,
-        runtime: &Runtime,
+        bus: &Bus,
         channel: &Channel,
         queue: Queue,
         partition: &str,
     ) -> Infallible {
-        let (id, age) = (
-            runtime.clock.new_id(),
-            metrics::gauge!("heatbalance_queue_age_seconds", "queue" => partition.to_owned()),
-        );
+        let clock = &bus.runtime.clock;
+        let id = clock.new_id();
+        let age = metrics::gauge!("heatbalance_queue_age_seconds", "queue" => partition.to_owned());
         loop {
+            let at = clock.now();
             let in_hand =
                 Some(self.0.lock()).filter(|state| state.is_busy).map(|state| state.settled_until);
             age.set(
                 in_hand
                     .filter(|made_at| *made_at > Timestamp::EPOCH)
-                    .map_or(0.0, |made_at| runtime.clock.now().seconds_since(made_at)),
+                    .map_or(0.0, |made_at| at.seconds_since(made_at)),
             );
-            // A note that fails only makes others wait for the next.
-            if let Ok(Err(error)) =
-                timeout(NOTE_DEADLINE, self.note(runtime, id, channel, queue, partition)).await
+            // A report that is left out only makes others wait for the next.
+            if let Ok(Ok(seen)) =
+                timeout(REPORT_DEADLINE, topology::look_at(channel, partition)).await
             {
-                tracing::debug!("cannot note the progress of {partition}: {error:#}");
+                let consumers = seen.consumer_count();
+                let watermark =
+                    self.0.lock().review(at..clock.now(), consumers, seen.message_count());
+                let report = Report {
+                    schema: queue.consumer,
+                    partition: partition.to_owned(),
+                    watermark,
+                    consumers,
+                    at,
+                };
+                bus.reports.add(&bus.runtime, id, report);
             }
             sleep(PAUSE).await;
         }
     }
+}
 
-    async fn note(
-        &self,
-        runtime: &Runtime,
-        id: Uuid,
-        channel: &Channel,
-        queue: Queue,
-        partition: &str,
-    ) -> anyhow::Result<()> {
-        let (now, schema) = (runtime.clock.now(), queue.consumer);
-        let seen = topology::look_at(channel, partition).await?;
-        let settled_until = self.0.lock().review(
-            now..runtime.clock.now(),
-            seen.consumer_count(),
-            seen.message_count(),
-        );
+struct Report {
+    schema: &'static str,
+    partition: String,
+    watermark: Timestamp,
+    consumers: u32,
+    at: Timestamp,
+}
+
+/// The newest report of each of this process's consumers, until it is written.
+#[derive(Default)]
+pub struct Reports {
+    unwritten: Mutex<BTreeMap<Uuid, Report>>,
+    writer: OnceLock<()>,
+}
+
+impl Reports {
+    fn add(self: &Arc<Self>, runtime: &Runtime, consumer: Uuid, report: Report) {
+        self.unwritten.lock().insert(consumer, report);
+        self.writer.get_or_init(|| {
+            let state = (self.clone(), runtime.database.clone());
+            runtime.every("the watermarks of the queues", PAUSE, state, write_reports);
+        });
+    }
+}
+
+/// One transaction for all consumers keeps an idle server's database quiet.
+async fn write_reports((reports, pool): (Arc<Reports>, PgPool)) -> anyhow::Result<()> {
+    let reports = std::mem::take(&mut *reports.unwritten.lock());
+    let mut transaction = pool.begin().await?;
+    for (id, Report { schema, partition, watermark, consumers, at }) in reports {
         let sql = format!(
             "WITH old AS (DELETE FROM {schema}.consumers WHERE id <> $1 AND noted_at < $5 - interval '1 day')
              INSERT INTO {schema}.consumers VALUES ($1, $2, $3, $4, $5)
              ON CONFLICT (id) DO UPDATE SET settled_until = $3, consumers = $4, noted_at = $5"
         );
-        let note = sqlx::query(AssertSqlSafe(sql)).bind(id).bind(partition).bind(settled_until);
-        note.bind(seen.consumer_count() as i32).bind(now).execute(&runtime.database).await?;
-        Ok(())
+        let write = sqlx::query(AssertSqlSafe(sql)).bind(id).bind(partition).bind(watermark);
+        write.bind(consumers as i32).bind(at).execute(&mut *transaction).await?;
     }
+    Ok(transaction.commit().await?)
 }
 
-/// Every message that was confirmed before this time is done, parked, or waiting for its retry.
-/// It is not known for a queue whose messages are handled side by side.
-pub async fn settled_until(runtime: &Runtime, queue: Queue) -> sqlx::Result<Timestamp> {
-    let mut until = Timestamp::FAR_FUTURE;
-    for partition in partition::names(runtime, queue) {
-        until = until.min(partition_settled_until(runtime, queue.consumer, &partition).await?);
+/// Every message of these queues that was confirmed before this time is done, parked, or waiting for
+/// its retry. It is not known for a queue whose messages are handled side by side.
+pub async fn watermark(runtime: &Runtime, queues: &[Queue]) -> sqlx::Result<Timestamp> {
+    let mut least = Timestamp::FAR_FUTURE;
+    for queue in queues {
+        for partition in partition::names(runtime, *queue) {
+            least = least.min(of_partition(runtime, queue.consumer, &partition).await?);
+        }
     }
-    Ok(until)
+    Ok(least)
 }
 
-async fn partition_settled_until(
-    runtime: &Runtime,
-    schema: &str,
-    partition: &str,
-) -> sqlx::Result<Timestamp> {
+async fn of_partition(runtime: &Runtime, schema: &str, partition: &str) -> sqlx::Result<Timestamp> {
     let sql = format!(
         "SELECT settled_until, consumers, noted_at FROM {schema}.consumers WHERE queue = $1 ORDER BY noted_at DESC"
     );
