@@ -8,15 +8,15 @@ use contracts::{
 };
 use errors::{Problem, Reply};
 use platform::http::{WORKSPACE_HEADER, cookie};
-use platform::{Recent, secrets};
+use platform::{Cache, secrets};
 
 pub struct Authenticator {
     pub(crate) accounts: AccountsClient,
     ingest: IngestClient,
     /// Most devices send too seldom for `recent` to help them.
     known_devices: Option<KnownDevices>,
-    /// With ingest's poll on top, a revoked token stops working within 2 s.
-    recent: Recent<TokenHash, Caller>,
+    /// A revoked token stops working within 2 s.
+    recent: Cache<TokenHash, Caller>,
 }
 
 impl Authenticator {
@@ -25,7 +25,7 @@ impl Authenticator {
         ingest: IngestClient,
         known_devices: Option<KnownDevices>,
     ) -> Self {
-        Self { accounts, ingest, known_devices, recent: Recent::new(Caller::TRUSTED_FOR) }
+        Self { accounts, ingest, known_devices, recent: Cache::with_max_age(Caller::TRUSTED_FOR) }
     }
 
     /// A token that cannot be checked is a 503, never a 401: clients drop their data on a 401.
@@ -67,18 +67,14 @@ impl Authenticator {
         if let Some(caller) = self.known_devices.as_ref().and_then(|find| find(&hash)) {
             return Ok(caller);
         }
-        let since = match self.recent.get(&hash) {
-            Ok(caller) => return Ok(caller),
-            Err(since) => since,
+        let look_up = async {
+            let caller = match token.starts_with(DEVICE_TOKEN_PREFIX) {
+                true => Box::pin(self.ingest.caller(hash)).await?,
+                false => Box::pin(self.accounts.caller(hash, None)).await?,
+            };
+            caller.ok_or_else(|| Problem::unauthorized("the token is unknown or revoked"))
         };
-        let caller = match token.starts_with(DEVICE_TOKEN_PREFIX) {
-            true => Box::pin(self.ingest.caller(hash)).await?,
-            false => Box::pin(self.accounts.caller(hash, None)).await?,
-        };
-        let caller =
-            caller.ok_or_else(|| Problem::unauthorized("the token is unknown or revoked"))?;
-        self.recent.keep(since, hash, caller);
-        Ok(caller)
+        self.recent.get(hash, look_up).await
     }
 }
 

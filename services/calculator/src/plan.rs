@@ -6,7 +6,7 @@ use std::sync::Arc;
 use clients::IngestClient;
 use contracts::{ConfigurationKey, Timestamp};
 use domain::{BoundInput, Configuration};
-use platform::Memo;
+use platform::Cache;
 use thermo::{InputSet, Parameters};
 
 use crate::measurement::is_flow;
@@ -64,12 +64,12 @@ pub type PlansByKey = BTreeMap<ConfigurationKey, Arc<Plan>>;
 /// Configurations never change, so each is fetched from ingest once.
 pub struct Plans {
     ingest: IngestClient,
-    fetched: Memo<ConfigurationKey, Plan>,
+    fetched: Cache<ConfigurationKey, Arc<Plan>>,
 }
 
 impl Plans {
     pub fn new(ingest: IngestClient) -> Self {
-        Self { ingest, fetched: Memo::default() }
+        Self { ingest, fetched: Cache::default() }
     }
 
     pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Plan>> {
@@ -80,7 +80,7 @@ impl Plans {
         self.fetched.get_all(keys, |key| self.fetch(key)).await
     }
 
-    async fn fetch(&self, key: ConfigurationKey) -> anyhow::Result<Plan> {
+    async fn fetch(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Plan>> {
         let configuration = self.ingest.configuration(key).await?;
         let mut plan = Plan::new(&configuration)?;
         for (until, key) in configuration.earlier {
@@ -90,6 +90,6 @@ impl Plans {
                 Arc::new(Plan::new(&self.ingest.configuration(key).await?)?),
             ));
         }
-        Ok(plan)
+        Ok(Arc::new(plan))
     }
 }

@@ -15,7 +15,7 @@ use anyhow::anyhow;
 use axum::body::Bytes;
 use contracts::{DatasetId, WorkspaceId};
 use parking_lot::RwLock;
-use platform::{Feed, Recent, Replica, Runtime};
+use platform::{Feed, Replica, Runtime};
 use redis::aio::MultiplexedConnection;
 use redis::io::tcp::TcpSettings;
 use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, IntoConnectionInfo, cmd};
@@ -42,7 +42,7 @@ pub struct Cache {
     /// With the time at which it was made.
     connection: RwLock<Option<(MultiplexedConnection, Instant)>>,
     versions: Arc<Replica<VersionFeed>>,
-    recent: Recent<DatasetId, (Cached, Instant)>,
+    recent: platform::Cache<DatasetId, (Cached, Instant)>,
 }
 
 /// Follows the current version of each dataset.
@@ -117,7 +117,7 @@ impl Cache {
             client: client(url)?,
             connection: RwLock::default(),
             versions: Replica::start_optional(runtime, VersionFeed(runtime.database.clone())),
-            recent: Recent::new(REUSED_FOR),
+            recent: platform::Cache::with_max_age(REUSED_FOR),
         });
 
         runtime.every("the dataset cache", POLL_PAUSE, cache.clone(), Self::keep_connected);
@@ -153,16 +153,15 @@ impl Cache {
 
     /// Redis's entry, and when the connection that brought it was made.
     async fn fetch(&self, id: DatasetId) -> Option<(Cached, Instant)> {
-        let since = match self.recent.get(&id) {
-            Ok(answer) => return Some(answer),
-            Err(since) => since,
+        let from_redis = async {
+            let (json, connected_at) = self.run::<Option<Vec<u8>>>(cmd("GET").arg(key(id))).await?;
+            let json = Bytes::from(json?);
+            Some((
+                Cached { json: json.clone(), ..serde_json::from_slice(&json).ok()? },
+                connected_at,
+            ))
         };
-        let (json, connected_at) = self.run::<Option<Vec<u8>>>(cmd("GET").arg(key(id))).await?;
-        let json = Bytes::from(json?);
-        let answer =
-            (Cached { json: json.clone(), ..serde_json::from_slice(&json).ok()? }, connected_at);
-        self.recent.keep(since, id, answer.clone());
-        Some(answer)
+        self.recent.get(id, async { from_redis.await.ok_or(()) }).await.ok()
     }
 
     pub async fn get(&self, id: DatasetId) -> Option<Cached> {

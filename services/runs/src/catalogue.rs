@@ -7,7 +7,7 @@ use anyhow::Context;
 use clients::IngestClient;
 use contracts::{ConfigurationKey, DatasetId};
 use domain::{BoundInput, Configuration, RunBody};
-use platform::Memo;
+use platform::Cache;
 use sqlx::PgPool;
 use thermo::insight::Consumption;
 use thermo::{CalculationType, Input, InputSet, ParameterMap, Parameters, Unit};
@@ -116,12 +116,12 @@ pub type Setups = BTreeMap<ConfigurationKey, Arc<Setup>>;
 pub struct Catalogue {
     pool: PgPool,
     ingest: IngestClient,
-    read: Memo<ConfigurationKey, Setup>,
+    read: Cache<ConfigurationKey, Arc<Setup>>,
 }
 
 impl Catalogue {
     pub fn new(pool: PgPool, ingest: IngestClient) -> Self {
-        Self { pool, ingest, read: Memo::default() }
+        Self { pool, ingest, read: Cache::default() }
     }
 
     pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
@@ -133,10 +133,10 @@ impl Catalogue {
         self.read.get_all(keys, |key| self.load(key)).await
     }
 
-    async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Setup> {
+    async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
         match store::setup(&self.pool, key).await? {
-            Some(setup) => Ok(setup),
-            None => self.copy_from_ingest(key).await,
+            Some(setup) => Ok(Arc::new(setup)),
+            None => self.copy_from_ingest(key).await.map(Arc::new),
         }
     }
 
