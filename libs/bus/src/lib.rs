@@ -22,6 +22,7 @@ pub use census::Depth;
 pub use consumer::Handler;
 use contracts::{Message, Queue};
 use lapin::uri::AMQPUri;
+pub use link::QueueFull;
 pub use parked::{Parked, Verdict};
 use platform::Runtime;
 use platform::outbox::Outbox;

@@ -16,6 +16,11 @@ pub const BROKER: Outage = Outage("the broker");
 const CONNECT_DEADLINE: Duration = Duration::from_secs(15);
 const CONFIRM_DEADLINE: Duration = Duration::from_secs(10);
 
+/// The cause of an outage of the broker that lasts until the queue's consumers are back.
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+#[error("the queue is full")]
+pub struct QueueFull;
+
 /// A channel on a new connection, with `queue` declared.
 pub async fn connect(bus: &Bus, queue: Queue) -> anyhow::Result<(Connection, Channel)> {
     let connecting = async {
@@ -101,7 +106,7 @@ impl Link {
         match outcome {
             // An ack that carries a returned message is a loss: no queue took it.
             Ok(Confirmation::Ack(None)) => return Ok(()),
-            Ok(Confirmation::Nack(None)) => bail!("the queue is full"),
+            Ok(Confirmation::Nack(None)) => bail!(QueueFull),
             _ => {}
         }
         // A blocked connection will say when it is free again. Any other is replaced, which

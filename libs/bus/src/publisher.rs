@@ -16,7 +16,7 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tracing::Instrument;
 
 use crate::backlog::Backlog;
-use crate::link::{BROKER, Link};
+use crate::link::{BROKER, Link, QueueFull};
 use crate::{Bus, envelope, partition};
 
 /// How long a sender waits without progress, so that a sensor has its 503 within 5 s.
@@ -32,8 +32,8 @@ struct Waiting {
     frame: Vec<u8>,
     entries: usize,
     traceparent: Option<String>,
-    /// Dropped unsent if the publish fails.
-    confirmed: oneshot::Sender<()>,
+    /// Dropped unsent if the publish fails for any other cause.
+    confirmed: oneshot::Sender<Result<(), QueueFull>>,
     _room: OwnedSemaphorePermit,
 }
 
@@ -99,7 +99,7 @@ impl<Item: Message> Publisher<Item> {
 
     /// Returns once every item is confirmed. After an error, some may have been stored.
     pub async fn send(&self, items: impl IntoIterator<Item = Item>) -> anyhow::Result<()> {
-        let mut confirms = VecDeque::<oneshot::Receiver<()>>::new();
+        let mut confirms = VecDeque::<oneshot::Receiver<_>>::new();
         let mut deadline = Instant::now() + PATIENCE;
         let traceparent = trace::current();
         for item in items {
@@ -113,6 +113,7 @@ impl<Item: Message> Publisher<Item> {
             let _room = timeout_at(deadline, room).await.context(BROKER)??;
             // A long request stops at its first failure, and each confirm renews its patience.
             while let Some(settled) = confirms.front_mut().and_then(FutureExt::now_or_never) {
+                let settled: Result<(), QueueFull> = settled.context(BROKER)?;
                 settled.context(BROKER)?;
                 confirms.pop_front();
                 deadline = Instant::now() + PATIENCE;
@@ -132,7 +133,11 @@ impl<Item: Message> Publisher<Item> {
             confirms.push_back(confirm);
         }
         for confirm in confirms {
-            timeout_at(deadline, confirm).await.context(BROKER)?.context(BROKER)?;
+            timeout_at(deadline, confirm)
+                .await
+                .context(BROKER)?
+                .context(BROKER)?
+                .context(BROKER)?;
             deadline = Instant::now() + PATIENCE;
         }
         Ok(())
@@ -217,16 +222,21 @@ impl Sender {
             (properties, &body[..])
         }));
         let outcome = self.link.publish_all("", &self.partition, messages).await;
+        let is_full = outcome.as_ref().is_err_and(|error| error.is::<QueueFull>());
         if self.note(outcome) {
             for waiting in batch {
-                waiting.confirmed.send(()).ok();
+                waiting.confirmed.send(Ok(())).ok();
             }
             bodies.iter().for_each(|body| self.backlog.add(body.len()));
             self.check().await;
         } else {
-            drop(batch);
+            for waiting in batch.into_iter().filter(|_| is_full) {
+                waiting.confirmed.send(Err(QueueFull)).ok();
+            }
             // Under load, each request would otherwise try a new connection.
-            sleep(IDLE_CHECK).await;
+            if !is_full {
+                sleep(IDLE_CHECK).await;
+            }
         }
     }
 

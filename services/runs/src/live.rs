@@ -147,8 +147,16 @@ impl Lookout {
     }
 
     /// Call it once the runs are saved, so that an alert never points to one that is not there.
+    /// When a long outage of the alerts service has filled its queue, the rules miss these runs, so
+    /// that saving goes on.
     pub async fn pass_on(&self, observations: Vec<Observation>) -> anyhow::Result<()> {
-        self.publisher.send(observations).await
+        match self.publisher.send(observations).await {
+            Err(error) if error.is::<bus::QueueFull>() => {
+                metrics::counter!("heatbalance_observations_dropped_total").increment(1);
+                Ok(())
+            }
+            outcome => outcome,
+        }
     }
 }
 

@@ -33,3 +33,21 @@ async fn a_rule_s_state_survives_a_crash_and_what_waited_meanwhile_still_pages()
     assert_eq!(node.api.all("alerts?state=resolved", 10).await.len(), 2);
     cluster.assert_nothing_parked().await;
 }
+
+#[tokio::test]
+async fn runs_are_still_saved_once_an_outage_of_alerts_has_filled_its_queue() {
+    let mut cluster = Cluster::new().await;
+    cluster.reserve("alerts");
+    let node =
+        cluster.serve(&["gateway", "accounts", "datasets", "ingest", "calculator", "runs"]).await;
+    let queue = contracts::OBSERVATIONS.name;
+    let policy =
+        ["set_policy", "-p", &cluster.vhost, "full", &format!("^{queue}$"), r#"{"max-length": 1}"#];
+    cluster.servers.rabbitmqctl(&policy).await;
+    let unit = node.api.dryer().await;
+    for second in -10..0 {
+        unit.save(&exhaust(second, 130.0)).await;
+    }
+    node.process.says("the queue is full").await;
+    assert_eq!(unit.runs().await.len(), 10);
+}
