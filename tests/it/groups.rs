@@ -120,3 +120,25 @@ async fn a_replaced_or_deleted_token_stops_working_and_the_runs_stay() {
     api.get(&format!("devices/{}", unit.device)).await.expect(404);
     assert_eq!(unit.runs().await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_group_that_cannot_be_loaded_stops_only_its_own_devices() {
+    let (mut cluster, mut node) = harness::Cluster::whole().await;
+    let sound = node.api.dryer().await;
+    let without_zone = node.api.dryer().await;
+    let damaged = node.api.dryer().await;
+    node.process.stop(harness::Signal::KILL).await;
+    let damage = format!(
+        "UPDATE ingest.groups SET time_zone = 'Mars/Olympus' WHERE id = '{}';
+         UPDATE ingest.configurations SET bindings = '7' WHERE group_id = '{}'",
+        without_zone.group, damaged.group
+    );
+    cluster.servers.sql(&damage).await;
+
+    let _node = cluster.serve_again(harness::ALL_ROLES).await;
+    let reading = crate::reading(0, 80.0);
+    sound.save(&reading).await;
+    for unit in [without_zone, damaged] {
+        unit.sensor.post("telemetry", &reading).await.expect_problem(503, "cannot be read");
+    }
+}

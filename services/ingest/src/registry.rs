@@ -63,7 +63,8 @@ pub struct Sender {
 
 #[derive(Default)]
 struct Loaded {
-    groups: HashMap<GroupId, Arc<Intake>>,
+    /// With its workspace. `None` for one whose set-up cannot be read.
+    groups: HashMap<GroupId, (WorkspaceId, Option<Arc<Intake>>)>,
     devices: HashMap<DeviceId, Arc<Sender>>,
     by_token: HashMap<TokenHash, (WorkspaceId, DeviceId)>,
 }
@@ -84,8 +85,11 @@ impl Feed for DeviceFeed {
             let changed = store::groups::changed_since(pool, since).await?;
             let mut groups = Vec::with_capacity(changed.len());
             for keys in changed.chunks(GROUPS_AT_ONCE) {
-                for group in store::groups::configured(pool, keys).await? {
-                    groups.push(Intake::try_from(group)?);
+                for (group, configured) in store::groups::configured(pool, keys).await? {
+                    let intake = configured.and_then(Intake::try_from).inspect_err(|error| {
+tracing::error!(group = %group.id, error = format!("{error:#}"), "cannot load the group");
+});
+                    groups.push((group, intake.ok()));
                 }
             }
             copy.write().apply(groups, devices);
@@ -114,14 +118,27 @@ impl Registry {
     pub async fn sender(&self, id: DeviceId) -> Reply<(Arc<Sender>, Arc<Intake>)> {
         let found = self.look_up(|loaded| {
             let sender = loaded.devices.get(&id)?;
-            Some((sender.clone(), loaded.groups.get(&sender.device.group_id)?.clone()))
+            Some((sender.clone(), loaded.groups.get(&sender.device.group_id)?.1.clone()))
         });
-        found.await?.ok_or_else(|| Problem::unauthorized("the device was deleted"))
+        let (sender, intake) =
+            found.await?.ok_or_else(|| Problem::unauthorized("the device was deleted"))?;
+        // A 503, on which the device keeps its readings.
+        let unreadable = || {
+            Problem::unavailable(
+                "the group's set-up cannot be read; the server's log has the cause",
+            )
+        };
+        Ok((sender, intake.ok_or_else(unreadable)?))
     }
 
     pub async fn intake(&self, id: GroupId) -> anyhow::Result<Arc<Intake>> {
         self.refresh().await?;
-        self.loaded.read().groups.get(&id).cloned().context("a group that is not loaded")
+        self.loaded
+            .read()
+            .groups
+            .get(&id)
+            .and_then(|(_, intake)| intake.clone())
+            .context("a group that is not loaded")
     }
 
     pub async fn caller(&self, token: &TokenHash) -> anyhow::Result<Option<Caller>> {
@@ -153,14 +170,20 @@ impl Loaded {
         Some(Caller::Device { workspace, device })
     }
 
-    fn apply(&mut self, groups: Vec<Intake>, devices: Vec<Registered>) {
-        self.groups.extend(groups.into_iter().map(|intake| (intake.group.id, Arc::new(intake))));
+    fn apply(&mut self, groups: Vec<(GroupRef, Option<Intake>)>, devices: Vec<Registered>) {
+        self.groups.extend(
+            groups
+                .into_iter()
+                .map(|(group, intake)| (group.id, (group.owner_id, intake.map(Arc::new)))),
+        );
         for device in devices {
             if let Some(old) = self.devices.remove(&device.id) {
                 self.by_token.remove(&old.device.token_hash);
             }
-            if let Some(intake) = self.groups.get(&device.group_id).filter(|_| !device.deleted) {
-                self.by_token.insert(device.token_hash, (intake.group.owner_id, device.id));
+            if let Some((workspace, _)) =
+                self.groups.get(&device.group_id).filter(|_| !device.deleted)
+            {
+                self.by_token.insert(device.token_hash, (*workspace, device.id));
                 self.devices.insert(
                     device.id,
                     Arc::new(Sender {

@@ -221,8 +221,12 @@ pub struct ConfiguredGroup {
     pub time_zone: Option<String>,
 }
 
-pub async fn configuration(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Configuration>> {
-    Ok(configured(pool, &[key]).await?.pop().map(|group| group.configuration))
+pub async fn configuration(
+    pool: &PgPool,
+    key: ConfigurationKey,
+) -> anyhow::Result<Option<Configuration>> {
+    let found = configured(pool, &[key]).await?.pop();
+    found.map(|(_, group)| Ok(group?.configuration)).transpose()
 }
 
 /// The configurations of the groups that have changed.
@@ -232,24 +236,32 @@ pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<Configurati
         .await
 }
 
-pub async fn configured(pool: &PgPool, keys: &[ConfigurationKey]) -> Result<Vec<ConfiguredGroup>> {
+/// Each group with its set-up, or with why that cannot be read.
+pub async fn configured(
+    pool: &PgPool,
+    keys: &[ConfigurationKey],
+) -> Result<Vec<(GroupRef, anyhow::Result<ConfiguredGroup>)>> {
     query!(
         r#"SELECT c.key, g.key AS group_key, g.id, workspace_id, time_zone, max_age_seconds, follows_pace,
-                  dataset AS "dataset: Json<DatasetSnapshot>", bindings AS "bindings: Json<Bindings>"
+                  dataset::text, bindings::text AS "bindings!"
            FROM ingest.configurations c JOIN ingest.groups g ON g.id = c.group_id WHERE c.key = ANY($1)"#,
         keys
     )
-    .map(|row| ConfiguredGroup {
-        configuration: Configuration {
-            key: row.key,
-            group: GroupRef { key: row.group_key, id: row.id.into(), owner_id: row.workspace_id.into() },
-            dataset: row.dataset.map(|dataset| dataset.0),
-            bindings: row.bindings.0,
-            max_age_seconds: row.max_age_seconds,
-            follows_pace: row.follows_pace,
-            earlier: Vec::new(),
-        },
-        time_zone: row.time_zone,
+    .map(|row| {
+        let group = GroupRef { key: row.group_key, id: row.id.into(), owner_id: row.workspace_id.into() };
+        let parse = || {
+            let configuration = Configuration {
+                key: row.key,
+                group,
+                dataset: row.dataset.as_deref().map(serde_json::from_str).transpose()?,
+                bindings: serde_json::from_str(&row.bindings)?,
+                max_age_seconds: row.max_age_seconds,
+                follows_pace: row.follows_pace,
+                earlier: Vec::new(),
+            };
+            Ok(ConfiguredGroup { configuration, time_zone: row.time_zone })
+        };
+        (group, parse())
     })
     .fetch_all(pool)
     .await
