@@ -27,6 +27,8 @@ enum Outcome {
     Sent(Medium, Result<(), Failure>),
     /// It was not tried, and no attempt is counted.
     Stopped(Status, String),
+    /// Its lease had ended, and another worker has claimed it.
+    TakenOver,
 }
 
 fn stopped(status: Status, cause: &str) -> Outcome {
@@ -138,6 +140,11 @@ impl Dispatcher {
             return Ok(Outcome::Stopped(Status::Held, limit));
         }
 
+        // The lookups above may have outlasted the lease, and the call must fit into it.
+        let lease_end = runtime.clock.now().plus_seconds(crate::courier::LEASE_SECONDS);
+        if !queue::renew_lease(&runtime.database, claimed, lease_end).await? {
+            return Ok(Outcome::TakenOver);
+        }
         let sent = timeout(DEADLINE, provider.send(&self.outbound, &message)).await;
         let sent = sent.unwrap_or_else(|_| {
             Err(Failure::transient(format!("no answer within {} s", DEADLINE.as_secs())))
@@ -184,6 +191,7 @@ impl Dispatcher {
         let attempts = claimed.attempts + i32::from(matches!(outcome, Outcome::Sent(..)));
         let mut transaction = self.runtime.database.begin().await?;
         let ((status, due_at), error) = match outcome {
+            Outcome::TakenOver => return Ok(()),
             Outcome::Stopped(status, cause) => ((*status, None), Some(cause)),
             Outcome::Sent(_, Ok(())) => {
                 if let Some(chained) = &claimed.parcel.then {

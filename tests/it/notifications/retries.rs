@@ -200,3 +200,33 @@ async fn the_operator_pauses_dispatch_or_stands_old_workers_down_and_priority_de
     receiver.answer(200);
     api.has("deliveries?status=delivered", 17).await;
 }
+
+#[tokio::test]
+async fn a_worker_whose_lease_has_ended_before_it_sends_leaves_the_delivery_to_the_other() {
+    let (mut cluster, mut first) = harness::Cluster::whole().await;
+    let mut second = cluster.serve(&["dispatcher"]).await;
+    let receiver = harness::Receiver::start().await;
+    let channel = first
+        .api
+        .create("channels", &json!({"name": "Chat", "kind": "slack", "url": receiver.url}))
+        .await;
+    // An attempt counts the message there, before it sends.
+    let lock = harness::TableLock::take(&cluster.servers, "dispatcher.allowances").await;
+    let delivery =
+        first.api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);
+    lock.is_waited_for().await;
+
+    cluster.servers.sql("UPDATE dispatcher.deliveries SET leased_until = 'epoch'").await;
+    let leased = "SELECT count(*) FROM dispatcher.deliveries WHERE leased_until > now()";
+    harness::until("the other worker has claimed it", async || {
+        cluster.servers.count(leased).await == 1
+    })
+    .await;
+    drop(lock);
+    first.api.delivery(&delivery["id"], "delivered").await;
+    // Stopping waits for the attempts.
+    for node in [&mut first, &mut second] {
+        node.process.stop(harness::Signal::TERM).await;
+    }
+    assert_eq!(receiver.received().len(), 1);
+}

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use contracts::{Actor, ChannelId, DeliveryId, Event, Timestamp, WorkspaceId};
+use parking_lot::Mutex;
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, Result, query};
 use uuid::Uuid;
@@ -52,7 +53,13 @@ pub struct Claimed {
     pub counted: bool,
     pub replayed: bool,
     pub created_at: Timestamp,
-    leased_until: Timestamp,
+    leased_until: Mutex<Timestamp>,
+}
+
+impl Claimed {
+    fn leased_until(&self) -> Timestamp {
+        *self.leased_until.lock()
+    }
 }
 
 /// Fills each channel's free places with what is due, by priority and then by age. `busy` is
@@ -118,7 +125,7 @@ pub async fn claim(
             counted: row.counted,
             replayed: row.replayed,
             created_at: row.created_at,
-            leased_until: lease.end,
+            leased_until: Mutex::new(lease.end),
         });
     }
     claimed.sort_by_key(|claimed| (-(claimed.priority as i16), claimed.id));
@@ -135,6 +142,21 @@ pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>
     )
     .fetch_one(pool)
     .await
+}
+
+/// False if another worker has taken the delivery since it was claimed.
+pub async fn renew_lease(pool: &PgPool, claimed: &Claimed, until: Timestamp) -> Result<bool> {
+    let renew = query!(
+        "UPDATE dispatcher.deliveries SET leased_until = $3 WHERE id = $1 AND leased_until = $2",
+        claimed.id.0,
+        claimed.leased_until(),
+        until
+    );
+    let is_renewed = renew.execute(pool).await?.rows_affected() > 0;
+    if is_renewed {
+        *claimed.leased_until.lock() = until;
+    }
+    Ok(is_renewed)
 }
 
 pub async fn note_counted(transaction: &mut PgConnection, id: DeliveryId) -> Result<()> {
@@ -157,7 +179,7 @@ pub async fn record(
              last_error = $6, history = history || $7::jsonb, counted = counted AND $3 <> 'delivered'
          WHERE id = $1 AND (leased_until = $2 OR $3 = 'delivered' AND status <> 'delivered')",
         claimed.id.0,
-        claimed.leased_until,
+        claimed.leased_until(),
         attempt.outcome as Status,
         attempts - claimed.attempts,
         due_at,
