@@ -3,10 +3,11 @@
 use domain::{LiveRun, LiveRuns, RunBody, SensorFault};
 use thermo::Input;
 
+use crate::breach::Turn;
 use crate::lifecycle::Finding;
 use crate::rule::{Condition, Sample, Verdict};
 use crate::sensors::Sensors;
-use crate::vigil::{Durations, Turn, Vigil};
+use crate::vigil::{Durations, Vigil};
 
 /// `body` is that of `run`, which is one of `live`.
 pub fn evaluate(
@@ -25,6 +26,7 @@ pub fn evaluate(
     }
     let sample = Sample { run: body, constants: &live.constants, window: window.as_ref() };
     let turns = match condition {
+        _ if vigil.was_overtaken(run) => of_overtaken(condition, vigil, run, sample, durations),
         Condition::Sensors(sensors) => of_sensors(*sensors, vigil, run, sample, durations),
         _ => Vec::from_iter(of_whole_run(condition, vigil, run, sample, durations)),
     };
@@ -49,6 +51,40 @@ fn of_whole_run(
     let turn = vigil.take(verdict, durations)?;
     let (value, summary) = condition.describe(sample, turn != Turn::Resolve);
     Some((turn, Finding { device: None, metric: None, value, summary }))
+}
+
+fn of_overtaken(
+    condition: &Condition,
+    vigil: &mut Vigil,
+    run: &LiveRun,
+    sample: Sample,
+    durations: Durations,
+) -> Vec<(Turn, Finding)> {
+    let mut found = Vec::new();
+    let mut take = |vigil: &mut Vigil, input, verdict, finding: &dyn Fn() -> Finding| {
+        for turn in vigil.take_overtaken(run, input, verdict, durations) {
+            let mut finding = finding();
+            if turn == Turn::Resolve && verdict != Verdict::Clear {
+                finding.value = None;
+                finding.summary = "A later reading is back to normal".to_owned();
+            }
+            found.push((turn, finding));
+        }
+    };
+    if let Condition::Sensors(sensors) = condition {
+        for input in sensors.to_check(sample, thermo::InputSet::default()).iter() {
+            let check = sensors.check(sample, input);
+            take(vigil, Some(input.name()), check.verdict(false), &|| check.finding());
+        }
+    } else if let verdict @ (Verdict::Breach | Verdict::Between | Verdict::Clear) =
+        condition.judge(sample)
+    {
+        take(vigil, None, verdict, &|| {
+            let (value, summary) = condition.describe(sample, verdict != Verdict::Clear);
+            Finding { device: None, metric: None, value, summary }
+        });
+    }
+    found
 }
 
 fn of_sensors(

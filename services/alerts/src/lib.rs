@@ -1,5 +1,6 @@
 //! Alert rules and their state, and comments on alerts and datasets.
 
+mod breach;
 mod comment;
 mod evaluation;
 mod follow_up;

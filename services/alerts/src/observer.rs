@@ -9,10 +9,11 @@ use contracts::GroupId;
 use domain::{LiveRun, LiveRuns, Observation, RunBody};
 use sqlx::PgConnection;
 
+use crate::breach::Turn;
 use crate::evaluation::evaluate;
 use crate::lifecycle::Ending;
 use crate::rule::Rule;
-use crate::vigil::{Turn, Vigil};
+use crate::vigil::Vigil;
 use crate::{Alerts, silence, store};
 
 pub struct Observer(pub Arc<Alerts>);

@@ -86,7 +86,8 @@ pub struct Sample<'a> {
     pub window: Option<&'a EfficiencyWindow>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub enum Verdict {
     Breach,
     /// Neither past the limit nor back at the clear level.

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 
 use contracts::Timestamp;
-use domain::{EfficiencyWindow, LIVE_SECONDS, LiveRun};
+use domain::{EfficiencyWindow, LiveRun};
 use serde::{Deserialize, Serialize};
 
+use crate::breach::{Breach, JudgedRun, REORDER_SECONDS, Turn};
 use crate::rule::Verdict;
 
 /// Runs that are dated ahead and come no further apart than this are one clock's, and no glitches.
@@ -15,7 +16,7 @@ const SAME_CLOCK_SECONDS: f64 = 300.0;
 #[serde(rename_all = "camelCase", default)]
 pub struct Vigil {
     #[serde(flatten)]
-    breach: BreachState,
+    breach: Breach,
     /// Of a rule on sensors, by the name of the input: those that are at fault.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sensors: BTreeMap<String, SensorBreach>,
@@ -39,18 +40,8 @@ pub struct Vigil {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-struct BreachState {
-    firing: bool,
-    /// The first and the last run of a breach that has not held for its time yet.
-    pending: Option<(Timestamp, Timestamp)>,
-    /// When that breach began, with a run that is dated ahead counted from its receipt.
-    breached_at: Timestamp,
-}
-
-#[derive(Debug, Default, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
 pub struct SensorBreach {
-    breach: BreachState,
+    breach: Breach,
     /// Whether its last fault shows only while the unit runs.
     pub needs_fire: bool,
 }
@@ -61,12 +52,6 @@ pub struct Durations {
     pub hold_seconds: i32,
     /// How long a run stays fresh.
     pub fresh_seconds: u32,
-}
-
-#[derive(Debug, PartialEq)]
-pub enum Turn {
-    Raise { since: Timestamp },
-    Resolve,
 }
 
 impl Vigil {
@@ -106,10 +91,57 @@ impl Vigil {
 
     /// For the run that was just admitted.
     pub fn take(&mut self, verdict: Verdict, durations: Durations) -> Option<Turn> {
-        self.breach.take(verdict, self.at, self.received_at, durations)
+        self.breach.take(self.last_run(verdict, durations), durations.hold_seconds)
     }
 
-    /// The same for one input of a rule on sensors.
+    /// Whether the run was received before the last that was taken, and so was overtaken on its way.
+    pub fn was_overtaken(&self, run: &LiveRun) -> bool {
+        let window = self.received_at.minus_seconds(REORDER_SECONDS)..=self.received_at;
+        run.timestamp < self.at
+            && !run.is_dated_ahead()
+            && window.contains(&run.received_at)
+            && self.at <= self.punctual_at
+    }
+
+    /// For a run that [`Self::was_overtaken`], of the whole rule or of one input of a rule on sensors.
+    pub fn take_overtaken(
+        &mut self,
+        run: &LiveRun,
+        input: Option<&str>,
+        verdict: Verdict,
+        durations: Durations,
+    ) -> Vec<Turn> {
+        let run = JudgedRun {
+            at: run.timestamp,
+            received_at: run.received_at,
+            ..self.last_run(verdict, durations)
+        };
+        let Some(input) = input else {
+            return self.breach.take_overtaken(run, durations.hold_seconds);
+        };
+        let last_run = self.last_run(Verdict::Clear, durations);
+        let mut sensor = self.sensors.remove(input).unwrap_or_else(|| {
+            // An input is kept here only while it is not calm, so the last run found it clear.
+            let mut sensor = SensorBreach::default();
+            sensor.breach.take(last_run, durations.hold_seconds);
+            sensor
+        });
+        let turns = sensor.breach.take_overtaken(run, durations.hold_seconds);
+        self.keep_unless_calm(input, sensor);
+        turns
+    }
+
+    fn last_run(&self, verdict: Verdict, Durations { fresh_seconds, .. }: Durations) -> JudgedRun {
+        JudgedRun { at: self.at, received_at: self.received_at, verdict, fresh_seconds }
+    }
+
+    fn keep_unless_calm(&mut self, input: &str, sensor: SensorBreach) {
+        if !sensor.breach.is_calm() {
+            self.sensors.insert(input.to_owned(), sensor);
+        }
+    }
+
+    /// Like [`Self::take`], for one input of a rule on sensors.
     pub fn take_sensor(
         &mut self,
         input: &str,
@@ -118,55 +150,19 @@ impl Vigil {
         durations: Durations,
     ) -> Option<Turn> {
         let mut sensor = self.sensors.remove(input).unwrap_or_default();
-        let turn = sensor.breach.take(verdict, self.at, self.received_at, durations);
+        let turn = sensor.breach.take(self.last_run(verdict, durations), durations.hold_seconds);
         if verdict == Verdict::Breach {
             sensor.needs_fire = needs_fire;
         }
-        if sensor.breach.firing || sensor.breach.pending.is_some() {
-            self.sensors.insert(input.to_owned(), sensor);
-        }
+        self.keep_unless_calm(input, sensor);
         turn
-    }
-}
-
-impl BreachState {
-    fn take(
-        &mut self,
-        verdict: Verdict,
-        at: Timestamp,
-        received_at: Timestamp,
-        Durations { hold_seconds, fresh_seconds }: Durations,
-    ) -> Option<Turn> {
-        match (verdict, self.firing) {
-            (Verdict::Clear, true) => {
-                self.firing = false;
-                return Some(Turn::Resolve);
-            }
-            (Verdict::Breach, false) => {
-                // Of a longer gap nobody can say that the condition held.
-                let longest_gap = fresh_seconds.max(LIVE_SECONDS.unsigned_abs());
-                let unbroken =
-                    self.pending.filter(|(_, last)| at <= last.plus_seconds(longest_gap));
-                let since = unbroken.map_or(at, |(first, _)| first.min(at));
-                // A run that is dated ahead cannot vouch for time that has yet to pass.
-                let present = at.min(received_at);
-                self.breached_at = unbroken.map_or(present, |_| self.breached_at.min(present));
-                self.firing = at >= since.plus_seconds(hold_seconds)
-                    && present >= self.breached_at.plus_seconds(hold_seconds);
-                self.pending = (!self.firing).then_some((since, at));
-                return self.firing.then_some(Turn::Raise { since });
-            }
-            (Verdict::Clear | Verdict::Between, false) => self.pending = None,
-            _ => {}
-        }
-        None
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::rule::Verdict::*;
+    use crate::rule::Verdict::{Between, Breach, Clear, Unknown};
 
     fn held_for(hold_seconds: i32) -> Durations {
         Durations { hold_seconds, fresh_seconds: 300 }
@@ -185,11 +181,23 @@ mod tests {
             };
             // As between two batches.
             vigil = serde_json::from_value(serde_json::json!(vigil)).unwrap();
-            let turn =
-                vigil.admits(&run).then(|| vigil.take(*verdict, held_for(hold_seconds)))??;
-            Some(format!("{}{at}", if turn == Turn::Resolve { '-' } else { '+' }))
+            let turns = if vigil.was_overtaken(&run) {
+                vigil.take_overtaken(&run, None, *verdict, held_for(hold_seconds))
+            } else {
+                Vec::from_iter(
+                    vigil
+                        .admits(&run)
+                        .then(|| vigil.take(*verdict, held_for(hold_seconds)))
+                        .flatten(),
+                )
+            };
+            Vec::from_iter(
+                turns
+                    .iter()
+                    .map(|turn| format!("{}{at}", if *turn == Turn::Resolve { '-' } else { '+' })),
+            )
         };
-        runs.iter().filter_map(turn).collect::<Vec<_>>().join(" ")
+        runs.iter().flat_map(turn).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -216,6 +224,25 @@ mod tests {
         assert_eq!(turns(0, &[&runs[..], &runs, &[(15, 30, Breach)]].concat()), "+10 -20");
         let ahead = [(200, 0, Breach), (210, 0, Clear)];
         assert_eq!(turns(0, &[ahead, ahead].concat()), "+200 -210");
+    }
+
+    #[test]
+    fn an_overtaken_run_counts_as_it_would_have_in_its_place() {
+        let swapped = |hold_seconds, runs: &[(i64, Verdict)]| {
+            let runs = Vec::from_iter(runs.iter().map(|(at, verdict)| (*at, *at, *verdict)));
+            let once = turns(hold_seconds, &runs);
+            assert_eq!(turns(hold_seconds, &runs.repeat(2)), once, "a redelivery changes nothing");
+            once
+        };
+        assert_eq!(
+            swapped(0, &[(0, Clear), (1, Clear), (3, Clear), (4, Clear), (2, Breach)]),
+            "+2 -2"
+        );
+        assert_eq!(swapped(0, &[(0, Clear), (2, Between), (1, Breach), (3, Clear)]), "+1 -3");
+        assert_eq!(swapped(0, &[(2, Breach), (1, Breach), (3, Clear)]), "+2 -3");
+        assert_eq!(swapped(0, &[(0, Breach), (2, Between), (1, Clear)]), "+0 -1");
+        assert_eq!(swapped(60, &[(0, Clear), (70, Breach), (10, Breach)]), "+10");
+        assert_eq!(swapped(60, &[(0, Breach), (50, Breach), (40, Clear), (70, Breach)]), "");
     }
 
     #[test]

@@ -38,7 +38,7 @@ async fn a_rule_s_state_survives_a_crash_and_what_waited_meanwhile_still_pages()
 async fn runs_are_still_saved_once_an_outage_of_alerts_has_filled_its_queue() {
     let mut cluster = Cluster::new().await;
     cluster.reserve("alerts");
-    let node =
+    let mut node =
         cluster.serve(&["gateway", "accounts", "datasets", "ingest", "calculator", "runs"]).await;
     let queue = contracts::OBSERVATIONS.name;
     let policy =
@@ -50,4 +50,30 @@ async fn runs_are_still_saved_once_an_outage_of_alerts_has_filled_its_queue() {
     }
     node.process.says("the queue is full").await;
     assert_eq!(unit.runs().await.len(), 10);
+}
+
+#[tokio::test]
+async fn a_breach_that_one_calculator_hands_on_after_another_s_later_run_still_raises_its_alert() {
+    let mut cluster = Cluster::new().await;
+    let slow = cluster
+        .serve(&["gateway", "accounts", "datasets", "ingest", "runs", "alerts", "dispatcher"])
+        .await;
+    let (api, slow) = (&slow.api, cluster.serve(&["calculator"]).await);
+    let unit = api.dryer().await;
+    let (receiver, _) = api.webhook(&["AlertRaised", "AlertResolved"]).await;
+    rule(&unit, too_hot()).await;
+    unit.save(&exhaust(-30, 130.0)).await;
+
+    slow.broker.hold_from("SaveRunCommand");
+    unit.send(&exhaust(-20, 210.0)).await;
+    slow.broker.holding().await;
+    let _fast = cluster.serve(&["calculator"]).await;
+    // The broker takes the calculators in turn, so one of these goes to the second.
+    for second in [-11, -10] {
+        unit.send(&exhaust(second, 130.0)).await;
+    }
+    let has_overtaken = async || unit.runs().await.len() > 1;
+    harness::until("a later run is saved", has_overtaken).await;
+    slow.broker.release().await;
+    assert_eq!(column(&receiver.events(2).await, "/type"), json!(["AlertRaised", "AlertResolved"]));
 }
