@@ -14,6 +14,8 @@ pub enum Stated {
     Unit,
     /// One of the names that a binding's `sampling` takes.
     Sampling,
+    /// For rows at irregular times: the seconds after which a pause is a gap.
+    MaxAge,
 }
 
 impl Stated {
@@ -21,6 +23,7 @@ impl Stated {
         match self {
             Self::Unit => "statedUnit=",
             Self::Sampling => "statedSampling=",
+            Self::MaxAge => "statedMaxAge=",
         }
     }
 }
@@ -69,7 +72,9 @@ impl<'a> Series<'a> {
 
     fn own_labels(&self) -> impl Iterator<Item = &'a str> {
         let is_stated = |label: &str| {
-            [Stated::Unit, Stated::Sampling].iter().any(|stated| label.starts_with(stated.prefix()))
+            [Stated::Unit, Stated::Sampling, Stated::MaxAge]
+                .iter()
+                .any(|stated| label.starts_with(stated.prefix()))
         };
         self.labels.split_terminator(',').filter(move |label| !is_stated(label))
     }

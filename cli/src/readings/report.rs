@@ -64,6 +64,9 @@ impl Contents {
             _ if binding.counter.is_some() => ", a meter's total",
             Some(Sampling::Mean) => ", each for the span from its time",
             Some(Sampling::MeanEnding) => ", each for the span up to its time",
+            Some(Sampling::OnChange) if series.stated(Stated::MaxAge).is_some() => {
+                ", logged at irregular times"
+            }
             Some(Sampling::OnChange) => ", logged on change",
             Some(Sampling::Instant) | None => "",
         };

@@ -7,6 +7,7 @@ use errors::{Problem, Reply};
 use crate::Site;
 use crate::csv_header::key_name;
 use crate::names::{is_in, narrow};
+use crate::on_change::Logging;
 use crate::quality_names::FlagName;
 use crate::stamp::excerpt;
 use crate::time_names::{Edge, is_time_name};
@@ -142,7 +143,7 @@ pub struct KeyMaker<'a> {
 
 impl KeyMaker<'_> {
     /// `unit_beside` is from a row or a column of units.
-    pub fn key(&self, title: &Title, unit_beside: &str, is_on_change: bool) -> Reply<String> {
+    pub fn key(&self, title: &Title, unit_beside: &str, logging: Logging) -> Reply<String> {
         if title.name == BATCH_KEY || title.name.is_empty() {
             return Ok(title.name.clone());
         }
@@ -168,14 +169,20 @@ impl KeyMaker<'_> {
             _ if bound.is_some_and(|bound| bound.is_counter) => None,
             Some(Edge::Start) => Some("mean"),
             Some(Edge::End) => Some("meanEnding"),
-            None if is_on_change && bound.is_some_and(|bound| !bound.has_sampling) => {
+            None if logging != Logging::Polled
+                && bound.is_some_and(|bound| !bound.has_sampling) =>
+            {
                 Some("onChange")
             }
             None => None,
         };
-        Ok(match sampling {
-            Some(sampling) => Series::with_stated(&key, Stated::Sampling, sampling),
-            None => key,
+        let Some(sampling) = sampling else { return Ok(key) };
+        let key = Series::with_stated(&key, Stated::Sampling, sampling);
+        Ok(match logging {
+            Logging::Irregular { longest_pause_seconds } if self.edge.is_none() => {
+                Series::with_stated(&key, Stated::MaxAge, &longest_pause_seconds.to_string())
+            }
+            _ => key,
         })
     }
 }

@@ -14,7 +14,7 @@ use crate::csv_header::{Header, is_data, key_name, trimmed};
 use crate::csv_rows::each_row;
 use crate::keys::MAX_SERIES_BYTES;
 use crate::names::{is_in, title};
-use crate::on_change::{TagHistory, logged_on_change};
+use crate::on_change::{Logging, TagHistory, logging_of};
 use crate::quality_columns::{QualityColumns, QualitySurvey};
 use crate::quality_names::FlagName;
 use crate::readings::MAX_KEYS_IN_READING;
@@ -93,7 +93,7 @@ pub struct LongForm {
     /// Whether each tag has all its rows together, so that the time starts again with the next.
     is_by_tag: bool,
     /// The bound tags as the file writes them, and whether each was logged by exception.
-    bound: HashMap<String, (Title, bool)>,
+    bound: HashMap<String, (Title, Logging)>,
     /// From the header of the values.
     shared_unit: String,
     edge: Option<Edge>,
@@ -159,7 +159,7 @@ impl LongForm {
         let (written, histories): (Vec<&String>, Vec<&TagHistory>) =
             tags.iter().filter_map(|(tag, history)| Some((tag, history.as_deref()?))).unzip();
         let names: Vec<_> = written.iter().map(|tag| key_name(tag, maker.site)).collect();
-        let found = titles(&names, maker.site).into_iter().zip(logged_on_change(&histories));
+        let found = titles(&names, maker.site).into_iter().zip(logging_of(&histories));
         Ok(Self {
             columns,
             quality: quality.finish(header)?,
@@ -174,8 +174,8 @@ impl LongForm {
     fn key(&self, tag: &str, unit: &str, site: &Site) -> Reply<String> {
         let maker = KeyMaker { site, edge: self.edge, is_preview: self.is_preview };
         match self.bound.get(tag) {
-            Some((title, is_on_change)) => maker.key(title, unit, *is_on_change),
-            None => maker.key(&Title::plain(key_name(tag, site)), unit, false),
+            Some((title, logging)) => maker.key(title, unit, *logging),
+            None => maker.key(&Title::plain(key_name(tag, site)), unit, Logging::Polled),
         }
     }
 

@@ -15,13 +15,22 @@ const TIMES_KEPT: usize = 2000;
 const SAME_STEP: f64 = 1.4;
 /// A tag with this share of such steps is polled, whatever its gaps.
 const POLLED_SHARE: f64 = 0.9;
-/// A pause that is this many times as long as nine in ten of the steps is taken for an outage.
-const OUTAGE_RATIO: f64 = 5.0;
-/// In milliseconds. The calculator doubts a polled value that repeats for this long.
-const STUCK: u64 = 2 * 3_600_000;
+/// A pause that is over this many times as long as the next shorter one is taken for a gap.
+const GAP_RATIO: f64 = 2.0;
 /// In milliseconds. No value holds through a longer pause, however it was logged.
 const LONGEST_PAUSE: f64 = 12.0 * 3_600_000.0;
 const SIZE_SCALE: f64 = 1.1;
+
+/// How a tag was logged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Logging {
+    /// At a steady pace, or in a way that the file does not tell.
+    Polled,
+    /// At times of its own, when it changed.
+    OnChange,
+    /// Together with the other tags, at irregular times. A longer pause than this is a gap.
+    Irregular { longest_pause_seconds: u32 },
+}
 
 /// The times and values of one tag, in the file's order.
 #[derive(Default)]
@@ -37,12 +46,6 @@ pub struct TagHistory {
     /// How many steps there are of each length, given as a power of [`SIZE_SCALE`].
     step_sizes: BTreeMap<i32, usize>,
     repeated_values: usize,
-    changes_in_a_row: usize,
-    /// Whether it has ever changed at many steps in a row, as a live signal does.
-    was_moving: bool,
-    /// For how many milliseconds its last value has been written again and again.
-    repeated_for: u64,
-    has_repeated_for_hours: bool,
 }
 
 /// In milliseconds. A wrong zone or date order spoils only the few steps from one day to the next.
@@ -74,23 +77,9 @@ impl TagHistory {
             self.forward += usize::from(time > last);
             self.backward += usize::from(time < last);
             self.steady += usize::from(self.last_step.replace(step).is_some_and(is_steady));
-            self.note_value(value, time.abs_diff(last));
+            self.repeated_values += usize::from(value == self.last_value);
         }
         value.clone_into(&mut self.last_value);
-    }
-
-    fn note_value(&mut self, value: &str, step: u64) {
-        if value != self.last_value {
-            self.changes_in_a_row += 1;
-            self.was_moving |= self.changes_in_a_row >= FEWEST_STEPS;
-            self.repeated_for = 0;
-            return;
-        }
-        self.repeated_values += 1;
-        self.changes_in_a_row = 0;
-        self.repeated_for += step;
-        let is_zero = !value.contains(|digit| ('1'..='9').contains(&digit));
-        self.has_repeated_for_hours |= self.repeated_for >= STUCK && !is_zero;
     }
 
     /// Whether it has kept one pace for so long that its further rows need not be looked at.
@@ -111,27 +100,34 @@ impl TagHistory {
         self.steps() > 1 && self.steady_share() < POLLED_SHARE
     }
 
-    fn is_irregular(&self) -> bool {
-        let is_in_order = 10 * self.forward.min(self.backward) <= self.steps();
-        self.steps() >= FEWEST_STEPS && is_in_order && self.steady_share() < 0.5
-    }
-
     /// A historian repeats a value that has stood for hours, so a few repeats are allowed.
     fn writes_changes(&self) -> bool {
-        let is_in_order = 10 * self.forward.min(self.backward) <= self.steps();
-        is_in_order && 10 * self.repeated_values <= self.steps()
+        self.is_in_order() && 10 * self.repeated_values <= self.steps()
     }
 
-    fn has_outage(&self) -> bool {
+    /// In seconds. `None` if most of its steps are alike, so that its pace tells what a gap is.
+    fn longest_usual_pause(&self) -> Option<u32> {
         let mut steps_so_far = 0;
-        let usual = self.step_sizes.iter().find(|(_, count)| {
+        let (median, _) = self.step_sizes.iter().find(|(_, count)| {
             steps_so_far += **count;
-            10 * steps_so_far >= 9 * self.steps()
-        });
-        let sizes = usual.zip(self.step_sizes.last_key_value());
-        sizes.is_some_and(|((usual, _), (longest, _))| {
-            SIZE_SCALE.powi(longest - usual) > OUTAGE_RATIO
-        })
+            2 * steps_so_far >= self.steps()
+        })?;
+        let alike: usize =
+            self.step_sizes.range(median - 1..=median + 1).map(|(_, count)| count).sum();
+        let mut longest = *median;
+        for size in self.step_sizes.keys().filter(|size| *size > median) {
+            if SIZE_SCALE.powi(size - longest) > GAP_RATIO {
+                break;
+            }
+            longest = *size;
+        }
+        let seconds = (SIZE_SCALE.powi(longest + 1) / 1000.0).ceil() as u32;
+        (self.steps() >= FEWEST_STEPS && self.is_in_order() && 2 * alike < self.steps())
+            .then_some(seconds)
+    }
+
+    fn is_in_order(&self) -> bool {
+        10 * self.forward.min(self.backward) <= self.steps()
     }
 
     fn shares_times_with(&self, other: &Self) -> bool {
@@ -140,28 +136,36 @@ impl TagHistory {
     }
 }
 
-/// For each tag, whether it was logged by exception.
-pub fn logged_on_change(tags: &[&TagHistory]) -> Vec<bool> {
-    // Only a polled value can be found to be stuck.
-    let may_be_stuck = tags.iter().any(|tag| tag.was_moving && tag.has_repeated_for_hours);
-    let is_irregular = |index: usize| {
-        let tag = tags[index];
+/// For each tag, how it was logged.
+pub fn logging_of(tags: &[&TagHistory]) -> Vec<Logging> {
+    let has_own_times = |index: usize| {
         let mut others = (0..tags.len())
             .filter(|other| *other != index && !tags[*other].times.is_empty())
             .peekable();
-        let has_own_times =
-            others.peek().is_some() && !others.any(|other| tag.shares_times_with(tags[other]));
-        // Tags that are written together may also be polled at irregular times. Their values hold
-        // until the next then too, unless that would bridge an outage.
-        tag.is_irregular()
-            && if has_own_times { tag.writes_changes() } else { !tag.has_outage() && !may_be_stuck }
+        others.peek().is_some() && !others.any(|other| tags[index].shares_times_with(tags[other]))
     };
-    let irregular: Vec<_> = (0..tags.len()).map(is_irregular).collect();
-    // Among such tags, one that hardly changes, or changes at most scans, is logged alike.
-    let count = irregular.iter().filter(|is_irregular| **is_irregular).count();
+    let logging = |(index, tag): (usize, &&TagHistory)| {
+        if tag.steps() < FEWEST_STEPS || !tag.is_uneven() {
+            Logging::Polled
+        } else if !has_own_times(index) {
+            tag.longest_usual_pause().map_or(Logging::Polled, |longest_pause_seconds| {
+                Logging::Irregular { longest_pause_seconds }
+            })
+        } else if tag.writes_changes() && tag.steady_share() < 0.5 {
+            Logging::OnChange
+        } else {
+            Logging::Polled
+        }
+    };
+    let found = Vec::from_iter(tags.iter().enumerate().map(logging));
+    // Among tags that are logged on change, one that hardly changes, or changes at most scans, is logged alike.
+    let count = found.iter().filter(|logging| **logging == Logging::OnChange).count();
     let telling = tags.iter().filter(|tag| tag.steps() >= FEWEST_STEPS).count();
     let is_habit = count > 0 && 2 * count >= telling;
     let is_alike =
         |tag: &TagHistory| is_habit && tag.writes_changes() && tag.steady_share() < POLLED_SHARE;
-    tags.iter().zip(irregular).map(|(tag, is_irregular)| is_irregular || is_alike(tag)).collect()
+    tags.iter()
+        .zip(found)
+        .map(|(tag, logging)| if is_alike(tag) { Logging::OnChange } else { logging })
+        .collect()
 }

@@ -12,7 +12,7 @@ use crate::collector::Collector;
 use crate::column_keys::{KeyMaker, Title, titles};
 use crate::csv_header::{self, Header};
 use crate::csv_rows::each_row;
-use crate::on_change::{TagHistory, logged_on_change};
+use crate::on_change::{TagHistory, logging_of};
 use crate::quality_columns::{QualityColumns, QualitySurvey};
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{Stamp, excerpt};
@@ -70,7 +70,7 @@ impl WideForm {
             })?;
         }
         let quality = quality.finish(header)?;
-        let on_change = logged_on_change(&histories.iter().collect::<Vec<_>>());
+        let on_change = logging_of(&histories.iter().collect::<Vec<_>>());
 
         // A name that repeats is numbered, unless a binding would have to choose.
         let mut keys = Vec::with_capacity(width);

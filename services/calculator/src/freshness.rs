@@ -24,7 +24,9 @@ fn follows_pace(plan: &Plan, binding: &BoundInput, source: &Source) -> bool {
 pub fn fresh_seconds(plan: &Plan, binding: &BoundInput, source: &Source, track: &Track) -> u32 {
     let by_pace = match source.sampling {
         _ if !follows_pace(plan, binding, source) => 0,
-        Sampling::OnChange => LONGEST_SILENCE_SECONDS,
+        Sampling::OnChange => {
+            source.stated_max_age.unwrap_or(u32::MAX).min(LONGEST_SILENCE_SECONDS)
+        }
         _ => track.history.slow_pace().map_or(0, |pace| pace.longest),
     };
     by_pace.max(binding.max_age_seconds as u32)
@@ -112,7 +114,7 @@ pub fn hold(
     let heartbeat =
         (plan.follows_pace && is_heartbeat(at, measured, tracks)).then_some(HEARTBEAT_SECONDS);
     let mut until_next = until_stale.chain(until_silent).chain(heartbeat).min().unwrap_or(max_age);
-    let polled = deciding.clone().filter(|one| one.source.sampling != Sampling::OnChange);
+    let polled = deciding.clone().filter(|one| one.source.is_polled());
     let mut before_gap =
         polled.map(|one| one.left_of(one.usual_seconds(plan), at)).min().unwrap_or(0);
 
@@ -137,10 +139,8 @@ pub fn hold(
 fn is_heartbeat(at: Timestamp, measured: &[Measurement], tracks: &[Track]) -> bool {
     let mut leads = measured.iter().filter_map(|measurement| measurement.lead).peekable();
     leads.peek().is_some()
-        && leads.all(|lead| {
-            lead.sampling == Sampling::OnChange
-                && tracks[lead.key as usize].unchanged_since() < Some(at)
-        })
+        && leads
+            .all(|lead| !lead.is_polled() && tracks[lead.key as usize].unchanged_since() < Some(at))
 }
 
 /// The length of the span that ends with the run, if all its flows are of that span.

@@ -203,7 +203,7 @@ impl<'a> Measurement<'a> {
 
     /// A value from an excluded time is not held beyond it either.
     fn exclude(&mut self, at: Timestamp, tracks: &[Track], exclusions: &Exclusions) {
-        let polled = self.sources().filter(|source| source.sampling != Sampling::OnChange);
+        let polled = self.sources().filter(|source| source.is_polled());
         let sent = polled.filter_map(|source| Some(tracks[source.key as usize].latest?.at));
         if sent.chain([at]).any(|at| exclusions.cover(self.input(), at)) {
             self.doubt = Some(Doubt::Excluded);

@@ -23,6 +23,8 @@ pub struct Source {
     pub unit: Option<Unit>,
     pub is_amount: bool,
     pub sampling: Sampling,
+    /// Of a file whose rows have all keys, at irregular times: the seconds after which a pause is a gap.
+    pub stated_max_age: Option<u32>,
 }
 
 pub struct Wiring {
@@ -42,11 +44,17 @@ impl Source {
             unit: Some(binding.unit),
             is_amount: binding.is_amount,
             sampling: binding.sampling.unwrap_or(Sampling::Instant),
+            stated_max_age: None,
         };
         if name.ends_with('}') {
             source.take_labels(binding, &Series::of(name));
         }
         source
+    }
+
+    /// Whether its value is sent again although it has not changed.
+    pub fn is_polled(&self) -> bool {
+        self.sampling != Sampling::OnChange || self.stated_max_age.is_some()
     }
 
     fn take_labels(&mut self, binding: &BoundInput, series: &Series) {
@@ -59,6 +67,8 @@ impl Source {
             if stated.is_mean() { !is_total } else { binding.sampling.is_none() }
         };
         self.sampling = stated.filter(fits).unwrap_or(self.sampling);
+        let max_age = series.stated(Stated::MaxAge).filter(|_| binding.sampling.is_none());
+        self.stated_max_age = max_age.and_then(|seconds| seconds.parse().ok());
         if let Some(symbol) = series.senml_unit() {
             self.unit = quantity.senml_unit(symbol, &binding.unit, is_total || self.is_amount);
         } else if let Some(spelling) = series.stated(Stated::Unit) {

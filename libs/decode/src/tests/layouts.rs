@@ -234,17 +234,8 @@ fn only_a_file_logged_by_exception_is_labelled_so() {
         labelled_on_change(|tag, minute| at_two_paces(tag, minute).then_some(minute)),
         [false; 2]
     );
-    let together = |_, minute| by_chance(0, minute, 6).then_some(minute);
-    assert_eq!(labelled_on_change(together), [true; 2]);
-    let with_outage = |tag, minute| together(tag, minute).filter(|_| !(200..400).contains(&minute));
-    assert_eq!(labelled_on_change(with_outage), [false; 2]);
-    let outages = [50..75, 100..160, 200..350];
-    let with_outages = |tag, minute| {
-        together(tag, minute).filter(|_| !outages.iter().any(|outage| outage.contains(&minute)))
-    };
-    assert_eq!(labelled_on_change(with_outages), [false; 2]);
-    let frozen = |tag, minute| together(tag, minute).map(|value: i64| value.min(450));
-    assert_eq!(labelled_on_change(frozen), [false; 2]);
+    let read_together = |_, minute| by_chance(0, minute, 6).then_some(minute);
+    assert_eq!(labelled_on_change(read_together), [false; 2]);
     let repeating = |tag, minute| by_chance(tag, minute, 6).then_some(minute / 60);
     assert_eq!(labelled_on_change(repeating), [false; 2]);
 }
@@ -319,4 +310,25 @@ fn a_day_s_hours_of_operation_are_not_its_time() {
     }
     let hourly = gas_and_steam("Date,Gas,Std\n2025-07-13,1,14\n2025-07-13,2,15\n").unwrap();
     assert_eq!(hourly, ["2025-07-13T12:00:00Z Gas=1", "2025-07-13T13:00:00Z Gas=2"]);
+}
+
+#[test]
+fn rows_at_irregular_times_state_their_longest_usual_pause() {
+    let longest_minutes = |steps: &[i64]| {
+        let mut time = 1_760_000_000;
+        let rows = steps.iter().map(|minutes| {
+            time += 60 * minutes;
+            format!("{time},{time},1\n")
+        });
+        let text =
+            gas_and_steam(format!("time,Gas,Steam\n{}", String::from_iter(rows))).unwrap().concat();
+        let (_, rest) = text.split_once("Gas{statedSampling=onChange,statedMaxAge=")?;
+        Some(rest.split_once('}')?.0.parse::<u32>().unwrap() / 60)
+    };
+    let usual = [1, 7, 2, 12, 3, 1, 20, 5, 2, 35, 4, 9].repeat(3);
+    assert_eq!(longest_minutes(&usual), Some(35));
+    assert_eq!(longest_minutes(&[&usual[..], &[90, 240, 600], &usual].concat()), Some(35));
+    let rounds = [60, 170, 95, 130, 75, 180, 110, 500].repeat(4);
+    assert_eq!(longest_minutes(&rounds), Some(192));
+    assert_eq!(longest_minutes(&[15, 15, 15, 30, 15, 15, 120].repeat(4)), None);
 }

@@ -161,7 +161,7 @@ impl<'a> Evidence<'a> {
 
 /// Whether its source sends it at its own pace, changed or not.
 fn is_polled(measurement: &Measurement) -> bool {
-    measurement.sampling() != Sampling::OnChange
+    measurement.lead.map_or(measurement.sampling() != Sampling::OnChange, |lead| lead.is_polled())
 }
 
 /// Zero if there is only one.
