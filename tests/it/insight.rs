@@ -234,3 +234,21 @@ async fn a_preview_suggests_inputs_and_stores_nothing() {
     unit.save(&reading(9000, 80.0)).await;
     assert_eq!(unit.runs().await.len(), 1);
 }
+
+#[tokio::test]
+async fn a_pilot_flame_at_night_adds_no_running_hours() {
+    let constants = json!({"fuel": "natural-gas", "steamPressure": "10 barg", "feedwaterTemp": 105, "wallArea": 85, "wallTemp": 55});
+    let dataset = json!({"name": "Boiler", "calculationType": "Boiler", "parameters": constants});
+    let bindings = json!({"fuelFlow": {"unit": "kW HHV"}, "steamFlow": {}, "exhaustTemp": {}, "exhaustO2": {}});
+    let unit = workspace().await.unit(&dataset, json!({"bindings": bindings})).await;
+    let row = |quarter: i64| {
+        let (fuel, steam, exhaust) =
+            if (24..56).contains(&(quarter % 96)) { (6200, 8000, 185) } else { (150, 0, 120) };
+        json!({"timestamp": crate::time(900 * quarter), "fuelFlow": fuel + quarter % 3, "steamFlow": steam, "exhaustTemp": exhaust, "exhaustO2": 3.5})
+    };
+    unit.save(&Value::from_iter((0..3 * 96).map(row))).await;
+    let advice = advice_of(&unit).await;
+    let hours = advice["operation"]["hoursPerYear"].as_f64().unwrap();
+    assert!((hours - 365.0 * 8.0).abs() < 10.0, "{advice}");
+    assert!(saving(&advice, "betterInsulation")["share"].as_f64() < Some(0.01), "{advice}");
+}

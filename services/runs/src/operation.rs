@@ -17,6 +17,7 @@ const HOURS_IN_YEAR: f64 = 8760.0;
 const MOST_DAYS_SEARCHED: usize = 7;
 /// As a share of the mean load.
 const NEAR_THE_MEAN: f64 = 0.05;
+const FAR_FROM_THE_MEAN: f64 = 0.5;
 
 pub struct LastYear {
     pub operation: Operation,
@@ -32,6 +33,9 @@ pub struct TypicalRun {
     pub at: Timestamp,
     /// That of the cycles before it, if its burner cycles.
     pub cycle_efficiency: Option<f64>,
+    /// Of the running hours. It is below 1 for a unit that never runs near its mean load, such as one
+    /// that has a pilot flame and no measured load: so many hours of this run buy the year's heat.
+    pub share_of_hours: f64,
 }
 
 /// Finds a run near the mean load, among those without a doubt.
@@ -47,6 +51,8 @@ struct Candidate {
     run: TypicalRun,
     /// From the mean load, as a share of it.
     distance: f64,
+    /// The mean bought heat over its own.
+    mean_over_bought: f64,
     /// As a share of the bought heat.
     unaccounted: f64,
 }
@@ -57,12 +63,28 @@ fn most_typical(mut candidates: Vec<Candidate>) -> Option<TypicalRun> {
     // Of equal runs the newest is taken.
     candidates.reverse();
     candidates.sort_by(|one, other| one.distance.total_cmp(&other.distance));
+    if candidates.first()?.distance > FAR_FROM_THE_MEAN
+        && let Some(run) = at_high_load(&candidates)
+    {
+        return Some(run);
+    }
     let near = candidates.partition_point(|one| one.distance <= NEAR_THE_MEAN);
     candidates.truncate(near.max(1));
     let mut shares = Vec::from_iter(candidates.iter().map(|one| one.unaccounted));
     shares.sort_by(f64::total_cmp);
     let median = *shares.get(shares.len() / 2)?;
     candidates.iter().find(|one| one.unaccounted == median).map(|one| one.run)
+}
+
+/// The median of the steady runs that buy more than the mean.
+fn at_high_load(candidates: &[Candidate]) -> Option<TypicalRun> {
+    let high = Vec::from_iter(
+        candidates
+            .iter()
+            .filter(|one| one.mean_over_bought < 1.0 && one.run.cycle_efficiency.is_none()),
+    );
+    high.get(high.len() / 2)
+        .map(|one| TypicalRun { share_of_hours: one.mean_over_bought, ..one.run })
 }
 
 impl Search {
@@ -74,9 +96,11 @@ impl Search {
         window: &EfficiencyWindow,
         mean: Load,
     ) {
+        let has_no_load = balance.method != Some(Method::Batch)
+            && balance.load().is_some_and(|load| load.useful <= 0.0);
         let has_doubt = balance.doubts().any(|(_, doubt)| !doubt.is_absence());
         let is_in_batch = balance.status == Status::Ok && balance.method == Some(Method::Batch);
-        if !(balance.efficiency().is_some() || is_in_batch) || has_doubt {
+        if !(balance.efficiency().is_some() || is_in_batch) || has_doubt || has_no_load {
             return;
         }
         let is_cycling = window.is_cycling() && balance.load().is_some();
@@ -95,7 +119,8 @@ impl Search {
         // The moments of a cycle do not balance, so their unaccounted heat says nothing.
         let unaccounted = balance.unaccounted().filter(|_| !is_cycling && balance.bought() > 0.0);
         candidates.push(Candidate {
-            run: TypicalRun { at, cycle_efficiency },
+            run: TypicalRun { at, cycle_efficiency, share_of_hours: 1.0 },
+            mean_over_bought: mean.bought / balance.bought(),
             distance: distance / mean.bought.max(f64::EPSILON),
             unaccounted: unaccounted.map_or(0.0, |kilowatts| kilowatts / balance.bought()),
         });
@@ -106,6 +131,14 @@ impl Search {
         let is_cycling = self.cycling_runs >= self.steady.len() && !self.cycling.is_empty();
         most_typical(if is_cycling { self.cycling } else { self.steady })
     }
+}
+
+/// The hours that a history stands for. Three day shifts span 56 hours, since the night after the last
+/// is not in them, and stand for 72.
+fn with_last_pause(span_hours: f64, covered_hours: f64) -> f64 {
+    let days = span_hours / 24.0;
+    let daily_pause = if days < 1.0 { 0.0 } else { (span_hours - covered_hours) / days.floor() };
+    (span_hours + daily_pause).min(24.0 * days.ceil())
 }
 
 impl LastYear {
@@ -128,8 +161,10 @@ impl LastYear {
         days.iter().for_each(|day| totals.add_share(&day.totals, 1.0));
 
         let running_hours = totals.running_hours();
-        let to_a_year = HOURS_IN_YEAR / to.hours_since(from);
-        let hours_per_year = HOURS_IN_YEAR * (running_hours / to.hours_since(from)).min(1.0);
+        let hours =
+            with_last_pause(to.hours_since(from), totals.covered_hours().max(running_hours));
+        let to_a_year = HOURS_IN_YEAR / hours;
+        let hours_per_year = HOURS_IN_YEAR * (running_hours / hours).min(1.0);
         let running_days = days.into_iter().filter(|day| day.totals.running_hours() > 0.0);
         Ok(Some(Self {
             operation: Operation { from, to, running_hours, hours_per_year },
@@ -176,7 +211,8 @@ mod tests {
     fn the_typical_run_is_near_the_mean_load_and_has_the_median_imbalance() {
         let typical = |runs: &[(f64, f64)]| {
             let candidate = |(at, (distance, unaccounted)): (i64, &(f64, f64))| Candidate {
-                run: TypicalRun { at: Timestamp(at), cycle_efficiency: None },
+                run: TypicalRun { at: Timestamp(at), cycle_efficiency: None, share_of_hours: 1.0 },
+                mean_over_bought: 1.0 / (1.0 + *distance),
                 distance: *distance,
                 unaccounted: *unaccounted,
             };
@@ -186,5 +222,12 @@ mod tests {
         assert_eq!(typical(&[(0.02, 0.0), (0.01, 0.0), (0.01, 0.0)]), Some(2));
         assert_eq!(typical(&[(0.3, 0.0), (0.1, 0.5), (0.2, 0.1)]), Some(1));
         assert_eq!(typical(&[]), None);
+    }
+
+    #[test]
+    fn a_history_of_shifts_stands_for_whole_days() {
+        assert_eq!(with_last_pause(56.0, 24.0), 72.0);
+        assert_eq!(with_last_pause(56.0, 56.0), 56.0);
+        assert_eq!(with_last_pause(8.0, 8.0), 8.0);
     }
 }

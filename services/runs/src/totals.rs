@@ -44,6 +44,9 @@ pub struct Totals {
     /// The hours of the `ok` runs, with or without a load, and what they bought.
     ok_hours: f64,
     ok_bought: f64,
+    /// The same of those among them whose load was measured, and was zero.
+    unloaded_hours: f64,
+    unloaded_bought: f64,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -151,6 +154,10 @@ impl Totals {
         if balance.status == Status::Ok {
             self.ok_hours += hours;
             self.ok_bought += bought;
+            if entries.batch.is_none() && balance.load().is_some_and(|load| load.useful <= 0.0) {
+                self.unloaded_hours += hours;
+                self.unloaded_bought += bought;
+            }
         }
 
         match State::of(run, has_batches) {
@@ -261,6 +268,8 @@ impl Totals {
         self.load_hours += other.load_hours * share;
         self.ok_hours += other.ok_hours * share;
         self.ok_bought += other.ok_bought * share;
+        self.unloaded_hours += other.unloaded_hours * share;
+        self.unloaded_bought += other.unloaded_bought * share;
         self.longest_step_hours = self.longest_step_hours.max(other.longest_step_hours);
         for (own, others) in
             [(&mut self.losses, &other.losses), (&mut self.counted, &other.counted)]
@@ -274,26 +283,32 @@ impl Totals {
         }
     }
 
+    /// Also what a pilot flame buys while there is no load.
     pub fn idle_kwh(&self) -> f64 {
-        self.bought_idle
+        self.bought_idle + self.unloaded_bought
     }
 
     /// A unit that has only its fuel and exhaust measured runs without a load.
     pub fn running_hours(&self) -> f64 {
-        self.load_hours.max(self.ok_hours)
+        (self.load_hours.max(self.ok_hours) - self.unloaded_hours).max(0.0)
     }
 
     /// While the unit runs, the pauses of a cycling burner included.
     pub fn mean_load(&self) -> Load {
-        match self.load_hours > 0.0 {
+        let hours = self.load_hours - self.unloaded_hours;
+        match hours > 1e-9 {
             true => Load {
-                useful: self.useful / self.load_hours,
-                bought: self.bought_for_load / self.load_hours,
+                useful: self.useful / hours,
+                bought: (self.bought_for_load - self.unloaded_bought) / hours,
             },
             false => {
                 Load { useful: 0.0, bought: ratio(self.ok_bought, self.ok_hours).unwrap_or(0.0) }
             }
         }
+    }
+
+    pub fn covered_hours(&self) -> f64 {
+        self.covered_hours
     }
 
     pub fn period(&self) -> Period {

@@ -38,7 +38,9 @@ pub async fn get_savings(
     let year = LastYear::of(&runs, group.key, &zone).await?.ok_or_else(no_run)?;
     let typical = year.typical_run(&runs, group.key).await?.ok_or_else(no_run)?;
     let run = history::last_until(&runs, group, typical.at).await?.ok_or_else(no_run)?;
-    let (prices, operation) = (runs.accounts.prices(member).await?, year.operation);
+    let prices = runs.accounts.prices(member).await?;
+    let mut operation = year.operation;
+    operation.hours_per_year *= typical.share_of_hours;
     let tariff = domain::tariff(&prices, run.dataset_id);
 
     let mut doubts = Vec::new();

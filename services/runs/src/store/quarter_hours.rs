@@ -55,7 +55,7 @@ fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
         [FORMAT, page @ ..] => Ok(postcard::from_bytes(page)?),
         // These end before the last parts, which are then zero.
         [format @ 1..FORMAT, page @ ..] => {
-            let mut page: Page = postcard::from_bytes(&[page, &[0; 41]].concat())?;
+            let mut page: Page = postcard::from_bytes(&[page, &[0; 57]].concat())?;
             if *format < 3 {
                 page.totals.upgrade_from_first_release();
             }
