@@ -27,6 +27,7 @@ pub const COMPUTED_UNTIL: &str = "/internal/groups/{id}/computed-until";
 
 // Of runs.
 pub const ACCOUNT: &str = "/internal/groups/{id}/account";
+pub const CHANGED_HISTORIES: &str = "/internal/changed-histories/{since}";
 pub const RECEIPT: &str = "/internal/receipts/{id}";
 pub const SAVED_UNTIL: &str = "/internal/saved-until";
 

@@ -33,6 +33,11 @@ impl RunsClient {
         self.0.with_deadline(ACCOUNT_DEADLINE).find(Caller::Member(member), &path).await
     }
 
+    /// The groups whose history of over a week ago has changed since then, and perhaps some others.
+    pub async fn changed_histories(&self, since: Timestamp) -> anyhow::Result<Vec<GroupId>> {
+        self.0.get(Caller::Service, &fill(paths::CHANGED_HISTORIES, since)).await
+    }
+
     pub async fn receipt(&self, log_id: LogId) -> anyhow::Result<ReceiptState> {
         self.0.get(Caller::Service, &fill(paths::RECEIPT, log_id)).await
     }

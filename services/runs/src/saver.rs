@@ -6,8 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 
 use bus::Handler;
-use contracts::{ConfigurationKey, GroupKey, Lane, Outcome, SaveRunCommand, Timestamp};
-use platform::Runtime;
+use contracts::{ConfigurationKey, GroupKey, Outcome, SaveRunCommand};
 use sqlx::PgConnection;
 use timeline::{Changes, Window};
 
@@ -54,6 +53,8 @@ impl Handler for Saver {
         };
         let changes: Vec<_> =
             locked.iter().filter(|group| group.has_digests).filter_map(first_change).collect();
+        let changed_groups =
+            Vec::from_iter(locked.iter().filter_map(|group| Some((group, first_change(group)?.1))));
         digests::outdate(&mut transaction, &changes).await?;
         for removal in &removals {
             removal.apply(&mut transaction).await?;
@@ -71,6 +72,14 @@ impl Handler for Saver {
         if !mentioning.is_empty() {
             digests::outdate(&mut transaction, &changes).await?;
         }
+        let now = self.0.runtime.clock.now();
+        store::history_changes::note(
+            &mut transaction,
+            changed_groups.into_iter(),
+            !mentioning.is_empty(),
+            now,
+        )
+        .await?;
         store::insert_receipts(&mut transaction, receipts).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);

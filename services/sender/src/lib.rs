@@ -96,6 +96,12 @@ pub fn start(
         monthly::order_due,
     );
     runtime.every(
+        "the check for changed histories",
+        watch::HISTORY_CHECK_PAUSE,
+        sender.clone(),
+        watch::wake_old_reports,
+    );
+    runtime.every(
         "the expiry of exports",
         Duration::from_secs(600),
         sender.clone(),

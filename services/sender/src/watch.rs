@@ -1,6 +1,12 @@
 //! Compares an issued report with the history, for as long as it is current.
+//!
+//! A recent report is compared again and again. An old one is compared only when runs says that its
+//! group's old history has changed, so the work does not grow with all reports ever made.
 
-use contracts::{Fact, Timestamp};
+use std::sync::Arc;
+use std::time::Duration;
+
+use contracts::Fact;
 use domain::Account;
 use serde_json::{Value, json};
 use thermo::Status;
@@ -15,6 +21,18 @@ const SHARE_OF_AGE: f64 = 0.1;
 const LONGEST_REST_SECONDS: f64 = 3600.0;
 /// So many times as long as the last look took, at the least.
 const REST_FOR_WORK: f64 = 20.0;
+/// A report is old once its period ended this long ago, and it has reached the longest rest.
+const OLD_PERIOD_SECONDS: i32 = 60 * 86_400;
+/// How often runs is asked whose old history has changed.
+pub const HISTORY_CHECK_PAUSE: Duration = Duration::from_secs(600);
+
+/// Makes the old reports of the groups whose history has changed due for a comparison.
+pub async fn wake_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
+    let (pool, now) = (&sender.runtime.database, sender.runtime.clock.now());
+    let groups =
+        sender.peers.runs.changed_histories(steps::history_checked_at(pool).await?).await?;
+    Ok(steps::recheck_groups(pool, &groups, now).await?)
+}
 
 /// The figures that a change would show in.
 pub fn basis(account: &Account) -> Value {
@@ -82,12 +100,10 @@ impl Sender {
             let by_age = (SHARE_OF_AGE * now.seconds_since(report.issued_at.unwrap_or(now)))
                 .clamp(1.0, LONGEST_REST_SECONDS);
             let rest = by_age.max(REST_FOR_WORK * now.seconds_since(began));
-            return Ok(steps::recheck_at(
-                pool,
-                report.id,
-                Some(Timestamp(now.0 + (rest * 1e6) as i64)),
-            )
-            .await?);
+            let is_old =
+                by_age == LONGEST_REST_SECONDS && to.plus_seconds(OLD_PERIOD_SECONDS) < now;
+            let next = (!is_old).then(|| now.plus(Duration::from_secs_f64(rest)));
+            return Ok(steps::recheck_at(pool, report.id, next).await?);
         }
         let requester = self.if_member(report.workspace_id, report.requester_id).await?;
         let mut transaction = pool.begin().await?;

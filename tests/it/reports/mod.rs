@@ -4,6 +4,7 @@ mod archive;
 mod documents;
 mod exactly_once;
 mod figures;
+mod many;
 mod ordering;
 mod sending;
 

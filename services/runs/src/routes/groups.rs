@@ -108,6 +108,14 @@ pub async fn get_account(
     Ok(Json(account::of(&runs, group, summary, totals).await?))
 }
 
+pub async fn list_changed_histories(
+    _: Internal,
+    State(runs): State<Arc<Runs>>,
+    Path(since): Path<Timestamp>,
+) -> Reply<Json<Vec<GroupId>>> {
+    Ok(Json(crate::store::history_changes::since(&runs.runtime.database, since).await?))
+}
+
 pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Reply<Json<Timestamp>> {
     Ok(Json(
         bus::watermark(&runs.runtime, &contracts::Lane::BOTH.map(contracts::Lane::save_run_queue))

@@ -1,4 +1,5 @@
 pub mod digests;
+pub mod history_changes;
 pub mod mentions;
 pub mod old_runs;
 pub mod quarter_hours;
@@ -24,6 +25,7 @@ pub struct LockedGroup {
     pub has_digests: bool,
     /// The revision that last removed runs.
     pub last_removal: i64,
+    pub history_changed_at: Timestamp,
 }
 
 /// Locks those of the groups that are registered. Taking them in the order of their keys avoids
@@ -34,7 +36,7 @@ pub async fn lock_groups(
 ) -> Result<Vec<LockedGroup>> {
     query_as!(
         LockedGroup,
-        r#"SELECT key, last_removal, changed_from > 'epoch' AS "has_digests!" FROM runs.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE"#,
+        r#"SELECT key, last_removal, history_changed_at, changed_from > 'epoch' AS "has_digests!" FROM runs.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE"#,
         keys
     )
     .fetch_all(transaction)

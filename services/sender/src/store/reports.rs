@@ -78,11 +78,14 @@ pub async fn list(
     before: Uuid,
     rows: i64,
 ) -> Result<Vec<Report>> {
+    // A plan that is made for the given filters takes their index.
+    let mut transaction =
+        pool.begin_with("BEGIN; SET LOCAL plan_cache_mode = force_custom_plan").await?;
     query_as!(
         Report,
         "SELECT * FROM sender.reports
          WHERE workspace_id = $1 AND id < $2 AND ($3::uuid IS NULL OR group_id = $3)
-           AND kind = coalesce($4, kind) AND status = coalesce($5, status) AND standing = coalesce($6, standing)
+           AND ($4::text IS NULL OR kind = $4) AND ($5::text IS NULL OR status = $5) AND ($6::text IS NULL OR standing = $6)
          ORDER BY id DESC LIMIT $7",
         workspace.0,
         before,
@@ -92,15 +95,15 @@ pub async fn list(
         filter.standing as _,
         rows
     )
-    .fetch_all(pool)
+    .fetch_all(&mut *transaction)
     .await
 }
 
 /// Its pending reports, and its exports.
 pub async fn counts(pool: &PgPool, workspace: WorkspaceId) -> Result<(i64, i64)> {
     query!(
-        r#"SELECT count(*) FILTER (WHERE status = 'pending') AS "pending!", count(*) FILTER (WHERE kind IN ('runs', 'readings')) AS "exports!"
-           FROM sender.reports WHERE workspace_id = $1"#,
+        r#"SELECT (SELECT count(*) FROM sender.reports WHERE workspace_id = $1 AND status = 'pending') AS "pending!",
+                  (SELECT count(*) FROM sender.reports WHERE workspace_id = $1 AND kind IN ('runs', 'readings')) AS "exports!""#,
         workspace.0
     )
     .map(|row| (row.pending, row.exports))

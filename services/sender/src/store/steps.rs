@@ -242,3 +242,25 @@ pub async fn set_basis(pool: &PgPool, id: ReportId, basis: &serde_json::Value) -
         .await
         .map(drop)
 }
+
+pub async fn history_checked_at(pool: &PgPool) -> Result<Timestamp> {
+    query_scalar!("SELECT checked_at FROM sender.history_check").fetch_one(pool).await
+}
+
+/// Makes those of the groups' current reports due that are not compared by their age.
+pub async fn recheck_groups(
+    pool: &PgPool,
+    groups: &[contracts::GroupId],
+    now: Timestamp,
+) -> Result<()> {
+    query!(
+        "WITH checked AS (UPDATE sender.history_check SET checked_at = $2)
+         UPDATE sender.reports SET recheck_at = $2
+         WHERE group_id = ANY($1) AND standing = 'current' AND issued_at IS NOT NULL AND basis IS NOT NULL AND recheck_at IS NULL",
+        groups as _,
+        now
+    )
+    .execute(pool)
+    .await
+    .map(drop)
+}
