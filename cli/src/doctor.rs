@@ -202,12 +202,12 @@ async fn archive(runtime: &Runtime, settings: &Settings) -> Finding {
 }
 
 async fn queues(bus: &Bus) -> Finding {
-    let depths = bus
-        .depths()
+    let queue_stats = bus
+        .queue_stats()
         .await
         .context("start it, end its memory or disk alarm, or correct HEATBALANCE_AMQP_URL")?;
     bus.check_partitions().await?;
-    let fault = |depth: &bus::Depth| match depth {
+    let fault = |depth: &bus::QueueStats| match depth {
         _ if depth.is_main && depth.consumers == 0 => {
             Some(format!("nothing consumes {}; start `{}`", depth.name, depth.of.consumer))
         }
@@ -217,7 +217,7 @@ async fn queues(bus: &Bus) -> Finding {
         )),
         _ => None,
     };
-    let faults: Vec<_> = depths.iter().filter_map(fault).collect();
+    let faults: Vec<_> = queue_stats.iter().filter_map(fault).collect();
     ensure!(faults.is_empty(), "{}", faults.join("\n       "));
     Ok("every queue has a consumer, and nothing is parked".into())
 }

@@ -39,7 +39,7 @@ pub async fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
     )?;
 
     match task.unwrap_or(Task::List { queue: None }) {
-        Task::List { queue: None } => depths(&client).await,
+        Task::List { queue: None } => queue_stats(&client).await,
         Task::List { queue: Some(queue) } => parked(&client, &queue).await,
         Task::Show { queue, id } => show(&client, &queue, &id).await,
         Task::Replay(selection) => sift(&client, selection, "replay", "Replayed").await,
@@ -47,7 +47,7 @@ pub async fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
     }
 }
 
-async fn depths(client: &Client) -> anyhow::Result<String> {
+async fn queue_stats(client: &Client) -> anyhow::Result<String> {
     let queues: Page<QueueDepth> = client.get("admin/queues?limit=1000").await?;
     let holding = queues.items.into_iter().filter(|queue| queue.messages > 0);
     let rows: Vec<_> = holding.map(|queue| [queue.name, queue.messages.to_string()]).collect();

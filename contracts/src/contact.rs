@@ -34,7 +34,7 @@ pub enum PushTarget {
 
 /// The private part of an invitation, a reset, a phone's code or a message to support.
 #[derive(Serialize, Deserialize)]
-pub struct Letter {
+pub struct OneTimeMessage {
     /// `None` for support, whose address the dispatcher has.
     pub address: Option<String>,
     /// Below the public URL.

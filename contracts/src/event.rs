@@ -85,14 +85,14 @@ pub enum DataClass {
 
 /// Who may add actions to an event.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Reach {
+pub enum EventScope {
     Workspace,
     /// The instance administrator.
     Instance,
     Nobody,
 }
 
-pub struct Entry {
+pub struct EventDefinition {
     pub name: &'static str,
     pub about: &'static str,
     pub producer: &'static str,
@@ -100,7 +100,7 @@ pub struct Entry {
     /// The field of `data` that names the aggregate, whose events are published in order.
     pub ordered_by: &'static str,
     pub class: DataClass,
-    pub reach: Reach,
+    pub reach: EventScope,
     pub schema: fn() -> RefOr<Schema>,
 }
 
@@ -112,14 +112,14 @@ macro_rules! catalogue {
 
         const NAMES: &[&str] = &[$(stringify!($name)),*];
 
-        pub const CATALOGUE: &[Entry] = &[$(Entry {
+        pub const CATALOGUE: &[EventDefinition] = &[$(EventDefinition {
             name: stringify!($name), about: $about, producer: $producer, consumers: &$consumers,
-            ordered_by: stringify!($aggregate), class: DataClass::$class, reach: Reach::$reach,
+            ordered_by: stringify!($aggregate), class: DataClass::$class, reach: EventScope::$reach,
             schema: $facts::schema,
         }),*];
 
         impl Fact {
-            pub fn entry(&self) -> &'static Entry {
+            pub fn entry(&self) -> &'static EventDefinition {
                 enum Position { $($name),* }
                 &CATALOGUE[match self { $(Self::$name(_) => Position::$name),* } as usize]
             }
@@ -155,11 +155,11 @@ catalogue! {
     UserChanged(ProfileFacts.user_id) "accounts" => [USER_EVENTS], Personal, Nobody, "A user was created, renamed, blocked, unblocked or deleted.";
     UserDeleted(UserFacts.user_id) "accounts" => [EVENTS], Personal, Nobody, "An account is gone.";
     PasswordResetRequested(ResetFacts.user_id) "accounts" => [EVENTS], Personal, Nobody, "A user asked for a link to set a password.";
-    PhoneCodeRequested(LetterFacts.letter_id) "accounts" => [EVENTS], Personal, Nobody, "A user gave a phone number.";
-    FeedbackSent(LetterFacts.letter_id) "accounts" => [EVENTS], Personal, Instance, "Someone wrote to support.";
-    CrashReported(LetterFacts.letter_id) "accounts" => [EVENTS], Personal, Instance, "A client reported its crash.";
+    PhoneCodeRequested(OneTimeMessageFacts.letter_id) "accounts" => [EVENTS], Personal, Nobody, "A user gave a phone number.";
+    FeedbackSent(OneTimeMessageFacts.letter_id) "accounts" => [EVENTS], Personal, Instance, "Someone wrote to support.";
+    CrashReported(OneTimeMessageFacts.letter_id) "accounts" => [EVENTS], Personal, Instance, "A client reported its crash.";
     ChannelTested(ChannelFacts.channel_id) "dispatcher" => [EVENTS], Plant, Nobody, "An admin asked for a test send.";
-    WorkspaceEvent(OwnFacts.root_id) "dispatcher" => [EVENTS], Own, Nobody, "An event of a workspace's own type. Actions and receivers know it by that type's name.";
+    WorkspaceEvent(WorkspaceEventFacts.root_id) "dispatcher" => [EVENTS], Own, Nobody, "An event of a workspace's own type. Actions and receivers know it by that type's name.";
 }
 
 impl Fact {

@@ -5,8 +5,8 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::{
-    AlertId, ChannelId, CommentId, DatasetId, DeviceId, EventId, GroupId, LetterId, ReportId, Role,
-    RuleId, Timestamp, UserId, WorkspaceId,
+    AlertId, ChannelId, CommentId, DatasetId, DeviceId, EventId, GroupId, OneTimeMessageId,
+    ReportId, Role, RuleId, Timestamp, UserId, WorkspaceId,
 };
 
 #[derive(
@@ -83,7 +83,7 @@ pub struct DatasetFacts {
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct InvitationFacts {
-    pub invitation_id: LetterId,
+    pub invitation_id: OneTimeMessageId,
     pub workspace_name: String,
     pub role: Role,
 }
@@ -106,15 +106,15 @@ pub struct ProfileFacts {
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct LetterFacts {
-    pub letter_id: LetterId,
+pub struct OneTimeMessageFacts {
+    pub letter_id: OneTimeMessageId,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct ResetFacts {
     pub user_id: UserId,
-    pub letter_id: LetterId,
+    pub letter_id: OneTimeMessageId,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -153,7 +153,7 @@ pub struct RetentionFacts {
 /// An event of a type that a workspace registered.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct OwnFacts {
+pub struct WorkspaceEventFacts {
     pub name: String,
     pub data: serde_json::Value,
     /// The event that the chain began with, or this one.

@@ -28,14 +28,14 @@ pub struct GroupRecord {
 
 /// The groups and devices that changed after some change of ingest's, up to `change`.
 #[derive(Serialize, Deserialize)]
-pub struct Roster {
+pub struct GroupChanges {
     pub change: i64,
-    pub groups: Vec<RosterGroup>,
-    pub devices: Vec<RosterDevice>,
+    pub groups: Vec<ChangedGroup>,
+    pub devices: Vec<ChangedDevice>,
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct RosterGroup {
+pub struct ChangedGroup {
     pub id: GroupId,
     pub workspace: WorkspaceId,
     pub name: String,
@@ -44,7 +44,7 @@ pub struct RosterGroup {
 }
 
 #[derive(Serialize, Deserialize)]
-pub struct RosterDevice {
+pub struct ChangedDevice {
     pub id: DeviceId,
     pub group: GroupId,
     pub name: String,

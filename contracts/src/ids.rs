@@ -5,9 +5,10 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 macro_rules! ids {
-    ($($id:ident),*) => {$(
+    ($($(#[$attribute:meta])* $id:ident),*) => {$(
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, ToSchema)]
         #[cfg_attr(feature = "sqlx", derive(sqlx::Type), sqlx(transparent))]
+        $(#[$attribute])*
         pub struct $id(pub Uuid);
 
         impl From<Uuid> for $id {
@@ -25,7 +26,11 @@ macro_rules! ids {
 }
 
 ids!(WorkspaceId, TokenId, DatasetId, GroupId, DeviceId, LogId, RunId, RecomputationId);
-ids!(UserId, SessionId, LetterId, PushDeviceId, RuleId, AlertId, CommentId);
+ids!(UserId, SessionId, PushDeviceId, RuleId, AlertId, CommentId);
+ids!(
+    #[schema(as = LetterId)]
+    OneTimeMessageId
+);
 ids!(AnnotationId, EntryId, ImportId);
 ids!(EventId, ChannelId, ActionId, DeliveryId);
 ids!(ReportId, DestinationId, ScheduleId, TransmissionId);

@@ -9,7 +9,7 @@ pub const AUDIT: &str = "/internal/audit";
 pub const AUDIT_OUTCOME: &str = "/internal/audit/{id}";
 pub const CONTACT: &str = "/internal/contacts/{id}";
 pub const ERASURES: &str = "/internal/erasures/{service}";
-pub const LETTER: &str = "/internal/letters/{id}";
+pub const ONE_TIME_MESSAGE: &str = "/internal/one-time-messages/{id}";
 pub const PUSH_DEVICE_EXPIRY: &str = "/internal/push-devices/{id}/expiry";
 pub const REMOVAL: &str = "/internal/workspaces/{id}/removal";
 pub const WORKSPACE_STATUSES: &str = "/internal/workspace-statuses";
@@ -20,19 +20,19 @@ pub const DATASET_FIT: &str = "/internal/dataset-fits";
 pub const GROUP_CONFIGURATIONS: &str = "/internal/groups/{id}/configurations";
 pub const GROUP_KEYS: &str = "/internal/workspaces/{id}/groups";
 pub const GROUP_RECORD: &str = "/internal/groups/{id}";
-pub const ROSTER: &str = "/internal/roster/{change}";
+pub const GROUP_CHANGES: &str = "/internal/group-changes/{change}";
 
 // Of the calculator.
 pub const COMPUTED_UNTIL: &str = "/internal/groups/{id}/computed-until";
 
 // Of runs.
-pub const ACCOUNT: &str = "/internal/groups/{id}/account";
+pub const REPORT_BASIS: &str = "/internal/groups/{id}/report-basis";
 pub const CHANGED_HISTORIES: &str = "/internal/changed-histories/{since}";
 pub const RECEIPT: &str = "/internal/receipts/{id}";
 pub const SAVED_UNTIL: &str = "/internal/saved-until";
 
 // Of alerts.
-pub const WATCHES: &str = "/internal/watched-groups";
+pub const RULE_THRESHOLDS: &str = "/internal/rule-thresholds";
 
 // Of the sender.
 pub const ATTACHMENT: &str = "/internal/attachments/{id}";

@@ -30,12 +30,13 @@ pub use caller::{
     Caller, DEVICE_TOKEN_PREFIX, KnownDevices, Member, Role, SESSION_COOKIE, SESSION_TOKEN_PREFIX,
     Session, TokenHash,
 };
-pub use contact::{Contact, Letter, PushDevice, PushTarget};
+pub use contact::{Contact, OneTimeMessage, PushDevice, PushTarget};
 pub use correction::*;
-pub use event::{Actor, CATALOGUE, DataClass, Entry, Event, Fact, Reach};
+pub use event::{Actor, CATALOGUE, DataClass, Event, EventDefinition, EventScope, Fact};
 pub use facts::*;
 pub use group::{
-    FILE_SENSOR_TYPE, GroupAttachedEvent, GroupRecord, GroupRef, Roster, RosterDevice, RosterGroup,
+    ChangedDevice, ChangedGroup, FILE_SENSOR_TYPE, GroupAttachedEvent, GroupChanges, GroupRecord,
+    GroupRef,
 };
 pub use ids::*;
 pub use message::{

@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use contracts::{ALL_QUEUES, CATALOGUE, Entry, Reach};
+use contracts::{ALL_QUEUES, CATALOGUE, EventDefinition, EventScope};
 use harness::{Answer, Cluster, Servers, Signal, text, until};
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -164,7 +164,7 @@ async fn every_event_has_a_consumer_at_work() {
     }
 }
 
-fn fields(entry: &Entry) -> Vec<String> {
+fn fields(entry: &EventDefinition) -> Vec<String> {
     json!((entry.schema)())["properties"].as_object().expect("fields").keys().cloned().collect()
 }
 
@@ -186,7 +186,7 @@ fn no_payload_has_a_field_for_a_secret_or_a_contact_detail() {
     }
 }
 
-fn catalogue_row(entry: &Entry) -> String {
+fn catalogue_row(entry: &EventDefinition) -> String {
     let consumer = |queue: &contracts::Queue| {
         if *queue == contracts::EVENTS { "dispatcher" } else { "alerts" }
     };
@@ -196,9 +196,9 @@ fn catalogue_row(entry: &Entry) -> String {
         fields.iter().find(|field| field.to_lowercase() == entry.ordered_by.replace('_', ""));
     let is_replicated = fields.iter().any(|field| field == "sourceVersion");
     let actions = match entry.reach {
-        Reach::Workspace => "workspace",
-        Reach::Instance => "instance",
-        Reach::Nobody => "",
+        EventScope::Workspace => "workspace",
+        EventScope::Instance => "instance",
+        EventScope::Nobody => "",
     };
     format!(
         "| `{}` | {} | {} | {} | `{}` | {} | {} | {actions} | `{}` |\n",

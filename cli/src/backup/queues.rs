@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::{bail, ensure};
-use bus::{Bus, Verdict};
+use bus::{Bus, ParkedAction};
 use contracts::{ALL_QUEUES, Lane, OBSERVATIONS, Queue, Timestamp};
 use platform::Runtime;
 use tokio::time::{Instant, sleep};
@@ -34,9 +34,9 @@ impl Queues<'_> {
                     .entry(queue.name.to_owned())
                     .or_default()
                     .insert(message.id.clone(), message);
-                Verdict::Keep
+                ParkedAction::Keep
             };
-            self.bus.sift_parked(queue, keep).await?;
+            self.bus.visit_parked(queue, keep).await?;
         }
         Ok(())
     }
@@ -45,8 +45,8 @@ impl Queues<'_> {
     pub async fn settle_readings(&self) -> anyhow::Result<()> {
         let queues = [Lane::BOTH.map(Lane::telemetry_queue), Lane::BOTH.map(Lane::save_run_queue)];
         self.bus.check_partitions().await?;
-        let depths = self.bus.depths().await?;
-        if let Some(idle) = depths.iter().find(|depth| {
+        let queue_stats = self.bus.queue_stats().await?;
+        if let Some(idle) = queue_stats.iter().find(|depth| {
             depth.is_main && depth.consumers == 0 && queues.as_flattened().contains(&depth.of)
         }) {
             bail!(

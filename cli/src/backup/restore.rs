@@ -85,7 +85,7 @@ async fn fill(
     bus.check_partitions().await?;
     // They would be taken for the restored groups' readings.
     ensure!(
-        bus.depths().await?.iter().all(|depth| depth.messages + depth.consumers == 0),
+        bus.queue_stats().await?.iter().all(|depth| depth.messages + depth.consumers == 0),
         "the broker's queues are in use; name an empty virtual host"
     );
     datasets::clear_cache(settings.redis_url.required()?).await.context("cannot reach Redis")?;

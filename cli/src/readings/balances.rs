@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, anyhow};
 use calculator::Offline;
 use contracts::{GroupRef, PackedValues};
-use decode::{Present, Site};
+use decode::{AcceptedTimes, GroupContext};
 use domain::{Bindings, BoundInput, Configuration, DatasetSnapshot, DeviceSetup, freshness};
 use errors::{Problem, Reply};
 use platform::Clock;
@@ -79,7 +79,7 @@ pub fn run(
     let configured = read_json(group).and_then(|bytes| {
         let (configuration, device) =
             configure(&bytes, dataset, constants).map_err(|problem| anyhow!(problem.detail))?;
-        let site = Site::new(&device)
+        let site = GroupContext::new(&device)
             .map_err(|_| anyhow!("timeZone: give an IANA name such as Europe/Berlin, or UTC"))?;
         Ok((configuration, site))
     });
@@ -89,7 +89,7 @@ pub fn run(
         open(readings)?,
         &site,
         options,
-        Present { now: Clock::default().now(), horizon: None },
+        AcceptedTimes { now: Clock::default().now(), horizon: None },
     )?;
 
     let (progress, mut contents, mut sorter, mut total) =

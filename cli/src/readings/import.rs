@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::bail;
 use contracts::{LogId, ReceiptStatus, Value};
-use decode::{Part, Rejected, Site};
+use decode::{GroupContext, Part, Rejected};
 
 use super::progress::Progress;
 use super::report::Contents;
@@ -23,7 +23,7 @@ const TAKING_BACK: &str = "To take this file back, press \"Take back\" on the un
 pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow::Result<String> {
     let server = Server::new(url)?;
     let setup = server.setup()?;
-    let site = Site::new(&setup.device)?;
+    let site = GroupContext::new(&setup.device)?;
     let mut source = open(path)?;
     let headers = identity::headers(path, &mut source, &options)?;
     let file = survey(path, source, &site, options, setup.present)?;

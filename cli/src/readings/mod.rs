@@ -13,7 +13,7 @@ use std::io::Seek;
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
-use decode::{DateOrder, DecimalMark, Hints, Present, ReadingsFile, Site};
+use decode::{AcceptedTimes, DateOrder, DecimalMark, GroupContext, Hints, ReadingsFile};
 use errors::Problem;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -65,9 +65,9 @@ fn refusal(path: &Path, problem: &Problem) -> anyhow::Error {
 fn survey<'a>(
     path: &Path,
     file: File,
-    site: &'a Site,
+    site: &'a GroupContext,
     options: FileOptions,
-    present: Present,
+    present: AcceptedTimes,
 ) -> anyhow::Result<ReadingsFile<'a>> {
     let FileOptions { date_order, decimal, charset, sheet, time_zone } = options;
     let _spinner = progress::spinner("Checking the file");

@@ -1,6 +1,6 @@
 //! Actions: which event goes to whom, through which channel.
 
-use contracts::{CATALOGUE, Reach, Severity};
+use contracts::{CATALOGUE, EventScope, Severity};
 use notation::word;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -64,8 +64,8 @@ pub async fn page(visit: Visit) -> Reply<Page> {
         api.all::<Named>("event-types")
     )?;
     let within_reach = CATALOGUE.iter().filter(|entry| {
-        entry.reach == Reach::Workspace
-            || (entry.reach == Reach::Instance && visit.me.instance_admin)
+        entry.reach == EventScope::Workspace
+            || (entry.reach == EventScope::Instance && visit.me.instance_admin)
     });
     let events: Vec<_> = within_reach
         .map(|entry| entry.name)

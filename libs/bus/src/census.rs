@@ -13,7 +13,7 @@ use crate::{Bus, partition, topology};
 
 const GAUGE_PAUSE: Duration = Duration::from_secs(5);
 
-pub struct Depth {
+pub struct QueueStats {
     pub name: String,
     /// The one that it is, or stands beside.
     pub of: Queue,
@@ -24,24 +24,24 @@ pub struct Depth {
     pub consumers: u32,
 }
 
-impl Depth {
+impl QueueStats {
     pub fn is_parking(&self) -> bool {
         self.name == topology::error_queue(self.of)
     }
 }
 
 impl Bus {
-    pub async fn depths(&self) -> anyhow::Result<Vec<Depth>> {
+    pub async fn queue_stats(&self) -> anyhow::Result<Vec<QueueStats>> {
         let _turn = ONE_AT_A_TIME.lock().await;
         let (_connection, channel) = link::connect(self, ALL_QUEUES[0]).await?;
-        let mut depths = Vec::new();
+        let mut queue_stats = Vec::new();
         for queue in ALL_QUEUES {
             topology::declare(&self.runtime, &channel, queue).await.context(BROKER)?;
             let main = partition::names(&self.runtime, queue).map(|name| (name, true));
             let beside = topology::retry_queues(queue).chain([topology::error_queue(queue)]);
             for (name, is_main) in Vec::from_iter(main.chain(beside.map(|name| (name, false)))) {
                 let seen = topology::look_at(&channel, &name).await.context(BROKER)?;
-                depths.push(Depth {
+                queue_stats.push(QueueStats {
                     name,
                     of: queue,
                     is_main,
@@ -50,7 +50,7 @@ impl Bus {
                 });
             }
         }
-        Ok(depths)
+        Ok(queue_stats)
     }
 
     /// Whether a message of one of these waits for its retry.

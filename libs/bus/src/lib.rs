@@ -18,12 +18,12 @@ mod watermark;
 use std::sync::Arc;
 
 use anyhow::anyhow;
-pub use census::Depth;
+pub use census::QueueStats;
 pub use consumer::Handler;
 use contracts::{Message, Queue};
 use lapin::uri::AMQPUri;
 pub use link::QueueFull;
-pub use parked::{Parked, Verdict};
+pub use parked::{Parked, ParkedAction};
 use platform::Runtime;
 use platform::outbox::Outbox;
 pub use publisher::Publisher;

@@ -40,7 +40,7 @@ pub struct Parked {
 }
 
 #[derive(Clone, Copy)]
-pub enum Verdict {
+pub enum ParkedAction {
     Keep,
     /// Keep this one and those behind it.
     Stop,
@@ -96,7 +96,7 @@ async fn waiting(channel: &Channel, name: &str) -> anyhow::Result<u32> {
 }
 
 impl Bus {
-    /// Parks a message again that [`Self::sift_parked`] has shown elsewhere.
+    /// Parks a message again that [`Self::visit_parked`] has shown elsewhere.
     pub async fn park_all(
         &self,
         queue: Queue,
@@ -111,10 +111,10 @@ impl Bus {
     }
 
     /// Shows `judge` each message that is parked beside `queue` now, oldest first.
-    pub async fn sift_parked(
+    pub async fn visit_parked(
         &self,
         queue: Queue,
-        mut judge: impl FnMut(Parked) -> Verdict,
+        mut judge: impl FnMut(Parked) -> ParkedAction,
     ) -> anyhow::Result<()> {
         let _turn = ONE_AT_A_TIME.lock().await;
         let (parking, mut link) = (topology::error_queue(queue), Link::new(self, queue));
@@ -126,10 +126,10 @@ impl Bus {
             let next = taking.basic_get(parking.as_str().into(), BasicGetOptions::default()).await;
             let Some(next) = next.context(BROKER)? else { break };
             match judge(Parked::of(&next.delivery)) {
-                Verdict::Keep => continue,
-                Verdict::Stop => break,
-                Verdict::Discard => {}
-                Verdict::Replay => {
+                ParkedAction::Keep => continue,
+                ParkedAction::Stop => break,
+                ParkedAction::Discard => {}
+                ParkedAction::Replay => {
                     let properties = envelope::for_replay(&next.delivery.properties);
                     link.publish("", queue.name, properties, &next.delivery.data).await?;
                 }

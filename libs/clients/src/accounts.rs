@@ -2,8 +2,9 @@
 
 use contracts::internal_paths::{self as paths, fill};
 use contracts::{
-    AuditedChange, AuditedOutcome, Caller, Contact, Letter, LetterId, Member, Prices, PushDeviceId,
-    Timestamp, TokenHash, UserId, WorkspaceId, WorkspaceSettings, WorkspaceStatuses,
+    AuditedChange, AuditedOutcome, Caller, Contact, Member, OneTimeMessage, OneTimeMessageId,
+    Prices, PushDeviceId, Timestamp, TokenHash, UserId, WorkspaceId, WorkspaceSettings,
+    WorkspaceStatuses,
 };
 use uuid::Uuid;
 
@@ -59,8 +60,11 @@ impl AccountsClient {
     }
 
     /// `None` once it is used up or has expired.
-    pub async fn letter(&self, id: LetterId) -> anyhow::Result<Option<Letter>> {
-        self.0.find(Caller::Service, &fill(paths::LETTER, id)).await
+    pub async fn one_time_message(
+        &self,
+        id: OneTimeMessageId,
+    ) -> anyhow::Result<Option<OneTimeMessage>> {
+        self.0.find(Caller::Service, &fill(paths::ONE_TIME_MESSAGE, id)).await
     }
 
     /// Removes a device that its push service no longer knows. False if it was gone already.

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use contracts::{Caller, GroupId, Member, RuleId, internal_paths as paths};
-use domain::Watch;
+use domain::RuleThreshold;
 use serde::de::IgnoredAny;
 
 use crate::AlertsClient;
@@ -18,7 +18,10 @@ impl AlertsClient {
     }
 
     /// One for each rule that judges the runs of these groups.
-    pub async fn watches(&self, groups: &HashSet<GroupId>) -> anyhow::Result<Vec<Watch>> {
-        self.0.post(paths::WATCHES, groups).await
+    pub async fn rule_thresholds(
+        &self,
+        groups: &HashSet<GroupId>,
+    ) -> anyhow::Result<Vec<RuleThreshold>> {
+        self.0.post(paths::RULE_THRESHOLDS, groups).await
     }
 }

@@ -7,12 +7,12 @@ use axum::extract::Request;
 use axum::response::Response;
 use contracts::internal_paths::{self as paths, fill};
 use contracts::{Caller, GroupId, LogId, Member, ReceiptState, RunId, Timestamp};
-use domain::{Account, Run};
+use domain::{ReportBasis, Run};
 
 use crate::RunsClient;
 
 /// For a kiln, every run of the period is read.
-const ACCOUNT_DEADLINE: Duration = Duration::from_secs(600);
+const REPORT_BASIS_DEADLINE: Duration = Duration::from_secs(600);
 
 impl RunsClient {
     pub async fn run(&self, member: Member, id: RunId) -> anyhow::Result<Option<Run>> {
@@ -20,17 +20,17 @@ impl RunsClient {
     }
 
     /// `bucket` is a size that the summary takes, such as `day`.
-    pub async fn account(
+    pub async fn report_basis(
         &self,
         member: Member,
         group: GroupId,
         from: Timestamp,
         to: Timestamp,
         bucket: Option<&str>,
-    ) -> anyhow::Result<Option<Account>> {
+    ) -> anyhow::Result<Option<ReportBasis>> {
         let bucket = bucket.map(|size| format!("&bucket={size}")).unwrap_or_default();
-        let path = format!("{}?from={from}&to={to}{bucket}", fill(paths::ACCOUNT, group));
-        self.0.with_deadline(ACCOUNT_DEADLINE).find(Caller::Member(member), &path).await
+        let path = format!("{}?from={from}&to={to}{bucket}", fill(paths::REPORT_BASIS, group));
+        self.0.with_deadline(REPORT_BASIS_DEADLINE).find(Caller::Member(member), &path).await
     }
 
     /// The groups whose history of over a week ago has changed since then, and perhaps some others.

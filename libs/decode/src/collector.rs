@@ -13,7 +13,7 @@ use crate::readings::{MAX_KEYS_IN_READING, MAX_READING_BYTES, Place, Readings, R
 use crate::stamp::{Stamp, WallTime, excerpt};
 use crate::verdict::{MAX_LISTED, Rejected, Verdict};
 use crate::zones::Abbreviation;
-use crate::{DateOrder, Present, Site, number, quality};
+use crate::{AcceptedTimes, DateOrder, GroupContext, number, quality};
 
 const MAX_SECONDS_AHEAD: i32 = 600;
 
@@ -43,8 +43,8 @@ pub enum Spill<'a> {
 }
 
 pub struct Collector<'a> {
-    pub site: &'a Site,
-    pub present: Present,
+    pub site: &'a GroupContext,
+    pub present: AcceptedTimes,
     pub spill: Spill<'a>,
     /// Whether a reading is spread over many rows, so that `accepted` counts times instead.
     pub counts_times: bool,
@@ -75,7 +75,7 @@ pub struct Collector<'a> {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(site: &'a Site, present: Present) -> Self {
+    pub fn new(site: &'a GroupContext, present: AcceptedTimes) -> Self {
         let mut local_times = LocalTimes::default();
         local_times.zone.clone_from(&site.zone);
         Self {

@@ -4,7 +4,7 @@ use contracts::{BATCH_KEY, Series, Stated};
 use domain::MAX_KEY_BYTES;
 use errors::{Problem, Reply};
 
-use crate::Site;
+use crate::GroupContext;
 use crate::csv_header::key_name;
 use crate::names::{is_in, narrow};
 use crate::on_change::Logging;
@@ -60,13 +60,13 @@ pub fn unit_in(header: &str) -> Option<String> {
 }
 
 /// Whether [`with_unit`] may find one. It parses no unit.
-pub fn starts_with_bound_key(header: &str, site: &Site) -> bool {
+pub fn starts_with_bound_key(header: &str, site: &GroupContext) -> bool {
     partings(&narrow(header))
         .any(|(name, ..)| site.bound.contains_key(name) || site.key_like(name).is_some())
 }
 
 /// The bound key and the unit of a header such as `Gas (Nm3/h)`.
-pub fn with_unit(header: &str, site: &Site) -> Option<(String, String)> {
+pub fn with_unit(header: &str, site: &GroupContext) -> Option<(String, String)> {
     partings(&narrow(header)).find_map(|(name, written, is_set_apart)| {
         let name =
             Some(key_name(name, site)).filter(|name| site.bound.contains_key(name.as_str()))?;
@@ -96,7 +96,7 @@ pub fn with_unit(header: &str, site: &Site) -> Option<(String, String)> {
 
 /// Where several headers start with one bound key, it goes to the key alone, or else to the unit
 /// that fits its binding best. The others stay unbound.
-pub fn titles(headers: &[String], site: &Site) -> Vec<Title> {
+pub fn titles(headers: &[String], site: &GroupContext) -> Vec<Title> {
     let parted: Vec<_> = headers
         .iter()
         .map(|header| if site.binds(header) { None } else { with_unit(header, site) })
@@ -134,7 +134,7 @@ pub fn titles(headers: &[String], site: &Site) -> Vec<Title> {
 /// What all the keys of one file have in common.
 #[derive(Clone, Copy)]
 pub struct KeyMaker<'a> {
-    pub site: &'a Site,
+    pub site: &'a GroupContext,
     /// Which end of its period a row's time is, if the file says so.
     pub edge: Option<Edge>,
     /// A preview shows a column whose unit is in doubt, so that its binding can be mended.

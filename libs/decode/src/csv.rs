@@ -19,7 +19,7 @@ use crate::text::Text;
 use crate::time_columns::is_unix_time;
 use crate::time_names::{self, is_part, is_time_word};
 use crate::wide_form::WideForm;
-use crate::{DecimalMark, Hints, Site};
+use crate::{DecimalMark, GroupContext, Hints};
 
 #[derive(Clone, Copy)]
 pub struct Purpose {
@@ -60,7 +60,12 @@ pub fn decode(text: &str, hints: &Hints, purpose: Purpose, collector: &mut Colle
 }
 
 impl Layout {
-    pub fn find(text: &Text, site: &Site, hints: &Hints, purpose: Purpose) -> Reply<Option<Self>> {
+    pub fn find(
+        text: &Text,
+        site: &GroupContext,
+        hints: &Hints,
+        purpose: Purpose,
+    ) -> Reply<Option<Self>> {
         let Some(mut header) = Header::find(&text.head()?, site) else { return Ok(None) };
         if header.time.is_none() {
             check_is_of_the_present(text, &header, purpose)?;

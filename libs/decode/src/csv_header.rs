@@ -11,7 +11,7 @@ use crate::stamp::{self, Stamp};
 use crate::tag_times::{self, TimedColumns};
 use crate::time_columns::{TimeColumns, holds_time};
 use crate::time_names::is_time_name;
-use crate::{Site, column_keys, long_form, number, units, zones};
+use crate::{GroupContext, column_keys, long_form, number, units, zones};
 
 /// How far down a header is looked for, below titles and notes.
 const ROWS_ABOVE_HEADER: usize = 200;
@@ -70,7 +70,7 @@ pub fn trimmed(cell: &str) -> &str {
 }
 
 /// `WETFEED`, `Wet Feed` and `wet_feed` still name the bound key `wetFeed`.
-pub fn key_name(typed: &str, site: &Site) -> String {
+pub fn key_name(typed: &str, site: &GroupContext) -> String {
     if site.bound.contains_key(typed) {
         return typed.to_owned();
     }
@@ -80,7 +80,7 @@ pub fn key_name(typed: &str, site: &Site) -> String {
     site.key_like(typed).unwrap_or(typed).to_owned()
 }
 
-pub fn names(record: &StringRecord, site: &Site) -> Vec<String> {
+pub fn names(record: &StringRecord, site: &GroupContext) -> Vec<String> {
     let mut names: Vec<_> = record
         .iter()
         .take(2 * MAX_KEYS_IN_READING)
@@ -139,7 +139,7 @@ fn units_row(below: &[StringRecord], time_columns: &[usize]) -> Option<usize> {
 
 impl Header {
     /// The row, and the delimiter, that give the most bound keys and a time column.
-    pub fn find(text: &str, site: &Site) -> Option<Self> {
+    pub fn find(text: &str, site: &GroupContext) -> Option<Self> {
         let mut best = None;
         let mut best_score = (0, 0);
         for delimiter in b",;\t|"
@@ -191,7 +191,7 @@ impl Header {
         row: usize,
         names: Vec<String>,
         below: &[StringRecord],
-        site: &Site,
+        site: &GroupContext,
         mut has_key_and_unit: impl FnMut(&str) -> bool,
     ) -> Self {
         let is_bound = |name: &String| site.binds(name) || has_key_and_unit(name);

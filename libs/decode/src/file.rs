@@ -13,14 +13,14 @@ use crate::collector::{Collector, Spill};
 use crate::csv::{Layout, Purpose};
 use crate::local_time::Habits;
 use crate::text::{self, Text, unreadable};
-use crate::{Hints, Present, Readings, Site, Verdict, is_workbook, xlsx};
+use crate::{AcceptedTimes, GroupContext, Hints, Readings, Verdict, is_workbook, xlsx};
 
 pub struct ReadingsFile<'a> {
     text: Text<'static>,
     layout: Layout,
     habits: Habits,
-    site: &'a Site,
-    present: Present,
+    site: &'a GroupContext,
+    present: AcceptedTimes,
     /// How many rows [`Self::read`] will go through.
     pub rows: u64,
     /// Every column or tag that is not the time.
@@ -28,7 +28,12 @@ pub struct ReadingsFile<'a> {
 }
 
 impl<'a> ReadingsFile<'a> {
-    pub fn survey(file: File, site: &'a Site, hints: &Hints, present: Present) -> Reply<Self> {
+    pub fn survey(
+        file: File,
+        site: &'a GroupContext,
+        hints: &Hints,
+        present: AcceptedTimes,
+    ) -> Reply<Self> {
         let mut start = [0; 38];
         file.read_at(&mut start, 0).map_err(unreadable)?;
         text::check_not_binary(&start)?;

@@ -7,7 +7,7 @@ use domain::MAX_KEY_BYTES;
 use indexmap::IndexMap;
 use thermo::CHARGE;
 
-use crate::Site;
+use crate::GroupContext;
 use crate::quality_names::{FlagName, owner_names};
 use crate::readings::MAX_KEY_TABLE_BYTES;
 use crate::stamp::excerpt;
@@ -54,7 +54,7 @@ impl Keys {
         Self { keys: IndexMap::with_capacity(14), bytes: 0, expected: 0 }
     }
 
-    pub fn index(&mut self, name: &str, site: &Site) -> Result<KeyIndex, String> {
+    pub fn index(&mut self, name: &str, site: &GroupContext) -> Result<KeyIndex, String> {
         let expected = self.keys.get_index(self.expected).filter(|(known, _)| *known == name);
         if let Some(index) =
             expected.map(|_| self.expected).or_else(|| self.keys.get_index_of(name))

@@ -51,7 +51,7 @@ pub use keys::as_written;
 pub use line_protocol::Precision;
 pub use readings::{Part, Readings};
 use serde::{Deserialize, Serialize};
-pub use site::Site;
+pub use site::GroupContext;
 use utoipa::{IntoParams, ToSchema};
 pub use verdict::{Rejected, Verdict};
 pub use xlsx::is_workbook;
@@ -63,7 +63,8 @@ const GZIP_START: &[u8] = b"\x1f\x8b";
 
 /// Tells which times can be right.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
-pub struct Present {
+#[schema(as = Present)]
+pub struct AcceptedTimes {
     pub now: Timestamp,
     /// Retention keeps nothing older. Null where it is off.
     pub horizon: Option<Timestamp>,
@@ -75,7 +76,7 @@ pub struct Setup {
     #[serde(flatten)]
     pub device: DeviceSetup,
     #[serde(flatten)]
-    pub present: Present,
+    pub present: AcceptedTimes,
 }
 
 /// Settles what a file itself leaves open.
@@ -99,7 +100,7 @@ pub struct Hints {
 }
 
 impl Hints {
-    fn zone(&self, site: &Site) -> Reply<Option<TimeZone>> {
+    fn zone(&self, site: &GroupContext) -> Reply<Option<TimeZone>> {
         let Some(name) = &self.time_zone else { return Ok(site.zone.clone()) };
         let unknown =
             |_| Problem::invalid("timeZone", "unknown; give a name such as Europe/Berlin or UTC");
@@ -125,9 +126,9 @@ pub enum DecimalMark {
 /// The body tells its format, since senders often give a wrong Content-Type or none.
 pub fn any_format(
     body: &[u8],
-    site: &Site,
+    site: &GroupContext,
     hints: &Hints,
-    present: Present,
+    present: AcceptedTimes,
 ) -> Reply<(Readings, Verdict)> {
     read_body(body, site, hints, present, false)
 }
@@ -136,18 +137,18 @@ pub fn any_format(
 /// none is bound, or whose units do not fit their bindings.
 pub fn preview(
     body: &[u8],
-    site: &Site,
+    site: &GroupContext,
     hints: &Hints,
-    present: Present,
+    present: AcceptedTimes,
 ) -> Reply<(Readings, Verdict)> {
     read_body(body, site, hints, present, true)
 }
 
 fn read_body(
     body: &[u8],
-    site: &Site,
+    site: &GroupContext,
     hints: &Hints,
-    present: Present,
+    present: AcceptedTimes,
     is_preview: bool,
 ) -> Reply<(Readings, Verdict)> {
     text::check_not_binary(body)?;
@@ -181,7 +182,11 @@ fn read_body(
     collector.finish(hints.date_order)
 }
 
-pub fn thingsboard(body: &[u8], site: &Site, present: Present) -> Reply<(Readings, Verdict)> {
+pub fn thingsboard(
+    body: &[u8],
+    site: &GroupContext,
+    present: AcceptedTimes,
+) -> Reply<(Readings, Verdict)> {
     let mut collector = Collector::new(site, present);
     collector.is_foreign = true;
     match &*as_utf8(body)? {
@@ -202,9 +207,9 @@ fn as_utf8(body: &[u8]) -> Reply<Cow<'_, str>> {
 /// Without a `precision`, a time's size tells it.
 pub fn line_protocol(
     body: &[u8],
-    site: &Site,
+    site: &GroupContext,
     precision: Option<Precision>,
-    present: Present,
+    present: AcceptedTimes,
 ) -> Reply<(Readings, Verdict)> {
     let mut collector = Collector::new(site, present);
     collector.is_foreign = true;

@@ -10,7 +10,7 @@ use crate::collector::{Cell, Collector};
 use crate::keys::MAX_SERIES_BYTES;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::{self, Stamp, excerpt};
-use crate::{Site, number, quality_names};
+use crate::{GroupContext, number, quality_names};
 
 const MAX_STRING_BYTES: usize = 64 << 10;
 
@@ -92,7 +92,7 @@ pub fn decode(
 }
 
 /// Takes one point, with its line break, off the front of `rest`.
-fn point<'a>(rest: &mut &'a str, site: &Site) -> Result<Point<'a>, &'static str> {
+fn point<'a>(rest: &mut &'a str, site: &GroupContext) -> Result<Point<'a>, &'static str> {
     let measurement = word(rest, b", ");
     let (mut tags, mut fields, mut bytes) = (Vec::new(), Vec::new(), measurement.len());
     while take(rest, ',') {

@@ -21,7 +21,7 @@ use crate::readings::MAX_KEYS_IN_READING;
 use crate::stamp::Stamp;
 use crate::text::Text;
 use crate::time_names::Edge;
-use crate::{Site, number, units};
+use crate::{GroupContext, number, units};
 
 // Names by their letters and digits, the likeliest first.
 const TAG_NAMES: &str = "tag tagname tagpath varname variable variablename variablenname entityid \
@@ -46,7 +46,7 @@ pub struct Columns {
     unit: Option<usize>,
 }
 
-fn is_bound_tag(tag: &str, site: &Site) -> bool {
+fn is_bound_tag(tag: &str, site: &GroupContext) -> bool {
     site.binds(&key_name(tag, site)) || with_unit(tag, site).is_some()
 }
 
@@ -57,7 +57,7 @@ impl Columns {
         names: &[String],
         time_columns: &[usize],
         below: &[StringRecord],
-        site: &Site,
+        site: &GroupContext,
     ) -> Option<Self> {
         let titles: Vec<_> = names.iter().map(|name| title(name)).collect();
         let free = || (0..names.len()).filter(|column| !time_columns.contains(column));
@@ -171,7 +171,7 @@ impl LongForm {
         })
     }
 
-    fn key(&self, tag: &str, unit: &str, site: &Site) -> Reply<String> {
+    fn key(&self, tag: &str, unit: &str, site: &GroupContext) -> Reply<String> {
         let maker = KeyMaker { site, edge: self.edge, is_preview: self.is_preview };
         match self.bound.get(tag) {
             Some((title, logging)) => maker.key(title, unit, *logging),

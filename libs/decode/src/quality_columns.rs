@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use csv::StringRecord;
 use errors::{Problem, Reply};
 
-use crate::Site;
+use crate::GroupContext;
 use crate::column_keys::with_unit;
 use crate::csv_header::Header;
 use crate::quality::{self, CodeSigns, Codes, Meaning, Rule};
@@ -84,7 +84,7 @@ impl QualitySurvey {
         Self { columns: flag_names(header).into_iter().enumerate().filter_map(flag).collect() }
     }
 
-    pub fn of_wide_form(header: &Header, site: &Site) -> Self {
+    pub fn of_wide_form(header: &Header, site: &GroupContext) -> Self {
         let names = flag_names(header);
         let is_bare =
             |column: &usize| names[*column].as_ref().is_some_and(|name| name.owner.is_empty());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use contracts::{KeyIndex, KeyName, PackedValues, Timestamp};
 use domain::Reading;
 
-use crate::Site;
+use crate::GroupContext;
 
 pub const MAX_KEYS_IN_READING: usize = 1000;
 pub const MAX_READING_BYTES: usize = 256 << 10;
@@ -66,7 +66,7 @@ impl Readings {
     }
 
     /// Whether they show that their device still feeds its unit: one has a value that the unit uses.
-    pub fn are_sign_of_life(&self, site: &Site) -> bool {
+    pub fn are_sign_of_life(&self, site: &GroupContext) -> bool {
         if site.any_key_is_sign_of_life {
             return !self.is_empty();
         }

@@ -9,7 +9,7 @@ use errors::{Problem, Reply};
 use crate::collector::{Cell, Collector};
 use crate::json_walk::{Walk, text_of};
 use crate::stamp::{Stamp, excerpt};
-use crate::{Site, number};
+use crate::{GroupContext, number};
 
 const NEWEST_VERSION: f64 = 10.0;
 /// An earlier time counts from now.
@@ -40,7 +40,7 @@ struct Record<'a> {
 }
 
 /// Whether the first object of valid JSON has SenML's labels, and not a group's keys.
-pub fn is_told_by(json: &str, site: &Site) -> bool {
+pub fn is_told_by(json: &str, site: &GroupContext) -> bool {
     let inside = json.strip_prefix('[').unwrap_or(json);
     let (mut has_name, mut has_base, mut has_value, mut has_others, mut has_keys) =
         (false, false, false, false, false);

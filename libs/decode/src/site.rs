@@ -10,7 +10,7 @@ use thermo::{Input, Unit};
 use crate::names::loose;
 
 /// What decoding needs to know of the sender's group.
-pub struct Site {
+pub struct GroupContext {
     pub(crate) zone: Option<TimeZone>,
     /// Each `from`, with the first binding that has it.
     pub(crate) bound: IndexMap<KeyName, Bound>,
@@ -37,7 +37,7 @@ pub(crate) struct Bound {
     pub is_mean: bool,
 }
 
-impl Site {
+impl GroupContext {
     pub fn new(setup: &DeviceSetup) -> anyhow::Result<Self> {
         let mut bound = IndexMap::with_capacity(setup.bindings.len());
         for (position, binding) in

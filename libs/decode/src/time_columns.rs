@@ -4,7 +4,7 @@ use contracts::Timestamp;
 use csv::StringRecord;
 use jiff::civil::{Date, Time};
 
-use crate::Site;
+use crate::GroupContext;
 use crate::names::joined;
 use crate::stamp::{self, Day, Stamp, WallTime, excerpt};
 use crate::time_names::{self, Edge, edge, is_part, is_time_name};
@@ -73,7 +73,7 @@ fn is_pm(cell: &str) -> Option<bool> {
 /// A row that may be the header, and the first rows below it.
 struct Candidate<'a> {
     names: &'a [String],
-    site: &'a Site,
+    site: &'a GroupContext,
     sample: &'a [StringRecord],
 }
 
@@ -221,7 +221,7 @@ impl Candidate<'_> {
 }
 
 impl TimeColumns {
-    pub fn find(names: &[String], site: &Site, sample: &[StringRecord]) -> Option<Self> {
+    pub fn find(names: &[String], site: &GroupContext, sample: &[StringRecord]) -> Option<Self> {
         let candidate = Candidate { names, site, sample };
         let dated = candidate.dated();
         let has_dates = |column: usize| {

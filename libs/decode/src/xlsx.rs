@@ -9,7 +9,7 @@ use errors::{Problem, Reply};
 use crate::csv_header::Header;
 use crate::readings::MAX_KEYS_IN_READING;
 use crate::text::HEAD_BYTES;
-use crate::{MAX_BODY_BYTES, Site, number};
+use crate::{GroupContext, MAX_BODY_BYTES, number};
 
 /// Past the widest reading and its time, so that a wider header is still seen and refused.
 const MAX_COLUMNS: usize = MAX_KEYS_IN_READING + 10;
@@ -38,7 +38,7 @@ fn too_large() -> Problem {
 /// All the sheets that are read may take `room` bytes.
 pub fn to_csv<Place: Write>(
     source: impl Read + Seek,
-    site: &Site,
+    site: &GroupContext,
     wanted: Option<&str>,
     mut room: usize,
     new_place: impl Fn() -> io::Result<Place>,

@@ -28,11 +28,15 @@ pub use device_setup::DeviceSetup;
 pub use group::{Group, GroupStatus};
 pub use insight::*;
 pub use metric::Metric;
-pub use observation::{ClearLevel, Hearing, LIVE_SECONDS, LiveRun, LiveRuns, Observation, Watch};
+pub use observation::{
+    ClearLevel, Heartbeat, LIVE_SECONDS, LiveRun, LiveRuns, Observation, RuleThreshold,
+};
 pub use run::Run;
-pub use run_body::{BatchNote, Entries, Hold, MeterReading, MeterStep, RunBody, Timing};
+pub use run_body::{BatchNote, Hold, MeterReading, MeterStep, RunBody, SummaryData, Timing};
 pub use sensor::{SensorFault, SensorHealth, SensorList, SensorState};
 pub use summary::*;
 pub use tariff::tariff;
-pub use telemetry::{Extra, ImportedFile, Reading, TelemetryReceivedEvent, UnfinishedRevision};
+pub use telemetry::{
+    ImportedFile, Reading, TelemetryKind, TelemetryReceivedEvent, UnfinishedRevision,
+};
 pub use window::EfficiencyWindow;

@@ -10,12 +10,12 @@ pub const LIVE_SECONDS: i32 = 3600;
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Observation {
     Runs(LiveRuns),
-    Hearing(Hearing),
+    Heartbeat(Heartbeat),
 }
 
 /// What the saver needs of a rule, to tell the runs that cannot concern it.
 #[derive(Serialize, Deserialize)]
-pub struct Watch {
+pub struct RuleThreshold {
     pub group: GroupId,
     /// Without one, every `ok` run is clear.
     pub level: Option<ClearLevel>,
@@ -71,7 +71,7 @@ impl LiveRun {
 /// An ingest process was accepting at `until`, and had heard these devices since its last hearing.
 /// Silence is measured by these, so neither an outage nor a backlog looks like it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
-pub struct Hearing {
+pub struct Heartbeat {
     pub until: Timestamp,
     pub heard: Vec<(DeviceId, Timestamp)>,
 }

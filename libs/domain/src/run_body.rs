@@ -14,12 +14,12 @@ pub struct RunBody {
     pub balance: Balance,
     /// Packed behind the rest only where there are any, since most runs have none.
     #[serde(skip)]
-    pub entries: Entries,
+    pub entries: SummaryData,
 }
 
 /// What summaries need of a run beside its balance.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Entries {
+pub struct SummaryData {
     /// One for each input that has a counter, or whose values end their span.
     pub meters: Vec<MeterReading>,
     /// The batch that is in the kiln.
@@ -99,7 +99,7 @@ const END_OF_TIMING: u8 = 0xff;
 impl RunBody {
     pub fn pack(&self) -> postcard::Result<Vec<u8>> {
         let bytes = postcard::to_extend(self, Vec::with_capacity(256))?;
-        if self.entries == Entries::default() {
+        if self.entries == SummaryData::default() {
             return Ok(bytes);
         }
         let bytes = postcard::to_extend(&self.entries, bytes)?;

@@ -80,10 +80,10 @@ impl Figures {
 
 /// A summary, with what a report says beside it.
 #[derive(Serialize, Deserialize)]
-pub struct Account {
+pub struct ReportBasis {
     pub summary: Summary,
     /// In the order in which they were set up.
-    pub portions: Vec<Portion>,
+    pub portions: Vec<DatasetTotals>,
     /// Retention has left only totals before this.
     pub removed_before: Option<Timestamp>,
     /// Of the buckets, so there are none without `bucket`.
@@ -93,7 +93,7 @@ pub struct Account {
 /// What was computed with one version of a dataset.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Portion {
+pub struct DatasetTotals {
     pub dataset_id: DatasetId,
     pub dataset_version: i32,
     pub calculation_type: CalculationType,

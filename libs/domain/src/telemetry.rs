@@ -27,12 +27,12 @@ pub struct TelemetryReceivedEvent {
     pub keys: Vec<KeyName>,
     /// Oldest first, each time once.
     pub readings: Vec<Reading>,
-    pub extra: Extra,
+    pub extra: TelemetryKind,
 }
 
 /// The first two pack as the `Option` that the first release had here.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub enum Extra {
+pub enum TelemetryKind {
     None,
     /// From a calculator that hands the rest of a long revision on to the bulk lane.
     Revision(UnfinishedRevision),
@@ -52,7 +52,7 @@ pub struct ImportedFile {
 impl TelemetryReceivedEvent {
     pub fn revision(&self) -> Option<&UnfinishedRevision> {
         match &self.extra {
-            Extra::Revision(revision) => Some(revision),
+            TelemetryKind::Revision(revision) => Some(revision),
             _ => None,
         }
     }

@@ -46,7 +46,7 @@ fn a_telemetry_event() {
         first: 2,
         keys: vec!["a".into(), "b".into(), "c".into()],
         readings: vec![Reading { timestamp: AT, values }],
-        extra: domain::Extra::Revision(UnfinishedRevision {
+        extra: domain::TelemetryKind::Revision(UnfinishedRevision {
             from: Timestamp(1),
             keys: vec![("a".into(), Timestamp(2))],
         }),
@@ -123,7 +123,7 @@ fn a_dataset_event() {
 #[test]
 fn a_run_s_meters_and_batch() {
     let step = MeterStep { microseconds: 3, amount: 2.0, kwh: Some(0.5) };
-    let entries = Entries {
+    let entries = SummaryData {
         meters: vec![MeterReading { input: Input::FuelFlow, is_read: true, steps: vec![step] }],
         batch: Some("A".into()),
         kiln_is_empty: false,
@@ -138,7 +138,7 @@ fn a_run_s_meters_and_batch() {
         physics_version: 1,
         inputs: Vec::new(),
         balance: Default::default(),
-        entries: Entries::default(),
+        entries: SummaryData::default(),
     };
     assert_eq!(plain.pack().unwrap(), postcard::to_stdvec(&plain).unwrap());
     let whole = RunBody { entries, ..plain };

@@ -5,11 +5,11 @@ use sqlx::{AssertSqlSafe, PgExecutor};
 
 use crate::{Runtime, secrets};
 
-/// The table `allowances` in one service's schema. Keys are stored hashed, as they name people.
+/// The table `quotas` in one service's schema. Keys are stored hashed, as they name people.
 #[derive(Clone, Copy)]
-pub struct Allowances(&'static str);
+pub struct Quotas(&'static str);
 
-impl Allowances {
+impl Quotas {
     pub fn start(runtime: &Runtime, schema: &'static str) -> Self {
         runtime.expire("the expiry of allowances", move |pool, now| async move {
             let sql = format!("DELETE FROM {schema}.allowances WHERE ends_at <= $1");

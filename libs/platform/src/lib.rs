@@ -12,7 +12,7 @@ mod runtime;
 pub mod secrets;
 pub mod trace;
 
-pub use allowance::Allowances;
+pub use allowance::Quotas;
 pub use cache::Cache;
 pub use clock::Clock;
 pub use retry::RetryPolicy;

@@ -1,7 +1,7 @@
 //! Tokens, and what the installation's secret key signs and encrypts.
 
 use anyhow::{Context, ensure};
-use contracts::{Caller, DeviceId, LetterId, LogId, Timestamp, TokenHash, WorkspaceId};
+use contracts::{Caller, DeviceId, LogId, OneTimeMessageId, Timestamp, TokenHash, WorkspaceId};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, NONCE_LEN, Nonce, UnboundKey};
 use ring::rand::{SecureRandom, SystemRandom};
 use ring::{digest, hmac};
@@ -72,7 +72,7 @@ impl Keys {
     }
 
     /// The secret of a link or a code. It is worked out when needed, so no table or queue holds it.
-    pub fn letter_secret(&self, letter: LetterId) -> hmac::Tag {
+    pub fn one_time_secret(&self, letter: OneTimeMessageId) -> hmac::Tag {
         hmac::sign(&self.letters, letter.0.as_bytes())
     }
 

@@ -68,7 +68,7 @@ impl Accounts {
     pub async fn throttle(&self, what: &str, key: &str, most: i32, seconds: i32) -> Reply<()> {
         let now = self.runtime.clock.now();
         let window = now..now.plus_seconds(seconds);
-        let taken = self.allowances.take(&self.runtime.database, key, most, window).await?;
+        let taken = self.quotas.take(&self.runtime.database, key, most, window).await?;
         taken.map_err(|until| Problem::throttled(what, until.seconds_since(now)))
     }
 
@@ -105,7 +105,7 @@ impl Accounts {
             return Ok(None);
         }
         for (key, _) in limits {
-            self.allowances.give_back(pool, key).await?;
+            self.quotas.give_back(pool, key).await?;
         }
         Ok(user)
     }

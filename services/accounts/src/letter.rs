@@ -1,6 +1,6 @@
 //! One-time links and codes, and messages to support.
 
-use contracts::{Letter, LetterId, Role, Timestamp, UserId, WorkspaceId};
+use contracts::{OneTimeMessage, OneTimeMessageId, Role, Timestamp, UserId, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::{Runtime, secrets};
 use serde::Serialize;
@@ -19,7 +19,7 @@ pub enum Purpose {
 }
 
 pub struct StoredLetter {
-    pub id: LetterId,
+    pub id: OneTimeMessageId,
     pub purpose: Purpose,
     pub user_id: Option<UserId>,
     pub address: Option<String>,
@@ -61,7 +61,7 @@ impl StoredLetter {
     }
 
     fn token(&self, runtime: &Runtime) -> String {
-        let secret = runtime.keys.letter_secret(self.id);
+        let secret = runtime.keys.one_time_secret(self.id);
         format!("{}{}", self.id.0.simple(), hex::encode(&secret.as_ref()[..16]))
     }
 
@@ -71,25 +71,25 @@ impl StoredLetter {
 
     /// Six digits.
     pub fn code(&self, runtime: &Runtime) -> String {
-        let secret = runtime.keys.letter_secret(self.id);
+        let secret = runtime.keys.one_time_secret(self.id);
         let number =
             secret.as_ref()[..8].iter().fold(0, |number, byte| number << 8 | u64::from(*byte));
         format!("{:06}", number % 1_000_000)
     }
 
-    pub fn opened(self, runtime: &Runtime) -> Letter {
+    pub fn opened(self, runtime: &Runtime) -> OneTimeMessage {
         let (link_path, appendix) = match self.purpose {
             Purpose::Invitation | Purpose::Reset => (Some(self.link_path(runtime)), None),
             Purpose::Phone => (None, Some(self.code(runtime))),
             Purpose::Support => (None, self.text),
         };
-        Letter { address: self.address, link_path, appendix }
+        OneTimeMessage { address: self.address, link_path, appendix }
     }
 
     /// The invitation or the reset that a link's token stands for.
     pub async fn of_link(runtime: &Runtime, token: &str) -> Reply<Self> {
         let id = token.get(..32).and_then(|id| id.parse().ok()).ok_or_else(dead_link)?;
-        let filter = Filter { id: Some(LetterId(id)), ..Filter::default() };
+        let filter = Filter { id: Some(OneTimeMessageId(id)), ..Filter::default() };
         let letter = store::find(&runtime.database, filter, runtime.clock.now()).await?;
         // Comparing hashes tells nothing by its time.
         letter

@@ -13,7 +13,7 @@ use bus::Bus;
 use contracts::Role;
 use platform::http::PublicUrl;
 use platform::outbox::Outbox;
-use platform::{Allowances, Runtime, secrets};
+use platform::{Quotas, Runtime, secrets};
 pub use routes::tokens::TOKEN_PREFIX;
 use routes::tokens::Token;
 use routes::workspaces::Workspace;
@@ -25,7 +25,7 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 struct Accounts {
     runtime: Runtime,
     outbox: Outbox,
-    allowances: Allowances,
+    quotas: Quotas,
     public_url: PublicUrl,
 }
 
@@ -41,8 +41,8 @@ pub fn start(runtime: &Runtime, bus: &Bus, public_url: PublicUrl) -> Router {
         store::audit::expire(&pool, now.minus_seconds(routes::audit::KEPT_SECONDS)).await?;
         Ok(store::letters::expire(&pool, now).await?)
     });
-    let allowances = Allowances::start(runtime, "accounts");
-    let accounts = Accounts { runtime: runtime.clone(), outbox, allowances, public_url };
+    let quotas = Quotas::start(runtime, "accounts");
+    let accounts = Accounts { runtime: runtime.clone(), outbox, quotas, public_url };
     routes::all().with_state(Arc::new(accounts)).into()
 }
 

@@ -29,7 +29,7 @@ impl Handler for Observer {
         let mut hearings = Vec::new();
         for observation in &observations {
             match observation {
-                Observation::Hearing(hearing) => hearings.push(hearing),
+                Observation::Heartbeat(hearing) => hearings.push(hearing),
                 Observation::Runs(live) => {
                     let seen = by_group.entry(live.group).or_default();
                     for run in &live.runs {

@@ -30,7 +30,7 @@ pub async fn copy_roster(alerts: &Alerts) -> anyhow::Result<i64> {
     let pool = &alerts.runtime.database;
     loop {
         let known = store::roster::change(pool).await?;
-        let roster = alerts.ingest.roster(known).await?;
+        let roster = alerts.ingest.group_changes(known).await?;
         if roster.change <= known {
             return Ok(known);
         }

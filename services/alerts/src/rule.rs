@@ -1,7 +1,7 @@
 //! What a rule is, and what it says of one run.
 
 use contracts::{DeviceId, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId};
-use domain::{ClearLevel, EfficiencyWindow, Metric, RunBody, Watch};
+use domain::{ClearLevel, EfficiencyWindow, Metric, RuleThreshold, RunBody};
 use errors::{Problem, Reply};
 use platform::http::{Name, OtherFields, check_misplaced, check_seconds};
 use serde::{Deserialize, Serialize};
@@ -167,14 +167,14 @@ impl RuleTerms {
         Ok(Condition::Threshold { metric, sign, limit, clear_at })
     }
 
-    pub fn watch(&self) -> Reply<Watch> {
+    pub fn watch(&self) -> Reply<RuleThreshold> {
         let level = match self.condition()? {
             Condition::Threshold { metric, sign, clear_at, .. } => {
                 Some(ClearLevel { metric: metric.path(), sign, at: clear_at })
             }
             _ => None,
         };
-        Ok(Watch { group: self.group_id, level, sensors: self.sensors.is_some() })
+        Ok(RuleThreshold { group: self.group_id, level, sensors: self.sensors.is_some() })
     }
 
     pub fn hold_seconds(&self) -> i32 {

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 
 use anyhow::Context;
 use contracts::wording;
-use domain::Hearing;
+use domain::Heartbeat;
 
 use crate::Alerts;
 use crate::lifecycle::{Ending, Finding};
@@ -16,7 +16,7 @@ const LONGEST_PAUSE_SECONDS: i32 = 3;
 /// Another ingest process may have heard the device, and be about to say so.
 const MARGIN_SECONDS: i32 = 1;
 
-pub async fn judge(alerts: &Alerts, hearings: &[&Hearing]) -> anyhow::Result<()> {
+pub async fn judge(alerts: &Alerts, hearings: &[&Heartbeat]) -> anyhow::Result<()> {
     let mut transaction = alerts.runtime.database.begin().await?;
     let (mut until, mut heard) =
         (store::lock_progress(&mut transaction).await?.listened_until, HashMap::new());

@@ -2,7 +2,7 @@
 //! they win over stay stored, and serve again when the file is taken back.
 
 use contracts::{GroupRef, Timestamp};
-use domain::{Extra, TelemetryReceivedEvent};
+use domain::{TelemetryKind, TelemetryReceivedEvent};
 use sqlx::PgConnection;
 
 use crate::Calculator;
@@ -15,7 +15,7 @@ pub async fn register(
     calculator: &Calculator,
     event: &mut TelemetryReceivedEvent,
 ) -> anyhow::Result<()> {
-    let Extra::File(file) = &event.extra else { return Ok(()) };
+    let TelemetryKind::File(file) = &event.extra else { return Ok(()) };
     let (mut transaction, _) =
         lock_groups(&calculator.runtime.database, &[event.group.key]).await?;
     let known = store::of_file(&mut transaction, event.group.key, &file.hash).await?;
@@ -51,7 +51,7 @@ pub async fn register(
     }
     transaction.commit().await?;
     event.device_key = -key;
-    event.extra = Extra::None;
+    event.extra = TelemetryKind::None;
     Ok(())
 }
 

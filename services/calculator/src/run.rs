@@ -1,7 +1,7 @@
 //! From the values carried forward to one run.
 
 use contracts::{KeyIndex, Timestamp, Value};
-use domain::{BatchNote, BoundInput, Entries, Hold, MeterStep, RunBody};
+use domain::{BatchNote, BoundInput, Hold, MeterStep, RunBody, SummaryData};
 use thermo::{Balance, CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit, Warning};
 
 use crate::exclusions::Exclusions;
@@ -29,7 +29,7 @@ pub struct Draft<'a> {
     parameters: Parameters,
     measured: Vec<Measurement<'a>>,
     warnings: Vec<Warning>,
-    entries: Entries,
+    entries: SummaryData,
     spans: Spans,
     /// What this moment adds to the charge of its batch.
     charge: Vec<(Input, f64)>,
@@ -43,7 +43,7 @@ impl<'a> Draft<'a> {
             parameters: constants.clone(),
             measured: Vec::with_capacity(inputs),
             warnings: Vec::new(),
-            entries: Entries::default(),
+            entries: SummaryData::default(),
             spans: Spans::default(),
             charge: Vec::new(),
         }

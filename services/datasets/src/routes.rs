@@ -8,7 +8,7 @@ use contracts::{DatasetId, Member, Timestamp, WorkspaceId};
 use domain::Dataset;
 use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, check_text,
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, RequestActor, Viewer, check_text,
 };
 use serde::Deserialize;
 use sqlx::PgExecutor;
@@ -89,7 +89,7 @@ async fn find(
 pub async fn create_dataset(
     Engineer(member): Engineer,
     State(service): State<Arc<Datasets>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
     let dataset = draft.into_dataset(&service, member)?;
@@ -157,7 +157,7 @@ pub async fn replace_dataset(
     Engineer(member): Engineer,
     State(service): State<Arc<Datasets>>,
     Path(id): Path<DatasetId>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
     let valid_from = draft.valid_from;

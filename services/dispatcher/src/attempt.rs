@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use contracts::{Contact, Fact, Letter, LetterId, OwnFacts};
+use contracts::{Contact, Fact, OneTimeMessage, OneTimeMessageId, WorkspaceEventFacts};
 use errors::{Outage, is_outage};
 use outbound::{Failure, FailureKind};
 use platform::{RetryPolicy, secrets, trace};
@@ -95,7 +95,7 @@ impl Dispatcher {
 
         let mut message = Outgoing::new(claimed.id, event, parcel.notice.clone(), claimed.priority);
         let letter = match parcel.recipient {
-            Recipient::Letter(id) => Some(id),
+            Recipient::OneTimeMessage(id) => Some(id),
             _ => parcel.letter,
         };
         if let Some(id) = letter
@@ -110,7 +110,7 @@ impl Dispatcher {
             }
         }
         match &parcel.recipient {
-            Recipient::Channel | Recipient::Letter(_) => {}
+            Recipient::Channel | Recipient::OneTimeMessage(_) => {}
             Recipient::Nobody(cause) => return Ok(stopped(Status::Skipped, cause)),
             Recipient::Address(address) => message.address = address.clone(),
             Recipient::Support => match &settings.support_address {
@@ -165,9 +165,15 @@ impl Dispatcher {
     }
 
     /// False if the letter is no longer to be sent.
-    async fn enclose(&self, id: LetterId, message: &mut Outgoing<'_>) -> anyhow::Result<bool> {
-        let letter = self.peers.accounts.letter(id).await?;
-        let Some(Letter { address, link_path, appendix }) = letter else { return Ok(false) };
+    async fn enclose(
+        &self,
+        id: OneTimeMessageId,
+        message: &mut Outgoing<'_>,
+    ) -> anyhow::Result<bool> {
+        let letter = self.peers.accounts.one_time_message(id).await?;
+        let Some(OneTimeMessage { address, link_path, appendix }) = letter else {
+            return Ok(false);
+        };
         message.private.extend(address.clone());
         message.address = address.unwrap_or_default();
         if let Some(path) = link_path {
@@ -250,7 +256,8 @@ impl Dispatcher {
             Fact::WorkspaceEvent(own) => own.root_id,
             _ => event.id,
         };
-        let own = OwnFacts { name: chained.event.clone(), data: notice::data(event), root_id };
+        let own =
+            WorkspaceEventFacts { name: chained.event.clone(), data: notice::data(event), root_id };
         let id = secrets::derived_id(root_id.0, &chained.event);
         if !store::events::note_chained(transaction, id.into(), event.id).await? {
             return Ok(());

@@ -1,7 +1,7 @@
 //! From whom an action addresses to the recipients of its deliveries.
 
 use anyhow::Context;
-use contracts::{Event, LetterId, UserId, WorkspaceId};
+use contracts::{Event, OneTimeMessageId, UserId, WorkspaceId};
 use errors::{Problem, Reply};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -35,7 +35,7 @@ pub enum Recipient {
     Address(String),
     Support,
     /// Whom the letter is for.
-    Letter(LetterId),
+    OneTimeMessage(OneTimeMessageId),
     /// With the cause, which the log shows.
     Nobody(String),
 }
@@ -45,7 +45,7 @@ impl Recipient {
     pub fn label(&self) -> Option<String> {
         match self {
             Self::User(id) => Some(id.to_string()),
-            Self::Letter(id) => Some(id.to_string()),
+            Self::OneTimeMessage(id) => Some(id.to_string()),
             Self::Address(address) => Some(address.to_lowercase()),
             Self::Support => Some("support".to_owned()),
             Self::Channel | Self::Nobody(_) => None,

@@ -57,7 +57,7 @@ impl Dispatcher {
                 format!("storm {account} {}", address.to_lowercase()),
                 now..now.plus_seconds(STORM_SECONDS),
             );
-            if self.allowances.take(&mut *transaction, &key, *storm_limit, window).await?.is_err() {
+            if self.quotas.take(&mut *transaction, &key, *storm_limit, window).await?.is_err() {
                 return Ok(Some(format!(
                     "the storm limit: this recipient has had {storm_limit} messages within 10 minutes"
                 )));
@@ -66,7 +66,7 @@ impl Dispatcher {
         if matches!(medium, Medium::Mail | Medium::Phone) {
             let (key, window) = (format!("{medium:?} {account}"), now..next_month(now)?);
             if let Err(until) =
-                self.allowances.take(&mut *transaction, &key, *monthly_mail_cap, window).await?
+                self.quotas.take(&mut *transaction, &key, *monthly_mail_cap, window).await?
             {
                 return Ok(Some(format!(
                     "the monthly mail cap of {monthly_mail_cap} is used up until {until}"

@@ -12,7 +12,7 @@ use crate::budget::Budget;
 use crate::channel::Medium;
 use crate::delivery::{Chained, NewDelivery, Parcel, Priority};
 use crate::notice::Notice;
-use crate::registry::{Effect, Letter, Reaction, reaction_to};
+use crate::registry::{Effect, OneTimeMessage, Reaction, reaction_to};
 use crate::store::{self, timers};
 
 pub struct Consumer(pub Arc<Dispatcher>);
@@ -38,7 +38,7 @@ impl Dispatcher {
     /// An invitation may be withdrawn, or accepted just as its timer fires.
     async fn is_outdated(&self, event: &Event) -> anyhow::Result<bool> {
         let Fact::InvitationUnaccepted(invitation) = &event.fact else { return Ok(false) };
-        Ok(self.peers.accounts.letter(invitation.invitation_id).await?.is_none())
+        Ok(self.peers.accounts.one_time_message(invitation.invitation_id).await?.is_none())
     }
 
     /// For a recipient that is still to be filled in.
@@ -74,7 +74,7 @@ impl Dispatcher {
                 recipient: Recipient::Channel,
                 device: None,
                 letter: match reaction.letter {
-                    Some(Letter::Support(id)) => Some(id),
+                    Some(OneTimeMessage::Support(id)) => Some(id),
                     _ => None,
                 },
                 budget: reaction.budget,
@@ -156,8 +156,8 @@ impl Dispatcher {
     ) -> anyhow::Result<()> {
         let pool = &self.runtime.database;
         let mut recipients = Vec::new();
-        if let Some(Letter::Secret(id)) = reaction.letter {
-            recipients.push(Recipient::Letter(id));
+        if let Some(OneTimeMessage::Secret(id)) = reaction.letter {
+            recipients.push(Recipient::OneTimeMessage(id));
         }
         for audience in &reaction.tells {
             let named = self.recipients(Some(audience), event, reaction).await?;
@@ -170,7 +170,7 @@ impl Dispatcher {
         if recipients.is_empty() {
             return Ok(());
         }
-        let is_secret = matches!(reaction.letter, Some(Letter::Secret(_)));
+        let is_secret = matches!(reaction.letter, Some(OneTimeMessage::Secret(_)));
         let channels =
             store::channels::defaults(pool, event.owner_id.filter(|_| !is_secret), reaction.medium)
                 .await?;

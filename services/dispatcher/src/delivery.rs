@@ -1,6 +1,8 @@
 //! One message to one recipient through one channel.
 
-use contracts::{ActionId, ChannelId, DeliveryId, EventId, LetterId, PushDeviceId, Timestamp};
+use contracts::{
+    ActionId, ChannelId, DeliveryId, EventId, OneTimeMessageId, PushDeviceId, Timestamp,
+};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -45,7 +47,7 @@ pub struct Parcel {
     pub notice: Notice,
     pub recipient: Recipient,
     pub device: Option<PushDeviceId>,
-    pub letter: Option<LetterId>,
+    pub letter: Option<OneTimeMessageId>,
     pub budget: Budget,
     pub action: Option<ActionId>,
     /// For what is sent without an action: the kind of channel that is looked for.

@@ -31,7 +31,7 @@ use outbound::{Egress, Outbound};
 use parking_lot::Mutex;
 use platform::http::PublicUrl;
 use platform::outbox::Outbox;
-use platform::{Allowances, Runtime};
+use platform::{Quotas, Runtime};
 use sqlx::migrate::Migrator;
 use tokio::sync::watch;
 use utoipa::openapi::OpenApi;
@@ -53,7 +53,7 @@ struct Dispatcher {
     bus: Bus,
     peers: Peers,
     outbox: Outbox,
-    allowances: Allowances,
+    quotas: Quotas,
     workspaces: Arc<Statuses>,
     public_url: PublicUrl,
     outbound: Outbound,
@@ -77,7 +77,7 @@ pub fn start(
         runtime: runtime.clone(),
         bus: bus.clone(),
         outbox: Outbox::new("dispatcher", &runtime.clock),
-        allowances: Allowances::start(runtime, "dispatcher"),
+        quotas: Quotas::start(runtime, "dispatcher"),
         workspaces: Statuses::start(runtime, StatusFeed(peers.accounts.clone())),
         peers,
         public_url,

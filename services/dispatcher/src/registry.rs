@@ -1,7 +1,8 @@
 //! What the dispatcher does for each event, before any action that users have added.
 
 use contracts::{
-    AlertFacts, CommentFacts, Event, Fact, LetterId, ReportFacts, Severity, SubjectKind, UserId,
+    AlertFacts, CommentFacts, Event, Fact, OneTimeMessageId, ReportFacts, Severity, SubjectKind,
+    UserId,
 };
 use uuid::Uuid;
 
@@ -23,7 +24,7 @@ pub struct Reaction {
     pub medium: Medium,
     pub budget: Budget,
     /// Its private part, which is fetched for each attempt.
-    pub letter: Option<Letter>,
+    pub letter: Option<OneTimeMessage>,
     /// The dataset or group whose followers it concerns.
     pub followed: Option<Uuid>,
     /// Who must not be told of their own doing.
@@ -32,10 +33,10 @@ pub struct Reaction {
 }
 
 #[derive(Clone, Copy)]
-pub enum Letter {
+pub enum OneTimeMessage {
     /// A link or a code. It goes to its own address through a shared channel, and nowhere else.
-    Secret(LetterId),
-    Support(LetterId),
+    Secret(OneTimeMessageId),
+    Support(OneTimeMessageId),
 }
 
 pub enum Effect {
@@ -55,7 +56,7 @@ pub enum Effect {
     },
 }
 
-fn invitation_timer(id: LetterId) -> String {
+fn invitation_timer(id: OneTimeMessageId) -> String {
     format!("invitation {id}")
 }
 
@@ -124,14 +125,14 @@ fn for_requester(report: &ReportFacts, words: Reaction) -> Reaction {
     Reaction { tells: vec![report.requester_id.map_or(Audience::Admins, Audience::User)], ..words }
 }
 
-fn secret(id: LetterId, words: Reaction) -> Reaction {
-    Reaction { letter: Some(Letter::Secret(id)), ..words }
+fn secret(id: OneTimeMessageId, words: Reaction) -> Reaction {
+    Reaction { letter: Some(OneTimeMessage::Secret(id)), ..words }
 }
 
-fn for_support(id: LetterId, subject: &'static str) -> Reaction {
+fn for_support(id: OneTimeMessageId, subject: &'static str) -> Reaction {
     let text = "Client: {{ actor.agent or 'unknown' }}{% if actor.platform %} on {{ actor.platform }}{% endif %}";
     Reaction {
-        letter: Some(Letter::Support(id)),
+        letter: Some(OneTimeMessage::Support(id)),
         tells: vec![Audience::Support],
         ..saying(subject, text)
     }

@@ -6,8 +6,8 @@ use axum::body::HttpBody;
 use axum::extract::Request;
 use axum::http::{HeaderMap, StatusCode, header};
 use contracts::{DeviceId, LIVE_MESSAGE_ENTRIES, Lane, LogId, WorkspaceId};
-use decode::{Hints, Part, Precision, Present, Readings, Site, Verdict};
-use domain::{Extra, TelemetryReceivedEvent};
+use decode::{AcceptedTimes, GroupContext, Hints, Part, Precision, Readings, Verdict};
+use domain::{TelemetryKind, TelemetryReceivedEvent};
 use errors::{Problem, Reply};
 use hyper::body::SizeHint;
 use platform::secrets;
@@ -48,7 +48,12 @@ pub enum Format {
 }
 
 impl Format {
-    fn decode(self, body: &[u8], site: &Site, present: Present) -> Reply<(Readings, Verdict)> {
+    fn decode(
+        self,
+        body: &[u8],
+        site: &GroupContext,
+        present: AcceptedTimes,
+    ) -> Reply<(Readings, Verdict)> {
         match self {
             Self::Any(hints) => decode::any_format(body, site, &hints, present),
             Self::LineProtocol(precision) => decode::line_protocol(body, site, precision, present),
@@ -121,7 +126,7 @@ pub async fn accept(
         first: part.first as u32,
         keys: part.keys,
         readings: part.readings,
-        extra: file.clone().map_or(Extra::None, |file| Extra::File(Box::new(file))),
+        extra: file.clone().map_or(TelemetryKind::None, |file| TelemetryKind::File(Box::new(file))),
     };
     let parts = readings.parts_of(if is_flood { LIVE_MESSAGE_ENTRIES } else { usize::MAX });
     ingest.publishers[lane as usize].send(parts.map(event)).await?;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
-use contracts::{ConfigurationKey, GroupId, GroupKey, GroupRecord, Roster, WorkspaceId};
+use contracts::{ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, WorkspaceId};
 use domain::{BoundInput, Configuration, DatasetSnapshot};
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Internal, Path, Viewer};
@@ -62,7 +62,7 @@ pub async fn get_roster(
     _: Internal,
     State(ingest): State<Arc<Ingest>>,
     Path(after_change): Path<i64>,
-) -> Reply<Json<Roster>> {
+) -> Reply<Json<GroupChanges>> {
     Ok(Json(crate::store::roster(&ingest.runtime.database, after_change).await?))
 }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bus::{Bus, Publisher};
 use clients::workspaces::Statuses;
 use contracts::{DeviceId, OBSERVATIONS, Timestamp};
-use domain::{Hearing, Observation};
+use domain::{Heartbeat, Observation};
 use parking_lot::Mutex;
 use platform::Runtime;
 
@@ -45,7 +45,7 @@ impl Hearings {
         let heard: Vec<_> = self.0.lock().drain().collect();
         let parts = heard.chunks(DEVICES_IN_HEARING).chain(heard.is_empty().then_some(&[][..]));
         let hearings: Vec<_> = parts
-            .map(|part| Observation::Hearing(Hearing { until, heard: part.to_vec() }))
+            .map(|part| Observation::Heartbeat(Heartbeat { until, heard: part.to_vec() }))
             .collect();
         if publisher.send(hearings).await.is_err() {
             let mut unreported = self.0.lock();

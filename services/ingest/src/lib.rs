@@ -29,7 +29,7 @@ use clients::{AccountsClient, DatasetsClient, workspaces};
 use contracts::{
     DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId, internal_paths as paths,
 };
-use decode::Present;
+use decode::AcceptedTimes;
 use domain::TelemetryReceivedEvent;
 use hearings::Hearings;
 use platform::Runtime;
@@ -58,8 +58,8 @@ struct Ingest {
 
 impl Ingest {
     /// The times between which a workspace's readings are accepted.
-    fn present(&self, workspace: WorkspaceId, now: Timestamp) -> Present {
-        Present { now, horizon: self.workspaces.read().horizon(workspace, now) }
+    fn present(&self, workspace: WorkspaceId, now: Timestamp) -> AcceptedTimes {
+        AcceptedTimes { now, horizon: self.workspaces.read().horizon(workspace, now) }
     }
 }
 
@@ -81,7 +81,7 @@ fn routes() -> OpenApiRouter<Arc<Ingest>> {
         .route(paths::DATASET_FIT, post(dataset_fit::check_dataset))
         .route(paths::CONFIGURATION, get(configurations::get_configuration))
         .route(paths::GROUP_KEYS, get(configurations::list_group_keys))
-        .route(paths::ROSTER, get(configurations::get_roster))
+        .route(paths::GROUP_CHANGES, get(configurations::get_roster))
         .route(paths::GROUP_RECORD, get(configurations::get_group_record))
         .route(paths::GROUP_CONFIGURATIONS, post(configurations::configure))
 }

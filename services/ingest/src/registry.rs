@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use contracts::{Caller, ConfigurationKey, DeviceId, GroupId, GroupRef, TokenHash, WorkspaceId};
-use decode::Site;
+use decode::GroupContext;
 use domain::DeviceSetup;
 use errors::{Outage, Problem, Reply};
 use parking_lot::RwLock;
@@ -32,7 +32,7 @@ pub struct Intake {
     pub calculation_type: Option<CalculationType>,
     /// A [`DeviceSetup`] in JSON, which is smaller, and seldom asked for.
     pub setup: Box<str>,
-    pub site: Site,
+    pub site: GroupContext,
     pub time_zone: Option<Box<str>>,
 }
 
@@ -47,7 +47,7 @@ impl TryFrom<ConfiguredGroup> for Intake {
             group: configuration.group,
             configuration: configuration.key,
             calculation_type: configuration.dataset.map(|dataset| dataset.calculation_type),
-            site: Site::new(&setup)?,
+            site: GroupContext::new(&setup)?,
             time_zone: setup.time_zone.as_deref().map(Box::from),
             setup: serde_json::to_string(&setup)?.as_str().into(),
         })

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use contracts::{ConfigurationKey, GroupKey, Timestamp};
-use domain::{Account, Gap, Gaps, Portion, Summary};
+use domain::{DatasetTotals, Gap, Gaps, ReportBasis, Summary};
 use thermo::{Input, InputSet, ParameterMap};
 
 use crate::books::Books;
@@ -47,7 +47,7 @@ impl Basis {
         identity(self) == identity(other) && self.setup.constants().0 == other.setup.constants().0
     }
 
-    fn portion(self, itemised: Itemised) -> Portion {
+    fn portion(self, itemised: Itemised) -> DatasetTotals {
         let mut portion = itemised.portion(&self.setup);
         portion.measured = self.bound.names().into_iter().map(str::to_owned).collect();
         portion.constants.0.extend(self.dependent.0);
@@ -55,7 +55,7 @@ impl Basis {
     }
 }
 
-async fn portions(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<Portion>> {
+async fn portions(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<DatasetTotals>> {
     let mut merged = Vec::<(Basis, Itemised)>::new();
     for (key, itemised) in totals.itemised {
         let basis = Basis::of(runs, key).await?;
@@ -72,7 +72,7 @@ pub async fn of(
     group: Option<GroupKey>,
     summary: Summary,
     totals: Totals,
-) -> anyhow::Result<Account> {
+) -> anyhow::Result<ReportBasis> {
     let portions = portions(runs, totals).await?;
 
     let ((mut snapshot, _turn), mut removed_before) = (runs.snapshot().await?, None);
@@ -94,7 +94,7 @@ pub async fn of(
         coverage.gaps(&range).into_iter().for_each(|gap| note(&mut gaps, gap.start, gap.end));
     }
     keep_longest(&mut gaps);
-    Ok(Account { summary, portions, removed_before, gaps })
+    Ok(ReportBasis { summary, portions, removed_before, gaps })
 }
 
 /// Call it in time order.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use domain::{MeterStep, Portion};
+use domain::{DatasetTotals, MeterStep};
 use serde::{Deserialize, Serialize};
 use thermo::insight::Consumption;
 use thermo::{Input, InputSet, Item};
@@ -90,8 +90,8 @@ impl Itemised {
         self.physics_versions.extend(&other.physics_versions);
     }
 
-    pub fn portion(self, setup: &Setup) -> Portion {
-        Portion {
+    pub fn portion(self, setup: &Setup) -> DatasetTotals {
+        DatasetTotals {
             dataset_id: setup.dataset_id,
             dataset_version: setup.dataset_version,
             calculation_type: setup.calculation_type,

@@ -98,7 +98,7 @@ fn routes() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(routes::batches::list_batches))
         .routes(routes!(routes::receipts::get_receipt))
         .routes(routes!(routes::retention::preview_retention))
-        .route(paths::ACCOUNT, get(routes::groups::get_account))
+        .route(paths::REPORT_BASIS, get(routes::groups::get_account))
         .route(paths::CHANGED_HISTORIES, get(routes::groups::list_changed_histories))
         .route(paths::SAVED_UNTIL, get(routes::groups::get_saved_until))
         .route(paths::RECEIPT, get(routes::receipts::get_receipt_state))

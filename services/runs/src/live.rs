@@ -7,7 +7,9 @@ use std::time::Duration;
 use bus::{Bus, Publisher};
 use clients::AlertsClient;
 use contracts::{GroupId, OBSERVATIONS, PackedRun, ReceiptPart, SaveRunCommand, Timestamp};
-use domain::{ClearLevel, LIVE_SECONDS, LiveRun, LiveRuns, Metric, Observation, RunBody, Watch};
+use domain::{
+    ClearLevel, LIVE_SECONDS, LiveRun, LiveRuns, Metric, Observation, RuleThreshold, RunBody,
+};
 use thermo::{Input, InputSet, Status};
 
 use crate::catalogue::Setups;
@@ -96,9 +98,9 @@ impl Lookout {
         if groups.is_empty() {
             return Ok(Vec::new());
         }
-        let question = self.alerts.watches(&groups);
+        let question = self.alerts.rule_thresholds(&groups);
         let answer = tokio::time::timeout(QUESTION_DEADLINE, question).await;
-        let watches: Option<Vec<Watch>> = answer.ok().and_then(Result::ok);
+        let watches: Option<Vec<RuleThreshold>> = answer.ok().and_then(Result::ok);
         let watched = watches
             .as_ref()
             .map_or(groups, |watches| watches.iter().map(|watch| watch.group).collect());

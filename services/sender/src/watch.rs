@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use contracts::Fact;
-use domain::Account;
+use domain::ReportBasis;
 use serde_json::{Value, json};
 use thermo::Status;
 use thermo::insight::Consumption;
@@ -35,7 +35,7 @@ pub async fn wake_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
 }
 
 /// The figures that a change would show in.
-pub fn basis(account: &Account) -> Value {
+pub fn basis(account: &ReportBasis) -> Value {
     let consumption = account
         .portions
         .iter()
@@ -77,9 +77,9 @@ impl Sender {
         let (pool, clock, (group, from, to)) =
             (&self.runtime.database, &self.runtime.clock, report.period()?);
         let began = clock.now();
-        let account = self.peers.runs.account(report.reader(), group, from, to, None).await?;
+        let account = self.peers.runs.report_basis(report.reader(), group, from, to, None).await?;
         // Retention keeps whole quarters of an hour, so a period that cuts one can no longer be compared.
-        let is_comparable = |account: &Account| {
+        let is_comparable = |account: &ReportBasis| {
             [from, to].iter().all(|edge| {
                 edge.quarter_hour() == *edge
                     || account.removed_before.is_none_or(|before| before <= *edge)

@@ -5,7 +5,10 @@ use std::io::Write;
 use super::*;
 
 /// The readings in time order, the verdict, and how many lots they came in.
-pub fn read_file_for(site: &Site, bytes: &[u8]) -> Result<(Vec<String>, Verdict, usize), String> {
+pub fn read_file_for(
+    site: &GroupContext,
+    bytes: &[u8],
+) -> Result<(Vec<String>, Verdict, usize), String> {
     let mut file = tempfile::tempfile().expect("a file");
     file.write_all(bytes).expect("room");
     let file = ReadingsFile::survey(file, site, &Hints::default(), present())

@@ -14,25 +14,25 @@ use super::*;
 
 const NOW: &str = "2026-01-01T00:00:00Z";
 
-fn site() -> Site {
+fn site() -> GroupContext {
     let setup = r#"{"timeZone": "Europe/Berlin", "inBatches": true, "bindings": {
         "exhaustTemp": {"from": "t_in"}, "fuelFlow": {"from": "flow"}, "exhaustO2": {"from": "o2"}, "moistureOut": {"from": "lab"}}}"#;
-    Site::new(&serde_json::from_str(setup).expect("a set-up")).expect("a site")
+    GroupContext::new(&serde_json::from_str(setup).expect("a set-up")).expect("a site")
 }
 
 /// A boiler in Berlin with these bindings.
-fn boiler(bindings: &str) -> Site {
+fn boiler(bindings: &str) -> GroupContext {
     let setup = format!(
         r#"{{"timeZone": "Europe/Berlin", "inBatches": false, "bindings": {{{bindings}}}}}"#
     );
-    Site::new(&serde_json::from_str(&setup).expect("a set-up")).expect("a site")
+    GroupContext::new(&serde_json::from_str(&setup).expect("a set-up")).expect("a site")
 }
 
 const GAS_AND_STEAM: &str = r#""fuelFlow": {"from": "Gas", "unit": "Nm3/h"}, "steamFlow": {"from": "Steam", "unit": "kg/h"}"#;
 
 /// A file's readings, or its refusal. Both are the same in a request and streamed.
 #[track_caller]
-fn read_for(site: &Site, file: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
+fn read_for(site: &GroupContext, file: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
     let whole = any_format(file.as_ref(), site, &Hints::default(), present());
     let whole = whole.map_err(|problem| problem.detail).map(|(readings, verdict)| {
         assert!(readings.is_file && verdict.rejected_count == 0, "{verdict:?}");
@@ -46,13 +46,13 @@ fn read_for(site: &Site, file: impl AsRef<[u8]>) -> Result<Vec<String>, String> 
 
 /// The same without their times.
 #[track_caller]
-fn values_for(site: &Site, file: impl AsRef<[u8]>) -> Vec<String> {
+fn values_for(site: &GroupContext, file: impl AsRef<[u8]>) -> Vec<String> {
     let lines = read_for(site, file).unwrap();
     lines.iter().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
 }
 
-fn present() -> Present {
-    Present { now: NOW.parse().expect("a time"), horizon: None }
+fn present() -> AcceptedTimes {
+    AcceptedTimes { now: NOW.parse().expect("a time"), horizon: None }
 }
 
 /// The readings, or the refusal's detail.

@@ -22,7 +22,7 @@ fn usable_in_file(header: &str, rows: &[&str]) -> String {
     usable(&read_for(&boiler(GAS_AND_STEAM), format!("time,{header}\n{rows}")).unwrap())
 }
 
-fn read_lines(site: &Site, lines: &[&str]) -> Vec<String> {
+fn read_lines(site: &GroupContext, lines: &[&str]) -> Vec<String> {
     let body: String =
         (0..).zip(lines).map(|(row, line)| format!("{line} {}\n", 1_760_000_000 + row)).collect();
     let (readings, verdict) = line_protocol(body.as_bytes(), site, None, present()).unwrap();

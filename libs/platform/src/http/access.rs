@@ -48,7 +48,7 @@ access!(
 );
 access!(
     /// A member, or a user who is in no open workspace.
-    Correspondent(Caller),
+    MemberOrUser(Caller),
     caller if matches!(caller, Caller::Member(_) | Caller::Unattached(_)) => Self(caller),
     "an API token or a signed-in user"
 );

@@ -17,7 +17,7 @@ mod signed_body;
 mod unread;
 
 pub use access::{
-    Admin, AnyCaller, Correspondent, Engineer, InstanceAdmin, Internal, Sensor, SignedIn, Viewer,
+    Admin, AnyCaller, Engineer, InstanceAdmin, Internal, MemberOrUser, Sensor, SignedIn, Viewer,
 };
 pub use etag::describe_etags;
 pub use extract::{Body, MAX_JSON_BYTES, Path, Query, parse_json};
@@ -27,7 +27,7 @@ pub use fields::{
 pub use identity::{IDENTITY_HEADER, verify_identity};
 pub use json_client::JsonClient;
 pub use origin::{
-    ADDRESS_HEADER, AUDIT_ENTRY_HEADER, Acting, WORKSPACE_HEADER, cookie, parse_networks,
+    ADDRESS_HEADER, AUDIT_ENTRY_HEADER, RequestActor, WORKSPACE_HEADER, cookie, parse_networks,
 };
 pub use paging::{Page, Paging};
 pub use peer::{Peer, SERVICE_HEADER};

@@ -22,9 +22,9 @@ const PLATFORM_HEADER: HeaderName = HeaderName::from_static("sec-ch-ua-platform"
 const MAX_CHARS: usize = 200;
 
 /// For the envelope of the events that a request causes.
-pub struct Acting(pub Actor);
+pub struct RequestActor(pub Actor);
 
-impl<S: Sync> FromRequestParts<S> for Acting {
+impl<S: Sync> FromRequestParts<S> for RequestActor {
     type Rejection = Infallible;
 
     async fn from_request_parts(parts: &mut Parts, _: &S) -> Result<Self, Infallible> {

@@ -8,7 +8,7 @@ use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::{Actor, Fact, Role, UserFacts, UserId, WorkspaceId};
 use errors::{Problem, Reply};
-use platform::http::{Acting, Body, InstanceAdmin, Path, SignedIn};
+use platform::http::{Body, InstanceAdmin, Path, RequestActor, SignedIn};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -88,7 +88,7 @@ pub struct OwnDeletion {
 pub async fn delete_me(
     SignedIn(session): SignedIn,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(deletion): Body<OwnDeletion>,
 ) -> Reply<Response> {
     let user = users::find(&accounts, session.user).await?;
@@ -112,7 +112,7 @@ pub struct Deletion {
 pub async fn delete_user(
     _: InstanceAdmin,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Path(id): Path<UserId>,
     deletion: Option<Body<Deletion>>,
 ) -> Reply<StatusCode> {

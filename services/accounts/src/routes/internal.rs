@@ -5,8 +5,8 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{
-    Contact, ERASING_SERVICES, Letter, LetterId, PushDeviceId, Timestamp, UserId, WorkspaceId,
-    WorkspaceStatuses,
+    Contact, ERASING_SERVICES, OneTimeMessage, OneTimeMessageId, PushDeviceId, Timestamp, UserId,
+    WorkspaceId, WorkspaceStatuses,
 };
 use errors::{Problem, Reply};
 use platform::http::{Body, Internal, Path};
@@ -86,8 +86,8 @@ pub async fn get_contact(
 pub async fn get_letter(
     _: Internal,
     State(accounts): Service,
-    Path(id): Path<LetterId>,
-) -> Reply<Json<Letter>> {
+    Path(id): Path<OneTimeMessageId>,
+) -> Reply<Json<OneTimeMessage>> {
     let runtime = &accounts.runtime;
     let filter = letters::Filter { id: Some(id), ..Default::default() };
     let letter = letters::find(&runtime.database, filter, runtime.clock.now()).await?;

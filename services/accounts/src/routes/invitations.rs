@@ -4,10 +4,10 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{Fact, InvitationFacts, LetterId, Member, Role, Timestamp, WorkspaceId};
+use contracts::{Fact, InvitationFacts, Member, OneTimeMessageId, Role, Timestamp, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Admin, Body, InstanceAdmin, Page, Paging, Path, Query, created, deleted,
+    Admin, Body, InstanceAdmin, Page, Paging, Path, Query, RequestActor, created, deleted,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -22,7 +22,7 @@ use crate::store::users;
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Invitation {
-    id: LetterId,
+    id: OneTimeMessageId,
     workspace_id: Option<WorkspaceId>,
     email: Option<String>,
     role: Option<Role>,
@@ -75,7 +75,7 @@ pub fn facts(letter: &StoredLetter, workspace: &Workspace, role: Role) -> Invita
 pub async fn invite(
     Admin(member): Admin,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(draft): Body<InvitationDraft>,
 ) -> Reply<Response> {
     let workspace =
@@ -152,7 +152,7 @@ pub async fn list_invitations(
 pub async fn withdraw_invitation(
     Admin(member): Admin,
     State(accounts): State<Arc<Accounts>>,
-    Path(id): Path<LetterId>,
+    Path(id): Path<OneTimeMessageId>,
 ) -> Reply<StatusCode> {
     let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
     let is_ours =

@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::response::Response;
 use contracts::{Actor, Fact, ResetFacts, Role};
 use errors::{Problem, Reply};
-use platform::http::{Acting, Body, Name};
+use platform::http::{Body, Name, RequestActor};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -32,7 +32,7 @@ pub struct ResetRequest {
     responses((status = 202, description = "If there is such an account, a mail is on its way", body = Object)))]
 pub async fn request_password_reset(
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(ResetRequest { email: Email(email) }): Body<ResetRequest>,
 ) -> Reply<Response> {
     accounts.throttle("resets", &format!("reset {}", network_of(&actor)), 30, 3600).await?;
@@ -115,7 +115,7 @@ pub struct LinkAnswer {
     responses((status = 201, description = "A session", body = sessions::NewSession)))]
 pub async fn follow_link(
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(answer): Body<LinkAnswer>,
 ) -> Reply<Response> {
     let letter = StoredLetter::of_link(&accounts.runtime, &answer.token).await?;

@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Fact, UserId};
 use errors::Reply;
-use platform::http::{Acting, Body, Name, OtherFields, SignedIn};
+use platform::http::{Body, Name, OtherFields, RequestActor, SignedIn};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -56,7 +56,7 @@ pub struct ProfileDraft {
 pub async fn update_me(
     SignedIn(session): SignedIn,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(draft): Body<ProfileDraft>,
 ) -> Reply<Json<Profile>> {
     draft.other.allow_only(&[
@@ -92,7 +92,7 @@ pub struct PasswordChange {
 pub async fn change_password(
     SignedIn(session): SignedIn,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(change): Body<PasswordChange>,
 ) -> Reply<StatusCode> {
     let user = find(&accounts, session.user).await?;

@@ -70,6 +70,6 @@ pub fn all() -> OpenApiRouter<Arc<Accounts>> {
         .route(paths::ERASURES, get(internal::list_erasures).post(internal::note_erased))
         .route(paths::ADMINS, get(internal::list_admins))
         .route(paths::CONTACT, get(internal::get_contact))
-        .route(paths::LETTER, get(internal::get_letter))
+        .route(paths::ONE_TIME_MESSAGE, get(internal::get_letter))
         .route(paths::PUSH_DEVICE_EXPIRY, post(internal::expire_push_device))
 }

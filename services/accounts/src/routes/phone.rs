@@ -6,9 +6,9 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{Fact, LetterFacts};
+use contracts::{Fact, OneTimeMessageFacts};
 use errors::{Problem, Reply};
-use platform::http::{Acting, Body, SignedIn, accepted};
+use platform::http::{Body, RequestActor, SignedIn, accepted};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -46,7 +46,7 @@ fn in_e164(typed: &str) -> Option<String> {
 pub async fn set_phone(
     SignedIn(session): SignedIn,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(draft): Body<PhoneDraft>,
 ) -> Reply<Response> {
     let cause = "give the number with its country code, such as +44 7700 900123";
@@ -58,7 +58,7 @@ pub async fn set_phone(
     lock(&mut transaction, session.user).await?;
     letters::withdraw(&mut transaction, session.user, Purpose::Phone).await?;
     letters::insert(&mut transaction, &letter).await?;
-    let fact = Fact::PhoneCodeRequested(LetterFacts { letter_id: letter.id });
+    let fact = Fact::PhoneCodeRequested(OneTimeMessageFacts { letter_id: letter.id });
     accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
     transaction.commit().await?;
     Ok(accepted())

@@ -10,7 +10,7 @@ use contracts::{
 use cookie::time::Duration;
 use cookie::{Cookie, SameSite};
 use errors::{Problem, Reply};
-use platform::http::{Acting, Body, Page, Paging, Path, Query, SignedIn, deleted};
+use platform::http::{Body, Page, Paging, Path, Query, RequestActor, SignedIn, deleted};
 use platform::secrets;
 use serde::{Deserialize, Serialize};
 use sqlx::PgTransaction;
@@ -98,7 +98,7 @@ pub async fn begin(
     responses((status = 201, description = "A session of 30 days", body = NewSession)))]
 pub async fn sign_in(
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(Credentials { email, password }): Body<Credentials>,
 ) -> Reply<Response> {
     let wrong = || Problem::unauthorized("the email address or the password is wrong");

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use axum::extract::State;
 use axum::response::Response;
-use contracts::{Actor, Caller, Fact, LetterFacts};
+use contracts::{Actor, Caller, Fact, OneTimeMessageFacts};
 use errors::{Problem, Reply};
-use platform::http::{Acting, Body, Correspondent, accepted, check_text};
+use platform::http::{Body, MemberOrUser, RequestActor, accepted, check_text};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -29,7 +29,7 @@ async fn send(
     caller: Caller,
     actor: Actor,
     text: String,
-    fact: fn(LetterFacts) -> Fact,
+    fact: fn(OneTimeMessageFacts) -> Fact,
 ) -> Reply<Response> {
     check_text(&text, MAX_CHARS).map_err(|cause| Problem::invalid("text", cause))?;
     if text.trim().is_empty() {
@@ -54,7 +54,12 @@ async fn send(
     letters::insert(&mut transaction, &letter).await?;
     accounts
         .outbox
-        .announce(&mut transaction, None, &actor, fact(LetterFacts { letter_id: letter.id }))
+        .announce(
+            &mut transaction,
+            None,
+            &actor,
+            fact(OneTimeMessageFacts { letter_id: letter.id }),
+        )
         .await?;
     transaction.commit().await?;
     Ok(accepted())
@@ -64,9 +69,9 @@ async fn send(
 #[utoipa::path(post, path = "/api/v1/feedback", tag = "My account", request_body = SupportMessage,
     responses((status = 202, description = "On its way", body = Object)))]
 pub async fn send_feedback(
-    Correspondent(caller): Correspondent,
+    MemberOrUser(caller): MemberOrUser,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(message): Body<SupportMessage>,
 ) -> Reply<Response> {
     send(&accounts, caller, actor, message.text, Fact::FeedbackSent).await
@@ -76,9 +81,9 @@ pub async fn send_feedback(
 #[utoipa::path(post, path = "/api/v1/crash-reports", tag = "My account", request_body = SupportMessage,
     responses((status = 202, description = "On its way", body = Object)))]
 pub async fn report_crash(
-    Correspondent(caller): Correspondent,
+    MemberOrUser(caller): MemberOrUser,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(message): Body<SupportMessage>,
 ) -> Reply<Response> {
     send(&accounts, caller, actor, message.text, Fact::CrashReported).await

@@ -8,7 +8,7 @@ use axum::response::Response;
 use contracts::{Fact, UserId};
 use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Body, InstanceAdmin, OtherFields, Page, Paging, Path, Query, created,
+    Body, InstanceAdmin, OtherFields, Page, Paging, Path, Query, RequestActor, created,
 };
 use serde::{Deserialize, Serialize};
 use sqlx::PgConnection;
@@ -84,7 +84,7 @@ pub struct UserDraft {
 pub async fn update_user(
     InstanceAdmin(member): InstanceAdmin,
     State(accounts): State<Arc<Accounts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Path(id): Path<UserId>,
     Body(draft): Body<UserDraft>,
 ) -> Reply<Json<Profile>> {

@@ -7,7 +7,7 @@ use axum::response::Response;
 use contracts::{Fact, Member, RetentionFacts, RetentionSetting, Timestamp, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Query, Viewer,
+    Admin, Body, InstanceAdmin, Name, OtherFields, Page, Paging, Path, Query, RequestActor, Viewer,
     created, given,
 };
 use serde::{Deserialize, Serialize};
@@ -164,7 +164,7 @@ pub async fn update_workspace(
     State(accounts): State<Arc<Accounts>>,
     Path(id): Path<WorkspaceId>,
     headers: HeaderMap,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Json<Workspace>> {
     let mut transaction = accounts.runtime.database.begin().await?;

@@ -1,4 +1,4 @@
-use contracts::{LetterId, Role, Timestamp, UserId, WorkspaceId};
+use contracts::{OneTimeMessageId, Role, Timestamp, UserId, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
 use uuid::Uuid;
 
@@ -26,7 +26,7 @@ pub async fn insert(transaction: &mut PgConnection, letter: &StoredLetter) -> Re
 /// What is left out matches everything.
 #[derive(Default)]
 pub struct Filter {
-    pub id: Option<LetterId>,
+    pub id: Option<OneTimeMessageId>,
     pub purpose: Option<Purpose>,
     pub user: Option<UserId>,
     pub workspace: Option<WorkspaceId>,
@@ -65,7 +65,7 @@ pub async fn find(pool: &PgPool, filter: Filter, now: Timestamp) -> Result<Optio
 }
 
 /// False if it was used already.
-pub async fn use_up(transaction: &mut PgConnection, id: LetterId) -> Result<bool> {
+pub async fn use_up(transaction: &mut PgConnection, id: OneTimeMessageId) -> Result<bool> {
     let delete = query!("DELETE FROM accounts.letters WHERE id = $1", id.0);
     Ok(delete.execute(transaction).await?.rows_affected() == 1)
 }

@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use contracts::{AlertId, Fact, GroupId, Member, WorkspaceId};
 use errors::{Problem, Reply};
-use platform::http::{Acting, Engineer, Page, Paging, Path, Query, Viewer, check_range};
+use platform::http::{Engineer, Page, Paging, Path, Query, RequestActor, Viewer, check_range};
 use sqlx::PgExecutor;
 
 use crate::Alerts;
@@ -63,7 +63,7 @@ pub async fn get_alert(
 pub async fn acknowledge_alert(
     Engineer(member): Engineer,
     State(alerts): State<Arc<Alerts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Path(id): Path<AlertId>,
 ) -> Reply<Json<Alert>> {
     let mut transaction = alerts.runtime.database.begin().await?;

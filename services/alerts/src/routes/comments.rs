@@ -10,7 +10,8 @@ use contracts::{
 use domain::Dataset;
 use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Body, Engineer, OtherFields, Page, Paging, Path, Query, Viewer, check_text, created,
+    Body, Engineer, OtherFields, Page, Paging, Path, Query, RequestActor, Viewer, check_text,
+    created,
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
@@ -156,7 +157,7 @@ async fn find(alerts: &Alerts, member: Member, id: CommentId) -> Reply<Comment> 
 pub async fn comment_on_alert(
     Engineer(member): Engineer,
     State(alerts): State<Arc<Alerts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Path(id): Path<AlertId>,
     Body(draft): Body<CommentDraft>,
 ) -> Reply<Response> {
@@ -181,7 +182,7 @@ pub async fn list_alert_comments(
 pub async fn comment_on_dataset(
     Engineer(member): Engineer,
     State(alerts): State<Arc<Alerts>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Path(id): Path<DatasetId>,
     Body(draft): Body<CommentDraft>,
 ) -> Reply<Response> {

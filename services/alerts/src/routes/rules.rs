@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{GroupId, RuleId, WorkspaceId};
-use domain::Watch;
+use domain::RuleThreshold;
 use errors::{Problem, Reply};
 use platform::http::{
     Body, Engineer, Internal, Page, Paging, Path, Query, Viewer, check_seconds, created,
@@ -235,7 +235,7 @@ pub async fn list_watches(
     _: Internal,
     State(alerts): State<Arc<Alerts>>,
     Body(groups): Body<Vec<GroupId>>,
-) -> Reply<Json<Vec<Watch>>> {
+) -> Reply<Json<Vec<RuleThreshold>>> {
     let rules = rules::on_runs(&alerts.runtime.database, &groups).await?;
     Ok(Json(rules.iter().map(|terms| terms.watch()).collect::<Reply<_>>()?))
 }

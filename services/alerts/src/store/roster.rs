@@ -1,4 +1,4 @@
-use contracts::{DeviceId, GroupId, Roster, WorkspaceId};
+use contracts::{DeviceId, GroupChanges, GroupId, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 
@@ -6,7 +6,7 @@ pub async fn change(pool: &PgPool) -> Result<i64> {
     query_scalar!("SELECT roster_change FROM alerts.progress").fetch_one(pool).await
 }
 
-pub async fn apply(transaction: &mut PgConnection, roster: &Roster) -> anyhow::Result<()> {
+pub async fn apply(transaction: &mut PgConnection, roster: &GroupChanges) -> anyhow::Result<()> {
     query!(
         r#"WITH g AS (SELECT * FROM jsonb_to_recordset($2) AS (id uuid, workspace uuid, name text, time_zone text, deleted bool)),
                 d AS (SELECT * FROM jsonb_to_recordset($3) AS (id uuid, "group" uuid, name text, deleted bool)),

@@ -11,7 +11,7 @@ use std::collections::{HashSet, VecDeque};
 
 use anyhow::Context;
 use contracts::{ConfigurationKey, GroupRef, Timestamp};
-use domain::{Extra, TelemetryReceivedEvent, UnfinishedRevision};
+use domain::{TelemetryKind, TelemetryReceivedEvent, UnfinishedRevision};
 use sqlx::PgConnection;
 use timeline::{Changes, Window};
 
@@ -149,7 +149,7 @@ impl Sweep {
                 .unfinished()
                 .map(|(key, at)| (self.join.keys.name(key).into(), at))
                 .collect();
-            let extra = Extra::Revision(UnfinishedRevision { from, keys });
+            let extra = TelemetryKind::Revision(UnfinishedRevision { from, keys });
             TelemetryReceivedEvent {
                 keys: Vec::new(),
                 readings: Vec::new(),

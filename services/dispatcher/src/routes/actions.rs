@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{ActionId, CATALOGUE, Member, Reach, Timestamp, WorkspaceId};
+use contracts::{ActionId, CATALOGUE, EventScope, Member, Timestamp, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{
     Body, Engineer, Page, Paging, Path, Query, check_misplaced, check_seconds, created,
@@ -23,12 +23,12 @@ const MOST_ACTIONS: i64 = 1000;
 /// Whose action it would be: the workspace's, or else the instance's.
 fn owner(member: Member, event: &str) -> Reply<Option<WorkspaceId>> {
     match CATALOGUE.iter().find(|entry| entry.name == event).map(|entry| entry.reach) {
-        None | Some(Reach::Workspace) => Ok(Some(member.workspace)),
-        Some(Reach::Instance) if member.instance_admin => Ok(None),
-        Some(Reach::Instance) => {
+        None | Some(EventScope::Workspace) => Ok(Some(member.workspace)),
+        Some(EventScope::Instance) if member.instance_admin => Ok(None),
+        Some(EventScope::Instance) => {
             Err(Problem::forbidden("only the instance administrator adds actions to users' events"))
         }
-        Some(Reach::Nobody) => Err(Problem::invalid("event", "this event takes no actions")),
+        Some(EventScope::Nobody) => Err(Problem::invalid("event", "this event takes no actions")),
     }
 }
 
@@ -65,7 +65,7 @@ async fn check_types(transaction: &mut PgConnection, member: Member, action: &Ac
     {
         let known: Vec<_> = CATALOGUE
             .iter()
-            .filter(|entry| entry.reach == Reach::Workspace)
+            .filter(|entry| entry.reach == EventScope::Workspace)
             .map(|entry| entry.name)
             .collect();
         return Err(Problem::invalid(

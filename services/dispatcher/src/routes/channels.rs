@@ -6,7 +6,7 @@ use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{ChannelFacts, ChannelId, Event, Fact, Member, Timestamp};
 use errors::{Problem, Reply};
-use platform::http::{Acting, Admin, Body, Name, Page, Paging, Path, Query, Viewer, created};
+use platform::http::{Admin, Body, Name, Page, Paging, Path, Query, RequestActor, Viewer, created};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
@@ -238,7 +238,7 @@ pub struct TestSend {
 pub async fn test_channel(
     Admin(member): Admin,
     State(dispatcher): State<Arc<Dispatcher>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Path(id): Path<ChannelId>,
     test: Option<Body<TestSend>>,
 ) -> Reply<(StatusCode, Json<Delivery>)> {

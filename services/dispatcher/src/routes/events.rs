@@ -5,10 +5,10 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
-use contracts::{Event, EventId, Fact, Member, OwnFacts, Timestamp};
+use contracts::{Event, EventId, Fact, Member, Timestamp, WorkspaceEventFacts};
 use errors::{Problem, Reply};
 use platform::http::{
-    Acting, Body, Engineer, Name, Page, Paging, Path, Query, check_seconds, deleted,
+    Body, Engineer, Name, Page, Paging, Path, Query, RequestActor, check_seconds, deleted,
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -74,10 +74,8 @@ async fn check_room(
 ) -> Reply<()> {
     let (pool, now) = (&dispatcher.runtime.database, dispatcher.runtime.clock.now());
     let account = format!("events {:?}", key.workspace);
-    let taken = dispatcher
-        .allowances
-        .take(pool, &account, MOST_IN_MINUTE, now..now.plus_seconds(60))
-        .await?;
+    let taken =
+        dispatcher.quotas.take(pool, &account, MOST_IN_MINUTE, now..now.plus_seconds(60)).await?;
     taken.map_err(|until| Problem::throttled("events", until.seconds_since(now)))?;
     if delay_seconds > Some(0) && timers::count_others(pool, key).await? >= MOST_PENDING {
         return Err(Problem::conflict(format!(
@@ -93,7 +91,7 @@ async fn check_room(
 pub async fn emit_event(
     Engineer(member): Engineer,
     State(dispatcher): State<Arc<Dispatcher>>,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     Body(draft): Body<EventDraft>,
 ) -> Reply<(StatusCode, Json<PendingEvent>)> {
     check_seconds("delaySeconds", draft.delay_seconds, 0)?;
@@ -111,7 +109,8 @@ pub async fn emit_event(
         runtime.clock.new_id(),
         runtime.clock.now().plus_seconds(draft.delay_seconds.unwrap_or(0)),
     );
-    let fact = Fact::WorkspaceEvent(OwnFacts { name: draft.r#type.0, data, root_id: id });
+    let fact =
+        Fact::WorkspaceEvent(WorkspaceEventFacts { name: draft.r#type.0, data, root_id: id });
     let event = Event::new(id, due_at, Some(member.workspace), actor, fact);
     let key = draft.key.map_or(id.to_string(), |key| key.0);
     if !serde_json::from_value::<Event>(json!(event)).is_ok_and(|read| json!(read) == json!(event))

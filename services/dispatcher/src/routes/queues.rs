@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
-use bus::{Depth, Parked, Verdict};
+use bus::{Parked, ParkedAction, QueueStats};
 use contracts::{ALL_QUEUES, Encoding, ParkedMessage, ParkedSelection, Queue, QueueDepth, Sifted};
 use errors::{Problem, Reply};
 use platform::http::{Body, InstanceAdmin, Page, Paging, Path, Query};
@@ -34,12 +34,13 @@ pub async fn list_queues(
     State(dispatcher): State<Arc<Dispatcher>>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<QueueDepth>>> {
-    let mut depths = dispatcher.bus.depths().await?;
-    depths.retain(|depth| paging.cursor.as_ref().is_none_or(|after| depth.name > *after));
-    depths.sort_by(|one, other| one.name.cmp(&other.name));
-    let depths =
-        depths.into_iter().map(|Depth { name, messages, .. }| QueueDepth { name, messages });
-    paging.page(depths.collect(), |depth| depth.name.clone())
+    let mut queue_stats = dispatcher.bus.queue_stats().await?;
+    queue_stats.retain(|depth| paging.cursor.as_ref().is_none_or(|after| depth.name > *after));
+    queue_stats.sort_by(|one, other| one.name.cmp(&other.name));
+    let queue_stats = queue_stats
+        .into_iter()
+        .map(|QueueStats { name, messages, .. }| QueueDepth { name, messages });
+    paging.page(queue_stats.collect(), |depth| depth.name.clone())
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -91,9 +92,9 @@ pub async fn list_parked(
         if position > skipped && id.as_ref().is_none_or(|id| *id == parked.id) {
             found.push(shown(parked, id.is_some()));
         }
-        if found.len() < rows { Verdict::Keep } else { Verdict::Stop }
+        if found.len() < rows { ParkedAction::Keep } else { ParkedAction::Stop }
     };
-    dispatcher.bus.sift_parked(queue_named(&name)?, collect).await?;
+    dispatcher.bus.visit_parked(queue_named(&name)?, collect).await?;
     paging.page(found, |_| skipped + rows - 1)
 }
 
@@ -101,7 +102,7 @@ async fn sift(
     dispatcher: &Dispatcher,
     name: &str,
     selection: ParkedSelection,
-    verdict: Verdict,
+    verdict: ParkedAction,
 ) -> Reply<Json<Sifted>> {
     if selection.all != selection.ids.is_empty() {
         return Err(Problem::invalid("ids", "give either `ids` or \"all\": true"));
@@ -112,9 +113,9 @@ async fn sift(
             messages += 1;
             verdict
         }
-        false => Verdict::Keep,
+        false => ParkedAction::Keep,
     };
-    dispatcher.bus.sift_parked(queue_named(name)?, judge).await?;
+    dispatcher.bus.visit_parked(queue_named(name)?, judge).await?;
     if messages == 0 && !selection.all {
         return Err(Problem::not_found("parked message"));
     }
@@ -132,7 +133,7 @@ pub async fn replay_parked(
     Path(name): Path<String>,
     Body(selection): Body<ParkedSelection>,
 ) -> Reply<Json<Sifted>> {
-    sift(&dispatcher, &name, selection, Verdict::Replay).await
+    sift(&dispatcher, &name, selection, ParkedAction::Replay).await
 }
 
 /// Remove parked messages for good
@@ -146,5 +147,5 @@ pub async fn discard_parked(
     Path(name): Path<String>,
     Body(selection): Body<ParkedSelection>,
 ) -> Reply<Json<Sifted>> {
-    sift(&dispatcher, &name, selection, Verdict::Discard).await
+    sift(&dispatcher, &name, selection, ParkedAction::Discard).await
 }

@@ -1,7 +1,7 @@
 pub mod devices;
 pub mod groups;
 
-use contracts::{FILE_SENSOR_TYPE, Roster, RosterDevice, RosterGroup, WorkspaceId};
+use contracts::{ChangedDevice, ChangedGroup, FILE_SENSOR_TYPE, GroupChanges, WorkspaceId};
 use sqlx::{PgPool, PgTransaction, Result, query, query_as, query_scalar};
 
 const CHANGES_IN_ROSTER: i64 = 1000;
@@ -24,23 +24,23 @@ pub async fn latest_change(pool: &PgPool) -> Result<i64> {
     query_scalar!("SELECT latest FROM ingest.changes").fetch_one(pool).await
 }
 
-pub async fn roster(pool: &PgPool, after: i64) -> Result<Roster> {
+pub async fn roster(pool: &PgPool, after: i64) -> Result<GroupChanges> {
     let change = latest_change(pool).await?.min(after + CHANGES_IN_ROSTER);
     let groups = query_as!(
-        RosterGroup,
+        ChangedGroup,
         "SELECT id, workspace_id AS workspace, name, time_zone, deleted FROM ingest.groups WHERE change > $1 AND change <= $2",
         after,
         change
     );
     let devices = query_as!(
-        RosterDevice,
+        ChangedDevice,
         r#"SELECT id, group_id AS "group", name, deleted OR sensor_type IS NOT DISTINCT FROM $3 AS "deleted!"
            FROM ingest.devices WHERE change > $1 AND change <= $2"#,
         after,
         change,
         FILE_SENSOR_TYPE
     );
-    Ok(Roster {
+    Ok(GroupChanges {
         change,
         groups: groups.fetch_all(pool).await?,
         devices: devices.fetch_all(pool).await?,

@@ -3,7 +3,7 @@ use std::sync::Arc;
 use axum::Json;
 use axum::extract::State;
 use contracts::{GroupId, GroupKey, Member, Timestamp};
-use domain::{Account, Run, Summary, Trend};
+use domain::{ReportBasis, Run, Summary, Trend};
 use errors::{Problem, Reply};
 use platform::http::{Internal, Path, Query, Viewer, check_range};
 use serde::Deserialize;
@@ -103,7 +103,7 @@ pub async fn get_account(
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
     Query(query): Query<SummaryQuery>,
-) -> Reply<Json<Account>> {
+) -> Reply<Json<ReportBasis>> {
     let (group, summary, totals) = query.summarise(&runs, member, id).await?;
     Ok(Json(account::of(&runs, group, summary, totals).await?))
 }

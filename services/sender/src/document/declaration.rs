@@ -1,7 +1,7 @@
 //! Fuel, energy and CO2 for an authority, with all that is needed to check them.
 
 use contracts::DatasetId;
-use domain::Portion;
+use domain::DatasetTotals;
 use indexmap::IndexMap;
 use notation::{input_labels, type_label, word};
 use serde::Serialize;
@@ -57,7 +57,7 @@ struct Source {
 }
 
 impl Source {
-    fn of(portion: &Portion, name: Option<String>) -> Self {
+    fn of(portion: &DatasetTotals, name: Option<String>) -> Self {
         let by_method = METHODS.iter().map(word).zip(portion.hours_by_method);
         Self {
             dataset_id: portion.dataset_id,

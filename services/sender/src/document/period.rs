@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use contracts::{Exclusion, GroupId, Member, Prices, Timestamp};
-use domain::{Account, Bucket, Figures, Gaps, Portion};
+use domain::{Bucket, DatasetTotals, Figures, Gaps, ReportBasis};
 use notation::{Zone, fixed, input_labels, number, percent};
 use serde::Serialize;
 use serde_json::Value;
@@ -33,7 +33,7 @@ pub struct Period {
     pub bucket: &'static str,
     pub buckets: Vec<Bucket>,
     #[serde(skip)]
-    pub portions: Vec<Portion>,
+    pub portions: Vec<DatasetTotals>,
     #[serde(skip)]
     pub zone: Zone,
     #[serde(skip)]
@@ -64,7 +64,7 @@ pub fn tons(kilograms: impl Into<Option<f64>>) -> Option<f64> {
     kilograms.into().map(|kilograms| kilograms / 1000.0)
 }
 
-pub fn hours_of(portions: &[Portion], status: Status) -> f64 {
+pub fn hours_of(portions: &[DatasetTotals], status: Status) -> f64 {
     portions.iter().map(|portion| portion.hours_by_status[status as usize]).sum()
 }
 
@@ -88,7 +88,7 @@ impl Period {
         };
         let account = peers
             .runs
-            .account(Member::reader_of(workspace), group_id, from, to, Some(bucket))
+            .report_basis(Member::reader_of(workspace), group_id, from, to, Some(bucket))
             .await?
             .context(GROUP_IS_GONE)?;
         let (zone, tally, basis) = (
@@ -96,7 +96,7 @@ impl Period {
             Tally::of(&account, &prices),
             watch::basis(&account),
         );
-        let Account { summary, portions, removed_before, gaps } = account;
+        let ReportBasis { summary, portions, removed_before, gaps } = account;
         let annotations = peers
             .calculator
             .annotations(Member::reader_of(workspace), group_id, from, to)

@@ -53,8 +53,11 @@ fn losses(figures: &Figures) -> f64 {
 impl Statement {
     pub async fn of(sender: &Sender, report: &Report, period: Period) -> anyhow::Result<Self> {
         let (from, to) = (start_of_previous(&period.zone, period.from, period.to), period.from);
-        let account =
-            sender.peers.runs.account(report.reader(), period.group_id, from, to, None).await?;
+        let account = sender
+            .peers
+            .runs
+            .report_basis(report.reader(), period.group_id, from, to, None)
+            .await?;
         let tally = Tally::of(&account.context(GROUP_IS_GONE)?, &period.prices);
         Ok(Self { period, previous: Previous { from, to, tally } })
     }

@@ -1,7 +1,7 @@
 //! A period's summary, with what was bought, what it cost and its CO2.
 
 use contracts::Prices;
-use domain::{Account, Figures, Portion};
+use domain::{DatasetTotals, Figures, ReportBasis};
 use serde::Serialize;
 use thermo::Input;
 
@@ -52,7 +52,7 @@ pub struct Tally {
     pub biogenic_co2_kg: f64,
 }
 
-fn fuel_name(portion: &Portion) -> String {
+fn fuel_name(portion: &DatasetTotals) -> String {
     match portion.constants.0.get("fuel").and_then(|fuel| fuel.as_str()) {
         Some(preset) => format!("Fuel: {}", preset.replace('-', " ")),
         None => "Fuel, by its analysis".to_owned(),
@@ -60,7 +60,7 @@ fn fuel_name(portion: &Portion) -> String {
 }
 
 /// What was bought from sources whose flow is a constant.
-fn stated_kwh(portion: &Portion) -> f64 {
+fn stated_kwh(portion: &DatasetTotals) -> f64 {
     let is_constant = |input: &Input| portion.constants.0.contains_key(input.name());
     let is_bound = |input: &Input| portion.measured.iter().any(|name| name == input.name());
     let used = portion.consumption;
@@ -76,7 +76,7 @@ fn stated_kwh(portion: &Portion) -> f64 {
     })
 }
 
-fn purchases_of(portion: &Portion, prices: &Prices) -> [Purchase; 3] {
+fn purchases_of(portion: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
     let (used, tariff) = (portion.consumption, domain::tariff(prices, portion.dataset_id));
     let line =
         |carrier, name: &str, kwh: f64, price_per_kwh: Option<f64>, co2_factor: Option<f64>| {
@@ -121,7 +121,7 @@ impl Purchase {
 }
 
 impl Tally {
-    pub fn of(account: &Account, prices: &Prices) -> Self {
+    pub fn of(account: &ReportBasis, prices: &Prices) -> Self {
         let (figures, mut purchases) = (account.summary.figures.clone(), Vec::<Purchase>::new());
         for line in account
             .portions

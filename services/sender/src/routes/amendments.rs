@@ -5,7 +5,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Fact, ReportId};
 use errors::{Problem, Reply};
-use platform::http::{Acting, Body, Engineer, Name, Path};
+use platform::http::{Body, Engineer, Name, Path, RequestActor};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
@@ -79,7 +79,7 @@ pub struct Withdrawal {
     responses((status = 202, description = "The report", body = Report)))]
 pub async fn withdraw_report(
     Engineer(member): Engineer,
-    Acting(actor): Acting,
+    RequestActor(actor): RequestActor,
     State(sender): Service,
     Path(id): Path<ReportId>,
     request: Option<Body<Withdrawal>>,
