@@ -35,6 +35,7 @@ pub enum Recipient {
     Address(String),
     Support,
     /// Whom the letter is for.
+    #[serde(rename = "letter")]
     OneTimeMessage(OneTimeMessageId),
     /// With the cause, which the log shows.
     Nobody(String),
