@@ -1,56 +1,27 @@
 //! Keeps readings, joins them by time, computes their balances, and computes history again.
 
-mod commands;
-mod consumer;
-mod correction;
-mod edit;
-mod exclusions;
-mod freshness;
-mod history;
-mod imports;
+mod compute;
+mod inputs;
 mod join;
-mod measurement;
-mod memory;
-mod meter;
-mod meter_step;
-mod moment;
-mod offline;
-mod pace;
-mod plan;
-mod preview;
+mod meters;
 mod quality;
-mod recall;
-mod recomputer;
-mod retention;
-mod revising;
 mod routes;
-mod run;
-mod search;
-mod spans;
 mod store;
-mod stored;
-mod sweep;
-mod track;
-mod transaction;
-mod wiring;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::routing::get;
 use bus::{Bus, Publisher};
 use clients::{AccountsClient, IngestClient, RunsClient, workspaces};
-use contracts::{GROUP_EVENTS, Lane, SaveRunCommand, internal_paths as paths};
+use compute::configs::Plans;
+use compute::{consumer, recomputer, retention};
+use contracts::{GROUP_EVENTS, Lane, SaveRunCommand};
 use domain::TelemetryReceivedEvent;
-pub use offline::Offline;
-use plan::Plans;
+pub use join::Offline;
 use platform::{JobQueue, Runtime};
-pub use routes::progress::computed_until;
-use routes::{annotations, calculations, entries, progress, readings, recomputations};
+pub use routes::watermark::computed_until;
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
@@ -73,24 +44,8 @@ impl Calculator {
     }
 }
 
-fn routes() -> OpenApiRouter<Arc<Calculator>> {
-    OpenApiRouter::default()
-        .routes(routes!(calculations::calculate))
-        .routes(routes!(readings::export_readings))
-        .routes(routes!(recomputations::create_recomputation, recomputations::list_recomputations))
-        .routes(routes!(recomputations::get_recomputation, recomputations::delete_recomputation))
-        .routes(routes!(recomputations::preview_recomputation))
-        .routes(routes!(annotations::create_annotation, annotations::list_annotations))
-        .routes(routes!(annotations::delete_annotation))
-        .routes(routes!(entries::create_entry, entries::list_entries))
-        .routes(routes!(entries::delete_entry))
-        .routes(routes!(routes::imports::list_imports))
-        .routes(routes!(routes::imports::delete_import))
-        .route(paths::COMPUTED_UNTIL, get(progress::get_computed_until))
-}
-
 pub fn openapi() -> OpenApi {
-    routes().into_openapi()
+    routes::router().into_openapi()
 }
 
 pub fn start(
@@ -137,5 +92,5 @@ pub fn start(
     runtime.expire("the expiry of idempotency keys", |pool, now| {
         store::expire_idempotency_keys(pool, now.minus_seconds(IDEMPOTENCY_SECONDS))
     });
-    routes().with_state(calculator).into()
+    routes::router().with_state(calculator).into()
 }

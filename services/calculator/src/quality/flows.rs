@@ -4,8 +4,7 @@ use thermo::{Doubt, Input, InputSet, Quantity, Side, Status, Warning};
 
 use super::key::has_jumped;
 use super::{Evidence, RECENT_QUARTERS, Range};
-use crate::measurement::Measurement;
-use crate::track::Track;
+use crate::inputs::{Measurement, Track};
 
 /// So many times its usual size makes a noisy flow suspect, if it came at once and alone.
 const SPIKE: f64 = 6.0;

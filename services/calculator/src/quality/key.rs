@@ -1,48 +1,19 @@
 //! What can be told of one key's value from itself, its last values and the other keys of its mean.
 
-use thermo::{Doubt, Input, Quantity};
+use domain::Combine;
+use thermo::{Doubt, Input, Quantity, Warning};
 
 use super::median;
 use super::repeats::STUCK_SECONDS;
-use crate::history::Plateau;
-use crate::measurement::Measurement;
-use crate::moment::ENTRIES;
-use crate::track::Track;
-use crate::wiring::Source;
+use crate::inputs::fault_codes::{is_fault_code, is_register_end};
+use crate::inputs::{ENTRIES, Measurement, Plateau, Source, Track, combine};
 
-/// The ends of 16, 24 and 32-bit registers.
-const REGISTER_ENDS: [f64; 9] = [
-    32_766.0,
-    32_767.0,
-    32_768.0,
-    65_534.0,
-    65_535.0,
-    16_777_215.0,
-    2_147_483_647.0,
-    2_147_483_648.0,
-    4_294_967_295.0,
-];
-const NINES: [f64; 6] = [999.0, 9999.0, 99_999.0, 999_999.0, 9_999_999.0, 99_999_999.0];
 /// What an open circuit shows, in °C: a one-wire probe, a Pt100 and a type K thermocouple.
 const OPEN_PROBES: [f64; 3] = [-127.0, 850.0, 1372.0];
 /// No real temperature moves by this much, and by this share, from one reading to the next.
 const JUMP_KELVIN: f64 = 80.0;
 const JUMP_SHARE: f64 = 0.4;
 const COLD_CELSIUS: f64 = 60.0;
-
-/// Whether the number has these digits, with up to two of them after the point.
-fn has_digits(number: f64, codes: &[f64]) -> bool {
-    number.abs() > 300.0
-        && [1.0, 10.0, 100.0].iter().any(|shift| {
-            let digits = number.abs() * shift;
-            codes.iter().any(|code| (digits - code).abs() < 0.005)
-        })
-}
-
-/// Whether it is a number that instruments and gateways send in place of a value.
-pub fn is_fault_code(number: f64) -> bool {
-    has_digits(number, &REGISTER_ENDS) || has_digits(number, &NINES)
-}
 
 /// Whether a value is within a tenth of the two before it, and has not long been stuck. No rule
 /// about one input's own history can then doubt it.
@@ -55,7 +26,7 @@ pub fn is_ordinary(number: f64, plateau: &Plateau) -> bool {
                 && plateau.second_before.is_none_or(|earlier| is_near(earlier.into()))
                 && (!plateau.was_noisy || plateau.microseconds < STUCK_SECONDS * 1_000_000)
         }
-        None => !plateau.was_noisy && !has_digits(number, &REGISTER_ENDS),
+        None => !plateau.was_noisy && !is_register_end(number),
     }
 }
 
@@ -68,7 +39,34 @@ fn is_near_before(track: &Track, number: f64) -> bool {
     track.history.plateau.before.is_some_and(|before| (number - before).abs() <= 0.3 * before.abs())
 }
 
-pub fn judge_key(measurement: &Measurement, source: &Source, tracks: &[Track]) -> Option<Doubt> {
+/// A mean goes on without a doubted key while it has others. Anything else is then in doubt.
+pub fn judge_keys(measurement: &mut Measurement, tracks: &[Track], warnings: &mut Vec<Warning>) {
+    let Some(lead) = measurement.lead else { return };
+    let number = |source: &Source| tracks[source.key as usize].number();
+    measurement.value = combine(measurement.binding, measurement.sources().filter_map(number));
+    if measurement.further.is_empty() {
+        measurement.doubt = judge_key(measurement, lead, tracks);
+        return;
+    }
+    let judged: Vec<_> = measurement
+        .sources()
+        .map(|source| (source, judge_key(measurement, source, tracks)))
+        .collect();
+    let Some(doubt) = judged.iter().find_map(|(_, doubt)| *doubt) else { return };
+    let mut sound = judged.iter().filter(|(_, doubt)| doubt.is_none()).map(|(source, _)| *source);
+    let Some(first) = sound.next().filter(|_| measurement.binding.combine == Combine::Mean) else {
+        measurement.doubt = Some(doubt);
+        return;
+    };
+    measurement.lead = Some(first);
+    measurement.further = sound.collect();
+    measurement.value = combine(measurement.binding, measurement.sources().filter_map(number));
+    warnings.extend(judged.iter().filter_map(|(source, doubt)| {
+        Some(Warning::LeftOutOfMean(measurement.input(), source.place as u8, (*doubt)?))
+    }));
+}
+
+fn judge_key(measurement: &Measurement, source: &Source, tracks: &[Track]) -> Option<Doubt> {
     let track = &tracks[source.key as usize];
     let Some(number) = track.number() else { return Some(Doubt::MarkedBad) };
     let binding = measurement.binding;
@@ -114,7 +112,7 @@ fn is_temperature(input: Input) -> bool {
 fn shows_fault_code(measurement: &Measurement, track: &Track, number: f64) -> bool {
     let Some(before) = track.history.plateau.before else {
         // Without a history, 9999 kg/h may well be true.
-        return has_digits(number, &REGISTER_ENDS);
+        return is_register_end(number);
     };
     if !measurement.is_flow {
         return is_fault_code(number)

@@ -1,6 +1,6 @@
 //! Judges each measured value: by its source's flag, by its own history, and by physics.
 //!
-//! [`judge_key`] looks at one key before there is a balance. [`Evidence`] then looks at the inputs
+//! [`judge_keys`] looks at one input's keys before there is a balance. [`Evidence`] then looks at the inputs
 //! together, with the balance that they give. docs/data-quality.md lists the rules.
 
 mod flows;
@@ -13,14 +13,10 @@ mod tests;
 use std::cell::Cell;
 
 use domain::{Combine, Sampling};
-pub use key::{is_fault_code, is_ordinary, judge_key};
+pub use key::{is_ordinary, judge_keys};
 use thermo::{Balance, Doubt, Input, InputSet, Parameters, Side, Status};
 
-use crate::history::Quarter;
-use crate::measurement::Measurement;
-use crate::moment::ENTRIES;
-use crate::plan::Plan;
-use crate::track::Track;
+use crate::inputs::{ENTRIES, Measurement, Plan, Track};
 
 /// A unit is not taken to store heat, or a material to lag, for more quarters of an hour.
 const RECENT_QUARTERS: u32 = 12;
@@ -146,7 +142,7 @@ impl<'a> Evidence<'a> {
             range.most += known.clone().map(|quarter| scaled(quarter.most)).reduce(f64::max)?;
             range.high += second_highest(known.clone().map(|quarter| scaled(quarter.most)));
             range.low -= second_highest(known.clone().map(|quarter| -scaled(quarter.least)));
-            let earlier = known.filter(|quarter: &&Quarter| quarter.age > 0);
+            let earlier = known.filter(|quarter| quarter.age > 0);
             let usual = median(earlier.map(|quarter| scaled(quarter.most)).collect());
             range.usual = range.usual.zip(usual).map(|(sum, usual)| sum + usual);
         }

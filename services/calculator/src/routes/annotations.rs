@@ -13,9 +13,8 @@ use utoipa::ToSchema;
 
 use super::{RangeQuery, check_kept, group_record};
 use crate::Calculator;
-use crate::edit::Edit;
-use crate::memory::Memory;
-use crate::plan::Plan;
+use crate::inputs::Plan;
+use crate::join::{Edit, Memory};
 use crate::store::{self, annotations, recomputations};
 
 const MAX_TEXT_CHARS: usize = 2000;

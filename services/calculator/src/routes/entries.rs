@@ -14,8 +14,8 @@ use utoipa::ToSchema;
 
 use super::{RangeQuery, check_kept, group_record};
 use crate::Calculator;
-use crate::edit::Edit;
-use crate::plan::Plan;
+use crate::inputs::Plan;
+use crate::join::Edit;
 use crate::store::{entries, recomputations};
 
 const MAX_REASON_CHARS: usize = 2000;

@@ -8,8 +8,9 @@ use errors::{Problem, Reply};
 use platform::http::{Engineer, Page, Paging, Path, Query, Viewer};
 
 use super::group_record;
+use crate::Calculator;
+use crate::compute::imports;
 use crate::store::{imports as store, lock_groups};
-use crate::{Calculator, imports};
 
 /// List the files that were imported into a group
 #[utoipa::path(get, path = "/api/v1/groups/{id}/imports", tag = "Corrections", params(Paging),

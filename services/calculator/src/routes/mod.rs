@@ -1,20 +1,41 @@
-pub mod annotations;
-pub mod calculations;
-pub mod entries;
-pub mod imports;
-pub mod progress;
-pub mod readings;
-pub mod recomputations;
+mod annotations;
+mod calculations;
+mod entries;
+mod imports;
+mod readings;
+mod recomputations;
+pub mod watermark;
 
 use std::ops::Range;
+use std::sync::Arc;
 
-use contracts::{GroupId, GroupRecord, Member, Timestamp};
+use axum::routing::get;
+use contracts::{GroupId, GroupRecord, Member, Timestamp, internal_paths};
 use errors::{Problem, Reply};
 use platform::http::{Paging, check_range};
 use serde::Deserialize;
 use utoipa::IntoParams;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
-use crate::{Calculator, retention};
+use crate::Calculator;
+use crate::compute::retention;
+
+pub fn router() -> OpenApiRouter<Arc<Calculator>> {
+    OpenApiRouter::default()
+        .routes(routes!(calculations::calculate))
+        .routes(routes!(readings::export_readings))
+        .routes(routes!(recomputations::create_recomputation, recomputations::list_recomputations))
+        .routes(routes!(recomputations::get_recomputation, recomputations::delete_recomputation))
+        .routes(routes!(recomputations::preview_recomputation))
+        .routes(routes!(annotations::create_annotation, annotations::list_annotations))
+        .routes(routes!(annotations::delete_annotation))
+        .routes(routes!(entries::create_entry, entries::list_entries))
+        .routes(routes!(entries::delete_entry))
+        .routes(routes!(imports::list_imports))
+        .routes(routes!(imports::delete_import))
+        .route(internal_paths::COMPUTED_UNTIL, get(watermark::get_computed_until))
+}
 
 async fn group_record(calculator: &Calculator, member: Member, id: GroupId) -> Reply<GroupRecord> {
     let record = calculator.ingest.group_record(member, id).await?;

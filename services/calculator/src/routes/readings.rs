@@ -15,9 +15,9 @@ use utoipa::IntoParams;
 
 use super::group_record;
 use crate::Calculator;
-use crate::moment::{ENTRIES, Keys};
+use crate::inputs::{ENTRIES, Keys};
+use crate::store::blocks::{self, Stored};
 use crate::store::{READINGS, imports};
-use crate::stored::{self, Stored};
 
 /// A little under the width of a sheet.
 const MOST_KEYS: usize = 16_000;
@@ -73,7 +73,7 @@ async fn key_names(
     let (mut names, mut cursor) = (BTreeSet::new(), READINGS.cursor(group, range.clone()));
     while let Some(blocks) = cursor.next(&mut *pool.acquire().await?).await? {
         for block in &blocks {
-            names.extend(stored::key_names(block, range)?);
+            names.extend(blocks::key_names(block, range)?);
         }
         if names.len() > MOST_KEYS {
             return Err(Problem::invalid(

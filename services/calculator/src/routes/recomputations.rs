@@ -9,13 +9,14 @@ use contracts::{GroupId, Member, RecomputationId, RecomputationPreview, Timestam
 use domain::Configuration;
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Page, Paging, Path, Query, Viewer, check_range};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::group_record;
-use crate::correction::Correction;
-use crate::store::recomputations::{self as store, Wanted};
-use crate::{Calculator, preview};
+use crate::Calculator;
+use crate::compute::preview;
+use crate::join::Correction;
+use crate::store::recomputations::{self as store, Recomputation, Wanted};
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -26,33 +27,6 @@ pub struct RecomputationRequest {
     to: Option<Timestamp>,
     /// A version of the group's dataset. By default the newest.
     dataset_version: Option<i32>,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Recomputation {
-    pub id: RecomputationId,
-    pub group_id: GroupId,
-    pub from: Option<Timestamp>,
-    pub to: Option<Timestamp>,
-    pub dataset_version: i32,
-    /// Whether it began by itself when the group got a dataset again, for the held readings alone.
-    pub only_held: bool,
-    pub status: RecomputationStatus,
-    /// From 0 to 1.
-    pub progress: f64,
-    /// Why it `failed`.
-    pub cause: Option<String>,
-    pub created_at: Timestamp,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum RecomputationStatus {
-    Running,
-    /// Every run of the range is saved.
-    Done,
-    Failed,
 }
 
 impl RecomputationRequest {

@@ -6,7 +6,7 @@ use sqlx::{PgConnection, PgPool, Result, query};
 use thermo::{Input, InputSet};
 use uuid::Uuid;
 
-use crate::exclusions::Exclusions;
+use crate::inputs::Exclusions;
 
 pub async fn insert(
     transaction: &mut PgConnection,

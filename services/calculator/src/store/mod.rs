@@ -1,4 +1,5 @@
 pub mod annotations;
+pub mod blocks;
 pub mod entries;
 pub mod imports;
 pub mod recomputations;

@@ -1,14 +1,43 @@
 use anyhow::Context;
-use contracts::{ConfigurationKey, GroupKey, GroupRef, RecomputationId, Timestamp, WorkspaceId};
+use contracts::{
+    ConfigurationKey, GroupId, GroupKey, GroupRef, RecomputationId, Timestamp, WorkspaceId,
+};
 use domain::Configuration;
 use platform::Clock;
+use serde::Serialize;
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, Result, query};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::correction::Correction;
-use crate::edit::Edit;
-use crate::routes::recomputations::{Recomputation, RecomputationStatus};
+use crate::join::{Correction, Edit};
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Recomputation {
+    pub id: RecomputationId,
+    pub group_id: GroupId,
+    pub from: Option<Timestamp>,
+    pub to: Option<Timestamp>,
+    pub dataset_version: i32,
+    /// Whether it began by itself when the group got a dataset again, for the held readings alone.
+    pub only_held: bool,
+    pub status: RecomputationStatus,
+    /// From 0 to 1.
+    pub progress: f64,
+    /// Why it `failed`.
+    pub cause: Option<String>,
+    pub created_at: Timestamp,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum RecomputationStatus {
+    Running,
+    /// Every run of the range is saved.
+    Done,
+    Failed,
+}
 
 pub struct Job {
     pub id: RecomputationId,

@@ -1,0 +1,70 @@
+//! Keeps each imported file's readings apart, as if it were a device of its own. So the values that
+//! they win over stay stored, and serve again when the file is taken back.
+
+use contracts::{GroupRef, Timestamp};
+use domain::{TelemetryKind, TelemetryReceivedEvent};
+use sqlx::PgConnection;
+
+use crate::Calculator;
+use crate::join::Edit;
+use crate::store::imports::{self as store, Stored};
+use crate::store::{lock_groups, recomputations};
+
+/// Gives an event that is part of a file the key of its import, in place of its device's.
+pub async fn register(
+    calculator: &Calculator,
+    event: &mut TelemetryReceivedEvent,
+) -> anyhow::Result<()> {
+    let TelemetryKind::File(file) = &event.extra else { return Ok(()) };
+    let (mut transaction, _) =
+        lock_groups(&calculator.runtime.database, &[event.group.key]).await?;
+    let known = store::of_file(&mut transaction, event.group.key, &file.hash).await?;
+    let is_own = |import: &&Stored| {
+        import.options_hash == file.options_hash
+            && import.removed_at.is_none_or(|at| at >= event.received_at)
+    };
+    let key = match known.iter().find(is_own) {
+        Some(import) => import.key,
+        None => {
+            // Of two ways to read one file, the one that was sent later stands.
+            let standing = known.iter().find(|import| import.removed_at.is_none());
+            let removed_at =
+                standing.map(|import| import.created_at).filter(|at| *at > event.received_at);
+            if let Some(import) = standing.filter(|_| removed_at.is_none()) {
+                take_back(calculator, &mut transaction, event.group, import, event.received_at)
+                    .await?;
+            }
+            store::insert(
+                &mut transaction,
+                calculator.runtime.clock.new_id(),
+                event,
+                file,
+                removed_at,
+            )
+            .await?
+        }
+    };
+    if let Some((first, last)) = event.readings.first().zip(event.readings.last()) {
+        let step = last.timestamp.seconds_since(first.timestamp)
+            / (event.readings.len() - 1).max(1) as f64;
+        store::extend(&mut transaction, key, first.timestamp, last.timestamp, step as i32).await?;
+    }
+    transaction.commit().await?;
+    event.device_key = -key;
+    event.extra = TelemetryKind::None;
+    Ok(())
+}
+
+/// The group must be locked. What is accepted for the import up to `as_of` is dropped when it comes.
+pub async fn take_back(
+    calculator: &Calculator,
+    transaction: &mut PgConnection,
+    group: GroupRef,
+    import: &Stored,
+    as_of: Timestamp,
+) -> anyhow::Result<()> {
+    store::mark_removed(transaction, import.key, as_of).await?;
+    let range = import.first_at..Timestamp(import.last_at.0 + 1);
+    let edit = Edit::of_import(-import.key, range, import.step_seconds as u32);
+    recomputations::insert_edit(transaction, &calculator.runtime.clock, group, 0, &edit).await
+}

@@ -1,0 +1,155 @@
+//! Works through recomputations a turn at a time. A turn counts only once its runs are saved, so a
+//! crash repeats at most one, and the queue never holds more than one of each calculator.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::bail;
+use bus::Handler;
+use contracts::{
+    GroupAttachedEvent, KeyName, LogId, ManualEntry, Outcome, ReceiptPart, ReceiptState,
+    ReceiptStatus, Timestamp, Value,
+};
+use errors::is_outage;
+use indexmap::IndexMap;
+use platform::NextDue;
+use tokio::time::sleep;
+use uuid::Uuid;
+
+use super::retention;
+use super::window::advance_all;
+use crate::Calculator;
+use crate::inputs::ENTRIES;
+use crate::join::{Correction, Sweep};
+use crate::store::entries;
+use crate::store::recomputations::{self as store, Job};
+
+const WINDOWS_IN_TURN: usize = 4;
+const RECEIPT_PAUSE: Duration = Duration::from_millis(25);
+
+/// Takes one turn of the recomputation that has waited longest.
+pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
+    let runtime = &calculator.runtime;
+    // The row's lock keeps other calculators off this job, and ends with this process.
+    let mut claim = runtime.database.begin().await?;
+    let Some(job) = store::claim(&mut claim).await? else { return Ok(None) };
+    let (done_until, failure) = match take_turn(&calculator, &job).await {
+        Ok(reached) => (reached, None),
+        Err(error) if is_outage(&error) => return Err(error),
+        Err(fault) => (job.done_until, Some(format!("{fault:#}"))),
+    };
+    store::record(&mut claim, job.id, done_until, failure, runtime.clock.now()).await?;
+    claim.commit().await?;
+    Ok(Some(Timestamp::EPOCH))
+}
+
+/// Returns the time up to which the job is then done.
+async fn take_turn(calculator: &Calculator, job: &Job) -> anyhow::Result<Timestamp> {
+    let clock = &calculator.runtime.clock;
+    let horizon = retention::horizon(calculator, job.group.owner_id).await?;
+    let from = job.done_until.max(horizon.unwrap_or_default());
+    let mut sweep = [sweep_of(calculator, job, from).await?];
+    let mut awaited = Vec::new();
+    for _ in 0..WINDOWS_IN_TURN {
+        if sweep[0].next_time().is_none() {
+            break;
+        }
+        let mut commands = advance_all(calculator, &mut sweep).await?;
+        let (log_id, total) = (clock.new_id(), commands.len() as u32);
+        for (first, command) in (0..).zip(&mut commands) {
+            let outcome = Outcome::Saved;
+            command.receipts.push(ReceiptPart {
+                log_id,
+                total,
+                first,
+                count: 1,
+                // No reading lies there, so the alert rules see none of these runs.
+                earliest: Timestamp::EPOCH,
+                latest: Timestamp::EPOCH,
+                outcome,
+            });
+        }
+        awaited.extend((total > 0).then_some(log_id));
+        calculator.saver(contracts::Lane::Bulk).send(commands).await?;
+    }
+    for log_id in awaited {
+        until_saved(calculator, log_id).await?;
+    }
+    Ok(sweep[0].next_time().unwrap_or(job.correction.to))
+}
+
+async fn sweep_of(calculator: &Calculator, job: &Job, from: Timestamp) -> anyhow::Result<Sweep> {
+    let Some(edit) = job.edit.clone() else {
+        return Ok(Sweep::correcting(job.group, job.correction, from));
+    };
+    let range = edit.range.clone();
+    let has_entries = edit.removes == Some(ENTRIES) && from <= range.start;
+    let mut sweep = Sweep::editing(job.group, edit, from);
+    if has_entries {
+        let at = range.start;
+        let entries = entries::list(
+            &calculator.runtime.database,
+            job.group.key,
+            range,
+            Uuid::nil(),
+            i64::MAX,
+        )
+        .await?;
+        if let Some(last) = entries.last() {
+            let plans = calculator.plans.get_all([job.correction.configuration].into()).await?;
+            sweep.enter(at, last.created_at, values_of(&entries), &plans);
+        }
+    }
+    Ok(sweep)
+}
+
+/// A later entry's value of a key wins.
+fn values_of(entries: &[ManualEntry]) -> Vec<(KeyName, Value)> {
+    let values: IndexMap<_, _> = entries.iter().flat_map(|entry| &entry.values).collect();
+    let packed = |value: &serde_json::Value| {
+        value
+            .as_f64()
+            .map_or_else(|| Value::Text(value.as_str().unwrap_or_default().into()), Value::Number)
+    };
+    values.into_iter().map(|(key, value)| (key.into(), packed(value))).collect()
+}
+
+async fn until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Result<()> {
+    loop {
+        match calculator.runs.receipt(log_id).await? {
+            ReceiptState { status: ReceiptStatus::Queued, .. } => sleep(RECEIPT_PAUSE).await,
+            ReceiptState { cause: Some(cause), .. } => {
+                bail!("some runs could not be saved: {cause}")
+            }
+            _ => return Ok(()),
+        }
+    }
+}
+
+/// Has a group's held readings computed when it gets a dataset again, and all those since a change of the plant.
+pub struct Attachments(pub Arc<Calculator>);
+
+impl Handler for Attachments {
+    type Item = GroupAttachedEvent;
+
+    async fn handle(&self, events: Vec<GroupAttachedEvent>) -> anyhow::Result<()> {
+        for event in events {
+            let correction = Correction {
+                configuration: event.configuration,
+                from: event.changed_from.unwrap_or_default(),
+                to: Timestamp::FAR_FUTURE,
+                ordered_at: event.timestamp,
+                only_held: event.changed_from.is_none(),
+            };
+            let configuration = self.0.ingest.configuration(event.configuration).await?;
+            store::insert(
+                &self.0.runtime.database,
+                event.attachment_id.into(),
+                &configuration,
+                &correction,
+            )
+            .await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,264 @@
+//! Brings a join to the state that it would have just before some time: from the group's memory
+//! where that can tell, and otherwise by reading backwards.
+
+use std::collections::HashMap;
+
+use contracts::{DeviceKey, GroupKey, KeyIndex, KeyName, Timestamp};
+use sqlx::PgConnection;
+
+use crate::inputs::{Moment, Sample};
+use crate::join::{Checkpoint, Join, Memory, Recall, Search, batch_name};
+use crate::meters::Trail;
+use crate::store::blocks::Stored;
+use crate::store::{READINGS, imports};
+
+const BLOCKS_AT_ONCE: usize = 16;
+
+pub struct LookBack<'a> {
+    pub transaction: &'a mut PgConnection,
+    pub group: GroupKey,
+    pub join: &'a mut Join,
+    pub memory: &'a mut Memory,
+}
+
+impl LookBack<'_> {
+    /// `stored` is the last block that starts before `from`.
+    pub async fn recall(&mut self, from: Timestamp, stored: &Stored<'_>) -> anyhow::Result<()> {
+        self.wire_anew();
+
+        if self.join.has_keys_sent_on_change {
+            self.join.import_senders = imports::senders(&mut *self.transaction, self.group).await?;
+        }
+        let searches = self.take_from_memory(from);
+        let checkpoint = self.memory.recent.checkpoint.take().filter(|old| old.before <= from);
+        self.memory.recent.checkpoint = if searches.is_empty() {
+            checkpoint
+                .and_then(|old| Some(Checkpoint { unused: old.unused.checked_add(1)?, ..old }))
+        } else {
+            self.search(from, stored, searches, checkpoint).await?;
+            Some(self.checkpoint(from))
+        };
+        self.recall_batch(from, stored).await?;
+        for key in 0..self.join.tracks.len() {
+            if let Some(seconds) = self.join.tracks[key].meter_seconds {
+                self.join.tracks[key].trail = self.trail(key as KeyIndex, from, seconds).await?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Keeps each meter's last totals before `cut` in memory, since retention is about to remove them.
+    pub async fn lay_floors(&mut self, cut: Timestamp) -> anyhow::Result<()> {
+        self.wire_anew();
+        for key in 0..self.join.tracks.len() {
+            if self.join.tracks[key].meter_seconds.is_some() {
+                let floor = self.trail(key as KeyIndex, cut, 0).await?.last_few();
+                let name = self.join.keys.name(key as KeyIndex);
+                if floor.last_at() > self.memory.further.floors.get(name).and_then(Trail::last_at) {
+                    self.memory.further.floors.insert(name.into(), floor);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn wire_anew(&mut self) {
+        for name in self.memory.bound_keys() {
+            self.join.keys.index(name);
+        }
+        self.join.tracks.clear();
+        self.join.wire(self.memory);
+    }
+
+    /// The moments of some blocks that start before `start`, which moves back to the first of them.
+    async fn moments_before(&mut self, start: &mut Timestamp) -> anyhow::Result<Vec<Moment>> {
+        let blocks = READINGS.before(self.transaction, self.group, *start, BLOCKS_AT_ONCE).await?;
+        *start = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
+        let mut moments = Vec::new();
+        for block in blocks.iter().rev() {
+            moments.extend(Stored::open(block, &mut self.join.keys)?.moments()?);
+        }
+        self.join.wire(self.memory);
+        Ok(moments)
+    }
+
+    /// Fills in the keys that memory knows as of `from`, and returns a search for each of the others.
+    fn take_from_memory(&mut self, from: Timestamp) -> Vec<Search> {
+        let mut searches = Vec::new();
+        for ((key, name), track) in self.join.keys.after(0).zip(&mut self.join.tracks) {
+            if track.fresh_seconds.is_none() {
+                continue;
+            }
+            track.newest_at = self.memory.newest_at(name);
+            if Some(key) == self.join.batch_key {
+                continue;
+            }
+            let newest = self.memory.newest_history(name);
+            if let Some((sample, history)) =
+                newest.filter(|(sample, history)| sample.at.0 + history.heard_after < from.0)
+            {
+                track.latest = Some(sample);
+                track.history = history.clone();
+                continue;
+            }
+            let before = match self.memory.before(name, from, Timestamp(1)) {
+                Recall::Nothing => continue,
+                Recall::Found(sample) if !track.is_sent_on_change => Timestamp(sample.at.0 + 1),
+                Recall::Found(_) | Recall::Unknown => from,
+            };
+            searches.push(Search::new(key, track, self.memory.none_before(name)..before, newest));
+        }
+        searches
+    }
+
+    /// Reads back until each search has enough values, or has come to the checkpoint.
+    async fn search(
+        &mut self,
+        from: Timestamp,
+        stored: &Stored<'_>,
+        mut searches: Vec<Search>,
+        checkpoint: Option<Checkpoint>,
+    ) -> anyhow::Result<()> {
+        let floor = checkpoint.as_ref().map_or(Timestamp::EPOCH, |checkpoint| checkpoint.before);
+        let mut last_heard = HashMap::<DeviceKey, Timestamp>::new();
+        let mut moments = stored.moments()?;
+        let mut start = stored.starts_at;
+        loop {
+            for moment in moments.iter().rev().filter(|moment| (floor..from).contains(&moment.at)) {
+                let wanting = searches
+                    .iter_mut()
+                    .filter(|search| moment.at < search.before && !search.is_complete());
+                for search in wanting {
+                    if let Some((device, (_, value))) =
+                        moment.sent().rfind(|(_, (key, _))| *key == search.key)
+                    {
+                        search.add(Sample { at: moment.at, number: value.number() }, device);
+                    }
+                }
+                for device in moment.senders() {
+                    last_heard.entry(self.join.sender(device)).or_insert(moment.at);
+                }
+            }
+            let open = searches.iter().filter(|search| {
+                !search.is_complete() && search.none_before.max(floor) < start.min(search.before)
+            });
+            let Some(before) = open.map(|search| search.before).max() else { break };
+            start = start.min(before);
+            moments = self.moments_before(&mut start).await?;
+        }
+        for search in searches {
+            let name = self.join.keys.name(search.key);
+            let senders = &self.join.import_senders;
+            let track = &mut self.join.tracks[search.key as usize];
+            search.finish(
+                track,
+                checkpoint.as_ref().and_then(|checkpoint| checkpoint.keys.get(name)),
+            );
+            let sender = senders.get(&track.history.device).unwrap_or(&track.history.device);
+            if let Some(at) = last_heard.get(sender).filter(|_| track.is_sent_on_change) {
+                track.note_heard(*at);
+            }
+            if track.newest_at.is_some_and(|newest| newest < from) {
+                self.memory.correct_newest(name, track.latest);
+            }
+        }
+        Ok(())
+    }
+
+    fn checkpoint(&self, before: Timestamp) -> Checkpoint {
+        let tracks = self.join.keys.after(0).zip(&self.join.tracks);
+        let keys = tracks.filter_map(|((_, name), track)| {
+            Some((name.into(), (track.latest?, track.history.clone())))
+        });
+        Checkpoint { before, keys: keys.collect(), unused: 0 }
+    }
+
+    /// Whether a batch's name counts can change with what comes later for the same time, so it is always read.
+    async fn recall_batch(&mut self, from: Timestamp, stored: &Stored<'_>) -> anyhow::Result<()> {
+        let Some(key) = self.join.batch_key else { return Ok(()) };
+        let Some(seconds) = self.join.tracks[key as usize].fresh_seconds else { return Ok(()) };
+        let since = from.minus_seconds(seconds);
+        match self.memory.before(self.join.keys.name(key), from, since) {
+            Recall::Found(sample) if sample.at < since => return Ok(()),
+            Recall::Nothing => return Ok(()),
+            _ => {}
+        }
+        let mut moments = stored.moments()?;
+        let mut start = stored.starts_at;
+        loop {
+            let found = moments.iter().rev().filter(|moment| moment.at < from).find_map(|moment| {
+                Some((moment.at, self.join.values(moment).filter(|(sent, _)| *sent == key).last()?))
+            });
+            if let Some((at, (_, value))) = found {
+                self.join.batch = batch_name(value);
+                self.join.tracks[key as usize].latest = Some(Sample { at, number: value.number() });
+                return Ok(());
+            }
+            if start <= since.max(Timestamp::EPOCH) {
+                return Ok(());
+            }
+            moments = self.moments_before(&mut start).await?;
+        }
+    }
+
+    /// A meter's totals before `from`, as far back as a counter of `seconds` needs them. That is far
+    /// for a meter at rest, so the search ends where it meets a trail that was remembered.
+    async fn trail(
+        &mut self,
+        key: KeyIndex,
+        from: Timestamp,
+        seconds: i32,
+    ) -> anyhow::Result<Trail> {
+        let name = KeyName::from(self.join.keys.name(key));
+        let mut remembered = self.memory.trails(&name).to_vec();
+        let mut trail = Trail::default();
+        trail.has_earlier = true;
+        let mut suffices_with = |trail: &mut Trail, at: Timestamp, total: f64| {
+            trail.prepend(at, total);
+            for other in remembered.extract_if(.., |other| other.last_at() >= Some(at)) {
+                if let Some(longer) =
+                    trail.behind(&other).filter(|longer| longer.suffices_for(seconds))
+                {
+                    *trail = longer;
+                }
+            }
+            trail.suffices_for(seconds)
+        };
+
+        let mut before = from;
+        match self.memory.before(&name, from, Timestamp(1)) {
+            Recall::Nothing if !self.memory.further.floors.contains_key(&name) => {
+                return Ok(Trail::default());
+            }
+            Recall::Found(Sample { at, number }) => {
+                if number.is_some_and(|total| suffices_with(&mut trail, at, total)) {
+                    return Ok(trail);
+                }
+                before = at;
+            }
+            Recall::Nothing | Recall::Unknown => {}
+        }
+        let mut start = before;
+        while start > self.memory.none_before(&name) {
+            for moment in self.moments_before(&mut start).await?.iter().rev() {
+                let value =
+                    moment.values().filter(|(sent, _)| *sent == key && moment.at < before).last();
+                if let Some((_, value)) = value {
+                    before = moment.at;
+                    if value
+                        .number()
+                        .is_some_and(|total| suffices_with(&mut trail, moment.at, total))
+                    {
+                        return Ok(trail);
+                    }
+                }
+            }
+        }
+        match self.memory.further.floors.get(&name) {
+            Some(floor) => trail.stand_on(floor),
+            None => self.memory.note_none_before(&name, before),
+        }
+        trail.has_earlier = false;
+        Ok(trail)
+    }
+}

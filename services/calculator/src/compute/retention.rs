@@ -1,0 +1,62 @@
+//! Removes the readings that retention no longer keeps, and those of a deleted workspace.
+
+use std::sync::Arc;
+
+use clients::workspaces::Expiring;
+use contracts::{GroupKey, KeyIndex, Timestamp, WorkspaceId};
+
+use super::restore::LookBack;
+use crate::Calculator;
+use crate::join::{Join, Memory};
+use crate::store::{self, READINGS};
+
+const BLOCKS_IN_TRANSACTION: i64 = 4096;
+
+/// Nothing older is computed again.
+pub async fn horizon(
+    calculator: &Calculator,
+    workspace: WorkspaceId,
+) -> anyhow::Result<Option<Timestamp>> {
+    let statuses = calculator.accounts.workspace_statuses().await?;
+    Ok(statuses.horizon(workspace, calculator.runtime.clock.now()))
+}
+
+pub async fn erase(calculator: Arc<Calculator>, workspace: WorkspaceId) -> anyhow::Result<()> {
+    let (pool, groups) =
+        (&calculator.runtime.database, calculator.ingest.group_keys(workspace).await?);
+    READINGS.erase(pool, &groups).await?;
+    Ok(store::erase_groups(pool, &groups).await?)
+}
+
+impl Expiring for Calculator {
+    async fn prepare(&self, workspace: WorkspaceId, _: Timestamp) -> anyhow::Result<Vec<GroupKey>> {
+        self.ingest.group_keys(workspace).await
+    }
+
+    async fn remove(&self, group: GroupKey, cut: Timestamp) -> anyhow::Result<()> {
+        loop {
+            let (mut transaction, locked) =
+                store::lock_groups(&self.runtime.database, &[group]).await?;
+            // The oldest runs that are kept may still be computed again, and need what went into them.
+            let mut memory = Memory::unpack(&locked[0].memory)?;
+            let cut = cut.minus_seconds(memory.longest_reach());
+            let step = READINGS
+                .start_of(&mut transaction, group, BLOCKS_IN_TRANSACTION)
+                .await?
+                .map_or(cut, |start| start.min(cut));
+            let join = &mut Join::default();
+            LookBack { transaction: &mut transaction, group, join, memory: &mut memory }
+                .lay_floors(step)
+                .await?;
+            store::save_memories(&mut transaction, &[group], &[memory.pack()?]).await?;
+            READINGS
+                .remove_before::<Vec<(KeyIndex, String)>>(&mut transaction, group, step)
+                .await?;
+            store::remove_corrections(&mut transaction, group, step).await?;
+            transaction.commit().await?;
+            if step == cut {
+                return Ok(());
+            }
+        }
+    }
+}

@@ -1,0 +1,177 @@
+//! Which of a group's keys feed each binding of a plan.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use contracts::{KeyIndex, Series, Stated, Timestamp};
+use domain::{BoundInput, Combine, Sampling};
+use thermo::{Unit, Warning};
+
+use super::config::Plan;
+use super::moment::{ENTRIES, Keys};
+use super::track::Track;
+
+/// A key that one of a binding's `from` names.
+pub struct Source {
+    pub key: KeyIndex,
+    /// Which `from`.
+    pub place: usize,
+    /// The first key of the same sensor. A file's column with a stated unit is a further key of one.
+    pub sensor: KeyIndex,
+    is_exact: bool,
+    /// The binding's, unless the key states its own. `None` if that one does not fit.
+    pub unit: Option<Unit>,
+    pub is_amount: bool,
+    pub sampling: Sampling,
+    /// Of a file whose rows have all keys, at irregular times: the seconds after which a pause is a gap.
+    pub stated_max_age: Option<u32>,
+}
+
+pub struct Wiring {
+    pub plan: Arc<Plan>,
+    /// For each binding.
+    pub sources: Vec<Vec<Source>>,
+    keys_seen: usize,
+}
+
+impl Source {
+    fn new(binding: &BoundInput, place: usize, key: KeyIndex, name: &str) -> Self {
+        let mut source = Self {
+            key,
+            place,
+            sensor: key,
+            is_exact: binding.keys[place] == name,
+            unit: Some(binding.unit),
+            is_amount: binding.is_amount,
+            sampling: binding.sampling.unwrap_or(Sampling::Instant),
+            stated_max_age: None,
+        };
+        if name.ends_with('}') {
+            source.take_labels(binding, &Series::of(name));
+        }
+        source
+    }
+
+    /// Whether its value is sent again although it has not changed.
+    pub fn is_polled(&self) -> bool {
+        self.sampling != Sampling::OnChange || self.stated_max_age.is_some()
+    }
+
+    fn take_labels(&mut self, binding: &BoundInput, series: &Series) {
+        let quantity = binding.input.declaration().quantity;
+        let is_total = binding.counter.is_some();
+        self.is_exact = series.is_same_sensor(&Series::of(&binding.keys[self.place]));
+        let stated = series.stated(Stated::Sampling).and_then(Sampling::named);
+        // That a file looks logged by exception does not overrule what its binding says.
+        let fits = |stated: &Sampling| {
+            if stated.is_mean() { !is_total } else { binding.sampling.is_none() }
+        };
+        self.sampling = stated.filter(fits).unwrap_or(self.sampling);
+        let max_age = series.stated(Stated::MaxAge).filter(|_| binding.sampling.is_none());
+        self.stated_max_age = max_age.and_then(|seconds| seconds.parse().ok());
+        if let Some(symbol) = series.senml_unit() {
+            self.unit = quantity.senml_unit(symbol, &binding.unit, is_total || self.is_amount);
+        } else if let Some(spelling) = series.stated(Stated::Unit) {
+            let rate = quantity.unit(spelling).ok().filter(|_| !is_total);
+            let amount =
+                quantity.hourly(spelling).ok().filter(|_| is_total || self.sampling.is_mean());
+            // What is no unit of the input, such as a bare `bar`, is left to a binding that names one.
+            let is_unreadable =
+                quantity.unit(spelling).is_err() && quantity.hourly(spelling).is_err();
+            if !(is_unreadable && binding.has_unit) {
+                self.is_amount = rate.is_none() && !is_total;
+                self.unit = rate.or(amount);
+            }
+        }
+    }
+}
+
+impl Wiring {
+    pub fn new(plan: Arc<Plan>) -> Self {
+        Self { sources: plan.bound.iter().map(|_| Vec::new()).collect(), plan, keys_seen: 0 }
+    }
+
+    /// Takes in the keys that are new since the last call.
+    pub fn extend(&mut self, keys: &Keys) {
+        for (key, name) in keys.after(std::mem::replace(&mut self.keys_seen, keys.len())) {
+            for (binding, sources) in self.plan.bound.iter().zip(&mut self.sources) {
+                for (place, _) in
+                    binding.keys.iter().enumerate().filter(|(_, from)| Series::names(from, name))
+                {
+                    let is_same = |other: &&Source| {
+                        Series::of(keys.name(other.key)).is_same_sensor(&Series::of(name))
+                    };
+                    let sensor = sources.iter().find(is_same).map_or(key, |other| other.sensor);
+                    sources.push(Source { sensor, ..Source::new(binding, place, key, name) });
+                }
+            }
+        }
+    }
+
+    /// For each input, the positions of its binding and of that binding's alternatives.
+    pub fn inputs(&self) -> impl Iterator<Item = Range<usize>> {
+        let mut end = 0;
+        self.plan.bound.chunk_by(|one, next| one.input == next.input).map(move |bindings| {
+            end += bindings.len();
+            end - bindings.len()..end
+        })
+    }
+
+    pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
+        let feeds = move |bindings: &Range<usize>| {
+            self.sources[bindings.clone()].iter().flatten().any(|source| source.key == key)
+        };
+        let counters = self
+            .inputs()
+            .take_while(|_| self.plan.has_counters)
+            .filter(feeds)
+            .flatten()
+            .filter(|index| self.plan.bound[*index].counter.is_some());
+        counters
+            .flat_map(|index| &self.sources[index])
+            .map(|source| source.key)
+            .filter(move |other| *other != key)
+    }
+}
+
+/// Of two values for one input the greater serves: the newer, then an entry, then the later import.
+pub fn rank(track: &Track) -> (Option<Timestamp>, bool, i32) {
+    let device = track.history.device;
+    (track.latest.map(|latest| latest.at), device == ENTRIES, -device.min(0))
+}
+
+/// The source that stands for one `from` of the binding, of those that are `present`.
+pub fn choose<'a>(
+    binding: &BoundInput,
+    present: impl Iterator<Item = &'a Source> + Clone,
+    tracks: &[Track],
+) -> Result<Option<&'a Source>, Warning> {
+    let mut rest = present.clone();
+    let first = rest.next();
+    if rest.next().is_none() {
+        return Ok(first);
+    }
+    let track = |source: &Source| &tracks[source.key as usize];
+    let is_entry = |source: &Source| track(source).history.device == ENTRIES;
+    let fitting = present.filter(|source| source.unit.is_some());
+    let mut sending =
+        fitting.clone().filter(|source| !is_entry(source) && track(source).number().is_some());
+    let mut sensor = sending.clone().next().map(|source| source.sensor);
+    if sending.clone().any(|source| Some(source.sensor) != sensor) {
+        let exact = sending.find(|source| source.is_exact);
+        sensor = Some(exact.ok_or(Warning::SeveralSeries(binding.input))?.sensor);
+    }
+    let of_sensor = fitting
+        .filter(|source| is_entry(source) || sensor.is_none_or(|sensor| source.sensor == sensor));
+    Ok(of_sensor.max_by_key(|source| rank(track(source))).or(first))
+}
+
+/// The binding's value, scaled, from those of its chosen keys.
+pub fn combine(binding: &BoundInput, values: impl Iterator<Item = f64>) -> Option<f64> {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    let combined = match binding.combine {
+        Combine::Mean => (count > 0).then(|| sum / count as f64),
+        Combine::Sum => (count == binding.keys.len()).then_some(sum),
+    };
+    combined.map(|value| value * binding.scale)
+}

@@ -1,0 +1,63 @@
+//! A configuration, made ready to turn values into runs.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use contracts::{ConfigurationKey, Timestamp};
+use domain::{BoundInput, Configuration};
+use thermo::{Input, InputSet, Parameters};
+
+pub struct Plan {
+    pub bound: Vec<BoundInput>,
+    /// `None` for a detached group.
+    pub constants: Option<Parameters>,
+    /// The inputs that differ from run to run.
+    pub varying: InputSet,
+    pub in_batches: bool,
+    pub max_age_seconds: i32,
+    pub follows_pace: bool,
+    pub has_counters: bool,
+    /// The measured inputs that are so much an hour.
+    pub flows: InputSet,
+    /// For the times before each change of the plant, oldest first: until when, and what holds.
+    pub earlier: Vec<(Timestamp, ConfigurationKey, Arc<Plan>)>,
+}
+
+impl Plan {
+    pub fn new(configuration: &Configuration) -> anyhow::Result<Self> {
+        let (bound, constants) = configuration.parse()?;
+        let varying = constants
+            .as_ref()
+            .map(|constants| BoundInput::varying(&bound, constants))
+            .unwrap_or_default();
+        let in_batches =
+            constants.as_ref().is_some_and(|constants| constants.works_in_batches(varying));
+        Ok(Self {
+            has_counters: bound.iter().any(|binding| binding.counter.is_some()),
+            flows: bound
+                .iter()
+                .map(|binding| binding.input)
+                .filter(|input| is_flow(*input))
+                .collect(),
+            bound,
+            constants,
+            varying,
+            in_batches,
+            max_age_seconds: configuration.max_age_seconds,
+            follows_pace: configuration.follows_pace,
+            earlier: Vec::new(),
+        })
+    }
+
+    /// The configuration that a reading of that time takes in place of this one.
+    pub fn earlier_key(&self, at: Timestamp) -> Option<ConfigurationKey> {
+        self.earlier.iter().find(|(until, ..)| at < *until).map(|(_, key, _)| *key)
+    }
+}
+
+pub type PlansByKey = BTreeMap<ConfigurationKey, Arc<Plan>>;
+
+/// Whether the input is so much an hour.
+pub fn is_flow(input: Input) -> bool {
+    !input.declaration().quantity.amounts().is_empty() && input != Input::IdleBelow
+}

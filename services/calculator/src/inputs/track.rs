@@ -1,0 +1,64 @@
+//! What the join knows of one key as of the moment that it has reached.
+
+use contracts::{DeviceKey, Timestamp};
+
+use super::history::{History, Kind, Sample};
+use super::pace::LONGEST_SILENCE_SECONDS;
+use crate::meters::Trail;
+
+#[derive(Default)]
+pub struct Track {
+    pub latest: Option<Sample>,
+    /// Kept if the key is bound.
+    pub history: History,
+    pub kind: Kind,
+    /// How long a value stays fresh by the settings, if any binding reads the key.
+    pub fresh_seconds: Option<i32>,
+    /// How far back a counter looks, if one reads the key.
+    pub meter_seconds: Option<i32>,
+    pub trail: Trail,
+    /// The time of the key's last value in all the stored history.
+    pub newest_at: Option<Timestamp>,
+    pub is_charge: bool,
+    pub is_sent_on_change: bool,
+}
+
+impl Track {
+    pub fn push(&mut self, sample: Sample, device: DeviceKey) {
+        if self.fresh_seconds.is_some() {
+            self.history.push(self.latest, sample, device, self.kind);
+        }
+        self.latest = Some(sample);
+    }
+
+    pub fn number(&self) -> Option<f64> {
+        self.latest?.number
+    }
+
+    /// When the device of the last value was last heard, if the key is sent on change. Otherwise
+    /// that value's time.
+    pub fn heard_at(&self) -> Option<Timestamp> {
+        Some(Timestamp(self.latest?.at.0 + self.history.heard_after))
+    }
+
+    pub fn note_heard(&mut self, at: Timestamp) {
+        if let Some(latest) = self.latest {
+            self.history.heard_after = self.history.heard_after.max(at.0 - latest.at.0);
+        }
+    }
+
+    /// Since when it has had its last value.
+    pub fn unchanged_since(&self) -> Option<Timestamp> {
+        Some(Timestamp(self.latest?.at.0 - self.history.plateau.microseconds))
+    }
+
+    /// After this, no configuration of the group takes the last value for fresh.
+    pub fn stale_after(&self) -> Option<Timestamp> {
+        let by_pace = if self.is_sent_on_change {
+            LONGEST_SILENCE_SECONDS
+        } else {
+            self.history.slow_pace().map_or(0, |pace| pace.longest)
+        };
+        Some(self.heard_at()?.plus_seconds(i64::from(by_pace).max(self.fresh_seconds?.into())))
+    }
+}

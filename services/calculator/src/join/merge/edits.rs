@@ -1,0 +1,82 @@
+//! What a user's corrections add to a sweep: entries, exclusions, and readings that are removed.
+
+use std::ops::Range;
+
+use contracts::{DeviceKey, GroupRef, KeyName, Timestamp, Value};
+
+use super::{Arrival, Sweep};
+use crate::inputs::{ENTRIES, PlansByKey, Reading};
+use crate::join::commands::Commands;
+use crate::join::edit::Edit;
+
+impl Sweep {
+    pub fn editing(group: GroupRef, edit: Edit, from: Timestamp) -> Self {
+        Self { edit: Some(edit), ..Self::of_stored(group, Some(from)) }
+    }
+
+    /// Adds what users entered for a time, under the configuration that a new moment would take.
+    pub fn enter(
+        &mut self,
+        at: Timestamp,
+        entered_at: Timestamp,
+        values: Vec<(KeyName, Value)>,
+        plans: &PlansByKey,
+    ) {
+        let Some((configuration, plan)) = plans.first_key_value() else { return };
+        self.join.add_plan(*configuration, plan.clone());
+        let values = values.into_iter().map(|(name, value)| (self.join.keys.index(&name), value));
+        let reading =
+            Reading { delay: entered_at.0 - at.0, device: ENTRIES, values: values.collect() };
+        self.arrivals.push_back(Arrival {
+            at,
+            configuration: *configuration,
+            ticket: None,
+            reading,
+        });
+    }
+
+    /// The devices that stand for imports, among those of the new readings.
+    pub fn imports(&self) -> Vec<DeviceKey> {
+        self.events.iter().map(|event| event.device_key).filter(|device| *device < 0).collect()
+    }
+
+    /// Drops the readings of imports that were taken back while those were queued.
+    pub fn drop_imports(&mut self, taken_back: &[DeviceKey], commands: &mut Commands) {
+        self.arrivals.retain(|arrival| {
+            let stays = !taken_back.contains(&arrival.reading.device);
+            if let Some(ticket) = arrival.ticket.filter(|_| !stays) {
+                commands.fail(ticket, arrival.at, "the import was taken back, or replaced");
+            }
+            stays
+        });
+    }
+
+    /// What an edit has changed cannot be told from the readings once it has begun, as after a crash.
+    /// So all its keys count as new up to the end of its range.
+    pub fn note_edit(&mut self, from: Timestamp) {
+        let Some(edit) =
+            self.edit.as_ref().filter(|_| self.revising.is_empty() || self.is_in_edit(from))
+        else {
+            return;
+        };
+        let end = edit.range.end;
+        let is_changed =
+            |name: &str| edit.keys.as_ref().is_none_or(|keys| keys.iter().any(|key| key == name));
+        let changed = self.join.keys.after(0).filter(|(_, name)| is_changed(name));
+        for key in changed.flat_map(|(key, _)| self.join.meters_beside(key).chain([key])) {
+            let fresh_until = end.plus_seconds(edit.reach_seconds).max(from);
+            self.revising.note(key, Timestamp(end.0 - 1), fresh_until, edit.removes.is_some());
+        }
+    }
+
+    pub(super) fn is_in_edit(&self, at: Timestamp) -> bool {
+        self.edit.as_ref().is_some_and(|edit| edit.range.contains(&at))
+    }
+
+    /// The part of a block's time from which readings are removed. The runs that remain there are all sent anew.
+    pub fn removal(&self, start: Timestamp, end: Option<Timestamp>) -> Option<Range<Timestamp>> {
+        let range = &self.edit.as_ref().filter(|edit| edit.removes.is_some())?.range;
+        Some(start.max(range.start)..end.map_or(range.end, |end| end.min(range.end)))
+            .filter(|part| !part.is_empty())
+    }
+}

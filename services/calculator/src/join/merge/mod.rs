@@ -1,0 +1,220 @@
+//! One group's new readings, merged into its history in time order.
+//!
+//! A sweep computes every moment that has a new reading or uses a value of one, or that a
+//! recomputation or an edit applies to. It advances a window of blocks at a time, so a
+//! late value that revises hours of runs costs no more memory than any other.
+
+mod block;
+mod edits;
+
+use std::collections::{HashSet, VecDeque};
+
+use anyhow::Context;
+use contracts::{ConfigurationKey, GroupRef, Timestamp};
+use domain::{TelemetryKind, TelemetryReceivedEvent, UnfinishedRevision};
+
+use crate::inputs::{PlansByKey, Reading};
+use crate::join::commands::Ticket;
+use crate::join::config_change::Correction;
+use crate::join::edit::Edit;
+use crate::join::late_values::Revising;
+use crate::join::state::Memory;
+use crate::join::walk::Join;
+
+struct Arrival {
+    at: Timestamp,
+    configuration: ConfigurationKey,
+    /// An entry has none.
+    ticket: Option<Ticket>,
+    reading: Reading,
+}
+
+pub struct Sweep {
+    pub group: GroupRef,
+    events: Vec<TelemetryReceivedEvent>,
+    arrivals: VecDeque<Arrival>,
+    pub correction: Option<Correction>,
+    edit: Option<Edit>,
+    pub join: Join,
+    revising: Revising,
+    /// Where revision or correction goes on in the next window.
+    pub resume_at: Option<Timestamp>,
+}
+
+impl Sweep {
+    /// `events` are of one group. `restamped` gives the time of a reading that came without one.
+    /// An unfinished revision needs a sweep of its own.
+    pub fn new(
+        group: GroupRef,
+        events: Vec<TelemetryReceivedEvent>,
+        plans: &PlansByKey,
+        restamped: impl Fn(&TelemetryReceivedEvent) -> Timestamp,
+    ) -> anyhow::Result<Self> {
+        let readings = events.iter().map(|event| event.readings.len()).sum();
+        let (mut join, mut arrivals) = (Join::default(), Vec::with_capacity(readings));
+        for TelemetryReceivedEvent { configuration, .. } in &events {
+            if join.plan(*configuration).is_none() {
+                join.add_plan(*configuration, plans[configuration].clone());
+            }
+        }
+        let keys = &mut join.keys;
+        for event in &events {
+            let indices = keys.indices(&event.keys);
+            for (position, reading) in (event.first..).zip(&event.readings) {
+                let at = if reading.timestamp == event.received_at {
+                    restamped(event)
+                } else {
+                    reading.timestamp
+                };
+                let mut values = reading.values.unpack()?;
+                for (key, _) in &mut values {
+                    *key = *indices.get(*key as usize).context("a key without a name")?;
+                }
+                arrivals.push(Arrival {
+                    at,
+                    configuration: event.configuration,
+                    ticket: Some(Ticket { log_id: event.log_id, total: event.total, position }),
+                    reading: Reading {
+                        delay: event.received_at.0 - at.0,
+                        device: event.device_key,
+                        values,
+                    },
+                });
+            }
+        }
+        arrivals.sort_by_key(|arrival| (arrival.at, arrival.reading.delay));
+        let unfinished = events.iter().find_map(TelemetryReceivedEvent::revision);
+        let mut revising = Revising::default();
+        for (name, at) in unfinished.iter().flat_map(|revision| &revision.keys) {
+            revising.resume(keys.index(name), *at);
+        }
+        Ok(Self {
+            group,
+            revising,
+            resume_at: unfinished.map(|revision| revision.from),
+            arrivals: arrivals.into(),
+            events,
+            correction: None,
+            edit: None,
+            join,
+        })
+    }
+
+    fn of_stored(group: GroupRef, from: Option<Timestamp>) -> Self {
+        Self {
+            group,
+            events: Vec::new(),
+            arrivals: VecDeque::new(),
+            correction: None,
+            edit: None,
+            join: Join::default(),
+            revising: Revising::default(),
+            resume_at: from,
+        }
+    }
+
+    pub fn correcting(group: GroupRef, correction: Correction, from: Timestamp) -> Self {
+        let from = Some(from).filter(|from| *from < correction.to);
+        Self { correction: Some(correction), ..Self::of_stored(group, from) }
+    }
+
+    /// The first time that is still to be worked on.
+    pub fn next_time(&self) -> Option<Timestamp> {
+        self.resume_at.or(self.arrivals.front().map(|arrival| arrival.at))
+    }
+
+    /// The work that is left, as events from which any calculator can go on.
+    pub fn remainder(&self) -> Vec<TelemetryReceivedEvent> {
+        let waiting: HashSet<_> = self
+            .arrivals
+            .iter()
+            .filter_map(|arrival| arrival.ticket.map(|ticket| (ticket.log_id, ticket.position)))
+            .collect();
+        let unread = self.events.iter().filter_map(|event| {
+            let done = (event.first..)
+                .take(event.readings.len())
+                .position(|position| waiting.contains(&(event.log_id, position)))?;
+            let mut rest = event.clone();
+            rest.first += rest.readings.drain(..done).len() as u32;
+            Some(rest)
+        });
+        let unrevised = self.resume_at.zip(self.events.first()).map(|(from, event)| {
+            let keys = self
+                .revising
+                .unfinished()
+                .map(|(key, at)| (self.join.keys.name(key).into(), at))
+                .collect();
+            let extra = TelemetryKind::Revision(UnfinishedRevision { from, keys });
+            TelemetryReceivedEvent {
+                keys: Vec::new(),
+                readings: Vec::new(),
+                idempotency_key: None,
+                extra,
+                ..event.clone()
+            }
+        });
+        unread.chain(unrevised).collect()
+    }
+
+    /// Whether a recomputation, an edit or a late value still changes runs from `end` on. `None` is the end of the readings.
+    pub fn continues_after(&self, end: Option<Timestamp>) -> bool {
+        let edit_end = self.edit.as_ref().map(|edit| edit.range.end);
+        let job_end = self.correction.map(|correction| correction.to).or(edit_end);
+        end.is_some() && (!self.revising.is_empty() || end < job_end)
+    }
+
+    /// The time of the next arrival, if that is before `end`.
+    pub fn next_arrival(&self, end: Option<Timestamp>) -> Option<Timestamp> {
+        self.arrivals.front().map(|arrival| arrival.at).filter(|at| end.is_none_or(|end| *at < end))
+    }
+
+    /// Applies an earlier recomputation to the arrivals that were still queued when it passed.
+    /// Returns whether there were any.
+    pub fn reconfigure_arrivals(&mut self, change: &Correction) -> bool {
+        let mut has_changed = false;
+        for Arrival { at, configuration, reading, .. } in &mut self.arrivals {
+            let received_at = Timestamp(at.0 + reading.delay);
+            if change.applies(*at, received_at, *configuration, self.join.is_held(*configuration)) {
+                *configuration = change.configuration;
+                has_changed = true;
+            }
+        }
+        has_changed
+    }
+
+    /// Records the bindings in the group's state, and has it forget the values that an edit removes.
+    pub fn prepare_state(&self, memory: &mut Memory, from: Timestamp) {
+        self.join.plans().for_each(|plan| memory.note_bindings(plan));
+        if let Some(edit) = &self.edit
+            && edit.removes.is_some()
+            && from < edit.range.end
+        {
+            memory.forget(&edit.range);
+        }
+    }
+
+    /// By key, its earliest time among the arrivals before `end`.
+    pub fn first_arrivals(&self, end: Option<Timestamp>) -> Vec<Option<Timestamp>> {
+        let mut earliest = vec![None; self.join.keys.len()];
+        for arrival in
+            self.arrivals.iter().take_while(|arrival| end.is_none_or(|end| arrival.at < end))
+        {
+            for (key, _) in &arrival.reading.values {
+                earliest[*key as usize].get_or_insert(arrival.at);
+            }
+        }
+        earliest
+    }
+
+    pub fn remember(&mut self, memory: &mut Memory, first_arrivals: &[Option<Timestamp>]) {
+        for ((key, name), track) in self.join.keys.after(0).zip(self.join.tracks.drain(..)) {
+            if let Some(Some(at)) = first_arrivals.get(key as usize) {
+                memory.note_arrival(name, *at, track.fresh_seconds.is_some());
+            }
+            if let Some(sample) = track.latest {
+                memory.note(name, sample, track.fresh_seconds.map(|_| track.history));
+            }
+            memory.note_trail(name, track.trail);
+        }
+    }
+}

@@ -1,0 +1,42 @@
+use std::sync::Arc;
+
+use contracts::{KeyIndex, KeyName, Timestamp, Value};
+use domain::{Configuration, RunBody};
+
+use super::state::Memory;
+use super::walk::Join;
+use crate::inputs::{Moment, Plan, Reading};
+
+/// The calculator's own join, for one device's readings in time order, with nothing stored.
+pub struct Offline {
+    join: Join,
+}
+
+impl Offline {
+    /// The values of a reading refer to `keys` by position.
+    pub fn new(configuration: &Configuration, keys: &[KeyName]) -> anyhow::Result<Self> {
+        let (plan, mut join, mut memory) =
+            (Plan::new(configuration)?, Join::default(), Memory::default());
+        memory.note_bindings(&plan);
+        join.add_plan(0, Arc::new(plan));
+        for name in keys {
+            join.keys.index(name);
+        }
+        join.wire(&memory);
+        Ok(Self { join })
+    }
+
+    /// `rows` are those of one time, of which a later one's values win.
+    pub fn run(
+        &mut self,
+        at: Timestamp,
+        rows: impl IntoIterator<Item = Vec<(KeyIndex, Value)>>,
+    ) -> Option<RunBody> {
+        let mut readings =
+            (0..).zip(rows).map(|(delay, values)| Reading { delay, device: 1, values });
+        let mut moment = Moment::new(at, 0, readings.next()?);
+        readings.for_each(|reading| moment.add(reading));
+        self.join.take(&moment);
+        self.join.run(&moment, 0).map(|run| run.body)
+    }
+}

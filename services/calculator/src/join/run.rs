@@ -1,0 +1,242 @@
+//! From the values carried forward to one run.
+
+use contracts::{KeyIndex, Timestamp, Value};
+use domain::{BatchNote, BoundInput, Hold, MeterStep, RunBody, SummaryData};
+use thermo::{Balance, CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit, Warning};
+
+use super::measure;
+use super::spans::{Context, Spans};
+use super::walk::{Join, batch_name};
+use crate::inputs::{
+    Exclusions, Measurement, Moment, Plan, Source, Track, Wiring, choose, combine, freshness,
+};
+use crate::quality::Evidence;
+
+/// The mean of a longer span that has ended says nothing of the present load.
+const LONGEST_LAG_SECONDS: u32 = 2 * 3600;
+
+pub struct Computed {
+    pub body: RunBody,
+    /// Whether it was judged by the range of a flow, and so depends on values of the last hours.
+    pub used_ranges: bool,
+}
+
+pub struct Draft<'a> {
+    at: Timestamp,
+    parameters: Parameters,
+    measured: Vec<Measurement<'a>>,
+    warnings: Vec<Warning>,
+    entries: SummaryData,
+    spans: Spans,
+    /// What this moment adds to the charge of its batch.
+    charge: Vec<(Input, f64)>,
+}
+
+impl<'a> Draft<'a> {
+    #[inline]
+    pub fn new(at: Timestamp, constants: &Parameters, inputs: usize) -> Self {
+        Self {
+            at,
+            parameters: constants.clone(),
+            measured: Vec::with_capacity(inputs),
+            warnings: Vec::new(),
+            entries: SummaryData::default(),
+            spans: Spans::default(),
+            charge: Vec::new(),
+        }
+    }
+
+    pub fn measure(&mut self, wiring: &'a Wiring, tracks: &mut [Track], exclusions: &Exclusions) {
+        let at = self.at;
+        let context = Context { at, wiring, exclusions };
+        for bindings in wiring.inputs() {
+            if exclusions.is_empty()
+                && let Some(ordinary) = measure::ordinary(at, wiring, bindings.clone(), tracks)
+            {
+                self.measured.push(ordinary);
+                continue;
+            }
+            let mut measurement =
+                measure::general(at, wiring, bindings, tracks, exclusions, &mut self.warnings);
+            self.spans.read(&context, &mut measurement, tracks, &mut self.warnings);
+            self.measured.push(measurement);
+        }
+        let lags = |measurement: &Measurement| measurement.ending > Some(LONGEST_LAG_SECONDS);
+        if self.measured.iter().any(lags) && freshness::back(at, &self.measured, tracks).is_none() {
+            self.measured.iter_mut().filter(|one| lags(one)).for_each(|one| one.value = None);
+        }
+    }
+
+    pub fn place_in_batch(&mut self, moment: &Moment, wiring: &Wiring, join: &Join) {
+        let Some(batch_key) = join.batch_key else { return };
+        let track = &join.tracks[batch_key as usize];
+        let since = self.at.minus_seconds(wiring.plan.max_age_seconds);
+        let is_fresh = track.latest.is_some_and(|sample| sample.at >= since);
+        self.entries.batch = (is_fresh && !join.batch.is_empty()).then(|| join.batch.clone());
+        self.entries.kiln_is_empty = is_fresh && join.batch.is_empty();
+        for device in moment.devices() {
+            let sent = |wanted: KeyIndex| {
+                moment.values_of(device).find(|(key, _)| *key == wanted).map(|(_, value)| value)
+            };
+            let mut charge = charge_in(wiring, &join.tracks, |key| sent(key)?.number());
+            charge.retain(|(input, _)| !join.exclusions.cover(*input, self.at));
+            match sent(batch_key)
+                .map(batch_name)
+                .filter(|batch| !batch.is_empty() && !join.speaks_for_kiln(moment, device))
+            {
+                Some(batch) => self
+                    .entries
+                    .notes
+                    .extend((!charge.is_empty()).then_some(BatchNote { batch, charge })),
+                None => {
+                    self.charge.retain(|(old, _)| charge.iter().all(|(new, _)| new != old));
+                    self.charge.extend(charge);
+                }
+            }
+        }
+    }
+
+    /// Lays the measured values over the constants. Those in doubt count only `as_read`.
+    fn lay_values(&mut self, as_read: bool) {
+        for measurement in &self.measured {
+            let input = measurement.input();
+            let optional = measurement.binding.optional;
+            let counts =
+                measurement.doubt.is_none_or(|doubt| as_read && !optional && !doubt.is_absence());
+            match measurement.value.filter(|_| counts) {
+                Some(value) => self.parameters.measure(input, value, measurement.unit),
+                None if optional => self.parameters.remove(input),
+                None => self.parameters.mark_stale(input),
+            }
+        }
+        if self.entries.batch.is_some() {
+            self.parameters.enter_batch();
+        }
+    }
+
+    /// The balance of the values that are believed, and whether ranges were used to judge them.
+    fn judged_balance(&mut self, plan: &Plan, tracks: &[Track]) -> (Balance, bool) {
+        self.lay_values(false);
+        let mut balance = self.parameters.balance();
+        let evidence = Evidence::new(plan, &self.measured, tracks, &self.parameters, &balance);
+        let findings = evidence.findings();
+        let mut used_ranges = evidence.used_ranges();
+        if !findings.is_empty() {
+            for measurement in &mut self.measured {
+                let input = measurement.input();
+                let found = findings.doubts.iter().find(|(doubted, _)| *doubted == input);
+                measurement.doubt = measurement.doubt.or(found.map(|(_, doubt)| *doubt));
+                if findings.zeros.contains(input) {
+                    measurement.value = Some(0.0);
+                }
+            }
+            self.lay_values(false);
+            if findings.is_at_rest {
+                // The margin is for the rounding of a sum.
+                let idle_below = balance.bought().max(0.0) * (1.0 + 1e-9);
+                self.parameters.measure(Input::IdleBelow, idle_below, &Unit::CANONICAL);
+            }
+            balance = self.parameters.balance();
+        }
+        let evidence = Evidence::new(plan, &self.measured, tracks, &self.parameters, &balance);
+        let draws_on_stored_heat = evidence.shows_stored_heat();
+        used_ranges |= evidence.used_ranges();
+        if draws_on_stored_heat {
+            balance.accept_stored_heat(&self.parameters);
+        }
+        for measurement in &self.measured {
+            measurement
+                .doubt
+                .into_iter()
+                .for_each(|doubt| balance.name_doubt(measurement.input(), doubt));
+        }
+        (balance, used_ranges)
+    }
+
+    /// Puts the steps into canonical units, and leaves out those of a doubted value.
+    fn enter_spans(&mut self, hold: Option<Hold>) {
+        self.entries.timing.hold = hold;
+        if self.spans.meters.is_empty() && self.spans.adjustments.is_empty() {
+            return;
+        }
+        let is_doubted =
+            |input| self.measured.iter().any(|one| one.input() == input && one.doubt.is_some());
+        let convert = |input, step: MeterStep, unit: &Unit| {
+            let (amount, kwh) = self.parameters.worth_of_one(input, unit);
+            Some(MeterStep {
+                amount: amount? * step.amount,
+                kwh: kwh.map(|kwh| kwh * step.amount),
+                ..step
+            })
+        };
+        let Spans { meters, adjustments } = std::mem::take(&mut self.spans);
+        for (mut meter, unit) in meters {
+            let input = meter.input;
+            // A first mean has no step, so its run's own rate counts.
+            if hold.is_some_and(|hold| hold.back == Some(0)) && meter.steps.is_empty() {
+                continue;
+            }
+            let steps = meter.steps.into_iter().filter(|_| !is_doubted(input));
+            meter.steps = steps.filter_map(|step| convert(input, step, &unit)).collect();
+            self.entries.meters.push(meter);
+        }
+        let adjustments = adjustments
+            .into_iter()
+            .filter_map(|(input, step, unit)| Some((input, convert(input, step, &unit)?)));
+        self.entries.timing.adjustments = adjustments.collect();
+    }
+
+    pub fn finish(&mut self, plan: &Plan, tracks: &[Track]) -> Computed {
+        let (mut balance, used_ranges) = self.judged_balance(plan, tracks);
+        self.enter_spans(freshness::hold(self.at, plan, &self.measured, tracks));
+        // A rule on an input still sees what the sensor read.
+        let has_doubts = self.measured.iter().any(|measurement| measurement.doubt.is_some());
+        if has_doubts {
+            self.lay_values(true);
+        }
+        let mut inputs = self.parameters.canonical(plan.varying);
+        if self.entries.batch.is_some() {
+            inputs.append(&mut self.charge);
+        }
+        balance.warnings.append(&mut self.warnings);
+        let body = RunBody {
+            physics_version: PHYSICS_VERSION,
+            inputs: inputs
+                .into_iter()
+                .map(|(input, value)| (input, Value::Number(value)))
+                .collect(),
+            balance,
+            entries: std::mem::take(&mut self.entries),
+        };
+        Computed { body, used_ranges: used_ranges || has_doubts }
+    }
+}
+
+/// The inputs of a charge among one device's values, in canonical units.
+fn charge_in(
+    wiring: &Wiring,
+    tracks: &[Track],
+    sent: impl Fn(KeyIndex) -> Option<f64>,
+) -> Vec<(Input, f64)> {
+    let of_charge = wiring.plan.bound.iter().zip(&wiring.sources).filter(|(binding, _)| {
+        (CHARGE - InputSet::of(&[Input::CycleTime])).contains(binding.input)
+    });
+    let read = |(binding, sources): (&BoundInput, &Vec<Source>)| {
+        let mut chosen = Vec::new();
+        for place in 0..binding.keys.len() {
+            let present =
+                sources.iter().filter(|source| source.place == place && sent(source.key).is_some());
+            chosen.extend(choose(binding, present, tracks).ok()?);
+        }
+        let unit = chosen.first()?.unit?;
+        if chosen.iter().any(|source| source.unit.is_none_or(|own| !own.is_same_as(&unit))) {
+            return None;
+        }
+        let value =
+            unit.apply(combine(binding, chosen.iter().filter_map(|source| sent(source.key)))?);
+        value.is_finite().then_some((binding.input, value))
+    };
+    let mut charge: Vec<_> = of_charge.filter_map(read).collect();
+    charge.dedup_by_key(|(input, _)| *input);
+    charge
+}

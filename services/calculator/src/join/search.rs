@@ -1,0 +1,151 @@
+//! Rebuilds the history of keys from the stored moments before some time, newest first. No I/O.
+
+use contracts::{DeviceKey, KeyIndex, Timestamp};
+
+use crate::inputs::history::{QUARTERS, SAMPLES, quarter_of};
+use crate::inputs::{History, Kind, Plateau, Sample, Track};
+
+/// A key that has no history yet, as after a new binding, is taken to have always had a value that
+/// it has repeated so often. A constant could otherwise cost a reading of years.
+const LONGEST_FIRST_SEARCH: usize = 20_000;
+
+/// The search for one key.
+pub struct Search {
+    pub key: KeyIndex,
+    /// The key has no value from this time on that is still to be found.
+    pub before: Timestamp,
+    /// Nor has it any before this time.
+    pub none_before: Timestamp,
+    /// The newest value's plateau, with its start and end. A late reading inside it need not read back to its start.
+    known_plateau: Option<(Timestamp, Plateau)>,
+    is_flow: bool,
+    found: Vec<(Sample, DeviceKey)>,
+    /// How many values it has seen.
+    seen: usize,
+    quarters: usize,
+    /// How many of those found are older than the plateau of the first.
+    before_plateau: usize,
+}
+
+impl Search {
+    pub fn new(
+        key: KeyIndex,
+        track: &Track,
+        span: std::ops::Range<Timestamp>,
+        newest: Option<(Sample, &History)>,
+    ) -> Self {
+        let start = |(sample, history): (Sample, &History)| {
+            (Timestamp(sample.at.0 - history.plateau.microseconds), history.plateau)
+        };
+        Self {
+            key,
+            before: span.end,
+            none_before: span.start,
+            known_plateau: newest.map(start),
+            is_flow: track.kind != Kind::Other,
+            found: Vec::new(),
+            seen: 0,
+            quarters: 0,
+            before_plateau: 0,
+        }
+    }
+
+    fn has_recent_values(&self) -> bool {
+        self.found.len() >= SAMPLES && (!self.is_flow || self.quarters > QUARTERS)
+    }
+
+    fn plateau_from_memory(&self) -> Option<(Timestamp, Plateau)> {
+        let oldest = self.found.last()?.0.at;
+        self.known_plateau.filter(|(start, _)| self.before_plateau == 0 && *start <= oldest)
+    }
+
+    pub fn is_complete(&self) -> bool {
+        let gives_up = self.known_plateau.is_none()
+            && self.before_plateau == 0
+            && self.seen >= LONGEST_FIRST_SEARCH;
+        self.has_recent_values()
+            && (self.before_plateau >= SAMPLES || self.plateau_from_memory().is_some() || gives_up)
+    }
+
+    /// Takes the value before those that it has.
+    pub fn add(&mut self, sample: Sample, device: DeviceKey) {
+        self.before = sample.at;
+        self.seen += 1;
+        let later = self.found.last().map(|(later, _)| *later);
+        if self.before_plateau > 0 || later.is_some_and(|later| later.number != sample.number) {
+            self.before_plateau += 1;
+        } else if self.found.len() > SAMPLES && (!self.is_flow || self.quarters > QUARTERS + 1) {
+            // Of a long plateau only the start matters.
+            self.found.pop();
+        }
+        self.quarters +=
+            usize::from(later.is_none_or(|later| quarter_of(later.at) != quarter_of(sample.at)));
+        self.found.push((sample, device));
+    }
+
+    /// Puts the track as it stood after the first value that was found. `earlier` is how it stood
+    /// before the last, and is needed unless the search is complete.
+    pub fn finish(self, track: &mut Track, earlier: Option<&(Sample, History)>) {
+        let from_memory = self.plateau_from_memory().filter(|_| self.is_complete());
+        if let Some((sample, history)) = earlier.filter(|_| !self.is_complete()) {
+            track.latest = Some(*sample);
+            track.history = history.clone();
+        }
+        for (sample, device) in self.found.into_iter().rev() {
+            track.push(sample, device);
+        }
+        if let Some(((start, plateau), latest)) = from_memory.zip(track.latest) {
+            track.history.plateau = Plateau { microseconds: latest.at.0 - start.0, ..plateau };
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    fn track(kind: Kind) -> Track {
+        Track { kind, fresh_seconds: Some(300), ..Track::default() }
+    }
+
+    fn after(kind: Kind, samples: &[Sample]) -> Track {
+        let mut track = track(kind);
+        samples.iter().for_each(|sample| track.push(*sample, 1));
+        track
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(2027), failure_persistence: None, ..ProptestConfig::default() })]
+
+        #[test]
+        fn reading_back_gives_the_history_of_reading_forward(
+            stretches in prop::collection::vec((0..6, prop::sample::select(vec![1, 1, 1, 2, 40]), prop::sample::select(vec![60, 400, 5000])), 1..50),
+            kind in prop::sample::select(vec![0, 1, 2]),
+            cut in 0.0..1.0,
+        ) {
+            let kind = [Kind::Other, Kind::Flow, Kind::Total][kind];
+            let mut samples = Vec::<Sample>::new();
+            for (value, count, seconds) in stretches {
+                for _ in 0..count {
+                    let at = samples.last().map_or(Timestamp::YEAR_2000, |last| last.at).plus_seconds(seconds);
+                    samples.push(Sample { at, number: (value > 0).then_some(f64::from(value)) });
+                }
+            }
+            let newest = after(kind, &samples);
+            let earlier = &samples[..1 + (cut * (samples.len() - 1) as f64) as usize];
+            let span = Timestamp::EPOCH..Timestamp::FAR_FUTURE;
+            let mut search = Search::new(0, &newest, span, newest.latest.map(|latest| (latest, &newest.history)));
+            for sample in earlier.iter().rev() {
+                if !search.is_complete() {
+                    search.add(*sample, 1);
+                }
+            }
+            let mut rebuilt = track(kind);
+            search.finish(&mut rebuilt, None);
+            prop_assert_eq!(rebuilt.history, after(kind, earlier).history);
+        }
+    }
+}

@@ -1,0 +1,249 @@
+//! The rate and the steps of an input whose values are about spans: a meter's totals, amounts, and
+//! means that end their span. Steps let a summary count exactly what flowed, and when.
+
+use contracts::Timestamp;
+use domain::{Combine, Counter, MeterReading, MeterStep, Sampling};
+use thermo::{Doubt, Input, Unit, Warning};
+
+use crate::inputs::fault_codes::is_fault_code;
+use crate::inputs::freshness::fresh_seconds;
+use crate::inputs::{
+    Exclusions, History, LONGEST_SECONDS, Measurement, Source, Track, Wiring, combine,
+};
+use crate::meters::Limits;
+
+const MICROSECONDS_IN_HOUR: f64 = 3.6e9;
+
+/// Steps are in so much of their unit until the run is finished.
+#[derive(Default)]
+pub struct Spans {
+    pub meters: Vec<(MeterReading, Unit)>,
+    pub adjustments: Vec<(Input, MeterStep, Unit)>,
+}
+
+/// One moment of the join.
+pub struct Context<'a> {
+    pub at: Timestamp,
+    pub wiring: &'a Wiring,
+    pub exclusions: &'a Exclusions,
+}
+
+impl Spans {
+    /// Gives the measurement its rate, if its values are not rates of their own moment.
+    pub fn read(
+        &mut self,
+        context: &Context,
+        measurement: &mut Measurement,
+        tracks: &mut [Track],
+        warnings: &mut Vec<Warning>,
+    ) {
+        let mut reading = match (measurement.binding.counter, measurement.sampling()) {
+            (Some(counter), _) => read_meters(context, measurement, counter, tracks, warnings),
+            (None, Sampling::MeanEnding) if measurement.is_flow => {
+                read_ending(context.at, measurement, tracks)
+            }
+            (None, Sampling::Mean) if measurement.lead.is_some_and(|lead| lead.is_amount) => {
+                let step = read_amount(context.at, measurement, tracks);
+                let input = measurement.input();
+                let step = step.filter(|step| {
+                    let start = step.span(context.at).start;
+                    !context.exclusions.cover(input, start)
+                        && accounted_until(context, measurement, tracks) <= start
+                });
+                self.adjustments.extend(step.map(|step| (input, step, *measurement.unit)));
+                return;
+            }
+            _ => return,
+        };
+        if measurement.doubt.is_some() {
+            reading.is_read = false;
+            reading.steps.clear();
+        }
+        if let Some(counter) = measurement.binding.counter {
+            // The rate would still have excluded totals in it. The steps count.
+            if context.exclusions.touch(
+                reading.input,
+                context.at.minus_seconds(counter.window()),
+                context.at,
+            ) {
+                measurement.value = None;
+            }
+            let starts_excluded = |step: &MeterStep| {
+                context.exclusions.cover(reading.input, step.span(context.at).start)
+            };
+            let count = reading.steps.len();
+            reading.steps.retain(|step| !starts_excluded(step));
+            if reading.steps.len() < count {
+                measurement.doubt = Some(Doubt::Excluded);
+            }
+        }
+        let left = context.at.0 - accounted_until(context, measurement, tracks).0;
+        if left <= 0 {
+            // Another source gives this time's rate, so this run counts by its own as well.
+            measurement.ending = None;
+            return;
+        }
+        for step in reading.steps.iter_mut().filter(|step| step.microseconds > left) {
+            step.amount *= left as f64 / step.microseconds as f64;
+            step.microseconds = left;
+        }
+        self.meters.push((reading, *measurement.unit));
+    }
+}
+
+fn read_meters(
+    Context { at, wiring, .. }: &Context,
+    measurement: &mut Measurement,
+    counter: Counter,
+    tracks: &mut [Track],
+    warnings: &mut Vec<Warning>,
+) -> MeterReading {
+    let binding = measurement.binding;
+    let in_counts =
+        |hourly: f64, given_in: &Unit| hourly * given_in.size_in(measurement.unit) / binding.scale;
+    let limits = Limits {
+        modulus: counter.modulus,
+        max_rate: counter.max_rate.map(|hourly| in_counts(hourly, &binding.unit)),
+        ceiling: in_counts(binding.input.declaration().max, &Unit::CANONICAL),
+        window_seconds: counter.window(),
+    };
+    let rate = |source: &Source| {
+        let track = &mut tracks[source.key as usize];
+        let since = at.minus_seconds(fresh_seconds(&wiring.plan, binding, source, track));
+        track.trail.rate(*at, since, &limits)
+    };
+    let rates: Vec<_> = measurement.sources().filter_map(rate).collect();
+    if rates.iter().any(|rate| rate.is_in_doubt) {
+        warnings.push(Warning::MeterStepIgnored(binding.input));
+    }
+    let keys = if binding.combine == Combine::Mean { binding.keys.len() } else { 1 };
+    let step = |(since, counts): (Timestamp, f64)| MeterStep {
+        microseconds: at.0 - since.0,
+        amount: counts * binding.scale / keys as f64,
+        kwh: None,
+    };
+    measurement.value = combine(binding, rates.iter().filter_map(|rate| rate.hourly));
+    // The rate of a meter that is read seldom is that of the time since its last total.
+    if let Some(lead) =
+        measurement.lead.filter(|_| wiring.plan.follows_pace && !binding.has_max_age)
+    {
+        let history = &tracks[lead.key as usize].history;
+        let is_slow = history.slow_pace().is_none_or(|pace| pace.usual > counter.window() as u32);
+        let seconds = (ending_span(history) / 1_000_000) as u32;
+        measurement.ending =
+            (is_slow && seconds > counter.window().max(900) as u32).then_some(seconds);
+    }
+    measurement.ending =
+        rates.iter().filter_map(|rate| rate.update_seconds).max().or(measurement.ending);
+    MeterReading {
+        input: binding.input,
+        is_read: rates.len() == binding.keys.len() && rates.iter().all(|rate| !rate.is_in_doubt),
+        steps: rates.iter().filter_map(|rate| rate.step).map(step).collect(),
+    }
+}
+
+/// Microseconds since the value before, or the usual ones after a gap. 0 for a first value.
+fn ending_span(history: &History) -> i64 {
+    let in_microseconds = |seconds: u32| i64::from(seconds) * 1_000_000;
+    match history.previous_pace() {
+        Some(pace) if history.last_interval > in_microseconds(pace.longest) => {
+            in_microseconds(pace.usual)
+        }
+        _ => history.last_interval.min(in_microseconds(LONGEST_SECONDS)),
+    }
+}
+
+fn read_ending(at: Timestamp, measurement: &mut Measurement, tracks: &[Track]) -> MeterReading {
+    let mut reading =
+        MeterReading { input: measurement.input(), is_read: false, steps: Vec::new() };
+    let Some((lead, value)) = measurement.lead.zip(measurement.value) else { return reading };
+    let track = &tracks[lead.key as usize];
+    let span = ending_span(&track.history);
+    let hours = span as f64 / MICROSECONDS_IN_HOUR;
+    measurement.ending = Some(((span + 500_000) / 1_000_000) as u32);
+    if lead.is_amount {
+        measurement.value = (span > 0).then(|| value / hours);
+        measurement.factor /= hours;
+    }
+    reading.is_read = true;
+    let is_new = track.latest.is_some_and(|latest| latest.at == at);
+    if is_new && value >= 0.0 && (lead.is_amount || span > 0) {
+        reading.steps.push(MeterStep {
+            // A first amount flowed in a span of unknown length, which surely had its last second.
+            microseconds: if span > 0 { span } else { 1_000_000 },
+            amount: if lead.is_amount { value } else { value * hours },
+            kwh: None,
+        });
+    }
+    reading
+}
+
+/// An amount's span ends only with the next value, so its runs assume the usual length. Returns
+/// what the amount before came to beyond that.
+fn read_amount(
+    at: Timestamp,
+    measurement: &mut Measurement,
+    tracks: &[Track],
+) -> Option<MeterStep> {
+    let lead = &tracks[measurement.lead?.key as usize];
+    let history = &lead.history;
+    let an_hour = history.pace().map(|pace| 3600.0 / f64::from(pace.usual));
+    measurement.value = measurement.value.zip(an_hour).map(|(amount, times)| amount * times);
+    measurement.factor *= an_hour.unwrap_or(1.0);
+
+    let seconds = history.last_interval as f64 / 1e6;
+    let counted_share = match history.previous_pace() {
+        Some(pace) if seconds > pace.longest.into() => return None,
+        Some(pace) => seconds / f64::from(pace.usual),
+        None => 0.0,
+    };
+    let previous = measurement.sources().filter_map(|source| {
+        let track = &tracks[source.key as usize];
+        track.history.previous(track.latest.filter(|latest| latest.at == at)?)
+    });
+    let amount = combine(measurement.binding, previous).filter(|amount| *amount > 0.0)?;
+    (counted_share != 1.0 && !is_fault_code(amount / measurement.binding.scale)).then_some(
+        MeterStep {
+            microseconds: history.last_interval,
+            amount: amount * (1.0 - counted_share),
+            kwh: None,
+        },
+    )
+}
+
+/// Until when another source of the same input has accounted for the energy.
+fn accounted_until(context: &Context, measurement: &Measurement, tracks: &[Track]) -> Timestamp {
+    let plan = &context.wiring.plan;
+    let mut accounted_until = Timestamp::EPOCH;
+    for index in measurement.bindings.clone() {
+        let binding = &plan.bound[index];
+        let is_serving = std::ptr::eq(binding, measurement.binding);
+        for source in &context.wiring.sources[index] {
+            let is_other = if is_serving {
+                measurement
+                    .sources()
+                    .any(|own| own.sensor == source.sensor && own.key != source.key)
+            } else {
+                measurement.sources().all(|own| own.key != source.key)
+            };
+            let track = &tracks[source.key as usize];
+            let Some(latest) = track.latest.filter(|latest| is_other && latest.number.is_some())
+            else {
+                continue;
+            };
+            let until = if binding.counter.is_none() && source.sampling != Sampling::MeanEnding {
+                let usual = track.history.pace().map_or(0, |pace| pace.usual as i32);
+                latest.at.plus_seconds(usual.max(plan.max_age_seconds))
+            } else if latest.at < context.at {
+                latest.at
+            } else if track.history.last_interval > 0 {
+                // Its step to this moment is not counted, since only one source serves.
+                Timestamp(latest.at.0 - track.history.last_interval)
+            } else {
+                continue;
+            };
+            accounted_until = accounted_until.max(until);
+        }
+    }
+    accounted_until
+}

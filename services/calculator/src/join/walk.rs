@@ -1,0 +1,182 @@
+//! Walks a group's moments in time order and carries forward what the next run needs. No I/O.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::sync::Arc;
+
+use contracts::{
+    BATCH_KEY, ConfigurationKey, DeviceKey, KeyIndex, KeyName, Series, Stated, Timestamp, Value,
+};
+use domain::Sampling;
+
+use super::run::{self, Computed};
+use super::state::Memory;
+use crate::inputs::{Exclusions, Keys, Kind, Moment, Plan, Sample, Track, Wiring};
+
+const MAX_BATCH_CHARS: usize = 200;
+
+#[derive(Default)]
+pub struct Join {
+    pub keys: Keys,
+    /// By key.
+    pub tracks: Vec<Track>,
+    pub batch_key: Option<KeyIndex>,
+    /// The text of that key's latest value.
+    pub batch: String,
+    pub exclusions: Exclusions,
+    /// The device that sent each import. Needed only for keys that are sent on change.
+    pub import_senders: HashMap<DeviceKey, DeviceKey>,
+    pub has_keys_sent_on_change: bool,
+    wirings: HashMap<ConfigurationKey, Wiring>,
+}
+
+pub fn batch_name(value: &Value) -> String {
+    match value {
+        Value::Number(number) => number.to_string(),
+        Value::Text(text) => {
+            text.trim().chars().filter(|c| *c != '\0').take(MAX_BATCH_CHARS).collect()
+        }
+    }
+}
+
+impl Join {
+    pub fn plan(&self, key: ConfigurationKey) -> Option<&Plan> {
+        self.wirings.get(&key).map(|wiring| &*wiring.plan)
+    }
+
+    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.wirings.values().map(|wiring| &*wiring.plan)
+    }
+
+    /// Whether readings of that configuration are held: stored without a run, since the group has no dataset.
+    pub fn is_held(&self, configuration: ConfigurationKey) -> bool {
+        self.plan(configuration).is_some_and(|plan| plan.constants.is_none())
+    }
+
+    pub fn add_plan(&mut self, key: ConfigurationKey, plan: Arc<Plan>) {
+        for (_, key, earlier) in &plan.earlier {
+            self.wirings.entry(*key).or_insert_with(|| Wiring::new(earlier.clone()));
+        }
+        self.wirings.insert(key, Wiring::new(plan));
+    }
+
+    /// The meters' keys that feed the same input as `key`. Its values shorten their steps.
+    pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
+        self.wirings.values().flat_map(move |wiring| wiring.meters_beside(key))
+    }
+
+    /// The device itself, or the one that sent an import.
+    pub fn sender(&self, device: DeviceKey) -> DeviceKey {
+        self.import_senders.get(&device).copied().unwrap_or(device)
+    }
+
+    /// The keys that are sent on change, and stay fresh while that device is heard.
+    pub fn keys_held_by(&self, device: DeviceKey) -> impl Iterator<Item = KeyIndex> {
+        let tracks = (0..).zip(&self.tracks).take_while(|_| self.has_keys_sent_on_change);
+        let held = tracks.filter(move |(_, track)| {
+            track.is_sent_on_change && self.sender(track.history.device) == self.sender(device)
+        });
+        held.map(|(key, _)| key)
+    }
+
+    /// The time of the oldest value that a run from `from` on may use.
+    pub fn oldest_in_use(&self, from: Timestamp) -> Timestamp {
+        let in_use =
+            |track: &&Track| track.stale_after() >= Some(from) || track.meter_seconds.is_some();
+        let times = self.tracks.iter().filter(in_use).filter_map(|track| {
+            Some(track.latest?.at.minus_seconds(track.meter_seconds.unwrap_or(0)))
+        });
+        times.fold(from, Timestamp::min)
+    }
+
+    /// Call it after adding keys or plans, and before the next moment.
+    pub fn wire(&mut self, memory: &Memory) {
+        self.tracks.reserve(self.keys.len() - self.tracks.len());
+        for (key, name) in self.keys.after(self.tracks.len()) {
+            let longest = |seconds: &BTreeMap<KeyName, i32>| {
+                if !name.ends_with('}') {
+                    return seconds.get(name).copied();
+                }
+                seconds
+                    .iter()
+                    .filter(|(from, _)| Series::names(from, name))
+                    .map(|(_, seconds)| *seconds)
+                    .max()
+            };
+            self.batch_key = self.batch_key.or((name == BATCH_KEY).then_some(key));
+            let is_among =
+                |keys: &BTreeSet<KeyName>| keys.iter().any(|from| Series::names(from, name));
+            let meter_seconds = longest(&memory.further.meter_seconds);
+            let stated = Series::of(name).stated(Stated::Sampling).and_then(Sampling::named);
+            let is_sent_on_change =
+                stated == Some(Sampling::OnChange) || is_among(&memory.recent.keys_sent_on_change);
+            self.has_keys_sent_on_change |= is_sent_on_change;
+            self.tracks.push(Track {
+                fresh_seconds: longest(&memory.fresh_seconds),
+                meter_seconds,
+                kind: match meter_seconds {
+                    Some(_) => Kind::Total,
+                    None if is_among(&memory.recent.flow_keys) => Kind::Flow,
+                    None => Kind::Other,
+                },
+                is_sent_on_change,
+                is_charge: is_among(&memory.further.charge_keys),
+                ..Track::default()
+            });
+        }
+        self.wirings.values_mut().for_each(|wiring| wiring.extend(&self.keys));
+    }
+
+    /// Whether a device's `batch` says what is in the kiln: it does alone, and beside a value of the
+    /// running kiln. A lab's or a weighbridge's only says which batch their values are of.
+    pub fn speaks_for_kiln(&self, moment: &Moment, device: DeviceKey) -> bool {
+        let others = moment.values_of(device).filter(|(key, _)| Some(*key) != self.batch_key);
+        let mut others = others.map(|(key, _)| &self.tracks[*key as usize]).peekable();
+        others.peek().is_none()
+            || others.any(|track| track.fresh_seconds.is_some() && !track.is_charge)
+    }
+
+    /// The moment's values in the order in which they win, with only a `batch` that counts.
+    pub fn values<'a>(&self, moment: &'a Moment) -> impl Iterator<Item = &'a (KeyIndex, Value)> {
+        let counts = |(device, (key, _)): &(DeviceKey, &(KeyIndex, Value))| {
+            Some(*key) != self.batch_key || self.speaks_for_kiln(moment, *device)
+        };
+        moment.sent().filter(counts).map(|(_, pair)| pair)
+    }
+
+    pub fn take(&mut self, moment: &Moment) {
+        // Backwards, since of two devices' values for one time only the one that wins counts.
+        for (device, (key, value)) in moment.sent().rev() {
+            if self.tracks[*key as usize].latest.is_some_and(|latest| latest.at == moment.at) {
+                continue;
+            }
+            if Some(*key) == self.batch_key {
+                if !self.speaks_for_kiln(moment, device) {
+                    continue;
+                }
+                self.batch = batch_name(value);
+            }
+            let track = &mut self.tracks[*key as usize];
+            track.push(Sample { at: moment.at, number: value.number() }, device);
+            if let Some((seconds, total)) = track.meter_seconds.zip(value.number()) {
+                track.trail.push(moment.at, total, seconds);
+            }
+        }
+        if self.has_keys_sent_on_change {
+            let held: Vec<_> =
+                moment.senders().flat_map(|device| self.keys_held_by(device)).collect();
+            held.into_iter().for_each(|key| self.tracks[key as usize].note_heard(moment.at));
+        }
+    }
+
+    /// The run of the moment that was taken last, under a configuration. A detached group has none.
+    pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<Computed> {
+        let wiring = &self.wirings[&configuration];
+        let mut draft =
+            run::Draft::new(moment.at, wiring.plan.constants.as_ref()?, wiring.plan.bound.len());
+        draft.measure(wiring, &mut self.tracks, &self.exclusions);
+        if wiring.plan.in_batches {
+            draft.place_in_batch(moment, wiring, self);
+        }
+        Some(draft.finish(&wiring.plan, &self.tracks))
+    }
+}

@@ -1,0 +1,7 @@
+//! Turns a meter's totals into steps and rates. No I/O.
+
+mod history;
+mod step;
+
+pub use history::Trail;
+pub use step::Limits;
