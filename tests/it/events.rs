@@ -168,7 +168,7 @@ fn fields(entry: &EventDefinition) -> Vec<String> {
     json!((entry.schema)())["properties"].as_object().expect("fields").keys().cloned().collect()
 }
 
-/// `accounts::journeys` looks for the values themselves, in the real messages.
+/// `accounts::messages` looks for the values themselves, in the real messages.
 #[test]
 fn no_payload_has_a_field_for_a_secret_or_a_contact_detail() {
     let private = [

@@ -3,136 +3,19 @@
 mod access;
 mod accounts;
 mod alerts;
-mod batches;
-mod calc;
 mod chaos;
-mod coal_boiler;
-mod comments;
+mod commands;
 mod console;
-mod counters;
-mod datasets;
 mod deployment;
 mod documentation;
 mod events;
-mod existing_clients;
-mod export;
-mod files;
-mod groups;
-mod insight;
+mod history;
+mod ingest;
 mod notifications;
 mod operations;
 mod plant_data;
 mod promises;
-mod queues;
-mod recomputation;
 mod reports;
-mod retention;
-mod runs;
-mod serve;
-mod summary;
-mod telemetry;
-mod trends;
-mod up;
+mod support;
 
-use std::path::Path;
-use std::process::Command;
-
-use contracts::Timestamp;
-use harness::{Api, Servers, dryer_values};
-use serde_json::{Value, json};
-
-const REPOSITORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/..");
-/// 2025-06-01T00:00:00Z
-const JUNE: i64 = 1_748_736_000;
-const HOUR: i64 = 3600;
-const DAY: i64 = 24 * HOUR;
-
-/// The admin of a new workspace on the shared instance.
-async fn workspace() -> Api {
-    Servers::shared().await.1.new_workspace().await
-}
-
-/// So many seconds from now.
-fn from_now(seconds: i64) -> Timestamp {
-    platform::Clock::default().now().plus_seconds(seconds)
-}
-
-/// So many seconds into June 2025.
-fn time(second: i64) -> String {
-    Timestamp::EPOCH.plus_seconds(JUNE + second).to_string()
-}
-
-fn reading(second: i64, fuel_flow: f64) -> Value {
-    json!({"timestamp": time(second), "values": dryer_values(fuel_flow)})
-}
-
-/// A program of the tests' Python environment.
-fn in_venv(program: &str) -> Command {
-    Command::new(format!("{REPOSITORY}/.venv/bin/{program}"))
-}
-
-/// The paths of a new self-signed certificate for localhost, and of its key.
-fn certify(folder: &Path, name: &str) -> (String, String) {
-    let [certificate, key] =
-        ["crt", "key"].map(|kind| format!("{}/{name}.{kind}", folder.display()));
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";
-    output_of(Command::new("openssl").args(request.split(' ')).args([
-        "-out",
-        &certificate,
-        "-keyout",
-        &key,
-    ]));
-    (certificate, key)
-}
-
-/// The exit code, the output and the errors. It blocks, so the command cannot use a test's relay.
-fn outcome(command: &mut Command) -> (i32, String, String) {
-    let output = command
-        .output()
-        .unwrap_or_else(|error| panic!("{command:?}: {error}; the Makefile installs it"));
-    let text = |bytes| String::from_utf8(bytes).expect("UTF-8");
-    (output.status.code().expect("an exit code"), text(output.stdout), text(output.stderr))
-}
-
-fn output_of(command: &mut Command) -> String {
-    let (code, output, errors) = outcome(command);
-    assert_eq!(code, 0, "{errors}");
-    output
-}
-
-fn gzip(bytes: &[u8]) -> Vec<u8> {
-    let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    std::io::Write::write_all(&mut packer, bytes).and_then(|()| packer.finish()).expect("room")
-}
-
-/// The value at `pointer` in each item.
-fn column(items: &[Value], pointer: &str) -> Value {
-    items.iter().map(|item| item.pointer(pointer).cloned().unwrap_or_default()).collect()
-}
-
-#[track_caller]
-fn number(value: &Value) -> f64 {
-    value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
-}
-
-#[track_caller]
-fn assert_near(found: &Value, expected: f64, within: f64) {
-    assert!((number(found) - expected).abs() <= within, "{found} is not {expected} ± {within}");
-}
-
-/// Equal, but for the rounding of sums that were taken in another order.
-#[track_caller]
-fn assert_alike(found: &Value, expected: &Value) {
-    match (found, expected) {
-        (Value::Number(_), Value::Number(_)) => {
-            assert_near(found, number(expected), 1e-9 * number(expected).abs().max(1.0))
-        }
-        (Value::Array(found), Value::Array(expected)) if found.len() == expected.len() => {
-            found.iter().zip(expected).for_each(|(found, expected)| assert_alike(found, expected));
-        }
-        (Value::Object(found), Value::Object(expected)) if found.len() == expected.len() => {
-            expected.iter().for_each(|(key, expected)| assert_alike(&found[key], expected));
-        }
-        _ => assert_eq!(found, expected),
-    }
-}
+use support::*;

@@ -1,5 +1,5 @@
 mod deletion;
-mod journeys;
+mod messages;
 mod sessions;
 mod tokens;
 

@@ -1,5 +1,6 @@
-mod faults;
+mod comments;
 mod follow_up;
+mod outages;
 mod rules;
 mod sensors;
 mod silence;

@@ -7,7 +7,7 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use tokio::time::sleep;
 
-use super::plant::{Plant, position, restart};
+use super::installation::{Plant, position, restart};
 
 /// How long a process stays dead, a connection broken, or the alarm on.
 const SPELL: Duration = Duration::from_secs(5);

@@ -1,16 +1,16 @@
 //! Two processes of each role under load, while seeded faults strike. `SEED` gives another order.
 
 mod faults;
+mod installation;
 mod load;
-mod plant;
 
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
 use faults::Deck;
 use futures_util::StreamExt;
+use installation::Plant;
 use load::Load;
-use plant::Plant;
 
 /// So many faults last at the same time.
 const AT_ONCE: usize = 3;

@@ -4,7 +4,8 @@ use harness::{Browser, eventually, text, until};
 use serde_json::{Value, json};
 
 use super::{NO_ERRORS, signed_in};
-use crate::{assert_near, coal_boiler, column, number};
+use crate::plant_data::coal_boiler;
+use crate::{assert_near, column, number};
 
 async fn new_boiler(browser: &Browser, fields: &[(&str, &str)]) {
     browser.press("Add a unit").await;

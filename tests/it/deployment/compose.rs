@@ -8,7 +8,7 @@ use harness::{
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use crate::serve::do_the_main_job;
+use crate::commands::serve::do_the_main_job;
 use crate::{REPOSITORY, output_of};
 
 fn configuration(secrets: &[(&str, String)]) -> Command {

@@ -6,8 +6,8 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::REPOSITORY;
+use crate::commands::serve::do_the_main_job;
 use crate::operations::park_a_message;
-use crate::serve::do_the_main_job;
 
 async fn has_data(prometheus: &Api, expression: &str) {
     until(&format!("{expression} has data"), async || {

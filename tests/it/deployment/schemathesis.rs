@@ -1,7 +1,7 @@
 use harness::{Cluster, text};
 use serde_json::json;
 
-use crate::serve::do_the_main_job;
+use crate::commands::serve::do_the_main_job;
 use crate::{in_venv, time};
 
 const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance";

@@ -7,7 +7,7 @@ use super::park_a_message;
 #[tokio::test]
 async fn on_one_machine_it_names_each_fault_with_its_remedy() {
     let mut up = Up::start(&[]).await;
-    crate::serve::do_the_main_job(&up.api).await;
+    crate::commands::serve::do_the_main_job(&up.api).await;
     assert!(up.run(&["doctor"]).await.expect_success().ends_with("Nothing is wrong.\n"));
 
     park_a_message(&up.servers(), &up.api).await;

@@ -2,7 +2,7 @@
 
 use harness::{Outcome, Process, Up, binary, free_port};
 
-use crate::serve::do_the_main_job;
+use crate::commands::serve::do_the_main_job;
 
 #[tokio::test]
 async fn the_program_does_the_main_job_outside_the_checkout() {

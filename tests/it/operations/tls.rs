@@ -4,7 +4,7 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 use harness::{ALL_ROLES, Answer, Brokers, Cluster, Outcome, Up, free_port, port_of, until};
 
 use crate::certify;
-use crate::serve::do_the_main_job;
+use crate::commands::serve::do_the_main_job;
 
 /// After this it takes no plain connection to the database `secure`.
 async fn secure_postgresql(host: &Up, certificate: &str, key: &str) {

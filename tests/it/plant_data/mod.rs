@@ -1,5 +1,6 @@
 //! Data as plants send it, from a simulated steam boiler: slow, cycling, faulty and corrected.
 
+pub mod coal_boiler;
 mod corrections;
 mod order;
 mod totals;

@@ -2,7 +2,7 @@ use harness::{Cluster, TableLock, Unit, dryer_dataset, text, until};
 use serde_json::{Value, json};
 
 use super::{document, issued, order, set_prices};
-use crate::batches::{charge, cycle, kiln};
+use crate::history::batches::{charge, cycle, kiln};
 use crate::{DAY, HOUR, assert_alike, assert_near, column, number, reading, time, workspace};
 
 /// kg for a kg of methane: 44.009 / 16.043.

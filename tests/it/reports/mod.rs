@@ -4,8 +4,8 @@ mod archive;
 mod documents;
 mod exactly_once;
 mod figures;
-mod many;
-mod ordering;
+mod orders;
+mod scaling;
 mod sending;
 
 use harness::{Api, Unit, text};

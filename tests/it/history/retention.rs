@@ -5,7 +5,7 @@ use harness::{
 use platform::Clock;
 use serde_json::{Value, json};
 
-use crate::batches::{charge, cycle, kiln};
+use crate::history::batches::{charge, cycle, kiln};
 use crate::{
     DAY, HOUR, JUNE, assert_alike, assert_near, column, from_now, reading, time, workspace,
 };

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use harness::text;
 use serde_json::{Value, json};
 
-use crate::files::{assert_same_as_the_server, calc, import};
+use crate::commands::import::{assert_same_as_the_server, calc, import};
 use crate::{REPOSITORY, assert_near, column, number, outcome, workspace};
 
 /// Naming the folder makes the test required.

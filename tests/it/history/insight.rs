@@ -94,7 +94,7 @@ async fn advice_of(unit: &Unit) -> Value {
 async fn savings_and_a_what_if_promise_nothing_from_a_suspected_probe() {
     let api = workspace().await;
     let mut dataset: Value =
-        serde_json::from_str(include_str!("../../examples/furnace.json")).unwrap();
+        serde_json::from_str(include_str!("../../../examples/furnace.json")).unwrap();
     dataset["parameters"].as_object_mut().unwrap().remove("fuelFlow");
     let solved = api.unit(&dataset, json!({"bindings": {"exhaustO2": {}}})).await;
     solved.save(&json!({"time": time(0), "exhaustO2": 3})).await;

@@ -1,0 +1,11 @@
+//! Tests of saved runs and of what is derived from them.
+
+pub mod batches;
+mod export;
+mod insight;
+mod meters;
+mod recomputation;
+mod retention;
+mod runs;
+mod summary;
+mod trends;
