@@ -1,23 +1,26 @@
 //! Workspaces, users, sessions, roles and API tokens.
 
-mod credentials;
-mod identity;
-mod letter;
+mod admin;
+mod auth;
+mod internal;
+mod one_time_message;
+mod profile;
 mod routes;
 mod store;
+mod user;
 
 use std::sync::Arc;
 
+pub use admin::tokens::TOKEN_PREFIX;
 use axum::Router;
 use bus::Bus;
 use contracts::Role;
 use platform::http::PublicUrl;
 use platform::outbox::Outbox;
 use platform::{Quotas, Runtime, secrets};
-pub use routes::tokens::TOKEN_PREFIX;
-use routes::tokens::Token;
-use routes::workspaces::Workspace;
 use sqlx::migrate::Migrator;
+use store::tokens::Token;
+use store::workspaces::Workspace;
 use utoipa::openapi::OpenApi;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
@@ -38,8 +41,8 @@ pub fn start(runtime: &Runtime, bus: &Bus, public_url: PublicUrl) -> Router {
     bus.relay(outbox.clone());
     runtime.expire("the expiry of sessions, letters and audit entries", async |pool, now| {
         store::sessions::expire(&pool, now).await?;
-        store::audit::expire(&pool, now.minus_seconds(routes::audit::KEPT_SECONDS)).await?;
-        Ok(store::letters::expire(&pool, now).await?)
+        store::audit::expire(&pool, now.minus_seconds(admin::audit::KEPT_SECONDS)).await?;
+        Ok(store::one_time_messages::expire(&pool, now).await?)
     });
     let quotas = Quotas::start(runtime, "accounts");
     let accounts = Accounts { runtime: runtime.clone(), outbox, quotas, public_url };

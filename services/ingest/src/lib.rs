@@ -1,44 +1,26 @@
 //! Groups, devices, and the routes that turn a sensor's POST into a durable message.
 
-mod acceptance;
-mod admission;
-mod body;
-mod configurations;
-mod dataset_events;
-mod dataset_fit;
-mod devices;
-mod groups;
-mod hearings;
-mod imports;
-mod influxdb;
-mod lane;
-mod preview;
-mod rate_limit;
+mod pipeline;
 mod registry;
+mod routes;
 mod store;
-mod telemetry;
-mod thingsboard;
 
 use std::sync::Arc;
 
 use axum::Router;
-use axum::routing::{get, post};
 use bus::{Bus, Publisher};
 use clients::workspaces::{StatusFeed, Statuses};
 use clients::{AccountsClient, DatasetsClient, workspaces};
-use contracts::{
-    DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId, internal_paths as paths,
-};
+use contracts::{DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId};
 use decode::AcceptedTimes;
 use domain::TelemetryReceivedEvent;
-use hearings::Hearings;
+use pipeline::heartbeats::Hearings;
+use pipeline::{admission, body};
 use platform::Runtime;
 use platform::outbox::Outbox;
-use registry::Registry;
+use registry::{Registry, dataset_events};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
@@ -63,31 +45,8 @@ impl Ingest {
     }
 }
 
-fn routes() -> OpenApiRouter<Arc<Ingest>> {
-    OpenApiRouter::default()
-        .routes(routes!(telemetry::post_telemetry))
-        .routes(routes!(influxdb::write_v1))
-        .routes(routes!(influxdb::write_v2))
-        .routes(routes!(thingsboard::post_device_telemetry))
-        .routes(routes!(influxdb::query))
-        .routes(routes!(telemetry::get_device_setup))
-        .routes(routes!(groups::create_group, groups::list_groups))
-        .routes(routes!(groups::get_group, groups::replace_group, groups::delete_group))
-        .routes(routes!(preview::preview_file))
-        .routes(routes!(devices::create_device, devices::list_devices))
-        .routes(routes!(devices::get_device, devices::update_device, devices::delete_device))
-        .routes(routes!(devices::renew_device_token))
-        .route(paths::CALLER, get(devices::identify))
-        .route(paths::DATASET_FIT, post(dataset_fit::check_dataset))
-        .route(paths::CONFIGURATION, get(configurations::get_configuration))
-        .route(paths::GROUP_KEYS, get(configurations::list_group_keys))
-        .route(paths::GROUP_CHANGES, get(configurations::get_roster))
-        .route(paths::GROUP_RECORD, get(configurations::get_group_record))
-        .route(paths::GROUP_CONFIGURATIONS, post(configurations::configure))
-}
-
 pub fn openapi() -> OpenApi {
-    routes().into_openapi()
+    routes::all().into_openapi()
 }
 
 pub fn start(
@@ -129,6 +88,6 @@ pub fn start(
         publishers,
     };
     let ingest = Arc::new(ingest);
-    let router = routes().with_state(ingest.clone()).into();
+    let router = routes::all().with_state(ingest.clone()).into();
     (router, Arc::new(move |token| ingest.standing_of(ingest.registry.loaded_caller(token)?)))
 }

@@ -1,17 +1,11 @@
 //! Reports: made from the history, kept in the archive, and sent to an adapter exactly once.
 
-mod agenda;
 pub mod archive;
 mod document;
-mod export;
-mod issue;
-mod lane;
-mod monthly;
 mod report;
 mod routes;
 mod store;
-mod transmission;
-mod watch;
+mod worker;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -25,7 +19,6 @@ use clients::{
     AccountsClient, CalculatorClient, DatasetsClient, IngestClient, RunsClient, workspaces,
 };
 use contracts::{REPORT_QUEUES, WorkspaceId};
-use export::Exports;
 use outbound::{Egress, Outbound};
 use platform::outbox::Outbox;
 use platform::{JobQueue, Runtime};
@@ -33,6 +26,8 @@ use sqlx::migrate::Migrator;
 pub use store::after_restore;
 pub use store::reports::archive_head;
 use utoipa::openapi::OpenApi;
+use worker::export::{self, Exports};
+use worker::{lane, monthly, scheduler, staleness_check};
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
@@ -53,6 +48,8 @@ struct Sender {
     archive: Archive,
     exports: Exports,
 }
+
+type Service = axum::extract::State<Arc<Sender>>;
 
 pub fn openapi() -> OpenApi {
     routes::all().into_openapi()
@@ -88,7 +85,7 @@ pub fn start(
     JobQueue::new("the steps of reports", &["sender.reports"]).start(
         runtime,
         sender.clone(),
-        agenda::queue_steps,
+        scheduler::queue_steps,
     );
     JobQueue::new("monthly reports", &["sender.schedules"]).start(
         runtime,
@@ -97,9 +94,9 @@ pub fn start(
     );
     runtime.every(
         "the check for changed histories",
-        watch::HISTORY_CHECK_PAUSE,
+        staleness_check::HISTORY_CHECK_PAUSE,
         sender.clone(),
-        watch::wake_old_reports,
+        staleness_check::wake_old_reports,
     );
     runtime.every(
         "the expiry of exports",

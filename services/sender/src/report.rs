@@ -5,11 +5,12 @@ use contracts::{
     DestinationId, GroupId, Member, ReportFacts, ReportId, ReportLane, RunId, ScheduleId,
     Timestamp, TransmissionId, UserId, WorkspaceId,
 };
-use domain::Group;
+use domain::{Group, ReportBasis};
 use notation::Zone;
 use platform::secrets::derived_id;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
+use thermo::insight::Consumption;
 use utoipa::ToSchema;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
@@ -303,4 +304,25 @@ impl Report {
             cause,
         }
     }
+}
+
+/// The figures that a change would show in.
+pub fn basis(account: &ReportBasis) -> Value {
+    let consumption = account
+        .portions
+        .iter()
+        .fold(Consumption::default(), |sum, portion| sum.plus(portion.consumption, 1.0));
+    let unrated = account.portions.iter().map(|portion| portion.unrated_fuel_kg).sum::<f64>();
+    let hours_with_balance = account
+        .portions
+        .iter()
+        .map(|portion| portion.hours_by_status[thermo::Status::Ok as usize])
+        .sum::<f64>();
+    json!({"figures": account.summary.figures, "consumption": consumption, "unratedFuelKg": unrated, "okHours": hours_with_balance})
+}
+
+pub struct Made {
+    pub content: Vec<u8>,
+    pub prices: Option<Value>,
+    pub basis: Option<Value>,
 }

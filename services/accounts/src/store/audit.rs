@@ -1,9 +1,32 @@
 use contracts::{AuditedChange, AuditedOutcome, Member, Timestamp};
+use serde::Serialize;
 use serde_json::Value;
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::routes::audit::AuditEntry;
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct AuditEntry {
+    pub id: Uuid,
+    pub at: Timestamp,
+    /// Null for a token that is nobody's, and once the account is deleted.
+    pub user_id: Option<Uuid>,
+    pub user_name: Option<String>,
+    /// Null for a session.
+    pub token_id: Option<Uuid>,
+    pub token_name: Option<String>,
+    /// Such as `PUT /api/v1/datasets/{id}`.
+    pub action: String,
+    /// The id in its path.
+    pub subject_id: Option<Uuid>,
+    pub created_id: Option<Uuid>,
+    /// The answer's. Where it is null or from 500 up, the change may or may not have been made.
+    pub status: Option<i16>,
+    /// For a change of retention: `{"retentionDays": {"from": null, "to": 400}}`.
+    #[schema(value_type = Option<Object>)]
+    pub changes: Option<Value>,
+}
 
 /// A token or an invitation goes into the log of its own workspace: here by the path, and in
 /// [`note_outcome`] by what was created.

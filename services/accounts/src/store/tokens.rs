@@ -1,8 +1,21 @@
-use contracts::{Role, TokenHash, TokenId, WorkspaceId};
+use contracts::{Role, Timestamp, TokenHash, TokenId, UserId, WorkspaceId};
+use serde::Serialize;
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::routes::tokens::Token;
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Token {
+    pub id: TokenId,
+    pub workspace_id: WorkspaceId,
+    pub name: String,
+    pub role: Role,
+    pub instance_admin: bool,
+    /// Who made it. It acts as them, can do no more than they can, and ends when they leave.
+    pub user_id: Option<UserId>,
+    pub created_at: Timestamp,
+}
 
 pub async fn insert(connection: &mut PgConnection, token: &Token, hash: &TokenHash) -> Result<()> {
     query!(
@@ -78,7 +91,7 @@ pub struct Holder {
     pub workspace_id: WorkspaceId,
     pub role: Role,
     pub instance_admin: bool,
-    pub user_id: Option<contracts::UserId>,
+    pub user_id: Option<UserId>,
     /// The role that the token's user has now.
     pub users_role: Option<Role>,
     pub is_closed: bool,

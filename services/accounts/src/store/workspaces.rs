@@ -1,11 +1,49 @@
 use std::collections::HashMap;
 
 use contracts::{Prices, Retention, RetentionSetting, Timestamp, WorkspaceId};
+use serde::Serialize;
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::routes::workspaces::Workspace;
+/// A plant or a customer. Nothing of one workspace can be seen from another.
+#[derive(Clone, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Workspace {
+    pub id: WorkspaceId,
+    pub name: String,
+    #[serde(flatten)]
+    pub retention: RetentionSetting,
+    /// The path at which an admin sees what `retentionDays` would remove.
+    pub retention_preview: String,
+    /// Retention has removed runs before this, so older readings are rejected even with it off.
+    pub removed_before: Option<Timestamp>,
+    pub suspended: bool,
+    /// Set once it is deleted: when its data will be erased.
+    pub erase_at: Option<Timestamp>,
+    pub created_at: Timestamp,
+}
+
+impl Workspace {
+    pub fn new(clock: &platform::Clock) -> Self {
+        let id = clock.new_id();
+        Self {
+            id,
+            name: "Plant".into(),
+            retention: RetentionSetting::default(),
+            retention_preview: Self::preview_path(id),
+            removed_before: None,
+            suspended: false,
+            erase_at: None,
+            created_at: clock.now(),
+        }
+    }
+
+    pub fn preview_path(id: WorkspaceId) -> String {
+        format!("/api/v1/workspaces/{id}/retention-preview")
+    }
+}
 
 struct Row {
     id: WorkspaceId,

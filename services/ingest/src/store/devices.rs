@@ -1,9 +1,21 @@
-use contracts::{DeviceId, DeviceKey, GroupId, TokenHash, WorkspaceId};
+use contracts::{DeviceId, DeviceKey, GroupId, Timestamp, TokenHash, WorkspaceId};
+use serde::Serialize;
 use sqlx::{PgExecutor, PgPool, Result, query, query_as};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
 use super::Change;
-use crate::devices::Device;
+
+/// Whatever sends readings: a sensor, a gateway, a script.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Device {
+    pub id: DeviceId,
+    pub group_id: GroupId,
+    pub name: String,
+    pub sensor_type: Option<String>,
+    pub created_at: Timestamp,
+}
 
 pub async fn find(
     database: impl PgExecutor<'_>,

@@ -7,10 +7,10 @@ use notation::{input_labels, type_label, word};
 use serde::Serialize;
 use thermo::{CalculationType, Method, ParameterMap, Status};
 
-use super::Heading;
+use super::heading::Heading;
 use super::layout::{Layout, Part, Style, share_row};
 use super::period::{Period, TONS, hours_of, tons};
-use super::tally::Tally;
+use super::totals::Tally;
 use crate::Sender;
 use crate::report::Report;
 

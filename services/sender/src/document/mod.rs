@@ -1,72 +1,28 @@
 //! What a document says, as JSON or laid out for a PDF or a workbook.
 
 mod declaration;
+mod heading;
 mod layout;
 mod notice;
 mod pdf;
 mod period;
 mod sheet;
 mod statement;
-mod tally;
+mod totals;
 mod xlsx;
 
 use anyhow::Context;
-use contracts::{ReportId, Timestamp};
 use declaration::Declaration;
-use layout::{Layout, Part};
-use notation::Zone;
+use heading::Heading;
+use layout::Layout;
 use notice::Notice;
 use period::Period;
 use serde::Serialize;
-use serde_json::Value;
 use sheet::Sheet;
 use statement::Statement;
 
 use crate::Sender;
-use crate::report::{Format, Kind, Report};
-
-pub struct Made {
-    pub content: Vec<u8>,
-    pub prices: Option<Value>,
-    pub basis: Option<Value>,
-}
-
-/// What every document begins with.
-#[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Heading {
-    kind: Kind,
-    id: ReportId,
-    issued_at: Timestamp,
-    issuer: String,
-    addressee: Option<String>,
-    replaces_id: Option<ReportId>,
-    reason: Option<String>,
-}
-
-impl Heading {
-    /// `facts` stand first, and `parts` below them all.
-    fn over(
-        &self,
-        title: &str,
-        subject: &str,
-        zone: &Zone,
-        mut facts: Vec<(&'static str, String)>,
-        parts: Vec<Part>,
-    ) -> Layout {
-        facts.extend(self.addressee.clone().map(|addressee| ("For", addressee)));
-        facts.push(("Issued", format!("{}, by {}", zone.time(self.issued_at), self.issuer)));
-        facts.extend(self.replaces_id.map(|id| ("Supersedes", id.to_string())));
-        facts.extend(self.reason.clone().map(|reason| ("Because", reason)));
-        let parts = [Part::Facts(facts)].into_iter().chain(parts).collect();
-        Layout {
-            title: title.to_owned(),
-            subject: subject.to_owned(),
-            footer: format!("{} {}", self.kind.label(), self.id),
-            parts,
-        }
-    }
-}
+use crate::report::{Format, Kind, Made, Report};
 
 #[derive(Serialize)]
 struct Whole<'a, Body> {

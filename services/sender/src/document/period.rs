@@ -9,9 +9,9 @@ use serde_json::Value;
 use thermo::Status;
 
 use super::layout::{Cell, Part, Style, share_row};
-use super::tally::{Carrier, Purchase, Tally};
+use super::totals::{Carrier, Purchase, Tally};
+use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Report};
-use crate::{Sender, watch};
 
 pub const TONS: Style = Style::Decimals(3);
 
@@ -94,7 +94,7 @@ impl Period {
         let (zone, tally, basis) = (
             Zone::named(unit.time_zone.as_deref()),
             Tally::of(&account, &prices),
-            watch::basis(&account),
+            crate::report::basis(&account),
         );
         let ReportBasis { summary, portions, removed_before, gaps } = account;
         let annotations = peers

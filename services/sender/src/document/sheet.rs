@@ -6,7 +6,7 @@ use domain::Run;
 use notation::{Bands, Zone, input_labels, lines, method_in_words, type_label, word};
 use serde::Serialize;
 
-use super::Heading;
+use super::heading::Heading;
 use super::layout::{Layout, Part, Style, share_row};
 use crate::Sender;
 use crate::report::Report;

@@ -8,10 +8,10 @@ use jiff::{ToSpan, Unit};
 use notation::{Bands, Zone};
 use serde::Serialize;
 
-use super::Heading;
+use super::heading::Heading;
 use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL};
 use super::period::{Period, TONS, outflows, tons};
-use super::tally::Tally;
+use super::totals::Tally;
 use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Report};
 

@@ -9,8 +9,8 @@ use platform::http::{Body, Engineer, Name, Path, RequestActor};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::Service;
 use super::reports::{accepted, lock};
+use crate::Service;
 use crate::report::{Order, Report, Standing, Status};
 use crate::store::{reports, steps};
 

@@ -9,8 +9,8 @@ use errors::{Problem, Reply};
 use platform::http::{InstanceAdmin, Internal, Path, Viewer};
 use tokio_util::io::ReaderStream;
 
-use super::Service;
 use super::reports::find;
+use crate::Service;
 use crate::archive::Link;
 use crate::store::reports as store;
 

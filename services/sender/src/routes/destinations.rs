@@ -12,9 +12,8 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::Service;
-use crate::Sender;
 use crate::store::destinations::{self as store, Destination};
+use crate::{Sender, Service};
 
 const MOST_DESTINATIONS: usize = 100;
 const MAX_TOKEN_BYTES: usize = 4096;

@@ -9,11 +9,11 @@ use serde::Deserialize;
 use sqlx::PgTransaction;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Service, check_destination, format_of, unit_of};
-use crate::Sender;
-use crate::export::unless_gone;
+use super::checks::{check_destination, format_of, unit_of};
 use crate::report::{Format, Kind, Order, Report, Standing, Status};
 use crate::store::reports::{self as store, Filter};
+use crate::worker::export::unless_gone;
+use crate::{Sender, Service};
 
 const MOST_PENDING: i64 = 1000;
 const MOST_EXPORTS: i64 = 100;

@@ -12,11 +12,12 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::{Service, check_destination, format_of, unit_of};
-use crate::Sender;
-use crate::monthly::{Schedule, first_day, month_of};
+use super::checks::{check_destination, format_of, unit_of};
 use crate::report::{Format, Kind};
 use crate::store::schedules as store;
+use crate::store::schedules::Schedule;
+use crate::worker::monthly::{first_day, month_of};
+use crate::{Sender, Service};
 
 const MOST_SCHEDULES: usize = 2000;
 const FURTHEST_MONTHS: i32 = 24;

@@ -1,8 +1,32 @@
-use contracts::{ScheduleId, Timestamp, WorkspaceId};
+use contracts::{DestinationId, GroupId, ScheduleId, Timestamp, UserId, WorkspaceId};
+use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as};
+use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::monthly::Schedule;
+use crate::report::{Format, Kind};
+
+/// A report for each month.
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+#[schema(as = ReportSchedule)]
+pub struct Schedule {
+    pub id: ScheduleId,
+    #[serde(skip)]
+    pub workspace_id: WorkspaceId,
+    /// Who saved it last.
+    pub requester_id: Option<UserId>,
+    pub kind: Kind,
+    pub format: Format,
+    pub group_id: GroupId,
+    pub destination_id: Option<DestinationId>,
+    pub addressee: Option<String>,
+    /// The next to be reported, such as 2026-01.
+    pub next_month: String,
+    #[serde(skip)]
+    pub due_at: Timestamp,
+    pub created_at: Timestamp,
+}
 
 pub async fn save(database: impl PgExecutor<'_>, schedule: &Schedule) -> Result<()> {
     query!(

@@ -6,8 +6,7 @@ use contracts::{ReportId, ReportLane, Timestamp, TransmissionId};
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 
 use crate::archive::Link;
-use crate::document::Made;
-use crate::report::{Report, Standing, Status};
+use crate::report::{Made, Report, Standing, Status};
 
 pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>> {
     query_scalar!("SELECT min(least(due_at, recheck_at)) FROM sender.reports WHERE least(due_at, recheck_at) > $1", now)

@@ -1,0 +1,83 @@
+use std::sync::Arc;
+
+use anyhow::Context;
+use axum::Json;
+use axum::extract::State;
+use axum::http::HeaderMap;
+use contracts::{AuditedChange, AuditedOutcome};
+use errors::Reply;
+use platform::http::{AUDIT_ENTRY_HEADER, Admin, Body, Internal, Page, Paging, Path, Query};
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use sqlx::PgConnection;
+use utoipa::IntoParams;
+use uuid::Uuid;
+
+use crate::Accounts;
+use crate::store::audit::{self as store, AuditEntry};
+
+pub const KEPT_SECONDS: i32 = 400 * 86_400;
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct AuditQuery {
+    /// The id of a user, a token, or what was changed.
+    about: Option<Uuid>,
+    /// 1 to 1,000; by default 100.
+    limit: Option<i64>,
+    /// The `next` of the page before.
+    cursor: Option<String>,
+}
+
+/// See who changed what, over the last 400 days
+#[utoipa::path(get, path = "/api/v1/audit", tag = "Accounts", params(AuditQuery),
+    responses((status = 200, description = "Newest first", body = Page<AuditEntry>)))]
+pub async fn list_audit(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Query(query): Query<AuditQuery>,
+) -> Reply<Json<Page<AuditEntry>>> {
+    let paging = Paging { limit: query.limit, cursor: query.cursor };
+    let (pool, before) = (&accounts.runtime.database, paging.before_id()?);
+    let entries = store::list(pool, member, query.about, before, paging.rows()?).await?;
+    paging.page(entries, |entry| entry.id)
+}
+
+pub async fn note_change(
+    _: Internal,
+    State(accounts): State<Arc<Accounts>>,
+    Body(change): Body<AuditedChange>,
+) -> Reply<Json<Uuid>> {
+    let (runtime, id) = (&accounts.runtime, accounts.runtime.clock.new_id());
+    store::insert(&runtime.database, id, runtime.clock.now(), &change).await?;
+    Ok(Json(id))
+}
+
+/// Adds a field's old and new value to the request's entry, in the transaction that changes it.
+pub async fn note_values<T: Serialize>(
+    transaction: &mut PgConnection,
+    request: &HeaderMap,
+    field: &str,
+    from: T,
+    to: T,
+) -> anyhow::Result<()> {
+    let entry = request.get(AUDIT_ENTRY_HEADER).context("the gateway named no audit entry")?;
+    let changes = json!({field: {"from": from, "to": to}});
+    Ok(store::note_values(transaction, entry.to_str()?.parse()?, changes).await?)
+}
+
+/// What was refused has changed nothing, and anyone could fill the log with it.
+pub async fn note_outcome(
+    _: Internal,
+    State(accounts): State<Arc<Accounts>>,
+    Path(id): Path<Uuid>,
+    Body(outcome): Body<AuditedOutcome>,
+) -> Reply<Json<()>> {
+    let pool = &accounts.runtime.database;
+    match outcome.status {
+        400..500 => store::delete(pool, id).await?,
+        _ => store::note_outcome(pool, id, &outcome).await?,
+    }
+    Ok(Json(()))
+}

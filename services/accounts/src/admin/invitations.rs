@@ -1,0 +1,158 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{Fact, Member, OneTimeMessageId, Role, Timestamp, WorkspaceId};
+use errors::{Problem, Reply};
+use platform::http::{
+    Admin, Body, InstanceAdmin, Page, Paging, Path, Query, RequestActor, created, deleted,
+};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::workspaces::{self, scope};
+use crate::Accounts;
+use crate::auth::credentials::Email;
+use crate::one_time_message::{Purpose, StoredLetter};
+use crate::store::one_time_messages::{self as store, Filter};
+use crate::store::users;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Invitation {
+    id: OneTimeMessageId,
+    workspace_id: Option<WorkspaceId>,
+    email: Option<String>,
+    role: Option<Role>,
+    instance_admin: bool,
+    created_at: Timestamp,
+    expires_at: Timestamp,
+    /// Shown once, and only to the instance administrator: whoever has it can claim the address.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    link: Option<String>,
+}
+
+impl Invitation {
+    fn of(letter: StoredLetter, link: Option<String>) -> Self {
+        Self {
+            id: letter.id,
+            workspace_id: letter.workspace_id,
+            email: letter.address,
+            role: letter.role,
+            instance_admin: letter.instance_admin,
+            created_at: letter.created_at,
+            expires_at: letter.expires_at,
+            link,
+        }
+    }
+
+    fn issued(accounts: &Accounts, member: Member, letter: StoredLetter) -> Response {
+        let link = accounts.public_url.at(&letter.link_path(&accounts.runtime));
+        created(Self::of(letter, member.instance_admin.then_some(link)))
+    }
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct InvitationDraft {
+    email: Email,
+    role: Role,
+    /// By default the caller's. Only the instance administrator may name another.
+    workspace_id: Option<WorkspaceId>,
+}
+
+/// Invite someone
+///
+/// They get a link that lasts 7 days. It replaces an open invitation to the same address.
+#[utoipa::path(post, path = "/api/v1/invitations", tag = "Accounts", request_body = InvitationDraft,
+    responses((status = 201, description = "The invitation", body = Invitation)))]
+pub async fn invite(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    RequestActor(actor): RequestActor,
+    Body(draft): Body<InvitationDraft>,
+) -> Reply<Response> {
+    let workspace =
+        workspaces::find(&accounts, member, draft.workspace_id.unwrap_or(member.workspace)).await?;
+    let letter = StoredLetter {
+        workspace_id: Some(workspace.id),
+        role: Some(draft.role),
+        ..StoredLetter::new(
+            &accounts.runtime,
+            Purpose::Invitation,
+            member.user,
+            Some(draft.email.0),
+        )
+    };
+    let mut transaction = accounts.runtime.database.begin().await?;
+    store::withdraw_invitations(&mut transaction, workspace.id, letter.address.as_deref()).await?;
+    store::insert(&mut transaction, &letter).await?;
+    let sent = Fact::InvitationSent(letter.invitation_facts(workspace.name, draft.role));
+    accounts.outbox.announce(&mut transaction, Some(workspace.id), &actor, sent).await?;
+    transaction.commit().await?;
+    Ok(Invitation::issued(&accounts, member, letter))
+}
+
+/// Make the link with which the first administrator creates their account
+///
+/// `up` prints one at each start. It replaces the one before, and is 409 once there is such a user.
+#[utoipa::path(post, path = "/api/v1/admin/first-link", tag = "Operations",
+    responses((status = 201, description = "An invitation for whoever has its link", body = Invitation)))]
+pub async fn invite_first_administrator(
+    InstanceAdmin(member): InstanceAdmin,
+    State(accounts): State<Arc<Accounts>>,
+) -> Reply<Response> {
+    if users::has_instance_admin(&accounts.runtime.database).await? {
+        return Err(Problem::conflict(
+            "there is an instance administrator with an account already",
+        ));
+    }
+    let letter = StoredLetter {
+        workspace_id: Some(member.workspace),
+        role: Some(Role::Admin),
+        instance_admin: true,
+        ..StoredLetter::new(&accounts.runtime, Purpose::Invitation, None, None)
+    };
+    let mut transaction = accounts.runtime.database.begin().await?;
+    store::withdraw_invitations(&mut transaction, member.workspace, None).await?;
+    store::insert(&mut transaction, &letter).await?;
+    transaction.commit().await?;
+    Ok(Invitation::issued(&accounts, member, letter))
+}
+
+fn open_to(member: Member) -> Filter {
+    Filter { purpose: Some(Purpose::Invitation), workspace: scope(member), ..Filter::default() }
+}
+
+/// List open invitations
+///
+/// Those of the caller's workspace; for the instance administrator, all.
+#[utoipa::path(get, path = "/api/v1/invitations", tag = "Accounts", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Invitation>)))]
+pub async fn list_invitations(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Invitation>>> {
+    let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
+    let one_time_messages =
+        store::list(pool, open_to(member), now, paging.after_id()?, paging.rows()?).await?;
+    let invitations =
+        one_time_messages.into_iter().map(|letter| Invitation::of(letter, None)).collect();
+    paging.page(invitations, |invitation| invitation.id)
+}
+
+/// Withdraw an invitation
+#[utoipa::path(delete, path = "/api/v1/invitations/{id}", tag = "Accounts", responses((status = 204, description = "Its link no longer works")))]
+pub async fn withdraw_invitation(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Path(id): Path<OneTimeMessageId>,
+) -> Reply<StatusCode> {
+    let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
+    let is_ours =
+        store::find(pool, Filter { id: Some(id), ..open_to(member) }, now).await?.is_some();
+    deleted(is_ours && store::use_up(&mut *pool.acquire().await?, id).await?, "invitation")
+}

@@ -1,0 +1,152 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{Member, Role, TokenId, WorkspaceId};
+use errors::{Problem, Reply};
+use platform::http::{Admin, Body, Name, OtherFields, Page, Paging, Path, Query, created};
+use platform::secrets;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::workspaces::{self, scope};
+use crate::Accounts;
+use crate::store::tokens::Token;
+use crate::store::{members, tokens as store};
+
+pub const TOKEN_PREFIX: &str = "hb_";
+
+#[derive(Serialize, ToSchema)]
+struct IssuedToken {
+    #[serde(flatten)]
+    about: Token,
+    /// Shown this once; only its hash is kept.
+    token: String,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct TokenDraft {
+    name: Name,
+    role: Role,
+    /// By default the caller's. Only the instance administrator may name another.
+    workspace_id: Option<WorkspaceId>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    other: OtherFields,
+}
+
+async fn find(accounts: &Accounts, member: Member, id: TokenId) -> Reply<Token> {
+    store::find(&accounts.runtime.database, scope(member), id)
+        .await?
+        .ok_or_else(|| Problem::not_found("token"))
+}
+
+/// A workspace's admin must not be able to lock the instance administrator out.
+async fn find_to_change(accounts: &Accounts, member: Member, id: TokenId) -> Reply<Token> {
+    let token = find(accounts, member, id).await?;
+    if token.instance_admin && !member.instance_admin {
+        return Err(Problem::forbidden("this needs the instance administrator's token"));
+    }
+    Ok(token)
+}
+
+/// Create an API token
+#[utoipa::path(post, path = "/api/v1/tokens", tag = "Accounts", request_body = TokenDraft,
+    responses((status = 201, description = "The token, shown once", body = IssuedToken)))]
+pub async fn create_token(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Body(draft): Body<TokenDraft>,
+) -> Reply<Response> {
+    draft.other.allow_only(&[])?;
+    let workspace =
+        workspaces::find(&accounts, member, draft.workspace_id.unwrap_or(member.workspace)).await?;
+    // The instance administrator can also make one for a workspace that they are not in.
+    let mut user_id = None;
+    if let Some(user) = member.user {
+        let own = members::memberships(&accounts.runtime.database, user).await?;
+        user_id = own.iter().any(|membership| membership.id == workspace.id).then_some(user);
+    }
+    let about = Token {
+        id: accounts.runtime.clock.new_id(),
+        workspace_id: workspace.id,
+        name: draft.name.0,
+        role: draft.role,
+        instance_admin: false,
+        user_id,
+        created_at: accounts.runtime.clock.now(),
+    };
+    let token = secrets::generate(TOKEN_PREFIX);
+    store::insert(&mut *accounts.runtime.database.acquire().await?, &about, &secrets::hash(&token))
+        .await?;
+    Ok(created(IssuedToken { about, token }))
+}
+
+/// List API tokens
+///
+/// Those of the caller's workspace; for the instance administrator, all.
+#[utoipa::path(get, path = "/api/v1/tokens", tag = "Accounts", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Token>)))]
+pub async fn list_tokens(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Token>>> {
+    let tokens =
+        store::list(&accounts.runtime.database, scope(member), paging.after_id()?, paging.rows()?)
+            .await?;
+    paging.page(tokens, |token| token.id)
+}
+
+/// Read about an API token
+#[utoipa::path(get, path = "/api/v1/tokens/{id}", tag = "Accounts",
+    responses((status = 200, description = "All but the secret", body = Token)))]
+pub async fn get_token(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Path(id): Path<TokenId>,
+) -> Reply<Json<Token>> {
+    find(&accounts, member, id).await.map(Json)
+}
+
+/// Change an API token's name or role
+#[utoipa::path(put, path = "/api/v1/tokens/{id}", tag = "Accounts", request_body = TokenDraft,
+    responses((status = 200, description = "All but the secret", body = Token)))]
+pub async fn update_token(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Path(id): Path<TokenId>,
+    Body(draft): Body<TokenDraft>,
+) -> Reply<Json<Token>> {
+    draft.other.allow_only(&["id", "instanceAdmin", "userId", "createdAt"])?;
+    let token = Token {
+        name: draft.name.0,
+        role: draft.role,
+        ..find_to_change(&accounts, member, id).await?
+    };
+    if draft.workspace_id.is_some_and(|named| named != token.workspace_id) {
+        return Err(Problem::invalid("workspaceId", "a token cannot move to another workspace"));
+    }
+    if token.instance_admin && token.role != Role::Admin {
+        return Err(Problem::invalid("role", "the instance administrator is always an admin"));
+    }
+    store::update(&accounts.runtime.database, &token).await?;
+    Ok(Json(token))
+}
+
+/// Revoke an API token
+///
+/// It stops working everywhere within 2 s.
+#[utoipa::path(delete, path = "/api/v1/tokens/{id}", tag = "Accounts", responses((status = 204, description = "Revoked")))]
+pub async fn revoke_token(
+    Admin(member): Admin,
+    State(accounts): State<Arc<Accounts>>,
+    Path(id): Path<TokenId>,
+) -> Reply<StatusCode> {
+    let token = find_to_change(&accounts, member, id).await?;
+    store::revoke(&accounts.runtime.database, token.id).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,217 @@
+//! The one-time links of invitations and password resets.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{Actor, Fact, OneTimeMessageId, ResetFacts, Role};
+use errors::{Problem, Reply};
+use platform::http::{Body, Name, RequestActor};
+use platform::{Runtime, secrets};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use super::sessions;
+use crate::Accounts;
+use crate::auth::credentials::{Email, hash_new_password, network_of};
+use crate::one_time_message::{Purpose, StoredLetter};
+use crate::store::one_time_messages::Filter;
+use crate::store::users::{self, User};
+use crate::store::{self, members, one_time_messages, workspaces};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ResetRequest {
+    email: Email,
+}
+
+/// Ask for a link to set a new password
+///
+/// The answer is the same whether or not the address has an account. The link lasts an hour.
+#[utoipa::path(post, path = "/auth/password-resets", tag = "Signing in", security(()), request_body = ResetRequest,
+    responses((status = 202, description = "If there is such an account, a mail is on its way", body = Object)))]
+pub async fn request_password_reset(
+    State(accounts): State<Arc<Accounts>>,
+    RequestActor(actor): RequestActor,
+    Body(ResetRequest { email: Email(email) }): Body<ResetRequest>,
+) -> Reply<Response> {
+    accounts.throttle("resets", &format!("reset {}", network_of(&actor)), 30, 3600).await?;
+    accounts.throttle("resets", &format!("reset {email}"), 3, 3600).await?;
+    let runtime = &accounts.runtime;
+    if let Some(user) =
+        users::with_email(&runtime.database, &email).await?.filter(|user| !user.blocked)
+    {
+        let letter = StoredLetter::new(runtime, Purpose::Reset, Some(user.id), Some(email));
+        let mut transaction = runtime.database.begin().await?;
+        one_time_messages::insert(&mut transaction, &letter).await?;
+        let fact =
+            Fact::PasswordResetRequested(ResetFacts { user_id: user.id, letter_id: letter.id });
+        accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
+        transaction.commit().await?;
+    }
+    Ok(platform::http::accepted())
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Link {
+    /// From the link's query.
+    token: String,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct LinkPreview {
+    purpose: Purpose,
+    /// Null for the first administrator, who gives their own.
+    email: Option<String>,
+    /// Then an invitation asks for that account's password.
+    has_account: bool,
+    workspace_name: Option<String>,
+    role: Option<Role>,
+}
+
+/// Read what a one-time link is for
+///
+/// This does not use it up. 410 if it no longer works.
+#[utoipa::path(post, path = "/auth/link-previews", tag = "Signing in", security(()), request_body = Link,
+    responses((status = 200, description = "An invitation or a reset", body = LinkPreview)))]
+pub async fn preview_link(
+    State(accounts): State<Arc<Accounts>>,
+    Body(link): Body<Link>,
+) -> Reply<Json<LinkPreview>> {
+    let pool = &accounts.runtime.database;
+    let letter = find_by_token(&accounts.runtime, &link.token).await?;
+    let workspace = match letter.workspace_id {
+        Some(id) => workspaces::find(pool, None, id).await?,
+        None => None,
+    };
+    let account = users::with_email(pool, letter.address.as_deref().unwrap_or_default()).await?;
+    Ok(Json(LinkPreview {
+        purpose: letter.purpose,
+        email: letter.address,
+        has_account: account.is_some(),
+        workspace_name: workspace.map(|workspace| workspace.name),
+        role: letter.role,
+    }))
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+pub struct LinkAnswer {
+    token: String,
+    /// 10 to 200 characters. To accept an invitation with an account, that account's.
+    password: String,
+    /// For a new account.
+    name: Option<Name>,
+    /// For the first administrator.
+    email: Option<Email>,
+}
+
+/// Accept an invitation, or set a new password
+///
+/// It uses the link up and signs in. A new password ends the user's other sessions.
+#[utoipa::path(post, path = "/auth/links", tag = "Signing in", security(()), request_body = LinkAnswer,
+    responses((status = 201, description = "A session", body = sessions::NewSession)))]
+pub async fn follow_link(
+    State(accounts): State<Arc<Accounts>>,
+    RequestActor(actor): RequestActor,
+    Body(answer): Body<LinkAnswer>,
+) -> Reply<Response> {
+    let letter = find_by_token(&accounts.runtime, &answer.token).await?;
+    match letter.purpose {
+        Purpose::Reset => reset_password(&accounts, actor, letter, answer.password).await,
+        _ => accept_invitation(&accounts, actor, letter, answer).await,
+    }
+}
+
+async fn reset_password(
+    accounts: &Accounts,
+    actor: Actor,
+    letter: StoredLetter,
+    password: String,
+) -> Reply<Response> {
+    let password_hash = hash_new_password("password", password).await?;
+    let mut transaction = accounts.runtime.database.begin().await?;
+    let user = users::lock(&mut transaction, letter.user_id.context("a reset for nobody")?).await?;
+    let user = User { password_hash, ..user.ok_or_else(dead_link)? };
+    if !one_time_messages::use_up(&mut transaction, letter.id).await? {
+        return Err(dead_link());
+    }
+    one_time_messages::withdraw(&mut transaction, user.id, Purpose::Reset).await?;
+    users::update(&mut transaction, &user).await?;
+    store::sessions::end_all(&mut transaction, user.id, None).await?;
+    sessions::begin(accounts, transaction, user, actor).await
+}
+
+async fn accept_invitation(
+    accounts: &Accounts,
+    actor: Actor,
+    letter: StoredLetter,
+    answer: LinkAnswer,
+) -> Reply<Response> {
+    let (pool, clock) = (&accounts.runtime.database, &accounts.runtime.clock);
+    let (workspace, role) =
+        letter.workspace_id.zip(letter.role).context("an invitation to nothing")?;
+    let workspace = workspaces::find(pool, None, workspace).await?.ok_or_else(dead_link)?;
+    if letter.instance_admin && users::has_instance_admin(pool).await? {
+        return Err(dead_link());
+    }
+    let email = letter.address.clone().or(answer.email.map(|email| email.0));
+    let email = email.ok_or_else(|| Problem::invalid("email", "is required"))?;
+    let (user, is_new) = match users::with_email(pool, &email).await? {
+        Some(user) => {
+            (accounts.confirm_password(&actor, &user, "password", answer.password).await?, false)
+        }
+        None => {
+            let user = User {
+                id: clock.new_id(),
+                name: answer.name.ok_or_else(|| Problem::invalid("name", "is required"))?.0,
+                email,
+                phone: None,
+                instance_admin: false,
+                blocked: false,
+                created_at: clock.now(),
+                password_hash: hash_new_password("password", answer.password).await?,
+            };
+            (user, true)
+        }
+    };
+
+    let mut transaction = pool.begin().await?;
+    if is_new && !users::insert(&mut transaction, &user).await? {
+        return Err(Problem::conflict("the address has an account by now; give its password"));
+    }
+    let mut user = crate::user::lock_as_checked(&mut transaction, &user).await?;
+    workspaces::lock(&mut transaction, workspace.id).await?;
+    if !one_time_messages::use_up(&mut transaction, letter.id).await? {
+        return Err(dead_link());
+    }
+    user.instance_admin |= letter.instance_admin;
+    let actor = Actor { user_id: Some(user.id), ..actor };
+    let profile = users::update(&mut transaction, &user).await?;
+    accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
+    members::join(&mut transaction, user.id, workspace.id, role, clock.now()).await?;
+    let accepted = Fact::InvitationAccepted(letter.invitation_facts(workspace.name, role));
+    accounts.outbox.announce(&mut transaction, Some(workspace.id), &actor, accepted).await?;
+    sessions::begin(accounts, transaction, user, actor).await
+}
+
+/// Finds the invitation or the password reset that a link's token stands for.
+async fn find_by_token(runtime: &Runtime, token: &str) -> Reply<StoredLetter> {
+    let id = token.get(..32).and_then(|id| id.parse().ok()).ok_or_else(dead_link)?;
+    let filter = Filter { id: Some(OneTimeMessageId(id)), ..Filter::default() };
+    let letter = one_time_messages::find(&runtime.database, filter, runtime.clock.now()).await?;
+    // Hashes are compared, so that the timing reveals nothing of the token.
+    letter
+        .filter(|letter| matches!(letter.purpose, Purpose::Invitation | Purpose::Reset))
+        .filter(|letter| secrets::hash(letter.token(runtime)) == secrets::hash(token))
+        .ok_or_else(dead_link)
+}
+
+fn dead_link() -> Problem {
+    Problem::new(StatusCode::GONE, "this link was used, withdrawn or cut short, or has expired")
+}

@@ -1,0 +1,103 @@
+//! What other services ask accounts.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use contracts::{
+    Contact, ERASING_SERVICES, OneTimeMessage, OneTimeMessageId, PushDeviceId, Timestamp, UserId,
+    WorkspaceId, WorkspaceStatuses,
+};
+use errors::{Problem, Reply};
+use platform::http::{Body, Internal, Path};
+use uuid::Uuid;
+
+use crate::Accounts;
+use crate::store::{members, one_time_messages, push_devices, users, workspaces};
+
+type Service = State<Arc<Accounts>>;
+
+pub async fn get_workspace_statuses(
+    _: Internal,
+    State(accounts): Service,
+) -> Reply<Json<WorkspaceStatuses>> {
+    let pool = &accounts.runtime.database;
+    let closed = workspaces::closed(pool).await?.into_iter().map(WorkspaceId).collect();
+    Ok(Json(WorkspaceStatuses { closed, retentions: workspaces::retentions(pool).await? }))
+}
+
+pub async fn note_removal(
+    _: Internal,
+    State(accounts): Service,
+    Path(id): Path<WorkspaceId>,
+    Body(before): Body<Timestamp>,
+) -> Reply<Json<()>> {
+    Ok(Json(workspaces::note_removal(&accounts.runtime.database, id, before).await?))
+}
+
+pub async fn list_erasures(
+    _: Internal,
+    State(accounts): Service,
+    Path(service): Path<String>,
+) -> Reply<Json<Vec<Uuid>>> {
+    let turn = ERASING_SERVICES.iter().position(|name| *name == service);
+    let earlier = &ERASING_SERVICES[..turn.ok_or_else(|| Problem::not_found("service"))?];
+    let now = accounts.runtime.clock.now();
+    Ok(Json(workspaces::awaiting(&accounts.runtime.database, &service, earlier, now).await?))
+}
+
+pub async fn note_erased(
+    _: Internal,
+    State(accounts): Service,
+    Path(service): Path<String>,
+    Body(id): Body<WorkspaceId>,
+) -> Reply<Json<()>> {
+    Ok(Json(
+        workspaces::note_erased(&accounts.runtime.database, id, &service, &ERASING_SERVICES)
+            .await?,
+    ))
+}
+
+pub async fn list_admins(
+    _: Internal,
+    State(accounts): Service,
+    Path(id): Path<WorkspaceId>,
+) -> Reply<Json<Vec<Uuid>>> {
+    Ok(Json(members::admins(&accounts.runtime.database, id).await?))
+}
+
+pub async fn get_contact(
+    _: Internal,
+    State(accounts): Service,
+    Path(id): Path<UserId>,
+) -> Reply<Json<Contact>> {
+    let pool = &accounts.runtime.database;
+    let user = users::find(pool, id).await?.ok_or_else(|| Problem::not_found("user"))?;
+    Ok(Json(Contact {
+        name: user.name,
+        email: user.email,
+        phone: user.phone,
+        push_devices: push_devices::targets(pool, id).await?,
+        blocked: user.blocked,
+        workspaces: members::memberships(pool, id).await?.iter().map(|one| one.id).collect(),
+    }))
+}
+
+pub async fn get_letter(
+    _: Internal,
+    State(accounts): Service,
+    Path(id): Path<OneTimeMessageId>,
+) -> Reply<Json<OneTimeMessage>> {
+    let runtime = &accounts.runtime;
+    let filter = one_time_messages::Filter { id: Some(id), ..Default::default() };
+    let letter = one_time_messages::find(&runtime.database, filter, runtime.clock.now()).await?;
+    Ok(Json(letter.ok_or_else(|| Problem::not_found("letter"))?.opened(runtime)))
+}
+
+pub async fn expire_push_device(
+    _: Internal,
+    State(accounts): Service,
+    Path(id): Path<PushDeviceId>,
+) -> Reply<Json<bool>> {
+    Ok(Json(push_devices::delete(&accounts.runtime.database, None, id).await?))
+}

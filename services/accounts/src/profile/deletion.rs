@@ -1,0 +1,122 @@
+//! Deleting an account. One transaction does this service's part and records the rest: events for
+//! the other services, and a time after which they erase each workspace that was the user's alone.
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
+use contracts::{Actor, Fact, Role, UserFacts, UserId, WorkspaceId};
+use errors::{Problem, Reply};
+use platform::http::{Body, InstanceAdmin, Path, RequestActor, SignedIn};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use crate::admin::workspaces::GRACE_SECONDS;
+use crate::auth::identity::until_tokens_are_forgotten;
+use crate::auth::sessions;
+use crate::store::{self, members, workspaces};
+use crate::{Accounts, user};
+
+async fn delete(
+    accounts: &Accounts,
+    actor: &Actor,
+    user_id: UserId,
+    confirmed: &[WorkspaceId],
+) -> Reply<()> {
+    let mut transaction = accounts.runtime.database.begin().await?;
+    user::lock(&mut transaction, user_id).await?;
+    let mut memberships = members::memberships(&mut *transaction, user_id).await?;
+    memberships.sort_by_key(|membership| membership.id);
+    for membership in &memberships {
+        workspaces::lock(&mut transaction, membership.id).await?;
+    }
+    // Read again under the locks: another admin may have left or handed over meanwhile.
+    let memberships = members::memberships(&mut *transaction, user_id).await?;
+    let mut unconfirmed = Vec::new();
+    for workspace in memberships.iter().filter(|membership| membership.role == Role::Admin) {
+        let others = members::others(&mut transaction, user_id, workspace.id).await?;
+        if others.admins > 0 || workspaces::is_deleted(&mut transaction, workspace.id).await? {
+            continue;
+        }
+        if others.members > 0 {
+            let cause = format!(
+                "\"{}\" has other members and no other admin; hand it over first",
+                workspace.name
+            );
+            return Err(Problem::conflict(cause));
+        }
+        if workspaces::holds_operators_token(&mut *transaction, workspace.id).await? {
+            continue;
+        }
+        if !confirmed.contains(&workspace.id) {
+            unconfirmed.push(format!("{} (\"{}\")", workspace.id, workspace.name));
+        }
+        let erase_at = accounts.runtime.clock.now().plus_seconds(GRACE_SECONDS);
+        workspaces::schedule_erasure(&mut *transaction, workspace.id, erase_at).await?;
+    }
+    if !unconfirmed.is_empty() {
+        let cause = format!(
+            "these have no other member, and go with the account; name them to confirm: {}",
+            unconfirmed.join(", ")
+        );
+        return Err(Problem::conflict(cause).at("deleteWorkspaces"));
+    }
+    let profile = store::users::delete(&mut transaction, user_id).await?;
+    for fact in [Fact::UserChanged(profile), Fact::UserDeleted(UserFacts { user_id })] {
+        accounts.outbox.announce(&mut transaction, None, actor, fact).await?;
+    }
+    transaction.commit().await?;
+    until_tokens_are_forgotten().await;
+    Ok(())
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct OwnDeletion {
+    password: String,
+    /// Each workspace that is mine alone. It closes now, and is erased after 7 days.
+    #[serde(default)]
+    delete_workspaces: Vec<WorkspaceId>,
+}
+
+/// Delete my account
+///
+/// 409 names a workspace that must be handed over or confirmed first.
+#[utoipa::path(post, path = "/api/v1/me/deletion", tag = "My account", request_body = OwnDeletion,
+    responses((status = 204, description = "Its sessions, tokens and push devices have ended")))]
+pub async fn delete_me(
+    SignedIn(session): SignedIn,
+    State(accounts): State<Arc<Accounts>>,
+    RequestActor(actor): RequestActor,
+    Body(deletion): Body<OwnDeletion>,
+) -> Reply<Response> {
+    let user = user::find(&accounts, session.user).await?;
+    accounts.confirm_password(&actor, &user, "password", deletion.password).await?;
+    delete(&accounts, &actor, user.id, &deletion.delete_workspaces).await?;
+    Ok((StatusCode::NO_CONTENT, sessions::cookie(&accounts, "", 0)).into_response())
+}
+
+#[derive(Default, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields, default)]
+pub struct Deletion {
+    /// Each workspace that is theirs alone. It closes now, and is erased after 7 days.
+    delete_workspaces: Vec<WorkspaceId>,
+}
+
+/// Delete a user's account
+///
+/// For the instance administrator, on the same terms as a user's own deletion.
+#[utoipa::path(post, path = "/api/v1/users/{id}/deletion", tag = "Accounts", request_body = Option<Deletion>,
+    responses((status = 204, description = "Its sessions, tokens and push devices have ended")))]
+pub async fn delete_user(
+    _: InstanceAdmin,
+    State(accounts): State<Arc<Accounts>>,
+    RequestActor(actor): RequestActor,
+    Path(id): Path<UserId>,
+    deletion: Option<Body<Deletion>>,
+) -> Reply<StatusCode> {
+    let deletion = deletion.map(|body| body.0).unwrap_or_default();
+    delete(&accounts, &actor, id, &deletion.delete_workspaces).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,106 @@
+use contracts::{OneTimeMessageId, Role, Timestamp, UserId, WorkspaceId};
+use sqlx::{PgConnection, PgPool, Result, query, query_as};
+use uuid::Uuid;
+
+use crate::one_time_message::{Purpose, StoredLetter};
+
+pub async fn insert(transaction: &mut PgConnection, letter: &StoredLetter) -> Result<()> {
+    query!(
+        "INSERT INTO accounts.letters VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
+        letter.id.0,
+        letter.purpose as Purpose,
+        letter.user_id as _,
+        letter.address,
+        letter.workspace_id as _,
+        letter.role as _,
+        letter.instance_admin,
+        letter.text,
+        letter.created_at,
+        letter.expires_at
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// What is left out matches everything.
+#[derive(Default)]
+pub struct Filter {
+    pub id: Option<OneTimeMessageId>,
+    pub purpose: Option<Purpose>,
+    pub user: Option<UserId>,
+    pub workspace: Option<WorkspaceId>,
+}
+
+/// Those that have not expired.
+pub async fn list(
+    pool: &PgPool,
+    filter: Filter,
+    now: Timestamp,
+    after: Uuid,
+    rows: i64,
+) -> Result<Vec<StoredLetter>> {
+    query_as!(
+        StoredLetter,
+        r#"SELECT id, purpose AS "purpose: Purpose", user_id AS "user_id: _", address, workspace_id AS "workspace_id: _",
+                  role AS "role: Role", instance_admin, text, created_at, expires_at
+           FROM accounts.letters
+           WHERE ($1::uuid IS NULL OR id = $1) AND ($2::text IS NULL OR purpose = $2)
+             AND ($3::uuid IS NULL OR user_id = $3) AND ($4::uuid IS NULL OR workspace_id = $4)
+             AND expires_at > $5 AND id > $6 ORDER BY id LIMIT $7"#,
+        filter.id as _,
+        filter.purpose as _,
+        filter.user as _,
+        filter.workspace as _,
+        now,
+        after,
+        rows
+    )
+    .fetch_all(pool)
+    .await
+}
+
+pub async fn find(pool: &PgPool, filter: Filter, now: Timestamp) -> Result<Option<StoredLetter>> {
+    Ok(list(pool, filter, now, Uuid::nil(), 1).await?.pop())
+}
+
+/// False if it was used already.
+pub async fn use_up(transaction: &mut PgConnection, id: OneTimeMessageId) -> Result<bool> {
+    let delete = query!("DELETE FROM accounts.letters WHERE id = $1", id.0);
+    Ok(delete.execute(transaction).await?.rows_affected() == 1)
+}
+
+pub async fn withdraw(
+    transaction: &mut PgConnection,
+    user: UserId,
+    purpose: Purpose,
+) -> Result<()> {
+    query!(
+        "DELETE FROM accounts.letters WHERE user_id = $1 AND purpose = $2",
+        user.0,
+        purpose as Purpose
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+/// Without an address, the first administrator's links.
+pub async fn withdraw_invitations(
+    transaction: &mut PgConnection,
+    workspace: WorkspaceId,
+    address: Option<&str>,
+) -> Result<()> {
+    query!(
+        "DELETE FROM accounts.letters WHERE workspace_id = $1 AND address IS NOT DISTINCT FROM $2",
+        workspace.0,
+        address
+    )
+    .execute(transaction)
+    .await
+    .map(drop)
+}
+
+pub async fn expire(pool: &PgPool, now: Timestamp) -> Result<()> {
+    query!("DELETE FROM accounts.letters WHERE expires_at <= $1", now).execute(pool).await.map(drop)
+}

@@ -1,0 +1,181 @@
+//! What every telemetry route does: check the whole request, publish it, wait for the confirm.
+
+use std::sync::atomic::Ordering::Relaxed;
+
+use axum::body::HttpBody;
+use axum::extract::Request;
+use axum::http::{HeaderMap, StatusCode, header};
+use contracts::{DeviceId, LIVE_MESSAGE_ENTRIES, Lane, LogId, WorkspaceId};
+use decode::{AcceptedTimes, GroupContext, Hints, Part, Precision, Readings, Verdict};
+use domain::{TelemetryKind, TelemetryReceivedEvent};
+use errors::{Problem, Reply};
+use hyper::body::SizeHint;
+use platform::secrets;
+use serde::Serialize;
+use utoipa::ToSchema;
+
+use super::body::SMALL_BODY_BYTES;
+use super::{imports, lane};
+use crate::Ingest;
+use crate::registry::Sender;
+use crate::registry::rate_limit::REQUESTS_A_SECOND;
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Accepted {
+    /// For `GET /api/v1/telemetry/{logId}`.
+    log_id: LogId,
+    #[serde(flatten)]
+    pub verdict: Verdict,
+}
+
+impl Accepted {
+    /// For a protocol whose success has no body: why not all was kept, if it was not.
+    pub fn shortfall(self) -> Option<String> {
+        let Verdict { accepted, rejected_count, rejected, .. } = &self.verdict;
+        let first = rejected.first()?;
+        Some(match accepted {
+            0 => self.verdict.into_refusal().detail,
+            _ => format!("partial write: {first} (rejected: {rejected_count}, kept: {accepted})"),
+        })
+    }
+}
+
+pub enum Format {
+    /// Told by the body.
+    Any(Hints),
+    LineProtocol(Option<Precision>),
+    ThingsBoard,
+}
+
+impl Format {
+    fn decode(
+        self,
+        body: &[u8],
+        site: &GroupContext,
+        present: AcceptedTimes,
+    ) -> Reply<(Readings, Verdict)> {
+        match self {
+            Self::Any(hints) => decode::any_format(body, site, &hints, present),
+            Self::LineProtocol(precision) => decode::line_protocol(body, site, precision, present),
+            Self::ThingsBoard => decode::thingsboard(body, site, present),
+        }
+    }
+}
+
+/// Once this returns, what the verdict counts as accepted is durable. That may be nothing.
+pub async fn accept(
+    ingest: &Ingest,
+    device: DeviceId,
+    mut format: Format,
+    request: Request,
+) -> Reply<Accepted> {
+    let (head, body) = request.into_parts();
+    if let Format::Any(hints @ Hints { charset: None, .. }) = &mut format {
+        hints.charset = charset(&head.headers);
+    }
+    let (sender, intake) = ingest.registry.sender(device).await?;
+    let workspace = intake.group.owner_id;
+    let likely = admit(ingest, &sender, workspace, body.size_hint()).await?;
+    let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
+    let received_at = ingest.runtime.clock.now();
+    let idempotency_key = idempotency_key(&head.headers, &bytes);
+
+    // However small, a workbook may unpack to the limit.
+    let size = if decode::is_workbook(&bytes) { decode::MAX_BODY_BYTES } else { bytes.len() };
+    let (shared, present) = (intake.clone(), ingest.present(workspace, received_at));
+    let decoding = move || {
+        let (readings, verdict) = format.decode(&bytes, &shared.site, present)?;
+        let query = head.uri.query().unwrap_or_default();
+        let zone = shared.time_zone.as_deref();
+        let file = imports::identify(&head.headers, query, zone, &bytes, &readings, received_at);
+        Reply::Ok((readings, verdict, file))
+    };
+    let (readings, verdict, file) = if size <= SMALL_BODY_BYTES {
+        decoding()
+    } else {
+        tokio::task::spawn_blocking(decoding).await?
+    }?;
+
+    let (lane, total) = (lane::of(size, &readings, received_at), readings.len());
+    // Also if the broker then refuses it: the device is not silent.
+    if readings.are_sign_of_life(&intake.site) {
+        ingest.hearings.note(device, received_at);
+    }
+    sender.is_backfilling.store(lane == Lane::Bulk, Relaxed);
+    // Without a wait, since it holds its memory now.
+    if lane != likely && ingest.holds_back(workspace, lane) {
+        return Err(flooding());
+    }
+    // Whole, a request cannot overtake itself on two calculators. A flood would fill their prefetch with large ones.
+    let is_flood = lane == Lane::Live && ingest.admission.is_flooding(workspace, lane, received_at);
+    ingest.admission.charge(workspace, lane, total, ingest.is_behind(lane), received_at);
+
+    let log_id = ingest.runtime.keys.seal_log_id(ingest.runtime.clock.new_id(), workspace, device);
+    let idempotency_key = idempotency_key.filter(|_| readings.has_untimed);
+    let event = |part: Part| TelemetryReceivedEvent {
+        log_id,
+        device_id: device,
+        device_key: sender.device.key,
+        sensor_type: sender.device.sensor_type.clone(),
+        group: intake.group,
+        configuration: intake.configuration,
+        calculation_type: intake.calculation_type,
+        received_at,
+        idempotency_key,
+        total: total as u32,
+        first: part.first as u32,
+        keys: part.keys,
+        readings: part.readings,
+        extra: file.clone().map_or(TelemetryKind::None, |file| TelemetryKind::File(Box::new(file))),
+    };
+    let parts = readings.parts_of(if is_flood { LIVE_MESSAGE_ENTRIES } else { usize::MAX });
+    ingest.publishers[lane as usize].send(parts.map(event)).await?;
+
+    ingest.readings_accepted.increment(verdict.accepted as u64);
+    Ok(Accepted { log_id, verdict })
+}
+
+/// Refuses before the body is read, so that a flood costs little. Gives the request's likely lane.
+async fn admit(
+    ingest: &Ingest,
+    sender: &Sender,
+    workspace: WorkspaceId,
+    size: SizeHint,
+) -> Reply<Lane> {
+    if !sender.rate_limit.admits(ingest.runtime.clock.now()) {
+        let cause = format!(
+            "a device may send {REQUESTS_A_SECOND} requests a second; put several readings in one"
+        );
+        return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, cause));
+    }
+    let likely = lane::likely(size.lower(), sender.is_backfilling.load(Relaxed));
+    if ingest.holds_back(workspace, likely)
+        && !ingest.admission.wait(&ingest.publishers[likely as usize], size.exact()).await
+    {
+        sender.is_backfilling.store(false, Relaxed);
+        return Err(flooding());
+    }
+    Ok(likely)
+}
+
+/// With the body in it, a key that is used again for other values cannot overwrite the first.
+fn idempotency_key(headers: &HeaderMap, body: &[u8]) -> Option<[u8; 32]> {
+    let key = headers.get("idempotency-key").filter(|key| !key.is_empty())?;
+    Some(secrets::hash([secrets::hash(key), secrets::hash(body)].concat()))
+}
+
+fn flooding() -> Problem {
+    Problem::unavailable("this workspace is sending faster than its readings can be computed")
+}
+
+fn charset(headers: &HeaderMap) -> Option<String> {
+    let mut parameters = headers
+        .get(header::CONTENT_TYPE)?
+        .to_str()
+        .ok()?
+        .split(';')
+        .filter_map(|part| part.split_once('='));
+    let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
+    Some(label.trim_matches([' ', '"']).to_owned())
+}

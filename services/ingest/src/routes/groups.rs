@@ -1,0 +1,219 @@
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::Response;
+use contracts::{
+    ConfigurationKey, DatasetId, GroupAttachedEvent, GroupId, GroupRef, Member, WorkspaceId,
+};
+use domain::{Binding, BoundInput, Dataset, Group, GroupStatus, freshness};
+use errors::{Problem, Reply};
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+use platform::http::{
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, created,
+};
+use serde::Deserialize;
+use sqlx::PgExecutor;
+use thermo::Parameters;
+use utoipa::ToSchema;
+
+use crate::Ingest;
+use crate::registry::dataset_events::follow;
+use crate::store::{Change, groups as store};
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct GroupDraft {
+    name: Name,
+    /// Required, unless a detached group is to stay so.
+    dataset_id: Option<DatasetId>,
+    /// An IANA name such as Europe/Berlin. Without it, times that have no offset are refused.
+    time_zone: Option<String>,
+    /// How long a value stays fresh. By default 300, or longer where its source is slower.
+    max_age_seconds: Option<i32>,
+    /// Whether a slow source's values stay fresh for longer. True unless `maxAgeSeconds` is given,
+    /// and always false beside one that is not 300.
+    follows_pace: Option<bool>,
+    /// The measured inputs, by name.
+    #[serde(default)]
+    bindings: IndexMap<String, Binding>,
+    #[serde(flatten)]
+    #[schema(ignore)]
+    other: OtherFields,
+}
+
+impl GroupDraft {
+    /// Checks the draft, also against its dataset, and makes it a new group.
+    async fn into_group(self, ingest: &Ingest, member: Member) -> Reply<(Group, Option<Dataset>)> {
+        self.other.allow_only(&["id", "status", "createdAt"])?;
+        let (max_age_seconds, follows_pace) = freshness(self.max_age_seconds, self.follows_pace)
+            .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
+        if self
+            .time_zone
+            .as_deref()
+            .is_some_and(|name| TimeZone::get(name).ok().is_none_or(|zone| zone.is_unknown()))
+        {
+            return Err(Problem::invalid(
+                "timeZone",
+                "give an IANA name such as Europe/Berlin, or UTC",
+            ));
+        }
+        let bound = BoundInput::all(&self.bindings, max_age_seconds)
+            .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))?;
+        let mut dataset: Option<Dataset> = None;
+        if let Some(id) = self.dataset_id {
+            let found = ingest.datasets.dataset(member, id).await?;
+            check_fit(dataset.insert(found.ok_or_else(no_dataset)?), &bound)?;
+        }
+        let group = Group {
+            id: ingest.runtime.clock.new_id(),
+            name: self.name.0,
+            dataset_id: self.dataset_id,
+            status: if dataset.is_some() { GroupStatus::Active } else { GroupStatus::Detached },
+            time_zone: self.time_zone,
+            max_age_seconds,
+            follows_pace,
+            bindings: self.bindings,
+            created_at: ingest.runtime.clock.now(),
+        };
+        Ok((group, dataset))
+    }
+}
+
+fn no_dataset() -> Problem {
+    Problem::not_found("dataset").at("datasetId")
+}
+
+fn dataset_required() -> Problem {
+    Problem::invalid("datasetId", "is required")
+}
+
+pub fn check_fit(dataset: &Dataset, bound: &[BoundInput]) -> Reply<()> {
+    let constants = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
+    BoundInput::check_fit(bound, constants)
+        .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))
+}
+
+async fn save(
+    ingest: &Ingest,
+    change: &mut Change,
+    member: Member,
+    group: &Group,
+    dataset: Option<Dataset>,
+) -> Reply<(GroupRef, ConfigurationKey)> {
+    // The dataset's event may still be on its way, or a later one may have overtaken what was read.
+    if let Some(dataset) = dataset {
+        let snapshot = Some(&dataset.snapshot());
+        follow(&ingest.runtime, &ingest.outbox, change, dataset.id, dataset.version, snapshot)
+            .await?;
+        if store::dataset_is_deleted(change, dataset.id).await? {
+            return Err(no_dataset());
+        }
+    }
+    Ok(store::save(change, member.workspace, group).await?)
+}
+
+pub async fn find(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    id: GroupId,
+) -> Reply<Group> {
+    store::find(database, workspace, id).await?.ok_or_else(|| Problem::not_found("group"))
+}
+
+/// Create a group
+#[utoipa::path(post, path = "/api/v1/groups", tag = "Groups and devices", request_body = GroupDraft,
+    responses((status = 201, description = "The group", body = Group)))]
+pub async fn create_group(
+    Engineer(member): Engineer,
+    State(ingest): State<Arc<Ingest>>,
+    Body(draft): Body<GroupDraft>,
+) -> Reply<Response> {
+    let (group, dataset) = draft.into_group(&ingest, member).await?;
+    let dataset = dataset.ok_or_else(dataset_required)?;
+    let mut change = Change::begin(&ingest.runtime.database).await?;
+    save(&ingest, &mut change, member, &group, Some(dataset)).await?;
+    ingest.registry.commit(change).await?;
+    Ok(created(group))
+}
+
+/// List groups
+#[utoipa::path(get, path = "/api/v1/groups", tag = "Groups and devices", params(Paging),
+    responses((status = 200, description = "Oldest first", body = Page<Group>)))]
+pub async fn list_groups(
+    Viewer(member): Viewer,
+    State(ingest): State<Arc<Ingest>>,
+    Query(paging): Query<Paging>,
+) -> Reply<Json<Page<Group>>> {
+    let groups =
+        store::list(&ingest.runtime.database, member.workspace, paging.after_id()?, paging.rows()?)
+            .await?;
+    paging.page(groups, |group| group.id)
+}
+
+/// Read a group
+#[utoipa::path(get, path = "/api/v1/groups/{id}", tag = "Groups and devices",
+    responses((status = 200, description = "The group", body = Group)))]
+pub async fn get_group(
+    Viewer(member): Viewer,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<GroupId>,
+) -> Reply<Json<Group>> {
+    let group = find(&ingest.runtime.database, member.workspace, id).await?;
+    // Whoever has seen a change here may rely on it for their next reading.
+    ingest.registry.refresh().await?;
+    Ok(Json(group))
+}
+
+/// Replace a group's set-up
+///
+/// It applies to new readings. Saved runs keep their set-up until a recomputation. A detached group
+/// that gets a dataset has its held readings computed.
+#[utoipa::path(put, path = "/api/v1/groups/{id}", tag = "Groups and devices", request_body = GroupDraft,
+    responses((status = 200, description = "The group", body = Group)))]
+pub async fn replace_group(
+    Engineer(member): Engineer,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<GroupId>,
+    Body(draft): Body<GroupDraft>,
+) -> Reply<Json<Group>> {
+    let (drafted, dataset) = draft.into_group(&ingest, member).await?;
+    let mut change = Change::begin(&ingest.runtime.database).await?;
+    let current = find(&mut *change.transaction, member.workspace, id).await?;
+    if dataset.is_none() && current.dataset_id.is_some() {
+        return Err(dataset_required());
+    }
+    let group = Group { id, created_at: current.created_at, ..drafted };
+    let (attached, configuration) = save(&ingest, &mut change, member, &group, dataset).await?;
+    if current.dataset_id.is_none() && group.dataset_id.is_some() {
+        let clock = &ingest.runtime.clock;
+        let event = GroupAttachedEvent {
+            attachment_id: clock.new_id(),
+            group: attached,
+            configuration,
+            timestamp: clock.now(),
+            changed_from: None,
+        };
+        ingest.outbox.add(&mut change.transaction, &event).await?;
+    }
+    ingest.registry.commit(change).await?;
+    Ok(Json(group))
+}
+
+/// Delete a group
+///
+/// Its devices' tokens stop working. Its runs stay, under `/api/v1/runs?groupId=`.
+#[utoipa::path(delete, path = "/api/v1/groups/{id}", tag = "Groups and devices", responses((status = 204, description = "Deleted")))]
+pub async fn delete_group(
+    Engineer(member): Engineer,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<GroupId>,
+) -> Reply<StatusCode> {
+    let mut change = Change::begin(&ingest.runtime.database).await?;
+    find(&mut *change.transaction, member.workspace, id).await?;
+    store::delete(&mut change, id).await?;
+    ingest.registry.commit(change).await?;
+    Ok(StatusCode::NO_CONTENT)
+}

@@ -1,0 +1,92 @@
+//! The routes that InfluxDB's clients write to. The gateway gives the errors the form they expect.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{Request, State};
+use axum::http::StatusCode;
+use errors::{Problem, Reply};
+use platform::http::{MAX_JSON_BYTES, Query, Sensor};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use utoipa::IntoParams;
+
+use crate::Ingest;
+use crate::pipeline::accept::{Format, accept};
+
+/// The token says where readings go, so `db`, `rp`, `org` and `bucket` are ignored.
+#[derive(Deserialize, IntoParams)]
+#[into_params(parameter_in = Query)]
+pub struct Write {
+    /// ns, us, ms, s, m or h. Without it a time's size tells.
+    precision: Option<String>,
+}
+
+/// Send line protocol as to InfluxDB 1
+///
+/// The device's token is the password. If some lines are rejected the others are kept, and the
+/// answer is 400 with `partial write`.
+#[utoipa::path(post, path = "/write", tag = "Existing clients", params(Write),
+    request_body(content = String, example = "dryer wetFeed=1000,exhaustTemp=125.5"),
+    responses((status = 204, description = "Every line is durable")))]
+pub async fn write_v1(
+    sensor: Sensor,
+    ingest: State<Arc<Ingest>>,
+    query: Query<Write>,
+    request: Request,
+) -> Reply<StatusCode> {
+    write_v2(sensor, ingest, query, request).await
+}
+
+/// Send line protocol as to InfluxDB 2
+///
+/// 400 means that nothing was kept, and 422 that some lines were.
+#[utoipa::path(post, path = "/api/v2/write", tag = "Existing clients", params(Write),
+    request_body(content = String, example = "dryer wetFeed=1000,exhaustTemp=125.5"),
+    responses((status = 204, description = "Every line is durable")))]
+pub async fn write_v2(
+    Sensor(device): Sensor,
+    State(ingest): State<Arc<Ingest>>,
+    Query(query): Query<Write>,
+    request: Request,
+) -> Reply<StatusCode> {
+    let precision =
+        query.precision.filter(|name| !name.is_empty()).map(|name| name.parse()).transpose();
+    let precision = precision.map_err(|cause: &str| Problem::unparsable(cause).at("precision"))?;
+    let accepted = accept(&ingest, device, Format::LineProtocol(precision), request).await?;
+    let status = match accepted.verdict.accepted {
+        0 => StatusCode::BAD_REQUEST,
+        _ => StatusCode::UNPROCESSABLE_ENTITY,
+    };
+    accepted
+        .shortfall()
+        .map_or(Ok(StatusCode::NO_CONTENT), |cause| Err(Problem::new(status, cause)))
+}
+
+/// Answer the `CREATE DATABASE` that InfluxDB 1 clients begin with
+///
+/// It creates nothing, and no other query is taken. `q` stands in the URL or in a form.
+#[utoipa::path(method(get, post), path = "/query", tag = "Existing clients", params(("q" = Option<String>, Query)),
+    responses((status = 200, description = "A result without an error", body = Object)))]
+pub async fn query(
+    _: Sensor,
+    State(ingest): State<Arc<Ingest>>,
+    request: Request,
+) -> Reply<Json<Value>> {
+    let (head, body) = request.into_parts();
+    let form = ingest.bodies.read(&head.headers, body).await;
+    // A GET has no body.
+    let form = form.map(|(form, _)| form).unwrap_or_default();
+    let is_taken = |(name, text): (std::borrow::Cow<str>, std::borrow::Cow<str>)| {
+        let mut words = text.split_whitespace().map(str::to_ascii_uppercase);
+        name == "q"
+            && words.next().is_some_and(|word| word == "CREATE")
+            && words.next().is_some_and(|word| word == "DATABASE")
+    };
+    let places =
+        [head.uri.query().unwrap_or_default().as_bytes(), &form[..form.len().min(MAX_JSON_BYTES)]];
+    if places.into_iter().flat_map(form_urlencoded::parse).any(is_taken) {
+        return Ok(Json(json!({"results": [{"statement_id": 0}]})));
+    }
+    Err(Problem::unparsable("only CREATE DATABASE is answered here; read runs from /api/v1/runs"))
+}

@@ -1,0 +1,101 @@
+//! What other services ask ingest about groups.
+
+use std::sync::Arc;
+
+use anyhow::Context;
+use axum::Json;
+use axum::extract::State;
+use contracts::{ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, WorkspaceId};
+use domain::{BoundInput, Configuration, DatasetSnapshot};
+use errors::{Problem, Reply};
+use platform::http::{Body, Engineer, Internal, Path, Viewer};
+
+use super::groups;
+use crate::Ingest;
+use crate::registry::dataset_events::follow;
+use crate::store::{Change, devices, groups as store};
+
+pub async fn get_configuration(
+    _: Internal,
+    State(ingest): State<Arc<Ingest>>,
+    Path(key): Path<ConfigurationKey>,
+) -> Reply<Json<Configuration>> {
+    let pool = &ingest.runtime.database;
+    let found = store::configuration(pool, key).await?;
+    let mut configuration = found.ok_or_else(|| Problem::not_found("configuration"))?;
+    if let Some(dataset) = &configuration.dataset {
+        for earlier in &dataset.earlier {
+            let snapshot = DatasetSnapshot {
+                id: dataset.id,
+                version: earlier.version,
+                calculation_type: earlier.calculation_type,
+                parameters: earlier.parameters.clone(),
+                earlier: Vec::new(),
+            };
+            let own_key = store::earlier_configuration(pool, key, earlier.until, &snapshot).await?;
+            configuration.earlier.push((earlier.until, own_key));
+        }
+    }
+    Ok(Json(configuration))
+}
+
+pub async fn get_group_record(
+    Viewer(member): Viewer,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<GroupId>,
+) -> Reply<Json<GroupRecord>> {
+    let pool = &ingest.runtime.database;
+    let (group, configuration) = store::reference(pool, member.workspace, id)
+        .await?
+        .ok_or_else(|| Problem::not_found("group"))?;
+    Ok(Json(GroupRecord { group, configuration, device_names: devices::names(pool, id).await? }))
+}
+
+pub async fn list_group_keys(
+    _: Internal,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<WorkspaceId>,
+) -> Reply<Json<Vec<GroupKey>>> {
+    Ok(Json(store::keys(&ingest.runtime.database, id).await?))
+}
+
+pub async fn get_roster(
+    _: Internal,
+    State(ingest): State<Arc<Ingest>>,
+    Path(after_change): Path<i64>,
+) -> Reply<Json<GroupChanges>> {
+    Ok(Json(crate::store::roster(&ingest.runtime.database, after_change).await?))
+}
+
+/// Asks datasets itself, since the event of an edit made just now may still be on its way.
+pub async fn configure(
+    Engineer(member): Engineer,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<GroupId>,
+    Body(version): Body<Option<i32>>,
+) -> Reply<Json<Configuration>> {
+    let pool = &ingest.runtime.database;
+    let detached =
+        || Problem::invalid("datasetId", "the group is detached; give it a dataset first");
+    let group = groups::find(pool, member.workspace, id).await?;
+    let dataset_id = group.dataset_id.ok_or_else(detached)?;
+    let dataset = match version {
+        None => ingest.datasets.dataset(member, dataset_id).await?.ok_or_else(detached)?,
+        Some(version) => {
+            let named =
+                ingest.datasets.version(member, dataset_id, version).await?.ok_or_else(detached)?;
+            named.ok_or_else(|| {
+                Problem::invalid("datasetVersion", "the dataset has no such version")
+            })?
+        }
+    };
+    groups::check_fit(&dataset, &BoundInput::all(&group.bindings, group.max_age_seconds)?)?;
+
+    let mut change = Change::begin(pool).await?;
+    let snapshot = Some(&dataset.snapshot());
+    follow(&ingest.runtime, &ingest.outbox, &mut change, dataset.id, dataset.version, snapshot)
+        .await?;
+    let key = store::add_configuration(&mut change, &group, &dataset.snapshot()).await?;
+    ingest.registry.commit(change).await?;
+    Ok(Json(store::configuration(pool, key).await?.context("the new configuration is gone")?))
+}

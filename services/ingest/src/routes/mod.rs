@@ -1,0 +1,42 @@
+//! The HTTP routes of ingest.
+
+mod dataset_fit;
+mod devices;
+mod groups;
+mod influxdb;
+mod internal;
+mod preview;
+mod telemetry;
+mod thingsboard;
+
+use std::sync::Arc;
+
+use axum::routing::{get, post};
+use contracts::internal_paths as paths;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
+
+use crate::Ingest;
+
+pub fn all() -> OpenApiRouter<Arc<Ingest>> {
+    OpenApiRouter::default()
+        .routes(routes!(telemetry::post_telemetry))
+        .routes(routes!(influxdb::write_v1))
+        .routes(routes!(influxdb::write_v2))
+        .routes(routes!(thingsboard::post_device_telemetry))
+        .routes(routes!(influxdb::query))
+        .routes(routes!(telemetry::get_device_setup))
+        .routes(routes!(groups::create_group, groups::list_groups))
+        .routes(routes!(groups::get_group, groups::replace_group, groups::delete_group))
+        .routes(routes!(preview::preview_file))
+        .routes(routes!(devices::create_device, devices::list_devices))
+        .routes(routes!(devices::get_device, devices::update_device, devices::delete_device))
+        .routes(routes!(devices::renew_device_token))
+        .route(paths::CALLER, get(devices::identify))
+        .route(paths::DATASET_FIT, post(dataset_fit::check_dataset))
+        .route(paths::CONFIGURATION, get(internal::get_configuration))
+        .route(paths::GROUP_KEYS, get(internal::list_group_keys))
+        .route(paths::GROUP_CHANGES, get(internal::get_roster))
+        .route(paths::GROUP_RECORD, get(internal::get_group_record))
+        .route(paths::GROUP_CONFIGURATIONS, post(internal::configure))
+}

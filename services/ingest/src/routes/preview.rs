@@ -1,0 +1,128 @@
+//! A file as it would be read, to bind its columns by.
+
+use std::sync::Arc;
+
+use axum::Json;
+use axum::extract::{Request, State};
+use contracts::{GroupId, PreviewColumn, Series, Stated, Timestamp, Value};
+use decode::{Hints, Readings, Verdict};
+use errors::Reply;
+use platform::http::{Engineer, Path, Query};
+use serde::Serialize;
+use thermo::{CalculationType, Suggestion};
+use utoipa::ToSchema;
+
+use super::groups;
+use crate::Ingest;
+
+#[derive(Default, Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Preview {
+    #[serde(flatten)]
+    verdict: Verdict,
+    first_at: Option<Timestamp>,
+    last_at: Option<Timestamp>,
+    /// The time that the samples are of: the middle reading's.
+    sample_at: Option<Timestamp>,
+    /// The median time from one reading to the next.
+    step_seconds: Option<f64>,
+    /// The first 1,000.
+    columns: Vec<PreviewColumn>,
+}
+
+fn column_named(key: &str, calculation_type: Option<CalculationType>) -> PreviewColumn {
+    let stated_unit = Series::of(key).stated(Stated::Unit);
+    let key = decode::as_written(key);
+    let suggestion = calculation_type.and_then(|unit_type| {
+        // A unit that stood in a row of its own tells as much as one in the header.
+        Suggestion::for_column(key, unit_type)
+            .or_else(|| Suggestion::for_column(&format!("{key} [{}]", stated_unit?), unit_type))
+    });
+    let suggested_unit = suggestion.as_ref().and_then(|found| {
+        let quantity = found.input.declaration().quantity;
+        match stated_unit {
+            Some(unit) => {
+                quantity.unit(unit).ok().map(|unit| unit.name()).or(quantity.amount(unit))
+            }
+            None => found.unit.map(|unit| unit.name()).or(found.amount),
+        }
+    });
+    PreviewColumn {
+        key: key.to_owned(),
+        stated_unit: stated_unit.map(str::to_owned),
+        suggested_input: suggestion.map(|found| found.input.name().to_owned()),
+        suggested_unit: suggested_unit.map(str::to_owned),
+        ..PreviewColumn::default()
+    }
+}
+
+fn add_number(column: &mut PreviewColumn, number: f64, is_up_to_sample: bool) {
+    column.numbers += 1;
+    column.least = Some(column.least.unwrap_or(number).min(number));
+    column.most = Some(column.most.unwrap_or(number).max(number));
+    column.sample = column.sample.filter(|_| !is_up_to_sample).or(Some(number));
+}
+
+fn survey(
+    readings: Readings,
+    verdict: Verdict,
+    calculation_type: Option<CalculationType>,
+) -> anyhow::Result<Preview> {
+    let (mut preview, middle) = (Preview { verdict, ..Preview::default() }, readings.len() / 2);
+    let mut steps = Vec::new();
+    for part in readings.parts() {
+        if part.first == 0 {
+            preview.columns = part
+                .keys
+                .into_iter()
+                .take(PreviewColumn::MOST)
+                .map(|key| column_named(&key, calculation_type))
+                .collect();
+        }
+        for (position, reading) in (part.first..).zip(part.readings) {
+            preview.first_at.get_or_insert(reading.timestamp);
+            steps.extend(
+                preview
+                    .last_at
+                    .replace(reading.timestamp)
+                    .map(|last| reading.timestamp.seconds_since(last))
+                    .filter(|step| *step > 0.0),
+            );
+            preview.sample_at =
+                preview.sample_at.or((position == middle).then_some(reading.timestamp));
+            for (key, value) in reading.values.unpack()? {
+                if let (Some(column), Value::Number(number)) =
+                    (preview.columns.get_mut(key as usize), value)
+                {
+                    add_number(column, number, position <= middle);
+                }
+            }
+        }
+    }
+    steps.sort_by(f64::total_cmp);
+    Ok(Preview { step_seconds: steps.get(steps.len() / 2).copied(), ..preview })
+}
+
+/// See how a file would be read
+///
+/// It takes what `POST /api/v1/telemetry` takes, in the group's zone, and stores nothing.
+#[utoipa::path(post, path = "/api/v1/groups/{id}/previews", tag = "Groups and devices", params(Hints),
+    request_body(content((String = "text/csv"), (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"))),
+    responses((status = 200, description = "Its columns, with suggestions", body = Preview)))]
+pub async fn preview_file(
+    Engineer(member): Engineer,
+    State(ingest): State<Arc<Ingest>>,
+    Path(id): Path<GroupId>,
+    Query(hints): Query<Hints>,
+    request: Request,
+) -> Reply<Json<Preview>> {
+    groups::find(&ingest.runtime.database, member.workspace, id).await?;
+    let (intake, (head, body)) = (ingest.registry.intake(id).await?, request.into_parts());
+    let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
+    let present = ingest.present(member.workspace, ingest.runtime.clock.now());
+    let reading = move || match decode::preview(&bytes, &intake.site, &hints, present)? {
+        (_, verdict) if verdict.accepted == 0 => Err(verdict.into_refusal()),
+        (readings, verdict) => Ok(Json(survey(readings, verdict, intake.calculation_type)?)),
+    };
+    tokio::task::spawn_blocking(reading).await?
+}

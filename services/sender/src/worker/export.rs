@@ -1,0 +1,131 @@
+//! Large tables, written to a file that can be fetched for a week. They are not archived.
+
+use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use axum::body::Body;
+use axum::http::StatusCode;
+use contracts::WorkspaceId;
+use errors::Outage;
+use futures_util::StreamExt;
+use platform::files::sync_name;
+use ring::digest;
+use tempfile::NamedTempFile;
+use tokio::fs::{self, File};
+use tokio::io::AsyncWriteExt;
+
+use super::outcome::Next;
+use crate::Sender;
+use crate::report::{GROUP_IS_GONE, Kind, Report};
+use crate::store::{reports, steps};
+
+const KEPT_SECONDS: u32 = 7 * 86_400;
+/// Above the 2 GiB at which intake stops.
+const LEAST_FREE_BYTES: u64 = 3 << 30;
+/// Within the lane's own deadline.
+const DEADLINE: Duration = Duration::from_secs(20 * 60);
+
+pub struct Exports(pub PathBuf);
+
+impl Exports {
+    /// With its hash, so that two workers' files of one export cannot be mixed up.
+    pub fn path(&self, report: &Report, sha256: &str) -> PathBuf {
+        self.0.join(format!("{}/{sha256}-{}", report.workspace_id, report.file_name()))
+    }
+
+    pub async fn erase(&self, workspace: WorkspaceId) -> std::io::Result<()> {
+        unless_gone(fs::remove_dir_all(self.0.join(workspace.to_string())).await)
+    }
+}
+
+pub fn unless_gone(removal: std::io::Result<()>) -> std::io::Result<()> {
+    removal.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+}
+
+impl Sender {
+    pub async fn export(&self, report: &Report) -> anyhow::Result<Next> {
+        let (group, from, to) = report.period()?;
+        let query = format!("from={from}&to={to}&format={}", notation::word(report.format));
+        let (source, answer) = match report.kind {
+            Kind::Runs => {
+                ("runs", self.peers.runs.export_runs(report.reader(), group, &query).await?)
+            }
+            _ => (
+                "calculator",
+                self.peers.calculator.export_readings(report.reader(), group, &query).await?,
+            ),
+        };
+        match answer.status() {
+            StatusCode::OK => {}
+            StatusCode::SERVICE_UNAVAILABLE => bail!(Outage(source)),
+            StatusCode::NOT_FOUND => bail!(GROUP_IS_GONE),
+            _ => {
+                let problem: serde_json::Value = serde_json::from_slice(
+                    &axum::body::to_bytes(answer.into_body(), 1 << 16).await?,
+                )?;
+                bail!("{}", problem["detail"].as_str().unwrap_or("it was refused"));
+            }
+        }
+        let folder = self.exports.0.join(report.workspace_id.to_string());
+        let writing =
+            tokio::time::timeout(DEADLINE, write(&folder, answer.into_body(), source)).await;
+        let (draft, sha256, bytes) =
+            writing.context("it took over 20 minutes; take a shorter period")??;
+        let path = self.exports.path(report, &sha256);
+        draft.persist(&path)?;
+        sync_name(&path)?;
+
+        let mut transaction = self.runtime.database.begin().await?;
+        steps::note_exported(&mut transaction, report.id, &sha256, bytes).await?;
+        steps::note_issued(&mut transaction, report.id, None, self.runtime.clock.now()).await?;
+        transaction.commit().await?;
+        Ok(Next::Arranged)
+    }
+}
+
+async fn write(
+    folder: &Path,
+    table: Body,
+    source: &'static str,
+) -> anyhow::Result<(NamedTempFile, String, i64)> {
+    fs::create_dir_all(folder).await.context("cannot write the export")?;
+    let draft = NamedTempFile::new_in(folder)?;
+    let (mut file, mut hash, mut bytes) =
+        (File::from_std(draft.reopen()?), digest::Context::new(&digest::SHA256), 0);
+    let mut chunks = table.into_data_stream();
+    while let Some(chunk) = chunks.next().await {
+        let (chunk, disk) = (chunk.context(Outage(source))?, rustix::fs::statvfs(folder)?);
+        ensure!(
+            disk.f_bavail * disk.f_frsize > LEAST_FREE_BYTES,
+            "the disk has under {} GiB free",
+            LEAST_FREE_BYTES >> 30
+        );
+        file.write_all(&chunk).await.context("cannot write the export")?;
+        hash.update(&chunk);
+        bytes += chunk.len() as i64;
+    }
+    file.flush().await.and(file.sync_all().await).context("cannot write the export")?;
+    Ok((draft, hex::encode(hash.finish()), bytes))
+}
+
+/// Files go by their age, which also takes those that a crash has left.
+pub async fn expire(sender: Arc<Sender>) -> anyhow::Result<()> {
+    let before = sender.runtime.clock.now().minus_seconds(KEPT_SECONDS);
+    reports::expire_exports(&sender.runtime.database, before).await?;
+    let sweep = move || {
+        for workspace in std::fs::read_dir(&sender.exports.0)? {
+            for file in std::fs::read_dir(workspace?.path())? {
+                let file = file?;
+                if file.metadata()?.mtime() < before.minus_seconds(60).0 / 1_000_000 {
+                    std::fs::remove_file(file.path())?;
+                }
+            }
+        }
+        Ok(())
+    };
+    Ok(unless_gone(tokio::task::spawn_blocking(sweep).await?)?)
+}

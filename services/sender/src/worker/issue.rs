@@ -1,0 +1,163 @@
+//! From an order to a document: wait for its readings, commit its bytes, archive them, announce it.
+
+use anyhow::Context;
+use contracts::{Actor, Fact, Timestamp};
+use platform::secrets::sha256;
+use sqlx::PgConnection;
+use tokio::sync::Semaphore;
+
+use super::outcome::Next;
+use crate::archive::Filing;
+use crate::report::{Format, Kind, Order, Report, Standing, Status};
+use crate::store::{reports, steps};
+use crate::{Sender, document};
+
+const STILL_QUEUED: &str = "waiting for readings that are still queued, or for a recomputation";
+
+impl Sender {
+    pub async fn issue(&self, report: &Report, turns: &Semaphore) -> anyhow::Result<Next> {
+        let (pool, clock) = (&self.runtime.database, &self.runtime.clock);
+        if report.sha256.is_none() {
+            if !self.is_caught_up(report).await? {
+                return Ok(Next::wait(STILL_QUEUED));
+            }
+            let turn = report.kind.reads_history().then(|| turns.try_acquire()).transpose();
+            if turn.is_err() {
+                steps::rest(pool, report.id, clock.now().plus_seconds(1)).await?;
+                return Ok(Next::Arranged);
+            }
+            if report.kind.is_export() {
+                return self.export(report).await;
+            }
+            let made = document::make(self, report).await?;
+            // Of two workers' documents, the first to commit is the one.
+            let transmission = report.destination_id.map(|_| report.mint_transmission_id());
+            steps::commit_document(pool, report.id, &made, &sha256(&made.content), transmission)
+                .await?;
+        }
+        let Some(content) = reports::content(pool, report.id).await? else {
+            return Ok(Next::Arranged);
+        };
+        let filing = Filing {
+            report: report.id,
+            file: format!("documents/{}/{}", report.workspace_id, report.file_name()),
+            content,
+            at: clock.now(),
+            known_entries: reports::archive_head(pool).await?.entries,
+        };
+        let archive = self.archive.clone();
+        let link = match tokio::task::spawn_blocking(move || archive.file(&filing)).await? {
+            Ok(link) => link,
+            Err(error) => {
+                metrics::counter!("heatbalance_archive_failures_total").increment(1);
+                let cause = format!("cannot archive it, so it is not sent: {error:#}");
+                if report.cause.as_ref() != Some(&cause) {
+                    tracing::error!("the report {}: {cause}", report.id);
+                }
+                return Ok(Next::follow(Some(cause)));
+            }
+        };
+
+        let (mut transaction, now) = (pool.begin().await?, clock.now());
+        if steps::note_issued(&mut transaction, report.id, Some(&link), now).await? {
+            if let Some(id) = report.replaces_id {
+                let replaced = reports::lock(&mut transaction, report.workspace_id, id).await?;
+                let replaced = replaced.context("the report that it replaces is gone")?;
+                self.revoke(
+                    &mut transaction,
+                    &replaced,
+                    Standing::Superseded,
+                    report.reason.clone(),
+                )
+                .await?;
+            }
+            let facts = report.facts(report.requester_id, None);
+            let fact = match report.kind {
+                Kind::Statement => Some(Fact::StatementIssued(facts)),
+                Kind::Declaration => Some(Fact::DeclarationIssued(facts)),
+                _ => None,
+            };
+            if let Some(fact) = fact {
+                self.announce(&mut transaction, report, fact).await?;
+            }
+        }
+        transaction.commit().await?;
+        Ok(Next::Arranged)
+    }
+
+    pub async fn announce(
+        &self,
+        transaction: &mut PgConnection,
+        report: &Report,
+        fact: Fact,
+    ) -> anyhow::Result<()> {
+        self.outbox.announce(transaction, Some(report.workspace_id), &Actor::default(), fact).await
+    }
+
+    /// Whether every reading that was accepted before the report was ordered is a saved run.
+    async fn is_caught_up(&self, report: &Report) -> anyhow::Result<bool> {
+        let Some(group) = report.group_id.filter(|_| report.kind.reads_history()) else {
+            return Ok(true);
+        };
+        match report.computed_at {
+            Some(at) => Ok(self.peers.runs.saved_until().await? > at),
+            None => {
+                let computed_until =
+                    self.peers.calculator.computed_until(report.reader(), group).await?;
+                if computed_until.context(crate::report::GROUP_IS_GONE)? > report.created_at {
+                    steps::note_computed(
+                        &self.runtime.database,
+                        report.id,
+                        self.runtime.clock.now(),
+                    )
+                    .await?;
+                }
+                Ok(false)
+            }
+        }
+    }
+
+    /// Takes a locked report out of force, and orders a notice if its receiver may have it.
+    pub async fn revoke(
+        &self,
+        transaction: &mut PgConnection,
+        report: &Report,
+        standing: Standing,
+        reason: Option<String>,
+    ) -> anyhow::Result<()> {
+        if !report.standing.is_in_force() {
+            return Ok(());
+        }
+        steps::set_standing(transaction, report.id, standing).await?;
+        if report.posts > 0 && report.status != Status::Rejected {
+            let title = format!(
+                "Notice: {} is {}",
+                report.title.replacen(':', " of", 1),
+                notation::word(standing)
+            );
+            let notice = Order {
+                kind: Kind::Status,
+                format: Format::Json,
+                title,
+                about: Some(report.id),
+                reason,
+                ..report.as_order()
+            };
+            // It must not overtake what it is about.
+            let not_before = report.in_flight_until.filter(|_| report.accepted_at.is_none());
+            self.order(transaction, &notice, not_before).await?;
+        }
+        Ok(())
+    }
+
+    /// `None` if its schedule has ordered that month already.
+    pub async fn order(
+        &self,
+        transaction: &mut PgConnection,
+        order: &Order,
+        not_before: Option<Timestamp>,
+    ) -> sqlx::Result<Option<Report>> {
+        let clock = &self.runtime.clock;
+        reports::insert(transaction, clock.new_id(), order, clock.now(), not_before).await
+    }
+}

@@ -1,0 +1,96 @@
+//! The worker of every lane. It takes a report one step further, as its row says. Each step is
+//! harmless to repeat, and to take twice at once.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::ensure;
+use bus::Handler;
+use contracts::ReportStep;
+use errors::{Outage, is_outage};
+use tokio::sync::Semaphore;
+
+use super::outcome::Next;
+use crate::Sender;
+use crate::report::{Report, Status};
+use crate::store::{reports, steps};
+
+pub struct Lane {
+    sender: Arc<Sender>,
+    /// For reading a history, which users' summaries wait behind. A step that finds none free is put off.
+    turns: Semaphore,
+}
+
+impl Lane {
+    pub fn new(sender: Arc<Sender>) -> Self {
+        Self { sender, turns: Semaphore::new(2) }
+    }
+
+    async fn step(&self, report: &Report) -> anyhow::Result<()> {
+        let (sender, now) = (&self.sender, self.sender.runtime.clock.now());
+        ensure!(sender.workspaces.is_loaded(), Outage("accounts"));
+        if sender.workspaces.read().closed.contains(&report.workspace_id) {
+            return Ok(
+                steps::rest(&sender.runtime.database, report.id, now.plus_seconds(60)).await?
+            );
+        }
+        if report.due_at.is_some_and(|at| at <= now) {
+            let next = match report.status {
+                Status::Pending => sender.issue(report, &self.turns).await,
+                _ => sender.transmit(report).await,
+            };
+            // An outage is waited out in the table too. If it is the database's, that fails here.
+            let next = next.unwrap_or_else(|error| {
+                (if is_outage(&error) { Next::wait } else { Next::fail })(format!("{error:#}"))
+            });
+            return sender.arrange(report, next).await;
+        }
+        let rest = match self.turns.try_acquire() {
+            _ if report.recheck_at.is_none_or(|at| at > now) => return Ok(()),
+            Err(_) => 1,
+            Ok(_turn) => match sender.recheck(report).await {
+                Ok(()) => return Ok(()),
+                Err(error) => {
+                    tracing::warn!(
+                        "cannot compare the report {} with the history: {error:#}",
+                        report.id
+                    );
+                    60
+                }
+            },
+        };
+        Ok(steps::recheck_at(&sender.runtime.database, report.id, Some(now.plus_seconds(rest)))
+            .await?)
+    }
+}
+
+impl Handler for Lane {
+    type Item = ReportStep;
+    const AT_ONCE: Option<u16> = Some(64);
+    /// Below the 30 minutes after which RabbitMQ takes a message back.
+    const DEADLINE: Duration = Duration::from_secs(25 * 60);
+
+    async fn handle(&self, due: Vec<ReportStep>) -> anyhow::Result<()> {
+        let pool = &self.sender.runtime.database;
+        for ReportStep { report_id, .. } in due {
+            if let Some(report) = reports::by_id(pool, report_id).await? {
+                self.step(&report).await?;
+            }
+            steps::note_taken(pool, report_id).await?;
+        }
+        Ok(())
+    }
+
+    async fn parked(&self, due: Vec<ReportStep>, cause: &str) -> anyhow::Result<()> {
+        let pool = &self.sender.runtime.database;
+        for ReportStep { report_id, .. } in due {
+            if let Some(report) =
+                reports::by_id(pool, report_id).await?.filter(|report| report.due_at.is_some())
+            {
+                self.sender.arrange(&report, Next::fail(cause)).await?;
+                steps::note_taken(pool, report_id).await?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,113 @@
+//! What a report's step can end with, and how that is recorded.
+
+use contracts::{Fact, Timestamp, UserId, WorkspaceId};
+use platform::RetryPolicy;
+
+use crate::Sender;
+use crate::report::{Report, Status};
+use crate::store::steps;
+
+/// Its waits come to about a day.
+const RETRIES: RetryPolicy =
+    RetryPolicy { most_retries: 180, ..RetryPolicy::growing(0.25, 1.2, 600.0) };
+const MAX_CAUSE_CHARS: usize = 600;
+
+pub enum Next {
+    /// The step has written what follows.
+    Arranged,
+    /// Again later, and not before `until`. After many of those, the report has failed.
+    Wait {
+        cause: String,
+        until: Timestamp,
+    },
+    /// The same, for as long as it takes.
+    Follow {
+        cause: Option<String>,
+        until: Timestamp,
+    },
+    End(Status, Option<String>),
+}
+
+impl Next {
+    pub fn wait(cause: impl ToString) -> Self {
+        Self::Wait { cause: cause.to_string(), until: Timestamp::EPOCH }
+    }
+
+    pub fn follow(cause: Option<String>) -> Self {
+        Self::Follow { cause, until: Timestamp::EPOCH }
+    }
+
+    pub fn fail(cause: impl ToString) -> Self {
+        Self::End(Status::Failed, Some(cause.to_string()))
+    }
+}
+
+/// An adapter's words are not ours, and PostgreSQL's text cannot hold NUL.
+fn printable(cause: String) -> String {
+    cause.replace(char::is_control, " ").chars().take(MAX_CAUSE_CHARS).collect()
+}
+
+impl Sender {
+    pub async fn arrange(&self, report: &Report, next: Next) -> anyhow::Result<()> {
+        let (pool, now) = (&self.runtime.database, self.runtime.clock.now());
+        let failures = report.waits.unsigned_abs() + 1;
+        let later = now.plus(RETRIES.wait_after(failures));
+        match next {
+            Next::Arranged => Ok(()),
+            Next::Wait { cause, .. } if RETRIES.gives_up_after(failures) => {
+                self.end(
+                    report,
+                    Status::Failed,
+                    Some(printable(format!(
+                        "gave up after {} tries: {cause}",
+                        RETRIES.most_retries
+                    ))),
+                )
+                .await
+            }
+            Next::Wait { cause, until } => {
+                Ok(steps::postpone(pool, report, Some(printable(cause)), later.max(until)).await?)
+            }
+            Next::Follow { cause, until } => {
+                Ok(steps::postpone(pool, report, cause.map(printable), later.max(until)).await?)
+            }
+            Next::End(status, cause) => self.end(report, status, cause.map(printable)).await,
+        }
+    }
+
+    /// `None` for a user whom a mail about this workspace would no longer reach.
+    pub async fn if_member(
+        &self,
+        workspace: WorkspaceId,
+        user: Option<UserId>,
+    ) -> anyhow::Result<Option<UserId>> {
+        let Some(user) = user else { return Ok(None) };
+        let contact = self.peers.accounts.contact(user).await?;
+        Ok(contact
+            .is_some_and(|contact| !contact.blocked && contact.workspaces.contains(&workspace))
+            .then_some(user))
+    }
+
+    async fn end(
+        &self,
+        report: &Report,
+        status: Status,
+        cause: Option<String>,
+    ) -> anyhow::Result<()> {
+        let fact = match status {
+            Status::Rejected => Some(Fact::ReportRejected as fn(_) -> _),
+            Status::Failed => Some(Fact::ReportFailed as _),
+            _ => None,
+        };
+        let requester = self.if_member(report.workspace_id, fact.and(report.requester_id)).await?;
+        let mut transaction = self.runtime.database.begin().await?;
+        if steps::end(&mut transaction, report, status, cause.as_deref()).await? {
+            metrics::counter!("heatbalance_report_outcomes_total", "status" => notation::word(status)).increment(1);
+            if let Some(fact) = fact {
+                let fact = fact(report.facts(requester, cause));
+                self.announce(&mut transaction, report, fact).await?;
+            }
+        }
+        Ok(transaction.commit().await?)
+    }
+}

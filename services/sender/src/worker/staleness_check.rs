@@ -1,0 +1,101 @@
+//! Compares an issued report with the history, for as long as it is current.
+//!
+//! A recent report is compared again and again. An old one is compared only when runs says that its
+//! group's old history has changed, so the work does not grow with all reports ever made.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use contracts::Fact;
+use domain::ReportBasis;
+use serde_json::Value;
+
+use crate::Sender;
+use crate::report::{Report, Standing, basis};
+use crate::store::{reports, steps};
+
+/// Late data is likeliest soon after, so the rest between two looks is this share of the report's age.
+const SHARE_OF_AGE: f64 = 0.1;
+const LONGEST_REST_SECONDS: f64 = 3600.0;
+/// So many times as long as the last look took, at the least.
+const REST_FOR_WORK: f64 = 20.0;
+/// A report is old once its period ended this long ago, and it has reached the longest rest.
+const OLD_PERIOD_SECONDS: i32 = 60 * 86_400;
+/// How often runs is asked whose old history has changed.
+pub const HISTORY_CHECK_PAUSE: Duration = Duration::from_secs(600);
+
+/// Makes the old reports of the groups whose history has changed due for a comparison.
+pub async fn wake_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
+    let (pool, now) = (&sender.runtime.database, sender.runtime.clock.now());
+    let groups =
+        sender.peers.runs.changed_histories(steps::history_checked_at(pool).await?).await?;
+    Ok(steps::recheck_groups(pool, &groups, now).await?)
+}
+
+/// But for the rounding of sums that were taken in another order. What a later release adds is no change.
+fn agrees(reported: &Value, now: &Value) -> bool {
+    match (reported, now, reported.as_f64().zip(now.as_f64())) {
+        (.., Some((then, now))) => (then - now).abs() <= 1e-6 + 1e-8 * then.abs(),
+        (Value::Object(fields), ..) => fields.iter().all(|(name, then)| agrees(then, &now[name])),
+        _ => reported == now,
+    }
+}
+
+/// A basis from before `loadUnknownKwh` split the same energy otherwise, and had another coverage.
+/// This is the rest of such a basis.
+fn without_old_split(reported: &Value) -> Option<Value> {
+    reported["figures"].get("loadUnknownKwh").is_none().then(|| {
+        let mut rest = reported.clone();
+        if let Some(figures) = rest["figures"].as_object_mut() {
+            figures.retain(|name, _| {
+                !["lossesKwh", "unaccountedKwh", "coverage"].contains(&name.as_str())
+            });
+        }
+        rest
+    })
+}
+
+impl Sender {
+    pub async fn recheck(&self, report: &Report) -> anyhow::Result<()> {
+        let (pool, clock, (group, from, to)) =
+            (&self.runtime.database, &self.runtime.clock, report.period()?);
+        let began = clock.now();
+        let account = self.peers.runs.report_basis(report.reader(), group, from, to, None).await?;
+        // Retention keeps whole quarters of an hour, so a period that cuts one can no longer be compared.
+        let is_comparable = |account: &ReportBasis| {
+            [from, to].iter().all(|edge| {
+                edge.quarter_hour() == *edge
+                    || account.removed_before.is_none_or(|before| before <= *edge)
+            })
+        };
+        let Some((reported, account)) = report.basis.as_ref().zip(account.filter(is_comparable))
+        else {
+            return Ok(steps::recheck_at(pool, report.id, None).await?);
+        };
+        let present = basis(&account);
+        let older = without_old_split(reported);
+        if agrees(older.as_ref().unwrap_or(reported), &present) {
+            // From now on a change in those figures shows too.
+            if older.is_some() {
+                steps::set_basis(pool, report.id, &present).await?;
+            }
+            let now = clock.now();
+            let by_age = (SHARE_OF_AGE * now.seconds_since(report.issued_at.unwrap_or(now)))
+                .clamp(1.0, LONGEST_REST_SECONDS);
+            let rest = by_age.max(REST_FOR_WORK * now.seconds_since(began));
+            let is_old =
+                by_age == LONGEST_REST_SECONDS && to.plus_seconds(OLD_PERIOD_SECONDS) < now;
+            let next = (!is_old).then(|| now.plus(Duration::from_secs_f64(rest)));
+            return Ok(steps::recheck_at(pool, report.id, next).await?);
+        }
+        let requester = self.if_member(report.workspace_id, report.requester_id).await?;
+        let mut transaction = pool.begin().await?;
+        let locked = reports::lock(&mut transaction, report.workspace_id, report.id).await?;
+        if locked.is_some_and(|report| report.standing == Standing::Current) {
+            steps::set_standing(&mut transaction, report.id, Standing::Changed).await?;
+            let fact = Fact::ReportChanged(report.facts(requester, None));
+            self.announce(&mut transaction, report, fact).await?;
+        }
+        Ok(transaction.commit().await?)
+    }
+}

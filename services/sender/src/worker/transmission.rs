@@ -1,0 +1,183 @@
+//! Takes an archived document to its adapter, and follows it there.
+//!
+//! What makes it arrive once is its id, which the adapter takes only once. That the worker asks
+//! before it posts again only spares the adapter the repeat.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use contracts::{Timestamp, Transmission, TransmissionState, TransmissionStatus};
+use outbound::{Answer, Endpoint, Failure, FailureKind};
+use platform::secrets::sha256;
+use reqwest::{Method, StatusCode};
+
+use super::outcome::Next;
+use crate::Sender;
+use crate::report::{Report, Status};
+use crate::store::{destinations, reports, steps};
+
+/// Within the time that a stopping process has.
+const CALL_SECONDS: u16 = 10;
+const LONGEST_REST_SECONDS: i64 = 3600;
+
+struct Adapter {
+    url: Endpoint,
+    token: Option<String>,
+}
+
+impl Sender {
+    pub async fn transmit(&self, report: &Report) -> anyhow::Result<Next> {
+        let (pool, now) = (&self.runtime.database, self.runtime.clock.now());
+        let (destination, id) =
+            report.destination_id.zip(report.transmission_id).context("it has no destination")?;
+        let destination = destinations::find(pool, report.workspace_id, destination)
+            .await?
+            .context("its destination was deleted")?;
+        let token = destination
+            .token
+            .map(|stored| self.runtime.keys.decrypt(destination.id.0, &stored))
+            .transpose()?;
+        let adapter = Adapter {
+            url: destination.url.try_into().map_err(anyhow::Error::msg)?,
+            token: token.map(String::from_utf8).transpose()?,
+        };
+
+        if report.posts > 0 {
+            match (self.ask(&adapter, &id.to_string()).await, report.accepted_at) {
+                (Ok(Some(state)), _) => return self.follow(report, state).await,
+                (Ok(None), Some(_)) => {
+                    return Ok(Next::fail("the adapter took it, and no longer knows it"));
+                }
+                (Err(failure), Some(_)) => {
+                    return Ok(Next::Follow {
+                        until: not_before(&failure, now),
+                        cause: Some(failure.cause),
+                    });
+                }
+                (Err(failure), None) => return Ok(after(failure, now)),
+                (Ok(None), None) => {}
+            }
+        }
+        if let Some(until) = report.in_flight_until.filter(|until| *until > now) {
+            return Ok(Next::Wait {
+                cause: report
+                    .cause
+                    .clone()
+                    .unwrap_or("waiting to learn whether the adapter took it".into()),
+                until,
+            });
+        }
+        if !report.standing.is_in_force() {
+            return Ok(Next::End(
+                Status::Ready,
+                Some(format!(
+                    "it was {} before the adapter took it",
+                    notation::word(report.standing)
+                )),
+            ));
+        }
+        if report.posts > 0 && self.runtime.stopping.is_cancelled() {
+            return Ok(Next::Arranged);
+        }
+        self.post(report, &adapter, id.to_string()).await
+    }
+
+    async fn post(
+        &self,
+        report: &Report,
+        adapter: &Adapter,
+        transmission_id: String,
+    ) -> anyhow::Result<Next> {
+        let (pool, clock) = (&self.runtime.database, &self.runtime.clock);
+        let content = reports::content(pool, report.id).await?.context("its document is gone")?;
+        let sha256 = Some(sha256(&content)).filter(|found| Some(found) == report.sha256.as_ref());
+        let sha256 = sha256.context("the stored document is not the one that was archived")?;
+        // Committed first, so that whoever comes after a crash knows to ask.
+        if !steps::begin_post(pool, report, clock.now().plus_seconds(CALL_SECONDS + 2)).await? {
+            return Ok(Next::Arranged);
+        }
+        let content_type = report.format.content_type().to_owned();
+        let transmission =
+            Transmission { transmission_id, lane: report.lane, content_type, sha256, content };
+        let answer = match self.call(adapter, &[], Some(&transmission)).await {
+            Ok(answer) => answer,
+            Err(failure) => return Ok(after(failure, clock.now())),
+        };
+        let verdict = if answer.status == StatusCode::CONFLICT { Ok(()) } else { answer.verdict() };
+        // A proxy that has given up does not know whether the adapter still works on it.
+        if ![StatusCode::REQUEST_TIMEOUT, StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT]
+            .contains(&answer.status)
+        {
+            steps::note_answer(pool, report.id, verdict.is_ok().then(|| clock.now())).await?;
+        }
+        Ok(verdict.map_or_else(|failure| after(failure, clock.now()), |()| Next::Arranged))
+    }
+
+    async fn follow(&self, report: &Report, state: TransmissionState) -> anyhow::Result<Next> {
+        if report.accepted_at.is_none() {
+            steps::note_answer(&self.runtime.database, report.id, Some(self.runtime.clock.now()))
+                .await?;
+        }
+        Ok(match state.status {
+            TransmissionStatus::Accepted if report.accepted_at.is_none() => Next::Arranged,
+            TransmissionStatus::Accepted => Next::follow(None),
+            TransmissionStatus::Delivered => Next::End(Status::Delivered, None),
+            TransmissionStatus::Rejected => {
+                Next::End(Status::Rejected, state.reason.or(Some("it gave no reason".into())))
+            }
+        })
+    }
+
+    /// `None` for an id that the adapter never took.
+    async fn ask(&self, adapter: &Adapter, id: &str) -> Result<Option<TransmissionState>, Failure> {
+        let answer = self.call(adapter, &[id, "status"], None).await?;
+        if answer.status == StatusCode::NOT_FOUND {
+            return Ok(None);
+        }
+        answer.verdict()?;
+        serde_json::from_value(answer.json())
+            .map(Some)
+            .map_err(|error| Failure::transient(format!("its status cannot be read: {error}")))
+    }
+
+    async fn call(
+        &self,
+        adapter: &Adapter,
+        below: &[&str],
+        body: Option<&Transmission>,
+    ) -> Result<Answer, Failure> {
+        let calling = async {
+            let url = adapter.url.below(&[&["v1", "outbound"], below].concat());
+            let request = match body {
+                Some(body) => self.outbound.post(&url).await?.json(body),
+                None => self.outbound.request(Method::GET, &url).await?,
+            };
+            self.outbound
+                .exchange(
+                    adapter.token.iter().fold(request, |request, token| request.bearer_auth(token)),
+                )
+                .await
+        };
+        let answer = tokio::time::timeout(Duration::from_secs(CALL_SECONDS.into()), calling).await;
+        Ok(answer
+            .map_err(|_| Failure::transient(format!("no answer within {CALL_SECONDS} s")))??
+            .without(adapter.token.as_deref()))
+    }
+}
+
+fn not_before(failure: &Failure, now: Timestamp) -> Timestamp {
+    match failure.kind {
+        FailureKind::Transient { retry_after_seconds: Some(seconds) } => {
+            now.plus_seconds(seconds.clamp(0, LONGEST_REST_SECONDS))
+        }
+        _ => now,
+    }
+}
+
+fn after(failure: Failure, now: Timestamp) -> Next {
+    let cause = format!("the adapter: {}", failure.cause);
+    match failure.kind {
+        FailureKind::Transient { .. } => Next::Wait { cause, until: not_before(&failure, now) },
+        _ => Next::fail(cause),
+    }
+}
