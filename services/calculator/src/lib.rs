@@ -13,7 +13,7 @@ use std::sync::Arc;
 use axum::Router;
 use bus::{Bus, Publisher};
 use clients::{AccountsClient, IngestClient, RunsClient, workspaces};
-use compute::configs::Plans;
+use compute::configs::ConfigCache;
 use compute::{consumer, recomputer, retention};
 use contracts::{GROUP_EVENTS, Lane, SaveRunCommand};
 use domain::TelemetryReceivedEvent;
@@ -32,10 +32,10 @@ struct Calculator {
     accounts: AccountsClient,
     ingest: IngestClient,
     runs: RunsClient,
-    plans: Plans,
+    configs: ConfigCache,
     /// By lane.
     savers: [Publisher<SaveRunCommand>; 2],
-    bulk_lane: Publisher<TelemetryReceivedEvent>,
+    bulk_queue: Publisher<TelemetryReceivedEvent>,
 }
 
 impl Calculator {
@@ -58,11 +58,11 @@ pub fn start(
     let calculator = Arc::new(Calculator {
         runtime: runtime.clone(),
         accounts: accounts.clone(),
-        plans: Plans::new(ingest.clone()),
+        configs: ConfigCache::new(ingest.clone()),
         ingest,
         runs,
         savers: Lane::BOTH.map(|lane| bus.publisher(lane.save_run_queue())),
-        bulk_lane: bus.publisher(Lane::Bulk.telemetry_queue()),
+        bulk_queue: bus.publisher(Lane::Bulk.telemetry_queue()),
     });
     for lane in Lane::BOTH {
         bus.consume(
@@ -70,7 +70,7 @@ pub fn start(
             consumer::Consumer { calculator: calculator.clone(), lane },
         );
     }
-    bus.consume(GROUP_EVENTS, recomputer::Attachments(calculator.clone()));
+    bus.consume(GROUP_EVENTS, recomputer::AttachmentHandler(calculator.clone()));
     JobQueue::new("recomputations", &["calculator.recomputations"]).start(
         runtime,
         calculator.clone(),

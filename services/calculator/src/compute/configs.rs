@@ -7,46 +7,46 @@ use clients::IngestClient;
 use contracts::ConfigurationKey;
 use platform::Cache;
 
-use crate::inputs::{Plan, PlansByKey};
+use crate::inputs::{CompiledConfig, ConfigsByKey};
 use crate::join::Join;
 
 /// Configurations never change, so each is fetched from ingest once.
-pub struct Plans {
+pub struct ConfigCache {
     ingest: IngestClient,
-    fetched: Cache<ConfigurationKey, Arc<Plan>>,
+    fetched: Cache<ConfigurationKey, Arc<CompiledConfig>>,
 }
 
-impl Plans {
+impl ConfigCache {
     pub fn new(ingest: IngestClient) -> Self {
         Self { ingest, fetched: Cache::default() }
     }
 
-    pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Plan>> {
+    pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<CompiledConfig>> {
         self.fetched.get(key, self.fetch(key)).await
     }
 
-    pub async fn get_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<PlansByKey> {
+    pub async fn get_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<ConfigsByKey> {
         self.fetched.get_all(keys, |key| self.fetch(key)).await
     }
 
     /// Gives the join a configuration, unless it has it.
     pub async fn load(&self, join: &mut Join, key: ConfigurationKey) -> anyhow::Result<()> {
-        if join.plan(key).is_none() {
-            join.add_plan(key, self.get(key).await?);
+        if join.config(key).is_none() {
+            join.add_config(key, self.get(key).await?);
         }
         Ok(())
     }
 
-    async fn fetch(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Plan>> {
+    async fn fetch(&self, key: ConfigurationKey) -> anyhow::Result<Arc<CompiledConfig>> {
         let configuration = self.ingest.configuration(key).await?;
-        let mut plan = Plan::new(&configuration)?;
+        let mut config = CompiledConfig::new(&configuration)?;
         for (until, key) in configuration.earlier {
-            plan.earlier.push((
+            config.earlier.push((
                 until,
                 key,
-                Arc::new(Plan::new(&self.ingest.configuration(key).await?)?),
+                Arc::new(CompiledConfig::new(&self.ingest.configuration(key).await?)?),
             ));
         }
-        Ok(Arc::new(plan))
+        Ok(Arc::new(config))
     }
 }

@@ -12,11 +12,11 @@ use domain::TelemetryReceivedEvent;
 use super::imports;
 use super::window::advance_all;
 use crate::Calculator;
-use crate::join::Sweep;
+use crate::join::GroupMerge;
 use crate::store::{self, IdempotencyKey};
 
-const WINDOWS_IN_LIVE_TURN: usize = 2;
-const WINDOWS_IN_BULK_TURN: usize = 16;
+const MAX_LIVE_WINDOWS: usize = 2;
+const MAX_BULK_WINDOWS: usize = 16;
 
 pub struct Consumer {
     pub calculator: Arc<Calculator>,
@@ -92,12 +92,12 @@ impl Consumer {
                 .unwrap_or(event.received_at)
         };
         let configurations = events.iter().map(|event| event.configuration).collect();
-        let plans = self.calculator.plans.get_all(configurations).await?;
-        let sweep = |(group, events)| Sweep::new(group, events, &plans, restamped);
+        let configs = self.calculator.configs.get_all(configurations).await?;
+        let merge = |(group, events)| GroupMerge::new(group, events, &configs, restamped);
         let mut by_group = BTreeMap::new();
         for event in events {
             if event.revision().is_some() {
-                self.work(vec![sweep((event.group, vec![event]))?]).await?;
+                self.run_merges(vec![merge((event.group, vec![event]))?]).await?;
             } else {
                 by_group
                     .entry(event.group.key)
@@ -109,19 +109,18 @@ impl Consumer {
         if by_group.is_empty() {
             return Ok(());
         }
-        self.work(by_group.into_values().map(sweep).collect::<anyhow::Result<_>>()?).await
+        self.run_merges(by_group.into_values().map(merge).collect::<anyhow::Result<_>>()?).await
     }
 
     /// A few late values can revise a year of runs. What is left of that after some windows goes to
     /// the back of the bulk queue, so that it holds nobody up and a crash does not undo its progress.
-    async fn work(&self, mut sweeps: Vec<Sweep>) -> anyhow::Result<()> {
-        let turn =
-            if self.lane == Lane::Live { WINDOWS_IN_LIVE_TURN } else { WINDOWS_IN_BULK_TURN };
+    async fn run_merges(&self, mut merges: Vec<GroupMerge>) -> anyhow::Result<()> {
+        let max_windows = if self.lane == Lane::Live { MAX_LIVE_WINDOWS } else { MAX_BULK_WINDOWS };
         for window in 1.. {
-            let commands = advance_all(&self.calculator, &mut sweeps).await?;
-            sweeps.retain(|sweep| sweep.next_time().is_some());
+            let commands = advance_all(&self.calculator, &mut merges).await?;
+            merges.retain(|merge| merge.next_time().is_some());
             self.calculator.saver(self.lane).send(commands).await?;
-            if sweeps.is_empty() || (window % turn == 0 && self.hand_on(&sweeps).await?) {
+            if merges.is_empty() || (window % max_windows == 0 && self.requeue(&merges).await?) {
                 break;
             }
         }
@@ -129,17 +128,17 @@ impl Consumer {
     }
 
     /// False if the bulk queue is full, since waiting for room could be waiting for ourselves.
-    async fn hand_on(&self, sweeps: &[Sweep]) -> sqlx::Result<bool> {
+    async fn requeue(&self, merges: &[GroupMerge]) -> sqlx::Result<bool> {
         let (runtime, rest) = (
             &self.calculator.runtime,
-            sweeps.iter().flat_map(Sweep::remainder).collect::<Vec<_>>(),
+            merges.iter().flat_map(GroupMerge::remainder).collect::<Vec<_>>(),
         );
         let groups: BTreeSet<_> = rest.iter().map(|event| event.group.key).collect();
-        if self.calculator.bulk_lane.send(rest).await.is_err() {
+        if self.calculator.bulk_queue.send(rest).await.is_err() {
             return Ok(false);
         }
         for group in groups {
-            store::note_handed_on(&runtime.database, group, runtime.clock.now()).await?;
+            store::record_requeued(&runtime.database, group, runtime.clock.now()).await?;
         }
         Ok(true)
     }

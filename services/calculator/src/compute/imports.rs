@@ -7,7 +7,7 @@ use sqlx::PgConnection;
 
 use crate::Calculator;
 use crate::join::Edit;
-use crate::store::imports::{self as store, Stored};
+use crate::store::imports::{self as store, StoredImport};
 use crate::store::{lock_groups, recomputations};
 
 /// Gives an event that is part of a file the key of its import, in place of its device's.
@@ -19,7 +19,7 @@ pub async fn register(
     let (mut transaction, _) =
         lock_groups(&calculator.runtime.database, &[event.group.key]).await?;
     let known = store::of_file(&mut transaction, event.group.key, &file.hash).await?;
-    let is_own = |import: &&Stored| {
+    let is_own = |import: &&StoredImport| {
         import.options_hash == file.options_hash
             && import.removed_at.is_none_or(|at| at >= event.received_at)
     };
@@ -27,10 +27,10 @@ pub async fn register(
         Some(import) => import.key,
         None => {
             // Of two ways to read one file, the one that was sent later stands.
-            let standing = known.iter().find(|import| import.removed_at.is_none());
+            let current = known.iter().find(|import| import.removed_at.is_none());
             let removed_at =
-                standing.map(|import| import.created_at).filter(|at| *at > event.received_at);
-            if let Some(import) = standing.filter(|_| removed_at.is_none()) {
+                current.map(|import| import.created_at).filter(|at| *at > event.received_at);
+            if let Some(import) = current.filter(|_| removed_at.is_none()) {
                 take_back(calculator, &mut transaction, event.group, import, event.received_at)
                     .await?;
             }
@@ -60,7 +60,7 @@ pub async fn take_back(
     calculator: &Calculator,
     transaction: &mut PgConnection,
     group: GroupRef,
-    import: &Stored,
+    import: &StoredImport,
     as_of: Timestamp,
 ) -> anyhow::Result<()> {
     store::mark_removed(transaction, import.key, as_of).await?;

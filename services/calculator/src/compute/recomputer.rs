@@ -19,12 +19,12 @@ use uuid::Uuid;
 use super::retention;
 use super::window::advance_all;
 use crate::Calculator;
-use crate::inputs::ENTRIES;
-use crate::join::{Correction, Sweep};
+use crate::inputs::ENTRY_DEVICE;
+use crate::join::{ConfigChange, GroupMerge};
 use crate::store::entries;
 use crate::store::recomputations::{self as store, Job};
 
-const WINDOWS_IN_TURN: usize = 4;
+const WINDOWS_PER_CLAIM: usize = 4;
 const RECEIPT_PAUSE: Duration = Duration::from_millis(25);
 
 /// Takes one turn of the recomputation that has waited longest.
@@ -33,7 +33,7 @@ pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
     // The row's lock keeps other calculators off this job, and ends with this process.
     let mut claim = runtime.database.begin().await?;
     let Some(job) = store::claim(&mut claim).await? else { return Ok(None) };
-    let (done_until, failure) = match take_turn(&calculator, &job).await {
+    let (done_until, failure) = match advance_job(&calculator, &job).await {
         Ok(reached) => (reached, None),
         Err(error) if is_outage(&error) => return Err(error),
         Err(fault) => (job.done_until, Some(format!("{fault:#}"))),
@@ -44,17 +44,17 @@ pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
 }
 
 /// Returns the time up to which the job is then done.
-async fn take_turn(calculator: &Calculator, job: &Job) -> anyhow::Result<Timestamp> {
+async fn advance_job(calculator: &Calculator, job: &Job) -> anyhow::Result<Timestamp> {
     let clock = &calculator.runtime.clock;
     let horizon = retention::horizon(calculator, job.group.owner_id).await?;
     let from = job.done_until.max(horizon.unwrap_or_default());
-    let mut sweep = [sweep_of(calculator, job, from).await?];
+    let mut merge = [merge_for(calculator, job, from).await?];
     let mut awaited = Vec::new();
-    for _ in 0..WINDOWS_IN_TURN {
-        if sweep[0].next_time().is_none() {
+    for _ in 0..WINDOWS_PER_CLAIM {
+        if merge[0].next_time().is_none() {
             break;
         }
-        let mut commands = advance_all(calculator, &mut sweep).await?;
+        let mut commands = advance_all(calculator, &mut merge).await?;
         let (log_id, total) = (clock.new_id(), commands.len() as u32);
         for (first, command) in (0..).zip(&mut commands) {
             let outcome = Outcome::Saved;
@@ -73,18 +73,22 @@ async fn take_turn(calculator: &Calculator, job: &Job) -> anyhow::Result<Timesta
         calculator.saver(contracts::Lane::Bulk).send(commands).await?;
     }
     for log_id in awaited {
-        until_saved(calculator, log_id).await?;
+        wait_until_saved(calculator, log_id).await?;
     }
-    Ok(sweep[0].next_time().unwrap_or(job.correction.to))
+    Ok(merge[0].next_time().unwrap_or(job.change.to))
 }
 
-async fn sweep_of(calculator: &Calculator, job: &Job, from: Timestamp) -> anyhow::Result<Sweep> {
+async fn merge_for(
+    calculator: &Calculator,
+    job: &Job,
+    from: Timestamp,
+) -> anyhow::Result<GroupMerge> {
     let Some(edit) = job.edit.clone() else {
-        return Ok(Sweep::correcting(job.group, job.correction, from));
+        return Ok(GroupMerge::for_recomputation(job.group, job.change, from));
     };
     let range = edit.range.clone();
-    let has_entries = edit.removes == Some(ENTRIES) && from <= range.start;
-    let mut sweep = Sweep::editing(job.group, edit, from);
+    let has_entries = edit.removes == Some(ENTRY_DEVICE) && from <= range.start;
+    let mut merge = GroupMerge::for_edit(job.group, edit, from);
     if has_entries {
         let at = range.start;
         let entries = entries::list(
@@ -96,11 +100,11 @@ async fn sweep_of(calculator: &Calculator, job: &Job, from: Timestamp) -> anyhow
         )
         .await?;
         if let Some(last) = entries.last() {
-            let plans = calculator.plans.get_all([job.correction.configuration].into()).await?;
-            sweep.enter(at, last.created_at, values_of(&entries), &plans);
+            let configs = calculator.configs.get_all([job.change.configuration].into()).await?;
+            merge.add_entries(at, last.created_at, values_of(&entries), &configs);
         }
     }
-    Ok(sweep)
+    Ok(merge)
 }
 
 /// A later entry's value of a key wins.
@@ -114,7 +118,7 @@ fn values_of(entries: &[ManualEntry]) -> Vec<(KeyName, Value)> {
     values.into_iter().map(|(key, value)| (key.into(), packed(value))).collect()
 }
 
-async fn until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Result<()> {
+async fn wait_until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Result<()> {
     loop {
         match calculator.runs.receipt(log_id).await? {
             ReceiptState { status: ReceiptStatus::Queued, .. } => sleep(RECEIPT_PAUSE).await,
@@ -127,14 +131,14 @@ async fn until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Result<(
 }
 
 /// Has a group's held readings computed when it gets a dataset again, and all those since a change of the plant.
-pub struct Attachments(pub Arc<Calculator>);
+pub struct AttachmentHandler(pub Arc<Calculator>);
 
-impl Handler for Attachments {
+impl Handler for AttachmentHandler {
     type Item = GroupAttachedEvent;
 
     async fn handle(&self, events: Vec<GroupAttachedEvent>) -> anyhow::Result<()> {
         for event in events {
-            let correction = Correction {
+            let change = ConfigChange {
                 configuration: event.configuration,
                 from: event.changed_from.unwrap_or_default(),
                 to: Timestamp::FAR_FUTURE,
@@ -146,7 +150,7 @@ impl Handler for Attachments {
                 &self.0.runtime.database,
                 event.attachment_id.into(),
                 &configuration,
-                &correction,
+                &change,
             )
             .await?;
         }

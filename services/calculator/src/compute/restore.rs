@@ -7,67 +7,70 @@ use contracts::{DeviceKey, GroupKey, KeyIndex, KeyName, Timestamp};
 use sqlx::PgConnection;
 
 use crate::inputs::{Moment, Sample};
-use crate::join::{Checkpoint, Join, Memory, Recall, Search, batch_name};
-use crate::meters::Trail;
-use crate::store::blocks::Stored;
+use crate::join::{Checkpoint, GroupState, HistorySearch, Join, Lookup, batch_name};
+use crate::meters::MeterHistory;
+use crate::store::blocks::OpenBlock;
 use crate::store::{READINGS, imports};
 
 const BLOCKS_AT_ONCE: usize = 16;
 
-pub struct LookBack<'a> {
+pub struct JoinRestorer<'a> {
     pub transaction: &'a mut PgConnection,
     pub group: GroupKey,
     pub join: &'a mut Join,
-    pub memory: &'a mut Memory,
+    pub state: &'a mut GroupState,
 }
 
-impl LookBack<'_> {
+impl JoinRestorer<'_> {
     /// `stored` is the last block that starts before `from`.
-    pub async fn recall(&mut self, from: Timestamp, stored: &Stored<'_>) -> anyhow::Result<()> {
-        self.wire_anew();
+    pub async fn restore(&mut self, from: Timestamp, stored: &OpenBlock<'_>) -> anyhow::Result<()> {
+        self.reset_tracks();
 
         if self.join.has_keys_sent_on_change {
-            self.join.import_senders = imports::senders(&mut *self.transaction, self.group).await?;
+            self.join.import_devices =
+                imports::import_devices(&mut *self.transaction, self.group).await?;
         }
-        let searches = self.take_from_memory(from);
-        let checkpoint = self.memory.recent.checkpoint.take().filter(|old| old.before <= from);
-        self.memory.recent.checkpoint = if searches.is_empty() {
+        let searches = self.restore_from_state(from);
+        let checkpoint = self.state.part3.checkpoint.take().filter(|old| old.before <= from);
+        self.state.part3.checkpoint = if searches.is_empty() {
             checkpoint
                 .and_then(|old| Some(Checkpoint { unused: old.unused.checked_add(1)?, ..old }))
         } else {
             self.search(from, stored, searches, checkpoint).await?;
             Some(self.checkpoint(from))
         };
-        self.recall_batch(from, stored).await?;
+        self.restore_batch(from, stored).await?;
         for key in 0..self.join.tracks.len() {
             if let Some(seconds) = self.join.tracks[key].meter_seconds {
-                self.join.tracks[key].trail = self.trail(key as KeyIndex, from, seconds).await?;
+                self.join.tracks[key].meter = self.meter(key as KeyIndex, from, seconds).await?;
             }
         }
         Ok(())
     }
 
     /// Keeps each meter's last totals before `cut` in memory, since retention is about to remove them.
-    pub async fn lay_floors(&mut self, cut: Timestamp) -> anyhow::Result<()> {
-        self.wire_anew();
+    pub async fn keep_expiring_totals(&mut self, cut: Timestamp) -> anyhow::Result<()> {
+        self.reset_tracks();
         for key in 0..self.join.tracks.len() {
             if self.join.tracks[key].meter_seconds.is_some() {
-                let floor = self.trail(key as KeyIndex, cut, 0).await?.last_few();
+                let floor = self.meter(key as KeyIndex, cut, 0).await?.newest_only();
                 let name = self.join.keys.name(key as KeyIndex);
-                if floor.last_at() > self.memory.further.floors.get(name).and_then(Trail::last_at) {
-                    self.memory.further.floors.insert(name.into(), floor);
+                if floor.last_at()
+                    > self.state.part2.expired_totals.get(name).and_then(MeterHistory::last_at)
+                {
+                    self.state.part2.expired_totals.insert(name.into(), floor);
                 }
             }
         }
         Ok(())
     }
 
-    fn wire_anew(&mut self) {
-        for name in self.memory.bound_keys() {
+    fn reset_tracks(&mut self) {
+        for name in self.state.bound_keys() {
             self.join.keys.index(name);
         }
         self.join.tracks.clear();
-        self.join.wire(self.memory);
+        self.join.bind_keys(self.state);
     }
 
     /// The moments of some blocks that start before `start`, which moves back to the first of them.
@@ -76,24 +79,24 @@ impl LookBack<'_> {
         *start = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
         let mut moments = Vec::new();
         for block in blocks.iter().rev() {
-            moments.extend(Stored::open(block, &mut self.join.keys)?.moments()?);
+            moments.extend(OpenBlock::open(block, &mut self.join.keys)?.moments()?);
         }
-        self.join.wire(self.memory);
+        self.join.bind_keys(self.state);
         Ok(moments)
     }
 
     /// Fills in the keys that memory knows as of `from`, and returns a search for each of the others.
-    fn take_from_memory(&mut self, from: Timestamp) -> Vec<Search> {
+    fn restore_from_state(&mut self, from: Timestamp) -> Vec<HistorySearch> {
         let mut searches = Vec::new();
         for ((key, name), track) in self.join.keys.after(0).zip(&mut self.join.tracks) {
             if track.fresh_seconds.is_none() {
                 continue;
             }
-            track.newest_at = self.memory.newest_at(name);
+            track.newest_at = self.state.newest_at(name);
             if Some(key) == self.join.batch_key {
                 continue;
             }
-            let newest = self.memory.newest_history(name);
+            let newest = self.state.newest_history(name);
             if let Some((sample, history)) =
                 newest.filter(|(sample, history)| sample.at.0 + history.heard_after < from.0)
             {
@@ -101,12 +104,17 @@ impl LookBack<'_> {
                 track.history = history.clone();
                 continue;
             }
-            let before = match self.memory.before(name, from, Timestamp(1)) {
-                Recall::Nothing => continue,
-                Recall::Found(sample) if !track.is_sent_on_change => Timestamp(sample.at.0 + 1),
-                Recall::Found(_) | Recall::Unknown => from,
+            let before = match self.state.before(name, from, Timestamp(1)) {
+                Lookup::Nothing => continue,
+                Lookup::Found(sample) if !track.is_sent_on_change => Timestamp(sample.at.0 + 1),
+                Lookup::Found(_) | Lookup::Unknown => from,
             };
-            searches.push(Search::new(key, track, self.memory.none_before(name)..before, newest));
+            searches.push(HistorySearch::new(
+                key,
+                track,
+                self.state.none_before(name)..before,
+                newest,
+            ));
         }
         searches
     }
@@ -115,8 +123,8 @@ impl LookBack<'_> {
     async fn search(
         &mut self,
         from: Timestamp,
-        stored: &Stored<'_>,
-        mut searches: Vec<Search>,
+        stored: &OpenBlock<'_>,
+        mut searches: Vec<HistorySearch>,
         checkpoint: Option<Checkpoint>,
     ) -> anyhow::Result<()> {
         let floor = checkpoint.as_ref().map_or(Timestamp::EPOCH, |checkpoint| checkpoint.before);
@@ -125,18 +133,18 @@ impl LookBack<'_> {
         let mut start = stored.starts_at;
         loop {
             for moment in moments.iter().rev().filter(|moment| (floor..from).contains(&moment.at)) {
-                let wanting = searches
+                let incomplete = searches
                     .iter_mut()
                     .filter(|search| moment.at < search.before && !search.is_complete());
-                for search in wanting {
+                for search in incomplete {
                     if let Some((device, (_, value))) =
                         moment.sent().rfind(|(_, (key, _))| *key == search.key)
                     {
                         search.add(Sample { at: moment.at, number: value.number() }, device);
                     }
                 }
-                for device in moment.senders() {
-                    last_heard.entry(self.join.sender(device)).or_insert(moment.at);
+                for device in moment.reading_devices() {
+                    last_heard.entry(self.join.real_device(device)).or_insert(moment.at);
                 }
             }
             let open = searches.iter().filter(|search| {
@@ -148,18 +156,19 @@ impl LookBack<'_> {
         }
         for search in searches {
             let name = self.join.keys.name(search.key);
-            let senders = &self.join.import_senders;
+            let import_devices = &self.join.import_devices;
             let track = &mut self.join.tracks[search.key as usize];
             search.finish(
                 track,
                 checkpoint.as_ref().and_then(|checkpoint| checkpoint.keys.get(name)),
             );
-            let sender = senders.get(&track.history.device).unwrap_or(&track.history.device);
-            if let Some(at) = last_heard.get(sender).filter(|_| track.is_sent_on_change) {
-                track.note_heard(*at);
+            let real_device =
+                import_devices.get(&track.history.device).unwrap_or(&track.history.device);
+            if let Some(at) = last_heard.get(real_device).filter(|_| track.is_sent_on_change) {
+                track.mark_heard(*at);
             }
             if track.newest_at.is_some_and(|newest| newest < from) {
-                self.memory.correct_newest(name, track.latest);
+                self.state.correct_newest(name, track.latest);
             }
         }
         Ok(())
@@ -174,13 +183,17 @@ impl LookBack<'_> {
     }
 
     /// Whether a batch's name counts can change with what comes later for the same time, so it is always read.
-    async fn recall_batch(&mut self, from: Timestamp, stored: &Stored<'_>) -> anyhow::Result<()> {
+    async fn restore_batch(
+        &mut self,
+        from: Timestamp,
+        stored: &OpenBlock<'_>,
+    ) -> anyhow::Result<()> {
         let Some(key) = self.join.batch_key else { return Ok(()) };
         let Some(seconds) = self.join.tracks[key as usize].fresh_seconds else { return Ok(()) };
         let since = from.minus_seconds(seconds);
-        match self.memory.before(self.join.keys.name(key), from, since) {
-            Recall::Found(sample) if sample.at < since => return Ok(()),
-            Recall::Nothing => return Ok(()),
+        match self.state.before(self.join.keys.name(key), from, since) {
+            Lookup::Found(sample) if sample.at < since => return Ok(()),
+            Lookup::Nothing => return Ok(()),
             _ => {}
         }
         let mut moments = stored.moments()?;
@@ -203,43 +216,43 @@ impl LookBack<'_> {
 
     /// A meter's totals before `from`, as far back as a counter of `seconds` needs them. That is far
     /// for a meter at rest, so the search ends where it meets a trail that was remembered.
-    async fn trail(
+    async fn meter(
         &mut self,
         key: KeyIndex,
         from: Timestamp,
         seconds: i32,
-    ) -> anyhow::Result<Trail> {
+    ) -> anyhow::Result<MeterHistory> {
         let name = KeyName::from(self.join.keys.name(key));
-        let mut remembered = self.memory.trails(&name).to_vec();
-        let mut trail = Trail::default();
-        trail.has_earlier = true;
-        let mut suffices_with = |trail: &mut Trail, at: Timestamp, total: f64| {
-            trail.prepend(at, total);
+        let mut remembered = self.state.meters(&name).to_vec();
+        let mut meter = MeterHistory::default();
+        meter.has_earlier = true;
+        let mut suffices_with = |meter: &mut MeterHistory, at: Timestamp, total: f64| {
+            meter.prepend(at, total);
             for other in remembered.extract_if(.., |other| other.last_at() >= Some(at)) {
                 if let Some(longer) =
-                    trail.behind(&other).filter(|longer| longer.suffices_for(seconds))
+                    meter.extended_by(&other).filter(|longer| longer.suffices_for(seconds))
                 {
-                    *trail = longer;
+                    *meter = longer;
                 }
             }
-            trail.suffices_for(seconds)
+            meter.suffices_for(seconds)
         };
 
         let mut before = from;
-        match self.memory.before(&name, from, Timestamp(1)) {
-            Recall::Nothing if !self.memory.further.floors.contains_key(&name) => {
-                return Ok(Trail::default());
+        match self.state.before(&name, from, Timestamp(1)) {
+            Lookup::Nothing if !self.state.part2.expired_totals.contains_key(&name) => {
+                return Ok(MeterHistory::default());
             }
-            Recall::Found(Sample { at, number }) => {
-                if number.is_some_and(|total| suffices_with(&mut trail, at, total)) {
-                    return Ok(trail);
+            Lookup::Found(Sample { at, number }) => {
+                if number.is_some_and(|total| suffices_with(&mut meter, at, total)) {
+                    return Ok(meter);
                 }
                 before = at;
             }
-            Recall::Nothing | Recall::Unknown => {}
+            Lookup::Nothing | Lookup::Unknown => {}
         }
         let mut start = before;
-        while start > self.memory.none_before(&name) {
+        while start > self.state.none_before(&name) {
             for moment in self.moments_before(&mut start).await?.iter().rev() {
                 let value =
                     moment.values().filter(|(sent, _)| *sent == key && moment.at < before).last();
@@ -247,18 +260,18 @@ impl LookBack<'_> {
                     before = moment.at;
                     if value
                         .number()
-                        .is_some_and(|total| suffices_with(&mut trail, moment.at, total))
+                        .is_some_and(|total| suffices_with(&mut meter, moment.at, total))
                     {
-                        return Ok(trail);
+                        return Ok(meter);
                     }
                 }
             }
         }
-        match self.memory.further.floors.get(&name) {
-            Some(floor) => trail.stand_on(floor),
-            None => self.memory.note_none_before(&name, before),
+        match self.state.part2.expired_totals.get(&name) {
+            Some(floor) => meter.prepend_expired(floor),
+            None => self.state.record_none_before(&name, before),
         }
-        trail.has_earlier = false;
-        Ok(trail)
+        meter.has_earlier = false;
+        Ok(meter)
     }
 }

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use clients::workspaces::Expiring;
 use contracts::{GroupKey, KeyIndex, Timestamp, WorkspaceId};
 
-use super::restore::LookBack;
+use super::restore::JoinRestorer;
 use crate::Calculator;
-use crate::join::{Join, Memory};
+use crate::join::{GroupState, Join};
 use crate::store::{self, READINGS};
 
 const BLOCKS_IN_TRANSACTION: i64 = 4096;
@@ -38,17 +38,17 @@ impl Expiring for Calculator {
             let (mut transaction, locked) =
                 store::lock_groups(&self.runtime.database, &[group]).await?;
             // The oldest runs that are kept may still be computed again, and need what went into them.
-            let mut memory = Memory::unpack(&locked[0].memory)?;
-            let cut = cut.minus_seconds(memory.longest_reach());
+            let mut state = GroupState::unpack(&locked[0].memory)?;
+            let cut = cut.minus_seconds(state.max_look_back());
             let step = READINGS
                 .start_of(&mut transaction, group, BLOCKS_IN_TRANSACTION)
                 .await?
                 .map_or(cut, |start| start.min(cut));
             let join = &mut Join::default();
-            LookBack { transaction: &mut transaction, group, join, memory: &mut memory }
-                .lay_floors(step)
+            JoinRestorer { transaction: &mut transaction, group, join, state: &mut state }
+                .keep_expiring_totals(step)
                 .await?;
-            store::save_memories(&mut transaction, &[group], &[memory.pack()?]).await?;
+            store::save_states(&mut transaction, &[group], &[state.pack()?]).await?;
             READINGS
                 .remove_before::<Vec<(KeyIndex, String)>>(&mut transaction, group, step)
                 .await?;

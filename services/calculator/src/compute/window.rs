@@ -4,119 +4,118 @@ use contracts::{SaveRunCommand, Timestamp};
 use sqlx::PgConnection;
 use timeline::{Changes, Window};
 
-use super::configs::Plans;
-use super::restore::LookBack;
+use super::configs::ConfigCache;
+use super::restore::JoinRestorer;
 use crate::Calculator;
-use crate::join::{Commands, Memory, Sweep};
-use crate::store::blocks::{self, Stored};
+use crate::join::{GroupMerge, GroupState, SaveCommands};
+use crate::store::blocks::{self, OpenBlock};
 use crate::store::{self, READINGS};
 
-/// Advances each sweep by one window, in one transaction. `sweeps` are in the order of their keys.
+/// Advances each sweep by one window, in one transaction. `merges` are in the order of their keys.
 pub async fn advance_all(
     calculator: &Calculator,
-    sweeps: &mut [Sweep],
+    merges: &mut [GroupMerge],
 ) -> anyhow::Result<Vec<SaveRunCommand>> {
-    let keys: Vec<_> = sweeps.iter().map(|sweep| sweep.group.key).collect();
-    let starts: Vec<_> = sweeps
+    let keys: Vec<_> = merges.iter().map(|merge| merge.group.key).collect();
+    let starts: Vec<_> = merges
         .iter()
-        .map(|sweep| (sweep.group.key, sweep.next_time().unwrap_or_default()))
+        .map(|merge| (merge.group.key, merge.next_time().unwrap_or_default()))
         .collect();
     let (mut transaction, groups) = store::lock_groups(&calculator.runtime.database, &keys).await?;
     let windows = READINGS.windows_to_change(&mut transaction, &starts).await?;
 
-    let (mut changes, mut memories, mut all_commands) =
-        (Changes::default(), Vec::new(), Vec::new());
-    for ((sweep, group), window) in sweeps.iter_mut().zip(groups).zip(windows) {
-        let mut memory = Memory::unpack(&group.memory)?;
-        let mut commands = Commands::new(sweep.group, group.revision);
+    let (mut changes, mut states, mut all_commands) = (Changes::default(), Vec::new(), Vec::new());
+    for ((merge, group), window) in merges.iter_mut().zip(groups).zip(windows) {
+        let mut state = GroupState::unpack(&group.memory)?;
+        let mut commands = SaveCommands::new(merge.group, group.revision);
         advance(
-            sweep,
+            merge,
             &mut transaction,
-            &calculator.plans,
+            &calculator.configs,
             &window,
-            &mut memory,
+            &mut state,
             &mut changes,
             &mut commands,
         )
         .await?;
-        memories.push(memory.pack()?);
+        states.push(state.pack()?);
         all_commands.extend(commands.finish());
         // Computing is not I/O, and requests share these threads.
         tokio::task::consume_budget().await;
     }
     READINGS.write(&mut transaction, changes).await?;
-    store::save_memories(&mut transaction, &keys, &memories).await?;
+    store::save_states(&mut transaction, &keys, &states).await?;
     transaction.commit().await?;
     Ok(all_commands)
 }
 
-/// Merges into a window that starts before [`Sweep::next_time`]. The group must be locked.
+/// Merges into a window that starts before [`GroupMerge::next_time`]. The group must be locked.
 async fn advance(
-    sweep: &mut Sweep,
+    merge: &mut GroupMerge,
     transaction: &mut PgConnection,
-    plans: &Plans,
+    configs: &ConfigCache,
     window: &Window,
-    memory: &mut Memory,
+    state: &mut GroupState,
     changes: &mut Changes,
-    commands: &mut Commands,
+    commands: &mut SaveCommands,
 ) -> anyhow::Result<()> {
-    let Some(from) = sweep.next_time() else { return Ok(()) };
-    if let Some(own) = sweep.correction {
-        memory.note_correction(own);
-        plans.load(&mut sweep.join, own.configuration).await?;
+    let Some(from) = merge.next_time() else { return Ok(()) };
+    if let Some(own) = merge.change {
+        state.record_change(own);
+        configs.load(&mut merge.join, own.configuration).await?;
     }
-    for change in &memory.further.corrections {
-        if sweep.reconfigure_arrivals(change) {
-            plans.load(&mut sweep.join, change.configuration).await?;
+    for change in &state.part2.config_changes {
+        if merge.reconfigure_arrivals(change) {
+            configs.load(&mut merge.join, change.configuration).await?;
         }
     }
-    let imports = sweep.imports();
+    let imports = merge.imports();
     if !imports.is_empty() {
-        sweep.drop_imports(&store::imports::taken_back(transaction, &imports).await?, commands);
+        merge.drop_imports(&store::imports::taken_back(transaction, &imports).await?, commands);
     }
-    sweep.prepare_state(memory, from);
+    merge.prepare_state(state, from);
 
-    let first_arrivals = sweep.first_arrivals(window.end);
-    let group = sweep.group.key;
+    let first_arrivals = merge.first_arrivals(window.end);
+    let group = merge.group.key;
     let mut continues = false;
     for (index, block) in window.blocks.iter().enumerate() {
-        let stored = Stored::open(block, &mut sweep.join.keys)?;
+        let stored = OpenBlock::open(block, &mut merge.join.keys)?;
         if index == 0 {
-            let join = &mut sweep.join;
-            LookBack { transaction, group, join, memory }.recall(from, &stored).await?;
+            let join = &mut merge.join;
+            JoinRestorer { transaction, group, join, state }.restore(from, &stored).await?;
             // An exclusion also applies to a value that is carried forward from before the window.
             let range = join.oldest_in_use(from)..window.end.unwrap_or(Timestamp::FAR_FUTURE);
             join.exclusions.0.clear();
-            if range.start.max(Timestamp::EPOCH) < memory.recent.excluded_until {
+            if range.start.max(Timestamp::EPOCH) < state.part3.excluded_until {
                 join.exclusions = store::annotations::exclusions(transaction, group, range).await?;
             }
-            sweep.note_edit(from);
+            merge.mark_edited_keys(from);
         }
         let is_appended = stored.last_at() < Some(from);
         let old = if is_appended { Vec::new() } else { stored.moments()? };
         for moment in old.iter().filter(|moment| moment.at >= from) {
-            plans.load(&mut sweep.join, moment.configuration).await?;
+            configs.load(&mut merge.join, moment.configuration).await?;
         }
-        sweep.join.wire(memory);
+        merge.join.bind_keys(state);
         let end = window.end_of(index);
-        let removal = sweep.removal(from.max(block.starts_at), end);
+        let removal = merge.removal(from.max(block.starts_at), end);
         let is_changed =
-            sweep.next_arrival(end).is_some() || sweep.correction.is_some() || removal.is_some();
+            merge.next_arrival(end).is_some() || merge.change.is_some() || removal.is_some();
         if let Some(range) = removal {
             commands.remove(range);
         }
-        let moments = sweep.merge_block(old, from, end, commands)?;
+        let moments = merge.merge_block(old, from, end, commands)?;
         if is_appended {
-            stored.append(moments, &sweep.join.keys, window, index, changes)?;
+            stored.append(moments, &merge.join.keys, window, index, changes)?;
         } else if is_changed {
-            blocks::replace(&moments, None, &sweep.join.keys, window, index, changes)?;
+            blocks::replace(&moments, None, &merge.join.keys, window, index, changes)?;
         }
-        continues = sweep.continues_after(end);
-        if !continues && sweep.next_arrival(window.end).is_none() {
+        continues = merge.continues_after(end);
+        if !continues && merge.next_arrival(window.end).is_none() {
             break;
         }
     }
-    sweep.resume_at = window.end.filter(|_| continues);
-    sweep.remember(memory, &first_arrivals);
+    merge.resume_at = window.end.filter(|_| continues);
+    merge.update_state(state, &first_arrivals);
     Ok(())
 }

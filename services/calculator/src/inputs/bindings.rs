@@ -7,15 +7,15 @@ use contracts::{KeyIndex, Series, Stated, Timestamp};
 use domain::{BoundInput, Combine, Sampling};
 use thermo::{Unit, Warning};
 
-use super::config::Plan;
-use super::moment::{ENTRIES, Keys};
+use super::config::CompiledConfig;
+use super::moment::{ENTRY_DEVICE, Keys};
 use super::track::Track;
 
 /// A key that one of a binding's `from` names.
 pub struct Source {
     pub key: KeyIndex,
     /// Which `from`.
-    pub place: usize,
+    pub from_index: usize,
     /// The first key of the same sensor. A file's column with a stated unit is a further key of one.
     pub sensor: KeyIndex,
     is_exact: bool,
@@ -27,20 +27,20 @@ pub struct Source {
     pub stated_max_age: Option<u32>,
 }
 
-pub struct Wiring {
-    pub plan: Arc<Plan>,
+pub struct KeyBindings {
+    pub config: Arc<CompiledConfig>,
     /// For each binding.
     pub sources: Vec<Vec<Source>>,
     keys_seen: usize,
 }
 
 impl Source {
-    fn new(binding: &BoundInput, place: usize, key: KeyIndex, name: &str) -> Self {
+    fn new(binding: &BoundInput, from_index: usize, key: KeyIndex, name: &str) -> Self {
         let mut source = Self {
             key,
-            place,
+            from_index,
             sensor: key,
-            is_exact: binding.keys[place] == name,
+            is_exact: binding.keys[from_index] == name,
             unit: Some(binding.unit),
             is_amount: binding.is_amount,
             sampling: binding.sampling.unwrap_or(Sampling::Instant),
@@ -60,7 +60,7 @@ impl Source {
     fn take_labels(&mut self, binding: &BoundInput, series: &Series) {
         let quantity = binding.input.declaration().quantity;
         let is_total = binding.counter.is_some();
-        self.is_exact = series.is_same_sensor(&Series::of(&binding.keys[self.place]));
+        self.is_exact = series.is_same_sensor(&Series::of(&binding.keys[self.from_index]));
         let stated = series.stated(Stated::Sampling).and_then(Sampling::named);
         // That a file looks logged by exception does not overrule what its binding says.
         let fits = |stated: &Sampling| {
@@ -86,23 +86,23 @@ impl Source {
     }
 }
 
-impl Wiring {
-    pub fn new(plan: Arc<Plan>) -> Self {
-        Self { sources: plan.bound.iter().map(|_| Vec::new()).collect(), plan, keys_seen: 0 }
+impl KeyBindings {
+    pub fn new(config: Arc<CompiledConfig>) -> Self {
+        Self { sources: config.bound.iter().map(|_| Vec::new()).collect(), config, keys_seen: 0 }
     }
 
     /// Takes in the keys that are new since the last call.
     pub fn extend(&mut self, keys: &Keys) {
         for (key, name) in keys.after(std::mem::replace(&mut self.keys_seen, keys.len())) {
-            for (binding, sources) in self.plan.bound.iter().zip(&mut self.sources) {
-                for (place, _) in
+            for (binding, sources) in self.config.bound.iter().zip(&mut self.sources) {
+                for (from_index, _) in
                     binding.keys.iter().enumerate().filter(|(_, from)| Series::names(from, name))
                 {
                     let is_same = |other: &&Source| {
                         Series::of(keys.name(other.key)).is_same_sensor(&Series::of(name))
                     };
                     let sensor = sources.iter().find(is_same).map_or(key, |other| other.sensor);
-                    sources.push(Source { sensor, ..Source::new(binding, place, key, name) });
+                    sources.push(Source { sensor, ..Source::new(binding, from_index, key, name) });
                 }
             }
         }
@@ -111,22 +111,22 @@ impl Wiring {
     /// For each input, the positions of its binding and of that binding's alternatives.
     pub fn inputs(&self) -> impl Iterator<Item = Range<usize>> {
         let mut end = 0;
-        self.plan.bound.chunk_by(|one, next| one.input == next.input).map(move |bindings| {
-            end += bindings.len();
-            end - bindings.len()..end
+        self.config.bound.chunk_by(|one, next| one.input == next.input).map(move |positions| {
+            end += positions.len();
+            end - positions.len()..end
         })
     }
 
     pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
-        let feeds = move |bindings: &Range<usize>| {
-            self.sources[bindings.clone()].iter().flatten().any(|source| source.key == key)
+        let feeds = move |positions: &Range<usize>| {
+            self.sources[positions.clone()].iter().flatten().any(|source| source.key == key)
         };
         let counters = self
             .inputs()
-            .take_while(|_| self.plan.has_counters)
+            .take_while(|_| self.config.has_counters)
             .filter(feeds)
             .flatten()
-            .filter(|index| self.plan.bound[*index].counter.is_some());
+            .filter(|index| self.config.bound[*index].counter.is_some());
         counters
             .flat_map(|index| &self.sources[index])
             .map(|source| source.key)
@@ -137,11 +137,11 @@ impl Wiring {
 /// Of two values for one input the greater serves: the newer, then an entry, then the later import.
 pub fn rank(track: &Track) -> (Option<Timestamp>, bool, i32) {
     let device = track.history.device;
-    (track.latest.map(|latest| latest.at), device == ENTRIES, -device.min(0))
+    (track.latest.map(|latest| latest.at), device == ENTRY_DEVICE, -device.min(0))
 }
 
 /// The source that stands for one `from` of the binding, of those that are `present`.
-pub fn choose<'a>(
+pub fn choose_source<'a>(
     binding: &BoundInput,
     present: impl Iterator<Item = &'a Source> + Clone,
     tracks: &[Track],
@@ -152,7 +152,7 @@ pub fn choose<'a>(
         return Ok(first);
     }
     let track = |source: &Source| &tracks[source.key as usize];
-    let is_entry = |source: &Source| track(source).history.device == ENTRIES;
+    let is_entry = |source: &Source| track(source).history.device == ENTRY_DEVICE;
     let fitting = present.filter(|source| source.unit.is_some());
     let mut sending =
         fitting.clone().filter(|source| !is_entry(source) && track(source).number().is_some());

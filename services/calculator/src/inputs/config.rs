@@ -7,7 +7,7 @@ use contracts::{ConfigurationKey, Timestamp};
 use domain::{BoundInput, Configuration};
 use thermo::{Input, InputSet, Parameters};
 
-pub struct Plan {
+pub struct CompiledConfig {
     pub bound: Vec<BoundInput>,
     /// `None` for a detached group.
     pub constants: Option<Parameters>,
@@ -20,10 +20,10 @@ pub struct Plan {
     /// The measured inputs that are so much an hour.
     pub flows: InputSet,
     /// For the times before each change of the plant, oldest first: until when, and what holds.
-    pub earlier: Vec<(Timestamp, ConfigurationKey, Arc<Plan>)>,
+    pub earlier: Vec<(Timestamp, ConfigurationKey, Arc<CompiledConfig>)>,
 }
 
-impl Plan {
+impl CompiledConfig {
     pub fn new(configuration: &Configuration) -> anyhow::Result<Self> {
         let (bound, constants) = configuration.parse()?;
         let varying = constants
@@ -55,7 +55,7 @@ impl Plan {
     }
 }
 
-pub type PlansByKey = BTreeMap<ConfigurationKey, Arc<Plan>>;
+pub type ConfigsByKey = BTreeMap<ConfigurationKey, Arc<CompiledConfig>>;
 
 /// Whether the input is so much an hour.
 pub fn is_flow(input: Input) -> bool {

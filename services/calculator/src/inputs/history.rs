@@ -26,7 +26,7 @@ pub struct Sample {
 
 /// What a key is bound as, which decides what is kept of it.
 #[derive(Clone, Copy, Default, PartialEq)]
-pub enum Kind {
+pub enum KeyKind {
     #[default]
     Other,
     Flow,
@@ -36,11 +36,11 @@ pub enum Kind {
 
 /// The least and the most of a quarter of an hour. Empty while the least is above the most.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Quarter {
+pub struct QuarterRange {
     /// Quarters of an hour before the last value's.
     pub age: u32,
-    pub least: f32,
-    pub most: f32,
+    pub min: f32,
+    pub max: f32,
 }
 
 /// As of a key's last value. Times count from that value, since a group's state is stored often.
@@ -58,7 +58,7 @@ pub struct History {
     changes: u8,
     pub plateau: Plateau,
     /// Of a flow, newest first.
-    pub quarters: Vec<Quarter>,
+    pub quarters: Vec<QuarterRange>,
 }
 
 /// The last value, for as long as it has been the same.
@@ -80,7 +80,7 @@ pub fn quarter_of(at: Timestamp) -> i64 {
 
 impl History {
     /// Takes in `new`, which follows `last`.
-    pub fn push(&mut self, last: Option<Sample>, new: Sample, device: DeviceKey, kind: Kind) {
+    pub fn push(&mut self, last: Option<Sample>, new: Sample, device: DeviceKey, kind: KeyKind) {
         self.device = device;
         self.heard_after = 0;
         if let Some(last) = last {
@@ -102,20 +102,20 @@ impl History {
             }
             self.changes = self.changes << 1 | u8::from(has_changed);
         }
-        if kind != Kind::Other {
+        if kind != KeyKind::Other {
             self.widen_range(last, new, kind);
         }
     }
 
-    fn widen_range(&mut self, last: Option<Sample>, new: Sample, kind: Kind) {
+    fn widen_range(&mut self, last: Option<Sample>, new: Sample, kind: KeyKind) {
         let passed = last.map_or(1, |last| quarter_of(new.at) - quarter_of(last.at)) as u32;
         if passed > 0 || self.quarters.is_empty() {
             self.quarters.truncate(QUARTERS - 1);
             self.quarters.iter_mut().for_each(|quarter| quarter.age += passed);
-            self.quarters.insert(0, Quarter { age: 0, least: f32::MAX, most: f32::MIN });
+            self.quarters.insert(0, QuarterRange { age: 0, min: f32::MAX, max: f32::MIN });
         }
         let number = match kind {
-            Kind::Total => last
+            KeyKind::Total => last
                 .and_then(|last| Some((new.number? - last.number?) / new.at.hours_since(last.at)))
                 .filter(|hourly| *hourly >= 0.0),
             _ => new.number,
@@ -123,9 +123,9 @@ impl History {
         let Some(number) = number else { return };
         let quarter = &mut self.quarters[0];
         let short = number as f32;
-        if !(quarter.least..=quarter.most).contains(&short) && !is_fault_code(number) {
-            quarter.least = quarter.least.min(short);
-            quarter.most = quarter.most.max(short);
+        if !(quarter.min..=quarter.max).contains(&short) && !is_fault_code(number) {
+            quarter.min = quarter.min.min(short);
+            quarter.max = quarter.max.max(short);
         }
     }
 

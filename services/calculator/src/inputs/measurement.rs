@@ -6,7 +6,7 @@ use contracts::Timestamp;
 use domain::{BoundInput, Sampling};
 use thermo::{Doubt, Input, Unit, Warning};
 
-use super::bindings::{Source, Wiring, choose};
+use super::bindings::{KeyBindings, Source, choose_source};
 use super::config::is_flow;
 use super::exclusions::Exclusions;
 use super::freshness::is_fresh;
@@ -16,11 +16,11 @@ pub struct Measurement<'a> {
     /// The input's own binding, or the alternative that serves.
     pub binding: &'a BoundInput,
     /// The positions of all the input's bindings.
-    pub bindings: Range<usize>,
+    pub positions: Range<usize>,
     /// The first of the sources that serve.
-    pub lead: Option<&'a Source>,
+    pub primary: Option<&'a Source>,
     /// The others, for a mean or a sum.
-    pub further: Vec<&'a Source>,
+    pub others: Vec<&'a Source>,
     pub is_flow: bool,
     pub unit: &'a Unit,
     /// Scaled, and in `unit`.
@@ -35,12 +35,12 @@ pub struct Measurement<'a> {
 }
 
 impl<'a> Measurement<'a> {
-    pub fn absent(binding: &'a BoundInput, bindings: Range<usize>) -> Self {
+    pub fn absent(binding: &'a BoundInput, positions: Range<usize>) -> Self {
         Self {
             binding,
-            bindings,
-            lead: None,
-            further: Vec::new(),
+            positions,
+            primary: None,
+            others: Vec::new(),
             is_flow: is_flow(binding.input),
             unit: &binding.unit,
             value: None,
@@ -56,7 +56,7 @@ impl<'a> Measurement<'a> {
     }
 
     /// Whether it is a flow of something bought.
-    pub fn is_source(&self) -> bool {
+    pub fn is_bought(&self) -> bool {
         self.input().bought_as().is_some()
     }
 
@@ -66,33 +66,36 @@ impl<'a> Measurement<'a> {
     }
 
     pub fn sources(&self) -> impl Iterator<Item = &'a Source> + Clone {
-        self.lead.into_iter().chain(self.further.iter().copied())
+        self.primary.into_iter().chain(self.others.iter().copied())
     }
 
     pub fn sampling(&self) -> Sampling {
-        self.lead.map(|lead| lead.sampling).or(self.binding.sampling).unwrap_or(Sampling::Instant)
+        self.primary
+            .map(|source| source.sampling)
+            .or(self.binding.sampling)
+            .unwrap_or(Sampling::Instant)
     }
 
     pub fn choose_sources(
         &mut self,
         at: Timestamp,
-        wiring: &'a Wiring,
+        bindings: &'a KeyBindings,
         index: usize,
         tracks: &[Track],
     ) -> Result<(), Warning> {
         let binding = self.binding;
-        for place in 0..binding.keys.len() {
-            let present = wiring.sources[index].iter().filter(|source| {
-                source.place == place
-                    && is_fresh(at, &wiring.plan, binding, source, &tracks[source.key as usize])
+        for from_index in 0..binding.keys.len() {
+            let present = bindings.sources[index].iter().filter(|source| {
+                source.from_index == from_index
+                    && is_fresh(at, &bindings.config, binding, source, &tracks[source.key as usize])
             });
-            let Some(source) = choose(binding, present, tracks)? else { continue };
-            match (&source.unit, self.lead) {
+            let Some(source) = choose_source(binding, present, tracks)? else { continue };
+            match (&source.unit, self.primary) {
                 (Some(unit), None) => {
                     self.unit = unit;
-                    self.lead = Some(source);
+                    self.primary = Some(source);
                 }
-                (Some(unit), Some(_)) if unit.is_same_as(self.unit) => self.further.push(source),
+                (Some(unit), Some(_)) if unit.is_same_as(self.unit) => self.others.push(source),
                 _ => return Err(Warning::StatedUnitUnfit(binding.input)),
             }
         }

@@ -11,11 +11,11 @@ mod moment;
 mod pace;
 mod track;
 
-pub use bindings::{Source, Wiring, choose, combine, rank};
-pub use config::{Plan, PlansByKey, is_flow};
+pub use bindings::{KeyBindings, Source, choose_source, combine, rank};
+pub use config::{CompiledConfig, ConfigsByKey, is_flow};
 pub use exclusions::Exclusions;
-pub use history::{History, Kind, Plateau, Sample};
+pub use history::{History, KeyKind, Plateau, Sample};
 pub use measurement::Measurement;
-pub use moment::{ENTRIES, Keys, Moment, Reading};
-pub use pace::{LONGEST_SECONDS, LONGEST_SILENCE_SECONDS};
+pub use moment::{ENTRY_DEVICE, Keys, Moment, Reading};
+pub use pace::{MAX_FRESH_SECONDS, MAX_SILENCE_SECONDS};
 pub use track::Track;

@@ -5,7 +5,7 @@ use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
 /// Stands for the device of what users type in. The readings of an import have the negative of its key.
-pub const ENTRIES: DeviceKey = 0;
+pub const ENTRY_DEVICE: DeviceKey = 0;
 
 /// Gives the keys of one group short numbers while it is being worked on.
 #[derive(Default)]
@@ -81,7 +81,7 @@ impl Moment {
     }
 
     /// The device of each reading.
-    pub fn senders(&self) -> impl Iterator<Item = DeviceKey> {
+    pub fn reading_devices(&self) -> impl Iterator<Item = DeviceKey> {
         self.readings.iter().map(|reading| reading.device)
     }
 
@@ -109,7 +109,8 @@ impl Moment {
     /// Each value keeps its own time of receipt, so the outcome is the same in any order of arrival.
     pub fn add(&mut self, reading: Reading) {
         let device = reading.device;
-        let order = |reading: &Reading| (reading.device == ENTRIES, reading.delay, reading.device);
+        let order =
+            |reading: &Reading| (reading.device == ENTRY_DEVICE, reading.delay, reading.device);
         let position = self.readings.partition_point(|old| order(old) <= order(&reading));
         self.readings.insert(position, reading);
         let mut received_later = IndexSet::new();

@@ -1,9 +1,9 @@
 //! How often a source sends, and so how long its values stay fresh when no setting says.
 
 /// No value stays fresh by its pace for longer. It is half as much again as a month.
-pub const LONGEST_SECONDS: u32 = 47 * 86_400;
+pub const MAX_FRESH_SECONDS: u32 = 47 * 86_400;
 /// A source without a pace of its own is not taken to be silent for longer, unless it usually is.
-pub const LONGEST_SILENCE_SECONDS: u32 = 12 * 3600 - 1;
+pub const MAX_SILENCE_SECONDS: u32 = 12 * 3600 - 1;
 /// How many of a key's last intervals tell its pace.
 pub const INTERVALS: usize = 8;
 
@@ -13,7 +13,7 @@ pub struct Pace {
     /// From one value to the next.
     pub usual: u32,
     /// After this long without a value there is a gap.
-    pub longest: u32,
+    pub max_pause: u32,
 }
 
 impl Pace {
@@ -25,17 +25,18 @@ impl Pace {
         let known = &sorted[sorted.partition_point(|seconds| *seconds == 0)..];
         let usual = *known.get(known.len().checked_sub(2)?.div_ceil(2))?;
         let alike = known.iter().filter(|seconds| seconds.abs_diff(usual) <= usual / 4).count();
-        let longest = if 2 * alike > known.len() {
+        let max_pause = if 2 * alike > known.len() {
             // One missing row is a gap, and a late one is not.
             usual.saturating_add(usual / 2)
         } else if known.len() >= 4 {
             // The longest interval may itself have been a gap.
-            let limit = LONGEST_SILENCE_SECONDS.max(usual.saturating_mul(3));
+            let limit = MAX_SILENCE_SECONDS.max(usual.saturating_mul(3));
             known[known.len() - 2].saturating_mul(3).min(limit)
         } else {
             return None;
         };
-        (usual <= LONGEST_SECONDS).then_some(Self { usual, longest: longest.min(LONGEST_SECONDS) })
+        (usual <= MAX_FRESH_SECONDS)
+            .then_some(Self { usual, max_pause: max_pause.min(MAX_FRESH_SECONDS) })
     }
 }
 
@@ -45,7 +46,7 @@ mod tests {
 
     fn pace(known: &[u32]) -> Option<(u32, u32)> {
         let intervals = std::array::from_fn(|index| known.get(index).copied().unwrap_or(0));
-        Pace::of(intervals).map(|pace| (pace.usual, pace.longest))
+        Pace::of(intervals).map(|pace| (pace.usual, pace.max_pause))
     }
 
     #[test]
@@ -69,6 +70,6 @@ mod tests {
     fn an_irregular_source_holds_through_its_usual_pauses_only() {
         assert_eq!(pace(&[60, 1500, 240, 90_000, 600, 2400, 30, 900]), Some((600, 7200)));
         assert_eq!(pace(&[1, 3599, 1, 3599]), Some((1, 10_797)));
-        assert_eq!(pace(&[60, 90_000, 200, 80_000]), Some((200, LONGEST_SILENCE_SECONDS)));
+        assert_eq!(pace(&[60, 90_000, 200, 80_000]), Some((200, MAX_SILENCE_SECONDS)));
     }
 }

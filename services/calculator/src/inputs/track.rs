@@ -2,21 +2,21 @@
 
 use contracts::{DeviceKey, Timestamp};
 
-use super::history::{History, Kind, Sample};
-use super::pace::LONGEST_SILENCE_SECONDS;
-use crate::meters::Trail;
+use super::history::{History, KeyKind, Sample};
+use super::pace::MAX_SILENCE_SECONDS;
+use crate::meters::MeterHistory;
 
 #[derive(Default)]
 pub struct Track {
     pub latest: Option<Sample>,
     /// Kept if the key is bound.
     pub history: History,
-    pub kind: Kind,
+    pub kind: KeyKind,
     /// How long a value stays fresh by the settings, if any binding reads the key.
     pub fresh_seconds: Option<i32>,
     /// How far back a counter looks, if one reads the key.
     pub meter_seconds: Option<i32>,
-    pub trail: Trail,
+    pub meter: MeterHistory,
     /// The time of the key's last value in all the stored history.
     pub newest_at: Option<Timestamp>,
     pub is_charge: bool,
@@ -41,7 +41,7 @@ impl Track {
         Some(Timestamp(self.latest?.at.0 + self.history.heard_after))
     }
 
-    pub fn note_heard(&mut self, at: Timestamp) {
+    pub fn mark_heard(&mut self, at: Timestamp) {
         if let Some(latest) = self.latest {
             self.history.heard_after = self.history.heard_after.max(at.0 - latest.at.0);
         }
@@ -55,9 +55,9 @@ impl Track {
     /// After this, no configuration of the group takes the last value for fresh.
     pub fn stale_after(&self) -> Option<Timestamp> {
         let by_pace = if self.is_sent_on_change {
-            LONGEST_SILENCE_SECONDS
+            MAX_SILENCE_SECONDS
         } else {
-            self.history.slow_pace().map_or(0, |pace| pace.longest)
+            self.history.slow_pace().map_or(0, |pace| pace.max_pause)
         };
         Some(self.heard_at()?.plus_seconds(i64::from(by_pace).max(self.fresh_seconds?.into())))
     }

@@ -5,24 +5,24 @@ use std::ops::Range;
 use contracts::{GroupRef, LogId, Outcome, PackedRun, ReceiptPart, SaveRunCommand, Timestamp};
 
 /// Even at their largest, this many runs and receipts fit a message.
-const MOST_ENTRIES: usize = 500;
+const MAX_ITEMS: usize = 500;
 /// How far back a receipt that the next reading continues is looked for.
 const RECENT_RECEIPTS: usize = 4;
 
 /// A reading's place in its request.
 #[derive(Clone, Copy)]
-pub struct Ticket {
+pub struct ReceiptRef {
     pub log_id: LogId,
     pub total: u32,
     pub position: u32,
 }
 
-pub struct Commands {
+pub struct SaveCommands {
     full: Vec<SaveRunCommand>,
     open: SaveRunCommand,
 }
 
-impl Commands {
+impl SaveCommands {
     pub fn new(group: GroupRef, revision: i64) -> Self {
         Self {
             full: Vec::new(),
@@ -31,23 +31,23 @@ impl Commands {
     }
 
     /// A receipt travels with its run, so it cannot say `saved` before that is.
-    pub fn add(&mut self, at: Timestamp, run: Option<PackedRun>, tickets: &[Ticket]) {
+    pub fn add(&mut self, at: Timestamp, run: Option<PackedRun>, receipts: &[ReceiptRef]) {
         // So many requests for one time need several commands, and each gets the run.
-        let (earlier, last) = tickets.split_at(tickets.len().saturating_sub(MOST_ENTRIES));
-        for some_tickets in earlier.chunks(MOST_ENTRIES) {
-            self.add_to_one(at, run.clone(), some_tickets);
+        let (earlier, last) = receipts.split_at(receipts.len().saturating_sub(MAX_ITEMS));
+        for chunk in earlier.chunks(MAX_ITEMS) {
+            self.add_to_one(at, run.clone(), chunk);
         }
         self.add_to_one(at, run, last);
     }
 
     /// For a reading that is not stored.
-    pub fn fail(&mut self, ticket: Ticket, at: Timestamp, cause: &str) {
+    pub fn fail(&mut self, receipt: ReceiptRef, at: Timestamp, cause: &str) {
         self.make_room();
-        self.settle(ticket, at, Outcome::failed(cause));
+        self.add_receipt(receipt, at, Outcome::failed(cause));
     }
 
     fn make_room(&mut self) {
-        if self.open.runs.len().max(self.open.receipts.len()) >= MOST_ENTRIES {
+        if self.open.runs.len().max(self.open.receipts.len()) >= MAX_ITEMS {
             let next = Self::new(self.open.group, self.open.revision).open;
             self.full.push(std::mem::replace(&mut self.open, next));
         }
@@ -70,7 +70,7 @@ impl Commands {
         self.open.runs.push(PackedRun::removal(range));
     }
 
-    fn add_to_one(&mut self, at: Timestamp, run: Option<PackedRun>, tickets: &[Ticket]) {
+    fn add_to_one(&mut self, at: Timestamp, run: Option<PackedRun>, receipts: &[ReceiptRef]) {
         self.make_room();
         let outcome = if run.is_some() { Outcome::Saved } else { Outcome::Held };
         let has_it = self
@@ -79,12 +79,12 @@ impl Commands {
             .last()
             .is_some_and(|last| last.timestamp == at && last.removed_range().is_none());
         self.open.runs.extend(run.filter(|_| !has_it));
-        tickets.iter().for_each(|ticket| self.settle(*ticket, at, outcome.clone()));
+        receipts.iter().for_each(|receipt| self.add_receipt(*receipt, at, outcome.clone()));
     }
 
-    fn settle(
+    fn add_receipt(
         &mut self,
-        Ticket { log_id, total, position }: Ticket,
+        ReceiptRef { log_id, total, position }: ReceiptRef,
         at: Timestamp,
         outcome: Outcome,
     ) {
@@ -123,12 +123,12 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_command_that_settles_a_time_has_its_run() {
+    fn every_command_with_a_receipt_has_its_run() {
         let group = GroupRef { key: 1, id: Uuid::nil().into(), owner_id: Uuid::nil().into() };
-        let ticket = |id| Ticket { log_id: Uuid::from_u128(id).into(), total: 1, position: 0 };
-        let (at, mut commands) = (Timestamp::YEAR_2000, Commands::new(group, 1));
+        let receipt = |id| ReceiptRef { log_id: Uuid::from_u128(id).into(), total: 1, position: 0 };
+        let (at, mut commands) = (Timestamp::YEAR_2000, SaveCommands::new(group, 1));
         let run = PackedRun { timestamp: at, configuration: 1, body: vec![7] };
-        commands.add(at, Some(run.clone()), &Vec::from_iter((0..1700).map(ticket)));
+        commands.add(at, Some(run.clone()), &Vec::from_iter((0..1700).map(receipt)));
         let commands = commands.finish();
         let receipts = Vec::from_iter(commands.iter().map(|command| command.receipts.len()));
         assert_eq!(receipts, [500, 500, 700]);

@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 
 /// What a recomputation does: it puts a range of readings under another configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Correction {
+pub struct ConfigChange {
     pub configuration: ConfigurationKey,
     pub from: Timestamp,
     pub to: Timestamp,
@@ -12,7 +12,7 @@ pub struct Correction {
     pub only_held: bool,
 }
 
-impl Correction {
+impl ConfigChange {
     /// What was accepted after it was ordered has a set-up that is at least as new.
     pub fn applies(
         &self,

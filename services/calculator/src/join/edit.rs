@@ -5,7 +5,7 @@ use std::ops::Range;
 use contracts::{DeviceKey, KeyName, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::inputs::{ENTRIES, LONGEST_SECONDS, LONGEST_SILENCE_SECONDS};
+use crate::inputs::{ENTRY_DEVICE, MAX_FRESH_SECONDS, MAX_SILENCE_SECONDS};
 
 /// Stored with its job, as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -28,13 +28,18 @@ impl Edit {
     /// The entries of that time take the place of what was entered for it before.
     pub fn of_entries(at: Timestamp, keys: Vec<KeyName>) -> Self {
         let range = at..Timestamp(at.0 + 1);
-        Self { range, removes: Some(ENTRIES), keys: Some(keys), reach_seconds: LONGEST_SECONDS }
+        Self {
+            range,
+            removes: Some(ENTRY_DEVICE),
+            keys: Some(keys),
+            reach_seconds: MAX_FRESH_SECONDS,
+        }
     }
 
     /// `step_seconds` is the mean time between the import's readings.
     pub fn of_import(device: DeviceKey, range: Range<Timestamp>, step_seconds: u32) -> Self {
         let reach_seconds =
-            step_seconds.saturating_mul(3).clamp(LONGEST_SILENCE_SECONDS, LONGEST_SECONDS);
+            step_seconds.saturating_mul(3).clamp(MAX_SILENCE_SECONDS, MAX_FRESH_SECONDS);
         Self { range, removes: Some(device), keys: None, reach_seconds }
     }
 }

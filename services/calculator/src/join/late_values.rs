@@ -2,14 +2,14 @@
 
 use contracts::{KeyIndex, Timestamp};
 
-use crate::inputs::{LONGEST_SECONDS, Track};
+use crate::inputs::{MAX_FRESH_SECONDS, Track};
 
 /// The first release queued the time of a meter's new total with this much added.
 const METER_REVISION_SECONDS: i64 = 100 * 365 * 86_400;
 
 /// What a moment needs because of the new values before it.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
-pub enum Reach {
+pub enum Effect {
     Nothing,
     /// Its run changes only if it is judged by the range of a flow.
     Ranges,
@@ -17,7 +17,7 @@ pub enum Reach {
 }
 
 /// A key whose values up to some time are new.
-struct Change {
+struct ChangedKey {
     key: KeyIndex,
     at: Timestamp,
     /// Until when the key's last value may be fresh, with the change or without it.
@@ -29,9 +29,9 @@ struct Change {
 }
 
 #[derive(Default)]
-pub struct Revising(Vec<Change>);
+pub struct LateValues(Vec<ChangedKey>);
 
-impl Revising {
+impl LateValues {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
@@ -48,62 +48,65 @@ impl Revising {
     pub fn resume(&mut self, key: KeyIndex, at: Timestamp) {
         let unshifted = at.minus_seconds(METER_REVISION_SECONDS);
         let at = if unshifted > Timestamp::EPOCH { unshifted } else { at };
-        self.note(key, at, Timestamp::FAR_FUTURE, true);
+        self.insert(key, at, Timestamp::FAR_FUTURE, true);
     }
 
     /// Call it before the moment is taken, with the track's [`Track::stale_after`].
-    pub fn note(&mut self, key: KeyIndex, at: Timestamp, fresh_until: Timestamp, replaces: bool) {
+    pub fn insert(&mut self, key: KeyIndex, at: Timestamp, fresh_until: Timestamp, replaces: bool) {
         match self.0.iter_mut().find(|change| change.key == key) {
             Some(change) => {
                 change.at = change.at.max(at);
                 change.fresh_until = change.fresh_until.max(fresh_until);
                 change.replaces |= replaces;
             }
-            None => self.0.push(Change { key, at, fresh_until, replaces, plateau: None }),
+            None => self.0.push(ChangedKey { key, at, fresh_until, replaces, plateau: None }),
         }
     }
 
     /// For the moment that was just taken. Forgets the changes that can reach no further.
-    pub fn reach(&mut self, tracks: &[Track], at: Timestamp) -> Reach {
-        let mut furthest = Reach::Nothing;
+    pub fn effect(&mut self, tracks: &[Track], at: Timestamp) -> Effect {
+        let mut strongest = Effect::Nothing;
         self.0.retain_mut(|change| {
-            let Some(reach) = change.reach(&tracks[change.key as usize], at) else { return false };
-            furthest = if reach > furthest { reach } else { furthest };
+            let Some(effect) = change.effect(&tracks[change.key as usize], at) else {
+                return false;
+            };
+            strongest = if effect > strongest { effect } else { strongest };
             true
         });
-        furthest
+        strongest
     }
 }
 
-impl Change {
-    fn reach(&mut self, track: &Track, at: Timestamp) -> Option<Reach> {
+impl ChangedKey {
+    fn effect(&mut self, track: &Track, at: Timestamp) -> Option<Effect> {
         track.fresh_seconds?;
         let Some(latest) = track.latest else {
             return (at <= self.fresh_until || track.newest_at > Some(at))
-                .then_some(if at <= self.fresh_until { Reach::Run } else { Reach::Nothing });
+                .then_some(if at <= self.fresh_until { Effect::Run } else { Effect::Nothing });
         };
         let history = &track.history;
         let is_recent = history.has_among_last(latest, self.at);
         if is_recent {
             if latest.at == at && at > self.at {
                 // Without the change this value had another pace, which is not known.
-                self.fresh_until = at.plus_seconds(LONGEST_SECONDS);
+                self.fresh_until = at.plus_seconds(MAX_FRESH_SECONDS);
             }
             let has_new_start =
                 track.unchanged_since() >= Some(self.at) && history.plateau.before.is_some();
             self.plateau = track.unchanged_since().filter(|_| has_new_start || self.replaces);
         }
         let in_plateau = self.plateau.is_some() && self.plateau == track.unchanged_since();
-        let in_trail = track.meter_seconds.is_some() && track.trail.reaches_back_to(self.at);
-        let reach = if is_recent || in_plateau || in_trail {
-            Reach::Run
+        let in_meter_history =
+            track.meter_seconds.is_some() && track.meter.reaches_back_to(self.at);
+        let effect = if is_recent || in_plateau || in_meter_history {
+            Effect::Run
         } else {
-            history.has_in_range(latest, self.at).then_some(Reach::Ranges)?
+            history.has_in_range(latest, self.at).then_some(Effect::Ranges)?
         };
         if Some(at) <= track.stale_after() || (is_recent && at <= self.fresh_until) {
-            return Some(reach);
+            return Some(effect);
         }
         // While the key is silent its runs do not change; those after the silence may.
-        (track.newest_at > Some(at) || track.is_sent_on_change).then_some(Reach::Nothing)
+        (track.newest_at > Some(at) || track.is_sent_on_change).then_some(Effect::Nothing)
     }
 }

@@ -6,24 +6,24 @@ use contracts::Timestamp;
 use domain::Sampling;
 use thermo::Warning;
 
-use crate::inputs::{Exclusions, Measurement, Track, Wiring, rank};
+use crate::inputs::{Exclusions, KeyBindings, Measurement, Track, rank};
 use crate::quality;
 
 /// The short way, for an input that has one key with a fresh and ordinary value of its own moment.
 #[inline]
 pub fn ordinary<'a>(
     at: Timestamp,
-    wiring: &'a Wiring,
-    bindings: Range<usize>,
+    bindings: &'a KeyBindings,
+    positions: Range<usize>,
     tracks: &[Track],
 ) -> Option<Measurement<'a>> {
-    let binding = &wiring.plan.bound[bindings.start];
-    let [source] = &wiring.sources[bindings.start][..] else { return None };
+    let binding = &bindings.config.bound[positions.start];
+    let [source] = &bindings.sources[positions.start][..] else { return None };
     let track = &tracks[source.key as usize];
     let latest = track.latest?;
     let number = latest.number?;
-    let is_flow = wiring.plan.flows.contains(binding.input);
-    let is_ordinary = bindings.len() == 1
+    let is_flow = bindings.config.flows.contains(binding.input);
+    let is_ordinary = positions.len() == 1
         && binding.keys.len() == 1
         && binding.counter.is_none()
         && source.sampling == Sampling::Instant
@@ -32,9 +32,9 @@ pub fn ordinary<'a>(
         && quality::is_ordinary(number, &track.history.plateau);
     Some(Measurement {
         binding,
-        bindings,
-        lead: Some(source),
-        further: Vec::new(),
+        positions,
+        primary: Some(source),
+        others: Vec::new(),
         is_flow,
         unit: source.unit.as_ref().filter(|_| is_ordinary)?,
         value: Some(number * binding.scale),
@@ -45,21 +45,21 @@ pub fn ordinary<'a>(
     })
 }
 
-/// Of the input with these `bindings`. The rate of a meter or an amount is still to be worked out.
+/// Of the input with these `positions`. The rate of a meter or an amount is still to be worked out.
 pub fn general<'a>(
     at: Timestamp,
-    wiring: &'a Wiring,
-    bindings: Range<usize>,
+    bindings: &'a KeyBindings,
+    positions: Range<usize>,
     tracks: &[Track],
     exclusions: &Exclusions,
     warnings: &mut Vec<Warning>,
 ) -> Measurement<'a> {
     let of = |index: usize, warnings: &mut Vec<Warning>| {
-        let mut measurement = Measurement::absent(&wiring.plan.bound[index], bindings.clone());
-        if let Err(warning) = measurement.choose_sources(at, wiring, index, tracks) {
+        let mut measurement = Measurement::absent(&bindings.config.bound[index], positions.clone());
+        if let Err(warning) = measurement.choose_sources(at, bindings, index, tracks) {
             warnings.push(warning);
-            measurement.lead = None;
-            measurement.further.clear();
+            measurement.primary = None;
+            measurement.others.clear();
         }
         quality::judge_keys(&mut measurement, tracks, warnings);
         if !exclusions.is_empty() {
@@ -67,10 +67,10 @@ pub fn general<'a>(
         }
         measurement
     };
-    if bindings.len() == 1 {
-        return of(bindings.start, warnings);
+    if positions.len() == 1 {
+        return of(positions.start, warnings);
     }
-    let alternatives = bindings.clone().rev().map(|index| {
+    let alternatives = positions.clone().rev().map(|index| {
         let mut own_warnings = Vec::new();
         (of(index, &mut own_warnings), own_warnings)
     });

@@ -1,6 +1,6 @@
 //! Joins a group's readings by time and computes their runs. No I/O.
 //!
-//! [`Join`] takes moments in time order. [`Sweep`] inserts readings that arrive in any order, and
+//! [`Join`] takes moments in time order. [`GroupMerge`] inserts readings that arrive in any order, and
 //! has the join compute the runs that they change.
 
 mod commands;
@@ -16,11 +16,11 @@ mod spans;
 mod state;
 mod walk;
 
-pub use commands::Commands;
-pub use config_change::Correction;
+pub use commands::SaveCommands;
+pub use config_change::ConfigChange;
 pub use edit::Edit;
-pub use merge::Sweep;
+pub use merge::GroupMerge;
 pub use offline::Offline;
-pub use search::Search;
-pub use state::{Checkpoint, Memory, Recall};
+pub use search::HistorySearch;
+pub use state::{Checkpoint, GroupState, Lookup};
 pub use walk::{Join, batch_name};

@@ -3,9 +3,9 @@ use std::sync::Arc;
 use contracts::{KeyIndex, KeyName, Timestamp, Value};
 use domain::{Configuration, RunBody};
 
-use super::state::Memory;
+use super::state::GroupState;
 use super::walk::Join;
-use crate::inputs::{Moment, Plan, Reading};
+use crate::inputs::{CompiledConfig, Moment, Reading};
 
 /// The calculator's own join, for one device's readings in time order, with nothing stored.
 pub struct Offline {
@@ -15,14 +15,14 @@ pub struct Offline {
 impl Offline {
     /// The values of a reading refer to `keys` by position.
     pub fn new(configuration: &Configuration, keys: &[KeyName]) -> anyhow::Result<Self> {
-        let (plan, mut join, mut memory) =
-            (Plan::new(configuration)?, Join::default(), Memory::default());
-        memory.note_bindings(&plan);
-        join.add_plan(0, Arc::new(plan));
+        let (config, mut join, mut state) =
+            (CompiledConfig::new(configuration)?, Join::default(), GroupState::default());
+        state.record_bindings(&config);
+        join.add_config(0, Arc::new(config));
         for name in keys {
             join.keys.index(name);
         }
-        join.wire(&memory);
+        join.bind_keys(&state);
         Ok(Self { join })
     }
 

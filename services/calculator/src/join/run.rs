@@ -8,20 +8,21 @@ use super::measure;
 use super::spans::{Context, Spans};
 use super::walk::{Join, batch_name};
 use crate::inputs::{
-    Exclusions, Measurement, Moment, Plan, Source, Track, Wiring, choose, combine, freshness,
+    CompiledConfig, Exclusions, KeyBindings, Measurement, Moment, Source, Track, choose_source,
+    combine, freshness,
 };
 use crate::quality::Evidence;
 
 /// The mean of a longer span that has ended says nothing of the present load.
-const LONGEST_LAG_SECONDS: u32 = 2 * 3600;
+const MAX_LAG_SECONDS: u32 = 2 * 3600;
 
-pub struct Computed {
+pub struct ComputedRun {
     pub body: RunBody,
     /// Whether it was judged by the range of a flow, and so depends on values of the last hours.
     pub used_ranges: bool,
 }
 
-pub struct Draft<'a> {
+pub struct RunDraft<'a> {
     at: Timestamp,
     parameters: Parameters,
     measured: Vec<Measurement<'a>>,
@@ -32,7 +33,7 @@ pub struct Draft<'a> {
     charge: Vec<(Input, f64)>,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> RunDraft<'a> {
     #[inline]
     pub fn new(at: Timestamp, constants: &Parameters, inputs: usize) -> Self {
         Self {
@@ -46,31 +47,38 @@ impl<'a> Draft<'a> {
         }
     }
 
-    pub fn measure(&mut self, wiring: &'a Wiring, tracks: &mut [Track], exclusions: &Exclusions) {
+    pub fn measure(
+        &mut self,
+        bindings: &'a KeyBindings,
+        tracks: &mut [Track],
+        exclusions: &Exclusions,
+    ) {
         let at = self.at;
-        let context = Context { at, wiring, exclusions };
-        for bindings in wiring.inputs() {
+        let context = Context { at, bindings, exclusions };
+        for positions in bindings.inputs() {
             if exclusions.is_empty()
-                && let Some(ordinary) = measure::ordinary(at, wiring, bindings.clone(), tracks)
+                && let Some(ordinary) = measure::ordinary(at, bindings, positions.clone(), tracks)
             {
                 self.measured.push(ordinary);
                 continue;
             }
             let mut measurement =
-                measure::general(at, wiring, bindings, tracks, exclusions, &mut self.warnings);
+                measure::general(at, bindings, positions, tracks, exclusions, &mut self.warnings);
             self.spans.read(&context, &mut measurement, tracks, &mut self.warnings);
             self.measured.push(measurement);
         }
-        let lags = |measurement: &Measurement| measurement.ending > Some(LONGEST_LAG_SECONDS);
-        if self.measured.iter().any(lags) && freshness::back(at, &self.measured, tracks).is_none() {
+        let lags = |measurement: &Measurement| measurement.ending > Some(MAX_LAG_SECONDS);
+        if self.measured.iter().any(lags)
+            && freshness::ended_span(at, &self.measured, tracks).is_none()
+        {
             self.measured.iter_mut().filter(|one| lags(one)).for_each(|one| one.value = None);
         }
     }
 
-    pub fn place_in_batch(&mut self, moment: &Moment, wiring: &Wiring, join: &Join) {
+    pub fn place_in_batch(&mut self, moment: &Moment, bindings: &KeyBindings, join: &Join) {
         let Some(batch_key) = join.batch_key else { return };
         let track = &join.tracks[batch_key as usize];
-        let since = self.at.minus_seconds(wiring.plan.max_age_seconds);
+        let since = self.at.minus_seconds(bindings.config.max_age_seconds);
         let is_fresh = track.latest.is_some_and(|sample| sample.at >= since);
         self.entries.batch = (is_fresh && !join.batch.is_empty()).then(|| join.batch.clone());
         self.entries.kiln_is_empty = is_fresh && join.batch.is_empty();
@@ -78,11 +86,11 @@ impl<'a> Draft<'a> {
             let sent = |wanted: KeyIndex| {
                 moment.values_of(device).find(|(key, _)| *key == wanted).map(|(_, value)| value)
             };
-            let mut charge = charge_in(wiring, &join.tracks, |key| sent(key)?.number());
+            let mut charge = charge_in(bindings, &join.tracks, |key| sent(key)?.number());
             charge.retain(|(input, _)| !join.exclusions.cover(*input, self.at));
             match sent(batch_key)
                 .map(batch_name)
-                .filter(|batch| !batch.is_empty() && !join.speaks_for_kiln(moment, device))
+                .filter(|batch| !batch.is_empty() && !join.sets_current_batch(moment, device))
             {
                 Some(batch) => self
                     .entries
@@ -97,7 +105,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Lays the measured values over the constants. Those in doubt count only `as_read`.
-    fn lay_values(&mut self, as_read: bool) {
+    fn apply_values(&mut self, as_read: bool) {
         for measurement in &self.measured {
             let input = measurement.input();
             let optional = measurement.binding.optional;
@@ -115,10 +123,10 @@ impl<'a> Draft<'a> {
     }
 
     /// The balance of the values that are believed, and whether ranges were used to judge them.
-    fn judged_balance(&mut self, plan: &Plan, tracks: &[Track]) -> (Balance, bool) {
-        self.lay_values(false);
+    fn judged_balance(&mut self, config: &CompiledConfig, tracks: &[Track]) -> (Balance, bool) {
+        self.apply_values(false);
         let mut balance = self.parameters.balance();
-        let evidence = Evidence::new(plan, &self.measured, tracks, &self.parameters, &balance);
+        let evidence = Evidence::new(config, &self.measured, tracks, &self.parameters, &balance);
         let findings = evidence.findings();
         let mut used_ranges = evidence.used_ranges();
         if !findings.is_empty() {
@@ -130,7 +138,7 @@ impl<'a> Draft<'a> {
                     measurement.value = Some(0.0);
                 }
             }
-            self.lay_values(false);
+            self.apply_values(false);
             if findings.is_at_rest {
                 // The margin is for the rounding of a sum.
                 let idle_below = balance.bought().max(0.0) * (1.0 + 1e-9);
@@ -138,7 +146,7 @@ impl<'a> Draft<'a> {
             }
             balance = self.parameters.balance();
         }
-        let evidence = Evidence::new(plan, &self.measured, tracks, &self.parameters, &balance);
+        let evidence = Evidence::new(config, &self.measured, tracks, &self.parameters, &balance);
         let draws_on_stored_heat = evidence.shows_stored_heat();
         used_ranges |= evidence.used_ranges();
         if draws_on_stored_heat {
@@ -154,7 +162,7 @@ impl<'a> Draft<'a> {
     }
 
     /// Puts the steps into canonical units, and leaves out those of a doubted value.
-    fn enter_spans(&mut self, hold: Option<Hold>) {
+    fn add_steps(&mut self, hold: Option<Hold>) {
         self.entries.timing.hold = hold;
         if self.spans.meters.is_empty() && self.spans.adjustments.is_empty() {
             return;
@@ -186,15 +194,15 @@ impl<'a> Draft<'a> {
         self.entries.timing.adjustments = adjustments.collect();
     }
 
-    pub fn finish(&mut self, plan: &Plan, tracks: &[Track]) -> Computed {
-        let (mut balance, used_ranges) = self.judged_balance(plan, tracks);
-        self.enter_spans(freshness::hold(self.at, plan, &self.measured, tracks));
+    pub fn finish(&mut self, config: &CompiledConfig, tracks: &[Track]) -> ComputedRun {
+        let (mut balance, used_ranges) = self.judged_balance(config, tracks);
+        self.add_steps(freshness::hold(self.at, config, &self.measured, tracks));
         // A rule on an input still sees what the sensor read.
         let has_doubts = self.measured.iter().any(|measurement| measurement.doubt.is_some());
         if has_doubts {
-            self.lay_values(true);
+            self.apply_values(true);
         }
-        let mut inputs = self.parameters.canonical(plan.varying);
+        let mut inputs = self.parameters.canonical(config.varying);
         if self.entries.batch.is_some() {
             inputs.append(&mut self.charge);
         }
@@ -208,25 +216,26 @@ impl<'a> Draft<'a> {
             balance,
             entries: std::mem::take(&mut self.entries),
         };
-        Computed { body, used_ranges: used_ranges || has_doubts }
+        ComputedRun { body, used_ranges: used_ranges || has_doubts }
     }
 }
 
 /// The inputs of a charge among one device's values, in canonical units.
 fn charge_in(
-    wiring: &Wiring,
+    bindings: &KeyBindings,
     tracks: &[Track],
     sent: impl Fn(KeyIndex) -> Option<f64>,
 ) -> Vec<(Input, f64)> {
-    let of_charge = wiring.plan.bound.iter().zip(&wiring.sources).filter(|(binding, _)| {
+    let of_charge = bindings.config.bound.iter().zip(&bindings.sources).filter(|(binding, _)| {
         (CHARGE - InputSet::of(&[Input::CycleTime])).contains(binding.input)
     });
     let read = |(binding, sources): (&BoundInput, &Vec<Source>)| {
         let mut chosen = Vec::new();
-        for place in 0..binding.keys.len() {
-            let present =
-                sources.iter().filter(|source| source.place == place && sent(source.key).is_some());
-            chosen.extend(choose(binding, present, tracks).ok()?);
+        for from_index in 0..binding.keys.len() {
+            let present = sources
+                .iter()
+                .filter(|source| source.from_index == from_index && sent(source.key).is_some());
+            chosen.extend(choose_source(binding, present, tracks).ok()?);
         }
         let unit = chosen.first()?.unit?;
         if chosen.iter().any(|source| source.unit.is_none_or(|own| !own.is_same_as(&unit))) {

@@ -3,14 +3,14 @@
 use contracts::{DeviceKey, KeyIndex, Timestamp};
 
 use crate::inputs::history::{QUARTERS, SAMPLES, quarter_of};
-use crate::inputs::{History, Kind, Plateau, Sample, Track};
+use crate::inputs::{History, KeyKind, Plateau, Sample, Track};
 
 /// A key that has no history yet, as after a new binding, is taken to have always had a value that
 /// it has repeated so often. A constant could otherwise cost a reading of years.
-const LONGEST_FIRST_SEARCH: usize = 20_000;
+const MAX_FIRST_SEARCH: usize = 20_000;
 
 /// The search for one key.
-pub struct Search {
+pub struct HistorySearch {
     pub key: KeyIndex,
     /// The key has no value from this time on that is still to be found.
     pub before: Timestamp,
@@ -27,7 +27,7 @@ pub struct Search {
     before_plateau: usize,
 }
 
-impl Search {
+impl HistorySearch {
     pub fn new(
         key: KeyIndex,
         track: &Track,
@@ -42,7 +42,7 @@ impl Search {
             before: span.end,
             none_before: span.start,
             known_plateau: newest.map(start),
-            is_flow: track.kind != Kind::Other,
+            is_flow: track.kind != KeyKind::Other,
             found: Vec::new(),
             seen: 0,
             quarters: 0,
@@ -54,7 +54,7 @@ impl Search {
         self.found.len() >= SAMPLES && (!self.is_flow || self.quarters > QUARTERS)
     }
 
-    fn plateau_from_memory(&self) -> Option<(Timestamp, Plateau)> {
+    fn remembered_plateau(&self) -> Option<(Timestamp, Plateau)> {
         let oldest = self.found.last()?.0.at;
         self.known_plateau.filter(|(start, _)| self.before_plateau == 0 && *start <= oldest)
     }
@@ -62,9 +62,9 @@ impl Search {
     pub fn is_complete(&self) -> bool {
         let gives_up = self.known_plateau.is_none()
             && self.before_plateau == 0
-            && self.seen >= LONGEST_FIRST_SEARCH;
+            && self.seen >= MAX_FIRST_SEARCH;
         self.has_recent_values()
-            && (self.before_plateau >= SAMPLES || self.plateau_from_memory().is_some() || gives_up)
+            && (self.before_plateau >= SAMPLES || self.remembered_plateau().is_some() || gives_up)
     }
 
     /// Takes the value before those that it has.
@@ -86,7 +86,7 @@ impl Search {
     /// Puts the track as it stood after the first value that was found. `earlier` is how it stood
     /// before the last, and is needed unless the search is complete.
     pub fn finish(self, track: &mut Track, earlier: Option<&(Sample, History)>) {
-        let from_memory = self.plateau_from_memory().filter(|_| self.is_complete());
+        let remembered = self.remembered_plateau().filter(|_| self.is_complete());
         if let Some((sample, history)) = earlier.filter(|_| !self.is_complete()) {
             track.latest = Some(*sample);
             track.history = history.clone();
@@ -94,7 +94,7 @@ impl Search {
         for (sample, device) in self.found.into_iter().rev() {
             track.push(sample, device);
         }
-        if let Some(((start, plateau), latest)) = from_memory.zip(track.latest) {
+        if let Some(((start, plateau), latest)) = remembered.zip(track.latest) {
             track.history.plateau = Plateau { microseconds: latest.at.0 - start.0, ..plateau };
         }
     }
@@ -107,11 +107,11 @@ mod tests {
 
     use super::*;
 
-    fn track(kind: Kind) -> Track {
+    fn track(kind: KeyKind) -> Track {
         Track { kind, fresh_seconds: Some(300), ..Track::default() }
     }
 
-    fn after(kind: Kind, samples: &[Sample]) -> Track {
+    fn after(kind: KeyKind, samples: &[Sample]) -> Track {
         let mut track = track(kind);
         samples.iter().for_each(|sample| track.push(*sample, 1));
         track
@@ -126,7 +126,7 @@ mod tests {
             kind in prop::sample::select(vec![0, 1, 2]),
             cut in 0.0..1.0,
         ) {
-            let kind = [Kind::Other, Kind::Flow, Kind::Total][kind];
+            let kind = [KeyKind::Other, KeyKind::Flow, KeyKind::Total][kind];
             let mut samples = Vec::<Sample>::new();
             for (value, count, seconds) in stretches {
                 for _ in 0..count {
@@ -137,7 +137,7 @@ mod tests {
             let newest = after(kind, &samples);
             let earlier = &samples[..1 + (cut * (samples.len() - 1) as f64) as usize];
             let span = Timestamp::EPOCH..Timestamp::FAR_FUTURE;
-            let mut search = Search::new(0, &newest, span, newest.latest.map(|latest| (latest, &newest.history)));
+            let mut search = HistorySearch::new(0, &newest, span, newest.latest.map(|latest| (latest, &newest.history)));
             for sample in earlier.iter().rev() {
                 if !search.is_complete() {
                     search.add(*sample, 1);

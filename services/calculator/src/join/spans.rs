@@ -8,7 +8,7 @@ use thermo::{Doubt, Input, Unit, Warning};
 use crate::inputs::fault_codes::is_fault_code;
 use crate::inputs::freshness::fresh_seconds;
 use crate::inputs::{
-    Exclusions, History, LONGEST_SECONDS, Measurement, Source, Track, Wiring, combine,
+    Exclusions, History, KeyBindings, MAX_FRESH_SECONDS, Measurement, Source, Track, combine,
 };
 use crate::meters::Limits;
 
@@ -24,7 +24,7 @@ pub struct Spans {
 /// One moment of the join.
 pub struct Context<'a> {
     pub at: Timestamp,
-    pub wiring: &'a Wiring,
+    pub bindings: &'a KeyBindings,
     pub exclusions: &'a Exclusions,
 }
 
@@ -42,7 +42,9 @@ impl Spans {
             (None, Sampling::MeanEnding) if measurement.is_flow => {
                 read_ending(context.at, measurement, tracks)
             }
-            (None, Sampling::Mean) if measurement.lead.is_some_and(|lead| lead.is_amount) => {
+            (None, Sampling::Mean)
+                if measurement.primary.is_some_and(|source| source.is_amount) =>
+            {
                 let step = read_amount(context.at, measurement, tracks);
                 let input = measurement.input();
                 let step = step.filter(|step| {
@@ -92,7 +94,7 @@ impl Spans {
 }
 
 fn read_meters(
-    Context { at, wiring, .. }: &Context,
+    Context { at, bindings, .. }: &Context,
     measurement: &mut Measurement,
     counter: Counter,
     tracks: &mut [Track],
@@ -109,8 +111,8 @@ fn read_meters(
     };
     let rate = |source: &Source| {
         let track = &mut tracks[source.key as usize];
-        let since = at.minus_seconds(fresh_seconds(&wiring.plan, binding, source, track));
-        track.trail.rate(*at, since, &limits)
+        let since = at.minus_seconds(fresh_seconds(&bindings.config, binding, source, track));
+        track.meter.rate(*at, since, &limits)
     };
     let rates: Vec<_> = measurement.sources().filter_map(rate).collect();
     if rates.iter().any(|rate| rate.is_in_doubt) {
@@ -124,10 +126,10 @@ fn read_meters(
     };
     measurement.value = combine(binding, rates.iter().filter_map(|rate| rate.hourly));
     // The rate of a meter that is read seldom is that of the time since its last total.
-    if let Some(lead) =
-        measurement.lead.filter(|_| wiring.plan.follows_pace && !binding.has_max_age)
+    if let Some(source) =
+        measurement.primary.filter(|_| bindings.config.follows_pace && !binding.has_max_age)
     {
-        let history = &tracks[lead.key as usize].history;
+        let history = &tracks[source.key as usize].history;
         let is_slow = history.slow_pace().is_none_or(|pace| pace.usual > counter.window() as u32);
         let seconds = (ending_span(history) / 1_000_000) as u32;
         measurement.ending =
@@ -146,32 +148,32 @@ fn read_meters(
 fn ending_span(history: &History) -> i64 {
     let in_microseconds = |seconds: u32| i64::from(seconds) * 1_000_000;
     match history.previous_pace() {
-        Some(pace) if history.last_interval > in_microseconds(pace.longest) => {
+        Some(pace) if history.last_interval > in_microseconds(pace.max_pause) => {
             in_microseconds(pace.usual)
         }
-        _ => history.last_interval.min(in_microseconds(LONGEST_SECONDS)),
+        _ => history.last_interval.min(in_microseconds(MAX_FRESH_SECONDS)),
     }
 }
 
 fn read_ending(at: Timestamp, measurement: &mut Measurement, tracks: &[Track]) -> MeterReading {
     let mut reading =
         MeterReading { input: measurement.input(), is_read: false, steps: Vec::new() };
-    let Some((lead, value)) = measurement.lead.zip(measurement.value) else { return reading };
-    let track = &tracks[lead.key as usize];
+    let Some((source, value)) = measurement.primary.zip(measurement.value) else { return reading };
+    let track = &tracks[source.key as usize];
     let span = ending_span(&track.history);
     let hours = span as f64 / MICROSECONDS_IN_HOUR;
     measurement.ending = Some(((span + 500_000) / 1_000_000) as u32);
-    if lead.is_amount {
+    if source.is_amount {
         measurement.value = (span > 0).then(|| value / hours);
         measurement.factor /= hours;
     }
     reading.is_read = true;
     let is_new = track.latest.is_some_and(|latest| latest.at == at);
-    if is_new && value >= 0.0 && (lead.is_amount || span > 0) {
+    if is_new && value >= 0.0 && (source.is_amount || span > 0) {
         reading.steps.push(MeterStep {
             // A first amount flowed in a span of unknown length, which surely had its last second.
             microseconds: if span > 0 { span } else { 1_000_000 },
-            amount: if lead.is_amount { value } else { value * hours },
+            amount: if source.is_amount { value } else { value * hours },
             kwh: None,
         });
     }
@@ -185,15 +187,15 @@ fn read_amount(
     measurement: &mut Measurement,
     tracks: &[Track],
 ) -> Option<MeterStep> {
-    let lead = &tracks[measurement.lead?.key as usize];
-    let history = &lead.history;
+    let source = &tracks[measurement.primary?.key as usize];
+    let history = &source.history;
     let an_hour = history.pace().map(|pace| 3600.0 / f64::from(pace.usual));
     measurement.value = measurement.value.zip(an_hour).map(|(amount, times)| amount * times);
     measurement.factor *= an_hour.unwrap_or(1.0);
 
     let seconds = history.last_interval as f64 / 1e6;
     let counted_share = match history.previous_pace() {
-        Some(pace) if seconds > pace.longest.into() => return None,
+        Some(pace) if seconds > pace.max_pause.into() => return None,
         Some(pace) => seconds / f64::from(pace.usual),
         None => 0.0,
     };
@@ -213,12 +215,12 @@ fn read_amount(
 
 /// Until when another source of the same input has accounted for the energy.
 fn accounted_until(context: &Context, measurement: &Measurement, tracks: &[Track]) -> Timestamp {
-    let plan = &context.wiring.plan;
+    let config = &context.bindings.config;
     let mut accounted_until = Timestamp::EPOCH;
-    for index in measurement.bindings.clone() {
-        let binding = &plan.bound[index];
+    for index in measurement.positions.clone() {
+        let binding = &config.bound[index];
         let is_serving = std::ptr::eq(binding, measurement.binding);
-        for source in &context.wiring.sources[index] {
+        for source in &context.bindings.sources[index] {
             let is_other = if is_serving {
                 measurement
                     .sources()
@@ -233,7 +235,7 @@ fn accounted_until(context: &Context, measurement: &Measurement, tracks: &[Track
             };
             let until = if binding.counter.is_none() && source.sampling != Sampling::MeanEnding {
                 let usual = track.history.pace().map_or(0, |pace| pace.usual as i32);
-                latest.at.plus_seconds(usual.max(plan.max_age_seconds))
+                latest.at.plus_seconds(usual.max(config.max_age_seconds))
             } else if latest.at < context.at {
                 latest.at
             } else if track.history.last_interval > 0 {

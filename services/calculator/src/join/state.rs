@@ -10,16 +10,16 @@ use domain::Sampling;
 use serde::{Deserialize, Serialize};
 use thermo::CHARGE;
 
-use super::config_change::Correction;
-use crate::inputs::{History, Plan, Sample, is_flow};
-use crate::meters::Trail;
+use super::config_change::ConfigChange;
+use crate::inputs::{CompiledConfig, History, Sample, is_flow};
+use crate::meters::MeterHistory;
 
 const FORMAT: u8 = 1;
 /// A device that invents keys must not make the memory grow without end.
 const MAX_KEYS: usize = 2000;
 /// A longer trail is of a meter that moves, whose last totals are quickly read again.
-const LONGEST_TRAIL: usize = 64;
-const MAX_CORRECTIONS: usize = 16;
+const MAX_METER_PLATEAUS: usize = 64;
+const MAX_CONFIG_CHANGES: usize = 16;
 
 /// A key's newest value.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -31,7 +31,7 @@ struct Newest {
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Memory {
+pub struct GroupState {
     /// The longest that any configuration of the group, past or present, lets each `from` stay fresh.
     pub fresh_seconds: BTreeMap<KeyName, i32>,
     newest: BTreeMap<KeyName, Newest>,
@@ -41,14 +41,14 @@ pub struct Memory {
     forgotten_until: Timestamp,
     /// Packed behind the rest, where the first release left it out if it was empty.
     #[serde(skip)]
-    pub further: Further,
+    pub part2: SecondPart,
     /// Packed behind that, followed by the history of each key in `newest`.
     #[serde(skip)]
-    pub recent: Recent,
+    pub part3: ThirdPart,
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Recent {
+pub struct ThirdPart {
     /// Each `from` that any configuration binds to a flow.
     pub flow_keys: BTreeSet<KeyName>,
     pub keys_sent_on_change: BTreeSet<KeyName>,
@@ -68,44 +68,44 @@ pub struct Checkpoint {
 }
 
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Further {
+pub struct SecondPart {
     /// Like `fresh_seconds`: how far back any counter looks.
     pub meter_seconds: BTreeMap<KeyName, i32>,
     /// The keys that are bound to a batch's charge.
     pub charge_keys: BTreeSet<KeyName>,
     /// For each meter, the last totals that retention removed.
-    pub floors: BTreeMap<KeyName, Trail>,
+    pub expired_totals: BTreeMap<KeyName, MeterHistory>,
     /// For each meter: its newest totals, and those where a backfill or a recomputation stands.
-    trails: BTreeMap<KeyName, Vec<Trail>>,
+    meters: BTreeMap<KeyName, Vec<MeterHistory>>,
     /// The last recomputations, for readings that were still queued when those passed.
-    pub corrections: Vec<Correction>,
+    pub config_changes: Vec<ConfigChange>,
 }
 
-pub enum Recall {
+pub enum Lookup {
     Found(Sample),
     Nothing,
     /// Only the stored readings can tell.
     Unknown,
 }
 
-impl Memory {
+impl GroupState {
     pub fn unpack(bytes: &[u8]) -> anyhow::Result<Self> {
         let Some((format, rest)) = bytes.split_first() else { return Ok(Self::default()) };
         ensure!(
             *format == FORMAT,
             "a group's memory has format {format}, which is of a later release"
         );
-        let (mut memory, mut rest): (Self, _) = postcard::take_from_bytes(rest)?;
+        let (mut state, mut rest): (Self, _) = postcard::take_from_bytes(rest)?;
         if !rest.is_empty() {
-            (memory.further, rest) = postcard::take_from_bytes(rest)?;
+            (state.part2, rest) = postcard::take_from_bytes(rest)?;
         }
         if !rest.is_empty() {
-            (memory.recent, rest) = postcard::take_from_bytes(rest)?;
-            for newest in memory.newest.values_mut() {
+            (state.part3, rest) = postcard::take_from_bytes(rest)?;
+            for newest in state.newest.values_mut() {
                 (newest.history, rest) = postcard::take_from_bytes(rest)?;
             }
         }
-        Ok(memory)
+        Ok(state)
     }
 
     pub fn pack(mut self) -> anyhow::Result<Vec<u8>> {
@@ -114,51 +114,51 @@ impl Memory {
             let cut = *times.select_nth_unstable(self.newest.len() - MAX_KEYS).1;
             self.newest.retain(|_, newest| newest.sample.at > cut);
             self.forgotten_until = cut;
-            self.further.trails.retain(|key, _| self.newest.contains_key(key));
-            self.further.floors.retain(|key, _| self.newest.contains_key(key));
+            self.part2.meters.retain(|key, _| self.newest.contains_key(key));
+            self.part2.expired_totals.retain(|key, _| self.newest.contains_key(key));
             self.oldest.retain(|key, _| self.newest.contains_key(key));
         }
         let mut bytes =
-            postcard::to_extend(&(FORMAT, &self, &self.further), Vec::with_capacity(1024))?;
+            postcard::to_extend(&(FORMAT, &self, &self.part2), Vec::with_capacity(1024))?;
         let mut histories = self.newest.values().map(|newest| &newest.history);
-        if self.recent != Recent::default() || histories.clone().any(Option::is_some) {
-            bytes = postcard::to_extend(&self.recent, bytes)?;
+        if self.part3 != ThirdPart::default() || histories.clone().any(Option::is_some) {
+            bytes = postcard::to_extend(&self.part3, bytes)?;
             bytes =
                 histories.try_fold(bytes, |bytes, history| postcard::to_extend(history, bytes))?;
         }
         Ok(bytes)
     }
 
-    pub fn note_bindings(&mut self, plan: &Plan) {
+    pub fn record_bindings(&mut self, config: &CompiledConfig) {
         // Returns whether the key is new there.
         let lengthen = |longest: &mut BTreeMap<KeyName, i32>, key: &str, seconds: i32| {
             longest.get(key).is_none_or(|longest| *longest < seconds)
                 && longest.insert(key.into(), seconds).is_none()
         };
         let mut rebound = Vec::new();
-        for binding in &plan.bound {
+        for binding in &config.bound {
             for key in &binding.keys {
                 let add_to =
                     |keys: &mut BTreeSet<KeyName>| !keys.contains(key) && keys.insert(key.clone());
                 let mut is_new = lengthen(&mut self.fresh_seconds, key, binding.max_age_seconds);
-                is_new |= is_flow(binding.input) && add_to(&mut self.recent.flow_keys);
+                is_new |= is_flow(binding.input) && add_to(&mut self.part3.flow_keys);
                 is_new |= binding.sampling == Some(Sampling::OnChange)
-                    && add_to(&mut self.recent.keys_sent_on_change);
+                    && add_to(&mut self.part3.keys_sent_on_change);
                 if let Some(counter) = binding.counter {
                     is_new |= lengthen(
-                        &mut self.further.meter_seconds,
+                        &mut self.part2.meter_seconds,
                         key,
                         counter.window() + binding.max_age_seconds,
                     );
                 }
-                if plan.in_batches && CHARGE.contains(binding.input) {
-                    add_to(&mut self.further.charge_keys);
+                if config.in_batches && CHARGE.contains(binding.input) {
+                    add_to(&mut self.part2.charge_keys);
                 }
                 rebound.extend(is_new.then_some(key));
             }
         }
-        if plan.in_batches {
-            lengthen(&mut self.fresh_seconds, BATCH_KEY, plan.max_age_seconds);
+        if config.in_batches {
+            lengthen(&mut self.fresh_seconds, BATCH_KEY, config.max_age_seconds);
         }
         // What a history keeps depends on how its key is bound.
         if !rebound.is_empty() {
@@ -167,7 +167,7 @@ impl Memory {
                 .iter_mut()
                 .filter(|(key, _)| rebound.iter().any(|from| Series::names(from, key)));
             keys.for_each(|(_, newest)| newest.history = None);
-            self.recent.checkpoint = None;
+            self.part3.checkpoint = None;
         }
     }
 
@@ -184,14 +184,14 @@ impl Memory {
                 }
             }
         }
-        self.further.trails.clear();
+        self.part2.meters.clear();
     }
 
-    pub fn note_correction(&mut self, correction: Correction) {
-        let corrections = &mut self.further.corrections;
-        if !corrections.contains(&correction) {
-            corrections.drain(..(corrections.len() + 1).saturating_sub(MAX_CORRECTIONS));
-            corrections.push(correction);
+    pub fn record_change(&mut self, change: ConfigChange) {
+        let config_changes = &mut self.part2.config_changes;
+        if !config_changes.contains(&change) {
+            config_changes.drain(..(config_changes.len() + 1).saturating_sub(MAX_CONFIG_CHANGES));
+            config_changes.push(change);
         }
     }
 
@@ -204,24 +204,24 @@ impl Memory {
     }
 
     /// How many seconds back a run may look.
-    pub fn longest_reach(&self) -> i32 {
-        let set = self.fresh_seconds.values().chain(self.further.meter_seconds.values()).copied();
+    pub fn max_look_back(&self) -> i32 {
+        let set = self.fresh_seconds.values().chain(self.part2.meter_seconds.values()).copied();
         // Three values show a pace.
         let paces = self.newest.values().filter_map(|newest| newest.history.as_ref()?.slow_pace());
-        set.chain(paces.map(|pace| 3 * pace.longest as i32)).max().unwrap_or(0)
+        set.chain(paces.map(|pace| 3 * pace.max_pause as i32)).max().unwrap_or(0)
     }
 
-    /// Call it before [`Self::note`] has heard of the same arrival.
-    pub fn note_arrival(&mut self, key: &str, at: Timestamp, is_bound: bool) {
+    /// Call it before [`Self::record_value`] has heard of the same arrival.
+    pub fn record_arrival(&mut self, key: &str, at: Timestamp, is_bound: bool) {
         let is_first_ever =
             !self.newest.contains_key(key) && self.forgotten_until == Timestamp::EPOCH;
         match self.oldest.get_mut(key) {
             Some(oldest) => *oldest = at.min(*oldest),
-            None if is_first_ever && is_bound => self.note_none_before(key, at),
+            None if is_first_ever && is_bound => self.record_none_before(key, at),
             None => {}
         }
-        if let Some(trails) = self.further.trails.get_mut(key) {
-            trails.retain(|trail| trail.last_at() < Some(at));
+        if let Some(meters) = self.part2.meters.get_mut(key) {
+            meters.retain(|meter| meter.last_at() < Some(at));
         }
     }
 
@@ -229,7 +229,7 @@ impl Memory {
         self.oldest.get(key).copied().unwrap_or_default()
     }
 
-    pub fn note_none_before(&mut self, key: &str, at: Timestamp) {
+    pub fn record_none_before(&mut self, key: &str, at: Timestamp) {
         self.oldest.insert(key.into(), at);
     }
 
@@ -243,7 +243,7 @@ impl Memory {
         Some((newest.sample, newest.history.as_ref()?))
     }
 
-    pub fn note(&mut self, key: &str, sample: Sample, mut history: Option<History>) {
+    pub fn record_value(&mut self, key: &str, sample: Sample, mut history: Option<History>) {
         match self.newest.get_mut(key) {
             Some(newest) if newest.sample.at <= sample.at => {
                 // A sweep of late readings has not come as far as the device was heard.
@@ -271,26 +271,26 @@ impl Memory {
         };
     }
 
-    pub fn trails(&self, key: &str) -> &[Trail] {
-        self.further.trails.get(key).map_or(&[], Vec::as_slice)
+    pub fn meters(&self, key: &str) -> &[MeterHistory] {
+        self.part2.meters.get(key).map_or(&[], Vec::as_slice)
     }
 
-    pub fn note_trail(&mut self, key: &str, trail: Trail) {
-        if (1..=LONGEST_TRAIL).contains(&trail.len()) {
-            let trails = self.further.trails.entry(key.into()).or_default();
-            let newest = trails.drain(..).max_by_key(Trail::last_at);
-            trails.extend(newest.filter(|newest| newest.last_at() > trail.last_at()));
-            trails.push(trail);
+    pub fn record_meter(&mut self, key: &str, meter: MeterHistory) {
+        if (1..=MAX_METER_PLATEAUS).contains(&meter.len()) {
+            let meters = self.part2.meters.entry(key.into()).or_default();
+            let newest = meters.drain(..).max_by_key(MeterHistory::last_at);
+            meters.extend(newest.filter(|newest| newest.last_at() > meter.last_at()));
+            meters.push(meter);
         }
     }
 
     /// The last value of `key` before `at`. One from before `since` is of no interest.
-    pub fn before(&self, key: &str, at: Timestamp, since: Timestamp) -> Recall {
+    pub fn before(&self, key: &str, at: Timestamp, since: Timestamp) -> Lookup {
         match self.newest.get(key) {
-            Some(newest) if newest.sample.at < at => Recall::Found(newest.sample),
-            None if self.forgotten_until < since => Recall::Nothing,
-            _ if self.oldest.get(key).is_some_and(|oldest| *oldest >= at) => Recall::Nothing,
-            _ => Recall::Unknown,
+            Some(newest) if newest.sample.at < at => Lookup::Found(newest.sample),
+            None if self.forgotten_until < since => Lookup::Nothing,
+            _ if self.oldest.get(key).is_some_and(|oldest| *oldest >= at) => Lookup::Nothing,
+            _ => Lookup::Unknown,
         }
     }
 }
@@ -302,20 +302,20 @@ mod tests {
     #[test]
     fn a_backfill_does_not_search_for_a_key_that_began_later() {
         let at = |second| Timestamp::YEAR_2000.plus_seconds(second);
-        let mut memory =
-            Memory { fresh_seconds: [("lab".into(), 900)].into(), ..Memory::default() };
+        let mut state =
+            GroupState { fresh_seconds: [("lab".into(), 900)].into(), ..GroupState::default() };
         for second in [500, 300] {
-            memory.note_arrival("lab", at(second), true);
-            memory.note("lab", Sample { at: at(second), number: None }, None);
+            state.record_arrival("lab", at(second), true);
+            state.record_value("lab", Sample { at: at(second), number: None }, None);
         }
-        assert!(matches!(memory.before("lab", at(300), at(0)), Recall::Nothing));
-        assert!(matches!(memory.before("lab", at(301), at(0)), Recall::Unknown));
+        assert!(matches!(state.before("lab", at(300), at(0)), Lookup::Nothing));
+        assert!(matches!(state.before("lab", at(301), at(0)), Lookup::Unknown));
     }
 
     #[test]
-    fn a_stored_memory_still_opens() {
-        let memory =
-            Memory::unpack(&hex::decode("010101610a0101610400010161020c").unwrap()).unwrap();
+    fn a_stored_state_still_opens() {
+        let state =
+            GroupState::unpack(&hex::decode("010101610a0101610400010161020c").unwrap()).unwrap();
         let key = || KeyName::from("a");
         let (newest, oldest) = (
             [(key(), Newest { sample: Sample { at: Timestamp(2), number: None }, history: None })]
@@ -323,54 +323,54 @@ mod tests {
             [(key(), Timestamp(1))].into(),
         );
         assert_eq!(
-            memory,
-            Memory {
+            state,
+            GroupState {
                 fresh_seconds: [(key(), 5)].into(),
                 newest,
                 oldest,
                 forgotten_until: Timestamp(6),
-                further: Further::default(),
-                recent: Recent::default(),
+                part2: SecondPart::default(),
+                part3: ThirdPart::default(),
             }
         );
     }
 
     #[test]
-    fn a_stored_memory_of_meters_charges_and_corrections_still_opens() {
+    fn a_stored_state_of_meters_charges_and_recomputations_still_opens() {
         let stored =
             hex::decode("01000000000101610a0101620001016101010000000000000040020401010602040801")
                 .unwrap();
-        let memory = Memory::unpack(&stored).unwrap();
-        let (further, trail) = (&memory.further, &memory.trails("a")[0]);
-        assert_eq!((further.meter_seconds["a"], further.charge_keys.contains("b")), (5, true));
+        let state = GroupState::unpack(&stored).unwrap();
+        let (part2, meter) = (&state.part2, &state.meters("a")[0]);
+        assert_eq!((part2.meter_seconds["a"], part2.charge_keys.contains("b")), (5, true));
         assert_eq!(
-            (trail.len(), trail.last_at(), trail.has_earlier),
+            (meter.len(), meter.last_at(), meter.has_earlier),
             (1, Some(Timestamp(2)), true)
         );
         let (from, to, ordered_at) = (Timestamp(1), Timestamp(2), Timestamp(4));
         assert_eq!(
-            further.corrections,
-            [Correction { configuration: 3, from, to, ordered_at, only_held: true }]
+            part2.config_changes,
+            [ConfigChange { configuration: 3, from, to, ordered_at, only_held: true }]
         );
-        assert_eq!(memory.pack().unwrap(), stored);
+        assert_eq!(state.pack().unwrap(), stored);
     }
 
     #[test]
     fn a_forgotten_key_is_unknown_and_not_absent() {
         let sample =
             |second| Sample { at: Timestamp::YEAR_2000.plus_seconds(second), number: Some(1.0) };
-        let mut memory = Memory::default();
+        let mut state = GroupState::default();
         for second in 1..=3000 {
-            memory.note(&format!("key {second}"), sample(second), None);
+            state.record_value(&format!("key {second}"), sample(second), None);
         }
-        let mut memory = Memory::unpack(&memory.pack().unwrap()).unwrap();
-        assert!(memory.newest.len() <= MAX_KEYS);
+        let mut state = GroupState::unpack(&state.pack().unwrap()).unwrap();
+        assert!(state.newest.len() <= MAX_KEYS);
 
         // An older value that arrives late must not pass for the key's newest.
-        memory.note("key 500", sample(400), None);
+        state.record_value("key 500", sample(400), None);
         let now = sample(4000).at;
-        assert!(matches!(memory.before("key 500", now, sample(0).at), Recall::Unknown));
-        assert!(matches!(memory.before("key 500", now, sample(2000).at), Recall::Nothing));
-        assert!(matches!(memory.before("key 2999", now, sample(0).at), Recall::Found(_)));
+        assert!(matches!(state.before("key 500", now, sample(0).at), Lookup::Unknown));
+        assert!(matches!(state.before("key 500", now, sample(2000).at), Lookup::Nothing));
+        assert!(matches!(state.before("key 2999", now, sample(0).at), Lookup::Found(_)));
     }
 }

@@ -8,9 +8,11 @@ use contracts::{
 };
 use domain::Sampling;
 
-use super::run::{self, Computed};
-use super::state::Memory;
-use crate::inputs::{Exclusions, Keys, Kind, Moment, Plan, Sample, Track, Wiring};
+use super::run::{self, ComputedRun};
+use super::state::GroupState;
+use crate::inputs::{
+    CompiledConfig, Exclusions, KeyBindings, KeyKind, Keys, Moment, Sample, Track,
+};
 
 const MAX_BATCH_CHARS: usize = 200;
 
@@ -24,9 +26,9 @@ pub struct Join {
     pub batch: String,
     pub exclusions: Exclusions,
     /// The device that sent each import. Needed only for keys that are sent on change.
-    pub import_senders: HashMap<DeviceKey, DeviceKey>,
+    pub import_devices: HashMap<DeviceKey, DeviceKey>,
     pub has_keys_sent_on_change: bool,
-    wirings: HashMap<ConfigurationKey, Wiring>,
+    bindings: HashMap<ConfigurationKey, KeyBindings>,
 }
 
 pub fn batch_name(value: &Value) -> String {
@@ -39,41 +41,42 @@ pub fn batch_name(value: &Value) -> String {
 }
 
 impl Join {
-    pub fn plan(&self, key: ConfigurationKey) -> Option<&Plan> {
-        self.wirings.get(&key).map(|wiring| &*wiring.plan)
+    pub fn config(&self, key: ConfigurationKey) -> Option<&CompiledConfig> {
+        self.bindings.get(&key).map(|bindings| &*bindings.config)
     }
 
-    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
-        self.wirings.values().map(|wiring| &*wiring.plan)
+    pub fn configs(&self) -> impl Iterator<Item = &CompiledConfig> {
+        self.bindings.values().map(|bindings| &*bindings.config)
     }
 
     /// Whether readings of that configuration are held: stored without a run, since the group has no dataset.
     pub fn is_held(&self, configuration: ConfigurationKey) -> bool {
-        self.plan(configuration).is_some_and(|plan| plan.constants.is_none())
+        self.config(configuration).is_some_and(|config| config.constants.is_none())
     }
 
-    pub fn add_plan(&mut self, key: ConfigurationKey, plan: Arc<Plan>) {
-        for (_, key, earlier) in &plan.earlier {
-            self.wirings.entry(*key).or_insert_with(|| Wiring::new(earlier.clone()));
+    pub fn add_config(&mut self, key: ConfigurationKey, config: Arc<CompiledConfig>) {
+        for (_, key, earlier) in &config.earlier {
+            self.bindings.entry(*key).or_insert_with(|| KeyBindings::new(earlier.clone()));
         }
-        self.wirings.insert(key, Wiring::new(plan));
+        self.bindings.insert(key, KeyBindings::new(config));
     }
 
     /// The meters' keys that feed the same input as `key`. Its values shorten their steps.
     pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
-        self.wirings.values().flat_map(move |wiring| wiring.meters_beside(key))
+        self.bindings.values().flat_map(move |bindings| bindings.meters_beside(key))
     }
 
     /// The device itself, or the one that sent an import.
-    pub fn sender(&self, device: DeviceKey) -> DeviceKey {
-        self.import_senders.get(&device).copied().unwrap_or(device)
+    pub fn real_device(&self, device: DeviceKey) -> DeviceKey {
+        self.import_devices.get(&device).copied().unwrap_or(device)
     }
 
     /// The keys that are sent on change, and stay fresh while that device is heard.
-    pub fn keys_held_by(&self, device: DeviceKey) -> impl Iterator<Item = KeyIndex> {
+    pub fn keys_refreshed_by(&self, device: DeviceKey) -> impl Iterator<Item = KeyIndex> {
         let tracks = (0..).zip(&self.tracks).take_while(|_| self.has_keys_sent_on_change);
         let held = tracks.filter(move |(_, track)| {
-            track.is_sent_on_change && self.sender(track.history.device) == self.sender(device)
+            track.is_sent_on_change
+                && self.real_device(track.history.device) == self.real_device(device)
         });
         held.map(|(key, _)| key)
     }
@@ -89,7 +92,7 @@ impl Join {
     }
 
     /// Call it after adding keys or plans, and before the next moment.
-    pub fn wire(&mut self, memory: &Memory) {
+    pub fn bind_keys(&mut self, state: &GroupState) {
         self.tracks.reserve(self.keys.len() - self.tracks.len());
         for (key, name) in self.keys.after(self.tracks.len()) {
             let longest = |seconds: &BTreeMap<KeyName, i32>| {
@@ -105,30 +108,30 @@ impl Join {
             self.batch_key = self.batch_key.or((name == BATCH_KEY).then_some(key));
             let is_among =
                 |keys: &BTreeSet<KeyName>| keys.iter().any(|from| Series::names(from, name));
-            let meter_seconds = longest(&memory.further.meter_seconds);
+            let meter_seconds = longest(&state.part2.meter_seconds);
             let stated = Series::of(name).stated(Stated::Sampling).and_then(Sampling::named);
             let is_sent_on_change =
-                stated == Some(Sampling::OnChange) || is_among(&memory.recent.keys_sent_on_change);
+                stated == Some(Sampling::OnChange) || is_among(&state.part3.keys_sent_on_change);
             self.has_keys_sent_on_change |= is_sent_on_change;
             self.tracks.push(Track {
-                fresh_seconds: longest(&memory.fresh_seconds),
+                fresh_seconds: longest(&state.fresh_seconds),
                 meter_seconds,
                 kind: match meter_seconds {
-                    Some(_) => Kind::Total,
-                    None if is_among(&memory.recent.flow_keys) => Kind::Flow,
-                    None => Kind::Other,
+                    Some(_) => KeyKind::Total,
+                    None if is_among(&state.part3.flow_keys) => KeyKind::Flow,
+                    None => KeyKind::Other,
                 },
                 is_sent_on_change,
-                is_charge: is_among(&memory.further.charge_keys),
+                is_charge: is_among(&state.part2.charge_keys),
                 ..Track::default()
             });
         }
-        self.wirings.values_mut().for_each(|wiring| wiring.extend(&self.keys));
+        self.bindings.values_mut().for_each(|bindings| bindings.extend(&self.keys));
     }
 
     /// Whether a device's `batch` says what is in the kiln: it does alone, and beside a value of the
     /// running kiln. A lab's or a weighbridge's only says which batch their values are of.
-    pub fn speaks_for_kiln(&self, moment: &Moment, device: DeviceKey) -> bool {
+    pub fn sets_current_batch(&self, moment: &Moment, device: DeviceKey) -> bool {
         let others = moment.values_of(device).filter(|(key, _)| Some(*key) != self.batch_key);
         let mut others = others.map(|(key, _)| &self.tracks[*key as usize]).peekable();
         others.peek().is_none()
@@ -138,7 +141,7 @@ impl Join {
     /// The moment's values in the order in which they win, with only a `batch` that counts.
     pub fn values<'a>(&self, moment: &'a Moment) -> impl Iterator<Item = &'a (KeyIndex, Value)> {
         let counts = |(device, (key, _)): &(DeviceKey, &(KeyIndex, Value))| {
-            Some(*key) != self.batch_key || self.speaks_for_kiln(moment, *device)
+            Some(*key) != self.batch_key || self.sets_current_batch(moment, *device)
         };
         moment.sent().filter(counts).map(|(_, pair)| pair)
     }
@@ -150,7 +153,7 @@ impl Join {
                 continue;
             }
             if Some(*key) == self.batch_key {
-                if !self.speaks_for_kiln(moment, device) {
+                if !self.sets_current_batch(moment, device) {
                     continue;
                 }
                 self.batch = batch_name(value);
@@ -158,25 +161,30 @@ impl Join {
             let track = &mut self.tracks[*key as usize];
             track.push(Sample { at: moment.at, number: value.number() }, device);
             if let Some((seconds, total)) = track.meter_seconds.zip(value.number()) {
-                track.trail.push(moment.at, total, seconds);
+                track.meter.push(moment.at, total, seconds);
             }
         }
         if self.has_keys_sent_on_change {
-            let held: Vec<_> =
-                moment.senders().flat_map(|device| self.keys_held_by(device)).collect();
-            held.into_iter().for_each(|key| self.tracks[key as usize].note_heard(moment.at));
+            let held: Vec<_> = moment
+                .reading_devices()
+                .flat_map(|device| self.keys_refreshed_by(device))
+                .collect();
+            held.into_iter().for_each(|key| self.tracks[key as usize].mark_heard(moment.at));
         }
     }
 
     /// The run of the moment that was taken last, under a configuration. A detached group has none.
-    pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<Computed> {
-        let wiring = &self.wirings[&configuration];
-        let mut draft =
-            run::Draft::new(moment.at, wiring.plan.constants.as_ref()?, wiring.plan.bound.len());
-        draft.measure(wiring, &mut self.tracks, &self.exclusions);
-        if wiring.plan.in_batches {
-            draft.place_in_batch(moment, wiring, self);
+    pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<ComputedRun> {
+        let bindings = &self.bindings[&configuration];
+        let mut draft = run::RunDraft::new(
+            moment.at,
+            bindings.config.constants.as_ref()?,
+            bindings.config.bound.len(),
+        );
+        draft.measure(bindings, &mut self.tracks, &self.exclusions);
+        if bindings.config.in_batches {
+            draft.place_in_batch(moment, bindings, self);
         }
-        Some(draft.finish(&wiring.plan, &self.tracks))
+        Some(draft.finish(&bindings.config, &self.tracks))
     }
 }

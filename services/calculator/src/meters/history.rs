@@ -5,13 +5,13 @@ use std::collections::VecDeque;
 use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::step::{LEAD, Limits, Plateau, Step, judge};
+use super::step::{EARLIER_TOTALS, Limits, Plateau, Step, judge};
 
 /// Kept beyond what is needed, so that a remembered trail also serves a reading that is a little late.
 const SPARE: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Trail {
+pub struct MeterHistory {
     plateaus: VecDeque<Plateau>,
     /// Whether the meter has totals before these.
     pub has_earlier: bool,
@@ -19,7 +19,7 @@ pub struct Trail {
     judged_by: Option<Limits>,
     /// The time of the total before the newest, if that was the same.
     #[serde(skip)]
-    stood_since: Option<Timestamp>,
+    repeated_from: Option<Timestamp>,
     /// Of the first plateaus.
     #[serde(skip)]
     steps: VecDeque<Step>,
@@ -37,7 +37,7 @@ pub struct Rate {
     pub update_seconds: Option<u32>,
 }
 
-impl Trail {
+impl MeterHistory {
     pub fn len(&self) -> usize {
         self.plateaus.len()
     }
@@ -52,26 +52,26 @@ impl Trail {
     }
 
     /// How many plateaus ended `seconds` or more before the newest total.
-    fn lead(&self, seconds: i32) -> usize {
+    fn count_older_than(&self, seconds: i32) -> usize {
         let start = self.last_at().unwrap_or_default().minus_seconds(seconds);
         self.plateaus.partition_point(|plateau| plateau.last_at <= start)
     }
 
     /// Whether the totals of the last `seconds` can be judged.
     pub fn suffices_for(&self, seconds: i32) -> bool {
-        !self.has_earlier || self.lead(seconds) >= LEAD
+        !self.has_earlier || self.count_older_than(seconds) >= EARLIER_TOTALS
     }
 
     /// Adds the newest total, and keeps what the last `seconds` need.
     pub fn push(&mut self, at: Timestamp, total: f64, seconds: i32) {
-        self.stood_since = None;
+        self.repeated_from = None;
         match self.plateaus.back_mut() {
             Some(last) if last.total == total => {
-                self.stood_since = Some(std::mem::replace(&mut last.last_at, at))
+                self.repeated_from = Some(std::mem::replace(&mut last.last_at, at))
             }
             _ => self.plateaus.push_back(Plateau { total, first_at: at, last_at: at }),
         }
-        for _ in LEAD + SPARE..self.lead(seconds) {
+        for _ in EARLIER_TOTALS + SPARE..self.count_older_than(seconds) {
             self.plateaus.pop_front();
             self.steps.pop_front();
             self.has_earlier = true;
@@ -87,7 +87,7 @@ impl Trail {
     }
 
     /// This trail, continued into the past by another that holds its oldest total.
-    pub fn behind(&self, other: &Self) -> Option<Self> {
+    pub fn extended_by(&self, other: &Self) -> Option<Self> {
         let oldest = self.plateaus.front()?;
         let shared = other
             .plateaus
@@ -104,13 +104,13 @@ impl Trail {
     }
 
     /// Only what later totals are judged by.
-    pub fn last_few(mut self) -> Self {
-        self.plateaus.drain(..self.len().saturating_sub(LEAD + SPARE));
+    pub fn newest_only(mut self) -> Self {
+        self.plateaus.drain(..self.len().saturating_sub(EARLIER_TOTALS + SPARE));
         self
     }
 
     /// Continues this trail into the past with the last totals that retention removed.
-    pub fn stand_on(&mut self, floor: &Self) {
+    pub fn prepend_expired(&mut self, floor: &Self) {
         if self.plateaus.front().is_none_or(|oldest| floor.last_at() < Some(oldest.first_at)) {
             for plateau in floor.plateaus.iter().rev() {
                 self.prepend(plateau.last_at, plateau.total);
@@ -124,8 +124,11 @@ impl Trail {
             self.steps.clear();
         }
         for index in self.steps.len()..self.plateaus.len() {
-            let recent: Vec<_> =
-                self.plateaus.range(index.saturating_sub(LEAD)..=index).copied().collect();
+            let recent: Vec<_> = self
+                .plateaus
+                .range(index.saturating_sub(EARLIER_TOTALS)..=index)
+                .copied()
+                .collect();
             self.steps.push_back(judge(&recent, limits));
         }
     }
@@ -196,7 +199,7 @@ impl Trail {
                 Some((*since, *amount))
             }
             (plateau, _) if plateau.last_at == at && !is_in_doubt => {
-                self.stood_since.filter(|stood| *stood < since).map(|stood| (stood, 0.0))
+                self.repeated_from.filter(|stood| *stood < since).map(|stood| (stood, 0.0))
             }
             _ => None,
         };
@@ -216,11 +219,11 @@ mod tests {
         Limits { modulus: None, max_rate: Some(400.0), ceiling: 1e7, window_seconds: 900 };
 
     fn rates(totals: impl Iterator<Item = (i32, f64)>) -> Vec<Rate> {
-        let mut trail = Trail::default();
+        let mut meter = MeterHistory::default();
         let read = |(second, total)| {
             let at = Timestamp::YEAR_2000.plus_seconds(second);
-            trail.push(at, total, 1200);
-            trail.rate(at, at.minus_seconds(300), &LIMITS).unwrap()
+            meter.push(at, total, 1200);
+            meter.rate(at, at.minus_seconds(300), &LIMITS).unwrap()
         };
         totals.map(read).collect()
     }

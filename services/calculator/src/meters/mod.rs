@@ -3,5 +3,5 @@
 mod history;
 mod step;
 
-pub use history::Trail;
+pub use history::MeterHistory;
 pub use step::Limits;

@@ -7,18 +7,18 @@ use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 
 /// How many earlier totals a step may start from.
-const LOOK_BACK: usize = 6;
+const MAX_LOOK_BACK: usize = 6;
 /// How many must precede a total for it to be judged. The oldest one's start may be unknown.
-pub const LEAD: usize = 2 * LOOK_BACK + 2;
+pub const EARLIER_TOTALS: usize = 2 * MAX_LOOK_BACK + 2;
 /// Without `maxRate`, a rise this many times as fast as usual is a leap.
-const LEAP: f64 = 100.0;
+const LEAP_FACTOR: f64 = 100.0;
 /// Steps within this factor of each other are alike.
-const ALIKE: f64 = 10.0;
+const ALIKE_FACTOR: f64 = 10.0;
 /// How long a meter's first pulse may have been building up.
 const FIRST_PULSE_HOURS: f64 = 1.0;
 
 /// A total that starts again each day or month has had at most this long to grow.
-const LONGEST_PERIOD_HOURS: f64 = 31.0 * 24.0;
+const MAX_RESET_PERIOD_HOURS: f64 = 31.0 * 24.0;
 /// A first rise from zero at more than this share of the physical range may be a meter's whole count.
 const LARGE_FIRST_RISE: f64 = 1e-3;
 
@@ -47,7 +47,7 @@ pub enum Step {
     Ignored,
 }
 
-/// The step to the last of `plateaus`, which has [`LEAD`] before it or all that there are.
+/// The step to the last of `plateaus`, which has [`EARLIER_TOTALS`] before it or all that there are.
 pub fn judge(plateaus: &[Plateau], limits: &Limits) -> Step {
     let last = plateaus.len() - 1;
     let Some((mut base, mut amount)) = start_of_step(plateaus, limits) else {
@@ -64,14 +64,14 @@ pub fn judge(plateaus: &[Plateau], limits: &Limits) -> Step {
     // What seemed a leap was the load going up, if the meter goes on at that pace.
     if let ([.., before, leap, this], None) = (plateaus, limits.max_rate)
         && base == last - 1
-        && (0.0..=ALIKE * rate(leap, this)).contains(&rate(before, leap))
+        && (0.0..=ALIKE_FACTOR * rate(leap, this)).contains(&rate(before, leap))
         && start_of_step(&plateaus[..last], limits).is_none()
     {
         (base, amount) = (base - 1, this.total - before.total);
     }
-    let habits = Habits::of(&plateaus[last.saturating_sub(LOOK_BACK)..last]);
+    let stats = RiseStats::of(&plateaus[last.saturating_sub(MAX_LOOK_BACK)..last]);
     let from = &plateaus[base];
-    let since = if habits.catches_up(from, &plateaus[last]) { from.first_at } else { from.last_at };
+    let since = if stats.catches_up(from, &plateaus[last]) { from.first_at } else { from.last_at };
     Step::Counted { since, amount }
 }
 
@@ -82,21 +82,21 @@ fn rate(from: &Plateau, to: &Plateau) -> f64 {
 /// The earlier total from which the last follows with the least increase, and that increase.
 fn start_of_step(plateaus: &[Plateau], limits: &Limits) -> Option<(usize, f64)> {
     let (this, all_earlier) = plateaus.split_last()?;
-    let skipped = all_earlier.len().saturating_sub(LOOK_BACK);
+    let skipped = all_earlier.len().saturating_sub(MAX_LOOK_BACK);
     let earlier = &all_earlier[skipped..];
-    let habits = Habits::of(earlier);
+    let stats = RiseStats::of(earlier);
     let increase_from = |index: usize| {
         let base = &earlier[index];
-        let increase = habits.increase(base, this, limits)?;
+        let increase = stats.increase(base, this, limits)?;
         let counted_before =
-            |later| habits.increase(base, later, limits).is_some_and(|counted| counted > increase);
+            |later| stats.increase(base, later, limits).is_some_and(|counted| counted > increase);
         // After a dropout to zero, the meter's whole total would pass for one step.
         let returns = |before: &Plateau| {
             base.total == 0.0 && before.total > 0.0 && this.total > before.total / 2.0
         };
         // A dropout shows the same figure each time, and the meter goes on around it.
         let passes_over = |later| {
-            earlier[..index].iter().any(|before| habits.increase(before, later, limits) > Some(0.0))
+            earlier[..index].iter().any(|before| stats.increase(before, later, limits) > Some(0.0))
         };
         let drops_out_again = base.total == this.total
             && (base.total == 0.0 || earlier[index + 1..].iter().any(passes_over));
@@ -109,7 +109,7 @@ fn start_of_step(plateaus: &[Plateau], limits: &Limits) -> Option<(usize, f64)> 
 }
 
 /// How the meter has been rising.
-struct Habits {
+struct RiseStats {
     /// An hour.
     usual_rate: Option<f64>,
     /// The last total, and the rate at which it was reached.
@@ -117,7 +117,7 @@ struct Habits {
     usual_rise: Option<f64>,
 }
 
-impl Habits {
+impl RiseStats {
     fn of(earlier: &[Plateau]) -> Self {
         let shown: Vec<_> = earlier.iter().filter(|plateau| plateau.total != 0.0).collect();
         let median = |figure: fn(&Plateau, &Plateau) -> f64| {
@@ -153,19 +153,20 @@ impl Habits {
     /// What a meter shows after it was set to zero by the clock, as one that shows today's total is.
     fn since_reset(&self, from: &Plateau, to: &Plateau, limits: &Limits) -> Option<f64> {
         let usual = self.usual_rate?.max(
-            self.last.map_or(0.0, |(_, rate)| rate.min(ALIKE * self.usual_rate.unwrap_or(0.0))),
+            self.last
+                .map_or(0.0, |(_, rate)| rate.min(ALIKE_FACTOR * self.usual_rate.unwrap_or(0.0))),
         );
-        let most = limits.max_rate.unwrap_or(3.0 * usual);
+        let max_rate = limits.max_rate.unwrap_or(3.0 * usual);
         // Midnight and a shift's start are on the quarter of an hour in every zone.
         let passes_quarter = to.first_at.quarter_hour() >= from.last_at;
         let hours = to.first_at.hours_since(from.last_at);
         // After a silence, nothing tells what flowed before the reset.
         let is_reset = passes_quarter
             && hours <= 2.5 * self.usual_rise? / self.usual_rate?
-            && from.total <= most * LONGEST_PERIOD_HOURS
+            && from.total <= max_rate * MAX_RESET_PERIOD_HOURS
             && to.total > 0.0
             && to.total < from.total / 2.0
-            && to.total <= most * hours;
+            && to.total <= max_rate * hours;
         is_reset.then_some(to.total)
     }
 
@@ -182,27 +183,28 @@ impl Habits {
                 // A coarse meter's pulse has been building up while its total stood still.
                 let stood = from.last_at.hours_since(from.first_at);
                 let building_up = match self.usual_rise {
-                    Some(usual) if increase <= ALIKE * usual => stood,
+                    Some(usual) if increase <= ALIKE_FACTOR * usual => stood,
                     None if wrap == 0.0 => stood.min(FIRST_PULSE_HOURS),
                     _ => 0.0,
                 };
                 increase <= max_rate * (hours + building_up) * (1.0 + 1e-9)
             }
             (None, Some(usual)) if wrap > 0.0 => {
-                increase < wrap / 2.0 && increase <= ALIKE * usual * hours
+                increase < wrap / 2.0 && increase <= ALIKE_FACTOR * usual * hours
             }
             (None, Some(usual)) => {
                 let goes_on = self.last.is_some_and(|(last, rate)| {
-                    last == *from && (rate / ALIKE..=rate * ALIKE).contains(&(increase / hours))
+                    last == *from
+                        && (rate / ALIKE_FACTOR..=rate * ALIKE_FACTOR).contains(&(increase / hours))
                 });
-                increase <= LEAP * usual * hours || goes_on
+                increase <= LEAP_FACTOR * usual * hours || goes_on
             }
             // A gateway sends 0 until it has read its meter. If the meter keeps the pace, it is counted then.
             (None, None) if from.total == 0.0 => {
                 increase <= LARGE_FIRST_RISE * limits.ceiling * hours
             }
             (None, None) => {
-                wrap == 0.0 || increase < wrap / if to.total == 0.0 { LEAP } else { 2.0 }
+                wrap == 0.0 || increase < wrap / if to.total == 0.0 { LEAP_FACTOR } else { 2.0 }
             }
         };
         ((is_possible || self.catches_up(from, to))

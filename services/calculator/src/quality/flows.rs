@@ -3,7 +3,7 @@
 use thermo::{Doubt, Input, InputSet, Quantity, Side, Status, Warning};
 
 use super::key::has_jumped;
-use super::{Evidence, RECENT_QUARTERS, Range};
+use super::{Evidence, FlowRange, RECENT_QUARTERS};
 use crate::inputs::{Measurement, Track};
 
 /// So many times its usual size makes a noisy flow suspect, if it came at once and alone.
@@ -15,15 +15,15 @@ const ABSURD_SPIKE: f64 = 50.0;
 /// With nothing else measured, a start from standby looks like any smaller spike.
 const LONE_SPIKE: f64 = 500.0;
 /// No unit that runs has a lower efficiency.
-const LEAST_EFFICIENCY: f64 = 0.12;
+const MIN_EFFICIENCY: f64 = 0.12;
 /// A flow of less heat may be a pilot flame or a leak, and tells nothing of the unit's size. In kW.
-const LEAST_RUNNING_HEAT: f64 = 10.0;
+const MIN_RUNNING_KW: f64 = 10.0;
 /// Below this share of its recent range a flow is noise.
 const NOISE: f64 = 0.005;
 /// A flow that has been this many times as large, or as small, has swung.
 const SWING: f64 = 1.2;
 
-impl Range {
+impl FlowRange {
     /// Whether the value is lost in the flow's size, or the flow has been noise on both sides of zero.
     fn is_noise(&self, value: f64) -> bool {
         let noise = -5.0 * self.low;
@@ -58,8 +58,8 @@ impl Evidence<'_> {
         if !has_jumped(temperature, track)
             || self.parameters.plain_number(temperature.input()).is_none()
             || !track.history.plateau.came_quickly
-            || self.plan.in_batches
-            || !temperature.further.is_empty()
+            || self.config.in_batches
+            || !temperature.others.is_empty()
         {
             return None;
         }
@@ -75,9 +75,9 @@ impl Evidence<'_> {
         let usual = self.range(flow, u32::MAX).and_then(|range| range.usual);
         let usual = usual.unwrap_or(0.0).max(value / rise(track));
         let times = value / usual;
-        let least_times =
-            if plateau.was_noisy && !self.plan.in_batches { SPIKE } else { ABSURD_SPIKE };
-        if times < least_times {
+        let min_times =
+            if plateau.was_noisy && !self.config.in_batches { SPIKE } else { ABSURD_SPIKE };
+        if times < min_times {
             return Some(false);
         }
         let others_moved = self.has_other_moved(flow, track);
@@ -85,26 +85,26 @@ impl Evidence<'_> {
         let is_measured =
             self.balance.knows_bought() && self.balance.inferred() == 0.0 && bought > 0.0;
         let (breaks_balance, usual_heat) = match self.useful().filter(|_| is_measured) {
-            _ if !flow.is_source() && !flow.is_load() => (None, f64::MAX),
-            Some(useful) if flow.is_source() => {
+            _ if !flow.is_bought() && !flow.is_load() => (None, f64::MAX),
+            Some(useful) if flow.is_bought() => {
                 let usual_bought = bought - (value - usual) * self.heat_of_one(flow)?;
-                let fitted = (LEAST_EFFICIENCY..2.5).contains(&(useful / usual_bought));
-                (Some(fitted && useful < LEAST_EFFICIENCY * bought), usual_bought)
+                let fitted = (MIN_EFFICIENCY..2.5).contains(&(useful / usual_bought));
+                (Some(fitted && useful < MIN_EFFICIENCY * bought), usual_bought)
             }
             Some(useful) => {
-                let most_bought = bought.max(self.most_bought().unwrap_or(0.0));
+                let max_bought = bought.max(self.max_bought().unwrap_or(0.0));
                 (
-                    Some(useful > 3.0 * most_bought && useful / times < 2.5 * most_bought),
+                    Some(useful > 3.0 * max_bought && useful / times < 2.5 * max_bought),
                     useful / times,
                 )
             }
-            None if flow.is_source() => (None, usual * self.heat_of_one(flow)?),
+            None if flow.is_bought() => (None, usual * self.heat_of_one(flow)?),
             None => (None, self.useful()? / times),
         };
         Some(match breaks_balance {
             // A burner may start with no load. No load can be many times all that the burner gives.
             Some(breaks) if flow.is_load() => breaks,
-            _ if usual_heat <= LEAST_RUNNING_HEAT || others_moved == Some(true) => false,
+            _ if usual_heat <= MIN_RUNNING_KW || others_moved == Some(true) => false,
             Some(breaks) => breaks,
             None if others_moved.is_none() => plateau.came_quickly && times >= LONE_SPIKE,
             None => times >= LARGE_SPIKE || flow.is_load(),
@@ -114,31 +114,31 @@ impl Evidence<'_> {
     /// Whether another input changed markedly when this one did. `None` if no other is measured.
     fn has_other_moved(&self, one: &Measurement, own: &Track) -> Option<bool> {
         let since = own.unchanged_since()?.minus_seconds(60);
-        let others = self.present().filter(|(other, _)| other.input() != one.input());
+        let others = self.believed().filter(|(other, _)| other.input() != one.input());
         let has_moved = |(other, track): (&Measurement, &Track)| {
             let Some((now, before)) = track.number().zip(track.history.plateau.before) else {
                 return false;
             };
             let [now, before] =
                 [now, before].map(|raw| other.unit.apply(raw * other.binding.scale));
-            let least = match other.input().declaration().quantity {
+            let min = match other.input().declaration().quantity {
                 Quantity::Temperature => 10.0_f64.max(0.08 * before.abs()),
                 _ => 0.25 * now.abs().max(before.abs()),
             };
-            track.unchanged_since() >= Some(since) && (now - before).abs() > least
+            track.unchanged_since() >= Some(since) && (now - before).abs() > min
         };
         others.map(has_moved).reduce(|one, other| one || other)
     }
 
     /// The most heat that the measured sources have given of late, in kW.
-    fn most_bought(&self) -> Option<f64> {
-        let sources = self.present().filter(|(one, _)| one.is_source());
-        let most = sources.filter_map(|(source, _)| {
+    fn max_bought(&self) -> Option<f64> {
+        let sources = self.believed().filter(|(one, _)| one.is_bought());
+        let max = sources.filter_map(|(source, _)| {
             let range =
-                self.range(source, RECENT_QUARTERS).filter(|range| !range.is_noise(range.most))?;
-            Some(range.most * self.heat_of_one(source)?)
+                self.range(source, RECENT_QUARTERS).filter(|range| !range.is_noise(range.max))?;
+            Some(range.max * self.heat_of_one(source)?)
         });
-        most.reduce(|sum, heat| sum + heat)
+        max.reduce(|sum, heat| sum + heat)
     }
 
     pub(super) fn zeros(&self) -> InputSet {
@@ -148,18 +148,18 @@ impl Evidence<'_> {
             // Exactly -1 is what people and loggers write for "no value".
             Some(track.number() != Some(-1.0) && range.is_noise(value))
         };
-        let zeros = self.present().filter(|(flow, track)| is_noise(flow, track) == Some(true));
+        let zeros = self.believed().filter(|(flow, track)| is_noise(flow, track) == Some(true));
         zeros.map(|(flow, _)| flow.input()).collect()
     }
 
     pub(super) fn is_at_rest(&self) -> bool {
         let bought = self.balance.bought();
         let useful = self.useful().unwrap_or(0.0);
-        let is_running = bought > 5.0 * LEAST_RUNNING_HEAT && useful > LEAST_EFFICIENCY * bought;
-        if is_running || self.plan.in_batches || !self.balance.knows_bought() {
+        let is_running = bought > 5.0 * MIN_RUNNING_KW && useful > MIN_EFFICIENCY * bought;
+        if is_running || self.config.in_batches || !self.balance.knows_bought() {
             return false;
         }
-        let mut sources = self.present().filter(|(one, _)| one.is_source()).peekable();
+        let mut sources = self.believed().filter(|(one, _)| one.is_bought()).peekable();
         if sources.peek().is_none() {
             return false;
         }
@@ -167,10 +167,7 @@ impl Evidence<'_> {
             .map(|input| self.parameters.plain_number(input));
         let reads_plain_air = oxygen.iter().flatten().any(|oxygen| *oxygen > 20.5);
         let walls = self.parameters.plain_number(Input::WallLoss).unwrap_or(0.0);
-        if reads_plain_air
-            && bought <= walls.max(LEAST_RUNNING_HEAT)
-            && useful < LEAST_RUNNING_HEAT / 5.0
-        {
+        if reads_plain_air && bought <= walls.max(MIN_RUNNING_KW) && useful < MIN_RUNNING_KW / 5.0 {
             return true;
         }
         sources.all(|(source, _)| {
@@ -187,31 +184,31 @@ impl Evidence<'_> {
             return false;
         }
         let has_history =
-            self.present().any(|(one, track)| one.is_flow && track.history.has_earlier(3));
-        if self.plan.in_batches
+            self.believed().any(|(one, track)| one.is_flow && track.history.has_earlier(3));
+        if self.config.in_batches
             || !has_history
             || self.measured.iter().any(|one| one.is_flow && one.doubt.is_some())
         {
             return false;
         }
-        let load = self.present().find(|(one, _)| one.is_load()).map(|(load, _)| load);
+        let load = self.believed().find(|(one, _)| one.is_load()).map(|(load, _)| load);
         let bought = self.balance.bought();
-        let most_bought = self.most_bought().unwrap_or(0.0);
+        let max_bought = self.max_bought().unwrap_or(0.0);
         if is_idle {
-            let is_measured =
-                load.is_some() || self.present().any(|(one, _)| one.input() == Input::WaterTempOut);
+            let is_measured = load.is_some()
+                || self.believed().any(|(one, _)| one.input() == Input::WaterTempOut);
             let useful = self.parameters.useful_heat();
             return is_measured
                 && useful > 0.0
-                && (0.02 * most_bought..=most_bought).contains(&useful);
+                && (0.02 * max_bought..=max_bought).contains(&useful);
         }
         let inputs = self.balance.items.total(Side::Input);
         let useful = self.balance.items.total(Side::Useful);
         let lags = |load: &Measurement| {
-            let share = self.range(load, RECENT_QUARTERS)?.least / load.value?;
+            let share = self.range(load, RECENT_QUARTERS)?.min / load.value?;
             Some(share * SWING <= 1.0 && useful * share <= inputs && useful <= 3.0 * inputs)
         };
-        (most_bought >= SWING * bought && useful <= inputs - bought + most_bought)
+        (max_bought >= SWING * bought && useful <= inputs - bought + max_bought)
             || load.and_then(lags) == Some(true)
     }
 }

@@ -6,7 +6,7 @@ use thermo::{Doubt, Input, Quantity, Warning};
 use super::median;
 use super::repeats::STUCK_SECONDS;
 use crate::inputs::fault_codes::{is_fault_code, is_register_end};
-use crate::inputs::{ENTRIES, Measurement, Plateau, Source, Track, combine};
+use crate::inputs::{ENTRY_DEVICE, Measurement, Plateau, Source, Track, combine};
 
 /// What an open circuit shows, in °C: a one-wire probe, a Pt100 and a type K thermocouple.
 const OPEN_PROBES: [f64; 3] = [-127.0, 850.0, 1372.0];
@@ -41,11 +41,11 @@ fn is_near_before(track: &Track, number: f64) -> bool {
 
 /// A mean goes on without a doubted key while it has others. Anything else is then in doubt.
 pub fn judge_keys(measurement: &mut Measurement, tracks: &[Track], warnings: &mut Vec<Warning>) {
-    let Some(lead) = measurement.lead else { return };
+    let Some(source) = measurement.primary else { return };
     let number = |source: &Source| tracks[source.key as usize].number();
     measurement.value = combine(measurement.binding, measurement.sources().filter_map(number));
-    if measurement.further.is_empty() {
-        measurement.doubt = judge_key(measurement, lead, tracks);
+    if measurement.others.is_empty() {
+        measurement.doubt = judge_key(measurement, source, tracks);
         return;
     }
     let judged: Vec<_> = measurement
@@ -58,11 +58,11 @@ pub fn judge_keys(measurement: &mut Measurement, tracks: &[Track], warnings: &mu
         measurement.doubt = Some(doubt);
         return;
     };
-    measurement.lead = Some(first);
-    measurement.further = sound.collect();
+    measurement.primary = Some(first);
+    measurement.others = sound.collect();
     measurement.value = combine(measurement.binding, measurement.sources().filter_map(number));
     warnings.extend(judged.iter().filter_map(|(source, doubt)| {
-        Some(Warning::LeftOutOfMean(measurement.input(), source.place as u8, (*doubt)?))
+        Some(Warning::LeftOutOfMean(measurement.input(), source.from_index as u8, (*doubt)?))
     }));
 }
 
@@ -71,11 +71,11 @@ fn judge_key(measurement: &Measurement, source: &Source, tracks: &[Track]) -> Op
     let Some(number) = track.number() else { return Some(Doubt::MarkedBad) };
     let binding = measurement.binding;
     // A meter's totals have rules of their own.
-    if binding.trusted || binding.counter.is_some() || track.history.device == ENTRIES {
+    if binding.trusted || binding.counter.is_some() || track.history.device == ENTRY_DEVICE {
         return None;
     }
     let is_near_before = is_near_before(track, number);
-    let is_one_of_several = !measurement.further.is_empty();
+    let is_one_of_several = !measurement.others.is_empty();
     if is_near_before && !is_one_of_several {
         return None;
     }
@@ -120,9 +120,9 @@ fn shows_fault_code(measurement: &Measurement, track: &Track, number: f64) -> bo
                 && has_jumped(measurement, track)
                 && track.history.plateau.came_quickly);
     }
-    let most = track.history.quarters.iter().map(|quarter| f64::from(quarter.most));
-    let most = most.fold(if is_fault_code(before) { 0.0 } else { before }, f64::max);
-    is_fault_code(number) && !(0.0..=1.5 * most).contains(&number)
+    let max = track.history.quarters.iter().map(|quarter| f64::from(quarter.max));
+    let max = max.fold(if is_fault_code(before) { 0.0 } else { before }, f64::max);
+    is_fault_code(number) && !(0.0..=1.5 * max).contains(&number)
 }
 
 /// Whether a live temperature has left its level at one stroke, and not just come back to it.
@@ -156,7 +156,7 @@ fn is_far_from_others(measurement: &Measurement, canonical: f64, tracks: &[Track
     let input = measurement.input();
     let is_one_place =
         is_temperature(input) && !matches!(input, Input::WallTemp | Input::OpeningTemp);
-    if measurement.further.len() < 2 || !(is_one_place || is_oxygen(input)) {
+    if measurement.others.len() < 2 || !(is_one_place || is_oxygen(input)) {
         return false;
     }
     let numbers = measurement.sources().filter_map(|source| tracks[source.key as usize].number());

@@ -16,14 +16,14 @@ use domain::{Combine, Sampling};
 pub use key::{is_ordinary, judge_keys};
 use thermo::{Balance, Doubt, Input, InputSet, Parameters, Side, Status};
 
-use crate::inputs::{ENTRIES, Measurement, Plan, Track};
+use crate::inputs::{CompiledConfig, ENTRY_DEVICE, Measurement, Track};
 
 /// A unit is not taken to store heat, or a material to lag, for more quarters of an hour.
 const RECENT_QUARTERS: u32 = 12;
 
 /// One moment's inputs, their histories, and the balance that they give.
 pub struct Evidence<'a> {
-    plan: &'a Plan,
+    config: &'a CompiledConfig,
     measured: &'a [Measurement<'a>],
     tracks: &'a [Track],
     parameters: &'a Parameters,
@@ -47,9 +47,9 @@ impl Findings {
 }
 
 /// What a flow has been of late, in the unit of its value.
-struct Range {
-    least: f64,
-    most: f64,
+struct FlowRange {
+    min: f64,
+    max: f64,
     /// The median of the most of each earlier quarter of an hour, which a spike does not move.
     usual: Option<f64>,
     /// The second highest of the quarters' most, and the second lowest of their least. One stray value moves neither.
@@ -59,13 +59,13 @@ struct Range {
 
 impl<'a> Evidence<'a> {
     pub fn new(
-        plan: &'a Plan,
+        config: &'a CompiledConfig,
         measured: &'a [Measurement<'a>],
         tracks: &'a [Track],
         parameters: &'a Parameters,
         balance: &'a Balance,
     ) -> Self {
-        Self { plan, measured, tracks, parameters, balance, used_ranges: Cell::new(false) }
+        Self { config, measured, tracks, parameters, balance, used_ranges: Cell::new(false) }
     }
 
     pub fn used_ranges(&self) -> bool {
@@ -88,7 +88,7 @@ impl<'a> Evidence<'a> {
         let doubts = if self.balance.status == Status::Idle || is_at_rest {
             // A meter's total that is frozen with the rest looks like a fire that is out.
             let has_meter =
-                self.present().any(|(one, _)| one.is_source() && one.binding.counter.is_some());
+                self.believed().any(|(one, _)| one.is_bought() && one.binding.counter.is_some());
             let frozen = self.frozen().filter(|_| has_meter && self.parameters.useful_heat() > 0.0);
             frozen.unwrap_or_else(|| self.zero_while_firing().into_iter().collect())
         } else if let Some(frozen) = self.frozen() {
@@ -102,18 +102,18 @@ impl<'a> Evidence<'a> {
     }
 
     /// The inputs that have a value which is believed so far, each with the track of its first key.
-    fn present(&self) -> impl Iterator<Item = (&'a Measurement<'a>, &'a Track)> + Clone {
+    fn believed(&self) -> impl Iterator<Item = (&'a Measurement<'a>, &'a Track)> + Clone {
         let tracks = self.tracks;
         self.measured
             .iter()
             .filter(|one| one.value.is_some() && one.doubt.is_none())
-            .filter_map(move |one| Some((one, &tracks[one.lead?.key as usize])))
+            .filter_map(move |one| Some((one, &tracks[one.primary?.key as usize])))
     }
 
     /// Those of them that may be doubted: not an entry, and not of a binding that is trusted.
     fn suspects(&self) -> impl Iterator<Item = (&'a Measurement<'a>, &'a Track)> + Clone {
-        self.present()
-            .filter(|(one, track)| !one.binding.trusted && track.history.device != ENTRIES)
+        self.believed()
+            .filter(|(one, track)| !one.binding.trusted && track.history.device != ENTRY_DEVICE)
     }
 
     fn suspect(&self, input: Input) -> Option<(&'a Measurement<'a>, &'a Track)> {
@@ -125,9 +125,9 @@ impl<'a> Evidence<'a> {
     }
 
     /// A run that uses this is revised when a late value changes it.
-    fn range(&self, flow: &Measurement, quarters: u32) -> Option<Range> {
+    fn range(&self, flow: &Measurement, quarters: u32) -> Option<FlowRange> {
         self.used_ranges.set(true);
-        let mut range = Range { least: 0.0, most: 0.0, usual: Some(0.0), high: 0.0, low: 0.0 };
+        let mut range = FlowRange { min: 0.0, max: 0.0, usual: Some(0.0), high: 0.0, low: 0.0 };
         let count = flow.sources().count() as f64;
         let weight = flow.factor / if flow.binding.combine == Combine::Mean { count } else { 1.0 };
         if !weight.is_finite() || weight <= 0.0 {
@@ -135,15 +135,14 @@ impl<'a> Evidence<'a> {
         }
         for source in flow.sources() {
             let all = self.tracks[source.key as usize].history.quarters.iter();
-            let known =
-                all.filter(|quarter| quarter.least <= quarter.most && quarter.age <= quarters);
+            let known = all.filter(|quarter| quarter.min <= quarter.max && quarter.age <= quarters);
             let scaled = |number: f32| f64::from(number) * weight;
-            range.least += known.clone().map(|quarter| scaled(quarter.least)).reduce(f64::min)?;
-            range.most += known.clone().map(|quarter| scaled(quarter.most)).reduce(f64::max)?;
-            range.high += second_highest(known.clone().map(|quarter| scaled(quarter.most)));
-            range.low -= second_highest(known.clone().map(|quarter| -scaled(quarter.least)));
+            range.min += known.clone().map(|quarter| scaled(quarter.min)).reduce(f64::min)?;
+            range.max += known.clone().map(|quarter| scaled(quarter.max)).reduce(f64::max)?;
+            range.high += second_highest(known.clone().map(|quarter| scaled(quarter.max)));
+            range.low -= second_highest(known.clone().map(|quarter| -scaled(quarter.min)));
             let earlier = known.filter(|quarter| quarter.age > 0);
-            let usual = median(earlier.map(|quarter| scaled(quarter.most)).collect());
+            let usual = median(earlier.map(|quarter| scaled(quarter.max)).collect());
             range.usual = range.usual.zip(usual).map(|(sum, usual)| sum + usual);
         }
         Some(range)
@@ -157,7 +156,9 @@ impl<'a> Evidence<'a> {
 
 /// Whether its source sends it at its own pace, changed or not.
 fn is_polled(measurement: &Measurement) -> bool {
-    measurement.lead.map_or(measurement.sampling() != Sampling::OnChange, |lead| lead.is_polled())
+    measurement
+        .primary
+        .map_or(measurement.sampling() != Sampling::OnChange, |source| source.is_polled())
 }
 
 /// Zero if there is only one.

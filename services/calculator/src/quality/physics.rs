@@ -12,7 +12,7 @@ const MARGIN: f64 = 10.0;
 impl Evidence<'_> {
     pub(super) fn against_physics(&self) -> Vec<(Input, Doubt)> {
         // A kiln's batch starts cold.
-        if self.plan.in_batches || self.balance.preheat_is_bought {
+        if self.config.in_batches || self.balance.preheat_is_bought {
             return Vec::new();
         }
         let Some(exhaust) = self.parameters.plain_number(ExhaustTemp) else { return Vec::new() };

@@ -38,9 +38,9 @@ impl Evidence<'_> {
         if !self.balance.warnings.iter().any(does_not_close) {
             return None;
         }
-        let sides = self.present().filter(|(one, _)| one.is_source() || one.is_load());
+        let sides = self.believed().filter(|(one, _)| one.is_bought() || one.is_load());
         let (stuck, _) = self.suspects().find(|(one, track)| {
-            (one.is_source() || one.is_load())
+            (one.is_bought() || one.is_load())
                 && is_polled(one)
                 && one.binding.counter.is_none()
                 && one.value > Some(0.0)
@@ -58,14 +58,14 @@ impl Evidence<'_> {
         let (load, track) =
             self.suspects().find(|(one, _)| one.is_load() && one.value == Some(0.0))?;
         let (source, _) =
-            self.present().find(|(one, track)| one.is_source() && track.history.is_changing())?;
+            self.believed().find(|(one, track)| one.is_bought() && track.history.is_changing())?;
         let walls = self.balance.items.get(Item::Wall).unwrap_or(0.0).max(10.0);
         let is_suspect = self.parameters.calculation_type() == CalculationType::Boiler
             && track.history.has_repeated_for(WITHOUT_LOAD_SECONDS)
             && self.balance.bought() > 5.0 * walls;
         let fires_on = || {
             let range = self.range(source, WITHOUT_LOAD_SECONDS as u32 / 900)?;
-            Some(range.least > 0.3 * source.value?)
+            Some(range.min > 0.3 * source.value?)
         };
         (is_suspect && fires_on()?).then_some((load.input(), Doubt::ZeroWhileFiring))
     }
@@ -79,17 +79,17 @@ impl Evidence<'_> {
         let is_live = |input: Input, holds: fn(f64) -> bool| {
             self.parameters.plain_number(input).is_some_and(holds)
                 && self
-                    .present()
+                    .believed()
                     .any(|(one, track)| one.input() == input && track.history.is_changing())
         };
         let is_firing = fuel.history.has_repeated_for(seconds)
-            && !self.plan.in_batches
+            && !self.config.in_batches
             && self.balance.bought() <= 0.0
             && is_live(Input::ExhaustTemp, |celsius| celsius > 80.0)
             && [Input::ExhaustO2, Input::ExhaustO2Wet]
                 .into_iter()
                 .any(|input| is_live(input, |oxygen| (0.5..18.0).contains(&oxygen)))
-            && self.present().any(|(one, track)| one.is_load() && track.history.is_changing())
+            && self.believed().any(|(one, track)| one.is_load() && track.history.is_changing())
             && self.parameters.useful_heat() > 10.0;
         is_firing.then_some((Input::FuelFlow, Doubt::ZeroWhileFiring))
     }

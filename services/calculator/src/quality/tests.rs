@@ -83,7 +83,7 @@ fn efficiency(runs: &[RunBody]) -> f64 {
     useful / bought
 }
 
-fn at_steps(steps: std::ops::Range<usize>, key: usize, value: f64) -> impl Fn(usize, &mut Row) {
+fn at_steps(steps: std::ops::FlowRange<usize>, key: usize, value: f64) -> impl Fn(usize, &mut Row) {
     move |step, row| {
         if steps.contains(&step) {
             row[key] = value;

@@ -11,10 +11,10 @@ use serde::Deserialize;
 use thermo::Input;
 use utoipa::ToSchema;
 
-use super::{RangeQuery, check_kept, group_record};
+use super::{RangeQuery, check_retention, group_record};
 use crate::Calculator;
-use crate::inputs::Plan;
-use crate::join::{Edit, Memory};
+use crate::inputs::CompiledConfig;
+use crate::join::{Edit, GroupState};
 use crate::store::{self, annotations, recomputations};
 
 const MAX_TEXT_CHARS: usize = 2000;
@@ -36,12 +36,12 @@ pub struct AnnotationDraft {
 }
 
 /// A name that is not measured would exclude nothing, and hide a slip.
-fn check_exclusion(exclusion: &Exclusion, plan: &Plan) -> Reply<()> {
+fn check_exclusion(exclusion: &Exclusion, config: &CompiledConfig) -> Reply<()> {
     let Exclusion::Inputs(names) = exclusion else { return Ok(()) };
     for name in names {
-        let by_key = plan.bound.iter().find(|binding| binding.keys.iter().any(|key| key == name));
+        let by_key = config.bound.iter().find(|binding| binding.keys.iter().any(|key| key == name));
         let cause = match (Input::named(name), by_key) {
-            (Ok(input), _) if plan.bound.iter().any(|binding| binding.input == input) => continue,
+            (Ok(input), _) if config.bound.iter().any(|binding| binding.input == input) => continue,
             (Ok(_), _) => format!("the group does not measure {name}"),
             (Err(_), Some(binding)) => {
                 format!("{name} is a key; give its input, {}", binding.input.name())
@@ -77,8 +77,8 @@ pub async fn create_annotation(
         .exclude
         .filter(|exclude| !matches!(exclude, Exclusion::Inputs(names) if names.is_empty()));
     if let Some(exclusion) = &exclude {
-        check_exclusion(exclusion, &*calculator.plans.get(record.configuration).await?)?;
-        check_kept(&calculator, member, "from", range.start).await?;
+        check_exclusion(exclusion, &*calculator.configs.get(record.configuration).await?)?;
+        check_retention(&calculator, member, "from", range.start).await?;
     }
     let clock = &calculator.runtime.clock;
     let annotation = Annotation {
@@ -96,9 +96,9 @@ pub async fn create_annotation(
         store::lock_groups(&calculator.runtime.database, &[group.key]).await?;
     annotations::insert(&mut transaction, group, &annotation).await?;
     if annotation.exclude.is_some() {
-        let mut memory = Memory::unpack(&locked[0].memory)?;
-        memory.recent.excluded_until = memory.recent.excluded_until.max(range.end);
-        store::save_memories(&mut transaction, &[group.key], &[memory.pack()?]).await?;
+        let mut state = GroupState::unpack(&locked[0].memory)?;
+        state.part3.excluded_until = state.part3.excluded_until.max(range.end);
+        store::save_states(&mut transaction, &[group.key], &[state.pack()?]).await?;
         recomputations::insert_edit(&mut transaction, clock, group, 0, &Edit::of_exclusion(range))
             .await?;
     }

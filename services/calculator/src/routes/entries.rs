@@ -12,9 +12,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use utoipa::ToSchema;
 
-use super::{RangeQuery, check_kept, group_record};
+use super::{RangeQuery, check_retention, group_record};
 use crate::Calculator;
-use crate::inputs::Plan;
+use crate::inputs::CompiledConfig;
 use crate::join::Edit;
 use crate::store::{entries, recomputations};
 
@@ -35,17 +35,21 @@ pub struct EntryDraft {
 }
 
 /// The key that a typed name means, and its value as it is stored.
-fn checked_value(name: String, value: Value, plan: &Plan) -> Result<(String, Value), String> {
+fn checked_value(
+    name: String,
+    value: Value,
+    config: &CompiledConfig,
+) -> Result<(String, Value), String> {
     check_text(&name, MAX_KEY_CHARS)?;
-    if name == BATCH_KEY && plan.in_batches {
+    if name == BATCH_KEY && config.in_batches {
         let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         check_text(&text, 200)?;
         return (value.is_string() || value.is_number())
             .then_some((name, value))
             .ok_or("give a name or a number".to_owned());
     }
-    let keys = || plan.bound.iter().flat_map(|binding| &binding.keys);
-    let of_input = plan.bound.iter().find(|binding| binding.input.name() == name);
+    let keys = || config.bound.iter().flat_map(|binding| &binding.keys);
+    let of_input = config.bound.iter().find(|binding| binding.input.name() == name);
     let key = match of_input.map(|binding| &binding.keys[..]) {
         _ if keys().any(|from| Series::names(from, &name)) => name,
         Some([only]) => only.to_string(),
@@ -87,16 +91,16 @@ pub async fn create_entry(
     {
         return Err(Problem::invalid("timestamp", "give a time from the year 2000 up to now"));
     }
-    check_kept(&calculator, member, "timestamp", draft.timestamp).await?;
+    check_retention(&calculator, member, "timestamp", draft.timestamp).await?;
     check_text(draft.reason.as_deref().unwrap_or_default(), MAX_REASON_CHARS)
         .map_err(|cause| Problem::invalid("reason", cause))?;
     if draft.values.is_empty() {
         return Err(Problem::invalid("values", "give at least one"));
     }
-    let plan = calculator.plans.get(record.configuration).await?;
+    let config = calculator.configs.get(record.configuration).await?;
     let check = |(name, value): (String, Value)| {
         let field = format!("values.{name}");
-        checked_value(name, value, &plan).map_err(|cause| Problem::invalid(field, cause))
+        checked_value(name, value, &config).map_err(|cause| Problem::invalid(field, cause))
     };
     let entry = ManualEntry {
         id: clock.new_id(),

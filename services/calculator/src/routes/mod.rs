@@ -43,7 +43,7 @@ async fn group_record(calculator: &Calculator, member: Member, id: GroupId) -> R
 }
 
 /// Refuses a correction that could no longer change its time's totals.
-async fn check_kept(
+async fn check_retention(
     calculator: &Calculator,
     member: Member,
     field: &str,

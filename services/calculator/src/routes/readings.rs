@@ -15,12 +15,12 @@ use utoipa::IntoParams;
 
 use super::group_record;
 use crate::Calculator;
-use crate::inputs::{ENTRIES, Keys};
-use crate::store::blocks::{self, Stored};
+use crate::inputs::{ENTRY_DEVICE, Keys};
+use crate::store::blocks::{self, OpenBlock};
 use crate::store::{READINGS, imports};
 
 /// A little under the width of a sheet.
-const MOST_KEYS: usize = 16_000;
+const MAX_KEYS: usize = 16_000;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -75,10 +75,10 @@ async fn key_names(
         for block in &blocks {
             names.extend(blocks::key_names(block, range)?);
         }
-        if names.len() > MOST_KEYS {
+        if names.len() > MAX_KEYS {
             return Err(Problem::invalid(
                 "to",
-                format!("the range has over {MOST_KEYS} keys; take a shorter one"),
+                format!("the range has over {MAX_KEYS} keys; take a shorter one"),
             ));
         }
     }
@@ -93,9 +93,9 @@ async fn write(
     mut table: Download,
 ) -> anyhow::Result<Download> {
     let mut devices: HashMap<_, _> = record.device_names.into_iter().collect();
-    devices.insert(ENTRIES, "(entry)".to_owned());
-    let imports = imports::senders(&pool, record.group.key).await?;
-    let sender = |device| imports.get(&device).copied().unwrap_or(device);
+    devices.insert(ENTRY_DEVICE, "(entry)".to_owned());
+    let imports = imports::import_devices(&pool, record.group.key).await?;
+    let real_device = |device| imports.get(&device).copied().unwrap_or(device);
     let mut keys = Keys::default();
     for name in &names {
         keys.index(name);
@@ -107,19 +107,20 @@ async fn write(
             return Ok(table);
         };
         for block in &blocks {
-            for moment in Stored::open(block, &mut keys)?
+            for moment in OpenBlock::open(block, &mut keys)?
                 .moments()?
                 .iter()
                 .filter(|moment| range.contains(&moment.at))
             {
-                for device in moment.devices().into_iter().map(sender).collect::<IndexSet<_>>() {
+                for device in moment.devices().into_iter().map(real_device).collect::<IndexSet<_>>()
+                {
                     let mut row = vec![Cell::Empty; 2 + names.len()];
                     (row[0], row[1]) = (
                         Cell::Time(moment.at),
                         devices.get(&device).cloned().unwrap_or_default().into(),
                     );
                     // A key that first came after the export began has no column.
-                    let own = moment.sent().filter(|(source, _)| sender(*source) == device);
+                    let own = moment.sent().filter(|(source, _)| real_device(*source) == device);
                     for (_, (key, value)) in
                         own.filter(|(_, (key, _))| (*key as usize) < names.len())
                     {

@@ -15,8 +15,8 @@ use utoipa::ToSchema;
 use super::group_record;
 use crate::Calculator;
 use crate::compute::preview;
-use crate::join::Correction;
-use crate::store::recomputations::{self as store, Recomputation, Wanted};
+use crate::join::ConfigChange;
+use crate::store::recomputations::{self as store, Filter, Recomputation};
 
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -52,7 +52,7 @@ async fn find(
     id: RecomputationId,
 ) -> Reply<Json<Recomputation>> {
     let mut found =
-        store::read(&calculator.runtime.database, member.workspace, Wanted::One(id), 1).await?;
+        store::read(&calculator.runtime.database, member.workspace, Filter::One(id), 1).await?;
     found.pop().map(Json).ok_or_else(unknown)
 }
 
@@ -76,9 +76,9 @@ pub async fn create_recomputation(
         Err(refusal) => return Ok(refusal),
     };
     let Range { start: from, end: to } = Timestamp::range(request.from, request.to);
-    let correction =
-        Correction { configuration: configuration.key, from, to, ordered_at, only_held: false };
-    store::insert(&calculator.runtime.database, id, &configuration, &correction).await?;
+    let change =
+        ConfigChange { configuration: configuration.key, from, to, ordered_at, only_held: false };
+    store::insert(&calculator.runtime.database, id, &configuration, &change).await?;
     Ok((StatusCode::ACCEPTED, find(&calculator, member, id).await?).into_response())
 }
 
@@ -100,7 +100,7 @@ pub async fn preview_recomputation(
     };
     let range = Timestamp::range(request.from, request.to);
     let counts =
-        preview::of(&calculator, configuration.group.key, range, configuration.key).await?;
+        preview::count(&calculator, configuration.group.key, range, configuration.key).await?;
     Ok(Json(counts).into_response())
 }
 
@@ -113,7 +113,7 @@ pub async fn list_recomputations(
     Path(id): Path<GroupId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Recomputation>>> {
-    let wanted = Wanted::OfGroup {
+    let wanted = Filter::OfGroup {
         group: group_record(&calculator, member, id).await?.group.key,
         after: paging.after_id()?,
     };

@@ -11,14 +11,14 @@ use crate::inputs::{Keys, Moment};
 /// A block's header: the names of the key numbers that its entries use.
 type KeyTable<'a> = Vec<(KeyIndex, &'a str)>;
 
-pub struct Stored<'a> {
+pub struct OpenBlock<'a> {
     pub starts_at: Timestamp,
     /// Each key's number in the block, and in the [`Keys`] that it was opened with.
     numbers: Vec<(KeyIndex, KeyIndex)>,
     entries: Vec<Entry<&'a [u8]>>,
 }
 
-impl<'a> Stored<'a> {
+impl<'a> OpenBlock<'a> {
     pub fn open(block: &'a Block, keys: &mut Keys) -> anyhow::Result<Self> {
         let (table, entries) = block.unpack::<KeyTable>()?;
         let numbers = table.into_iter().map(|(stored, name)| (stored, keys.index(name))).collect();
@@ -109,7 +109,7 @@ pub fn replace(
 /// The keys of a block's moments within `range`.
 pub fn key_names(block: &Block, range: &Range<Timestamp>) -> anyhow::Result<Vec<String>> {
     let mut keys = Keys::default();
-    let stored = Stored::open(block, &mut keys)?;
+    let stored = OpenBlock::open(block, &mut keys)?;
     if stored.entries.iter().all(|(at, _)| range.contains(at)) {
         return Ok(keys.after(0).map(|(_, name)| name.to_owned()).collect());
     }
@@ -130,7 +130,7 @@ mod tests {
         // Format 1, the key 5 = "o2", and 9 µs in: configuration 1, one reading of 180.5.
         let data = hex::decode("010105026f32090a0201d00f020105d2e101").unwrap();
         let (block, mut keys) = (Block { starts_at: Timestamp(100), data }, Keys::default());
-        let moments = Stored::open(&block, &mut keys).unwrap().moments().unwrap();
+        let moments = OpenBlock::open(&block, &mut keys).unwrap().moments().unwrap();
         let reading = Reading { delay: 1000, device: 1, values: vec![(0, Value::Number(180.5))] };
         assert_eq!(moments, [Moment::new(Timestamp(109), 1, reading)]);
         assert_eq!(keys.name(0), "o2");

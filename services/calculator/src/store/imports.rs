@@ -5,7 +5,7 @@ use domain::{ImportedFile, TelemetryReceivedEvent};
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
-pub struct Stored {
+pub struct StoredImport {
     pub key: i32,
     pub options_hash: Vec<u8>,
     pub first_at: Timestamp,
@@ -20,9 +20,9 @@ pub async fn of_file(
     transaction: &mut PgConnection,
     group: GroupKey,
     hash: &[u8],
-) -> Result<Vec<Stored>> {
+) -> Result<Vec<StoredImport>> {
     query_as!(
-        Stored,
+        StoredImport,
         "SELECT key, options_hash, first_at, last_at, step_seconds, created_at, removed_at
          FROM calculator.imports WHERE group_key = $1 AND file_hash = $2 ORDER BY key",
         group,
@@ -33,9 +33,9 @@ pub async fn of_file(
 }
 
 /// Unless it was taken back.
-pub async fn find(transaction: &mut PgConnection, id: ImportId) -> Result<Option<Stored>> {
+pub async fn find(transaction: &mut PgConnection, id: ImportId) -> Result<Option<StoredImport>> {
     query_as!(
-        Stored,
+        StoredImport,
         "SELECT key, options_hash, first_at, last_at, step_seconds, created_at, removed_at
          FROM calculator.imports WHERE id = $1 AND removed_at IS NULL",
         id.0
@@ -127,7 +127,7 @@ pub async fn taken_back(
 }
 
 /// For each import: the device that its readings have, and the one that sent them.
-pub async fn senders(
+pub async fn import_devices(
     database: impl PgExecutor<'_>,
     group: GroupKey,
 ) -> Result<HashMap<DeviceKey, DeviceKey>> {

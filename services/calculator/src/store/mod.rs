@@ -13,7 +13,7 @@ use timeline::Table;
 pub const READINGS: Table = Table("calculator.readings");
 
 pub struct LockedGroup {
-    /// The next, which [`save_memories`] makes the group's.
+    /// The next, which [`save_states`] makes the group's.
     pub revision: i64,
     pub memory: Vec<u8>,
 }
@@ -46,9 +46,9 @@ pub async fn lock_groups(
 }
 
 /// Empty for a group without readings.
-pub async fn memory(pool: &PgPool, group: GroupKey) -> Result<Vec<u8>> {
-    let memory = sqlx::query_scalar!("SELECT memory FROM calculator.groups WHERE key = $1", group);
-    Ok(memory.fetch_optional(pool).await?.unwrap_or_default())
+pub async fn state(pool: &PgPool, group: GroupKey) -> Result<Vec<u8>> {
+    let state = sqlx::query_scalar!("SELECT memory FROM calculator.groups WHERE key = $1", group);
+    Ok(state.fetch_optional(pool).await?.unwrap_or_default())
 }
 
 /// The starts of the blocks that cut a range into parts of so many.
@@ -72,16 +72,16 @@ pub async fn part_starts(
     .await
 }
 
-pub async fn save_memories(
+pub async fn save_states(
     transaction: &mut PgConnection,
     keys: &[GroupKey],
-    memories: &[Vec<u8>],
+    states: &[Vec<u8>],
 ) -> Result<()> {
     query!(
         "UPDATE calculator.groups SET revision = revision + 1, memory = new.memory
          FROM unnest($1::int4[], $2::bytea[]) AS new (key, memory) WHERE groups.key = new.key",
         keys,
-        memories
+        states
     )
     .execute(transaction)
     .await
@@ -152,7 +152,7 @@ pub async fn remove_corrections(
     .map(drop)
 }
 
-pub async fn note_handed_on(pool: &PgPool, group: GroupKey, now: Timestamp) -> Result<()> {
+pub async fn record_requeued(pool: &PgPool, group: GroupKey, now: Timestamp) -> Result<()> {
     let note = query!(
         "UPDATE calculator.groups SET handed_on_at = greatest(handed_on_at, $2) WHERE key = $1",
         group,

@@ -10,7 +10,7 @@ use sqlx::{PgConnection, PgPool, Result, query};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::join::{Correction, Edit};
+use crate::join::{ConfigChange, Edit};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -42,7 +42,7 @@ pub enum RecomputationStatus {
 pub struct Job {
     pub id: RecomputationId,
     pub group: GroupRef,
-    pub correction: Correction,
+    pub change: ConfigChange,
     /// With one, only the configuration and the start of the correction count.
     pub edit: Option<Edit>,
     pub done_until: Timestamp,
@@ -52,7 +52,7 @@ pub async fn insert(
     pool: &PgPool,
     id: RecomputationId,
     configuration: &Configuration,
-    correction: &Correction,
+    change: &ConfigChange,
 ) -> anyhow::Result<()> {
     query!(
         "INSERT INTO calculator.recomputations (id, workspace_id, group_key, group_id, configuration_key,
@@ -64,10 +64,10 @@ pub async fn insert(
         configuration.group.id.0,
         configuration.key,
         configuration.dataset.as_ref().context("a recomputation needs a dataset")?.version,
-        correction.from,
-        correction.to,
-        correction.only_held,
-        correction.ordered_at
+        change.from,
+        change.to,
+        change.only_held,
+        change.ordered_at
     )
     .execute(pool)
     .await?;
@@ -115,7 +115,7 @@ pub async fn claim(transaction: &mut PgConnection) -> Result<Option<Job>> {
     .map(|row| Job {
         id: row.id.into(),
         group: GroupRef { key: row.group_key, id: row.group_id.into(), owner_id: row.workspace_id.into() },
-        correction: Correction {
+        change: ConfigChange {
             configuration: row.configuration_key,
             from: row.starts_at,
             to: row.ends_at,
@@ -145,7 +145,7 @@ pub async fn record(
         .map(drop)
 }
 
-pub enum Wanted {
+pub enum Filter {
     One(RecomputationId),
     OfGroup { group: GroupKey, after: Uuid },
 }
@@ -154,12 +154,12 @@ pub enum Wanted {
 pub async fn read(
     pool: &PgPool,
     workspace: WorkspaceId,
-    wanted: Wanted,
+    wanted: Filter,
     rows: i64,
 ) -> Result<Vec<Recomputation>> {
     let (id, group, after) = match wanted {
-        Wanted::One(id) => (Some(id.0), None, Uuid::nil()),
-        Wanted::OfGroup { group, after } => (None, Some(group), after),
+        Filter::One(id) => (Some(id.0), None, Uuid::nil()),
+        Filter::OfGroup { group, after } => (None, Some(group), after),
     };
     query!(
         r#"SELECT id, group_id, dataset_version, starts_at, ends_at, only_held, failure, created_at,

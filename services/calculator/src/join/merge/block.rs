@@ -3,19 +3,19 @@
 use anyhow::Context;
 use contracts::{ConfigurationKey, KeyIndex, PackedRun, Timestamp};
 
-use super::{Arrival, Sweep};
+use super::{Arrival, GroupMerge};
 use crate::inputs::Moment;
-use crate::join::commands::Commands;
-use crate::join::late_values::Reach;
+use crate::join::commands::SaveCommands;
+use crate::join::late_values::Effect;
 
-impl Sweep {
+impl GroupMerge {
     /// A block's moments with the arrivals before `end` merged in. Computes what they affect.
     pub fn merge_block(
         &mut self,
         mut stored: Vec<Moment>,
         from: Timestamp,
         end: Option<Timestamp>,
-        commands: &mut Commands,
+        commands: &mut SaveCommands,
     ) -> anyhow::Result<Vec<Moment>> {
         let mut later = stored.split_off(stored.partition_point(|moment| moment.at < from));
         if let Some(device) = self.edit.as_ref().and_then(|edit| edit.removes) {
@@ -26,34 +26,35 @@ impl Sweep {
         }
         let mut later = later.into_iter().peekable();
         let mut merged = stored;
-        let mut tickets = Vec::new();
+        let mut receipts = Vec::new();
         loop {
             let arrives_at = self.next_arrival(end);
             let mut moment = later.next_if(|moment| arrives_at.is_none_or(|at| moment.at <= at));
             let Some(at) = moment.as_ref().map(|moment| moment.at).or(arrives_at) else {
                 if end.is_none() {
-                    self.revising.clear();
+                    self.late_values.clear();
                 }
                 return Ok(merged);
             };
             // Most readings are the group's newest, and revise nothing.
             let has_later = end.is_some() || later.peek().is_some();
-            tickets.clear();
+            receipts.clear();
             while let Some(arrival) = self.arrivals.pop_front_if(|arrival| arrival.at == at) {
-                tickets.extend(arrival.ticket);
+                receipts.extend(arrival.receipt);
                 if has_later {
-                    self.note_arrival(&arrival, moment.as_ref());
+                    self.mark_late_keys(&arrival, moment.as_ref());
                 }
                 self.add(&mut moment, arrival);
             }
             let mut moment = moment.context("a time has a stored or a new reading")?;
-            let is_wanted = self.correct(&mut moment) || !tickets.is_empty() || self.is_in_edit(at);
+            let is_wanted =
+                self.reconfigure(&mut moment) || !receipts.is_empty() || self.is_in_edit(at);
             self.join.take(&moment);
-            let reach = self.revising.reach(&self.join.tracks, at);
-            if is_wanted || reach > Reach::Nothing {
+            let effect = self.late_values.effect(&self.join.tracks, at);
+            if is_wanted || effect > Effect::Nothing {
                 let run = self.join.run(&moment, moment.configuration);
                 if is_wanted
-                    || reach == Reach::Run
+                    || effect == Effect::Run
                     || run.as_ref().is_some_and(|run| run.used_ranges)
                 {
                     let body = run.map(|run| run.body.pack()).transpose()?;
@@ -62,7 +63,7 @@ impl Sweep {
                         configuration: moment.configuration,
                         body,
                     };
-                    commands.add(at, body.map(packed), &tickets);
+                    commands.add(at, body.map(packed), &receipts);
                 }
             }
             merged.push(moment);
@@ -70,35 +71,38 @@ impl Sweep {
     }
 
     /// Notes the keys whose later runs a reading changes. `stored` is what its time had so far.
-    fn note_arrival(&mut self, arrival: &Arrival, stored: Option<&Moment>) {
-        let Self { join, revising, .. } = self;
+    fn mark_late_keys(&mut self, arrival: &Arrival, stored: Option<&Moment>) {
+        let Self { join, late_values, .. } = self;
         // The first delivery may have replaced a value, and its runs may not have been sent.
         let is_redelivered = stored.is_some_and(|moment| moment.has_receipt_of(&arrival.reading));
-        let mut note = |key: KeyIndex, replaces: bool| {
+        let mut mark = |key: KeyIndex, replaces: bool| {
             let fresh_until = join.tracks[key as usize].stale_after().unwrap_or_default();
-            revising.note(key, arrival.at, fresh_until, replaces);
+            late_values.insert(key, arrival.at, fresh_until, replaces);
         };
         for (key, value) in &arrival.reading.values {
             if join.tracks[*key as usize].fresh_seconds.is_some() {
                 let old = stored.and_then(|moment| moment.value_of(*key));
-                note(*key, is_redelivered || old.is_some_and(|old| old != value));
-                join.meters_beside(*key).for_each(|meter| note(meter, false));
+                mark(*key, is_redelivered || old.is_some_and(|old| old != value));
+                join.meters_beside(*key).for_each(|meter| mark(meter, false));
             }
         }
         // What comes beside a batch's name decides whether that counts.
         let has_batch =
             |key: &KeyIndex| stored.is_some_and(|moment| moment.value_of(*key).is_some());
-        join.batch_key.filter(has_batch).into_iter().for_each(|key| note(key, false));
-        join.keys_held_by(arrival.reading.device).for_each(|key| note(key, false));
+        join.batch_key.filter(has_batch).into_iter().for_each(|key| mark(key, false));
+        join.keys_refreshed_by(arrival.reading.device).for_each(|key| mark(key, false));
     }
 
     /// The configuration that holds for that time, of one that may have earlier constants.
-    fn as_of(&self, configuration: ConfigurationKey, at: Timestamp) -> ConfigurationKey {
-        self.join.plan(configuration).and_then(|plan| plan.earlier_key(at)).unwrap_or(configuration)
+    fn configuration_at(&self, configuration: ConfigurationKey, at: Timestamp) -> ConfigurationKey {
+        self.join
+            .config(configuration)
+            .and_then(|config| config.earlier_key(at))
+            .unwrap_or(configuration)
     }
 
     fn add(&self, moment: &mut Option<Moment>, arrival: Arrival) {
-        let configuration = self.as_of(arrival.configuration, arrival.at);
+        let configuration = self.configuration_at(arrival.configuration, arrival.at);
         let Some(moment) = moment else {
             *moment = Some(Moment::new(arrival.at, configuration, arrival.reading));
             return;
@@ -111,18 +115,14 @@ impl Sweep {
     }
 
     /// A turn that is repeated after a crash finds its moments corrected, and their runs perhaps unsent.
-    fn correct(&self, moment: &mut Moment) -> bool {
-        let Some(correction) = self.correction else { return false };
+    fn reconfigure(&self, moment: &mut Moment) -> bool {
+        let Some(change) = self.change else { return false };
         let Moment { at, configuration, .. } = *moment;
-        let corrected = self.as_of(correction.configuration, at);
-        if correction.applies(
-            at,
-            moment.received_at(),
-            configuration,
-            self.join.is_held(configuration),
-        ) {
-            moment.configuration = corrected;
+        let wanted = self.configuration_at(change.configuration, at);
+        if change.applies(at, moment.received_at(), configuration, self.join.is_held(configuration))
+        {
+            moment.configuration = wanted;
         }
-        moment.configuration == corrected
+        moment.configuration == wanted
     }
 }

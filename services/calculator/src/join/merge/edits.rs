@@ -4,33 +4,33 @@ use std::ops::Range;
 
 use contracts::{DeviceKey, GroupRef, KeyName, Timestamp, Value};
 
-use super::{Arrival, Sweep};
-use crate::inputs::{ENTRIES, PlansByKey, Reading};
-use crate::join::commands::Commands;
+use super::{Arrival, GroupMerge};
+use crate::inputs::{ConfigsByKey, ENTRY_DEVICE, Reading};
+use crate::join::commands::SaveCommands;
 use crate::join::edit::Edit;
 
-impl Sweep {
-    pub fn editing(group: GroupRef, edit: Edit, from: Timestamp) -> Self {
+impl GroupMerge {
+    pub fn for_edit(group: GroupRef, edit: Edit, from: Timestamp) -> Self {
         Self { edit: Some(edit), ..Self::of_stored(group, Some(from)) }
     }
 
     /// Adds what users entered for a time, under the configuration that a new moment would take.
-    pub fn enter(
+    pub fn add_entries(
         &mut self,
         at: Timestamp,
         entered_at: Timestamp,
         values: Vec<(KeyName, Value)>,
-        plans: &PlansByKey,
+        configs: &ConfigsByKey,
     ) {
-        let Some((configuration, plan)) = plans.first_key_value() else { return };
-        self.join.add_plan(*configuration, plan.clone());
+        let Some((configuration, config)) = configs.first_key_value() else { return };
+        self.join.add_config(*configuration, config.clone());
         let values = values.into_iter().map(|(name, value)| (self.join.keys.index(&name), value));
         let reading =
-            Reading { delay: entered_at.0 - at.0, device: ENTRIES, values: values.collect() };
+            Reading { delay: entered_at.0 - at.0, device: ENTRY_DEVICE, values: values.collect() };
         self.arrivals.push_back(Arrival {
             at,
             configuration: *configuration,
-            ticket: None,
+            receipt: None,
             reading,
         });
     }
@@ -41,11 +41,11 @@ impl Sweep {
     }
 
     /// Drops the readings of imports that were taken back while those were queued.
-    pub fn drop_imports(&mut self, taken_back: &[DeviceKey], commands: &mut Commands) {
+    pub fn drop_imports(&mut self, taken_back: &[DeviceKey], commands: &mut SaveCommands) {
         self.arrivals.retain(|arrival| {
             let stays = !taken_back.contains(&arrival.reading.device);
-            if let Some(ticket) = arrival.ticket.filter(|_| !stays) {
-                commands.fail(ticket, arrival.at, "the import was taken back, or replaced");
+            if let Some(receipt) = arrival.receipt.filter(|_| !stays) {
+                commands.fail(receipt, arrival.at, "the import was taken back, or replaced");
             }
             stays
         });
@@ -53,9 +53,9 @@ impl Sweep {
 
     /// What an edit has changed cannot be told from the readings once it has begun, as after a crash.
     /// So all its keys count as new up to the end of its range.
-    pub fn note_edit(&mut self, from: Timestamp) {
+    pub fn mark_edited_keys(&mut self, from: Timestamp) {
         let Some(edit) =
-            self.edit.as_ref().filter(|_| self.revising.is_empty() || self.is_in_edit(from))
+            self.edit.as_ref().filter(|_| self.late_values.is_empty() || self.is_in_edit(from))
         else {
             return;
         };
@@ -65,7 +65,7 @@ impl Sweep {
         let changed = self.join.keys.after(0).filter(|(_, name)| is_changed(name));
         for key in changed.flat_map(|(key, _)| self.join.meters_beside(key).chain([key])) {
             let fresh_until = end.plus_seconds(edit.reach_seconds).max(from);
-            self.revising.note(key, Timestamp(end.0 - 1), fresh_until, edit.removes.is_some());
+            self.late_values.insert(key, Timestamp(end.0 - 1), fresh_until, edit.removes.is_some());
         }
     }
 

@@ -13,48 +13,48 @@ use anyhow::Context;
 use contracts::{ConfigurationKey, GroupRef, Timestamp};
 use domain::{TelemetryKind, TelemetryReceivedEvent, UnfinishedRevision};
 
-use crate::inputs::{PlansByKey, Reading};
-use crate::join::commands::Ticket;
-use crate::join::config_change::Correction;
+use crate::inputs::{ConfigsByKey, Reading};
+use crate::join::commands::ReceiptRef;
+use crate::join::config_change::ConfigChange;
 use crate::join::edit::Edit;
-use crate::join::late_values::Revising;
-use crate::join::state::Memory;
+use crate::join::late_values::LateValues;
+use crate::join::state::GroupState;
 use crate::join::walk::Join;
 
 struct Arrival {
     at: Timestamp,
     configuration: ConfigurationKey,
     /// An entry has none.
-    ticket: Option<Ticket>,
+    receipt: Option<ReceiptRef>,
     reading: Reading,
 }
 
-pub struct Sweep {
+pub struct GroupMerge {
     pub group: GroupRef,
     events: Vec<TelemetryReceivedEvent>,
     arrivals: VecDeque<Arrival>,
-    pub correction: Option<Correction>,
+    pub change: Option<ConfigChange>,
     edit: Option<Edit>,
     pub join: Join,
-    revising: Revising,
+    late_values: LateValues,
     /// Where revision or correction goes on in the next window.
     pub resume_at: Option<Timestamp>,
 }
 
-impl Sweep {
+impl GroupMerge {
     /// `events` are of one group. `restamped` gives the time of a reading that came without one.
     /// An unfinished revision needs a sweep of its own.
     pub fn new(
         group: GroupRef,
         events: Vec<TelemetryReceivedEvent>,
-        plans: &PlansByKey,
+        configs: &ConfigsByKey,
         restamped: impl Fn(&TelemetryReceivedEvent) -> Timestamp,
     ) -> anyhow::Result<Self> {
         let readings = events.iter().map(|event| event.readings.len()).sum();
         let (mut join, mut arrivals) = (Join::default(), Vec::with_capacity(readings));
         for TelemetryReceivedEvent { configuration, .. } in &events {
-            if join.plan(*configuration).is_none() {
-                join.add_plan(*configuration, plans[configuration].clone());
+            if join.config(*configuration).is_none() {
+                join.add_config(*configuration, configs[configuration].clone());
             }
         }
         let keys = &mut join.keys;
@@ -73,7 +73,11 @@ impl Sweep {
                 arrivals.push(Arrival {
                     at,
                     configuration: event.configuration,
-                    ticket: Some(Ticket { log_id: event.log_id, total: event.total, position }),
+                    receipt: Some(ReceiptRef {
+                        log_id: event.log_id,
+                        total: event.total,
+                        position,
+                    }),
                     reading: Reading {
                         delay: event.received_at.0 - at.0,
                         device: event.device_key,
@@ -84,17 +88,17 @@ impl Sweep {
         }
         arrivals.sort_by_key(|arrival| (arrival.at, arrival.reading.delay));
         let unfinished = events.iter().find_map(TelemetryReceivedEvent::revision);
-        let mut revising = Revising::default();
+        let mut late_values = LateValues::default();
         for (name, at) in unfinished.iter().flat_map(|revision| &revision.keys) {
-            revising.resume(keys.index(name), *at);
+            late_values.resume(keys.index(name), *at);
         }
         Ok(Self {
             group,
-            revising,
+            late_values,
             resume_at: unfinished.map(|revision| revision.from),
             arrivals: arrivals.into(),
             events,
-            correction: None,
+            change: None,
             edit: None,
             join,
         })
@@ -105,17 +109,17 @@ impl Sweep {
             group,
             events: Vec::new(),
             arrivals: VecDeque::new(),
-            correction: None,
+            change: None,
             edit: None,
             join: Join::default(),
-            revising: Revising::default(),
+            late_values: LateValues::default(),
             resume_at: from,
         }
     }
 
-    pub fn correcting(group: GroupRef, correction: Correction, from: Timestamp) -> Self {
-        let from = Some(from).filter(|from| *from < correction.to);
-        Self { correction: Some(correction), ..Self::of_stored(group, from) }
+    pub fn for_recomputation(group: GroupRef, change: ConfigChange, from: Timestamp) -> Self {
+        let from = Some(from).filter(|from| *from < change.to);
+        Self { change: Some(change), ..Self::of_stored(group, from) }
     }
 
     /// The first time that is still to be worked on.
@@ -128,7 +132,7 @@ impl Sweep {
         let waiting: HashSet<_> = self
             .arrivals
             .iter()
-            .filter_map(|arrival| arrival.ticket.map(|ticket| (ticket.log_id, ticket.position)))
+            .filter_map(|arrival| arrival.receipt.map(|receipt| (receipt.log_id, receipt.position)))
             .collect();
         let unread = self.events.iter().filter_map(|event| {
             let done = (event.first..)
@@ -140,7 +144,7 @@ impl Sweep {
         });
         let unrevised = self.resume_at.zip(self.events.first()).map(|(from, event)| {
             let keys = self
-                .revising
+                .late_values
                 .unfinished()
                 .map(|(key, at)| (self.join.keys.name(key).into(), at))
                 .collect();
@@ -159,8 +163,8 @@ impl Sweep {
     /// Whether a recomputation, an edit or a late value still changes runs from `end` on. `None` is the end of the readings.
     pub fn continues_after(&self, end: Option<Timestamp>) -> bool {
         let edit_end = self.edit.as_ref().map(|edit| edit.range.end);
-        let job_end = self.correction.map(|correction| correction.to).or(edit_end);
-        end.is_some() && (!self.revising.is_empty() || end < job_end)
+        let job_end = self.change.map(|change| change.to).or(edit_end);
+        end.is_some() && (!self.late_values.is_empty() || end < job_end)
     }
 
     /// The time of the next arrival, if that is before `end`.
@@ -170,7 +174,7 @@ impl Sweep {
 
     /// Applies an earlier recomputation to the arrivals that were still queued when it passed.
     /// Returns whether there were any.
-    pub fn reconfigure_arrivals(&mut self, change: &Correction) -> bool {
+    pub fn reconfigure_arrivals(&mut self, change: &ConfigChange) -> bool {
         let mut has_changed = false;
         for Arrival { at, configuration, reading, .. } in &mut self.arrivals {
             let received_at = Timestamp(at.0 + reading.delay);
@@ -183,13 +187,13 @@ impl Sweep {
     }
 
     /// Records the bindings in the group's state, and has it forget the values that an edit removes.
-    pub fn prepare_state(&self, memory: &mut Memory, from: Timestamp) {
-        self.join.plans().for_each(|plan| memory.note_bindings(plan));
+    pub fn prepare_state(&self, state: &mut GroupState, from: Timestamp) {
+        self.join.configs().for_each(|config| state.record_bindings(config));
         if let Some(edit) = &self.edit
             && edit.removes.is_some()
             && from < edit.range.end
         {
-            memory.forget(&edit.range);
+            state.forget(&edit.range);
         }
     }
 
@@ -206,15 +210,15 @@ impl Sweep {
         earliest
     }
 
-    pub fn remember(&mut self, memory: &mut Memory, first_arrivals: &[Option<Timestamp>]) {
+    pub fn update_state(&mut self, state: &mut GroupState, first_arrivals: &[Option<Timestamp>]) {
         for ((key, name), track) in self.join.keys.after(0).zip(self.join.tracks.drain(..)) {
             if let Some(Some(at)) = first_arrivals.get(key as usize) {
-                memory.note_arrival(name, *at, track.fresh_seconds.is_some());
+                state.record_arrival(name, *at, track.fresh_seconds.is_some());
             }
             if let Some(sample) = track.latest {
-                memory.note(name, sample, track.fresh_seconds.map(|_| track.history));
+                state.record_value(name, sample, track.fresh_seconds.map(|_| track.history));
             }
-            memory.note_trail(name, track.trail);
+            state.record_meter(name, track.meter);
         }
     }
 }
