@@ -1,18 +1,12 @@
 //! Alert rules and their state, and comments on alerts and datasets.
 
-mod breach;
-mod comment;
+mod alert;
 mod evaluation;
-mod follow_up;
 mod lifecycle;
-mod observer;
-mod replicas;
 mod routes;
 mod rule;
-mod sensors;
-mod silence;
 mod store;
-mod vigil;
+mod workers;
 
 use std::sync::Arc;
 
@@ -24,6 +18,8 @@ use platform::outbox::Outbox;
 use platform::{JobQueue, Replica, Runtime};
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
+
+use crate::workers::{follow_up, observations, replicas};
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
@@ -48,7 +44,7 @@ pub fn start(
     let outbox = Outbox::new("alerts", &runtime.clock);
     bus.relay(outbox.clone());
     let alerts = Arc::new(Alerts { runtime: runtime.clone(), outbox, datasets, ingest });
-    bus.consume(OBSERVATIONS, observer::Observer(alerts.clone()));
+    bus.consume(OBSERVATIONS, observations::Observer(alerts.clone()));
     bus.consume(USER_EVENTS, replicas::Names(runtime.database.clone()));
     Replica::start_optional(runtime, replicas::RosterFeed(alerts.clone()));
     JobQueue::new("the follow-up of alerts", &["alerts.alerts", "alerts.rules"]).start(

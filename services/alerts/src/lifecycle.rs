@@ -1,80 +1,12 @@
 //! An alert, and how it is raised and resolved.
 
 use anyhow::Context;
-use contracts::{
-    Actor, AlertFacts, AlertId, DeviceId, Fact, RuleId, Timestamp, UserId, WorkspaceId,
-};
-use serde::{Deserialize, Serialize};
+use contracts::{Actor, AlertFacts, Fact, Timestamp, WorkspaceId};
 use sqlx::PgConnection;
-use utoipa::ToSchema;
 
+use crate::alert::{Ending, Finding};
 use crate::rule::Rule;
 use crate::{Alerts, store};
-
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum AlertState {
-    Firing,
-    Resolved,
-}
-
-#[derive(Serialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Alert {
-    pub id: AlertId,
-    pub state: AlertState,
-    #[serde(flatten)]
-    pub facts: AlertFacts,
-    pub raised_at: Timestamp,
-    /// Null if its rule has been muted since it was raised.
-    pub announced_at: Option<Timestamp>,
-    pub muted_until: Option<Timestamp>,
-    pub escalated_at: Option<Timestamp>,
-    pub acknowledged_at: Option<Timestamp>,
-    /// Null if a token of the workspace did it.
-    pub acknowledged_by: Option<UserId>,
-    pub resolved_at: Option<Timestamp>,
-    /// How it ended, in words.
-    pub resolution: Option<String>,
-    /// Who made its rule.
-    #[serde(skip)]
-    pub owner: Option<UserId>,
-}
-
-pub struct Finding {
-    pub device: Option<DeviceId>,
-    /// Of a rule on sensors: the path of the input.
-    pub metric: Option<String>,
-    pub value: Option<f64>,
-    pub summary: String,
-}
-
-/// Ends the firing alerts of any of `rules` or, without rules, of any of `devices`.
-#[derive(Default)]
-pub struct Ending {
-    pub rules: Option<Vec<RuleId>>,
-    pub devices: Option<Vec<DeviceId>>,
-    /// Only the alert of this input.
-    pub metric: Option<String>,
-    pub value: Option<f64>,
-    pub summary: String,
-}
-
-impl Ending {
-    pub fn of(rule: RuleId, Finding { device, metric, value, summary }: Finding) -> Self {
-        Self {
-            rules: Some(vec![rule]),
-            devices: device.map(|device| vec![device]),
-            metric,
-            value,
-            summary,
-        }
-    }
-
-    pub fn of_rules(rules: Vec<RuleId>, cause: &str) -> Self {
-        Self { rules: Some(rules), summary: cause.to_owned(), ..Self::default() }
-    }
-}
 
 impl Alerts {
     pub async fn announce(
@@ -94,7 +26,7 @@ impl Alerts {
         since: Timestamp,
     ) -> anyhow::Result<()> {
         let (terms, now) = (&rule.terms, self.runtime.clock.now());
-        let group = store::roster::group(&mut *transaction, rule.workspace, terms.group_id).await?;
+        let group = store::groups::group(&mut *transaction, rule.workspace, terms.group_id).await?;
         let group = group.context("a rule without its group")?;
         let facts = AlertFacts {
             alert_id: self.runtime.clock.new_id(),

@@ -1,21 +1,13 @@
 //! From events to notifications: timers, templates, channels and the delivery log.
 
-mod action;
-mod attempt;
-mod audience;
-mod budget;
 mod channel;
-mod consumer;
-mod courier;
 mod delivery;
-mod duty;
-mod notice;
-mod registry;
+mod events;
+mod model;
 mod routes;
-mod schedule;
 mod store;
-mod template;
-mod timers;
+mod text;
+mod version_gate;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -35,6 +27,8 @@ use platform::{Quotas, Runtime};
 use sqlx::migrate::Migrator;
 use tokio::sync::watch;
 use utoipa::openapi::OpenApi;
+
+use crate::events::{consumer, timers};
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
@@ -63,7 +57,7 @@ struct Dispatcher {
 }
 
 pub fn openapi() -> OpenApi {
-    routes::document::open_channel_settings(routes::all().into_openapi())
+    routes::openapi::open_channel_settings(routes::all().into_openapi())
 }
 
 pub fn start(
@@ -82,7 +76,7 @@ pub fn start(
         peers,
         public_url,
         outbound: Outbound::new(egress, runtime.clock.clone()),
-        on_duty: duty::start(runtime),
+        on_duty: version_gate::start(runtime),
         running_attempts: Mutex::default(),
     });
     bus.relay(dispatcher.outbox.clone());
@@ -92,7 +86,7 @@ pub fn start(
         metrics::counter!("heatbalance_delivery_outcomes_total", "status" => status).increment(0);
     }
     bus.consume_while(dispatcher.on_duty.clone(), EVENTS, consumer::Consumer(dispatcher.clone()));
-    courier::start(&dispatcher);
+    delivery::worker::start(&dispatcher);
     timers::start(&dispatcher);
     runtime.expire("the expiry of the delivery log", |pool, now| {
         store::events::expire(pool, now.minus_seconds(LOG_KEPT_SECONDS))

@@ -8,7 +8,7 @@ use platform::http::{Engineer, Page, Paging, Path, Query, RequestActor, Viewer, 
 use sqlx::PgExecutor;
 
 use crate::Alerts;
-use crate::lifecycle::Alert;
+use crate::alert::Alert;
 use crate::store::alerts::{self as store, AlertFilter};
 
 pub async fn find(

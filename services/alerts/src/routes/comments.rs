@@ -18,8 +18,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::Alerts;
-use crate::comment::Comment;
-use crate::store::comments::{self as store, NewComment};
+use crate::store::comments::{self as store, Comment, NewComment};
 
 const MAX_DEPTH: usize = 6;
 const MAX_CHARS: usize = 10_000;

@@ -15,10 +15,11 @@ use sqlx::{PgConnection, PgExecutor, PgTransaction};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use crate::lifecycle::Ending;
+use crate::Alerts;
+use crate::alert::Ending;
 use crate::rule::{Rule, RuleTerms};
-use crate::store::{self, roster, rules, watches};
-use crate::{Alerts, replicas};
+use crate::store::{self, groups, rules, silences};
+use crate::workers::replicas;
 
 const MOST_RULES_OF_GROUP: i64 = 100;
 
@@ -38,10 +39,10 @@ async fn begin(
     replicas::copy_roster(alerts).await?;
     let mut transaction = alerts.runtime.database.begin().await?;
     store::lock_progress(&mut transaction).await?;
-    if roster::group(&mut *transaction, workspace, terms.group_id).await?.is_none() {
+    if groups::group(&mut *transaction, workspace, terms.group_id).await?.is_none() {
         return Err(Problem::not_found("group").at("groupId"));
     }
-    let devices = roster::devices(&mut transaction, terms.group_id).await?;
+    let devices = groups::devices(&mut transaction, terms.group_id).await?;
     if terms
         .device_ids
         .as_ref()
@@ -61,7 +62,7 @@ async fn save(
     rule: &Rule,
 ) -> anyhow::Result<()> {
     rules::save(&mut transaction, rule).await?;
-    watches::begin(&mut transaction, &[rule.terms.group_id], alerts.runtime.clock.now()).await?;
+    silences::begin(&mut transaction, &[rule.terms.group_id], alerts.runtime.clock.now()).await?;
     Ok(transaction.commit().await?)
 }
 

@@ -6,7 +6,7 @@ use sqlx::{PgConnection, PgExecutor, Result, query, query_as};
 use utoipa::IntoParams;
 use uuid::Uuid;
 
-use crate::lifecycle::{Alert, AlertState, Ending};
+use crate::alert::{Alert, AlertState, Ending};
 use crate::rule::Rule;
 
 pub async fn insert(

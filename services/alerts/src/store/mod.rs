@@ -1,8 +1,8 @@
 pub mod alerts;
 pub mod comments;
-pub mod roster;
+pub mod groups;
 pub mod rules;
-pub mod watches;
+pub mod silences;
 
 use contracts::{Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_as};

@@ -5,8 +5,8 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
+use crate::evaluation::Vigil;
 use crate::rule::{Rule, RuleTerms};
-use crate::vigil::Vigil;
 
 struct Row {
     id: RuleId,

@@ -17,7 +17,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{Medium, Outgoing, Provider, jwt};
-use crate::notice::shortened;
+use crate::text::shortened;
 
 const SCOPE: &str = "https://www.googleapis.com/auth/firebase.messaging";
 /// With the rest, and every character escaped, it stays within FCM's 4,096 bytes.

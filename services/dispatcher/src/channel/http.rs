@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 
 use super::chat::without_tags;
 use super::{Medium, Outgoing, Provider};
-use crate::template;
+use crate::text::template;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]

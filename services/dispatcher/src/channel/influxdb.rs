@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Medium, Outgoing, Provider};
-use crate::notice::{self, on_one_line, shortened};
+use crate::text::{notice, on_one_line, shortened};
 
 const MAX_TEXT_BYTES: usize = 4000;
 

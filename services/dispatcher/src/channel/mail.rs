@@ -7,7 +7,7 @@ use lettre::message::Mailbox;
 use outbound::Failure;
 
 use super::Outgoing;
-use crate::notice::Notice;
+use crate::text::Notice;
 
 #[derive(Template)]
 #[template(path = "mail.html")]

@@ -8,6 +8,7 @@ mod jwt;
 mod mail;
 mod mailgun;
 mod moengage;
+mod settings;
 mod smtp;
 mod telegram;
 mod twilio;
@@ -16,49 +17,14 @@ mod webhook;
 
 use contracts::{Attachment, DeliveryId, Event, PushTarget};
 use errors::Reply;
-pub use http::spellings;
-pub use mail::mailbox;
 use outbound::{Failure, Outbound};
-use platform::http::parse_json;
-use platform::secrets::Keys;
-use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
-use utoipa::ToSchema;
+use serde_json::{Value, json};
 
-use crate::delivery::Priority;
-use crate::notice::{self, Notice};
-use crate::store::channels::StoredChannel;
-
-/// Whom a channel reaches.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
-#[serde(rename_all = "camelCase")]
-#[sqlx(type_name = "text", rename_all = "camelCase")]
-pub enum Medium {
-    /// An email address.
-    #[default]
-    Mail,
-    /// A user's confirmed number.
-    Phone,
-    /// A user's apps or browsers.
-    Push,
-    /// A user's record in another system, by their id.
-    Profile,
-    /// A room that people read.
-    Chat,
-    /// A program.
-    Machine,
-}
-
-impl Medium {
-    pub fn reaches_people(self) -> bool {
-        !matches!(self, Self::Chat | Self::Machine)
-    }
-
-    /// Whether every workspace may use a shared channel of this medium.
-    pub fn is_for_all(self) -> bool {
-        matches!(self, Self::Mail | Self::Phone | Self::Push)
-    }
-}
+pub use self::http::spellings;
+pub use self::mail::mailbox;
+pub use self::settings::{Kind, Settings, StoredChannel};
+use crate::model::{Medium, Priority};
+use crate::text::{Notice, notice};
 
 /// What a channel is given to send.
 pub struct Outgoing<'a> {
@@ -110,144 +76,4 @@ trait Provider {
     }
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure>;
-}
-
-macro_rules! kinds {
-    ($($kind:ident($settings:ty),)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
-        #[serde(rename_all = "camelCase")]
-        #[sqlx(type_name = "text", rename_all = "camelCase")]
-        #[schema(as = ChannelKind)]
-        pub enum Kind { $($kind),* }
-
-        /// The further fields of a channel, by its `kind`.
-        #[derive(Serialize, ToSchema)]
-        #[serde(untagged)]
-        #[schema(as = ChannelSettings)]
-        pub enum Settings { $($kind($settings)),* }
-
-        impl Kind {
-            fn secrets(self) -> (&'static [&'static str], bool) {
-                match self { $(Self::$kind => (<$settings>::SECRETS, <$settings>::SENDS_ITS_SECRETS)),* }
-            }
-        }
-
-        impl Settings {
-            fn parse(kind: Kind, json: &[u8]) -> Reply<Self> {
-                Ok(match kind { $(Kind::$kind => Self::$kind(parse_json(json)?)),* })
-            }
-
-            fn kind(&self) -> Kind {
-                match self { $(Self::$kind(_) => Kind::$kind),* }
-            }
-
-            fn check(&self) -> Reply<()> {
-                match self { $(Self::$kind(settings) => settings.check()),* }
-            }
-
-            pub fn medium(&self) -> Medium {
-                match self { $(Self::$kind(settings) => settings.medium()),* }
-            }
-
-            pub async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
-                match self { $(Self::$kind(settings) => settings.send(outbound, message).await),* }
-            }
-        }
-    };
-}
-
-kinds! {
-    Smtp(smtp::Smtp),
-    Mailgun(mailgun::Mailgun),
-    Twilio(twilio::Twilio),
-    Fcm(fcm::Fcm),
-    WebPush(web_push::WebPush),
-    Moengage(moengage::MoEngage),
-    Slack(chat::Slack),
-    Mattermost(chat::Mattermost),
-    Telegram(telegram::Telegram),
-    Webhook(webhook::Webhook),
-    Influxdb(influxdb::InfluxDb),
-    Http(http::Gateway),
-}
-
-/// The settings that say where the secrets go. A body could put one in the text that is sent on.
-const DESTINATION: [&str; 6] = ["url", "baseUrl", "host", "port", "security", "body"];
-
-fn strings_in(value: &Value) -> Vec<String> {
-    match value {
-        Value::String(text) => [text.as_str()]
-            .into_iter()
-            .chain(text.rsplit([' ', '/']).next())
-            .map(str::to_owned)
-            .collect(),
-        Value::Object(fields) => fields.values().flat_map(strings_in).collect(),
-        _ => Vec::new(),
-    }
-}
-
-impl Settings {
-    /// A secret that is left out is kept from `before`, but is never sent to a new destination:
-    /// that would be a way to read it.
-    pub fn from_draft(
-        kind: Kind,
-        mut fields: Map<String, Value>,
-        before: Option<&Self>,
-    ) -> Reply<Self> {
-        let (secrets, are_sent) = kind.secrets();
-        let (old, mut kept) = (before.map(Self::fields).unwrap_or_default(), None);
-        for name in secrets.iter().copied() {
-            let has_value = |value: &&Value| !value.is_null() && **value != json!({});
-            if let Some(secret) =
-                old.get(name).filter(has_value).filter(|_| !fields.contains_key(name))
-            {
-                fields.insert(name.to_owned(), secret.clone());
-                kept = Some(name);
-            }
-        }
-        let settings = Self::parse(kind, &serde_json::to_vec(&fields)?)?;
-        let new = settings.fields();
-        if let Some(name) = kept
-            .filter(|_| are_sent && DESTINATION.iter().any(|name| old.get(*name) != new.get(*name)))
-        {
-            return Err(errors::Problem::invalid(
-                name,
-                "give it again, since the destination has changed",
-            ));
-        }
-        settings.check().map(|()| settings)
-    }
-
-    pub fn open(keys: &Keys, channel: &StoredChannel) -> anyhow::Result<Self> {
-        let json = keys.decrypt(channel.id.0, &channel.settings)?;
-        Self::parse(channel.kind, &json).map_err(|problem| anyhow::anyhow!(problem.detail))
-    }
-
-    fn fields(&self) -> Map<String, Value> {
-        json!(self).as_object().cloned().unwrap_or_default()
-    }
-
-    /// All but the secrets.
-    pub fn shown(&self) -> Map<String, Value> {
-        let mut fields = self.fields();
-        fields.retain(|name, _| !self.kind().secrets().0.contains(&name.as_str()));
-        fields
-    }
-
-    /// Each whole, and the last word of each, as in `Bearer TOKEN` or a URL.
-    pub fn secrets(&self) -> Vec<String> {
-        let fields = self.fields();
-        let secrets = self.kind().secrets().0.iter().filter_map(|name| fields.get(*name));
-        secrets.flat_map(strings_in).filter(|secret| secret.len() >= 6).collect()
-    }
-
-    /// What a browser subscribes with.
-    pub fn public_key(&self) -> Option<String> {
-        if let Self::WebPush(push) = self { push.public_key().ok() } else { None }
-    }
-
-    /// What a receiver verifies with.
-    pub fn signing_secret(&self) -> Option<String> {
-        if let Self::Webhook(webhook) = self { Some(webhook.secret.clone()) } else { None }
-    }
 }

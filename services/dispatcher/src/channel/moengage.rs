@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
 use super::{Medium, Outgoing, Provider};
-use crate::notice::{self, shortened};
+use crate::text::{notice, shortened};
 
 const MAX_TEXT_BYTES: usize = 2000;
 

@@ -5,7 +5,7 @@ use utoipa::ToSchema;
 
 use super::chat::without_mentions;
 use super::{Medium, Outgoing, Provider};
-use crate::notice::shortened;
+use crate::text::shortened;
 
 /// With the link it stays within Telegram's 4,096 characters.
 const MAX_TEXT_BYTES: usize = 3600;

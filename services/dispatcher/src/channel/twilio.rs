@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{Medium, Outgoing, Provider};
-use crate::notice::shortened;
+use crate::text::shortened;
 
 /// Twilio takes 1,600 characters, but bills each 70 to 160.
 const MAX_TEXT_BYTES: usize = 480;

@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 use web_push_native::p256::PublicKey;
 
 use super::{Medium, Outgoing, Provider, jwt};
-use crate::notice::shortened;
+use crate::text::shortened;
 
 /// With the rest, and every character escaped, it stays within the protocol's 3,993 bytes.
 const MAX_TEXT_BYTES: usize = 1200;

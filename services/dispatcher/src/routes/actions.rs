@@ -13,10 +13,10 @@ use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::channels;
-use crate::action::{Action, ActionTerms};
-use crate::audience::Audience;
+use crate::Dispatcher;
+use crate::model::{Action, ActionTerms, Audience};
 use crate::store::{actions as store, event_types};
-use crate::{Dispatcher, template};
+use crate::text::template;
 
 const MOST_ACTIONS: i64 = 1000;
 

@@ -12,11 +12,10 @@ use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 use crate::Dispatcher;
-use crate::audience::Audience;
-use crate::channel::{Kind, Medium, Settings};
-use crate::delivery::Delivery;
-use crate::registry::reaction_to;
-use crate::store::channels::{self as store, StoredChannel};
+use crate::channel::{Kind, Settings, StoredChannel};
+use crate::events::reactions::reaction_to;
+use crate::model::{Audience, Delivery, Medium};
+use crate::store::channels as store;
 
 const MOST_CHANNELS: usize = 100;
 

@@ -11,7 +11,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::Dispatcher;
-use crate::delivery::{Delivery, Status};
+use crate::model::{Delivery, Status};
 use crate::store::log::{self as store, DeliveryFilter};
 
 const REPLAYS_IN_STEP: i64 = 500;

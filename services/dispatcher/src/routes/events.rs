@@ -14,8 +14,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
+use crate::Dispatcher;
 use crate::store::{event_types, timers};
-use crate::{Dispatcher, notice};
+use crate::text::notice;
 
 const MOST_IN_MINUTE: i32 = 3000;
 const MOST_PENDING: i64 = 10_000;

@@ -1,10 +1,10 @@
 mod actions;
 mod channels;
 mod deliveries;
-pub mod document;
 mod event_types;
 mod events;
 mod follows;
+pub mod openapi;
 mod queues;
 mod settings;
 

@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 
 use crate::channel::mailbox;
 use crate::store::settings::{self as store, DispatchSettings};
-use crate::{Dispatcher, duty};
+use crate::{Dispatcher, version_gate};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -23,10 +23,14 @@ pub struct Dispatch {
 
 impl Dispatch {
     fn of(settings: DispatchSettings) -> Reply<Json<Self>> {
-        let is_recent = duty::is_recent_enough(settings.minimum_version.as_deref());
+        let is_recent = version_gate::is_recent_enough(settings.minimum_version.as_deref());
         let is_recent = is_recent
             .map_err(|_| Problem::invalid("minimumVersion", "give a version such as 1.4.0"))?;
-        Ok(Json(Self { settings, version: duty::VERSION.to_string(), standing_down: !is_recent }))
+        Ok(Json(Self {
+            settings,
+            version: version_gate::VERSION.to_string(),
+            standing_down: !is_recent,
+        }))
     }
 }
 

@@ -3,8 +3,7 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
-use crate::action::{Action, ActionTerms};
-use crate::channel::Medium;
+use crate::model::{Action, ActionTerms, Medium};
 
 struct Row {
     id: ActionId,

@@ -1,21 +1,9 @@
-use contracts::{ChannelId, Member, Timestamp, WorkspaceId};
+use contracts::{ChannelId, Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
-use crate::channel::{Kind, Medium};
-
-pub struct StoredChannel {
-    pub id: ChannelId,
-    /// `None` if it is shared.
-    pub workspace_id: Option<WorkspaceId>,
-    pub name: String,
-    pub kind: Kind,
-    pub medium: Medium,
-    pub enabled: bool,
-    /// Encrypted.
-    pub settings: Vec<u8>,
-    pub created_at: Timestamp,
-}
+use crate::channel::{Kind, StoredChannel};
+use crate::model::Medium;
 
 /// An edit also ends a rest, since it may have mended the cause.
 pub async fn save(pool: &PgPool, channel: &StoredChannel) -> Result<()> {
@@ -77,19 +65,6 @@ pub async fn list(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<StoredCha
     )
     .fetch_all(pool)
     .await
-}
-
-impl StoredChannel {
-    pub fn is_seen_by(&self, member: Member) -> bool {
-        self.workspace_id.map_or(member.instance_admin || self.medium.is_for_all(), |own| {
-            own == member.workspace
-        })
-    }
-
-    pub fn is_managed_by(&self, member: Member) -> bool {
-        member.role == contracts::Role::Admin
-            && self.workspace_id.map_or(member.instance_admin, |own| own == member.workspace)
-    }
 }
 
 /// What can carry a message that has no action, the best first: the workspace's own before a

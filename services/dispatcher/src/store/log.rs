@@ -8,7 +8,7 @@ use sqlx::{PgPool, Result, query};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use crate::delivery::{Attempt, Delivery, Parcel, Priority, Status};
+use crate::model::{Attempt, Delivery, Parcel, Priority, Status};
 
 /// What is left out matches everything.
 #[derive(Default, Deserialize, IntoParams, ToSchema)]

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, Result, query};
 use uuid::Uuid;
 
-use crate::delivery::{Attempt, NewDelivery, Parcel, Priority, Status};
+use crate::model::{Attempt, NewDelivery, Parcel, Priority, Status};
 
 pub async fn insert(
     transaction: &mut PgConnection,

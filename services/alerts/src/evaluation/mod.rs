@@ -1,13 +1,16 @@
 //! Takes a rule's state past one run, and says which alerts that raises or resolves.
 
+mod breach;
+mod state;
+
 use domain::{LiveRun, LiveRuns, RunBody, SensorFault};
 use thermo::Input;
 
-use crate::breach::Turn;
-use crate::lifecycle::Finding;
-use crate::rule::{Condition, Sample, Verdict};
-use crate::sensors::Sensors;
-use crate::vigil::{Durations, Vigil};
+pub use self::breach::Turn;
+use self::state::Durations;
+pub use self::state::Vigil;
+use crate::alert::Finding;
+use crate::rule::{Condition, Sample, Sensors, Verdict};
 
 /// `body` is that of `run`, which is one of `live`.
 pub fn evaluate(

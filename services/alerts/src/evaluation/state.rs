@@ -6,7 +6,7 @@ use contracts::Timestamp;
 use domain::{EfficiencyWindow, LiveRun};
 use serde::{Deserialize, Serialize};
 
-use crate::breach::{Breach, JudgedRun, REORDER_SECONDS, Turn};
+use super::breach::{Breach, JudgedRun, REORDER_SECONDS, Turn};
 use crate::rule::Verdict;
 
 /// Runs that are dated ahead and come no further apart than this are one clock's, and no glitches.

@@ -4,32 +4,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
-use contracts::{Contact, Fact, OneTimeMessage, OneTimeMessageId, WorkspaceEventFacts};
+use contracts::{Contact, OneTimeMessage, OneTimeMessageId};
 use errors::{Outage, is_outage};
-use outbound::{Failure, FailureKind};
-use platform::{RetryPolicy, secrets, trace};
+use outbound::Failure;
+use platform::{RetryPolicy, trace};
 use tokio::time::{sleep, timeout};
 use tracing::Instrument;
 
-use crate::audience::Recipient;
-use crate::channel::{Medium, Outgoing, Settings, spellings};
-use crate::delivery::{Attempt, Chained, Status};
-use crate::notice::{self, on_one_line, shortened};
+use super::outcome::Outcome;
+use super::retry;
+use crate::channel::{Outgoing, Settings, spellings};
+use crate::model::{Medium, Recipient, Status};
 use crate::store::queue::{self, Claimed};
-use crate::store::timers;
-use crate::{Dispatcher, schedule, store};
+use crate::text::{on_one_line, shortened};
+use crate::{Dispatcher, store};
 
 /// Within the time that a stopping process has.
-pub const DEADLINE: Duration = Duration::from_secs(10);
+const DEADLINE: Duration = Duration::from_secs(10);
+/// After this, a delivery whose worker has died is taken again. It outlasts one call of a provider.
+pub const LEASE_SECONDS: i32 = 20;
 const MAX_ERROR_BYTES: usize = 600;
-
-enum Outcome {
-    Sent(Medium, Result<(), Failure>),
-    /// It was not tried, and no attempt is counted.
-    Stopped(Status, String),
-    /// Its lease had ended, and another worker has claimed it.
-    TakenOver,
-}
 
 fn stopped(status: Status, cause: &str) -> Outcome {
     Outcome::Stopped(status, cause.to_owned())
@@ -72,7 +66,7 @@ impl Dispatcher {
     async fn try_to_send(&self, claimed: &Claimed) -> anyhow::Result<Outcome> {
         let (runtime, Claimed { event, parcel, .. }) = (&self.runtime, claimed);
         if claimed.status == Status::Waiting
-            && schedule::is_too_old(claimed.created_at, runtime.clock.now())
+            && retry::is_too_old(claimed.created_at, runtime.clock.now())
         {
             return Ok(stopped(Status::Failed, "it has waited for a day"));
         }
@@ -141,7 +135,7 @@ impl Dispatcher {
         }
 
         // The lookups above may have outlasted the lease, and the call must fit into it.
-        let lease_end = runtime.clock.now().plus_seconds(crate::courier::LEASE_SECONDS);
+        let lease_end = runtime.clock.now().plus_seconds(LEASE_SECONDS);
         if !queue::renew_lease(&runtime.database, claimed, lease_end).await? {
             return Ok(Outcome::TakenOver);
         }
@@ -185,91 +179,6 @@ impl Dispatcher {
             message.private.push(appendix);
         }
         Ok(true)
-    }
-
-    async fn settle(
-        &self,
-        claimed: &Claimed,
-        outcome: &Outcome,
-        began: contracts::Timestamp,
-    ) -> anyhow::Result<()> {
-        let now = self.runtime.clock.now();
-        let attempts = claimed.attempts + i32::from(matches!(outcome, Outcome::Sent(..)));
-        let mut transaction = self.runtime.database.begin().await?;
-        let ((status, due_at), error) = match outcome {
-            Outcome::TakenOver => return Ok(()),
-            Outcome::Stopped(status, cause) => ((*status, None), Some(cause)),
-            Outcome::Sent(_, Ok(())) => {
-                if let Some(chained) = &claimed.parcel.then {
-                    self.chain(&mut transaction, claimed, chained).await?;
-                }
-                ((Status::Delivered, None), None)
-            }
-            Outcome::Sent(medium, Err(Failure { kind, cause })) => {
-                let next = match (*kind, claimed.parcel.device) {
-                    (FailureKind::Transient { retry_after_seconds }, _) => {
-                        // A push service speaks for its own devices; any other for the whole channel.
-                        if let Some(seconds) =
-                            retry_after_seconds.filter(|_| *medium != Medium::Push)
-                        {
-                            let until =
-                                now.plus_seconds(seconds.clamp(0, schedule::LONGEST_WAIT_SECONDS));
-                            store::channels::rest(&mut transaction, claimed.channel, until).await?;
-                        }
-                        schedule::next(attempts, claimed.created_at, now, retry_after_seconds)
-                    }
-                    (FailureKind::Gone, Some(device)) => {
-                        self.peers.accounts.expire_push_device(device).await?;
-                        (Status::Failed, None)
-                    }
-                    (FailureKind::Gone, None) => {
-                        store::channels::disable(&mut transaction, claimed.channel).await?;
-                        (Status::Failed, None)
-                    }
-                    (FailureKind::Permanent, _) => (Status::Failed, None),
-                };
-                (next, Some(cause))
-            }
-        };
-        let attempt = Attempt {
-            at: began,
-            outcome: status,
-            error: error.cloned(),
-            milliseconds: (now.0 - began.0) / 1000,
-        };
-        queue::record(&mut transaction, claimed, attempts, due_at, &attempt).await?;
-        transaction.commit().await?;
-        metrics::counter!("heatbalance_delivery_outcomes_total", "status" => format!("{status:?}").to_lowercase()).increment(1);
-        Ok(())
-    }
-
-    /// Its id derives from the chain's first event and the type. So it is emitted once, however many
-    /// deliveries succeed, and no chain can come round for ever.
-    async fn chain(
-        &self,
-        transaction: &mut sqlx::PgConnection,
-        claimed: &Claimed,
-        chained: &Chained,
-    ) -> anyhow::Result<()> {
-        let event = &claimed.event;
-        let root_id = match &event.fact {
-            Fact::WorkspaceEvent(own) => own.root_id,
-            _ => event.id,
-        };
-        let own =
-            WorkspaceEventFacts { name: chained.event.clone(), data: notice::data(event), root_id };
-        let id = secrets::derived_id(root_id.0, &chained.event);
-        if !store::events::note_chained(transaction, id.into(), event.id).await? {
-            return Ok(());
-        }
-        let due_at = self.runtime.clock.now().plus_seconds(chained.delay_seconds);
-        let key = timers::Key { workspace: event.owner_id, is_own: true, key: &id.to_string() };
-        timers::set_once(
-            transaction,
-            key,
-            &event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(own)),
-        )
-        .await
     }
 }
 

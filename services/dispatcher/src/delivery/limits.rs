@@ -3,27 +3,13 @@
 use contracts::Timestamp;
 use jiff::ToSpan;
 use jiff::tz::TimeZone;
-use serde::{Deserialize, Serialize};
 
-use crate::channel::Medium;
+use crate::model::Medium;
 use crate::store::queue::Claimed;
 use crate::store::settings::DispatchSettings;
 use crate::{Dispatcher, store};
 
 const STORM_SECONDS: i32 = 600;
-
-/// Each is counted on its own, so that a flood of the ordinary cannot silence the others.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Budget {
-    #[default]
-    Ordinary,
-    Critical,
-    /// Alerts that nobody acknowledges must not use up what new ones need.
-    Reminder,
-    /// Password resets and phones' codes.
-    Reset,
-}
 
 fn next_month(now: Timestamp) -> anyhow::Result<Timestamp> {
     let today = jiff::Timestamp::from_microsecond(now.0)?.to_zoned_datetime(TimeZone::UTC).date();

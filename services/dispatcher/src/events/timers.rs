@@ -5,10 +5,10 @@ use std::sync::Arc;
 use contracts::Event;
 use platform::{JobQueue, NextDue};
 
-use crate::{Dispatcher, duty, store};
+use crate::{Dispatcher, store, version_gate};
 
 pub fn start(dispatcher: &Arc<Dispatcher>) {
-    let queue = JobQueue::new("timers", &["dispatcher.timers", duty::TOPIC]);
+    let queue = JobQueue::new("timers", &["dispatcher.timers", version_gate::TOPIC]);
     queue.start(&dispatcher.runtime, dispatcher.clone(), fire_due);
 }
 

@@ -8,8 +8,8 @@ use contracts::wording;
 use domain::Heartbeat;
 
 use crate::Alerts;
-use crate::lifecycle::{Ending, Finding};
-use crate::store::{self, watches};
+use crate::alert::{Ending, Finding};
+use crate::store::{self, silences};
 
 /// Hearings that are further apart have an outage between them.
 const LONGEST_PAUSE_SECONDS: i32 = 3;
@@ -22,17 +22,17 @@ pub async fn judge(alerts: &Alerts, hearings: &[&Heartbeat]) -> anyhow::Result<(
         (store::lock_progress(&mut transaction).await?.listened_until, HashMap::new());
     for hearing in hearings {
         if hearing.until > until.plus_seconds(LONGEST_PAUSE_SECONDS) {
-            watches::note_hearing(&mut transaction, until, std::mem::take(&mut heard)).await?;
-            watches::excuse(&mut transaction, until..hearing.until).await?;
+            silences::note_hearing(&mut transaction, until, std::mem::take(&mut heard)).await?;
+            silences::excuse(&mut transaction, until..hearing.until).await?;
         }
         until = until.max(hearing.until);
         for (device, at) in hearing.heard.iter().copied() {
             heard.entry(device).and_modify(|last| *last = at.max(*last)).or_insert(at);
         }
     }
-    watches::note_hearing(&mut transaction, until, heard).await?;
+    silences::note_hearing(&mut transaction, until, heard).await?;
 
-    for turned in watches::turn(&mut transaction, until.minus_seconds(MARGIN_SECONDS)).await? {
+    for turned in silences::turn(&mut transaction, until.minus_seconds(MARGIN_SECONDS)).await? {
         let finding = |summary| Finding {
             device: Some(turned.device_id),
             metric: None,

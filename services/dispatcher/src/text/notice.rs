@@ -4,8 +4,8 @@ use contracts::{Event, Fact};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use crate::registry::Reaction;
-use crate::template;
+use super::{on_one_line, shortened, template};
+use crate::events::reactions::Reaction;
 
 const MAX_SUBJECT_BYTES: usize = 400;
 const MAX_TEXT_BYTES: usize = 16 << 10;
@@ -29,21 +29,6 @@ pub fn data(event: &Event) -> Value {
 pub fn context(event: &Event, link: Option<&str>) -> Value {
     json!({"type": event.name(), "id": event.id, "timestamp": event.timestamp, "workspaceId": event.owner_id,
         "actor": event.actor(), "data": data(event), "link": link})
-}
-
-/// At most `bytes`, ending with … if it was cut.
-pub fn shortened(text: &str, bytes: usize) -> String {
-    match text.len() <= bytes {
-        true => text.to_owned(),
-        false => {
-            format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
-        }
-    }
-}
-
-pub fn on_one_line(text: &str) -> String {
-    let words = text.split(|sign: char| sign.is_control() || sign.is_whitespace());
-    words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 impl Notice {

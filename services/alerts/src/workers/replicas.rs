@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use platform::Feed;
 use sqlx::PgPool;
 
-use crate::lifecycle::Ending;
+use crate::alert::Ending;
 use crate::{Alerts, store};
 
 /// Copies ingest's groups and devices into this service's tables, which also hold the copy's version.
@@ -29,7 +29,7 @@ impl Feed for RosterFeed {
 pub async fn copy_roster(alerts: &Alerts) -> anyhow::Result<i64> {
     let pool = &alerts.runtime.database;
     loop {
-        let known = store::roster::change(pool).await?;
+        let known = store::groups::change(pool).await?;
         let roster = alerts.ingest.group_changes(known).await?;
         if roster.change <= known {
             return Ok(known);
@@ -50,9 +50,9 @@ pub async fn copy_roster(alerts: &Alerts) -> anyhow::Result<i64> {
                 Ending { devices: Some(devices.collect()), summary, ..Ending::default() },
             )
             .await?;
-        store::roster::apply(&mut transaction, &roster).await?;
+        store::groups::apply(&mut transaction, &roster).await?;
         let joined: Vec<_> = roster.devices.iter().map(|device| device.group).collect();
-        store::watches::begin(&mut transaction, &joined, alerts.runtime.clock.now()).await?;
+        store::silences::begin(&mut transaction, &joined, alerts.runtime.clock.now()).await?;
         transaction.commit().await?;
     }
 }

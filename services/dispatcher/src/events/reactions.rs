@@ -6,9 +6,7 @@ use contracts::{
 };
 use uuid::Uuid;
 
-use crate::audience::Audience;
-use crate::budget::Budget;
-use crate::channel::Medium;
+use crate::model::{Audience, Budget, Medium};
 
 const UNACCEPTED_SECONDS: i32 = 2 * 3600;
 const INACTIVE_SECONDS: i32 = 5 * 86_400;

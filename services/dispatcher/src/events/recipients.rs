@@ -1,58 +1,13 @@
 //! From whom an action addresses to the recipients of its deliveries.
 
 use anyhow::Context;
-use contracts::{Event, OneTimeMessageId, UserId, WorkspaceId};
+use contracts::{Event, WorkspaceId};
 use errors::{Problem, Reply};
-use serde::{Deserialize, Serialize};
-use utoipa::ToSchema;
 
-use crate::channel::{Medium, mailbox};
-use crate::registry::Reaction;
+use crate::channel::mailbox;
+use crate::events::reactions::Reaction;
+use crate::model::{Audience, Medium, Recipient};
 use crate::{Dispatcher, store};
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub enum Audience {
-    /// The user who caused the event.
-    Actor,
-    Admins,
-    /// Of the alert's group, or of the dataset.
-    Followers,
-    /// The operator's support address.
-    Support,
-    User(UserId),
-    /// An email address.
-    Address(String),
-}
-
-/// Users' addresses are looked up for each attempt, so none is stored and none is stale.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Recipient {
-    /// Where the channel itself leads.
-    Channel,
-    User(UserId),
-    Address(String),
-    Support,
-    /// Whom the letter is for.
-    #[serde(rename = "letter")]
-    OneTimeMessage(OneTimeMessageId),
-    /// With the cause, which the log shows.
-    Nobody(String),
-}
-
-impl Recipient {
-    /// What the log shows, and is searched by.
-    pub fn label(&self) -> Option<String> {
-        match self {
-            Self::User(id) => Some(id.to_string()),
-            Self::OneTimeMessage(id) => Some(id.to_string()),
-            Self::Address(address) => Some(address.to_lowercase()),
-            Self::Support => Some("support".to_owned()),
-            Self::Channel | Self::Nobody(_) => None,
-        }
-    }
-}
 
 impl Dispatcher {
     /// `None` is where the channel itself leads.

@@ -1,14 +1,21 @@
 //! What a rule is, and what it says of one run.
 
+mod condition;
+mod sample;
+mod sensors;
+
 use contracts::{DeviceId, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId};
-use domain::{ClearLevel, EfficiencyWindow, Metric, RuleThreshold, RunBody};
+use domain::{ClearLevel, Metric, RuleThreshold};
 use errors::{Problem, Reply};
 use platform::http::{Name, OtherFields, check_misplaced, check_seconds};
 use serde::{Deserialize, Serialize};
-use thermo::{Input, Status};
+use thermo::Status;
 use utoipa::ToSchema;
 
-use crate::sensors::{Sensors, WatchedSensors};
+pub use self::condition::Condition;
+pub use self::sample::{Sample, Verdict};
+pub use self::sensors::Sensors;
+use self::sensors::WatchedSensors;
 
 /// Sensors that report apart make a run or two incomplete, which is no fault.
 const DEFAULT_STATUS_SECONDS: i32 = 300;
@@ -62,39 +69,6 @@ pub struct Rule {
     /// They hear of comments on its alerts.
     pub created_by: Option<UserId>,
     pub created_at: Timestamp,
-}
-
-pub enum Condition {
-    /// `sign` is 1 for above and -1 for below.
-    Threshold {
-        metric: Metric,
-        sign: f64,
-        limit: f64,
-        clear_at: f64,
-    },
-    Statuses(Vec<Status>),
-    Sensors(Sensors),
-    Silence,
-}
-
-/// A run, with what a rule knows beside it.
-#[derive(Clone, Copy)]
-pub struct Sample<'a> {
-    pub run: &'a RunBody,
-    pub constants: &'a [(Input, f64)],
-    /// Up to this run. Only a rule on a metric that has a window keeps one.
-    pub window: Option<&'a EfficiencyWindow>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub enum Verdict {
-    Breach,
-    /// Neither past the limit nor back at the clear level.
-    Between,
-    Clear,
-    /// The run does not have the figure.
-    Unknown,
 }
 
 impl RuleTerms {
@@ -187,90 +161,5 @@ impl RuleTerms {
         let levels = |terms: &Self| (terms.above, terms.below, terms.silent_for_seconds);
         (&self.metric, &self.statuses, &self.sensors, &self.device_ids, levels(self))
             == (&other.metric, &other.statuses, &other.sensors, &other.device_ids, levels(other))
-    }
-}
-
-impl<'a> Sample<'a> {
-    /// Whether the burner is off between two firings, while the load goes on.
-    fn is_between_firings(self) -> bool {
-        self.run.balance.status == Status::Idle && self.run.balance.draws_on_stored_heat()
-    }
-
-    pub fn is_at_rest(self) -> bool {
-        self.run.balance.status == Status::Idle && !self.is_between_firings()
-    }
-
-    /// The window, if `metric` is to be taken over it and not from the run.
-    fn window_for(self, metric: Metric) -> Option<&'a EfficiencyWindow> {
-        self.window
-            .filter(|window| matches!(metric, Metric::WindowEfficiency) || window.is_cycling())
-    }
-
-    /// A moment between two firings has none, or each pause of a burner would end an alert.
-    fn value(self, metric: Metric) -> Option<f64> {
-        match self.window_for(metric) {
-            Some(window) => metric.at_efficiency(self.run, window.efficiency()?),
-            None if self.is_between_firings() => None,
-            None => metric.of(self.run, self.constants),
-        }
-    }
-}
-
-impl Condition {
-    pub fn needs_window(&self) -> bool {
-        matches!(self, Self::Threshold { metric, .. } if metric.has_window())
-    }
-
-    /// A unit at rest can end an alert, and never starts one.
-    pub fn judge(&self, sample: Sample) -> Verdict {
-        let status = sample.run.balance.status;
-        match self {
-            Self::Threshold { metric, sign, limit, clear_at } => match sample.value(*metric) {
-                Some(value) if sign * value <= sign * clear_at => Verdict::Clear,
-                _ if sample.is_at_rest() => Verdict::Between,
-                Some(value) if sign * value > sign * limit => Verdict::Breach,
-                Some(_) => Verdict::Between,
-                None => Verdict::Unknown,
-            },
-            Self::Statuses(statuses) if statuses.contains(&status) => Verdict::Breach,
-            Self::Statuses(_) if sample.is_between_firings() => Verdict::Unknown,
-            Self::Statuses(_) => match status {
-                Status::Ok | Status::Idle => Verdict::Clear,
-                _ => Verdict::Between,
-            },
-            Self::Sensors(_) | Self::Silence => Verdict::Unknown,
-        }
-    }
-
-    /// The value, and the same in words, for the run that raised an alert or cleared it.
-    pub fn describe(&self, sample: Sample, is_raised: bool) -> (Option<f64>, String) {
-        if let Self::Threshold { metric, sign, limit, .. } = self
-            && let Some(value) = sample.value(*metric)
-        {
-            let mut label = metric.label();
-            if sample.window_for(*metric).is_some() && !matches!(metric, Metric::WindowEfficiency) {
-                label += " over the last hour";
-            }
-            let now = metric.with_unit(value);
-            let side = if *sign > 0.0 { "above" } else { "below" };
-            let words = match is_raised {
-                true => format!("{label} is {now}, {side} {}", metric.with_unit(*limit)),
-                false => format!("{label} is back at {now}"),
-            };
-            return (Some(value), words);
-        }
-        let report = sample.run.balance.report();
-        let words = match report.status {
-            Status::Incomplete if report.missing.is_empty() => {
-                format!("Runs are incomplete: {}", report.warnings.join("; "))
-            }
-            Status::Incomplete => {
-                format!("Runs are incomplete: they lack {}", report.missing.join(", "))
-            }
-            Status::Implausible => format!("Runs are implausible: {}", report.warnings.join("; ")),
-            Status::Idle => "The unit is idle".to_owned(),
-            Status::Ok => "Runs are ok again".to_owned(),
-        };
-        (None, words)
     }
 }

@@ -1,10 +1,26 @@
-use contracts::{ActionId, ChannelId, Event, GroupId, RuleId, Severity, Timestamp, WorkspaceId};
+use contracts::{
+    ActionId, ChannelId, Event, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId,
+};
 use platform::http::{Name, OtherFields};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::audience::Audience;
-use crate::delivery::Priority;
+use super::delivery::Priority;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Audience {
+    /// The user who caused the event.
+    Actor,
+    Admins,
+    /// Of the alert's group, or of the dataset.
+    Followers,
+    /// The operator's support address.
+    Support,
+    User(UserId),
+    /// An email address.
+    Address(String),
+}
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]

@@ -5,15 +5,14 @@ use std::sync::Arc;
 
 use platform::{JobQueue, NextDue};
 
-use crate::{Dispatcher, attempt, duty, store};
+use super::attempt::{self, LEASE_SECONDS};
+use crate::{Dispatcher, store, version_gate};
 
 const ATTEMPTS_AT_ONCE_FOR_CHANNEL: i64 = 4;
-/// After this, a delivery whose worker has died is taken again. It outlasts one call of a provider.
-pub const LEASE_SECONDS: i32 = 20;
 const DELIVERIES: &str = "dispatcher.deliveries";
 
 pub fn start(dispatcher: &Arc<Dispatcher>) {
-    let topics = [DELIVERIES, "dispatcher.channels", "dispatcher.settings", duty::TOPIC];
+    let topics = [DELIVERIES, "dispatcher.channels", "dispatcher.settings", version_gate::TOPIC];
     JobQueue::new("deliveries", &topics).start(
         &dispatcher.runtime,
         dispatcher.clone(),

@@ -1,15 +1,13 @@
 //! One message to one recipient through one channel.
 
 use contracts::{
-    ActionId, ChannelId, DeliveryId, EventId, OneTimeMessageId, PushDeviceId, Timestamp,
+    ActionId, ChannelId, DeliveryId, EventId, OneTimeMessageId, PushDeviceId, Timestamp, UserId,
 };
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::audience::Recipient;
-use crate::budget::Budget;
-use crate::channel::Medium;
-use crate::notice::Notice;
+use super::medium::Medium;
+use crate::text::Notice;
 
 /// Within a channel, the higher goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
@@ -38,6 +36,48 @@ pub enum Status {
     Held,
     /// There was nobody to send it to.
     Skipped,
+}
+
+/// Users' addresses are looked up for each attempt, so none is stored and none is stale.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Recipient {
+    /// Where the channel itself leads.
+    Channel,
+    User(UserId),
+    Address(String),
+    Support,
+    /// Whom the letter is for.
+    #[serde(rename = "letter")]
+    OneTimeMessage(OneTimeMessageId),
+    /// With the cause, which the log shows.
+    Nobody(String),
+}
+
+impl Recipient {
+    /// What the log shows, and is searched by.
+    pub fn label(&self) -> Option<String> {
+        match self {
+            Self::User(id) => Some(id.to_string()),
+            Self::OneTimeMessage(id) => Some(id.to_string()),
+            Self::Address(address) => Some(address.to_lowercase()),
+            Self::Support => Some("support".to_owned()),
+            Self::Channel | Self::Nobody(_) => None,
+        }
+    }
+}
+
+/// Each is counted on its own, so that a flood of the ordinary cannot silence the others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Budget {
+    #[default]
+    Ordinary,
+    Critical,
+    /// Alerts that nobody acknowledges must not use up what new ones need.
+    Reminder,
+    /// Password resets and phones' codes.
+    Reset,
 }
 
 /// What a delivery is made with. It is stored as JSON: add fields with a default, and remove none.

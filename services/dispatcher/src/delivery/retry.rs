@@ -5,7 +5,7 @@ use std::time::Duration;
 use contracts::Timestamp;
 use platform::RetryPolicy;
 
-use crate::delivery::Status;
+use crate::model::Status;
 
 /// After the quick retries a delivery is `waiting`, and is tried three more times, this far apart.
 const SLOW_RETRY: Duration = Duration::from_secs(30 * 60);
@@ -43,7 +43,7 @@ pub fn next(
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::delivery::Status::*;
+    use crate::model::Status::*;
 
     fn after(attempts: i32, age: i64, retry_after: Option<i64>) -> (Status, Option<f64>) {
         let now = Timestamp::YEAR_2000;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use thermo::{Input, InputSet, Status};
 use utoipa::ToSchema;
 
-use crate::lifecycle::Finding;
-use crate::rule::{Sample, Verdict};
+use super::sample::{Sample, Verdict};
+use crate::alert::Finding;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = r#""all", or an array of inputs' names"#)]

@@ -1,46 +1,13 @@
-//! Handles an event: its record, its timer and its deliveries commit together.
+use contracts::{ChannelId, Event};
 
-use std::sync::Arc;
-
-use bus::Handler;
-use contracts::{ChannelId, DeliveryId, Event, Fact};
-
-use crate::Dispatcher;
-use crate::action::{Action, ActionTerms};
-use crate::audience::Recipient;
-use crate::budget::Budget;
-use crate::channel::Medium;
-use crate::delivery::{Chained, NewDelivery, Parcel, Priority};
-use crate::notice::Notice;
-use crate::registry::{Effect, OneTimeMessage, Reaction, reaction_to};
-use crate::store::{self, timers};
-
-pub struct Consumer(pub Arc<Dispatcher>);
-
-impl Handler for Consumer {
-    type Item = Event;
-
-    async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
-        for event in &events {
-            if self.0.is_outdated(event).await? {
-                continue;
-            }
-            let reaction = reaction_to(event);
-            let mut deliveries = self.0.by_actions(event, &reaction).await?;
-            self.0.add_defaults(event, &reaction, &mut deliveries).await?;
-            self.0.record(event, reaction.effect, deliveries).await?;
-        }
-        Ok(())
-    }
-}
+use super::reactions::{OneTimeMessage, Reaction};
+use crate::model::{
+    Action, ActionTerms, Budget, Chained, Medium, NewDelivery, Parcel, Priority, Recipient,
+};
+use crate::text::Notice;
+use crate::{Dispatcher, store};
 
 impl Dispatcher {
-    /// An invitation may be withdrawn, or accepted just as its timer fires.
-    async fn is_outdated(&self, event: &Event) -> anyhow::Result<bool> {
-        let Fact::InvitationUnaccepted(invitation) = &event.fact else { return Ok(false) };
-        Ok(self.peers.accounts.one_time_message(invitation.invitation_id).await?.is_none())
-    }
-
     /// For a recipient that is still to be filled in.
     pub fn draft(
         &self,
@@ -123,7 +90,7 @@ impl Dispatcher {
     }
 
     /// Someone whom two actions would tell the same thing in the same way is told once.
-    async fn by_actions(
+    pub async fn by_actions(
         &self,
         event: &Event,
         reaction: &Reaction,
@@ -148,7 +115,7 @@ impl Dispatcher {
     }
 
     /// Adds those whom the registry names, unless an action mails them already.
-    async fn add_defaults(
+    pub async fn add_defaults(
         &self,
         event: &Event,
         reaction: &Reaction,
@@ -184,50 +151,5 @@ impl Dispatcher {
         draft.parcel.medium = Some(reaction.medium);
         deliveries.extend(self.addressed(&draft, reaction.medium, recipients).await?);
         Ok(())
-    }
-
-    /// An event that is on record already changes nothing.
-    pub async fn record(
-        &self,
-        event: &Event,
-        effect: Option<Effect>,
-        deliveries: Vec<NewDelivery>,
-    ) -> anyhow::Result<Vec<DeliveryId>> {
-        let clock = &self.runtime.clock;
-        let mut transaction = self.runtime.database.begin().await?;
-        if !store::events::insert(&mut transaction, event).await? {
-            return Ok(Vec::new());
-        }
-        let timer = |key| timers::Key { workspace: event.owner_id, is_own: false, key };
-        match &effect {
-            Some(Effect::SetTimer { key, seconds, fact }) => {
-                let later = event.followed_by(
-                    clock.new_id(),
-                    event.timestamp.plus_seconds(*seconds),
-                    Fact::clone(fact),
-                );
-                timers::set(&mut transaction, timer(key), &later).await?;
-            }
-            Some(Effect::CancelTimer { key }) => {
-                timers::cancel(&mut transaction, timer(key)).await?;
-            }
-            Some(Effect::HurryEarlier) => {
-                store::queue::hurry(&mut transaction, event.fact.aggregate_id(), clock.now())
-                    .await?
-            }
-            Some(Effect::Forget { user, timer: key }) => {
-                timers::cancel(&mut transaction, timer(key)).await?;
-                store::forget(&mut transaction, *user).await?;
-            }
-            None => {}
-        }
-        let mut ids = Vec::new();
-        for delivery in &deliveries {
-            let id = clock.new_id();
-            store::queue::insert(&mut transaction, id, event, delivery, clock.now()).await?;
-            ids.push(id);
-        }
-        transaction.commit().await?;
-        Ok(ids)
     }
 }

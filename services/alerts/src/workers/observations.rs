@@ -9,12 +9,11 @@ use contracts::GroupId;
 use domain::{LiveRun, LiveRuns, Observation, RunBody};
 use sqlx::PgConnection;
 
-use crate::breach::Turn;
-use crate::evaluation::evaluate;
-use crate::lifecycle::Ending;
+use super::silence;
+use crate::alert::Ending;
+use crate::evaluation::{Turn, Vigil, evaluate};
 use crate::rule::Rule;
-use crate::vigil::Vigil;
-use crate::{Alerts, silence, store};
+use crate::{Alerts, store};
 
 pub struct Observer(pub Arc<Alerts>);
 

@@ -1,0 +1,68 @@
+use contracts::{AlertFacts, AlertId, DeviceId, RuleId, Timestamp, UserId};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum AlertState {
+    Firing,
+    Resolved,
+}
+
+#[derive(Serialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Alert {
+    pub id: AlertId,
+    pub state: AlertState,
+    #[serde(flatten)]
+    pub facts: AlertFacts,
+    pub raised_at: Timestamp,
+    /// Null if its rule has been muted since it was raised.
+    pub announced_at: Option<Timestamp>,
+    pub muted_until: Option<Timestamp>,
+    pub escalated_at: Option<Timestamp>,
+    pub acknowledged_at: Option<Timestamp>,
+    /// Null if a token of the workspace did it.
+    pub acknowledged_by: Option<UserId>,
+    pub resolved_at: Option<Timestamp>,
+    /// How it ended, in words.
+    pub resolution: Option<String>,
+    /// Who made its rule.
+    #[serde(skip)]
+    pub owner: Option<UserId>,
+}
+
+pub struct Finding {
+    pub device: Option<DeviceId>,
+    /// Of a rule on sensors: the path of the input.
+    pub metric: Option<String>,
+    pub value: Option<f64>,
+    pub summary: String,
+}
+
+/// Ends the firing alerts of any of `rules` or, without rules, of any of `devices`.
+#[derive(Default)]
+pub struct Ending {
+    pub rules: Option<Vec<RuleId>>,
+    pub devices: Option<Vec<DeviceId>>,
+    /// Only the alert of this input.
+    pub metric: Option<String>,
+    pub value: Option<f64>,
+    pub summary: String,
+}
+
+impl Ending {
+    pub fn of(rule: RuleId, Finding { device, metric, value, summary }: Finding) -> Self {
+        Self {
+            rules: Some(vec![rule]),
+            devices: device.map(|device| vec![device]),
+            metric,
+            value,
+            summary,
+        }
+    }
+
+    pub fn of_rules(rules: Vec<RuleId>, cause: &str) -> Self {
+        Self { rules: Some(rules), summary: cause.to_owned(), ..Self::default() }
+    }
+}

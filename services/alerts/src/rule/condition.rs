@@ -1,0 +1,77 @@
+use domain::Metric;
+use thermo::Status;
+
+use super::sample::{Sample, Verdict};
+use super::sensors::Sensors;
+
+pub enum Condition {
+    /// `sign` is 1 for above and -1 for below.
+    Threshold {
+        metric: Metric,
+        sign: f64,
+        limit: f64,
+        clear_at: f64,
+    },
+    Statuses(Vec<Status>),
+    Sensors(Sensors),
+    Silence,
+}
+
+impl Condition {
+    pub fn needs_window(&self) -> bool {
+        matches!(self, Self::Threshold { metric, .. } if metric.has_window())
+    }
+
+    /// A unit at rest can end an alert, and never starts one.
+    pub fn judge(&self, sample: Sample) -> Verdict {
+        let status = sample.run.balance.status;
+        match self {
+            Self::Threshold { metric, sign, limit, clear_at } => match sample.value(*metric) {
+                Some(value) if sign * value <= sign * clear_at => Verdict::Clear,
+                _ if sample.is_at_rest() => Verdict::Between,
+                Some(value) if sign * value > sign * limit => Verdict::Breach,
+                Some(_) => Verdict::Between,
+                None => Verdict::Unknown,
+            },
+            Self::Statuses(statuses) if statuses.contains(&status) => Verdict::Breach,
+            Self::Statuses(_) if sample.is_between_firings() => Verdict::Unknown,
+            Self::Statuses(_) => match status {
+                Status::Ok | Status::Idle => Verdict::Clear,
+                _ => Verdict::Between,
+            },
+            Self::Sensors(_) | Self::Silence => Verdict::Unknown,
+        }
+    }
+
+    /// The value, and the same in words, for the run that raised an alert or cleared it.
+    pub fn describe(&self, sample: Sample, is_raised: bool) -> (Option<f64>, String) {
+        if let Self::Threshold { metric, sign, limit, .. } = self
+            && let Some(value) = sample.value(*metric)
+        {
+            let mut label = metric.label();
+            if sample.window_for(*metric).is_some() && !matches!(metric, Metric::WindowEfficiency) {
+                label += " over the last hour";
+            }
+            let now = metric.with_unit(value);
+            let side = if *sign > 0.0 { "above" } else { "below" };
+            let words = match is_raised {
+                true => format!("{label} is {now}, {side} {}", metric.with_unit(*limit)),
+                false => format!("{label} is back at {now}"),
+            };
+            return (Some(value), words);
+        }
+        let report = sample.run.balance.report();
+        let words = match report.status {
+            Status::Incomplete if report.missing.is_empty() => {
+                format!("Runs are incomplete: {}", report.warnings.join("; "))
+            }
+            Status::Incomplete => {
+                format!("Runs are incomplete: they lack {}", report.missing.join(", "))
+            }
+            Status::Implausible => format!("Runs are implausible: {}", report.warnings.join("; ")),
+            Status::Idle => "The unit is idle".to_owned(),
+            Status::Ok => "Runs are ok again".to_owned(),
+        };
+        (None, words)
+    }
+}

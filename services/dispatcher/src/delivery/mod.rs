@@ -1,0 +1,5 @@
+mod attempt;
+mod limits;
+mod outcome;
+mod retry;
+pub mod worker;

@@ -1,0 +1,105 @@
+use contracts::{Fact, WorkspaceEventFacts};
+use outbound::{Failure, FailureKind};
+use platform::secrets;
+
+use super::retry;
+use crate::Dispatcher;
+use crate::model::{Attempt, Chained, Medium, Status};
+use crate::store::queue::{self, Claimed};
+use crate::store::{self, timers};
+use crate::text::notice;
+
+pub enum Outcome {
+    Sent(Medium, Result<(), Failure>),
+    /// It was not tried, and no attempt is counted.
+    Stopped(Status, String),
+    /// Its lease had ended, and another worker has claimed it.
+    TakenOver,
+}
+
+impl Dispatcher {
+    pub async fn settle(
+        &self,
+        claimed: &Claimed,
+        outcome: &Outcome,
+        began: contracts::Timestamp,
+    ) -> anyhow::Result<()> {
+        let now = self.runtime.clock.now();
+        let attempts = claimed.attempts + i32::from(matches!(outcome, Outcome::Sent(..)));
+        let mut transaction = self.runtime.database.begin().await?;
+        let ((status, due_at), error) = match outcome {
+            Outcome::TakenOver => return Ok(()),
+            Outcome::Stopped(status, cause) => ((*status, None), Some(cause)),
+            Outcome::Sent(_, Ok(())) => {
+                if let Some(chained) = &claimed.parcel.then {
+                    self.chain(&mut transaction, claimed, chained).await?;
+                }
+                ((Status::Delivered, None), None)
+            }
+            Outcome::Sent(medium, Err(Failure { kind, cause })) => {
+                let next = match (*kind, claimed.parcel.device) {
+                    (FailureKind::Transient { retry_after_seconds }, _) => {
+                        // A push service speaks for its own devices; any other for the whole channel.
+                        if let Some(seconds) =
+                            retry_after_seconds.filter(|_| *medium != Medium::Push)
+                        {
+                            let until =
+                                now.plus_seconds(seconds.clamp(0, retry::LONGEST_WAIT_SECONDS));
+                            store::channels::rest(&mut transaction, claimed.channel, until).await?;
+                        }
+                        retry::next(attempts, claimed.created_at, now, retry_after_seconds)
+                    }
+                    (FailureKind::Gone, Some(device)) => {
+                        self.peers.accounts.expire_push_device(device).await?;
+                        (Status::Failed, None)
+                    }
+                    (FailureKind::Gone, None) => {
+                        store::channels::disable(&mut transaction, claimed.channel).await?;
+                        (Status::Failed, None)
+                    }
+                    (FailureKind::Permanent, _) => (Status::Failed, None),
+                };
+                (next, Some(cause))
+            }
+        };
+        let attempt = Attempt {
+            at: began,
+            outcome: status,
+            error: error.cloned(),
+            milliseconds: (now.0 - began.0) / 1000,
+        };
+        queue::record(&mut transaction, claimed, attempts, due_at, &attempt).await?;
+        transaction.commit().await?;
+        metrics::counter!("heatbalance_delivery_outcomes_total", "status" => format!("{status:?}").to_lowercase()).increment(1);
+        Ok(())
+    }
+
+    /// Its id derives from the chain's first event and the type. So it is emitted once, however many
+    /// deliveries succeed, and no chain can come round for ever.
+    async fn chain(
+        &self,
+        transaction: &mut sqlx::PgConnection,
+        claimed: &Claimed,
+        chained: &Chained,
+    ) -> anyhow::Result<()> {
+        let event = &claimed.event;
+        let root_id = match &event.fact {
+            Fact::WorkspaceEvent(own) => own.root_id,
+            _ => event.id,
+        };
+        let own =
+            WorkspaceEventFacts { name: chained.event.clone(), data: notice::data(event), root_id };
+        let id = secrets::derived_id(root_id.0, &chained.event);
+        if !store::events::note_chained(transaction, id.into(), event.id).await? {
+            return Ok(());
+        }
+        let due_at = self.runtime.clock.now().plus_seconds(chained.delay_seconds);
+        let key = timers::Key { workspace: event.owner_id, is_own: true, key: &id.to_string() };
+        timers::set_once(
+            transaction,
+            key,
+            &event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(own)),
+        )
+        .await
+    }
+}

@@ -1,0 +1,83 @@
+//! Handles an event: its record, its timer and its deliveries commit together.
+
+use std::sync::Arc;
+
+use bus::Handler;
+use contracts::{DeliveryId, Event, Fact};
+
+use super::reactions::{Effect, reaction_to};
+use crate::Dispatcher;
+use crate::model::NewDelivery;
+use crate::store::{self, timers};
+
+pub struct Consumer(pub Arc<Dispatcher>);
+
+impl Handler for Consumer {
+    type Item = Event;
+
+    async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
+        for event in &events {
+            if self.0.is_outdated(event).await? {
+                continue;
+            }
+            let reaction = reaction_to(event);
+            let mut deliveries = self.0.by_actions(event, &reaction).await?;
+            self.0.add_defaults(event, &reaction, &mut deliveries).await?;
+            self.0.record(event, reaction.effect, deliveries).await?;
+        }
+        Ok(())
+    }
+}
+
+impl Dispatcher {
+    /// An invitation may be withdrawn, or accepted just as its timer fires.
+    async fn is_outdated(&self, event: &Event) -> anyhow::Result<bool> {
+        let Fact::InvitationUnaccepted(invitation) = &event.fact else { return Ok(false) };
+        Ok(self.peers.accounts.one_time_message(invitation.invitation_id).await?.is_none())
+    }
+
+    /// An event that is on record already changes nothing.
+    pub async fn record(
+        &self,
+        event: &Event,
+        effect: Option<Effect>,
+        deliveries: Vec<NewDelivery>,
+    ) -> anyhow::Result<Vec<DeliveryId>> {
+        let clock = &self.runtime.clock;
+        let mut transaction = self.runtime.database.begin().await?;
+        if !store::events::insert(&mut transaction, event).await? {
+            return Ok(Vec::new());
+        }
+        let timer = |key| timers::Key { workspace: event.owner_id, is_own: false, key };
+        match &effect {
+            Some(Effect::SetTimer { key, seconds, fact }) => {
+                let later = event.followed_by(
+                    clock.new_id(),
+                    event.timestamp.plus_seconds(*seconds),
+                    Fact::clone(fact),
+                );
+                timers::set(&mut transaction, timer(key), &later).await?;
+            }
+            Some(Effect::CancelTimer { key }) => {
+                timers::cancel(&mut transaction, timer(key)).await?;
+            }
+            Some(Effect::HurryEarlier) => {
+                store::queue::hurry(&mut transaction, event.fact.aggregate_id(), clock.now())
+                    .await?
+            }
+            Some(Effect::Forget { user, timer: key }) => {
+                timers::cancel(&mut transaction, timer(key)).await?;
+                store::forget(&mut transaction, *user).await?;
+            }
+            None => {}
+        }
+        let mut ids = Vec::new();
+        for delivery in &deliveries {
+            let id = clock.new_id();
+            store::queue::insert(&mut transaction, id, event, delivery, clock.now()).await?;
+            ids.push(id);
+        }
+        transaction.commit().await?;
+        Ok(ids)
+    }
+}

@@ -1,0 +1,5 @@
+pub mod consumer;
+mod fan_out;
+pub mod reactions;
+mod recipients;
+pub mod timers;

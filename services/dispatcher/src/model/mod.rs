@@ -1,0 +1,7 @@
+mod action;
+mod delivery;
+mod medium;
+
+pub use action::*;
+pub use delivery::*;
+pub use medium::Medium;
