@@ -24,7 +24,8 @@ async fn watch(unit: &Unit) {
         json!({"statuses": ["incomplete", "implausible"]}),
         json!({"silentForSeconds": 600}),
     ] {
-        (rule["name"], rule["groupId"]) = (json!("Watch"), json!(unit.group));
+        rule["name"] = json!("Watch");
+        rule["groupId"] = json!(unit.group);
         unit.api.create("alert-rules", &rule).await;
     }
 }
@@ -32,19 +33,20 @@ async fn watch(unit: &Unit) {
 /// From the 202 of each reading that raises an alert until its webhook arrives, in seconds.
 async fn delays() -> Vec<f64> {
     let up = Up::start(&[]).await;
-    let ((receiver, _), mut units) = (up.api.webhook(&["AlertRaised"]).await, Vec::new());
+    let (receiver, _) = up.api.webhook(&["AlertRaised"]).await;
+    let mut units = Vec::new();
     for _ in 0..DEVICES {
         units.push(up.api.dryer().await);
         watch(&units[units.len() - 1]).await;
     }
-    let (mut pace, mut sent) =
-        (tokio::time::interval(Duration::from_secs(1) / READINGS_A_SECOND), Vec::new());
+    let mut pace = tokio::time::interval(Duration::from_secs(1) / READINGS_A_SECOND);
+    let mut sent = Vec::new();
     let began = Instant::now();
     for number in 0..READINGS_A_SECOND * SECONDS {
         pace.tick().await;
         let device = number % DEVICES as u32;
-        let (unit, phase) =
-            (units[device as usize].clone(), (number / DEVICES as u32 + device) % CYCLE);
+        let unit = units[device as usize].clone();
+        let phase = (number / DEVICES as u32 + device) % CYCLE;
         let mut values = dryer_values(80.0);
         // The alert's value tells which reading raised it.
         values["exhaustTemp"] =

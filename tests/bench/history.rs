@@ -21,7 +21,8 @@ fn reading(at: Timestamp) -> Value {
 }
 
 async fn unit_with_history(up: &Up, until: Timestamp, years: i64) -> Unit {
-    let (unit, all) = (dryer(&up.api).await, years * MINUTES_IN_YEAR);
+    let unit = dryer(&up.api).await;
+    let all = years * MINUTES_IN_YEAR;
     let first = until.minus_seconds(60 * all);
     for start in (0..all).step_by(MINUTES_IN_REQUEST as usize) {
         let minutes = start..(start + MINUTES_IN_REQUEST).min(all);
@@ -39,7 +40,8 @@ async fn timed(unit: &Unit, read: impl Future<Output = Answer>) -> (f64, Value) 
 }
 
 pub async fn reads(table: &mut Table) {
-    let (now, ups) = (Clock::default().now(), [Up::start(&[]).await, Up::start(&[]).await]);
+    let now = Clock::default().now();
+    let ups = [Up::start(&[]).await, Up::start(&[]).await];
     let units =
         [unit_with_history(&ups[0], now, 10).await, unit_with_history(&ups[1], now, 1).await];
     let [year_ago, midyear] = [60, 30].map(|seconds| now.minus_seconds(seconds * MINUTES_IN_YEAR));
@@ -83,7 +85,8 @@ pub async fn page(table: &mut Table) {
         );
         time
     };
-    let (first, mut turns) = (view("year").await, Vec::new());
+    let first = view("year").await;
+    let mut turns = Vec::new();
     for _ in 0..TURNS {
         turns.push([view("year").await, view("day").await]);
     }

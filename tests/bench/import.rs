@@ -60,8 +60,9 @@ async fn calculate(rows: u64) -> Import {
         let file = NamedTempFile::new().expect("a temporary file");
         serde_json::to_writer(&file, &value).map(|()| file).expect("room for it")
     };
-    let (dataset, group, file) =
-        (json(dryer_dataset()), json(group()), simulated_file(rows).expect("room for the file"));
+    let dataset = json(dryer_dataset());
+    let group = json(group());
+    let file = simulated_file(rows).expect("room for the file");
     let mut command = binary();
     command
         .arg("calc")
@@ -75,7 +76,8 @@ async fn calculate(rows: u64) -> Import {
 
 /// Runs the command to its end, and calls `meanwhile` fifty times a second.
 async fn watch(command: &mut Command, mut meanwhile: impl FnMut()) -> Import {
-    let (began, mut peak) = (Instant::now(), 0.0);
+    let began = Instant::now();
+    let mut peak = 0.0;
     let mut child =
         command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().expect("the binary");
     while child.try_wait().expect("its status").is_none() {
@@ -94,7 +96,8 @@ async fn watch(command: &mut Command, mut meanwhile: impl FnMut()) -> Import {
 
 /// The live readings go to the very group that is being filled, each without waiting for the last.
 async fn run(table: &mut Table, rows: u64, with_live_readings: bool) -> Import {
-    let (up, file) = (Up::start(&[]).await, simulated_file(rows).expect("room for the file"));
+    let up = Up::start(&[]).await;
+    let file = simulated_file(rows).expect("room for the file");
     let unit = dryer(&up.api).await;
     let mut command = binary();
     command
@@ -126,7 +129,9 @@ fn compare(table: &mut Table, work: &str, rounds: &[[Import; 2]]) {
 }
 
 pub async fn files(table: &mut Table) {
-    let (mut imports, mut calculations, mut live) = (Vec::new(), Vec::new(), Vec::new());
+    let mut imports = Vec::new();
+    let mut calculations = Vec::new();
+    let mut live = Vec::new();
     for _ in 0..ROUNDS {
         imports.push([run(table, LONG, false).await, run(table, SHORT, false).await]);
         calculations.push([calculate(LONG).await, calculate(SHORT).await]);

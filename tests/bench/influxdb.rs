@@ -10,8 +10,10 @@ use crate::wrk::{Load, Times, Workload};
 
 /// Readings written a second.
 pub async fn write_rate(workload: Workload) -> f64 {
-    let (folder, port) = (tempfile::tempdir().expect("a temporary folder"), free_port());
-    let (root, file) = (folder.path().display(), folder.path().join("influxdb.conf"));
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let port = free_port();
+    let root = folder.path().display();
+    let file = folder.path().join("influxdb.conf");
     // Its request log is off, as we keep none.
     let configuration = format!(
         "reporting-enabled = false\nbind-address = \"127.0.0.1:{}\"\n[meta]\ndir = \"{root}/meta\"\n\

@@ -41,7 +41,8 @@ async fn usual(table: &mut Table, workload: Workload) -> Round {
 
 pub async fn against_influxdb(table: &mut Table) {
     for (workload, least) in [(SINGLE, 1.4), (BULK, 0.6)] {
-        let (mut rates, mut bytes) = (Vec::new(), Vec::new());
+        let mut rates = Vec::new();
+        let mut bytes = Vec::new();
         for _ in 0..ROUNDS {
             let ours = usual(table, workload).await;
             rates.push([ours.rate, influxdb::write_rate(workload).await]);
@@ -95,7 +96,8 @@ pub async fn from_many_devices(table: &mut Table) {
 }
 
 pub async fn into_a_full_store(table: &mut Table) {
-    let (up, mut stored) = (Up::start(&[]).await, 0.0);
+    let up = Up::start(&[]).await;
+    let mut stored = 0.0;
     let mut sensors = Sensors::new(&up.api, DEVICES, 1, Times::PAST).await;
     while stored < STORED_RUNS {
         stored += sensors.send(BULK).await.0;

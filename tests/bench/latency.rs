@@ -29,16 +29,15 @@ async fn alone<T>(call: impl Future<Output = T>) -> f64 {
 
 pub async fn of_lone_requests(table: &mut Table) {
     let up = Up::start(&[]).await;
-    let (unit, channel) = (dryer(&up.api).await, up.servers().channel().await);
+    let unit = dryer(&up.api).await;
+    let channel = up.servers().channel().await;
     let mut quorum = FieldTable::default();
     quorum.insert("x-queue-type".into(), AMQPValue::LongString("quorum".into()));
     let durable = QueueDeclareOptions { durable: true, ..Default::default() };
     channel.queue_declare(BARE_QUEUE.into(), durable, quorum).await.expect("a queue");
     let publish = async |body: &[u8]| {
-        let (options, properties) = (
-            BasicPublishOptions::default(),
-            BasicProperties::default().with_delivery_mode(PERSISTENT),
-        );
+        let options = BasicPublishOptions::default();
+        let properties = BasicProperties::default().with_delivery_mode(PERSISTENT);
         let sent = channel.basic_publish("".into(), BARE_QUEUE.into(), options, body, properties);
         assert!(sent.await.expect("a publish").await.expect("a confirm").is_ack());
     };

@@ -57,7 +57,9 @@ async fn flood(unit: Arc<Unit>, first_millisecond: i64) -> bool {
 
 pub async fn twice_the_capacity(table: &mut Table) {
     let capacity = ingest::on_an_empty_folder(table, BULK, 1, Times::live()).await.rate;
-    let (up, mut units, mut slow) = (Up::start(&[]).await, Vec::new(), JoinSet::new());
+    let up = Up::start(&[]).await;
+    let mut units = Vec::new();
+    let mut slow = JoinSet::new();
     for _ in 0..DEVICES {
         units.push(Arc::new(dryer(&up.api).await));
     }
@@ -65,14 +67,12 @@ pub async fn twice_the_capacity(table: &mut Table) {
     for number in 0..SLOW_CLIENTS {
         slow.spawn(dawdle(neighbour.clone(), number % 2 == 0));
     }
-    let (a_second, first, began) = (
-        (2.0 * capacity / f64::from(READINGS_IN_REQUEST)).ceil() as u32,
-        Times::live().first,
-        Instant::now(),
-    );
+    let a_second = (2.0 * capacity / f64::from(READINGS_IN_REQUEST)).ceil() as u32;
+    let first = Times::live().first;
+    let began = Instant::now();
     let flooding = async {
-        let (mut pace, mut requests) =
-            (interval(Duration::from_secs(1) / a_second), JoinSet::new());
+        let mut pace = interval(Duration::from_secs(1) / a_second);
+        let mut requests = JoinSet::new();
         for number in 0..(a_second * SECONDS) as usize {
             pace.tick().await;
             requests.spawn(flood(
@@ -83,8 +83,8 @@ pub async fn twice_the_capacity(table: &mut Table) {
         (began.elapsed().as_secs_f64(), requests.join_all().await)
     };
     let living = async {
-        let (mut pace, mut readings) =
-            (interval(Duration::from_secs(1) / NEIGHBOUR_READINGS_A_SECOND), JoinSet::new());
+        let mut pace = interval(Duration::from_secs(1) / NEIGHBOUR_READINGS_A_SECOND);
+        let mut readings = JoinSet::new();
         for _ in 0..NEIGHBOUR_READINGS_A_SECOND * SECONDS {
             pace.tick().await;
             readings.spawn(time_to_run(neighbour.clone()));

@@ -64,7 +64,8 @@ impl Sensors {
 
     /// The readings that were accepted, and the seconds until the last was a saved run.
     pub async fn send(&mut self, workload: Workload) -> (f64, f64) {
-        let (Times { first, step }, size) = (self.load.times, workload.readings_in_request as i64);
+        let Times { first, step } = self.load.times;
+        let size = workload.readings_in_request as i64;
         let markers = [(0, 80.0), (size, LAST_FUEL_FLOW)].map(|(start, fuel_flow)| {
             let reading =
                 |row| json!({"ts": first + step * row, "values": dryer_values(fuel_flow)});

@@ -79,7 +79,9 @@ impl Table {
         if rounds.len() <= crate::ROUNDS {
             eprintln!("{work}: {rounds:.1?}");
         }
-        let (ratio, ours, other) = (ours / other, shown(ours, unit), shown(other, unit));
+        let ratio = ours / other;
+        let ours = shown(ours, unit);
+        let other = shown(other, unit);
         let cells = format!("{work} | {ours} | {against} {other} | {ratio:.2} × | {target} ×");
         self.add(cells, Some(target.is_met_by(ratio)));
     }

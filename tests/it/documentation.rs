@@ -7,7 +7,8 @@ use crate::{REPOSITORY, workspace};
 #[tokio::test]
 async fn the_committed_openapi_document_is_the_one_served() {
     let served = workspace().await.with_token("").get("/openapi.json").await.expect(200);
-    let (path, pretty) = (format!("{REPOSITORY}/docs/openapi.json"), format!("{served:#}\n"));
+    let path = format!("{REPOSITORY}/docs/openapi.json");
+    let pretty = format!("{served:#}\n");
     if std::env::var_os("REGENERATE").is_some() {
         std::fs::write(&path, &pretty).unwrap();
     }

@@ -10,7 +10,8 @@ use crate::{REPOSITORY, column, workspace};
 
 #[tokio::test]
 async fn a_timer_is_replaced_or_cancelled_by_its_key_and_keeps_its_actor() {
-    let (operator, api) = (Servers::shared().await.1, workspace().await);
+    let operator = Servers::shared().await.1;
+    let api = workspace().await;
     let person = operator.person(&api, "engineer", "Shift").await;
     register(&api, &["Due"]).await;
     let (receiver, _) = api.webhook(&["Due"]).await;
@@ -64,7 +65,8 @@ async fn a_timer_is_replaced_or_cancelled_by_its_key_and_keeps_its_actor() {
 async fn an_action_chains_an_event_once_it_succeeds_and_loops_are_refused() {
     let api = workspace().await;
     register(&api, &["Ordered", "Sent", "Billed"]).await;
-    let ((first, one), (second, other)) = (api.webhook(&[]).await, api.webhook(&[]).await);
+    let (first, one) = api.webhook(&[]).await;
+    let (second, other) = api.webhook(&[]).await;
     let (end, last) = api.webhook(&["Sent"]).await;
     let chain = async |event, channel: &str, then| {
         api.post("actions", &json!({"event": event, "channelId": channel, "then": then})).await
@@ -99,7 +101,8 @@ async fn an_action_chains_an_event_once_it_succeeds_and_loops_are_refused() {
 async fn a_chained_event_that_was_cancelled_stays_so_after_a_late_success() {
     let api = workspace().await;
     register(&api, &["Ordered", "Overdue"]).await;
-    let ((_prompt, one), (late, other)) = (api.webhook(&[]).await, api.webhook(&[]).await);
+    let (_prompt, one) = api.webhook(&[]).await;
+    let (late, other) = api.webhook(&[]).await;
     for channel in [one, other] {
         let action = json!({"event": "Ordered", "channelId": channel, "then": "Overdue", "thenDelaySeconds": 3600});
         api.create("actions", &action).await;
@@ -122,8 +125,8 @@ async fn a_chained_event_that_was_cancelled_stays_so_after_a_late_success() {
 #[tokio::test]
 async fn with_three_dispatchers_and_a_crash_each_timer_fires_once() {
     let (mut cluster, node) = Cluster::whole().await;
-    let (mut second, _third) =
-        (cluster.serve(&["dispatcher"]).await, cluster.serve(&["dispatcher"]).await);
+    let mut second = cluster.serve(&["dispatcher"]).await;
+    let _third = cluster.serve(&["dispatcher"]).await;
     register(&node.api, &["Tick"]).await;
     let (receiver, _) = node.api.webhook(&["Tick"]).await;
     for n in 0..200 {

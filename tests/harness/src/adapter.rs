@@ -13,8 +13,8 @@ pub struct Adapter {
 impl Adapter {
     /// It needs no token if that is empty.
     pub async fn start(token: &str) -> Self {
-        let (dir, api) =
-            (TempDir::new().expect("a temporary folder"), Api::new(free_port(), token));
+        let dir = TempDir::new().expect("a temporary folder");
+        let api = Api::new(free_port(), token);
         Self { process: Self::spawn(&dir, &api).await, api, dir }
     }
 

@@ -32,7 +32,8 @@ impl Answer {
 
     pub async fn if_any(request: RequestBuilder) -> reqwest::Result<Self> {
         let response = request.send().await?;
-        let (status, headers) = (response.status().as_u16(), response.headers().clone());
+        let status = response.status().as_u16();
+        let headers = response.headers().clone();
         let text = response.text().await?;
         Ok(Self {
             status,
@@ -134,7 +135,8 @@ impl Api {
     pub async fn all(&self, path: &str, page_size: usize) -> Vec<Value> {
         let first =
             format!("{path}{}limit={page_size}", if path.contains('?') { '&' } else { '?' });
-        let (mut items, mut next) = (Vec::new(), Some(first.clone()));
+        let mut items = Vec::new();
+        let mut next = Some(first.clone());
         while let Some(path) = next {
             let page = self.get(&path).await.expect(200);
             items.extend_from_slice(page["items"].as_array().expect("items"));
@@ -217,7 +219,8 @@ impl Api {
     /// A dataset, a group on it, and one device.
     pub async fn unit(&self, dataset: &Value, mut group: Value) -> Unit {
         let dataset = self.create("datasets", dataset).await;
-        (group["name"], group["datasetId"]) = (json!("Unit"), json!(dataset));
+        group["name"] = json!("Unit");
+        group["datasetId"] = json!(dataset);
         let group = self.create("groups", &group).await;
         let unit =
             Unit { api: self.clone(), dataset, group, device: String::new(), sensor: self.clone() };

@@ -29,10 +29,8 @@ fn node_name(node: usize) -> String {
 impl Brokers {
     /// `settings` are further lines of each node's rabbitmq.conf.
     pub async fn start(count: usize, settings: &str) -> Self {
-        let (home, ports) = (
-            TempDir::new().expect("a temporary folder"),
-            Vec::from_iter((0..count).map(|_| [free_port(), free_port()])),
-        );
+        let home = TempDir::new().expect("a temporary folder");
+        let ports = Vec::from_iter((0..count).map(|_| [free_port(), free_port()]));
         let write =
             |name: &str, content: &str| fs::write(home.path().join(name), content).expect("a file");
         let members: String = (0..count)
@@ -93,7 +91,8 @@ impl Brokers {
             .filter_map(|program| program.canonicalize().ok())
             .next()
             .expect("RabbitMQ is installed");
-        let (mut command, home) = (Command::new(wrapper.with_file_name(program)), self.home.path());
+        let mut command = Command::new(wrapper.with_file_name(program));
+        let home = self.home.path();
         command
             .current_dir(home)
             .envs(["HOME", "RABBITMQ_MNESIA_BASE", "RABBITMQ_LOG_BASE"].map(|name| (name, home)));

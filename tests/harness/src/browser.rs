@@ -22,7 +22,8 @@ pub struct Browser {
 
 impl Browser {
     pub async fn start(server: &Api) -> Self {
-        let (port, profile) = (free_port(), TempDir::new().expect("a temporary folder"));
+        let port = free_port();
+        let profile = TempDir::new().expect("a temporary folder");
         let mut process = Process::spawn(
             Command::new("chromedriver")
                 .arg(format!("--port={port}"))

@@ -123,8 +123,9 @@ impl Cluster {
     pub async fn start(&self, port: u16, roles: &[&'static str]) -> Node {
         let [database, broker, redis] =
             [&self.servers.database_url, &self.servers.amqp_url, &self.servers.redis_url];
-        let (database, broker, redis) =
-            (Proxy::to(database).await, Proxy::to(broker).await, Proxy::to(redis).await);
+        let database = Proxy::to(database).await;
+        let broker = Proxy::to(broker).await;
+        let redis = Proxy::to(redis).await;
         let mut command = self.command();
         command.arg("serve").args(roles).args(["--listen", &format!("127.0.0.1:{port}")]);
         command.env("HEATBALANCE_DATABASE_URL", &database.url);

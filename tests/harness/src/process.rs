@@ -94,10 +94,8 @@ impl Process {
 
     /// Whether one of its own sockets leads to that port on loopback.
     pub fn is_connected_to(&self, url: &str) -> bool {
-        let (table, far_end) = (
-            std::fs::read_to_string("/proc/net/tcp").expect("the sockets"),
-            format!("0100007F:{:04X}", port_of(url)),
-        );
+        let table = std::fs::read_to_string("/proc/net/tcp").expect("the sockets");
+        let far_end = format!("0100007F:{:04X}", port_of(url));
         let files = std::fs::read_dir(format!("/proc/{}/fd", self.id())).expect("its files");
         let own: Vec<_> =
             files.filter_map(|file| std::fs::read_link(file.ok()?.path()).ok()).collect();
@@ -128,7 +126,8 @@ impl Process {
 
     pub async fn says(&mut self, words: &str) {
         crate::until(&format!("the process says \"{words}\""), async || {
-            let (ended, said) = (self.status().is_some(), self.output().contains(words));
+            let ended = self.status().is_some();
+            let said = self.output().contains(words);
             assert!(said || !ended, "the process ended before it said \"{words}\"");
             said
         })

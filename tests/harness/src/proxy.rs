@@ -41,23 +41,27 @@ impl Proxy {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await.expect("a port");
         url.set_port(Some(listener.local_addr().expect("an address").port()))
             .expect("a URL with a host");
-        let (state, holding) = (watch::Sender::new(State::Open), Arc::default());
+        let state = watch::Sender::new(State::Open);
+        let holding = Arc::default();
         let record = Record::default();
-        let (watching, flag, recording) = (state.subscribe(), Arc::clone(&holding), record.clone());
+        let watching = state.subscribe();
+        let flag = Arc::clone(&holding);
+        let recording = record.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 servers.rotate_left(1);
                 let servers = servers.clone();
-                let (mut state, holding, record) =
-                    (watching.clone(), Arc::clone(&flag), recording.clone());
+                let mut state = watching.clone();
+                let holding = Arc::clone(&flag);
+                let record = recording.clone();
                 tokio::spawn(async move {
                     let server = TcpStream::connect(&servers[..])
                         .await
                         .ok()
                         .filter(|_| *state.borrow() != State::Cut)?;
                     client.set_nodelay(true).and(server.set_nodelay(true)).ok()?;
-                    let ((from_client, mut to_client), (mut from_server, to_server)) =
-                        (client.into_split(), server.into_split());
+                    let (from_client, mut to_client) = client.into_split();
+                    let (mut from_server, to_server) = server.into_split();
                     let requests =
                         relay_requests(from_client, to_server, state.clone(), holding, record);
                     tokio::select! {

@@ -47,8 +47,8 @@ impl Servers {
     /// The `up` that tests share when they break nothing, and its administrator.
     pub async fn shared() -> (Self, Api) {
         let start = async || {
-            let (dir, port) =
-                (tempfile::tempdir().expect("a temporary folder").keep(), free_port());
+            let dir = tempfile::tempdir().expect("a temporary folder").keep();
+            let port = free_port();
             let up = up::command(&dir, port);
             let mut shell = Command::new("sh");
             shell
@@ -156,8 +156,8 @@ impl Servers {
 
     /// Keeps a copy of what goes through these exchanges, for [`Self::tapped`].
     pub async fn tap(&self, exchanges: &[&str]) {
-        let (channel, durable) =
-            (self.channel().await, QueueDeclareOptions { durable: true, ..Default::default() });
+        let channel = self.channel().await;
+        let durable = QueueDeclareOptions { durable: true, ..Default::default() };
         channel.queue_declare("tap".into(), durable, FieldTable::default()).await.expect("a queue");
         for exchange in exchanges.iter().copied() {
             let bind = async || {

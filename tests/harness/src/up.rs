@@ -49,7 +49,8 @@ impl Up {
     }
 
     async fn start_in(folder: TempDir, arguments: &[&str]) -> Self {
-        let (dir, port) = (folder.path().join(DIR_NAME), free_port());
+        let dir = folder.path().join(DIR_NAME);
+        let port = free_port();
         let mut process = Process::spawn(command(&dir, port).args(arguments));
         process.says("HeatBalance is ready").await;
         Self { process, api: admin(&dir, port), folder, port }

@@ -35,8 +35,10 @@ fn edited(template: &str, mut resource: Value) -> Value {
 
 #[tokio::test]
 async fn every_change_honours_if_match_and_every_edit_gives_a_new_etag() {
-    let (operator, admin) = (Servers::shared().await.1, workspace().await);
-    let (unit, user) = (admin.dryer().await, operator.person(&admin, "admin", "User").await.api);
+    let operator = Servers::shared().await.1;
+    let admin = workspace().await;
+    let unit = admin.dryer().await;
+    let user = operator.person(&admin, "admin", "User").await.api;
     let mut resources = of_the_plant(&admin, &unit).await;
     resources.extend(of_people_and_alerts(&admin, &unit, &user).await);
     // The dispatch settings are the whole instance's.

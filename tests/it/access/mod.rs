@@ -41,10 +41,8 @@ async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
     let export = json!({"kind": "runs", "groupId": unit.group, "from": time(0), "to": time(60)});
     let exported = id(&admin.post("reports", &export).await.expect(202)["id"]);
     admin.report(&exported, "status", "ready").await;
-    let (schedule, destination) = (
-        json!({"kind": "statement", "groupId": unit.group}),
-        json!({"name": "A", "url": "https://adapter.example"}),
-    );
+    let schedule = json!({"kind": "statement", "groupId": unit.group});
+    let destination = json!({"name": "A", "url": "https://adapter.example"});
     let of_group = |list: &str| format!("groups/{}/{list}", unit.group);
     let annotation = json!({"from": time(600), "to": time(660), "text": "Cleaned"});
     let entry = json!({"timestamp": time(0), "values": {"exhaustTemp": 130}});
@@ -95,8 +93,8 @@ async fn of_people_and_alerts(admin: &Api, unit: &Unit, user: &Api) -> Resources
     unit.send(&exhaust(0, 130.0)).await;
     let delivery = admin.has("deliveries?event=AlertRaised", 1).await.remove(0);
     let alert = text(&delivery["subjectId"]).to_owned();
-    let (event, words) =
-        (json!({"type": "Kept", "key": "k", "delaySeconds": 3600}), json!({"text": "Words"}));
+    let event = json!({"type": "Kept", "key": "k", "delaySeconds": 3600});
+    let words = json!({"text": "Words"});
     admin.create("event-types", &json!({"name": "Kept"})).await;
     let session = admin
         .post(
@@ -150,9 +148,11 @@ async fn of_people_and_alerts(admin: &Api, unit: &Unit, user: &Api) -> Resources
 
 #[tokio::test]
 async fn every_operation_checks_the_token_the_role_and_the_workspace() {
-    let (operator, admin, stranger) =
-        (Servers::shared().await.1, workspace().await, workspace().await);
-    let (unit, user) = (admin.dryer().await, operator.person(&admin, "engineer", "User").await.api);
+    let operator = Servers::shared().await.1;
+    let admin = workspace().await;
+    let stranger = workspace().await;
+    let unit = admin.dryer().await;
+    let user = operator.person(&admin, "engineer", "User").await.api;
     let other_user = operator.person(&stranger, "admin", "Stranger").await.api;
     let mut resources = of_the_plant(&admin, &unit).await;
     resources.extend(of_people_and_alerts(&admin, &unit, &user).await);
@@ -244,7 +244,8 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
 
 #[tokio::test]
 async fn filters_receipts_and_internal_routes_reveal_nothing() {
-    let (admin, stranger) = (workspace().await, workspace().await);
+    let admin = workspace().await;
+    let stranger = workspace().await;
     let unit = admin.dryer().await;
     let log_id = unit.send(&reading(0, 80.0)).await;
     unit.receipt(&log_id, "saved").await;

@@ -10,15 +10,12 @@ use crate::workspace;
 
 #[tokio::test]
 async fn a_user_leaves_a_shared_workspace_once_it_has_another_admin() {
-    let (operator, plant) = (Servers::shared().await.1, workspace().await);
-    let (admin, colleague) = (
-        operator.person(&plant, "admin", "Admin").await,
-        operator.person(&plant, "viewer", "Colleague").await,
-    );
-    let (token, thread) = (
-        admin.api.with_role("viewer").await,
-        format!("datasets/{}/comments", plant.create("datasets", &dryer_dataset()).await),
-    );
+    let operator = Servers::shared().await.1;
+    let plant = workspace().await;
+    let admin = operator.person(&plant, "admin", "Admin").await;
+    let colleague = operator.person(&plant, "viewer", "Colleague").await;
+    let token = admin.api.with_role("viewer").await;
+    let thread = format!("datasets/{}/comments", plant.create("datasets", &dryer_dataset()).await);
     admin.api.create(&thread, &json!({"text": "Checked"})).await;
     register(&plant, &["Tick"]).await;
     let mail = plant.create("channels", &json!({"name": "C", "kind": "smtp", "host": "127.0.0.1", "port": harness::free_port(), "from": "a@plant.example"})).await;
@@ -57,13 +54,16 @@ async fn a_user_leaves_a_shared_workspace_once_it_has_another_admin() {
 #[tokio::test]
 async fn a_workspace_of_one_user_is_erased_in_every_service_after_its_grace_and_through_a_crash() {
     let (mut cluster, mut node) = Cluster::whole().await;
-    let (operator, servers) = (node.api.clone(), cluster.servers.clone());
-    let (kept, plant) = (operator.dryer().await, operator.new_workspace().await);
+    let operator = node.api.clone();
+    let servers = cluster.servers.clone();
+    let kept = operator.dryer().await;
+    let plant = operator.new_workspace().await;
     kept.save(&dryer_values(80.0)).await;
-    let (id, person) =
-        (plant.workspace_id().await, operator.person(&plant, "admin", "Doomed").await);
+    let id = plant.workspace_id().await;
+    let person = operator.person(&plant, "admin", "Doomed").await;
     let mut dataset = dryer_dataset();
-    (dataset["name"], dataset["parameters"]["wallArea"]) = (json!("Doomed"), json!(61.2345));
+    dataset["name"] = json!("Doomed");
+    dataset["parameters"]["wallArea"] = json!(61.2345);
     let unit = person
         .api
         .unit(&dataset, json!({"bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}}))

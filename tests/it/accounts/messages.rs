@@ -18,7 +18,8 @@ impl Instance {
     async fn start() -> Self {
         let mut cluster = Cluster::new().await;
         cluster.variables.push(("HEATBALANCE_TRUSTED_PROXIES", "127.0.0.1".into()));
-        let (node, mail) = (cluster.serve(harness::ALL_ROLES).await, MailServer::start(&[]).await);
+        let node = cluster.serve(harness::ALL_ROLES).await;
+        let mail = MailServer::start(&[]).await;
         cluster.servers.tap(&["heatbalance-events", "heatbalance-users"]).await;
         let mut channel = mail.channel();
         channel["shared"] = json!(true);
@@ -44,8 +45,8 @@ impl Instance {
     }
 
     async fn assert_kept_private(&self, secrets: &[&str], contacts: &[&str]) {
-        let (events, stored) =
-            (self.cluster.servers.tapped().await, self.cluster.servers.dump().await);
+        let events = self.cluster.servers.tapped().await;
+        let stored = self.cluster.servers.dump().await;
         assert!(events.contains("UserSignedIn") && events.contains("UserChanged"), "{events}");
         let log = json!(self.node.api.all("deliveries", 1000).await).to_string();
         for private in secrets.iter().chain(contacts) {
@@ -79,11 +80,13 @@ async fn sign_in_from(api: &Api, email: &str, address: &str) -> Answer {
 #[tokio::test]
 async fn an_invitation_a_reminder_a_new_network_an_absence_and_a_reset() {
     let instance = Instance::start().await;
-    let (mail, plant, own_server) =
-        (&instance.mail, instance.node.api.new_workspace().await, MailServer::start(&[]).await);
+    let mail = &instance.mail;
+    let plant = instance.node.api.new_workspace().await;
+    let own_server = MailServer::start(&[]).await;
     plant.create("channels", &own_server.channel()).await;
-    let (prompt, slow, unwanted) =
-        ("prompt@plant.example", "slow@plant.example", "unwanted@plant.example");
+    let prompt = "prompt@plant.example";
+    let slow = "slow@plant.example";
+    let unwanted = "unwanted@plant.example";
     let mut invitations = Vec::new();
     for email in [prompt, slow, unwanted] {
         invitations
@@ -156,8 +159,10 @@ async fn an_invitation_a_reminder_a_new_network_an_absence_and_a_reset() {
 
 #[tokio::test]
 async fn a_phone_gets_alerts_through_twilio_only_once_its_code_is_typed() {
-    let (instance, twilio) = (Instance::start().await, Receiver::start().await);
-    let (api, plant) = (&instance.node.api, instance.node.api.new_workspace().await);
+    let instance = Instance::start().await;
+    let twilio = Receiver::start().await;
+    let api = &instance.node.api;
+    let plant = instance.node.api.new_workspace().await;
     twilio.answer(201);
     let sms = json!({"name": "SMS", "kind": "twilio", "shared": true, "accountSid": "AC12", "authToken": "twilio-token", "from": "+447700900000", "baseUrl": twilio.url});
     let sms = api.create("channels", &sms).await;

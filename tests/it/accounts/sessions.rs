@@ -7,7 +7,8 @@ use crate::{column, workspace};
 
 #[tokio::test]
 async fn a_session_s_cookie_works_from_our_own_pages_only_and_ends_at_once() {
-    let (operator, plant) = (Servers::shared().await.1, workspace().await);
+    let operator = Servers::shared().await.1;
+    let plant = workspace().await;
     let person = operator.person(&plant, "engineer", "Shift").await;
     let signed_in = sign_in(&plant, &format!(" {} ", person.email.to_uppercase()), PASSWORD).await;
     let set = signed_in.header("set-cookie").to_owned();
@@ -79,7 +80,9 @@ async fn guessing_is_throttled_alike_for_known_and_unknown_addresses() {
 
 #[tokio::test]
 async fn a_user_has_a_role_in_each_workspace_and_their_tokens_can_do_no_more() {
-    let (operator, one, two) = (Servers::shared().await.1, workspace().await, workspace().await);
+    let operator = Servers::shared().await.1;
+    let one = workspace().await;
+    let two = workspace().await;
     let person = operator.person(&one, "admin", "Shift").await;
     let second = two.workspace_id().await;
     let invitation = json!({"email": person.email, "role": "viewer", "workspaceId": second});
@@ -108,7 +111,8 @@ async fn a_user_has_a_role_in_each_workspace_and_their_tokens_can_do_no_more() {
         assert_eq!(create_in(api, workspace).await, 403);
     }
 
-    let (token, member) = (person.api.with_role("admin").await, format!("members/{}", person.id));
+    let token = person.api.with_role("admin").await;
+    let member = format!("members/{}", person.id);
     token
         .put("me/phone", &json!({"phone": "+447700900123"}))
         .await
@@ -126,8 +130,8 @@ async fn a_user_has_a_role_in_each_workspace_and_their_tokens_can_do_no_more() {
 #[tokio::test]
 async fn the_invitations_of_an_instance_administrator_end_with_that_office() {
     let operator = Servers::shared().await.1;
-    let (person, other) =
-        (operator.person(&workspace().await, "admin", "Deputy").await, workspace().await);
+    let person = operator.person(&workspace().await, "admin", "Deputy").await;
+    let other = workspace().await;
     let user = format!("users/{}", person.id);
     operator.put(&user, &json!({"instanceAdmin": true})).await.expect(200);
     let invitation = json!({"email": "back@door.example", "role": "admin", "workspaceId": other.workspace_id().await});
@@ -139,10 +143,12 @@ async fn the_invitations_of_an_instance_administrator_end_with_that_office() {
 
 #[tokio::test]
 async fn a_blocked_user_and_a_suspended_workspace_are_shut_out_until_they_are_restored() {
-    let (operator, plant) = (Servers::shared().await.1, workspace().await);
+    let operator = Servers::shared().await.1;
+    let plant = workspace().await;
     let person = operator.person(&plant, "admin", "Shift").await;
-    let (token, unit, user) =
-        (person.api.with_role("viewer").await, plant.dryer().await, format!("users/{}", person.id));
+    let token = person.api.with_role("viewer").await;
+    let unit = plant.dryer().await;
+    let user = format!("users/{}", person.id);
     token.get("datasets").await.expect(200);
     operator.put(&user, &json!({"blocked": true})).await.expect(200);
     assert_eq!([person.api.get("me").await.status, token.get("datasets").await.status], [401, 401]);
@@ -154,7 +160,8 @@ async fn a_blocked_user_and_a_suspended_workspace_are_shut_out_until_they_are_re
     crate::notifications::register(&plant, &["Tick"]).await;
     let (receiver, _) = plant.webhook(&["Tick"]).await;
     plant.post("events", &json!({"type": "Tick", "delaySeconds": 3600})).await.expect(202);
-    let (id, servers) = (plant.workspace_id().await, Servers::shared().await.0);
+    let id = plant.workspace_id().await;
+    let servers = Servers::shared().await.0;
     operator.post(&format!("workspaces/{id}/suspension"), &json!({})).await.expect(200);
     for api in [&plant, &token, &session] {
         api.get("datasets").await.expect_problem(403, "suspended");

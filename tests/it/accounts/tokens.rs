@@ -8,8 +8,8 @@ async fn a_token_is_shown_once_stored_hashed_and_can_be_revoked() {
     let admin = workspace().await;
     let issued =
         admin.post("tokens", &json!({"name": "Historian", "role": "viewer"})).await.expect(201);
-    let (holder, path) =
-        (admin.with_token(text(&issued["token"])), format!("tokens/{}", text(&issued["id"])));
+    let holder = admin.with_token(text(&issued["token"]));
+    let path = format!("tokens/{}", text(&issued["id"]));
     holder.get("datasets").await.expect(200);
 
     let listed = admin.all("tokens", 1).await;

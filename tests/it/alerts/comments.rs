@@ -6,11 +6,10 @@ use crate::{column, workspace};
 
 #[tokio::test]
 async fn threads_are_six_deep_signed_by_today_s_names_and_hide_a_blocked_user() {
-    let (operator, plant) = (Servers::shared().await.1, workspace().await);
-    let (day, night) = (
-        operator.person(&plant, "engineer", "Day").await,
-        operator.person(&plant, "engineer", "Night").await,
-    );
+    let operator = Servers::shared().await.1;
+    let plant = workspace().await;
+    let day = operator.person(&plant, "engineer", "Day").await;
+    let night = operator.person(&plant, "engineer", "Night").await;
     let thread = format!("datasets/{}/comments", plant.create("datasets", &dryer_dataset()).await);
     let first = day.api.create(&thread, &json!({"text": "1"})).await;
     day.api.create(&thread, &json!({"text": "aside"})).await;
@@ -50,12 +49,11 @@ async fn threads_are_six_deep_signed_by_today_s_names_and_hide_a_blocked_user() 
 
 #[tokio::test]
 async fn a_comment_tells_the_owner_and_the_parent_s_author_and_never_the_writer_or_the_text() {
-    let (operator, plant, mail) =
-        (Servers::shared().await.1, workspace().await, MailServer::start(&[]).await);
-    let (owner, other) = (
-        operator.person(&plant, "engineer", "Owner").await,
-        operator.person(&plant, "engineer", "Other").await,
-    );
+    let operator = Servers::shared().await.1;
+    let plant = workspace().await;
+    let mail = MailServer::start(&[]).await;
+    let owner = operator.person(&plant, "engineer", "Owner").await;
+    let other = operator.person(&plant, "engineer", "Other").await;
     plant.create("channels", &mail.channel()).await;
     let (receiver, _) = plant.webhook(&["CommentAdded"]).await;
     let unit = owner.api.dryer().await;
@@ -89,12 +87,11 @@ async fn a_comment_tells_the_owner_and_the_parent_s_author_and_never_the_writer_
 
 #[tokio::test]
 async fn followers_hear_of_each_version_and_of_a_unit_s_alerts_once() {
-    let (operator, plant, mail) =
-        (Servers::shared().await.1, workspace().await, MailServer::start(&[]).await);
-    let (follower, leaver) = (
-        operator.person(&plant, "viewer", "Follower").await,
-        operator.person(&plant, "viewer", "Leaver").await,
-    );
+    let operator = Servers::shared().await.1;
+    let plant = workspace().await;
+    let mail = MailServer::start(&[]).await;
+    let follower = operator.person(&plant, "viewer", "Follower").await;
+    let leaver = operator.person(&plant, "viewer", "Leaver").await;
     let channel = plant.create("channels", &mail.channel()).await;
     let (receiver, _) = plant.webhook(&["DatasetPublished"]).await;
     let unit = plant.dryer().await;

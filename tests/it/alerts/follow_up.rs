@@ -9,9 +9,12 @@ async fn an_alert_reminds_and_escalates_to_another_channel_unless_it_is_acknowle
     let api = workspace().await;
     let (first_line, _) = api.webhook(&["AlertReminded"]).await;
     let (second_line, _) = api.webhook(&["AlertEscalated"]).await;
-    let (taken, idle, ignored) = (api.dryer().await, api.dryer().await, api.dryer().await);
+    let taken = api.dryer().await;
+    let idle = api.dryer().await;
+    let ignored = api.dryer().await;
     let mut nagging = too_hot();
-    (nagging["remindEverySeconds"], nagging["escalateAfterSeconds"]) = (json!(1), json!(1));
+    nagging["remindEverySeconds"] = json!(1);
+    nagging["escalateAfterSeconds"] = json!(1);
     let mut rules = Vec::new();
     for unit in [&taken, &idle] {
         rules.push((rule(unit, too_hot()).await, &unit.group));
@@ -24,7 +27,8 @@ async fn an_alert_reminds_and_escalates_to_another_channel_unless_it_is_acknowle
     idle.save(&json!({"fuelFlow": 0, "wetFeed": 0, "exhaustTemp": 205})).await;
     assert_eq!(column(&alerts_of(&idle).await, "/state"), json!(["firing"]));
     for (id, group) in rules {
-        (nagging["name"], nagging["groupId"]) = (json!("R"), json!(group));
+        nagging["name"] = json!("R");
+        nagging["groupId"] = json!(group);
         api.put(&format!("alert-rules/{id}"), &nagging).await.expect(200);
     }
 

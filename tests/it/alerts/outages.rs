@@ -7,7 +7,8 @@ use crate::column;
 #[tokio::test]
 async fn a_rule_s_state_survives_a_crash_and_what_waited_meanwhile_still_pages() {
     let (mut cluster, mut node) = Cluster::whole().await;
-    let (firing, pending) = (node.api.dryer().await, node.api.dryer().await);
+    let firing = node.api.dryer().await;
+    let pending = node.api.dryer().await;
     let (receiver, _) = node.api.webhook(&["AlertResolved"]).await;
     let mut slow = too_hot();
     slow["forSeconds"] = json!(100);
@@ -58,7 +59,8 @@ async fn a_breach_that_one_calculator_hands_on_after_another_s_later_run_still_r
     let slow = cluster
         .serve(&["gateway", "accounts", "datasets", "ingest", "runs", "alerts", "dispatcher"])
         .await;
-    let (api, slow) = (&slow.api, cluster.serve(&["calculator"]).await);
+    let api = &slow.api;
+    let slow = cluster.serve(&["calculator"]).await;
     let unit = api.dryer().await;
     let (receiver, _) = api.webhook(&["AlertRaised", "AlertResolved"]).await;
     rule(&unit, too_hot()).await;

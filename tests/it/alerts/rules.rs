@@ -130,7 +130,8 @@ async fn alerts_end_with_their_rule_or_group_and_stay_searchable() {
     unit.save(&exhaust(-3, 210.0)).await;
     receiver.has(1).await;
     let mut terms = unit.api.get(&path).await.expect(200);
-    (terms["name"], terms["severity"]) = (json!("Дымовая труба"), json!("critical"));
+    terms["name"] = json!("Дымовая труба");
+    terms["severity"] = json!("critical");
     unit.api.put(&path, &terms).await.expect(200);
     assert_eq!(unit.api.all("alerts?state=firing", 10).await.len(), 1);
     terms["above"] = json!(205);
@@ -176,7 +177,8 @@ async fn a_rule_that_could_not_work_is_refused_with_its_cause() {
         (json!({"sensors": "all", "silentForSeconds": 60}), "sensors"),
         (json!({}), "metric"),
     ] {
-        (terms["name"], terms["groupId"]) = (json!("R"), json!(unit.group));
+        terms["name"] = json!("R");
+        terms["groupId"] = json!(unit.group);
         unit.api.post("alert-rules", &terms).await.expect_problem(422, cause);
     }
 }

@@ -68,10 +68,11 @@ async fn after_an_outage_and_a_backlog_only_the_device_that_stays_away_is_silent
     until("it has been down for longer than the limit", async || from_now(0) > back_at).await;
 
     // Nothing is computed or judged yet, for longer than the limit again.
-    let (gone, front) =
-        (units.remove(57), ["gateway", "accounts", "datasets", "ingest", "dispatcher"]);
+    let gone = units.remove(57);
+    let front = ["gateway", "accounts", "datasets", "ingest", "dispatcher"];
     let _front = cluster.serve_again(&front).await;
-    let (sending, drain_at) = (keep_sending(units), from_now(LIMIT + 2));
+    let sending = keep_sending(units);
+    let drain_at = from_now(LIMIT + 2);
     until("a backlog has built up", async || from_now(0) > drain_at).await;
     let rest = cluster.serve(ALL_ROLES).await;
 

@@ -61,7 +61,8 @@ impl Deck {
         let mut random =
             TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(); 4].concat());
         let mut victims = [SERVERS.map(Victim::Server), QUEUES.map(Victim::LeaderOf)].concat();
-        let (mut faults, mut links) = (Vec::new(), vec![Link::Redis(0), Link::Redis(1)]);
+        let mut faults = Vec::new();
+        let mut links = vec![Link::Redis(0), Link::Redis(1)];
         for role in ALL_ROLES {
             let replica = random.random_range(0..2);
             victims.push(Victim::Role(role, replica));

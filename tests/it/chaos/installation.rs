@@ -26,7 +26,8 @@ impl Plant {
         let mut servers = host.servers().with_database("chaos").await;
         servers.amqp_url = brokers.balancer.url.clone();
 
-        let (mut cluster, mut balancers) = (Cluster::on(servers), Vec::new());
+        let mut cluster = Cluster::on(servers);
+        let mut balancers = Vec::new();
         let ports: Vec<_> = (0..2 * ALL_ROLES.len()).map(|_| free_port()).collect();
         for (role, ports) in ALL_ROLES.iter().zip(ports.chunks(2)) {
             balancers.push(Mutex::new(cluster.balance(role, ports).await));
@@ -73,7 +74,8 @@ pub fn position(role: &str) -> usize {
 
 /// Ends a private server, and waits until `up` has it running again.
 pub async fn restart(host: &Up, server: &str, by: Signal) {
-    let (ended, servers) = (host.pid_of(server), host.servers());
+    let ended = host.pid_of(server);
+    let servers = host.servers();
     signal(ended, by);
     let port = port_of(if server == "redis" { &servers.redis_url } else { &servers.database_url });
     eventually(&format!("{server} runs again"), async || {

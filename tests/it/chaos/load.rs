@@ -58,10 +58,8 @@ impl Load {
         let watched = api.dryer().await;
         api.create("alert-rules", &json!({"name": "Hot", "groupId": watched.group, "metric": "inputs.exhaustTemp", "above": 150})).await;
         register(api, &["Ping"]).await;
-        let (events, alerts) = (
-            api.webhook(&["Ping"]).await.0,
-            api.webhook(&["AlertRaised", "AlertResolved"]).await.0,
-        );
+        let events = api.webhook(&["Ping"]).await.0;
+        let alerts = api.webhook(&["AlertRaised", "AlertResolved"]).await.0;
         Self {
             api: api.impatient(),
             units,
@@ -110,7 +108,8 @@ impl Load {
     /// The first unit's requests are large enough for the bulk lane.
     async fn sense(&self, unit: usize, least: i64, a_second: u32, is_calm: &Cell<bool>) -> i64 {
         let size = if unit == 0 { 250 } else { 50 };
-        let (mut pace, mut sent) = (interval(Duration::from_secs(size as u64) / a_second), 0);
+        let mut pace = interval(Duration::from_secs(size as u64) / a_second);
+        let mut sent = 0;
         while !is_calm.get() || sent < least {
             pace.tick().await;
             let answer = self
@@ -172,8 +171,9 @@ impl Load {
     }
 
     async fn edit(&self, is_calm: &Cell<bool>) -> u64 {
-        let (path, mut dataset, mut reads) =
-            (format!("datasets/{}", self.dataset), dryer_dataset(), 0);
+        let path = format!("datasets/{}", self.dataset);
+        let mut dataset = dryer_dataset();
+        let mut reads = 0;
         while !is_calm.get() {
             dataset["name"] = json!(format!("Edit {reads}"));
             let written = self

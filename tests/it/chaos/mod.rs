@@ -37,8 +37,10 @@ const LONG: Trial = Trial {
 impl Trial {
     async fn run(self) {
         let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number"));
-        let (plant, began) = (Plant::start(self.brokers).await, Instant::now());
-        let (load, is_calm) = (Load::prepare(&plant.api).await, Cell::new(false));
+        let plant = Plant::start(self.brokers).await;
+        let began = Instant::now();
+        let load = Load::prepare(&plant.api).await;
+        let is_calm = Cell::new(false);
         let deck = Deck::shuffled(seed, self.brokers).deal(self.faults, self.is_complete);
         let storm = async {
             let strikes =

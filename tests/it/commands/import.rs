@@ -46,8 +46,8 @@ fn group() -> Value {
 
 #[tokio::test]
 async fn a_long_file_in_no_order_gives_the_same_balances_imported_and_with_no_server() {
-    let (folder, unit) =
-        (TempDir::new().unwrap(), workspace().await.unit(&dryer_dataset(), group()).await);
+    let folder = TempDir::new().unwrap();
+    let unit = workspace().await.unit(&dryer_dataset(), group()).await;
     let row = |row: i64| {
         let step = row * 7919 % 11_000;
         let lab = if step % 500 == 3 { "51,5" } else { "" };
@@ -81,10 +81,8 @@ async fn a_long_file_in_no_order_gives_the_same_balances_imported_and_with_no_se
     }
     assert!(progress.contains("Sending: 43 %"), "{progress}");
 
-    let (dataset, group) = (
-        file(&folder, "d.json", dryer_dataset().to_string()),
-        file(&folder, "g.json", group().to_string()),
-    );
+    let dataset = file(&folder, "d.json", dryer_dataset().to_string());
+    let group = file(&folder, "g.json", group().to_string());
     let (code, table, said) = outcome(&mut calc(&dataset, &readings, &group));
     assert_eq!((code, table.lines().count()), (0, 11_001), "{said}");
     assert!(
@@ -104,8 +102,8 @@ async fn a_long_file_in_no_order_gives_the_same_balances_imported_and_with_no_se
 
 #[tokio::test]
 async fn a_dry_run_shows_how_a_workbook_binds_and_sends_nothing() {
-    let (folder, unit) =
-        (TempDir::new().unwrap(), workspace().await.unit(&dryer_dataset(), group()).await);
+    let folder = TempDir::new().unwrap();
+    let unit = workspace().await.unit(&dryer_dataset(), group()).await;
     let mut workbook = rust_xlsxwriter::Workbook::new();
     let sheet = workbook.add_worksheet().write_row(0, 0, ["Date", "TT-204", "lab"]).unwrap();
     sheet
@@ -188,7 +186,8 @@ async fn an_import_keeps_stated_units_and_bad_marks_and_needs_a_bound_column() {
 #[tokio::test]
 async fn an_import_waits_out_an_outage() {
     let (_cluster, node) = Cluster::whole().await;
-    let (folder, unit) = (TempDir::new().unwrap(), node.api.dryer().await);
+    let folder = TempDir::new().unwrap();
+    let unit = node.api.dryer().await;
     node.broker.cut();
     let mut importing = Process::spawn(&mut import(
         &unit,

@@ -47,7 +47,8 @@ async fn look_at(browser: &Browser, name: &str, path: &str) {
 #[tokio::test]
 async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work() {
     let up = Up::start(&["--demo"]).await;
-    let (api, browser) = (&up.api, Browser::start(&up.api).await);
+    let api = &up.api;
+    let browser = Browser::start(&up.api).await;
     let link = up
         .process
         .output()
@@ -114,8 +115,8 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
     browser.drag("[data-opens] .nsewdrag", [0.5, 0.5]).await;
     browser.sees("How sure is it?").await;
 
-    let (alert, dataset) =
-        (api.has("alerts", 1).await.remove(0), text(&group("drum")["datasetId"]));
+    let alert = api.has("alerts", 1).await.remove(0);
+    let dataset = text(&group("drum")["datasetId"]);
     let (_receiver, channel) = api.webhook(&["AlertAcknowledged"]).await;
     let delivery = api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);
     let month = json!({"kind": "statement", "groupId": boiler, "from": from_now(-30 * 86_400), "to": from_now(-3600)});

@@ -13,7 +13,8 @@ async fn a_form_does_not_overwrite_another_s_change_unasked_and_keeps_what_was_t
     let (_receiver, channel) = api.webhook(&[]).await;
     let rule = json!({"name": "R", "groupId": unit.group, "metric": "efficiency", "below": 0.5});
     let rule = api.create("alert-rules", &rule).await;
-    let (group, dataset) = (&unit.group, &unit.dataset);
+    let group = &unit.group;
+    let dataset = &unit.dataset;
     let forms = [
         (format!("/units/{group}/setup"), format!("groups/{group}"), "name", "Save"),
         (

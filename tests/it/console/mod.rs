@@ -13,7 +13,8 @@ use harness::{Api, Browser, Servers};
 
 /// A new workspace's admin token, and a browser in which one of its members is signed in.
 async fn signed_in(role: &str) -> (Api, Browser) {
-    let (administrator, api) = (Servers::shared().await.1, crate::workspace().await);
+    let administrator = Servers::shared().await.1;
+    let api = crate::workspace().await;
     let person = administrator.person(&api, role, "Member").await;
     (api, Browser::signed_in(&person).await)
 }

@@ -7,7 +7,8 @@ use crate::{assert_near, number};
 #[tokio::test]
 async fn an_alert_goes_from_its_rule_through_a_failed_delivery_to_its_acknowledgement() {
     let (api, browser) = signed_in("admin").await;
-    let (unit, receiver) = (api.dryer().await, Receiver::start().await);
+    let unit = api.dryer().await;
+    let receiver = Receiver::start().await;
     receiver.answer(400);
     browser.open("/channels").await;
     browser.press("Webhook").await;

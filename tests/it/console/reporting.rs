@@ -5,7 +5,8 @@ use crate::{column, reading};
 
 #[tokio::test]
 async fn a_statement_is_sent_flagged_and_reissued_and_a_run_gets_its_sheet() {
-    let ((api, browser), adapter) = (signed_in("admin").await, Adapter::start("").await);
+    let (api, browser) = signed_in("admin").await;
+    let adapter = Adapter::start("").await;
     let unit = api.dryer().await;
     let run = text(&unit.save(&reading(0, 80.0)).await["runId"]).to_owned();
     browser.press("Reports").await;

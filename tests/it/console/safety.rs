@@ -13,7 +13,8 @@ const MARKUP: &str = "</script><b id=\"ours\">'$(x)</b>";
 async fn users_text_stays_text_on_every_page_that_shows_it() {
     let (api, browser) = signed_in("admin").await;
     let mut dataset = dryer_dataset();
-    (dataset["name"], dataset["comment"]) = (json!(MARKUP), json!(MARKUP));
+    dataset["name"] = json!(MARKUP);
+    dataset["comment"] = json!(MARKUP);
     let unit = api.unit(&dataset, json!({})).await;
     let group = json!({"name": MARKUP, "datasetId": unit.dataset, "bindings": {"fuelFlow": {}, "exhaustO2": {"from": MARKUP, "optional": true}}});
     api.put(&format!("groups/{}", unit.group), &group).await.expect(200);
@@ -59,12 +60,11 @@ async fn users_text_stays_text_on_every_page_that_shows_it() {
 
 #[tokio::test]
 async fn a_form_needs_our_own_page_and_the_role_that_the_api_asks_for() {
-    let (administrator, api) = (Servers::shared().await.1, workspace().await);
+    let administrator = Servers::shared().await.1;
+    let api = workspace().await;
     let foreign = workspace().await.dryer().await;
-    let (engineer, viewer) = (
-        administrator.person(&api, "engineer", "Engineer").await,
-        administrator.person(&api, "viewer", "Viewer").await,
-    );
+    let engineer = administrator.person(&api, "engineer", "Engineer").await;
+    let viewer = administrator.person(&api, "viewer", "Viewer").await;
     let browse = |session: &str, method, path: &str| {
         api.with_token("")
             .request(method, path)

@@ -80,10 +80,8 @@ async fn the_containers_commands_and_variables_do_the_main_job() {
         network.push((host.into(), port_of(url)));
     }
     let container = |name: &str, arguments: &Value| {
-        let (service, own) = (
-            &file["services"][name],
-            [("0.0.0.0:8080".into(), ports[name]), ("0.0.0.0:9090".into(), free_port())],
-        );
+        let service = &file["services"][name];
+        let own = [("0.0.0.0:8080".into(), ports[name]), ("0.0.0.0:9090".into(), free_port())];
         let mapped = |value: &Value| {
             let is_mounted = service["volumes"]
                 .as_array()

@@ -35,10 +35,9 @@ async fn the_base_fits_the_schema_and_its_parts_fit_each_other() {
                 .find(|object| object["kind"] == kind && object["metadata"]["name"] == name)
                 .expect(kind)["spec"]
         };
-        let (pod, labels) = (
-            &spec("Deployment")["template"],
-            json!({"app.kubernetes.io/name": "heatbalance", "app.kubernetes.io/component": role}),
-        );
+        let pod = &spec("Deployment")["template"];
+        let labels =
+            json!({"app.kubernetes.io/name": "heatbalance", "app.kubernetes.io/component": role});
         let spread = &pod["spec"]["topologySpreadConstraints"][0]["labelSelector"];
         for selected in [
             &pod["metadata"]["labels"],

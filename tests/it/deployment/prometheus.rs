@@ -23,8 +23,9 @@ async fn has_data(prometheus: &Api, expression: &str) {
 #[tokio::test]
 #[ignore = "make deployment"]
 async fn every_rule_and_every_panel_finds_its_metrics() {
-    let (mut cluster, port, folder) =
-        (Cluster::new().await, free_port(), tempfile::tempdir().unwrap());
+    let mut cluster = Cluster::new().await;
+    let port = free_port();
+    let folder = tempfile::tempdir().unwrap();
     cluster.variables.push(("HEATBALANCE_METRICS_LISTEN", format!("127.0.0.1:{port}")));
     let node = cluster.serve(ALL_ROLES).await;
     let configuration = json!({
@@ -58,10 +59,8 @@ async fn every_rule_and_every_panel_finds_its_metrics() {
         has_data(&prometheus, &text(&target["expr"]).replace("$__rate_interval", "1m")).await;
     }
 
-    let (rules, manual) = (
-        prometheus.get("rules").await.expect(200),
-        fs::read_to_string(format!("{REPOSITORY}/docs/operations.md")).unwrap(),
-    );
+    let rules = prometheus.get("rules").await.expect(200);
+    let manual = fs::read_to_string(format!("{REPOSITORY}/docs/operations.md")).unwrap();
     for rule in rules["data"]["groups"][0]["rules"].as_array().unwrap() {
         assert!(rule["health"] == "ok" && rule["state"] == "inactive", "{rule}");
         assert!(

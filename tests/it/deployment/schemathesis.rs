@@ -14,8 +14,10 @@ const LAST: &str =
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "make deployment"]
 async fn no_generated_request_gets_a_5xx_or_an_answer_outside_the_schema() {
-    let ((_cluster, node), folder) = (Cluster::whole().await, tempfile::tempdir().unwrap());
-    let (api, unit) = (&node.api, do_the_main_job(&node.api).await);
+    let (_cluster, node) = Cluster::whole().await;
+    let folder = tempfile::tempdir().unwrap();
+    let api = &node.api;
+    let unit = do_the_main_job(&node.api).await;
     let person = api.person(api, "admin", "Admin").await;
     api.post(
         "reports",
@@ -53,7 +55,8 @@ async fn no_generated_request_gets_a_5xx_or_an_answer_outside_the_schema() {
     )
     .unwrap();
 
-    let (not_last, sensors) = (format!("{NEVER}|{LAST}"), "telemetry|write|query");
+    let not_last = format!("{NEVER}|{LAST}");
+    let sensors = "telemetry|write|query";
     let mut failures = Vec::new();
     for (token, filter) in [
         (&unit.sensor.token, ["--include-path-regex", sensors]),

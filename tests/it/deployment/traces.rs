@@ -41,7 +41,8 @@ fn spans(relays: &[Proxy]) -> Vec<Value> {
 #[ignore = "make deployment"]
 async fn one_trace_leads_from_a_post_to_its_notification_and_a_batch_links_to_its_sources() {
     // OpenTelemetry's collector, in a viewer that wants a terminal.
-    let (http, grpc) = (free_port(), free_port());
+    let http = free_port();
+    let grpc = free_port();
     let viewer = format!(
         "stty rows 200 cols 300; exec otel-tui --host 127.0.0.1 --http {http} --grpc {grpc} --disable-internal-metrics"
     );
@@ -55,7 +56,9 @@ async fn one_trace_leads_from_a_post_to_its_notification_and_a_batch_links_to_it
     })
     .await;
 
-    let (mut cluster, mut relays, mut nodes) = (Cluster::new().await, Vec::new(), Vec::new());
+    let mut cluster = Cluster::new().await;
+    let mut relays = Vec::new();
+    let mut nodes = Vec::new();
     for roles in [
         &["accounts", "datasets", "ingest", "alerts", "runs"][..],
         &["gateway", "calculator", "sender", "dispatcher"],

@@ -83,7 +83,8 @@ async fn a_batch_is_one_balance_with_its_charge_taken_whenever_it_arrives() {
         (column(&listed, "/status"), column(&listed, "/to")),
         (json!(["ok", "incomplete"]), json!([time(10 * HOUR), time(20 * HOUR)]))
     );
-    let (batch, mean) = (&listed[0]["result"], steady(&api, 52.0, 104.0).await);
+    let batch = &listed[0]["result"];
+    let mean = steady(&api, 52.0, 104.0).await;
     for figure in [
         "/efficiency",
         "/efficiencyLhv",
@@ -115,8 +116,8 @@ async fn a_gap_leaves_a_batch_incomplete_unless_a_meter_counted_through_it() {
     let api = workspace().await;
     let mut readings = [cycle("A", 0), cycle("B", 10 * HOUR), vec![charge("A", -HOUR)]].concat();
     readings.drain(30..60);
-    let (by_rate, by_meter) =
-        (kiln(&api, json!({})).await, kiln(&api, json!({"from": "meter", "counter": {}})).await);
+    let by_rate = kiln(&api, json!({})).await;
+    let by_meter = kiln(&api, json!({"from": "meter", "counter": {}})).await;
     for unit in [&by_rate, &by_meter] {
         unit.save(&json!(readings)).await;
     }

@@ -30,11 +30,11 @@ async fn an_export_has_every_run_of_the_range_with_the_figures_of_its_json() {
     unit.save(&(0..2300).map(|second| reading(second, 70.0 + second as f64 / 300.0)).collect())
         .await;
     let path = format!("runs?groupId={}&from={}&to={}", unit.group, time(100), time(2100));
-    let (runs, answer) =
-        (unit.api.all(&path, 1000).await, unit.api.get(&format!("{path}&format=csv")).await);
+    let runs = unit.api.all(&path, 1000).await;
+    let answer = unit.api.get(&format!("{path}&format=csv")).await;
     assert_eq!(answer.header("content-disposition"), "attachment; filename=\"runs.csv\"");
-    let (rows, sheet) =
-        (rows(text(&answer.body)), sheet(&unit.api, &format!("{path}&format=xlsx")).await);
+    let rows = rows(text(&answer.body));
+    let sheet = sheet(&unit.api, &format!("{path}&format=xlsx")).await;
     assert_eq!((rows.len(), sheet.height()), (2000, 2001));
     for ((run, row), cells) in runs.iter().zip(&rows).zip(sheet.rows().skip(1)) {
         assert_eq!(

@@ -36,8 +36,8 @@ async fn a_sensor_s_and_a_constant_s_accuracies_give_the_interval() {
 #[tokio::test]
 async fn a_what_if_and_the_savings_are_priced_at_the_measured_hours() {
     let mut dataset = dryer_dataset();
-    (dataset["parameters"]["fuel"], dataset["parameters"]["idleBelow"]) =
-        (json!("methane"), json!(400));
+    dataset["parameters"]["fuel"] = json!("methane");
+    dataset["parameters"]["idleBelow"] = json!(400);
     let unit = workspace()
         .await
         .unit(&dataset, json!({"maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}}}))
@@ -52,7 +52,8 @@ async fn a_what_if_and_the_savings_are_priced_at_the_measured_hours() {
         .post(&run_path(&unit, "what-if").await, &json!({"parameters": {"wallTemp": "99.5 degF"}}))
         .await
         .expect(200);
-    let (before, saved) = (&what_if["before"]["yearly"], &what_if["saved"]);
+    let before = &what_if["before"]["yearly"];
+    let saved = &what_if["saved"];
     assert_eq!(
         (&what_if["hoursPerYear"], &what_if["solvedFor"], &what_if["currency"]),
         (&json!(4380.0), &json!("fuelFlow"), &json!("EUR"))
@@ -192,12 +193,13 @@ async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_re
     );
     unit.api.get(&path).await.expect_problem(422, "a baseline needs 5");
     let hour = |hour: i64| {
-        let (feed, fouling) =
-            (1500 + 200 * (hour % 5), if (10..20).contains(&hour) { 4 } else { 0 });
+        let feed = 1500 + 200 * (hour % 5);
+        let fouling = if (10..20).contains(&hour) { 4 } else { 0 };
         json!({"time": time(hour * HOUR), "wetFeed": feed, "fuelFlow": 20 + 3 * feed / 100 + fouling})
     };
     unit.save(&(0..30).map(hour).collect::<Value>()).await;
-    let (drift, run) = (unit.api.get(&path).await.expect(200), unit.latest().await);
+    let drift = unit.api.get(&path).await.expect(200);
+    let run = unit.latest().await;
     let kwh_in_kg = number(&run["result"]["input"]["fuel"]) / number(&run["inputs"]["fuelFlow"]);
     assert_near(&drift["baseline"]["fixedKw"], 20.0 * kwh_in_kg, 1e-3);
     assert_near(&drift["baseline"]["rSquared"], 1.0, 1e-9);

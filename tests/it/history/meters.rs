@@ -52,8 +52,8 @@ async fn a_coarse_meter_is_steady_and_a_day_s_fuel_is_its_difference_gaps_includ
     unit.save(&totals(seconds.map(|second| (second, (second / 36) as f64)))).await;
     let runs = unit.runs().await;
     let per_cubic_metre = |part: &str| number(runs[90].pointer(part).unwrap()) / 100.0;
-    let (kilograms, kwh) =
-        (per_cubic_metre("/inputs/fuelFlow"), per_cubic_metre("/result/input/fuel"));
+    let kilograms = per_cubic_metre("/inputs/fuelFlow");
+    let kwh = per_cubic_metre("/result/input/fuel");
     assert!((0.7..0.85).contains(&kilograms));
     for run in &runs[90..] {
         assert_eq!(run["status"], "ok");
@@ -74,7 +74,8 @@ async fn power_and_feed_come_from_meters_too_and_a_temperature_does_not() {
     let bindings = json!({"electricPower": {"from": ["a", "b"], "combine": "sum", "unit": "MWh", "counter": {}}, "wetFeed": {"unit": "t", "scale": 0.1, "counter": {}}});
     let unit = api.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
     unit.save(&(0..3).map(|step| json!({"time": time(180 * step), "a": 5.0 + 0.001 * step as f64, "b": 7.0 + 0.002 * step as f64, "wetFeed": 50 + step})).collect()).await;
-    let (run, summary) = (unit.latest().await, unit.summary("").await);
+    let run = unit.latest().await;
+    let summary = unit.summary("").await;
     assert_near(&run["inputs"]["electricPower"], 60.0, 1e-9);
     assert_near(&run["inputs"]["wetFeed"], 2000.0, 1e-9);
     assert_near(&summary["counted"]["electricPower"], 6.0, 1e-9);
@@ -95,12 +96,14 @@ async fn power_and_feed_come_from_meters_too_and_a_temperature_does_not() {
 /// A meter that runs, rests, wraps, drops out and is replaced, beside a probe at other times.
 fn any_history() -> impl Strategy<Value = Vec<Value>> {
     prop::collection::vec((0..8, 1..60_usize), 24).prop_map(|phases| {
-        let (mut total, mut readings) = (900.0_f64, Vec::new());
+        let mut total = 900.0_f64;
+        let mut readings = Vec::new();
         for (phase, length) in phases {
             total = if phase == 0 { (total * 7.0 + 13.0) % 1000.0 } else { total };
             for step in 0..if phase == 1 { length / 8 } else { length } {
                 total = (total + if phase < 4 { f64::from(step as u8 % 3) } else { 0.0 }) % 1000.0;
-                let (second, padding) = (20 * readings.len() as i64, "p".repeat(150));
+                let second = 20 * readings.len() as i64;
+                let padding = "p".repeat(150);
                 readings.push(match (phase, step % 4) {
                     (7, _) | (_, 3) => json!({"time": time(second), "padding": padding}),
                     (1, _) => json!({"time": time(second), "meter": 0}),
@@ -115,7 +118,8 @@ fn any_history() -> impl Strategy<Value = Vec<Value>> {
 #[tokio::test]
 async fn any_order_of_arrival_and_a_recomputation_give_the_same_runs_and_totals() {
     let mut cluster = Cluster::new().await;
-    let (node, _second) = (cluster.serve(ALL_ROLES).await, cluster.serve(&["calculator"]).await);
+    let node = cluster.serve(ALL_ROLES).await;
+    let _second = cluster.serve(&["calculator"]).await;
     let mut seeded = TestRunner::deterministic();
     for counter in [
         json!({"modulus": 1000, "windowSeconds": 120}),
@@ -163,7 +167,8 @@ async fn fuel_inferred_for_a_silent_meter_counts_until_the_meter_tells() {
     let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
     let read = |minute: i64| json!({"time": time(60 * minute), "door": 0, "meter": (minute <= 10).then_some(1000 + minute)});
     unit.save(&(0..120).map(read).collect()).await;
-    let (runs, hour) = (unit.runs().await, format!("to={}", time(3600)));
+    let runs = unit.runs().await;
+    let hour = format!("to={}", time(3600));
     let [by_meter, inferred] = [5, 30].map(|run| number(&runs[run]["result"]["input"]["fuel"]));
     let summary = unit.summary(&hour).await;
     assert_near(&summary["meteredKwh"], by_meter * 10.0 / 60.0, 1e-9);

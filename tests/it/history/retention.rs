@@ -46,7 +46,8 @@ async fn raw_rows(unit: &Unit) -> usize {
 
 #[tokio::test]
 async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_rejected() {
-    let (api, other) = (workspace().await, workspace().await.dryer().await);
+    let api = workspace().await;
+    let other = workspace().await.dryer().await;
     let bindings = json!({"fuelFlow": {"from": "meter", "counter": {}}, "exhaustTemp": {}});
     let unit = api
         .unit(&dryer_dataset(), json!({"timeZone": "Asia/Kathmandu", "bindings": bindings}))
@@ -115,11 +116,12 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
 #[tokio::test]
 async fn a_batch_across_the_horizon_keeps_its_runs_and_its_charge() {
     let api = workspace().await;
-    let (unit, start) = (kiln(&api, json!({})).await, days_ago(30) - 16 * HOUR);
+    let unit = kiln(&api, json!({})).await;
+    let start = days_ago(30) - 16 * HOUR;
     let notes = vec![charge("A", start - 2 * DAY), charge("B", start - DAY)];
     unit.save(&json!([cycle("A", start), cycle("B", start + 10 * HOUR), notes].concat())).await;
-    let (before, path) =
-        (unit.summary("bucket=hour").await, format!("groups/{}/batches", unit.group));
+    let before = unit.summary("bucket=hour").await;
+    let path = format!("groups/{}/batches", unit.group);
     let last = api.all(&path, 10).await.pop().unwrap();
     keep(&api, json!(30)).await;
     until("the first batch is gone", async || unit.runs().await.len() == 120).await;
@@ -146,7 +148,8 @@ async fn a_meter_s_gap_across_the_horizon_is_still_counted_after_a_recomputation
 #[tokio::test]
 async fn a_batch_that_never_ends_has_no_efficiency_and_does_not_stop_retention() {
     let api = workspace().await;
-    let (unit, start) = (kiln(&api, json!({})).await, days_ago(150));
+    let unit = kiln(&api, json!({})).await;
+    let start = days_ago(150);
     unit.save(
         &(0..=150)
             .map(|day| json!({"time": time(start + day * DAY), "batch": 1, "fuelFlow": 50}))
@@ -164,8 +167,10 @@ async fn a_batch_that_never_ends_has_no_efficiency_and_does_not_stop_retention()
 
 #[tokio::test]
 async fn a_new_retention_shows_what_would_go_and_removes_nothing_for_a_week() {
-    let (api, witness) = (workspace().await, workspace().await.dryer().await);
-    let (unit, young) = (api.dryer().await, api.dryer().await);
+    let api = workspace().await;
+    let witness = workspace().await.dryer().await;
+    let unit = api.dryer().await;
+    let young = api.dryer().await;
     let start = days_ago(40);
     unit.save(&(0..500).map(|step| reading(start + step * HOUR, 80.0)).collect()).await;
     young.save(&reading(days_ago(1), 80.0)).await;
@@ -204,7 +209,8 @@ async fn a_new_retention_shows_what_would_go_and_removes_nothing_for_a_week() {
 
 #[tokio::test]
 async fn a_lowering_leaves_the_earlier_setting_in_force_and_each_change_is_mailed_and_audited() {
-    let (api, mail) = (workspace().await, MailServer::start(&[]).await);
+    let api = workspace().await;
+    let mail = MailServer::start(&[]).await;
     let admin = Servers::shared().await.1.person(&api, "admin", "Admin").await;
     api.create("channels", &mail.channel()).await;
     let unit = api.dryer().await;

@@ -43,7 +43,8 @@ async fn a_manual_run_keeps_its_meaning_when_its_dataset_goes() {
 #[tokio::test]
 async fn runs_are_listed_oldest_first_across_groups_and_within_a_range() {
     let api = workspace().await;
-    let (often, seldom) = (api.dryer().await, api.dryer().await);
+    let often = api.dryer().await;
+    let seldom = api.dryer().await;
     api.get(&format!("groups/{}/latest", often.group)).await.expect_problem(404, "none yet");
     often.save(&(0..300).rev().map(|step| reading(step * 2, 80.0)).collect()).await;
     seldom.save(&(0..100).map(|step| reading(step * 7, 80.0)).collect()).await;

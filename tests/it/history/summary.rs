@@ -27,7 +27,8 @@ async fn a_run_holds_until_the_next_or_its_maximum_age_and_gaps_stay_gaps() {
     let total = |which: &[usize], kilowatts: &dyn Fn(&Value) -> f64| {
         which.iter().map(|run| kilowatts(&runs[*run]) * hours[*run]).sum::<f64>()
     };
-    let (ok, all) = (&[0, 1, 3], &[0, 1, 2, 3]);
+    let ok = &[0, 1, 3];
+    let all = &[0, 1, 2, 3];
     let useful = total(ok, &|run| number(&run["efficiency"]) * fuel(run));
     assert_eq!(summary["runs"], 3);
     assert_near(&summary["coverage"], 610.0 / 1210.0, 1e-12);
@@ -57,7 +58,8 @@ async fn inferred_fuel_stands_apart_and_combustion_efficiency_is_weighted_by_fue
         .unit(&dryer_dataset(), json!({"maxAgeSeconds": 360, "bindings": bindings}))
         .await;
     unit.save(&json!([reading(0, 150.0), {"time": time(1000), "exhaustTemp": 90}])).await;
-    let (runs, summary) = (unit.runs().await, unit.summary("").await);
+    let runs = unit.runs().await;
+    let summary = unit.summary("").await;
     assert_near(&summary["meteredKwh"], fuel(&runs[0]) / 10.0, 1e-9);
     assert_near(&summary["inferredKwh"], fuel(&runs[1]) / 10.0, 1e-9);
     let kept: f64 =
@@ -74,7 +76,8 @@ async fn without_a_load_or_a_fuel_meter_there_is_only_combustion_efficiency_by_t
         &json!([{"time": time(0), "exhaustTemp": 150}, {"time": time(100), "exhaustTemp": 250}]),
     )
     .await;
-    let (runs, summary) = (unit.runs().await, unit.summary("").await);
+    let runs = unit.runs().await;
+    let summary = unit.summary("").await;
     assert_eq!((&summary["efficiency"], &summary["inputKwh"]), (&json!(null), &json!(0.0)));
     assert_near(
         &summary["combustionEfficiency"],

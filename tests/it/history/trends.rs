@@ -8,11 +8,10 @@ use crate::{HOUR, assert_alike, assert_near, column, number, reading, time, work
 /// Buckets of an hour are summed from the runs themselves, and the others from the kept days.
 async fn assert_days_follow_the_runs(unit: &Unit) -> Value {
     let range = format!("from={}&to={}", time(HOUR), time(130 * HOUR));
-    let (mut kept, mut scanned) = (
-        unit.summary(&format!("{range}&bucket=day")).await,
-        unit.summary(&format!("{range}&bucket=hour")).await,
-    );
-    (kept["buckets"], scanned["buckets"]) = (Value::Null, Value::Null);
+    let mut kept = unit.summary(&format!("{range}&bucket=day")).await;
+    let mut scanned = unit.summary(&format!("{range}&bucket=hour")).await;
+    kept["buckets"] = Value::Null;
+    scanned["buckets"] = Value::Null;
     assert_alike(&kept, &scanned);
     kept
 }

@@ -75,7 +75,8 @@ async fn influx_import_loads_an_export_with_its_create_database() {
 #[tokio::test]
 async fn the_handshakes_and_every_way_to_give_the_token_work() {
     let unit = workspace().await.dryer().await;
-    let (anyone, token) = (unit.api.with_token(""), &unit.sensor.token);
+    let anyone = unit.api.with_token("");
+    let token = &unit.sensor.token;
     let ping = Answer::of(anyone.request(Method::HEAD, "/ping")).await;
     assert_eq!((ping.status, ping.header("x-influxdb-version")), (204, "1.8.0-heatbalance"));
     anyone.get("/ping?verbose=true").await.expect(200);
@@ -111,11 +112,9 @@ async fn each_route_answers_so_that_its_clients_drop_bad_data_and_retry_an_outag
     let (_cluster, node) = Cluster::whole().await;
     let unit = node.api.dryer().await;
     let token = &unit.sensor.token;
-    let (v1, v2, things) = (
-        format!("/write?p={token}"),
-        format!("/api/v2/write?p={token}"),
-        format!("/api/v1/{token}/telemetry"),
-    );
+    let v1 = format!("/write?p={token}");
+    let v2 = format!("/api/v2/write?p={token}");
+    let things = format!("/api/v1/{token}/telemetry");
     let partial = line(0, 70.0) + "dryer fuelFlow\n";
     let refusals = [
         (&v1, partial.as_str(), 400, "/error", "partial write: line 2: unable to parse"),

@@ -135,7 +135,8 @@ async fn the_same_device_and_time_again_merges_keys_and_the_later_value_wins() {
 async fn old_and_cautious_http_clients_are_heard() {
     let unit = workspace().await.dryer().await;
     let body = |second| reading(second, 80.0).to_string();
-    let (first, rest) = (body(1)[..9].to_owned(), body(1)[9..].to_owned());
+    let first = body(1)[..9].to_owned();
+    let rest = body(1)[9..].to_owned();
     let requests = [
         format!("HTTP/1.0\r\nContent-Length: {}\r\n\r\n{}", body(0).len(), body(0)),
         format!(

@@ -8,13 +8,15 @@ use crate::workspace;
 
 #[tokio::test]
 async fn a_secret_is_encrypted_never_returned_and_never_sent_to_a_new_destination() {
-    let (api, servers) = (workspace().await, Servers::shared().await.0);
-    let (provider, thief) = (Receiver::start().await, Receiver::start().await);
+    let api = workspace().await;
+    let servers = Servers::shared().await.0;
+    let provider = Receiver::start().await;
+    let thief = Receiver::start().await;
     provider.answer_by(|request| (401, format!("no bot at {}", request.path)));
     let draft = json!({"name": "Chat", "kind": "telegram", "botToken": "42:SECRET-OF-THE-BOT", "chatId": -7, "baseUrl": provider.url});
     let mut channel = api.post("channels", &draft).await.expect(201);
-    let (id, path) =
-        (text(&channel["id"]).to_owned(), format!("channels/{}", text(&channel["id"])));
+    let id = text(&channel["id"]).to_owned();
+    let path = format!("channels/{}", text(&channel["id"]));
     channel["name"] = json!("Night shift");
     api.put(&path, &channel).await.expect(200);
     let failed = api.delivery(&test_send(&api, &id, Value::Null).await, "failed").await;
@@ -35,9 +37,10 @@ async fn a_secret_is_encrypted_never_returned_and_never_sent_to_a_new_destinatio
 async fn an_address_that_is_not_listed_is_refused_and_no_redirect_is_followed() {
     let api = workspace().await;
     // Only 127.0.0.1 is listed.
-    let (listed, unlisted) = (Receiver::start().await, Receiver::start_at("127.0.0.2").await);
-    let (port, elsewhere) =
-        (unlisted.url.rsplit(':').next().unwrap().to_owned(), unlisted.url.clone());
+    let listed = Receiver::start().await;
+    let unlisted = Receiver::start_at("127.0.0.2").await;
+    let port = unlisted.url.rsplit(':').next().unwrap().to_owned();
+    let elsewhere = unlisted.url.clone();
     listed.answer_by(move |_| (307, [("location", elsewhere.clone())]));
     let smtp = json!({"name": "C", "kind": "smtp", "host": "127.0.0.2", "port": port.parse::<u16>().unwrap(), "from": "a@plant.example"});
     let hook = |url: &str| json!({"name": "C", "kind": "webhook", "url": url});

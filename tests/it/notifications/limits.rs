@@ -7,8 +7,10 @@ use crate::alerts::{exhaust, rule, too_hot};
 
 #[tokio::test]
 async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets() {
-    let ((_cluster, node), server) = (Cluster::whole().await, MailServer::start(&[]).await);
-    let (api, mut channel) = (&node.api, server.channel());
+    let (_cluster, node) = Cluster::whole().await;
+    let server = MailServer::start(&[]).await;
+    let api = &node.api;
+    let mut channel = server.channel();
     assert_eq!(api.get("admin/dispatch").await.expect(200)["monthlyMailCap"], 10_000);
     let person = api.person(api, "admin", "Shift").await;
     api.has("deliveries?status=held&text=no mail channel", 1).await;
@@ -36,7 +38,8 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
     count("status=held&text=monthly mail cap of 5", 3).await;
     count("status=delivered", 5).await;
 
-    let (unit, mut critical) = (api.dryer().await, too_hot());
+    let unit = api.dryer().await;
+    let mut critical = too_hot();
     critical["severity"] = json!("critical");
     rule(&unit, critical).await;
     rule(&unit, too_hot()).await;

@@ -12,7 +12,8 @@ fn to(address: &str) -> Value {
 
 #[tokio::test]
 async fn smtp_keeps_text_as_text_and_tells_a_refusal_from_a_delay() {
-    let (api, server) = (workspace().await, MailServer::start(&[]).await);
+    let api = workspace().await;
+    let server = MailServer::start(&[]).await;
     let channel = api.create("channels", &server.channel()).await;
     let delivery = send_hostile(&api, &channel, to("shift@plant.example")).await;
     let mail = server.mail("shift@plant.example", "Печь").await;
@@ -39,7 +40,8 @@ async fn smtp_keeps_text_as_text_and_tells_a_refusal_from_a_delay() {
 #[tokio::test]
 async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
     let folder = tempfile::tempdir().unwrap();
-    let (trusted, unknown) = (certify(folder.path(), "trusted"), certify(folder.path(), "unknown"));
+    let trusted = certify(folder.path(), "trusted");
+    let unknown = certify(folder.path(), "unknown");
     let mut cluster = Cluster::new().await;
     cluster.variables.push(("SSL_CERT_FILE", trusted.0.clone()));
     let node = cluster.serve(&["gateway", "accounts", "dispatcher"]).await;
@@ -52,8 +54,10 @@ async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
     ] {
         let server = MailServer::start(arguments).await;
         let mut channel = server.channel();
-        (channel["host"], channel["security"]) = (json!("localhost"), json!(security));
-        (channel["username"], channel["password"]) = (json!("plant"), json!(password));
+        channel["host"] = json!("localhost");
+        channel["security"] = json!(security);
+        channel["username"] = json!("plant");
+        channel["password"] = json!(password);
         let channel = node.api.create("channels", &channel).await;
         test_send(&node.api, &channel, to("shift@plant.example")).await;
         match failure {
@@ -89,7 +93,8 @@ async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
 
 #[tokio::test]
 async fn mailgun() {
-    let (api, provider) = (workspace().await, Receiver::start().await);
+    let api = workspace().await;
+    let provider = Receiver::start().await;
     let channel = json!({"name": "C", "kind": "mailgun", "domain": "mg.plant.example", "apiKey": "key-123456", "from": "Plant <heat@plant.example>", "baseUrl": provider.url});
     let channel = api.create("channels", &channel).await;
     let delivery = send_hostile(&api, &channel, to("shift@plant.example")).await;

@@ -21,7 +21,8 @@ async fn channel_at(api: &Api, provider: &Receiver, mut settings: Value) -> Stri
 
 /// The delivery, and the request that the provider got.
 async fn hostile_through(settings: Value) -> (Value, Received) {
-    let (api, provider) = (workspace().await, Receiver::start().await);
+    let api = workspace().await;
+    let provider = Receiver::start().await;
     let delivery =
         send_hostile(&api, &channel_at(&api, &provider, settings).await, Value::Null).await;
     (api.delivery(&delivery["id"], "delivered").await, provider.received().remove(0))
@@ -29,12 +30,14 @@ async fn hostile_through(settings: Value) -> (Value, Received) {
 
 #[tokio::test]
 async fn a_webhook_verifies_with_the_standard_s_own_library_and_410_disables_it() {
-    let (api, receiver) = (workspace().await, Receiver::start().await);
+    let api = workspace().await;
+    let receiver = Receiver::start().await;
     let created = api
         .post("channels", &json!({"name": "C", "kind": "webhook", "url": receiver.url}))
         .await
         .expect(201);
-    let (id, path) = (text(&created["id"]), format!("channels/{}", text(&created["id"])));
+    let id = text(&created["id"]);
+    let path = format!("channels/{}", text(&created["id"]));
     let shown = api.get(&path).await.expect(200);
     assert_eq!(shown.get("secret"), None);
     api.put(&path, &shown).await.expect(200);
@@ -84,7 +87,8 @@ async fn slack_and_mattermost_get_no_markup_and_no_mention() {
 
 #[tokio::test]
 async fn telegram_follows_a_migrated_chat_and_its_retry_after() {
-    let (api, provider) = (workspace().await, Receiver::start().await);
+    let api = workspace().await;
+    let provider = Receiver::start().await;
     let mut answers = [
         (429, json!({"ok": false, "error_code": 429, "parameters": {"retry_after": 4}})),
         (400, json!({"ok": false, "error_code": 400, "parameters": {"migrate_to_chat_id": -1007}})),
@@ -115,7 +119,8 @@ async fn telegram_follows_a_migrated_chat_and_its_retry_after() {
 
 #[tokio::test]
 async fn moengage() {
-    let (api, provider) = (workspace().await, Receiver::start().await);
+    let api = workspace().await;
+    let provider = Receiver::start().await;
     let admin = Servers::shared().await.1.person(&api, "admin", "Admin").await;
     provider.answer_by(|_| (200, r#"{"status": "success"}"#));
     let channel = channel_at(
@@ -147,10 +152,12 @@ async fn moengage() {
 /// Our own write route reads line protocol as InfluxDB does, and its tests hold it to that.
 #[tokio::test]
 async fn influxdb_gets_one_point_with_the_event_s_time() {
-    let (api, provider) = (workspace().await, Receiver::start().await);
+    let api = workspace().await;
+    let provider = Receiver::start().await;
     let channel = channel_at(&api, &provider, json!({"kind": "influxdb", "url": "MOCK", "org": "A & B", "bucket": "heat", "token": "token-123456"})).await;
     api.create("actions", &json!({"event": "AlertRaised", "channelId": channel})).await;
-    let (unit, mut terms) = (api.dryer().await, too_hot());
+    let unit = api.dryer().await;
+    let mut terms = too_hot();
     terms["name"] = json!("a=b, \"c\" \\");
     rule(&unit, terms).await;
     unit.send(&exhaust(0, 210.5)).await;

@@ -10,7 +10,8 @@ use crate::{column, output_of, workspace};
 
 #[tokio::test]
 async fn web_push_opens_in_a_browser_s_library_and_an_expired_subscription_is_dropped() {
-    let (api, service) = (workspace().await, Receiver::start().await);
+    let api = workspace().await;
+    let service = Receiver::start().await;
     let person = Servers::shared().await.1.person(&api, "viewer", "Shift").await;
     let id = api
         .create(
@@ -63,7 +64,8 @@ async fn web_push_opens_in_a_browser_s_library_and_an_expired_subscription_is_dr
 
 #[tokio::test]
 async fn fcm_signs_in_once_and_drops_only_an_unregistered_token() {
-    let (api, google) = (workspace().await, Receiver::start().await);
+    let api = workspace().await;
+    let google = Receiver::start().await;
     let person = Servers::shared().await.1.person(&api, "admin", "Shift").await;
     let key = tempfile::NamedTempFile::new().unwrap();
     output_of(

@@ -15,13 +15,12 @@ fn seconds_between(earlier: &Value, later: &Value) -> f64 {
 
 #[tokio::test]
 async fn a_delivery_is_tried_seven_times_within_a_day_and_then_only_a_replay_moves_it() {
-    let (api, servers) = (workspace().await, Servers::shared().await.0);
+    let api = workspace().await;
+    let servers = Servers::shared().await.0;
     let (receiver, channel) = api.webhook(&[]).await;
     receiver.answer(503);
-    let (id, old) = (
-        test_send(&api, &channel, Value::Null).await,
-        test_send(&api, &channel, Value::Null).await,
-    );
+    let id = test_send(&api, &channel, Value::Null).await;
+    let old = test_send(&api, &channel, Value::Null).await;
     let set = async |id: &Value, change: &str| {
         servers
             .sql(&format!("UPDATE dispatcher.deliveries SET {change} WHERE id = '{}'", text(id)))
@@ -72,10 +71,8 @@ async fn retry_after_rests_the_channel_and_a_permanent_error_is_not_retried() {
     let first = test_send(&api, &channel, Value::Null).await;
     api.has("deliveries?text=429", 1).await;
     test_send(&api, &channel, Value::Null).await;
-    let (failed, _) = (
-        api.has("deliveries?status=failed", 1).await,
-        api.has("deliveries?status=delivered", 1).await,
-    );
+    let failed = api.has("deliveries?status=failed", 1).await;
+    api.has("deliveries?status=delivered", 1).await;
     let requests = receiver.received();
     assert!(
         requests.len() == 3 && (requests[1].at - requests[0].at).as_secs() >= 4,
@@ -86,12 +83,11 @@ async fn retry_after_rests_the_channel_and_a_permanent_error_is_not_retried() {
 
 #[tokio::test]
 async fn a_dead_channel_delays_no_other_and_an_alert_s_end_follows_its_start() {
-    let (api, servers) = (workspace().await, Servers::shared().await.0);
+    let api = workspace().await;
+    let servers = Servers::shared().await.0;
     register(&api, &["Tick"]).await;
-    let ((dead, _), (alive, channel)) = (
-        api.webhook(&["Tick"]).await,
-        api.webhook(&["Tick", "AlertRaised", "AlertResolved"]).await,
-    );
+    let (dead, _) = api.webhook(&["Tick"]).await;
+    let (alive, channel) = api.webhook(&["Tick", "AlertRaised", "AlertResolved"]).await;
     dead.hang();
     for n in 0..100 {
         emit(&api, "Tick", json!({"n": n})).await;
@@ -134,8 +130,8 @@ async fn two_dispatchers_make_one_delivery_with_one_id_through_a_failure_and_a_c
 
     let mut statuses = [500, 502].into_iter();
     receiver.answer_by(move |_| (statuses.next().unwrap_or(200), ()));
-    let (second, _third) =
-        (cluster.serve(&["dispatcher", "gateway"]).await, cluster.serve(&["dispatcher"]).await);
+    let second = cluster.serve(&["dispatcher", "gateway"]).await;
+    let _third = cluster.serve(&["dispatcher"]).await;
     let delivered = second.api.has("deliveries?status=delivered", 1).await;
     let sent: BTreeSet<_> = receiver
         .received()

@@ -5,10 +5,12 @@ use crate::{column, reading, workspace};
 
 #[tokio::test]
 async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
-    let (operator, admin) = (Servers::shared().await.1, workspace().await);
-    let (unit, engineer) =
-        (admin.dryer().await, operator.person(&admin, "engineer", "Engineer").await);
-    let (path, before) = (format!("datasets/{}", unit.dataset), admin.all("audit", 2).await.len());
+    let operator = Servers::shared().await.1;
+    let admin = workspace().await;
+    let unit = admin.dryer().await;
+    let engineer = operator.person(&admin, "engineer", "Engineer").await;
+    let path = format!("datasets/{}", unit.dataset);
+    let before = admin.all("audit", 2).await.len();
 
     unit.save(&reading(0, 80.0)).await;
     admin.post("calculations", &dryer_dataset()).await.expect(200);
@@ -45,7 +47,8 @@ async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
 
 #[tokio::test]
 async fn a_workspace_sees_whom_the_instance_administrator_lets_in() {
-    let (operator, admin) = (Servers::shared().await.1, workspace().await);
+    let operator = Servers::shared().await.1;
+    let admin = workspace().await;
     let workspace = admin.workspace_id().await;
     for (kind, draft) in [
         ("tokens", json!({"name": "Guest", "role": "viewer", "workspaceId": workspace})),

@@ -16,8 +16,10 @@ use crate::{REPOSITORY, reading};
 
 /// A simulated plant with something of everything that is stored.
 async fn furnish(up: &Up) -> Unit {
-    let (api, mut changed) = (&up.api, dryer_dataset());
-    let (unit, person) = (api.dryer().await, api.person(api, "engineer", "Engineer").await);
+    let api = &up.api;
+    let mut changed = dryer_dataset();
+    let unit = api.dryer().await;
+    let person = api.person(api, "engineer", "Engineer").await;
     api.put("prices", &json!({"currency": "EUR", "fuelPerKwh": 0.05})).await.expect(200);
     unit.save(&(0..20).map(|minute| reading(60 * minute, 78.0 + minute as f64 / 7.0)).collect())
         .await;
@@ -47,7 +49,8 @@ async fn furnish(up: &Up) -> Unit {
 
 /// What the API says of that plant, by path.
 async fn portrait(api: &Api, group: &str) -> Value {
-    let (mut portrait, id) = (Map::new(), |list: &Value| text(&list["items"][0]["id"]).to_owned());
+    let mut portrait = Map::new();
+    let id = |list: &Value| text(&list["items"][0]["id"]).to_owned();
     let first = async |path| id(&api.get(path).await.expect(200));
     let dataset =
         text(&api.get(&format!("groups/{group}")).await.expect(200)["datasetId"]).to_owned();
@@ -106,14 +109,16 @@ fn path_of(folder: &Path) -> &str {
 
 #[tokio::test]
 async fn a_backup_under_load_restores_all_that_was_acknowledged_before_it() {
-    let (mut up, folder) = (Up::start(&[]).await, tempfile::tempdir().unwrap());
-    let (unit, busy) = (furnish(&up).await, up.api.new_workspace().await.dryer().await);
-    let ((receiver, channel), original) =
-        (busy.api.webhook(&[]).await, portrait(&up.api, &unit.group).await);
+    let mut up = Up::start(&[]).await;
+    let folder = tempfile::tempdir().unwrap();
+    let unit = furnish(&up).await;
+    let busy = up.api.new_workspace().await.dryer().await;
+    let (receiver, channel) = busy.api.webhook(&[]).await;
+    let original = portrait(&up.api, &unit.group).await;
 
     // These are still in the queue when the backup begins.
-    let (lock, acknowledged) =
-        (TableLock::take(&up.servers(), "runs.blocks").await, AtomicI64::new(0));
+    let lock = TableLock::take(&up.servers(), "runs.blocks").await;
+    let acknowledged = AtomicI64::new(0);
     let send = async || {
         let first = acknowledged.load(Relaxed);
         busy.send(&(first..first + 10).map(|second| reading(second, 80.0)).collect()).await;
@@ -122,7 +127,8 @@ async fn a_backup_under_load_restores_all_that_was_acknowledged_before_it() {
     for _ in 0..50 {
         send().await;
     }
-    let (before, backup) = (acknowledged.load(Relaxed), folder.path().join("a backup"));
+    let before = acknowledged.load(Relaxed);
+    let backup = folder.path().join("a backup");
     let load = async {
         harness::until("the backup has begun", async || backup.exists()).await;
         drop(lock);
@@ -151,8 +157,10 @@ async fn a_backup_under_load_restores_all_that_was_acknowledged_before_it() {
 
 #[tokio::test]
 async fn a_plant_on_one_machine_moves_to_external_servers() {
-    let (mut up, folder) = (Up::start(&[]).await, tempfile::tempdir().unwrap());
-    let (unit, backup) = (furnish(&up).await, folder.path().join("backup"));
+    let mut up = Up::start(&[]).await;
+    let folder = tempfile::tempdir().unwrap();
+    let unit = furnish(&up).await;
+    let backup = folder.path().join("backup");
     let original = portrait(&up.api, &unit.group).await;
     up.run(&["backup", path_of(&backup)]).await.expect_success();
     up.process.stop(Signal::TERM).await;
@@ -218,7 +226,8 @@ async fn what_each_release_has_stored_opens_whole() {
 #[tokio::test]
 async fn a_damaged_or_unfinished_backup_is_refused_before_anything_is_made() {
     let folder = tempfile::tempdir().unwrap();
-    let (backup, data) = (folder.path().join("backup"), folder.path().join("data"));
+    let backup = folder.path().join("backup");
+    let data = folder.path().join("data");
     let whole = format!("{REPOSITORY}/{FIXTURES}/{}/backup", env!("CARGO_PKG_VERSION"));
     crate::output_of(std::process::Command::new("cp").args(["-r", &whole]).arg(&backup));
     let restore = async |data: &Path| {

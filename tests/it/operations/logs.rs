@@ -10,8 +10,10 @@ async fn the_log_is_json_and_holds_no_secret_or_personal_detail_even_when_things
     cluster.variables =
         vec![("HEATBALANCE_LOG_FORMAT", "json".into()), ("HEATBALANCE_LOG", "debug".into())];
     let mut node = cluster.serve(ALL_ROLES).await;
-    let (api, receiver) = (node.api.clone(), Receiver::start().await);
-    let (unit, person) = (api.dryer().await, api.person(&api, "admin", "Shiftleader").await);
+    let api = node.api.clone();
+    let receiver = Receiver::start().await;
+    let unit = api.dryer().await;
+    let person = api.person(&api, "admin", "Shiftleader").await;
     let anyone = api.with_token("");
     anyone
         .post(&format!("{}/telemetry", unit.sensor.token), &json!({"fuelFlow": 80}))

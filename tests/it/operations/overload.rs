@@ -6,8 +6,8 @@ use crate::alerts::exhaust;
 #[tokio::test]
 async fn while_the_calculator_is_behind_only_the_workspace_that_floods_is_refused() {
     let (cluster, node) = Cluster::whole().await;
-    let (flooder, neighbour) =
-        (node.api.dryer().await, node.api.new_workspace().await.dryer().await);
+    let flooder = node.api.dryer().await;
+    let neighbour = node.api.new_workspace().await.dryer().await;
     let _lock = TableLock::take(&cluster.servers, "calculator.groups").await;
     let padding = "a long label that makes each reading large, so that few of them fill the queue";
     let flood: Value = (0..1000).map(|second| json!({"timestamp": crate::from_now(-second), "values": {"fuelFlow": 80, "note": padding}})).collect();

@@ -37,7 +37,8 @@ async fn assert_whole(units: impl Iterator<Item = Unit>) {
 #[tokio::test]
 async fn a_plant_is_partitioned_with_work_in_its_queues_and_loses_nothing() {
     let (mut cluster, mut whole) = Cluster::whole().await;
-    let (plant, leaving) = (whole.api.new_workspace().await, whole.api.new_workspace().await);
+    let plant = whole.api.new_workspace().await;
+    let leaving = whole.api.new_workspace().await;
     let mut units = join_all((0..12).map(|_| plant.dryer())).await;
     units.push(leaving.dryer().await);
     send_a_third(&units, 0).await;

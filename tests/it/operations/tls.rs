@@ -34,10 +34,10 @@ async fn secure_postgresql(host: &Up, certificate: &str, key: &str) {
 #[tokio::test]
 async fn every_server_is_reached_over_tls_if_it_is_trusted_and_the_gateway_speaks_it() {
     let folder = tempfile::tempdir().unwrap();
-    let ((certificate, key), (unknown, _)) =
-        (certify(folder.path(), "trusted"), certify(folder.path(), "unknown"));
-    let (host, [broker_port, redis_port, gateway_port]) =
-        (Up::start(&[]).await, [(); 3].map(|()| free_port()));
+    let (certificate, key) = certify(folder.path(), "trusted");
+    let (unknown, _) = certify(folder.path(), "unknown");
+    let host = Up::start(&[]).await;
+    let [broker_port, redis_port, gateway_port] = [(); 3].map(|()| free_port());
     let listener = format!(
         "listeners.ssl.1 = 127.0.0.1:{broker_port}\nssl_options.certfile = {certificate}\nssl_options.keyfile = {key}\nssl_options.verify = verify_none\n"
     );

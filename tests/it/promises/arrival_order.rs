@@ -68,8 +68,8 @@ fn expected_inputs(history: &[Sent]) -> Vec<Value> {
 #[tokio::test]
 async fn any_order_any_repeats_and_two_of_each_worker_end_in_the_same_runs() {
     let mut cluster = Cluster::new().await;
-    let (node, _second) =
-        (cluster.serve(ALL_ROLES).await, cluster.serve(&["calculator", "runs"]).await);
+    let node = cluster.serve(ALL_ROLES).await;
+    let _second = cluster.serve(&["calculator", "runs"]).await;
     let bindings: BTreeMap<_, _> =
         SOURCES.iter().map(|(key, max_age, _)| (*key, json!({"maxAgeSeconds": max_age}))).collect();
     let mut seeded = TestRunner::deterministic();

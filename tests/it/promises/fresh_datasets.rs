@@ -46,7 +46,8 @@ impl Replicas {
 #[tokio::test]
 async fn a_hit_needs_no_query_checks_the_workspace_and_is_removed_by_a_write() {
     let replicas = Replicas::start().await;
-    let (api, servers) = (&replicas.reader.api, &replicas.cluster.servers);
+    let api = &replicas.reader.api;
+    let servers = &replicas.cluster.servers;
     assert!((86_000..=86_400).contains(&servers.redis::<i64>(&["TTL", &replicas.key]).await));
     let lock = TableLock::take(servers, "datasets.versions").await;
     replicas.hit(api).await;

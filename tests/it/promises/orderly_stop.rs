@@ -8,9 +8,10 @@ use crate::reading;
 #[tokio::test]
 async fn unstarted_messages_go_back_at_once_and_started_ones_finish() {
     let mut cluster = Cluster::new().await;
-    let (front, mut calculator) =
-        (cluster.serve(WITHOUT_CALCULATOR).await, cluster.serve(&["calculator"]).await);
-    let (unit, servers) = (front.api.dryer().await, &cluster.servers);
+    let front = cluster.serve(WITHOUT_CALCULATOR).await;
+    let mut calculator = cluster.serve(&["calculator"]).await;
+    let unit = front.api.dryer().await;
+    let servers = &cluster.servers;
     let lock = TableLock::take(servers, "calculator.readings").await;
     let started = unit.send(&reading(0, 80.0)).await;
     lock.is_waited_for().await;

@@ -41,8 +41,8 @@ async fn ingest_that_starts_without_accounts_waits_to_learn_who_is_suspended() {
     let front = cluster.serve(&["gateway", "accounts", "datasets"]).await;
     let accounts = cluster.listen_in("accounts").await;
     let mut ingest = cluster.serve_again(&["ingest"]).await;
-    let (open, suspended) =
-        (front.api.dryer().await, front.api.new_workspace().await.dryer().await);
+    let open = front.api.dryer().await;
+    let suspended = front.api.new_workspace().await.dryer().await;
     let suspension = format!("workspaces/{}/suspension", suspended.api.workspace_id().await);
     front.api.post(&suspension, &json!({})).await.expect(200);
     ingest.process.stop(Signal::KILL).await;

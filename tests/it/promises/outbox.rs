@@ -11,7 +11,8 @@ const DATASET_EVENTS: &str = "heatbalance-dataset-events";
 async fn a_change_is_refused_with_its_event_or_survives_with_it() {
     let (mut cluster, mut node) = Cluster::whole().await;
     let unit = node.api.dryer().await;
-    let (dataset, group) = (format!("datasets/{}", unit.dataset), format!("groups/{}", unit.group));
+    let dataset = format!("datasets/{}", unit.dataset);
+    let group = format!("groups/{}", unit.group);
 
     cluster
         .servers
@@ -53,7 +54,8 @@ async fn events_are_published_in_order_and_a_replica_ignores_old_ones() {
     }
 
     let node = cluster.serve(&["gateway", "ingest", "calculator", "runs"]).await;
-    let (mut unit, marker) = (node.api.dryer().await, node.api.dryer().await);
+    let mut unit = node.api.dryer().await;
+    let marker = node.api.dryer().await;
     unit.group = node.api.create("groups", &json!({"name": "Edited", "datasetId": dataset})).await;
     let unit = unit.another_device().await;
     cluster
@@ -78,8 +80,8 @@ async fn events_are_published_in_order_and_a_replica_ignores_old_ones() {
 #[tokio::test]
 async fn another_replica_knows_a_new_device_at_once_and_learns_of_edits_by_itself() {
     let mut cluster = Cluster::new().await;
-    let (first, second) =
-        (cluster.serve(ALL_ROLES).await, cluster.serve(&["gateway", "ingest"]).await);
+    let first = cluster.serve(ALL_ROLES).await;
+    let second = cluster.serve(&["gateway", "ingest"]).await;
     let mut unit = first.api.dryer().await.via(&second.api);
     for second_of_june in 0..10 {
         unit = unit.via(&first.api).another_device().await.via(&second.api);

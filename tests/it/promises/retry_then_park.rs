@@ -27,11 +27,13 @@ fn record(properties: &BasicProperties) -> (i64, String) {
 async fn a_failing_item_is_retried_three_times_and_parked_without_its_batch() {
     let mut cluster = Cluster::new().await;
     let front = cluster.serve(WITHOUT_CALCULATOR).await;
-    let (bad, good) = (front.api.dryer().await, front.api.dryer().await);
-    let (bad_id, good_id) = (bad.send(&reading(0, 80.0)).await, good.send(&reading(0, 80.0)).await);
+    let bad = front.api.dryer().await;
+    let good = front.api.dryer().await;
+    let bad_id = bad.send(&reading(0, 80.0)).await;
+    let good_id = good.send(&reading(0, 80.0)).await;
     let servers = cluster.servers.clone();
-    let ((properties, bad_item), (_, good_item)) =
-        (servers.take(TELEMETRY).await, servers.take(TELEMETRY).await);
+    let (properties, bad_item) = servers.take(TELEMETRY).await;
+    let (_, good_item) = servers.take(TELEMETRY).await;
 
     let calculator = cluster.serve(&["calculator"]).await;
     servers.sql("ALTER TABLE calculator.readings ADD CONSTRAINT not_the_first_group CHECK (group_key <> 1)").await;

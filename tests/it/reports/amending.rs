@@ -6,10 +6,12 @@ use crate::{DAY, assert_near, column, number, reading, time, workspace};
 
 #[tokio::test]
 async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_document() {
-    let (api, adapter, mail) =
-        (workspace().await, Adapter::start("").await, MailServer::start(&[]).await);
+    let api = workspace().await;
+    let adapter = Adapter::start("").await;
+    let mail = MailServer::start(&[]).await;
     let (servers, operator) = Servers::shared().await;
-    let (admin, unit) = (operator.person(&api, "admin", "Admin").await, api.dryer().await);
+    let admin = operator.person(&api, "admin", "Admin").await;
+    let unit = api.dryer().await;
     api.create("channels", &mail.channel()).await;
     set_prices(&api, 0.05).await;
     unit.send(&json!([reading(0, 80.0), reading(2 * DAY, 80.0)])).await;
@@ -39,7 +41,8 @@ async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_docum
     let new =
         text(&api.post(&path, &json!({"reason": "Late data"})).await.expect(202)["id"]).to_owned();
     api.post(&path, &json!({})).await.expect(409);
-    let (reports, exchanges) = (api.has("reports?status=delivered", 3).await, adapter.exchanges());
+    let reports = api.has("reports?status=delivered", 3).await;
+    let exchanges = adapter.exchanges();
     assert_eq!(
         (column(&reports, "/kind"), exchanges.len()),
         (json!(["status", "statement", "statement"]), 3)

@@ -16,8 +16,10 @@ pub fn verify(archive: &Path, further: &[&str]) -> (i32, String) {
 
 #[tokio::test]
 async fn on_a_full_disk_nothing_is_sent_until_there_is_room_and_verify_then_tells_a_cut() {
-    let ((cluster, front, _sender), adapter) = (start().await, Adapter::start("").await);
-    let (unit, archive) = (front.api.dryer().await, cluster.archive.path());
+    let (cluster, front, _sender) = start().await;
+    let adapter = Adapter::start("").await;
+    let unit = front.api.dryer().await;
+    let archive = cluster.archive.path();
     let manifest = archive.join("manifest.jsonl");
     // Every write to it fails as on a full disk.
     std::os::unix::fs::symlink("/dev/full", &manifest).unwrap();

@@ -23,7 +23,8 @@ async fn named_unit() -> Unit {
     let unit = workspace().await.dryer().await;
     let path = format!("groups/{}", unit.group);
     let mut group = unit.api.get(&path).await.expect(200);
-    (group["name"], group["timeZone"]) = (json!(NAME), json!("Asia/Yekaterinburg"));
+    group["name"] = json!(NAME);
+    group["timeZone"] = json!("Asia/Yekaterinburg");
     // So that each reading is followed by a gap.
     group["followsPace"] = json!(false);
     unit.api.put(&path, &group).await.expect(200);

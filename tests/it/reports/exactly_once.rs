@@ -38,7 +38,8 @@ enum Moment {
 async fn with_two_workers_and_a_kill_at_each_moment_the_adapter_logs_one_exchange_for_each_document()
  {
     let (mut cluster, front, mut victim) = start().await;
-    let (adapter, unit) = (Adapter::start("").await, front.api.dryer().await);
+    let adapter = Adapter::start("").await;
+    let unit = front.api.dryer().await;
     let way = Proxy::to(&adapter.api.url).await;
     let request = json!({"destinationId": unit.api.destination(&way.url).await});
     let mut other = cluster.serve(&["sender"]).await;
@@ -89,8 +90,8 @@ async fn with_two_workers_and_a_kill_at_each_moment_the_adapter_logs_one_exchang
     for kind in ["statement", "declaration"].repeat(10) {
         order(&unit, json!({"kind": kind, "destinationId": request["destinationId"]})).await;
     }
-    let (reports, exchanges) =
-        (unit.api.has("reports?status=delivered", 23).await, adapter.exchanges());
+    let reports = unit.api.has("reports?status=delivered", 23).await;
+    let exchanges = adapter.exchanges();
     assert_eq!(
         sorted(column(&exchanges, "/transmissionId")),
         sorted(column(&reports, "/transmissionId"))
@@ -103,8 +104,9 @@ async fn with_two_workers_and_a_kill_at_each_moment_the_adapter_logs_one_exchang
 #[tokio::test]
 async fn on_sigterm_a_started_post_finishes_and_the_rest_stays_in_its_queue() {
     let (cluster, front, mut sender) = start().await;
-    let (adapter, unit, servers) =
-        (Adapter::start("").await, front.api.dryer().await, &cluster.servers);
+    let adapter = Adapter::start("").await;
+    let unit = front.api.dryer().await;
+    let servers = &cluster.servers;
     let way = Proxy::to(&adapter.api.url).await;
     way.hold_from(POST);
     let id = order(&unit, json!({"destinationId": unit.api.destination(&way.url).await})).await;

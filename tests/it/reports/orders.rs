@@ -24,7 +24,8 @@ async fn an_order_that_cannot_be_met_names_its_field() {
 
 #[tokio::test]
 async fn a_schedule_reports_each_month_that_is_over_once_on_the_unit_s_clock() {
-    let (api, zone) = (workspace().await, notation::Zone::named(Some("Asia/Kathmandu")));
+    let api = workspace().await;
+    let zone = notation::Zone::named(Some("Asia/Kathmandu"));
     let unit = api.unit(&dryer_dataset(), json!({"timeZone": zone.name()})).await;
     // An hour ago, since a month is reported that long after its end.
     let mut months = vec![zone.civil(from_now(-3600)).date().first_of_month()];
@@ -43,10 +44,8 @@ async fn a_schedule_reports_each_month_that_is_over_once_on_the_unit_s_clock() {
     api.put(&path, &draft).await.expect(200);
     until("it has gone through them again", is_done).await;
 
-    let (reports, starts) = (
-        api.has("reports?status=ready", 2).await,
-        months.iter().map(|day| zone.start_of(*day)).collect::<Vec<_>>(),
-    );
+    let reports = api.has("reports?status=ready", 2).await;
+    let starts = months.iter().map(|day| zone.start_of(*day)).collect::<Vec<_>>();
     assert_eq!(
         (column(&reports, "/from"), column(&reports, "/to")),
         (json!(starts[1..]), json!(starts[..2]))

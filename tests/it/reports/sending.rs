@@ -11,11 +11,9 @@ use crate::{column, workspace};
 
 #[tokio::test]
 async fn a_dead_destination_delays_no_other_and_a_token_is_sent_and_never_shown() {
-    let (unit, dead, adapter) = (
-        workspace().await.dryer().await,
-        Receiver::start().await,
-        Adapter::start("token-of-the-adapter").await,
-    );
+    let unit = workspace().await.dryer().await;
+    let dead = Receiver::start().await;
+    let adapter = Adapter::start("token-of-the-adapter").await;
     dead.hang();
     let stuck = unit.api.destination(&dead.url).await;
     for _ in 0..8 {
@@ -26,8 +24,8 @@ async fn a_dead_destination_delays_no_other_and_a_token_is_sent_and_never_shown(
     let destination = unit.api.create("destinations", &draft).await;
     for kind in ["statement", "declaration"] {
         let id = order(&unit, json!({"kind": kind, "destinationId": destination})).await;
-        let (report, exchange) =
-            (unit.api.report(&id, "status", "delivered").await, adapter.exchanges().pop().unwrap());
+        let report = unit.api.report(&id, "status", "delivered").await;
+        let exchange = adapter.exchanges().pop().unwrap();
         assert_eq!(
             [&exchange["transmissionId"], &exchange["lane"], &exchange["sha256"]],
             [&report["transmissionId"], &json!(kind), &report["sha256"]]
@@ -42,7 +40,8 @@ async fn a_dead_destination_delays_no_other_and_a_token_is_sent_and_never_shown(
     assert!(
         !json!(unit.api.all("destinations", 10).await).to_string().contains(&adapter.api.token)
     );
-    (draft["url"], draft["token"]) = (json!(dead.url), json!(null));
+    draft["url"] = json!(dead.url);
+    draft["token"] = json!(null);
     unit.api
         .put(&format!("destinations/{destination}"), &draft)
         .await
@@ -52,8 +51,9 @@ async fn a_dead_destination_delays_no_other_and_a_token_is_sent_and_never_shown(
 
 #[tokio::test]
 async fn after_a_doubtful_answer_it_asks_first_and_a_rejection_reaches_its_requester() {
-    let (api, adapter, mail) =
-        (workspace().await, Receiver::start().await, MailServer::start(&[]).await);
+    let api = workspace().await;
+    let adapter = Receiver::start().await;
+    let mail = MailServer::start(&[]).await;
     let person = Servers::shared().await.1.person(&api, "engineer", "Requester").await;
     api.create("channels", &mail.channel()).await;
     let calls = Arc::new(AtomicUsize::new(0));
@@ -85,7 +85,8 @@ async fn after_a_doubtful_answer_it_asks_first_and_a_rejection_reaches_its_reque
 
 #[tokio::test]
 async fn a_refusal_fails_it_and_a_retry_keeps_its_id_and_takes_409_for_arrived() {
-    let (unit, adapter) = (workspace().await.dryer().await, Receiver::start().await);
+    let unit = workspace().await.dryer().await;
+    let adapter = Receiver::start().await;
     let (hook, _) = unit.api.webhook(&["ReportFailed"]).await;
     adapter.answer(403);
     let id = order(&unit, json!({"destinationId": unit.api.destination(&adapter.url).await})).await;
@@ -109,9 +110,11 @@ async fn a_refusal_fails_it_and_a_retry_keeps_its_id_and_takes_409_for_arrived()
 
 #[tokio::test]
 async fn a_unit_s_statements_are_mailed_with_the_document_attached() {
-    let (api, mail, mailgun) =
-        (workspace().await, MailServer::start(&[]).await, Receiver::start().await);
-    let (unit, other) = (api.dryer().await, api.dryer().await);
+    let api = workspace().await;
+    let mail = MailServer::start(&[]).await;
+    let mailgun = Receiver::start().await;
+    let unit = api.dryer().await;
+    let other = api.dryer().await;
     let by_api = json!({"name": "C", "kind": "mailgun", "domain": "mg.plant.example", "apiKey": "key-123456", "from": "heat@plant.example", "baseUrl": mailgun.url});
     for channel in [mail.channel(), by_api] {
         let channel = api.create("channels", &channel).await;
@@ -119,7 +122,8 @@ async fn a_unit_s_statements_are_mailed_with_the_document_attached() {
     }
     api.report(&order(&other, json!({})).await, "status", "ready").await;
     let id = order(&unit, json!({})).await;
-    let (report, name) = (api.report(&id, "status", "ready").await, format!("statement-{id}.json"));
+    let report = api.report(&id, "status", "ready").await;
+    let name = format!("statement-{id}.json");
     assert_eq!(
         mail.mail("buyer@customer.example", "Statement: Unit, 2025-06-01").await["attachments"],
         json!({&name: report["sha256"]})
