@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Encoding, Lane, Message, Queue, ReportId};
+use crate::{Encoding, Message, ReportId};
 
 /// Each has a queue of its own, so that a stuck one delays no other.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,18 +23,6 @@ pub enum ReportLane {
 impl ReportLane {
     pub const ALL: [Self; 4] = [Self::Statement, Self::Declaration, Self::Status, Self::Export];
 }
-
-const fn queue(name: &'static str) -> Queue {
-    Queue { name, exchange: None, consumer: "sender", lane: Lane::Bulk }
-}
-
-/// By lane.
-pub const REPORT_QUEUES: [Queue; 4] = [
-    queue("heatbalance-statement-queue"),
-    queue("heatbalance-declaration-queue"),
-    queue("heatbalance-status-queue"),
-    queue("heatbalance-export-queue"),
-];
 
 /// Take a report one step further. Its row says which.
 #[derive(Serialize, Deserialize)]

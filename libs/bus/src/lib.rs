@@ -1,40 +1,33 @@
 //! The only crate that knows RabbitMQ: topology, publishing, and the one consumer loop.
 
-mod backlog;
-mod census;
-mod consumer;
-mod envelope;
-mod link;
-mod pace;
-mod parked;
-mod partition;
-mod portions;
-mod publisher;
-mod relay;
-mod settle;
-mod topology;
-mod watermark;
+mod admin;
+mod broker;
+mod consume;
+mod publish;
 
 use std::sync::Arc;
 
+pub use admin::parked::{Parked, ParkedAction};
+pub use admin::queue_stats::QueueStats;
 use anyhow::anyhow;
-pub use census::QueueStats;
-pub use consumer::Handler;
+pub use broker::link::QueueFull;
+use broker::partition;
+use consume::consumer;
+pub use consume::handler::Handler;
+use consume::watermark::Reports;
+pub use consume::watermark::watermark;
 use contracts::{Message, Queue};
 use lapin::uri::AMQPUri;
-pub use link::QueueFull;
-pub use parked::{Parked, ParkedAction};
 use platform::Runtime;
 use platform::outbox::Outbox;
-pub use publisher::Publisher;
+pub use publish::publisher::Publisher;
 use tokio::sync::watch;
-pub use watermark::watermark;
 
 #[derive(Clone)]
 pub struct Bus {
     uri: Arc<AMQPUri>,
     runtime: Runtime,
-    reports: Arc<watermark::Reports>,
+    reports: Arc<Reports>,
 }
 
 impl Bus {
@@ -72,6 +65,6 @@ impl Bus {
 
     /// Publishes each event of an outbox to the exchanges that feed its consumers.
     pub fn relay(&self, outbox: Outbox) {
-        relay::start(self, outbox);
+        publish::relay::start(self, outbox);
     }
 }

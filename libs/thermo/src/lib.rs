@@ -3,43 +3,29 @@
 //! [`Parameters::parse`] checks what a user typed, [`Parameters::balance`] computes, and
 //! [`Balance::report`] puts the outcome in words. The equations are in `docs/physics.md`.
 
-mod amounts;
-mod balance;
-mod calculation_type;
-mod cycle;
-mod doubt;
-mod fuel;
-mod gas;
-mod input;
-mod input_set;
+mod inputs;
 pub mod insight;
 mod model;
-mod moment;
-mod nasa7;
-mod parameters;
-mod refusal;
-mod report;
-mod schema;
-mod suggestion;
-mod units;
-mod warning;
-mod water;
+mod outcome;
+mod period;
+mod properties;
 
-pub use balance::{Balance, Item, Items, Method, Side, Status};
-pub use calculation_type::CalculationType;
-pub use cycle::{CHARGE, Cycle};
-pub use doubt::Doubt;
-pub use fuel::{PRESETS, ULTIMATE_PARTS, gas_species};
-pub use input::{Declaration, Fallback, Input};
-pub use input_set::InputSet;
-pub use moment::Load;
-pub use parameters::Parameters;
-pub use refusal::{Conflict, Refusal};
-pub use report::Report;
-pub use schema::ParameterMap;
-pub use suggestion::{Suggestion, words};
-pub use units::{Quantity, Unit};
-pub use warning::Warning;
+pub use inputs::calculation_type::CalculationType;
+pub use inputs::fuel::{PRESETS, ULTIMATE_PARTS, gas_species};
+pub use inputs::input::{Declaration, Fallback, Input};
+pub use inputs::input_set::InputSet;
+pub use inputs::parameter_map::ParameterMap;
+pub use inputs::refusal::{Conflict, Refusal};
+pub use inputs::subsets::CHARGE;
+pub use inputs::suggestion::{Suggestion, words};
+pub use inputs::units::{Quantity, Unit};
+pub use model::parameters::Parameters;
+pub use outcome::balance::{Balance, Item, Items, Method, Side, Status};
+pub use outcome::doubt::Doubt;
+pub use outcome::report::Report;
+pub use outcome::warning::Warning;
+pub use period::cycle::Cycle;
+pub use period::moment::Load;
 
 /// Stored with every run. Raise it when an equation, a default or a preset changes.
 pub const PHYSICS_VERSION: u16 = 1;

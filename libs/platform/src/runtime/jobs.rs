@@ -8,6 +8,8 @@ use std::time::Duration;
 
 use contracts::Timestamp;
 use errors::is_outage;
+use futures_util::TryFutureExt;
+use sqlx::PgPool;
 use tokio::time::{sleep, timeout};
 
 use super::Runtime;
@@ -17,6 +19,7 @@ use crate::RetryPolicy;
 const ROUND_DEADLINE: Duration = Duration::from_secs(60);
 /// Finds what no notification tells of, such as the jobs of a process that has died.
 const FALLBACK_POLL: Duration = Duration::from_secs(5);
+const EXPIRY_PAUSE: Duration = Duration::from_secs(600);
 const AFTER_FAULT: RetryPolicy = RetryPolicy::growing(0.2, 2.0, 30.0);
 
 /// When a queue's next job is due, if that is known. A time in the past starts another round at once.
@@ -81,6 +84,38 @@ impl JobQueue {
         let stopping = runtime.stopping.clone();
         runtime.spawn_worker(name, async move {
             stopping.run_until_cancelled::<_>(rounds).await;
+        });
+    }
+}
+
+impl Runtime {
+    /// A [`JobQueue`] for work that only time makes due.
+    pub fn every<State, Round>(
+        &self,
+        name: &'static str,
+        pause: Duration,
+        state: State,
+        round: impl Fn(State) -> Round + Send + 'static,
+    ) where
+        State: Clone + Send + 'static,
+        Round: Future<Output = anyhow::Result<()>> + Send,
+    {
+        JobQueue::new(name, &[])
+            .polled_every(pause)
+            .start(self, state, move |state| round(state).map_ok(|()| None));
+    }
+
+    /// Runs `remove`, which deletes what has expired, every ten minutes. It gets the present time.
+    pub fn expire<Removal>(
+        &self,
+        name: &'static str,
+        remove: impl Fn(PgPool, Timestamp) -> Removal + Send + 'static,
+    ) where
+        Removal: Future<Output = anyhow::Result<()>> + Send,
+    {
+        let clock = self.clock.clone();
+        self.every(name, EXPIRY_PAUSE, self.database.clone(), move |pool| {
+            remove(pool, clock.now())
         });
     }
 }

@@ -1,29 +1,33 @@
 //! What the services of one process share, and their life cycle.
 
+mod cache;
+mod clock;
+pub mod files;
 mod jobs;
 mod notifications;
 mod replica;
+mod retry;
+pub mod secrets;
+pub mod trace;
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
-use contracts::Timestamp;
-use futures_util::TryFutureExt;
+pub use cache::Cache;
+pub use clock::Clock;
 pub use jobs::{JobQueue, NextDue};
 pub use notifications::Notifications;
 use parking_lot::Mutex;
 pub use replica::{Feed, Replica};
+pub use retry::RetryPolicy;
+use secrets::Keys;
 use sqlx::PgPool;
 use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::Clock;
-use crate::secrets::Keys;
-
-const EXPIRY_PAUSE: Duration = Duration::from_secs(600);
 /// Each holds a connection for its lock while its handler takes another, so the pool must have room for both.
 const EDITS_AT_ONCE: usize = 4;
 
@@ -141,36 +145,6 @@ impl Runtime {
     /// Runs one long job beside its queue's rounds. Shutdown waits for it.
     pub fn spawn_job(&self, job: impl Future<Output = ()> + Send + 'static) {
         self.tasks.spawn(job);
-    }
-
-    /// A [`JobQueue`] for work that only time makes due.
-    pub fn every<State, Round>(
-        &self,
-        name: &'static str,
-        pause: Duration,
-        state: State,
-        round: impl Fn(State) -> Round + Send + 'static,
-    ) where
-        State: Clone + Send + 'static,
-        Round: Future<Output = anyhow::Result<()>> + Send,
-    {
-        JobQueue::new(name, &[])
-            .polled_every(pause)
-            .start(self, state, move |state| round(state).map_ok(|()| None));
-    }
-
-    /// Runs `remove`, which deletes what has expired, every ten minutes. It gets the present time.
-    pub fn expire<Removal>(
-        &self,
-        name: &'static str,
-        remove: impl Fn(PgPool, Timestamp) -> Removal + Send + 'static,
-    ) where
-        Removal: Future<Output = anyhow::Result<()>> + Send,
-    {
-        let clock = self.clock.clone();
-        self.every(name, EXPIRY_PAUSE, self.database.clone(), move |pool| {
-            remove(pool, clock.now())
-        });
     }
 
     /// Waits for the tasks to finish what they started.

@@ -1,6 +1,6 @@
 use serde_json::Value;
 
-use crate::units::Basis;
+use crate::inputs::units::Basis;
 use crate::{CalculationType, Input, InputSet, ParameterMap, Quantity, Refusal, Unit};
 
 /// 95 % of a normal distribution lies within so many standard deviations.

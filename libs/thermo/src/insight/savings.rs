@@ -5,9 +5,9 @@ use utoipa::ToSchema;
 
 use super::{Consumption, Scenario};
 use crate::Input::{self, *};
-use crate::fuel::Form;
+use crate::inputs::fuel::Form;
+use crate::model::parameters::ProbePlace;
 use crate::model::{self, Flue};
-use crate::parameters::ProbePlace;
 use crate::{CalculationType, InputSet, Item, Parameters};
 
 /// K that the exhaust keeps above its dew point, and above what it heats.

@@ -2,8 +2,8 @@
 
 use super::Sheet;
 use crate::Input::*;
-use crate::gas::{AIR, AIR_MOLAR_MASS};
-use crate::water;
+use crate::properties::gas::{AIR, AIR_MOLAR_MASS};
+use crate::properties::water;
 
 const USUAL_HUMIDITY: f64 = 0.007;
 const COLD_RELATIVE_HUMIDITY: f64 = 0.8;

@@ -2,8 +2,9 @@
 
 use super::{Sheet, air};
 use crate::Input::{self, *};
-use crate::gas::{AIR, AIR_MOLAR_MASS, DryGas, WATER_MOLAR_MASS};
-use crate::{Warning, fuel};
+use crate::Warning;
+use crate::inputs::fuel;
+use crate::properties::gas::{AIR, AIR_MOLAR_MASS, DryGas, WATER_MOLAR_MASS};
 
 /// Dry O2 in %. Outside these an analyser is off; above the last, O2 says little about the air.
 const ANALYSER_OFF_BELOW: f64 = 0.1;

@@ -4,10 +4,11 @@ use super::combustion::Draught;
 use super::{HOUR, Sheet, air};
 use crate::CalculationType::Boiler;
 use crate::Input::*;
-use crate::gas::WATER_MOLAR_MASS;
-use crate::parameters::ProbePlace;
-use crate::water::{LIQUID_CP, saturation_pressure, vapour_enthalpy};
-use crate::{Item, Items, fuel};
+use crate::inputs::fuel;
+use crate::model::parameters::ProbePlace;
+use crate::properties::gas::WATER_MOLAR_MASS;
+use crate::properties::water::{LIQUID_CP, saturation_pressure, vapour_enthalpy};
+use crate::{Item, Items};
 
 /// kJ/kmol
 const CO_HEAT: f64 = 282_980.0;

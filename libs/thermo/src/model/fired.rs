@@ -4,7 +4,7 @@ use super::combustion::{self, ANALYSER_OFF_ABOVE, AirMeasure, Analysis, Draught,
 use super::load::Load;
 use super::{HOUR, Idle, Sheet, exhaust};
 use crate::Input::*;
-use crate::fuel::Fuel;
+use crate::inputs::fuel::Fuel;
 use crate::{Balance, CalculationType, Item, Items, Method, Warning};
 
 /// Adds the fuel's side to `balance`, which holds the load, the shell and the other sources.

@@ -3,8 +3,10 @@
 use super::combustion::{AirMeasure, Draught};
 use super::{Sheet, Source, air};
 use crate::Input::*;
-use crate::gas::{AIR_MOLAR_MASS, WATER_MOLAR_MASS};
-use crate::{Balance, Items, Parameters, fuel, water};
+use crate::inputs::fuel;
+use crate::properties::gas::{AIR_MOLAR_MASS, WATER_MOLAR_MASS};
+use crate::properties::water;
+use crate::{Balance, Items, Parameters};
 
 /// The share of SO2 that becomes SO3. Boilers give 1 to 5 %.
 const TO_TRIOXIDE: f64 = 0.03;

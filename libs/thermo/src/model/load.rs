@@ -3,7 +3,7 @@
 use super::{HOUR, Sheet};
 use crate::CalculationType::{Boiler, ChamberKiln, Furnace};
 use crate::Input::{self, *};
-use crate::water::{moisture_enthalpy, saturation_temp, vapour_enthalpy};
+use crate::properties::water::{moisture_enthalpy, saturation_temp, vapour_enthalpy};
 use crate::{Item, Items, Warning};
 
 const MATERIAL: &[Input] =

@@ -6,6 +6,7 @@ mod exhaust;
 mod fired;
 mod flue;
 mod load;
+pub mod parameters;
 mod sheet;
 mod shell;
 mod source;
@@ -19,7 +20,7 @@ pub use shell::left_out;
 pub use source::Source;
 
 use crate::Input::*;
-use crate::parameters::ProbePlace;
+use crate::model::parameters::ProbePlace;
 use crate::{Balance, InputSet, Item, Items, Method, Parameters, Side, Status, Warning};
 
 /// Seconds in an hour: flows are per hour, and heat is in kW.

@@ -5,11 +5,12 @@ use std::borrow::Cow;
 use super::HOUR;
 use super::source::as_fired;
 use crate::Input::{self, *};
-use crate::fuel::Form;
-use crate::gas::{GAS_CONSTANT, ZERO_CELSIUS};
-use crate::parameters::{finite, is_plausible};
-use crate::units::Basis;
-use crate::{CalculationType, Fallback, InputSet, Parameters, Warning, water};
+use crate::inputs::fuel::Form;
+use crate::inputs::units::Basis;
+use crate::model::parameters::{finite, is_plausible};
+use crate::properties::species::{GAS_CONSTANT, ZERO_CELSIUS};
+use crate::properties::water;
+use crate::{CalculationType, Fallback, InputSet, Parameters, Warning};
 
 /// Water at 20 °C, kg/m³. Cooling water has no inlet temperature to take a volume at.
 const COOLING_WATER_DENSITY: f64 = 998.2;

@@ -3,8 +3,8 @@
 use super::{HOUR, Sheet};
 use crate::CalculationType::*;
 use crate::Input::*;
-use crate::gas::ZERO_CELSIUS;
-use crate::water::LIQUID_CP;
+use crate::properties::species::ZERO_CELSIUS;
+use crate::properties::water::LIQUID_CP;
 use crate::{CalculationType, Item, Items};
 
 /// W/(m² K⁴)

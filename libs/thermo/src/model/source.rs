@@ -3,8 +3,8 @@
 use super::{HOUR, Sheet, air};
 use crate::CalculationType::ElectricKiln;
 use crate::Input::{self, *};
-use crate::fuel::{self, Form};
-use crate::gas::AIR_MOLAR_MASS;
+use crate::inputs::fuel::{self, Form};
+use crate::properties::gas::AIR_MOLAR_MASS;
 use crate::{Item, Items};
 
 pub struct Source {

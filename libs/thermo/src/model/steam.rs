@@ -1,7 +1,8 @@
 //! Water and steam at measured conditions, checked against saturation.
 
 use super::Sheet;
-use crate::{Input, Warning, water};
+use crate::properties::water;
+use crate::{Input, Warning};
 
 /// How far below saturation a thermometer may read in saturated steam, K.
 const SATURATION_TOLERANCE: f64 = 5.0;

@@ -1,0 +1,49 @@
+//! What every message has in common: its version, its encoding and its size limits.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::GroupKey;
+
+/// A consumer parks a message of any other version.
+pub const CONTRACT_VERSION: i32 = 1;
+pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
+/// A consumer prefetches by count, so this bounds the readings that stand before a new one.
+pub const LIVE_MESSAGE_ENTRIES: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Encoding {
+    /// One item a message.
+    Json,
+    /// Any number of postcard items, each behind its length.
+    Packed,
+}
+
+impl Encoding {
+    pub fn content_type(self) -> &'static str {
+        match self {
+            Self::Json => "application/json",
+            Self::Packed => "application/vnd.heatbalance.packed",
+        }
+    }
+}
+
+/// The items of one queue.
+pub trait Message: Serialize + DeserializeOwned + Send + Sync + 'static {
+    const TYPES: &[&str];
+    const ENCODING: Encoding;
+
+    fn type_name(&self) -> &'static str {
+        Self::TYPES[0]
+    }
+
+    /// Chooses the partition, in a queue that has several.
+    fn group_key(&self) -> GroupKey {
+        0
+    }
+
+    /// How many readings or runs it holds.
+    fn entries(&self) -> usize {
+        0
+    }
+}

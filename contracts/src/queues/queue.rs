@@ -1,0 +1,119 @@
+//! The name, exchange and consumer of each queue.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Queue {
+    pub name: &'static str,
+    /// The exchange that feeds it, if it carries events.
+    pub exchange: Option<&'static str>,
+    pub lane: Lane,
+    /// The role that consumes it, and the name of that role's schema.
+    pub consumer: &'static str,
+}
+
+impl Queue {
+    /// Whether one process at a time consumes it, with the others standing by.
+    pub fn keeps_order(self) -> bool {
+        self == EVENTS || self == OBSERVATIONS
+    }
+
+    pub fn is_partitioned(self) -> bool {
+        self == self.lane.telemetry_queue() || self == self.lane.save_run_queue()
+    }
+}
+
+/// Each hop has two queues, so that a backfill never stands in front of a live reading.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Lane {
+    Live,
+    /// Large requests, and recomputation.
+    Bulk,
+}
+
+impl Lane {
+    pub const BOTH: [Self; 2] = [Self::Live, Self::Bulk];
+
+    pub const fn telemetry_queue(self) -> Queue {
+        self.queue(
+            ["heatbalance-telemetry-queue", "heatbalance-telemetry-bulk-queue"],
+            "calculator",
+        )
+    }
+
+    pub const fn save_run_queue(self) -> Queue {
+        self.queue(["heatbalance-save-run-queue", "heatbalance-save-run-bulk-queue"], "runs")
+    }
+
+    const fn queue(self, names: [&'static str; 2], consumer: &'static str) -> Queue {
+        Queue { name: names[self as usize], exchange: None, lane: self, consumer }
+    }
+}
+
+pub const DATASET_EVENT_TYPES: &[&str] = &["DatasetPublishedEvent", "DatasetDeletedEvent"];
+
+/// Ingest's copy of the dataset events.
+pub const DATASET_EVENTS: Queue = Queue {
+    name: "heatbalance-dataset-events",
+    exchange: Some("heatbalance-datasets"),
+    consumer: "ingest",
+    lane: Lane::Live,
+};
+
+/// The calculator's copy of the group events.
+pub const GROUP_EVENTS: Queue = Queue {
+    name: "heatbalance-group-events",
+    exchange: Some("heatbalance-groups"),
+    consumer: "calculator",
+    lane: Lane::Live,
+};
+
+/// The dispatcher's copy of the [`crate::Event`]s.
+pub const EVENTS: Queue = Queue {
+    name: "heatbalance-dispatcher-events",
+    exchange: Some("heatbalance-events"),
+    consumer: "dispatcher",
+    lane: Lane::Live,
+};
+
+/// Keeps the replica of users' names in alerts.
+pub const USER_EVENTS: Queue = Queue {
+    name: "heatbalance-user-events",
+    exchange: Some("heatbalance-users"),
+    consumer: "alerts",
+    lane: Lane::Live,
+};
+
+/// What the alert rules judge.
+pub const OBSERVATIONS: Queue = Queue {
+    name: "heatbalance-observation-queue",
+    consumer: "alerts",
+    exchange: None,
+    lane: Lane::Live,
+};
+
+const fn report_queue(name: &'static str) -> Queue {
+    Queue { name, exchange: None, consumer: "sender", lane: Lane::Bulk }
+}
+
+/// By lane.
+pub const REPORT_QUEUES: [Queue; 4] = [
+    report_queue("heatbalance-statement-queue"),
+    report_queue("heatbalance-declaration-queue"),
+    report_queue("heatbalance-status-queue"),
+    report_queue("heatbalance-export-queue"),
+];
+
+pub const ALL_QUEUES: [Queue; 13] = [
+    Lane::Live.telemetry_queue(),
+    Lane::Bulk.telemetry_queue(),
+    Lane::Live.save_run_queue(),
+    Lane::Bulk.save_run_queue(),
+    OBSERVATIONS,
+    DATASET_EVENTS,
+    GROUP_EVENTS,
+    USER_EVENTS,
+    EVENTS,
+    REPORT_QUEUES[0],
+    REPORT_QUEUES[1],
+    REPORT_QUEUES[2],
+    REPORT_QUEUES[3],
+];

@@ -1,0 +1,151 @@
+//! What can be done with parked messages.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use contracts::Queue;
+use lapin::message::Delivery;
+use lapin::options::{BasicAckOptions, BasicGetOptions};
+use lapin::types::{AMQPValue, FieldTable, ShortString};
+use lapin::{BasicProperties, Channel};
+use platform::secrets;
+use serde::{Deserialize, Serialize};
+use tokio::sync::Mutex;
+use tokio::time::{sleep, timeout};
+
+use crate::Bus;
+use crate::broker::link::{self, BROKER, Link};
+use crate::broker::{envelope, topology};
+
+const RETURN_DEADLINE: Duration = Duration::from_secs(2);
+const RETURN_POLL: Duration = Duration::from_millis(10);
+
+/// A message that one caller has in hand is hidden from the next.
+pub static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+
+/// A backup stores it.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Parked {
+    /// From its content, since the parts of a message that are parked apart share its `message_id`.
+    pub id: String,
+    message_id: String,
+    contract_version: Option<i64>,
+    pub type_name: Option<String>,
+    pub content_type: Option<String>,
+    pub created_at: Option<String>,
+    pub cause: Option<String>,
+    pub failures: u32,
+    #[serde(with = "hex")]
+    pub body: Vec<u8>,
+}
+
+#[derive(Clone, Copy)]
+pub enum ParkedAction {
+    Keep,
+    /// Keep this one and those behind it.
+    Stop,
+    Replay,
+    Discard,
+}
+
+impl Parked {
+    fn of(Delivery { properties, data, .. }: &Delivery) -> Self {
+        let text = |value: &Option<ShortString>| value.as_ref().map(ToString::to_string);
+        let message_id = text(properties.message_id()).unwrap_or_default();
+        Self {
+            id: hex::encode(&secrets::hash([message_id.as_bytes(), data].concat())[..8]),
+            type_name: text(properties.kind()),
+            content_type: text(properties.content_type()),
+            created_at: envelope::text_header(properties, "createdAt"),
+            cause: envelope::text_header(properties, "cause"),
+            failures: envelope::failures(properties),
+            body: data.clone(),
+            contract_version: envelope::contract_version(properties),
+            message_id,
+        }
+    }
+
+    fn properties(&self) -> BasicProperties {
+        let text =
+            |text: &Option<String>| text.as_deref().map(|text| AMQPValue::LongString(text.into()));
+        let known = [
+            ("contractVersion", self.contract_version.map(AMQPValue::LongLongInt)),
+            ("createdAt", text(&self.created_at)),
+            ("cause", text(&self.cause)),
+            ("failures", Some(AMQPValue::LongLongInt(self.failures.into()))),
+        ];
+        let mut headers = FieldTable::default();
+        for (name, value) in known {
+            if let Some(value) = value {
+                headers.insert(name.into(), value);
+            }
+        }
+        let short = |text: &Option<String>| ShortString::from(text.as_deref().unwrap_or_default());
+        let properties = BasicProperties::default()
+            .with_delivery_mode(envelope::PERSISTENT)
+            .with_headers(headers);
+        properties
+            .with_message_id(self.message_id.as_str().into())
+            .with_type(short(&self.type_name))
+            .with_content_type(short(&self.content_type))
+    }
+}
+
+async fn waiting(channel: &Channel, name: &str) -> anyhow::Result<u32> {
+    Ok(topology::look_at(channel, name).await.context(BROKER)?.message_count())
+}
+
+impl Bus {
+    /// Parks a message again that [`Self::visit_parked`] has shown elsewhere.
+    pub async fn park_all(
+        &self,
+        queue: Queue,
+        messages: impl IntoIterator<Item = &Parked>,
+    ) -> anyhow::Result<()> {
+        let mut link = Link::new(self, queue);
+        for message in messages {
+            link.publish("", &topology::error_queue(queue), message.properties(), &message.body)
+                .await?;
+        }
+        Ok(())
+    }
+
+    /// Shows `judge` each message that is parked beside `queue` now, oldest first.
+    pub async fn visit_parked(
+        &self,
+        queue: Queue,
+        mut judge: impl FnMut(Parked) -> ParkedAction,
+    ) -> anyhow::Result<()> {
+        let _turn = ONE_AT_A_TIME.lock().await;
+        let (parking, mut link) = (topology::error_queue(queue), Link::new(self, queue));
+        let (connection, watching) = link::connect(self, queue).await?;
+        let taking = connection.create_channel().await.context(BROKER)?;
+        let parked = waiting(&watching, &parking).await?;
+        let mut remaining = parked;
+        for _ in 0..parked {
+            let next = taking.basic_get(parking.as_str().into(), BasicGetOptions::default()).await;
+            let Some(next) = next.context(BROKER)? else { break };
+            match judge(Parked::of(&next.delivery)) {
+                ParkedAction::Keep => continue,
+                ParkedAction::Stop => break,
+                ParkedAction::Discard => {}
+                ParkedAction::Replay => {
+                    let properties = envelope::for_replay(&next.delivery.properties);
+                    link.publish("", queue.name, properties, &next.delivery.data).await?;
+                }
+            }
+            next.delivery.acker.ack(BasicAckOptions::default()).await.context(BROKER)?;
+            remaining -= 1;
+        }
+        // Closing returns what was kept, a moment later. The next caller should find it there.
+        taking.close(200, "".into()).await.context(BROKER)?;
+        let returned = async {
+            while waiting(&watching, &parking).await.is_ok_and(|count| count < remaining) {
+                sleep(RETURN_POLL).await;
+            }
+        };
+        timeout(RETURN_DEADLINE, returned).await.ok();
+        Ok(())
+    }
+}

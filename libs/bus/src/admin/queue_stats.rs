@@ -1,0 +1,102 @@
+//! How full each queue is.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Context;
+use contracts::{ALL_QUEUES, EVENTS, Queue};
+use tokio::sync::Mutex;
+
+use crate::Bus;
+use crate::admin::parked::ONE_AT_A_TIME;
+use crate::broker::link::{self, BROKER, Link};
+use crate::broker::{partition, topology};
+
+const GAUGE_PAUSE: Duration = Duration::from_secs(5);
+
+pub struct QueueStats {
+    pub name: String,
+    /// The one that it is, or stands beside.
+    pub of: Queue,
+    /// Whether it is that one, or a partition of it.
+    pub is_main: bool,
+    /// Those that no consumer holds.
+    pub messages: u32,
+    pub consumers: u32,
+}
+
+impl QueueStats {
+    pub fn is_parking(&self) -> bool {
+        self.name == topology::error_queue(self.of)
+    }
+}
+
+impl Bus {
+    pub async fn queue_stats(&self) -> anyhow::Result<Vec<QueueStats>> {
+        let _turn = ONE_AT_A_TIME.lock().await;
+        let (_connection, channel) = link::connect(self, ALL_QUEUES[0]).await?;
+        let mut queue_stats = Vec::new();
+        for queue in ALL_QUEUES {
+            topology::declare(&self.runtime, &channel, queue).await.context(BROKER)?;
+            let main = partition::names(&self.runtime, queue).map(|name| (name, true));
+            let beside = topology::retry_queues(queue).chain([topology::error_queue(queue)]);
+            for (name, is_main) in Vec::from_iter(main.chain(beside.map(|name| (name, false)))) {
+                let seen = topology::look_at(&channel, &name).await.context(BROKER)?;
+                queue_stats.push(QueueStats {
+                    name,
+                    of: queue,
+                    is_main,
+                    messages: seen.message_count(),
+                    consumers: seen.consumer_count(),
+                });
+            }
+        }
+        Ok(queue_stats)
+    }
+
+    /// Whether a message of one of these waits for its retry.
+    pub async fn has_retries(&self, queues: &[Queue]) -> anyhow::Result<bool> {
+        let (_connection, channel) = link::connect(self, queues[0]).await?;
+        for name in queues.iter().flat_map(|queue| topology::retry_queues(*queue)) {
+            if topology::look_at(&channel, &name).await.context(BROKER)?.message_count() > 0 {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Keeps a gauge of every queue, also of one whose consumers are away.
+    pub fn gauge_queues(&self) {
+        let (link, runtime) = (Arc::new(Mutex::new(Link::new(self, EVENTS))), self.runtime.clone());
+        self.runtime.every(
+            "the gauges of the queues",
+            GAUGE_PAUSE,
+            (link, runtime),
+            |(link, runtime)| {
+                async move {
+                    let mut link = link.lock().await;
+                    for queue in ALL_QUEUES {
+                        let channel = link.channel().await?;
+                        // A queue whose roles have never run is not there.
+                        let Ok(parking) =
+                            topology::look_at(channel, &topology::error_queue(queue)).await
+                        else {
+                            continue;
+                        };
+                        metrics::gauge!("heatbalance_parked_messages", "queue" => queue.name)
+                            .set(parking.message_count());
+                        for name in partition::names(&runtime, queue) {
+                            let (seen, labels) =
+                                (topology::look_at(channel, &name).await?, [("queue", name)]);
+                            metrics::gauge!("heatbalance_queue_messages", &labels)
+                                .set(seen.message_count());
+                            metrics::gauge!("heatbalance_queue_consumers", &labels)
+                                .set(seen.consumer_count());
+                        }
+                    }
+                    Ok(())
+                }
+            },
+        );
+    }
+}

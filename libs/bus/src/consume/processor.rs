@@ -1,0 +1,170 @@
+//! Brings every item of a batch to an end: done, in a retry queue, or parked.
+
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use contracts::Queue;
+use errors::{Outage, is_outage};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use lapin::message::Delivery;
+use platform::{RetryPolicy, trace};
+use tokio::time::{sleep, timeout};
+use tokio_util::task::AbortOnDropHandle;
+use tracing::Instrument;
+
+use crate::broker::link::Link;
+use crate::broker::{envelope, topology};
+use crate::consume::chunks::{self, Piece};
+use crate::{Bus, Handler};
+
+pub struct Settler<H> {
+    bus: Bus,
+    queue: Queue,
+    handler: Arc<H>,
+    link: Link,
+}
+
+impl<H: Handler> Settler<H> {
+    pub fn new(bus: &Bus, queue: Queue, handler: &Arc<H>) -> Self {
+        Self { bus: bus.clone(), queue, handler: handler.clone(), link: Link::new(bus, queue) }
+    }
+
+    /// After `Ok` the batch may be acked. After an error the broker must deliver it again.
+    pub async fn settle(&mut self, batch: &[Delivery]) -> anyhow::Result<()> {
+        let sources = batch
+            .iter()
+            .filter_map(|delivery| envelope::text_header(&delivery.properties, trace::HEADER));
+        let span = trace::follow(format_args!("process {}", self.queue.name), sources);
+        self.settle_items(batch).instrument(span).await
+    }
+
+    async fn settle_items(&mut self, batch: &[Delivery]) -> anyhow::Result<()> {
+        let mut pieces = self.sound_pieces(batch).await?;
+        let portions = chunks::cut(&mut pieces);
+        let work = Vec::from_iter(portions.into_iter().map(|portion| self.faults_in(portion)));
+        let faults = stream::iter(work).buffer_unordered(chunks::AT_ONCE).try_concat().await?;
+        for (piece, fault) in faults {
+            self.retry_or_park(&batch[piece.message], piece.frame, &format!("{fault:#}")).await?;
+        }
+        Ok(())
+    }
+
+    /// Parks what cannot be decoded. The rest is decoded again in its turn, since packed it is far smaller.
+    async fn sound_pieces<'a>(&mut self, batch: &'a [Delivery]) -> anyhow::Result<Vec<Piece<'a>>> {
+        let mut pieces = Vec::new();
+        for (message, delivery) in batch.iter().enumerate() {
+            let frames = match envelope::frames::<H::Item>(delivery) {
+                Ok(frames) => frames,
+                Err(error) => {
+                    self.park(delivery, &delivery.data, &format!("{error:#}")).await?;
+                    continue;
+                }
+            };
+            let mut undecodable: Option<(Vec<u8>, anyhow::Error)> = None;
+            for frame in frames {
+                match envelope::decode::<H::Item>(frame) {
+                    Ok(item) => pieces.push(Piece::new(message, frame, &item)),
+                    Err(error) => undecodable.get_or_insert((Vec::new(), error)).0.extend(frame),
+                }
+            }
+            if let Some((frames, error)) = undecodable {
+                self.park(delivery, &frames, &format!("cannot be decoded: {error:#}")).await?;
+            }
+        }
+        Ok(pieces)
+    }
+
+    /// Halving a step that fails finds the bad items and lets the others through.
+    async fn faults_in<'a>(
+        &self,
+        portion: &[Piece<'a>],
+    ) -> anyhow::Result<Vec<(Piece<'a>, anyhow::Error)>> {
+        let (mut pending, mut faults) = (chunks::steps(portion), Vec::new());
+        pending.reverse();
+        while let Some(part) = pending.pop() {
+            match (self.attempt(part).await?, part) {
+                (None, _) => {}
+                (Some(fault), [piece]) => faults.push((*piece, fault)),
+                (Some(_), _) => {
+                    let (earlier, later) = part.split_at(part.len() / 2);
+                    pending.extend([later, earlier]);
+                }
+            }
+        }
+        Ok(faults)
+    }
+
+    /// The handler's fault, if any. Outages are waited out, unless the process is stopping.
+    async fn attempt(&self, part: &[Piece<'_>]) -> anyhow::Result<Option<anyhow::Error>> {
+        let mut outages = 0;
+        loop {
+            let items = part.iter().map(|piece| envelope::decode(piece.frame));
+            let items = items.collect::<Result<_, _>>()?;
+            // A task of its own, so that portions can be computed on several cores.
+            let handler = self.handler.clone();
+            let handling = async move { handler.handle(items).await }.in_current_span();
+            let handling = AbortOnDropHandle::new(tokio::spawn(handling));
+            let outage = match timeout(H::DEADLINE, handling).await {
+                Ok(Ok(Ok(()))) => return Ok(None),
+                Ok(Ok(Err(error))) if is_outage(&error) => error,
+                Ok(Ok(Err(fault))) => return Ok(Some(fault)),
+                Ok(Err(ended)) if ended.is_panic() => {
+                    return Ok(Some(anyhow!("the handler panicked")));
+                }
+                Ok(Err(cancelled)) => return Err(cancelled.into()),
+                Err(_) if self.bus.runtime.notifications.database_is_reachable() => {
+                    return Ok(Some(anyhow!("the handler took over {} s", H::DEADLINE.as_secs())));
+                }
+                Err(_) => Outage("the database").into(),
+            };
+            outages += 1;
+            if outages == 1 {
+                tracing::warn!("{} is waiting: {outage:#}", self.queue.name);
+            }
+            self.bus
+                .runtime
+                .stopping
+                .run_until_cancelled(sleep(RetryPolicy::OUTAGE.wait_after(outages)))
+                .await
+                .ok_or(outage)?;
+        }
+    }
+
+    async fn retry_or_park(
+        &mut self,
+        delivery: &Delivery,
+        frame: &[u8],
+        cause: &str,
+    ) -> anyhow::Result<()> {
+        let failures = envelope::failures(&delivery.properties).saturating_add(1);
+        if let Some(retry_queue) = topology::retry_queue(self.queue, failures) {
+            tracing::warn!("an item of {} failed and will be retried: {cause}", self.queue.name);
+            return self.copy_to(&retry_queue, delivery, frame, cause).await;
+        }
+        self.park(delivery, frame, cause).await?;
+        if let Err(error) = self.handler.parked(vec![envelope::decode(frame)?], cause).await {
+            tracing::warn!("cannot report a parked item of {}: {error:#}", self.queue.name);
+        }
+        Ok(())
+    }
+
+    async fn park(&mut self, delivery: &Delivery, frame: &[u8], cause: &str) -> anyhow::Result<()> {
+        self.copy_to(&topology::error_queue(self.queue), delivery, frame, cause).await?;
+        tracing::error!("parked an item of {}: {cause}", self.queue.name);
+        metrics::counter!("heatbalance_messages_parked_total", "queue" => self.queue.name)
+            .increment(1);
+        Ok(())
+    }
+
+    async fn copy_to(
+        &mut self,
+        queue: &str,
+        delivery: &Delivery,
+        frame: &[u8],
+        cause: &str,
+    ) -> anyhow::Result<()> {
+        self.link
+            .publish("", queue, envelope::after_failure(&delivery.properties, cause), frame)
+            .await
+    }
+}

@@ -1,0 +1,211 @@
+//! A queue's watermark: the time before which all of its messages have been processed.
+//!
+//! A queue is in order. So when a consumer takes a message, it has finished all of its own that were
+//! confirmed before that one was made. Each consumer writes this time to its service's table
+//! `consumers`, and the queue's watermark is the least of them.
+
+use std::collections::BTreeMap;
+use std::convert::Infallible;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use contracts::{Queue, Timestamp};
+use lapin::Channel;
+use lapin::message::Delivery;
+use parking_lot::Mutex;
+use platform::Runtime;
+use sqlx::{AssertSqlSafe, PgPool};
+use tokio::time::{sleep, timeout};
+use uuid::Uuid;
+
+use crate::Bus;
+use crate::broker::{envelope, partition, topology};
+
+/// Longer than a message takes from the broker into the hand of an idle consumer.
+const PAUSE: Duration = Duration::from_millis(400);
+const REPORT_DEADLINE: Duration = Duration::from_secs(5);
+/// One that has just left still counts, until its messages have reached another.
+const LINGER_SECONDS: f64 = 2.0;
+
+#[derive(Default)]
+pub struct ConsumerWatermark(Mutex<State>);
+
+#[derive(Default)]
+struct State {
+    settled_until: Timestamp,
+    is_busy: bool,
+    /// When the queue was last seen empty, unless a message has come since.
+    empty_at: Option<Timestamp>,
+    consumers: u32,
+    /// When another consumer was seen to have left. What it gave back may lie behind messages that came
+    /// here earlier, but not behind one made after this.
+    doubted_until: Option<Timestamp>,
+}
+
+impl State {
+    fn take(&mut self, made_at: Timestamp) {
+        let settled_until = if self.is_busy { self.settled_until.min(made_at) } else { made_at };
+        (self.settled_until, self.is_busy, self.empty_at) = (settled_until, true, None);
+    }
+
+    /// The time to note, after the broker has counted consumers and waiting messages during `look`.
+    fn review(&mut self, look: Range<Timestamp>, consumers: u32, waiting: u32) -> Timestamp {
+        // Only now, since a message may have been on its way here when the queue was empty.
+        if let Some(empty_at) = self.empty_at {
+            (self.settled_until, self.doubted_until) = (empty_at, None);
+        }
+        self.doubted_until.take_if(|until| *until < self.settled_until);
+        if std::mem::replace(&mut self.consumers, consumers) > consumers {
+            self.doubted_until = Some(look.end);
+        }
+        self.empty_at = (waiting == 0 && !self.is_busy).then_some(look.start);
+        if self.doubted_until.is_some() { Timestamp::EPOCH } else { self.settled_until }
+    }
+}
+
+impl ConsumerWatermark {
+    /// Call it for each message of a batch as it comes, since gathering can outlast [`PAUSE`].
+    pub fn take(&self, delivery: &Delivery) {
+        let made_at = envelope::text_header(&delivery.properties, "createdAt");
+        self.0.lock().take(made_at.and_then(|text| text.parse().ok()).unwrap_or_default());
+    }
+
+    /// Call it when the batch is settled.
+    pub fn end(&self) {
+        self.0.lock().is_busy = false;
+    }
+
+    /// Reports this consumer's watermark for as long as it runs.
+    pub async fn report(
+        &self,
+        bus: &Bus,
+        channel: &Channel,
+        queue: Queue,
+        partition: &str,
+    ) -> Infallible {
+        let clock = &bus.runtime.clock;
+        let id = clock.new_id();
+        let age = metrics::gauge!("heatbalance_queue_age_seconds", "queue" => partition.to_owned());
+        loop {
+            let at = clock.now();
+            let in_hand =
+                Some(self.0.lock()).filter(|state| state.is_busy).map(|state| state.settled_until);
+            age.set(
+                in_hand
+                    .filter(|made_at| *made_at > Timestamp::EPOCH)
+                    .map_or(0.0, |made_at| at.seconds_since(made_at)),
+            );
+            // A report that is left out only makes others wait for the next.
+            if let Ok(Ok(seen)) =
+                timeout(REPORT_DEADLINE, topology::look_at(channel, partition)).await
+            {
+                let consumers = seen.consumer_count();
+                let watermark =
+                    self.0.lock().review(at..clock.now(), consumers, seen.message_count());
+                let report = Report {
+                    schema: queue.consumer,
+                    partition: partition.to_owned(),
+                    watermark,
+                    consumers,
+                    at,
+                };
+                bus.reports.add(&bus.runtime, id, report);
+            }
+            sleep(PAUSE).await;
+        }
+    }
+}
+
+struct Report {
+    schema: &'static str,
+    partition: String,
+    watermark: Timestamp,
+    consumers: u32,
+    at: Timestamp,
+}
+
+/// The newest report of each of this process's consumers, until it is written.
+#[derive(Default)]
+pub struct Reports {
+    unwritten: Mutex<BTreeMap<Uuid, Report>>,
+    writer: OnceLock<()>,
+}
+
+impl Reports {
+    fn add(self: &Arc<Self>, runtime: &Runtime, consumer: Uuid, report: Report) {
+        self.unwritten.lock().insert(consumer, report);
+        self.writer.get_or_init(|| {
+            let state = (self.clone(), runtime.database.clone());
+            runtime.every("the watermarks of the queues", PAUSE, state, write_reports);
+        });
+    }
+}
+
+/// One transaction for all consumers keeps an idle server's database quiet.
+async fn write_reports((reports, pool): (Arc<Reports>, PgPool)) -> anyhow::Result<()> {
+    let reports = std::mem::take(&mut *reports.unwritten.lock());
+    let mut transaction = pool.begin().await?;
+    for (id, Report { schema, partition, watermark, consumers, at }) in reports {
+        let sql = format!(
+            "WITH old AS (DELETE FROM {schema}.consumers WHERE id <> $1 AND noted_at < $5 - interval '1 day')
+             INSERT INTO {schema}.consumers VALUES ($1, $2, $3, $4, $5)
+             ON CONFLICT (id) DO UPDATE SET settled_until = $3, consumers = $4, noted_at = $5"
+        );
+        let write = sqlx::query(AssertSqlSafe(sql)).bind(id).bind(partition).bind(watermark);
+        write.bind(consumers as i32).bind(at).execute(&mut *transaction).await?;
+    }
+    Ok(transaction.commit().await?)
+}
+
+/// Every message of these queues that was confirmed before this time is done, parked, or waiting for
+/// its retry. It is not known for a queue whose messages are handled side by side.
+pub async fn watermark(runtime: &Runtime, queues: &[Queue]) -> sqlx::Result<Timestamp> {
+    let mut least = Timestamp::FAR_FUTURE;
+    for queue in queues {
+        for partition in partition::names(runtime, *queue) {
+            least = least.min(of_partition(runtime, queue.consumer, &partition).await?);
+        }
+    }
+    Ok(least)
+}
+
+async fn of_partition(runtime: &Runtime, schema: &str, partition: &str) -> sqlx::Result<Timestamp> {
+    let sql = format!(
+        "SELECT settled_until, consumers, noted_at FROM {schema}.consumers WHERE queue = $1 ORDER BY noted_at DESC"
+    );
+    let notes: Vec<(Timestamp, i32, Timestamp)> =
+        sqlx::query_as(AssertSqlSafe(sql)).bind(partition).fetch_all(&runtime.database).await?;
+    let Some(&(_, consumers, newest)) = notes.first() else { return Ok(Timestamp::EPOCH) };
+    let recent = notes.partition_point(|(.., at)| newest.seconds_since(*at) < LINGER_SECONDS);
+    let counting = notes.get(..recent.max(consumers as usize)).unwrap_or_default();
+    Ok(counting.iter().map(|(until, ..)| *until).min().unwrap_or_default())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The consumer takes its next message, while the broker has more waiting.
+    fn noted(state: &mut State, at: i64, made_at: i64, consumers: u32) -> i64 {
+        state.is_busy = false;
+        state.take(Timestamp(made_at));
+        state.review(Timestamp(at)..Timestamp(at + 1), consumers, 5).0
+    }
+
+    #[test]
+    fn after_a_consumer_has_left_only_a_later_message_ends_the_doubt() {
+        let mut state = State::default();
+        let rounds = [(20, 10, 2), (30, 11, 1), (40, 31, 1), (50, 32, 1), (60, 12, 1)];
+        let noted =
+            rounds.map(|(at, made_at, consumers)| noted(&mut state, at, made_at, consumers));
+        assert_eq!(noted, [10, 0, 0, 32, 12]);
+    }
+
+    #[test]
+    fn so_does_a_queue_that_stays_empty() {
+        let mut state = State { consumers: 2, ..State::default() };
+        let noted = [10, 20].map(|at| state.review(Timestamp(at)..Timestamp(at + 1), 1, 0).0);
+        assert_eq!(noted, [0, 10]);
+    }
+}

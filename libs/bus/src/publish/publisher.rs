@@ -1,0 +1,289 @@
+//! Group commit: send at once when idle, and gather whatever arrives while a confirm is outstanding.
+
+use std::collections::VecDeque;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use contracts::{Encoding, LIVE_MESSAGE_ENTRIES, Lane, MAX_MESSAGE_BYTES, Message, Queue};
+use futures_util::FutureExt;
+use platform::{Clock, ReadyFlag, trace};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tracing::Instrument;
+
+use crate::Bus;
+use crate::broker::link::{BROKER, Link, QueueFull};
+use crate::broker::{envelope, partition};
+use crate::publish::backlog::Backlog;
+
+/// How long a sender waits without progress, so that a sensor has its 503 within 5 s.
+const PATIENCE: Duration = Duration::from_secs(4);
+const MAX_WAITING_BYTES: usize = 8 << 20;
+/// Small live messages let a consumer prefetch many of them. Only one item alone can be larger.
+const LIVE_MESSAGE_BYTES: usize = 48 << 10;
+const WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
+const ROOM_POLL: Duration = Duration::from_millis(25);
+const IDLE_CHECK: Duration = Duration::from_millis(250);
+
+struct Waiting {
+    frame: Vec<u8>,
+    entries: usize,
+    traceparent: Option<String>,
+    /// Dropped unsent if the publish fails for any other cause.
+    confirmed: oneshot::Sender<Result<(), QueueFull>>,
+    _room: OwnedSemaphorePermit,
+}
+
+struct Partition {
+    waiting: mpsc::UnboundedSender<Waiting>,
+    is_behind: Arc<AtomicBool>,
+}
+
+pub struct Publisher<Item> {
+    partitions: Vec<Partition>,
+    room: Arc<Semaphore>,
+    item: PhantomData<Item>,
+}
+
+impl<Item: Message> Publisher<Item> {
+    pub(crate) fn start(bus: &Bus, queue: Queue) -> Self {
+        const {
+            assert!(
+                matches!(Item::ENCODING, Encoding::Packed),
+                "only packed items can share a message"
+            )
+        };
+        let names = Vec::from_iter(partition::names(&bus.runtime, queue));
+        let count = names.len();
+        let start = |partition| {
+            let (waiting, receiver) = mpsc::unbounded_channel();
+            let backlog = Backlog::new(queue.lane, count);
+            let is_behind = backlog.is_behind.clone();
+            let sender = Sender {
+                link: Link::new(bus, queue),
+                backlog,
+                lane: queue.lane,
+                partition,
+                type_name: Item::TYPES[0],
+                clock: bus.runtime.clock.clone(),
+                ready: bus.runtime.needs("the broker"),
+                failing: false,
+            };
+            // Not stopped by shutdown: requests and batches that are finishing still need it.
+            tokio::spawn(sender.run(receiver));
+            Partition { waiting, is_behind }
+        };
+        Self {
+            partitions: names.into_iter().map(start).collect(),
+            room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)),
+            item: PhantomData,
+        }
+    }
+
+    /// Whether a partition of the queue has consumers, and they are behind.
+    pub fn is_behind(&self) -> bool {
+        self.partitions.iter().any(|partition| partition.is_behind.load(Relaxed))
+    }
+
+    /// Waits a while for them to catch up, and says whether they have.
+    pub async fn has_room_soon(&self) -> bool {
+        let deadline = Instant::now() + WAIT_FOR_ROOM;
+        while self.is_behind() && Instant::now() < deadline {
+            sleep(ROOM_POLL).await;
+        }
+        !self.is_behind()
+    }
+
+    /// Returns once every item is confirmed. After an error, some may have been stored.
+    pub async fn send(&self, items: impl IntoIterator<Item = Item>) -> anyhow::Result<()> {
+        let mut confirms = VecDeque::<oneshot::Receiver<_>>::new();
+        let mut deadline = Instant::now() + PATIENCE;
+        let traceparent = trace::current();
+        for item in items {
+            let frame = envelope::frame(&item)?;
+            ensure!(
+                frame.len() <= MAX_MESSAGE_BYTES,
+                "an item of {} bytes does not fit a message",
+                frame.len()
+            );
+            let room = self.room.clone().acquire_many_owned(frame.len() as u32);
+            let _room = timeout_at(deadline, room).await.context(BROKER)??;
+            // A long request stops at its first failure, and each confirm renews its patience.
+            while let Some(settled) = confirms.front_mut().and_then(FutureExt::now_or_never) {
+                let settled: Result<(), QueueFull> = settled.context(BROKER)?;
+                settled.context(BROKER)?;
+                confirms.pop_front();
+                deadline = Instant::now() + PATIENCE;
+            }
+            let (confirmed, confirm) = oneshot::channel();
+            self.partitions[item.group_key() as usize % self.partitions.len()]
+                .waiting
+                .send(Waiting {
+                    frame,
+                    entries: item.entries(),
+                    traceparent: traceparent.clone(),
+                    confirmed,
+                    _room,
+                })
+                .ok()
+                .context(BROKER)?;
+            confirms.push_back(confirm);
+        }
+        for confirm in confirms {
+            timeout_at(deadline, confirm)
+                .await
+                .context(BROKER)?
+                .context(BROKER)?
+                .context(BROKER)?;
+            deadline = Instant::now() + PATIENCE;
+        }
+        Ok(())
+    }
+}
+
+/// A batch is at most one bulk message, or several live ones.
+fn bodies(batch: &[Waiting], lane: Lane) -> Vec<Vec<u8>> {
+    let (mut bodies, mut entries) = (Vec::<Vec<u8>>::new(), 0);
+    for item in batch {
+        entries += item.entries;
+        let has_room = |body: &&mut Vec<u8>| {
+            let bytes = body.len() + item.frame.len();
+            lane == Lane::Bulk || (bytes <= LIVE_MESSAGE_BYTES && entries <= LIVE_MESSAGE_ENTRIES)
+        };
+        match bodies.last_mut().filter(has_room) {
+            Some(body) => body.extend_from_slice(&item.frame),
+            None => {
+                bodies.push(item.frame.clone());
+                entries = item.entries;
+            }
+        }
+    }
+    bodies
+}
+
+struct Sender {
+    link: Link,
+    backlog: Backlog,
+    lane: Lane,
+    partition: String,
+    type_name: &'static str,
+    clock: Clock,
+    ready: ReadyFlag,
+    failing: bool,
+}
+
+impl Sender {
+    async fn run(mut self, mut receiver: mpsc::UnboundedReceiver<Waiting>) {
+        let mut left_over = None;
+        self.check().await;
+        loop {
+            let first = match left_over.take() {
+                Some(first) => first,
+                None => match timeout(IDLE_CHECK, receiver.recv()).await {
+                    Ok(Some(first)) => first,
+                    Ok(None) => return,
+                    Err(_) => {
+                        self.check().await;
+                        continue;
+                    }
+                },
+            };
+            let (mut bytes, mut batch) = (0, Vec::new());
+            let arrived =
+                std::iter::once(first).chain(std::iter::from_fn(|| receiver.try_recv().ok()));
+            // A sender that gave up has been told to send again.
+            for next in arrived.filter(|waiting| !waiting.confirmed.is_closed()) {
+                bytes += next.frame.len();
+                if bytes > MAX_MESSAGE_BYTES {
+                    left_over = Some(next);
+                    break;
+                }
+                batch.push(next);
+            }
+            if !batch.is_empty() {
+                let sources = batch
+                    .chunk_by(|one, next| one.traceparent == next.traceparent)
+                    .filter_map(|sent| sent[0].traceparent.as_ref());
+                let span = trace::follow(format_args!("publish {}", self.partition), sources);
+                self.publish(batch).instrument(span).await;
+            }
+        }
+    }
+
+    async fn publish(&mut self, batch: Vec<Waiting>) {
+        let bodies = bodies(&batch, self.lane);
+        let messages = Vec::from_iter(bodies.iter().map(|body| {
+            let (id, now) = (self.clock.new_id(), self.clock.now());
+            let properties =
+                envelope::properties(id, self.type_name, Encoding::Packed, now, trace::current());
+            (properties, &body[..])
+        }));
+        let outcome = self.link.publish_all("", &self.partition, messages).await;
+        let is_full = outcome.as_ref().is_err_and(|error| error.is::<QueueFull>());
+        if self.note(outcome) {
+            for waiting in batch {
+                waiting.confirmed.send(Ok(())).ok();
+            }
+            bodies.iter().for_each(|body| self.backlog.add(body.len()));
+            self.check().await;
+        } else {
+            for waiting in batch.into_iter().filter(|_| is_full) {
+                waiting.confirmed.send(Err(QueueFull)).ok();
+            }
+            // Under load, each request would otherwise try a new connection.
+            if !is_full {
+                sleep(IDLE_CHECK).await;
+            }
+        }
+    }
+
+    async fn check(&mut self) {
+        let outcome = async {
+            self.backlog.review(self.link.channel().await?, &self.partition).await;
+            Ok(())
+        };
+        let outcome = outcome.await;
+        self.note(outcome);
+    }
+
+    fn note(&mut self, outcome: anyhow::Result<()>) -> bool {
+        match (&outcome, self.failing) {
+            (Err(error), false) => {
+                tracing::warn!("cannot publish to {}: {error:#}", self.partition)
+            }
+            (Ok(()), true) => tracing::info!("publishing to {} works again", self.partition),
+            _ => {}
+        }
+        self.failing = outcome.is_err();
+        self.ready.set(outcome.is_ok());
+        outcome.is_ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Each item is its bytes and its entries.
+    fn sizes(items: &[(usize, usize)], lane: Lane) -> Vec<usize> {
+        let waiting = |(bytes, entries): &(usize, usize)| Waiting {
+            frame: vec![0; *bytes],
+            entries: *entries,
+            traceparent: None,
+            confirmed: oneshot::channel().0,
+            _room: Arc::new(Semaphore::new(1)).try_acquire_owned().unwrap(),
+        };
+        bodies(&Vec::from_iter(items.iter().map(waiting)), lane).iter().map(Vec::len).collect()
+    }
+
+    #[test]
+    fn a_live_message_is_bounded_in_bytes_and_in_entries() {
+        let items = [(10, 150), (20, 50), (40, 1), (40_000, 1), (90_000, 1), (80, 1)];
+        assert_eq!(sizes(&items, Lane::Live), [30, 40_040, 90_000, 80]);
+        assert_eq!(sizes(&items, Lane::Bulk), [130_150]);
+    }
+}

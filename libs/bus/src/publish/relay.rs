@@ -1,0 +1,54 @@
+//! Publishes an outbox, in order, and removes each event once it is confirmed.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use contracts::{Encoding, Timestamp, queues_for};
+use platform::outbox::Outbox;
+use platform::{JobQueue, NextDue};
+use tokio::sync::Mutex;
+
+use crate::Bus;
+use crate::broker::envelope;
+use crate::broker::link::Link;
+
+struct Relay {
+    bus: Bus,
+    outbox: Outbox,
+    /// By the name of the queue.
+    links: Mutex<HashMap<&'static str, Link>>,
+}
+
+pub fn start(bus: &Bus, outbox: Outbox) {
+    let queue = JobQueue::new("the outbox relay", &[&outbox.table()]);
+    let relay = Relay { bus: bus.clone(), outbox, links: Mutex::default() };
+    queue.start(&bus.runtime, Arc::new(relay), publish_oldest);
+}
+
+async fn publish_oldest(relay: Arc<Relay>) -> anyhow::Result<NextDue> {
+    let Relay { bus, outbox, links } = &*relay;
+    let mut links = links.lock().await;
+    let mut transaction = bus.runtime.database.begin().await?;
+    let unsent = outbox.lock_oldest(&mut transaction).await?;
+    if unsent.is_empty() {
+        return Ok(None);
+    }
+    for event in &unsent {
+        for queue in queues_for(&event.type_name) {
+            let link = links.entry(queue.name).or_insert_with(|| Link::new(bus, *queue));
+            let properties = envelope::properties(
+                event.message_id,
+                &event.type_name,
+                Encoding::Json,
+                event.created_at,
+                event.traceparent.clone(),
+            );
+            let exchange = queue.exchange.unwrap_or_default();
+            link.publish(exchange, queue.name, properties, event.body.as_bytes()).await?;
+        }
+    }
+    outbox.remove(&mut transaction, &unsent).await?;
+    transaction.commit().await?;
+    // More may be waiting.
+    Ok(Some(Timestamp::EPOCH))
+}

@@ -1,0 +1,7 @@
+//! The queue messages that carry readings to the calculator, and runs to the alert rules.
+
+mod observation;
+mod telemetry;
+
+pub use observation::*;
+pub use telemetry::*;

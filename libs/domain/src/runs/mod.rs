@@ -1,0 +1,13 @@
+//! A run, which is one saved heat balance, and what is read from runs.
+
+mod efficiency_window;
+mod metric;
+mod run;
+mod run_body;
+mod sensor_health;
+
+pub use efficiency_window::*;
+pub use metric::Metric;
+pub use run::*;
+pub use run_body::*;
+pub use sensor_health::*;

@@ -1,0 +1,166 @@
+//! Which of a group's inputs are measured, and by which keys.
+
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use thermo::Input;
+use utoipa::ToSchema;
+
+const DEFAULT_WINDOW: i32 = 900;
+const LONGEST_WINDOW: i32 = 86_400;
+
+/// By the name of the input.
+pub type Bindings = IndexMap<String, Binding>;
+
+/// Says that an input is measured. It then never falls back to the dataset's constant.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(expecting = r#"an object such as {"from": "TT-204"}"#)]
+pub struct Binding {
+    /// The key or keys in the readings. By default the input's name. `t_in{dryer,zone=1}` chooses
+    /// among the series of a field by measurement and tags.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from: Option<Keys>,
+    /// By default the input's canonical unit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub unit: Option<String>,
+    /// Needed with several keys.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub combine: Option<Combine>,
+    /// Multiplies the value, before its unit is converted.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub scale: Option<f64>,
+    /// How long a value stays fresh. By default as the group says: for as long as its own pace suggests.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_age_seconds: Option<i32>,
+    /// Without a fresh value, compute without this input instead of being `incomplete`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub optional: Option<bool>,
+    /// The key is a meter's total, and `unit` an amount such as kg, Nm3 or kWh.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub counter: Option<Counter>,
+    /// How far the value may be off, 19 times in 20: `"1.5 %"`, `"2 K"`, `"0.2 points"`, or a number in `unit`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    #[schema(value_type = Option<serde_json::Value>)]
+    pub accuracy: Option<serde_json::Value>,
+    /// Which time a value stands for. By default `instant`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sampling: Option<Sampling>,
+    /// Use the value even where it seems stuck, a spike or against physics. A bad quality flag still counts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub trusted: Option<bool>,
+    /// Further bindings for the same input, such as a file's column beside a PLC's key. The newest
+    /// fresh value serves.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schema(no_recursion)]
+    pub alternatives: Vec<Binding>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Sampling {
+    /// The value at its time.
+    Instant,
+    /// Sent only when it changes. It holds while its device is heard from.
+    OnChange,
+    /// The mean of the span up to the next value, or the amount that flowed in it.
+    Mean,
+    /// The mean of the span since the last value, or the amount that flowed in it.
+    MeanEnding,
+}
+
+impl Sampling {
+    pub fn named(name: &str) -> Option<Self> {
+        serde_json::from_value(name.into()).ok()
+    }
+
+    pub fn is_mean(self) -> bool {
+        matches!(self, Self::Mean | Self::MeanEnding)
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[serde(expecting = r#"an object such as {"modulus": 65536, "maxRate": 400}"#)]
+pub struct Counter {
+    /// The total at which the meter starts again from zero, as it is sent.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub modulus: Option<f64>,
+    /// A step that implies more than this an hour, in `unit`, is a glitch or a new meter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub max_rate: Option<f64>,
+    /// The rate is the increase over this long; by default 900, and at most a day.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub window_seconds: Option<i32>,
+}
+
+impl Counter {
+    pub fn window(&self) -> i32 {
+        self.window_seconds.unwrap_or(DEFAULT_WINDOW)
+    }
+
+    /// The field that is at fault, and why.
+    pub(super) fn fault(&self) -> Option<(&'static str, String)> {
+        let not_positive = |number: Option<f64>| number.is_some_and(|number| number <= 0.0);
+        if not_positive(self.modulus) {
+            Some((".counter.modulus", "give a number above zero".to_owned()))
+        } else if not_positive(self.max_rate) {
+            Some((".counter.maxRate", "give a number above zero".to_owned()))
+        } else {
+            (!(1..=LONGEST_WINDOW).contains(&self.window()))
+                .then(|| (".counter.windowSeconds", format!("give 1 to {LONGEST_WINDOW} seconds")))
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(untagged, expecting = "a key, or an array of keys")]
+pub enum Keys {
+    One(String),
+    Several(Vec<String>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum Combine {
+    /// Of the keys that have a fresh value.
+    Mean,
+    /// Needs a fresh value of every key.
+    Sum,
+}
+
+impl Binding {
+    /// The keys that feed the input called `input`.
+    pub fn keys(&self, input: &str) -> Vec<String> {
+        match &self.from {
+            None => vec![input.to_owned()],
+            Some(Keys::One(key)) => vec![key.clone()],
+            Some(Keys::Several(keys)) => keys.clone(),
+        }
+    }
+
+    /// As it is given, or else the canonical one.
+    pub fn unit_name(&self, input: &str) -> &str {
+        let quantity = Input::named(input).map(|input| input.declaration().quantity).ok();
+        let canonical = quantity.map_or("", |quantity| match self.counter {
+            Some(_) => quantity.amounts().first().copied().unwrap_or_default(),
+            None => quantity.canonical_unit(),
+        });
+        self.unit.as_deref().unwrap_or(canonical)
+    }
+
+    /// Whether it or an alternative can get a value from the keys for which `has` is true.
+    pub fn is_served(&self, input: &str, has: impl Fn(&str) -> bool) -> bool {
+        self.with_alternatives().any(|binding| {
+            let keys = binding.keys(input);
+            match binding.combine {
+                Some(Combine::Sum) => keys.iter().all(|key| has(key)),
+                _ => keys.iter().any(|key| has(key)),
+            }
+        })
+    }
+
+    /// This binding, then each of its alternatives.
+    pub fn with_alternatives(&self) -> impl Iterator<Item = &Self> {
+        std::iter::once(self).chain(&self.alternatives)
+    }
+}

@@ -1,0 +1,179 @@
+//! Checks bindings as a user wrote them, and fills in their defaults.
+
+use contracts::KeyName;
+use thermo::insight::Accuracy;
+use thermo::{Input, InputSet, Parameters, Refusal, Unit};
+
+use crate::{Binding, Bindings, Combine, Counter, Sampling};
+
+pub const MAX_KEY_BYTES: usize = 256;
+pub const DEFAULT_MAX_AGE_SECONDS: i32 = 300;
+const MAX_COMBINED_KEYS: usize = 32;
+const MAX_ALTERNATIVES: usize = 32;
+const LONGEST_MAX_AGE: i32 = 31 * 86_400;
+
+/// A binding that was checked, with its defaults filled in.
+#[derive(Clone, Debug)]
+pub struct BoundInput {
+    pub input: Input,
+    pub keys: Vec<KeyName>,
+    /// With a counter or an amount, of so much an hour.
+    pub unit: Unit,
+    /// Whether the binding names its unit.
+    pub has_unit: bool,
+    /// Whether each value is what flowed in its span.
+    pub is_amount: bool,
+    pub sampling: Option<Sampling>,
+    pub trusted: bool,
+    pub combine: Combine,
+    pub scale: f64,
+    pub max_age_seconds: i32,
+    /// Whether that is the binding's own, and not the group's.
+    pub has_max_age: bool,
+    pub optional: bool,
+    pub accuracy: Option<Accuracy>,
+    pub counter: Option<Counter>,
+}
+
+pub fn check_max_age(seconds: i32) -> Result<i32, String> {
+    if (1..=LONGEST_MAX_AGE).contains(&seconds) {
+        Ok(seconds)
+    } else {
+        Err(format!("give 1 to {LONGEST_MAX_AGE} seconds"))
+    }
+}
+
+/// A group's `maxAgeSeconds` and `followsPace`, from the two as they were given.
+pub fn freshness(max_age: Option<i32>, follows_pace: Option<bool>) -> Result<(i32, bool), String> {
+    let seconds = check_max_age(max_age.unwrap_or(DEFAULT_MAX_AGE_SECONDS))?;
+    Ok((seconds, follows_pace.unwrap_or(max_age.is_none()) && seconds == DEFAULT_MAX_AGE_SECONDS))
+}
+
+impl BoundInput {
+    /// Each binding, followed by its alternatives. A refusal's field starts with the input's name.
+    pub fn all(bindings: &Bindings, group_max_age: i32) -> Result<Vec<Self>, Refusal> {
+        // Sized at once, since it is kept for each group.
+        let mut all = Vec::with_capacity(bindings.len());
+        for (name, binding) in bindings {
+            all.push(Self::new(name, "", binding, group_max_age)?);
+            if binding.alternatives.len() > MAX_ALTERNATIVES {
+                let cause = format!("give at most {MAX_ALTERNATIVES}");
+                return Err(Refusal::new(format!("{name}.alternatives"), cause));
+            }
+            for (index, alternative) in binding.alternatives.iter().enumerate() {
+                let path = format!(".alternatives[{index}]");
+                if !alternative.alternatives.is_empty() || alternative.optional.is_some() {
+                    let cause = "optional and alternatives belong to the input's own binding";
+                    return Err(Refusal::new(format!("{name}{path}"), cause));
+                }
+                let checked = Self::new(name, &path, alternative, group_max_age)?;
+                all.push(Self { optional: binding.optional.unwrap_or(false), ..checked });
+            }
+        }
+        Ok(all)
+    }
+
+    /// The inputs that each run stores for itself: the measured ones, and constants such as a gauge
+    /// pressure whose value may depend on a measured one.
+    pub fn varying(bound: &[Self], constants: &Parameters) -> InputSet {
+        constants.relative() | bound.iter().map(|binding| binding.input).collect()
+    }
+
+    pub fn in_batches(bound: &[Self], constants: &Parameters) -> bool {
+        constants.works_in_batches(Self::varying(bound, constants))
+    }
+
+    /// Refuses the first binding that the dataset's type or constants rule out.
+    pub fn check_fit(bound: &[Self], mut constants: Parameters) -> Result<(), Refusal> {
+        for binding in bound {
+            constants.measure(binding.input, 0.0, &binding.unit);
+            if let Some(conflict) = constants.conflict() {
+                return Err(Refusal::new(binding.input.name(), conflict.to_string()));
+            }
+        }
+        // Only now, since the density or the line's pressure may be a later binding.
+        constants.check_volumes()
+    }
+
+    fn new(name: &str, path: &str, binding: &Binding, group_max_age: i32) -> Result<Self, Refusal> {
+        let refuse = |part: &str, cause: &str| Refusal::new(format!("{name}{path}{part}"), cause);
+        let input = Input::named(name)?;
+        if !input.is_number() {
+            return Err(refuse("", "not a number, so it belongs in the dataset"));
+        }
+        let keys = binding.keys(name);
+        let unfit = |key: &String| {
+            key.is_empty()
+                || key.len() > MAX_KEY_BYTES
+                || key.trim() != key
+                || key.contains(char::is_control)
+        };
+        if keys.is_empty() || keys.len() > MAX_COMBINED_KEYS || keys.iter().any(unfit) {
+            let cause = format!(
+                "give 1 to {MAX_COMBINED_KEYS} keys of 1 to {MAX_KEY_BYTES} bytes, with no space around them"
+            );
+            return Err(refuse(".from", &cause));
+        }
+        if keys.len() > 1 && binding.combine.is_none() {
+            return Err(refuse(".combine", "several keys need mean or sum"));
+        }
+        if binding.scale == Some(0.0) {
+            return Err(refuse(".scale", "0 would make every value zero"));
+        }
+        let quantity = input.declaration().quantity;
+        if let Some(counter) = binding.counter {
+            if quantity.amounts().is_empty() {
+                return Err(refuse(
+                    ".counter",
+                    "only a flow or a power can come from a meter's total",
+                ));
+            }
+            if binding.scale.is_some_and(|scale| scale < 0.0) {
+                return Err(refuse(".scale", "a meter's total cannot count backwards"));
+            }
+            if binding.sampling.is_some_and(Sampling::is_mean) {
+                return Err(refuse(
+                    ".sampling",
+                    "a meter's total is not a mean; give one of the two",
+                ));
+            }
+            if let Some((part, cause)) = counter.fault() {
+                return Err(refuse(part, &cause));
+            }
+        }
+        let names_amount =
+            |unit: &String| quantity.unit(unit).is_err() && quantity.hourly(unit).is_ok();
+        let is_amount =
+            binding.counter.is_none() && binding.unit.as_ref().is_some_and(names_amount);
+        if is_amount && !binding.sampling.is_some_and(Sampling::is_mean) {
+            let cause = "this is an amount, not a rate; add counter if the key is a meter's total, \
+                or sampling (mean or meanEnding) if each value is what flowed in its span";
+            return Err(refuse(".unit", cause));
+        }
+        let unit = match (&binding.unit, binding.counter) {
+            (Some(amount), Some(_)) => quantity.hourly(amount),
+            (Some(amount), None) if is_amount => quantity.hourly(amount),
+            (Some(unit), None) => quantity.unit(unit),
+            (None, _) => Ok(Unit::CANONICAL),
+        };
+        let unit = unit.map_err(|cause| refuse(".unit", &cause))?;
+        let accuracy = binding.accuracy.as_ref().map(|typed| Accuracy::parse(input, typed, &unit));
+        let max_age = binding.max_age_seconds.map_or(Ok(group_max_age), check_max_age);
+        Ok(Self {
+            input,
+            keys: keys.iter().map(KeyName::from).collect(),
+            counter: binding.counter,
+            unit,
+            has_unit: binding.unit.is_some(),
+            is_amount,
+            sampling: binding.sampling,
+            trusted: binding.trusted.unwrap_or(false),
+            has_max_age: binding.max_age_seconds.is_some(),
+            accuracy: accuracy.transpose().map_err(|cause| refuse(".accuracy", &cause))?,
+            combine: binding.combine.unwrap_or(Combine::Mean),
+            scale: binding.scale.unwrap_or(1.0),
+            max_age_seconds: max_age.map_err(|cause| refuse(".maxAgeSeconds", &cause))?,
+            optional: binding.optional.unwrap_or(false),
+        })
+    }
+}

@@ -1,0 +1,7 @@
+//! PostgreSQL: the pool, migrations, and the tables that several services have in their schemas.
+
+pub mod outbox;
+mod pool;
+pub(crate) mod quotas;
+
+pub use pool::{migrate, most_connections, pool};

@@ -1,0 +1,12 @@
+//! The inputs of a balance: their names, units and ranges, and how typed values are read.
+
+pub mod amounts;
+pub mod calculation_type;
+pub mod fuel;
+pub mod input;
+pub mod input_set;
+pub mod parameter_map;
+pub mod refusal;
+pub mod subsets;
+pub mod suggestion;
+pub mod units;

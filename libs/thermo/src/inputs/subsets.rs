@@ -1,0 +1,36 @@
+//! The inputs that describe a kiln's charge, and those that describe the heat sources.
+
+use crate::Input::*;
+use crate::InputSet;
+
+/// What is true of a batch as a whole, and not of a moment in it.
+pub const CHARGE: InputSet = InputSet::of(&[
+    BatchMass,
+    CycleTime,
+    MoistureIn,
+    MoistureOut,
+    MaterialTempIn,
+    MaterialTempOut,
+    MaterialCp,
+    FixtureMass,
+    FixtureCp,
+    FixtureTempRise,
+    LiningMass,
+    LiningCp,
+    LiningTempRise,
+]);
+pub(crate) const SOURCES: InputSet = InputSet::of(&[
+    Fuel,
+    FuelFlow,
+    FuelMoisture,
+    FuelHhv,
+    FuelLhv,
+    FuelDensity,
+    FuelLinePressure,
+    FuelLineTemp,
+    ElectricPower,
+    HeatInput,
+    HeatingSteamFlow,
+    HeatingSteamPressure,
+    CondensateTemp,
+]);

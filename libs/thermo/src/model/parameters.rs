@@ -1,0 +1,265 @@
+//! The inputs of one balance: typed constants, with measured values laid over them.
+
+use serde_json::Value;
+
+use crate::Input::{self, *};
+use crate::inputs::fuel::{self, Form};
+use crate::inputs::units::{Basis, Unit};
+use crate::model::{self, Sheet};
+use crate::{
+    Balance, CHARGE, CalculationType, Conflict, InputSet, Items, ParameterMap, Refusal, Side,
+};
+
+/// An analyser on plain air, or on zero gas, reads a little past the physical range.
+const ANALYSER_DRIFT: f64 = 1.0;
+
+const CONTRADICTIONS: [(Input, Input); 10] = [
+    (WetFeed, BatchMass),
+    (HeatInput, HeatingSteamFlow),
+    (AirTemp, HeatInput),
+    (AirTemp, HeatingSteamFlow),
+    (SteamTemp, SteamQuality),
+    (SteamFlow, WaterFlow),
+    (ReheatFlow, WaterFlow),
+    (WallLoss, WallArea),
+    (WallLoss, WallTemp),
+    (FixtureFlow, FixtureMass),
+];
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum ProbePlace {
+    BeforeRecuperator,
+    AfterRecuperator,
+}
+
+#[derive(Clone, Debug)]
+pub struct Parameters {
+    pub(crate) calculation_type: CalculationType,
+    pub(crate) values: [f64; Input::COUNT],
+    pub(crate) given: InputSet,
+    /// Given, but in a unit that needs another input: a gauge pressure, a volume, or fuel as heat.
+    pub(crate) relative: InputSet,
+    /// Of the values that are `relative`.
+    pub(crate) bases: [Basis; Input::COUNT],
+    /// Given in principle, by a sensor that has no fresh value.
+    pub(crate) stale: InputSet,
+    /// Noted as they are set, so that a constant is checked once and not in every balance.
+    pub(crate) out_of_range: InputSet,
+    pub(crate) fuel: Option<fuel::Fuel>,
+    pub(crate) exhaust_at: Option<ProbePlace>,
+    pub(crate) in_batch: bool,
+}
+
+pub(crate) fn finite(value: f64) -> f64 {
+    if value.is_nan() { f64::MAX } else { value.clamp(f64::MIN, f64::MAX) }
+}
+
+pub(crate) fn is_plausible(input: Input, value: f64) -> bool {
+    let range = input.declaration();
+    let drift = if matches!(input, ExhaustO2 | ExhaustO2Wet) { ANALYSER_DRIFT } else { 0.0 };
+    (range.min - drift..=range.max + drift).contains(&value)
+}
+
+impl Parameters {
+    pub fn empty(calculation_type: CalculationType) -> Self {
+        Self {
+            calculation_type,
+            values: [0.0; Input::COUNT],
+            given: InputSet::default(),
+            relative: InputSet::default(),
+            bases: [Basis::Canonical; Input::COUNT],
+            stale: InputSet::default(),
+            out_of_range: InputSet::default(),
+            fuel: None,
+            exhaust_at: None,
+            in_batch: false,
+        }
+    }
+
+    /// Checks typed constants. What they leave out is no error: the balance names it as missing.
+    pub fn parse(calculation_type: CalculationType, typed: &ParameterMap) -> Result<Self, Refusal> {
+        let mut parameters = Self::empty(calculation_type);
+        for (name, value) in &typed.0 {
+            let input = Input::named(name)?;
+            if !value.is_null() {
+                parameters.type_in(input, value)?;
+            }
+        }
+        if let Some(conflict) = parameters.conflict() {
+            return Err(conflict.into());
+        }
+        parameters.check_volumes()?;
+        for (input, value) in parameters.canonical(parameters.given) {
+            input.declaration().check(value).map_err(|cause| Refusal::new(input.name(), cause))?;
+        }
+        Ok(parameters)
+    }
+
+    fn type_in(&mut self, input: Input, typed: &Value) -> Result<(), Refusal> {
+        let refuse = |cause: String| Refusal::new(input.name(), cause);
+        match (input, typed.as_str()) {
+            (Fuel, _) => self.fuel = Some(fuel::Fuel::parse(typed)?),
+            (ExhaustAt, Some("beforeRecuperator")) => {
+                self.exhaust_at = Some(ProbePlace::BeforeRecuperator)
+            }
+            (ExhaustAt, Some("afterRecuperator")) => {
+                self.exhaust_at = Some(ProbePlace::AfterRecuperator)
+            }
+            (ExhaustAt, _) => {
+                return Err(refuse("give beforeRecuperator or afterRecuperator".into()));
+            }
+            _ => {
+                let (value, unit) = input.declaration().quantity.typed(typed).map_err(refuse)?;
+                if unit.basis == Basis::WaterVolume {
+                    // The water's temperature may be measured, but no density makes this right.
+                    input.declaration().check(unit.apply(value) * 1000.0).map_err(refuse)?;
+                }
+                self.measure(input, value, &unit);
+            }
+        }
+        self.given.insert(input);
+        Ok(())
+    }
+
+    /// Replaces a numeric input. A value outside its range makes the balance implausible.
+    pub fn measure(&mut self, input: Input, value: f64, unit: &Unit) {
+        self.remove(input);
+        let value = finite(unit.apply(value));
+        self.values[input as usize] = value;
+        self.given.insert(input);
+        if unit.needs_context() {
+            self.relative.insert(input);
+            self.bases[input as usize] = unit.basis;
+        } else if !is_plausible(input, value) {
+            self.out_of_range.insert(input);
+        }
+    }
+
+    /// Declares a measured input unknown. No constant, default or solved value stands in for it.
+    pub fn mark_stale(&mut self, input: Input) {
+        self.remove(input);
+        self.given.insert(input);
+        self.stale.insert(input);
+    }
+
+    pub fn remove(&mut self, input: Input) {
+        self.given.remove(input);
+        self.relative.remove(input);
+        self.stale.remove(input);
+        self.out_of_range.remove(input);
+    }
+
+    /// Whether a unit with these inputs, and the `measured` ones, works in cycles.
+    pub fn works_in_batches(&self, measured: InputSet) -> bool {
+        self.calculation_type.works_in_batches(|input| (self.given | measured).contains(input))
+    }
+
+    /// Makes these the inputs of a moment inside a batch, to which the charge does not belong.
+    pub fn enter_batch(&mut self) {
+        CHARGE.iter().for_each(|input| self.remove(input));
+        self.in_batch = true;
+    }
+
+    pub fn given(&self) -> InputSet {
+        self.given
+    }
+
+    /// The inputs whose canonical value depends on another input.
+    pub fn relative(&self) -> InputSet {
+        self.relative
+    }
+
+    pub fn conflict(&self) -> Option<Conflict> {
+        let not_taken = self.given - InputSet::taken_by(self.calculation_type);
+        if let Some(input) = not_taken.iter().next() {
+            return Some(Conflict::NotTaken(input, self.calculation_type));
+        }
+        let both = |(one, other): &(Input, Input)| {
+            self.given.contains(*one) && self.given.contains(*other)
+        };
+        if let Some((one, other)) = CONTRADICTIONS.into_iter().find(both) {
+            return Some(Conflict::Contradiction(one, other));
+        }
+        let analysed = self.fuel.is_some_and(|fuel| matches!(fuel.form, Form::Analysed { .. }));
+        if !analysed {
+            return None;
+        }
+        self.relative.iter().find_map(|input| match self.bases[input as usize] {
+            Basis::GasMoles | Basis::LineVolume => Some(Conflict::VolumeWithoutGas),
+            Basis::PerGasMole => Some(Conflict::HeatingValueWithoutGas(input)),
+            _ => None,
+        })
+    }
+
+    /// Refuses a volume of fuel that the other inputs cannot turn into a mass.
+    pub fn check_volumes(&self) -> Result<(), Refusal> {
+        let has_density = self.given.contains(FuelDensity)
+            || self.fuel.is_some_and(|fuel| fuel.density.is_some());
+        let line = InputSet::of(&[FuelLinePressure, FuelLineTemp]) - self.given;
+        for input in self.relative.iter() {
+            let cause = match self.bases[input as usize] {
+                Basis::LiquidVolume | Basis::PerLiquidVolume if !has_density => {
+                    "a volume of liquid needs the fuel's density; give fuelDensity".to_owned()
+                }
+                Basis::LineVolume if !line.is_empty() => {
+                    format!("an actual volume of gas needs {}", line.names().join(" and "))
+                }
+                _ => continue,
+            };
+            return Err(Refusal::new(input.name(), cause));
+        }
+        Ok(())
+    }
+
+    /// The numbers among `inputs` in their canonical units, where they can be converted.
+    pub fn canonical(&self, inputs: InputSet) -> Vec<(Input, f64)> {
+        let sheet = Sheet::new(self);
+        let mut numbers = Vec::with_capacity(inputs.len());
+        numbers.extend(inputs.iter().filter_map(|input| Some((input, sheet.as_given(input)?))));
+        numbers
+    }
+
+    /// `typed`, from which these parameters were parsed, with its numbers in canonical units.
+    pub fn canonical_map(&self, typed: &ParameterMap) -> ParameterMap {
+        let mut map = typed.clone();
+        map.0.retain(|_, value| !value.is_null());
+        for (input, value) in self.canonical(self.given) {
+            map.0.insert(input.name().to_owned(), value.into());
+        }
+        map
+    }
+
+    /// What one `unit` of a flow is: in its canonical unit, and in kW if it is bought.
+    pub fn worth_of_one(&self, flow: Input, unit: &Unit) -> (Option<f64>, Option<f64>) {
+        let mut one = self.clone();
+        one.measure(flow, 1.0, unit);
+        let (mut sheet, mut items) = (Sheet::new(&one), Items::default());
+        model::Source::read(&mut sheet, &mut items);
+        (sheet.peek(flow), flow.bought_as().and_then(|item| items.get(item)))
+    }
+
+    pub fn balance(&self) -> Balance {
+        model::balance(self)
+    }
+
+    pub fn calculation_type(&self) -> CalculationType {
+        self.calculation_type
+    }
+
+    pub fn measures_before_recuperator(&self) -> bool {
+        self.exhaust_at == Some(ProbePlace::BeforeRecuperator)
+    }
+
+    /// The useful heat that the load's inputs give, whatever the source does. In kW.
+    pub fn useful_heat(&self) -> f64 {
+        model::without_fire(self).total(Side::Useful)
+    }
+
+    /// An input that is given in range, in a unit that needs no other input.
+    #[inline]
+    pub fn plain_number(&self, input: Input) -> Option<f64> {
+        let is_plain =
+            (self.given - self.relative - self.stale - self.out_of_range).contains(input);
+        is_plain.then(|| self.values[input as usize])
+    }
+}

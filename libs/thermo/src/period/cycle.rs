@@ -1,0 +1,159 @@
+//! One balance for a batch kiln's whole cycle, from the balances of its moments.
+
+use crate::Input::{self, *};
+use crate::inputs::subsets::{CHARGE, SOURCES};
+use crate::{Balance, InputSet, Item, Items, Parameters, Side, Status, Unit, Warning, model};
+
+/// Means over less of the cycle than this cannot stand for the whole.
+const LEAST_KNOWN_SHARE: f64 = 0.9;
+
+#[derive(Clone, Copy, Default)]
+struct Integral {
+    sum: f64,
+    hours: f64,
+}
+
+impl Integral {
+    fn add(&mut self, value: f64, hours: f64) {
+        self.sum += value * hours;
+        self.hours += hours;
+    }
+
+    fn mean(self) -> Option<f64> {
+        (self.hours > 0.0).then(|| self.sum / self.hours)
+    }
+}
+
+pub struct Cycle {
+    /// kWh, of the items that any moment had.
+    energies: [Option<f64>; Item::ALL.len()],
+    hours_of_bought: f64,
+    hours_of_losses: f64,
+    combustion: Integral,
+    measured: [Integral; Input::COUNT],
+    charge: [Option<f64>; Input::COUNT],
+    /// The amount and the kWh that a meter counted, and over how many hours.
+    metered: Vec<(Input, f64, f64, f64)>,
+    lacking: InputSet,
+    reads_wet_o2: bool,
+}
+
+impl Default for Cycle {
+    fn default() -> Self {
+        Self {
+            energies: Default::default(),
+            hours_of_bought: 0.0,
+            hours_of_losses: 0.0,
+            combustion: Integral::default(),
+            measured: [Integral::default(); Input::COUNT],
+            charge: [None; Input::COUNT],
+            metered: Vec::new(),
+            lacking: InputSet::default(),
+            reads_wet_o2: false,
+        }
+    }
+}
+
+impl Cycle {
+    /// Adds a moment that held for `hours`, in time order. `inputs` are its measured ones.
+    pub fn add(
+        &mut self,
+        inputs: impl Iterator<Item = (Input, f64)>,
+        balance: &Balance,
+        hours: f64,
+    ) {
+        let is_sound = matches!(balance.status, Status::Ok | Status::Idle);
+        let knows_bought = balance.knows_bought();
+        for (input, value) in inputs.filter(|(input, value)| balance.believes(*input, *value)) {
+            let charge = &mut self.charge[input as usize];
+            match input {
+                MaterialTempIn => *charge = charge.or(Some(value)),
+                MaterialTempOut | FixtureTempRise | LiningTempRise => {
+                    *charge = Some(charge.map_or(value, |highest| highest.max(value)));
+                }
+                _ if CHARGE.contains(input) => *charge = Some(value),
+                _ => self.measured[input as usize].add(value, hours),
+            }
+        }
+        for (item, kilowatts) in balance.items.iter() {
+            let is_known = if item.is_bought() { knows_bought } else { is_sound };
+            if is_known {
+                *self.energies[item as usize].get_or_insert(0.0) += kilowatts * hours;
+            }
+        }
+        self.hours_of_bought += if knows_bought { hours } else { 0.0 };
+        self.hours_of_losses += if is_sound { hours } else { 0.0 };
+        self.lacking = self.lacking | balance.missing;
+        self.reads_wet_o2 |= balance.warnings.contains(&Warning::WetO2WithoutLoad);
+        if let Some((efficiency, fuel)) =
+            balance.combustion_efficiency.zip(balance.items.get(Item::Fuel)).filter(|_| is_sound)
+        {
+            self.combustion.add(efficiency, fuel * hours);
+        }
+    }
+
+    /// A value of the charge that came apart from the cycle's readings, such as a lab's. It wins.
+    pub fn note(&mut self, input: Input, value: f64) {
+        self.charge[input as usize] = Some(value);
+    }
+
+    /// What a meter counted over `hours` of the cycle. If those are enough, it wins over the rates.
+    pub fn meter(&mut self, input: Input, amount: f64, kwh: f64, hours: f64) {
+        self.metered.push((input, amount, kwh, hours));
+    }
+
+    /// The cycle's inputs and balance, with flows as its averages. `measured` are the inputs that
+    /// `constants` leave to sensors.
+    pub fn close(
+        &self,
+        constants: &Parameters,
+        measured: InputSet,
+        hours: f64,
+    ) -> (Parameters, Balance) {
+        let mut parameters = constants.clone();
+        for input in measured.iter() {
+            match self.charge[input as usize].or(self.measured[input as usize].mean()) {
+                Some(value) => parameters.measure(input, value, &Unit::CANONICAL),
+                None => parameters.remove(input),
+            }
+        }
+        parameters.measure(CycleTime, hours, &Unit::CANONICAL);
+
+        let mut flows = Items::default();
+        for (item, kwh) in Item::ALL.iter().zip(self.energies) {
+            let known = if item.is_bought() { self.hours_of_bought } else { self.hours_of_losses };
+            flows.set(*item, kwh.map(|kwh| kwh / known));
+        }
+        let metered =
+            || self.metered.iter().filter(|(.., known)| known / hours >= LEAST_KNOWN_SHARE);
+        let is_bought = |item: Item| item.is_bought() || !constants.given.contains(Fuel);
+        let is_metered = |item: Item| metered().any(|(input, ..)| input.bought_as() == Some(item));
+        let is_all_metered = metered().next().is_some()
+            && flows.on(Side::Input).all(|(item, _)| !is_bought(item) || is_metered(item));
+        for (input, amount, kwh, known) in metered() {
+            parameters.measure(*input, amount / known, &Unit::CANONICAL);
+            input.bought_as().into_iter().for_each(|item| flows.set(item, kwh / known));
+        }
+
+        let mut known = Balance {
+            items: flows,
+            combustion_efficiency: self.combustion.mean(),
+            ..Balance::default()
+        };
+        let share = self.hours_of_losses / hours;
+        if share < 0.999 {
+            known.warnings.push(Warning::GapsInCycle(share));
+        }
+        if !is_all_metered && self.hours_of_bought / hours < LEAST_KNOWN_SHARE {
+            known.missing = (measured | self.lacking) & SOURCES;
+            if known.missing.is_empty() {
+                known.missing = (measured - CHARGE) | InputSet::of(&[CycleTime]);
+            }
+        }
+        if self.reads_wet_o2 {
+            known.warnings.push(Warning::WetO2WithoutLoad);
+        }
+        let balance = model::whole_cycle(&parameters, known);
+        (parameters, balance)
+    }
+}
