@@ -1,58 +1,36 @@
 //! Saves runs, and serves history, batches, summaries, exports and receipts.
 
-mod account;
-mod batch;
-mod batches;
-mod books;
-mod calendar;
-mod catalogue;
-mod coverage;
-mod digest;
-mod export;
-mod history;
-mod horizon;
-mod itemised;
-mod ledger;
-mod live;
-mod operation;
-mod receipts;
-mod removal;
+mod aggregate;
+mod insight;
+mod model;
+mod query;
 mod retention;
 mod routes;
-mod run;
-mod saver;
-mod scan;
-mod sensors;
-mod slot;
-mod span;
+mod save;
 mod store;
-mod stored;
-mod summary;
-mod table;
-mod totals;
-mod trend;
-mod window;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::Router;
-use axum::routing::get;
 use bus::Bus;
-use catalogue::Catalogue;
-pub use catalogue::Setup;
 use clients::{
     AccountsClient, AlertsClient, CalculatorClient, DatasetsClient, IngestClient, workspaces,
 };
-use contracts::{Lane, internal_paths as paths};
+use contracts::Lane;
+pub use model::setup::Setup;
 use platform::Runtime;
+use query::catalogue::Catalogue;
+use query::efficiency_window;
+pub use query::table::RunTable;
+use save::live::Lookout;
+use save::saver::Saver;
 use sqlx::PgTransaction;
 use sqlx::migrate::Migrator;
-pub use table::RunTable;
+use store::receipts::KEPT_SECONDS;
+use store::{groups, receipts};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use utoipa::openapi::OpenApi;
-use utoipa_axum::router::OpenApiRouter;
-use utoipa_axum::routes;
 
 pub static MIGRATOR: Migrator = sqlx::migrate!();
 
@@ -63,8 +41,8 @@ struct Runs {
     ingest: IngestClient,
     calculator: CalculatorClient,
     catalogue: Catalogue,
-    lookout: live::Lookout,
-    windows: window::Windows,
+    lookout: Lookout,
+    windows: efficiency_window::Windows,
     snapshots: Semaphore,
     /// Each group takes one of these while its digests are made.
     digesting: [Mutex<()>; 16],
@@ -83,29 +61,8 @@ impl Runs {
     }
 }
 
-fn routes() -> OpenApiRouter<Arc<Runs>> {
-    OpenApiRouter::default()
-        .routes(routes!(routes::runs::create_run, routes::runs::list_runs))
-        .routes(routes!(routes::runs::get_run))
-        .routes(routes!(routes::groups::get_latest_run))
-        .routes(routes!(routes::groups::get_summary))
-        .routes(routes!(routes::groups::get_trend))
-        .routes(routes!(routes::insight::get_uncertainty))
-        .routes(routes!(routes::insight::what_if))
-        .routes(routes!(routes::advice::get_savings))
-        .routes(routes!(routes::sensors::list_sensors))
-        .routes(routes!(routes::drift::get_drift))
-        .routes(routes!(routes::batches::list_batches))
-        .routes(routes!(routes::receipts::get_receipt))
-        .routes(routes!(routes::retention::preview_retention))
-        .route(paths::REPORT_BASIS, get(routes::groups::get_account))
-        .route(paths::CHANGED_HISTORIES, get(routes::groups::list_changed_histories))
-        .route(paths::SAVED_UNTIL, get(routes::groups::get_saved_until))
-        .route(paths::RECEIPT, get(routes::receipts::get_receipt_state))
-}
-
 pub fn openapi() -> OpenApi {
-    routes().into_openapi()
+    routes::all().into_openapi()
 }
 
 pub fn start(
@@ -126,7 +83,7 @@ pub fn start(
         ingest,
         calculator,
         catalogue,
-        lookout: live::Lookout::new(bus, alerts),
+        lookout: Lookout::new(bus, alerts),
         windows: Default::default(),
         snapshots: Semaphore::new(MOST_SNAPSHOTS),
     });
@@ -135,20 +92,20 @@ pub fn start(
         "runs",
         accounts.clone(),
         runtime.database.clone(),
-        store::erase,
+        groups::erase,
     );
     workspaces::enforce_retention(runtime, "the retention of runs", accounts, runs.clone());
     runtime.every(
         "the report of frozen totals",
         Duration::from_secs(86_400),
         runs.clone(),
-        horizon::note_frozen_totals,
+        retention::note_frozen_totals,
     );
     for lane in Lane::BOTH {
-        bus.consume(lane.save_run_queue(), saver::Saver(runs.clone()));
+        bus.consume(lane.save_run_queue(), Saver(runs.clone()));
     }
     runtime.expire("the expiry of receipts", |pool, now| {
-        store::expire_receipts(pool, now.minus_seconds(receipts::KEPT_SECONDS))
+        receipts::expire_receipts(pool, now.minus_seconds(KEPT_SECONDS))
     });
-    routes().with_state(runs).into()
+    routes::all().with_state(runs).into()
 }

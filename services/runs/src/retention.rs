@@ -1,16 +1,19 @@
 //! Removes old runs a day at a time, and freezes their totals in the same transaction.
 
+use std::sync::Arc;
+
 use clients::workspaces::Expiring;
-use contracts::{GroupKey, Timestamp, WorkspaceId};
+use contracts::{GroupKey, GroupRef, Timestamp, WorkspaceId};
 use sqlx::PgConnection;
 
-use crate::books::Books;
-use crate::calendar::Calendar;
-use crate::history::Filter;
-use crate::horizon::groups_of;
-use crate::scan::Scan;
-use crate::store::{self, BLOCKS, digests, mentions, old_runs, quarter_hours};
-use crate::{Runs, ledger};
+use crate::Runs;
+use crate::aggregate::buckets::Books;
+use crate::model::calendar::Calendar;
+use crate::model::listing::Filter;
+use crate::query::reader;
+use crate::query::scan::Scan;
+use crate::store::blocks::BLOCKS;
+use crate::store::{batch_index, blocks, groups, manual_runs, quarter_hours, rollups};
 
 const STEP_SECONDS: i32 = 86_400;
 
@@ -24,15 +27,15 @@ impl Expiring for Runs {
         // The horizon stays free where there is nothing to remove, so that such a workspace can still
         // turn retention off and import older history.
         for group in groups_of(self, workspace).await? {
-            if old_runs::first(&mut *pool.acquire().await?, group.key, cut).await?.is_some() {
+            if blocks::first(&mut *pool.acquire().await?, group.key, cut).await?.is_some() {
                 self.accounts.note_removal(workspace, cut).await?;
                 break;
             }
         }
-        store::remove_manual_runs(pool, workspace, cut).await?;
+        manual_runs::remove_manual_runs(pool, workspace, cut).await?;
         let filter =
             Filter { workspace, group: None, dataset: None, from: Timestamp::EPOCH, to: cut };
-        Ok(store::groups(pool, &filter).await?.into_iter().map(|group| group.key).collect())
+        Ok(groups::groups(pool, &filter).await?.into_iter().map(|group| group.key).collect())
     }
 
     async fn remove(&self, group: GroupKey, cut: Timestamp) -> anyhow::Result<()> {
@@ -50,7 +53,7 @@ impl Expiring for Runs {
             };
             let until = cut.min(oldest.max(reached).quarter_hour().plus_seconds(STEP_SECONDS));
             reached = freeze(self, &mut transaction, group, until).await?;
-            digests::remove(&mut transaction, group, oldest..until).await?;
+            rollups::remove(&mut transaction, group, oldest..until).await?;
             transaction.commit().await?;
             if until == cut {
                 break;
@@ -68,16 +71,29 @@ async fn freeze(
     group: GroupKey,
     until: Timestamp,
 ) -> anyhow::Result<Timestamp> {
-    let mut books = Books::new(Timestamp::EPOCH..until, Calendar::QUARTER_HOURS);
-    let mut overhang = ledger::post(runs, transaction, group, &mut books).await?;
-    let reached = overhang.span.end;
-    if let Some(since) = overhang.running_since {
-        books = Books::new(Timestamp::EPOCH..since.quarter_hour(), Calendar::QUARTER_HOURS);
-        overhang = ledger::post(runs, transaction, group, &mut books).await?;
+    let quarters = |until| Books::new(Timestamp::EPOCH..until, Calendar::QUARTER_HOURS);
+    let mut totals = reader::post(runs, transaction, group, quarters(until)).await?;
+    let reached = totals.overhang.end;
+    if let Some(since) = totals.running_since {
+        totals = reader::post(runs, transaction, group, quarters(since.quarter_hour())).await?;
     }
-    store::lock_groups(transaction, &[group]).await?;
-    quarter_hours::freeze(transaction, group, books.pages.into_iter()).await?;
-    BLOCKS.remove_before::<()>(transaction, group, overhang.span.start).await?;
-    mentions::remove_before(transaction, group, overhang.span.start).await?;
+    groups::lock_groups(transaction, &[group]).await?;
+    quarter_hours::freeze(transaction, group, totals.books.pages.into_iter()).await?;
+    BLOCKS.remove_before::<()>(transaction, group, totals.overhang.start).await?;
+    batch_index::remove_before(transaction, group, totals.overhang.start).await?;
     Ok(reached)
+}
+
+pub async fn groups_of(runs: &Runs, workspace: WorkspaceId) -> sqlx::Result<Vec<GroupRef>> {
+    let (from, to) = (Timestamp::EPOCH, Timestamp::FAR_FUTURE);
+    let filter = Filter { workspace, group: None, dataset: None, from, to };
+    groups::groups(&runs.runtime.database, &filter).await
+}
+
+/// A database or a backup may hold frozen totals that accounts was never told of.
+pub async fn note_frozen_totals(runs: Arc<Runs>) -> anyhow::Result<()> {
+    for (workspace, until) in quarter_hours::frozen_until(&runs.runtime.database).await? {
+        runs.accounts.note_removal(workspace, until).await?;
+    }
+    Ok(())
 }

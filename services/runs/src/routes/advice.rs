@@ -10,8 +10,9 @@ use thermo::insight::{Measure, Scenario, Suspicion, Yearly, savings};
 
 use super::find_group;
 use super::insight::{accuracies, as_mean_of_cycles, parameters_of};
-use crate::operation::LastYear;
-use crate::{Runs, history};
+use crate::Runs;
+use crate::insight::annual_hours::LastYear;
+use crate::query::history;
 
 const IDLE_ASSUMPTION: &str = "Half of the energy bought while idle, or between batches, is saved by shutting down or banking sooner.";
 /// Of the year's energy.

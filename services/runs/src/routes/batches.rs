@@ -11,9 +11,9 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::find_group;
 use crate::Runs;
-use crate::batch::WholeBatch;
-use crate::batches::Batches;
-use crate::scan::Scan;
+use crate::aggregate::batch::WholeBatch;
+use crate::query::batch_collector::Batches;
+use crate::query::scan::Scan;
 
 /// One balance for a kiln's whole cycle. Its heat flows are the cycle's averages.
 #[derive(Serialize, ToSchema)]

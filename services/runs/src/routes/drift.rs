@@ -11,8 +11,9 @@ use thermo::insight::{Baseline, Period};
 use utoipa::IntoParams;
 
 use super::find_group;
-use crate::calendar::{BucketSize, Calendar};
-use crate::{Runs, digest, summary};
+use crate::Runs;
+use crate::model::calendar::{BucketSize, Calendar};
+use crate::query::{reader, summary};
 
 /// A shorter history is taken by the hour.
 const LEAST_DAYS: f64 = 20.0;
@@ -59,7 +60,7 @@ pub async fn get_drift(
     };
     let (group, zone) = find_group(&runs, member, id).await?;
     let group = group.ok_or_else(too_few)?.key;
-    let known = digest::extent(&runs, group).await?.ok_or_else(too_few)?;
+    let known = reader::extent(&runs, group).await?.ok_or_else(too_few)?;
     let within = |asked: std::ops::Range<Timestamp>| {
         asked.start.clamp(known.start, known.end)..asked.end.clamp(known.start, known.end)
     };

@@ -10,10 +10,11 @@ use serde::Deserialize;
 use utoipa::IntoParams;
 
 use super::find_group;
-use crate::calendar::{BucketSize, Calendar};
-use crate::summary::summarise;
-use crate::totals::Totals;
-use crate::{Runs, account, digest, history, trend, window};
+use crate::Runs;
+use crate::aggregate::totals::Totals;
+use crate::model::calendar::{BucketSize, Calendar};
+use crate::query::{efficiency_window, reader, report_basis, summary, trend};
+use crate::store::{blocks, history_changes};
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -40,7 +41,8 @@ impl SummaryQuery {
         let group = group.map(|group| group.key);
         let calendar =
             self.bucket.map_or(Calendar::Whole, |size| Calendar::Local(size, zone.clone()));
-        let (summary, totals) = summarise(runs, group, self.from, self.to, calendar, &zone).await?;
+        let (summary, totals) =
+            summary::summarise(runs, group, self.from, self.to, calendar, &zone).await?;
         Ok((group, summary, totals))
     }
 }
@@ -67,12 +69,12 @@ pub async fn get_latest_run(
     let group = find_group(&runs, member, id).await?.0.ok_or_else(no_run)?;
     let until = Timestamp::range(None, at).end;
     let stored =
-        history::stored_until(&mut *runs.runtime.database.acquire().await?, group.key, until)
+        blocks::stored_until(&mut *runs.runtime.database.acquire().await?, group.key, until)
             .await?;
     let stored = stored.ok_or_else(no_run)?;
     let window = match at {
-        Some(_) => window::at(&runs, group.key, stored.at).await?,
-        None => window::latest(&runs, group.key, stored.at).await?,
+        Some(_) => efficiency_window::at(&runs, group.key, stored.at).await?,
+        None => efficiency_window::latest(&runs, group.key, stored.at).await?,
     };
     let setup = runs.catalogue.get(stored.configuration).await?;
     let body = stored.open()?;
@@ -105,7 +107,7 @@ pub async fn get_account(
     Query(query): Query<SummaryQuery>,
 ) -> Reply<Json<ReportBasis>> {
     let (group, summary, totals) = query.summarise(&runs, member, id).await?;
-    Ok(Json(account::of(&runs, group, summary, totals).await?))
+    Ok(Json(report_basis::of(&runs, group, summary, totals).await?))
 }
 
 pub async fn list_changed_histories(
@@ -113,7 +115,7 @@ pub async fn list_changed_histories(
     State(runs): State<Arc<Runs>>,
     Path(since): Path<Timestamp>,
 ) -> Reply<Json<Vec<GroupId>>> {
-    Ok(Json(crate::store::history_changes::since(&runs.runtime.database, since).await?))
+    Ok(Json(history_changes::since(&runs.runtime.database, since).await?))
 }
 
 pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Reply<Json<Timestamp>> {
@@ -154,7 +156,7 @@ pub async fn get_trend(
         points.ok_or_else(|| Problem::invalid("points", format!("give 1 to {MOST_POINTS}")))?;
     let ((group, zone), now) = (find_group(&runs, member, id).await?, runs.runtime.clock.now());
     let known = match group.filter(|_| from.is_none() || to.is_none()) {
-        Some(group) => digest::extent(&runs, group.key).await?.unwrap_or(now..now),
+        Some(group) => reader::extent(&runs, group.key).await?.unwrap_or(now..now),
         None => now..now,
     };
     let range = Timestamp::range(from.or(Some(known.start)), to.or(Some(known.end.min(now))));

@@ -15,8 +15,10 @@ use thermo::{Input, ParameterMap, Parameters, Status};
 use utoipa::ToSchema;
 
 use super::runs::find_run;
-use crate::operation::LastYear;
-use crate::{Runs, store, window};
+use crate::Runs;
+use crate::insight::annual_hours::LastYear;
+use crate::query::efficiency_window;
+use crate::store::groups;
 
 const HOURS_IN_LEAP_YEAR: f64 = 8784.0;
 /// Of the bought heat. Savings that differ by less are the same.
@@ -154,9 +156,9 @@ pub async fn what_if(
     let mut operation = None;
     if let Some(id) = run.group_id
         && let Some(group) =
-            store::group_by_id(&runs.runtime.database, member.workspace, id).await?
+            groups::group_by_id(&runs.runtime.database, member.workspace, id).await?
     {
-        let window = window::at(&runs, group.key, run.timestamp).await?;
+        let window = efficiency_window::at(&runs, group.key, run.timestamp).await?;
         if window.is_cycling() {
             has_saving = as_mean_of_cycles(&mut parameters, window.efficiency(), &mut doubts);
         }

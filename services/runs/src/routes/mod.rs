@@ -1,19 +1,45 @@
-pub mod advice;
-pub mod batches;
-pub mod drift;
-pub mod groups;
-pub mod insight;
-pub mod receipts;
-pub mod retention;
-pub mod runs;
-pub mod sensors;
+mod advice;
+mod batches;
+mod drift;
+mod groups;
+mod insight;
+mod receipts;
+mod retention;
+mod runs;
+mod sensors;
 
-use contracts::{GroupId, GroupRef, Member};
+use std::sync::Arc;
+
+use axum::routing::get;
+use contracts::{GroupId, GroupRef, Member, internal_paths as paths};
 use domain::Group;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
+use utoipa_axum::router::OpenApiRouter;
+use utoipa_axum::routes;
 
 use crate::{Runs, store};
+
+pub fn all() -> OpenApiRouter<Arc<Runs>> {
+    OpenApiRouter::default()
+        .routes(routes!(runs::create_run, runs::list_runs))
+        .routes(routes!(runs::get_run))
+        .routes(routes!(groups::get_latest_run))
+        .routes(routes!(groups::get_summary))
+        .routes(routes!(groups::get_trend))
+        .routes(routes!(insight::get_uncertainty))
+        .routes(routes!(insight::what_if))
+        .routes(routes!(advice::get_savings))
+        .routes(routes!(sensors::list_sensors))
+        .routes(routes!(drift::get_drift))
+        .routes(routes!(batches::list_batches))
+        .routes(routes!(receipts::get_receipt))
+        .routes(routes!(retention::preview_retention))
+        .route(paths::REPORT_BASIS, get(groups::get_account))
+        .route(paths::CHANGED_HISTORIES, get(groups::list_changed_histories))
+        .route(paths::SAVED_UNTIL, get(groups::get_saved_until))
+        .route(paths::RECEIPT, get(receipts::get_receipt_state))
+}
 
 fn zone_of(group: Option<&Group>) -> Result<TimeZone, jiff::Error> {
     group.and_then(|group| group.time_zone.as_deref()).map_or(Ok(TimeZone::UTC), TimeZone::get)
@@ -31,5 +57,5 @@ async fn find_group(
     id: GroupId,
 ) -> Reply<(Option<GroupRef>, TimeZone)> {
     let zone = zone_of(Some(&group_in_ingest(runs, member, id).await?))?;
-    Ok((store::group_by_id(&runs.runtime.database, member.workspace, id).await?, zone))
+    Ok((store::groups::group_by_id(&runs.runtime.database, member.workspace, id).await?, zone))
 }

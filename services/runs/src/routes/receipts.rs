@@ -11,9 +11,10 @@ use platform::http::{AnyCaller, Internal, Path};
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use crate::receipts::{self, KEPT_SECONDS};
-use crate::run::telemetry_run_id;
-use crate::{Runs, store};
+use crate::Runs;
+use crate::model::run_id::telemetry_run_id;
+use crate::store::receipts::KEPT_SECONDS;
+use crate::store::{groups, receipts};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -33,7 +34,7 @@ pub struct Receipt {
 
 /// The parts of a request that have been handled, and the group of each.
 async fn parts_of(runs: &Runs, log_id: LogId) -> Reply<(Vec<GroupKey>, Vec<ReceiptPart>)> {
-    let rows = store::receipts(&runs.runtime.database, receipts::second_of(log_id)).await?;
+    let rows = receipts::receipts(&runs.runtime.database, receipts::second_of(log_id)).await?;
     Ok(receipts::find(&rows, log_id)?.into_iter().unzip())
 }
 
@@ -63,7 +64,7 @@ pub async fn get_receipt(
 
     let (groups, parts) = parts_of(&runs, log_id).await?;
     let group = match groups.first() {
-        Some(key) => Some(store::group_by_key(pool, workspace, *key).await?.ok_or_else(unknown)?),
+        Some(key) => Some(groups::group_by_key(pool, workspace, *key).await?.ok_or_else(unknown)?),
         None => None,
     };
     let (status, cause) = receipts::status(&parts);

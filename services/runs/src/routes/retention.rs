@@ -9,9 +9,8 @@ use platform::http::{Admin, Path, Query};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::Runs;
-use crate::horizon::groups_of;
-use crate::store::old_runs;
+use crate::store::{blocks, manual_runs};
+use crate::{Runs, retention};
 
 /// How many blocks of 2 to 4 KB one preview reads, shared among the groups.
 const BLOCKS_TO_READ: u64 = 16_384;
@@ -32,17 +31,17 @@ async fn expiring(
 ) -> anyhow::Result<Vec<ExpiringRuns>> {
     let named = runs.ingest.groups(Member::reader_of(workspace)).await?;
     let mut names: HashMap<_, _> = named.into_iter().map(|group| (group.id, group)).collect();
-    let mut groups = groups_of(runs, workspace).await?;
+    let mut groups = retention::groups_of(runs, workspace).await?;
     groups.sort_by_key(|group| group.id);
     let most_blocks = (BLOCKS_TO_READ / groups.len().max(1) as u64).max(FEWEST_BLOCKS_OF_GROUP);
     let (mut snapshot, _turn) = runs.snapshot().await?;
     let mut expiring = Vec::new();
     for group in groups {
-        let Some(first_at) = old_runs::first(&mut snapshot, group.key, before).await? else {
+        let Some(first_at) = blocks::first(&mut snapshot, group.key, before).await? else {
             continue;
         };
-        let last_at = old_runs::last(&mut snapshot, group.key, before).await?.unwrap_or(first_at);
-        let count = old_runs::count(&mut snapshot, group.key, before, most_blocks).await?;
+        let last_at = blocks::last(&mut snapshot, group.key, before).await?.unwrap_or(first_at);
+        let count = blocks::count(&mut snapshot, group.key, before, most_blocks).await?;
         let (name, time_zone) =
             names.remove(&group.id).map(|one| (one.name, one.time_zone)).unzip();
         expiring.push(ExpiringRuns {
@@ -84,7 +83,7 @@ pub async fn preview_retention(
         groups: Vec::new(),
     };
     if let Some(before) = preview.before {
-        preview.manual_runs = old_runs::count_manual(&runs.runtime.database, id, before).await?;
+        preview.manual_runs = manual_runs::count_manual(&runs.runtime.database, id, before).await?;
         preview.groups = expiring(&runs, id, before).await?;
     }
     Ok(Json(preview))

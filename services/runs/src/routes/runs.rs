@@ -14,10 +14,11 @@ use thermo::{PHYSICS_VERSION, ParameterMap, Parameters};
 use utoipa::{IntoParams, ToSchema};
 
 use super::group_in_ingest;
-use crate::export::export;
-use crate::history::{self, Filter, Position};
-use crate::run::group_and_time;
-use crate::{Runs, store};
+use crate::Runs;
+use crate::model::listing::{Filter, Position};
+use crate::model::run_id::group_and_time;
+use crate::query::{export, history};
+use crate::store::{configurations, groups, manual_runs};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -87,7 +88,7 @@ pub async fn create_run(
         inputs: parameters.canonical_map(&dataset.parameters),
         result,
     };
-    store::insert_manual_run(&runs.runtime.database, member.workspace, &run).await?;
+    manual_runs::insert_manual_run(&runs.runtime.database, member.workspace, &run).await?;
     Ok((StatusCode::ACCEPTED, Json(RunAccepted { run_id: run.id })))
 }
 
@@ -106,12 +107,12 @@ pub async fn list_runs(
     check_range(query.from, query.to)?;
     let pool = &runs.runtime.database;
     if let Some(id) = query.group_id
-        && store::group_by_id(pool, member.workspace, id).await?.is_none()
+        && groups::group_by_id(pool, member.workspace, id).await?.is_none()
     {
         group_in_ingest(&runs, member, id).await.map_err(|problem| problem.at("groupId"))?;
     }
     if let Some(id) = query.dataset_id
-        && !store::dataset_has_runs(pool, member.workspace, id).await?
+        && !configurations::dataset_has_runs(pool, member.workspace, id).await?
     {
         dataset(&runs, member, id).await?;
     }
@@ -124,7 +125,7 @@ pub async fn list_runs(
         to: range.end,
     };
     if let Some(format) = query.format {
-        return Ok(export(runs, filter, format).await?);
+        return Ok(export::export(runs, filter, format).await?);
     }
     let paging = Paging { limit: query.limit, cursor: query.cursor };
     let listed = history::list(&runs, &filter, paging.after()?, paging.rows()? as usize).await?;
@@ -144,8 +145,8 @@ pub async fn get_run(
 pub async fn find_run(runs: &Runs, member: Member, id: RunId) -> Reply<Run> {
     let pool = &runs.runtime.database;
     let run = match group_and_time(id) {
-        None => store::manual_run(pool, member.workspace, id).await?,
-        Some((key, at)) => match store::group_by_key(pool, member.workspace, key).await? {
+        None => manual_runs::manual_run(pool, member.workspace, id).await?,
+        Some((key, at)) => match groups::group_by_key(pool, member.workspace, key).await? {
             Some(group) => history::last_until(runs, group, at).await?.filter(|run| run.id == id),
             None => None,
         },

@@ -10,9 +10,10 @@ use thermo::{CHARGE, InputSet};
 
 use super::group_in_ingest;
 use crate::Runs;
-use crate::sensors::{Excerpts, ReadRun};
-use crate::store::{self, BLOCKS};
-use crate::stored::StoredRun;
+use crate::insight::sensors::{Excerpts, ReadRun};
+use crate::model::stored_run::StoredRun;
+use crate::store::blocks::BLOCKS;
+use crate::store::groups;
 
 /// They also hold the last firing of a burner that has paused.
 const LATEST_BLOCKS: usize = 64;
@@ -63,7 +64,7 @@ pub async fn list_sensors(
     let pool = &runs.runtime.database;
     let now = runs.runtime.clock.now();
     let mut excerpts = Excerpts::default();
-    if let Some(group) = store::group_by_id(pool, member.workspace, id).await? {
+    if let Some(group) = groups::group_by_id(pool, member.workspace, id).await? {
         let latest = BLOCKS
             .before(&mut *pool.acquire().await?, group.key, Timestamp::FAR_FUTURE, LATEST_BLOCKS)
             .await?;

@@ -3,7 +3,7 @@
 use contracts::{GroupId, GroupKey, Timestamp};
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 
-use super::LockedGroup;
+use crate::store::groups::LockedGroup;
 
 /// History counts as old after this. A report is compared by its age until its period is 60 days
 /// old, and no run holds for over 47 days, so no change falls between the two.

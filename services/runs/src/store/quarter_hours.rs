@@ -1,10 +1,10 @@
 //! The frozen totals of what retention has removed. A quarter of an hour in UTC serves every zone.
 
 use anyhow::bail;
-use contracts::{GroupKey, Timestamp};
-use sqlx::{PgConnection, query};
+use contracts::{GroupKey, Timestamp, WorkspaceId};
+use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 
-use crate::books::Page;
+use crate::aggregate::buckets::Page;
 
 const FORMAT: u8 = 4;
 pub const AT_ONCE: usize = 4096;
@@ -63,6 +63,28 @@ fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
         }
         _ => bail!("a frozen summary is of a later release"),
     }
+}
+
+/// For each workspace that has frozen totals, the time at which they end.
+pub async fn frozen_until(pool: &PgPool) -> Result<Vec<(WorkspaceId, Timestamp)>> {
+    query!(
+        r#"SELECT workspace_id, max(last.starts_at) + interval '15 min' AS "until!"
+           FROM runs.groups g,
+           LATERAL (SELECT starts_at FROM runs.quarter_hours WHERE group_key = g.key ORDER BY starts_at DESC LIMIT 1) last
+           GROUP BY workspace_id"#
+    )
+    .map(|row| (WorkspaceId(row.workspace_id), row.until))
+    .fetch_all(pool)
+    .await
+}
+
+pub async fn first_frozen(
+    connection: &mut PgConnection,
+    group: GroupKey,
+) -> Result<Option<Timestamp>> {
+    query_scalar!("SELECT min(starts_at) FROM runs.quarter_hours WHERE group_key = $1", group)
+        .fetch_one(connection)
+        .await
 }
 
 #[cfg(test)]

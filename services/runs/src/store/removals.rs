@@ -1,7 +1,7 @@
 use contracts::GroupKey;
 use sqlx::{PgConnection, Result, query};
 
-use crate::removal::Removal;
+use crate::model::stored_run::Removal;
 
 pub async fn insert(transaction: &mut PgConnection, removal: &Removal) -> Result<()> {
     query!(

@@ -1,0 +1,132 @@
+//! From the runs of one batch to its balance.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use contracts::Timestamp;
+use thermo::{Balance, Cycle, Input, Method, Parameters, Status, Warning};
+
+use crate::model::setup::Setup;
+use crate::model::timed_run::{Counted, Held};
+
+pub type Charge = Vec<(Input, f64)>;
+
+pub struct OpenBatch {
+    pub name: String,
+    pub span: Range<Timestamp>,
+    /// Whether it is a piece of something too long to be a cycle.
+    pub is_endless: bool,
+    /// That of its last run.
+    setup: Arc<Setup>,
+    cycle: Box<Cycle>,
+    /// The kWh of each run.
+    bought: Vec<(Range<Timestamp>, f64)>,
+    /// For each meter of something bought, the spans in which it was being read.
+    meters: Vec<(Input, Vec<Range<Timestamp>>)>,
+    has_newest_run: bool,
+}
+
+pub struct WholeBatch {
+    pub name: String,
+    pub span: Range<Timestamp>,
+    pub is_running: bool,
+    pub setup: Arc<Setup>,
+    pub parameters: Parameters,
+    pub balance: Balance,
+    /// The span of each run, and its share of the heat that was bought.
+    pub shares: Vec<(Range<Timestamp>, f64)>,
+}
+
+impl OpenBatch {
+    pub fn new(name: &str, first: &Held) -> Self {
+        let bought =
+            first.body.entries.meters.iter().filter(|meter| meter.input.bought_as().is_some());
+        Self {
+            name: name.to_owned(),
+            span: first.span.clone(),
+            is_endless: false,
+            setup: first.setup.clone(),
+            cycle: Box::default(),
+            bought: Vec::new(),
+            meters: bought.map(|meter| (meter.input, Vec::new())).collect(),
+            has_newest_run: false,
+        }
+    }
+
+    pub fn add(&mut self, run: &Held) {
+        (self.span.end, self.setup, self.has_newest_run) =
+            (run.span.end, run.setup.clone(), run.is_newest);
+        self.cycle.add(run.body.numbers(), &run.body.balance, run.hours());
+        self.bought.push((run.span.clone(), run.body.balance.bought().max(0.0) * run.hours()));
+        for (input, read) in &mut self.meters {
+            if run.body.entries.meters.iter().any(|meter| meter.input == *input && meter.is_read) {
+                let start = read
+                    .pop_if(|last| last.end == run.span.start)
+                    .unwrap_or(run.span.clone())
+                    .start;
+                read.push(start..run.span.end);
+            }
+        }
+    }
+
+    pub fn close(
+        mut self,
+        notes: Charge,
+        steps: &[&Counted],
+        now: Timestamp,
+    ) -> anyhow::Result<WholeBatch> {
+        notes.into_iter().for_each(|(input, value)| self.cycle.note(input, value));
+        for (input, read) in std::mem::take(&mut self.meters) {
+            if let Some((amount, kwh, hours)) = self.metered(input, read, steps) {
+                self.cycle.meter(input, amount, kwh, hours);
+            }
+        }
+        let Self { name, mut span, setup, cycle, bought, has_newest_run, is_endless, .. } = self;
+        let (parameters, mut balance) =
+            cycle.close(&setup.parameters()?, setup.measured, span.end.hours_since(span.start));
+        let is_running = has_newest_run && now < span.end;
+        if is_running || is_endless {
+            let warning = if is_endless { Warning::CycleEndless } else { Warning::CycleRunning };
+            balance = Balance {
+                status: Status::Incomplete,
+                method: Some(Method::Batch),
+                warnings: vec![warning],
+                ..Balance::default()
+            };
+        }
+        if is_running {
+            span.end = now.max(span.start);
+        }
+        let total: f64 = bought.iter().map(|(_, kwh)| kwh).sum();
+        let shares = match total {
+            0.0 => vec![(span.clone(), 1.0)],
+            _ => bought.into_iter().map(|(span, kwh)| (span, kwh / total)).collect(),
+        };
+        Ok(WholeBatch { name, span, is_running, setup, parameters, balance, shares })
+    }
+
+    /// The amount and the kWh that a meter counted within the batch, and over how many hours.
+    fn metered(
+        &self,
+        input: Input,
+        mut known: Vec<Range<Timestamp>>,
+        steps: &[&Counted],
+    ) -> Option<(f64, f64, f64)> {
+        let (mut amount, mut kwh) = (0.0, 0.0);
+        for Counted { step, span, .. } in steps.iter().filter(|counted| counted.input == input) {
+            let inside = span.start.max(self.span.start)..span.end.min(self.span.end);
+            if !inside.is_empty() {
+                let share = (inside.end.0 - inside.start.0) as f64 / step.microseconds as f64;
+                (amount, kwh) = (amount + step.amount * share, kwh + step.kwh? * share);
+                known.push(inside);
+            }
+        }
+        known.sort_by_key(|span| span.start);
+        let (mut reached, mut microseconds) = (self.span.start, 0);
+        for span in known {
+            microseconds += (span.end.0 - span.start.max(reached).0).max(0);
+            reached = reached.max(span.end);
+        }
+        Some((amount, kwh, microseconds as f64 / 3.6e9))
+    }
+}

@@ -1,0 +1,108 @@
+//! What a report needs beside the totals: what was bought, and how it was computed.
+
+use std::collections::BTreeSet;
+
+use domain::{DatasetTotals, MeterStep};
+use serde::{Deserialize, Serialize};
+use thermo::insight::Consumption;
+use thermo::{Input, InputSet, Item};
+
+use crate::model::setup::Setup;
+use crate::model::timed_run::Held;
+
+/// Of one configuration's runs. Retention stores it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Itemised {
+    consumption: Consumption,
+    /// Not yet among that, since the meter may come back and tell.
+    #[serde(skip)]
+    inferred_for_meter: Consumption,
+    unrated_fuel_kg: f64,
+    hours_by_status: [f64; 4],
+    hours_by_method: [f64; 4],
+    defaulted: InputSet,
+    physics_versions: BTreeSet<u16>,
+}
+
+/// A kWh of it.
+fn one_of(item: Item, run: &Held) -> Consumption {
+    match item {
+        Item::Fuel => run.setup.fuel_of(&run.body).unwrap_or_default(),
+        Item::Electric => Consumption { electric_kwh: 1.0, ..Consumption::default() },
+        _ => Consumption { heat_kwh: 1.0, ..Consumption::default() },
+    }
+}
+
+impl Itemised {
+    /// `unmetered` is the kWh that the totals have taken from this run.
+    pub fn add_run(&mut self, run: &Held, hours: f64, unmetered: f64) {
+        let (balance, meters) = (&run.body.balance, &run.body.entries.meters);
+        self.hours_by_status[balance.status as usize] += hours;
+        if let Some(method) = balance.method {
+            self.hours_by_method[method as usize] += hours;
+        }
+        self.defaulted = self.defaulted | balance.defaulted;
+        self.physics_versions.insert(run.body.physics_version);
+
+        // Cold air is a negative preheat, so the items can come to more than the total.
+        let mut left = unmetered;
+        for item in [Item::Fuel, Item::Electric] {
+            if !meters.iter().any(|meter| meter.input.bought_as() == Some(item)) {
+                let kwh = (balance.items.get(item).unwrap_or(0.0) * hours).max(0.0).min(left);
+                self.consumption = self.consumption.plus(one_of(item, run), kwh);
+                left -= kwh;
+            }
+        }
+        // Less than this is the rounding of a difference.
+        if left > 1e-9 * balance.bought().abs() * hours {
+            self.consumption.heat_kwh += left;
+        }
+        if let Some(item) = balance.solved_for().filter(|_| run.stands_in_for_meter()) {
+            self.inferred_for_meter =
+                self.inferred_for_meter.plus(one_of(item, run), balance.inferred() * hours);
+        }
+    }
+
+    pub fn add_step(&mut self, run: &Held, input: Input, step: &MeterStep, share: f64) {
+        match (input.bought_as(), step.kwh) {
+            (Some(item), Some(kwh)) => {
+                self.consumption = self.consumption.plus(one_of(item, run), kwh * share)
+            }
+            (Some(Item::Fuel), None) => self.unrated_fuel_kg += step.amount * share,
+            _ => {}
+        }
+    }
+
+    pub fn settle_inferred(&mut self, stands: bool) {
+        let inferred = std::mem::take(&mut self.inferred_for_meter);
+        if stands {
+            self.consumption = self.consumption.plus(inferred, 1.0);
+        }
+    }
+
+    pub fn add_share(&mut self, other: &Self, share: f64) {
+        self.consumption = self.consumption.plus(other.consumption, share);
+        self.unrated_fuel_kg += other.unrated_fuel_kg * share;
+        let own = self.hours_by_status.iter_mut().chain(&mut self.hours_by_method);
+        own.zip(other.hours_by_status.iter().chain(&other.hours_by_method))
+            .for_each(|(own, more)| *own += more * share);
+        self.defaulted = self.defaulted | other.defaulted;
+        self.physics_versions.extend(&other.physics_versions);
+    }
+
+    pub fn portion(self, setup: &Setup) -> DatasetTotals {
+        DatasetTotals {
+            dataset_id: setup.dataset_id,
+            dataset_version: setup.dataset_version,
+            calculation_type: setup.calculation_type,
+            physics_versions: self.physics_versions,
+            constants: setup.constants().clone(),
+            measured: setup.measured.names().into_iter().map(str::to_owned).collect(),
+            assumptions: self.defaulted.as_assumptions(),
+            hours_by_status: self.hours_by_status,
+            hours_by_method: self.hours_by_method,
+            consumption: self.consumption,
+            unrated_fuel_kg: self.unrated_fuel_kg,
+        }
+    }
+}

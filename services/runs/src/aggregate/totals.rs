@@ -1,0 +1,357 @@
+//! Energy that can be added up over time, and the figures that follow from it.
+
+use std::collections::BTreeMap;
+
+use contracts::ConfigurationKey;
+use domain::{Figures, MeterStep};
+use indexmap::IndexMap;
+use serde::{Deserialize, Serialize};
+use thermo::insight::Period;
+use thermo::{Balance, Input, InputSet, Item, Load, Method, Side, Status};
+
+use crate::aggregate::coverage::Knowledge;
+use crate::aggregate::itemised::Itemised;
+use crate::model::timed_run::Held;
+
+/// Sums of kWh, unless the name says otherwise. Retention stores it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Totals {
+    pub runs: f64,
+    covered_hours: f64,
+    bought: f64,
+    inferred: f64,
+    /// Not yet among the two above, since the meter may come back and tell.
+    #[serde(skip)]
+    inferred_for_meter: f64,
+    bought_for_load: f64,
+    bought_idle: f64,
+    useful: f64,
+    /// Of the `ok` balances. Whatever else is left of the bought heat is added when it is shown.
+    unaccounted: f64,
+    /// By the position of the item, and of the input.
+    losses: BTreeMap<u8, f64>,
+    counted: BTreeMap<u8, f64>,
+    /// Combustion efficiency, of the runs that know their fuel and of those that do not.
+    by_fuel: Mean,
+    by_time: Mean,
+    pub itemised: BTreeMap<ConfigurationKey, Itemised>,
+    /// The hours of `bought_for_load`.
+    load_hours: f64,
+    /// The longest step of a meter that was spread over a load. A shorter period has no efficiency.
+    longest_step_hours: f64,
+    /// Bought while the load was not known, less the losses that are.
+    load_unknown: f64,
+    /// The hours of the `ok` runs, with or without a load, and what they bought.
+    ok_hours: f64,
+    ok_bought: f64,
+    /// The same of those among them whose load was measured, and was zero.
+    unloaded_hours: f64,
+    unloaded_bought: f64,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Mean {
+    weighted: f64,
+    weight: f64,
+    hours: f64,
+}
+
+impl Mean {
+    fn add(&mut self, weighted: f64, weight: f64, hours: f64) {
+        self.weighted += weighted;
+        self.weight += weight;
+        self.hours += hours;
+    }
+
+    fn times_hours(&self) -> f64 {
+        ratio(self.weighted, self.weight).unwrap_or(0.0) * self.hours
+    }
+}
+
+fn ratio(part: f64, whole: f64) -> Option<f64> {
+    (whole > 0.0).then(|| part / whole)
+}
+
+/// Where a run's bought heat goes in the totals.
+enum State {
+    Loaded,
+    Idle,
+    ExhaustOnly,
+    /// So is a run inside a batch, until its batch is entered.
+    Unknown,
+}
+
+impl State {
+    fn of(run: &Held, has_batches: bool) -> Self {
+        let balance = &run.body.balance;
+        if run.body.entries.batch.is_some() {
+            Self::Unknown
+        } else if has_batches && run.setup.in_batches() {
+            Self::Idle
+        } else if balance.load().is_some() {
+            Self::Loaded
+        } else {
+            match (balance.status, balance.method) {
+                (Status::Idle, _) => Self::Idle,
+                (Status::Ok, Some(Method::Combustion)) => Self::ExhaustOnly,
+                _ => Self::Unknown,
+            }
+        }
+    }
+}
+
+/// What a run that holds for `hours` knows of where a meter's count of its time went.
+pub fn knowledge(run: &Held, hours: f64, has_batches: bool) -> Knowledge {
+    match State::of(run, has_batches) {
+        State::Loaded if run.body.balance.status == Status::Idle && run.setup.has_meters => {
+            return Knowledge::MeterAtRest { runs: 1 };
+        }
+        State::Loaded | State::Idle => return Knowledge::Explained,
+        State::ExhaustOnly | State::Unknown => {}
+    }
+    let balance = &run.body.balance;
+    let metered = run.body.entries.meters.iter().map(|meter| meter.input);
+    let awaited: InputSet = metered
+        .filter(|input| input.bought_as().is_some() && balance.missing.contains(*input))
+        .collect();
+    match balance.useful_without(awaited).filter(|_| !awaited.is_empty()) {
+        Some(useful) => Knowledge::AwaitsMeter {
+            useful_kwh: useful * hours,
+            other_bought_kwh: balance.bought().max(0.0) * hours,
+        },
+        None => Knowledge::Unknown,
+    }
+}
+
+impl Totals {
+    /// The first release did not store what was bought for an unknown load.
+    pub fn upgrade_from_first_release(&mut self) {
+        let placed =
+            self.bought_idle + self.useful + self.losses.values().sum::<f64>() + self.unaccounted;
+        self.load_unknown = (self.bought - placed).max(0.0);
+    }
+
+    /// Once a kiln has had a batch, only those have a load.
+    pub fn add_run(&mut self, run: &Held, hours: f64, has_batches: bool) {
+        let (balance, entries) = (&run.body.balance, &run.body.entries);
+        // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
+        let bought = balance.bought().max(0.0) * hours;
+        let by_meter: f64 = entries
+            .meters
+            .iter()
+            .filter_map(|meter| balance.items.get(meter.input.bought_as()?))
+            .sum();
+        self.covered_hours += if balance.knows_bought() { hours } else { 0.0 };
+        let unmetered = (bought - by_meter * hours).max(0.0);
+        self.bought += unmetered;
+        self.itemised.entry(run.setup.key).or_default().add_run(run, hours, unmetered);
+        let inferred = if run.stands_in_for_meter() {
+            &mut self.inferred_for_meter
+        } else {
+            &mut self.inferred
+        };
+        *inferred += balance.inferred() * hours;
+        if balance.status == Status::Ok {
+            self.ok_hours += hours;
+            self.ok_bought += bought;
+            if entries.batch.is_none() && balance.load().is_some_and(|load| load.useful <= 0.0) {
+                self.unloaded_hours += hours;
+                self.unloaded_bought += bought;
+            }
+        }
+
+        match State::of(run, has_batches) {
+            State::Loaded => self.add_load(balance, hours),
+            State::Idle => self.bought_idle += bought,
+            State::ExhaustOnly => self.load_unknown += unmetered - self.add_losses(balance, hours),
+            State::Unknown => self.load_unknown += unmetered,
+        }
+        match (
+            balance.combustion_efficiency.filter(|_| balance.status == Status::Ok),
+            balance.items.get(Item::Fuel),
+        ) {
+            (Some(efficiency), Some(fuel)) => {
+                self.by_fuel.add(efficiency * fuel * hours, fuel * hours, hours)
+            }
+            (Some(efficiency), None) => self.by_time.add(efficiency * hours, hours, hours),
+            (None, _) => {}
+        }
+    }
+
+    fn add_load(&mut self, balance: &Balance, hours: f64) {
+        self.bought_for_load += balance.bought().max(0.0) * hours;
+        self.useful += balance.items.total(Side::Useful) * hours;
+        self.unaccounted += balance.unaccounted().unwrap_or(0.0) * hours;
+        self.load_hours += hours;
+        self.add_losses(balance, hours);
+    }
+
+    /// Returns their sum. Preheat that was not bought is a loss that came back.
+    fn add_losses(&mut self, balance: &Balance, hours: f64) -> f64 {
+        let preheat = balance.items.get(Item::AirPreheat).filter(|_| !balance.preheat_is_bought);
+        let mut sum = 0.0;
+        for (item, kilowatts) in balance
+            .items
+            .on(Side::Loss)
+            .chain(preheat.map(|kilowatts| (Item::AirPreheat, -kilowatts)))
+        {
+            *self.losses.entry(item as u8).or_default() += kilowatts * hours;
+            sum += kilowatts * hours;
+        }
+        sum
+    }
+
+    /// Tells where the heat went that its runs have entered as bought.
+    pub fn add_batch(&mut self, balance: &Balance, hours: f64) {
+        if balance.status == Status::Ok {
+            self.add_load(balance, hours);
+            self.load_unknown -= balance.bought() * hours;
+        }
+    }
+
+    /// Says where a part of a meter's step went. Where the runs explain it, what they differ by is unaccounted.
+    pub fn place_metered(&mut self, kwh: f64, knowledge: Knowledge, step_hours: f64) {
+        match knowledge {
+            Knowledge::Explained => {}
+            Knowledge::MeterAtRest { .. } => self.bought_for_load += kwh,
+            Knowledge::Unknown => self.load_unknown += kwh,
+            Knowledge::AwaitsMeter { .. } => {
+                self.bought_for_load += kwh;
+                self.longest_step_hours = self.longest_step_hours.max(step_hours);
+            }
+        }
+    }
+
+    /// A share of some hours of which only a meter has told.
+    pub fn cover(&mut self, hours: f64, knowledge: Knowledge, share: f64) {
+        self.covered_hours += hours * share;
+        if let Knowledge::AwaitsMeter { useful_kwh, other_bought_kwh } = knowledge {
+            self.useful += useful_kwh * share;
+            self.load_hours += hours * share;
+            self.bought_for_load += other_bought_kwh * share;
+            self.load_unknown -= other_bought_kwh * share;
+        }
+    }
+
+    pub fn settle_inferred(&mut self, stands: bool) {
+        self.itemised.values_mut().for_each(|itemised| itemised.settle_inferred(stands));
+        let inferred = std::mem::take(&mut self.inferred_for_meter);
+        if stands {
+            self.bought += inferred;
+            self.inferred += inferred;
+        }
+    }
+
+    /// `run` is the last that was read, and tells what the fuel is.
+    pub fn add_step(&mut self, run: &Held, input: Input, step: &MeterStep, share: f64) {
+        self.itemised.entry(run.setup.key).or_default().add_step(run, input, step, share);
+        self.bought += step.kwh.unwrap_or(0.0) * share;
+        if run.body.entries.meters.iter().any(|meter| meter.input == input) || run.setup.has_meters
+        {
+            *self.counted.entry(input as u8).or_default() += step.amount * share;
+        }
+    }
+
+    pub fn add_share(&mut self, other: &Self, share: f64) {
+        for (key, itemised) in &other.itemised {
+            self.itemised.entry(*key).or_default().add_share(itemised, share);
+        }
+        self.runs += other.runs * share;
+        self.covered_hours += other.covered_hours * share;
+        self.bought += other.bought * share;
+        self.inferred += other.inferred * share;
+        self.bought_for_load += other.bought_for_load * share;
+        self.bought_idle += other.bought_idle * share;
+        self.useful += other.useful * share;
+        self.unaccounted += other.unaccounted * share;
+        self.load_unknown += other.load_unknown * share;
+        self.load_hours += other.load_hours * share;
+        self.ok_hours += other.ok_hours * share;
+        self.ok_bought += other.ok_bought * share;
+        self.unloaded_hours += other.unloaded_hours * share;
+        self.unloaded_bought += other.unloaded_bought * share;
+        self.longest_step_hours = self.longest_step_hours.max(other.longest_step_hours);
+        for (own, others) in
+            [(&mut self.losses, &other.losses), (&mut self.counted, &other.counted)]
+        {
+            others.iter().for_each(|(key, sum)| *own.entry(*key).or_default() += sum * share);
+        }
+        for (own, other) in
+            [(&mut self.by_fuel, &other.by_fuel), (&mut self.by_time, &other.by_time)]
+        {
+            own.add(other.weighted * share, other.weight * share, other.hours * share);
+        }
+    }
+
+    /// Also what a pilot flame buys while there is no load.
+    pub fn idle_kwh(&self) -> f64 {
+        self.bought_idle + self.unloaded_bought
+    }
+
+    /// A unit that has only its fuel and exhaust measured runs without a load.
+    pub fn running_hours(&self) -> f64 {
+        (self.load_hours.max(self.ok_hours) - self.unloaded_hours).max(0.0)
+    }
+
+    /// While the unit runs, the pauses of a cycling burner included.
+    pub fn mean_load(&self) -> Load {
+        let hours = self.load_hours - self.unloaded_hours;
+        match hours > 1e-9 {
+            true => Load {
+                useful: self.useful / hours,
+                bought: (self.bought_for_load - self.unloaded_bought) / hours,
+            },
+            false => {
+                Load { useful: 0.0, bought: ratio(self.ok_bought, self.ok_hours).unwrap_or(0.0) }
+            }
+        }
+    }
+
+    pub fn covered_hours(&self) -> f64 {
+        self.covered_hours
+    }
+
+    pub fn period(&self) -> Period {
+        Period { hours: self.load_hours, useful_kwh: self.useful, bought_kwh: self.bought_for_load }
+    }
+
+    pub fn figures(&self, range_hours: f64) -> Figures {
+        let burning_hours = self.by_fuel.hours + self.by_time.hours;
+        let useful = Some(self.useful).filter(|_| 2.0 * range_hours >= self.longest_step_hours);
+        let losses =
+            self.losses.iter().map(|(item, kwh)| (Item::ALL[usize::from(*item)].name(), *kwh));
+        let idle = (self.bought_idle > 0.0).then_some((Figures::IDLE, self.bought_idle));
+        let losses_kwh: IndexMap<_, _> =
+            losses.chain(idle).map(|(name, kwh)| (name.to_owned(), kwh)).collect();
+        // Less than this is the rounding of a difference.
+        let beyond_rounding = |kwh: f64| if kwh.abs() > 1e-9 * self.bought { kwh } else { 0.0 };
+        let load_unknown_kwh = beyond_rounding(self.load_unknown).max(0.0);
+        let placed =
+            self.useful + losses_kwh.values().sum::<f64>() + load_unknown_kwh + self.unaccounted;
+        Figures {
+            runs: self.runs.round() as u64,
+            efficiency: useful.and_then(|useful| ratio(useful, self.bought_for_load)),
+            overall_efficiency: useful
+                .and_then(|useful| ratio(useful, self.bought_for_load + self.bought_idle))
+                .filter(|_| self.bought_for_load > 0.0 || burning_hours == 0.0),
+            combustion_efficiency: ratio(
+                self.by_fuel.times_hours() + self.by_time.times_hours(),
+                burning_hours,
+            ),
+            input_kwh: self.bought,
+            metered_kwh: self.bought - self.inferred,
+            inferred_kwh: self.inferred,
+            useful_kwh: self.useful,
+            losses_kwh,
+            unaccounted_kwh: self.unaccounted + beyond_rounding(self.bought - placed),
+            load_unknown_kwh,
+            counted: self
+                .counted
+                .iter()
+                .map(|(input, amount)| (Input::ALL[usize::from(*input)].name().to_owned(), *amount))
+                .collect(),
+            // The sum of many short spans can round past the whole.
+            coverage: ratio(self.covered_hours, range_hours).map_or(0.0, |share| share.min(1.0)),
+        }
+    }
+}

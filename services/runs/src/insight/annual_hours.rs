@@ -1,0 +1,234 @@
+//! A unit's last year, which turns an hour's figures into a year's.
+
+use std::ops::Range;
+
+use contracts::{GroupKey, Timestamp};
+use domain::{EfficiencyWindow, Operation};
+use jiff::tz::TimeZone;
+use thermo::{Balance, Load, Method, Side, Status};
+
+use crate::Runs;
+use crate::aggregate::totals::Totals;
+use crate::model::calendar::{BucketSize, Calendar};
+use crate::query::scan::Scan;
+use crate::query::{reader, summary};
+
+const HOURS_IN_YEAR: f64 = 8760.0;
+/// Of the last days on which the unit ran, so many are searched for a typical run.
+const MOST_DAYS_SEARCHED: usize = 7;
+/// As a share of the mean load.
+const NEAR_THE_MEAN: f64 = 0.05;
+const FAR_FROM_THE_MEAN: f64 = 0.5;
+
+pub struct LastYear {
+    pub operation: Operation,
+    /// Scaled to a whole year.
+    pub idle_kwh: f64,
+    /// While it runs, the pauses of a cycling burner included.
+    mean: Load,
+    running_days: Vec<Range<Timestamp>>,
+}
+
+#[derive(Clone, Copy)]
+pub struct TypicalRun {
+    pub at: Timestamp,
+    /// That of the cycles before it, if its burner cycles.
+    pub cycle_efficiency: Option<f64>,
+    /// Of the running hours. It is below 1 for a unit that never runs near its mean load, such as one
+    /// that has a pilot flame and no measured load: so many hours of this run buy the year's heat.
+    pub share_of_hours: f64,
+}
+
+/// Finds a run near the mean load, among those without a doubt.
+#[derive(Default)]
+struct Search {
+    steady: Vec<Candidate>,
+    cycling: Vec<Candidate>,
+    /// Also those whose window has no efficiency yet.
+    cycling_runs: usize,
+}
+
+struct Candidate {
+    run: TypicalRun,
+    /// From the mean load, as a share of it.
+    distance: f64,
+    /// The mean bought heat over its own.
+    mean_over_bought: f64,
+    /// As a share of the bought heat.
+    unaccounted: f64,
+}
+
+/// Of the runs near the mean load, the one whose unaccounted heat is their median. The sensors' noise
+/// shows in that heat, and so would show in each value that is corrected to close the balance.
+fn most_typical(mut candidates: Vec<Candidate>) -> Option<TypicalRun> {
+    // Of equal runs the newest is taken.
+    candidates.reverse();
+    candidates.sort_by(|one, other| one.distance.total_cmp(&other.distance));
+    if candidates.first()?.distance > FAR_FROM_THE_MEAN
+        && let Some(run) = at_high_load(&candidates)
+    {
+        return Some(run);
+    }
+    let near = candidates.partition_point(|one| one.distance <= NEAR_THE_MEAN);
+    candidates.truncate(near.max(1));
+    let mut shares = Vec::from_iter(candidates.iter().map(|one| one.unaccounted));
+    shares.sort_by(f64::total_cmp);
+    let median = *shares.get(shares.len() / 2)?;
+    candidates.iter().find(|one| one.unaccounted == median).map(|one| one.run)
+}
+
+/// The median of the steady runs that buy more than the mean.
+fn at_high_load(candidates: &[Candidate]) -> Option<TypicalRun> {
+    let high = Vec::from_iter(
+        candidates
+            .iter()
+            .filter(|one| one.mean_over_bought < 1.0 && one.run.cycle_efficiency.is_none()),
+    );
+    high.get(high.len() / 2)
+        .map(|one| TypicalRun { share_of_hours: one.mean_over_bought, ..one.run })
+}
+
+impl Search {
+    /// `window` ends with this run.
+    fn consider(
+        &mut self,
+        at: Timestamp,
+        balance: &Balance,
+        window: &EfficiencyWindow,
+        mean: Load,
+    ) {
+        let has_no_load = balance.method != Some(Method::Batch)
+            && balance.load().is_some_and(|load| load.useful <= 0.0);
+        let has_doubt = balance.doubts().any(|(_, doubt)| !doubt.is_absence());
+        let is_in_batch = balance.status == Status::Ok && balance.method == Some(Method::Batch);
+        if !(balance.efficiency().is_some() || is_in_batch) || has_doubt || has_no_load {
+            return;
+        }
+        let is_cycling = window.is_cycling() && balance.load().is_some();
+        self.cycling_runs += usize::from(is_cycling);
+        let candidates = if is_cycling { &mut self.cycling } else { &mut self.steady };
+        let cycle_efficiency = is_cycling.then(|| window.efficiency()).flatten();
+        let useful = balance.items.total(Side::Useful);
+        // Near in both, its window is typical too. That of a lagging load may be far off.
+        let distance = match cycle_efficiency {
+            Some(efficiency) => {
+                (useful / efficiency - mean.bought).abs() + (useful - mean.useful).abs()
+            }
+            None if is_cycling => return,
+            None => (balance.bought() - mean.bought).abs(),
+        };
+        // The moments of a cycle do not balance, so their unaccounted heat says nothing.
+        let unaccounted = balance.unaccounted().filter(|_| !is_cycling && balance.bought() > 0.0);
+        candidates.push(Candidate {
+            run: TypicalRun { at, cycle_efficiency, share_of_hours: 1.0 },
+            mean_over_bought: mean.bought / balance.bought(),
+            distance: distance / mean.bought.max(f64::EPSILON),
+            unaccounted: unaccounted.map_or(0.0, |kilowatts| kilowatts / balance.bought()),
+        });
+    }
+
+    /// A cycling burner's first firing looks steady, so the kind with more runs comes first.
+    fn found(self) -> Option<TypicalRun> {
+        let is_cycling = self.cycling_runs >= self.steady.len() && !self.cycling.is_empty();
+        most_typical(if is_cycling { self.cycling } else { self.steady })
+    }
+}
+
+/// The hours that a history stands for. Three day shifts span 56 hours, since the night after the last
+/// is not in them, and stand for 72.
+fn with_last_pause(span_hours: f64, covered_hours: f64) -> f64 {
+    let days = span_hours / 24.0;
+    let daily_pause = if days < 1.0 { 0.0 } else { (span_hours - covered_hours) / days.floor() };
+    (span_hours + daily_pause).min(24.0 * days.ceil())
+}
+
+impl LastYear {
+    /// `None` for a group without runs.
+    pub async fn of(runs: &Runs, group: GroupKey, zone: &TimeZone) -> anyhow::Result<Option<Self>> {
+        let Some(known) = reader::extent(runs, group).await? else { return Ok(None) };
+        let end = known.end.min(runs.runtime.clock.now());
+        let by_day = Calendar::Local(BucketSize::Day, zone.clone());
+        // Totals that the first release froze do not know their running hours.
+        let mut scan = Scan::new(&runs.catalogue, group, Timestamp::EPOCH);
+        let oldest_run = scan.next(&mut *runs.runtime.database.acquire().await?).await?;
+        let start = oldest_run.map_or(end, |run| run.span.start).min(end);
+        let range = start.max(end.minus_seconds(365 * 86_400))..end;
+        let days = Vec::from_iter(
+            summary::books(runs, group, range, by_day, zone).await?.pages.into_values(),
+        );
+        let (Some(first), Some(last)) = (days.first(), days.last()) else { return Ok(None) };
+        let (from, to) = (first.span.start, last.span.end);
+        let mut totals = Totals::default();
+        days.iter().for_each(|day| totals.add_share(&day.totals, 1.0));
+
+        let running_hours = totals.running_hours();
+        let hours =
+            with_last_pause(to.hours_since(from), totals.covered_hours().max(running_hours));
+        let to_a_year = HOURS_IN_YEAR / hours;
+        let hours_per_year = HOURS_IN_YEAR * (running_hours / hours).min(1.0);
+        let running_days = days.into_iter().filter(|day| day.totals.running_hours() > 0.0);
+        Ok(Some(Self {
+            operation: Operation { from, to, running_hours, hours_per_year },
+            idle_kwh: totals.idle_kwh() * to_a_year,
+            mean: totals.mean_load(),
+            running_days: running_days.map(|day| day.span).collect(),
+        }))
+    }
+
+    /// Of the last day that has runs with an efficiency and no doubt, a typical one near the mean load.
+    pub async fn typical_run(
+        &self,
+        runs: &Runs,
+        group: GroupKey,
+    ) -> anyhow::Result<Option<TypicalRun>> {
+        let (mut snapshot, _turn) = runs.snapshot().await?;
+        for day in self.running_days.iter().rev().take(MOST_DAYS_SEARCHED) {
+            let from = day.start.min(day.end.minus_seconds(86_400));
+            let reach = from.minus_seconds(EfficiencyWindow::REACH_SECONDS);
+            let mut scan = Scan::new(&runs.catalogue, group, reach);
+            let mut window = EfficiencyWindow::default();
+            let mut search = Search::default();
+            while let Some(run) =
+                scan.next(&mut snapshot).await?.filter(|run| run.span.start < day.end)
+            {
+                window.add(run.at, &run.body, run.setup.max_age_seconds);
+                if run.span.end > from {
+                    search.consider(run.at, &run.body.balance, &window, self.mean);
+                }
+            }
+            if let Some(found) = search.found() {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_typical_run_is_near_the_mean_load_and_has_the_median_imbalance() {
+        let typical = |runs: &[(f64, f64)]| {
+            let candidate = |(at, (distance, unaccounted)): (i64, &(f64, f64))| Candidate {
+                run: TypicalRun { at: Timestamp(at), cycle_efficiency: None, share_of_hours: 1.0 },
+                mean_over_bought: 1.0 / (1.0 + *distance),
+                distance: *distance,
+                unaccounted: *unaccounted,
+            };
+            most_typical((0..).zip(runs).map(candidate).collect()).map(|run| run.at.0)
+        };
+        assert_eq!(typical(&[(0.0, -0.034), (0.02, -0.03), (0.01, -0.027), (0.2, 0.1)]), Some(1));
+        assert_eq!(typical(&[(0.02, 0.0), (0.01, 0.0), (0.01, 0.0)]), Some(2));
+        assert_eq!(typical(&[(0.3, 0.0), (0.1, 0.5), (0.2, 0.1)]), Some(1));
+        assert_eq!(typical(&[]), None);
+    }
+
+    #[test]
+    fn a_history_of_shifts_stands_for_whole_days() {
+        assert_eq!(with_last_pause(56.0, 24.0), 72.0);
+        assert_eq!(with_last_pause(56.0, 56.0), 56.0);
+        assert_eq!(with_last_pause(8.0, 8.0), 8.0);
+    }
+}

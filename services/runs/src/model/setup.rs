@@ -1,0 +1,130 @@
+use std::sync::OnceLock;
+
+use anyhow::Context;
+use contracts::{ConfigurationKey, DatasetId, GroupRef, Timestamp};
+use domain::{BoundInput, Configuration, Run, RunBody};
+use thermo::insight::Consumption;
+use thermo::{CalculationType, Input, InputSet, ParameterMap, Parameters, Unit};
+
+use crate::model::run_id::telemetry_run_id;
+
+pub struct Setup {
+    pub key: ConfigurationKey,
+    pub dataset_id: DatasetId,
+    pub dataset_version: i32,
+    pub calculation_type: CalculationType,
+    pub(crate) constants: Constants,
+    /// The inputs that each run stores for itself.
+    pub measured: InputSet,
+    pub has_meters: bool,
+    pub max_age_seconds: i32,
+    /// Large, and needed only where runs are summed up.
+    pub(crate) parsed: OnceLock<Option<Box<Parsed>>>,
+}
+
+/// Kept as JSON until they are read, since the saver holds those of every group and needs only their names.
+pub(crate) struct Constants {
+    pub json: Box<str>,
+    inputs: InputSet,
+    map: OnceLock<ParameterMap>,
+}
+
+impl Constants {
+    pub fn new(json: &str) -> serde_json::Result<Self> {
+        let map: ParameterMap = serde_json::from_str(json)?;
+        let inputs = map.0.keys().filter_map(|name| Input::named(name).ok()).collect();
+        Ok(Self { json: json.into(), inputs, map: OnceLock::new() })
+    }
+}
+
+/// The constants, and a kWh of their fuel.
+type Parsed = (Parameters, Option<Consumption>);
+
+impl Setup {
+    pub fn of(configuration: &Configuration) -> anyhow::Result<Self> {
+        let (bound, parameters) = configuration.parse()?;
+        let (dataset, parameters) = configuration
+            .dataset
+            .as_ref()
+            .zip(parameters)
+            .context("a detached group has no runs")?;
+        let measured = BoundInput::varying(&bound, &parameters);
+        let mut constants = parameters.canonical_map(&dataset.parameters);
+        let measured_names = measured.names();
+        constants.0.retain(|name, _| !measured_names.contains(&name.as_str()));
+        Ok(Self {
+            key: configuration.key,
+            parsed: OnceLock::new(),
+            dataset_id: dataset.id,
+            dataset_version: dataset.version,
+            calculation_type: dataset.calculation_type,
+            constants: Constants::new(&serde_json::to_string(&constants)?)?,
+            measured,
+            has_meters: bound.iter().any(|binding| binding.counter.is_some()),
+            max_age_seconds: configuration.max_age_seconds,
+        })
+    }
+
+    pub fn constants(&self) -> &ParameterMap {
+        let Constants { json, map, .. } = &self.constants;
+        map.get_or_init(|| serde_json::from_str(json).expect("it has been read before"))
+    }
+
+    /// Constant or measured.
+    pub fn inputs(&self) -> InputSet {
+        self.measured | self.constants.inputs
+    }
+
+    pub fn constant_numbers(&self) -> impl Iterator<Item = (Input, f64)> {
+        let constants = self.constants().0.iter();
+        constants.filter_map(|(name, value)| Input::named(name).ok().zip(value.as_f64()))
+    }
+
+    pub fn in_batches(&self) -> bool {
+        self.calculation_type.works_in_batches(|input| self.inputs().contains(input))
+    }
+
+    /// A kWh of the fuel, as one of its runs fired it.
+    pub fn fuel_of(&self, run: &RunBody) -> Option<Consumption> {
+        let parse = || {
+            self.parameters()
+                .ok()
+                .map(|constants| Box::new((constants.clone(), Consumption::of_fuel(&constants))))
+        };
+        let (constants, usual) = self.parsed.get_or_init(parse).as_deref()?;
+        if self.measured & Consumption::FUEL_QUALITIES == InputSet::default() {
+            return *usual;
+        }
+        let mut parameters = constants.clone();
+        run.numbers().for_each(|(input, value)| parameters.measure(input, value, &Unit::CANONICAL));
+        Consumption::of_fuel(&parameters)
+    }
+
+    pub fn run(&self, group: GroupRef, at: Timestamp, body: RunBody) -> Run {
+        let mut inputs = self.constants().clone();
+        inputs
+            .0
+            .extend(body.numbers().map(|(input, value)| (input.name().to_owned(), value.into())));
+        Run {
+            id: telemetry_run_id(group.key, at),
+            group_id: Some(group.id),
+            dataset_id: self.dataset_id,
+            dataset_version: self.dataset_version,
+            calculation_type: self.calculation_type,
+            physics_version: body.physics_version,
+            timestamp: at,
+            batch: body.entries.batch,
+            is_iot: true,
+            status: body.balance.status,
+            efficiency: body.balance.efficiency(),
+            window_efficiency: None,
+            holds_until: None,
+            inputs,
+            result: body.balance.report(),
+        }
+    }
+
+    pub fn parameters(&self) -> anyhow::Result<Parameters> {
+        Ok(Parameters::parse(self.calculation_type, self.constants())?)
+    }
+}

@@ -1,0 +1,51 @@
+//! A telemetry run as it stands in a block.
+
+use std::ops::Range;
+
+use contracts::{ConfigurationKey, GroupKey, Timestamp};
+use domain::RunBody;
+use timeline::Block;
+
+#[derive(Clone)]
+pub struct StoredRun {
+    pub at: Timestamp,
+    pub revision: i64,
+    pub configuration: ConfigurationKey,
+    pub body: Vec<u8>,
+}
+
+impl StoredRun {
+    pub fn unpack(block: &Block) -> anyhow::Result<Vec<Self>> {
+        let unpack = |(at, entry): (Timestamp, &[u8])| {
+            let ((revision, configuration), body) = postcard::take_from_bytes(entry)?;
+            Ok(Self { at, revision, configuration, body: body.to_vec() })
+        };
+        block.unpack::<()>()?.1.into_iter().map(unpack).collect()
+    }
+
+    pub fn pack(&self) -> anyhow::Result<(Timestamp, Vec<u8>)> {
+        let mut entry = postcard::to_extend(
+            &(self.revision, self.configuration),
+            Vec::with_capacity(self.body.len() + 8),
+        )?;
+        entry.extend_from_slice(&self.body);
+        Ok((self.at, entry))
+    }
+
+    pub fn open(&self) -> anyhow::Result<RunBody> {
+        Ok(RunBody::unpack(&self.body)?)
+    }
+}
+
+pub struct Removal {
+    pub group: GroupKey,
+    pub revision: i64,
+    pub range: Range<Timestamp>,
+}
+
+impl Removal {
+    /// The runs that remain in its range come with its own revision.
+    pub fn removes(&self, run: &StoredRun) -> bool {
+        run.revision < self.revision && self.range.contains(&run.at)
+    }
+}

@@ -1,0 +1,47 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use contracts::Timestamp;
+use domain::{MeterStep, RunBody};
+use thermo::Input;
+
+use crate::model::setup::Setup;
+
+pub struct Held {
+    pub at: Timestamp,
+    /// Mostly from its time until the next run; see `span.rs`.
+    pub span: Range<Timestamp>,
+    pub is_newest: bool,
+    pub body: RunBody,
+    pub setup: Arc<Setup>,
+}
+
+impl Held {
+    pub fn hours(&self) -> f64 {
+        self.span.end.hours_since(self.span.start)
+    }
+
+    /// Whether it solved for what a meter should have told.
+    pub fn stands_in_for_meter(&self) -> bool {
+        let solved_for = self.body.balance.solved_for();
+        solved_for.is_some()
+            && self.body.entries.meters.iter().any(|meter| meter.input.bought_as() == solved_for)
+    }
+}
+
+/// A meter's step, with its place in time.
+pub struct Counted {
+    pub input: Input,
+    pub step: MeterStep,
+    pub span: Range<Timestamp>,
+}
+
+impl Counted {
+    pub fn of(run: &RunBody, at: Timestamp) -> impl Iterator<Item = Self> {
+        run.steps().map(move |(input, step)| Self {
+            input,
+            step: step.clone(),
+            span: step.span(at),
+        })
+    }
+}

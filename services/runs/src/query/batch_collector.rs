@@ -1,0 +1,190 @@
+//! Gathers a kiln's runs into batches. A batch lasts from the first to the last run of its name,
+//! with no other name between.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use contracts::{GroupKey, Timestamp};
+use sqlx::PgConnection;
+
+use crate::aggregate::batch::{OpenBatch, WholeBatch};
+use crate::model::stored_run::StoredRun;
+use crate::model::timed_run::{Counted, Held};
+use crate::query::scan::steps_after;
+use crate::store::batch_index::SHORT_STEP_SECONDS;
+use crate::store::blocks::BLOCKS;
+use crate::store::{batch_index, blocks};
+
+/// A name that comes again after this long is another batch's.
+const LONGEST_PAUSE_SECONDS: i32 = 7 * 86_400;
+/// No cycle is longer. A name that never changes is cut here, or retention could never pass it.
+const LONGEST_CYCLE_SECONDS: i32 = 100 * 86_400;
+const BLOCKS_AT_ONCE: usize = 64;
+
+pub struct Batches {
+    group: GroupKey,
+    now: Timestamp,
+    /// When the kiln had its first.
+    pub began_at: Timestamp,
+    /// Those that are over, and wait for the last steps of their meters.
+    ended: VecDeque<OpenBatch>,
+    current: Option<OpenBatch>,
+    /// Since the start of the first batch that is still held.
+    steps: Vec<Counted>,
+    read_until: Timestamp,
+}
+
+/// The batch of the run at `at`, or `None` if retention has removed that run.
+async fn batch_at(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    at: Timestamp,
+) -> anyhow::Result<Option<Option<String>>> {
+    let run = blocks::stored_at(connection, group, at).await?;
+    run.map(|run| Ok(run.open()?.entries.batch)).transpose()
+}
+
+impl Batches {
+    /// `None` for a group that has had none.
+    pub async fn of(
+        connection: &mut PgConnection,
+        group: GroupKey,
+        now: Timestamp,
+    ) -> anyhow::Result<Option<Self>> {
+        let mut after = Timestamp::EPOCH;
+        while let Some(began_at) = batch_index::next_batch_seen(connection, group, after).await? {
+            if batch_at(connection, group, began_at).await? != Some(None) {
+                return Ok(Some(Self {
+                    group,
+                    now,
+                    began_at,
+                    ended: VecDeque::new(),
+                    current: None,
+                    steps: Vec::new(),
+                    read_until: Timestamp::EPOCH,
+                }));
+            }
+            after = began_at;
+        }
+        Ok(None)
+    }
+
+    /// Where to start reading so as to see the whole of a batch that is in the kiln at `from`.
+    pub async fn start_for(
+        &self,
+        connection: &mut PgConnection,
+        from: Timestamp,
+    ) -> anyhow::Result<Timestamp> {
+        let (mut start, mut name, mut before) = (from, None, from);
+        while before > self.began_at {
+            let blocks = BLOCKS.before(connection, self.group, before, BLOCKS_AT_ONCE).await?;
+            before = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
+            for block in &blocks {
+                for run in StoredRun::unpack(block)?.iter().rev().filter(|run| run.at < from) {
+                    let entries = run.open()?.entries;
+                    match entries.batch {
+                        Some(batch) if *name.get_or_insert(batch.clone()) != batch => {
+                            return Ok(start);
+                        }
+                        Some(_) => start = run.at,
+                        None if run.at.plus_seconds(2 * LONGEST_PAUSE_SECONDS) < start => {
+                            return Ok(start);
+                        }
+                        None => {}
+                    }
+                }
+            }
+        }
+        Ok(start)
+    }
+
+    /// Takes the next run, or `None` after the last.
+    pub fn add(&mut self, run: Option<&Held>) {
+        let Some(run) = run else {
+            self.read_until = Timestamp::FAR_FUTURE;
+            return self.ended.extend(self.current.take());
+        };
+        let (entries, at) = (&run.body.entries, run.at);
+        self.read_until = at;
+        // One empty name may be a glitch, which must not count the charge twice.
+        let pause =
+            if entries.kiln_is_empty { run.setup.max_age_seconds } else { LONGEST_PAUSE_SECONDS };
+        let is_over = |batch: &mut OpenBatch| {
+            batch.span.end.plus_seconds(pause) <= at
+                || entries.batch.as_ref().is_some_and(|name| *name != batch.name)
+        };
+        self.ended.extend(self.current.take_if(is_over));
+        if let Some(name) = &entries.batch {
+            let endless = self
+                .current
+                .take_if(|batch| batch.span.start.plus_seconds(LONGEST_CYCLE_SECONDS) <= at);
+            let batch = self.current.get_or_insert_with(|| OpenBatch::new(name, run));
+            batch.add(run);
+            if let Some(mut endless) = endless {
+                (endless.is_endless, batch.is_endless) = (true, true);
+                self.ended.push_back(endless);
+            }
+        }
+        if self.first().is_some() {
+            self.steps.extend(Counted::of(&run.body, at));
+        }
+    }
+
+    fn first(&self) -> Option<&OpenBatch> {
+        self.ended.front().or(self.current.as_ref())
+    }
+
+    pub fn has_open_before(&self, at: Timestamp) -> bool {
+        self.first().is_some_and(|batch| batch.span.start < at)
+    }
+
+    /// The next batch that reaches into `range` and of which all is known.
+    pub async fn take_whole(
+        &mut self,
+        connection: &mut PgConnection,
+        range: &Range<Timestamp>,
+    ) -> anyhow::Result<Option<WholeBatch>> {
+        while let Some(batch) = self.ended.pop_front_if(|batch| {
+            batch.span.end.plus_seconds(SHORT_STEP_SECONDS) <= self.read_until
+        }) {
+            let (end, mut whole) = (batch.span.end, None);
+            if batch.span.start < range.end && end > range.start {
+                let own_time = self.own_time(connection, &batch).await?;
+                let notes =
+                    batch_index::notes(connection, self.group, &batch.name, &own_time).await?;
+                let later = steps_after(connection, self.group, self.read_until, end).await?;
+                let steps: Vec<_> = self.steps.iter().chain(&later).collect();
+                whole = Some(batch.close(notes.concat(), &steps, self.now)?);
+            }
+            self.steps.retain(|counted| counted.span.end > end);
+            if whole.is_some() {
+                return Ok(whole);
+            }
+        }
+        Ok(None)
+    }
+
+    /// When a note of its name is the batch's own: always, or up to halfway to a namesake.
+    async fn own_time(
+        &self,
+        connection: &mut PgConnection,
+        batch: &OpenBatch,
+    ) -> anyhow::Result<Range<Timestamp>> {
+        let mut own = Timestamp::EPOCH..Timestamp::FAR_FUTURE;
+        for at in
+            batch_index::seen_outside(connection, self.group, &batch.name, &batch.span).await?
+        {
+            if batch_at(connection, self.group, at)
+                .await?
+                .is_none_or(|name| name.as_ref() == Some(&batch.name))
+            {
+                if at < batch.span.start {
+                    own.start = own.start.max(Timestamp(at.0.midpoint(batch.span.start.0)));
+                } else {
+                    own.end = own.end.min(Timestamp(at.0.midpoint(batch.span.end.0)));
+                }
+            }
+        }
+        Ok(own)
+    }
+}

@@ -1,0 +1,94 @@
+//! Reads runs in time order, across groups and together with manual runs.
+
+use contracts::{GroupRef, RunId, Timestamp};
+use domain::Run;
+use timeline::window_length;
+use uuid::Uuid;
+
+use crate::Runs;
+use crate::model::listing::{Filter, Position};
+use crate::model::run_id::telemetry_run_id;
+use crate::model::stored_run::StoredRun;
+use crate::store::blocks::BLOCKS;
+use crate::store::{blocks, groups, manual_runs};
+
+const GROUPS_AT_ONCE: usize = 256;
+/// About how many runs a block holds at the least.
+const RUNS_IN_BLOCK: usize = 8;
+
+/// The first `rows` runs that pass the filter and come after the cursor.
+pub async fn list(
+    runs: &Runs,
+    filter: &Filter,
+    cursor: Option<Position>,
+    rows: usize,
+) -> anyhow::Result<Vec<Run>> {
+    let start = Position { at: filter.from, id: RunId(Uuid::nil()) };
+    let after = cursor.map_or(start, |cursor| cursor.max(start));
+    let mut listed = match filter.group {
+        Some(_) => Vec::new(),
+        None => {
+            manual_runs::manual_runs(&runs.runtime.database, filter, after, rows as i64).await?
+        }
+    };
+    for (_, group, stored) in from_telemetry(runs, filter, after, rows).await? {
+        listed.push(runs.catalogue.run(group, &stored).await?);
+    }
+    listed.sort_by_key(Position::of);
+    listed.truncate(rows);
+    Ok(listed)
+}
+
+/// Reads on in each group for as long as it could still have one of the earliest runs.
+async fn from_telemetry(
+    runs: &Runs,
+    filter: &Filter,
+    after: Position,
+    rows: usize,
+) -> anyhow::Result<Vec<(Position, GroupRef, StoredRun)>> {
+    let pool = &runs.runtime.database;
+    let mut unread: Vec<_> =
+        groups::groups(pool, filter).await?.into_iter().map(|group| (group, after.at)).collect();
+    let mut found: Vec<(Position, _, _)> = Vec::new();
+    while !unread.is_empty() {
+        let batch: Vec<_> = unread.drain(..unread.len().min(GROUPS_AT_ONCE)).collect();
+        let starts: Vec<_> = batch.iter().map(|(group, from)| (group.key, *from)).collect();
+        let length = window_length(batch.len()).min(2 + rows / RUNS_IN_BLOCK);
+        let windows = BLOCKS.windows(&mut *pool.acquire().await?, &starts, length).await?;
+        for ((group, from), window) in batch.into_iter().zip(windows) {
+            for block in &window.blocks {
+                for run in StoredRun::unpack(block)?
+                    .into_iter()
+                    .filter(|run| (from..filter.to).contains(&run.at))
+                {
+                    let position = Position { at: run.at, id: telemetry_run_id(group.key, run.at) };
+                    let dataset = runs.catalogue.get(run.configuration).await?.dataset_id;
+                    if position > after && filter.dataset.is_none_or(|wanted| wanted == dataset) {
+                        found.push((position, group, run));
+                    }
+                }
+            }
+            unread.extend(window.end.filter(|end| *end < filter.to).map(|end| (group, end)));
+        }
+        found.sort_by_key(|(position, ..)| *position);
+        found.truncate(rows);
+        if let Some((last, ..)) = found.get(rows - 1) {
+            unread.retain(|(_, from)| *from <= last.at);
+        }
+    }
+    Ok(found)
+}
+
+/// The group's last run at or before `at`.
+pub async fn last_until(
+    runs: &Runs,
+    group: GroupRef,
+    at: Timestamp,
+) -> anyhow::Result<Option<Run>> {
+    let stored =
+        blocks::stored_until(&mut *runs.runtime.database.acquire().await?, group.key, at).await?;
+    match stored {
+        Some(run) => runs.catalogue.run(group, &run).await.map(Some),
+        None => Ok(None),
+    }
+}

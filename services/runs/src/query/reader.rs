@@ -1,0 +1,120 @@
+use std::ops::Range;
+
+use contracts::{GroupKey, Timestamp};
+use domain::Hold;
+use sqlx::PgConnection;
+
+use crate::Runs;
+use crate::aggregate::aggregator::Aggregator;
+use crate::aggregate::buckets::Books;
+use crate::aggregate::trend_point::Slot;
+use crate::model::calendar::Calendar;
+use crate::query::batch_collector::Batches;
+use crate::query::scan::{Scan, steps_after};
+use crate::store::batch_index::SHORT_STEP_SECONDS;
+use crate::store::{blocks, quarter_hours};
+
+/// Feeds an [`Aggregator`] with everything that bears on the range of `books`, and returns it finished.
+pub async fn post(
+    runs: &Runs,
+    connection: &mut PgConnection,
+    group: GroupKey,
+    books: Books,
+) -> anyhow::Result<Aggregator> {
+    let range = books.range.clone();
+    let now = runs.runtime.clock.now();
+    let mut batches = Batches::of(connection, group, now).await?;
+    let mut aggregator =
+        Aggregator::new(books, batches.as_ref().map(|batches| batches.began_at), now);
+    let start = match &batches {
+        Some(batches) => batches.start_for(connection, range.start).await?,
+        None => range.start,
+    };
+    let mut scan = Scan::new(&runs.catalogue, group, start);
+    loop {
+        let run = scan.next(connection).await?;
+        if let Some(run) = &run {
+            aggregator.add_run(run)?;
+        }
+        if let Some(batches) = &mut batches {
+            batches.add(run.as_ref());
+            while let Some(batch) = batches.take_whole(connection, &range).await? {
+                aggregator.add_batch(&batch)?;
+            }
+        }
+        let Some(run) = run else { break };
+        let awaits_batch =
+            batches.as_ref().is_some_and(|batches| batches.has_open_before(range.end));
+        if run.span.start >= range.end.plus_seconds(SHORT_STEP_SECONDS) && !awaits_batch {
+            for step in steps_after(connection, group, run.at, range.end).await? {
+                aggregator.add_later_step(&run, &step)?;
+            }
+            break;
+        }
+    }
+    aggregator.finish()
+}
+
+pub async fn scanned(
+    runs: &Runs,
+    snapshot: &mut PgConnection,
+    group: GroupKey,
+    range: Range<Timestamp>,
+    calendar: Calendar,
+) -> anyhow::Result<Books> {
+    let mut books = Books::new(range, calendar);
+    let mut unread = Some(books.range.start.quarter_hour());
+    while let Some(from) = unread {
+        let quarters = quarter_hours::read(snapshot, group, from, books.range.end).await?;
+        unread = quarters.get(quarter_hours::AT_ONCE - 1).map(|(last, _)| Timestamp(last.0 + 1));
+        quarters.iter().try_for_each(|(start, page)| books.enter_frozen(*start, page))?;
+    }
+    Ok(post(runs, snapshot, group, books).await?.books)
+}
+
+/// One for each period of the range that has a run, up to now.
+pub async fn trend_points(
+    runs: &Runs,
+    connection: &mut PgConnection,
+    group: GroupKey,
+    range: &Range<Timestamp>,
+    calendar: &Calendar,
+) -> anyhow::Result<Vec<Slot>> {
+    let (mut slots, mut period, now) =
+        (Vec::<Slot>::new(), Range::<Timestamp>::default(), runs.runtime.clock.now());
+    let mut scan = Scan::new(&runs.catalogue, group, range.start);
+    while !range.is_empty()
+        && let Some(run) = scan.next(connection).await?.filter(|run| run.span.start < range.end)
+    {
+        let held_until =
+            if run.is_newest { now.clamp(run.span.start, run.span.end) } else { run.span.end };
+        let (mut at, end) = (run.span.start.max(range.start), held_until.min(range.end));
+        while at < end {
+            if !period.contains(&at) {
+                period = calendar.period(at)?;
+                slots.push(Slot::starting_at(at));
+            }
+            let (last, until) = (slots.len() - 1, end.min(period.end));
+            slots[last].add_run(&run, at..until);
+            at = until;
+        }
+    }
+    Ok(slots)
+}
+
+/// From the first thing that is known of a group until its last run goes stale.
+pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<Range<Timestamp>>> {
+    let mut connection = runs.runtime.database.acquire().await?;
+    let first = Scan::new(&runs.catalogue, group, Timestamp::EPOCH).next(&mut connection).await?;
+    let frozen = quarter_hours::first_frozen(&mut connection, group).await?;
+    let Some(last) = blocks::stored_until(&mut connection, group, Timestamp::FAR_FUTURE).await?
+    else {
+        return Ok(None);
+    };
+    let end = match last.open()?.entries.timing.hold {
+        Some(Hold { back: Some(_), .. }) => last.at,
+        Some(hold) => last.at.plus_seconds(hold.before_gap),
+        None => last.at.plus_seconds(runs.catalogue.get(last.configuration).await?.max_age_seconds),
+    };
+    Ok(first.map(|run| run.span.start).into_iter().chain(frozen).min().map(|start| start..end))
+}

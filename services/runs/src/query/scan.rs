@@ -1,0 +1,76 @@
+//! A group's runs in time order, each with the span for which it holds.
+
+use std::collections::VecDeque;
+
+use contracts::{GroupKey, Timestamp};
+use domain::Hold;
+use sqlx::PgConnection;
+use timeline::Cursor;
+
+use crate::model::span;
+use crate::model::span::{LOOK_AHEAD, Placed};
+use crate::model::stored_run::StoredRun;
+use crate::model::timed_run::{Counted, Held};
+use crate::query::catalogue::Catalogue;
+use crate::store::blocks::BLOCKS;
+use crate::store::{batch_index, blocks};
+
+/// The long steps that reach back past `before`, of runs later than a scan that stopped at `after`.
+pub async fn steps_after(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    after: Timestamp,
+    before: Timestamp,
+) -> anyhow::Result<Vec<Counted>> {
+    let mut steps = Vec::new();
+    for at in batch_index::gap_ends(connection, group, after, before).await? {
+        if let Some(run) = blocks::stored_at(connection, group, at).await? {
+            steps.extend(Counted::of(&run.open()?, at));
+        }
+    }
+    Ok(steps)
+}
+
+pub struct Scan<'a> {
+    catalogue: &'a Catalogue,
+    cursor: Cursor,
+    ahead: VecDeque<StoredRun>,
+    previous_end: Timestamp,
+}
+
+impl<'a> Scan<'a> {
+    /// It starts early enough to bring the run that holds at `from`.
+    pub fn new(catalogue: &'a Catalogue, group: GroupKey, from: Timestamp) -> Self {
+        Self {
+            catalogue,
+            cursor: BLOCKS.cursor(group, from..Timestamp::FAR_FUTURE),
+            ahead: VecDeque::new(),
+            previous_end: Timestamp::EPOCH,
+        }
+    }
+
+    pub async fn next(&mut self, connection: &mut PgConnection) -> anyhow::Result<Option<Held>> {
+        while self.ahead.len() <= LOOK_AHEAD
+            && let Some(blocks) = self.cursor.next(connection).await?
+        {
+            for block in &blocks {
+                self.ahead.extend(StoredRun::unpack(block)?);
+            }
+        }
+        let Some(run) = self.ahead.pop_front() else { return Ok(None) };
+        let setup = self.catalogue.get(run.configuration).await?;
+        let body = run.open()?;
+        let hold = body.entries.timing.hold.unwrap_or(Hold::usual(setup.max_age_seconds));
+        let placed = Placed { at: run.at, hold, knows_bought: body.balance.knows_bought() };
+        let next_at = self.ahead.front().map(|next| next.at);
+        // A run that is close to the next, or looks back, needs no more than that one.
+        let is_far = next_at > Some(run.at.plus_seconds(hold.until_next)) && hold.back.is_none();
+        let later = || {
+            let runs = self.ahead.iter().take(if is_far { LOOK_AHEAD } else { 1 });
+            runs.map(|later| later.open().ok()?.entries.timing.hold).collect()
+        };
+        let span = span::of(&placed, self.previous_end, next_at, later);
+        self.previous_end = span.end;
+        Ok(Some(Held { at: run.at, span, is_newest: next_at.is_none(), body, setup }))
+    }
+}

@@ -1,0 +1,57 @@
+//! Removes the runs whose readings were taken back.
+
+use contracts::SaveRunCommand;
+use sqlx::PgConnection;
+use timeline::{Changes, window_length};
+
+use crate::model::stored_run::{Removal, StoredRun};
+use crate::store::batch_index::Mentions;
+use crate::store::blocks::BLOCKS;
+use crate::store::removals;
+
+impl Removal {
+    /// Takes them out from among the commands' runs.
+    pub fn extract(commands: &mut [SaveRunCommand]) -> Vec<Self> {
+        let mut removals = Vec::new();
+        for SaveRunCommand { group, revision, runs, .. } in commands {
+            runs.retain(|run| {
+                let Some(range) = run.removed_range() else { return true };
+                removals.push(Self { group: group.key, revision: *revision, range });
+                false
+            });
+        }
+        removals
+    }
+
+    /// The group must be locked.
+    pub async fn apply(&self, transaction: &mut PgConnection) -> anyhow::Result<()> {
+        removals::insert(transaction, self).await?;
+        let mut unread = Some(self.range.start);
+        while let Some(from) = unread {
+            let mut changes = Changes::default();
+            let mut mentions = Mentions::default();
+            let windows =
+                BLOCKS.windows(transaction, &[(self.group, from)], window_length(1)).await?;
+            let window = &windows[0];
+            for (index, block) in window
+                .blocks
+                .iter()
+                .enumerate()
+                .take_while(|(_, block)| block.starts_at < self.range.end)
+            {
+                let (removed, kept): (Vec<_>, Vec<_>) =
+                    StoredRun::unpack(block)?.into_iter().partition(|run| self.removes(run));
+                if !removed.is_empty() {
+                    removed.iter().for_each(|run| mentions.remove(self.group, run.at));
+                    let entries =
+                        kept.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
+                    changes.replace(window, index, &entries, None, |_| ())?;
+                }
+            }
+            BLOCKS.write(transaction, changes).await?;
+            mentions.save(transaction).await?;
+            unread = window.end.filter(|end| *end < self.range.end);
+        }
+        Ok(())
+    }
+}

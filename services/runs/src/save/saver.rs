@@ -1,0 +1,185 @@
+//! Saves runs and their receipts in one transaction. Of two runs for one time the higher revision
+//! stands, so repeats and overtaking are harmless.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+use std::sync::Arc;
+
+use bus::Handler;
+use contracts::{ConfigurationKey, GroupKey, Outcome, SaveRunCommand};
+use sqlx::PgConnection;
+use timeline::{Changes, Window};
+
+use crate::Runs;
+use crate::model::stored_run::{Removal, StoredRun};
+use crate::store::batch_index::Mentions;
+use crate::store::blocks::BLOCKS;
+use crate::store::groups::LockedGroup;
+use crate::store::{groups, history_changes, receipts, removals, rollups};
+
+pub struct Saver(pub Arc<Runs>);
+
+impl Handler for Saver {
+    type Item = SaveRunCommand;
+
+    async fn handle(&self, mut commands: Vec<SaveRunCommand>) -> anyhow::Result<()> {
+        let removals = Removal::extract(&mut commands);
+        let receipts = receipts::pack(&commands)?;
+        let runs = commands.iter().flat_map(|command| &command.runs);
+        let setups = self.0.catalogue.get_all(runs.map(|run| run.configuration).collect()).await?;
+        let live = self.0.lookout.watched_runs(&setups, &commands).await?;
+        let groups: BTreeMap<_, _> =
+            commands.iter().map(|command| (command.group.key, command.group)).collect();
+        let mut by_group = BTreeMap::<_, Vec<_>>::new();
+        for SaveRunCommand { group, revision, runs, .. } in commands {
+            by_group.entry(group.key).or_default().extend(runs.into_iter().map(|run| StoredRun {
+                at: run.timestamp,
+                revision,
+                configuration: run.configuration,
+                body: run.body,
+            }));
+        }
+        let mentioning = setups.values().filter(|setup| setup.has_meters || setup.in_batches());
+        let mentioning: BTreeSet<_> = mentioning.map(|setup| setup.key).collect();
+        let count = by_group.values().map(Vec::len).sum::<usize>();
+
+        by_group.values_mut().for_each(settle);
+
+        let (mut transaction, locked) =
+            groups::hold_groups(&self.0.runtime.database, groups.into_values()).await?;
+        let first_change = |group: &LockedGroup| {
+            let removed = removals.iter().filter(|removal| removal.group == group.key);
+            let saved = by_group[&group.key].first().map(|run| run.at);
+            Some((group.key, removed.map(|removal| removal.range.start).chain(saved).min()?))
+        };
+        let changes: Vec<_> =
+            locked.iter().filter(|group| group.has_digests).filter_map(first_change).collect();
+        let changed_groups =
+            Vec::from_iter(locked.iter().filter_map(|group| Some((group, first_change(group)?.1))));
+        rollups::outdate(&mut transaction, &changes).await?;
+        for removal in &removals {
+            removal.apply(&mut transaction).await?;
+        }
+        for group in &locked {
+            let is_removing = removals.iter().any(|removal| removal.group == group.key);
+            if let Some(runs) =
+                by_group.get_mut(&group.key).filter(|_| is_removing || group.last_removal > 0)
+            {
+                drop_removed(&mut transaction, group, is_removing, runs).await?;
+            }
+        }
+        store_runs(&mut transaction, by_group, &mentioning).await?;
+        // Again, for the steps that the new runs bring.
+        if !mentioning.is_empty() {
+            rollups::outdate(&mut transaction, &changes).await?;
+        }
+        let now = self.0.runtime.clock.now();
+        history_changes::note(
+            &mut transaction,
+            changed_groups.into_iter(),
+            !mentioning.is_empty(),
+            now,
+        )
+        .await?;
+        receipts::insert_receipts(&mut transaction, receipts).await?;
+        transaction.commit().await?;
+        metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
+        self.0.lookout.pass_on(live).await
+    }
+
+    async fn parked(&self, mut commands: Vec<SaveRunCommand>, cause: &str) -> anyhow::Result<()> {
+        for command in &mut commands {
+            command.runs.clear();
+            for receipt in &mut command.receipts {
+                receipt.outcome = Outcome::failed(cause);
+            }
+        }
+        self.handle(commands).await
+    }
+}
+
+/// Sorts by time and keeps the highest revision of each.
+fn settle(runs: &mut Vec<StoredRun>) {
+    runs.sort_by_key(|run| (run.at, Reverse(run.revision)));
+    runs.dedup_by_key(|run| run.at);
+}
+
+/// Leaves out the runs that a removal has overtaken.
+async fn drop_removed(
+    transaction: &mut PgConnection,
+    group: &LockedGroup,
+    is_removing: bool,
+    runs: &mut Vec<StoredRun>,
+) -> sqlx::Result<()> {
+    let oldest = runs.iter().map(|run| run.revision).min();
+    if let Some(oldest) = oldest.filter(|oldest| is_removing || *oldest < group.last_removal) {
+        let removals = removals::later_than(transaction, group.key, oldest).await?;
+        runs.retain(|run| !removals.iter().any(|removal| removal.removes(run)));
+    }
+    Ok(())
+}
+
+/// `mentioning` are the configurations that have meters or batches.
+async fn store_runs(
+    transaction: &mut PgConnection,
+    by_group: BTreeMap<GroupKey, Vec<StoredRun>>,
+    mentioning: &BTreeSet<ConfigurationKey>,
+) -> anyhow::Result<()> {
+    let mut pending: Vec<_> =
+        by_group.into_iter().map(|(group, runs)| (group, VecDeque::from(runs))).collect();
+    loop {
+        pending.retain(|(_, runs)| !runs.is_empty());
+        if pending.is_empty() {
+            return Ok(());
+        }
+        let starts: Vec<_> = pending.iter().map(|(group, runs)| (*group, runs[0].at)).collect();
+        let (mut changes, mut mentions) = (Changes::default(), Mentions::default());
+        let windows = BLOCKS.windows_to_change(transaction, &starts).await?;
+        for (window, (_, runs)) in windows.iter().zip(&mut pending) {
+            merge(window, runs, &mut changes, |run| {
+                mentions.add(window.group, run, mentioning.contains(&run.configuration))
+            })?;
+        }
+        BLOCKS.write(transaction, changes).await?;
+        mentions.save(transaction).await?;
+    }
+}
+
+/// Moves the runs that fall in the window into its blocks, and tells of each that stands.
+fn merge(
+    window: &Window,
+    runs: &mut VecDeque<StoredRun>,
+    changes: &mut Changes,
+    mut stands: impl FnMut(&StoredRun) -> anyhow::Result<()>,
+) -> anyhow::Result<()> {
+    for (index, block) in window.blocks.iter().enumerate() {
+        let inside =
+            runs.partition_point(|run| window.end_of(index).is_none_or(|end| run.at < end));
+        if inside == 0 {
+            continue;
+        }
+        let last_at = block.unpack::<()>()?.1.last().map(|(at, _)| *at);
+        let new = runs.range(..inside);
+        if let Some(last_at) = last_at.filter(|last_at| *last_at < runs[0].at)
+            && changes.append(window.group, block, last_at, new.map(StoredRun::pack))?
+        {
+            runs.drain(..inside).try_for_each(|run| stands(&run))?;
+            continue;
+        }
+        let mut merged = StoredRun::unpack(block)?;
+        let appended_from = (last_at < Some(runs[0].at)).then_some(merged.len());
+        for run in runs.range(..inside) {
+            let old = merged
+                .binary_search_by_key(&run.at, |old| old.at)
+                .map(|index| merged[index].revision);
+            if old.ok().is_none_or(|old| old < run.revision) {
+                stands(run)?;
+            }
+        }
+        merged.extend(runs.drain(..inside));
+        settle(&mut merged);
+        let entries = merged.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
+        changes.replace(window, index, &entries, appended_from, |_| ())?;
+    }
+    Ok(())
+}

@@ -1,0 +1,106 @@
+use contracts::{GroupKey, Timestamp};
+use sqlx::{PgConnection, query_as, query_scalar};
+use timeline::{Block, Table};
+
+use crate::model::stored_run::StoredRun;
+
+pub const BLOCKS: Table = Table("runs.blocks");
+
+pub async fn stored_until(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    at: Timestamp,
+) -> anyhow::Result<Option<StoredRun>> {
+    let block = BLOCKS.before(connection, group, Timestamp(at.0 + 1), 1).await?.pop();
+    let stored = block.as_ref().map(StoredRun::unpack).transpose()?.unwrap_or_default();
+    Ok(stored.into_iter().rfind(|run| run.at <= at))
+}
+
+pub async fn stored_at(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    at: Timestamp,
+) -> anyhow::Result<Option<StoredRun>> {
+    Ok(stored_until(connection, group, at).await?.filter(|run| run.at == at))
+}
+
+fn times_before(block: &Block, before: Timestamp) -> anyhow::Result<Vec<Timestamp>> {
+    let ((), entries) = block.unpack()?;
+    Ok(entries.into_iter().map(|(at, _)| at).take_while(|at| *at < before).collect())
+}
+
+pub async fn first(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    before: Timestamp,
+) -> anyhow::Result<Option<Timestamp>> {
+    let mut cursor = BLOCKS.cursor(group, Timestamp::EPOCH..before);
+    while let Some(blocks) = cursor.next(connection).await? {
+        for block in &blocks {
+            if let Some(first) = times_before(block, before)?.first() {
+                return Ok(Some(*first));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// Nearly always the first block that is looked at has a run.
+const BLOCKS_AT_ONCE: usize = 4;
+
+pub async fn last(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    mut before: Timestamp,
+) -> anyhow::Result<Option<Timestamp>> {
+    loop {
+        let blocks = BLOCKS.before(connection, group, before, BLOCKS_AT_ONCE).await?;
+        if blocks.is_empty() {
+            return Ok(None);
+        }
+        for block in &blocks {
+            if let Some(last) = times_before(block, before)?.pop() {
+                return Ok(Some(last));
+            }
+            before = block.starts_at;
+        }
+    }
+}
+
+pub struct Count {
+    pub runs: u64,
+    pub is_estimate: bool,
+}
+
+/// Where there are more than `most_blocks`, it reads that many, evenly spread, and estimates.
+pub async fn count(
+    connection: &mut PgConnection,
+    group: GroupKey,
+    before: Timestamp,
+    most_blocks: u64,
+) -> anyhow::Result<Count> {
+    let blocks = query_scalar!(
+        r#"SELECT count(*) AS "count!" FROM runs.blocks WHERE group_key = $1 AND starts_at < $2"#,
+        group,
+        before
+    );
+    let blocks = u64::try_from(blocks.fetch_one(&mut *connection).await?)?;
+    let stride = blocks.div_ceil(most_blocks).max(1);
+    let sample = query_as!(
+        Block,
+        r#"SELECT b.starts_at AS "starts_at!", b.data AS "data!"
+           FROM (SELECT starts_at, row_number() OVER (ORDER BY starts_at) AS position
+                 FROM runs.blocks WHERE group_key = $1 AND starts_at < $2) numbered
+           JOIN runs.blocks b ON b.group_key = $1 AND b.starts_at = numbered.starts_at
+           WHERE position % $3 = 0"#,
+        group,
+        before,
+        i64::try_from(stride)?
+    );
+    let sample = sample.fetch_all(connection).await?;
+    let mut runs = 0;
+    for block in &sample {
+        runs += times_before(block, before)?.len() as u64;
+    }
+    Ok(Count { runs: runs * blocks / sample.len().max(1) as u64, is_estimate: stride > 1 })
+}

@@ -1,0 +1,84 @@
+use contracts::{ConfigurationKey, DatasetId, GroupId, GroupKey, WorkspaceId};
+use sqlx::types::Json;
+use sqlx::{PgPool, Result, query, query_scalar};
+use thermo::{CalculationType, Input};
+
+use crate::model::setup::{Constants, Setup};
+
+pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>> {
+    query!(
+        r#"SELECT dataset_id, dataset_version, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
+                  constants::text AS "constants!", max_age_seconds, has_meters, measured AS "measured!"
+           FROM runs.configurations WHERE key = $1 AND measured IS NOT NULL"#,
+        key
+    )
+    .try_map(|row| {
+        Ok(Setup {
+            key,
+            parsed: Default::default(),
+            dataset_id: row.dataset_id.into(),
+            dataset_version: row.dataset_version,
+            calculation_type: row.calculation_type.0,
+            constants: Constants::new(&row.constants).map_err(sqlx::Error::decode)?,
+            has_meters: row.has_meters,
+            measured: row.measured.iter().filter_map(|name| Input::named(name).ok()).collect(),
+            max_age_seconds: row.max_age_seconds,
+        })
+    })
+    .fetch_optional(pool)
+    .await
+}
+
+pub async fn insert_setup(
+    pool: &PgPool,
+    key: ConfigurationKey,
+    group: GroupKey,
+    setup: &Setup,
+) -> anyhow::Result<()> {
+    query!(
+        "INSERT INTO runs.configurations VALUES ($1, $2, $3, $4, $5, $6::text::json, $7, $8, $9)
+         ON CONFLICT (key) DO UPDATE SET measured = $8",
+        key,
+        group,
+        setup.dataset_id.0,
+        setup.dataset_version,
+        setup.calculation_type.to_string(),
+        &*setup.constants.json,
+        setup.max_age_seconds,
+        &setup.measured.names() as &[&str],
+        setup.has_meters
+    )
+    .execute(pool)
+    .await?;
+    Ok(())
+}
+
+pub async fn configuration_keys(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    group: GroupId,
+) -> Result<Vec<ConfigurationKey>> {
+    query_scalar!(
+        "SELECT c.key FROM runs.configurations c JOIN runs.groups g ON g.key = c.group_key WHERE workspace_id = $1 AND id = $2",
+        workspace.0,
+        group.0
+    )
+    .fetch_all(pool)
+    .await
+}
+
+pub async fn dataset_has_runs(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    dataset: DatasetId,
+) -> Result<bool> {
+    query_scalar!(
+        r#"SELECT EXISTS (SELECT FROM runs.configurations c JOIN runs.groups g ON g.key = c.group_key
+                          WHERE workspace_id = $1 AND dataset_id = $2)
+               OR EXISTS (SELECT FROM runs.manual_runs WHERE workspace_id = $1 AND dataset_id = $2) AS "found!""#,
+        workspace.0,
+        dataset.0
+    )
+    .fetch_one(pool)
+    .await
+}
