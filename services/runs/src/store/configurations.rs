@@ -9,7 +9,7 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
     query!(
         r#"SELECT dataset_id, dataset_version, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
                   constants::text AS "constants!", max_age_seconds, has_meters, measured AS "measured!"
-           FROM runs.configurations WHERE key = $1 AND measured IS NOT NULL"#,
+           FROM runs.configurations WHERE key = $1"#,
         key
     )
     .try_map(|row| {
@@ -37,7 +37,7 @@ pub async fn insert_setup(
 ) -> anyhow::Result<()> {
     query!(
         "INSERT INTO runs.configurations VALUES ($1, $2, $3, $4, $5, $6::text::json, $7, $8, $9)
-         ON CONFLICT (key) DO UPDATE SET measured = $8",
+         ON CONFLICT DO NOTHING",
         key,
         group,
         setup.dataset_id.0,

@@ -54,9 +54,9 @@ fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
     match bytes {
         [FORMAT, page @ ..] => Ok(postcard::from_bytes(page)?),
         // These end before the last parts, which are then zero.
-        [format @ 1..FORMAT, page @ ..] => {
-            let mut page: Page = postcard::from_bytes(&[page, &[0; 57]].concat())?;
-            if *format < 3 {
+        [format @ 2..FORMAT, page @ ..] => {
+            let mut page: Page = postcard::from_bytes(&[page, &[0; 56]].concat())?;
+            if *format == 2 {
                 page.totals.upgrade_from_first_release();
             }
             Ok(page)
@@ -92,18 +92,20 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_frozen_quarter_still_opens() {
+    fn a_frozen_quarter_of_format_2_still_opens() {
         let floats = |numbers: &[f64]| {
             numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>()
         };
-        // The format and the span; the sums; one loss; one meter; combustion by fuel and by time.
+        // The format and the span; the sums; one loss; one meter; combustion by fuel and by time;
+        // nothing itemised.
         let stored = [
-            vec![1, 2, 4],
+            vec![2, 2, 4],
             floats(&[3.0, 0.25, 100.0, 10.0, 80.0, 20.0, 60.0, 5.0]),
             vec![1, 9],
             floats(&[15.0]),
             vec![1, 4],
             floats(&[7.0, 72.0, 80.0, 0.25, 0.0, 0.0, 0.0]),
+            vec![0],
         ];
         let page = unpack(&stored.concat()).unwrap();
         assert_eq!(page.span, Timestamp(1)..Timestamp(2));
