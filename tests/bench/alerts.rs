@@ -18,7 +18,7 @@ const SECONDS: u32 = 20;
 const CYCLE: u32 = 80;
 
 /// A threshold, a rule on bad data and one on silence. None of them fires under the ingest load.
-async fn watch(unit: &Unit) {
+async fn add_rules(unit: &Unit) {
     for mut rule in [
         json!({"metric": "inputs.exhaustTemp", "above": 200}),
         json!({"statuses": ["incomplete", "implausible"]}),
@@ -37,7 +37,7 @@ async fn delays() -> Vec<f64> {
     let mut units = Vec::new();
     for _ in 0..DEVICES {
         units.push(up.api.dryer().await);
-        watch(&units[units.len() - 1]).await;
+        add_rules(&units[units.len() - 1]).await;
     }
     let mut pace = tokio::time::interval(Duration::from_secs(1) / READINGS_A_SECOND);
     let mut sent = Vec::new();
@@ -62,7 +62,7 @@ async fn delays() -> Vec<f64> {
     }
     assert!(began.elapsed().as_secs_f64() < 1.05 * f64::from(SECONDS), "the load kept its pace");
     let raised = receiver
-        .has(DEVICES * (READINGS_A_SECOND * SECONDS / DEVICES as u32 / CYCLE) as usize)
+        .wait_for(DEVICES * (READINGS_A_SECOND * SECONDS / DEVICES as u32 / CYCLE) as usize)
         .await;
     let delay = |call: &harness::Received| {
         assert_eq!(text(&call.json()["type"]), "AlertRaised");
@@ -78,16 +78,16 @@ async fn rate_with_rules(table: &mut Table, workload: Workload) -> f64 {
     let up = Up::start(&[]).await;
     let mut sensors = Sensors::new(&up.api, DEVICES, 1, Times::live()).await;
     for unit in &sensors.units {
-        watch(unit).await;
+        add_rules(unit).await;
     }
     let last_rule = json!({"name": "Marker", "groupId": sensors.marker.group, "metric": "inputs.fuelFlow", "above": LAST_FUEL_FLOW - 1.0});
     up.api.create("alert-rules", &last_rule).await;
     let (accepted, seconds) = sensors.send(workload).await;
     let saved_at = Instant::now();
-    up.api.has("alerts", 1).await;
+    up.api.wait_for("alerts", 1).await;
     let rate = accepted / (seconds + saved_at.elapsed().as_secs_f64());
     sensors.count().await;
-    table.watch_memory(&up);
+    table.record_memory(&up);
     rate
 }
 

@@ -13,7 +13,7 @@ use crate::table::Target::AtMost;
 
 const MINUTES_IN_YEAR: i64 = 365 * 1440;
 const MINUTES_IN_REQUEST: i64 = 20 * 1440;
-const TURNS: usize = 41;
+const SAMPLES: usize = 41;
 
 fn reading(at: Timestamp) -> Value {
     let values = KEYS.into_iter().zip(simulated_values(at.0 as u64 / 60_000_000));
@@ -61,13 +61,13 @@ pub async fn reads(table: &mut Table) {
             assert_eq!(answer.pointer(pointer), Some(&expected));
             time
         };
-        let mut turns = Vec::new();
-        for _ in 0..TURNS {
-            turns.push([read(&units[0]).await, read(&units[1]).await]);
+        let mut samples = Vec::new();
+        for _ in 0..SAMPLES {
+            samples.push([read(&units[0]).await, read(&units[1]).await]);
         }
-        table.ratio(format!("{work}, of ten years"), "Of one year", &turns, " ms", AtMost(1.5));
+        table.ratio(format!("{work}, of ten years"), "Of one year", &samples, " ms", AtMost(1.5));
     }
-    ups.iter().for_each(|up| table.watch_memory(up));
+    ups.iter().for_each(|up| table.record_memory(up));
 }
 
 pub async fn page(table: &mut Table) {
@@ -86,11 +86,11 @@ pub async fn page(table: &mut Table) {
         time
     };
     let first = view("year").await;
-    let mut turns = Vec::new();
-    for _ in 0..TURNS {
-        turns.push([view("year").await, view("day").await]);
+    let mut samples = Vec::new();
+    for _ in 0..SAMPLES {
+        samples.push([view("year").await, view("day").await]);
     }
-    table.ratio("A unit's page over a year", "A day", &turns, " ms", AtMost(3.0));
+    table.ratio("A unit's page over a year", "A day", &samples, " ms", AtMost(3.0));
     table.note("… its first view, which sums up each day", format!("{first:.0} ms"));
-    table.watch_memory(&up);
+    table.record_memory(&up);
 }

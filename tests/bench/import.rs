@@ -71,11 +71,11 @@ async fn calculate(rows: u64) -> Import {
         .arg(group.path())
         .arg("--readings")
         .arg(file.path());
-    watch(&mut command, || {}).await
+    measure(&mut command, || {}).await
 }
 
 /// Runs the command to its end, and calls `meanwhile` fifty times a second.
-async fn watch(command: &mut Command, mut meanwhile: impl FnMut()) -> Import {
+async fn measure(command: &mut Command, mut meanwhile: impl FnMut()) -> Import {
     let began = Instant::now();
     let mut peak = 0.0;
     let mut child =
@@ -106,7 +106,7 @@ async fn run(table: &mut Table, rows: u64, with_live_readings: bool) -> Import {
         .args(["--url", &up.api.url])
         .env("HEATBALANCE_TOKEN", &unit.sensor.token);
     let mut live = Vec::new();
-    let mut import = watch(&mut command, || {
+    let mut import = measure(&mut command, || {
         live.extend(with_live_readings.then(|| tokio::spawn(time_to_run(unit.clone()))))
     })
     .await;
@@ -114,7 +114,7 @@ async fn run(table: &mut Table, rows: u64, with_live_readings: bool) -> Import {
         import.live_seconds.push(reading.await.expect("a live reading became a run"));
     }
     assert_eq!(unit.summary("").await["runs"], rows + import.live_seconds.len() as u64);
-    table.watch_memory(&up);
+    table.record_memory(&up);
     import
 }
 

@@ -31,24 +31,24 @@ pub async fn on_an_empty_folder(
     let handed_on = "SELECT count(*) FROM calculator.groups WHERE handed_on_at > 'epoch'";
     assert_eq!(up.servers().count(handed_on).await, 0, "no work was queued behind the marker");
     let saved = sensors.count().await;
-    table.watch_memory(&up);
+    table.record_memory(&up);
     Round { rate, bytes_a_reading: bytes / saved as f64 }
 }
 
-async fn usual(table: &mut Table, workload: Workload) -> Round {
+async fn baseline(table: &mut Table, workload: Workload) -> Round {
     on_an_empty_folder(table, workload, 1, Times::PAST).await
 }
 
 pub async fn against_influxdb(table: &mut Table) {
-    for (workload, least) in [(SINGLE, 1.4), (BULK, 0.6)] {
+    for (workload, min) in [(SINGLE, 1.4), (BULK, 0.6)] {
         let mut rates = Vec::new();
         let mut bytes = Vec::new();
         for _ in 0..ROUNDS {
-            let ours = usual(table, workload).await;
+            let ours = baseline(table, workload).await;
             rates.push([ours.rate, influxdb::write_rate(workload).await]);
             bytes.push(ours.bytes_a_reading);
         }
-        table.ratio(workload.name, "InfluxDB", &rates, "/s", AtLeast(least));
+        table.ratio(workload.name, "InfluxDB", &rates, "/s", AtLeast(min));
         table.figure("… disk for a reading with its run", median(bytes), " bytes", AtMost(250.0));
     }
 }
@@ -58,7 +58,7 @@ pub async fn in_thirds(table: &mut Table) {
         let mut rates = Vec::new();
         for _ in 0..ROUNDS {
             let thirds = on_an_empty_folder(table, workload, 3, Times::PAST).await;
-            rates.push([thirds.rate, usual(table, workload).await.rate]);
+            rates.push([thirds.rate, baseline(table, workload).await.rate]);
         }
         let work = format!("{}, three devices in each group", workload.name);
         table.ratio(work, "Whole readings", &rates, "/s", AtLeast(0.5));
@@ -66,15 +66,19 @@ pub async fn in_thirds(table: &mut Table) {
 }
 
 /// Sets a usual round beside each rate. The server that gave those must have ended.
-async fn beside_usual(table: &mut Table, workload: Workload, rates: Vec<f64>) -> Vec<[f64; 2]> {
+async fn pair_with_baseline(
+    table: &mut Table,
+    workload: Workload,
+    rates: Vec<f64>,
+) -> Vec<[f64; 2]> {
     let mut pairs = Vec::new();
     for rate in rates {
-        pairs.push([rate, usual(table, workload).await.rate]);
+        pairs.push([rate, baseline(table, workload).await.rate]);
     }
     pairs
 }
 
-async fn in_a_row(sensors: &mut Sensors, workload: Workload) -> Vec<f64> {
+async fn measure_rounds(sensors: &mut Sensors, workload: Workload) -> Vec<f64> {
     let mut rates = Vec::new();
     for _ in 0..ROUNDS {
         rates.push(sensors.rate(workload).await);
@@ -85,11 +89,11 @@ async fn in_a_row(sensors: &mut Sensors, workload: Workload) -> Vec<f64> {
 pub async fn from_many_devices(table: &mut Table) {
     let up = Up::start(&[]).await;
     let mut sensors = Sensors::new(&up.api, MANY_DEVICES, 1, Times::PAST).await;
-    let rates = in_a_row(&mut sensors, SINGLE).await;
+    let rates = measure_rounds(&mut sensors, SINGLE).await;
     let peak = peak_mebibytes(up.process.id()).expect("it runs");
     sensors.count().await;
     drop(up);
-    let pairs = beside_usual(table, SINGLE, rates).await;
+    let pairs = pair_with_baseline(table, SINGLE, rates).await;
     let work = format!("{}, 10,000 devices and groups", SINGLE.name);
     table.ratio(work, "50 of each", &pairs, "/s", AtLeast(0.7));
     table.figure("… peak memory of the server", peak, " MiB", MEMORY);
@@ -103,12 +107,13 @@ pub async fn into_a_full_store(table: &mut Table) {
         stored += sensors.send(BULK).await.0;
     }
     sensors.skip_count();
-    let rates = [in_a_row(&mut sensors, SINGLE).await, in_a_row(&mut sensors, BULK).await];
+    let rates =
+        [measure_rounds(&mut sensors, SINGLE).await, measure_rounds(&mut sensors, BULK).await];
     sensors.count().await;
-    table.watch_memory(&up);
+    table.record_memory(&up);
     drop(up);
     for (workload, rates) in [SINGLE, BULK].into_iter().zip(rates) {
-        let pairs = beside_usual(table, workload, rates).await;
+        let pairs = pair_with_baseline(table, workload, rates).await;
         let work = format!("{}, over 20 million runs stored", workload.name);
         table.ratio(work, "Empty", &pairs, "/s", AtLeast(0.8));
     }

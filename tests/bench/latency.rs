@@ -13,14 +13,14 @@ use crate::table::Table;
 use crate::table::Target::AtMost;
 use crate::{ROUNDS, wrk};
 
-const TURNS: u64 = 501;
+const SAMPLES: u64 = 501;
 /// For the reading before to become a run.
 const PAUSE: Duration = Duration::from_millis(20);
 const BARE_QUEUE: &str = "bare";
 const PERSISTENT: u8 = 2;
 
 /// In µs.
-async fn alone<T>(call: impl Future<Output = T>) -> f64 {
+async fn time_alone<T>(call: impl Future<Output = T>) -> f64 {
     tokio::time::sleep(PAUSE).await;
     let began = Instant::now();
     call.await;
@@ -41,16 +41,16 @@ pub async fn of_lone_requests(table: &mut Table) {
         let sent = channel.basic_publish("".into(), BARE_QUEUE.into(), options, body, properties);
         assert!(sent.await.expect("a publish").await.expect("a confirm").is_ack());
     };
-    let mut turns = Vec::new();
-    for turn in 0..TURNS {
+    let mut samples = Vec::new();
+    for sample in 0..SAMPLES {
         let reading =
-            json!({"values": Value::from_iter(KEYS.into_iter().zip(simulated_values(turn)))});
-        let bare = alone(publish(reading.to_string().as_bytes())).await
-            + alone(async { up.api.get("/healthz").await.expect(200) }).await;
-        turns.push([alone(unit.send(&reading)).await, bare]);
+            json!({"values": Value::from_iter(KEYS.into_iter().zip(simulated_values(sample)))});
+        let bare = time_alone(publish(reading.to_string().as_bytes())).await
+            + time_alone(async { up.api.get("/healthz").await.expect(200) }).await;
+        samples.push([time_alone(unit.send(&reading)).await, bare]);
     }
     let against = "A confirmed publish and `/healthz`";
-    table.ratio("A lone request until its 202", against, &turns, " µs", AtMost(1.5));
+    table.ratio("A lone request until its 202", against, &samples, " µs", AtMost(1.5));
 
     let path = format!("/api/v1/datasets/{}", up.api.create("datasets", &dryer_dataset()).await);
     until("the dataset is cached", async || up.api.get(&path).await.header("x-cache") == "hit")

@@ -24,7 +24,7 @@ const SLOW_CLIENTS: usize = 200;
 const VALUES: &str = "fuelFlow=80.25,wetFeed=2010.5,moistureIn=50.1,moistureOut=10.2,materialTempOut=70.3,exhaustTemp=130.4,exhaustO2=15.05,ambientTemp=15.5";
 
 /// Half of them never end their headers, and half their body. Each comes back when it is put out.
-async fn dawdle(unit: Unit, in_body: bool) {
+async fn send_slowly(unit: Unit, in_body: bool) {
     let head = format!(
         "POST /api/v1/telemetry HTTP/1.1\r\nHost: plant\r\nAuthorization: Bearer {}\r\nContent-Length: 100000\r\n",
         unit.sensor.token
@@ -65,15 +65,15 @@ pub async fn twice_the_capacity(table: &mut Table) {
     }
     let neighbour = up.api.new_workspace().await.dryer().await;
     for number in 0..SLOW_CLIENTS {
-        slow.spawn(dawdle(neighbour.clone(), number % 2 == 0));
+        slow.spawn(send_slowly(neighbour.clone(), number % 2 == 0));
     }
-    let a_second = (2.0 * capacity / f64::from(READINGS_IN_REQUEST)).ceil() as u32;
+    let per_second = (2.0 * capacity / f64::from(READINGS_IN_REQUEST)).ceil() as u32;
     let first = Times::live().first;
     let began = Instant::now();
     let flooding = async {
-        let mut pace = interval(Duration::from_secs(1) / a_second);
+        let mut pace = interval(Duration::from_secs(1) / per_second);
         let mut requests = JoinSet::new();
-        for number in 0..(a_second * SECONDS) as usize {
+        for number in 0..(per_second * SECONDS) as usize {
             pace.tick().await;
             requests.spawn(flood(
                 units[number % DEVICES].clone(),
@@ -82,7 +82,7 @@ pub async fn twice_the_capacity(table: &mut Table) {
         }
         (began.elapsed().as_secs_f64(), requests.join_all().await)
     };
-    let living = async {
+    let neighbour_load = async {
         let mut pace = interval(Duration::from_secs(1) / NEIGHBOUR_READINGS_A_SECOND);
         let mut readings = JoinSet::new();
         for _ in 0..NEIGHBOUR_READINGS_A_SECOND * SECONDS {
@@ -91,10 +91,10 @@ pub async fn twice_the_capacity(table: &mut Table) {
         }
         readings.join_all().await
     };
-    let ((seconds, answers), neighbour_seconds) = tokio::join!(flooding, living);
+    let ((seconds, answers), neighbour_seconds) = tokio::join!(flooding, neighbour_load);
 
     let accepted = answers.iter().filter(|accepted| **accepted).count();
-    table.watch_memory(&up);
+    table.record_memory(&up);
     let mut saved = 0;
     // It takes the same queues, so it is saved last.
     time_to_run(neighbour).await;

@@ -18,8 +18,8 @@ pub enum Target {
 impl Target {
     fn is_met_by(self, figure: f64) -> bool {
         match self {
-            Self::AtLeast(least) => figure >= least,
-            Self::AtMost(most) => figure <= most,
+            Self::AtLeast(min) => figure >= min,
+            Self::AtMost(max) => figure <= max,
             Self::Under(bound) => figure < bound,
         }
     }
@@ -28,8 +28,8 @@ impl Target {
 impl Display for Target {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::AtLeast(least) => write!(f, "at least {least}"),
-            Self::AtMost(most) => write!(f, "at most {most}"),
+            Self::AtLeast(min) => write!(f, "at least {min}"),
+            Self::AtMost(max) => write!(f, "at most {max}"),
             Self::Under(bound) => write!(f, "under {bound}"),
         }
     }
@@ -93,7 +93,7 @@ impl Table {
     }
 
     /// Call it before the server ends.
-    pub fn watch_memory(&mut self, up: &Up) {
+    pub fn record_memory(&mut self, up: &Up) {
         let peak = peak_mebibytes(up.process.id()).expect("it runs");
         if Some(peak) > self.peak_mebibytes {
             eprintln!("The server has taken {peak:.0} MiB");

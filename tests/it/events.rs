@@ -81,7 +81,7 @@ async fn an_action_chains_an_event_once_it_succeeds_and_loops_are_refused() {
     first.answer(400);
     second.answer(400);
     emit(&api, "Ordered", json!({"order": 7})).await;
-    api.has("deliveries?status=failed", 2).await;
+    api.wait_for("deliveries?status=failed", 2).await;
     assert_eq!(
         (
             api.all("events/pending", 10).await.len(),
@@ -92,7 +92,7 @@ async fn an_action_chains_an_event_once_it_succeeds_and_loops_are_refused() {
     first.answer(200);
     second.answer(200);
     api.post("deliveries/replay", &json!({"event": "Ordered"})).await.expect(202);
-    api.has("deliveries?status=delivered", 4).await;
+    api.wait_for("deliveries?status=delivered", 4).await;
     emit(&api, "Sent", json!({"order": "marker"})).await;
     assert_eq!(column(&end.events(2).await, "/data/order"), json!([7, "marker"]));
 }
@@ -109,8 +109,8 @@ async fn a_chained_event_that_was_cancelled_stays_so_after_a_late_success() {
     }
     late.answer(400);
     emit(&api, "Ordered", json!({"order": 7})).await;
-    api.has("deliveries?status=failed", 1).await;
-    api.has("deliveries?status=delivered", 1).await;
+    api.wait_for("deliveries?status=failed", 1).await;
+    api.wait_for("deliveries?status=delivered", 1).await;
     let pending = api.all("events/pending", 10).await;
     assert_eq!(column(&pending, "/type"), json!(["Overdue"]));
     api.delete(&format!("events/pending/{}", text(&pending[0]["key"]))).await.expect(204);
@@ -118,7 +118,7 @@ async fn a_chained_event_that_was_cancelled_stays_so_after_a_late_success() {
     late.answer(200);
     api.post("deliveries/replay", &json!({"event": "Ordered"})).await.expect(202);
     emit(&api, "Ordered", json!({"order": 8})).await;
-    api.has("deliveries?status=delivered", 4).await;
+    api.wait_for("deliveries?status=delivered", 4).await;
     assert_eq!(column(&api.all("events/pending", 10).await, "/data/order"), json!([8]));
 }
 
@@ -137,10 +137,10 @@ async fn with_three_dispatchers_and_a_crash_each_timer_fires_once() {
     }
     let spread = "UPDATE dispatcher.timers SET due_at = now() + (event::json->'data'->'data'->>'n')::int * interval '10 ms'";
     cluster.servers.sql(spread).await;
-    receiver.has(20).await;
+    receiver.wait_for(20).await;
     second.process.stop(Signal::KILL).await;
 
-    assert_eq!(node.api.has("deliveries?status=delivered", 200).await.len(), 200);
+    assert_eq!(node.api.wait_for("deliveries?status=delivered", 200).await.len(), 200);
     assert_eq!(cluster.servers.count("SELECT count(*) FROM dispatcher.deliveries").await, 200);
     // What the killed one had in hand may come twice, but then with the same id.
     let arrivals: BTreeSet<_> = receiver

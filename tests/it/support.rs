@@ -38,7 +38,7 @@ pub fn in_venv(program: &str) -> Command {
 }
 
 /// The paths of a new self-signed certificate for localhost, and of its key.
-pub fn certify(folder: &Path, name: &str) -> (String, String) {
+pub fn create_certificate(folder: &Path, name: &str) -> (String, String) {
     let [certificate, key] =
         ["crt", "key"].map(|kind| format!("{}/{name}.{kind}", folder.display()));
     let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost -addext basicConstraints=CA:FALSE";

@@ -22,7 +22,7 @@ impl Adapter {
         let mut command = binary();
         command.args(["adapter", "--listen", &api.url["http://".len()..], "--dir"]).arg(dir.path());
         let mut process = Process::spawn(command.env("HEATBALANCE_ADAPTER_TOKEN", &api.token));
-        process.says("listening").await;
+        process.wait_for_output("listening").await;
         process
     }
 

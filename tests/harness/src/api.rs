@@ -27,10 +27,10 @@ pub struct Answer {
 
 impl Answer {
     pub async fn of(request: RequestBuilder) -> Self {
-        Self::if_any(request).await.expect("an answer")
+        Self::try_of(request).await.expect("an answer")
     }
 
-    pub async fn if_any(request: RequestBuilder) -> reqwest::Result<Self> {
+    pub async fn try_of(request: RequestBuilder) -> reqwest::Result<Self> {
         let response = request.send().await?;
         let status = response.status().as_u16();
         let headers = response.headers().clone();
@@ -87,7 +87,7 @@ impl Api {
     }
 
     /// With a connection for each request, so that a balancer spreads them, and less patience.
-    pub fn impatient(&self) -> Self {
+    pub fn with_short_timeout(&self) -> Self {
         let client = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
         Self {
             client: client.timeout(Duration::from_secs(10)).build().expect("an HTTP client"),
@@ -176,8 +176,9 @@ impl Api {
     }
 
     /// Accepts the invitation, or sets the password, with the link in a text.
-    pub async fn follow_link(&self, with_link: &str, name: &str) -> Person {
-        let answer = json!({"token": link_token(with_link), "name": name, "password": PASSWORD});
+    pub async fn follow_link(&self, text_with_link: &str, name: &str) -> Person {
+        let answer =
+            json!({"token": link_token(text_with_link), "name": name, "password": PASSWORD});
         let session = self.with_token("").post("/auth/links", &answer).await.expect(201);
         let field = |name: &str| text(&session["user"][name]).to_owned();
         Person {
@@ -200,7 +201,7 @@ impl Api {
     }
 
     /// The items of a list, once there are at least `count`.
-    pub async fn has(&self, path: &str, count: usize) -> Vec<Value> {
+    pub async fn wait_for(&self, path: &str, count: usize) -> Vec<Value> {
         eventually(&format!("{path} lists {count}"), async || {
             Some(self.all(path, 1000).await).filter(|items| items.len() >= count)
         })

@@ -29,7 +29,7 @@ impl Browser {
                 .arg(format!("--port={port}"))
                 .env("TMPDIR", profile.path()),
         );
-        process.says("started successfully").await;
+        process.wait_for_output("started successfully").await;
         let mut arguments = vec![
             "--headless=new",
             "--disable-background-networking",
@@ -44,11 +44,11 @@ impl Browser {
         ];
         // It will not start as root with one.
         arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
-        let wishes = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "SEVERE"}, "unhandledPromptBehavior": "accept"});
+        let capabilities = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "SEVERE"}, "unhandledPromptBehavior": "accept"});
         let driver = Api::new(port, "");
         let mut builder = ClientBuilder::new(HttpConnector::new());
         let client = builder
-            .capabilities(serde_json::from_value(wishes).expect("an object"))
+            .capabilities(serde_json::from_value(capabilities).expect("an object"))
             .connect(&driver.url)
             .await
             .expect("a browser");

@@ -148,7 +148,7 @@ impl Cluster {
             broker,
             redis,
         };
-        node.process.says("listening").await;
+        node.process.wait_for_output("listening").await;
         until("the process is ready", async || node.api.get("/readyz").await.status == 200).await;
         node
     }
@@ -161,7 +161,7 @@ impl Cluster {
     }
 
     /// Processes that start from now on reach `role` through this relay.
-    pub async fn listen_in(&mut self, role: &'static str) -> Proxy {
+    pub async fn record_calls_to(&mut self, role: &'static str) -> Proxy {
         let relay = self.balance(role, &[self.ports[role]]).await;
         relay.record();
         relay

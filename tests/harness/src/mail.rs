@@ -20,7 +20,7 @@ impl MailServer {
         let mut python = Command::new(format!("{REPOSITORY}/.venv/bin/python"));
         python.arg(format!("{REPOSITORY}/tests/clients/smtp_server.py")).arg(port.to_string());
         let mut process = Process::spawn(python.args(arguments));
-        process.says("listening").await;
+        process.wait_for_output("listening").await;
         Self { process, port }
     }
 
@@ -48,8 +48,9 @@ impl MailServer {
 
 /// The token of the one-time link in a text.
 #[track_caller]
-pub fn link_token(with_link: &str) -> String {
-    let (_, rest) =
-        with_link.split_once("/welcome?token=").unwrap_or_else(|| panic!("no link in {with_link}"));
+pub fn link_token(text_with_link: &str) -> String {
+    let (_, rest) = text_with_link
+        .split_once("/welcome?token=")
+        .unwrap_or_else(|| panic!("no link in {text_with_link}"));
     rest.chars().take_while(char::is_ascii_hexdigit).collect()
 }

@@ -124,7 +124,7 @@ impl Process {
         self.exited().await
     }
 
-    pub async fn says(&mut self, words: &str) {
+    pub async fn wait_for_output(&mut self, words: &str) {
         crate::until(&format!("the process says \"{words}\""), async || {
             let ended = self.status().is_some();
             let said = self.output().contains(words);

@@ -44,15 +44,15 @@ impl Proxy {
         let state = watch::Sender::new(State::Open);
         let holding = Arc::default();
         let record = Record::default();
-        let watching = state.subscribe();
-        let flag = Arc::clone(&holding);
+        let state_receiver = state.subscribe();
+        let holding_flag = Arc::clone(&holding);
         let recording = record.clone();
         tokio::spawn(async move {
             while let Ok((client, _)) = listener.accept().await {
                 servers.rotate_left(1);
                 let servers = servers.clone();
-                let mut state = watching.clone();
-                let holding = Arc::clone(&flag);
+                let mut state = state_receiver.clone();
+                let holding = Arc::clone(&holding_flag);
                 let record = recording.clone();
                 tokio::spawn(async move {
                     let server = TcpStream::connect(&servers[..])
@@ -81,12 +81,12 @@ impl Proxy {
         *self.record.lock() = Some(Vec::new());
     }
 
-    pub fn carried(&self) -> Vec<u8> {
+    pub fn recorded(&self) -> Vec<u8> {
         self.record.lock().clone().unwrap_or_default()
     }
 
-    pub fn has_carried(&self, text: &str) -> bool {
-        String::from_utf8_lossy(&self.carried()).contains(text)
+    pub fn has_recorded(&self, text: &str) -> bool {
+        String::from_utf8_lossy(&self.recorded()).contains(text)
     }
 
     /// Ends the connections, and closes each new one at once.
@@ -99,7 +99,7 @@ impl Proxy {
         self.state.send_replace(State::HoldFrom(bytes.as_bytes()));
     }
 
-    pub async fn holding(&self) {
+    pub async fn wait_until_holding(&self) {
         crate::until("the relay holds a request", async || *self.holding.lock()).await;
     }
 

@@ -102,7 +102,7 @@ impl Receiver {
     }
 
     /// All that has come, once that is at least `count`.
-    pub async fn has(&self, count: usize) -> Vec<Received> {
+    pub async fn wait_for(&self, count: usize) -> Vec<Received> {
         eventually(&format!("{count} requests have come"), async || {
             Some(self.received()).filter(|all| all.len() >= count)
         })
@@ -111,6 +111,6 @@ impl Receiver {
 
     /// The bodies of webhooks.
     pub async fn events(&self, count: usize) -> Vec<Value> {
-        self.has(count).await.iter().map(Received::json).collect()
+        self.wait_for(count).await.iter().map(Received::json).collect()
     }
 }

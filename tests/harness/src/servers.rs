@@ -21,7 +21,8 @@ pub struct Servers {
 }
 
 /// A static is never dropped, so a shell waits for this process to end and then cleans up.
-const UNTIL_WE_END: &str = r#"folder=$1; shift; "$@" & read -r _; kill $!; wait; rm -rf "$folder""#;
+const CLEAN_UP_SCRIPT: &str =
+    r#"folder=$1; shift; "$@" & read -r _; kill $!; wait; rm -rf "$folder""#;
 
 static SHARED: OnceCell<(PathBuf, u16, Process)> = OnceCell::const_new();
 
@@ -52,7 +53,7 @@ impl Servers {
             let up = up::command(&dir, port);
             let mut shell = Command::new("sh");
             shell
-                .args(["-c", UNTIL_WE_END, "sh"])
+                .args(["-c", CLEAN_UP_SCRIPT, "sh"])
                 .arg(&dir)
                 .arg(up.get_program())
                 .args(up.get_args());
@@ -63,7 +64,7 @@ impl Servers {
                 };
             }
             let mut process = Process::spawn(&mut shell);
-            process.says("HeatBalance is ready").await;
+            process.wait_for_output("HeatBalance is ready").await;
             (dir, port, process)
         };
         let (dir, port, _) = SHARED.get_or_init(start).await;
@@ -122,11 +123,11 @@ impl Servers {
 
     pub async fn redis<T: redis::FromRedisValue>(&self, words: &[&str]) -> T {
         let client = redis::Client::open(self.redis_url.as_str()).expect("a Redis URL");
-        let patient = redis::AsyncConnectionConfig::new()
+        let no_timeouts = redis::AsyncConnectionConfig::new()
             .set_connection_timeout(None)
             .set_response_timeout(None);
         let mut connection =
-            client.get_multiplexed_async_connection_with_config(&patient).await.expect("Redis");
+            client.get_multiplexed_async_connection_with_config(&no_timeouts).await.expect("Redis");
         redis::cmd(words[0]).arg(&words[1..]).query_async(&mut connection).await.expect("an answer")
     }
 

@@ -16,7 +16,7 @@ impl TableLock {
         Self { _holder: holder, servers: servers.clone(), table }
     }
 
-    pub async fn is_waited_for(&self) {
+    pub async fn wait_until_blocking(&self) {
         let waiting = format!(
             "SELECT count(*) FROM pg_locks JOIN pg_database d ON d.oid = database
              WHERE datname = current_database() AND relation = '{}'::regclass AND NOT granted",

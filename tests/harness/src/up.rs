@@ -52,7 +52,7 @@ impl Up {
         let dir = folder.path().join(DIR_NAME);
         let port = free_port();
         let mut process = Process::spawn(command(&dir, port).args(arguments));
-        process.says("HeatBalance is ready").await;
+        process.wait_for_output("HeatBalance is ready").await;
         Self { process, api: admin(&dir, port), folder, port }
     }
 
@@ -73,7 +73,7 @@ impl Up {
     /// Call it after the process has ended.
     pub async fn start_again(&mut self, arguments: &[&str]) {
         self.process = Process::spawn(command(&self.dir(), self.port).args(arguments));
-        self.process.says("HeatBalance is ready").await;
+        self.process.wait_for_output("HeatBalance is ready").await;
         self.api = admin(&self.dir(), self.port);
     }
 

@@ -5,7 +5,7 @@ use harness::{ALL_ROLES, Answer, Api, Cluster, Servers, eventually, text};
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use super::{of_people_and_alerts, of_the_plant};
+use super::{plant_resources, user_and_alert_resources};
 use crate::workspace;
 
 /// They have no GET of their own, and are guarded by the ETag of `/api/v1/me`.
@@ -39,8 +39,8 @@ async fn every_change_honours_if_match_and_every_edit_gives_a_new_etag() {
     let admin = workspace().await;
     let unit = admin.dryer().await;
     let user = operator.person(&admin, "admin", "User").await.api;
-    let mut resources = of_the_plant(&admin, &unit).await;
-    resources.extend(of_people_and_alerts(&admin, &unit, &user).await);
+    let mut resources = plant_resources(&admin, &unit).await;
+    resources.extend(user_and_alert_resources(&admin, &unit, &user).await);
     // The dispatch settings are the whole instance's.
     let (_cluster, own_instance) = Cluster::whole().await;
     let document = admin.get("/openapi.json").await.expect(200);

@@ -13,7 +13,7 @@ mod etags;
 mod rules;
 
 use rules::Who::*;
-use rules::{RULES, TRIED_ELSEWHERE, may};
+use rules::{RULES, TESTED_ELSEWHERE, may};
 
 #[tokio::test]
 async fn every_operation_has_a_rule() {
@@ -34,7 +34,7 @@ async fn every_operation_has_a_rule() {
 /// By a segment of a path: the id that follows it, and a valid body.
 type Resources = HashMap<&'static str, (String, Value)>;
 
-async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
+async fn plant_resources(admin: &Api, unit: &Unit) -> Resources {
     let receipt = unit.save(&reading(0, 80.0)).await;
     let token = json!({"name": "T", "role": "viewer"});
     let id = |value: &Value| text(value).to_owned();
@@ -51,7 +51,7 @@ async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
     HashMap::from([
         ("annotations", (admin.create(&of_group("annotations"), &annotation).await, annotation)),
         ("entries", (admin.create(&of_group("entries"), &entry).await, entry)),
-        ("imports", (id(&admin.has(&of_group("imports"), 1).await[0]["id"]), json!({}))),
+        ("imports", (id(&admin.wait_for(&of_group("imports"), 1).await[0]["id"]), json!({}))),
         ("recomputation-previews", (String::new(), json!({}))),
         ("workspaces", (admin.workspace_id().await, json!({"name": "W"}))),
         ("tokens", (admin.create("tokens", &token).await, token)),
@@ -79,7 +79,7 @@ async fn of_the_plant(admin: &Api, unit: &Unit) -> Resources {
     ])
 }
 
-async fn of_people_and_alerts(admin: &Api, unit: &Unit, user: &Api) -> Resources {
+async fn user_and_alert_resources(admin: &Api, unit: &Unit, user: &Api) -> Resources {
     let operator = Servers::shared().await.1;
     let (_, channel) = admin.webhook(&["AlertRaised"]).await;
     let spare = operator.person(admin, "viewer", "Spare").await;
@@ -91,7 +91,7 @@ async fn of_people_and_alerts(admin: &Api, unit: &Unit, user: &Api) -> Resources
     )
     .await;
     unit.send(&exhaust(0, 130.0)).await;
-    let delivery = admin.has("deliveries?event=AlertRaised", 1).await.remove(0);
+    let delivery = admin.wait_for("deliveries?event=AlertRaised", 1).await.remove(0);
     let alert = text(&delivery["subjectId"]).to_owned();
     let event = json!({"type": "Kept", "key": "k", "delaySeconds": 3600});
     let words = json!({"text": "Words"});
@@ -154,8 +154,8 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
     let unit = admin.dryer().await;
     let user = operator.person(&admin, "engineer", "User").await.api;
     let other_user = operator.person(&stranger, "admin", "Stranger").await.api;
-    let mut resources = of_the_plant(&admin, &unit).await;
-    resources.extend(of_people_and_alerts(&admin, &unit, &user).await);
+    let mut resources = plant_resources(&admin, &unit).await;
+    resources.extend(user_and_alert_resources(&admin, &unit, &user).await);
     let callers = [
         (Viewer, admin.with_role("viewer").await),
         (User, user),
@@ -231,9 +231,10 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
                 "{operation}: {listed}"
             );
         }
-        let (_, least) = callers.iter().find(|(who, _)| may(*who, *needed)).expect("someone may");
-        let answer = call(least).await;
-        let expected = if TRIED_ELSEWHERE.contains(operation) {
+        let (_, least_privileged) =
+            callers.iter().find(|(who, _)| may(*who, *needed)).expect("someone may");
+        let answer = call(least_privileged).await;
+        let expected = if TESTED_ELSEWHERE.contains(operation) {
             if path.starts_with("/api/v1/reports/") { &[409][..] } else { &[400, 422] }
         } else {
             &[200, 201, 202, 204]

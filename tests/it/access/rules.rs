@@ -192,7 +192,7 @@ pub const RULES: &[(&str, Who)] = &[
 ];
 
 /// These need a password, a code, a link, a history, a parked message or a report in some state. Here they must only get past the door.
-pub const TRIED_ELSEWHERE: &[&str] = &[
+pub const TESTED_ELSEWHERE: &[&str] = &[
     "post /auth/sessions",
     "post /auth/password-resets",
     "post /auth/link-previews",

@@ -46,7 +46,7 @@ async fn a_user_leaves_a_shared_workspace_once_it_has_another_admin() {
     .await;
     emit(&plant, "Tick", json!({})).await;
     assert_eq!(
-        plant.has("deliveries?event=Tick&status=skipped", 1).await[0]["lastError"],
+        plant.wait_for("deliveries?event=Tick&status=skipped", 1).await[0]["lastError"],
         "the user no longer exists"
     );
 }
@@ -108,7 +108,7 @@ async fn a_workspace_of_one_user_is_erased_in_every_service_after_its_grace_and_
 
     let lock = harness::TableLock::take(&servers, "datasets.versions").await;
     servers.sql("UPDATE accounts.workspaces SET erase_at = now() WHERE erase_at IS NOT NULL").await;
-    lock.is_waited_for().await;
+    lock.wait_until_blocking().await;
     operator.post(&format!("workspaces/{id}/restoration"), &json!({})).await.expect(409);
     node.process.stop(Signal::KILL).await;
     drop(lock);

@@ -172,7 +172,7 @@ async fn a_phone_gets_alerts_through_twilio_only_once_its_code_is_typed() {
         async |code: &str| person.api.post("me/phone/confirmation", &json!({"code": code})).await;
     let ask = async |count| {
         person.api.put("me/phone", &json!({"phone": "+44 7700 900123"})).await.expect(202);
-        let body = twilio.has(count).await[count - 1].form()["Body"].clone();
+        let body = twilio.wait_for(count).await[count - 1].form()["Body"].clone();
         body[body.len() - 6..].to_owned()
     };
     let code = ask(1).await;
@@ -204,7 +204,7 @@ async fn a_phone_gets_alerts_through_twilio_only_once_its_code_is_typed() {
     );
 
     person.api.post("crash-reports", &json!({"text": "panicked at <main>"})).await.expect(202);
-    let held = api.has("deliveries?recipient=support&status=held", 1).await.remove(0);
+    let held = api.wait_for("deliveries?recipient=support&status=held", 1).await.remove(0);
     api.put("admin/dispatch", &json!({"supportAddress": "help@plant.example"})).await.expect(200);
     api.post(&format!("deliveries/{}/replay", text(&held["id"])), &json!({})).await.expect(202);
     person.api.post("feedback", &json!({"text": "More charts, please"})).await.expect(202);

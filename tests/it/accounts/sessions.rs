@@ -128,7 +128,7 @@ async fn a_user_has_a_role_in_each_workspace_and_their_tokens_can_do_no_more() {
 }
 
 #[tokio::test]
-async fn the_invitations_of_an_instance_administrator_end_with_that_office() {
+async fn an_instance_administrator_s_invitations_end_when_they_are_demoted() {
     let operator = Servers::shared().await.1;
     let person = operator.person(&workspace().await, "admin", "Deputy").await;
     let other = workspace().await;
@@ -187,7 +187,7 @@ async fn a_blocked_user_and_a_suspended_workspace_are_shut_out_until_they_are_re
     })
     .await;
     session.post("deliveries/replay", &json!({"event": "Tick"})).await.expect(202);
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
     operator
         .post(&format!("workspaces/{}/suspension", operator.workspace_id().await), &json!({}))
         .await

@@ -59,7 +59,7 @@ async fn a_comment_tells_the_owner_and_the_parent_s_author_and_never_the_writer_
     let unit = owner.api.dryer().await;
     rule(&unit, too_hot()).await;
     unit.send(&exhaust(0, 210.0)).await;
-    let thread = format!("alerts/{}/comments", text(&plant.has("alerts", 1).await[0]["id"]));
+    let thread = format!("alerts/{}/comments", text(&plant.wait_for("alerts", 1).await[0]["id"]));
 
     let question = other.api.create(&thread, &json!({"text": "Is the damper stuck?"})).await;
     let answer = owner
@@ -95,7 +95,7 @@ async fn followers_hear_of_each_version_and_of_a_unit_s_alerts_once() {
     let channel = plant.create("channels", &mail.channel()).await;
     let (receiver, _) = plant.webhook(&["DatasetPublished"]).await;
     let unit = plant.dryer().await;
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
     for person in [&follower, &leaver] {
         person.api.create("me/follows", &json!({"datasetId": unit.dataset})).await;
     }
@@ -106,7 +106,8 @@ async fn followers_hear_of_each_version_and_of_a_unit_s_alerts_once() {
     assert_eq!(column(&events, "/data/version"), json!([1, 2]));
     assert_eq!(events[1]["data"]["firstPublishedAt"], second["createdAt"]);
     mail.mail(&follower.email, "Drum: version 2").await;
-    let skipped = plant.has(&format!("deliveries?status=skipped&recipient={}", leaver.id), 1).await;
+    let skipped =
+        plant.wait_for(&format!("deliveries?status=skipped&recipient={}", leaver.id), 1).await;
     assert_eq!(skipped[0]["lastError"], "the user has left the workspace");
 
     follower.api.create("me/follows", &json!({"groupId": unit.group})).await;

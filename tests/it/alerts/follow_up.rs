@@ -1,7 +1,7 @@
 use harness::text;
 use serde_json::json;
 
-use super::{alerts_of, exhaust, rule, too_hot, watched};
+use super::{alerts_of, dryer_with_rule, exhaust, rule, too_hot};
 use crate::{column, workspace};
 
 #[tokio::test]
@@ -12,27 +12,27 @@ async fn an_alert_reminds_and_escalates_to_another_channel_unless_it_is_acknowle
     let taken = api.dryer().await;
     let idle = api.dryer().await;
     let ignored = api.dryer().await;
-    let mut nagging = too_hot();
-    nagging["remindEverySeconds"] = json!(1);
-    nagging["escalateAfterSeconds"] = json!(1);
+    let mut reminding = too_hot();
+    reminding["remindEverySeconds"] = json!(1);
+    reminding["escalateAfterSeconds"] = json!(1);
     let mut rules = Vec::new();
     for unit in [&taken, &idle] {
         rules.push((rule(unit, too_hot()).await, &unit.group));
         unit.send(&exhaust(-1, 210.0)).await;
     }
-    let alert = api.has(&format!("alerts?groupId={}", taken.group), 1).await.remove(0);
+    let alert = api.wait_for(&format!("alerts?groupId={}", taken.group), 1).await.remove(0);
     let acknowledgement = format!("alerts/{}/acknowledgement", text(&alert["id"]));
     let acknowledged = api.post(&acknowledgement, &json!({})).await.expect(200);
     assert_eq!(api.post(&acknowledgement, &json!({})).await.expect(200), acknowledged);
     idle.save(&json!({"fuelFlow": 0, "wetFeed": 0, "exhaustTemp": 205})).await;
     assert_eq!(column(&alerts_of(&idle).await, "/state"), json!(["firing"]));
     for (id, group) in rules {
-        nagging["name"] = json!("R");
-        nagging["groupId"] = json!(group);
-        api.put(&format!("alert-rules/{id}"), &nagging).await.expect(200);
+        reminding["name"] = json!("R");
+        reminding["groupId"] = json!(group);
+        api.put(&format!("alert-rules/{id}"), &reminding).await.expect(200);
     }
 
-    rule(&ignored, nagging).await;
+    rule(&ignored, reminding).await;
     ignored.send(&exhaust(0, 210.0)).await;
     let reminders = first_line.events(3).await;
     assert!(
@@ -44,7 +44,7 @@ async fn an_alert_reminds_and_escalates_to_another_channel_unless_it_is_acknowle
 
 #[tokio::test]
 async fn a_muted_rule_records_its_alerts_and_announces_the_one_that_outlasts_the_mute() {
-    let (unit, rule, receiver) = watched(too_hot()).await;
+    let (unit, rule, receiver) = dryer_with_rule(too_hot()).await;
     let mute = format!("alert-rules/{rule}/mute");
     unit.api.post(&mute, &json!({"forSeconds": 3600})).await.expect(200);
     unit.save(&json!([exhaust(-3, 210.0), exhaust(-2, 130.0), exhaust(-1, 220.0)])).await;

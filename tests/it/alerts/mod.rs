@@ -10,10 +10,10 @@ use serde_json::{Value, json};
 
 use crate::{from_now, workspace};
 
-pub async fn rule(unit: &Unit, mut terms: Value) -> String {
-    terms["groupId"] = json!(unit.group);
-    terms.as_object_mut().expect("terms").entry("name").or_insert(json!("Hot exhaust"));
-    unit.api.create("alert-rules", &terms).await
+pub async fn rule(unit: &Unit, mut condition: Value) -> String {
+    condition["groupId"] = json!(unit.group);
+    condition.as_object_mut().expect("terms").entry("name").or_insert(json!("Hot exhaust"));
+    unit.api.create("alert-rules", &condition).await
 }
 
 pub fn too_hot() -> Value {
@@ -26,10 +26,10 @@ pub fn exhaust(second: i64, degrees: f64) -> Value {
 }
 
 /// A dryer with a rule, and a webhook that hears of its alerts.
-async fn watched(terms: Value) -> (Unit, String, Receiver) {
+async fn dryer_with_rule(condition: Value) -> (Unit, String, Receiver) {
     let unit = workspace().await.dryer().await;
     let (receiver, _) = unit.api.webhook(&["AlertRaised", "AlertResolved"]).await;
-    let rule = rule(&unit, terms).await;
+    let rule = rule(&unit, condition).await;
     (unit, rule, receiver)
 }
 
@@ -39,6 +39,6 @@ async fn alerts_of(unit: &Unit) -> Vec<Value> {
     let marker = unit.api.dryer().await;
     rule(&marker, too_hot()).await;
     marker.send(&exhaust(0, 250.0)).await;
-    unit.api.has(&format!("alerts?groupId={}", marker.group), 1).await;
+    unit.api.wait_for(&format!("alerts?groupId={}", marker.group), 1).await;
     unit.api.all(&format!("alerts?groupId={}", unit.group), 2).await.into_iter().rev().collect()
 }

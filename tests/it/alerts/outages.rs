@@ -13,8 +13,8 @@ async fn a_rule_s_state_survives_a_crash_and_what_waited_meanwhile_still_pages()
     let mut slow = too_hot();
     slow["forSeconds"] = json!(100);
     let began = exhaust(-200, 210.0);
-    for (unit, terms) in [(&firing, too_hot()), (&pending, slow)] {
-        rule(unit, terms).await;
+    for (unit, condition) in [(&firing, too_hot()), (&pending, slow)] {
+        rule(unit, condition).await;
         unit.save(&began).await;
     }
     assert_eq!((alerts_of(&firing).await.len(), alerts_of(&pending).await.len()), (1, 0));
@@ -49,7 +49,7 @@ async fn runs_are_still_saved_once_an_outage_of_alerts_has_filled_its_queue() {
     for second in -10..0 {
         unit.save(&exhaust(second, 130.0)).await;
     }
-    node.process.says("the queue is full").await;
+    node.process.wait_for_output("the queue is full").await;
     assert_eq!(unit.runs().await.len(), 10);
 }
 
@@ -68,7 +68,7 @@ async fn a_breach_that_one_calculator_hands_on_after_another_s_later_run_still_r
 
     slow.broker.hold_from("SaveRunCommand");
     unit.send(&exhaust(-20, 210.0)).await;
-    slow.broker.holding().await;
+    slow.broker.wait_until_holding().await;
     let _fast = cluster.serve(&["calculator"]).await;
     // The broker takes the calculators in turn, so one of these goes to the second.
     for second in [-11, -10] {

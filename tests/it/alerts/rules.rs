@@ -1,12 +1,12 @@
 use harness::text;
 use serde_json::{Value, json};
 
-use super::{alerts_of, exhaust, rule, too_hot, watched};
+use super::{alerts_of, dryer_with_rule, exhaust, rule, too_hot};
 use crate::{assert_near, column, from_now, number, workspace};
 
 #[tokio::test]
 async fn a_flapping_value_raises_once_and_clears_once() {
-    let (unit, rule, receiver) = watched(too_hot()).await;
+    let (unit, rule, receiver) = dryer_with_rule(too_hot()).await;
     let readings: Vec<_> = (-5..)
         .zip([201.0, 199.0, 202.0, 198.0, 189.0])
         .map(|(second, degrees)| exhaust(second, degrees))
@@ -40,9 +40,9 @@ async fn a_flapping_value_raises_once_and_clears_once() {
 }
 
 #[tokio::test]
-async fn a_standing_condition_is_one_notification_once_it_has_held() {
+async fn a_lasting_condition_notifies_once_after_its_duration() {
     let (unit, _, receiver) =
-        watched(json!({"metric": "efficiency", "below": 0.9, "forSeconds": 120})).await;
+        dryer_with_rule(json!({"metric": "efficiency", "below": 0.9, "forSeconds": 120})).await;
     let readings: Vec<_> = (-600..0).map(|second| exhaust(second, 130.0)).collect();
     unit.save(&json!(readings[..100])).await;
     assert_eq!(alerts_of(&unit).await.len(), 0);
@@ -50,7 +50,7 @@ async fn a_standing_condition_is_one_notification_once_it_has_held() {
     let alerts = alerts_of(&unit).await;
     assert_eq!(column(&alerts, "/since"), json!([readings[0]["timestamp"]]));
     assert_eq!(alerts[0]["value"], unit.latest().await["efficiency"]);
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
     assert_eq!(
         unit.api.all(&format!("deliveries?subjectId={}", text(&alerts[0]["id"])), 10).await.len(),
         1
@@ -59,7 +59,7 @@ async fn a_standing_condition_is_one_notification_once_it_has_held() {
 
 #[tokio::test]
 async fn a_backfill_a_recomputation_and_an_idle_unit_page_nobody_and_a_short_backlog_does() {
-    let (unit, ..) = watched(too_hot()).await;
+    let (unit, ..) = dryer_with_rule(too_hot()).await;
     let month: Value = (-30 * 144..-3)
         .map(|step| exhaust(600 * step, if (-1100..-1000).contains(&step) { 250.0 } else { 130.0 }))
         .collect();
@@ -80,8 +80,8 @@ async fn a_backfill_a_recomputation_and_an_idle_unit_page_nobody_and_a_short_bac
 }
 
 #[tokio::test]
-async fn a_run_dated_ahead_does_not_blind_a_rule() {
-    let (unit, _, receiver) = watched(too_hot()).await;
+async fn a_rule_still_judges_present_runs_after_one_dated_in_the_future() {
+    let (unit, _, receiver) = dryer_with_rule(too_hot()).await;
     for reading in [exhaust(300, 130.0), exhaust(-2, 210.0), exhaust(-1, 130.0)] {
         unit.save(&reading).await;
     }
@@ -90,7 +90,7 @@ async fn a_run_dated_ahead_does_not_blind_a_rule() {
 
 #[tokio::test]
 async fn a_device_whose_clock_is_far_ahead_does_not_hide_another_s_figure() {
-    let (unit, _, receiver) = watched(too_hot()).await;
+    let (unit, _, receiver) = dryer_with_rule(too_hot()).await;
     let meter = unit.another_device().await;
     for degrees in [130, 130, 130, 210] {
         meter.save(&json!({"timestamp": from_now(400), "fuelFlow": 110})).await;
@@ -125,21 +125,21 @@ async fn rules_see_constants_losses_and_runs_that_stay_incomplete() {
 
 #[tokio::test]
 async fn alerts_end_with_their_rule_or_group_and_stay_searchable() {
-    let (unit, id, receiver) = watched(too_hot()).await;
+    let (unit, id, receiver) = dryer_with_rule(too_hot()).await;
     let path = format!("alert-rules/{id}");
     unit.save(&exhaust(-3, 210.0)).await;
-    receiver.has(1).await;
-    let mut terms = unit.api.get(&path).await.expect(200);
-    terms["name"] = json!("Дымовая труба");
-    terms["severity"] = json!("critical");
-    unit.api.put(&path, &terms).await.expect(200);
+    receiver.wait_for(1).await;
+    let mut condition = unit.api.get(&path).await.expect(200);
+    condition["name"] = json!("Дымовая труба");
+    condition["severity"] = json!("critical");
+    unit.api.put(&path, &condition).await.expect(200);
     assert_eq!(unit.api.all("alerts?state=firing", 10).await.len(), 1);
-    terms["above"] = json!(205);
-    unit.api.put(&path, &terms).await.expect(200);
+    condition["above"] = json!(205);
+    unit.api.put(&path, &condition).await.expect(200);
     unit.save(&exhaust(-2, 210.0)).await;
-    receiver.has(3).await;
+    receiver.wait_for(3).await;
     unit.api.delete(&format!("groups/{}", unit.group)).await.expect(204);
-    receiver.has(4).await;
+    receiver.wait_for(4).await;
 
     let found = async |query: &str| {
         column(&unit.api.all(&format!("alerts?{query}"), 1).await, "/resolution")
@@ -160,7 +160,7 @@ async fn alerts_end_with_their_rule_or_group_and_stay_searchable() {
 #[tokio::test]
 async fn a_rule_that_could_not_work_is_refused_with_its_cause() {
     let unit = workspace().await.dryer().await;
-    for (mut terms, cause) in [
+    for (mut condition, cause) in [
         (json!({"metric": "inputs.exhaustTmp", "above": 1}), "exhaustTemp"),
         (json!({"metric": "inputs.fuel", "above": 1}), "not a number"),
         (json!({"metric": "result.losses.steam", "above": 1}), "dryGas"),
@@ -177,9 +177,9 @@ async fn a_rule_that_could_not_work_is_refused_with_its_cause() {
         (json!({"sensors": "all", "silentForSeconds": 60}), "sensors"),
         (json!({}), "metric"),
     ] {
-        terms["name"] = json!("R");
-        terms["groupId"] = json!(unit.group);
-        unit.api.post("alert-rules", &terms).await.expect_problem(422, cause);
+        condition["name"] = json!("R");
+        condition["groupId"] = json!(unit.group);
+        unit.api.post("alert-rules", &condition).await.expect_problem(422, cause);
     }
 }
 

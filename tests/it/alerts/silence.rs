@@ -2,7 +2,7 @@ use harness::{ALL_ROLES, Cluster, Signal, Unit, dryer_values, text, until};
 use serde_json::json;
 use tokio::task::JoinHandle;
 
-use super::{rule, watched};
+use super::{dryer_with_rule, rule};
 use crate::{column, from_now};
 
 /// The devices send in turn until the task is aborted.
@@ -24,7 +24,7 @@ fn keep_sending(units: Vec<Unit>) -> JoinHandle<()> {
 
 #[tokio::test]
 async fn a_silent_device_is_named_until_it_sends_or_is_deleted() {
-    let (unit, _, receiver) = watched(json!({"silentForSeconds": 2})).await;
+    let (unit, _, receiver) = dryer_with_rule(json!({"silentForSeconds": 2})).await;
     let raised = receiver.events(1).await.remove(0);
     assert_eq!(raised["data"]["deviceId"], unit.device.as_str());
     assert!(text(&raised["text"]).contains("Nothing has come from PLC"), "{raised}");
@@ -39,7 +39,7 @@ async fn a_silent_device_is_named_until_it_sends_or_is_deleted() {
 
 #[tokio::test]
 async fn a_device_that_sends_no_bound_key_is_silent() {
-    let (unit, _, receiver) = watched(json!({"silentForSeconds": 2})).await;
+    let (unit, _, receiver) = dryer_with_rule(json!({"silentForSeconds": 2})).await;
     until("the device counts as silent", async || {
         unit.send(&json!({"heartbeat": 1})).await;
         !unit.api.all(&format!("alerts?groupId={}", unit.group), 1).await.is_empty()
@@ -51,7 +51,7 @@ async fn a_device_that_sends_no_bound_key_is_silent() {
 }
 
 #[tokio::test]
-async fn after_an_outage_and_a_backlog_only_the_device_that_stays_away_is_silent() {
+async fn after_an_outage_and_a_backlog_only_the_device_that_stopped_sending_is_silent() {
     const LIMIT: i64 = 8;
     let (mut cluster, mut node) = Cluster::whole().await;
     let mut units = vec![node.api.dryer().await];
@@ -76,7 +76,7 @@ async fn after_an_outage_and_a_backlog_only_the_device_that_stays_away_is_silent
     until("a backlog has built up", async || from_now(0) > drain_at).await;
     let rest = cluster.serve(ALL_ROLES).await;
 
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
     let caught_up =
         format!("SELECT count(*) FROM alerts.progress WHERE listened_until > '{}'", from_now(0));
     until("the backlog has drained", async || cluster.servers.count(&caught_up).await == 1).await;

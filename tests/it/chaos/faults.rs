@@ -7,17 +7,17 @@ use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use tokio::time::sleep;
 
-use super::installation::{Plant, position, restart};
+use super::installation::{Installation, position, restart};
 
 /// How long a process stays dead, a connection broken, or the alarm on.
-const SPELL: Duration = Duration::from_secs(5);
+const FAULT_DURATION: Duration = Duration::from_secs(5);
 /// The plant works a while between two faults.
-const REST: Duration = Duration::from_secs(3);
+const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(3);
 const SERVERS: [&str; 2] = ["postgres", "redis"];
 const QUEUES: [&str; 2] = ["heatbalance-telemetry-queue", "heatbalance-save-run-queue"];
 
 #[derive(Clone, Copy, Debug)]
-pub enum Victim {
+pub enum Target {
     Role(&'static str, usize),
     Server(&'static str),
     Broker(usize),
@@ -35,60 +35,60 @@ pub enum Link {
 
 #[derive(Clone, Copy, Debug)]
 pub enum Fault {
-    Kill(Victim),
-    Restart(Victim),
-    Hang(Victim),
+    Kill(Target),
+    Restart(Target),
+    Hang(Target),
     Cut(Link),
     Stall(Link),
     MemoryAlarm(usize),
 }
 
 pub fn restarts(brokers: usize) -> impl Iterator<Item = Fault> {
-    let roles = ALL_ROLES.iter().flat_map(|role| [0, 1].map(|replica| Victim::Role(role, replica)));
+    let roles = ALL_ROLES.iter().flat_map(|role| [0, 1].map(|replica| Target::Role(role, replica)));
     SERVERS
-        .map(Victim::Server)
+        .map(Target::Server)
         .into_iter()
-        .chain((0..brokers).map(Victim::Broker))
+        .chain((0..brokers).map(Target::Broker))
         .chain(roles)
         .map(Fault::Restart)
 }
 
 /// Every fault that there is.
-pub struct Deck(Vec<Fault>);
+pub struct FaultPlan(Vec<Fault>);
 
-impl Deck {
+impl FaultPlan {
     pub fn shuffled(seed: u64, brokers: usize) -> Self {
         let mut random =
             TestRng::from_seed(RngAlgorithm::ChaCha, &[seed.to_le_bytes(); 4].concat());
-        let mut victims = [SERVERS.map(Victim::Server), QUEUES.map(Victim::LeaderOf)].concat();
+        let mut targets = [SERVERS.map(Target::Server), QUEUES.map(Target::LeaderOf)].concat();
         let mut faults = Vec::new();
         let mut links = vec![Link::Redis(0), Link::Redis(1)];
         for role in ALL_ROLES {
             let replica = random.random_range(0..2);
-            victims.push(Victim::Role(role, replica));
-            faults.push(Fault::Kill(Victim::Role(role, 1 - replica)));
+            targets.push(Target::Role(role, replica));
+            faults.push(Fault::Kill(Target::Role(role, 1 - replica)));
             links.push(Link::To(role));
             if *role != "gateway" {
                 links.extend([Link::Database(role, replica), Link::Broker(role, 1 - replica)]);
             }
         }
         faults
-            .extend(victims.iter().flat_map(|victim| [Fault::Kill(*victim), Fault::Hang(*victim)]));
+            .extend(targets.iter().flat_map(|target| [Fault::Kill(*target), Fault::Hang(*target)]));
         faults.extend(links.iter().flat_map(|link| [Fault::Cut(*link), Fault::Stall(*link)]));
         // These have no second to stand in for them, or carry every reading.
         let vital = [
-            Victim::Server("postgres"),
-            Victim::LeaderOf(QUEUES[0]),
-            Victim::Role("calculator", 0),
-            Victim::Role("runs", 1),
+            Target::Server("postgres"),
+            Target::LeaderOf(QUEUES[0]),
+            Target::Role("calculator", 0),
+            Target::Role("runs", 1),
         ];
         faults.extend(vital.repeat(2).into_iter().map(Fault::Kill));
-        faults.extend((0..3).map(|turn| Fault::MemoryAlarm(turn % brokers)));
+        faults.extend((0..3).map(|number| Fault::MemoryAlarm(number % brokers)));
         faults.sort_by_cached_key(|_| random.random::<u64>());
         Self(faults)
     }
 
-    pub fn deal(self, count: usize, is_complete: bool) -> Vec<Fault> {
+    pub fn take(self, count: usize, is_complete: bool) -> Vec<Fault> {
         assert!(!is_complete || count >= self.0.len());
         self.0.into_iter().cycle().take(count).collect()
     }
@@ -99,96 +99,108 @@ async fn hang(pid: u32, time: Duration) {
     signal(pid, Signal::STOP);
     let children =
         std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).expect("its children");
-    let family: Vec<u32> = children
+    let processes: Vec<u32> = children
         .split_whitespace()
         .map(|child| child.parse().expect("a process id"))
         .chain([pid])
         .collect();
-    family.iter().for_each(|member| signal(*member, Signal::STOP));
+    processes.iter().for_each(|member| signal(*member, Signal::STOP));
     sleep(time).await;
-    family.iter().for_each(|member| signal(*member, Signal::CONT));
+    processes.iter().for_each(|member| signal(*member, Signal::CONT));
 }
 
 impl Fault {
     /// It returns once the cause is gone. Nothing helps the plant but starting what has ended.
-    pub async fn strike(self, plant: &Plant, hang_time: Duration) {
+    pub async fn inject(self, installation: &Installation, hang_time: Duration) {
         match self {
-            Self::Kill(victim) => victim.suffer(plant, Signal::KILL, SPELL).await,
-            Self::Restart(victim) => {
-                return victim.suffer(plant, Signal::TERM, Duration::ZERO).await;
+            Self::Kill(target) => target.disrupt(installation, Signal::KILL, FAULT_DURATION).await,
+            Self::Restart(target) => {
+                return target.disrupt(installation, Signal::TERM, Duration::ZERO).await;
             }
-            Self::Hang(victim) => victim.suffer(plant, Signal::STOP, hang_time).await,
-            Self::Cut(link) => link.suffer(plant, Proxy::cut).await,
-            Self::Stall(link) => link.suffer(plant, |relay| relay.hold_from("")).await,
+            Self::Hang(target) => target.disrupt(installation, Signal::STOP, hang_time).await,
+            Self::Cut(link) => link.disrupt(installation, Proxy::cut).await,
+            Self::Stall(link) => link.disrupt(installation, |relay| relay.hold_from("")).await,
             Self::MemoryAlarm(node) => {
-                let _turn = plant.broker_turn.lock().await;
-                plant
+                let _guard = installation.broker_lock.lock().await;
+                installation
                     .brokers
                     .control(node, &["set_vm_memory_high_watermark", "absolute", "1MB"])
                     .await;
-                sleep(SPELL).await;
-                plant.brokers.control(node, &["set_vm_memory_high_watermark", "0.4"]).await;
+                sleep(FAULT_DURATION).await;
+                installation.brokers.control(node, &["set_vm_memory_high_watermark", "0.4"]).await;
             }
         }
-        sleep(REST).await;
+        sleep(PAUSE_AFTER_FAULT).await;
     }
 }
 
-impl Victim {
-    async fn suffer(self, plant: &Plant, blow: Signal, time: Duration) {
+impl Target {
+    async fn disrupt(self, installation: &Installation, kill_signal: Signal, time: Duration) {
         match self {
             Self::Role(role, replica) => {
-                let mut node = plant.node(role, replica).await;
-                if blow == Signal::STOP {
+                let mut node = installation.node(role, replica).await;
+                if kill_signal == Signal::STOP {
                     return hang(node.process.id(), time).await;
                 }
-                let status = node.process.stop(blow).await;
-                assert!(blow == Signal::KILL || status.success(), "{role} stopped with {status}");
+                let status = node.process.stop(kill_signal).await;
+                assert!(
+                    kill_signal == Signal::KILL || status.success(),
+                    "{role} stopped with {status}"
+                );
                 sleep(time).await;
-                *node = plant.cluster.start(port_of(&node.api.url), &[role]).await;
+                *node = installation.cluster.start(port_of(&node.api.url), &[role]).await;
             }
             Self::Server(server) => {
-                let _turn = plant.server_turns[usize::from(server == SERVERS[0])].lock().await;
-                match blow {
-                    Signal::STOP => hang(plant.host.pid_of(server), time).await,
+                let _guard =
+                    installation.server_locks[usize::from(server == SERVERS[0])].lock().await;
+                match kill_signal {
+                    Signal::STOP => hang(installation.host.pid_of(server), time).await,
                     // On SIGTERM PostgreSQL would wait for every client to leave.
-                    Signal::TERM => restart(&plant.host, server, Signal::INT).await,
-                    _ => restart(&plant.host, server, blow).await,
+                    Signal::TERM => restart(&installation.host, server, Signal::INT).await,
+                    _ => restart(&installation.host, server, kill_signal).await,
                 }
             }
             Self::Broker(_) | Self::LeaderOf(_) => {
-                let _turn = plant.broker_turn.lock().await;
+                let _guard = installation.broker_lock.lock().await;
                 let node = match self {
                     Self::Broker(node) => node,
-                    Self::LeaderOf(queue) if plant.brokers.nodes.len() > 1 => {
-                        plant.brokers.leader_of(queue).await
+                    Self::LeaderOf(queue) if installation.brokers.nodes.len() > 1 => {
+                        installation.brokers.leader_of(queue).await
                     }
                     _ => 0,
                 };
-                let mut process = plant.brokers.nodes[node].lock().await;
-                if blow == Signal::STOP {
+                let mut process = installation.brokers.nodes[node].lock().await;
+                if kill_signal == Signal::STOP {
                     return hang(process.id(), time).await;
                 }
-                process.stop(blow).await;
+                process.stop(kill_signal).await;
                 sleep(time).await;
-                *process = plant.brokers.launch(node).await;
+                *process = installation.brokers.launch(node).await;
             }
         }
     }
 }
 
 impl Link {
-    async fn suffer(self, plant: &Plant, harm: fn(&Proxy)) {
-        let spell = async |relay: &Proxy| {
-            harm(relay);
-            sleep(SPELL).await;
+    async fn disrupt(self, installation: &Installation, break_relay: fn(&Proxy)) {
+        let disrupt_relay = async |relay: &Proxy| {
+            break_relay(relay);
+            sleep(FAULT_DURATION).await;
             relay.open();
         };
         match self {
-            Self::Database(role, replica) => spell(&plant.node(role, replica).await.database).await,
-            Self::Broker(role, replica) => spell(&plant.node(role, replica).await.broker).await,
-            Self::Redis(replica) => spell(&plant.node("datasets", replica).await.redis).await,
-            Self::To(role) => spell(&*plant.balancers[position(role)].lock().await).await,
+            Self::Database(role, replica) => {
+                disrupt_relay(&installation.node(role, replica).await.database).await
+            }
+            Self::Broker(role, replica) => {
+                disrupt_relay(&installation.node(role, replica).await.broker).await
+            }
+            Self::Redis(replica) => {
+                disrupt_relay(&installation.node("datasets", replica).await.redis).await
+            }
+            Self::To(role) => {
+                disrupt_relay(&*installation.balancers[position(role)].lock().await).await
+            }
         }
     }
 }

@@ -6,7 +6,7 @@ use harness::{
 };
 use tokio::sync::{Mutex, MutexGuard};
 
-pub struct Plant {
+pub struct Installation {
     pub api: Api,
     /// Two of each role, in the order of the roles. Whoever holds one may break it.
     nodes: Vec<Mutex<Node>>,
@@ -14,13 +14,13 @@ pub struct Plant {
     pub cluster: Cluster,
     pub brokers: Brokers,
     /// Held while a broker is broken, since a quorum needs the others.
-    pub broker_turn: Mutex<()>,
+    pub broker_lock: Mutex<()>,
     /// It only keeps PostgreSQL and Redis running.
     pub host: Up,
-    pub server_turns: [Mutex<()>; 2],
+    pub server_locks: [Mutex<()>; 2],
 }
 
-impl Plant {
+impl Installation {
     pub async fn start(brokers: usize) -> Self {
         let (host, brokers) = tokio::join!(Up::start(&[]), Brokers::start(brokers, ""));
         let mut servers = host.servers().with_database("chaos").await;
@@ -43,9 +43,9 @@ impl Plant {
             balancers,
             cluster,
             brokers,
-            broker_turn: Mutex::default(),
+            broker_lock: Mutex::default(),
             host,
-            server_turns: Default::default(),
+            server_locks: Default::default(),
         }
     }
 

@@ -18,19 +18,19 @@ use crate::{JUNE, time};
 const UNITS: usize = 8;
 const PAUSE: Duration = Duration::from_millis(250);
 /// Longer than several faults in a row.
-const PATIENCE: Duration = Duration::from_secs(300);
+const RETRY_DEADLINE: Duration = Duration::from_secs(300);
 
 pub struct Load {
     api: Api,
     units: Vec<Unit>,
-    watched: Unit,
+    unit_with_rule: Unit,
     dataset: String,
     events: Receiver,
     alerts: Receiver,
     refusals: Cell<u64>,
 }
 
-pub struct Ledger {
+pub struct Acknowledged {
     /// Of each unit: so many seconds have an acknowledged reading.
     readings: Vec<i64>,
     events: u64,
@@ -55,15 +55,15 @@ impl Load {
         for _ in 0..UNITS {
             units.push(api.dryer().await);
         }
-        let watched = api.dryer().await;
-        api.create("alert-rules", &json!({"name": "Hot", "groupId": watched.group, "metric": "inputs.exhaustTemp", "above": 150})).await;
+        let unit_with_rule = api.dryer().await;
+        api.create("alert-rules", &json!({"name": "Hot", "groupId": unit_with_rule.group, "metric": "inputs.exhaustTemp", "above": 150})).await;
         register(api, &["Ping"]).await;
         let events = api.webhook(&["Ping"]).await.0;
         let alerts = api.webhook(&["AlertRaised", "AlertResolved"]).await.0;
         Self {
-            api: api.impatient(),
+            api: api.with_short_timeout(),
             units,
-            watched,
+            unit_with_rule,
             dataset: api.create("datasets", &dryer_dataset()).await,
             events,
             alerts,
@@ -72,12 +72,12 @@ impl Load {
     }
 
     /// Sends it until it succeeds, and never after that. The only refusal allowed is a 503.
-    async fn insist(&self, token: &str, method: Method, path: &str, body: String) -> Value {
-        let deadline = Instant::now() + PATIENCE;
+    async fn send_until_ok(&self, token: &str, method: Method, path: &str, body: String) -> Value {
+        let deadline = Instant::now() + RETRY_DEADLINE;
         loop {
             let request =
                 self.api.with_token(token).request(method.clone(), path).body(body.clone());
-            match Answer::if_any(request).await {
+            match Answer::try_of(request).await {
                 Ok(answer) if answer.status < 300 => return answer.body,
                 Ok(answer) => assert!(
                     answer.status == 503 && !answer.header("retry-after").is_empty(),
@@ -92,28 +92,44 @@ impl Load {
     }
 
     /// Until the plant is calm, and so many readings are acknowledged.
-    pub async fn run(&self, least_readings: i64, a_second: u32, is_calm: &Cell<bool>) -> Ledger {
+    pub async fn run(
+        &self,
+        min_readings: i64,
+        per_second: u32,
+        faults_ended: &Cell<bool>,
+    ) -> Acknowledged {
         let sensors = (0..UNITS).map(|unit| {
-            self.sense(unit, least_readings / UNITS as i64, a_second / UNITS as u32, is_calm)
+            self.send_readings(
+                unit,
+                min_readings / UNITS as i64,
+                per_second / UNITS as u32,
+                faults_ended,
+            )
         });
         let (readings, events, alert_changes, dataset_reads) = tokio::join!(
             join_all(sensors),
-            self.emit(is_calm),
-            self.overheat(is_calm),
-            self.edit(is_calm)
+            self.emit(faults_ended),
+            self.overheat(faults_ended),
+            self.edit(faults_ended)
         );
-        Ledger { readings, events, alert_changes, dataset_reads }
+        Acknowledged { readings, events, alert_changes, dataset_reads }
     }
 
     /// The first unit's requests are large enough for the bulk lane.
-    async fn sense(&self, unit: usize, least: i64, a_second: u32, is_calm: &Cell<bool>) -> i64 {
+    async fn send_readings(
+        &self,
+        unit: usize,
+        min_readings: i64,
+        per_second: u32,
+        faults_ended: &Cell<bool>,
+    ) -> i64 {
         let size = if unit == 0 { 250 } else { 50 };
-        let mut pace = interval(Duration::from_secs(size as u64) / a_second);
+        let mut pace = interval(Duration::from_secs(size as u64) / per_second);
         let mut sent = 0;
-        while !is_calm.get() || sent < least {
+        while !faults_ended.get() || sent < min_readings {
             pace.tick().await;
             let answer = self
-                .insist(
+                .send_until_ok(
                     &self.units[unit].sensor.token,
                     Method::POST,
                     "telemetry",
@@ -126,10 +142,10 @@ impl Load {
         sent
     }
 
-    async fn emit(&self, is_calm: &Cell<bool>) -> u64 {
+    async fn emit(&self, faults_ended: &Cell<bool>) -> u64 {
         let mut emitted = 0;
-        while !is_calm.get() {
-            self.insist(
+        while !faults_ended.get() {
+            self.send_until_ok(
                 &self.api.token,
                 Method::POST,
                 "events",
@@ -151,13 +167,13 @@ impl Load {
     }
 
     /// Crosses the limit and comes back, each time once the last change was told.
-    async fn overheat(&self, is_calm: &Cell<bool>) -> usize {
+    async fn overheat(&self, faults_ended: &Cell<bool>) -> usize {
         let mut changes = 0;
-        while !is_calm.get() {
+        while !faults_ended.get() {
             if self.alert_changes() == changes {
                 let reading = exhaust(0, [160.0, 130.0][changes % 2]);
-                self.insist(
-                    &self.watched.sensor.token,
+                self.send_until_ok(
+                    &self.unit_with_rule.sensor.token,
                     Method::POST,
                     "telemetry",
                     reading.to_string(),
@@ -170,20 +186,23 @@ impl Load {
         changes
     }
 
-    async fn edit(&self, is_calm: &Cell<bool>) -> u64 {
+    async fn edit(&self, faults_ended: &Cell<bool>) -> u64 {
         let path = format!("datasets/{}", self.dataset);
         let mut dataset = dryer_dataset();
         let mut reads = 0;
-        while !is_calm.get() {
+        while !faults_ended.get() {
             dataset["name"] = json!(format!("Edit {reads}"));
             let written = self
-                .insist(&self.api.token, Method::PUT, &path, dataset.to_string())
+                .send_until_ok(&self.api.token, Method::PUT, &path, dataset.to_string())
                 .await["version"]
                 .as_u64()
                 .expect("a version");
             // Several, so that each replica fills the cache and reads from it.
             for _ in 0..4 {
-                let read = self.insist(&self.api.token, Method::GET, &path, String::new()).await["version"].as_u64();
+                let read = self
+                    .send_until_ok(&self.api.token, Method::GET, &path, String::new())
+                    .await["version"]
+                    .as_u64();
                 assert!(read >= Some(written), "the stale version {read:?} after {written}");
                 reads += 1;
             }
@@ -193,8 +212,8 @@ impl Load {
     }
 
     /// Returns what was checked.
-    pub async fn check(&self, ledger: Ledger) -> String {
-        for ((number, unit), acknowledged) in self.units.iter().enumerate().zip(&ledger.readings) {
+    pub async fn check(&self, sent: Acknowledged) -> String {
+        for ((number, unit), acknowledged) in self.units.iter().enumerate().zip(&sent.readings) {
             until(&format!("unit {number} has {acknowledged} runs"), async || {
                 unit.api.get(&format!("groups/{}/summary", unit.group)).await.body["runs"].as_i64()
                     >= Some(*acknowledged)
@@ -230,20 +249,20 @@ impl Load {
                     .iter()
                     .filter_map(|call| call.json()["data"]["number"].as_u64()),
             );
-            numbers.into_iter().eq(0..ledger.events)
+            numbers.into_iter().eq(0..sent.events)
         })
         .await;
         until("every change of the alert is told", async || {
-            self.alert_changes() >= ledger.alert_changes
+            self.alert_changes() >= sent.alert_changes
         })
         .await;
-        assert_eq!(self.alert_changes(), ledger.alert_changes);
+        assert_eq!(self.alert_changes(), sent.alert_changes);
         format!(
             "{} readings, {} events, {} changes of an alert, {} dataset reads; {} requests were sent again",
-            ledger.readings.iter().sum::<i64>(),
-            ledger.events,
-            ledger.alert_changes,
-            ledger.dataset_reads,
+            sent.readings.iter().sum::<i64>(),
+            sent.events,
+            sent.alert_changes,
+            sent.dataset_reads,
             self.refusals.get()
         )
     }

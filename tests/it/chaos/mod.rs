@@ -7,15 +7,15 @@ mod load;
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use faults::Deck;
+use faults::FaultPlan;
 use futures_util::StreamExt;
-use installation::Plant;
+use installation::Installation;
 use load::Load;
 
 /// So many faults last at the same time.
-const AT_ONCE: usize = 3;
+const CONCURRENT_FAULTS: usize = 3;
 
-struct Trial {
+struct Scenario {
     brokers: usize,
     faults: usize,
     hang: Duration,
@@ -25,7 +25,7 @@ struct Trial {
     is_complete: bool,
 }
 
-const LONG: Trial = Trial {
+const LONG: Scenario = Scenario {
     brokers: 1,
     faults: 100,
     hang: Duration::from_secs(30),
@@ -34,34 +34,39 @@ const LONG: Trial = Trial {
     is_complete: true,
 };
 
-impl Trial {
+impl Scenario {
     async fn run(self) {
         let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number"));
-        let plant = Plant::start(self.brokers).await;
+        let installation = Installation::start(self.brokers).await;
         let began = Instant::now();
-        let load = Load::prepare(&plant.api).await;
-        let is_calm = Cell::new(false);
-        let deck = Deck::shuffled(seed, self.brokers).deal(self.faults, self.is_complete);
-        let storm = async {
-            let strikes =
-                futures_util::stream::iter(&deck).for_each_concurrent(AT_ONCE, async |fault| {
+        let load = Load::prepare(&installation.api).await;
+        let faults_ended = Cell::new(false);
+        let faults_to_inject =
+            FaultPlan::shuffled(seed, self.brokers).take(self.faults, self.is_complete);
+        let inject_all = async {
+            let injections = futures_util::stream::iter(&faults_to_inject).for_each_concurrent(
+                CONCURRENT_FAULTS,
+                async |fault| {
                     eprintln!("{:5.0} s: {fault:?}", began.elapsed().as_secs_f64());
-                    fault.strike(&plant, self.hang).await;
-                });
-            strikes.await;
+                    fault.inject(&installation, self.hang).await;
+                },
+            );
+            injections.await;
             for restart in faults::restarts(self.brokers).filter(|_| self.is_complete) {
-                restart.strike(&plant, self.hang).await;
+                restart.inject(&installation, self.hang).await;
             }
-            is_calm.set(true);
+            faults_ended.set(true);
         };
-        let ((), ledger) =
-            tokio::join!(storm, load.run(self.readings, self.readings_a_second, &is_calm));
-        let summary = load.check(ledger).await;
-        plant.assert_recovered().await;
+        let ((), sent) = tokio::join!(
+            inject_all,
+            load.run(self.readings, self.readings_a_second, &faults_ended)
+        );
+        let summary = load.check(sent).await;
+        installation.assert_recovered().await;
         eprintln!(
             "Seed {seed}, {} brokers, {} faults in {:.0?}: {summary}",
             self.brokers,
-            deck.len(),
+            faults_to_inject.len(),
             began.elapsed()
         );
     }
@@ -69,7 +74,7 @@ impl Trial {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_few_faults_lose_nothing() {
-    Trial {
+    Scenario {
         faults: 12,
         hang: Duration::from_secs(3),
         readings: 5000,
@@ -89,6 +94,6 @@ async fn a_hundred_faults_lose_nothing() {
 
 #[tokio::test(flavor = "multi_thread")]
 #[ignore = "make chaos"]
-async fn nor_do_they_on_three_brokers_that_lose_the_leader() {
-    Trial { brokers: 3, ..LONG }.run().await;
+async fn a_hundred_faults_lose_nothing_on_three_brokers_that_lose_the_leader() {
+    Scenario { brokers: 3, ..LONG }.run().await;
 }

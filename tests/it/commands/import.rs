@@ -147,7 +147,7 @@ async fn a_file_in_many_parts_is_one_import_that_is_replaced_and_taken_back() {
     for words in ["Bound columns that the file lacks: gas, lab", "DELETE /api/v1/imports/"] {
         assert!(said.contains(words), "{said}");
     }
-    let first = unit.api.has(&imports, 1).await;
+    let first = unit.api.wait_for(&imports, 1).await;
     assert_eq!(first.len(), 1);
     assert_eq!([&first[0]["name"], &first[0]["from"]], ["März 1.csv", "2025-01-01T23:00:00Z"]);
 
@@ -193,7 +193,7 @@ async fn an_import_waits_out_an_outage() {
         &unit,
         &file(&folder, "r.csv", format!("time,fuelFlow\n{JUNE},80\n")),
     ));
-    importing.says("Waiting, because the server answered 503").await;
+    importing.wait_for_output("Waiting, because the server answered 503").await;
     node.broker.open();
     assert!(importing.exited().await.success());
     assert_eq!(unit.runs().await.len(), 1);

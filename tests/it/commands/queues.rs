@@ -27,7 +27,7 @@ async fn an_unknown_event_is_parked_and_the_operator_lists_shows_replays_and_dis
             .publish(EVENTS, envelope("PigeonArrived", 1, "application/json"), body.as_bytes())
             .await;
     }
-    let parked = node.api.has(&format!("admin/queues/{PARKED}/parked"), 3).await;
+    let parked = node.api.wait_for(&format!("admin/queues/{PARKED}/parked"), 3).await;
     assert_eq!(
         column(&node.api.all(&format!("admin/queues/{PARKED}/parked"), 2).await, "/id"),
         column(&parked, "/id")
@@ -43,7 +43,7 @@ async fn an_unknown_event_is_parked_and_the_operator_lists_shows_replays_and_dis
             event.to_string().as_bytes(),
         )
         .await;
-    let late = node.api.has(&format!("admin/queues/{PARKED}/parked"), 4).await.remove(3);
+    let late = node.api.wait_for(&format!("admin/queues/{PARKED}/parked"), 4).await.remove(3);
     let depths = node.api.all("admin/queues", 20).await;
     assert!(
         depths.contains(&json!({"name": PARKED, "messages": 4})) && depths.len() == 65,

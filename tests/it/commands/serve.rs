@@ -7,7 +7,7 @@ use serde_json::json;
 use crate::reading;
 
 /// From a reading to its run, its alert and a statement.
-pub async fn do_the_main_job(api: &Api) -> Unit {
+pub async fn run_end_to_end(api: &Api) -> Unit {
     let unit = api.dryer().await;
     unit.save(&reading(0, 80.0)).await;
     assert_eq!(unit.latest().await["status"], "ok");
@@ -25,7 +25,7 @@ pub async fn do_the_main_job(api: &Api) -> Unit {
 }
 
 #[tokio::test]
-async fn one_role_a_process_does_the_main_job_and_trusts_only_signed_requests() {
+async fn one_process_for_each_role_works_end_to_end_and_trusts_only_signed_requests() {
     let mut cluster = Cluster::new().await;
     let mut services = Vec::new();
     for role in
@@ -34,13 +34,13 @@ async fn one_role_a_process_does_the_main_job_and_trusts_only_signed_requests() 
         services.push(cluster.serve(&[role]).await);
     }
     let gateway = cluster.serve(&["gateway"]).await;
-    let unit = do_the_main_job(&gateway.api).await;
+    let unit = run_end_to_end(&gateway.api).await;
 
     // Not even the administrator's token opens a service's own port.
     let datasets = &services[1].api;
     datasets.get("datasets").await.expect_problem(401, "gateway");
-    for door in [datasets, &gateway.api] {
-        let unsigned = door
+    for port_api in [datasets, &gateway.api] {
+        let unsigned = port_api
             .request(Method::GET, "datasets")
             .header("x-heatbalance-caller", "WyJTZXJ2aWNlIl0.AAAA");
         Answer::of(unsigned.header("x-heatbalance-service", "datasets")).await.expect(401);
@@ -69,13 +69,13 @@ async fn a_signed_identity_is_refused_on_the_public_port_and_fits_no_other_body(
     let mut cluster = Cluster::new().await;
     let whole = cluster.serve(ALL_ROLES).await;
     let internal = Api::new(port_of(&cluster.url_of("datasets")), "");
-    let relay = cluster.listen_in("datasets").await;
+    let relay = cluster.record_calls_to("datasets").await;
     let gateway = cluster.serve(&["gateway"]).await;
     gateway.api.create("datasets", &dryer_dataset()).await;
 
-    let carried = relay.carried();
-    let position = |part: &[u8]| carried.windows(part.len()).position(|bytes| bytes == part);
-    let (head, body) = carried.split_at(position(b"\r\n\r\n").unwrap() + 4);
+    let recorded = relay.recorded();
+    let position = |part: &[u8]| recorded.windows(part.len()).position(|bytes| bytes == part);
+    let (head, body) = recorded.split_at(position(b"\r\n\r\n").unwrap() + 4);
     let head = std::str::from_utf8(head).unwrap();
     let replay = async |port: &Api, path: &str, body: &[u8]| {
         let mut request = port.with_token("").request(Method::POST, path).body(body.to_vec());

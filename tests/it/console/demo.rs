@@ -115,7 +115,7 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
     browser.drag("[data-opens] .nsewdrag", [0.5, 0.5]).await;
     browser.sees("How sure is it?").await;
 
-    let alert = api.has("alerts", 1).await.remove(0);
+    let alert = api.wait_for("alerts", 1).await.remove(0);
     let dataset = text(&group("drum")["datasetId"]);
     let (_receiver, channel) = api.webhook(&["AlertAcknowledged"]).await;
     let delivery = api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);

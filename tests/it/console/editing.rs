@@ -65,7 +65,7 @@ async fn a_button_does_not_delete_what_another_has_changed_since_the_page_was_op
     let (_receiver, channel) = api.webhook(&[]).await;
     let rule = json!({"name": "R", "groupId": group, "metric": "efficiency", "below": 0.5});
     let rule = api.create("alert-rules", &rule).await;
-    let device = api.has(&format!("groups/{group}/devices"), 1).await.remove(0);
+    let device = api.wait_for(&format!("groups/{group}/devices"), 1).await.remove(0);
     let buttons = [
         ("/rules".into(), format!("alert-rules/{rule}"), "Delete"),
         (format!("/channels/{channel}"), format!("channels/{channel}"), "Delete this channel"),

@@ -27,7 +27,7 @@ async fn a_statement_is_sent_flagged_and_reissued_and_a_run_gets_its_sheet() {
     browser.sees("no longer agrees").await;
     browser.press("Reissue it").await;
     browser.sees("The report that it replaces").await;
-    let reports = api.has("reports?status=delivered", 3).await;
+    let reports = api.wait_for("reports?status=delivered", 3).await;
     assert_eq!(
         column(&reports, "/standing"),
         serde_json::json!(["current", "current", "superseded"])

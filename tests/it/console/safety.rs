@@ -22,7 +22,7 @@ async fn users_text_stays_text_on_every_page_that_shows_it() {
     let rule = api.create("alert-rules", &json!({"name": MARKUP, "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 1})).await;
     let run = text(&unit.save(&json!({"values": dryer_values(80.0)})).await["runId"]).to_owned();
     let [alert, delivery] =
-        [api.has("alerts", 1).await, api.has("deliveries?event=AlertRaised", 1).await]
+        [api.wait_for("alerts", 1).await, api.wait_for("deliveries?event=AlertRaised", 1).await]
             .map(|items| text(&items[0]["id"]).to_owned());
     api.create(&format!("alerts/{alert}/comments"), &json!({"text": MARKUP})).await;
 
@@ -112,10 +112,10 @@ async fn recorded_browser(mut person: harness::Person) -> (Browser, Proxy) {
 
 /// The methods and addresses of the recorded requests.
 fn request_lines(relay: &Proxy) -> String {
-    let carried = String::from_utf8_lossy(&relay.carried()).into_owned();
+    let recorded = String::from_utf8_lossy(&relay.recorded()).into_owned();
     // A body has no line end, so the next request's first line follows it directly.
-    let starts = carried.match_indices("GET /").chain(carried.match_indices("POST /"));
-    starts.filter_map(|(start, _)| carried[start..].lines().next()).collect()
+    let starts = recorded.match_indices("GET /").chain(recorded.match_indices("POST /"));
+    starts.filter_map(|(start, _)| recorded[start..].lines().next()).collect()
 }
 
 #[tokio::test]
@@ -161,7 +161,7 @@ async fn a_form_with_a_password_never_puts_it_in_an_address_whatever_inserted_it
         );
         let insert = format!("document.querySelector('{place}').innerHTML = '{form}'");
         browser.script(&format!("({insert}, document.querySelector('#added').{sending})")).await;
-        until("the form is sent", async || relay.has_carried(&format!("way={number}"))).await;
+        until("the form is sent", async || relay.has_recorded(&format!("way={number}"))).await;
         until("its answer is shown", async || browser.path().await == "/sign-in").await;
     }
     let lines = request_lines(&relay);

@@ -62,7 +62,7 @@ async fn the_coal_boiler_is_set_up_and_imported_without_the_api() {
 
     let group = api.all("groups", 10).await.remove(0);
     assert_eq!(group["followsPace"], true);
-    let runs = api.has(&format!("runs?groupId={}", text(&group["id"])), 1846).await;
+    let runs = api.wait_for(&format!("runs?groupId={}", text(&group["id"])), 1846).await;
     let expected = csv::Reader::from_path(folder.join("expected.csv")).unwrap().into_records();
     assert_eq!(runs.len(), 1846);
     for (run, expected) in runs.iter().zip(expected) {
@@ -129,8 +129,9 @@ async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_fi
     browser.sees("3 readings are safely stored").await;
 
     let group = text(&api.all("groups", 10).await[0]["id"]).to_owned();
-    let exhausts =
-        async || column(&api.has(&format!("runs?groupId={group}"), 3).await, "/inputs/exhaustTemp");
+    let exhausts = async || {
+        column(&api.wait_for(&format!("runs?groupId={group}"), 3).await, "/inputs/exhaustTemp")
+    };
     assert_eq!(exhausts().await, json!([374.0, 356.0, 365.0]));
     browser.press("Import").await;
     browser.choose_file(file.path()).await;

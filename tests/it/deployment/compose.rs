@@ -8,7 +8,7 @@ use harness::{
 use reqwest::Url;
 use serde_json::{Value, json};
 
-use crate::commands::serve::do_the_main_job;
+use crate::commands::serve::run_end_to_end;
 use crate::{REPOSITORY, output_of};
 
 fn configuration(secrets: &[(&str, String)]) -> Command {
@@ -55,7 +55,7 @@ async fn no_secret_has_a_default_and_only_the_gateway_is_published() {
 
 #[tokio::test]
 #[ignore = "make deployment"]
-async fn the_containers_commands_and_variables_do_the_main_job() {
+async fn the_containers_commands_and_variables_work_end_to_end() {
     let servers = Servers::shared()
         .await
         .0
@@ -131,7 +131,7 @@ async fn the_containers_commands_and_variables_do_the_main_job() {
         .await;
     }
     let operator = Api::new(ports["gateway"], ADMIN_TOKEN);
-    do_the_main_job(&operator).await;
+    run_end_to_end(&operator).await;
     assert!(
         text(&operator.post("admin/first-link", &json!({})).await.expect(201)["link"])
             .starts_with("http://127.0.0.1:8080/")

@@ -6,12 +6,12 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::REPOSITORY;
-use crate::commands::serve::do_the_main_job;
+use crate::commands::serve::run_end_to_end;
 use crate::operations::park_a_message;
 
 async fn has_data(prometheus: &Api, expression: &str) {
     until(&format!("{expression} has data"), async || {
-        let answer = Answer::if_any(
+        let answer = Answer::try_of(
             prometheus.request(Method::POST, "query").form(&[("query", expression)]),
         )
         .await;
@@ -41,7 +41,7 @@ async fn every_rule_and_every_panel_finds_its_metrics() {
             .args(["--web.listen-address", &prometheus.url["http://".len()..]]),
     );
 
-    let unit = do_the_main_job(&node.api).await;
+    let unit = run_end_to_end(&node.api).await;
     node.api.get(&format!("datasets/{}", unit.dataset)).await.expect(200);
     node.api
         .post(&format!("{}/telemetry", unit.sensor.token), &json!({"fuelFlow": 80}))

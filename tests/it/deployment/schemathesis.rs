@@ -1,7 +1,7 @@
 use harness::{Cluster, text};
 use serde_json::json;
 
-use crate::commands::serve::do_the_main_job;
+use crate::commands::serve::run_end_to_end;
 use crate::{in_venv, time};
 
 const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance";
@@ -17,7 +17,7 @@ async fn no_generated_request_gets_a_5xx_or_an_answer_outside_the_schema() {
     let (_cluster, node) = Cluster::whole().await;
     let folder = tempfile::tempdir().unwrap();
     let api = &node.api;
-    let unit = do_the_main_job(&node.api).await;
+    let unit = run_end_to_end(&node.api).await;
     let person = api.person(api, "admin", "Admin").await;
     api.post(
         "reports",

@@ -26,7 +26,7 @@ async fn send(unit: &Unit, trace: i64, degrees: f64) {
 fn spans(relays: &[Proxy]) -> Vec<Value> {
     let decode = |relay: &Proxy| {
         let record = tempfile::NamedTempFile::new().expect("a file");
-        std::fs::write(&record, relay.carried()).expect("room");
+        std::fs::write(&record, relay.recorded()).expect("room");
         let spans = output_of(
             in_venv("python")
                 .arg(format!("{REPOSITORY}/tests/clients/spans.py"))
@@ -76,9 +76,9 @@ async fn one_trace_leads_from_a_post_to_its_notification_and_a_batch_links_to_it
     let (receiver, _) = unit.api.webhook(&["AlertRaised"]).await;
     unit.api.create("alert-rules", &json!({"name": "Hot", "groupId": unit.group, "metric": "inputs.exhaustTemp", "above": 150})).await;
     send(&unit, 1, 160.0).await;
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
 
-    let whole_way = [
+    let expected_chain = [
         "deliver AlertRaised",
         "process heatbalance-dispatcher-events",
         "process heatbalance-observation-queue",
@@ -90,24 +90,24 @@ async fn one_trace_leads_from_a_post_to_its_notification_and_a_batch_links_to_it
         "call ingest",
         "POST /api/v1/telemetry",
     ];
-    let way = eventually("the trace is whole", async || {
+    let span_chain = eventually("the trace is whole", async || {
         let own: Vec<_> =
             spans(&relays).into_iter().filter(|span| span["trace"] == trace_id(1)).collect();
-        let last = own.iter().find(|span| span["name"] == whole_way[0]);
-        let way: Vec<_> = std::iter::successors(last, |span| {
+        let last = own.iter().find(|span| span["name"] == expected_chain[0]);
+        let span_chain: Vec<_> = std::iter::successors(last, |span| {
             own.iter().find(|parent| parent["id"] == span["parent"])
         })
         .collect();
-        (way.last()?["parent"] == "00000000000000ff")
-            .then(|| Vec::from_iter(way.iter().map(|span| text(&span["name"]).to_owned())))
+        (span_chain.last()?["parent"] == "00000000000000ff")
+            .then(|| Vec::from_iter(span_chain.iter().map(|span| text(&span["name"]).to_owned())))
     });
-    assert_eq!(way.await, whole_way);
-    collector.says("/api/v1/telemetry").await;
+    assert_eq!(span_chain.await, expected_chain);
+    collector.wait_for_output("/api/v1/telemetry").await;
 
     // While the calculator waits with one, the next ones gather into a batch.
     let lock = TableLock::take(&cluster.servers, "calculator.groups").await;
     send(&unit, 2, 160.0).await;
-    lock.is_waited_for().await;
+    lock.wait_until_blocking().await;
     for trace in 3..=5 {
         send(&unit, trace, 160.0).await;
     }

@@ -200,7 +200,7 @@ async fn a_meter_that_missed_half_a_cycle_gives_no_efficiency() {
 }
 
 #[tokio::test]
-async fn an_empty_kiln_parts_namesakes_and_history_before_the_first_batch_keeps_its_efficiency() {
+async fn an_empty_kiln_separates_batches_of_one_name_and_earlier_history_keeps_its_efficiency() {
     let unit = kiln(&workspace().await, json!({})).await;
     let mut dataset = kiln_dataset();
     dataset["parameters"]["cycleTime"] = json!(10);

@@ -162,7 +162,7 @@ async fn any_two_parts_of_a_range_add_up_to_it_across_glitches() {
 }
 
 #[tokio::test]
-async fn fuel_inferred_for_a_silent_meter_counts_until_the_meter_tells() {
+async fn fuel_inferred_for_a_silent_meter_counts_until_its_next_total() {
     let bindings = json!({"fuelFlow": {"from": "meter", "counter": {}, "optional": true}});
     let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
     let read = |minute: i64| json!({"time": time(60 * minute), "door": 0, "meter": (minute <= 10).then_some(1000 + minute)});

@@ -43,7 +43,7 @@ async fn a_corrected_binding_and_a_named_version_apply_to_their_range_alone() {
 }
 
 #[tokio::test]
-async fn one_started_right_after_an_edit_uses_it_also_for_readings_that_were_queued() {
+async fn a_recomputation_right_after_an_edit_uses_it_also_for_queued_readings() {
     let mut cluster = Cluster::new().await;
     cluster.reserve("datasets");
     let node = cluster.serve(&["gateway", "accounts", "ingest", "calculator", "runs"]).await;
@@ -56,7 +56,7 @@ async fn one_started_right_after_an_edit_uses_it_also_for_readings_that_were_que
     let slow = unit.via(&late.api);
     let sending =
         tokio::spawn(async move { slow.sensor.post("telemetry", &reading(10, 80.0)).await });
-    late.broker.holding().await;
+    late.broker.wait_until_holding().await;
 
     // The edit's event cannot leave.
     datasets.broker.cut();
@@ -72,7 +72,7 @@ async fn one_started_right_after_an_edit_uses_it_also_for_readings_that_were_que
 }
 
 #[tokio::test]
-async fn it_is_done_only_when_saved_goes_on_after_a_kill_and_lets_live_readings_pass() {
+async fn a_recomputation_is_done_only_when_saved_survives_a_kill_and_lets_live_readings_pass() {
     let mut cluster = Cluster::new().await;
     let node = cluster.serve(&["gateway", "accounts", "datasets", "ingest", "runs"]).await;
     let mut calculator = cluster.serve(&["calculator", "gateway"]).await;
@@ -89,7 +89,7 @@ async fn it_is_done_only_when_saved_goes_on_after_a_kill_and_lets_live_readings_
         .await
         .expect(202);
     let path = format!("recomputations/{}", text(&started["id"]));
-    calculator.broker.holding().await;
+    calculator.broker.wait_until_holding().await;
     assert_eq!(unit.api.get(&path).await.expect(200)["status"], "running");
     calculator.process.stop(Signal::KILL).await;
 

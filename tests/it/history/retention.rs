@@ -16,14 +16,14 @@ fn days_ago(days: i64) -> i64 {
 }
 
 /// Returns the workspace.
-async fn set(api: &Api, days: Value) -> Value {
+async fn set_retention(api: &Api, days: Value) -> Value {
     let path = format!("workspaces/{}", api.workspace_id().await);
     let set = api.put(&path, &json!({"name": "Plant", "retentionDays": days})).await.expect(200);
     assert_eq!(set["retentionDays"], days);
     set
 }
 
-async fn end_the_notice(servers: &Servers, workspace: &Value) {
+async fn skip_waiting_period(servers: &Servers, workspace: &Value) {
     let id = text(&workspace["id"]);
     servers
         .sql(&format!(
@@ -33,8 +33,8 @@ async fn end_the_notice(servers: &Servers, workspace: &Value) {
 }
 
 /// Sets it, and puts it in force.
-async fn keep(api: &Api, days: Value) {
-    end_the_notice(&Servers::shared().await.0, &set(api, days).await).await;
+async fn enforce_retention(api: &Api, days: Value) {
+    skip_waiting_period(&Servers::shared().await.0, &set_retention(api, days).await).await;
 }
 
 async fn raw_rows(unit: &Unit) -> usize {
@@ -77,7 +77,7 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     )
     .await
     .expect_problem(422, "retentionDays");
-    keep(&api, json!(30)).await;
+    enforce_retention(&api, json!(30)).await;
     let kept = seconds.iter().filter(|second| **second >= 3 * DAY + HOUR).count();
     let is_cut = |count: usize| (kept..kept + 3 * 13).contains(&count);
     until("old runs and readings are gone", async || {
@@ -102,7 +102,7 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     api.put(&format!("datasets/{}", unit.dataset), &edited).await.expect(200);
     unit.recompute(&json!({})).await;
     for days in [json!(400), json!(null)] {
-        assert!(set(&api, days).await["removedBefore"].is_string());
+        assert!(set_retention(&api, days).await["removedBefore"].is_string());
         let again = unit.sensor.post("telemetry", &read(&(2 * HOUR + 7))).await.expect(422);
         assert!(again.to_string().contains("retention horizon"), "{again}");
     }
@@ -123,7 +123,7 @@ async fn a_batch_across_the_horizon_keeps_its_runs_and_its_charge() {
     let before = unit.summary("bucket=hour").await;
     let path = format!("groups/{}/batches", unit.group);
     let last = api.all(&path, 10).await.pop().unwrap();
-    keep(&api, json!(30)).await;
+    enforce_retention(&api, json!(30)).await;
     until("the first batch is gone", async || unit.runs().await.len() == 120).await;
     assert_alike(&unit.summary("bucket=hour").await, &before);
     assert!(api.all(&path, 10).await == [last] && before["efficiency"].is_number());
@@ -136,7 +136,7 @@ async fn a_meter_s_gap_across_the_horizon_is_still_counted_after_a_recomputation
     let start = days_ago(33);
     let read = |hour: i64| json!({"time": time(start + hour * HOUR), "fuelFlow": 5000 + 80 * hour});
     unit.save(&(0..30).chain(120..130).map(read).collect()).await;
-    keep(&api, json!(30)).await;
+    enforce_retention(&api, json!(30)).await;
     until("the old ones are gone", async || {
         (unit.runs().await.len(), raw_rows(&unit).await) == (10, 10)
     })
@@ -161,7 +161,7 @@ async fn a_batch_that_never_ends_has_no_efficiency_and_does_not_stop_retention()
         listed.len() == 2
             && listed[1]["result"]["warnings"].to_string().contains("longer than any cycle")
     );
-    keep(&api, json!(30)).await;
+    enforce_retention(&api, json!(30)).await;
     until("its first 100 days are gone", async || unit.runs().await.len() == 51).await;
 }
 
@@ -188,7 +188,7 @@ async fn a_new_retention_shows_what_would_go_and_removes_nothing_for_a_week() {
     assert_eq!(column(all["groups"].as_array().unwrap(), "/runs"), json!([500, 1]));
 
     let earliest = from_now(7 * DAY);
-    let pending = set(&api, json!(30)).await;
+    let pending = set_retention(&api, json!(30)).await;
     let starts_at = text(&pending["retentionStartsAt"]).parse().unwrap();
     assert!((earliest..=from_now(7 * DAY)).contains(&starts_at));
     assert_eq!(pending["retentionDaysInForce"], json!(null));
@@ -198,7 +198,7 @@ async fn a_new_retention_shows_what_would_go_and_removes_nothing_for_a_week() {
     }
 
     // Once a later setting has had its effect, the services have seen this one.
-    keep(&witness.api, json!(30)).await;
+    enforce_retention(&witness.api, json!(30)).await;
     until("the witness's run and reading are gone", async || {
         witness.runs().await.is_empty() && raw_rows(&witness).await == 0
     })
@@ -216,9 +216,9 @@ async fn a_lowering_leaves_the_earlier_setting_in_force_and_each_change_is_maile
     let unit = api.dryer().await;
     let send =
         async |age| unit.sensor.post("telemetry", &reading(days_ago(age), 80.0)).await.status;
-    keep(&api, json!(400)).await;
+    enforce_retention(&api, json!(400)).await;
 
-    assert_eq!(set(&api, json!(4)).await["retentionDaysInForce"], 400);
+    assert_eq!(set_retention(&api, json!(4)).await["retentionDaysInForce"], 400);
     let told = mail.mail(&admin.email, "retention of 4 days").await;
     for words in ["from 400 days to 4 days", "removed for good", "/retention?workspace="] {
         assert!(text(&told["text"]).contains(words), "{told}");
@@ -231,7 +231,7 @@ async fn a_lowering_leaves_the_earlier_setting_in_force_and_each_change_is_maile
     assert_eq!([send(401).await, send(399).await], [422, 202]);
 
     // Nothing was removed, so nothing keeps older history out.
-    let off = set(&api, json!(null)).await;
+    let off = set_retention(&api, json!(null)).await;
     assert_eq!([&off["retentionStartsAt"], &off["removedBefore"]], [&json!(null); 2]);
     assert_eq!(send(401).await, 202);
     mail.mail(&admin.email, "retention is off").await;

@@ -17,7 +17,7 @@ async fn assert_days_follow_the_runs(unit: &Unit) -> Value {
 }
 
 #[tokio::test]
-async fn kept_days_follow_late_readings_recomputation_and_a_new_zone() {
+async fn daily_totals_follow_late_readings_recomputation_and_a_new_zone() {
     let bindings = json!({"fuelFlow": {"from": "meter", "counter": {}}});
     let unit = workspace()
         .await

@@ -159,7 +159,7 @@ async fn a_token_in_a_url_reaches_no_log_and_no_other_process() {
     let mut cluster = Cluster::new().await;
     cluster.variables.push(("HEATBALANCE_LOG", "trace".into()));
     let services = cluster.serve(&ALL_ROLES[1..]).await;
-    let relay = cluster.listen_in("ingest").await;
+    let relay = cluster.record_calls_to("ingest").await;
     let gateway = cluster.serve(&["gateway"]).await;
     let unit = gateway.api.dryer().await;
     let token = &unit.sensor.token;
@@ -172,9 +172,9 @@ async fn a_token_in_a_url_reaches_no_log_and_no_other_process() {
     assert_eq!(fuel_flows(&unit, 2).await, json!([70.0, 71.0]));
 
     assert!(
-        relay.has_carried("/telemetry")
-            && relay.has_carried("precision=x")
-            && !relay.has_carried(token)
+        relay.has_recorded("/telemetry")
+            && relay.has_recorded("precision=x")
+            && !relay.has_recorded(token)
     );
     for node in [&services, &gateway] {
         assert!(node.process.output().contains("TRACE") && !node.process.output().contains(token));

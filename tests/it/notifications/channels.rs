@@ -138,7 +138,7 @@ async fn a_template_that_fails_falls_back_to_the_default() {
     let (receiver, channel) = api.webhook(&[]).await;
     api.create("actions", &json!({"event": "Weighed", "channelId": channel, "template": "{{ data.mass|round(1) }} t"})).await;
     emit(&api, "Weighed", json!({"mass": 1.26})).await;
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
     emit(&api, "Weighed", json!({"mass": "heavy"})).await;
     let events = receiver.events(2).await;
     assert_eq!(events[0]["text"], "1.3 t");

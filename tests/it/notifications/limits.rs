@@ -13,7 +13,7 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
     let mut channel = server.channel();
     assert_eq!(api.get("admin/dispatch").await.expect(200)["monthlyMailCap"], 10_000);
     let person = api.person(api, "admin", "Shift").await;
-    api.has("deliveries?status=held&text=no mail channel", 1).await;
+    api.wait_for("deliveries?status=held&text=no mail channel", 1).await;
     channel["shared"] = json!(true);
     let channel = api.create("channels", &channel).await;
     api.put("admin/dispatch", &json!({"monthlyMailCap": 5, "stormLimit": 3})).await.expect(200);
@@ -25,7 +25,10 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
         emit(api, "Tick", json!({})).await;
     }
     let count = async |query: &str, count| {
-        assert_eq!(api.has(&format!("deliveries?event=Tick&{query}"), count).await.len(), count)
+        assert_eq!(
+            api.wait_for(&format!("deliveries?event=Tick&{query}"), count).await.len(),
+            count
+        )
     };
     count("status=held&text=storm limit", 5).await;
     count("status=delivered", 3).await;
@@ -46,7 +49,7 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
     unit.send(&exhaust(0, 210.0)).await;
     server.mail(&person.email, "[critical]").await;
     assert!(
-        text(&api.has("deliveries?event=AlertRaised&status=held", 1).await[0]["subject"])
+        text(&api.wait_for("deliveries?event=AlertRaised&status=held", 1).await[0]["subject"])
             .starts_with("[warning]")
     );
 
@@ -56,7 +59,7 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
     for _ in 0..2 {
         api.post("feedback", &json!({"text": "Noise"})).await.expect(202);
     }
-    api.has("deliveries?event=FeedbackSent&status=held", 1).await;
+    api.wait_for("deliveries?event=FeedbackSent&status=held", 1).await;
     api.post("/auth/password-resets", &json!({"email": person.email})).await.expect(202);
     server.mail(&person.email, "password").await;
 

@@ -1,8 +1,8 @@
 use harness::{Cluster, MailServer, Receiver, text};
 use serde_json::{Value, json};
 
-use super::{basic, send_hostile, test_send};
-use crate::{certify, workspace};
+use super::{basic_auth, send_hostile, test_send};
+use crate::{create_certificate, workspace};
 
 const ON_ONE_LINE: &str = "<b>A&B</b> \"*x*\" [y](z) @channel <!here> Bcc: x@evil.example \\ Печь";
 
@@ -32,7 +32,7 @@ async fn smtp_keeps_text_as_text_and_tells_a_refusal_from_a_delay() {
     );
     test_send(&api, &channel, to("busy@plant.example")).await;
     assert_eq!(
-        api.has("deliveries?text=try again later", 1).await[0]["history"][0]["outcome"],
+        api.wait_for("deliveries?text=try again later", 1).await[0]["history"][0]["outcome"],
         "pending"
     );
 }
@@ -40,8 +40,8 @@ async fn smtp_keeps_text_as_text_and_tells_a_refusal_from_a_delay() {
 #[tokio::test]
 async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
     let folder = tempfile::tempdir().unwrap();
-    let trusted = certify(folder.path(), "trusted");
-    let unknown = certify(folder.path(), "unknown");
+    let trusted = create_certificate(folder.path(), "trusted");
+    let unknown = create_certificate(folder.path(), "unknown");
     let mut cluster = Cluster::new().await;
     cluster.variables.push(("SSL_CERT_FILE", trusted.0.clone()));
     let node = cluster.serve(&["gateway", "accounts", "dispatcher"]).await;
@@ -65,9 +65,9 @@ async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
                 server.mail("shift@plant.example", "A test").await["authenticated"],
                 true
             ),
-            Some(cause) => {
-                drop(node.api.has(&format!("deliveries?channelId={channel}&text={cause}"), 1).await)
-            }
+            Some(cause) => drop(
+                node.api.wait_for(&format!("deliveries?channelId={channel}&text={cause}"), 1).await,
+            ),
         }
     }
 
@@ -80,7 +80,7 @@ async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
         test_send(&node.api, &channel, Value::Null).await;
         let tried = node
             .api
-            .has(&format!("deliveries?channelId={channel}&text=error sending"), 1)
+            .wait_for(&format!("deliveries?channelId={channel}&text=error sending"), 1)
             .await
             .remove(0);
         assert_eq!(
@@ -92,18 +92,18 @@ async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
 }
 
 #[tokio::test]
-async fn mailgun() {
+async fn mailgun_gets_a_form_with_escaped_html_and_its_refusal_fails_the_delivery() {
     let api = workspace().await;
     let provider = Receiver::start().await;
     let channel = json!({"name": "C", "kind": "mailgun", "domain": "mg.plant.example", "apiKey": "key-123456", "from": "Plant <heat@plant.example>", "baseUrl": provider.url});
     let channel = api.create("channels", &channel).await;
     let delivery = send_hostile(&api, &channel, to("shift@plant.example")).await;
-    let request = provider.has(1).await.remove(0);
+    let request = provider.wait_for(1).await.remove(0);
     assert_eq!(
         (request.method.as_str(), request.path.as_str()),
         ("POST", "/v3/mg.plant.example/messages")
     );
-    assert_eq!(request.header("authorization"), basic("api", "key-123456"));
+    assert_eq!(request.header("authorization"), basic_auth("api", "key-123456"));
     let form = request.form();
     assert_eq!(
         [&form["from"], &form["to"], &form["subject"], &form["o:tracking"]],

@@ -30,7 +30,7 @@ async fn send_hostile(api: &Api, channel: &str, to: Value) -> Value {
     let action = json!({"event": name, "channelId": channel, "to": to, "subject": "{{ data.note }}", "template": "Note: {{ data.note }}"});
     api.create("actions", &action).await;
     let event = emit(api, &name, json!({"note": HOSTILE, "value": 1.5})).await;
-    api.has(&format!("deliveries?eventId={}", harness::text(&event["id"])), 1).await.remove(0)
+    api.wait_for(&format!("deliveries?eventId={}", harness::text(&event["id"])), 1).await.remove(0)
 }
 
 async fn test_send(api: &Api, channel: &str, to: Value) -> Value {
@@ -46,7 +46,7 @@ fn verify(task: &str, sent: Value) -> Value {
     serde_json::from_str(&said).expect("JSON")
 }
 
-fn basic(user: &str, password: &str) -> String {
+fn basic_auth(user: &str, password: &str) -> String {
     use base64::Engine;
     format!(
         "Basic {}",

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use harness::{Api, Received, Receiver, Servers, text};
 use serde_json::{Value, json};
 
-use super::{HOSTILE, basic, send_hostile, test_send, verify};
+use super::{HOSTILE, basic_auth, send_hostile, test_send, verify};
 use crate::alerts::{exhaust, rule, too_hot};
 use crate::workspace;
 
@@ -42,7 +42,7 @@ async fn a_webhook_verifies_with_the_standard_s_own_library_and_410_disables_it(
     assert_eq!(shown.get("secret"), None);
     api.put(&path, &shown).await.expect(200);
     let delivery = send_hostile(&api, id, Value::Null).await;
-    let request = receiver.has(1).await.remove(0);
+    let request = receiver.wait_for(1).await.remove(0);
     let headers: HashMap<_, _> = ["webhook-id", "webhook-timestamp", "webhook-signature"]
         .map(|name| (name, request.header(name)))
         .into();
@@ -118,7 +118,7 @@ async fn telegram_follows_a_migrated_chat_and_its_retry_after() {
 }
 
 #[tokio::test]
-async fn moengage() {
+async fn moengage_gets_the_event_for_the_user_s_customer_id() {
     let api = workspace().await;
     let provider = Receiver::start().await;
     let admin = Servers::shared().await.1.person(&api, "admin", "Admin").await;
@@ -130,10 +130,10 @@ async fn moengage() {
     )
     .await;
     let delivery = send_hostile(&api, &channel, json!("admins")).await;
-    let request = provider.has(1).await.remove(0);
+    let request = provider.wait_for(1).await.remove(0);
     assert_eq!(
         (request.path.as_str(), request.header("authorization")),
-        ("/v1/event/APP1", basic("APP1", "key-123456").as_str())
+        ("/v1/event/APP1", basic_auth("APP1", "key-123456").as_str())
     );
     let body = request.json();
     assert_eq!((text(&body["type"]), text(&body["customer_id"])), ("event", admin.id.as_str()));
@@ -161,7 +161,7 @@ async fn influxdb_gets_one_point_with_the_event_s_time() {
     terms["name"] = json!("a=b, \"c\" \\");
     rule(&unit, terms).await;
     unit.send(&exhaust(0, 210.5)).await;
-    let request = provider.has(1).await.remove(0);
+    let request = provider.wait_for(1).await.remove(0);
     assert_eq!(request.path, "/api/v2/write?org=A+%26+B&bucket=heat&precision=us");
     assert_eq!(request.header("authorization"), "Token token-123456");
     let line = str::from_utf8(&request.body).unwrap();

@@ -32,7 +32,7 @@ async fn web_push_opens_in_a_browser_s_library_and_an_expired_subscription_is_dr
     }
     service.answer(201);
     let delivery = send_hostile(&api, &id, json!({"user": person.id})).await;
-    let request = service.has(1).await.remove(0);
+    let request = service.wait_for(1).await.remove(0);
     let (token, signer) = request
         .header("authorization")
         .strip_prefix("vapid t=")
@@ -102,7 +102,7 @@ async fn fcm_signs_in_once_and_drops_only_an_unregistered_token() {
     };
     register("new").await;
     let delivery = send_hostile(&api, &id, json!("admins")).await;
-    let requests = google.has(2).await;
+    let requests = google.wait_for(2).await;
     let form = requests[0].form();
     let public =
         output_of(Command::new("openssl").args(["pkey", "-pubout", "-in"]).arg(key.path()));
@@ -126,9 +126,9 @@ async fn fcm_signs_in_once_and_drops_only_an_unregistered_token() {
         register(token).await;
     }
     test_send(&person.api, &id, Value::Null).await;
-    api.has("deliveries?event=ChannelTested&status=failed", 2).await;
-    api.has("deliveries?event=ChannelTested&status=delivered", 1).await;
-    let busy = api.has("deliveries?text=quota_exceeded", 1).await.remove(0);
+    api.wait_for("deliveries?event=ChannelTested&status=failed", 2).await;
+    api.wait_for("deliveries?event=ChannelTested&status=delivered", 1).await;
+    let busy = api.wait_for("deliveries?text=quota_exceeded", 1).await.remove(0);
     let time = |value: &Value| text(value).parse::<contracts::Timestamp>().unwrap();
     assert!(time(&busy["nextAttemptAt"]).seconds_since(time(&busy["createdAt"])) >= 60.0);
     assert_eq!(

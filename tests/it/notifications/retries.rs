@@ -63,16 +63,16 @@ async fn a_delivery_is_tried_seven_times_within_a_day_and_then_only_a_replay_mov
 }
 
 #[tokio::test]
-async fn retry_after_rests_the_channel_and_a_permanent_error_is_not_retried() {
+async fn retry_after_pauses_the_channel_and_a_permanent_error_is_not_retried() {
     let api = workspace().await;
     let (receiver, channel) = api.webhook(&[]).await;
     let mut statuses = [429, 400].into_iter();
     receiver.answer_by(move |_| (statuses.next().unwrap_or(200), [("retry-after", "4")]));
     let first = test_send(&api, &channel, Value::Null).await;
-    api.has("deliveries?text=429", 1).await;
+    api.wait_for("deliveries?text=429", 1).await;
     test_send(&api, &channel, Value::Null).await;
-    let failed = api.has("deliveries?status=failed", 1).await;
-    api.has("deliveries?status=delivered", 1).await;
+    let failed = api.wait_for("deliveries?status=failed", 1).await;
+    api.wait_for("deliveries?status=delivered", 1).await;
     let requests = receiver.received();
     assert!(
         requests.len() == 3 && (requests[1].at - requests[0].at).as_secs() >= 4,
@@ -92,19 +92,19 @@ async fn a_dead_channel_delays_no_other_and_an_alert_s_end_follows_its_start() {
     for n in 0..100 {
         emit(&api, "Tick", json!({"n": n})).await;
     }
-    alive.has(100).await;
+    alive.wait_for(100).await;
     assert!(dead.received().len() < 50, "the live channel kept pace with the dead one");
 
     let unit = api.dryer().await;
     rule(&unit, too_hot()).await;
     alive.answer(500);
     unit.send(&exhaust(-1, 210.0)).await;
-    api.has("deliveries?event=AlertRaised&text=500", 1).await;
+    api.wait_for("deliveries?event=AlertRaised&text=500", 1).await;
     let skip_ahead = format!(
         "UPDATE dispatcher.deliveries SET attempts = 3 WHERE channel_id = '{channel}' AND status = 'pending'"
     );
     servers.sql(&skip_ahead).await;
-    api.has("deliveries?event=AlertRaised&status=waiting", 1).await;
+    api.wait_for("deliveries?event=AlertRaised&status=waiting", 1).await;
     let before = alive.received().len();
     alive.answer(200);
     unit.send(&exhaust(0, 130.0)).await;
@@ -125,14 +125,14 @@ async fn two_dispatchers_make_one_delivery_with_one_id_through_a_failure_and_a_c
     rule(&unit, too_hot()).await;
     receiver.hang();
     unit.send(&exhaust(0, 210.0)).await;
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
     first.process.stop(Signal::KILL).await;
 
     let mut statuses = [500, 502].into_iter();
     receiver.answer_by(move |_| (statuses.next().unwrap_or(200), ()));
     let second = cluster.serve(&["dispatcher", "gateway"]).await;
     let _third = cluster.serve(&["dispatcher"]).await;
-    let delivered = second.api.has("deliveries?status=delivered", 1).await;
+    let delivered = second.api.wait_for("deliveries?status=delivered", 1).await;
     let sent: BTreeSet<_> = receiver
         .received()
         .into_iter()
@@ -147,7 +147,7 @@ async fn two_dispatchers_make_one_delivery_with_one_id_through_a_failure_and_a_c
 }
 
 #[tokio::test]
-async fn the_operator_pauses_dispatch_or_stands_old_workers_down_and_priority_decides_afterwards() {
+async fn a_pause_or_a_minimum_version_stops_dispatch_and_priority_decides_afterwards() {
     let mut cluster = Cluster::new().await;
     let mut node = cluster.serve(&["gateway", "accounts", "dispatcher"]).await;
     let api = node.api.clone();
@@ -161,7 +161,7 @@ async fn the_operator_pauses_dispatch_or_stands_old_workers_down_and_priority_de
     for event in ["Chore"; 12].into_iter().chain(["Fire"; 4]) {
         emit(&api, event, json!({})).await;
     }
-    api.has("deliveries?status=pending", 16).await;
+    api.wait_for("deliveries?status=pending", 16).await;
 
     api.put("admin/dispatch", &json!({"minimumVersion": "soon"}))
         .await
@@ -169,7 +169,7 @@ async fn the_operator_pauses_dispatch_or_stands_old_workers_down_and_priority_de
     let settings =
         api.put("admin/dispatch", &json!({"minimumVersion": "99.0.0"})).await.expect(200);
     assert_eq!((&settings["paused"], &settings["standingDown"]), (&json!(true), &json!(true)));
-    node.process.says("stands down").await;
+    node.process.wait_for_output("stands down").await;
     until("it has left the queue", async || {
         cluster.servers.consumers("heatbalance-dispatcher-events").await == 0
     })
@@ -194,7 +194,7 @@ async fn the_operator_pauses_dispatch_or_stands_old_workers_down_and_priority_de
         json!(["Fire", "Fire", "Fire", "Fire"])
     );
     receiver.answer(200);
-    api.has("deliveries?status=delivered", 17).await;
+    api.wait_for("deliveries?status=delivered", 17).await;
 }
 
 #[tokio::test]
@@ -210,7 +210,7 @@ async fn a_worker_whose_lease_has_ended_before_it_sends_leaves_the_delivery_to_t
     let lock = harness::TableLock::take(&cluster.servers, "dispatcher.allowances").await;
     let delivery =
         first.api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);
-    lock.is_waited_for().await;
+    lock.wait_until_blocking().await;
 
     cluster.servers.sql("UPDATE dispatcher.deliveries SET leased_until = 'epoch'").await;
     let leased = "SELECT count(*) FROM dispatcher.deliveries WHERE leased_until > now()";

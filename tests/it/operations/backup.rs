@@ -15,7 +15,7 @@ use crate::reports::issued;
 use crate::{REPOSITORY, reading};
 
 /// A simulated plant with something of everything that is stored.
-async fn furnish(up: &Up) -> Unit {
+async fn add_sample_data(up: &Up) -> Unit {
     let api = &up.api;
     let mut changed = dryer_dataset();
     let unit = api.dryer().await;
@@ -28,7 +28,7 @@ async fn furnish(up: &Up) -> Unit {
     api.post("runs", &json!({"datasetId": unit.dataset})).await.expect(202);
     api.create("alert-rules", &json!({"name": "Hot", "groupId": unit.group, "metric": "inputs.exhaustTemp", "above": 150})).await;
     unit.save(&exhaust(0, 160.0)).await;
-    let alert = api.has("alerts", 1).await.remove(0);
+    let alert = api.wait_for("alerts", 1).await.remove(0);
     person
         .api
         .create(
@@ -48,8 +48,8 @@ async fn furnish(up: &Up) -> Unit {
 }
 
 /// What the API says of that plant, by path.
-async fn portrait(api: &Api, group: &str) -> Value {
-    let mut portrait = Map::new();
+async fn snapshot(api: &Api, group: &str) -> Value {
+    let mut snapshot = Map::new();
     let id = |list: &Value| text(&list["items"][0]["id"]).to_owned();
     let first = async |path| id(&api.get(path).await.expect(200));
     let dataset =
@@ -75,28 +75,28 @@ async fn portrait(api: &Api, group: &str) -> Value {
         format!("reports/{}/content", first("reports").await),
     ];
     for path in fixed.map(str::to_owned).into_iter().chain(by_id) {
-        portrait.insert(path.clone(), api.get(&path).await.expect(200));
+        snapshot.insert(path.clone(), api.get(&path).await.expect(200));
     }
     let email = &api.all("members", 10).await[0]["email"];
     api.with_token("")
         .post("/auth/sessions", &json!({"email": email, "password": PASSWORD}))
         .await
         .expect(201);
-    portrait.into()
+    snapshot.into()
 }
 
 /// A later release may say more.
 #[track_caller]
-fn assert_holds(found: &Value, expected: &Value, at: &str) {
+fn assert_includes(found: &Value, expected: &Value, at: &str) {
     match (found, expected) {
         (Value::Object(_), Value::Object(fields)) => {
             for (name, expected) in fields {
-                assert_holds(&found[name], expected, &format!("{at}/{name}"));
+                assert_includes(&found[name], expected, &format!("{at}/{name}"));
             }
         }
         (Value::Array(found), Value::Array(expected)) if found.len() == expected.len() => {
             for (found, expected) in found.iter().zip(expected) {
-                assert_holds(found, expected, at);
+                assert_includes(found, expected, at);
             }
         }
         _ => assert_eq!(found, expected, "{at}"),
@@ -111,10 +111,10 @@ fn path_of(folder: &Path) -> &str {
 async fn a_backup_under_load_restores_all_that_was_acknowledged_before_it() {
     let mut up = Up::start(&[]).await;
     let folder = tempfile::tempdir().unwrap();
-    let unit = furnish(&up).await;
+    let unit = add_sample_data(&up).await;
     let busy = up.api.new_workspace().await.dryer().await;
     let (receiver, channel) = busy.api.webhook(&[]).await;
-    let original = portrait(&up.api, &unit.group).await;
+    let original = snapshot(&up.api, &unit.group).await;
 
     // These are still in the queue when the backup begins.
     let lock = TableLock::take(&up.servers(), "runs.blocks").await;
@@ -145,13 +145,13 @@ async fn a_backup_under_load_restores_all_that_was_acknowledged_before_it() {
     up.process.stop(Signal::TERM).await;
 
     let restored = Up::restored(&backup).await;
-    assert_eq!(portrait(&restored.api, &unit.group).await, original);
+    assert_eq!(snapshot(&restored.api, &unit.group).await, original);
     let busy = busy.via(&restored.api);
     assert_eq!(busy.summary(&format!("to={}", crate::time(before))).await["runs"], before);
     busy.save(&reading(-1, 80.0)).await;
     // Its secret can be read only with the same key.
     busy.api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
     restored.run(&["archive", "verify"]).await.expect_success();
 }
 
@@ -159,9 +159,9 @@ async fn a_backup_under_load_restores_all_that_was_acknowledged_before_it() {
 async fn a_plant_on_one_machine_moves_to_external_servers() {
     let mut up = Up::start(&[]).await;
     let folder = tempfile::tempdir().unwrap();
-    let unit = furnish(&up).await;
+    let unit = add_sample_data(&up).await;
     let backup = folder.path().join("backup");
-    let original = portrait(&up.api, &unit.group).await;
+    let original = snapshot(&up.api, &unit.group).await;
     up.run(&["backup", path_of(&backup)]).await.expect_success();
     up.process.stop(Signal::TERM).await;
 
@@ -187,7 +187,7 @@ async fn a_plant_on_one_machine_moves_to_external_servers() {
 
     let node = cluster.serve(ALL_ROLES).await;
     let unit = unit.via(&node.api);
-    assert_eq!(portrait(&unit.api, &unit.group).await, original);
+    assert_eq!(snapshot(&unit.api, &unit.group).await, original);
     unit.save(&reading(-1, 80.0)).await;
     assert_eq!(issued(&unit, json!({"kind": "declaration"})).await["runs"], 20);
     Outcome::of(cluster.command().args(["archive", "verify"])).await.expect_success();
@@ -201,8 +201,8 @@ async fn what_each_release_has_stored_opens_whole() {
     let own = Path::new(REPOSITORY).join(FIXTURES).join(env!("CARGO_PKG_VERSION"));
     if std::env::var_os("REGENERATE").is_some() && !own.exists() {
         let up = Up::start(&[]).await;
-        let group = furnish(&up).await.group;
-        let said = json!({"group": group, "portrait": portrait(&up.api, &group).await});
+        let group = add_sample_data(&up).await.group;
+        let said = json!({"group": group, "portrait": snapshot(&up.api, &group).await});
         up.run(&["backup", path_of(&own.join("backup"))]).await.expect_success();
         fs::write(own.join("said.json"), format!("{said}\n")).unwrap();
     }
@@ -214,8 +214,8 @@ async fn what_each_release_has_stored_opens_whole() {
         let said: Value =
             serde_json::from_slice(&fs::read(release.join("said.json")).unwrap()).unwrap();
         let up = Up::restored(&release.join("backup")).await;
-        assert_holds(
-            &portrait(&up.api, text(&said["group"])).await,
+        assert_includes(
+            &snapshot(&up.api, text(&said["group"])).await,
             &said["portrait"],
             path_of(&release),
         );

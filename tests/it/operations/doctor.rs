@@ -5,9 +5,9 @@ use harness::{Cluster, Outcome, Signal, Up, free_port};
 use super::park_a_message;
 
 #[tokio::test]
-async fn on_one_machine_it_names_each_fault_with_its_remedy() {
+async fn doctor_names_each_fault_of_one_machine_with_its_remedy() {
     let mut up = Up::start(&[]).await;
-    crate::commands::serve::do_the_main_job(&up.api).await;
+    crate::commands::serve::run_end_to_end(&up.api).await;
     assert!(up.run(&["doctor"]).await.expect_success().ends_with("Nothing is wrong.\n"));
 
     park_a_message(&up.servers(), &up.api).await;
@@ -25,7 +25,7 @@ async fn on_one_machine_it_names_each_fault_with_its_remedy() {
 }
 
 #[tokio::test]
-async fn on_external_servers_it_finds_what_is_missing() {
+async fn doctor_finds_what_external_servers_lack() {
     let mut cluster = Cluster::new().await;
     let doctor = async |cluster: &Cluster| Outcome::of(cluster.command().arg("doctor")).await;
     doctor(&cluster).await.expect_failure("run `heatbalance migrate`");

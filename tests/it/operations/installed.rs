@@ -2,12 +2,12 @@
 
 use harness::{Outcome, Process, Up, binary, free_port};
 
-use crate::commands::serve::do_the_main_job;
+use crate::commands::serve::run_end_to_end;
 
 #[tokio::test]
-async fn the_program_does_the_main_job_outside_the_checkout() {
+async fn the_program_works_end_to_end_outside_the_checkout() {
     let up = Up::start(&[]).await;
-    do_the_main_job(&up.api).await;
+    run_end_to_end(&up.api).await;
     for asset in ["/sign-in", "/docs/"] {
         up.api.with_token("").get(asset).await.expect(200);
     }
@@ -25,7 +25,7 @@ async fn a_process_without_its_database_is_not_ready() {
         ("HEATBALANCE_AMQP_URL", &format!("amqp://127.0.0.1:{}", free_port())),
     ]);
     let mut process = Process::spawn(&mut command);
-    process.says("listening").await;
+    process.wait_for_output("listening").await;
     Outcome::of(binary().args(["ready", "--url", &format!("http://{address}")]))
         .await
         .expect_failure("waiting for the database");

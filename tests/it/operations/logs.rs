@@ -29,7 +29,7 @@ async fn the_log_is_json_and_holds_no_secret_or_personal_detail_even_when_things
     let channel = api.create("channels", &json!({"name": "Hook", "kind": "webhook", "url": format!("{}/secret-path", receiver.url)})).await;
     api.create("actions", &json!({"event": "Ping", "channelId": channel})).await;
     emit(&api, "Ping", json!({})).await;
-    receiver.has(1).await;
+    receiver.wait_for(1).await;
 
     for relay in [&node.database, &node.broker, &node.redis] {
         relay.cut();
@@ -39,7 +39,7 @@ async fn the_log_is_json_and_holds_no_secret_or_personal_detail_even_when_things
         .post("/auth/sessions", &json!({"email": person.email, "password": PASSWORD}))
         .await
         .expect(503);
-    node.process.says("cannot publish").await;
+    node.process.wait_for_output("cannot publish").await;
     node.process.stop(Signal::TERM).await;
 
     let log = node.process.output();

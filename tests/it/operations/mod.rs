@@ -17,5 +17,5 @@ const PARKED: &str = "admin/queues/heatbalance-dispatcher-events-error/parked";
 
 pub async fn park_a_message(servers: &Servers, operator: &Api) {
     servers.publish(EVENTS, envelope("PigeonArrived", 1, "application/json"), b"{}").await;
-    operator.has(PARKED, 1).await;
+    operator.wait_for(PARKED, 1).await;
 }

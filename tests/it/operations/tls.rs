@@ -3,8 +3,8 @@ use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 
 use harness::{ALL_ROLES, Answer, Brokers, Cluster, Outcome, Up, free_port, port_of, until};
 
-use crate::certify;
-use crate::commands::serve::do_the_main_job;
+use crate::commands::serve::run_end_to_end;
+use crate::create_certificate;
 
 /// After this it takes no plain connection to the database `secure`.
 async fn secure_postgresql(host: &Up, certificate: &str, key: &str) {
@@ -34,8 +34,8 @@ async fn secure_postgresql(host: &Up, certificate: &str, key: &str) {
 #[tokio::test]
 async fn every_server_is_reached_over_tls_if_it_is_trusted_and_the_gateway_speaks_it() {
     let folder = tempfile::tempdir().unwrap();
-    let (certificate, key) = certify(folder.path(), "trusted");
-    let (unknown, _) = certify(folder.path(), "unknown");
+    let (certificate, key) = create_certificate(folder.path(), "trusted");
+    let (unknown, _) = create_certificate(folder.path(), "unknown");
     let host = Up::start(&[]).await;
     let [broker_port, redis_port, gateway_port] = [(); 3].map(|()| free_port());
     let listener = format!(
@@ -83,7 +83,7 @@ async fn every_server_is_reached_over_tls_if_it_is_trusted_and_the_gateway_speak
         ("HEATBALANCE_TLS_KEY", key),
     ];
     let node = cluster.serve(ALL_ROLES).await;
-    let unit = do_the_main_job(&node.api).await;
+    let unit = run_end_to_end(&node.api).await;
     until("Redis has the dataset", async || {
         node.api.get(&format!("datasets/{}", unit.dataset)).await.header("x-cache") == "hit"
     })

@@ -95,7 +95,7 @@ async fn an_entry_wins_over_a_device_until_it_is_deleted() {
 
     let between_rows = json!({"timestamp": time(5 * HOUR + 600), "values": {"O2": "4.5"}, "reason": "Hand analyser"});
     let added = create(&unit, "entries", between_rows).await;
-    unit.api.has(&format!("runs?groupId={}", unit.group), 25).await;
+    unit.api.wait_for(&format!("runs?groupId={}", unit.group), 25).await;
     unit.api.delete(&corrected).await.expect(204);
     unit.api.delete(&added).await.expect(204);
     has_runs(&unit, &before).await;

@@ -10,11 +10,11 @@ use super::{boiler_with, every, row};
 use crate::{HOUR, assert_alike};
 
 /// Changes of pace, gaps, and every kind of fault, one after the other.
-fn troubled() -> Vec<Value> {
+fn faulty_rows() -> Vec<Value> {
     let seconds = every(120, 0..30 * HOUR)
         .chain(every(HOUR, 40 * HOUR..60 * HOUR))
         .chain(every(900, 60 * HOUR..70 * HOUR));
-    let troubled = |second: i64| {
+    let faulty_rows = |second: i64| {
         let mut sent = row(second);
         match second / HOUR {
             2 if second % HOUR == 600 => sent["Gas"] = json!(8123.0),
@@ -35,7 +35,7 @@ fn troubled() -> Vec<Value> {
         }
         sent
     };
-    seconds.map(troubled).collect()
+    seconds.map(faulty_rows).collect()
 }
 
 async fn outcome(unit: &Unit) -> Vec<Value> {
@@ -45,7 +45,7 @@ async fn outcome(unit: &Unit) -> Vec<Value> {
 
 #[tokio::test]
 async fn any_order_gives_the_same_doubts_and_totals() {
-    let rows = troubled();
+    let rows = faulty_rows();
     let mut seeded = TestRunner::deterministic();
     for sampling in ["instant", "onChange"] {
         let boiler = async || {

@@ -159,7 +159,7 @@ async fn a_long_revision_and_scattered_late_readings_finish_on_the_bulk_lane() {
     let log_id = unit
         .send(&json!([{"time": time(0), "moistureIn": 51}, {"time": time(1900), "moistureIn": 52}]))
         .await;
-    node.broker.holding().await;
+    node.broker.wait_until_holding().await;
     node.broker.open();
     unit.receipt(&log_id, "saved").await;
     let expected: Value =

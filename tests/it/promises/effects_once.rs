@@ -18,21 +18,21 @@ async fn a_worker_that_dies_at_any_step_loses_nothing() {
     let mut calculator = cluster.serve(&["calculator"]).await;
     let lock = TableLock::take(&cluster.servers, "calculator.readings").await;
     unit.send(&reading(1000, 81.0)).await;
-    lock.is_waited_for().await;
+    lock.wait_until_blocking().await;
     calculator.process.stop(Signal::KILL).await;
 
     // After its commit, and before its runs are published.
     let mut calculator = cluster.serve(&["calculator"]).await;
     calculator.broker.hold_from("SaveRunCommand");
     drop(lock);
-    calculator.broker.holding().await;
+    calculator.broker.wait_until_holding().await;
     calculator.process.stop(Signal::KILL).await;
     calculator.broker.cut();
 
     let mut saver = cluster.serve(&["runs"]).await;
     let lock = TableLock::take(&cluster.servers, "runs.receipts").await;
     let _calculator = cluster.serve(&["calculator"]).await;
-    lock.is_waited_for().await;
+    lock.wait_until_blocking().await;
     saver.process.stop(Signal::KILL).await;
     drop(lock);
 

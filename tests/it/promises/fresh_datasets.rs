@@ -69,7 +69,7 @@ async fn a_slow_reader_cannot_put_the_old_version_back() {
     replicas.edit().await;
     replicas.reader.redis.hold_from("EVAL");
     tokio::join!(replicas.reader.api.get(&replicas.path), async {
-        replicas.reader.redis.holding().await;
+        replicas.reader.redis.wait_until_holding().await;
         replicas.edit().await;
         replicas.reader.redis.release().await;
     });

@@ -14,7 +14,7 @@ async fn unstarted_messages_go_back_at_once_and_started_ones_finish() {
     let servers = &cluster.servers;
     let lock = TableLock::take(servers, "calculator.readings").await;
     let started = unit.send(&reading(0, 80.0)).await;
-    lock.is_waited_for().await;
+    lock.wait_until_blocking().await;
     for second in 1..=5 {
         unit.send(&reading(second, 80.0)).await;
     }
@@ -39,11 +39,11 @@ async fn a_request_in_hand_is_answered_and_stuck_work_does_not_hold_up_the_exit(
     let unit = node.api.dryer().await;
     let stuck = TableLock::take(&cluster.servers, "calculator.readings").await;
     unit.send(&reading(0, 80.0)).await;
-    stuck.is_waited_for().await;
+    stuck.wait_until_blocking().await;
 
     let slow = TableLock::take(&cluster.servers, "datasets.versions").await;
     let (answer, ()) = tokio::join!(node.api.get("datasets"), async {
-        slow.is_waited_for().await;
+        slow.wait_until_blocking().await;
         node.process.signal(Signal::TERM);
         until("it stops listening", async || {
             std::net::TcpStream::connect(&node.api.url["http://".len()..]).is_err()

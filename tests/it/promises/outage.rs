@@ -23,7 +23,7 @@ async fn readings_are_accepted_without_postgresql_and_drain_when_it_is_back() {
         node.api.with_token(token).post("telemetry", &reading(0, 80.0)).await.expect(503);
     }
     let log_ids = [unit.send(&reading(0, 80.0)).await, unit.send(&reading(1, 81.0)).await];
-    node.process.says(&format!("{TELEMETRY} is waiting")).await;
+    node.process.wait_for_output(&format!("{TELEMETRY} is waiting")).await;
     assert_eq!(cluster.servers.waiting_messages(&format!("{TELEMETRY}-retry-2s")).await, 0);
 
     node.database.open();
@@ -39,7 +39,7 @@ async fn ingest_that_starts_without_accounts_waits_to_learn_who_is_suspended() {
     let mut cluster = Cluster::new().await;
     cluster.reserve("ingest");
     let front = cluster.serve(&["gateway", "accounts", "datasets"]).await;
-    let accounts = cluster.listen_in("accounts").await;
+    let accounts = cluster.record_calls_to("accounts").await;
     let mut ingest = cluster.serve_again(&["ingest"]).await;
     let open = front.api.dryer().await;
     let suspended = front.api.new_workspace().await.dryer().await;
@@ -50,7 +50,7 @@ async fn ingest_that_starts_without_accounts_waits_to_learn_who_is_suspended() {
     accounts.cut();
     let meanwhile = async {
         until("ingest waits for accounts", async || {
-            let answer = Answer::if_any(ingest.api.request(Method::GET, "/readyz")).await;
+            let answer = Answer::try_of(ingest.api.request(Method::GET, "/readyz")).await;
             answer.is_ok_and(|answer| answer.body.to_string().contains("closed workspaces"))
         })
         .await;

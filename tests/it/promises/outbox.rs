@@ -24,7 +24,7 @@ async fn a_change_is_refused_with_its_event_or_survives_with_it() {
 
     node.broker.hold_from("DatasetDeletedEvent");
     node.api.delete(&dataset).await.expect(204);
-    node.broker.holding().await;
+    node.broker.wait_until_holding().await;
     node.process.stop(Signal::KILL).await;
     node.broker.cut();
     let node = cluster.serve(ALL_ROLES).await;

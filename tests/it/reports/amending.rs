@@ -41,7 +41,7 @@ async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_docum
     let new =
         text(&api.post(&path, &json!({"reason": "Late data"})).await.expect(202)["id"]).to_owned();
     api.post(&path, &json!({})).await.expect(409);
-    let reports = api.has("reports?status=delivered", 3).await;
+    let reports = api.wait_for("reports?status=delivered", 3).await;
     let exchanges = adapter.exchanges();
     assert_eq!(
         (column(&reports, "/kind"), exchanges.len()),
@@ -72,7 +72,7 @@ async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_docum
     api.delete(&format!("reports/{old}")).await.expect_problem(409, "kept for good");
 
     api.post(&format!("reports/{new}/withdrawal"), &json!({})).await.expect(202);
-    api.has("reports?status=delivered&kind=status", 2).await;
+    api.wait_for("reports?status=delivered&kind=status", 2).await;
     let notice: Value = serde_json::from_slice(&adapter.filed(&adapter.exchanges()[3])).unwrap();
     assert_eq!([text(&notice["status"]), text(&notice["document"]["id"])], ["withdrawn", &new]);
 }
@@ -146,7 +146,7 @@ async fn an_annotation_an_entry_and_an_import_that_is_taken_back_each_flag_a_rep
     api.report(&id, "standing", "changed").await;
 
     let id = current().await;
-    let imports = api.has(&below("imports"), 1).await;
+    let imports = api.wait_for(&below("imports"), 1).await;
     api.delete(&format!("imports/{}", text(&imports[0]["id"]))).await.expect(204);
     api.report(&id, "standing", "changed").await;
 }

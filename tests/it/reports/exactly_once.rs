@@ -40,24 +40,24 @@ async fn with_two_workers_and_a_kill_at_each_moment_the_adapter_logs_one_exchang
     let (mut cluster, front, mut victim) = start().await;
     let adapter = Adapter::start("").await;
     let unit = front.api.dryer().await;
-    let way = Proxy::to(&adapter.api.url).await;
-    let request = json!({"destinationId": unit.api.destination(&way.url).await});
+    let relay = Proxy::to(&adapter.api.url).await;
+    let request = json!({"destinationId": unit.api.destination(&relay.url).await});
     let mut other = cluster.serve(&["sender"]).await;
 
     for (done, moment) in
         [Moment::BeforeThePost, Moment::DuringThePost, Moment::BeforeTheAck].into_iter().enumerate()
     {
-        way.hold_from(POST);
+        relay.hold_from(POST);
         let id = order(&unit, request.clone()).await;
-        way.holding().await;
-        if !victim.process.is_connected_to(&way.url) {
+        relay.wait_until_holding().await;
+        if !victim.process.is_connected_to(&relay.url) {
             std::mem::swap(&mut victim, &mut other);
         }
-        assert!(victim.process.is_connected_to(&way.url));
+        assert!(victim.process.is_connected_to(&relay.url));
         match moment {
             Moment::BeforeThePost => {
                 victim.process.stop(Signal::KILL).await;
-                way.drop_held().await;
+                relay.drop_held().await;
             }
             Moment::DuringThePost => {
                 victim.process.stop(Signal::KILL).await;
@@ -68,11 +68,11 @@ async fn with_two_workers_and_a_kill_at_each_moment_the_adapter_logs_one_exchang
                     cluster.servers.count(&asked).await == 1
                 })
                 .await;
-                way.release().await;
+                relay.release().await;
             }
             Moment::BeforeTheAck => {
                 victim.database.hold_from("");
-                way.release().await;
+                relay.release().await;
                 until("the adapter has it", async || adapter.exchanges().len() > done).await;
                 victim.process.stop(Signal::KILL).await;
                 victim.database.cut();
@@ -90,7 +90,7 @@ async fn with_two_workers_and_a_kill_at_each_moment_the_adapter_logs_one_exchang
     for kind in ["statement", "declaration"].repeat(10) {
         order(&unit, json!({"kind": kind, "destinationId": request["destinationId"]})).await;
     }
-    let reports = unit.api.has("reports?status=delivered", 23).await;
+    let reports = unit.api.wait_for("reports?status=delivered", 23).await;
     let exchanges = adapter.exchanges();
     assert_eq!(
         sorted(column(&exchanges, "/transmissionId")),
@@ -107,13 +107,13 @@ async fn on_sigterm_a_started_post_finishes_and_the_rest_stays_in_its_queue() {
     let adapter = Adapter::start("").await;
     let unit = front.api.dryer().await;
     let servers = &cluster.servers;
-    let way = Proxy::to(&adapter.api.url).await;
-    way.hold_from(POST);
-    let id = order(&unit, json!({"destinationId": unit.api.destination(&way.url).await})).await;
-    way.holding().await;
+    let relay = Proxy::to(&adapter.api.url).await;
+    relay.hold_from(POST);
+    let id = order(&unit, json!({"destinationId": unit.api.destination(&relay.url).await})).await;
+    relay.wait_until_holding().await;
     // It then cannot end by giving up on the adapter.
     let lock = TableLock::take(servers, "sender.reports").await;
-    way.release().await;
+    relay.release().await;
 
     sender.process.signal(Signal::TERM);
     until("it stops listening", async || {

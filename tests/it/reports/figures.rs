@@ -174,7 +174,7 @@ async fn a_report_waits_for_readings_in_either_queue_and_in_another_process_s_ha
     for (runs, table) in [(1, "calculator.readings"), (2, "runs.receipts")] {
         let lock = TableLock::take(&cluster.servers, table).await;
         unit.send(&reading(runs * 300, 80.0)).await;
-        lock.is_waited_for().await;
+        lock.wait_until_blocking().await;
         let id = order(&unit, json!({})).await;
         // It has looked often enough for every idle consumer to have said that it is done.
         let looked = format!(

@@ -44,7 +44,7 @@ async fn a_schedule_reports_each_month_that_is_over_once_on_the_unit_s_clock() {
     api.put(&path, &draft).await.expect(200);
     until("it has gone through them again", is_done).await;
 
-    let reports = api.has("reports?status=ready", 2).await;
+    let reports = api.wait_for("reports?status=ready", 2).await;
     let starts = months.iter().map(|day| zone.start_of(*day)).collect::<Vec<_>>();
     assert_eq!(
         (column(&reports, "/from"), column(&reports, "/to")),

@@ -19,7 +19,7 @@ async fn a_dead_destination_delays_no_other_and_a_token_is_sent_and_never_shown(
     for _ in 0..8 {
         order(&unit, json!({"destinationId": stuck})).await;
     }
-    dead.has(2).await;
+    dead.wait_for(2).await;
     let mut draft = json!({"name": "Billing", "url": adapter.api.url, "token": adapter.api.token});
     let destination = unit.api.create("destinations", &draft).await;
     for kind in ["statement", "declaration"] {
@@ -128,7 +128,7 @@ async fn a_unit_s_statements_are_mailed_with_the_document_attached() {
         mail.mail("buyer@customer.example", "Statement: Unit, 2025-06-01").await["attachments"],
         json!({&name: report["sha256"]})
     );
-    let form = String::from_utf8(mailgun.has(1).await[0].body.to_vec()).unwrap();
+    let form = String::from_utf8(mailgun.wait_for(1).await[0].body.to_vec()).unwrap();
     assert!(
         form.contains(&format!("name=\"attachment\"; filename=\"{name}\""))
             && form.contains(str::from_utf8(&api.content(&id).await).unwrap()),
