@@ -9,11 +9,15 @@ use std::os::unix::fs::FileExt;
 
 use errors::{Problem, Reply};
 
-use crate::collector::{Collector, Spill};
-use crate::csv::{Layout, Purpose};
-use crate::local_time::Habits;
-use crate::text::{self, Text, unreadable};
-use crate::{AcceptedTimes, GroupContext, Hints, Readings, Verdict, is_workbook, xlsx};
+use crate::binding::group::GroupContext;
+use crate::collect::collector::{Collector, Spill};
+use crate::collect::readings::Readings;
+use crate::collect::verdict::Verdict;
+use crate::options::{AcceptedTimes, Hints};
+use crate::table::layout::{Layout, Purpose};
+use crate::table::xlsx::{self, is_workbook};
+use crate::text::source::{self, Text, unreadable};
+use crate::time::local_times::Habits;
 
 pub struct ReadingsFile<'a> {
     text: Text<'static>,
@@ -36,7 +40,7 @@ impl<'a> ReadingsFile<'a> {
     ) -> Reply<Self> {
         let mut start = [0; 38];
         file.read_at(&mut start, 0).map_err(unreadable)?;
-        text::check_not_binary(&start)?;
+        source::check_not_binary(&start)?;
         let (file, encoding) = if is_workbook(&start) {
             let sheet = hints.sheet.as_deref();
             (
@@ -44,7 +48,7 @@ impl<'a> ReadingsFile<'a> {
                 encoding_rs::UTF_8,
             )
         } else {
-            (file, text::encoding(hints.charset.as_deref())?)
+            (file, source::encoding(hints.charset.as_deref())?)
         };
         let text = Text::new(encoding, move || {
             let mut file = file.try_clone()?;

@@ -5,7 +5,7 @@ mod quality;
 mod units;
 mod wire;
 
-use contracts::Value;
+use contracts::{Timestamp, Value};
 use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

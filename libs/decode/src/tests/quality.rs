@@ -1,7 +1,7 @@
 //! A value that its source marks as bad is stored as text, and no other is.
 
 use super::*;
-use crate::quality::{Meaning, meaning};
+use crate::quality::flag::{Meaning, meaning};
 
 /// Whether Gas and Steam are numbers in each reading, as `+` or `-`.
 fn usable(lines: &[String]) -> String {

@@ -1,0 +1,134 @@
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use contracts::{BATCH_KEY, KeyName, Series};
+use domain::{BoundInput, DEFAULT_MAX_AGE_SECONDS, DeviceSetup, Sampling};
+use indexmap::IndexMap;
+use jiff::tz::TimeZone;
+use thermo::{Input, Unit};
+
+use crate::text::names::loose;
+
+/// What decoding needs to know of the sender's group.
+pub struct GroupContext {
+    pub(crate) zone: Option<TimeZone>,
+    /// Each `from`, with the first binding that has it.
+    pub(crate) bound: IndexMap<KeyName, Bound>,
+    /// Each `from` by its [`loose`] name, or `None` where several have that. Only files need it.
+    by_loose_name: OnceLock<HashMap<String, Option<KeyName>>>,
+    pub(crate) in_batches: bool,
+    /// Whether it binds no key, or one that is sent only when it changes.
+    pub(crate) any_key_is_sign_of_life: bool,
+}
+
+pub(crate) struct Bound {
+    pub input: Input,
+    /// Its binding's position among all. An input may have several.
+    pub position: usize,
+    pub unit: Unit,
+    /// Whether the binding names its unit.
+    pub has_unit: bool,
+    pub scale: f64,
+    pub is_counter: bool,
+    /// Whether its unit is an amount for each row.
+    pub is_amount: bool,
+    pub has_sampling: bool,
+    /// Whether its sampling says that a row stands for a span of time.
+    pub is_mean: bool,
+}
+
+impl GroupContext {
+    pub fn new(setup: &DeviceSetup) -> anyhow::Result<Self> {
+        let mut bound = IndexMap::with_capacity(setup.bindings.len());
+        for (position, binding) in
+            BoundInput::all(&setup.bindings, DEFAULT_MAX_AGE_SECONDS)?.into_iter().enumerate()
+        {
+            for from in &binding.keys {
+                bound.entry(from.clone()).or_insert(Bound {
+                    input: binding.input,
+                    position,
+                    unit: binding.unit,
+                    has_unit: binding.has_unit,
+                    scale: binding.scale,
+                    is_counter: binding.counter.is_some(),
+                    is_amount: binding.is_amount,
+                    has_sampling: binding.sampling.is_some(),
+                    is_mean: binding.sampling.is_some_and(Sampling::is_mean),
+                });
+            }
+        }
+        Ok(Self {
+            zone: setup.time_zone.as_deref().map(TimeZone::get).transpose()?,
+            bound,
+            by_loose_name: OnceLock::new(),
+            in_batches: setup.in_batches,
+            any_key_is_sign_of_life: setup.bindings.is_empty()
+                || (setup.bindings.values().flat_map(domain::Binding::with_alternatives))
+                    .any(|binding| binding.sampling == Some(domain::Sampling::OnChange)),
+        })
+    }
+
+    pub(crate) fn binding(&self, key: &str) -> Option<&Bound> {
+        self.bound.iter().find(|(from, _)| Series::names(from, key)).map(|(_, binding)| binding)
+    }
+
+    /// The only bound key that has the same [`loose`] name.
+    pub(crate) fn key_like(&self, typed: &str) -> Option<&str> {
+        let keys = self.by_loose_name.get_or_init(|| {
+            let mut keys = HashMap::new();
+            for key in self.bound.keys() {
+                keys.entry(loose(key)).and_modify(|only| *only = None).or_insert(Some(key.clone()));
+            }
+            keys
+        });
+        keys.get(&loose(typed))?.as_ref().map(KeyName::as_str)
+    }
+
+    /// `WETFEED`, `Wet Feed` and `wet_feed` still name the bound key `wetFeed`.
+    pub(crate) fn key_name(&self, typed: &str) -> String {
+        if self.bound.contains_key(typed) {
+            return typed.to_owned();
+        }
+        if self.in_batches && typed.eq_ignore_ascii_case(BATCH_KEY) {
+            return BATCH_KEY.to_owned();
+        }
+        self.key_like(typed).unwrap_or(typed).to_owned()
+    }
+
+    pub(crate) fn binds(&self, key: &str) -> bool {
+        self.bound.contains_key(key) || (key.ends_with('}') && self.binding(key).is_some())
+    }
+
+    /// A binding may claim one of these names, such as `Ts` for a steam temperature.
+    pub(crate) fn is_time_name(&self, key: &str) -> bool {
+        ["timestamp", "ts", "time"].iter().any(|name| key.eq_ignore_ascii_case(name))
+            && !self.bound.contains_key(key)
+    }
+
+    /// Whether a binding chooses among series by a tag of this name.
+    pub(crate) fn chooses_by_tag(&self, name: &str) -> bool {
+        let has_it = |from: &KeyName| {
+            from.split(['{', ','])
+                .skip(1)
+                .any(|label| label.trim().split_once('=').is_some_and(|(tag, _)| tag == name))
+        };
+        self.bound.keys().any(has_it)
+    }
+
+    /// The bound keys that are not among `keys`, unless another binding of their input is.
+    pub(crate) fn absent(&self, keys: &[KeyName]) -> Vec<String> {
+        let is_there = |from: &KeyName| keys.iter().any(|key| Series::names(from, key));
+        let (there, absent): (Vec<_>, Vec<_>) =
+            self.bound.iter().partition(|(from, _)| is_there(from));
+        let has_stand_in = |bound: &Bound| {
+            there
+                .iter()
+                .any(|(_, other)| other.input == bound.input && other.position != bound.position)
+        };
+        absent
+            .into_iter()
+            .filter(|(_, bound)| !has_stand_in(bound))
+            .map(|(from, _)| from.to_string())
+            .collect()
+    }
+}

@@ -1,0 +1,447 @@
+//! Takes rows from any format, applies the limits, and keeps account of what was left out.
+
+use std::collections::HashSet;
+
+use contracts::{BATCH_KEY, KeyIndex, KeyName, PackedValues, Timestamp, Value};
+use errors::{Problem, Reply};
+use jiff::tz::Offset;
+
+use crate::binding::group::GroupContext;
+use crate::collect::keys::{Keys, Role, as_written};
+use crate::collect::quality_fields::QualityFields;
+use crate::collect::readings::{MAX_KEYS_IN_READING, MAX_READING_BYTES, Place, Readings, Row};
+use crate::collect::verdict::{MAX_LISTED, Rejected, Verdict};
+use crate::options::AcceptedTimes;
+use crate::quality::flag;
+use crate::text::names::excerpt;
+use crate::text::number;
+use crate::time::local_times::{Habits, LocalTimes};
+use crate::time::stamp::{DateOrder, Stamp, WallTime};
+use crate::time::zones::Abbreviation;
+
+const MAX_SECONDS_AHEAD: i32 = 600;
+
+/// Of the keys that a refusal lists.
+const MOST_NAMED: usize = 20;
+const MAX_BATCH_BYTES: usize = 200;
+/// A file's readings are handed on whenever there are this many rows, or bytes of values.
+const SPILL_ROWS: usize = 5000;
+const SPILL_BYTES: usize = 256 << 10;
+/// Stands for a local time until the whole request has been read.
+const UNSETTLED: Timestamp = Timestamp::EPOCH;
+
+pub enum Cell<'a> {
+    Number(f64),
+    Text(&'a str),
+    /// Text by its protocol's own word, so no probe's excuse.
+    Quoted(&'a str),
+}
+
+/// What becomes of the rows while more are still to be read.
+pub enum Spill<'a> {
+    /// A request is kept whole.
+    Keep,
+    /// A file's first reading only surveys it.
+    Discard,
+    To(Habits, &'a mut dyn FnMut(Readings, u64) -> Reply<()>),
+}
+
+pub struct Collector<'a> {
+    pub site: &'a GroupContext,
+    pub present: AcceptedTimes,
+    pub spill: Spill<'a>,
+    /// Whether a reading is spread over many rows, so that `accepted` counts times instead.
+    pub counts_times: bool,
+    /// For InfluxDB's and ThingsBoard's clients, whose servers pass over a row without a value,
+    /// and let the last of several untimed values win.
+    pub is_foreign: bool,
+    /// For CSV and XLSX, whose quality flags are judged by the whole file.
+    pub is_file: bool,
+    pub keys: Keys,
+    /// Of the rows that are `UNSETTLED`.
+    pub local_times: LocalTimes,
+    readings: Readings,
+    untimed_keys: HashSet<KeyIndex>,
+    verdict: Verdict,
+    /// The row that is being read, and its keys so far.
+    place: Place,
+    row_keys: Vec<KeyIndex>,
+    row_start: usize,
+    /// Whether it lacks a value of a batch's charge, and whether one of any other input.
+    row_lacks: (bool, bool),
+    /// How many of its keys are of a charge and have only a mark that the value is lost.
+    row_lost_charges: usize,
+    /// Its bound keys that are null.
+    row_nulls: Vec<KeyIndex>,
+    row_flags: QualityFields,
+    /// The last short name of a zone, with its year and what it meant.
+    last_zone: Option<(Abbreviation, i16, Offset)>,
+}
+
+impl<'a> Collector<'a> {
+    pub fn new(site: &'a GroupContext, present: AcceptedTimes) -> Self {
+        let mut local_times = LocalTimes::default();
+        local_times.zone.clone_from(&site.zone);
+        Self {
+            site,
+            present,
+            spill: Spill::Keep,
+            counts_times: false,
+            is_foreign: false,
+            is_file: false,
+            keys: Keys::new(),
+            local_times,
+            readings: Readings::default(),
+            untimed_keys: HashSet::new(),
+            verdict: Verdict::default(),
+            place: Place::default(),
+            row_keys: Vec::with_capacity(16),
+            row_start: 0,
+            row_lacks: (false, false),
+            row_lost_charges: 0,
+            row_nulls: Vec::new(),
+            row_flags: QualityFields::default(),
+            last_zone: None,
+        }
+    }
+
+    pub fn key(&mut self, name: &str) -> Result<KeyIndex, String> {
+        self.keys.index(name, self.site)
+    }
+
+    /// Reads one row. `fill` adds its cells and gives its time, or the reason to reject it.
+    pub fn row(&mut self, line: u32, fill: impl FnOnce(&mut Self) -> Result<Stamp, String>) {
+        (self.place.line, self.row_start, self.row_lacks) =
+            (line, self.readings.values.0.len(), (false, false));
+        self.row_keys.clear();
+        self.row_nulls.clear();
+        self.row_flags.clear();
+        self.row_lost_charges = 0;
+        let stamp = fill(self).and_then(|stamp| self.apply_flags().map(|()| stamp));
+        if let Err(reason) = stamp.and_then(|stamp| self.keep_row(stamp)) {
+            self.readings.values.0.truncate(self.row_start);
+            self.reject(self.place, reason);
+        }
+        self.place.index += 1;
+    }
+
+    /// Counts a row that holds no reading and is no fault.
+    pub fn pass_row(&mut self) {
+        self.place.index += 1;
+    }
+
+    pub fn rows_read(&self) -> u64 {
+        self.place.index.into()
+    }
+
+    pub fn cell(&mut self, key: KeyIndex, cell: Cell) -> Result<(), String> {
+        let role = self.keys.role(key);
+        if role == Role::Unbound && !self.is_file && self.keys.flag(key).is_some() {
+            let text = match cell {
+                Cell::Number(number) => number.to_string(),
+                Cell::Text(text) | Cell::Quoted(text) => text.to_owned(),
+            };
+            // A flag may follow each value under one name. The first is stored.
+            let has_room = self.row_flags.len() < MAX_KEYS_IN_READING;
+            if has_room && self.row_flags.add(key, self.row_keys.len(), text) {
+                return Ok(());
+            }
+        }
+        self.keys.note_use(key, self.place.index)?;
+        let no_number = |text: &str| format!("{} is not a number", excerpt(text));
+        match (cell, role) {
+            (Cell::Number(number), _) => self.push(key, &Value::Number(number)),
+            (Cell::Text(text) | Cell::Quoted(text), Role::Batch) => match text.trim() {
+                name if name.len() > MAX_BATCH_BYTES => {
+                    return Err(format!("the name of the batch is over {MAX_BATCH_BYTES} bytes"));
+                }
+                // No name says that no batch is in the kiln.
+                name if number::is_dead_probe(name) => self.push(key, &Value::Text("".into())),
+                name => self.push(key, &Value::Text(name.into())),
+            },
+            (Cell::Text(text) | Cell::Quoted(text), Role::Bound | Role::Charge) => {
+                match number::plain(text.trim()) {
+                    Some(number) => self.push(key, &Value::Number(number)),
+                    None if number::is_absent(text.trim()) => {
+                        self.row_nulls.push(key);
+                        self.skip(key, || no_number(text));
+                    }
+                    None => self.push_lost(key, text.trim(), || no_number(text)),
+                }
+            }
+            (Cell::Text(text), Role::Unbound)
+                if number::is_dead_probe(text.trim())
+                    && (self.keys.flag(key).is_none() || number::is_absent(text.trim())) =>
+            {
+                self.skip(key, || no_number(text));
+            }
+            (Cell::Text(text) | Cell::Quoted(text), Role::Unbound) => {
+                self.push(key, &Value::Text(text.into()));
+            }
+        }
+        self.check_size()
+    }
+
+    /// A cell that `flag` marks as bad.
+    pub fn bad_cell(&mut self, key: KeyIndex, text: &str, flag: &str) -> Result<(), String> {
+        self.keys.note_use(key, self.place.index)?;
+        self.push_bad(key, text, flag);
+        self.check_size()
+    }
+
+    fn push(&mut self, key: KeyIndex, value: &Value) {
+        self.readings.values.push(key, value);
+        self.row_keys.push(key);
+    }
+
+    /// Text in place of a number tells the calculator that the value is lost from now on.
+    fn push_lost(&mut self, key: KeyIndex, text: &str, reason: impl FnOnce() -> String) {
+        self.push(key, &Value::Text(text.into()));
+        self.row_lost_charges += usize::from(self.keys.role(key) == Role::Charge);
+        self.skip(key, reason);
+    }
+
+    fn push_bad(&mut self, key: KeyIndex, text: &str, flag: &str) {
+        let reason = || format!("its quality is {}", excerpt(flag));
+        self.push_lost(key, &flag::marked(text, flag), reason);
+    }
+
+    fn check_size(&self) -> Result<(), String> {
+        if self.row_keys.len() > MAX_KEYS_IN_READING
+            || self.readings.values.0.len() - self.row_start > MAX_READING_BYTES
+        {
+            return Err(too_large());
+        }
+        Ok(())
+    }
+
+    /// Writes the row again if one of its fields marks others as bad.
+    fn apply_flags(&mut self) -> Result<(), String> {
+        if self.row_flags.is_empty() {
+            return Ok(());
+        }
+        let bad = self.row_flags.bad_keys(&self.keys, &self.row_keys, &self.row_nulls);
+        if bad.is_empty() {
+            return Ok(());
+        }
+        let written = PackedValues(self.readings.values.0.split_off(self.row_start));
+        self.row_keys.clear();
+        for (key, value) in written.unpack().map_err(|error| error.to_string())? {
+            match (&value, bad.get(&key)) {
+                (Value::Number(number), Some(flag)) => {
+                    self.push_bad(key, &number.to_string(), flag)
+                }
+                _ => self.push(key, &value),
+            }
+        }
+        for key in std::mem::take(&mut self.row_nulls) {
+            if let Some(flag) = bad.get(&key) {
+                self.push(key, &Value::Text(flag::marked("", flag).into()));
+                self.row_lost_charges += usize::from(self.keys.role(key) == Role::Charge);
+            }
+        }
+        self.check_size()
+    }
+
+    /// Lists a value that no balance will use.
+    fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
+        self.row_lacks.0 |= self.keys.role(key) == Role::Charge;
+        self.row_lacks.1 |= self.keys.role(key) == Role::Bound;
+        self.keys.skip(key, reason);
+    }
+
+    /// Gives it the offset that its zone's short name stands for.
+    fn with_offset(&mut self, mut wall: WallTime) -> Result<WallTime, String> {
+        let (Some(zone), None) = (wall.zone, wall.offset) else { return Ok(wall) };
+        let year = wall.day.year();
+        let offset = match self.last_zone {
+            Some((last, of_year, offset)) if (last, of_year) == (zone, year) => offset,
+            _ => zone.offset(self.local_times.zone.as_ref(), year)?,
+        };
+        self.last_zone = Some((zone, year, offset));
+        wall.offset = Some(offset);
+        Ok(wall)
+    }
+
+    fn keep_row(&mut self, mut stamp: Stamp) -> Result<(), String> {
+        if let Stamp::Local(wall) = &mut stamp
+            && wall.zone.is_some()
+        {
+            *wall = self.with_offset(*wall)?;
+        }
+        // Left alone, the batch of a lab's failed sample would pass for the one in the kiln.
+        let is_bare_note = self.row_lacks == (true, false)
+            && self.row_keys.len() == self.row_lost_charges + 1
+            && self.row_keys.iter().any(|key| self.keys.role(*key) == Role::Batch);
+        if self.row_keys.is_empty() || is_bare_note {
+            if let Stamp::Local(wall) = stamp {
+                self.local_times.add(wall, false);
+            }
+            return if self.is_foreign {
+                Ok(())
+            } else {
+                Err("the row has no usable value".to_owned())
+            };
+        }
+        let bytes = self.row_start as u32..self.readings.values.0.len() as u32;
+        let timestamp = match stamp {
+            Stamp::Instant(instant) => self.check_time(instant)?,
+            Stamp::Local(wall) if self.local_times.zone.is_none() && wall.offset.is_none() => {
+                return Err("the time has no offset, and the group has no timeZone".to_owned());
+            }
+            Stamp::Local(wall) => {
+                self.local_times.add(wall, true);
+                UNSETTLED
+            }
+            Stamp::Absent => {
+                let repeats = |key: &&KeyIndex| {
+                    self.untimed_keys.contains(key) && self.keys.name(**key) != BATCH_KEY
+                };
+                if let Some(repeated) =
+                    self.row_keys.iter().find(repeats).filter(|_| !self.is_foreign)
+                {
+                    let name = excerpt(self.keys.name(*repeated));
+                    return Err(format!(
+                        "the row has no timestamp and repeats the key {name} of an earlier one"
+                    ));
+                }
+                self.untimed_keys.extend(&self.row_keys);
+                self.readings.has_untimed = true;
+                self.present.now
+            }
+        };
+        self.readings.rows.push(Row { timestamp, place: self.place, bytes });
+        Ok(())
+    }
+
+    fn check_time(&self, instant: Timestamp) -> Result<Timestamp, String> {
+        if instant < Timestamp::YEAR_2000 {
+            Err(format!(
+                "the time reads as {instant}, before the year 2000; set the clock, or write it as a date or as Unix time"
+            ))
+        } else if instant > self.present.now.plus_seconds(MAX_SECONDS_AHEAD) {
+            Err(format!("the time {instant} is more than 10 minutes ahead, in the future"))
+        } else if let Some(horizon) = self.present.horizon.filter(|horizon| instant < *horizon) {
+            Err(format!(
+                "the time {instant} is older than the workspace's retention horizon, {horizon:.0}"
+            ))
+        } else {
+            Ok(instant)
+        }
+    }
+
+    fn reject(&mut self, place: Place, reason: String) {
+        self.verdict.rejected_count += 1;
+        if self.verdict.rejected.len() < MAX_LISTED {
+            let line = (place.line > 0).then_some(place.line);
+            self.verdict.rejected.push(Rejected { index: place.index, line, reason });
+        }
+    }
+
+    fn settle_local_rows(&mut self, habits: Habits) {
+        let mut settled = self.local_times.settle(habits).into_iter();
+        let mut rows = std::mem::take(&mut self.readings.rows);
+        rows.retain_mut(|row| {
+            let Some(instant) = (row.timestamp == UNSETTLED).then(|| settled.next()).flatten()
+            else {
+                return true;
+            };
+            let checked = instant
+                .map_err(|unsettled| unsettled.cause().to_owned())
+                .and_then(|instant| self.check_time(instant));
+            checked
+                .map(|instant| row.timestamp = instant)
+                .map_err(|reason| self.reject(row.place, reason))
+                .is_ok()
+        });
+        self.readings.rows = rows;
+    }
+
+    fn take_readings(&mut self, habits: Habits) -> Reply<Readings> {
+        self.settle_local_rows(habits);
+        let replaced =
+            |key| self.keys.skip(key, || "a later row of the same time replaced it".to_owned());
+        for place in self.readings.merge(replaced)? {
+            self.reject(place, too_large());
+        }
+        self.verdict.accepted += self.readings.len();
+        Ok(Readings { is_file: self.is_file, ..std::mem::take(&mut self.readings) })
+    }
+
+    /// Call it between rows.
+    pub fn spill_when_full(&mut self) -> Reply<()> {
+        let rows = self.readings.len().max(self.local_times.len());
+        let is_full = rows >= SPILL_ROWS || self.readings.values.0.len() >= SPILL_BYTES;
+        match &self.spill {
+            Spill::To(habits, _) if is_full && self.local_times.awaits_more(*habits) => Ok(()),
+            _ if is_full => self.spill_all(),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn spill_all(&mut self) -> Reply<()> {
+        match self.spill {
+            Spill::Keep => {}
+            Spill::Discard => {
+                self.local_times.survey();
+                self.local_times.discard();
+                self.readings = Readings::default();
+            }
+            Spill::To(habits, _) => {
+                let readings = Readings { keys: self.keys.names(), ..self.take_readings(habits)? };
+                if let Spill::To(_, take) = &mut self.spill {
+                    take(readings, self.place.index.into())?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a file from which no balance would get a value.
+    pub fn check_any_is_bound(&self) -> Reply<()> {
+        if self.site.bound.is_empty() || !self.keys.are_all_unbound() {
+            return Ok(());
+        }
+        let listed = |names: Vec<&str>| {
+            let first: Vec<_> = names.iter().take(MOST_NAMED).map(|name| excerpt(name)).collect();
+            first.join(", ") + if names.len() > MOST_NAMED { " and more" } else { "" }
+        };
+        let bound = listed(self.site.bound.keys().map(KeyName::as_str).collect());
+        let found = listed(self.keys.names().iter().map(|key| as_written(key)).collect());
+        Err(Problem::invalid(
+            "header",
+            format!(
+                "no column is bound: the group binds {bound}, and the file has {found}; bind these, or rename them"
+            ),
+        ))
+    }
+
+    pub fn into_verdict(self) -> Verdict {
+        self.close().0
+    }
+
+    /// The whole of a request.
+    pub fn finish(mut self, date_order: Option<DateOrder>) -> Reply<(Readings, Verdict)> {
+        let habits = self.local_times.survey().habits(date_order)?;
+        let readings = self.take_readings(habits)?;
+        let (verdict, keys) = self.close();
+        Ok((Readings { keys, ..readings }, verdict))
+    }
+
+    fn close(self) -> (Verdict, Vec<KeyName>) {
+        let Self { mut verdict, keys, place, counts_times, site, is_file, .. } = self;
+        if !counts_times {
+            verdict.accepted = place.index as usize - verdict.rejected_count;
+        }
+        verdict.rejected.sort_by_key(|rejected| rejected.index);
+        let names = keys.report(&mut verdict);
+        if is_file {
+            verdict.absent = site.absent(&names);
+        }
+        (verdict, names)
+    }
+}
+
+pub fn too_large() -> String {
+    format!("the reading has over {MAX_KEYS_IN_READING} keys or {} KiB", MAX_READING_BYTES >> 10)
+}

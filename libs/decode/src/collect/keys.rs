@@ -1,0 +1,163 @@
+//! The keys of one request or file, and what was left out under each.
+
+use std::cell::OnceCell;
+
+use contracts::{BATCH_KEY, KeyIndex, KeyName, Series};
+use domain::MAX_KEY_BYTES;
+use indexmap::IndexMap;
+use thermo::CHARGE;
+
+use crate::binding::group::GroupContext;
+use crate::collect::readings::MAX_KEY_TABLE_BYTES;
+use crate::collect::verdict::{MAX_LISTED, Skipped, Verdict};
+use crate::quality::flag_name::{FlagName, owner_names};
+use crate::text::names::excerpt;
+
+/// Of a key with its measurement and tags.
+pub const MAX_SERIES_BYTES: usize = 1024;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Unbound,
+    Bound,
+    /// Bound to an input of a batch's charge.
+    Charge,
+    Batch,
+}
+
+struct Key {
+    role: Role,
+    /// The index of the last row that had it.
+    last_row: Option<u32>,
+    skipped: Option<Box<Skipped>>,
+    /// Where its name is that of a quality flag, and it is not bound.
+    flag: Option<Box<FlagName>>,
+    /// What a flag may call it.
+    owner_names: OnceCell<Vec<String>>,
+}
+
+/// A key without the labels that record what its file states.
+pub fn as_written(key: &str) -> &str {
+    let series = Series::of(key);
+    if series.is_same_sensor(&Series::of(series.name)) { series.name } else { key }
+}
+
+pub struct Keys {
+    keys: IndexMap<KeyName, Key>,
+    bytes: usize,
+    /// The one after the last that was asked for. Rows mostly have their keys in the same order.
+    expected: usize,
+}
+
+impl Keys {
+    pub fn new() -> Self {
+        Self { keys: IndexMap::with_capacity(14), bytes: 0, expected: 0 }
+    }
+
+    pub fn index(&mut self, name: &str, site: &GroupContext) -> Result<KeyIndex, String> {
+        let expected = self.keys.get_index(self.expected).filter(|(known, _)| *known == name);
+        if let Some(index) =
+            expected.map(|_| self.expected).or_else(|| self.keys.get_index_of(name))
+        {
+            self.expected = (index + 1) % self.keys.len();
+            return Ok(index as KeyIndex);
+        }
+        if name.is_empty()
+            || Series::of(name).name.len() > MAX_KEY_BYTES
+            || name.len() > MAX_SERIES_BYTES
+        {
+            return Err(format!(
+                "the key {} is empty or over {MAX_KEY_BYTES} bytes, or over {MAX_SERIES_BYTES} with its tags",
+                excerpt(name)
+            ));
+        }
+        self.bytes += name.len() + 2;
+        if self.bytes > MAX_KEY_TABLE_BYTES {
+            return Err(format!(
+                "the names of this request's keys are over {} KiB",
+                MAX_KEY_TABLE_BYTES >> 10
+            ));
+        }
+        let role = match (site.binds(name), site.in_batches) {
+            (_, true) if name == BATCH_KEY => Role::Batch,
+            (true, true)
+                if site.binding(name).is_some_and(|binding| CHARGE.contains(binding.input)) =>
+            {
+                Role::Charge
+            }
+            (true, _) => Role::Bound,
+            (false, _) => Role::Unbound,
+        };
+        let flag = (role == Role::Unbound).then(|| FlagName::of(Series::of(name).name)).flatten();
+        let key = Key {
+            role,
+            last_row: None,
+            skipped: None,
+            flag: flag.map(Box::new),
+            owner_names: OnceCell::new(),
+        };
+        Ok(self.keys.insert_full(name.into(), key).0 as KeyIndex)
+    }
+
+    pub fn flag(&self, key: KeyIndex) -> Option<&FlagName> {
+        self.keys[key as usize].flag.as_deref()
+    }
+
+    pub fn owner_names(&self, key: KeyIndex) -> &[String] {
+        self.keys[key as usize]
+            .owner_names
+            .get_or_init(|| owner_names(Series::of(self.name(key)).name))
+    }
+
+    /// Whether it has keys, and no balance would use any of them.
+    pub fn are_all_unbound(&self) -> bool {
+        !self.keys.is_empty() && self.keys.values().all(|key| key.role == Role::Unbound)
+    }
+
+    pub fn name(&self, key: KeyIndex) -> &str {
+        self.keys.get_index(key as usize).map_or("", |(name, _)| name)
+    }
+
+    pub fn names(&self) -> Vec<KeyName> {
+        self.keys.keys().cloned().collect()
+    }
+
+    pub fn role(&self, key: KeyIndex) -> Role {
+        self.keys[key as usize].role
+    }
+
+    pub fn is_bound(&self, key: KeyIndex) -> bool {
+        matches!(self.role(key), Role::Bound | Role::Charge)
+    }
+
+    pub fn note_use(&mut self, key: KeyIndex, row: u32) -> Result<(), String> {
+        if self.keys[key as usize].last_row.replace(row) == Some(row) {
+            return Err(format!("the key {} is given twice", excerpt(self.name(key))));
+        }
+        Ok(())
+    }
+
+    /// Counts a value that is left out.
+    pub fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
+        let (name, key) = self.keys.get_index_mut(key as usize).expect("it came from `index`");
+        key.skipped
+            .get_or_insert_with(|| {
+                Box::new(Skipped { key: as_written(name).to_owned(), count: 0, reason: reason() })
+            })
+            .count += 1;
+    }
+
+    /// Lists in the verdict those that are unbound or lost values, and returns all the names.
+    pub fn report(self, verdict: &mut Verdict) -> Vec<KeyName> {
+        let mut names = Vec::with_capacity(self.keys.len());
+        for (name, key) in self.keys {
+            if key.role == Role::Unbound && verdict.unbound.len() < MAX_LISTED {
+                verdict.unbound.push(as_written(&name).to_owned());
+            }
+            let skipped = key.skipped.filter(|_| verdict.skipped.len() < MAX_LISTED);
+            verdict.skipped.extend(skipped.map(|skipped| *skipped));
+            names.push(name);
+        }
+        names
+    }
+}

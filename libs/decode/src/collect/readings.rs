@@ -1,0 +1,172 @@
+//! The accepted readings of one request, packed in one buffer.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use contracts::{KeyIndex, KeyName, PackedValues, Timestamp};
+use domain::Reading;
+
+use crate::binding::group::GroupContext;
+
+/// Of a request, once it is unpacked.
+pub const MAX_BODY_BYTES: usize = 32 << 20;
+pub const MAX_KEYS_IN_READING: usize = 1000;
+pub const MAX_READING_BYTES: usize = 256 << 10;
+/// With the request's keys and one more reading, a part stays under the size of a message.
+const PART_BYTES: usize = 128 << 10;
+
+/// A calculator prefetches hundreds of live messages, so no part of a live request may be large.
+const NARROW_BYTES: usize = 64 << 10;
+pub const MAX_KEY_TABLE_BYTES: usize = 512 << 10;
+
+/// Where a row stands in the request.
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    pub index: u32,
+    /// From 1; 0 where the format has no lines.
+    pub line: u32,
+}
+
+pub struct Row {
+    pub timestamp: Timestamp,
+    pub place: Place,
+    pub bytes: Range<u32>,
+}
+
+#[derive(Default)]
+pub struct Readings {
+    pub(super) keys: Vec<KeyName>,
+    pub(super) values: PackedValues,
+    pub(super) rows: Vec<Row>,
+    /// Whether one of them got its time from the server.
+    pub has_untimed: bool,
+    /// Whether they are from CSV or XLSX.
+    pub is_file: bool,
+}
+
+pub struct Part {
+    pub first: usize,
+    pub keys: Vec<KeyName>,
+    pub readings: Vec<Reading>,
+}
+
+impl Readings {
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
+    pub fn len(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn earliest(&self) -> Option<Timestamp> {
+        self.rows.first().map(|row| row.timestamp)
+    }
+
+    pub fn latest(&self) -> Option<Timestamp> {
+        self.rows.last().map(|row| row.timestamp)
+    }
+
+    /// Whether they show that their device still feeds its unit: one has a value that the unit uses.
+    pub fn are_sign_of_life(&self, site: &GroupContext) -> bool {
+        if site.any_key_is_sign_of_life {
+            return !self.is_empty();
+        }
+        let is_used =
+            |key: &KeyName| site.binds(key) || (site.in_batches && key == contracts::BATCH_KEY);
+        if self.keys.iter().all(is_used) {
+            return !self.is_empty();
+        }
+        let used = Vec::from_iter(self.keys.iter().map(is_used));
+        let has_used = |row: &Row| {
+            let values = self.values_of(row).unpack().unwrap_or_default();
+            values.iter().any(|(key, _)| used[*key as usize])
+        };
+        used.contains(&true) && self.rows.iter().any(has_used)
+    }
+
+    fn values_of(&self, row: &Row) -> PackedValues {
+        PackedValues(self.values.0[row.bytes.start as usize..row.bytes.end as usize].to_vec())
+    }
+
+    /// Sorts the rows and makes those of one time one reading, in which a later row's key wins.
+    /// Returns the rows that would take their reading past its limits.
+    pub(super) fn merge(
+        &mut self,
+        mut replaced_by_other: impl FnMut(KeyIndex),
+    ) -> anyhow::Result<Vec<Place>> {
+        let mut rows = std::mem::take(&mut self.rows);
+        rows.sort_unstable_by_key(|row| (row.timestamp, row.place.index));
+        let mut too_large = Vec::new();
+        for same_time in
+            rows.chunk_by_mut(|a, b| a.timestamp == b.timestamp).filter(|rows| rows.len() > 1)
+        {
+            let (mut merged, mut bytes) = (BTreeMap::new(), 0);
+            for row in same_time.iter() {
+                let values = self.values_of(row).unpack()?;
+                let new_keys = values.iter().filter(|(key, _)| !merged.contains_key(key)).count();
+                let replaced: usize =
+                    values.iter().filter_map(|(key, _)| merged.get(key)).map(size).sum();
+                let grown =
+                    bytes + values.iter().map(|(_, value)| size(value)).sum::<usize>() - replaced;
+                if merged.len() + new_keys > MAX_KEYS_IN_READING
+                    || (!merged.is_empty() && grown > MAX_READING_BYTES)
+                {
+                    too_large.push(row.place);
+                } else {
+                    for (key, value) in values {
+                        if merged.insert(key, value.clone()).is_some_and(|old| old != value) {
+                            replaced_by_other(key);
+                        }
+                    }
+                    bytes = grown;
+                }
+            }
+            let start = self.values.0.len() as u32;
+            merged.iter().for_each(|(key, value)| self.values.push(*key, value));
+            same_time[0].bytes = start..self.values.0.len() as u32;
+        }
+        rows.dedup_by_key(|row| row.timestamp);
+        self.rows = rows;
+        Ok(too_large)
+    }
+
+    /// Whether its parts can be small, though each repeats the keys and holds whole readings.
+    pub fn is_narrow(&self) -> bool {
+        let widest = self.rows.iter().map(|row| row.bytes.len()).max().unwrap_or(0);
+        widest + self.keys.iter().map(KeyName::len).sum::<usize>() <= NARROW_BYTES
+    }
+
+    /// Made one at a time, so that a large request is never in memory twice.
+    pub fn parts(self) -> impl Iterator<Item = Part> {
+        self.parts_of(usize::MAX)
+    }
+
+    /// With at most so many readings in each.
+    pub fn parts_of(mut self, most: usize) -> impl Iterator<Item = Part> {
+        let mut next = 0;
+        std::iter::from_fn(move || {
+            let (first, mut bytes, mut readings) = (next, 0, Vec::new());
+            while let Some(row) =
+                self.rows.get(next).filter(|_| bytes < PART_BYTES && next - first < most)
+            {
+                readings.push(Reading { timestamp: row.timestamp, values: self.values_of(row) });
+                bytes += row.bytes.len() + size_of::<Timestamp>();
+                next += 1;
+            }
+            let keys = if next == self.rows.len() {
+                std::mem::take(&mut self.keys)
+            } else {
+                self.keys.clone()
+            };
+            (!readings.is_empty()).then_some(Part { first, keys, readings })
+        })
+    }
+}
+
+fn size(value: &contracts::Value) -> usize {
+    match value {
+        contracts::Value::Number(_) => size_of::<f64>(),
+        contracts::Value::Text(text) => text.len(),
+    }
+}

@@ -1,0 +1,179 @@
+//! JSON and JSON Lines: `{"timestamp": …, "values": {…}}`, the same flat, or arrays of either.
+
+use contracts::{Series, Timestamp};
+use errors::{Problem, Reply};
+use serde::de::IgnoredAny;
+
+use crate::collect::collector::{Cell, Collector};
+use crate::formats::json_cursor::{Walk, quote_bare_words, text_of};
+use crate::formats::senml;
+use crate::quality::flag_name;
+use crate::text::number;
+use crate::time::stamp::{self, Stamp};
+
+pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
+    let mut checked = check(text);
+    let mended = checked.as_ref().err().and_then(|_| quote_bare_words(text));
+    let text = mended.as_deref().inspect(|mended| checked = check(mended)).unwrap_or(text);
+    let error = match checked {
+        Ok(_) => return document(text.trim(), 0, collector),
+        Err(error) => error,
+    };
+    // One broken document is no JSON Lines just because a line inside it happens to be whole.
+    let lines = || (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty());
+    let whole = |line: &str| line.starts_with(['{', '[']) && check(line).is_ok();
+    let sample: Vec<bool> = lines().take(100).map(|(_, line)| whole(line)).collect();
+    if !sample[0] && 2 * sample.iter().filter(|whole| **whole).count() <= sample.len() {
+        return Err(not_json(error));
+    }
+    for (number, line) in lines() {
+        match check(line) {
+            Ok(_) => document(line, number, collector)?,
+            Err(error) => {
+                collector.row(number, |_| Err(format!("not JSON, from column {}", error.column())))
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check(text: &str) -> serde_json::Result<IgnoredAny> {
+    serde_json::from_str(text)
+}
+
+fn not_json(error: impl std::fmt::Display) -> Problem {
+    Problem::unparsable(format!("not JSON: {error}"))
+}
+
+/// `text` is valid JSON: a SenML pack, one row, or an array of rows.
+fn document(text: &str, line: u32, collector: &mut Collector) -> Reply<()> {
+    if !collector.is_foreign && senml::is_told_by(text, collector.site) {
+        return senml::decode(text, collector);
+    }
+    let mut add = |walk: &mut Walk| {
+        let mut start = *walk;
+        collector.row(line, |collector| {
+            // The rest of a refused row is still to be passed.
+            row(walk, collector).inspect_err(|_| {
+                start.value();
+                *walk = start;
+            })
+        });
+        Ok(())
+    };
+    let walk = &mut Walk(text);
+    if text.starts_with('[') { walk.each_element(add) } else { add(walk) }.map_err(not_json)
+}
+
+/// They hold the time of a row that has no other. The best come first, and all are kept as values too.
+const OTHER_TIME_NAMES: [&str; 5] = ["datetime", "@timestamp", "_time", "created_at", "date"];
+
+fn row(walk: &mut Walk, collector: &mut Collector) -> Result<Stamp, String> {
+    let (mut time, mut other_time, mut has_values, mut put_off) = (None, None, false, None);
+    walk.each_member(|key, walk| {
+        if key == "values" && walk.peek() == Some(b'{') {
+            if std::mem::replace(&mut has_values, true) {
+                return Err("the key \"values\" is given twice".to_owned());
+            }
+            if time.is_some() {
+                return values(walk, &mut time, collector);
+            }
+            put_off = Some(Walk(walk.value()));
+            return Ok(());
+        }
+        let value = walk.value();
+        if let Some(rank) = OTHER_TIME_NAMES.iter().position(|name| key.eq_ignore_ascii_case(name))
+            && value != "null"
+            && !collector.site.binds(key)
+            && is_time(value, collector)
+        {
+            other_time = other_time.into_iter().chain([(rank, value)]).min();
+        }
+        member(key, value, Some(&mut time), collector)
+    })?;
+    if let Some(mut walk) = put_off {
+        values(&mut walk, &mut time, collector)?;
+    }
+    match (time, other_time.map(|(_, value)| value)) {
+        (Some(clock), Some(date)) if stamp::is_clock_time(&text_of(clock)?) => {
+            stamp::parse_apart(&text_of(date)?, &text_of(clock)?)
+        }
+        // Taking a row with another time for the present would put old data on top of the live one.
+        (Some(time), _) | (None, Some(time)) => time_in(time),
+        (None, None) => Ok(Stamp::Absent),
+    }
+}
+
+/// Beside a time of the row's own, a value named `Ts` is a temperature.
+fn values<'a>(
+    walk: &mut Walk<'a>,
+    time: &mut Option<&'a str>,
+    collector: &mut Collector,
+) -> Result<(), String> {
+    let mut sought = time.is_none().then_some(time);
+    walk.each_member(|key, walk| member(key, walk.value(), sought.as_deref_mut(), collector))
+}
+
+fn time_in(value: &str) -> Result<Stamp, String> {
+    match value.contains(['e', 'E']).then(|| number::plain(value)).flatten() {
+        _ if value == "null" => Ok(Stamp::Absent),
+        Some(epoch) => stamp::parse(&epoch.to_string()),
+        _ => stamp::parse(&text_of(value)?),
+    }
+}
+
+/// To ThingsBoard only `ts` is the time, so its devices send an uptime or a clock under the other
+/// names. There they count only with a whole instant.
+fn is_time(value: &str, collector: &Collector) -> bool {
+    !collector.is_foreign
+        || matches!(time_in(value), Ok(Stamp::Instant(instant)) if instant >= Timestamp::YEAR_2000)
+}
+
+fn member<'a>(
+    key: &str,
+    value: &'a str,
+    time: Option<&mut Option<&'a str>>,
+    collector: &mut Collector,
+) -> Result<(), String> {
+    if let Some(time) = time
+        .filter(|_| collector.site.is_time_name(key) && (key == "ts" || is_time(value, collector)))
+    {
+        return time.replace(value).map_or(Ok(()), |_| {
+            Err("the row has more than one of timestamp, ts and time".to_owned())
+        });
+    }
+    if value.starts_with('{')
+        && collector.site.binds(key)
+        && let Some(fields) = value_with_flags(key, value)
+    {
+        return fields.iter().try_for_each(|(key, value)| add_value(key, value, collector));
+    }
+    add_value(key, value, collector)
+}
+
+/// `"Gas": {"value": 5, "quality": "Good"}` as the fields `Gas` and `Gas.quality`. `None` if it has
+/// anything else, since a time or a unit would change what the value means.
+fn value_with_flags<'a>(key: &str, object: &'a str) -> Option<Vec<(String, &'a str)>> {
+    let mut fields = Vec::<(String, &str)>::new();
+    let read = Walk(object).each_member(|name, walk| {
+        let field = match name {
+            _ if name.eq_ignore_ascii_case("value") => key.to_owned(),
+            _ if flag_name::is_bare(name) => format!("{}.{name}", Series::of(key).name),
+            _ => return Err(String::new()),
+        };
+        if fields.iter().any(|(known, _)| *known == field) {
+            return Err(String::new());
+        }
+        fields.push((field, walk.value()));
+        Ok(())
+    });
+    (read.is_ok() && fields.iter().any(|(field, _)| field == key)).then_some(fields)
+}
+
+fn add_value(key: &str, value: &str, collector: &mut Collector) -> Result<(), String> {
+    let key = collector.key(key)?;
+    match number::plain(value).filter(|_| collector.keys.is_bound(key) || !number::is_code(value)) {
+        Some(number) => collector.cell(key, Cell::Number(number)),
+        None => collector.cell(key, Cell::Text(&text_of(value)?)),
+    }
+}

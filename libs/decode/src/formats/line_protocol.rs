@@ -1,0 +1,209 @@
+//! InfluxDB's line protocol: `measurement[,tag=value…] field=value[,field=value…] [time]`.
+//!
+//! Parsed here because a dead probe's NaN must cost one value, and not its whole line.
+
+use std::borrow::Cow;
+
+use contracts::{BATCH_KEY, Timestamp, escape_label};
+
+use crate::binding::group::GroupContext;
+use crate::collect::collector::{Cell, Collector};
+use crate::collect::keys::MAX_SERIES_BYTES;
+use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::quality::flag_name;
+use crate::text::names::excerpt;
+use crate::text::number;
+use crate::time::stamp::{self, Stamp};
+
+const MAX_STRING_BYTES: usize = 64 << 10;
+
+/// The nanoseconds in one unit of a line's time.
+#[derive(Clone, Copy)]
+pub struct Precision(i64);
+
+impl std::str::FromStr for Precision {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        Ok(Self(match name {
+            "n" | "ns" => 1,
+            "u" | "us" | "µ" | "µs" => 1_000,
+            "ms" => 1_000_000,
+            "s" => 1_000_000_000,
+            "m" => 60_000_000_000,
+            "h" => 3_600_000_000_000,
+            _ => return Err("give ns, us, ms, s, m or h"),
+        }))
+    }
+}
+
+enum Field<'a> {
+    Number(f64),
+    Text(Cow<'a, str>),
+    /// Such as NaN.
+    Dead(&'a str),
+}
+
+struct Point<'a> {
+    /// The measurement, then the tags in the order of their names.
+    labels: String,
+    fields: Vec<(Cow<'a, str>, Field<'a>)>,
+    time: &'a str,
+}
+
+/// `is_mended` if bytes that are not UTF-8 were replaced. Their lines are rejected.
+pub fn decode(
+    mut text: &str,
+    is_mended: bool,
+    precision: Option<Precision>,
+    collector: &mut Collector,
+) {
+    let (mut line, mut key) = (1, String::new());
+    while !text.is_empty() {
+        let (first_line, mut after) = text.split_once('\n').unwrap_or((text, ""));
+        if !first_line.trim().is_empty() && !first_line.trim_start().starts_with('#') {
+            let mut rest = text.trim_start();
+            let mut point = point(&mut rest, collector.site).inspect(|_| after = rest);
+            if is_mended && text[..text.len() - after.len()].contains(char::REPLACEMENT_CHARACTER) {
+                point = Err("the line is not UTF-8 text");
+            }
+            collector.row(line, |collector| {
+                let point = point
+                    .map_err(|cause| format!("unable to parse {}: {cause}", excerpt(first_line)))?;
+                for (name, field) in &point.fields {
+                    key.clear();
+                    key += name;
+                    if name != BATCH_KEY {
+                        key.extend(["{", &point.labels, "}"]);
+                    }
+                    let key = collector.key(&key)?;
+                    collector.cell(
+                        key,
+                        match field {
+                            Field::Number(number) => Cell::Number(*number),
+                            Field::Text(text) => Cell::Quoted(text),
+                            Field::Dead(text) => Cell::Text(text),
+                        },
+                    )?;
+                }
+                time(point.time, precision)
+            });
+        }
+        line += text[..text.len() - after.len()].matches('\n').count() as u32;
+        text = after;
+    }
+}
+
+/// Takes one point, with its line break, off the front of `rest`.
+fn point<'a>(rest: &mut &'a str, site: &GroupContext) -> Result<Point<'a>, &'static str> {
+    let measurement = word(rest, b", ");
+    let (mut tags, mut fields, mut bytes) = (Vec::new(), Vec::new(), measurement.len());
+    while take(rest, ',') {
+        let name = word(rest, b",= ");
+        let value = if take(rest, '=') { word(rest, b", ") } else { "".into() };
+        bytes += name.len() + value.len();
+        if name.is_empty() || value.is_empty() {
+            return Err("a tag needs a name and a value");
+        } else if bytes > MAX_SERIES_BYTES {
+            return Err("the measurement and the tags are over 1 KiB");
+        } else if name == BATCH_KEY || (flag_name::is_bare(&name) && !site.chooses_by_tag(&name)) {
+            // These change from line to line, and would split a series.
+            fields.push((name, Field::Text(value)));
+        } else {
+            tags.push(format!(",{}={}", escape_label(&name), escape_label(&value)));
+        }
+    }
+    tags.sort_unstable();
+    *rest = rest.trim_start_matches(' ');
+    loop {
+        let name = word(rest, b",= ");
+        if measurement.is_empty() || name.is_empty() || !take(rest, '=') {
+            return Err("write measurement[,tag=value] field=value [time]");
+        }
+        fields.push((name, if take(rest, '"') { Field::Text(string(rest)?) } else { bare(rest)? }));
+        if fields.len() > MAX_KEYS_IN_READING {
+            return Err("the line has over 1000 fields");
+        }
+        if !take(rest, ',') {
+            break;
+        }
+    }
+    let (time, after) = rest.split_once('\n').unwrap_or((rest, ""));
+    if !time.is_empty() && !time.starts_with(char::is_whitespace) {
+        return Err("text follows a string's closing quote");
+    }
+    *rest = after;
+    Ok(Point { labels: escape_label(&measurement) + &tags.concat(), fields, time: time.trim() })
+}
+
+fn take(rest: &mut &str, wanted: char) -> bool {
+    rest.strip_prefix(wanted).map(|after| *rest = after).is_some()
+}
+
+/// Up to the first of `ends` that no backslash escapes, or to the end of the line.
+fn word<'a>(rest: &mut &'a str, ends: &[u8]) -> Cow<'a, str> {
+    let (bytes, mut end) = (rest.as_bytes(), 0);
+    while let Some(byte) =
+        bytes.get(end).filter(|byte| !ends.contains(byte) && !b"\r\n".contains(byte))
+    {
+        let escapes =
+            *byte == b'\\' && bytes.get(end + 1).is_some_and(|next| b",= ".contains(next));
+        end += 1 + usize::from(escapes);
+    }
+    let (word, after) = rest.split_at(end);
+    *rest = after;
+    if word.contains('\\') {
+        return word.replace("\\,", ",").replace("\\=", "=").replace("\\ ", " ").into();
+    }
+    word.into()
+}
+
+/// The rest of a quoted string, which may span lines.
+fn string<'a>(rest: &mut &'a str) -> Result<Cow<'a, str>, &'static str> {
+    let (mut text, mut characters) = (String::new(), rest.chars());
+    while let Some(character) = characters.next().filter(|_| text.len() <= MAX_STRING_BYTES) {
+        match character {
+            '"' => {
+                *rest = characters.as_str();
+                return Ok(text.into());
+            }
+            '\\' if characters.as_str().starts_with(['"', '\\']) => text.extend(characters.next()),
+            _ => text.push(character),
+        }
+    }
+    Err("a string is not closed within 64 KiB")
+}
+
+fn bare<'a>(rest: &mut &'a str) -> Result<Field<'a>, &'static str> {
+    let (text, after) = rest.split_at(rest.find([',', ' ', '\r', '\n']).unwrap_or(rest.len()));
+    *rest = after;
+    let integer = text.strip_suffix(['i', 'u']).filter(|digits| digits.parse::<i128>().is_ok());
+    let digits = integer.unwrap_or(text);
+    Ok(match (text, number::plain(digits)) {
+        // A float would change the last digits of a serial number.
+        _ if integer.is_some() && digits.len() > 15 => Field::Text(digits.into()),
+        (_, Some(number)) => Field::Number(number),
+        ("t" | "T" | "true" | "True" | "TRUE", _) => Field::Text("true".into()),
+        ("f" | "F" | "false" | "False" | "FALSE", _) => Field::Text("false".into()),
+        _ if number::is_dead_probe(text.trim_start_matches('+')) => {
+            Field::Dead(text.trim_start_matches('+'))
+        }
+        _ => return Err("a field's value is not a number, a boolean or a string in quotes"),
+    })
+}
+
+fn time(text: &str, precision: Option<Precision>) -> Result<Stamp, String> {
+    match (text.parse::<i64>(), precision) {
+        _ if text.is_empty() => Ok(Stamp::Absent),
+        (Err(_), _) => {
+            Err(format!("unable to parse the time {}: give a whole number", excerpt(text)))
+        }
+        (Ok(_), None) => stamp::parse(text),
+        (Ok(count), Some(Precision(nanoseconds))) => {
+            let microseconds = i128::from(count) * i128::from(nanoseconds) / 1000;
+            Ok(Stamp::Instant(Timestamp(
+                microseconds.clamp(0, Timestamp::FAR_FUTURE.0.into()) as i64
+            )))
+        }
+    }
+}

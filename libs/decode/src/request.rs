@@ -1,0 +1,120 @@
+//! The entry points that decode one request's body.
+
+use std::borrow::Cow;
+use std::io::Cursor;
+
+use errors::{Problem, Reply};
+
+use crate::binding::group::GroupContext;
+use crate::collect::collector::Collector;
+use crate::collect::readings::{MAX_BODY_BYTES, Readings};
+use crate::collect::verdict::Verdict;
+use crate::formats::json;
+use crate::formats::line_protocol::{self, Precision};
+use crate::options::{AcceptedTimes, Hints};
+use crate::table::layout;
+use crate::table::xlsx::{self, is_workbook};
+use crate::text::source;
+
+const GZIP_START: &[u8] = b"\x1f\x8b";
+
+/// The body tells its format, since senders often give a wrong Content-Type or none.
+pub fn any_format(
+    body: &[u8],
+    site: &GroupContext,
+    hints: &Hints,
+    present: AcceptedTimes,
+) -> Reply<(Readings, Verdict)> {
+    read_body(body, site, hints, present, false)
+}
+
+/// As [`any_format`], for someone who has yet to bind the columns. So it also reads a file of which
+/// none is bound, or whose units do not fit their bindings.
+pub fn preview(
+    body: &[u8],
+    site: &GroupContext,
+    hints: &Hints,
+    present: AcceptedTimes,
+) -> Reply<(Readings, Verdict)> {
+    read_body(body, site, hints, present, true)
+}
+
+fn read_body(
+    body: &[u8],
+    site: &GroupContext,
+    hints: &Hints,
+    present: AcceptedTimes,
+    is_preview: bool,
+) -> Reply<(Readings, Verdict)> {
+    source::check_not_binary(body)?;
+    let text = if is_workbook(body) {
+        xlsx::check_unpacked_size(body)?;
+        let sheet =
+            xlsx::to_csv(Cursor::new(body), site, hints.sheet.as_deref(), MAX_BODY_BYTES, || {
+                Ok(Vec::new())
+            })?;
+        String::from_utf8(sheet)?.into()
+    } else {
+        source::decode(body, hints.charset.as_deref())?
+    };
+    let mut collector = Collector::new(site, present);
+    if hints.time_zone.is_some() {
+        collector.local_times.zone = hints.zone(site)?;
+    }
+    // A title such as [Data] opens with a bracket too.
+    let is_title = text
+        .trim_start()
+        .strip_prefix('[')
+        .is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+    match text.trim_start().chars().next() {
+        None => return Err(Problem::unparsable("the body is empty")),
+        Some('{' | '[') if !is_title => json::decode(&text, &mut collector)?,
+        Some(_) => {
+            let purpose = layout::Purpose { is_preview, needs_times: is_workbook(body) };
+            layout::decode(&text, hints, purpose, &mut collector)?;
+        }
+    }
+    collector.finish(hints.date_order)
+}
+
+pub fn thingsboard(
+    body: &[u8],
+    site: &GroupContext,
+    present: AcceptedTimes,
+) -> Reply<(Readings, Verdict)> {
+    let mut collector = Collector::new(site, present);
+    collector.is_foreign = true;
+    match &*as_utf8(body)? {
+        blank if blank.trim().is_empty() => return Err(Problem::unparsable("the body is empty")),
+        text => json::decode(text, &mut collector)?,
+    }
+    collector.finish(None)
+}
+
+fn as_utf8(body: &[u8]) -> Reply<Cow<'_, str>> {
+    source::decode(body, None).map_err(|_| {
+        Problem::unparsable(
+            "the body is not UTF-8 text; if it is compressed, send Content-Encoding: gzip",
+        )
+    })
+}
+
+/// Without a `precision`, a time's size tells it.
+pub fn line_protocol(
+    body: &[u8],
+    site: &GroupContext,
+    precision: Option<Precision>,
+    present: AcceptedTimes,
+) -> Reply<(Readings, Verdict)> {
+    let mut collector = Collector::new(site, present);
+    collector.is_foreign = true;
+    match as_utf8(body) {
+        Ok(text) => line_protocol::decode(&text, false, precision, &mut collector),
+        Err(problem) if body.starts_with(GZIP_START) => return Err(problem),
+        Err(_) => {
+            let (text, _) = encoding_rs::UTF_8.decode_with_bom_removal(body);
+            line_protocol::decode(&text, true, precision, &mut collector);
+        }
+    }
+    collector.finish(None)
+}

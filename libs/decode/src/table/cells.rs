@@ -1,0 +1,122 @@
+//! A file's cells, which may hold a unit or a quality flag after their number.
+
+use std::collections::HashMap;
+
+use contracts::{KeyIndex, Series, Stated};
+
+use crate::binding::units::{self, MAX_UNIT_BYTES, StatedUnit};
+use crate::collect::collector::{Cell, Collector};
+use crate::collect::keys::Role;
+use crate::quality::flag::{self, Meaning};
+use crate::text::number::{self, DecimalMark};
+
+const MOST_CONVERSIONS: usize = 1000;
+
+/// From a cell's own unit to what is stored.
+#[derive(Clone, Copy)]
+struct Conversion {
+    key: KeyIndex,
+    /// From the first to the second, where they differ.
+    units: Option<(StatedUnit, StatedUnit)>,
+    /// The binding's. A number with its unit is already the true one, so this is undone.
+    scale: f64,
+}
+
+pub struct Cells {
+    mark: Option<DecimalMark>,
+    conversions: HashMap<(KeyIndex, String), Option<Conversion>>,
+}
+
+impl Cells {
+    pub fn new(mark: Option<DecimalMark>) -> Self {
+        Self { mark, conversions: HashMap::new() }
+    }
+
+    /// `bad_flag` is the flag in another column that marks it as bad.
+    pub fn add(
+        &mut self,
+        key: KeyIndex,
+        text: &str,
+        bad_flag: Option<&str>,
+        collector: &mut Collector,
+    ) -> Result<(), String> {
+        let is_bound = collector.keys.is_bound(key);
+        let number = self.number(text).filter(|_| is_bound || !number::is_code(text));
+        let is_note = || !is_bound && number.is_none() && !number::is_dead_probe(text);
+        if let Some(flag) =
+            bad_flag.filter(|_| !is_note() && collector.keys.role(key) != Role::Batch)
+        {
+            return collector.bad_cell(key, text, flag);
+        }
+        if let Some(number) = number {
+            return collector.cell(key, Cell::Number(number));
+        }
+        if is_bound {
+            // As Niagara shows a value: `72.5 °F {ok}`.
+            if let Some(brace) = text.find('{').filter(|brace| *brace > 0 && text.ends_with('}')) {
+                let (value, flag) = text.split_at(brace);
+                let bad_flag = (flag::meaning(flag) != Meaning::Good).then_some(flag);
+                return self.add(key, value.trim_end(), bad_flag, collector);
+            }
+            if let Some((key, number)) = self.with_unit(key, text, collector) {
+                return collector.cell(key, Cell::Number(number));
+            }
+        }
+        collector.cell(key, Cell::Text(text))
+    }
+
+    fn number(&self, text: &str) -> Option<f64> {
+        match self.mark {
+            Some(mark) => number::read(text, mark),
+            None => number::read(text, DecimalMark::Point)
+                .or_else(|| number::read(text, DecimalMark::Comma)),
+        }
+    }
+
+    fn with_unit(
+        &mut self,
+        key: KeyIndex,
+        text: &str,
+        collector: &mut Collector,
+    ) -> Option<(KeyIndex, f64)> {
+        let (digits, unit) = number::split_unit(text);
+        let number = self.number(digits).filter(|_| unit.len() <= MAX_UNIT_BYTES)?;
+        if self.conversions.len() > MOST_CONVERSIONS {
+            self.conversions.clear();
+        }
+        let known = self.conversions.entry((key, unit.to_owned()));
+        let conversion = (*known.or_insert_with(|| Conversion::find(key, unit, collector)))?;
+        let converted = match conversion.units {
+            Some((from, to)) => number::without_noise(to.unit.express(from.unit.apply(number))),
+            None => number,
+        };
+        Some((conversion.key, converted / conversion.scale))
+            .filter(|(_, number)| number.is_finite())
+    }
+}
+
+impl Conversion {
+    fn find(key: KeyIndex, written: &str, collector: &mut Collector) -> Option<Self> {
+        let name = collector.keys.name(key).to_owned();
+        let site = collector.site;
+        let bound = site.binding(&name)?;
+        let spelled = units::spelling(written);
+        let from = bound.read_unit(&spelled).ok()?;
+        let of_column = Series::of(&name).stated(Stated::Unit);
+        let to = of_column.map_or(Some(bound.own_unit()), |unit| bound.read_unit(unit).ok())?;
+        let unconverted = Self { key, units: None, scale: bound.scale };
+        if from.is_same_as(&to) {
+            Some(unconverted)
+        } else if from.is_amount != to.is_amount {
+            None
+        } else if from.is_plain() && to.is_plain() {
+            Some(Self { units: Some((from, to)), ..unconverted })
+        } else if of_column.is_none() {
+            // Only the calculator knows the fuel or the barometer that this needs.
+            let labelled = Series::with_stated(&name, Stated::Unit, &bound.spell(from, &spelled));
+            Some(Self { key: collector.key(&labelled).ok()?, ..unconverted })
+        } else {
+            None
+        }
+    }
+}

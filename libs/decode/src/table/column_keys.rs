@@ -1,0 +1,186 @@
+//! From a column's header, or a tag's name, to its key with what the file states about it.
+
+use contracts::{BATCH_KEY, Series, Stated};
+use domain::MAX_KEY_BYTES;
+use errors::{Problem, Reply};
+
+use crate::binding::group::GroupContext;
+use crate::binding::units::{self, MAX_UNIT_BYTES};
+use crate::quality::flag_name::FlagName;
+use crate::table::on_change::Logging;
+use crate::text::names::{excerpt, is_in, narrow};
+use crate::time::vocabulary::{Edge, is_time_name};
+
+/// Words in brackets that are no unit.
+const REMARKS: &str = "avg average mean min max sum total last first raw value pv sp setpoint \
+    actual calc old new in out inlet outlet left right mittel mittelwert soll ist wert";
+
+/// A header, parted into a name and a unit.
+#[derive(Clone)]
+pub struct Title {
+    /// As the file has it.
+    pub whole: String,
+    pub name: String,
+    /// Empty where it states none.
+    pub unit: String,
+}
+
+impl Title {
+    pub fn plain(whole: String) -> Self {
+        Self { name: whole.clone(), whole, unit: String::new() }
+    }
+}
+
+/// Each way to read a header as a name and a unit, and whether brackets, a comma or `in` set the
+/// unit apart.
+fn partings(header: &str) -> impl Iterator<Item = (&str, &str, bool)> {
+    let may_part = header.len() <= MAX_KEY_BYTES && header.contains(char::is_alphabetic);
+    let signs = header.match_indices(['(', '[', ',', ' ', '_', '/']);
+    signs.filter(move |_| may_part).filter_map(move |(at, sign)| {
+        let rest = header[at + 1..].trim();
+        let (unit, is_set_apart) = match sign {
+            "(" => (rest.strip_suffix(')')?, true),
+            "[" => (rest.strip_suffix(']')?, true),
+            "," => (rest, true),
+            " " if rest.starts_with(['(', '[', '/']) => return None,
+            _ => rest.strip_prefix("in ").map_or((rest, false), |unit| (unit, true)),
+        };
+        let name = header[..at].trim_end_matches([' ', '_']);
+        (!name.is_empty() && unit.len() <= MAX_UNIT_BYTES).then_some((name, unit, is_set_apart))
+    })
+}
+
+/// The unit that a header sets apart at its end.
+pub fn unit_in(header: &str) -> Option<String> {
+    let header = narrow(header);
+    let set_apart = partings(&header).filter(|(.., is_set_apart)| *is_set_apart);
+    set_apart.map(|(_, unit, _)| units::spelling(unit)).find(|unit| units::is_unit(unit))
+}
+
+/// Whether [`with_unit`] may find one. It parses no unit.
+pub fn starts_with_bound_key(header: &str, site: &GroupContext) -> bool {
+    partings(&narrow(header))
+        .any(|(name, ..)| site.bound.contains_key(name) || site.key_like(name).is_some())
+}
+
+/// The bound key and the unit of a header such as `Gas (Nm3/h)`.
+pub fn with_unit(header: &str, site: &GroupContext) -> Option<(String, String)> {
+    partings(&narrow(header)).find_map(|(name, written, is_set_apart)| {
+        let name =
+            Some(site.key_name(name)).filter(|name| site.bound.contains_key(name.as_str()))?;
+        let unit = units::spelling(&written.replace("_per_", "/").replace('_', "/"));
+        let is_word = unit.chars().all(char::is_alphabetic)
+            && !is_in(&unit.to_lowercase(), REMARKS)
+            && FlagName::of(&unit).is_none()
+            && !is_time_name(&unit);
+        let may_be_unit = is_word || (unit.contains(['/', '°', '%', '³']) && !unit.contains(' '));
+        let bound = &site.bound[name.as_str()];
+        let stated = bound.read_unit(&unit);
+        let is_among_words = || {
+            !thermo::words(&unit).iter().any(|word| is_in(word, REMARKS))
+                && bound.unit_among_words(&unit).is_some()
+        };
+        let fits = match unit.chars().count() {
+            _ if is_set_apart && may_be_unit => true,
+            0 => false,
+            _ if is_set_apart && is_among_words() => true,
+            // The T of `Steam T` is no tonne.
+            1 if !is_set_apart => stated.is_ok_and(|stated| !stated.is_amount),
+            _ => stated.is_ok() || units::is_unit(&unit),
+        };
+        fits.then_some((name, unit))
+    })
+}
+
+/// Where several headers start with one bound key, it goes to the key alone, or else to the unit
+/// that fits its binding best. The others stay unbound.
+pub fn titles(headers: &[String], site: &GroupContext) -> Vec<Title> {
+    let parted: Vec<_> = headers
+        .iter()
+        .map(|header| if site.binds(header) { None } else { with_unit(header, site) })
+        .collect();
+    let misfit = |name: &str, unit: &str| {
+        let bound = &site.bound[name];
+        match bound.read_unit(unit) {
+            Ok(stated) if stated.is_same_as(&bound.own_unit()) => 0,
+            Ok(stated) if stated.is_amount == bound.own_unit().is_amount => 1,
+            Ok(_) => 2,
+            Err(_) => 3,
+        }
+    };
+    let best = |from: &str| {
+        let rivals = headers.iter().zip(&parted).filter_map(|(header, parted)| match parted {
+            Some((name, unit)) if name == from => Some((1 + misfit(name, unit), header)),
+            _ => (header == from).then_some((0, header)),
+        });
+        rivals.min_by_key(|(misfit, _)| *misfit).map(|(_, header)| header)
+    };
+    let chosen: Vec<_> = site.bound.keys().filter_map(|from| best(from)).collect();
+    let title = |(header, parted): (&String, &Option<(String, String)>)| match parted {
+        Some((name, unit)) if chosen.contains(&header) => {
+            Title { whole: header.clone(), name: name.clone(), unit: unit.clone() }
+        }
+        // A binding that names the whole header and a unit has the last word.
+        _ if site.binding(header).is_some_and(|bound| !bound.has_unit) => {
+            Title { unit: unit_in(header).unwrap_or_default(), ..Title::plain(header.clone()) }
+        }
+        _ => Title::plain(header.clone()),
+    };
+    headers.iter().zip(&parted).map(title).collect()
+}
+
+/// What all the keys of one file have in common.
+#[derive(Clone, Copy)]
+pub struct KeyMaker<'a> {
+    pub site: &'a GroupContext,
+    /// Which end of its period a row's time is, if the file says so.
+    pub edge: Option<Edge>,
+    /// A preview shows a column whose unit is in doubt, so that its binding can be mended.
+    pub is_preview: bool,
+}
+
+impl KeyMaker<'_> {
+    /// `unit_beside` is from a row or a column of units.
+    pub fn key(&self, title: &Title, unit_beside: &str, logging: Logging) -> Reply<String> {
+        if title.name == BATCH_KEY || title.name.is_empty() {
+            return Ok(title.name.clone());
+        }
+        let bound = self.site.binding(&title.name);
+        let unit = Some(units::spelling(unit_beside)).filter(|unit| !unit.is_empty());
+        let unit = unit.unwrap_or_else(|| title.unit.clone());
+        let label = match bound {
+            _ if unit.is_empty() => Ok(None),
+            Some(bound) => bound.unit_label(&unit, self.edge.is_some()),
+            None => Ok(units::is_unit(&unit).then(|| unit.clone())),
+        };
+        let key = match label {
+            Ok(Some(label)) => Series::with_stated(&title.name, Stated::Unit, &label),
+            Ok(None) => title.name.clone(),
+            Err(_) if self.is_preview => title.whole.clone(),
+            Err(cause) => {
+                let column = excerpt(&title.whole);
+                let cause = format!("{column} is in the unit {}: {cause}", excerpt(&unit));
+                return Err(Problem::invalid("header", cause));
+            }
+        };
+        let sampling = match self.edge {
+            _ if bound.is_some_and(|bound| bound.is_counter) => None,
+            Some(Edge::Start) => Some("mean"),
+            Some(Edge::End) => Some("meanEnding"),
+            None if logging != Logging::Polled
+                && bound.is_some_and(|bound| !bound.has_sampling) =>
+            {
+                Some("onChange")
+            }
+            None => None,
+        };
+        let Some(sampling) = sampling else { return Ok(key) };
+        let key = Series::with_stated(&key, Stated::Sampling, sampling);
+        Ok(match logging {
+            Logging::Irregular { longest_pause_seconds } if self.edge.is_none() => {
+                Series::with_stated(&key, Stated::MaxAge, &longest_pause_seconds.to_string())
+            }
+            _ => key,
+        })
+    }
+}

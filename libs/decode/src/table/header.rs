@@ -1,0 +1,256 @@
+//! Finds a CSV file's header and its delimiter.
+
+use csv::StringRecord;
+use errors::{Problem, Reply};
+use jiff::tz::TimeZone;
+
+use crate::binding::group::GroupContext;
+use crate::binding::units;
+use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::table::column_keys;
+use crate::table::long_columns::LongColumns;
+use crate::table::on_change::TagHistory;
+use crate::table::record::{is_data, is_empty, names_time, reader, trimmed};
+use crate::table::tag_times::{self, TimedColumns};
+use crate::table::time_columns::{TimeColumns, holds_time};
+use crate::text::number;
+use crate::time::stamp::{self, Stamp};
+use crate::time::zones;
+
+/// How far down a header is looked for, below titles and notes.
+const ROWS_ABOVE_HEADER: usize = 200;
+/// How far below it the first data is looked for, since a row of units may stand between.
+const SAMPLE_ROWS: usize = 3;
+/// Units are slow to parse, so the search reads those of only so many cells for each delimiter.
+const UNITS_IN_SEARCH: usize = 100;
+
+pub struct Header {
+    pub delimiter: u8,
+    /// Its position among the rows that are not empty.
+    pub row: usize,
+    pub names: Vec<String>,
+    /// For each column, whether a binding names it, with or without its unit.
+    pub bound: Vec<bool>,
+    /// The row's time. With `own_times`, the first tag's.
+    pub time: Option<TimeColumns>,
+    /// Empty unless tags have columns of times of their own.
+    pub own_times: Vec<TimedColumns>,
+    /// All the columns of these.
+    pub time_columns: Vec<usize>,
+    /// Other columns of times, which must agree with the row's.
+    pub times_in_doubt: Vec<usize>,
+    /// Whether the time is a spreadsheet's number of days.
+    pub counts_days: bool,
+    pub long: Option<LongColumns>,
+    /// The position of a row of units, and its cells.
+    pub units_row: Option<usize>,
+    pub units: Vec<String>,
+    /// Up to the last column that a balance needs.
+    pub needed_cells: usize,
+    /// Whether the first rows have empty cells in bound columns, or come at uneven times.
+    pub may_be_on_change: bool,
+    /// The first row of data.
+    pub first_row: StringRecord,
+    /// Whether it has a time, and a bound key or a column of tags.
+    pub is_of_readings: bool,
+}
+
+pub fn names(record: &StringRecord, site: &GroupContext) -> Vec<String> {
+    let mut names: Vec<_> = record
+        .iter()
+        .take(2 * MAX_KEYS_IN_READING)
+        .map(|name| site.key_name(trimmed(name)))
+        .collect();
+    names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
+    names
+}
+
+/// The first rows, up to a few below one that names a time.
+fn first_rows(text: &str, delimiter: u8) -> Vec<StringRecord> {
+    let (mut rows, mut data_rows) = (Vec::new(), None);
+    for record in
+        reader(text, delimiter).records().map_while(Result::ok).filter(|record| !is_empty(record))
+    {
+        data_rows = if names_time(&record) {
+            Some(0)
+        } else {
+            data_rows.map(|count| count + usize::from(holds_time(&record, 0)))
+        };
+        rows.push(record);
+        if data_rows == Some(4 * SAMPLE_ROWS) || rows.len() == ROWS_ABOVE_HEADER + SAMPLE_ROWS {
+            break;
+        }
+    }
+    rows
+}
+
+/// Among the rows between a header and its data, the one with the most units.
+fn units_row(below: &[StringRecord], time_columns: &[usize]) -> Option<usize> {
+    let is_number = |cell: &str| cell != "1" && number::plain(&cell.replace(',', ".")).is_some();
+    let is_text = |row: &&StringRecord| !is_data(row) && !row.iter().map(trimmed).any(is_number);
+    let is_unit = |(column, cell): &(usize, &str)| {
+        let unit = units::spelling(trimmed(cell));
+        !time_columns.contains(column)
+            && !unit.starts_with(|c: char| c.is_ascii_digit() || c == '-')
+            && unit.matches(' ').count() <= 1
+            && units::is_unit(&unit)
+    };
+    let count = |row: &StringRecord| {
+        row.iter().take(MAX_KEYS_IN_READING).enumerate().filter(is_unit).count()
+    };
+    let counts = below.iter().take(SAMPLE_ROWS).take_while(is_text).map(count).enumerate();
+    counts.filter(|(_, count)| *count > 0).max_by_key(|(_, count)| *count).map(|(row, _)| row)
+}
+
+impl Header {
+    /// The row, and the delimiter, that give the most bound keys and a time column.
+    pub fn find(text: &str, site: &GroupContext) -> Option<Self> {
+        let mut best = None;
+        let mut best_score = (0, 0);
+        for delimiter in b",;\t|"
+            .iter()
+            .copied()
+            .filter(|delimiter| *delimiter == b',' || text.as_bytes().contains(delimiter))
+        {
+            let rows = first_rows(text, delimiter);
+            let mut units_left = UNITS_IN_SEARCH;
+            let mut best_row = None;
+            for (row, record) in rows.iter().enumerate().filter(|(_, record)| !is_data(record)) {
+                let below = &rows[row + 1..];
+                let has_key_and_unit = |name: &str| {
+                    let is_asked = units_left > 0 && column_keys::starts_with_bound_key(name, site);
+                    units_left -= usize::from(is_asked);
+                    is_asked && column_keys::with_unit(name, site).is_some()
+                };
+                let header =
+                    Self::new(delimiter, row, names(record, site), below, site, has_key_and_unit);
+                // With a row for each tag, it is the data that names the bound keys.
+                let bound = header.bound.iter().filter(|is_bound| **is_bound).count()
+                    + 2 * usize::from(header.long.is_some());
+                let named_time =
+                    usize::from(header.names.iter().any(|name| site.is_time_name(name)));
+                let score = (
+                    2 * bound + named_time + usize::from(header.time.is_some()),
+                    header.names.len(),
+                );
+                if score.0 > 0 && score > best_score && (bound > 0 || header.names.len() > 1) {
+                    best_score = score;
+                    best_row = Some(row);
+                }
+            }
+            if let Some(row) = best_row {
+                best = Some((delimiter, row, rows));
+            }
+        }
+        let (delimiter, row, rows) = best?;
+        let below = &rows[row + 1..];
+        let has_key_and_unit = |name: &str| column_keys::with_unit(name, site).is_some();
+        let header =
+            Self::new(delimiter, row, names(&rows[row], site), below, site, has_key_and_unit);
+        Some(header.with_details(below))
+    }
+
+    /// With what it takes to compare it with other rows.
+    fn new(
+        delimiter: u8,
+        row: usize,
+        names: Vec<String>,
+        below: &[StringRecord],
+        site: &GroupContext,
+        mut has_key_and_unit: impl FnMut(&str) -> bool,
+    ) -> Self {
+        let is_bound = |name: &String| site.binds(name) || has_key_and_unit(name);
+        let bound: Vec<_> = names.iter().map(is_bound).collect();
+        let time = TimeColumns::find(&names, site, &below[..below.len().min(SAMPLE_ROWS)]);
+        let time_columns = time.map_or(Vec::new(), |time| time.columns());
+        // A file with a column for each key may have columns named as a tag's and a value's too.
+        let has_bound = bound.contains(&true);
+        let long =
+            if has_bound { None } else { LongColumns::of(&names, &time_columns, below, site) };
+        Self {
+            delimiter,
+            row,
+            is_of_readings: time.is_some() && (has_bound || long.is_some()),
+            names,
+            bound,
+            time,
+            own_times: Vec::new(),
+            time_columns,
+            times_in_doubt: Vec::new(),
+            counts_days: false,
+            long,
+            units_row: None,
+            units: Vec::new(),
+            needed_cells: 0,
+            may_be_on_change: false,
+            first_row: StringRecord::new(),
+        }
+    }
+
+    fn with_details(mut self, below: &[StringRecord]) -> Self {
+        let units = units_row(below, &self.time_columns).filter(|_| self.long.is_none());
+        if let Some(units) = units {
+            self.units_row = Some(self.row + 1 + units);
+            self.units = below[units].iter().map(|cell| trimmed(cell).to_owned()).collect();
+        }
+        let data = &below[units.map_or(0, |units| units + 1)..];
+        let sample = &data[..data.len().min(4 * SAMPLE_ROWS)];
+        if let (Some(time), None) = (self.time, &self.long) {
+            self.own_times = tag_times::find(&self.names, &self.bound, sample, time);
+            self.time_columns
+                .extend(self.own_times.iter().skip(1).flat_map(|own| own.time.columns()));
+            self.times_in_doubt =
+                tag_times::in_doubt(&self.names, &self.bound, sample, &self.time_columns);
+        }
+        let single = self.time.and_then(|time| time.single());
+        let in_days = |row: &StringRecord| stamp::spreadsheet_days(row.get(single?)?);
+        self.counts_days = data.iter().any(|row| in_days(row).is_some());
+        let bound = || (0..self.names.len()).filter(|column| self.bound[*column]);
+        let lacks_one = |row: &StringRecord| {
+            bound().any(|column| row.get(column).is_none_or(|cell| number::is_absent(cell.trim())))
+        };
+        let mut times = TagHistory::default();
+        for stamp in sample.iter().filter_map(|row| self.stamp(self.time, row).ok()) {
+            times.add(stamp, "");
+        }
+        let may_be_on_change = sample.iter().any(lacks_one) || times.is_uneven();
+        let needed = bound()
+            .chain(self.time_columns.iter().copied())
+            .chain(self.long.as_ref().map(|long| long.value));
+        self.needed_cells = needed.max().map_or(0, |last| last + 1);
+        self.may_be_on_change = may_be_on_change;
+        self.first_row = data.first().cloned().unwrap_or_default();
+        self
+    }
+
+    /// The zone that it names for its times. `own` is the group's.
+    pub fn zone(&self, own: Option<&TimeZone>) -> Reply<Option<TimeZone>> {
+        let texts = self
+            .time_columns
+            .iter()
+            .flat_map(|column| [self.names.get(*column), self.units.get(*column)]);
+        texts
+            .flatten()
+            .find_map(|text| zones::zone_in(text, own).transpose())
+            .transpose()
+            .map_err(|cause| Problem::invalid("header", cause))
+    }
+
+    pub fn check_width(&self, record: &StringRecord) -> Result<(), String> {
+        let (found, named) = (record.len(), self.names.len());
+        if found < named || record.iter().skip(named).any(|cell| !cell.is_empty()) {
+            return Err(format!("the row has {found} cells and the header {named}"));
+        }
+        Ok(())
+    }
+
+    /// The time that `time`'s columns give the row.
+    pub fn stamp(&self, time: Option<TimeColumns>, record: &StringRecord) -> Result<Stamp, String> {
+        self.check_width(record)?;
+        let Some(time) = time else { return Ok(Stamp::Absent) };
+        let in_days = time.single().filter(|_| self.counts_days);
+        in_days
+            .and_then(|column| stamp::spreadsheet_days(&record[column]))
+            .map_or_else(|| time.stamp(record), Ok)
+    }
+}

@@ -1,0 +1,159 @@
+//! CSV with a header: what must be known of the whole file before its first row can be read.
+
+use std::collections::HashSet;
+
+use errors::{Problem, Reply};
+use jiff::tz::TimeZone;
+
+use crate::binding::group::GroupContext;
+use crate::collect::collector::Collector;
+use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::options::Hints;
+use crate::table::cells::Cells;
+use crate::table::column_keys::KeyMaker;
+use crate::table::decimal_mark;
+use crate::table::header::Header;
+use crate::table::long_form::LongForm;
+use crate::table::rows::each_row;
+use crate::table::time_columns::is_unix_time;
+use crate::table::wide_form::WideForm;
+use crate::text::names::{excerpt, is_in};
+use crate::text::number::{self, DecimalMark};
+use crate::text::source::Text;
+use crate::time::stamp;
+use crate::time::vocabulary::{self, is_part, is_time_word};
+
+#[derive(Clone, Copy)]
+pub struct Purpose {
+    pub is_preview: bool,
+    /// Otherwise it may be a sensor's one reading of the present.
+    pub needs_times: bool,
+}
+
+enum Form {
+    Wide(WideForm),
+    Long(LongForm),
+}
+
+pub struct Layout {
+    pub header: Header,
+    mark: Option<DecimalMark>,
+    zone: Option<TimeZone>,
+    form: Form,
+    is_preview: bool,
+}
+
+pub fn decode(text: &str, hints: &Hints, purpose: Purpose, collector: &mut Collector) -> Reply<()> {
+    let refuse = |cause| Problem::unparsable(format!("the body is neither JSON nor CSV{cause}"));
+    if text.lines().next().is_some_and(|line| line.contains('=') && !line.starts_with("sep="))
+        && Header::find(text, collector.site).is_none()
+    {
+        return Err(refuse("; send a form's fields as JSON, and line protocol to /write"));
+    }
+    if !text.contains(['\n', '\r']) {
+        return Err(refuse(
+            ": it has one line only (curl -d drops line breaks; use --data-binary)",
+        ));
+    }
+    let text = Text::of(text);
+    Layout::find(&text, collector.site, hints, purpose)?
+        .ok_or_else(|| refuse(" with a header that names a time column or a bound key"))?
+        .read(&text, collector)
+}
+
+impl Layout {
+    pub fn find(
+        text: &Text,
+        site: &GroupContext,
+        hints: &Hints,
+        purpose: Purpose,
+    ) -> Reply<Option<Self>> {
+        let Some(mut header) = Header::find(&text.head()?, site) else { return Ok(None) };
+        if header.time.is_none() {
+            check_is_of_the_present(text, &header, purpose)?;
+        }
+        header.counts_days = counts_days(text, &header)?;
+        let own_zone = hints.zone(site)?;
+        let zone = header.zone(own_zone.as_ref())?.or(own_zone);
+        let is_preview = purpose.is_preview;
+        let edge = header.time.and_then(|time| time.edge(&header.names));
+        let maker = KeyMaker { site, edge, is_preview };
+        let form = match header.long {
+            Some(columns) => Form::Long(LongForm::survey(text, &header, columns, maker)?),
+            None => Form::Wide(WideForm::survey(text, &header, maker)?),
+        };
+        let mark = hints
+            .decimal
+            .map_or_else(|| decimal_mark::detect(text, &header), |mark| Ok(Some(mark)))?;
+        Ok(Some(Self { header, mark, zone, form, is_preview }))
+    }
+
+    pub fn read(&self, text: &Text, collector: &mut Collector) -> Reply<()> {
+        collector.is_file = true;
+        collector.local_times.zone.clone_from(&self.zone);
+        let cells = Cells::new(self.mark);
+        match &self.form {
+            Form::Wide(form) => form.read(text, &self.header, cells, collector)?,
+            Form::Long(form) => form.read(text, &self.header, cells, collector)?,
+        }
+        if self.is_preview { Ok(()) } else { collector.check_any_is_bound() }
+    }
+}
+
+/// Without a column of times, CSV can only be one reading, with nothing in it that looks like a time.
+fn check_is_of_the_present(text: &Text, header: &Header, purpose: Purpose) -> Reply<()> {
+    let refuse = |cause: String| {
+        let cause = format!(
+            "the file needs a column of times, such as time with 2026-01-31 14:00: {cause}"
+        );
+        Err(Problem::invalid("header", cause))
+    };
+    let looks_like_time = |column: &usize| {
+        let name = &header.names[*column];
+        let cell = header.first_row.get(*column).unwrap_or_default().trim();
+        let parts = [vocabulary::YEAR, vocabulary::MONTH, vocabulary::DAY, vocabulary::HOUR];
+        let is_tag = header.long.is_some_and(|long| long.tag == *column);
+        let is_named_so = name.len() > 2 && parts.iter().any(|part| is_part(name, part));
+        let numbers = cell.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
+        let is_written_so = cell.starts_with(|c: char| c.is_ascii_digit())
+            && (stamp::is_clock_time(cell)
+                || (numbers.count() >= 3 && cell.contains([':', '/', '-', ' '])));
+        // Under another name it may be a serial number or an uptime.
+        let names_time = thermo::words(name)
+            .iter()
+            .any(|word| is_time_word(word) || is_in(word, "t ts stamp clock"));
+        !header.bound[*column]
+            && !is_tag
+            && (is_named_so || is_written_so || (names_time && is_unix_time(cell)))
+    };
+    if let Some(column) = (0..header.names.len()).find(looks_like_time) {
+        return refuse(format!("{} does not give a whole time", excerpt(&header.names[column])));
+    }
+    if purpose.needs_times {
+        return refuse("none was found".to_owned());
+    }
+    let mut tags = HashSet::new();
+    each_row(text, header, |line, record| {
+        let tag = header.long.and_then(|long| record.get(long.tag)).unwrap_or_default();
+        if tags.insert(tag.to_owned()) && tags.len() <= MAX_KEYS_IN_READING {
+            return Ok(());
+        }
+        refuse(format!("none was found, and line {line} starts a second reading"))
+    })
+}
+
+/// Whether the times are a spreadsheet's days, saved without their format. Such numbers could
+/// also be a board's seconds since it started, so all must fit, and not all be whole.
+fn counts_days(text: &Text, header: &Header) -> Reply<bool> {
+    let single = header.time.and_then(|time| time.single());
+    let Some(column) = single.filter(|_| header.counts_days) else { return Ok(false) };
+    let (mut all_fit, mut any_fraction) = (true, false);
+    each_row(text, header, |_, record| {
+        let cell = record.get(column).unwrap_or_default();
+        all_fit &= number::plain(&cell.replace(',', ".")).is_none()
+            || stamp::spreadsheet_days(cell).is_some();
+        any_fraction |= cell.contains(['.', ',']);
+        Ok(())
+    })?;
+    Ok(all_fit && any_fraction)
+}

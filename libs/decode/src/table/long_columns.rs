@@ -1,0 +1,70 @@
+//! Finds the columns of tags, values and units in a file with a row for each tag.
+
+use csv::StringRecord;
+
+use crate::binding::group::GroupContext;
+use crate::quality::flag_name::FlagName;
+use crate::table::column_keys::with_unit;
+use crate::table::record::{is_data, trimmed};
+use crate::text::names::{is_in, title};
+use crate::text::number;
+
+// Names by their letters and digits, the likeliest first.
+const TAG_NAMES: &str = "tag tagname tagpath varname variable variablename variablenname entityid \
+    field series seriesname metric point pointname datapoint datenpunkt messstelle messpunkt \
+    itemid itemname nodeid signal sensor parameter тег тэг имятега переменная имяпеременной \
+    параметр сигнал датчик etiqueta balise variabile variável zmienna name имя наименование nombre \
+    nom nome naam nazwa bezeichnung channel kanal канал path";
+const VALUE_NAMES: &str = "value varvalue tagvalue wert messwert istwert значение valor valeur \
+    valore waarde wartość hodnota değer värde realvalue floatvalue numericvalue reading val state";
+const UNIT_NAMES: &str = "unit units uom engunit engunits engineeringunit engineeringunits eu \
+    unitofmeasure unitofmeasurement unitsabbreviation einheit maßeinheit едизм единица единицы \
+    единицаизмерения единицыизмерения unidad unidades unidade unité unità eenheid jednostka";
+
+#[derive(Clone, Copy)]
+pub struct LongColumns {
+    pub tag: usize,
+    pub value: usize,
+    pub unit: Option<usize>,
+}
+
+pub fn is_bound_tag(tag: &str, site: &GroupContext) -> bool {
+    site.binds(&site.key_name(tag)) || with_unit(tag, site).is_some()
+}
+
+impl LongColumns {
+    /// By their names. Under others, a column that holds bound keys has the tags, and the only one
+    /// with numbers their values.
+    pub fn of(
+        names: &[String],
+        time_columns: &[usize],
+        below: &[StringRecord],
+        site: &GroupContext,
+    ) -> Option<Self> {
+        let titles: Vec<_> = names.iter().map(|name| title(name)).collect();
+        let free = || (0..names.len()).filter(|column| !time_columns.contains(column));
+        let named = |list: &str| {
+            list.split(' ').find_map(|wanted| free().find(|column| titles[*column] == wanted))
+        };
+        let cells = |column: usize| {
+            below.iter().take(12).filter_map(move |row| row.get(column)).map(trimmed)
+        };
+        let has_data_below = !time_columns.is_empty() && below.first().is_some_and(is_data);
+        let has_bound_tags = |column: &usize| cells(*column).any(|cell| is_bound_tag(cell, site));
+        let by_name = named(TAG_NAMES);
+        let by_content = || free().filter(|_| has_data_below).find(has_bound_tags);
+        let tag = by_name.filter(has_bound_tags).or_else(by_content).or(by_name)?;
+        let value = named(VALUE_NAMES).or_else(|| {
+            let has_numbers = |column: &usize| {
+                FlagName::of(&names[*column]).is_none()
+                    && cells(*column).any(|cell| number::plain(&cell.replace(',', ".")).is_some())
+            };
+            let mut numeric = free().filter(|column| *column != tag).filter(has_numbers);
+            numeric
+                .next()
+                .filter(|_| numeric.next().is_none() && has_data_below && has_bound_tags(&tag))
+        })?;
+        let unit = free().find(|column| is_in(&titles[*column], UNIT_NAMES));
+        Some(Self { tag, value, unit })
+    }
+}

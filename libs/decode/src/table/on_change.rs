@@ -1,0 +1,170 @@
+//! Tells whether a file was logged by exception, with a tag's value written only when it changed.
+
+use std::collections::{BTreeMap, HashSet};
+
+use jiff::tz::Offset;
+
+use crate::time::stamp::{DateOrder, Stamp};
+
+/// Fewer steps tell nothing about a tag's pace.
+const FEWEST_STEPS: usize = 10;
+/// Whether tags share their times is told from the first of them.
+const TIMES_KEPT: usize = 2000;
+/// Steps within this ratio are one polling interval with its jitter.
+const SAME_STEP: f64 = 1.4;
+/// A tag with this share of such steps is polled, whatever its gaps.
+const POLLED_SHARE: f64 = 0.9;
+/// A pause that is over this many times as long as the next shorter one is taken for a gap.
+const GAP_RATIO: f64 = 2.0;
+/// In milliseconds. No value holds through a longer pause, however it was logged.
+const LONGEST_PAUSE: f64 = 12.0 * 3_600_000.0;
+const SIZE_SCALE: f64 = 1.1;
+
+/// How a tag was logged.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Logging {
+    /// At a steady pace, or in a way that the file does not tell.
+    Polled,
+    /// At times of its own, when it changed.
+    OnChange,
+    /// Together with the other tags, at irregular times. A longer pause than this is a gap.
+    Irregular { longest_pause_seconds: u32 },
+}
+
+/// The times and values of one tag, in the file's order.
+#[derive(Default)]
+pub struct TagHistory {
+    times: HashSet<i64>,
+    last_time: Option<i64>,
+    last_step: Option<f64>,
+    last_value: String,
+    forward: usize,
+    backward: usize,
+    /// Steps as long as the one before.
+    steady: usize,
+    /// How many steps there are of each length, given as a power of [`SIZE_SCALE`].
+    step_sizes: BTreeMap<i32, usize>,
+    repeated_values: usize,
+}
+
+/// In milliseconds. A wrong zone or date order spoils only the few steps from one day to the next.
+fn rough_time(stamp: Stamp) -> Option<i64> {
+    match stamp {
+        Stamp::Absent => None,
+        Stamp::Instant(instant) => Some(instant.0 / 1000),
+        Stamp::Local(wall) => {
+            let time = wall.read(DateOrder::Dmy).or_else(|| wall.read(DateOrder::Mdy))?;
+            Some(Offset::UTC.to_timestamp(time).ok()?.as_millisecond())
+        }
+    }
+}
+
+impl TagHistory {
+    pub fn add(&mut self, stamp: Stamp, value: &str) {
+        let Some(time) = rough_time(stamp).filter(|time| Some(*time) != self.last_time) else {
+            return;
+        };
+        if self.times.len() < TIMES_KEPT {
+            self.times.insert(time);
+        }
+        if let Some(last) = self.last_time.replace(time) {
+            let step = time.abs_diff(last) as f64;
+            if step < LONGEST_PAUSE {
+                *self.step_sizes.entry(step.log(SIZE_SCALE) as i32).or_default() += 1;
+            }
+            let is_steady = |before: f64| step.max(before) <= SAME_STEP * step.min(before);
+            self.forward += usize::from(time > last);
+            self.backward += usize::from(time < last);
+            self.steady += usize::from(self.last_step.replace(step).is_some_and(is_steady));
+            self.repeated_values += usize::from(value == self.last_value);
+        }
+        value.clone_into(&mut self.last_value);
+    }
+
+    /// Whether it has kept one pace for so long that its further rows need not be looked at.
+    pub fn is_polled(&self) -> bool {
+        self.steps() >= TIMES_KEPT && self.steady_share() >= POLLED_SHARE
+    }
+
+    fn steps(&self) -> usize {
+        self.forward + self.backward
+    }
+
+    fn steady_share(&self) -> f64 {
+        self.steady as f64 / self.steps().saturating_sub(1).max(1) as f64
+    }
+
+    /// Whether it is not plainly polled, as far as its steps tell.
+    pub fn is_uneven(&self) -> bool {
+        self.steps() > 1 && self.steady_share() < POLLED_SHARE
+    }
+
+    /// A historian repeats a value that has stood for hours, so a few repeats are allowed.
+    fn writes_changes(&self) -> bool {
+        self.is_in_order() && 10 * self.repeated_values <= self.steps()
+    }
+
+    /// In seconds. `None` if most of its steps are alike, so that its pace tells what a gap is.
+    fn longest_usual_pause(&self) -> Option<u32> {
+        let mut steps_so_far = 0;
+        let (median, _) = self.step_sizes.iter().find(|(_, count)| {
+            steps_so_far += **count;
+            2 * steps_so_far >= self.steps()
+        })?;
+        let alike: usize =
+            self.step_sizes.range(median - 1..=median + 1).map(|(_, count)| count).sum();
+        let mut longest = *median;
+        for size in self.step_sizes.keys().filter(|size| *size > median) {
+            if SIZE_SCALE.powi(size - longest) > GAP_RATIO {
+                break;
+            }
+            longest = *size;
+        }
+        let seconds = (SIZE_SCALE.powi(longest + 1) / 1000.0).ceil() as u32;
+        (self.steps() >= FEWEST_STEPS && self.is_in_order() && 2 * alike < self.steps())
+            .then_some(seconds)
+    }
+
+    fn is_in_order(&self) -> bool {
+        10 * self.forward.min(self.backward) <= self.steps()
+    }
+
+    fn shares_times_with(&self, other: &Self) -> bool {
+        let shared = self.times.intersection(&other.times).count();
+        10 * shared >= 9 * self.times.len().max(other.times.len())
+    }
+}
+
+/// For each tag, how it was logged.
+pub fn logging_of(tags: &[&TagHistory]) -> Vec<Logging> {
+    let has_own_times = |index: usize| {
+        let mut others = (0..tags.len())
+            .filter(|other| *other != index && !tags[*other].times.is_empty())
+            .peekable();
+        others.peek().is_some() && !others.any(|other| tags[index].shares_times_with(tags[other]))
+    };
+    let logging = |(index, tag): (usize, &&TagHistory)| {
+        if tag.steps() < FEWEST_STEPS || !tag.is_uneven() {
+            Logging::Polled
+        } else if !has_own_times(index) {
+            tag.longest_usual_pause().map_or(Logging::Polled, |longest_pause_seconds| {
+                Logging::Irregular { longest_pause_seconds }
+            })
+        } else if tag.writes_changes() && tag.steady_share() < 0.5 {
+            Logging::OnChange
+        } else {
+            Logging::Polled
+        }
+    };
+    let found = Vec::from_iter(tags.iter().enumerate().map(logging));
+    // Among tags that are logged on change, one that hardly changes, or changes at most scans, is logged alike.
+    let count = found.iter().filter(|logging| **logging == Logging::OnChange).count();
+    let telling = tags.iter().filter(|tag| tag.steps() >= FEWEST_STEPS).count();
+    let is_habit = count > 0 && 2 * count >= telling;
+    let is_alike =
+        |tag: &TagHistory| is_habit && tag.writes_changes() && tag.steady_share() < POLLED_SHARE;
+    tags.iter()
+        .zip(found)
+        .map(|(tag, logging)| if is_alike(tag) { Logging::OnChange } else { logging })
+        .collect()
+}

@@ -1,0 +1,293 @@
+//! A file's columns of quality flags: which values each is of, and how its content is read.
+
+use std::collections::BTreeMap;
+
+use csv::StringRecord;
+use errors::{Problem, Reply};
+
+use crate::binding::group::GroupContext;
+use crate::quality::flag::{self, CodeSigns, Codes, Meaning, Rule};
+use crate::quality::flag_name::{FlagName, Kind, owner_names};
+use crate::table::column_keys::with_unit;
+use crate::table::header::Header;
+use crate::text::names::excerpt;
+
+/// With more different numbers than this, a column is a measurement.
+const MOST_CODES: usize = 12;
+/// Nobody exports this many rows without one good value.
+const ROWS_WITH_A_GOOD_ONE: usize = 10;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// In a file with a row for each tag.
+    Long,
+    BesideTag,
+    WholeRow,
+}
+
+struct FlagColumn {
+    column: usize,
+    kind: Kind,
+    place: Place,
+    owners: Vec<usize>,
+    seen: Seen,
+}
+
+/// What the whole column holds.
+#[derive(Default)]
+struct Seen {
+    rows: usize,
+    has_blank: bool,
+    has_quality_word: bool,
+    has_good_word: bool,
+    has_state: bool,
+    has_partly_bad: bool,
+    other: Option<String>,
+    /// How often each number occurs.
+    codes: BTreeMap<u32, usize>,
+}
+
+/// Looks at every row before the first is judged.
+pub struct QualitySurvey {
+    columns: Vec<FlagColumn>,
+}
+
+/// For each column of values, the columns of its flags.
+#[derive(Default)]
+pub struct QualityColumns {
+    by_owner: Vec<Vec<(usize, Rule, Place)>>,
+    flags: Vec<usize>,
+}
+
+/// The name of each column that may hold flags. A bound one never does.
+fn flag_names(header: &Header) -> Vec<Option<FlagName>> {
+    let is_free = |column: usize| !header.bound[column] && !header.time_columns.contains(&column);
+    let named = |(column, name): (usize, &String)| FlagName::of(name).filter(|_| is_free(column));
+    header.names.iter().enumerate().map(named).collect()
+}
+
+impl QualitySurvey {
+    pub fn of_long_form(header: &Header, value: usize) -> Self {
+        let of_value = owner_names(&header.names[value]);
+        let flag = |(column, name): (usize, Option<FlagName>)| {
+            let kind =
+                match name.filter(|name| of_value.contains(&name.owner) || name.owner.is_empty()) {
+                    _ if column == value => return None,
+                    Some(name) => name.kind,
+                    // As PI writes it. In another layout it may count good parts.
+                    None if header.names[column].eq_ignore_ascii_case("good") => Kind::Valid,
+                    None => return None,
+                };
+            let seen = Seen::default();
+            Some(FlagColumn { column, kind, place: Place::Long, owners: vec![value], seen })
+        };
+        Self { columns: flag_names(header).into_iter().enumerate().filter_map(flag).collect() }
+    }
+
+    pub fn of_wide_form(header: &Header, site: &GroupContext) -> Self {
+        let names = flag_names(header);
+        let is_bare =
+            |column: &usize| names[*column].as_ref().is_some_and(|name| name.owner.is_empty());
+        let is_value = |column: &usize| !is_bare(column) && !header.time_columns.contains(column);
+        let values: Vec<_> = (0..names.len()).filter(is_value).collect();
+        let known_as = |(own, is_bound): (&String, &bool)| {
+            let from = is_bound.then(|| with_unit(own, site)).flatten();
+            [owner_names(own), from.map_or(Vec::new(), |(from, _)| owner_names(&from))].concat()
+        };
+        let known_as: Vec<_> = header.names.iter().zip(&header.bound).map(known_as).collect();
+        let mut columns = Vec::new();
+        for (column, name) in names.iter().enumerate() {
+            let Some(name) = name else { continue };
+            let is_alike = |other: &usize| {
+                is_bare(other)
+                    && names[*other].as_ref().is_some_and(|other| other.kind == name.kind)
+            };
+            let alike: Vec<_> = (0..names.len()).filter(is_alike).collect();
+            let others = values.iter().copied().filter(|other| *other != column);
+            let owners: Vec<_> = if !name.owner.is_empty() {
+                let is_owner = |other: &usize| known_as[*other].contains(&name.owner);
+                others.filter(|other| names[*other].is_none()).filter(is_owner).collect()
+            } else if alike.len() == 1 || alike.windows(2).all(|pair| pair[1] == pair[0] + 1) {
+                others.filter(|other| names[*other].is_none()).collect()
+            } else if values.first() < alike.first() {
+                others.take_while(|other| *other < column).last().into_iter().collect()
+            } else {
+                others.skip_while(|other| *other < column).take(1).collect()
+            };
+            let is_for_row = name.owner.is_empty() && owners.len() > 1;
+            let place = if is_for_row { Place::WholeRow } else { Place::BesideTag };
+            if !owners.is_empty() {
+                let seen = Seen::default();
+                columns.push(FlagColumn { column, kind: name.kind, place, owners, seen });
+            }
+        }
+        Self { columns }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.columns.is_empty()
+    }
+
+    pub fn add(&mut self, record: &StringRecord) {
+        for flag in &mut self.columns {
+            flag.seen.add(record.get(flag.column).unwrap_or_default());
+        }
+    }
+
+    pub fn finish(self, header: &Header) -> Reply<QualityColumns> {
+        let mut by_owner = vec![Vec::new(); header.names.len()];
+        for flag in &self.columns {
+            let has_detail = self.columns.iter().any(|other| {
+                other.kind == Kind::Detail
+                    && other.owners == flag.owners
+                    && !other.seen.codes.is_empty()
+            });
+            let matters =
+                flag.place == Place::Long || flag.owners.iter().any(|owner| header.bound[*owner]);
+            let rule = match flag.rule(has_detail) {
+                Ok(rule) => rule,
+                Err(_) if !matters => continue,
+                Err(cause) => {
+                    let name = excerpt(&header.names[flag.column]);
+                    let cause = format!("the column {name} {cause}; write Good and Bad instead");
+                    return Err(Problem::invalid("header", cause));
+                }
+            };
+            for owner in &flag.owners {
+                by_owner[*owner].push((flag.column, rule, flag.place));
+            }
+        }
+        Ok(QualityColumns {
+            by_owner,
+            flags: self.columns.iter().map(|flag| flag.column).collect(),
+        })
+    }
+}
+
+impl Seen {
+    fn add(&mut self, cell: &str) {
+        self.rows += 1;
+        let meaning = flag::meaning(cell);
+        self.has_quality_word |= matches!(meaning, Meaning::Good | Meaning::Bad);
+        match meaning {
+            Meaning::Blank => self.has_blank = true,
+            Meaning::Good | Meaning::Normal | Meaning::Boolean(true) => self.has_good_word = true,
+            Meaning::Bad | Meaning::Fault | Meaning::Boolean(false) => {}
+            Meaning::PartlyBad => self.has_partly_bad = true,
+            Meaning::State => self.has_state = true,
+            Meaning::Code(code)
+                if self.codes.len() <= MOST_CODES || self.has(code) || code == 192 =>
+            {
+                *self.codes.entry(code).or_default() += 1;
+            }
+            Meaning::Code(_) => {}
+            Meaning::Other => {
+                self.other.get_or_insert_with(|| excerpt(cell));
+            }
+        }
+    }
+
+    fn has(&self, code: u32) -> bool {
+        self.codes.contains_key(&code)
+    }
+}
+
+impl FlagColumn {
+    /// Beside a tag and its value, such a column can be of nothing else.
+    fn is_certain(&self) -> bool {
+        self.place == Place::Long && self.kind != Kind::Possible
+    }
+
+    fn rule(&self, has_detail: bool) -> Result<Rule, String> {
+        let seen = &self.seen;
+        let is_named_so = !self.kind.may_be_of_machine();
+        let is_of_values = is_named_so || !(seen.has_state || self.place == Place::WholeRow);
+        let other_is_bad = is_of_values && (seen.has_quality_word || self.is_certain());
+        let has_good = seen.has_good_word || seen.has_blank || !seen.codes.is_empty();
+        if let Some(word) = &seen.other
+            && other_is_bad
+            && !has_good
+            && seen.rows >= ROWS_WITH_A_GOOD_ONE
+        {
+            return Err(format!("has words such as {word}, and none that is known to mean good"));
+        }
+        let part_is_bad = other_is_bad || (is_of_values && self.kind != Kind::Possible);
+        let has_only_flags =
+            !seen.has_state && seen.other.is_none() && (part_is_bad || !seen.has_partly_bad);
+        let is_likely = is_named_so
+            || seen.has_quality_word
+            || (self.kind == Kind::Status && (self.place != Place::WholeRow || seen.has_good_word));
+        Ok(Rule {
+            kind: self.kind,
+            codes: self.codes(has_detail)?,
+            part_is_bad,
+            fault_is_bad: other_is_bad || (has_only_flags && is_likely),
+            false_is_bad: other_is_bad || (has_only_flags && is_named_so),
+            other_is_bad,
+        })
+    }
+
+    fn codes(&self, has_detail: bool) -> Result<Codes, String> {
+        let seen = &self.seen;
+        let all = |fits: fn(u32) -> bool| seen.codes.keys().copied().all(fits);
+        let any = |fits: fn(u32) -> bool| seen.codes.keys().copied().any(fits);
+        let is_measured = seen.codes.len() > MOST_CODES || seen.other.is_some();
+        let is_quality = self.kind == Kind::Quality;
+        let is_classic = if self.is_certain() || is_quality {
+            any(|code| matches!(code, 128 | 192..=219))
+        } else {
+            seen.codes.get(&192).is_some_and(|count| 4 * count >= seen.rows)
+        };
+        let is_unreadable = match self.kind {
+            Kind::Detail => any(flag::is_bad_in_opc_ua) || all(|code| code == 0),
+            _ => is_measured && !self.is_certain(),
+        };
+        if is_unreadable {
+            return Ok(Codes::Ignored);
+        }
+        // Wonderware's codes for a doubtful and an initial value.
+        let is_wonderware =
+            seen.has(0) && all(|code| matches!(code, 0 | 1 | 16 | 133)) && any(|code| code > 1);
+        let signs = CodeSigns {
+            kind: self.kind,
+            has_detail,
+            is_classic,
+            may_be_boolean: self.is_certain() || all(|code| code <= 1),
+            is_bad_for_one: self.place != Place::WholeRow
+                && !is_wonderware
+                && any(flag::is_bad_in_classic_opc)
+                && all(|code| code == 0 || flag::is_bad_in_classic_opc(code)),
+        };
+        Ok(match signs.codes() {
+            Some(codes) => codes,
+            _ if !self.is_certain() && !is_quality => Codes::Ignored,
+            _ if is_wonderware => Codes::ZeroIsGood,
+            _ if !self.is_certain() && !all(|code| matches!(code, 0 | 1 | 100)) => Codes::Ignored,
+            _ if any(flag::is_bad_in_opc_ua) => Codes::ZeroIsGood,
+            _ if seen.has(0) && seen.has(1) => {
+                return Err("is 0 in some rows and 1 in others".to_owned());
+            }
+            _ if any(flag::is_bad_in_classic_opc) => Codes::ZeroIsBad,
+            _ if !seen.has(0) || (is_quality && seen.has(100)) => Codes::ZeroIsBad,
+            _ if is_quality && self.is_certain() && seen.rows < ROWS_WITH_A_GOOD_ONE => {
+                Codes::ZeroIsBad
+            }
+            _ => Codes::ZeroIsGood,
+        })
+    }
+}
+
+impl QualityColumns {
+    pub fn is_flag(&self, column: usize) -> bool {
+        self.flags.contains(&column)
+    }
+
+    /// The flag that marks the value in `column` as bad. A whole row's flag says nothing of a cell
+    /// that is empty.
+    pub fn bad_flag<'a>(&self, record: &'a StringRecord, column: usize) -> Option<&'a str> {
+        self.by_owner.get(column)?.iter().find_map(|(flag, rule, place)| {
+            let applies = *place != Place::WholeRow || !record.get(column)?.is_empty();
+            record.get(*flag).filter(|flag| applies && rule.is_bad(flag::meaning(flag)))
+        })
+    }
+}

@@ -1,0 +1,35 @@
+//! Reads CSV records, and tells a record of data from a header.
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+
+use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::table::time_columns::holds_time;
+use crate::time::vocabulary::is_time_name;
+
+pub fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
+    ReaderBuilder::new()
+        .delimiter(delimiter)
+        .has_headers(false)
+        .flexible(true)
+        .from_reader(text.as_bytes())
+}
+
+pub fn is_empty(record: &StringRecord) -> bool {
+    record.iter().all(|cell| cell.trim().is_empty())
+}
+
+/// After `, ` the reader takes a cell's quotes for part of its text.
+pub fn trimmed(cell: &str) -> &str {
+    let inside = cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
+    inside.filter(|_| cell.starts_with(' ')).unwrap_or(cell).trim()
+}
+
+pub fn names_time(record: &StringRecord) -> bool {
+    record.iter().take(2 * MAX_KEYS_IN_READING).any(is_time_name)
+}
+
+/// A tag such as 10-20-30 looks like a date, so a header is told by its name for the time.
+pub fn is_data(record: &StringRecord) -> bool {
+    (0..record.len().min(2 * MAX_KEYS_IN_READING)).any(|column| holds_time(record, column))
+        && !names_time(record)
+}

@@ -1,0 +1,84 @@
+//! The rows below a CSV file's header, with their line numbers, in constant memory.
+
+use csv::StringRecord;
+use errors::{Problem, Reply};
+
+use crate::table::header::Header;
+use crate::table::record::{is_empty, reader, trimmed};
+use crate::text::source::Text;
+
+/// A line this long holds more than any reading may, and would cost a multiple of it in memory.
+const MAX_LINE_BYTES: usize = 1 << 20;
+
+pub fn each_row(
+    text: &Text,
+    header: &Header,
+    mut visit: impl FnMut(u32, &StringRecord) -> Reply<()>,
+) -> Reply<()> {
+    let (mut pieces, mut piece, mut record) = (text.pieces()?, String::new(), StringRecord::new());
+    let (mut row, mut lines_before, mut more) = (0, 0, true);
+    let mut line_break = None;
+    while more {
+        more = pieces.append_to(&mut piece)?;
+        // As old Macs and some loggers end their lines.
+        let line_break =
+            *line_break.get_or_insert(if piece.contains('\n') { b'\n' } else { b'\r' });
+        let line_breaks = |text: &str| count(text, line_break);
+        let (mut reader, mut done) = (reader(&piece, header.delimiter), 0);
+        while reader
+            .read_record(&mut record)
+            .map_err(|error| Problem::unparsable(format!("not CSV: {error}")))?
+        {
+            let end = reader.position().byte() as usize;
+            let raw = piece[done..end].trim_start_matches(['\r', '\n']);
+            lines_before += line_breaks(&piece[done..end - raw.len()]);
+            done = end - raw.len();
+            let is_cut_off = more && end == piece.len();
+            if is_cut_off && raw.len() <= MAX_LINE_BYTES {
+                break;
+            }
+            check_row(raw, &record, lines_before + 1)?;
+            if !is_empty(&record) {
+                if row > header.row && Some(row) != header.units_row {
+                    if record.iter().any(|cell| cell.trim().len() != cell.len()) {
+                        record = record.iter().map(trimmed).collect();
+                    }
+                    // Many writers leave out the empty cells at a row's end. But a last line without
+                    // its line break may have been cut off within a number.
+                    let may_be_cut =
+                        record.len() < header.needed_cells && !raw.ends_with(['\r', '\n']);
+                    if !may_be_cut {
+                        (record.len()..header.names.len()).for_each(|_| record.push_field(""));
+                    }
+                    visit(lines_before + 1, &record)?;
+                }
+                row += 1;
+            }
+            (lines_before, done) = (lines_before + line_breaks(raw), end);
+        }
+        let unread = piece[done..].trim_start_matches(['\r', '\n']).len();
+        lines_before += line_breaks(&piece[done..piece.len() - unread]);
+        piece.drain(..piece.len() - unread);
+    }
+    Ok(())
+}
+
+fn count(text: &str, line_break: u8) -> u32 {
+    text.bytes().filter(|byte| *byte == line_break).count() as u32
+}
+
+fn check_row(raw: &str, record: &StringRecord, line: u32) -> Reply<()> {
+    // The reader would take all that follows an unclosed quote for one cell.
+    if record.as_slice().contains('\n') && raw.matches('"').count() % 2 == 1 {
+        return Err(Problem::unparsable(format!(
+            "not CSV: a quote in line {line} is never closed"
+        )));
+    }
+    if raw.len() > MAX_LINE_BYTES {
+        return Err(Problem::too_large(format!(
+            "line {line} is over {} MiB",
+            MAX_LINE_BYTES >> 20
+        )));
+    }
+    Ok(())
+}

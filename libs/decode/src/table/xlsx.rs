@@ -1,0 +1,209 @@
+//! A workbook's sheet, written out as CSV, so that both are read by the same rules.
+
+use std::cmp::Ordering;
+use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
+
+use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Style, Xlsx};
+use errors::{Problem, Reply};
+
+use crate::binding::group::GroupContext;
+use crate::collect::readings::{MAX_BODY_BYTES, MAX_KEYS_IN_READING};
+use crate::table::header::Header;
+use crate::text::number;
+use crate::text::source::HEAD_BYTES;
+
+/// Past the widest reading and its time, so that a wider header is still seen and refused.
+const MAX_COLUMNS: usize = MAX_KEYS_IN_READING + 10;
+const MAX_ROWS: u32 = 1 << 20;
+
+pub fn is_workbook(body: &[u8]) -> bool {
+    body.starts_with(b"PK\x03\x04")
+}
+
+fn unreadable(error: impl std::fmt::Display) -> Problem {
+    Problem::unparsable(format!("not an XLSX workbook: {error}"))
+}
+
+fn no_room(error: io::Error) -> Problem {
+    Problem::too_large(format!("cannot unpack the sheet into a temporary file: {error}"))
+}
+
+fn too_large() -> Problem {
+    Problem::too_large(format!(
+        "the workbook is over {} MiB unpacked; send it with `heatbalance import`",
+        MAX_BODY_BYTES >> 20
+    ))
+}
+
+/// The named sheet, or else the only one that has readings, written to a `new_place`.
+/// All the sheets that are read may take `room` bytes.
+pub fn to_csv<Place: Write>(
+    source: impl Read + Seek,
+    site: &GroupContext,
+    wanted: Option<&str>,
+    mut room: usize,
+    new_place: impl Fn() -> io::Result<Place>,
+) -> Reply<Place> {
+    let mut workbook = Xlsx::new(source).map_err(unreadable)?;
+    let sheets =
+        workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
+    let names: Vec<_> = sheets
+        .filter(|sheet| wanted.is_some() || sheet.visible == SheetVisible::Visible)
+        .map(|sheet| sheet.name.clone())
+        .collect();
+    let choose = |cause: &str| {
+        Problem::invalid(
+            "sheet",
+            format!("{cause}; add ?sheet=NAME with one of: {}", names.join(", ")),
+        )
+    };
+
+    let (mut chosen, mut rivals) = (None, 0);
+    for name in names.iter().filter(|name| wanted.is_none_or(|wanted| wanted == *name)) {
+        let mut place = new_place().map_err(no_room)?;
+        let head = write_sheet(&mut workbook, name, &mut room, &mut place)?;
+        // A sheet of notes, or a list of tags, yields to one of readings.
+        let rank = Header::find(&head, site).map(|header| header.is_of_readings);
+        match rank.cmp(&chosen.as_ref().map(|(rank, _)| *rank)) {
+            Ordering::Greater => (chosen, rivals) = (rank.map(|rank| (rank, place)), 0),
+            Ordering::Equal => rivals += 1,
+            Ordering::Less => {}
+        }
+    }
+    match chosen {
+        Some((_, place)) if rivals == 0 => Ok(place),
+        Some(_) => Err(choose("more than one sheet has readings")),
+        None if wanted.is_some() && rivals == 0 => Err(choose("there is no such sheet")),
+        None => {
+            Err(Problem::invalid("sheet", "none has a header with a time column or a bound key"))
+        }
+    }
+}
+
+/// By unpacking it, since the sizes that an archive declares need not be true.
+pub fn check_unpacked_size(body: &[u8]) -> Reply<()> {
+    let mut archive = zip::ZipArchive::new(Cursor::new(body)).map_err(unreadable)?;
+    let mut room = MAX_BODY_BYTES as u64;
+    for index in 0..archive.len() {
+        let mut part = archive.by_index(index).map_err(unreadable)?.take(room + 1);
+        let size = std::io::copy(&mut part, &mut std::io::sink()).map_err(unreadable)?;
+        room = room.checked_sub(size).ok_or_else(too_large)?;
+    }
+    Ok(())
+}
+
+/// Each row is one line, so that messages give the sheet's own row numbers. Returns the first ones.
+fn write_sheet(
+    workbook: &mut Xlsx<impl Read + Seek>,
+    name: &str,
+    room: &mut usize,
+    place: &mut impl Write,
+) -> Reply<String> {
+    let mut width = 0;
+    each_cell(workbook, name, |_, column, _| {
+        width = width.max(column + 1);
+        Ok(())
+    })?;
+    let (mut place, mut head, mut row, mut column) = (BufWriter::new(place), String::new(), 0, 0);
+    let mut write = |text: &str| {
+        // A shared string can stand in any number of cells.
+        *room = room.checked_sub(text.len()).ok_or_else(too_large)?;
+        head += if head.len() < HEAD_BYTES { text } else { "" };
+        place.write_all(text.as_bytes()).map_err(no_room)
+    };
+    each_cell(workbook, name, |cell_row, cell_column, cell| {
+        if (cell_row, cell_column) < (row, column) || cell_row >= MAX_ROWS {
+            return Err(unreadable("its cells are out of order"));
+        }
+        if cell_row > row {
+            write(&(",".repeat(width - 1 - column) + &"\n".repeat((cell_row - row) as usize)))?;
+            (row, column) = (cell_row, 0);
+        }
+        write(
+            &(",".repeat(cell_column - std::mem::replace(&mut column, cell_column))
+                + &written(cell)),
+        )
+    })?;
+    write(&(",".repeat(width.saturating_sub(1 + column)) + "\n"))?;
+    place.flush().map_err(no_room)?;
+    Ok(head)
+}
+
+fn each_cell(
+    workbook: &mut Xlsx<impl Read + Seek>,
+    name: &str,
+    mut visit: impl FnMut(u32, usize, &DataRef) -> Reply<()>,
+) -> Reply<()> {
+    let mut cells = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
+    let shows_per_cent = |style: &Style| {
+        style.number_format.as_ref().is_some_and(|format| {
+            // In quotes, or behind a backslash, the sign is only a label.
+            format
+                .format_code
+                .replace("\\%", "")
+                .split('"')
+                .step_by(2)
+                .any(|bare| bare.contains('%'))
+        })
+    };
+    let per_cent: Vec<_> = cells.styles().iter().map(shows_per_cent).collect();
+    while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(unreadable)? {
+        let (row, column) = cell.get_position();
+        if *cell.get_value() != DataRef::Empty {
+            if column as usize >= MAX_COLUMNS {
+                return Err(Problem::invalid(
+                    "sheet",
+                    format!("{name} has over {MAX_KEYS_IN_READING} columns"),
+                ));
+            }
+            match cell.get_value() {
+                // As it is shown, and as its CSV would have it.
+                DataRef::Float(ratio) if per_cent.get(style) == Some(&true) => {
+                    let shown = number::without_noise(100.0 * ratio);
+                    visit(row, column as usize, &DataRef::String(format!("{shown}%")))
+                }
+                value => visit(row, column as usize, value),
+            }?;
+        }
+    }
+    Ok(())
+}
+
+fn written(cell: &DataRef) -> String {
+    let quoted =
+        |text: &str| format!("\"{}\"", text.replace('"', "\"\"").replace(['\n', '\r'], " "));
+    match cell {
+        DataRef::Int(number) => number.to_string(),
+        // Beside text cells with a decimal comma, a plain 1.234 could be taken for 1234.
+        DataRef::Float(number) if number.abs() < 1000.0 && number.fract() != 0.0 => {
+            format!("{number:e}")
+        }
+        DataRef::Float(number) => number.to_string(),
+        DataRef::String(text) | DataRef::DateTimeIso(text) | DataRef::DurationIso(text) => {
+            quoted(text)
+        }
+        DataRef::SharedString(text) => quoted(text),
+        DataRef::Bool(flag) => flag.to_string(),
+        DataRef::DateTime(time) => written_time(time),
+        DataRef::Error(_) => "#N/A".to_owned(),
+        DataRef::Empty => String::new(),
+    }
+}
+
+fn written_time(time: &ExcelDateTime) -> String {
+    // Up to the year 9999, where a spreadsheet's calendar ends.
+    if !(0.0..2_958_466.0).contains(&time.as_f64()) {
+        return "#N/A".to_owned();
+    }
+    let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
+    let (date, clock) = (
+        format!("{year}-{month:02}-{day:02}"),
+        format!("{hour:02}:{minute:02}:{second:02}.{milli:03}"),
+    );
+    match time.as_f64() {
+        days if days < 1.0 => clock,
+        1.0 => "24:00".to_owned(),
+        days if days.fract() == 0.0 => date,
+        _ => format!("{date} {clock}"),
+    }
+}

@@ -1,0 +1,44 @@
+//! Compares the names that people give columns.
+
+use std::borrow::Cow;
+
+/// With ASCII in place of the signs of an East Asian keyboard, and of spaces that do not break.
+pub fn narrow(text: &str) -> Cow<'_, str> {
+    let narrow = |c: char| match c {
+        '！'..='～' => char::from((c as u32 - 0xfee0) as u8),
+        '\u{a0}' | '\u{202f}' | '\u{3000}' => ' ',
+        _ => c,
+    };
+    if text.is_ascii() { text.into() } else { text.chars().map(narrow).collect() }
+}
+
+/// Its letters and digits, in lower case.
+pub fn joined(name: &str) -> String {
+    name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
+}
+
+/// Whether `word` is one of `list`, whose words have spaces between them.
+pub fn is_in(word: &str, list: &str) -> bool {
+    list.split(' ').any(|entry| entry == word)
+}
+
+/// What stands before a remark in brackets, [`joined`].
+pub fn title(name: &str) -> String {
+    joined(name.split(['(', '[']).next().unwrap_or(name))
+}
+
+/// In lower case, with its words joined. Between digits a space or a dash still tells tags apart.
+pub fn loose(name: &str) -> String {
+    let mut loose = String::new();
+    for word in name.to_lowercase().split([' ', '_', '-']) {
+        let joins = loose.ends_with(char::is_alphabetic) && word.starts_with(char::is_alphabetic);
+        loose.extend([if joins { "" } else { " " }, word]);
+    }
+    loose
+}
+
+/// Quotes the start of a sender's text, for a message.
+pub fn excerpt(text: &str) -> String {
+    let start: String = text.chars().take(40).collect();
+    format!("\"{start}{}\"", if start.len() < text.len() { "…" } else { "" })
+}

@@ -1,0 +1,101 @@
+//! Numbers as a spreadsheet writes them, with either decimal mark and perhaps grouped digits.
+
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::text::names::narrow;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub enum DecimalMark {
+    Point,
+    Comma,
+}
+
+/// What historians and spreadsheets write for a probe that has no value.
+pub fn is_dead_probe(text: &str) -> bool {
+    const MARKERS: [&str; 16] = [
+        "",
+        "null",
+        "none",
+        "nan",
+        "-nan",
+        "inf",
+        "-inf",
+        "infinity",
+        "-infinity",
+        // An Arduino prints this for a float that overflowed.
+        "ovf",
+        "#value!",
+        "n/a",
+        "#n/a",
+        "bad",
+        "bad input",
+        "i/o timeout",
+    ];
+    MARKERS.iter().any(|marker| text.eq_ignore_ascii_case(marker))
+}
+
+/// What stands where a source has nothing to say of a value, rather than that it is lost.
+pub fn is_absent(text: &str) -> bool {
+    ["", "-", "null", "none", "undefined"].iter().any(|marker| text.eq_ignore_ascii_case(marker))
+}
+
+/// `1.08 MW` as its digits and its unit.
+pub fn split_unit(text: &str) -> (&str, &str) {
+    let starts_unit = |(at, c): &(usize, char)| {
+        let is_exponent = matches!(c, 'e' | 'E')
+            && text[at + 1..]
+                .starts_with(|next: char| next.is_ascii_digit() || "+-".contains(next));
+        (c.is_alphabetic() || "%°℃℉{".contains(*c)) && !is_exponent
+    };
+    let (digits, unit) =
+        text.split_at(text.char_indices().find(starts_unit).map_or(text.len(), |(at, _)| at));
+    (digits.trim_end(), unit)
+}
+
+/// Twelve digits hide what a product of floats adds.
+pub fn without_noise(number: f64) -> f64 {
+    format!("{number:.11e}").parse().unwrap_or(number)
+}
+
+pub fn plain(text: &str) -> Option<f64> {
+    text.parse().ok().filter(|number: &f64| number.is_finite())
+}
+
+/// A lot or serial number, whose digits a float would change.
+pub fn is_code(text: &str) -> bool {
+    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    (text.len() > 1 && (text.starts_with('0') || text.len() > 15) && is_digits(text))
+        || text.split_once('E').is_some_and(|(before, after)| is_digits(before) && is_digits(after))
+}
+
+/// The number if `mark` is the decimal mark. The other mark, a space or an apostrophe may
+/// separate thousands.
+pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
+    // As an East Asian keyboard types them.
+    const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
+    if !text.is_ascii() && text.contains(|c| FULL_WIDTH.contains(&c)) {
+        return read(&narrow(text), mark);
+    }
+    let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
+    let separates = |c: char| c == grouping || c.is_whitespace() || c == '\'' || c == '’';
+    if mark == DecimalMark::Point && !text.contains(|c| separates(c) || c == '−') {
+        return plain(text);
+    }
+    let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
+    if whole.contains(separates) {
+        let mut groups = whole.trim_start_matches(['-', '+', '−']).split(separates);
+        let leads = groups
+            .next()
+            .is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'));
+        if !(leads
+            && groups
+                .all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit())))
+        {
+            return None;
+        }
+    }
+    let digits = whole.replace(separates, "").replace('−', "-");
+    plain(&if fraction.is_empty() { digits } else { format!("{digits}.{fraction}") })
+}

@@ -1,0 +1,240 @@
+//! Times without an offset. They are settled for a whole request at once, because the date order
+//! and the hour that occurs twice can only be told from the other rows.
+
+use contracts::Timestamp;
+use errors::{Problem, Reply};
+use jiff::tz::{AmbiguousOffset, TimeZone};
+
+use crate::time::repeated_hour;
+use crate::time::stamp::{DateOrder, Day, WallTime};
+
+pub enum Unsettled {
+    NoSuchDate,
+    Skipped,
+    Twice,
+}
+
+impl Unsettled {
+    pub fn cause(&self) -> &'static str {
+        match self {
+            Self::NoSuchDate => "there is no such date in the date order of this file",
+            Self::Skipped => "this local time does not exist: the clocks were put forward",
+            Self::Twice => {
+                "this local time is ambiguous: it occurs twice, and the row order does not tell which; give an offset"
+            }
+        }
+    }
+}
+
+/// How a file writes its local times.
+#[derive(Clone, Copy)]
+pub struct Habits {
+    order: DateOrder,
+    /// Whether the rows run forward in time; `None` if they are in no order.
+    ascending: Option<bool>,
+}
+
+#[derive(Clone, Copy)]
+struct Written {
+    wall: WallTime,
+    series: u32,
+    /// A row without a value still shows where the clock stood.
+    has_reading: bool,
+}
+
+#[derive(Default)]
+struct LastOfSeries(Vec<Option<WallTime>>);
+
+impl LastOfSeries {
+    /// Returns the one before it.
+    fn replace(&mut self, written: &Written) -> Option<WallTime> {
+        let series = written.series as usize;
+        self.0.resize(self.0.len().max(series + 1), None);
+        self.0[series].replace(written.wall)
+    }
+}
+
+/// The local times of the rows that wait for them, in row order.
+#[derive(Default)]
+pub struct LocalTimes {
+    pub zone: Option<TimeZone>,
+    /// Of the next row. Each tag whose times run on their own has another.
+    pub series: u32,
+    /// How many series take turns, where they do not follow one another.
+    pub series_in_turn: usize,
+    waiting: Vec<Written>,
+    last_settled: LastOfSeries,
+    survey: Survey,
+}
+
+impl LocalTimes {
+    pub fn add(&mut self, wall: WallTime, has_reading: bool) {
+        self.waiting.push(Written { wall, series: self.series, has_reading });
+    }
+
+    pub fn len(&self) -> usize {
+        self.waiting.len()
+    }
+
+    fn zone(&self) -> TimeZone {
+        self.zone.clone().unwrap_or(TimeZone::UTC)
+    }
+
+    /// What all the times so far say. Call [`Self::settle`] or [`Self::discard`] before adding more.
+    pub fn survey(&mut self) -> &Survey {
+        let zone = self.zone();
+        self.waiting.iter().for_each(|written| self.survey.add(*written, &zone));
+        &self.survey
+    }
+
+    pub fn discard(&mut self) {
+        self.waiting.clear();
+    }
+
+    /// Whether the next rows may still be needed to settle the last.
+    pub fn awaits_more(&self, habits: Habits) -> bool {
+        let last = self.waiting.iter().rev().take(self.series_in_turn.max(1));
+        last.filter_map(|last| last.wall.read(habits.order))
+            .any(|time| repeated_hour::offsets(time, &self.zone()).is_some())
+    }
+
+    /// The instant of each waiting reading.
+    pub fn settle(&mut self, habits: Habits) -> Vec<Result<Timestamp, Unsettled>> {
+        let mut waiting = std::mem::take(&mut self.waiting);
+        if waiting.is_sorted_by_key(|written| written.series) {
+            return self.settle_by_series(&waiting, habits);
+        }
+        let readings = waiting.iter().filter(|written| written.has_reading);
+        let mut places: Vec<_> = readings.map(|written| written.series).zip(0_usize..).collect();
+        places.sort_unstable();
+        waiting.sort_by_key(|written| written.series);
+        let mut placed: Vec<_> =
+            places.into_iter().zip(self.settle_by_series(&waiting, habits)).collect();
+        placed.sort_unstable_by_key(|((_, place), _)| *place);
+        placed.into_iter().map(|(_, instant)| instant).collect()
+    }
+
+    fn settle_by_series(
+        &mut self,
+        waiting: &[Written],
+        Habits { order, ascending }: Habits,
+    ) -> Vec<Result<Timestamp, Unsettled>> {
+        let zone = self.zone();
+        let (mut instants, mut end) = (Vec::with_capacity(waiting.len()), 0);
+        let read = |written: &Written| written.wall.read(order);
+        for rows in waiting.chunk_by(|a, b| {
+            a.series == b.series && repeated_hour::is_shared(read(a), read(b), &zone)
+        }) {
+            end += rows.len();
+            let last_settled = self.last_settled.replace(&rows[rows.len() - 1]);
+            let passages = read(&rows[0]).and_then(|first| repeated_hour::offsets(first, &zone));
+            let turn = passages.zip(ascending).and_then(|((first, second), ascending)| {
+                let before = last_settled.and_then(|wall| wall.read(order));
+                let after =
+                    waiting.get(end).filter(|row| row.series == rows[0].series).and_then(read);
+                let times: Vec<_> =
+                    before.into_iter().chain(rows.iter().filter_map(read)).chain(after).collect();
+                let turn = repeated_hour::turn(
+                    &times,
+                    ascending,
+                    (first.seconds() - second.seconds()).into(),
+                )?;
+                Some(turn - usize::from(before.is_some()))
+                    .filter(|turn| (1..rows.len()).contains(turn))
+            });
+            let instant = |(row, written): (usize, &Written)| {
+                let time = read(written).ok_or(Unsettled::NoSuchDate)?;
+                let offset = match (written.wall.offset, zone.to_ambiguous_timestamp(time).offset())
+                {
+                    (Some(offset), _) | (None, AmbiguousOffset::Unambiguous { offset }) => offset,
+                    (None, AmbiguousOffset::Gap { .. }) => return Err(Unsettled::Skipped),
+                    (None, AmbiguousOffset::Fold { before, after }) => {
+                        if Some(row < turn.ok_or(Unsettled::Twice)?) == ascending {
+                            before
+                        } else {
+                            after
+                        }
+                    }
+                };
+                offset.to_timestamp(time).map(Timestamp::from).map_err(|_| Unsettled::NoSuchDate)
+            };
+            instants.extend(
+                rows.iter().enumerate().filter(|(_, written)| written.has_reading).map(instant),
+            );
+        }
+        instants
+    }
+}
+
+/// What the rows so far say of a file's habits.
+#[derive(Default)]
+pub struct Survey {
+    only_dmy: bool,
+    only_mdy: bool,
+    has_short_year: bool,
+    /// The first date that fits both orders.
+    either: Option<(i8, i8, i16)>,
+    previous: LastOfSeries,
+    /// For each date order: the steps up and down, outside a repeated hour and within one.
+    steps: [[(usize, usize); 2]; 3],
+}
+
+impl Survey {
+    fn add(&mut self, written: Written, zone: &TimeZone) {
+        let wall = written.wall;
+        if let Some(previous) = self.previous.replace(&written) {
+            for order in [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd] {
+                if let (before @ Some(_), this @ Some(_)) = (previous.read(order), wall.read(order))
+                {
+                    let (up, down) = &mut self.steps[order as usize]
+                        [usize::from(repeated_hour::is_shared(before, this, zone))];
+                    (*up, *down) =
+                        (*up + usize::from(this > before), *down + usize::from(this < before));
+                }
+            }
+        }
+        let Day::Unordered { first, second, year, short_year } = wall.day else { return };
+        self.has_short_year |= short_year;
+        match (wall.day.read(DateOrder::Dmy), wall.day.read(DateOrder::Mdy)) {
+            (Some(_), None) => self.only_dmy = true,
+            (None, Some(_)) => self.only_mdy = true,
+            (Some(dmy), Some(mdy)) if dmy != mdy => {
+                self.either = self.either.or(Some((first, second, year)))
+            }
+            _ => {}
+        }
+    }
+
+    pub fn habits(&self, order: Option<DateOrder>) -> Reply<Habits> {
+        let order = order.map_or_else(|| self.date_order(), Ok)?;
+        // A few rows may be out of place. Steps within a repeated hour count only where there are no others.
+        let ascending = match self.steps[order as usize] {
+            [(up, down), _] if up > 4 * down => Some(true),
+            [(up, down), _] if down > 4 * up => Some(false),
+            [(0, 0), (2.., ..=1)] => Some(true),
+            [(0, 0), (..=1, 2..)] => Some(false),
+            _ => None,
+        };
+        Ok(Habits { order, ascending })
+    }
+
+    fn date_order(&self) -> Reply<DateOrder> {
+        let refuse = |cause: &str| {
+            Err(Problem::invalid(
+                "dateOrder",
+                format!("{cause}; add ?dateOrder=dmy or ?dateOrder=mdy"),
+            ))
+        };
+        match (self.only_dmy, self.only_mdy, self.either) {
+            _ if self.has_short_year => {
+                refuse("dates with a two-digit year can be read in several orders, also ymd")
+            }
+            (true, true, _) => refuse("some dates have the day first and some the month"),
+            (false, false, Some((first, second, year))) => refuse(&format!(
+                "dates such as {first:02}/{second:02}/{year} can be read day first or month first"
+            )),
+            (true, ..) => Ok(DateOrder::Dmy),
+            (false, ..) => Ok(DateOrder::Mdy),
+        }
+    }
+}
