@@ -14,12 +14,14 @@ use axum::Router;
 use bus::{Bus, Publisher};
 use clients::{AccountsClient, IngestClient, RunsClient, workspaces};
 use compute::configs::ConfigCache;
-use compute::{consumer, recomputer, retention};
+use compute::consumer::Consumer;
+use compute::{recomputer, retention};
 use contracts::{GROUP_EVENTS, Lane, SaveRunCommand};
 use domain::TelemetryReceivedEvent;
 pub use join::Offline;
 use platform::{JobQueue, Runtime};
 pub use routes::watermark::computed_until;
+use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 
@@ -39,6 +41,10 @@ struct Calculator {
 }
 
 impl Calculator {
+    fn pool(&self) -> &PgPool {
+        &self.runtime.database
+    }
+
     fn saver(&self, lane: Lane) -> &Publisher<SaveRunCommand> {
         &self.savers[lane as usize]
     }
@@ -65,17 +71,11 @@ pub fn start(
         bulk_queue: bus.publisher(Lane::Bulk.telemetry_queue()),
     });
     for lane in Lane::BOTH {
-        bus.consume(
-            lane.telemetry_queue(),
-            consumer::Consumer { calculator: calculator.clone(), lane },
-        );
+        bus.consume(lane.telemetry_queue(), Consumer { calculator: calculator.clone(), lane });
     }
     bus.consume(GROUP_EVENTS, recomputer::AttachmentHandler(calculator.clone()));
-    JobQueue::new("recomputations", &["calculator.recomputations"]).start(
-        runtime,
-        calculator.clone(),
-        recomputer::work,
-    );
+    let jobs = JobQueue::new("recomputations", &["calculator.recomputations"]);
+    jobs.start(runtime, calculator.clone(), recomputer::work);
     workspaces::erase_deleted(
         runtime,
         "calculator",

@@ -41,11 +41,8 @@ impl ConfigCache {
         let configuration = self.ingest.configuration(key).await?;
         let mut config = CompiledConfig::new(&configuration)?;
         for (until, key) in configuration.earlier {
-            config.earlier.push((
-                until,
-                key,
-                Arc::new(CompiledConfig::new(&self.ingest.configuration(key).await?)?),
-            ));
+            let earlier = CompiledConfig::new(&self.ingest.configuration(key).await?)?;
+            config.earlier.push((until, key, Arc::new(earlier)));
         }
         Ok(Arc::new(config))
     }

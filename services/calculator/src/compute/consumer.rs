@@ -41,7 +41,7 @@ impl Handler for Consumer {
 
     async fn parked(&self, events: Vec<TelemetryReceivedEvent>, cause: &str) -> anyhow::Result<()> {
         let failed = |event: TelemetryReceivedEvent| {
-            let receipt = ReceiptPart {
+            let receipts = vec![ReceiptPart {
                 log_id: event.log_id,
                 total: event.total,
                 first: event.first,
@@ -49,13 +49,8 @@ impl Handler for Consumer {
                 earliest: event.readings.first()?.timestamp,
                 latest: event.readings.last()?.timestamp,
                 outcome: Outcome::failed(cause),
-            };
-            Some(SaveRunCommand {
-                group: event.group,
-                revision: 0,
-                runs: Vec::new(),
-                receipts: vec![receipt],
-            })
+            }];
+            Some(SaveRunCommand { group: event.group, revision: 0, runs: Vec::new(), receipts })
         };
         self.calculator.saver(self.lane).send(events.into_iter().filter_map(failed)).await
     }
@@ -78,7 +73,7 @@ impl Consumer {
         if proposed.is_empty() {
             return Ok(HashMap::new());
         }
-        store::resolve_idempotency_keys(&self.calculator.runtime.database, proposed).await
+        store::resolve_idempotency_keys(self.calculator.pool(), proposed).await
     }
 
     async fn compute(
@@ -87,23 +82,18 @@ impl Consumer {
         first_times: &HashMap<IdempotencyKey, Timestamp>,
     ) -> anyhow::Result<()> {
         let restamped = |event: &TelemetryReceivedEvent| {
-            idempotency_key(event)
-                .and_then(|key| first_times.get(&key).copied())
-                .unwrap_or(event.received_at)
+            let first_time = idempotency_key(event).and_then(|key| first_times.get(&key).copied());
+            first_time.unwrap_or(event.received_at)
         };
         let configurations = events.iter().map(|event| event.configuration).collect();
         let configs = self.calculator.configs.get_all(configurations).await?;
-        let merge = |(group, events)| GroupMerge::new(group, events, &configs, restamped);
-        let mut by_group = BTreeMap::new();
+        let merge = |events| GroupMerge::new(events, &configs, restamped);
+        let mut by_group = BTreeMap::<_, Vec<_>>::new();
         for event in events {
             if event.revision().is_some() {
-                self.run_merges(vec![merge((event.group, vec![event]))?]).await?;
+                self.run_merges(vec![merge(vec![event])?]).await?;
             } else {
-                by_group
-                    .entry(event.group.key)
-                    .or_insert_with(|| (event.group, Vec::new()))
-                    .1
-                    .push(event);
+                by_group.entry(event.group.key).or_default().push(event);
             }
         }
         if by_group.is_empty() {
@@ -129,16 +119,14 @@ impl Consumer {
 
     /// False if the bulk queue is full, since waiting for room could be waiting for ourselves.
     async fn requeue(&self, merges: &[GroupMerge]) -> sqlx::Result<bool> {
-        let (runtime, rest) = (
-            &self.calculator.runtime,
-            merges.iter().flat_map(GroupMerge::remainder).collect::<Vec<_>>(),
-        );
+        let rest: Vec<_> = merges.iter().flat_map(GroupMerge::remainder).collect();
         let groups: BTreeSet<_> = rest.iter().map(|event| event.group.key).collect();
         if self.calculator.bulk_queue.send(rest).await.is_err() {
             return Ok(false);
         }
+        let now = self.calculator.runtime.clock.now();
         for group in groups {
-            store::record_requeued(&runtime.database, group, runtime.clock.now()).await?;
+            store::record_requeued(self.calculator.pool(), group, now).await?;
         }
         Ok(true)
     }

@@ -16,8 +16,7 @@ pub async fn register(
     event: &mut TelemetryReceivedEvent,
 ) -> anyhow::Result<()> {
     let TelemetryKind::File(file) = &event.extra else { return Ok(()) };
-    let (mut transaction, _) =
-        lock_groups(&calculator.runtime.database, &[event.group.key]).await?;
+    let (mut transaction, _) = lock_groups(calculator.pool(), &[event.group.key]).await?;
     let known = store::of_file(&mut transaction, event.group.key, &file.hash).await?;
     let is_own = |import: &&StoredImport| {
         import.options_hash == file.options_hash
@@ -34,14 +33,8 @@ pub async fn register(
                 take_back(calculator, &mut transaction, event.group, import, event.received_at)
                     .await?;
             }
-            store::insert(
-                &mut transaction,
-                calculator.runtime.clock.new_id(),
-                event,
-                file,
-                removed_at,
-            )
-            .await?
+            let id = calculator.runtime.clock.new_id();
+            store::insert(&mut transaction, id, event, file, removed_at).await?
         }
     };
     if let Some((first, last)) = event.readings.first().zip(event.readings.last()) {

@@ -22,7 +22,7 @@ pub async fn count(
     configuration: ConfigurationKey,
 ) -> anyhow::Result<RecomputationPreview> {
     let config = calculator.configs.get(configuration).await?;
-    let pool = &calculator.runtime.database;
+    let pool = calculator.pool();
     let mut state = GroupState::unpack(&store::state(pool, group).await?)?;
     state.record_bindings(&config);
     let mut join = Join::default();

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::bail;
 use bus::Handler;
 use contracts::{
-    GroupAttachedEvent, KeyName, LogId, ManualEntry, Outcome, ReceiptPart, ReceiptState,
+    GroupAttachedEvent, KeyName, Lane, LogId, ManualEntry, Outcome, ReceiptPart, ReceiptState,
     ReceiptStatus, Timestamp, Value,
 };
 use errors::is_outage;
@@ -45,7 +45,6 @@ pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
 
 /// Returns the time up to which the job is then done.
 async fn advance_job(calculator: &Calculator, job: &Job) -> anyhow::Result<Timestamp> {
-    let clock = &calculator.runtime.clock;
     let horizon = retention::horizon(calculator, job.group.owner_id).await?;
     let from = job.done_until.max(horizon.unwrap_or_default());
     let mut merge = [merge_for(calculator, job, from).await?];
@@ -55,9 +54,9 @@ async fn advance_job(calculator: &Calculator, job: &Job) -> anyhow::Result<Times
             break;
         }
         let mut commands = advance_all(calculator, &mut merge).await?;
-        let (log_id, total) = (clock.new_id(), commands.len() as u32);
+        let log_id = calculator.runtime.clock.new_id();
+        let total = commands.len() as u32;
         for (first, command) in (0..).zip(&mut commands) {
-            let outcome = Outcome::Saved;
             command.receipts.push(ReceiptPart {
                 log_id,
                 total,
@@ -66,11 +65,11 @@ async fn advance_job(calculator: &Calculator, job: &Job) -> anyhow::Result<Times
                 // No reading lies there, so the alert rules see none of these runs.
                 earliest: Timestamp::EPOCH,
                 latest: Timestamp::EPOCH,
-                outcome,
+                outcome: Outcome::Saved,
             });
         }
         awaited.extend((total > 0).then_some(log_id));
-        calculator.saver(contracts::Lane::Bulk).send(commands).await?;
+        calculator.saver(Lane::Bulk).send(commands).await?;
     }
     for log_id in awaited {
         wait_until_saved(calculator, log_id).await?;
@@ -91,17 +90,11 @@ async fn merge_for(
     let mut merge = GroupMerge::for_edit(job.group, edit, from);
     if has_entries {
         let at = range.start;
-        let entries = entries::list(
-            &calculator.runtime.database,
-            job.group.key,
-            range,
-            Uuid::nil(),
-            i64::MAX,
-        )
-        .await?;
+        let entries =
+            entries::list(calculator.pool(), job.group.key, range, Uuid::nil(), i64::MAX).await?;
         if let Some(last) = entries.last() {
-            let configs = calculator.configs.get_all([job.change.configuration].into()).await?;
-            merge.add_entries(at, last.created_at, values_of(&entries), &configs);
+            calculator.configs.load(&mut merge.join, job.change.configuration).await?;
+            merge.add_entries(at, last.created_at, values_of(&entries), job.change.configuration);
         }
     }
     Ok(merge)
@@ -110,10 +103,9 @@ async fn merge_for(
 /// A later entry's value of a key wins.
 fn values_of(entries: &[ManualEntry]) -> Vec<(KeyName, Value)> {
     let values: IndexMap<_, _> = entries.iter().flat_map(|entry| &entry.values).collect();
-    let packed = |value: &serde_json::Value| {
-        value
-            .as_f64()
-            .map_or_else(|| Value::Text(value.as_str().unwrap_or_default().into()), Value::Number)
+    let packed = |value: &serde_json::Value| match value.as_f64() {
+        Some(number) => Value::Number(number),
+        None => Value::Text(value.as_str().unwrap_or_default().into()),
     };
     values.into_iter().map(|(key, value)| (key.into(), packed(value))).collect()
 }
@@ -146,13 +138,8 @@ impl Handler for AttachmentHandler {
                 only_held: event.changed_from.is_none(),
             };
             let configuration = self.0.ingest.configuration(event.configuration).await?;
-            store::insert(
-                &self.0.runtime.database,
-                event.attachment_id.into(),
-                &configuration,
-                &change,
-            )
-            .await?;
+            let id = event.attachment_id.into();
+            store::insert(self.0.pool(), id, &configuration, &change).await?;
         }
         Ok(())
     }

@@ -53,12 +53,11 @@ impl JoinRestorer<'_> {
         self.reset_tracks();
         for key in 0..self.join.tracks.len() {
             if self.join.tracks[key].meter_seconds.is_some() {
-                let floor = self.meter(key as KeyIndex, cut, 0).await?.newest_only();
+                let totals = self.meter(key as KeyIndex, cut, 0).await?.newest_only();
                 let name = self.join.keys.name(key as KeyIndex);
-                if floor.last_at()
-                    > self.state.part2.expired_totals.get(name).and_then(MeterHistory::last_at)
-                {
-                    self.state.part2.expired_totals.insert(name.into(), floor);
+                let expired = &mut self.state.part2.expired_totals;
+                if totals.last_at() > expired.get(name).and_then(MeterHistory::last_at) {
+                    expired.insert(name.into(), totals);
                 }
             }
         }
@@ -109,12 +108,8 @@ impl JoinRestorer<'_> {
                 Lookup::Found(sample) if !track.is_sent_on_change => Timestamp(sample.at.0 + 1),
                 Lookup::Found(_) | Lookup::Unknown => from,
             };
-            searches.push(HistorySearch::new(
-                key,
-                track,
-                self.state.none_before(name)..before,
-                newest,
-            ));
+            let span = self.state.none_before(name)..before;
+            searches.push(HistorySearch::new(key, track, span, newest));
         }
         searches
     }
@@ -156,14 +151,11 @@ impl JoinRestorer<'_> {
         }
         for search in searches {
             let name = self.join.keys.name(search.key);
-            let import_devices = &self.join.import_devices;
+
             let track = &mut self.join.tracks[search.key as usize];
-            search.finish(
-                track,
-                checkpoint.as_ref().and_then(|checkpoint| checkpoint.keys.get(name)),
-            );
-            let real_device =
-                import_devices.get(&track.history.device).unwrap_or(&track.history.device);
+            search.finish(track, checkpoint.as_ref().and_then(|old| old.keys.get(name)));
+            let device = &track.history.device;
+            let real_device = self.join.import_devices.get(device).unwrap_or(device);
             if let Some(at) = last_heard.get(real_device).filter(|_| track.is_sent_on_change) {
                 track.mark_heard(*at);
             }
@@ -199,10 +191,10 @@ impl JoinRestorer<'_> {
         let mut moments = stored.moments()?;
         let mut start = stored.starts_at;
         loop {
-            let found = moments.iter().rev().filter(|moment| moment.at < from).find_map(|moment| {
-                Some((moment.at, self.join.values(moment).filter(|(sent, _)| *sent == key).last()?))
-            });
-            if let Some((at, (_, value))) = found {
+            let mut earlier = moments.iter().rev().filter(|moment| moment.at < from);
+            let found =
+                earlier.find_map(|moment| Some((moment.at, self.join.current_batch(moment)?)));
+            if let Some((at, value)) = found {
                 self.join.batch = batch_name(value);
                 self.join.tracks[key as usize].latest = Some(Sample { at, number: value.number() });
                 return Ok(());
@@ -226,11 +218,12 @@ impl JoinRestorer<'_> {
         let mut remembered = self.state.meters(&name).to_vec();
         let mut meter = MeterHistory::default();
         meter.has_earlier = true;
-        let mut suffices_with = |meter: &mut MeterHistory, at: Timestamp, total: f64| {
+        let mut suffices_with = |meter: &mut MeterHistory, at: Timestamp, total: Option<f64>| {
+            let Some(total) = total else { return false };
             meter.prepend(at, total);
             for other in remembered.extract_if(.., |other| other.last_at() >= Some(at)) {
-                if let Some(longer) =
-                    meter.extended_by(&other).filter(|longer| longer.suffices_for(seconds))
+                if let Some(longer) = meter.extended_by(&other)
+                    && longer.suffices_for(seconds)
                 {
                     *meter = longer;
                 }
@@ -244,7 +237,7 @@ impl JoinRestorer<'_> {
                 return Ok(MeterHistory::default());
             }
             Lookup::Found(Sample { at, number }) => {
-                if number.is_some_and(|total| suffices_with(&mut meter, at, total)) {
+                if suffices_with(&mut meter, at, number) {
                     return Ok(meter);
                 }
                 before = at;
@@ -254,21 +247,16 @@ impl JoinRestorer<'_> {
         let mut start = before;
         while start > self.state.none_before(&name) {
             for moment in self.moments_before(&mut start).await?.iter().rev() {
-                let value =
-                    moment.values().filter(|(sent, _)| *sent == key && moment.at < before).last();
-                if let Some((_, value)) = value {
+                if let Some(value) = moment.value_of(key).filter(|_| moment.at < before) {
                     before = moment.at;
-                    if value
-                        .number()
-                        .is_some_and(|total| suffices_with(&mut meter, moment.at, total))
-                    {
+                    if suffices_with(&mut meter, moment.at, value.number()) {
                         return Ok(meter);
                     }
                 }
             }
         }
         match self.state.part2.expired_totals.get(&name) {
-            Some(floor) => meter.prepend_expired(floor),
+            Some(expired) => meter.prepend_expired(expired),
             None => self.state.record_none_before(&name, before),
         }
         meter.has_earlier = false;

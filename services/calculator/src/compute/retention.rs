@@ -22,10 +22,9 @@ pub async fn horizon(
 }
 
 pub async fn erase(calculator: Arc<Calculator>, workspace: WorkspaceId) -> anyhow::Result<()> {
-    let (pool, groups) =
-        (&calculator.runtime.database, calculator.ingest.group_keys(workspace).await?);
-    READINGS.erase(pool, &groups).await?;
-    Ok(store::erase_groups(pool, &groups).await?)
+    let groups = calculator.ingest.group_keys(workspace).await?;
+    READINGS.erase(calculator.pool(), &groups).await?;
+    Ok(store::erase_groups(calculator.pool(), &groups).await?)
 }
 
 impl Expiring for Calculator {
@@ -35,15 +34,12 @@ impl Expiring for Calculator {
 
     async fn remove(&self, group: GroupKey, cut: Timestamp) -> anyhow::Result<()> {
         loop {
-            let (mut transaction, locked) =
-                store::lock_groups(&self.runtime.database, &[group]).await?;
+            let (mut transaction, locked) = store::lock_groups(self.pool(), &[group]).await?;
             // The oldest runs that are kept may still be computed again, and need what went into them.
             let mut state = GroupState::unpack(&locked[0].memory)?;
             let cut = cut.minus_seconds(state.max_look_back());
-            let step = READINGS
-                .start_of(&mut transaction, group, BLOCKS_IN_TRANSACTION)
-                .await?
-                .map_or(cut, |start| start.min(cut));
+            let limit = READINGS.start_of(&mut transaction, group, BLOCKS_IN_TRANSACTION).await?;
+            let step = limit.map_or(cut, |start| start.min(cut));
             let join = &mut Join::default();
             JoinRestorer { transaction: &mut transaction, group, join, state: &mut state }
                 .keep_expiring_totals(step)

@@ -17,27 +17,20 @@ pub async fn advance_all(
     merges: &mut [GroupMerge],
 ) -> anyhow::Result<Vec<SaveRunCommand>> {
     let keys: Vec<_> = merges.iter().map(|merge| merge.group.key).collect();
-    let starts: Vec<_> = merges
-        .iter()
-        .map(|merge| (merge.group.key, merge.next_time().unwrap_or_default()))
-        .collect();
-    let (mut transaction, groups) = store::lock_groups(&calculator.runtime.database, &keys).await?;
+    let start = |merge: &GroupMerge| (merge.group.key, merge.next_time().unwrap_or_default());
+    let starts: Vec<_> = merges.iter().map(start).collect();
+    let (mut transaction, groups) = store::lock_groups(calculator.pool(), &keys).await?;
     let windows = READINGS.windows_to_change(&mut transaction, &starts).await?;
 
-    let (mut changes, mut states, mut all_commands) = (Changes::default(), Vec::new(), Vec::new());
+    let configs = &calculator.configs;
+    let mut changes = Changes::default();
+    let mut states = Vec::new();
+    let mut all_commands = Vec::new();
     for ((merge, group), window) in merges.iter_mut().zip(groups).zip(windows) {
         let mut state = GroupState::unpack(&group.memory)?;
         let mut commands = SaveCommands::new(merge.group, group.revision);
-        advance(
-            merge,
-            &mut transaction,
-            &calculator.configs,
-            &window,
-            &mut state,
-            &mut changes,
-            &mut commands,
-        )
-        .await?;
+        advance(merge, &mut transaction, configs, &window, &mut state, &mut changes, &mut commands)
+            .await?;
         states.push(state.pack()?);
         all_commands.extend(commands.finish());
         // Computing is not I/O, and requests share these threads.
@@ -83,11 +76,14 @@ async fn advance(
         if index == 0 {
             let join = &mut merge.join;
             JoinRestorer { transaction, group, join, state }.restore(from, &stored).await?;
-            // An exclusion also applies to a value that is carried forward from before the window.
-            let range = join.oldest_in_use(from)..window.end.unwrap_or(Timestamp::FAR_FUTURE);
             join.exclusions.0.clear();
-            if range.start.max(Timestamp::EPOCH) < state.part3.excluded_until {
-                join.exclusions = store::annotations::exclusions(transaction, group, range).await?;
+            if state.part3.excluded_until > Timestamp::EPOCH {
+                // An exclusion also applies to a value that is carried forward from before the window.
+                let range = join.oldest_in_use(from)..window.end.unwrap_or(Timestamp::FAR_FUTURE);
+                if range.start < state.part3.excluded_until {
+                    join.exclusions =
+                        store::annotations::exclusions(transaction, group, range).await?;
+                }
             }
             merge.mark_edited_keys(from);
         }

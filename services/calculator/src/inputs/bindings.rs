@@ -121,16 +121,11 @@ impl KeyBindings {
         let feeds = move |positions: &Range<usize>| {
             self.sources[positions.clone()].iter().flatten().any(|source| source.key == key)
         };
-        let counters = self
-            .inputs()
-            .take_while(|_| self.config.has_counters)
-            .filter(feeds)
-            .flatten()
-            .filter(|index| self.config.bound[*index].counter.is_some());
-        counters
-            .flat_map(|index| &self.sources[index])
-            .map(|source| source.key)
-            .filter(move |other| *other != key)
+        let inputs = self.inputs().take_while(|_| self.config.has_counters);
+        let positions = inputs.filter(feeds).flatten();
+        let counters = positions.filter(|index| self.config.bound[*index].counter.is_some());
+        let keys = counters.flat_map(|index| &self.sources[index]).map(|source| source.key);
+        keys.filter(move |other| *other != key)
     }
 }
 

@@ -26,19 +26,14 @@ pub struct CompiledConfig {
 impl CompiledConfig {
     pub fn new(configuration: &Configuration) -> anyhow::Result<Self> {
         let (bound, constants) = configuration.parse()?;
-        let varying = constants
-            .as_ref()
-            .map(|constants| BoundInput::varying(&bound, constants))
-            .unwrap_or_default();
+        let varying = constants.as_ref().map(|constants| BoundInput::varying(&bound, constants));
+        let varying = varying.unwrap_or_default();
+        let inputs = bound.iter().map(|binding| binding.input);
         let in_batches =
             constants.as_ref().is_some_and(|constants| constants.works_in_batches(varying));
         Ok(Self {
             has_counters: bound.iter().any(|binding| binding.counter.is_some()),
-            flows: bound
-                .iter()
-                .map(|binding| binding.input)
-                .filter(|input| is_flow(*input))
-                .collect(),
+            flows: inputs.filter(|input| is_flow(*input)).collect(),
             bound,
             constants,
             varying,

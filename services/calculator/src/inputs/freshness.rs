@@ -50,8 +50,7 @@ pub fn is_fresh(
     source: &Source,
     track: &Track,
 ) -> bool {
-    let is_young = |latest: Timestamp| latest >= at.minus_seconds(binding.max_age_seconds);
-    track.latest.is_some_and(|latest| is_young(latest.at))
+    track.latest.is_some_and(|latest| latest.at >= at.minus_seconds(binding.max_age_seconds))
         || age_seconds(at, source, track)
             .is_some_and(|age| age <= fresh_seconds(config, binding, source, track).into())
 }

@@ -6,10 +6,9 @@ use contracts::Timestamp;
 use domain::{BoundInput, Sampling};
 use thermo::{Doubt, Input, Unit, Warning};
 
-use super::bindings::{KeyBindings, Source, choose_source};
+use super::bindings::{Source, choose_source};
 use super::config::is_flow;
 use super::exclusions::Exclusions;
-use super::freshness::is_fresh;
 use super::track::Track;
 
 pub struct Measurement<'a> {
@@ -51,6 +50,11 @@ impl<'a> Measurement<'a> {
         }
     }
 
+    /// A key's raw number, scaled and in the canonical unit.
+    pub fn canonical(&self, raw: f64) -> f64 {
+        self.unit.apply(raw * self.binding.scale)
+    }
+
     pub fn input(&self) -> Input {
         self.binding.input
     }
@@ -70,25 +74,21 @@ impl<'a> Measurement<'a> {
     }
 
     pub fn sampling(&self) -> Sampling {
-        self.primary
-            .map(|source| source.sampling)
-            .or(self.binding.sampling)
-            .unwrap_or(Sampling::Instant)
+        let stated = self.primary.map(|source| source.sampling);
+        stated.or(self.binding.sampling).unwrap_or(Sampling::Instant)
     }
 
+    /// Chooses a source for each of the binding's `from`, among those that have a value. Their units must agree.
     pub fn choose_sources(
         &mut self,
-        at: Timestamp,
-        bindings: &'a KeyBindings,
-        index: usize,
+        sources: &'a [Source],
         tracks: &[Track],
+        has_value: impl Fn(&Source) -> bool,
     ) -> Result<(), Warning> {
         let binding = self.binding;
-        for from_index in 0..binding.keys.len() {
-            let present = bindings.sources[index].iter().filter(|source| {
-                source.from_index == from_index
-                    && is_fresh(at, &bindings.config, binding, source, &tracks[source.key as usize])
-            });
+        for index in 0..binding.keys.len() {
+            let present =
+                sources.iter().filter(|source| source.from_index == index && has_value(source));
             let Some(source) = choose_source(binding, present, tracks)? else { continue };
             match (&source.unit, self.primary) {
                 (Some(unit), None) => {

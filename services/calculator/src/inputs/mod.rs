@@ -11,7 +11,7 @@ mod moment;
 mod pace;
 mod track;
 
-pub use bindings::{KeyBindings, Source, choose_source, combine, rank};
+pub use bindings::{KeyBindings, Source, combine, rank};
 pub use config::{CompiledConfig, ConfigsByKey, is_flow};
 pub use exclusions::Exclusions;
 pub use history::{History, KeyKind, Plateau, Sample};

@@ -70,10 +70,8 @@ impl Moment {
     }
 
     pub fn values_of(&self, device: DeviceKey) -> impl Iterator<Item = &(KeyIndex, Value)> {
-        self.readings
-            .iter()
-            .filter(move |reading| reading.device == device)
-            .flat_map(|reading| &reading.values)
+        let own = self.readings.iter().filter(move |reading| reading.device == device);
+        own.flat_map(|reading| &reading.values)
     }
 
     pub fn devices(&self) -> IndexSet<DeviceKey> {
@@ -132,11 +130,8 @@ mod tests {
     use super::*;
 
     fn reading(delay: i64, values: &[(KeyIndex, f64)]) -> Reading {
-        Reading {
-            delay,
-            device: 1,
-            values: values.iter().map(|(key, number)| (*key, Value::Number(*number))).collect(),
-        }
+        let values = values.iter().map(|(key, number)| (*key, Value::Number(*number))).collect();
+        Reading { delay, device: 1, values }
     }
 
     #[test]

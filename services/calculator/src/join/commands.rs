@@ -54,15 +54,9 @@ impl SaveCommands {
     }
 
     /// Has the saver remove the range's runs of earlier revisions.
-    pub fn remove(&mut self, range: Range<Timestamp>) {
-        let mut range = range;
-        if let Some(last) = self
-            .open
-            .runs
-            .last()
-            .and_then(PackedRun::removed_range)
-            .filter(|last| last.end == range.start)
-        {
+    pub fn remove(&mut self, mut range: Range<Timestamp>) {
+        let last = self.open.runs.last().and_then(PackedRun::removed_range);
+        if let Some(last) = last.filter(|last| last.end == range.start) {
             self.open.runs.pop();
             range.start = last.start;
         }
@@ -73,38 +67,32 @@ impl SaveCommands {
     fn add_to_one(&mut self, at: Timestamp, run: Option<PackedRun>, receipts: &[ReceiptRef]) {
         self.make_room();
         let outcome = if run.is_some() { Outcome::Saved } else { Outcome::Held };
-        let has_it = self
-            .open
-            .runs
-            .last()
-            .is_some_and(|last| last.timestamp == at && last.removed_range().is_none());
+        let last = self.open.runs.last();
+        let has_it =
+            last.is_some_and(|last| last.timestamp == at && last.removed_range().is_none());
         self.open.runs.extend(run.filter(|_| !has_it));
         receipts.iter().for_each(|receipt| self.add_receipt(*receipt, at, outcome.clone()));
     }
 
-    fn add_receipt(
-        &mut self,
-        ReceiptRef { log_id, total, position }: ReceiptRef,
-        at: Timestamp,
-        outcome: Outcome,
-    ) {
+    fn add_receipt(&mut self, receipt: ReceiptRef, at: Timestamp, outcome: Outcome) {
+        let ReceiptRef { log_id, total, position } = receipt;
         let continues = |part: &&mut ReceiptPart| {
             part.log_id == log_id && part.first + part.count == position && part.outcome == outcome
         };
         match self.open.receipts.iter_mut().rev().take(RECENT_RECEIPTS).find(continues) {
-            Some(part) => (part.count, part.latest) = (part.count + 1, at),
-            None => {
-                let part = ReceiptPart {
-                    log_id,
-                    total,
-                    first: position,
-                    count: 1,
-                    earliest: at,
-                    latest: at,
-                    outcome,
-                };
-                self.open.receipts.push(part);
+            Some(part) => {
+                part.count += 1;
+                part.latest = at;
             }
+            None => self.open.receipts.push(ReceiptPart {
+                log_id,
+                total,
+                first: position,
+                count: 1,
+                earliest: at,
+                latest: at,
+                outcome,
+            }),
         }
     }
 
@@ -126,7 +114,8 @@ mod tests {
     fn every_command_with_a_receipt_has_its_run() {
         let group = GroupRef { key: 1, id: Uuid::nil().into(), owner_id: Uuid::nil().into() };
         let receipt = |id| ReceiptRef { log_id: Uuid::from_u128(id).into(), total: 1, position: 0 };
-        let (at, mut commands) = (Timestamp::YEAR_2000, SaveCommands::new(group, 1));
+        let at = Timestamp::YEAR_2000;
+        let mut commands = SaveCommands::new(group, 1);
         let run = PackedRun { timestamp: at, configuration: 1, body: vec![7] };
         commands.add(at, Some(run.clone()), &Vec::from_iter((0..1700).map(receipt)));
         let commands = commands.finish();

@@ -8,7 +8,7 @@ use crate::inputs::{MAX_FRESH_SECONDS, Track};
 const METER_REVISION_SECONDS: i64 = 100 * 365 * 86_400;
 
 /// What a moment needs because of the new values before it.
-#[derive(Clone, Copy, PartialEq, PartialOrd)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
     Nothing,
     /// Its run changes only if it is judged by the range of a flow.
@@ -70,7 +70,7 @@ impl LateValues {
             let Some(effect) = change.effect(&tracks[change.key as usize], at) else {
                 return false;
             };
-            strongest = if effect > strongest { effect } else { strongest };
+            strongest = strongest.max(effect);
             true
         });
         strongest

@@ -6,14 +6,22 @@ use contracts::Timestamp;
 use domain::Sampling;
 use thermo::Warning;
 
-use crate::inputs::{Exclusions, KeyBindings, Measurement, Track, rank};
+use crate::inputs::freshness::is_fresh;
+use crate::inputs::{Exclusions, KeyBindings, Measurement, Source, Track, rank};
 use crate::quality;
+
+/// The moment that is being computed, with the bindings and exclusions that apply to it.
+#[derive(Clone, Copy)]
+pub struct Context<'a> {
+    pub at: Timestamp,
+    pub bindings: &'a KeyBindings,
+    pub exclusions: &'a Exclusions,
+}
 
 /// The short way, for an input that has one key with a fresh and ordinary value of its own moment.
 #[inline]
 pub fn ordinary<'a>(
-    at: Timestamp,
-    bindings: &'a KeyBindings,
+    Context { at, bindings, exclusions }: Context<'a>,
     positions: Range<usize>,
     tracks: &[Track],
 ) -> Option<Measurement<'a>> {
@@ -23,7 +31,8 @@ pub fn ordinary<'a>(
     let latest = track.latest?;
     let number = latest.number?;
     let is_flow = bindings.config.flows.contains(binding.input);
-    let is_ordinary = positions.len() == 1
+    let is_ordinary = exclusions.is_empty()
+        && positions.len() == 1
         && binding.keys.len() == 1
         && binding.counter.is_none()
         && source.sampling == Sampling::Instant
@@ -47,16 +56,19 @@ pub fn ordinary<'a>(
 
 /// Of the input with these `positions`. The rate of a meter or an amount is still to be worked out.
 pub fn general<'a>(
-    at: Timestamp,
-    bindings: &'a KeyBindings,
+    Context { at, bindings, exclusions }: Context<'a>,
     positions: Range<usize>,
     tracks: &[Track],
-    exclusions: &Exclusions,
     warnings: &mut Vec<Warning>,
 ) -> Measurement<'a> {
-    let of = |index: usize, warnings: &mut Vec<Warning>| {
-        let mut measurement = Measurement::absent(&bindings.config.bound[index], positions.clone());
-        if let Err(warning) = measurement.choose_sources(at, bindings, index, tracks) {
+    let measure = |index: usize, warnings: &mut Vec<Warning>| {
+        let binding = &bindings.config.bound[index];
+        let mut measurement = Measurement::absent(binding, positions.clone());
+        let is_fresh = |source: &Source| {
+            is_fresh(at, &bindings.config, binding, source, &tracks[source.key as usize])
+        };
+        if let Err(warning) = measurement.choose_sources(&bindings.sources[index], tracks, is_fresh)
+        {
             warnings.push(warning);
             measurement.primary = None;
             measurement.others.clear();
@@ -68,11 +80,11 @@ pub fn general<'a>(
         measurement
     };
     if positions.len() == 1 {
-        return of(positions.start, warnings);
+        return measure(positions.start, warnings);
     }
     let alternatives = positions.clone().rev().map(|index| {
         let mut own_warnings = Vec::new();
-        (of(index, &mut own_warnings), own_warnings)
+        (measure(index, &mut own_warnings), own_warnings)
     });
     let merit = |(one, own_warnings): &(Measurement, Vec<Warning>)| {
         let newest = one.sources().map(|source| rank(&tracks[source.key as usize])).max();

@@ -15,13 +15,12 @@ pub struct Offline {
 impl Offline {
     /// The values of a reading refer to `keys` by position.
     pub fn new(configuration: &Configuration, keys: &[KeyName]) -> anyhow::Result<Self> {
-        let (config, mut join, mut state) =
-            (CompiledConfig::new(configuration)?, Join::default(), GroupState::default());
+        let config = CompiledConfig::new(configuration)?;
+        let mut join = Join::default();
+        let mut state = GroupState::default();
         state.record_bindings(&config);
         join.add_config(0, Arc::new(config));
-        for name in keys {
-            join.keys.index(name);
-        }
+        join.keys.indices(keys);
         join.bind_keys(&state);
         Ok(Self { join })
     }

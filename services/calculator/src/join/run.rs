@@ -1,15 +1,14 @@
 //! From the values carried forward to one run.
 
-use contracts::{KeyIndex, Timestamp, Value};
+use contracts::{KeyIndex, Value};
 use domain::{BatchNote, BoundInput, Hold, MeterStep, RunBody, SummaryData};
 use thermo::{Balance, CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit, Warning};
 
-use super::measure;
-use super::spans::{Context, Spans};
+use super::measure::{self, Context};
+use super::spans::Spans;
 use super::walk::{Join, batch_name};
 use crate::inputs::{
-    CompiledConfig, Exclusions, KeyBindings, Measurement, Moment, Source, Track, choose_source,
-    combine, freshness,
+    CompiledConfig, KeyBindings, Measurement, Moment, Source, Track, combine, freshness,
 };
 use crate::quality::Evidence;
 
@@ -23,7 +22,7 @@ pub struct ComputedRun {
 }
 
 pub struct RunDraft<'a> {
-    at: Timestamp,
+    context: Context<'a>,
     parameters: Parameters,
     measured: Vec<Measurement<'a>>,
     warnings: Vec<Warning>,
@@ -34,51 +33,45 @@ pub struct RunDraft<'a> {
 }
 
 impl<'a> RunDraft<'a> {
+    /// `None` for a detached group.
     #[inline]
-    pub fn new(at: Timestamp, constants: &Parameters, inputs: usize) -> Self {
-        Self {
-            at,
-            parameters: constants.clone(),
-            measured: Vec::with_capacity(inputs),
+    pub fn new(context: Context<'a>) -> Option<Self> {
+        let config = &context.bindings.config;
+        Some(Self {
+            context,
+            parameters: config.constants.clone()?,
+            measured: Vec::with_capacity(config.bound.len()),
             warnings: Vec::new(),
             entries: SummaryData::default(),
             spans: Spans::default(),
             charge: Vec::new(),
-        }
+        })
     }
 
-    pub fn measure(
-        &mut self,
-        bindings: &'a KeyBindings,
-        tracks: &mut [Track],
-        exclusions: &Exclusions,
-    ) {
-        let at = self.at;
-        let context = Context { at, bindings, exclusions };
-        for positions in bindings.inputs() {
-            if exclusions.is_empty()
-                && let Some(ordinary) = measure::ordinary(at, bindings, positions.clone(), tracks)
-            {
+    pub fn measure(&mut self, tracks: &mut [Track]) {
+        let context = self.context;
+        for positions in context.bindings.inputs() {
+            if let Some(ordinary) = measure::ordinary(context, positions.clone(), tracks) {
                 self.measured.push(ordinary);
                 continue;
             }
-            let mut measurement =
-                measure::general(at, bindings, positions, tracks, exclusions, &mut self.warnings);
+            let mut measurement = measure::general(context, positions, tracks, &mut self.warnings);
             self.spans.read(&context, &mut measurement, tracks, &mut self.warnings);
             self.measured.push(measurement);
         }
         let lags = |measurement: &Measurement| measurement.ending > Some(MAX_LAG_SECONDS);
         if self.measured.iter().any(lags)
-            && freshness::ended_span(at, &self.measured, tracks).is_none()
+            && freshness::ended_span(context.at, &self.measured, tracks).is_none()
         {
             self.measured.iter_mut().filter(|one| lags(one)).for_each(|one| one.value = None);
         }
     }
 
-    pub fn place_in_batch(&mut self, moment: &Moment, bindings: &KeyBindings, join: &Join) {
+    pub fn place_in_batch(&mut self, moment: &Moment, join: &Join) {
+        let Context { at, bindings, exclusions } = self.context;
         let Some(batch_key) = join.batch_key else { return };
         let track = &join.tracks[batch_key as usize];
-        let since = self.at.minus_seconds(bindings.config.max_age_seconds);
+        let since = at.minus_seconds(bindings.config.max_age_seconds);
         let is_fresh = track.latest.is_some_and(|sample| sample.at >= since);
         self.entries.batch = (is_fresh && !join.batch.is_empty()).then(|| join.batch.clone());
         self.entries.kiln_is_empty = is_fresh && join.batch.is_empty();
@@ -87,15 +80,11 @@ impl<'a> RunDraft<'a> {
                 moment.values_of(device).find(|(key, _)| *key == wanted).map(|(_, value)| value)
             };
             let mut charge = charge_in(bindings, &join.tracks, |key| sent(key)?.number());
-            charge.retain(|(input, _)| !join.exclusions.cover(*input, self.at));
-            match sent(batch_key)
-                .map(batch_name)
-                .filter(|batch| !batch.is_empty() && !join.sets_current_batch(moment, device))
-            {
-                Some(batch) => self
-                    .entries
-                    .notes
-                    .extend((!charge.is_empty()).then_some(BatchNote { batch, charge })),
+            charge.retain(|(input, _)| !exclusions.cover(*input, at));
+            let batch = sent(batch_key).map(batch_name).filter(|batch| !batch.is_empty());
+            match batch.filter(|_| !join.sets_current_batch(moment, device)) {
+                Some(_) if charge.is_empty() => {}
+                Some(batch) => self.entries.notes.push(BatchNote { batch, charge }),
                 None => {
                     self.charge.retain(|(old, _)| charge.iter().all(|(new, _)| new != old));
                     self.charge.extend(charge);
@@ -153,10 +142,9 @@ impl<'a> RunDraft<'a> {
             balance.accept_stored_heat(&self.parameters);
         }
         for measurement in &self.measured {
-            measurement
-                .doubt
-                .into_iter()
-                .for_each(|doubt| balance.name_doubt(measurement.input(), doubt));
+            if let Some(doubt) = measurement.doubt {
+                balance.name_doubt(measurement.input(), doubt);
+            }
         }
         (balance, used_ranges)
     }
@@ -194,9 +182,10 @@ impl<'a> RunDraft<'a> {
         self.entries.timing.adjustments = adjustments.collect();
     }
 
-    pub fn finish(&mut self, config: &CompiledConfig, tracks: &[Track]) -> ComputedRun {
+    pub fn finish(&mut self, tracks: &[Track]) -> ComputedRun {
+        let config = &self.context.bindings.config;
         let (mut balance, used_ranges) = self.judged_balance(config, tracks);
-        self.add_steps(freshness::hold(self.at, config, &self.measured, tracks));
+        self.add_steps(freshness::hold(self.context.at, config, &self.measured, tracks));
         // A rule on an input still sees what the sensor read.
         let has_doubts = self.measured.iter().any(|measurement| measurement.doubt.is_some());
         if has_doubts {
@@ -207,12 +196,10 @@ impl<'a> RunDraft<'a> {
             inputs.append(&mut self.charge);
         }
         balance.warnings.append(&mut self.warnings);
+        let inputs = inputs.into_iter().map(|(input, value)| (input, Value::Number(value)));
         let body = RunBody {
             physics_version: PHYSICS_VERSION,
-            inputs: inputs
-                .into_iter()
-                .map(|(input, value)| (input, Value::Number(value)))
-                .collect(),
+            inputs: inputs.collect(),
             balance,
             entries: std::mem::take(&mut self.entries),
         };
@@ -230,19 +217,10 @@ fn charge_in(
         (CHARGE - InputSet::of(&[Input::CycleTime])).contains(binding.input)
     });
     let read = |(binding, sources): (&BoundInput, &Vec<Source>)| {
-        let mut chosen = Vec::new();
-        for from_index in 0..binding.keys.len() {
-            let present = sources
-                .iter()
-                .filter(|source| source.from_index == from_index && sent(source.key).is_some());
-            chosen.extend(choose_source(binding, present, tracks).ok()?);
-        }
-        let unit = chosen.first()?.unit?;
-        if chosen.iter().any(|source| source.unit.is_none_or(|own| !own.is_same_as(&unit))) {
-            return None;
-        }
-        let value =
-            unit.apply(combine(binding, chosen.iter().filter_map(|source| sent(source.key)))?);
+        let mut measurement = Measurement::absent(binding, 0..0);
+        measurement.choose_sources(sources, tracks, |source| sent(source.key).is_some()).ok()?;
+        let numbers = measurement.sources().filter_map(|source| sent(source.key));
+        let value = measurement.unit.apply(combine(binding, numbers)?);
         value.is_finite().then_some((binding.input, value))
     };
     let mut charge: Vec<_> = of_charge.filter_map(read).collect();

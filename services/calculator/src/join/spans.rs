@@ -5,11 +5,10 @@ use contracts::Timestamp;
 use domain::{Combine, Counter, MeterReading, MeterStep, Sampling};
 use thermo::{Doubt, Input, Unit, Warning};
 
+use super::measure::Context;
 use crate::inputs::fault_codes::is_fault_code;
 use crate::inputs::freshness::fresh_seconds;
-use crate::inputs::{
-    Exclusions, History, KeyBindings, MAX_FRESH_SECONDS, Measurement, Source, Track, combine,
-};
+use crate::inputs::{History, MAX_FRESH_SECONDS, Measurement, Source, Track, combine};
 use crate::meters::Limits;
 
 const MICROSECONDS_IN_HOUR: f64 = 3.6e9;
@@ -19,13 +18,6 @@ const MICROSECONDS_IN_HOUR: f64 = 3.6e9;
 pub struct Spans {
     pub meters: Vec<(MeterReading, Unit)>,
     pub adjustments: Vec<(Input, MeterStep, Unit)>,
-}
-
-/// One moment of the join.
-pub struct Context<'a> {
-    pub at: Timestamp,
-    pub bindings: &'a KeyBindings,
-    pub exclusions: &'a Exclusions,
 }
 
 impl Spans {
@@ -63,11 +55,8 @@ impl Spans {
         }
         if let Some(counter) = measurement.binding.counter {
             // The rate would still have excluded totals in it. The steps count.
-            if context.exclusions.touch(
-                reading.input,
-                context.at.minus_seconds(counter.window()),
-                context.at,
-            ) {
+            let window_start = context.at.minus_seconds(counter.window());
+            if context.exclusions.touch(reading.input, window_start, context.at) {
                 measurement.value = None;
             }
             let starts_excluded = |step: &MeterStep| {
@@ -187,8 +176,7 @@ fn read_amount(
     measurement: &mut Measurement,
     tracks: &[Track],
 ) -> Option<MeterStep> {
-    let source = &tracks[measurement.primary?.key as usize];
-    let history = &source.history;
+    let history = &tracks[measurement.primary?.key as usize].history;
     let an_hour = history.pace().map(|pace| 3600.0 / f64::from(pace.usual));
     measurement.value = measurement.value.zip(an_hour).map(|(amount, times)| amount * times);
     measurement.factor *= an_hour.unwrap_or(1.0);
@@ -221,12 +209,11 @@ fn accounted_until(context: &Context, measurement: &Measurement, tracks: &[Track
         let binding = &config.bound[index];
         let is_serving = std::ptr::eq(binding, measurement.binding);
         for source in &context.bindings.sources[index] {
+            let mut own = measurement.sources();
             let is_other = if is_serving {
-                measurement
-                    .sources()
-                    .any(|own| own.sensor == source.sensor && own.key != source.key)
+                own.any(|own| own.sensor == source.sensor && own.key != source.key)
             } else {
-                measurement.sources().all(|own| own.key != source.key)
+                own.all(|own| own.key != source.key)
             };
             let track = &tracks[source.key as usize];
             let Some(latest) = track.latest.filter(|latest| is_other && latest.number.is_some())

@@ -91,10 +91,7 @@ pub enum Lookup {
 impl GroupState {
     pub fn unpack(bytes: &[u8]) -> anyhow::Result<Self> {
         let Some((format, rest)) = bytes.split_first() else { return Ok(Self::default()) };
-        ensure!(
-            *format == FORMAT,
-            "a group's memory has format {format}, which is of a later release"
-        );
+        ensure!(*format == FORMAT, "a group's state has format {format}, of a later release");
         let (mut state, mut rest): (Self, _) = postcard::take_from_bytes(rest)?;
         if !rest.is_empty() {
             (state.part2, rest) = postcard::take_from_bytes(rest)?;
@@ -145,11 +142,8 @@ impl GroupState {
                 is_new |= binding.sampling == Some(Sampling::OnChange)
                     && add_to(&mut self.part3.keys_sent_on_change);
                 if let Some(counter) = binding.counter {
-                    is_new |= lengthen(
-                        &mut self.part2.meter_seconds,
-                        key,
-                        counter.window() + binding.max_age_seconds,
-                    );
+                    let seconds = counter.window() + binding.max_age_seconds;
+                    is_new |= lengthen(&mut self.part2.meter_seconds, key, seconds);
                 }
                 if config.in_batches && CHARGE.contains(binding.input) {
                     add_to(&mut self.part2.charge_keys);
@@ -162,10 +156,8 @@ impl GroupState {
         }
         // What a history keeps depends on how its key is bound.
         if !rebound.is_empty() {
-            let keys = self
-                .newest
-                .iter_mut()
-                .filter(|(key, _)| rebound.iter().any(|from| Series::names(from, key)));
+            let is_rebound = |key: &str| rebound.iter().any(|from| Series::names(from, key));
+            let keys = self.newest.iter_mut().filter(|(key, _)| is_rebound(key));
             keys.for_each(|(_, newest)| newest.history = None);
             self.part3.checkpoint = None;
         }
@@ -317,20 +309,15 @@ mod tests {
         let state =
             GroupState::unpack(&hex::decode("010101610a0101610400010161020c").unwrap()).unwrap();
         let key = || KeyName::from("a");
-        let (newest, oldest) = (
-            [(key(), Newest { sample: Sample { at: Timestamp(2), number: None }, history: None })]
-                .into(),
-            [(key(), Timestamp(1))].into(),
-        );
+        let newest = Newest { sample: Sample { at: Timestamp(2), number: None }, history: None };
         assert_eq!(
             state,
             GroupState {
                 fresh_seconds: [(key(), 5)].into(),
-                newest,
-                oldest,
+                newest: [(key(), newest)].into(),
+                oldest: [(key(), Timestamp(1))].into(),
                 forgotten_until: Timestamp(6),
-                part2: SecondPart::default(),
-                part3: ThirdPart::default(),
+                ..GroupState::default()
             }
         );
     }
@@ -347,7 +334,7 @@ mod tests {
             (meter.len(), meter.last_at(), meter.has_earlier),
             (1, Some(Timestamp(2)), true)
         );
-        let (from, to, ordered_at) = (Timestamp(1), Timestamp(2), Timestamp(4));
+        let [from, to, ordered_at] = [1, 2, 4].map(Timestamp);
         assert_eq!(
             part2.config_changes,
             [ConfigChange { configuration: 3, from, to, ordered_at, only_held: true }]

@@ -8,7 +8,8 @@ use contracts::{
 };
 use domain::Sampling;
 
-use super::run::{self, ComputedRun};
+use super::measure::Context;
+use super::run::{ComputedRun, RunDraft};
 use super::state::GroupState;
 use crate::inputs::{
     CompiledConfig, Exclusions, KeyBindings, KeyKind, Keys, Moment, Sample, Track,
@@ -74,11 +75,11 @@ impl Join {
     /// The keys that are sent on change, and stay fresh while that device is heard.
     pub fn keys_refreshed_by(&self, device: DeviceKey) -> impl Iterator<Item = KeyIndex> {
         let tracks = (0..).zip(&self.tracks).take_while(|_| self.has_keys_sent_on_change);
-        let held = tracks.filter(move |(_, track)| {
+        let refreshed = tracks.filter(move |(_, track)| {
             track.is_sent_on_change
                 && self.real_device(track.history.device) == self.real_device(device)
         });
-        held.map(|(key, _)| key)
+        refreshed.map(|(key, _)| key)
     }
 
     /// The time of the oldest value that a run from `from` on may use.
@@ -99,11 +100,8 @@ impl Join {
                 if !name.ends_with('}') {
                     return seconds.get(name).copied();
                 }
-                seconds
-                    .iter()
-                    .filter(|(from, _)| Series::names(from, name))
-                    .map(|(_, seconds)| *seconds)
-                    .max()
+                let matching = seconds.iter().filter(|(from, _)| Series::names(from, name));
+                matching.map(|(_, seconds)| *seconds).max()
             };
             self.batch_key = self.batch_key.or((name == BATCH_KEY).then_some(key));
             let is_among =
@@ -138,12 +136,12 @@ impl Join {
             || others.any(|track| track.fresh_seconds.is_some() && !track.is_charge)
     }
 
-    /// The moment's values in the order in which they win, with only a `batch` that counts.
-    pub fn values<'a>(&self, moment: &'a Moment) -> impl Iterator<Item = &'a (KeyIndex, Value)> {
-        let counts = |(device, (key, _)): &(DeviceKey, &(KeyIndex, Value))| {
-            Some(*key) != self.batch_key || self.sets_current_batch(moment, *device)
-        };
-        moment.sent().filter(counts).map(|(_, pair)| pair)
+    /// The moment's value of `batch` that says what is in the kiln, if it has one.
+    pub fn current_batch<'a>(&self, moment: &'a Moment) -> Option<&'a Value> {
+        let mut batches = moment.sent().filter(|(_, (key, _))| Some(*key) == self.batch_key);
+        let (_, (_, value)) =
+            batches.rfind(|(device, _)| self.sets_current_batch(moment, *device))?;
+        Some(value)
     }
 
     pub fn take(&mut self, moment: &Moment) {
@@ -165,26 +163,22 @@ impl Join {
             }
         }
         if self.has_keys_sent_on_change {
-            let held: Vec<_> = moment
-                .reading_devices()
-                .flat_map(|device| self.keys_refreshed_by(device))
-                .collect();
-            held.into_iter().for_each(|key| self.tracks[key as usize].mark_heard(moment.at));
+            let keys = moment.reading_devices().flat_map(|device| self.keys_refreshed_by(device));
+            for key in keys.collect::<Vec<_>>() {
+                self.tracks[key as usize].mark_heard(moment.at);
+            }
         }
     }
 
     /// The run of the moment that was taken last, under a configuration. A detached group has none.
     pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<ComputedRun> {
         let bindings = &self.bindings[&configuration];
-        let mut draft = run::RunDraft::new(
-            moment.at,
-            bindings.config.constants.as_ref()?,
-            bindings.config.bound.len(),
-        );
-        draft.measure(bindings, &mut self.tracks, &self.exclusions);
+        let mut draft =
+            RunDraft::new(Context { at: moment.at, bindings, exclusions: &self.exclusions })?;
+        draft.measure(&mut self.tracks);
         if bindings.config.in_batches {
-            draft.place_in_batch(moment, bindings, self);
+            draft.place_in_batch(moment, self);
         }
-        Some(draft.finish(&bindings.config, &self.tracks))
+        Some(draft.finish(&self.tracks))
     }
 }

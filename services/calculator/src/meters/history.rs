@@ -178,7 +178,9 @@ impl MeterHistory {
             backwards().take_while(|(plateau, _)| plateau.last_at >= since).find(is_believed);
         let hourly = believed.and_then(|(last, _)| {
             let start = last.last_at.minus_seconds(limits.window_seconds);
-            let (mut unread_until, mut increase, mut known) = (last.last_at, 0.0, 0);
+            let mut unread_until = last.last_at;
+            let mut increase = 0.0;
+            let mut known = 0;
             for (plateau, step) in backwards().take_while(|(plateau, _)| plateau.last_at > start) {
                 if plateau.last_at > unread_until
                     || !(plateau.last_at == unread_until || is_believed(&(plateau, step)))
@@ -189,7 +191,8 @@ impl MeterHistory {
                 if let Step::Counted { since, amount } = *step {
                     let inside = (plateau.first_at.0 - since.max(start).0).max(0);
                     increase += amount * inside as f64 / (plateau.first_at.0 - since.0) as f64;
-                    (known, unread_until) = (known + inside, since);
+                    known += inside;
+                    unread_until = since;
                 }
             }
             (known > 0).then(|| increase * 3.6e9 / known as f64)

@@ -4,4 +4,4 @@ mod history;
 mod step;
 
 pub use history::MeterHistory;
-pub use step::Limits;
+pub use step::{Limits, median};

@@ -67,12 +67,19 @@ pub fn judge(plateaus: &[Plateau], limits: &Limits) -> Step {
         && (0.0..=ALIKE_FACTOR * rate(leap, this)).contains(&rate(before, leap))
         && start_of_step(&plateaus[..last], limits).is_none()
     {
-        (base, amount) = (base - 1, this.total - before.total);
+        base -= 1;
+        amount = this.total - before.total;
     }
     let stats = RiseStats::of(&plateaus[last.saturating_sub(MAX_LOOK_BACK)..last]);
     let from = &plateaus[base];
     let since = if stats.catches_up(from, &plateaus[last]) { from.first_at } else { from.last_at };
     Step::Counted { since, amount }
+}
+
+/// The median: of an even count, the lower of the two in the middle.
+pub fn median(mut numbers: Vec<f64>) -> Option<f64> {
+    numbers.sort_by(f64::total_cmp);
+    numbers.get(numbers.len().saturating_sub(1) / 2).copied()
 }
 
 fn rate(from: &Plateau, to: &Plateau) -> f64 {
@@ -120,22 +127,17 @@ struct RiseStats {
 impl RiseStats {
     fn of(earlier: &[Plateau]) -> Self {
         let shown: Vec<_> = earlier.iter().filter(|plateau| plateau.total != 0.0).collect();
-        let median = |figure: fn(&Plateau, &Plateau) -> f64| {
-            let mut rises: Vec<_> = shown
-                .windows(2)
-                .map(|pair| figure(pair[0], pair[1]))
-                .filter(|rise| *rise > 0.0)
-                .collect();
-            rises.sort_by(f64::total_cmp);
-            rises.get(rises.len().saturating_sub(1) / 2).copied()
+        let usual = |figure: fn(&Plateau, &Plateau) -> f64| {
+            let rises = shown.windows(2).map(|pair| figure(pair[0], pair[1]));
+            median(rises.filter(|rise| *rise > 0.0).collect())
         };
         Self {
-            usual_rate: median(rate),
+            usual_rate: usual(rate),
             last: earlier
                 .last_chunk()
                 .filter(|[from, _]| from.total != 0.0)
                 .map(|[from, to]| (*to, rate(from, to))),
-            usual_rise: median(|from, to| to.total - from.total),
+            usual_rise: usual(|from, to| to.total - from.total),
         }
     }
 
@@ -152,17 +154,15 @@ impl RiseStats {
 
     /// What a meter shows after it was set to zero by the clock, as one that shows today's total is.
     fn since_reset(&self, from: &Plateau, to: &Plateau, limits: &Limits) -> Option<f64> {
-        let usual = self.usual_rate?.max(
-            self.last
-                .map_or(0.0, |(_, rate)| rate.min(ALIKE_FACTOR * self.usual_rate.unwrap_or(0.0))),
-        );
-        let max_rate = limits.max_rate.unwrap_or(3.0 * usual);
+        let usual = self.usual_rate?;
+        let recent = self.last.map_or(0.0, |(_, rate)| rate.min(ALIKE_FACTOR * usual));
+        let max_rate = limits.max_rate.unwrap_or(3.0 * usual.max(recent));
         // Midnight and a shift's start are on the quarter of an hour in every zone.
         let passes_quarter = to.first_at.quarter_hour() >= from.last_at;
         let hours = to.first_at.hours_since(from.last_at);
         // After a silence, nothing tells what flowed before the reset.
         let is_reset = passes_quarter
-            && hours <= 2.5 * self.usual_rise? / self.usual_rate?
+            && hours <= 2.5 * self.usual_rise? / usual
             && from.total <= max_rate * MAX_RESET_PERIOD_HOURS
             && to.total > 0.0
             && to.total < from.total / 2.0
@@ -176,8 +176,8 @@ impl RiseStats {
             return self.since_reset(from, to, limits);
         }
         let wrap = if to.total < from.total { limits.modulus? } else { 0.0 };
-        let (increase, hours) =
-            (to.total - from.total + wrap, to.first_at.hours_since(from.last_at));
+        let increase = to.total - from.total + wrap;
+        let hours = to.first_at.hours_since(from.last_at);
         let is_possible = match (limits.max_rate, self.usual_rate) {
             (Some(max_rate), _) => {
                 // A coarse meter's pulse has been building up while its total stood still.
@@ -226,14 +226,9 @@ mod tests {
         expected: &[f64],
     ) {
         let at = |minute: i32| Timestamp::YEAR_2000.plus_seconds(60 * minute);
-        let plateaus: Vec<_> = (0..)
-            .zip(totals)
-            .map(|(minute, total)| Plateau {
-                total: *total,
-                first_at: at(minute),
-                last_at: at(minute),
-            })
-            .collect();
+        let plateau =
+            |(minute, &total)| Plateau { total, first_at: at(minute), last_at: at(minute) };
+        let plateaus: Vec<_> = (0..).zip(totals).map(plateau).collect();
         let limits = Limits { modulus, max_rate, ceiling: 1e7, window_seconds: 900 };
         let counted = |end| match judge(&plateaus[..=end], &limits) {
             Step::Counted { amount, .. } => amount,
@@ -256,35 +251,18 @@ mod tests {
             assert_counted(&[65_530.0, 4.0], modulus, max_rate, &[10.0]);
             assert_counted(&[65_520.0, 65_528.0, 0.0, 8.0], modulus, max_rate, &[8.0, 8.0, 8.0]);
             for modulus in [modulus, None] {
-                assert_counted(&[9000.0, 0.0, 9002.0], modulus, max_rate, &[NO, 2.0]);
-                assert_counted(&[60_000.0, 0.0, 60_002.0], modulus, max_rate, &[NO, 2.0]);
-                assert_counted(&[60_000.0, 60_002.0, 3.0, 5.0], modulus, max_rate, &[2.0, NO, 2.0]);
-                assert_counted(
-                    &[100.0, 102.0, 50_000.0, 50_002.0],
-                    modulus,
-                    max_rate,
-                    &[2.0, NO, 2.0],
-                );
-                assert_counted(
-                    &[100.0, 102.0, 65_535.0, 106.0],
-                    modulus,
-                    max_rate,
-                    &[2.0, NO, 4.0],
-                );
-                assert_counted(
-                    &[9000.0, 0.0, 9000.0, 0.0, 9004.0],
-                    modulus,
-                    max_rate,
-                    &[NO, 0.0, NO, 4.0],
-                );
-                assert_counted(&[100.0, 3.4e38, 104.0], modulus, max_rate, &[NO, 4.0]);
-                assert_counted(&[100.0, 105.0, 104.0, 106.0], modulus, max_rate, &[5.0, NO, 1.0]);
-                assert_counted(
-                    &[100.0, 105.0, 0.0, 3.0, 7.0],
-                    modulus,
-                    max_rate,
-                    &[5.0, NO, 3.0, 4.0],
-                );
+                let check = |totals: &[f64], counted: &[f64]| {
+                    assert_counted(totals, modulus, max_rate, counted)
+                };
+                check(&[9000.0, 0.0, 9002.0], &[NO, 2.0]);
+                check(&[60_000.0, 0.0, 60_002.0], &[NO, 2.0]);
+                check(&[60_000.0, 60_002.0, 3.0, 5.0], &[2.0, NO, 2.0]);
+                check(&[100.0, 102.0, 50_000.0, 50_002.0], &[2.0, NO, 2.0]);
+                check(&[100.0, 102.0, 65_535.0, 106.0], &[2.0, NO, 4.0]);
+                check(&[9000.0, 0.0, 9000.0, 0.0, 9004.0], &[NO, 0.0, NO, 4.0]);
+                check(&[100.0, 3.4e38, 104.0], &[NO, 4.0]);
+                check(&[100.0, 105.0, 104.0, 106.0], &[5.0, NO, 1.0]);
+                check(&[100.0, 105.0, 0.0, 3.0, 7.0], &[5.0, NO, 3.0, 4.0]);
             }
         }
     }

@@ -119,8 +119,7 @@ impl Evidence<'_> {
             let Some((now, before)) = track.number().zip(track.history.plateau.before) else {
                 return false;
             };
-            let [now, before] =
-                [now, before].map(|raw| other.unit.apply(raw * other.binding.scale));
+            let [now, before] = [now, before].map(|raw| other.canonical(raw));
             let min = match other.input().declaration().quantity {
                 Quantity::Temperature => 10.0_f64.max(0.08 * before.abs()),
                 _ => 0.25 * now.abs().max(before.abs()),

@@ -3,10 +3,10 @@
 use domain::Combine;
 use thermo::{Doubt, Input, Quantity, Warning};
 
-use super::median;
 use super::repeats::STUCK_SECONDS;
 use crate::inputs::fault_codes::{is_fault_code, is_register_end};
 use crate::inputs::{ENTRY_DEVICE, Measurement, Plateau, Source, Track, combine};
+use crate::meters::median;
 
 /// What an open circuit shows, in °C: a one-wire probe, a Pt100 and a type K thermocouple.
 const OPEN_PROBES: [f64; 3] = [-127.0, 850.0, 1372.0];
@@ -131,13 +131,11 @@ pub(super) fn has_jumped(measurement: &Measurement, track: &Track) -> bool {
     let plateau = &track.history.plateau;
     let Some((now, before)) = track.number().zip(plateau.before) else { return false };
     let is_far = |other: f64| {
-        let [now, other] =
-            [now, other].map(|raw| measurement.unit.apply(raw * measurement.binding.scale));
+        let [now, other] = [now, other].map(|raw| measurement.canonical(raw));
         (now - other).abs() > JUMP_KELVIN.max(JUMP_SHARE * now.abs().max(other.abs()))
     };
     let input = measurement.input();
-    let starts_cold =
-        now > before && measurement.unit.apply(before * measurement.binding.scale) < COLD_CELSIUS;
+    let starts_cold = now > before && measurement.canonical(before) < COLD_CELSIUS;
     plateau.was_noisy
         && is_temperature(input)
         && !matches!(input, Input::MaterialTempIn | Input::MaterialTempOut | Input::OpeningTemp)
@@ -160,7 +158,7 @@ fn is_far_from_others(measurement: &Measurement, canonical: f64, tracks: &[Track
         return false;
     }
     let numbers = measurement.sources().filter_map(|source| tracks[source.key as usize].number());
-    let all = numbers.map(|number| measurement.unit.apply(number * measurement.binding.scale));
+    let all = numbers.map(|number| measurement.canonical(number));
     let all: Vec<_> = all.filter(|value| input.declaration().admits(*value)).collect();
     let Some(middle) = median(all.clone()) else { return false };
     let tolerance = if is_oxygen(input) { 6.0 } else { 40.0_f64.max(JUMP_SHARE * middle.abs()) };

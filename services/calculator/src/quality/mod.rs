@@ -17,6 +17,7 @@ pub use key::{is_ordinary, judge_keys};
 use thermo::{Balance, Doubt, Input, InputSet, Parameters, Side, Status};
 
 use crate::inputs::{CompiledConfig, ENTRY_DEVICE, Measurement, Track};
+use crate::meters::median;
 
 /// A unit is not taken to store heat, or a material to lag, for more quarters of an hour.
 const RECENT_QUARTERS: u32 = 12;
@@ -166,10 +167,4 @@ fn second_highest(numbers: impl Iterator<Item = f64>) -> f64 {
     let mut numbers: Vec<_> = numbers.collect();
     numbers.sort_by(|one, other| other.total_cmp(one));
     numbers.get(1).copied().unwrap_or(0.0)
-}
-
-/// The lower of two middle ones.
-fn median(mut numbers: Vec<f64>) -> Option<f64> {
-    numbers.sort_by(f64::total_cmp);
-    numbers.get(numbers.len().saturating_sub(1) / 2).copied()
 }

@@ -92,8 +92,7 @@ pub async fn create_annotation(
         created_at: clock.now(),
     };
     let group = record.group;
-    let (mut transaction, locked) =
-        store::lock_groups(&calculator.runtime.database, &[group.key]).await?;
+    let (mut transaction, locked) = store::lock_groups(calculator.pool(), &[group.key]).await?;
     annotations::insert(&mut transaction, group, &annotation).await?;
     if annotation.exclude.is_some() {
         let mut state = GroupState::unpack(&locked[0].memory)?;
@@ -117,14 +116,8 @@ pub async fn list_annotations(
 ) -> Reply<Json<Page<Annotation>>> {
     let group = group_record(&calculator, member, id).await?.group.key;
     let (range, paging) = query.split()?;
-    let found = annotations::list(
-        &calculator.runtime.database,
-        group,
-        range,
-        paging.after_id()?,
-        paging.rows()?,
-    )
-    .await?;
+    let after = paging.after_id()?;
+    let found = annotations::list(calculator.pool(), group, range, after, paging.rows()?).await?;
     paging.page(found, |annotation| annotation.id)
 }
 
@@ -137,7 +130,7 @@ pub async fn delete_annotation(
     State(calculator): State<Arc<Calculator>>,
     Path(id): Path<AnnotationId>,
 ) -> Reply<StatusCode> {
-    let mut transaction = calculator.runtime.database.begin().await?;
+    let mut transaction = calculator.pool().begin().await?;
     let deleted = annotations::delete(&mut transaction, member.workspace, id).await?;
     let (group, excluded) = deleted.ok_or_else(|| Problem::not_found("annotation"))?;
     if let Some(edit) = excluded.map(Edit::of_exclusion) {

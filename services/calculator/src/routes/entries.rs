@@ -86,9 +86,8 @@ pub async fn create_entry(
 ) -> Reply<Response> {
     let record = group_record(&calculator, member, id).await?;
     let clock = &calculator.runtime.clock;
-    if !(Timestamp::YEAR_2000..=clock.now().plus_seconds(MAX_SECONDS_AHEAD))
-        .contains(&draft.timestamp)
-    {
+    let allowed = Timestamp::YEAR_2000..=clock.now().plus_seconds(MAX_SECONDS_AHEAD);
+    if !allowed.contains(&draft.timestamp) {
         return Err(Problem::invalid("timestamp", "give a time from the year 2000 up to now"));
     }
     check_retention(&calculator, member, "timestamp", draft.timestamp).await?;
@@ -111,7 +110,7 @@ pub async fn create_entry(
         created_at: clock.now(),
     };
     let edit = edit_for(entry.timestamp, &entry.values);
-    let mut transaction = calculator.runtime.database.begin().await?;
+    let mut transaction = calculator.pool().begin().await?;
     entries::insert(&mut transaction, record.group, &entry).await?;
     recomputations::insert_edit(&mut transaction, clock, record.group, record.configuration, &edit)
         .await?;
@@ -130,14 +129,8 @@ pub async fn list_entries(
 ) -> Reply<Json<Page<ManualEntry>>> {
     let group = group_record(&calculator, member, id).await?.group.key;
     let (range, paging) = query.split()?;
-    let found = entries::list(
-        &calculator.runtime.database,
-        group,
-        range,
-        paging.after_id()?,
-        paging.rows()?,
-    )
-    .await?;
+    let after = paging.after_id()?;
+    let found = entries::list(calculator.pool(), group, range, after, paging.rows()?).await?;
     paging.page(found, |entry| entry.id)
 }
 
@@ -150,19 +143,13 @@ pub async fn delete_entry(
     State(calculator): State<Arc<Calculator>>,
     Path(id): Path<EntryId>,
 ) -> Reply<StatusCode> {
-    let mut transaction = calculator.runtime.database.begin().await?;
+    let mut transaction = calculator.pool().begin().await?;
     let deleted = entries::delete(&mut transaction, member.workspace, id).await?;
     let (group, at, values) = deleted.ok_or_else(|| Problem::not_found("entry"))?;
     let configuration = group_record(&calculator, member, group.id).await?.configuration;
     let edit = edit_for(at, &values);
-    recomputations::insert_edit(
-        &mut transaction,
-        &calculator.runtime.clock,
-        group,
-        configuration,
-        &edit,
-    )
-    .await?;
+    let clock = &calculator.runtime.clock;
+    recomputations::insert_edit(&mut transaction, clock, group, configuration, &edit).await?;
     transaction.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -22,9 +22,7 @@ pub async fn list_imports(
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Import>>> {
     let group = group_record(&calculator, member, id).await?.group.key;
-    let found =
-        store::list(&calculator.runtime.database, group, paging.after_id()?, paging.rows()?)
-            .await?;
+    let found = store::list(calculator.pool(), group, paging.after_id()?, paging.rows()?).await?;
     paging.page(found, |import| import.id)
 }
 
@@ -39,18 +37,12 @@ pub async fn delete_import(
     Path(id): Path<ImportId>,
 ) -> Reply<StatusCode> {
     let unknown = || Problem::not_found("import");
-    let pool = &calculator.runtime.database;
+    let pool = calculator.pool();
     let group = store::group_of(pool, member.workspace, id).await?.ok_or_else(unknown)?;
     let (mut transaction, _) = lock_groups(pool, &[group.key]).await?;
     let import = store::find(&mut transaction, id).await?.ok_or_else(unknown)?;
-    imports::take_back(
-        &calculator,
-        &mut transaction,
-        group,
-        &import,
-        calculator.runtime.clock.now(),
-    )
-    .await?;
+    let now = calculator.runtime.clock.now();
+    imports::take_back(&calculator, &mut transaction, group, &import, now).await?;
     transaction.commit().await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -75,9 +75,7 @@ pub struct RangeQuery {
 impl RangeQuery {
     fn split(self) -> Reply<(Range<Timestamp>, Paging)> {
         check_range(self.from, self.to)?;
-        Ok((
-            Timestamp::range(self.from, self.to),
-            Paging { limit: self.limit, cursor: self.cursor },
-        ))
+        let paging = Paging { limit: self.limit, cursor: self.cursor };
+        Ok((Timestamp::range(self.from, self.to), paging))
     }
 }

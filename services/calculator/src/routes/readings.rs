@@ -48,8 +48,8 @@ pub async fn export_readings(
     Query(query): Query<ReadingsQuery>,
 ) -> Reply<Response> {
     check_range(query.from, query.to)?;
-    let (record, pool) =
-        (group_record(&calculator, member, id).await?, calculator.runtime.database.clone());
+    let record = group_record(&calculator, member, id).await?;
+    let pool = calculator.pool().clone();
     let range = Timestamp::range(query.from, query.to);
     let names = key_names(&pool, record.group.key, &range).await?;
     let unmistakable = |name: &String| {
@@ -70,16 +70,15 @@ async fn key_names(
     group: GroupKey,
     range: &Range<Timestamp>,
 ) -> Reply<BTreeSet<String>> {
-    let (mut names, mut cursor) = (BTreeSet::new(), READINGS.cursor(group, range.clone()));
+    let mut names = BTreeSet::new();
+    let mut cursor = READINGS.cursor(group, range.clone());
     while let Some(blocks) = cursor.next(&mut *pool.acquire().await?).await? {
         for block in &blocks {
             names.extend(blocks::key_names(block, range)?);
         }
         if names.len() > MAX_KEYS {
-            return Err(Problem::invalid(
-                "to",
-                format!("the range has over {MAX_KEYS} keys; take a shorter one"),
-            ));
+            let cause = format!("the range has over {MAX_KEYS} keys; take a shorter one");
+            return Err(Problem::invalid("to", cause));
         }
     }
     Ok(names)
@@ -107,18 +106,13 @@ async fn write(
             return Ok(table);
         };
         for block in &blocks {
-            for moment in OpenBlock::open(block, &mut keys)?
-                .moments()?
-                .iter()
-                .filter(|moment| range.contains(&moment.at))
-            {
+            let moments = OpenBlock::open(block, &mut keys)?.moments()?;
+            for moment in moments.iter().filter(|moment| range.contains(&moment.at)) {
                 for device in moment.devices().into_iter().map(real_device).collect::<IndexSet<_>>()
                 {
                     let mut row = vec![Cell::Empty; 2 + names.len()];
-                    (row[0], row[1]) = (
-                        Cell::Time(moment.at),
-                        devices.get(&device).cloned().unwrap_or_default().into(),
-                    );
+                    row[0] = Cell::Time(moment.at);
+                    row[1] = devices.get(&device).cloned().unwrap_or_default().into();
                     // A key that first came after the export began has no column.
                     let own = moment.sent().filter(|(source, _)| real_device(*source) == device);
                     for (_, (key, value)) in

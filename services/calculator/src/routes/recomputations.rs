@@ -51,8 +51,7 @@ async fn find(
     member: Member,
     id: RecomputationId,
 ) -> Reply<Json<Recomputation>> {
-    let mut found =
-        store::read(&calculator.runtime.database, member.workspace, Filter::One(id), 1).await?;
+    let mut found = store::read(calculator.pool(), member.workspace, Filter::One(id), 1).await?;
     found.pop().map(Json).ok_or_else(unknown)
 }
 
@@ -78,7 +77,7 @@ pub async fn create_recomputation(
     let Range { start: from, end: to } = Timestamp::range(request.from, request.to);
     let change =
         ConfigChange { configuration: configuration.key, from, to, ordered_at, only_held: false };
-    store::insert(&calculator.runtime.database, id, &configuration, &change).await?;
+    store::insert(calculator.pool(), id, &configuration, &change).await?;
     Ok((StatusCode::ACCEPTED, find(&calculator, member, id).await?).into_response())
 }
 
@@ -117,8 +116,7 @@ pub async fn list_recomputations(
         group: group_record(&calculator, member, id).await?.group.key,
         after: paging.after_id()?,
     };
-    let found =
-        store::read(&calculator.runtime.database, member.workspace, wanted, paging.rows()?).await?;
+    let found = store::read(calculator.pool(), member.workspace, wanted, paging.rows()?).await?;
     paging.page(found, |recomputation| recomputation.id)
 }
 
@@ -142,6 +140,6 @@ pub async fn delete_recomputation(
     State(calculator): State<Arc<Calculator>>,
     Path(id): Path<RecomputationId>,
 ) -> Reply<StatusCode> {
-    let found = store::delete(&calculator.runtime.database, member.workspace, id).await?;
+    let found = store::delete(calculator.pool(), member.workspace, id).await?;
     found.then_some(StatusCode::NO_CONTENT).ok_or_else(unknown)
 }

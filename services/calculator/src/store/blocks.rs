@@ -129,7 +129,8 @@ mod tests {
     fn stored_readings_still_open() {
         // Format 1, the key 5 = "o2", and 9 µs in: configuration 1, one reading of 180.5.
         let data = hex::decode("010105026f32090a0201d00f020105d2e101").unwrap();
-        let (block, mut keys) = (Block { starts_at: Timestamp(100), data }, Keys::default());
+        let block = Block { starts_at: Timestamp(100), data };
+        let mut keys = Keys::default();
         let moments = OpenBlock::open(&block, &mut keys).unwrap().moments().unwrap();
         let reading = Reading { delay: 1000, device: 1, values: vec![(0, Value::Number(180.5))] };
         assert_eq!(moments, [Moment::new(Timestamp(109), 1, reading)]);

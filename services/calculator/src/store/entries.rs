@@ -71,11 +71,8 @@ pub async fn delete(
         id.0
     )
     .map(|row| {
-        (
-            GroupRef { key: row.group_key, id: row.group_id.into(), owner_id: workspace },
-            row.at,
-            row.values.0,
-        )
+        let group = GroupRef { key: row.group_key, id: row.group_id.into(), owner_id: workspace };
+        (group, row.at, row.values.0)
     })
     .fetch_optional(transaction)
     .await

@@ -106,12 +106,8 @@ pub async fn resolve_idempotency_keys(
         &hashes,
         &times as &[Timestamp]
     );
-    Ok(resolved
-        .fetch_all(pool)
-        .await?
-        .into_iter()
-        .map(|row| ((row.device_key, row.key_hash), row.stamped_at))
-        .collect())
+    let rows = resolved.fetch_all(pool).await?;
+    Ok(rows.into_iter().map(|row| ((row.device_key, row.key_hash), row.stamped_at)).collect())
 }
 
 pub async fn expire_idempotency_keys(pool: PgPool, before: Timestamp) -> anyhow::Result<()> {
@@ -153,12 +149,12 @@ pub async fn remove_corrections(
 }
 
 pub async fn record_requeued(pool: &PgPool, group: GroupKey, now: Timestamp) -> Result<()> {
-    let note = query!(
+    let update = query!(
         "UPDATE calculator.groups SET handed_on_at = greatest(handed_on_at, $2) WHERE key = $1",
         group,
         now
     );
-    note.execute(pool).await.map(drop)
+    update.execute(pool).await.map(drop)
 }
 
 /// Whether a recomputation is running, or a part of a revision was queued after `settled_until`.

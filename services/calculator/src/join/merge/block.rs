@@ -52,17 +52,12 @@ impl GroupMerge {
             self.join.take(&moment);
             let effect = self.late_values.effect(&self.join.tracks, at);
             if is_wanted || effect > Effect::Nothing {
-                let run = self.join.run(&moment, moment.configuration);
-                if is_wanted
-                    || effect == Effect::Run
-                    || run.as_ref().is_some_and(|run| run.used_ranges)
-                {
+                let configuration = moment.configuration;
+                let run = self.join.run(&moment, configuration);
+                let used_ranges = run.as_ref().is_some_and(|run| run.used_ranges);
+                if is_wanted || effect == Effect::Run || used_ranges {
                     let body = run.map(|run| run.body.pack()).transpose()?;
-                    let packed = |body| PackedRun {
-                        timestamp: at,
-                        configuration: moment.configuration,
-                        body,
-                    };
+                    let packed = |body| PackedRun { timestamp: at, configuration, body };
                     commands.add(at, body.map(packed), &receipts);
                 }
             }
@@ -95,10 +90,8 @@ impl GroupMerge {
 
     /// The configuration that holds for that time, of one that may have earlier constants.
     fn configuration_at(&self, configuration: ConfigurationKey, at: Timestamp) -> ConfigurationKey {
-        self.join
-            .config(configuration)
-            .and_then(|config| config.earlier_key(at))
-            .unwrap_or(configuration)
+        let earlier = self.join.config(configuration).and_then(|config| config.earlier_key(at));
+        earlier.unwrap_or(configuration)
     }
 
     fn add(&self, moment: &mut Option<Moment>, arrival: Arrival) {

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use contracts::{DeviceKey, GroupRef, KeyName, Timestamp, Value};
+use contracts::{ConfigurationKey, DeviceKey, GroupRef, KeyName, Timestamp, Value};
 
 use super::{Arrival, GroupMerge};
-use crate::inputs::{ConfigsByKey, ENTRY_DEVICE, Reading};
+use crate::inputs::{ENTRY_DEVICE, Reading};
 use crate::join::commands::SaveCommands;
 use crate::join::edit::Edit;
 
@@ -20,19 +20,12 @@ impl GroupMerge {
         at: Timestamp,
         entered_at: Timestamp,
         values: Vec<(KeyName, Value)>,
-        configs: &ConfigsByKey,
+        configuration: ConfigurationKey,
     ) {
-        let Some((configuration, config)) = configs.first_key_value() else { return };
-        self.join.add_config(*configuration, config.clone());
         let values = values.into_iter().map(|(name, value)| (self.join.keys.index(&name), value));
         let reading =
             Reading { delay: entered_at.0 - at.0, device: ENTRY_DEVICE, values: values.collect() };
-        self.arrivals.push_back(Arrival {
-            at,
-            configuration: *configuration,
-            receipt: None,
-            reading,
-        });
+        self.arrivals.push_back(Arrival { at, configuration, receipt: None, reading });
     }
 
     /// The devices that stand for imports, among those of the new readings.
@@ -54,11 +47,8 @@ impl GroupMerge {
     /// What an edit has changed cannot be told from the readings once it has begun, as after a crash.
     /// So all its keys count as new up to the end of its range.
     pub fn mark_edited_keys(&mut self, from: Timestamp) {
-        let Some(edit) =
-            self.edit.as_ref().filter(|_| self.late_values.is_empty() || self.is_in_edit(from))
-        else {
-            return;
-        };
+        let is_due = self.late_values.is_empty() || self.is_in_edit(from);
+        let Some(edit) = self.edit.as_ref().filter(|_| is_due) else { return };
         let end = edit.range.end;
         let is_changed =
             |name: &str| edit.keys.as_ref().is_none_or(|keys| keys.iter().any(|key| key == name));

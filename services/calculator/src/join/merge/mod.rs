@@ -45,63 +45,41 @@ impl GroupMerge {
     /// `events` are of one group. `restamped` gives the time of a reading that came without one.
     /// An unfinished revision needs a sweep of its own.
     pub fn new(
-        group: GroupRef,
         events: Vec<TelemetryReceivedEvent>,
         configs: &ConfigsByKey,
         restamped: impl Fn(&TelemetryReceivedEvent) -> Timestamp,
     ) -> anyhow::Result<Self> {
-        let readings = events.iter().map(|event| event.readings.len()).sum();
-        let (mut join, mut arrivals) = (Join::default(), Vec::with_capacity(readings));
-        for TelemetryReceivedEvent { configuration, .. } in &events {
-            if join.config(*configuration).is_none() {
-                join.add_config(*configuration, configs[configuration].clone());
-            }
-        }
-        let keys = &mut join.keys;
+        let mut merge =
+            Self::of_stored(events.first().context("a merge needs an event")?.group, None);
+        let mut arrivals =
+            Vec::with_capacity(events.iter().map(|event| event.readings.len()).sum());
         for event in &events {
-            let indices = keys.indices(&event.keys);
+            let TelemetryReceivedEvent { configuration, log_id, total, received_at, .. } = *event;
+            if merge.join.config(configuration).is_none() {
+                merge.join.add_config(configuration, configs[&configuration].clone());
+            }
+            let indices = merge.join.keys.indices(&event.keys);
             for (position, reading) in (event.first..).zip(&event.readings) {
-                let at = if reading.timestamp == event.received_at {
-                    restamped(event)
-                } else {
-                    reading.timestamp
-                };
+                let has_time = reading.timestamp != received_at;
+                let at = if has_time { reading.timestamp } else { restamped(event) };
                 let mut values = reading.values.unpack()?;
                 for (key, _) in &mut values {
                     *key = *indices.get(*key as usize).context("a key without a name")?;
                 }
-                arrivals.push(Arrival {
-                    at,
-                    configuration: event.configuration,
-                    receipt: Some(ReceiptRef {
-                        log_id: event.log_id,
-                        total: event.total,
-                        position,
-                    }),
-                    reading: Reading {
-                        delay: event.received_at.0 - at.0,
-                        device: event.device_key,
-                        values,
-                    },
-                });
+                let receipt = Some(ReceiptRef { log_id, total, position });
+                let reading =
+                    Reading { delay: received_at.0 - at.0, device: event.device_key, values };
+                arrivals.push(Arrival { at, configuration, receipt, reading });
             }
         }
         arrivals.sort_by_key(|arrival| (arrival.at, arrival.reading.delay));
-        let unfinished = events.iter().find_map(TelemetryReceivedEvent::revision);
-        let mut late_values = LateValues::default();
-        for (name, at) in unfinished.iter().flat_map(|revision| &revision.keys) {
-            late_values.resume(keys.index(name), *at);
+        if let Some(unfinished) = events.iter().find_map(TelemetryReceivedEvent::revision) {
+            merge.resume_at = Some(unfinished.from);
+            for (name, at) in &unfinished.keys {
+                merge.late_values.resume(merge.join.keys.index(name), *at);
+            }
         }
-        Ok(Self {
-            group,
-            late_values,
-            resume_at: unfinished.map(|revision| revision.from),
-            arrivals: arrivals.into(),
-            events,
-            change: None,
-            edit: None,
-            join,
-        })
+        Ok(Self { events, arrivals: arrivals.into(), ..merge })
     }
 
     fn of_stored(group: GroupRef, from: Option<Timestamp>) -> Self {
@@ -129,11 +107,8 @@ impl GroupMerge {
 
     /// The work that is left, as events from which any calculator can go on.
     pub fn remainder(&self) -> Vec<TelemetryReceivedEvent> {
-        let waiting: HashSet<_> = self
-            .arrivals
-            .iter()
-            .filter_map(|arrival| arrival.receipt.map(|receipt| (receipt.log_id, receipt.position)))
-            .collect();
+        let receipts = self.arrivals.iter().filter_map(|arrival| arrival.receipt);
+        let waiting: HashSet<_> = receipts.map(|one| (one.log_id, one.position)).collect();
         let unread = self.events.iter().filter_map(|event| {
             let done = (event.first..)
                 .take(event.readings.len())
@@ -143,11 +118,8 @@ impl GroupMerge {
             Some(rest)
         });
         let unrevised = self.resume_at.zip(self.events.first()).map(|(from, event)| {
-            let keys = self
-                .late_values
-                .unfinished()
-                .map(|(key, at)| (self.join.keys.name(key).into(), at))
-                .collect();
+            let named = |(key, at)| (self.join.keys.name(key).into(), at);
+            let keys = self.late_values.unfinished().map(named).collect();
             let extra = TelemetryKind::Revision(UnfinishedRevision { from, keys });
             TelemetryReceivedEvent {
                 keys: Vec::new(),
@@ -200,9 +172,8 @@ impl GroupMerge {
     /// By key, its earliest time among the arrivals before `end`.
     pub fn first_arrivals(&self, end: Option<Timestamp>) -> Vec<Option<Timestamp>> {
         let mut earliest = vec![None; self.join.keys.len()];
-        for arrival in
-            self.arrivals.iter().take_while(|arrival| end.is_none_or(|end| arrival.at < end))
-        {
+        let end = end.unwrap_or(Timestamp(i64::MAX));
+        for arrival in self.arrivals.iter().take_while(|arrival| arrival.at < end) {
             for (key, _) in &arrival.reading.values {
                 earliest[*key as usize].get_or_insert(arrival.at);
             }
