@@ -1,4 +1,6 @@
-//! Keeps readings, joins them by time, computes their balances, and computes history again.
+//! The calculator service: stores readings, joins them by time, computes their balances, and recomputes history.
+//!
+//! `inputs`, `meters`, `quality` and `join` are pure. `compute` runs them against `store` and the queues.
 
 mod compute;
 mod inputs;
@@ -35,7 +37,7 @@ struct Calculator {
     ingest: IngestClient,
     runs: RunsClient,
     configs: ConfigCache,
-    /// By lane.
+    /// The publishers to the save-run queues, by lane.
     savers: [Publisher<SaveRunCommand>; 2],
     bulk_queue: Publisher<TelemetryReceivedEvent>,
 }

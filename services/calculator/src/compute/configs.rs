@@ -10,7 +10,7 @@ use platform::Cache;
 use crate::inputs::{CompiledConfig, ConfigsByKey};
 use crate::join::Join;
 
-/// Configurations never change, so each is fetched from ingest once.
+/// Fetches each configuration from ingest once, since configurations never change.
 pub struct ConfigCache {
     ingest: IngestClient,
     fetched: Cache<ConfigurationKey, Arc<CompiledConfig>>,

@@ -1,4 +1,4 @@
-//! Handles telemetry: lock the groups, store the readings, compute, commit, publish.
+//! Consumes telemetry: locks the groups, stores the readings, computes, commits and publishes the runs.
 //!
 //! A redelivery publishes its runs again under a higher revision, so this hop needs no outbox.
 
@@ -25,11 +25,11 @@ pub struct Consumer {
 
 impl Handler for Consumer {
     type Item = TelemetryReceivedEvent;
-    /// A message often has only a few dozen readings, and a batch should have several of each of 10,000 groups.
+    /// A message often has only a few dozen readings, and one call should get several for each of 10,000 groups.
     const LIVE_PREFETCH: u16 = 768;
 
     async fn handle(&self, mut events: Vec<TelemetryReceivedEvent>) -> anyhow::Result<()> {
-        // So that a backlog stands where ingest sees it.
+        // Wait for room, so that a backlog stays in the telemetry queue, where ingest sees it.
         let room = self.calculator.saver(self.lane).has_room_soon();
         self.calculator.runtime.stopping.run_until_cancelled(room).await;
         let first_times = self.first_times(&events).await?;
@@ -61,7 +61,7 @@ fn idempotency_key(event: &TelemetryReceivedEvent) -> Option<IdempotencyKey> {
 }
 
 impl Consumer {
-    /// When each Idempotency-Key was first seen. A retry's reading takes that time, and so merges.
+    /// Returns when each Idempotency-Key was first seen. A retry's reading takes that time, and so is no duplicate.
     async fn first_times(
         &self,
         events: &[TelemetryReceivedEvent],
@@ -102,8 +102,8 @@ impl Consumer {
         self.run_merges(by_group.into_values().map(merge).collect::<anyhow::Result<_>>()?).await
     }
 
-    /// A few late values can revise a year of runs. What is left of that after some windows goes to
-    /// the back of the bulk queue, so that it holds nobody up and a crash does not undo its progress.
+    /// Runs the merges a window at a time. A few late values can revise a year of runs, so the rest
+    /// is requeued after some windows: it then delays no other group, and a crash keeps its progress.
     async fn run_merges(&self, mut merges: Vec<GroupMerge>) -> anyhow::Result<()> {
         let max_windows = if self.lane == Lane::Live { MAX_LIVE_WINDOWS } else { MAX_BULK_WINDOWS };
         for window in 1.. {
@@ -117,7 +117,8 @@ impl Consumer {
         Ok(())
     }
 
-    /// False if the bulk queue is full, since waiting for room could be waiting for ourselves.
+    /// Sends the unfinished work to the back of the bulk queue. Returns false if that is full, since
+    /// this consumer may be the one that has to make room.
     async fn requeue(&self, merges: &[GroupMerge]) -> sqlx::Result<bool> {
         let rest: Vec<_> = merges.iter().flat_map(GroupMerge::remainder).collect();
         let groups: BTreeSet<_> = rest.iter().map(|event| event.group.key).collect();

@@ -1,5 +1,6 @@
-//! Keeps each imported file's readings apart, as if it were a device of its own. So the values that
-//! they win over stay stored, and serve again when the file is taken back.
+//! Stores each imported file's readings as those of a device of its own.
+//!
+//! So the values that they override stay stored, and count again when the file is taken back.
 
 use contracts::{GroupRef, Timestamp};
 use domain::{TelemetryKind, TelemetryReceivedEvent};
@@ -25,7 +26,7 @@ pub async fn register(
     let key = match known.iter().find(is_own) {
         Some(import) => import.key,
         None => {
-            // Of two ways to read one file, the one that was sent later stands.
+            // Of two ways to read one file, the one that was sent later wins.
             let current = known.iter().find(|import| import.removed_at.is_none());
             let removed_at =
                 current.map(|import| import.created_at).filter(|at| *at > event.received_at);
@@ -48,7 +49,8 @@ pub async fn register(
     Ok(())
 }
 
-/// The group must be locked. What is accepted for the import up to `as_of` is dropped when it comes.
+/// Queues the removal of an import's readings. Its parts that were accepted up to `as_of` are
+/// dropped when they arrive. The group must be locked.
 pub async fn take_back(
     calculator: &Calculator,
     transaction: &mut PgConnection,

@@ -12,7 +12,7 @@ use crate::store::blocks::OpenBlock;
 use crate::store::{self, READINGS};
 
 const BLOCKS_IN_PART: usize = 32;
-/// Some 100,000 readings. Of a longer range only so many parts are computed.
+/// A longer range is estimated from this many parts, which hold about 100,000 readings.
 const MAX_PARTS: usize = 64;
 
 pub async fn count(

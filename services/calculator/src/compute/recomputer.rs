@@ -1,5 +1,7 @@
-//! Works through recomputations a turn at a time. A turn counts only once its runs are saved, so a
-//! crash repeats at most one, and the queue never holds more than one of each calculator.
+//! Works through recomputations and edits, a few windows at a time.
+//!
+//! Progress is recorded only once its runs are saved. So a crash repeats at most those windows, and
+//! the save-run queue never holds more than those from each calculator.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,7 +29,7 @@ use crate::store::recomputations::{self as store, Job};
 const WINDOWS_PER_CLAIM: usize = 4;
 const RECEIPT_PAUSE: Duration = Duration::from_millis(25);
 
-/// Takes one turn of the recomputation that has waited longest.
+/// Advances the job that has waited longest.
 pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
     let runtime = &calculator.runtime;
     // The row's lock keeps other calculators off this job, and ends with this process.
@@ -43,7 +45,7 @@ pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
     Ok(Some(Timestamp::EPOCH))
 }
 
-/// Returns the time up to which the job is then done.
+/// Computes a few windows and waits until their runs are saved. Returns the time up to which the job is done.
 async fn advance_job(calculator: &Calculator, job: &Job) -> anyhow::Result<Timestamp> {
     let horizon = retention::horizon(calculator, job.group.owner_id).await?;
     let from = job.done_until.max(horizon.unwrap_or_default());
@@ -100,7 +102,7 @@ async fn merge_for(
     Ok(merge)
 }
 
-/// A later entry's value of a key wins.
+/// Merges the entries' values. For each key, the later entry wins.
 fn values_of(entries: &[ManualEntry]) -> Vec<(KeyName, Value)> {
     let values: IndexMap<_, _> = entries.iter().flat_map(|entry| &entry.values).collect();
     let packed = |value: &serde_json::Value| match value.as_f64() {
@@ -122,7 +124,7 @@ async fn wait_until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Res
     }
 }
 
-/// Has a group's held readings computed when it gets a dataset again, and all those since a change of the plant.
+/// Queues a recomputation when a group gets a dataset: of its held readings, or of all since the plant changed.
 pub struct AttachmentHandler(pub Arc<Calculator>);
 
 impl Handler for AttachmentHandler {

@@ -1,5 +1,5 @@
-//! Brings a join to the state that it would have just before some time: from the group's memory
-//! where that can tell, and otherwise by reading backwards.
+//! Restores a join to where it was just before some time: from the group's state where that
+//! suffices, and otherwise by reading stored blocks backwards.
 
 use std::collections::HashMap;
 
@@ -22,7 +22,7 @@ pub struct JoinRestorer<'a> {
 }
 
 impl JoinRestorer<'_> {
-    /// `stored` is the last block that starts before `from`.
+    /// Restores the join as of `from`. `stored` is the last block that starts before then.
     pub async fn restore(&mut self, from: Timestamp, stored: &OpenBlock<'_>) -> anyhow::Result<()> {
         self.reset_tracks();
 
@@ -48,7 +48,7 @@ impl JoinRestorer<'_> {
         Ok(())
     }
 
-    /// Keeps each meter's last totals before `cut` in memory, since retention is about to remove them.
+    /// Copies each meter's last totals before `cut` to the group's state, since retention is about to remove them.
     pub async fn keep_expiring_totals(&mut self, cut: Timestamp) -> anyhow::Result<()> {
         self.reset_tracks();
         for key in 0..self.join.tracks.len() {
@@ -72,7 +72,7 @@ impl JoinRestorer<'_> {
         self.join.bind_keys(self.state);
     }
 
-    /// The moments of some blocks that start before `start`, which moves back to the first of them.
+    /// Reads the moments of a few blocks that start before `start`, and moves `start` back to the first block.
     async fn moments_before(&mut self, start: &mut Timestamp) -> anyhow::Result<Vec<Moment>> {
         let blocks = READINGS.before(self.transaction, self.group, *start, BLOCKS_AT_ONCE).await?;
         *start = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
@@ -84,7 +84,7 @@ impl JoinRestorer<'_> {
         Ok(moments)
     }
 
-    /// Fills in the keys that memory knows as of `from`, and returns a search for each of the others.
+    /// Restores the keys that the group's state knows as of `from`, and returns a search for each other key.
     fn restore_from_state(&mut self, from: Timestamp) -> Vec<HistorySearch> {
         let mut searches = Vec::new();
         for ((key, name), track) in self.join.keys.after(0).zip(&mut self.join.tracks) {
@@ -174,7 +174,8 @@ impl JoinRestorer<'_> {
         Checkpoint { before, keys: keys.collect(), unused: 0 }
     }
 
-    /// Whether a batch's name counts can change with what comes later for the same time, so it is always read.
+    /// Restores the batch's name. It is always read from the blocks, since a later reading for the
+    /// same time can change whether it counts.
     async fn restore_batch(
         &mut self,
         from: Timestamp,
@@ -206,8 +207,8 @@ impl JoinRestorer<'_> {
         }
     }
 
-    /// A meter's totals before `from`, as far back as a counter of `seconds` needs them. That is far
-    /// for a meter at rest, so the search ends where it meets a trail that was remembered.
+    /// Reads a meter's totals before `from`, as far back as a counter of `seconds` needs them. That is
+    /// far for a meter at rest, so the search ends where it meets a history in the group's state.
     async fn meter(
         &mut self,
         key: KeyIndex,

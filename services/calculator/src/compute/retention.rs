@@ -12,7 +12,7 @@ use crate::store::{self, READINGS};
 
 const BLOCKS_IN_TRANSACTION: i64 = 4096;
 
-/// Nothing older is computed again.
+/// Returns the time before which the workspace's readings expire. Nothing older is recomputed.
 pub async fn horizon(
     calculator: &Calculator,
     workspace: WorkspaceId,

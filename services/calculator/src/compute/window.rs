@@ -1,4 +1,4 @@
-//! Lock the groups, merge and compute, store, commit.
+//! Advances merges by one window of blocks: locks their groups, merges, stores and commits.
 
 use contracts::{SaveRunCommand, Timestamp};
 use sqlx::PgConnection;
@@ -11,7 +11,7 @@ use crate::join::{GroupMerge, GroupState, SaveCommands};
 use crate::store::blocks::{self, OpenBlock};
 use crate::store::{self, READINGS};
 
-/// Advances each sweep by one window, in one transaction. `merges` are in the order of their keys.
+/// Advances each merge by one window, in one transaction. `merges` must be sorted by group key.
 pub async fn advance_all(
     calculator: &Calculator,
     merges: &mut [GroupMerge],

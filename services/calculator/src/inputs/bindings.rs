@@ -1,4 +1,4 @@
-//! Which of a group's keys feed each binding of a plan.
+//! Matches a group's keys to the bindings of a configuration.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -14,22 +14,24 @@ use super::track::Track;
 /// A key that one of a binding's `from` names.
 pub struct Source {
     pub key: KeyIndex,
-    /// Which `from`.
+    /// The position of that `from` in the binding.
     pub from_index: usize,
-    /// The first key of the same sensor. A file's column with a stated unit is a further key of one.
+    /// The first key of the same sensor. A file's column with a stated unit is a second key of its sensor.
     pub sensor: KeyIndex,
+    /// Whether the `from` names this very sensor, and not only a pattern that it fits.
     is_exact: bool,
-    /// The binding's, unless the key states its own. `None` if that one does not fit.
+    /// The unit that the key states, or else the binding's. `None` if the stated one does not fit the input.
     pub unit: Option<Unit>,
     pub is_amount: bool,
     pub sampling: Sampling,
-    /// Of a file whose rows have all keys, at irregular times: the seconds after which a pause is a gap.
+    /// The seconds after which a pause is a gap, as stated for a file whose rows come at irregular times.
     pub stated_max_age: Option<u32>,
 }
 
+/// A configuration, with the keys of one group that feed each of its bindings.
 pub struct KeyBindings {
     pub config: Arc<CompiledConfig>,
-    /// For each binding.
+    /// The sources of each binding in `config.bound`.
     pub sources: Vec<Vec<Source>>,
     keys_seen: usize,
 }
@@ -91,7 +93,7 @@ impl KeyBindings {
         Self { sources: config.bound.iter().map(|_| Vec::new()).collect(), config, keys_seen: 0 }
     }
 
-    /// Takes in the keys that are new since the last call.
+    /// Matches the keys that are new since the last call.
     pub fn extend(&mut self, keys: &Keys) {
         for (key, name) in keys.after(std::mem::replace(&mut self.keys_seen, keys.len())) {
             for (binding, sources) in self.config.bound.iter().zip(&mut self.sources) {
@@ -108,7 +110,7 @@ impl KeyBindings {
         }
     }
 
-    /// For each input, the positions of its binding and of that binding's alternatives.
+    /// Returns, for each input, the positions of its binding and of that binding's alternatives.
     pub fn inputs(&self) -> impl Iterator<Item = Range<usize>> {
         let mut end = 0;
         self.config.bound.chunk_by(|one, next| one.input == next.input).map(move |positions| {
@@ -129,13 +131,13 @@ impl KeyBindings {
     }
 }
 
-/// Of two values for one input the greater serves: the newer, then an entry, then the later import.
+/// Ranks the values of one input. The highest is used: the newer, then an entry, then the later import.
 pub fn rank(track: &Track) -> (Option<Timestamp>, bool, i32) {
     let device = track.history.device;
     (track.latest.map(|latest| latest.at), device == ENTRY_DEVICE, -device.min(0))
 }
 
-/// The source that stands for one `from` of the binding, of those that are `present`.
+/// Chooses the source for one `from` of the binding, among those that are `present`.
 pub fn choose_source<'a>(
     binding: &BoundInput,
     present: impl Iterator<Item = &'a Source> + Clone,
@@ -161,7 +163,7 @@ pub fn choose_source<'a>(
     Ok(of_sensor.max_by_key(|source| rank(track(source))).or(first))
 }
 
-/// The binding's value, scaled, from those of its chosen keys.
+/// Combines the values of a binding's keys into their mean or sum, and scales it.
 pub fn combine(binding: &BoundInput, values: impl Iterator<Item = f64>) -> Option<f64> {
     let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
     let combined = match binding.combine {

@@ -1,4 +1,4 @@
-//! A configuration, made ready to turn values into runs.
+//! A group's configuration, parsed and ready to compute runs.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -8,8 +8,9 @@ use domain::{BoundInput, Configuration};
 use thermo::{Input, InputSet, Parameters};
 
 pub struct CompiledConfig {
+    /// The bindings. An input's alternatives follow its own binding.
     pub bound: Vec<BoundInput>,
-    /// `None` for a detached group.
+    /// The dataset's parameters. `None` for a detached group.
     pub constants: Option<Parameters>,
     /// The inputs that differ from run to run.
     pub varying: InputSet,
@@ -17,9 +18,9 @@ pub struct CompiledConfig {
     pub max_age_seconds: i32,
     pub follows_pace: bool,
     pub has_counters: bool,
-    /// The measured inputs that are so much an hour.
+    /// The measured inputs that are amounts per hour.
     pub flows: InputSet,
-    /// For the times before each change of the plant, oldest first: until when, and what holds.
+    /// The configurations that applied before each change of the plant, oldest first, each with its end.
     pub earlier: Vec<(Timestamp, ConfigurationKey, Arc<CompiledConfig>)>,
 }
 
@@ -52,7 +53,7 @@ impl CompiledConfig {
 
 pub type ConfigsByKey = BTreeMap<ConfigurationKey, Arc<CompiledConfig>>;
 
-/// Whether the input is so much an hour.
+/// Whether the input is an amount per hour.
 pub fn is_flow(input: Input) -> bool {
     !input.declaration().quantity.amounts().is_empty() && input != Input::IdleBelow
 }

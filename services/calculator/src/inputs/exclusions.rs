@@ -13,7 +13,7 @@ impl Exclusions {
         self.0.is_empty()
     }
 
-    /// Whether they exclude the input at any time from `since` up to `at`.
+    /// Whether the input is excluded at any time from `since` up to `at`.
     pub fn touch(&self, input: Input, since: Timestamp, at: Timestamp) -> bool {
         self.0
             .iter()

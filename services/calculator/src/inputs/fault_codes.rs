@@ -1,6 +1,6 @@
 //! Recognises the numbers that instruments send in place of a value.
 
-/// The ends of 16, 24 and 32-bit registers.
+/// The largest numbers of 16, 24 and 32-bit registers, and their neighbours.
 const REGISTER_ENDS: [f64; 9] = [
     32_766.0,
     32_767.0,

@@ -9,18 +9,17 @@ use super::measurement::Measurement;
 use super::pace::MAX_SILENCE_SECONDS;
 use super::track::Track;
 
-/// A long `maxAgeSeconds` bridges pauses between readings. After the last one it counts for no
-/// more than this, or than the source's pace.
+/// A run before a gap holds for at most this long, or for its source's pace, however long `maxAgeSeconds` is.
 const MAX_AFTER_LAST_SECONDS: u32 = 3600;
-/// A reading that changes nothing shows that its device sends a heartbeat, and hourly is the slowest usual one.
+/// How long a heartbeat holds: a reading that changes nothing. The slowest usual one is hourly.
 const HEARTBEAT_SECONDS: u32 = 5400;
 
-/// A mean is of its own span, whatever the group says.
+/// Whether the source's pace decides its freshness. It always does for a mean, unless the binding sets an age.
 fn follows_pace(config: &CompiledConfig, binding: &BoundInput, source: &Source) -> bool {
     !binding.has_max_age && (config.follows_pace || source.sampling.is_mean())
 }
 
-/// Counted from the value or, if it is sent on change, from when its device was last heard.
+/// How long a value stays fresh: from its time or, if it is sent on change, from when its device was last heard.
 pub fn fresh_seconds(
     config: &CompiledConfig,
     binding: &BoundInput,
@@ -63,7 +62,7 @@ struct FreshInput<'a> {
 }
 
 impl FreshInput<'_> {
-    /// Whether the group's maximum age says all about it.
+    /// Whether the group's maximum age alone decides its freshness.
     fn is_usual(&self, config: &CompiledConfig) -> bool {
         self.source.sampling == Sampling::Instant
             && self.measurement.binding.max_age_seconds <= config.max_age_seconds
@@ -75,7 +74,7 @@ impl FreshInput<'_> {
         fresh_seconds(config, self.measurement.binding, self.source, self.track)
     }
 
-    /// From its value to the next, as a rule.
+    /// The usual time from one of its values to the next.
     fn usual_seconds(&self, config: &CompiledConfig) -> u32 {
         self.track.history.pace().map_or(config.max_age_seconds as u32, |pace| pace.usual)
     }
@@ -92,8 +91,8 @@ impl FreshInput<'_> {
     }
 }
 
-/// `None` where the run simply holds for its group's maximum age, as those of fast sources do.
-/// The flows decide, since they carry the energy.
+/// Works out how long a run holds. The flows decide, since they carry the energy.
+/// `None` if it simply holds for its group's maximum age, as the runs of fast sources do.
 pub fn hold(
     at: Timestamp,
     config: &CompiledConfig,
@@ -132,7 +131,7 @@ pub fn hold(
         && deciding.clone().all(|one| one.measurement.ending.is_some())
         && deciding.clone().any(|one| one.measurement.is_load());
     let hold = Hold { until_next, before_gap: before_gap.min(until_next), back, is_inside_span };
-    // The saver looks for steps only in runs that have a hold, unless their group has meters.
+    // The runs service looks for steps only in runs that have a hold, unless their group has meters.
     let has_steps = deciding.clone().any(|one| one.source.sampling == Sampling::MeanEnding);
     (has_steps || hold != Hold::usual(config.max_age_seconds)).then_some(hold)
 }

@@ -1,4 +1,4 @@
-//! What is kept of a key's recent values, to tell its pace and to judge the next one.
+//! A summary of a key's recent values, which gives its pace and helps to judge the next value.
 //!
 //! It depends only on the raw values, and on a bounded number of them. So every order of arrival,
 //! and every point from which readings are read again, gives the same history.
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::fault_codes::is_fault_code;
 use super::pace::{INTERVALS, Pace};
 
-/// So many values give the pace as of the last, and as of the one before it.
+/// How many values it takes to give the pace as of the last one, and as of the one before.
 pub const SAMPLES: usize = INTERVALS + 2;
 /// For how many quarters of an hour with values a flow's range is kept.
 pub const QUARTERS: usize = 8;
@@ -17,7 +17,7 @@ const QUARTER_MICROSECONDS: i64 = 900_000_000;
 /// With at most one interval above this, no pace outlasts the default age.
 const FAST_SECONDS: u32 = 100;
 
-/// A key's value at some time. `None` is text that is not a number.
+/// A key's value at some time. `number` is `None` for text that is not a number.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sample {
     pub at: Timestamp,
@@ -30,11 +30,11 @@ pub enum KeyKind {
     #[default]
     Other,
     Flow,
-    /// Its range is that of its increase an hour.
+    /// A meter's total, whose range is that of its increase per hour.
     Total,
 }
 
-/// The least and the most of a quarter of an hour. Empty while the least is above the most.
+/// The lowest and highest value of a quarter of an hour. Empty while `min` is above `max`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct QuarterRange {
     /// Quarters of an hour before the last value's.
@@ -43,25 +43,25 @@ pub struct QuarterRange {
     pub max: f32,
 }
 
-/// As of a key's last value. Times count from that value, since a group's state is stored often.
+/// A key's history as of its last value. Times count from that value, which keeps the stored form small.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct History {
-    /// That of the last value.
+    /// The device that sent the last value.
     pub device: DeviceKey,
     /// Microseconds until that device was last heard. Kept for a key that is sent on change.
     pub heard_after: i64,
     /// Microseconds since the value before, or 0.
     pub last_interval: i64,
-    /// In seconds, newest first. 0 where there was none.
+    /// The seconds between the last values, newest first. 0 where there was no earlier value.
     intervals: [u32; SAMPLES - 1],
     /// A bit for each of the last values that differed from the one before, the newest lowest.
     changes: u8,
     pub plateau: Plateau,
-    /// Of a flow, newest first.
+    /// A flow's recent ranges, newest first.
     pub quarters: Vec<QuarterRange>,
 }
 
-/// The last value, for as long as it has been the same.
+/// The stretch of time for which a key has had its last value.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Plateau {
     pub microseconds: i64,
@@ -79,7 +79,7 @@ pub fn quarter_of(at: Timestamp) -> i64 {
 }
 
 impl History {
-    /// Takes in `new`, which follows `last`.
+    /// Adds `new`, which follows `last`.
     pub fn push(&mut self, last: Option<Sample>, new: Sample, device: DeviceKey, kind: KeyKind) {
         self.device = device;
         self.heard_after = 0;
@@ -142,7 +142,7 @@ impl History {
         Pace::of(std::array::from_fn(|index| self.intervals[index]))
     }
 
-    /// As it was at the value before the last.
+    /// The pace as of the value before the last.
     pub fn previous_pace(&self) -> Option<Pace> {
         Pace::of(std::array::from_fn(|index| self.intervals[index + 1]))
     }
@@ -153,12 +153,12 @@ impl History {
         if slow.count() < 2 { None } else { self.pace() }
     }
 
-    /// Whether it has had so many values before the last.
+    /// Whether the key has had at least this many values before the last.
     pub fn has_earlier(&self, values: usize) -> bool {
         self.intervals[values - 1] > 0
     }
 
-    /// Whether the last value was sent at least four times in a row, over so many seconds.
+    /// Whether the last value was sent at least four times in a row, over at least `seconds`.
     pub fn has_repeated_for(&self, seconds: i64) -> bool {
         self.plateau.microseconds >= seconds * 1_000_000
             && self.changes & 0b111 == 0
@@ -177,7 +177,7 @@ impl History {
         !self.has_earlier(SAMPLES - 1) || at >= last.at.minus_seconds(seconds)
     }
 
-    /// Whether a value at `at` bears on the range, which ends with `last`.
+    /// Whether a value at `at` affects the flow's range, which ends with `last`.
     pub fn has_in_range(&self, last: Sample, at: Timestamp) -> bool {
         // A total's last value before a quarter gives that quarter's first increase.
         let Some(oldest) = self.quarters.last() else { return false };

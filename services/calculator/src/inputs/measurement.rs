@@ -1,4 +1,4 @@
-//! One input's value at one moment: which binding and keys serve, and what they come to.
+//! One input's value at one moment, with the binding and keys that it comes from.
 
 use std::ops::Range;
 
@@ -12,28 +12,29 @@ use super::exclusions::Exclusions;
 use super::track::Track;
 
 pub struct Measurement<'a> {
-    /// The input's own binding, or the alternative that serves.
+    /// The binding in use: the input's own, or an alternative.
     pub binding: &'a BoundInput,
     /// The positions of all the input's bindings.
     pub positions: Range<usize>,
-    /// The first of the sources that serve.
+    /// The first of the sources in use.
     pub primary: Option<&'a Source>,
-    /// The others, for a mean or a sum.
+    /// The other sources, for a mean or a sum.
     pub others: Vec<&'a Source>,
     pub is_flow: bool,
     pub unit: &'a Unit,
-    /// Scaled, and in `unit`.
+    /// The value, scaled and in `unit`.
     pub value: Option<f64>,
-    /// What one count of the keys comes to in `value`.
+    /// What a raw value of 1 comes to in `value`.
     pub factor: f64,
     pub doubt: Option<Doubt>,
-    /// Set if the value is of a span that ends with it: its seconds, or 0 if they are not known.
+    /// Set if the value covers a span that ends with it: the span's seconds, or 0 if they are unknown.
     pub ending: Option<u32>,
-    /// Whether its history gives no cause to look closer, as that of most values does not.
+    /// Whether the value is so near its last ones that most quality checks can be skipped.
     pub is_ordinary: bool,
 }
 
 impl<'a> Measurement<'a> {
+    /// A measurement that has no source or value yet.
     pub fn absent(binding: &'a BoundInput, positions: Range<usize>) -> Self {
         Self {
             binding,
@@ -102,7 +103,7 @@ impl<'a> Measurement<'a> {
         Ok(())
     }
 
-    /// A value from an excluded time is not held beyond it either.
+    /// Marks the value as excluded if an annotation covers `at`, or the time at which it was sent.
     pub fn exclude(&mut self, at: Timestamp, tracks: &[Track], exclusions: &Exclusions) {
         let polled = self.sources().filter(|source| source.is_polled());
         let sent = polled.filter_map(|source| Some(tracks[source.key as usize].latest?.at));

@@ -1,10 +1,10 @@
-//! All that a group's devices sent for one time.
+//! A moment: all the readings that a group's devices sent for one time.
 
 use contracts::{ConfigurationKey, DeviceKey, KeyIndex, KeyName, Timestamp, Value};
 use indexmap::IndexSet;
 use serde::{Deserialize, Serialize};
 
-/// Stands for the device of what users type in. The readings of an import have the negative of its key.
+/// The device key of values entered by hand. An import's readings have the negative of the import's key.
 pub const ENTRY_DEVICE: DeviceKey = 0;
 
 /// Gives the keys of one group short numbers while it is being worked on.
@@ -29,7 +29,7 @@ impl Keys {
         self.0.len()
     }
 
-    /// All but the first so many.
+    /// The keys after the first `count`, with their names.
     pub fn after(&self, count: usize) -> impl Iterator<Item = (KeyIndex, &str)> {
         (count..self.len()).map(|index| (index as KeyIndex, self.0[index].as_str()))
     }
@@ -47,9 +47,9 @@ pub struct Reading {
 pub struct Moment {
     #[serde(skip)]
     pub at: Timestamp,
-    /// That of its first reading to be computed. Only a recomputation moves its run to another.
+    /// The configuration of the first reading that was computed. Only a recomputation changes it.
     pub configuration: ConfigurationKey,
-    /// In the order of their receipt, and then the entries. A later value of a key wins.
+    /// The readings in the order of their receipt, and then the entries. A key's later value wins.
     readings: Vec<Reading>,
 }
 
@@ -88,12 +88,12 @@ impl Moment {
         self.readings.iter().any(|own| (own.delay, own.device) == (reading.delay, reading.device))
     }
 
-    /// The value that wins.
+    /// The key's value that wins.
     pub fn value_of(&self, wanted: KeyIndex) -> Option<&Value> {
         self.sent().rev().find(|(_, (key, _))| *key == wanted).map(|(_, (_, value))| value)
     }
 
-    /// The rest of the moment, if there is any.
+    /// Removes a device's readings. `None` if no other is left.
     pub fn without(mut self, device: DeviceKey) -> Option<Self> {
         self.readings.retain(|reading| reading.device != device);
         (!self.readings.is_empty()).then_some(self)
@@ -104,7 +104,7 @@ impl Moment {
         Timestamp(self.at.0 + self.readings.first().map_or(0, |first| first.delay))
     }
 
-    /// Each value keeps its own time of receipt, so the outcome is the same in any order of arrival.
+    /// Adds a reading. Each keeps its time of receipt, so the outcome is the same in any order of arrival.
     pub fn add(&mut self, reading: Reading) {
         let device = reading.device;
         let order =

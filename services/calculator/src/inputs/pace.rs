@@ -1,24 +1,24 @@
 //! How often a source sends, and so how long its values stay fresh when no setting says.
 
-/// No value stays fresh by its pace for longer. It is half as much again as a month.
+/// The longest that a value stays fresh by its pace: a month and a half.
 pub const MAX_FRESH_SECONDS: u32 = 47 * 86_400;
-/// A source without a pace of its own is not taken to be silent for longer, unless it usually is.
+/// The longest pause that is no gap for an irregular source, unless its usual pauses are longer.
 pub const MAX_SILENCE_SECONDS: u32 = 12 * 3600 - 1;
 /// How many of a key's last intervals tell its pace.
 pub const INTERVALS: usize = 8;
 
-/// In seconds.
+/// A source's rhythm of sending, in seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pace {
-    /// From one value to the next.
+    /// The usual time from one value to the next.
     pub usual: u32,
     /// After this long without a value there is a gap.
     pub max_pause: u32,
 }
 
 impl Pace {
-    /// From the seconds between a key's last values, in which 0 is an interval that it has not had.
-    /// `None` until they show a pace: a single interval may as well be a gap.
+    /// Finds the pace from the seconds between a key's last values, where 0 is a missing interval.
+    /// `None` until they show one: a single interval may as well be a gap.
     pub fn of(intervals: [u32; INTERVALS]) -> Option<Self> {
         let mut sorted = intervals;
         sorted.sort_unstable();

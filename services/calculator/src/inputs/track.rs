@@ -1,4 +1,4 @@
-//! What the join knows of one key as of the moment that it has reached.
+//! A track: what the join knows of one key, as of the moment that it has reached.
 
 use contracts::{DeviceKey, Timestamp};
 
@@ -9,7 +9,7 @@ use crate::meters::MeterHistory;
 #[derive(Default)]
 pub struct Track {
     pub latest: Option<Sample>,
-    /// Kept if the key is bound.
+    /// Updated only if the key is bound.
     pub history: History,
     pub kind: KeyKind,
     /// How long a value stays fresh by the settings, if any binding reads the key.
@@ -35,8 +35,7 @@ impl Track {
         self.latest?.number
     }
 
-    /// When the device of the last value was last heard, if the key is sent on change. Otherwise
-    /// that value's time.
+    /// The time of the last value or, if the key is sent on change, when its device was last heard.
     pub fn heard_at(&self) -> Option<Timestamp> {
         Some(Timestamp(self.latest?.at.0 + self.history.heard_after))
     }
@@ -52,7 +51,7 @@ impl Track {
         Some(Timestamp(self.latest?.at.0 - self.history.plateau.microseconds))
     }
 
-    /// After this, no configuration of the group takes the last value for fresh.
+    /// The time after which the last value is stale under every configuration of the group.
     pub fn stale_after(&self) -> Option<Timestamp> {
         let by_pace = if self.is_sent_on_change {
             MAX_SILENCE_SECONDS

@@ -1,12 +1,12 @@
-//! Gathers a group's new runs, and the receipts that they settle, into commands for the saver.
+//! Packs a group's new runs and their receipts into commands for the runs service.
 
 use std::ops::Range;
 
 use contracts::{GroupRef, LogId, Outcome, PackedRun, ReceiptPart, SaveRunCommand, Timestamp};
 
-/// Even at their largest, this many runs and receipts fit a message.
+/// How many runs or receipts a command takes. Even at their largest, they then fit a message.
 const MAX_ITEMS: usize = 500;
-/// How far back a receipt that the next reading continues is looked for.
+/// How many of the last receipts are searched for one that the next reading continues.
 const RECENT_RECEIPTS: usize = 4;
 
 /// A reading's place in its request.
@@ -30,7 +30,7 @@ impl SaveCommands {
         }
     }
 
-    /// A receipt travels with its run, so it cannot say `saved` before that is.
+    /// Adds a time's run with its receipts. They share a command, so no receipt says `saved` too early.
     pub fn add(&mut self, at: Timestamp, run: Option<PackedRun>, receipts: &[ReceiptRef]) {
         // So many requests for one time need several commands, and each gets the run.
         let (earlier, last) = receipts.split_at(receipts.len().saturating_sub(MAX_ITEMS));
@@ -40,7 +40,7 @@ impl SaveCommands {
         self.add_to_one(at, run, last);
     }
 
-    /// For a reading that is not stored.
+    /// Adds a failed receipt, for a reading that is not stored.
     pub fn fail(&mut self, receipt: ReceiptRef, at: Timestamp, cause: &str) {
         self.make_room();
         self.add_receipt(receipt, at, Outcome::failed(cause));
@@ -53,7 +53,7 @@ impl SaveCommands {
         }
     }
 
-    /// Has the saver remove the range's runs of earlier revisions.
+    /// Adds the removal of the range's runs of earlier revisions.
     pub fn remove(&mut self, mut range: Range<Timestamp>) {
         let last = self.open.runs.last().and_then(PackedRun::removed_range);
         if let Some(last) = last.filter(|last| last.end == range.start) {

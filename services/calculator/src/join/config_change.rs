@@ -1,7 +1,9 @@
+//! The change of configuration that a recomputation applies.
+
 use contracts::{ConfigurationKey, Timestamp};
 use serde::{Deserialize, Serialize};
 
-/// What a recomputation does: it puts a range of readings under another configuration.
+/// Puts a range of readings under another configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ConfigChange {
     pub configuration: ConfigurationKey,
@@ -13,7 +15,7 @@ pub struct ConfigChange {
 }
 
 impl ConfigChange {
-    /// What was accepted after it was ordered has a set-up that is at least as new.
+    /// Whether a reading takes the new configuration. One accepted after the order already has one at least as new.
     pub fn applies(
         &self,
         at: Timestamp,

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::inputs::{ENTRY_DEVICE, MAX_FRESH_SECONDS, MAX_SILENCE_SECONDS};
 
-/// Stored with its job, as JSON.
+/// The effect of an annotation, an entry or an import's removal. It is stored with its job, as JSON.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Edit {
     pub range: Range<Timestamp>,
@@ -20,12 +20,12 @@ pub struct Edit {
 }
 
 impl Edit {
-    /// The readings stay, and an annotation has begun or ceased to exclude some of them.
+    /// The edit for an exclusion that was added or deleted. The readings stay.
     pub fn of_exclusion(range: Range<Timestamp>) -> Self {
         Self { range, removes: None, keys: None, reach_seconds: 0 }
     }
 
-    /// The entries of that time take the place of what was entered for it before.
+    /// The edit that replaces what was entered for a time with that time's present entries.
     pub fn of_entries(at: Timestamp, keys: Vec<KeyName>) -> Self {
         let range = at..Timestamp(at.0 + 1);
         Self {
@@ -36,7 +36,7 @@ impl Edit {
         }
     }
 
-    /// `step_seconds` is the mean time between the import's readings.
+    /// The edit that removes an import. `step_seconds` is the mean time between its readings.
     pub fn of_import(device: DeviceKey, range: Range<Timestamp>, step_seconds: u32) -> Self {
         let reach_seconds =
             step_seconds.saturating_mul(3).clamp(MAX_SILENCE_SECONDS, MAX_FRESH_SECONDS);

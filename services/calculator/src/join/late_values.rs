@@ -1,18 +1,19 @@
-//! How far new values reach into the runs after them.
+//! Tracks which later runs a late, replaced or removed value changes.
 
 use contracts::{KeyIndex, Timestamp};
 
 use crate::inputs::{MAX_FRESH_SECONDS, Track};
 
-/// The first release queued the time of a meter's new total with this much added.
+/// A queued revision may give the time of a meter's total with this much added.
 const METER_REVISION_SECONDS: i64 = 100 * 365 * 86_400;
 
-/// What a moment needs because of the new values before it.
+/// How the late values before a moment affect its run.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Effect {
     Nothing,
-    /// Its run changes only if it is judged by the range of a flow.
+    /// The run changes only if it is judged by the range of a flow.
     Ranges,
+    /// The run must be computed again.
     Run,
 }
 
@@ -40,7 +41,7 @@ impl LateValues {
         self.0.clear();
     }
 
-    /// Each key with the time of its change, for a calculator that goes on with [`Self::resume`].
+    /// Each key with the time of its change, from which [`Self::resume`] continues.
     pub fn unfinished(&self) -> impl Iterator<Item = (KeyIndex, Timestamp)> {
         self.0.iter().map(|change| (change.key, change.at))
     }
@@ -51,7 +52,7 @@ impl LateValues {
         self.insert(key, at, Timestamp::FAR_FUTURE, true);
     }
 
-    /// Call it before the moment is taken, with the track's [`Track::stale_after`].
+    /// Records a changed value. Call it before the join takes the moment, with [`Track::stale_after`].
     pub fn insert(&mut self, key: KeyIndex, at: Timestamp, fresh_until: Timestamp, replaces: bool) {
         match self.0.iter_mut().find(|change| change.key == key) {
             Some(change) => {
@@ -63,7 +64,7 @@ impl LateValues {
         }
     }
 
-    /// For the moment that was just taken. Forgets the changes that can reach no further.
+    /// Returns the effect on the moment that the join has just taken, and drops the changes that are over.
     pub fn effect(&mut self, tracks: &[Track], at: Timestamp) -> Effect {
         let mut strongest = Effect::Nothing;
         self.0.retain_mut(|change| {

@@ -18,7 +18,7 @@ pub struct Context<'a> {
     pub exclusions: &'a Exclusions,
 }
 
-/// The short way, for an input that has one key with a fresh and ordinary value of its own moment.
+/// The fast path: measures an input that has one key with a fresh, ordinary, instantaneous value.
 #[inline]
 pub fn ordinary<'a>(
     Context { at, bindings, exclusions }: Context<'a>,
@@ -54,7 +54,8 @@ pub fn ordinary<'a>(
     })
 }
 
-/// Of the input with these `positions`. The rate of a meter or an amount is still to be worked out.
+/// Measures any input by the best of its bindings at `positions`. The rate of a meter or an amount
+/// is left to [`super::spans`].
 pub fn general<'a>(
     Context { at, bindings, exclusions }: Context<'a>,
     positions: Range<usize>,

@@ -1,3 +1,5 @@
+//! The join without a database, for the command line and for tests.
+
 use std::sync::Arc;
 
 use contracts::{KeyIndex, KeyName, Timestamp, Value};
@@ -7,13 +9,13 @@ use super::state::GroupState;
 use super::walk::Join;
 use crate::inputs::{CompiledConfig, Moment, Reading};
 
-/// The calculator's own join, for one device's readings in time order, with nothing stored.
+/// Computes the runs of one device's readings, which must come in time order.
 pub struct Offline {
     join: Join,
 }
 
 impl Offline {
-    /// The values of a reading refer to `keys` by position.
+    /// Starts a join. The values of a reading refer to `keys` by position.
     pub fn new(configuration: &Configuration, keys: &[KeyName]) -> anyhow::Result<Self> {
         let config = CompiledConfig::new(configuration)?;
         let mut join = Join::default();
@@ -25,7 +27,7 @@ impl Offline {
         Ok(Self { join })
     }
 
-    /// `rows` are those of one time, of which a later one's values win.
+    /// Computes the run of one time from its `rows`. A later row's values win.
     pub fn run(
         &mut self,
         at: Timestamp,

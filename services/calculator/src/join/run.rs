@@ -1,4 +1,4 @@
-//! From the values carried forward to one run.
+//! Computes one run from the values that the join carries forward.
 
 use contracts::{KeyIndex, Value};
 use domain::{BatchNote, BoundInput, Hold, MeterStep, RunBody, SummaryData};
@@ -21,6 +21,7 @@ pub struct ComputedRun {
     pub used_ranges: bool,
 }
 
+/// A run while it is being computed.
 pub struct RunDraft<'a> {
     context: Context<'a>,
     parameters: Parameters,
@@ -93,7 +94,7 @@ impl<'a> RunDraft<'a> {
         }
     }
 
-    /// Lays the measured values over the constants. Those in doubt count only `as_read`.
+    /// Puts the measured values into the parameters. Doubted ones count only with `as_read`.
     fn apply_values(&mut self, as_read: bool) {
         for measurement in &self.measured {
             let input = measurement.input();
@@ -149,7 +150,7 @@ impl<'a> RunDraft<'a> {
         (balance, used_ranges)
     }
 
-    /// Puts the steps into canonical units, and leaves out those of a doubted value.
+    /// Stores the hold, and the steps in canonical units. Those of a doubted value are left out.
     fn add_steps(&mut self, hold: Option<Hold>) {
         self.entries.timing.hold = hold;
         if self.spans.meters.is_empty() && self.spans.adjustments.is_empty() {

@@ -1,26 +1,25 @@
-//! Rebuilds the history of keys from the stored moments before some time, newest first. No I/O.
+//! Rebuilds a key's history from its stored values before some time, which are read newest first.
 
 use contracts::{DeviceKey, KeyIndex, Timestamp};
 
 use crate::inputs::history::{QUARTERS, SAMPLES, quarter_of};
 use crate::inputs::{History, KeyKind, Plateau, Sample, Track};
 
-/// A key that has no history yet, as after a new binding, is taken to have always had a value that
-/// it has repeated so often. A constant could otherwise cost a reading of years.
+/// After this many equal values, a key without a stored history is taken to have always had that
+/// value. Otherwise a newly bound constant could cost years of readings.
 const MAX_FIRST_SEARCH: usize = 20_000;
 
 /// The search for one key.
 pub struct HistorySearch {
     pub key: KeyIndex,
-    /// The key has no value from this time on that is still to be found.
+    /// The values that are still to be found lie before this time.
     pub before: Timestamp,
-    /// Nor has it any before this time.
+    /// The key has no value before this time.
     pub none_before: Timestamp,
-    /// The newest value's plateau, with its start and end. A late reading inside it need not read back to its start.
+    /// The newest value's plateau, with its start. A late reading inside it need not read back that far.
     known_plateau: Option<(Timestamp, Plateau)>,
     is_flow: bool,
     found: Vec<(Sample, DeviceKey)>,
-    /// How many values it has seen.
     seen: usize,
     quarters: usize,
     /// How many of those found are older than the plateau of the first.
@@ -67,7 +66,7 @@ impl HistorySearch {
             && (self.before_plateau >= SAMPLES || self.remembered_plateau().is_some() || gives_up)
     }
 
-    /// Takes the value before those that it has.
+    /// Adds the next older value.
     pub fn add(&mut self, sample: Sample, device: DeviceKey) {
         self.before = sample.at;
         self.seen += 1;
@@ -83,8 +82,8 @@ impl HistorySearch {
         self.found.push((sample, device));
     }
 
-    /// Puts the track as it stood after the first value that was found. `earlier` is how it stood
-    /// before the last, and is needed unless the search is complete.
+    /// Sets the track as of the newest value found. `earlier` is its state before the oldest one, and
+    /// is needed unless the search is complete.
     pub fn finish(self, track: &mut Track, earlier: Option<&(Sample, History)>) {
         let remembered = self.remembered_plateau().filter(|_| self.is_complete());
         if let Some((sample, history)) = earlier.filter(|_| !self.is_complete()) {

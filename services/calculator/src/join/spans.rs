@@ -1,5 +1,5 @@
-//! The rate and the steps of an input whose values are about spans: a meter's totals, amounts, and
-//! means that end their span. Steps let a summary count exactly what flowed, and when.
+//! Works out the rate and the steps of an input whose values cover spans of time: a meter's totals,
+//! amounts, and means that end their span. Steps let a summary count exactly what flowed, and when.
 
 use contracts::Timestamp;
 use domain::{Combine, Counter, MeterReading, MeterStep, Sampling};
@@ -13,7 +13,7 @@ use crate::meters::Limits;
 
 const MICROSECONDS_IN_HOUR: f64 = 3.6e9;
 
-/// Steps are in so much of their unit until the run is finished.
+/// A run's steps. Each is in the unit beside it until the run is finished.
 #[derive(Default)]
 pub struct Spans {
     pub meters: Vec<(MeterReading, Unit)>,
@@ -169,8 +169,8 @@ fn read_ending(at: Timestamp, measurement: &mut Measurement, tracks: &[Track]) -
     reading
 }
 
-/// An amount's span ends only with the next value, so its runs assume the usual length. Returns
-/// what the amount before came to beyond that.
+/// Turns an amount into a rate. Its span ends only with the next value, so its runs assume the
+/// usual length. Returns the step that corrects the previous amount for its true length.
 fn read_amount(
     at: Timestamp,
     measurement: &mut Measurement,
@@ -226,7 +226,7 @@ fn accounted_until(context: &Context, measurement: &Measurement, tracks: &[Track
             } else if latest.at < context.at {
                 latest.at
             } else if track.history.last_interval > 0 {
-                // Its step to this moment is not counted, since only one source serves.
+                // Its step to this moment is not counted, since only one source is used.
                 Timestamp(latest.at.0 - track.history.last_interval)
             } else {
                 continue;

@@ -1,5 +1,6 @@
-//! What the calculator remembers of a group beside its readings, so that a new reading needs no
-//! search through old ones, however slow or dead one of the sources is.
+//! The state that is stored for a group beside its readings.
+//!
+//! With it a new reading needs no search through old ones, however slow or dead a source is.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -15,9 +16,9 @@ use crate::inputs::{CompiledConfig, History, Sample, is_flow};
 use crate::meters::MeterHistory;
 
 const FORMAT: u8 = 1;
-/// A device that invents keys must not make the memory grow without end.
+/// A device that invents keys must not make the state grow without end.
 const MAX_KEYS: usize = 2000;
-/// A longer trail is of a meter that moves, whose last totals are quickly read again.
+/// A longer history is not stored: its meter moves, so its last totals are quickly read again.
 const MAX_METER_PLATEAUS: usize = 64;
 const MAX_CONFIG_CHANGES: usize = 16;
 
@@ -25,11 +26,12 @@ const MAX_CONFIG_CHANGES: usize = 16;
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 struct Newest {
     sample: Sample,
-    /// Of a bound key. Without it, the stored readings up to the sample must tell.
+    /// Kept for a bound key. Without it, the history is rebuilt from the stored readings.
     #[serde(skip)]
     history: Option<History>,
 }
 
+/// A group's state. It is packed in three parts, and a stored one may end after any of them.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct GroupState {
     /// The longest that any configuration of the group, past or present, lets each `from` stay fresh.
@@ -39,10 +41,9 @@ pub struct GroupState {
     oldest: BTreeMap<KeyName, Timestamp>,
     /// A key that is not in `newest` has no value after this.
     forgotten_until: Timestamp,
-    /// Packed behind the rest, where the first release left it out if it was empty.
     #[serde(skip)]
     pub part2: SecondPart,
-    /// Packed behind that, followed by the history of each key in `newest`.
+    /// Followed, when packed, by the history of each key in `newest`.
     #[serde(skip)]
     pub part3: ThirdPart,
 }
@@ -57,8 +58,8 @@ pub struct ThirdPart {
     pub excluded_until: Timestamp,
 }
 
-/// All the bound keys that had a value before some time, as they then stood. A backfill, or a source
-/// that is often late, reads back only this far.
+/// The value and history of each bound key as of some time. A backfill, or a source that is often
+/// late, reads back only this far.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Checkpoint {
     pub before: Timestamp,
@@ -75,12 +76,13 @@ pub struct SecondPart {
     pub charge_keys: BTreeSet<KeyName>,
     /// For each meter, the last totals that retention removed.
     pub expired_totals: BTreeMap<KeyName, MeterHistory>,
-    /// For each meter: its newest totals, and those where a backfill or a recomputation stands.
+    /// For each meter: its newest totals, and those that a backfill or a recomputation has reached.
     meters: BTreeMap<KeyName, Vec<MeterHistory>>,
     /// The last recomputations, for readings that were still queued when those passed.
     pub config_changes: Vec<ConfigChange>,
 }
 
+/// What the state knows of a key's last value before some time.
 pub enum Lookup {
     Found(Sample),
     Nothing,
@@ -163,8 +165,8 @@ impl GroupState {
         }
     }
 
-    /// Call it before readings of that range are removed. A value from there is no longer trusted
-    /// to be its key's newest, and only says that there is no later one.
+    /// Distrusts the newest values in a range whose readings are about to be removed. Such a value
+    /// then only says that its key has no later one.
     pub fn forget(&mut self, range: &Range<Timestamp>) {
         for newest in self.newest.values_mut() {
             let heard_after = newest.history.as_ref().map_or(0, |history| history.heard_after);
@@ -187,7 +189,7 @@ impl GroupState {
         }
     }
 
-    /// Each `from`, and each series that one of them names.
+    /// Each bound `from`, and each known series that one of them names.
     pub fn bound_keys(&self) -> impl Iterator<Item = &KeyName> {
         let is_bound = |key: &&KeyName| {
             key.ends_with('}') && self.fresh_seconds.keys().any(|from| Series::names(from, key))
@@ -203,7 +205,7 @@ impl GroupState {
         set.chain(paces.map(|pace| 3 * pace.max_pause as i32)).max().unwrap_or(0)
     }
 
-    /// Call it before [`Self::record_value`] has heard of the same arrival.
+    /// Records a new value's time. Call it before [`Self::record_value`] for the same value.
     pub fn record_arrival(&mut self, key: &str, at: Timestamp, is_bound: bool) {
         let is_first_ever =
             !self.newest.contains_key(key) && self.forgotten_until == Timestamp::EPOCH;
@@ -238,7 +240,7 @@ impl GroupState {
     pub fn record_value(&mut self, key: &str, sample: Sample, mut history: Option<History>) {
         match self.newest.get_mut(key) {
             Some(newest) if newest.sample.at <= sample.at => {
-                // A sweep of late readings has not come as far as the device was heard.
+                // A merge of late readings stops before the time when the device was last heard.
                 if let (Some(old), Some(new)) = (&newest.history, &mut history)
                     && newest.sample.at == sample.at
                     && old.device == new.device
@@ -254,8 +256,7 @@ impl GroupState {
         }
     }
 
-    /// The stored readings have shown that the key's newest value is older than was remembered,
-    /// or that it has none.
+    /// Replaces the key's newest value, after the stored readings have shown an older one or none.
     pub fn correct_newest(&mut self, key: &str, sample: Option<Sample>) {
         match sample {
             Some(sample) => self.newest.insert(key.into(), Newest { sample, history: None }),
@@ -276,7 +277,7 @@ impl GroupState {
         }
     }
 
-    /// The last value of `key` before `at`. One from before `since` is of no interest.
+    /// Looks up the last value of `key` before `at`. One from before `since` may be reported as none.
     pub fn before(&self, key: &str, at: Timestamp, since: Timestamp) -> Lookup {
         match self.newest.get(key) {
             Some(newest) if newest.sample.at < at => Lookup::Found(newest.sample),

@@ -1,4 +1,4 @@
-//! Walks a group's moments in time order and carries forward what the next run needs. No I/O.
+//! The join: takes a group's moments in time order, and carries forward what the next run needs.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -20,7 +20,7 @@ const MAX_BATCH_CHARS: usize = 200;
 #[derive(Default)]
 pub struct Join {
     pub keys: Keys,
-    /// By key.
+    /// The track of each key, by its index in `keys`.
     pub tracks: Vec<Track>,
     pub batch_key: Option<KeyIndex>,
     /// The text of that key's latest value.
@@ -50,7 +50,7 @@ impl Join {
         self.bindings.values().map(|bindings| &*bindings.config)
     }
 
-    /// Whether readings of that configuration are held: stored without a run, since the group has no dataset.
+    /// Whether the configuration has no dataset, so that its readings are held: stored without a run.
     pub fn is_held(&self, configuration: ConfigurationKey) -> bool {
         self.config(configuration).is_some_and(|config| config.constants.is_none())
     }
@@ -62,7 +62,7 @@ impl Join {
         self.bindings.insert(key, KeyBindings::new(config));
     }
 
-    /// The meters' keys that feed the same input as `key`. Its values shorten their steps.
+    /// The other meters that feed the same input as `key`, whose values shorten their steps.
     pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
         self.bindings.values().flat_map(move |bindings| bindings.meters_beside(key))
     }
@@ -92,7 +92,7 @@ impl Join {
         times.fold(from, Timestamp::min)
     }
 
-    /// Call it after adding keys or plans, and before the next moment.
+    /// Creates the tracks and sources of new keys. Call it after adding keys or configurations, before the next moment.
     pub fn bind_keys(&mut self, state: &GroupState) {
         self.tracks.reserve(self.keys.len() - self.tracks.len());
         for (key, name) in self.keys.after(self.tracks.len()) {
@@ -144,6 +144,7 @@ impl Join {
         Some(value)
     }
 
+    /// Carries the moment's values forward.
     pub fn take(&mut self, moment: &Moment) {
         // Backwards, since of two devices' values for one time only the one that wins counts.
         for (device, (key, value)) in moment.sent().rev() {
@@ -170,7 +171,7 @@ impl Join {
         }
     }
 
-    /// The run of the moment that was taken last, under a configuration. A detached group has none.
+    /// Computes the run of the moment that was taken last. A detached group has none.
     pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<ComputedRun> {
         let bindings = &self.bindings[&configuration];
         let mut draft =

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::step::{EARLIER_TOTALS, Limits, Plateau, Step, judge};
 
-/// Kept beyond what is needed, so that a remembered trail also serves a reading that is a little late.
+/// How many extra plateaus are kept, so that a stored history also serves a slightly late reading.
 const SPARE: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -15,22 +15,23 @@ pub struct MeterHistory {
     plateaus: VecDeque<Plateau>,
     /// Whether the meter has totals before these.
     pub has_earlier: bool,
+    /// The limits with which `steps` were worked out.
     #[serde(skip)]
     judged_by: Option<Limits>,
     /// The time of the total before the newest, if that was the same.
     #[serde(skip)]
     repeated_from: Option<Timestamp>,
-    /// Of the first plateaus.
+    /// The step to each plateau, as far as they have been judged.
     #[serde(skip)]
     steps: VecDeque<Step>,
 }
 
 pub struct Rate {
-    /// Counts an hour, if enough is known.
+    /// Counts per hour, if enough is known.
     pub hourly: Option<f64>,
     /// Whether the newest total is not believed.
     pub is_in_doubt: bool,
-    /// Since when and how much, if the total has just changed or has come back the same after a gap.
+    /// The step's start and amount, if the total has just changed or is unchanged after a gap.
     pub step: Option<(Timestamp, f64)>,
     /// Set if the total is updated less often than it is read, and than its window is long. The
     /// rate is then that of the time between its last two updates.
@@ -46,7 +47,7 @@ impl MeterHistory {
         self.plateaus.back().map(|plateau| plateau.last_at)
     }
 
-    /// Whether a total at that time still has a bearing on the rate.
+    /// Whether a total at that time still affects the rate.
     pub fn reaches_back_to(&self, at: Timestamp) -> bool {
         self.plateaus.front().is_some_and(|oldest| oldest.last_at <= at) || !self.has_earlier
     }
@@ -103,7 +104,7 @@ impl MeterHistory {
         })
     }
 
-    /// Only what later totals are judged by.
+    /// Drops all but the plateaus that are needed to judge later totals.
     pub fn newest_only(mut self) -> Self {
         self.plateaus.drain(..self.len().saturating_sub(EARLIER_TOTALS + SPARE));
         self
@@ -133,8 +134,8 @@ impl MeterHistory {
         }
     }
 
-    /// For a total that has stood still and then risen, twice over about the same time, as a utility's
-    /// meter does. Once an update is overdue the meter is at rest.
+    /// The rate of a total that is updated at regular intervals and is constant in between, as a
+    /// utility's meter is. Once an update is overdue, the meter is at rest.
     fn rate_of_updates(&self, at: Timestamp, limits: &Limits) -> Option<Rate> {
         let first = self.len().checked_sub(3)?;
         let [oldest, middle, newest] = [0, 1, 2].map(|index| self.plateaus[first + index]);
@@ -158,8 +159,8 @@ impl MeterHistory {
         })
     }
 
-    /// The increase over the window that ends with the last believed total, if that is from `since`
-    /// or later. What is unknown of the window, such as the change of a meter, is left out of it.
+    /// The rate over the window that ends with the last believed total, if that is from `since` or
+    /// later. Unknown parts of the window, such as the change of a meter, are left out.
     pub fn rate(&mut self, at: Timestamp, since: Timestamp, limits: &Limits) -> Option<Rate> {
         self.judge_all(limits);
         if let Some(rate) = self.rate_of_updates(at, limits) {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// How many earlier totals a step may start from.
 const MAX_LOOK_BACK: usize = 6;
-/// How many must precede a total for it to be judged. The oldest one's start may be unknown.
+/// How many plateaus must precede a total for it to be judged. The oldest one's start may be unknown.
 pub const EARLIER_TOTALS: usize = 2 * MAX_LOOK_BACK + 2;
 /// Without `maxRate`, a rise this many times as fast as usual is a leap.
 const LEAP_FACTOR: f64 = 100.0;
@@ -30,7 +30,7 @@ pub struct Plateau {
     pub last_at: Timestamp,
 }
 
-/// In the meter's own counts.
+/// What a meter can do, in its own counts.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Limits {
     pub modulus: Option<f64>,
@@ -47,7 +47,7 @@ pub enum Step {
     Ignored,
 }
 
-/// The step to the last of `plateaus`, which has [`EARLIER_TOTALS`] before it or all that there are.
+/// Finds the step to the last of `plateaus`, which has [`EARLIER_TOTALS`] before it or all that there are.
 pub fn judge(plateaus: &[Plateau], limits: &Limits) -> Step {
     let last = plateaus.len() - 1;
     let Some((mut base, mut amount)) = start_of_step(plateaus, limits) else {
@@ -117,7 +117,7 @@ fn start_of_step(plateaus: &[Plateau], limits: &Limits) -> Option<(usize, f64)> 
 
 /// How the meter has been rising.
 struct RiseStats {
-    /// An hour.
+    /// The median increase per hour.
     usual_rate: Option<f64>,
     /// The last total, and the rate at which it was reached.
     last: Option<(Plateau, f64)>,
@@ -152,7 +152,7 @@ impl RiseStats {
         })
     }
 
-    /// What a meter shows after it was set to zero by the clock, as one that shows today's total is.
+    /// The count since a reset by the clock, as of a meter that shows today's total. `None` if it was no reset.
     fn since_reset(&self, from: &Plateau, to: &Plateau, limits: &Limits) -> Option<f64> {
         let usual = self.usual_rate?;
         let recent = self.last.map_or(0.0, |(_, rate)| rate.min(ALIKE_FACTOR * usual));
@@ -170,7 +170,7 @@ impl RiseStats {
         is_reset.then_some(to.total)
     }
 
-    /// What the meter counted between two totals, if it can have.
+    /// What the meter counted between two totals. `None` if the second cannot follow from the first.
     fn increase(&self, from: &Plateau, to: &Plateau, limits: &Limits) -> Option<f64> {
         if to.total < from.total && limits.modulus.is_none() {
             return self.since_reset(from, to, limits);
@@ -217,7 +217,7 @@ impl RiseStats {
 mod tests {
     use super::*;
 
-    /// What is counted at each total after the first, a minute apart; NaN where it is ignored.
+    /// Checks what is counted at each total after the first, a minute apart. NaN is an ignored total.
     #[track_caller]
     fn assert_counted(
         totals: &[f64],

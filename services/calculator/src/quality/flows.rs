@@ -6,17 +6,17 @@ use super::key::has_jumped;
 use super::{Evidence, FlowRange, RECENT_QUARTERS};
 use crate::inputs::{Measurement, Track};
 
-/// So many times its usual size makes a noisy flow suspect, if it came at once and alone.
+/// A noisy flow is suspect at this many times its usual size, if it rose at once and alone.
 const SPIKE: f64 = 6.0;
-/// The same for a source whose load is not measured.
+/// The factor for a bought flow whose load is not measured.
 const LARGE_SPIKE: f64 = 20.0;
-/// The same for a signal without noise, or in a kiln that works in batches.
+/// The factor for a signal without noise, or in a kiln that works in batches.
 const ABSURD_SPIKE: f64 = 50.0;
-/// With nothing else measured, a start from standby looks like any smaller spike.
+/// The factor if nothing else is measured, when a start from standby looks like any smaller spike.
 const LONE_SPIKE: f64 = 500.0;
 /// No unit that runs has a lower efficiency.
 const MIN_EFFICIENCY: f64 = 0.12;
-/// A flow of less heat may be a pilot flame or a leak, and tells nothing of the unit's size. In kW.
+/// A flow of less heat may be a pilot flame or a leak, and tells nothing of the unit's size.
 const MIN_RUNNING_KW: f64 = 10.0;
 /// Below this share of its recent range a flow is noise.
 const NOISE: f64 = 0.005;
@@ -32,7 +32,7 @@ impl FlowRange {
     }
 }
 
-/// How many times the smaller of the two values before it the last one is. So a spike may last two
+/// The ratio of the last value to the smaller of the two before it. So a spike may last two
 /// readings, or repeat one number. A flow that goes on moving at its new size is real.
 fn rise(track: &Track) -> f64 {
     let plateau = &track.history.plateau;
@@ -129,7 +129,7 @@ impl Evidence<'_> {
         others.map(has_moved).reduce(|one, other| one || other)
     }
 
-    /// The most heat that the measured sources have given of late, in kW.
+    /// The most heat that the measured bought flows have given recently, in kW.
     fn max_bought(&self) -> Option<f64> {
         let sources = self.believed().filter(|(one, _)| one.is_bought());
         let max = sources.filter_map(|(source, _)| {
@@ -140,6 +140,7 @@ impl Evidence<'_> {
         max.reduce(|sum, heat| sum + heat)
     }
 
+    /// The flows whose negative value is only noise around zero.
     pub(super) fn zeros(&self) -> InputSet {
         let is_noise = |flow: &Measurement, track: &Track| {
             let value = flow.value.filter(|value| flow.is_flow && *value < 0.0)?;
@@ -151,6 +152,7 @@ impl Evidence<'_> {
         zeros.map(|(flow, _)| flow.input()).collect()
     }
 
+    /// Whether the bought heat is only a transmitter's noise.
     pub(super) fn is_at_rest(&self) -> bool {
         let bought = self.balance.bought();
         let useful = self.useful().unwrap_or(0.0);

@@ -1,4 +1,4 @@
-//! What can be told of one key's value from itself, its last values and the other keys of its mean.
+//! Judges one key's value by itself, by its last values, and by the other keys of its mean.
 
 use domain::Combine;
 use thermo::{Doubt, Input, Quantity, Warning};
@@ -39,7 +39,8 @@ fn is_near_before(track: &Track, number: f64) -> bool {
     track.history.plateau.before.is_some_and(|before| (number - before).abs() <= 0.3 * before.abs())
 }
 
-/// A mean goes on without a doubted key while it has others. Anything else is then in doubt.
+/// Judges an input's keys and sets its value. A mean goes on without a doubted key while it has
+/// others. Anything else is then in doubt.
 pub fn judge_keys(measurement: &mut Measurement, tracks: &[Track], warnings: &mut Vec<Warning>) {
     let Some(source) = measurement.primary else { return };
     let number = |source: &Source| tracks[source.key as usize].number();
@@ -108,7 +109,7 @@ fn is_temperature(input: Input) -> bool {
     input.declaration().quantity == Quantity::Temperature
 }
 
-/// Of a value that is not near the one before it.
+/// Whether a value that is not near the one before it is a fault code.
 fn shows_fault_code(measurement: &Measurement, track: &Track, number: f64) -> bool {
     let Some(before) = track.history.plateau.before else {
         // Without a history, 9999 kg/h may well be true.
@@ -144,12 +145,12 @@ pub(super) fn has_jumped(measurement: &Measurement, track: &Track) -> bool {
         && plateau.second_before.is_none_or(|earlier| is_far(earlier.into()))
 }
 
-/// Then it is the unit that has moved.
+/// Whether all the probes jumped together, which means that the unit's temperature did.
 fn all_jumped(measurement: &Measurement, tracks: &[Track]) -> bool {
     measurement.sources().all(|source| has_jumped(measurement, &tracks[source.key as usize]))
 }
 
-/// It takes three probes to tell which one is off. Those on a wall or in a door differ by design.
+/// Whether a probe disagrees with most of three or more. Those on a wall or in a door differ by design.
 fn is_far_from_others(measurement: &Measurement, canonical: f64, tracks: &[Track]) -> bool {
     let input = measurement.input();
     let is_one_place =

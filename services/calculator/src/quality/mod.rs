@@ -47,13 +47,13 @@ impl Findings {
     }
 }
 
-/// What a flow has been of late, in the unit of its value.
+/// A flow's recent range, in the unit of its value.
 struct FlowRange {
     min: f64,
     max: f64,
-    /// The median of the most of each earlier quarter of an hour, which a spike does not move.
+    /// The median of the earlier quarter-hours' maxima, which a spike does not move.
     usual: Option<f64>,
-    /// The second highest of the quarters' most, and the second lowest of their least. One stray value moves neither.
+    /// The second highest of the maxima, and the second lowest of the minima. One stray value moves neither.
     high: f64,
     low: f64,
 }
@@ -69,6 +69,7 @@ impl<'a> Evidence<'a> {
         Self { config, measured, tracks, parameters, balance, used_ranges: Cell::new(false) }
     }
 
+    /// Whether a flow's range was used, so that a late value may change the findings.
     pub fn used_ranges(&self) -> bool {
         self.used_ranges.get()
             || self.measured.iter().filter(|one| one.is_flow && !one.is_ordinary).any(|flow| {
@@ -77,7 +78,7 @@ impl<'a> Evidence<'a> {
             })
     }
 
-    /// The first kind of fault that is found stands alone, since it spoils the balance for the others.
+    /// Judges the inputs. Only the first kind of fault is reported, since it spoils the balance for the others.
     pub fn findings(&self) -> Findings {
         let is_at_rest = self.balance.status != Status::Idle && self.is_at_rest();
         if self.measured.iter().all(|measurement| measurement.is_ordinary) {
@@ -111,7 +112,7 @@ impl<'a> Evidence<'a> {
             .filter_map(move |one| Some((one, &tracks[one.primary?.key as usize])))
     }
 
-    /// Those of them that may be doubted: not an entry, and not of a binding that is trusted.
+    /// The believed inputs that may be doubted: neither an entry nor of a trusted binding.
     fn suspects(&self) -> impl Iterator<Item = (&'a Measurement<'a>, &'a Track)> + Clone {
         self.believed()
             .filter(|(one, track)| !one.binding.trusted && track.history.device != ENTRY_DEVICE)
@@ -125,7 +126,7 @@ impl<'a> Evidence<'a> {
         self.balance.items.on(Side::Useful).next().map(|_| self.balance.items.total(Side::Useful))
     }
 
-    /// A run that uses this is revised when a late value changes it.
+    /// The flow's range over the last `quarters`. A run that uses it is revised when a late value changes it.
     fn range(&self, flow: &Measurement, quarters: u32) -> Option<FlowRange> {
         self.used_ranges.set(true);
         let mut range = FlowRange { min: 0.0, max: 0.0, usual: Some(0.0), high: 0.0, low: 0.0 };
@@ -162,7 +163,7 @@ fn is_polled(measurement: &Measurement) -> bool {
         .map_or(measurement.sampling() != Sampling::OnChange, |source| source.is_polled())
 }
 
-/// Zero if there is only one.
+/// The second highest number, or zero if there is only one.
 fn second_highest(numbers: impl Iterator<Item = f64>) -> f64 {
     let mut numbers: Vec<_> = numbers.collect();
     numbers.sort_by(|one, other| other.total_cmp(one));

@@ -6,7 +6,7 @@ use thermo::Input::{self, *};
 
 use super::Evidence;
 
-/// A probe and a margin of this many kelvin tell warmer from colder.
+/// How many kelvin two temperatures must differ by for one to count as the warmer.
 const MARGIN: f64 = 10.0;
 
 impl Evidence<'_> {
@@ -31,7 +31,8 @@ impl Evidence<'_> {
         suspects.map(|input| (*input, doubt)).collect()
     }
 
-    /// An air heater or a condenser can cool the exhaust below the water that enters, but not to the room's temperature.
+    /// The lowest plausible exhaust temperature. An air heater or a condenser can cool the exhaust
+    /// below the water that enters, but not to the room's temperature.
     fn coldest_exhaust(&self) -> Option<f64> {
         let number = |input| self.parameters.plain_number(input);
         let ambient = number(AmbientTemp)?;
@@ -45,7 +46,7 @@ impl Evidence<'_> {
         }
     }
 
-    /// A dryer's air is heated by a source of its own, and is meant to be the hotter.
+    /// Whether the air is implausibly hotter than the exhaust. A dryer's air has a heater of its own.
     fn is_air_hotter(&self, exhaust: f64) -> bool {
         matches!(self.parameters.calculation_type(), Furnace | Boiler)
             && self.parameters.measures_before_recuperator()

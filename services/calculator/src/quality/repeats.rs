@@ -10,11 +10,11 @@ use super::{Evidence, is_polled};
 pub(super) const STUCK_SECONDS: i64 = 2 * 3600;
 /// No boiler carries its load from stored heat for so long with a hot stack.
 const WITHOUT_FUEL_SECONDS: i64 = 1800;
-/// Nor does one fire on for so long with no load, except to warm up.
+/// No boiler fires for so long with no load, except to warm up.
 const WITHOUT_LOAD_SECONDS: i64 = 2700;
 
 impl Evidence<'_> {
-    /// All the inputs of a device that repeats every one of them.
+    /// Finds a device that repeats all its values, and returns its inputs.
     pub(super) fn frozen(&self) -> Option<Vec<(Input, Doubt)>> {
         let polled = self.suspects().filter(|(one, _)| is_polled(one));
         let repeating =
@@ -30,7 +30,7 @@ impl Evidence<'_> {
         })
     }
 
-    /// A flow that repeats while the other side of the balance moves away from it.
+    /// Finds a flow that repeats while the other side of the balance moves away from it.
     pub(super) fn stuck(&self) -> Option<(Input, Doubt)> {
         let does_not_close = |warning: &Warning| {
             matches!(warning, Warning::MuchUnaccounted | Warning::UsefulAboveInputs)
@@ -53,7 +53,7 @@ impl Evidence<'_> {
         Some((stuck.input(), Doubt::Stuck))
     }
 
-    /// A boiler's load that has failed to zero. A kiln may be kept hot without one, but a boiler cannot take the heat.
+    /// Finds a boiler's load that has failed to zero. A kiln may be kept hot without a load; a boiler cannot.
     pub(super) fn no_load_while_firing(&self) -> Option<(Input, Doubt)> {
         let (load, track) =
             self.suspects().find(|(one, _)| one.is_load() && one.value == Some(0.0))?;
@@ -70,7 +70,7 @@ impl Evidence<'_> {
         (is_suspect && fires_on()?).then_some((load.input(), Doubt::ZeroWhileFiring))
     }
 
-    /// A fuel meter that has failed to zero, in a unit that seems idle.
+    /// Finds a fuel meter that has failed to zero, in a unit that seems idle.
     pub(super) fn zero_while_firing(&self) -> Option<(Input, Doubt)> {
         let (flow, fuel) = self.suspect(Input::FuelFlow)?;
         // A meter's total may be updated only now and then.

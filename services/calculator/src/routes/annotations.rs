@@ -1,3 +1,5 @@
+//! The routes for annotations: comments on a span of time, which may exclude inputs.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -35,7 +37,7 @@ pub struct AnnotationDraft {
     exclude_from_baselines: bool,
 }
 
-/// A name that is not measured would exclude nothing, and hide a slip.
+/// Refuses a name that is not a measured input, since it would exclude nothing and hide a mistake.
 fn check_exclusion(exclusion: &Exclusion, config: &CompiledConfig) -> Reply<()> {
     let Exclusion::Inputs(names) = exclusion else { return Ok(()) };
     for name in names {
@@ -107,7 +109,7 @@ pub async fn create_annotation(
 
 /// List a group's annotations
 #[utoipa::path(get, path = "/api/v1/groups/{id}/annotations", tag = "Corrections", params(RangeQuery),
-    responses((status = 200, description = "Those that reach into the range, in the order in which they were made", body = Page<Annotation>)))]
+    responses((status = 200, description = "The annotations that overlap the range, in the order in which they were made", body = Page<Annotation>)))]
 pub async fn list_annotations(
     Viewer(member): Viewer,
     State(calculator): State<Arc<Calculator>>,

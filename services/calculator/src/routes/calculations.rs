@@ -1,3 +1,5 @@
+//! The route that computes one balance and stores nothing.
+
 use axum::Json;
 use domain::Dataset;
 use errors::{Problem, Reply};

@@ -1,3 +1,5 @@
+//! The routes for entries: values that users enter by hand.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -34,7 +36,7 @@ pub struct EntryDraft {
     reason: Option<String>,
 }
 
-/// The key that a typed name means, and its value as it is stored.
+/// Returns the key that an entered name means, and its value as it is stored.
 fn checked_value(
     name: String,
     value: Value,
@@ -120,7 +122,7 @@ pub async fn create_entry(
 
 /// List a group's entries
 #[utoipa::path(get, path = "/api/v1/groups/{id}/entries", tag = "Corrections", params(RangeQuery),
-    responses((status = 200, description = "In the order in which they were made", body = Page<ManualEntry>)))]
+    responses((status = 200, description = "The entries, in the order in which they were made", body = Page<ManualEntry>)))]
 pub async fn list_entries(
     Viewer(member): Viewer,
     State(calculator): State<Arc<Calculator>>,

@@ -1,3 +1,5 @@
+//! The routes that list imported files and take them back.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -14,7 +16,7 @@ use crate::store::{imports as store, lock_groups};
 
 /// List the files that were imported into a group
 #[utoipa::path(get, path = "/api/v1/groups/{id}/imports", tag = "Corrections", params(Paging),
-    responses((status = 200, description = "Oldest first", body = Page<Import>)))]
+    responses((status = 200, description = "The imports, oldest first", body = Page<Import>)))]
 pub async fn list_imports(
     Viewer(member): Viewer,
     State(calculator): State<Arc<Calculator>>,

@@ -1,3 +1,5 @@
+//! The calculator's router, and the checks that its handlers share.
+
 mod annotations;
 mod calculations;
 mod entries;

@@ -1,3 +1,5 @@
+//! The route that exports a group's raw readings.
+
 use std::collections::{BTreeSet, HashMap};
 use std::ops::Range;
 use std::sync::Arc;
@@ -19,7 +21,7 @@ use crate::inputs::{ENTRY_DEVICE, Keys};
 use crate::store::blocks::{self, OpenBlock};
 use crate::store::{READINGS, imports};
 
-/// A little under the width of a sheet.
+/// A little under the number of columns that a spreadsheet can have.
 const MAX_KEYS: usize = 16_000;
 
 #[derive(Deserialize, IntoParams)]

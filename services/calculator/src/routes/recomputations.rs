@@ -1,3 +1,5 @@
+//! The routes that start, preview, list and stop recomputations.
+
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -30,7 +32,7 @@ pub struct RecomputationRequest {
 }
 
 impl RecomputationRequest {
-    /// The configuration that it asks for, or ingest's refusal.
+    /// Gets the requested configuration from ingest, or ingest's refusal.
     async fn configure(
         &self,
         calculator: &Calculator,
@@ -58,9 +60,10 @@ async fn find(
 /// Compute a group's history again
 ///
 /// Applies today's bindings, and today's dataset or the named version, to the readings accepted so
-/// far. Those from before a dataset's `validFrom` take the constants of their time. It goes on after a crash. A group's recomputations run in the order that they were asked for.
+/// far. Those from before a dataset's `validFrom` take the constants of their time. It goes on
+/// after a crash. A group's recomputations run in the order that they were asked for.
 #[utoipa::path(post, path = "/api/v1/groups/{id}/recomputations", tag = "History", request_body = Option<RecomputationRequest>,
-    responses((status = 202, description = "It has begun", body = Recomputation)))]
+    responses((status = 202, description = "The recomputation has begun", body = Recomputation)))]
 pub async fn create_recomputation(
     Engineer(member): Engineer,
     State(calculator): State<Arc<Calculator>>,
@@ -105,7 +108,7 @@ pub async fn preview_recomputation(
 
 /// List a group's recomputations
 #[utoipa::path(get, path = "/api/v1/groups/{id}/recomputations", tag = "History", params(Paging),
-    responses((status = 200, description = "Oldest first", body = Page<Recomputation>)))]
+    responses((status = 200, description = "The recomputations, oldest first", body = Page<Recomputation>)))]
 pub async fn list_recomputations(
     Viewer(member): Viewer,
     State(calculator): State<Arc<Calculator>>,

@@ -1,3 +1,5 @@
+//! The watermark up to which readings have been computed.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -19,10 +21,10 @@ pub async fn get_computed_until(
     Ok(Json(computed_until(&calculator.runtime, Some(group)).await?))
 }
 
-/// The calculators' watermark: the runs of all readings that were accepted before it are on their way
-/// to be saved. It is that of one group, with its recomputations, or else of all.
+/// Returns the calculators' watermark: the runs of all readings accepted before it have been
+/// published. With a `group`, it also waits for that group's recomputations.
 pub async fn computed_until(runtime: &Runtime, group: Option<GroupKey>) -> sqlx::Result<Timestamp> {
-    // Read first: whatever these messages have handed on is then on record.
+    // Read first: whatever these messages have requeued is then recorded.
     let live = bus::watermark(runtime, &[Lane::Live.telemetry_queue()]).await?;
     let bulk = bus::watermark(runtime, &[Lane::Bulk.telemetry_queue()]).await?;
     let is_being_revised = store::is_being_revised(&runtime.database, group, bulk).await?;

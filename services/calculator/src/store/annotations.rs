@@ -1,3 +1,5 @@
+//! The SQL for annotations.
+
 use std::ops::Range;
 
 use contracts::{Annotation, AnnotationId, Exclusion, GroupKey, GroupRef, Timestamp, WorkspaceId};
@@ -31,7 +33,7 @@ pub async fn insert(
     .map(drop)
 }
 
-/// Those that reach into the range.
+/// Lists the annotations that overlap the range.
 pub async fn list(
     pool: &PgPool,
     group: GroupKey,
@@ -88,7 +90,7 @@ pub async fn exclusions(
     .map(Exclusions)
 }
 
-/// Returns its group, and its range if it excluded anything.
+/// Deletes an annotation. Returns its group, and its range if it excluded anything.
 pub async fn delete(
     transaction: &mut PgConnection,
     workspace: WorkspaceId,

@@ -1,4 +1,4 @@
-//! Moments as they stand in a block. Most new ones come after them, and then they stay packed.
+//! Packs moments into blocks, and unpacks them.
 
 use std::ops::Range;
 
@@ -11,6 +11,7 @@ use crate::inputs::{Keys, Moment};
 /// A block's header: the names of the key numbers that its entries use.
 type KeyTable<'a> = Vec<(KeyIndex, &'a str)>;
 
+/// A block whose header is read. Its moments stay packed, since most new ones are only appended.
 pub struct OpenBlock<'a> {
     pub starts_at: Timestamp,
     /// Each key's number in the block, and in the [`Keys`] that it was opened with.
@@ -29,7 +30,7 @@ impl<'a> OpenBlock<'a> {
         self.entries.last().map(|(at, _)| *at)
     }
 
-    /// From the block's numbers to those of the [`Keys`].
+    /// Changes a moment's key numbers from the block's to those of the [`Keys`].
     fn renumber(&self, moment: &mut Moment) -> anyhow::Result<()> {
         for key in moment.keys_mut() {
             let row = self.numbers.binary_search_by_key(key, |(stored, _)| *stored);

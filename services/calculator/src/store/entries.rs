@@ -1,3 +1,5 @@
+//! The SQL for values that were entered by hand.
+
 use std::ops::Range;
 
 use contracts::{EntryId, GroupKey, GroupRef, ManualEntry, Timestamp, WorkspaceId};
@@ -29,7 +31,7 @@ pub async fn insert(
     Ok(())
 }
 
-/// In the order in which they were made.
+/// Lists a range's entries in the order in which they were made.
 pub async fn list(
     pool: &PgPool,
     group: GroupKey,
@@ -58,7 +60,7 @@ pub async fn list(
     .await
 }
 
-/// Returns its group, its time and its values.
+/// Deletes an entry. Returns its group, its time and its values.
 pub async fn delete(
     transaction: &mut PgConnection,
     workspace: WorkspaceId,

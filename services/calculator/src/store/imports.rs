@@ -1,3 +1,5 @@
+//! The SQL for imported files.
+
 use std::collections::HashMap;
 
 use contracts::{DeviceKey, GroupKey, GroupRef, Import, ImportId, Timestamp, WorkspaceId};
@@ -15,7 +17,7 @@ pub struct StoredImport {
     pub removed_at: Option<Timestamp>,
 }
 
-/// Oldest first.
+/// Lists a file's imports into a group, oldest first.
 pub async fn of_file(
     transaction: &mut PgConnection,
     group: GroupKey,
@@ -32,7 +34,7 @@ pub async fn of_file(
     .await
 }
 
-/// Unless it was taken back.
+/// Finds an import, unless it was taken back.
 pub async fn find(transaction: &mut PgConnection, id: ImportId) -> Result<Option<StoredImport>> {
     query_as!(
         StoredImport,
@@ -115,7 +117,7 @@ pub async fn mark_removed(transaction: &mut PgConnection, key: i32, at: Timestam
         .map(drop)
 }
 
-/// Those of the imports, each as the device that its readings have.
+/// Returns those of `devices` that stand for an import that was taken back.
 pub async fn taken_back(
     transaction: &mut PgConnection,
     devices: &[DeviceKey],
@@ -126,7 +128,7 @@ pub async fn taken_back(
         .await
 }
 
-/// For each import: the device that its readings have, and the one that sent them.
+/// Maps the device key of each import's readings to the device that sent the file.
 pub async fn import_devices(
     database: impl PgExecutor<'_>,
     group: GroupKey,

@@ -1,3 +1,5 @@
+//! The calculator's SQL. This file has that for groups, their readings and idempotency keys.
+
 pub mod annotations;
 pub mod blocks;
 pub mod entries;
@@ -13,8 +15,9 @@ use timeline::Table;
 pub const READINGS: Table = Table("calculator.readings");
 
 pub struct LockedGroup {
-    /// The next, which [`save_states`] makes the group's.
+    /// The next revision, which [`save_states`] makes the group's.
     pub revision: i64,
+    /// The packed [`crate::join::GroupState`].
     pub memory: Vec<u8>,
 }
 
@@ -45,13 +48,13 @@ pub async fn lock_groups(
     }
 }
 
-/// Empty for a group without readings.
+/// Reads a group's packed state, which is empty if it has no readings.
 pub async fn state(pool: &PgPool, group: GroupKey) -> Result<Vec<u8>> {
     let state = sqlx::query_scalar!("SELECT memory FROM calculator.groups WHERE key = $1", group);
     Ok(state.fetch_optional(pool).await?.unwrap_or_default())
 }
 
-/// The starts of the blocks that cut a range into parts of so many.
+/// Cuts a range into parts of `blocks` blocks, and returns where each part after the first starts.
 pub async fn part_starts(
     connection: &mut PgConnection,
     group: GroupKey,
@@ -90,7 +93,7 @@ pub async fn save_states(
 
 pub type IdempotencyKey = (DeviceKey, Vec<u8>);
 
-/// The time that stands for each key: the proposed one, unless an earlier request had the key.
+/// Returns each key's time: the proposed one, unless an earlier request had the key.
 pub async fn resolve_idempotency_keys(
     pool: &PgPool,
     proposed: Vec<(IdempotencyKey, Timestamp)>,
@@ -131,7 +134,7 @@ pub async fn erase_groups(pool: &PgPool, groups: &[GroupKey]) -> Result<()> {
     .map(drop)
 }
 
-/// Entries and imports go with their readings. An annotation stays, since it explains frozen totals.
+/// Deletes expired entries and imports. Annotations stay, since they explain frozen totals.
 pub async fn remove_corrections(
     transaction: &mut PgConnection,
     group: GroupKey,

@@ -1,3 +1,5 @@
+//! The SQL for the queue of recomputations and edits.
+
 use anyhow::Context;
 use contracts::{
     ConfigurationKey, GroupId, GroupKey, GroupRef, RecomputationId, Timestamp, WorkspaceId,
@@ -43,7 +45,7 @@ pub struct Job {
     pub id: RecomputationId,
     pub group: GroupRef,
     pub change: ConfigChange,
-    /// With one, only the configuration and the start of the correction count.
+    /// Set for an edit, which uses only the configuration and the start of `change`.
     pub edit: Option<Edit>,
     pub done_until: Timestamp,
 }
@@ -74,7 +76,7 @@ pub async fn insert(
     Ok(())
 }
 
-/// `configuration` is for a moment that an entry adds.
+/// Queues an edit. `configuration` is for a moment that an entry adds.
 pub async fn insert_edit(
     transaction: &mut PgConnection,
     clock: &Clock,
@@ -101,7 +103,7 @@ pub async fn insert_edit(
     Ok(())
 }
 
-/// Locks the job that has waited longest. A group's jobs run in their order, so the last one stands.
+/// Locks the job that has waited longest. A group's jobs run in their order, so the last one wins.
 pub async fn claim(transaction: &mut PgConnection) -> Result<Option<Job>> {
     query!(
         r#"SELECT id, workspace_id, group_key, group_id, configuration_key, starts_at, ends_at, done_until, only_held, created_at,
@@ -150,7 +152,7 @@ pub enum Filter {
     OfGroup { group: GroupKey, after: Uuid },
 }
 
-/// Progress is the share of the range's blocks that lie behind.
+/// Reads recomputations. Progress is the share of the range's blocks that are done.
 pub async fn read(
     pool: &PgPool,
     workspace: WorkspaceId,
@@ -198,7 +200,7 @@ pub async fn read(
     .await
 }
 
-/// Returns whether there was one.
+/// Deletes a recomputation. Returns whether it existed.
 pub async fn delete(pool: &PgPool, workspace: WorkspaceId, id: RecomputationId) -> Result<bool> {
     let delete = query!(
         "DELETE FROM calculator.recomputations WHERE workspace_id = $1 AND id = $2",

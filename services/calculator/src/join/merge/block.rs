@@ -1,4 +1,4 @@
-//! Merges new readings into one block's moments, and computes the runs that they affect. No I/O.
+//! Merges new readings into one block's moments, and computes the runs that they affect.
 
 use anyhow::Context;
 use contracts::{ConfigurationKey, KeyIndex, PackedRun, Timestamp};
@@ -9,7 +9,7 @@ use crate::join::commands::SaveCommands;
 use crate::join::late_values::Effect;
 
 impl GroupMerge {
-    /// A block's moments with the arrivals before `end` merged in. Computes what they affect.
+    /// Merges the arrivals before `end` into a block's moments, and adds the affected runs to `commands`.
     pub fn merge_block(
         &mut self,
         mut stored: Vec<Moment>,
@@ -65,7 +65,7 @@ impl GroupMerge {
         }
     }
 
-    /// Notes the keys whose later runs a reading changes. `stored` is what its time had so far.
+    /// Records the keys whose later runs a reading changes. `stored` is what its time had so far.
     fn mark_late_keys(&mut self, arrival: &Arrival, stored: Option<&Moment>) {
         let Self { join, late_values, .. } = self;
         // The first delivery may have replaced a value, and its runs may not have been sent.
@@ -81,14 +81,14 @@ impl GroupMerge {
                 join.meters_beside(*key).for_each(|meter| mark(meter, false));
             }
         }
-        // What comes beside a batch's name decides whether that counts.
+        // The values sent with a batch's name decide whether the name counts.
         let has_batch =
             |key: &KeyIndex| stored.is_some_and(|moment| moment.value_of(*key).is_some());
         join.batch_key.filter(has_batch).into_iter().for_each(|key| mark(key, false));
         join.keys_refreshed_by(arrival.reading.device).for_each(|key| mark(key, false));
     }
 
-    /// The configuration that holds for that time, of one that may have earlier constants.
+    /// The configuration that applies at that time: the given one, or one with earlier constants.
     fn configuration_at(&self, configuration: ConfigurationKey, at: Timestamp) -> ConfigurationKey {
         let earlier = self.join.config(configuration).and_then(|config| config.earlier_key(at));
         earlier.unwrap_or(configuration)
@@ -107,7 +107,8 @@ impl GroupMerge {
         moment.add(arrival.reading);
     }
 
-    /// A turn that is repeated after a crash finds its moments corrected, and their runs perhaps unsent.
+    /// Applies the recomputation to a moment. Returns true also if it already has the new
+    /// configuration: after a crash, its run may not have been sent.
     fn reconfigure(&self, moment: &mut Moment) -> bool {
         let Some(change) = self.change else { return false };
         let Moment { at, configuration, .. } = *moment;

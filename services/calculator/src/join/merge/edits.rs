@@ -1,4 +1,4 @@
-//! What a user's corrections add to a sweep: entries, exclusions, and readings that are removed.
+//! The parts of a merge that apply a user's corrections: entries, exclusions and removed readings.
 
 use std::ops::Range;
 
@@ -14,7 +14,7 @@ impl GroupMerge {
         Self { edit: Some(edit), ..Self::of_stored(group, Some(from)) }
     }
 
-    /// Adds what users entered for a time, under the configuration that a new moment would take.
+    /// Adds what users entered for a time. A new moment takes `configuration`, which the join must have.
     pub fn add_entries(
         &mut self,
         at: Timestamp,
@@ -44,8 +44,8 @@ impl GroupMerge {
         });
     }
 
-    /// What an edit has changed cannot be told from the readings once it has begun, as after a crash.
-    /// So all its keys count as new up to the end of its range.
+    /// Treats all the edit's keys as changed up to the end of its range. Once it has begun, as
+    /// after a crash, the readings no longer tell what it changed.
     pub fn mark_edited_keys(&mut self, from: Timestamp) {
         let is_due = self.late_values.is_empty() || self.is_in_edit(from);
         let Some(edit) = self.edit.as_ref().filter(|_| is_due) else { return };

@@ -1,6 +1,6 @@
-//! One group's new readings, merged into its history in time order.
+//! Merges one group's new readings into its stored ones, in time order.
 //!
-//! A sweep computes every moment that has a new reading or uses a value of one, or that a
+//! A merge computes every moment that has a new reading or uses a value of one, or that a
 //! recomputation or an edit applies to. It advances a window of blocks at a time, so a
 //! late value that revises hours of runs costs no more memory than any other.
 
@@ -21,10 +21,11 @@ use crate::join::late_values::LateValues;
 use crate::join::state::GroupState;
 use crate::join::walk::Join;
 
+/// A new reading that is not merged yet.
 struct Arrival {
     at: Timestamp,
     configuration: ConfigurationKey,
-    /// An entry has none.
+    /// `None` for an entry.
     receipt: Option<ReceiptRef>,
     reading: Reading,
 }
@@ -33,17 +34,18 @@ pub struct GroupMerge {
     pub group: GroupRef,
     events: Vec<TelemetryReceivedEvent>,
     arrivals: VecDeque<Arrival>,
+    /// Set for a recomputation.
     pub change: Option<ConfigChange>,
     edit: Option<Edit>,
     pub join: Join,
     late_values: LateValues,
-    /// Where revision or correction goes on in the next window.
+    /// Where the next window starts, if stored moments remain to be computed.
     pub resume_at: Option<Timestamp>,
 }
 
 impl GroupMerge {
-    /// `events` are of one group. `restamped` gives the time of a reading that came without one.
-    /// An unfinished revision needs a sweep of its own.
+    /// Starts a merge of one group's events. `restamped` gives the time of a reading that came
+    /// without one. An unfinished revision needs a merge of its own.
     pub fn new(
         events: Vec<TelemetryReceivedEvent>,
         configs: &ConfigsByKey,
@@ -132,7 +134,7 @@ impl GroupMerge {
         unread.chain(unrevised).collect()
     }
 
-    /// Whether a recomputation, an edit or a late value still changes runs from `end` on. `None` is the end of the readings.
+    /// Whether runs from `end` on are still to be computed again. `None` is the end of the readings.
     pub fn continues_after(&self, end: Option<Timestamp>) -> bool {
         let edit_end = self.edit.as_ref().map(|edit| edit.range.end);
         let job_end = self.change.map(|change| change.to).or(edit_end);
@@ -169,7 +171,7 @@ impl GroupMerge {
         }
     }
 
-    /// By key, its earliest time among the arrivals before `end`.
+    /// Each key's earliest time among the arrivals before `end`.
     pub fn first_arrivals(&self, end: Option<Timestamp>) -> Vec<Option<Timestamp>> {
         let mut earliest = vec![None; self.join.keys.len()];
         let end = end.unwrap_or(Timestamp(i64::MAX));
