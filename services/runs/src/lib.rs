@@ -17,7 +17,7 @@ use bus::Bus;
 use clients::{
     AccountsClient, AlertsClient, CalculatorClient, DatasetsClient, IngestClient, workspaces,
 };
-use contracts::Lane;
+use contracts::{Lane, Timestamp};
 pub use model::setup::Setup;
 use platform::Runtime;
 use query::catalogue::Catalogue;
@@ -25,8 +25,8 @@ use query::efficiency_window;
 pub use query::table::RunTable;
 use save::live::Lookout;
 use save::saver::Saver;
-use sqlx::PgTransaction;
 use sqlx::migrate::Migrator;
+use sqlx::{PgPool, PgTransaction};
 use store::receipts::KEPT_SECONDS;
 use store::{groups, receipts};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
@@ -52,11 +52,18 @@ struct Runs {
 const MOST_SNAPSHOTS: usize = 4;
 
 impl Runs {
+    fn now(&self) -> Timestamp {
+        self.runtime.clock.now()
+    }
+
+    fn pool(&self) -> &PgPool {
+        &self.runtime.database
+    }
+
     /// For a long read that must see neither half of a revision nor half of a removal.
     async fn snapshot(&self) -> anyhow::Result<(PgTransaction<'static>, SemaphorePermit<'_>)> {
         let turn = self.snapshots.acquire().await?;
-        let begin =
-            self.runtime.database.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
+        let begin = self.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
         Ok((begin.await?, turn))
     }
 }
@@ -74,26 +81,20 @@ pub fn start(
     calculator: CalculatorClient,
     alerts: AlertsClient,
 ) -> Router {
-    let catalogue = Catalogue::new(runtime.database.clone(), ingest.clone());
     let runs = Arc::new(Runs {
         runtime: runtime.clone(),
         accounts: accounts.clone(),
         digesting: Default::default(),
+        catalogue: Catalogue::new(runtime.database.clone(), ingest.clone()),
         datasets,
         ingest,
         calculator,
-        catalogue,
         lookout: Lookout::new(bus, alerts),
         windows: Default::default(),
         snapshots: Semaphore::new(MOST_SNAPSHOTS),
     });
-    workspaces::erase_deleted(
-        runtime,
-        "runs",
-        accounts.clone(),
-        runtime.database.clone(),
-        groups::erase,
-    );
+    let pool = runs.pool().clone();
+    workspaces::erase_deleted(runtime, "runs", accounts.clone(), pool, groups::erase);
     workspaces::enforce_retention(runtime, "the retention of runs", accounts, runs.clone());
     runtime.every(
         "the report of frozen totals",

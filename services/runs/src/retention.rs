@@ -3,15 +3,13 @@
 use std::sync::Arc;
 
 use clients::workspaces::Expiring;
-use contracts::{GroupKey, GroupRef, Timestamp, WorkspaceId};
+use contracts::{GroupKey, Timestamp, WorkspaceId};
 use sqlx::PgConnection;
 
 use crate::Runs;
 use crate::aggregate::buckets::Books;
 use crate::model::calendar::Calendar;
-use crate::model::listing::Filter;
 use crate::query::reader;
-use crate::query::scan::Scan;
 use crate::store::blocks::BLOCKS;
 use crate::store::{batch_index, blocks, groups, manual_runs, quarter_hours, rollups};
 
@@ -23,34 +21,28 @@ impl Expiring for Runs {
         workspace: WorkspaceId,
         cut: Timestamp,
     ) -> anyhow::Result<Vec<GroupKey>> {
-        let pool = &self.runtime.database;
-        // The horizon stays free where there is nothing to remove, so that such a workspace can still
-        // turn retention off and import older history.
-        for group in groups_of(self, workspace).await? {
-            if blocks::first(&mut *pool.acquire().await?, group.key, cut).await?.is_some() {
+        let groups = groups::list(self.pool(), workspace, None, None).await?;
+        // Accounts is told only if there is something to remove, so that any other workspace can
+        // still turn retention off and import older history.
+        for group in &groups {
+            if blocks::first(&mut *self.pool().acquire().await?, group.key, cut).await?.is_some() {
                 self.accounts.note_removal(workspace, cut).await?;
                 break;
             }
         }
-        manual_runs::remove_manual_runs(pool, workspace, cut).await?;
-        let filter =
-            Filter { workspace, group: None, dataset: None, from: Timestamp::EPOCH, to: cut };
-        Ok(groups::groups(pool, &filter).await?.into_iter().map(|group| group.key).collect())
+        manual_runs::remove_manual_runs(self.pool(), workspace, cut).await?;
+        Ok(groups.into_iter().map(|group| group.key).collect())
     }
 
     async fn remove(&self, group: GroupKey, cut: Timestamp) -> anyhow::Result<()> {
-        let pool = &self.runtime.database;
+        let pool = self.pool();
         let mut reached = Timestamp::EPOCH;
         loop {
             // The savers are locked out only at the end. If one has changed these runs meanwhile,
             // the removal fails as a conflict and is tried again.
             let mut transaction = pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
-            let oldest =
-                Scan::new(&self.catalogue, group, Timestamp::EPOCH).next(&mut transaction).await?;
-            let Some(oldest) = oldest.map(|run| run.span.start).filter(|oldest| *oldest < cut)
-            else {
-                break;
-            };
+            let oldest = reader::oldest_start(self, &mut transaction, group).await?;
+            let Some(oldest) = oldest.filter(|oldest| *oldest < cut) else { break };
             let until = cut.min(oldest.max(reached).quarter_hour().plus_seconds(STEP_SECONDS));
             reached = freeze(self, &mut transaction, group, until).await?;
             rollups::remove(&mut transaction, group, oldest..until).await?;
@@ -84,15 +76,9 @@ async fn freeze(
     Ok(reached)
 }
 
-pub async fn groups_of(runs: &Runs, workspace: WorkspaceId) -> sqlx::Result<Vec<GroupRef>> {
-    let (from, to) = (Timestamp::EPOCH, Timestamp::FAR_FUTURE);
-    let filter = Filter { workspace, group: None, dataset: None, from, to };
-    groups::groups(&runs.runtime.database, &filter).await
-}
-
 /// A database or a backup may hold frozen totals that accounts was never told of.
 pub async fn note_frozen_totals(runs: Arc<Runs>) -> anyhow::Result<()> {
-    for (workspace, until) in quarter_hours::frozen_until(&runs.runtime.database).await? {
+    for (workspace, until) in quarter_hours::frozen_until(runs.pool()).await? {
         runs.accounts.note_removal(workspace, until).await?;
     }
     Ok(())

@@ -1,22 +1,22 @@
 //! Enters a group's runs, its meters' steps and its batches in the books.
 
-use std::ops::Range;
-
 use contracts::Timestamp;
 use thermo::Input;
 
 use crate::aggregate::batch::WholeBatch;
 use crate::aggregate::buckets::Books;
-use crate::aggregate::coverage::{Coverage, share_of};
+use crate::aggregate::coverage::Coverage;
 use crate::aggregate::totals;
+use crate::model::span::{TimeRange, share_of};
 use crate::model::timed_run::{Counted, Held};
 
+#[derive(Default)]
 pub struct Aggregator {
     pub books: Books,
     /// Where the bought heat is known, in all that was added.
     pub coverage: Coverage,
     /// The span of the runs and batches that reach past the end of the range.
-    pub overhang: Range<Timestamp>,
+    pub overhang: TimeRange,
     /// The start of a batch that is still running.
     pub running_since: Option<Timestamp>,
     now: Timestamp,
@@ -29,15 +29,7 @@ pub struct Aggregator {
 impl Aggregator {
     pub fn new(books: Books, first_batch_at: Option<Timestamp>, now: Timestamp) -> Self {
         let overhang = books.range.end..books.range.end;
-        Self {
-            books,
-            coverage: Coverage::default(),
-            overhang,
-            running_since: None,
-            now,
-            first_batch_at,
-            inferring_since: None,
-        }
+        Self { books, overhang, now, first_batch_at, ..Self::default() }
     }
 
     /// Adds a run and the meter steps that end with it. Call it in time order.
@@ -100,11 +92,8 @@ impl Aggregator {
     }
 
     /// Call it once the runs of its span are entered.
-    fn enter_step(
-        &mut self,
-        run: &Held,
-        Counted { input, step, span }: &Counted,
-    ) -> anyhow::Result<()> {
+    fn enter_step(&mut self, run: &Held, counted: &Counted) -> anyhow::Result<()> {
+        let Counted { input, step, span } = counted;
         self.books.spread(span, |totals, share| totals.add_step(run, *input, step, share))?;
         let Some(kwh) = step.kwh else { return Ok(()) };
         let coverage = &mut self.coverage;
@@ -130,18 +119,134 @@ impl Aggregator {
     fn settle_inferred(&mut self, stands: bool) -> anyhow::Result<()> {
         if let Some(since) = self.inferring_since.take() {
             let first = self.books.calendar.period(since)?.start;
-            self.books
-                .pages
-                .range_mut(first..)
-                .for_each(|(_, page)| page.totals.settle_inferred(stands));
+            for (_, page) in self.books.pages.range_mut(first..) {
+                page.totals.settle_inferred(stands);
+            }
         }
         Ok(())
     }
 
-    fn note_overhang(&mut self, span: &Range<Timestamp>) {
-        let (overhang, end) = (&mut self.overhang, self.books.range.end);
+    fn note_overhang(&mut self, span: &TimeRange) {
+        let end = self.books.range.end;
         if span.start < end && span.end > end {
-            *overhang = overhang.start.min(span.start)..overhang.end.max(span.end);
+            self.overhang = self.overhang.start.min(span.start)..self.overhang.end.max(span.end);
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use domain::{Figures, MeterReading, MeterStep, RunBody};
+    use serde_json::json;
+    use thermo::{CalculationType, InputSet};
+
+    use super::*;
+    use crate::model::calendar::Calendar;
+    use crate::model::setup::{Constants, Setup};
+
+    fn hour(hours: f64) -> Timestamp {
+        Timestamp::YEAR_2000.plus_seconds((hours * 3600.0) as i64)
+    }
+
+    /// A boiler's run that holds from one hour to another. A flow of `None` is not measured.
+    fn run(from: f64, to: f64, fuel: Option<f64>, steam: Option<f64>) -> Held {
+        let mut inputs = json!({"fuel": "natural-gas", "fuelFlow": fuel, "ambientTemp": 20, "exhaustTemp": 180, "exhaustO2": 3});
+        if let Some(steam) = steam {
+            inputs["steamFlow"] = steam.into();
+            inputs["steamPressure"] = 1000.into();
+            inputs["feedwaterTemp"] = 105.into();
+        }
+        let setup = Setup {
+            key: 1,
+            dataset_id: uuid::Uuid::nil().into(),
+            dataset_version: 1,
+            calculation_type: CalculationType::Boiler,
+            constants: Constants::new(&inputs.to_string()).unwrap(),
+            measured: InputSet::default(),
+            has_meters: false,
+            max_age_seconds: 300,
+            parsed: Default::default(),
+        };
+        let balance = setup.parameters().unwrap().balance();
+        let body = RunBody {
+            physics_version: 1,
+            inputs: Vec::new(),
+            balance,
+            entries: Default::default(),
+        };
+        Held {
+            at: hour(from),
+            span: hour(from)..hour(to),
+            is_newest: false,
+            body,
+            setup: Arc::new(setup),
+        }
+    }
+
+    /// Under load, idle, a gap, and firing with an unknown load.
+    fn shift() -> [Held; 3] {
+        [
+            run(0.0, 1.5, Some(560.0), Some(10_000.0)),
+            run(1.5, 2.0, Some(0.0), Some(0.0)),
+            run(2.5, 4.0, Some(300.0), None),
+        ]
+    }
+
+    fn aggregate(runs: &[Held], calendar: Calendar) -> Books {
+        let mut aggregator =
+            Aggregator::new(Books::new(hour(0.0)..hour(4.0), calendar), None, hour(9.0));
+        runs.iter().for_each(|run| aggregator.add_run(run).unwrap());
+        aggregator.finish().unwrap().books
+    }
+
+    /// What the bought energy divides into.
+    fn parts(figures: &Figures) -> [f64; 4] {
+        let losses = figures.losses_kwh.values().sum();
+        [figures.useful_kwh, losses, figures.unaccounted_kwh, figures.load_unknown_kwh]
+    }
+
+    #[track_caller]
+    fn assert_near(found: f64, expected: f64) {
+        assert!((found - expected).abs() < 1e-6, "{found} is not {expected}");
+    }
+
+    #[test]
+    fn bought_is_useful_plus_losses_plus_unaccounted_plus_load_unknown() {
+        let runs = shift();
+        let figures = aggregate(&runs, Calendar::Whole).total().figures(4.0);
+        let bought = runs.iter().map(|run| run.body.balance.bought() * run.hours()).sum();
+        assert_near(figures.input_kwh, bought);
+        assert_near(parts(&figures).iter().sum(), bought);
+        assert_near(figures.unaccounted_kwh, runs[0].body.balance.unaccounted().unwrap() * 1.5);
+        assert!(figures.useful_kwh > 0.0 && figures.load_unknown_kwh > 0.0);
+        assert_near(figures.coverage, 3.5 / 4.0);
+    }
+
+    #[test]
+    fn buckets_add_up_to_the_whole() {
+        let whole = aggregate(&shift(), Calendar::Whole).total().figures(4.0);
+        let hours = aggregate(&shift(), Calendar::Every(3600)).pages.into_values();
+        let hours = Vec::from_iter(hours.map(|hour| hour.totals.figures(1.0)));
+        assert_eq!(Vec::from_iter(hours.iter().map(|hour| hour.runs)), [1, 1, 1, 0]);
+        for (index, part) in parts(&whole).into_iter().enumerate() {
+            assert_near(hours.iter().map(|hour| parts(hour)[index]).sum(), part);
+        }
+    }
+
+    #[test]
+    fn a_meter_s_step_is_spread_over_its_span() {
+        let mut last = run(2.5, 2.5, None, None);
+        let step = MeterStep { microseconds: 7_200_000_000, amount: 80.0, kwh: Some(800.0) };
+        last.body.entries.meters.push(MeterReading {
+            input: Input::FuelFlow,
+            is_read: true,
+            steps: vec![step],
+        });
+        let hours = aggregate(&[last], Calendar::Every(3600)).pages.into_values();
+        let hours = hours.map(|hour| hour.totals.figures(1.0));
+        let found = Vec::from_iter(hours.map(|hour| (hour.input_kwh, hour.coverage)));
+        assert_eq!(found, [(200.0, 0.5), (400.0, 1.0), (200.0, 0.5)]);
     }
 }

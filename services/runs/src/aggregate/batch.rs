@@ -1,40 +1,40 @@
 //! From the runs of one batch to its balance.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use contracts::Timestamp;
 use thermo::{Balance, Cycle, Input, Method, Parameters, Status, Warning};
 
 use crate::model::setup::Setup;
+use crate::model::span::TimeRange;
 use crate::model::timed_run::{Counted, Held};
 
 pub type Charge = Vec<(Input, f64)>;
 
 pub struct OpenBatch {
     pub name: String,
-    pub span: Range<Timestamp>,
+    pub span: TimeRange,
     /// Whether it is a piece of something too long to be a cycle.
     pub is_endless: bool,
     /// That of its last run.
     setup: Arc<Setup>,
     cycle: Box<Cycle>,
     /// The kWh of each run.
-    bought: Vec<(Range<Timestamp>, f64)>,
+    bought: Vec<(TimeRange, f64)>,
     /// For each meter of something bought, the spans in which it was being read.
-    meters: Vec<(Input, Vec<Range<Timestamp>>)>,
+    meters: Vec<(Input, Vec<TimeRange>)>,
     has_newest_run: bool,
 }
 
 pub struct WholeBatch {
     pub name: String,
-    pub span: Range<Timestamp>,
+    pub span: TimeRange,
     pub is_running: bool,
     pub setup: Arc<Setup>,
     pub parameters: Parameters,
     pub balance: Balance,
     /// The span of each run, and its share of the heat that was bought.
-    pub shares: Vec<(Range<Timestamp>, f64)>,
+    pub shares: Vec<(TimeRange, f64)>,
 }
 
 impl OpenBatch {
@@ -54,17 +54,15 @@ impl OpenBatch {
     }
 
     pub fn add(&mut self, run: &Held) {
-        (self.span.end, self.setup, self.has_newest_run) =
-            (run.span.end, run.setup.clone(), run.is_newest);
+        self.span.end = run.span.end;
+        self.setup = run.setup.clone();
+        self.has_newest_run = run.is_newest;
         self.cycle.add(run.body.numbers(), &run.body.balance, run.hours());
         self.bought.push((run.span.clone(), run.body.balance.bought().max(0.0) * run.hours()));
         for (input, read) in &mut self.meters {
             if run.body.entries.meters.iter().any(|meter| meter.input == *input && meter.is_read) {
-                let start = read
-                    .pop_if(|last| last.end == run.span.start)
-                    .unwrap_or(run.span.clone())
-                    .start;
-                read.push(start..run.span.end);
+                let adjoining = read.pop_if(|last| last.end == run.span.start);
+                read.push(adjoining.map_or(run.span.start, |last| last.start)..run.span.end);
             }
         }
     }
@@ -109,7 +107,7 @@ impl OpenBatch {
     fn metered(
         &self,
         input: Input,
-        mut known: Vec<Range<Timestamp>>,
+        mut known: Vec<TimeRange>,
         steps: &[&Counted],
     ) -> Option<(f64, f64, f64)> {
         let (mut amount, mut kwh) = (0.0, 0.0);
@@ -117,12 +115,14 @@ impl OpenBatch {
             let inside = span.start.max(self.span.start)..span.end.min(self.span.end);
             if !inside.is_empty() {
                 let share = (inside.end.0 - inside.start.0) as f64 / step.microseconds as f64;
-                (amount, kwh) = (amount + step.amount * share, kwh + step.kwh? * share);
+                amount += step.amount * share;
+                kwh += step.kwh? * share;
                 known.push(inside);
             }
         }
         known.sort_by_key(|span| span.start);
-        let (mut reached, mut microseconds) = (self.span.start, 0);
+        let mut reached = self.span.start;
+        let mut microseconds = 0;
         for span in known {
             microseconds += (span.end.0 - span.start.max(reached).0).max(0);
             reached = reached.max(span.end);

@@ -1,42 +1,37 @@
 //! Totals for each period of a range. What lasts a span is spread evenly over it.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ops::Range;
 
 use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use crate::aggregate::totals::Totals;
 use crate::model::calendar::Calendar;
+use crate::model::span::{TimeRange, share_of};
 
 /// Retention stores it.
 #[derive(Serialize, Deserialize)]
 pub struct Page {
     /// From the first to the last moment that anything was entered for.
-    pub span: Range<Timestamp>,
+    pub span: TimeRange,
     pub totals: Totals,
 }
 
+#[derive(Default)]
 pub struct Books {
-    pub range: Range<Timestamp>,
+    pub range: TimeRange,
     pub calendar: Calendar,
     /// By the start of the period.
     pub pages: BTreeMap<Timestamp, Page>,
     /// Quarter hours that take no further entry.
     frozen: BTreeSet<Timestamp>,
     /// The period of the last entry.
-    open: Range<Timestamp>,
+    open: TimeRange,
 }
 
 impl Books {
-    pub fn new(range: Range<Timestamp>, calendar: Calendar) -> Self {
-        Self {
-            range,
-            calendar,
-            pages: BTreeMap::new(),
-            frozen: BTreeSet::new(),
-            open: Range::default(),
-        }
+    pub fn new(range: TimeRange, calendar: Calendar) -> Self {
+        Self { range, calendar, ..Self::default() }
     }
 
     /// Call it in time order, and before any other entry.
@@ -52,6 +47,13 @@ impl Books {
         Ok(())
     }
 
+    /// The sum of all buckets.
+    pub fn total(&self) -> Totals {
+        let mut total = Totals::default();
+        self.pages.values().for_each(|page| total.add_share(&page.totals, 1.0));
+        total
+    }
+
     pub fn count_run(&mut self, at: Timestamp) -> anyhow::Result<()> {
         if self.range.contains(&at) && !self.frozen.contains(&at.quarter_hour()) {
             self.totals(at..at)?.runs += 1.0;
@@ -62,10 +64,11 @@ impl Books {
     /// Calls `enter` with the totals of each period that `span` reaches, and its share of the span.
     pub fn spread(
         &mut self,
-        span: &Range<Timestamp>,
+        span: &TimeRange,
         mut enter: impl FnMut(&mut Totals, f64),
     ) -> anyhow::Result<()> {
-        let (mut at, end) = (span.start.max(self.range.start), span.end.min(self.range.end));
+        let mut at = span.start.max(self.range.start);
+        let end = span.end.min(self.range.end);
         while at < end {
             let next_frozen = self.frozen.range(at.quarter_hour()..).next().copied();
             if let Some(quarter) = next_frozen.filter(|quarter| *quarter <= at) {
@@ -73,10 +76,7 @@ impl Books {
                 continue;
             }
             let until = end.min(self.turn_to(at)?).min(next_frozen.unwrap_or(end));
-            enter(
-                self.totals(at..until)?,
-                (until.0 - at.0) as f64 / (span.end.0 - span.start.0) as f64,
-            );
+            enter(self.totals(at..until)?, share_of(&(at..until), span));
             at = until;
         }
         Ok(())
@@ -90,7 +90,7 @@ impl Books {
         Ok(self.open.end)
     }
 
-    fn totals(&mut self, piece: Range<Timestamp>) -> anyhow::Result<&mut Totals> {
+    fn totals(&mut self, piece: TimeRange) -> anyhow::Result<&mut Totals> {
         self.turn_to(piece.start)?;
         let page = self
             .pages

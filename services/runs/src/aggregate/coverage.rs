@@ -1,9 +1,7 @@
 //! What the runs so far have said of each span of time, so that a meter's step can add what they
 //! could not. No I/O.
 
-use std::ops::Range;
-
-use contracts::Timestamp;
+use crate::model::span::{TimeRange, share_of, uncovered};
 
 /// What a run knows of where the bought heat went.
 #[derive(Clone, Copy, PartialEq)]
@@ -25,18 +23,14 @@ pub enum Knowledge {
 #[derive(Default)]
 pub struct Coverage {
     /// In time order.
-    runs: Vec<(Range<Timestamp>, Knowledge)>,
+    runs: Vec<(TimeRange, Knowledge)>,
     /// Where the bought heat is known. In time order, and apart.
-    covered: Vec<Range<Timestamp>>,
-}
-
-pub fn share_of(part: &Range<Timestamp>, whole: &Range<Timestamp>) -> f64 {
-    (part.end.0 - part.start.0) as f64 / (whole.end.0 - whole.start.0) as f64
+    covered: Vec<TimeRange>,
 }
 
 impl Coverage {
     /// Call it in time order.
-    pub fn add_run(&mut self, span: &Range<Timestamp>, knowledge: Knowledge, is_covered: bool) {
+    pub fn add_run(&mut self, span: &TimeRange, knowledge: Knowledge, is_covered: bool) {
         if span.is_empty() {
             return;
         }
@@ -69,7 +63,7 @@ impl Coverage {
     }
 
     /// The span in pieces, each with what is known of it.
-    pub fn pieces(&self, span: &Range<Timestamp>) -> Vec<(Range<Timestamp>, Knowledge)> {
+    pub fn pieces(&self, span: &TimeRange) -> Vec<(TimeRange, Knowledge)> {
         let mut pieces = Vec::new();
         let mut at = span.start;
         let first = self.runs.partition_point(|(run, _)| run.end <= span.start);
@@ -98,19 +92,12 @@ impl Coverage {
     }
 
     /// The parts of the span for which the bought heat is not known.
-    pub fn gaps(&self, span: &Range<Timestamp>) -> Vec<Range<Timestamp>> {
-        let mut gaps = Vec::new();
-        let mut at = span.start;
+    pub fn gaps(&self, span: &TimeRange) -> Vec<TimeRange> {
         let first = self.covered.partition_point(|covered| covered.end <= span.start);
-        for covered in self.covered[first..].iter().take_while(|covered| covered.start < span.end) {
-            gaps.extend((at < covered.start).then_some(at..covered.start));
-            at = covered.end;
-        }
-        gaps.extend((at < span.end).then_some(at..span.end));
-        gaps
+        uncovered(span, &self.covered[first..])
     }
 
-    pub fn cover(&mut self, span: &Range<Timestamp>) {
+    pub fn cover(&mut self, span: &TimeRange) {
         let first = self.covered.partition_point(|covered| covered.end < span.start);
         let end = self.covered.partition_point(|covered| covered.start <= span.end);
         let touched = self.covered[first..end].iter();
@@ -122,9 +109,11 @@ impl Coverage {
 
 #[cfg(test)]
 mod tests {
+    use contracts::Timestamp;
+
     use super::*;
 
-    fn span(start: i64, end: i64) -> Range<Timestamp> {
+    fn span(start: i64, end: i64) -> TimeRange {
         Timestamp(start)..Timestamp(end)
     }
 

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use domain::{DatasetTotals, MeterStep};
+use domain::{DatasetTotals, MeterStep, RunBody};
 use serde::{Deserialize, Serialize};
 use thermo::insight::Consumption;
 use thermo::{Input, InputSet, Item};
 
-use crate::model::setup::Setup;
+use crate::model::setup::ConfigurationBasis;
 use crate::model::timed_run::Held;
 
 /// Of one configuration's runs. Retention stores it.
@@ -36,7 +36,7 @@ fn one_of(item: Item, run: &Held) -> Consumption {
 impl Itemised {
     /// `unmetered` is the kWh that the totals have taken from this run.
     pub fn add_run(&mut self, run: &Held, hours: f64, unmetered: f64) {
-        let (balance, meters) = (&run.body.balance, &run.body.entries.meters);
+        let RunBody { balance, entries, .. } = &run.body;
         self.hours_by_status[balance.status as usize] += hours;
         if let Some(method) = balance.method {
             self.hours_by_method[method as usize] += hours;
@@ -47,7 +47,7 @@ impl Itemised {
         // Cold air is a negative preheat, so the items can come to more than the total.
         let mut left = unmetered;
         for item in [Item::Fuel, Item::Electric] {
-            if !meters.iter().any(|meter| meter.input.bought_as() == Some(item)) {
+            if !entries.meters.iter().any(|meter| meter.input.bought_as() == Some(item)) {
                 let kwh = (balance.items.get(item).unwrap_or(0.0) * hours).max(0.0).min(left);
                 self.consumption = self.consumption.plus(one_of(item, run), kwh);
                 left -= kwh;
@@ -90,14 +90,17 @@ impl Itemised {
         self.physics_versions.extend(&other.physics_versions);
     }
 
-    pub fn portion(self, setup: &Setup) -> DatasetTotals {
+    pub fn portion(self, basis: &ConfigurationBasis) -> DatasetTotals {
+        let setup = &basis.setup;
+        let mut constants = setup.constants().clone();
+        constants.0.extend(basis.dependent.0.clone());
         DatasetTotals {
             dataset_id: setup.dataset_id,
             dataset_version: setup.dataset_version,
             calculation_type: setup.calculation_type,
             physics_versions: self.physics_versions,
-            constants: setup.constants().clone(),
-            measured: setup.measured.names().into_iter().map(str::to_owned).collect(),
+            constants,
+            measured: basis.bound.names().into_iter().map(str::to_owned).collect(),
             assumptions: self.defaulted.as_assumptions(),
             hours_by_status: self.hours_by_status,
             hours_by_method: self.hours_by_method,

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use contracts::ConfigurationKey;
-use domain::{Figures, MeterStep};
+use domain::{Figures, MeterStep, RunBody};
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use thermo::insight::Period;
@@ -17,7 +17,7 @@ use crate::model::timed_run::Held;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Totals {
     pub runs: f64,
-    covered_hours: f64,
+    pub covered_hours: f64,
     bought: f64,
     inferred: f64,
     /// Not yet among the two above, since the meter may come back and tell.
@@ -61,6 +61,10 @@ impl Mean {
         self.weighted += weighted;
         self.weight += weight;
         self.hours += hours;
+    }
+
+    fn add_share(&mut self, other: &Self, share: f64) {
+        self.add(other.weighted * share, other.weight * share, other.hours * share);
     }
 
     fn times_hours(&self) -> f64 {
@@ -133,14 +137,11 @@ impl Totals {
 
     /// Once a kiln has had a batch, only those have a load.
     pub fn add_run(&mut self, run: &Held, hours: f64, has_batches: bool) {
-        let (balance, entries) = (&run.body.balance, &run.body.entries);
+        let RunBody { balance, entries, .. } = &run.body;
         // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
         let bought = balance.bought().max(0.0) * hours;
-        let by_meter: f64 = entries
-            .meters
-            .iter()
-            .filter_map(|meter| balance.items.get(meter.input.bought_as()?))
-            .sum();
+        let metered_items = entries.meters.iter().filter_map(|meter| meter.input.bought_as());
+        let by_meter: f64 = metered_items.filter_map(|item| balance.items.get(item)).sum();
         self.covered_hours += if balance.knows_bought() { hours } else { 0.0 };
         let unmetered = (bought - by_meter * hours).max(0.0);
         self.bought += unmetered;
@@ -166,10 +167,8 @@ impl Totals {
             State::ExhaustOnly => self.load_unknown += unmetered - self.add_losses(balance, hours),
             State::Unknown => self.load_unknown += unmetered,
         }
-        match (
-            balance.combustion_efficiency.filter(|_| balance.status == Status::Ok),
-            balance.items.get(Item::Fuel),
-        ) {
+        let efficiency = balance.combustion_efficiency.filter(|_| balance.status == Status::Ok);
+        match (efficiency, balance.items.get(Item::Fuel)) {
             (Some(efficiency), Some(fuel)) => {
                 self.by_fuel.add(efficiency * fuel * hours, fuel * hours, hours)
             }
@@ -189,12 +188,9 @@ impl Totals {
     /// Returns their sum. Preheat that was not bought is a loss that came back.
     fn add_losses(&mut self, balance: &Balance, hours: f64) -> f64 {
         let preheat = balance.items.get(Item::AirPreheat).filter(|_| !balance.preheat_is_bought);
+        let recovered = preheat.map(|kilowatts| (Item::AirPreheat, -kilowatts));
         let mut sum = 0.0;
-        for (item, kilowatts) in balance
-            .items
-            .on(Side::Loss)
-            .chain(preheat.map(|kilowatts| (Item::AirPreheat, -kilowatts)))
-        {
+        for (item, kilowatts) in balance.items.on(Side::Loss).chain(recovered) {
             *self.losses.entry(item as u8).or_default() += kilowatts * hours;
             sum += kilowatts * hours;
         }
@@ -276,11 +272,8 @@ impl Totals {
         {
             others.iter().for_each(|(key, sum)| *own.entry(*key).or_default() += sum * share);
         }
-        for (own, other) in
-            [(&mut self.by_fuel, &other.by_fuel), (&mut self.by_time, &other.by_time)]
-        {
-            own.add(other.weighted * share, other.weight * share, other.hours * share);
-        }
+        self.by_fuel.add_share(&other.by_fuel, share);
+        self.by_time.add_share(&other.by_time, share);
     }
 
     /// Also what a pilot flame buys while there is no load.
@@ -296,19 +289,12 @@ impl Totals {
     /// While the unit runs, the pauses of a cycling burner included.
     pub fn mean_load(&self) -> Load {
         let hours = self.load_hours - self.unloaded_hours;
-        match hours > 1e-9 {
-            true => Load {
-                useful: self.useful / hours,
-                bought: (self.bought_for_load - self.unloaded_bought) / hours,
-            },
-            false => {
-                Load { useful: 0.0, bought: ratio(self.ok_bought, self.ok_hours).unwrap_or(0.0) }
-            }
+        if hours > 1e-9 {
+            let bought = self.bought_for_load - self.unloaded_bought;
+            Load { useful: self.useful / hours, bought: bought / hours }
+        } else {
+            Load { useful: 0.0, bought: ratio(self.ok_bought, self.ok_hours).unwrap_or(0.0) }
         }
-    }
-
-    pub fn covered_hours(&self) -> f64 {
-        self.covered_hours
     }
 
     pub fn period(&self) -> Period {
@@ -328,6 +314,9 @@ impl Totals {
         let load_unknown_kwh = beyond_rounding(self.load_unknown).max(0.0);
         let placed =
             self.useful + losses_kwh.values().sum::<f64>() + load_unknown_kwh + self.unaccounted;
+        let named_amount = |(input, amount): (&u8, &f64)| {
+            (Input::ALL[usize::from(*input)].name().to_owned(), *amount)
+        };
         Figures {
             runs: self.runs.round() as u64,
             efficiency: useful.and_then(|useful| ratio(useful, self.bought_for_load)),
@@ -345,11 +334,7 @@ impl Totals {
             losses_kwh,
             unaccounted_kwh: self.unaccounted + beyond_rounding(self.bought - placed),
             load_unknown_kwh,
-            counted: self
-                .counted
-                .iter()
-                .map(|(input, amount)| (Input::ALL[usize::from(*input)].name().to_owned(), *amount))
-                .collect(),
+            counted: self.counted.iter().map(named_amount).collect(),
             // The sum of many short spans can round past the whole.
             coverage: ratio(self.covered_hours, range_hours).map_or(0.0, |share| share.min(1.0)),
         }

@@ -1,12 +1,12 @@
 //! The runs of a span of time, as a chart needs them.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 use thermo::{Input, Side, Status};
 
+use crate::model::span::TimeRange;
 use crate::model::timed_run::Held;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -40,6 +40,10 @@ pub struct Spread {
 }
 
 impl Spread {
+    fn of(value: f64, weight: f64) -> Self {
+        Self { weighted: value * weight, weight, least: value as f32, most: value as f32 }
+    }
+
     /// A burner that was off for the whole step has bought nothing to divide by.
     pub fn mean(&self) -> Option<f32> {
         (self.weight > 0.0).then(|| (self.weighted / self.weight) as f32)
@@ -55,16 +59,20 @@ impl Spread {
         self.weighted > self.weight && self.mean().is_none_or(|mean| mean > self.most)
     }
 
-    pub fn add(&mut self, other: Self) {
-        (self.weighted, self.weight) = (self.weighted + other.weighted, self.weight + other.weight);
-        (self.least, self.most) = (self.least.min(other.least), self.most.max(other.most));
+    pub fn plus(self, other: Self) -> Self {
+        Self {
+            weighted: self.weighted + other.weighted,
+            weight: self.weight + other.weight,
+            least: self.least.min(other.least),
+            most: self.most.max(other.most),
+        }
     }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Slot {
     /// From the first to the last moment that a run holds for.
-    pub span: Range<Timestamp>,
+    pub span: TimeRange,
     /// By the position of the status.
     pub hours: [f64; 4],
     pub figures: BTreeMap<Figure, Spread>,
@@ -76,7 +84,7 @@ impl Slot {
     }
 
     fn enter(&mut self, figure: Figure, spread: Spread) {
-        self.figures.entry(figure).and_modify(|own| own.add(spread)).or_insert(spread);
+        self.figures.entry(figure).and_modify(|own| *own = own.plus(spread)).or_insert(spread);
     }
 
     /// With the one that follows it.
@@ -87,57 +95,41 @@ impl Slot {
         self
     }
 
-    pub fn add_run(&mut self, run: &Held, span: Range<Timestamp>) {
-        let (balance, hours) = (&run.body.balance, span.end.hours_since(span.start));
-        let (bought, is_ok) = (balance.bought(), balance.status == Status::Ok);
+    /// Adds the part of a run that lies in `span`.
+    pub fn add_run(&mut self, run: &Held, span: TimeRange) {
+        let balance = &run.body.balance;
+        let hours = span.end.hours_since(span.start);
+        let bought = balance.bought();
+        let load = balance.load();
+        let is_idle = balance.status == Status::Idle;
         self.span.end = span.end;
         self.hours[balance.status as usize] += hours;
-        // The mean is useful over bought energy, as in a summary, and no mean of ratios.
-        if let Some(load) = balance.load().filter(|_| balance.efficiency().is_none()) {
-            let spread = Spread {
-                weighted: load.useful * hours,
-                weight: load.bought.max(0.0) * hours,
-                least: f32::MAX,
-                most: f32::MIN,
-            };
-            self.enter(Figure::Efficiency, spread);
+        // The mean efficiency is useful over bought energy, as in a summary, and not a mean of ratios.
+        if let Some(efficiency) = balance.efficiency() {
+            let weight = if bought > 0.0 { bought * hours } else { hours };
+            self.enter(Figure::Efficiency, Spread::of(efficiency, weight));
+        } else if let Some(load) = load {
+            let weighted = load.useful * hours;
+            let weight = load.bought.max(0.0) * hours;
+            self.enter(
+                Figure::Efficiency,
+                Spread { weighted, weight, least: f32::MAX, most: f32::MIN },
+            );
         }
-        let mut enter = |figure, value: Option<f64>, weight: f64| {
-            if let Some(value) = value {
-                self.enter(
-                    figure,
-                    Spread {
-                        weighted: value * weight,
-                        weight,
-                        least: value as f32,
-                        most: value as f32,
-                    },
-                );
+        if is_idle || (balance.knows_bought() && bought > 0.0) {
+            self.enter(Figure::Bought, Spread::of(bought.max(0.0), hours));
+        }
+        if is_idle || load.is_some() {
+            self.enter(Figure::Useful, Spread::of(balance.items.total(Side::Useful), hours));
+        }
+        if let Some(excess_air) = balance.excess_air.filter(|_| balance.status == Status::Ok) {
+            self.enter(Figure::ExcessAir, Spread::of(excess_air, hours));
+        }
+        for (input, value) in run.body.numbers() {
+            // A dead probe's 9999 would flatten the chart.
+            if balance.believes(input, value) {
+                self.enter(Figure::Input(input as u8), Spread::of(value, hours));
             }
-        };
-        enter(
-            Figure::Efficiency,
-            balance.efficiency(),
-            if bought > 0.0 { bought * hours } else { hours },
-        );
-        let is_idle = balance.status == Status::Idle;
-        enter(
-            Figure::Bought,
-            ((balance.knows_bought() && bought > 0.0) || is_idle).then_some(bought.max(0.0)),
-            hours,
-        );
-        let has_load = balance.load().is_some();
-        enter(
-            Figure::Useful,
-            (has_load || is_idle).then(|| balance.items.total(Side::Useful)),
-            hours,
-        );
-        enter(Figure::ExcessAir, balance.excess_air.filter(|_| is_ok), hours);
-        // A dead probe's 9999 would flatten the chart.
-        for (input, value) in
-            run.body.numbers().filter(|(input, value)| balance.believes(*input, *value))
-        {
-            enter(Figure::Input(input as u8), Some(value), hours);
         }
     }
 }

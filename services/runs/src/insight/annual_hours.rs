@@ -1,15 +1,13 @@
 //! A unit's last year, which turns an hour's figures into a year's.
 
-use std::ops::Range;
-
 use contracts::{GroupKey, Timestamp};
 use domain::{EfficiencyWindow, Operation};
 use jiff::tz::TimeZone;
 use thermo::{Balance, Load, Method, Side, Status};
 
 use crate::Runs;
-use crate::aggregate::totals::Totals;
 use crate::model::calendar::{BucketSize, Calendar};
+use crate::model::span::TimeRange;
 use crate::query::scan::Scan;
 use crate::query::{reader, summary};
 
@@ -26,7 +24,7 @@ pub struct LastYear {
     pub idle_kwh: f64,
     /// While it runs, the pauses of a cycling burner included.
     mean: Load,
-    running_days: Vec<Range<Timestamp>>,
+    running_days: Vec<TimeRange>,
 }
 
 #[derive(Clone, Copy)]
@@ -79,11 +77,9 @@ fn most_typical(mut candidates: Vec<Candidate>) -> Option<TypicalRun> {
 
 /// The median of the steady runs that buy more than the mean.
 fn at_high_load(candidates: &[Candidate]) -> Option<TypicalRun> {
-    let high = Vec::from_iter(
-        candidates
-            .iter()
-            .filter(|one| one.mean_over_bought < 1.0 && one.run.cycle_efficiency.is_none()),
-    );
+    let is_high =
+        |one: &&Candidate| one.mean_over_bought < 1.0 && one.run.cycle_efficiency.is_none();
+    let high = Vec::from_iter(candidates.iter().filter(is_high));
     high.get(high.len() / 2)
         .map(|one| TypicalRun { share_of_hours: one.mean_over_bought, ..one.run })
 }
@@ -146,24 +142,20 @@ impl LastYear {
     /// `None` for a group without runs.
     pub async fn of(runs: &Runs, group: GroupKey, zone: &TimeZone) -> anyhow::Result<Option<Self>> {
         let Some(known) = reader::extent(runs, group).await? else { return Ok(None) };
-        let end = known.end.min(runs.runtime.clock.now());
+        let end = known.end.min(runs.now());
         let by_day = Calendar::Local(BucketSize::Day, zone.clone());
         // Totals that the first release froze do not know their running hours.
-        let mut scan = Scan::new(&runs.catalogue, group, Timestamp::EPOCH);
-        let oldest_run = scan.next(&mut *runs.runtime.database.acquire().await?).await?;
-        let start = oldest_run.map_or(end, |run| run.span.start).min(end);
+        let oldest = reader::oldest_start(runs, &mut *runs.pool().acquire().await?, group).await?;
+        let start = oldest.unwrap_or(end).min(end);
         let range = start.max(end.minus_seconds(365 * 86_400))..end;
-        let days = Vec::from_iter(
-            summary::books(runs, group, range, by_day, zone).await?.pages.into_values(),
-        );
+        let books = summary::books(runs, group, range, by_day, zone).await?;
+        let totals = books.total();
+        let days = Vec::from_iter(books.pages.into_values());
         let (Some(first), Some(last)) = (days.first(), days.last()) else { return Ok(None) };
         let (from, to) = (first.span.start, last.span.end);
-        let mut totals = Totals::default();
-        days.iter().for_each(|day| totals.add_share(&day.totals, 1.0));
 
         let running_hours = totals.running_hours();
-        let hours =
-            with_last_pause(to.hours_since(from), totals.covered_hours().max(running_hours));
+        let hours = with_last_pause(to.hours_since(from), totals.covered_hours.max(running_hours));
         let to_a_year = HOURS_IN_YEAR / hours;
         let hours_per_year = HOURS_IN_YEAR * (running_hours / hours).min(1.0);
         let running_days = days.into_iter().filter(|day| day.totals.running_hours() > 0.0);

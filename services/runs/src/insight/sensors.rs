@@ -1,11 +1,12 @@
 //! Each sensor's health, from a group's bindings and from as few of its runs as tell since when.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use contracts::Timestamp;
 use domain::{Binding, Bindings, RunBody, SensorFault, SensorHealth, SensorState};
 use thermo::{Input, InputSet, Status};
+
+use crate::model::span::{TimeRange, uncovered};
 
 /// The first step back from the runs that were read. Each further one doubles the distance.
 const FIRST_STEP_SECONDS: i64 = 60;
@@ -22,7 +23,7 @@ pub struct ReadRun {
 pub struct Excerpts {
     runs: BTreeMap<Timestamp, ReadRun>,
     /// Every run in these is among `runs`. Sorted by their starts.
-    ranges: Vec<Range<Timestamp>>,
+    ranges: Vec<TimeRange>,
 }
 
 /// The health as far as the excerpts tell.
@@ -57,27 +58,10 @@ fn is_idle(run: &ReadRun) -> bool {
 }
 
 impl Excerpts {
-    pub fn add(
-        &mut self,
-        range: Range<Timestamp>,
-        runs: impl IntoIterator<Item = (Timestamp, ReadRun)>,
-    ) {
+    pub fn add(&mut self, range: TimeRange, runs: impl IntoIterator<Item = (Timestamp, ReadRun)>) {
         self.runs.extend(runs);
         self.ranges.push(range);
         self.ranges.sort_by_key(|range| range.start);
-    }
-
-    /// The parts of `range` that have not been read, in time order.
-    fn unread(&self, range: Range<Timestamp>) -> Vec<Range<Timestamp>> {
-        let mut unread = Vec::new();
-        let mut from = range.start;
-        for read in &self.ranges {
-            unread.push(from..read.start.min(range.end));
-            from = from.max(read.end);
-        }
-        unread.push(from..range.end);
-        unread.retain(|part| !part.is_empty());
-        unread
     }
 
     fn last_running(&self) -> Option<&ReadRun> {
@@ -106,7 +90,7 @@ impl Excerpts {
                 }
             }
         }
-        let unread = self.unread(sound_at.unwrap_or(Timestamp::EPOCH)..first);
+        let unread = uncovered(&(sound_at.unwrap_or(Timestamp::EPOCH)..first), &self.ranges);
         let read_next = match unread.first() {
             Some(oldest) if sound_at.is_none() && oldest.start == Timestamp::EPOCH => {
                 let further = Timestamp(2 * oldest.end.0 - latest.0);

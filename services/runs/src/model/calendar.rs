@@ -1,14 +1,14 @@
 //! Cuts time into the periods of a summary.
 
-use std::ops::Range;
-
 use contracts::Timestamp;
 use jiff::ToSpan;
 use jiff::tz::TimeZone;
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-#[derive(Clone, Copy, Deserialize, ToSchema)]
+use crate::model::span::TimeRange;
+
+#[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum BucketSize {
     Hour,
@@ -16,8 +16,9 @@ pub enum BucketSize {
     Month,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub enum Calendar {
+    #[default]
     Whole,
     /// So many seconds, counted in UTC.
     Every(i32),
@@ -28,7 +29,7 @@ impl Calendar {
     pub const QUARTER_HOURS: Self = Self::Every(900);
 
     /// The period that holds `at`.
-    pub fn period(&self, at: Timestamp) -> anyhow::Result<Range<Timestamp>> {
+    pub fn period(&self, at: Timestamp) -> anyhow::Result<TimeRange> {
         let (size, zone) = match self {
             Self::Whole => return Ok(Timestamp::EPOCH..Timestamp::FAR_FUTURE),
             Self::Every(seconds) => {
@@ -70,28 +71,22 @@ mod tests {
 
     #[test]
     fn periods_follow_one_another_through_every_kind_of_clock_change() {
-        for zone in [
+        let zones = [
             "Europe/Berlin",
             "Australia/Lord_Howe",
             "America/Santiago",
             "Asia/Kathmandu",
             "America/St_Johns",
-        ] {
+        ];
+        for zone in zones {
             for size in [BucketSize::Hour, BucketSize::Day, BucketSize::Month] {
                 let calendar = Calendar::Local(size, TimeZone::get(zone).unwrap());
                 let mut period = calendar.period("2010-01-01T00:00:00Z".parse().unwrap()).unwrap();
                 while period.start < "2011-01-01T00:00:00Z".parse().unwrap() {
-                    assert_eq!(
-                        calendar.period(Timestamp(period.end.0 - 1)).unwrap(),
-                        period,
-                        "{zone}"
-                    );
+                    let last_moment = Timestamp(period.end.0 - 1);
+                    assert_eq!(calendar.period(last_moment).unwrap(), period, "{zone}");
                     let next = calendar.period(period.end).unwrap();
-                    assert!(
-                        next.start == period.end && next.end > next.start,
-                        "{zone}: {}",
-                        next.start
-                    );
+                    assert!(next.start == period.end && next.end > next.start, "{zone}: {next:?}");
                     period = next;
                 }
             }

@@ -4,12 +4,13 @@ use std::str::FromStr;
 use contracts::{DatasetId, GroupId, RunId, Timestamp, WorkspaceId};
 use domain::Run;
 
+use crate::model::span::TimeRange;
+
 pub struct Filter {
     pub workspace: WorkspaceId,
     pub group: Option<GroupId>,
     pub dataset: Option<DatasetId>,
-    pub from: Timestamp,
-    pub to: Timestamp,
+    pub range: TimeRange,
 }
 
 /// A run's place in a list, and so the cursor.

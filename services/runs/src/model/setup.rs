@@ -1,4 +1,4 @@
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
 use contracts::{ConfigurationKey, DatasetId, GroupRef, Timestamp};
@@ -43,11 +43,8 @@ type Parsed = (Parameters, Option<Consumption>);
 impl Setup {
     pub fn of(configuration: &Configuration) -> anyhow::Result<Self> {
         let (bound, parameters) = configuration.parse()?;
-        let (dataset, parameters) = configuration
-            .dataset
-            .as_ref()
-            .zip(parameters)
-            .context("a detached group has no runs")?;
+        let attached = configuration.dataset.as_ref().zip(parameters);
+        let (dataset, parameters) = attached.context("a detached group has no runs")?;
         let measured = BoundInput::varying(&bound, &parameters);
         let mut constants = parameters.canonical_map(&dataset.parameters);
         let measured_names = measured.names();
@@ -87,9 +84,9 @@ impl Setup {
     /// A kWh of the fuel, as one of its runs fired it.
     pub fn fuel_of(&self, run: &RunBody) -> Option<Consumption> {
         let parse = || {
-            self.parameters()
-                .ok()
-                .map(|constants| Box::new((constants.clone(), Consumption::of_fuel(&constants))))
+            let constants = self.parameters().ok()?;
+            let usual = Consumption::of_fuel(&constants);
+            Some(Box::new((constants, usual)))
         };
         let (constants, usual) = self.parsed.get_or_init(parse).as_deref()?;
         if self.measured & Consumption::FUEL_QUALITIES == InputSet::default() {
@@ -102,9 +99,9 @@ impl Setup {
 
     pub fn run(&self, group: GroupRef, at: Timestamp, body: RunBody) -> Run {
         let mut inputs = self.constants().clone();
-        inputs
-            .0
-            .extend(body.numbers().map(|(input, value)| (input.name().to_owned(), value.into())));
+        for (input, value) in body.numbers() {
+            inputs.0.insert(input.name().to_owned(), value.into());
+        }
         Run {
             id: telemetry_run_id(group.key, at),
             group_id: Some(group.id),
@@ -126,5 +123,33 @@ impl Setup {
 
     pub fn parameters(&self) -> anyhow::Result<Parameters> {
         Ok(Parameters::parse(self.calculation_type, self.constants())?)
+    }
+}
+
+/// What a configuration's runs were computed from, as a report states it.
+pub struct ConfigurationBasis {
+    pub setup: Arc<Setup>,
+    /// The inputs that are bound to a sensor.
+    pub bound: InputSet,
+    /// The constants that each run stores for itself, since their value depends on another input.
+    pub dependent: ParameterMap,
+}
+
+impl ConfigurationBasis {
+    pub fn new(setup: Arc<Setup>, configuration: Configuration) -> Self {
+        let names = configuration.bindings.keys();
+        let bound: InputSet = names.filter_map(|name| Input::named(name).ok()).collect();
+        let unbound = (setup.measured - bound).names();
+        let mut dependent =
+            configuration.dataset.map(|dataset| dataset.parameters).unwrap_or_default();
+        dependent.0.retain(|name, _| unbound.contains(&name.as_str()));
+        Self { setup, bound, dependent }
+    }
+
+    /// Whether a report shows the two as one, as after an edit of only a binding's unit.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        let identity =
+            |basis: &Self| (basis.setup.dataset_id, basis.setup.dataset_version, basis.bound);
+        identity(self) == identity(other) && self.setup.constants().0 == other.setup.constants().0
     }
 }

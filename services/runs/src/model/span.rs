@@ -1,9 +1,25 @@
 //! The span of time for which a run stands. No I/O.
 
-use std::ops::Range;
-
 use contracts::Timestamp;
 use domain::Hold;
+
+pub type TimeRange = std::ops::Range<Timestamp>;
+
+pub fn share_of(part: &TimeRange, whole: &TimeRange) -> f64 {
+    (part.end.0 - part.start.0) as f64 / (whole.end.0 - whole.start.0) as f64
+}
+
+/// The parts of `range` that lie in none of `covered`, which must be sorted by their starts.
+pub fn uncovered(range: &TimeRange, covered: &[TimeRange]) -> Vec<TimeRange> {
+    let mut gaps = Vec::new();
+    let mut at = range.start;
+    for covered in covered.iter().take_while(|covered| covered.start < range.end) {
+        gaps.extend((at < covered.start).then_some(at..covered.start));
+        at = at.max(covered.end);
+    }
+    gaps.extend((at < range.end).then_some(at..range.end));
+    gaps
+}
 
 /// A source's first values show no pace yet. So many later runs are asked for it.
 pub const LOOK_AHEAD: usize = 16;
@@ -20,8 +36,8 @@ pub fn of(
     run: &Placed,
     previous_end: Timestamp,
     next_at: Option<Timestamp>,
-    later: impl Fn() -> Vec<Option<Hold>>,
-) -> Range<Timestamp> {
+    later: impl FnOnce() -> Vec<Option<Hold>>,
+) -> TimeRange {
     let Placed { at, hold, knows_bought } = *run;
     if hold.is_inside_span {
         let start = if previous_end == Timestamp::EPOCH { at } else { previous_end };

@@ -1,10 +1,10 @@
 //! A telemetry run as it stands in a block.
 
-use std::ops::Range;
-
 use contracts::{ConfigurationKey, GroupKey, Timestamp};
 use domain::RunBody;
 use timeline::Block;
+
+use crate::model::span::TimeRange;
 
 #[derive(Clone)]
 pub struct StoredRun {
@@ -16,11 +16,20 @@ pub struct StoredRun {
 
 impl StoredRun {
     pub fn unpack(block: &Block) -> anyhow::Result<Vec<Self>> {
-        let unpack = |(at, entry): (Timestamp, &[u8])| {
-            let ((revision, configuration), body) = postcard::take_from_bytes(entry)?;
-            Ok(Self { at, revision, configuration, body: body.to_vec() })
-        };
-        block.unpack::<()>()?.1.into_iter().map(unpack).collect()
+        Self::unpack_all(std::slice::from_ref(block))
+    }
+
+    pub fn unpack_all(blocks: &[Block]) -> anyhow::Result<Vec<Self>> {
+        let mut runs = Vec::new();
+        for block in blocks {
+            let ((), entries) = block.unpack()?;
+            runs.reserve(entries.len());
+            for (at, entry) in entries {
+                let ((revision, configuration), body) = postcard::take_from_bytes(entry)?;
+                runs.push(Self { at, revision, configuration, body: body.to_vec() });
+            }
+        }
+        Ok(runs)
     }
 
     pub fn pack(&self) -> anyhow::Result<(Timestamp, Vec<u8>)> {
@@ -40,7 +49,7 @@ impl StoredRun {
 pub struct Removal {
     pub group: GroupKey,
     pub revision: i64,
-    pub range: Range<Timestamp>,
+    pub range: TimeRange,
 }
 
 impl Removal {

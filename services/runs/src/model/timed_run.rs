@@ -1,4 +1,3 @@
-use std::ops::Range;
 use std::sync::Arc;
 
 use contracts::Timestamp;
@@ -6,11 +5,12 @@ use domain::{MeterStep, RunBody};
 use thermo::Input;
 
 use crate::model::setup::Setup;
+use crate::model::span::TimeRange;
 
 pub struct Held {
     pub at: Timestamp,
     /// Mostly from its time until the next run; see `span.rs`.
-    pub span: Range<Timestamp>,
+    pub span: TimeRange,
     pub is_newest: bool,
     pub body: RunBody,
     pub setup: Arc<Setup>,
@@ -33,7 +33,7 @@ impl Held {
 pub struct Counted {
     pub input: Input,
     pub step: MeterStep,
-    pub span: Range<Timestamp>,
+    pub span: TimeRange,
 }
 
 impl Counted {

@@ -2,15 +2,16 @@
 //! with no other name between.
 
 use std::collections::VecDeque;
-use std::ops::Range;
 
 use contracts::{GroupKey, Timestamp};
 use sqlx::PgConnection;
 
+use crate::Runs;
 use crate::aggregate::batch::{OpenBatch, WholeBatch};
+use crate::model::span::TimeRange;
 use crate::model::stored_run::StoredRun;
 use crate::model::timed_run::{Counted, Held};
-use crate::query::scan::steps_after;
+use crate::query::scan::{Scan, steps_after};
 use crate::store::batch_index::SHORT_STEP_SECONDS;
 use crate::store::blocks::BLOCKS;
 use crate::store::{batch_index, blocks};
@@ -21,6 +22,7 @@ const LONGEST_PAUSE_SECONDS: i32 = 7 * 86_400;
 const LONGEST_CYCLE_SECONDS: i32 = 100 * 86_400;
 const BLOCKS_AT_ONCE: usize = 64;
 
+#[derive(Default)]
 pub struct Batches {
     group: GroupKey,
     now: Timestamp,
@@ -54,15 +56,7 @@ impl Batches {
         let mut after = Timestamp::EPOCH;
         while let Some(began_at) = batch_index::next_batch_seen(connection, group, after).await? {
             if batch_at(connection, group, began_at).await? != Some(None) {
-                return Ok(Some(Self {
-                    group,
-                    now,
-                    began_at,
-                    ended: VecDeque::new(),
-                    current: None,
-                    steps: Vec::new(),
-                    read_until: Timestamp::EPOCH,
-                }));
+                return Ok(Some(Self { group, now, began_at, ..Self::default() }));
             }
             after = began_at;
         }
@@ -75,14 +69,15 @@ impl Batches {
         connection: &mut PgConnection,
         from: Timestamp,
     ) -> anyhow::Result<Timestamp> {
-        let (mut start, mut name, mut before) = (from, None, from);
+        let mut start = from;
+        let mut before = from;
+        let mut name = None;
         while before > self.began_at {
             let blocks = BLOCKS.before(connection, self.group, before, BLOCKS_AT_ONCE).await?;
             before = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
             for block in &blocks {
                 for run in StoredRun::unpack(block)?.iter().rev().filter(|run| run.at < from) {
-                    let entries = run.open()?.entries;
-                    match entries.batch {
+                    match run.open()?.entries.batch {
                         Some(batch) if *name.get_or_insert(batch.clone()) != batch => {
                             return Ok(start);
                         }
@@ -104,7 +99,8 @@ impl Batches {
             self.read_until = Timestamp::FAR_FUTURE;
             return self.ended.extend(self.current.take());
         };
-        let (entries, at) = (&run.body.entries, run.at);
+        let entries = &run.body.entries;
+        let at = run.at;
         self.read_until = at;
         // One empty name may be a glitch, which must not count the charge twice.
         let pause =
@@ -121,7 +117,8 @@ impl Batches {
             let batch = self.current.get_or_insert_with(|| OpenBatch::new(name, run));
             batch.add(run);
             if let Some(mut endless) = endless {
-                (endless.is_endless, batch.is_endless) = (true, true);
+                endless.is_endless = true;
+                batch.is_endless = true;
                 self.ended.push_back(endless);
             }
         }
@@ -142,12 +139,13 @@ impl Batches {
     pub async fn take_whole(
         &mut self,
         connection: &mut PgConnection,
-        range: &Range<Timestamp>,
+        range: &TimeRange,
     ) -> anyhow::Result<Option<WholeBatch>> {
         while let Some(batch) = self.ended.pop_front_if(|batch| {
             batch.span.end.plus_seconds(SHORT_STEP_SECONDS) <= self.read_until
         }) {
-            let (end, mut whole) = (batch.span.end, None);
+            let end = batch.span.end;
+            let mut whole = None;
             if batch.span.start < range.end && end > range.start {
                 let own_time = self.own_time(connection, &batch).await?;
                 let notes =
@@ -169,15 +167,13 @@ impl Batches {
         &self,
         connection: &mut PgConnection,
         batch: &OpenBatch,
-    ) -> anyhow::Result<Range<Timestamp>> {
+    ) -> anyhow::Result<TimeRange> {
         let mut own = Timestamp::EPOCH..Timestamp::FAR_FUTURE;
         for at in
             batch_index::seen_outside(connection, self.group, &batch.name, &batch.span).await?
         {
-            if batch_at(connection, self.group, at)
-                .await?
-                .is_none_or(|name| name.as_ref() == Some(&batch.name))
-            {
+            let name = batch_at(connection, self.group, at).await?;
+            if name.is_none_or(|name| name.as_ref() == Some(&batch.name)) {
                 if at < batch.span.start {
                     own.start = own.start.max(Timestamp(at.0.midpoint(batch.span.start.0)));
                 } else {
@@ -187,4 +183,32 @@ impl Batches {
         }
         Ok(own)
     }
+}
+
+/// The batches that reach into `range`, oldest first. It stops reading once it has `rows`.
+pub async fn list(
+    runs: &Runs,
+    group: GroupKey,
+    range: &TimeRange,
+    rows: usize,
+) -> anyhow::Result<Vec<WholeBatch>> {
+    let mut listed = Vec::new();
+    let (mut snapshot, _turn) = runs.snapshot().await?;
+    let Some(mut batches) = Batches::of(&mut snapshot, group, runs.now()).await? else {
+        return Ok(listed);
+    };
+    let start = batches.start_for(&mut snapshot, range.start).await?;
+    let mut scan = Scan::new(&runs.catalogue, group, start);
+    while listed.len() < rows {
+        let run = scan.next(&mut snapshot).await?;
+        batches.add(run.as_ref());
+        while let Some(batch) = batches.take_whole(&mut snapshot, range).await? {
+            listed.push(batch);
+        }
+        if run.is_none_or(|run| run.span.start >= range.end && !batches.has_open_before(range.end))
+        {
+            break;
+        }
+    }
+    Ok(listed)
 }

@@ -9,7 +9,7 @@ use domain::Run;
 use platform::Cache;
 use sqlx::PgPool;
 
-use crate::model::setup::Setup;
+use crate::model::setup::{ConfigurationBasis, Setup};
 use crate::model::stored_run::StoredRun;
 use crate::store::configurations;
 
@@ -18,38 +18,43 @@ pub type Setups = BTreeMap<ConfigurationKey, Arc<Setup>>;
 pub struct Catalogue {
     pool: PgPool,
     ingest: IngestClient,
-    read: Cache<ConfigurationKey, Arc<Setup>>,
+    setups: Cache<ConfigurationKey, Arc<Setup>>,
+    bases: Cache<ConfigurationKey, Arc<ConfigurationBasis>>,
 }
 
 impl Catalogue {
     pub fn new(pool: PgPool, ingest: IngestClient) -> Self {
-        Self { pool, ingest, read: Cache::default() }
+        Self { pool, ingest, setups: Cache::default(), bases: Cache::default() }
     }
 
     pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
         // Boxed, since a scan calls this for every run and nearly never gets here.
-        self.read.get(key, async { Box::pin(self.load(key)).await }).await
+        self.setups.get(key, async { Box::pin(self.load(key)).await }).await
     }
 
     pub async fn get_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<Setups> {
-        self.read.get_all(keys, |key| self.load(key)).await
+        self.setups.get_all(keys, |key| self.load(key)).await
     }
 
     pub async fn run(&self, group: GroupRef, stored: &StoredRun) -> anyhow::Result<Run> {
         Ok(self.get(stored.configuration).await?.run(group, stored.at, stored.open()?))
     }
 
-    async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
-        match configurations::setup(&self.pool, key).await? {
-            Some(setup) => Ok(Arc::new(setup)),
-            None => self.copy_from_ingest(key).await.map(Arc::new),
-        }
+    pub async fn basis(&self, key: ConfigurationKey) -> anyhow::Result<Arc<ConfigurationBasis>> {
+        let fetch = async {
+            let setup = self.get(key).await?;
+            Ok(Arc::new(ConfigurationBasis::new(setup, self.ingest.configuration(key).await?)))
+        };
+        self.bases.get(key, fetch).await
     }
 
-    async fn copy_from_ingest(&self, key: ConfigurationKey) -> anyhow::Result<Setup> {
+    async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
+        if let Some(setup) = configurations::setup(&self.pool, key).await? {
+            return Ok(Arc::new(setup));
+        }
         let configuration = self.ingest.configuration(key).await?;
         let setup = Setup::of(&configuration)?;
-        configurations::insert_setup(&self.pool, key, configuration.group.key, &setup).await?;
-        Ok(setup)
+        configurations::insert_setup(&self.pool, configuration.group.key, &setup).await?;
+        Ok(Arc::new(setup))
     }
 }

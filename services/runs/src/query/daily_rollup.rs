@@ -2,9 +2,8 @@
 //! asked for, and a saver only notes from when they are out of date.
 
 use std::collections::HashMap;
-use std::ops::Range;
 
-use contracts::{GroupKey, Timestamp};
+use contracts::GroupKey;
 use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +11,7 @@ use crate::Runs;
 use crate::aggregate::buckets::Page;
 use crate::aggregate::trend_point::Slot;
 use crate::model::calendar::{BucketSize, Calendar};
+use crate::model::span::TimeRange;
 use crate::query::reader;
 use crate::store::rollups;
 use crate::store::rollups::Stored;
@@ -31,31 +31,33 @@ pub struct Digest {
 
 impl Digest {
     fn unpack(stored: &Stored) -> Option<Self> {
-        let digest = postcard::from_bytes(stored.day.strip_prefix(&[FORMAT])?).ok()?;
-        let hours = if stored.hours.is_empty() {
-            Vec::new()
-        } else {
-            postcard::from_bytes(&stored.hours).ok()?
-        };
-        Some(Self { hours, ..digest })
+        let mut digest: Self = postcard::from_bytes(stored.day.strip_prefix(&[FORMAT])?).ok()?;
+        if !stored.hours.is_empty() {
+            digest.hours = postcard::from_bytes(&stored.hours).ok()?;
+        }
+        Some(digest)
     }
 
-    fn pack(&self, day: &Range<Timestamp>) -> postcard::Result<Stored> {
-        let (packed, hours) =
-            (postcard::to_stdvec(&(FORMAT, self))?, postcard::to_stdvec(&self.hours)?);
-        Ok(Stored { starts_at: day.start, ends_at: day.end, day: packed, hours })
+    fn pack(&self, day: &TimeRange) -> postcard::Result<Stored> {
+        let hours = postcard::to_stdvec(&self.hours)?;
+        Ok(Stored {
+            starts_at: day.start,
+            ends_at: day.end,
+            day: postcard::to_stdvec(&(FORMAT, self))?,
+            hours,
+        })
     }
 }
 
 /// A range as the whole days in it, and what is left before and after them.
 pub struct Split {
-    pub before: Range<Timestamp>,
+    pub before: TimeRange,
     pub days: Vec<Digest>,
-    pub after: Range<Timestamp>,
+    pub after: TimeRange,
 }
 
 impl Split {
-    pub fn none(range: &Range<Timestamp>) -> Self {
+    pub fn none(range: &TimeRange) -> Self {
         Self { before: range.clone(), days: Vec::new(), after: range.end..range.end }
     }
 }
@@ -64,19 +66,17 @@ pub async fn split(
     runs: &Runs,
     group: GroupKey,
     zone: &TimeZone,
-    range: &Range<Timestamp>,
+    range: &TimeRange,
     with_hours: bool,
 ) -> anyhow::Result<Split> {
     let calendar = Calendar::Local(BucketSize::Day, zone.clone());
     // No day is shorter.
-    let known = if range.end.hours_since(range.start) < 22.0 {
-        None
-    } else {
-        reader::extent(runs, group).await?
-    };
-    let Some(known) = known else { return Ok(Split::none(range)) };
-    let (mut day, end) =
-        (calendar.period(range.start.max(known.start))?, range.end.min(runs.runtime.clock.now()));
+    if range.end.hours_since(range.start) < 22.0 {
+        return Ok(Split::none(range));
+    }
+    let Some(known) = reader::extent(runs, group).await? else { return Ok(Split::none(range)) };
+    let mut day = calendar.period(range.start.max(known.start))?;
+    let end = range.end.min(runs.now());
     let mut days = Vec::new();
     while day.end <= end && day.start < known.end {
         let next = calendar.period(day.end)?;
@@ -92,20 +92,14 @@ pub async fn split(
     if days.iter().any(|day| !found.contains_key(day)) {
         // Others who want the same days wait for these.
         let _turn = runs.digesting[group as usize % runs.digesting.len()].lock().await;
-        let round = rollups::begin_round(&runs.runtime.database, group).await?;
+        let round = rollups::begin_round(runs.pool(), group).await?;
         found = read(runs, group, &whole, with_hours).await?;
         let missing: Vec<_> = days.iter().filter(|day| !found.contains_key(day)).cloned().collect();
-        for step in missing
-            .chunk_by(|day, next| day.end == next.start)
-            .flat_map(|days| days.chunks(DAYS_IN_STEP))
-        {
+        let stretches = missing.chunk_by(|day, next| day.end == next.start);
+        for step in stretches.flat_map(|days| days.chunks(DAYS_IN_STEP)) {
             let digests = make(runs, group, zone, step).await?;
-            let stored = step
-                .iter()
-                .zip(&digests)
-                .map(|(day, digest)| digest.pack(day))
-                .collect::<Result<_, _>>()?;
-            rollups::save(&runs.runtime.database, group, round, stored).await?;
+            let stored = step.iter().zip(&digests).map(|(day, digest)| digest.pack(day));
+            rollups::save(runs.pool(), group, round, stored.collect::<Result<_, _>>()?).await?;
             let kept =
                 |digest| if with_hours { digest } else { Digest { hours: Vec::new(), ..digest } };
             found.extend(step.iter().cloned().zip(digests.into_iter().map(kept)));
@@ -119,14 +113,12 @@ pub async fn split(
 async fn read(
     runs: &Runs,
     group: GroupKey,
-    range: &Range<Timestamp>,
+    range: &TimeRange,
     with_hours: bool,
-) -> anyhow::Result<HashMap<Range<Timestamp>, Digest>> {
-    let stored = rollups::read(&runs.runtime.database, group, range, with_hours).await?;
-    Ok(stored
-        .iter()
-        .filter_map(|stored| Some((stored.starts_at..stored.ends_at, Digest::unpack(stored)?)))
-        .collect())
+) -> anyhow::Result<HashMap<TimeRange, Digest>> {
+    let stored = rollups::read(runs.pool(), group, range, with_hours).await?;
+    let unpack = |row: &Stored| Some((row.starts_at..row.ends_at, Digest::unpack(row)?));
+    Ok(stored.iter().filter_map(unpack).collect())
 }
 
 /// `days` follow one another.
@@ -134,18 +126,17 @@ async fn make(
     runs: &Runs,
     group: GroupKey,
     zone: &TimeZone,
-    days: &[Range<Timestamp>],
+    days: &[TimeRange],
 ) -> anyhow::Result<Vec<Digest>> {
-    let (range, by) =
-        (days[0].start..days[days.len() - 1].end, |size| Calendar::Local(size, zone.clone()));
+    let range = days[0].start..days[days.len() - 1].end;
+    let by = |size| Calendar::Local(size, zone.clone());
     let (mut snapshot, _turn) = runs.snapshot().await?;
     let mut books =
         reader::scanned(runs, &mut snapshot, group, range.clone(), by(BucketSize::Day)).await?;
-    let mut hours = reader::trend_points(runs, &mut snapshot, group, &range, &by(BucketSize::Hour))
-        .await?
-        .into_iter()
-        .peekable();
-    let digest = |day: &Range<Timestamp>| {
+    let hours =
+        reader::trend_points(runs, &mut snapshot, group, &range, &by(BucketSize::Hour)).await?;
+    let mut hours = hours.into_iter().peekable();
+    let digest = |day: &TimeRange| {
         let hours: Vec<_> =
             std::iter::from_fn(|| hours.next_if(|hour| hour.span.start < day.end)).collect();
         Digest {

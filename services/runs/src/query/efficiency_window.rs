@@ -38,7 +38,7 @@ pub async fn latest(
     group: GroupKey,
     at: Timestamp,
 ) -> anyhow::Result<EfficiencyWindow> {
-    let now = runs.runtime.clock.now();
+    let now = runs.now();
     let kept = runs.windows.lock().get(&group).cloned();
     let kept = kept.filter(|(expiry, window)| now < *expiry && window.last_at() <= Some(at));
     let was_kept = kept.is_some();
@@ -64,16 +64,13 @@ async fn extend(
     let mut count = 0;
     loop {
         // The connection goes back to the pool before the catalogue may need one.
-        let blocks = cursor.next(&mut *runs.runtime.database.acquire().await?).await?;
+        let blocks = cursor.next(&mut *runs.pool().acquire().await?).await?;
         let Some(blocks) = blocks else { return Ok(count) };
-        for block in &blocks {
-            for run in
-                StoredRun::unpack(block)?.iter().filter(|run| (from..=until).contains(&run.at))
-            {
-                let setup = runs.catalogue.get(run.configuration).await?;
-                window.add(run.at, &run.open()?, setup.max_age_seconds);
-                count += 1;
-            }
+        let stored = StoredRun::unpack_all(&blocks)?;
+        for run in stored.iter().filter(|run| (from..=until).contains(&run.at)) {
+            let setup = runs.catalogue.get(run.configuration).await?;
+            window.add(run.at, &run.open()?, setup.max_age_seconds);
+            count += 1;
         }
     }
 }

@@ -35,9 +35,7 @@ pub async fn export(runs: Arc<Runs>, filter: Filter, format: Format) -> anyhow::
 async fn inputs_of(runs: &Runs, filter: &Filter) -> anyhow::Result<InputSet> {
     let Some(group) = filter.group else { return Ok(Input::ALL.iter().copied().collect()) };
     let mut inputs = InputSet::default();
-    for key in
-        configurations::configuration_keys(&runs.runtime.database, filter.workspace, group).await?
-    {
+    for key in configurations::configuration_keys(runs.pool(), filter.workspace, group).await? {
         inputs = inputs | runs.catalogue.get(key).await?.inputs();
     }
     Ok(inputs)

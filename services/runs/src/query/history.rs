@@ -23,13 +23,11 @@ pub async fn list(
     cursor: Option<Position>,
     rows: usize,
 ) -> anyhow::Result<Vec<Run>> {
-    let start = Position { at: filter.from, id: RunId(Uuid::nil()) };
+    let start = Position { at: filter.range.start, id: RunId(Uuid::nil()) };
     let after = cursor.map_or(start, |cursor| cursor.max(start));
     let mut listed = match filter.group {
         Some(_) => Vec::new(),
-        None => {
-            manual_runs::manual_runs(&runs.runtime.database, filter, after, rows as i64).await?
-        }
+        None => manual_runs::manual_runs(runs.pool(), filter, after, rows as i64).await?,
     };
     for (_, group, stored) in from_telemetry(runs, filter, after, rows).await? {
         listed.push(runs.catalogue.run(group, &stored).await?);
@@ -46,29 +44,25 @@ async fn from_telemetry(
     after: Position,
     rows: usize,
 ) -> anyhow::Result<Vec<(Position, GroupRef, StoredRun)>> {
-    let pool = &runs.runtime.database;
-    let mut unread: Vec<_> =
-        groups::groups(pool, filter).await?.into_iter().map(|group| (group, after.at)).collect();
+    let pool = runs.pool();
+    let groups = groups::list(pool, filter.workspace, filter.group, filter.dataset).await?;
+    let mut unread: Vec<_> = groups.into_iter().map(|group| (group, after.at)).collect();
     let mut found: Vec<(Position, _, _)> = Vec::new();
     while !unread.is_empty() {
-        let batch: Vec<_> = unread.drain(..unread.len().min(GROUPS_AT_ONCE)).collect();
-        let starts: Vec<_> = batch.iter().map(|(group, from)| (group.key, *from)).collect();
-        let length = window_length(batch.len()).min(2 + rows / RUNS_IN_BLOCK);
+        let chunk: Vec<_> = unread.drain(..unread.len().min(GROUPS_AT_ONCE)).collect();
+        let starts: Vec<_> = chunk.iter().map(|(group, from)| (group.key, *from)).collect();
+        let length = window_length(chunk.len()).min(2 + rows / RUNS_IN_BLOCK);
         let windows = BLOCKS.windows(&mut *pool.acquire().await?, &starts, length).await?;
-        for ((group, from), window) in batch.into_iter().zip(windows) {
-            for block in &window.blocks {
-                for run in StoredRun::unpack(block)?
-                    .into_iter()
-                    .filter(|run| (from..filter.to).contains(&run.at))
-                {
-                    let position = Position { at: run.at, id: telemetry_run_id(group.key, run.at) };
-                    let dataset = runs.catalogue.get(run.configuration).await?.dataset_id;
-                    if position > after && filter.dataset.is_none_or(|wanted| wanted == dataset) {
-                        found.push((position, group, run));
-                    }
+        for ((group, from), window) in chunk.into_iter().zip(windows) {
+            let stored = StoredRun::unpack_all(&window.blocks)?;
+            for run in stored.into_iter().filter(|run| (from..filter.range.end).contains(&run.at)) {
+                let position = Position { at: run.at, id: telemetry_run_id(group.key, run.at) };
+                let dataset = runs.catalogue.get(run.configuration).await?.dataset_id;
+                if position > after && filter.dataset.is_none_or(|wanted| wanted == dataset) {
+                    found.push((position, group, run));
                 }
             }
-            unread.extend(window.end.filter(|end| *end < filter.to).map(|end| (group, end)));
+            unread.extend(window.end.filter(|end| *end < filter.range.end).map(|end| (group, end)));
         }
         found.sort_by_key(|(position, ..)| *position);
         found.truncate(rows);
@@ -85,8 +79,7 @@ pub async fn last_until(
     group: GroupRef,
     at: Timestamp,
 ) -> anyhow::Result<Option<Run>> {
-    let stored =
-        blocks::stored_until(&mut *runs.runtime.database.acquire().await?, group.key, at).await?;
+    let stored = blocks::stored_until(&mut *runs.pool().acquire().await?, group.key, at).await?;
     match stored {
         Some(run) => runs.catalogue.run(group, &run).await.map(Some),
         None => Ok(None),

@@ -1,5 +1,3 @@
-use std::ops::Range;
-
 use contracts::{GroupKey, Timestamp};
 use domain::Hold;
 use sqlx::PgConnection;
@@ -9,6 +7,7 @@ use crate::aggregate::aggregator::Aggregator;
 use crate::aggregate::buckets::Books;
 use crate::aggregate::trend_point::Slot;
 use crate::model::calendar::Calendar;
+use crate::model::span::TimeRange;
 use crate::query::batch_collector::Batches;
 use crate::query::scan::{Scan, steps_after};
 use crate::store::batch_index::SHORT_STEP_SECONDS;
@@ -22,7 +21,7 @@ pub async fn post(
     books: Books,
 ) -> anyhow::Result<Aggregator> {
     let range = books.range.clone();
-    let now = runs.runtime.clock.now();
+    let now = runs.now();
     let mut batches = Batches::of(connection, group, now).await?;
     let mut aggregator =
         Aggregator::new(books, batches.as_ref().map(|batches| batches.began_at), now);
@@ -59,7 +58,7 @@ pub async fn scanned(
     runs: &Runs,
     snapshot: &mut PgConnection,
     group: GroupKey,
-    range: Range<Timestamp>,
+    range: TimeRange,
     calendar: Calendar,
 ) -> anyhow::Result<Books> {
     let mut books = Books::new(range, calendar);
@@ -77,24 +76,27 @@ pub async fn trend_points(
     runs: &Runs,
     connection: &mut PgConnection,
     group: GroupKey,
-    range: &Range<Timestamp>,
+    range: &TimeRange,
     calendar: &Calendar,
 ) -> anyhow::Result<Vec<Slot>> {
-    let (mut slots, mut period, now) =
-        (Vec::<Slot>::new(), Range::<Timestamp>::default(), runs.runtime.clock.now());
+    let mut slots = Vec::new();
+    let mut period = TimeRange::default();
+    let now = runs.now();
     let mut scan = Scan::new(&runs.catalogue, group, range.start);
     while !range.is_empty()
         && let Some(run) = scan.next(connection).await?.filter(|run| run.span.start < range.end)
     {
         let held_until =
             if run.is_newest { now.clamp(run.span.start, run.span.end) } else { run.span.end };
-        let (mut at, end) = (run.span.start.max(range.start), held_until.min(range.end));
+        let mut at = run.span.start.max(range.start);
+        let end = held_until.min(range.end);
         while at < end {
             if !period.contains(&at) {
                 period = calendar.period(at)?;
                 slots.push(Slot::starting_at(at));
             }
-            let (last, until) = (slots.len() - 1, end.min(period.end));
+            let until = end.min(period.end);
+            let last = slots.len() - 1;
             slots[last].add_run(&run, at..until);
             at = until;
         }
@@ -103,9 +105,9 @@ pub async fn trend_points(
 }
 
 /// From the first thing that is known of a group until its last run goes stale.
-pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<Range<Timestamp>>> {
-    let mut connection = runs.runtime.database.acquire().await?;
-    let first = Scan::new(&runs.catalogue, group, Timestamp::EPOCH).next(&mut connection).await?;
+pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<TimeRange>> {
+    let mut connection = runs.pool().acquire().await?;
+    let oldest = oldest_start(runs, &mut connection, group).await?;
     let frozen = quarter_hours::first_frozen(&mut connection, group).await?;
     let Some(last) = blocks::stored_until(&mut connection, group, Timestamp::FAR_FUTURE).await?
     else {
@@ -116,5 +118,15 @@ pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<Range
         Some(hold) => last.at.plus_seconds(hold.before_gap),
         None => last.at.plus_seconds(runs.catalogue.get(last.configuration).await?.max_age_seconds),
     };
-    Ok(first.map(|run| run.span.start).into_iter().chain(frozen).min().map(|start| start..end))
+    Ok(oldest.into_iter().chain(frozen).min().map(|start| start..end))
+}
+
+/// The start of the span of the group's oldest run.
+pub async fn oldest_start(
+    runs: &Runs,
+    connection: &mut PgConnection,
+    group: GroupKey,
+) -> anyhow::Result<Option<Timestamp>> {
+    let oldest = Scan::new(&runs.catalogue, group, Timestamp::EPOCH).next(connection).await?;
+    Ok(oldest.map(|run| run.span.start))
 }

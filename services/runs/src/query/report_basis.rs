@@ -3,9 +3,8 @@
 use std::cmp::Reverse;
 use std::sync::Arc;
 
-use contracts::{ConfigurationKey, GroupKey, Timestamp};
+use contracts::{GroupKey, Timestamp};
 use domain::{DatasetTotals, Gap, Gaps, ReportBasis, Summary};
-use thermo::{Input, InputSet, ParameterMap};
 
 use crate::Runs;
 use crate::aggregate::buckets::Books;
@@ -13,59 +12,22 @@ use crate::aggregate::coverage::Coverage;
 use crate::aggregate::itemised::Itemised;
 use crate::aggregate::totals::Totals;
 use crate::model::calendar::Calendar;
-use crate::model::setup::Setup;
+use crate::model::setup::ConfigurationBasis;
 use crate::query::reader;
-use crate::query::scan::Scan;
 use crate::store::quarter_hours;
 
 const LISTED_GAPS: usize = 20;
 
-/// What a configuration's runs were computed from.
-struct Basis {
-    setup: Arc<Setup>,
-    bound: InputSet,
-    /// The constants that each run stores for itself, since their value depends on another input.
-    dependent: ParameterMap,
-}
-
-impl Basis {
-    async fn of(runs: &Runs, key: ConfigurationKey) -> anyhow::Result<Self> {
-        let setup = runs.catalogue.get(key).await?;
-        let configuration = runs.ingest.configuration(key).await?;
-        let names = configuration.bindings.keys();
-        let bound: InputSet = names.filter_map(|name| Input::named(name).ok()).collect();
-        let unbound = (setup.measured - bound).names();
-        let mut dependent =
-            configuration.dataset.map(|dataset| dataset.parameters).unwrap_or_default();
-        dependent.0.retain(|name, _| unbound.contains(&name.as_str()));
-        Ok(Self { setup, bound, dependent })
-    }
-
-    /// An edit of a binding's unit makes another configuration, and no other portion.
-    fn is_same_as(&self, other: &Self) -> bool {
-        let identity =
-            |basis: &Self| (basis.setup.dataset_id, basis.setup.dataset_version, basis.bound);
-        identity(self) == identity(other) && self.setup.constants().0 == other.setup.constants().0
-    }
-
-    fn portion(self, itemised: Itemised) -> DatasetTotals {
-        let mut portion = itemised.portion(&self.setup);
-        portion.measured = self.bound.names().into_iter().map(str::to_owned).collect();
-        portion.constants.0.extend(self.dependent.0);
-        portion
-    }
-}
-
 async fn portions(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<DatasetTotals>> {
-    let mut merged = Vec::<(Basis, Itemised)>::new();
+    let mut merged = Vec::<(Arc<ConfigurationBasis>, Itemised)>::new();
     for (key, itemised) in totals.itemised {
-        let basis = Basis::of(runs, key).await?;
+        let basis = runs.catalogue.basis(key).await?;
         match merged.iter_mut().find(|(other, _)| other.is_same_as(&basis)) {
             Some((_, earlier)) => earlier.add_share(&itemised, 1.0),
             None => merged.push((basis, itemised)),
         }
     }
-    Ok(merged.into_iter().map(|(basis, itemised)| basis.portion(itemised)).collect())
+    Ok(merged.into_iter().map(|(basis, itemised)| itemised.portion(&basis)).collect())
 }
 
 pub async fn of(
@@ -76,13 +38,13 @@ pub async fn of(
 ) -> anyhow::Result<ReportBasis> {
     let portions = portions(runs, totals).await?;
 
-    let ((mut snapshot, _turn), mut removed_before) = (runs.snapshot().await?, None);
+    let (mut snapshot, _turn) = runs.snapshot().await?;
+    let mut removed_before = None;
     if let Some(group) = group
         && quarter_hours::first_frozen(&mut snapshot, group).await?.is_some()
     {
-        let oldest =
-            Scan::new(&runs.catalogue, group, Timestamp::EPOCH).next(&mut snapshot).await?;
-        removed_before = Some(oldest.map_or(runs.runtime.clock.now(), |run| run.span.start));
+        let oldest = reader::oldest_start(runs, &mut snapshot, group).await?;
+        removed_before = Some(oldest.unwrap_or(runs.now()));
     }
     let mut gaps = Gaps::default();
     for bucket in summary.buckets.iter().filter(|bucket| bucket.figures.coverage < 1.0 - 1e-9) {

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use contracts::{GroupKey, Timestamp};
-use domain::Hold;
+use domain::{Hold, RunBody};
 use sqlx::PgConnection;
 use timeline::Cursor;
 
@@ -35,6 +35,8 @@ pub struct Scan<'a> {
     catalogue: &'a Catalogue,
     cursor: Cursor,
     ahead: VecDeque<StoredRun>,
+    /// The bodies of the first runs in `ahead`, where looking ahead has already decoded them.
+    decoded: VecDeque<anyhow::Result<RunBody>>,
     previous_end: Timestamp,
 }
 
@@ -45,6 +47,7 @@ impl<'a> Scan<'a> {
             catalogue,
             cursor: BLOCKS.cursor(group, from..Timestamp::FAR_FUTURE),
             ahead: VecDeque::new(),
+            decoded: VecDeque::new(),
             previous_end: Timestamp::EPOCH,
         }
     }
@@ -53,21 +56,25 @@ impl<'a> Scan<'a> {
         while self.ahead.len() <= LOOK_AHEAD
             && let Some(blocks) = self.cursor.next(connection).await?
         {
-            for block in &blocks {
-                self.ahead.extend(StoredRun::unpack(block)?);
-            }
+            self.ahead.extend(StoredRun::unpack_all(&blocks)?);
         }
         let Some(run) = self.ahead.pop_front() else { return Ok(None) };
+        let body = self.decoded.pop_front().unwrap_or_else(|| run.open())?;
         let setup = self.catalogue.get(run.configuration).await?;
-        let body = run.open()?;
         let hold = body.entries.timing.hold.unwrap_or(Hold::usual(setup.max_age_seconds));
         let placed = Placed { at: run.at, hold, knows_bought: body.balance.knows_bought() };
         let next_at = self.ahead.front().map(|next| next.at);
         // A run that is close to the next, or looks back, needs no more than that one.
         let is_far = next_at > Some(run.at.plus_seconds(hold.until_next)) && hold.back.is_none();
         let later = || {
-            let runs = self.ahead.iter().take(if is_far { LOOK_AHEAD } else { 1 });
-            runs.map(|later| later.open().ok()?.entries.timing.hold).collect()
+            let count = if is_far { LOOK_AHEAD } else { 1 };
+            let undecoded = self.ahead.iter().take(count).skip(self.decoded.len());
+            self.decoded.extend(undecoded.map(StoredRun::open));
+            self.decoded
+                .iter()
+                .take(count)
+                .map(|body| body.as_ref().ok()?.entries.timing.hold)
+                .collect()
         };
         let span = span::of(&placed, self.previous_end, next_at, later);
         self.previous_end = span.end;

@@ -1,7 +1,5 @@
 //! A group's energy over a range, whole and by bucket.
 
-use std::ops::Range;
-
 use contracts::{GroupKey, Timestamp};
 use domain::{Bucket, Summary};
 use errors::{Problem, Reply};
@@ -11,6 +9,7 @@ use crate::Runs;
 use crate::aggregate::buckets::Books;
 use crate::aggregate::totals::Totals;
 use crate::model::calendar::{BucketSize, Calendar};
+use crate::model::span::TimeRange;
 use crate::query::batch_collector::Batches;
 use crate::query::daily_rollup::Split;
 use crate::query::{daily_rollup, reader};
@@ -37,8 +36,8 @@ pub async fn summarise(
 
     let from = from.or(books.pages.values().next().map(|first| first.span.start));
     let to = to.or(books.pages.values().next_back().map(|last| last.span.end));
-    let (mut whole, nothing) = (Totals::default(), Totals::default());
-    books.pages.values().for_each(|page| whole.add_share(&page.totals, 1.0));
+    let whole = books.total();
+    let nothing = Totals::default();
     let mut buckets = Vec::new();
     if from.is_some() && to.is_some() {
         let range = Timestamp::range(from, to);
@@ -56,13 +55,11 @@ pub async fn summarise(
 pub async fn books(
     runs: &Runs,
     group: GroupKey,
-    range: Range<Timestamp>,
+    range: TimeRange,
     calendar: Calendar,
     zone: &TimeZone,
 ) -> anyhow::Result<Books> {
-    let batches =
-        Batches::of(&mut *runs.runtime.database.acquire().await?, group, runs.runtime.clock.now())
-            .await?;
+    let batches = Batches::of(&mut *runs.pool().acquire().await?, group, runs.now()).await?;
     let Split { before, days, after } = match (&calendar, batches) {
         (Calendar::Local(BucketSize::Hour, _), _) | (_, Some(_)) => Split::none(&range),
         _ => daily_rollup::split(runs, group, zone, &range, false).await?,
@@ -77,14 +74,14 @@ pub async fn books(
     Ok(books)
 }
 
-fn periods(calendar: &Calendar, range: &Range<Timestamp>) -> Reply<Vec<Range<Timestamp>>> {
-    let (mut periods, mut at) = (Vec::new(), range.start);
+fn periods(calendar: &Calendar, range: &TimeRange) -> Reply<Vec<TimeRange>> {
+    let mut periods = Vec::new();
+    let mut at = range.start;
     while at < range.end && matches!(calendar, Calendar::Local(..)) {
         if periods.len() == MOST_BUCKETS {
-            return Err(Problem::invalid(
-                "bucket",
-                format!("the range has over {MOST_BUCKETS}; take larger ones, or a shorter range"),
-            ));
+            let cause =
+                format!("the range has over {MOST_BUCKETS}; take larger ones, or a shorter range");
+            return Err(Problem::invalid("bucket", cause));
         }
         let period = calendar.period(at)?;
         at = period.end;

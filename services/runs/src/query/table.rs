@@ -52,13 +52,11 @@ impl RunTable {
         columns.extend(Item::ALL.iter().map(|item| format!("{}.{}", side(item), item.name())));
         columns.extend(FURTHER.map(|(name, _)| name.to_owned()));
         columns.extend(self.inputs.iter().map(|input| format!("inputs.{}", input.name())));
-        columns.extend(
-            ["method", "batch", "missing", "warnings", "calculationType"].map(String::from),
-        );
+        let notes = ["method", "batch", "missing", "warnings", "calculationType"];
+        columns.extend(notes.map(String::from));
         if self.has_ids {
-            columns.extend(
-                ["id", "groupId", "datasetId", "datasetVersion", "isIoT"].map(String::from),
-            );
+            let ids = ["id", "groupId", "datasetId", "datasetVersion", "isIoT"];
+            columns.extend(ids.map(String::from));
         }
         columns
     }
@@ -77,11 +75,8 @@ impl RunTable {
         row.extend(EFFICIENCIES.map(|(_, figure)| figure(result).into()));
         row.extend(Item::ALL.iter().map(kilowatts));
         row.extend(FURTHER.map(|(_, figure)| figure(result).into()));
-        row.extend(
-            self.inputs
-                .iter()
-                .map(|input| run.inputs.0.get(input.name()).map_or(Cell::Empty, cell)),
-        );
+        let inputs = self.inputs.iter().map(|input| run.inputs.0.get(input.name()));
+        row.extend(inputs.map(|value| value.map_or(Cell::Empty, cell)));
         row.extend([
             word(result.method),
             word(&run.batch),

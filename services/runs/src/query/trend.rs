@@ -1,36 +1,35 @@
 //! A group's figures over a range, in about as many points as a chart can show.
 
 use std::collections::BTreeSet;
-use std::ops::Range;
 
-use contracts::{GroupKey, Timestamp};
+use contracts::GroupKey;
 use domain::{Trend, TrendSeries};
 use jiff::tz::TimeZone;
+use thermo::Status;
 
 use crate::Runs;
 use crate::aggregate::trend_point::{Figure, Slot, Spread};
 use crate::model::calendar::{BucketSize, Calendar};
+use crate::model::span::TimeRange;
 use crate::query::daily_rollup::Split;
 use crate::query::{daily_rollup, reader};
 
 const STEP_SECONDS: [i32; 5] = [1, 5, 15, 60, 300];
 
 /// The finest that gives at most `points`, or else days.
-pub fn calendar_for(range: &Range<Timestamp>, points: u32, zone: &TimeZone) -> Calendar {
+pub fn calendar_for(range: &TimeRange, points: u32, zone: &TimeZone) -> Calendar {
     let least_step = range.end.seconds_since(range.start) / f64::from(points);
     match STEP_SECONDS.into_iter().find(|step| f64::from(*step) >= least_step) {
         Some(seconds) => Calendar::Every(seconds),
-        None => Calendar::Local(
-            if least_step <= 3600.0 { BucketSize::Hour } else { BucketSize::Day },
-            zone.clone(),
-        ),
+        None if least_step <= 3600.0 => Calendar::Local(BucketSize::Hour, zone.clone()),
+        None => Calendar::Local(BucketSize::Day, zone.clone()),
     }
 }
 
 pub async fn slots(
     runs: &Runs,
     group: GroupKey,
-    range: &Range<Timestamp>,
+    range: &TimeRange,
     calendar: &Calendar,
 ) -> anyhow::Result<Vec<Slot>> {
     let by_hour = matches!(calendar, Calendar::Local(BucketSize::Hour, _));
@@ -40,9 +39,9 @@ pub async fn slots(
     };
     let (mut snapshot, _turn) = runs.snapshot().await?;
     let mut slots = reader::trend_points(runs, &mut snapshot, group, &before, calendar).await?;
-    slots.extend(
-        days.into_iter().flat_map(|day| day.slot.filter(|_| !by_hour).into_iter().chain(day.hours)),
-    );
+    for day in days {
+        if by_hour { slots.extend(day.hours) } else { slots.extend(day.slot) }
+    }
     slots.extend(reader::trend_points(runs, &mut snapshot, group, &after, calendar).await?);
     Ok(slots)
 }
@@ -60,18 +59,14 @@ fn efficiencies(slots: &[Slot]) -> Vec<Option<Spread>> {
         if !near.clone().any(|near| near.draws_on_stored_heat()) {
             return Some(own);
         }
-        near.reduce(|mut sum, more| {
-            sum.add(more);
-            sum
-        })
+        near.reduce(Spread::plus)
     };
     slots.iter().map(smoothed).collect()
 }
 
-pub fn of(range: Range<Timestamp>, calendar: &Calendar, slots: &[Slot]) -> Trend {
-    let hours = |status: thermo::Status| {
-        slots.iter().map(|slot| slot.hours[status as usize] as f32).collect()
-    };
+pub fn of(range: TimeRange, calendar: &Calendar, slots: &[Slot]) -> Trend {
+    let hours =
+        |status: Status| slots.iter().map(|slot| slot.hours[status as usize] as f32).collect();
     let figures: BTreeSet<_> = slots.iter().flat_map(|slot| slot.figures.keys()).collect();
     let series = |figure: &Figure| {
         let own = match figure {
@@ -96,10 +91,10 @@ pub fn of(range: Range<Timestamp>, calendar: &Calendar, slots: &[Slot]) -> Trend
         },
         starts: slots.iter().map(|slot| slot.span.start).collect(),
         ends: slots.iter().map(|slot| slot.span.end).collect(),
-        ok_hours: hours(thermo::Status::Ok),
-        idle_hours: hours(thermo::Status::Idle),
-        incomplete_hours: hours(thermo::Status::Incomplete),
-        implausible_hours: hours(thermo::Status::Implausible),
+        ok_hours: hours(Status::Ok),
+        idle_hours: hours(Status::Idle),
+        incomplete_hours: hours(Status::Incomplete),
+        implausible_hours: hours(Status::Implausible),
         series: figures.into_iter().map(series).collect(),
     }
 }

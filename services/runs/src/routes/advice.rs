@@ -14,6 +14,8 @@ use crate::Runs;
 use crate::insight::annual_hours::LastYear;
 use crate::query::history;
 
+const NO_TYPICAL_RUN: &str =
+    "run: the group has none yet that is ok, with an efficiency and no doubt";
 const IDLE_ASSUMPTION: &str = "Half of the energy bought while idle, or between batches, is saved by shutting down or banking sooner.";
 /// Of the year's energy.
 const LEAST_IDLE_SAVING: f64 = 0.001;
@@ -29,11 +31,7 @@ pub async fn get_savings(
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Advice>> {
-    let no_run = || {
-        Problem::not_found(
-            "run: the group has none yet that is ok, with an efficiency and no doubt",
-        )
-    };
+    let no_run = || Problem::not_found(NO_TYPICAL_RUN);
     let (group, zone) = find_group(&runs, member, id).await?;
     let group = group.ok_or_else(no_run)?;
     let year = LastYear::of(&runs, group.key, &zone).await?.ok_or_else(no_run)?;
@@ -64,9 +62,9 @@ pub async fn get_savings(
                 found = cautious.found;
                 doubts.push(suspicion.words());
                 doubts.extend(cautious.left_out.iter().map(|measure| {
+                    let measure = measure.words();
                     format!(
-                        "No saving from {} is given, since it may rest on a wrong value.",
-                        measure.words()
+                        "No saving from {measure} is given, since it may rest on a wrong value."
                     )
                 }));
             }

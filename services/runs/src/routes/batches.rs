@@ -12,8 +12,7 @@ use utoipa::{IntoParams, ToSchema};
 use super::find_group;
 use crate::Runs;
 use crate::aggregate::batch::WholeBatch;
-use crate::query::batch_collector::Batches;
-use crate::query::scan::Scan;
+use crate::query::batch_collector;
 
 /// One balance for a kiln's whole cycle. Its heat flows are the cycle's averages.
 #[derive(Serialize, ToSchema)]
@@ -74,32 +73,11 @@ pub async fn list_batches(
 ) -> Reply<Json<Page<Batch>>> {
     check_range(query.from, query.to)?;
     let paging = Paging { limit: query.limit, cursor: query.cursor };
-    let (range, rows) =
-        (Timestamp::range(query.from.max(paging.after()?), query.to), paging.rows()? as usize);
-    let mut listed = Vec::new();
-    if let (Some(group), _) = find_group(&runs, member, id).await? {
-        let (mut snapshot, _turn) = runs.snapshot().await?;
-        if let Some(mut batches) =
-            Batches::of(&mut snapshot, group.key, runs.runtime.clock.now()).await?
-        {
-            let mut scan = Scan::new(
-                &runs.catalogue,
-                group.key,
-                batches.start_for(&mut snapshot, range.start).await?,
-            );
-            while listed.len() < rows {
-                let run = scan.next(&mut snapshot).await?;
-                batches.add(run.as_ref());
-                while let Some(whole) = batches.take_whole(&mut snapshot, &range).await? {
-                    listed.push(Batch::from(whole));
-                }
-                if run.is_none_or(|run| {
-                    run.span.start >= range.end && !batches.has_open_before(range.end)
-                }) {
-                    break;
-                }
-            }
-        }
-    }
-    paging.page(listed, |batch| batch.to)
+    let range = Timestamp::range(query.from.max(paging.after()?), query.to);
+    let rows = paging.rows()? as usize;
+    let listed = match find_group(&runs, member, id).await?.0 {
+        Some(group) => batch_collector::list(&runs, group.key, &range, rows).await?,
+        None => Vec::new(),
+    };
+    paging.page(listed.into_iter().map(Batch::from).collect(), |batch| batch.to)
 }

@@ -13,6 +13,7 @@ use utoipa::IntoParams;
 use super::find_group;
 use crate::Runs;
 use crate::model::calendar::{BucketSize, Calendar};
+use crate::model::span::TimeRange;
 use crate::query::{reader, summary};
 
 /// A shorter history is taken by the hour.
@@ -61,29 +62,21 @@ pub async fn get_drift(
     let (group, zone) = find_group(&runs, member, id).await?;
     let group = group.ok_or_else(too_few)?.key;
     let known = reader::extent(&runs, group).await?.ok_or_else(too_few)?;
-    let within = |asked: std::ops::Range<Timestamp>| {
+    let within = |asked: TimeRange| {
         asked.start.clamp(known.start, known.end)..asked.end.clamp(known.start, known.end)
     };
     let shown = within(Timestamp::range(query.from, query.to));
-    let chosen = query
-        .baseline_from
-        .or(query.baseline_to)
-        .map(|_| within(Timestamp::range(query.baseline_from, query.baseline_to)));
-    let range = chosen
-        .as_ref()
-        .map_or(shown.clone(), |chosen| chosen.start.min(shown.start)..chosen.end.max(shown.end));
+    let has_baseline = query.baseline_from.is_some() || query.baseline_to.is_some();
+    let chosen =
+        has_baseline.then(|| within(Timestamp::range(query.baseline_from, query.baseline_to)));
+    let also_read = chosen.as_ref().unwrap_or(&shown);
+    let range = also_read.start.min(shown.start)..also_read.end.max(shown.end);
     let hours = range.end.hours_since(range.start);
-    let size = query.bucket.unwrap_or(if hours < 24.0 * LEAST_DAYS {
-        BucketSize::Hour
-    } else {
-        BucketSize::Day
-    });
-    if matches!(size, BucketSize::Month) || (matches!(size, BucketSize::Hour) && hours > MOST_HOURS)
-    {
-        return Err(Problem::invalid(
-            "bucket",
-            format!("give day, or hour for up to {MOST_HOURS} of them"),
-        ));
+    let default_size = if hours < 24.0 * LEAST_DAYS { BucketSize::Hour } else { BucketSize::Day };
+    let size = query.bucket.unwrap_or(default_size);
+    if size == BucketSize::Month || (size == BucketSize::Hour && hours > MOST_HOURS) {
+        let cause = format!("give day, or hour for up to {MOST_HOURS} of them");
+        return Err(Problem::invalid("bucket", cause));
     }
 
     let calendar = Calendar::Local(size, zone.clone());
@@ -99,7 +92,7 @@ pub async fn get_drift(
     }
     let mut annotations = runs.calculator.annotations(member, id, range.start, range.end).await?;
     annotations.retain(|note| note.exclude_from_baselines);
-    let is_usual = |span: &std::ops::Range<Timestamp>| {
+    let is_usual = |span: &TimeRange| {
         annotations.iter().all(|note| note.to <= span.start || span.end <= note.from)
     };
     let usual = Vec::from_iter(periods.iter().filter(|(span, _)| is_usual(span)));
@@ -107,16 +100,13 @@ pub async fn get_drift(
     let normal = chosen
         .or_else(|| Some(usual.first()?.0.start..usual.get(quarter - 1)?.0.end))
         .ok_or_else(too_few)?;
-    let in_baseline: Vec<Period> = usual
-        .iter()
-        .filter(|(span, _)| normal.contains(&span.start))
-        .map(|(_, period)| *period)
-        .collect();
+    let in_baseline = usual.iter().filter(|(span, _)| normal.contains(&span.start));
+    let in_baseline = Vec::from_iter(in_baseline.map(|(_, period)| *period));
     let baseline = Baseline::fit(&in_baseline).ok_or_else(too_few)?;
 
-    let (mut cumulative_kwh, seen) =
-        (0.0, (1.0 - NEAR) * baseline.least_load_kw..=(1.0 + NEAR) * baseline.most_load_kw);
-    let departure = |(span, period): (std::ops::Range<Timestamp>, Period)| {
+    let fitted_loads = (1.0 - NEAR) * baseline.least_load_kw..=(1.0 + NEAR) * baseline.most_load_kw;
+    let mut cumulative_kwh = 0.0;
+    let departure = |(span, period): (TimeRange, Period)| {
         cumulative_kwh += period.bought_kwh - baseline.expected_kwh(period);
         Departure {
             from: span.start,
@@ -127,13 +117,10 @@ pub async fn get_drift(
             expected_kwh: baseline.expected_kwh(period),
             cumulative_kwh,
             in_baseline: normal.contains(&span.start) && is_usual(&span),
-            extrapolated: !seen.contains(&(period.useful_kwh / period.hours)),
+            extrapolated: !fitted_loads.contains(&(period.useful_kwh / period.hours)),
         }
     };
-    let periods = periods
-        .into_iter()
-        .filter(|(span, _)| span.end > shown.start && span.start < shown.end)
-        .map(departure)
-        .collect();
+    periods.retain(|(span, _)| span.end > shown.start && span.start < shown.end);
+    let periods = periods.into_iter().map(departure).collect();
     Ok(Json(Drift { baseline_from: normal.start, baseline_to: normal.end, baseline, periods }))
 }

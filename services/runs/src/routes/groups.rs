@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{GroupId, GroupKey, Member, Timestamp};
+use contracts::{GroupId, GroupKey, Lane, Member, Timestamp};
 use domain::{ReportBasis, Run, Summary, Trend};
 use errors::{Problem, Reply};
 use platform::http::{Internal, Path, Query, Viewer, check_range};
@@ -68,9 +68,7 @@ pub async fn get_latest_run(
     let no_run = || Problem::not_found("run: the group has none yet");
     let group = find_group(&runs, member, id).await?.0.ok_or_else(no_run)?;
     let until = Timestamp::range(None, at).end;
-    let stored =
-        blocks::stored_until(&mut *runs.runtime.database.acquire().await?, group.key, until)
-            .await?;
+    let stored = blocks::stored_until(&mut *runs.pool().acquire().await?, group.key, until).await?;
     let stored = stored.ok_or_else(no_run)?;
     let window = match at {
         Some(_) => efficiency_window::at(&runs, group.key, stored.at).await?,
@@ -115,14 +113,12 @@ pub async fn list_changed_histories(
     State(runs): State<Arc<Runs>>,
     Path(since): Path<Timestamp>,
 ) -> Reply<Json<Vec<GroupId>>> {
-    Ok(Json(history_changes::since(&runs.runtime.database, since).await?))
+    Ok(Json(history_changes::since(runs.pool(), since).await?))
 }
 
 pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Reply<Json<Timestamp>> {
-    Ok(Json(
-        bus::watermark(&runs.runtime, &contracts::Lane::BOTH.map(contracts::Lane::save_run_queue))
-            .await?,
-    ))
+    let queues = Lane::BOTH.map(Lane::save_run_queue);
+    Ok(Json(bus::watermark(&runs.runtime, &queues).await?))
 }
 
 const MOST_POINTS: u32 = 2000;
@@ -154,14 +150,15 @@ pub async fn get_trend(
     let points = Some(points.unwrap_or(800)).filter(|points| (1..=MOST_POINTS).contains(points));
     let points =
         points.ok_or_else(|| Problem::invalid("points", format!("give 1 to {MOST_POINTS}")))?;
-    let ((group, zone), now) = (find_group(&runs, member, id).await?, runs.runtime.clock.now());
+    let (group, zone) = find_group(&runs, member, id).await?;
+    let now = runs.now();
     let known = match group.filter(|_| from.is_none() || to.is_none()) {
         Some(group) => reader::extent(&runs, group.key).await?.unwrap_or(now..now),
         None => now..now,
     };
     let range = Timestamp::range(from.or(Some(known.start)), to.or(Some(known.end.min(now))));
-    let (range, calendar) =
-        (range.start..range.end.max(range.start), trend::calendar_for(&range, points, &zone));
+    let calendar = trend::calendar_for(&range, points, &zone);
+    let range = range.start..range.end.max(range.start);
     let slots = match group {
         Some(group) => trend::slots(&runs, group.key, &range, &calendar).await?,
         None => Vec::new(),

@@ -155,8 +155,7 @@ pub async fn what_if(
     let mut has_saving = true;
     let mut operation = None;
     if let Some(id) = run.group_id
-        && let Some(group) =
-            groups::group_by_id(&runs.runtime.database, member.workspace, id).await?
+        && let Some(group) = groups::group_by_id(runs.pool(), member.workspace, id).await?
     {
         let window = efficiency_window::at(&runs, group.key, run.timestamp).await?;
         if window.is_cycling() {
@@ -183,10 +182,8 @@ pub async fn what_if(
         doubts.extend(least.correction.map(Correction::words));
     }
 
-    let (prices, hours_per_year) = (
-        runs.accounts.prices(member).await?,
-        request.hours_per_year.or(operation.map(|operation| operation.hours_per_year)),
-    );
+    let prices = runs.accounts.prices(member).await?;
+    let hours_per_year = request.hours_per_year.or(operation.map(|year| year.hours_per_year));
     let over_a_year = |consumption: Option<Consumption>| {
         Some(consumption?.over(hours_per_year?, &domain::tariff(&prices, run.dataset_id)))
     };

@@ -57,5 +57,5 @@ async fn find_group(
     id: GroupId,
 ) -> Reply<(Option<GroupRef>, TimeZone)> {
     let zone = zone_of(Some(&group_in_ingest(runs, member, id).await?))?;
-    Ok((store::groups::group_by_id(&runs.runtime.database, member.workspace, id).await?, zone))
+    Ok((store::groups::group_by_id(runs.pool(), member.workspace, id).await?, zone))
 }

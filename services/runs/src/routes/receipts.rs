@@ -34,7 +34,7 @@ pub struct Receipt {
 
 /// The parts of a request that have been handled, and the group of each.
 async fn parts_of(runs: &Runs, log_id: LogId) -> Reply<(Vec<GroupKey>, Vec<ReceiptPart>)> {
-    let rows = receipts::receipts(&runs.runtime.database, receipts::second_of(log_id)).await?;
+    let rows = receipts::receipts(runs.pool(), receipts::second_of(log_id)).await?;
     Ok(receipts::find(&rows, log_id)?.into_iter().unzip())
 }
 
@@ -53,14 +53,11 @@ pub async fn get_receipt(
     else {
         return Err(unknown());
     };
-    let (pool, now) = (&runs.runtime.database, runs.runtime.clock.now());
+    let pool = runs.pool();
+    let now = runs.now();
     let kept = now.minus_seconds(KEPT_SECONDS)..now.plus_seconds(KEPT_SECONDS);
-    let accepted_at = runs
-        .runtime
-        .keys
-        .open_log_id(log_id, caller)
-        .filter(|at| kept.contains(at))
-        .ok_or_else(unknown)?;
+    let accepted_at = runs.runtime.keys.open_log_id(log_id, caller);
+    let accepted_at = accepted_at.filter(|at| kept.contains(at)).ok_or_else(unknown)?;
 
     let (groups, parts) = parts_of(&runs, log_id).await?;
     let group = match groups.first() {
@@ -68,12 +65,9 @@ pub async fn get_receipt(
         None => None,
     };
     let (status, cause) = receipts::status(&parts);
-    let span = parts
-        .iter()
-        .map(|part| part.earliest)
-        .min()
-        .zip(parts.iter().map(|part| part.latest).max());
-    let saved = group.zip(span).filter(|_| status == ReceiptStatus::Saved);
+    let earliest = parts.iter().map(|part| part.earliest).min();
+    let latest = parts.iter().map(|part| part.latest).max();
+    let saved = group.zip(earliest.zip(latest)).filter(|_| status == ReceiptStatus::Saved);
     Ok(Json(Receipt {
         log_id,
         status,
@@ -81,11 +75,8 @@ pub async fn get_receipt(
         group_id: group.map(|group| group.id),
         run_id: saved.map(|(group, (_, latest))| telemetry_run_id(group.key, latest)),
         runs: saved.map(|(group, (earliest, latest))| {
-            format!(
-                "/api/v1/runs?groupId={}&from={earliest}&to={}",
-                group.id,
-                Timestamp(latest.0 + 1)
-            )
+            let to = Timestamp(latest.0 + 1);
+            format!("/api/v1/runs?groupId={}&from={earliest}&to={to}", group.id)
         }),
         cause: cause.map(str::to_owned),
     }))

@@ -9,8 +9,8 @@ use platform::http::{Admin, Path, Query};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::store::{blocks, manual_runs};
-use crate::{Runs, retention};
+use crate::Runs;
+use crate::store::{blocks, groups, manual_runs};
 
 /// How many blocks of 2 to 4 KB one preview reads, shared among the groups.
 const BLOCKS_TO_READ: u64 = 16_384;
@@ -31,7 +31,7 @@ async fn expiring(
 ) -> anyhow::Result<Vec<ExpiringRuns>> {
     let named = runs.ingest.groups(Member::reader_of(workspace)).await?;
     let mut names: HashMap<_, _> = named.into_iter().map(|group| (group.id, group)).collect();
-    let mut groups = retention::groups_of(runs, workspace).await?;
+    let mut groups = groups::list(runs.pool(), workspace, None, None).await?;
     groups.sort_by_key(|group| group.id);
     let most_blocks = (BLOCKS_TO_READ / groups.len().max(1) as u64).max(FEWEST_BLOCKS_OF_GROUP);
     let (mut snapshot, _turn) = runs.snapshot().await?;
@@ -40,7 +40,7 @@ async fn expiring(
         let Some(first_at) = blocks::first(&mut snapshot, group.key, before).await? else {
             continue;
         };
-        let last_at = blocks::last(&mut snapshot, group.key, before).await?.unwrap_or(first_at);
+        let last = blocks::stored_until(&mut snapshot, group.key, Timestamp(before.0 - 1)).await?;
         let count = blocks::count(&mut snapshot, group.key, before, most_blocks).await?;
         let (name, time_zone) =
             names.remove(&group.id).map(|one| (one.name, one.time_zone)).unzip();
@@ -51,7 +51,7 @@ async fn expiring(
             runs: count.runs,
             is_estimate: count.is_estimate,
             first_at,
-            last_at,
+            last_at: last.map_or(first_at, |run| run.at),
         });
     }
     Ok(expiring)
@@ -68,7 +68,7 @@ pub async fn preview_retention(
     Path(id): Path<WorkspaceId>,
     Query(query): Query<PreviewQuery>,
 ) -> Reply<Json<RetentionPreview>> {
-    let now = runs.runtime.clock.now();
+    let now = runs.now();
     let current = runs.accounts.workspace(member, id).await?;
     let current = current.ok_or_else(|| Problem::not_found("workspace"))?.retention;
     let setting = current
@@ -83,7 +83,7 @@ pub async fn preview_retention(
         groups: Vec::new(),
     };
     if let Some(before) = preview.before {
-        preview.manual_runs = manual_runs::count_manual(&runs.runtime.database, id, before).await?;
+        preview.manual_runs = manual_runs::count_manual(runs.pool(), id, before).await?;
         preview.groups = expiring(&runs, id, before).await?;
     }
     Ok(Json(preview))

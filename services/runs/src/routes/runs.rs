@@ -78,7 +78,7 @@ pub async fn create_run(
         dataset_version: dataset.version,
         calculation_type: dataset.calculation_type,
         physics_version: PHYSICS_VERSION,
-        timestamp: runs.runtime.clock.now(),
+        timestamp: runs.now(),
         is_iot: false,
         batch: None,
         status: result.status,
@@ -88,7 +88,7 @@ pub async fn create_run(
         inputs: parameters.canonical_map(&dataset.parameters),
         result,
     };
-    manual_runs::insert_manual_run(&runs.runtime.database, member.workspace, &run).await?;
+    manual_runs::insert_manual_run(runs.pool(), member.workspace, &run).await?;
     Ok((StatusCode::ACCEPTED, Json(RunAccepted { run_id: run.id })))
 }
 
@@ -105,7 +105,7 @@ pub async fn list_runs(
     Query(query): Query<RunQuery>,
 ) -> Reply<Response> {
     check_range(query.from, query.to)?;
-    let pool = &runs.runtime.database;
+    let pool = runs.pool();
     if let Some(id) = query.group_id
         && groups::group_by_id(pool, member.workspace, id).await?.is_none()
     {
@@ -116,13 +116,12 @@ pub async fn list_runs(
     {
         dataset(&runs, member, id).await?;
     }
-    let range = Timestamp::range(query.from, query.to);
+
     let filter = Filter {
         workspace: member.workspace,
         group: query.group_id,
         dataset: query.dataset_id,
-        from: range.start,
-        to: range.end,
+        range: Timestamp::range(query.from, query.to),
     };
     if let Some(format) = query.format {
         return Ok(export::export(runs, filter, format).await?);
@@ -143,7 +142,7 @@ pub async fn get_run(
 }
 
 pub async fn find_run(runs: &Runs, member: Member, id: RunId) -> Reply<Run> {
-    let pool = &runs.runtime.database;
+    let pool = runs.pool();
     let run = match group_and_time(id) {
         None => manual_runs::manual_run(pool, member.workspace, id).await?,
         Some((key, at)) => match groups::group_by_key(pool, member.workspace, key).await? {

@@ -2,11 +2,12 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{GroupId, GroupKey, Timestamp};
+use contracts::{GroupId, Timestamp};
 use domain::SensorList;
 use errors::Reply;
 use platform::http::{Path, Viewer};
 use thermo::{CHARGE, InputSet};
+use timeline::Block;
 
 use super::group_in_ingest;
 use crate::Runs;
@@ -21,31 +22,24 @@ const BLOCKS_IN_EXCERPT: usize = 2;
 /// A fault of a year needs about 35. Faults that began together share theirs.
 const MOST_EXCERPTS: usize = 150;
 
-/// Adds so many blocks, from the one that holds `at`.
-async fn read(
+/// Adds the runs of consecutive blocks. `end` is the start of the next block, if there is one.
+async fn add_blocks(
     runs: &Runs,
-    group: GroupKey,
-    at: Timestamp,
-    blocks: usize,
+    blocks: &[Block],
+    end: Option<Timestamp>,
     excerpts: &mut Excerpts,
 ) -> anyhow::Result<()> {
-    let starts = [(group, Timestamp(at.0 + 1))];
-    let windows =
-        BLOCKS.windows(&mut *runs.runtime.database.acquire().await?, &starts, blocks).await?;
-    for window in windows {
-        let mut read = Vec::new();
-        for block in &window.blocks {
-            for run in StoredRun::unpack(block)? {
-                let setup = runs.catalogue.get(run.configuration).await?;
-                let body = run.open()?;
-                // A kiln's charge is given once for each batch, and not with each run.
-                let charge = if setup.in_batches() { CHARGE } else { InputSet::default() };
-                let stale_at = run.at.plus_seconds(body.fresh_seconds(setup.max_age_seconds));
-                read.push((run.at, ReadRun { body, expected: setup.measured - charge, stale_at }));
-            }
-        }
-        excerpts.add(window.blocks[0].starts_at..window.end.unwrap_or(Timestamp::FAR_FUTURE), read);
+    let mut read = Vec::new();
+    for run in StoredRun::unpack_all(blocks)? {
+        let setup = runs.catalogue.get(run.configuration).await?;
+        let body = run.open()?;
+        // A kiln's charge is given once for each batch, and not with each run.
+        let charge = if setup.in_batches() { CHARGE } else { InputSet::default() };
+        let stale_at = run.at.plus_seconds(body.fresh_seconds(setup.max_age_seconds));
+        read.push((run.at, ReadRun { body, expected: setup.measured - charge, stale_at }));
     }
+    let start = blocks.first().map_or(Timestamp::EPOCH, |block| block.starts_at);
+    excerpts.add(start..end.unwrap_or(Timestamp::FAR_FUTURE), read);
     Ok(())
 }
 
@@ -61,18 +55,21 @@ pub async fn list_sensors(
     Path(id): Path<GroupId>,
 ) -> Reply<Json<SensorList>> {
     let bindings = group_in_ingest(&runs, member, id).await?.bindings;
-    let pool = &runs.runtime.database;
-    let now = runs.runtime.clock.now();
+    let pool = runs.pool();
+    let now = runs.now();
     let mut excerpts = Excerpts::default();
     if let Some(group) = groups::group_by_id(pool, member.workspace, id).await? {
-        let latest = BLOCKS
+        let mut latest = BLOCKS
             .before(&mut *pool.acquire().await?, group.key, Timestamp::FAR_FUTURE, LATEST_BLOCKS)
             .await?;
-        let from = latest.last().map_or(Timestamp::EPOCH, |block| block.starts_at);
-        read(&runs, group.key, from, 2 * LATEST_BLOCKS, &mut excerpts).await?;
+        latest.reverse();
+        add_blocks(&runs, &latest, None, &mut excerpts).await?;
         for _ in 0..MOST_EXCERPTS {
             let Some(at) = excerpts.assess(&bindings, now).read_next else { break };
-            read(&runs, group.key, at, BLOCKS_IN_EXCERPT, &mut excerpts).await?;
+            let start = [(group.key, Timestamp(at.0 + 1))];
+            let windows =
+                BLOCKS.windows(&mut *pool.acquire().await?, &start, BLOCKS_IN_EXCERPT).await?;
+            add_blocks(&runs, &windows[0].blocks, windows[0].end, &mut excerpts).await?;
         }
     }
     Ok(Json(SensorList { items: excerpts.assess(&bindings, now).items }))

@@ -108,14 +108,16 @@ impl Lookout {
         let mut by_configuration = BTreeMap::<_, Vec<_>>::new();
         for command in commands.iter().filter(|command| watched.contains(&command.group.id)) {
             for (run, received_at) in live_runs(command) {
-                by_configuration.entry((command.group.id, run.configuration)).or_default().push(
-                    LiveRun {
-                        timestamp: run.timestamp,
-                        received_at,
-                        revision: command.revision,
-                        body: run.body.clone(),
-                    },
-                );
+                let live = LiveRun {
+                    timestamp: run.timestamp,
+                    received_at,
+                    revision: command.revision,
+                    body: run.body.clone(),
+                };
+                by_configuration
+                    .entry((command.group.id, run.configuration))
+                    .or_default()
+                    .push(live);
             }
         }
         let mut observations = Vec::new();
@@ -174,8 +176,8 @@ mod tests {
             revision: 1,
             body: Vec::new(),
         };
-        let (mut runs, second) =
-            (runs.iter().map(run).collect(), |run: &LiveRun| run.timestamp.0 / 1_000_000);
+        let mut runs = runs.iter().map(run).collect();
+        let second = |run: &LiveRun| run.timestamp.0 / 1_000_000;
         thin(&mut runs, 60, |run| second(run) % 10 != 0);
         runs.iter().map(second).collect()
     }

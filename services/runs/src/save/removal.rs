@@ -33,12 +33,8 @@ impl Removal {
             let windows =
                 BLOCKS.windows(transaction, &[(self.group, from)], window_length(1)).await?;
             let window = &windows[0];
-            for (index, block) in window
-                .blocks
-                .iter()
-                .enumerate()
-                .take_while(|(_, block)| block.starts_at < self.range.end)
-            {
+            let blocks = window.blocks.iter().take_while(|block| block.starts_at < self.range.end);
+            for (index, block) in blocks.enumerate() {
                 let (removed, kept): (Vec<_>, Vec<_>) =
                     StoredRun::unpack(block)?.into_iter().partition(|run| self.removes(run));
                 if !removed.is_empty() {

@@ -46,25 +46,21 @@ impl Handler for Saver {
         by_group.values_mut().for_each(settle);
 
         let (mut transaction, locked) =
-            groups::hold_groups(&self.0.runtime.database, groups.into_values()).await?;
+            groups::hold_groups(self.0.pool(), groups.into_values()).await?;
         let first_change = |group: &LockedGroup| {
             let removed = removals.iter().filter(|removal| removal.group == group.key);
             let saved = by_group[&group.key].first().map(|run| run.at);
-            Some((group.key, removed.map(|removal| removal.range.start).chain(saved).min()?))
+            removed.map(|removal| removal.range.start).chain(saved).min()
         };
-        let changes: Vec<_> =
-            locked.iter().filter(|group| group.has_digests).filter_map(first_change).collect();
-        let changed_groups =
-            Vec::from_iter(locked.iter().filter_map(|group| Some((group, first_change(group)?.1))));
+        let changes =
+            Vec::from_iter(locked.iter().filter_map(|group| Some((group, first_change(group)?))));
         rollups::outdate(&mut transaction, &changes).await?;
         for removal in &removals {
             removal.apply(&mut transaction).await?;
         }
         for group in &locked {
             let is_removing = removals.iter().any(|removal| removal.group == group.key);
-            if let Some(runs) =
-                by_group.get_mut(&group.key).filter(|_| is_removing || group.last_removal > 0)
-            {
+            if let Some(runs) = by_group.get_mut(&group.key) {
                 drop_removed(&mut transaction, group, is_removing, runs).await?;
             }
         }
@@ -73,14 +69,8 @@ impl Handler for Saver {
         if !mentioning.is_empty() {
             rollups::outdate(&mut transaction, &changes).await?;
         }
-        let now = self.0.runtime.clock.now();
-        history_changes::note(
-            &mut transaction,
-            changed_groups.into_iter(),
-            !mentioning.is_empty(),
-            now,
-        )
-        .await?;
+        let now = self.0.now();
+        history_changes::note(&mut transaction, &changes, !mentioning.is_empty(), now).await?;
         receipts::insert_receipts(&mut transaction, receipts).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
@@ -133,7 +123,8 @@ async fn store_runs(
             return Ok(());
         }
         let starts: Vec<_> = pending.iter().map(|(group, runs)| (*group, runs[0].at)).collect();
-        let (mut changes, mut mentions) = (Changes::default(), Mentions::default());
+        let mut changes = Changes::default();
+        let mut mentions = Mentions::default();
         let windows = BLOCKS.windows_to_change(transaction, &starts).await?;
         for (window, (_, runs)) in windows.iter().zip(&mut pending) {
             merge(window, runs, &mut changes, |run| {
@@ -169,10 +160,8 @@ fn merge(
         let mut merged = StoredRun::unpack(block)?;
         let appended_from = (last_at < Some(runs[0].at)).then_some(merged.len());
         for run in runs.range(..inside) {
-            let old = merged
-                .binary_search_by_key(&run.at, |old| old.at)
-                .map(|index| merged[index].revision);
-            if old.ok().is_none_or(|old| old < run.revision) {
+            let old = merged.binary_search_by_key(&run.at, |old| old.at).ok();
+            if old.is_none_or(|index| merged[index].revision < run.revision) {
                 stands(run)?;
             }
         }

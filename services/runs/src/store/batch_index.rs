@@ -1,13 +1,13 @@
 //! What a run says of times far from its own: a batch's name, a note on its charge, a meter's gap.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 
 use contracts::{GroupKey, Timestamp};
 use domain::RunBody;
 use sqlx::{PgConnection, Result, query, query_scalar};
 
 use crate::aggregate::batch::Charge;
+use crate::model::span::TimeRange;
 use crate::model::stored_run::StoredRun;
 
 const HOUR: i64 = 3_600_000_000;
@@ -146,7 +146,7 @@ pub async fn seen_outside(
     connection: &mut PgConnection,
     group: GroupKey,
     batch: &str,
-    span: &Range<Timestamp>,
+    span: &TimeRange,
 ) -> Result<Vec<Timestamp>> {
     query_scalar!(
         r#"SELECT first_at AS "at!" FROM (
@@ -167,7 +167,7 @@ pub async fn notes(
     connection: &mut PgConnection,
     group: GroupKey,
     batch: &str,
-    span: &Range<Timestamp>,
+    span: &TimeRange,
 ) -> anyhow::Result<Vec<Charge>> {
     let charges = query_scalar!(
         "SELECT charge FROM runs.batch_notes WHERE group_key = $1 AND batch = $2 AND at >= $3 AND at < $4 ORDER BY at",
@@ -176,12 +176,8 @@ pub async fn notes(
         span.start,
         span.end
     );
-    charges
-        .fetch_all(connection)
-        .await?
-        .iter()
-        .map(|charge| Ok(postcard::from_bytes(charge)?))
-        .collect()
+    let charges = charges.fetch_all(connection).await?;
+    charges.iter().map(|charge| Ok(postcard::from_bytes(charge)?)).collect()
 }
 
 /// The times of the runs after `after` that end a gap which began before `before`.

@@ -11,9 +11,8 @@ pub async fn stored_until(
     group: GroupKey,
     at: Timestamp,
 ) -> anyhow::Result<Option<StoredRun>> {
-    let block = BLOCKS.before(connection, group, Timestamp(at.0 + 1), 1).await?.pop();
-    let stored = block.as_ref().map(StoredRun::unpack).transpose()?.unwrap_or_default();
-    Ok(stored.into_iter().rfind(|run| run.at <= at))
+    let blocks = BLOCKS.before(connection, group, Timestamp(at.0 + 1), 1).await?;
+    Ok(StoredRun::unpack_all(&blocks)?.into_iter().rfind(|run| run.at <= at))
 }
 
 pub async fn stored_at(
@@ -43,28 +42,6 @@ pub async fn first(
         }
     }
     Ok(None)
-}
-
-/// Nearly always the first block that is looked at has a run.
-const BLOCKS_AT_ONCE: usize = 4;
-
-pub async fn last(
-    connection: &mut PgConnection,
-    group: GroupKey,
-    mut before: Timestamp,
-) -> anyhow::Result<Option<Timestamp>> {
-    loop {
-        let blocks = BLOCKS.before(connection, group, before, BLOCKS_AT_ONCE).await?;
-        if blocks.is_empty() {
-            return Ok(None);
-        }
-        for block in &blocks {
-            if let Some(last) = times_before(block, before)?.pop() {
-                return Ok(Some(last));
-            }
-            before = block.starts_at;
-        }
-    }
 }
 
 pub struct Count {

@@ -29,16 +29,11 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
     .await
 }
 
-pub async fn insert_setup(
-    pool: &PgPool,
-    key: ConfigurationKey,
-    group: GroupKey,
-    setup: &Setup,
-) -> anyhow::Result<()> {
+pub async fn insert_setup(pool: &PgPool, group: GroupKey, setup: &Setup) -> anyhow::Result<()> {
     query!(
         "INSERT INTO runs.configurations VALUES ($1, $2, $3, $4, $5, $6::text::json, $7, $8, $9)
          ON CONFLICT DO NOTHING",
-        key,
+        setup.key,
         group,
         setup.dataset_id.0,
         setup.dataset_version,

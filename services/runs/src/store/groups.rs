@@ -1,7 +1,6 @@
-use contracts::{GroupId, GroupKey, GroupRef, Timestamp, WorkspaceId};
+use contracts::{DatasetId, GroupId, GroupKey, GroupRef, Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgPool, PgTransaction, Result, query, query_as, query_scalar};
 
-use crate::model::listing::Filter;
 use crate::store::blocks::BLOCKS;
 
 pub struct LockedGroup {
@@ -84,16 +83,21 @@ pub async fn group_by_id(
     .await
 }
 
-/// The groups that may have runs which pass the filter.
-pub async fn groups(pool: &PgPool, filter: &Filter) -> Result<Vec<GroupRef>> {
+/// The groups that may have runs which pass the
+pub async fn list(
+    pool: &PgPool,
+    workspace: WorkspaceId,
+    group: Option<GroupId>,
+    dataset: Option<DatasetId>,
+) -> Result<Vec<GroupRef>> {
     query_as!(
         GroupRef,
         "SELECT key, id, workspace_id AS owner_id FROM runs.groups
          WHERE workspace_id = $1 AND id = coalesce($2, id)
            AND ($3::uuid IS NULL OR key IN (SELECT group_key FROM runs.configurations WHERE dataset_id = $3))",
-        filter.workspace.0,
-        filter.group.map(|id| id.0),
-        filter.dataset.map(|id| id.0)
+        workspace.0,
+        group.map(|id| id.0),
+        dataset.map(|id| id.0)
     )
     .fetch_all(pool)
     .await

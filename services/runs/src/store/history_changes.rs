@@ -15,17 +15,18 @@ const RENEW_SECONDS: i32 = 600;
 /// `reaches_back`, a meter's step or a note on a batch may bear on times long before that.
 pub async fn note(
     transaction: &mut PgConnection,
-    changed: impl Iterator<Item = (&LockedGroup, Timestamp)>,
+    changed: &[(&LockedGroup, Timestamp)],
     reaches_back: bool,
     now: Timestamp,
 ) -> Result<()> {
     let old = now.minus_seconds(OLD_SECONDS);
+    let renew_before = now.minus_seconds(RENEW_SECONDS);
     let (groups, times): (Vec<GroupKey>, Vec<_>) = changed
+        .iter()
         .filter(|(group, from)| {
-            (reaches_back || *from < old)
-                && group.history_changed_at < now.minus_seconds(RENEW_SECONDS)
+            (reaches_back || *from < old) && group.history_changed_at < renew_before
         })
-        .map(|(group, from)| (group.key, from))
+        .map(|(group, from)| (group.key, *from))
         .unzip();
     if groups.is_empty() {
         return Ok(());

@@ -46,7 +46,7 @@ pub async fn manual_runs(
         filter.dataset.map(|id| id.0),
         after.at,
         after.id.0,
-        filter.to,
+        filter.range.end,
         rows
     );
     Ok(runs.fetch_all(pool).await?.into_iter().map(|run| run.0).collect())

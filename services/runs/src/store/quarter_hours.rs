@@ -43,11 +43,8 @@ pub async fn read(
         to,
         AT_ONCE as i64
     );
-    rows.fetch_all(connection)
-        .await?
-        .into_iter()
-        .map(|row| Ok((row.starts_at, unpack(&row.totals)?)))
-        .collect()
+    let rows = rows.fetch_all(connection).await?;
+    rows.into_iter().map(|row| Ok((row.starts_at, unpack(&row.totals)?))).collect()
 }
 
 fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {

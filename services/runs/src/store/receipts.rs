@@ -44,16 +44,12 @@ pub fn find(rows: &[Vec<u8>], log_id: LogId) -> anyhow::Result<Vec<(GroupKey, Re
 /// Parts may repeat and overlap. One that was saved after all outweighs its earlier failure.
 pub fn status(parts: &[ReceiptPart]) -> (ReceiptStatus, Option<&str>) {
     let covers = |from: u32, to: u32, counts: fn(&Outcome) -> bool| {
-        let mut spans: Vec<_> = parts
-            .iter()
-            .filter(|part| counts(&part.outcome))
-            .map(|part| (part.first, part.first + part.count))
-            .collect();
+        let counted = parts.iter().filter(|part| counts(&part.outcome));
+        let mut spans: Vec<_> = counted.map(|part| (part.first, part.first + part.count)).collect();
         spans.sort_unstable();
-        spans.iter().fold(
-            from,
-            |reached, (first, end)| if *first <= reached { reached.max(*end) } else { reached },
-        ) >= to
+        let extend =
+            |reached: u32, (first, end)| if first <= reached { reached.max(end) } else { reached };
+        spans.into_iter().fold(from, extend) >= to
     };
     let stored = |outcome: &Outcome| !matches!(outcome, Outcome::Failed { .. });
     let Some(total) = parts.first().map(|part| part.total) else {

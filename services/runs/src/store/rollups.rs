@@ -1,9 +1,9 @@
-use std::ops::Range;
-
 use contracts::{GroupKey, Timestamp};
 use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
 
+use crate::model::span::TimeRange;
 use crate::store::batch_index::SHORT_STEP_SECONDS;
+use crate::store::groups::LockedGroup;
 
 pub struct Stored {
     pub starts_at: Timestamp,
@@ -17,7 +17,7 @@ pub struct Stored {
 pub async fn read(
     pool: &PgPool,
     group: GroupKey,
-    range: &Range<Timestamp>,
+    range: &TimeRange,
     with_hours: bool,
 ) -> Result<Vec<Stored>> {
     query_as!(
@@ -39,12 +39,14 @@ pub async fn read(
 /// The groups must be locked.
 pub async fn outdate(
     transaction: &mut PgConnection,
-    changes: &[(GroupKey, Timestamp)],
+    changes: &[(&LockedGroup, Timestamp)],
 ) -> Result<()> {
-    if changes.is_empty() {
+    let with_rollups = changes.iter().filter(|(group, _)| group.has_digests);
+    let (groups, times): (Vec<_>, Vec<_>) =
+        with_rollups.map(|(group, from)| (group.key, *from)).unzip();
+    if groups.is_empty() {
         return Ok(());
     }
-    let (groups, times): (Vec<_>, Vec<_>) = changes.iter().copied().unzip();
     query!(
         "UPDATE runs.groups SET changed_from = reach FROM (
              SELECT changed, least(run_at - $3::int * interval '1 s',
@@ -81,10 +83,8 @@ pub async fn begin_round(pool: &PgPool, group: GroupKey) -> Result<i64> {
 
 /// Nothing is saved once another round has begun.
 pub async fn save(pool: &PgPool, group: GroupKey, round: i64, digests: Vec<Stored>) -> Result<()> {
-    let (starts, ends, days, hours): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = digests
-        .into_iter()
-        .map(|stored| (stored.starts_at, stored.ends_at, stored.day, stored.hours))
-        .collect();
+    let (starts, ends, days, hours): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
+        digests.into_iter().map(|row| (row.starts_at, row.ends_at, row.day, row.hours)).collect();
     query!(
         "WITH open AS (UPDATE runs.groups SET digest_round = $2 WHERE key = $1 AND digest_round = $2 RETURNING key)
          INSERT INTO runs.digests SELECT * FROM open, unnest($3::timestamptz[], $4::timestamptz[], $5::bytea[], $6::bytea[])
@@ -105,7 +105,7 @@ pub async fn save(pool: &PgPool, group: GroupKey, round: i64, digests: Vec<Store
 pub async fn remove(
     transaction: &mut PgConnection,
     group: GroupKey,
-    removed: Range<Timestamp>,
+    removed: TimeRange,
 ) -> Result<()> {
     query!(
         "WITH gone AS (DELETE FROM runs.digests WHERE group_key = $1 AND ends_at > $2 AND starts_at < $3)
