@@ -18,12 +18,12 @@ use clients::{
     AccountsClient, AlertsClient, CalculatorClient, DatasetsClient, IngestClient, workspaces,
 };
 use contracts::{Lane, Timestamp};
-pub use model::setup::Setup;
+pub use model::Setup;
 use platform::Runtime;
 use query::catalogue::Catalogue;
 use query::efficiency_window;
 pub use query::table::RunTable;
-use save::live::Lookout;
+use save::live::LiveForwarder;
 use save::saver::Saver;
 use sqlx::migrate::Migrator;
 use sqlx::{PgPool, PgTransaction};
@@ -41,15 +41,15 @@ struct Runs {
     ingest: IngestClient,
     calculator: CalculatorClient,
     catalogue: Catalogue,
-    lookout: Lookout,
-    windows: efficiency_window::Windows,
+    forwarder: LiveForwarder,
+    windows: efficiency_window::WindowCache,
     snapshots: Semaphore,
     /// Each group takes one of these while its digests are made.
-    digesting: [Mutex<()>; 16],
+    rollup_locks: [Mutex<()>; 16],
 }
 
 /// Each holds a connection for as long as it reads, and the savers need theirs.
-const MOST_SNAPSHOTS: usize = 4;
+const MAX_SNAPSHOTS: usize = 4;
 
 impl Runs {
     fn now(&self) -> Timestamp {
@@ -62,9 +62,9 @@ impl Runs {
 
     /// For a long read that must see neither half of a revision nor half of a removal.
     async fn snapshot(&self) -> anyhow::Result<(PgTransaction<'static>, SemaphorePermit<'_>)> {
-        let turn = self.snapshots.acquire().await?;
+        let permit = self.snapshots.acquire().await?;
         let begin = self.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");
-        Ok((begin.await?, turn))
+        Ok((begin.await?, permit))
     }
 }
 
@@ -84,14 +84,14 @@ pub fn start(
     let runs = Arc::new(Runs {
         runtime: runtime.clone(),
         accounts: accounts.clone(),
-        digesting: Default::default(),
+        rollup_locks: Default::default(),
         catalogue: Catalogue::new(runtime.database.clone(), ingest.clone()),
         datasets,
         ingest,
         calculator,
-        lookout: Lookout::new(bus, alerts),
+        forwarder: LiveForwarder::new(bus, alerts),
         windows: Default::default(),
-        snapshots: Semaphore::new(MOST_SNAPSHOTS),
+        snapshots: Semaphore::new(MAX_SNAPSHOTS),
     });
     let pool = runs.pool().clone();
     workspaces::erase_deleted(runtime, "runs", accounts.clone(), pool, groups::erase);
@@ -100,13 +100,13 @@ pub fn start(
         "the report of frozen totals",
         Duration::from_secs(86_400),
         runs.clone(),
-        retention::note_frozen_totals,
+        retention::report_frozen_totals,
     );
     for lane in Lane::BOTH {
         bus.consume(lane.save_run_queue(), Saver(runs.clone()));
     }
     runtime.expire("the expiry of receipts", |pool, now| {
-        receipts::expire_receipts(pool, now.minus_seconds(KEPT_SECONDS))
+        receipts::expire(pool, now.minus_seconds(KEPT_SECONDS))
     });
     routes::all().with_state(runs).into()
 }

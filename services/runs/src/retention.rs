@@ -7,8 +7,8 @@ use contracts::{GroupKey, Timestamp, WorkspaceId};
 use sqlx::PgConnection;
 
 use crate::Runs;
-use crate::aggregate::buckets::Books;
-use crate::model::calendar::Calendar;
+use crate::aggregate::Buckets;
+use crate::model::Calendar;
 use crate::query::reader;
 use crate::store::blocks::BLOCKS;
 use crate::store::{batch_index, blocks, groups, manual_runs, quarter_hours, rollups};
@@ -25,12 +25,15 @@ impl Expiring for Runs {
         // Accounts is told only if there is something to remove, so that any other workspace can
         // still turn retention off and import older history.
         for group in &groups {
-            if blocks::first(&mut *self.pool().acquire().await?, group.key, cut).await?.is_some() {
+            if blocks::first_time(&mut *self.pool().acquire().await?, group.key, cut)
+                .await?
+                .is_some()
+            {
                 self.accounts.note_removal(workspace, cut).await?;
                 break;
             }
         }
-        manual_runs::remove_manual_runs(self.pool(), workspace, cut).await?;
+        manual_runs::remove_before(self.pool(), workspace, cut).await?;
         Ok(groups.into_iter().map(|group| group.key).collect())
     }
 
@@ -41,7 +44,7 @@ impl Expiring for Runs {
             // The savers are locked out only at the end. If one has changed these runs meanwhile,
             // the removal fails as a conflict and is tried again.
             let mut transaction = pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ").await?;
-            let oldest = reader::oldest_start(self, &mut transaction, group).await?;
+            let oldest = reader::oldest_run_start(self, &mut transaction, group).await?;
             let Some(oldest) = oldest.filter(|oldest| *oldest < cut) else { break };
             let until = cut.min(oldest.max(reached).quarter_hour().plus_seconds(STEP_SECONDS));
             reached = freeze(self, &mut transaction, group, until).await?;
@@ -63,21 +66,22 @@ async fn freeze(
     group: GroupKey,
     until: Timestamp,
 ) -> anyhow::Result<Timestamp> {
-    let quarters = |until| Books::new(Timestamp::EPOCH..until, Calendar::QUARTER_HOURS);
-    let mut totals = reader::post(runs, transaction, group, quarters(until)).await?;
-    let reached = totals.overhang.end;
-    if let Some(since) = totals.running_since {
-        totals = reader::post(runs, transaction, group, quarters(since.quarter_hour())).await?;
+    let quarters = |until| Buckets::new(Timestamp::EPOCH..until, Calendar::QUARTER_HOURS);
+    let mut aggregator = reader::aggregate(runs, transaction, group, quarters(until)).await?;
+    let reached = aggregator.overhang.end;
+    if let Some(since) = aggregator.running_batch_since {
+        aggregator =
+            reader::aggregate(runs, transaction, group, quarters(since.quarter_hour())).await?;
     }
-    groups::lock_groups(transaction, &[group]).await?;
-    quarter_hours::freeze(transaction, group, totals.books.pages.into_iter()).await?;
-    BLOCKS.remove_before::<()>(transaction, group, totals.overhang.start).await?;
-    batch_index::remove_before(transaction, group, totals.overhang.start).await?;
+    groups::lock(transaction, &[group]).await?;
+    quarter_hours::freeze(transaction, group, aggregator.buckets.by_start.into_iter()).await?;
+    BLOCKS.remove_before::<()>(transaction, group, aggregator.overhang.start).await?;
+    batch_index::remove_before(transaction, group, aggregator.overhang.start).await?;
     Ok(reached)
 }
 
 /// A database or a backup may hold frozen totals that accounts was never told of.
-pub async fn note_frozen_totals(runs: Arc<Runs>) -> anyhow::Result<()> {
+pub async fn report_frozen_totals(runs: Arc<Runs>) -> anyhow::Result<()> {
     for (workspace, until) in quarter_hours::frozen_until(runs.pool()).await? {
         runs.accounts.note_removal(workspace, until).await?;
     }

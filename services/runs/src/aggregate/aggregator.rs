@@ -3,22 +3,21 @@
 use contracts::Timestamp;
 use thermo::Input;
 
-use crate::aggregate::batch::WholeBatch;
-use crate::aggregate::buckets::Books;
+use crate::aggregate::batch::ClosedBatch;
+use crate::aggregate::buckets::Buckets;
 use crate::aggregate::coverage::Coverage;
 use crate::aggregate::totals;
-use crate::model::span::{TimeRange, share_of};
-use crate::model::timed_run::{Counted, Held};
+use crate::model::{TimeRange, TimedRun, TimedStep, share_of};
 
 #[derive(Default)]
 pub struct Aggregator {
-    pub books: Books,
+    pub buckets: Buckets,
     /// Where the bought heat is known, in all that was added.
     pub coverage: Coverage,
     /// The span of the runs and batches that reach past the end of the range.
     pub overhang: TimeRange,
     /// The start of a batch that is still running.
-    pub running_since: Option<Timestamp>,
+    pub running_batch_since: Option<Timestamp>,
     now: Timestamp,
     /// `None` for a unit that has had no batch.
     first_batch_at: Option<Timestamp>,
@@ -27,80 +26,80 @@ pub struct Aggregator {
 }
 
 impl Aggregator {
-    pub fn new(books: Books, first_batch_at: Option<Timestamp>, now: Timestamp) -> Self {
-        let overhang = books.range.end..books.range.end;
-        Self { books, overhang, now, first_batch_at, ..Self::default() }
+    pub fn new(buckets: Buckets, first_batch_at: Option<Timestamp>, now: Timestamp) -> Self {
+        let overhang = buckets.range.end..buckets.range.end;
+        Self { buckets, overhang, now, first_batch_at, ..Self::default() }
     }
 
     /// Adds a run and the meter steps that end with it. Call it in time order.
-    pub fn add_run(&mut self, run: &Held) -> anyhow::Result<()> {
+    pub fn add_run(&mut self, run: &TimedRun) -> anyhow::Result<()> {
         let has_batches = self.first_batch_at.is_some_and(|first| first <= run.at);
-        let steps: Vec<_> = Counted::of(&run.body, run.at).collect();
+        let steps: Vec<_> = TimedStep::of(&run.body, run.at).collect();
         steps.iter().try_for_each(|step| self.replace_inferred(step))?;
-        if run.stands_in_for_meter() {
+        if run.infers_metered_input() {
             self.inferring_since.get_or_insert(run.span.start);
         } else if run.body.entries.meters.iter().all(|meter| meter.is_read) {
-            self.settle_inferred(true)?;
+            self.resolve_inferred(true)?;
         }
         let mut span = run.span.clone();
         // With no end asked for, the summary does not run on into the future.
-        if run.is_newest && self.books.range.end == Timestamp::FAR_FUTURE {
+        if run.is_newest && self.buckets.range.end == Timestamp::FAR_FUTURE {
             span.end = self.now.clamp(span.start, span.end);
         }
-        self.note_overhang(&span);
-        self.books.count_run(run.at)?;
+        self.extend_overhang(&span);
+        self.buckets.count_run(run.at)?;
         let hours = span.end.hours_since(span.start);
-        self.books
+        self.buckets
             .spread(&span, |totals, share| totals.add_run(run, share * hours, has_batches))?;
         let knowledge = totals::knowledge(run, hours, has_batches);
         self.coverage.add_run(&span, knowledge, run.body.balance.knows_bought());
-        steps.iter().try_for_each(|step| self.enter_step(run, step))
+        steps.iter().try_for_each(|step| self.add_step(run, step))
     }
 
     /// Adds a batch whose runs have been added.
-    pub fn add_batch(&mut self, batch: &WholeBatch) -> anyhow::Result<()> {
+    pub fn add_batch(&mut self, batch: &ClosedBatch) -> anyhow::Result<()> {
         let hours = batch.span.end.hours_since(batch.span.start);
         for (span, part) in &batch.shares {
-            self.books.spread(span, |totals, share| {
+            self.buckets.spread(span, |totals, share| {
                 totals.add_batch(&batch.balance, share * part * hours)
             })?;
         }
-        self.note_overhang(&batch.span);
-        self.running_since = batch.is_running.then_some(batch.span.start);
+        self.extend_overhang(&batch.span);
+        self.running_batch_since = batch.is_running.then_some(batch.span.start);
         Ok(())
     }
 
     /// Adds a long step that ends after `last_run` and reaches back into the range.
-    pub fn add_later_step(&mut self, last_run: &Held, step: &Counted) -> anyhow::Result<()> {
+    pub fn add_later_step(&mut self, last_run: &TimedRun, step: &TimedStep) -> anyhow::Result<()> {
         self.replace_inferred(step)?;
-        self.enter_step(last_run, step)
+        self.add_step(last_run, step)
     }
 
     /// Completes the totals: what no meter's step has replaced stays as inferred.
     pub fn finish(mut self) -> anyhow::Result<Self> {
-        self.settle_inferred(true)?;
+        self.resolve_inferred(true)?;
         Ok(self)
     }
 
-    fn replace_inferred(&mut self, counted: &Counted) -> anyhow::Result<()> {
-        if counted.step.kwh.is_some()
-            && self.inferring_since.is_some_and(|since| counted.span.start <= since)
+    fn replace_inferred(&mut self, timed: &TimedStep) -> anyhow::Result<()> {
+        if timed.step.kwh.is_some()
+            && self.inferring_since.is_some_and(|since| timed.span.start <= since)
         {
-            self.settle_inferred(false)?;
+            self.resolve_inferred(false)?;
         }
         Ok(())
     }
 
     /// Call it once the runs of its span are entered.
-    fn enter_step(&mut self, run: &Held, counted: &Counted) -> anyhow::Result<()> {
-        let Counted { input, step, span } = counted;
-        self.books.spread(span, |totals, share| totals.add_step(run, *input, step, share))?;
+    fn add_step(&mut self, run: &TimedRun, timed: &TimedStep) -> anyhow::Result<()> {
+        let TimedStep { input, step, span } = timed;
+        self.buckets.spread(span, |totals, share| totals.add_step(run, *input, step, share))?;
         let Some(kwh) = step.kwh else { return Ok(()) };
         let coverage = &mut self.coverage;
         let hours = span.end.hours_since(span.start);
         for (piece, knowledge) in coverage.pieces(span) {
             let kwh = kwh * share_of(&piece, span);
-            self.books.spread(&piece, |totals, share| {
+            self.buckets.spread(&piece, |totals, share| {
                 totals.place_metered(kwh * share, knowledge, hours)
             })?;
         }
@@ -110,24 +109,24 @@ impl Aggregator {
         }
         for (piece, knowledge) in coverage.gaps(span).iter().flat_map(|gap| coverage.pieces(gap)) {
             let hours = piece.end.hours_since(piece.start);
-            self.books.spread(&piece, |totals, share| totals.cover(hours, knowledge, share))?;
+            self.buckets.spread(&piece, |totals, share| totals.cover(hours, knowledge, share))?;
         }
         coverage.cover(span);
         Ok(())
     }
 
-    fn settle_inferred(&mut self, stands: bool) -> anyhow::Result<()> {
+    fn resolve_inferred(&mut self, is_kept: bool) -> anyhow::Result<()> {
         if let Some(since) = self.inferring_since.take() {
-            let first = self.books.calendar.period(since)?.start;
-            for (_, page) in self.books.pages.range_mut(first..) {
-                page.totals.settle_inferred(stands);
+            let first = self.buckets.calendar.period(since)?.start;
+            for (_, bucket) in self.buckets.by_start.range_mut(first..) {
+                bucket.totals.resolve_inferred(is_kept);
             }
         }
         Ok(())
     }
 
-    fn note_overhang(&mut self, span: &TimeRange) {
-        let end = self.books.range.end;
+    fn extend_overhang(&mut self, span: &TimeRange) {
+        let end = self.buckets.range.end;
         if span.start < end && span.end > end {
             self.overhang = self.overhang.start.min(span.start)..self.overhang.end.max(span.end);
         }
@@ -143,15 +142,14 @@ mod tests {
     use thermo::{CalculationType, InputSet};
 
     use super::*;
-    use crate::model::calendar::Calendar;
-    use crate::model::setup::{Constants, Setup};
+    use crate::model::{Calendar, Constants, Setup};
 
     fn hour(hours: f64) -> Timestamp {
         Timestamp::YEAR_2000.plus_seconds((hours * 3600.0) as i64)
     }
 
     /// A boiler's run that holds from one hour to another. A flow of `None` is not measured.
-    fn run(from: f64, to: f64, fuel: Option<f64>, steam: Option<f64>) -> Held {
+    fn run(from: f64, to: f64, fuel: Option<f64>, steam: Option<f64>) -> TimedRun {
         let mut inputs = json!({"fuel": "natural-gas", "fuelFlow": fuel, "ambientTemp": 20, "exhaustTemp": 180, "exhaustO2": 3});
         if let Some(steam) = steam {
             inputs["steamFlow"] = steam.into();
@@ -176,7 +174,7 @@ mod tests {
             balance,
             entries: Default::default(),
         };
-        Held {
+        TimedRun {
             at: hour(from),
             span: hour(from)..hour(to),
             is_newest: false,
@@ -186,7 +184,7 @@ mod tests {
     }
 
     /// Under load, idle, a gap, and firing with an unknown load.
-    fn shift() -> [Held; 3] {
+    fn shift() -> [TimedRun; 3] {
         [
             run(0.0, 1.5, Some(560.0), Some(10_000.0)),
             run(1.5, 2.0, Some(0.0), Some(0.0)),
@@ -194,11 +192,11 @@ mod tests {
         ]
     }
 
-    fn aggregate(runs: &[Held], calendar: Calendar) -> Books {
+    fn aggregate(runs: &[TimedRun], calendar: Calendar) -> Buckets {
         let mut aggregator =
-            Aggregator::new(Books::new(hour(0.0)..hour(4.0), calendar), None, hour(9.0));
+            Aggregator::new(Buckets::new(hour(0.0)..hour(4.0), calendar), None, hour(9.0));
         runs.iter().for_each(|run| aggregator.add_run(run).unwrap());
-        aggregator.finish().unwrap().books
+        aggregator.finish().unwrap().buckets
     }
 
     /// What the bought energy divides into.
@@ -227,7 +225,7 @@ mod tests {
     #[test]
     fn buckets_add_up_to_the_whole() {
         let whole = aggregate(&shift(), Calendar::Whole).total().figures(4.0);
-        let hours = aggregate(&shift(), Calendar::Every(3600)).pages.into_values();
+        let hours = aggregate(&shift(), Calendar::Every(3600)).by_start.into_values();
         let hours = Vec::from_iter(hours.map(|hour| hour.totals.figures(1.0)));
         assert_eq!(Vec::from_iter(hours.iter().map(|hour| hour.runs)), [1, 1, 1, 0]);
         for (index, part) in parts(&whole).into_iter().enumerate() {
@@ -244,7 +242,7 @@ mod tests {
             is_read: true,
             steps: vec![step],
         });
-        let hours = aggregate(&[last], Calendar::Every(3600)).pages.into_values();
+        let hours = aggregate(&[last], Calendar::Every(3600)).by_start.into_values();
         let hours = hours.map(|hour| hour.totals.figures(1.0));
         let found = Vec::from_iter(hours.map(|hour| (hour.input_kwh, hour.coverage)));
         assert_eq!(found, [(200.0, 0.5), (400.0, 1.0), (200.0, 0.5)]);

@@ -5,9 +5,7 @@ use std::sync::Arc;
 use contracts::Timestamp;
 use thermo::{Balance, Cycle, Input, Method, Parameters, Status, Warning};
 
-use crate::model::setup::Setup;
-use crate::model::span::TimeRange;
-use crate::model::timed_run::{Counted, Held};
+use crate::model::{Setup, TimeRange, TimedRun, TimedStep};
 
 pub type Charge = Vec<(Input, f64)>;
 
@@ -26,7 +24,7 @@ pub struct OpenBatch {
     has_newest_run: bool,
 }
 
-pub struct WholeBatch {
+pub struct ClosedBatch {
     pub name: String,
     pub span: TimeRange,
     pub is_running: bool,
@@ -38,7 +36,7 @@ pub struct WholeBatch {
 }
 
 impl OpenBatch {
-    pub fn new(name: &str, first: &Held) -> Self {
+    pub fn new(name: &str, first: &TimedRun) -> Self {
         let bought =
             first.body.entries.meters.iter().filter(|meter| meter.input.bought_as().is_some());
         Self {
@@ -53,7 +51,7 @@ impl OpenBatch {
         }
     }
 
-    pub fn add(&mut self, run: &Held) {
+    pub fn add(&mut self, run: &TimedRun) {
         self.span.end = run.span.end;
         self.setup = run.setup.clone();
         self.has_newest_run = run.is_newest;
@@ -70,9 +68,9 @@ impl OpenBatch {
     pub fn close(
         mut self,
         notes: Charge,
-        steps: &[&Counted],
+        steps: &[&TimedStep],
         now: Timestamp,
-    ) -> anyhow::Result<WholeBatch> {
+    ) -> anyhow::Result<ClosedBatch> {
         notes.into_iter().for_each(|(input, value)| self.cycle.note(input, value));
         for (input, read) in std::mem::take(&mut self.meters) {
             if let Some((amount, kwh, hours)) = self.metered(input, read, steps) {
@@ -100,7 +98,7 @@ impl OpenBatch {
             0.0 => vec![(span.clone(), 1.0)],
             _ => bought.into_iter().map(|(span, kwh)| (span, kwh / total)).collect(),
         };
-        Ok(WholeBatch { name, span, is_running, setup, parameters, balance, shares })
+        Ok(ClosedBatch { name, span, is_running, setup, parameters, balance, shares })
     }
 
     /// The amount and the kWh that a meter counted within the batch, and over how many hours.
@@ -108,10 +106,10 @@ impl OpenBatch {
         &self,
         input: Input,
         mut known: Vec<TimeRange>,
-        steps: &[&Counted],
+        steps: &[&TimedStep],
     ) -> Option<(f64, f64, f64)> {
         let (mut amount, mut kwh) = (0.0, 0.0);
-        for Counted { step, span, .. } in steps.iter().filter(|counted| counted.input == input) {
+        for TimedStep { step, span, .. } in steps.iter().filter(|timed| timed.input == input) {
             let inside = span.start.max(self.span.start)..span.end.min(self.span.end);
             if !inside.is_empty() {
                 let share = (inside.end.0 - inside.start.0) as f64 / step.microseconds as f64;

@@ -1,11 +1,11 @@
 //! What the runs so far have said of each span of time, so that a meter's step can add what they
 //! could not. No I/O.
 
-use crate::model::span::{TimeRange, share_of, uncovered};
+use crate::model::{TimeRange, share_of, uncovered};
 
 /// What a run knows of where the bought heat went.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Knowledge {
+pub enum LoadKnowledge {
     /// It has a load, or is idle.
     Explained,
     /// So many runs in a row had a load while their meter stood still. It may only have stalled.
@@ -23,14 +23,14 @@ pub enum Knowledge {
 #[derive(Default)]
 pub struct Coverage {
     /// In time order.
-    runs: Vec<(TimeRange, Knowledge)>,
+    runs: Vec<(TimeRange, LoadKnowledge)>,
     /// Where the bought heat is known. In time order, and apart.
     covered: Vec<TimeRange>,
 }
 
 impl Coverage {
     /// Call it in time order.
-    pub fn add_run(&mut self, span: &TimeRange, knowledge: Knowledge, is_covered: bool) {
+    pub fn add_run(&mut self, span: &TimeRange, knowledge: LoadKnowledge, is_covered: bool) {
         if span.is_empty() {
             return;
         }
@@ -40,9 +40,14 @@ impl Coverage {
             _ => self.covered.push(span.clone()),
         }
         match (self.runs.last_mut().filter(|(last, _)| last.end == span.start), knowledge) {
-            (_, Knowledge::Unknown) => {}
-            (Some((last, Knowledge::Explained)), Knowledge::Explained) => last.end = span.end,
-            (Some((last, Knowledge::MeterAtRest { runs })), Knowledge::MeterAtRest { .. }) => {
+            (_, LoadKnowledge::Unknown) => {}
+            (Some((last, LoadKnowledge::Explained)), LoadKnowledge::Explained) => {
+                last.end = span.end
+            }
+            (
+                Some((last, LoadKnowledge::MeterAtRest { runs })),
+                LoadKnowledge::MeterAtRest { .. },
+            ) => {
                 last.end = span.end;
                 *runs += 1;
             }
@@ -50,9 +55,9 @@ impl Coverage {
             (
                 Some((
                     last,
-                    Knowledge::AwaitsMeter { useful_kwh: useful, other_bought_kwh: other },
+                    LoadKnowledge::AwaitsMeter { useful_kwh: useful, other_bought_kwh: other },
                 )),
-                Knowledge::AwaitsMeter { useful_kwh, other_bought_kwh },
+                LoadKnowledge::AwaitsMeter { useful_kwh, other_bought_kwh },
             ) if span.end <= last.start.quarter_hour().plus_seconds(900) => {
                 last.end = span.end;
                 *useful += useful_kwh;
@@ -63,7 +68,7 @@ impl Coverage {
     }
 
     /// The span in pieces, each with what is known of it.
-    pub fn pieces(&self, span: &TimeRange) -> Vec<(TimeRange, Knowledge)> {
+    pub fn pieces(&self, span: &TimeRange) -> Vec<(TimeRange, LoadKnowledge)> {
         let mut pieces = Vec::new();
         let mut at = span.start;
         let first = self.runs.partition_point(|(run, _)| run.end <= span.start);
@@ -71,23 +76,26 @@ impl Coverage {
             self.runs[first..].iter().take_while(|(run, _)| run.start < span.end)
         {
             let inside = run.start.max(span.start)..run.end.min(span.end);
-            pieces.extend((at < inside.start).then_some((at..inside.start, Knowledge::Unknown)));
+            pieces
+                .extend((at < inside.start).then_some((at..inside.start, LoadKnowledge::Unknown)));
             at = inside.end;
             let share = share_of(&inside, run);
             let knowledge = match *knowledge {
-                Knowledge::AwaitsMeter { useful_kwh, other_bought_kwh } => Knowledge::AwaitsMeter {
-                    useful_kwh: useful_kwh * share,
-                    other_bought_kwh: other_bought_kwh * share,
-                },
+                LoadKnowledge::AwaitsMeter { useful_kwh, other_bought_kwh } => {
+                    LoadKnowledge::AwaitsMeter {
+                        useful_kwh: useful_kwh * share,
+                        other_bought_kwh: other_bought_kwh * share,
+                    }
+                }
                 // A start's first step reaches into the last of them, and later rates have that.
-                Knowledge::MeterAtRest { runs } if f64::from(runs) * share < 2.5 => {
-                    Knowledge::Explained
+                LoadKnowledge::MeterAtRest { runs } if f64::from(runs) * share < 2.5 => {
+                    LoadKnowledge::Explained
                 }
                 other => other,
             };
             pieces.push((inside, knowledge));
         }
-        pieces.extend((at < span.end).then_some((at..span.end, Knowledge::Unknown)));
+        pieces.extend((at < span.end).then_some((at..span.end, LoadKnowledge::Unknown)));
         pieces
     }
 
@@ -120,11 +128,11 @@ mod tests {
     #[test]
     fn a_meter_s_step_covers_the_gaps_that_runs_left() {
         let mut coverage = Coverage::default();
-        coverage.add_run(&span(0, 10), Knowledge::Explained, true);
-        coverage.add_run(&span(10, 20), Knowledge::Unknown, false);
-        coverage.add_run(&span(30, 40), Knowledge::Explained, true);
+        coverage.add_run(&span(0, 10), LoadKnowledge::Explained, true);
+        coverage.add_run(&span(10, 20), LoadKnowledge::Unknown, false);
+        coverage.add_run(&span(30, 40), LoadKnowledge::Explained, true);
         assert_eq!(coverage.gaps(&span(5, 50)), [span(10, 30), span(40, 50)]);
-        let explained = |(piece, knowledge)| (piece, knowledge == Knowledge::Explained);
+        let explained = |(piece, knowledge)| (piece, knowledge == LoadKnowledge::Explained);
         assert_eq!(
             Vec::from_iter(coverage.pieces(&span(5, 35)).into_iter().map(explained)),
             [(span(5, 10), true), (span(10, 30), false), (span(30, 35), true)]

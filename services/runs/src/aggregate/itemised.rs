@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 use thermo::insight::Consumption;
 use thermo::{Input, InputSet, Item};
 
-use crate::model::setup::ConfigurationBasis;
-use crate::model::timed_run::Held;
+use crate::model::{ConfigurationBasis, TimedRun};
 
 /// Of one configuration's runs. Retention stores it.
 #[derive(Default, Serialize, Deserialize)]
@@ -25,7 +24,7 @@ pub struct Itemised {
 }
 
 /// A kWh of it.
-fn one_of(item: Item, run: &Held) -> Consumption {
+fn one_kwh_of(item: Item, run: &TimedRun) -> Consumption {
     match item {
         Item::Fuel => run.setup.fuel_of(&run.body).unwrap_or_default(),
         Item::Electric => Consumption { electric_kwh: 1.0, ..Consumption::default() },
@@ -35,7 +34,7 @@ fn one_of(item: Item, run: &Held) -> Consumption {
 
 impl Itemised {
     /// `unmetered` is the kWh that the totals have taken from this run.
-    pub fn add_run(&mut self, run: &Held, hours: f64, unmetered: f64) {
+    pub fn add_run(&mut self, run: &TimedRun, hours: f64, unmetered: f64) {
         let RunBody { balance, entries, .. } = &run.body;
         self.hours_by_status[balance.status as usize] += hours;
         if let Some(method) = balance.method {
@@ -49,7 +48,7 @@ impl Itemised {
         for item in [Item::Fuel, Item::Electric] {
             if !entries.meters.iter().any(|meter| meter.input.bought_as() == Some(item)) {
                 let kwh = (balance.items.get(item).unwrap_or(0.0) * hours).max(0.0).min(left);
-                self.consumption = self.consumption.plus(one_of(item, run), kwh);
+                self.consumption = self.consumption.plus(one_kwh_of(item, run), kwh);
                 left -= kwh;
             }
         }
@@ -57,25 +56,25 @@ impl Itemised {
         if left > 1e-9 * balance.bought().abs() * hours {
             self.consumption.heat_kwh += left;
         }
-        if let Some(item) = balance.solved_for().filter(|_| run.stands_in_for_meter()) {
+        if let Some(item) = balance.solved_for().filter(|_| run.infers_metered_input()) {
             self.inferred_for_meter =
-                self.inferred_for_meter.plus(one_of(item, run), balance.inferred() * hours);
+                self.inferred_for_meter.plus(one_kwh_of(item, run), balance.inferred() * hours);
         }
     }
 
-    pub fn add_step(&mut self, run: &Held, input: Input, step: &MeterStep, share: f64) {
+    pub fn add_step(&mut self, run: &TimedRun, input: Input, step: &MeterStep, share: f64) {
         match (input.bought_as(), step.kwh) {
             (Some(item), Some(kwh)) => {
-                self.consumption = self.consumption.plus(one_of(item, run), kwh * share)
+                self.consumption = self.consumption.plus(one_kwh_of(item, run), kwh * share)
             }
             (Some(Item::Fuel), None) => self.unrated_fuel_kg += step.amount * share,
             _ => {}
         }
     }
 
-    pub fn settle_inferred(&mut self, stands: bool) {
+    pub fn resolve_inferred(&mut self, is_kept: bool) {
         let inferred = std::mem::take(&mut self.inferred_for_meter);
-        if stands {
+        if is_kept {
             self.consumption = self.consumption.plus(inferred, 1.0);
         }
     }
@@ -90,7 +89,7 @@ impl Itemised {
         self.physics_versions.extend(&other.physics_versions);
     }
 
-    pub fn portion(self, basis: &ConfigurationBasis) -> DatasetTotals {
+    pub fn into_dataset_totals(self, basis: &ConfigurationBasis) -> DatasetTotals {
         let setup = &basis.setup;
         let mut constants = setup.constants().clone();
         constants.0.extend(basis.dependent.0.clone());

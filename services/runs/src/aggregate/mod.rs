@@ -1,10 +1,18 @@
 //! Adds runs, meter steps and batches up over time. It takes and gives values, with no SQL and no
 //! clock; `query::reader` feeds it.
 
-pub mod aggregator;
-pub mod batch;
-pub mod buckets;
-pub mod coverage;
-pub mod itemised;
-pub mod totals;
-pub mod trend_point;
+mod aggregator;
+mod batch;
+mod buckets;
+mod coverage;
+mod itemised;
+mod totals;
+mod trend_point;
+
+pub use aggregator::Aggregator;
+pub use batch::{Charge, ClosedBatch, OpenBatch};
+pub use buckets::{Bucket, Buckets};
+pub use coverage::Coverage;
+pub use itemised::Itemised;
+pub use totals::Totals;
+pub use trend_point::{Figure, Statistics, TrendPoint};

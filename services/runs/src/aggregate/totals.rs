@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 use thermo::insight::Period;
 use thermo::{Balance, Input, InputSet, Item, Load, Method, Side, Status};
 
-use crate::aggregate::coverage::Knowledge;
+use crate::aggregate::coverage::LoadKnowledge;
 use crate::aggregate::itemised::Itemised;
-use crate::model::timed_run::Held;
+use crate::model::TimedRun;
 
 /// Sums of kWh, unless the name says otherwise. Retention stores it.
 #[derive(Default, Serialize, Deserialize)]
@@ -77,7 +77,7 @@ fn ratio(part: f64, whole: f64) -> Option<f64> {
 }
 
 /// Where a run's bought heat goes in the totals.
-enum State {
+enum LoadState {
     Loaded,
     Idle,
     ExhaustOnly,
@@ -85,8 +85,8 @@ enum State {
     Unknown,
 }
 
-impl State {
-    fn of(run: &Held, has_batches: bool) -> Self {
+impl LoadState {
+    fn of(run: &TimedRun, has_batches: bool) -> Self {
         let balance = &run.body.balance;
         if run.body.entries.batch.is_some() {
             Self::Unknown
@@ -105,13 +105,13 @@ impl State {
 }
 
 /// What a run that holds for `hours` knows of where a meter's count of its time went.
-pub fn knowledge(run: &Held, hours: f64, has_batches: bool) -> Knowledge {
-    match State::of(run, has_batches) {
-        State::Loaded if run.body.balance.status == Status::Idle && run.setup.has_meters => {
-            return Knowledge::MeterAtRest { runs: 1 };
+pub fn knowledge(run: &TimedRun, hours: f64, has_batches: bool) -> LoadKnowledge {
+    match LoadState::of(run, has_batches) {
+        LoadState::Loaded if run.body.balance.status == Status::Idle && run.setup.has_meters => {
+            return LoadKnowledge::MeterAtRest { runs: 1 };
         }
-        State::Loaded | State::Idle => return Knowledge::Explained,
-        State::ExhaustOnly | State::Unknown => {}
+        LoadState::Loaded | LoadState::Idle => return LoadKnowledge::Explained,
+        LoadState::ExhaustOnly | LoadState::Unknown => {}
     }
     let balance = &run.body.balance;
     let metered = run.body.entries.meters.iter().map(|meter| meter.input);
@@ -119,11 +119,11 @@ pub fn knowledge(run: &Held, hours: f64, has_batches: bool) -> Knowledge {
         .filter(|input| input.bought_as().is_some() && balance.missing.contains(*input))
         .collect();
     match balance.useful_without(awaited).filter(|_| !awaited.is_empty()) {
-        Some(useful) => Knowledge::AwaitsMeter {
+        Some(useful) => LoadKnowledge::AwaitsMeter {
             useful_kwh: useful * hours,
             other_bought_kwh: balance.bought().max(0.0) * hours,
         },
-        None => Knowledge::Unknown,
+        None => LoadKnowledge::Unknown,
     }
 }
 
@@ -136,7 +136,7 @@ impl Totals {
     }
 
     /// Once a kiln has had a batch, only those have a load.
-    pub fn add_run(&mut self, run: &Held, hours: f64, has_batches: bool) {
+    pub fn add_run(&mut self, run: &TimedRun, hours: f64, has_batches: bool) {
         let RunBody { balance, entries, .. } = &run.body;
         // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
         let bought = balance.bought().max(0.0) * hours;
@@ -146,7 +146,7 @@ impl Totals {
         let unmetered = (bought - by_meter * hours).max(0.0);
         self.bought += unmetered;
         self.itemised.entry(run.setup.key).or_default().add_run(run, hours, unmetered);
-        let inferred = if run.stands_in_for_meter() {
+        let inferred = if run.infers_metered_input() {
             &mut self.inferred_for_meter
         } else {
             &mut self.inferred
@@ -161,11 +161,13 @@ impl Totals {
             }
         }
 
-        match State::of(run, has_batches) {
-            State::Loaded => self.add_load(balance, hours),
-            State::Idle => self.bought_idle += bought,
-            State::ExhaustOnly => self.load_unknown += unmetered - self.add_losses(balance, hours),
-            State::Unknown => self.load_unknown += unmetered,
+        match LoadState::of(run, has_batches) {
+            LoadState::Loaded => self.add_load(balance, hours),
+            LoadState::Idle => self.bought_idle += bought,
+            LoadState::ExhaustOnly => {
+                self.load_unknown += unmetered - self.add_losses(balance, hours)
+            }
+            LoadState::Unknown => self.load_unknown += unmetered,
         }
         let efficiency = balance.combustion_efficiency.filter(|_| balance.status == Status::Ok);
         match (efficiency, balance.items.get(Item::Fuel)) {
@@ -206,12 +208,12 @@ impl Totals {
     }
 
     /// Says where a part of a meter's step went. Where the runs explain it, what they differ by is unaccounted.
-    pub fn place_metered(&mut self, kwh: f64, knowledge: Knowledge, step_hours: f64) {
+    pub fn place_metered(&mut self, kwh: f64, knowledge: LoadKnowledge, step_hours: f64) {
         match knowledge {
-            Knowledge::Explained => {}
-            Knowledge::MeterAtRest { .. } => self.bought_for_load += kwh,
-            Knowledge::Unknown => self.load_unknown += kwh,
-            Knowledge::AwaitsMeter { .. } => {
+            LoadKnowledge::Explained => {}
+            LoadKnowledge::MeterAtRest { .. } => self.bought_for_load += kwh,
+            LoadKnowledge::Unknown => self.load_unknown += kwh,
+            LoadKnowledge::AwaitsMeter { .. } => {
                 self.bought_for_load += kwh;
                 self.longest_step_hours = self.longest_step_hours.max(step_hours);
             }
@@ -219,9 +221,9 @@ impl Totals {
     }
 
     /// A share of some hours of which only a meter has told.
-    pub fn cover(&mut self, hours: f64, knowledge: Knowledge, share: f64) {
+    pub fn cover(&mut self, hours: f64, knowledge: LoadKnowledge, share: f64) {
         self.covered_hours += hours * share;
-        if let Knowledge::AwaitsMeter { useful_kwh, other_bought_kwh } = knowledge {
+        if let LoadKnowledge::AwaitsMeter { useful_kwh, other_bought_kwh } = knowledge {
             self.useful += useful_kwh * share;
             self.load_hours += hours * share;
             self.bought_for_load += other_bought_kwh * share;
@@ -229,17 +231,17 @@ impl Totals {
         }
     }
 
-    pub fn settle_inferred(&mut self, stands: bool) {
-        self.itemised.values_mut().for_each(|itemised| itemised.settle_inferred(stands));
+    pub fn resolve_inferred(&mut self, is_kept: bool) {
+        self.itemised.values_mut().for_each(|itemised| itemised.resolve_inferred(is_kept));
         let inferred = std::mem::take(&mut self.inferred_for_meter);
-        if stands {
+        if is_kept {
             self.bought += inferred;
             self.inferred += inferred;
         }
     }
 
     /// `run` is the last that was read, and tells what the fuel is.
-    pub fn add_step(&mut self, run: &Held, input: Input, step: &MeterStep, share: f64) {
+    pub fn add_step(&mut self, run: &TimedRun, input: Input, step: &MeterStep, share: f64) {
         self.itemised.entry(run.setup.key).or_default().add_step(run, input, step, share);
         self.bought += step.kwh.unwrap_or(0.0) * share;
         if run.body.entries.meters.iter().any(|meter| meter.input == input) || run.setup.has_meters

@@ -6,8 +6,7 @@ use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 use thermo::{Input, Side, Status};
 
-use crate::model::span::TimeRange;
-use crate::model::timed_run::Held;
+use crate::model::{TimeRange, TimedRun};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Figure {
@@ -32,16 +31,16 @@ impl Figure {
 }
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Spread {
+pub struct Statistics {
     weighted: f64,
     weight: f64,
-    least: f32,
-    most: f32,
+    min: f32,
+    max: f32,
 }
 
-impl Spread {
+impl Statistics {
     fn of(value: f64, weight: f64) -> Self {
-        Self { weighted: value * weight, weight, least: value as f32, most: value as f32 }
+        Self { weighted: value * weight, weight, min: value as f32, max: value as f32 }
     }
 
     /// A burner that was off for the whole step has bought nothing to divide by.
@@ -51,52 +50,58 @@ impl Spread {
 
     /// The mean also has moments without a figure of their own, and so may lie outside those that have one.
     pub fn extremes(&self) -> Option<(f32, f32)> {
-        self.mean().map(|mean| (self.least.min(mean), self.most.max(mean)))
+        self.mean().map(|mean| (self.min.min(mean), self.max.max(mean)))
     }
 
     /// Of an efficiency: whether more heat was used than bought.
     pub fn draws_on_stored_heat(&self) -> bool {
-        self.weighted > self.weight && self.mean().is_none_or(|mean| mean > self.most)
+        self.weighted > self.weight && self.mean().is_none_or(|mean| mean > self.max)
     }
 
     pub fn plus(self, other: Self) -> Self {
         Self {
             weighted: self.weighted + other.weighted,
             weight: self.weight + other.weight,
-            least: self.least.min(other.least),
-            most: self.most.max(other.most),
+            min: self.min.min(other.min),
+            max: self.max.max(other.max),
         }
     }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Slot {
+pub struct TrendPoint {
     /// From the first to the last moment that a run holds for.
     pub span: TimeRange,
     /// By the position of the status.
     pub hours: [f64; 4],
-    pub figures: BTreeMap<Figure, Spread>,
+    pub figures: BTreeMap<Figure, Statistics>,
 }
 
-impl Slot {
+impl TrendPoint {
     pub fn starting_at(at: Timestamp) -> Self {
         Self { span: at..at, hours: [0.0; 4], figures: BTreeMap::new() }
     }
 
-    fn enter(&mut self, figure: Figure, spread: Spread) {
-        self.figures.entry(figure).and_modify(|own| *own = own.plus(spread)).or_insert(spread);
+    fn add_figure(&mut self, figure: Figure, statistics: Statistics) {
+        self.figures
+            .entry(figure)
+            .and_modify(|own| *own = own.plus(statistics))
+            .or_insert(statistics);
     }
 
     /// With the one that follows it.
-    pub fn and(mut self, later: Self) -> Self {
+    pub fn followed_by(mut self, later: Self) -> Self {
         self.span.end = later.span.end;
         self.hours.iter_mut().zip(later.hours).for_each(|(own, more)| *own += more);
-        later.figures.into_iter().for_each(|(figure, spread)| self.enter(figure, spread));
+        later
+            .figures
+            .into_iter()
+            .for_each(|(figure, statistics)| self.add_figure(figure, statistics));
         self
     }
 
     /// Adds the part of a run that lies in `span`.
-    pub fn add_run(&mut self, run: &Held, span: TimeRange) {
+    pub fn add_run(&mut self, run: &TimedRun, span: TimeRange) {
         let balance = &run.body.balance;
         let hours = span.end.hours_since(span.start);
         let bought = balance.bought();
@@ -107,28 +112,31 @@ impl Slot {
         // The mean efficiency is useful over bought energy, as in a summary, and not a mean of ratios.
         if let Some(efficiency) = balance.efficiency() {
             let weight = if bought > 0.0 { bought * hours } else { hours };
-            self.enter(Figure::Efficiency, Spread::of(efficiency, weight));
+            self.add_figure(Figure::Efficiency, Statistics::of(efficiency, weight));
         } else if let Some(load) = load {
             let weighted = load.useful * hours;
             let weight = load.bought.max(0.0) * hours;
-            self.enter(
+            self.add_figure(
                 Figure::Efficiency,
-                Spread { weighted, weight, least: f32::MAX, most: f32::MIN },
+                Statistics { weighted, weight, min: f32::MAX, max: f32::MIN },
             );
         }
         if is_idle || (balance.knows_bought() && bought > 0.0) {
-            self.enter(Figure::Bought, Spread::of(bought.max(0.0), hours));
+            self.add_figure(Figure::Bought, Statistics::of(bought.max(0.0), hours));
         }
         if is_idle || load.is_some() {
-            self.enter(Figure::Useful, Spread::of(balance.items.total(Side::Useful), hours));
+            self.add_figure(
+                Figure::Useful,
+                Statistics::of(balance.items.total(Side::Useful), hours),
+            );
         }
         if let Some(excess_air) = balance.excess_air.filter(|_| balance.status == Status::Ok) {
-            self.enter(Figure::ExcessAir, Spread::of(excess_air, hours));
+            self.add_figure(Figure::ExcessAir, Statistics::of(excess_air, hours));
         }
         for (input, value) in run.body.numbers() {
             // A dead probe's 9999 would flatten the chart.
             if balance.believes(input, value) {
-                self.enter(Figure::Input(input as u8), Spread::of(value, hours));
+                self.add_figure(Figure::Input(input as u8), Statistics::of(value, hours));
             }
         }
     }

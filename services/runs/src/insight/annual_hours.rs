@@ -6,14 +6,13 @@ use jiff::tz::TimeZone;
 use thermo::{Balance, Load, Method, Side, Status};
 
 use crate::Runs;
-use crate::model::calendar::{BucketSize, Calendar};
-use crate::model::span::TimeRange;
+use crate::model::{BucketSize, Calendar, TimeRange};
 use crate::query::scan::Scan;
 use crate::query::{reader, summary};
 
 const HOURS_IN_YEAR: f64 = 8760.0;
 /// Of the last days on which the unit ran, so many are searched for a typical run.
-const MOST_DAYS_SEARCHED: usize = 7;
+const MAX_DAYS_SEARCHED: usize = 7;
 /// As a share of the mean load.
 const NEAR_THE_MEAN: f64 = 0.05;
 const FAR_FROM_THE_MEAN: f64 = 0.5;
@@ -39,7 +38,7 @@ pub struct TypicalRun {
 
 /// Finds a run near the mean load, among those without a doubt.
 #[derive(Default)]
-struct Search {
+struct TypicalRunSearch {
     steady: Vec<Candidate>,
     cycling: Vec<Candidate>,
     /// Also those whose window has no efficiency yet.
@@ -84,7 +83,7 @@ fn at_high_load(candidates: &[Candidate]) -> Option<TypicalRun> {
         .map(|one| TypicalRun { share_of_hours: one.mean_over_bought, ..one.run })
 }
 
-impl Search {
+impl TypicalRunSearch {
     /// `window` ends with this run.
     fn consider(
         &mut self,
@@ -145,12 +144,13 @@ impl LastYear {
         let end = known.end.min(runs.now());
         let by_day = Calendar::Local(BucketSize::Day, zone.clone());
         // Totals that the first release froze do not know their running hours.
-        let oldest = reader::oldest_start(runs, &mut *runs.pool().acquire().await?, group).await?;
+        let oldest =
+            reader::oldest_run_start(runs, &mut *runs.pool().acquire().await?, group).await?;
         let start = oldest.unwrap_or(end).min(end);
         let range = start.max(end.minus_seconds(365 * 86_400))..end;
-        let books = summary::books(runs, group, range, by_day, zone).await?;
-        let totals = books.total();
-        let days = Vec::from_iter(books.pages.into_values());
+        let buckets = summary::buckets(runs, group, range, by_day, zone).await?;
+        let totals = buckets.total();
+        let days = Vec::from_iter(buckets.by_start.into_values());
         let (Some(first), Some(last)) = (days.first(), days.last()) else { return Ok(None) };
         let (from, to) = (first.span.start, last.span.end);
 
@@ -173,13 +173,13 @@ impl LastYear {
         runs: &Runs,
         group: GroupKey,
     ) -> anyhow::Result<Option<TypicalRun>> {
-        let (mut snapshot, _turn) = runs.snapshot().await?;
-        for day in self.running_days.iter().rev().take(MOST_DAYS_SEARCHED) {
+        let (mut snapshot, _permit) = runs.snapshot().await?;
+        for day in self.running_days.iter().rev().take(MAX_DAYS_SEARCHED) {
             let from = day.start.min(day.end.minus_seconds(86_400));
             let reach = from.minus_seconds(EfficiencyWindow::REACH_SECONDS);
             let mut scan = Scan::new(&runs.catalogue, group, reach);
             let mut window = EfficiencyWindow::default();
-            let mut search = Search::default();
+            let mut search = TypicalRunSearch::default();
             while let Some(run) =
                 scan.next(&mut snapshot).await?.filter(|run| run.span.start < day.end)
             {

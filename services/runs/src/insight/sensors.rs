@@ -6,7 +6,7 @@ use contracts::Timestamp;
 use domain::{Binding, Bindings, RunBody, SensorFault, SensorHealth, SensorState};
 use thermo::{Input, InputSet, Status};
 
-use crate::model::span::{TimeRange, uncovered};
+use crate::model::{TimeRange, uncovered};
 
 /// The first step back from the runs that were read. Each further one doubles the distance.
 const FIRST_STEP_SECONDS: i64 = 60;

@@ -1,9 +1,17 @@
 //! The values that the rest of the crate shares. Nothing here does I/O.
 
-pub mod calendar;
-pub mod listing;
-pub mod run_id;
-pub mod setup;
+mod calendar;
+mod listing;
+mod run_id;
+mod setup;
 pub mod span;
-pub mod stored_run;
-pub mod timed_run;
+mod stored_run;
+mod timed_run;
+
+pub use calendar::{BucketSize, Calendar};
+pub use listing::{Filter, Position};
+pub use run_id::{group_and_time, telemetry_run_id};
+pub use setup::{ConfigurationBasis, Constants, Setup};
+pub use span::{TimeRange, share_of, uncovered};
+pub use stored_run::{Removal, StoredRun};
+pub use timed_run::{TimedRun, TimedStep};

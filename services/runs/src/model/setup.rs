@@ -23,7 +23,7 @@ pub struct Setup {
 }
 
 /// Kept as JSON until they are read, since the saver holds those of every group and needs only their names.
-pub(crate) struct Constants {
+pub struct Constants {
     pub json: Box<str>,
     inputs: InputSet,
     map: OnceLock<ParameterMap>,

@@ -24,7 +24,7 @@ pub fn uncovered(range: &TimeRange, covered: &[TimeRange]) -> Vec<TimeRange> {
 /// A source's first values show no pace yet. So many later runs are asked for it.
 pub const LOOK_AHEAD: usize = 16;
 
-pub struct Placed {
+pub struct RunTiming {
     pub at: Timestamp,
     pub hold: Hold,
     pub knows_bought: bool,
@@ -33,12 +33,12 @@ pub struct Placed {
 /// `later` gives the holds of the runs that follow, of which the first is at `next_at`. It is
 /// asked only where the run is slow, or is followed by a gap.
 pub fn of(
-    run: &Placed,
+    run: &RunTiming,
     previous_end: Timestamp,
     next_at: Option<Timestamp>,
     later: impl FnOnce() -> Vec<Option<Hold>>,
 ) -> TimeRange {
-    let Placed { at, hold, knows_bought } = *run;
+    let RunTiming { at, hold, knows_bought } = *run;
     if hold.is_inside_span {
         let start = if previous_end == Timestamp::EPOCH { at } else { previous_end };
         return start..start;
@@ -89,7 +89,7 @@ mod tests {
         let mut previous_end = Timestamp::EPOCH;
         let span = |(index, (at, hold)): (usize, &(i64, Hold))| {
             let later = &runs[index + 1..];
-            let run = Placed { at: time(*at), hold: *hold, knows_bought: true };
+            let run = RunTiming { at: time(*at), hold: *hold, knows_bought: true };
             let holds = || later.iter().map(|(_, hold)| Some(*hold)).collect();
             let span = of(&run, previous_end, later.first().map(|(at, _)| time(*at)), holds);
             previous_end = span.end;

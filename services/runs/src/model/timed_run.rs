@@ -7,7 +7,7 @@ use thermo::Input;
 use crate::model::setup::Setup;
 use crate::model::span::TimeRange;
 
-pub struct Held {
+pub struct TimedRun {
     pub at: Timestamp,
     /// Mostly from its time until the next run; see `span.rs`.
     pub span: TimeRange,
@@ -16,13 +16,13 @@ pub struct Held {
     pub setup: Arc<Setup>,
 }
 
-impl Held {
+impl TimedRun {
     pub fn hours(&self) -> f64 {
         self.span.end.hours_since(self.span.start)
     }
 
     /// Whether it solved for what a meter should have told.
-    pub fn stands_in_for_meter(&self) -> bool {
+    pub fn infers_metered_input(&self) -> bool {
         let solved_for = self.body.balance.solved_for();
         solved_for.is_some()
             && self.body.entries.meters.iter().any(|meter| meter.input.bought_as() == solved_for)
@@ -30,13 +30,13 @@ impl Held {
 }
 
 /// A meter's step, with its place in time.
-pub struct Counted {
+pub struct TimedStep {
     pub input: Input,
     pub step: MeterStep,
     pub span: TimeRange,
 }
 
-impl Counted {
+impl TimedStep {
     pub fn of(run: &RunBody, at: Timestamp) -> impl Iterator<Item = Self> {
         run.steps().map(move |(input, step)| Self {
             input,

@@ -7,32 +7,30 @@ use contracts::{GroupKey, Timestamp};
 use sqlx::PgConnection;
 
 use crate::Runs;
-use crate::aggregate::batch::{OpenBatch, WholeBatch};
-use crate::model::span::TimeRange;
-use crate::model::stored_run::StoredRun;
-use crate::model::timed_run::{Counted, Held};
+use crate::aggregate::{ClosedBatch, OpenBatch};
+use crate::model::{StoredRun, TimeRange, TimedRun, TimedStep};
 use crate::query::scan::{Scan, steps_after};
 use crate::store::batch_index::SHORT_STEP_SECONDS;
 use crate::store::blocks::BLOCKS;
 use crate::store::{batch_index, blocks};
 
 /// A name that comes again after this long is another batch's.
-const LONGEST_PAUSE_SECONDS: i32 = 7 * 86_400;
+const MAX_PAUSE_SECONDS: i32 = 7 * 86_400;
 /// No cycle is longer. A name that never changes is cut here, or retention could never pass it.
-const LONGEST_CYCLE_SECONDS: i32 = 100 * 86_400;
+const MAX_CYCLE_SECONDS: i32 = 100 * 86_400;
 const BLOCKS_AT_ONCE: usize = 64;
 
 #[derive(Default)]
-pub struct Batches {
+pub struct BatchCollector {
     group: GroupKey,
     now: Timestamp,
     /// When the kiln had its first.
-    pub began_at: Timestamp,
+    pub first_batch_at: Timestamp,
     /// Those that are over, and wait for the last steps of their meters.
     ended: VecDeque<OpenBatch>,
     current: Option<OpenBatch>,
     /// Since the start of the first batch that is still held.
-    steps: Vec<Counted>,
+    steps: Vec<TimedStep>,
     read_until: Timestamp,
 }
 
@@ -42,11 +40,11 @@ async fn batch_at(
     group: GroupKey,
     at: Timestamp,
 ) -> anyhow::Result<Option<Option<String>>> {
-    let run = blocks::stored_at(connection, group, at).await?;
+    let run = blocks::run_at(connection, group, at).await?;
     run.map(|run| Ok(run.open()?.entries.batch)).transpose()
 }
 
-impl Batches {
+impl BatchCollector {
     /// `None` for a group that has had none.
     pub async fn of(
         connection: &mut PgConnection,
@@ -54,11 +52,13 @@ impl Batches {
         now: Timestamp,
     ) -> anyhow::Result<Option<Self>> {
         let mut after = Timestamp::EPOCH;
-        while let Some(began_at) = batch_index::next_batch_seen(connection, group, after).await? {
-            if batch_at(connection, group, began_at).await? != Some(None) {
-                return Ok(Some(Self { group, now, began_at, ..Self::default() }));
+        while let Some(first_batch_at) =
+            batch_index::next_batch_seen(connection, group, after).await?
+        {
+            if batch_at(connection, group, first_batch_at).await? != Some(None) {
+                return Ok(Some(Self { group, now, first_batch_at, ..Self::default() }));
             }
-            after = began_at;
+            after = first_batch_at;
         }
         Ok(None)
     }
@@ -72,7 +72,7 @@ impl Batches {
         let mut start = from;
         let mut before = from;
         let mut name = None;
-        while before > self.began_at {
+        while before > self.first_batch_at {
             let blocks = BLOCKS.before(connection, self.group, before, BLOCKS_AT_ONCE).await?;
             before = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
             for block in &blocks {
@@ -82,7 +82,7 @@ impl Batches {
                             return Ok(start);
                         }
                         Some(_) => start = run.at,
-                        None if run.at.plus_seconds(2 * LONGEST_PAUSE_SECONDS) < start => {
+                        None if run.at.plus_seconds(2 * MAX_PAUSE_SECONDS) < start => {
                             return Ok(start);
                         }
                         None => {}
@@ -94,7 +94,7 @@ impl Batches {
     }
 
     /// Takes the next run, or `None` after the last.
-    pub fn add(&mut self, run: Option<&Held>) {
+    pub fn add(&mut self, run: Option<&TimedRun>) {
         let Some(run) = run else {
             self.read_until = Timestamp::FAR_FUTURE;
             return self.ended.extend(self.current.take());
@@ -104,7 +104,7 @@ impl Batches {
         self.read_until = at;
         // One empty name may be a glitch, which must not count the charge twice.
         let pause =
-            if entries.kiln_is_empty { run.setup.max_age_seconds } else { LONGEST_PAUSE_SECONDS };
+            if entries.kiln_is_empty { run.setup.max_age_seconds } else { MAX_PAUSE_SECONDS };
         let is_over = |batch: &mut OpenBatch| {
             batch.span.end.plus_seconds(pause) <= at
                 || entries.batch.as_ref().is_some_and(|name| *name != batch.name)
@@ -113,7 +113,7 @@ impl Batches {
         if let Some(name) = &entries.batch {
             let endless = self
                 .current
-                .take_if(|batch| batch.span.start.plus_seconds(LONGEST_CYCLE_SECONDS) <= at);
+                .take_if(|batch| batch.span.start.plus_seconds(MAX_CYCLE_SECONDS) <= at);
             let batch = self.current.get_or_insert_with(|| OpenBatch::new(name, run));
             batch.add(run);
             if let Some(mut endless) = endless {
@@ -123,7 +123,7 @@ impl Batches {
             }
         }
         if self.first().is_some() {
-            self.steps.extend(Counted::of(&run.body, at));
+            self.steps.extend(TimedStep::of(&run.body, at));
         }
     }
 
@@ -136,34 +136,34 @@ impl Batches {
     }
 
     /// The next batch that reaches into `range` and of which all is known.
-    pub async fn take_whole(
+    pub async fn take_closed(
         &mut self,
         connection: &mut PgConnection,
         range: &TimeRange,
-    ) -> anyhow::Result<Option<WholeBatch>> {
+    ) -> anyhow::Result<Option<ClosedBatch>> {
         while let Some(batch) = self.ended.pop_front_if(|batch| {
             batch.span.end.plus_seconds(SHORT_STEP_SECONDS) <= self.read_until
         }) {
             let end = batch.span.end;
-            let mut whole = None;
+            let mut closed = None;
             if batch.span.start < range.end && end > range.start {
-                let own_time = self.own_time(connection, &batch).await?;
+                let note_range = self.note_range(connection, &batch).await?;
                 let notes =
-                    batch_index::notes(connection, self.group, &batch.name, &own_time).await?;
+                    batch_index::notes(connection, self.group, &batch.name, &note_range).await?;
                 let later = steps_after(connection, self.group, self.read_until, end).await?;
                 let steps: Vec<_> = self.steps.iter().chain(&later).collect();
-                whole = Some(batch.close(notes.concat(), &steps, self.now)?);
+                closed = Some(batch.close(notes.concat(), &steps, self.now)?);
             }
-            self.steps.retain(|counted| counted.span.end > end);
-            if whole.is_some() {
-                return Ok(whole);
+            self.steps.retain(|timed| timed.span.end > end);
+            if closed.is_some() {
+                return Ok(closed);
             }
         }
         Ok(None)
     }
 
     /// When a note of its name is the batch's own: always, or up to halfway to a namesake.
-    async fn own_time(
+    async fn note_range(
         &self,
         connection: &mut PgConnection,
         batch: &OpenBatch,
@@ -191,10 +191,10 @@ pub async fn list(
     group: GroupKey,
     range: &TimeRange,
     rows: usize,
-) -> anyhow::Result<Vec<WholeBatch>> {
+) -> anyhow::Result<Vec<ClosedBatch>> {
     let mut listed = Vec::new();
-    let (mut snapshot, _turn) = runs.snapshot().await?;
-    let Some(mut batches) = Batches::of(&mut snapshot, group, runs.now()).await? else {
+    let (mut snapshot, _permit) = runs.snapshot().await?;
+    let Some(mut batches) = BatchCollector::of(&mut snapshot, group, runs.now()).await? else {
         return Ok(listed);
     };
     let start = batches.start_for(&mut snapshot, range.start).await?;
@@ -202,7 +202,7 @@ pub async fn list(
     while listed.len() < rows {
         let run = scan.next(&mut snapshot).await?;
         batches.add(run.as_ref());
-        while let Some(batch) = batches.take_whole(&mut snapshot, range).await? {
+        while let Some(batch) = batches.take_closed(&mut snapshot, range).await? {
             listed.push(batch);
         }
         if run.is_none_or(|run| run.span.start >= range.end && !batches.has_open_before(range.end))

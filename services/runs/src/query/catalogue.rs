@@ -9,8 +9,7 @@ use domain::Run;
 use platform::Cache;
 use sqlx::PgPool;
 
-use crate::model::setup::{ConfigurationBasis, Setup};
-use crate::model::stored_run::StoredRun;
+use crate::model::{ConfigurationBasis, Setup, StoredRun};
 use crate::store::configurations;
 
 pub type Setups = BTreeMap<ConfigurationKey, Arc<Setup>>;
@@ -49,12 +48,12 @@ impl Catalogue {
     }
 
     async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
-        if let Some(setup) = configurations::setup(&self.pool, key).await? {
+        if let Some(setup) = configurations::get(&self.pool, key).await? {
             return Ok(Arc::new(setup));
         }
         let configuration = self.ingest.configuration(key).await?;
         let setup = Setup::of(&configuration)?;
-        configurations::insert_setup(&self.pool, configuration.group.key, &setup).await?;
+        configurations::insert(&self.pool, configuration.group.key, &setup).await?;
         Ok(Arc::new(setup))
     }
 }

@@ -8,13 +8,11 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use crate::Runs;
-use crate::aggregate::buckets::Page;
-use crate::aggregate::trend_point::Slot;
-use crate::model::calendar::{BucketSize, Calendar};
-use crate::model::span::TimeRange;
+use crate::aggregate::{Bucket, TrendPoint};
+use crate::model::{BucketSize, Calendar, TimeRange};
 use crate::query::reader;
 use crate::store::rollups;
-use crate::store::rollups::Stored;
+use crate::store::rollups::StoredRollup;
 
 /// Raise it when a digest's layout or meaning changes: the old ones are then made again.
 const FORMAT: u8 = 4;
@@ -22,25 +20,25 @@ const FORMAT: u8 = 4;
 const DAYS_IN_STEP: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Digest {
-    pub page: Option<Page>,
-    pub slot: Option<Slot>,
+pub struct DailyRollup {
+    pub bucket: Option<Bucket>,
+    pub point: Option<TrendPoint>,
     #[serde(skip)]
-    pub hours: Vec<Slot>,
+    pub hours: Vec<TrendPoint>,
 }
 
-impl Digest {
-    fn unpack(stored: &Stored) -> Option<Self> {
-        let mut digest: Self = postcard::from_bytes(stored.day.strip_prefix(&[FORMAT])?).ok()?;
+impl DailyRollup {
+    fn unpack(stored: &StoredRollup) -> Option<Self> {
+        let mut rollup: Self = postcard::from_bytes(stored.day.strip_prefix(&[FORMAT])?).ok()?;
         if !stored.hours.is_empty() {
-            digest.hours = postcard::from_bytes(&stored.hours).ok()?;
+            rollup.hours = postcard::from_bytes(&stored.hours).ok()?;
         }
-        Some(digest)
+        Some(rollup)
     }
 
-    fn pack(&self, day: &TimeRange) -> postcard::Result<Stored> {
+    fn pack(&self, day: &TimeRange) -> postcard::Result<StoredRollup> {
         let hours = postcard::to_stdvec(&self.hours)?;
-        Ok(Stored {
+        Ok(StoredRollup {
             starts_at: day.start,
             ends_at: day.end,
             day: postcard::to_stdvec(&(FORMAT, self))?,
@@ -50,13 +48,13 @@ impl Digest {
 }
 
 /// A range as the whole days in it, and what is left before and after them.
-pub struct Split {
+pub struct SplitRange {
     pub before: TimeRange,
-    pub days: Vec<Digest>,
+    pub days: Vec<DailyRollup>,
     pub after: TimeRange,
 }
 
-impl Split {
+impl SplitRange {
     pub fn none(range: &TimeRange) -> Self {
         Self { before: range.clone(), days: Vec::new(), after: range.end..range.end }
     }
@@ -68,13 +66,15 @@ pub async fn split(
     zone: &TimeZone,
     range: &TimeRange,
     with_hours: bool,
-) -> anyhow::Result<Split> {
+) -> anyhow::Result<SplitRange> {
     let calendar = Calendar::Local(BucketSize::Day, zone.clone());
     // No day is shorter.
     if range.end.hours_since(range.start) < 22.0 {
-        return Ok(Split::none(range));
+        return Ok(SplitRange::none(range));
     }
-    let Some(known) = reader::extent(runs, group).await? else { return Ok(Split::none(range)) };
+    let Some(known) = reader::extent(runs, group).await? else {
+        return Ok(SplitRange::none(range));
+    };
     let mut day = calendar.period(range.start.max(known.start))?;
     let end = range.end.min(runs.now());
     let mut days = Vec::new();
@@ -85,28 +85,29 @@ pub async fn split(
     }
     let Some(whole) = days.first().zip(days.last()).map(|(first, last)| first.start..last.end)
     else {
-        return Ok(Split::none(range));
+        return Ok(SplitRange::none(range));
     };
 
     let mut found = read(runs, group, &whole, with_hours).await?;
     if days.iter().any(|day| !found.contains_key(day)) {
         // Others who want the same days wait for these.
-        let _turn = runs.digesting[group as usize % runs.digesting.len()].lock().await;
+        let _permit = runs.rollup_locks[group as usize % runs.rollup_locks.len()].lock().await;
         let round = rollups::begin_round(runs.pool(), group).await?;
         found = read(runs, group, &whole, with_hours).await?;
         let missing: Vec<_> = days.iter().filter(|day| !found.contains_key(day)).cloned().collect();
         let stretches = missing.chunk_by(|day, next| day.end == next.start);
         for step in stretches.flat_map(|days| days.chunks(DAYS_IN_STEP)) {
-            let digests = make(runs, group, zone, step).await?;
-            let stored = step.iter().zip(&digests).map(|(day, digest)| digest.pack(day));
+            let rollups = make(runs, group, zone, step).await?;
+            let stored = step.iter().zip(&rollups).map(|(day, rollup)| rollup.pack(day));
             rollups::save(runs.pool(), group, round, stored.collect::<Result<_, _>>()?).await?;
-            let kept =
-                |digest| if with_hours { digest } else { Digest { hours: Vec::new(), ..digest } };
-            found.extend(step.iter().cloned().zip(digests.into_iter().map(kept)));
+            let kept = |rollup| {
+                if with_hours { rollup } else { DailyRollup { hours: Vec::new(), ..rollup } }
+            };
+            found.extend(step.iter().cloned().zip(rollups.into_iter().map(kept)));
         }
     }
     let days = days.iter().filter_map(|day| found.remove(day)).collect();
-    Ok(Split { before: range.start..whole.start, days, after: whole.end..range.end })
+    Ok(SplitRange { before: range.start..whole.start, days, after: whole.end..range.end })
 }
 
 /// By their span, so that those of another zone are not taken.
@@ -115,9 +116,9 @@ async fn read(
     group: GroupKey,
     range: &TimeRange,
     with_hours: bool,
-) -> anyhow::Result<HashMap<TimeRange, Digest>> {
+) -> anyhow::Result<HashMap<TimeRange, DailyRollup>> {
     let stored = rollups::read(runs.pool(), group, range, with_hours).await?;
-    let unpack = |row: &Stored| Some((row.starts_at..row.ends_at, Digest::unpack(row)?));
+    let unpack = |row: &StoredRollup| Some((row.starts_at..row.ends_at, DailyRollup::unpack(row)?));
     Ok(stored.iter().filter_map(unpack).collect())
 }
 
@@ -127,23 +128,23 @@ async fn make(
     group: GroupKey,
     zone: &TimeZone,
     days: &[TimeRange],
-) -> anyhow::Result<Vec<Digest>> {
+) -> anyhow::Result<Vec<DailyRollup>> {
     let range = days[0].start..days[days.len() - 1].end;
     let by = |size| Calendar::Local(size, zone.clone());
-    let (mut snapshot, _turn) = runs.snapshot().await?;
-    let mut books =
-        reader::scanned(runs, &mut snapshot, group, range.clone(), by(BucketSize::Day)).await?;
+    let (mut snapshot, _permit) = runs.snapshot().await?;
+    let mut buckets =
+        reader::totals(runs, &mut snapshot, group, range.clone(), by(BucketSize::Day)).await?;
     let hours =
         reader::trend_points(runs, &mut snapshot, group, &range, &by(BucketSize::Hour)).await?;
     let mut hours = hours.into_iter().peekable();
-    let digest = |day: &TimeRange| {
+    let rollup = |day: &TimeRange| {
         let hours: Vec<_> =
             std::iter::from_fn(|| hours.next_if(|hour| hour.span.start < day.end)).collect();
-        Digest {
-            page: books.pages.remove(&day.start),
-            slot: hours.iter().cloned().reduce(Slot::and),
+        DailyRollup {
+            bucket: buckets.by_start.remove(&day.start),
+            point: hours.iter().cloned().reduce(TrendPoint::followed_by),
             hours,
         }
     };
-    Ok(days.iter().map(digest).collect())
+    Ok(days.iter().map(rollup).collect())
 }

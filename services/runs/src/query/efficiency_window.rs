@@ -7,7 +7,7 @@ use contracts::{GroupKey, Timestamp};
 use domain::EfficiencyWindow;
 
 use crate::Runs;
-use crate::model::stored_run::StoredRun;
+use crate::model::StoredRun;
 use crate::store::blocks::BLOCKS;
 
 /// A window of fewer runs is cheap enough to be read anew each time.
@@ -17,9 +17,9 @@ const KEPT_SECONDS: i32 = 300;
 
 /// The latest windows of groups with frequent readings, each with when it expires.
 #[derive(Default)]
-pub struct Windows(Mutex<HashMap<GroupKey, (Timestamp, EfficiencyWindow)>>);
+pub struct WindowCache(Mutex<HashMap<GroupKey, (Timestamp, EfficiencyWindow)>>);
 
-impl Windows {
+impl WindowCache {
     fn lock(&self) -> MutexGuard<'_, HashMap<GroupKey, (Timestamp, EfficiencyWindow)>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }

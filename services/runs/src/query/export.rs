@@ -7,7 +7,7 @@ use spreadsheet::{Format, download};
 use thermo::{Input, InputSet};
 
 use crate::Runs;
-use crate::model::listing::{Filter, Position};
+use crate::model::{Filter, Position};
 use crate::query::history;
 use crate::query::table::RunTable;
 use crate::store::configurations;
@@ -35,7 +35,7 @@ pub async fn export(runs: Arc<Runs>, filter: Filter, format: Format) -> anyhow::
 async fn inputs_of(runs: &Runs, filter: &Filter) -> anyhow::Result<InputSet> {
     let Some(group) = filter.group else { return Ok(Input::ALL.iter().copied().collect()) };
     let mut inputs = InputSet::default();
-    for key in configurations::configuration_keys(runs.pool(), filter.workspace, group).await? {
+    for key in configurations::keys_of_group(runs.pool(), filter.workspace, group).await? {
         inputs = inputs | runs.catalogue.get(key).await?.inputs();
     }
     Ok(inputs)

@@ -6,9 +6,7 @@ use timeline::window_length;
 use uuid::Uuid;
 
 use crate::Runs;
-use crate::model::listing::{Filter, Position};
-use crate::model::run_id::telemetry_run_id;
-use crate::model::stored_run::StoredRun;
+use crate::model::{Filter, Position, StoredRun, telemetry_run_id};
 use crate::store::blocks::BLOCKS;
 use crate::store::{blocks, groups, manual_runs};
 
@@ -27,7 +25,7 @@ pub async fn list(
     let after = cursor.map_or(start, |cursor| cursor.max(start));
     let mut listed = match filter.group {
         Some(_) => Vec::new(),
-        None => manual_runs::manual_runs(runs.pool(), filter, after, rows as i64).await?,
+        None => manual_runs::list(runs.pool(), filter, after, rows as i64).await?,
     };
     for (_, group, stored) in from_telemetry(runs, filter, after, rows).await? {
         listed.push(runs.catalogue.run(group, &stored).await?);
@@ -79,7 +77,7 @@ pub async fn last_until(
     group: GroupRef,
     at: Timestamp,
 ) -> anyhow::Result<Option<Run>> {
-    let stored = blocks::stored_until(&mut *runs.pool().acquire().await?, group.key, at).await?;
+    let stored = blocks::last_until(&mut *runs.pool().acquire().await?, group.key, at).await?;
     match stored {
         Some(run) => runs.catalogue.run(group, &run).await.map(Some),
         None => Ok(None),

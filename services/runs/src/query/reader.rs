@@ -3,28 +3,25 @@ use domain::Hold;
 use sqlx::PgConnection;
 
 use crate::Runs;
-use crate::aggregate::aggregator::Aggregator;
-use crate::aggregate::buckets::Books;
-use crate::aggregate::trend_point::Slot;
-use crate::model::calendar::Calendar;
-use crate::model::span::TimeRange;
-use crate::query::batch_collector::Batches;
+use crate::aggregate::{Aggregator, Buckets, TrendPoint};
+use crate::model::{Calendar, TimeRange};
+use crate::query::batch_collector::BatchCollector;
 use crate::query::scan::{Scan, steps_after};
 use crate::store::batch_index::SHORT_STEP_SECONDS;
 use crate::store::{blocks, quarter_hours};
 
-/// Feeds an [`Aggregator`] with everything that bears on the range of `books`, and returns it finished.
-pub async fn post(
+/// Feeds an [`Aggregator`] with everything that bears on the range of `buckets`, and returns it finished.
+pub async fn aggregate(
     runs: &Runs,
     connection: &mut PgConnection,
     group: GroupKey,
-    books: Books,
+    buckets: Buckets,
 ) -> anyhow::Result<Aggregator> {
-    let range = books.range.clone();
+    let range = buckets.range.clone();
     let now = runs.now();
-    let mut batches = Batches::of(connection, group, now).await?;
+    let mut batches = BatchCollector::of(connection, group, now).await?;
     let mut aggregator =
-        Aggregator::new(books, batches.as_ref().map(|batches| batches.began_at), now);
+        Aggregator::new(buckets, batches.as_ref().map(|batches| batches.first_batch_at), now);
     let start = match &batches {
         Some(batches) => batches.start_for(connection, range.start).await?,
         None => range.start,
@@ -37,7 +34,7 @@ pub async fn post(
         }
         if let Some(batches) = &mut batches {
             batches.add(run.as_ref());
-            while let Some(batch) = batches.take_whole(connection, &range).await? {
+            while let Some(batch) = batches.take_closed(connection, &range).await? {
                 aggregator.add_batch(&batch)?;
             }
         }
@@ -54,21 +51,22 @@ pub async fn post(
     aggregator.finish()
 }
 
-pub async fn scanned(
+pub async fn totals(
     runs: &Runs,
     snapshot: &mut PgConnection,
     group: GroupKey,
     range: TimeRange,
     calendar: Calendar,
-) -> anyhow::Result<Books> {
-    let mut books = Books::new(range, calendar);
-    let mut unread = Some(books.range.start.quarter_hour());
+) -> anyhow::Result<Buckets> {
+    let mut buckets = Buckets::new(range, calendar);
+    let mut unread = Some(buckets.range.start.quarter_hour());
     while let Some(from) = unread {
-        let quarters = quarter_hours::read(snapshot, group, from, books.range.end).await?;
-        unread = quarters.get(quarter_hours::AT_ONCE - 1).map(|(last, _)| Timestamp(last.0 + 1));
-        quarters.iter().try_for_each(|(start, page)| books.enter_frozen(*start, page))?;
+        let quarters = quarter_hours::read(snapshot, group, from, buckets.range.end).await?;
+        unread =
+            quarters.get(quarter_hours::ROWS_AT_ONCE - 1).map(|(last, _)| Timestamp(last.0 + 1));
+        quarters.iter().try_for_each(|(start, bucket)| buckets.add_frozen(*start, bucket))?;
     }
-    Ok(post(runs, snapshot, group, books).await?.books)
+    Ok(aggregate(runs, snapshot, group, buckets).await?.buckets)
 }
 
 /// One for each period of the range that has a run, up to now.
@@ -78,8 +76,8 @@ pub async fn trend_points(
     group: GroupKey,
     range: &TimeRange,
     calendar: &Calendar,
-) -> anyhow::Result<Vec<Slot>> {
-    let mut slots = Vec::new();
+) -> anyhow::Result<Vec<TrendPoint>> {
+    let mut points = Vec::new();
     let mut period = TimeRange::default();
     let now = runs.now();
     let mut scan = Scan::new(&runs.catalogue, group, range.start);
@@ -93,23 +91,23 @@ pub async fn trend_points(
         while at < end {
             if !period.contains(&at) {
                 period = calendar.period(at)?;
-                slots.push(Slot::starting_at(at));
+                points.push(TrendPoint::starting_at(at));
             }
             let until = end.min(period.end);
-            let last = slots.len() - 1;
-            slots[last].add_run(&run, at..until);
+            let last = points.len() - 1;
+            points[last].add_run(&run, at..until);
             at = until;
         }
     }
-    Ok(slots)
+    Ok(points)
 }
 
 /// From the first thing that is known of a group until its last run goes stale.
 pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<TimeRange>> {
     let mut connection = runs.pool().acquire().await?;
-    let oldest = oldest_start(runs, &mut connection, group).await?;
+    let oldest = oldest_run_start(runs, &mut connection, group).await?;
     let frozen = quarter_hours::first_frozen(&mut connection, group).await?;
-    let Some(last) = blocks::stored_until(&mut connection, group, Timestamp::FAR_FUTURE).await?
+    let Some(last) = blocks::last_until(&mut connection, group, Timestamp::FAR_FUTURE).await?
     else {
         return Ok(None);
     };
@@ -122,7 +120,7 @@ pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<TimeR
 }
 
 /// The start of the span of the group's oldest run.
-pub async fn oldest_start(
+pub async fn oldest_run_start(
     runs: &Runs,
     connection: &mut PgConnection,
     group: GroupKey,

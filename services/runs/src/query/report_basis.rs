@@ -7,18 +7,14 @@ use contracts::{GroupKey, Timestamp};
 use domain::{DatasetTotals, Gap, Gaps, ReportBasis, Summary};
 
 use crate::Runs;
-use crate::aggregate::buckets::Books;
-use crate::aggregate::coverage::Coverage;
-use crate::aggregate::itemised::Itemised;
-use crate::aggregate::totals::Totals;
-use crate::model::calendar::Calendar;
-use crate::model::setup::ConfigurationBasis;
+use crate::aggregate::{Buckets, Coverage, Itemised, Totals};
+use crate::model::{Calendar, ConfigurationBasis};
 use crate::query::reader;
 use crate::store::quarter_hours;
 
-const LISTED_GAPS: usize = 20;
+const MAX_LISTED_GAPS: usize = 20;
 
-async fn portions(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<DatasetTotals>> {
+async fn dataset_totals(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<DatasetTotals>> {
     let mut merged = Vec::<(Arc<ConfigurationBasis>, Itemised)>::new();
     for (key, itemised) in totals.itemised {
         let basis = runs.catalogue.basis(key).await?;
@@ -27,7 +23,7 @@ async fn portions(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<DatasetTota
             None => merged.push((basis, itemised)),
         }
     }
-    Ok(merged.into_iter().map(|(basis, itemised)| itemised.portion(&basis)).collect())
+    Ok(merged.into_iter().map(|(basis, itemised)| itemised.into_dataset_totals(&basis)).collect())
 }
 
 pub async fn of(
@@ -36,14 +32,14 @@ pub async fn of(
     summary: Summary,
     totals: Totals,
 ) -> anyhow::Result<ReportBasis> {
-    let portions = portions(runs, totals).await?;
+    let portions = dataset_totals(runs, totals).await?;
 
-    let (mut snapshot, _turn) = runs.snapshot().await?;
+    let (mut snapshot, _permit) = runs.snapshot().await?;
     let mut removed_before = None;
     if let Some(group) = group
         && quarter_hours::first_frozen(&mut snapshot, group).await?.is_some()
     {
-        let oldest = reader::oldest_start(runs, &mut snapshot, group).await?;
+        let oldest = reader::oldest_run_start(runs, &mut snapshot, group).await?;
         removed_before = Some(oldest.unwrap_or(runs.now()));
     }
     let mut gaps = Gaps::default();
@@ -51,22 +47,22 @@ pub async fn of(
         let range = bucket.from.max(removed_before.unwrap_or_default()).min(bucket.to)..bucket.to;
         let mut coverage = Coverage::default();
         if let Some(group) = group {
-            let books = Books::new(range.clone(), Calendar::Whole);
-            coverage = reader::post(runs, &mut snapshot, group, books).await?.coverage;
+            let buckets = Buckets::new(range.clone(), Calendar::Whole);
+            coverage = reader::aggregate(runs, &mut snapshot, group, buckets).await?.coverage;
         }
-        coverage.gaps(&range).into_iter().for_each(|gap| note(&mut gaps, gap.start, gap.end));
+        coverage.gaps(&range).into_iter().for_each(|gap| add_gap(&mut gaps, gap.start, gap.end));
     }
     keep_longest(&mut gaps);
     Ok(ReportBasis { summary, portions, removed_before, gaps })
 }
 
 /// Call it in time order.
-fn note(gaps: &mut Gaps, from: Timestamp, to: Timestamp) {
+fn add_gap(gaps: &mut Gaps, from: Timestamp, to: Timestamp) {
     match gaps.longest.last_mut() {
         _ if to <= from => {}
         Some(last) if last.to == from => last.to = to,
         _ => {
-            if gaps.longest.len() == 50 * LISTED_GAPS {
+            if gaps.longest.len() == 50 * MAX_LISTED_GAPS {
                 keep_longest(gaps);
             }
             gaps.count += 1;
@@ -77,6 +73,6 @@ fn note(gaps: &mut Gaps, from: Timestamp, to: Timestamp) {
 
 fn keep_longest(Gaps { longest, .. }: &mut Gaps) {
     longest.sort_by_key(|gap| Reverse(gap.to.0 - gap.from.0));
-    longest.truncate(LISTED_GAPS);
+    longest.truncate(MAX_LISTED_GAPS);
     longest.sort_by_key(|gap| gap.from);
 }

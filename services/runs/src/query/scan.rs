@@ -7,10 +7,8 @@ use domain::{Hold, RunBody};
 use sqlx::PgConnection;
 use timeline::Cursor;
 
-use crate::model::span;
-use crate::model::span::{LOOK_AHEAD, Placed};
-use crate::model::stored_run::StoredRun;
-use crate::model::timed_run::{Counted, Held};
+use crate::model::span::{LOOK_AHEAD, RunTiming};
+use crate::model::{StoredRun, TimedRun, TimedStep, span};
 use crate::query::catalogue::Catalogue;
 use crate::store::blocks::BLOCKS;
 use crate::store::{batch_index, blocks};
@@ -21,11 +19,11 @@ pub async fn steps_after(
     group: GroupKey,
     after: Timestamp,
     before: Timestamp,
-) -> anyhow::Result<Vec<Counted>> {
+) -> anyhow::Result<Vec<TimedStep>> {
     let mut steps = Vec::new();
     for at in batch_index::gap_ends(connection, group, after, before).await? {
-        if let Some(run) = blocks::stored_at(connection, group, at).await? {
-            steps.extend(Counted::of(&run.open()?, at));
+        if let Some(run) = blocks::run_at(connection, group, at).await? {
+            steps.extend(TimedStep::of(&run.open()?, at));
         }
     }
     Ok(steps)
@@ -52,7 +50,10 @@ impl<'a> Scan<'a> {
         }
     }
 
-    pub async fn next(&mut self, connection: &mut PgConnection) -> anyhow::Result<Option<Held>> {
+    pub async fn next(
+        &mut self,
+        connection: &mut PgConnection,
+    ) -> anyhow::Result<Option<TimedRun>> {
         while self.ahead.len() <= LOOK_AHEAD
             && let Some(blocks) = self.cursor.next(connection).await?
         {
@@ -62,7 +63,7 @@ impl<'a> Scan<'a> {
         let body = self.decoded.pop_front().unwrap_or_else(|| run.open())?;
         let setup = self.catalogue.get(run.configuration).await?;
         let hold = body.entries.timing.hold.unwrap_or(Hold::usual(setup.max_age_seconds));
-        let placed = Placed { at: run.at, hold, knows_bought: body.balance.knows_bought() };
+        let placed = RunTiming { at: run.at, hold, knows_bought: body.balance.knows_bought() };
         let next_at = self.ahead.front().map(|next| next.at);
         // A run that is close to the next, or looks back, needs no more than that one.
         let is_far = next_at > Some(run.at.plus_seconds(hold.until_next)) && hold.back.is_none();
@@ -78,6 +79,6 @@ impl<'a> Scan<'a> {
         };
         let span = span::of(&placed, self.previous_end, next_at, later);
         self.previous_end = span.end;
-        Ok(Some(Held { at: run.at, span, is_newest: next_at.is_none(), body, setup }))
+        Ok(Some(TimedRun { at: run.at, span, is_newest: next_at.is_none(), body, setup }))
     }
 }

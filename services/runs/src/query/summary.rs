@@ -1,20 +1,18 @@
 //! A group's energy over a range, whole and by bucket.
 
 use contracts::{GroupKey, Timestamp};
-use domain::{Bucket, Summary};
+use domain::Summary;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
 
 use crate::Runs;
-use crate::aggregate::buckets::Books;
-use crate::aggregate::totals::Totals;
-use crate::model::calendar::{BucketSize, Calendar};
-use crate::model::span::TimeRange;
-use crate::query::batch_collector::Batches;
-use crate::query::daily_rollup::Split;
+use crate::aggregate::{Buckets, Totals};
+use crate::model::{BucketSize, Calendar, TimeRange};
+use crate::query::batch_collector::BatchCollector;
+use crate::query::daily_rollup::SplitRange;
 use crate::query::{daily_rollup, reader};
 
-const MOST_BUCKETS: usize = 20_000;
+const MAX_BUCKETS: usize = 20_000;
 
 /// `group` is `None` for one that has no runs yet. The totals are those of the whole range.
 pub async fn summarise(
@@ -29,58 +27,61 @@ pub async fn summarise(
     if from.is_some() && to.is_some() {
         periods(&calendar, &range)?;
     }
-    let books = match group {
-        Some(group) => books(runs, group, range, calendar, zone).await?,
-        None => Books::new(range, calendar),
+    let buckets = match group {
+        Some(group) => buckets(runs, group, range, calendar, zone).await?,
+        None => Buckets::new(range, calendar),
     };
 
-    let from = from.or(books.pages.values().next().map(|first| first.span.start));
-    let to = to.or(books.pages.values().next_back().map(|last| last.span.end));
-    let whole = books.total();
+    let from = from.or(buckets.by_start.values().next().map(|first| first.span.start));
+    let to = to.or(buckets.by_start.values().next_back().map(|last| last.span.end));
+    let whole = buckets.total();
     let nothing = Totals::default();
-    let mut buckets = Vec::new();
+    let mut listed = Vec::new();
     if from.is_some() && to.is_some() {
         let range = Timestamp::range(from, to);
-        for period in periods(&books.calendar, &range)? {
-            let totals = books.pages.get(&period.start).map_or(&nothing, |page| &page.totals);
+        for period in periods(&buckets.calendar, &range)? {
+            let totals =
+                buckets.by_start.get(&period.start).map_or(&nothing, |bucket| &bucket.totals);
             let (from, to) = (period.start.max(range.start), period.end.min(range.end));
-            buckets.push(Bucket { from, to, figures: totals.figures(to.hours_since(from)) });
+            listed.push(domain::Bucket { from, to, figures: totals.figures(to.hours_since(from)) });
         }
     }
     let hours = from.zip(to).map_or(0.0, |(from, to)| to.hours_since(from));
-    Ok((Summary { from, to, figures: whole.figures(hours), buckets }, whole))
+    Ok((Summary { from, to, figures: whole.figures(hours), buckets: listed }, whole))
 }
 
 /// Whole days come from their digests. A kiln's do not: a lab's note can change a batch of any age.
-pub async fn books(
+pub async fn buckets(
     runs: &Runs,
     group: GroupKey,
     range: TimeRange,
     calendar: Calendar,
     zone: &TimeZone,
-) -> anyhow::Result<Books> {
-    let batches = Batches::of(&mut *runs.pool().acquire().await?, group, runs.now()).await?;
-    let Split { before, days, after } = match (&calendar, batches) {
-        (Calendar::Local(BucketSize::Hour, _), _) | (_, Some(_)) => Split::none(&range),
+) -> anyhow::Result<Buckets> {
+    let batches = BatchCollector::of(&mut *runs.pool().acquire().await?, group, runs.now()).await?;
+    let SplitRange { before, days, after } = match (&calendar, batches) {
+        (Calendar::Local(BucketSize::Hour, _), _) | (_, Some(_)) => SplitRange::none(&range),
         _ => daily_rollup::split(runs, group, zone, &range, false).await?,
     };
-    let mut books = Books::new(range, calendar.clone());
-    days.iter().filter_map(|day| day.page.as_ref()).try_for_each(|page| books.enter_page(page))?;
-    let (mut snapshot, _turn) = runs.snapshot().await?;
+    let mut buckets = Buckets::new(range, calendar.clone());
+    days.iter()
+        .filter_map(|day| day.bucket.as_ref())
+        .try_for_each(|bucket| buckets.add_bucket(bucket))?;
+    let (mut snapshot, _permit) = runs.snapshot().await?;
     for edge in [before, after].into_iter().filter(|edge| !edge.is_empty()) {
-        let part = reader::scanned(runs, &mut snapshot, group, edge, calendar.clone()).await?;
-        part.pages.values().try_for_each(|page| books.enter_page(page))?;
+        let part = reader::totals(runs, &mut snapshot, group, edge, calendar.clone()).await?;
+        part.by_start.values().try_for_each(|bucket| buckets.add_bucket(bucket))?;
     }
-    Ok(books)
+    Ok(buckets)
 }
 
 fn periods(calendar: &Calendar, range: &TimeRange) -> Reply<Vec<TimeRange>> {
     let mut periods = Vec::new();
     let mut at = range.start;
     while at < range.end && matches!(calendar, Calendar::Local(..)) {
-        if periods.len() == MOST_BUCKETS {
+        if periods.len() == MAX_BUCKETS {
             let cause =
-                format!("the range has over {MOST_BUCKETS}; take larger ones, or a shorter range");
+                format!("the range has over {MAX_BUCKETS}; take larger ones, or a shorter range");
             return Err(Problem::invalid("bucket", cause));
         }
         let period = calendar.period(at)?;

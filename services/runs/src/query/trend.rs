@@ -8,76 +8,77 @@ use jiff::tz::TimeZone;
 use thermo::Status;
 
 use crate::Runs;
-use crate::aggregate::trend_point::{Figure, Slot, Spread};
-use crate::model::calendar::{BucketSize, Calendar};
-use crate::model::span::TimeRange;
-use crate::query::daily_rollup::Split;
+use crate::aggregate::{Figure, Statistics, TrendPoint};
+use crate::model::{BucketSize, Calendar, TimeRange};
+use crate::query::daily_rollup::SplitRange;
 use crate::query::{daily_rollup, reader};
 
 const STEP_SECONDS: [i32; 5] = [1, 5, 15, 60, 300];
 
 /// The finest that gives at most `points`, or else days.
 pub fn calendar_for(range: &TimeRange, points: u32, zone: &TimeZone) -> Calendar {
-    let least_step = range.end.seconds_since(range.start) / f64::from(points);
-    match STEP_SECONDS.into_iter().find(|step| f64::from(*step) >= least_step) {
+    let min_step = range.end.seconds_since(range.start) / f64::from(points);
+    match STEP_SECONDS.into_iter().find(|step| f64::from(*step) >= min_step) {
         Some(seconds) => Calendar::Every(seconds),
-        None if least_step <= 3600.0 => Calendar::Local(BucketSize::Hour, zone.clone()),
+        None if min_step <= 3600.0 => Calendar::Local(BucketSize::Hour, zone.clone()),
         None => Calendar::Local(BucketSize::Day, zone.clone()),
     }
 }
 
-pub async fn slots(
+pub async fn points(
     runs: &Runs,
     group: GroupKey,
     range: &TimeRange,
     calendar: &Calendar,
-) -> anyhow::Result<Vec<Slot>> {
+) -> anyhow::Result<Vec<TrendPoint>> {
     let by_hour = matches!(calendar, Calendar::Local(BucketSize::Hour, _));
-    let Split { before, days, after } = match calendar {
+    let SplitRange { before, days, after } = match calendar {
         Calendar::Local(_, zone) => daily_rollup::split(runs, group, zone, range, by_hour).await?,
-        _ => Split::none(range),
+        _ => SplitRange::none(range),
     };
-    let (mut snapshot, _turn) = runs.snapshot().await?;
-    let mut slots = reader::trend_points(runs, &mut snapshot, group, &before, calendar).await?;
+    let (mut snapshot, _permit) = runs.snapshot().await?;
+    let mut points = reader::trend_points(runs, &mut snapshot, group, &before, calendar).await?;
     for day in days {
-        if by_hour { slots.extend(day.hours) } else { slots.extend(day.slot) }
+        if by_hour { points.extend(day.hours) } else { points.extend(day.point) }
     }
-    slots.extend(reader::trend_points(runs, &mut snapshot, group, &after, calendar).await?);
-    Ok(slots)
+    points.extend(reader::trend_points(runs, &mut snapshot, group, &after, calendar).await?);
+    Ok(points)
 }
 
 /// A step in which a burner cycles, or near one, holds only a part of a cycle. It takes the
 /// efficiency of the steps within an hour of it.
-fn efficiencies(slots: &[Slot]) -> Vec<Option<Spread>> {
-    let spread = |slot: &Slot| slot.figures.get(&Figure::Efficiency).copied();
-    let smoothed = |slot: &Slot| {
-        let start = slot.span.start;
-        let first = slots.partition_point(|other| other.span.start <= start.minus_seconds(3600));
-        let end = slots.partition_point(|other| other.span.start < start.plus_seconds(3600));
-        let near = slots[first..end].iter().filter_map(spread);
-        let own = spread(slot)?;
+fn efficiencies(points: &[TrendPoint]) -> Vec<Option<Statistics>> {
+    let statistics = |point: &TrendPoint| point.figures.get(&Figure::Efficiency).copied();
+    let smoothed = |point: &TrendPoint| {
+        let start = point.span.start;
+        let first = points.partition_point(|other| other.span.start <= start.minus_seconds(3600));
+        let end = points.partition_point(|other| other.span.start < start.plus_seconds(3600));
+        let near = points[first..end].iter().filter_map(statistics);
+        let own = statistics(point)?;
         if !near.clone().any(|near| near.draws_on_stored_heat()) {
             return Some(own);
         }
-        near.reduce(Spread::plus)
+        near.reduce(Statistics::plus)
     };
-    slots.iter().map(smoothed).collect()
+    points.iter().map(smoothed).collect()
 }
 
-pub fn of(range: TimeRange, calendar: &Calendar, slots: &[Slot]) -> Trend {
+pub fn of(range: TimeRange, calendar: &Calendar, points: &[TrendPoint]) -> Trend {
     let hours =
-        |status: Status| slots.iter().map(|slot| slot.hours[status as usize] as f32).collect();
-    let figures: BTreeSet<_> = slots.iter().flat_map(|slot| slot.figures.keys()).collect();
+        |status: Status| points.iter().map(|point| point.hours[status as usize] as f32).collect();
+    let figures: BTreeSet<_> = points.iter().flat_map(|point| point.figures.keys()).collect();
     let series = |figure: &Figure| {
         let own = match figure {
-            Figure::Efficiency => efficiencies(slots),
-            _ => slots.iter().map(|slot| slot.figures.get(figure).copied()).collect(),
+            Figure::Efficiency => efficiencies(points),
+            _ => points.iter().map(|point| point.figures.get(figure).copied()).collect(),
         };
-        let spreads = || own.iter().copied();
+        let statistics_by_point = || own.iter().copied();
         let series = TrendSeries {
-            mean: spreads().map(|spread| spread?.mean()).collect(),
-            least: spreads().map(|spread| Some(spread?.extremes()?.0)).collect(),
-            most: spreads().map(|spread| Some(spread?.extremes()?.1)).collect(),
+            mean: statistics_by_point().map(|statistics| statistics?.mean()).collect(),
+            least: statistics_by_point()
+                .map(|statistics| Some(statistics?.extremes()?.0))
+                .collect(),
+            most: statistics_by_point().map(|statistics| Some(statistics?.extremes()?.1)).collect(),
         };
         (figure.name(), series)
     };
@@ -89,8 +90,8 @@ pub fn of(range: TimeRange, calendar: &Calendar, slots: &[Slot]) -> Trend {
             Calendar::Local(BucketSize::Hour, _) => 3600,
             _ => 86_400,
         },
-        starts: slots.iter().map(|slot| slot.span.start).collect(),
-        ends: slots.iter().map(|slot| slot.span.end).collect(),
+        starts: points.iter().map(|point| point.span.start).collect(),
+        ends: points.iter().map(|point| point.span.end).collect(),
         ok_hours: hours(Status::Ok),
         idle_hours: hours(Status::Idle),
         incomplete_hours: hours(Status::Incomplete),

@@ -18,7 +18,7 @@ const NO_TYPICAL_RUN: &str =
     "run: the group has none yet that is ok, with an efficiency and no doubt";
 const IDLE_ASSUMPTION: &str = "Half of the energy bought while idle, or between batches, is saved by shutting down or banking sooner.";
 /// Of the year's energy.
-const LEAST_IDLE_SAVING: f64 = 0.001;
+const MIN_IDLE_SAVING: f64 = 0.001;
 
 /// See what a unit could save
 ///
@@ -45,7 +45,7 @@ pub async fn get_savings(
     let mut doubts = Vec::new();
     let mut found = Vec::new();
     // A moment inside a batch has no load to hold, and still tells what the kiln buys.
-    let now = if run.batch.is_some() {
+    let present = if run.batch.is_some() {
         let mut parameters = thermo::Parameters::parse(run.calculation_type, &run.inputs)?;
         parameters.enter_batch();
         Scenario::of(parameters)
@@ -72,8 +72,9 @@ pub async fn get_savings(
         Scenario::of(parameters)
     };
     let idle_kwh = year.idle_kwh;
-    let running_kwh =
-        now.consumption().map_or(0.0, |consumption| consumption.kwh() * operation.hours_per_year);
+    let running_kwh = present
+        .consumption()
+        .map_or(0.0, |consumption| consumption.kwh() * operation.hours_per_year);
     let share = |yearly: &Yearly| yearly.kwh() / (running_kwh + idle_kwh);
     let mut savings = Vec::new();
     for (saving, correction) in found {
@@ -89,10 +90,10 @@ pub async fn get_savings(
             doubt: correction.map(|correction| correction.words()),
         });
     }
-    let while_idle = now
+    let while_idle = present
         .consumption()
         .map(|consumption| consumption.over(idle_kwh / 2.0 / consumption.kwh(), &tariff));
-    savings.extend(while_idle.filter(|yearly| share(yearly) > LEAST_IDLE_SAVING).map(|yearly| {
+    savings.extend(while_idle.filter(|yearly| share(yearly) > MIN_IDLE_SAVING).map(|yearly| {
         Opportunity {
             measure: Measure::LessIdleFiring,
             assumption: IDLE_ASSUMPTION.to_owned(),

@@ -11,7 +11,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::find_group;
 use crate::Runs;
-use crate::aggregate::batch::WholeBatch;
+use crate::aggregate::ClosedBatch;
 use crate::query::batch_collector;
 
 /// One balance for a kiln's whole cycle. Its heat flows are the cycle's averages.
@@ -33,19 +33,19 @@ pub struct Batch {
     result: Report,
 }
 
-impl From<WholeBatch> for Batch {
-    fn from(whole: WholeBatch) -> Self {
+impl From<ClosedBatch> for Batch {
+    fn from(closed: ClosedBatch) -> Self {
         Self {
-            batch: whole.name,
-            from: whole.span.start,
-            to: whole.span.end,
-            running: whole.is_running,
-            dataset_id: whole.setup.dataset_id,
-            dataset_version: whole.setup.dataset_version,
-            status: whole.balance.status,
-            efficiency: whole.balance.efficiency(),
-            inputs: whole.parameters.canonical_map(whole.setup.constants()),
-            result: whole.balance.report(),
+            batch: closed.name,
+            from: closed.span.start,
+            to: closed.span.end,
+            running: closed.is_running,
+            dataset_id: closed.setup.dataset_id,
+            dataset_version: closed.setup.dataset_version,
+            status: closed.balance.status,
+            efficiency: closed.balance.efficiency(),
+            inputs: closed.parameters.canonical_map(closed.setup.constants()),
+            result: closed.balance.report(),
         }
     }
 }

@@ -12,15 +12,14 @@ use utoipa::IntoParams;
 
 use super::find_group;
 use crate::Runs;
-use crate::model::calendar::{BucketSize, Calendar};
-use crate::model::span::TimeRange;
+use crate::model::{BucketSize, Calendar, TimeRange};
 use crate::query::{reader, summary};
 
 /// A shorter history is taken by the hour.
-const LEAST_DAYS: f64 = 20.0;
-const MOST_HOURS: f64 = 20_000.0;
+const MIN_DAILY_RANGE_DAYS: f64 = 20.0;
+const MAX_HOURS: f64 = 20_000.0;
 /// Of the baseline's load.
-const NEAR: f64 = 0.1;
+const LOAD_MARGIN: f64 = 0.1;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -72,28 +71,32 @@ pub async fn get_drift(
     let also_read = chosen.as_ref().unwrap_or(&shown);
     let range = also_read.start.min(shown.start)..also_read.end.max(shown.end);
     let hours = range.end.hours_since(range.start);
-    let default_size = if hours < 24.0 * LEAST_DAYS { BucketSize::Hour } else { BucketSize::Day };
+    let default_size =
+        if hours < 24.0 * MIN_DAILY_RANGE_DAYS { BucketSize::Hour } else { BucketSize::Day };
     let size = query.bucket.unwrap_or(default_size);
-    if size == BucketSize::Month || (size == BucketSize::Hour && hours > MOST_HOURS) {
-        let cause = format!("give day, or hour for up to {MOST_HOURS} of them");
+    if size == BucketSize::Month || (size == BucketSize::Hour && hours > MAX_HOURS) {
+        let cause = format!("give day, or hour for up to {MAX_HOURS} of them");
         return Err(Problem::invalid("bucket", cause));
     }
 
     let calendar = Calendar::Local(size, zone.clone());
-    let books = summary::books(&runs, group, range.clone(), calendar, &zone).await?;
+    let buckets = summary::buckets(&runs, group, range.clone(), calendar, &zone).await?;
     let mut periods = Vec::new();
-    for page in books.pages.into_values() {
-        let period = page.totals.period();
+    for bucket in buckets.by_start.into_values() {
+        let period = bucket.totals.period();
         // It has none where a meter's long step was spread over it.
-        let efficiency = page.totals.figures(page.span.end.hours_since(page.span.start)).efficiency;
+        let efficiency =
+            bucket.totals.figures(bucket.span.end.hours_since(bucket.span.start)).efficiency;
         if period.hours > 0.0 && efficiency > Some(0.0) {
-            periods.push((page.span, period));
+            periods.push((bucket.span, period));
         }
     }
     let mut annotations = runs.calculator.annotations(member, id, range.start, range.end).await?;
-    annotations.retain(|note| note.exclude_from_baselines);
+    annotations.retain(|annotation| annotation.exclude_from_baselines);
     let is_usual = |span: &TimeRange| {
-        annotations.iter().all(|note| note.to <= span.start || span.end <= note.from)
+        annotations
+            .iter()
+            .all(|annotation| annotation.to <= span.start || span.end <= annotation.from)
     };
     let usual = Vec::from_iter(periods.iter().filter(|(span, _)| is_usual(span)));
     let quarter = (usual.len() / 4).max(Baseline::LEAST_PERIODS);
@@ -104,7 +107,8 @@ pub async fn get_drift(
     let in_baseline = Vec::from_iter(in_baseline.map(|(_, period)| *period));
     let baseline = Baseline::fit(&in_baseline).ok_or_else(too_few)?;
 
-    let fitted_loads = (1.0 - NEAR) * baseline.least_load_kw..=(1.0 + NEAR) * baseline.most_load_kw;
+    let fitted_loads =
+        (1.0 - LOAD_MARGIN) * baseline.least_load_kw..=(1.0 + LOAD_MARGIN) * baseline.most_load_kw;
     let mut cumulative_kwh = 0.0;
     let departure = |(span, period): (TimeRange, Period)| {
         cumulative_kwh += period.bought_kwh - baseline.expected_kwh(period);

@@ -11,8 +11,8 @@ use utoipa::IntoParams;
 
 use super::find_group;
 use crate::Runs;
-use crate::aggregate::totals::Totals;
-use crate::model::calendar::{BucketSize, Calendar};
+use crate::aggregate::Totals;
+use crate::model::{BucketSize, Calendar};
 use crate::query::{efficiency_window, reader, report_basis, summary, trend};
 use crate::store::{blocks, history_changes};
 
@@ -68,7 +68,7 @@ pub async fn get_latest_run(
     let no_run = || Problem::not_found("run: the group has none yet");
     let group = find_group(&runs, member, id).await?.0.ok_or_else(no_run)?;
     let until = Timestamp::range(None, at).end;
-    let stored = blocks::stored_until(&mut *runs.pool().acquire().await?, group.key, until).await?;
+    let stored = blocks::last_until(&mut *runs.pool().acquire().await?, group.key, until).await?;
     let stored = stored.ok_or_else(no_run)?;
     let window = match at {
         Some(_) => efficiency_window::at(&runs, group.key, stored.at).await?,
@@ -98,7 +98,7 @@ pub async fn get_summary(
     Ok(Json(query.summarise(&runs, member, id).await?.1))
 }
 
-pub async fn get_account(
+pub async fn get_report_basis(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,
     Path(id): Path<GroupId>,
@@ -121,7 +121,7 @@ pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Repl
     Ok(Json(bus::watermark(&runs.runtime, &queues).await?))
 }
 
-const MOST_POINTS: u32 = 2000;
+const MAX_POINTS: u32 = 2000;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -147,9 +147,9 @@ pub async fn get_trend(
     Query(TrendQuery { from, to, points }): Query<TrendQuery>,
 ) -> Reply<Json<Trend>> {
     check_range(from, to)?;
-    let points = Some(points.unwrap_or(800)).filter(|points| (1..=MOST_POINTS).contains(points));
+    let points = Some(points.unwrap_or(800)).filter(|points| (1..=MAX_POINTS).contains(points));
     let points =
-        points.ok_or_else(|| Problem::invalid("points", format!("give 1 to {MOST_POINTS}")))?;
+        points.ok_or_else(|| Problem::invalid("points", format!("give 1 to {MAX_POINTS}")))?;
     let (group, zone) = find_group(&runs, member, id).await?;
     let now = runs.now();
     let known = match group.filter(|_| from.is_none() || to.is_none()) {
@@ -159,9 +159,9 @@ pub async fn get_trend(
     let range = Timestamp::range(from.or(Some(known.start)), to.or(Some(known.end.min(now))));
     let calendar = trend::calendar_for(&range, points, &zone);
     let range = range.start..range.end.max(range.start);
-    let slots = match group {
-        Some(group) => trend::slots(&runs, group.key, &range, &calendar).await?,
+    let series = match group {
+        Some(group) => trend::points(&runs, group.key, &range, &calendar).await?,
         None => Vec::new(),
     };
-    Ok(Json(trend::of(range, &calendar, &slots)))
+    Ok(Json(trend::of(range, &calendar, &series)))
 }

@@ -155,7 +155,7 @@ pub async fn what_if(
     let mut has_saving = true;
     let mut operation = None;
     if let Some(id) = run.group_id
-        && let Some(group) = groups::group_by_id(runs.pool(), member.workspace, id).await?
+        && let Some(group) = groups::by_id(runs.pool(), member.workspace, id).await?
     {
         let window = efficiency_window::at(&runs, group.key, run.timestamp).await?;
         if window.is_cycling() {
@@ -168,18 +168,18 @@ pub async fn what_if(
     }
 
     let compare = |correction| Comparison::of(&parameters, correction, &run, &request.parameters);
-    let mut least = compare(None)
+    let mut least_saving = compare(None)
         .map_err(|refusal| Problem::invalid(refusal.path_in("parameters"), refusal.cause))?;
     let stated = accuracies(&runs, member, &run).await?;
     if let Some(suspicion) = Suspicion::of(&parameters, &stated).filter(|_| has_saving) {
         doubts.push(suspicion.words());
         has_saving = !suspicion.rules_out_savings();
         for corrected in suspicion.corrections.iter().filter_map(|one| compare(Some(*one)).ok()) {
-            if corrected.saves_less_than(&least) {
-                least = corrected;
+            if corrected.saves_less_than(&least_saving) {
+                least_saving = corrected;
             }
         }
-        doubts.extend(least.correction.map(Correction::words));
+        doubts.extend(least_saving.correction.map(Correction::words));
     }
 
     let prices = runs.accounts.prices(member).await?;
@@ -195,10 +195,10 @@ pub async fn what_if(
         yearly: over_a_year(scenario.consumption().filter(|_| has_year)),
     };
     Ok(Json(WhatIf {
-        before: alternative(&least.before, &run.inputs, true),
-        after: alternative(&least.after, &typed, has_saving),
-        solved_for: least.after.solved.map(Input::name).map(str::to_owned),
-        saved: over_a_year(least.saved().filter(|_| has_saving)),
+        before: alternative(&least_saving.before, &run.inputs, true),
+        after: alternative(&least_saving.after, &typed, has_saving),
+        solved_for: least_saving.after.solved.map(Input::name).map(str::to_owned),
+        saved: over_a_year(least_saving.saved().filter(|_| has_saving)),
         hours_per_year,
         operation,
         currency: prices.currency,

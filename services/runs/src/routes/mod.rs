@@ -35,7 +35,7 @@ pub fn all() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(batches::list_batches))
         .routes(routes!(receipts::get_receipt))
         .routes(routes!(retention::preview_retention))
-        .route(paths::REPORT_BASIS, get(groups::get_account))
+        .route(paths::REPORT_BASIS, get(groups::get_report_basis))
         .route(paths::CHANGED_HISTORIES, get(groups::list_changed_histories))
         .route(paths::SAVED_UNTIL, get(groups::get_saved_until))
         .route(paths::RECEIPT, get(receipts::get_receipt_state))
@@ -57,5 +57,5 @@ async fn find_group(
     id: GroupId,
 ) -> Reply<(Option<GroupRef>, TimeZone)> {
     let zone = zone_of(Some(&group_in_ingest(runs, member, id).await?))?;
-    Ok((store::groups::group_by_id(runs.pool(), member.workspace, id).await?, zone))
+    Ok((store::groups::by_id(runs.pool(), member.workspace, id).await?, zone))
 }

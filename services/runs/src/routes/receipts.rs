@@ -12,7 +12,7 @@ use serde::Serialize;
 use utoipa::ToSchema;
 
 use crate::Runs;
-use crate::model::run_id::telemetry_run_id;
+use crate::model::telemetry_run_id;
 use crate::store::receipts::KEPT_SECONDS;
 use crate::store::{groups, receipts};
 
@@ -34,7 +34,7 @@ pub struct Receipt {
 
 /// The parts of a request that have been handled, and the group of each.
 async fn parts_of(runs: &Runs, log_id: LogId) -> Reply<(Vec<GroupKey>, Vec<ReceiptPart>)> {
-    let rows = receipts::receipts(runs.pool(), receipts::second_of(log_id)).await?;
+    let rows = receipts::read(runs.pool(), receipts::second_of(log_id)).await?;
     Ok(receipts::find(&rows, log_id)?.into_iter().unzip())
 }
 
@@ -61,7 +61,7 @@ pub async fn get_receipt(
 
     let (groups, parts) = parts_of(&runs, log_id).await?;
     let group = match groups.first() {
-        Some(key) => Some(groups::group_by_key(pool, workspace, *key).await?.ok_or_else(unknown)?),
+        Some(key) => Some(groups::by_key(pool, workspace, *key).await?.ok_or_else(unknown)?),
         None => None,
     };
     let (status, cause) = receipts::status(&parts);

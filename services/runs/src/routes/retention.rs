@@ -14,7 +14,7 @@ use crate::store::{blocks, groups, manual_runs};
 
 /// How many blocks of 2 to 4 KB one preview reads, shared among the groups.
 const BLOCKS_TO_READ: u64 = 16_384;
-const FEWEST_BLOCKS_OF_GROUP: u64 = 16;
+const MIN_BLOCKS_PER_GROUP: u64 = 16;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -33,15 +33,15 @@ async fn expiring(
     let mut names: HashMap<_, _> = named.into_iter().map(|group| (group.id, group)).collect();
     let mut groups = groups::list(runs.pool(), workspace, None, None).await?;
     groups.sort_by_key(|group| group.id);
-    let most_blocks = (BLOCKS_TO_READ / groups.len().max(1) as u64).max(FEWEST_BLOCKS_OF_GROUP);
-    let (mut snapshot, _turn) = runs.snapshot().await?;
+    let max_blocks = (BLOCKS_TO_READ / groups.len().max(1) as u64).max(MIN_BLOCKS_PER_GROUP);
+    let (mut snapshot, _permit) = runs.snapshot().await?;
     let mut expiring = Vec::new();
     for group in groups {
-        let Some(first_at) = blocks::first(&mut snapshot, group.key, before).await? else {
+        let Some(first_at) = blocks::first_time(&mut snapshot, group.key, before).await? else {
             continue;
         };
-        let last = blocks::stored_until(&mut snapshot, group.key, Timestamp(before.0 - 1)).await?;
-        let count = blocks::count(&mut snapshot, group.key, before, most_blocks).await?;
+        let last = blocks::last_until(&mut snapshot, group.key, Timestamp(before.0 - 1)).await?;
+        let count = blocks::count(&mut snapshot, group.key, before, max_blocks).await?;
         let (name, time_zone) =
             names.remove(&group.id).map(|one| (one.name, one.time_zone)).unzip();
         expiring.push(ExpiringRuns {
@@ -83,7 +83,7 @@ pub async fn preview_retention(
         groups: Vec::new(),
     };
     if let Some(before) = preview.before {
-        preview.manual_runs = manual_runs::count_manual(runs.pool(), id, before).await?;
+        preview.manual_runs = manual_runs::count_before(runs.pool(), id, before).await?;
         preview.groups = expiring(&runs, id, before).await?;
     }
     Ok(Json(preview))

@@ -15,8 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::group_in_ingest;
 use crate::Runs;
-use crate::model::listing::{Filter, Position};
-use crate::model::run_id::group_and_time;
+use crate::model::{Filter, Position, group_and_time};
 use crate::query::{export, history};
 use crate::store::{configurations, groups, manual_runs};
 
@@ -88,7 +87,7 @@ pub async fn create_run(
         inputs: parameters.canonical_map(&dataset.parameters),
         result,
     };
-    manual_runs::insert_manual_run(runs.pool(), member.workspace, &run).await?;
+    manual_runs::insert(runs.pool(), member.workspace, &run).await?;
     Ok((StatusCode::ACCEPTED, Json(RunAccepted { run_id: run.id })))
 }
 
@@ -107,7 +106,7 @@ pub async fn list_runs(
     check_range(query.from, query.to)?;
     let pool = runs.pool();
     if let Some(id) = query.group_id
-        && groups::group_by_id(pool, member.workspace, id).await?.is_none()
+        && groups::by_id(pool, member.workspace, id).await?.is_none()
     {
         group_in_ingest(&runs, member, id).await.map_err(|problem| problem.at("groupId"))?;
     }
@@ -144,8 +143,8 @@ pub async fn get_run(
 pub async fn find_run(runs: &Runs, member: Member, id: RunId) -> Reply<Run> {
     let pool = runs.pool();
     let run = match group_and_time(id) {
-        None => manual_runs::manual_run(pool, member.workspace, id).await?,
-        Some((key, at)) => match groups::group_by_key(pool, member.workspace, key).await? {
+        None => manual_runs::get(pool, member.workspace, id).await?,
+        Some((key, at)) => match groups::by_key(pool, member.workspace, key).await? {
             Some(group) => history::last_until(runs, group, at).await?.filter(|run| run.id == id),
             None => None,
         },

@@ -12,7 +12,7 @@ use timeline::Block;
 use super::group_in_ingest;
 use crate::Runs;
 use crate::insight::sensors::{Excerpts, ReadRun};
-use crate::model::stored_run::StoredRun;
+use crate::model::StoredRun;
 use crate::store::blocks::BLOCKS;
 use crate::store::groups;
 
@@ -20,7 +20,7 @@ use crate::store::groups;
 const LATEST_BLOCKS: usize = 64;
 const BLOCKS_IN_EXCERPT: usize = 2;
 /// A fault of a year needs about 35. Faults that began together share theirs.
-const MOST_EXCERPTS: usize = 150;
+const MAX_EXCERPTS: usize = 150;
 
 /// Adds the runs of consecutive blocks. `end` is the start of the next block, if there is one.
 async fn add_blocks(
@@ -58,13 +58,13 @@ pub async fn list_sensors(
     let pool = runs.pool();
     let now = runs.now();
     let mut excerpts = Excerpts::default();
-    if let Some(group) = groups::group_by_id(pool, member.workspace, id).await? {
+    if let Some(group) = groups::by_id(pool, member.workspace, id).await? {
         let mut latest = BLOCKS
             .before(&mut *pool.acquire().await?, group.key, Timestamp::FAR_FUTURE, LATEST_BLOCKS)
             .await?;
         latest.reverse();
         add_blocks(&runs, &latest, None, &mut excerpts).await?;
-        for _ in 0..MOST_EXCERPTS {
+        for _ in 0..MAX_EXCERPTS {
             let Some(at) = excerpts.assess(&bindings, now).read_next else { break };
             let start = [(group.key, Timestamp(at.0 + 1))];
             let windows =

@@ -15,13 +15,13 @@ use thermo::{Input, InputSet, Status};
 use crate::query::catalogue::Setups;
 
 /// Saving must not wait for alerts. Without its answer, every group counts as watched.
-const QUESTION_DEADLINE: Duration = Duration::from_millis(250);
+const THRESHOLDS_TIMEOUT: Duration = Duration::from_millis(250);
 /// Even at their largest, this many fit a message.
 const RUNS_IN_OBSERVATION: usize = 500;
 /// Thinned runs are at most this far apart, so that a rule can still sum them over a window.
-const LONGEST_THINNED_SECONDS: i32 = 60;
+const MAX_THINNED_GAP_SECONDS: i32 = 60;
 
-pub struct Lookout {
+pub struct LiveForwarder {
     alerts: AlertsClient,
     publisher: Publisher<Observation>,
 }
@@ -62,19 +62,19 @@ fn has_sound_sensors(run: &RunBody, measured: InputSet) -> bool {
 }
 
 /// Of clear runs in a row, a rule needs the first, which ends an alert, the last, which says how far
-/// it has seen, and one in every `longest_seconds`.
-fn thin(runs: &mut Vec<LiveRun>, longest_seconds: i32, is_clear: impl Fn(&LiveRun) -> bool) {
+/// it has seen, and one in every `max_gap_seconds`.
+fn thin(runs: &mut Vec<LiveRun>, max_gap_seconds: i32, is_clear: impl Fn(&LiveRun) -> bool) {
     runs.sort_by_key(LiveRun::order);
-    let calm: Vec<_> = runs
+    let clear_times: Vec<_> = runs
         .iter()
         .map(|run| (!run.is_dated_ahead() && is_clear(run)).then_some(run.timestamp))
         .collect();
     let mut kept_at = runs.first().map_or(Timestamp::EPOCH, |run| run.timestamp);
-    let mut rows = [None].into_iter().chain(calm.windows(3).map(Some));
+    let mut rows = [None].into_iter().chain(clear_times.windows(3).map(Some));
     runs.retain(|run| {
         let is_needless = rows.next().flatten().is_some_and(|row| {
             let is_inside = row[0].is_some() && row[0] < row[1] && row[1] < row[2];
-            is_inside && row[2] <= Some(kept_at.plus_seconds(longest_seconds))
+            is_inside && row[2] <= Some(kept_at.plus_seconds(max_gap_seconds))
         });
         if !is_needless {
             kept_at = run.timestamp;
@@ -83,12 +83,12 @@ fn thin(runs: &mut Vec<LiveRun>, longest_seconds: i32, is_clear: impl Fn(&LiveRu
     });
 }
 
-impl Lookout {
+impl LiveForwarder {
     pub fn new(bus: &Bus, alerts: AlertsClient) -> Self {
         Self { alerts, publisher: bus.publisher(OBSERVATIONS) }
     }
 
-    pub async fn watched_runs(
+    pub async fn observations(
         &self,
         setups: &Setups,
         commands: &[SaveRunCommand],
@@ -98,15 +98,15 @@ impl Lookout {
         if groups.is_empty() {
             return Ok(Vec::new());
         }
-        let question = self.alerts.rule_thresholds(&groups);
-        let answer = tokio::time::timeout(QUESTION_DEADLINE, question).await;
-        let watches: Option<Vec<RuleThreshold>> = answer.ok().and_then(Result::ok);
-        let watched = watches
-            .as_ref()
-            .map_or(groups, |watches| watches.iter().map(|watch| watch.group).collect());
+        let request = self.alerts.rule_thresholds(&groups);
+        let answer = tokio::time::timeout(THRESHOLDS_TIMEOUT, request).await;
+        let thresholds: Option<Vec<RuleThreshold>> = answer.ok().and_then(Result::ok);
+        let with_rules = thresholds.as_ref().map_or(groups, |thresholds| {
+            thresholds.iter().map(|threshold| threshold.group).collect()
+        });
 
         let mut by_configuration = BTreeMap::<_, Vec<_>>::new();
-        for command in commands.iter().filter(|command| watched.contains(&command.group.id)) {
+        for command in commands.iter().filter(|command| with_rules.contains(&command.group.id)) {
             for (run, received_at) in live_runs(command) {
                 let live = LiveRun {
                     timestamp: run.timestamp,
@@ -124,16 +124,16 @@ impl Lookout {
         for ((group, configuration), mut runs) in by_configuration {
             let setup = &setups[&configuration];
             let constants: Vec<_> = setup.constant_numbers().collect();
-            if let Some(watches) = &watches {
-                let own = || watches.iter().filter(|watch| watch.group == group);
-                let levels = own().filter_map(|watch| watch.level.as_ref());
+            if let Some(thresholds) = &thresholds {
+                let own = || thresholds.iter().filter(|threshold| threshold.group == group);
+                let levels = own().filter_map(|threshold| threshold.level.as_ref());
                 let levels: Vec<_> =
                     levels.map(|level| (Metric::named(&level.metric).ok(), level)).collect();
-                let watches_sensors = own().any(|watch| watch.sensors);
-                thin(&mut runs, setup.max_age_seconds.min(LONGEST_THINNED_SECONDS), |run| {
+                let has_sensor_rule = own().any(|threshold| threshold.sensors);
+                thin(&mut runs, setup.max_age_seconds.min(MAX_THINNED_GAP_SECONDS), |run| {
                     RunBody::unpack(&run.body).is_ok_and(|body| {
                         is_clear(&body, &constants, &levels)
-                            && (!watches_sensors || has_sound_sensors(&body, setup.measured))
+                            && (!has_sensor_rule || has_sound_sensors(&body, setup.measured))
                     })
                 });
             }
@@ -153,7 +153,7 @@ impl Lookout {
     /// Call it once the runs are saved, so that an alert never points to one that is not there.
     /// When a long outage of the alerts service has filled its queue, the rules miss these runs, so
     /// that saving goes on.
-    pub async fn pass_on(&self, observations: Vec<Observation>) -> anyhow::Result<()> {
+    pub async fn publish(&self, observations: Vec<Observation>) -> anyhow::Result<()> {
         match self.publisher.send(observations).await {
             Err(error) if error.is::<bus::QueueFull>() => {
                 metrics::counter!("heatbalance_observations_dropped_total").increment(1);

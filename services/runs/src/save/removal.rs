@@ -4,8 +4,8 @@ use contracts::SaveRunCommand;
 use sqlx::PgConnection;
 use timeline::{Changes, window_length};
 
-use crate::model::stored_run::{Removal, StoredRun};
-use crate::store::batch_index::Mentions;
+use crate::model::{Removal, StoredRun};
+use crate::store::batch_index::IndexChanges;
 use crate::store::blocks::BLOCKS;
 use crate::store::removals;
 
@@ -29,7 +29,7 @@ impl Removal {
         let mut unread = Some(self.range.start);
         while let Some(from) = unread {
             let mut changes = Changes::default();
-            let mut mentions = Mentions::default();
+            let mut index_changes = IndexChanges::default();
             let windows =
                 BLOCKS.windows(transaction, &[(self.group, from)], window_length(1)).await?;
             let window = &windows[0];
@@ -38,14 +38,14 @@ impl Removal {
                 let (removed, kept): (Vec<_>, Vec<_>) =
                     StoredRun::unpack(block)?.into_iter().partition(|run| self.removes(run));
                 if !removed.is_empty() {
-                    removed.iter().for_each(|run| mentions.remove(self.group, run.at));
+                    removed.iter().for_each(|run| index_changes.remove(self.group, run.at));
                     let entries =
                         kept.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
                     changes.replace(window, index, &entries, None, |_| ())?;
                 }
             }
             BLOCKS.write(transaction, changes).await?;
-            mentions.save(transaction).await?;
+            index_changes.save(transaction).await?;
             unread = window.end.filter(|end| *end < self.range.end);
         }
         Ok(())

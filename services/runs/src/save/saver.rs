@@ -11,8 +11,8 @@ use sqlx::PgConnection;
 use timeline::{Changes, Window};
 
 use crate::Runs;
-use crate::model::stored_run::{Removal, StoredRun};
-use crate::store::batch_index::Mentions;
+use crate::model::{Removal, StoredRun};
+use crate::store::batch_index::IndexChanges;
 use crate::store::blocks::BLOCKS;
 use crate::store::groups::LockedGroup;
 use crate::store::{groups, history_changes, receipts, removals, rollups};
@@ -27,7 +27,7 @@ impl Handler for Saver {
         let receipts = receipts::pack(&commands)?;
         let runs = commands.iter().flat_map(|command| &command.runs);
         let setups = self.0.catalogue.get_all(runs.map(|run| run.configuration).collect()).await?;
-        let live = self.0.lookout.watched_runs(&setups, &commands).await?;
+        let live = self.0.forwarder.observations(&setups, &commands).await?;
         let groups: BTreeMap<_, _> =
             commands.iter().map(|command| (command.group.key, command.group)).collect();
         let mut by_group = BTreeMap::<_, Vec<_>>::new();
@@ -39,14 +39,14 @@ impl Handler for Saver {
                 body: run.body,
             }));
         }
-        let mentioning = setups.values().filter(|setup| setup.has_meters || setup.in_batches());
-        let mentioning: BTreeSet<_> = mentioning.map(|setup| setup.key).collect();
+        let indexed = setups.values().filter(|setup| setup.has_meters || setup.in_batches());
+        let indexed: BTreeSet<_> = indexed.map(|setup| setup.key).collect();
         let count = by_group.values().map(Vec::len).sum::<usize>();
 
-        by_group.values_mut().for_each(settle);
+        by_group.values_mut().for_each(keep_highest_revisions);
 
         let (mut transaction, locked) =
-            groups::hold_groups(self.0.pool(), groups.into_values()).await?;
+            groups::begin_locked(self.0.pool(), groups.into_values()).await?;
         let first_change = |group: &LockedGroup| {
             let removed = removals.iter().filter(|removal| removal.group == group.key);
             let saved = by_group[&group.key].first().map(|run| run.at);
@@ -54,7 +54,7 @@ impl Handler for Saver {
         };
         let changes =
             Vec::from_iter(locked.iter().filter_map(|group| Some((group, first_change(group)?))));
-        rollups::outdate(&mut transaction, &changes).await?;
+        rollups::invalidate(&mut transaction, &changes).await?;
         for removal in &removals {
             removal.apply(&mut transaction).await?;
         }
@@ -64,17 +64,17 @@ impl Handler for Saver {
                 drop_removed(&mut transaction, group, is_removing, runs).await?;
             }
         }
-        store_runs(&mut transaction, by_group, &mentioning).await?;
+        store_runs(&mut transaction, by_group, &indexed).await?;
         // Again, for the steps that the new runs bring.
-        if !mentioning.is_empty() {
-            rollups::outdate(&mut transaction, &changes).await?;
+        if !indexed.is_empty() {
+            rollups::invalidate(&mut transaction, &changes).await?;
         }
         let now = self.0.now();
-        history_changes::note(&mut transaction, &changes, !mentioning.is_empty(), now).await?;
-        receipts::insert_receipts(&mut transaction, receipts).await?;
+        history_changes::record(&mut transaction, &changes, !indexed.is_empty(), now).await?;
+        receipts::insert(&mut transaction, receipts).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_runs_saved_total").increment(count as u64);
-        self.0.lookout.pass_on(live).await
+        self.0.forwarder.publish(live).await
     }
 
     async fn parked(&self, mut commands: Vec<SaveRunCommand>, cause: &str) -> anyhow::Result<()> {
@@ -89,7 +89,7 @@ impl Handler for Saver {
 }
 
 /// Sorts by time and keeps the highest revision of each.
-fn settle(runs: &mut Vec<StoredRun>) {
+fn keep_highest_revisions(runs: &mut Vec<StoredRun>) {
     runs.sort_by_key(|run| (run.at, Reverse(run.revision)));
     runs.dedup_by_key(|run| run.at);
 }
@@ -109,11 +109,11 @@ async fn drop_removed(
     Ok(())
 }
 
-/// `mentioning` are the configurations that have meters or batches.
+/// `indexed` are the configurations that have meters or batches.
 async fn store_runs(
     transaction: &mut PgConnection,
     by_group: BTreeMap<GroupKey, Vec<StoredRun>>,
-    mentioning: &BTreeSet<ConfigurationKey>,
+    indexed: &BTreeSet<ConfigurationKey>,
 ) -> anyhow::Result<()> {
     let mut pending: Vec<_> =
         by_group.into_iter().map(|(group, runs)| (group, VecDeque::from(runs))).collect();
@@ -124,15 +124,15 @@ async fn store_runs(
         }
         let starts: Vec<_> = pending.iter().map(|(group, runs)| (*group, runs[0].at)).collect();
         let mut changes = Changes::default();
-        let mut mentions = Mentions::default();
+        let mut index_changes = IndexChanges::default();
         let windows = BLOCKS.windows_to_change(transaction, &starts).await?;
         for (window, (_, runs)) in windows.iter().zip(&mut pending) {
             merge(window, runs, &mut changes, |run| {
-                mentions.add(window.group, run, mentioning.contains(&run.configuration))
+                index_changes.add(window.group, run, indexed.contains(&run.configuration))
             })?;
         }
         BLOCKS.write(transaction, changes).await?;
-        mentions.save(transaction).await?;
+        index_changes.save(transaction).await?;
     }
 }
 
@@ -141,7 +141,7 @@ fn merge(
     window: &Window,
     runs: &mut VecDeque<StoredRun>,
     changes: &mut Changes,
-    mut stands: impl FnMut(&StoredRun) -> anyhow::Result<()>,
+    mut on_saved: impl FnMut(&StoredRun) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
     for (index, block) in window.blocks.iter().enumerate() {
         let inside =
@@ -154,7 +154,7 @@ fn merge(
         if let Some(last_at) = last_at.filter(|last_at| *last_at < runs[0].at)
             && changes.append(window.group, block, last_at, new.map(StoredRun::pack))?
         {
-            runs.drain(..inside).try_for_each(|run| stands(&run))?;
+            runs.drain(..inside).try_for_each(|run| on_saved(&run))?;
             continue;
         }
         let mut merged = StoredRun::unpack(block)?;
@@ -162,11 +162,11 @@ fn merge(
         for run in runs.range(..inside) {
             let old = merged.binary_search_by_key(&run.at, |old| old.at).ok();
             if old.is_none_or(|index| merged[index].revision < run.revision) {
-                stands(run)?;
+                on_saved(run)?;
             }
         }
         merged.extend(runs.drain(..inside));
-        settle(&mut merged);
+        keep_highest_revisions(&mut merged);
         let entries = merged.iter().map(StoredRun::pack).collect::<anyhow::Result<Vec<_>>>()?;
         changes.replace(window, index, &entries, appended_from, |_| ())?;
     }

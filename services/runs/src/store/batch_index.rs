@@ -6,17 +6,16 @@ use contracts::{GroupKey, Timestamp};
 use domain::RunBody;
 use sqlx::{PgConnection, Result, query, query_scalar};
 
-use crate::aggregate::batch::Charge;
-use crate::model::span::TimeRange;
-use crate::model::stored_run::StoredRun;
+use crate::aggregate::Charge;
+use crate::model::{StoredRun, TimeRange};
 
-const HOUR: i64 = 3_600_000_000;
+const HOUR_MICROSECONDS: i64 = 3_600_000_000;
 /// A meter's step that reaches back further is listed as a gap.
 pub const SHORT_STEP_SECONDS: i32 = 900;
 
 /// Those of some runs, gathered for one statement each.
 #[derive(Default)]
-pub struct Mentions {
+pub struct IndexChanges {
     /// The runs, whose earlier revisions no longer count.
     runs: Vec<(GroupKey, Timestamp)>,
     /// Those of them that are gone.
@@ -26,28 +25,30 @@ pub struct Mentions {
     gaps: Vec<(GroupKey, Timestamp, Timestamp)>,
 }
 
-impl Mentions {
-    /// Call it in time order, for each run that is being saved. `is_expected` if its configuration has
+impl IndexChanges {
+    /// Call it in time order, for each run that is being saved. `has_meters_or_batches` if its configuration has
     /// meters or batches. Any other run has steps only if its file states that it has means.
     pub fn add(
         &mut self,
         group: GroupKey,
         run: &StoredRun,
-        is_expected: bool,
+        has_meters_or_batches: bool,
     ) -> anyhow::Result<()> {
-        if !is_expected && !RunBody::may_have_timing(&run.body) {
+        if !has_meters_or_batches && !RunBody::may_have_timing(&run.body) {
             return Ok(());
         }
         let body = run.open()?;
         let since = body.steps().map(|(_, step)| step.span(run.at).start).min();
         let since = since.filter(|since| *since < run.at.minus_seconds(SHORT_STEP_SECONDS));
         let entries = body.entries;
-        if !is_expected && since.is_none() {
+        if !has_meters_or_batches && since.is_none() {
             return Ok(());
         }
         self.runs.push((group, run.at));
         if let Some(batch) = entries.batch {
-            self.hours.entry((group, batch, Timestamp(run.at.0 / HOUR * HOUR))).or_insert(run.at);
+            self.hours
+                .entry((group, batch, Timestamp(run.at.0 / HOUR_MICROSECONDS * HOUR_MICROSECONDS)))
+                .or_insert(run.at);
         }
         for note in entries.notes {
             self.notes.entry((group, run.at, note.batch)).or_default().extend(note.charge);

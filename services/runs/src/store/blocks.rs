@@ -2,11 +2,11 @@ use contracts::{GroupKey, Timestamp};
 use sqlx::{PgConnection, query_as, query_scalar};
 use timeline::{Block, Table};
 
-use crate::model::stored_run::StoredRun;
+use crate::model::StoredRun;
 
 pub const BLOCKS: Table = Table("runs.blocks");
 
-pub async fn stored_until(
+pub async fn last_until(
     connection: &mut PgConnection,
     group: GroupKey,
     at: Timestamp,
@@ -15,12 +15,12 @@ pub async fn stored_until(
     Ok(StoredRun::unpack_all(&blocks)?.into_iter().rfind(|run| run.at <= at))
 }
 
-pub async fn stored_at(
+pub async fn run_at(
     connection: &mut PgConnection,
     group: GroupKey,
     at: Timestamp,
 ) -> anyhow::Result<Option<StoredRun>> {
-    Ok(stored_until(connection, group, at).await?.filter(|run| run.at == at))
+    Ok(last_until(connection, group, at).await?.filter(|run| run.at == at))
 }
 
 fn times_before(block: &Block, before: Timestamp) -> anyhow::Result<Vec<Timestamp>> {
@@ -28,7 +28,7 @@ fn times_before(block: &Block, before: Timestamp) -> anyhow::Result<Vec<Timestam
     Ok(entries.into_iter().map(|(at, _)| at).take_while(|at| *at < before).collect())
 }
 
-pub async fn first(
+pub async fn first_time(
     connection: &mut PgConnection,
     group: GroupKey,
     before: Timestamp,
@@ -49,12 +49,12 @@ pub struct Count {
     pub is_estimate: bool,
 }
 
-/// Where there are more than `most_blocks`, it reads that many, evenly spread, and estimates.
+/// Where there are more than `max_blocks`, it reads that many, evenly spread, and estimates.
 pub async fn count(
     connection: &mut PgConnection,
     group: GroupKey,
     before: Timestamp,
-    most_blocks: u64,
+    max_blocks: u64,
 ) -> anyhow::Result<Count> {
     let blocks = query_scalar!(
         r#"SELECT count(*) AS "count!" FROM runs.blocks WHERE group_key = $1 AND starts_at < $2"#,
@@ -62,7 +62,7 @@ pub async fn count(
         before
     );
     let blocks = u64::try_from(blocks.fetch_one(&mut *connection).await?)?;
-    let stride = blocks.div_ceil(most_blocks).max(1);
+    let stride = blocks.div_ceil(max_blocks).max(1);
     let sample = query_as!(
         Block,
         r#"SELECT b.starts_at AS "starts_at!", b.data AS "data!"

@@ -3,9 +3,9 @@ use sqlx::types::Json;
 use sqlx::{PgPool, Result, query, query_scalar};
 use thermo::{CalculationType, Input};
 
-use crate::model::setup::{Constants, Setup};
+use crate::model::{Constants, Setup};
 
-pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>> {
+pub async fn get(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>> {
     query!(
         r#"SELECT dataset_id, dataset_version, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
                   constants::text AS "constants!", max_age_seconds, has_meters, measured AS "measured!"
@@ -29,7 +29,7 @@ pub async fn setup(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>
     .await
 }
 
-pub async fn insert_setup(pool: &PgPool, group: GroupKey, setup: &Setup) -> anyhow::Result<()> {
+pub async fn insert(pool: &PgPool, group: GroupKey, setup: &Setup) -> anyhow::Result<()> {
     query!(
         "INSERT INTO runs.configurations VALUES ($1, $2, $3, $4, $5, $6::text::json, $7, $8, $9)
          ON CONFLICT DO NOTHING",
@@ -48,7 +48,7 @@ pub async fn insert_setup(pool: &PgPool, group: GroupKey, setup: &Setup) -> anyh
     Ok(())
 }
 
-pub async fn configuration_keys(
+pub async fn keys_of_group(
     pool: &PgPool,
     workspace: WorkspaceId,
     group: GroupId,

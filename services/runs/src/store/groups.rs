@@ -6,7 +6,7 @@ use crate::store::blocks::BLOCKS;
 pub struct LockedGroup {
     pub key: GroupKey,
     /// Whether it can have a digest that is up to date.
-    pub has_digests: bool,
+    pub has_rollups: bool,
     /// The revision that last removed runs.
     pub last_removal: i64,
     pub history_changed_at: Timestamp,
@@ -14,13 +14,10 @@ pub struct LockedGroup {
 
 /// Locks those of the groups that are registered. Taking them in the order of their keys avoids
 /// deadlock.
-pub async fn lock_groups(
-    transaction: &mut PgConnection,
-    keys: &[GroupKey],
-) -> Result<Vec<LockedGroup>> {
+pub async fn lock(transaction: &mut PgConnection, keys: &[GroupKey]) -> Result<Vec<LockedGroup>> {
     query_as!(
         LockedGroup,
-        r#"SELECT key, last_removal, history_changed_at, changed_from > 'epoch' AS "has_digests!" FROM runs.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE"#,
+        r#"SELECT key, last_removal, history_changed_at, changed_from > 'epoch' AS "has_rollups!" FROM runs.groups WHERE key = ANY($1) ORDER BY key FOR UPDATE"#,
         keys
     )
     .fetch_all(transaction)
@@ -29,14 +26,14 @@ pub async fn lock_groups(
 
 /// Begins a transaction that holds the groups. A new group is
 /// registered while none is held, since that cannot be in the order of the keys.
-pub async fn hold_groups(
+pub async fn begin_locked(
     pool: &PgPool,
     groups: impl Iterator<Item = GroupRef>,
 ) -> Result<(PgTransaction<'static>, Vec<LockedGroup>)> {
     let (keys, ids, owners): (Vec<_>, Vec<_>, Vec<_>) =
         groups.map(|group| (group.key, group.id.0, group.owner_id.0)).collect();
     let mut transaction = pool.begin().await?;
-    let mut locked = lock_groups(&mut transaction, &keys).await?;
+    let mut locked = lock(&mut transaction, &keys).await?;
     if locked.len() < keys.len() {
         transaction.rollback().await?;
         query!(
@@ -48,12 +45,12 @@ pub async fn hold_groups(
         .execute(pool)
         .await?;
         transaction = pool.begin().await?;
-        locked = lock_groups(&mut transaction, &keys).await?;
+        locked = lock(&mut transaction, &keys).await?;
     }
     Ok((transaction, locked))
 }
 
-pub async fn group_by_key(
+pub async fn by_key(
     pool: &PgPool,
     workspace: WorkspaceId,
     key: GroupKey,
@@ -68,11 +65,7 @@ pub async fn group_by_key(
     .await
 }
 
-pub async fn group_by_id(
-    pool: &PgPool,
-    workspace: WorkspaceId,
-    id: GroupId,
-) -> Result<Option<GroupRef>> {
+pub async fn by_id(pool: &PgPool, workspace: WorkspaceId, id: GroupId) -> Result<Option<GroupRef>> {
     query_as!(
         GroupRef,
         "SELECT key, id, workspace_id AS owner_id FROM runs.groups WHERE workspace_id = $1 AND id = $2",

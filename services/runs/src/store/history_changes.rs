@@ -13,7 +13,7 @@ const RENEW_SECONDS: i32 = 600;
 
 /// Call it after the runs are stored. Each group comes with the first time that has changed. If
 /// `reaches_back`, a meter's step or a note on a batch may bear on times long before that.
-pub async fn note(
+pub async fn record(
     transaction: &mut PgConnection,
     changed: &[(&LockedGroup, Timestamp)],
     reaches_back: bool,

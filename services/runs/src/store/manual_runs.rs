@@ -3,13 +3,9 @@ use domain::Run;
 use sqlx::types::Json;
 use sqlx::{PgPool, Result, query, query_scalar};
 
-use crate::model::listing::{Filter, Position};
+use crate::model::{Filter, Position};
 
-pub async fn insert_manual_run(
-    pool: &PgPool,
-    workspace: WorkspaceId,
-    run: &Run,
-) -> anyhow::Result<()> {
+pub async fn insert(pool: &PgPool, workspace: WorkspaceId, run: &Run) -> anyhow::Result<()> {
     query!(
         "INSERT INTO runs.manual_runs VALUES ($1, $2, $3, $4, $5::text::json)",
         run.id.0,
@@ -23,7 +19,7 @@ pub async fn insert_manual_run(
     Ok(())
 }
 
-pub async fn manual_run(pool: &PgPool, workspace: WorkspaceId, id: RunId) -> Result<Option<Run>> {
+pub async fn get(pool: &PgPool, workspace: WorkspaceId, id: RunId) -> Result<Option<Run>> {
     let run = query_scalar!(
         r#"SELECT run AS "run: Json<Run>" FROM runs.manual_runs WHERE workspace_id = $1 AND id = $2"#,
         workspace.0,
@@ -32,12 +28,7 @@ pub async fn manual_run(pool: &PgPool, workspace: WorkspaceId, id: RunId) -> Res
     Ok(run.fetch_optional(pool).await?.map(|run| run.0))
 }
 
-pub async fn manual_runs(
-    pool: &PgPool,
-    filter: &Filter,
-    after: Position,
-    rows: i64,
-) -> Result<Vec<Run>> {
+pub async fn list(pool: &PgPool, filter: &Filter, after: Position, rows: i64) -> Result<Vec<Run>> {
     let runs = query_scalar!(
         r#"SELECT run AS "run: Json<Run>" FROM runs.manual_runs
            WHERE workspace_id = $1 AND dataset_id = coalesce($2, dataset_id) AND (at, id) > ($3, $4) AND at < $5
@@ -52,18 +43,14 @@ pub async fn manual_runs(
     Ok(runs.fetch_all(pool).await?.into_iter().map(|run| run.0).collect())
 }
 
-pub async fn remove_manual_runs(
-    pool: &PgPool,
-    workspace: WorkspaceId,
-    before: Timestamp,
-) -> Result<()> {
+pub async fn remove_before(pool: &PgPool, workspace: WorkspaceId, before: Timestamp) -> Result<()> {
     query!("DELETE FROM runs.manual_runs WHERE workspace_id = $1 AND at < $2", workspace.0, before)
         .execute(pool)
         .await
         .map(drop)
 }
 
-pub async fn count_manual(pool: &PgPool, workspace: WorkspaceId, before: Timestamp) -> Result<i64> {
+pub async fn count_before(pool: &PgPool, workspace: WorkspaceId, before: Timestamp) -> Result<i64> {
     query_scalar!(
         r#"SELECT count(*) AS "count!" FROM runs.manual_runs WHERE workspace_id = $1 AND at < $2"#,
         workspace.0,

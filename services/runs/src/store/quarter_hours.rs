@@ -4,19 +4,20 @@ use anyhow::bail;
 use contracts::{GroupKey, Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 
-use crate::aggregate::buckets::Page;
+use crate::aggregate::Bucket;
 
 const FORMAT: u8 = 4;
-pub const AT_ONCE: usize = 4096;
+pub const ROWS_AT_ONCE: usize = 4096;
 
 /// A quarter that is frozen already stays as it is.
 pub async fn freeze(
     transaction: &mut PgConnection,
     group: GroupKey,
-    pages: impl Iterator<Item = (Timestamp, Page)>,
+    by_start: impl Iterator<Item = (Timestamp, Bucket)>,
 ) -> anyhow::Result<()> {
-    let pack = |(start, page)| postcard::to_stdvec(&(FORMAT, page)).map(|packed| (start, packed));
-    let (starts, totals): (Vec<_>, Vec<_>) = pages.map(pack).collect::<postcard::Result<_>>()?;
+    let pack =
+        |(start, bucket)| postcard::to_stdvec(&(FORMAT, bucket)).map(|packed| (start, packed));
+    let (starts, totals): (Vec<_>, Vec<_>) = by_start.map(pack).collect::<postcard::Result<_>>()?;
     query!(
         "INSERT INTO runs.quarter_hours SELECT $1, * FROM unnest($2::timestamptz[], $3::bytea[]) ON CONFLICT DO NOTHING",
         group,
@@ -28,35 +29,35 @@ pub async fn freeze(
     Ok(())
 }
 
-/// The first [`AT_ONCE`] that start in the range.
+/// The first [`ROWS_AT_ONCE`] that start in the range.
 pub async fn read(
     connection: &mut PgConnection,
     group: GroupKey,
     from: Timestamp,
     to: Timestamp,
-) -> anyhow::Result<Vec<(Timestamp, Page)>> {
+) -> anyhow::Result<Vec<(Timestamp, Bucket)>> {
     let rows = query!(
         "SELECT starts_at, totals FROM runs.quarter_hours WHERE group_key = $1 AND starts_at >= $2 AND starts_at < $3
          ORDER BY starts_at LIMIT $4",
         group,
         from,
         to,
-        AT_ONCE as i64
+        ROWS_AT_ONCE as i64
     );
     let rows = rows.fetch_all(connection).await?;
     rows.into_iter().map(|row| Ok((row.starts_at, unpack(&row.totals)?))).collect()
 }
 
-fn unpack(bytes: &[u8]) -> anyhow::Result<Page> {
+fn unpack(bytes: &[u8]) -> anyhow::Result<Bucket> {
     match bytes {
-        [FORMAT, page @ ..] => Ok(postcard::from_bytes(page)?),
+        [FORMAT, bucket @ ..] => Ok(postcard::from_bytes(bucket)?),
         // These end before the last parts, which are then zero.
-        [format @ 2..FORMAT, page @ ..] => {
-            let mut page: Page = postcard::from_bytes(&[page, &[0; 56]].concat())?;
+        [format @ 2..FORMAT, bucket @ ..] => {
+            let mut bucket: Bucket = postcard::from_bytes(&[bucket, &[0; 56]].concat())?;
             if *format == 2 {
-                page.totals.upgrade_from_first_release();
+                bucket.totals.upgrade_from_first_release();
             }
-            Ok(page)
+            Ok(bucket)
         }
         _ => bail!("a frozen summary is of a later release"),
     }
@@ -104,9 +105,9 @@ mod tests {
             floats(&[7.0, 72.0, 80.0, 0.25, 0.0, 0.0, 0.0]),
             vec![0],
         ];
-        let page = unpack(&stored.concat()).unwrap();
-        assert_eq!(page.span, Timestamp(1)..Timestamp(2));
+        let bucket = unpack(&stored.concat()).unwrap();
+        assert_eq!(bucket.span, Timestamp(1)..Timestamp(2));
         let expected = r#"{"runs":3,"efficiency":0.75,"overallEfficiency":0.6,"combustionEfficiency":0.9,"inputKwh":100.0,"meteredKwh":90.0,"inferredKwh":10.0,"usefulKwh":60.0,"lossesKwh":{"dryGas":15.0,"idle":20.0},"unaccountedKwh":5.0,"loadUnknownKwh":0.0,"counted":{"fuelFlow":7.0},"coverage":0.5}"#;
-        assert_eq!(serde_json::to_string(&page.totals.figures(0.5)).unwrap(), expected);
+        assert_eq!(serde_json::to_string(&bucket.totals.figures(0.5)).unwrap(), expected);
     }
 }

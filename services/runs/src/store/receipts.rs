@@ -70,10 +70,7 @@ pub fn status(parts: &[ReceiptPart]) -> (ReceiptStatus, Option<&str>) {
     (if cause.is_some() { ReceiptStatus::Failed } else { ReceiptStatus::Queued }, cause)
 }
 
-pub async fn insert_receipts(
-    transaction: &mut PgConnection,
-    rows: Vec<(Timestamp, Vec<u8>)>,
-) -> Result<()> {
+pub async fn insert(transaction: &mut PgConnection, rows: Vec<(Timestamp, Vec<u8>)>) -> Result<()> {
     let (seconds, parts): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
     query!(
         "INSERT INTO runs.receipts SELECT * FROM unnest($1::timestamptz[], $2::bytea[])",
@@ -85,13 +82,13 @@ pub async fn insert_receipts(
     .map(drop)
 }
 
-pub async fn receipts(pool: &PgPool, second: Timestamp) -> Result<Vec<Vec<u8>>> {
+pub async fn read(pool: &PgPool, second: Timestamp) -> Result<Vec<Vec<u8>>> {
     query_scalar!("SELECT parts FROM runs.receipts WHERE accepted_in = $1", second)
         .fetch_all(pool)
         .await
 }
 
-pub async fn expire_receipts(pool: PgPool, before: Timestamp) -> anyhow::Result<()> {
+pub async fn expire(pool: PgPool, before: Timestamp) -> anyhow::Result<()> {
     query!("DELETE FROM runs.receipts WHERE accepted_in < $1", before).execute(&pool).await?;
     Ok(())
 }

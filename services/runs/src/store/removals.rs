@@ -1,7 +1,7 @@
 use contracts::GroupKey;
 use sqlx::{PgConnection, Result, query};
 
-use crate::model::stored_run::Removal;
+use crate::model::Removal;
 
 pub async fn insert(transaction: &mut PgConnection, removal: &Removal) -> Result<()> {
     query!(

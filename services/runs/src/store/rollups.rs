@@ -1,11 +1,11 @@
 use contracts::{GroupKey, Timestamp};
 use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
 
-use crate::model::span::TimeRange;
+use crate::model::TimeRange;
 use crate::store::batch_index::SHORT_STEP_SECONDS;
 use crate::store::groups::LockedGroup;
 
-pub struct Stored {
+pub struct StoredRollup {
     pub starts_at: Timestamp,
     pub ends_at: Timestamp,
     pub day: Vec<u8>,
@@ -19,9 +19,9 @@ pub async fn read(
     group: GroupKey,
     range: &TimeRange,
     with_hours: bool,
-) -> Result<Vec<Stored>> {
+) -> Result<Vec<StoredRollup>> {
     query_as!(
-        Stored,
+        StoredRollup,
         r#"SELECT starts_at, ends_at, day, CASE WHEN $4 THEN hours ELSE '' END AS "hours!"
            FROM runs.digests JOIN runs.groups ON key = group_key
            WHERE group_key = $1 AND starts_at >= $2 AND starts_at < $3 AND ends_at <= changed_from ORDER BY starts_at"#,
@@ -37,11 +37,11 @@ pub async fn read(
 /// Each group's runs change from its time on. So does what a meter's step before them covers, and
 /// how long the last runs before them hold, which are within eight blocks.
 /// The groups must be locked.
-pub async fn outdate(
+pub async fn invalidate(
     transaction: &mut PgConnection,
     changes: &[(&LockedGroup, Timestamp)],
 ) -> Result<()> {
-    let with_rollups = changes.iter().filter(|(group, _)| group.has_digests);
+    let with_rollups = changes.iter().filter(|(group, _)| group.has_rollups);
     let (groups, times): (Vec<_>, Vec<_>) =
         with_rollups.map(|(group, from)| (group.key, *from)).unzip();
     if groups.is_empty() {
@@ -82,9 +82,14 @@ pub async fn begin_round(pool: &PgPool, group: GroupKey) -> Result<i64> {
 }
 
 /// Nothing is saved once another round has begun.
-pub async fn save(pool: &PgPool, group: GroupKey, round: i64, digests: Vec<Stored>) -> Result<()> {
+pub async fn save(
+    pool: &PgPool,
+    group: GroupKey,
+    round: i64,
+    rollups: Vec<StoredRollup>,
+) -> Result<()> {
     let (starts, ends, days, hours): (Vec<_>, Vec<_>, Vec<_>, Vec<_>) =
-        digests.into_iter().map(|row| (row.starts_at, row.ends_at, row.day, row.hours)).collect();
+        rollups.into_iter().map(|row| (row.starts_at, row.ends_at, row.day, row.hours)).collect();
     query!(
         "WITH open AS (UPDATE runs.groups SET digest_round = $2 WHERE key = $1 AND digest_round = $2 RETURNING key)
          INSERT INTO runs.digests SELECT * FROM open, unnest($3::timestamptz[], $4::timestamptz[], $5::bytea[], $6::bytea[])
