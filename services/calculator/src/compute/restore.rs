@@ -122,12 +122,12 @@ impl JoinRestorer<'_> {
         mut searches: Vec<HistorySearch>,
         checkpoint: Option<Checkpoint>,
     ) -> anyhow::Result<()> {
-        let floor = checkpoint.as_ref().map_or(Timestamp::EPOCH, |checkpoint| checkpoint.before);
+        let limit = checkpoint.as_ref().map_or(Timestamp::EPOCH, |checkpoint| checkpoint.before);
         let mut last_heard = HashMap::<DeviceKey, Timestamp>::new();
         let mut moments = stored.moments()?;
         let mut start = stored.starts_at;
         loop {
-            for moment in moments.iter().rev().filter(|moment| (floor..from).contains(&moment.at)) {
+            for moment in moments.iter().rev().filter(|moment| (limit..from).contains(&moment.at)) {
                 let incomplete = searches
                     .iter_mut()
                     .filter(|search| moment.at < search.before && !search.is_complete());
@@ -143,7 +143,7 @@ impl JoinRestorer<'_> {
                 }
             }
             let open = searches.iter().filter(|search| {
-                !search.is_complete() && search.none_before.max(floor) < start.min(search.before)
+                !search.is_complete() && search.none_before.max(limit) < start.min(search.before)
             });
             let Some(before) = open.map(|search| search.before).max() else { break };
             start = start.min(before);

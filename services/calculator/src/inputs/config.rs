@@ -57,3 +57,15 @@ pub type ConfigsByKey = BTreeMap<ConfigurationKey, Arc<CompiledConfig>>;
 pub fn is_flow(input: Input) -> bool {
     !input.declaration().quantity.amounts().is_empty() && input != Input::IdleBelow
 }
+
+/// A steam boiler's configuration, for tests.
+#[cfg(test)]
+pub fn boiler(bindings: serde_json::Value) -> Configuration {
+    let id = uuid::Uuid::nil();
+    serde_json::from_value(serde_json::json!({
+        "key": 0, "group": {"key": 0, "id": id, "ownerId": id},
+        "dataset": {"id": id, "version": 1, "calculationType": "Boiler", "parameters": {
+            "fuel": "natural-gas", "ambientTemp": 20, "steamPressure": 1100, "feedwaterTemp": 103, "wallLoss": 35}},
+        "bindings": bindings, "maxAgeSeconds": 300, "followsPace": true}))
+    .unwrap()
+}

@@ -12,6 +12,8 @@ mod pace;
 mod track;
 
 pub use bindings::{KeyBindings, Source, combine, rank};
+#[cfg(test)]
+pub use config::boiler;
 pub use config::{CompiledConfig, ConfigsByKey, is_flow};
 pub use exclusions::Exclusions;
 pub use history::{History, KeyKind, Plateau, Sample};

@@ -14,6 +14,8 @@ mod run;
 mod search;
 mod spans;
 mod state;
+#[cfg(test)]
+mod tests;
 mod walk;
 
 pub use commands::SaveCommands;

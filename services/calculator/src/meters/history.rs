@@ -87,7 +87,7 @@ impl MeterHistory {
         }
     }
 
-    /// This trail, continued into the past by another that holds its oldest total.
+    /// This history, continued into the past by another that holds its oldest total.
     pub fn extended_by(&self, other: &Self) -> Option<Self> {
         let oldest = self.plateaus.front()?;
         let shared = other
@@ -110,10 +110,10 @@ impl MeterHistory {
         self
     }
 
-    /// Continues this trail into the past with the last totals that retention removed.
-    pub fn prepend_expired(&mut self, floor: &Self) {
-        if self.plateaus.front().is_none_or(|oldest| floor.last_at() < Some(oldest.first_at)) {
-            for plateau in floor.plateaus.iter().rev() {
+    /// Continues this history into the past with the last totals that retention removed.
+    pub fn prepend_expired(&mut self, expired: &Self) {
+        if self.plateaus.front().is_none_or(|oldest| expired.last_at() < Some(oldest.first_at)) {
+            for plateau in expired.plateaus.iter().rev() {
                 self.prepend(plateau.last_at, plateau.total);
                 self.prepend(plateau.first_at, plateau.total);
             }

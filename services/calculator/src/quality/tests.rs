@@ -1,11 +1,12 @@
 //! Simulated plants, with the faults that sensors have and with sound data that looks like them.
 
 use contracts::{KeyName, Timestamp, Value};
-use domain::{Configuration, RunBody};
+use domain::RunBody;
 use serde_json::json;
 use thermo::{Doubt, Input, Status, Warning};
 
 use crate::Offline;
+use crate::inputs::boiler;
 
 const GAS: usize = 0;
 const STEAM: usize = 1;
@@ -33,14 +34,7 @@ fn without_fuel_meter() -> serde_json::Value {
 
 /// The runs of 12 hours, in which `fault` changes the rows. NaN is a value that is marked as bad.
 fn runs(bindings: serde_json::Value, fault: impl Fn(usize, &mut Row)) -> Vec<RunBody> {
-    let id = uuid::Uuid::nil();
-    let configuration: Configuration = serde_json::from_value(json!({
-        "key": 0, "group": {"key": 0, "id": id, "ownerId": id},
-        "dataset": {"id": id, "version": 1, "calculationType": "Boiler", "parameters": {
-            "fuel": "natural-gas", "ambientTemp": 20, "steamPressure": 1100, "feedwaterTemp": 103, "wallLoss": 35}},
-        "bindings": bindings, "maxAgeSeconds": 300, "followsPace": true}))
-    .unwrap();
-    let mut join = Offline::new(&configuration, &KEYS.map(KeyName::from)).unwrap();
+    let mut join = Offline::new(&boiler(bindings), &KEYS.map(KeyName::from)).unwrap();
     let run = |step: usize| {
         let mut row = sound(step);
         fault(step, &mut row);
@@ -83,7 +77,7 @@ fn efficiency(runs: &[RunBody]) -> f64 {
     useful / bought
 }
 
-fn at_steps(steps: std::ops::FlowRange<usize>, key: usize, value: f64) -> impl Fn(usize, &mut Row) {
+fn at_steps(steps: std::ops::Range<usize>, key: usize, value: f64) -> impl Fn(usize, &mut Row) {
     move |step, row| {
         if steps.contains(&step) {
             row[key] = value;
