@@ -26,13 +26,13 @@ pub async fn get_workspace_statuses(
     Ok(Json(WorkspaceStatuses { closed, retentions: workspaces::retentions(pool).await? }))
 }
 
-pub async fn note_removal(
+pub async fn record_removal(
     _: Internal,
     State(accounts): Service,
     Path(id): Path<WorkspaceId>,
     Body(before): Body<Timestamp>,
 ) -> Reply<Json<()>> {
-    Ok(Json(workspaces::note_removal(&accounts.runtime.database, id, before).await?))
+    Ok(Json(workspaces::record_removal(&accounts.runtime.database, id, before).await?))
 }
 
 pub async fn list_erasures(
@@ -40,20 +40,20 @@ pub async fn list_erasures(
     State(accounts): Service,
     Path(service): Path<String>,
 ) -> Reply<Json<Vec<Uuid>>> {
-    let turn = ERASING_SERVICES.iter().position(|name| *name == service);
-    let earlier = &ERASING_SERVICES[..turn.ok_or_else(|| Problem::not_found("service"))?];
+    let position = ERASING_SERVICES.iter().position(|name| *name == service);
+    let earlier = &ERASING_SERVICES[..position.ok_or_else(|| Problem::not_found("service"))?];
     let now = accounts.runtime.clock.now();
-    Ok(Json(workspaces::awaiting(&accounts.runtime.database, &service, earlier, now).await?))
+    Ok(Json(workspaces::due_for_erasure(&accounts.runtime.database, &service, earlier, now).await?))
 }
 
-pub async fn note_erased(
+pub async fn record_erased(
     _: Internal,
     State(accounts): Service,
     Path(service): Path<String>,
     Body(id): Body<WorkspaceId>,
 ) -> Reply<Json<()>> {
     Ok(Json(
-        workspaces::note_erased(&accounts.runtime.database, id, &service, &ERASING_SERVICES)
+        workspaces::record_erased(&accounts.runtime.database, id, &service, &ERASING_SERVICES)
             .await?,
     ))
 }
@@ -83,15 +83,15 @@ pub async fn get_contact(
     }))
 }
 
-pub async fn get_letter(
+pub async fn get_one_time_message(
     _: Internal,
     State(accounts): Service,
     Path(id): Path<OneTimeMessageId>,
 ) -> Reply<Json<OneTimeMessage>> {
     let runtime = &accounts.runtime;
     let filter = one_time_messages::Filter { id: Some(id), ..Default::default() };
-    let letter = one_time_messages::find(&runtime.database, filter, runtime.clock.now()).await?;
-    Ok(Json(letter.ok_or_else(|| Problem::not_found("letter"))?.opened(runtime)))
+    let message = one_time_messages::find(&runtime.database, filter, runtime.clock.now()).await?;
+    Ok(Json(message.ok_or_else(|| Problem::not_found("letter"))?.reveal(runtime)))
 }
 
 pub async fn expire_push_device(

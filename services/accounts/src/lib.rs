@@ -41,7 +41,7 @@ pub fn start(runtime: &Runtime, bus: &Bus, public_url: PublicUrl) -> Router {
     bus.relay(outbox.clone());
     runtime.expire("the expiry of sessions, letters and audit entries", async |pool, now| {
         store::sessions::expire(&pool, now).await?;
-        store::audit::expire(&pool, now.minus_seconds(admin::audit::KEPT_SECONDS)).await?;
+        store::audit::expire(&pool, now.minus_seconds(admin::audit::RETENTION_SECONDS)).await?;
         Ok(store::one_time_messages::expire(&pool, now).await?)
     });
     let quotas = Quotas::start(runtime, "accounts");

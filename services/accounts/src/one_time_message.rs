@@ -17,7 +17,7 @@ pub enum Purpose {
     Support,
 }
 
-pub struct StoredLetter {
+pub struct StoredMessage {
     pub id: OneTimeMessageId,
     pub purpose: Purpose,
     pub user_id: Option<UserId>,
@@ -30,7 +30,7 @@ pub struct StoredLetter {
     pub expires_at: Timestamp,
 }
 
-impl StoredLetter {
+impl StoredMessage {
     pub fn new(
         runtime: &Runtime,
         purpose: Purpose,
@@ -76,7 +76,7 @@ impl StoredLetter {
         format!("{:06}", number % 1_000_000)
     }
 
-    pub fn opened(self, runtime: &Runtime) -> OneTimeMessage {
+    pub fn reveal(self, runtime: &Runtime) -> OneTimeMessage {
         let (link_path, appendix) = match self.purpose {
             Purpose::Invitation | Purpose::Reset => (Some(self.link_path(runtime)), None),
             Purpose::Phone => (None, Some(self.code(runtime))),

@@ -20,7 +20,7 @@ pub async fn lock(transaction: &mut PgConnection, id: UserId) -> Reply<User> {
 }
 
 /// For a user whose password was just checked. A reset may have come between.
-pub async fn lock_as_checked(transaction: &mut PgConnection, checked: &User) -> Reply<User> {
+pub async fn lock_if_same_password(transaction: &mut PgConnection, checked: &User) -> Reply<User> {
     let user = store::lock(transaction, checked.id).await?;
     let user = user.filter(|user| user.password_hash == checked.password_hash);
     user.ok_or_else(|| Problem::unauthorized("the password has just changed"))

@@ -26,15 +26,15 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::store;
 
 const LIFETIME_SECONDS: u32 = 86_400;
-const POLL_PAUSE: Duration = Duration::from_millis(400);
-const POLL_IS_FRESH: Duration = Duration::from_secs(1);
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
+const MAX_POLL_AGE: Duration = Duration::from_secs(1);
 /// Reads of one dataset share an answer of Redis for this long, and each write waits as long.
 const REUSED_FOR: Duration = Duration::from_millis(5);
 const REDIS_DEADLINE: Duration = Duration::from_millis(500);
 
-const FILL: &str = "if tonumber(redis.call('GET', KEYS[2]) or 0) <= tonumber(ARGV[1]) then
+const FILL_SCRIPT: &str = "if tonumber(redis.call('GET', KEYS[2]) or 0) <= tonumber(ARGV[1]) then
     redis.call('SET', KEYS[1], ARGV[3], 'EX', ARGV[2]) end";
-const REMOVE: &str = "redis.call('DEL', KEYS[1])
+const REMOVE_SCRIPT: &str = "redis.call('DEL', KEYS[1])
     redis.call('SET', KEYS[2], math.max(tonumber(redis.call('GET', KEYS[2]) or 0), tonumber(ARGV[1])), 'EX', ARGV[2])";
 
 pub struct Cache {
@@ -42,7 +42,7 @@ pub struct Cache {
     /// With the time at which it was made.
     connection: RwLock<Option<(MultiplexedConnection, Instant)>>,
     versions: Arc<Replica<VersionFeed>>,
-    recent: platform::Cache<DatasetId, (Cached, Instant)>,
+    recent: platform::Cache<DatasetId, (CachedDataset, Instant)>,
 }
 
 /// Follows the current version of each dataset.
@@ -52,7 +52,7 @@ impl Feed for VersionFeed {
     type Copy = HashMap<DatasetId, i32>;
     const NAME: &str = "the versions of the datasets";
     const TABLE: &str = "datasets.datasets";
-    const POLL: Option<Duration> = Some(POLL_PAUSE);
+    const POLL: Option<Duration> = Some(POLL_INTERVAL);
 
     async fn apply_changes(&self, since: i64, copy: &RwLock<Self::Copy>) -> anyhow::Result<i64> {
         let changes = store::changed_since(&self.0, since).await?;
@@ -64,7 +64,7 @@ impl Feed for VersionFeed {
 /// A dataset as JSON, and what a reader must check of it.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Cached {
+pub struct CachedDataset {
     pub workspace_id: WorkspaceId,
     pub version: i32,
     #[serde(skip)]
@@ -120,7 +120,7 @@ impl Cache {
             recent: platform::Cache::with_max_age(REUSED_FOR),
         });
 
-        runtime.every("the dataset cache", POLL_PAUSE, cache.clone(), Self::keep_connected);
+        runtime.every("the dataset cache", POLL_INTERVAL, cache.clone(), Self::keep_connected);
         Ok(cache)
     }
 
@@ -129,7 +129,7 @@ impl Cache {
             // `run` has its own deadline, which also covers waiting to be sent.
             let settings = AsyncConnectionConfig::new().set_response_timeout(None);
             let connection = timeout(
-                POLL_IS_FRESH,
+                MAX_POLL_AGE,
                 self.client.get_multiplexed_async_connection_with_config(&settings),
             )
             .await??;
@@ -152,37 +152,37 @@ impl Cache {
     }
 
     /// Redis's entry, and when the connection that brought it was made.
-    async fn fetch(&self, id: DatasetId) -> Option<(Cached, Instant)> {
+    async fn fetch(&self, id: DatasetId) -> Option<(CachedDataset, Instant)> {
         let from_redis = async {
             let (json, connected_at) = self.run::<Option<Vec<u8>>>(cmd("GET").arg(key(id))).await?;
             let json = Bytes::from(json?);
             Some((
-                Cached { json: json.clone(), ..serde_json::from_slice(&json).ok()? },
+                CachedDataset { json: json.clone(), ..serde_json::from_slice(&json).ok()? },
                 connected_at,
             ))
         };
         self.recent.get(id, async { from_redis.await.ok_or(()) }).await.ok()
     }
 
-    pub async fn get(&self, id: DatasetId) -> Option<Cached> {
+    pub async fn get(&self, id: DatasetId) -> Option<CachedDataset> {
         let (cached, connected_at) = self.fetch(id).await?;
         // A new connection may lead to a restarted Redis that has lost its tombstones.
         let fresh = self
             .versions
             .current_at()
-            .is_some_and(|poll| poll > connected_at && poll.elapsed() < POLL_IS_FRESH);
+            .is_some_and(|poll| poll > connected_at && poll.elapsed() < MAX_POLL_AGE);
         (fresh && self.versions.read().get(&id).is_none_or(|current| cached.version >= *current))
             .then_some(cached)
     }
 
-    pub async fn fill(&self, id: DatasetId, cached: &Cached) {
-        self.run::<()>(script(FILL, id, cached.version).arg(&cached.json[..])).await;
+    pub async fn fill(&self, id: DatasetId, cached: &CachedDataset) {
+        self.run::<()>(script(FILL_SCRIPT, id, cached.version).arg(&cached.json[..])).await;
     }
 
     /// Call it after the commit of `version`. Once it returns, no replica serves an older one.
     pub async fn remove(&self, id: DatasetId, version: i32) {
-        let every_trusted_poll_has_seen_it = sleep(POLL_IS_FRESH);
-        if self.run::<()>(&script(REMOVE, id, version)).await.is_none() {
+        let every_trusted_poll_has_seen_it = sleep(MAX_POLL_AGE);
+        if self.run::<()>(&script(REMOVE_SCRIPT, id, version)).await.is_none() {
             every_trusted_poll_has_seen_it.await;
         }
         sleep(REUSED_FOR).await;

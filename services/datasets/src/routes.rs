@@ -16,7 +16,7 @@ use thermo::insight::Accuracies;
 use thermo::{CalculationType, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
-use crate::cache::Cached;
+use crate::cache::CachedDataset;
 use crate::{Datasets, changes, store, validity};
 
 const MAX_COMMENT_CHARS: usize = 10_000;
@@ -132,8 +132,11 @@ pub async fn get_dataset(
         None => {
             let dataset = find(&service.runtime.database, member.workspace, id).await?;
             let json = serde_json::to_vec(&dataset)?.into();
-            let cached =
-                Cached { workspace_id: dataset.workspace_id, version: dataset.version, json };
+            let cached = CachedDataset {
+                workspace_id: dataset.workspace_id,
+                version: dataset.version,
+                json,
+            };
             service.cache.fill(id, &cached).await;
             (cached, "miss")
         }

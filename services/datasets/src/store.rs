@@ -101,7 +101,7 @@ pub async fn current(
     workspace: WorkspaceId,
     id: DatasetId,
 ) -> Result<Option<Dataset>> {
-    Ok(currents(database, workspace, id.0, id.0, 1).await?.pop())
+    Ok(current_between(database, workspace, id.0, id.0, 1).await?.pop())
 }
 
 pub async fn list(
@@ -110,11 +110,17 @@ pub async fn list(
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Dataset>> {
-    currents(pool, workspace, Uuid::from_u128(after.as_u128().saturating_add(1)), Uuid::max(), rows)
-        .await
+    current_between(
+        pool,
+        workspace,
+        Uuid::from_u128(after.as_u128().saturating_add(1)),
+        Uuid::max(),
+        rows,
+    )
+    .await
 }
 
-async fn currents(
+async fn current_between(
     database: impl PgExecutor<'_>,
     workspace: WorkspaceId,
     first: Uuid,
@@ -170,15 +176,15 @@ pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> Result<()> {
     .map(drop)
 }
 
-pub struct Changed {
+pub struct ChangedDataset {
     pub id: DatasetId,
     pub version: i32,
     pub change: i64,
 }
 
-pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<Changed>> {
+pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<ChangedDataset>> {
     query_as!(
-        Changed,
+        ChangedDataset,
         "SELECT id, version, change FROM datasets.datasets WHERE change > $1",
         change
     )

@@ -4,9 +4,9 @@ use contracts::Timestamp;
 use domain::{Dataset, EarlierConstants};
 
 /// Every version and every configuration carries the whole list.
-const MOST_CHANGES: usize = 100;
+const MAX_CHANGES: usize = 100;
 /// A later time is a typing error.
-const FURTHEST_AHEAD_SECONDS: i32 = 366 * 86_400;
+const MAX_AHEAD_SECONDS: i32 = 366 * 86_400;
 
 pub fn valid_from(earlier: &[EarlierConstants]) -> Option<Timestamp> {
     earlier.last().map(|last| last.until)
@@ -21,7 +21,7 @@ pub fn earlier_after_edit(
 ) -> Result<Vec<EarlierConstants>, String> {
     let mut earlier = current.earlier.clone();
     let Some(until) = valid_from else { return Ok(earlier) };
-    if !(Timestamp::YEAR_2000..=now.plus_seconds(FURTHEST_AHEAD_SECONDS)).contains(&until) {
+    if !(Timestamp::YEAR_2000..=now.plus_seconds(MAX_AHEAD_SECONDS)).contains(&until) {
         return Err("give a time from the year 2000 up to a year from now".to_owned());
     }
     match earlier.iter().position(|constants| constants.until >= until) {
@@ -29,9 +29,9 @@ pub fn earlier_after_edit(
             earlier.truncate(holding + 1);
             earlier[holding].until = until;
         }
-        None if earlier.len() >= MOST_CHANGES => {
+        None if earlier.len() >= MAX_CHANGES => {
             return Err(format!(
-                "a dataset holds at most {MOST_CHANGES} changes of the plant; give the group a new dataset"
+                "a dataset holds at most {MAX_CHANGES} changes of the plant; give the group a new dataset"
             ));
         }
         None => earlier.push(EarlierConstants {

@@ -14,7 +14,7 @@ use clients::{AccountsClient, DatasetsClient, workspaces};
 use contracts::{DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId};
 use decode::AcceptedTimes;
 use domain::TelemetryReceivedEvent;
-use pipeline::heartbeats::Hearings;
+use pipeline::heartbeats::Heartbeats;
 use pipeline::{admission, body};
 use platform::Runtime;
 use platform::outbox::Outbox;
@@ -29,9 +29,9 @@ struct Ingest {
     datasets: DatasetsClient,
     registry: Arc<Registry>,
     admission: admission::Admission,
-    bodies: body::Budget,
+    bodies: body::BodyBudget,
     workspaces: Arc<Statuses>,
-    hearings: Arc<Hearings>,
+    heartbeats: Arc<Heartbeats>,
     outbox: Outbox,
     readings_accepted: metrics::Counter,
     /// By lane.
@@ -40,7 +40,7 @@ struct Ingest {
 
 impl Ingest {
     /// The times between which a workspace's readings are accepted.
-    fn present(&self, workspace: WorkspaceId, now: Timestamp) -> AcceptedTimes {
+    fn accepted_times(&self, workspace: WorkspaceId, now: Timestamp) -> AcceptedTimes {
         AcceptedTimes { now, horizon: self.workspaces.read().horizon(workspace, now) }
     }
 }
@@ -67,7 +67,7 @@ pub fn start(
     let registry = Registry::start(runtime);
     bus.consume(
         DATASET_EVENTS,
-        dataset_events::Follower {
+        dataset_events::DatasetEventHandler {
             runtime: runtime.clone(),
             registry: registry.clone(),
             outbox: outbox.clone(),
@@ -80,8 +80,8 @@ pub fn start(
         datasets,
         registry,
         admission: admission::Admission::default(),
-        bodies: body::Budget::default(),
-        hearings: Hearings::start(runtime, bus, workspaces.clone()),
+        bodies: body::BodyBudget::default(),
+        heartbeats: Heartbeats::start(runtime, bus, workspaces.clone()),
         workspaces,
         outbox,
         readings_accepted: metrics::counter!("heatbalance_readings_accepted_total"),
@@ -89,5 +89,8 @@ pub fn start(
     };
     let ingest = Arc::new(ingest);
     let router = routes::all().with_state(ingest.clone()).into();
-    (router, Arc::new(move |token| ingest.standing_of(ingest.registry.loaded_caller(token)?)))
+    (
+        router,
+        Arc::new(move |token| ingest.with_workspace_status(ingest.registry.loaded_caller(token)?)),
+    )
 }

@@ -80,7 +80,7 @@ pub fn start(
         metrics::counter!("heatbalance_report_outcomes_total", "status" => status).increment(0);
     }
     for queue in REPORT_QUEUES {
-        bus.consume(queue, lane::Lane::new(sender.clone()));
+        bus.consume(queue, lane::LaneWorker::new(sender.clone()));
     }
     JobQueue::new("the steps of reports", &["sender.reports"]).start(
         runtime,
@@ -94,7 +94,7 @@ pub fn start(
     );
     runtime.every(
         "the check for changed histories",
-        staleness_check::HISTORY_CHECK_PAUSE,
+        staleness_check::HISTORY_CHECK_INTERVAL,
         sender.clone(),
         staleness_check::wake_old_reports,
     );

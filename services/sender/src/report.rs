@@ -283,7 +283,7 @@ impl Report {
     }
 
     /// The same again after a restore, so that an adapter which has the document still refuses it.
-    pub fn mint_transmission_id(&self) -> TransmissionId {
+    pub fn derive_transmission_id(&self) -> TransmissionId {
         TransmissionId(match self.schedule_id.zip(self.month.as_ref()) {
             Some((schedule, month)) => derived_id(schedule.0, month),
             None => derived_id(self.id.0, "transmission"),
@@ -307,21 +307,21 @@ impl Report {
 }
 
 /// The figures that a change would show in.
-pub fn basis(account: &ReportBasis) -> Value {
-    let consumption = account
+pub fn key_figures(history: &ReportBasis) -> Value {
+    let consumption = history
         .portions
         .iter()
-        .fold(Consumption::default(), |sum, portion| sum.plus(portion.consumption, 1.0));
-    let unrated = account.portions.iter().map(|portion| portion.unrated_fuel_kg).sum::<f64>();
-    let hours_with_balance = account
+        .fold(Consumption::default(), |sum, dataset| sum.plus(dataset.consumption, 1.0));
+    let unrated = history.portions.iter().map(|dataset| dataset.unrated_fuel_kg).sum::<f64>();
+    let hours_with_balance = history
         .portions
         .iter()
-        .map(|portion| portion.hours_by_status[thermo::Status::Ok as usize])
+        .map(|dataset| dataset.hours_by_status[thermo::Status::Ok as usize])
         .sum::<f64>();
-    json!({"figures": account.summary.figures, "consumption": consumption, "unratedFuelKg": unrated, "okHours": hours_with_balance})
+    json!({"figures": history.summary.figures, "consumption": consumption, "unratedFuelKg": unrated, "okHours": hours_with_balance})
 }
 
-pub struct Made {
+pub struct RenderedDocument {
     pub content: Vec<u8>,
     pub prices: Option<Value>,
     pub basis: Option<Value>,

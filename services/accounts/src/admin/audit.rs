@@ -16,7 +16,7 @@ use uuid::Uuid;
 use crate::Accounts;
 use crate::store::audit::{self as store, AuditEntry};
 
-pub const KEPT_SECONDS: i32 = 400 * 86_400;
+pub const RETENTION_SECONDS: i32 = 400 * 86_400;
 
 #[derive(Deserialize, IntoParams)]
 #[serde(deny_unknown_fields)]
@@ -44,7 +44,7 @@ pub async fn list_audit(
     paging.page(entries, |entry| entry.id)
 }
 
-pub async fn note_change(
+pub async fn record_change(
     _: Internal,
     State(accounts): State<Arc<Accounts>>,
     Body(change): Body<AuditedChange>,
@@ -55,7 +55,7 @@ pub async fn note_change(
 }
 
 /// Adds a field's old and new value to the request's entry, in the transaction that changes it.
-pub async fn note_values<T: Serialize>(
+pub async fn record_values<T: Serialize>(
     transaction: &mut PgConnection,
     request: &HeaderMap,
     field: &str,
@@ -64,11 +64,11 @@ pub async fn note_values<T: Serialize>(
 ) -> anyhow::Result<()> {
     let entry = request.get(AUDIT_ENTRY_HEADER).context("the gateway named no audit entry")?;
     let changes = json!({field: {"from": from, "to": to}});
-    Ok(store::note_values(transaction, entry.to_str()?.parse()?, changes).await?)
+    Ok(store::record_values(transaction, entry.to_str()?.parse()?, changes).await?)
 }
 
 /// What was refused has changed nothing, and anyone could fill the log with it.
-pub async fn note_outcome(
+pub async fn record_outcome(
     _: Internal,
     State(accounts): State<Arc<Accounts>>,
     Path(id): Path<Uuid>,
@@ -77,7 +77,7 @@ pub async fn note_outcome(
     let pool = &accounts.runtime.database;
     match outcome.status {
         400..500 => store::delete(pool, id).await?,
-        _ => store::note_outcome(pool, id, &outcome).await?,
+        _ => store::record_outcome(pool, id, &outcome).await?,
     }
     Ok(Json(()))
 }

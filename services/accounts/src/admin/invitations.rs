@@ -15,7 +15,7 @@ use utoipa::ToSchema;
 use super::workspaces::{self, scope};
 use crate::Accounts;
 use crate::auth::credentials::Email;
-use crate::one_time_message::{Purpose, StoredLetter};
+use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::{self as store, Filter};
 use crate::store::users;
 
@@ -35,22 +35,22 @@ pub struct Invitation {
 }
 
 impl Invitation {
-    fn of(letter: StoredLetter, link: Option<String>) -> Self {
+    fn of(message: StoredMessage, link: Option<String>) -> Self {
         Self {
-            id: letter.id,
-            workspace_id: letter.workspace_id,
-            email: letter.address,
-            role: letter.role,
-            instance_admin: letter.instance_admin,
-            created_at: letter.created_at,
-            expires_at: letter.expires_at,
+            id: message.id,
+            workspace_id: message.workspace_id,
+            email: message.address,
+            role: message.role,
+            instance_admin: message.instance_admin,
+            created_at: message.created_at,
+            expires_at: message.expires_at,
             link,
         }
     }
 
-    fn issued(accounts: &Accounts, member: Member, letter: StoredLetter) -> Response {
-        let link = accounts.public_url.at(&letter.link_path(&accounts.runtime));
-        created(Self::of(letter, member.instance_admin.then_some(link)))
+    fn issued(accounts: &Accounts, member: Member, message: StoredMessage) -> Response {
+        let link = accounts.public_url.at(&message.link_path(&accounts.runtime));
+        created(Self::of(message, member.instance_admin.then_some(link)))
     }
 }
 
@@ -76,10 +76,10 @@ pub async fn invite(
 ) -> Reply<Response> {
     let workspace =
         workspaces::find(&accounts, member, draft.workspace_id.unwrap_or(member.workspace)).await?;
-    let letter = StoredLetter {
+    let message = StoredMessage {
         workspace_id: Some(workspace.id),
         role: Some(draft.role),
-        ..StoredLetter::new(
+        ..StoredMessage::new(
             &accounts.runtime,
             Purpose::Invitation,
             member.user,
@@ -87,12 +87,12 @@ pub async fn invite(
         )
     };
     let mut transaction = accounts.runtime.database.begin().await?;
-    store::withdraw_invitations(&mut transaction, workspace.id, letter.address.as_deref()).await?;
-    store::insert(&mut transaction, &letter).await?;
-    let sent = Fact::InvitationSent(letter.invitation_facts(workspace.name, draft.role));
+    store::withdraw_invitations(&mut transaction, workspace.id, message.address.as_deref()).await?;
+    store::insert(&mut transaction, &message).await?;
+    let sent = Fact::InvitationSent(message.invitation_facts(workspace.name, draft.role));
     accounts.outbox.announce(&mut transaction, Some(workspace.id), &actor, sent).await?;
     transaction.commit().await?;
-    Ok(Invitation::issued(&accounts, member, letter))
+    Ok(Invitation::issued(&accounts, member, message))
 }
 
 /// Make the link with which the first administrator creates their account
@@ -109,20 +109,20 @@ pub async fn invite_first_administrator(
             "there is an instance administrator with an account already",
         ));
     }
-    let letter = StoredLetter {
+    let message = StoredMessage {
         workspace_id: Some(member.workspace),
         role: Some(Role::Admin),
         instance_admin: true,
-        ..StoredLetter::new(&accounts.runtime, Purpose::Invitation, None, None)
+        ..StoredMessage::new(&accounts.runtime, Purpose::Invitation, None, None)
     };
     let mut transaction = accounts.runtime.database.begin().await?;
     store::withdraw_invitations(&mut transaction, member.workspace, None).await?;
-    store::insert(&mut transaction, &letter).await?;
+    store::insert(&mut transaction, &message).await?;
     transaction.commit().await?;
-    Ok(Invitation::issued(&accounts, member, letter))
+    Ok(Invitation::issued(&accounts, member, message))
 }
 
-fn open_to(member: Member) -> Filter {
+fn invitations_of(member: Member) -> Filter {
     Filter { purpose: Some(Purpose::Invitation), workspace: scope(member), ..Filter::default() }
 }
 
@@ -137,10 +137,9 @@ pub async fn list_invitations(
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Invitation>>> {
     let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
-    let one_time_messages =
-        store::list(pool, open_to(member), now, paging.after_id()?, paging.rows()?).await?;
-    let invitations =
-        one_time_messages.into_iter().map(|letter| Invitation::of(letter, None)).collect();
+    let messages =
+        store::list(pool, invitations_of(member), now, paging.after_id()?, paging.rows()?).await?;
+    let invitations = messages.into_iter().map(|message| Invitation::of(message, None)).collect();
     paging.page(invitations, |invitation| invitation.id)
 }
 
@@ -153,6 +152,6 @@ pub async fn withdraw_invitation(
 ) -> Reply<StatusCode> {
     let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
     let is_ours =
-        store::find(pool, Filter { id: Some(id), ..open_to(member) }, now).await?.is_some();
-    deleted(is_ours && store::use_up(&mut *pool.acquire().await?, id).await?, "invitation")
+        store::find(pool, Filter { id: Some(id), ..invitations_of(member) }, now).await?.is_some();
+    deleted(is_ours && store::consume(&mut *pool.acquire().await?, id).await?, "invitation")
 }

@@ -12,7 +12,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::Accounts;
-use crate::auth::identity::until_tokens_are_forgotten;
+use crate::auth::identity::wait_for_token_caches;
 use crate::store::members::{self as store, Colleague};
 use crate::store::workspaces;
 
@@ -112,6 +112,6 @@ pub async fn remove_member(
     lock_member(&mut transaction, member.workspace, id, false).await?;
     store::leave(&mut transaction, id, member.workspace).await?;
     transaction.commit().await?;
-    until_tokens_are_forgotten().await;
+    wait_for_token_caches().await;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -50,7 +50,7 @@ pub async fn replace_prices(
     }
     prices.currency = prices.currency.map(|code| code.trim().to_uppercase());
     let is_code =
-        |code: &String| code.len() == 3 && code.bytes().all(|letter| letter.is_ascii_uppercase());
+        |code: &String| code.len() == 3 && code.bytes().all(|byte| byte.is_ascii_uppercase());
     if !prices.currency.as_ref().map_or(all.is_empty(), is_code) {
         return Err(Problem::invalid("currency", "give three letters, such as EUR"));
     }

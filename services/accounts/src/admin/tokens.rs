@@ -21,7 +21,7 @@ pub const TOKEN_PREFIX: &str = "hb_";
 #[derive(Serialize, ToSchema)]
 struct IssuedToken {
     #[serde(flatten)]
-    about: Token,
+    details: Token,
     /// Shown this once; only its hash is kept.
     token: String,
 }
@@ -70,7 +70,7 @@ pub async fn create_token(
         let own = members::memberships(&accounts.runtime.database, user).await?;
         user_id = own.iter().any(|membership| membership.id == workspace.id).then_some(user);
     }
-    let about = Token {
+    let details = Token {
         id: accounts.runtime.clock.new_id(),
         workspace_id: workspace.id,
         name: draft.name.0,
@@ -80,9 +80,13 @@ pub async fn create_token(
         created_at: accounts.runtime.clock.now(),
     };
     let token = secrets::generate(TOKEN_PREFIX);
-    store::insert(&mut *accounts.runtime.database.acquire().await?, &about, &secrets::hash(&token))
-        .await?;
-    Ok(created(IssuedToken { about, token }))
+    store::insert(
+        &mut *accounts.runtime.database.acquire().await?,
+        &details,
+        &secrets::hash(&token),
+    )
+    .await?;
+    Ok(created(IssuedToken { details, token }))
 }
 
 /// List API tokens

@@ -14,8 +14,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::Accounts;
-use crate::auth::identity::until_tokens_are_forgotten;
-use crate::one_time_message::{Purpose, StoredLetter};
+use crate::auth::identity::wait_for_token_caches;
+use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::users::{self as store, User};
 use crate::store::{one_time_messages, sessions};
 use crate::user::{Profile, find, lock};
@@ -92,7 +92,7 @@ pub async fn update_user(
     accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
     transaction.commit().await?;
     if user.blocked {
-        until_tokens_are_forgotten().await;
+        wait_for_token_caches().await;
     }
     Profile::of(&accounts, id).await
 }
@@ -113,12 +113,12 @@ pub async fn make_reset_link(
     Path(id): Path<UserId>,
 ) -> Reply<Response> {
     let runtime = &accounts.runtime;
-    let letter = StoredLetter::new(
+    let message = StoredMessage::new(
         runtime,
         Purpose::Reset,
         Some(id),
         Some(find(&accounts, id).await?.email),
     );
-    one_time_messages::insert(&mut *runtime.database.acquire().await?, &letter).await?;
-    Ok(created(ResetLink { link: accounts.public_url.at(&letter.link_path(runtime)) }))
+    one_time_messages::insert(&mut *runtime.database.acquire().await?, &message).await?;
+    Ok(created(ResetLink { link: accounts.public_url.at(&message.link_path(runtime)) }))
 }

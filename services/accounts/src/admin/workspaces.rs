@@ -15,7 +15,7 @@ use utoipa::{IntoParams, ToSchema};
 
 use super::audit;
 use crate::Accounts;
-use crate::auth::identity::until_tokens_are_forgotten;
+use crate::auth::identity::wait_for_token_caches;
 use crate::store::workspaces::{self as store, Workspace};
 
 /// From a deletion to the erasure.
@@ -82,7 +82,7 @@ pub async fn create_workspace(
     let mut transaction = accounts.runtime.database.begin().await?;
     store::insert(&mut transaction, &workspace).await?;
     if let Some(days) = workspace.retention.days {
-        audit::note_values(&mut transaction, &headers, "retentionDays", None, Some(days)).await?;
+        audit::record_values(&mut transaction, &headers, "retentionDays", None, Some(days)).await?;
     }
     transaction.commit().await?;
     Ok(created(workspace))
@@ -138,7 +138,8 @@ pub async fn update_workspace(
     let new = workspace.retention;
     store::update(&mut transaction, &workspace).await?;
     if new.days != old.days {
-        audit::note_values(&mut transaction, &headers, "retentionDays", old.days, new.days).await?;
+        audit::record_values(&mut transaction, &headers, "retentionDays", old.days, new.days)
+            .await?;
         let changed = Fact::RetentionChanged(RetentionFacts {
             workspace_id: id,
             workspace_name: workspace.name.clone(),
@@ -182,13 +183,13 @@ pub async fn delete_workspace(
     }
     let erase_at = accounts.runtime.clock.now().plus_seconds(GRACE_SECONDS);
     store::schedule_erasure(&accounts.runtime.database, id, erase_at).await?;
-    until_tokens_are_forgotten().await;
+    wait_for_token_caches().await;
     Ok(StatusCode::NO_CONTENT)
 }
 
 async fn find_to_close(accounts: &Accounts, member: Member, id: WorkspaceId) -> Reply<Workspace> {
     let workspace = find(accounts, member, id).await?;
-    if store::holds_operators_token(&accounts.runtime.database, id).await? {
+    if store::has_instance_admin_token(&accounts.runtime.database, id).await? {
         return Err(Problem::conflict("this workspace holds the instance administrator's token"));
     }
     Ok(workspace)
@@ -207,7 +208,7 @@ pub async fn suspend_workspace(
 ) -> Reply<Json<Workspace>> {
     let workspace = find_to_close(&accounts, member, id).await?;
     store::set_suspended(&accounts.runtime.database, id, true).await?;
-    until_tokens_are_forgotten().await;
+    wait_for_token_caches().await;
     Ok(Json(Workspace { suspended: true, ..workspace }))
 }
 
@@ -224,10 +225,10 @@ pub async fn restore_workspace(
     let workspace = find(&accounts, member, id).await?;
     // With a margin, since the process that starts the erasure has a clock of its own.
     let soon = accounts.runtime.clock.now().plus_seconds(60);
-    if !store::call_off_erasure(&accounts.runtime.database, id, soon).await? {
+    if !store::cancel_erasure(&accounts.runtime.database, id, soon).await? {
         return Err(Problem::conflict("the grace has ended, and the workspace is being erased"));
     }
     store::set_suspended(&accounts.runtime.database, id, false).await?;
-    until_tokens_are_forgotten().await;
+    wait_for_token_caches().await;
     Ok(Json(Workspace { suspended: false, erase_at: None, ..workspace }))
 }

@@ -38,21 +38,20 @@ impl TryFrom<String> for Email {
     }
 }
 
-async fn off_the_runtime<T: Send + 'static>(
+async fn run_hashing<T: Send + 'static>(
     work: impl FnOnce() -> T + Send + 'static,
 ) -> anyhow::Result<T> {
-    let turn = HASHING.acquire().await?;
-    Ok(tokio::task::spawn_blocking(move || (work(), turn).0).await?)
+    let permit = HASHING.acquire().await?;
+    Ok(tokio::task::spawn_blocking(move || (work(), permit).0).await?)
 }
 
 /// Argon2id, with the crate's defaults.
 pub async fn hash_new_password(field: &str, password: String) -> Reply<String> {
     if !PASSWORD_CHARS.contains(&password.chars().count()) {
-        let (least, most) = PASSWORD_CHARS.into_inner();
-        return Err(Problem::invalid(field, format!("give {least} to {most} characters")));
+        let (min, max) = PASSWORD_CHARS.into_inner();
+        return Err(Problem::invalid(field, format!("give {min} to {max} characters")));
     }
-    let hash =
-        off_the_runtime(move || Argon2::default().hash_password(password.as_bytes())).await?;
+    let hash = run_hashing(move || Argon2::default().hash_password(password.as_bytes())).await?;
     Ok(hash.map_err(|error| anyhow!("cannot hash a password: {error}"))?.to_string())
 }
 
@@ -64,11 +63,11 @@ pub fn network_of(actor: &Actor) -> String {
 }
 
 impl Accounts {
-    /// 429 once `key` has had `most` within `seconds` of the first.
-    pub async fn throttle(&self, what: &str, key: &str, most: i32, seconds: i32) -> Reply<()> {
+    /// 429 once `key` has had `max` within `seconds` of the first.
+    pub async fn throttle(&self, what: &str, key: &str, max: i32, seconds: i32) -> Reply<()> {
         let now = self.runtime.clock.now();
         let window = now..now.plus_seconds(seconds);
-        let taken = self.quotas.take(&self.runtime.database, key, most, window).await?;
+        let taken = self.quotas.take(&self.runtime.database, key, max, window).await?;
         taken.map_err(|until| Problem::throttled(what, until.seconds_since(now)))
     }
 
@@ -80,8 +79,8 @@ impl Accounts {
         password: String,
     ) -> Reply<Option<User>> {
         let pool = &self.runtime.database;
-        let (user, network) = (users::with_email(pool, email).await?, network_of(actor));
-        let is_at_home = match &user {
+        let (user, network) = (users::find_by_email(pool, email).await?, network_of(actor));
+        let is_known_network = match &user {
             Some(user) => sessions::networks(pool, user.id).await?.contains(&network),
             None => false,
         };
@@ -91,12 +90,12 @@ impl Accounts {
             (format!("guess {network}"), 100),
             (format!("guess {email}"), 25),
         ];
-        let limits = &limits[..if is_at_home { 2 } else { 3 }];
-        for (key, most) in limits {
-            self.throttle("wrong passwords", key, *most, GUESS_WINDOW_SECONDS).await?;
+        let limits = &limits[..if is_known_network { 2 } else { 3 }];
+        for (key, max) in limits {
+            self.throttle("wrong passwords", key, *max, GUESS_WINDOW_SECONDS).await?;
         }
         let stored = user.as_ref().and_then(|user| PasswordHash::new(&user.password_hash).ok());
-        let is_right = off_the_runtime(move || match stored {
+        let is_right = run_hashing(move || match stored {
             Some(stored) => Argon2::default().verify_password(password.as_bytes(), &stored).is_ok(),
             None => std::hint::black_box(Argon2::default().hash_password(password.as_bytes()))
                 .is_ok_and(|_| false),

@@ -16,12 +16,12 @@ use crate::store::{members, sessions, tokens};
 const ANNOUNCE_AGAIN_SECONDS: i32 = 12 * 3600;
 
 /// After this, no gateway still trusts what it was told of a token before.
-pub async fn until_tokens_are_forgotten() {
+pub async fn wait_for_token_caches() {
     tokio::time::sleep(Caller::TRUSTED_FOR).await;
 }
 
 #[derive(Deserialize)]
-pub struct Choice {
+pub struct WorkspaceChoice {
     workspace: Option<WorkspaceId>,
 }
 
@@ -29,35 +29,35 @@ pub async fn identify(
     _: Internal,
     State(accounts): State<Arc<Accounts>>,
     Path(hash): Path<String>,
-    Query(choice): Query<Choice>,
+    Query(choice): Query<WorkspaceChoice>,
 ) -> Reply<Json<Caller>> {
     let hash = hex::decode(hash)?;
-    let caller = match tokens::holder(&accounts.runtime.database, &hash).await? {
-        Some(holder) if holder.is_closed => Some(Caller::Suspended),
-        Some(holder) => Some(Caller::Member(Member {
-            workspace: holder.workspace_id,
-            role: holder.users_role.map_or(holder.role, |role| role.min(holder.role)),
-            instance_admin: holder.instance_admin,
-            user: holder.user_id,
+    let caller = match tokens::find_by_hash(&accounts.runtime.database, &hash).await? {
+        Some(token) if token.is_closed => Some(Caller::Suspended),
+        Some(token) => Some(Caller::Member(Member {
+            workspace: token.workspace_id,
+            role: token.users_role.map_or(token.role, |role| role.min(token.role)),
+            instance_admin: token.instance_admin,
+            user: token.user_id,
             session: None,
-            token: Some(holder.id),
+            token: Some(token.id),
         })),
-        None => of_session(&accounts, &hash, choice.workspace).await?,
+        None => session_caller(&accounts, &hash, choice.workspace).await?,
     };
     caller.map(Json).ok_or_else(|| Problem::not_found("token"))
 }
 
-async fn of_session(
+async fn session_caller(
     accounts: &Accounts,
     hash: &[u8],
     chosen: Option<WorkspaceId>,
 ) -> anyhow::Result<Option<Caller>> {
     let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
-    let Some(holder) = sessions::holder(pool, hash, now).await? else { return Ok(None) };
-    let user_id = holder.user_id;
-    if holder.announced_at.plus_seconds(ANNOUNCE_AGAIN_SECONDS) < now {
+    let Some(session) = sessions::find_by_hash(pool, hash, now).await? else { return Ok(None) };
+    let user_id = session.user_id;
+    if session.announced_at.plus_seconds(ANNOUNCE_AGAIN_SECONDS) < now {
         let mut transaction = pool.begin().await?;
-        if sessions::note_announced(&mut transaction, &holder, now).await? {
+        if sessions::mark_announced(&mut transaction, &session, now).await? {
             let actor = Actor { user_id: Some(user_id), ..Actor::default() };
             let fact = Fact::UserSignedIn(UserFacts { user_id });
             accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
@@ -66,17 +66,17 @@ async fn of_session(
     }
     // An instance administrator must be able to restore the workspace that they are in.
     let mut open = members::memberships(pool, user_id).await?;
-    open.retain(|one| !one.closed || holder.instance_admin);
+    open.retain(|one| !one.closed || session.instance_admin);
     open.sort_by_key(|one| one.closed);
     Ok(Some(match open.iter().find(|one| chosen.is_none_or(|chosen| chosen == one.id)) {
         Some(membership) => Caller::Member(Member {
             workspace: membership.id,
             role: membership.role,
-            instance_admin: holder.instance_admin,
+            instance_admin: session.instance_admin,
             user: Some(user_id),
-            session: Some(holder.id),
+            session: Some(session.id),
             token: None,
         }),
-        None => Caller::Unattached(Session { id: holder.id, user: user_id }),
+        None => Caller::Unattached(Session { id: session.id, user: user_id }),
     }))
 }

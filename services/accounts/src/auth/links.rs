@@ -17,7 +17,7 @@ use utoipa::ToSchema;
 use super::sessions;
 use crate::Accounts;
 use crate::auth::credentials::{Email, hash_new_password, network_of};
-use crate::one_time_message::{Purpose, StoredLetter};
+use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::Filter;
 use crate::store::users::{self, User};
 use crate::store::{self, members, one_time_messages, workspaces};
@@ -42,13 +42,13 @@ pub async fn request_password_reset(
     accounts.throttle("resets", &format!("reset {email}"), 3, 3600).await?;
     let runtime = &accounts.runtime;
     if let Some(user) =
-        users::with_email(&runtime.database, &email).await?.filter(|user| !user.blocked)
+        users::find_by_email(&runtime.database, &email).await?.filter(|user| !user.blocked)
     {
-        let letter = StoredLetter::new(runtime, Purpose::Reset, Some(user.id), Some(email));
+        let message = StoredMessage::new(runtime, Purpose::Reset, Some(user.id), Some(email));
         let mut transaction = runtime.database.begin().await?;
-        one_time_messages::insert(&mut transaction, &letter).await?;
+        one_time_messages::insert(&mut transaction, &message).await?;
         let fact =
-            Fact::PasswordResetRequested(ResetFacts { user_id: user.id, letter_id: letter.id });
+            Fact::PasswordResetRequested(ResetFacts { user_id: user.id, letter_id: message.id });
         accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
         transaction.commit().await?;
     }
@@ -84,18 +84,19 @@ pub async fn preview_link(
     Body(link): Body<Link>,
 ) -> Reply<Json<LinkPreview>> {
     let pool = &accounts.runtime.database;
-    let letter = find_by_token(&accounts.runtime, &link.token).await?;
-    let workspace = match letter.workspace_id {
+    let message = find_by_token(&accounts.runtime, &link.token).await?;
+    let workspace = match message.workspace_id {
         Some(id) => workspaces::find(pool, None, id).await?,
         None => None,
     };
-    let account = users::with_email(pool, letter.address.as_deref().unwrap_or_default()).await?;
+    let account =
+        users::find_by_email(pool, message.address.as_deref().unwrap_or_default()).await?;
     Ok(Json(LinkPreview {
-        purpose: letter.purpose,
-        email: letter.address,
+        purpose: message.purpose,
+        email: message.address,
         has_account: account.is_some(),
         workspace_name: workspace.map(|workspace| workspace.name),
-        role: letter.role,
+        role: message.role,
     }))
 }
 
@@ -121,24 +122,25 @@ pub async fn follow_link(
     RequestActor(actor): RequestActor,
     Body(answer): Body<LinkAnswer>,
 ) -> Reply<Response> {
-    let letter = find_by_token(&accounts.runtime, &answer.token).await?;
-    match letter.purpose {
-        Purpose::Reset => reset_password(&accounts, actor, letter, answer.password).await,
-        _ => accept_invitation(&accounts, actor, letter, answer).await,
+    let message = find_by_token(&accounts.runtime, &answer.token).await?;
+    match message.purpose {
+        Purpose::Reset => reset_password(&accounts, actor, message, answer.password).await,
+        _ => accept_invitation(&accounts, actor, message, answer).await,
     }
 }
 
 async fn reset_password(
     accounts: &Accounts,
     actor: Actor,
-    letter: StoredLetter,
+    message: StoredMessage,
     password: String,
 ) -> Reply<Response> {
     let password_hash = hash_new_password("password", password).await?;
     let mut transaction = accounts.runtime.database.begin().await?;
-    let user = users::lock(&mut transaction, letter.user_id.context("a reset for nobody")?).await?;
+    let user =
+        users::lock(&mut transaction, message.user_id.context("a reset for nobody")?).await?;
     let user = User { password_hash, ..user.ok_or_else(dead_link)? };
-    if !one_time_messages::use_up(&mut transaction, letter.id).await? {
+    if !one_time_messages::consume(&mut transaction, message.id).await? {
         return Err(dead_link());
     }
     one_time_messages::withdraw(&mut transaction, user.id, Purpose::Reset).await?;
@@ -150,19 +152,19 @@ async fn reset_password(
 async fn accept_invitation(
     accounts: &Accounts,
     actor: Actor,
-    letter: StoredLetter,
+    message: StoredMessage,
     answer: LinkAnswer,
 ) -> Reply<Response> {
     let (pool, clock) = (&accounts.runtime.database, &accounts.runtime.clock);
     let (workspace, role) =
-        letter.workspace_id.zip(letter.role).context("an invitation to nothing")?;
+        message.workspace_id.zip(message.role).context("an invitation to nothing")?;
     let workspace = workspaces::find(pool, None, workspace).await?.ok_or_else(dead_link)?;
-    if letter.instance_admin && users::has_instance_admin(pool).await? {
+    if message.instance_admin && users::has_instance_admin(pool).await? {
         return Err(dead_link());
     }
-    let email = letter.address.clone().or(answer.email.map(|email| email.0));
+    let email = message.address.clone().or(answer.email.map(|email| email.0));
     let email = email.ok_or_else(|| Problem::invalid("email", "is required"))?;
-    let (user, is_new) = match users::with_email(pool, &email).await? {
+    let (user, is_new) = match users::find_by_email(pool, &email).await? {
         Some(user) => {
             (accounts.confirm_password(&actor, &user, "password", answer.password).await?, false)
         }
@@ -185,30 +187,30 @@ async fn accept_invitation(
     if is_new && !users::insert(&mut transaction, &user).await? {
         return Err(Problem::conflict("the address has an account by now; give its password"));
     }
-    let mut user = crate::user::lock_as_checked(&mut transaction, &user).await?;
+    let mut user = crate::user::lock_if_same_password(&mut transaction, &user).await?;
     workspaces::lock(&mut transaction, workspace.id).await?;
-    if !one_time_messages::use_up(&mut transaction, letter.id).await? {
+    if !one_time_messages::consume(&mut transaction, message.id).await? {
         return Err(dead_link());
     }
-    user.instance_admin |= letter.instance_admin;
+    user.instance_admin |= message.instance_admin;
     let actor = Actor { user_id: Some(user.id), ..actor };
     let profile = users::update(&mut transaction, &user).await?;
     accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
     members::join(&mut transaction, user.id, workspace.id, role, clock.now()).await?;
-    let accepted = Fact::InvitationAccepted(letter.invitation_facts(workspace.name, role));
+    let accepted = Fact::InvitationAccepted(message.invitation_facts(workspace.name, role));
     accounts.outbox.announce(&mut transaction, Some(workspace.id), &actor, accepted).await?;
     sessions::begin(accounts, transaction, user, actor).await
 }
 
 /// Finds the invitation or the password reset that a link's token stands for.
-async fn find_by_token(runtime: &Runtime, token: &str) -> Reply<StoredLetter> {
+async fn find_by_token(runtime: &Runtime, token: &str) -> Reply<StoredMessage> {
     let id = token.get(..32).and_then(|id| id.parse().ok()).ok_or_else(dead_link)?;
     let filter = Filter { id: Some(OneTimeMessageId(id)), ..Filter::default() };
-    let letter = one_time_messages::find(&runtime.database, filter, runtime.clock.now()).await?;
+    let message = one_time_messages::find(&runtime.database, filter, runtime.clock.now()).await?;
     // Hashes are compared, so that the timing reveals nothing of the token.
-    letter
-        .filter(|letter| matches!(letter.purpose, Purpose::Invitation | Purpose::Reset))
-        .filter(|letter| secrets::hash(letter.token(runtime)) == secrets::hash(token))
+    message
+        .filter(|message| matches!(message.purpose, Purpose::Invitation | Purpose::Reset))
+        .filter(|message| secrets::hash(message.token(runtime)) == secrets::hash(token))
         .ok_or_else(dead_link)
 }
 

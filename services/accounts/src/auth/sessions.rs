@@ -104,7 +104,7 @@ pub async fn sign_in(
     let wrong = || Problem::unauthorized("the email address or the password is wrong");
     let checked = accounts.check_password(&actor, &email.0, password).await?.ok_or_else(wrong)?;
     let mut transaction = accounts.runtime.database.begin().await?;
-    let user = crate::user::lock_as_checked(&mut transaction, &checked).await?;
+    let user = crate::user::lock_if_same_password(&mut transaction, &checked).await?;
     begin(&accounts, transaction, user, actor).await
 }
 

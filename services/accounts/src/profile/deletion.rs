@@ -13,7 +13,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::admin::workspaces::GRACE_SECONDS;
-use crate::auth::identity::until_tokens_are_forgotten;
+use crate::auth::identity::wait_for_token_caches;
 use crate::auth::sessions;
 use crate::store::{self, members, workspaces};
 use crate::{Accounts, user};
@@ -46,7 +46,7 @@ async fn delete(
             );
             return Err(Problem::conflict(cause));
         }
-        if workspaces::holds_operators_token(&mut *transaction, workspace.id).await? {
+        if workspaces::has_instance_admin_token(&mut *transaction, workspace.id).await? {
             continue;
         }
         if !confirmed.contains(&workspace.id) {
@@ -67,7 +67,7 @@ async fn delete(
         accounts.outbox.announce(&mut transaction, None, actor, fact).await?;
     }
     transaction.commit().await?;
-    until_tokens_are_forgotten().await;
+    wait_for_token_caches().await;
     Ok(())
 }
 

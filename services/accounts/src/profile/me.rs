@@ -14,7 +14,7 @@ use crate::auth::credentials::hash_new_password;
 use crate::one_time_message::Purpose;
 use crate::store::users::{self, User};
 use crate::store::{one_time_messages, sessions};
-use crate::user::{Profile, find, lock, lock_as_checked};
+use crate::user::{Profile, find, lock, lock_if_same_password};
 
 /// Read my account
 #[utoipa::path(get, path = "/api/v1/me", tag = "My account",
@@ -83,7 +83,7 @@ pub async fn change_password(
     let user = accounts.confirm_password(&actor, &user, "password", change.password).await?;
     let password_hash = hash_new_password("newPassword", change.new_password).await?;
     let mut transaction = accounts.runtime.database.begin().await?;
-    let user = User { password_hash, ..lock_as_checked(&mut transaction, &user).await? };
+    let user = User { password_hash, ..lock_if_same_password(&mut transaction, &user).await? };
     users::update(&mut transaction, &user).await?;
     sessions::end_all(&mut transaction, user.id, Some(session.id)).await?;
     one_time_messages::withdraw(&mut transaction, user.id, Purpose::Reset).await?;

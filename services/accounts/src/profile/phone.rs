@@ -13,7 +13,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::Accounts;
-use crate::one_time_message::{Purpose, StoredLetter};
+use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::{self, Filter};
 use crate::store::users::{self, User};
 use crate::user::{Profile, lock};
@@ -26,11 +26,11 @@ pub struct PhoneDraft {
 }
 
 /// E.164, from the ways in which people write it.
-fn in_e164(typed: &str) -> Option<String> {
+fn to_e164(typed: &str) -> Option<String> {
     // In "+44 (0)20 …" the 0 is not dialled.
     let compact = typed
         .replace("(0)", "")
-        .replace(|sign: char| sign.is_whitespace() || "-.()/".contains(sign), "");
+        .replace(|character: char| character.is_whitespace() || "-.()/".contains(character), "");
     let digits = compact.strip_prefix('+')?;
     let is_number =
         (7..=15).contains(&digits.len()) && digits.bytes().all(|digit| digit.is_ascii_digit());
@@ -49,15 +49,15 @@ pub async fn set_phone(
     Body(draft): Body<PhoneDraft>,
 ) -> Reply<Response> {
     let cause = "give the number with its country code, such as +44 7700 900123";
-    let phone = in_e164(&draft.phone).ok_or_else(|| Problem::invalid("phone", cause))?;
+    let phone = to_e164(&draft.phone).ok_or_else(|| Problem::invalid("phone", cause))?;
     accounts.throttle("codes", &format!("code {}", session.user), 5, 3600).await?;
-    let letter =
-        StoredLetter::new(&accounts.runtime, Purpose::Phone, Some(session.user), Some(phone));
+    let message =
+        StoredMessage::new(&accounts.runtime, Purpose::Phone, Some(session.user), Some(phone));
     let mut transaction = accounts.runtime.database.begin().await?;
     lock(&mut transaction, session.user).await?;
     one_time_messages::withdraw(&mut transaction, session.user, Purpose::Phone).await?;
-    one_time_messages::insert(&mut transaction, &letter).await?;
-    let fact = Fact::PhoneCodeRequested(OneTimeMessageFacts { letter_id: letter.id });
+    one_time_messages::insert(&mut transaction, &message).await?;
+    let fact = Fact::PhoneCodeRequested(OneTimeMessageFacts { letter_id: message.id });
     accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
     transaction.commit().await?;
     Ok(accepted())
@@ -83,19 +83,19 @@ pub async fn confirm_phone(
     let no_code = || Problem::invalid("code", "none is awaited; give the number again");
     let filter =
         Filter { purpose: Some(Purpose::Phone), user: Some(session.user), ..Filter::default() };
-    let letter = one_time_messages::find(&runtime.database, filter, runtime.clock.now())
+    let message = one_time_messages::find(&runtime.database, filter, runtime.clock.now())
         .await?
         .ok_or_else(no_code)?;
-    accounts.throttle("wrong codes", &format!("code {}", letter.id), 5, 600).await?;
-    if code.replace(' ', "") != letter.code(runtime) {
+    accounts.throttle("wrong codes", &format!("code {}", message.id), 5, 600).await?;
+    if code.replace(' ', "") != message.code(runtime) {
         return Err(Problem::invalid("code", "is not the one that was sent"));
     }
     let mut transaction = runtime.database.begin().await?;
     let user = lock(&mut transaction, session.user).await?;
-    if !one_time_messages::use_up(&mut transaction, letter.id).await? {
+    if !one_time_messages::consume(&mut transaction, message.id).await? {
         return Err(no_code());
     }
-    users::update(&mut transaction, &User { phone: letter.address, ..user }).await?;
+    users::update(&mut transaction, &User { phone: message.address, ..user }).await?;
     transaction.commit().await?;
     Profile::of(&accounts, session.user).await
 }
@@ -116,17 +116,17 @@ pub async fn remove_phone(
 
 #[cfg(test)]
 mod tests {
-    use super::in_e164;
+    use super::to_e164;
 
     #[test]
     fn numbers_are_read_as_people_write_them() {
         for typed in
             ["+447700900123", " +44 7700 900-123", "+44 (0)7700 900123", "+44\u{a0}(7700) 900.123"]
         {
-            assert_eq!(in_e164(typed).as_deref(), Some("+447700900123"), "{typed}");
+            assert_eq!(to_e164(typed).as_deref(), Some("+447700900123"), "{typed}");
         }
         for typed in ["07700 900123", "+0447700900123", "+44 77", "+44 7700 900123 ext 4"] {
-            assert_eq!(in_e164(typed), None, "{typed}");
+            assert_eq!(to_e164(typed), None, "{typed}");
         }
     }
 }

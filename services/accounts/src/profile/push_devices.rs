@@ -17,7 +17,7 @@ use crate::Accounts;
 use crate::store::push_devices::{self as store, RegisteredDevice};
 use crate::user::lock;
 
-const MOST_DEVICES: usize = 20;
+const MAX_DEVICES: usize = 20;
 const MAX_TARGET_BYTES: usize = 4096;
 
 #[derive(Deserialize, ToSchema)]
@@ -99,9 +99,9 @@ pub async fn register_push_device(
     let mut transaction = accounts.runtime.database.begin().await?;
     lock(&mut transaction, session.user).await?;
     store::replace(&mut transaction, session.user, &device, &target).await?;
-    if store::targets(&mut *transaction, session.user).await?.len() > MOST_DEVICES {
+    if store::targets(&mut *transaction, session.user).await?.len() > MAX_DEVICES {
         return Err(Problem::conflict(format!(
-            "a user has at most {MOST_DEVICES} push devices; remove one"
+            "a user has at most {MAX_DEVICES} push devices; remove one"
         )));
     }
     transaction.commit().await?;

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use crate::Accounts;
-use crate::one_time_message::{Purpose, StoredLetter};
+use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages;
 
 const MAX_CHARS: usize = 50_000;
@@ -34,7 +34,7 @@ async fn send(
     if text.trim().is_empty() {
         return Err(Problem::invalid("text", "is empty"));
     }
-    let (key, sender) = match (caller.user(), caller) {
+    let (key, author) = match (caller.user(), caller) {
         (Some(id), _) => {
             let user = crate::user::find(accounts, id).await?;
             (id.0, format!("{} <{}>", user.name, user.email))
@@ -45,19 +45,19 @@ async fn send(
         _ => return Err(Problem::forbidden("this needs an API token or a signed-in user")),
     };
     accounts.throttle("messages to support", &format!("support {key}"), 10, 3600).await?;
-    let letter = StoredLetter {
-        text: Some(format!("From {sender}:\n\n{text}")),
-        ..StoredLetter::new(&accounts.runtime, Purpose::Support, caller.user(), None)
+    let message = StoredMessage {
+        text: Some(format!("From {author}:\n\n{text}")),
+        ..StoredMessage::new(&accounts.runtime, Purpose::Support, caller.user(), None)
     };
     let mut transaction = accounts.runtime.database.begin().await?;
-    one_time_messages::insert(&mut transaction, &letter).await?;
+    one_time_messages::insert(&mut transaction, &message).await?;
     accounts
         .outbox
         .announce(
             &mut transaction,
             None,
             &actor,
-            fact(OneTimeMessageFacts { letter_id: letter.id }),
+            fact(OneTimeMessageFacts { letter_id: message.id }),
         )
         .await?;
     transaction.commit().await?;

@@ -29,7 +29,7 @@ pub struct AuditEntry {
 }
 
 /// A token or an invitation goes into the log of its own workspace: here by the path, and in
-/// [`note_outcome`] by what was created.
+/// [`record_outcome`] by what was created.
 pub async fn insert(pool: &PgPool, id: Uuid, at: Timestamp, change: &AuditedChange) -> Result<()> {
     query!(
         "INSERT INTO accounts.audit (id, at, workspace_id, user_id, token_id, action, subject_id)
@@ -51,7 +51,7 @@ pub async fn insert(pool: &PgPool, id: Uuid, at: Timestamp, change: &AuditedChan
     .map(drop)
 }
 
-pub async fn note_outcome(pool: &PgPool, id: Uuid, outcome: &AuditedOutcome) -> Result<()> {
+pub async fn record_outcome(pool: &PgPool, id: Uuid, outcome: &AuditedOutcome) -> Result<()> {
     query!(
         "UPDATE accounts.audit SET status = $2, created_id = $3, workspace_id = coalesce(
              (SELECT workspace_id FROM accounts.tokens WHERE id = $3), (SELECT workspace_id FROM accounts.letters WHERE id = $3), workspace_id)
@@ -65,7 +65,7 @@ pub async fn note_outcome(pool: &PgPool, id: Uuid, outcome: &AuditedOutcome) -> 
     .map(drop)
 }
 
-pub async fn note_values(transaction: &mut PgConnection, id: Uuid, changes: Value) -> Result<()> {
+pub async fn record_values(transaction: &mut PgConnection, id: Uuid, changes: Value) -> Result<()> {
     let update = query!("UPDATE accounts.audit SET changes = $2 WHERE id = $1", id, changes);
     update.execute(transaction).await.map(drop)
 }

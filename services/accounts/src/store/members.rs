@@ -131,7 +131,7 @@ pub async fn admins(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<Uuid>> 
 }
 
 /// Who else is in a workspace.
-pub struct Others {
+pub struct OtherMembers {
     pub members: i64,
     /// Who can sign in.
     pub admins: i64,
@@ -141,9 +141,9 @@ pub async fn others(
     transaction: &mut PgConnection,
     user: UserId,
     workspace: WorkspaceId,
-) -> Result<Others> {
+) -> Result<OtherMembers> {
     query_as!(
-        Others,
+        OtherMembers,
         r#"SELECT count(*) AS "members!", count(*) FILTER (WHERE role = 'admin' AND NOT blocked) AS "admins!"
            FROM accounts.memberships m JOIN accounts.users u ON u.id = m.user_id
            WHERE workspace_id = $2 AND user_id <> $1"#,

@@ -2,21 +2,21 @@ use contracts::{OneTimeMessageId, Role, Timestamp, UserId, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
 use uuid::Uuid;
 
-use crate::one_time_message::{Purpose, StoredLetter};
+use crate::one_time_message::{Purpose, StoredMessage};
 
-pub async fn insert(transaction: &mut PgConnection, letter: &StoredLetter) -> Result<()> {
+pub async fn insert(transaction: &mut PgConnection, message: &StoredMessage) -> Result<()> {
     query!(
         "INSERT INTO accounts.letters VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)",
-        letter.id.0,
-        letter.purpose as Purpose,
-        letter.user_id as _,
-        letter.address,
-        letter.workspace_id as _,
-        letter.role as _,
-        letter.instance_admin,
-        letter.text,
-        letter.created_at,
-        letter.expires_at
+        message.id.0,
+        message.purpose as Purpose,
+        message.user_id as _,
+        message.address,
+        message.workspace_id as _,
+        message.role as _,
+        message.instance_admin,
+        message.text,
+        message.created_at,
+        message.expires_at
     )
     .execute(transaction)
     .await
@@ -39,9 +39,9 @@ pub async fn list(
     now: Timestamp,
     after: Uuid,
     rows: i64,
-) -> Result<Vec<StoredLetter>> {
+) -> Result<Vec<StoredMessage>> {
     query_as!(
-        StoredLetter,
+        StoredMessage,
         r#"SELECT id, purpose AS "purpose: Purpose", user_id AS "user_id: _", address, workspace_id AS "workspace_id: _",
                   role AS "role: Role", instance_admin, text, created_at, expires_at
            FROM accounts.letters
@@ -60,12 +60,12 @@ pub async fn list(
     .await
 }
 
-pub async fn find(pool: &PgPool, filter: Filter, now: Timestamp) -> Result<Option<StoredLetter>> {
+pub async fn find(pool: &PgPool, filter: Filter, now: Timestamp) -> Result<Option<StoredMessage>> {
     Ok(list(pool, filter, now, Uuid::nil(), 1).await?.pop())
 }
 
 /// False if it was used already.
-pub async fn use_up(transaction: &mut PgConnection, id: OneTimeMessageId) -> Result<bool> {
+pub async fn consume(transaction: &mut PgConnection, id: OneTimeMessageId) -> Result<bool> {
     let delete = query!("DELETE FROM accounts.letters WHERE id = $1", id.0);
     Ok(delete.execute(transaction).await?.rows_affected() == 1)
 }

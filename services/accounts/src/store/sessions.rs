@@ -36,16 +36,20 @@ pub async fn insert(
     .map(drop)
 }
 
-pub struct Holder {
+pub struct ActiveSession {
     pub id: SessionId,
     pub user_id: UserId,
     pub instance_admin: bool,
     pub announced_at: Timestamp,
 }
 
-pub async fn holder(pool: &PgPool, hash: &[u8], now: Timestamp) -> Result<Option<Holder>> {
+pub async fn find_by_hash(
+    pool: &PgPool,
+    hash: &[u8],
+    now: Timestamp,
+) -> Result<Option<ActiveSession>> {
     query_as!(
-        Holder,
+        ActiveSession,
         "SELECT s.id, user_id, instance_admin, announced_at
          FROM accounts.sessions s JOIN accounts.users u ON u.id = s.user_id
          WHERE hash = $1 AND expires_at > $2 AND NOT blocked",
@@ -57,9 +61,9 @@ pub async fn holder(pool: &PgPool, hash: &[u8], now: Timestamp) -> Result<Option
 }
 
 /// False if another request was quicker.
-pub async fn note_announced(
+pub async fn mark_announced(
     transaction: &mut PgConnection,
-    session: &Holder,
+    session: &ActiveSession,
     now: Timestamp,
 ) -> Result<bool> {
     let update = query!(

@@ -86,7 +86,7 @@ pub async fn list(
     .await
 }
 
-pub struct Holder {
+pub struct ActiveToken {
     pub id: TokenId,
     pub workspace_id: WorkspaceId,
     pub role: Role,
@@ -97,9 +97,9 @@ pub struct Holder {
     pub is_closed: bool,
 }
 
-pub async fn holder(pool: &PgPool, hash: &[u8]) -> Result<Option<Holder>> {
+pub async fn find_by_hash(pool: &PgPool, hash: &[u8]) -> Result<Option<ActiveToken>> {
     query_as!(
-        Holder,
+        ActiveToken,
         r#"SELECT t.id, t.workspace_id, t.role AS "role: Role", t.instance_admin, t.user_id AS "user_id: _",
                   m.role AS "users_role?: Role", w.suspended OR w.erase_at IS NOT NULL AS "is_closed!"
            FROM accounts.tokens t JOIN accounts.workspaces w ON w.id = t.workspace_id

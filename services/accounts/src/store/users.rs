@@ -84,7 +84,7 @@ pub async fn find(database: impl PgExecutor<'_>, id: UserId) -> Result<Option<Us
     .await
 }
 
-pub async fn with_email(pool: &PgPool, email: &str) -> Result<Option<User>> {
+pub async fn find_by_email(pool: &PgPool, email: &str) -> Result<Option<User>> {
     let id = query_scalar!("SELECT id FROM accounts.users WHERE email = $1", email);
     match id.fetch_optional(pool).await? {
         Some(id) => find(pool, id.into()).await,

@@ -113,7 +113,7 @@ pub async fn retentions(pool: &PgPool) -> Result<HashMap<WorkspaceId, Retention>
     Ok(rows.fetch_all(pool).await?.into_iter().collect())
 }
 
-pub async fn note_removal(pool: &PgPool, id: WorkspaceId, before: Timestamp) -> Result<()> {
+pub async fn record_removal(pool: &PgPool, id: WorkspaceId, before: Timestamp) -> Result<()> {
     let update = query!(
         "UPDATE accounts.workspaces SET removed_before = greatest(removed_before, $2) WHERE id = $1",
         id.0,
@@ -170,7 +170,10 @@ pub async fn lock(transaction: &mut PgConnection, id: WorkspaceId) -> Result<()>
     lock.execute(transaction).await.map(drop)
 }
 
-pub async fn holds_operators_token(database: impl PgExecutor<'_>, id: WorkspaceId) -> Result<bool> {
+pub async fn has_instance_admin_token(
+    database: impl PgExecutor<'_>,
+    id: WorkspaceId,
+) -> Result<bool> {
     query_scalar!(
         r#"SELECT EXISTS (SELECT FROM accounts.tokens WHERE workspace_id = $1 AND instance_admin AND NOT revoked) AS "holds!""#,
         id.0
@@ -201,7 +204,7 @@ pub async fn schedule_erasure(
 }
 
 /// False if the erasure may have begun by `now`.
-pub async fn call_off_erasure(pool: &PgPool, id: WorkspaceId, now: Timestamp) -> Result<bool> {
+pub async fn cancel_erasure(pool: &PgPool, id: WorkspaceId, now: Timestamp) -> Result<bool> {
     let update = query!(
         "UPDATE accounts.workspaces SET erase_at = NULL WHERE id = $1 AND (erase_at IS NULL OR erase_at > $2)",
         id.0,
@@ -220,7 +223,7 @@ pub async fn closed(pool: &PgPool) -> Result<Vec<Uuid>> {
 }
 
 /// Those past their grace that `earlier` have erased and `service` has not.
-pub async fn awaiting(
+pub async fn due_for_erasure(
     pool: &PgPool,
     service: &str,
     earlier: &[&str],
@@ -237,7 +240,7 @@ pub async fn awaiting(
 }
 
 /// Once `all` have erased their part, the workspace itself goes.
-pub async fn note_erased(
+pub async fn record_erased(
     pool: &PgPool,
     id: WorkspaceId,
     service: &str,

@@ -17,8 +17,8 @@ use utoipa::ToSchema;
 use super::body::SMALL_BODY_BYTES;
 use super::{imports, lane};
 use crate::Ingest;
-use crate::registry::Sender;
-use crate::registry::rate_limit::REQUESTS_A_SECOND;
+use crate::registry::LoadedDevice;
+use crate::registry::rate_limit::REQUESTS_PER_SECOND;
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -31,7 +31,7 @@ pub struct Accepted {
 
 impl Accepted {
     /// For a protocol whose success has no body: why not all was kept, if it was not.
-    pub fn shortfall(self) -> Option<String> {
+    pub fn rejection_summary(self) -> Option<String> {
         let Verdict { accepted, rejected_count, rejected, .. } = &self.verdict;
         let first = rejected.first()?;
         Some(match accepted {
@@ -52,13 +52,15 @@ impl Format {
     fn decode(
         self,
         body: &[u8],
-        site: &GroupContext,
-        present: AcceptedTimes,
+        context: &GroupContext,
+        accepted_times: AcceptedTimes,
     ) -> Reply<(Readings, Verdict)> {
         match self {
-            Self::Any(hints) => decode::any_format(body, site, &hints, present),
-            Self::LineProtocol(precision) => decode::line_protocol(body, site, precision, present),
-            Self::ThingsBoard => decode::thingsboard(body, site, present),
+            Self::Any(hints) => decode::any_format(body, context, &hints, accepted_times),
+            Self::LineProtocol(precision) => {
+                decode::line_protocol(body, context, precision, accepted_times)
+            }
+            Self::ThingsBoard => decode::thingsboard(body, context, accepted_times),
         }
     }
 }
@@ -66,7 +68,7 @@ impl Format {
 /// Once this returns, what the verdict counts as accepted is durable. That may be nothing.
 pub async fn accept(
     ingest: &Ingest,
-    device: DeviceId,
+    device_id: DeviceId,
     mut format: Format,
     request: Request,
 ) -> Reply<Accepted> {
@@ -74,18 +76,18 @@ pub async fn accept(
     if let Format::Any(hints @ Hints { charset: None, .. }) = &mut format {
         hints.charset = charset(&head.headers);
     }
-    let (sender, intake) = ingest.registry.sender(device).await?;
-    let workspace = intake.group.owner_id;
-    let likely = admit(ingest, &sender, workspace, body.size_hint()).await?;
+    let (device, group) = ingest.registry.device(device_id).await?;
+    let workspace = group.group.owner_id;
+    let likely = admit(ingest, &device, workspace, body.size_hint()).await?;
     let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
     let received_at = ingest.runtime.clock.now();
     let idempotency_key = idempotency_key(&head.headers, &bytes);
 
     // However small, a workbook may unpack to the limit.
     let size = if decode::is_workbook(&bytes) { decode::MAX_BODY_BYTES } else { bytes.len() };
-    let (shared, present) = (intake.clone(), ingest.present(workspace, received_at));
+    let (shared, accepted_times) = (group.clone(), ingest.accepted_times(workspace, received_at));
     let decoding = move || {
-        let (readings, verdict) = format.decode(&bytes, &shared.site, present)?;
+        let (readings, verdict) = format.decode(&bytes, &shared.context, accepted_times)?;
         let query = head.uri.query().unwrap_or_default();
         let zone = shared.time_zone.as_deref();
         let file = imports::identify(&head.headers, query, zone, &bytes, &readings, received_at);
@@ -99,28 +101,29 @@ pub async fn accept(
 
     let (lane, total) = (lane::of(size, &readings, received_at), readings.len());
     // Also if the broker then refuses it: the device is not silent.
-    if readings.are_sign_of_life(&intake.site) {
-        ingest.hearings.note(device, received_at);
+    if readings.are_sign_of_life(&group.context) {
+        ingest.heartbeats.record(device_id, received_at);
     }
-    sender.is_backfilling.store(lane == Lane::Bulk, Relaxed);
+    device.is_backfilling.store(lane == Lane::Bulk, Relaxed);
     // Without a wait, since it holds its memory now.
-    if lane != likely && ingest.holds_back(workspace, lane) {
+    if lane != likely && ingest.is_throttled(workspace, lane) {
         return Err(flooding());
     }
     // Whole, a request cannot overtake itself on two calculators. A flood would fill their prefetch with large ones.
     let is_flood = lane == Lane::Live && ingest.admission.is_flooding(workspace, lane, received_at);
     ingest.admission.charge(workspace, lane, total, ingest.is_behind(lane), received_at);
 
-    let log_id = ingest.runtime.keys.seal_log_id(ingest.runtime.clock.new_id(), workspace, device);
+    let log_id =
+        ingest.runtime.keys.seal_log_id(ingest.runtime.clock.new_id(), workspace, device_id);
     let idempotency_key = idempotency_key.filter(|_| readings.has_untimed);
     let event = |part: Part| TelemetryReceivedEvent {
         log_id,
-        device_id: device,
-        device_key: sender.device.key,
-        sensor_type: sender.device.sensor_type.clone(),
-        group: intake.group,
-        configuration: intake.configuration,
-        calculation_type: intake.calculation_type,
+        device_id,
+        device_key: device.record.key,
+        sensor_type: device.record.sensor_type.clone(),
+        group: group.group,
+        configuration: group.configuration,
+        calculation_type: group.calculation_type,
         received_at,
         idempotency_key,
         total: total as u32,
@@ -139,21 +142,21 @@ pub async fn accept(
 /// Refuses before the body is read, so that a flood costs little. Gives the request's likely lane.
 async fn admit(
     ingest: &Ingest,
-    sender: &Sender,
+    device: &LoadedDevice,
     workspace: WorkspaceId,
     size: SizeHint,
 ) -> Reply<Lane> {
-    if !sender.rate_limit.admits(ingest.runtime.clock.now()) {
+    if !device.rate_limit.admits(ingest.runtime.clock.now()) {
         let cause = format!(
-            "a device may send {REQUESTS_A_SECOND} requests a second; put several readings in one"
+            "a device may send {REQUESTS_PER_SECOND} requests a second; put several readings in one"
         );
         return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, cause));
     }
-    let likely = lane::likely(size.lower(), sender.is_backfilling.load(Relaxed));
-    if ingest.holds_back(workspace, likely)
+    let likely = lane::likely(size.lower(), device.is_backfilling.load(Relaxed));
+    if ingest.is_throttled(workspace, likely)
         && !ingest.admission.wait(&ingest.publishers[likely as usize], size.exact()).await
     {
-        sender.is_backfilling.store(false, Relaxed);
+        device.is_backfilling.store(false, Relaxed);
         return Err(flooding());
     }
     Ok(likely)

@@ -11,23 +11,23 @@ use tokio::sync::Semaphore;
 use crate::Ingest;
 
 /// What a workspace can always send through each lane, in readings, and how much of it at once.
-const READINGS_A_SECOND: i64 = 2000;
+const READINGS_PER_SECOND: i64 = 2000;
 const BURST_SECONDS: i32 = 25;
 /// Past this, requests are refused without a wait, since all that wait are let in together.
-const MOST_WAITING_BYTES: usize = 2 << 20;
+const MAX_WAITING_BYTES: usize = 2 << 20;
 /// What a request counts for, so that 512 small ones may wait, or 8 large ones.
-const LEAST_SHARE: u64 = 4 << 10;
-const LARGEST_SHARE: u64 = 256 << 10;
+const MIN_REQUEST_BYTES: u64 = 4 << 10;
+const MAX_REQUEST_BYTES: u64 = 256 << 10;
 
 pub struct Admission {
     /// By lane: when each workspace's readings so far will have been paid for.
     paid_at: Mutex<HashMap<WorkspaceId, [Timestamp; 2]>>,
-    places: Semaphore,
+    waiting_bytes: Semaphore,
 }
 
 impl Default for Admission {
     fn default() -> Self {
-        Self { paid_at: Mutex::default(), places: Semaphore::new(MOST_WAITING_BYTES) }
+        Self { paid_at: Mutex::default(), waiting_bytes: Semaphore::new(MAX_WAITING_BYTES) }
     }
 }
 
@@ -38,7 +38,7 @@ impl Ingest {
             && self.runtime.notifications.database_is_reachable()
     }
 
-    pub(crate) fn holds_back(&self, workspace: WorkspaceId, lane: Lane) -> bool {
+    pub(crate) fn is_throttled(&self, workspace: WorkspaceId, lane: Lane) -> bool {
         self.is_behind(lane)
             && self.admission.is_flooding(workspace, lane, self.runtime.clock.now())
     }
@@ -58,8 +58,8 @@ impl Admission {
         queue: &Publisher<TelemetryReceivedEvent>,
         bytes: Option<u64>,
     ) -> bool {
-        let share = bytes.unwrap_or(LARGEST_SHARE).clamp(LEAST_SHARE, LARGEST_SHARE);
-        let Ok(_place) = self.places.try_acquire_many(share as u32) else { return false };
+        let share = bytes.unwrap_or(MAX_REQUEST_BYTES).clamp(MIN_REQUEST_BYTES, MAX_REQUEST_BYTES);
+        let Ok(_permit) = self.waiting_bytes.try_acquire_many(share as u32) else { return false };
         queue.has_room_soon().await
     }
 
@@ -73,7 +73,7 @@ impl Admission {
     ) {
         let mut all = self.paid_at.lock();
         let paid_at = &mut all.entry(workspace).or_default()[lane as usize];
-        paid_at.0 = paid_at.0.max(now.0) + readings as i64 * 1_000_000 / READINGS_A_SECOND;
+        paid_at.0 = paid_at.0.max(now.0) + readings as i64 * 1_000_000 / READINGS_PER_SECOND;
         // What the lane has kept up with leaves no long debt.
         if !is_behind {
             *paid_at = now.plus_seconds(BURST_SECONDS + 1).min(*paid_at);

@@ -17,9 +17,9 @@ const BUDGET_BYTES: usize = 56 << 20;
 const RESERVED_BYTES: usize = 16 << 20;
 pub const SMALL_BODY_BYTES: usize = 64 << 10;
 
-pub struct Budget(Semaphore);
+pub struct BodyBudget(Semaphore);
 
-impl Default for Budget {
+impl Default for BodyBudget {
     fn default() -> Self {
         Self(Semaphore::new(BUDGET_BYTES))
     }
@@ -41,7 +41,7 @@ fn unreadable(error: impl std::fmt::Display) -> Problem {
 }
 
 /// The unpacker that the headers call for. A gzip file may have several members.
-fn unpacker(headers: &HeaderMap) -> Reply<Option<MultiGzDecoder<Vec<u8>>>> {
+fn gzip_decoder(headers: &HeaderMap) -> Reply<Option<MultiGzDecoder<Vec<u8>>>> {
     match headers
         .get(header::CONTENT_ENCODING)
         .map(|name| name.as_bytes().to_ascii_lowercase())
@@ -54,7 +54,7 @@ fn unpacker(headers: &HeaderMap) -> Reply<Option<MultiGzDecoder<Vec<u8>>>> {
     }
 }
 
-impl Budget {
+impl BodyBudget {
     /// The whole body, unpacked, and its share of the budget. A share is taken as bytes arrive, so
     /// a slow client holds only what it has sent.
     pub async fn read(
@@ -72,7 +72,7 @@ impl Budget {
                 "send a body, with its Content-Length or in chunks",
             ));
         }
-        let mut gzip = unpacker(headers)?;
+        let mut gzip = gzip_decoder(headers)?;
         let reading = async {
             let (mut bytes, mut share) = (Vec::new(), self.0.try_acquire_many(0)?);
             while let Some(frame) = body.frame().await {

@@ -11,43 +11,44 @@ use domain::{Heartbeat, Observation};
 use parking_lot::Mutex;
 use platform::Runtime;
 
-const PAUSE: Duration = Duration::from_millis(500);
+const INTERVAL: Duration = Duration::from_millis(500);
 /// So many fit a message.
-const DEVICES_IN_HEARING: usize = 30_000;
+const MAX_DEVICES_IN_HEARTBEAT: usize = 30_000;
 
 /// When each device was last heard, of those that have not been reported.
 #[derive(Default)]
-pub struct Hearings(Mutex<HashMap<DeviceId, Timestamp>>);
+pub struct Heartbeats(Mutex<HashMap<DeviceId, Timestamp>>);
 
-impl Hearings {
+impl Heartbeats {
     pub fn start(runtime: &Runtime, bus: &Bus, workspaces: Arc<Statuses>) -> Arc<Self> {
-        let hearings = Arc::<Self>::default();
-        let (reporting, publisher) = (hearings.clone(), bus.publisher(OBSERVATIONS));
+        let heartbeats = Arc::<Self>::default();
+        let (reporting, publisher) = (heartbeats.clone(), bus.publisher(OBSERVATIONS));
         let Runtime { clock, stopping, .. } = runtime.clone();
         runtime.spawn_worker("the hearings", async move {
             // The last round follows the signal to stop.
             while !stopping.is_cancelled() {
-                stopping.run_until_cancelled(tokio::time::sleep(PAUSE)).await;
+                stopping.run_until_cancelled(tokio::time::sleep(INTERVAL)).await;
                 // Until then it refuses every device, so it is not listening.
                 if workspaces.is_loaded() {
                     reporting.report(&publisher, clock.now()).await;
                 }
             }
         });
-        hearings
+        heartbeats
     }
 
-    pub fn note(&self, device: DeviceId, at: Timestamp) {
+    pub fn record(&self, device: DeviceId, at: Timestamp) {
         self.0.lock().insert(device, at);
     }
 
     async fn report(&self, publisher: &Publisher<Observation>, until: Timestamp) {
         let heard: Vec<_> = self.0.lock().drain().collect();
-        let parts = heard.chunks(DEVICES_IN_HEARING).chain(heard.is_empty().then_some(&[][..]));
-        let hearings: Vec<_> = parts
+        let parts =
+            heard.chunks(MAX_DEVICES_IN_HEARTBEAT).chain(heard.is_empty().then_some(&[][..]));
+        let heartbeats: Vec<_> = parts
             .map(|part| Observation::Heartbeat(Heartbeat { until, heard: part.to_vec() }))
             .collect();
-        if publisher.send(hearings).await.is_err() {
+        if publisher.send(heartbeats).await.is_err() {
             let mut unreported = self.0.lock();
             for (device, at) in heard {
                 unreported.entry(device).or_insert(at);

@@ -5,23 +5,23 @@ use decode::Readings;
 use domain::LIVE_SECONDS;
 
 /// A request with more readings is a backfill, unless all are recent.
-const MOST_LIVE_READINGS: usize = 100;
+const MAX_LIVE_READINGS: usize = 100;
 /// Above one of Telegraf's batches, whose thousand lines are a few live readings.
-const MOST_LIVE_BYTES: usize = 256 << 10;
-const SURELY_LIVE_BYTES: usize = 4 << 10;
+const MAX_LIVE_BYTES: usize = 256 << 10;
+const MAX_LIVE_BYTES_IN_BACKFILL: usize = 4 << 10;
 
 /// Before the body is read.
 pub fn likely(announced_bytes: u64, is_backfilling: bool) -> Lane {
-    let most = if is_backfilling { SURELY_LIVE_BYTES } else { MOST_LIVE_BYTES };
-    if announced_bytes > most as u64 { Lane::Bulk } else { Lane::Live }
+    let max_bytes = if is_backfilling { MAX_LIVE_BYTES_IN_BACKFILL } else { MAX_LIVE_BYTES };
+    if announced_bytes > max_bytes as u64 { Lane::Bulk } else { Lane::Live }
 }
 
 /// `body_bytes` is its size unpacked, at most.
 pub fn of(body_bytes: usize, readings: &Readings, received_at: Timestamp) -> Lane {
     // A device's short backlog must not be overtaken by its next reading, or the rules would miss it.
     let is_recent = readings.earliest() >= Some(received_at.minus_seconds(LIVE_SECONDS));
-    let is_small = body_bytes <= MOST_LIVE_BYTES && readings.is_narrow();
-    if is_small && (readings.len() <= MOST_LIVE_READINGS || is_recent) {
+    let is_small = body_bytes <= MAX_LIVE_BYTES && readings.is_narrow();
+    if is_small && (readings.len() <= MAX_LIVE_READINGS || is_recent) {
         Lane::Live
     } else {
         Lane::Bulk

@@ -11,13 +11,13 @@ use platform::outbox::Outbox;
 use crate::registry::Registry;
 use crate::store::{self, Change};
 
-pub struct Follower {
+pub struct DatasetEventHandler {
     pub runtime: Runtime,
     pub registry: Arc<Registry>,
     pub outbox: Outbox,
 }
 
-impl Handler for Follower {
+impl Handler for DatasetEventHandler {
     type Item = DatasetEvent;
 
     async fn handle(&self, events: Vec<DatasetEvent>) -> anyhow::Result<()> {
@@ -27,7 +27,7 @@ impl Handler for Follower {
                 DatasetChange::Published { dataset } => Some(dataset),
                 DatasetChange::Deleted => None,
             };
-            follow(
+            apply_version(
                 &self.runtime,
                 &self.outbox,
                 &mut change,
@@ -44,7 +44,7 @@ impl Handler for Follower {
 
 /// Puts the dataset's groups on a version of it, or detaches them. If the plant has changed, the
 /// calculator is told to compute their runs since then again.
-pub async fn follow(
+pub async fn apply_version(
     runtime: &Runtime,
     outbox: &Outbox,
     change: &mut Change,

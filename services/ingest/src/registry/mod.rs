@@ -20,7 +20,7 @@ use thermo::CalculationType;
 use tokio::time::timeout;
 
 use crate::registry::rate_limit::RateLimit;
-use crate::store::devices::Registered;
+use crate::store::devices::DeviceRecord;
 use crate::store::groups::ConfiguredGroup;
 use crate::store::{self, Change};
 
@@ -29,17 +29,17 @@ const REFRESH_DEADLINE: Duration = Duration::from_secs(3);
 const GROUPS_AT_ONCE: usize = 500;
 
 /// What ingest needs to know of a group.
-pub struct Intake {
+pub struct LoadedGroup {
     pub group: GroupRef,
     pub configuration: ConfigurationKey,
     pub calculation_type: Option<CalculationType>,
     /// A [`DeviceSetup`] in JSON, which is smaller, and seldom asked for.
     pub setup: Box<str>,
-    pub site: GroupContext,
+    pub context: GroupContext,
     pub time_zone: Option<Box<str>>,
 }
 
-impl TryFrom<ConfiguredGroup> for Intake {
+impl TryFrom<ConfiguredGroup> for LoadedGroup {
     type Error = anyhow::Error;
 
     fn try_from(
@@ -50,36 +50,36 @@ impl TryFrom<ConfiguredGroup> for Intake {
             group: configuration.group,
             configuration: configuration.key,
             calculation_type: configuration.dataset.map(|dataset| dataset.calculation_type),
-            site: GroupContext::new(&setup)?,
+            context: GroupContext::new(&setup)?,
             time_zone: setup.time_zone.as_deref().map(Box::from),
             setup: serde_json::to_string(&setup)?.as_str().into(),
         })
     }
 }
 
-pub struct Sender {
-    pub device: Registered,
+pub struct LoadedDevice {
+    pub record: DeviceRecord,
     pub rate_limit: RateLimit,
     /// Whether its last request took the bulk lane, as its next large one is then expected to.
     pub is_backfilling: AtomicBool,
 }
 
 #[derive(Default)]
-struct Loaded {
+struct DeviceIndex {
     /// With its workspace. `None` for one whose set-up cannot be read.
-    groups: HashMap<GroupId, (WorkspaceId, Option<Arc<Intake>>)>,
-    devices: HashMap<DeviceId, Arc<Sender>>,
+    groups: HashMap<GroupId, (WorkspaceId, Option<Arc<LoadedGroup>>)>,
+    devices: HashMap<DeviceId, Arc<LoadedDevice>>,
     by_token: HashMap<TokenHash, (WorkspaceId, DeviceId)>,
 }
 
 struct DeviceFeed(PgPool);
 
 impl Feed for DeviceFeed {
-    type Copy = Loaded;
+    type Copy = DeviceIndex;
     const NAME: &str = "the list of devices";
     const TABLE: &str = "ingest.changes";
 
-    async fn apply_changes(&self, since: i64, copy: &RwLock<Loaded>) -> anyhow::Result<i64> {
+    async fn apply_changes(&self, since: i64, copy: &RwLock<DeviceIndex>) -> anyhow::Result<i64> {
         let pool = &self.0;
         let change = store::latest_change(pool).await?;
         if change != since {
@@ -89,10 +89,11 @@ impl Feed for DeviceFeed {
             let mut groups = Vec::with_capacity(changed.len());
             for keys in changed.chunks(GROUPS_AT_ONCE) {
                 for (group, configured) in store::groups::configured(pool, keys).await? {
-                    let intake = configured.and_then(Intake::try_from).inspect_err(|error| {
-tracing::error!(group = %group.id, error = format!("{error:#}"), "cannot load the group");
-});
-                    groups.push((group, intake.ok()));
+                    let loaded = configured.and_then(LoadedGroup::try_from).inspect_err(|error| {
+                        let error = format!("{error:#}");
+                        tracing::error!(group = %group.id, error, "cannot load the group");
+                    });
+                    groups.push((group, loaded.ok()));
                 }
             }
             copy.write().apply(groups, devices);
@@ -118,12 +119,12 @@ impl Registry {
         Ok(())
     }
 
-    pub async fn sender(&self, id: DeviceId) -> Reply<(Arc<Sender>, Arc<Intake>)> {
+    pub async fn device(&self, id: DeviceId) -> Reply<(Arc<LoadedDevice>, Arc<LoadedGroup>)> {
         let found = self.look_up(|loaded| {
-            let sender = loaded.devices.get(&id)?;
-            Some((sender.clone(), loaded.groups.get(&sender.device.group_id)?.1.clone()))
+            let device = loaded.devices.get(&id)?;
+            Some((device.clone(), loaded.groups.get(&device.record.group_id)?.1.clone()))
         });
-        let (sender, intake) =
+        let (device, group) =
             found.await?.ok_or_else(|| Problem::unauthorized("the device was deleted"))?;
         // A 503, on which the device keeps its readings.
         let unreadable = || {
@@ -131,16 +132,16 @@ impl Registry {
                 "the group's set-up cannot be read; the server's log has the cause",
             )
         };
-        Ok((sender, intake.ok_or_else(unreadable)?))
+        Ok((device, group.ok_or_else(unreadable)?))
     }
 
-    pub async fn intake(&self, id: GroupId) -> anyhow::Result<Arc<Intake>> {
+    pub async fn group(&self, id: GroupId) -> anyhow::Result<Arc<LoadedGroup>> {
         self.refresh().await?;
         self.loaded
             .read()
             .groups
             .get(&id)
-            .and_then(|(_, intake)| intake.clone())
+            .and_then(|(_, group)| group.clone())
             .context("a group that is not loaded")
     }
 
@@ -153,7 +154,10 @@ impl Registry {
     }
 
     /// What is not loaded may be new, so only PostgreSQL can say that it does not exist.
-    async fn look_up<T>(&self, find: impl Fn(&Loaded) -> Option<T>) -> anyhow::Result<Option<T>> {
+    async fn look_up<T>(
+        &self,
+        find: impl Fn(&DeviceIndex) -> Option<T>,
+    ) -> anyhow::Result<Option<T>> {
         if let Some(found) = find(&self.loaded.read()) {
             return Ok(Some(found));
         }
@@ -167,21 +171,21 @@ impl Registry {
     }
 }
 
-impl Loaded {
+impl DeviceIndex {
     fn caller(&self, token: &TokenHash) -> Option<Caller> {
         let (workspace, device) = *self.by_token.get(token)?;
         Some(Caller::Device { workspace, device })
     }
 
-    fn apply(&mut self, groups: Vec<(GroupRef, Option<Intake>)>, devices: Vec<Registered>) {
+    fn apply(&mut self, groups: Vec<(GroupRef, Option<LoadedGroup>)>, devices: Vec<DeviceRecord>) {
         self.groups.extend(
             groups
                 .into_iter()
-                .map(|(group, intake)| (group.id, (group.owner_id, intake.map(Arc::new)))),
+                .map(|(group, loaded)| (group.id, (group.owner_id, loaded.map(Arc::new)))),
         );
         for device in devices {
             if let Some(old) = self.devices.remove(&device.id) {
-                self.by_token.remove(&old.device.token_hash);
+                self.by_token.remove(&old.record.token_hash);
             }
             if let Some((workspace, _)) =
                 self.groups.get(&device.group_id).filter(|_| !device.deleted)
@@ -189,8 +193,8 @@ impl Loaded {
                 self.by_token.insert(device.token_hash, (*workspace, device.id));
                 self.devices.insert(
                     device.id,
-                    Arc::new(Sender {
-                        device,
+                    Arc::new(LoadedDevice {
+                        record: device,
                         rate_limit: RateLimit::default(),
                         is_backfilling: AtomicBool::new(false),
                     }),

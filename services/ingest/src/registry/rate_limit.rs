@@ -3,7 +3,7 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use contracts::Timestamp;
 
-pub const REQUESTS_A_SECOND: i64 = 2000;
+pub const REQUESTS_PER_SECOND: i64 = 2000;
 const SECOND: i64 = 1_000_000;
 
 /// One device's allowance, of which it may use a second's worth at once.
@@ -19,7 +19,7 @@ impl RateLimit {
             // A debt of over two seconds can only come from a clock that was set back.
             let debt =
                 Some(paid_at - now.0).filter(|debt| (0..2 * SECOND).contains(debt)).unwrap_or(0);
-            (debt < SECOND).then_some(now.0 + debt + SECOND / REQUESTS_A_SECOND)
+            (debt < SECOND).then_some(now.0 + debt + SECOND / REQUESTS_PER_SECOND)
         };
         self.paid_at.fetch_update(Relaxed, Relaxed, after_one_more).is_ok()
     }

@@ -154,14 +154,14 @@ pub async fn identify(
     Path(hash): Path<String>,
 ) -> Reply<Json<Caller>> {
     let caller = ingest.registry.caller(&hex::FromHex::from_hex(hash)?).await?;
-    let caller = ingest.standing_of(caller.ok_or_else(|| Problem::not_found("token"))?);
+    let caller = ingest.with_workspace_status(caller.ok_or_else(|| Problem::not_found("token"))?);
     Ok(Json(caller.ok_or(Outage("accounts"))?))
 }
 
 impl Ingest {
     /// The device, unless its workspace is closed. `None` until accounts has said which are, and
     /// where their horizons lie.
-    pub(crate) fn standing_of(&self, caller: Caller) -> Option<Caller> {
+    pub(crate) fn with_workspace_status(&self, caller: Caller) -> Option<Caller> {
         self.workspaces.is_loaded().then(|| match caller {
             Caller::Device { workspace, .. }
                 if self.workspaces.read().closed.contains(&workspace) =>

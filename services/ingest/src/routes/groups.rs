@@ -20,7 +20,7 @@ use thermo::Parameters;
 use utoipa::ToSchema;
 
 use crate::Ingest;
-use crate::registry::dataset_events::follow;
+use crate::registry::dataset_events::apply_version;
 use crate::store::{Change, groups as store};
 
 #[derive(Deserialize, ToSchema)]
@@ -106,8 +106,15 @@ async fn save(
     // The dataset's event may still be on its way, or a later one may have overtaken what was read.
     if let Some(dataset) = dataset {
         let snapshot = Some(&dataset.snapshot());
-        follow(&ingest.runtime, &ingest.outbox, change, dataset.id, dataset.version, snapshot)
-            .await?;
+        apply_version(
+            &ingest.runtime,
+            &ingest.outbox,
+            change,
+            dataset.id,
+            dataset.version,
+            snapshot,
+        )
+        .await?;
         if store::dataset_is_deleted(change, dataset.id).await? {
             return Err(no_dataset());
         }

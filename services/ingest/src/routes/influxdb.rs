@@ -59,7 +59,7 @@ pub async fn write_v2(
         _ => StatusCode::UNPROCESSABLE_ENTITY,
     };
     accepted
-        .shortfall()
+        .rejection_summary()
         .map_or(Ok(StatusCode::NO_CONTENT), |cause| Err(Problem::new(status, cause)))
 }
 
@@ -77,15 +77,15 @@ pub async fn query(
     let form = ingest.bodies.read(&head.headers, body).await;
     // A GET has no body.
     let form = form.map(|(form, _)| form).unwrap_or_default();
-    let is_taken = |(name, text): (std::borrow::Cow<str>, std::borrow::Cow<str>)| {
+    let is_create_database = |(name, text): (std::borrow::Cow<str>, std::borrow::Cow<str>)| {
         let mut words = text.split_whitespace().map(str::to_ascii_uppercase);
         name == "q"
             && words.next().is_some_and(|word| word == "CREATE")
             && words.next().is_some_and(|word| word == "DATABASE")
     };
-    let places =
+    let sources =
         [head.uri.query().unwrap_or_default().as_bytes(), &form[..form.len().min(MAX_JSON_BYTES)]];
-    if places.into_iter().flat_map(form_urlencoded::parse).any(is_taken) {
+    if sources.into_iter().flat_map(form_urlencoded::parse).any(is_create_database) {
         return Ok(Json(json!({"results": [{"statement_id": 0}]})));
     }
     Err(Problem::unparsable("only CREATE DATABASE is answered here; read runs from /api/v1/runs"))

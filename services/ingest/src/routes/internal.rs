@@ -12,7 +12,7 @@ use platform::http::{Body, Engineer, Internal, Path, Viewer};
 
 use super::groups;
 use crate::Ingest;
-use crate::registry::dataset_events::follow;
+use crate::registry::dataset_events::apply_version;
 use crate::store::{Change, devices, groups as store};
 
 pub async fn get_configuration(
@@ -59,12 +59,12 @@ pub async fn list_group_keys(
     Ok(Json(store::keys(&ingest.runtime.database, id).await?))
 }
 
-pub async fn get_roster(
+pub async fn get_group_changes(
     _: Internal,
     State(ingest): State<Arc<Ingest>>,
     Path(after_change): Path<i64>,
 ) -> Reply<Json<GroupChanges>> {
-    Ok(Json(crate::store::roster(&ingest.runtime.database, after_change).await?))
+    Ok(Json(crate::store::group_changes(&ingest.runtime.database, after_change).await?))
 }
 
 /// Asks datasets itself, since the event of an edit made just now may still be on its way.
@@ -93,8 +93,15 @@ pub async fn configure(
 
     let mut change = Change::begin(pool).await?;
     let snapshot = Some(&dataset.snapshot());
-    follow(&ingest.runtime, &ingest.outbox, &mut change, dataset.id, dataset.version, snapshot)
-        .await?;
+    apply_version(
+        &ingest.runtime,
+        &ingest.outbox,
+        &mut change,
+        dataset.id,
+        dataset.version,
+        snapshot,
+    )
+    .await?;
     let key = store::add_configuration(&mut change, &group, &dataset.snapshot()).await?;
     ingest.registry.commit(change).await?;
     Ok(Json(store::configuration(pool, key).await?.context("the new configuration is gone")?))

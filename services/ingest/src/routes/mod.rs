@@ -36,7 +36,7 @@ pub fn all() -> OpenApiRouter<Arc<Ingest>> {
         .route(paths::DATASET_FIT, post(dataset_fit::check_dataset))
         .route(paths::CONFIGURATION, get(internal::get_configuration))
         .route(paths::GROUP_KEYS, get(internal::list_group_keys))
-        .route(paths::GROUP_CHANGES, get(internal::get_roster))
+        .route(paths::GROUP_CHANGES, get(internal::get_group_changes))
         .route(paths::GROUP_RECORD, get(internal::get_group_record))
         .route(paths::GROUP_CONFIGURATIONS, post(internal::configure))
 }

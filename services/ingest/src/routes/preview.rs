@@ -63,7 +63,7 @@ fn add_number(column: &mut PreviewColumn, number: f64, is_up_to_sample: bool) {
     column.sample = column.sample.filter(|_| !is_up_to_sample).or(Some(number));
 }
 
-fn survey(
+fn build_preview(
     readings: Readings,
     verdict: Verdict,
     calculation_type: Option<CalculationType>,
@@ -117,12 +117,12 @@ pub async fn preview_file(
     request: Request,
 ) -> Reply<Json<Preview>> {
     groups::find(&ingest.runtime.database, member.workspace, id).await?;
-    let (intake, (head, body)) = (ingest.registry.intake(id).await?, request.into_parts());
+    let (group, (head, body)) = (ingest.registry.group(id).await?, request.into_parts());
     let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
-    let present = ingest.present(member.workspace, ingest.runtime.clock.now());
-    let reading = move || match decode::preview(&bytes, &intake.site, &hints, present)? {
+    let accepted_times = ingest.accepted_times(member.workspace, ingest.runtime.clock.now());
+    let reading = move || match decode::preview(&bytes, &group.context, &hints, accepted_times)? {
         (_, verdict) if verdict.accepted == 0 => Err(verdict.into_refusal()),
-        (readings, verdict) => Ok(Json(survey(readings, verdict, intake.calculation_type)?)),
+        (readings, verdict) => Ok(Json(build_preview(readings, verdict, group.calculation_type)?)),
     };
     tokio::task::spawn_blocking(reading).await?
 }

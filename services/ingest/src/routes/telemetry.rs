@@ -49,9 +49,9 @@ pub async fn get_device_setup(
     Sensor(device): Sensor,
     State(ingest): State<Arc<Ingest>>,
 ) -> Reply<Json<Setup>> {
-    let (_, intake) = ingest.registry.sender(device).await?;
+    let (_, group) = ingest.registry.device(device).await?;
     Ok(Json(Setup {
-        device: serde_json::from_str(&intake.setup)?,
-        present: ingest.present(intake.group.owner_id, ingest.runtime.clock.now()),
+        device: serde_json::from_str(&group.setup)?,
+        present: ingest.accepted_times(group.group.owner_id, ingest.runtime.clock.now()),
     }))
 }

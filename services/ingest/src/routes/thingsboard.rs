@@ -23,5 +23,5 @@ pub async fn post_device_telemetry(
     request: Request,
 ) -> Reply<()> {
     let accepted = accept(&ingest, device, Format::ThingsBoard, request).await?;
-    accepted.shortfall().map_or(Ok(()), |cause| Err(Problem::unparsable(cause)))
+    accepted.rejection_summary().map_or(Ok(()), |cause| Err(Problem::unparsable(cause)))
 }

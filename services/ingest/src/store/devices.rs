@@ -102,7 +102,7 @@ pub async fn delete(change: &mut Change, id: DeviceId) -> Result<()> {
     .map(drop)
 }
 
-pub struct Registered {
+pub struct DeviceRecord {
     pub id: DeviceId,
     pub key: DeviceKey,
     pub group_id: GroupId,
@@ -111,9 +111,9 @@ pub struct Registered {
     pub deleted: bool,
 }
 
-pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<Registered>> {
+pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<DeviceRecord>> {
     query_as!(
-        Registered,
+        DeviceRecord,
         r#"SELECT id, key, group_id, sensor_type, token_hash AS "token_hash: TokenHash", deleted FROM ingest.devices WHERE change > $1"#,
         change
     )

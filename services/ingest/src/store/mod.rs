@@ -4,7 +4,7 @@ pub mod groups;
 use contracts::{ChangedDevice, ChangedGroup, FILE_SENSOR_TYPE, GroupChanges, WorkspaceId};
 use sqlx::{PgPool, PgTransaction, Result, query, query_as, query_scalar};
 
-const CHANGES_IN_ROSTER: i64 = 1000;
+const MAX_CHANGES_IN_ANSWER: i64 = 1000;
 
 /// A transaction that changes groups or devices. Other writers wait until it ends.
 pub struct Change {
@@ -24,8 +24,8 @@ pub async fn latest_change(pool: &PgPool) -> Result<i64> {
     query_scalar!("SELECT latest FROM ingest.changes").fetch_one(pool).await
 }
 
-pub async fn roster(pool: &PgPool, after: i64) -> Result<GroupChanges> {
-    let change = latest_change(pool).await?.min(after + CHANGES_IN_ROSTER);
+pub async fn group_changes(pool: &PgPool, after: i64) -> Result<GroupChanges> {
+    let change = latest_change(pool).await?.min(after + MAX_CHANGES_IN_ANSWER);
     let groups = query_as!(
         ChangedGroup,
         "SELECT id, workspace_id AS workspace, name, time_zone, deleted FROM ingest.groups WHERE change > $1 AND change <= $2",

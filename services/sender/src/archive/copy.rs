@@ -8,7 +8,7 @@ use anyhow::{Context, ensure};
 use platform::files::{sync_name, write_whole};
 use platform::secrets::sha256;
 
-use super::{Archive, Entry, Head, Link, MANIFEST};
+use super::{Archive, Head, Link, MANIFEST, ManifestEntry};
 
 impl Archive {
     pub fn is_in_use(&self) -> bool {
@@ -31,7 +31,7 @@ impl Archive {
             .take(end.entries as usize)
         {
             let line = line?;
-            let entry: Entry =
+            let entry: ManifestEntry =
                 serde_json::from_slice(&line).context("the archive's manifest is damaged")?;
             let is_inside = Path::new(&entry.file)
                 .components()

@@ -28,7 +28,7 @@ pub struct Archive(pub PathBuf);
 /// A line of the manifest.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Entry {
+struct ManifestEntry {
     number: i64,
     at: Timestamp,
     report_id: ReportId,
@@ -64,7 +64,7 @@ impl Head {
         }
     }
 
-    fn is_followed_by(&self, entry: &Entry) -> bool {
+    fn is_followed_by(&self, entry: &ManifestEntry) -> bool {
         entry.number == self.link.entries + 1 && entry.previous == self.link.hash
     }
 }
@@ -80,8 +80,9 @@ pub(crate) struct Filing {
 
 impl Archive {
     pub(crate) fn open(folder: PathBuf) -> anyhow::Result<Self> {
-        let made = fs::DirBuilder::new().recursive(true).mode(0o700).create(folder.join(DOCUMENTS));
-        made.with_context(|| format!("cannot use {} as the archive", folder.display()))?;
+        let created =
+            fs::DirBuilder::new().recursive(true).mode(0o700).create(folder.join(DOCUMENTS));
+        created.with_context(|| format!("cannot use {} as the archive", folder.display()))?;
         Ok(Self(folder))
     }
 
@@ -96,7 +97,7 @@ impl Archive {
         lock.lock()?;
         let mut manifest =
             File::options().create(true).read(true).append(true).open(self.0.join(MANIFEST))?;
-        let head = self.mend(&mut manifest)?;
+        let head = self.recover(&mut manifest)?;
         ensure!(
             head.link.entries >= filing.known_entries,
             "the archive has {} entries, and the database knows of {}; every sender needs the same folder",
@@ -118,7 +119,7 @@ impl Archive {
             self.write_once(&path, &filing.content).context("cannot write the document")?;
         }
         let (number, previous) = (head.link.entries + 1, head.link.hash.clone());
-        let line = serde_json::to_vec(&Entry {
+        let line = serde_json::to_vec(&ManifestEntry {
             number,
             at: filing.at,
             report_id: filing.report,
@@ -160,7 +161,7 @@ impl Archive {
     }
 
     /// Finishes what a crash has cut off. It never hides a manifest that has lost something.
-    fn mend(&self, manifest: &mut File) -> anyhow::Result<Head> {
+    fn recover(&self, manifest: &mut File) -> anyhow::Result<Head> {
         const DAMAGED: &str =
             "the manifest does not end as `head` says; see `heatbalance archive verify`";
         let (length, written) = (manifest.metadata()?.len(), self.head()?);
@@ -177,7 +178,7 @@ impl Archive {
                 ensure!(
                     line.iter()
                         .zip(next.as_bytes())
-                        .all(|(found, due)| found == due || *found == 0),
+                        .all(|(found, expected)| found == expected || *found == 0),
                     DAMAGED
                 );
                 manifest.set_len(head.bytes)?;
@@ -205,7 +206,7 @@ fn find(manifest: &mut File, file: &str) -> anyhow::Result<Option<Link>> {
     for line in BufReader::new(manifest).split(b'\n') {
         let line = line?;
         head = head.after(&line);
-        if serde_json::from_slice(&line).is_ok_and(|entry: Entry| entry.file == file) {
+        if serde_json::from_slice(&line).is_ok_and(|entry: ManifestEntry| entry.file == file) {
             return Ok(Some(head.link));
         }
     }

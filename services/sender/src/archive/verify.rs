@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use platform::secrets::sha256;
 
-use super::{Archive, DOCUMENTS, Entry, HEAD, Head, LOCK, Link, MANIFEST};
+use super::{Archive, DOCUMENTS, HEAD, Head, LOCK, Link, MANIFEST, ManifestEntry};
 
 pub struct Findings {
     pub end: Link,
@@ -28,8 +28,8 @@ fn files_below(folder: &Path, files: &mut BTreeSet<PathBuf>) -> std::io::Result<
 }
 
 impl Archive {
-    /// `witness` is the hash of an entry that was noted elsewhere, and must be in the chain.
-    pub fn verify(&self, witness: Option<&str>) -> anyhow::Result<Findings> {
+    /// `known_hash` is the hash of an entry that was noted elsewhere, and must be in the chain.
+    pub fn verify(&self, known_hash: Option<&str>) -> anyhow::Result<Findings> {
         fs::read_dir(&self.0)
             .with_context(|| format!("cannot read the archive {}", self.0.display()))?;
         let lock = File::open(self.0.join(LOCK)).ok();
@@ -47,19 +47,21 @@ impl Archive {
             self.0.display()
         );
 
-        let (mut head, mut faults, mut witness) = (Head::default(), Vec::new(), witness);
+        let (mut head, mut faults, mut known_hash) = (Head::default(), Vec::new(), known_hash);
         let manifest = (length > 0).then(|| File::open(self.0.join(MANIFEST))).transpose()?;
         for line in manifest
             .into_iter()
             .flat_map(|manifest| BufReader::new(manifest.take(length)).split(b'\n'))
         {
-            let (line, place) = (line?, head.link.entries + 1);
-            match serde_json::from_slice::<Entry>(&line) {
-                Err(_) => faults.push(format!("line {place} of the manifest is not an entry")),
+            let (line, line_number) = (line?, head.link.entries + 1);
+            match serde_json::from_slice::<ManifestEntry>(&line) {
+                Err(_) => {
+                    faults.push(format!("line {line_number} of the manifest is not an entry"))
+                }
                 Ok(entry) => {
                     if entry.previous != head.link.hash {
                         faults.push(format!(
-                            "line {place}, the entry {}, does not follow the line before it: one was changed, removed or moved",
+                            "line {line_number}, the entry {}, does not follow the line before it: one was changed, removed or moved",
                             entry.number
                         ));
                     }
@@ -75,30 +77,30 @@ impl Archive {
                 }
             }
             head = head.after(&line);
-            witness.take_if(|hash| hash.eq_ignore_ascii_case(&head.link.hash));
+            known_hash.take_if(|hash| hash.eq_ignore_ascii_case(&head.link.hash));
         }
         faults.extend(match written {
             Err(error) => Some(format!("{error:#}")),
             Ok(None) => (length > 0).then(|| "the file `head` is missing".to_owned()),
-            Ok(Some(written)) => ending(&written, &head, length),
+            Ok(Some(written)) => check_end(&written, &head, length),
         });
         faults.extend(unlisted.iter().map(|path| {
             format!("{:?} is not in the manifest", path.strip_prefix(&self.0).unwrap_or(path))
         }));
-        faults.extend(witness.map(|hash| {
+        faults.extend(known_hash.map(|hash| {
             format!("no entry has the hash {hash}: the end was cut off, or the chain rewritten")
         }));
         Ok(Findings { end: head.link, faults })
     }
 }
 
-fn ending(written: &Head, found: &Head, length: u64) -> Option<String> {
-    let (due, there) = (written.link.entries, found.link.entries);
-    if there < due {
-        Some(format!("the manifest is cut short: it has {there} entries of {due}"))
-    } else if there > due {
+fn check_end(written: &Head, found: &Head, length: u64) -> Option<String> {
+    let (expected, actual) = (written.link.entries, found.link.entries);
+    if actual < expected {
+        Some(format!("the manifest is cut short: it has {actual} entries of {expected}"))
+    } else if actual > expected {
         Some(format!(
-            "the manifest has {there} entries, and `head` says {due}. If a sender crashed, its next filing mends this"
+            "the manifest has {actual} entries, and `head` says {expected}. If a sender crashed, its next filing mends this"
         ))
     } else {
         (written != found || length != found.bytes)

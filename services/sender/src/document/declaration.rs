@@ -10,7 +10,7 @@ use thermo::{CalculationType, Method, ParameterMap, Status};
 use super::heading::Heading;
 use super::layout::{Layout, Part, Style, share_row};
 use super::period::{Period, TONS, hours_of, tons};
-use super::totals::Tally;
+use super::totals::Totals;
 use crate::Sender;
 use crate::report::Report;
 
@@ -37,12 +37,12 @@ pub struct Declaration {
     grid_co2_kg_per_kwh: Option<f64>,
     heat_co2_kg_per_kwh: Option<f64>,
     hours_by_status: IndexMap<String, f64>,
-    datasets: Vec<Source>,
+    datasets: Vec<DatasetUsage>,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Source {
+struct DatasetUsage {
     dataset_id: DatasetId,
     /// Null once it is deleted.
     name: Option<String>,
@@ -56,20 +56,20 @@ struct Source {
     assumptions: Vec<String>,
 }
 
-impl Source {
-    fn of(portion: &DatasetTotals, name: Option<String>) -> Self {
-        let by_method = METHODS.iter().map(word).zip(portion.hours_by_method);
+impl DatasetUsage {
+    fn of(dataset: &DatasetTotals, name: Option<String>) -> Self {
+        let by_method = METHODS.iter().map(word).zip(dataset.hours_by_method);
         Self {
-            dataset_id: portion.dataset_id,
+            dataset_id: dataset.dataset_id,
             name,
-            dataset_version: portion.dataset_version,
-            calculation_type: portion.calculation_type,
-            physics_versions: portion.physics_versions.iter().copied().collect(),
-            hours: portion.hours_by_status.iter().sum(),
+            dataset_version: dataset.dataset_version,
+            calculation_type: dataset.calculation_type,
+            physics_versions: dataset.physics_versions.iter().copied().collect(),
+            hours: dataset.hours_by_status.iter().sum(),
             hours_by_method: by_method.filter(|(_, hours)| *hours > 0.0).collect(),
-            measured: portion.measured.clone(),
-            constants: portion.constants.clone(),
-            assumptions: portion.assumptions.clone(),
+            measured: dataset.measured.clone(),
+            constants: dataset.constants.clone(),
+            assumptions: dataset.assumptions.clone(),
         }
     }
 
@@ -105,22 +105,22 @@ impl Source {
 }
 
 /// An authority is not told what the plant pays.
-fn unpriced(mut tally: Tally) -> Tally {
-    tally.purchases.iter_mut().for_each(|line| (line.price_per_kwh, line.cost) = (None, None));
-    Tally { cost: None, currency: None, ..tally }
+fn without_prices(mut totals: Totals) -> Totals {
+    totals.purchases.iter_mut().for_each(|line| (line.price_per_kwh, line.cost) = (None, None));
+    Totals { cost: None, currency: None, ..totals }
 }
 
 impl Declaration {
     pub async fn of(sender: &Sender, report: &Report, mut period: Period) -> anyhow::Result<Self> {
-        period.tally = unpriced(period.tally);
+        period.totals = without_prices(period.totals);
         let mut datasets = Vec::new();
-        for portion in &period.portions {
-            datasets.push(Source::of(
-                portion,
+        for dataset in &period.datasets {
+            datasets.push(DatasetUsage::of(
+                dataset,
                 sender
                     .peers
                     .datasets
-                    .dataset(report.reader(), portion.dataset_id)
+                    .dataset(report.reader(), dataset.dataset_id)
                     .await?
                     .map(|dataset| dataset.name),
             ));
@@ -131,7 +131,7 @@ impl Declaration {
             heat_co2_kg_per_kwh: period.prices.heat_co2_kg_per_kwh,
             hours_by_status: STATUSES
                 .iter()
-                .map(|(status, _)| (word(status), hours_of(&period.portions, *status)))
+                .map(|(status, _)| (word(status), hours_of(&period.datasets, *status)))
                 .collect(),
             datasets,
             period,
@@ -139,16 +139,16 @@ impl Declaration {
     }
 
     pub fn layout(&self, heading: &Heading) -> Layout {
-        let (period, tally) = (&self.period, &self.period.tally);
+        let (period, totals) = (&self.period, &self.period.totals);
         let mut parts = vec![Part::Figures(vec![
-            ("Fuel", TONS.of(tons(tally.known(tally.fuel_kg))), "t".into()),
+            ("Fuel", TONS.of(tons(totals.known(totals.fuel_kg))), "t".into()),
             (
                 "Energy bought",
-                period.energy().of(tally.known(tally.figures.input_kwh)),
+                period.energy().of(totals.known(totals.figures.input_kwh)),
                 "kWh".into(),
             ),
-            ("CO2", TONS.of(tons(tally.co2_kg)), "t".into()),
-            ("Data coverage", Style::Percent.of(tally.figures.coverage), String::new()),
+            ("CO2", TONS.of(tons(totals.co2_kg)), "t".into()),
+            ("Data coverage", Style::Percent.of(totals.figures.coverage), String::new()),
         ])];
         parts.extend(period.cautions.iter().cloned().map(Part::Caution));
         parts.push(Part::heading("Fuel, energy and CO2"));
@@ -157,7 +157,7 @@ impl Declaration {
                 .map(|kilograms| TONS.of(tons(kilograms)))
                 .into()
         }));
-        if tally.figures.input_kwh > 0.0 {
+        if totals.figures.input_kwh > 0.0 {
             parts.extend([Part::heading("Where the heat went"), period.balance_table()]);
         }
         parts.push(Part::heading("Method"));
@@ -182,7 +182,7 @@ impl Declaration {
             .iter()
             .zip(self.hours_by_status.values())
             .map(|((_, label), hours)| row(false, *label, *hours));
-        let known = tally.figures.coverage * period.hours();
+        let known = totals.figures.coverage * period.hours();
         let with_runs: f64 = self.hours_by_status.values().sum();
         let whole = || row(true, "The period", period.hours());
         let coverage = [
@@ -198,9 +198,9 @@ impl Declaration {
         ]);
         parts.extend(period.gaps());
         parts.extend(period.exclusions());
-        parts.extend(self.datasets.iter().flat_map(Source::parts));
+        parts.extend(self.datasets.iter().flat_map(DatasetUsage::parts));
         parts.extend(period.by_bucket());
-        heading.over(
+        heading.layout_with(
             "Declaration of fuel, energy and CO2",
             &period.unit,
             &period.zone,

@@ -21,7 +21,7 @@ pub struct Heading {
 
 impl Heading {
     /// `facts` stand first, and `parts` below them all.
-    pub fn over(
+    pub fn layout_with(
         &self,
         title: &str,
         subject: &str,

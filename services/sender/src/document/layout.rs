@@ -131,10 +131,10 @@ pub struct Series {
 /// 0xRRGGBB
 pub type Colour = u32;
 
-pub const INK: Colour = 0x1c2430;
-pub const QUIET: Colour = 0x66707d;
-pub const RULE: Colour = 0xd5dae0;
-pub const WASH: Colour = 0xf2f4f7;
+pub const TEXT_COLOUR: Colour = 0x1c2430;
+pub const MUTED_COLOUR: Colour = 0x66707d;
+pub const GRID_COLOUR: Colour = 0xd5dae0;
+pub const SHADE_COLOUR: Colour = 0xf2f4f7;
 pub const BOUGHT: Colour = 0x2f6fb7;
 pub const USEFUL: Colour = 0x3fa37c;
 pub const LOST: Colour = 0xd9772b;

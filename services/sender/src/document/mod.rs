@@ -22,24 +22,24 @@ use sheet::Sheet;
 use statement::Statement;
 
 use crate::Sender;
-use crate::report::{Format, Kind, Made, Report};
+use crate::report::{Format, Kind, RenderedDocument, Report};
 
 #[derive(Serialize)]
-struct Whole<'a, Body> {
+struct JsonDocument<'a, Body> {
     #[serde(flatten)]
     heading: &'a Heading,
     #[serde(flatten)]
     body: &'a Body,
 }
 
-async fn written<Body: Serialize>(
+async fn render<Body: Serialize>(
     format: Format,
     heading: &Heading,
     body: &Body,
     layout: fn(&Body, &Heading) -> Layout,
 ) -> anyhow::Result<Vec<u8>> {
     if format == Format::Json {
-        return Ok(serde_json::to_vec_pretty(&Whole { heading, body })?);
+        return Ok(serde_json::to_vec_pretty(&JsonDocument { heading, body })?);
     }
     let layout = layout(body, heading);
     tokio::task::spawn_blocking(move || {
@@ -48,7 +48,7 @@ async fn written<Body: Serialize>(
     .await?
 }
 
-pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<Made> {
+pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<RenderedDocument> {
     let heading = Heading {
         kind: report.kind,
         id: report.id,
@@ -64,15 +64,16 @@ pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<Made> {
         replaces_id: report.replaces_id,
         reason: report.reason.clone(),
     };
-    let (format, plain) = (report.format, |content| Made { content, prices: None, basis: None });
+    let (format, plain) =
+        (report.format, |content| RenderedDocument { content, prices: None, basis: None });
     match report.kind {
         Kind::Status => {
             let body = &Notice::of(sender, report).await?;
-            Ok(plain(serde_json::to_vec_pretty(&Whole { heading: &heading, body })?))
+            Ok(plain(serde_json::to_vec_pretty(&JsonDocument { heading: &heading, body })?))
         }
         Kind::Sheet => {
             let sheet = Sheet::of(sender, report).await?;
-            written(format, &heading, &sheet, Sheet::layout).await.map(plain)
+            render(format, &heading, &sheet, Sheet::layout).await.map(plain)
         }
         _ => {
             let period = Period::of(sender, report, heading.issued_at).await?;
@@ -80,12 +81,12 @@ pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<Made> {
                 (Some(serde_json::to_value(&period.prices)?), Some(period.basis.clone()));
             let content = if report.kind == Kind::Statement {
                 let statement = Statement::of(sender, report, period).await?;
-                written(format, &heading, &statement, Statement::layout).await?
+                render(format, &heading, &statement, Statement::layout).await?
             } else {
                 let declaration = Declaration::of(sender, report, period).await?;
-                written(format, &heading, &declaration, Declaration::layout).await?
+                render(format, &heading, &declaration, Declaration::layout).await?
             };
-            Ok(Made { content, prices, basis })
+            Ok(RenderedDocument { content, prices, basis })
         }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::Value;
 use thermo::Status;
 
 use super::layout::{Cell, Part, Style, share_row};
-use super::totals::{Carrier, Purchase, Tally};
+use super::totals::{Carrier, Purchase, Totals};
 use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Report};
 
@@ -24,7 +24,7 @@ pub struct Period {
     pub from: Timestamp,
     pub to: Timestamp,
     #[serde(flatten)]
-    pub tally: Tally,
+    pub totals: Totals,
     /// What the figures do not cover, in words.
     pub cautions: Vec<String>,
     gaps: Gaps,
@@ -33,7 +33,7 @@ pub struct Period {
     pub bucket: &'static str,
     pub buckets: Vec<Bucket>,
     #[serde(skip)]
-    pub portions: Vec<DatasetTotals>,
+    pub datasets: Vec<DatasetTotals>,
     #[serde(skip)]
     pub zone: Zone,
     #[serde(skip)]
@@ -64,8 +64,8 @@ pub fn tons(kilograms: impl Into<Option<f64>>) -> Option<f64> {
     kilograms.into().map(|kilograms| kilograms / 1000.0)
 }
 
-pub fn hours_of(portions: &[DatasetTotals], status: Status) -> f64 {
-    portions.iter().map(|portion| portion.hours_by_status[status as usize]).sum()
+pub fn hours_of(datasets: &[DatasetTotals], status: Status) -> f64 {
+    datasets.iter().map(|dataset| dataset.hours_by_status[status as usize]).sum()
 }
 
 impl Period {
@@ -86,24 +86,29 @@ impl Period {
             ..=63.0 => "day",
             _ => "month",
         };
-        let account = peers
+        let history = peers
             .runs
             .report_basis(Member::reader_of(workspace), group_id, from, to, Some(bucket))
             .await?
             .context(GROUP_IS_GONE)?;
-        let (zone, tally, basis) = (
+        let (zone, totals, basis) = (
             Zone::named(unit.time_zone.as_deref()),
-            Tally::of(&account, &prices),
-            crate::report::basis(&account),
+            Totals::of(&history, &prices),
+            crate::report::key_figures(&history),
         );
-        let ReportBasis { summary, portions, removed_before, gaps } = account;
+        let ReportBasis { summary, portions: datasets, removed_before, gaps } = history;
         let annotations = peers
             .calculator
             .annotations(Member::reader_of(workspace), group_id, from, to)
             .await?
             .into_iter();
-        let mut exclusions = Vec::from_iter(annotations.filter_map(|note| {
-            Some(Excluded { from: note.from, to: note.to, text: note.text, exclude: note.exclude? })
+        let mut exclusions = Vec::from_iter(annotations.filter_map(|annotation| {
+            Some(Excluded {
+                from: annotation.from,
+                to: annotation.to,
+                text: annotation.text,
+                exclude: annotation.exclude?,
+            })
         }));
         exclusions.sort_by_key(|excluded| excluded.from);
         let time_zone = zone.name().to_owned();
@@ -113,13 +118,13 @@ impl Period {
             time_zone,
             from,
             to,
-            tally,
+            totals,
             cautions: Vec::new(),
             gaps,
             exclusions,
             bucket,
             buckets: summary.buckets,
-            portions,
+            datasets,
             zone,
             prices,
             basis,
@@ -133,13 +138,13 @@ impl Period {
     }
 
     fn cautions(&self, now: Timestamp, removed_before: Option<Timestamp>) -> Vec<String> {
-        let (figures, purchases) = (&self.tally.figures, &self.tally.purchases);
+        let (figures, purchases) = (&self.totals.figures, &self.totals.purchases);
         let (uncovered, unrated) = (
             (1.0 - figures.coverage) * self.hours(),
-            self.portions.iter().map(|portion| portion.unrated_fuel_kg).sum::<f64>(),
+            self.datasets.iter().map(|dataset| dataset.unrated_fuel_kg).sum::<f64>(),
         );
-        let unsound = hours_of(&self.portions, Status::Incomplete)
-            + hours_of(&self.portions, Status::Implausible);
+        let invalid_hours = hours_of(&self.datasets, Status::Incomplete)
+            + hours_of(&self.datasets, Status::Implausible);
         let meters = if figures.counted.is_empty() {
             ""
         } else {
@@ -156,13 +161,13 @@ impl Period {
                 let share = percent(1.0 - figures.coverage);
                 format!("There is no data for {} h of {} h ({share}), or none that tells the energy bought. Gaps are not filled.{meters}", number(uncovered), number(self.hours()))
             }),
-            (unsound > 0.0).then(|| format!("For {} h the runs are incomplete or implausible. Their energy counts only where it is known.", number(unsound))),
+            (invalid_hours > 0.0).then(|| format!("For {} h the runs are incomplete or implausible. Their energy counts only where it is known.", number(invalid_hours))),
             (figures.inferred_kwh > 0.0).then(|| format!("{} kWh were not metered, but inferred from the load and the losses.", fixed(figures.inferred_kwh, 0))),
-            (self.tally.stated_kwh > 0.0).then(|| format!("{} kWh were not metered, but come from a constant that was typed into the dataset.", fixed(self.tally.stated_kwh, 0))),
+            (self.totals.stated_kwh > 0.0).then(|| format!("{} kWh were not metered, but come from a constant that was typed into the dataset.", fixed(self.totals.stated_kwh, 0))),
             (!self.exclusions.is_empty()).then(|| "Annotations exclude some of this period's data. They are listed with their reasons.".to_owned()),
             (unrated > 0.0).then(|| format!("{} kg of fuel were metered while its heating value was not known. No other figure includes them.", number(unrated))),
             (!without_factor.is_empty()).then(|| format!("There is no total of CO2, since no factor is known for: {}.", without_factor.join(", "))),
-            removed_before.filter(|before| *before > self.from && self.tally.known(0.0).is_some()).map(|before| {
+            removed_before.filter(|before| *before > self.from && self.totals.known(0.0).is_some()).map(|before| {
                 format!("Only totals by the quarter of an hour are kept before {}, so gaps there are not listed.", self.zone.time(before))
             }),
         ];
@@ -175,7 +180,7 @@ impl Period {
 
     /// Whole kWh, unless there are few.
     pub fn energy(&self) -> Style {
-        Style::Decimals(if self.tally.figures.input_kwh < 1000.0 { 2 } else { 0 })
+        Style::Decimals(if self.totals.figures.input_kwh < 1000.0 { 2 } else { 0 })
     }
 
     pub fn label_of(&self, bucket: &Bucket) -> String {
@@ -187,24 +192,28 @@ impl Period {
         self.zone.time(bucket.from)[..length].to_owned()
     }
 
-    /// With the columns `further` beside each line's kWh, and how much of it was metered.
-    pub fn purchases(&self, head: &[&str], further: impl Fn(&Purchase) -> Vec<Cell>) -> Vec<Part> {
-        let (tally, energy) = (&self.tally, self.energy());
-        if tally.purchases.is_empty() {
+    /// With the columns `more_cells` beside each line's kWh, and how much of it was metered.
+    pub fn purchases(
+        &self,
+        head: &[&str],
+        more_cells: impl Fn(&Purchase) -> Vec<Cell>,
+    ) -> Vec<Part> {
+        let (totals, energy) = (&self.totals, self.energy());
+        if totals.purchases.is_empty() {
             return vec![Part::text("No energy is on record for this period.")];
         }
         let total = Purchase {
             carrier: Carrier::Unknown,
             name: "Total".into(),
-            kwh: tally.figures.input_kwh,
-            kg: Some(tally.fuel_kg).filter(|kg| *kg > 0.0),
+            kwh: totals.figures.input_kwh,
+            kg: Some(totals.fuel_kg).filter(|kg| *kg > 0.0),
             price_per_kwh: None,
-            cost: tally.cost,
-            co2_kg: tally.co2_kg,
-            biogenic_co2_kg: tally.biogenic_co2_kg,
+            cost: totals.cost,
+            co2_kg: totals.co2_kg,
+            biogenic_co2_kg: totals.biogenic_co2_kg,
         };
         let row = |line: &Purchase| {
-            [vec![Cell::text(&line.name), energy.of(line.kwh)], further(line)].concat()
+            [vec![Cell::text(&line.name), energy.of(line.kwh)], more_cells(line)].concat()
         };
         let share = |name, kwh: f64| {
             (
@@ -213,11 +222,11 @@ impl Period {
             )
         };
         let shares = [
-            share("of which metered", (tally.figures.metered_kwh - tally.stated_kwh).max(0.0)),
-            share("of which from typed constants", tally.stated_kwh),
-            share("of which inferred", tally.figures.inferred_kwh),
+            share("of which metered", (totals.figures.metered_kwh - totals.stated_kwh).max(0.0)),
+            share("of which from typed constants", totals.stated_kwh),
+            share("of which inferred", totals.figures.inferred_kwh),
         ];
-        let rows = tally
+        let rows = totals
             .purchases
             .iter()
             .map(|line| (false, row(line)))
@@ -228,11 +237,11 @@ impl Period {
 
     /// Bought = useful + losses + unaccounted + load not known.
     pub fn balance_table(&self) -> Part {
-        let bought = self.tally.figures.input_kwh;
+        let bought = self.totals.figures.input_kwh;
         let row = |is_total, label, kwh: f64| {
             (is_total, share_row(label, self.energy().of(kwh), kwh / bought))
         };
-        let rows = outflows(&self.tally.figures)
+        let rows = outflows(&self.totals.figures)
             .into_iter()
             .filter(|(_, kwh)| kwh.abs() > 1e-7 * bought)
             .map(|(label, kwh)| row(false, label, kwh));
@@ -294,7 +303,7 @@ impl Period {
         };
         let rows =
             self.buckets.iter().map(|bucket| (false, row(self.label_of(bucket), &bucket.figures)));
-        let rows = rows.chain([(true, row("Whole period".into(), &self.tally.figures))]);
+        let rows = rows.chain([(true, row("Whole period".into(), &self.totals.figures))]);
         [
             Part::Heading(format!("By {}", self.bucket)),
             Part::table(&["", "Bought, kWh", "Useful, kWh", "Efficiency", "Coverage"], rows),

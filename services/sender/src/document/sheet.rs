@@ -107,7 +107,7 @@ impl Sheet {
                 Part::Text(result.assumptions.join("; ")),
             ]);
         }
-        heading.over(
+        heading.layout_with(
             "Calculation sheet",
             self.unit.as_deref().or(self.dataset.as_deref()).unwrap_or(kind),
             &self.zone,

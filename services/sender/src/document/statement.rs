@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::heading::Heading;
 use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL};
 use super::period::{Period, TONS, outflows, tons};
-use super::totals::Tally;
+use super::totals::Totals;
 use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Report};
 
@@ -30,7 +30,7 @@ struct Previous {
     from: Timestamp,
     to: Timestamp,
     #[serde(flatten)]
-    tally: Tally,
+    totals: Totals,
 }
 
 /// As many whole months or days again, or else as long again.
@@ -53,53 +53,53 @@ fn losses(figures: &Figures) -> f64 {
 impl Statement {
     pub async fn of(sender: &Sender, report: &Report, period: Period) -> anyhow::Result<Self> {
         let (from, to) = (start_of_previous(&period.zone, period.from, period.to), period.from);
-        let account = sender
+        let history = sender
             .peers
             .runs
             .report_basis(report.reader(), period.group_id, from, to, None)
             .await?;
-        let tally = Tally::of(&account.context(GROUP_IS_GONE)?, &period.prices);
-        Ok(Self { period, previous: Previous { from, to, tally } })
+        let totals = Totals::of(&history.context(GROUP_IS_GONE)?, &period.prices);
+        Ok(Self { period, previous: Previous { from, to, totals } })
     }
 
     pub fn layout(&self, heading: &Heading) -> Layout {
-        let (period, tally) = (&self.period, &self.period.tally);
+        let (period, totals) = (&self.period, &self.period.totals);
         let figures = [
             Some((
                 "Energy bought",
-                period.energy().of(tally.known(tally.figures.input_kwh)),
+                period.energy().of(totals.known(totals.figures.input_kwh)),
                 "kWh".to_owned(),
             )),
-            tally
+            totals
                 .cost
-                .map(|cost| ("Cost", MONEY.of(cost), tally.currency.clone().unwrap_or_default())),
-            Some(("CO2", TONS.of(tons(tally.co2_kg)), "t".to_owned())),
-            Some(("Efficiency", Style::Percent.of(tally.figures.efficiency), String::new())),
+                .map(|cost| ("Cost", MONEY.of(cost), totals.currency.clone().unwrap_or_default())),
+            Some(("CO2", TONS.of(tons(totals.co2_kg)), "t".to_owned())),
+            Some(("Efficiency", Style::Percent.of(totals.figures.efficiency), String::new())),
         ];
         let mut parts = vec![Part::Figures(figures.into_iter().flatten().collect())];
         parts.extend(period.cautions.iter().cloned().map(Part::Caution));
         parts.push(Part::heading("What was bought"));
         parts.extend(self.purchases());
         parts.extend(self.comparison());
-        if tally.figures.input_kwh > 0.0 {
+        if totals.figures.input_kwh > 0.0 {
             parts.extend(self.balance());
             parts.extend(self.charts());
         }
         parts.extend(period.by_bucket());
         parts.extend(period.gaps());
         parts.extend(period.exclusions());
-        heading.over("Energy statement", &period.unit, &period.zone, period.facts(), parts)
+        heading.layout_with("Energy statement", &period.unit, &period.zone, period.facts(), parts)
     }
 
     fn purchases(&self) -> Vec<Part> {
-        let tally = &self.period.tally;
+        let totals = &self.period.totals;
         let (has_prices, currency) = (
-            tally.purchases.iter().any(|line| line.cost.is_some()),
-            tally.currency.as_deref().unwrap_or("Price"),
+            totals.purchases.iter().any(|line| line.cost.is_some()),
+            totals.currency.as_deref().unwrap_or("Price"),
         );
         let [price, cost] = [
             format!("{currency}/kWh"),
-            tally.currency.as_ref().map_or("Cost".into(), |currency| format!("Cost, {currency}")),
+            totals.currency.as_ref().map_or("Cost".into(), |currency| format!("Cost, {currency}")),
         ];
         let head = ["CO2, t", &price, &cost];
         let columns = if has_prices { 3 } else { 1 };
@@ -107,12 +107,12 @@ impl Statement {
             let price = line.price_per_kwh.map_or(Cell::EMPTY, |price| Style::Exact.of(price));
             [TONS.of(tons(line.co2_kg)), price, MONEY.of(line.cost)][..columns].into()
         });
-        let biogenic = TONS.of(tons(tally.biogenic_co2_kg)).printed();
+        let biogenic = TONS.of(tons(totals.biogenic_co2_kg)).printed();
         let notes = [
-            (tally.fuel_kg > 0.0).then(|| "Fuel is on its higher heating value.".to_owned()),
-            (tally.biogenic_co2_kg > 0.0)
+            (totals.fuel_kg > 0.0).then(|| "Fuel is on its higher heating value.".to_owned()),
+            (totals.biogenic_co2_kg > 0.0)
                 .then(|| format!("A further {biogenic} t of CO2 is biogenic.")),
-            (has_prices && tally.cost.is_none())
+            (has_prices && totals.cost.is_none())
                 .then(|| "There is no total cost, since not everything has a price.".to_owned()),
         ];
         parts.extend(
@@ -124,15 +124,15 @@ impl Statement {
     }
 
     fn comparison(&self) -> Vec<Part> {
-        let (period, Previous { from, to, tally: before }) = (&self.period, &self.previous);
-        let (now, heading) = (&period.tally, Part::heading("Against the period before"));
+        let (period, Previous { from, to, totals: before }) = (&self.period, &self.previous);
+        let (now, heading) = (&period.totals, Part::heading("Against the period before"));
         if before.known(0.0).is_none() {
             return vec![
                 heading,
                 Part::Text(format!("There is no data for {}.", period.zone.period(*from, *to))),
             ];
         }
-        let row = |label: &str, style: Style, figure: fn(&Tally) -> Option<f64>| {
+        let row = |label: &str, style: Style, figure: fn(&Totals) -> Option<f64>| {
             let change = figure(now).zip(figure(before)).and_then(|(now, before)| match style {
                 Style::Percent => Some(now - before),
                 _ => (before > 0.0).then(|| now / before - 1.0),
@@ -150,17 +150,19 @@ impl Statement {
             })
         };
         let rows = [
-            row("Energy bought, kWh", period.energy(), |tally| {
-                tally.known(tally.figures.input_kwh)
+            row("Energy bought, kWh", period.energy(), |totals| {
+                totals.known(totals.figures.input_kwh)
             }),
-            row("Useful heat, kWh", period.energy(), |tally| tally.known(tally.figures.useful_kwh)),
-            row("Cost, at the same prices", MONEY, |tally| tally.cost),
-            row("CO2, t", TONS, |tally| tons(tally.co2_kg)),
-            row("Efficiency; its change in points", Style::Percent, |tally| {
-                tally.figures.efficiency
+            row("Useful heat, kWh", period.energy(), |totals| {
+                totals.known(totals.figures.useful_kwh)
             }),
-            row("Coverage; its change in points", Style::Percent, |tally| {
-                Some(tally.figures.coverage)
+            row("Cost, at the same prices", MONEY, |totals| totals.cost),
+            row("CO2, t", TONS, |totals| tons(totals.co2_kg)),
+            row("Efficiency; its change in points", Style::Percent, |totals| {
+                totals.figures.efficiency
+            }),
+            row("Coverage; its change in points", Style::Percent, |totals| {
+                Some(totals.figures.coverage)
             }),
         ];
         let before = period.zone.period(*from, *to);
@@ -172,9 +174,9 @@ impl Statement {
     }
 
     fn balance(&self) -> Vec<Part> {
-        let (tally, figures) = (&self.period.tally, &self.period.tally.figures);
+        let (totals, figures) = (&self.period.totals, &self.period.totals.figures);
         let mut bought = IndexMap::<String, f64>::new();
-        tally
+        totals
             .purchases
             .iter()
             .for_each(|line| *bought.entry(line.name.clone()).or_default() += line.kwh);

@@ -6,7 +6,7 @@ use serde::Serialize;
 use thermo::Input;
 
 /// Of the energy. Less is the rounding of sums.
-const LEAST_SHARE: f64 = 1e-7;
+const MIN_SHARE: f64 = 1e-7;
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,7 +36,7 @@ pub struct Purchase {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Tally {
+pub struct Totals {
     #[serde(flatten)]
     pub figures: Figures,
     /// The part of `meteredKwh` that comes from a dataset's constant, and from no meter.
@@ -52,18 +52,18 @@ pub struct Tally {
     pub biogenic_co2_kg: f64,
 }
 
-fn fuel_name(portion: &DatasetTotals) -> String {
-    match portion.constants.0.get("fuel").and_then(|fuel| fuel.as_str()) {
+fn fuel_name(dataset: &DatasetTotals) -> String {
+    match dataset.constants.0.get("fuel").and_then(|fuel| fuel.as_str()) {
         Some(preset) => format!("Fuel: {}", preset.replace('-', " ")),
         None => "Fuel, by its analysis".to_owned(),
     }
 }
 
 /// What was bought from sources whose flow is a constant.
-fn stated_kwh(portion: &DatasetTotals) -> f64 {
-    let is_constant = |input: &Input| portion.constants.0.contains_key(input.name());
-    let is_bound = |input: &Input| portion.measured.iter().any(|name| name == input.name());
-    let used = portion.consumption;
+fn stated_kwh(dataset: &DatasetTotals) -> f64 {
+    let is_constant = |input: &Input| dataset.constants.0.contains_key(input.name());
+    let is_bound = |input: &Input| dataset.measured.iter().any(|name| name == input.name());
+    let used = dataset.consumption;
     // Hot air is the supplied heat of a unit that has no other.
     let carriers: [(f64, &[Input]); 3] = [
         (used.fuel_kwh, &[Input::FuelFlow]),
@@ -76,8 +76,8 @@ fn stated_kwh(portion: &DatasetTotals) -> f64 {
     })
 }
 
-fn purchases_of(portion: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
-    let (used, tariff) = (portion.consumption, domain::tariff(prices, portion.dataset_id));
+fn purchases_of(dataset: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
+    let (used, tariff) = (dataset.consumption, domain::tariff(prices, dataset.dataset_id));
     let line =
         |carrier, name: &str, kwh: f64, price_per_kwh: Option<f64>, co2_factor: Option<f64>| {
             Purchase {
@@ -91,7 +91,7 @@ fn purchases_of(portion: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
                 biogenic_co2_kg: 0.0,
             }
         };
-    let fuel = line(Carrier::Fuel, &fuel_name(portion), used.fuel_kwh, tariff.fuel, None);
+    let fuel = line(Carrier::Fuel, &fuel_name(dataset), used.fuel_kwh, tariff.fuel, None);
     [
         Purchase {
             kg: Some(used.fuel_kg),
@@ -120,13 +120,13 @@ impl Purchase {
     }
 }
 
-impl Tally {
-    pub fn of(account: &ReportBasis, prices: &Prices) -> Self {
-        let (figures, mut purchases) = (account.summary.figures.clone(), Vec::<Purchase>::new());
-        for line in account
+impl Totals {
+    pub fn of(history: &ReportBasis, prices: &Prices) -> Self {
+        let (figures, mut purchases) = (history.summary.figures.clone(), Vec::<Purchase>::new());
+        for line in history
             .portions
             .iter()
-            .flat_map(|portion| purchases_of(portion, prices))
+            .flat_map(|dataset| purchases_of(dataset, prices))
             .filter(|line| line.kwh != 0.0)
         {
             match purchases.iter_mut().find(|other| {
@@ -137,7 +137,7 @@ impl Tally {
             }
         }
         let kwh = figures.input_kwh - purchases.iter().map(|line| line.kwh).sum::<f64>();
-        if kwh.abs() > LEAST_SHARE * figures.input_kwh.abs() {
+        if kwh.abs() > MIN_SHARE * figures.input_kwh.abs() {
             purchases.push(Purchase {
                 carrier: Carrier::Unknown,
                 name: "Not itemised".into(),
@@ -165,7 +165,7 @@ impl Tally {
             currency: prices.currency.clone().filter(|_| has_prices || cost.is_some()),
             co2_kg: total(|line| line.co2_kg).filter(|_| is_known),
             biogenic_co2_kg: total(|line| Some(line.biogenic_co2_kg)).unwrap_or_default(),
-            stated_kwh: account.portions.iter().fold(0.0, |sum, portion| sum + stated_kwh(portion)),
+            stated_kwh: history.portions.iter().fold(0.0, |sum, dataset| sum + stated_kwh(dataset)),
             figures,
             purchases,
         }

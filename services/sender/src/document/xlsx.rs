@@ -7,7 +7,7 @@ use rust_xlsxwriter::{
     Worksheet, XlsxError,
 };
 
-use super::layout::{Cell, Chart, Layout, Part, Style, Table, WASH, colour_of};
+use super::layout::{Cell, Chart, Layout, Part, SHADE_COLOUR, Style, Table, colour_of};
 
 const CHART_SHEET: &str = "Chart data";
 const COLUMN_WIDTHS: [u16; 5] = [36, 19, 19, 19, 19];
@@ -23,7 +23,7 @@ struct Writer {
     data_row: u32,
 }
 
-type Written = Result<(), XlsxError>;
+type WriteResult = Result<(), XlsxError>;
 
 pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
     let mut writer =
@@ -45,8 +45,8 @@ pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
         &Format::new().set_bold().set_font_size(16),
     )?;
     writer.row = 1;
-    writer.across(0, &layout.subject, Format::new().set_bold())?;
-    writer.across(0, &layout.footer, Format::new())?;
+    writer.merged_row(0, &layout.subject, Format::new().set_bold())?;
+    writer.merged_row(0, &layout.footer, Format::new())?;
     layout.parts.iter().try_for_each(|part| writer.part(part))?;
 
     let mut workbook = Workbook::new();
@@ -59,13 +59,15 @@ pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
 }
 
 impl Writer {
-    fn part(&mut self, part: &Part) -> Written {
+    fn part(&mut self, part: &Part) -> WriteResult {
         self.row += u32::from(matches!(part, Part::Heading(_) | Part::Figures(_) | Part::Chart(_)));
         match part {
-            Part::Heading(text) => self.across(0, text, Format::new().set_bold().set_font_size(12)),
-            Part::Text(text) => self.across(0, text, Format::new()),
+            Part::Heading(text) => {
+                self.merged_row(0, text, Format::new().set_bold().set_font_size(12))
+            }
+            Part::Text(text) => self.merged_row(0, text, Format::new()),
             Part::Caution(text) => {
-                self.across(0, text, Format::new().set_background_color(0xfdf1e3))
+                self.merged_row(0, text, Format::new().set_background_color(0xfdf1e3))
             }
             Part::Facts(facts) => facts.iter().try_for_each(|(label, text)| {
                 self.sheet.write_string_with_format(
@@ -74,7 +76,7 @@ impl Writer {
                     *label,
                     &Format::new().set_align(FormatAlign::Top),
                 )?;
-                self.across(1, text, Format::new())
+                self.merged_row(1, text, Format::new())
             }),
             Part::Figures(figures) => figures.iter().try_for_each(|(label, value, unit)| {
                 self.cells(
@@ -89,7 +91,7 @@ impl Writer {
     }
 
     /// A merged cell does not grow with its text, so its height is set by the text's length.
-    fn across(&mut self, column: u16, text: &str, format: Format) -> Written {
+    fn merged_row(&mut self, column: u16, text: &str, format: Format) -> WriteResult {
         let width: u16 = COLUMN_WIDTHS[column.into()..].iter().sum();
         let lines = text.chars().count().div_ceil(width.into()).max(1);
         self.sheet.merge_range(
@@ -105,7 +107,7 @@ impl Writer {
         Ok(())
     }
 
-    fn cells(&mut self, cells: &[Cell], format: &Format) -> Written {
+    fn cells(&mut self, cells: &[Cell], format: &Format) -> WriteResult {
         for (column, cell) in (0..).zip(cells) {
             match cell {
                 Cell::Text(text) => {
@@ -121,7 +123,7 @@ impl Writer {
                     self.row,
                     column,
                     *value,
-                    &format.clone().set_num_format(pattern(*style)),
+                    &format.clone().set_num_format(number_format(*style)),
                 ),
             }?;
         }
@@ -129,7 +131,7 @@ impl Writer {
         Ok(())
     }
 
-    fn table(&mut self, table: &Table) -> Written {
+    fn table(&mut self, table: &Table) -> WriteResult {
         for (column, title) in table.head.iter().enumerate() {
             let align =
                 if table.is_numeric(column) { FormatAlign::Right } else { FormatAlign::Left };
@@ -137,7 +139,7 @@ impl Writer {
                 self.row,
                 column as u16,
                 title,
-                &Format::new().set_bold().set_background_color(WASH).set_align(align),
+                &Format::new().set_bold().set_background_color(SHADE_COLOUR).set_align(align),
             )?;
         }
         self.row += 1;
@@ -148,7 +150,7 @@ impl Writer {
             .try_for_each(|(is_total, cells)| self.cells(cells, &formats[usize::from(*is_total)]))
     }
 
-    fn chart(&mut self, chart: &Chart) -> Written {
+    fn chart(&mut self, chart: &Chart) -> WriteResult {
         let (first, last) = (self.data_row + 1, self.data_row + chart.labels.len() as u32);
         let mut drawing =
             Drawing::new(if chart.is_line { ChartType::Line } else { ChartType::ColumnStacked });
@@ -180,11 +182,11 @@ impl Writer {
             }
         }
         drawing.legend().set_position(ChartLegendPosition::Bottom);
-        self.place(&chart.title, drawing, last)
+        self.insert_chart(&chart.title, drawing, last)
     }
 
     /// A workbook has no Sankey diagram, so what goes out is drawn as bars.
-    fn bands(&mut self, diagram: &Bands) -> Written {
+    fn bands(&mut self, diagram: &Bands) -> WriteResult {
         const TITLE: &str = "Of the heat that comes in, %";
         let out: Vec<_> = diagram.bands.iter().filter(|band| band.heat < 0.0).rev().collect();
         let (first, last) = (self.data_row + 1, self.data_row + out.len() as u32);
@@ -212,10 +214,15 @@ impl Writer {
             .set_points(&points)
             .set_gap(30);
         drawing.legend().set_hidden();
-        self.place(TITLE, drawing, last)
+        self.insert_chart(TITLE, drawing, last)
     }
 
-    fn place(&mut self, title: &str, mut drawing: Drawing, last_data_row: u32) -> Written {
+    fn insert_chart(
+        &mut self,
+        title: &str,
+        mut drawing: Drawing,
+        last_data_row: u32,
+    ) -> WriteResult {
         drawing.set_width(800).set_height(20 * CHART_ROWS - 10).title().set_name(title);
         self.sheet.insert_chart(self.row, 0, &drawing)?;
         (self.row, self.data_row) = (self.row + CHART_ROWS, last_data_row + 2);
@@ -223,7 +230,7 @@ impl Writer {
     }
 }
 
-fn pattern(style: Style) -> String {
+fn number_format(style: Style) -> String {
     match style {
         Style::Exact => "General".into(),
         Style::Short => "#,##0.00".into(),

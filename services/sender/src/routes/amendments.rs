@@ -58,7 +58,7 @@ pub async fn reissue_report(
         prices: report.prices.clone().filter(|_| !current_prices),
         ..report.as_order()
     };
-    let successor = sender.order(&mut transaction, &order, None).await?;
+    let successor = sender.place_order(&mut transaction, &order, None).await?;
     if let Some(successor) = &successor {
         reports::set_successor(&mut transaction, id, successor.id).await?;
     }

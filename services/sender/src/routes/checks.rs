@@ -8,7 +8,7 @@ use super::destinations;
 use crate::Sender;
 use crate::report::{Format, Kind};
 
-pub fn format_of(kind: Kind, asked: Option<Format>) -> Reply<Format> {
+pub fn check_format(kind: Kind, asked: Option<Format>) -> Reply<Format> {
     let formats = kind.formats();
     Some(asked.unwrap_or(formats[0])).filter(|format| formats.contains(format)).ok_or_else(|| {
         Problem::invalid(
@@ -21,7 +21,7 @@ pub fn format_of(kind: Kind, asked: Option<Format>) -> Reply<Format> {
     })
 }
 
-pub async fn unit_of(sender: &Sender, member: Member, id: GroupId) -> Reply<Group> {
+pub async fn find_group(sender: &Sender, member: Member, id: GroupId) -> Reply<Group> {
     sender
         .peers
         .ingest

@@ -15,7 +15,7 @@ use uuid::Uuid;
 use crate::store::destinations::{self as store, Destination};
 use crate::{Sender, Service};
 
-const MOST_DESTINATIONS: usize = 100;
+const MAX_DESTINATIONS: usize = 100;
 const MAX_TOKEN_BYTES: usize = 4096;
 
 #[derive(Deserialize, ToSchema)]
@@ -92,18 +92,13 @@ pub async fn create_destination(
     State(sender): Service,
     Body(draft): Body<DestinationDraft>,
 ) -> Reply<Response> {
-    if store::list(
-        &sender.runtime.database,
-        member.workspace,
-        Uuid::nil(),
-        MOST_DESTINATIONS as i64,
-    )
-    .await?
-    .len()
-        == MOST_DESTINATIONS
+    if store::list(&sender.runtime.database, member.workspace, Uuid::nil(), MAX_DESTINATIONS as i64)
+        .await?
+        .len()
+        == MAX_DESTINATIONS
     {
         return Err(Problem::conflict(format!(
-            "a workspace has at most {MOST_DESTINATIONS} destinations"
+            "a workspace has at most {MAX_DESTINATIONS} destinations"
         )));
     }
     save(&sender, member, None, draft).await.map(created)

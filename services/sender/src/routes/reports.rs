@@ -9,15 +9,15 @@ use serde::Deserialize;
 use sqlx::PgTransaction;
 use utoipa::{IntoParams, ToSchema};
 
-use super::checks::{check_destination, format_of, unit_of};
+use super::checks::{check_destination, check_format, find_group};
 use crate::report::{Format, Kind, Order, Report, Standing, Status};
 use crate::store::reports::{self as store, Filter};
-use crate::worker::export::unless_gone;
+use crate::worker::export::ignore_not_found;
 use crate::{Sender, Service};
 
-const MOST_PENDING: i64 = 1000;
-const MOST_EXPORTS: i64 = 100;
-const LONGEST_PERIOD_DAYS: f64 = 36_600.0;
+const MAX_PENDING: i64 = 1000;
+const MAX_EXPORTS: i64 = 100;
+const MAX_PERIOD_DAYS: f64 = 36_600.0;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
@@ -69,7 +69,7 @@ impl ReportRequest {
             Err(Problem::invalid("from", "is before 1970"))
         } else if to <= from {
             Err(Problem::invalid("to", "is not after `from`"))
-        } else if to.hours_since(from) > 24.0 * LONGEST_PERIOD_DAYS || to >= Timestamp::FAR_FUTURE {
+        } else if to.hours_since(from) > 24.0 * MAX_PERIOD_DAYS || to >= Timestamp::FAR_FUTURE {
             Err(Problem::invalid("to", "a period is at most 100 years"))
         } else {
             Ok((from, to))
@@ -77,7 +77,7 @@ impl ReportRequest {
     }
 }
 
-async fn of_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order> {
+async fn order_for_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order> {
     let run = sender
         .peers
         .runs
@@ -115,27 +115,27 @@ pub async fn create_report(
             member.workspace,
             member.user,
             request.kind,
-            format_of(request.kind, request.format)?,
+            check_format(request.kind, request.format)?,
         )
     };
     let order = if request.kind == Kind::Sheet {
-        of_run(&sender, order, required("runId", request.run_id)?).await?
+        order_for_run(&sender, order, required("runId", request.run_id)?).await?
     } else {
         let (group, (from, to)) = (required("groupId", request.group_id)?, request.period()?);
-        order.of_period(group, &unit_of(&sender, member, group).await?, from, to)
+        order.of_period(group, &find_group(&sender, member, group).await?, from, to)
     };
     check_destination(&sender, member, order.destination).await?;
     let (pending, exports) = store::counts(&sender.runtime.database, member.workspace).await?;
-    if pending >= MOST_PENDING {
+    if pending >= MAX_PENDING {
         return Err(Problem::throttled("pending reports", 60.0));
     }
-    if order.kind.is_export() && exports >= MOST_EXPORTS {
+    if order.kind.is_export() && exports >= MAX_EXPORTS {
         return Err(Problem::conflict(format!(
-            "a workspace keeps at most {MOST_EXPORTS} exports; delete one"
+            "a workspace keeps at most {MAX_EXPORTS} exports; delete one"
         )));
     }
     let mut transaction = sender.runtime.database.begin().await?;
-    let report = sender.order(&mut transaction, &order, None).await?;
+    let report = sender.place_order(&mut transaction, &order, None).await?;
     accepted(transaction, report).await
 }
 
@@ -232,7 +232,7 @@ pub async fn delete_report(
     store::delete(&mut transaction, id).await?;
     transaction.commit().await?;
     if let Some(sha256) = &report.sha256 {
-        unless_gone(tokio::fs::remove_file(sender.exports.path(&report, sha256)).await)?;
+        ignore_not_found(tokio::fs::remove_file(sender.exports.path(&report, sha256)).await)?;
     }
     Ok(StatusCode::NO_CONTENT)
 }

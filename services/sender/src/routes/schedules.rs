@@ -12,15 +12,15 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::checks::{check_destination, format_of, unit_of};
+use super::checks::{check_destination, check_format, find_group};
 use crate::report::{Format, Kind};
 use crate::store::schedules as store;
 use crate::store::schedules::Schedule;
 use crate::worker::monthly::{first_day, month_of};
 use crate::{Sender, Service};
 
-const MOST_SCHEDULES: usize = 2000;
-const FURTHEST_MONTHS: i32 = 24;
+const MAX_SCHEDULES: usize = 2000;
+const MAX_MONTHS_FROM_NOW: i32 = 24;
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -55,20 +55,20 @@ async fn save(
     if !draft.kind.is_periodic() {
         return Err(Problem::invalid("kind", "give statement or declaration"));
     }
-    let (format, now) = (format_of(draft.kind, draft.format)?, sender.runtime.clock.now());
-    let unit = unit_of(sender, member, draft.group_id).await?;
+    let (format, now) = (check_format(draft.kind, draft.format)?, sender.runtime.clock.now());
+    let unit = find_group(sender, member, draft.group_id).await?;
     let this_month =
         notation::Zone::named(unit.time_zone.as_deref()).civil(now).date().first_of_month();
     check_destination(sender, member, draft.destination_id).await?;
     let within_reach =
-        this_month - FURTHEST_MONTHS.months()..=this_month + FURTHEST_MONTHS.months();
+        this_month - MAX_MONTHS_FROM_NOW.months()..=this_month + MAX_MONTHS_FROM_NOW.months();
     let asked = draft.next_month.map(|month| {
         let day = first_day(&month).filter(|day| within_reach.contains(day));
         day.map(month_of).ok_or_else(|| {
             Problem::invalid(
                 "nextMonth",
                 format!(
-                    "give one such as {}, within {FURTHEST_MONTHS} months of it",
+                    "give one such as {}, within {MAX_MONTHS_FROM_NOW} months of it",
                     month_of(this_month)
                 ),
             )
@@ -105,13 +105,13 @@ pub async fn create_report_schedule(
     State(sender): Service,
     Body(draft): Body<ScheduleDraft>,
 ) -> Reply<Response> {
-    if store::list(&sender.runtime.database, member.workspace, Uuid::nil(), MOST_SCHEDULES as i64)
+    if store::list(&sender.runtime.database, member.workspace, Uuid::nil(), MAX_SCHEDULES as i64)
         .await?
         .len()
-        == MOST_SCHEDULES
+        == MAX_SCHEDULES
     {
         return Err(Problem::conflict(format!(
-            "a workspace has at most {MOST_SCHEDULES} schedules"
+            "a workspace has at most {MAX_SCHEDULES} schedules"
         )));
     }
     save(&sender, member, None, draft).await.map(created)

@@ -6,7 +6,7 @@ use contracts::{ReportId, ReportLane, Timestamp, TransmissionId};
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 
 use crate::archive::Link;
-use crate::report::{Made, Report, Standing, Status};
+use crate::report::{RenderedDocument, Report, Standing, Status};
 
 pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>> {
     query_scalar!("SELECT min(least(due_at, recheck_at)) FROM sender.reports WHERE least(due_at, recheck_at) > $1", now)
@@ -14,11 +14,11 @@ pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>
         .await
 }
 
-/// Those that are due, as far as there are `places` for them. Making, looking again and sending to
+/// Those that are due, as far as there are `max_queued` for them. Making, looking again and sending to
 /// each destination have their own, in each lane and workspace.
-pub async fn take_due(
+pub async fn lease_due(
     transaction: &mut PgConnection,
-    places: i64,
+    max_queued: i64,
     lease: Range<Timestamp>,
 ) -> Result<Vec<(ReportId, ReportLane)>> {
     // Only so that two agendas count the same places.
@@ -37,14 +37,14 @@ pub async fn take_due(
          RETURNING id, lane",
         lease.start,
         lease.end,
-        places
+        max_queued
     )
     .map(|row| (row.id, row.lane))
     .fetch_all(transaction)
     .await
 }
 
-pub async fn note_taken(pool: &PgPool, id: ReportId) -> Result<()> {
+pub async fn release_lease(pool: &PgPool, id: ReportId) -> Result<()> {
     query!("UPDATE sender.reports SET queued_until = NULL WHERE id = $1", id.0)
         .execute(pool)
         .await
@@ -52,7 +52,7 @@ pub async fn note_taken(pool: &PgPool, id: ReportId) -> Result<()> {
 }
 
 /// Puts off whatever is due, and counts no wait.
-pub async fn rest(pool: &PgPool, id: ReportId, until: Timestamp) -> Result<()> {
+pub async fn defer(pool: &PgPool, id: ReportId, until: Timestamp) -> Result<()> {
     query!(
         "UPDATE sender.reports SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END,
              recheck_at = CASE WHEN recheck_at < $2 THEN $2 ELSE recheck_at END WHERE id = $1",
@@ -111,14 +111,14 @@ pub async fn retry(transaction: &mut PgConnection, id: ReportId, now: Timestamp)
     .map(drop)
 }
 
-pub async fn note_computed(pool: &PgPool, id: ReportId, now: Timestamp) -> Result<()> {
+pub async fn mark_computed(pool: &PgPool, id: ReportId, now: Timestamp) -> Result<()> {
     query!("UPDATE sender.reports SET computed_at = $2, waits = 0 WHERE id = $1 AND computed_at IS NULL", id.0, now).execute(pool).await.map(drop)
 }
 
 pub async fn commit_document(
     pool: &PgPool,
     id: ReportId,
-    made: &Made,
+    rendered: &RenderedDocument,
     sha256: &str,
     transmission: Option<TransmissionId>,
 ) -> Result<()> {
@@ -129,17 +129,17 @@ pub async fn commit_document(
          INSERT INTO sender.documents SELECT id, $3 FROM first",
         id.0,
         sha256,
-        made.content,
+        rendered.content,
         transmission as _,
-        made.prices,
-        made.basis
+        rendered.prices,
+        rendered.basis
     )
     .execute(pool)
     .await
     .map(drop)
 }
 
-pub async fn note_exported(
+pub async fn mark_exported(
     transaction: &mut PgConnection,
     id: ReportId,
     sha256: &str,
@@ -156,13 +156,13 @@ pub async fn note_exported(
     .map(drop)
 }
 
-pub async fn note_issued(
+pub async fn mark_issued(
     transaction: &mut PgConnection,
     id: ReportId,
     link: Option<&Link>,
     now: Timestamp,
 ) -> Result<bool> {
-    let note = query!(
+    let update = query!(
         "WITH head AS (UPDATE sender.archive_head SET entries = $3, hash = $4 WHERE entries < $3)
          UPDATE sender.reports SET status = 'ready', cause = NULL, waits = 0, issued_at = $2, archive_entry = $3, archive_hash = $4,
              due_at = CASE WHEN destination_id IS NOT NULL THEN $2::timestamptz END,
@@ -173,7 +173,7 @@ pub async fn note_issued(
         link.map(|link| link.entries),
         link.map(|link| &link.hash)
     );
-    Ok(note.execute(transaction).await?.rows_affected() > 0)
+    Ok(update.execute(transaction).await?.rows_affected() > 0)
 }
 
 /// False if another worker has begun one since `report` was read, or it is no longer to be sent.
@@ -192,7 +192,7 @@ pub async fn begin_post(
     Ok(begin.execute(pool).await?.rows_affected() > 0)
 }
 
-pub async fn note_answer(
+pub async fn record_answer(
     pool: &PgPool,
     id: ReportId,
     accepted_at: Option<Timestamp>,
@@ -224,7 +224,7 @@ pub async fn set_standing(
     .map(drop)
 }
 
-pub async fn recheck_at(pool: &PgPool, id: ReportId, at: Option<Timestamp>) -> Result<()> {
+pub async fn set_recheck_at(pool: &PgPool, id: ReportId, at: Option<Timestamp>) -> Result<()> {
     query!(
         "UPDATE sender.reports SET recheck_at = $2 WHERE id = $1 AND standing = 'current'",
         id.0,

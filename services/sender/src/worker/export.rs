@@ -18,14 +18,14 @@ use tempfile::NamedTempFile;
 use tokio::fs::{self, File};
 use tokio::io::AsyncWriteExt;
 
-use super::outcome::Next;
+use super::outcome::Outcome;
 use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Kind, Report};
 use crate::store::{reports, steps};
 
 const KEPT_SECONDS: u32 = 7 * 86_400;
 /// Above the 2 GiB at which intake stops.
-const LEAST_FREE_BYTES: u64 = 3 << 30;
+const MIN_FREE_BYTES: u64 = 3 << 30;
 /// Within the lane's own deadline.
 const DEADLINE: Duration = Duration::from_secs(20 * 60);
 
@@ -38,16 +38,16 @@ impl Exports {
     }
 
     pub async fn erase(&self, workspace: WorkspaceId) -> std::io::Result<()> {
-        unless_gone(fs::remove_dir_all(self.0.join(workspace.to_string())).await)
+        ignore_not_found(fs::remove_dir_all(self.0.join(workspace.to_string())).await)
     }
 }
 
-pub fn unless_gone(removal: std::io::Result<()>) -> std::io::Result<()> {
+pub fn ignore_not_found(removal: std::io::Result<()>) -> std::io::Result<()> {
     removal.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
 impl Sender {
-    pub async fn export(&self, report: &Report) -> anyhow::Result<Next> {
+    pub async fn export(&self, report: &Report) -> anyhow::Result<Outcome> {
         let (group, from, to) = report.period()?;
         let query = format!("from={from}&to={to}&format={}", notation::word(report.format));
         let (source, answer) = match report.kind {
@@ -80,10 +80,10 @@ impl Sender {
         sync_name(&path)?;
 
         let mut transaction = self.runtime.database.begin().await?;
-        steps::note_exported(&mut transaction, report.id, &sha256, bytes).await?;
-        steps::note_issued(&mut transaction, report.id, None, self.runtime.clock.now()).await?;
+        steps::mark_exported(&mut transaction, report.id, &sha256, bytes).await?;
+        steps::mark_issued(&mut transaction, report.id, None, self.runtime.clock.now()).await?;
         transaction.commit().await?;
-        Ok(Next::Arranged)
+        Ok(Outcome::Recorded)
     }
 }
 
@@ -100,9 +100,9 @@ async fn write(
     while let Some(chunk) = chunks.next().await {
         let (chunk, disk) = (chunk.context(Outage(source))?, rustix::fs::statvfs(folder)?);
         ensure!(
-            disk.f_bavail * disk.f_frsize > LEAST_FREE_BYTES,
+            disk.f_bavail * disk.f_frsize > MIN_FREE_BYTES,
             "the disk has under {} GiB free",
-            LEAST_FREE_BYTES >> 30
+            MIN_FREE_BYTES >> 30
         );
         file.write_all(&chunk).await.context("cannot write the export")?;
         hash.update(&chunk);
@@ -116,7 +116,7 @@ async fn write(
 pub async fn expire(sender: Arc<Sender>) -> anyhow::Result<()> {
     let before = sender.runtime.clock.now().minus_seconds(KEPT_SECONDS);
     reports::expire_exports(&sender.runtime.database, before).await?;
-    let sweep = move || {
+    let remove_old_files = move || {
         for workspace in std::fs::read_dir(&sender.exports.0)? {
             for file in std::fs::read_dir(workspace?.path())? {
                 let file = file?;
@@ -127,5 +127,5 @@ pub async fn expire(sender: Arc<Sender>) -> anyhow::Result<()> {
         }
         Ok(())
     };
-    Ok(unless_gone(tokio::task::spawn_blocking(sweep).await?)?)
+    Ok(ignore_not_found(tokio::task::spawn_blocking(remove_old_files).await?)?)
 }

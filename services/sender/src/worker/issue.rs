@@ -6,7 +6,7 @@ use platform::secrets::sha256;
 use sqlx::PgConnection;
 use tokio::sync::Semaphore;
 
-use super::outcome::Next;
+use super::outcome::Outcome;
 use crate::archive::Filing;
 use crate::report::{Format, Kind, Order, Report, Standing, Status};
 use crate::store::{reports, steps};
@@ -15,28 +15,39 @@ use crate::{Sender, document};
 const STILL_QUEUED: &str = "waiting for readings that are still queued, or for a recomputation";
 
 impl Sender {
-    pub async fn issue(&self, report: &Report, turns: &Semaphore) -> anyhow::Result<Next> {
+    pub async fn issue(
+        &self,
+        report: &Report,
+        history_readers: &Semaphore,
+    ) -> anyhow::Result<Outcome> {
         let (pool, clock) = (&self.runtime.database, &self.runtime.clock);
         if report.sha256.is_none() {
             if !self.is_caught_up(report).await? {
-                return Ok(Next::wait(STILL_QUEUED));
+                return Ok(Outcome::retry(STILL_QUEUED));
             }
-            let turn = report.kind.reads_history().then(|| turns.try_acquire()).transpose();
-            if turn.is_err() {
-                steps::rest(pool, report.id, clock.now().plus_seconds(1)).await?;
-                return Ok(Next::Arranged);
+            let permit =
+                report.kind.reads_history().then(|| history_readers.try_acquire()).transpose();
+            if permit.is_err() {
+                steps::defer(pool, report.id, clock.now().plus_seconds(1)).await?;
+                return Ok(Outcome::Recorded);
             }
             if report.kind.is_export() {
                 return self.export(report).await;
             }
-            let made = document::make(self, report).await?;
+            let rendered = document::make(self, report).await?;
             // Of two workers' documents, the first to commit is the one.
-            let transmission = report.destination_id.map(|_| report.mint_transmission_id());
-            steps::commit_document(pool, report.id, &made, &sha256(&made.content), transmission)
-                .await?;
+            let transmission = report.destination_id.map(|_| report.derive_transmission_id());
+            steps::commit_document(
+                pool,
+                report.id,
+                &rendered,
+                &sha256(&rendered.content),
+                transmission,
+            )
+            .await?;
         }
         let Some(content) = reports::content(pool, report.id).await? else {
-            return Ok(Next::Arranged);
+            return Ok(Outcome::Recorded);
         };
         let filing = Filing {
             report: report.id,
@@ -54,12 +65,12 @@ impl Sender {
                 if report.cause.as_ref() != Some(&cause) {
                     tracing::error!("the report {}: {cause}", report.id);
                 }
-                return Ok(Next::follow(Some(cause)));
+                return Ok(Outcome::poll(Some(cause)));
             }
         };
 
         let (mut transaction, now) = (pool.begin().await?, clock.now());
-        if steps::note_issued(&mut transaction, report.id, Some(&link), now).await? {
+        if steps::mark_issued(&mut transaction, report.id, Some(&link), now).await? {
             if let Some(id) = report.replaces_id {
                 let replaced = reports::lock(&mut transaction, report.workspace_id, id).await?;
                 let replaced = replaced.context("the report that it replaces is gone")?;
@@ -82,7 +93,7 @@ impl Sender {
             }
         }
         transaction.commit().await?;
-        Ok(Next::Arranged)
+        Ok(Outcome::Recorded)
     }
 
     pub async fn announce(
@@ -105,7 +116,7 @@ impl Sender {
                 let computed_until =
                     self.peers.calculator.computed_until(report.reader(), group).await?;
                 if computed_until.context(crate::report::GROUP_IS_GONE)? > report.created_at {
-                    steps::note_computed(
+                    steps::mark_computed(
                         &self.runtime.database,
                         report.id,
                         self.runtime.clock.now(),
@@ -145,13 +156,13 @@ impl Sender {
             };
             // It must not overtake what it is about.
             let not_before = report.in_flight_until.filter(|_| report.accepted_at.is_none());
-            self.order(transaction, &notice, not_before).await?;
+            self.place_order(transaction, &notice, not_before).await?;
         }
         Ok(())
     }
 
     /// `None` if its schedule has ordered that month already.
-    pub async fn order(
+    pub async fn place_order(
         &self,
         transaction: &mut PgConnection,
         order: &Order,

@@ -10,20 +10,20 @@ use contracts::ReportStep;
 use errors::{Outage, is_outage};
 use tokio::sync::Semaphore;
 
-use super::outcome::Next;
+use super::outcome::Outcome;
 use crate::Sender;
 use crate::report::{Report, Status};
 use crate::store::{reports, steps};
 
-pub struct Lane {
+pub struct LaneWorker {
     sender: Arc<Sender>,
     /// For reading a history, which users' summaries wait behind. A step that finds none free is put off.
-    turns: Semaphore,
+    history_readers: Semaphore,
 }
 
-impl Lane {
+impl LaneWorker {
     pub fn new(sender: Arc<Sender>) -> Self {
-        Self { sender, turns: Semaphore::new(2) }
+        Self { sender, history_readers: Semaphore::new(2) }
     }
 
     async fn step(&self, report: &Report) -> anyhow::Result<()> {
@@ -31,24 +31,26 @@ impl Lane {
         ensure!(sender.workspaces.is_loaded(), Outage("accounts"));
         if sender.workspaces.read().closed.contains(&report.workspace_id) {
             return Ok(
-                steps::rest(&sender.runtime.database, report.id, now.plus_seconds(60)).await?
+                steps::defer(&sender.runtime.database, report.id, now.plus_seconds(60)).await?
             );
         }
         if report.due_at.is_some_and(|at| at <= now) {
-            let next = match report.status {
-                Status::Pending => sender.issue(report, &self.turns).await,
+            let outcome = match report.status {
+                Status::Pending => sender.issue(report, &self.history_readers).await,
                 _ => sender.transmit(report).await,
             };
             // An outage is waited out in the table too. If it is the database's, that fails here.
-            let next = next.unwrap_or_else(|error| {
-                (if is_outage(&error) { Next::wait } else { Next::fail })(format!("{error:#}"))
+            let outcome = outcome.unwrap_or_else(|error| {
+                (if is_outage(&error) { Outcome::retry } else { Outcome::fail })(format!(
+                    "{error:#}"
+                ))
             });
-            return sender.arrange(report, next).await;
+            return sender.record_outcome(report, outcome).await;
         }
-        let rest = match self.turns.try_acquire() {
+        let delay = match self.history_readers.try_acquire() {
             _ if report.recheck_at.is_none_or(|at| at > now) => return Ok(()),
             Err(_) => 1,
-            Ok(_turn) => match sender.recheck(report).await {
+            Ok(_permit) => match sender.recheck(report).await {
                 Ok(()) => return Ok(()),
                 Err(error) => {
                     tracing::warn!(
@@ -59,12 +61,16 @@ impl Lane {
                 }
             },
         };
-        Ok(steps::recheck_at(&sender.runtime.database, report.id, Some(now.plus_seconds(rest)))
-            .await?)
+        Ok(steps::set_recheck_at(
+            &sender.runtime.database,
+            report.id,
+            Some(now.plus_seconds(delay)),
+        )
+        .await?)
     }
 }
 
-impl Handler for Lane {
+impl Handler for LaneWorker {
     type Item = ReportStep;
     const AT_ONCE: Option<u16> = Some(64);
     /// Below the 30 minutes after which RabbitMQ takes a message back.
@@ -76,7 +82,7 @@ impl Handler for Lane {
             if let Some(report) = reports::by_id(pool, report_id).await? {
                 self.step(&report).await?;
             }
-            steps::note_taken(pool, report_id).await?;
+            steps::release_lease(pool, report_id).await?;
         }
         Ok(())
     }
@@ -87,8 +93,8 @@ impl Handler for Lane {
             if let Some(report) =
                 reports::by_id(pool, report_id).await?.filter(|report| report.due_at.is_some())
             {
-                self.sender.arrange(&report, Next::fail(cause)).await?;
-                steps::note_taken(pool, report_id).await?;
+                self.sender.record_outcome(&report, Outcome::fail(cause)).await?;
+                steps::release_lease(pool, report_id).await?;
             }
         }
         Ok(())

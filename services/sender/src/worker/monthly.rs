@@ -61,7 +61,11 @@ pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<platform::NextDue>
                 )
             };
             sender
-                .order(&mut transaction, &order.of_period(schedule.group_id, &unit, from, to), None)
+                .place_order(
+                    &mut transaction,
+                    &order.of_period(schedule.group_id, &unit, from, to),
+                    None,
+                )
                 .await?;
             schedule.next_month = month_of(first + 1.month());
         } else {

@@ -12,29 +12,29 @@ const RETRIES: RetryPolicy =
     RetryPolicy { most_retries: 180, ..RetryPolicy::growing(0.25, 1.2, 600.0) };
 const MAX_CAUSE_CHARS: usize = 600;
 
-pub enum Next {
+pub enum Outcome {
     /// The step has written what follows.
-    Arranged,
+    Recorded,
     /// Again later, and not before `until`. After many of those, the report has failed.
-    Wait {
+    Retry {
         cause: String,
         until: Timestamp,
     },
     /// The same, for as long as it takes.
-    Follow {
+    Poll {
         cause: Option<String>,
         until: Timestamp,
     },
     End(Status, Option<String>),
 }
 
-impl Next {
-    pub fn wait(cause: impl ToString) -> Self {
-        Self::Wait { cause: cause.to_string(), until: Timestamp::EPOCH }
+impl Outcome {
+    pub fn retry(cause: impl ToString) -> Self {
+        Self::Retry { cause: cause.to_string(), until: Timestamp::EPOCH }
     }
 
-    pub fn follow(cause: Option<String>) -> Self {
-        Self::Follow { cause, until: Timestamp::EPOCH }
+    pub fn poll(cause: Option<String>) -> Self {
+        Self::Poll { cause, until: Timestamp::EPOCH }
     }
 
     pub fn fail(cause: impl ToString) -> Self {
@@ -48,13 +48,13 @@ fn printable(cause: String) -> String {
 }
 
 impl Sender {
-    pub async fn arrange(&self, report: &Report, next: Next) -> anyhow::Result<()> {
+    pub async fn record_outcome(&self, report: &Report, outcome: Outcome) -> anyhow::Result<()> {
         let (pool, now) = (&self.runtime.database, self.runtime.clock.now());
         let failures = report.waits.unsigned_abs() + 1;
         let later = now.plus(RETRIES.wait_after(failures));
-        match next {
-            Next::Arranged => Ok(()),
-            Next::Wait { cause, .. } if RETRIES.gives_up_after(failures) => {
+        match outcome {
+            Outcome::Recorded => Ok(()),
+            Outcome::Retry { cause, .. } if RETRIES.gives_up_after(failures) => {
                 self.end(
                     report,
                     Status::Failed,
@@ -65,13 +65,13 @@ impl Sender {
                 )
                 .await
             }
-            Next::Wait { cause, until } => {
+            Outcome::Retry { cause, until } => {
                 Ok(steps::postpone(pool, report, Some(printable(cause)), later.max(until)).await?)
             }
-            Next::Follow { cause, until } => {
+            Outcome::Poll { cause, until } => {
                 Ok(steps::postpone(pool, report, cause.map(printable), later.max(until)).await?)
             }
-            Next::End(status, cause) => self.end(report, status, cause.map(printable)).await,
+            Outcome::End(status, cause) => self.end(report, status, cause.map(printable)).await,
         }
     }
 

@@ -9,16 +9,19 @@ use platform::NextDue;
 use crate::{Sender, store};
 
 /// For each destination in each lane, so that a dead one fills only these.
-const PLACES: i64 = 2;
+const MAX_QUEUED_STEPS: i64 = 2;
 /// A step is queued again after this, in case the broker has lost it. It outlasts the longest.
 const LEASE_SECONDS: i32 = 1800;
 
 pub async fn queue_steps(sender: Arc<Sender>) -> anyhow::Result<NextDue> {
     let (pool, now) = (&sender.runtime.database, sender.runtime.clock.now());
     let mut transaction = pool.begin().await?;
-    for (report_id, lane) in
-        store::steps::take_due(&mut transaction, PLACES, now..now.plus_seconds(LEASE_SECONDS))
-            .await?
+    for (report_id, lane) in store::steps::lease_due(
+        &mut transaction,
+        MAX_QUEUED_STEPS,
+        now..now.plus_seconds(LEASE_SECONDS),
+    )
+    .await?
     {
         sender.outbox.add(&mut transaction, &ReportStep { report_id, lane }).await?;
     }

@@ -11,18 +11,18 @@ use domain::ReportBasis;
 use serde_json::Value;
 
 use crate::Sender;
-use crate::report::{Report, Standing, basis};
+use crate::report::{Report, Standing, key_figures};
 use crate::store::{reports, steps};
 
 /// Late data is likeliest soon after, so the rest between two looks is this share of the report's age.
 const SHARE_OF_AGE: f64 = 0.1;
-const LONGEST_REST_SECONDS: f64 = 3600.0;
+const MAX_DELAY_SECONDS: f64 = 3600.0;
 /// So many times as long as the last look took, at the least.
-const REST_FOR_WORK: f64 = 20.0;
+const MIN_DELAY_FACTOR: f64 = 20.0;
 /// A report is old once its period ended this long ago, and it has reached the longest rest.
 const OLD_PERIOD_SECONDS: i32 = 60 * 86_400;
 /// How often runs is asked whose old history has changed.
-pub const HISTORY_CHECK_PAUSE: Duration = Duration::from_secs(600);
+pub const HISTORY_CHECK_INTERVAL: Duration = Duration::from_secs(600);
 
 /// Makes the old reports of the groups whose history has changed due for a comparison.
 pub async fn wake_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
@@ -33,10 +33,12 @@ pub async fn wake_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
 }
 
 /// But for the rounding of sums that were taken in another order. What a later release adds is no change.
-fn agrees(reported: &Value, now: &Value) -> bool {
+fn is_unchanged(reported: &Value, now: &Value) -> bool {
     match (reported, now, reported.as_f64().zip(now.as_f64())) {
         (.., Some((then, now))) => (then - now).abs() <= 1e-6 + 1e-8 * then.abs(),
-        (Value::Object(fields), ..) => fields.iter().all(|(name, then)| agrees(then, &now[name])),
+        (Value::Object(fields), ..) => {
+            fields.iter().all(|(name, then)| is_unchanged(then, &now[name]))
+        }
         _ => reported == now,
     }
 }
@@ -60,33 +62,32 @@ impl Sender {
         let (pool, clock, (group, from, to)) =
             (&self.runtime.database, &self.runtime.clock, report.period()?);
         let began = clock.now();
-        let account = self.peers.runs.report_basis(report.reader(), group, from, to, None).await?;
+        let history = self.peers.runs.report_basis(report.reader(), group, from, to, None).await?;
         // Retention keeps whole quarters of an hour, so a period that cuts one can no longer be compared.
-        let is_comparable = |account: &ReportBasis| {
+        let is_comparable = |history: &ReportBasis| {
             [from, to].iter().all(|edge| {
                 edge.quarter_hour() == *edge
-                    || account.removed_before.is_none_or(|before| before <= *edge)
+                    || history.removed_before.is_none_or(|before| before <= *edge)
             })
         };
-        let Some((reported, account)) = report.basis.as_ref().zip(account.filter(is_comparable))
+        let Some((reported, history)) = report.basis.as_ref().zip(history.filter(is_comparable))
         else {
-            return Ok(steps::recheck_at(pool, report.id, None).await?);
+            return Ok(steps::set_recheck_at(pool, report.id, None).await?);
         };
-        let present = basis(&account);
+        let current_basis = key_figures(&history);
         let older = without_old_split(reported);
-        if agrees(older.as_ref().unwrap_or(reported), &present) {
+        if is_unchanged(older.as_ref().unwrap_or(reported), &current_basis) {
             // From now on a change in those figures shows too.
             if older.is_some() {
-                steps::set_basis(pool, report.id, &present).await?;
+                steps::set_basis(pool, report.id, &current_basis).await?;
             }
             let now = clock.now();
             let by_age = (SHARE_OF_AGE * now.seconds_since(report.issued_at.unwrap_or(now)))
-                .clamp(1.0, LONGEST_REST_SECONDS);
-            let rest = by_age.max(REST_FOR_WORK * now.seconds_since(began));
-            let is_old =
-                by_age == LONGEST_REST_SECONDS && to.plus_seconds(OLD_PERIOD_SECONDS) < now;
-            let next = (!is_old).then(|| now.plus(Duration::from_secs_f64(rest)));
-            return Ok(steps::recheck_at(pool, report.id, next).await?);
+                .clamp(1.0, MAX_DELAY_SECONDS);
+            let delay = by_age.max(MIN_DELAY_FACTOR * now.seconds_since(began));
+            let is_old = by_age == MAX_DELAY_SECONDS && to.plus_seconds(OLD_PERIOD_SECONDS) < now;
+            let next = (!is_old).then(|| now.plus(Duration::from_secs_f64(delay)));
+            return Ok(steps::set_recheck_at(pool, report.id, next).await?);
         }
         let requester = self.if_member(report.workspace_id, report.requester_id).await?;
         let mut transaction = pool.begin().await?;

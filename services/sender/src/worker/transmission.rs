@@ -11,14 +11,14 @@ use outbound::{Answer, Endpoint, Failure, FailureKind};
 use platform::secrets::sha256;
 use reqwest::{Method, StatusCode};
 
-use super::outcome::Next;
+use super::outcome::Outcome;
 use crate::Sender;
 use crate::report::{Report, Status};
 use crate::store::{destinations, reports, steps};
 
 /// Within the time that a stopping process has.
 const CALL_SECONDS: u16 = 10;
-const LONGEST_REST_SECONDS: i64 = 3600;
+const MAX_DELAY_SECONDS: i64 = 3600;
 
 struct Adapter {
     url: Endpoint,
@@ -26,7 +26,7 @@ struct Adapter {
 }
 
 impl Sender {
-    pub async fn transmit(&self, report: &Report) -> anyhow::Result<Next> {
+    pub async fn transmit(&self, report: &Report) -> anyhow::Result<Outcome> {
         let (pool, now) = (&self.runtime.database, self.runtime.clock.now());
         let (destination, id) =
             report.destination_id.zip(report.transmission_id).context("it has no destination")?;
@@ -43,23 +43,23 @@ impl Sender {
         };
 
         if report.posts > 0 {
-            match (self.ask(&adapter, &id.to_string()).await, report.accepted_at) {
-                (Ok(Some(state)), _) => return self.follow(report, state).await,
+            match (self.fetch_status(&adapter, &id.to_string()).await, report.accepted_at) {
+                (Ok(Some(state)), _) => return self.apply_status(report, state).await,
                 (Ok(None), Some(_)) => {
-                    return Ok(Next::fail("the adapter took it, and no longer knows it"));
+                    return Ok(Outcome::fail("the adapter took it, and no longer knows it"));
                 }
                 (Err(failure), Some(_)) => {
-                    return Ok(Next::Follow {
+                    return Ok(Outcome::Poll {
                         until: not_before(&failure, now),
                         cause: Some(failure.cause),
                     });
                 }
-                (Err(failure), None) => return Ok(after(failure, now)),
+                (Err(failure), None) => return Ok(outcome_of_failure(failure, now)),
                 (Ok(None), None) => {}
             }
         }
         if let Some(until) = report.in_flight_until.filter(|until| *until > now) {
-            return Ok(Next::Wait {
+            return Ok(Outcome::Retry {
                 cause: report
                     .cause
                     .clone()
@@ -68,7 +68,7 @@ impl Sender {
             });
         }
         if !report.standing.is_in_force() {
-            return Ok(Next::End(
+            return Ok(Outcome::End(
                 Status::Ready,
                 Some(format!(
                     "it was {} before the adapter took it",
@@ -77,7 +77,7 @@ impl Sender {
             ));
         }
         if report.posts > 0 && self.runtime.stopping.is_cancelled() {
-            return Ok(Next::Arranged);
+            return Ok(Outcome::Recorded);
         }
         self.post(report, &adapter, id.to_string()).await
     }
@@ -87,49 +87,60 @@ impl Sender {
         report: &Report,
         adapter: &Adapter,
         transmission_id: String,
-    ) -> anyhow::Result<Next> {
+    ) -> anyhow::Result<Outcome> {
         let (pool, clock) = (&self.runtime.database, &self.runtime.clock);
         let content = reports::content(pool, report.id).await?.context("its document is gone")?;
         let sha256 = Some(sha256(&content)).filter(|found| Some(found) == report.sha256.as_ref());
         let sha256 = sha256.context("the stored document is not the one that was archived")?;
         // Committed first, so that whoever comes after a crash knows to ask.
         if !steps::begin_post(pool, report, clock.now().plus_seconds(CALL_SECONDS + 2)).await? {
-            return Ok(Next::Arranged);
+            return Ok(Outcome::Recorded);
         }
         let content_type = report.format.content_type().to_owned();
         let transmission =
             Transmission { transmission_id, lane: report.lane, content_type, sha256, content };
         let answer = match self.call(adapter, &[], Some(&transmission)).await {
             Ok(answer) => answer,
-            Err(failure) => return Ok(after(failure, clock.now())),
+            Err(failure) => return Ok(outcome_of_failure(failure, clock.now())),
         };
         let verdict = if answer.status == StatusCode::CONFLICT { Ok(()) } else { answer.verdict() };
         // A proxy that has given up does not know whether the adapter still works on it.
         if ![StatusCode::REQUEST_TIMEOUT, StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT]
             .contains(&answer.status)
         {
-            steps::note_answer(pool, report.id, verdict.is_ok().then(|| clock.now())).await?;
+            steps::record_answer(pool, report.id, verdict.is_ok().then(|| clock.now())).await?;
         }
-        Ok(verdict.map_or_else(|failure| after(failure, clock.now()), |()| Next::Arranged))
+        Ok(verdict.map_or_else(
+            |failure| outcome_of_failure(failure, clock.now()),
+            |()| Outcome::Recorded,
+        ))
     }
 
-    async fn follow(&self, report: &Report, state: TransmissionState) -> anyhow::Result<Next> {
+    async fn apply_status(
+        &self,
+        report: &Report,
+        state: TransmissionState,
+    ) -> anyhow::Result<Outcome> {
         if report.accepted_at.is_none() {
-            steps::note_answer(&self.runtime.database, report.id, Some(self.runtime.clock.now()))
+            steps::record_answer(&self.runtime.database, report.id, Some(self.runtime.clock.now()))
                 .await?;
         }
         Ok(match state.status {
-            TransmissionStatus::Accepted if report.accepted_at.is_none() => Next::Arranged,
-            TransmissionStatus::Accepted => Next::follow(None),
-            TransmissionStatus::Delivered => Next::End(Status::Delivered, None),
+            TransmissionStatus::Accepted if report.accepted_at.is_none() => Outcome::Recorded,
+            TransmissionStatus::Accepted => Outcome::poll(None),
+            TransmissionStatus::Delivered => Outcome::End(Status::Delivered, None),
             TransmissionStatus::Rejected => {
-                Next::End(Status::Rejected, state.reason.or(Some("it gave no reason".into())))
+                Outcome::End(Status::Rejected, state.reason.or(Some("it gave no reason".into())))
             }
         })
     }
 
     /// `None` for an id that the adapter never took.
-    async fn ask(&self, adapter: &Adapter, id: &str) -> Result<Option<TransmissionState>, Failure> {
+    async fn fetch_status(
+        &self,
+        adapter: &Adapter,
+        id: &str,
+    ) -> Result<Option<TransmissionState>, Failure> {
         let answer = self.call(adapter, &[id, "status"], None).await?;
         if answer.status == StatusCode::NOT_FOUND {
             return Ok(None);
@@ -143,11 +154,11 @@ impl Sender {
     async fn call(
         &self,
         adapter: &Adapter,
-        below: &[&str],
+        segments: &[&str],
         body: Option<&Transmission>,
     ) -> Result<Answer, Failure> {
         let calling = async {
-            let url = adapter.url.below(&[&["v1", "outbound"], below].concat());
+            let url = adapter.url.below(&[&["v1", "outbound"], segments].concat());
             let request = match body {
                 Some(body) => self.outbound.post(&url).await?.json(body),
                 None => self.outbound.request(Method::GET, &url).await?,
@@ -168,16 +179,16 @@ impl Sender {
 fn not_before(failure: &Failure, now: Timestamp) -> Timestamp {
     match failure.kind {
         FailureKind::Transient { retry_after_seconds: Some(seconds) } => {
-            now.plus_seconds(seconds.clamp(0, LONGEST_REST_SECONDS))
+            now.plus_seconds(seconds.clamp(0, MAX_DELAY_SECONDS))
         }
         _ => now,
     }
 }
 
-fn after(failure: Failure, now: Timestamp) -> Next {
+fn outcome_of_failure(failure: Failure, now: Timestamp) -> Outcome {
     let cause = format!("the adapter: {}", failure.cause);
     match failure.kind {
-        FailureKind::Transient { .. } => Next::Wait { cause, until: not_before(&failure, now) },
-        _ => Next::fail(cause),
+        FailureKind::Transient { .. } => Outcome::Retry { cause, until: not_before(&failure, now) },
+        _ => Outcome::fail(cause),
     }
 }

@@ -4,30 +4,30 @@ use krilla::geom::PathBuilder;
 use notation::{Band, Bands, number};
 
 use super::pages::{LEFT, Pages, RIGHT, SMALL, WIDTH};
-use super::pen::Pen;
-use crate::document::layout::{Chart, QUIET, RULE, Series, colour_of};
+use super::text_style::TextStyle;
+use crate::document::layout::{Chart, GRID_COLOUR, MUTED_COLOUR, Series, colour_of};
 
 pub const CHART_HEIGHT: f32 = 150.0;
 pub const DIAGRAM_HEIGHT: f32 = 190.0;
 const PLOT_HEIGHT: f32 = 105.0;
-const CAPTION: Pen = Pen::BODY.sized(7.5);
+const CAPTION: TextStyle = TextStyle::BODY.sized(7.5);
 const NODE_WIDTH: f32 = 5.0;
 
-/// Round values from at most `least` to at least `most`.
-fn ticks(least: f64, most: f64) -> Vec<f64> {
-    let span = (most - least).max(0.02 * most.abs()).max(1e-3);
+/// Round values from at most `min` to at least `max`.
+fn ticks(min: f64, max: f64) -> Vec<f64> {
+    let span = (max - min).max(0.02 * max.abs()).max(1e-3);
     let power = 10_f64.powf((span / 4.0).log10().floor());
     let step =
         [1.0, 2.0, 5.0].into_iter().find(|times| times * power * 5.0 >= span).unwrap_or(10.0)
             * power;
-    let first = (least / step).floor() as i64;
-    (first..=((most / step).ceil() as i64).max(first + 1)).map(|tick| tick as f64 * step).collect()
+    let first = (min / step).floor() as i64;
+    (first..=((max / step).ceil() as i64).max(first + 1)).map(|tick| tick as f64 * step).collect()
 }
 
-/// Where each series' bar starts and ends at one place. Negative ones hang below zero.
-fn stack(series: &[Series], place: usize) -> impl Iterator<Item = (&Series, f64, f64)> {
+/// Where each series' bar starts and ends at one column. Negative ones hang below zero.
+fn stack(series: &[Series], column: usize) -> impl Iterator<Item = (&Series, f64, f64)> {
     series.iter().scan([0.0, 0.0], move |ends, series| {
-        let value = series.values[place].unwrap_or(0.0);
+        let value = series.values[column].unwrap_or(0.0);
         let end = &mut ends[usize::from(value < 0.0)];
         *end += value;
         Some((series, *end - value, *end))
@@ -36,14 +36,14 @@ fn stack(series: &[Series], place: usize) -> impl Iterator<Item = (&Series, f64,
 
 impl Pages {
     pub fn chart(&mut self, chart: &Chart) {
-        let (places, top) = (0..chart.labels.len(), self.y + 28.0);
+        let (columns, top) = (0..chart.labels.len(), self.y + 28.0);
         let values: Vec<f64> = if chart.is_line {
             chart.series.iter().flat_map(|series| series.values.iter().flatten().copied()).collect()
         } else {
-            places
+            columns
                 .clone()
-                .flat_map(|place| {
-                    stack(&chart.series, place).flat_map(|(_, start, end)| [start, end])
+                .flat_map(|column| {
+                    stack(&chart.series, column).flat_map(|(_, start, end)| [start, end])
                 })
                 .collect()
         };
@@ -55,29 +55,29 @@ impl Pages {
         let y = |value: f64| top + PLOT_HEIGHT * ((highest - value) / (highest - lowest)) as f32;
         let left =
             LEFT + ticks.iter().map(|tick| SMALL.width(&number(*tick)) + 5.0).fold(38.0, f32::max);
-        let pitch = (RIGHT - left) / places.len() as f32;
-        let x = |place: usize| left + pitch * (place as f32 + 0.5);
+        let pitch = (RIGHT - left) / columns.len() as f32;
+        let x = |column: usize| left + pitch * (column as f32 + 0.5);
 
         self.caption(chart);
         for tick in &ticks {
-            self.block(left, y(*tick) - 0.2, RIGHT - left, 0.4, RULE);
-            self.text_before(left - 5.0, y(*tick) - 5.0, SMALL, &number(*tick));
+            self.rectangle(left, y(*tick) - 0.2, RIGHT - left, 0.4, GRID_COLOUR);
+            self.text_right_aligned(left - 5.0, y(*tick) - 5.0, SMALL, &number(*tick));
         }
         let every = chart
             .labels
             .first()
             .map_or(1, |label| ((SMALL.width(label) + 14.0) / pitch).ceil() as usize);
-        for (place, label) in chart.labels.iter().enumerate().step_by(every) {
-            self.block(x(place) - 0.2, top + PLOT_HEIGHT, 0.4, 3.0, QUIET);
-            self.text(x(place) - SMALL.width(label) / 2.0, top + PLOT_HEIGHT + 4.0, SMALL, label);
+        for (column, label) in chart.labels.iter().enumerate().step_by(every) {
+            self.rectangle(x(column) - 0.2, top + PLOT_HEIGHT, 0.4, 3.0, MUTED_COLOUR);
+            self.text(x(column) - SMALL.width(label) / 2.0, top + PLOT_HEIGHT + 4.0, SMALL, label);
         }
-        for place in places {
-            for (series, start, end) in stack(&chart.series, place) {
-                let point = |place: usize| Some((x(place), y((*series.values.get(place)?)?)));
-                match point(place) {
-                    Some(here) if chart.is_line => self.line(here, point(place + 1), series),
-                    Some(_) => self.block(
-                        x(place) - 0.38 * pitch,
+        for column in columns {
+            for (series, start, end) in stack(&chart.series, column) {
+                let point = |column: usize| Some((x(column), y((*series.values.get(column)?)?)));
+                match point(column) {
+                    Some(here) if chart.is_line => self.line(here, point(column + 1), series),
+                    Some(_) => self.rectangle(
+                        x(column) - 0.38 * pitch,
                         y(end),
                         0.76 * pitch,
                         y(start) - y(end),
@@ -92,11 +92,11 @@ impl Pages {
 
     fn caption(&mut self, chart: &Chart) {
         let (mut x, top) = (RIGHT, self.y + 8.0);
-        self.text(LEFT, top, Pen::BODY.bold(), &chart.title);
+        self.text(LEFT, top, TextStyle::BODY.bold(), &chart.title);
         for series in chart.series.iter().rev().filter(|_| chart.series.len() > 1) {
-            self.text_before(x, top + 1.5, SMALL, series.name);
+            self.text_right_aligned(x, top + 1.5, SMALL, series.name);
             x -= SMALL.width(series.name) + 20.0;
-            self.block(x + 10.0, top + 3.0, 6.5, 6.5, series.colour);
+            self.rectangle(x + 10.0, top + 3.0, 6.5, 6.5, series.colour);
         }
     }
 
@@ -122,13 +122,13 @@ impl Pages {
         let sides: [Vec<&Band>; 2] = [true, false].map(|coming_in| {
             diagram.bands.iter().filter(|band| (band.heat > 0.0) == coming_in).collect()
         });
-        let (whole, most_bands) = (
+        let (whole, max_bands) = (
             sides[0].iter().map(|band| band.heat).sum::<f64>(),
             sides[0].len().max(sides[1].len()),
         );
         // Each band has a caption's room beside its own.
         let gap = CAPTION.line_height();
-        let trunk = (DIAGRAM_HEIGHT - gap * most_bands as f32).max(30.0);
+        let trunk = (DIAGRAM_HEIGHT - gap * max_bands as f32).max(30.0);
         let margin = |side: &[&Band]| {
             side.iter()
                 .map(|band| CAPTION.width(&diagram.caption(band)) + 6.0)
@@ -150,16 +150,22 @@ impl Pages {
                     colour_of(band),
                     0.35,
                 );
-                self.block(x, outer, NODE_WIDTH, drawn, colour_of(band));
+                self.rectangle(x, outer, NODE_WIDTH, drawn, colour_of(band));
                 if x < middle {
-                    self.text_before(x - 5.0, caption_top, CAPTION, &caption)
+                    self.text_right_aligned(x - 5.0, caption_top, CAPTION, &caption)
                 } else {
                     self.text(x + NODE_WIDTH + 5.0, caption_top, CAPTION, &caption)
                 }
                 (outer, inner) = (outer + height + gap, inner + height);
             }
         }
-        self.block(middle - NODE_WIDTH / 2.0, centre - trunk / 2.0, NODE_WIDTH, trunk, QUIET);
+        self.rectangle(
+            middle - NODE_WIDTH / 2.0,
+            centre - trunk / 2.0,
+            NODE_WIDTH,
+            trunk,
+            MUTED_COLOUR,
+        );
         self.y += DIAGRAM_HEIGHT;
     }
 }

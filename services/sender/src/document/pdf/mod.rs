@@ -2,15 +2,17 @@
 
 mod charts;
 mod pages;
-mod pen;
+mod text_style;
 
 use pages::{LEFT, Pages, SMALL, WIDTH};
-use pen::Pen;
+use text_style::TextStyle;
 
-use super::layout::{Cell, INK, LOST, Layout, Part, QUIET, RULE, Table, WASH};
+use super::layout::{
+    Cell, GRID_COLOUR, LOST, Layout, MUTED_COLOUR, Part, SHADE_COLOUR, TEXT_COLOUR, Table,
+};
 
-const HEADING: Pen = Pen::BODY.sized(11.0).bold();
-const FIGURE: Pen = Pen::BODY.sized(13.0).bold();
+const HEADING: TextStyle = TextStyle::BODY.sized(11.0).bold();
+const FIGURE: TextStyle = TextStyle::BODY.sized(13.0).bold();
 const LABEL_WIDTH: f32 = 72.0;
 const FIGURES_IN_ROW: usize = 4;
 /// Around a table's cell, to each side and above and below.
@@ -20,14 +22,14 @@ const SHORT_TABLE_ROWS: usize = 14;
 
 pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
     let mut pages = Pages::new();
-    pages.paragraph(LEFT, Pen::BODY.sized(10.0).coloured(QUIET), &layout.title);
-    pages.paragraph(LEFT, Pen::BODY.sized(17.0).bold(), &layout.subject);
+    pages.paragraph(LEFT, TextStyle::BODY.sized(10.0).coloured(MUTED_COLOUR), &layout.title);
+    pages.paragraph(LEFT, TextStyle::BODY.sized(17.0).bold(), &layout.subject);
     pages.y += 6.0;
     for (index, part) in layout.parts.iter().enumerate() {
         if let (Part::Heading(_), Some(next)) = (part, layout.parts.get(index + 1)) {
-            pages.need(36.0 + unbroken_height(next));
+            pages.ensure_room(36.0 + unbroken_height(next));
         }
-        pages.need(unbroken_height(part));
+        pages.ensure_room(unbroken_height(part));
         pages.part(part);
         pages.y += 5.0;
     }
@@ -36,7 +38,7 @@ pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
 
 /// What of it must fit on the page where it begins.
 fn unbroken_height(part: &Part) -> f32 {
-    let row = Pen::BODY.line_height() + 2.0 * PADDING.1;
+    let row = TextStyle::BODY.line_height() + 2.0 * PADDING.1;
     match part {
         Part::Table(table) if table.rows.len() <= SHORT_TABLE_ROWS => {
             row * (1 + table.rows.len()) as f32
@@ -55,19 +57,19 @@ impl Pages {
                 self.y += 10.0;
                 self.paragraph(LEFT, HEADING, text);
             }
-            Part::Text(text) => self.paragraph(LEFT, Pen::BODY, text),
+            Part::Text(text) => self.paragraph(LEFT, TextStyle::BODY, text),
             Part::Caution(text) => {
-                let height =
-                    Pen::BODY.line_height() * Pen::BODY.wrap(text, WIDTH - 9.0).len() as f32;
-                self.need(height);
-                self.block(LEFT, self.y, 2.0, height, LOST);
-                self.paragraph(LEFT + 9.0, Pen::BODY, text);
+                let height = TextStyle::BODY.line_height()
+                    * TextStyle::BODY.wrap(text, WIDTH - 9.0).len() as f32;
+                self.ensure_room(height);
+                self.rectangle(LEFT, self.y, 2.0, height, LOST);
+                self.paragraph(LEFT + 9.0, TextStyle::BODY, text);
             }
             Part::Facts(facts) => {
                 for (label, text) in facts {
-                    self.need(Pen::BODY.line_height());
-                    self.text(LEFT, self.y, Pen::BODY.coloured(QUIET), label);
-                    self.paragraph(LEFT + LABEL_WIDTH, Pen::BODY, text);
+                    self.ensure_room(TextStyle::BODY.line_height());
+                    self.text(LEFT, self.y, TextStyle::BODY.coloured(MUTED_COLOUR), label);
+                    self.paragraph(LEFT + LABEL_WIDTH, TextStyle::BODY, text);
                 }
             }
             Part::Figures(figures) => figures
@@ -79,11 +81,11 @@ impl Pages {
         }
     }
 
-    fn paragraph(&mut self, x: f32, pen: Pen, text: &str) {
-        for line in pen.wrap(text, LEFT + WIDTH - x) {
-            self.need(pen.line_height());
-            self.text(x, self.y, pen, &line);
-            self.y += pen.line_height();
+    fn paragraph(&mut self, x: f32, style: TextStyle, text: &str) {
+        for line in style.wrap(text, LEFT + WIDTH - x) {
+            self.ensure_room(style.line_height());
+            self.text(x, self.y, style, &line);
+            self.y += style.line_height();
         }
     }
 
@@ -92,15 +94,15 @@ impl Pages {
         for (column, (label, value, unit)) in row.iter().enumerate() {
             let (x, value) = (LEFT + pitch * column as f32, value.printed());
             // A long number is set smaller, and never cut.
-            let room = pitch - 25.0 - Pen::BODY.width(unit);
-            let pen = FIGURE.sized(FIGURE.size * (room / FIGURE.width(&value)).min(1.0));
-            self.block(x, top, pitch - 6.0, 42.0, WASH);
+            let room = pitch - 25.0 - TextStyle::BODY.width(unit);
+            let style = FIGURE.sized(FIGURE.size * (room / FIGURE.width(&value)).min(1.0));
+            self.rectangle(x, top, pitch - 6.0, 42.0, SHADE_COLOUR);
             self.text(x + 8.0, top + 6.0, SMALL, label);
-            self.text(x + 8.0, top + 32.0 - 1.05 * pen.size, pen, &value);
+            self.text(x + 8.0, top + 32.0 - 1.05 * style.size, style, &value);
             self.text(
-                x + 11.0 + pen.width(&value),
-                top + 32.0 - 1.05 * Pen::BODY.size,
-                Pen::BODY,
+                x + 11.0 + style.width(&value),
+                top + 32.0 - 1.05 * TextStyle::BODY.size,
+                TextStyle::BODY,
                 unit,
             );
         }
@@ -115,34 +117,34 @@ impl Pages {
             .collect();
         let columns = columns(table, &rows);
         let head = |pages: &mut Self| {
-            pages.row(&columns, &table.head, Pen::BODY.coloured(QUIET));
-            pages.block(LEFT, pages.y - 0.3, WIDTH, 0.6, INK);
+            pages.row(&columns, &table.head, TextStyle::BODY.coloured(MUTED_COLOUR));
+            pages.rectangle(LEFT, pages.y - 0.3, WIDTH, 0.6, TEXT_COLOUR);
         };
         head(self);
         for (is_total, cells) in &rows {
-            let pen = if *is_total { Pen::BODY.bold() } else { Pen::BODY };
-            if self.need(row_height(&columns, cells, pen)) {
+            let style = if *is_total { TextStyle::BODY.bold() } else { TextStyle::BODY };
+            if self.ensure_room(row_height(&columns, cells, style)) {
                 head(self);
             }
-            self.row(&columns, cells, pen);
-            self.block(LEFT, self.y - 0.2, WIDTH, 0.4, RULE);
+            self.row(&columns, cells, style);
+            self.rectangle(LEFT, self.y - 0.2, WIDTH, 0.4, GRID_COLOUR);
         }
     }
 
-    fn row(&mut self, columns: &[Column], cells: &[String], pen: Pen) {
+    fn row(&mut self, columns: &[Column], cells: &[String], style: TextStyle) {
         let mut x = LEFT;
         for (column, cell) in columns.iter().zip(cells) {
-            for (index, line) in column.lines(cell, pen).iter().enumerate() {
-                let top = self.y + PADDING.1 + pen.line_height() * index as f32;
+            for (index, line) in column.lines(cell, style).iter().enumerate() {
+                let top = self.y + PADDING.1 + style.line_height() * index as f32;
                 if column.is_numeric {
-                    self.text_before(x + column.width - PADDING.0, top, pen, line)
+                    self.text_right_aligned(x + column.width - PADDING.0, top, style, line)
                 } else {
-                    self.text(x + PADDING.0, top, pen, line)
+                    self.text(x + PADDING.0, top, style, line)
                 }
             }
             x += column.width;
         }
-        self.y += row_height(columns, cells, pen);
+        self.y += row_height(columns, cells, style);
     }
 }
 
@@ -152,21 +154,22 @@ struct Column {
 }
 
 impl Column {
-    fn lines(&self, text: &str, pen: Pen) -> Vec<String> {
-        pen.wrap(text, self.width - 2.0 * PADDING.0 + 0.1)
+    fn lines(&self, text: &str, style: TextStyle) -> Vec<String> {
+        style.wrap(text, self.width - 2.0 * PADDING.0 + 0.1)
     }
 }
 
-fn row_height(columns: &[Column], cells: &[String], pen: Pen) -> f32 {
-    let lines = columns.iter().zip(cells).map(|(column, cell)| column.lines(cell, pen).len()).max();
-    pen.line_height() * lines.unwrap_or(1) as f32 + 2.0 * PADDING.1
+fn row_height(columns: &[Column], cells: &[String], style: TextStyle) -> f32 {
+    let lines =
+        columns.iter().zip(cells).map(|(column, cell)| column.lines(cell, style).len()).max();
+    style.line_height() * lines.unwrap_or(1) as f32 + 2.0 * PADDING.1
 }
 
 /// Room that is left is shared out. What is lacking comes off the widest, which then wraps.
 fn columns(table: &Table, rows: &[(bool, Vec<String>)]) -> Vec<Column> {
     let needed = |column: usize| {
         let texts = rows.iter().map(|(_, row)| &row[column]).chain([&table.head[column]]);
-        texts.map(|text| Pen::BODY.bold().width(text)).fold(0.0, f32::max) + 2.0 * PADDING.0
+        texts.map(|text| TextStyle::BODY.bold().width(text)).fold(0.0, f32::max) + 2.0 * PADDING.0
     };
     let mut columns: Vec<_> = (0..table.head.len())
         .map(|column| Column { width: needed(column), is_numeric: table.is_numeric(column) })

@@ -10,8 +10,8 @@ use krilla::page::PageSettings;
 use krilla::paint::Fill;
 use krilla::text::{Font, TextDirection};
 
-use super::pen::{Pen, fonts};
-use crate::document::layout::{Colour, QUIET};
+use super::text_style::{TextStyle, fonts};
+use crate::document::layout::{Colour, MUTED_COLOUR};
 
 const PAPER: (f32, f32) = (595.0, 842.0);
 pub const LEFT: f32 = 52.0;
@@ -19,52 +19,52 @@ pub const RIGHT: f32 = PAPER.0 - LEFT;
 pub const WIDTH: f32 = RIGHT - LEFT;
 const TOP: f32 = 52.0;
 const BOTTOM: f32 = PAPER.1 - 62.0;
-pub const SMALL: Pen = Pen::BODY.sized(7.0).coloured(QUIET);
+pub const SMALL: TextStyle = TextStyle::BODY.sized(7.0).coloured(MUTED_COLOUR);
 
-enum Mark {
-    Text(Point, Pen, String),
+enum Element {
+    Text(Point, TextStyle, String),
     Shape(PathBuilder, Colour, f32),
 }
 
 pub struct Pages {
-    full: Vec<Vec<Mark>>,
-    marks: Vec<Mark>,
+    full: Vec<Vec<Element>>,
+    elements: Vec<Element>,
     /// How far down the page is filled.
     pub y: f32,
 }
 
 impl Pages {
     pub fn new() -> Self {
-        Self { full: Vec::new(), marks: Vec::new(), y: TOP }
+        Self { full: Vec::new(), elements: Vec::new(), y: TOP }
     }
 
     /// Begins a new page if this one lacks the room, and says whether it did.
-    pub fn need(&mut self, height: f32) -> bool {
-        let turns = self.y + height > BOTTOM && !self.marks.is_empty();
-        if turns {
-            self.full.push(std::mem::take(&mut self.marks));
+    pub fn ensure_room(&mut self, height: f32) -> bool {
+        let needs_page = self.y + height > BOTTOM && !self.elements.is_empty();
+        if needs_page {
+            self.full.push(std::mem::take(&mut self.elements));
             self.y = TOP;
         }
-        turns
+        needs_page
     }
 
     /// `top` is that of its line.
-    pub fn text(&mut self, x: f32, top: f32, pen: Pen, text: &str) {
+    pub fn text(&mut self, x: f32, top: f32, style: TextStyle, text: &str) {
         if !text.is_empty() {
-            self.marks.push(Mark::Text(
-                Point::from_xy(x, top + 1.05 * pen.size),
-                pen,
+            self.elements.push(Element::Text(
+                Point::from_xy(x, top + 1.05 * style.size),
+                style,
                 text.to_owned(),
             ));
         }
     }
 
-    pub fn text_before(&mut self, x: f32, top: f32, pen: Pen, text: &str) {
-        self.text(x - pen.width(text), top, pen, text);
+    pub fn text_right_aligned(&mut self, x: f32, top: f32, style: TextStyle, text: &str) {
+        self.text(x - style.width(text), top, style, text);
     }
 
     pub fn shape(&mut self, outline: PathBuilder, colour: Colour, opacity: f32) {
-        self.marks.push(Mark::Shape(outline, colour, opacity));
+        self.elements.push(Element::Shape(outline, colour, opacity));
     }
 
     pub fn polygon(&mut self, corners: [(f32, f32); 4], colour: Colour) {
@@ -74,7 +74,7 @@ impl Pages {
         self.shape(outline, colour, 1.0);
     }
 
-    pub fn block(&mut self, x: f32, y: f32, width: f32, height: f32, colour: Colour) {
+    pub fn rectangle(&mut self, x: f32, y: f32, width: f32, height: f32, colour: Colour) {
         self.polygon([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], colour);
     }
 
@@ -85,31 +85,36 @@ impl Pages {
         document.set_metadata(
             Metadata::new().title(title).creator("HeatBalance".into()).language("en".into()),
         );
-        self.need(f32::INFINITY);
+        self.ensure_room(f32::INFINITY);
         let pages = std::mem::take(&mut self.full);
         let count = pages.len();
-        for (number, marks) in (1..).zip(pages) {
-            self.marks = marks;
+        for (number, elements) in (1..).zip(pages) {
+            self.elements = elements;
             self.text(LEFT, BOTTOM + 20.0, SMALL, footer);
-            self.text_before(RIGHT, BOTTOM + 20.0, SMALL, &format!("Page {number} of {count}"));
+            self.text_right_aligned(
+                RIGHT,
+                BOTTOM + 20.0,
+                SMALL,
+                &format!("Page {number} of {count}"),
+            );
             let mut page = document.start_page_with(
                 PageSettings::from_wh(PAPER.0, PAPER.1).context("a page without a size")?,
             );
             let mut surface = page.surface();
-            for mark in self.marks.drain(..) {
-                match mark {
-                    Mark::Text(at, pen, text) => {
-                        surface.set_fill(Some(fill(pen.colour, 1.0)));
+            for element in self.elements.drain(..) {
+                match element {
+                    Element::Text(at, style, text) => {
+                        surface.set_fill(Some(fill(style.colour, 1.0)));
                         surface.draw_text(
                             at,
-                            fonts[usize::from(pen.is_bold)].clone(),
-                            pen.size,
+                            fonts[usize::from(style.is_bold)].clone(),
+                            style.size,
                             &text,
                             false,
                             TextDirection::Auto,
                         );
                     }
-                    Mark::Shape(mut outline, colour, opacity) => {
+                    Element::Shape(mut outline, colour, opacity) => {
                         outline.close();
                         surface.set_fill(Some(fill(colour, opacity)));
                         outline.finish().iter().for_each(|path| surface.draw_path(path));

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use ttf_parser::Face;
 
-use crate::document::layout::{Colour, INK};
+use crate::document::layout::{Colour, TEXT_COLOUR};
 
 /// DejaVu Sans, regular and bold. It has Latin, Greek and Cyrillic with their accents.
 pub fn fonts() -> [&'static [u8]; 2] {
@@ -15,14 +15,14 @@ static FACES: LazyLock<[Face; 2]> =
     LazyLock::new(|| fonts().map(|font| Face::parse(font, 0).expect("a font in the binary")));
 
 #[derive(Clone, Copy)]
-pub struct Pen {
+pub struct TextStyle {
     pub size: f32,
     pub is_bold: bool,
     pub colour: Colour,
 }
 
-impl Pen {
-    pub const BODY: Self = Self { size: 8.5, is_bold: false, colour: INK };
+impl TextStyle {
+    pub const BODY: Self = Self { size: 8.5, is_bold: false, colour: TEXT_COLOUR };
 
     pub const fn sized(self, size: f32) -> Self {
         Self { size, ..self }
@@ -43,9 +43,10 @@ impl Pen {
     /// Without kerning, which digits do not have.
     pub fn width(self, text: &str) -> f32 {
         let face = &FACES[usize::from(self.is_bold)];
-        let advance = |sign| {
+        let advance = |character| {
             f32::from(
-                face.glyph_hor_advance(face.glyph_index(sign).unwrap_or_default()).unwrap_or(0),
+                face.glyph_hor_advance(face.glyph_index(character).unwrap_or_default())
+                    .unwrap_or(0),
             )
         };
         text.chars().map(advance).sum::<f32>() * self.size / f32::from(face.units_per_em())
@@ -60,11 +61,11 @@ impl Pen {
             }
             line.extend((!line.is_empty()).then_some(' '));
             let is_too_long = self.width(word) > width;
-            for sign in word.chars() {
-                if is_too_long && self.width(&format!("{line}{sign}")) > width {
+            for character in word.chars() {
+                if is_too_long && self.width(&format!("{line}{character}")) > width {
                     lines.push(std::mem::take(&mut line));
                 }
-                line.push(sign);
+                line.push(character);
             }
         }
         lines.push(line);
