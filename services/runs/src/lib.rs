@@ -1,4 +1,4 @@
-//! Saves runs, and serves history, batches, summaries, exports and receipts.
+//! The runs service: saves runs, and serves history, batches, summaries, exports and receipts.
 
 mod aggregate;
 mod insight;
@@ -44,11 +44,11 @@ struct Runs {
     forwarder: LiveForwarder,
     windows: efficiency_window::WindowCache,
     snapshots: Semaphore,
-    /// Each group takes one of these while its digests are made.
+    /// A group holds one of these while its daily rollups are made.
     rollup_locks: [Mutex<()>; 16],
 }
 
-/// Each holds a connection for as long as it reads, and the savers need theirs.
+/// Each snapshot holds a connection for as long as it reads, and the savers need theirs.
 const MAX_SNAPSHOTS: usize = 4;
 
 impl Runs {
@@ -60,7 +60,7 @@ impl Runs {
         &self.runtime.database
     }
 
-    /// For a long read that must see neither half of a revision nor half of a removal.
+    /// Begins a transaction for a long read, which must not see half of a revision or of a removal.
     async fn snapshot(&self) -> anyhow::Result<(PgTransaction<'static>, SemaphorePermit<'_>)> {
         let permit = self.snapshots.acquire().await?;
         let begin = self.pool().begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY");

@@ -58,8 +58,9 @@ impl Expiring for Runs {
     }
 }
 
-/// A batch that reaches past `until` keeps its runs, and one that is still running is not frozen.
-/// Returns the time before which another step would remove nothing more.
+/// Freezes the totals before `until` and removes their runs. A batch that reaches past it keeps its
+/// runs, and a running one is not frozen. Returns the time before which another step would remove
+/// nothing more.
 async fn freeze(
     runs: &Runs,
     transaction: &mut PgConnection,
@@ -80,7 +81,8 @@ async fn freeze(
     Ok(reached)
 }
 
-/// A database or a backup may hold frozen totals that accounts was never told of.
+/// Tells accounts up to when totals are frozen, so that no reading is accepted in that range again. A
+/// database or a backup may hold frozen totals that accounts was never told of.
 pub async fn report_frozen_totals(runs: Arc<Runs>) -> anyhow::Result<()> {
     for (workspace, until) in quarter_hours::frozen_until(runs.pool()).await? {
         runs.accounts.note_removal(workspace, until).await?;

@@ -1,4 +1,4 @@
-//! Enters a group's runs, its meters' steps and its batches in the books.
+//! Adds a group's runs, its meters' steps and its batches to the buckets of a range.
 
 use contracts::Timestamp;
 use thermo::Input;
@@ -21,7 +21,7 @@ pub struct Aggregator {
     now: Timestamp,
     /// `None` for a unit that has had no batch.
     first_batch_at: Option<Timestamp>,
-    /// The start of the runs that inferred what a silent meter may yet tell.
+    /// The start of the runs that inferred an input whose meter is silent, but may yet report.
     inferring_since: Option<Timestamp>,
 }
 
@@ -81,6 +81,7 @@ impl Aggregator {
         Ok(self)
     }
 
+    /// Discards the inferred energy if the step covers the time for which it was inferred.
     fn replace_inferred(&mut self, timed: &TimedStep) -> anyhow::Result<()> {
         if timed.step.kwh.is_some()
             && self.inferring_since.is_some_and(|since| timed.span.start <= since)
@@ -90,7 +91,7 @@ impl Aggregator {
         Ok(())
     }
 
-    /// Call it once the runs of its span are entered.
+    /// Adds a meter's step. Call it once the runs of its span have been added.
     fn add_step(&mut self, run: &TimedRun, timed: &TimedStep) -> anyhow::Result<()> {
         let TimedStep { input, step, span } = timed;
         self.buckets.spread(span, |totals, share| totals.add_step(run, *input, step, share))?;
@@ -103,7 +104,7 @@ impl Aggregator {
                 totals.place_metered(kwh * share, knowledge, hours)
             })?;
         }
-        // A meter of the fans' power does not tell what a fired unit buys.
+        // A meter of the fans' power does not measure what a fired unit buys.
         if *input != Input::FuelFlow && run.setup.measured.contains(Input::FuelFlow) {
             return Ok(());
         }

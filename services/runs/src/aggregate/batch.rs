@@ -1,4 +1,4 @@
-//! From the runs of one batch to its balance.
+//! Computes the balance of a kiln's batch from its runs.
 
 use std::sync::Arc;
 
@@ -7,14 +7,16 @@ use thermo::{Balance, Cycle, Input, Method, Parameters, Status, Warning};
 
 use crate::model::{Setup, TimeRange, TimedRun, TimedStep};
 
+/// Values that describe what was loaded into a kiln.
 pub type Charge = Vec<(Input, f64)>;
 
+/// A batch whose runs are still being added.
 pub struct OpenBatch {
     pub name: String,
     pub span: TimeRange,
     /// Whether it is a piece of something too long to be a cycle.
     pub is_endless: bool,
-    /// That of its last run.
+    /// The configuration of its last run.
     setup: Arc<Setup>,
     cycle: Box<Cycle>,
     /// The kWh of each run.
@@ -24,6 +26,7 @@ pub struct OpenBatch {
     has_newest_run: bool,
 }
 
+/// A batch with its balance.
 pub struct ClosedBatch {
     pub name: String,
     pub span: TimeRange,

@@ -1,4 +1,4 @@
-//! Totals for each period of a range. What lasts a span is spread evenly over it.
+//! The totals for each period of a range. What lasts a span is spread evenly over it.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use crate::aggregate::totals::Totals;
 use crate::model::{Calendar, TimeRange, share_of};
 
-/// Retention stores it.
+/// The totals of one period. Retention stores it, so the order of its fields is fixed.
 #[derive(Serialize, Deserialize)]
 pub struct Bucket {
-    /// From the first to the last moment that anything was entered for.
+    /// From the first to the last moment that anything was added for.
     pub span: TimeRange,
     pub totals: Totals,
 }
@@ -20,11 +20,10 @@ pub struct Bucket {
 pub struct Buckets {
     pub range: TimeRange,
     pub calendar: Calendar,
-    /// By the start of the period.
     pub by_start: BTreeMap<Timestamp, Bucket>,
-    /// Quarter hours that take no further entry.
+    /// The quarter hours that retention has frozen. Nothing more is added to them.
     frozen: BTreeSet<Timestamp>,
-    /// The period of the last entry.
+    /// The period that was last added to.
     current_period: TimeRange,
 }
 
@@ -33,14 +32,14 @@ impl Buckets {
         Self { range, calendar, ..Self::default() }
     }
 
-    /// Call it in time order, and before any other entry.
+    /// Adds a frozen quarter hour. Call it in time order, and before anything else is added.
     pub fn add_frozen(&mut self, quarter: Timestamp, bucket: &Bucket) -> anyhow::Result<()> {
         self.spread(&bucket.span, |totals, share| totals.add_share(&bucket.totals, share))?;
         self.frozen.insert(quarter);
         Ok(())
     }
 
-    /// One that lies within a period.
+    /// Adds a bucket that lies within one period.
     pub fn add_bucket(&mut self, bucket: &Bucket) -> anyhow::Result<()> {
         self.totals(bucket.span.clone())?.add_share(&bucket.totals, 1.0);
         Ok(())
@@ -81,7 +80,7 @@ impl Buckets {
         Ok(())
     }
 
-    /// Returns the end of the period that holds `at`.
+    /// Makes the period that holds `at` the current one, and returns its end.
     fn select_period(&mut self, at: Timestamp) -> anyhow::Result<Timestamp> {
         if !self.current_period.contains(&at) {
             self.current_period = self.calendar.period(at)?;

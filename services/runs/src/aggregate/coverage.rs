@@ -1,19 +1,18 @@
-//! What the runs so far have said of each span of time, so that a meter's step can add what they
-//! could not. No I/O.
+//! Records what the runs know of each span of time, so that a meter's step can fill in the rest.
 
 use crate::model::{TimeRange, share_of, uncovered};
 
 /// What a run knows of where the bought heat went.
 #[derive(Clone, Copy, PartialEq)]
 pub enum LoadKnowledge {
-    /// It has a load, or is idle.
+    /// The run has a load, or is idle.
     Explained,
-    /// So many runs in a row had a load while their meter stood still. It may only have stalled.
+    /// This many runs in a row had a load while their meter stood still. It may only have stalled.
     MeterAtRest {
         runs: u32,
     },
     Unknown,
-    /// It lacks only what a meter has yet to tell.
+    /// The run lacks only the value of a meter that has not reported yet.
     AwaitsMeter {
         useful_kwh: f64,
         other_bought_kwh: f64,
@@ -22,14 +21,14 @@ pub enum LoadKnowledge {
 
 #[derive(Default)]
 pub struct Coverage {
-    /// In time order.
+    /// What the runs know of their spans, in time order.
     runs: Vec<(TimeRange, LoadKnowledge)>,
-    /// Where the bought heat is known. In time order, and apart.
+    /// The spans in which the bought heat is known, in time order. They do not touch.
     covered: Vec<TimeRange>,
 }
 
 impl Coverage {
-    /// Call it in time order.
+    /// Records a run's span. Call it in time order.
     pub fn add_run(&mut self, span: &TimeRange, knowledge: LoadKnowledge, is_covered: bool) {
         if span.is_empty() {
             return;
@@ -51,7 +50,7 @@ impl Coverage {
                 last.end = span.end;
                 *runs += 1;
             }
-            // No bucket is shorter than a quarter of an hour, so none loses anything by this.
+            // No bucket is shorter than a quarter of an hour, so joining within one loses nothing.
             (
                 Some((
                     last,
@@ -67,7 +66,7 @@ impl Coverage {
         }
     }
 
-    /// The span in pieces, each with what is known of it.
+    /// Cuts the span into pieces, each with what is known of it.
     pub fn pieces(&self, span: &TimeRange) -> Vec<(TimeRange, LoadKnowledge)> {
         let mut pieces = Vec::new();
         let mut at = span.start;
@@ -87,7 +86,7 @@ impl Coverage {
                         other_bought_kwh: other_bought_kwh * share,
                     }
                 }
-                // A start's first step reaches into the last of them, and later rates have that.
+                // The first step after a start reaches into the last such runs, and later rates include it.
                 LoadKnowledge::MeterAtRest { runs } if f64::from(runs) * share < 2.5 => {
                     LoadKnowledge::Explained
                 }
@@ -105,6 +104,7 @@ impl Coverage {
         uncovered(span, &self.covered[first..])
     }
 
+    /// Marks the bought heat as known in the span.
     pub fn cover(&mut self, span: &TimeRange) {
         let first = self.covered.partition_point(|covered| covered.end < span.start);
         let end = self.covered.partition_point(|covered| covered.start <= span.end);

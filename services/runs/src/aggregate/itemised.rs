@@ -1,4 +1,4 @@
-//! What a report needs beside the totals: what was bought, and how it was computed.
+//! The details that a report needs beside the totals: what was bought, and how it was computed.
 
 use std::collections::BTreeSet;
 
@@ -9,11 +9,11 @@ use thermo::{Input, InputSet, Item};
 
 use crate::model::{ConfigurationBasis, TimedRun};
 
-/// Of one configuration's runs. Retention stores it.
+/// The details of one configuration's runs. Retention stores it, so the order of its fields is fixed.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Itemised {
     consumption: Consumption,
-    /// Not yet among that, since the meter may come back and tell.
+    /// Kept out of `consumption` for as long as a meter's step may still replace it.
     #[serde(skip)]
     inferred_for_meter: Consumption,
     unrated_fuel_kg: f64,
@@ -23,7 +23,6 @@ pub struct Itemised {
     physics_versions: BTreeSet<u16>,
 }
 
-/// A kWh of it.
 fn one_kwh_of(item: Item, run: &TimedRun) -> Consumption {
     match item {
         Item::Fuel => run.setup.fuel_of(&run.body).unwrap_or_default(),
@@ -33,7 +32,7 @@ fn one_kwh_of(item: Item, run: &TimedRun) -> Consumption {
 }
 
 impl Itemised {
-    /// `unmetered` is the kWh that the totals have taken from this run.
+    /// Adds `hours` of a run. `unmetered` is the kWh that the totals have taken from it.
     pub fn add_run(&mut self, run: &TimedRun, hours: f64, unmetered: f64) {
         let RunBody { balance, entries, .. } = &run.body;
         self.hours_by_status[balance.status as usize] += hours;

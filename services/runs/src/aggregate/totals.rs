@@ -1,4 +1,4 @@
-//! Energy that can be added up over time, and the figures that follow from it.
+//! Sums of energy over time, and the figures that follow from them.
 
 use std::collections::BTreeMap;
 
@@ -13,22 +13,23 @@ use crate::aggregate::coverage::LoadKnowledge;
 use crate::aggregate::itemised::Itemised;
 use crate::model::TimedRun;
 
-/// Sums of kWh, unless the name says otherwise. Retention stores it.
+/// Sums in kWh, unless the name says otherwise. Retention stores it, so the order of its fields is
+/// fixed.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Totals {
     pub runs: f64,
     pub covered_hours: f64,
     bought: f64,
     inferred: f64,
-    /// Not yet among the two above, since the meter may come back and tell.
+    /// Kept out of `bought` and `inferred` for as long as a meter's step may still replace it.
     #[serde(skip)]
     inferred_for_meter: f64,
     bought_for_load: f64,
     bought_idle: f64,
     useful: f64,
-    /// Of the `ok` balances. Whatever else is left of the bought heat is added when it is shown.
+    /// The remainder of the `ok` balances. `figures` adds whatever else is left of the bought heat.
     unaccounted: f64,
-    /// By the position of the item, and of the input.
+    /// The losses by `Item`, and below what the meters counted by `Input`, each as its position.
     losses: BTreeMap<u8, f64>,
     counted: BTreeMap<u8, f64>,
     /// Combustion efficiency, of the runs that know their fuel and of those that do not.
@@ -39,12 +40,12 @@ pub struct Totals {
     load_hours: f64,
     /// The longest step of a meter that was spread over a load. A shorter period has no efficiency.
     longest_step_hours: f64,
-    /// Bought while the load was not known, less the losses that are.
+    /// What was bought while the load was unknown, less the known losses.
     load_unknown: f64,
     /// The hours of the `ok` runs, with or without a load, and what they bought.
     ok_hours: f64,
     ok_bought: f64,
-    /// The same of those among them whose load was measured, and was zero.
+    /// The hours of the `ok` runs whose load was measured as zero, and what they bought.
     unloaded_hours: f64,
     unloaded_bought: f64,
 }
@@ -81,7 +82,7 @@ enum LoadState {
     Loaded,
     Idle,
     ExhaustOnly,
-    /// So is a run inside a batch, until its batch is entered.
+    /// Also a run inside a batch, until its batch is added.
     Unknown,
 }
 
@@ -128,14 +129,14 @@ pub fn knowledge(run: &TimedRun, hours: f64, has_batches: bool) -> LoadKnowledge
 }
 
 impl Totals {
-    /// The first release did not store what was bought for an unknown load.
+    /// Derives `load_unknown`, which the first release did not store.
     pub fn upgrade_from_first_release(&mut self) {
         let placed =
             self.bought_idle + self.useful + self.losses.values().sum::<f64>() + self.unaccounted;
         self.load_unknown = (self.bought - placed).max(0.0);
     }
 
-    /// Once a kiln has had a batch, only those have a load.
+    /// Adds `hours` of a run. Once a kiln has had a batch, only its batches have a load.
     pub fn add_run(&mut self, run: &TimedRun, hours: f64, has_batches: bool) {
         let RunBody { balance, entries, .. } = &run.body;
         // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
@@ -187,7 +188,7 @@ impl Totals {
         self.add_losses(balance, hours);
     }
 
-    /// Returns their sum. Preheat that was not bought is a loss that came back.
+    /// Adds the losses and returns their sum. Preheat that was not bought is a recovered loss.
     fn add_losses(&mut self, balance: &Balance, hours: f64) -> f64 {
         let preheat = balance.items.get(Item::AirPreheat).filter(|_| !balance.preheat_is_bought);
         let recovered = preheat.map(|kilowatts| (Item::AirPreheat, -kilowatts));
@@ -199,7 +200,7 @@ impl Totals {
         sum
     }
 
-    /// Tells where the heat went that its runs have entered as bought.
+    /// Assigns the heat that a batch's runs have added as bought to its load and its losses.
     pub fn add_batch(&mut self, balance: &Balance, hours: f64) {
         if balance.status == Status::Ok {
             self.add_load(balance, hours);
@@ -207,7 +208,7 @@ impl Totals {
         }
     }
 
-    /// Says where a part of a meter's step went. Where the runs explain it, what they differ by is unaccounted.
+    /// Assigns a part of a meter's step. Where the runs explain it, any difference is unaccounted.
     pub fn place_metered(&mut self, kwh: f64, knowledge: LoadKnowledge, step_hours: f64) {
         match knowledge {
             LoadKnowledge::Explained => {}
@@ -220,7 +221,7 @@ impl Totals {
         }
     }
 
-    /// A share of some hours of which only a meter has told.
+    /// Adds a share of `hours` for which only a meter gives the bought heat.
     pub fn cover(&mut self, hours: f64, knowledge: LoadKnowledge, share: f64) {
         self.covered_hours += hours * share;
         if let LoadKnowledge::AwaitsMeter { useful_kwh, other_bought_kwh } = knowledge {
@@ -231,6 +232,7 @@ impl Totals {
         }
     }
 
+    /// Keeps or discards the energy that was inferred for a silent meter.
     pub fn resolve_inferred(&mut self, is_kept: bool) {
         self.itemised.values_mut().for_each(|itemised| itemised.resolve_inferred(is_kept));
         let inferred = std::mem::take(&mut self.inferred_for_meter);
@@ -240,7 +242,7 @@ impl Totals {
         }
     }
 
-    /// `run` is the last that was read, and tells what the fuel is.
+    /// Adds a share of a meter's step. `run` is the last that was read, and gives the fuel.
     pub fn add_step(&mut self, run: &TimedRun, input: Input, step: &MeterStep, share: f64) {
         self.itemised.entry(run.setup.key).or_default().add_step(run, input, step, share);
         self.bought += step.kwh.unwrap_or(0.0) * share;
@@ -278,17 +280,17 @@ impl Totals {
         self.by_time.add_share(&other.by_time, share);
     }
 
-    /// Also what a pilot flame buys while there is no load.
+    /// What was bought while idle, including what a pilot flame burns without a load.
     pub fn idle_kwh(&self) -> f64 {
         self.bought_idle + self.unloaded_bought
     }
 
-    /// A unit that has only its fuel and exhaust measured runs without a load.
+    /// The hours in operation. A unit with only its fuel and exhaust measured runs without a load.
     pub fn running_hours(&self) -> f64 {
         (self.load_hours.max(self.ok_hours) - self.unloaded_hours).max(0.0)
     }
 
-    /// While the unit runs, the pauses of a cycling burner included.
+    /// The mean load in operation, including the pauses of a cycling burner.
     pub fn mean_load(&self) -> Load {
         let hours = self.load_hours - self.unloaded_hours;
         if hours > 1e-9 {

@@ -1,4 +1,4 @@
-//! The runs of a span of time, as a chart needs them.
+//! One point of a chart: the mean and the extremes of each figure over a span of time.
 
 use std::collections::BTreeMap;
 
@@ -14,7 +14,7 @@ pub enum Figure {
     Bought,
     Useful,
     ExcessAir,
-    /// By its position.
+    /// An input, by its position in `Input::ALL`.
     Input(u8),
 }
 
@@ -30,6 +30,7 @@ impl Figure {
     }
 }
 
+/// The weighted mean and the extremes of a figure.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Statistics {
     weighted: f64,
@@ -43,17 +44,17 @@ impl Statistics {
         Self { weighted: value * weight, weight, min: value as f32, max: value as f32 }
     }
 
-    /// A burner that was off for the whole step has bought nothing to divide by.
+    /// `None` for a burner that was off throughout, and so bought nothing to divide by.
     pub fn mean(&self) -> Option<f32> {
         (self.weight > 0.0).then(|| (self.weighted / self.weight) as f32)
     }
 
-    /// The mean also has moments without a figure of their own, and so may lie outside those that have one.
+    /// The extremes, widened to hold the mean, which also counts moments without a figure of their own.
     pub fn extremes(&self) -> Option<(f32, f32)> {
         self.mean().map(|mean| (self.min.min(mean), self.max.max(mean)))
     }
 
-    /// Of an efficiency: whether more heat was used than bought.
+    /// For an efficiency, whether more heat was used than bought.
     pub fn draws_on_stored_heat(&self) -> bool {
         self.weighted > self.weight && self.mean().is_none_or(|mean| mean > self.max)
     }
@@ -72,7 +73,7 @@ impl Statistics {
 pub struct TrendPoint {
     /// From the first to the last moment that a run holds for.
     pub span: TimeRange,
-    /// By the position of the status.
+    /// The hours in each `Status`, by its position.
     pub hours: [f64; 4],
     pub figures: BTreeMap<Figure, Statistics>,
 }
@@ -89,7 +90,6 @@ impl TrendPoint {
             .or_insert(statistics);
     }
 
-    /// With the one that follows it.
     pub fn followed_by(mut self, later: Self) -> Self {
         self.span.end = later.span.end;
         self.hours.iter_mut().zip(later.hours).for_each(|(own, more)| *own += more);

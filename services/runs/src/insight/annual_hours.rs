@@ -1,4 +1,4 @@
-//! A unit's last year, which turns an hour's figures into a year's.
+//! A unit's operation in its last year, which scales an hour's figures to a year's.
 
 use contracts::{GroupKey, Timestamp};
 use domain::{EfficiencyWindow, Operation};
@@ -11,17 +11,17 @@ use crate::query::scan::Scan;
 use crate::query::{reader, summary};
 
 const HOURS_IN_YEAR: f64 = 8760.0;
-/// Of the last days on which the unit ran, so many are searched for a typical run.
+/// How many of the last running days are searched for a typical run.
 const MAX_DAYS_SEARCHED: usize = 7;
-/// As a share of the mean load.
+/// Distances from the mean load, as shares of it.
 const NEAR_THE_MEAN: f64 = 0.05;
 const FAR_FROM_THE_MEAN: f64 = 0.5;
 
 pub struct LastYear {
     pub operation: Operation,
-    /// Scaled to a whole year.
+    /// What is bought while idle, scaled to a whole year.
     pub idle_kwh: f64,
-    /// While it runs, the pauses of a cycling burner included.
+    /// The mean load in operation, including the pauses of a cycling burner.
     mean: Load,
     running_days: Vec<TimeRange>,
 }
@@ -29,10 +29,10 @@ pub struct LastYear {
 #[derive(Clone, Copy)]
 pub struct TypicalRun {
     pub at: Timestamp,
-    /// That of the cycles before it, if its burner cycles.
+    /// The efficiency of the cycles before it, if its burner cycles.
     pub cycle_efficiency: Option<f64>,
-    /// Of the running hours. It is below 1 for a unit that never runs near its mean load, such as one
-    /// that has a pilot flame and no measured load: so many hours of this run buy the year's heat.
+    /// The share of the running hours in which this run would buy the year's heat. It is below 1 for a
+    /// unit that never runs near its mean load, such as one with a pilot flame and no measured load.
     pub share_of_hours: f64,
 }
 
@@ -41,22 +41,22 @@ pub struct TypicalRun {
 struct TypicalRunSearch {
     steady: Vec<Candidate>,
     cycling: Vec<Candidate>,
-    /// Also those whose window has no efficiency yet.
+    /// Also counts the cycling runs whose window has no efficiency yet.
     cycling_runs: usize,
 }
 
 struct Candidate {
     run: TypicalRun,
-    /// From the mean load, as a share of it.
+    /// The distance from the mean load, as a share of that load.
     distance: f64,
-    /// The mean bought heat over its own.
+    /// The mean bought heat divided by the run's own.
     mean_over_bought: f64,
-    /// As a share of the bought heat.
+    /// The unaccounted heat as a share of the bought heat.
     unaccounted: f64,
 }
 
-/// Of the runs near the mean load, the one whose unaccounted heat is their median. The sensors' noise
-/// shows in that heat, and so would show in each value that is corrected to close the balance.
+/// Picks the run near the mean load whose unaccounted heat is the median. Sensor noise shows in that
+/// heat, and so would show in each value that is corrected to close the balance.
 fn most_typical(mut candidates: Vec<Candidate>) -> Option<TypicalRun> {
     // Of equal runs the newest is taken.
     candidates.reverse();
@@ -84,7 +84,7 @@ fn at_high_load(candidates: &[Candidate]) -> Option<TypicalRun> {
 }
 
 impl TypicalRunSearch {
-    /// `window` ends with this run.
+    /// Adds a run as a candidate if it qualifies. `window` ends with this run.
     fn consider(
         &mut self,
         at: Timestamp,
@@ -104,7 +104,7 @@ impl TypicalRunSearch {
         let candidates = if is_cycling { &mut self.cycling } else { &mut self.steady };
         let cycle_efficiency = is_cycling.then(|| window.efficiency()).flatten();
         let useful = balance.items.total(Side::Useful);
-        // Near in both, its window is typical too. That of a lagging load may be far off.
+        // A run near the mean in both flows has a typical window; a lagging load's may be far off.
         let distance = match cycle_efficiency {
             Some(efficiency) => {
                 (useful / efficiency - mean.bought).abs() + (useful - mean.useful).abs()
@@ -122,7 +122,7 @@ impl TypicalRunSearch {
         });
     }
 
-    /// A cycling burner's first firing looks steady, so the kind with more runs comes first.
+    /// Picks from the kind with more runs, since a cycling burner's first firing looks steady.
     fn found(self) -> Option<TypicalRun> {
         let is_cycling = self.cycling_runs >= self.steady.len() && !self.cycling.is_empty();
         most_typical(if is_cycling { self.cycling } else { self.steady })
@@ -167,7 +167,7 @@ impl LastYear {
         }))
     }
 
-    /// Of the last day that has runs with an efficiency and no doubt, a typical one near the mean load.
+    /// Finds a typical run in the last day that has runs with an efficiency and no doubt.
     pub async fn typical_run(
         &self,
         runs: &Runs,

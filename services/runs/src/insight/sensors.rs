@@ -1,4 +1,4 @@
-//! Each sensor's health, from a group's bindings and from as few of its runs as tell since when.
+//! Assesses each sensor's health, and finds when a fault began by reading few runs.
 
 use std::collections::BTreeMap;
 
@@ -22,11 +22,11 @@ pub struct ReadRun {
 #[derive(Default)]
 pub struct Excerpts {
     runs: BTreeMap<Timestamp, ReadRun>,
-    /// Every run in these is among `runs`. Sorted by their starts.
+    /// The ranges whose runs are all in `runs`, sorted by their starts.
     ranges: Vec<TimeRange>,
 }
 
-/// The health as far as the excerpts tell.
+/// The sensors' health, as far as the excerpts show it.
 pub struct Assessment {
     pub items: Vec<SensorHealth>,
     /// Where to read on, if a fault may have begun earlier than it says.
@@ -68,7 +68,8 @@ impl Excerpts {
         self.runs.values().rfind(|run| !is_idle(run))
     }
 
-    /// That of the latest run or, while the unit is idle, one that only its last fire could show.
+    /// The fault in the latest run or, while the unit is idle, one that only its last firing could
+    /// show.
     fn present_fault(&self, sensor: Sensor) -> Option<SensorFault> {
         sensor
             .fault_in(self.runs.values().next_back()?)
@@ -161,7 +162,7 @@ impl Excerpts {
     }
 }
 
-/// Empty if neither the binding nor an alternative has several.
+/// The keys that are averaged. Empty if neither the binding nor an alternative has several.
 fn keys_of_mean(binding: &Binding, name: &str) -> Vec<String> {
     let mut keys = binding.with_alternatives().map(|binding| binding.keys(name));
     keys.find(|keys| keys.len() > 1).unwrap_or_default()
@@ -202,7 +203,7 @@ mod tests {
         run(Status::Incomplete, &[ExhaustTemp], &[Warning::Stale(InputSet::of(&[ExhaustTemp]))])
     }
 
-    /// Of a simulated unit with a run in each of `minutes`, and how many excerpts that took.
+    /// Assesses a simulated unit with a run in each of `minutes`, and counts the excerpts that it read.
     fn assessed(
         minutes: i64,
         now: i64,

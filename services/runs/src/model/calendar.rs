@@ -20,7 +20,7 @@ pub enum BucketSize {
 pub enum Calendar {
     #[default]
     Whole,
-    /// So many seconds, counted in UTC.
+    /// Periods of this many seconds, counted in UTC.
     Every(i32),
     Local(BucketSize, TimeZone),
 }

@@ -1,3 +1,5 @@
+//! The filter and the cursor of a list of runs.
+
 use std::fmt;
 use std::str::FromStr;
 

@@ -1,4 +1,4 @@
-//! A run as users read it.
+//! The ids of runs that come from telemetry.
 
 use contracts::{GroupKey, RunId, Timestamp};
 use uuid::Uuid;

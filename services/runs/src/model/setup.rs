@@ -1,3 +1,6 @@
+//! What all runs of one configuration share: the dataset version, the constants and the measured
+//! inputs.
+
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Context;
@@ -18,11 +21,12 @@ pub struct Setup {
     pub measured: InputSet,
     pub has_meters: bool,
     pub max_age_seconds: i32,
-    /// Large, and needed only where runs are summed up.
+    /// Parsed on first use, since it is large and needed only where runs are summed up.
     pub(crate) parsed: OnceLock<Option<Box<Parsed>>>,
 }
 
-/// Kept as JSON until they are read, since the saver holds those of every group and needs only their names.
+/// A configuration's constants. They stay JSON until they are read, since the saver holds those of
+/// every group and needs only their names.
 pub struct Constants {
     pub json: Box<str>,
     inputs: InputSet,
@@ -67,7 +71,7 @@ impl Setup {
         map.get_or_init(|| serde_json::from_str(json).expect("it has been read before"))
     }
 
-    /// Constant or measured.
+    /// All inputs, constant or measured.
     pub fn inputs(&self) -> InputSet {
         self.measured | self.constants.inputs
     }
@@ -97,6 +101,7 @@ impl Setup {
         Consumption::of_fuel(&parameters)
     }
 
+    /// Builds the run that the API serves from a stored one.
     pub fn run(&self, group: GroupRef, at: Timestamp, body: RunBody) -> Run {
         let mut inputs = self.constants().clone();
         for (input, value) in body.numbers() {

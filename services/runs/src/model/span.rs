@@ -1,4 +1,4 @@
-//! The span of time for which a run stands. No I/O.
+//! Ranges of time, and the span for which a run holds.
 
 use contracts::Timestamp;
 use domain::Hold;
@@ -21,7 +21,7 @@ pub fn uncovered(range: &TimeRange, covered: &[TimeRange]) -> Vec<TimeRange> {
     gaps
 }
 
-/// A source's first values show no pace yet. So many later runs are asked for it.
+/// How many later runs are consulted for a source's pace, which its first values do not show yet.
 pub const LOOK_AHEAD: usize = 16;
 
 pub struct RunTiming {
@@ -30,8 +30,8 @@ pub struct RunTiming {
     pub knows_bought: bool,
 }
 
-/// `later` gives the holds of the runs that follow, of which the first is at `next_at`. It is
-/// asked only where the run is slow, or is followed by a gap.
+/// The span for which a run holds. `later` gives the holds of the runs that follow, the first of which
+/// is at `next_at`. It is called only if the run is slow, or is followed by a gap.
 pub fn of(
     run: &RunTiming,
     previous_end: Timestamp,
@@ -52,7 +52,7 @@ pub fn of(
     let later = later();
     let next_back = later.first().and_then(|next| next.as_ref()?.back);
     let Some(back) = hold.back else {
-        // A meter's first total knows nothing of the time that its second will stand for.
+        // A meter's first total knows nothing of the time that its second will cover.
         if !knows_bought && next_back.is_some_and(reaches_next) {
             return at..at;
         }

@@ -1,4 +1,4 @@
-//! A telemetry run as it stands in a block.
+//! A telemetry run as a block stores it, and the removal of such runs.
 
 use contracts::{ConfigurationKey, GroupKey, Timestamp};
 use domain::RunBody;
@@ -46,6 +46,7 @@ impl StoredRun {
     }
 }
 
+/// A range whose readings were taken back at a revision.
 pub struct Removal {
     pub group: GroupKey,
     pub revision: i64,
@@ -53,7 +54,7 @@ pub struct Removal {
 }
 
 impl Removal {
-    /// The runs that remain in its range come with its own revision.
+    /// Whether the run is removed. Those that remain in the range come with the removal's own revision.
     pub fn removes(&self, run: &StoredRun) -> bool {
         run.revision < self.revision && self.range.contains(&run.at)
     }

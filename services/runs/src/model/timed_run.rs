@@ -1,3 +1,5 @@
+//! Runs and meter steps, each with the span of time that it covers.
+
 use std::sync::Arc;
 
 use contracts::Timestamp;
@@ -9,7 +11,7 @@ use crate::model::span::TimeRange;
 
 pub struct TimedRun {
     pub at: Timestamp,
-    /// Mostly from its time until the next run; see `span.rs`.
+    /// Mostly from the run's time until the next run; see `span::of`.
     pub span: TimeRange,
     pub is_newest: bool,
     pub body: RunBody,
@@ -21,7 +23,7 @@ impl TimedRun {
         self.span.end.hours_since(self.span.start)
     }
 
-    /// Whether it solved for what a meter should have told.
+    /// Whether the balance solved for an input that a meter should have given.
     pub fn infers_metered_input(&self) -> bool {
         let solved_for = self.body.balance.solved_for();
         solved_for.is_some()
@@ -29,7 +31,6 @@ impl TimedRun {
     }
 }
 
-/// A meter's step, with its place in time.
 pub struct TimedStep {
     pub input: Input,
     pub step: MeterStep,

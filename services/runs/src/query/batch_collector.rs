@@ -24,12 +24,11 @@ const BLOCKS_AT_ONCE: usize = 64;
 pub struct BatchCollector {
     group: GroupKey,
     now: Timestamp,
-    /// When the kiln had its first.
     pub first_batch_at: Timestamp,
-    /// Those that are over, and wait for the last steps of their meters.
+    /// The batches that are over, and wait for the last steps of their meters.
     ended: VecDeque<OpenBatch>,
     current: Option<OpenBatch>,
-    /// Since the start of the first batch that is still held.
+    /// The meter steps since the start of the first batch that is not closed yet.
     steps: Vec<TimedStep>,
     read_until: Timestamp,
 }
@@ -45,7 +44,7 @@ async fn batch_at(
 }
 
 impl BatchCollector {
-    /// `None` for a group that has had none.
+    /// `None` for a group that has had no batch.
     pub async fn of(
         connection: &mut PgConnection,
         group: GroupKey,
@@ -135,7 +134,7 @@ impl BatchCollector {
         self.first().is_some_and(|batch| batch.span.start < at)
     }
 
-    /// The next batch that reaches into `range` and of which all is known.
+    /// Closes the next batch that reaches into `range`, once its runs and meter steps are all read.
     pub async fn take_closed(
         &mut self,
         connection: &mut PgConnection,
@@ -162,7 +161,8 @@ impl BatchCollector {
         Ok(None)
     }
 
-    /// When a note of its name is the batch's own: always, or up to halfway to a namesake.
+    /// The range in which a note with the batch's name belongs to it: up to halfway to another batch of
+    /// that name, or else all time.
     async fn note_range(
         &self,
         connection: &mut PgConnection,

@@ -1,4 +1,5 @@
-//! What the runs of each configuration share, copied from ingest before the first is saved.
+//! Caches what the runs of each configuration share. It is copied from ingest before the first is
+//! saved.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

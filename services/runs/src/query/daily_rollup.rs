@@ -1,5 +1,5 @@
-//! Whole days, kept so that a year costs little more than a day. They are made when they are first
-//! asked for, and a saver only notes from when they are out of date.
+//! The stored totals and trend of each whole day, so that a year costs little more than a day. They are
+//! made when first asked for, and a saver only records from when they are out of date.
 
 use std::collections::HashMap;
 
@@ -14,9 +14,9 @@ use crate::query::reader;
 use crate::store::rollups;
 use crate::store::rollups::StoredRollup;
 
-/// Raise it when a digest's layout or meaning changes: the old ones are then made again.
+/// Raise it when a rollup's layout or meaning changes: the old ones are then made again.
 const FORMAT: u8 = 4;
-/// Each step is saved, so a request that is cut off has not worked in vain.
+/// How many days are made and saved at once, so that a request that is cut off has not worked in vain.
 const DAYS_IN_STEP: usize = 16;
 
 #[derive(Default, Serialize, Deserialize)]
@@ -60,6 +60,7 @@ impl SplitRange {
     }
 }
 
+/// Splits a range into whole days and the rest, and makes the rollups that are missing.
 pub async fn split(
     runs: &Runs,
     group: GroupKey,
@@ -110,7 +111,7 @@ pub async fn split(
     Ok(SplitRange { before: range.start..whole.start, days, after: whole.end..range.end })
 }
 
-/// By their span, so that those of another zone are not taken.
+/// Reads the current rollups, keyed by their spans so that those of another zone do not match.
 async fn read(
     runs: &Runs,
     group: GroupKey,
@@ -122,7 +123,7 @@ async fn read(
     Ok(stored.iter().filter_map(unpack).collect())
 }
 
-/// `days` follow one another.
+/// Makes the rollups of consecutive days.
 async fn make(
     runs: &Runs,
     group: GroupKey,

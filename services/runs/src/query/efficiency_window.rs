@@ -1,4 +1,4 @@
-//! The efficiency window that ends with a stored run.
+//! Reads the efficiency window that ends with a stored run.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -12,7 +12,7 @@ use crate::store::blocks::BLOCKS;
 
 /// A window of fewer runs is cheap enough to be read anew each time.
 const MANY_RUNS: usize = 1500;
-/// A late or corrected run shows in a kept window after at most this long.
+/// A late or corrected run shows in a cached window after at most this long.
 const KEPT_SECONDS: i32 = 300;
 
 /// The latest windows of groups with frequent readings, each with when it expires.
@@ -25,14 +25,14 @@ impl WindowCache {
     }
 }
 
-/// `at` is the time of a run.
+/// The window that ends with the run at `at`.
 pub async fn at(runs: &Runs, group: GroupKey, at: Timestamp) -> anyhow::Result<EfficiencyWindow> {
     let mut window = EfficiencyWindow::default();
     extend(runs, group, &mut window, at).await?;
     Ok(window)
 }
 
-/// The same for the latest run, which pages ask for again and again.
+/// The window of the latest run. It is cached, since pages ask for it again and again.
 pub async fn latest(
     runs: &Runs,
     group: GroupKey,
@@ -51,7 +51,7 @@ pub async fn latest(
     Ok(window)
 }
 
-/// Returns how many runs it added.
+/// Adds the runs up to `until` to the window, and returns how many there were.
 async fn extend(
     runs: &Runs,
     group: GroupKey,

@@ -1,4 +1,4 @@
-//! Every run of a filter as one table.
+//! Streams every run that passes a filter as one table.
 
 use std::sync::Arc;
 
@@ -31,7 +31,8 @@ pub async fn export(runs: Arc<Runs>, filter: Filter, format: Format) -> anyhow::
     })
 }
 
-/// Those that the group has ever had. A manual run may have any.
+/// The inputs that the filter's group has ever had. Without a group it is all, as a manual run may have
+/// any.
 async fn inputs_of(runs: &Runs, filter: &Filter) -> anyhow::Result<InputSet> {
     let Some(group) = filter.group else { return Ok(Input::ALL.iter().copied().collect()) };
     let mut inputs = InputSet::default();

@@ -11,7 +11,7 @@ use crate::store::blocks::BLOCKS;
 use crate::store::{blocks, groups, manual_runs};
 
 const GROUPS_AT_ONCE: usize = 256;
-/// About how many runs a block holds at the least.
+/// Roughly the fewest runs that a block holds.
 const RUNS_IN_BLOCK: usize = 8;
 
 /// The first `rows` runs that pass the filter and come after the cursor.

@@ -1,3 +1,5 @@
+//! Reads a group's stored runs into the pure types of `aggregate`.
+
 use contracts::{GroupKey, Timestamp};
 use domain::Hold;
 use sqlx::PgConnection;
@@ -10,7 +12,7 @@ use crate::query::scan::{Scan, steps_after};
 use crate::store::batch_index::SHORT_STEP_SECONDS;
 use crate::store::{blocks, quarter_hours};
 
-/// Feeds an [`Aggregator`] with everything that bears on the range of `buckets`, and returns it finished.
+/// Feeds an [`Aggregator`] with all that bears on the range of `buckets`, and returns it finished.
 pub async fn aggregate(
     runs: &Runs,
     connection: &mut PgConnection,
@@ -51,6 +53,7 @@ pub async fn aggregate(
     aggregator.finish()
 }
 
+/// The totals of a range, from its frozen quarter hours and its runs.
 pub async fn totals(
     runs: &Runs,
     snapshot: &mut PgConnection,
@@ -69,7 +72,7 @@ pub async fn totals(
     Ok(aggregate(runs, snapshot, group, buckets).await?.buckets)
 }
 
-/// One for each period of the range that has a run, up to now.
+/// One point for each period of the range that has a run, up to now.
 pub async fn trend_points(
     runs: &Runs,
     connection: &mut PgConnection,
@@ -102,7 +105,7 @@ pub async fn trend_points(
     Ok(points)
 }
 
-/// From the first thing that is known of a group until its last run goes stale.
+/// The range from a group's oldest run or frozen total until its last run goes stale.
 pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<TimeRange>> {
     let mut connection = runs.pool().acquire().await?;
     let oldest = oldest_run_start(runs, &mut connection, group).await?;
@@ -119,7 +122,6 @@ pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<TimeR
     Ok(oldest.into_iter().chain(frozen).min().map(|start| start..end))
 }
 
-/// The start of the span of the group's oldest run.
 pub async fn oldest_run_start(
     runs: &Runs,
     connection: &mut PgConnection,

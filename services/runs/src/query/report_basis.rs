@@ -1,4 +1,4 @@
-//! What a report says beside a summary: the datasets behind it, and its gaps.
+//! Gathers what a report states beside a summary: the datasets behind it, and its gaps.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -56,7 +56,7 @@ pub async fn of(
     Ok(ReportBasis { summary, portions, removed_before, gaps })
 }
 
-/// Call it in time order.
+/// Adds a gap, or extends the last if they touch. Call it in time order.
 fn add_gap(gaps: &mut Gaps, from: Timestamp, to: Timestamp) {
     match gaps.longest.last_mut() {
         _ if to <= from => {}

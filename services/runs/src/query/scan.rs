@@ -1,4 +1,4 @@
-//! A group's runs in time order, each with the span for which it holds.
+//! Reads a group's runs in time order, each with the span for which it holds.
 
 use std::collections::VecDeque;
 
@@ -39,7 +39,7 @@ pub struct Scan<'a> {
 }
 
 impl<'a> Scan<'a> {
-    /// It starts early enough to bring the run that holds at `from`.
+    /// Starts early enough to include the run that holds at `from`.
     pub fn new(catalogue: &'a Catalogue, group: GroupKey, from: Timestamp) -> Self {
         Self {
             catalogue,

@@ -1,4 +1,4 @@
-//! A group's energy over a range, whole and by bucket.
+//! Sums up a group's energy over a range, whole and by bucket.
 
 use contracts::{GroupKey, Timestamp};
 use domain::Summary;
@@ -14,7 +14,7 @@ use crate::query::{daily_rollup, reader};
 
 const MAX_BUCKETS: usize = 20_000;
 
-/// `group` is `None` for one that has no runs yet. The totals are those of the whole range.
+/// Returns the summary and the totals of the whole range. `group` is `None` if it has no runs yet.
 pub async fn summarise(
     runs: &Runs,
     group: Option<GroupKey>,
@@ -50,7 +50,7 @@ pub async fn summarise(
     Ok((Summary { from, to, figures: whole.figures(hours), buckets: listed }, whole))
 }
 
-/// Whole days come from their digests. A kiln's do not: a lab's note can change a batch of any age.
+/// Takes whole days from their rollups, except for a kiln: a lab's note can change a batch of any age.
 pub async fn buckets(
     runs: &Runs,
     group: GroupKey,

@@ -1,4 +1,4 @@
-//! Runs as rows of a table. A column is named by its path in the run's JSON.
+//! Lays runs out as rows of a table. A column is named by its path in the run's JSON.
 
 use domain::Run;
 use serde_json::Value;
@@ -22,7 +22,7 @@ const FURTHER: [(&str, Figure); 5] = [
 
 pub struct RunTable {
     pub inputs: InputSet,
-    /// A run that no server saved has none.
+    /// Whether the id columns are shown. A run that no server saved has no ids.
     pub has_ids: bool,
 }
 
@@ -40,7 +40,7 @@ fn cell(value: &Value) -> Cell<'static> {
 }
 
 impl RunTable {
-    /// All but the first, which is the time.
+    /// The names of all columns but the first, which is the time.
     pub fn columns(&self) -> Vec<String> {
         let side = |item: &Item| match item.side() {
             Side::Input => "input",

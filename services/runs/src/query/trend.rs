@@ -1,4 +1,4 @@
-//! A group's figures over a range, in about as many points as a chart can show.
+//! Reads a group's figures over a range, in about as many points as a chart can show.
 
 use std::collections::BTreeSet;
 
@@ -15,7 +15,7 @@ use crate::query::{daily_rollup, reader};
 
 const STEP_SECONDS: [i32; 5] = [1, 5, 15, 60, 300];
 
-/// The finest that gives at most `points`, or else days.
+/// The finest calendar that gives at most `points`, or else days.
 pub fn calendar_for(range: &TimeRange, points: u32, zone: &TimeZone) -> Calendar {
     let min_step = range.end.seconds_since(range.start) / f64::from(points);
     match STEP_SECONDS.into_iter().find(|step| f64::from(*step) >= min_step) {
@@ -45,8 +45,8 @@ pub async fn points(
     Ok(points)
 }
 
-/// A step in which a burner cycles, or near one, holds only a part of a cycle. It takes the
-/// efficiency of the steps within an hour of it.
+/// Each point's efficiency. A point in or near a burner's cycling holds only a part of a cycle, so it
+/// takes the efficiency of all points within an hour of it.
 fn efficiencies(points: &[TrendPoint]) -> Vec<Option<Statistics>> {
     let statistics = |point: &TrendPoint| point.figures.get(&Figure::Efficiency).copied();
     let smoothed = |point: &TrendPoint| {

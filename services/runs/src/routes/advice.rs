@@ -1,3 +1,5 @@
+//! The route that lists what a unit could save.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -17,7 +19,7 @@ use crate::query::history;
 const NO_TYPICAL_RUN: &str =
     "run: the group has none yet that is ok, with an efficiency and no doubt";
 const IDLE_ASSUMPTION: &str = "Half of the energy bought while idle, or between batches, is saved by shutting down or banking sooner.";
-/// Of the year's energy.
+/// The smallest idle saving that is listed, as a share of the year's energy.
 const MIN_IDLE_SAVING: f64 = 0.001;
 
 /// See what a unit could save

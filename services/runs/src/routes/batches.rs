@@ -1,3 +1,5 @@
+//! The route that lists a kiln's batches.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -22,7 +24,7 @@ pub struct Batch {
     batch: String,
     from: Timestamp,
     to: Timestamp,
-    /// It is `incomplete` for as long as it is.
+    /// Whether it is still in the kiln. Its status is `incomplete` until it ends.
     running: bool,
     dataset_id: DatasetId,
     dataset_version: i32,
@@ -64,7 +66,7 @@ pub struct BatchQuery {
 
 /// List a kiln's batches
 #[utoipa::path(get, path = "/api/v1/groups/{id}/batches", tag = "History", params(BatchQuery),
-    responses((status = 200, description = "Those that reach into the range, oldest first", body = Page<Batch>)))]
+    responses((status = 200, description = "The batches that reach into the range, oldest first", body = Page<Batch>)))]
 pub async fn list_batches(
     Viewer(member): Viewer,
     State(runs): State<Arc<Runs>>,

@@ -1,3 +1,5 @@
+//! The route that compares a unit's energy use with a baseline.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -18,7 +20,7 @@ use crate::query::{reader, summary};
 /// A shorter history is taken by the hour.
 const MIN_DAILY_RANGE_DAYS: f64 = 20.0;
 const MAX_HOURS: f64 = 20_000.0;
-/// Of the baseline's load.
+/// A load that is further than this share outside the baseline's loads counts as extrapolated.
 const LOAD_MARGIN: f64 = 0.1;
 
 #[derive(Deserialize, IntoParams)]
@@ -27,13 +29,13 @@ const LOAD_MARGIN: f64 = 0.1;
 pub struct DriftQuery {
     /// By default the first run.
     from: Option<Timestamp>,
-    /// By default the last.
+    /// By default the last run.
     to: Option<Timestamp>,
     /// The period that counts as normal. By default the first quarter of the periods in the range.
     /// Periods that an annotation with `excludeFromBaselines` touches never count.
     baseline_from: Option<Timestamp>,
     baseline_to: Option<Timestamp>,
-    /// `hour` or `day`. By default days, for a range of 20 or more.
+    /// `hour` or `day`. By default days, for a range of 20 days or more.
     #[param(inline)]
     bucket: Option<BucketSize>,
 }
@@ -84,7 +86,7 @@ pub async fn get_drift(
     let mut periods = Vec::new();
     for bucket in buckets.by_start.into_values() {
         let period = bucket.totals.period();
-        // It has none where a meter's long step was spread over it.
+        // A period has no efficiency where a meter's long step was spread over it.
         let efficiency =
             bucket.totals.figures(bucket.span.end.hours_since(bucket.span.start)).efficiency;
         if period.hours > 0.0 && efficiency > Some(0.0) {

@@ -1,3 +1,5 @@
+//! The routes for a group's latest run, summary and trend, and those that reports are made from.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -129,15 +131,15 @@ const MAX_POINTS: u32 = 2000;
 pub struct TrendQuery {
     /// By default the first run.
     from: Option<Timestamp>,
-    /// By default the end of the last.
+    /// By default the end of the last run.
     to: Option<Timestamp>,
-    /// The step is the shortest that gives at most so many, and never over a day. By default 800, up to 2,000.
+    /// The step is the shortest that gives at most this many points, and never over a day. By default 800, up to 2,000.
     points: Option<u32>,
 }
 
 /// Read a group's figures over time
 ///
-/// The mean, the least and the most of each, by steps of a second up to a day.
+/// The mean, the minimum and the maximum of each figure, by steps of a second up to a day.
 #[utoipa::path(get, path = "/api/v1/groups/{id}/trend", tag = "History", params(TrendQuery),
     responses((status = 200, description = "The steps that have a run", body = Trend)))]
 pub async fn get_trend(

@@ -1,4 +1,4 @@
-//! What follows from one run.
+//! The routes that analyse one run: its uncertainty, and the effect of a change.
 
 use std::sync::Arc;
 
@@ -21,10 +21,10 @@ use crate::query::efficiency_window;
 use crate::store::groups;
 
 const HOURS_IN_LEAP_YEAR: f64 = 8784.0;
-/// Of the bought heat. Savings that differ by less are the same.
+/// Savings that differ by less than this share of the bought heat are the same.
 const ROUNDING: f64 = 1e-6;
 
-/// Of a run that has an efficiency.
+/// A run's inputs, or a 422 if it has no efficiency.
 pub fn parameters_of(run: &Run) -> Reply<Parameters> {
     let refusal = |cause: &str| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause);
     match (run.efficiency, &run.batch) {
@@ -60,7 +60,7 @@ pub fn as_mean_of_cycles(
     true
 }
 
-/// As they are stated today: a sensor's by its binding, and a constant's by its dataset.
+/// The accuracies as stated today: a sensor's by its binding, and a constant's by its dataset.
 pub async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accuracies> {
     let dataset = runs.datasets.dataset(member, run.dataset_id).await?;
     let of_constants =

@@ -1,3 +1,5 @@
+//! The HTTP routes, and the look-ups of a group that they share.
+
 mod advice;
 mod batches;
 mod drift;
@@ -45,7 +47,7 @@ fn zone_of(group: Option<&Group>) -> Result<TimeZone, jiff::Error> {
     group.and_then(|group| group.time_zone.as_deref()).map_or(Ok(TimeZone::UTC), TimeZone::get)
 }
 
-/// Only ingest knows a group that has no runs yet, or whether one was deleted.
+/// Asks ingest, which alone knows a group that has no runs yet, or whether one was deleted.
 async fn group_in_ingest(runs: &Runs, member: Member, id: GroupId) -> Reply<Group> {
     runs.ingest.group(member, id).await?.ok_or_else(|| Problem::not_found("group"))
 }

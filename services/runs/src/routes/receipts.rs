@@ -1,3 +1,5 @@
+//! The routes that report what became of a telemetry request.
+
 use std::sync::Arc;
 
 use axum::Json;

@@ -1,3 +1,5 @@
+//! The route that previews what retention would remove.
+
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -20,7 +22,7 @@ const MIN_BLOCKS_PER_GROUP: u64 = 16;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct PreviewQuery {
-    /// As if this were set now. By default the workspace's own.
+    /// The retention to preview, as if it were set now. By default the workspace's own.
     retention_days: Option<i32>,
 }
 

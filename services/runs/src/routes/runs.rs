@@ -1,3 +1,5 @@
+//! The routes that create, list, export and read runs.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -23,7 +25,7 @@ use crate::store::{configurations, groups, manual_runs};
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RunRequest {
     dataset_id: DatasetId,
-    /// Laid over the dataset's. Null takes one of those away.
+    /// Laid over the dataset's parameters. Null removes one of the dataset's.
     parameters: Option<ParameterMap>,
 }
 
@@ -93,7 +95,7 @@ pub async fn create_run(
 
 /// List or export runs
 ///
-/// Those of a deleted group or dataset are still listed.
+/// The runs of a deleted group or dataset are still listed.
 #[utoipa::path(get, path = "/api/v1/runs", tag = "Runs", params(RunQuery),
     responses((status = 200, description = "Oldest first", content(
         (Page<Run> = "application/json"), (String = "text/csv"),

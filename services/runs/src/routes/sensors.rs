@@ -1,3 +1,5 @@
+//! The route that lists the health of a unit's sensors.
+
 use std::sync::Arc;
 
 use axum::Json;
@@ -16,10 +18,10 @@ use crate::model::StoredRun;
 use crate::store::blocks::BLOCKS;
 use crate::store::groups;
 
-/// They also hold the last firing of a burner that has paused.
+/// How many of the newest blocks are read: enough to hold the last firing of a burner that has paused.
 const LATEST_BLOCKS: usize = 64;
 const BLOCKS_IN_EXCERPT: usize = 2;
-/// A fault of a year needs about 35. Faults that began together share theirs.
+/// A fault of a year needs about 35 excerpts. Faults that began together share theirs.
 const MAX_EXCERPTS: usize = 150;
 
 /// Adds the runs of consecutive blocks. `end` is the start of the next block, if there is one.

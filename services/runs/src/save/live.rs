@@ -1,5 +1,5 @@
-//! Passes runs on to the alert rules: those whose reading came live, in groups that have a rule.
-//! A redelivery passes them on again, so this hop needs no outbox.
+//! Forwards runs to the alert rules: those whose reading came live, in groups that have a rule. A
+//! redelivery forwards them again, so this hop needs no outbox.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
@@ -14,9 +14,9 @@ use thermo::{Input, InputSet, Status};
 
 use crate::query::catalogue::Setups;
 
-/// Saving must not wait for alerts. Without its answer, every group counts as watched.
+/// Saving must not wait for the alerts service. Without its answer, all live runs are forwarded.
 const THRESHOLDS_TIMEOUT: Duration = Duration::from_millis(250);
-/// Even at their largest, this many fit a message.
+/// This many runs fit a message, even at their largest.
 const RUNS_IN_OBSERVATION: usize = 500;
 /// Thinned runs are at most this far apart, so that a rule can still sum them over a window.
 const MAX_THINNED_GAP_SECONDS: i32 = 60;
@@ -32,7 +32,7 @@ fn live_from(receipt: &ReceiptPart) -> Option<Timestamp> {
     (from <= receipt.latest).then_some(from)
 }
 
-/// With its time of receipt. A run that was only revised or recomputed has no receipt.
+/// A command's live runs, each with its time of receipt. A revised or recomputed run has no receipt.
 fn live_runs(command: &SaveRunCommand) -> impl Iterator<Item = (&PackedRun, Timestamp)> {
     command.receipts.iter().flat_map(|receipt| {
         let runs = live_from(receipt).map_or(&[][..], |from| {
@@ -61,8 +61,8 @@ fn has_sound_sensors(run: &RunBody, measured: InputSet) -> bool {
         && measured.iter().all(|input| run.fault_of(input, true).is_none())
 }
 
-/// Of clear runs in a row, a rule needs the first, which ends an alert, the last, which says how far
-/// it has seen, and one in every `max_gap_seconds`.
+/// Drops the runs that no rule needs. Of clear runs in a row it keeps the first, which ends an alert,
+/// the last, which says how far the rule has seen, and one in every `max_gap_seconds`.
 fn thin(runs: &mut Vec<LiveRun>, max_gap_seconds: i32, is_clear: impl Fn(&LiveRun) -> bool) {
     runs.sort_by_key(LiveRun::order);
     let clear_times: Vec<_> = runs
@@ -150,7 +150,7 @@ impl LiveForwarder {
         Ok(observations)
     }
 
-    /// Call it once the runs are saved, so that an alert never points to one that is not there.
+    /// Sends the observations. Call it once the runs are saved, so that no alert points to a missing run.
     /// When a long outage of the alerts service has filled its queue, the rules miss these runs, so
     /// that saving goes on.
     pub async fn publish(&self, observations: Vec<Observation>) -> anyhow::Result<()> {

@@ -10,7 +10,7 @@ use crate::store::blocks::BLOCKS;
 use crate::store::removals;
 
 impl Removal {
-    /// Takes them out from among the commands' runs.
+    /// Takes the removals out of the commands' runs.
     pub fn extract(commands: &mut [SaveRunCommand]) -> Vec<Self> {
         let mut removals = Vec::new();
         for SaveRunCommand { group, revision, runs, .. } in commands {
@@ -23,7 +23,7 @@ impl Removal {
         removals
     }
 
-    /// The group must be locked.
+    /// Records the removal and deletes its runs. The group must be locked.
     pub async fn apply(&self, transaction: &mut PgConnection) -> anyhow::Result<()> {
         removals::insert(transaction, self).await?;
         let mut unread = Some(self.range.start);

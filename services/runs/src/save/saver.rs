@@ -1,5 +1,5 @@
-//! Saves runs and their receipts in one transaction. Of two runs for one time the higher revision
-//! stands, so repeats and overtaking are harmless.
+//! Saves runs and their receipts in one transaction. Of two runs for one time the higher revision wins,
+//! so repeats and reordering are harmless.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -65,7 +65,7 @@ impl Handler for Saver {
             }
         }
         store_runs(&mut transaction, by_group, &indexed).await?;
-        // Again, for the steps that the new runs bring.
+        // Again, since the meter steps of the new runs may reach further back.
         if !indexed.is_empty() {
             rollups::invalidate(&mut transaction, &changes).await?;
         }
@@ -88,13 +88,13 @@ impl Handler for Saver {
     }
 }
 
-/// Sorts by time and keeps the highest revision of each.
+/// Sorts the runs by time, and keeps the highest revision for each time.
 fn keep_highest_revisions(runs: &mut Vec<StoredRun>) {
     runs.sort_by_key(|run| (run.at, Reverse(run.revision)));
     runs.dedup_by_key(|run| run.at);
 }
 
-/// Leaves out the runs that a removal has overtaken.
+/// Leaves out the runs that a later removal covers.
 async fn drop_removed(
     transaction: &mut PgConnection,
     group: &LockedGroup,
@@ -109,7 +109,7 @@ async fn drop_removed(
     Ok(())
 }
 
-/// `indexed` are the configurations that have meters or batches.
+/// Writes the runs into their blocks. `indexed` are the configurations that have meters or batches.
 async fn store_runs(
     transaction: &mut PgConnection,
     by_group: BTreeMap<GroupKey, Vec<StoredRun>>,
@@ -136,7 +136,7 @@ async fn store_runs(
     }
 }
 
-/// Moves the runs that fall in the window into its blocks, and tells of each that stands.
+/// Moves the runs that fall in the window into its blocks, and calls `on_saved` for each that is kept.
 fn merge(
     window: &Window,
     runs: &mut VecDeque<StoredRun>,

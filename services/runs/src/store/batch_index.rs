@@ -1,4 +1,5 @@
-//! What a run says of times far from its own: a batch's name, a note on its charge, a meter's gap.
+//! An index of what a run says of times far from its own: a batch's name, a note on its charge, and a
+//! meter's gap.
 
 use std::collections::BTreeMap;
 
@@ -13,12 +14,12 @@ const HOUR_MICROSECONDS: i64 = 3_600_000_000;
 /// A meter's step that reaches back further is listed as a gap.
 pub const SHORT_STEP_SECONDS: i32 = 900;
 
-/// Those of some runs, gathered for one statement each.
+/// The index changes of several runs, gathered so that they are written together.
 #[derive(Default)]
 pub struct IndexChanges {
-    /// The runs, whose earlier revisions no longer count.
+    /// The changed runs, whose earlier index entries no longer count.
     runs: Vec<(GroupKey, Timestamp)>,
-    /// Those of them that are gone.
+    /// The changed runs that were removed.
     removed: Vec<(GroupKey, Timestamp)>,
     hours: BTreeMap<(GroupKey, String, Timestamp), Timestamp>,
     notes: BTreeMap<(GroupKey, Timestamp, String), Charge>,
@@ -26,8 +27,8 @@ pub struct IndexChanges {
 }
 
 impl IndexChanges {
-    /// Call it in time order, for each run that is being saved. `has_meters_or_batches` if its configuration has
-    /// meters or batches. Any other run has steps only if its file states that it has means.
+    /// Indexes a run that is being saved. Call it in time order. Without meters or batches, a run has
+    /// steps only if its file states that its values are means.
     pub fn add(
         &mut self,
         group: GroupKey,
@@ -62,7 +63,7 @@ impl IndexChanges {
         self.removed.push((group, at));
     }
 
-    /// The groups must be locked.
+    /// Writes the changes. The groups must be locked.
     pub async fn save(self, transaction: &mut PgConnection) -> anyhow::Result<()> {
         if self.runs.is_empty() {
             return Ok(());
@@ -163,7 +164,7 @@ pub async fn seen_outside(
     .await
 }
 
-/// Oldest first.
+/// The notes on a batch's charge that came within `span`, oldest first.
 pub async fn notes(
     connection: &mut PgConnection,
     group: GroupKey,
@@ -198,7 +199,8 @@ pub async fn gap_ends(
     .await
 }
 
-/// A note stays for as long as its batch does. The last hour stays to say that batches had begun.
+/// Removes the entries before `at`. A note stays for as long as its batch does, and the last hour stays
+/// to show that batches had begun.
 pub async fn remove_before(
     transaction: &mut PgConnection,
     group: GroupKey,

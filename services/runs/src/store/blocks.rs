@@ -1,3 +1,5 @@
+//! Queries on the packed blocks that hold the runs from telemetry.
+
 use contracts::{GroupKey, Timestamp};
 use sqlx::{PgConnection, query_as, query_scalar};
 use timeline::{Block, Table};
@@ -28,6 +30,7 @@ fn times_before(block: &Block, before: Timestamp) -> anyhow::Result<Vec<Timestam
     Ok(entries.into_iter().map(|(at, _)| at).take_while(|at| *at < before).collect())
 }
 
+/// The time of the group's first run, if that is before `before`.
 pub async fn first_time(
     connection: &mut PgConnection,
     group: GroupKey,
@@ -49,7 +52,7 @@ pub struct Count {
     pub is_estimate: bool,
 }
 
-/// Where there are more than `max_blocks`, it reads that many, evenly spread, and estimates.
+/// Counts the runs before a time. With over `max_blocks`, it estimates from that many, evenly spread.
 pub async fn count(
     connection: &mut PgConnection,
     group: GroupKey,

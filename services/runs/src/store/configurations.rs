@@ -1,3 +1,5 @@
+//! Queries on the configurations that are copied from ingest.
+
 use contracts::{ConfigurationKey, DatasetId, GroupId, GroupKey, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgPool, Result, query, query_scalar};

@@ -1,3 +1,5 @@
+//! Queries on the groups that have runs or receipts, and their locks.
+
 use contracts::{DatasetId, GroupId, GroupKey, GroupRef, Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgPool, PgTransaction, Result, query, query_as, query_scalar};
 
@@ -5,7 +7,7 @@ use crate::store::blocks::BLOCKS;
 
 pub struct LockedGroup {
     pub key: GroupKey,
-    /// Whether it can have a digest that is up to date.
+    /// Whether it can have a daily rollup that is up to date.
     pub has_rollups: bool,
     /// The revision that last removed runs.
     pub last_removal: i64,
@@ -24,8 +26,8 @@ pub async fn lock(transaction: &mut PgConnection, keys: &[GroupKey]) -> Result<V
     .await
 }
 
-/// Begins a transaction that holds the groups. A new group is
-/// registered while none is held, since that cannot be in the order of the keys.
+/// Begins a transaction that locks the groups. A new group is registered while none is locked, since
+/// that cannot be done in the order of the keys.
 pub async fn begin_locked(
     pool: &PgPool,
     groups: impl Iterator<Item = GroupRef>,
@@ -76,7 +78,7 @@ pub async fn by_id(pool: &PgPool, workspace: WorkspaceId, id: GroupId) -> Result
     .await
 }
 
-/// The groups that may have runs which pass the
+/// The workspace's groups: all, or only one, or only those that have used a dataset.
 pub async fn list(
     pool: &PgPool,
     workspace: WorkspaceId,
@@ -96,7 +98,7 @@ pub async fn list(
     .await
 }
 
-/// Receipts expire by themselves.
+/// Erases a workspace's data, except its receipts, which expire by themselves.
 pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
     let groups = query_scalar!("SELECT key FROM runs.groups WHERE workspace_id = $1", workspace.0);
     let groups = groups.fetch_all(&pool).await?;

@@ -1,4 +1,4 @@
-//! When each group's old history last changed, so that reports on it are compared again only then.
+//! Records when each group's old history last changed, so that reports on it are compared again only then.
 
 use contracts::{GroupId, GroupKey, Timestamp};
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
@@ -11,7 +11,7 @@ const OLD_SECONDS: i32 = 7 * 86_400;
 /// A group's time is renewed no more often, so that a long backfill costs next to nothing.
 const RENEW_SECONDS: i32 = 600;
 
-/// Call it after the runs are stored. Each group comes with the first time that has changed. If
+/// Records changes to old history, each from its time on. Call it after the runs are stored. If
 /// `reaches_back`, a meter's step or a note on a batch may bear on times long before that.
 pub async fn record(
     transaction: &mut PgConnection,

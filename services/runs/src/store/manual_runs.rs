@@ -1,3 +1,5 @@
+//! Queries on the runs that were computed through the API.
+
 use contracts::{RunId, Timestamp, WorkspaceId};
 use domain::Run;
 use sqlx::types::Json;

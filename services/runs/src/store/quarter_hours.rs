@@ -9,7 +9,7 @@ use crate::aggregate::Bucket;
 const FORMAT: u8 = 4;
 pub const ROWS_AT_ONCE: usize = 4096;
 
-/// A quarter that is frozen already stays as it is.
+/// Stores the totals of quarter hours. One that is frozen already stays as it is.
 pub async fn freeze(
     transaction: &mut PgConnection,
     group: GroupKey,
@@ -29,7 +29,7 @@ pub async fn freeze(
     Ok(())
 }
 
-/// The first [`ROWS_AT_ONCE`] that start in the range.
+/// The first [`ROWS_AT_ONCE`] frozen quarter hours that start in the range.
 pub async fn read(
     connection: &mut PgConnection,
     group: GroupKey,
@@ -51,7 +51,7 @@ pub async fn read(
 fn unpack(bytes: &[u8]) -> anyhow::Result<Bucket> {
     match bytes {
         [FORMAT, bucket @ ..] => Ok(postcard::from_bytes(bucket)?),
-        // These end before the last parts, which are then zero.
+        // Earlier formats lack the last fields, which are read as zero.
         [format @ 2..FORMAT, bucket @ ..] => {
             let mut bucket: Bucket = postcard::from_bytes(&[bucket, &[0; 56]].concat())?;
             if *format == 2 {

@@ -1,3 +1,5 @@
+//! Queries on the ranges whose runs were removed.
+
 use contracts::GroupKey;
 use sqlx::{PgConnection, Result, query};
 

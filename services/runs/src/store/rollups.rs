@@ -1,3 +1,5 @@
+//! Queries on the daily rollups, which the table `runs.digests` holds.
+
 use contracts::{GroupKey, Timestamp};
 use sqlx::{PgConnection, PgPool, Result, query, query_as, query_scalar};
 
@@ -13,7 +15,7 @@ pub struct StoredRollup {
     pub hours: Vec<u8>,
 }
 
-/// Those that are up to date, oldest first.
+/// The rollups that are up to date, oldest first.
 pub async fn read(
     pool: &PgPool,
     group: GroupKey,
@@ -34,9 +36,8 @@ pub async fn read(
     .await
 }
 
-/// Each group's runs change from its time on. So does what a meter's step before them covers, and
-/// how long the last runs before them hold, which are within eight blocks.
-/// The groups must be locked.
+/// Marks each group's rollups as out of date from its time on. That includes what a meter's step covers
+/// before it, and the last runs before it, which are within eight blocks. The groups must be locked.
 pub async fn invalidate(
     transaction: &mut PgConnection,
     changes: &[(&LockedGroup, Timestamp)],
@@ -64,7 +65,7 @@ pub async fn invalidate(
     .map(drop)
 }
 
-/// Clears away what is out of date. What is made from runs read after this belongs to the round.
+/// Deletes the rollups that are out of date, and returns the round in which new ones may be saved.
 pub async fn begin_round(pool: &PgPool, group: GroupKey) -> Result<i64> {
     let mut transaction = pool.begin().await?;
     let lock =
@@ -81,7 +82,7 @@ pub async fn begin_round(pool: &PgPool, group: GroupKey) -> Result<i64> {
     transaction.commit().await.map(|()| round)
 }
 
-/// Nothing is saved once another round has begun.
+/// Saves the rollups, unless another round has begun.
 pub async fn save(
     pool: &PgPool,
     group: GroupKey,
@@ -106,7 +107,7 @@ pub async fn save(
     .map(drop)
 }
 
-/// A digest tells of single runs, so it goes with them.
+/// Deletes the rollups of removed runs, since a rollup shows single runs.
 pub async fn remove(
     transaction: &mut PgConnection,
     group: GroupKey,
