@@ -89,8 +89,7 @@ mod in_base64 {
     }
 
     pub fn deserialize<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
-        BASE64
-            .decode(String::deserialize(deserializer)?)
-            .map_err(|_| de::Error::custom("is not base64"))
+        let text = String::deserialize(deserializer)?;
+        BASE64.decode(text).map_err(|_| de::Error::custom("is not base64"))
     }
 }

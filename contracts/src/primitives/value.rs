@@ -95,7 +95,8 @@ impl PackedValues {
     }
 
     pub fn unpack(&self) -> postcard::Result<Vec<(KeyIndex, Value)>> {
-        let (mut rest, mut values) = (&self.0[..], Vec::with_capacity(self.0.len() / 4));
+        let mut rest = &self.0[..];
+        let mut values = Vec::with_capacity(self.0.len() / 4);
         while !rest.is_empty() {
             let (pair, after) = postcard::take_from_bytes(rest)?;
             values.push(pair);

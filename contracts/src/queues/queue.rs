@@ -33,10 +33,8 @@ impl Lane {
     pub const BOTH: [Self; 2] = [Self::Live, Self::Bulk];
 
     pub const fn telemetry_queue(self) -> Queue {
-        self.queue(
-            ["heatbalance-telemetry-queue", "heatbalance-telemetry-bulk-queue"],
-            "calculator",
-        )
+        let names = ["heatbalance-telemetry-queue", "heatbalance-telemetry-bulk-queue"];
+        self.queue(names, "calculator")
     }
 
     pub const fn save_run_queue(self) -> Queue {
@@ -50,37 +48,25 @@ impl Lane {
 
 pub const DATASET_EVENT_TYPES: &[&str] = &["DatasetPublishedEvent", "DatasetDeletedEvent"];
 
+const fn event_queue(name: &'static str, exchange: &'static str, consumer: &'static str) -> Queue {
+    Queue { name, exchange: Some(exchange), lane: Lane::Live, consumer }
+}
+
 /// Ingest's copy of the dataset events.
-pub const DATASET_EVENTS: Queue = Queue {
-    name: "heatbalance-dataset-events",
-    exchange: Some("heatbalance-datasets"),
-    consumer: "ingest",
-    lane: Lane::Live,
-};
+pub const DATASET_EVENTS: Queue =
+    event_queue("heatbalance-dataset-events", "heatbalance-datasets", "ingest");
 
 /// The calculator's copy of the group events.
-pub const GROUP_EVENTS: Queue = Queue {
-    name: "heatbalance-group-events",
-    exchange: Some("heatbalance-groups"),
-    consumer: "calculator",
-    lane: Lane::Live,
-};
+pub const GROUP_EVENTS: Queue =
+    event_queue("heatbalance-group-events", "heatbalance-groups", "calculator");
 
 /// The dispatcher's copy of the [`crate::Event`]s.
-pub const EVENTS: Queue = Queue {
-    name: "heatbalance-dispatcher-events",
-    exchange: Some("heatbalance-events"),
-    consumer: "dispatcher",
-    lane: Lane::Live,
-};
+pub const EVENTS: Queue =
+    event_queue("heatbalance-dispatcher-events", "heatbalance-events", "dispatcher");
 
 /// Keeps the replica of users' names in alerts.
-pub const USER_EVENTS: Queue = Queue {
-    name: "heatbalance-user-events",
-    exchange: Some("heatbalance-users"),
-    consumer: "alerts",
-    lane: Lane::Live,
-};
+pub const USER_EVENTS: Queue =
+    event_queue("heatbalance-user-events", "heatbalance-users", "alerts");
 
 /// What the alert rules judge.
 pub const OBSERVATIONS: Queue = Queue {

@@ -56,7 +56,8 @@ impl Bus {
     ) {
         let handler = Arc::new(handler);
         for partition in partition::names(&self.runtime, queue) {
-            let (ready, on_duty) = (self.runtime.needs("the broker"), on_duty.clone());
+            let ready = self.runtime.needs("the broker");
+            let on_duty = on_duty.clone();
             let consumer =
                 consumer::run(self.clone(), queue, partition, handler.clone(), ready, on_duty);
             self.runtime.spawn_worker(queue.name, consumer);

@@ -10,11 +10,8 @@ use crate::AlertsClient;
 
 impl AlertsClient {
     pub async fn has_rule(&self, member: Member, id: RuleId) -> anyhow::Result<bool> {
-        Ok(self
-            .0
-            .find::<IgnoredAny>(Caller::Member(member), &format!("/api/v1/alert-rules/{id}"))
-            .await?
-            .is_some())
+        let path = format!("/api/v1/alert-rules/{id}");
+        Ok(self.0.find::<IgnoredAny>(Caller::Member(member), &path).await?.is_some())
     }
 
     /// One for each rule that judges the runs of these groups.

@@ -1,7 +1,5 @@
 //! Calls to the calculator service.
 
-use axum::body::Body;
-use axum::extract::Request;
 use axum::response::Response;
 use contracts::internal_paths::{self as paths, fill};
 use contracts::{Annotation, Caller, GroupId, Member, Timestamp};
@@ -37,7 +35,7 @@ impl CalculatorClient {
         group: GroupId,
         query: &str,
     ) -> anyhow::Result<Response> {
-        let request = Request::get(format!("/api/v1/groups/{group}/readings?{query}"));
-        self.0.peer.call(Caller::Member(member), request.body(Body::empty())?).await
+        let path = format!("/api/v1/groups/{group}/readings?{query}");
+        self.0.stream(Caller::Member(member), &path).await
     }
 }

@@ -14,10 +14,8 @@ use crate::{GATEWAY_DEADLINE, IngestClient};
 impl IngestClient {
     /// The device whose token has this hash.
     pub async fn caller(&self, hash: TokenHash) -> anyhow::Result<Option<Caller>> {
-        self.0
-            .with_deadline(GATEWAY_DEADLINE)
-            .find(Caller::Service, &fill(paths::CALLER, hex::encode(hash)))
-            .await
+        let path = fill(paths::CALLER, hex::encode(hash));
+        self.0.with_deadline(GATEWAY_DEADLINE).find(Caller::Service, &path).await
     }
 
     pub async fn group(&self, member: Member, id: GroupId) -> anyhow::Result<Option<Group>> {
@@ -59,13 +57,8 @@ impl IngestClient {
         id: GroupId,
         dataset_version: Option<i32>,
     ) -> anyhow::Result<Result<Configuration, Response>> {
-        self.0
-            .post_for(
-                Caller::Member(member),
-                &fill(paths::GROUP_CONFIGURATIONS, id),
-                &dataset_version,
-            )
-            .await
+        let path = fill(paths::GROUP_CONFIGURATIONS, id);
+        self.0.post_for(Caller::Member(member), &path, &dataset_version).await
     }
 
     /// The inner error is ingest's refusal of an edit that does not fit the bindings of the dataset's groups.

@@ -2,8 +2,6 @@
 
 use std::time::Duration;
 
-use axum::body::Body;
-use axum::extract::Request;
 use axum::response::Response;
 use contracts::internal_paths::{self as paths, fill};
 use contracts::{Caller, GroupId, LogId, Member, ReceiptState, RunId, Timestamp};
@@ -54,7 +52,7 @@ impl RunsClient {
         group: GroupId,
         query: &str,
     ) -> anyhow::Result<Response> {
-        let request = Request::get(format!("/api/v1/runs?groupId={group}&{query}"));
-        self.0.peer.call(Caller::Member(member), request.body(Body::empty())?).await
+        let path = format!("/api/v1/runs?groupId={group}&{query}");
+        self.0.stream(Caller::Member(member), &path).await
     }
 }

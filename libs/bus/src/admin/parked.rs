@@ -82,10 +82,9 @@ impl Parked {
             }
         }
         let short = |text: &Option<String>| ShortString::from(text.as_deref().unwrap_or_default());
-        let properties = BasicProperties::default()
+        BasicProperties::default()
             .with_delivery_mode(envelope::PERSISTENT)
-            .with_headers(headers);
-        properties
+            .with_headers(headers)
             .with_message_id(self.message_id.as_str().into())
             .with_type(short(&self.type_name))
             .with_content_type(short(&self.content_type))
@@ -118,7 +117,8 @@ impl Bus {
         mut judge: impl FnMut(Parked) -> ParkedAction,
     ) -> anyhow::Result<()> {
         let _turn = ONE_AT_A_TIME.lock().await;
-        let (parking, mut link) = (topology::error_queue(queue), Link::new(self, queue));
+        let parking = topology::error_queue(queue);
+        let mut link = Link::new(self, queue);
         let (connection, watching) = link::connect(self, queue).await?;
         let taking = connection.create_channel().await.context(BROKER)?;
         let parked = waiting(&watching, &parking).await?;

@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use anyhow::Context;
 use contracts::{ALL_QUEUES, EVENTS, Queue};
+use metrics::gauge;
+use platform::Runtime;
 use tokio::sync::Mutex;
 
 use crate::Bus;
@@ -67,36 +69,27 @@ impl Bus {
 
     /// Keeps a gauge of every queue, also of one whose consumers are away.
     pub fn gauge_queues(&self) {
-        let (link, runtime) = (Arc::new(Mutex::new(Link::new(self, EVENTS))), self.runtime.clone());
-        self.runtime.every(
-            "the gauges of the queues",
-            GAUGE_PAUSE,
-            (link, runtime),
-            |(link, runtime)| {
-                async move {
-                    let mut link = link.lock().await;
-                    for queue in ALL_QUEUES {
-                        let channel = link.channel().await?;
-                        // A queue whose roles have never run is not there.
-                        let Ok(parking) =
-                            topology::look_at(channel, &topology::error_queue(queue)).await
-                        else {
-                            continue;
-                        };
-                        metrics::gauge!("heatbalance_parked_messages", "queue" => queue.name)
-                            .set(parking.message_count());
-                        for name in partition::names(&runtime, queue) {
-                            let (seen, labels) =
-                                (topology::look_at(channel, &name).await?, [("queue", name)]);
-                            metrics::gauge!("heatbalance_queue_messages", &labels)
-                                .set(seen.message_count());
-                            metrics::gauge!("heatbalance_queue_consumers", &labels)
-                                .set(seen.consumer_count());
-                        }
-                    }
-                    Ok(())
-                }
-            },
-        );
+        let link = Arc::new(Mutex::new(Link::new(self, EVENTS)));
+        let state = (link, self.runtime.clone());
+        self.runtime.every("the gauges of the queues", GAUGE_PAUSE, state, update_gauges);
     }
+}
+
+async fn update_gauges((link, runtime): (Arc<Mutex<Link>>, Runtime)) -> anyhow::Result<()> {
+    let mut link = link.lock().await;
+    for queue in ALL_QUEUES {
+        let channel = link.channel().await?;
+        // A queue whose roles have never run does not exist.
+        let Ok(parked) = topology::look_at(channel, &topology::error_queue(queue)).await else {
+            continue;
+        };
+        gauge!("heatbalance_parked_messages", "queue" => queue.name).set(parked.message_count());
+        for name in partition::names(&runtime, queue) {
+            let seen = topology::look_at(channel, &name).await?;
+            let labels = [("queue", name)];
+            gauge!("heatbalance_queue_messages", &labels).set(seen.message_count());
+            gauge!("heatbalance_queue_consumers", &labels).set(seen.consumer_count());
+        }
+    }
+    Ok(())
 }

@@ -117,15 +117,14 @@ pub fn frames<Item: Message>(delivery: &Delivery) -> anyhow::Result<Vec<&[u8]>> 
     let version = contract_version(properties).context("the message has no contractVersion")?;
     ensure!(version == i64::from(CONTRACT_VERSION), "unknown contractVersion {version}");
     let content_type = properties.content_type().as_ref().map_or("", |named| named.as_str());
-    ensure!(
-        content_type == Item::ENCODING.content_type(),
-        "unknown content type \"{content_type}\""
-    );
+    let expected = Item::ENCODING.content_type();
+    ensure!(content_type == expected, "unknown content type \"{content_type}\"");
     if Item::ENCODING == Encoding::Json {
         return Ok(vec![&delivery.data]);
     }
     ensure!(!delivery.data.is_empty(), "the body is empty");
-    let (mut rest, mut frames) = (&delivery.data[..], Vec::new());
+    let mut rest = &delivery.data[..];
+    let mut frames = Vec::new();
     while !rest.is_empty() {
         // What cannot be split further is one last frame, which then fails to decode.
         let after = match postcard::take_from_bytes::<&[u8]>(rest) {

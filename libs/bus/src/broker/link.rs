@@ -48,12 +48,11 @@ impl Link {
 
     /// Connects if need be. It fails while the broker is blocked.
     pub async fn channel(&mut self) -> anyhow::Result<&Channel> {
-        let (connection, channel) = match self.open.take() {
-            Some((connection, channel)) if channel.status().connected() => {
-                self.open.insert((connection, channel))
-            }
-            _ => self.open.insert(connect(&self.bus, self.queue).await?),
+        let open = match self.open.take().filter(|(_, channel)| channel.status().connected()) {
+            Some(open) => open,
+            None => connect(&self.bus, self.queue).await?,
         };
+        let (connection, channel) = self.open.insert(open);
         if connection.status().blocked() {
             return Err(anyhow::anyhow!("it is short of memory or disk").context(BROKER));
         }
@@ -97,9 +96,8 @@ impl Link {
             }
             anyhow::Ok(outcome)
         };
-        let outcome = timeout(CONFIRM_DEADLINE, confirmed)
-            .await
-            .unwrap_or_else(|elapsed| Err(elapsed.into()));
+        let outcome = timeout(CONFIRM_DEADLINE, confirmed).await;
+        let outcome = outcome.unwrap_or_else(|elapsed| Err(elapsed.into()));
         self.judge(outcome).context(BROKER)
     }
 

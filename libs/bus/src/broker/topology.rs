@@ -61,14 +61,9 @@ pub async fn declare(runtime: &Runtime, channel: &Channel, queue: Queue) -> lapi
             .exchange_declare(exchange.into(), ExchangeKind::Fanout, durable, FieldTable::default())
             .await?;
         let options = QueueBindOptions::default();
+        let arguments = FieldTable::default();
         channel
-            .queue_bind(
-                queue.name.into(),
-                exchange.into(),
-                "".into(),
-                options,
-                FieldTable::default(),
-            )
+            .queue_bind(queue.name.into(), exchange.into(), "".into(), options, arguments)
             .await?;
     }
     Ok(())

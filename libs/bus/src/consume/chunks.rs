@@ -32,8 +32,11 @@ impl<'a> Piece<'a> {
 /// A portion has its groups in the order of their keys, and each one's items as they came.
 pub fn cut<'a, 'b>(pieces: &'b mut [Piece<'a>]) -> Vec<&'b [Piece<'a>]> {
     pieces.sort_by_key(|piece| piece.group);
-    let (mut portions, mut start, mut end) = (Vec::new(), 0, 0);
-    let (mut entries, mut groups) = (0, 0);
+    let mut portions = Vec::new();
+    let mut start = 0;
+    let mut end = 0;
+    let mut entries = 0;
+    let mut groups = 0;
     for group in pieces.chunk_by(|one, next| one.group == next.group) {
         entries += group.iter().map(|piece| piece.entries).sum::<usize>();
         (groups, end) = (groups + 1, end + group.len());
@@ -47,7 +50,9 @@ pub fn cut<'a, 'b>(pieces: &'b mut [Piece<'a>]) -> Vec<&'b [Piece<'a>]> {
 
 /// What is handled at a time, in order. Most portions are one step.
 pub fn steps<'a, 'b>(portion: &'b [Piece<'a>]) -> Vec<&'b [Piece<'a>]> {
-    let (mut steps, mut start, mut entries) = (Vec::new(), 0, 0);
+    let mut steps = Vec::new();
+    let mut start = 0;
+    let mut entries = 0;
     for (end, piece) in (1..).zip(portion) {
         entries += piece.entries;
         if entries >= ENTRIES_IN_STEP || end == portion.len() {
@@ -76,10 +81,8 @@ mod tests {
         let mut few = pieces([(3, 3), (1, 5000), (2, 2), (1, 7)]);
         assert_eq!(entries(cut(&mut few)), [[5000, 7], [2, 3]]);
         let mut many = pieces((0..600).map(|group| (group, 1)));
-        assert_eq!(
-            Vec::from_iter(cut(&mut many).iter().map(|portion| portion.len())),
-            [256, 256, 88]
-        );
+        let sizes = Vec::from_iter(cut(&mut many).iter().map(|portion| portion.len()));
+        assert_eq!(sizes, [256, 256, 88]);
     }
 
     #[test]

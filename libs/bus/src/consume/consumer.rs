@@ -53,8 +53,8 @@ pub async fn run<H: Handler>(
             Ok(mut subscription) => {
                 failures = 0;
                 ready.set(true);
-                let (watermark, channel) =
-                    (ConsumerWatermark::default(), subscription.channel.clone());
+                let watermark = ConsumerWatermark::default();
+                let channel = subscription.channel.clone();
                 let settler = || Settler::new(&bus, queue, &handler);
                 let outcome = match H::AT_ONCE {
                     Some(_) => subscription.work_side_by_side(&bus, settler).await,
@@ -73,7 +73,7 @@ pub async fn run<H: Handler>(
         if let Err(error) = outcome {
             failures += 1;
             if failures == 1 && !stopping.is_cancelled() {
-                tracing::warn!("cannot consume {partition}: {error:#}");
+                tracing::warn!(queue = partition, error = format!("{error:#}"), "cannot consume");
             }
         }
         stopping.run_until_cancelled(sleep(RetryPolicy::OUTAGE.wait_after(failures))).await;

@@ -79,7 +79,8 @@ impl<H: Handler> Settler<H> {
         &self,
         portion: &[Piece<'a>],
     ) -> anyhow::Result<Vec<(Piece<'a>, anyhow::Error)>> {
-        let (mut pending, mut faults) = (chunks::steps(portion), Vec::new());
+        let mut pending = chunks::steps(portion);
+        let mut faults = Vec::new();
         pending.reverse();
         while let Some(part) = pending.pop() {
             match (self.attempt(part).await?, part) {
@@ -121,12 +122,8 @@ impl<H: Handler> Settler<H> {
             if outages == 1 {
                 tracing::warn!("{} is waiting: {outage:#}", self.queue.name);
             }
-            self.bus
-                .runtime
-                .stopping
-                .run_until_cancelled(sleep(RetryPolicy::OUTAGE.wait_after(outages)))
-                .await
-                .ok_or(outage)?;
+            let pause = sleep(RetryPolicy::OUTAGE.wait_after(outages));
+            self.bus.runtime.stopping.run_until_cancelled(pause).await.ok_or(outage)?;
         }
     }
 
@@ -138,19 +135,20 @@ impl<H: Handler> Settler<H> {
     ) -> anyhow::Result<()> {
         let failures = envelope::failures(&delivery.properties).saturating_add(1);
         if let Some(retry_queue) = topology::retry_queue(self.queue, failures) {
-            tracing::warn!("an item of {} failed and will be retried: {cause}", self.queue.name);
+            tracing::warn!(queue = self.queue.name, cause, "an item failed and will be retried");
             return self.copy_to(&retry_queue, delivery, frame, cause).await;
         }
         self.park(delivery, frame, cause).await?;
         if let Err(error) = self.handler.parked(vec![envelope::decode(frame)?], cause).await {
-            tracing::warn!("cannot report a parked item of {}: {error:#}", self.queue.name);
+            let error = format!("{error:#}");
+            tracing::warn!(queue = self.queue.name, error, "cannot report a parked item");
         }
         Ok(())
     }
 
     async fn park(&mut self, delivery: &Delivery, frame: &[u8], cause: &str) -> anyhow::Result<()> {
         self.copy_to(&topology::error_queue(self.queue), delivery, frame, cause).await?;
-        tracing::error!("parked an item of {}: {cause}", self.queue.name);
+        tracing::error!(queue = self.queue.name, cause, "parked an item");
         metrics::counter!("heatbalance_messages_parked_total", "queue" => self.queue.name)
             .increment(1);
         Ok(())
@@ -163,8 +161,7 @@ impl<H: Handler> Settler<H> {
         frame: &[u8],
         cause: &str,
     ) -> anyhow::Result<()> {
-        self.link
-            .publish("", queue, envelope::after_failure(&delivery.properties, cause), frame)
-            .await
+        let properties = envelope::after_failure(&delivery.properties, cause);
+        self.link.publish("", queue, properties, frame).await
     }
 }

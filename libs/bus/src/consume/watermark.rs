@@ -49,6 +49,12 @@ impl State {
         (self.settled_until, self.is_busy, self.empty_at) = (settled_until, true, None);
     }
 
+    /// The age of the oldest message that is being processed, or 0 if there is none.
+    fn age_seconds(&self, now: Timestamp) -> f64 {
+        let is_known = self.is_busy && self.settled_until > Timestamp::EPOCH;
+        if is_known { now.seconds_since(self.settled_until) } else { 0.0 }
+    }
+
     /// The time to note, after the broker has counted consumers and waiting messages during `look`.
     fn review(&mut self, look: Range<Timestamp>, consumers: u32, waiting: u32) -> Timestamp {
         // Only now, since a message may have been on its way here when the queue was empty.
@@ -89,13 +95,7 @@ impl ConsumerWatermark {
         let age = metrics::gauge!("heatbalance_queue_age_seconds", "queue" => partition.to_owned());
         loop {
             let at = clock.now();
-            let in_hand =
-                Some(self.0.lock()).filter(|state| state.is_busy).map(|state| state.settled_until);
-            age.set(
-                in_hand
-                    .filter(|made_at| *made_at > Timestamp::EPOCH)
-                    .map_or(0.0, |made_at| at.seconds_since(made_at)),
-            );
+            age.set(self.0.lock().age_seconds(at));
             // A report that is left out only makes others wait for the next.
             if let Ok(Ok(seen)) =
                 timeout(REPORT_DEADLINE, topology::look_at(channel, partition)).await
@@ -103,13 +103,8 @@ impl ConsumerWatermark {
                 let consumers = seen.consumer_count();
                 let watermark =
                     self.0.lock().review(at..clock.now(), consumers, seen.message_count());
-                let report = Report {
-                    schema: queue.consumer,
-                    partition: partition.to_owned(),
-                    watermark,
-                    consumers,
-                    at,
-                };
+                let partition = partition.to_owned();
+                let report = Report { schema: queue.consumer, partition, watermark, consumers, at };
                 bus.reports.add(&bus.runtime, id, report);
             }
             sleep(PAUSE).await;

@@ -54,10 +54,8 @@ impl Backlog {
         let seen = timeout(LOOK_DEADLINE, topology::look_at(channel, partition)).await;
         self.looked_at = Instant::now();
         if let Ok(Ok(seen)) = seen {
-            let (waiting, known) = (
-                seen.message_count() as usize,
-                self.sizes.len().min(seen.message_count() as usize),
-            );
+            let waiting = seen.message_count() as usize;
+            let known = self.sizes.len().min(waiting);
             self.bytes = self.sizes.iter().take(known).sum::<usize>() * waiting / known.max(1);
             // Without a consumer it is an outage, which the queue is there to bridge.
             self.is_behind

@@ -105,12 +105,9 @@ impl<Item: Message> Publisher<Item> {
         let traceparent = trace::current();
         for item in items {
             let frame = envelope::frame(&item)?;
-            ensure!(
-                frame.len() <= MAX_MESSAGE_BYTES,
-                "an item of {} bytes does not fit a message",
-                frame.len()
-            );
-            let room = self.room.clone().acquire_many_owned(frame.len() as u32);
+            let bytes = frame.len();
+            ensure!(bytes <= MAX_MESSAGE_BYTES, "an item of {bytes} bytes does not fit a message");
+            let room = self.room.clone().acquire_many_owned(bytes as u32);
             let _room = timeout_at(deadline, room).await.context(BROKER)??;
             // A long request stops at its first failure, and each confirm renews its patience.
             while let Some(settled) = confirms.front_mut().and_then(FutureExt::now_or_never) {
@@ -120,25 +117,15 @@ impl<Item: Message> Publisher<Item> {
                 deadline = Instant::now() + PATIENCE;
             }
             let (confirmed, confirm) = oneshot::channel();
-            self.partitions[item.group_key() as usize % self.partitions.len()]
-                .waiting
-                .send(Waiting {
-                    frame,
-                    entries: item.entries(),
-                    traceparent: traceparent.clone(),
-                    confirmed,
-                    _room,
-                })
-                .ok()
-                .context(BROKER)?;
+            let traceparent = traceparent.clone();
+            let waiting = Waiting { frame, entries: item.entries(), traceparent, confirmed, _room };
+            let partition = &self.partitions[item.group_key() as usize % self.partitions.len()];
+            partition.waiting.send(waiting).ok().context(BROKER)?;
             confirms.push_back(confirm);
         }
         for confirm in confirms {
-            timeout_at(deadline, confirm)
-                .await
-                .context(BROKER)?
-                .context(BROKER)?
-                .context(BROKER)?;
+            let settled = timeout_at(deadline, confirm).await.context(BROKER)?;
+            settled.context(BROKER)?.context(BROKER)?;
             deadline = Instant::now() + PATIENCE;
         }
         Ok(())
@@ -147,7 +134,8 @@ impl<Item: Message> Publisher<Item> {
 
 /// A batch is at most one bulk message, or several live ones.
 fn bodies(batch: &[Waiting], lane: Lane) -> Vec<Vec<u8>> {
-    let (mut bodies, mut entries) = (Vec::<Vec<u8>>::new(), 0);
+    let mut bodies = Vec::<Vec<u8>>::new();
+    let mut entries = 0;
     for item in batch {
         entries += item.entries;
         let has_room = |body: &&mut Vec<u8>| {
@@ -192,7 +180,8 @@ impl Sender {
                     }
                 },
             };
-            let (mut bytes, mut batch) = (0, Vec::new());
+            let mut bytes = 0;
+            let mut batch = Vec::new();
             let arrived =
                 std::iter::once(first).chain(std::iter::from_fn(|| receiver.try_recv().ok()));
             // A sender that gave up has been told to send again.
@@ -217,7 +206,8 @@ impl Sender {
     async fn publish(&mut self, batch: Vec<Waiting>) {
         let bodies = bodies(&batch, self.lane);
         let messages = Vec::from_iter(bodies.iter().map(|body| {
-            let (id, now) = (self.clock.new_id(), self.clock.now());
+            let id = self.clock.new_id();
+            let now = self.clock.now();
             let properties =
                 envelope::properties(id, self.type_name, Encoding::Packed, now, trace::current());
             (properties, &body[..])
@@ -230,14 +220,15 @@ impl Sender {
             }
             bodies.iter().for_each(|body| self.backlog.add(body.len()));
             self.check().await;
-        } else {
-            for waiting in batch.into_iter().filter(|_| is_full) {
+        } else if is_full {
+            for waiting in batch {
                 waiting.confirmed.send(Err(QueueFull)).ok();
             }
+        } else {
+            // Dropped before the pause, so that the callers learn of the failure at once.
+            drop(batch);
             // Under load, each request would otherwise try a new connection.
-            if !is_full {
-                sleep(IDLE_CHECK).await;
-            }
+            sleep(IDLE_CHECK).await;
         }
     }
 
@@ -251,11 +242,12 @@ impl Sender {
     }
 
     fn note(&mut self, outcome: anyhow::Result<()>) -> bool {
+        let queue = &self.partition;
         match (&outcome, self.failing) {
             (Err(error), false) => {
-                tracing::warn!("cannot publish to {}: {error:#}", self.partition)
+                tracing::warn!(queue, error = format!("{error:#}"), "cannot publish")
             }
-            (Ok(()), true) => tracing::info!("publishing to {} works again", self.partition),
+            (Ok(()), true) => tracing::info!(queue, "publishing works again"),
             _ => {}
         }
         self.failing = outcome.is_err();

@@ -24,9 +24,6 @@ pub fn erase_deleted<State, Erasure>(
         }
         Ok(None)
     };
-    JobQueue::new("the erasure of workspaces", &[super::TABLE]).start(
-        runtime,
-        (accounts, state),
-        round,
-    );
+    let queue = JobQueue::new("the erasure of workspaces", &[super::TABLE]);
+    queue.start(runtime, (accounts, state), round);
 }

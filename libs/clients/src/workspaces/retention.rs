@@ -1,6 +1,6 @@
 //! Removes what each workspace's retention no longer keeps, one group at a time.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -74,11 +74,8 @@ impl<Service: Expiring> Worker<Service> {
 /// For each workspace with a retention, the time before which its data goes.
 fn cuts(statuses: &WorkspaceStatuses, now: Timestamp) -> HashMap<WorkspaceId, Timestamp> {
     let cut = |days| days_before(now, days).minus_seconds(GRACE_SECONDS).quarter_hour();
-    statuses
-        .retentions
-        .iter()
-        .filter_map(|(id, retention)| Some((*id, cut(retention.days?))))
-        .collect()
+    let retentions = statuses.retentions.iter();
+    retentions.filter_map(|(id, retention)| Some((*id, cut(retention.days?)))).collect()
 }
 
 /// The groups that wait for their removal. They take turns, so neither a slow group, nor one that
@@ -95,16 +92,13 @@ impl Pending {
     fn moved(&mut self, cuts: &HashMap<WorkspaceId, Timestamp>) -> Vec<(WorkspaceId, Timestamp)> {
         self.cuts.retain(|workspace, cut| cuts.get(workspace) == Some(cut));
         self.groups.retain(|(workspace, _)| cuts.contains_key(workspace));
-        cuts.iter()
-            .filter(|(id, _)| !self.cuts.contains_key(id))
-            .map(|(id, cut)| (*id, *cut))
-            .collect()
+        let moved = cuts.iter().filter(|(id, _)| !self.cuts.contains_key(id));
+        moved.map(|(id, cut)| (*id, *cut)).collect()
     }
 
     /// Groups that wait already keep their place.
     fn add(&mut self, workspace: WorkspaceId, cut: Timestamp, groups: Vec<GroupKey>) {
-        let waiting: std::collections::HashSet<_> =
-            self.groups.iter().map(|(_, group)| *group).collect();
+        let waiting: HashSet<_> = self.groups.iter().map(|(_, group)| *group).collect();
         let new = groups.into_iter().filter(|group| !waiting.contains(group));
         self.groups.extend(new.map(|group| (workspace, group)));
         self.cuts.insert(workspace, cut);

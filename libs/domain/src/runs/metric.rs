@@ -99,14 +99,12 @@ impl Metric {
 
     /// Whether it is a ratio of useful and bought heat, which a cycling burner has only over a window.
     pub fn has_window(self) -> bool {
-        matches!(
-            self,
-            Self::WindowEfficiency
-                | Self::Whole(Whole {
-                    name: "efficiency" | "efficiencyLhv" | "specificEnergy",
-                    ..
-                })
-        )
+        match self {
+            Self::Whole(whole) => {
+                ["efficiency", "efficiencyLhv", "specificEnergy"].contains(&whole.name)
+            }
+            other => matches!(other, Self::WindowEfficiency),
+        }
     }
 
     /// What a metric that [has a window](Self::has_window) comes to at that window's efficiency.
@@ -122,12 +120,8 @@ impl Metric {
 
     pub fn all() -> impl Iterator<Item = Self> {
         let inputs = Input::ALL.iter().copied().filter(|input| input.is_number()).map(Self::Input);
-        WHOLES
-            .iter()
-            .map(Self::Whole)
-            .chain([Self::WindowEfficiency])
-            .chain(inputs)
-            .chain(Item::ALL.iter().copied().map(Self::Item))
+        let items = Item::ALL.iter().copied().map(Self::Item);
+        WHOLES.iter().map(Self::Whole).chain([Self::WindowEfficiency]).chain(inputs).chain(items)
     }
 
     pub fn path(self) -> String {
@@ -150,10 +144,7 @@ impl Metric {
     }
 
     pub fn is_fraction(self) -> bool {
-        matches!(
-            self,
-            Self::WindowEfficiency | Self::Whole(Whole { quantity: Quantity::Ratio, .. })
-        )
+        !matches!(self, Self::Input(_)) && self.quantity() == Quantity::Ratio
     }
 
     pub fn label(self) -> String {

@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
-use thermo::Input;
+use thermo::{Input, Quantity};
 use utoipa::ToSchema;
 
 const DEFAULT_WINDOW: i32 = 900;
@@ -97,19 +97,6 @@ impl Counter {
     pub fn window(&self) -> i32 {
         self.window_seconds.unwrap_or(DEFAULT_WINDOW)
     }
-
-    /// The field that is at fault, and why.
-    pub(super) fn fault(&self) -> Option<(&'static str, String)> {
-        let not_positive = |number: Option<f64>| number.is_some_and(|number| number <= 0.0);
-        if not_positive(self.modulus) {
-            Some((".counter.modulus", "give a number above zero".to_owned()))
-        } else if not_positive(self.max_rate) {
-            Some((".counter.maxRate", "give a number above zero".to_owned()))
-        } else {
-            (!(1..=LONGEST_WINDOW).contains(&self.window()))
-                .then(|| (".counter.windowSeconds", format!("give 1 to {LONGEST_WINDOW} seconds")))
-        }
-    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -157,6 +144,28 @@ impl Binding {
                 _ => keys.iter().any(|key| has(key)),
             }
         })
+    }
+
+    /// If it has a counter that is not valid: the path of the field at fault, and why.
+    pub(super) fn counter_fault(&self, quantity: Quantity) -> Option<(&'static str, String)> {
+        let counter = self.counter?;
+        let not_positive = |number: Option<f64>| number.is_some_and(|number| number <= 0.0);
+        let (field, cause) = if quantity.amounts().is_empty() {
+            (".counter", "only a flow or a power can come from a meter's total")
+        } else if self.scale.is_some_and(|scale| scale < 0.0) {
+            (".scale", "a meter's total cannot count backwards")
+        } else if self.sampling.is_some_and(Sampling::is_mean) {
+            (".sampling", "a meter's total is not a mean; give one of the two")
+        } else if not_positive(counter.modulus) {
+            (".counter.modulus", "give a number above zero")
+        } else if not_positive(counter.max_rate) {
+            (".counter.maxRate", "give a number above zero")
+        } else {
+            return (!(1..=LONGEST_WINDOW).contains(&counter.window())).then(|| {
+                (".counter.windowSeconds", format!("give 1 to {LONGEST_WINDOW} seconds"))
+            });
+        };
+        Some((field, cause.to_owned()))
     }
 
     /// This binding, then each of its alternatives.

@@ -121,25 +121,8 @@ impl BoundInput {
             return Err(refuse(".scale", "0 would make every value zero"));
         }
         let quantity = input.declaration().quantity;
-        if let Some(counter) = binding.counter {
-            if quantity.amounts().is_empty() {
-                return Err(refuse(
-                    ".counter",
-                    "only a flow or a power can come from a meter's total",
-                ));
-            }
-            if binding.scale.is_some_and(|scale| scale < 0.0) {
-                return Err(refuse(".scale", "a meter's total cannot count backwards"));
-            }
-            if binding.sampling.is_some_and(Sampling::is_mean) {
-                return Err(refuse(
-                    ".sampling",
-                    "a meter's total is not a mean; give one of the two",
-                ));
-            }
-            if let Some((part, cause)) = counter.fault() {
-                return Err(refuse(part, &cause));
-            }
+        if let Some((part, cause)) = binding.counter_fault(quantity) {
+            return Err(refuse(part, &cause));
         }
         let names_amount =
             |unit: &String| quantity.unit(unit).is_err() && quantity.hourly(unit).is_ok();

@@ -17,7 +17,10 @@ pub struct DeviceSetup {
 
 impl DeviceSetup {
     pub fn of(configuration: &Configuration, time_zone: Option<String>) -> Self {
-        let in_batches = matches!(configuration.parse(), Ok((bound, Some(constants))) if BoundInput::in_batches(&bound, &constants));
+        let in_batches = match configuration.parse() {
+            Ok((bound, Some(constants))) => BoundInput::in_batches(&bound, &constants),
+            _ => false,
+        };
         Self { time_zone, bindings: configuration.bindings.clone(), in_batches }
     }
 }

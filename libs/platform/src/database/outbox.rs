@@ -16,9 +16,11 @@ pub struct Outbox {
     clock: Clock,
 }
 
+#[derive(sqlx::FromRow)]
 pub struct Unsent {
     pub position: i64,
     pub message_id: Uuid,
+    #[sqlx(rename = "type")]
     pub type_name: String,
     pub created_at: Timestamp,
     pub body: String,
@@ -27,11 +29,8 @@ pub struct Unsent {
 
 /// Keeps every service's events in its outbox, until the transaction ends.
 pub async fn pause_relays(transaction: &mut PgConnection) -> sqlx::Result<()> {
-    sqlx::query("SELECT FROM pg_advisory_xact_lock($1)")
-        .bind(RELAYS_LOCK)
-        .execute(transaction)
-        .await
-        .map(drop)
+    let lock = sqlx::query("SELECT FROM pg_advisory_xact_lock($1)").bind(RELAYS_LOCK);
+    lock.execute(transaction).await.map(drop)
 }
 
 impl Outbox {
@@ -91,24 +90,17 @@ impl Outbox {
             "SELECT position, message_id, type, created_at, body, traceparent FROM {}.outbox ORDER BY position LIMIT 100 FOR UPDATE",
             self.schema
         );
-        let rows: Vec<(_, _, _, Timestamp, _, _)> =
+        let rows: Vec<Unsent> =
             sqlx::query_as(AssertSqlSafe(sql)).fetch_all(&mut *transaction).await?;
-        let lag = rows.first().map_or(0.0, |oldest| self.clock.now().seconds_since(oldest.3));
+        let lag =
+            rows.first().map_or(0.0, |oldest| self.clock.now().seconds_since(oldest.created_at));
         metrics::gauge!("heatbalance_outbox_lag_seconds", "service" => self.schema).set(lag);
         let turn =
             sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1)").bind(RELAYS_LOCK);
         if rows.is_empty() || !turn.fetch_one(transaction).await? {
             return Ok(Vec::new());
         }
-        let unsent = |(position, message_id, type_name, created_at, body, traceparent)| Unsent {
-            position,
-            message_id,
-            type_name,
-            created_at,
-            body,
-            traceparent,
-        };
-        Ok(rows.into_iter().map(unsent).collect())
+        Ok(rows)
     }
 
     pub async fn remove(

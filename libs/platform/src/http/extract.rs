@@ -36,21 +36,14 @@ impl<S: Sync, T: DeserializeOwned> axum::extract::OptionalFromRequest<S> for Bod
 
 pub(super) async fn read(body: axum::body::Body) -> Reply<axum::body::Bytes> {
     let body = Limited::new(body, MAX_JSON_BYTES).collect();
-    Ok(match tokio::time::timeout(BODY_DEADLINE, body).await {
-        Ok(Ok(body)) => body.to_bytes(),
+    match tokio::time::timeout(BODY_DEADLINE, body).await {
+        Ok(Ok(body)) => Ok(body.to_bytes()),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
-            return Err(Problem::too_large(format!(
-                "the body is over {} KiB",
-                MAX_JSON_BYTES >> 10
-            )));
+            Err(Problem::too_large(format!("the body is over {} KiB", MAX_JSON_BYTES >> 10)))
         }
-        Ok(Err(error)) => {
-            return Err(Problem::unparsable(format!("the body was cut off: {error}")));
-        }
-        Err(_) => {
-            return Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took over 60 s"));
-        }
-    })
+        Ok(Err(error)) => Err(Problem::unparsable(format!("the body was cut off: {error}"))),
+        Err(_) => Err(Problem::new(StatusCode::REQUEST_TIMEOUT, "the body took over 60 s")),
+    }
 }
 
 /// Reads UTF-8, or UTF-16 with its byte order mark.
@@ -61,22 +54,19 @@ pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Reply<T> {
     }
     let not_json = |error: &serde_json::Error| Problem::unparsable(format!("not JSON: {error}"));
     serde_json::from_str::<IgnoredAny>(&text).map_err(|error| not_json(&error))?;
-    serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(&text)).map_err(
-        |error| {
-            let (path, cause) = (error.path().to_string(), error.inner().to_string());
-            let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
-            let absent =
-                cause.strip_prefix("missing field `").map(|name| name.trim_end_matches('`'));
-            match (error.inner().classify(), path.as_str(), absent) {
-                (Category::Data, ".", Some(name)) => Problem::invalid(name, "is required"),
-                (Category::Data, ".", None) => {
-                    Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause)
-                }
-                (Category::Data, _, _) => Problem::invalid(path, cause),
-                _ => not_json(error.inner()).at(path),
-            }
-        },
-    )
+    let mut deserializer = serde_json::Deserializer::from_str(&text);
+    serde_path_to_error::deserialize(&mut deserializer).map_err(|error| {
+        let path = error.path().to_string();
+        let cause = error.inner().to_string();
+        let cause = cause.rsplit_once(" at line ").map_or(cause.as_str(), |(cause, _)| cause);
+        let absent = cause.strip_prefix("missing field `").map(|name| name.trim_end_matches('`'));
+        match (error.inner().classify(), path.as_str(), absent) {
+            (Category::Data, ".", Some(name)) => Problem::invalid(name, "is required"),
+            (Category::Data, ".", None) => Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause),
+            (Category::Data, _, _) => Problem::invalid(path, cause),
+            _ => not_json(error.inner()).at(path),
+        }
+    })
 }
 
 pub struct Query<T>(pub T);

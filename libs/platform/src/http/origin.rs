@@ -54,10 +54,8 @@ pub fn parse_networks(list: &str) -> anyhow::Result<Vec<IpNet>> {
 }
 
 pub fn cookie(headers: &HeaderMap, name: &str) -> Option<String> {
-    let lines = headers
-        .get_all(header::COOKIE)
-        .into_iter()
-        .map(|line| String::from_utf8_lossy(line.as_bytes()));
+    let lines = headers.get_all(header::COOKIE).into_iter();
+    let lines = lines.map(|line| String::from_utf8_lossy(line.as_bytes()));
     let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
     cookies.find(|cookie| cookie.name() == name).map(|cookie| cookie.value().to_owned())
 }

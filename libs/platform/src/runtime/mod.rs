@@ -121,7 +121,7 @@ impl Runtime {
         self.tasks.spawn(async move {
             let outcome = tokio::spawn(task).await;
             if outcome.is_err() || !runtime.stopping.is_cancelled() {
-                tracing::error!("{name} ended unexpectedly; stopping");
+                tracing::error!(task = name, "a task ended unexpectedly; stopping");
                 runtime.failed.store(true, Relaxed);
                 runtime.stopping.cancel();
             }
@@ -153,7 +153,8 @@ impl Runtime {
         self.tasks.close();
         if tokio::time::timeout(budget, self.tasks.wait()).await.is_err() {
             tracing::warn!(
-                "work was still running after {budget:?}; the broker will deliver it again"
+                ?budget,
+                "work was still running at the deadline; the broker will deliver it again"
             );
         }
         anyhow::ensure!(!self.failed.load(Relaxed), "a worker failed");

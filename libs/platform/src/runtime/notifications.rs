@@ -63,10 +63,8 @@ impl Notifications {
         loop {
             let Err(error) = self.listen_until_disconnected(pool).await;
             if self.is_connected.swap(false, Relaxed) {
-                tracing::warn!(
-                    error = format!("{error:#}"),
-                    "the database's notifications have stopped"
-                );
+                let error = format!("{error:#}");
+                tracing::warn!(error, "the database's notifications have stopped");
                 failures = 0;
             }
             failures += 1;

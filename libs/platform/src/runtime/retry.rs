@@ -67,9 +67,7 @@ mod tests {
 
     #[test]
     fn the_quick_policy_ends_after_its_third_retry() {
-        assert_eq!(
-            [3, 4].map(|failures| RetryPolicy::QUICK.gives_up_after(failures)),
-            [false, true]
-        );
+        let gives_up = [3, 4].map(|failures| RetryPolicy::QUICK.gives_up_after(failures));
+        assert_eq!(gives_up, [false, true]);
     }
 }

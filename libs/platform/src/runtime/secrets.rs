@@ -28,10 +28,8 @@ pub fn derived_id(base: Uuid, name: &str) -> Uuid {
 
 /// Tokens are random and long, so a fast hash is enough.
 pub fn hash(token: impl AsRef<[u8]>) -> TokenHash {
-    digest::digest(&digest::SHA256, token.as_ref())
-        .as_ref()
-        .try_into()
-        .expect("SHA-256 has 32 bytes")
+    let digest = digest::digest(&digest::SHA256, token.as_ref());
+    digest.as_ref().try_into().expect("SHA-256 has 32 bytes")
 }
 
 /// In lower-case hex.
@@ -87,7 +85,8 @@ impl Keys {
 
     pub fn decrypt(&self, owner: Uuid, stored: &[u8]) -> anyhow::Result<Vec<u8>> {
         let opened = stored.split_first_chunk().and_then(|(nonce, text)| {
-            let (nonce, mut text) = (Nonce::assume_unique_for_key(*nonce), text.to_vec());
+            let nonce = Nonce::assume_unique_for_key(*nonce);
+            let mut text = text.to_vec();
             Some(self.at_rest.open_in_place(nonce, Aad::from(owner), &mut text).ok()?.to_vec())
         });
         opened.context("it was saved under another HEATBALANCE_SECRET_KEY")
@@ -95,7 +94,8 @@ impl Keys {
 
     pub fn seal_log_id(&self, fresh: Uuid, workspace: WorkspaceId, device: DeviceId) -> LogId {
         let mut bytes = fresh.into_bytes();
-        let (by_workspace, by_device) = (self.seal(fresh, workspace.0), self.seal(fresh, device.0));
+        let by_workspace = self.seal(fresh, workspace.0);
+        let by_device = self.seal(fresh, device.0);
         bytes[SEAL_START..DEVICE_SEAL_START].copy_from_slice(&by_workspace.as_ref()[..3]);
         bytes[DEVICE_SEAL_START..].copy_from_slice(&by_device.as_ref()[..2]);
         LogId(Uuid::from_bytes(bytes))

@@ -58,12 +58,10 @@ pub fn begin(name: Arguments, traceparent: Option<&str>) -> Span {
 
 /// For work on a batch. It goes on in the trace of its first source, and links to the others.
 pub fn follow(name: Arguments, sources: impl IntoIterator<Item = impl AsRef<str>>) -> Span {
-    let mut sources = IS_ON
-        .load(Relaxed)
-        .then_some(sources)
-        .into_iter()
-        .flatten()
-        .filter_map(|source| recorded(source.as_ref()));
+    if !IS_ON.load(Relaxed) {
+        return Span::none();
+    }
+    let mut sources = sources.into_iter().filter_map(|source| recorded(source.as_ref()));
     let Some(first) = sources.next() else { return Span::none() };
     let span = begin(name, None);
     span.set_parent(first).ok();

@@ -32,10 +32,8 @@ impl Quantity {
         let power = ENERGIES.iter().find(|(energy, _)| energy.eq_ignore_ascii_case(counted));
         let rate = power.map_or(format!("{counted}/h"), |(_, power)| (*power).to_owned());
         self.unit(&format!("{rate} {basis}")).map_err(|_| {
-            format!(
-                "a counter's unit is an amount, not \"{amount}\"; use {}",
-                self.amounts().join(", ")
-            )
+            let amounts = self.amounts().join(", ");
+            format!("a counter's unit is an amount, not \"{amount}\"; use {amounts}")
         })
     }
 

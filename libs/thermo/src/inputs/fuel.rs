@@ -2,13 +2,13 @@
 
 use serde_json::Value;
 
-use crate::inputs::refusal::{Refusal, nearest};
+use crate::inputs::names::nearest;
 use crate::inputs::units::Basis;
 use crate::properties::gas::WATER_MOLAR_MASS;
 use crate::properties::nasa7::{self, H2O, O2};
 use crate::properties::species::Atoms;
 use crate::properties::water::LATENT_HEAT_AT_25;
-use crate::{Input, Quantity};
+use crate::{Input, Quantity, Refusal};
 
 /// Gases in mole %. `docs/physics.md` gives their sources.
 pub const PRESETS: &[(&str, &[(&str, f64)])] = &[
@@ -102,7 +102,9 @@ impl Fuel {
     }
 
     fn gas(mole_fractions: [f64; nasa7::ALL.len()]) -> Self {
-        let (mut atoms, mut molar_mass, mut formation) = (Atoms::NONE, 0.0, 0.0);
+        let mut atoms = Atoms::NONE;
+        let mut molar_mass = 0.0;
+        let mut formation = 0.0;
         for (species, fraction) in nasa7::ALL.iter().zip(mole_fractions) {
             atoms = atoms.plus(species.atoms, fraction);
             molar_mass += species.molar_mass * fraction;
@@ -207,10 +209,8 @@ fn shares<const N: usize>(
     let sum: f64 = percents.iter().sum();
     // The margin keeps a typed 98.0 from failing on its rounding.
     if (sum - 100.0).abs() > 2.0 + 1e-9 {
-        return Err(Refusal::new(
-            field,
-            format!("the shares sum to {sum:.2} %, not to between 98 and 102"),
-        ));
+        let cause = format!("the shares sum to {sum:.2} %, not to between 98 and 102");
+        return Err(Refusal::new(field, cause));
     }
     Ok(percents.map(|percent| percent / sum))
 }

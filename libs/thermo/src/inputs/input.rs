@@ -3,9 +3,9 @@
 use serde::{Deserialize, Serialize};
 
 use crate::CalculationType::{self, *};
-use crate::InputSet;
-use crate::inputs::refusal::{Refusal, nearest};
+use crate::inputs::names::{nearest, words};
 use crate::inputs::units::Quantity::{self, *};
+use crate::{InputSet, Refusal};
 
 /// What stands in for an input that is not given.
 #[derive(Clone, Copy, Debug)]
@@ -153,18 +153,11 @@ impl Input {
 
     /// Its name as a caption: "Exhaust O2".
     pub fn label(self) -> String {
-        let shout = |word: String| {
-            if ["o2", "co", "hhv", "lhv"].contains(&word.as_str()) {
-                word.to_uppercase()
-            } else {
-                word
-            }
+        let spell = |word: String| match word.as_str() {
+            "o2" | "co" | "hhv" | "lhv" => word.to_uppercase(),
+            _ => word,
         };
-        let label = crate::inputs::suggestion::words(self.name())
-            .into_iter()
-            .map(shout)
-            .collect::<Vec<_>>()
-            .join(" ");
+        let label = Vec::from_iter(words(self.name()).into_iter().map(spell)).join(" ");
         label[..1].to_uppercase() + &label[1..]
     }
 

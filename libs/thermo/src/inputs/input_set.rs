@@ -12,7 +12,8 @@ impl InputSet {
     pub(crate) const NO_NUMBERS: Self = Self::of(&[Input::Fuel, Input::ExhaustAt]);
 
     pub const fn of(inputs: &[Input]) -> Self {
-        let (mut bits, mut i) = (0, 0);
+        let mut bits = 0;
+        let mut i = 0;
         while i < inputs.len() {
             bits |= 1 << inputs[i] as u32;
             i += 1;

@@ -5,6 +5,7 @@ pub mod calculation_type;
 pub mod fuel;
 pub mod input;
 pub mod input_set;
+pub mod names;
 pub mod parameter_map;
 pub mod refusal;
 pub mod subsets;

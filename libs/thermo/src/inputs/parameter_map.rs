@@ -57,11 +57,8 @@ fn property(input: Input) -> ObjectBuilder {
     let declared = input.declaration();
     let mut about = declared.help.to_owned();
     if input.is_number() {
-        about += &format!(
-            " Range: {}. Units: {}.",
-            declared.range_text(),
-            declared.quantity.unit_names()
-        );
+        let units = declared.quantity.unit_names();
+        about += &format!(" Range: {}. Units: {units}.", declared.range_text());
     }
     if let Some(fallback) = declared.fallback_text() {
         about += &format!(" Default: {fallback}.");

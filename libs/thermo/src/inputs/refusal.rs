@@ -51,11 +51,8 @@ impl fmt::Display for Conflict {
                 write!(f, "the type {unit} does not take {}", input.name())
             }
             Self::Contradiction(Input::AirTemp, heat) => {
-                write!(
-                    f,
-                    "airTemp beside {} would count the air's heat twice; give one",
-                    heat.name()
-                )
+                let heat = heat.name();
+                write!(f, "airTemp beside {heat} would count the air's heat twice; give one")
             }
             Self::Contradiction(one, other) => {
                 write!(f, "{} and {} contradict each other; give one", one.name(), other.name())
@@ -76,13 +73,4 @@ impl From<Conflict> for Refusal {
     fn from(conflict: Conflict) -> Self {
         Self::new(conflict.inputs()[0].name(), conflict.to_string())
     }
-}
-
-pub(crate) fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> &'a str {
-    // No name is longer, and the comparison costs the product of the lengths.
-    let typed: String = typed.chars().take(40).flat_map(char::to_lowercase).collect();
-    known
-        .map(|name| (name, strsim::jaro_winkler(&typed, &name.to_lowercase())))
-        .max_by(|a, b| a.1.total_cmp(&b.1))
-        .map_or("", |(name, _)| name)
 }

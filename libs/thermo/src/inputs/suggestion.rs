@@ -1,6 +1,6 @@
 //! Which input a column's name most likely means.
 
-use crate::{CalculationType, Input, InputSet, Quantity, Unit};
+use crate::{CalculationType, Input, InputSet, Quantity, Unit, words};
 
 /// The word in inputs' names, and what plants write for it.
 const SYNONYMS: &[(&str, &[&str])] = &[
@@ -25,19 +25,6 @@ const SAID_BY_UNIT: [&str; 4] = ["flow", "power", "temp", "pressure"];
 /// Words that do not make such a column mean something else, as "tank" or "level" would.
 const NEUTRAL: [&str; 4] = ["total", "meter", "counter", "natural"];
 
-/// In lower case, split at signs and at the humps of camelCase.
-pub fn words(name: &str) -> Vec<String> {
-    let (mut spaced, mut last) = (String::new(), ' ');
-    for sign in name.chars() {
-        if sign.is_uppercase() && (last.is_lowercase() || last.is_ascii_digit()) {
-            spaced.push(' ');
-        }
-        spaced.push(if sign.is_alphanumeric() { sign } else { ' ' });
-        last = sign;
-    }
-    spaced.split_whitespace().map(str::to_lowercase).collect()
-}
-
 pub struct Suggestion {
     pub input: Input,
     /// Only one that the name states.
@@ -54,10 +41,8 @@ impl Suggestion {
         let is_set_off = title != name;
         let unit = unit.trim().strip_suffix([']', ')']).unwrap_or(unit);
         let usual = |word: String| {
-            SYNONYMS
-                .iter()
-                .find(|(_, others)| others.contains(&word.as_str()))
-                .map_or(word, |(usual, _)| (*usual).to_owned())
+            let found = SYNONYMS.iter().find(|(_, others)| others.contains(&word.as_str()));
+            found.map_or(word, |(usual, _)| (*usual).to_owned())
         };
         let mut written: Vec<_> = words(title).into_iter().map(usual).collect();
         let has = |written: &[String], word: &str| written.iter().any(|own| own == word);
@@ -101,11 +86,8 @@ impl Suggestion {
             .filter_map(|input| by_words(input).or_else(|| by_unit(input)))
             .collect();
         let most = fits.iter().map(|(words, _)| *words).max()?;
-        let [(_, input)] =
-            fits.into_iter().filter(|(words, _)| *words == most).collect::<Vec<_>>()[..]
-        else {
-            return None;
-        };
+        let best: Vec<_> = fits.into_iter().filter(|(words, _)| *words == most).collect();
+        let [(_, input)] = best[..] else { return None };
         let quantity = input.declaration().quantity;
         Some(Self { input, unit: quantity.unit(unit).ok(), amount: quantity.amount(unit) })
     }

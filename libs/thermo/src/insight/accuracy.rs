@@ -86,18 +86,10 @@ impl Accuracies {
             if !InputSet::taken_by(calculation_type).contains(input) {
                 return Err(crate::Conflict::NotTaken(input, calculation_type).into());
             }
-            Ok((
-                input,
-                Accuracy::parse(input, typed, &Unit::CANONICAL)
-                    .map_err(|cause| Refusal::new(name, cause))?,
-            ))
+            let accuracy = Accuracy::parse(input, typed, &Unit::CANONICAL);
+            Ok((input, accuracy.map_err(|cause| Refusal::new(name, cause))?))
         };
-        typed
-            .0
-            .iter()
-            .filter(|(_, typed)| !typed.is_null())
-            .map(parse)
-            .collect::<Result<_, _>>()
-            .map(Self)
+        let given = typed.0.iter().filter(|(_, typed)| !typed.is_null());
+        given.map(parse).collect::<Result<_, _>>().map(Self)
     }
 }

@@ -38,11 +38,8 @@ impl Baseline {
         let hours: f64 = periods.iter().map(|period| period.hours).sum();
         let powers = || {
             periods.iter().map(|period| {
-                (
-                    period.useful_kwh / period.hours,
-                    period.bought_kwh / period.hours,
-                    period.hours / hours,
-                )
+                let weight = period.hours / hours;
+                (period.useful_kwh / period.hours, period.bought_kwh / period.hours, weight)
             })
         };
         let mean = |figure: &dyn Fn(f64, f64) -> f64| {
@@ -57,8 +54,8 @@ impl Baseline {
         let slope =
             if varies { mean(&|x, y| (x - load) * (y - bought)) / spread } else { bought / load };
         let fixed_kw = if varies { bought - slope * load } else { 0.0 };
-        let (unexplained, total) =
-            (mean(&|x, y| (y - fixed_kw - slope * x).powi(2)), mean(&|_, y| (y - bought).powi(2)));
+        let unexplained = mean(&|x, y| (y - fixed_kw - slope * x).powi(2));
+        let total = mean(&|_, y| (y - bought).powi(2));
         let freedom = periods.len() - 1 - usize::from(varies);
         Some(Self {
             periods: periods.len(),

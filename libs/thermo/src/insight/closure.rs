@@ -71,11 +71,8 @@ impl Closure {
             Some(stated.iter().map(|stated| effect(stated).powi(2)).sum::<f64>().sqrt())
                 .filter(|kw| *kw > 0.0)?;
         let closes = gap.abs() <= tolerance;
-        let mut suspects: Vec<_> = stated
-            .iter()
-            .filter(|_| !closes)
-            .filter_map(|stated| suspect(parameters, stated))
-            .collect();
+        let candidates = stated.iter().filter(|_| !closes);
+        let mut suspects = Vec::from_iter(candidates.filter_map(|one| suspect(parameters, one)));
         suspects.sort_by(|one, other| one.times_accuracy.total_cmp(&other.times_accuracy));
         let left_out = model::left_out(parameters.calculation_type, &parameters.balance().items);
         Some(Self {
@@ -93,17 +90,14 @@ impl Closure {
 fn suspect(parameters: &Parameters, stated: &Stated) -> Option<Suspect> {
     let would_be = parameters.solve(stated.input, stated.value, unaccounted)?;
     let times_accuracy = (would_be - stated.value).abs() / stated.accuracy;
-    Some(Suspect {
-        input: stated.input.name().to_owned(),
-        measured: stated.value,
-        would_be,
-        times_accuracy,
-    })
+    let input = stated.input.name().to_owned();
+    Some(Suspect { input, measured: stated.value, would_be, times_accuracy })
 }
 
 /// Linearises at the estimate until it stays. Errors are counted in each input's own accuracy.
 fn reconcile(measured: &Parameters, stated: &[Stated]) -> Option<Reconciled> {
-    let (mut estimate, mut errors) = (measured.clone(), vec![0.0; stated.len()]);
+    let mut estimate = measured.clone();
+    let mut errors = vec![0.0; stated.len()];
     for _ in 0..MOST_ROUNDS {
         let effects: Vec<_> =
             stated.iter().map(|stated| stated.effect(&estimate, unaccounted)).collect();

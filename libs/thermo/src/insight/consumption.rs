@@ -60,10 +60,8 @@ impl Scenario {
             heat_kwh: kwh(Item::Heat) + preheat,
             ..Consumption::default()
         };
-        Some(
-            unburnt
-                .plus(Consumption::of_fuel(&self.parameters).unwrap_or_default(), kwh(Item::Fuel)),
-        )
+        let of_fuel = Consumption::of_fuel(&self.parameters).unwrap_or_default();
+        Some(unburnt.plus(of_fuel, kwh(Item::Fuel)))
     }
 }
 
@@ -79,8 +77,8 @@ impl Consumption {
 
     /// Of a kWh of the fuel as it is fired.
     pub fn of_fuel(parameters: &Parameters) -> Option<Self> {
-        let (fuel, percent) =
-            (model::fuel_of(parameters)?, |input| parameters.number(input).unwrap_or(0.0));
+        let fuel = model::fuel_of(parameters)?;
+        let percent = |input| parameters.number(input).unwrap_or(0.0);
         let unburnt = fuel.ash * percent(Input::AshCarbon)
             / (100.0 - percent(Input::AshCarbon))
             / CARBON_MOLAR_MASS;

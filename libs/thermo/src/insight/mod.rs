@@ -71,7 +71,8 @@ impl Parameters {
         guess: f64,
         residual: impl Fn(&Self) -> Option<f64>,
     ) -> Option<f64> {
-        let (range, at) = (input.declaration(), |value| residual(&self.clone().with(input, value)));
+        let range = input.declaration();
+        let at = |value| residual(&self.clone().with(input, value));
         let mut last = (guess, at(guess)?);
         let mut next = guess - (1e-3 * guess.abs()).max(1e-6).copysign(guess - range.min - 1e-3);
         for _ in 0..60 {

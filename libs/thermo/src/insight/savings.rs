@@ -7,8 +7,7 @@ use super::{Consumption, Scenario};
 use crate::Input::{self, *};
 use crate::inputs::fuel::Form;
 use crate::model::parameters::ProbePlace;
-use crate::model::{self, Flue};
-use crate::{CalculationType, InputSet, Item, Parameters};
+use crate::{CalculationType, InputSet, Item, Parameters, model};
 
 /// K that the exhaust keeps above its dew point, and above what it heats.
 const MARGIN: f64 = 20.0;
@@ -90,9 +89,8 @@ fn tried(now: &Scenario, measure: Measure, (input, to, assumption): Proposal) ->
     }
     let after = now.at_the_same_need(changed, InputSet::of(&[input]));
     let is_about_exhaust = !matches!(measure, Measure::BetterInsulation | Measure::LessOverDrying);
-    let dew_point = Flue::of(&after.parameters, &after.balance)
-        .filter(|_| is_about_exhaust)
-        .map(|flue| flue.dew_point);
+    let dew_point =
+        model::dew_point(&after.parameters, &after.balance).filter(|_| is_about_exhaust);
     // Less air raises the dew point. A boiler that condenses already is built for it.
     let stays_dry = dew_point
         .zip(after.parameters.number(ExhaustTemp))
@@ -100,17 +98,12 @@ fn tried(now: &Scenario, measure: Measure, (input, to, assumption): Proposal) ->
     if is_about_exhaust && !stays_dry && now.balance.items.get(Item::Condensation).is_none() {
         return None;
     }
-    let (before, saved) = (now.consumption()?, now.consumption()?.less(after.consumption()?));
+    let before = now.consumption()?;
+    let saved = before.less(after.consumption()?);
     let changes =
         vec![Change { input: input.name().to_owned(), from: now.parameters.number(input), to }];
-    (saved.kwh() > LEAST_SAVING * before.kwh()).then_some(Saving {
-        measure,
-        assumption,
-        changes,
-        dew_point,
-        after,
-        saved,
-    })
+    let is_worthwhile = saved.kwh() > LEAST_SAVING * before.kwh();
+    is_worthwhile.then_some(Saving { measure, assumption, changes, dew_point, after, saved })
 }
 
 fn dries(now: &Scenario) -> bool {
@@ -149,11 +142,8 @@ fn less_air(now: &Scenario) -> Option<Proposal> {
 
 /// K by which the exhaust could cool before it nears its dew point.
 fn room_above_dew_point(now: &Scenario) -> Option<f64> {
-    Some(
-        now.parameters.number(ExhaustTemp)?
-            - Flue::of(&now.parameters, &now.balance)?.dew_point
-            - MARGIN,
-    )
+    let exhaust = now.parameters.number(ExhaustTemp)?;
+    Some(exhaust - model::dew_point(&now.parameters, &now.balance)? - MARGIN)
 }
 
 fn cooler_exhaust(now: &Scenario) -> Option<Proposal> {
@@ -184,7 +174,8 @@ fn cooler_exhaust(now: &Scenario) -> Option<Proposal> {
 
 fn preheated_air(now: &Scenario) -> Option<Proposal> {
     let number = |input| now.parameters.number(input);
-    let (ambient, exhaust) = (number(AmbientTemp)?, number(ExhaustTemp)?);
+    let ambient = number(AmbientTemp)?;
+    let exhaust = number(ExhaustTemp)?;
     if now.balance.excess_air.is_none()
         || now.parameters.exhaust_at == Some(ProbePlace::AfterRecuperator)
     {
@@ -202,20 +193,16 @@ fn insulation(now: &Scenario) -> Option<Proposal> {
     if let Some(loss) = number(WallLoss) {
         return Some((WallLoss, loss / 2.0, "Insulation halves the loss through the walls."));
     }
-    let (ambient, surface) = (number(AmbientTemp)?, number(WallTemp)?);
+    let ambient = number(AmbientTemp)?;
+    let surface = number(WallTemp)?;
     let target = ambient.midpoint(surface).max(ambient + 15.0);
-    (surface - target >= LEAST_KELVIN).then_some((
-        WallTemp,
-        target,
-        "Insulation brings the surface halfway to the air's temperature, and no nearer than 15 K.",
-    ))
+    let assumption =
+        "Insulation brings the surface halfway to the air's temperature, and no nearer than 15 K.";
+    (surface - target >= LEAST_KELVIN).then_some((WallTemp, target, assumption))
 }
 
 fn less_drying(now: &Scenario) -> Option<Proposal> {
     let target = now.parameters.number(MoistureTarget)?;
-    (now.parameters.number(MoistureOut)? < target).then_some((
-        MoistureOut,
-        target,
-        "The product leaves at its target moisture, from the same feed.",
-    ))
+    let assumption = "The product leaves at its target moisture, from the same feed.";
+    (now.parameters.number(MoistureOut)? < target).then_some((MoistureOut, target, assumption))
 }

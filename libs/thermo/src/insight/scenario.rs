@@ -22,7 +22,8 @@ impl Scenario {
     /// `inputs` are a run's, and `changes` are typed as in a dataset. Null takes away an input that
     /// another replaces. A change after which the balances cannot be compared is refused.
     pub fn changed(&self, inputs: &ParameterMap, changes: &ParameterMap) -> Result<Self, Refusal> {
-        let (after, set) = (self.tried(inputs, changes)?, given_in(changes));
+        let after = self.tried(inputs, changes)?;
+        let set = given_in(changes);
         check_inputs(self, &after, set)?;
         let Some(cause) = difference(self, &after) else { return Ok(after) };
         let is_to_blame = |input: &Input| {
@@ -61,7 +62,8 @@ impl Scenario {
     }
 
     fn flow_for(&self, changed: &Parameters, source: Input) -> Option<f64> {
-        let (before, method) = (&self.balance, self.balance.method?);
+        let before = &self.balance;
+        let method = self.balance.method?;
         // The model solves for the fuel by itself, and any flow of a second source would close it.
         if method == Method::Losses {
             return None;

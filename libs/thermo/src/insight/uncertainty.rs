@@ -68,12 +68,8 @@ pub(super) fn unstated(
                 .slope(*input, step, figure)
                 .is_some_and(|slope| (slope * step).abs() > 1e-10 * size.max(1.0))
     };
-    parameters
-        .canonical(parameters.given)
-        .into_iter()
-        .filter(bears)
-        .map(|(input, _)| input.name().to_owned())
-        .collect()
+    let given = parameters.canonical(parameters.given).into_iter();
+    given.filter(bears).map(|(input, _)| input.name().to_owned()).collect()
 }
 
 pub(super) fn efficiency(parameters: &Parameters) -> Option<f64> {
@@ -85,11 +81,8 @@ impl Uncertainty {
     pub fn of(parameters: &Parameters, accuracies: &Accuracies) -> Option<Self> {
         let parameters = &parameters.settled();
         let state = |(input, accuracy): &(Input, super::Accuracy)| {
-            parameters.effective(*input).map(|value| Stated {
-                input: *input,
-                value,
-                accuracy: accuracy.at(value),
-            })
+            let value = parameters.effective(*input)?;
+            Some(Stated { input: *input, value, accuracy: accuracy.at(value) })
         };
         let stated: Vec<_> = accuracies.0.iter().filter_map(state).collect();
         let mut effects: Vec<_> =

@@ -48,10 +48,8 @@ pub fn of_gas(sheet: &mut Sheet, draught: &Draught, items: &mut Items) {
     let Some((ambient, exhaust)) = temperatures(sheet) else { return };
     items.set(Item::DryGas, draught.dry_exhaust.heating(ambient, exhaust) / HOUR);
     let warming = vapour_enthalpy(exhaust) - vapour_enthalpy(ambient);
-    items.set(
-        Item::AirMoisture,
-        air::moisture(sheet).map(|moisture| draught.air * moisture * warming / HOUR),
-    );
+    let loss = air::moisture(sheet).map(|moisture| draught.air * moisture * warming / HOUR);
+    items.set(Item::AirMoisture, loss);
 }
 
 /// kg/h of water that the exhaust cannot carry. `water` is all but the air's own.

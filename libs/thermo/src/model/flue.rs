@@ -12,11 +12,6 @@ use crate::{Balance, Items, Parameters};
 const TO_TRIOXIDE: f64 = 0.03;
 const MMHG_IN_KPA: f64 = 760.0 / 101.325;
 
-pub struct Flue {
-    /// °C: of water or, where that is higher, of sulphuric acid.
-    pub dew_point: f64,
-}
-
 /// The fuel as it is fired.
 pub fn fuel_of(parameters: &Parameters) -> Option<fuel::Fuel> {
     Source::read(&mut Sheet::new(parameters), &mut Items::default()).fuel
@@ -38,29 +33,26 @@ fn acid_dew_point(vapour: f64, trioxide: f64) -> f64 {
     1000.0 / (2.276 - 0.0294 * water - 0.0858 * acid + 0.0062 * water * acid) - 273.15
 }
 
-impl Flue {
-    /// `None` where the air through the unit is not known.
-    pub fn of(parameters: &Parameters, balance: &Balance) -> Option<Self> {
-        let mut sheet = Sheet::new(parameters);
-        let (draught, fuel_water) = match fuel_of(parameters) {
-            Some(fuel) => {
-                let flow = balance.fuel_flow.unwrap_or(1.0);
-                (draught(&fuel, flow, balance.excess_air?), flow * fuel.water())
-            }
-            None => (Draught::of_air(sheet.peek(AirFlow)? / AIR_MOLAR_MASS), 0.0),
-        };
-        let water = fuel_water
-            + balance.evaporated_water.unwrap_or(0.0)
-            + draught.air * air::moisture(&mut sheet)?;
-        let each_kmol = sheet.or_default(AirPressure)?
-            / (draught.dry_exhaust.moles() + water / WATER_MOLAR_MASS);
-        let (vapour, trioxide) = (
-            water / WATER_MOLAR_MASS * each_kmol,
-            TO_TRIOXIDE * draught.dry_exhaust.so2 * each_kmol,
-        );
-        // Below the triple point it would be frost, which 0 °C stands for.
-        let of_water = water::saturation_temp(vapour).unwrap_or(0.0);
-        let of_acid = if trioxide > 0.0 { acid_dew_point(vapour, trioxide) } else { 0.0 };
-        Some(Self { dew_point: of_water.max(of_acid) })
-    }
+/// The exhaust's dew point in °C: of water or, where that is higher, of sulphuric acid.
+/// `None` where the air through the unit is not known.
+pub fn dew_point(parameters: &Parameters, balance: &Balance) -> Option<f64> {
+    let mut sheet = Sheet::new(parameters);
+    let (draught, fuel_water) = match fuel_of(parameters) {
+        Some(fuel) => {
+            let flow = balance.fuel_flow.unwrap_or(1.0);
+            (draught(&fuel, flow, balance.excess_air?), flow * fuel.water())
+        }
+        None => (Draught::of_air(sheet.peek(AirFlow)? / AIR_MOLAR_MASS), 0.0),
+    };
+    let water = fuel_water
+        + balance.evaporated_water.unwrap_or(0.0)
+        + draught.air * air::moisture(&mut sheet)?;
+    let each_kmol =
+        sheet.or_default(AirPressure)? / (draught.dry_exhaust.moles() + water / WATER_MOLAR_MASS);
+    let vapour = water / WATER_MOLAR_MASS * each_kmol;
+    let trioxide = TO_TRIOXIDE * draught.dry_exhaust.so2 * each_kmol;
+    // Below the triple point it would be frost, which 0 °C stands for.
+    let of_water = water::saturation_temp(vapour).unwrap_or(0.0);
+    let of_acid = if trioxide > 0.0 { acid_dew_point(vapour, trioxide) } else { 0.0 };
+    Some(of_water.max(of_acid))
 }

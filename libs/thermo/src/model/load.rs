@@ -88,10 +88,8 @@ fn material(sheet: &mut Sheet, items: &mut Items) -> Option<f64> {
         let vapour = vapour_enthalpy(temp_out.min(100.0));
         items.set(Item::Evaporation, evaporated * (vapour - moisture_enthalpy(temp_in)) / HOUR);
         let exhaust = sheet.get(ExhaustTemp).map(vapour_enthalpy);
-        items.set(
-            Item::VapourHeating,
-            exhaust.map(|exhaust| evaporated * (exhaust - vapour) / HOUR),
-        );
+        let loss = exhaust.map(|exhaust| evaporated * (exhaust - vapour) / HOUR);
+        items.set(Item::VapourHeating, loss);
     }
     Some(evaporated)
 }
@@ -121,13 +119,8 @@ fn steam(sheet: &mut Sheet, items: &mut Items) -> Option<()> {
 }
 
 fn reheat(sheet: &mut Sheet, items: &mut Items) -> Option<()> {
-    let [flow, pressure_in, temp_in, pressure_out, temp_out] = sheet.need_all([
-        ReheatFlow,
-        ReheatPressureIn,
-        ReheatTempIn,
-        ReheatPressureOut,
-        ReheatTempOut,
-    ])?;
+    let inputs = [ReheatFlow, ReheatPressureIn, ReheatTempIn, ReheatPressureOut, ReheatTempOut];
+    let [flow, pressure_in, temp_in, pressure_out, temp_out] = sheet.need_all(inputs)?;
     let cold = sheet.steam_enthalpy(ReheatTempIn, pressure_in, temp_in);
     let hot = sheet.steam_enthalpy(ReheatTempOut, pressure_out, temp_out);
     items.set(Item::Reheat, flow * (hot? - cold?) / HOUR);

@@ -13,7 +13,7 @@ mod source;
 mod steam;
 
 use combustion::{Analysis, Draught};
-pub use flue::{Flue, dry_o2_at, fuel_of};
+pub use flue::{dew_point, dry_o2_at, fuel_of};
 use load::Load;
 pub use sheet::Sheet;
 pub use shell::left_out;
@@ -137,15 +137,13 @@ fn running(sheet: &mut Sheet, balance: &mut Balance, source: &Source) -> Result<
             Ok(())
         }
         // A lab value of the fuel is in doubt, which does not hide that the fire is out.
-        None => match sheet
-            .parameters
-            .fuel
-            .filter(|_| source.bought.is_none())
-            .map(|fuel| combustion::analysis(sheet, &fuel, None, 0.0))
-        {
-            Some(Analysis::PlainAir) => Err(Idle),
-            _ => Ok(()),
-        },
+        None => {
+            let fuel = sheet.parameters.fuel.filter(|_| source.bought.is_none());
+            match fuel.map(|fuel| combustion::analysis(sheet, &fuel, None, 0.0)) {
+                Some(Analysis::PlainAir) => Err(Idle),
+                _ => Ok(()),
+            }
+        }
     }
 }
 
@@ -190,7 +188,8 @@ fn conclude(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
     if !stale.is_empty() {
         sheet.warn(Warning::Stale(stale));
     }
-    let (inputs, useful) = (balance.items.total(Side::Input), balance.items.total(Side::Useful));
+    let inputs = balance.items.total(Side::Input);
+    let useful = balance.items.total(Side::Useful);
     let preheated =
         sheet.has(AirTemp) && sheet.parameters.exhaust_at != Some(ProbePlace::AfterRecuperator);
     let preheat_unknown = preheated && balance.items.get(Item::AirPreheat).is_none();
@@ -237,7 +236,8 @@ fn close(sheet: &mut Sheet, balance: &mut Balance, source: &Source) {
         balance.efficiency_lhv =
             balance.efficiency().zip(lhv_share).map(|(hhv, share)| hhv / share);
     } else if balance.method != Some(Method::Batch) {
-        let (bought, useful) = (balance.bought(), balance.items.total(Side::Useful));
+        let bought = balance.bought();
+        let useful = balance.items.total(Side::Useful);
         let fuel_heat = balance.items.get(Item::Fuel).unwrap_or(0.0);
         balance.efficiency_lhv =
             lhv_share.map(|share| useful / (bought - fuel_heat * (1.0 - share)));

@@ -233,7 +233,8 @@ impl Parameters {
     pub fn worth_of_one(&self, flow: Input, unit: &Unit) -> (Option<f64>, Option<f64>) {
         let mut one = self.clone();
         one.measure(flow, 1.0, unit);
-        let (mut sheet, mut items) = (Sheet::new(&one), Items::default());
+        let mut sheet = Sheet::new(&one);
+        let mut items = Items::default();
         model::Source::read(&mut sheet, &mut items);
         (sheet.peek(flow), flow.bought_as().and_then(|item| items.get(item)))
     }

@@ -25,11 +25,9 @@ pub fn read(sheet: &mut Sheet, items: &mut Items) {
     let storage = each_cycle(LiningMass, LiningCp, LiningTempRise);
     let cooling =
         sheet.all([CoolingFlow, CoolingTempRise]).map(|[flow, rise]| flow * LIQUID_CP * rise);
-    for (item, kilojoules_an_hour) in
-        [(Item::Fixtures, fixtures), (Item::Storage, storage), (Item::Cooling, cooling)]
-    {
-        items.set(item, kilojoules_an_hour.map(|heat| heat / HOUR));
-    }
+    items.set(Item::Fixtures, fixtures.map(|heat| heat / HOUR));
+    items.set(Item::Storage, storage.map(|heat| heat / HOUR));
+    items.set(Item::Cooling, cooling.map(|heat| heat / HOUR));
 }
 
 /// The losses that a unit of this type usually has and `items` lacks.
@@ -54,7 +52,8 @@ fn wall(sheet: &mut Sheet) -> Option<f64> {
     }
     let [area, surface] = sheet.all([WallArea, WallTemp])?;
     let ambient = sheet.need(AmbientTemp)?;
-    let (emissivity, wind) = (sheet.or_default(WallEmissivity)?, sheet.or_default(WindSpeed)?);
+    let emissivity = sheet.or_default(WallEmissivity)?;
+    let wind = sheet.or_default(WindSpeed)?;
     let excess = surface - ambient;
     let still = 1.31 * excess.abs().cbrt();
     let film = if wind > 0.0 { still.max(5.7 + 3.8 * wind) } else { still };

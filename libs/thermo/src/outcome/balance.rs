@@ -223,10 +223,8 @@ impl Balance {
     /// The known part of the bought heat, kW.
     pub fn bought(&self) -> f64 {
         let bought = |item: &Item| *item != Item::AirPreheat || self.preheat_is_bought;
-        self.items
-            .on(Side::Input)
-            .filter(|(item, _)| bought(item))
-            .fold(0.0, |sum, (_, kw)| sum + kw)
+        let items = self.items.on(Side::Input).filter(|(item, _)| bought(item));
+        items.fold(0.0, |sum, (_, kw)| sum + kw)
     }
 
     pub fn efficiency(&self) -> Option<f64> {

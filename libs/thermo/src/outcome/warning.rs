@@ -107,12 +107,8 @@ impl fmt::Display for Warning {
                 "the exhaust would be beyond saturation: it cannot carry this much water",
             ),
             LossesLeftOut(items) => {
-                let names: Vec<_> = items.iter().map(|item| item.name()).collect();
-                write!(
-                    f,
-                    "losses left out, so the efficiency may be too high: {}",
-                    names.join(", ")
-                )
+let names = Vec::from_iter(items.iter().map(|item| item.name())).join(", ");
+write!(f, "losses left out, so the efficiency may be too high: {names}")
             }
             WetO2WithoutLoad => {
                 f.write_str("exhaustO2Wet is read as if the load gave off no water")

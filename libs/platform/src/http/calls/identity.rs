@@ -46,6 +46,9 @@ fn signed_text(claim: &str, request: &Request) -> Vec<u8> {
 
 /// Also corrects `Content-Length`, since a body is longer with its signature.
 fn wrap_body(request: &mut Request, wrap: impl FnOnce(Body) -> Body) {
+    if !has_body(request) {
+        return;
+    }
     let body = wrap(std::mem::take(request.body_mut()));
     match body.size_hint().exact() {
         Some(bytes) => request.headers_mut().insert(header::CONTENT_LENGTH, bytes.into()),
@@ -64,11 +67,7 @@ pub(super) fn sign_identity(
     let signature = hmac::sign(&keys.identity, &signed_text(&claim, request));
     let value = HeaderValue::try_from(format!("{claim}.{}", BASE64.encode(signature)))?;
     request.headers_mut().insert(IDENTITY_HEADER, value);
-    if has_body(request) {
-        wrap_body(request, |body| {
-            Body::new(Signing::new(body, &keys.identity, signature.as_ref()))
-        });
-    }
+    wrap_body(request, |body| Body::new(Signing::new(body, &keys.identity, signature.as_ref())));
     Ok(())
 }
 
@@ -86,11 +85,9 @@ pub fn verify_identity(
     let (caller, expires_at): (Caller, Timestamp) =
         serde_json::from_slice(&BASE64.decode(claim).ok()?).ok()?;
     let check = BodyCheck::default();
-    if has_body(request) {
-        wrap_body(request, |body| {
-            Body::new(Verifying::new(body, &keys.identity, &signature, check.clone()))
-        });
-    }
+    wrap_body(request, |body| {
+        Body::new(Verifying::new(body, &keys.identity, &signature, check.clone()))
+    });
     (now < expires_at).then_some((caller, check))
 }
 

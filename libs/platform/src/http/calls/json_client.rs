@@ -74,15 +74,19 @@ impl JsonClient {
         Ok(items)
     }
 
+    /// Gets an answer of any status, without reading its body and without a deadline.
+    pub async fn stream(&self, caller: Caller, path: &str) -> anyhow::Result<Response> {
+        self.peer.call(caller, Request::get(path).body(Body::empty())?).await
+    }
+
     /// Posts as a service, to an internal route.
     pub async fn post<T: DeserializeOwned>(
         &self,
         path: &str,
         body: &impl Serialize,
     ) -> anyhow::Result<T> {
-        self.post_for(Caller::Service, path, body)
-            .await?
-            .map_err(|refusal| self.unexpected(&refusal))
+        let answer = self.post_for(Caller::Service, path, body).await?;
+        answer.map_err(|refusal| self.unexpected(&refusal))
     }
 
     /// Posts on a user's behalf. The inner error is the service's refusal, to be passed on as it is.
@@ -126,9 +130,8 @@ impl JsonClient {
     async fn until_unhealthy(&self) {
         loop {
             sleep(HEALTH_PAUSE).await;
-            let Ok(request) = Request::get(HEALTH_PATH).body(Body::empty()) else { return };
             let check =
-                timeout(HEALTH_DEADLINE, Box::pin(self.peer.call(Caller::Service, request)));
+                timeout(HEALTH_DEADLINE, Box::pin(self.stream(Caller::Service, HEALTH_PATH)));
             if !matches!(check.await, Ok(Ok(answer)) if answer.status().is_success()) {
                 return;
             }

@@ -3,12 +3,12 @@
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use anyhow::{Context, bail};
+use anyhow::{Context, bail, ensure};
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
 use axum::http::uri::{Authority, Scheme};
-use axum::http::{HeaderValue, StatusCode, Uri, Version, header};
+use axum::http::{HeaderName, HeaderValue, StatusCode, Uri, Version, header};
 use axum::response::Response;
 use axum::routing::get;
 use contracts::Caller;
@@ -29,6 +29,10 @@ const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Every service answers here whether it can work, which tells an outage from one slow call.
 pub(super) const HEALTH_PATH: &str = "/internal/health";
+
+/// The headers that concern only the connection to the client.
+const NOT_FORWARDED: [HeaderName; 5] =
+    [header::AUTHORIZATION, header::COOKIE, header::HOST, header::CONNECTION, header::EXPECT];
 
 #[derive(Clone)]
 pub struct Peer {
@@ -63,19 +67,13 @@ impl Peer {
     ) -> anyhow::Result<()> {
         let notifications = runtime.notifications.clone();
         let health = move |_: Internal| async move {
-            if notifications.database_is_reachable() {
-                StatusCode::OK
-            } else {
-                StatusCode::SERVICE_UNAVAILABLE
-            }
+            let can_work = notifications.database_is_reachable();
+            if can_work { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }
         };
-        let router = router.route(HEALTH_PATH, get(health));
-        match &self.route {
-            Route::Local(slot) if slot.set(Conditional::new(runtime, router, openapi)).is_ok() => {
-                Ok(())
-            }
-            _ => bail!("{} is remote, or has its routes already", self.name),
-        }
+        let service = Conditional::new(runtime, router.route(HEALTH_PATH, get(health)), openapi);
+        let is_attached = matches!(&self.route, Route::Local(slot) if slot.set(service).is_ok());
+        ensure!(is_attached, "{} is remote, or has its routes already", self.name);
+        Ok(())
     }
 
     pub fn remote(name: &'static str, url: &str, runtime: &Runtime) -> anyhow::Result<Self> {
@@ -90,10 +88,8 @@ impl Peer {
             .pool_timer(TokioTimer::new())
             .pool_idle_timeout(IDLE_TIMEOUT)
             .build(connector);
-        Ok(Self {
-            name,
-            route: Route::Remote(Arc::new(Remote { runtime: runtime.clone(), client, authority })),
-        })
+        let remote = Remote { runtime: runtime.clone(), client, authority };
+        Ok(Self { name, route: Route::Remote(Arc::new(remote)) })
     }
 
     pub fn name(&self) -> &'static str {
@@ -121,14 +117,8 @@ impl Remote {
         (uri.scheme, uri.authority) = (Some(Scheme::HTTP), Some(self.authority.clone()));
         *request.uri_mut() = Uri::from_parts(uri)?;
         *request.version_mut() = Version::HTTP_11;
-        for own_hop in [
-            header::AUTHORIZATION,
-            header::COOKIE,
-            header::HOST,
-            header::CONNECTION,
-            header::EXPECT,
-        ] {
-            request.headers_mut().remove(own_hop);
+        for name in NOT_FORWARDED {
+            request.headers_mut().remove(name);
         }
         match trace::current() {
             Some(ours) => request.headers_mut().insert(trace::HEADER, ours.try_into()?),
@@ -140,9 +130,8 @@ impl Remote {
         // Passed on, this 401 would make a sensor drop its data for a fault that is ours.
         if response.status() == StatusCode::UNAUTHORIZED && !reached_the_service {
             tracing::error!(
-                "{} refuses this process's signature: check the secret key, the clocks, and that this is not a gateway's public port",
-                self.authority
-            );
+address = %self.authority,
+"a service refuses this process's signature: check the secret key, the clocks, and that this is not a gateway's public port");
             bail!("the signature was refused");
         }
         Ok(response.map(Body::new))

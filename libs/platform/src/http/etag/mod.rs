@@ -96,11 +96,10 @@ impl Conditional {
         if let Some(expected) = expected_etags(&head.headers) {
             refusal = self.refusal(caller, target, path, &expected).await?;
         }
+        let request = Request::from_parts(head, body.into());
         let response = match refusal {
             Some(refusal) => refusal,
-            None => {
-                self.answer(caller, Some(operation), Request::from_parts(head, body.into())).await
-            }
+            None => self.answer(caller, Some(operation), request).await,
         };
         lock.release().await;
         Ok(response)
@@ -129,9 +128,8 @@ impl Conditional {
             cause =
                 format!("someone else has changed it, and its ETag is now {etag}; read it again");
         }
-        Ok(Some(
-            Problem::new(StatusCode::PRECONDITION_FAILED, cause).at("If-Match").into_response(),
-        ))
+        let problem = Problem::new(StatusCode::PRECONDITION_FAILED, cause).at("If-Match");
+        Ok(Some(problem.into_response()))
     }
 }
 
@@ -158,10 +156,8 @@ fn lock_name(caller: Caller, path: &str) -> String {
 /// `None` if any version will do.
 fn expected_etags(headers: &HeaderMap) -> Option<Vec<&str>> {
     let lists = headers.get_all(header::IF_MATCH).into_iter();
-    let etags: Vec<_> = lists
-        .flat_map(|list| list.to_str().unwrap_or_default().split(','))
-        .map(str::trim)
-        .collect();
+    let etags = lists.flat_map(|list| list.to_str().unwrap_or_default().split(','));
+    let etags: Vec<_> = etags.map(str::trim).collect();
     (!etags.is_empty() && !etags.contains(&"*")).then_some(etags)
 }
 

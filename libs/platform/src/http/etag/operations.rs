@@ -114,12 +114,8 @@ fn answered_with<'a>(
         _ => resource.schema_name.as_ref().is_some_and(|name| answer.names.contains(name)),
     };
     resources.iter().filter(is_answer).max_by_key(|resource| {
-        resource
-            .template
-            .split('/')
-            .zip(template.split('/'))
-            .take_while(|(one, other)| one == other)
-            .count()
+        let segments = resource.template.split('/').zip(template.split('/'));
+        segments.take_while(|(one, other)| one == other).count()
     })
 }
 
@@ -211,11 +207,9 @@ mod tests {
             }},
         });
         let found = operations(&document).into_iter().map(|operation| {
-            let ignored = operation.ignored_fields.map(|fields| Vec::from_iter(fields).join(" "));
-            format!(
-                "{} {} {ignored:?} {:?}",
-                operation.method, operation.template, operation.target
-            )
+            let Operation { method, template, ignored_fields, target } = operation;
+            let ignored = ignored_fields.map(|fields| Vec::from_iter(fields).join(" "));
+            format!("{method} {template} {ignored:?} {target:?}")
         });
         assert_eq!(
             Vec::from_iter(found),

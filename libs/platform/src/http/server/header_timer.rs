@@ -69,7 +69,8 @@ mod tests {
     async fn a_reused_connection_may_idle_long_and_its_headers_may_not() {
         let timer = HeaderTimer::default();
         let waited = async |first_byte_after: u64| {
-            let (began, mut wait) = (tokio::time::Instant::now(), timer.sleep(HEADER_DEADLINE));
+            let began = tokio::time::Instant::now();
+            let mut wait = timer.sleep(HEADER_DEADLINE);
             if tokio::time::timeout(Duration::from_secs(first_byte_after), &mut wait).await.is_err()
             {
                 timer.note_bytes();

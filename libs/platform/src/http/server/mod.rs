@@ -17,6 +17,7 @@ use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{TcpListener, TcpSocket};
+use tokio::time::{sleep, timeout};
 use tokio_rustls::TlsAcceptor;
 use tokio_util::either::Either;
 use tokio_util::io::InspectReader;
@@ -55,16 +56,16 @@ pub async fn serve<Answer>(
     // Most answers are small, and copying them costs less than a vectored write.
     http.writev(false);
     while let Some(accepted) = stopping.run_until_cancelled(listener.accept()).await {
-        let (socket, client) =
-            match accepted.and_then(|accepted| accepted.0.set_nodelay(true).map(|()| accepted)) {
-                Ok(accepted) => accepted,
-                Err(error) => {
-                    // Most likely out of file descriptors; some will be freed.
-                    tracing::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(Duration::from_millis(100)).await;
-                    continue;
-                }
-            };
+        let accepted = accepted.and_then(|pair| pair.0.set_nodelay(true).map(|()| pair));
+        let (socket, client) = match accepted {
+            Ok(accepted) => accepted,
+            Err(error) => {
+                // Most likely out of file descriptors; some will be freed.
+                tracing::warn!(%error, "cannot accept a connection");
+                sleep(Duration::from_millis(100)).await;
+                continue;
+            }
+        };
         let answer = answer.clone();
         let service = service_fn(move |request: Request<_>| {
             let (head, body) = request.into_parts();
@@ -73,23 +74,21 @@ pub async fn serve<Answer>(
             response.then(|response| unread.settle(response)).map(Ok::<_, Infallible>)
         });
         // A token of its own, so that connections do not contend for one lock at every poll.
-        let (mut http, stopping) = (http.clone(), stopping.child_token());
+        let mut http = http.clone();
+        let stopping = stopping.child_token();
         let timer = HeaderTimer::default();
         http.timer(timer.clone());
         let tls = tls.clone();
         connections.spawn(async move {
             let mut socket = match tls {
                 None => Either::Left(socket),
-                Some(tls) => match stopping
-                    .run_until_cancelled(tokio::time::timeout(
-                        HEADER_DEADLINE,
-                        Box::pin(tls.accept(socket)),
-                    ))
-                    .await
-                {
-                    Some(Ok(Ok(encrypted))) => Either::Right(Box::new(encrypted)),
-                    _ => return,
-                },
+                Some(tls) => {
+                    let handshake = timeout(HEADER_DEADLINE, Box::pin(tls.accept(socket)));
+                    match stopping.run_until_cancelled(handshake).await {
+                        Some(Ok(Ok(encrypted))) => Either::Right(Box::new(encrypted)),
+                        _ => return,
+                    }
+                }
             };
             {
                 let socket = InspectReader::new(&mut socket, |_| timer.note_bytes());
@@ -100,7 +99,7 @@ pub async fn serve<Answer>(
                 }
             }
             // Closing on unread bytes resets the connection, and the client never sees its 413 or 401.
-            let rest = tokio::time::timeout(LINGER, async {
+            let rest = timeout(LINGER, async {
                 socket.shutdown().await?;
                 tokio::io::copy(&mut socket, &mut tokio::io::sink()).await
             });

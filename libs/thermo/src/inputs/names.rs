@@ -1,0 +1,24 @@
+//! Splits names into words, and finds the known name that is nearest to a misspelt one.
+
+/// In lower case, split at signs and at the humps of camelCase.
+pub fn words(name: &str) -> Vec<String> {
+    let mut spaced = String::new();
+    let mut last = ' ';
+    for sign in name.chars() {
+        if sign.is_uppercase() && (last.is_lowercase() || last.is_ascii_digit()) {
+            spaced.push(' ');
+        }
+        spaced.push(if sign.is_alphanumeric() { sign } else { ' ' });
+        last = sign;
+    }
+    spaced.split_whitespace().map(str::to_lowercase).collect()
+}
+
+pub(crate) fn nearest<'a>(typed: &str, known: impl Iterator<Item = &'a str>) -> &'a str {
+    // No name is longer, and the comparison costs the product of the lengths.
+    let typed: String = typed.chars().take(40).flat_map(char::to_lowercase).collect();
+    known
+        .map(|name| (name, strsim::jaro_winkler(&typed, &name.to_lowercase())))
+        .max_by(|a, b| a.1.total_cmp(&b.1))
+        .map_or("", |(name, _)| name)
+}
