@@ -42,7 +42,7 @@ pub struct Finding {
 
 /// Ends the firing alerts of any of `rules` or, without rules, of any of `devices`.
 #[derive(Default)]
-pub struct Ending {
+pub struct Resolution {
     pub rules: Option<Vec<RuleId>>,
     pub devices: Option<Vec<DeviceId>>,
     /// Only the alert of this input.
@@ -51,7 +51,7 @@ pub struct Ending {
     pub summary: String,
 }
 
-impl Ending {
+impl Resolution {
     pub fn of(rule: RuleId, Finding { device, metric, value, summary }: Finding) -> Self {
         Self {
             rules: Some(vec![rule]),

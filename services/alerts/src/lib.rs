@@ -44,13 +44,13 @@ pub fn start(
     let outbox = Outbox::new("alerts", &runtime.clock);
     bus.relay(outbox.clone());
     let alerts = Arc::new(Alerts { runtime: runtime.clone(), outbox, datasets, ingest });
-    bus.consume(OBSERVATIONS, observations::Observer(alerts.clone()));
-    bus.consume(USER_EVENTS, replicas::Names(runtime.database.clone()));
-    Replica::start_optional(runtime, replicas::RosterFeed(alerts.clone()));
+    bus.consume(OBSERVATIONS, observations::ObservationConsumer(alerts.clone()));
+    bus.consume(USER_EVENTS, replicas::UserConsumer(runtime.database.clone()));
+    Replica::start_optional(runtime, replicas::GroupFeed(alerts.clone()));
     JobQueue::new("the follow-up of alerts", &["alerts.alerts", "alerts.rules"]).start(
         runtime,
         alerts.clone(),
-        follow_up::work,
+        follow_up::announce_due,
     );
     workspaces::erase_deleted(runtime, "alerts", accounts, runtime.database.clone(), store::erase);
     routes::all().with_state(alerts).into()

@@ -4,7 +4,7 @@ use anyhow::Context;
 use contracts::{Actor, AlertFacts, Fact, Timestamp, WorkspaceId};
 use sqlx::PgConnection;
 
-use crate::alert::{Ending, Finding};
+use crate::alert::{Finding, Resolution};
 use crate::rule::Rule;
 use crate::{Alerts, store};
 
@@ -55,12 +55,16 @@ impl Alerts {
     pub async fn resolve(
         &self,
         transaction: &mut PgConnection,
-        ending: Ending,
+        resolution: Resolution,
     ) -> anyhow::Result<()> {
-        let ended = store::alerts::resolve(transaction, &ending, self.runtime.clock.now()).await?;
+        let ended =
+            store::alerts::resolve(transaction, &resolution, self.runtime.clock.now()).await?;
         for (workspace, facts) in ended {
-            let facts =
-                AlertFacts { value: ending.value, summary: ending.summary.clone(), ..facts };
+            let facts = AlertFacts {
+                value: resolution.value,
+                summary: resolution.summary.clone(),
+                ..facts
+            };
             self.announce(transaction, workspace, Fact::AlertResolved(facts)).await?;
         }
         Ok(())

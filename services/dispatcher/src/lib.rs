@@ -52,12 +52,12 @@ struct Dispatcher {
     public_url: PublicUrl,
     outbound: Outbound,
     /// False while this process is older than the operator allows.
-    on_duty: watch::Receiver<bool>,
+    may_work: watch::Receiver<bool>,
     running_attempts: Mutex<BTreeSet<(ChannelId, DeliveryId)>>,
 }
 
 pub fn openapi() -> OpenApi {
-    routes::openapi::open_channel_settings(routes::all().into_openapi())
+    routes::openapi::loosen_channel_settings(routes::all().into_openapi())
 }
 
 pub fn start(
@@ -76,7 +76,7 @@ pub fn start(
         peers,
         public_url,
         outbound: Outbound::new(egress, runtime.clock.clone()),
-        on_duty: version_gate::start(runtime),
+        may_work: version_gate::start(runtime),
         running_attempts: Mutex::default(),
     });
     bus.relay(dispatcher.outbox.clone());
@@ -85,7 +85,11 @@ pub fn start(
     for status in ["delivered", "waiting", "failed", "held"] {
         metrics::counter!("heatbalance_delivery_outcomes_total", "status" => status).increment(0);
     }
-    bus.consume_while(dispatcher.on_duty.clone(), EVENTS, consumer::Consumer(dispatcher.clone()));
+    bus.consume_while(
+        dispatcher.may_work.clone(),
+        EVENTS,
+        consumer::EventConsumer(dispatcher.clone()),
+    );
     delivery::worker::start(&dispatcher);
     timers::start(&dispatcher);
     runtime.expire("the expiry of the delivery log", |pool, now| {

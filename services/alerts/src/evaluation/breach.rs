@@ -11,10 +11,10 @@ use crate::rule::Verdict;
 
 /// A run that was overtaken by more than this is not judged.
 pub const REORDER_SECONDS: i32 = 600;
-const MOST_RECENT_RUNS: usize = 64;
+const MAX_RECENT_RUNS: usize = 64;
 
 #[derive(Debug, PartialEq)]
-pub enum Turn {
+pub enum Transition {
     Raise { since: Timestamp },
     Resolve,
 }
@@ -32,7 +32,7 @@ pub struct JudgedRun {
 /// It is stored as JSON: add fields with a default, and remove none.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Breach {
+pub struct BreachTracker {
     #[serde(flatten)]
     state: BreachState,
     /// Oldest first. Of several in a row with one verdict, the first and the last are kept.
@@ -52,9 +52,9 @@ struct BreachState {
     breached_at: Timestamp,
 }
 
-impl Breach {
+impl BreachTracker {
     /// For a run that is the newest so far. `hold_seconds` is how long a breach must last.
-    pub fn take(&mut self, run: JudgedRun, hold_seconds: i32) -> Option<Turn> {
+    pub fn advance(&mut self, run: JudgedRun, hold_seconds: i32) -> Option<Transition> {
         // After a run that was dated ahead, the times start again.
         if self.recent.last().is_none_or(|last| run.at < last.at) {
             self.before = self.state;
@@ -71,17 +71,17 @@ impl Breach {
         }
         self.recent.push(run);
         let expired = run.received_at.minus_seconds(REORDER_SECONDS);
-        while self.recent.len() > MOST_RECENT_RUNS || self.recent[0].received_at < expired {
+        while self.recent.len() > MAX_RECENT_RUNS || self.recent[0].received_at < expired {
             let oldest = self.recent.remove(0);
-            self.before.take(&oldest, hold_seconds);
+            self.before.advance(&oldest, hold_seconds);
             self.before_at = oldest.at;
         }
-        self.state.take(&run, hold_seconds)
+        self.state.advance(&run, hold_seconds)
     }
 
     /// For a run that later ones have overtaken. It raises the alert that it would have raised in its
     /// place, and resolves that at once if a later run is clear.
-    pub fn take_overtaken(&mut self, run: JudgedRun, hold_seconds: i32) -> Vec<Turn> {
+    pub fn insert_overtaken(&mut self, run: JudgedRun, hold_seconds: i32) -> Vec<Transition> {
         let place = self.recent.binary_search_by_key(&run.at, |other| other.at);
         let Some(place) =
             place.err().filter(|place| *place < self.recent.len() && run.at > self.before_at)
@@ -97,13 +97,13 @@ impl Breach {
             |(index, since): &(usize, &Timestamp)| raised_before.get(*index) != Some(since);
         let new = raised.iter().enumerate().find(is_new).map(|(_, since)| *since);
         let raises = !was_firing && (state.firing || raised.len() > raised_before.len());
-        let raise = new.filter(|_| raises).map(|since| Turn::Raise { since });
-        let resolve = ((was_firing || raises) && !state.firing).then_some(Turn::Resolve);
+        let raise = new.filter(|_| raises).map(|since| Transition::Raise { since });
+        let resolve = ((was_firing || raises) && !state.firing).then_some(Transition::Resolve);
         raise.into_iter().chain(resolve).collect()
     }
 
     /// Whether it holds nothing that a new one would not.
-    pub fn is_calm(&self) -> bool {
+    pub fn is_all_clear(&self) -> bool {
         !self.state.firing
             && self.state.pending.is_none()
             && self.recent.iter().all(|run| run.verdict != Verdict::Breach)
@@ -112,31 +112,31 @@ impl Breach {
     /// The state after the recent runs, and since when each alert that they raise has held.
     fn replay(&self, hold_seconds: i32) -> (BreachState, Vec<Timestamp>) {
         let mut state = self.before;
-        let raised = self.recent.iter().filter_map(|run| match state.take(run, hold_seconds)? {
-            Turn::Raise { since } => Some(since),
-            Turn::Resolve => None,
-        });
+        let raised =
+            self.recent.iter().filter_map(|run| match state.advance(run, hold_seconds)? {
+                Transition::Raise { since } => Some(since),
+                Transition::Resolve => None,
+            });
         let raised = raised.collect();
         (state, raised)
     }
 }
 
 impl BreachState {
-    fn take(
+    fn advance(
         &mut self,
         &JudgedRun { at, received_at, verdict, fresh_seconds }: &JudgedRun,
         hold_seconds: i32,
-    ) -> Option<Turn> {
+    ) -> Option<Transition> {
         match (verdict, self.firing) {
             (Verdict::Clear, true) => {
                 self.firing = false;
-                return Some(Turn::Resolve);
+                return Some(Transition::Resolve);
             }
             (Verdict::Breach, false) => {
                 // Of a longer gap nobody can say that the condition held.
-                let longest_gap = fresh_seconds.max(LIVE_SECONDS.unsigned_abs());
-                let unbroken =
-                    self.pending.filter(|(_, last)| at <= last.plus_seconds(longest_gap));
+                let max_gap = fresh_seconds.max(LIVE_SECONDS.unsigned_abs());
+                let unbroken = self.pending.filter(|(_, last)| at <= last.plus_seconds(max_gap));
                 let since = unbroken.map_or(at, |(first, _)| first.min(at));
                 // A run that is dated ahead cannot vouch for time that has yet to pass.
                 let present = at.min(received_at);
@@ -144,7 +144,7 @@ impl BreachState {
                 self.firing = at >= since.plus_seconds(hold_seconds)
                     && present >= self.breached_at.plus_seconds(hold_seconds);
                 self.pending = (!self.firing).then_some((since, at));
-                return self.firing.then_some(Turn::Raise { since });
+                return self.firing.then_some(Transition::Raise { since });
             }
             (Verdict::Clear | Verdict::Between, false) => self.pending = None,
             _ => {}

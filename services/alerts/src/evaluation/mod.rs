@@ -6,9 +6,9 @@ mod state;
 use domain::{LiveRun, LiveRuns, RunBody, SensorFault};
 use thermo::Input;
 
-pub use self::breach::Turn;
+pub use self::breach::Transition;
 use self::state::Durations;
-pub use self::state::Vigil;
+pub use self::state::RuleState;
 use crate::alert::Finding;
 use crate::rule::{Condition, Sample, Sensors, Verdict};
 
@@ -16,73 +16,75 @@ use crate::rule::{Condition, Sample, Sensors, Verdict};
 pub fn evaluate(
     condition: &Condition,
     hold_seconds: i32,
-    vigil: &mut Vigil,
+    state: &mut RuleState,
     live: &LiveRuns,
     run: &LiveRun,
     body: &RunBody,
-) -> Vec<(Turn, Finding)> {
+) -> Vec<(Transition, Finding)> {
     let durations =
         Durations { hold_seconds, fresh_seconds: body.fresh_seconds(live.max_age_seconds) };
-    let mut window = condition.needs_window().then(|| vigil.window.take().unwrap_or_default());
+    let mut window = condition.needs_window().then(|| state.window.take().unwrap_or_default());
     if let Some(window) = &mut window {
         window.add(run.timestamp, body, live.max_age_seconds);
     }
     let sample = Sample { run: body, constants: &live.constants, window: window.as_ref() };
-    let turns = match condition {
-        _ if vigil.was_overtaken(run) => of_overtaken(condition, vigil, run, sample, durations),
-        Condition::Sensors(sensors) => of_sensors(*sensors, vigil, run, sample, durations),
-        _ => Vec::from_iter(of_whole_run(condition, vigil, run, sample, durations)),
+    let transitions = match condition {
+        _ if state.was_overtaken(run) => {
+            evaluate_overtaken(condition, state, run, sample, durations)
+        }
+        Condition::Sensors(sensors) => evaluate_sensors(*sensors, state, run, sample, durations),
+        _ => Vec::from_iter(evaluate_run(condition, state, run, sample, durations)),
     };
-    vigil.window = window;
-    turns
+    state.window = window;
+    transitions
 }
 
-fn of_whole_run(
+fn evaluate_run(
     condition: &Condition,
-    vigil: &mut Vigil,
+    state: &mut RuleState,
     run: &LiveRun,
     sample: Sample,
     durations: Durations,
-) -> Option<(Turn, Finding)> {
+) -> Option<(Transition, Finding)> {
     // A run without the figure must not shut out the earlier ones that have it.
     let verdict = condition.judge(sample);
-    if verdict == Verdict::Unknown || !vigil.admits(run) {
-        vigil.idle &= verdict != Verdict::Unknown;
+    if verdict == Verdict::Unknown || !state.admit(run) {
+        state.idle &= verdict != Verdict::Unknown;
         return None;
     }
-    vigil.idle = sample.is_at_rest();
-    let turn = vigil.take(verdict, durations)?;
-    let (value, summary) = condition.describe(sample, turn != Turn::Resolve);
-    Some((turn, Finding { device: None, metric: None, value, summary }))
+    state.idle = sample.is_at_rest();
+    let transition = state.advance(verdict, durations)?;
+    let (value, summary) = condition.describe(sample, transition != Transition::Resolve);
+    Some((transition, Finding { device: None, metric: None, value, summary }))
 }
 
-fn of_overtaken(
+fn evaluate_overtaken(
     condition: &Condition,
-    vigil: &mut Vigil,
+    state: &mut RuleState,
     run: &LiveRun,
     sample: Sample,
     durations: Durations,
-) -> Vec<(Turn, Finding)> {
+) -> Vec<(Transition, Finding)> {
     let mut found = Vec::new();
-    let mut take = |vigil: &mut Vigil, input, verdict, finding: &dyn Fn() -> Finding| {
-        for turn in vigil.take_overtaken(run, input, verdict, durations) {
+    let mut take = |state: &mut RuleState, input, verdict, finding: &dyn Fn() -> Finding| {
+        for transition in state.insert_overtaken(run, input, verdict, durations) {
             let mut finding = finding();
-            if turn == Turn::Resolve && verdict != Verdict::Clear {
+            if transition == Transition::Resolve && verdict != Verdict::Clear {
                 finding.value = None;
                 finding.summary = "A later reading is back to normal".to_owned();
             }
-            found.push((turn, finding));
+            found.push((transition, finding));
         }
     };
     if let Condition::Sensors(sensors) = condition {
-        for input in sensors.to_check(sample, thermo::InputSet::default()).iter() {
+        for input in sensors.inputs_to_check(sample, thermo::InputSet::default()).iter() {
             let check = sensors.check(sample, input);
-            take(vigil, Some(input.name()), check.verdict(false), &|| check.finding());
+            take(state, Some(input.name()), check.verdict(false), &|| check.finding());
         }
     } else if let verdict @ (Verdict::Breach | Verdict::Between | Verdict::Clear) =
         condition.judge(sample)
     {
-        take(vigil, None, verdict, &|| {
+        take(state, None, verdict, &|| {
             let (value, summary) = condition.describe(sample, verdict != Verdict::Clear);
             Finding { device: None, metric: None, value, summary }
         });
@@ -90,27 +92,31 @@ fn of_overtaken(
     found
 }
 
-fn of_sensors(
+fn evaluate_sensors(
     sensors: Sensors,
-    vigil: &mut Vigil,
+    state: &mut RuleState,
     run: &LiveRun,
     sample: Sample,
     durations: Durations,
-) -> Vec<(Turn, Finding)> {
-    if !vigil.admits(run) {
+) -> Vec<(Transition, Finding)> {
+    if !state.admit(run) {
         return Vec::new();
     }
-    vigil.idle = sample.is_at_rest();
-    let at_fault = vigil.sensors.keys().filter_map(|name| Input::named(name).ok()).collect();
-    let turn_of = |input: Input| {
+    state.idle = sample.is_at_rest();
+    let at_fault = state.sensors.keys().filter_map(|name| Input::named(name).ok()).collect();
+    let transition_of = |input: Input| {
         let check = sensors.check(sample, input);
-        let needed_fire = vigil.sensors.get(input.name()).is_some_and(|sensor| sensor.needs_fire);
+        let needed_fire = state.sensors.get(input.name()).is_some_and(|sensor| sensor.needs_fire);
         let needs_fire = check.fault.is_some_and(SensorFault::needs_fire);
-        let turn =
-            vigil.take_sensor(input.name(), check.verdict(needed_fire), needs_fire, durations)?;
-        Some((turn, check.finding()))
+        let transition = state.advance_sensor(
+            input.name(),
+            check.verdict(needed_fire),
+            needs_fire,
+            durations,
+        )?;
+        Some((transition, check.finding()))
     };
-    sensors.to_check(sample, at_fault).iter().filter_map(turn_of).collect()
+    sensors.inputs_to_check(sample, at_fault).iter().filter_map(transition_of).collect()
 }
 
 #[cfg(test)]
@@ -156,7 +162,7 @@ mod tests {
     }
 
     /// Each turn's minute and words.
-    fn turns(
+    fn transitions(
         mut terms: serde_json::Value,
         minutes: impl Iterator<Item = i64>,
         body_at: impl Fn(i64) -> RunBody,
@@ -168,16 +174,17 @@ mod tests {
         let condition = terms.condition().ok().unwrap();
         let live =
             LiveRuns { group, max_age_seconds: 300, constants: Vec::new(), runs: Vec::new() };
-        let mut vigil = Vigil::default();
+        let mut state = RuleState::default();
         let mut all = Vec::new();
         for minute in minutes {
             let at = Timestamp::YEAR_2000.plus_seconds(60 * minute);
             let run = LiveRun { timestamp: at, received_at: at, revision: 1, body: Vec::new() };
             // As between two batches.
-            vigil = serde_json::from_str(&serde_json::to_string(&vigil).unwrap()).unwrap();
+            state = serde_json::from_str(&serde_json::to_string(&state).unwrap()).unwrap();
             let body = body_at(minute);
-            let turns = evaluate(&condition, terms.hold_seconds(), &mut vigil, &live, &run, &body);
-            all.extend(turns.into_iter().map(|(_, finding)| (minute, finding.summary)));
+            let transitions =
+                evaluate(&condition, terms.hold_seconds(), &mut state, &live, &run, &body);
+            all.extend(transitions.into_iter().map(|(_, finding)| (minute, finding.summary)));
         }
         all
     }
@@ -189,11 +196,13 @@ mod tests {
             boiler(on_off(minute, mean), &[])
         };
         for metric in ["efficiency", "windowEfficiency", "result.efficiencyLhv"] {
-            let turns = turns(json!({"metric": metric, "below": 0.75}), 10..700, body);
-            let [(raised_at, raised), (resolved_at, _)] = &turns[..] else { panic!("{turns:?}") };
+            let transitions = transitions(json!({"metric": metric, "below": 0.75}), 10..700, body);
+            let [(raised_at, raised), (resolved_at, _)] = &transitions[..] else {
+                panic!("{transitions:?}")
+            };
             assert!(
                 (300..380).contains(raised_at) && (500..580).contains(resolved_at),
-                "{turns:?}"
+                "{transitions:?}"
             );
             assert!(raised.contains("over the last hour is"), "{raised}");
         }
@@ -202,8 +211,8 @@ mod tests {
     #[test]
     fn a_steady_unit_s_efficiency_is_judged_run_by_run() {
         let body = |minute| boiler(if minute == 90 { 800.0 } else { STEADY_FUEL }, &[]);
-        let turns = turns(json!({"metric": "efficiency", "below": 0.75}), 0..120, body);
-        assert_eq!(Vec::from_iter(turns.iter().map(|(minute, _)| *minute)), [90, 91]);
+        let transitions = transitions(json!({"metric": "efficiency", "below": 0.75}), 0..120, body);
+        assert_eq!(Vec::from_iter(transitions.iter().map(|(minute, _)| *minute)), [90, 91]);
     }
 
     #[test]
@@ -214,8 +223,11 @@ mod tests {
             (json!({"statuses": ["incomplete"], "forSeconds": 900}), 20),
             (json!({"sensors": "all", "forSeconds": 900}), 20),
         ] {
-            let turns = turns(terms, 0..100, body);
-            assert!(matches!(turns[..], [(minute, _)] if minute == raised_at), "{turns:?}");
+            let transitions = transitions(terms, 0..100, body);
+            assert!(
+                matches!(transitions[..], [(minute, _)] if minute == raised_at),
+                "{transitions:?}"
+            );
         }
     }
 
@@ -228,8 +240,8 @@ mod tests {
             body
         };
         let terms = || json!({"metric": "inputs.exhaustTemp", "above": 200, "forSeconds": 14_400});
-        assert_eq!(turns(terms(), (0..600).step_by(120), |_| body(10_800))[0].0, 240);
-        assert_eq!(turns(terms(), (0..1200).step_by(240), |_| body(10_800)), []);
+        assert_eq!(transitions(terms(), (0..600).step_by(120), |_| body(10_800))[0].0, 240);
+        assert_eq!(transitions(terms(), (0..1200).step_by(240), |_| body(10_800)), []);
     }
 
     #[test]
@@ -255,14 +267,14 @@ mod tests {
             (60, "Exhaust temp is sound again".to_owned()),
             (75, format!("Exhaust temp: key 2 of its binding is left out, since {}", Doubt::Spike)),
         ];
-        assert_eq!(turns(json!({"sensors": "all"}), 0..80, body), expected);
-        assert_eq!(turns(json!({"sensors": ["exhaustO2"]}), 0..80, body), expected[1..3]);
+        assert_eq!(transitions(json!({"sensors": "all"}), 0..80, body), expected);
+        assert_eq!(transitions(json!({"sensors": ["exhaustO2"]}), 0..80, body), expected[1..3]);
     }
 
     #[test]
     fn an_optional_input_may_be_absent_unless_the_rule_names_it() {
         let body = |_| boiler(STEADY_FUEL, &[]);
-        assert_eq!(turns(json!({"sensors": "all"}), 0..10, body), []);
-        assert_eq!(turns(json!({"sensors": ["exhaustCO"]}), 0..10, body)[0].0, 5);
+        assert_eq!(transitions(json!({"sensors": "all"}), 0..10, body), []);
+        assert_eq!(transitions(json!({"sensors": ["exhaustCO"]}), 0..10, body)[0].0, 5);
     }
 }

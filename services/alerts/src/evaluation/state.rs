@@ -6,7 +6,7 @@ use contracts::Timestamp;
 use domain::{EfficiencyWindow, LiveRun};
 use serde::{Deserialize, Serialize};
 
-use super::breach::{Breach, JudgedRun, REORDER_SECONDS, Turn};
+use super::breach::{BreachTracker, JudgedRun, REORDER_SECONDS, Transition};
 use crate::rule::Verdict;
 
 /// Runs that are dated ahead and come no further apart than this are one clock's, and no glitches.
@@ -14,9 +14,9 @@ const SAME_CLOCK_SECONDS: f64 = 300.0;
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
-pub struct Vigil {
+pub struct RuleState {
     #[serde(flatten)]
-    breach: Breach,
+    breach: BreachTracker,
     /// Of a rule on sensors, by the name of the input: those that are at fault.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sensors: BTreeMap<String, SensorBreach>,
@@ -41,7 +41,7 @@ pub struct Vigil {
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct SensorBreach {
-    breach: Breach,
+    breach: BreachTracker,
     /// Whether its last fault shows only while the unit runs.
     pub needs_fire: bool,
 }
@@ -54,11 +54,11 @@ pub struct Durations {
     pub fresh_seconds: u32,
 }
 
-impl Vigil {
+impl RuleState {
     /// Takes runs in the order of their times, so a late or repeated one changes nothing. A run that
     /// is dated ahead does not shut out the present, unless its device keeps sending: then its runs
     /// hold everyone's newest values, and those behind would only make the rule flap.
-    pub fn admits(&mut self, run: &LiveRun) -> bool {
+    pub fn admit(&mut self, run: &LiveRun) -> bool {
         let (at, received_at) = (run.timestamp, run.received_at);
         let is_ahead = run.is_dated_ahead();
         if at < self.at {
@@ -90,8 +90,8 @@ impl Vigil {
     }
 
     /// For the run that was just admitted.
-    pub fn take(&mut self, verdict: Verdict, durations: Durations) -> Option<Turn> {
-        self.breach.take(self.last_run(verdict, durations), durations.hold_seconds)
+    pub fn advance(&mut self, verdict: Verdict, durations: Durations) -> Option<Transition> {
+        self.breach.advance(self.last_run(verdict, durations), durations.hold_seconds)
     }
 
     /// Whether the run was received before the last that was taken, and so was overtaken on its way.
@@ -104,58 +104,59 @@ impl Vigil {
     }
 
     /// For a run that [`Self::was_overtaken`], of the whole rule or of one input of a rule on sensors.
-    pub fn take_overtaken(
+    pub fn insert_overtaken(
         &mut self,
         run: &LiveRun,
         input: Option<&str>,
         verdict: Verdict,
         durations: Durations,
-    ) -> Vec<Turn> {
+    ) -> Vec<Transition> {
         let run = JudgedRun {
             at: run.timestamp,
             received_at: run.received_at,
             ..self.last_run(verdict, durations)
         };
         let Some(input) = input else {
-            return self.breach.take_overtaken(run, durations.hold_seconds);
+            return self.breach.insert_overtaken(run, durations.hold_seconds);
         };
         let last_run = self.last_run(Verdict::Clear, durations);
         let mut sensor = self.sensors.remove(input).unwrap_or_else(|| {
             // An input is kept here only while it is not calm, so the last run found it clear.
             let mut sensor = SensorBreach::default();
-            sensor.breach.take(last_run, durations.hold_seconds);
+            sensor.breach.advance(last_run, durations.hold_seconds);
             sensor
         });
-        let turns = sensor.breach.take_overtaken(run, durations.hold_seconds);
-        self.keep_unless_calm(input, sensor);
-        turns
+        let transitions = sensor.breach.insert_overtaken(run, durations.hold_seconds);
+        self.keep_unless_all_clear(input, sensor);
+        transitions
     }
 
     fn last_run(&self, verdict: Verdict, Durations { fresh_seconds, .. }: Durations) -> JudgedRun {
         JudgedRun { at: self.at, received_at: self.received_at, verdict, fresh_seconds }
     }
 
-    fn keep_unless_calm(&mut self, input: &str, sensor: SensorBreach) {
-        if !sensor.breach.is_calm() {
+    fn keep_unless_all_clear(&mut self, input: &str, sensor: SensorBreach) {
+        if !sensor.breach.is_all_clear() {
             self.sensors.insert(input.to_owned(), sensor);
         }
     }
 
-    /// Like [`Self::take`], for one input of a rule on sensors.
-    pub fn take_sensor(
+    /// Like [`Self::advance`], for one input of a rule on sensors.
+    pub fn advance_sensor(
         &mut self,
         input: &str,
         verdict: Verdict,
         needs_fire: bool,
         durations: Durations,
-    ) -> Option<Turn> {
+    ) -> Option<Transition> {
         let mut sensor = self.sensors.remove(input).unwrap_or_default();
-        let turn = sensor.breach.take(self.last_run(verdict, durations), durations.hold_seconds);
+        let transition =
+            sensor.breach.advance(self.last_run(verdict, durations), durations.hold_seconds);
         if verdict == Verdict::Breach {
             sensor.needs_fire = needs_fire;
         }
-        self.keep_unless_calm(input, sensor);
-        turn
+        self.keep_unless_all_clear(input, sensor);
+        transition
     }
 }
 
@@ -169,10 +170,10 @@ mod tests {
     }
 
     /// Each run is its time, its receipt and its verdict. Gives `+` and `-` with the second of each turn.
-    fn turns(hold_seconds: i32, runs: &[(i64, i64, Verdict)]) -> String {
-        let (mut vigil, time) =
-            (Vigil::default(), |second| Timestamp::YEAR_2000.plus_seconds(second));
-        let turn = |(at, received_at, verdict): &(i64, i64, Verdict)| {
+    fn transitions(hold_seconds: i32, runs: &[(i64, i64, Verdict)]) -> String {
+        let (mut state, time) =
+            (RuleState::default(), |second| Timestamp::YEAR_2000.plus_seconds(second));
+        let transition = |(at, received_at, verdict): &(i64, i64, Verdict)| {
             let run = LiveRun {
                 timestamp: time(*at),
                 received_at: time(*received_at),
@@ -180,24 +181,22 @@ mod tests {
                 body: Vec::new(),
             };
             // As between two batches.
-            vigil = serde_json::from_value(serde_json::json!(vigil)).unwrap();
-            let turns = if vigil.was_overtaken(&run) {
-                vigil.take_overtaken(&run, None, *verdict, held_for(hold_seconds))
+            state = serde_json::from_value(serde_json::json!(state)).unwrap();
+            let transitions = if state.was_overtaken(&run) {
+                state.insert_overtaken(&run, None, *verdict, held_for(hold_seconds))
             } else {
                 Vec::from_iter(
-                    vigil
-                        .admits(&run)
-                        .then(|| vigil.take(*verdict, held_for(hold_seconds)))
+                    state
+                        .admit(&run)
+                        .then(|| state.advance(*verdict, held_for(hold_seconds)))
                         .flatten(),
                 )
             };
-            Vec::from_iter(
-                turns
-                    .iter()
-                    .map(|turn| format!("{}{at}", if *turn == Turn::Resolve { '-' } else { '+' })),
-            )
+            Vec::from_iter(transitions.iter().map(|transition| {
+                format!("{}{at}", if *transition == Transition::Resolve { '-' } else { '+' })
+            }))
         };
-        runs.iter().flat_map(turn).collect::<Vec<_>>().join(" ")
+        runs.iter().flat_map(transition).collect::<Vec<_>>().join(" ")
     }
 
     #[test]
@@ -211,9 +210,9 @@ mod tests {
             (120, Breach),
             (130, Clear),
         ];
-        assert_eq!(turns(60, &runs.map(|(at, verdict)| (at, at, verdict))), "+120 -130");
+        assert_eq!(transitions(60, &runs.map(|(at, verdict)| (at, at, verdict))), "+120 -130");
         assert_eq!(
-            turns(60, &[(0, 0, Breach), (9000, 9000, Breach), (9900, 9900, Breach)]),
+            transitions(60, &[(0, 0, Breach), (9000, 9000, Breach), (9900, 9900, Breach)]),
             "+9900"
         );
     }
@@ -221,17 +220,21 @@ mod tests {
     #[test]
     fn late_and_repeated_runs_change_nothing() {
         let runs = [(10, 10, Breach), (20, 20, Clear)];
-        assert_eq!(turns(0, &[&runs[..], &runs, &[(15, 30, Breach)]].concat()), "+10 -20");
+        assert_eq!(transitions(0, &[&runs[..], &runs, &[(15, 30, Breach)]].concat()), "+10 -20");
         let ahead = [(200, 0, Breach), (210, 0, Clear)];
-        assert_eq!(turns(0, &[ahead, ahead].concat()), "+200 -210");
+        assert_eq!(transitions(0, &[ahead, ahead].concat()), "+200 -210");
     }
 
     #[test]
     fn an_overtaken_run_counts_as_it_would_have_in_its_place() {
         let swapped = |hold_seconds, runs: &[(i64, Verdict)]| {
             let runs = Vec::from_iter(runs.iter().map(|(at, verdict)| (*at, *at, *verdict)));
-            let once = turns(hold_seconds, &runs);
-            assert_eq!(turns(hold_seconds, &runs.repeat(2)), once, "a redelivery changes nothing");
+            let once = transitions(hold_seconds, &runs);
+            assert_eq!(
+                transitions(hold_seconds, &runs.repeat(2)),
+                once,
+                "a redelivery changes nothing"
+            );
             once
         };
         assert_eq!(
@@ -248,10 +251,10 @@ mod tests {
     #[test]
     fn a_run_dated_ahead_does_not_blind_the_rule() {
         let runs = [(0, 0, Clear), (300, 1, Clear), (2, 2, Breach), (3, 3, Breach)];
-        assert_eq!(turns(0, &runs), "+2");
-        assert_eq!(turns(0, &[runs, runs].concat()), "+2");
+        assert_eq!(transitions(0, &runs), "+2");
+        assert_eq!(transitions(0, &[runs, runs].concat()), "+2");
         assert_eq!(
-            turns(10, &[(300, 0, Breach), (1, 1, Breach), (11, 11, Breach), (12, 12, Clear)]),
+            transitions(10, &[(300, 0, Breach), (1, 1, Breach), (11, 11, Breach), (12, 12, Clear)]),
             "+11 -12"
         );
     }
@@ -259,32 +262,32 @@ mod tests {
     #[test]
     fn a_run_dated_ahead_does_not_shorten_the_hold() {
         let glitch = [(0, 0, Breach), (600, 1, Breach), (119, 119, Breach), (120, 120, Breach)];
-        assert_eq!(turns(120, &glitch), "+120");
+        assert_eq!(transitions(120, &glitch), "+120");
         let steadily_ahead = [(300, 0, Breach), (360, 60, Breach), (420, 120, Breach)];
-        assert_eq!(turns(120, &steadily_ahead), "+420");
+        assert_eq!(transitions(120, &steadily_ahead), "+420");
         let across_two_uploads = [(600, 0, Breach), (601, 300, Breach)];
-        assert_eq!(turns(120, &across_two_uploads), "");
+        assert_eq!(transitions(120, &across_two_uploads), "");
         let second_breach =
             [(0, 0, Breach), (10, 10, Clear), (200, 200, Breach), (800, 201, Breach)];
-        assert_eq!(turns(120, &second_breach), "");
+        assert_eq!(transitions(120, &second_breach), "");
     }
 
     #[test]
     fn a_breach_that_was_stored_without_breached_at_keeps_its_start() {
         let since = Timestamp::YEAR_2000;
         let stored = serde_json::json!({"pending": [since, since], "at": since});
-        let (mut vigil, at) =
-            (serde_json::from_value::<Vigil>(stored).unwrap(), since.plus_seconds(120));
+        let (mut state, at) =
+            (serde_json::from_value::<RuleState>(stored).unwrap(), since.plus_seconds(120));
         let run = LiveRun { timestamp: at, received_at: at, revision: 1, body: Vec::new() };
-        assert!(vigil.admits(&run));
-        assert_eq!(vigil.take(Breach, held_for(120)), Some(Turn::Raise { since }));
+        assert!(state.admit(&run));
+        assert_eq!(state.advance(Breach, held_for(120)), Some(Transition::Raise { since }));
     }
 
     #[test]
     fn an_alert_that_was_stored_as_firing_is_resolved() {
         let stored = serde_json::json!({"firing": true, "idle": false, "pending": null});
-        let mut vigil = serde_json::from_value::<Vigil>(stored).unwrap();
-        assert_eq!(vigil.take(Clear, held_for(0)), Some(Turn::Resolve));
+        let mut state = serde_json::from_value::<RuleState>(stored).unwrap();
+        assert_eq!(state.advance(Clear, held_for(0)), Some(Transition::Resolve));
     }
 
     #[test]
@@ -296,8 +299,8 @@ mod tests {
             [(second + 60, second, verdict(second)), (second + 5, second + 5, verdict(second - 60))]
         };
         let mut runs: Vec<_> = (0..40).flat_map(|step| both(10 * step)).collect();
-        assert_eq!(turns(0, &runs), "+160 -360");
+        assert_eq!(transitions(0, &runs), "+160 -360");
         runs.push((415, 415, Breach));
-        assert_eq!(turns(0, &runs), "+160 -360 +415");
+        assert_eq!(transitions(0, &runs), "+160 -360 +415");
     }
 }

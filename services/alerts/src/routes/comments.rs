@@ -228,7 +228,7 @@ pub async fn edit_comment(
     if draft.parent_id.is_some_and(|parent| Some(parent) != comment.parent_id) {
         return Err(Problem::invalid("parentId", "a comment cannot move"));
     }
-    store::rewrite(&alerts.runtime.database, id, Some(&draft.text), alerts.runtime.clock.now())
+    store::set_text(&alerts.runtime.database, id, Some(&draft.text), alerts.runtime.clock.now())
         .await?;
     find(&alerts, member, id).await.map(Json)
 }
@@ -246,6 +246,6 @@ pub async fn delete_comment(
     if member.role != Role::Admin && (member.user.is_none() || author != member.user) {
         return Err(Problem::forbidden("only its author or an admin can delete a comment"));
     }
-    store::rewrite(&alerts.runtime.database, id, None, alerts.runtime.clock.now()).await?;
+    store::set_text(&alerts.runtime.database, id, None, alerts.runtime.clock.now()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

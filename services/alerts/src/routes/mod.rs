@@ -22,5 +22,5 @@ pub fn all() -> OpenApiRouter<Arc<Alerts>> {
         .routes(routes!(comments::comment_on_alert, comments::list_alert_comments))
         .routes(routes!(comments::comment_on_dataset, comments::list_dataset_comments))
         .routes(routes!(comments::get_comment, comments::edit_comment, comments::delete_comment))
-        .route(paths::RULE_THRESHOLDS, post(rules::list_watches))
+        .route(paths::RULE_THRESHOLDS, post(rules::list_thresholds))
 }

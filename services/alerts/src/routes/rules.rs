@@ -16,12 +16,12 @@ use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
 use crate::Alerts;
-use crate::alert::Ending;
+use crate::alert::Resolution;
 use crate::rule::{Rule, RuleTerms};
 use crate::store::{self, groups, rules, silences};
 use crate::workers::replicas;
 
-const MOST_RULES_OF_GROUP: i64 = 100;
+const MAX_RULES_PER_GROUP: i64 = 100;
 
 async fn find(database: impl PgExecutor<'_>, workspace: WorkspaceId, id: RuleId) -> Reply<Rule> {
     rules::find(database, Some(workspace), id)
@@ -30,13 +30,13 @@ async fn find(database: impl PgExecutor<'_>, workspace: WorkspaceId, id: RuleId)
 }
 
 /// Checks the terms, also against a group that was made just now, and takes the lock.
-async fn begin(
+async fn check_and_lock(
     alerts: &Arc<Alerts>,
     workspace: WorkspaceId,
     terms: &RuleTerms,
 ) -> Reply<PgTransaction<'static>> {
     terms.check()?;
-    replicas::copy_roster(alerts).await?;
+    replicas::copy_groups(alerts).await?;
     let mut transaction = alerts.runtime.database.begin().await?;
     store::lock_progress(&mut transaction).await?;
     if groups::group(&mut *transaction, workspace, terms.group_id).await?.is_none() {
@@ -62,18 +62,19 @@ async fn save(
     rule: &Rule,
 ) -> anyhow::Result<()> {
     rules::save(&mut transaction, rule).await?;
-    silences::begin(&mut transaction, &[rule.terms.group_id], alerts.runtime.clock.now()).await?;
+    silences::start_tracking(&mut transaction, &[rule.terms.group_id], alerts.runtime.clock.now())
+        .await?;
     Ok(transaction.commit().await?)
 }
 
-async fn start_over(
+async fn reset(
     alerts: &Alerts,
     transaction: &mut PgConnection,
     id: RuleId,
     cause: &str,
 ) -> anyhow::Result<()> {
-    rules::forget_state(transaction, id).await?;
-    alerts.resolve(transaction, Ending::of_rules(vec![id], cause)).await
+    rules::delete_state(transaction, id).await?;
+    alerts.resolve(transaction, Resolution::of_rules(vec![id], cause)).await
 }
 
 /// Create an alert rule
@@ -87,18 +88,18 @@ pub async fn create_rule(
     Body(terms): Body<RuleTerms>,
 ) -> Reply<Response> {
     let (workspace, clock) = (member.workspace, &alerts.runtime.clock);
-    let mut transaction = begin(&alerts, workspace, &terms).await?;
+    let mut transaction = check_and_lock(&alerts, workspace, &terms).await?;
     let others = rules::list(
         &mut *transaction,
         workspace,
         Some(terms.group_id),
         Uuid::nil(),
-        MOST_RULES_OF_GROUP,
+        MAX_RULES_PER_GROUP,
     );
-    if others.await?.len() as i64 == MOST_RULES_OF_GROUP {
+    if others.await?.len() as i64 == MAX_RULES_PER_GROUP {
         return Err(Problem::invalid(
             "groupId",
-            format!("a group has at most {MOST_RULES_OF_GROUP} rules"),
+            format!("a group has at most {MAX_RULES_PER_GROUP} rules"),
         ));
     }
     let rule = Rule {
@@ -163,13 +164,13 @@ pub async fn replace_rule(
     Path(id): Path<RuleId>,
     Body(terms): Body<RuleTerms>,
 ) -> Reply<Json<Rule>> {
-    let mut transaction = begin(&alerts, member.workspace, &terms).await?;
+    let mut transaction = check_and_lock(&alerts, member.workspace, &terms).await?;
     let current = find(&mut *transaction, member.workspace, id).await?;
     if terms.group_id != current.terms.group_id {
         return Err(Problem::invalid("groupId", "a rule cannot move to another group"));
     }
-    if !terms.watch_the_same(&current.terms) {
-        start_over(&alerts, &mut transaction, id, "The rule was changed").await?;
+    if !terms.has_same_condition(&current.terms) {
+        reset(&alerts, &mut transaction, id, "The rule was changed").await?;
     }
     let rule = Rule { terms, ..current };
     save(&alerts, transaction, &rule).await?;
@@ -188,7 +189,7 @@ pub async fn delete_rule(
     let mut transaction = alerts.runtime.database.begin().await?;
     store::lock_progress(&mut transaction).await?;
     find(&mut *transaction, member.workspace, id).await?;
-    start_over(&alerts, &mut transaction, id, "The rule was deleted").await?;
+    reset(&alerts, &mut transaction, id, "The rule was deleted").await?;
     rules::delete(&mut transaction, id).await?;
     transaction.commit().await?;
     Ok(StatusCode::NO_CONTENT)
@@ -232,11 +233,11 @@ pub async fn unmute_rule(
     Ok(StatusCode::NO_CONTENT)
 }
 
-pub async fn list_watches(
+pub async fn list_thresholds(
     _: Internal,
     State(alerts): State<Arc<Alerts>>,
     Body(groups): Body<Vec<GroupId>>,
 ) -> Reply<Json<Vec<RuleThreshold>>> {
-    let rules = rules::on_runs(&alerts.runtime.database, &groups).await?;
-    Ok(Json(rules.iter().map(|terms| terms.watch()).collect::<Reply<_>>()?))
+    let rules = rules::terms_on_runs(&alerts.runtime.database, &groups).await?;
+    Ok(Json(rules.iter().map(|terms| terms.to_threshold()).collect::<Reply<_>>()?))
 }

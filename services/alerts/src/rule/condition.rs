@@ -54,14 +54,14 @@ impl Condition {
             }
             let now = metric.with_unit(value);
             let side = if *sign > 0.0 { "above" } else { "below" };
-            let words = match is_raised {
+            let summary = match is_raised {
                 true => format!("{label} is {now}, {side} {}", metric.with_unit(*limit)),
                 false => format!("{label} is back at {now}"),
             };
-            return (Some(value), words);
+            return (Some(value), summary);
         }
         let report = sample.run.balance.report();
-        let words = match report.status {
+        let summary = match report.status {
             Status::Incomplete if report.missing.is_empty() => {
                 format!("Runs are incomplete: {}", report.warnings.join("; "))
             }
@@ -72,6 +72,6 @@ impl Condition {
             Status::Idle => "The unit is idle".to_owned(),
             Status::Ok => "Runs are ok again".to_owned(),
         };
-        (None, words)
+        (None, summary)
     }
 }

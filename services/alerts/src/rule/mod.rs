@@ -14,13 +14,13 @@ use utoipa::ToSchema;
 
 pub use self::condition::Condition;
 pub use self::sample::{Sample, Verdict};
+use self::sensors::SensorSelection;
 pub use self::sensors::Sensors;
-use self::sensors::WatchedSensors;
 
 /// Sensors that report apart make a run or two incomplete, which is no fault.
-const DEFAULT_STATUS_SECONDS: i32 = 300;
+const DEFAULT_DATA_HOLD_SECONDS: i32 = 300;
 /// No fraction comes near this, so it was meant as a percentage.
-const SURELY_PERCENT: f64 = 5.0;
+const MAX_FRACTION: f64 = 5.0;
 
 /// Give `metric`, `statuses`, `sensors` or `silentForSeconds`.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
@@ -38,7 +38,7 @@ pub struct RuleTerms {
     /// For runs that stay `incomplete` or `implausible`.
     pub statuses: Option<Vec<Status>>,
     /// An alert for each of these inputs that is doubted or missing.
-    pub sensors: Option<WatchedSensors>,
+    pub sensors: Option<SensorSelection>,
     /// How long the condition must hold, by the readings' times: by default 0, and 300 for `statuses` and `sensors`.
     pub for_seconds: Option<i32>,
     /// An alert for each device that sends no bound key for so long.
@@ -113,9 +113,9 @@ impl RuleTerms {
             (.., Some(_)) => Ok(Condition::Silence),
             _ => {
                 let cause = "give `metric`, `statuses`, `sensors` or `silentForSeconds`";
-                let watched =
+                let selection =
                     self.sensors.as_ref().ok_or_else(|| Problem::invalid("metric", cause));
-                Ok(Condition::Sensors(watched?.parse()?))
+                Ok(Condition::Sensors(selection?.parse()?))
             }
         }
     }
@@ -129,7 +129,7 @@ impl RuleTerms {
         };
         let clear_at = self.clear_at.unwrap_or(limit);
         for (field, level) in [(field, limit), ("clearAt", clear_at)] {
-            if metric.is_fraction() && level >= SURELY_PERCENT {
+            if metric.is_fraction() && level >= MAX_FRACTION {
                 let cause =
                     format!("this figure is a fraction; for {level} % give {}", level / 100.0);
                 return Err(Problem::invalid(field, cause));
@@ -141,7 +141,7 @@ impl RuleTerms {
         Ok(Condition::Threshold { metric, sign, limit, clear_at })
     }
 
-    pub fn watch(&self) -> Reply<RuleThreshold> {
+    pub fn to_threshold(&self) -> Reply<RuleThreshold> {
         let level = match self.condition()? {
             Condition::Threshold { metric, sign, clear_at, .. } => {
                 Some(ClearLevel { metric: metric.path(), sign, at: clear_at })
@@ -153,11 +153,11 @@ impl RuleTerms {
 
     pub fn hold_seconds(&self) -> i32 {
         let is_on_data = self.statuses.is_some() || self.sensors.is_some();
-        self.for_seconds.unwrap_or(if is_on_data { DEFAULT_STATUS_SECONDS } else { 0 })
+        self.for_seconds.unwrap_or(if is_on_data { DEFAULT_DATA_HOLD_SECONDS } else { 0 })
     }
 
     /// Whether an alert that is firing under one of them means the same under the other.
-    pub fn watch_the_same(&self, other: &Self) -> bool {
+    pub fn has_same_condition(&self, other: &Self) -> bool {
         let levels = |terms: &Self| (terms.above, terms.below, terms.silent_for_seconds);
         (&self.metric, &self.statuses, &self.sensors, &self.device_ids, levels(self))
             == (&other.metric, &other.statuses, &other.sensors, &other.device_ids, levels(other))

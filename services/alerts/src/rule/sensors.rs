@@ -11,7 +11,8 @@ use crate::alert::Finding;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = r#""all", or an array of inputs' names"#)]
-pub enum WatchedSensors {
+#[schema(as = WatchedSensors)]
+pub enum SensorSelection {
     All(AllSensors),
     Inputs(Vec<String>),
 }
@@ -29,7 +30,7 @@ pub enum Sensors {
     Named(InputSet),
 }
 
-impl WatchedSensors {
+impl SensorSelection {
     pub fn parse(&self) -> Reply<Sensors> {
         let refuse = |cause: String| Problem::invalid("sensors", cause);
         let input = |name: &String| match Input::named(name) {
@@ -50,40 +51,42 @@ impl WatchedSensors {
 }
 
 /// What one run says of one input.
-pub struct Check {
+pub struct SensorCheck {
     input: Input,
     value: Option<f64>,
     pub fault: Option<SensorFault>,
     /// If the fault is that of one key of a mean: its position in the binding.
-    probe: Option<u8>,
+    left_out_key: Option<u8>,
     is_idle: bool,
 }
 
 impl Sensors {
     /// Those that the run may have news of. `at_fault` are those that were at fault before it.
-    pub fn to_check(self, sample: Sample, at_fault: InputSet) -> InputSet {
+    pub fn inputs_to_check(self, sample: Sample, at_fault: InputSet) -> InputSet {
         match self {
             Self::All => sample.run.inputs_with_warnings() | at_fault,
             Self::Named(inputs) => inputs,
         }
     }
 
-    pub fn check(self, sample: Sample, input: Input) -> Check {
+    pub fn check(self, sample: Sample, input: Input) -> SensorCheck {
         let run = sample.run;
         let is_constant = sample.constants.iter().any(|(constant, _)| *constant == input);
-        let own = run.fault_of(input, matches!(self, Self::Named(_))).filter(|_| !is_constant);
-        let left_out = run.left_out_of_means().find(|(of, ..)| *of == input && own.is_none());
-        Check {
+        let input_fault =
+            run.fault_of(input, matches!(self, Self::Named(_))).filter(|_| !is_constant);
+        let left_out =
+            run.left_out_of_means().find(|(of, ..)| *of == input && input_fault.is_none());
+        SensorCheck {
             input,
             value: run.number(input),
-            fault: own.or(left_out.map(|(.., doubt)| SensorFault::Doubted(doubt))),
-            probe: left_out.map(|(_, position, _)| position),
+            fault: input_fault.or(left_out.map(|(.., doubt)| SensorFault::Doubted(doubt))),
+            left_out_key: left_out.map(|(_, position, _)| position),
             is_idle: run.balance.status == Status::Idle,
         }
     }
 }
 
-impl Check {
+impl SensorCheck {
     /// An idle run starts no alert, and does not end one whose fault `needed_fire` to show.
     pub fn verdict(&self, needed_fire: bool) -> Verdict {
         match self.fault.map(SensorFault::state) {
@@ -97,7 +100,7 @@ impl Check {
 
     pub fn finding(&self) -> Finding {
         let label = self.input.label();
-        let summary = match (self.fault, self.probe) {
+        let summary = match (self.fault, self.left_out_key) {
             (Some(fault), Some(position)) => {
                 format!("{label}: key {} of its binding is left out, since {fault}", position + 1)
             }

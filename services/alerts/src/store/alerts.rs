@@ -6,7 +6,7 @@ use sqlx::{PgConnection, PgExecutor, Result, query, query_as};
 use utoipa::IntoParams;
 use uuid::Uuid;
 
-use crate::alert::{Alert, AlertState, Ending};
+use crate::alert::{Alert, AlertState, Resolution};
 use crate::rule::Rule;
 
 pub async fn insert(
@@ -38,7 +38,7 @@ pub async fn insert(
 /// Returns those that had been announced.
 pub async fn resolve(
     transaction: &mut PgConnection,
-    ending: &Ending,
+    resolution: &Resolution,
     now: Timestamp,
 ) -> Result<Vec<(WorkspaceId, AlertFacts)>> {
     query!(
@@ -48,11 +48,11 @@ pub async fn resolve(
                  AND ($5::text IS NULL OR facts->>'metric' = $5)
                RETURNING workspace_id, facts, announced_at)
            SELECT workspace_id, facts AS "facts: Json<AlertFacts>" FROM ended WHERE announced_at IS NOT NULL"#,
-        ending.rules.as_deref() as _,
-        ending.devices.as_deref() as _,
+        resolution.rules.as_deref() as _,
+        resolution.devices.as_deref() as _,
         now,
-        ending.summary,
-        ending.metric.as_deref()
+        resolution.summary,
+        resolution.metric.as_deref()
     )
     .map(|row| (row.workspace_id.into(), row.facts.0))
     .fetch_all(transaction)
@@ -76,7 +76,7 @@ pub async fn acknowledge(
 }
 
 /// With neither flag set, it is a reminder.
-pub struct Due {
+pub struct FollowUp {
     pub workspace_id: WorkspaceId,
     pub facts: Json<AlertFacts>,
     pub is_unmuted: bool,
@@ -84,9 +84,12 @@ pub struct Due {
 }
 
 /// Marks one step of each alert as done, and returns what to announce.
-pub async fn follow_up(transaction: &mut PgConnection, now: Timestamp) -> Result<Vec<Due>> {
+pub async fn take_follow_ups(
+    transaction: &mut PgConnection,
+    now: Timestamp,
+) -> Result<Vec<FollowUp>> {
     query_as!(
-        Due,
+        FollowUp,
         r#"WITH due AS (
                SELECT a.id, step.* FROM alerts.alerts a JOIN alerts.rules r ON r.id = a.rule_id
                LEFT JOIN alerts.vigils v ON v.rule_id = r.id, LATERAL (SELECT

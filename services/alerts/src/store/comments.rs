@@ -55,7 +55,7 @@ pub async fn insert(
 }
 
 /// `None` deletes it.
-pub async fn rewrite(
+pub async fn set_text(
     pool: &PgPool,
     id: CommentId,
     text: Option<&str>,
@@ -73,7 +73,7 @@ pub async fn rewrite(
 }
 
 pub async fn find(pool: &PgPool, workspace: WorkspaceId, id: CommentId) -> Result<Option<Comment>> {
-    Ok(signed(pool, workspace, Some(id), None, None, 1).await?.pop())
+    Ok(select_with_authors(pool, workspace, Some(id), None, None, 1).await?.pop())
 }
 
 /// In the order of reading: each reply follows its parent.
@@ -84,10 +84,10 @@ pub async fn list(
     after: Option<Uuid>,
     rows: i64,
 ) -> Result<Vec<Comment>> {
-    signed(pool, workspace, None, Some(subject), after, rows).await
+    select_with_authors(pool, workspace, None, Some(subject), after, rows).await
 }
 
-async fn signed(
+async fn select_with_authors(
     pool: &PgPool,
     workspace: WorkspaceId,
     id: Option<CommentId>,
@@ -117,7 +117,7 @@ async fn signed(
 }
 
 /// A version at or below the replica's changes nothing.
-pub async fn follow_user(pool: &PgPool, profile: &ProfileFacts) -> Result<()> {
+pub async fn save_user(pool: &PgPool, profile: &ProfileFacts) -> Result<()> {
     query!(
         "INSERT INTO alerts.users AS old VALUES ($1, $2, $3, $4)
          ON CONFLICT (id) DO UPDATE SET source_version = $2, name = $3, blocked = $4 WHERE old.source_version < $2",

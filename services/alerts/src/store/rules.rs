@@ -5,7 +5,7 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
-use crate::evaluation::Vigil;
+use crate::evaluation::RuleState;
 use crate::rule::{Rule, RuleTerms};
 
 struct Row {
@@ -50,7 +50,7 @@ pub async fn save(transaction: &mut PgConnection, rule: &Rule) -> Result<()> {
 }
 
 /// Waits for a batch that is judging the rule, so its alerts can be resolved after this.
-pub async fn forget_state(transaction: &mut PgConnection, id: RuleId) -> Result<()> {
+pub async fn delete_state(transaction: &mut PgConnection, id: RuleId) -> Result<()> {
     query!(
         "WITH watches AS (DELETE FROM alerts.watches WHERE rule_id = $1) DELETE FROM alerts.vigils WHERE rule_id = $1",
         id.0
@@ -106,20 +106,20 @@ pub async fn list(
 }
 
 /// The terms of the groups' rules on runs.
-pub async fn on_runs(pool: &PgPool, groups: &[GroupId]) -> Result<Vec<Json<RuleTerms>>> {
+pub async fn terms_on_runs(pool: &PgPool, groups: &[GroupId]) -> Result<Vec<Json<RuleTerms>>> {
     query_scalar!(r#"SELECT terms AS "terms: Json<RuleTerms>" FROM alerts.rules WHERE group_id = ANY($1) AND silent_for IS NULL"#, groups as _)
         .fetch_all(pool)
         .await
 }
 
 /// The groups' rules on runs, each with its state.
-pub async fn lock_vigils(
+pub async fn lock_states(
     transaction: &mut PgConnection,
     groups: &[GroupId],
-) -> Result<Vec<(Rule, Vigil)>> {
+) -> Result<Vec<(Rule, RuleState)>> {
     query!(
         r#"SELECT id, workspace_id, terms AS "terms: Json<RuleTerms>", muted_until, created_by, created_at,
-                  state AS "state: Json<Vigil>"
+                  state AS "state: Json<RuleState>"
            FROM alerts.rules JOIN alerts.vigils v ON rule_id = id WHERE group_id = ANY($1) ORDER BY id FOR UPDATE OF v"#,
         groups as _
     )
@@ -139,11 +139,11 @@ pub async fn lock_vigils(
 }
 
 /// All of the groups' rules, once no batch is judging them.
-pub async fn lock_vigils_and_list(
+pub async fn lock_and_list_ids(
     transaction: &mut PgConnection,
     groups: &[GroupId],
 ) -> Result<Vec<RuleId>> {
-    lock_vigils(transaction, groups).await?;
+    lock_states(transaction, groups).await?;
     query_scalar!(
         r#"SELECT id AS "id: RuleId" FROM alerts.rules WHERE group_id = ANY($1)"#,
         groups as _
@@ -152,19 +152,19 @@ pub async fn lock_vigils_and_list(
     .await
 }
 
-pub async fn save_vigils(
+pub async fn save_states(
     transaction: &mut PgConnection,
-    vigils: &[(RuleId, Vigil)],
+    states: &[(RuleId, RuleState)],
 ) -> anyhow::Result<()> {
-    let ids: Vec<_> = vigils.iter().map(|(id, _)| id.0).collect();
-    let states = vigils
+    let ids: Vec<_> = states.iter().map(|(id, _)| id.0).collect();
+    let json = states
         .iter()
-        .map(|(_, vigil)| serde_json::to_string(vigil))
+        .map(|(_, state)| serde_json::to_string(state))
         .collect::<Result<Vec<_>, _>>()?;
     query!(
         "UPDATE alerts.vigils SET state = new.state::json FROM unnest($1::uuid[], $2::text[]) AS new (id, state) WHERE rule_id = new.id",
         &ids,
-        &states
+        &json
     )
     .execute(transaction)
     .await?;

@@ -7,7 +7,7 @@ use contracts::{DeviceId, GroupId, RuleId, Timestamp};
 use sqlx::{PgConnection, Result, query, query_as};
 
 /// Starts to watch the groups' devices that a silence rule covers and does not watch yet.
-pub async fn begin(
+pub async fn start_tracking(
     transaction: &mut PgConnection,
     groups: &[GroupId],
     now: Timestamp,
@@ -28,7 +28,10 @@ pub async fn begin(
 
 /// A device may have sent into the outage, so it gets its whole time again. Further outages only
 /// stop its clock, or daily restarts would hide a silence of a day for good.
-pub async fn excuse(transaction: &mut PgConnection, outage: Range<Timestamp>) -> Result<()> {
+pub async fn extend_for_outage(
+    transaction: &mut PgConnection,
+    outage: Range<Timestamp>,
+) -> Result<()> {
     query!(
         "UPDATE alerts.watches SET excused = true, due_at = greatest(due_at,
              CASE WHEN excused THEN $2::timestamptz + (due_at - $1::timestamptz) ELSE $2 + silent_for END)
@@ -41,7 +44,7 @@ pub async fn excuse(transaction: &mut PgConnection, outage: Range<Timestamp>) ->
     .map(drop)
 }
 
-pub async fn note_hearing(
+pub async fn record_heard(
     transaction: &mut PgConnection,
     until: Timestamp,
     heard: HashMap<DeviceId, Timestamp>,
@@ -61,7 +64,7 @@ pub async fn note_hearing(
     .map(drop)
 }
 
-pub struct Turned {
+pub struct SilenceChange {
     pub rule_id: RuleId,
     pub device_id: DeviceId,
     /// The device's.
@@ -71,9 +74,12 @@ pub struct Turned {
 }
 
 /// Those that have fallen silent by `at`, or have been heard again.
-pub async fn turn(transaction: &mut PgConnection, at: Timestamp) -> Result<Vec<Turned>> {
+pub async fn update_firing(
+    transaction: &mut PgConnection,
+    at: Timestamp,
+) -> Result<Vec<SilenceChange>> {
     query_as!(
-        Turned,
+        SilenceChange,
         "UPDATE alerts.watches SET firing = NOT firing FROM alerts.devices WHERE id = device_id AND firing <> (due_at < $1)
          RETURNING rule_id, device_id, name, heard_at, firing",
         at

@@ -6,12 +6,12 @@ use contracts::Fact;
 
 use crate::{Alerts, store};
 
-pub async fn work(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextDue> {
+pub async fn announce_due(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextDue> {
     let now = alerts.runtime.clock.now();
     let mut transaction = alerts.runtime.database.begin().await?;
-    let all_due = store::alerts::follow_up(&mut transaction, now).await?;
-    let has_found = !all_due.is_empty();
-    for due in all_due {
+    let follow_ups = store::alerts::take_follow_ups(&mut transaction, now).await?;
+    let has_found = !follow_ups.is_empty();
+    for due in follow_ups {
         let fact = match (due.is_unmuted, due.is_escalated) {
             (true, _) => Fact::AlertRaised,
             (_, true) => Fact::AlertEscalated,

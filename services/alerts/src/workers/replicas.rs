@@ -9,29 +9,29 @@ use parking_lot::RwLock;
 use platform::Feed;
 use sqlx::PgPool;
 
-use crate::alert::Ending;
+use crate::alert::Resolution;
 use crate::{Alerts, store};
 
 /// Copies ingest's groups and devices into this service's tables, which also hold the copy's version.
-pub struct RosterFeed(pub Arc<Alerts>);
+pub struct GroupFeed(pub Arc<Alerts>);
 
-impl Feed for RosterFeed {
+impl Feed for GroupFeed {
     type Copy = ();
     const NAME: &str = "the copy of groups and devices";
     const TABLE: &str = "ingest.changes";
 
     async fn apply_changes(&self, _: i64, _: &RwLock<()>) -> anyhow::Result<i64> {
-        copy_roster(&self.0).await
+        copy_groups(&self.0).await
     }
 }
 
 /// Returns the version, once all that ingest had committed before the call is copied.
-pub async fn copy_roster(alerts: &Alerts) -> anyhow::Result<i64> {
+pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<i64> {
     let pool = &alerts.runtime.database;
     loop {
-        let known = store::groups::change(pool).await?;
-        let roster = alerts.ingest.group_changes(known).await?;
-        if roster.change <= known {
+        let known = store::groups::version(pool).await?;
+        let changes = alerts.ingest.group_changes(known).await?;
+        if changes.change <= known {
             return Ok(known);
         }
         let mut transaction = pool.begin().await?;
@@ -39,27 +39,31 @@ pub async fn copy_roster(alerts: &Alerts) -> anyhow::Result<i64> {
             continue;
         }
         let groups: Vec<_> =
-            roster.groups.iter().filter(|group| group.deleted).map(|group| group.id).collect();
-        let rules = store::rules::lock_vigils_and_list(&mut transaction, &groups).await?;
-        alerts.resolve(&mut transaction, Ending::of_rules(rules, "The group was deleted")).await?;
-        let devices = roster.devices.iter().filter(|device| device.deleted).map(|device| device.id);
+            changes.groups.iter().filter(|group| group.deleted).map(|group| group.id).collect();
+        let rules = store::rules::lock_and_list_ids(&mut transaction, &groups).await?;
+        alerts
+            .resolve(&mut transaction, Resolution::of_rules(rules, "The group was deleted"))
+            .await?;
+        let devices =
+            changes.devices.iter().filter(|device| device.deleted).map(|device| device.id);
         let summary = "The device was deleted".to_owned();
         alerts
             .resolve(
                 &mut transaction,
-                Ending { devices: Some(devices.collect()), summary, ..Ending::default() },
+                Resolution { devices: Some(devices.collect()), summary, ..Resolution::default() },
             )
             .await?;
-        store::groups::apply(&mut transaction, &roster).await?;
-        let joined: Vec<_> = roster.devices.iter().map(|device| device.group).collect();
-        store::silences::begin(&mut transaction, &joined, alerts.runtime.clock.now()).await?;
+        store::groups::apply(&mut transaction, &changes).await?;
+        let joined: Vec<_> = changes.devices.iter().map(|device| device.group).collect();
+        store::silences::start_tracking(&mut transaction, &joined, alerts.runtime.clock.now())
+            .await?;
         transaction.commit().await?;
     }
 }
 
-pub struct Names(pub PgPool);
+pub struct UserConsumer(pub PgPool);
 
-impl Handler for Names {
+impl Handler for UserConsumer {
     type Item = Event;
 
     async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
@@ -67,7 +71,7 @@ impl Handler for Names {
             let Fact::UserChanged(profile) = &event.fact else {
                 bail!("alerts has no use for {}", event.name())
             };
-            store::comments::follow_user(&self.0, profile).await?;
+            store::comments::save_user(&self.0, profile).await?;
         }
         Ok(())
     }

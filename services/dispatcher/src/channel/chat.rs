@@ -25,18 +25,18 @@ pub struct Mattermost {
 }
 
 /// With a space of no width, `@channel` calls nobody.
-pub fn without_mentions(text: &str) -> String {
+pub fn escape_mentions(text: &str) -> String {
     text.replace('@', "@\u{200b}")
 }
 
-pub fn without_tags(text: &str) -> String {
+pub fn escape_html(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
 }
 
-fn without_markdown(text: &str) -> String {
-    let escaped = text
-        .chars()
-        .flat_map(|sign| ["\\`*_{}[]()#+-=!|~:$.".contains(sign).then_some('\\'), Some(sign)]);
+fn escape_markdown(text: &str) -> String {
+    let escaped = text.chars().flat_map(|character| {
+        ["\\`*_{}[]()#+-=!|~:$.".contains(character).then_some('\\'), Some(character)]
+    });
     escaped.flatten().collect()
 }
 
@@ -53,8 +53,8 @@ impl Provider for Slack {
         outbound: &Outbound,
         Outgoing { notice, .. }: &Outgoing<'_>,
     ) -> Result<(), Failure> {
-        let text = without_tags(
-            &notice.followed_by_link(&without_mentions(&notice.headed(MAX_TEXT_BYTES))),
+        let text = escape_html(
+            &notice.followed_by_link(&escape_mentions(&notice.subject_and_text(MAX_TEXT_BYTES))),
         );
         let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false});
         outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()
@@ -75,8 +75,9 @@ impl Provider for Mattermost {
         Outgoing { notice, .. }: &Outgoing<'_>,
     ) -> Result<(), Failure> {
         // It also reads Slack's <!channel> and <url|text>.
-        let text =
-            without_tags(&without_markdown(&without_mentions(&notice.headed(MAX_TEXT_BYTES))));
+        let text = escape_html(&escape_markdown(&escape_mentions(
+            &notice.subject_and_text(MAX_TEXT_BYTES),
+        )));
         let body = json!({"text": notice.followed_by_link(&text)});
         outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()
     }

@@ -117,7 +117,7 @@ impl Provider for Fcm {
             "token": token,
             "notification": {"title": notice.subject, "body": shortened(&notice.text, MAX_TEXT_BYTES)},
             "data": {"id": message.id, "type": message.event.name(), "link": notice.link.as_deref().unwrap_or_default()},
-            "android": {"priority": if message.is_pressing { "HIGH" } else { "NORMAL" }, "notification": {"tag": message.id}},
+            "android": {"priority": if message.is_urgent { "HIGH" } else { "NORMAL" }, "notification": {"tag": message.id}},
             "apns": {"headers": {"apns-collapse-id": message.id}},
         }});
         let url = self.base_url.below(&["v1", "projects", &account.project_id, "messages:send"]);

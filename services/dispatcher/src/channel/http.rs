@@ -13,18 +13,17 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use utoipa::ToSchema;
 
-use super::chat::without_tags;
+use super::chat::escape_html;
 use super::{Medium, Outgoing, Provider};
 use crate::text::template;
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
-#[schema(as = HttpGateway)]
-pub struct Gateway {
+pub struct HttpGateway {
     /// A template, from its path on. It has what a webhook's body has, and `to`, `deliveryId` and `secret`.
     url: String,
     #[serde(default)]
-    method: Verb,
+    method: HttpMethod,
     /// Fixed, and never returned.
     #[serde(default)]
     #[schema(write_only)]
@@ -42,8 +41,7 @@ pub struct Gateway {
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "UPPERCASE")]
-#[schema(as = HttpMethod)]
-enum Verb {
+enum HttpMethod {
     Get,
     #[default]
     Post,
@@ -61,30 +59,32 @@ enum Format {
     Text,
 }
 
-fn in_url(text: &str) -> String {
+fn escape_url(text: &str) -> String {
     utf8_percent_encode(text, NON_ALPHANUMERIC).to_string()
 }
 
-fn in_json(text: &str) -> String {
+fn escape_json(text: &str) -> String {
     let quoted = json!(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
 }
 
-fn in_xml(text: &str) -> String {
-    without_tags(text).replace('"', "&quot;").replace('\'', "&apos;")
+fn escape_xml(text: &str) -> String {
+    escape_html(text).replace('"', "&quot;").replace('\'', "&apos;")
 }
 
 /// The ways in which a text can stand in a request, and so in an answer that quotes it.
-pub fn spellings(text: &str) -> impl Iterator<Item = String> {
+pub fn encodings(text: &str) -> impl Iterator<Item = String> {
     // Basic authentication puts it behind a name, so its groups of three bytes may begin anywhere.
     let in_base64 = (0..3).filter_map(|start| {
         let (groups, _) = text.as_bytes().get(start..)?.as_chunks::<3>();
         (groups.len() > 1).then(|| STANDARD.encode(groups.as_flattened()))
     });
-    [text.to_owned(), in_url(text), in_json(text), in_xml(text)].into_iter().chain(in_base64)
+    [text.to_owned(), escape_url(text), escape_json(text), escape_xml(text)]
+        .into_iter()
+        .chain(in_base64)
 }
 
-impl Gateway {
+impl HttpGateway {
     fn header_map(&self) -> Option<HeaderMap> {
         let header = |(name, value): (&String, &String)| {
             HeaderName::try_from(name).ok().zip(HeaderValue::try_from(value).ok())
@@ -93,7 +93,7 @@ impl Gateway {
     }
 }
 
-impl Provider for Gateway {
+impl Provider for HttpGateway {
     const SECRETS: &[&str] = &["headers", "secret"];
 
     fn medium(&self) -> Medium {
@@ -133,19 +133,19 @@ impl Provider for Gateway {
             template::render(source, &context, escape)
                 .map_err(|cause| Failure::permanent(format!("the template failed: {cause}")))
         };
-        let url = Endpoint::try_from(render(&self.url, in_url)?).map_err(Failure::permanent)?;
+        let url = Endpoint::try_from(render(&self.url, escape_url)?).map_err(Failure::permanent)?;
         let method = match self.method {
-            Verb::Get => Method::GET,
-            Verb::Post => Method::POST,
-            Verb::Put => Method::PUT,
+            HttpMethod::Get => Method::GET,
+            HttpMethod::Post => Method::POST,
+            HttpMethod::Put => Method::PUT,
         };
         let mut request =
             outbound.request(method, &url).await?.header("idempotency-key", message.id.to_string());
         if let Some(body) = &self.body {
             let (content_type, escape): (_, fn(&str) -> String) = match self.format {
-                Format::Json => ("application/json", in_json),
-                Format::Form => ("application/x-www-form-urlencoded", in_url),
-                Format::Xml => ("application/xml; charset=utf-8", in_xml),
+                Format::Json => ("application/json", escape_json),
+                Format::Form => ("application/x-www-form-urlencoded", escape_url),
+                Format::Xml => ("application/xml; charset=utf-8", escape_xml),
                 Format::Text => ("text/plain; charset=utf-8", str::to_owned),
             };
             let body = render(body, escape)?;
@@ -170,7 +170,7 @@ mod tests {
     fn a_secret_is_found_in_basic_authentication_behind_any_name() {
         for name in ["a", "ab", "abc"] {
             let header = STANDARD.encode(format!("{name}:0123456789abcdef"));
-            assert!(spellings("0123456789abcdef").any(|spelling| header.contains(&spelling)));
+            assert!(encodings("0123456789abcdef").any(|encoding| header.contains(&encoding)));
         }
     }
 }

@@ -28,7 +28,7 @@ pub fn mailbox(address: &str) -> Result<Mailbox, lettre::address::AddressError> 
     address.parse::<Address>().map(Mailbox::from)
 }
 
-pub fn check_sender(from: &str) -> Reply<()> {
+pub fn check_from_address(from: &str) -> Reply<()> {
     let cause = "give an address such as heat@example.com, or Plant <heat@example.com>";
     from.parse::<Mailbox>().map(drop).map_err(|_| Problem::invalid("from", cause))
 }

@@ -4,7 +4,7 @@ use reqwest::multipart::{Form, Part};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::mail::{Mail, check_sender};
+use super::mail::{Mail, check_from_address};
 use super::{Medium, Outgoing, Provider};
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -31,7 +31,7 @@ impl Provider for Mailgun {
     }
 
     fn check(&self) -> Reply<()> {
-        check_sender(&self.from)
+        check_from_address(&self.from)
     }
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {

@@ -20,7 +20,7 @@ use errors::Reply;
 use outbound::{Failure, Outbound};
 use serde_json::{Value, json};
 
-pub use self::http::spellings;
+pub use self::http::encodings;
 pub use self::mail::mailbox;
 pub use self::settings::{Kind, Settings, StoredChannel};
 use crate::model::{Medium, Priority};
@@ -31,7 +31,7 @@ pub struct Outgoing<'a> {
     pub id: DeliveryId,
     pub event: &'a Event,
     pub notice: Notice,
-    pub is_pressing: bool,
+    pub is_urgent: bool,
     /// An email address, a phone number or a user's id, as the medium has it.
     pub address: String,
     pub device: Option<PushTarget>,
@@ -42,12 +42,12 @@ pub struct Outgoing<'a> {
 
 impl<'a> Outgoing<'a> {
     pub fn new(id: DeliveryId, event: &'a Event, notice: Notice, priority: Priority) -> Self {
-        let is_pressing = matches!(priority, Priority::High | Priority::Urgent);
+        let is_urgent = matches!(priority, Priority::High | Priority::Urgent);
         Self {
             id,
             event,
             notice,
-            is_pressing,
+            is_urgent,
             address: String::new(),
             device: None,
             attachment: None,

@@ -26,8 +26,8 @@ pub struct StoredChannel {
 }
 
 impl StoredChannel {
-    pub fn is_seen_by(&self, member: Member) -> bool {
-        self.workspace_id.map_or(member.instance_admin || self.medium.is_for_all(), |own| {
+    pub fn is_visible_to(&self, member: Member) -> bool {
+        self.workspace_id.map_or(member.instance_admin || self.medium.is_shareable(), |own| {
             own == member.workspace
         })
     }
@@ -94,7 +94,7 @@ kinds! {
     Telegram(telegram::Telegram),
     Webhook(webhook::Webhook),
     Influxdb(influxdb::InfluxDb),
-    Http(http::Gateway),
+    Http(http::HttpGateway),
 }
 
 /// The settings that say where the secrets go. A body could put one in the text that is sent on.
@@ -144,7 +144,7 @@ impl Settings {
         settings.check().map(|()| settings)
     }
 
-    pub fn open(keys: &Keys, channel: &StoredChannel) -> anyhow::Result<Self> {
+    pub fn decrypt(keys: &Keys, channel: &StoredChannel) -> anyhow::Result<Self> {
         let json = keys.decrypt(channel.id.0, &channel.settings)?;
         Self::parse(channel.kind, &json).map_err(|problem| anyhow::anyhow!(problem.detail))
     }
@@ -154,7 +154,7 @@ impl Settings {
     }
 
     /// All but the secrets.
-    pub fn shown(&self) -> Map<String, Value> {
+    pub fn without_secrets(&self) -> Map<String, Value> {
         let mut fields = self.fields();
         fields.retain(|name, _| !self.kind().secrets().0.contains(&name.as_str()));
         fields

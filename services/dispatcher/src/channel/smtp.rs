@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use url::Host;
 use utoipa::ToSchema;
 
-use super::mail::{Mail, check_sender};
+use super::mail::{Mail, check_from_address};
 use super::{Medium, Outgoing, Provider};
 
 /// Leaves time for the host's next address.
@@ -63,7 +63,7 @@ impl Provider for Smtp {
                 "give both `username` and `password`, or neither",
             ));
         }
-        check_sender(&self.from)
+        check_from_address(&self.from)
     }
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
@@ -79,20 +79,20 @@ impl Provider for Smtp {
                 .multipart(body)
                 .singlepart(Attachment::new(file.file_name).body(content, content_type));
         }
-        let letter = Message::builder()
+        let email = Message::builder()
             .from(mail.from)
             .to(mail.to)
             .subject(&message.notice.subject)
             .message_id(Some(mail.message_id))
             .multipart(body)
             .map_err(Failure::permanent)?;
-        let certified = || TlsParameters::new(self.host.clone()).map_err(Failure::permanent);
+        let tls_parameters = || TlsParameters::new(self.host.clone()).map_err(Failure::permanent);
         let (tls, usual_port) = match self.security {
-            Security::Starttls => (Tls::Required(certified()?), 587),
-            Security::Tls => (Tls::Wrapper(certified()?), 465),
+            Security::Starttls => (Tls::Required(tls_parameters()?), 587),
+            Security::Tls => (Tls::Wrapper(tls_parameters()?), 465),
             Security::None => (Tls::None, 25),
         };
-        let mut unreachable = Failure::transient("the host has no address");
+        let mut last_failure = Failure::transient("the host has no address");
         for socket in
             outbound.resolve(Host::Domain(&self.host), self.port.unwrap_or(usual_port)).await?
         {
@@ -105,15 +105,15 @@ impl Provider for Smtp {
             if let Some((username, password)) = self.username.clone().zip(self.password.clone()) {
                 server = server.credentials(Credentials::new(username, password));
             }
-            match server.build::<Tokio1Executor>().send(letter.clone()).await {
+            match server.build::<Tokio1Executor>().send(email.clone()).await {
                 Ok(_) => return Ok(()),
                 Err(error) if error.is_permanent() || error.is_client() => {
                     return Err(Failure::permanent(error));
                 }
                 Err(error) if error.is_transient() => return Err(Failure::transient(error)),
-                Err(error) => unreachable = Failure::transient(error),
+                Err(error) => last_failure = Failure::transient(error),
             }
         }
-        Err(unreachable)
+        Err(last_failure)
     }
 }

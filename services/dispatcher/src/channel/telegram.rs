@@ -3,7 +3,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use utoipa::ToSchema;
 
-use super::chat::without_mentions;
+use super::chat::escape_mentions;
 use super::{Medium, Outgoing, Provider};
 use crate::text::shortened;
 
@@ -55,7 +55,8 @@ impl Provider for Telegram {
         outbound: &Outbound,
         Outgoing { notice, .. }: &Outgoing<'_>,
     ) -> Result<(), Failure> {
-        let text = shortened(&without_mentions(&notice.headed(MAX_TEXT_BYTES)), MAX_TEXT_BYTES);
+        let text =
+            shortened(&escape_mentions(&notice.subject_and_text(MAX_TEXT_BYTES)), MAX_TEXT_BYTES);
         let text = notice.followed_by_link(&text);
         let mut answer = self.post(outbound, json!(self.chat_id), &text).await?;
         // A group gets a new id when it grows into a supergroup.

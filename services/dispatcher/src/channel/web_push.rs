@@ -19,7 +19,7 @@ use crate::text::shortened;
 
 /// With the rest, and every character escaped, it stays within the protocol's 3,993 bytes.
 const MAX_TEXT_BYTES: usize = 1200;
-const KEPT_SECONDS: i32 = 86_400;
+const TTL_SECONDS: i32 = 86_400;
 /// The protocol allows 24 hours, by the push service's clock.
 const SIGNATURE_SECONDS: i64 = 12 * 3600;
 
@@ -101,8 +101,8 @@ impl Provider for WebPush {
             .header(AUTHORIZATION, format!("vapid t={token}, k={}", self.public_key()?))
             .header(CONTENT_ENCODING, "aes128gcm")
             .header(CONTENT_TYPE, "application/octet-stream")
-            .header("ttl", KEPT_SECONDS)
-            .header("urgency", if message.is_pressing { "high" } else { "normal" })
+            .header("ttl", TTL_SECONDS)
+            .header("urgency", if message.is_urgent { "high" } else { "normal" })
             // A repeat replaces one that the browser has not fetched yet.
             .header("topic", message.id.0.simple().to_string());
         let answer = outbound.exchange(request.body(body)).await?;

@@ -13,7 +13,7 @@ use tracing::Instrument;
 
 use super::outcome::Outcome;
 use super::retry;
-use crate::channel::{Outgoing, Settings, spellings};
+use crate::channel::{Outgoing, Settings, encodings};
 use crate::model::{Medium, Recipient, Status};
 use crate::store::queue::{self, Claimed};
 use crate::text::{on_one_line, shortened};
@@ -33,7 +33,7 @@ pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
     let began = dispatcher.runtime.clock.now();
     let span = trace::follow(
         format_args!("deliver {}", claimed.event.fact.entry().name),
-        &claimed.parcel.traceparent,
+        &claimed.payload.traceparent,
     );
     let outcome = match dispatcher.try_to_send(&claimed).instrument(span).await {
         Ok(outcome) => outcome,
@@ -48,7 +48,7 @@ pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
     };
     // An outcome that is lost means a second message, so this waits for the database.
     let mut failures = 0;
-    while let Err(error) = dispatcher.settle(&claimed, &outcome, began).await {
+    while let Err(error) = dispatcher.record_outcome(&claimed, &outcome, began).await {
         failures += 1;
         let wait = sleep(RetryPolicy::OUTAGE.wait_after(failures));
         if !is_outage(&error)
@@ -64,7 +64,7 @@ pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
 
 impl Dispatcher {
     async fn try_to_send(&self, claimed: &Claimed) -> anyhow::Result<Outcome> {
-        let (runtime, Claimed { event, parcel, .. }) = (&self.runtime, claimed);
+        let (runtime, Claimed { event, payload, .. }) = (&self.runtime, claimed);
         if claimed.status == Status::Waiting
             && retry::is_too_old(claimed.created_at, runtime.clock.now())
         {
@@ -83,17 +83,18 @@ impl Dispatcher {
         if !channel.enabled {
             return Ok(stopped(Status::Held, "the channel is disabled"));
         }
-        let provider = Settings::open(&runtime.keys, &channel)
+        let provider = Settings::decrypt(&runtime.keys, &channel)
             .context("cannot read the channel's settings")?;
         let settings = store::settings::get(&runtime.database).await?;
 
-        let mut message = Outgoing::new(claimed.id, event, parcel.notice.clone(), claimed.priority);
-        let letter = match parcel.recipient {
+        let mut message =
+            Outgoing::new(claimed.id, event, payload.notice.clone(), claimed.priority);
+        let one_time_message = match payload.recipient {
             Recipient::OneTimeMessage(id) => Some(id),
-            _ => parcel.letter,
+            _ => payload.one_time_message,
         };
-        if let Some(id) = letter
-            && !self.enclose(id, &mut message).await?
+        if let Some(id) = one_time_message
+            && !self.add_one_time_message(id, &mut message).await?
         {
             return Ok(stopped(Status::Skipped, "it was used or withdrawn, or has expired"));
         }
@@ -103,7 +104,7 @@ impl Dispatcher {
                 return Ok(stopped(Status::Skipped, "the report was withdrawn or superseded"));
             }
         }
-        match &parcel.recipient {
+        match &payload.recipient {
             Recipient::Channel | Recipient::OneTimeMessage(_) => {}
             Recipient::Nobody(cause) => return Ok(stopped(Status::Skipped, cause)),
             Recipient::Address(address) => message.address = address.clone(),
@@ -115,7 +116,7 @@ impl Dispatcher {
             },
             Recipient::User(user) => {
                 message.address = user.to_string();
-                if let Err(cause) = address_to(
+                if let Err(cause) = fill_in_address(
                     self.peers.accounts.contact(*user).await?,
                     claimed,
                     channel.medium,
@@ -125,12 +126,14 @@ impl Dispatcher {
                 }
             }
         }
-        let reached = match (parcel.device, channel.medium) {
+        let destination = match (payload.device, channel.medium) {
             (Some(device), _) => device.to_string(),
             (_, Medium::Chat) => channel.id.to_string(),
             _ => message.address.clone(),
         };
-        if let Some(limit) = self.charge(claimed, channel.medium, &reached, &settings).await? {
+        if let Some(limit) =
+            self.count_against_limits(claimed, channel.medium, &destination, &settings).await?
+        {
             return Ok(Outcome::Stopped(Status::Held, limit));
         }
 
@@ -149,7 +152,7 @@ impl Dispatcher {
                 .secrets()
                 .iter()
                 .chain(&message.private)
-                .flat_map(|private| spellings(private))
+                .flat_map(|private| encodings(private))
             {
                 failure.cause = failure.cause.replace(&private, "…");
             }
@@ -159,13 +162,13 @@ impl Dispatcher {
     }
 
     /// False if the letter is no longer to be sent.
-    async fn enclose(
+    async fn add_one_time_message(
         &self,
         id: OneTimeMessageId,
         message: &mut Outgoing<'_>,
     ) -> anyhow::Result<bool> {
-        let letter = self.peers.accounts.one_time_message(id).await?;
-        let Some(OneTimeMessage { address, link_path, appendix }) = letter else {
+        let one_time_message = self.peers.accounts.one_time_message(id).await?;
+        let Some(OneTimeMessage { address, link_path, appendix }) = one_time_message else {
             return Ok(false);
         };
         message.private.extend(address.clone());
@@ -182,7 +185,7 @@ impl Dispatcher {
     }
 }
 
-fn address_to(
+fn fill_in_address(
     contact: Option<Contact>,
     claimed: &Claimed,
     medium: Medium,
@@ -204,7 +207,7 @@ fn address_to(
             let device = contact
                 .push_devices
                 .into_iter()
-                .find(|device| Some(device.id) == claimed.parcel.device);
+                .find(|device| Some(device.id) == claimed.payload.device);
             message.device = Some(device.ok_or("the user has no such push device")?.target);
         }
         Medium::Profile | Medium::Chat | Medium::Machine => return Ok(()),

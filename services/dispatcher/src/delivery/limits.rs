@@ -23,7 +23,7 @@ fn next_month(now: Timestamp) -> anyhow::Result<Timestamp> {
 
 impl Dispatcher {
     /// Counts a delivery once, or says what holds it back. A replay passes the storm limit only.
-    pub async fn charge(
+    pub async fn count_against_limits(
         &self,
         claimed: &Claimed,
         medium: Medium,
@@ -36,11 +36,11 @@ impl Dispatcher {
         let (now, DispatchSettings { storm_limit, monthly_mail_cap, .. }) =
             (self.runtime.clock.now(), settings);
         let workspace = claimed.event.owner_id.map(|id| id.0).unwrap_or_default();
-        let account = format!("{workspace} {:?}", claimed.parcel.budget);
+        let quota_key = format!("{workspace} {:?}", claimed.payload.budget);
         let mut transaction = self.runtime.database.begin().await?;
         if !claimed.replayed {
             let (key, window) = (
-                format!("storm {account} {}", address.to_lowercase()),
+                format!("storm {quota_key} {}", address.to_lowercase()),
                 now..now.plus_seconds(STORM_SECONDS),
             );
             if self.quotas.take(&mut *transaction, &key, *storm_limit, window).await?.is_err() {
@@ -50,7 +50,7 @@ impl Dispatcher {
             }
         }
         if matches!(medium, Medium::Mail | Medium::Phone) {
-            let (key, window) = (format!("{medium:?} {account}"), now..next_month(now)?);
+            let (key, window) = (format!("{medium:?} {quota_key}"), now..next_month(now)?);
             if let Err(until) =
                 self.quotas.take(&mut *transaction, &key, *monthly_mail_cap, window).await?
             {
@@ -59,7 +59,7 @@ impl Dispatcher {
                 )));
             }
         }
-        store::queue::note_counted(&mut transaction, claimed.id).await?;
+        store::queue::mark_counted(&mut transaction, claimed.id).await?;
         transaction.commit().await?;
         Ok(None)
     }

@@ -4,7 +4,7 @@ use platform::secrets;
 
 use super::retry;
 use crate::Dispatcher;
-use crate::model::{Attempt, Chained, Medium, Status};
+use crate::model::{Attempt, ChainedEvent, Medium, Status};
 use crate::store::queue::{self, Claimed};
 use crate::store::{self, timers};
 use crate::text::notice;
@@ -18,7 +18,7 @@ pub enum Outcome {
 }
 
 impl Dispatcher {
-    pub async fn settle(
+    pub async fn record_outcome(
         &self,
         claimed: &Claimed,
         outcome: &Outcome,
@@ -31,21 +31,21 @@ impl Dispatcher {
             Outcome::TakenOver => return Ok(()),
             Outcome::Stopped(status, cause) => ((*status, None), Some(cause)),
             Outcome::Sent(_, Ok(())) => {
-                if let Some(chained) = &claimed.parcel.then {
-                    self.chain(&mut transaction, claimed, chained).await?;
+                if let Some(chained) = &claimed.payload.then {
+                    self.emit_chained_event(&mut transaction, claimed, chained).await?;
                 }
                 ((Status::Delivered, None), None)
             }
             Outcome::Sent(medium, Err(Failure { kind, cause })) => {
-                let next = match (*kind, claimed.parcel.device) {
+                let next = match (*kind, claimed.payload.device) {
                     (FailureKind::Transient { retry_after_seconds }, _) => {
                         // A push service speaks for its own devices; any other for the whole channel.
                         if let Some(seconds) =
                             retry_after_seconds.filter(|_| *medium != Medium::Push)
                         {
-                            let until =
-                                now.plus_seconds(seconds.clamp(0, retry::LONGEST_WAIT_SECONDS));
-                            store::channels::rest(&mut transaction, claimed.channel, until).await?;
+                            let until = now.plus_seconds(seconds.clamp(0, retry::MAX_WAIT_SECONDS));
+                            store::channels::pause_until(&mut transaction, claimed.channel, until)
+                                .await?;
                         }
                         retry::next(attempts, claimed.created_at, now, retry_after_seconds)
                     }
@@ -76,21 +76,21 @@ impl Dispatcher {
 
     /// Its id derives from the chain's first event and the type. So it is emitted once, however many
     /// deliveries succeed, and no chain can come round for ever.
-    async fn chain(
+    async fn emit_chained_event(
         &self,
         transaction: &mut sqlx::PgConnection,
         claimed: &Claimed,
-        chained: &Chained,
+        chained: &ChainedEvent,
     ) -> anyhow::Result<()> {
         let event = &claimed.event;
         let root_id = match &event.fact {
-            Fact::WorkspaceEvent(own) => own.root_id,
+            Fact::WorkspaceEvent(custom) => custom.root_id,
             _ => event.id,
         };
-        let own =
+        let custom =
             WorkspaceEventFacts { name: chained.event.clone(), data: notice::data(event), root_id };
         let id = secrets::derived_id(root_id.0, &chained.event);
-        if !store::events::note_chained(transaction, id.into(), event.id).await? {
+        if !store::events::insert_chained(transaction, id.into(), event.id).await? {
             return Ok(());
         }
         let due_at = self.runtime.clock.now().plus_seconds(chained.delay_seconds);
@@ -98,7 +98,7 @@ impl Dispatcher {
         timers::set_once(
             transaction,
             key,
-            &event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(own)),
+            &event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(custom)),
         )
         .await
     }

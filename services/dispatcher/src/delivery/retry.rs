@@ -14,10 +14,10 @@ const RETRIES: RetryPolicy = RetryPolicy {
     most_retries: 6,
     ..RetryPolicy::QUICK
 };
-pub const LONGEST_WAIT_SECONDS: i64 = 86_400;
+pub const MAX_WAIT_SECONDS: i64 = 86_400;
 
 pub fn is_too_old(created_at: Timestamp, at: Timestamp) -> bool {
-    at >= created_at.plus_seconds(LONGEST_WAIT_SECONDS)
+    at >= created_at.plus_seconds(MAX_WAIT_SECONDS)
 }
 
 /// After the `attempts`-th attempt has failed for a cause that may pass.
@@ -28,7 +28,7 @@ pub fn next(
     retry_after_seconds: Option<i64>,
 ) -> (Status, Option<Timestamp>) {
     let failures = attempts.unsigned_abs();
-    let asked = retry_after_seconds.unwrap_or(0).clamp(0, LONGEST_WAIT_SECONDS);
+    let asked = retry_after_seconds.unwrap_or(0).clamp(0, MAX_WAIT_SECONDS);
     let wait = RETRIES.wait_after(failures).max(Duration::from_secs(asked as u64));
     let due_at = now.plus(wait);
     if wait < SLOW_RETRY {

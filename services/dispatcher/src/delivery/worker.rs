@@ -8,7 +8,7 @@ use platform::{JobQueue, NextDue};
 use super::attempt::{self, LEASE_SECONDS};
 use crate::{Dispatcher, store, version_gate};
 
-const ATTEMPTS_AT_ONCE_FOR_CHANNEL: i64 = 4;
+const MAX_RUNNING_PER_CHANNEL: i64 = 4;
 const DELIVERIES: &str = "dispatcher.deliveries";
 
 pub fn start(dispatcher: &Arc<Dispatcher>) {
@@ -21,7 +21,7 @@ pub fn start(dispatcher: &Arc<Dispatcher>) {
 }
 
 async fn start_attempts(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
-    if !*dispatcher.on_duty.borrow() {
+    if !*dispatcher.may_work.borrow() {
         return Ok(None);
     }
     let runtime = &dispatcher.runtime;
@@ -29,8 +29,7 @@ async fn start_attempts(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> 
     let running = Vec::from_iter(dispatcher.running_attempts.lock().iter().copied());
     let lease = now..now.plus_seconds(LEASE_SECONDS);
     for claimed in
-        store::queue::claim(&runtime.database, ATTEMPTS_AT_ONCE_FOR_CHANNEL, &running, lease)
-            .await?
+        store::queue::claim(&runtime.database, MAX_RUNNING_PER_CHANNEL, &running, lease).await?
     {
         let key = (claimed.channel, claimed.id);
         dispatcher.running_attempts.lock().insert(key);

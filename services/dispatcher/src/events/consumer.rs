@@ -10,9 +10,9 @@ use crate::Dispatcher;
 use crate::model::NewDelivery;
 use crate::store::{self, timers};
 
-pub struct Consumer(pub Arc<Dispatcher>);
+pub struct EventConsumer(pub Arc<Dispatcher>);
 
-impl Handler for Consumer {
+impl Handler for EventConsumer {
     type Item = Event;
 
     async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
@@ -21,8 +21,8 @@ impl Handler for Consumer {
                 continue;
             }
             let reaction = reaction_to(event);
-            let mut deliveries = self.0.by_actions(event, &reaction).await?;
-            self.0.add_defaults(event, &reaction, &mut deliveries).await?;
+            let mut deliveries = self.0.deliveries_of_actions(event, &reaction).await?;
+            self.0.add_default_deliveries(event, &reaction, &mut deliveries).await?;
             self.0.record(event, reaction.effect, deliveries).await?;
         }
         Ok(())
@@ -61,13 +61,17 @@ impl Dispatcher {
             Some(Effect::CancelTimer { key }) => {
                 timers::cancel(&mut transaction, timer(key)).await?;
             }
-            Some(Effect::HurryEarlier) => {
-                store::queue::hurry(&mut transaction, event.fact.aggregate_id(), clock.now())
-                    .await?
+            Some(Effect::RetryWaiting) => {
+                store::queue::retry_waiting_now(
+                    &mut transaction,
+                    event.fact.aggregate_id(),
+                    clock.now(),
+                )
+                .await?
             }
-            Some(Effect::Forget { user, timer: key }) => {
+            Some(Effect::ForgetUser { user, timer: key }) => {
                 timers::cancel(&mut transaction, timer(key)).await?;
-                store::forget(&mut transaction, *user).await?;
+                store::forget_user(&mut transaction, *user).await?;
             }
             None => {}
         }

@@ -1,8 +1,8 @@
 use contracts::{ChannelId, Event};
 
-use super::reactions::{OneTimeMessage, Reaction};
+use super::reactions::{OneTimePart, Reaction};
 use crate::model::{
-    Action, ActionTerms, Budget, Chained, Medium, NewDelivery, Parcel, Priority, Recipient,
+    Action, ActionTerms, Budget, ChainedEvent, Medium, NewDelivery, Payload, Priority, Recipient,
 };
 use crate::text::Notice;
 use crate::{Dispatcher, store};
@@ -28,7 +28,7 @@ impl Dispatcher {
             Priority::Normal
         };
         let chained = |terms: &ActionTerms| {
-            Some(Chained {
+            Some(ChainedEvent {
                 event: terms.then.clone()?.0,
                 delay_seconds: terms.then_delay_seconds.unwrap_or(0),
             })
@@ -36,12 +36,12 @@ impl Dispatcher {
         NewDelivery {
             channel,
             priority: terms.and_then(|terms| terms.priority).unwrap_or(usual),
-            parcel: Parcel {
+            payload: Payload {
                 notice: Notice::write(event, reaction, link, subject, text),
                 recipient: Recipient::Channel,
                 device: None,
-                letter: match reaction.letter {
-                    Some(OneTimeMessage::Support(id)) => Some(id),
+                one_time_message: match reaction.one_time_message {
+                    Some(OneTimePart::Support(id)) => Some(id),
                     _ => None,
                 },
                 budget: reaction.budget,
@@ -54,7 +54,7 @@ impl Dispatcher {
     }
 
     /// One for each recipient and, for push, each of their devices, so that each fails on its own.
-    pub async fn addressed(
+    pub async fn copy_for_recipients(
         &self,
         draft: &NewDelivery,
         medium: Medium,
@@ -80,17 +80,19 @@ impl Dispatcher {
             if devices.is_empty() {
                 devices.push(None);
             }
-            let parcel =
-                |device| Parcel { recipient: recipient.clone(), device, ..draft.parcel.clone() };
+            let payload =
+                |device| Payload { recipient: recipient.clone(), device, ..draft.payload.clone() };
             deliveries.extend(
-                devices.into_iter().map(|device| NewDelivery { parcel: parcel(device), ..*draft }),
+                devices
+                    .into_iter()
+                    .map(|device| NewDelivery { payload: payload(device), ..*draft }),
             );
         }
         Ok(deliveries)
     }
 
     /// Someone whom two actions would tell the same thing in the same way is told once.
-    pub async fn by_actions(
+    pub async fn deliveries_of_actions(
         &self,
         event: &Event,
         reaction: &Reaction,
@@ -103,19 +105,19 @@ impl Dispatcher {
             let draft = self.draft(event, reaction, Some(action.terms.channel_id), Some(action));
             let mut recipients = self.recipients(action.terms.to.as_ref(), event, reaction).await?;
             let (ours, alike) =
-                (&draft.parcel, deliveries.iter().filter(|other| other.channel == draft.channel));
-            for theirs in alike.map(|other| &other.parcel) {
+                (&draft.payload, deliveries.iter().filter(|other| other.channel == draft.channel));
+            for theirs in alike.map(|other| &other.payload) {
                 if (&theirs.notice.text, &theirs.then) == (&ours.notice.text, &ours.then) {
                     recipients.retain(|recipient| *recipient != theirs.recipient);
                 }
             }
-            deliveries.extend(self.addressed(&draft, *medium, recipients).await?);
+            deliveries.extend(self.copy_for_recipients(&draft, *medium, recipients).await?);
         }
         Ok(deliveries)
     }
 
     /// Adds those whom the registry names, unless an action mails them already.
-    pub async fn add_defaults(
+    pub async fn add_default_deliveries(
         &self,
         event: &Event,
         reaction: &Reaction,
@@ -123,10 +125,10 @@ impl Dispatcher {
     ) -> anyhow::Result<()> {
         let pool = &self.runtime.database;
         let mut recipients = Vec::new();
-        if let Some(OneTimeMessage::Secret(id)) = reaction.letter {
+        if let Some(OneTimePart::Secret(id)) = reaction.one_time_message {
             recipients.push(Recipient::OneTimeMessage(id));
         }
-        for audience in &reaction.tells {
+        for audience in &reaction.audiences {
             let named = self.recipients(Some(audience), event, reaction).await?;
             for recipient in
                 named.into_iter().filter(|recipient| !matches!(recipient, Recipient::Nobody(_)))
@@ -137,7 +139,7 @@ impl Dispatcher {
         if recipients.is_empty() {
             return Ok(());
         }
-        let is_secret = matches!(reaction.letter, Some(OneTimeMessage::Secret(_)));
+        let is_secret = matches!(reaction.one_time_message, Some(OneTimePart::Secret(_)));
         let channels =
             store::channels::defaults(pool, event.owner_id.filter(|_| !is_secret), reaction.medium)
                 .await?;
@@ -145,11 +147,11 @@ impl Dispatcher {
             .iter()
             .filter(|delivery| delivery.channel.is_some_and(|id| channels.contains(&id)))
         {
-            recipients.retain(|recipient| *recipient != delivery.parcel.recipient);
+            recipients.retain(|recipient| *recipient != delivery.payload.recipient);
         }
         let mut draft = self.draft(event, reaction, channels.first().copied(), None);
-        draft.parcel.medium = Some(reaction.medium);
-        deliveries.extend(self.addressed(&draft, reaction.medium, recipients).await?);
+        draft.payload.medium = Some(reaction.medium);
+        deliveries.extend(self.copy_for_recipients(&draft, reaction.medium, recipients).await?);
         Ok(())
     }
 }

@@ -18,20 +18,20 @@ pub struct Reaction {
     pub text: &'static str,
     pub link_path: Option<String>,
     /// Who is told even without an action.
-    pub tells: Vec<Audience>,
+    pub audiences: Vec<Audience>,
     pub medium: Medium,
     pub budget: Budget,
     /// Its private part, which is fetched for each attempt.
-    pub letter: Option<OneTimeMessage>,
+    pub one_time_message: Option<OneTimePart>,
     /// The dataset or group whose followers it concerns.
-    pub followed: Option<Uuid>,
+    pub followed_id: Option<Uuid>,
     /// Who must not be told of their own doing.
-    pub spares: Option<UserId>,
+    pub excluded_user: Option<UserId>,
     pub effect: Option<Effect>,
 }
 
 #[derive(Clone, Copy)]
-pub enum OneTimeMessage {
+pub enum OneTimePart {
     /// A link or a code. It goes to its own address through a shared channel, and nowhere else.
     Secret(OneTimeMessageId),
     Support(OneTimeMessageId),
@@ -47,8 +47,8 @@ pub enum Effect {
         key: String,
     },
     /// Gives what still waits for this aggregate another try, so that it comes before this event.
-    HurryEarlier,
-    Forget {
+    RetryWaiting,
+    ForgetUser {
         user: UserId,
         timer: String,
     },
@@ -70,12 +70,17 @@ fn saying(subject: &'static str, text: &'static str) -> Reaction {
     Reaction { subject, text, ..Reaction::default() }
 }
 
-fn of_alert(event: &Event, alert: &AlertFacts, tells_followers: bool, words: Reaction) -> Reaction {
+fn of_alert(
+    event: &Event,
+    alert: &AlertFacts,
+    notifies_followers: bool,
+    words: Reaction,
+) -> Reaction {
     let is_end = matches!(event.fact, Fact::AlertResolved(_));
     Reaction {
         link_path: page(event, "alerts", alert.alert_id.0),
-        tells: [
-            tells_followers.then_some(Audience::Followers),
+        audiences: [
+            notifies_followers.then_some(Audience::Followers),
             (is_end && alert.escalated).then_some(Audience::Admins),
         ]
         .into_iter()
@@ -86,7 +91,7 @@ fn of_alert(event: &Event, alert: &AlertFacts, tells_followers: bool, words: Rea
         } else {
             Budget::Ordinary
         },
-        followed: Some(alert.group_id.0),
+        followed_id: Some(alert.group_id.0),
         ..words
     }
 }
@@ -96,9 +101,9 @@ fn of_comment(event: &Event, comment: &CommentFacts) -> Reaction {
     let concerned = [comment.subject_owner_id, comment.parent_author_id];
     Reaction {
         link_path: page(event, section, comment.subject_id),
-        tells: concerned.into_iter().flatten().map(Audience::User).collect(),
-        followed: Some(comment.subject_id),
-        spares: event.actor().user_id,
+        audiences: concerned.into_iter().flatten().map(Audience::User).collect(),
+        followed_id: Some(comment.subject_id),
+        excluded_user: event.actor().user_id,
         ..saying(
             "New comment on {{ data.subjectName }}",
             "There is a new comment on the {{ data.subjectKind }} \"{{ data.subjectName }}\".",
@@ -114,24 +119,27 @@ fn of_report(
 ) -> Reaction {
     Reaction {
         link_path: page(event, "reports", report.report_id.0),
-        followed: report.group_id.map(|group| group.0),
+        followed_id: report.group_id.map(|group| group.0),
         ..saying(subject, text)
     }
 }
 
 fn for_requester(report: &ReportFacts, words: Reaction) -> Reaction {
-    Reaction { tells: vec![report.requester_id.map_or(Audience::Admins, Audience::User)], ..words }
+    Reaction {
+        audiences: vec![report.requester_id.map_or(Audience::Admins, Audience::User)],
+        ..words
+    }
 }
 
 fn secret(id: OneTimeMessageId, words: Reaction) -> Reaction {
-    Reaction { letter: Some(OneTimeMessage::Secret(id)), ..words }
+    Reaction { one_time_message: Some(OneTimePart::Secret(id)), ..words }
 }
 
 fn for_support(id: OneTimeMessageId, subject: &'static str) -> Reaction {
     let text = "Client: {{ actor.agent or 'unknown' }}{% if actor.platform %} on {{ actor.platform }}{% endif %}";
     Reaction {
-        letter: Some(OneTimeMessage::Support(id)),
-        tells: vec![Audience::Support],
+        one_time_message: Some(OneTimePart::Support(id)),
+        audiences: vec![Audience::Support],
         ..saying(subject, text)
     }
 }
@@ -160,7 +168,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
             alert,
             true,
             Reaction {
-                effect: Some(Effect::HurryEarlier),
+                effect: Some(Effect::RetryWaiting),
                 ..saying(
                     "[resolved] {{ data.groupName }}: {{ data.ruleName }}",
                     "{{ data.groupName }}: resolved. {{ data.summary }}. It began at {{ data.since|local(data.timeZone) }}.",
@@ -186,7 +194,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
             )
         },
         Fact::AlertEscalated(alert) => Reaction {
-            tells: vec![Audience::Admins],
+            audiences: vec![Audience::Admins],
             ..of_alert(
                 event,
                 alert,
@@ -197,8 +205,8 @@ pub fn reaction_to(event: &Event) -> Reaction {
         Fact::CommentAdded(comment) => of_comment(event, comment),
         Fact::DatasetPublished(dataset) => Reaction {
             link_path: page(event, "datasets", dataset.dataset_id.0),
-            tells: vec![Audience::Followers],
-            followed: Some(dataset.dataset_id.0),
+            audiences: vec![Audience::Followers],
+            followed_id: Some(dataset.dataset_id.0),
             ..saying(
                 "{{ data.name }}: version {{ data.version }}",
                 "The dataset \"{{ data.name }}\", first published at {{ data.firstPublishedAt|local }}, now has version {{ data.version }}.",
@@ -267,7 +275,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
         },
         Fact::RetentionChanged(retention) => Reaction {
             link_path: Some(format!("/retention?workspace={}", retention.workspace_id)),
-            tells: vec![Audience::Admins],
+            audiences: vec![Audience::Admins],
             ..saying(
                 "{{ data.workspaceName }}: retention {% if data.days %}of {{ data.days }} days{% else %}is off{% endif %}",
                 RETENTION_CHANGED,
@@ -283,7 +291,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
         },
         Fact::SignedInFromNewNetwork(user) => Reaction {
             link_path: Some("/forgot-password".into()),
-            tells: vec![Audience::User(user.user_id)],
+            audiences: vec![Audience::User(user.user_id)],
             ..saying(
                 "A sign-in from a new network",
                 "Your HeatBalance account was signed in to from {{ actor.address }} at {{ timestamp|local }}, with {{ actor.agent or 'an unknown program' }}. If that was not you, set a new password.",
@@ -291,14 +299,17 @@ pub fn reaction_to(event: &Event) -> Reaction {
         },
         Fact::UserInactive(user) => Reaction {
             link_path: Some("/sign-in".into()),
-            tells: vec![Audience::User(user.user_id)],
+            audiences: vec![Audience::User(user.user_id)],
             ..saying(
                 "5 days since you were last in HeatBalance",
                 "You have not been in HeatBalance for 5 days. See how your units have done since.",
             )
         },
         Fact::UserDeleted(user) => Reaction {
-            effect: Some(Effect::Forget { user: user.user_id, timer: absence_timer(user.user_id) }),
+            effect: Some(Effect::ForgetUser {
+                user: user.user_id,
+                timer: absence_timer(user.user_id),
+            }),
             ..Reaction::default()
         },
         // It is for alerts, and is not routed here.

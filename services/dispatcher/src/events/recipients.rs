@@ -30,7 +30,7 @@ impl Dispatcher {
             }
             Some(Audience::User(user)) => vec![*user],
             Some(Audience::Followers) => {
-                store::follows::followers(&self.runtime.database, reaction.followed).await?
+                store::follows::followers(&self.runtime.database, reaction.followed_id).await?
             }
             Some(Audience::Admins) => {
                 let workspace = event.owner_id.context("a user's event has no admins")?;
@@ -43,7 +43,7 @@ impl Dispatcher {
         };
         Ok(users
             .into_iter()
-            .filter(|user| Some(*user) != reaction.spares)
+            .filter(|user| Some(*user) != reaction.excluded_user)
             .map(Recipient::User)
             .collect())
     }

@@ -15,7 +15,7 @@ pub fn start(dispatcher: &Arc<Dispatcher>) {
 /// The row's deletion commits with the event, so any number of dispatchers fire a timer once.
 async fn fire_due(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
     let (pool, now) = (&dispatcher.runtime.database, dispatcher.runtime.clock.now());
-    if !*dispatcher.on_duty.borrow() {
+    if !*dispatcher.may_work.borrow() {
         return Ok(None);
     }
     let mut transaction = pool.begin().await?;

@@ -70,7 +70,7 @@ impl ActionTerms {
         event.fact.alert().is_none_or(|alert| {
             self.group_id.is_none_or(|group| group == alert.group_id)
                 && self.rule_id.is_none_or(|rule| rule == alert.rule_id)
-                && self.min_severity.is_none_or(|least| alert.severity >= least)
+                && self.min_severity.is_none_or(|minimum| alert.severity >= minimum)
         })
     }
 }

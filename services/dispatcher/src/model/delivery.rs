@@ -83,22 +83,23 @@ pub enum Budget {
 /// What a delivery is made with. It is stored as JSON: add fields with a default, and remove none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Parcel {
+pub struct Payload {
     pub notice: Notice,
     pub recipient: Recipient,
     pub device: Option<PushDeviceId>,
-    pub letter: Option<OneTimeMessageId>,
+    #[serde(rename = "letter")]
+    pub one_time_message: Option<OneTimeMessageId>,
     pub budget: Budget,
     pub action: Option<ActionId>,
     /// For what is sent without an action: the kind of channel that is looked for.
     pub medium: Option<Medium>,
-    pub then: Option<Chained>,
+    pub then: Option<ChainedEvent>,
     pub traceparent: Option<String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Chained {
+pub struct ChainedEvent {
     pub event: String,
     pub delay_seconds: i32,
 }
@@ -106,22 +107,22 @@ pub struct Chained {
 pub struct NewDelivery {
     pub channel: Option<ChannelId>,
     pub priority: Priority,
-    pub parcel: Parcel,
+    pub payload: Payload,
 }
 
 impl NewDelivery {
     /// Why it is not even tried.
-    pub fn obstacle(&self) -> Option<(Status, String)> {
-        match (&self.parcel.recipient, self.channel) {
+    pub fn reason_not_to_send(&self) -> Option<(Status, String)> {
+        match (&self.payload.recipient, self.channel) {
             (Recipient::Nobody(cause), _) => Some((Status::Skipped, cause.clone())),
-            (_, None) => Some((Status::Held, self.parcel.lack_of_channel())),
+            (_, None) => Some((Status::Held, self.payload.no_channel_error())),
             _ => None,
         }
     }
 }
 
-impl Parcel {
-    pub fn lack_of_channel(&self) -> String {
+impl Payload {
+    pub fn no_channel_error(&self) -> String {
         let kind = if self.medium == Some(Medium::Phone) { "SMS" } else { "mail" };
         format!(
             "there is no {kind} channel for it; the instance administrator can add one with \"shared\": true, and replay this"

@@ -27,7 +27,7 @@ impl Medium {
     }
 
     /// Whether every workspace may use a shared channel of this medium.
-    pub fn is_for_all(self) -> bool {
+    pub fn is_shareable(self) -> bool {
         matches!(self, Self::Mail | Self::Phone | Self::Push)
     }
 }

@@ -18,7 +18,7 @@ use crate::model::{Action, ActionTerms, Audience};
 use crate::store::{actions as store, event_types};
 use crate::text::template;
 
-const MOST_ACTIONS: i64 = 1000;
+const MAX_ACTIONS: i64 = 1000;
 
 /// Whose action it would be: the workspace's, or else the instance's.
 fn owner(member: Member, event: &str) -> Reply<Option<WorkspaceId>> {
@@ -123,17 +123,17 @@ async fn save(
     store::lock(&mut transaction).await?;
     check_types(&mut transaction, member, &action).await?;
     store::save(&mut transaction, &action).await?;
-    if store::comes_round(&mut transaction, workspace_id, &action.terms.event.0).await? {
+    if store::has_loop(&mut transaction, workspace_id, &action.terms.event.0).await? {
         return Err(Problem::invalid(
             "then",
             format!("this would make a loop: it leads back to {}", action.terms.event.0),
         ));
     }
-    if store::list(&mut *transaction, member, None, Uuid::nil(), MOST_ACTIONS + 1).await?.len()
+    if store::list(&mut *transaction, member, None, Uuid::nil(), MAX_ACTIONS + 1).await?.len()
         as i64
-        > MOST_ACTIONS
+        > MAX_ACTIONS
     {
-        return Err(Problem::conflict(format!("a workspace has at most {MOST_ACTIONS} actions")));
+        return Err(Problem::conflict(format!("a workspace has at most {MAX_ACTIONS} actions")));
     }
     transaction.commit().await?;
     Ok(action)

@@ -17,7 +17,7 @@ use crate::events::reactions::reaction_to;
 use crate::model::{Audience, Delivery, Medium};
 use crate::store::channels as store;
 
-const MOST_CHANNELS: usize = 100;
+const MAX_CHANNELS: usize = 100;
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -43,12 +43,12 @@ pub struct Channel {
 
 impl Channel {
     fn of(dispatcher: &Dispatcher, member: Member, stored: StoredChannel) -> Self {
-        let settings = Settings::open(&dispatcher.runtime.keys, &stored).ok();
+        let settings = Settings::decrypt(&dispatcher.runtime.keys, &stored).ok();
         Self {
             public_key: settings.as_ref().and_then(Settings::public_key),
             settings: settings
                 .filter(|_| stored.is_managed_by(member))
-                .map(|settings| settings.shown())
+                .map(|settings| settings.without_secrets())
                 .unwrap_or_default(),
             id: stored.id,
             name: stored.name,
@@ -101,7 +101,7 @@ impl ChannelDraft {
             ));
         }
         let old_settings =
-            before.as_ref().and_then(|before| Settings::open(&runtime.keys, before).ok());
+            before.as_ref().and_then(|before| Settings::decrypt(&runtime.keys, before).ok());
         let settings = Settings::from_draft(self.kind, self.settings, old_settings.as_ref())?;
         if before.as_ref().is_some_and(|before| before.medium != settings.medium()) {
             return Err(Problem::invalid("reaches", "cannot change; make a new channel"));
@@ -128,7 +128,7 @@ impl ChannelDraft {
 pub async fn find(dispatcher: &Dispatcher, member: Member, id: ChannelId) -> Reply<StoredChannel> {
     let channel = store::by_id(&dispatcher.runtime.database, id).await?;
     channel
-        .filter(|channel| channel.is_seen_by(member))
+        .filter(|channel| channel.is_visible_to(member))
         .ok_or_else(|| Problem::not_found("channel"))
 }
 
@@ -152,8 +152,8 @@ pub async fn create_channel(
     State(dispatcher): State<Arc<Dispatcher>>,
     Body(draft): Body<ChannelDraft>,
 ) -> Reply<Response> {
-    if store::list(&dispatcher.runtime.database, member.workspace).await?.len() >= MOST_CHANNELS {
-        return Err(Problem::conflict(format!("a workspace has at most {MOST_CHANNELS} channels")));
+    if store::list(&dispatcher.runtime.database, member.workspace).await?.len() >= MAX_CHANNELS {
+        return Err(Problem::conflict(format!("a workspace has at most {MAX_CHANNELS} channels")));
     }
     let (stored, settings) = draft.save(&dispatcher, member, None).await?;
     Ok(created(Channel {
@@ -174,7 +174,8 @@ pub async fn list_channels(
 ) -> Reply<Json<Page<Channel>>> {
     let (after, all) =
         (paging.after_id()?, store::list(&dispatcher.runtime.database, member.workspace).await?);
-    let seen = all.into_iter().filter(|channel| channel.id.0 > after && channel.is_seen_by(member));
+    let seen =
+        all.into_iter().filter(|channel| channel.id.0 > after && channel.is_visible_to(member));
     paging
         .page(seen.map(|channel| Channel::of(&dispatcher, member, channel)).collect(), |channel| {
             channel.id
@@ -257,7 +258,7 @@ pub async fn test_channel(
     let reaction = reaction_to(&event);
     let recipients = dispatcher.recipients(to.as_ref(), &event, &reaction).await?;
     let draft = dispatcher.draft(&event, &reaction, Some(id), None);
-    let deliveries = dispatcher.addressed(&draft, channel.medium, recipients).await?;
+    let deliveries = dispatcher.copy_for_recipients(&draft, channel.medium, recipients).await?;
     let first = dispatcher.record(&event, None, deliveries).await?.first().copied();
     let first = first.ok_or_else(|| Problem::invalid("to", "is nobody"))?;
     Ok((StatusCode::ACCEPTED, Json(super::deliveries::find(&dispatcher, member, first).await?)))

@@ -14,7 +14,7 @@ use crate::Dispatcher;
 use crate::model::{Delivery, Status};
 use crate::store::log::{self as store, DeliveryFilter};
 
-const REPLAYS_IN_STEP: i64 = 500;
+const SEARCH_PAGE_ROWS: i64 = 500;
 
 pub async fn find(dispatcher: &Dispatcher, member: Member, id: DeliveryId) -> Reply<Delivery> {
     let filter = DeliveryFilter { id: Some(id), ..DeliveryFilter::default() };
@@ -100,7 +100,7 @@ pub async fn replay_deliveries(
     let (runtime, mut before, mut ids) = (&dispatcher.runtime, Uuid::max(), Vec::new());
     loop {
         let found =
-            store::search(&runtime.database, member, &filter, before, REPLAYS_IN_STEP).await?;
+            store::search(&runtime.database, member, &filter, before, SEARCH_PAGE_ROWS).await?;
         let Some(last) = found.last() else { break };
         before = last.id.0;
         ids.extend(found.iter().filter(is_wanted).map(|delivery| (delivery.id, delivery.status)));

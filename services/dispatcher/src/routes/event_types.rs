@@ -30,7 +30,7 @@ pub struct EventTypeDraft {
 impl EventTypeDraft {
     fn check(&self) -> Reply<()> {
         self.other.allow_only(&["id", "createdAt"])?;
-        let is_allowed = |sign: char| sign.is_alphanumeric() || "_.-".contains(sign);
+        let is_allowed = |character: char| character.is_alphanumeric() || "_.-".contains(character);
         if !(1..=64).contains(&self.name.chars().count()) || !self.name.chars().all(is_allowed) {
             return Err(Problem::invalid(
                 "name",
@@ -62,12 +62,12 @@ pub async fn create_event_type(
 ) -> Reply<Response> {
     draft.check()?;
     let (clock, description) = (&dispatcher.runtime.clock, draft.description.map(|text| text.0));
-    let kind =
+    let event_type =
         EventType { id: clock.new_id(), name: draft.name, description, created_at: clock.now() };
-    if !store::insert(&dispatcher.runtime.database, member.workspace, &kind).await? {
+    if !store::insert(&dispatcher.runtime.database, member.workspace, &event_type).await? {
         return Err(Problem::conflict("is registered already").at("name"));
     }
-    Ok(created(kind))
+    Ok(created(event_type))
 }
 
 /// List the workspace's own event types
@@ -78,7 +78,7 @@ pub async fn list_event_types(
     State(dispatcher): State<Arc<Dispatcher>>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<EventType>>> {
-    let kinds = store::list(
+    let types = store::list(
         &dispatcher.runtime.database,
         member.workspace,
         None,
@@ -86,7 +86,7 @@ pub async fn list_event_types(
         paging.rows()?,
     )
     .await?;
-    paging.page(kinds, |kind| kind.id)
+    paging.page(types, |event_type| event_type.id)
 }
 
 /// Read an event type
@@ -109,18 +109,19 @@ pub async fn update_event_type(
     Body(draft): Body<EventTypeDraft>,
 ) -> Reply<Json<EventType>> {
     draft.check()?;
-    let kind = EventType {
+    let event_type = EventType {
         description: draft.description.map(|text| text.0),
         ..find(&dispatcher, member, id).await?
     };
-    if kind.name != draft.name {
+    if event_type.name != draft.name {
         return Err(Problem::invalid(
             "name",
             "cannot change, since programs emit and receive it; register another type",
         ));
     }
-    store::describe(&dispatcher.runtime.database, id, kind.description.as_deref()).await?;
-    Ok(Json(kind))
+    store::set_description(&dispatcher.runtime.database, id, event_type.description.as_deref())
+        .await?;
+    Ok(Json(event_type))
 }
 
 /// Delete an event type
@@ -132,10 +133,10 @@ pub async fn delete_event_type(
     State(dispatcher): State<Arc<Dispatcher>>,
     Path(id): Path<Uuid>,
 ) -> Reply<StatusCode> {
-    let kind = find(&dispatcher, member, id).await?;
+    let event_type = find(&dispatcher, member, id).await?;
     let mut transaction = dispatcher.runtime.database.begin().await?;
     actions::lock(&mut transaction).await?;
-    if actions::any_names(&mut transaction, member.workspace, &kind.name).await? {
+    if actions::any_uses_event(&mut transaction, member.workspace, &event_type.name).await? {
         return Err(Problem::conflict("an action names this type; delete or change that first"));
     }
     store::delete(&mut transaction, id).await?;

@@ -18,8 +18,8 @@ use crate::Dispatcher;
 use crate::store::{event_types, timers};
 use crate::text::notice;
 
-const MOST_IN_MINUTE: i32 = 3000;
-const MOST_PENDING: i64 = 10_000;
+const MAX_EVENTS_PER_MINUTE: i32 = 3000;
+const MAX_PENDING: i64 = 10_000;
 const MAX_DATA_BYTES: usize = 16 << 10;
 /// Well below what a JSON parser takes, with the envelope around it.
 const MAX_DATA_DEPTH: usize = 16;
@@ -63,24 +63,26 @@ fn depth(value: &Value) -> usize {
     }
 }
 
-fn own(member: Member, key: &str) -> timers::Key<'_> {
+fn timer_key(member: Member, key: &str) -> timers::Key<'_> {
     timers::Key { workspace: Some(member.workspace), is_own: true, key }
 }
 
 /// Own events share a queue with every workspace's alerts.
-async fn check_room(
+async fn check_limits(
     dispatcher: &Dispatcher,
     key: timers::Key<'_>,
     delay_seconds: Option<i32>,
 ) -> Reply<()> {
     let (pool, now) = (&dispatcher.runtime.database, dispatcher.runtime.clock.now());
-    let account = format!("events {:?}", key.workspace);
-    let taken =
-        dispatcher.quotas.take(pool, &account, MOST_IN_MINUTE, now..now.plus_seconds(60)).await?;
+    let quota_key = format!("events {:?}", key.workspace);
+    let taken = dispatcher
+        .quotas
+        .take(pool, &quota_key, MAX_EVENTS_PER_MINUTE, now..now.plus_seconds(60))
+        .await?;
     taken.map_err(|until| Problem::throttled("events", until.seconds_since(now)))?;
-    if delay_seconds > Some(0) && timers::count_others(pool, key).await? >= MOST_PENDING {
+    if delay_seconds > Some(0) && timers::count_others(pool, key).await? >= MAX_PENDING {
         return Err(Problem::conflict(format!(
-            "a workspace has at most {MOST_PENDING} pending events"
+            "a workspace has at most {MAX_PENDING} pending events"
         )));
     }
     Ok(())
@@ -118,8 +120,8 @@ pub async fn emit_event(
     {
         return Err(Problem::invalid("data", "has a key that is reserved"));
     }
-    check_room(&dispatcher, own(member, &key), draft.delay_seconds).await?;
-    timers::set(&mut *runtime.database.acquire().await?, own(member, &key), &event).await?;
+    check_limits(&dispatcher, timer_key(member, &key), draft.delay_seconds).await?;
+    timers::set(&mut *runtime.database.acquire().await?, timer_key(member, &key), &event).await?;
     Ok((StatusCode::ACCEPTED, Json(PendingEvent::of(key, &event))))
 }
 
@@ -157,7 +159,7 @@ pub async fn cancel_pending_event(
 ) -> Reply<StatusCode> {
     let mut connection = dispatcher.runtime.database.acquire().await?;
     deleted(
-        !key.contains('\0') && timers::cancel(&mut connection, own(member, &key)).await?,
+        !key.contains('\0') && timers::cancel(&mut connection, timer_key(member, &key)).await?,
         "pending event",
     )
 }

@@ -3,7 +3,7 @@ use utoipa::openapi::{OpenApi, RefOr, Schema};
 
 /// As derived, no channel would fit its schema: a kind's settings share their object with the
 /// channel's own fields, and several kinds have the same settings.
-pub fn open_channel_settings(mut document: OpenApi) -> OpenApi {
+pub fn loosen_channel_settings(mut document: OpenApi) -> OpenApi {
     let schemas = &mut document.components.get_or_insert_default().schemas;
     let Some(RefOr::T(Schema::OneOf(settings))) = schemas.get("ChannelSettings").cloned() else {
         return document;

@@ -55,7 +55,7 @@ pub struct ParkedFilter {
     cursor: Option<String>,
 }
 
-fn shown(parked: Parked, with_body: bool) -> ParkedMessage {
+fn to_message(parked: Parked, with_body: bool) -> ParkedMessage {
     let is_json = parked.content_type.as_deref() == Some(Encoding::Json.content_type());
     let text = std::str::from_utf8(&parked.body).ok().filter(|_| is_json);
     ParkedMessage {
@@ -90,7 +90,7 @@ pub async fn list_parked(
     let collect = |parked: Parked| {
         position += 1;
         if position > skipped && id.as_ref().is_none_or(|id| *id == parked.id) {
-            found.push(shown(parked, id.is_some()));
+            found.push(to_message(parked, id.is_some()));
         }
         if found.len() < rows { ParkedAction::Keep } else { ParkedAction::Stop }
     };
@@ -98,24 +98,24 @@ pub async fn list_parked(
     paging.page(found, |_| skipped + rows - 1)
 }
 
-async fn sift(
+async fn act_on_parked(
     dispatcher: &Dispatcher,
     name: &str,
     selection: ParkedSelection,
-    verdict: ParkedAction,
+    action: ParkedAction,
 ) -> Reply<Json<Sifted>> {
     if selection.all != selection.ids.is_empty() {
         return Err(Problem::invalid("ids", "give either `ids` or \"all\": true"));
     }
     let mut messages = 0;
-    let judge = |parked: Parked| match selection.all || selection.ids.contains(&parked.id) {
+    let choose = |parked: Parked| match selection.all || selection.ids.contains(&parked.id) {
         true => {
             messages += 1;
-            verdict
+            action
         }
         false => ParkedAction::Keep,
     };
-    dispatcher.bus.visit_parked(queue_named(name)?, judge).await?;
+    dispatcher.bus.visit_parked(queue_named(name)?, choose).await?;
     if messages == 0 && !selection.all {
         return Err(Problem::not_found("parked message"));
     }
@@ -133,7 +133,7 @@ pub async fn replay_parked(
     Path(name): Path<String>,
     Body(selection): Body<ParkedSelection>,
 ) -> Reply<Json<Sifted>> {
-    sift(&dispatcher, &name, selection, ParkedAction::Replay).await
+    act_on_parked(&dispatcher, &name, selection, ParkedAction::Replay).await
 }
 
 /// Remove parked messages for good
@@ -147,5 +147,5 @@ pub async fn discard_parked(
     Path(name): Path<String>,
     Body(selection): Body<ParkedSelection>,
 ) -> Reply<Json<Sifted>> {
-    sift(&dispatcher, &name, selection, ParkedAction::Discard).await
+    act_on_parked(&dispatcher, &name, selection, ParkedAction::Discard).await
 }

@@ -93,7 +93,7 @@ pub async fn for_event(
 }
 
 /// Whether the chains that start at `event` lead back to it.
-pub async fn comes_round(
+pub async fn has_loop(
     transaction: &mut PgConnection,
     workspace: Option<WorkspaceId>,
     event: &str,
@@ -110,7 +110,7 @@ pub async fn comes_round(
     .await
 }
 
-pub async fn any_names(
+pub async fn any_uses_event(
     transaction: &mut PgConnection,
     workspace: WorkspaceId,
     event: &str,

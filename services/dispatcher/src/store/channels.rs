@@ -85,7 +85,11 @@ pub async fn defaults(
     Ok(ids.into_iter().map(ChannelId).collect())
 }
 
-pub async fn rest(transaction: &mut PgConnection, id: ChannelId, until: Timestamp) -> Result<()> {
+pub async fn pause_until(
+    transaction: &mut PgConnection,
+    id: ChannelId,
+    until: Timestamp,
+) -> Result<()> {
     query!(
         "UPDATE dispatcher.channels SET not_before = greatest(not_before, $2) WHERE id = $1",
         id.0,

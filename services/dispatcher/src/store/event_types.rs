@@ -14,19 +14,19 @@ pub struct EventType {
 }
 
 /// False if the name is taken.
-pub async fn insert(pool: &PgPool, workspace: WorkspaceId, kind: &EventType) -> Result<bool> {
+pub async fn insert(pool: &PgPool, workspace: WorkspaceId, event_type: &EventType) -> Result<bool> {
     let insert = query!(
         "INSERT INTO dispatcher.event_types VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
-        kind.id,
+        event_type.id,
         workspace.0,
-        kind.name,
-        kind.description,
-        kind.created_at
+        event_type.name,
+        event_type.description,
+        event_type.created_at
     );
     Ok(insert.execute(pool).await?.rows_affected() == 1)
 }
 
-pub async fn describe(pool: &PgPool, id: Uuid, description: Option<&str>) -> Result<()> {
+pub async fn set_description(pool: &PgPool, id: Uuid, description: Option<&str>) -> Result<()> {
     query!("UPDATE dispatcher.event_types SET description = $2 WHERE id = $1", id, description)
         .execute(pool)
         .await

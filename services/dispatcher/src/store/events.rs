@@ -17,7 +17,7 @@ pub async fn insert(transaction: &mut PgConnection, event: &Event) -> anyhow::Re
 }
 
 /// False if it was chained before, or its cause has been erased.
-pub async fn note_chained(
+pub async fn insert_chained(
     transaction: &mut PgConnection,
     id: EventId,
     cause: EventId,

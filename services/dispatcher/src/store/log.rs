@@ -8,7 +8,7 @@ use sqlx::{PgPool, Result, query};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use crate::model::{Attempt, Delivery, Parcel, Priority, Status};
+use crate::model::{Attempt, Delivery, Payload, Priority, Status};
 
 /// What is left out matches everything.
 #[derive(Default, Deserialize, IntoParams, ToSchema)]
@@ -51,7 +51,7 @@ pub async fn search(
     let words = |search: &Option<Search>| search.as_ref().map(|words| words.0.clone());
     let ids = filter.id.map_or((Uuid::nil(), Uuid::max()), |id| (id.0, id.0));
     query!(
-        r#"SELECT d.id, name, event_id, aggregate_id, channel_id, recipient, parcel AS "parcel: Json<Parcel>",
+        r#"SELECT d.id, name, event_id, aggregate_id, channel_id, recipient, parcel AS "parcel: Json<Payload>",
                   priority AS "priority: Priority", status AS "status: Status", attempts, last_error, due_at,
                   history AS "history: Json<Vec<Attempt>>", created_at
            FROM dispatcher.deliveries d JOIN dispatcher.events e ON e.id = event_id

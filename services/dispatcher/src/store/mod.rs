@@ -33,8 +33,8 @@ pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
 }
 
 /// Their own events go. In a workspace's log they stay as an id, with no address or agent.
-pub async fn forget(transaction: &mut PgConnection, user: UserId) -> anyhow::Result<()> {
-    timers::forget_origin(transaction, user).await?;
+pub async fn forget_user(transaction: &mut PgConnection, user: UserId) -> anyhow::Result<()> {
+    timers::anonymize_actor(transaction, user).await?;
     query!(
         "WITH follows AS (DELETE FROM dispatcher.follows WHERE user_id = $1),
               own AS (DELETE FROM dispatcher.events WHERE workspace_id IS NULL

@@ -8,7 +8,7 @@ use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, Result, query};
 use uuid::Uuid;
 
-use crate::model::{Attempt, NewDelivery, Parcel, Priority, Status};
+use crate::model::{Attempt, NewDelivery, Payload, Priority, Status};
 
 pub async fn insert(
     transaction: &mut PgConnection,
@@ -17,7 +17,7 @@ pub async fn insert(
     delivery: &NewDelivery,
     now: Timestamp,
 ) -> Result<()> {
-    let (parcel, (status, cause)) = (&delivery.parcel, delivery.obstacle().unzip());
+    let (payload, (status, cause)) = (&delivery.payload, delivery.reason_not_to_send().unzip());
     query!(
         "INSERT INTO dispatcher.deliveries
              (id, workspace_id, event_id, aggregate_id, channel_id, parcel, recipient, priority, words, status, last_error, due_at, created_at)
@@ -27,10 +27,10 @@ pub async fn insert(
         event.id.0,
         event.fact.aggregate_id(),
         delivery.channel as _,
-        Json(parcel) as _,
-        parcel.recipient.label(),
+        Json(payload) as _,
+        payload.recipient.label(),
         delivery.priority as i16,
-        format!("{}\n{}", parcel.notice.subject, parcel.notice.text).to_lowercase(),
+        format!("{}\n{}", payload.notice.subject, payload.notice.text).to_lowercase(),
         status.unwrap_or(Status::Pending) as Status,
         cause,
         status.is_none().then_some(now),
@@ -46,7 +46,7 @@ pub struct Claimed {
     pub id: DeliveryId,
     pub channel: ChannelId,
     pub event: Event,
-    pub parcel: Parcel,
+    pub payload: Payload,
     pub priority: Priority,
     pub status: Status,
     pub attempts: i32,
@@ -62,16 +62,16 @@ impl Claimed {
     }
 }
 
-/// Fills each channel's free places with what is due, by priority and then by age. `busy` is
+/// Fills each channel's free places with what is due, by priority and then by age. `running` is
 /// what this process has in hand. Nothing overtakes a pending message on the same
 /// subject to the same recipient.
 pub async fn claim(
     pool: &PgPool,
-    places: i64,
-    busy: &[(ChannelId, DeliveryId)],
+    max_per_channel: i64,
+    running: &[(ChannelId, DeliveryId)],
     lease: Range<Timestamp>,
 ) -> anyhow::Result<Vec<Claimed>> {
-    let (channels, in_hand): (Vec<_>, Vec<_>) = busy.iter().copied().unzip();
+    let (channels, running_ids): (Vec<_>, Vec<_>) = running.iter().copied().unzip();
     let rows = query!(
         r#"WITH open AS MATERIALIZED (
                SELECT c.id, $1::int8 - cardinality(array_positions($2::uuid[], c.id)) AS free
@@ -93,16 +93,16 @@ pub async fn claim(
            RETURNING d.id, channel_id AS "channel!", parcel AS "parcel: serde_json::Value", priority AS "priority: Priority",
                status AS "status: Status", attempts, counted, replayed, created_at,
                event_id, e.workspace_id, at, actor AS "actor: Json<Actor>", fact"#,
-        places,
+        max_per_channel,
         &channels as _,
         lease.start,
         lease.end,
-        &in_hand as _
+        &running_ids as _
     );
     let mut claimed = Vec::new();
     for row in rows.fetch_all(pool).await? {
         // One of a later release is left to a worker that can read it.
-        let (Ok(fact), Ok(parcel)) =
+        let (Ok(fact), Ok(payload)) =
             (serde_json::from_str(&row.fact), serde_json::from_value(row.parcel))
         else {
             tracing::warn!("this release cannot read the delivery {}", row.id);
@@ -118,7 +118,7 @@ pub async fn claim(
                 row.actor.0,
                 fact,
             ),
-            parcel,
+            payload,
             priority: row.priority,
             status: row.status,
             attempts: row.attempts,
@@ -159,7 +159,7 @@ pub async fn renew_lease(pool: &PgPool, claimed: &Claimed, until: Timestamp) -> 
     Ok(is_renewed)
 }
 
-pub async fn note_counted(transaction: &mut PgConnection, id: DeliveryId) -> Result<()> {
+pub async fn mark_counted(transaction: &mut PgConnection, id: DeliveryId) -> Result<()> {
     query!("UPDATE dispatcher.deliveries SET counted = true WHERE id = $1", id.0)
         .execute(transaction)
         .await
@@ -191,7 +191,11 @@ pub async fn record(
     .map(drop)
 }
 
-pub async fn hurry(transaction: &mut PgConnection, aggregate: Uuid, now: Timestamp) -> Result<()> {
+pub async fn retry_waiting_now(
+    transaction: &mut PgConnection,
+    aggregate: Uuid,
+    now: Timestamp,
+) -> Result<()> {
     query!(
         "UPDATE dispatcher.deliveries SET status = 'pending', due_at = $2 WHERE aggregate_id = $1 AND due_at IS NOT NULL AND status = 'waiting'",
         aggregate,

@@ -48,7 +48,7 @@ async fn insert(
 }
 
 /// Takes a user's address and agent out of the events that they caused.
-pub async fn forget_origin(transaction: &mut PgConnection, user: UserId) -> anyhow::Result<()> {
+pub async fn anonymize_actor(transaction: &mut PgConnection, user: UserId) -> anyhow::Result<()> {
     let theirs = query!(
         "SELECT is_own, key, event FROM dispatcher.timers WHERE strpos(event, $1) > 0 FOR UPDATE",
         user.to_string()

@@ -14,6 +14,6 @@ pub fn shortened(text: &str, bytes: usize) -> String {
 }
 
 pub fn on_one_line(text: &str) -> String {
-    let words = text.split(|sign: char| sign.is_control() || sign.is_whitespace());
+    let words = text.split(|character: char| character.is_control() || character.is_whitespace());
     words.filter(|word| !word.is_empty()).collect::<Vec<_>>().join(" ")
 }

@@ -20,7 +20,7 @@ pub struct Notice {
 
 pub fn data(event: &Event) -> Value {
     match &event.fact {
-        Fact::WorkspaceEvent(own) => own.data.clone(),
+        Fact::WorkspaceEvent(custom) => custom.data.clone(),
         fact => json!(fact)["data"].take(),
     }
 }
@@ -41,8 +41,8 @@ impl Notice {
         text: Option<&str>,
     ) -> Self {
         let (context, mut faults) = (context(event, link.as_deref()), Vec::new());
-        let mut render = |own: Option<&str>, default: &str| {
-            let mut rendered = own
+        let mut render = |custom: Option<&str>, default: &str| {
+            let mut rendered = custom
                 .into_iter()
                 .chain([default])
                 .map(|source| template::render(source, &context, str::to_owned));
@@ -52,7 +52,7 @@ impl Notice {
         };
         let (subject, mut text) = (render(subject, reaction.subject), render(text, reaction.text));
         text.extend(faults.iter().map(|fault| format!("\n\n(The template failed: {fault})")));
-        text.retain(|sign| !sign.is_control() || sign == '\n' || sign == '\t');
+        text.retain(|character| !character.is_control() || character == '\n' || character == '\t');
         Self {
             subject: shortened(&on_one_line(&subject), MAX_SUBJECT_BYTES),
             text: shortened(&text, MAX_TEXT_BYTES),
@@ -66,7 +66,7 @@ impl Notice {
     }
 
     /// The subject, unless the text begins with it, then the text.
-    pub fn headed(&self, bytes: usize) -> String {
+    pub fn subject_and_text(&self, bytes: usize) -> String {
         match self.text.starts_with(&self.subject) {
             true => shortened(&self.text, bytes),
             false => shortened(&format!("{}\n{}", self.subject, self.text), bytes),

@@ -6,13 +6,13 @@ use std::io::Write;
 use jiff::tz::TimeZone;
 use minijinja::machinery::{Token, tokenize};
 use minijinja::value::Serde;
-use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, filters, tests};
+use minijinja::{Environment, Error, ErrorKind, UndefinedBehavior, Value, filters};
 use platform::http::check_text;
 
 const MAX_SOURCE_CHARS: usize = 4000;
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
-const MOST_STATEMENTS: usize = 50;
-const MOST_TOKENS_IN_TAG: usize = 60;
+const MAX_STATEMENTS: usize = 50;
+const MAX_TOKENS_IN_TAG: usize = 60;
 const FUEL: u64 = 50_000;
 const STATEMENTS: [&str; 6] = ["if", "elif", "else", "endif", "for", "endfor"];
 const FILTERS: [&str; 10] =
@@ -44,8 +44,8 @@ fn environment(escape: fn(&str) -> String) -> Environment<'static> {
     environment.add_filter("times", |number: f64, factor: f64| number * factor);
     environment.add_filter("trim", filters::trim);
     environment.add_filter("upper", filters::upper);
-    environment.add_test("defined", tests::is_defined);
-    environment.add_test("none", tests::is_none);
+    environment.add_test("defined", minijinja::tests::is_defined);
+    environment.add_test("none", minijinja::tests::is_none);
     environment
 }
 
@@ -59,10 +59,9 @@ pub fn check(source: &str) -> Result<(), String> {
     // The parser recurses for each operator and each branch, so these come before it.
     let opens = |token: &Token| matches!(token, Token::VariableStart | Token::BlockStart);
     let statements = tokens.iter().filter(|token| matches!(token, Token::BlockStart)).count();
-    if statements > MOST_STATEMENTS || tokens.split(opens).any(|tag| tag.len() > MOST_TOKENS_IN_TAG)
-    {
+    if statements > MAX_STATEMENTS || tokens.split(opens).any(|tag| tag.len() > MAX_TOKENS_IN_TAG) {
         return Err(format!(
-            "a template has at most {MOST_STATEMENTS} statements, and {MOST_TOKENS_IN_TAG} words and signs in one tag"
+            "a template has at most {MAX_STATEMENTS} statements, and {MAX_TOKENS_IN_TAG} words and signs in one tag"
         ));
     }
     let mut in_loop_head = false;
@@ -100,8 +99,8 @@ pub fn render(
     context: &serde_json::Value,
     escape: fn(&str) -> String,
 ) -> Result<String, String> {
-    let (environment, mut room) = (environment(escape), vec![0; MAX_OUTPUT_BYTES]);
-    let mut output = std::io::Cursor::new(&mut room[..]);
+    let (environment, mut buffer) = (environment(escape), vec![0; MAX_OUTPUT_BYTES]);
+    let mut output = std::io::Cursor::new(&mut buffer[..]);
     let template = environment.template_from_str(source).map_err(|error| error.to_string())?;
     template.render_captured_to(Value::from(Serde(context)), output.by_ref()).map_err(|error| {
         match error.kind() {
@@ -110,11 +109,11 @@ pub fn render(
         }
     })?;
     let length = output.position() as usize;
-    Ok(String::from_utf8_lossy(&room[..length]).into_owned())
+    Ok(String::from_utf8_lossy(&buffer[..length]).into_owned())
 }
 
 #[cfg(test)]
-mod unit {
+mod tests {
     use serde_json::json;
 
     use super::*;
