@@ -1,6 +1,6 @@
 //! Computes one run from the values that the join carries forward.
 
-use contracts::{KeyIndex, Value};
+use contracts::{ConfigurationKey, KeyIndex, Value};
 use domain::{BatchNote, BoundInput, Hold, MeterStep, RunBody, SummaryData};
 use thermo::{Balance, CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit, Warning};
 
@@ -21,8 +21,22 @@ pub struct ComputedRun {
     pub used_ranges: bool,
 }
 
+impl Join {
+    /// Computes the run of the moment that was taken last. A detached group has none.
+    pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<ComputedRun> {
+        let bindings = &self.bindings[&configuration];
+        let mut draft =
+            RunDraft::new(Context { at: moment.at, bindings, exclusions: &self.exclusions })?;
+        draft.measure(&mut self.tracks);
+        if bindings.config.in_batches {
+            draft.place_in_batch(moment, self);
+        }
+        Some(draft.finish(&self.tracks))
+    }
+}
+
 /// A run while it is being computed.
-pub struct RunDraft<'a> {
+struct RunDraft<'a> {
     context: Context<'a>,
     parameters: Parameters,
     measured: Vec<Measurement<'a>>,
@@ -36,7 +50,7 @@ pub struct RunDraft<'a> {
 impl<'a> RunDraft<'a> {
     /// `None` for a detached group.
     #[inline]
-    pub fn new(context: Context<'a>) -> Option<Self> {
+    fn new(context: Context<'a>) -> Option<Self> {
         let config = &context.bindings.config;
         Some(Self {
             context,
@@ -49,7 +63,7 @@ impl<'a> RunDraft<'a> {
         })
     }
 
-    pub fn measure(&mut self, tracks: &mut [Track]) {
+    fn measure(&mut self, tracks: &mut [Track]) {
         let context = self.context;
         for positions in context.bindings.inputs() {
             if let Some(ordinary) = measure::ordinary(context, positions.clone(), tracks) {
@@ -68,7 +82,7 @@ impl<'a> RunDraft<'a> {
         }
     }
 
-    pub fn place_in_batch(&mut self, moment: &Moment, join: &Join) {
+    fn place_in_batch(&mut self, moment: &Moment, join: &Join) {
         let Context { at, bindings, exclusions } = self.context;
         let Some(batch_key) = join.batch_key else { return };
         let track = &join.tracks[batch_key as usize];
@@ -183,7 +197,7 @@ impl<'a> RunDraft<'a> {
         self.entries.timing.adjustments = adjustments.collect();
     }
 
-    pub fn finish(&mut self, tracks: &[Track]) -> ComputedRun {
+    fn finish(&mut self, tracks: &[Track]) -> ComputedRun {
         let config = &self.context.bindings.config;
         let (mut balance, used_ranges) = self.judged_balance(config, tracks);
         self.add_steps(freshness::hold(self.context.at, config, &self.measured, tracks));

@@ -8,8 +8,6 @@ use contracts::{
 };
 use domain::Sampling;
 
-use super::measure::Context;
-use super::run::{ComputedRun, RunDraft};
 use super::state::GroupState;
 use crate::inputs::{
     CompiledConfig, Exclusions, KeyBindings, KeyKind, Keys, Moment, Sample, Track,
@@ -29,7 +27,7 @@ pub struct Join {
     /// The device that sent each import. Needed only for keys that are sent on change.
     pub import_devices: HashMap<DeviceKey, DeviceKey>,
     pub has_keys_sent_on_change: bool,
-    bindings: HashMap<ConfigurationKey, KeyBindings>,
+    pub(super) bindings: HashMap<ConfigurationKey, KeyBindings>,
 }
 
 pub fn batch_name(value: &Value) -> String {
@@ -169,17 +167,5 @@ impl Join {
                 self.tracks[key as usize].mark_heard(moment.at);
             }
         }
-    }
-
-    /// Computes the run of the moment that was taken last. A detached group has none.
-    pub fn run(&mut self, moment: &Moment, configuration: ConfigurationKey) -> Option<ComputedRun> {
-        let bindings = &self.bindings[&configuration];
-        let mut draft =
-            RunDraft::new(Context { at: moment.at, bindings, exclusions: &self.exclusions })?;
-        draft.measure(&mut self.tracks);
-        if bindings.config.in_batches {
-            draft.place_in_batch(moment, self);
-        }
-        Some(draft.finish(&self.tracks))
     }
 }

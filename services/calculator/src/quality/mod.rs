@@ -12,7 +12,7 @@ mod tests;
 
 use std::cell::Cell;
 
-use domain::{Combine, Sampling};
+use domain::Combine;
 pub use key::{is_ordinary, judge_keys};
 use thermo::{Balance, Doubt, Input, InputSet, Parameters, Side, Status};
 
@@ -158,9 +158,7 @@ impl<'a> Evidence<'a> {
 
 /// Whether its source sends it at its own pace, changed or not.
 fn is_polled(measurement: &Measurement) -> bool {
-    measurement
-        .primary
-        .map_or(measurement.sampling() != Sampling::OnChange, |source| source.is_polled())
+    measurement.primary.is_some_and(|source| source.is_polled())
 }
 
 /// The second highest number, or zero if there is only one.
