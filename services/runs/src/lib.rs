@@ -21,7 +21,7 @@ use contracts::{Lane, Timestamp};
 pub use model::Setup;
 use platform::Runtime;
 use query::catalogue::Catalogue;
-use query::efficiency_window;
+use query::efficiency_window::WindowCache;
 pub use query::table::RunTable;
 use save::live::LiveForwarder;
 use save::saver::Saver;
@@ -42,7 +42,7 @@ struct Runs {
     calculator: CalculatorClient,
     catalogue: Catalogue,
     forwarder: LiveForwarder,
-    windows: efficiency_window::WindowCache,
+    windows: WindowCache,
     snapshots: Semaphore,
     /// A group holds one of these while its daily rollups are made.
     rollup_locks: [Mutex<()>; 16],

@@ -25,10 +25,9 @@ impl Expiring for Runs {
         // Accounts is told only if there is something to remove, so that any other workspace can
         // still turn retention off and import older history.
         for group in &groups {
-            if blocks::first_time(&mut *self.pool().acquire().await?, group.key, cut)
-                .await?
-                .is_some()
-            {
+            let first =
+                blocks::first_time(&mut *self.pool().acquire().await?, group.key, cut).await?;
+            if first.is_some() {
                 self.accounts.note_removal(workspace, cut).await?;
                 break;
             }
@@ -81,8 +80,8 @@ async fn freeze(
     Ok(reached)
 }
 
-/// Tells accounts up to when totals are frozen, so that no reading is accepted in that range again. A
-/// database or a backup may hold frozen totals that accounts was never told of.
+/// Tells accounts up to when totals are frozen, so that no reading is accepted in that range again.
+/// A database or a backup may hold frozen totals that accounts was never told of.
 pub async fn report_frozen_totals(runs: Arc<Runs>) -> anyhow::Result<()> {
     for (workspace, until) in quarter_hours::frozen_until(runs.pool()).await? {
         runs.accounts.note_removal(workspace, until).await?;

@@ -43,8 +43,8 @@ impl Aggregator {
         }
         let mut span = run.span.clone();
         // With no end asked for, the summary does not run on into the future.
-        if run.is_newest && self.buckets.range.end == Timestamp::FAR_FUTURE {
-            span.end = self.now.clamp(span.start, span.end);
+        if self.buckets.range.end == Timestamp::FAR_FUTURE {
+            span.end = run.end_as_of(self.now);
         }
         self.extend_overhang(&span);
         self.buckets.count_run(run.at)?;

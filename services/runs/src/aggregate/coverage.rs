@@ -86,7 +86,7 @@ impl Coverage {
                         other_bought_kwh: other_bought_kwh * share,
                     }
                 }
-                // The first step after a start reaches into the last such runs, and later rates include it.
+                // A start's first step reaches into the last such runs; later rates include it.
                 LoadKnowledge::MeterAtRest { runs } if f64::from(runs) * share < 2.5 => {
                     LoadKnowledge::Explained
                 }

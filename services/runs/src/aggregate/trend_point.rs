@@ -49,7 +49,8 @@ impl Statistics {
         (self.weight > 0.0).then(|| (self.weighted / self.weight) as f32)
     }
 
-    /// The extremes, widened to hold the mean, which also counts moments without a figure of their own.
+    /// The extremes, widened to hold the mean, which also counts moments without a figure of their
+    /// own.
     pub fn extremes(&self) -> Option<(f32, f32)> {
         self.mean().map(|mean| (self.min.min(mean), self.max.max(mean)))
     }
@@ -109,7 +110,7 @@ impl TrendPoint {
         let is_idle = balance.status == Status::Idle;
         self.span.end = span.end;
         self.hours[balance.status as usize] += hours;
-        // The mean efficiency is useful over bought energy, as in a summary, and not a mean of ratios.
+        // The mean is useful over bought energy, as in a summary, and not a mean of ratios.
         if let Some(efficiency) = balance.efficiency() {
             let weight = if bought > 0.0 { bought * hours } else { hours };
             self.add_figure(Figure::Efficiency, Statistics::of(efficiency, weight));

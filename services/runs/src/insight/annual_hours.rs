@@ -31,8 +31,9 @@ pub struct TypicalRun {
     pub at: Timestamp,
     /// The efficiency of the cycles before it, if its burner cycles.
     pub cycle_efficiency: Option<f64>,
-    /// The share of the running hours in which this run would buy the year's heat. It is below 1 for a
-    /// unit that never runs near its mean load, such as one with a pilot flame and no measured load.
+    /// The share of the running hours in which this run would buy the year's heat. It is below 1
+    /// for a unit that never runs near its mean load, such as one with a pilot flame and no
+    /// measured load.
     pub share_of_hours: f64,
 }
 
@@ -55,8 +56,8 @@ struct Candidate {
     unaccounted: f64,
 }
 
-/// Picks the run near the mean load whose unaccounted heat is the median. Sensor noise shows in that
-/// heat, and so would show in each value that is corrected to close the balance.
+/// Picks the run near the mean load whose unaccounted heat is the median. Sensor noise shows in
+/// that heat, and so would show in each value that is corrected to close the balance.
 fn most_typical(mut candidates: Vec<Candidate>) -> Option<TypicalRun> {
     // Of equal runs the newest is taken.
     candidates.reverse();
@@ -129,8 +130,8 @@ impl TypicalRunSearch {
     }
 }
 
-/// The hours that a history stands for. Three day shifts span 56 hours, since the night after the last
-/// is not in them, and stand for 72.
+/// The hours that a history stands for. Three day shifts span 56 hours, since the night after the
+/// last is not in them, and stand for 72.
 fn with_last_pause(span_hours: f64, covered_hours: f64) -> f64 {
     let days = span_hours / 24.0;
     let daily_pause = if days < 1.0 { 0.0 } else { (span_hours - covered_hours) / days.floor() };

@@ -203,7 +203,8 @@ mod tests {
         run(Status::Incomplete, &[ExhaustTemp], &[Warning::Stale(InputSet::of(&[ExhaustTemp]))])
     }
 
-    /// Assesses a simulated unit with a run in each of `minutes`, and counts the excerpts that it read.
+    /// Assesses a simulated unit with a run in each of `minutes`, and counts the excerpts that it
+    /// read.
     fn assessed(
         minutes: i64,
         now: i64,

@@ -21,7 +21,7 @@ pub fn uncovered(range: &TimeRange, covered: &[TimeRange]) -> Vec<TimeRange> {
     gaps
 }
 
-/// How many later runs are consulted for a source's pace, which its first values do not show yet.
+/// How many later runs are read for a source's pace, which its first values do not show yet.
 pub const LOOK_AHEAD: usize = 16;
 
 pub struct RunTiming {
@@ -30,8 +30,8 @@ pub struct RunTiming {
     pub knows_bought: bool,
 }
 
-/// The span for which a run holds. `later` gives the holds of the runs that follow, the first of which
-/// is at `next_at`. It is called only if the run is slow, or is followed by a gap.
+/// The span for which a run holds. `later` gives the holds of the runs that follow, the first of
+/// which is at `next_at`. It is called only if the run is slow, or is followed by a gap.
 pub fn of(
     run: &RunTiming,
     previous_end: Timestamp,

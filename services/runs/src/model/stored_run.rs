@@ -33,10 +33,8 @@ impl StoredRun {
     }
 
     pub fn pack(&self) -> anyhow::Result<(Timestamp, Vec<u8>)> {
-        let mut entry = postcard::to_extend(
-            &(self.revision, self.configuration),
-            Vec::with_capacity(self.body.len() + 8),
-        )?;
+        let entry = Vec::with_capacity(self.body.len() + 8);
+        let mut entry = postcard::to_extend(&(self.revision, self.configuration), entry)?;
         entry.extend_from_slice(&self.body);
         Ok((self.at, entry))
     }
@@ -54,7 +52,8 @@ pub struct Removal {
 }
 
 impl Removal {
-    /// Whether the run is removed. Those that remain in the range come with the removal's own revision.
+    /// Whether the run is removed. Those that remain in the range come with the removal's own
+    /// revision.
     pub fn removes(&self, run: &StoredRun) -> bool {
         run.revision < self.revision && self.range.contains(&run.at)
     }

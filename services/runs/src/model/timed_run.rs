@@ -19,6 +19,11 @@ pub struct TimedRun {
 }
 
 impl TimedRun {
+    /// The end of its span, which for the newest run is not in the future.
+    pub fn end_as_of(&self, now: Timestamp) -> Timestamp {
+        if self.is_newest { now.clamp(self.span.start, self.span.end) } else { self.span.end }
+    }
+
     pub fn hours(&self) -> f64 {
         self.span.end.hours_since(self.span.start)
     }

@@ -161,8 +161,8 @@ impl BatchCollector {
         Ok(None)
     }
 
-    /// The range in which a note with the batch's name belongs to it: up to halfway to another batch of
-    /// that name, or else all time.
+    /// The range in which a note with the batch's name belongs to it: up to halfway to another
+    /// batch of that name, or else all time.
     async fn note_range(
         &self,
         connection: &mut PgConnection,

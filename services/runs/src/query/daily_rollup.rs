@@ -1,5 +1,5 @@
-//! The stored totals and trend of each whole day, so that a year costs little more than a day. They are
-//! made when first asked for, and a saver only records from when they are out of date.
+//! The stored totals and trend of each whole day, so that a year costs little more than a day. They
+//! are made when first asked for, and a saver only records from when they are out of date.
 
 use std::collections::HashMap;
 
@@ -16,10 +16,11 @@ use crate::store::rollups::StoredRollup;
 
 /// Raise it when a rollup's layout or meaning changes: the old ones are then made again.
 const FORMAT: u8 = 4;
-/// How many days are made and saved at once, so that a request that is cut off has not worked in vain.
+/// How many days are made and saved at once, so that a request that is cut off has not worked in
+/// vain.
 const DAYS_IN_STEP: usize = 16;
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct DailyRollup {
     pub bucket: Option<Bucket>,
     pub point: Option<TrendPoint>,
@@ -36,14 +37,10 @@ impl DailyRollup {
         Some(rollup)
     }
 
-    fn pack(&self, day: &TimeRange) -> postcard::Result<StoredRollup> {
+    fn pack(&self, span: &TimeRange) -> postcard::Result<StoredRollup> {
+        let day = postcard::to_stdvec(&(FORMAT, self))?;
         let hours = postcard::to_stdvec(&self.hours)?;
-        Ok(StoredRollup {
-            starts_at: day.start,
-            ends_at: day.end,
-            day: postcard::to_stdvec(&(FORMAT, self))?,
-            hours,
-        })
+        Ok(StoredRollup { starts_at: span.start, ends_at: span.end, day, hours })
     }
 }
 
@@ -68,22 +65,7 @@ pub async fn split(
     range: &TimeRange,
     with_hours: bool,
 ) -> anyhow::Result<SplitRange> {
-    let calendar = Calendar::Local(BucketSize::Day, zone.clone());
-    // No day is shorter.
-    if range.end.hours_since(range.start) < 22.0 {
-        return Ok(SplitRange::none(range));
-    }
-    let Some(known) = reader::extent(runs, group).await? else {
-        return Ok(SplitRange::none(range));
-    };
-    let mut day = calendar.period(range.start.max(known.start))?;
-    let end = range.end.min(runs.now());
-    let mut days = Vec::new();
-    while day.end <= end && day.start < known.end {
-        let next = calendar.period(day.end)?;
-        days.extend((day.start >= range.start).then_some(day));
-        day = next;
-    }
+    let days = whole_days(runs, group, zone, range).await?;
     let Some(whole) = days.first().zip(days.last()).map(|(first, last)| first.start..last.end)
     else {
         return Ok(SplitRange::none(range));
@@ -92,7 +74,7 @@ pub async fn split(
     let mut found = read(runs, group, &whole, with_hours).await?;
     if days.iter().any(|day| !found.contains_key(day)) {
         // Others who want the same days wait for these.
-        let _permit = runs.rollup_locks[group as usize % runs.rollup_locks.len()].lock().await;
+        let _lock = runs.rollup_locks[group as usize % runs.rollup_locks.len()].lock().await;
         let round = rollups::begin_round(runs.pool(), group).await?;
         found = read(runs, group, &whole, with_hours).await?;
         let missing: Vec<_> = days.iter().filter(|day| !found.contains_key(day)).cloned().collect();
@@ -109,6 +91,30 @@ pub async fn split(
     }
     let days = days.iter().filter_map(|day| found.remove(day)).collect();
     Ok(SplitRange { before: range.start..whole.start, days, after: whole.end..range.end })
+}
+
+/// The days that lie within the range and the group's history, and are over.
+async fn whole_days(
+    runs: &Runs,
+    group: GroupKey,
+    zone: &TimeZone,
+    range: &TimeRange,
+) -> anyhow::Result<Vec<TimeRange>> {
+    let mut days = Vec::new();
+    // No day is shorter.
+    if range.end.hours_since(range.start) >= 22.0
+        && let Some(known) = reader::extent(runs, group).await?
+    {
+        let calendar = Calendar::Local(BucketSize::Day, zone.clone());
+        let mut day = calendar.period(range.start.max(known.start))?;
+        let end = range.end.min(runs.now());
+        while day.end <= end && day.start < known.end {
+            let next = calendar.period(day.end)?;
+            days.extend((day.start >= range.start).then_some(day));
+            day = next;
+        }
+    }
+    Ok(days)
 }
 
 /// Reads the current rollups, keyed by their spans so that those of another zone do not match.

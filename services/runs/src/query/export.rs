@@ -31,8 +31,8 @@ pub async fn export(runs: Arc<Runs>, filter: Filter, format: Format) -> anyhow::
     })
 }
 
-/// The inputs that the filter's group has ever had. Without a group it is all, as a manual run may have
-/// any.
+/// The inputs that the filter's group has ever had. Without a group it is all, as a manual run may
+/// have any.
 async fn inputs_of(runs: &Runs, filter: &Filter) -> anyhow::Result<InputSet> {
     let Some(group) = filter.group else { return Ok(Input::ALL.iter().copied().collect()) };
     let mut inputs = InputSet::default();

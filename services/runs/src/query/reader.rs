@@ -87,10 +87,8 @@ pub async fn trend_points(
     while !range.is_empty()
         && let Some(run) = scan.next(connection).await?.filter(|run| run.span.start < range.end)
     {
-        let held_until =
-            if run.is_newest { now.clamp(run.span.start, run.span.end) } else { run.span.end };
         let mut at = run.span.start.max(range.start);
-        let end = held_until.min(range.end);
+        let end = run.end_as_of(now).min(range.end);
         while at < end {
             if !period.contains(&at) {
                 period = calendar.period(at)?;

@@ -50,7 +50,8 @@ pub async fn summarise(
     Ok((Summary { from, to, figures: whole.figures(hours), buckets: listed }, whole))
 }
 
-/// Takes whole days from their rollups, except for a kiln: a lab's note can change a batch of any age.
+/// Takes whole days from their rollups, except for a kiln: a lab's note can change a batch of any
+/// age.
 pub async fn buckets(
     runs: &Runs,
     group: GroupKey,
@@ -64,9 +65,7 @@ pub async fn buckets(
         _ => daily_rollup::split(runs, group, zone, &range, false).await?,
     };
     let mut buckets = Buckets::new(range, calendar.clone());
-    days.iter()
-        .filter_map(|day| day.bucket.as_ref())
-        .try_for_each(|bucket| buckets.add_bucket(bucket))?;
+    days.iter().flat_map(|day| &day.bucket).try_for_each(|day| buckets.add_bucket(day))?;
     let (mut snapshot, _permit) = runs.snapshot().await?;
     for edge in [before, after].into_iter().filter(|edge| !edge.is_empty()) {
         let part = reader::totals(runs, &mut snapshot, group, edge, calendar.clone()).await?;

@@ -45,8 +45,8 @@ pub async fn points(
     Ok(points)
 }
 
-/// Each point's efficiency. A point in or near a burner's cycling holds only a part of a cycle, so it
-/// takes the efficiency of all points within an hour of it.
+/// Each point's efficiency. A point in or near a burner's cycling holds only a part of a cycle, so
+/// it takes the efficiency of all points within an hour of it.
 fn efficiencies(points: &[TrendPoint]) -> Vec<Option<Statistics>> {
     let statistics = |point: &TrendPoint| point.figures.get(&Figure::Efficiency).copied();
     let smoothed = |point: &TrendPoint| {
@@ -72,15 +72,10 @@ pub fn of(range: TimeRange, calendar: &Calendar, points: &[TrendPoint]) -> Trend
             Figure::Efficiency => efficiencies(points),
             _ => points.iter().map(|point| point.figures.get(figure).copied()).collect(),
         };
-        let statistics_by_point = || own.iter().copied();
-        let series = TrendSeries {
-            mean: statistics_by_point().map(|statistics| statistics?.mean()).collect(),
-            least: statistics_by_point()
-                .map(|statistics| Some(statistics?.extremes()?.0))
-                .collect(),
-            most: statistics_by_point().map(|statistics| Some(statistics?.extremes()?.1)).collect(),
-        };
-        (figure.name(), series)
+        let extremes = own.iter().map(|statistics| statistics.as_ref()?.extremes());
+        let (least, most) = extremes.map(Option::unzip).unzip();
+        let mean = own.iter().map(|statistics| statistics.as_ref()?.mean()).collect();
+        (figure.name(), TrendSeries { mean, least, most })
     };
     Trend {
         from: range.start,

@@ -18,7 +18,8 @@ use crate::model::StoredRun;
 use crate::store::blocks::BLOCKS;
 use crate::store::groups;
 
-/// How many of the newest blocks are read: enough to hold the last firing of a burner that has paused.
+/// How many of the newest blocks are read: enough to hold the last firing of a burner that has
+/// paused.
 const LATEST_BLOCKS: usize = 64;
 const BLOCKS_IN_EXCERPT: usize = 2;
 /// A fault of a year needs about 35 excerpts. Faults that began together share theirs.

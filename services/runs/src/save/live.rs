@@ -32,7 +32,8 @@ fn live_from(receipt: &ReceiptPart) -> Option<Timestamp> {
     (from <= receipt.latest).then_some(from)
 }
 
-/// A command's live runs, each with its time of receipt. A revised or recomputed run has no receipt.
+/// A command's live runs, each with its time of receipt. A revised or recomputed run has no
+/// receipt.
 fn live_runs(command: &SaveRunCommand) -> impl Iterator<Item = (&PackedRun, Timestamp)> {
     command.receipts.iter().flat_map(|receipt| {
         let runs = live_from(receipt).map_or(&[][..], |from| {
@@ -61,8 +62,8 @@ fn has_sound_sensors(run: &RunBody, measured: InputSet) -> bool {
         && measured.iter().all(|input| run.fault_of(input, true).is_none())
 }
 
-/// Drops the runs that no rule needs. Of clear runs in a row it keeps the first, which ends an alert,
-/// the last, which says how far the rule has seen, and one in every `max_gap_seconds`.
+/// Drops the runs that no rule needs. Of clear runs in a row it keeps the first, which ends an
+/// alert, the last, which says how far the rule has seen, and one in every `max_gap_seconds`.
 fn thin(runs: &mut Vec<LiveRun>, max_gap_seconds: i32, is_clear: impl Fn(&LiveRun) -> bool) {
     runs.sort_by_key(LiveRun::order);
     let clear_times: Vec<_> = runs
@@ -150,9 +151,9 @@ impl LiveForwarder {
         Ok(observations)
     }
 
-    /// Sends the observations. Call it once the runs are saved, so that no alert points to a missing run.
-    /// When a long outage of the alerts service has filled its queue, the rules miss these runs, so
-    /// that saving goes on.
+    /// Sends the observations. Call it once the runs are saved, so that no alert points to a
+    /// missing run. When a long outage of the alerts service has filled its queue, the rules miss
+    /// these runs, so that saving goes on.
     pub async fn publish(&self, observations: Vec<Observation>) -> anyhow::Result<()> {
         match self.publisher.send(observations).await {
             Err(error) if error.is::<bus::QueueFull>() => {

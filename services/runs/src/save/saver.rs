@@ -1,5 +1,5 @@
-//! Saves runs and their receipts in one transaction. Of two runs for one time the higher revision wins,
-//! so repeats and reordering are harmless.
+//! Saves runs and their receipts in one transaction. Of two runs for one time the higher revision
+//! wins, so repeats and reordering are harmless.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -136,7 +136,8 @@ async fn store_runs(
     }
 }
 
-/// Moves the runs that fall in the window into its blocks, and calls `on_saved` for each that is kept.
+/// Moves the runs that fall in the window into its blocks, and calls `on_saved` for each that is
+/// kept.
 fn merge(
     window: &Window,
     runs: &mut VecDeque<StoredRun>,

@@ -1,5 +1,5 @@
-//! An index of what a run says of times far from its own: a batch's name, a note on its charge, and a
-//! meter's gap.
+//! An index of what a run says of times far from its own: a batch's name, a note on its charge, and
+//! a meter's gap.
 
 use std::collections::BTreeMap;
 
@@ -27,8 +27,8 @@ pub struct IndexChanges {
 }
 
 impl IndexChanges {
-    /// Indexes a run that is being saved. Call it in time order. Without meters or batches, a run has
-    /// steps only if its file states that its values are means.
+    /// Indexes a run that is being saved. Call it in time order. Without meters or batches, a run
+    /// has steps only if its file states that its values are means.
     pub fn add(
         &mut self,
         group: GroupKey,
@@ -199,8 +199,8 @@ pub async fn gap_ends(
     .await
 }
 
-/// Removes the entries before `at`. A note stays for as long as its batch does, and the last hour stays
-/// to show that batches had begun.
+/// Removes the entries before `at`. A note stays for as long as its batch does, and the last hour
+/// stays to show that batches had begun.
 pub async fn remove_before(
     transaction: &mut PgConnection,
     group: GroupKey,

@@ -52,7 +52,8 @@ pub struct Count {
     pub is_estimate: bool,
 }
 
-/// Counts the runs before a time. With over `max_blocks`, it estimates from that many, evenly spread.
+/// Counts the runs before a time. With over `max_blocks`, it estimates from that many, evenly
+/// spread.
 pub async fn count(
     connection: &mut PgConnection,
     group: GroupKey,

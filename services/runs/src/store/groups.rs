@@ -26,8 +26,8 @@ pub async fn lock(transaction: &mut PgConnection, keys: &[GroupKey]) -> Result<V
     .await
 }
 
-/// Begins a transaction that locks the groups. A new group is registered while none is locked, since
-/// that cannot be done in the order of the keys.
+/// Begins a transaction that locks the groups. A new group is registered while none is locked,
+/// since that cannot be done in the order of the keys.
 pub async fn begin_locked(
     pool: &PgPool,
     groups: impl Iterator<Item = GroupRef>,

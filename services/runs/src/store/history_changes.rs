@@ -1,4 +1,5 @@
-//! Records when each group's old history last changed, so that reports on it are compared again only then.
+//! Records when each group's old history last changed, so that reports on it are compared again
+//! only then.
 
 use contracts::{GroupId, GroupKey, Timestamp};
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};

@@ -1,5 +1,5 @@
-//! The receipts that say what became of each request. A row holds those of one second that were saved
-//! together, and is found by the time in the request's log id.
+//! The receipts that say what became of each request. A row holds those of one second that were
+//! saved together, and is found by the time in the request's log id.
 
 use std::collections::BTreeMap;
 
@@ -41,8 +41,8 @@ pub fn find(rows: &[Vec<u8>], log_id: LogId) -> anyhow::Result<Vec<(GroupKey, Re
     Ok(found)
 }
 
-/// A request's status, and why it failed. Parts may repeat and overlap, and one that was saved after
-/// all outweighs its earlier failure.
+/// A request's status, and why it failed. Parts may repeat and overlap, and one that was saved
+/// after all outweighs its earlier failure.
 pub fn status(parts: &[ReceiptPart]) -> (ReceiptStatus, Option<&str>) {
     let covers = |from: u32, to: u32, counts: fn(&Outcome) -> bool| {
         let counted = parts.iter().filter(|part| counts(&part.outcome));

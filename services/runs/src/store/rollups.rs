@@ -36,8 +36,9 @@ pub async fn read(
     .await
 }
 
-/// Marks each group's rollups as out of date from its time on. That includes what a meter's step covers
-/// before it, and the last runs before it, which are within eight blocks. The groups must be locked.
+/// Marks each group's rollups as out of date from its time on. That includes what a meter's step
+/// covers before it, and the last runs before it, which are within eight blocks. The groups must be
+/// locked.
 pub async fn invalidate(
     transaction: &mut PgConnection,
     changes: &[(&LockedGroup, Timestamp)],
