@@ -7,7 +7,7 @@ use crate::{GroupId, Timestamp};
 
 /// The time that admins have to notice a mistake, before a shorter retention removes anything.
 const NOTICE_SECONDS: i32 = 7 * 86_400;
-const MOST_DAYS: i32 = 36_500;
+const MAX_DAYS: i32 = 36_500;
 
 /// A workspace's retention, as its admins have set it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -26,8 +26,8 @@ pub struct RetentionSetting {
 impl RetentionSetting {
     /// Keeping less than now waits for the notice period. Keeping more acts at once. The error is why `days` is refused.
     pub fn changed_to(self, days: Option<i32>, now: Timestamp) -> Result<Self, String> {
-        if days.is_some_and(|days| !(1..=MOST_DAYS).contains(&days)) {
-            return Err(format!("give 1 to {MOST_DAYS} days, or null to keep everything"));
+        if days.is_some_and(|days| !(1..=MAX_DAYS).contains(&days)) {
+            return Err(format!("give 1 to {MAX_DAYS} days, or null to keep everything"));
         }
         let keeps_less = days.is_some_and(|new| self.days_in_force.is_none_or(|old| new < old));
         Ok(if days == self.days {

@@ -34,8 +34,8 @@ impl Timestamp {
 
     /// The range that a request asks for, in which an end that it leaves out is open.
     pub fn range(from: Option<Self>, to: Option<Self>) -> std::ops::Range<Self> {
-        let within_reach = |at: Self| at.clamp(Self::EPOCH, Self::FAR_FUTURE);
-        within_reach(from.unwrap_or_default())..within_reach(to.unwrap_or(Self::FAR_FUTURE))
+        let clamp = |at: Self| at.clamp(Self::EPOCH, Self::FAR_FUTURE);
+        clamp(from.unwrap_or_default())..clamp(to.unwrap_or(Self::FAR_FUTURE))
     }
 
     /// The start of its quarter of an hour, which is one in every zone.

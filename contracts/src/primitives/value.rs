@@ -28,10 +28,10 @@ const FLOAT: i64 = 7;
 const TEXT: i64 = 15;
 const POWERS_OF_TEN: [f64; 7] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6];
 /// More digits take as much room as the float.
-const MOST_DIGITS: f64 = 1e13;
+const MAX_DIGITS: f64 = 1e13;
 
 fn as_decimal(number: f64) -> Option<i64> {
-    (0..).zip(POWERS_OF_TEN).take_while(|(_, power)| (number * power).abs() < MOST_DIGITS).find_map(
+    (0..).zip(POWERS_OF_TEN).take_while(|(_, power)| (number * power).abs() < MAX_DIGITS).find_map(
         |(places, power)| {
             let digits = (number * power + 0.5_f64.copysign(number)) as i64;
             ((digits as f64 / power).to_bits() == number.to_bits()).then_some(digits * 8 + places)
@@ -53,13 +53,13 @@ impl Serialize for Value {
 
 impl<'de> Deserialize<'de> for Value {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_tuple(2, Unpacker)
+        deserializer.deserialize_tuple(2, ValueVisitor)
     }
 }
 
-struct Unpacker;
+struct ValueVisitor;
 
-impl<'de> Visitor<'de> for Unpacker {
+impl<'de> Visitor<'de> for ValueVisitor {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

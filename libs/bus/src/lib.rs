@@ -47,19 +47,19 @@ impl Bus {
         self.consume_while(watch::channel(true).1, queue, handler);
     }
 
-    /// Leaves the queue to other processes whenever `on_duty` is false.
+    /// Leaves the queue to other processes whenever `is_active` is false.
     pub fn consume_while(
         &self,
-        on_duty: watch::Receiver<bool>,
+        is_active: watch::Receiver<bool>,
         queue: Queue,
         handler: impl Handler,
     ) {
         let handler = Arc::new(handler);
         for partition in partition::names(&self.runtime, queue) {
             let ready = self.runtime.needs("the broker");
-            let on_duty = on_duty.clone();
+            let is_active = is_active.clone();
             let consumer =
-                consumer::run(self.clone(), queue, partition, handler.clone(), ready, on_duty);
+                consumer::run(self.clone(), queue, partition, handler.clone(), ready, is_active);
             self.runtime.spawn_worker(queue.name, consumer);
         }
     }

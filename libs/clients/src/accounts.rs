@@ -86,7 +86,11 @@ impl AccountsClient {
         self.0.get(Caller::Service, &fill(paths::ERASURES, service)).await
     }
 
-    pub async fn note_erased(&self, service: &str, workspace: WorkspaceId) -> anyhow::Result<()> {
+    pub async fn record_erasure(
+        &self,
+        service: &str,
+        workspace: WorkspaceId,
+    ) -> anyhow::Result<()> {
         self.0.post(&fill(paths::ERASURES, service), &workspace).await
     }
 }

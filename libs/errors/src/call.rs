@@ -9,8 +9,8 @@ use axum::http::StatusCode;
 pub enum CallError {
     #[error("{service} did not answer within {} s", deadline.as_secs())]
     TimedOut { service: &'static str, deadline: Duration },
-    #[error("the answer of {service} is over {} MiB", most_bytes >> 20)]
-    TooLarge { service: &'static str, most_bytes: usize },
+    #[error("the answer of {service} is over {} MiB", max_bytes >> 20)]
+    TooLarge { service: &'static str, max_bytes: usize },
     #[error("{service} answered {status}")]
     Unexpected { service: &'static str, status: StatusCode },
 }

@@ -21,7 +21,7 @@ const RETURN_DEADLINE: Duration = Duration::from_secs(2);
 const RETURN_POLL: Duration = Duration::from_millis(10);
 
 /// A message that one caller has in hand is hidden from the next.
-pub static ONE_AT_A_TIME: Mutex<()> = Mutex::const_new(());
+pub static PARKED_QUEUE_LOCK: Mutex<()> = Mutex::const_new(());
 
 /// A backup stores it.
 #[derive(Serialize, Deserialize)]
@@ -91,8 +91,8 @@ impl Parked {
     }
 }
 
-async fn waiting(channel: &Channel, name: &str) -> anyhow::Result<u32> {
-    Ok(topology::look_at(channel, name).await.context(BROKER)?.message_count())
+async fn message_count(channel: &Channel, name: &str) -> anyhow::Result<u32> {
+    Ok(topology::inspect(channel, name).await.context(BROKER)?.message_count())
 }
 
 impl Bus {
@@ -110,23 +110,25 @@ impl Bus {
         Ok(())
     }
 
-    /// Shows `judge` each message that is parked beside `queue` now, oldest first.
+    /// Shows `decide` each message that is parked beside `queue` now, oldest first.
     pub async fn visit_parked(
         &self,
         queue: Queue,
-        mut judge: impl FnMut(Parked) -> ParkedAction,
+        mut decide: impl FnMut(Parked) -> ParkedAction,
     ) -> anyhow::Result<()> {
-        let _turn = ONE_AT_A_TIME.lock().await;
-        let parking = topology::error_queue(queue);
+        let _guard = PARKED_QUEUE_LOCK.lock().await;
+        let error_queue = topology::error_queue(queue);
         let mut link = Link::new(self, queue);
-        let (connection, watching) = link::connect(self, queue).await?;
-        let taking = connection.create_channel().await.context(BROKER)?;
-        let parked = waiting(&watching, &parking).await?;
+        let (connection, count_channel) = link::connect(self, queue).await?;
+        let get_channel = connection.create_channel().await.context(BROKER)?;
+        let parked = message_count(&count_channel, &error_queue).await?;
         let mut remaining = parked;
         for _ in 0..parked {
-            let next = taking.basic_get(parking.as_str().into(), BasicGetOptions::default()).await;
+            let next = get_channel
+                .basic_get(error_queue.as_str().into(), BasicGetOptions::default())
+                .await;
             let Some(next) = next.context(BROKER)? else { break };
-            match judge(Parked::of(&next.delivery)) {
+            match decide(Parked::of(&next.delivery)) {
                 ParkedAction::Keep => continue,
                 ParkedAction::Stop => break,
                 ParkedAction::Discard => {}
@@ -139,9 +141,12 @@ impl Bus {
             remaining -= 1;
         }
         // Closing returns what was kept, a moment later. The next caller should find it there.
-        taking.close(200, "".into()).await.context(BROKER)?;
+        get_channel.close(200, "".into()).await.context(BROKER)?;
         let returned = async {
-            while waiting(&watching, &parking).await.is_ok_and(|count| count < remaining) {
+            while message_count(&count_channel, &error_queue)
+                .await
+                .is_ok_and(|count| count < remaining)
+            {
                 sleep(RETURN_POLL).await;
             }
         };

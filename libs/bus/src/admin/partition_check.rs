@@ -14,12 +14,13 @@ impl Bus {
         for queue in ALL_QUEUES.into_iter().filter(|queue| queue.is_partitioned()) {
             let channel = connection.create_channel().await.context(BROKER)?;
             let mut number = self.runtime.partitions + 1;
-            while let Ok(seen) = topology::look_at(&channel, &partition::name(queue, number)).await
+            while let Ok(counts) =
+                topology::inspect(&channel, &partition::name(queue, number)).await
             {
-                if seen.message_count() + seen.consumer_count() > 0 {
+                if counts.message_count() + counts.consumer_count() > 0 {
                     bail!(
                         "{} is in use; set HEATBALANCE_PARTITIONS to at least {number} in every process",
-                        seen.name()
+                        counts.name()
                     );
                 }
                 number += 1;

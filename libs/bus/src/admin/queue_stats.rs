@@ -10,7 +10,7 @@ use platform::Runtime;
 use tokio::sync::Mutex;
 
 use crate::Bus;
-use crate::admin::parked::ONE_AT_A_TIME;
+use crate::admin::parked::PARKED_QUEUE_LOCK;
 use crate::broker::link::{self, BROKER, Link};
 use crate::broker::{partition, topology};
 
@@ -35,21 +35,21 @@ impl QueueStats {
 
 impl Bus {
     pub async fn queue_stats(&self) -> anyhow::Result<Vec<QueueStats>> {
-        let _turn = ONE_AT_A_TIME.lock().await;
+        let _guard = PARKED_QUEUE_LOCK.lock().await;
         let (_connection, channel) = link::connect(self, ALL_QUEUES[0]).await?;
         let mut queue_stats = Vec::new();
         for queue in ALL_QUEUES {
             topology::declare(&self.runtime, &channel, queue).await.context(BROKER)?;
             let main = partition::names(&self.runtime, queue).map(|name| (name, true));
-            let beside = topology::retry_queues(queue).chain([topology::error_queue(queue)]);
-            for (name, is_main) in Vec::from_iter(main.chain(beside.map(|name| (name, false)))) {
-                let seen = topology::look_at(&channel, &name).await.context(BROKER)?;
+            let auxiliary = topology::retry_queues(queue).chain([topology::error_queue(queue)]);
+            for (name, is_main) in Vec::from_iter(main.chain(auxiliary.map(|name| (name, false)))) {
+                let counts = topology::inspect(&channel, &name).await.context(BROKER)?;
                 queue_stats.push(QueueStats {
                     name,
                     of: queue,
                     is_main,
-                    messages: seen.message_count(),
-                    consumers: seen.consumer_count(),
+                    messages: counts.message_count(),
+                    consumers: counts.consumer_count(),
                 });
             }
         }
@@ -60,7 +60,7 @@ impl Bus {
     pub async fn has_retries(&self, queues: &[Queue]) -> anyhow::Result<bool> {
         let (_connection, channel) = link::connect(self, queues[0]).await?;
         for name in queues.iter().flat_map(|queue| topology::retry_queues(*queue)) {
-            if topology::look_at(&channel, &name).await.context(BROKER)?.message_count() > 0 {
+            if topology::inspect(&channel, &name).await.context(BROKER)?.message_count() > 0 {
                 return Ok(true);
             }
         }
@@ -80,15 +80,15 @@ async fn update_gauges((link, runtime): (Arc<Mutex<Link>>, Runtime)) -> anyhow::
     for queue in ALL_QUEUES {
         let channel = link.channel().await?;
         // A queue whose roles have never run does not exist.
-        let Ok(parked) = topology::look_at(channel, &topology::error_queue(queue)).await else {
+        let Ok(parked) = topology::inspect(channel, &topology::error_queue(queue)).await else {
             continue;
         };
         gauge!("heatbalance_parked_messages", "queue" => queue.name).set(parked.message_count());
         for name in partition::names(&runtime, queue) {
-            let seen = topology::look_at(channel, &name).await?;
+            let counts = topology::inspect(channel, &name).await?;
             let labels = [("queue", name)];
-            gauge!("heatbalance_queue_messages", &labels).set(seen.message_count());
-            gauge!("heatbalance_queue_consumers", &labels).set(seen.consumer_count());
+            gauge!("heatbalance_queue_messages", &labels).set(counts.message_count());
+            gauge!("heatbalance_queue_consumers", &labels).set(counts.consumer_count());
         }
     }
     Ok(())

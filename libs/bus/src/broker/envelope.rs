@@ -55,19 +55,19 @@ pub fn failures(properties: &BasicProperties) -> u32 {
 /// The same envelope with one more failure on record.
 pub fn after_failure(properties: &BasicProperties, cause: &str) -> BasicProperties {
     let cause: String = cause.chars().take(MAX_CAUSE_CHARS).collect();
-    with_record(properties, failures(properties).saturating_add(1), &cause)
+    with_failures(properties, failures(properties).saturating_add(1), &cause)
 }
 
 /// The same envelope with all its attempts before it.
 pub fn for_replay(properties: &BasicProperties) -> BasicProperties {
-    with_record(properties, 0, "")
+    with_failures(properties, 0, "")
 }
 
 pub fn text_header(properties: &BasicProperties, name: &str) -> Option<String> {
     Some(properties.headers().as_ref()?.inner().get(name)?.as_long_string()?.to_string())
 }
 
-fn with_record(properties: &BasicProperties, failures: u32, cause: &str) -> BasicProperties {
+fn with_failures(properties: &BasicProperties, failures: u32, cause: &str) -> BasicProperties {
     let mut headers = FieldTable::default();
     // Without the broker's own headers: a repeated x-death makes 3.10 suspect a cycle.
     for (name, value) in properties.headers().iter().flat_map(FieldTable::inner) {

@@ -98,10 +98,10 @@ impl Link {
         };
         let outcome = timeout(CONFIRM_DEADLINE, confirmed).await;
         let outcome = outcome.unwrap_or_else(|elapsed| Err(elapsed.into()));
-        self.judge(outcome).context(BROKER)
+        self.check_confirmation(outcome).context(BROKER)
     }
 
-    fn judge(&mut self, outcome: anyhow::Result<Confirmation>) -> anyhow::Result<()> {
+    fn check_confirmation(&mut self, outcome: anyhow::Result<Confirmation>) -> anyhow::Result<()> {
         match outcome {
             // An ack that carries a returned message is a loss: no queue took it.
             Ok(Confirmation::Ack(None)) => return Ok(()),

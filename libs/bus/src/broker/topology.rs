@@ -28,7 +28,7 @@ pub fn error_queue(queue: Queue) -> String {
 }
 
 /// For its counts. It fails, and closes the channel, if there is no such queue.
-pub async fn look_at(channel: &Channel, name: &str) -> lapin::Result<lapin::Queue> {
+pub async fn inspect(channel: &Channel, name: &str) -> lapin::Result<lapin::Queue> {
     let passive = QueueDeclareOptions { passive: true, ..Default::default() };
     channel.queue_declare(name.into(), passive, FieldTable::default()).await
 }

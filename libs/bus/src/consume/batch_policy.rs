@@ -10,41 +10,41 @@ use tokio::time::Instant;
 const INTERVAL_FOR_EACH_BYTE: Duration = Duration::from_micros(2);
 const USUAL_INTERVAL: Duration = Duration::from_millis(200);
 /// Only for a consumer that would otherwise work more than half of the time.
-const LONGEST_INTERVAL: Duration = Duration::from_secs(2);
+const MAX_INTERVAL: Duration = Duration::from_secs(2);
 /// After so long without a message, no more are waited for.
-const LULL: Duration = Duration::from_millis(50);
+const MAX_WAIT_FOR_NEXT: Duration = Duration::from_millis(50);
 /// Above the usual live message, so that only a batch of large ones ends early, which saves memory.
 const BYTES_FOR_EACH_MESSAGE: usize = 24 << 10;
 
-pub struct Pace {
-    most_messages: usize,
+pub struct BatchPolicy {
+    max_messages: usize,
     not_before: Instant,
 }
 
-impl Pace {
+impl BatchPolicy {
     /// A third of the prefetch stays free, so that messages arrive while a batch is worked on.
     pub fn new(prefetch: u16) -> Self {
-        Self { most_messages: usize::from(prefetch) * 2 / 3, not_before: Instant::now() }
+        Self { max_messages: usize::from(prefetch) * 2 / 3, not_before: Instant::now() }
     }
 
     pub fn has_room(&self, messages: usize, bytes: usize) -> bool {
-        let most_bytes = MAX_MESSAGE_BYTES.max(self.most_messages * BYTES_FOR_EACH_MESSAGE);
-        messages < self.most_messages && bytes < most_bytes
+        let max_bytes = MAX_MESSAGE_BYTES.max(self.max_messages * BYTES_FOR_EACH_MESSAGE);
+        messages < self.max_messages && bytes < max_bytes
     }
 
     /// Until when the batch waits for one more message.
     pub fn deadline(&self) -> Instant {
-        self.not_before.min(Instant::now() + LULL)
+        self.not_before.min(Instant::now() + MAX_WAIT_FOR_NEXT)
     }
 
     /// Call it when a batch is done.
-    pub fn note(&mut self, began: Instant, bytes: usize) {
+    pub fn record_batch(&mut self, began: Instant, bytes: usize) {
         self.not_before = began + interval(began.elapsed(), bytes);
     }
 }
 
 fn interval(worked: Duration, bytes: usize) -> Duration {
-    (2 * worked).clamp(USUAL_INTERVAL, LONGEST_INTERVAL).min(INTERVAL_FOR_EACH_BYTE * bytes as u32)
+    (2 * worked).clamp(USUAL_INTERVAL, MAX_INTERVAL).min(INTERVAL_FOR_EACH_BYTE * bytes as u32)
 }
 
 #[cfg(test)]

@@ -4,16 +4,16 @@
 use contracts::{GroupKey, Message};
 
 /// A portion ends with the group that takes it past either.
-const ENTRIES_IN_PORTION: usize = 4000;
-const GROUPS_IN_PORTION: usize = 256;
-const ENTRIES_IN_STEP: usize = 16_000;
+const CHUNK_ENTRIES: usize = 4000;
+const CHUNK_GROUPS: usize = 256;
+const STEP_ENTRIES: usize = 16_000;
 /// A wider reading counts as several.
 const ENTRY_BYTES: usize = 200;
 pub const AT_ONCE: usize = 2;
 
 /// An item that is still packed.
 #[derive(Clone, Copy)]
-pub struct Piece<'a> {
+pub struct PackedItem<'a> {
     /// The position of its message in the batch.
     pub message: usize,
     pub frame: &'a [u8],
@@ -22,7 +22,7 @@ pub struct Piece<'a> {
     entries: usize,
 }
 
-impl<'a> Piece<'a> {
+impl<'a> PackedItem<'a> {
     pub fn new(message: usize, frame: &'a [u8], item: &impl Message) -> Self {
         let entries = item.entries().max(frame.len() / ENTRY_BYTES);
         Self { message, frame, group: item.group_key(), entries }
@@ -30,33 +30,33 @@ impl<'a> Piece<'a> {
 }
 
 /// A portion has its groups in the order of their keys, and each one's items as they came.
-pub fn cut<'a, 'b>(pieces: &'b mut [Piece<'a>]) -> Vec<&'b [Piece<'a>]> {
-    pieces.sort_by_key(|piece| piece.group);
-    let mut portions = Vec::new();
+pub fn split_by_group<'a, 'b>(packed_items: &'b mut [PackedItem<'a>]) -> Vec<&'b [PackedItem<'a>]> {
+    packed_items.sort_by_key(|packed| packed.group);
+    let mut chunks = Vec::new();
     let mut start = 0;
     let mut end = 0;
     let mut entries = 0;
     let mut groups = 0;
-    for group in pieces.chunk_by(|one, next| one.group == next.group) {
-        entries += group.iter().map(|piece| piece.entries).sum::<usize>();
+    for group in packed_items.chunk_by(|one, next| one.group == next.group) {
+        entries += group.iter().map(|packed| packed.entries).sum::<usize>();
         (groups, end) = (groups + 1, end + group.len());
-        if entries >= ENTRIES_IN_PORTION || groups == GROUPS_IN_PORTION || end == pieces.len() {
-            portions.push(&pieces[start..end]);
+        if entries >= CHUNK_ENTRIES || groups == CHUNK_GROUPS || end == packed_items.len() {
+            chunks.push(&packed_items[start..end]);
             (start, entries, groups) = (end, 0, 0);
         }
     }
-    portions
+    chunks
 }
 
 /// What is handled at a time, in order. Most portions are one step.
-pub fn steps<'a, 'b>(portion: &'b [Piece<'a>]) -> Vec<&'b [Piece<'a>]> {
+pub fn steps<'a, 'b>(chunk: &'b [PackedItem<'a>]) -> Vec<&'b [PackedItem<'a>]> {
     let mut steps = Vec::new();
     let mut start = 0;
     let mut entries = 0;
-    for (end, piece) in (1..).zip(portion) {
-        entries += piece.entries;
-        if entries >= ENTRIES_IN_STEP || end == portion.len() {
-            steps.push(&portion[start..end]);
+    for (end, packed) in (1..).zip(chunk) {
+        entries += packed.entries;
+        if entries >= STEP_ENTRIES || end == chunk.len() {
+            steps.push(&chunk[start..end]);
             (start, entries) = (end, 0);
         }
     }
@@ -67,27 +67,29 @@ pub fn steps<'a, 'b>(portion: &'b [Piece<'a>]) -> Vec<&'b [Piece<'a>]> {
 mod tests {
     use super::*;
 
-    fn pieces(items: impl IntoIterator<Item = (GroupKey, usize)>) -> Vec<Piece<'static>> {
-        let piece = |(group, entries)| Piece { message: 0, frame: &[], group, entries };
-        items.into_iter().map(piece).collect()
+    fn packed_items(
+        items: impl IntoIterator<Item = (GroupKey, usize)>,
+    ) -> Vec<PackedItem<'static>> {
+        let packed = |(group, entries)| PackedItem { message: 0, frame: &[], group, entries };
+        items.into_iter().map(packed).collect()
     }
 
-    fn entries(parts: Vec<&[Piece]>) -> Vec<Vec<usize>> {
-        parts.iter().map(|part| part.iter().map(|piece| piece.entries).collect()).collect()
+    fn entries(parts: Vec<&[PackedItem]>) -> Vec<Vec<usize>> {
+        parts.iter().map(|part| part.iter().map(|packed| packed.entries).collect()).collect()
     }
 
     #[test]
     fn a_group_stays_whole_and_in_order() {
-        let mut few = pieces([(3, 3), (1, 5000), (2, 2), (1, 7)]);
-        assert_eq!(entries(cut(&mut few)), [[5000, 7], [2, 3]]);
-        let mut many = pieces((0..600).map(|group| (group, 1)));
-        let sizes = Vec::from_iter(cut(&mut many).iter().map(|portion| portion.len()));
+        let mut few = packed_items([(3, 3), (1, 5000), (2, 2), (1, 7)]);
+        assert_eq!(entries(split_by_group(&mut few)), [[5000, 7], [2, 3]]);
+        let mut many = packed_items((0..600).map(|group| (group, 1)));
+        let sizes = Vec::from_iter(split_by_group(&mut many).iter().map(|chunk| chunk.len()));
         assert_eq!(sizes, [256, 256, 88]);
     }
 
     #[test]
-    fn a_group_that_floods_is_taken_in_steps() {
-        let flood = pieces([(1, 9000), (1, 8000), (1, 7000), (1, 6000)]);
+    fn a_very_large_group_is_split_into_steps() {
+        let flood = packed_items([(1, 9000), (1, 8000), (1, 7000), (1, 6000)]);
         assert_eq!(entries(steps(&flood)), [[9000, 8000], [7000, 6000]]);
     }
 }

@@ -19,13 +19,13 @@ use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use crate::broker::link;
-use crate::consume::batch_policy::Pace;
-use crate::consume::processor::Settler;
+use crate::consume::batch_policy::BatchPolicy;
+use crate::consume::processor::Processor;
 use crate::consume::watermark::ConsumerWatermark;
 use crate::{Bus, Handler};
 
 const BULK_PREFETCH: u16 = 16;
-const GOODBYE_DEADLINE: Duration = Duration::from_secs(2);
+const CLOSE_DEADLINE: Duration = Duration::from_secs(2);
 
 pub async fn run<H: Handler>(
     bus: Bus,
@@ -33,18 +33,18 @@ pub async fn run<H: Handler>(
     partition: String,
     handler: Arc<H>,
     ready: ReadyFlag,
-    mut on_duty: watch::Receiver<bool>,
+    mut is_active: watch::Receiver<bool>,
 ) {
     let stopping = &bus.runtime.stopping;
-    let of_lane = if queue.lane == Lane::Live { H::LIVE_PREFETCH } else { BULK_PREFETCH };
-    let prefetch = H::AT_ONCE.unwrap_or(of_lane);
+    let lane_prefetch = if queue.lane == Lane::Live { H::LIVE_PREFETCH } else { BULK_PREFETCH };
+    let prefetch = H::AT_ONCE.unwrap_or(lane_prefetch);
     let mut failures = 0;
     loop {
         let subscribing = async {
-            if !*on_duty.borrow() {
+            if !*is_active.borrow() {
                 // Standing down is no fault, and the process still serves its routes.
                 ready.set(true);
-                turns(&mut on_duty, true).await;
+                becomes(&mut is_active, true).await;
             }
             Subscription::open(&bus, queue, &partition, prefetch).await
         };
@@ -55,16 +55,16 @@ pub async fn run<H: Handler>(
                 ready.set(true);
                 let watermark = ConsumerWatermark::default();
                 let channel = subscription.channel.clone();
-                let settler = || Settler::new(&bus, queue, &handler);
+                let processor = || Processor::new(&bus, queue, &handler);
                 let outcome = match H::AT_ONCE {
-                    Some(_) => subscription.work_side_by_side(&bus, settler).await,
+                    Some(_) => subscription.process_concurrently(&bus, processor).await,
                     None => tokio::select! {
-                        outcome = subscription.work(&bus, settler(), &watermark, &mut on_duty) => outcome,
+                        outcome = subscription.process_in_order(&bus, processor(), &watermark, &mut is_active) => outcome,
                         never = watermark.report(&bus, &channel, queue, &partition) => match never {},
                     },
                 };
                 // Closing waits for the last ack to reach the broker.
-                timeout(GOODBYE_DEADLINE, subscription.connection.close(200, "".into())).await.ok();
+                timeout(CLOSE_DEADLINE, subscription.connection.close(200, "".into())).await.ok();
                 outcome
             }
             Err(error) => Err(error),
@@ -80,17 +80,17 @@ pub async fn run<H: Handler>(
     }
 }
 
-async fn turns(on_duty: &mut watch::Receiver<bool>, to: bool) {
-    if on_duty.wait_for(|on_duty| *on_duty == to).await.is_err() {
+async fn becomes(is_active: &mut watch::Receiver<bool>, to: bool) {
+    if is_active.wait_for(|is_active| *is_active == to).await.is_err() {
         std::future::pending().await
     }
 }
 
-async fn settle_alone(
-    mut settler: Settler<impl Handler>,
+async fn process_and_ack(
+    mut processor: Processor<impl Handler>,
     delivery: Delivery,
 ) -> anyhow::Result<()> {
-    settler.settle(std::slice::from_ref(&delivery)).await?;
+    processor.process(std::slice::from_ref(&delivery)).await?;
     Ok(delivery.acker.ack(BasicAckOptions::default()).await.map(drop)?)
 }
 
@@ -112,78 +112,78 @@ impl Subscription {
         Ok(Self { connection, channel, consumer, prefetch })
     }
 
-    async fn work(
+    async fn process_in_order(
         &mut self,
         bus: &Bus,
-        mut settler: Settler<impl Handler>,
+        mut processor: Processor<impl Handler>,
         watermark: &ConsumerWatermark,
-        on_duty: &mut watch::Receiver<bool>,
+        is_active: &mut watch::Receiver<bool>,
     ) -> anyhow::Result<()> {
         let stopping = &bus.runtime.stopping;
-        let mut pace = Pace::new(self.prefetch);
+        let mut policy = BatchPolicy::new(self.prefetch);
         loop {
-            let batch = tokio::select! {
+            let deliveries = tokio::select! {
                 biased;
                 () = stopping.cancelled() => return Ok(()),
-                () = turns(on_duty, false) => return Ok(()),
-                batch = self.next_batch(&pace, watermark) => batch?,
+                () = becomes(is_active, false) => return Ok(()),
+                deliveries = self.next_deliveries(&policy, watermark) => deliveries?,
             };
             let began = Instant::now();
 
-            let mut settling = pin!(settler.settle(&batch));
-            match stopping.run_until_cancelled(&mut settling).await {
-                Some(settled) => settled?,
+            let mut processing = pin!(processor.process(&deliveries));
+            match stopping.run_until_cancelled(&mut processing).await {
+                Some(processed) => processed?,
                 None => {
-                    let (_, settled) = tokio::join!(self.hand_back(), settling);
-                    settled?;
+                    let (_, processed) = tokio::join!(self.requeue_prefetched(), processing);
+                    processed?;
                 }
             }
             watermark.end();
-            pace.note(began, batch.iter().map(|delivery| delivery.data.len()).sum());
-            let last = batch.last().map_or(0, |delivery| delivery.delivery_tag);
+            policy.record_batch(began, deliveries.iter().map(|delivery| delivery.data.len()).sum());
+            let last = deliveries.last().map_or(0, |delivery| delivery.delivery_tag);
             self.channel.basic_ack(last, BasicAckOptions { multiple: true }).await?;
         }
     }
 
     /// The prefetch is what bounds it, so no message waits here unstarted.
-    async fn work_side_by_side<H: Handler>(
+    async fn process_concurrently<H: Handler>(
         &mut self,
         bus: &Bus,
-        settler: impl Fn() -> Settler<H>,
+        processor: impl Fn() -> Processor<H>,
     ) -> anyhow::Result<()> {
         let mut started = FuturesUnordered::new();
         loop {
             tokio::select! {
                 biased;
                 () = bus.runtime.stopping.cancelled() => break,
-                Some(settled) = started.next() => settled?,
+                Some(processed) = started.next() => processed?,
                 delivery = self.consumer.next() => {
-                    started.push(settle_alone(settler(), delivery.context("the broker ended the subscription")??));
+                    started.push(process_and_ack(processor(), delivery.context("the broker ended the subscription")??));
                 }
             }
         }
-        let (_, settled) = tokio::join!(self.hand_back(), started.collect::<Vec<_>>());
-        settled.into_iter().collect()
+        let (_, processed) = tokio::join!(self.requeue_prefetched(), started.collect::<Vec<_>>());
+        processed.into_iter().collect()
     }
 
-    async fn next_batch(
+    async fn next_deliveries(
         &mut self,
-        pace: &Pace,
+        policy: &BatchPolicy,
         watermark: &ConsumerWatermark,
     ) -> anyhow::Result<Vec<Delivery>> {
         let first = self.consumer.next().await.context("the broker ended the subscription")??;
         watermark.take(&first);
         let mut bytes = first.data.len();
-        let mut batch = vec![first];
-        while pace.has_room(batch.len(), bytes)
-            && let Some(delivery) = self.next_until(pace.deadline()).await
+        let mut deliveries = vec![first];
+        while policy.has_room(deliveries.len(), bytes)
+            && let Some(delivery) = self.next_until(policy.deadline()).await
         {
             let delivery = delivery?;
             watermark.take(&delivery);
             bytes += delivery.data.len();
-            batch.push(delivery);
+            deliveries.push(delivery);
         }
-        Ok(batch)
+        Ok(deliveries)
     }
 
     async fn next_until(&mut self, deadline: Instant) -> Option<lapin::Result<Delivery>> {
@@ -196,9 +196,9 @@ impl Subscription {
     }
 
     /// Returns the messages that were prefetched and not started, for another process to take.
-    async fn hand_back(&mut self) -> anyhow::Result<()> {
+    async fn requeue_prefetched(&mut self) -> anyhow::Result<()> {
         let cancel = self.channel.basic_cancel(self.consumer.tag(), BasicCancelOptions::default());
-        timeout(GOODBYE_DEADLINE, cancel).await??;
+        timeout(CLOSE_DEADLINE, cancel).await??;
         while let Some(Some(delivery)) = self.consumer.next().now_or_never() {
             delivery?.acker.nack(BasicNackOptions { multiple: false, requeue: true }).await?;
         }

@@ -14,45 +14,49 @@ use tracing::Instrument;
 
 use crate::broker::link::Link;
 use crate::broker::{envelope, topology};
-use crate::consume::chunks::{self, Piece};
+use crate::consume::chunks::{self, PackedItem};
 use crate::{Bus, Handler};
 
-pub struct Settler<H> {
+pub struct Processor<H> {
     bus: Bus,
     queue: Queue,
     handler: Arc<H>,
     link: Link,
 }
 
-impl<H: Handler> Settler<H> {
+impl<H: Handler> Processor<H> {
     pub fn new(bus: &Bus, queue: Queue, handler: &Arc<H>) -> Self {
         Self { bus: bus.clone(), queue, handler: handler.clone(), link: Link::new(bus, queue) }
     }
 
     /// After `Ok` the batch may be acked. After an error the broker must deliver it again.
-    pub async fn settle(&mut self, batch: &[Delivery]) -> anyhow::Result<()> {
-        let sources = batch
+    pub async fn process(&mut self, deliveries: &[Delivery]) -> anyhow::Result<()> {
+        let sources = deliveries
             .iter()
             .filter_map(|delivery| envelope::text_header(&delivery.properties, trace::HEADER));
         let span = trace::follow(format_args!("process {}", self.queue.name), sources);
-        self.settle_items(batch).instrument(span).await
+        self.process_items(deliveries).instrument(span).await
     }
 
-    async fn settle_items(&mut self, batch: &[Delivery]) -> anyhow::Result<()> {
-        let mut pieces = self.sound_pieces(batch).await?;
-        let portions = chunks::cut(&mut pieces);
-        let work = Vec::from_iter(portions.into_iter().map(|portion| self.faults_in(portion)));
-        let faults = stream::iter(work).buffer_unordered(chunks::AT_ONCE).try_concat().await?;
-        for (piece, fault) in faults {
-            self.retry_or_park(&batch[piece.message], piece.frame, &format!("{fault:#}")).await?;
+    async fn process_items(&mut self, deliveries: &[Delivery]) -> anyhow::Result<()> {
+        let mut packed_items = self.decodable_items(deliveries).await?;
+        let chunks = chunks::split_by_group(&mut packed_items);
+        let tasks = Vec::from_iter(chunks.into_iter().map(|chunk| self.process_chunk(chunk)));
+        let faults = stream::iter(tasks).buffer_unordered(chunks::AT_ONCE).try_concat().await?;
+        for (packed, fault) in faults {
+            self.retry_or_park(&deliveries[packed.message], packed.frame, &format!("{fault:#}"))
+                .await?;
         }
         Ok(())
     }
 
     /// Parks what cannot be decoded. The rest is decoded again in its turn, since packed it is far smaller.
-    async fn sound_pieces<'a>(&mut self, batch: &'a [Delivery]) -> anyhow::Result<Vec<Piece<'a>>> {
-        let mut pieces = Vec::new();
-        for (message, delivery) in batch.iter().enumerate() {
+    async fn decodable_items<'a>(
+        &mut self,
+        deliveries: &'a [Delivery],
+    ) -> anyhow::Result<Vec<PackedItem<'a>>> {
+        let mut packed_items = Vec::new();
+        for (message, delivery) in deliveries.iter().enumerate() {
             let frames = match envelope::frames::<H::Item>(delivery) {
                 Ok(frames) => frames,
                 Err(error) => {
@@ -63,7 +67,7 @@ impl<H: Handler> Settler<H> {
             let mut undecodable: Option<(Vec<u8>, anyhow::Error)> = None;
             for frame in frames {
                 match envelope::decode::<H::Item>(frame) {
-                    Ok(item) => pieces.push(Piece::new(message, frame, &item)),
+                    Ok(item) => packed_items.push(PackedItem::new(message, frame, &item)),
                     Err(error) => undecodable.get_or_insert((Vec::new(), error)).0.extend(frame),
                 }
             }
@@ -71,21 +75,21 @@ impl<H: Handler> Settler<H> {
                 self.park(delivery, &frames, &format!("cannot be decoded: {error:#}")).await?;
             }
         }
-        Ok(pieces)
+        Ok(packed_items)
     }
 
     /// Halving a step that fails finds the bad items and lets the others through.
-    async fn faults_in<'a>(
+    async fn process_chunk<'a>(
         &self,
-        portion: &[Piece<'a>],
-    ) -> anyhow::Result<Vec<(Piece<'a>, anyhow::Error)>> {
-        let mut pending = chunks::steps(portion);
+        chunk: &[PackedItem<'a>],
+    ) -> anyhow::Result<Vec<(PackedItem<'a>, anyhow::Error)>> {
+        let mut pending = chunks::steps(chunk);
         let mut faults = Vec::new();
         pending.reverse();
         while let Some(part) = pending.pop() {
             match (self.attempt(part).await?, part) {
                 (None, _) => {}
-                (Some(fault), [piece]) => faults.push((*piece, fault)),
+                (Some(fault), [packed]) => faults.push((*packed, fault)),
                 (Some(_), _) => {
                     let (earlier, later) = part.split_at(part.len() / 2);
                     pending.extend([later, earlier]);
@@ -96,10 +100,10 @@ impl<H: Handler> Settler<H> {
     }
 
     /// The handler's fault, if any. Outages are waited out, unless the process is stopping.
-    async fn attempt(&self, part: &[Piece<'_>]) -> anyhow::Result<Option<anyhow::Error>> {
+    async fn attempt(&self, part: &[PackedItem<'_>]) -> anyhow::Result<Option<anyhow::Error>> {
         let mut outages = 0;
         loop {
-            let items = part.iter().map(|piece| envelope::decode(piece.frame));
+            let items = part.iter().map(|packed| envelope::decode(packed.frame));
             let items = items.collect::<Result<_, _>>()?;
             // A task of its own, so that portions can be computed on several cores.
             let handler = self.handler.clone();

@@ -23,7 +23,7 @@ use crate::Bus;
 use crate::broker::{envelope, partition, topology};
 
 /// Longer than a message takes from the broker into the hand of an idle consumer.
-const PAUSE: Duration = Duration::from_millis(400);
+const REPORT_INTERVAL: Duration = Duration::from_millis(400);
 const REPORT_DEADLINE: Duration = Duration::from_secs(5);
 /// One that has just left still counts, until its messages have reached another.
 const LINGER_SECONDS: f64 = 2.0;
@@ -33,45 +33,46 @@ pub struct ConsumerWatermark(Mutex<State>);
 
 #[derive(Default)]
 struct State {
-    settled_until: Timestamp,
+    processed_until: Timestamp,
     is_busy: bool,
     /// When the queue was last seen empty, unless a message has come since.
     empty_at: Option<Timestamp>,
     consumers: u32,
     /// When another consumer was seen to have left. What it gave back may lie behind messages that came
     /// here earlier, but not behind one made after this.
-    doubted_until: Option<Timestamp>,
+    uncertain_until: Option<Timestamp>,
 }
 
 impl State {
     fn take(&mut self, made_at: Timestamp) {
-        let settled_until = if self.is_busy { self.settled_until.min(made_at) } else { made_at };
-        (self.settled_until, self.is_busy, self.empty_at) = (settled_until, true, None);
+        let processed_until =
+            if self.is_busy { self.processed_until.min(made_at) } else { made_at };
+        (self.processed_until, self.is_busy, self.empty_at) = (processed_until, true, None);
     }
 
     /// The age of the oldest message that is being processed, or 0 if there is none.
     fn age_seconds(&self, now: Timestamp) -> f64 {
-        let is_known = self.is_busy && self.settled_until > Timestamp::EPOCH;
-        if is_known { now.seconds_since(self.settled_until) } else { 0.0 }
+        let is_known = self.is_busy && self.processed_until > Timestamp::EPOCH;
+        if is_known { now.seconds_since(self.processed_until) } else { 0.0 }
     }
 
-    /// The time to note, after the broker has counted consumers and waiting messages during `look`.
-    fn review(&mut self, look: Range<Timestamp>, consumers: u32, waiting: u32) -> Timestamp {
+    /// The time to note, after the broker has counted consumers and waiting messages during `counting`.
+    fn update(&mut self, counting: Range<Timestamp>, consumers: u32, waiting: u32) -> Timestamp {
         // Only now, since a message may have been on its way here when the queue was empty.
         if let Some(empty_at) = self.empty_at {
-            (self.settled_until, self.doubted_until) = (empty_at, None);
+            (self.processed_until, self.uncertain_until) = (empty_at, None);
         }
-        self.doubted_until.take_if(|until| *until < self.settled_until);
+        self.uncertain_until.take_if(|until| *until < self.processed_until);
         if std::mem::replace(&mut self.consumers, consumers) > consumers {
-            self.doubted_until = Some(look.end);
+            self.uncertain_until = Some(counting.end);
         }
-        self.empty_at = (waiting == 0 && !self.is_busy).then_some(look.start);
-        if self.doubted_until.is_some() { Timestamp::EPOCH } else { self.settled_until }
+        self.empty_at = (waiting == 0 && !self.is_busy).then_some(counting.start);
+        if self.uncertain_until.is_some() { Timestamp::EPOCH } else { self.processed_until }
     }
 }
 
 impl ConsumerWatermark {
-    /// Call it for each message of a batch as it comes, since gathering can outlast [`PAUSE`].
+    /// Call it for each message of a batch as it comes, since gathering can outlast [`REPORT_INTERVAL`].
     pub fn take(&self, delivery: &Delivery) {
         let made_at = envelope::text_header(&delivery.properties, "createdAt");
         self.0.lock().take(made_at.and_then(|text| text.parse().ok()).unwrap_or_default());
@@ -97,17 +98,17 @@ impl ConsumerWatermark {
             let at = clock.now();
             age.set(self.0.lock().age_seconds(at));
             // A report that is left out only makes others wait for the next.
-            if let Ok(Ok(seen)) =
-                timeout(REPORT_DEADLINE, topology::look_at(channel, partition)).await
+            if let Ok(Ok(counts)) =
+                timeout(REPORT_DEADLINE, topology::inspect(channel, partition)).await
             {
-                let consumers = seen.consumer_count();
+                let consumers = counts.consumer_count();
                 let watermark =
-                    self.0.lock().review(at..clock.now(), consumers, seen.message_count());
+                    self.0.lock().update(at..clock.now(), consumers, counts.message_count());
                 let partition = partition.to_owned();
                 let report = Report { schema: queue.consumer, partition, watermark, consumers, at };
                 bus.reports.add(&bus.runtime, id, report);
             }
-            sleep(PAUSE).await;
+            sleep(REPORT_INTERVAL).await;
         }
     }
 }
@@ -132,7 +133,7 @@ impl Reports {
         self.unwritten.lock().insert(consumer, report);
         self.writer.get_or_init(|| {
             let state = (self.clone(), runtime.database.clone());
-            runtime.every("the watermarks of the queues", PAUSE, state, write_reports);
+            runtime.every("the watermarks of the queues", REPORT_INTERVAL, state, write_reports);
         });
     }
 }
@@ -169,11 +170,11 @@ async fn of_partition(runtime: &Runtime, schema: &str, partition: &str) -> sqlx:
     let sql = format!(
         "SELECT settled_until, consumers, noted_at FROM {schema}.consumers WHERE queue = $1 ORDER BY noted_at DESC"
     );
-    let notes: Vec<(Timestamp, i32, Timestamp)> =
+    let rows: Vec<(Timestamp, i32, Timestamp)> =
         sqlx::query_as(AssertSqlSafe(sql)).bind(partition).fetch_all(&runtime.database).await?;
-    let Some(&(_, consumers, newest)) = notes.first() else { return Ok(Timestamp::EPOCH) };
-    let recent = notes.partition_point(|(.., at)| newest.seconds_since(*at) < LINGER_SECONDS);
-    let counting = notes.get(..recent.max(consumers as usize)).unwrap_or_default();
+    let Some(&(_, consumers, newest)) = rows.first() else { return Ok(Timestamp::EPOCH) };
+    let recent = rows.partition_point(|(.., at)| newest.seconds_since(*at) < LINGER_SECONDS);
+    let counting = rows.get(..recent.max(consumers as usize)).unwrap_or_default();
     Ok(counting.iter().map(|(until, ..)| *until).min().unwrap_or_default())
 }
 
@@ -182,25 +183,25 @@ mod tests {
     use super::*;
 
     /// The consumer takes its next message, while the broker has more waiting.
-    fn noted(state: &mut State, at: i64, made_at: i64, consumers: u32) -> i64 {
+    fn reported(state: &mut State, at: i64, made_at: i64, consumers: u32) -> i64 {
         state.is_busy = false;
         state.take(Timestamp(made_at));
-        state.review(Timestamp(at)..Timestamp(at + 1), consumers, 5).0
+        state.update(Timestamp(at)..Timestamp(at + 1), consumers, 5).0
     }
 
     #[test]
-    fn after_a_consumer_has_left_only_a_later_message_ends_the_doubt() {
+    fn after_a_consumer_has_left_the_watermark_waits_for_a_later_message() {
         let mut state = State::default();
         let rounds = [(20, 10, 2), (30, 11, 1), (40, 31, 1), (50, 32, 1), (60, 12, 1)];
-        let noted =
-            rounds.map(|(at, made_at, consumers)| noted(&mut state, at, made_at, consumers));
-        assert_eq!(noted, [10, 0, 0, 32, 12]);
+        let reported =
+            rounds.map(|(at, made_at, consumers)| reported(&mut state, at, made_at, consumers));
+        assert_eq!(reported, [10, 0, 0, 32, 12]);
     }
 
     #[test]
-    fn so_does_a_queue_that_stays_empty() {
+    fn after_a_consumer_has_left_an_empty_queue_restores_the_watermark() {
         let mut state = State { consumers: 2, ..State::default() };
-        let noted = [10, 20].map(|at| state.review(Timestamp(at)..Timestamp(at + 1), 1, 0).0);
-        assert_eq!(noted, [0, 10]);
+        let reported = [10, 20].map(|at| state.update(Timestamp(at)..Timestamp(at + 1), 1, 0).0);
+        assert_eq!(reported, [0, 10]);
     }
 }

@@ -21,7 +21,7 @@ use crate::broker::{envelope, partition};
 use crate::publish::backlog::Backlog;
 
 /// How long a sender waits without progress, so that a sensor has its 503 within 5 s.
-const PATIENCE: Duration = Duration::from_secs(4);
+const PROGRESS_DEADLINE: Duration = Duration::from_secs(4);
 const MAX_WAITING_BYTES: usize = 8 << 20;
 /// Small live messages let a consumer prefetch many of them. Only one item alone can be larger.
 const LIVE_MESSAGE_BYTES: usize = 48 << 10;
@@ -29,23 +29,23 @@ const WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
 const ROOM_POLL: Duration = Duration::from_millis(25);
 const IDLE_CHECK: Duration = Duration::from_millis(250);
 
-struct Waiting {
+struct QueuedItem {
     frame: Vec<u8>,
     entries: usize,
     traceparent: Option<String>,
     /// Dropped unsent if the publish fails for any other cause.
     confirmed: oneshot::Sender<Result<(), QueueFull>>,
-    _room: OwnedSemaphorePermit,
+    _permit: OwnedSemaphorePermit,
 }
 
 struct Partition {
-    waiting: mpsc::UnboundedSender<Waiting>,
+    waiting: mpsc::UnboundedSender<QueuedItem>,
     is_behind: Arc<AtomicBool>,
 }
 
 pub struct Publisher<Item> {
     partitions: Vec<Partition>,
-    room: Arc<Semaphore>,
+    buffer: Arc<Semaphore>,
     item: PhantomData<Item>,
 }
 
@@ -63,7 +63,7 @@ impl<Item: Message> Publisher<Item> {
             let (waiting, receiver) = mpsc::unbounded_channel();
             let backlog = Backlog::new(queue.lane, count);
             let is_behind = backlog.is_behind.clone();
-            let sender = Sender {
+            let writer = PartitionWriter {
                 link: Link::new(bus, queue),
                 backlog,
                 lane: queue.lane,
@@ -74,12 +74,12 @@ impl<Item: Message> Publisher<Item> {
                 failing: false,
             };
             // Not stopped by shutdown: requests and batches that are finishing still need it.
-            tokio::spawn(sender.run(receiver));
+            tokio::spawn(writer.run(receiver));
             Partition { waiting, is_behind }
         };
         Self {
             partitions: names.into_iter().map(start).collect(),
-            room: Arc::new(Semaphore::new(MAX_WAITING_BYTES)),
+            buffer: Arc::new(Semaphore::new(MAX_WAITING_BYTES)),
             item: PhantomData,
         }
     }
@@ -101,42 +101,43 @@ impl<Item: Message> Publisher<Item> {
     /// Returns once every item is confirmed. After an error, some may have been stored.
     pub async fn send(&self, items: impl IntoIterator<Item = Item>) -> anyhow::Result<()> {
         let mut confirms = VecDeque::<oneshot::Receiver<_>>::new();
-        let mut deadline = Instant::now() + PATIENCE;
+        let mut deadline = Instant::now() + PROGRESS_DEADLINE;
         let traceparent = trace::current();
         for item in items {
             let frame = envelope::frame(&item)?;
             let bytes = frame.len();
             ensure!(bytes <= MAX_MESSAGE_BYTES, "an item of {bytes} bytes does not fit a message");
-            let room = self.room.clone().acquire_many_owned(bytes as u32);
-            let _room = timeout_at(deadline, room).await.context(BROKER)??;
+            let buffer = self.buffer.clone().acquire_many_owned(bytes as u32);
+            let _permit = timeout_at(deadline, buffer).await.context(BROKER)??;
             // A long request stops at its first failure, and each confirm renews its patience.
-            while let Some(settled) = confirms.front_mut().and_then(FutureExt::now_or_never) {
-                let settled: Result<(), QueueFull> = settled.context(BROKER)?;
-                settled.context(BROKER)?;
+            while let Some(answer) = confirms.front_mut().and_then(FutureExt::now_or_never) {
+                let answer: Result<(), QueueFull> = answer.context(BROKER)?;
+                answer.context(BROKER)?;
                 confirms.pop_front();
-                deadline = Instant::now() + PATIENCE;
+                deadline = Instant::now() + PROGRESS_DEADLINE;
             }
             let (confirmed, confirm) = oneshot::channel();
             let traceparent = traceparent.clone();
-            let waiting = Waiting { frame, entries: item.entries(), traceparent, confirmed, _room };
+            let waiting =
+                QueuedItem { frame, entries: item.entries(), traceparent, confirmed, _permit };
             let partition = &self.partitions[item.group_key() as usize % self.partitions.len()];
             partition.waiting.send(waiting).ok().context(BROKER)?;
             confirms.push_back(confirm);
         }
         for confirm in confirms {
-            let settled = timeout_at(deadline, confirm).await.context(BROKER)?;
-            settled.context(BROKER)?.context(BROKER)?;
-            deadline = Instant::now() + PATIENCE;
+            let answer = timeout_at(deadline, confirm).await.context(BROKER)?;
+            answer.context(BROKER)?.context(BROKER)?;
+            deadline = Instant::now() + PROGRESS_DEADLINE;
         }
         Ok(())
     }
 }
 
 /// A batch is at most one bulk message, or several live ones.
-fn bodies(batch: &[Waiting], lane: Lane) -> Vec<Vec<u8>> {
+fn bodies(items: &[QueuedItem], lane: Lane) -> Vec<Vec<u8>> {
     let mut bodies = Vec::<Vec<u8>>::new();
     let mut entries = 0;
-    for item in batch {
+    for item in items {
         entries += item.entries;
         let has_room = |body: &&mut Vec<u8>| {
             let bytes = body.len() + item.frame.len();
@@ -153,7 +154,7 @@ fn bodies(batch: &[Waiting], lane: Lane) -> Vec<Vec<u8>> {
     bodies
 }
 
-struct Sender {
+struct PartitionWriter {
     link: Link,
     backlog: Backlog,
     lane: Lane,
@@ -164,8 +165,8 @@ struct Sender {
     failing: bool,
 }
 
-impl Sender {
-    async fn run(mut self, mut receiver: mpsc::UnboundedReceiver<Waiting>) {
+impl PartitionWriter {
+    async fn run(mut self, mut receiver: mpsc::UnboundedReceiver<QueuedItem>) {
         let mut left_over = None;
         self.check().await;
         loop {
@@ -181,7 +182,7 @@ impl Sender {
                 },
             };
             let mut bytes = 0;
-            let mut batch = Vec::new();
+            let mut items = Vec::new();
             let arrived =
                 std::iter::once(first).chain(std::iter::from_fn(|| receiver.try_recv().ok()));
             // A sender that gave up has been told to send again.
@@ -191,20 +192,20 @@ impl Sender {
                     left_over = Some(next);
                     break;
                 }
-                batch.push(next);
+                items.push(next);
             }
-            if !batch.is_empty() {
-                let sources = batch
+            if !items.is_empty() {
+                let sources = items
                     .chunk_by(|one, next| one.traceparent == next.traceparent)
                     .filter_map(|sent| sent[0].traceparent.as_ref());
                 let span = trace::follow(format_args!("publish {}", self.partition), sources);
-                self.publish(batch).instrument(span).await;
+                self.publish(items).instrument(span).await;
             }
         }
     }
 
-    async fn publish(&mut self, batch: Vec<Waiting>) {
-        let bodies = bodies(&batch, self.lane);
+    async fn publish(&mut self, items: Vec<QueuedItem>) {
+        let bodies = bodies(&items, self.lane);
         let messages = Vec::from_iter(bodies.iter().map(|body| {
             let id = self.clock.new_id();
             let now = self.clock.now();
@@ -214,19 +215,19 @@ impl Sender {
         }));
         let outcome = self.link.publish_all("", &self.partition, messages).await;
         let is_full = outcome.as_ref().is_err_and(|error| error.is::<QueueFull>());
-        if self.note(outcome) {
-            for waiting in batch {
+        if self.record_outcome(outcome) {
+            for waiting in items {
                 waiting.confirmed.send(Ok(())).ok();
             }
             bodies.iter().for_each(|body| self.backlog.add(body.len()));
             self.check().await;
         } else if is_full {
-            for waiting in batch {
+            for waiting in items {
                 waiting.confirmed.send(Err(QueueFull)).ok();
             }
         } else {
             // Dropped before the pause, so that the callers learn of the failure at once.
-            drop(batch);
+            drop(items);
             // Under load, each request would otherwise try a new connection.
             sleep(IDLE_CHECK).await;
         }
@@ -234,14 +235,14 @@ impl Sender {
 
     async fn check(&mut self) {
         let outcome = async {
-            self.backlog.review(self.link.channel().await?, &self.partition).await;
+            self.backlog.update(self.link.channel().await?, &self.partition).await;
             Ok(())
         };
         let outcome = outcome.await;
-        self.note(outcome);
+        self.record_outcome(outcome);
     }
 
-    fn note(&mut self, outcome: anyhow::Result<()>) -> bool {
+    fn record_outcome(&mut self, outcome: anyhow::Result<()>) -> bool {
         let queue = &self.partition;
         match (&outcome, self.failing) {
             (Err(error), false) => {
@@ -262,12 +263,12 @@ mod tests {
 
     /// Each item is its bytes and its entries.
     fn sizes(items: &[(usize, usize)], lane: Lane) -> Vec<usize> {
-        let waiting = |(bytes, entries): &(usize, usize)| Waiting {
+        let waiting = |(bytes, entries): &(usize, usize)| QueuedItem {
             frame: vec![0; *bytes],
             entries: *entries,
             traceparent: None,
             confirmed: oneshot::channel().0,
-            _room: Arc::new(Semaphore::new(1)).try_acquire_owned().unwrap(),
+            _permit: Arc::new(Semaphore::new(1)).try_acquire_owned().unwrap(),
         };
         bodies(&Vec::from_iter(items.iter().map(waiting)), lane).iter().map(Vec::len).collect()
     }

@@ -20,7 +20,7 @@ pub fn erase_deleted<State, Erasure>(
     let round = move |(accounts, state): (AccountsClient, State)| async move {
         for workspace in accounts.due_erasures(service).await? {
             erase(state.clone(), workspace).await?;
-            accounts.note_erased(service, workspace).await?;
+            accounts.record_erasure(service, workspace).await?;
         }
         Ok(None)
     };

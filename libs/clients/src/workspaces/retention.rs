@@ -13,22 +13,22 @@ use crate::AccountsClient;
 /// Gives a reading that was accepted just above the horizon the time to be saved.
 const GRACE_SECONDS: i32 = 3600;
 /// After this a round starts no further group, and the next one reads the retentions again.
-const ROUND: Duration = Duration::from_secs(2);
+const ROUND_LENGTH: Duration = Duration::from_secs(2);
 
 /// A service that holds data to which retention applies. Each method may be cancelled at any point,
 /// and is then called again.
 pub trait Expiring: Send + Sync + 'static {
-    /// Removes what belongs to no group, and lists the groups that may have data before `cut`.
+    /// Removes what belongs to no group, and lists the groups that may have data before `cutoff`.
     fn prepare(
         &self,
         workspace: WorkspaceId,
-        cut: Timestamp,
+        cutoff: Timestamp,
     ) -> impl Future<Output = anyhow::Result<Vec<GroupKey>>> + Send;
 
     fn remove(
         &self,
         group: GroupKey,
-        cut: Timestamp,
+        cutoff: Timestamp,
     ) -> impl Future<Output = anyhow::Result<()>> + Send;
 }
 
@@ -52,19 +52,19 @@ struct Worker<Service> {
 
 impl<Service: Expiring> Worker<Service> {
     async fn round(self: Arc<Self>) -> anyhow::Result<NextDue> {
-        let cuts = cuts(&self.accounts.workspace_statuses().await?, self.clock.now());
-        let moved = self.pending.lock().moved(&cuts);
+        let cutoffs = cutoffs(&self.accounts.workspace_statuses().await?, self.clock.now());
+        let moved = self.pending.lock().moved(&cutoffs);
         let mut outcome = Ok(None);
-        for (workspace, cut) in moved {
-            match self.service.prepare(workspace, cut).await {
-                Ok(groups) => self.pending.lock().add(workspace, cut, groups),
+        for (workspace, cutoff) in moved {
+            match self.service.prepare(workspace, cutoff).await {
+                Ok(groups) => self.pending.lock().add(workspace, cutoff, groups),
                 Err(error) => outcome = Err(error),
             }
         }
         let began = Instant::now();
-        while began.elapsed() < ROUND {
-            let Some((group, cut)) = self.pending.lock().start_next() else { return outcome };
-            self.service.remove(group, cut).await?;
+        while began.elapsed() < ROUND_LENGTH {
+            let Some((group, cutoff)) = self.pending.lock().start_next() else { return outcome };
+            self.service.remove(group, cutoff).await?;
             self.pending.lock().finish();
         }
         Ok(Some(Timestamp::EPOCH))
@@ -72,10 +72,10 @@ impl<Service: Expiring> Worker<Service> {
 }
 
 /// For each workspace with a retention, the time before which its data goes.
-fn cuts(statuses: &WorkspaceStatuses, now: Timestamp) -> HashMap<WorkspaceId, Timestamp> {
-    let cut = |days| days_before(now, days).minus_seconds(GRACE_SECONDS).quarter_hour();
+fn cutoffs(statuses: &WorkspaceStatuses, now: Timestamp) -> HashMap<WorkspaceId, Timestamp> {
+    let cutoff = |days| days_before(now, days).minus_seconds(GRACE_SECONDS).quarter_hour();
     let retentions = statuses.retentions.iter();
-    retentions.filter_map(|(id, retention)| Some((*id, cut(retention.days?)))).collect()
+    retentions.filter_map(|(id, retention)| Some((*id, cutoff(retention.days?)))).collect()
 }
 
 /// The groups that wait for their removal. They take turns, so neither a slow group, nor one that
@@ -83,34 +83,37 @@ fn cuts(statuses: &WorkspaceStatuses, now: Timestamp) -> HashMap<WorkspaceId, Ti
 #[derive(Default)]
 struct Pending {
     /// The cut with which each workspace was last prepared.
-    cuts: HashMap<WorkspaceId, Timestamp>,
+    cutoffs: HashMap<WorkspaceId, Timestamp>,
     groups: VecDeque<(WorkspaceId, GroupKey)>,
 }
 
 impl Pending {
     /// The workspaces to prepare anew. Until then their groups wait, since a retention may have been raised.
-    fn moved(&mut self, cuts: &HashMap<WorkspaceId, Timestamp>) -> Vec<(WorkspaceId, Timestamp)> {
-        self.cuts.retain(|workspace, cut| cuts.get(workspace) == Some(cut));
-        self.groups.retain(|(workspace, _)| cuts.contains_key(workspace));
-        let moved = cuts.iter().filter(|(id, _)| !self.cuts.contains_key(id));
-        moved.map(|(id, cut)| (*id, *cut)).collect()
+    fn moved(
+        &mut self,
+        cutoffs: &HashMap<WorkspaceId, Timestamp>,
+    ) -> Vec<(WorkspaceId, Timestamp)> {
+        self.cutoffs.retain(|workspace, cutoff| cutoffs.get(workspace) == Some(cutoff));
+        self.groups.retain(|(workspace, _)| cutoffs.contains_key(workspace));
+        let moved = cutoffs.iter().filter(|(id, _)| !self.cutoffs.contains_key(id));
+        moved.map(|(id, cutoff)| (*id, *cutoff)).collect()
     }
 
     /// Groups that wait already keep their place.
-    fn add(&mut self, workspace: WorkspaceId, cut: Timestamp, groups: Vec<GroupKey>) {
+    fn add(&mut self, workspace: WorkspaceId, cutoff: Timestamp, groups: Vec<GroupKey>) {
         let waiting: HashSet<_> = self.groups.iter().map(|(_, group)| *group).collect();
         let new = groups.into_iter().filter(|group| !waiting.contains(group));
         self.groups.extend(new.map(|group| (workspace, group)));
-        self.cuts.insert(workspace, cut);
+        self.cutoffs.insert(workspace, cutoff);
     }
 
     /// Moves the group to the end, where it stays unless [`Self::finish`] is called.
     fn start_next(&mut self) -> Option<(GroupKey, Timestamp)> {
         let index =
-            self.groups.iter().position(|(workspace, _)| self.cuts.contains_key(workspace))?;
+            self.groups.iter().position(|(workspace, _)| self.cutoffs.contains_key(workspace))?;
         let (workspace, group) = self.groups.remove(index)?;
         self.groups.push_back((workspace, group));
-        Some((group, self.cuts[&workspace]))
+        Some((group, self.cutoffs[&workspace]))
     }
 
     fn finish(&mut self) {
@@ -125,28 +128,28 @@ mod tests {
     const WORKSPACE: WorkspaceId = WorkspaceId(uuid::Uuid::nil());
 
     #[test]
-    fn the_last_group_is_reached_although_the_first_fails_and_the_cut_keeps_moving() {
+    fn the_last_group_is_reached_although_the_first_fails_and_the_cutoff_keeps_moving() {
         let mut pending = Pending::default();
         let mut started = Vec::new();
         for round in 0..4 {
-            for (workspace, cut) in pending.moved(&[(WORKSPACE, Timestamp(round))].into()) {
-                pending.add(workspace, cut, vec![1, 2, 3]);
+            for (workspace, cutoff) in pending.moved(&[(WORKSPACE, Timestamp(round))].into()) {
+                pending.add(workspace, cutoff, vec![1, 2, 3]);
             }
-            let (group, cut) = pending.start_next().unwrap();
+            let (group, cutoff) = pending.start_next().unwrap();
             if group != 1 {
                 pending.finish();
             }
-            started.push((group, cut.0));
+            started.push((group, cutoff.0));
         }
         assert_eq!(started, [(1, 0), (2, 1), (3, 2), (1, 3)]);
     }
 
     #[test]
-    fn nothing_more_is_removed_at_a_cut_that_no_longer_holds() {
-        for cuts in [HashMap::new(), [(WORKSPACE, Timestamp(1))].into()] {
+    fn nothing_more_is_removed_at_an_outdated_cutoff() {
+        for cutoffs in [HashMap::new(), [(WORKSPACE, Timestamp(1))].into()] {
             let mut pending = Pending::default();
             pending.add(WORKSPACE, Timestamp(9), vec![1]);
-            pending.moved(&cuts);
+            pending.moved(&cutoffs);
             assert_eq!(pending.start_next(), None);
         }
     }

@@ -8,21 +8,21 @@ use crate::RunBody;
 
 const WINDOW_SECONDS: f32 = 3600.0;
 /// Over fewer seconds of whole cycles, the time between two readings would show in the figure.
-const LEAST_CYCLE_SECONDS: f32 = 1800.0;
-const LONGEST_CYCLE_SECONDS: f32 = 4500.0;
-const LONGEST_SPAN_SECONDS: f64 = 900.0;
+const MIN_CYCLE_SECONDS: f32 = 1800.0;
+const MAX_CYCLE_SECONDS: f32 = 4500.0;
+const MAX_SPAN_SECONDS: f64 = 900.0;
 /// Short cycles share a span, so that there are few.
-const LEAST_SPAN_SECONDS: f64 = 600.0;
+const MIN_SPAN_SECONDS: f64 = 600.0;
 /// Of `bought / (bought + useful)`. It is a change of about a fifth in the efficiency of the moment.
-const LEAST_SWING: f64 = 0.05;
+const MIN_SWING: f64 = 0.05;
 /// Useful heat up to this much above the bought heat is meter error.
 const METER_ERROR: f64 = 0.05;
 /// Of the bought heat. An hour that drew more from stored heat holds a part of a cycle.
-const MOST_DRAWN: f32 = 0.02;
+const MAX_DRAWN_SHARE: f32 = 0.02;
 /// Of a cycle's time.
-const MOST_MISSED: f32 = 0.1;
+const MAX_MISSED_SHARE: f32 = 0.1;
 /// After a longer time without a load, nobody knows when the burner started.
-const MOST_UNSEEN_SECONDS: f32 = 120.0;
+const MAX_UNSEEN_SECONDS: f32 = 120.0;
 
 /// Takes a unit's runs in time order. Rules store it as JSON: add fields with a default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -159,27 +159,28 @@ impl EfficiencyWindow {
 
     fn whole_cycles(&self, now: Timestamp) -> Option<Sums> {
         let latest = self.spans.iter().rposition(|span| span.starts)?;
-        let is_recent = now.seconds_since(self.spans[latest].from) as f32 <= LONGEST_CYCLE_SECONDS;
+        let is_recent = now.seconds_since(self.spans[latest].from) as f32 <= MAX_CYCLE_SECONDS;
         let cycles = self.spans[..latest]
             .chunk_by(|_, next| !next.starts)
             .filter(|cycle| cycle[0].starts)
             .map(Sums::of_all)
-            .filter(|cycle| cycle.missed <= MOST_MISSED * cycle.seconds);
+            .filter(|cycle| cycle.missed <= MAX_MISSED_SHARE * cycle.seconds);
         let sums = Sums::of_window(cycles.rev());
-        (is_recent && sums.seconds >= LEAST_CYCLE_SECONDS).then_some(sums)
+        (is_recent && sums.seconds >= MIN_CYCLE_SECONDS).then_some(sums)
     }
 
     fn last_hour(&self, last: Moment) -> Option<Sums> {
         let newest = last.load.map(|load| Sums::of(load, last.alone as f32));
         let earlier = self.spans.iter().rev().map(|span| span.sums);
         let sums = Sums::of_window(newest.into_iter().chain(earlier));
-        (sums.seconds >= WINDOW_SECONDS && sums.drawn <= MOST_DRAWN * sums.bought).then_some(sums)
+        (sums.seconds >= WINDOW_SECONDS && sums.drawn <= MAX_DRAWN_SHARE * sums.bought)
+            .then_some(sums)
     }
 
     fn add_moment(&mut self, moment: Moment) {
         match self.last {
             Some(last) if moment.at < last.at => return,
-            Some(last) if moment.at > last.at => self.close(last, moment.at),
+            Some(last) if moment.at > last.at => self.close_moment(last, moment.at),
             _ => {}
         }
         self.last = Some(moment);
@@ -187,13 +188,13 @@ impl EfficiencyWindow {
     }
 
     /// Enters a moment, now that the time of the next is known.
-    fn close(&mut self, moment: Moment, next_at: Timestamp) {
+    fn close_moment(&mut self, moment: Moment, next_at: Timestamp) {
         let interval = next_at.seconds_since(moment.at) as f32;
         let is_followed = interval <= moment.until_next as f32;
         let held = if is_followed { interval } else { interval.min(moment.alone as f32) };
         let mut missed = interval - held;
         match moment.load {
-            Some(load) => self.enter(moment.at, load, held),
+            Some(load) => self.add_load(moment.at, load, held),
             None if moment.is_idle => self.unseen_seconds = 0.0,
             None => missed = interval,
         }
@@ -203,29 +204,29 @@ impl EfficiencyWindow {
         }
     }
 
-    fn enter(&mut self, at: Timestamp, load: (f64, f64), seconds: f32) {
-        let starts = self.turns_up(load) && self.unseen_seconds <= MOST_UNSEEN_SECONDS;
+    fn add_load(&mut self, at: Timestamp, load: (f64, f64), seconds: f32) {
+        let starts = self.starts_firing(load) && self.unseen_seconds <= MAX_UNSEEN_SECONDS;
         let sums = Sums::of(load, seconds);
-        let takes_it = |open: &&mut Span| {
+        let extends = |open: &&mut Span| {
             let length = at.seconds_since(open.from);
             match starts {
-                true => open.starts && length < LEAST_SPAN_SECONDS,
-                false => length < LONGEST_SPAN_SECONDS,
+                true => open.starts && length < MIN_SPAN_SECONDS,
+                false => length < MAX_SPAN_SECONDS,
             }
         };
-        match self.spans.last_mut().filter(takes_it) {
+        match self.spans.last_mut().filter(extends) {
             Some(open) => open.sums = open.sums.plus(sums),
             None => self.spans.push(Span { from: at, starts, sums }),
         }
         let cycles = drawn_kw(load) > 0.0 || (starts && self.whole_cycles(at).is_some());
         self.cycling_seconds =
-            if cycles { LONGEST_CYCLE_SECONDS } else { (self.cycling_seconds - seconds).max(0.0) };
+            if cycles { MAX_CYCLE_SECONDS } else { (self.cycling_seconds - seconds).max(0.0) };
         self.loaded_until = at.plus_seconds(seconds as i64);
         self.unseen_seconds = 0.0;
     }
 
     /// Follows the burner against the load, so that one that only keeps up with its load never turns.
-    fn turns_up(&mut self, load @ (useful, bought): (f64, f64)) -> bool {
+    fn starts_firing(&mut self, load @ (useful, bought): (f64, f64)) -> bool {
         if useful + bought <= 0.0 {
             return false;
         }
@@ -236,12 +237,12 @@ impl EfficiencyWindow {
             return false;
         };
         let swing = if self.is_down { share - extreme } else { extreme - share };
-        let turns = swing > LEAST_SWING;
-        if turns || swing < 0.0 {
+        let switches = swing > MIN_SWING;
+        if switches || swing < 0.0 {
             self.extreme = Some(share);
         }
-        self.is_down ^= turns;
-        turns && !self.is_down
+        self.is_down ^= switches;
+        switches && !self.is_down
     }
 
     fn forget_old(&mut self, now: Timestamp) {
@@ -280,7 +281,7 @@ mod tests {
         1.0 + 0.01 * (second as f64 * 1.7).sin()
     }
 
-    fn fed(moments: impl Iterator<Item = Moment>) -> EfficiencyWindow {
+    fn window_of(moments: impl Iterator<Item = Moment>) -> EfficiencyWindow {
         let mut window = EfficiencyWindow::default();
         moments.for_each(|moment| window.add_moment(moment));
         window
@@ -314,7 +315,7 @@ mod tests {
     #[test]
     fn a_burner_whose_low_fire_still_covers_the_load_is_found_to_cycle() {
         let load = |second| Some((USEFUL, burner(second, 2400, 0.5, 0.85)));
-        let window = fed((0..4 * HOUR + 600).step_by(60).map(|at| moment(at, load(at))));
+        let window = window_of((0..4 * HOUR + 600).step_by(60).map(|at| moment(at, load(at))));
         assert!(window.is_cycling());
         assert_near(&window, 0.8);
     }
@@ -356,13 +357,16 @@ mod tests {
             alone: 3600,
             ..moment(hour * HOUR, Some((USEFUL, bought)))
         };
-        assert_near(&fed([row(0, 1000.0), row(1, 1000.0), row(2, 1100.0)].into_iter()), 0.727);
+        assert_near(
+            &window_of([row(0, 1000.0), row(1, 1000.0), row(2, 1100.0)].into_iter()),
+            0.727,
+        );
     }
 
     #[test]
     fn rest_ends_the_figure_and_only_steady_running_ends_the_cycling() {
         let cycling = |second| moment(second, Some((USEFUL, burner(second, 600, 0.5, 0.0))));
-        let mut window = fed((0..2 * HOUR).step_by(60).map(cycling));
+        let mut window = window_of((0..2 * HOUR).step_by(60).map(cycling));
         for second in (2 * HOUR..50 * HOUR).step_by(60) {
             window.add_moment(Moment { is_idle: true, ..moment(second, None) });
         }
@@ -377,7 +381,7 @@ mod tests {
     #[test]
     fn a_late_run_is_ignored_and_a_revised_one_replaces_the_last() {
         let steady = |second| moment(second, Some((USEFUL, 1000.0)));
-        let mut window = fed((0..HOUR).step_by(300).map(steady));
+        let mut window = window_of((0..HOUR).step_by(300).map(steady));
         window.add_moment(moment(HOUR, Some((USEFUL, 9000.0))));
         window = serde_json::from_value(serde_json::json!(window)).unwrap();
         window.add_moment(steady(HOUR));

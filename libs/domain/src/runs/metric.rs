@@ -31,7 +31,7 @@ const fn whole(
     Whole { name, label, quantity, of }
 }
 
-const WHOLES: &[Whole] = &[
+const BALANCE_FIGURES: &[Whole] = &[
     whole("efficiency", "Efficiency", Quantity::Ratio, Balance::efficiency),
     whole("efficiencyLhv", "Efficiency (LHV)", Quantity::Ratio, |balance| balance.efficiency_lhv),
     whole("combustionEfficiency", "Combustion efficiency", Quantity::Ratio, |balance| {
@@ -57,15 +57,17 @@ impl Metric {
     pub fn named(path: &str) -> Result<Self, String> {
         let unknown = "give efficiency, windowEfficiency, inputs.NAME, result.NAME, or result.losses.NAME (also input and useful)";
         match path.split('.').collect::<Vec<_>>()[..] {
-            ["efficiency"] => Ok(Self::Whole(&WHOLES[0])),
+            ["efficiency"] => Ok(Self::Whole(&BALANCE_FIGURES[0])),
             ["windowEfficiency"] => Ok(Self::WindowEfficiency),
             ["inputs", name] => match Input::named(name).map_err(|refusal| refusal.cause)? {
                 input if input.is_number() => Ok(Self::Input(input)),
                 _ => Err(format!("{name} is not a number")),
             },
             ["result", name] => {
-                let found = WHOLES.iter().find(|whole| whole.name == name);
-                found.map(Self::Whole).ok_or_else(|| one_of(WHOLES.iter().map(|whole| whole.name)))
+                let found = BALANCE_FIGURES.iter().find(|whole| whole.name == name);
+                found
+                    .map(Self::Whole)
+                    .ok_or_else(|| one_of(BALANCE_FIGURES.iter().map(|whole| whole.name)))
             }
             ["result", side, name] => {
                 let (_, side) = SIDES.iter().find(|(known, _)| *known == side).ok_or(unknown)?;
@@ -121,7 +123,12 @@ impl Metric {
     pub fn all() -> impl Iterator<Item = Self> {
         let inputs = Input::ALL.iter().copied().filter(|input| input.is_number()).map(Self::Input);
         let items = Item::ALL.iter().copied().map(Self::Item);
-        WHOLES.iter().map(Self::Whole).chain([Self::WindowEfficiency]).chain(inputs).chain(items)
+        BALANCE_FIGURES
+            .iter()
+            .map(Self::Whole)
+            .chain([Self::WindowEfficiency])
+            .chain(inputs)
+            .chain(items)
     }
 
     pub fn path(self) -> String {
@@ -195,7 +202,7 @@ mod tests {
             balance,
             entries: Default::default(),
         };
-        assert!(figures.len() > WHOLES.len());
+        assert!(figures.len() > BALANCE_FIGURES.len());
         for (path, figure) in figures {
             assert_eq!(Metric::named(&path).unwrap().of(&run, &[]), Some(figure), "{path}");
         }

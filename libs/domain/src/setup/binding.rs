@@ -6,7 +6,7 @@ use thermo::{Input, Quantity};
 use utoipa::ToSchema;
 
 const DEFAULT_WINDOW: i32 = 900;
-const LONGEST_WINDOW: i32 = 86_400;
+const MAX_WINDOW: i32 = 86_400;
 
 /// By the name of the input.
 pub type Bindings = IndexMap<String, Binding>;
@@ -161,9 +161,8 @@ impl Binding {
         } else if not_positive(counter.max_rate) {
             (".counter.maxRate", "give a number above zero")
         } else {
-            return (!(1..=LONGEST_WINDOW).contains(&counter.window())).then(|| {
-                (".counter.windowSeconds", format!("give 1 to {LONGEST_WINDOW} seconds"))
-            });
+            return (!(1..=MAX_WINDOW).contains(&counter.window()))
+                .then(|| (".counter.windowSeconds", format!("give 1 to {MAX_WINDOW} seconds")));
         };
         Some((field, cause.to_owned()))
     }

@@ -10,7 +10,7 @@ pub const MAX_KEY_BYTES: usize = 256;
 pub const DEFAULT_MAX_AGE_SECONDS: i32 = 300;
 const MAX_COMBINED_KEYS: usize = 32;
 const MAX_ALTERNATIVES: usize = 32;
-const LONGEST_MAX_AGE: i32 = 31 * 86_400;
+const MAX_AGE_LIMIT: i32 = 31 * 86_400;
 
 /// A binding that was checked, with its defaults filled in.
 #[derive(Clone, Debug)]
@@ -36,10 +36,10 @@ pub struct BoundInput {
 }
 
 pub fn check_max_age(seconds: i32) -> Result<i32, String> {
-    if (1..=LONGEST_MAX_AGE).contains(&seconds) {
+    if (1..=MAX_AGE_LIMIT).contains(&seconds) {
         Ok(seconds)
     } else {
-        Err(format!("give 1 to {LONGEST_MAX_AGE} seconds"))
+        Err(format!("give 1 to {MAX_AGE_LIMIT} seconds"))
     }
 }
 

@@ -95,9 +95,9 @@ impl Outbox {
         let lag =
             rows.first().map_or(0.0, |oldest| self.clock.now().seconds_since(oldest.created_at));
         metrics::gauge!("heatbalance_outbox_lag_seconds", "service" => self.schema).set(lag);
-        let turn =
+        let shared_lock =
             sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1)").bind(RELAYS_LOCK);
-        if rows.is_empty() || !turn.fetch_one(transaction).await? {
+        if rows.is_empty() || !shared_lock.fetch_one(transaction).await? {
             return Ok(Vec::new());
         }
         Ok(rows)

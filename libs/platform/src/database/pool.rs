@@ -7,7 +7,7 @@ use sqlx::{Connection, Executor, PgConnection, PgPool};
 
 const SHARED_CONNECTIONS: u32 = 8;
 /// Two portions at once, in two lanes, on two hops.
-const CONNECTIONS_FOR_PARTITION: u32 = 8;
+const CONNECTIONS_PER_PARTITION: u32 = 8;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Of one process: its pool, and one that listens for notifications.
@@ -16,7 +16,7 @@ pub fn most_connections(partitions: u32) -> u32 {
 }
 
 fn pool_size(partitions: u32) -> u32 {
-    SHARED_CONNECTIONS + CONNECTIONS_FOR_PARTITION * partitions
+    SHARED_CONNECTIONS + CONNECTIONS_PER_PARTITION * partitions
 }
 
 /// Connects on first use, so a process starts while PostgreSQL is away.

@@ -23,7 +23,7 @@ impl Quotas {
         self,
         database: impl PgExecutor<'_>,
         key: &str,
-        most: i32,
+        limit: i32,
         window: std::ops::Range<Timestamp>,
     ) -> sqlx::Result<Result<(), Timestamp>> {
         let sql = format!(
@@ -37,7 +37,7 @@ impl Quotas {
         );
         let (refused, ends_at): (bool, Timestamp) = sqlx::query_as(AssertSqlSafe(sql))
             .bind(secrets::hash(key))
-            .bind(most)
+            .bind(limit)
             .bind(window.start)
             .bind(window.end)
             .fetch_one(database)

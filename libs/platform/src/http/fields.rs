@@ -73,11 +73,11 @@ impl TryFrom<String> for Search {
 }
 
 /// A duration of at most 366 days.
-pub fn check_seconds(field: &str, seconds: Option<i32>, least: i32) -> Reply<()> {
-    const MOST: i32 = 366 * 86_400;
+pub fn check_seconds(field: &str, seconds: Option<i32>, min: i32) -> Reply<()> {
+    const MAX: i32 = 366 * 86_400;
     match seconds {
-        Some(seconds) if !(least..=MOST).contains(&seconds) => {
-            Err(Problem::invalid(field, format!("give {least} to {MOST} seconds")))
+        Some(seconds) if !(min..=MAX).contains(&seconds) => {
+            Err(Problem::invalid(field, format!("give {min} to {MAX} seconds")))
         }
         _ => Ok(()),
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
 /// Past this, the entries that are used least go.
-const MOST_ENTRIES: usize = 30_000;
+const MAX_ENTRIES: usize = 30_000;
 const FETCHES_AT_ONCE: usize = 4;
 
 pub struct Cache<Key, Value> {
@@ -19,7 +19,7 @@ pub struct Cache<Key, Value> {
 /// For values that never change.
 impl<Key: Eq + Hash, Value: Clone> Default for Cache<Key, Value> {
     fn default() -> Self {
-        Self { entries: quick_cache::sync::Cache::new(MOST_ENTRIES), max_age: None }
+        Self { entries: quick_cache::sync::Cache::new(MAX_ENTRIES), max_age: None }
     }
 }
 

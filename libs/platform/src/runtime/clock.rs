@@ -13,7 +13,7 @@ pub struct Clock {
 }
 
 /// A clock that was set back by more than this is believed at once, µs.
-const LONGEST_CATCH_UP: i64 = 10_000_000;
+const MAX_CATCH_UP_MICROSECONDS: i64 = 10_000_000;
 
 #[expect(clippy::disallowed_methods, reason = "this is the clock")]
 impl Clock {
@@ -23,7 +23,11 @@ impl Clock {
             .duration_since(UNIX_EPOCH)
             .map_or(0, |since| since.as_micros() as i64);
         let next = |last: i64| {
-            if (0..LONGEST_CATCH_UP).contains(&(last - system)) { last + 1 } else { system }
+            if (0..MAX_CATCH_UP_MICROSECONDS).contains(&(last - system)) {
+                last + 1
+            } else {
+                system
+            }
         };
         Timestamp(next(self.last.update(Relaxed, Relaxed, next)))
     }

@@ -41,7 +41,7 @@ pub fn sha256(content: impl AsRef<[u8]>) -> String {
 pub struct Keys {
     pub(crate) identity: hmac::Key,
     receipts: hmac::Key,
-    letters: hmac::Key,
+    one_time_messages: hmac::Key,
     at_rest: LessSafeKey,
 }
 
@@ -64,14 +64,14 @@ impl Keys {
         Ok(Self {
             identity: key("identity"),
             receipts: key("receipts"),
-            letters: key("letters"),
+            one_time_messages: key("letters"),
             at_rest: LessSafeKey::new(at_rest.ok().context("a key of the wrong length")?),
         })
     }
 
     /// The secret of a link or a code. It is worked out when needed, so no table or queue holds it.
-    pub fn one_time_secret(&self, letter: OneTimeMessageId) -> hmac::Tag {
-        hmac::sign(&self.letters, letter.0.as_bytes())
+    pub fn one_time_secret(&self, message: OneTimeMessageId) -> hmac::Tag {
+        hmac::sign(&self.one_time_messages, message.0.as_bytes())
     }
 
     /// A nonce, then the cipher text. It opens only for the same `owner`.

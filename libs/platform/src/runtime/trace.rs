@@ -17,7 +17,7 @@ use tracing_opentelemetry::OpenTelemetrySpanExt;
 pub const TARGET: &str = "traced";
 pub const HEADER: &str = "traceparent";
 /// As many as OpenTelemetry keeps.
-const MOST_LINKS: usize = 128;
+const MAX_LINKS: usize = 128;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
 
@@ -65,6 +65,6 @@ pub fn follow(name: Arguments, sources: impl IntoIterator<Item = impl AsRef<str>
     let Some(first) = sources.next() else { return Span::none() };
     let span = begin(name, None);
     span.set_parent(first).ok();
-    sources.take(MOST_LINKS).for_each(|other| span.add_link(other.span().span_context().clone()));
+    sources.take(MAX_LINKS).for_each(|other| span.add_link(other.span().span_context().clone()));
     span
 }

@@ -169,7 +169,7 @@ impl Input {
     }
 
     pub fn is_number(self) -> bool {
-        !InputSet::NO_NUMBERS.contains(self)
+        !InputSet::NOT_NUMERIC.contains(self)
     }
 }
 

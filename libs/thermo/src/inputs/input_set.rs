@@ -9,7 +9,7 @@ use crate::{CalculationType, Input};
 pub struct InputSet(u128);
 
 impl InputSet {
-    pub(crate) const NO_NUMBERS: Self = Self::of(&[Input::Fuel, Input::ExhaustAt]);
+    pub(crate) const NOT_NUMERIC: Self = Self::of(&[Input::Fuel, Input::ExhaustAt]);
 
     pub const fn of(inputs: &[Input]) -> Self {
         let mut bits = 0;

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 /// Below this spread of the load, a slope would be fitted to noise.
-const LEAST_VARIATION: f64 = 0.02;
+const MIN_VARIATION: f64 = 0.02;
 
 /// The running part of a day or an hour.
 #[derive(Clone, Copy)]
@@ -50,7 +50,7 @@ impl Baseline {
             return None;
         }
         let spread = mean(&|x, _| (x - load).powi(2));
-        let varies = spread.sqrt() >= LEAST_VARIATION * load;
+        let varies = spread.sqrt() >= MIN_VARIATION * load;
         let slope =
             if varies { mean(&|x, y| (x - load) * (y - bought)) / spread } else { bought / load };
         let fixed_kw = if varies { bought - slope * load } else { 0.0 };

@@ -5,10 +5,10 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::uncertainty::{Stated, efficiency, unstated};
+use super::uncertainty::{StatedInput, efficiency, unstated};
 use crate::{Item, Method, Parameters, Status, model};
 
-const MOST_ROUNDS: usize = 30;
+const MAX_ROUNDS: usize = 30;
 
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -62,9 +62,9 @@ fn unaccounted(parameters: &Parameters) -> Option<f64> {
 }
 
 impl Closure {
-    pub(super) fn test(parameters: &Parameters, all_stated: &[Stated]) -> Option<Self> {
+    pub(super) fn test(parameters: &Parameters, all_stated: &[StatedInput]) -> Option<Self> {
         let gap = unaccounted(parameters)?;
-        let effect = |stated: &Stated| stated.effect(parameters, unaccounted);
+        let effect = |stated: &StatedInput| stated.effect(parameters, unaccounted);
         let stated: Vec<_> =
             all_stated.iter().copied().filter(|stated| effect(stated).abs() > 1e-9).collect();
         let tolerance =
@@ -87,7 +87,7 @@ impl Closure {
     }
 }
 
-fn suspect(parameters: &Parameters, stated: &Stated) -> Option<Suspect> {
+fn suspect(parameters: &Parameters, stated: &StatedInput) -> Option<Suspect> {
     let would_be = parameters.solve(stated.input, stated.value, unaccounted)?;
     let times_accuracy = (would_be - stated.value).abs() / stated.accuracy;
     let input = stated.input.name().to_owned();
@@ -95,10 +95,10 @@ fn suspect(parameters: &Parameters, stated: &Stated) -> Option<Suspect> {
 }
 
 /// Linearises at the estimate until it stays. Errors are counted in each input's own accuracy.
-fn reconcile(measured: &Parameters, stated: &[Stated]) -> Option<Reconciled> {
+fn reconcile(measured: &Parameters, stated: &[StatedInput]) -> Option<Reconciled> {
     let mut estimate = measured.clone();
     let mut errors = vec![0.0; stated.len()];
-    for _ in 0..MOST_ROUNDS {
+    for _ in 0..MAX_ROUNDS {
         let effects: Vec<_> =
             stated.iter().map(|stated| stated.effect(&estimate, unaccounted)).collect();
         let dot =
@@ -106,7 +106,7 @@ fn reconcile(measured: &Parameters, stated: &[Stated]) -> Option<Reconciled> {
         let multiplier =
             (dot(&effects, &errors) - unaccounted(&estimate)?) / dot(&effects, &effects);
         let next: Vec<_> = effects.iter().map(|effect| effect * multiplier).collect();
-        let has_settled = next.iter().zip(&errors).all(|(new, old)| (new - old).abs() < 1e-7);
+        let has_converged = next.iter().zip(&errors).all(|(new, old)| (new - old).abs() < 1e-7);
         errors = next;
         let values = stated
             .iter()
@@ -114,8 +114,8 @@ fn reconcile(measured: &Parameters, stated: &[Stated]) -> Option<Reconciled> {
             .map(|(stated, error)| (stated, stated.value + error * stated.accuracy));
         estimate =
             values.clone().fold(estimate, |all, (stated, value)| all.with(stated.input, value));
-        if has_settled {
-            let adjustment = |(stated, reconciled): (&Stated, f64)| Adjustment {
+        if has_converged {
+            let adjustment = |(stated, reconciled): (&StatedInput, f64)| Adjustment {
                 input: stated.input.name().to_owned(),
                 measured: stated.value,
                 reconciled,

@@ -24,7 +24,7 @@ use crate::{Fallback, Input, Parameters, Unit, model};
 
 impl Parameters {
     /// The same with every number in its canonical unit, so that one can be changed on its own.
-    pub(crate) fn settled(&self) -> Self {
+    pub(crate) fn to_canonical(&self) -> Self {
         self.canonical(self.relative)
             .into_iter()
             .fold(self.clone(), |all, (input, value)| all.with(input, value))

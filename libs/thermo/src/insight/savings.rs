@@ -12,9 +12,9 @@ use crate::{CalculationType, InputSet, Item, Parameters, model};
 /// K that the exhaust keeps above its dew point, and above what it heats.
 const MARGIN: f64 = 20.0;
 /// A smaller change of temperature is not worth a project.
-const LEAST_KELVIN: f64 = 5.0;
+const MIN_KELVIN: f64 = 5.0;
 /// Of the bought heat.
-const LEAST_SAVING: f64 = 0.001;
+const MIN_SAVING: f64 = 0.001;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -63,7 +63,7 @@ type Proposal = (Input, f64, &'static str);
 
 /// Each on its own: together they save less than their sum.
 pub fn savings(parameters: &Parameters) -> Vec<Saving> {
-    let now = Scenario::of(parameters.settled());
+    let now = Scenario::of(parameters.to_canonical());
     let proposals = [
         (Measure::LessExcessAir, less_air(&now)),
         (Measure::CoolerExhaust, cooler_exhaust(&now)),
@@ -73,11 +73,15 @@ pub fn savings(parameters: &Parameters) -> Vec<Saving> {
     ];
     proposals
         .into_iter()
-        .filter_map(|(measure, proposal)| tried(&now, measure, proposal?))
+        .filter_map(|(measure, proposal)| try_measure(&now, measure, proposal?))
         .collect()
 }
 
-fn tried(now: &Scenario, measure: Measure, (input, to, assumption): Proposal) -> Option<Saving> {
+fn try_measure(
+    now: &Scenario,
+    measure: Measure,
+    (input, to, assumption): Proposal,
+) -> Option<Saving> {
     let mut changed = now.parameters.clone().with(input, to);
     match input {
         ExhaustO2 => changed.remove(ExhaustO2Wet),
@@ -102,7 +106,7 @@ fn tried(now: &Scenario, measure: Measure, (input, to, assumption): Proposal) ->
     let saved = before.less(after.consumption()?);
     let changes =
         vec![Change { input: input.name().to_owned(), from: now.parameters.number(input), to }];
-    let is_worthwhile = saved.kwh() > LEAST_SAVING * before.kwh();
+    let is_worthwhile = saved.kwh() > MIN_SAVING * before.kwh();
     is_worthwhile.then_some(Saving { measure, assumption, changes, dew_point, after, saved })
 }
 
@@ -148,7 +152,7 @@ fn room_above_dew_point(now: &Scenario) -> Option<f64> {
 
 fn cooler_exhaust(now: &Scenario) -> Option<Proposal> {
     let number = |input| now.parameters.number(input);
-    let (most, sink, assumption) = match now.parameters.calculation_type {
+    let (limit, sink, assumption) = match now.parameters.calculation_type {
         CalculationType::Boiler => (
             40.0,
             number(FeedwaterTemp).or(number(WaterTempIn)),
@@ -167,9 +171,10 @@ fn cooler_exhaust(now: &Scenario) -> Option<Proposal> {
         ),
     };
     let exhaust = number(ExhaustTemp)?;
-    let cooling =
-        room_above_dew_point(now)?.min(most).min(sink.map_or(most, |sink| exhaust - sink - MARGIN));
-    (cooling >= LEAST_KELVIN).then_some((ExhaustTemp, exhaust - cooling, assumption))
+    let cooling = room_above_dew_point(now)?
+        .min(limit)
+        .min(sink.map_or(limit, |sink| exhaust - sink - MARGIN));
+    (cooling >= MIN_KELVIN).then_some((ExhaustTemp, exhaust - cooling, assumption))
 }
 
 fn preheated_air(now: &Scenario) -> Option<Proposal> {
@@ -184,7 +189,7 @@ fn preheated_air(now: &Scenario) -> Option<Proposal> {
     // The exhaust holds more heat for each kelvin than the air, so it cools by less than this.
     let warmed = ambient + room_above_dew_point(now)?.min(0.4 * (exhaust - ambient));
     let assumption = "A recuperator brings the air at most 40 % of the way to the exhaust's temperature, and leaves the exhaust 20 K above its dew point.";
-    (warmed - number(AirTemp).unwrap_or(ambient) >= LEAST_KELVIN)
+    (warmed - number(AirTemp).unwrap_or(ambient) >= MIN_KELVIN)
         .then_some((AirTemp, warmed, assumption))
 }
 
@@ -198,7 +203,7 @@ fn insulation(now: &Scenario) -> Option<Proposal> {
     let target = ambient.midpoint(surface).max(ambient + 15.0);
     let assumption =
         "Insulation brings the surface halfway to the air's temperature, and no nearer than 15 K.";
-    (surface - target >= LEAST_KELVIN).then_some((WallTemp, target, assumption))
+    (surface - target >= MIN_KELVIN).then_some((WallTemp, target, assumption))
 }
 
 fn less_drying(now: &Scenario) -> Option<Proposal> {

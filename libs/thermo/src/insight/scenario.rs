@@ -22,21 +22,21 @@ impl Scenario {
     /// `inputs` are a run's, and `changes` are typed as in a dataset. Null takes away an input that
     /// another replaces. A change after which the balances cannot be compared is refused.
     pub fn changed(&self, inputs: &ParameterMap, changes: &ParameterMap) -> Result<Self, Refusal> {
-        let after = self.tried(inputs, changes)?;
+        let after = self.with_changes(inputs, changes)?;
         let set = given_in(changes);
         check_inputs(self, &after, set)?;
         let Some(cause) = difference(self, &after) else { return Ok(after) };
         let is_to_blame = |input: &Input| {
             let mut others = changes.clone();
             others.0.remove(input.name());
-            self.tried(inputs, &others)
+            self.with_changes(inputs, &others)
                 .is_ok_and(|without| difference(self, &without).as_ref() != Some(&cause))
         };
         let blamed = set.iter().find(is_to_blame).or(set.iter().next());
         Err(Refusal::new(blamed.map_or("", Input::name), cause))
     }
 
-    fn tried(&self, inputs: &ParameterMap, changes: &ParameterMap) -> Result<Self, Refusal> {
+    fn with_changes(&self, inputs: &ParameterMap, changes: &ParameterMap) -> Result<Self, Refusal> {
         let mut typed = inputs.clone();
         typed.0.extend(changes.0.clone());
         let changed = Parameters::parse(self.parameters.calculation_type, &typed)?;
@@ -46,7 +46,7 @@ impl Scenario {
     /// Solves for the source, unless it is among those `fixed`. What was unaccounted stays the same
     /// share of the bought heat, since it is a meter's error or a loss that is not modelled.
     pub fn at_the_same_need(&self, changed: Parameters, fixed: InputSet) -> Self {
-        let changed = changed.settled();
+        let changed = changed.to_canonical();
         // Air is a source only where it is bought hot.
         let is_source = |input: &Input| {
             changed.given.contains(*input)

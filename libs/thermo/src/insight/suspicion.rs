@@ -7,7 +7,7 @@ use crate::{InputSet, Parameters, Side};
 /// Of the heat that comes in. If more than this leaves beyond it, no loss that is left out explains that.
 const FAR_FROM_CLOSING: f64 = 0.025;
 /// A suspect that is off by more than this many times as much as the first is not considered.
-const MOST_STRAIN: f64 = 3.0;
+const MAX_ERROR_RATIO: f64 = 3.0;
 /// Of plant instruments, for the inputs that state none.
 const USUAL_ACCURACIES: [(Input, Accuracy); 16] = [
     (FuelFlow, Accuracy::OfReading(0.02)),
@@ -38,7 +38,7 @@ pub struct Correction {
 
 impl Correction {
     pub fn applied_to(self, parameters: &Parameters) -> Parameters {
-        parameters.settled().with(self.input, self.would_be)
+        parameters.to_canonical().with(self.input, self.would_be)
     }
 
     /// Says that a figure was computed with it.
@@ -75,7 +75,7 @@ fn failed_closure(parameters: &Parameters, accuracies: &Accuracies) -> Option<Cl
 }
 
 fn likely_corrections(closure: &Closure) -> impl Iterator<Item = Correction> {
-    let most = closure.suspects.first().map_or(0.0, |first| MOST_STRAIN * first.times_accuracy);
+    let most = closure.suspects.first().map_or(0.0, |first| MAX_ERROR_RATIO * first.times_accuracy);
     let likely = closure.suspects.iter().filter(move |suspect| suspect.times_accuracy <= most);
     likely.filter_map(|suspect| {
         let input = Input::named(&suspect.input).ok()?;
@@ -163,7 +163,8 @@ impl Parameters {
             InputSet::of(&[FuelFlow, ElectricPower, HeatInput, HeatingSteamFlow, AirFlow]);
         let factor = self.balance().efficiency()? / efficiency;
         let flows = self.canonical(self.given & sources).into_iter();
-        let mean = flows.fold(self.settled(), |all, (input, flow)| all.with(input, factor * flow));
+        let mean =
+            flows.fold(self.to_canonical(), |all, (input, flow)| all.with(input, factor * flow));
         mean.balance().efficiency().map(|_| mean)
     }
 }

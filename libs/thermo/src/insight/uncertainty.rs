@@ -35,13 +35,13 @@ pub struct Contribution {
 
 /// An input that states its accuracy.
 #[derive(Clone, Copy)]
-pub(super) struct Stated {
+pub(super) struct StatedInput {
     pub input: Input,
     pub value: f64,
     pub accuracy: f64,
 }
 
-impl Stated {
+impl StatedInput {
     /// What an error of the whole accuracy does to `figure`.
     pub fn effect(
         &self,
@@ -56,7 +56,7 @@ impl Stated {
 /// The given inputs that move `figure`, and are not among `stated`.
 pub(super) fn unstated(
     parameters: &Parameters,
-    stated: &[Stated],
+    stated: &[StatedInput],
     figure: impl Fn(&Parameters) -> Option<f64> + Copy,
 ) -> Vec<String> {
     let size = figure(parameters).unwrap_or(0.0).abs();
@@ -79,10 +79,10 @@ pub(super) fn efficiency(parameters: &Parameters) -> Option<f64> {
 impl Uncertainty {
     /// `None` for a balance that has no efficiency.
     pub fn of(parameters: &Parameters, accuracies: &Accuracies) -> Option<Self> {
-        let parameters = &parameters.settled();
+        let parameters = &parameters.to_canonical();
         let state = |(input, accuracy): &(Input, super::Accuracy)| {
             let value = parameters.effective(*input)?;
-            Some(Stated { input: *input, value, accuracy: accuracy.at(value) })
+            Some(StatedInput { input: *input, value, accuracy: accuracy.at(value) })
         };
         let stated: Vec<_> = accuracies.0.iter().filter_map(state).collect();
         let mut effects: Vec<_> =
@@ -90,7 +90,7 @@ impl Uncertainty {
         effects.retain(|(_, effect)| effect.abs() > 1e-12);
         effects.sort_by(|(_, one), (_, other)| other.abs().total_cmp(&one.abs()));
         let variance: f64 = effects.iter().map(|(_, effect)| effect * effect).sum();
-        let contribution = |(stated, effect): (&Stated, f64)| Contribution {
+        let contribution = |(stated, effect): (&StatedInput, f64)| Contribution {
             input: stated.input.name().to_owned(),
             accuracy: stated.accuracy,
             effect,

@@ -1,6 +1,6 @@
 //! How much gas a fuel makes, from the O2 in the exhaust or from the air flow.
 
-use super::{Sheet, air};
+use super::{InputReader, air};
 use crate::Input::{self, *};
 use crate::Warning;
 use crate::inputs::fuel;
@@ -70,18 +70,18 @@ pub struct Oxygen {
 
 /// Without `fuel_flow`, a wet reading's dry equivalent leaves the load's water out: a lower bound.
 fn oxygen(
-    sheet: &mut Sheet,
+    reader: &mut InputReader,
     input: Input,
     fuel: &fuel::Fuel,
     fuel_flow: Option<f64>,
     evaporated: f64,
 ) -> Option<Oxygen> {
-    let percent = sheet.get(input)?;
+    let percent = reader.get(input)?;
     let fraction = percent / 100.0;
     if input == ExhaustO2 {
         return Some(Oxygen { input, measure: AirMeasure::DryO2(fraction), dry: percent });
     }
-    let air_water = air::moisture(sheet)? / WATER_MOLAR_MASS;
+    let air_water = air::moisture(reader)? / WATER_MOLAR_MASS;
     let wet = |evaporated| AirMeasure::WetO2 {
         fraction,
         air_water,
@@ -107,18 +107,18 @@ pub enum Analysis {
 
 /// The dry reading wins, unless its analyser is off.
 pub fn analysis(
-    sheet: &mut Sheet,
+    reader: &mut InputReader,
     fuel: &fuel::Fuel,
     fuel_flow: Option<f64>,
     evaporated: f64,
 ) -> Analysis {
     let mut analysis = Analysis::Nothing;
     for input in [ExhaustO2, ExhaustO2Wet] {
-        let Some(reading) = oxygen(sheet, input, fuel, fuel_flow, evaporated) else { continue };
+        let Some(reading) = oxygen(reader, input, fuel, fuel_flow, evaporated) else { continue };
         if (ANALYSER_OFF_BELOW..=ANALYSER_OFF_ABOVE).contains(&reading.dry) {
             return Analysis::Reads(reading);
         }
-        sheet.warn(Warning::AnalyserOff(input));
+        reader.warn(Warning::AnalyserOff(input));
         if reading.dry > ANALYSER_OFF_ABOVE {
             analysis = Analysis::PlainAir;
         }
@@ -126,6 +126,6 @@ pub fn analysis(
     analysis
 }
 
-pub fn air_flow(sheet: &mut Sheet) -> Option<f64> {
-    sheet.get(AirFlow).map(|kilograms| kilograms / AIR_MOLAR_MASS)
+pub fn air_flow(reader: &mut InputReader) -> Option<f64> {
+    reader.get(AirFlow).map(|kilograms| kilograms / AIR_MOLAR_MASS)
 }

@@ -1,7 +1,7 @@
 //! The heat that comes with the air and leaves with the exhaust.
 
 use super::combustion::Draught;
-use super::{HOUR, Sheet, air};
+use super::{HOUR, InputReader, air};
 use crate::CalculationType::Boiler;
 use crate::Input::*;
 use crate::inputs::fuel;
@@ -20,7 +20,7 @@ const ALWAYS_BOILING: f64 = 105.0;
 /// What a fuel brings and loses at `fuel_flow` kg/h, as far as the exhaust is known.
 #[inline(always)]
 pub fn of_fuel(
-    sheet: &mut Sheet,
+    reader: &mut InputReader,
     fuel: &fuel::Fuel,
     fuel_flow: f64,
     draught: Option<&Draught>,
@@ -28,80 +28,80 @@ pub fn of_fuel(
     let mut items = Items::default();
     items.set(Item::Fuel, fuel_flow * fuel.hhv / HOUR);
     let water = fuel_flow * fuel.water();
-    if let Some((ambient, exhaust)) = temperatures(sheet) {
+    if let Some((ambient, exhaust)) = temperatures(reader) {
         items.set(Item::FuelWater, water * (vapour_enthalpy(exhaust) - LIQUID_CP * ambient) / HOUR);
     }
-    items.set(Item::Unburnt, unburnt(sheet, fuel, fuel_flow, draught).filter(|heat| *heat != 0.0));
-    let preheat = preheat(sheet);
+    items.set(Item::Unburnt, unburnt(reader, fuel, fuel_flow, draught).filter(|heat| *heat != 0.0));
+    let preheat = preheat(reader);
     if let Some(draught) = draught {
         items.set(Item::AirPreheat, preheat.map(|per_kmol| draught.air * per_kmol / HOUR));
-        of_gas(sheet, draught, &mut items);
-        if sheet.is(Boiler) {
-            items.set(Item::Condensation, condensation(sheet, draught, water));
+        of_gas(reader, draught, &mut items);
+        if reader.is(Boiler) {
+            items.set(Item::Condensation, condensation(reader, draught, water));
         }
     }
     items
 }
 
 /// The dry exhaust and the air's moisture.
-pub fn of_gas(sheet: &mut Sheet, draught: &Draught, items: &mut Items) {
-    let Some((ambient, exhaust)) = temperatures(sheet) else { return };
+pub fn of_gas(reader: &mut InputReader, draught: &Draught, items: &mut Items) {
+    let Some((ambient, exhaust)) = temperatures(reader) else { return };
     items.set(Item::DryGas, draught.dry_exhaust.heating(ambient, exhaust) / HOUR);
     let warming = vapour_enthalpy(exhaust) - vapour_enthalpy(ambient);
-    let loss = air::moisture(sheet).map(|moisture| draught.air * moisture * warming / HOUR);
+    let loss = air::moisture(reader).map(|moisture| draught.air * moisture * warming / HOUR);
     items.set(Item::AirMoisture, loss);
 }
 
 /// kg/h of water that the exhaust cannot carry. `water` is all but the air's own.
-pub fn beyond_saturation(sheet: &mut Sheet, draught: &Draught, water: f64) -> Option<f64> {
-    let exhaust = sheet.get(ExhaustTemp).filter(|exhaust| *exhaust < ALWAYS_BOILING)?;
+pub fn beyond_saturation(reader: &mut InputReader, draught: &Draught, water: f64) -> Option<f64> {
+    let exhaust = reader.get(ExhaustTemp).filter(|exhaust| *exhaust < ALWAYS_BOILING)?;
     let vapour_pressure = saturation_pressure(exhaust)?;
     if vapour_pressure >= AirPressure.declaration().max {
         return None;
     }
     let dry_pressure =
-        Some(sheet.or_default(AirPressure)? - vapour_pressure).filter(|rest| *rest > 0.0)?;
+        Some(reader.or_default(AirPressure)? - vapour_pressure).filter(|rest| *rest > 0.0)?;
     let capacity = draught.dry_exhaust.moles() * vapour_pressure / dry_pressure * WATER_MOLAR_MASS;
-    Some(water + draught.air * air::moisture(sheet)? - capacity).filter(|surplus| *surplus > 0.0)
+    Some(water + draught.air * air::moisture(reader)? - capacity).filter(|surplus| *surplus > 0.0)
 }
 
-fn temperatures(sheet: &mut Sheet) -> Option<(f64, f64)> {
-    let exhaust = sheet.get(ExhaustTemp)?;
-    Some((sheet.need(AmbientTemp)?, exhaust))
+fn temperatures(reader: &mut InputReader) -> Option<(f64, f64)> {
+    let exhaust = reader.get(ExhaustTemp)?;
+    Some((reader.need(AmbientTemp)?, exhaust))
 }
 
 /// kJ for a kmol of air. Measured after a recuperator, the exhaust has already paid for it.
-fn preheat(sheet: &mut Sheet) -> Option<f64> {
-    if !sheet.has(AirTemp) {
-        sheet.defaulted.insert(AirTemp);
+fn preheat(reader: &mut InputReader) -> Option<f64> {
+    if !reader.has(AirTemp) {
+        reader.defaulted.insert(AirTemp);
         return None;
     }
-    sheet.need_all([AirTemp, ExhaustAt]);
-    match sheet.parameters.exhaust_at? {
-        ProbePlace::BeforeRecuperator => air::preheat(sheet),
+    reader.need_all([AirTemp, ExhaustAt]);
+    match reader.parameters.exhaust_at? {
+        ProbePlace::BeforeRecuperator => air::preheat(reader),
         ProbePlace::AfterRecuperator => None,
     }
 }
 
 fn unburnt(
-    sheet: &mut Sheet,
+    reader: &mut InputReader,
     fuel: &fuel::Fuel,
     fuel_flow: f64,
     draught: Option<&Draught>,
 ) -> Option<f64> {
     let mut heat = 0.0;
     if let Some(draught) = draught {
-        heat += sheet.or_default(ExhaustCo)? * 1e-6 * draught.dry_exhaust.moles() * CO_HEAT;
+        heat += reader.or_default(ExhaustCo)? * 1e-6 * draught.dry_exhaust.moles() * CO_HEAT;
     }
     if fuel.ash > 0.0 {
-        let carbon = sheet.or_default(AshCarbon)?;
+        let carbon = reader.or_default(AshCarbon)?;
         heat += fuel_flow * fuel.ash * carbon / (100.0 - carbon) * CARBON_HEAT;
     }
     Some(heat / HOUR)
 }
 
-fn condensation(sheet: &mut Sheet, draught: &Draught, fuel_water: f64) -> Option<f64> {
-    let condensed = beyond_saturation(sheet, draught, fuel_water)?;
-    let exhaust = sheet.get(ExhaustTemp)?;
+fn condensation(reader: &mut InputReader, draught: &Draught, fuel_water: f64) -> Option<f64> {
+    let condensed = beyond_saturation(reader, draught, fuel_water)?;
+    let exhaust = reader.get(ExhaustTemp)?;
     Some(-condensed * (vapour_enthalpy(exhaust) - LIQUID_CP * exhaust) / HOUR)
 }

@@ -2,24 +2,24 @@
 
 use super::combustion::{self, ANALYSER_OFF_ABOVE, AirMeasure, Analysis, Draught, HIGH_O2, Oxygen};
 use super::load::Load;
-use super::{HOUR, Idle, Sheet, exhaust};
+use super::{HOUR, Idle, InputReader, exhaust};
 use crate::Input::*;
 use crate::inputs::fuel::Fuel;
 use crate::{Balance, CalculationType, Item, Items, Method, Warning};
 
 /// Adds the fuel's side to `balance`, which holds the load, the shell and the other sources.
 pub fn complete(
-    sheet: &mut Sheet,
+    reader: &mut InputReader,
     balance: &mut Balance,
     fuel: &Fuel,
     load: Load,
 ) -> Result<(), Idle> {
-    let metered = sheet.peek(FuelFlow);
+    let metered = reader.peek(FuelFlow);
     let evaporated = if let Load::Known { evaporated } = load { evaporated } else { 0.0 };
-    let air_flow = metered.and_then(|_| combustion::air_flow(sheet));
+    let air_flow = metered.and_then(|_| combustion::air_flow(reader));
     let oxygen = match air_flow {
         Some(_) => None,
-        None => match combustion::analysis(sheet, fuel, metered, evaporated) {
+        None => match combustion::analysis(reader, fuel, metered, evaporated) {
             Analysis::PlainAir if metered.is_none() => return Err(Idle),
             Analysis::Reads(oxygen) => Some(oxygen),
             Analysis::PlainAir | Analysis::Nothing => None,
@@ -28,30 +28,30 @@ pub fn complete(
     let mut measure =
         air_flow.map(AirMeasure::Flow).or(oxygen.as_ref().map(|oxygen| oxygen.measure));
     if oxygen.as_ref().is_some_and(|oxygen| oxygen.dry > HIGH_O2) {
-        sheet.warn(Warning::HighO2);
+        reader.warn(Warning::HighO2);
     }
-    if matches!(measure, Some(AirMeasure::WetO2 { .. })) && !sheet.is(CalculationType::Boiler) {
+    if matches!(measure, Some(AirMeasure::WetO2 { .. })) && !reader.is(CalculationType::Boiler) {
         match load {
-            Load::Absent => sheet.warn(Warning::WetO2WithoutLoad),
+            Load::Absent => reader.warn(Warning::WetO2WithoutLoad),
             Load::Unknown => measure = None,
             Load::Known { .. } => {}
         }
     }
 
     let method = match load {
-        _ if sheet.parameters.in_batch => Method::Batch,
+        _ if reader.parameters.in_batch => Method::Batch,
         Load::Absent => Method::Combustion,
-        _ if sheet.has(FuelFlow) => Method::Direct,
+        _ if reader.has(FuelFlow) => Method::Direct,
         _ => Method::Losses,
     };
     if matches!(method, Method::Combustion | Method::Losses)
-        && (measure.is_none() || !sheet.has(ExhaustTemp))
+        && (measure.is_none() || !reader.has(ExhaustTemp))
     {
-        name_missing_exhaust(sheet, method, measure.is_some());
+        name_missing_exhaust(reader, method, measure.is_some());
     }
     balance.method = Some(method);
     balance.fuel_flow = match (method, &oxygen) {
-        (Method::Losses, Some(oxygen)) => solve(sheet, balance, fuel, oxygen)?,
+        (Method::Losses, Some(oxygen)) => solve(reader, balance, fuel, oxygen)?,
         _ => metered,
     };
 
@@ -60,50 +60,50 @@ pub fn complete(
     let Some(flow) = balance.fuel_flow.or((!diluted).then_some(1.0)) else { return Ok(()) };
     let mut draught = measure.map(|measure| Draught::of_fuel(fuel, flow, measure));
     if draught.is_some_and(|draught| draught.air < draught.needed_air) {
-        sheet.warn(Warning::TooLittleAir);
+        reader.warn(Warning::TooLittleAir);
         draught = None;
     }
-    let items = exhaust::of_fuel(sheet, fuel, flow, draught.as_ref());
+    let items = exhaust::of_fuel(reader, fuel, flow, draught.as_ref());
     if balance.fuel_flow.is_some() {
         balance.items.set_all(&items);
     }
     let Some(draught) = draught.filter(|_| flow > 0.0) else { return Ok(()) };
     balance.excess_air = Some(100.0 * (draught.air / draught.needed_air - 1.0));
-    balance.combustion_efficiency = combustion_efficiency(sheet, &items, flow * fuel.hhv / HOUR);
+    balance.combustion_efficiency = combustion_efficiency(reader, &items, flow * fuel.hhv / HOUR);
     if evaporated > 0.0 && balance.fuel_flow.is_some() {
-        super::check_saturation(sheet, &draught, evaporated + flow * fuel.water());
+        super::check_saturation(reader, &draught, evaporated + flow * fuel.water());
     }
     Ok(())
 }
 
-fn name_missing_exhaust(sheet: &mut Sheet, method: Method, has_air_measure: bool) {
-    sheet.need(ExhaustTemp);
+fn name_missing_exhaust(reader: &mut InputReader, method: Method, has_air_measure: bool) {
+    reader.need(ExhaustTemp);
     // A reading that is given but stale or out of range has been named already.
     let unusable =
-        [ExhaustO2, ExhaustO2Wet].into_iter().any(|o2| sheet.has(o2) && sheet.peek(o2).is_none());
+        [ExhaustO2, ExhaustO2Wet].into_iter().any(|o2| reader.has(o2) && reader.peek(o2).is_none());
     if !has_air_measure && !unusable {
-        let wet_only = sheet.has(ExhaustO2Wet) && !sheet.has(ExhaustO2);
-        sheet.missing.insert(if wet_only { ExhaustO2Wet } else { ExhaustO2 });
+        let wet_only = reader.has(ExhaustO2Wet) && !reader.has(ExhaustO2);
+        reader.missing.insert(if wet_only { ExhaustO2Wet } else { ExhaustO2 });
     }
     if method == Method::Losses {
-        sheet.missing.insert(FuelFlow);
-        sheet.warn(Warning::SourceOrExhaustNeeded(FuelFlow));
+        reader.missing.insert(FuelFlow);
+        reader.warn(Warning::SourceOrExhaustNeeded(FuelFlow));
     }
 }
 
 /// The fuel flow that leaves nothing unaccounted.
 fn solve(
-    sheet: &mut Sheet,
+    reader: &mut InputReader,
     balance: &Balance,
     fuel: &Fuel,
     oxygen: &Oxygen,
 ) -> Result<Option<f64>, Idle> {
     let [without_fuel, with_a_tonne] = [0.0, 1000.0].map(|flow| {
         let draught = Draught::of_fuel(fuel, flow, oxygen.measure);
-        exhaust::of_fuel(sheet, fuel, flow, Some(&draught)).remainder()
+        exhaust::of_fuel(reader, fuel, flow, Some(&draught)).remainder()
     });
     let flow = -1000.0 * (balance.items.remainder() + without_fuel) / (with_a_tonne - without_fuel);
-    let solved = sheet.is_sound()
+    let solved = reader.is_sound()
         && flow > 0.0
         && with_a_tonne > without_fuel
         && FuelFlow.declaration().admits(flow);
@@ -114,30 +114,30 @@ fn solve(
         oxygen.dry
     };
     if dry_o2 > ANALYSER_OFF_ABOVE {
-        sheet.warn(Warning::AnalyserOff(oxygen.input));
+        reader.warn(Warning::AnalyserOff(oxygen.input));
         return Err(Idle);
     }
     if dry_o2 > HIGH_O2 {
-        sheet.warn(Warning::HighO2);
-        sheet.warn(Warning::SolvedFromHighO2);
+        reader.warn(Warning::HighO2);
+        reader.warn(Warning::SolvedFromHighO2);
         return Ok(None);
     }
-    if !solved && sheet.is_sound() {
-        sheet.warn(Warning::NoSolution(FuelFlow));
+    if !solved && reader.is_sound() {
+        reader.warn(Warning::NoSolution(FuelFlow));
     }
     Ok(solved.then_some(flow))
 }
 
-fn combustion_efficiency(sheet: &mut Sheet, items: &Items, fuel_heat: f64) -> Option<f64> {
+fn combustion_efficiency(reader: &mut InputReader, items: &Items, fuel_heat: f64) -> Option<f64> {
     items.get(Item::DryGas).and(items.get(Item::AirMoisture))?;
-    let unplaced_preheat = sheet.has(AirTemp) && !sheet.has(ExhaustAt);
-    let in_doubt = |input| sheet.has(input) && sheet.peek(input).is_none();
+    let unplaced_preheat = reader.has(AirTemp) && !reader.has(ExhaustAt);
+    let in_doubt = |input| reader.has(input) && reader.peek(input).is_none();
     if unplaced_preheat || [AirTemp, ExhaustCo, AshCarbon, AirPressure].into_iter().any(in_doubt) {
         return None;
     }
     let efficiency = items.remainder() / fuel_heat;
     if efficiency <= 0.0 {
-        sheet.warn(Warning::ExhaustTakesAllHeat);
+        reader.warn(Warning::ExhaustTakesAllHeat);
     }
     Some(efficiency)
 }

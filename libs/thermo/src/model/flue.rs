@@ -1,7 +1,7 @@
 //! The exhaust of a finished balance: how much air is in it, and when it would condense.
 
 use super::combustion::{AirMeasure, Draught};
-use super::{Sheet, Source, air};
+use super::{InputReader, Source, air};
 use crate::Input::*;
 use crate::inputs::fuel;
 use crate::properties::gas::{AIR_MOLAR_MASS, WATER_MOLAR_MASS};
@@ -14,7 +14,7 @@ const MMHG_IN_KPA: f64 = 760.0 / 101.325;
 
 /// The fuel as it is fired.
 pub fn fuel_of(parameters: &Parameters) -> Option<fuel::Fuel> {
-    Source::read(&mut Sheet::new(parameters), &mut Items::default()).fuel
+    Source::read(&mut InputReader::new(parameters), &mut Items::default()).fuel
 }
 
 fn draught(fuel: &fuel::Fuel, flow: f64, excess_air: f64) -> Draught {
@@ -36,19 +36,19 @@ fn acid_dew_point(vapour: f64, trioxide: f64) -> f64 {
 /// The exhaust's dew point in °C: of water or, where that is higher, of sulphuric acid.
 /// `None` where the air through the unit is not known.
 pub fn dew_point(parameters: &Parameters, balance: &Balance) -> Option<f64> {
-    let mut sheet = Sheet::new(parameters);
+    let mut reader = InputReader::new(parameters);
     let (draught, fuel_water) = match fuel_of(parameters) {
         Some(fuel) => {
             let flow = balance.fuel_flow.unwrap_or(1.0);
             (draught(&fuel, flow, balance.excess_air?), flow * fuel.water())
         }
-        None => (Draught::of_air(sheet.peek(AirFlow)? / AIR_MOLAR_MASS), 0.0),
+        None => (Draught::of_air(reader.peek(AirFlow)? / AIR_MOLAR_MASS), 0.0),
     };
     let water = fuel_water
         + balance.evaporated_water.unwrap_or(0.0)
-        + draught.air * air::moisture(&mut sheet)?;
+        + draught.air * air::moisture(&mut reader)?;
     let each_kmol =
-        sheet.or_default(AirPressure)? / (draught.dry_exhaust.moles() + water / WATER_MOLAR_MASS);
+        reader.or_default(AirPressure)? / (draught.dry_exhaust.moles() + water / WATER_MOLAR_MASS);
     let vapour = water / WATER_MOLAR_MASS * each_kmol;
     let trioxide = TO_TRIOXIDE * draught.dry_exhaust.so2 * each_kmol;
     // Below the triple point it would be frost, which 0 °C stands for.

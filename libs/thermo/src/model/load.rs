@@ -1,6 +1,6 @@
 //! The useful heat: a material that is heated and dried, or a boiler's steam or water.
 
-use super::{HOUR, Sheet};
+use super::{HOUR, InputReader};
 use crate::CalculationType::{Boiler, ChamberKiln, Furnace};
 use crate::Input::{self, *};
 use crate::properties::water::{moisture_enthalpy, saturation_temp, vapour_enthalpy};
@@ -33,47 +33,47 @@ pub enum Load {
 }
 
 impl Load {
-    pub fn read(sheet: &mut Sheet, items: &mut Items) -> Self {
-        if ![MATERIAL, STEAM, REHEAT, HOT_WATER].iter().any(|inputs| sheet.has_any(inputs)) {
+    pub fn read(reader: &mut InputReader, items: &mut Items) -> Self {
+        if ![MATERIAL, STEAM, REHEAT, HOT_WATER].iter().any(|inputs| reader.has_any(inputs)) {
             return Self::Absent;
         }
-        Self::require(sheet, items)
+        Self::require(reader, items)
     }
 
     /// Reads a load that the balance cannot do without, so that `missing` names its inputs.
-    pub fn require(sheet: &mut Sheet, items: &mut Items) -> Self {
-        let evaporated = if !sheet.is(Boiler) {
-            material(sheet, items)
-        } else if sheet.has(WaterFlow) || (sheet.has_any(HOT_WATER) && !sheet.has_any(STEAM)) {
-            hot_water(sheet, items).map(|()| 0.0)
+    pub fn require(reader: &mut InputReader, items: &mut Items) -> Self {
+        let evaporated = if !reader.is(Boiler) {
+            material(reader, items)
+        } else if reader.has(WaterFlow) || (reader.has_any(HOT_WATER) && !reader.has_any(STEAM)) {
+            hot_water(reader, items).map(|()| 0.0)
         } else {
-            let main = steam(sheet, items);
-            let reheated = if sheet.has_any(REHEAT) { reheat(sheet, items) } else { Some(()) };
+            let main = steam(reader, items);
+            let reheated = if reader.has_any(REHEAT) { reheat(reader, items) } else { Some(()) };
             main.and(reheated).map(|()| 0.0)
         };
         evaporated.map_or(Self::Unknown, |evaporated| Self::Known { evaporated })
     }
 }
 
-fn material(sheet: &mut Sheet, items: &mut Items) -> Option<f64> {
+fn material(reader: &mut InputReader, items: &mut Items) -> Option<f64> {
     let in_batches =
-        sheet.is(ChamberKiln) || (sheet.has_any(&[BatchMass, CycleTime]) && !sheet.has(WetFeed));
+        reader.is(ChamberKiln) || (reader.has_any(&[BatchMass, CycleTime]) && !reader.has(WetFeed));
     let feed = if in_batches {
-        sheet.need_all([BatchMass, CycleTime]).map(|[mass, hours]| mass / hours)
+        reader.need_all([BatchMass, CycleTime]).map(|[mass, hours]| mass / hours)
     } else {
-        sheet.need(WetFeed)
+        reader.need(WetFeed)
     };
     let [wet_in, wet_out] = [MoistureIn, MoistureOut].map(|moisture| {
-        if sheet.is(Furnace) {
-            sheet.or_else(moisture, |_| Some(0.0))
+        if reader.is(Furnace) {
+            reader.or_else(moisture, |_| Some(0.0))
         } else {
-            sheet.need(moisture)
+            reader.need(moisture)
         }
     });
-    let solid = sheet.need_all([MaterialTempIn, MaterialTempOut, MaterialCp]);
+    let solid = reader.need_all([MaterialTempIn, MaterialTempOut, MaterialCp]);
     let (wet_in, wet_out) = (wet_in? / 100.0, wet_out? / 100.0);
     if wet_out > wet_in {
-        sheet.warn(Warning::MoistureRises);
+        reader.warn(Warning::MoistureRises);
         return None;
     }
     let [temp_in, temp_out, cp] = solid?;
@@ -87,52 +87,52 @@ fn material(sheet: &mut Sheet, items: &mut Items) -> Option<f64> {
     if evaporated > 0.0 {
         let vapour = vapour_enthalpy(temp_out.min(100.0));
         items.set(Item::Evaporation, evaporated * (vapour - moisture_enthalpy(temp_in)) / HOUR);
-        let exhaust = sheet.get(ExhaustTemp).map(vapour_enthalpy);
+        let exhaust = reader.get(ExhaustTemp).map(vapour_enthalpy);
         let loss = exhaust.map(|exhaust| evaporated * (exhaust - vapour) / HOUR);
         items.set(Item::VapourHeating, loss);
     }
     Some(evaporated)
 }
 
-fn steam(sheet: &mut Sheet, items: &mut Items) -> Option<()> {
+fn steam(reader: &mut InputReader, items: &mut Items) -> Option<()> {
     let [flow, pressure, feed_temp] =
-        [SteamFlow, SteamPressure, FeedwaterTemp].map(|input| sheet.need(input));
+        [SteamFlow, SteamPressure, FeedwaterTemp].map(|input| reader.need(input));
     let pressure = pressure?;
     let supercritical = saturation_temp(pressure).is_none();
-    let raised = if sheet.has(SteamTemp) || supercritical {
-        sheet.need(SteamTemp).and_then(|temp| sheet.steam_enthalpy(SteamTemp, pressure, temp))
+    let raised = if reader.has(SteamTemp) || supercritical {
+        reader.need(SteamTemp).and_then(|temp| reader.steam_enthalpy(SteamTemp, pressure, temp))
     } else {
-        let quality = sheet.or_default(SteamQuality);
+        let quality = reader.or_default(SteamQuality);
         quality
-            .and_then(|quality| sheet.saturated_enthalpy(SteamPressure, pressure, quality / 100.0))
+            .and_then(|quality| reader.saturated_enthalpy(SteamPressure, pressure, quality / 100.0))
     };
-    let feed_pressure = sheet.or_else(FeedwaterPressure, |_| Some(pressure))?;
-    let fed = sheet.liquid_enthalpy(FeedwaterTemp, feed_pressure, feed_temp?)?;
+    let feed_pressure = reader.or_else(FeedwaterPressure, |_| Some(pressure))?;
+    let fed = reader.liquid_enthalpy(FeedwaterTemp, feed_pressure, feed_temp?)?;
     items.set(Item::Steam, flow? * (raised? - fed) / HOUR);
 
-    let blowdown = sheet.or_default(Blowdown)? / 100.0;
+    let blowdown = reader.or_default(Blowdown)? / 100.0;
     if blowdown > 0.0 {
-        let drained = sheet.saturated_enthalpy(Blowdown, pressure, 0.0)?;
+        let drained = reader.saturated_enthalpy(Blowdown, pressure, 0.0)?;
         items.set(Item::Blowdown, flow? * blowdown * (drained - fed) / HOUR);
     }
     Some(())
 }
 
-fn reheat(sheet: &mut Sheet, items: &mut Items) -> Option<()> {
+fn reheat(reader: &mut InputReader, items: &mut Items) -> Option<()> {
     let inputs = [ReheatFlow, ReheatPressureIn, ReheatTempIn, ReheatPressureOut, ReheatTempOut];
-    let [flow, pressure_in, temp_in, pressure_out, temp_out] = sheet.need_all(inputs)?;
-    let cold = sheet.steam_enthalpy(ReheatTempIn, pressure_in, temp_in);
-    let hot = sheet.steam_enthalpy(ReheatTempOut, pressure_out, temp_out);
+    let [flow, pressure_in, temp_in, pressure_out, temp_out] = reader.need_all(inputs)?;
+    let cold = reader.steam_enthalpy(ReheatTempIn, pressure_in, temp_in);
+    let hot = reader.steam_enthalpy(ReheatTempOut, pressure_out, temp_out);
     items.set(Item::Reheat, flow * (hot? - cold?) / HOUR);
     Some(())
 }
 
-fn hot_water(sheet: &mut Sheet, items: &mut Items) -> Option<()> {
+fn hot_water(reader: &mut InputReader, items: &mut Items) -> Option<()> {
     let [flow, temp_in, temp_out] =
-        [WaterFlow, WaterTempIn, WaterTempOut].map(|input| sheet.need(input));
-    let pressure = sheet.or_default(WaterPressure)?;
-    let returned = temp_in.and_then(|temp| sheet.liquid_enthalpy(WaterTempIn, pressure, temp));
-    let supplied = temp_out.and_then(|temp| sheet.liquid_enthalpy(WaterTempOut, pressure, temp));
+        [WaterFlow, WaterTempIn, WaterTempOut].map(|input| reader.need(input));
+    let pressure = reader.or_default(WaterPressure)?;
+    let returned = temp_in.and_then(|temp| reader.liquid_enthalpy(WaterTempIn, pressure, temp));
+    let supplied = temp_out.and_then(|temp| reader.liquid_enthalpy(WaterTempOut, pressure, temp));
     items.set(Item::Water, flow? * (supplied? - returned?) / HOUR);
     Some(())
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::Input::{self, *};
 use crate::inputs::fuel::{self, Form};
 use crate::inputs::units::{Basis, Unit};
-use crate::model::{self, Sheet};
+use crate::model::{self, InputReader};
 use crate::{
     Balance, CHARGE, CalculationType, Conflict, InputSet, Items, ParameterMap, Refusal, Side,
 };
@@ -82,7 +82,7 @@ impl Parameters {
         for (name, value) in &typed.0 {
             let input = Input::named(name)?;
             if !value.is_null() {
-                parameters.type_in(input, value)?;
+                parameters.set_typed(input, value)?;
             }
         }
         if let Some(conflict) = parameters.conflict() {
@@ -95,7 +95,7 @@ impl Parameters {
         Ok(parameters)
     }
 
-    fn type_in(&mut self, input: Input, typed: &Value) -> Result<(), Refusal> {
+    fn set_typed(&mut self, input: Input, typed: &Value) -> Result<(), Refusal> {
         let refuse = |cause: String| Refusal::new(input.name(), cause);
         match (input, typed.as_str()) {
             (Fuel, _) => self.fuel = Some(fuel::Fuel::parse(typed)?),
@@ -213,9 +213,9 @@ impl Parameters {
 
     /// The numbers among `inputs` in their canonical units, where they can be converted.
     pub fn canonical(&self, inputs: InputSet) -> Vec<(Input, f64)> {
-        let sheet = Sheet::new(self);
+        let reader = InputReader::new(self);
         let mut numbers = Vec::with_capacity(inputs.len());
-        numbers.extend(inputs.iter().filter_map(|input| Some((input, sheet.as_given(input)?))));
+        numbers.extend(inputs.iter().filter_map(|input| Some((input, reader.as_given(input)?))));
         numbers
     }
 
@@ -233,10 +233,10 @@ impl Parameters {
     pub fn worth_of_one(&self, flow: Input, unit: &Unit) -> (Option<f64>, Option<f64>) {
         let mut one = self.clone();
         one.measure(flow, 1.0, unit);
-        let mut sheet = Sheet::new(&one);
+        let mut reader = InputReader::new(&one);
         let mut items = Items::default();
-        model::Source::read(&mut sheet, &mut items);
-        (sheet.peek(flow), flow.bought_as().and_then(|item| items.get(item)))
+        model::Source::read(&mut reader, &mut items);
+        (reader.peek(flow), flow.bought_as().and_then(|item| items.get(item)))
     }
 
     pub fn balance(&self) -> Balance {

@@ -1,6 +1,6 @@
 //! Losses through the unit's shell and fittings. Each is left out when its inputs are not given.
 
-use super::{HOUR, Sheet};
+use super::{HOUR, InputReader};
 use crate::CalculationType::*;
 use crate::Input::*;
 use crate::properties::species::ZERO_CELSIUS;
@@ -10,21 +10,21 @@ use crate::{CalculationType, Item, Items};
 /// W/(m² K⁴)
 const STEFAN_BOLTZMANN: f64 = 5.670_374_419e-8;
 
-pub fn read(sheet: &mut Sheet, items: &mut Items) {
-    items.set(Item::Wall, wall(sheet));
-    items.set(Item::Openings, openings(sheet));
-    let passing = sheet
+pub fn read(reader: &mut InputReader, items: &mut Items) {
+    items.set(Item::Wall, wall(reader));
+    items.set(Item::Openings, openings(reader));
+    let passing = reader
         .all([FixtureFlow, FixtureCp, FixtureTempRise])
         .map(|[flow, cp, rise]| flow * cp * rise);
     let mut each_cycle = |mass, cp, rise| {
-        sheet
+        reader
             .all([mass, CycleTime, cp, rise])
             .map(|[mass, hours, cp, rise]| mass / hours * cp * rise)
     };
     let fixtures = passing.or(each_cycle(FixtureMass, FixtureCp, FixtureTempRise));
     let storage = each_cycle(LiningMass, LiningCp, LiningTempRise);
     let cooling =
-        sheet.all([CoolingFlow, CoolingTempRise]).map(|[flow, rise]| flow * LIQUID_CP * rise);
+        reader.all([CoolingFlow, CoolingTempRise]).map(|[flow, rise]| flow * LIQUID_CP * rise);
     items.set(Item::Fixtures, fixtures.map(|heat| heat / HOUR));
     items.set(Item::Storage, storage.map(|heat| heat / HOUR));
     items.set(Item::Cooling, cooling.map(|heat| heat / HOUR));
@@ -46,22 +46,23 @@ fn radiation(hot: f64, cold: f64) -> f64 {
     STEFAN_BOLTZMANN * ((hot + ZERO_CELSIUS).powi(4) - (cold + ZERO_CELSIUS).powi(4))
 }
 
-fn wall(sheet: &mut Sheet) -> Option<f64> {
-    if sheet.has(WallLoss) {
-        return sheet.get(WallLoss);
+fn wall(reader: &mut InputReader) -> Option<f64> {
+    if reader.has(WallLoss) {
+        return reader.get(WallLoss);
     }
-    let [area, surface] = sheet.all([WallArea, WallTemp])?;
-    let ambient = sheet.need(AmbientTemp)?;
-    let emissivity = sheet.or_default(WallEmissivity)?;
-    let wind = sheet.or_default(WindSpeed)?;
+    let [area, surface] = reader.all([WallArea, WallTemp])?;
+    let ambient = reader.need(AmbientTemp)?;
+    let emissivity = reader.or_default(WallEmissivity)?;
+    let wind = reader.or_default(WindSpeed)?;
     let excess = surface - ambient;
     let still = 1.31 * excess.abs().cbrt();
     let film = if wind > 0.0 { still.max(5.7 + 3.8 * wind) } else { still };
     Some(area * (film * excess + emissivity * radiation(surface, ambient)) / 1000.0)
 }
 
-fn openings(sheet: &mut Sheet) -> Option<f64> {
-    let [area, inside] = sheet.all([OpeningArea, OpeningTemp])?;
-    let share = sheet.or_default(OpeningViewFactor)? * sheet.or_default(OpeningTimeShare)? / 100.0;
-    Some(area * share * radiation(inside, sheet.need(AmbientTemp)?) / 1000.0)
+fn openings(reader: &mut InputReader) -> Option<f64> {
+    let [area, inside] = reader.all([OpeningArea, OpeningTemp])?;
+    let share =
+        reader.or_default(OpeningViewFactor)? * reader.or_default(OpeningTimeShare)? / 100.0;
+    Some(area * share * radiation(inside, reader.need(AmbientTemp)?) / 1000.0)
 }

@@ -1,6 +1,6 @@
 //! Water and steam at measured conditions, checked against saturation.
 
-use super::Sheet;
+use super::InputReader;
 use crate::properties::water;
 use crate::{Input, Warning};
 
@@ -10,7 +10,7 @@ const SATURATION_TOLERANCE: f64 = 5.0;
 const PHASE_MARGIN: f64 = 1e-6;
 const CRITICAL_TEMP: f64 = 373.946;
 
-impl Sheet<'_> {
+impl InputReader<'_> {
     /// kJ/kg of water whose temperature is the input `named`.
     pub fn liquid_enthalpy(&mut self, named: Input, pressure: f64, temp: f64) -> Option<f64> {
         match water::saturation_temp(pressure) {

@@ -228,7 +228,7 @@ impl Balance {
     }
 
     pub fn efficiency(&self) -> Option<f64> {
-        let efficiency = match self.closed_by()? {
+        let efficiency = match self.valid_method()? {
             Method::Direct | Method::Losses => self.items.total(Side::Useful) / self.bought(),
             Method::Combustion => self.combustion_efficiency?,
             Method::Batch => return None,
@@ -238,7 +238,7 @@ impl Balance {
 
     /// kW
     pub fn unaccounted(&self) -> Option<f64> {
-        match self.closed_by()? {
+        match self.valid_method()? {
             Method::Direct => Some(self.items.remainder()),
             Method::Losses => Some(0.0),
             Method::Combustion | Method::Batch => None,
@@ -247,11 +247,11 @@ impl Balance {
 
     /// Bought kJ for a kilogram evaporated.
     pub fn specific_energy(&self) -> Option<f64> {
-        let evaporated = self.closed_by().and(self.evaporated_water)?;
+        let evaporated = self.valid_method().and(self.evaporated_water)?;
         Some(self.bought() * 3600.0 / evaporated).filter(|energy| energy.is_finite())
     }
 
-    fn closed_by(&self) -> Option<Method> {
+    fn valid_method(&self) -> Option<Method> {
         self.method.filter(|_| self.status == Status::Ok && !self.draws_on_stored_heat())
     }
 

@@ -5,7 +5,7 @@ use crate::inputs::subsets::{CHARGE, SOURCES};
 use crate::{Balance, InputSet, Item, Items, Parameters, Side, Status, Unit, Warning, model};
 
 /// Means over less of the cycle than this cannot stand for the whole.
-const LEAST_KNOWN_SHARE: f64 = 0.9;
+const MIN_KNOWN_SHARE: f64 = 0.9;
 
 #[derive(Clone, Copy, Default)]
 struct Integral {
@@ -124,8 +124,7 @@ impl Cycle {
             let known = if item.is_bought() { self.hours_of_bought } else { self.hours_of_losses };
             flows.set(*item, kwh.map(|kwh| kwh / known));
         }
-        let metered =
-            || self.metered.iter().filter(|(.., known)| known / hours >= LEAST_KNOWN_SHARE);
+        let metered = || self.metered.iter().filter(|(.., known)| known / hours >= MIN_KNOWN_SHARE);
         let is_bought = |item: Item| item.is_bought() || !constants.given.contains(Fuel);
         let is_metered = |item: Item| metered().any(|(input, ..)| input.bought_as() == Some(item));
         let is_all_metered = metered().next().is_some()
@@ -144,7 +143,7 @@ impl Cycle {
         if share < 0.999 {
             known.warnings.push(Warning::GapsInCycle(share));
         }
-        if !is_all_metered && self.hours_of_bought / hours < LEAST_KNOWN_SHARE {
+        if !is_all_metered && self.hours_of_bought / hours < MIN_KNOWN_SHARE {
             known.missing = (measured | self.lacking) & SOURCES;
             if known.missing.is_empty() {
                 known.missing = (measured - CHARGE) | InputSet::of(&[CycleTime]);

@@ -6,7 +6,7 @@ use crate::inputs::subsets::SOURCES;
 use crate::{Balance, Doubt, Input, InputSet, Method, Parameters, Side, Status, Warning, model};
 
 /// The inputs that only tell losses apart. The bought and the useful heat do not depend on them.
-const OF_LOSSES: InputSet = InputSet::of(&[
+const LOSS_INPUTS: InputSet = InputSet::of(&[
     ExhaustTemp,
     ExhaustO2,
     ExhaustO2Wet,
@@ -23,7 +23,7 @@ const OF_LOSSES: InputSet = InputSet::of(&[
     CoolingTempRise,
 ]);
 /// The same in a unit that burns a fuel. In any other, hot air is bought.
-const OF_FLUE_LOSSES: InputSet = InputSet::of(&[AmbientTemp, AirHumidity, AirFlow, AirTemp]);
+const FLUE_LOSS_INPUTS: InputSet = InputSet::of(&[AmbientTemp, AirHumidity, AirFlow, AirTemp]);
 
 /// The two sides of an efficiency, in kW.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -102,8 +102,8 @@ impl Balance {
 
     /// The useful heat, if only `lacking` and the inputs of losses keep the balance from being `ok`.
     pub fn useful_without(&self, lacking: InputSet) -> Option<f64> {
-        let of_flue = if self.preheat_is_bought { InputSet::default() } else { OF_FLUE_LOSSES };
-        let needless = lacking | OF_LOSSES | of_flue;
+        let of_flue = if self.preheat_is_bought { InputSet::default() } else { FLUE_LOSS_INPUTS };
+        let needless = lacking | LOSS_INPUTS | of_flue;
         let spoils = |warning: &Warning| match warning {
             Warning::OutOfRange(input, _) => !needless.contains(*input),
             other => other.makes_implausible(),

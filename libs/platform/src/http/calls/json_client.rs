@@ -26,7 +26,7 @@ const MAX_ANSWER_BYTES: usize = 64 << 20;
 /// Each error is an [`Outage`] or a [`CallError`], unless the answer is not the expected JSON.
 #[derive(Clone)]
 pub struct JsonClient {
-    pub peer: Peer,
+    peer: Peer,
     deadline: Duration,
 }
 
@@ -113,7 +113,7 @@ impl JsonClient {
             match Limited::new(response.into_body(), MAX_ANSWER_BYTES).collect().await {
                 Ok(body) => Ok(Ok(serde_json::from_slice(&body.to_bytes())?)),
                 Err(error) if error.is::<LengthLimitError>() => {
-                    bail!(CallError::TooLarge { service, most_bytes: MAX_ANSWER_BYTES })
+                    bail!(CallError::TooLarge { service, max_bytes: MAX_ANSWER_BYTES })
                 }
                 Err(error) => Err(anyhow::Error::from_boxed(error).context(Outage(service))),
             }

@@ -20,7 +20,7 @@ use utoipa::openapi::OpenApi;
 
 use super::identity::sign_identity;
 use crate::http::access::Internal;
-use crate::http::etag::Conditional;
+use crate::http::etag::EtagRouter;
 use crate::http::origin::SERVICE_HEADER;
 use crate::{Runtime, trace};
 
@@ -42,7 +42,7 @@ pub struct Peer {
 
 #[derive(Clone)]
 enum Route {
-    Local(Arc<OnceLock<Conditional>>),
+    Local(Arc<OnceLock<EtagRouter>>),
     Remote(Arc<Remote>),
 }
 
@@ -70,7 +70,7 @@ impl Peer {
             let can_work = notifications.database_is_reachable();
             if can_work { StatusCode::OK } else { StatusCode::SERVICE_UNAVAILABLE }
         };
-        let service = Conditional::new(runtime, router.route(HEALTH_PATH, get(health)), openapi);
+        let service = EtagRouter::new(runtime, router.route(HEALTH_PATH, get(health)), openapi);
         let is_attached = matches!(&self.route, Route::Local(slot) if slot.set(service).is_ok());
         ensure!(is_attached, "{} is remote, or has its routes already", self.name);
         Ok(())

@@ -31,13 +31,13 @@ use crate::{Runtime, secrets};
 const OWN_ACCOUNT: &str = "/api/v1/me";
 
 /// A service's router, with ETags.
-pub(super) struct Conditional {
+pub(super) struct EtagRouter {
     runtime: Runtime,
     router: Router,
     operations: Vec<Operation>,
 }
 
-impl Conditional {
+impl EtagRouter {
     pub fn new(runtime: &Runtime, router: Router, openapi: &OpenApi) -> Self {
         let mut operations = operations(&json!(openapi));
         // As in the router, a fixed segment wins over a parameter.
@@ -56,7 +56,8 @@ impl Conditional {
 
     fn operation_of(&self, request: &Request) -> Option<&Operation> {
         self.operations.iter().find(|operation| {
-            operation.method == request.method() && fits(&operation.template, request.uri().path())
+            operation.method == request.method()
+                && matches_template(&operation.template, request.uri().path())
         })
     }
 
@@ -133,7 +134,7 @@ impl Conditional {
     }
 }
 
-fn fits(template: &str, path: &str) -> bool {
+fn matches_template(template: &str, path: &str) -> bool {
     let mut segments = path.split('/');
     template
         .split('/')

@@ -39,12 +39,12 @@ pub fn parent(path: &str) -> &str {
 
 /// The names of a schema and of those that it is made of, and all of their fields.
 #[derive(Default)]
-struct Shape {
+struct SchemaFields {
     names: Vec<String>,
     fields: BTreeSet<String>,
 }
 
-impl Shape {
+impl SchemaFields {
     /// Of a request or a response.
     fn of(document: &Value, message: &Value) -> Self {
         let mut shape = Self::default();
@@ -94,20 +94,20 @@ impl<'a> Resource<'a> {
             let is_ignored = |field: &String| {
                 edit[IGNORES].as_array().is_some_and(|ignored| ignored.contains(&json!(field)))
             };
-            let written = Shape::of(document, &edit["requestBody"]).fields;
+            let written = SchemaFields::of(document, &edit["requestBody"]).fields;
             covered_fields.extend(written.into_iter().filter(|field| !is_ignored(field)));
         }
-        let schema_name = Shape::of_answer(document, read).names.into_iter().next();
+        let schema_name = SchemaFields::of_answer(document, read).names.into_iter().next();
         Some(Self { template, schema_name, covered_fields })
     }
 }
 
 /// The resource that an operation answers with. Of two that share a schema, it is the nearer one.
-fn answered_with<'a>(
+fn resource_in_answer<'a>(
     resources: &'a [Resource<'a>],
     method: &str,
     template: &str,
-    answer: &Shape,
+    answer: &SchemaFields,
 ) -> Option<&'a Resource<'a>> {
     let is_answer = |resource: &&Resource| match method {
         "get" => resource.template == template,
@@ -140,8 +140,8 @@ pub fn operations(document: &Value) -> Vec<Operation> {
         for method in [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE] {
             let name = method.as_str().to_lowercase();
             let Some(operation) = path_item.get(&name) else { continue };
-            let answer = Shape::of_answer(document, operation);
-            let resource = answered_with(&resources, &name, template, &answer);
+            let answer = SchemaFields::of_answer(document, operation);
+            let resource = resource_in_answer(&resources, &name, template, &answer);
             let is_change = method != Method::GET && method != Method::POST;
             operations.push(Operation {
                 method,

@@ -24,7 +24,7 @@ struct Connection {
 
 impl HeaderTimer {
     /// Call it whenever the connection has read something.
-    pub fn note_bytes(&self) {
+    pub fn mark_active(&self) {
         self.0.is_idle.store(false, Relaxed);
     }
 }
@@ -73,7 +73,7 @@ mod tests {
             let mut wait = timer.sleep(HEADER_DEADLINE);
             if tokio::time::timeout(Duration::from_secs(first_byte_after), &mut wait).await.is_err()
             {
-                timer.note_bytes();
+                timer.mark_active();
                 wait.await;
             }
             began.elapsed().as_secs()

@@ -25,7 +25,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use self::header_timer::{HEADER_DEADLINE, HeaderTimer};
-use self::unread_body::Unread;
+use self::unread_body::UnreadBody;
 
 const LINGER: Duration = Duration::from_secs(2);
 const MAX_HEADER_BYTES: usize = 64 << 10;
@@ -69,9 +69,9 @@ pub async fn serve<Answer>(
         let answer = answer.clone();
         let service = service_fn(move |request: Request<_>| {
             let (head, body) = request.into_parts();
-            let (unread, body) = Unread::watch(Body::new(body));
+            let (unread, body) = UnreadBody::track(Body::new(body));
             let response = answer(Request::from_parts(head, body), client.ip().to_canonical());
-            response.then(|response| unread.settle(response)).map(Ok::<_, Infallible>)
+            response.then(|response| unread.finish(response)).map(Ok::<_, Infallible>)
         });
         // A token of its own, so that connections do not contend for one lock at every poll.
         let mut http = http.clone();
@@ -91,7 +91,7 @@ pub async fn serve<Answer>(
                 }
             };
             {
-                let socket = InspectReader::new(&mut socket, |_| timer.note_bytes());
+                let socket = InspectReader::new(&mut socket, |_| timer.mark_active());
                 let mut connection = pin!(http.serve_connection(TokioIo::new(socket), service));
                 if stopping.run_until_cancelled(connection.as_mut()).await.is_none() {
                     connection.as_mut().graceful_shutdown();

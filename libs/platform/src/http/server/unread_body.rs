@@ -18,20 +18,20 @@ const SMALL_BODY_BYTES: u64 = 4 << 10;
 const SMALL_BODY_DEADLINE: Duration = Duration::from_millis(500);
 
 /// Gets back a body that is dropped before its end.
-pub struct Unread(oneshot::Receiver<Body>);
+pub struct UnreadBody(oneshot::Receiver<Body>);
 
-impl Unread {
-    pub fn watch(body: Body) -> (Self, Body) {
-        let (back, unread) = oneshot::channel();
-        let back = Some(back).filter(|_| !body.is_end_stream());
-        (Self(unread), Body::new(Watched { body, back }))
+impl UnreadBody {
+    pub fn track(body: Body) -> (Self, Body) {
+        let (return_to, unread) = oneshot::channel();
+        let return_to = Some(return_to).filter(|_| !body.is_end_stream());
+        (Self(unread), Body::new(TrackedBody { body, return_to }))
     }
 
-    pub async fn settle(mut self, mut response: Response) -> Response {
+    pub async fn finish(mut self, mut response: Response) -> Response {
         let is_read = match self.0.try_recv() {
             Err(TryRecvError::Closed) => true,
             Err(TryRecvError::Empty) => false,
-            Ok(rest) => Box::pin(read_away(rest)).await,
+            Ok(rest) => Box::pin(discard(rest)).await,
         };
         if !is_read {
             response.headers_mut().insert(header::CONNECTION, HeaderValue::from_static("close"));
@@ -40,25 +40,25 @@ impl Unread {
     }
 }
 
-async fn read_away(rest: Body) -> bool {
+async fn discard(rest: Body) -> bool {
     rest.size_hint().upper().is_some_and(|bytes| bytes <= SMALL_BODY_BYTES)
         && matches!(timeout(SMALL_BODY_DEADLINE, to_bytes(rest, usize::MAX)).await, Ok(Ok(_)))
 }
 
-struct Watched {
+struct TrackedBody {
     body: Body,
-    back: Option<oneshot::Sender<Body>>,
+    return_to: Option<oneshot::Sender<Body>>,
 }
 
-impl Drop for Watched {
+impl Drop for TrackedBody {
     fn drop(&mut self) {
-        if let Some(back) = self.back.take() {
-            back.send(std::mem::take(&mut self.body)).ok();
+        if let Some(return_to) = self.return_to.take() {
+            return_to.send(std::mem::take(&mut self.body)).ok();
         }
     }
 }
 
-impl HttpBody for Watched {
+impl HttpBody for TrackedBody {
     type Data = Bytes;
     type Error = axum::Error;
 
@@ -68,7 +68,7 @@ impl HttpBody for Watched {
     ) -> Poll<Option<Result<Frame<Bytes>, axum::Error>>> {
         let frame = ready!(Pin::new(&mut self.body).poll_frame(context));
         if frame.is_none() || self.body.is_end_stream() {
-            self.back = None;
+            self.return_to = None;
         }
         Poll::Ready(frame)
     }
@@ -87,13 +87,13 @@ mod tests {
     use super::*;
 
     async fn closes(bytes: usize, is_read: bool) -> bool {
-        let (unread, body) = Unread::watch(vec![0; bytes].into());
+        let (unread, body) = UnreadBody::track(vec![0; bytes].into());
         if is_read {
             to_bytes(body, usize::MAX).await.unwrap();
         } else {
             drop(body);
         }
-        unread.settle(Response::default()).await.headers().contains_key(header::CONNECTION)
+        unread.finish(Response::default()).await.headers().contains_key(header::CONNECTION)
     }
 
     #[tokio::test]

@@ -25,7 +25,7 @@ const ALWAYS_USED: InputSet = InputSet::of(&[
     FuelLineTemp,
 ]);
 
-pub struct Sheet<'a> {
+pub struct InputReader<'a> {
     pub parameters: &'a Parameters,
     values: Cow<'a, [f64]>,
     /// Given and converted, though perhaps out of range.
@@ -39,12 +39,12 @@ pub struct Sheet<'a> {
 }
 
 // Inlined where the input is a constant, a look at a set is one instruction.
-impl<'a> Sheet<'a> {
+impl<'a> InputReader<'a> {
     #[inline(always)]
     pub fn new(parameters: &'a Parameters) -> Self {
         let converted =
-            parameters.given - parameters.stale - parameters.relative - InputSet::NO_NUMBERS;
-        let sheet = || Self {
+            parameters.given - parameters.stale - parameters.relative - InputSet::NOT_NUMERIC;
+        let reader = || Self {
             parameters,
             values: Cow::Borrowed(&parameters.values),
             converted,
@@ -55,7 +55,7 @@ impl<'a> Sheet<'a> {
             warnings: Vec::new(),
         };
         let is_plain = (parameters.out_of_range | parameters.relative).is_empty();
-        if is_plain { sheet() } else { sheet().with_warnings_and_conversions() }
+        if is_plain { reader() } else { reader().with_warnings_and_conversions() }
     }
 
     fn with_warnings_and_conversions(mut self) -> Self {
@@ -65,13 +65,13 @@ impl<'a> Sheet<'a> {
         // Backwards, since a flow is declared before the pressure and the heating value that it needs.
         for input in self.parameters.relative.backwards() {
             if let Some(value) = self.convert(input) {
-                self.admit(input, finite(value));
+                self.set_converted(input, finite(value));
             }
         }
         self
     }
 
-    fn admit(&mut self, input: Input, value: f64) {
+    fn set_converted(&mut self, input: Input, value: f64) {
         self.values.to_mut()[input as usize] = value;
         self.converted.insert(input);
         if is_plausible(input, value) {
