@@ -10,6 +10,7 @@ pub fn telemetry_run_id(group: GroupKey, at: Timestamp) -> RunId {
 
 pub fn group_and_time(id: RunId) -> Option<(GroupKey, Timestamp)> {
     let bits = id.0.as_u128();
-    let (group, at) = ((bits >> 96) as GroupKey, Timestamp((bits & ((1 << 56) - 1)) as i64));
+    let group = (bits >> 96) as GroupKey;
+    let at = Timestamp((bits & ((1 << 56) - 1)) as i64);
     (telemetry_run_id(group, at) == id).then_some((group, at))
 }

@@ -99,7 +99,8 @@ mod tests {
     use super::*;
 
     fn part(first: u32, count: u32, outcome: Outcome) -> ReceiptPart {
-        let (log_id, at) = (LogId(uuid::Uuid::nil()), Timestamp::YEAR_2000);
+        let log_id = LogId(uuid::Uuid::nil());
+        let at = Timestamp::YEAR_2000;
         ReceiptPart { log_id, total: 10, first, count, earliest: at, latest: at, outcome }
     }
 
