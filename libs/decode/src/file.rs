@@ -43,10 +43,9 @@ impl<'a> ReadingsFile<'a> {
         source::check_not_binary(&start)?;
         let (file, encoding) = if is_workbook(&start) {
             let sheet = hints.sheet.as_deref();
-            (
-                xlsx::to_csv(BufReader::new(file), site, sheet, usize::MAX, tempfile::tempfile)?,
-                encoding_rs::UTF_8,
-            )
+            let csv =
+                xlsx::to_csv(BufReader::new(file), site, sheet, usize::MAX, tempfile::tempfile)?;
+            (csv, encoding_rs::UTF_8)
         } else {
             (file, source::encoding(hints.charset.as_deref())?)
         };
@@ -63,7 +62,8 @@ impl<'a> ReadingsFile<'a> {
         let mut collector = Collector::new(site, present);
         collector.spill = Spill::Discard;
         layout.read(&text, &mut collector)?;
-        let (rows, keys) = (collector.rows_read(), collector.keys.names());
+        let rows = collector.rows_read();
+        let keys = collector.keys.names();
         let habits = collector.local_times.survey().habits(hints.date_order)?;
         Ok(Self { text, layout, habits, site, present, rows, keys })
     }
@@ -71,10 +71,9 @@ impl<'a> ReadingsFile<'a> {
     /// The names of the columns that hold the time.
     pub fn time_columns(&self) -> Vec<String> {
         let header = &self.layout.header;
-        let name = |column: &usize| {
-            Some(header.names[*column].clone())
-                .filter(|name| !name.is_empty())
-                .unwrap_or(format!("column {}", column + 1))
+        let name = |column: &usize| match header.names[*column].as_str() {
+            "" => format!("column {}", column + 1),
+            name => name.to_owned(),
         };
         header.time_columns.iter().map(name).collect()
     }
@@ -86,6 +85,6 @@ impl<'a> ReadingsFile<'a> {
         collector.spill = Spill::To(self.habits, &mut take);
         self.layout.read(&self.text, &mut collector)?;
         collector.spill_all()?;
-        Ok(collector.into_verdict())
+        Ok(collector.close().0)
     }
 }

@@ -16,6 +16,8 @@ use crate::table::layout;
 use crate::table::xlsx::{self, is_workbook};
 use crate::text::source;
 
+type Decoded = Reply<(Readings, Verdict)>;
+
 const GZIP_START: &[u8] = b"\x1f\x8b";
 
 /// The body tells its format, since senders often give a wrong Content-Type or none.
@@ -24,18 +26,13 @@ pub fn any_format(
     site: &GroupContext,
     hints: &Hints,
     present: AcceptedTimes,
-) -> Reply<(Readings, Verdict)> {
+) -> Decoded {
     read_body(body, site, hints, present, false)
 }
 
 /// As [`any_format`], for someone who has yet to bind the columns. So it also reads a file of which
 /// none is bound, or whose units do not fit their bindings.
-pub fn preview(
-    body: &[u8],
-    site: &GroupContext,
-    hints: &Hints,
-    present: AcceptedTimes,
-) -> Reply<(Readings, Verdict)> {
+pub fn preview(body: &[u8], site: &GroupContext, hints: &Hints, present: AcceptedTimes) -> Decoded {
     read_body(body, site, hints, present, true)
 }
 
@@ -45,15 +42,13 @@ fn read_body(
     hints: &Hints,
     present: AcceptedTimes,
     is_preview: bool,
-) -> Reply<(Readings, Verdict)> {
+) -> Decoded {
     source::check_not_binary(body)?;
     let text = if is_workbook(body) {
         xlsx::check_unpacked_size(body)?;
-        let sheet =
-            xlsx::to_csv(Cursor::new(body), site, hints.sheet.as_deref(), MAX_BODY_BYTES, || {
-                Ok(Vec::new())
-            })?;
-        String::from_utf8(sheet)?.into()
+        let sheet = hints.sheet.as_deref();
+        let csv = xlsx::to_csv(Cursor::new(body), site, sheet, MAX_BODY_BYTES, || Ok(Vec::new()))?;
+        String::from_utf8(csv)?.into()
     } else {
         source::decode(body, hints.charset.as_deref())?
     };
@@ -62,11 +57,10 @@ fn read_body(
         collector.local_times.zone = hints.zone(site)?;
     }
     // A title such as [Data] opens with a bracket too.
-    let is_title = text
-        .trim_start()
-        .strip_prefix('[')
-        .is_some_and(|rest| rest.starts_with(char::is_alphabetic));
-    match text.trim_start().chars().next() {
+    let start = text.trim_start();
+    let is_title =
+        start.strip_prefix('[').is_some_and(|rest| rest.starts_with(char::is_alphabetic));
+    match start.chars().next() {
         None => return Err(Problem::unparsable("the body is empty")),
         Some('{' | '[') if !is_title => json::decode(&text, &mut collector)?,
         Some(_) => {
@@ -77,11 +71,7 @@ fn read_body(
     collector.finish(hints.date_order)
 }
 
-pub fn thingsboard(
-    body: &[u8],
-    site: &GroupContext,
-    present: AcceptedTimes,
-) -> Reply<(Readings, Verdict)> {
+pub fn thingsboard(body: &[u8], site: &GroupContext, present: AcceptedTimes) -> Decoded {
     let mut collector = Collector::new(site, present);
     collector.is_foreign = true;
     match &*as_utf8(body)? {
@@ -92,11 +82,8 @@ pub fn thingsboard(
 }
 
 fn as_utf8(body: &[u8]) -> Reply<Cow<'_, str>> {
-    source::decode(body, None).map_err(|_| {
-        Problem::unparsable(
-            "the body is not UTF-8 text; if it is compressed, send Content-Encoding: gzip",
-        )
-    })
+    let cause = "the body is not UTF-8 text; if it is compressed, send Content-Encoding: gzip";
+    source::decode(body, None).map_err(|_| Problem::unparsable(cause))
 }
 
 /// Without a `precision`, a time's size tells it.
@@ -105,7 +92,7 @@ pub fn line_protocol(
     site: &GroupContext,
     precision: Option<Precision>,
     present: AcceptedTimes,
-) -> Reply<(Readings, Verdict)> {
+) -> Decoded {
     let mut collector = Collector::new(site, present);
     collector.is_foreign = true;
     match as_utf8(body) {

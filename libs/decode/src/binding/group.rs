@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use thermo::{Input, Unit};
 
-use crate::text::names::loose;
+use crate::text::names::{is_any_of, loose};
 
 /// What decoding needs to know of the sender's group.
 pub struct GroupContext {
@@ -40,9 +40,8 @@ pub(crate) struct Bound {
 impl GroupContext {
     pub fn new(setup: &DeviceSetup) -> anyhow::Result<Self> {
         let mut bound = IndexMap::with_capacity(setup.bindings.len());
-        for (position, binding) in
-            BoundInput::all(&setup.bindings, DEFAULT_MAX_AGE_SECONDS)?.into_iter().enumerate()
-        {
+        let bindings = BoundInput::all(&setup.bindings, DEFAULT_MAX_AGE_SECONDS)?;
+        for (position, binding) in bindings.iter().enumerate() {
             for from in &binding.keys {
                 bound.entry(from.clone()).or_insert(Bound {
                     input: binding.input,
@@ -101,34 +100,23 @@ impl GroupContext {
 
     /// A binding may claim one of these names, such as `Ts` for a steam temperature.
     pub(crate) fn is_time_name(&self, key: &str) -> bool {
-        ["timestamp", "ts", "time"].iter().any(|name| key.eq_ignore_ascii_case(name))
-            && !self.bound.contains_key(key)
+        is_any_of(key, &["timestamp", "ts", "time"]) && !self.bound.contains_key(key)
     }
 
     /// Whether a binding chooses among series by a tag of this name.
     pub(crate) fn chooses_by_tag(&self, name: &str) -> bool {
-        let has_it = |from: &KeyName| {
-            from.split(['{', ','])
-                .skip(1)
-                .any(|label| label.trim().split_once('=').is_some_and(|(tag, _)| tag == name))
-        };
-        self.bound.keys().any(has_it)
+        let mut labels = self.bound.keys().flat_map(|from| from.split(['{', ',']).skip(1));
+        labels.any(|label| label.trim().split_once('=').is_some_and(|(tag, _)| tag == name))
     }
 
     /// The bound keys that are not among `keys`, unless another binding of their input is.
     pub(crate) fn absent(&self, keys: &[KeyName]) -> Vec<String> {
         let is_there = |from: &KeyName| keys.iter().any(|key| Series::names(from, key));
-        let (there, absent): (Vec<_>, Vec<_>) =
-            self.bound.iter().partition(|(from, _)| is_there(from));
-        let has_stand_in = |bound: &Bound| {
-            there
-                .iter()
-                .any(|(_, other)| other.input == bound.input && other.position != bound.position)
+        let present: Vec<_> = self.bound.iter().filter(|(from, _)| is_there(from)).collect();
+        let has_alternative = |bound: &Bound| {
+            present.iter().any(|(_, it)| it.input == bound.input && it.position != bound.position)
         };
-        absent
-            .into_iter()
-            .filter(|(_, bound)| !has_stand_in(bound))
-            .map(|(from, _)| from.to_string())
-            .collect()
+        let absent = self.bound.iter().filter(|(from, it)| !is_there(from) && !has_alternative(it));
+        absent.map(|(from, _)| from.to_string()).collect()
     }
 }

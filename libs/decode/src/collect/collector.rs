@@ -1,10 +1,10 @@
 //! Takes rows from any format, applies the limits, and keeps account of what was left out.
 
 use std::collections::HashSet;
+use std::fmt::Display;
 
 use contracts::{BATCH_KEY, KeyIndex, KeyName, PackedValues, Timestamp, Value};
 use errors::{Problem, Reply};
-use jiff::tz::Offset;
 
 use crate::binding::group::GroupContext;
 use crate::collect::keys::{Keys, Role, as_written};
@@ -16,8 +16,7 @@ use crate::quality::flag;
 use crate::text::names::excerpt;
 use crate::text::number;
 use crate::time::local_times::{Habits, LocalTimes};
-use crate::time::stamp::{DateOrder, Stamp, WallTime};
-use crate::time::zones::Abbreviation;
+use crate::time::stamp::{DateOrder, Stamp};
 
 const MAX_SECONDS_AHEAD: i32 = 600;
 
@@ -63,25 +62,27 @@ pub struct Collector<'a> {
     readings: Readings,
     untimed_keys: HashSet<KeyIndex>,
     verdict: Verdict,
-    /// The row that is being read, and its keys so far.
+    row: CurrentRow,
+}
+
+/// The state of the row that is being read.
+#[derive(Default)]
+struct CurrentRow {
     place: Place,
-    row_keys: Vec<KeyIndex>,
-    row_start: usize,
-    /// Whether it lacks a value of a batch's charge, and whether one of any other input.
-    row_lacks: (bool, bool),
-    /// How many of its keys are of a charge and have only a mark that the value is lost.
-    row_lost_charges: usize,
-    /// Its bound keys that are null.
-    row_nulls: Vec<KeyIndex>,
-    row_flags: QualityFields,
-    /// The last short name of a zone, with its year and what it meant.
-    last_zone: Option<(Abbreviation, i16, Offset)>,
+    /// Where its values start in the buffer of the readings.
+    start: usize,
+    keys: Vec<KeyIndex>,
+    /// The bound keys that are null.
+    nulls: Vec<KeyIndex>,
+    flags: QualityFields,
+    lacks_charge: bool,
+    lacks_other_input: bool,
+    /// How many of `keys` belong to a charge and only say that the value is lost.
+    lost_charges: usize,
 }
 
 impl<'a> Collector<'a> {
     pub fn new(site: &'a GroupContext, present: AcceptedTimes) -> Self {
-        let mut local_times = LocalTimes::default();
-        local_times.zone.clone_from(&site.zone);
         Self {
             site,
             present,
@@ -90,18 +91,11 @@ impl<'a> Collector<'a> {
             is_foreign: false,
             is_file: false,
             keys: Keys::new(),
-            local_times,
+            local_times: LocalTimes::new(site.zone.clone()),
             readings: Readings::default(),
             untimed_keys: HashSet::new(),
             verdict: Verdict::default(),
-            place: Place::default(),
-            row_keys: Vec::with_capacity(16),
-            row_start: 0,
-            row_lacks: (false, false),
-            row_lost_charges: 0,
-            row_nulls: Vec::new(),
-            row_flags: QualityFields::default(),
-            last_zone: None,
+            row: CurrentRow { keys: Vec::with_capacity(16), ..CurrentRow::default() },
         }
     }
 
@@ -111,43 +105,45 @@ impl<'a> Collector<'a> {
 
     /// Reads one row. `fill` adds its cells and gives its time, or the reason to reject it.
     pub fn row(&mut self, line: u32, fill: impl FnOnce(&mut Self) -> Result<Stamp, String>) {
-        (self.place.line, self.row_start, self.row_lacks) =
-            (line, self.readings.values.0.len(), (false, false));
-        self.row_keys.clear();
-        self.row_nulls.clear();
-        self.row_flags.clear();
-        self.row_lost_charges = 0;
+        self.row.place.line = line;
+        self.row.start = self.readings.values.0.len();
+        self.row.lacks_charge = false;
+        self.row.lacks_other_input = false;
+        self.row.keys.clear();
+        self.row.nulls.clear();
+        self.row.flags.clear();
+        self.row.lost_charges = 0;
         let stamp = fill(self).and_then(|stamp| self.apply_flags().map(|()| stamp));
         if let Err(reason) = stamp.and_then(|stamp| self.keep_row(stamp)) {
-            self.readings.values.0.truncate(self.row_start);
-            self.reject(self.place, reason);
+            self.readings.values.0.truncate(self.row.start);
+            self.reject(self.row.place, reason);
         }
-        self.place.index += 1;
+        self.row.place.index += 1;
     }
 
     /// Counts a row that holds no reading and is no fault.
     pub fn pass_row(&mut self) {
-        self.place.index += 1;
+        self.row.place.index += 1;
     }
 
     pub fn rows_read(&self) -> u64 {
-        self.place.index.into()
+        self.row.place.index.into()
     }
 
     pub fn cell(&mut self, key: KeyIndex, cell: Cell) -> Result<(), String> {
         let role = self.keys.role(key);
         if role == Role::Unbound && !self.is_file && self.keys.flag(key).is_some() {
-            let text = match cell {
-                Cell::Number(number) => number.to_string(),
-                Cell::Text(text) | Cell::Quoted(text) => text.to_owned(),
+            let text: &dyn Display = match &cell {
+                Cell::Number(number) => number,
+                Cell::Text(text) | Cell::Quoted(text) => text,
             };
             // A flag may follow each value under one name. The first is stored.
-            let has_room = self.row_flags.len() < MAX_KEYS_IN_READING;
-            if has_room && self.row_flags.add(key, self.row_keys.len(), text) {
+            let has_room = self.row.flags.len() < MAX_KEYS_IN_READING;
+            if has_room && self.row.flags.add(key, self.row.keys.len(), text) {
                 return Ok(());
             }
         }
-        self.keys.note_use(key, self.place.index)?;
+        self.keys.note_use(key, self.row.place.index)?;
         let no_number = |text: &str| format!("{} is not a number", excerpt(text));
         match (cell, role) {
             (Cell::Number(number), _) => self.push(key, &Value::Number(number)),
@@ -163,7 +159,7 @@ impl<'a> Collector<'a> {
                 match number::plain(text.trim()) {
                     Some(number) => self.push(key, &Value::Number(number)),
                     None if number::is_absent(text.trim()) => {
-                        self.row_nulls.push(key);
+                        self.row.nulls.push(key);
                         self.skip(key, || no_number(text));
                     }
                     None => self.push_lost(key, text.trim(), || no_number(text)),
@@ -184,20 +180,20 @@ impl<'a> Collector<'a> {
 
     /// A cell that `flag` marks as bad.
     pub fn bad_cell(&mut self, key: KeyIndex, text: &str, flag: &str) -> Result<(), String> {
-        self.keys.note_use(key, self.place.index)?;
+        self.keys.note_use(key, self.row.place.index)?;
         self.push_bad(key, text, flag);
         self.check_size()
     }
 
     fn push(&mut self, key: KeyIndex, value: &Value) {
         self.readings.values.push(key, value);
-        self.row_keys.push(key);
+        self.row.keys.push(key);
     }
 
     /// Text in place of a number tells the calculator that the value is lost from now on.
     fn push_lost(&mut self, key: KeyIndex, text: &str, reason: impl FnOnce() -> String) {
         self.push(key, &Value::Text(text.into()));
-        self.row_lost_charges += usize::from(self.keys.role(key) == Role::Charge);
+        self.row.lost_charges += usize::from(self.keys.role(key) == Role::Charge);
         self.skip(key, reason);
     }
 
@@ -207,8 +203,8 @@ impl<'a> Collector<'a> {
     }
 
     fn check_size(&self) -> Result<(), String> {
-        if self.row_keys.len() > MAX_KEYS_IN_READING
-            || self.readings.values.0.len() - self.row_start > MAX_READING_BYTES
+        if self.row.keys.len() > MAX_KEYS_IN_READING
+            || self.readings.values.0.len() - self.row.start > MAX_READING_BYTES
         {
             return Err(too_large());
         }
@@ -217,15 +213,15 @@ impl<'a> Collector<'a> {
 
     /// Writes the row again if one of its fields marks others as bad.
     fn apply_flags(&mut self) -> Result<(), String> {
-        if self.row_flags.is_empty() {
+        if self.row.flags.is_empty() {
             return Ok(());
         }
-        let bad = self.row_flags.bad_keys(&self.keys, &self.row_keys, &self.row_nulls);
+        let bad = self.row.flags.bad_keys(&self.keys, &self.row.keys, &self.row.nulls);
         if bad.is_empty() {
             return Ok(());
         }
-        let written = PackedValues(self.readings.values.0.split_off(self.row_start));
-        self.row_keys.clear();
+        let written = PackedValues(self.readings.values.0.split_off(self.row.start));
+        self.row.keys.clear();
         for (key, value) in written.unpack().map_err(|error| error.to_string())? {
             match (&value, bad.get(&key)) {
                 (Value::Number(number), Some(flag)) => {
@@ -234,10 +230,10 @@ impl<'a> Collector<'a> {
                 _ => self.push(key, &value),
             }
         }
-        for key in std::mem::take(&mut self.row_nulls) {
+        for key in std::mem::take(&mut self.row.nulls) {
             if let Some(flag) = bad.get(&key) {
                 self.push(key, &Value::Text(flag::marked("", flag).into()));
-                self.row_lost_charges += usize::from(self.keys.role(key) == Role::Charge);
+                self.row.lost_charges += usize::from(self.keys.role(key) == Role::Charge);
             }
         }
         self.check_size()
@@ -245,45 +241,30 @@ impl<'a> Collector<'a> {
 
     /// Lists a value that no balance will use.
     fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
-        self.row_lacks.0 |= self.keys.role(key) == Role::Charge;
-        self.row_lacks.1 |= self.keys.role(key) == Role::Bound;
+        self.row.lacks_charge |= self.keys.role(key) == Role::Charge;
+        self.row.lacks_other_input |= self.keys.role(key) == Role::Bound;
         self.keys.skip(key, reason);
     }
 
-    /// Gives it the offset that its zone's short name stands for.
-    fn with_offset(&mut self, mut wall: WallTime) -> Result<WallTime, String> {
-        let (Some(zone), None) = (wall.zone, wall.offset) else { return Ok(wall) };
-        let year = wall.day.year();
-        let offset = match self.last_zone {
-            Some((last, of_year, offset)) if (last, of_year) == (zone, year) => offset,
-            _ => zone.offset(self.local_times.zone.as_ref(), year)?,
-        };
-        self.last_zone = Some((zone, year, offset));
-        wall.offset = Some(offset);
-        Ok(wall)
-    }
-
     fn keep_row(&mut self, mut stamp: Stamp) -> Result<(), String> {
-        if let Stamp::Local(wall) = &mut stamp
-            && wall.zone.is_some()
-        {
-            *wall = self.with_offset(*wall)?;
+        if let Stamp::Local(wall) = &mut stamp {
+            self.local_times.fill_in_offset(wall)?;
         }
         // Left alone, the batch of a lab's failed sample would pass for the one in the kiln.
-        let is_bare_note = self.row_lacks == (true, false)
-            && self.row_keys.len() == self.row_lost_charges + 1
-            && self.row_keys.iter().any(|key| self.keys.role(*key) == Role::Batch);
-        if self.row_keys.is_empty() || is_bare_note {
+        let is_bare_note = self.row.lacks_charge
+            && !self.row.lacks_other_input
+            && self.row.keys.len() == self.row.lost_charges + 1
+            && self.row.keys.iter().any(|key| self.keys.role(*key) == Role::Batch);
+        if self.row.keys.is_empty() || is_bare_note {
             if let Stamp::Local(wall) = stamp {
                 self.local_times.add(wall, false);
             }
-            return if self.is_foreign {
-                Ok(())
-            } else {
-                Err("the row has no usable value".to_owned())
-            };
+            if self.is_foreign {
+                return Ok(());
+            }
+            return Err("the row has no usable value".to_owned());
         }
-        let bytes = self.row_start as u32..self.readings.values.0.len() as u32;
+        let bytes = self.row.start as u32..self.readings.values.0.len() as u32;
         let timestamp = match stamp {
             Stamp::Instant(instant) => self.check_time(instant)?,
             Stamp::Local(wall) if self.local_times.zone.is_none() && wall.offset.is_none() => {
@@ -297,20 +278,20 @@ impl<'a> Collector<'a> {
                 let repeats = |key: &&KeyIndex| {
                     self.untimed_keys.contains(key) && self.keys.name(**key) != BATCH_KEY
                 };
-                if let Some(repeated) =
-                    self.row_keys.iter().find(repeats).filter(|_| !self.is_foreign)
+                if !self.is_foreign
+                    && let Some(repeated) = self.row.keys.iter().find(repeats)
                 {
                     let name = excerpt(self.keys.name(*repeated));
                     return Err(format!(
                         "the row has no timestamp and repeats the key {name} of an earlier one"
                     ));
                 }
-                self.untimed_keys.extend(&self.row_keys);
+                self.untimed_keys.extend(&self.row.keys);
                 self.readings.has_untimed = true;
                 self.present.now
             }
         };
-        self.readings.rows.push(Row { timestamp, place: self.place, bytes });
+        self.readings.rows.push(Row { timestamp, place: self.row.place, bytes });
         Ok(())
     }
 
@@ -342,17 +323,18 @@ impl<'a> Collector<'a> {
         let mut settled = self.local_times.settle(habits).into_iter();
         let mut rows = std::mem::take(&mut self.readings.rows);
         rows.retain_mut(|row| {
-            let Some(instant) = (row.timestamp == UNSETTLED).then(|| settled.next()).flatten()
-            else {
-                return true;
-            };
-            let checked = instant
-                .map_err(|unsettled| unsettled.cause().to_owned())
-                .and_then(|instant| self.check_time(instant));
-            checked
-                .map(|instant| row.timestamp = instant)
-                .map_err(|reason| self.reject(row.place, reason))
-                .is_ok()
+            if row.timestamp == UNSETTLED
+                && let Some(instant) = settled.next()
+            {
+                match instant.map_err(str::to_owned).and_then(|instant| self.check_time(instant)) {
+                    Ok(instant) => row.timestamp = instant,
+                    Err(reason) => {
+                        self.reject(row.place, reason);
+                        return false;
+                    }
+                }
+            }
+            true
         });
         self.readings.rows = rows;
     }
@@ -390,7 +372,7 @@ impl<'a> Collector<'a> {
             Spill::To(habits, _) => {
                 let readings = Readings { keys: self.keys.names(), ..self.take_readings(habits)? };
                 if let Spill::To(_, take) = &mut self.spill {
-                    take(readings, self.place.index.into())?;
+                    take(readings, self.row.place.index.into())?;
                 }
             }
         }
@@ -408,16 +390,10 @@ impl<'a> Collector<'a> {
         };
         let bound = listed(self.site.bound.keys().map(KeyName::as_str).collect());
         let found = listed(self.keys.names().iter().map(|key| as_written(key)).collect());
-        Err(Problem::invalid(
-            "header",
-            format!(
-                "no column is bound: the group binds {bound}, and the file has {found}; bind these, or rename them"
-            ),
-        ))
-    }
-
-    pub fn into_verdict(self) -> Verdict {
-        self.close().0
+        let cause = format!(
+            "no column is bound: the group binds {bound}, and the file has {found}; bind these, or rename them"
+        );
+        Err(Problem::invalid("header", cause))
     }
 
     /// The whole of a request.
@@ -428,15 +404,16 @@ impl<'a> Collector<'a> {
         Ok((Readings { keys, ..readings }, verdict))
     }
 
-    fn close(self) -> (Verdict, Vec<KeyName>) {
-        let Self { mut verdict, keys, place, counts_times, site, is_file, .. } = self;
-        if !counts_times {
-            verdict.accepted = place.index as usize - verdict.rejected_count;
+    /// Returns the verdict, and the names of all keys.
+    pub fn close(self) -> (Verdict, Vec<KeyName>) {
+        let mut verdict = self.verdict;
+        if !self.counts_times {
+            verdict.accepted = self.row.place.index as usize - verdict.rejected_count;
         }
         verdict.rejected.sort_by_key(|rejected| rejected.index);
-        let names = keys.report(&mut verdict);
-        if is_file {
-            verdict.absent = site.absent(&names);
+        let names = self.keys.report(&mut verdict);
+        if self.is_file {
+            verdict.absent = self.site.absent(&names);
         }
         (verdict, names)
     }

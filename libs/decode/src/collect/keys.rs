@@ -7,7 +7,7 @@ use domain::MAX_KEY_BYTES;
 use indexmap::IndexMap;
 use thermo::CHARGE;
 
-use crate::binding::group::GroupContext;
+use crate::binding::group::{Bound, GroupContext};
 use crate::collect::readings::MAX_KEY_TABLE_BYTES;
 use crate::collect::verdict::{MAX_LISTED, Skipped, Verdict};
 use crate::quality::flag_name::{FlagName, owner_names};
@@ -16,8 +16,9 @@ use crate::text::names::excerpt;
 /// Of a key with its measurement and tags.
 pub const MAX_SERIES_BYTES: usize = 1024;
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, Default, PartialEq)]
 pub enum Role {
+    #[default]
     Unbound,
     Bound,
     /// Bound to an input of a batch's charge.
@@ -25,6 +26,7 @@ pub enum Role {
     Batch,
 }
 
+#[derive(Default)]
 struct Key {
     role: Role,
     /// The index of the last row that had it.
@@ -55,10 +57,10 @@ impl Keys {
     }
 
     pub fn index(&mut self, name: &str, site: &GroupContext) -> Result<KeyIndex, String> {
-        let expected = self.keys.get_index(self.expected).filter(|(known, _)| *known == name);
-        if let Some(index) =
-            expected.map(|_| self.expected).or_else(|| self.keys.get_index_of(name))
-        {
+        let is_expected =
+            self.keys.get_index(self.expected).is_some_and(|(known, _)| known == name);
+        let known = if is_expected { Some(self.expected) } else { self.keys.get_index_of(name) };
+        if let Some(index) = known {
             self.expected = (index + 1) % self.keys.len();
             return Ok(index as KeyIndex);
         }
@@ -73,29 +75,18 @@ impl Keys {
         }
         self.bytes += name.len() + 2;
         if self.bytes > MAX_KEY_TABLE_BYTES {
-            return Err(format!(
-                "the names of this request's keys are over {} KiB",
-                MAX_KEY_TABLE_BYTES >> 10
-            ));
+            let limit = MAX_KEY_TABLE_BYTES >> 10;
+            return Err(format!("the names of this request's keys are over {limit} KiB"));
         }
+        let is_charge = |binding: &Bound| CHARGE.contains(binding.input);
         let role = match (site.binds(name), site.in_batches) {
             (_, true) if name == BATCH_KEY => Role::Batch,
-            (true, true)
-                if site.binding(name).is_some_and(|binding| CHARGE.contains(binding.input)) =>
-            {
-                Role::Charge
-            }
+            (true, true) if site.binding(name).is_some_and(is_charge) => Role::Charge,
             (true, _) => Role::Bound,
             (false, _) => Role::Unbound,
         };
         let flag = (role == Role::Unbound).then(|| FlagName::of(Series::of(name).name)).flatten();
-        let key = Key {
-            role,
-            last_row: None,
-            skipped: None,
-            flag: flag.map(Box::new),
-            owner_names: OnceCell::new(),
-        };
+        let key = Key { role, flag: flag.map(Box::new), ..Key::default() };
         Ok(self.keys.insert_full(name.into(), key).0 as KeyIndex)
     }
 
@@ -104,9 +95,8 @@ impl Keys {
     }
 
     pub fn owner_names(&self, key: KeyIndex) -> &[String] {
-        self.keys[key as usize]
-            .owner_names
-            .get_or_init(|| owner_names(Series::of(self.name(key)).name))
+        let find = || owner_names(Series::of(self.name(key)).name);
+        self.keys[key as usize].owner_names.get_or_init(find)
     }
 
     /// Whether it has keys, and no balance would use any of them.
@@ -140,11 +130,8 @@ impl Keys {
     /// Counts a value that is left out.
     pub fn skip(&mut self, key: KeyIndex, reason: impl FnOnce() -> String) {
         let (name, key) = self.keys.get_index_mut(key as usize).expect("it came from `index`");
-        key.skipped
-            .get_or_insert_with(|| {
-                Box::new(Skipped { key: as_written(name).to_owned(), count: 0, reason: reason() })
-            })
-            .count += 1;
+        let first = || Skipped { key: as_written(name).to_owned(), count: 0, reason: reason() };
+        key.skipped.get_or_insert_with(|| first().into()).count += 1;
     }
 
     /// Lists in the verdict those that are unbound or lost values, and returns all the names.

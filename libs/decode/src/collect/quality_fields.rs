@@ -3,24 +3,29 @@
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
+use std::fmt::{Display, Write};
+use std::ops::Range;
 
 use contracts::KeyIndex;
 
 use crate::collect::keys::{Keys, Role};
-use crate::quality::flag::{self, CodeSigns, Codes, Meaning, Rule};
+use crate::quality::flag::{self, CodeSigns, Codes, MAX_FLAG_LETTERS, Meaning, Rule};
 use crate::quality::flag_name::Kind;
 
 struct Flag {
     key: KeyIndex,
     /// How many of the row's values came before it.
     position: usize,
-    text: String,
+    /// Where its text is in [`QualityFields::texts`].
+    text: Range<usize>,
 }
 
 #[derive(Default)]
 pub struct QualityFields {
     /// Of the row that is being read.
     flags: Vec<Flag>,
+    /// The texts of all `flags`, in one buffer that each row reuses.
+    texts: String,
     /// How often the row has each of their keys.
     counts: HashMap<KeyIndex, usize>,
     /// Whether the request has had the good code of classic OPC, to which 0 is bad.
@@ -34,6 +39,7 @@ impl QualityFields {
 
     pub fn clear(&mut self) {
         self.flags.clear();
+        self.texts.clear();
         self.counts.clear();
     }
 
@@ -42,8 +48,10 @@ impl QualityFields {
     }
 
     /// Returns whether the row had this key before.
-    pub fn add(&mut self, key: KeyIndex, position: usize, text: String) -> bool {
-        self.flags.push(Flag { key, position, text });
+    pub fn add(&mut self, key: KeyIndex, position: usize, text: &dyn Display) -> bool {
+        let start = self.texts.len();
+        write!(self.texts, "{text}").expect("writing to a string cannot fail");
+        self.flags.push(Flag { key, position, text: start..self.texts.len() });
         let count = self.counts.entry(key).or_default();
         *count += 1;
         *count > 1
@@ -69,14 +77,13 @@ impl QualityFields {
             }
             by_name
         });
-        let has_detail = self
-            .flags
-            .iter()
-            .any(|flag| keys.flag(flag.key).is_some_and(|name| name.kind == Kind::Detail));
+        let mut names = self.flags.iter().filter_map(|flag| keys.flag(flag.key));
+        let has_detail = names.any(|name| name.kind == Kind::Detail);
         let mut bad = HashMap::new();
         for flag in &self.flags {
             let Some(name) = keys.flag(flag.key) else { continue };
-            let meaning = flag::meaning(&flag.text);
+            let text = &self.texts[flag.text.clone()];
+            let meaning = flag::meaning(text);
             if matches!(meaning, Meaning::Blank | Meaning::Good | Meaning::Normal)
                 || (self.is_classic && meaning == Meaning::Code(192))
             {
@@ -113,9 +120,9 @@ impl QualityFields {
                 other_is_bad: false,
             };
             if rule.is_bad(meaning) && bad.len() < values.len() {
-                let text: String = flag.text.chars().take(flag::MAX_FLAG_LETTERS).collect();
                 for key in owners {
-                    bad.entry(*key).or_insert_with(|| text.clone());
+                    bad.entry(*key)
+                        .or_insert_with(|| text.chars().take(MAX_FLAG_LETTERS).collect());
                 }
             }
         }

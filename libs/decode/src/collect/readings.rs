@@ -98,10 +98,10 @@ impl Readings {
         let mut rows = std::mem::take(&mut self.rows);
         rows.sort_unstable_by_key(|row| (row.timestamp, row.place.index));
         let mut too_large = Vec::new();
-        for same_time in
-            rows.chunk_by_mut(|a, b| a.timestamp == b.timestamp).filter(|rows| rows.len() > 1)
-        {
-            let (mut merged, mut bytes) = (BTreeMap::new(), 0);
+        let by_time = rows.chunk_by_mut(|a, b| a.timestamp == b.timestamp);
+        for same_time in by_time.filter(|rows| rows.len() > 1) {
+            let mut merged = BTreeMap::new();
+            let mut bytes = 0;
             for row in same_time.iter() {
                 let values = self.values_of(row).unpack()?;
                 let new_keys = values.iter().filter(|(key, _)| !merged.contains_key(key)).count();
@@ -113,14 +113,14 @@ impl Readings {
                     || (!merged.is_empty() && grown > MAX_READING_BYTES)
                 {
                     too_large.push(row.place);
-                } else {
-                    for (key, value) in values {
-                        if merged.insert(key, value.clone()).is_some_and(|old| old != value) {
-                            replaced_by_other(key);
-                        }
-                    }
-                    bytes = grown;
+                    continue;
                 }
+                for (key, value) in values {
+                    if merged.insert(key, value.clone()).is_some_and(|old| old != value) {
+                        replaced_by_other(key);
+                    }
+                }
+                bytes = grown;
             }
             let start = self.values.0.len() as u32;
             merged.iter().for_each(|(key, value)| self.values.push(*key, value));
@@ -146,7 +146,9 @@ impl Readings {
     pub fn parts_of(mut self, most: usize) -> impl Iterator<Item = Part> {
         let mut next = 0;
         std::iter::from_fn(move || {
-            let (first, mut bytes, mut readings) = (next, 0, Vec::new());
+            let first = next;
+            let mut bytes = 0;
+            let mut readings = Vec::new();
             while let Some(row) =
                 self.rows.get(next).filter(|_| bytes < PART_BYTES && next - first < most)
             {
@@ -154,11 +156,8 @@ impl Readings {
                 bytes += row.bytes.len() + size_of::<Timestamp>();
                 next += 1;
             }
-            let keys = if next == self.rows.len() {
-                std::mem::take(&mut self.keys)
-            } else {
-                self.keys.clone()
-            };
+            let is_last = next == self.rows.len();
+            let keys = if is_last { std::mem::take(&mut self.keys) } else { self.keys.clone() };
             (!readings.is_empty()).then_some(Part { first, keys, readings })
         })
     }

@@ -69,7 +69,10 @@ fn document(text: &str, line: u32, collector: &mut Collector) -> Reply<()> {
 const OTHER_TIME_NAMES: [&str; 5] = ["datetime", "@timestamp", "_time", "created_at", "date"];
 
 fn row(walk: &mut Walk, collector: &mut Collector) -> Result<Stamp, String> {
-    let (mut time, mut other_time, mut has_values, mut put_off) = (None, None, false, None);
+    let mut time = None;
+    let mut other_time = None;
+    let mut has_values = false;
+    let mut put_off = None;
     walk.each_member(|key, walk| {
         if key == "values" && walk.peek() == Some(b'{') {
             if std::mem::replace(&mut has_values, true) {

@@ -2,13 +2,14 @@
 
 use std::borrow::Cow;
 
-use serde::Deserialize;
+use crate::text::names::is_in;
 
 const MAX_NESTING: usize = 16;
 
 /// The bytes that are not part of a string, with their positions.
 fn outside_strings(json: &str) -> impl Iterator<Item = (usize, u8)> {
-    let (mut in_string, mut escaped) = (false, false);
+    let mut in_string = false;
+    let mut escaped = false;
     json.bytes().enumerate().filter(move |(_, byte)| {
         match byte {
             // No string spans lines, so a line that was cut off does not confuse the next.
@@ -39,16 +40,16 @@ pub fn quote_bare_words(json: &str) -> Option<String> {
         return quote_bare_words(&doubled).or(Some(doubled));
     }
     let in_word = |c: char| !c.is_whitespace() && !"{}[]:,\"'".contains(c);
-    let (mut quoted, mut copied, mut read, mut before) = (String::new(), 0, 0, b' ');
+    let mut quoted = String::new();
+    let mut copied = 0;
+    let mut read = 0;
+    let mut before = b' ';
     for (at, byte) in outside_strings(json) {
         if at >= read && json.is_char_boundary(at) && json[at..].starts_with(in_word) {
             read = json[at..].find(|c| !in_word(c)).map_or(json.len(), |length| at + length);
             let word = &json[at..read];
             let is_key = b"{,".contains(&before) && json[read..].trim_start().starts_with(':');
-            if is_key
-                || ["NaN", "nan", "-nan", "Infinity", "-Infinity", "inf", "-inf", "ovf"]
-                    .contains(&word)
-            {
+            if is_key || is_in(word, "NaN nan -nan Infinity -Infinity inf -inf ovf") {
                 quoted.extend([&json[copied..at], "\"", word, "\""]);
                 copied = read;
             }
@@ -60,18 +61,15 @@ pub fn quote_bare_words(json: &str) -> Option<String> {
     (copied > 0).then(|| quoted + &json[copied..])
 }
 
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
 /// A string's text, or any other value's JSON.
 pub fn text_of(value: &str) -> Result<Cow<'_, str>, String> {
     match value.as_bytes() {
         [b'"', inside @ .., b'"'] if !inside.contains(&b'\\') => {
             Ok(Cow::Borrowed(&value[1..=inside.len()]))
         }
-        [b'"', ..] => serde_json::from_str::<Text>(value)
-            .map(|text| text.0)
-            .map_err(|error| error.to_string()),
+        [b'"', ..] => {
+            serde_json::from_str(value).map(Cow::Owned).map_err(|error| error.to_string())
+        }
         [b'{' | b'[', ..] if nests_too_deep(value) => {
             Err(format!("a value is nested over {MAX_NESTING} deep"))
         }
@@ -100,7 +98,8 @@ impl<'a> Walk<'a> {
 
     /// Passes the next value, and gives its JSON.
     pub fn value(&mut self) -> &'a str {
-        let (first, mut depth) = (self.peek(), 0);
+        let first = self.peek();
+        let mut depth = 0;
         let mut bytes = self.0.bytes();
         if !matches!(first, Some(b'"' | b'{' | b'[')) {
             let ends = |byte: u8| byte <= b' ' || matches!(byte, b',' | b'}' | b']');
@@ -170,7 +169,8 @@ mod tests {
 
     /// It enters so many levels, and passes what lies deeper whole.
     fn rebuilt(walk: &mut Walk, levels: u8) -> Value {
-        let (mut members, mut elements) = (Map::new(), Vec::new());
+        let mut members = Map::new();
+        let mut elements = Vec::new();
         match walk.peek().filter(|_| levels > 0) {
             Some(b'{') => {
                 let add = |key: &str, walk: &mut Walk| {

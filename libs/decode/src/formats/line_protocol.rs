@@ -58,7 +58,8 @@ pub fn decode(
     precision: Option<Precision>,
     collector: &mut Collector,
 ) {
-    let (mut line, mut key) = (1, String::new());
+    let mut line = 1;
+    let mut key = String::new();
     while !text.is_empty() {
         let (first_line, mut after) = text.split_once('\n').unwrap_or((text, ""));
         if !first_line.trim().is_empty() && !first_line.trim_start().starts_with('#') {
@@ -77,14 +78,12 @@ pub fn decode(
                         key.extend(["{", &point.labels, "}"]);
                     }
                     let key = collector.key(&key)?;
-                    collector.cell(
-                        key,
-                        match field {
-                            Field::Number(number) => Cell::Number(*number),
-                            Field::Text(text) => Cell::Quoted(text),
-                            Field::Dead(text) => Cell::Text(text),
-                        },
-                    )?;
+                    let cell = match field {
+                        Field::Number(number) => Cell::Number(*number),
+                        Field::Text(text) => Cell::Quoted(text),
+                        Field::Dead(text) => Cell::Text(text),
+                    };
+                    collector.cell(key, cell)?;
                 }
                 time(point.time, precision)
             });
@@ -97,7 +96,9 @@ pub fn decode(
 /// Takes one point, with its line break, off the front of `rest`.
 fn point<'a>(rest: &mut &'a str, site: &GroupContext) -> Result<Point<'a>, &'static str> {
     let measurement = word(rest, b", ");
-    let (mut tags, mut fields, mut bytes) = (Vec::new(), Vec::new(), measurement.len());
+    let mut tags = Vec::new();
+    let mut fields = Vec::new();
+    let mut bytes = measurement.len();
     while take(rest, ',') {
         let name = word(rest, b",= ");
         let value = if take(rest, '=') { word(rest, b", ") } else { "".into() };
@@ -142,10 +143,10 @@ fn take(rest: &mut &str, wanted: char) -> bool {
 
 /// Up to the first of `ends` that no backslash escapes, or to the end of the line.
 fn word<'a>(rest: &mut &'a str, ends: &[u8]) -> Cow<'a, str> {
-    let (bytes, mut end) = (rest.as_bytes(), 0);
-    while let Some(byte) =
-        bytes.get(end).filter(|byte| !ends.contains(byte) && !b"\r\n".contains(byte))
-    {
+    let bytes = rest.as_bytes();
+    let mut end = 0;
+    let is_in_word = |byte: &&u8| !ends.contains(byte) && !b"\r\n".contains(byte);
+    while let Some(byte) = bytes.get(end).filter(is_in_word) {
         let escapes =
             *byte == b'\\' && bytes.get(end + 1).is_some_and(|next| b",= ".contains(next));
         end += 1 + usize::from(escapes);
@@ -160,7 +161,8 @@ fn word<'a>(rest: &mut &'a str, ends: &[u8]) -> Cow<'a, str> {
 
 /// The rest of a quoted string, which may span lines.
 fn string<'a>(rest: &mut &'a str) -> Result<Cow<'a, str>, &'static str> {
-    let (mut text, mut characters) = (String::new(), rest.chars());
+    let mut text = String::new();
+    let mut characters = rest.chars();
     while let Some(character) = characters.next().filter(|_| text.len() <= MAX_STRING_BYTES) {
         match character {
             '"' => {
@@ -201,9 +203,8 @@ fn time(text: &str, precision: Option<Precision>) -> Result<Stamp, String> {
         (Ok(_), None) => stamp::parse(text),
         (Ok(count), Some(Precision(nanoseconds))) => {
             let microseconds = i128::from(count) * i128::from(nanoseconds) / 1000;
-            Ok(Stamp::Instant(Timestamp(
-                microseconds.clamp(0, Timestamp::FAR_FUTURE.0.into()) as i64
-            )))
+            let microseconds = microseconds.clamp(0, Timestamp::FAR_FUTURE.0.into());
+            Ok(Stamp::Instant(Timestamp(microseconds as i64)))
         }
     }
 }

@@ -37,15 +37,18 @@ struct Record<'a> {
     unit: Option<Cow<'a, str>>,
     time: Option<&'a str>,
     sum: Option<&'a str>,
-    /// Each label with its JSON.
+    /// The JSON of each value, after whether its label is `v`, the one for numbers.
     values: Vec<(bool, &'a str)>,
 }
 
 /// Whether the first object of valid JSON has SenML's labels, and not a group's keys.
 pub fn is_told_by(json: &str, site: &GroupContext) -> bool {
     let inside = json.strip_prefix('[').unwrap_or(json);
-    let (mut has_name, mut has_base, mut has_value, mut has_others, mut has_keys) =
-        (false, false, false, false, false);
+    let mut has_name = false;
+    let mut has_base = false;
+    let mut has_value = false;
+    let mut has_others = false;
+    let mut has_keys = false;
     let walked = Walk(inside).each_member(|label, walk| {
         let value = walk.value();
         match label {
@@ -74,18 +77,17 @@ pub fn decode(json: &str, collector: &mut Collector) -> Reply<()> {
     }
     collector.counts_times = true;
     let mut base = Base::default();
-    Walk(json)
-        .each_element(|record| {
-            // A fault here could shift every later record, so it refuses the pack.
-            let record = base.read(record)?;
-            if record.name.is_none() && record.values.is_empty() && record.sum.is_none() {
-                collector.pass_row();
-            } else {
-                collector.row(0, |collector| base.resolve(&record, collector));
-            }
-            Ok(())
-        })
-        .map_err(refuse)
+    let add = |record: &mut Walk| {
+        // A fault here could shift every later record, so it refuses the pack.
+        let record = base.read(record)?;
+        if record.name.is_none() && record.values.is_empty() && record.sum.is_none() {
+            collector.pass_row();
+        } else {
+            collector.row(0, |collector| base.resolve(&record, collector));
+        }
+        Ok(())
+    };
+    Walk(json).each_element(add).map_err(refuse)
 }
 
 fn number_in(json: &str) -> Option<f64> {
@@ -98,11 +100,9 @@ impl Base {
         walk.each_member(|label, walk| {
             let value = walk.value();
             let number = || number_in(value).ok_or_else(|| format!("{label} is not a number"));
-            let name = || {
-                let text = text_of(value)
-                    .ok()
-                    .filter(|text| value.starts_with('"') && text.len() <= MAX_KEY_BYTES);
-                text.ok_or_else(|| format!("{label} is not text of at most {MAX_KEY_BYTES} bytes"))
+            let name = || match text_of(value) {
+                Ok(text) if value.starts_with('"') && text.len() <= MAX_KEY_BYTES => Ok(text),
+                _ => Err(format!("{label} is not text of at most {MAX_KEY_BYTES} bytes")),
             };
             match label {
                 "bn" => self.name = name()?.into_owned(),
@@ -124,10 +124,8 @@ impl Base {
                     record.values.push((label == "v", value))
                 }
                 _ if label.ends_with('_') => {
-                    return Err(format!(
-                        "the label {} must be understood, and is not",
-                        excerpt(label)
-                    ));
+                    let label = excerpt(label);
+                    return Err(format!("the label {label} must be understood, and is not"));
                 }
                 _ => {}
             }
@@ -141,10 +139,8 @@ impl Base {
         if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
             || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-:./_".contains(c))
         {
-            return Err(format!(
-                "{} is not a SenML name: use A-Z a-z 0-9 - : . / _",
-                excerpt(&name)
-            ));
+            let name = excerpt(&name);
+            return Err(format!("{name} is not a SenML name: use A-Z a-z 0-9 - : . / _"));
         }
         if record.values.len() > 1 || (record.values.is_empty() && record.sum.is_none()) {
             return Err("a record needs one of v, vs, vb and vd, or a sum".to_owned());
@@ -152,16 +148,10 @@ impl Base {
         let unit = record.unit.as_deref().unwrap_or(&self.unit);
         let mut add = |unit: &str, base: Option<f64>, json: &str| {
             let is_batch = name.rsplit([':', '/']).next() == Some(BATCH_KEY);
-            let key = collector.key(&if is_batch {
-                BATCH_KEY.to_owned()
-            } else {
-                Series::senml_key(&name, unit)
-            })?;
-            match base
-                .zip(number_in(json))
-                .map(|(base, own)| base + own)
-                .filter(|sum| sum.is_finite())
-            {
+            let key = if is_batch { BATCH_KEY.to_owned() } else { Series::senml_key(&name, unit) };
+            let key = collector.key(&key)?;
+            let sum = base.zip(number_in(json)).map(|(base, own)| base + own);
+            match sum.filter(|sum| sum.is_finite()) {
                 Some(number) => collector.cell(key, Cell::Number(number)),
                 None => collector.cell(key, Cell::Text(&text_of(json)?)),
             }

@@ -34,23 +34,8 @@ const BAD: &str = "bad uncertain questionable doubtful suspect invalid stale unr
     недостоверн неопредел сомнительн malo mala incierto inválid mauvais incertain cattiv incert \
     ruim slecht onzeker zły zła niepewn špatn kötü dårlig dålig 坏";
 /// With their words joined.
-const BAD_PHRASES: [&str; 15] = [
-    "iotimeout",
-    "nodata",
-    "notconnected",
-    "commfail",
-    "commerror",
-    "commloss",
-    "commlost",
-    "sensorfail",
-    "sensorfault",
-    "sensorerror",
-    "devicefail",
-    "configerror",
-    "outofservice",
-    "нетданных",
-    "нетсвязи",
-];
+const BAD_PHRASES: &str = "iotimeout nodata notconnected commfail commerror commloss commlost \
+    sensorfail sensorfault sensorerror devicefail configerror outofservice нетданных нетсвязи";
 const NORMAL: &str = "ok okay normal alarm unacked overrid healthy success online warning warnung high low \
     interpolated calculated норма нормальн";
 const FAULT: &str = "fault fail failed failure error err down disabled offline disconnected nok \
@@ -125,7 +110,7 @@ fn meaning_of_words(words: &[String]) -> Meaning {
     let joined = words.concat();
     // Its last word may go on, as in `Comm Failure`.
     let before_last = joined.len() - words.last().map_or(0, String::len);
-    let is_whole = |phrase: &&str| joined.starts_with(phrase) && before_last < phrase.len();
+    let is_whole = |phrase: &str| joined.starts_with(phrase) && before_last < phrase.len();
     match joined.as_str() {
         "true" | "yes" | "wahr" | "ja" | "да" | "истина" => Meaning::Boolean(true),
         "false" | "no" | "falsch" | "nein" | "нет" | "ложь" => Meaning::Boolean(false),
@@ -134,9 +119,9 @@ fn meaning_of_words(words: &[String]) -> Meaning {
         "nio" => Meaning::Fault,
         _ if first.is_some_and(|first| is_among(first, GOOD)) => Meaning::Good,
         _ if first.is_some_and(|first| is_among(first, BAD)) => Meaning::Bad,
-        _ if BAD_PHRASES.iter().any(is_whole) => Meaning::Bad,
+        _ if BAD_PHRASES.split(' ').any(is_whole) => Meaning::Bad,
         _ if has(GOOD) && is_negated && words.len() == 2 => Meaning::Bad,
-        _ if has(BAD) || BAD_PHRASES.iter().any(|phrase| joined.contains(phrase)) => {
+        _ if has(BAD) || BAD_PHRASES.split(' ').any(|phrase| joined.contains(phrase)) => {
             Meaning::PartlyBad
         }
         _ if has(GOOD) && is_negated => Meaning::PartlyBad,

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::text::names::joined;
+use crate::text::names::{is_any_of, joined};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
@@ -26,48 +26,17 @@ impl Kind {
 }
 
 /// Longer names before those that they hold.
-const NAMES: [(&str, Kind); 41] = [
-    ("qualitydetail", Kind::Detail),
-    ("quality detail", Kind::Detail),
-    ("quality_detail", Kind::Detail),
-    ("opcquality", Kind::Detail),
-    ("opc quality", Kind::Detail),
-    ("opc_quality", Kind::Detail),
-    ("dataquality", Kind::Quality),
-    ("data quality", Kind::Quality),
-    ("data_quality", Kind::Quality),
-    ("quality", Kind::Quality),
-    ("qualität", Kind::Quality),
-    ("qualitaet", Kind::Quality),
-    ("qualité", Kind::Quality),
-    ("qualite", Kind::Quality),
-    ("qualità", Kind::Quality),
-    ("qualidade", Kind::Quality),
-    ("calidad", Kind::Quality),
-    ("kwaliteit", Kind::Quality),
-    ("jakość", Kind::Quality),
-    ("kvalita", Kind::Quality),
-    ("качество", Kind::Quality),
-    ("достоверность", Kind::Quality),
-    ("güte", Kind::Quality),
-    ("qual", Kind::Quality),
-    ("qc", Kind::Quality),
-    ("validity", Kind::Valid),
-    ("gültigkeit", Kind::Valid),
-    ("isgood", Kind::Valid),
-    ("valid", Kind::Valid),
-    ("questionable", Kind::Doubt),
-    ("status", Kind::Status),
-    ("статус", Kind::Status),
-    ("statut", Kind::Status),
-    ("sts", Kind::Status),
-    ("state", Kind::Possible),
-    ("zustand", Kind::Possible),
-    ("состояние", Kind::Possible),
-    ("estado", Kind::Possible),
-    ("état", Kind::Possible),
-    ("flag", Kind::Possible),
-    ("q", Kind::Possible),
+const NAMES: [(Kind, &[&str]); 10] = [
+    (Kind::Detail, &["qualitydetail", "quality detail", "quality_detail"]),
+    (Kind::Detail, &["opcquality", "opc quality", "opc_quality"]),
+    (Kind::Quality, &["dataquality", "data quality", "data_quality", "quality"]),
+    (Kind::Quality, &["qualität", "qualitaet", "qualité", "qualite", "qualità", "qualidade"]),
+    (Kind::Quality, &["calidad", "kwaliteit", "jakość", "kvalita", "качество"]),
+    (Kind::Quality, &["достоверность", "güte", "qual", "qc"]),
+    (Kind::Valid, &["validity", "gültigkeit", "isgood", "valid"]),
+    (Kind::Doubt, &["questionable"]),
+    (Kind::Status, &["status", "статус", "statut", "sts"]),
+    (Kind::Possible, &["state", "zustand", "состояние", "estado", "état", "flag", "q"]),
 ];
 /// As in `StatusCode` and `Quality flag`.
 const ENDINGS: [&str; 4] = ["code", "flag", "text", "string"];
@@ -94,9 +63,8 @@ fn is_no_letter(c: char) -> bool {
 
 /// Whether it is a flag's name and no more. Quick enough for each tag of each line.
 pub fn is_bare(name: &str) -> bool {
-    ["quality", "status", "statuscode", "status_code", "qualitycode", "quality_code", "opcquality"]
-        .iter()
-        .any(|known| name.eq_ignore_ascii_case(known))
+    is_any_of(name, &["quality", "qualitycode", "quality_code", "opcquality"])
+        || is_any_of(name, &["status", "statuscode", "status_code"])
 }
 
 impl FlagName {
@@ -107,39 +75,39 @@ impl FlagName {
         let shorter = ENDINGS.iter().find_map(|ending| without_end(whole, ending));
         let shorter = shorter.map(|rest| rest.trim_end_matches(is_no_letter));
         let at_end = |name: &str| {
-            NAMES.iter().find_map(|(known, kind)| {
-                let rest = without_end(name, known)?;
-                let stands_apart = known.len() > 5 || !rest.ends_with(char::is_alphabetic);
-                stands_apart.then(|| Self::new(known, *kind, rest))
+            Self::find(|known| {
+                without_end(name, known)
+                    .filter(|rest| known.len() > 5 || !rest.ends_with(char::is_alphabetic))
             })
         };
         let at_start = || {
-            NAMES.iter().find_map(|(known, kind)| {
-                let rest = without_start(&name, known)?;
-                let stands_apart = known.len() > 5 || !rest.starts_with(char::is_alphanumeric);
-                stands_apart.then(|| Self::new(known, *kind, rest))
+            Self::find(|known| {
+                without_start(&name, known)
+                    .filter(|rest| known.len() > 5 || !rest.starts_with(char::is_alphanumeric))
             })
         };
         shorter.and_then(at_end).or_else(|| at_end(whole)).or_else(at_start)
     }
 
-    fn new(known: &str, kind: Kind, owner: &str) -> Self {
-        let owner = joined(owner);
-        // Alone, Q is a flow or a heat.
-        let kind = if known == "q" && !owner.is_empty() { Kind::Status } else { kind };
-        Self { kind, owner }
+    /// Takes the first of [`NAMES`] that `strip` can remove. What remains names the owner.
+    fn find<'a>(strip: impl Fn(&str) -> Option<&'a str>) -> Option<Self> {
+        NAMES.iter().find_map(|(kind, names)| {
+            let (known, owner) = names.iter().find_map(|known| Some((*known, strip(known)?)))?;
+            let owner = joined(owner);
+            // Alone, Q is a flow or a heat.
+            let kind = if known == "q" && !owner.is_empty() { Kind::Status } else { *kind };
+            Some(Self { kind, owner })
+        })
     }
 }
 
 /// Each [`FlagName::owner`] that names the value called `name`, which may end in a unit or in `Value`.
 pub fn owner_names(name: &str) -> Vec<String> {
     let title = name.split(['(', '[', ',']).next().unwrap_or(name);
+    let endings = ["", "value", "valuey", "val", "v", "pv", "wert", "значение"];
     let mut names = Vec::new();
     for name in [name, title].map(joined) {
-        let endings = ["", "value", "valuey", "val", "v", "pv", "wert", "значение"];
-        names.extend(
-            endings.iter().filter_map(|ending| name.strip_suffix(ending)).map(str::to_owned),
-        );
+        names.extend(endings.iter().filter_map(|end| name.strip_suffix(end)).map(str::to_owned));
     }
     names.sort();
     names.dedup();

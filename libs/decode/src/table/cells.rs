@@ -25,11 +25,13 @@ struct Conversion {
 pub struct Cells {
     mark: Option<DecimalMark>,
     conversions: HashMap<(KeyIndex, String), Option<Conversion>>,
+    /// The key of the last look-up in `conversions`, reused so that a look-up allocates nothing.
+    lookup: (KeyIndex, String),
 }
 
 impl Cells {
     pub fn new(mark: Option<DecimalMark>) -> Self {
-        Self { mark, conversions: HashMap::new() }
+        Self { mark, conversions: HashMap::new(), lookup: Default::default() }
     }
 
     /// `bad_flag` is the flag in another column that marks it as bad.
@@ -84,8 +86,13 @@ impl Cells {
         if self.conversions.len() > MOST_CONVERSIONS {
             self.conversions.clear();
         }
-        let known = self.conversions.entry((key, unit.to_owned()));
-        let conversion = (*known.or_insert_with(|| Conversion::find(key, unit, collector)))?;
+        self.lookup.0 = key;
+        unit.clone_into(&mut self.lookup.1);
+        let conversion = self.conversions.get(&self.lookup).copied().unwrap_or_else(|| {
+            let found = Conversion::find(key, unit, collector);
+            self.conversions.insert(self.lookup.clone(), found);
+            found
+        })?;
         let converted = match conversion.units {
             Some((from, to)) => number::without_noise(to.unit.express(from.unit.apply(number))),
             None => number,

@@ -95,10 +95,8 @@ pub fn with_unit(header: &str, site: &GroupContext) -> Option<(String, String)> 
 /// Where several headers start with one bound key, it goes to the key alone, or else to the unit
 /// that fits its binding best. The others stay unbound.
 pub fn titles(headers: &[String], site: &GroupContext) -> Vec<Title> {
-    let parted: Vec<_> = headers
-        .iter()
-        .map(|header| if site.binds(header) { None } else { with_unit(header, site) })
-        .collect();
+    let split = |header: &String| if site.binds(header) { None } else { with_unit(header, site) };
+    let parted: Vec<_> = headers.iter().map(split).collect();
     let misfit = |name: &str, unit: &str| {
         let bound = &site.bound[name];
         match bound.read_unit(unit) {
@@ -163,18 +161,14 @@ impl KeyMaker<'_> {
                 return Err(Problem::invalid("header", cause));
             }
         };
+        let takes_on_change = bound.is_some_and(|bound| !bound.has_sampling);
         let sampling = match self.edge {
-            _ if bound.is_some_and(|bound| bound.is_counter) => None,
-            Some(Edge::Start) => Some("mean"),
-            Some(Edge::End) => Some("meanEnding"),
-            None if logging != Logging::Polled
-                && bound.is_some_and(|bound| !bound.has_sampling) =>
-            {
-                Some("onChange")
-            }
-            None => None,
+            _ if bound.is_some_and(|bound| bound.is_counter) => return Ok(key),
+            Some(Edge::Start) => "mean",
+            Some(Edge::End) => "meanEnding",
+            None if logging != Logging::Polled && takes_on_change => "onChange",
+            None => return Ok(key),
         };
-        let Some(sampling) = sampling else { return Ok(key) };
         let key = Series::with_stated(&key, Stated::Sampling, sampling);
         Ok(match logging {
             Logging::Irregular { longest_pause_seconds } if self.edge.is_none() => {

@@ -13,19 +13,17 @@ pub fn detect(text: &Text, header: &Header) -> Reply<Option<DecimalMark>> {
         return Ok(Some(DecimalMark::Point));
     }
 
-    let (mut bound, mut all) = (Tally::default(), Tally::default());
+    let mut bound = Tally::default();
+    let mut all = Tally::default();
     each_row(text, header, |line, record| {
-        for (column, cell) in
-            record.iter().enumerate().filter(|(column, _)| !header.time_columns.contains(column))
-        {
-            if !cell.contains(['.', ',']) {
+        for (column, cell) in record.iter().enumerate() {
+            if header.time_columns.contains(&column) || !cell.contains(['.', ',']) {
                 continue;
             }
             let (cell, _) = number::split_unit(cell);
             all.add(cell, line);
-            if header.bound.get(column) == Some(&true)
-                || header.long.as_ref().is_some_and(|long| long.value == column)
-            {
+            let is_long_value = header.long.is_some_and(|long| long.value == column);
+            if is_long_value || header.bound.get(column) == Some(&true) {
                 bound.add(cell, line);
             }
         }

@@ -24,6 +24,7 @@ const SAMPLE_ROWS: usize = 3;
 /// Units are slow to parse, so the search reads those of only so many cells for each delimiter.
 const UNITS_IN_SEARCH: usize = 100;
 
+#[derive(Default)]
 pub struct Header {
     pub delimiter: u8,
     /// Its position among the rows that are not empty.
@@ -51,26 +52,21 @@ pub struct Header {
     pub may_be_on_change: bool,
     /// The first row of data.
     pub first_row: StringRecord,
-    /// Whether it has a time, and a bound key or a column of tags.
-    pub is_of_readings: bool,
 }
 
 pub fn names(record: &StringRecord, site: &GroupContext) -> Vec<String> {
-    let mut names: Vec<_> = record
-        .iter()
-        .take(2 * MAX_KEYS_IN_READING)
-        .map(|name| site.key_name(trimmed(name)))
-        .collect();
+    let cells = record.iter().take(2 * MAX_KEYS_IN_READING);
+    let mut names: Vec<_> = cells.map(|name| site.key_name(trimmed(name))).collect();
     names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
     names
 }
 
 /// The first rows, up to a few below one that names a time.
 fn first_rows(text: &str, delimiter: u8) -> Vec<StringRecord> {
-    let (mut rows, mut data_rows) = (Vec::new(), None);
-    for record in
-        reader(text, delimiter).records().map_while(Result::ok).filter(|record| !is_empty(record))
-    {
+    let mut rows = Vec::new();
+    let mut data_rows = None;
+    let records = reader(text, delimiter).into_records().map_while(Result::ok);
+    for record in records.filter(|record| !is_empty(record)) {
         data_rows = if names_time(&record) {
             Some(0)
         } else {
@@ -86,7 +82,7 @@ fn first_rows(text: &str, delimiter: u8) -> Vec<StringRecord> {
 
 /// Among the rows between a header and its data, the one with the most units.
 fn units_row(below: &[StringRecord], time_columns: &[usize]) -> Option<usize> {
-    let is_number = |cell: &str| cell != "1" && number::plain(&cell.replace(',', ".")).is_some();
+    let is_number = |cell: &str| cell != "1" && number::with_either_mark(cell).is_some();
     let is_text = |row: &&StringRecord| !is_data(row) && !row.iter().map(trimmed).any(is_number);
     let is_unit = |(column, cell): &(usize, &str)| {
         let unit = units::spelling(trimmed(cell));
@@ -107,11 +103,8 @@ impl Header {
     pub fn find(text: &str, site: &GroupContext) -> Option<Self> {
         let mut best = None;
         let mut best_score = (0, 0);
-        for delimiter in b",;\t|"
-            .iter()
-            .copied()
-            .filter(|delimiter| *delimiter == b',' || text.as_bytes().contains(delimiter))
-        {
+        let occurs = |delimiter: &u8| *delimiter == b',' || text.as_bytes().contains(delimiter);
+        for delimiter in b",;\t|".iter().copied().filter(occurs) {
             let rows = first_rows(text, delimiter);
             let mut units_left = UNITS_IN_SEARCH;
             let mut best_row = None;
@@ -129,11 +122,9 @@ impl Header {
                     + 2 * usize::from(header.long.is_some());
                 let named_time =
                     usize::from(header.names.iter().any(|name| site.is_time_name(name)));
-                let score = (
-                    2 * bound + named_time + usize::from(header.time.is_some()),
-                    header.names.len(),
-                );
-                if score.0 > 0 && score > best_score && (bound > 0 || header.names.len() > 1) {
+                let evidence = 2 * bound + named_time + usize::from(header.time.is_some());
+                let score = (evidence, header.names.len());
+                if evidence > 0 && score > best_score && (bound > 0 || header.names.len() > 1) {
                     best_score = score;
                     best_row = Some(row);
                 }
@@ -164,27 +155,14 @@ impl Header {
         let time = TimeColumns::find(&names, site, &below[..below.len().min(SAMPLE_ROWS)]);
         let time_columns = time.map_or(Vec::new(), |time| time.columns());
         // A file with a column for each key may have columns named as a tag's and a value's too.
-        let has_bound = bound.contains(&true);
-        let long =
-            if has_bound { None } else { LongColumns::of(&names, &time_columns, below, site) };
-        Self {
-            delimiter,
-            row,
-            is_of_readings: time.is_some() && (has_bound || long.is_some()),
-            names,
-            bound,
-            time,
-            own_times: Vec::new(),
-            time_columns,
-            times_in_doubt: Vec::new(),
-            counts_days: false,
-            long,
-            units_row: None,
-            units: Vec::new(),
-            needed_cells: 0,
-            may_be_on_change: false,
-            first_row: StringRecord::new(),
-        }
+        let find_long = || LongColumns::of(&names, &time_columns, below, site);
+        let long = if bound.contains(&true) { None } else { find_long() };
+        Self { delimiter, row, names, bound, time, time_columns, long, ..Self::default() }
+    }
+
+    /// Whether the file has a time, and a bound key or a column of tags.
+    pub fn is_of_readings(&self) -> bool {
+        self.time.is_some() && (self.bound.contains(&true) || self.long.is_some())
     }
 
     fn with_details(mut self, below: &[StringRecord]) -> Self {
@@ -225,19 +203,15 @@ impl Header {
 
     /// The zone that it names for its times. `own` is the group's.
     pub fn zone(&self, own: Option<&TimeZone>) -> Reply<Option<TimeZone>> {
-        let texts = self
-            .time_columns
-            .iter()
-            .flat_map(|column| [self.names.get(*column), self.units.get(*column)]);
-        texts
-            .flatten()
-            .find_map(|text| zones::zone_in(text, own).transpose())
-            .transpose()
-            .map_err(|cause| Problem::invalid("header", cause))
+        let texts = |column: &usize| [self.names.get(*column), self.units.get(*column)];
+        let mut texts = self.time_columns.iter().flat_map(texts).flatten();
+        let zone = texts.find_map(|text| zones::zone_in(text, own).transpose());
+        zone.transpose().map_err(|cause| Problem::invalid("header", cause))
     }
 
     pub fn check_width(&self, record: &StringRecord) -> Result<(), String> {
-        let (found, named) = (record.len(), self.names.len());
+        let found = record.len();
+        let named = self.names.len();
         if found < named || record.iter().skip(named).any(|cell| !cell.is_empty()) {
             return Err(format!("the row has {found} cells and the header {named}"));
         }

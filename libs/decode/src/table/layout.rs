@@ -21,7 +21,7 @@ use crate::text::names::{excerpt, is_in};
 use crate::text::number::{self, DecimalMark};
 use crate::text::source::Text;
 use crate::time::stamp;
-use crate::time::vocabulary::{self, is_part, is_time_word};
+use crate::time::vocabulary::{self, Edge, is_part, is_time_word};
 
 #[derive(Clone, Copy)]
 pub struct Purpose {
@@ -40,6 +40,7 @@ pub struct Layout {
     mark: Option<DecimalMark>,
     zone: Option<TimeZone>,
     form: Form,
+    edge: Option<Edge>,
     is_preview: bool,
 }
 
@@ -85,16 +86,17 @@ impl Layout {
         let mark = hints
             .decimal
             .map_or_else(|| decimal_mark::detect(text, &header), |mark| Ok(Some(mark)))?;
-        Ok(Some(Self { header, mark, zone, form, is_preview }))
+        Ok(Some(Self { header, mark, zone, form, edge, is_preview }))
     }
 
     pub fn read(&self, text: &Text, collector: &mut Collector) -> Reply<()> {
         collector.is_file = true;
         collector.local_times.zone.clone_from(&self.zone);
         let cells = Cells::new(self.mark);
+        let maker = KeyMaker { site: collector.site, edge: self.edge, is_preview: self.is_preview };
         match &self.form {
             Form::Wide(form) => form.read(text, &self.header, cells, collector)?,
-            Form::Long(form) => form.read(text, &self.header, cells, collector)?,
+            Form::Long(form) => form.read(text, &self.header, maker, cells, collector)?,
         }
         if self.is_preview { Ok(()) } else { collector.check_any_is_bound() }
     }
@@ -119,9 +121,8 @@ fn check_is_of_the_present(text: &Text, header: &Header, purpose: Purpose) -> Re
             && (stamp::is_clock_time(cell)
                 || (numbers.count() >= 3 && cell.contains([':', '/', '-', ' '])));
         // Under another name it may be a serial number or an uptime.
-        let names_time = thermo::words(name)
-            .iter()
-            .any(|word| is_time_word(word) || is_in(word, "t ts stamp clock"));
+        let is_of_time = |word: &String| is_time_word(word) || is_in(word, "t ts stamp clock");
+        let names_time = thermo::words(name).iter().any(is_of_time);
         !header.bound[*column]
             && !is_tag
             && (is_named_so || is_written_so || (names_time && is_unix_time(cell)))
@@ -147,11 +148,12 @@ fn check_is_of_the_present(text: &Text, header: &Header, purpose: Purpose) -> Re
 fn counts_days(text: &Text, header: &Header) -> Reply<bool> {
     let single = header.time.and_then(|time| time.single());
     let Some(column) = single.filter(|_| header.counts_days) else { return Ok(false) };
-    let (mut all_fit, mut any_fraction) = (true, false);
+    let mut all_fit = true;
+    let mut any_fraction = false;
     each_row(text, header, |_, record| {
         let cell = record.get(column).unwrap_or_default();
-        all_fit &= number::plain(&cell.replace(',', ".")).is_none()
-            || stamp::spreadsheet_days(cell).is_some();
+        all_fit &=
+            number::with_either_mark(cell).is_none() || stamp::spreadsheet_days(cell).is_some();
         any_fraction |= cell.contains(['.', ',']);
         Ok(())
     })?;

@@ -6,7 +6,7 @@ use crate::binding::group::GroupContext;
 use crate::quality::flag_name::FlagName;
 use crate::table::column_keys::with_unit;
 use crate::table::record::{is_data, trimmed};
-use crate::text::names::{is_in, title};
+use crate::text::names::{is_in, joined, without_remark};
 use crate::text::number;
 
 // Names by their letters and digits, the likeliest first.
@@ -41,7 +41,7 @@ impl LongColumns {
         below: &[StringRecord],
         site: &GroupContext,
     ) -> Option<Self> {
-        let titles: Vec<_> = names.iter().map(|name| title(name)).collect();
+        let titles: Vec<_> = names.iter().map(|name| joined(without_remark(name))).collect();
         let free = || (0..names.len()).filter(|column| !time_columns.contains(column));
         let named = |list: &str| {
             list.split(' ').find_map(|wanted| free().find(|column| titles[*column] == wanted))
@@ -57,12 +57,11 @@ impl LongColumns {
         let value = named(VALUE_NAMES).or_else(|| {
             let has_numbers = |column: &usize| {
                 FlagName::of(&names[*column]).is_none()
-                    && cells(*column).any(|cell| number::plain(&cell.replace(',', ".")).is_some())
+                    && cells(*column).any(|cell| number::with_either_mark(cell).is_some())
             };
             let mut numeric = free().filter(|column| *column != tag).filter(has_numbers);
-            numeric
-                .next()
-                .filter(|_| numeric.next().is_none() && has_data_below && has_bound_tags(&tag))
+            let first = numeric.next()?;
+            (numeric.next().is_none() && has_data_below && has_bound_tags(&tag)).then_some(first)
         })?;
         let unit = free().find(|column| is_in(&titles[*column], UNIT_NAMES));
         Some(Self { tag, value, unit })

@@ -6,7 +6,6 @@ use std::rc::Rc;
 use errors::Reply;
 use indexmap::IndexMap;
 
-use crate::binding::group::GroupContext;
 use crate::binding::units;
 use crate::collect::collector::{Collector, too_large};
 use crate::collect::keys::MAX_SERIES_BYTES;
@@ -20,7 +19,6 @@ use crate::table::quality_columns::{QualityColumns, QualitySurvey};
 use crate::table::rows::each_row;
 use crate::text::source::Text;
 use crate::time::stamp::Stamp;
-use crate::time::vocabulary::Edge;
 
 /// More than a request has room for the names of.
 const MOST_TAGS: usize = 100_000;
@@ -36,8 +34,6 @@ pub struct LongForm {
     bound: HashMap<String, (Title, Logging)>,
     /// From the header of the values.
     shared_unit: String,
-    edge: Option<Edge>,
-    is_preview: bool,
 }
 
 /// Consecutive rows of one time.
@@ -65,10 +61,8 @@ impl LongForm {
         each_row(text, header, |_, record| {
             let tag = record.get(columns.tag).unwrap_or_default();
             let is_header_again = tag == header.names[columns.tag];
-            if header.check_width(record).is_err()
-                || is_header_again
-                || tag.len() > MAX_SERIES_BYTES
-            {
+            let is_malformed = header.check_width(record).is_err() || tag.len() > MAX_SERIES_BYTES;
+            if is_malformed || is_header_again {
                 return Ok(());
             }
             quality.add(record);
@@ -76,12 +70,11 @@ impl LongForm {
             is_by_tag &= (known.is_none() || known == last_tag) && tags.len() < MOST_TAGS;
             if known.is_none() && tags.len() < MOST_TAGS {
                 let is_bound = is_bound_tag(tag, maker.site);
-                if let Some(column) =
-                    columns.unit.filter(|_| is_bound || tags.len() < TAGS_ASKED_FOR_UNITS)
-                {
+                let is_sampled = is_bound || tags.len() < TAGS_ASKED_FOR_UNITS;
+                if let Some(column) = columns.unit.filter(|_| is_sampled && !has_units) {
                     let unit = units::spelling(&record[column]);
-                    has_units = has_units
-                        || (unit.chars().any(|c| !c.is_ascii_uppercase()) && units::is_unit(&unit));
+                    has_units =
+                        unit.chars().any(|c| !c.is_ascii_uppercase()) && units::is_unit(&unit);
                 }
                 tags.insert(tag.to_owned(), is_bound.then(Box::default));
             }
@@ -106,16 +99,13 @@ impl LongForm {
             is_by_tag,
             bound: written.into_iter().cloned().zip(found).collect(),
             shared_unit: unit_in(&header.names[columns.value]).unwrap_or_default(),
-            edge: maker.edge,
-            is_preview: maker.is_preview,
         })
     }
 
-    fn key(&self, tag: &str, unit: &str, site: &GroupContext) -> Reply<String> {
-        let maker = KeyMaker { site, edge: self.edge, is_preview: self.is_preview };
+    fn key(&self, tag: &str, unit: &str, maker: KeyMaker) -> Reply<String> {
         match self.bound.get(tag) {
             Some((title, logging)) => maker.key(title, unit, *logging),
-            None => maker.key(&Title::plain(site.key_name(tag)), unit, Logging::Polled),
+            None => maker.key(&Title::plain(maker.site.key_name(tag)), unit, Logging::Polled),
         }
     }
 
@@ -123,6 +113,7 @@ impl LongForm {
         &self,
         text: &Text,
         header: &Header,
+        maker: KeyMaker,
         mut cells: Cells,
         collector: &mut Collector,
     ) -> Reply<()> {
@@ -157,7 +148,7 @@ impl LongForm {
             let name = match keys.get(tag).filter(|(last, _)| is_as_before(last)) {
                 Some((_, name)) => Rc::clone(name),
                 None => {
-                    let name: Rc<str> = self.key(tag, unit, collector.site)?.into();
+                    let name: Rc<str> = self.key(tag, unit, maker)?.into();
                     if keys.len() < MOST_TAGS && tag.len() + unit.len() <= MAX_SERIES_BYTES {
                         keys.insert(tag.to_owned(), (unit.to_owned(), Rc::clone(&name)));
                     }
@@ -177,12 +168,8 @@ impl LongForm {
             let reading = pending.get_or_insert_with(|| {
                 pending_keys.clear();
                 let written_time = written_time().map(str::to_owned).collect();
-                Pending {
-                    line,
-                    written_time,
-                    stamp: header.stamp(header.time, record),
-                    cells: Vec::new(),
-                }
+                let stamp = header.stamp(header.time, record);
+                Pending { line, written_time, stamp, cells: Vec::new() }
             });
             if pending_keys.len() == MAX_KEYS_IN_READING {
                 reading.stamp = Err(too_large());

@@ -138,9 +138,8 @@ impl TagHistory {
 /// For each tag, how it was logged.
 pub fn logging_of(tags: &[&TagHistory]) -> Vec<Logging> {
     let has_own_times = |index: usize| {
-        let mut others = (0..tags.len())
-            .filter(|other| *other != index && !tags[*other].times.is_empty())
-            .peekable();
+        let is_other = |other: &usize| *other != index && !tags[*other].times.is_empty();
+        let mut others = (0..tags.len()).filter(is_other).peekable();
         others.peek().is_some() && !others.any(|other| tags[index].shares_times_with(tags[other]))
     };
     let logging = |(index, tag): (usize, &&TagHistory)| {
@@ -156,15 +155,16 @@ pub fn logging_of(tags: &[&TagHistory]) -> Vec<Logging> {
             Logging::Polled
         }
     };
-    let found = Vec::from_iter(tags.iter().enumerate().map(logging));
+    let mut found = Vec::from_iter(tags.iter().enumerate().map(logging));
     // Among tags that are logged on change, one that hardly changes, or changes at most scans, is logged alike.
     let count = found.iter().filter(|logging| **logging == Logging::OnChange).count();
     let telling = tags.iter().filter(|tag| tag.steps() >= FEWEST_STEPS).count();
-    let is_habit = count > 0 && 2 * count >= telling;
-    let is_alike =
-        |tag: &TagHistory| is_habit && tag.writes_changes() && tag.steady_share() < POLLED_SHARE;
-    tags.iter()
-        .zip(found)
-        .map(|(tag, logging)| if is_alike(tag) { Logging::OnChange } else { logging })
-        .collect()
+    if count > 0 && 2 * count >= telling {
+        for (tag, logging) in tags.iter().zip(&mut found) {
+            if tag.writes_changes() && tag.steady_share() < POLLED_SHARE {
+                *logging = Logging::OnChange;
+            }
+        }
+    }
+    found
 }

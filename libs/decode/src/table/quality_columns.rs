@@ -53,7 +53,6 @@ pub struct QualitySurvey {
 }
 
 /// For each column of values, the columns of its flags.
-#[derive(Default)]
 pub struct QualityColumns {
     by_owner: Vec<Vec<(usize, Rule, Place)>>,
     flags: Vec<usize>,
@@ -70,14 +69,14 @@ impl QualitySurvey {
     pub fn of_long_form(header: &Header, value: usize) -> Self {
         let of_value = owner_names(&header.names[value]);
         let flag = |(column, name): (usize, Option<FlagName>)| {
-            let kind =
-                match name.filter(|name| of_value.contains(&name.owner) || name.owner.is_empty()) {
-                    _ if column == value => return None,
-                    Some(name) => name.kind,
-                    // As PI writes it. In another layout it may count good parts.
-                    None if header.names[column].eq_ignore_ascii_case("good") => Kind::Valid,
-                    None => return None,
-                };
+            let name = name.filter(|name| of_value.contains(&name.owner) || name.owner.is_empty());
+            let kind = match name {
+                _ if column == value => return None,
+                Some(name) => name.kind,
+                // As PI writes it. In another layout it may count good parts.
+                None if header.names[column].eq_ignore_ascii_case("good") => Kind::Valid,
+                None => return None,
+            };
             let seen = Seen::default();
             Some(FlagColumn { column, kind, place: Place::Long, owners: vec![value], seen })
         };
@@ -98,10 +97,8 @@ impl QualitySurvey {
         let mut columns = Vec::new();
         for (column, name) in names.iter().enumerate() {
             let Some(name) = name else { continue };
-            let is_alike = |other: &usize| {
-                is_bare(other)
-                    && names[*other].as_ref().is_some_and(|other| other.kind == name.kind)
-            };
+            let is_like = |other: &FlagName| other.owner.is_empty() && other.kind == name.kind;
+            let is_alike = |other: &usize| names[*other].as_ref().is_some_and(is_like);
             let alike: Vec<_> = (0..names.len()).filter(is_alike).collect();
             let others = values.iter().copied().filter(|other| *other != column);
             let owners: Vec<_> = if !name.owner.is_empty() {
@@ -135,13 +132,12 @@ impl QualitySurvey {
     }
 
     pub fn finish(self, header: &Header) -> Reply<QualityColumns> {
+        let is_detail =
+            |flag: &&FlagColumn| flag.kind == Kind::Detail && !flag.seen.codes.is_empty();
+        let details: Vec<_> = self.columns.iter().filter(is_detail).collect();
         let mut by_owner = vec![Vec::new(); header.names.len()];
         for flag in &self.columns {
-            let has_detail = self.columns.iter().any(|other| {
-                other.kind == Kind::Detail
-                    && other.owners == flag.owners
-                    && !other.seen.codes.is_empty()
-            });
+            let has_detail = details.iter().any(|detail| detail.owners == flag.owners);
             let matters =
                 flag.place == Place::Long || flag.owners.iter().any(|owner| header.bound[*owner]);
             let rule = match flag.rule(has_detail) {
@@ -157,10 +153,8 @@ impl QualitySurvey {
                 by_owner[*owner].push((flag.column, rule, flag.place));
             }
         }
-        Ok(QualityColumns {
-            by_owner,
-            flags: self.columns.iter().map(|flag| flag.column).collect(),
-        })
+        let flags = self.columns.iter().map(|flag| flag.column).collect();
+        Ok(QualityColumns { by_owner, flags })
     }
 }
 
@@ -175,12 +169,11 @@ impl Seen {
             Meaning::Bad | Meaning::Fault | Meaning::Boolean(false) => {}
             Meaning::PartlyBad => self.has_partly_bad = true,
             Meaning::State => self.has_state = true,
-            Meaning::Code(code)
-                if self.codes.len() <= MOST_CODES || self.has(code) || code == 192 =>
-            {
-                *self.codes.entry(code).or_default() += 1;
+            Meaning::Code(code) => {
+                if self.codes.len() <= MOST_CODES || self.has(code) || code == 192 {
+                    *self.codes.entry(code).or_default() += 1;
+                }
             }
-            Meaning::Code(_) => {}
             Meaning::Other => {
                 self.other.get_or_insert_with(|| excerpt(cell));
             }

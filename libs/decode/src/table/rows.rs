@@ -15,20 +15,23 @@ pub fn each_row(
     header: &Header,
     mut visit: impl FnMut(u32, &StringRecord) -> Reply<()>,
 ) -> Reply<()> {
-    let (mut pieces, mut piece, mut record) = (text.pieces()?, String::new(), StringRecord::new());
-    let (mut row, mut lines_before, mut more) = (0, 0, true);
+    let mut pieces = text.pieces()?;
+    let mut piece = String::new();
+    let mut record = StringRecord::new();
+    let mut row = 0;
+    let mut lines_before = 0;
+    let mut more = true;
     let mut line_break = None;
     while more {
         more = pieces.append_to(&mut piece)?;
         // As old Macs and some loggers end their lines.
         let line_break =
             *line_break.get_or_insert(if piece.contains('\n') { b'\n' } else { b'\r' });
-        let line_breaks = |text: &str| count(text, line_break);
-        let (mut reader, mut done) = (reader(&piece, header.delimiter), 0);
-        while reader
-            .read_record(&mut record)
-            .map_err(|error| Problem::unparsable(format!("not CSV: {error}")))?
-        {
+        let line_breaks =
+            |text: &str| text.bytes().filter(|byte| *byte == line_break).count() as u32;
+        let mut reader = reader(&piece, header.delimiter);
+        let mut done = 0;
+        while reader.read_record(&mut record).map_err(not_csv)? {
             let end = reader.position().byte() as usize;
             let raw = piece[done..end].trim_start_matches(['\r', '\n']);
             lines_before += line_breaks(&piece[done..end - raw.len()]);
@@ -54,7 +57,8 @@ pub fn each_row(
                 }
                 row += 1;
             }
-            (lines_before, done) = (lines_before + line_breaks(raw), end);
+            lines_before += line_breaks(raw);
+            done = end;
         }
         let unread = piece[done..].trim_start_matches(['\r', '\n']).len();
         lines_before += line_breaks(&piece[done..piece.len() - unread]);
@@ -63,22 +67,18 @@ pub fn each_row(
     Ok(())
 }
 
-fn count(text: &str, line_break: u8) -> u32 {
-    text.bytes().filter(|byte| *byte == line_break).count() as u32
+fn not_csv(cause: impl std::fmt::Display) -> Problem {
+    Problem::unparsable(format!("not CSV: {cause}"))
 }
 
 fn check_row(raw: &str, record: &StringRecord, line: u32) -> Reply<()> {
     // The reader would take all that follows an unclosed quote for one cell.
     if record.as_slice().contains('\n') && raw.matches('"').count() % 2 == 1 {
-        return Err(Problem::unparsable(format!(
-            "not CSV: a quote in line {line} is never closed"
-        )));
+        return Err(not_csv(format!("a quote in line {line} is never closed")));
     }
     if raw.len() > MAX_LINE_BYTES {
-        return Err(Problem::too_large(format!(
-            "line {line} is over {} MiB",
-            MAX_LINE_BYTES >> 20
-        )));
+        let limit = MAX_LINE_BYTES >> 20;
+        return Err(Problem::too_large(format!("line {line} is over {limit} MiB")));
     }
     Ok(())
 }

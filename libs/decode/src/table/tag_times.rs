@@ -68,27 +68,22 @@ pub fn find(
         if name.time.is_empty() && names[column] != names[first_date] {
             continue;
         }
+        let is_like_first = name.is_like(&first_name);
+        let has_days = || cells(column).any(|cell| stamp::spreadsheet_days(cell).is_some());
+        let is_blank = || !name.time.is_empty() && cells(column).all(str::is_empty);
         let has_times = sample.iter().any(|row| holds_time(row, column))
-            || cells(column).any(|cell| {
-                is_unix_time(cell)
-                    || (name.is_like(&first_name) && stamp::spreadsheet_days(cell).is_some())
-            })
-            || (name.is_like(&first_name)
-                && !name.time.is_empty()
-                && cells(column).all(str::is_empty));
+            || cells(column).any(is_unix_time)
+            || (is_like_first && (has_days() || is_blank()));
         let has_clock = first.clock != ClockColumns::None
             && column + 1 < names.len()
             && cells(column + 1).any(stamp::is_clock_time);
         let clock = if has_clock { ClockColumns::One(column + 1) } else { ClockColumns::None };
-        let lacks_clock =
-            !has_clock && cells(column).any(stamp::is_date_alone) && !name.is_like(&first_name);
+        let lacks_clock = !has_clock && cells(column).any(stamp::is_date_alone) && !is_like_first;
         if has_times && !lacks_clock && edge(&names[column]).is_none() {
             let next = column + 1 + usize::from(has_clock);
-            let half_day = first
-                .half_day
-                .and(names.get(next))
-                .filter(|name| name.is_empty() || is_part(name, HALF_DAY))
-                .map(|_| next);
+            let names_half_day = |name: &String| name.is_empty() || is_part(name, HALF_DAY);
+            let half_day =
+                first.half_day.and(names.get(next).is_some_and(names_half_day).then_some(next));
             times.push((TimeColumns { date: DateColumns::One(column), clock, half_day }, name));
         }
     }
@@ -104,10 +99,8 @@ pub fn find(
             starts[index].checked_sub(1).is_none_or(|before| !taken.contains(&before));
         let name = &times[index].1;
         // Beside `Sample Time`, `Batch Time` is not the time of the columns that follow it.
-        let is_of_values = name.tag == first_name.tag
-            || values
-                .iter()
-                .any(|value| bound[*value] && name.is_of(&thermo::words(&names[*value])));
+        let is_named = |value: &usize| bound[*value] && name.is_of(&thermo::words(&names[*value]));
+        let is_of_values = name.tag == first_name.tag || values.iter().any(is_named);
         index == 0 || (follows_value && name.is_like(&first_name) && is_of_values)
     };
     let leading: Vec<_> = (0..times.len()).filter(|index| leads(*index)).collect();
@@ -119,15 +112,12 @@ pub fn find(
     for column in values {
         let is_batch = names[column] == BATCH_KEY;
         let words = if is_batch { Vec::new() } else { thermo::words(&names[column]) };
-        let by_name =
-            (0..times.len()).filter(|index| times[*index].1.is_of(&words)).min_by_key(|index| {
-                (std::cmp::Reverse(times[*index].1.tag.len()), starts[*index].abs_diff(column))
-            });
-        let by_place = leading
-            .iter()
-            .copied()
-            .filter(|index| (starts[*index] > column) == times_follow)
-            .min_by_key(|index| starts[*index].abs_diff(column));
+        let distance = |index: &usize| starts[*index].abs_diff(column);
+        let by_name = (0..times.len())
+            .filter(|index| times[*index].1.is_of(&words))
+            .min_by_key(|index| (std::cmp::Reverse(times[*index].1.tag.len()), distance(index)));
+        let is_on_its_side = |index: &usize| (starts[*index] > column) == times_follow;
+        let by_place = leading.iter().copied().filter(is_on_its_side).min_by_key(distance);
         timed[by_name.or(by_place).unwrap_or(0)].values.push(column);
     }
     if timed[1..].iter().all(|timed| timed.values.is_empty()) {

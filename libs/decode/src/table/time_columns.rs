@@ -5,7 +5,7 @@ use csv::StringRecord;
 use jiff::civil::{Date, Time};
 
 use crate::binding::group::GroupContext;
-use crate::text::names::{excerpt, joined};
+use crate::text::names::{excerpt, is_any_of, joined};
 use crate::time::stamp::{self, Day, Stamp, WallTime};
 use crate::time::vocabulary::{self, Edge, edge, is_part, is_time_name};
 
@@ -102,8 +102,7 @@ impl Candidate<'_> {
     fn dated(&self) -> Option<usize> {
         let rank = |column: usize| {
             let name = &self.names[column];
-            let is =
-                |wanted: &[&str]| wanted.iter().any(|wanted| name.eq_ignore_ascii_case(wanted));
+            let is = |wanted: &[&str]| is_any_of(name, wanted);
             let has_dates = self.has_dates(column);
             let has_time_of_day = has_dates && self.cells(column).any(|cell| cell.contains(':'));
             let has_unix_time = self.cells(column).any(is_unix_time);
@@ -113,9 +112,8 @@ impl Candidate<'_> {
             let edge = (has_dates || has_unix_time || has_days).then(|| edge(name)).flatten();
             let is_named = is_time_name(name) || is(&["ts"]) || edge.is_some();
             // Beside a column of dates, one named `Time` may count seconds since a start.
-            let counts_from_start = self
-                .cells(column)
-                .all(|cell| cell.parse::<f64>().is_ok_and(|count| count < 30_000.0));
+            let is_small = |cell: &str| cell.parse::<f64>().is_ok_and(|count| count < 30_000.0);
+            let counts_from_start = self.cells(column).all(is_small);
             let best_first = [
                 is(&["timestamp", "time", "datetime"])
                     && !self.has_clock_time(column)
@@ -208,10 +206,8 @@ impl Candidate<'_> {
                 && (is_by_date(*column) || follows_minute || self.repeats_a_date(&date_columns))
         };
         let Some(hour) = self.free().filter(is_hour).min_by_key(by_edge) else {
-            return clocks()
-                .next()
-                .filter(|_| takes_any)
-                .map_or(ClockColumns::None, ClockColumns::One);
+            let any = clocks().next().filter(|_| takes_any);
+            return any.map_or(ClockColumns::None, ClockColumns::One);
         };
         let minute = self.smaller_part(hour, vocabulary::MINUTE, &date_columns);
         let second =
@@ -309,10 +305,8 @@ impl TimeColumns {
             (12, Some(false)) => -12,
             (0..=11, Some(false)) | (12.., Some(true)) => 0,
             (hour, _) => {
-                return Err(format!(
-                    "the hour {hour} with {} is not a time of day",
-                    excerpt(&record[column])
-                ));
+                let half_day = excerpt(&record[column]);
+                return Err(format!("the hour {hour} with {half_day} is not a time of day"));
             }
         };
         wall.time = wall.time.wrapping_add(jiff::SignedDuration::from_hours(hours));
@@ -356,5 +350,5 @@ fn date_of([year, month, day]: [&str; 3]) -> Option<WallTime> {
     let year =
         whole_number(year).map(|year| if (0..100).contains(&year) { 2000 + year } else { year })?;
     let date = Date::new(year, vocabulary::month(month)?, whole_number(day)?.try_into().ok()?);
-    Some(WallTime::new(Day::Known(date.ok()?), Time::midnight()))
+    Some(WallTime::midnight(Day::Known(date.ok()?)))
 }

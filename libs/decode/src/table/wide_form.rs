@@ -84,20 +84,18 @@ impl WideForm {
             }
             if !taken.insert(title.whole.clone()) {
                 if maker.site.binds(&title.name) || title.name == BATCH_KEY {
-                    return Err(refusal(format!(
-                        "two columns are named {}",
-                        excerpt(&title.whole)
-                    )));
+                    let name = excerpt(&title.whole);
+                    return Err(refusal(format!("two columns are named {name}")));
                 }
                 title = Title::plain(format!("{} (column {})", title.whole, column + 1));
             }
             let unit = header.units.get(column).map_or("", String::as_str);
-            let is_flag = quality.is_flag(column);
-            keys.push(Some(if is_flag {
+            let key = if quality.is_flag(column) {
                 title.whole
             } else {
                 maker.key(&title, unit, on_change[column])?
-            }));
+            };
+            keys.push(Some(key));
         }
         Ok(Self { keys, quality, timed })
     }
@@ -231,7 +229,7 @@ fn check_hour(
     let cells: Vec<_> = time.columns().into_iter().map(|column| &record[column]).collect();
     let Some(hour) = hours.replace(cells.join(" ")) else { return Ok(()) };
     // The hour that occurs twice may be named by its start or by its end.
-    let occurs_twice = [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd]
+    let occurs_twice = DateOrder::ALL
         .into_iter()
         .filter_map(|order| wall.read(order))
         .flat_map(|time| [time, time.saturating_sub(jiff::SignedDuration::from_hours(1))])

@@ -52,18 +52,17 @@ pub fn to_csv<Place: Write>(
         .map(|sheet| sheet.name.clone())
         .collect();
     let choose = |cause: &str| {
-        Problem::invalid(
-            "sheet",
-            format!("{cause}; add ?sheet=NAME with one of: {}", names.join(", ")),
-        )
+        let names = names.join(", ");
+        Problem::invalid("sheet", format!("{cause}; add ?sheet=NAME with one of: {names}"))
     };
 
-    let (mut chosen, mut rivals) = (None, 0);
+    let mut chosen = None;
+    let mut rivals = 0;
     for name in names.iter().filter(|name| wanted.is_none_or(|wanted| wanted == *name)) {
         let mut place = new_place().map_err(no_room)?;
         let head = write_sheet(&mut workbook, name, &mut room, &mut place)?;
         // A sheet of notes, or a list of tags, yields to one of readings.
-        let rank = Header::find(&head, site).map(|header| header.is_of_readings);
+        let rank = Header::find(&head, site).map(|header| header.is_of_readings());
         match rank.cmp(&chosen.as_ref().map(|(rank, _)| *rank)) {
             Ordering::Greater => (chosen, rivals) = (rank.map(|rank| (rank, place)), 0),
             Ordering::Equal => rivals += 1,
@@ -104,7 +103,10 @@ fn write_sheet(
         width = width.max(column + 1);
         Ok(())
     })?;
-    let (mut place, mut head, mut row, mut column) = (BufWriter::new(place), String::new(), 0, 0);
+    let mut place = BufWriter::new(place);
+    let mut head = String::new();
+    let mut row = 0;
+    let mut column = 0;
     let mut write = |text: &str| {
         // A shared string can stand in any number of cells.
         *room = room.checked_sub(text.len()).ok_or_else(too_large)?;
@@ -119,10 +121,9 @@ fn write_sheet(
             write(&(",".repeat(width - 1 - column) + &"\n".repeat((cell_row - row) as usize)))?;
             (row, column) = (cell_row, 0);
         }
-        write(
-            &(",".repeat(cell_column - std::mem::replace(&mut column, cell_column))
-                + &written(cell)),
-        )
+        let commas = ",".repeat(cell_column - column);
+        column = cell_column;
+        write(&(commas + &written(cell)))
     })?;
     write(&(",".repeat(width.saturating_sub(1 + column)) + "\n"))?;
     place.flush().map_err(no_room)?;
@@ -135,38 +136,31 @@ fn each_cell(
     mut visit: impl FnMut(u32, usize, &DataRef) -> Reply<()>,
 ) -> Reply<()> {
     let mut cells = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
-    let shows_per_cent = |style: &Style| {
-        style.number_format.as_ref().is_some_and(|format| {
-            // In quotes, or behind a backslash, the sign is only a label.
-            format
-                .format_code
-                .replace("\\%", "")
-                .split('"')
-                .step_by(2)
-                .any(|bare| bare.contains('%'))
-        })
-    };
     let per_cent: Vec<_> = cells.styles().iter().map(shows_per_cent).collect();
     while let Some((cell, style)) = cells.next_cell_with_style_id().map_err(unreadable)? {
         let (row, column) = cell.get_position();
-        if *cell.get_value() != DataRef::Empty {
-            if column as usize >= MAX_COLUMNS {
-                return Err(Problem::invalid(
-                    "sheet",
-                    format!("{name} has over {MAX_KEYS_IN_READING} columns"),
-                ));
+        let column = column as usize;
+        match cell.get_value() {
+            DataRef::Empty => {}
+            _ if column >= MAX_COLUMNS => {
+                let cause = format!("{name} has over {MAX_KEYS_IN_READING} columns");
+                return Err(Problem::invalid("sheet", cause));
             }
-            match cell.get_value() {
-                // As it is shown, and as its CSV would have it.
-                DataRef::Float(ratio) if per_cent.get(style) == Some(&true) => {
-                    let shown = number::without_noise(100.0 * ratio);
-                    visit(row, column as usize, &DataRef::String(format!("{shown}%")))
-                }
-                value => visit(row, column as usize, value),
-            }?;
+            // A percentage is read as it is shown, and as its CSV would have it.
+            DataRef::Float(ratio) if per_cent.get(style) == Some(&true) => {
+                let shown = number::without_noise(100.0 * ratio);
+                visit(row, column, &DataRef::String(format!("{shown}%")))?;
+            }
+            value => visit(row, column, value)?,
         }
     }
     Ok(())
+}
+
+fn shows_per_cent(style: &Style) -> bool {
+    let Some(format) = &style.number_format else { return false };
+    // In quotes, or behind a backslash, the sign is only a label.
+    format.format_code.replace("\\%", "").split('"').step_by(2).any(|bare| bare.contains('%'))
 }
 
 fn written(cell: &DataRef) -> String {
@@ -196,10 +190,8 @@ fn written_time(time: &ExcelDateTime) -> String {
         return "#N/A".to_owned();
     }
     let (year, month, day, hour, minute, second, milli) = time.to_ymd_hms_milli();
-    let (date, clock) = (
-        format!("{year}-{month:02}-{day:02}"),
-        format!("{hour:02}:{minute:02}:{second:02}.{milli:03}"),
-    );
+    let date = format!("{year}-{month:02}-{day:02}");
+    let clock = format!("{hour:02}:{minute:02}:{second:02}.{milli:03}");
     match time.as_f64() {
         days if days < 1.0 => clock,
         1.0 => "24:00".to_owned(),

@@ -29,8 +29,8 @@ fn read_file(bytes: &[u8]) -> Result<(Vec<String>, Verdict, usize), String> {
 
 #[track_caller]
 fn assert_same_as_a_request(bytes: &[u8], readings: usize) -> Verdict {
-    let ((lines, verdict, lots), (mut whole, of_whole)) =
-        (read_file(bytes).expect("a file"), read_with(bytes, Hints::default()).expect("a body"));
+    let (lines, verdict, lots) = read_file(bytes).expect("a file");
+    let (mut whole, of_whole) = read_with(bytes, Hints::default()).expect("a body");
     whole.sort();
     assert!(lots > 1 && lines == whole, "{lots} lots");
     assert_eq!((lines.len(), format!("{verdict:?}")), (readings, format!("{of_whole:?}")));
@@ -40,45 +40,35 @@ fn assert_same_as_a_request(bytes: &[u8], readings: usize) -> Verdict {
 #[test]
 fn the_last_row_can_tell_the_date_order_and_the_decimal_mark() {
     let row = |second: usize| {
-        format!(
-            "01/02/2025 {}:{:02}:{:02};1,250;\"é\r\n;\"\r\n",
-            second / 3600,
-            second / 60 % 60,
-            second % 60
-        )
+        let clock = format!("{}:{:02}:{:02}", second / 3600, second / 60 % 60, second % 60);
+        format!("01/02/2025 {clock};1,250;\"é\r\n;\"\r\n")
     };
     let rows: String = (0..12_000).map(row).collect();
     let text = format!(
         "\u{feff}Dryer 2\r\n\r\ntime;flow;note\r\n{rows}\r\nsoon;1;\r\n13/02/2025 0:00;1,5;\r\n"
     );
-    let verdict = assert_same_as_a_request(
-        &text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>(),
-        12_001,
-    );
+    let verdict = assert_same_as_a_request(&utf_16(&text), 12_001);
     assert_eq!(verdict.rejected[0].line, Some(24_005));
     assert!(
         read_file(text.as_bytes()).unwrap().0[0].starts_with("2025-01-31T23:00:00Z flow=1.25 ")
     );
 }
 
+/// Berlin's clock so many seconds after 01:00 in the night when it goes back.
+fn local(second: i64) -> jiff::civil::DateTime {
+    let start = jiff::civil::date(2025, 10, 26).at(1, 0, 0, 0).in_tz("Europe/Berlin");
+    (start.expect("a zone") + jiff::SignedDuration::from_secs(second)).datetime()
+}
+
 #[test]
 fn an_hour_that_occurs_twice_is_not_cut_in_two() {
-    let zone = TimeZone::get("Europe/Berlin").unwrap();
-    let start: jiff::Timestamp = "2025-10-25T23:00:00Z".parse().unwrap();
-    let row = |second| {
-        format!("{},{second}\n", zone.to_datetime(start + jiff::SignedDuration::from_secs(second)))
-    };
-    assert_same_as_a_request(
-        format!("time,flow\n{}", (0..14_400).rev().map(row).collect::<String>()).as_bytes(),
-        14_400,
-    );
+    let row = |second| format!("{},{second}\n", local(second));
+    let rows: String = (0..14_400).rev().map(row).collect();
+    assert_same_as_a_request(format!("time,flow\n{rows}").as_bytes(), 14_400);
 }
 
 #[test]
 fn tags_with_times_of_their_own_pass_the_hour_that_occurs_twice() {
-    let zone = TimeZone::get("Europe/Berlin").unwrap();
-    let start: jiff::Timestamp = "2025-10-25T23:00:00Z".parse().unwrap();
-    let local = |second| zone.to_datetime(start + jiff::SignedDuration::from_secs(second));
     let row = |step: i64| format!("{},1,{},2\n", local(4 * step), local(4 * step + 1001));
     let rows: String = (0..6000).map(row).collect();
     assert_same_as_a_request(format!("time,flow,time,t_in\n{rows}").as_bytes(), 12_000);
@@ -87,11 +77,9 @@ fn tags_with_times_of_their_own_pass_the_hour_that_occurs_twice() {
 #[test]
 fn a_workbook_and_a_row_for_each_tag_are_files_too() {
     assert_eq!(read_file(&workbook(&["July"], "")).unwrap().0, read(workbook(&["July"], "")));
-    let rows: String = (0..12_000)
-        .map(|row| {
-            format!("{},{},{row},Good\n", 1_760_000_000 + row / 2, ["flow", "t_in"][row % 2])
-        })
-        .collect();
+    let tags = ["flow", "t_in"];
+    let row = |row: usize| format!("{},{},{row},Good\n", 1_760_000_000 + row / 2, tags[row % 2]);
+    let rows: String = (0..12_000).map(row).collect();
     assert_same_as_a_request(format!("time,tag,value,status\n{rows}").as_bytes(), 6000);
 }
 
@@ -101,9 +89,6 @@ fn a_file_that_cannot_be_sent_twice_or_is_broken_far_down_is_refused_whole() {
     let rows = "1760000000,1,\n".repeat(100_000);
     let unclosed = format!("time,flow,note\n{rows}1760000001,1,\"6 inch\n{rows}");
     assert!(read_file(unclosed.as_bytes()).unwrap_err().contains("line 100002 is never closed"));
-    assert!(
-        read_file(&[format!("time,flow,note\n{rows}").as_bytes(), b"\xb0"].concat())
-            .unwrap_err()
-            .contains("not UTF-8")
-    );
+    let not_utf_8 = [format!("time,flow,note\n{rows}").as_bytes(), b"\xb0"].concat();
+    assert!(read_file(&not_utf_8).unwrap_err().contains("not UTF-8"));
 }

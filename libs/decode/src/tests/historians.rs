@@ -96,8 +96,7 @@ fn what_a_file_leaves_in_doubt_is_named() {
     let many: String = (0..1200).map(|tag| format!("1760000000,t{tag},1\n")).collect();
     assert_refused(format!("time,tag,value\n{many}"), "over 1000 keys");
 
-    let (_, verdict) =
-        read_with("time,flow\r1760000000,1\r1760000000,2\rsoon,3\r", Hints::default()).unwrap();
+    let (_, verdict) = decoded("time,flow\r1760000000,1\r1760000000,2\rsoon,3\r");
     assert_eq!(
         (verdict.skipped[0].reason.as_str(), verdict.rejected[0].line),
         ("a later row of the same time replaced it", Some(4))
@@ -110,46 +109,29 @@ fn the_hour_that_occurs_twice_survives_tags_in_turn_and_stray_rows_and_no_repeat
         ["01:00", "01:20", "01:40", "02:00", "02:20", "02:40", "02:00", "02:20", "02:40", "03:00"];
     let of_tag = |tag: &str| clock.map(|time| format!("{tag},2025-10-26 {time},1\n")).concat();
     assert_eq!(read(format!("tag,time,value\n{}{}", of_tag("flow"), of_tag("t_in"))).len(), 10);
-    let swapped = ["00:00", "00:20", "00:10", "00:30", "00:40", "00:50"]
-        .iter()
-        .chain(&clock)
-        .map(|time| format!("2025-10-26 {time}"))
-        .collect::<Vec<_>>();
-    assert_eq!(times(&swapped.iter().map(String::as_str).collect::<Vec<_>>()).0.len(), 16);
+    let swapped = [&["00:00", "00:20", "00:10", "00:30", "00:40", "00:50"], &clock[..]].concat();
+    let swapped = Vec::from_iter(swapped.iter().map(|time| format!("2025-10-26 {time}")));
+    assert_eq!(times(&swapped).0.len(), 16);
     let dead = "time,flow\n2025-10-26 01:00,1\n2025-10-26 02:00,Bad\n2025-10-26 02:00,3\n2025-10-26 03:00,4\n";
-    assert_eq!(read_with(dead, Hints::default()).unwrap().0[2], "2025-10-26T01:00:00Z flow=3");
+    assert_eq!(decoded(dead).0[2], "2025-10-26T01:00:00Z flow=3");
 
-    assert_eq!(
-        times(&["2025-10-26 01:50", "2025-10-26 02:10", "2025-10-26 02:10", "2025-10-26 02:20"])
-            .1
-            .rejected_count,
-        3
-    );
+    let repeated = ["2025-10-26 01:50", "2025-10-26 02:10", "2025-10-26 02:10", "2025-10-26 02:20"];
+    assert_eq!(times(&repeated).1.rejected_count, 3);
     let by_tag = "tag,time,value\nflow,2025-10-26 01:30,1\nflow,2025-10-26 02:10,1\nt_in,2025-10-26 02:05,1\nt_in,2025-10-26 02:40,1\n";
-    assert_eq!(read_with(by_tag, Hints::default()).unwrap().1.rejected_count, 3);
+    assert_eq!(decoded(by_tag).1.rejected_count, 3);
 }
 
 #[test]
 fn a_workbook_s_codes_percentages_and_notes_read_as_they_are_shown() {
     let mut workbook = rust_xlsxwriter::Workbook::new();
-    workbook
-        .add_worksheet()
-        .write_row(0, 0, ["Tag", "Unit"])
-        .unwrap()
-        .write_row(1, 0, ["flow", "kg/h"])
-        .unwrap();
+    let notes = workbook.add_worksheet();
+    notes.write_row(0, 0, ["Tag", "Unit"]).unwrap().write_row(1, 0, ["flow", "kg/h"]).unwrap();
     let sheet =
         workbook.add_worksheet().write_row(0, 0, ["time", "tag", "value", "quality"]).unwrap();
     for (row, tag, format) in [(1, "o2", "0.0%"), (2, "lab", "0.0\"%\"")] {
         sheet.write_row(row, 0, [NOON, tag]).unwrap().write(row, 3, 192).unwrap();
-        sheet
-            .write_with_format(
-                row,
-                2,
-                0.035,
-                &rust_xlsxwriter::Format::new().set_num_format(format),
-            )
-            .unwrap();
+        let format = rust_xlsxwriter::Format::new().set_num_format(format);
+        sheet.write_with_format(row, 2, 0.035, &format).unwrap();
     }
     assert_eq!(read(workbook.save_to_buffer().unwrap()), [format!("{NOON} o2=3.5 lab=0.035")]);
 }

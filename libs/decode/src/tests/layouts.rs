@@ -86,8 +86,7 @@ fn a_header_tells_which_end_of_its_period_a_time_is() {
             .unwrap()[0];
         assert!(line.starts_with("2025-07-13T12:00:00Z") && line.ends_with(" Gas=1"), "{line}");
     }
-    let (lines, verdict) =
-        read_with("Period End,batch,flow,rpm\n2025-07-13 14:00,A,1,2", Hints::default()).unwrap();
+    let (lines, verdict) = decoded("Period End,batch,flow,rpm\n2025-07-13 14:00,A,1,2");
     assert!(lines[0].ends_with(
         r#"batch="A" flow{statedSampling=meanEnding}=1 rpm{statedSampling=meanEnding}=2"#
     ));
@@ -127,8 +126,7 @@ fn a_row_may_end_early_unless_the_file_was_cut_off_in_it() {
         values_for(&boiler(GAS_AND_STEAM), file),
         ["Gas=1 Steam=2", "Gas=3", "Gas=4 Steam=5"]
     );
-    let (lines, verdict) =
-        read_with("time,flow,t_in\n1760000000,570,190\n1760000001,5", Hints::default()).unwrap();
+    let (lines, verdict) = decoded("time,flow,t_in\n1760000000,570,190\n1760000001,5");
     assert_eq!(
         (lines.len(), &*verdict.rejected[0].reason),
         (1, "the row has 2 cells and the header 3")
@@ -170,7 +168,7 @@ fn a_file_says_which_bound_keys_it_lacks_and_is_refused_without_any() {
             preview(file.as_bytes(), &boiler(GAS_AND_STEAM), &Hints::default(), present()).unwrap();
         assert_eq!(verdict.absent, ["Gas", "Steam"]);
     }
-    let absent = |body| read_with(body, Hints::default()).unwrap().1.absent;
+    let absent = |body| decoded(body).1.absent;
     assert_eq!(absent("time,flow (t/h),o2\n1760000000,1,2"), ["t_in", "lab"]);
     assert!(absent(r#"{"flow": 1}"#).is_empty());
     let site = boiler(
@@ -181,8 +179,13 @@ fn a_file_says_which_bound_keys_it_lacks_and_is_refused_without_any() {
     assert_eq!(verdict.absent, ["FT-2"]);
 }
 
-/// Whether Gas and Steam are labelled as logged by exception, with a row for each tag and with a
-/// column for each. `value` gives a tag's value in a minute, if one was logged.
+/// Whether Gas and Steam are labelled as logged on change, if `is_logged` tells for a tag and a
+/// minute whether a value was logged, and each value is new.
+fn labelled_when(is_logged: impl Fn(usize, i64) -> bool) -> [bool; 2] {
+    labelled_on_change(|tag, minute| is_logged(tag, minute).then_some(minute))
+}
+
+/// The same for the values that `value` gives. A row for each tag and a column for each must agree.
 fn labelled_on_change(value: impl Fn(usize, i64) -> Option<i64>) -> [bool; 2] {
     let mut long = "time,tag,value\n".to_owned();
     let mut wide = "time,Gas,Steam\n".to_owned();
@@ -213,27 +216,15 @@ fn only_a_file_logged_by_exception_is_labelled_so() {
         let mixed = (minute as u64 * 2 + tag as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         ((mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40).is_multiple_of(among)
     };
-    assert_eq!(
-        labelled_on_change(|tag, minute| by_chance(tag, minute, 6).then_some(minute)),
-        [true; 2]
-    );
+    assert_eq!(labelled_when(|tag, minute| by_chance(tag, minute, 6)), [true; 2]);
     let with_setpoint =
         |tag, minute| if tag == 0 { by_chance(0, minute, 6) } else { minute % 400 == 0 };
-    assert_eq!(
-        labelled_on_change(|tag, minute| with_setpoint(tag, minute).then_some(minute)),
-        [true; 2]
-    );
+    assert_eq!(labelled_when(with_setpoint), [true; 2]);
 
     let with_gaps = |tag, minute| !by_chance(tag, minute, 8) && !(200..300).contains(&minute);
-    assert_eq!(
-        labelled_on_change(|tag, minute| with_gaps(tag, minute).then_some(minute)),
-        [false; 2]
-    );
+    assert_eq!(labelled_when(with_gaps), [false; 2]);
     let at_two_paces = |tag, minute: i64| minute % 5 == 0 || tag == 0;
-    assert_eq!(
-        labelled_on_change(|tag, minute| at_two_paces(tag, minute).then_some(minute)),
-        [false; 2]
-    );
+    assert_eq!(labelled_when(at_two_paces), [false; 2]);
     let read_together = |_, minute| by_chance(0, minute, 6).then_some(minute);
     assert_eq!(labelled_on_change(read_together), [false; 2]);
     let repeating = |tag, minute| by_chance(tag, minute, 6).then_some(minute / 60);

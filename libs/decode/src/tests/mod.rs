@@ -5,8 +5,9 @@ mod quality;
 mod units;
 mod wire;
 
+use std::fmt::Display;
+
 use contracts::{Timestamp, Value};
-use jiff::tz::TimeZone;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -14,18 +15,21 @@ use super::*;
 
 const NOW: &str = "2026-01-01T00:00:00Z";
 
-fn site() -> GroupContext {
-    let setup = r#"{"timeZone": "Europe/Berlin", "inBatches": true, "bindings": {
-        "exhaustTemp": {"from": "t_in"}, "fuelFlow": {"from": "flow"}, "exhaustO2": {"from": "o2"}, "moistureOut": {"from": "lab"}}}"#;
-    GroupContext::new(&serde_json::from_str(setup).expect("a set-up")).expect("a site")
+/// A group in Berlin with these bindings.
+fn group_with(bindings: &str, in_batches: bool) -> GroupContext {
+    let setup = format!(
+        r#"{{"timeZone": "Europe/Berlin", "inBatches": {in_batches}, "bindings": {{{bindings}}}}}"#
+    );
+    GroupContext::new(&serde_json::from_str(&setup).expect("a set-up")).expect("a group")
 }
 
-/// A boiler in Berlin with these bindings.
+fn site() -> GroupContext {
+    let bindings = r#""exhaustTemp": {"from": "t_in"}, "fuelFlow": {"from": "flow"}, "exhaustO2": {"from": "o2"}, "moistureOut": {"from": "lab"}"#;
+    group_with(bindings, true)
+}
+
 fn boiler(bindings: &str) -> GroupContext {
-    let setup = format!(
-        r#"{{"timeZone": "Europe/Berlin", "inBatches": false, "bindings": {{{bindings}}}}}"#
-    );
-    GroupContext::new(&serde_json::from_str(&setup).expect("a set-up")).expect("a site")
+    group_with(bindings, false)
 }
 
 const GAS_AND_STEAM: &str = r#""fuelFlow": {"from": "Gas", "unit": "Nm3/h"}, "steamFlow": {"from": "Steam", "unit": "kg/h"}"#;
@@ -51,6 +55,10 @@ fn values_for(site: &GroupContext, file: impl AsRef<[u8]>) -> Vec<String> {
     lines.iter().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
 }
 
+fn utf_16(text: &str) -> Vec<u8> {
+    text.encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 fn present() -> AcceptedTimes {
     AcceptedTimes { now: NOW.parse().expect("a time"), horizon: None }
 }
@@ -73,19 +81,22 @@ fn written(readings: Readings) -> Vec<String> {
                 Value::Text(text) => format!(" {}={text:?}", part.keys[key as usize]),
             };
             let values = reading.values.unpack().expect("packed values");
-            lines.push(format!(
-                "{}{}",
-                reading.timestamp,
-                values.into_iter().map(pair).collect::<String>()
-            ));
+            let pairs: String = values.into_iter().map(pair).collect();
+            lines.push(format!("{}{pairs}", reading.timestamp));
         }
     }
     lines
 }
 
+/// The readings and the verdict of a body that may have rejected rows.
+#[track_caller]
+fn decoded(body: impl AsRef<[u8]>) -> (Vec<String>, Verdict) {
+    read_with(body, Hints::default()).expect("readings")
+}
+
 #[track_caller]
 fn read(body: impl AsRef<[u8]>) -> Vec<String> {
-    let (lines, verdict) = read_with(body, Hints::default()).unwrap();
+    let (lines, verdict) = decoded(body);
     assert_eq!(verdict.rejected_count, 0, "{verdict:?}");
     lines
 }
@@ -97,9 +108,9 @@ fn assert_refused(body: impl AsRef<[u8]>, cause: &str) {
 }
 
 /// The times of a CSV file that has these in its first column.
-fn times(written: &[&str]) -> (Vec<String>, Verdict) {
+fn times(written: &[impl Display]) -> (Vec<String>, Verdict) {
     let rows: String = written.iter().map(|time| format!("{time},1\n")).collect();
-    let (lines, verdict) = read_with(format!("time,flow\n{rows}"), Hints::default()).unwrap();
+    let (lines, verdict) = decoded(format!("time,flow\n{rows}"));
     (lines.iter().map(|line| line.replace(" flow=1", "")).collect(), verdict)
 }
 
@@ -208,11 +219,8 @@ fn a_dead_probe_is_never_a_number_and_text_stays_text() {
         "-Infinity",
         "true",
     ] {
-        let (lines, verdict) = read_with(
-            format!(r#"{{"t_in": {dead}, "flow": "180.5", "lot": "00420"}}"#),
-            Hints::default(),
-        )
-        .unwrap();
+        let (lines, verdict) =
+            decoded(format!(r#"{{"t_in": {dead}, "flow": "180.5", "lot": "00420"}}"#));
         let stored = match dead.trim_matches('"') {
             "null" | "" => String::new(),
             word => format!(" t_in={word:?}"),
@@ -229,8 +237,7 @@ fn a_dead_probe_is_never_a_number_and_text_stays_text() {
 
 #[test]
 fn rows_without_a_time_merge_unless_they_repeat_a_key() {
-    let (lines, verdict) =
-        read_with(r#"[{"flow": 1}, {"t_in": 2}, {"flow": 3}]"#, Hints::default()).unwrap();
+    let (lines, verdict) = decoded(r#"[{"flow": 1}, {"t_in": 2}, {"flow": 3}]"#);
     assert_eq!(
         (lines, verdict.accepted, verdict.rejected[0].index),
         (vec![format!("{NOW} flow=1 t_in=2")], 2, 2)
@@ -247,7 +254,7 @@ fn one_bad_row_leaves_the_others() {
         "time,flow\n1760000000,1\n1760000001,2,5\n1760000002,3\n",
     ];
     for body in bodies {
-        let (lines, verdict) = read_with(body, Hints::default()).unwrap();
+        let (lines, verdict) = decoded(body);
         assert_eq!((lines.len(), verdict.accepted, verdict.rejected[0].index), (2, 2, 1), "{body}");
     }
     assert_refused("{\"ts\": 1760000000, \"values\":\n{\"flow\": 1}\n", "not JSON");
@@ -276,7 +283,7 @@ fn a_file_as_a_spreadsheet_saves_it_reads_as_the_clean_one() {
     for file in saved {
         assert_eq!(read(file), clean, "{file}");
     }
-    assert_eq!(read(saved[0].encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()), clean);
+    assert_eq!(read(utf_16(saved[0])), clean);
 }
 
 #[test]
@@ -309,7 +316,7 @@ fn a_reading_past_a_limit_is_rejected() {
     assert_eq!(read(format!("{{{}}}", keys(0..1000))).len(), 1);
     assert_refused(format!("{{{}}}", keys(0..1001)), "over 1000 keys");
     let halves = format!("[{{{}}}, {{{}}}]", keys(0..600), keys(600..1200));
-    assert_eq!(read_with(halves, Hints::default()).unwrap().1.rejected[0].index, 1);
+    assert_eq!(decoded(halves).1.rejected[0].index, 1);
     assert_refused(format!("{{\"{}\": 1}}", "k".repeat(257)), "over 256 bytes");
     assert_refused(format!("{{\"k\": \"{}\"}}", "v".repeat(256 << 10)), "256 KiB");
     assert_refused(
@@ -344,16 +351,11 @@ fn rows_of_one_time_are_one_reading_and_a_bad_status_marks_its_value() {
     ] {
         for rows in [by_time, by_tag] {
             let row = |(second, tag, value, ok): (i32, &str, &str, bool)| {
-                format!(
-                    "{tag};2025-07-19 14:00:0{second};{value};{}\n",
-                    if ok { good } else { bad }
-                )
+                let flag = if ok { good } else { bad };
+                format!("{tag};2025-07-19 14:00:0{second};{value};{flag}\n")
             };
-            let (lines, verdict) = read_with(
-                format!("TagName;DateTime;Value;{column}\n{}", rows.map(row).concat()),
-                Hints::default(),
-            )
-            .unwrap();
+            let rows = rows.map(row).concat();
+            let (lines, verdict) = decoded(format!("TagName;DateTime;Value;{column}\n{rows}"));
             assert_eq!(
                 lines,
                 [
@@ -379,11 +381,8 @@ fn workbook(sheets: &[&str], note: &str) -> Vec<u8> {
     workbook.add_worksheet().write(0, 0, "About this export").unwrap();
     for name in sheets {
         let sheet = workbook.add_worksheet().set_name(*name).unwrap();
-        sheet
-            .write(0, 1, "Dryer 2,\nJuly")
-            .unwrap()
-            .write_row(2, 1, ["Time", "t_in", "flow", "note"])
-            .unwrap();
+        sheet.write(0, 1, "Dryer 2,\nJuly").unwrap();
+        sheet.write_row(2, 1, ["Time", "t_in", "flow", "note"]).unwrap();
         let format = rust_xlsxwriter::Format::new().set_num_format("dd/mm/yy hh:mm");
         sheet.write_with_format(3, 1, 45_839.0 + 14.0 / 24.0, &format).unwrap();
         sheet.write(3, 2, "180,5").unwrap().write(3, 3, 1.234).unwrap();

@@ -16,7 +16,7 @@ fn usable(lines: &[String]) -> String {
 
 /// Its rows get their times.
 #[track_caller]
-fn usable_in_file(header: &str, rows: &[&str]) -> String {
+fn usable_in_file(header: &str, rows: &[impl Display]) -> String {
     let rows: String =
         (0..).zip(rows).map(|(row, cells)| format!("{},{cells}\n", 1_760_000_000 + row)).collect();
     usable(&read_for(&boiler(GAS_AND_STEAM), format!("time,{header}\n{rows}")).unwrap())
@@ -56,7 +56,7 @@ fn quality_words_are_judged_in_each_usual_spelling() {
 #[test]
 fn a_bad_value_is_kept_as_text_and_listed() {
     let file = "time,tag,value,status\n1760000000,flow,2419.5,Bad\n1760000001,flow,,Bad\n1760000002,other,7,Bad\n";
-    let (lines, verdict) = read_with(file, Hints::default()).unwrap();
+    let (lines, verdict) = decoded(file);
     let values: Vec<_> = lines.iter().map(|line| &line[21..]).collect();
     assert_eq!(values, [r#"flow="2419.5 (Bad)""#, r#"flow="(Bad)""#, r#"other="7 (Bad)""#]);
     let skipped = &verdict.skipped[0];
@@ -83,11 +83,7 @@ fn a_row_for_each_tag_has_its_flags_read_by_the_whole_file() {
         ("Good,Questionable", "True,False", "False,False"),
     ] {
         let rows = [format!("Gas,1,{good}"), format!("Gas,2,{bad}")];
-        assert_eq!(
-            usable_in_file(&format!("tag,value,{names}"), &[&rows[0], &rows[1]]),
-            "+ -",
-            "{names}: {bad}"
-        );
+        assert_eq!(usable_in_file(&format!("tag,value,{names}"), &rows), "+ -", "{names}: {bad}");
     }
     assert_eq!(usable_in_file("tag,value,Quality", &["Gas,1,0"; 12]), ["+"; 12].join(" "));
     assert_eq!(usable_in_file("tag,value,Status", &["Gas,1,Running", "Gas,0,Fault"]), "+ +");
@@ -113,11 +109,7 @@ fn a_flag_in_a_wide_file_is_of_its_tag_or_of_its_row() {
                 format!("1,{good},2,{bad}"),
                 format!(",{bad},2,{good}"),
             ];
-            assert_eq!(
-                usable_in_file(header, &[&rows[0], &rows[1], &rows[2]]),
-                "++ +- -+",
-                "{header}: {bad}"
-            );
+            assert_eq!(usable_in_file(header, &rows), "++ +- -+", "{header}: {bad}");
         }
     }
     assert_eq!(usable_in_file("Quality,Gas,Quality,Steam", &["Good,1,Bad,2"]), "+-");
@@ -144,7 +136,7 @@ fn a_machine_s_state_and_a_measured_quality_spoil_no_value() {
         ("Q", ["190", "12", "0"]),
     ] {
         let rows = cells.map(|cell| format!("1,2,{cell}"));
-        let found = usable_in_file(&format!("Gas,Steam,{name}"), &[&rows[0], &rows[1], &rows[2]]);
+        let found = usable_in_file(&format!("Gas,Steam,{name}"), &rows);
         assert_eq!(found, "++ ++ ++", "{name}: {cells:?}");
     }
     let site = boiler(r#""fuelFlow": {"from": "Gas"}, "steamFlow": {"from": "Quality"}"#);
@@ -218,7 +210,7 @@ fn a_bad_word_within_a_machine_s_status_spoils_no_value() {
         assert_eq!(usable(&read_lines(&site, &[&line])), expected, "{line}");
         for usual in ["OK", "Good"] {
             let rows = [format!("1,2,{usual}"), format!("1,2,{text}")];
-            let found = usable_in_file(&format!("Gas,Steam,{name}"), &[&rows[0], &rows[1]]);
+            let found = usable_in_file(&format!("Gas,Steam,{name}"), &rows);
             assert_eq!(found, format!("++ {expected}"), "{name}: {text}");
         }
     }

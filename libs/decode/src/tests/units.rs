@@ -170,8 +170,7 @@ fn words_beside_a_unit_are_passed_over_only_where_they_cannot_change_it() {
 
 #[test]
 fn a_row_of_tags_is_no_row_of_units() {
-    let (lines, verdict) =
-        read_with("time,flow,t_in\n,B1/s,B1/t\n1760000000,1,2\n", Hints::default()).unwrap();
+    let (lines, verdict) = decoded("time,flow,t_in\n,B1/s,B1/t\n1760000000,1,2\n");
     assert_eq!(lines, ["2025-10-09T08:53:20Z flow=1 t_in=2"]);
     assert_eq!(verdict.rejected[0].line, Some(2));
 }

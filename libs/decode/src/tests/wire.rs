@@ -82,7 +82,7 @@ fn senml_resolves_its_base_fields_and_keeps_its_units() {
         {"n": "t_in", "v": 182.5}, {"n": "t_out", "t": -5.25, "bv": 70, "v": 1},
         {"n": "flow", "u": "kg/s", "bv": 0, "v": 0.5, "bs": 100, "s": 2}, {"n": "batch", "vs": "B7"},
         {"bn": "", "bt": 0, "n": "door", "u": "", "vb": true}, {"n": "flow", "t": -60, "v": null, "u": "kg/s"}]"#;
-    let (lines, verdict) = read_with(pack, Hints::default()).unwrap();
+    let (lines, verdict) = decoded(pack);
     let expected = [
         "2025-10-09T08:53:14.75Z d1:t_out{senml=Cel}=71",
         r#"2025-10-09T08:53:20Z d1:t_in{senml=Cel}=182.5 d1:flow{senml=kg/s}=0.5 d1:flow{senml=kg/s*s}=102 batch="B7""#,
@@ -117,11 +117,8 @@ fn keys_without_quotes_are_read() {
 }
 
 fn name() -> impl Strategy<Value = String> {
-    prop::collection::vec(
-        prop::sample::select(vec!["a", "é", " ", ",", "=", "\"", "{", "}", "#", "7"]),
-        0..6,
-    )
-    .prop_map(|pieces| format!("n{}", pieces.concat()))
+    let piece = prop::sample::select(vec!["a", "é", " ", ",", "=", "\"", "{", "}", "#", "7"]);
+    prop::collection::vec(piece, 0..6).prop_map(|pieces| format!("n{}", pieces.concat()))
 }
 
 proptest! {

@@ -22,9 +22,14 @@ pub fn is_in(word: &str, list: &str) -> bool {
     list.split(' ').any(|entry| entry == word)
 }
 
-/// What stands before a remark in brackets, [`joined`].
-pub fn title(name: &str) -> String {
-    joined(name.split(['(', '[']).next().unwrap_or(name))
+/// Whether `text` is one of `list`, ignoring ASCII case.
+pub fn is_any_of(text: &str, list: &[&str]) -> bool {
+    list.iter().any(|entry| text.eq_ignore_ascii_case(entry))
+}
+
+/// Returns the part of a name before a remark in brackets.
+pub fn without_remark(name: &str) -> &str {
+    name.split(['(', '[']).next().unwrap_or(name)
 }
 
 /// In lower case, with its words joined. Between digits a space or a dash still tells tags apart.

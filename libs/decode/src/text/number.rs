@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::text::names::narrow;
+use crate::text::names::{is_any_of, narrow};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -14,31 +14,15 @@ pub enum DecimalMark {
 
 /// What historians and spreadsheets write for a probe that has no value.
 pub fn is_dead_probe(text: &str) -> bool {
-    const MARKERS: [&str; 16] = [
-        "",
-        "null",
-        "none",
-        "nan",
-        "-nan",
-        "inf",
-        "-inf",
-        "infinity",
-        "-infinity",
-        // An Arduino prints this for a float that overflowed.
-        "ovf",
-        "#value!",
-        "n/a",
-        "#n/a",
-        "bad",
-        "bad input",
-        "i/o timeout",
-    ];
-    MARKERS.iter().any(|marker| text.eq_ignore_ascii_case(marker))
+    // An Arduino prints `ovf` for a float that overflowed.
+    is_any_of(text, &["nan", "-nan", "inf", "-inf", "infinity", "-infinity", "ovf"])
+        || is_any_of(text, &["", "null", "none", "#value!", "n/a", "#n/a"])
+        || is_any_of(text, &["bad", "bad input", "i/o timeout"])
 }
 
 /// What stands where a source has nothing to say of a value, rather than that it is lost.
 pub fn is_absent(text: &str) -> bool {
-    ["", "-", "null", "none", "undefined"].iter().any(|marker| text.eq_ignore_ascii_case(marker))
+    is_any_of(text, &["", "-", "null", "none", "undefined"])
 }
 
 /// `1.08 MW` as its digits and its unit.
@@ -63,9 +47,17 @@ pub fn plain(text: &str) -> Option<f64> {
     text.parse().ok().filter(|number: &f64| number.is_finite())
 }
 
+/// Parses a number with either decimal mark and no grouped digits.
+pub fn with_either_mark(text: &str) -> Option<f64> {
+    plain(&text.replace(',', "."))
+}
+
+fn is_digits(text: &str) -> bool {
+    text.bytes().all(|byte| byte.is_ascii_digit())
+}
+
 /// A lot or serial number, whose digits a float would change.
 pub fn is_code(text: &str) -> bool {
-    let is_digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
     (text.len() > 1 && (text.starts_with('0') || text.len() > 15) && is_digits(text))
         || text.split_once('E').is_some_and(|(before, after)| is_digits(before) && is_digits(after))
 }
@@ -86,13 +78,9 @@ pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
     let (whole, fraction) = text.split_once(decimal).unwrap_or((text, ""));
     if whole.contains(separates) {
         let mut groups = whole.trim_start_matches(['-', '+', '−']).split(separates);
-        let leads = groups
-            .next()
-            .is_some_and(|first| (1..=3).contains(&first.len()) && !first.starts_with('0'));
-        if !(leads
-            && groups
-                .all(|group| group.len() == 3 && group.bytes().all(|byte| byte.is_ascii_digit())))
-        {
+        let first = groups.next()?;
+        let leads = (1..=3).contains(&first.len()) && !first.starts_with('0');
+        if !(leads && groups.all(|group| group.len() == 3 && is_digits(group))) {
             return None;
         }
     }

@@ -64,20 +64,20 @@ impl<'a> Text<'a> {
     }
 
     pub fn pieces(&self) -> Reply<Pieces<'a>> {
-        Ok(Pieces {
-            bytes: (self.open)().map_err(unreadable)?,
-            decoder: self.encoding.new_decoder(),
-        })
+        let bytes = (self.open)().map_err(unreadable)?;
+        Ok(Pieces { bytes, decoder: self.encoding.new_decoder() })
     }
 
     pub fn head(&self) -> Reply<String> {
-        let (mut pieces, mut head) = (self.pieces()?, String::new());
+        let mut pieces = self.pieces()?;
+        let mut head = String::new();
         while head.len() < HEAD_BYTES && pieces.append_to(&mut head)? {}
         Ok(head)
     }
 
     pub fn contains(&self, wanted: char) -> Reply<bool> {
-        let (mut pieces, mut piece) = (self.pieces()?, String::new());
+        let mut pieces = self.pieces()?;
+        let mut piece = String::new();
         while pieces.append_to(&mut piece)? && !piece.contains(wanted) {
             piece.clear();
         }

@@ -3,28 +3,18 @@
 
 use contracts::Timestamp;
 use errors::{Problem, Reply};
-use jiff::tz::{AmbiguousOffset, TimeZone};
+use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
 use crate::time::repeated_hour;
 use crate::time::stamp::{DateOrder, Day, WallTime};
+use crate::time::zones::Abbreviation;
 
-pub enum Unsettled {
-    NoSuchDate,
-    Skipped,
-    Twice,
-}
+const NO_SUCH_DATE: &str = "there is no such date in the date order of this file";
+const SKIPPED: &str = "this local time does not exist: the clocks were put forward";
+const AMBIGUOUS: &str = "this local time is ambiguous: it occurs twice, and the row order does not tell which; give an offset";
 
-impl Unsettled {
-    pub fn cause(&self) -> &'static str {
-        match self {
-            Self::NoSuchDate => "there is no such date in the date order of this file",
-            Self::Skipped => "this local time does not exist: the clocks were put forward",
-            Self::Twice => {
-                "this local time is ambiguous: it occurs twice, and the row order does not tell which; give an offset"
-            }
-        }
-    }
-}
+/// The instant of a local time, or the reason why it has none.
+type Resolved = Result<Timestamp, &'static str>;
 
 /// How a file writes its local times.
 #[derive(Clone, Copy)]
@@ -65,9 +55,27 @@ pub struct LocalTimes {
     waiting: Vec<Written>,
     last_settled: LastOfSeries,
     survey: Survey,
+    /// The zone abbreviation that was looked up last, with its year and its offset.
+    last_zone: Option<(Abbreviation, i16, Offset)>,
 }
 
 impl LocalTimes {
+    pub fn new(zone: Option<TimeZone>) -> Self {
+        Self { zone, ..Self::default() }
+    }
+
+    /// Gives a time the offset that its zone abbreviation stands for, unless it has one.
+    pub fn fill_in_offset(&mut self, wall: &mut WallTime) -> Result<(), String> {
+        let (Some(zone), None) = (wall.zone, wall.offset) else { return Ok(()) };
+        let year = wall.day.year();
+        let offset = match self.last_zone {
+            Some((last, of_year, offset)) if (last, of_year) == (zone, year) => offset,
+            _ => zone.offset(self.zone.as_ref(), year)?,
+        };
+        self.last_zone = Some((zone, year, offset));
+        wall.offset = Some(offset);
+        Ok(())
+    }
     pub fn add(&mut self, wall: WallTime, has_reading: bool) {
         self.waiting.push(Written { wall, series: self.series, has_reading });
     }
@@ -99,7 +107,7 @@ impl LocalTimes {
     }
 
     /// The instant of each waiting reading.
-    pub fn settle(&mut self, habits: Habits) -> Vec<Result<Timestamp, Unsettled>> {
+    pub fn settle(&mut self, habits: Habits) -> Vec<Resolved> {
         let mut waiting = std::mem::take(&mut self.waiting);
         if waiting.is_sorted_by_key(|written| written.series) {
             return self.settle_by_series(&waiting, habits);
@@ -118,9 +126,10 @@ impl LocalTimes {
         &mut self,
         waiting: &[Written],
         Habits { order, ascending }: Habits,
-    ) -> Vec<Result<Timestamp, Unsettled>> {
+    ) -> Vec<Resolved> {
         let zone = self.zone();
-        let (mut instants, mut end) = (Vec::with_capacity(waiting.len()), 0);
+        let mut instants = Vec::with_capacity(waiting.len());
+        let mut end = 0;
         let read = |written: &Written| written.wall.read(order);
         for rows in waiting.chunk_by(|a, b| {
             a.series == b.series && repeated_hour::is_shared(read(a), read(b), &zone)
@@ -143,24 +152,20 @@ impl LocalTimes {
                     .filter(|turn| (1..rows.len()).contains(turn))
             });
             let instant = |(row, written): (usize, &Written)| {
-                let time = read(written).ok_or(Unsettled::NoSuchDate)?;
-                let offset = match (written.wall.offset, zone.to_ambiguous_timestamp(time).offset())
-                {
+                let time = read(written).ok_or(NO_SUCH_DATE)?;
+                let in_zone = zone.to_ambiguous_timestamp(time).offset();
+                let offset = match (written.wall.offset, in_zone) {
                     (Some(offset), _) | (None, AmbiguousOffset::Unambiguous { offset }) => offset,
-                    (None, AmbiguousOffset::Gap { .. }) => return Err(Unsettled::Skipped),
+                    (None, AmbiguousOffset::Gap { .. }) => return Err(SKIPPED),
                     (None, AmbiguousOffset::Fold { before, after }) => {
-                        if Some(row < turn.ok_or(Unsettled::Twice)?) == ascending {
-                            before
-                        } else {
-                            after
-                        }
+                        let is_first_passage = Some(row < turn.ok_or(AMBIGUOUS)?) == ascending;
+                        if is_first_passage { before } else { after }
                     }
                 };
-                offset.to_timestamp(time).map(Timestamp::from).map_err(|_| Unsettled::NoSuchDate)
+                offset.to_timestamp(time).map(Timestamp::from).map_err(|_| NO_SUCH_DATE)
             };
-            instants.extend(
-                rows.iter().enumerate().filter(|(_, written)| written.has_reading).map(instant),
-            );
+            let readings = rows.iter().enumerate().filter(|(_, written)| written.has_reading);
+            instants.extend(readings.map(instant));
         }
         instants
     }
@@ -183,13 +188,13 @@ impl Survey {
     fn add(&mut self, written: Written, zone: &TimeZone) {
         let wall = written.wall;
         if let Some(previous) = self.previous.replace(&written) {
-            for order in [DateOrder::Dmy, DateOrder::Mdy, DateOrder::Ymd] {
+            for order in DateOrder::ALL {
                 if let (before @ Some(_), this @ Some(_)) = (previous.read(order), wall.read(order))
                 {
-                    let (up, down) = &mut self.steps[order as usize]
-                        [usize::from(repeated_hour::is_shared(before, this, zone))];
-                    (*up, *down) =
-                        (*up + usize::from(this > before), *down + usize::from(this < before));
+                    let is_repeated = repeated_hour::is_shared(before, this, zone);
+                    let (up, down) = &mut self.steps[order as usize][usize::from(is_repeated)];
+                    *up += usize::from(this > before);
+                    *down += usize::from(this < before);
                 }
             }
         }
@@ -220,10 +225,8 @@ impl Survey {
 
     fn date_order(&self) -> Reply<DateOrder> {
         let refuse = |cause: &str| {
-            Err(Problem::invalid(
-                "dateOrder",
-                format!("{cause}; add ?dateOrder=dmy or ?dateOrder=mdy"),
-            ))
+            let cause = format!("{cause}; add ?dateOrder=dmy or ?dateOrder=mdy");
+            Err(Problem::invalid("dateOrder", cause))
         };
         match (self.only_dmy, self.only_mdy, self.either) {
             _ if self.has_short_year => {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::text::names::{excerpt, narrow};
+use crate::text::number;
 use crate::time::vocabulary;
 use crate::time::zones::{Abbreviation, parse_offset};
 
@@ -16,6 +17,10 @@ pub enum DateOrder {
     Dmy,
     Mdy,
     Ymd,
+}
+
+impl DateOrder {
+    pub(crate) const ALL: [Self; 3] = [Self::Dmy, Self::Mdy, Self::Ymd];
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -51,8 +56,12 @@ pub enum Day {
 }
 
 impl WallTime {
-    pub fn new(day: Day, time: Time) -> Self {
-        Self { day, time, offset: None, zone: None, is_end_of_day: false }
+    pub fn midnight(day: Day) -> Self {
+        Self { day, time: Time::midnight(), offset: None, zone: None, is_end_of_day: false }
+    }
+
+    fn of(time: DateTime) -> Self {
+        Self { time: time.time(), ..Self::midnight(Day::Known(time.date())) }
     }
 
     /// `None` for a date that does not exist in that order.
@@ -94,19 +103,16 @@ impl Day {
     }
 
     pub fn read(self, order: DateOrder) -> Option<Date> {
-        match (self, order) {
-            (Self::Known(date), _) => Some(date),
-            (Self::Unordered { first, second, year, short_year }, DateOrder::Ymd) => {
-                Date::new(2000 + i16::from(first), second, (year % 100) as i8)
-                    .ok()
-                    .filter(|_| short_year)
-            }
-            (Self::Unordered { first, second, year, .. }, DateOrder::Dmy) => {
-                Date::new(year, second, first).ok()
-            }
-            (Self::Unordered { first, second, year, .. }, DateOrder::Mdy) => {
-                Date::new(year, first, second).ok()
-            }
+        match self {
+            Self::Known(date) => Some(date),
+            Self::Unordered { first, second, year, short_year } => match order {
+                DateOrder::Dmy => Date::new(year, second, first).ok(),
+                DateOrder::Mdy => Date::new(year, first, second).ok(),
+                DateOrder::Ymd if !short_year => None,
+                DateOrder::Ymd => {
+                    Date::new(2000 + i16::from(first), second, (year % 100) as i8).ok()
+                }
+            },
         }
     }
 }
@@ -152,8 +158,7 @@ fn compact(text: &str) -> Option<WallTime> {
         15 if text.contains('T') => "%Y%m%dT%H%M%S",
         _ => return None,
     };
-    let time = DateTime::strptime(format, text).ok()?;
-    Some(WallTime::new(Day::Known(time.date()), time.time()))
+    DateTime::strptime(format, text).ok().map(WallTime::of)
 }
 
 /// Unix time in seconds, milliseconds, microseconds or nanoseconds, told by its size.
@@ -168,11 +173,8 @@ fn epoch(text: &str) -> Option<Timestamp> {
         5_000_000_000_000..5_000_000_000_000_000 => 1_000,
         _ => 1,
     };
-    let billionths = fraction
-        .bytes()
-        .chain(std::iter::repeat(b'0'))
-        .take(9)
-        .fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
+    let digits = fraction.bytes().chain(std::iter::repeat(b'0')).take(9);
+    let billionths = digits.fold(0, |sum, digit| sum * 10 + i128::from(digit - b'0'));
     let nanoseconds =
         i128::from(whole.max(0)) * nanoseconds_each + billionths * nanoseconds_each / 1_000_000_000;
     Some(Timestamp((nanoseconds / 1000).try_into().ok()?))
@@ -181,20 +183,16 @@ fn epoch(text: &str) -> Option<Timestamp> {
 /// Days since the end of 1899, from the year 2000 to 2099. They are rarely saved with digits
 /// enough for less than a second.
 pub fn spreadsheet_days(text: &str) -> Option<Stamp> {
-    let days = text
-        .trim()
-        .replace(',', ".")
-        .parse()
-        .ok()
-        .filter(|days: &f64| (36_526.0..73_051.0).contains(days))?;
+    let days =
+        number::with_either_mark(text.trim()).filter(|days| (36_526.0..73_051.0).contains(days))?;
     let since = jiff::SignedDuration::from_secs((days * 86_400.0_f64).round() as i64);
     let time = jiff::civil::date(1899, 12, 30).at(0, 0, 0, 0).checked_add(since).ok()?;
-    Some(Stamp::Local(WallTime::new(Day::Known(time.date()), time.time())))
+    Some(Stamp::Local(WallTime::of(time)))
 }
 
 /// With a dash it may be a span, as 06:00-07:00 is.
 pub fn is_clock_time(text: &str) -> bool {
-    let any_day = WallTime::new(Day::Known(Date::ZERO), Time::midnight());
+    let any_day = WallTime::midnight(Day::Known(Date::ZERO));
     text.contains(':') && !text.contains('-') && any_day.at(text).is_some()
 }
 
@@ -206,14 +204,8 @@ fn clock_time(text: &str) -> Option<Time> {
         return None;
     }
     read(text).or_else(|| {
-        read(
-            &text
-                .to_lowercase()
-                .replace(',', ".")
-                .replace(char::is_whitespace, "")
-                .replace("a.m.", "am")
-                .replace("p.m.", "pm"),
-        )
+        let text = text.to_lowercase().replace(',', ".").replace(char::is_whitespace, "");
+        read(&text.replace("a.m.", "am").replace("p.m.", "pm"))
     })
 }
 
@@ -228,7 +220,7 @@ fn wall_time(text: &str) -> Option<WallTime> {
     }
     let Some(colon) = text.find(':') else {
         if let Some(day) = day(text) {
-            return Some(WallTime::new(day, Time::midnight()));
+            return Some(WallTime::midnight(day));
         }
         // As in Finland: 31.1.2026 14.00.00.
         let (date, clock) = text.rsplit_once(' ').filter(|(_, clock)| clock.contains('.'))?;
@@ -240,16 +232,19 @@ fn wall_time(text: &str) -> Option<WallTime> {
         && clock.contains(':')
         && let Some(day) = day(&format!("{date} {month} {year}"))
     {
-        return WallTime::new(day, Time::midnight()).at(&format!("{clock} {zone}"));
+        return WallTime::midnight(day).at(&format!("{clock} {zone}"));
     }
     let (date, clock) = text.split_at(text[..colon].rfind([' ', 'T', '-'])?);
-    WallTime::new(day(date.trim_end_matches([',', ' ']))?, Time::midnight()).at(&clock[1..])
+    WallTime::midnight(day(date.trim_end_matches([',', ' ']))?).at(&clock[1..])
 }
 
 fn day(text: &str) -> Option<Day> {
     let mut parts = text.split(['-', '/', '.', ' ', ',']).filter(|part| !part.is_empty());
-    let (a, b, c) =
-        (parts.next()?, parts.next()?, parts.next().filter(|_| parts.next().is_none())?);
+    let (Some(a), Some(b), Some(c), None) =
+        (parts.next(), parts.next(), parts.next(), parts.next())
+    else {
+        return None;
+    };
     // As in Jul 13, 2025.
     let (a, b) = if a.starts_with(char::is_alphabetic) { (b, a) } else { (a, b) };
     // A grouped number such as 1,250.5 has three parts too.

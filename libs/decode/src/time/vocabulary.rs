@@ -1,6 +1,6 @@
 //! The names of columns that hold a time or a part of one, and of months.
 
-use crate::text::names::{is_in, title};
+use crate::text::names::{is_in, joined, without_remark};
 
 const TIME_WORDS: &str = "time date datetime timestamp epoch unix utc zeit datum uhrzeit \
     zeitstempel zeitpunkt fecha hora heure horodatage horodate tijd tijdstip czas čas время дата \
@@ -73,15 +73,16 @@ pub fn is_time_name(name: &str) -> bool {
 
 /// The words before a remark in brackets, without a zone's short name at their end.
 fn own_words(name: &str) -> Vec<String> {
-    let name = name.split(['(', '[']).next().unwrap_or(name).trim();
-    let is_zone = |word: &str| {
-        (3..=4).contains(&word.len())
-            && word.ends_with("T")
-            && word.bytes().all(|byte| byte.is_ascii_uppercase())
-    };
-    let name =
-        name.rsplit_once(' ').filter(|(_, last)| is_zone(last)).map_or(name, |(rest, _)| rest);
-    thermo::words(name)
+    let name = without_remark(name).trim();
+    let zoned = name.rsplit_once(' ').filter(|(_, last)| looks_like_zone(last));
+    thermo::words(zoned.map_or(name, |(rest, _)| rest))
+}
+
+/// Whether a word has the form of a zone's abbreviation, such as CST.
+pub fn looks_like_zone(word: &str) -> bool {
+    (3..=4).contains(&word.len())
+        && word.ends_with('T')
+        && word.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 
 /// `Hour Ending`, `IntervalStart`, `bis` or `Time (end of period)`, but not `Batch Start`.
@@ -106,7 +107,7 @@ pub fn edge(name: &str) -> Option<Edge> {
 
 /// Whether it is one of `list`, such as [`YEAR`].
 pub fn is_part(name: &str, list: &str) -> bool {
-    is_in(&title(name), list)
+    is_in(&joined(without_remark(name)), list)
 }
 
 pub fn is_hour_name(name: &str) -> bool {

@@ -2,8 +2,8 @@
 
 use jiff::tz::{Offset, TimeZone};
 
-use crate::text::names::{excerpt, is_in};
-use crate::time::vocabulary::letter_runs;
+use crate::text::names::{excerpt, is_any_of, is_in};
+use crate::time::vocabulary::{letter_runs, looks_like_zone};
 
 /// Short names with one meaning, by their minutes east of Greenwich. CST, IST and BST have several.
 const OFFSETS: [(i32, &str); 18] = [
@@ -71,27 +71,20 @@ fn seasons(zone: Option<&TimeZone>, year: i16) -> Vec<(String, Offset)> {
 /// The zone that a column's name gives: `Time (UTC)`, `Time GMT+5:30`, `Time (America/Chicago)`.
 /// An abbreviation such as CST stands for several, so it must be one of the group's own zone.
 pub fn zone_in(name: &str, own: Option<&TimeZone>) -> Result<Option<TimeZone>, String> {
-    let pieces = || name.split([' ', '(', ')', '[', ']']);
-    if let Some(zone) =
-        pieces().filter(|piece| piece.contains('/')).find_map(|piece| TimeZone::get(piece).ok())
-    {
+    let mut with_slash = name.split([' ', '(', ')', '[', ']']).filter(|piece| piece.contains('/'));
+    if let Some(zone) = with_slash.find_map(|piece| TimeZone::get(piece).ok()) {
         return Ok(Some(zone));
     }
     let is_utc = |word: &&str| {
-        ["utc", "gmt"].iter().any(|utc| word.eq_ignore_ascii_case(utc))
-            || word.ends_with("UTC")
-            || word.ends_with("Utc")
+        is_any_of(word, &["utc", "gmt"]) || word.ends_with("UTC") || word.ends_with("Utc")
     };
     if let Some((_, rest)) = letter_runs(name).find(is_utc).and_then(|word| name.split_once(word)) {
         let rest = rest.replace(' ', "");
-        let Some(offset) = rest
-            .strip_prefix(['+', '-'])
-            .map(|_| rest.trim_end_matches(|c: char| !c.is_ascii_digit()))
-        else {
+        if !rest.starts_with(['+', '-']) {
             return Ok(Some(TimeZone::UTC));
-        };
-        let offset: Option<Offset> = parse_offset(offset.split(')').next().unwrap_or_default());
-        return offset
+        }
+        let offset = rest.trim_end_matches(|c: char| !c.is_ascii_digit());
+        return parse_offset(offset.split(')').next().unwrap_or_default())
             .map(|offset| Some(TimeZone::fixed(offset)))
             .ok_or_else(|| format!("the offset in {} cannot be read", excerpt(name)));
     }
@@ -103,12 +96,7 @@ pub fn zone_in(name: &str, own: Option<&TimeZone>) -> Result<Option<TimeZone>, S
         let german = fixed_offset(word).filter(|_| word.ends_with('Z'));
         seasons.iter().any(|(known, offset)| known == word || german == Some(*offset))
     };
-    let is_abbreviation = |word: &str| {
-        fixed_offset(word).is_some()
-            || ((3..=4).contains(&word.len())
-                && word.ends_with('T')
-                && word.bytes().all(|byte| byte.is_ascii_uppercase()))
-    };
+    let is_abbreviation = |word: &str| fixed_offset(word).is_some() || looks_like_zone(word);
     match bracketed().find(|word| is_abbreviation(word) && !is_own(word)) {
         // Moscow has no summer time. Elsewhere a header's CET may stand for CEST too.
         Some(moscow @ ("MSK" | "МСК")) => Ok(fixed_offset(moscow).map(TimeZone::fixed)),
