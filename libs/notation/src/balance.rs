@@ -13,21 +13,15 @@ const STORED_HEAT: &str = "From stored heat";
 pub type Line = (bool, String, f64);
 
 pub fn lines(report: &Report) -> Vec<Line> {
-    let side = |items: &IndexMap<String, f64>, total: &str| {
-        let own =
-            items.iter().map(|(name, kilowatts)| (false, item_label(name).to_owned(), *kilowatts));
-        own.chain((!items.is_empty()).then(|| (true, total.to_owned(), items.values().sum())))
-            .collect::<Vec<_>>()
-    };
-    let unaccounted =
-        report.unaccounted.map(|kilowatts| (true, "Unaccounted".to_owned(), kilowatts));
-    [
-        side(&report.input, "Heat in"),
-        side(&report.useful, "Useful"),
-        side(&report.losses, "Losses"),
-        unaccounted.into_iter().collect(),
-    ]
-    .concat()
+    let sides =
+        [(&report.input, "Heat in"), (&report.useful, "Useful"), (&report.losses, "Losses")];
+    let mut lines = Vec::new();
+    for (items, total) in sides.into_iter().filter(|(items, _)| !items.is_empty()) {
+        lines.extend(items.iter().map(|(name, heat)| (false, item_label(name).to_owned(), *heat)));
+        lines.push((true, total.to_owned(), items.values().sum()));
+    }
+    lines.extend(report.unaccounted.map(|heat| (true, "Unaccounted".to_owned(), heat)));
+    lines
 }
 
 pub fn method_in_words(method: Method) -> &'static str {
@@ -76,7 +70,8 @@ impl Bands {
     pub fn closed_by(rest: &str, sides: [&IndexMap<String, f64>; 3]) -> Option<Self> {
         let mut bands = Vec::new();
         for (items, side) in sides.into_iter().zip([Side::Input, Side::Useful, Side::Loss]) {
-            let (sign, first) = (if side == Side::Input { 1.0 } else { -1.0 }, bands.len());
+            let sign = if side == Side::Input { 1.0 } else { -1.0 };
+            let first = bands.len();
             bands.extend(items.iter().map(|(name, heat)| Band {
                 label: item_label(name).to_owned(),
                 heat: sign * heat,
@@ -84,8 +79,8 @@ impl Bands {
             }));
             bands[first..].sort_by(|one, other| other.heat.abs().total_cmp(&one.heat.abs()));
         }
-        let (heat_in, left) =
-            (sides[0].values().sum::<f64>(), bands.iter().map(|band| band.heat).sum::<f64>());
+        let heat_in = sides[0].values().sum::<f64>();
+        let left = bands.iter().map(|band| band.heat).sum::<f64>();
         bands.push(Band { label: rest.to_owned(), heat: -left, side: None });
         bands.retain(|band| band.heat.abs() >= LEAST_SHARE * heat_in);
         (heat_in > 0.0 && bands.len() >= 2).then_some(Self { heat_in, bands })

@@ -84,12 +84,8 @@ impl Units {
             Speed => "mph",
             _ => "",
         };
-        quantity
-            .units()
-            .find(|unit| unit.name() == customary)
-            .or(quantity.units().next())
-            .copied()
-            .unwrap_or(Unit::CANONICAL)
+        let found = quantity.units().find(|unit| unit.name() == customary);
+        found.or(quantity.units().next()).copied().unwrap_or(Unit::CANONICAL)
     }
 
     pub fn amount(self, quantity: Quantity, canonical: impl Into<Option<f64>>) -> String {
@@ -159,11 +155,10 @@ pub fn input_value(name: &str, value: &Value, units: Units) -> String {
 
 fn in_words(value: &Value) -> String {
     match value {
-        Value::Object(parts) => parts
-            .iter()
-            .map(|(name, part)| format!("{name} {}", in_words(part)))
-            .collect::<Vec<_>>()
-            .join(", "),
+        Value::Object(parts) => {
+            let parts = parts.iter().map(|(name, part)| format!("{name} {}", in_words(part)));
+            parts.collect::<Vec<_>>().join(", ")
+        }
         Value::String(text) => text.clone(),
         Value::Null => NOTHING.to_owned(),
         other => other.to_string(),

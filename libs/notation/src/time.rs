@@ -59,11 +59,8 @@ impl Zone {
     pub fn parse(&self, typed: &str) -> Option<Timestamp> {
         // Charts leave out the minutes of a whole hour.
         let local = || {
-            typed
-                .parse()
-                .or_else(|_| format!("{typed}:00").parse())
-                .ok()
-                .and_then(|civil| self.0.to_timestamp(civil).ok())
+            let civil = typed.parse().or_else(|_| format!("{typed}:00").parse()).ok()?;
+            self.0.to_timestamp(civil).ok()
         };
         let at: Timestamp = typed.parse().ok().or_else(|| local().map(Timestamp::from))?;
         Some(at.clamp(Timestamp::EPOCH, Timestamp::FAR_FUTURE))

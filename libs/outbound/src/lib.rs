@@ -40,10 +40,8 @@ pub enum FailureKind {
 
 impl Failure {
     pub fn transient(cause: impl ToString) -> Self {
-        Self {
-            cause: cause.to_string(),
-            kind: FailureKind::Transient { retry_after_seconds: None },
-        }
+        let kind = FailureKind::Transient { retry_after_seconds: None };
+        Self { cause: cause.to_string(), kind }
     }
 
     pub fn permanent(cause: impl ToString) -> Self {
@@ -77,10 +75,8 @@ impl Outbound {
             Host::Ipv4(address) => vec![(address, port).into()],
             Host::Ipv6(address) => vec![(address, port).into()],
             Host::Domain(name) => {
-                let found = tokio::net::lookup_host((name, port)).await;
-                found
-                    .map_err(|error| Failure::transient(format!("cannot look up {name}: {error}")))?
-                    .collect()
+                let unknown = |error| Failure::transient(format!("cannot look up {name}: {error}"));
+                tokio::net::lookup_host((name, port)).await.map_err(unknown)?.collect()
             }
         };
         let permitted: Vec<_> =
@@ -128,11 +124,8 @@ impl Outbound {
         {
             body.extend(chunk);
         }
-        Ok(Answer {
-            status: response.status(),
-            retry_after_seconds,
-            body: String::from_utf8_lossy(&body).into(),
-        })
+        let body = String::from_utf8_lossy(&body).into();
+        Ok(Answer { status: response.status(), retry_after_seconds, body })
     }
 }
 

@@ -66,7 +66,8 @@ pub fn download<Filling>(
 where
     Filling: Future<Output = anyhow::Result<Download>> + Send + 'static,
 {
-    let (unsent, (chunks, written)) = (Unsent::default(), mpsc::channel(2));
+    let unsent = Unsent::default();
+    let (chunks, written) = mpsc::channel(2);
     let client = chunks.clone();
     let filling =
         fill(Download { table: Table::new(format, columns, unsent.clone())?, unsent, chunks });
@@ -74,7 +75,7 @@ where
         if let Err(error) = async { filling.await?.finish().await }.await
             && !client.is_closed()
         {
-            tracing::warn!("an export of {name} broke off: {error:#}");
+            tracing::warn!(name, error = format!("{error:#}"), "an export broke off");
         }
     });
     let body = futures_util::stream::try_unfold(written, async |mut written| {

@@ -116,9 +116,8 @@ fn defused(text: &str) -> Cow<'_, str> {
         [if runs { "'" } else { "" }, piece].concat()
     };
     let guard = if text.starts_with(['\t', '\r', '\n']) { "'" } else { "" };
-    (guard.to_owned()
-        + &text.split_inclusive([';', '\t', '\r', '\n']).map(guarded).collect::<String>())
-        .into()
+    let pieces = text.split_inclusive([';', '\t', '\r', '\n']).map(guarded);
+    std::iter::once(guard.to_owned()).chain(pieces).collect()
 }
 
 #[cfg(test)]

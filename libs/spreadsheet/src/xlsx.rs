@@ -69,11 +69,12 @@ impl<Place: Write> Workbook<Place> {
     }
 
     fn start_sheet(&mut self) -> anyhow::Result<()> {
-        (self.sheets, self.rows, self.sheet_bytes) = (self.sheets + 1, 0, 0);
-        let widths = format!(
-            r#"<cols><col min="1" max="{}" width="21" customWidth="1"/></cols>"#,
-            self.header.len()
-        );
+        self.sheets += 1;
+        self.rows = 0;
+        self.sheet_bytes = 0;
+        let last = self.header.len();
+        let widths =
+            format!(r#"<cols><col min="1" max="{last}" width="21" customWidth="1"/></cols>"#);
         let start = format!(r#"<worksheet xmlns="{MAIN}">{FROZEN_HEADER}{widths}<sheetData>"#);
         self.start_part(&format!("xl/worksheets/sheet{}.xml", self.sheets), &start)?;
         self.add(&self.header.clone())
@@ -89,7 +90,8 @@ impl<Place: Write> Workbook<Place> {
             self.start_sheet()?;
         }
         self.rows += 1;
-        let (row, mut xml) = (self.rows, format!(r#"<row r="{}">"#, self.rows));
+        let row = self.rows;
+        let mut xml = format!(r#"<row r="{}">"#, self.rows);
         for (cell, column) in cells.iter().zip(&self.letters) {
             match cell {
                 Cell::Empty => Ok(()),
@@ -116,51 +118,38 @@ impl<Place: Write> Workbook<Place> {
 
     pub fn finish(mut self) -> anyhow::Result<()> {
         self.end_sheet()?;
-        let (mut sheets, mut links, mut types) = (String::new(), String::new(), String::new());
+        let link = |id: usize, kind: &str, target: &str| {
+            format!(r#"<Relationship Id="rId{id}" Type="{RELATIONS}/{kind}" Target="{target}"/>"#)
+        };
+        let content_type = |part: &str, kind: &str| {
+            format!(r#"<Override PartName="/xl/{part}" ContentType="{MEDIA}.{kind}+xml"/>"#)
+        };
+        let mut sheets = String::new();
+        let mut links = String::new();
+        let mut types =
+            content_type("workbook.xml", "sheet.main") + &content_type("styles.xml", "styles");
         for n in 1..=self.sheets {
+            let part = format!("worksheets/sheet{n}.xml");
             write!(sheets, r#"<sheet name="Sheet{n}" sheetId="{n}" r:id="rId{n}"/>"#)?;
-            write!(
-                links,
-                r#"<Relationship Id="rId{n}" Type="{RELATIONS}/worksheet" Target="worksheets/sheet{n}.xml"/>"#
-            )?;
-            write!(
-                types,
-                r#"<Override PartName="/xl/worksheets/sheet{n}.xml" ContentType="{MEDIA}.worksheet+xml"/>"#
-            )?;
+            links += &link(n, "worksheet", &part);
+            types += &content_type(&part, "worksheet");
         }
         let relate = |links: String| {
             format!(r#"<Relationships xmlns="{PACKAGE}/relationships">{links}</Relationships>"#)
         };
-        let parts = [
-            ("xl/styles.xml", format!(r#"<styleSheet xmlns="{MAIN}">{STYLES}</styleSheet>"#)),
-            (
-                "xl/workbook.xml",
-                format!(
-                    r#"<workbook xmlns="{MAIN}" xmlns:r="{RELATIONS}"><bookViews><workbookView/></bookViews><sheets>{sheets}</sheets></workbook>"#
-                ),
-            ),
-            (
-                "xl/_rels/workbook.xml.rels",
-                relate(format!(
-                    r#"{links}<Relationship Id="rId0" Type="{RELATIONS}/styles" Target="styles.xml"/>"#
-                )),
-            ),
-            (
-                "_rels/.rels",
-                relate(format!(
-                    r#"<Relationship Id="rId1" Type="{RELATIONS}/officeDocument" Target="xl/workbook.xml"/>"#
-                )),
-            ),
-            (
-                "[Content_Types].xml",
-                format!(
-                    r#"<Types xmlns="{PACKAGE}/content-types"><Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/><Default Extension="xml" ContentType="application/xml"/><Override PartName="/xl/workbook.xml" ContentType="{MEDIA}.sheet.main+xml"/><Override PartName="/xl/styles.xml" ContentType="{MEDIA}.styles+xml"/>{types}</Types>"#
-                ),
-            ),
-        ];
-        for (name, xml) in parts {
-            self.start_part(name, &xml)?;
-        }
+        let styles = format!(r#"<styleSheet xmlns="{MAIN}">{STYLES}</styleSheet>"#);
+        self.start_part("xl/styles.xml", &styles)?;
+        let workbook = format!(
+            r#"<workbook xmlns="{MAIN}" xmlns:r="{RELATIONS}"><bookViews><workbookView/></bookViews><sheets>{sheets}</sheets></workbook>"#
+        );
+        self.start_part("xl/workbook.xml", &workbook)?;
+        links += &link(0, "styles", "styles.xml");
+        self.start_part("xl/_rels/workbook.xml.rels", &relate(links))?;
+        self.start_part("_rels/.rels", &relate(link(1, "officeDocument", "xl/workbook.xml")))?;
+        let content_types = format!(
+            r#"<Types xmlns="{PACKAGE}/content-types"><Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/><Default Extension="xml" ContentType="application/xml"/>{types}</Types>"#
+        );
+        self.start_part("[Content_Types].xml", &content_types)?;
         Ok(self.archive.finish()?.flush()?)
     }
 }

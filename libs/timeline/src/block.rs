@@ -67,7 +67,8 @@ impl Block {
         let Some((format, rest)) = self.data.split_first() else { return Ok(Default::default()) };
         ensure!(*format == FORMAT, "a block has format {format}, which is of a later release");
         let (header, mut rest) = postcard::take_from_bytes(rest)?;
-        let (mut at, mut entries) = (self.starts_at, Vec::with_capacity(rest.len() / 32));
+        let mut at = self.starts_at;
+        let mut entries = Vec::with_capacity(rest.len() / 32);
         while !rest.is_empty() {
             let ((step, payload), after) = postcard::take_from_bytes::<(u64, &[u8])>(rest)?;
             at.0 += i64::try_from(step)?;
@@ -104,7 +105,8 @@ pub(crate) fn cut(
     appended_from: Option<usize>,
 ) -> Vec<Range<usize>> {
     let size = |index: usize| {
-        let ((at, payload), before) = (&entries[index], entries[index.saturating_sub(1)].0);
+        let (at, payload) = &entries[index];
+        let before = entries[index.saturating_sub(1)].0;
         let length = payload.as_ref().len();
         varint_bytes(at.0.abs_diff(before.0)) + varint_bytes(length as u64) + length
     };
@@ -116,7 +118,9 @@ pub(crate) fn cut(
     let full = (FEWEST_ENTRIES * total / entries.len().max(1))
         .clamp(room - header_bytes.min(room / 4), WIDEST_BYTES);
     let even = total.div_ceil(total.div_ceil(full).max(1));
-    let (mut ranges, mut start, mut filled) = (Vec::new(), first, 0);
+    let mut ranges = Vec::new();
+    let mut start = first;
+    let mut filled = 0;
     for index in first..entries.len() {
         if index > start && if is_newest { filled + size(index) > full } else { filled >= even } {
             ranges.push(start..index);

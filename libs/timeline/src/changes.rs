@@ -43,11 +43,8 @@ impl Changes {
             return Ok(());
         }
         for range in cut(entries, header_bytes, window.end_of(index).is_none(), appended_from) {
-            let starts_at = if range.start == 0 && keeps_start {
-                old.starts_at
-            } else {
-                entries[range.start].0
-            };
+            let is_old_block = range.start == 0 && keeps_start;
+            let starts_at = if is_old_block { old.starts_at } else { entries[range.start].0 };
             let block = Block::pack(starts_at, &header(range.clone()), &entries[range])?;
             if starts_at != old.starts_at || block.data != old.data {
                 self.blocks.push((window.group, block));

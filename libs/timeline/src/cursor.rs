@@ -29,11 +29,9 @@ impl Cursor {
         connection: &mut PgConnection,
     ) -> sqlx::Result<Option<Vec<Block>>> {
         let Some(Range { start, end }) = self.unread.take() else { return Ok(None) };
-        let Some(mut window) =
-            self.table.windows(connection, &[(self.group, start)], self.length).await?.pop()
-        else {
-            return Ok(None);
-        };
+        let mut windows =
+            self.table.windows(connection, &[(self.group, start)], self.length).await?;
+        let Some(mut window) = windows.pop() else { return Ok(None) };
         self.unread = window.end.filter(|next| *next < end).map(|next| Timestamp(next.0 + 1)..end);
         self.length = LONGEST.min(2 * self.length);
         window.blocks.retain(|block| block.starts_at < end);

@@ -59,10 +59,8 @@ impl Table {
             .fetch_all(connection)
             .await?;
 
-        let mut windows: Vec<_> = groups
-            .into_iter()
-            .map(|group| Window { group, blocks: Vec::new(), end: None })
-            .collect();
+        let empty = |group| Window { group, blocks: Vec::new(), end: None };
+        let mut windows: Vec<_> = groups.into_iter().map(empty).collect();
         for (position, starts_at, data) in rows {
             windows[position as usize - 1].blocks.push(Block { starts_at, data });
         }
@@ -95,7 +93,8 @@ impl Table {
             sqlx::query_as(AssertSqlSafe(sql)).bind(&groups).fetch_all(&mut *connection).await?;
 
         let empty = |group| Window { group, blocks: vec![Block::first()], end: None };
-        let (mut windows, mut late) = (Vec::from_iter(groups.into_iter().map(empty)), Vec::new());
+        let mut windows = Vec::from_iter(groups.into_iter().map(empty));
+        let mut late = Vec::new();
         for (position, starts_at, data) in rows {
             let index = position as usize - 1;
             if starts_at < starts[index].1 {
@@ -124,12 +123,8 @@ impl Table {
             "SELECT starts_at, data FROM {} WHERE group_key = $1 AND starts_at < $2 ORDER BY starts_at DESC LIMIT $3",
             self.0
         );
-        let rows: Vec<(Timestamp, Vec<u8>)> = sqlx::query_as(AssertSqlSafe(sql))
-            .bind(group)
-            .bind(at)
-            .bind(length as i64)
-            .fetch_all(connection)
-            .await?;
+        let query = sqlx::query_as(AssertSqlSafe(sql)).bind(group).bind(at).bind(length as i64);
+        let rows: Vec<(Timestamp, Vec<u8>)> = query.fetch_all(connection).await?;
         Ok(rows.into_iter().map(|(starts_at, data)| Block { starts_at, data }).collect())
     }
 
@@ -144,11 +139,8 @@ impl Table {
             "SELECT starts_at FROM {} WHERE group_key = $1 ORDER BY starts_at OFFSET $2 LIMIT 1",
             self.0
         );
-        sqlx::query_scalar(AssertSqlSafe(sql))
-            .bind(group)
-            .bind(position)
-            .fetch_optional(connection)
-            .await
+        let query = sqlx::query_scalar(AssertSqlSafe(sql)).bind(group).bind(position);
+        query.fetch_optional(connection).await
     }
 
     /// Removes every entry before `at`. The first block stays, emptied.
@@ -172,12 +164,8 @@ impl Table {
         } else {
             Block::pack(last.starts_at, &header, kept)?.data
         };
-        sqlx::query(AssertSqlSafe(sql))
-            .bind(group)
-            .bind(last.starts_at)
-            .bind(data)
-            .execute(connection)
-            .await?;
+        let query = sqlx::query(AssertSqlSafe(sql)).bind(group).bind(last.starts_at).bind(data);
+        query.execute(connection).await?;
         Ok(())
     }
 
@@ -200,11 +188,8 @@ impl Table {
                 "DELETE FROM {} WHERE (group_key, starts_at) IN (SELECT * FROM unnest($1::int4[], $2::timestamptz[]))",
                 self.0
             );
-            sqlx::query(AssertSqlSafe(sql))
-                .bind(groups)
-                .bind(starts)
-                .execute(&mut *connection)
-                .await?;
+            let query = sqlx::query(AssertSqlSafe(sql)).bind(groups).bind(starts);
+            query.execute(&mut *connection).await?;
         }
         let (groups, starts, data) = changes.into_columns();
         if groups.is_empty() {
