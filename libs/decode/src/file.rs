@@ -1,7 +1,7 @@
-//! A CSV or XLSX file of any size, read by the rules of a request.
+//! Reads a CSV or XLSX file of any size by the rules of a request.
 //!
-//! What only the whole file can tell, such as its date order, is settled before the first reading
-//! is handed on. So a file that is refused has sent nothing.
+//! What only the whole file can tell, such as its date order, is decided before the first reading is
+//! handed on. So a file that is refused has sent nothing.
 
 use std::fs::File;
 use std::io::{BufReader, Read};
@@ -32,6 +32,7 @@ pub struct ReadingsFile<'a> {
 }
 
 impl<'a> ReadingsFile<'a> {
+    /// Reads the whole file once, to learn its layout and to find its errors.
     pub fn survey(
         file: File,
         site: &'a GroupContext,
@@ -78,8 +79,8 @@ impl<'a> ReadingsFile<'a> {
         header.time_columns.iter().map(name).collect()
     }
 
-    /// Hands on the readings in the file's order, a few thousand at a time, each lot sorted by time
-    /// and with the number of rows read so far.
+    /// Passes the readings to `take` in the file's order, a few thousand at a time. Each chunk is
+    /// sorted by time, and comes with the number of rows read so far.
     pub fn read(&self, mut take: impl FnMut(Readings, u64) -> Reply<()>) -> Reply<Verdict> {
         let mut collector = Collector::new(self.site, self.present);
         collector.spill = Spill::To(self.habits, &mut take);

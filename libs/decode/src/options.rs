@@ -11,7 +11,7 @@ use crate::binding::group::GroupContext;
 use crate::text::number::DecimalMark;
 use crate::time::stamp::DateOrder;
 
-/// Tells which times can be right.
+/// The range of times that a reading may have.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]
 #[schema(as = Present)]
 pub struct AcceptedTimes {
@@ -29,7 +29,7 @@ pub struct Setup {
     pub present: AcceptedTimes,
 }
 
-/// Settles what a file itself leaves open.
+/// What the caller says about a body, where the body itself is ambiguous.
 #[derive(Default, Deserialize, IntoParams)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]

@@ -20,7 +20,7 @@ type Decoded = Reply<(Readings, Verdict)>;
 
 const GZIP_START: &[u8] = b"\x1f\x8b";
 
-/// The body tells its format, since senders often give a wrong Content-Type or none.
+/// Decodes JSON, SenML, CSV or XLSX, told by the body: devices often give a wrong Content-Type.
 pub fn any_format(
     body: &[u8],
     site: &GroupContext,
@@ -30,8 +30,8 @@ pub fn any_format(
     read_body(body, site, hints, present, false)
 }
 
-/// As [`any_format`], for someone who has yet to bind the columns. So it also reads a file of which
-/// none is bound, or whose units do not fit their bindings.
+/// Like [`any_format`], for a user who has yet to bind the columns. So it also reads a file with no
+/// bound column, or with units that do not fit their bindings.
 pub fn preview(body: &[u8], site: &GroupContext, hints: &Hints, present: AcceptedTimes) -> Decoded {
     read_body(body, site, hints, present, true)
 }
@@ -71,6 +71,7 @@ fn read_body(
     collector.finish(hints.date_order)
 }
 
+/// Decodes JSON by the rules of ThingsBoard's telemetry API.
 pub fn thingsboard(body: &[u8], site: &GroupContext, present: AcceptedTimes) -> Decoded {
     let mut collector = Collector::new(site, present);
     collector.is_foreign = true;
@@ -86,7 +87,7 @@ fn as_utf8(body: &[u8]) -> Reply<Cow<'_, str>> {
     source::decode(body, None).map_err(|_| Problem::unparsable(cause))
 }
 
-/// Without a `precision`, a time's size tells it.
+/// Decodes InfluxDB's line protocol. Without a `precision`, each time's size gives its unit.
 pub fn line_protocol(
     body: &[u8],
     site: &GroupContext,

@@ -5,11 +5,11 @@ use thermo::{Method, Report, Side};
 
 use crate::item_label;
 
-/// Of the heat that comes in. A thinner band is only in the table.
+/// The thinnest band, as a share of the heat that comes in. A thinner one is only in the table.
 const LEAST_SHARE: f64 = 0.0005;
 const STORED_HEAT: &str = "From stored heat";
 
-/// A line of the balance, with whether it is a total.
+/// A line of the balance: whether it is a total, its label and its kilowatts.
 pub type Line = (bool, String, f64);
 
 pub fn lines(report: &Report) -> Vec<Line> {
@@ -35,9 +35,9 @@ pub fn method_in_words(method: Method) -> &'static str {
 
 pub struct Band {
     pub label: String,
-    /// Positive where it comes in, as does what is won back by condensation.
+    /// Positive for heat that comes in, which includes what condensation wins back.
     pub heat: f64,
-    /// `None` for what is left over.
+    /// `None` for the remainder.
     pub side: Option<Side>,
 }
 
@@ -48,7 +48,7 @@ pub struct Bands {
 }
 
 impl Bands {
-    /// `None` for a balance with nothing on one of its sides.
+    /// Makes the diagram of a balance. `None` if one of its sides is empty.
     pub fn of(report: &Report) -> Option<Self> {
         if report.draws_on_stored_heat() {
             let total = |items: &IndexMap<String, f64>| items.values().sum::<f64>();
@@ -66,7 +66,7 @@ impl Bands {
         Self::closed_by(rest, [&report.input, &report.useful, &report.losses])
     }
 
-    /// Of what comes in, what is useful and what is lost, by the items' names.
+    /// Makes a diagram from the input, useful and lost heat by item. `rest` labels the remainder.
     pub fn closed_by(rest: &str, sides: [&IndexMap<String, f64>; 3]) -> Option<Self> {
         let mut bands = Vec::new();
         for (items, side) in sides.into_iter().zip([Side::Input, Side::Useful, Side::Loss]) {

@@ -9,18 +9,19 @@ use serde_json::Value;
 use thermo::{CalculationType, Input, Item, Quantity, Unit};
 pub use time::{Zone, age};
 
+/// What is shown in place of a missing value.
 pub const NOTHING: &str = "–";
 const POUND: f64 = 0.453_592_37;
 const KWH_IN_MMBTU: f64 = 293.071_070_17;
 
-/// To four significant digits or whole, in groups of three.
+/// Formats a number to four significant digits, or whole if it has more, with thousands separators.
 pub fn number(value: f64) -> String {
     let decimals = (3.0 - value.abs().log10().floor()).clamp(0.0, 5.0) as usize;
     let text = fixed(value, decimals);
     if decimals == 0 { text } else { text.trim_end_matches('0').trim_end_matches('.').to_owned() }
 }
 
-/// In groups of three.
+/// Formats a number with so many decimals and with thousands separators.
 pub fn fixed(value: f64, decimals: usize) -> String {
     let text = format!("{:.decimals$}", value.abs());
     let (whole, fraction) = text.split_at(text.find('.').unwrap_or(text.len()));
@@ -29,7 +30,7 @@ pub fn fixed(value: f64, decimals: usize) -> String {
     format!("{}{}{fraction}", if is_negative { "−" } else { "" }, groups.join(","))
 }
 
-/// Without the noise of a unit conversion, for a field that is typed over.
+/// Rounds away the float error of a unit conversion, for a form field.
 pub fn tidy(value: f64) -> f64 {
     format!("{value:.9e}").parse().unwrap_or(value)
 }
@@ -46,7 +47,7 @@ pub fn money(amount: Option<f64>, currency: Option<&str>) -> String {
     })
 }
 
-/// A decimal comma is taken, unless it could be a thousands separator.
+/// Parses a typed number. A decimal comma is taken, unless it could be a thousands separator.
 pub fn typed_number(typed: &str) -> Result<f64, String> {
     let plain = typed.replace(char::is_whitespace, "").replace('−', "-");
     if let Some((whole, rest)) = plain.split_once(',')
@@ -96,12 +97,12 @@ impl Units {
         })
     }
 
-    /// Of the input with this name.
+    /// Formats a value of the input called `name`.
     pub fn input(self, name: &str, canonical: impl Into<Option<f64>>) -> String {
         self.amount(quantity_of(name), canonical)
     }
 
-    /// A difference, to which a scale's offset does not apply.
+    /// Formats a difference of two values of an input, to which a scale's offset does not apply.
     pub fn difference(self, name: &str, canonical: f64) -> String {
         match quantity_of(name) {
             Quantity::Temperature => self.amount(Quantity::TemperatureRise, canonical),
@@ -145,7 +146,7 @@ pub fn input_label(name: &str) -> String {
     Input::named(name).map_or(name.to_owned(), Input::label)
 }
 
-/// A number in its canonical unit, a typed amount, or a fuel.
+/// Formats an input's value: a number in its canonical unit, a typed amount, or a fuel.
 pub fn input_value(name: &str, value: &Value, units: Units) -> String {
     match value {
         Value::Number(number) => units.input(name, number.as_f64()),
@@ -184,7 +185,7 @@ pub fn type_label(unit: CalculationType) -> &'static str {
     }
 }
 
-/// A variant's name in the API.
+/// Returns an enum variant's name in the API.
 pub fn word(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }

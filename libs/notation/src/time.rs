@@ -1,4 +1,4 @@
-//! Times on a unit's clock, and how long ago they were.
+//! Times on a group's local clock, and how long ago they were.
 
 use contracts::{Timestamp, wording};
 use jiff::civil::{Date, DateTime};
@@ -23,12 +23,12 @@ impl Zone {
         self.0.iana_name().unwrap_or("UTC")
     }
 
-    /// Midnight, or the first moment of a day that skips it.
+    /// Returns a day's midnight, or its first moment if it skips midnight.
     pub fn start_of(&self, day: Date) -> Option<Timestamp> {
         self.0.to_timestamp(day.into()).ok().map(Timestamp::from)
     }
 
-    /// A range of whole days by its first and its last, and any other by its times.
+    /// Formats a range of whole days by its first and its last day, and any other by its times.
     pub fn period(&self, from: Timestamp, to: Timestamp) -> String {
         let [first, last] = [from, to.minus_seconds(1)].map(|at| self.date(at));
         match self.day_starting_at(from).and(self.day_starting_at(to)) {
@@ -46,7 +46,7 @@ impl Zone {
         self.0.to_datetime(jiff::Timestamp::from_microsecond(at.0).unwrap_or_default())
     }
 
-    /// On the unit's clock, as charts take it.
+    /// Formats the local date and time, as charts take it.
     pub fn time(&self, at: Timestamp) -> String {
         self.civil(at).strftime("%Y-%m-%d %H:%M:%S").to_string()
     }
@@ -55,7 +55,7 @@ impl Zone {
         self.civil(at).date().to_string()
     }
 
-    /// An instant, or a date or a time on the unit's clock.
+    /// Parses an instant, or a local date or time.
     pub fn parse(&self, typed: &str) -> Option<Timestamp> {
         // Charts leave out the minutes of a whole hour.
         let local = || {

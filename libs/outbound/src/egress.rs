@@ -1,4 +1,4 @@
-//! Which addresses may be called: public ones, and those that the operator lists.
+//! The egress guard, which permits public addresses and those that the operator lists.
 
 use std::net::{IpAddr, Ipv4Addr, SocketAddr};
 use std::str::FromStr;
@@ -7,8 +7,8 @@ use std::sync::LazyLock;
 use ipnet::IpNet;
 use platform::http::parse_networks;
 
-/// From IANA's registries of special-purpose addresses, with multicast. 168.63.129.16 is Azure's
-/// host service, which only looks public.
+/// IANA's special-purpose addresses, and multicast. 168.63.129.16 is Azure's host service, which only
+/// looks public.
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
     let networks = "0.0.0.0/8, 10.0.0.0/8, 100.64.0.0/10, 127.0.0.0/8, 168.63.129.16, 169.254.0.0/16, 172.16.0.0/12,
         192.0.0.0/24, 192.0.2.0/24, 192.88.99.0/24, 192.168.0.0/16, 198.18.0.0/15, 198.51.100.0/24,
@@ -17,7 +17,7 @@ static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {
     parse_networks(networks).expect("valid networks")
 });
 
-/// From `HEATBALANCE_EGRESS_ALLOW`.
+/// The private networks and sockets that `HEATBALANCE_EGRESS_ALLOW` permits.
 #[derive(Default)]
 pub struct Egress {
     networks: Vec<IpNet>,

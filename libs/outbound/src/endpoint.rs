@@ -1,3 +1,5 @@
+//! A validated URL that a channel or an adapter may call.
+
 use std::ops::Deref;
 
 use serde::{Deserialize, Serialize};
@@ -36,7 +38,7 @@ impl Endpoint {
         Self(url.parse().expect("a URL in the code"))
     }
 
-    /// Each segment is escaped, so none can lead elsewhere.
+    /// Appends path segments. Each is escaped, so none can lead elsewhere.
     pub fn below(&self, segments: &[&str]) -> Url {
         let mut url = self.0.clone();
         if let Ok(mut path) = url.path_segments_mut() {

@@ -1,4 +1,4 @@
-//! The way out for channels and adapters: through the egress guard, with no proxy and no redirect.
+//! The HTTP client for addresses that users type: behind the egress guard, with no proxy or redirect.
 
 mod egress;
 mod endpoint;
@@ -117,7 +117,7 @@ impl Outbound {
         let retry_after = response.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok());
         let retry_after_seconds =
             retry_after.and_then(|text| seconds_until(text, self.clock.now()));
-        // The status is the verdict: a body that breaks off must not cause a second message.
+        // The status alone decides: a body that breaks off must not cause a second message.
         let mut body = Vec::new();
         while body.len() < MAX_ANSWER_BYTES
             && let Ok(Ok(Some(chunk))) = tokio::time::timeout(BODY_PATIENCE, response.chunk()).await
@@ -145,7 +145,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    /// A server may quote the request in its refusal.
+    /// Removes `secret` from the body of a refusal, since a server may quote the request.
     pub fn without(self, secret: Option<&str>) -> Self {
         match secret.filter(|_| !self.status.is_success()) {
             Some(secret) => Self { body: self.body.replace(secret, "…"), ..self },
@@ -153,7 +153,7 @@ impl Answer {
         }
     }
 
-    /// Null if it is not JSON.
+    /// Parses the body. Null if it is not JSON.
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap_or_default()
     }
@@ -172,7 +172,7 @@ impl Answer {
         }
     }
 
-    /// For a protocol in which some answer means that the receiver no longer exists.
+    /// Like [`Self::verdict`], for a protocol in which an answer can say that the receiver is gone.
     pub fn verdict_unless(&self, is_gone: bool) -> Result<(), Failure> {
         if is_gone { Err(self.failure(FailureKind::Gone)) } else { self.verdict() }
     }

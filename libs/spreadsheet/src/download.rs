@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use crate::{Cell, Format, Table};
 
 const CHUNK_BYTES: usize = 64 << 10;
-/// A client that reads nothing for this long is given up.
+/// A client that reads nothing for this long is dropped.
 const PATIENCE: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Default)]
@@ -32,7 +32,7 @@ impl Write for Unsent {
 pub struct Download {
     table: Table<Unsent>,
     unsent: Unsent,
-    /// `None` says that the table is whole.
+    /// The body's chunks. `None` marks the end of a complete table.
     chunks: mpsc::Sender<Option<Vec<u8>>>,
 }
 
@@ -56,7 +56,8 @@ impl Download {
     }
 }
 
-/// If `fill` fails the answer breaks off, so that a part never passes for the whole.
+/// Streams the rows that `fill` adds. If it fails the answer breaks off, so that a part never passes
+/// for the whole.
 pub fn download<Filling>(
     name: &'static str,
     format: Format,

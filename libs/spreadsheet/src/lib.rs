@@ -47,7 +47,7 @@ impl From<String> for Cell<'_> {
     }
 }
 
-/// Its first column is `timestamp`.
+/// A table that is written row by row. Its first column is `timestamp`.
 pub struct Table<Place: Write>(Writer<Place>);
 
 enum Writer<Place: Write> {
@@ -94,7 +94,7 @@ impl<Place: Write> Table<Place> {
     }
 }
 
-/// The fewest that read back as the same number.
+/// Formats a number with the fewest digits that read back as the same.
 fn digits(number: f64) -> String {
     if number == 0.0 || (1e-6..1e16).contains(&number.abs()) {
         number.to_string()
@@ -103,8 +103,8 @@ fn digits(number: f64) -> String {
     }
 }
 
-/// A spreadsheet runs a cell that starts like a formula. Where its delimiter is a semicolon or a
-/// tab, a cell also starts after each of those.
+/// Puts an apostrophe before text that a spreadsheet would run as a formula. Where the delimiter is a
+/// semicolon or a tab, a cell also starts after each of those.
 fn defused(text: &str) -> Cow<'_, str> {
     const STARTS: [char; 4] = ['=', '+', '-', '@'];
     if !text.contains(STARTS) || text.parse::<f64>().is_ok_and(f64::is_finite) {

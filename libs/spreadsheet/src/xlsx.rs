@@ -23,7 +23,7 @@ const MEDIA: &str = "application/vnd.openxmlformats-officedocument.spreadsheetml
 const STYLES: &str = r#"<numFmts count="1"><numFmt numFmtId="164" formatCode="yyyy-mm-dd hh:mm:ss"/></numFmts><fonts count="1"><font><sz val="11"/><name val="Calibri"/></font></fonts><fills count="2"><fill><patternFill patternType="none"/></fill><fill><patternFill patternType="gray125"/></fill></fills><borders count="1"><border/></borders><cellStyleXfs count="1"><xf/></cellStyleXfs><cellXfs count="2"><xf xfId="0"/><xf xfId="0" numFmtId="164" applyNumberFormat="1"/></cellXfs><cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>"#;
 const FROZEN_HEADER: &str = r#"<sheetViews><sheetView workbookViewId="0"><pane xSplit="1" ySplit="1" topLeftCell="B2" activePane="bottomRight" state="frozen"/></sheetView></sheetViews>"#;
 
-/// Goes on to a further sheet when one is full.
+/// A workbook that goes on to a further sheet when one is full.
 pub struct Workbook<Place: Write> {
     archive: ZipWriter<StreamWriter<Place>>,
     header: Vec<Cell<'static>>,

@@ -8,9 +8,10 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
 const FORMAT: u8 = 1;
-/// With PostgreSQL's own overhead, four such rows fill a page.
+/// The size of a full block. With PostgreSQL's own overhead, four such rows fill a page.
 const FULL_BYTES: usize = 1980;
-/// Two of these do. A block that fills slowly is written again and again, and so is kept smaller.
+/// The size of a block written at once, two to a page. One that fills slowly is written again and
+/// again, and so is kept smaller.
 const LARGE_BYTES: usize = 4020;
 /// Wide entries get larger blocks, or each would pay for a header of its own.
 const FEWEST_ENTRIES: usize = 8;
@@ -25,7 +26,7 @@ pub struct Block {
 pub type Entry<Payload> = (Timestamp, Payload);
 
 impl Block {
-    /// What a group without history has.
+    /// Returns the empty block of a group without history.
     pub(crate) fn first() -> Self {
         Self { starts_at: Timestamp::EPOCH, data: Vec::new() }
     }
@@ -44,7 +45,8 @@ impl Block {
         Ok(Self { starts_at, data })
     }
 
-    /// With `entries` behind its last, which is at `last_at`. `None` if that would make it too large.
+    /// Returns the data with `entries` after the last entry, at `last_at`. `None` if that is too
+    /// large.
     pub(crate) fn extended(
         &self,
         mut last_at: Timestamp,
@@ -79,7 +81,7 @@ impl Block {
     }
 }
 
-/// Returns the entry's time.
+/// Appends an entry, and returns its time.
 fn push(
     data: &mut Vec<u8>,
     previous: Timestamp,

@@ -1,3 +1,5 @@
+//! The blocks that a transaction will write or delete.
+
 use std::cmp::Reverse;
 use std::ops::Range;
 
@@ -13,13 +15,13 @@ const LIKE_SIZE_BYTES: usize = 512;
 #[derive(Default)]
 pub struct Changes {
     blocks: Vec<(GroupKey, Block)>,
-    /// The starts of those that are deleted.
+    /// The starts of the blocks to delete.
     pub(crate) deleted: Vec<(GroupKey, Timestamp)>,
 }
 
 impl Changes {
     /// Replaces a window's block with `entries`, in as many blocks as they need. `appended_from` is
-    /// the first new one, if the block's own all come before it. `header` gives that of a range of them.
+    /// the first new entry, if all old ones come before it. `header` makes the header for a range.
     pub fn replace<Header: Serialize>(
         &mut self,
         window: &Window,
@@ -67,8 +69,8 @@ impl Changes {
         Ok(true)
     }
 
-    /// Blocks of like size go together. PostgreSQL fills pages in this order, and a small block between
-    /// large ones would leave a quarter of each empty.
+    /// Returns the blocks as columns, those of like size together. PostgreSQL fills pages in this
+    /// order, and a small block between large ones would leave a quarter of each empty.
     pub(crate) fn into_columns(mut self) -> (Vec<GroupKey>, Vec<Timestamp>, Vec<Vec<u8>>) {
         self.blocks.sort_by_key(|(_, block)| Reverse(block.data.len() / LIKE_SIZE_BYTES));
         self.blocks.into_iter().map(|(group, block)| (group, block.starts_at, block.data)).collect()

@@ -1,3 +1,5 @@
+//! A cursor over a group's blocks in a range of time.
+
 use std::ops::Range;
 
 use contracts::{GroupKey, Timestamp};
@@ -5,7 +7,7 @@ use sqlx::PgConnection;
 
 use crate::{Block, Table};
 
-/// Short ranges are the usual ones, and long ones want few queries.
+/// Each query loads twice as many blocks: short ranges are usual, and long ones want few queries.
 const FIRST_LENGTH: usize = 16;
 const LONGEST: usize = 256;
 

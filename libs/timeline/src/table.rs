@@ -21,20 +21,20 @@ pub struct Window {
 }
 
 impl Window {
-    /// Where the block at `index` gives way to the next, if it does.
+    /// Returns the start of the block after the one at `index`, if there is one.
     pub fn end_of(&self, index: usize) -> Option<Timestamp> {
         self.blocks.get(index + 1).map(|next| next.starts_at).or(self.end)
     }
 }
 
-/// How many blocks to load for each of so many groups. Two is the fewest that make progress,
+/// Returns how many blocks to load for each of `groups` groups. Two is the fewest that make progress,
 /// since a window starts before the time asked for.
 pub fn window_length(groups: usize) -> usize {
     (512 / groups.max(1)).clamp(2, 64)
 }
 
 impl Table {
-    /// For each group, up to `length` blocks, from the last that starts before the given time.
+    /// Loads up to `length` blocks for each group, from the last that starts before its time.
     pub async fn windows(
         self,
         connection: &mut PgConnection,
@@ -75,7 +75,8 @@ impl Table {
         Ok(windows)
     }
 
-    /// The same for a writer, who mostly wants the newest block. That takes one look at the index.
+    /// Like [`Self::windows`] for a writer, who mostly needs only the newest block: one index
+    /// look-up.
     pub async fn windows_to_change(
         self,
         connection: &mut PgConnection,
@@ -111,7 +112,7 @@ impl Table {
         Ok(windows)
     }
 
-    /// Up to `length` blocks that start before `at`, newest first.
+    /// Loads up to `length` blocks that start before `at`, newest first.
     pub async fn before(
         self,
         connection: &mut PgConnection,
@@ -128,7 +129,7 @@ impl Table {
         Ok(rows.into_iter().map(|(starts_at, data)| Block { starts_at, data }).collect())
     }
 
-    /// Where the group's block at that position starts, if it has so many.
+    /// Returns the start of the group's block at `position`, if it has so many.
     pub async fn start_of(
         self,
         connection: &mut PgConnection,

@@ -1,3 +1,5 @@
+//! What the decoders need to know about a group: its time zone and its bound keys.
+
 use std::collections::HashMap;
 use std::sync::OnceLock;
 
@@ -9,31 +11,32 @@ use thermo::{Input, Unit};
 
 use crate::text::names::{is_any_of, loose};
 
-/// What decoding needs to know of the sender's group.
+/// The time zone and the bindings of the group that a device or a file sends to.
 pub struct GroupContext {
     pub(crate) zone: Option<TimeZone>,
-    /// Each `from`, with the first binding that has it.
+    /// Each bound key (a binding's `from`), with the first binding that names it.
     pub(crate) bound: IndexMap<KeyName, Bound>,
-    /// Each `from` by its [`loose`] name, or `None` where several have that. Only files need it.
+    /// Each bound key by its [`loose`] name, or `None` if several share it. Only files need it.
     by_loose_name: OnceLock<HashMap<String, Option<KeyName>>>,
     pub(crate) in_batches: bool,
-    /// Whether it binds no key, or one that is sent only when it changes.
+    /// Whether the group binds no key, or one that is sent only when it changes.
     pub(crate) any_key_is_sign_of_life: bool,
 }
 
+/// The binding of one key.
 pub(crate) struct Bound {
     pub input: Input,
-    /// Its binding's position among all. An input may have several.
+    /// The binding's position among the group's. An input may have several bindings.
     pub position: usize,
     pub unit: Unit,
     /// Whether the binding names its unit.
     pub has_unit: bool,
     pub scale: f64,
     pub is_counter: bool,
-    /// Whether its unit is an amount for each row.
+    /// Whether each value is the amount of its period, and not a rate.
     pub is_amount: bool,
     pub has_sampling: bool,
-    /// Whether its sampling says that a row stands for a span of time.
+    /// Whether the sampling says that a row stands for a span of time.
     pub is_mean: bool,
 }
 
@@ -71,7 +74,7 @@ impl GroupContext {
         self.bound.iter().find(|(from, _)| Series::names(from, key)).map(|(_, binding)| binding)
     }
 
-    /// The only bound key that has the same [`loose`] name.
+    /// Returns the bound key with the same [`loose`] name, if there is exactly one.
     pub(crate) fn key_like(&self, typed: &str) -> Option<&str> {
         let keys = self.by_loose_name.get_or_init(|| {
             let mut keys = HashMap::new();
@@ -83,7 +86,7 @@ impl GroupContext {
         keys.get(&loose(typed))?.as_ref().map(KeyName::as_str)
     }
 
-    /// `WETFEED`, `Wet Feed` and `wet_feed` still name the bound key `wetFeed`.
+    /// Returns the key that a header means: `WETFEED`, `Wet Feed` and `wet_feed` all mean `wetFeed`.
     pub(crate) fn key_name(&self, typed: &str) -> String {
         if self.bound.contains_key(typed) {
             return typed.to_owned();
@@ -98,7 +101,7 @@ impl GroupContext {
         self.bound.contains_key(key) || (key.ends_with('}') && self.binding(key).is_some())
     }
 
-    /// A binding may claim one of these names, such as `Ts` for a steam temperature.
+    /// Whether a key holds the row's time. A binding may claim `Ts` for a steam temperature.
     pub(crate) fn is_time_name(&self, key: &str) -> bool {
         is_any_of(key, &["timestamp", "ts", "time"]) && !self.bound.contains_key(key)
     }

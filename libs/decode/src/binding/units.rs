@@ -7,7 +7,7 @@ use crate::text::names::is_in;
 
 pub const MAX_UNIT_BYTES: usize = 32;
 
-/// A binding's spelling, and how files write it, [`folded`].
+/// Each unit as a binding spells it, with the [`folded`] spellings that files use.
 const SPELLINGS: [(&str, &str); 29] = [
     ("kg", "кг"),
     ("t", "т to"),
@@ -40,8 +40,8 @@ const SPELLINGS: [(&str, &str); 29] = [
     ("ppm", "vppm"),
 ];
 
-/// Units that leave something open, with the bindings' units that each may mean. A suffix such as
-/// the g of barg needs no entry.
+/// Ambiguous units, with the binding units that each may mean. A suffix such as the g of barg needs
+/// no entry.
 const READINGS: [(&str, &str); 4] = [
     ("m3/h", "nm3/h sm3/h am3/h"),
     ("cfh cf/h ft3/h", "scfh acfh"),
@@ -55,9 +55,10 @@ const OTHER_UNITS: &str = "bar psi cfh cfm cf ft3 ccf mcf ton tons tph mbh therm
 /// Words that say nothing of the size of a concentration or of a temperature.
 const PLAIN_WORDS: &str =
     "dry wet tr trocken feucht vol o2 o₂ co co2 сух об deg degree degrees grad град";
-/// With these, per cent are of an instrument's range.
+/// Words that make a percentage one of an instrument's range.
 const RANGE_WORDS: &str = "range span scale fs";
 
+/// Normalises a unit for comparison: lower case, with no spaces or punctuation.
 fn folded(unit: &str) -> String {
     let is_kept = |c: &char| !c.is_whitespace() && !".()-·*^".contains(*c);
     let usual = |c| match c {
@@ -68,7 +69,8 @@ fn folded(unit: &str) -> String {
     unit.to_lowercase().chars().filter(is_kept).map(usual).collect()
 }
 
-/// As a binding would spell it. Empty where the text says that there is no unit.
+/// Returns the usual spelling, so that all files give one key. It goes by `stated`, since `spelled`
+/// may be too ambiguous for [`Quantity::amount`].
 pub fn spelling(written: &str) -> String {
     let written = written.trim();
     let inside = |open, close| written.strip_prefix(open)?.strip_suffix(close);
@@ -117,6 +119,7 @@ fn may_mean(stated: &str, bound: &Unit) -> bool {
         || READINGS.iter().any(|(open, meant)| is_in(&stated, open) && is_in(&bound, meant))
 }
 
+/// Spells an amount as a rate. Unlike [`Quantity::hourly`], it takes ambiguous ones such as `m3`.
 fn per_hour(amount: &str) -> String {
     amount.strip_suffix("Wh").map_or(format!("{amount}/h"), |prefix| format!("{prefix}W"))
 }
@@ -124,7 +127,7 @@ fn per_hour(amount: &str) -> String {
 /// A unit that fits an input.
 #[derive(Clone, Copy)]
 pub struct StatedUnit {
-    /// For an amount, of so much an hour.
+    /// For an amount, this is the rate of one such amount an hour.
     pub unit: Unit,
     pub is_amount: bool,
 }
@@ -138,7 +141,7 @@ impl Bound {
         StatedUnit { unit: self.unit, is_amount: self.is_counter || self.is_amount }
     }
 
-    /// What a [`spelling`] means for this input. The binding's unit settles what it leaves open.
+    /// Parses a [`spelling`] for this input. The binding's unit decides an ambiguous one.
     pub fn read_unit(&self, spelled: &str) -> Result<StatedUnit, String> {
         let quantity = self.quantity();
         let is_flow = !quantity.amounts().is_empty();
@@ -161,8 +164,8 @@ impl Bound {
         }
     }
 
-    /// The unit in a text that has other words too, such as `Vol.-% tr.`. Beside the unit of a flow
-    /// or of a moisture, a word may be a factor or a basis, so none is passed over there.
+    /// Finds the unit in a text with other words, such as `Vol.-% tr.`. Not for a flow or a moisture,
+    /// where such a word may be a factor or a basis.
     pub fn unit_among_words(&self, spelled: &str) -> Option<StatedUnit> {
         use Quantity::*;
         if !matches!(self.quantity(), Temperature | Percentage | Trace) {
@@ -183,7 +186,7 @@ impl Bound {
         self.read_unit(&spelling(unit)).ok()
     }
 
-    /// What makes a file readable whose unit was refused for `cause`.
+    /// Adds to `cause` how the user can make the file readable.
     fn remedy(&self, spelled: &str, cause: &str) -> String {
         let input = self.input.name();
         let is_open = |unit: &Unit| may_mean(spelled, unit) || may_mean(&per_hour(spelled), unit);
@@ -195,8 +198,8 @@ impl Bound {
         )
     }
 
-    /// The unit that a column's key must record, or why the column cannot be read.
-    /// `rows_are_periods` if the file says that each row stands for a span of time.
+    /// Returns the unit that a column's key must record, or why the column cannot be read.
+    /// `rows_are_periods` is true if the file says that each row stands for a span of time.
     pub fn unit_label(
         &self,
         spelled: &str,

@@ -1,4 +1,4 @@
-//! Takes rows from any format, applies the limits, and keeps account of what was left out.
+//! The collector, which takes rows from any format, applies the limits and lists what it rejects.
 
 use std::collections::HashSet;
 use std::fmt::Display;
@@ -20,19 +20,19 @@ use crate::time::stamp::{DateOrder, Stamp};
 
 const MAX_SECONDS_AHEAD: i32 = 600;
 
-/// Of the keys that a refusal lists.
+/// The most keys that an error message lists.
 const MOST_NAMED: usize = 20;
 const MAX_BATCH_BYTES: usize = 200;
 /// A file's readings are handed on whenever there are this many rows, or bytes of values.
 const SPILL_ROWS: usize = 5000;
 const SPILL_BYTES: usize = 256 << 10;
-/// Stands for a local time until the whole request has been read.
+/// The placeholder for a local time until the whole request has been read.
 const UNSETTLED: Timestamp = Timestamp::EPOCH;
 
 pub enum Cell<'a> {
     Number(f64),
     Text(&'a str),
-    /// Text by its protocol's own word, so no probe's excuse.
+    /// Text that its protocol marks as a string, so it is never taken for a failed sensor's marker.
     Quoted(&'a str),
 }
 
@@ -40,8 +40,9 @@ pub enum Cell<'a> {
 pub enum Spill<'a> {
     /// A request is kept whole.
     Keep,
-    /// A file's first reading only surveys it.
+    /// The first pass over a file only surveys it.
     Discard,
+    /// The second pass hands them to a callback, with the number of rows read so far.
     To(Habits, &'a mut dyn FnMut(Readings, u64) -> Reply<()>),
 }
 
@@ -51,13 +52,13 @@ pub struct Collector<'a> {
     pub spill: Spill<'a>,
     /// Whether a reading is spread over many rows, so that `accepted` counts times instead.
     pub counts_times: bool,
-    /// For InfluxDB's and ThingsBoard's clients, whose servers pass over a row without a value,
-    /// and let the last of several untimed values win.
+    /// Whether to act as InfluxDB and ThingsBoard do: they ignore a row without a value, and let the
+    /// last of several untimed values win.
     pub is_foreign: bool,
-    /// For CSV and XLSX, whose quality flags are judged by the whole file.
+    /// Whether the rows are from CSV or XLSX, whose quality flags are judged by the whole file.
     pub is_file: bool,
     pub keys: Keys,
-    /// Of the rows that are `UNSETTLED`.
+    /// The local times of the rows that are `UNSETTLED`.
     pub local_times: LocalTimes,
     readings: Readings,
     untimed_keys: HashSet<KeyIndex>,
@@ -130,6 +131,7 @@ impl<'a> Collector<'a> {
         self.row.place.index.into()
     }
 
+    /// Adds a value to the current row.
     pub fn cell(&mut self, key: KeyIndex, cell: Cell) -> Result<(), String> {
         let role = self.keys.role(key);
         if role == Role::Unbound && !self.is_file && self.keys.flag(key).is_some() {
@@ -178,7 +180,7 @@ impl<'a> Collector<'a> {
         self.check_size()
     }
 
-    /// A cell that `flag` marks as bad.
+    /// Adds a value that `flag` marks as bad.
     pub fn bad_cell(&mut self, key: KeyIndex, text: &str, flag: &str) -> Result<(), String> {
         self.keys.note_use(key, self.row.place.index)?;
         self.push_bad(key, text, flag);
@@ -250,7 +252,7 @@ impl<'a> Collector<'a> {
         if let Stamp::Local(wall) = &mut stamp {
             self.local_times.fill_in_offset(wall)?;
         }
-        // Left alone, the batch of a lab's failed sample would pass for the one in the kiln.
+        // If only the batch's name of a failed lab sample were kept, it would pass for the batch in the kiln.
         let is_bare_note = self.row.lacks_charge
             && !self.row.lacks_other_input
             && self.row.keys.len() == self.row.lost_charges + 1
@@ -350,7 +352,7 @@ impl<'a> Collector<'a> {
         Ok(Readings { is_file: self.is_file, ..std::mem::take(&mut self.readings) })
     }
 
-    /// Call it between rows.
+    /// Hands on or discards the rows once there are enough. Call it between rows.
     pub fn spill_when_full(&mut self) -> Reply<()> {
         let rows = self.readings.len().max(self.local_times.len());
         let is_full = rows >= SPILL_ROWS || self.readings.values.0.len() >= SPILL_BYTES;
@@ -396,7 +398,7 @@ impl<'a> Collector<'a> {
         Err(Problem::invalid("header", cause))
     }
 
-    /// The whole of a request.
+    /// Returns the readings and the verdict of a whole request.
     pub fn finish(mut self, date_order: Option<DateOrder>) -> Reply<(Readings, Verdict)> {
         let habits = self.local_times.survey().habits(date_order)?;
         let readings = self.take_readings(habits)?;

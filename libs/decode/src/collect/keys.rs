@@ -1,4 +1,4 @@
-//! The keys of one request or file, and what was left out under each.
+//! The table of the keys in one request or file, with the values skipped under each.
 
 use std::cell::OnceCell;
 
@@ -13,7 +13,7 @@ use crate::collect::verdict::{MAX_LISTED, Skipped, Verdict};
 use crate::quality::flag_name::{FlagName, owner_names};
 use crate::text::names::excerpt;
 
-/// Of a key with its measurement and tags.
+/// The longest key, counting its measurement and tags.
 pub const MAX_SERIES_BYTES: usize = 1024;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -32,13 +32,13 @@ struct Key {
     /// The index of the last row that had it.
     last_row: Option<u32>,
     skipped: Option<Box<Skipped>>,
-    /// Where its name is that of a quality flag, and it is not bound.
+    /// Set if the key is unbound and is named like a quality flag.
     flag: Option<Box<FlagName>>,
-    /// What a flag may call it.
+    /// The names by which a quality flag may refer to this key.
     owner_names: OnceCell<Vec<String>>,
 }
 
-/// A key without the labels that record what its file states.
+/// Returns a key without the labels that record what its file states, such as the unit.
 pub fn as_written(key: &str) -> &str {
     let series = Series::of(key);
     if series.is_same_sensor(&Series::of(series.name)) { series.name } else { key }
@@ -47,7 +47,7 @@ pub fn as_written(key: &str) -> &str {
 pub struct Keys {
     keys: IndexMap<KeyName, Key>,
     bytes: usize,
-    /// The one after the last that was asked for. Rows mostly have their keys in the same order.
+    /// The index after the last one looked up. Rows mostly have their keys in the same order.
     expected: usize,
 }
 
@@ -99,7 +99,7 @@ impl Keys {
         self.keys[key as usize].owner_names.get_or_init(find)
     }
 
-    /// Whether it has keys, and no balance would use any of them.
+    /// Whether there are keys, and no balance would use any of them.
     pub fn are_all_unbound(&self) -> bool {
         !self.keys.is_empty() && self.keys.values().all(|key| key.role == Role::Unbound)
     }
@@ -134,7 +134,7 @@ impl Keys {
         key.skipped.get_or_insert_with(|| first().into()).count += 1;
     }
 
-    /// Lists in the verdict those that are unbound or lost values, and returns all the names.
+    /// Lists the unbound keys and the skipped values in the verdict, and returns all the names.
     pub fn report(self, verdict: &mut Verdict) -> Vec<KeyName> {
         let mut names = Vec::with_capacity(self.keys.len());
         for (name, key) in self.keys {

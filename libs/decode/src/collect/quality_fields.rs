@@ -1,5 +1,6 @@
-//! Quality flags among the fields of a JSON row or of a line. No whole file tells how to read
-//! them, so only what can hardly be a machine's state counts.
+//! Quality flags among the fields of a JSON row or of a line.
+//!
+//! There is no whole file to judge them by, so only what can hardly be a machine's state counts.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -22,11 +23,11 @@ struct Flag {
 
 #[derive(Default)]
 pub struct QualityFields {
-    /// Of the row that is being read.
+    /// The flags of the current row.
     flags: Vec<Flag>,
     /// The texts of all `flags`, in one buffer that each row reuses.
     texts: String,
-    /// How often the row has each of their keys.
+    /// How often the row has each flag's key.
     counts: HashMap<KeyIndex, usize>,
     /// Whether the request has had the good code of classic OPC, to which 0 is bad.
     is_classic: bool,
@@ -57,7 +58,7 @@ impl QualityFields {
         *count > 1
     }
 
-    /// Those of the row's keys that a flag marks as bad, each with that flag.
+    /// Returns the row's keys that a flag marks as bad, each with that flag's text.
     pub fn bad_keys(
         &mut self,
         keys: &Keys,

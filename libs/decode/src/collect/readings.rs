@@ -8,7 +8,7 @@ use domain::Reading;
 
 use crate::binding::group::GroupContext;
 
-/// Of a request, once it is unpacked.
+/// The largest body of a request, once it is decompressed.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
 pub const MAX_KEYS_IN_READING: usize = 1000;
 pub const MAX_READING_BYTES: usize = 256 << 10;
@@ -19,11 +19,11 @@ const PART_BYTES: usize = 128 << 10;
 const NARROW_BYTES: usize = 64 << 10;
 pub const MAX_KEY_TABLE_BYTES: usize = 512 << 10;
 
-/// Where a row stands in the request.
+/// The position of a row in its request.
 #[derive(Clone, Copy, Default)]
 pub struct Place {
     pub index: u32,
-    /// From 1; 0 where the format has no lines.
+    /// Counted from 1. It is 0 if the format has no lines.
     pub line: u32,
 }
 
@@ -38,12 +38,13 @@ pub struct Readings {
     pub(super) keys: Vec<KeyName>,
     pub(super) values: PackedValues,
     pub(super) rows: Vec<Row>,
-    /// Whether one of them got its time from the server.
+    /// Whether any reading got its time from the server.
     pub has_untimed: bool,
-    /// Whether they are from CSV or XLSX.
+    /// Whether the readings are from CSV or XLSX.
     pub is_file: bool,
 }
 
+/// Consecutive readings that fit in one queue message. `first` is the index of the first.
 pub struct Part {
     pub first: usize,
     pub keys: Vec<KeyName>,
@@ -67,7 +68,7 @@ impl Readings {
         self.rows.last().map(|row| row.timestamp)
     }
 
-    /// Whether they show that their device still feeds its unit: one has a value that the unit uses.
+    /// Whether the readings count as a heartbeat: one of them has a value that the group uses.
     pub fn are_sign_of_life(&self, site: &GroupContext) -> bool {
         if site.any_key_is_sign_of_life {
             return !self.is_empty();
@@ -131,18 +132,18 @@ impl Readings {
         Ok(too_large)
     }
 
-    /// Whether its parts can be small, though each repeats the keys and holds whole readings.
+    /// Whether the parts can be small, though each repeats the keys and holds whole readings.
     pub fn is_narrow(&self) -> bool {
         let widest = self.rows.iter().map(|row| row.bytes.len()).max().unwrap_or(0);
         widest + self.keys.iter().map(KeyName::len).sum::<usize>() <= NARROW_BYTES
     }
 
-    /// Made one at a time, so that a large request is never in memory twice.
+    /// Splits the readings into parts lazily, so that a large request is never in memory twice.
     pub fn parts(self) -> impl Iterator<Item = Part> {
         self.parts_of(usize::MAX)
     }
 
-    /// With at most so many readings in each.
+    /// Like [`Self::parts`], with at most `most` readings in each.
     pub fn parts_of(mut self, most: usize) -> impl Iterator<Item = Part> {
         let mut next = 0;
         std::iter::from_fn(move || {

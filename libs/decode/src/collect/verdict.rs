@@ -1,3 +1,5 @@
+//! The answer to a request: how many rows were accepted, and what was left out.
+
 use std::fmt;
 
 use axum::http::StatusCode;
@@ -5,7 +7,7 @@ use errors::Problem;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-/// Of each list.
+/// The most entries in each list of a verdict.
 pub const MAX_LISTED: usize = 1000;
 
 /// What became of the rows of a request. Each list ends after 1,000 entries.
@@ -53,7 +55,7 @@ impl fmt::Display for Rejected {
 }
 
 impl Verdict {
-    /// The answer to a request of which nothing was accepted.
+    /// Makes the error for a request of which nothing was accepted.
     pub fn into_refusal(self) -> Problem {
         let mut detail = match self.rejected.first() {
             Some(first) => format!("no reading was accepted; {first}"),

@@ -45,7 +45,7 @@ fn not_json(error: impl std::fmt::Display) -> Problem {
     Problem::unparsable(format!("not JSON: {error}"))
 }
 
-/// `text` is valid JSON: a SenML pack, one row, or an array of rows.
+/// Decodes valid JSON: a SenML pack, one row, or an array of rows.
 fn document(text: &str, line: u32, collector: &mut Collector) -> Reply<()> {
     if !collector.is_foreign && senml::is_told_by(text, collector.site) {
         return senml::decode(text, collector);
@@ -53,7 +53,7 @@ fn document(text: &str, line: u32, collector: &mut Collector) -> Reply<()> {
     let mut add = |walk: &mut Walk| {
         let mut start = *walk;
         collector.row(line, |collector| {
-            // The rest of a refused row is still to be passed.
+            // Skip the rest of a rejected row.
             row(walk, collector).inspect_err(|_| {
                 start.value();
                 *walk = start;
@@ -65,7 +65,7 @@ fn document(text: &str, line: u32, collector: &mut Collector) -> Reply<()> {
     if text.starts_with('[') { walk.each_element(add) } else { add(walk) }.map_err(not_json)
 }
 
-/// They hold the time of a row that has no other. The best come first, and all are kept as values too.
+/// Keys that give the time of a row that has no other, the best first. All are stored as values too.
 const OTHER_TIME_NAMES: [&str; 5] = ["datetime", "@timestamp", "_time", "created_at", "date"];
 
 fn row(walk: &mut Walk, collector: &mut Collector) -> Result<Stamp, String> {
@@ -107,7 +107,7 @@ fn row(walk: &mut Walk, collector: &mut Collector) -> Result<Stamp, String> {
     }
 }
 
-/// Beside a time of the row's own, a value named `Ts` is a temperature.
+/// Reads the `values` object. If the row has a time already, a key such as `Ts` is a temperature.
 fn values<'a>(
     walk: &mut Walk<'a>,
     time: &mut Option<&'a str>,
@@ -125,8 +125,8 @@ fn time_in(value: &str) -> Result<Stamp, String> {
     }
 }
 
-/// To ThingsBoard only `ts` is the time, so its devices send an uptime or a clock under the other
-/// names. There they count only with a whole instant.
+/// Whether a value under a name other than `ts` may be the time. ThingsBoard's devices send an uptime
+/// or a clock under those names, so there it must be a whole instant.
 fn is_time(value: &str, collector: &Collector) -> bool {
     !collector.is_foreign
         || matches!(time_in(value), Ok(Stamp::Instant(instant)) if instant >= Timestamp::YEAR_2000)
@@ -154,8 +154,8 @@ fn member<'a>(
     add_value(key, value, collector)
 }
 
-/// `"Gas": {"value": 5, "quality": "Good"}` as the fields `Gas` and `Gas.quality`. `None` if it has
-/// anything else, since a time or a unit would change what the value means.
+/// Flattens `"Gas": {"value": 5, "quality": "Good"}` to `Gas` and `Gas.quality`. `None` if the object
+/// has anything else, since a time or a unit would change what the value means.
 fn value_with_flags<'a>(key: &str, object: &'a str) -> Option<Vec<(String, &'a str)>> {
     let mut fields = Vec::<(String, &str)>::new();
     let read = Walk(object).each_member(|name, walk| {

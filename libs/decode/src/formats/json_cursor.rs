@@ -1,4 +1,4 @@
-//! Walks JSON without building a tree of it, and mends what firmwares write instead of JSON.
+//! Reads JSON without building a tree, and repairs the near-JSON that some firmware writes.
 
 use std::borrow::Cow;
 
@@ -77,13 +77,13 @@ pub fn text_of(value: &str) -> Result<Cow<'_, str>, String> {
     }
 }
 
-/// A place in JSON that serde_json has found valid. Its own visitors would scan each value once more
-/// for every level above it.
+/// A position in JSON that serde_json has found valid. serde_json's visitors would scan each value
+/// once more for every level above it.
 #[derive(Clone, Copy)]
 pub struct Walk<'a>(pub &'a str);
 
 impl<'a> Walk<'a> {
-    /// The first byte of what comes next. In valid JSON, commas and colons say nothing more.
+    /// Returns the first byte of the next token. In valid JSON, commas and colons can be skipped.
     pub fn peek(&mut self) -> Option<u8> {
         let between = |byte: &u8| matches!(byte, b',' | b':' | b' ' | b'\t' | b'\r' | b'\n');
         self.take(self.0.bytes().take_while(between).count());
@@ -96,7 +96,7 @@ impl<'a> Walk<'a> {
         taken
     }
 
-    /// Passes the next value, and gives its JSON.
+    /// Consumes the next value, and returns its JSON.
     pub fn value(&mut self) -> &'a str {
         let first = self.peek();
         let mut depth = 0;
@@ -123,7 +123,7 @@ impl<'a> Walk<'a> {
         self.take(self.0.len() - bytes.len())
     }
 
-    /// Calls `visit` at each element of the next array, until one fails. It must pass the element.
+    /// Calls `visit` at each element of the next array, until one fails. `visit` must consume it.
     pub fn each_element(
         &mut self,
         mut visit: impl FnMut(&mut Self) -> Result<(), String>,
@@ -136,7 +136,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// The same at each value of the next object, with its key.
+    /// Calls `visit` at each value of the next object, with its key.
     pub fn each_member(
         &mut self,
         mut visit: impl FnMut(&str, &mut Self) -> Result<(), String>,
@@ -167,7 +167,7 @@ mod tests {
         })
     }
 
-    /// It enters so many levels, and passes what lies deeper whole.
+    /// Rebuilds a value by entering `levels` levels, and parsing what lies deeper whole.
     fn rebuilt(walk: &mut Walk, levels: u8) -> Value {
         let mut members = Map::new();
         let mut elements = Vec::new();

@@ -40,7 +40,7 @@ impl std::str::FromStr for Precision {
 enum Field<'a> {
     Number(f64),
     Text(Cow<'a, str>),
-    /// Such as NaN.
+    /// A failed sensor's marker, such as NaN.
     Dead(&'a str),
 }
 
@@ -51,7 +51,7 @@ struct Point<'a> {
     time: &'a str,
 }
 
-/// `is_mended` if bytes that are not UTF-8 were replaced. Their lines are rejected.
+/// Decodes each line. If `is_mended`, invalid UTF-8 was replaced, and its lines are rejected.
 pub fn decode(
     mut text: &str,
     is_mended: bool,
@@ -141,7 +141,7 @@ fn take(rest: &mut &str, wanted: char) -> bool {
     rest.strip_prefix(wanted).map(|after| *rest = after).is_some()
 }
 
-/// Up to the first of `ends` that no backslash escapes, or to the end of the line.
+/// Takes the text up to the first unescaped byte of `ends`, or up to the end of the line.
 fn word<'a>(rest: &mut &'a str, ends: &[u8]) -> Cow<'a, str> {
     let bytes = rest.as_bytes();
     let mut end = 0;
@@ -159,7 +159,7 @@ fn word<'a>(rest: &mut &'a str, ends: &[u8]) -> Cow<'a, str> {
     word.into()
 }
 
-/// The rest of a quoted string, which may span lines.
+/// Takes the rest of a quoted string, which may span lines.
 fn string<'a>(rest: &mut &'a str) -> Result<Cow<'a, str>, &'static str> {
     let mut text = String::new();
     let mut characters = rest.chars();

@@ -14,10 +14,10 @@ use crate::text::number;
 use crate::time::stamp::Stamp;
 
 const NEWEST_VERSION: f64 = 10.0;
-/// An earlier time counts from now.
+/// A time below this is relative to now.
 const FIRST_ABSOLUTE_TIME: f64 = (1 << 28) as f64;
 
-/// Past this it must be in a smaller unit.
+/// A time above this cannot be in seconds.
 const LAST_TIME: f64 = 5e9;
 
 /// The base fields, each of which holds until a record replaces it.

@@ -5,18 +5,18 @@ use thermo::words;
 use crate::quality::flag_name::Kind;
 use crate::text::names::narrow;
 
-/// Of a flag that is stored with its value.
+/// The most characters of a flag that are stored with its value.
 pub const MAX_FLAG_LETTERS: usize = 80;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Meaning {
     Blank,
-    /// These two are said only of values.
+    /// `Good` and `Bad` are said only of values.
     Good,
     Bad,
     /// A bad word among others: `Scan timeout` of a value, or `Ignition timeout` of a machine.
     PartlyBad,
-    /// These two are said of machines too, as `OK` and `Fault` are.
+    /// `Normal` and `Fault` are said of machines too.
     Normal,
     Fault,
     /// A machine's state, such as `Running`.
@@ -33,7 +33,7 @@ const BAD: &str = "bad uncertain questionable doubtful suspect invalid stale unr
     nan schlecht unsicher ungültig ungueltig zweifelhaft ersatzwert плохо плоха плохи \
     недостоверн неопредел сомнительн malo mala incierto inválid mauvais incertain cattiv incert \
     ruim slecht onzeker zły zła niepewn špatn kötü dårlig dålig 坏";
-/// With their words joined.
+/// Phrases that mean bad, written without their spaces.
 const BAD_PHRASES: &str = "iotimeout nodata notconnected commfail commerror commloss commlost \
     sensorfail sensorfault sensorerror devicefail configerror outofservice нетданных нетсвязи";
 const NORMAL: &str = "ok okay normal alarm unacked overrid healthy success online warning warnung high low \
@@ -55,7 +55,7 @@ fn is_among(word: &str, list: &str) -> bool {
     })
 }
 
-/// pandas writes 192 as 192.0, and some clients write OPC UA's codes with a sign.
+/// Parses a numeric flag. pandas writes 192 as 192.0, and some clients write OPC UA's with a sign.
 fn code(text: &str) -> Option<u32> {
     if let Some(digits) = text.strip_prefix("0x").or_else(|| text.strip_prefix("16#")) {
         return u32::from_str_radix(digits, 16).ok();
@@ -64,12 +64,12 @@ fn code(text: &str) -> Option<u32> {
     whole.parse().ok().or_else(|| whole.parse().ok().map(i32::cast_unsigned))
 }
 
-/// Whether it has the form of OPC UA's codes for bad and uncertain values.
+/// Whether a code has the form of OPC UA's codes for bad and uncertain values.
 pub fn is_bad_in_opc_ua(code: u32) -> bool {
     matches!(code >> 30, 1 | 2) && code & 0x3e00_f000 == 0
 }
 
-/// The usual bad and uncertain qualities of classic OPC, other than 0.
+/// Whether a code is one of classic OPC's usual bad and uncertain qualities, other than 0.
 pub fn is_bad_in_classic_opc(code: u32) -> bool {
     matches!(code, 4 | 8 | 12 | 16 | 20 | 24 | 28 | 32 | 64 | 68)
 }
@@ -137,7 +137,7 @@ fn meaning_of_words(words: &[String]) -> Meaning {
 /// How a flag's numbers are read. OPC UA's bad codes are bad in each.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Codes {
-    /// They may be a machine's state.
+    /// The numbers may be a machine's state.
     Ignored,
     /// As in classic OPC, where 192 is good. So are 1, and 100 per cent.
     ZeroIsBad,
@@ -150,11 +150,11 @@ pub enum Codes {
 /// What is known of the numbers under a flag's name, from a whole column or from a request so far.
 pub struct CodeSigns {
     pub kind: Kind,
-    /// Whether a `QualityDetail` stands beside it.
+    /// Whether the same value has a `QualityDetail` too.
     pub has_detail: bool,
     /// Whether the good code of classic OPC was seen.
     pub is_classic: bool,
-    /// Whether they can stand for true and false.
+    /// Whether the numbers can mean true and false.
     pub may_be_boolean: bool,
     /// Whether it is the flag of one value, and has bad codes of classic OPC and no others but 0.
     /// A bare `quality` of 64 may be a score or a signal's strength.
@@ -162,7 +162,7 @@ pub struct CodeSigns {
 }
 
 impl CodeSigns {
-    /// `None` where they leave it open.
+    /// Decides how to read the numbers. `None` if the evidence is not enough.
     pub fn codes(&self) -> Option<Codes> {
         match self.kind {
             Kind::Detail => Some(Codes::Detail),
@@ -214,7 +214,7 @@ impl Rule {
     }
 }
 
-/// What is stored for a bad value. It is never a number.
+/// Returns the text that is stored for a bad value. It never parses as a number.
 pub fn marked(value: &str, flag: &str) -> String {
     let flag: String = flag.trim().chars().take(MAX_FLAG_LETTERS).collect();
     format!("{value} ({flag})").trim_start().to_owned()

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use crate::text::names::{is_any_of, joined};
 
+/// What a flag's name says about its content.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Kind {
     Quality,
@@ -13,7 +14,7 @@ pub enum Kind {
     Valid,
     /// True or 1 for a bad one.
     Doubt,
-    /// Of a value, or of a machine.
+    /// The status of a value, or of a machine.
     Status,
     /// Mostly something else, so only its content makes it a flag.
     Possible,
@@ -25,7 +26,7 @@ impl Kind {
     }
 }
 
-/// Longer names before those that they hold.
+/// The known names. A longer one comes before any that it contains.
 const NAMES: [(Kind, &[&str]); 10] = [
     (Kind::Detail, &["qualitydetail", "quality detail", "quality_detail"]),
     (Kind::Detail, &["opcquality", "opc quality", "opc_quality"]),
@@ -38,12 +39,12 @@ const NAMES: [(Kind, &[&str]); 10] = [
     (Kind::Status, &["status", "статус", "statut", "sts"]),
     (Kind::Possible, &["state", "zustand", "состояние", "estado", "état", "flag", "q"]),
 ];
-/// As in `StatusCode` and `Quality flag`.
+/// Words that may follow a name, as in `StatusCode` and `Quality flag`.
 const ENDINGS: [&str; 4] = ["code", "flag", "text", "string"];
 
 pub struct FlagName {
     pub kind: Kind,
-    /// The [`joined`] name of the value that it is of. Empty if it names none.
+    /// The [`joined`] name of the value that the flag describes. Empty if it names none.
     pub owner: String,
 }
 
@@ -61,14 +62,14 @@ fn is_no_letter(c: char) -> bool {
     !c.is_alphabetic()
 }
 
-/// Whether it is a flag's name and no more. Quick enough for each tag of each line.
+/// Whether `name` is a flag's name with no owner. Quick enough for each tag of each line.
 pub fn is_bare(name: &str) -> bool {
     is_any_of(name, &["quality", "qualitycode", "quality_code", "opcquality"])
         || is_any_of(name, &["status", "statuscode", "status_code"])
 }
 
 impl FlagName {
-    /// `Quality`, `Quality.2`, `Gas_status`, `Gas.Q` or `Quality (Gas)`.
+    /// Parses a name such as `Quality`, `Quality.2`, `Gas_status`, `Gas.Q` or `Quality (Gas)`.
     pub fn of(name: &str) -> Option<Self> {
         let name = if name.is_ascii() { Cow::Borrowed(name) } else { name.to_lowercase().into() };
         let whole = name.trim_end_matches(is_no_letter);

@@ -1,4 +1,4 @@
-//! A file's cells, which may hold a unit or a quality flag after their number.
+//! Parses a file's cells, which may hold a unit or a quality flag after their number.
 
 use std::collections::HashMap;
 
@@ -12,13 +12,13 @@ use crate::text::number::{self, DecimalMark};
 
 const MOST_CONVERSIONS: usize = 1000;
 
-/// From a cell's own unit to what is stored.
+/// The conversion from a cell's own unit to the stored one.
 #[derive(Clone, Copy)]
 struct Conversion {
     key: KeyIndex,
-    /// From the first to the second, where they differ.
+    /// The source and the target unit, if they differ.
     units: Option<(StatedUnit, StatedUnit)>,
-    /// The binding's. A number with its unit is already the true one, so this is undone.
+    /// The binding's scale. A number with its unit is already the true one, so this is undone.
     scale: f64,
 }
 
@@ -34,7 +34,7 @@ impl Cells {
         Self { mark, conversions: HashMap::new(), lookup: Default::default() }
     }
 
-    /// `bad_flag` is the flag in another column that marks it as bad.
+    /// Adds a cell to the current row. `bad_flag` is a flag in another column that marks it as bad.
     pub fn add(
         &mut self,
         key: KeyIndex,

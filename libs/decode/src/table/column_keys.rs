@@ -1,4 +1,4 @@
-//! From a column's header, or a tag's name, to its key with what the file states about it.
+//! Turns a column's header, or a tag's name, into a key labelled with its unit and sampling.
 
 use contracts::{BATCH_KEY, Series, Stated};
 use domain::MAX_KEY_BYTES;
@@ -15,13 +15,13 @@ use crate::time::vocabulary::{Edge, is_time_name};
 const REMARKS: &str = "avg average mean min max sum total last first raw value pv sp setpoint \
     actual calc old new in out inlet outlet left right mittel mittelwert soll ist wert";
 
-/// A header, parted into a name and a unit.
+/// A column's header, split into a name and a unit.
 #[derive(Clone)]
 pub struct Title {
-    /// As the file has it.
+    /// The header as the file has it.
     pub whole: String,
     pub name: String,
-    /// Empty where it states none.
+    /// Empty if the header states none.
     pub unit: String,
 }
 
@@ -57,7 +57,7 @@ pub fn unit_in(header: &str) -> Option<String> {
     set_apart.map(|(_, unit, _)| units::spelling(unit)).find(|unit| units::is_unit(unit))
 }
 
-/// Whether [`with_unit`] may find one. It parses no unit.
+/// Whether [`with_unit`] may succeed. This is quick, since it parses no unit.
 pub fn starts_with_bound_key(header: &str, site: &GroupContext) -> bool {
     partings(&narrow(header))
         .any(|(name, ..)| site.bound.contains_key(name) || site.key_like(name).is_some())
@@ -92,8 +92,8 @@ pub fn with_unit(header: &str, site: &GroupContext) -> Option<(String, String)> 
     })
 }
 
-/// Where several headers start with one bound key, it goes to the key alone, or else to the unit
-/// that fits its binding best. The others stay unbound.
+/// Splits each header. If several start with one bound key, the key goes to the header that is the
+/// key alone, or else to the one whose unit fits the binding best. The others stay unbound.
 pub fn titles(headers: &[String], site: &GroupContext) -> Vec<Title> {
     let split = |header: &String| if site.binds(header) { None } else { with_unit(header, site) };
     let parted: Vec<_> = headers.iter().map(split).collect();
@@ -118,7 +118,7 @@ pub fn titles(headers: &[String], site: &GroupContext) -> Vec<Title> {
         Some((name, unit)) if chosen.contains(&header) => {
             Title { whole: header.clone(), name: name.clone(), unit: unit.clone() }
         }
-        // A binding that names the whole header and a unit has the last word.
+        // If a binding names the whole header and a unit, the header's unit is ignored.
         _ if site.binding(header).is_some_and(|bound| !bound.has_unit) => {
             Title { unit: unit_in(header).unwrap_or_default(), ..Title::plain(header.clone()) }
         }
@@ -127,18 +127,18 @@ pub fn titles(headers: &[String], site: &GroupContext) -> Vec<Title> {
     headers.iter().zip(&parted).map(title).collect()
 }
 
-/// What all the keys of one file have in common.
+/// Builds the keys of one file.
 #[derive(Clone, Copy)]
 pub struct KeyMaker<'a> {
     pub site: &'a GroupContext,
     /// Which end of its period a row's time is, if the file says so.
     pub edge: Option<Edge>,
-    /// A preview shows a column whose unit is in doubt, so that its binding can be mended.
+    /// A preview keeps a column whose unit is ambiguous, so that its binding can be corrected.
     pub is_preview: bool,
 }
 
 impl KeyMaker<'_> {
-    /// `unit_beside` is from a row or a column of units.
+    /// Builds a column's key. `unit_beside` comes from a row or a column of units.
     pub fn key(&self, title: &Title, unit_beside: &str, logging: Logging) -> Reply<String> {
         if title.name == BATCH_KEY || title.name.is_empty() {
             return Ok(title.name.clone());

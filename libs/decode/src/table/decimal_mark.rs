@@ -7,7 +7,7 @@ use crate::table::rows::each_row;
 use crate::text::number::{self, DecimalMark};
 use crate::text::source::Text;
 
-/// The mark that the whole file uses. `None` if each number tells its own.
+/// Returns the mark that the whole file uses. `None` if each number must be judged alone.
 pub fn detect(text: &Text, header: &Header) -> Reply<Option<DecimalMark>> {
     if header.delimiter == b',' && !text.contains('"')? {
         return Ok(Some(DecimalMark::Point));
@@ -80,8 +80,8 @@ impl Tally {
     }
 }
 
-/// The file's mark, or the cell that leaves it open. A version such as 2.1 in an unbound column is
-/// too little evidence to multiply a bound value by a thousand.
+/// Returns the file's mark, or an ambiguous cell. A version such as 2.1 in an unbound column is too
+/// little evidence to multiply a bound value by a thousand.
 fn decide<'a>(
     bound: &'a Tally,
     all: &'a Tally,

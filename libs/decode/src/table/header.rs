@@ -27,7 +27,7 @@ const UNITS_IN_SEARCH: usize = 100;
 #[derive(Default)]
 pub struct Header {
     pub delimiter: u8,
-    /// Its position among the rows that are not empty.
+    /// The header's position among the rows that are not empty.
     pub row: usize,
     pub names: Vec<String>,
     /// For each column, whether a binding names it, with or without its unit.
@@ -36,7 +36,7 @@ pub struct Header {
     pub time: Option<TimeColumns>,
     /// Empty unless tags have columns of times of their own.
     pub own_times: Vec<TimedColumns>,
-    /// All the columns of these.
+    /// Every column of `time` and of `own_times`.
     pub time_columns: Vec<usize>,
     /// Other columns of times, which must agree with the row's.
     pub times_in_doubt: Vec<usize>,
@@ -46,7 +46,7 @@ pub struct Header {
     /// The position of a row of units, and its cells.
     pub units_row: Option<usize>,
     pub units: Vec<String>,
-    /// Up to the last column that a balance needs.
+    /// How many cells a row needs to reach the last column that a balance uses.
     pub needed_cells: usize,
     /// Whether the first rows have empty cells in bound columns, or come at uneven times.
     pub may_be_on_change: bool,
@@ -61,7 +61,7 @@ pub fn names(record: &StringRecord, site: &GroupContext) -> Vec<String> {
     names
 }
 
-/// The first rows, up to a few below one that names a time.
+/// Returns the first rows, up to a few below one that names a time.
 fn first_rows(text: &str, delimiter: u8) -> Vec<StringRecord> {
     let mut rows = Vec::new();
     let mut data_rows = None;
@@ -80,7 +80,7 @@ fn first_rows(text: &str, delimiter: u8) -> Vec<StringRecord> {
     rows
 }
 
-/// Among the rows between a header and its data, the one with the most units.
+/// Finds the row with the most units among those between a header and its data.
 fn units_row(below: &[StringRecord], time_columns: &[usize]) -> Option<usize> {
     let is_number = |cell: &str| cell != "1" && number::with_either_mark(cell).is_some();
     let is_text = |row: &&StringRecord| !is_data(row) && !row.iter().map(trimmed).any(is_number);
@@ -99,7 +99,7 @@ fn units_row(below: &[StringRecord], time_columns: &[usize]) -> Option<usize> {
 }
 
 impl Header {
-    /// The row, and the delimiter, that give the most bound keys and a time column.
+    /// Chooses the row and the delimiter that give the most bound keys and a time column.
     pub fn find(text: &str, site: &GroupContext) -> Option<Self> {
         let mut best = None;
         let mut best_score = (0, 0);
@@ -141,7 +141,7 @@ impl Header {
         Some(header.with_details(below))
     }
 
-    /// With what it takes to compare it with other rows.
+    /// Makes a candidate, with only the fields that are needed to compare it with others.
     fn new(
         delimiter: u8,
         row: usize,
@@ -165,6 +165,7 @@ impl Header {
         self.time.is_some() && (self.bound.contains(&true) || self.long.is_some())
     }
 
+    /// Fills in the remaining fields for the candidate that was chosen.
     fn with_details(mut self, below: &[StringRecord]) -> Self {
         let units = units_row(below, &self.time_columns).filter(|_| self.long.is_none());
         if let Some(units) = units {
@@ -201,7 +202,7 @@ impl Header {
         self
     }
 
-    /// The zone that it names for its times. `own` is the group's.
+    /// Returns the zone that the header names for its times. `own` is the group's.
     pub fn zone(&self, own: Option<&TimeZone>) -> Reply<Option<TimeZone>> {
         let texts = |column: &usize| [self.names.get(*column), self.units.get(*column)];
         let mut texts = self.time_columns.iter().flat_map(texts).flatten();

@@ -1,4 +1,4 @@
-//! CSV with a header: what must be known of the whole file before its first row can be read.
+//! The layout of a CSV file: what must be known of the whole before its first row can be read.
 
 use std::collections::HashSet;
 
@@ -23,10 +23,11 @@ use crate::text::source::Text;
 use crate::time::stamp;
 use crate::time::vocabulary::{self, Edge, is_part, is_time_word};
 
+/// What the caller requires of a file.
 #[derive(Clone, Copy)]
 pub struct Purpose {
     pub is_preview: bool,
-    /// Otherwise it may be a sensor's one reading of the present.
+    /// If false, the text may be a single reading without a time.
     pub needs_times: bool,
 }
 
@@ -102,7 +103,7 @@ impl Layout {
     }
 }
 
-/// Without a column of times, CSV can only be one reading, with nothing in it that looks like a time.
+/// Checks that CSV without a time column is one reading, in which nothing looks like a time.
 fn check_is_of_the_present(text: &Text, header: &Header, purpose: Purpose) -> Reply<()> {
     let refuse = |cause: String| {
         let cause = format!(

@@ -33,8 +33,8 @@ pub fn is_bound_tag(tag: &str, site: &GroupContext) -> bool {
 }
 
 impl LongColumns {
-    /// By their names. Under others, a column that holds bound keys has the tags, and the only one
-    /// with numbers their values.
+    /// Finds the columns by their names. Failing that, a column that holds bound keys has the tags,
+    /// and the only one with numbers has the values.
     pub fn of(
         names: &[String],
         time_columns: &[usize],

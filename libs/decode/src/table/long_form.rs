@@ -1,4 +1,4 @@
-//! A historian's export with a row for each tag: `time,tag,value,status`.
+//! Reads CSV with a row for each tag, as historians export it: `time,tag,value,status`.
 
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
@@ -20,9 +20,9 @@ use crate::table::rows::each_row;
 use crate::text::source::Text;
 use crate::time::stamp::Stamp;
 
-/// More than a request has room for the names of.
+/// The most tags that are tracked. A request has no room for the names of so many.
 const MOST_TAGS: usize = 100_000;
-/// Whether a column named `Unit` has units, or the plant's, is told by so many tags.
+/// How many tags are sampled to tell whether a `Unit` column holds units of measure or plant units.
 const TAGS_ASKED_FOR_UNITS: usize = 100;
 
 pub struct LongForm {
@@ -32,7 +32,7 @@ pub struct LongForm {
     is_by_tag: bool,
     /// The bound tags as the file writes them, and whether each was logged by exception.
     bound: HashMap<String, (Title, Logging)>,
-    /// From the header of the values.
+    /// The unit in the header of the value column.
     shared_unit: String,
 }
 
@@ -46,6 +46,7 @@ struct Pending {
 }
 
 impl LongForm {
+    /// Reads the whole file once, to learn its tags, their logging and their quality flags.
     pub fn survey(
         text: &Text,
         header: &Header,

@@ -6,9 +6,9 @@ use jiff::tz::Offset;
 
 use crate::time::stamp::{DateOrder, Stamp};
 
-/// Fewer steps tell nothing about a tag's pace.
+/// Fewer steps between times tell nothing about a tag's interval.
 const FEWEST_STEPS: usize = 10;
-/// Whether tags share their times is told from the first of them.
+/// How many of a tag's first times are compared with those of other tags.
 const TIMES_KEPT: usize = 2000;
 /// Steps within this ratio are one polling interval with its jitter.
 const SAME_STEP: f64 = 1.4;
@@ -16,14 +16,14 @@ const SAME_STEP: f64 = 1.4;
 const POLLED_SHARE: f64 = 0.9;
 /// A pause that is over this many times as long as the next shorter one is taken for a gap.
 const GAP_RATIO: f64 = 2.0;
-/// In milliseconds. No value holds through a longer pause, however it was logged.
+/// No value holds through a pause of this many milliseconds, however it was logged.
 const LONGEST_PAUSE: f64 = 12.0 * 3_600_000.0;
 const SIZE_SCALE: f64 = 1.1;
 
 /// How a tag was logged.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Logging {
-    /// At a steady pace, or in a way that the file does not tell.
+    /// At a steady interval, or in a way that the file does not tell.
     Polled,
     /// At times of its own, when it changed.
     OnChange,
@@ -40,14 +40,14 @@ pub struct TagHistory {
     last_value: String,
     forward: usize,
     backward: usize,
-    /// Steps as long as the one before.
+    /// How many steps are as long as the one before.
     steady: usize,
     /// How many steps there are of each length, given as a power of [`SIZE_SCALE`].
     step_sizes: BTreeMap<i32, usize>,
     repeated_values: usize,
 }
 
-/// In milliseconds. A wrong zone or date order spoils only the few steps from one day to the next.
+/// Returns a time in milliseconds. A wrong zone or date order spoils only the steps between days.
 fn rough_time(stamp: Stamp) -> Option<i64> {
     match stamp {
         Stamp::Absent => None,
@@ -81,7 +81,7 @@ impl TagHistory {
         value.clone_into(&mut self.last_value);
     }
 
-    /// Whether it has kept one pace for so long that its further rows need not be looked at.
+    /// Whether the tag has kept one interval for so long that its further rows can be ignored.
     pub fn is_polled(&self) -> bool {
         self.steps() >= TIMES_KEPT && self.steady_share() >= POLLED_SHARE
     }
@@ -94,17 +94,18 @@ impl TagHistory {
         self.steady as f64 / self.steps().saturating_sub(1).max(1) as f64
     }
 
-    /// Whether it is not plainly polled, as far as its steps tell.
+    /// Whether the steps differ too much for plain polling.
     pub fn is_uneven(&self) -> bool {
         self.steps() > 1 && self.steady_share() < POLLED_SHARE
     }
 
-    /// A historian repeats a value that has stood for hours, so a few repeats are allowed.
+    /// Whether nearly every value is new. A historian repeats one that has not changed for hours.
     fn writes_changes(&self) -> bool {
         self.is_in_order() && 10 * self.repeated_values <= self.steps()
     }
 
-    /// In seconds. `None` if most of its steps are alike, so that its pace tells what a gap is.
+    /// Returns the longest pause that is no gap, in seconds. `None` if most steps are alike, since
+    /// the interval then tells what a gap is.
     fn longest_usual_pause(&self) -> Option<u32> {
         let mut steps_so_far = 0;
         let (median, _) = self.step_sizes.iter().find(|(_, count)| {

@@ -1,4 +1,4 @@
-//! A file's columns of quality flags: which values each is of, and how its content is read.
+//! A file's columns of quality flags: which values each describes, and how it is read.
 
 use std::collections::BTreeMap;
 
@@ -12,14 +12,15 @@ use crate::table::column_keys::with_unit;
 use crate::table::header::Header;
 use crate::text::names::excerpt;
 
-/// With more different numbers than this, a column is a measurement.
+/// A column with more distinct numbers than this is a measurement.
 const MOST_CODES: usize = 12;
 /// Nobody exports this many rows without one good value.
 const ROWS_WITH_A_GOOD_ONE: usize = 10;
 
+/// Which values a column of flags describes.
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
-    /// In a file with a row for each tag.
+    /// The value of its row, in a file with a row for each tag.
     Long,
     BesideTag,
     WholeRow,
@@ -47,7 +48,7 @@ struct Seen {
     codes: BTreeMap<u32, usize>,
 }
 
-/// Looks at every row before the first is judged.
+/// Gathers what the flag columns hold, over every row, before the first is judged.
 pub struct QualitySurvey {
     columns: Vec<FlagColumn>,
 }
@@ -58,7 +59,7 @@ pub struct QualityColumns {
     flags: Vec<usize>,
 }
 
-/// The name of each column that may hold flags. A bound one never does.
+/// Parses the name of each column that may hold flags. A bound one never does.
 fn flag_names(header: &Header) -> Vec<Option<FlagName>> {
     let is_free = |column: usize| !header.bound[column] && !header.time_columns.contains(&column);
     let named = |(column, name): (usize, &String)| FlagName::of(name).filter(|_| is_free(column));
@@ -186,7 +187,7 @@ impl Seen {
 }
 
 impl FlagColumn {
-    /// Beside a tag and its value, such a column can be of nothing else.
+    /// Whether the column must be a flag, as it is beside a tag and its value.
     fn is_certain(&self) -> bool {
         self.place == Place::Long && self.kind != Kind::Possible
     }

@@ -18,7 +18,7 @@ pub fn is_empty(record: &StringRecord) -> bool {
     record.iter().all(|cell| cell.trim().is_empty())
 }
 
-/// After `, ` the reader takes a cell's quotes for part of its text.
+/// Trims a cell. After `, ` the CSV reader leaves the cell's quotes in, so they are removed too.
 pub fn trimmed(cell: &str) -> &str {
     let inside = cell.trim().strip_prefix('"').and_then(|rest| rest.strip_suffix('"'));
     inside.filter(|_| cell.starts_with(' ')).unwrap_or(cell).trim()
@@ -28,7 +28,7 @@ pub fn names_time(record: &StringRecord) -> bool {
     record.iter().take(2 * MAX_KEYS_IN_READING).any(is_time_name)
 }
 
-/// A tag such as 10-20-30 looks like a date, so a header is told by its name for the time.
+/// Whether a record holds a time and names none. A header's tag 10-20-30 also looks like a date.
 pub fn is_data(record: &StringRecord) -> bool {
     (0..record.len().min(2 * MAX_KEYS_IN_READING)).any(|column| holds_time(record, column))
         && !names_time(record)

@@ -1,4 +1,4 @@
-//! The rows below a CSV file's header, with their line numbers, in constant memory.
+//! Iterates over the rows below a CSV file's header, with their line numbers, in constant memory.
 
 use csv::StringRecord;
 use errors::{Problem, Reply};

@@ -1,4 +1,4 @@
-//! A trend's export, in which each tag has a column of times of its own.
+//! Finds the time columns of a trend export, in which each tag has its own.
 
 use contracts::BATCH_KEY;
 use csv::StringRecord;
@@ -15,7 +15,7 @@ pub struct TimedColumns {
     pub values: Vec<usize>,
 }
 
-/// A name such as `Steam Time`, parted into the words for the time and those for the tag.
+/// A name such as `Steam Time`, split into the words for the time and those for the tag.
 struct TimeName {
     time: Vec<String>,
     tag: Vec<String>,
@@ -46,8 +46,8 @@ impl TimeName {
     }
 }
 
-/// Empty where all the values share the time `first`. A further column of times counts if it names
-/// a tag, or is named as the first is.
+/// Assigns each value column to a time column. Empty if all share the time `first`. A further time
+/// column counts if it names a tag, or is named as the first is.
 pub fn find(
     names: &[String],
     bound: &[bool],
@@ -126,8 +126,8 @@ pub fn find(
     timed
 }
 
-/// Further columns of times between bound ones, which [`find`] could not give to a tag. They may be
-/// one's all the same, so they must agree with the row's time.
+/// Returns the time columns between bound ones that [`find`] could not assign to a tag. They may
+/// belong to one all the same, so they must agree with the row's time.
 pub fn in_doubt(
     names: &[String],
     bound: &[bool],

@@ -1,4 +1,4 @@
-//! Which columns of a file hold the time.
+//! Finds the columns of a file that hold the time, and reads a row's time from them.
 
 use contracts::Timestamp;
 use csv::StringRecord;
@@ -11,7 +11,7 @@ use crate::time::vocabulary::{self, Edge, edge, is_part, is_time_name};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum DateColumns {
-    /// It may have the time of day too.
+    /// One column, which may have the time of day too.
     One(usize),
     YearMonthDay([usize; 3]),
 }
@@ -37,11 +37,11 @@ pub enum ClockColumns {
 pub struct TimeColumns {
     pub date: DateColumns,
     pub clock: ClockColumns,
-    /// It holds AM or PM.
+    /// The column that holds AM or PM.
     pub half_day: Option<usize>,
 }
 
-/// Any column may hold large numbers, so only the first is taken for Unix time without a name.
+/// Whether a cell is a time. Any column may hold large numbers, so only the first may be Unix time.
 pub fn holds_time(record: &StringRecord, column: usize) -> bool {
     record.get(column).map(str::trim).is_some_and(|cell| match stamp::parse(cell) {
         Ok(Stamp::Instant(instant)) => {
@@ -56,7 +56,7 @@ pub fn is_unix_time(cell: &str) -> bool {
     matches!(stamp::parse(cell), Ok(Stamp::Instant(at)) if at >= Timestamp::YEAR_2000)
 }
 
-/// pandas writes 14 as 14.0, and utilities the hour that ends then as HE14.
+/// Parses a part of a time. pandas writes 14 as 14.0, and utilities the hour ending then as HE14.
 fn whole_number(cell: &str) -> Option<i16> {
     let cell = cell.strip_prefix("HE").map_or(cell, str::trim_start);
     cell.strip_suffix(".0").unwrap_or(cell).parse().ok()
@@ -99,6 +99,7 @@ impl Candidate<'_> {
         self.cells(column).filter_map(whole_number).any(|number| (0..=most).contains(&number))
     }
 
+    /// Chooses the column that is likeliest to hold the date.
     fn dated(&self) -> Option<usize> {
         let rank = |column: usize| {
             let name = &self.names[column];
@@ -150,7 +151,7 @@ impl Candidate<'_> {
         })
     }
 
-    /// The minute of an hour, or the second of a minute.
+    /// Finds the column of the minutes for that of the hours, or of the seconds for the minutes.
     fn smaller_part(&self, larger: usize, list: &str, date_columns: &[usize]) -> Option<usize> {
         let is_it = |column: &usize| {
             let name = &self.names[*column];
@@ -165,7 +166,7 @@ impl Candidate<'_> {
         self.free().filter(is_it).min_by_key(|column| (column.abs_diff(larger), *column < larger))
     }
 
-    /// Under another name, such as `Shift`, AM and PM need not change at noon.
+    /// Finds the AM/PM column. Under another name, such as `Shift`, they need not change at noon.
     fn half_day(&self) -> Option<usize> {
         self.free().find(|column| {
             let name = &self.names[*column];
@@ -174,7 +175,7 @@ impl Candidate<'_> {
         })
     }
 
-    /// `takes_any` if a column of clock times needs no fitting name.
+    /// Finds the columns of the time of day. With `takes_any`, clock times count under any name.
     fn clock(&self, date: DateColumns, takes_any: bool) -> ClockColumns {
         let of_date = match date {
             DateColumns::One(column) => edge(&self.names[column]),
@@ -244,7 +245,7 @@ impl TimeColumns {
         Some(Self { date, clock, half_day })
     }
 
-    /// The date's, then the clock's.
+    /// Returns the columns of the date, then those of the time of day.
     pub fn columns(&self) -> Vec<usize> {
         let mut columns = self.date.columns();
         match self.clock {
@@ -258,7 +259,7 @@ impl TimeColumns {
         columns
     }
 
-    /// The column, if one holds it all.
+    /// Returns the column, if one holds the whole time.
     pub fn single(&self) -> Option<usize> {
         match (self.date, self.clock) {
             (DateColumns::One(column), ClockColumns::None) => Some(column),
@@ -266,7 +267,7 @@ impl TimeColumns {
         }
     }
 
-    /// Whether the names say that a row is a period which starts or ends at its time.
+    /// Returns which end of its period a row's time is, if the names say so.
     pub fn edge(&self, names: &[String]) -> Option<Edge> {
         self.columns().into_iter().rev().find_map(|column| edge(&names[column]))
     }
@@ -284,7 +285,7 @@ impl TimeColumns {
         }
     }
 
-    /// Whether its clock tells no more than the hour.
+    /// Whether the time of day has only the hour.
     pub fn is_hourly(&self, names: &[String]) -> bool {
         match self.clock {
             ClockColumns::None => false,

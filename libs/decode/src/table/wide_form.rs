@@ -1,4 +1,4 @@
-//! CSV with a row for each time and a column for each key.
+//! Reads CSV with a row for each time and a column for each key.
 
 use std::collections::HashSet;
 
@@ -23,7 +23,7 @@ use crate::time::repeated_hour;
 use crate::time::stamp::{DateOrder, Stamp};
 
 pub struct WideForm {
-    /// `None` for a time and for a column without a name.
+    /// Each column's key. `None` for a time and for a column without a name.
     keys: Vec<Option<String>>,
     quality: QualityColumns,
     /// Each time of a row, with the columns of its values.
@@ -47,7 +47,7 @@ impl WideForm {
             timed.push((header.time, values.collect()));
         }
 
-        // A plain file is not read for this.
+        // Only a file that may be logged on change, or has flags, needs this extra pass.
         let may_be_on_change = header.may_be_on_change || timed.len() > 1;
         let mut quality = QualitySurvey::of_wide_form(header, maker.site);
         let mut histories: Vec<_> = (0..width).map(|_| TagHistory::default()).collect();
@@ -167,7 +167,8 @@ impl WideForm {
     }
 }
 
-/// Files that were joined repeat their header. Read on under another, values would change places.
+/// Whether a row repeats the header, as in joined files. A different header is refused, since values
+/// would change places.
 fn is_header_again(
     line: u32,
     record: &StringRecord,

@@ -1,4 +1,4 @@
-//! A workbook's sheet, written out as CSV, so that both are read by the same rules.
+//! Converts a workbook's sheet to CSV, so that both are read by the same rules.
 
 use std::cmp::Ordering;
 use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
@@ -35,7 +35,7 @@ fn too_large() -> Problem {
     ))
 }
 
-/// The named sheet, or else the only one that has readings, written to a `new_place`.
+/// Writes the `wanted` sheet, or else the only one that has readings, to an output from `new_place`.
 /// All the sheets that are read may take `room` bytes.
 pub fn to_csv<Place: Write>(
     source: impl Read + Seek,
@@ -61,7 +61,7 @@ pub fn to_csv<Place: Write>(
     for name in names.iter().filter(|name| wanted.is_none_or(|wanted| wanted == *name)) {
         let mut place = new_place().map_err(no_room)?;
         let head = write_sheet(&mut workbook, name, &mut room, &mut place)?;
-        // A sheet of notes, or a list of tags, yields to one of readings.
+        // A sheet of readings ranks above one of notes or a list of tags.
         let rank = Header::find(&head, site).map(|header| header.is_of_readings());
         match rank.cmp(&chosen.as_ref().map(|(rank, _)| *rank)) {
             Ordering::Greater => (chosen, rivals) = (rank.map(|rank| (rank, place)), 0),
@@ -79,7 +79,7 @@ pub fn to_csv<Place: Write>(
     }
 }
 
-/// By unpacking it, since the sizes that an archive declares need not be true.
+/// Checks the size by unpacking, since the sizes that an archive declares need not be true.
 pub fn check_unpacked_size(body: &[u8]) -> Reply<()> {
     let mut archive = zip::ZipArchive::new(Cursor::new(body)).map_err(unreadable)?;
     let mut room = MAX_BODY_BYTES as u64;
@@ -91,7 +91,8 @@ pub fn check_unpacked_size(body: &[u8]) -> Reply<()> {
     Ok(())
 }
 
-/// Each row is one line, so that messages give the sheet's own row numbers. Returns the first ones.
+/// Writes a line for each row, so that messages give the sheet's row numbers. Returns the first
+/// lines.
 fn write_sheet(
     workbook: &mut Xlsx<impl Read + Seek>,
     name: &str,

@@ -1,10 +1,10 @@
-//! A file that is read in pieces gives what one request with all of it gives.
+//! Tests that a file read in chunks gives what one request with all of it gives.
 
 use std::io::Write;
 
 use super::*;
 
-/// The readings in time order, the verdict, and how many lots they came in.
+/// The readings in time order, the verdict, and how many chunks they came in.
 pub fn read_file_for(
     site: &GroupContext,
     bytes: &[u8],

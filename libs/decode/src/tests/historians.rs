@@ -1,4 +1,4 @@
-//! Layouts and spellings that historians, PLCs and databases export.
+//! Tests of the layouts and spellings that historians, PLCs and databases export.
 
 use super::*;
 

@@ -1,4 +1,4 @@
-//! Where a file has its times, and what its layout says of its values.
+//! Tests of where a file has its times, and of what its layout says about its values.
 
 use super::*;
 

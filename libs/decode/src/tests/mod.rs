@@ -1,3 +1,5 @@
+//! Tests of JSON, CSV and XLSX bodies, and the helpers that all the tests share.
+
 mod files;
 mod historians;
 mod layouts;
@@ -48,7 +50,7 @@ fn read_for(site: &GroupContext, file: impl AsRef<[u8]>) -> Result<Vec<String>, 
     whole
 }
 
-/// The same without their times.
+/// A file's readings without their times.
 #[track_caller]
 fn values_for(site: &GroupContext, file: impl AsRef<[u8]>) -> Vec<String> {
     let lines = read_for(site, file).unwrap();
@@ -375,7 +377,7 @@ fn rows_of_one_time_are_one_reading_and_a_bad_status_marks_its_value() {
     );
 }
 
-/// Each sheet has a title, a header, and a row with a real date, a number, and a number as text.
+/// Makes a workbook whose sheets have a title, a header, and a date, a number and a number as text.
 fn workbook(sheets: &[&str], note: &str) -> Vec<u8> {
     let mut workbook = rust_xlsxwriter::Workbook::new();
     workbook.add_worksheet().write(0, 0, "About this export").unwrap();

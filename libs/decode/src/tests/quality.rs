@@ -1,4 +1,4 @@
-//! A value that its source marks as bad is stored as text, and no other is.
+//! Tests that a value which its source marks as bad is stored as text, and no other is.
 
 use super::*;
 use crate::quality::flag::{Meaning, meaning};
@@ -14,7 +14,7 @@ fn usable(lines: &[String]) -> String {
     lines.iter().map(signs).collect::<Vec<_>>().join(" ")
 }
 
-/// Its rows get their times.
+/// Applies [`usable`] to a file with these rows, to which it adds times.
 #[track_caller]
 fn usable_in_file(header: &str, rows: &[impl Display]) -> String {
     let rows: String =

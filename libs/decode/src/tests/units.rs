@@ -1,4 +1,4 @@
-//! The units that a file states.
+//! Tests of the units that a file states.
 
 use super::*;
 

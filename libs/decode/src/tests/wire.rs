@@ -1,4 +1,4 @@
-//! Line protocol, SenML, and what ThingsBoard's devices send.
+//! Tests of line protocol, SenML, and what ThingsBoard's devices send.
 
 use super::*;
 

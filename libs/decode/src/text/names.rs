@@ -1,8 +1,8 @@
-//! Compares the names that people give columns.
+//! Normalises, compares and quotes the names that people give columns.
 
 use std::borrow::Cow;
 
-/// With ASCII in place of the signs of an East Asian keyboard, and of spaces that do not break.
+/// Replaces full-width characters, and spaces that do not break, with ASCII.
 pub fn narrow(text: &str) -> Cow<'_, str> {
     let narrow = |c: char| match c {
         '！'..='～' => char::from((c as u32 - 0xfee0) as u8),
@@ -12,7 +12,7 @@ pub fn narrow(text: &str) -> Cow<'_, str> {
     if text.is_ascii() { text.into() } else { text.chars().map(narrow).collect() }
 }
 
-/// Its letters and digits, in lower case.
+/// Returns a name's letters and digits, in lower case.
 pub fn joined(name: &str) -> String {
     name.chars().filter(|c| c.is_alphanumeric()).flat_map(char::to_lowercase).collect()
 }
@@ -32,7 +32,7 @@ pub fn without_remark(name: &str) -> &str {
     name.split(['(', '[']).next().unwrap_or(name)
 }
 
-/// In lower case, with its words joined. Between digits a space or a dash still tells tags apart.
+/// Lowers a name's case and joins its words. Between digits a separator still tells tags apart.
 pub fn loose(name: &str) -> String {
     let mut loose = String::new();
     for word in name.to_lowercase().split([' ', '_', '-']) {
@@ -42,7 +42,7 @@ pub fn loose(name: &str) -> String {
     loose
 }
 
-/// Quotes the start of a sender's text, for a message.
+/// Quotes the start of a user's text, for an error message.
 pub fn excerpt(text: &str) -> String {
     let start: String = text.chars().take(40).collect();
     format!("\"{start}{}\"", if start.len() < text.len() { "…" } else { "" })

@@ -1,4 +1,4 @@
-//! Numbers as a spreadsheet writes them, with either decimal mark and perhaps grouped digits.
+//! Parses numbers as spreadsheets write them, with either decimal mark and perhaps grouped digits.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -12,7 +12,7 @@ pub enum DecimalMark {
     Comma,
 }
 
-/// What historians and spreadsheets write for a probe that has no value.
+/// Whether text is what historians and spreadsheets write for a sensor that has failed.
 pub fn is_dead_probe(text: &str) -> bool {
     // An Arduino prints `ovf` for a float that overflowed.
     is_any_of(text, &["nan", "-nan", "inf", "-inf", "infinity", "-infinity", "ovf"])
@@ -20,12 +20,12 @@ pub fn is_dead_probe(text: &str) -> bool {
         || is_any_of(text, &["bad", "bad input", "i/o timeout"])
 }
 
-/// What stands where a source has nothing to say of a value, rather than that it is lost.
+/// Whether text says that a source has no value to give, and not that the value is lost.
 pub fn is_absent(text: &str) -> bool {
     is_any_of(text, &["", "-", "null", "none", "undefined"])
 }
 
-/// `1.08 MW` as its digits and its unit.
+/// Splits `1.08 MW` into its digits and its unit.
 pub fn split_unit(text: &str) -> (&str, &str) {
     let starts_unit = |(at, c): &(usize, char)| {
         let is_exponent = matches!(c, 'e' | 'E')
@@ -38,7 +38,7 @@ pub fn split_unit(text: &str) -> (&str, &str) {
     (digits.trim_end(), unit)
 }
 
-/// Twelve digits hide what a product of floats adds.
+/// Rounds to twelve digits, which hides the error of a product of floats.
 pub fn without_noise(number: f64) -> f64 {
     format!("{number:.11e}").parse().unwrap_or(number)
 }
@@ -56,13 +56,13 @@ fn is_digits(text: &str) -> bool {
     text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// A lot or serial number, whose digits a float would change.
+/// Whether text is a lot or serial number, whose digits a float would change.
 pub fn is_code(text: &str) -> bool {
     (text.len() > 1 && (text.starts_with('0') || text.len() > 15) && is_digits(text))
         || text.split_once('E').is_some_and(|(before, after)| is_digits(before) && is_digits(after))
 }
 
-/// The number if `mark` is the decimal mark. The other mark, a space or an apostrophe may
+/// Parses a number with the decimal mark `mark`. The other mark, a space or an apostrophe may
 /// separate thousands.
 pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
     // As an East Asian keyboard types them.

@@ -1,4 +1,4 @@
-//! Text that can be read several times over, a piece at a time.
+//! Decodes text in any encoding, whole or as a source that can be read again in chunks.
 
 use std::borrow::Cow;
 use std::io::{self, Read};
@@ -7,7 +7,7 @@ use encoding_rs::{Decoder, DecoderResult, Encoding};
 use errors::{Problem, Reply};
 
 const PIECE_BYTES: usize = 256 << 10;
-/// Enough for the titles, the header and the first rows of the widest file.
+/// Room for the titles, the header and the first rows of the widest file.
 pub const HEAD_BYTES: usize = 1 << 20;
 
 type Open<'a> = dyn Fn() -> io::Result<Box<dyn Read + 'a>> + 'a;
@@ -32,7 +32,7 @@ pub fn encoding(charset: Option<&str>) -> Reply<&'static Encoding> {
     })
 }
 
-/// Other kinds of workbook would be taken for text in an unknown encoding, or for a broken XLSX.
+/// Refuses other kinds of workbook, which would be taken for undecodable text or a broken XLSX.
 pub fn check_not_binary(start: &[u8]) -> Reply<()> {
     if start.starts_with(b"\xd0\xcf\x11\xe0")
         || (start.starts_with(b"PK") && start.get(30..38) == Some(b"mimetype"))
@@ -86,7 +86,7 @@ impl<'a> Text<'a> {
 }
 
 impl Pieces<'_> {
-    /// Returns whether more follows.
+    /// Appends the next chunk to `text`, and returns whether more follows.
     pub fn append_to(&mut self, text: &mut String) -> Reply<bool> {
         let mut bytes = Vec::new();
         self.bytes.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut bytes).map_err(unreadable)?;

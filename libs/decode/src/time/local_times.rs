@@ -1,5 +1,7 @@
-//! Times without an offset. They are settled for a whole request at once, because the date order
-//! and the hour that occurs twice can only be told from the other rows.
+//! Turns times without an offset into instants.
+//!
+//! A whole request is resolved at once, because the date order and the hour that occurs twice can
+//! only be told from the other rows.
 
 use contracts::Timestamp;
 use errors::{Problem, Reply};
@@ -32,11 +34,12 @@ struct Written {
     has_reading: bool,
 }
 
+/// The last time of each series.
 #[derive(Default)]
 struct LastOfSeries(Vec<Option<WallTime>>);
 
 impl LastOfSeries {
-    /// Returns the one before it.
+    /// Records a time, and returns the one before it in its series.
     fn replace(&mut self, written: &Written) -> Option<WallTime> {
         let series = written.series as usize;
         self.0.resize(self.0.len().max(series + 1), None);
@@ -44,13 +47,13 @@ impl LastOfSeries {
     }
 }
 
-/// The local times of the rows that wait for them, in row order.
+/// The local times that are not yet resolved, in row order.
 #[derive(Default)]
 pub struct LocalTimes {
     pub zone: Option<TimeZone>,
-    /// Of the next row. Each tag whose times run on their own has another.
+    /// The series of the next row. Each tag with times of its own is a series.
     pub series: u32,
-    /// How many series take turns, where they do not follow one another.
+    /// How many series alternate row by row, if they do not follow one another.
     pub series_in_turn: usize,
     waiting: Vec<Written>,
     last_settled: LastOfSeries,
@@ -88,7 +91,8 @@ impl LocalTimes {
         self.zone.clone().unwrap_or(TimeZone::UTC)
     }
 
-    /// What all the times so far say. Call [`Self::settle`] or [`Self::discard`] before adding more.
+    /// Adds the waiting times to the survey. Call [`Self::settle`] or [`Self::discard`] before adding
+    /// more.
     pub fn survey(&mut self) -> &Survey {
         let zone = self.zone();
         self.waiting.iter().for_each(|written| self.survey.add(*written, &zone));
@@ -99,14 +103,14 @@ impl LocalTimes {
         self.waiting.clear();
     }
 
-    /// Whether the next rows may still be needed to settle the last.
+    /// Whether the next rows may be needed to resolve the last, which lie in a repeated hour.
     pub fn awaits_more(&self, habits: Habits) -> bool {
         let last = self.waiting.iter().rev().take(self.series_in_turn.max(1));
         last.filter_map(|last| last.wall.read(habits.order))
             .any(|time| repeated_hour::offsets(time, &self.zone()).is_some())
     }
 
-    /// The instant of each waiting reading.
+    /// Returns the instant of each waiting reading, in row order.
     pub fn settle(&mut self, habits: Habits) -> Vec<Resolved> {
         let mut waiting = std::mem::take(&mut self.waiting);
         if waiting.is_sorted_by_key(|written| written.series) {
@@ -171,7 +175,7 @@ impl LocalTimes {
     }
 }
 
-/// What the rows so far say of a file's habits.
+/// What the rows so far show of a file's date order and row order.
 #[derive(Default)]
 pub struct Survey {
     only_dmy: bool,

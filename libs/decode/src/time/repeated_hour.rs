@@ -1,9 +1,9 @@
-//! The hour that occurs twice when the clocks go back.
+//! Tells apart the two passes of the hour that occurs twice when the clocks go back.
 
 use jiff::civil::DateTime;
 use jiff::tz::{AmbiguousOffset, Offset, TimeZone};
 
-/// The offsets of its first and its second passage, if the time lies in one.
+/// Returns the offsets of the first and the second pass, if `time` occurs twice.
 pub fn offsets(time: DateTime, zone: &TimeZone) -> Option<(Offset, Offset)> {
     match zone.to_ambiguous_timestamp(time).offset() {
         AmbiguousOffset::Fold { before, after } => Some((before, after)),
@@ -11,6 +11,7 @@ pub fn offsets(time: DateTime, zone: &TimeZone) -> Option<(Offset, Offset)> {
     }
 }
 
+/// Whether both times lie in the same repeated hour.
 pub fn is_shared(one: Option<DateTime>, other: Option<DateTime>, zone: &TimeZone) -> bool {
     one.zip(other).is_some_and(|(one, other)| {
         offsets(one, zone).is_some()
@@ -19,11 +20,11 @@ pub fn is_shared(one: Option<DateTime>, other: Option<DateTime>, zone: &TimeZone
     })
 }
 
-/// The position of the first row after the clock stepped back, if one step alone can be that.
-/// `times` are consecutive rows of a fold that lasts `seconds`, with the rows around them.
+/// Finds the first row after the clock stepped back, if exactly one step can be that. `times` are
+/// consecutive rows of a repeated span of `seconds`, with the rows around them.
 ///
-/// A repeated or a swapped row steps back too. It is the clock where the rows then keep their
-/// usual pace, or where the step is far beyond that pace.
+/// A repeated or a swapped row steps back too. It is the clock if the rows then keep their usual
+/// interval, or if the step is far longer than that.
 pub fn turn(times: &[DateTime], ascending: bool, seconds: i64) -> Option<usize> {
     let sign = if ascending { 1.0 } else { -1.0 };
     let steps: Vec<_> =

@@ -1,4 +1,4 @@
-//! The ways to write a time.
+//! Parses a time in each of the ways that devices and files write it.
 
 use contracts::Timestamp;
 use jiff::civil::{Date, DateTime, Time};
@@ -23,6 +23,7 @@ impl DateOrder {
     pub(crate) const ALL: [Self; 3] = [Self::Dmy, Self::Mdy, Self::Ymd];
 }
 
+/// A row's time as it is written.
 #[derive(Clone, Copy, Debug)]
 pub enum Stamp {
     Absent,
@@ -31,15 +32,16 @@ pub enum Stamp {
     Local(WallTime),
 }
 
+/// A date and a time on a local clock.
 #[derive(Clone, Copy, Debug)]
 pub struct WallTime {
     pub day: Day,
     pub time: Time,
-    /// Where it has one, and is kept waiting only for the date order.
+    /// The offset, if one is written. The time then waits only for the date order.
     pub offset: Option<Offset>,
-    /// The short name of a zone that follows it.
+    /// The zone abbreviation that follows the time.
     pub zone: Option<Abbreviation>,
-    /// 24:00, as meters' exports write the next midnight.
+    /// Whether it is 24:00, as meters' exports write the next midnight.
     is_end_of_day: bool,
 }
 
@@ -64,13 +66,13 @@ impl WallTime {
         Self { time: time.time(), ..Self::midnight(Day::Known(time.date())) }
     }
 
-    /// `None` for a date that does not exist in that order.
+    /// Reads the date in `order`. `None` if there is no such date.
     pub fn read(self, order: DateOrder) -> Option<DateTime> {
         let date = self.day.read(order)?;
         Some(if self.is_end_of_day { date.tomorrow().ok()? } else { date }.to_datetime(self.time))
     }
 
-    /// The same day at a clock time, which an offset or a zone's short name may follow.
+    /// Sets the time of day from text, which may end in an offset or a zone abbreviation.
     pub fn at(mut self, clock: &str) -> Option<Self> {
         let mut clock = clock.trim();
         if let Some((rest, last)) = clock.rsplit_once(' ')
@@ -136,7 +138,7 @@ pub fn parse(text: &str) -> Result<Stamp, String> {
     })
 }
 
-/// A date, perhaps with a time of midnight, and its clock time.
+/// Parses a date, perhaps with a time of midnight, and a separate time of day.
 pub fn parse_apart(date: &str, clock: &str) -> Result<Stamp, String> {
     match parse(date)? {
         Stamp::Local(wall)
@@ -151,7 +153,7 @@ pub fn parse_apart(date: &str, clock: &str) -> Result<Stamp, String> {
     }
 }
 
-/// `20260131140000` or `20260131T140000`. As Unix time such a number is in no unit from our century.
+/// Parses `20260131140000` or `20260131T140000`. No Unix time of this century has 14 digits.
 fn compact(text: &str) -> Option<WallTime> {
     let format = match text.len() {
         14 if text.starts_with("20") => "%Y%m%d%H%M%S",
@@ -180,8 +182,8 @@ fn epoch(text: &str) -> Option<Timestamp> {
     Some(Timestamp((nanoseconds / 1000).try_into().ok()?))
 }
 
-/// Days since the end of 1899, from the year 2000 to 2099. They are rarely saved with digits
-/// enough for less than a second.
+/// Parses days since the end of 1899, for the years 2000 to 2099. They are rounded to seconds, since
+/// they are rarely saved with more digits.
 pub fn spreadsheet_days(text: &str) -> Option<Stamp> {
     let days =
         number::with_either_mark(text.trim()).filter(|days| (36_526.0..73_051.0).contains(days))?;
@@ -190,7 +192,7 @@ pub fn spreadsheet_days(text: &str) -> Option<Stamp> {
     Some(Stamp::Local(WallTime::of(time)))
 }
 
-/// With a dash it may be a span, as 06:00-07:00 is.
+/// Whether text is a time of day. With a dash it may be a span, as 06:00-07:00 is.
 pub fn is_clock_time(text: &str) -> bool {
     let any_day = WallTime::midnight(Day::Known(Date::ZERO));
     text.contains(':') && !text.contains('-') && any_day.at(text).is_some()

@@ -55,13 +55,13 @@ pub fn letter_runs(name: &str) -> impl Iterator<Item = &str> {
     name.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty())
 }
 
-/// For a word in lower case, which may end in a number.
+/// Whether a word in lower case means a time. It may end in a number.
 pub fn is_time_word(word: &str) -> bool {
     is_in(word.trim_end_matches(|c: char| c.is_ascii_digit()), TIME_WORDS)
 }
 
-/// Such a column is the time even where its cells cannot be read. Its rows are then rejected,
-/// instead of being taken for the present.
+/// Whether a name has only words for a time. Such a column is the time even if its cells cannot be
+/// read, so its rows are rejected instead of being given the current time.
 pub fn is_time_name(name: &str) -> bool {
     if !name.contains(char::is_alphabetic) {
         return false;
@@ -85,7 +85,8 @@ pub fn looks_like_zone(word: &str) -> bool {
         && word.bytes().all(|byte| byte.is_ascii_uppercase())
 }
 
-/// `Hour Ending`, `IntervalStart`, `bis` or `Time (end of period)`, but not `Batch Start`.
+/// Finds the end of a period in `Hour Ending`, `bis` or `Time (end of period)`, but not `Batch
+/// Start`.
 pub fn edge(name: &str) -> Option<Edge> {
     let of_words = |words: &[String]| {
         let has = |list| words.iter().any(|word| is_in(word, list));
@@ -105,7 +106,7 @@ pub fn edge(name: &str) -> Option<Edge> {
     of_words(&own_words(name)).or_else(|| of_words(&thermo::words(name)))
 }
 
-/// Whether it is one of `list`, such as [`YEAR`].
+/// Whether a name is one of `list`, such as [`YEAR`].
 pub fn is_part(name: &str, list: &str) -> bool {
     is_in(&joined(without_remark(name)), list)
 }
@@ -115,7 +116,7 @@ pub fn is_hour_name(name: &str) -> bool {
     is_part(name, HOUR) || (edge(name).is_some() && thermo::words(name).iter().any(names_hour))
 }
 
-/// From 1, for a number or a name.
+/// Parses a month's number or name. January is 1.
 pub fn month(text: &str) -> Option<i8> {
     if !text.starts_with(char::is_alphabetic) {
         return text.strip_suffix(".0").unwrap_or(text).parse().ok();

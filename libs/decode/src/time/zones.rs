@@ -1,4 +1,4 @@
-//! Zones by the names that files give them.
+//! Parses the time zones, abbreviations and offsets that files name.
 
 use jiff::tz::{Offset, TimeZone};
 
@@ -43,7 +43,7 @@ impl Abbreviation {
         std::str::from_utf8(&self.0).unwrap_or_default().trim_end_matches('\0')
     }
 
-    /// What it means in the zone `own` in that year, or else everywhere.
+    /// Returns what the abbreviation means in the zone `own` in that year, or else everywhere.
     pub fn offset(&self, own: Option<&TimeZone>, year: i16) -> Result<Offset, String> {
         let name = self.as_str();
         let in_own = seasons(own, year).into_iter().find(|(known, _)| known == name);
@@ -107,7 +107,7 @@ pub fn zone_in(name: &str, own: Option<&TimeZone>) -> Result<Option<TimeZone>, S
     }
 }
 
-/// `+02:00`, `-0530` or `+2`.
+/// Parses `+02:00`, `-0530` or `+2`.
 pub fn parse_offset(text: &str) -> Option<Offset> {
     let digits = text.strip_prefix(['+', '-'])?;
     let (hours, minutes) = match digits.split_once(':') {
