@@ -1,4 +1,4 @@
-//! How soon an alert is told, and what rules cost.
+//! Measures how soon an alert is delivered, and how much rules slow down ingest.
 
 use std::collections::HashMap;
 use std::time::{Duration, Instant};

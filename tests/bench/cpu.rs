@@ -11,7 +11,7 @@ const BUSY_ROLES: [&str; 4] = ["ingest", "calculator", "runs", "gateway"];
 /// Linux counts processor time for /proc in hundredths of a second.
 const MICROSECONDS_IN_TICK: f64 = 1e4;
 
-/// Its own, and that of its children, living or ended.
+/// The processor time of a process and of its children, living or ended.
 fn ticks(process: u32) -> f64 {
     let read = |file: String| std::fs::read_to_string(file).unwrap_or_default();
     let status = read(format!("/proc/{process}/stat"));

@@ -31,7 +31,7 @@ async fn unit_with_history(up: &Up, until: Timestamp, years: i64) -> Unit {
     unit
 }
 
-/// In ms, with the answer.
+/// Returns how long the read took in ms, and its answer.
 async fn timed(unit: &Unit, read: impl Future<Output = Answer>) -> (f64, Value) {
     unit.save(&reading(Clock::default().now())).await;
     let began = Instant::now();

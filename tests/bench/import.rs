@@ -21,9 +21,9 @@ const LIVE_PAUSE: Duration = Duration::from_millis(20);
 const POLL_PAUSE: Duration = Duration::from_millis(10);
 
 struct Import {
-    /// Until every run is saved.
+    /// The time until every run is saved.
     seconds: f64,
-    /// Of the command.
+    /// The command's peak memory.
     peak_mebibytes: f64,
     /// From sending each live reading until its run is saved.
     live_seconds: Vec<f64>,
@@ -48,7 +48,7 @@ fn simulated_file(rows: u64) -> std::io::Result<NamedTempFile> {
 pub async fn time_to_run(unit: Unit) -> f64 {
     let began = Instant::now();
     let receipt = format!("telemetry/{}", unit.send(&json!({"values": dryer_values(80.0)})).await);
-    while unit.sensor.get(&receipt).await.expect(200)["status"] != "saved" {
+    while unit.sensor.read(&receipt).await["status"] != "saved" {
         tokio::time::sleep(POLL_PAUSE).await;
     }
     began.elapsed().as_secs_f64()
@@ -64,13 +64,8 @@ async fn calculate(rows: u64) -> Import {
     let group = json(group());
     let file = simulated_file(rows).expect("room for the file");
     let mut command = binary();
-    command
-        .arg("calc")
-        .arg(dataset.path())
-        .arg("--group")
-        .arg(group.path())
-        .arg("--readings")
-        .arg(file.path());
+    command.arg("calc").arg(dataset.path());
+    command.arg("--group").arg(group.path()).arg("--readings").arg(file.path());
     measure(&mut command, || {}).await
 }
 
@@ -89,7 +84,6 @@ async fn measure(command: &mut Command, mut meanwhile: impl FnMut()) -> Import {
     Import {
         seconds: began.elapsed().as_secs_f64(),
         peak_mebibytes: peak,
-
         live_seconds: Vec::new(),
     }
 }
@@ -100,11 +94,8 @@ async fn run(table: &mut Table, rows: u64, with_live_readings: bool) -> Import {
     let file = simulated_file(rows).expect("room for the file");
     let unit = dryer(&up.api).await;
     let mut command = binary();
-    command
-        .arg("import")
-        .arg(file.path())
-        .args(["--url", &up.api.url])
-        .env("HEATBALANCE_TOKEN", &unit.sensor.token);
+    command.arg("import").arg(file.path()).args(["--url", &up.api.url]);
+    command.env("HEATBALANCE_TOKEN", &unit.sensor.token);
     let mut live = Vec::new();
     let mut import = measure(&mut command, || {
         live.extend(with_live_readings.then(|| tokio::spawn(time_to_run(unit.clone()))))

@@ -3,7 +3,7 @@
 use std::process::Command;
 use std::time::Instant;
 
-use harness::{Api, Process, free_port, until};
+use harness::{Api, Process, free_port, wait_for_port};
 
 use crate::sensors::DEVICES;
 use crate::wrk::{Load, Times, Workload};
@@ -23,8 +23,7 @@ pub async fn write_rate(workload: Workload) -> f64 {
     );
     std::fs::write(&file, configuration).expect("a configuration file");
     let _server = Process::spawn(Command::new("influxd").arg("-config").arg(&file));
-    until("InfluxDB listens", async || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok())
-        .await;
+    wait_for_port(port).await;
     let api = Api::new(port, "");
     api.post_bytes("/query?q=CREATE+DATABASE+plant", "").await.expect(200);
 
@@ -39,7 +38,7 @@ pub async fn write_rate(workload: Workload) -> f64 {
     let written = load.run(workload).await;
     let rate = written as f64 / began.elapsed().as_secs_f64();
 
-    let counted = api.get("/query?db=plant&q=SELECT+count(fuelFlow)+FROM+dryer").await.expect(200);
+    let counted = api.read("/query?db=plant&q=SELECT+count(fuelFlow)+FROM+dryer").await;
     let stored = counted["results"][0]["series"][0]["values"][0][1].as_u64();
     assert!(stored >= Some(written), "InfluxDB has {stored:?} of {written} points");
     rate

@@ -13,7 +13,7 @@ const STORED_RUNS: f64 = 20e6;
 
 pub struct Round {
     pub rate: f64,
-    /// Of readings and runs, with their indexes.
+    /// The disk space of a reading and its run, with their indexes.
     bytes_a_reading: f64,
 }
 
@@ -65,7 +65,7 @@ pub async fn in_thirds(table: &mut Table) {
     }
 }
 
-/// Sets a usual round beside each rate. The server that gave those must have ended.
+/// Measures a baseline round for each rate. The server that gave the rates must have ended.
 async fn pair_with_baseline(
     table: &mut Table,
     workload: Workload,

@@ -1,4 +1,4 @@
-//! Requests that have the server to themselves.
+//! Measures the latency of single requests to an otherwise idle server.
 
 use std::time::{Duration, Instant};
 
@@ -14,12 +14,12 @@ use crate::table::Target::AtMost;
 use crate::{ROUNDS, wrk};
 
 const SAMPLES: u64 = 501;
-/// For the reading before to become a run.
+/// Lets the previous reading become a run.
 const PAUSE: Duration = Duration::from_millis(20);
 const BARE_QUEUE: &str = "bare";
 const PERSISTENT: u8 = 2;
 
-/// In µs.
+/// Times a call on a quiet server, in µs.
 async fn time_alone<T>(call: impl Future<Output = T>) -> f64 {
     tokio::time::sleep(PAUSE).await;
     let began = Instant::now();
@@ -46,7 +46,7 @@ pub async fn of_lone_requests(table: &mut Table) {
         let reading =
             json!({"values": Value::from_iter(KEYS.into_iter().zip(simulated_values(sample)))});
         let bare = time_alone(publish(reading.to_string().as_bytes())).await
-            + time_alone(async { up.api.get("/healthz").await.expect(200) }).await;
+            + time_alone(async { up.api.read("/healthz").await }).await;
         samples.push([time_alone(unit.send(&reading)).await, bare]);
     }
     let against = "A confirmed publish and `/healthz`";

@@ -1,4 +1,4 @@
-//! `make bench`: each part measures some ratios, in turns. See `docs/performance.md`.
+//! `make bench`: each part measures HeatBalance and a baseline alternately. See `docs/performance.md`.
 
 mod alerts;
 mod balance;

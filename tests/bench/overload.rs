@@ -23,7 +23,7 @@ const NEIGHBOUR_READINGS_A_SECOND: u32 = 10;
 const SLOW_CLIENTS: usize = 200;
 const VALUES: &str = "fuelFlow=80.25,wetFeed=2010.5,moistureIn=50.1,moistureOut=10.2,materialTempOut=70.3,exhaustTemp=130.4,exhaustO2=15.05,ambientTemp=15.5";
 
-/// Half of them never end their headers, and half their body. Each comes back when it is put out.
+/// A client that never ends its headers or its body, and reconnects when it is disconnected.
 async fn send_slowly(unit: Unit, in_body: bool) {
     let head = format!(
         "POST /api/v1/telemetry HTTP/1.1\r\nHost: plant\r\nAuthorization: Bearer {}\r\nContent-Length: 100000\r\n",
@@ -41,7 +41,7 @@ async fn send_slowly(unit: Unit, in_body: bool) {
     }
 }
 
-/// Whether it was accepted. It is live, so it shares the neighbour's lane.
+/// Sends one request, and returns whether it was accepted. It shares the neighbour's live lane.
 async fn flood(unit: Arc<Unit>, first_millisecond: i64) -> bool {
     let mut lines = String::new();
     for time in first_millisecond..first_millisecond + i64::from(READINGS_IN_REQUEST) {
@@ -75,10 +75,8 @@ pub async fn twice_the_capacity(table: &mut Table) {
         let mut requests = JoinSet::new();
         for number in 0..(per_second * SECONDS) as usize {
             pace.tick().await;
-            requests.spawn(flood(
-                units[number % DEVICES].clone(),
-                first + (number / DEVICES) as i64 * i64::from(READINGS_IN_REQUEST),
-            ));
+            let start = first + (number / DEVICES) as i64 * i64::from(READINGS_IN_REQUEST);
+            requests.spawn(flood(units[number % DEVICES].clone(), start));
         }
         (began.elapsed().as_secs_f64(), requests.join_all().await)
     };
@@ -109,12 +107,8 @@ pub async fn twice_the_capacity(table: &mut Table) {
     let offered = [rate(answers.len()), capacity];
     table.ratio("A flood of two minutes", "Capacity", &[offered], "/s", AtLeast(1.9));
     table.note("… accepted of it", format!("{:.0}/s", rate(accepted)));
-    table.figure(
-        "… refused with 503",
-        (answers.len() - accepted) as f64,
-        " requests",
-        AtLeast(1.0),
-    );
+    let refused = (answers.len() - accepted) as f64;
+    table.figure("… refused with 503", refused, " requests", AtLeast(1.0));
     let work = "… another workspace's reading until saved";
     table.percentile_99(work, neighbour_seconds, AtMost(5.0));
 }

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::wrk::{Load, Times, Workload};
 
 pub const DEVICES: usize = 50;
-/// Only the very last request has it.
+/// The fuel flow that marks the very last request.
 pub const LAST_FUEL_FLOW: f64 = 90.0;
 const CALLS_AT_ONCE: usize = 8;
 
@@ -40,7 +40,7 @@ pub async fn dryer(api: &Api) -> Unit {
 
 pub struct Sensors {
     pub units: Vec<Unit>,
-    /// Its request follows each load through the same queues, each of which has one consumer.
+    /// A unit whose request follows each load through the same queues, each of which has one consumer.
     pub marker: Unit,
     load: Load,
     /// Since when the readings are still to be counted, and how many were accepted.
@@ -50,7 +50,8 @@ pub struct Sensors {
 impl Sensors {
     pub async fn new(api: &Api, groups: usize, devices_in_group: usize, times: Times) -> Self {
         let units = stream::iter(0..groups).map(|_| dryer(api)).buffered(CALLS_AT_ONCE);
-        let (units, mut tokens): (Vec<_>, _) = (units.collect().await, Vec::new());
+        let units: Vec<_> = units.collect().await;
+        let mut tokens = Vec::new();
         for unit in &units {
             tokens.push(unit.sensor.token.clone());
             for _ in 1..devices_in_group {
@@ -76,9 +77,8 @@ impl Sensors {
         // Two, since the first may overtake others of its batch.
         for marker in &markers {
             let send = async || {
-                self.marker.sensor.post("telemetry", marker).await.body["logId"]
-                    .as_str()
-                    .map(str::to_owned)
+                let answer = self.marker.sensor.post("telemetry", marker).await;
+                answer.body["logId"].as_str().map(str::to_owned)
             };
             self.marker.receipt(&eventually("the marker is accepted", send).await, "saved").await;
         }
@@ -92,7 +92,7 @@ impl Sensors {
         accepted / seconds
     }
 
-    /// What was sent so far is only there to fill the tables.
+    /// Leaves what was sent so far out of [`Self::count`], since it only fills the tables.
     pub fn skip_count(&mut self) {
         self.uncounted = (self.load.times.first, 0);
     }

@@ -1,11 +1,11 @@
-//! The figures, each against its target.
+//! The table of results, which compares each figure with its target.
 
 use std::fmt::{self, Display};
 use std::process::ExitCode;
 
 use harness::Up;
 
-/// Of the server, in MiB.
+/// The target for the server's peak memory, in MiB.
 pub const MEMORY: Target = Target::Under(200.0);
 
 #[derive(Clone, Copy)]
@@ -42,7 +42,7 @@ pub struct Table {
     peak_mebibytes: Option<f64>,
 }
 
-/// To three digits at least.
+/// Formats a figure with at least three digits.
 fn shown(figure: f64, unit: &str) -> String {
     let places = [100.0, 10.0].iter().filter(|step| figure < **step).count();
     format!("{figure:.places$}{unit}")
@@ -66,7 +66,7 @@ impl Table {
         self.add(cells, Some(target.is_met_by(figure)));
     }
 
-    /// Of the medians of each round's two figures: ours, and the one that it is held against.
+    /// Adds the ratio of two medians over the rounds: our figure's, and that of its baseline.
     pub fn ratio(
         &mut self,
         work: impl Display,

@@ -8,7 +8,7 @@ use tokio::task::spawn_blocking;
 const LOAD_SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../tests/bench/load.lua");
 const LOAD_SECONDS: &str = "15s";
 
-/// Of each device's readings, in ms.
+/// The times of each device's readings, in ms.
 #[derive(Clone, Copy)]
 pub struct Times {
     pub first: i64,
@@ -89,16 +89,8 @@ impl Load {
 
 /// The median time of a GET on one connection, in µs.
 pub fn median_latency(url: &str, token: &str) -> f64 {
-    let report = run(&[
-        "-c",
-        "1",
-        "-d",
-        "5s",
-        "--latency",
-        "-H",
-        &format!("Authorization: Bearer {token}"),
-        url,
-    ]);
+    let header = format!("Authorization: Bearer {token}");
+    let report = run(&["-c", "1", "-d", "5s", "--latency", "-H", &header, url]);
     assert_eq!(refused(&report), 0, "{report}");
     let median = word_beside(&report, "  50%", false).expect("a distribution");
     let scaled = [("us", 1.0), ("ms", 1e3), ("s", 1e6)]

@@ -1,12 +1,14 @@
+//! Checks the OpenAPI document, the API page and the manual's links.
+
 use std::path::Path;
 
 use harness::text;
 
-use crate::{REPOSITORY, workspace};
+use crate::{REPOSITORY, assert_contains, assert_lacks, workspace};
 
 #[tokio::test]
 async fn the_committed_openapi_document_is_the_one_served() {
-    let served = workspace().await.with_token("").get("/openapi.json").await.expect(200);
+    let served = workspace().await.with_token("").read("/openapi.json").await;
     let path = format!("{REPOSITORY}/docs/openapi.json");
     let pretty = format!("{served:#}\n");
     if std::env::var_os("REGENERATE").is_some() {
@@ -22,20 +24,18 @@ async fn the_committed_openapi_document_is_the_one_served() {
 #[tokio::test]
 async fn the_api_page_needs_nothing_from_outside() {
     let api = workspace().await.with_token("");
-    let page = api.get("/docs").await.expect(200);
+    let page = api.read("/docs").await;
     let assets: Vec<_> = ["src=\"", "href=\""]
         .iter()
         .flat_map(|attribute| text(&page).split(attribute).skip(1))
         .collect();
     assert!(assets.len() >= 3, "{page}");
     for asset in assets.iter().filter_map(|rest| rest.split('"').next()) {
-        api.get(&format!("/docs/{}", asset.trim_start_matches("./"))).await.expect(200);
+        api.read(&format!("/docs/{}", asset.trim_start_matches("./"))).await;
     }
-    let start = api.get("/docs/swagger-initializer.js").await.expect(200);
-    assert!(
-        text(&start).contains("\"validatorUrl\": \"none\"") && !text(&start).contains("http"),
-        "{start}"
-    );
+    let start = api.read("/docs/swagger-initializer.js").await;
+    assert_contains(text(&start), "\"validatorUrl\": \"none\"");
+    assert_lacks(text(&start), "http");
 }
 
 #[test]

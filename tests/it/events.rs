@@ -1,3 +1,5 @@
+//! Tests of timers, chained events and the event catalogue.
+
 use std::collections::BTreeSet;
 
 use contracts::{ALL_QUEUES, CATALOGUE, EventDefinition, EventScope};
@@ -6,13 +8,12 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::notifications::{emit, register};
-use crate::{REPOSITORY, column, workspace};
+use crate::{REPOSITORY, column, new_member, workspace};
 
 #[tokio::test]
 async fn a_timer_is_replaced_or_cancelled_by_its_key_and_keeps_its_actor() {
-    let operator = Servers::shared().await.1;
     let api = workspace().await;
-    let person = operator.person(&api, "engineer", "Shift").await;
+    let person = new_member(&api, "engineer", "Shift").await;
     register(&api, &["Due"]).await;
     let (receiver, _) = api.webhook(&["Due"]).await;
     api.post("events", &json!({"type": "Unheard"})).await.expect_problem(422, "not registered");
@@ -23,16 +24,12 @@ async fn a_timer_is_replaced_or_cancelled_by_its_key_and_keeps_its_actor() {
     let unreadable = json!({"type": "Due", "data": {"$serde_json::private::RawValue": 1}});
     api.post("events", &unreadable).await.expect(422);
     for key in ["kiln/1", "kiln 2"] {
-        api.post(
-            "events",
-            &json!({"type": "Due", "key": key, "delaySeconds": 3600, "data": {"n": 1}}),
-        )
-        .await
-        .expect(202);
+        let body = json!({"type": "Due", "key": key, "delaySeconds": 3600, "data": {"n": 1}});
+        api.submit("events", &body).await;
     }
     assert_eq!(column(&api.all("events/pending", 1).await, "/key"), json!(["kiln 2", "kiln/1"]));
     workspace().await.delete("events/pending/kiln%2F1").await.expect(404);
-    api.delete("events/pending/kiln%2F1").await.expect(204);
+    api.remove("events/pending/kiln%2F1").await;
 
     let sooner = json!({"type": "Due", "key": "kiln 2", "delaySeconds": 1, "data": {"n": 2, "actor": "forged", "nul": "\u{0}"}});
     let request =
@@ -52,13 +49,8 @@ async fn a_timer_is_replaced_or_cancelled_by_its_key_and_keeps_its_actor() {
         fired["actor"],
         json!({"userId": person.id, "address": "127.0.0.1", "agent": "Panel/2", "platform": "Android"})
     );
-    assert_eq!(
-        (
-            api.all("events/pending", 10).await.len(),
-            api.all("deliveries?event=Due", 10).await.len()
-        ),
-        (0, 1)
-    );
+    assert_eq!(api.all("events/pending", 10).await.len(), 0);
+    assert_eq!(api.all("deliveries?event=Due", 10).await.len(), 1);
 }
 
 #[tokio::test]
@@ -82,16 +74,11 @@ async fn an_action_chains_an_event_once_it_succeeds_and_loops_are_refused() {
     second.answer(400);
     emit(&api, "Ordered", json!({"order": 7})).await;
     api.wait_for("deliveries?status=failed", 2).await;
-    assert_eq!(
-        (
-            api.all("events/pending", 10).await.len(),
-            api.all("deliveries?event=Sent", 10).await.len()
-        ),
-        (0, 0)
-    );
+    assert_eq!(api.all("events/pending", 10).await.len(), 0);
+    assert_eq!(api.all("deliveries?event=Sent", 10).await.len(), 0);
     first.answer(200);
     second.answer(200);
-    api.post("deliveries/replay", &json!({"event": "Ordered"})).await.expect(202);
+    api.submit("deliveries/replay", &json!({"event": "Ordered"})).await;
     api.wait_for("deliveries?status=delivered", 4).await;
     emit(&api, "Sent", json!({"order": "marker"})).await;
     assert_eq!(column(&end.events(2).await, "/data/order"), json!([7, "marker"]));
@@ -113,10 +100,10 @@ async fn a_chained_event_that_was_cancelled_stays_so_after_a_late_success() {
     api.wait_for("deliveries?status=delivered", 1).await;
     let pending = api.all("events/pending", 10).await;
     assert_eq!(column(&pending, "/type"), json!(["Overdue"]));
-    api.delete(&format!("events/pending/{}", text(&pending[0]["key"]))).await.expect(204);
+    api.remove(&format!("events/pending/{}", text(&pending[0]["key"]))).await;
 
     late.answer(200);
-    api.post("deliveries/replay", &json!({"event": "Ordered"})).await.expect(202);
+    api.submit("deliveries/replay", &json!({"event": "Ordered"})).await;
     emit(&api, "Ordered", json!({"order": 8})).await;
     api.wait_for("deliveries?status=delivered", 4).await;
     assert_eq!(column(&api.all("events/pending", 10).await, "/data/order"), json!([8]));
@@ -130,10 +117,8 @@ async fn with_three_dispatchers_and_a_crash_each_timer_fires_once() {
     register(&node.api, &["Tick"]).await;
     let (receiver, _) = node.api.webhook(&["Tick"]).await;
     for n in 0..200 {
-        node.api
-            .post("events", &json!({"type": "Tick", "delaySeconds": 3600, "data": {"n": n}}))
-            .await
-            .expect(202);
+        let body = json!({"type": "Tick", "delaySeconds": 3600, "data": {"n": n}});
+        node.api.submit("events", &body).await;
     }
     let spread = "UPDATE dispatcher.timers SET due_at = now() + (event::json->'data'->'data'->>'n')::int * interval '10 ms'";
     cluster.servers.sql(spread).await;

@@ -1,3 +1,5 @@
+//! Runs `heatbalance adapter`, and waits for reports.
+
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -11,7 +13,7 @@ pub struct Adapter {
 }
 
 impl Adapter {
-    /// It needs no token if that is empty.
+    /// With an empty `token`, the adapter accepts any caller.
     pub async fn start(token: &str) -> Self {
         let dir = TempDir::new().expect("a temporary folder");
         let api = Api::new(free_port(), token);
@@ -31,7 +33,7 @@ impl Adapter {
         self.process = Self::spawn(&self.dir, &self.api).await;
     }
 
-    /// Its own log.
+    /// The entries of the adapter's log.
     pub fn exchanges(&self) -> Vec<Value> {
         let log =
             std::fs::read_to_string(self.dir.path().join("exchanges.jsonl")).expect("the log");
@@ -59,14 +61,8 @@ impl Api {
     }
 
     pub async fn content(&self, report: &str) -> Vec<u8> {
-        let answer =
-            self.request(reqwest::Method::GET, &format!("reports/{report}/content")).send().await;
-        answer
-            .and_then(reqwest::Response::error_for_status)
-            .expect("the document")
-            .bytes()
-            .await
-            .expect("its bytes")
-            .into()
+        let request = self.request(reqwest::Method::GET, &format!("reports/{report}/content"));
+        let answer = request.send().await.and_then(reqwest::Response::error_for_status);
+        answer.expect("the document").bytes().await.expect("its bytes").into()
     }
 }

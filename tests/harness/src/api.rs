@@ -6,7 +6,7 @@ use reqwest::header::HeaderMap;
 use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 
-use crate::{DEADLINE, Receiver, eventually, link_token};
+use crate::{DEADLINE, Receiver, eventually, link_token, until};
 
 pub const PASSWORD: &str = "warm air rises";
 
@@ -35,16 +35,19 @@ impl Answer {
         let status = response.status().as_u16();
         let headers = response.headers().clone();
         let text = response.text().await?;
-        Ok(Self {
-            status,
-            headers,
-            body: serde_json::from_str(&text).unwrap_or(Value::String(text)),
-        })
+        let body = serde_json::from_str(&text).unwrap_or(Value::String(text));
+        Ok(Self { status, headers, body })
     }
 
     #[track_caller]
     pub fn expect(self, status: u16) -> Value {
         assert_eq!(self.status, status, "{}", self.body);
+        self.body
+    }
+
+    /// Like [`Self::expect`], for async helpers, whose panic cannot name the caller's line.
+    fn expect_at(self, path: &str, status: u16) -> Value {
+        assert_eq!(self.status, status, "{path}: {}", self.body);
         self.body
     }
 
@@ -72,6 +75,11 @@ pub fn dryer_dataset() -> Value {
         "wallArea": 60, "wallTemp": 60}})
 }
 
+/// A group that binds the keys of [`dryer_values`].
+pub fn dryer_group() -> Value {
+    json!({"bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}})
+}
+
 /// A reading for the unit of [`Api::dryer`].
 pub fn dryer_values(fuel_flow: f64) -> Value {
     json!({"fuelFlow": fuel_flow, "wetFeed": 2000, "exhaustTemp": 130})
@@ -86,13 +94,11 @@ impl Api {
         Self { client, url: format!("http://127.0.0.1:{port}"), token: token.to_owned() }
     }
 
-    /// With a connection for each request, so that a balancer spreads them, and less patience.
+    /// A client that gives up after 10 s, and connects anew each time so that a balancer spreads it.
     pub fn with_short_timeout(&self) -> Self {
         let client = Client::builder().no_proxy().tls_certs_only([]).pool_max_idle_per_host(0);
-        Self {
-            client: client.timeout(Duration::from_secs(10)).build().expect("an HTTP client"),
-            ..self.clone()
-        }
+        let client = client.timeout(Duration::from_secs(10)).build().expect("an HTTP client");
+        Self { client, ..self.clone() }
     }
 
     pub fn with_token(&self, token: &str) -> Self {
@@ -126,9 +132,47 @@ impl Api {
         Answer::of(self.request(Method::DELETE, path)).await
     }
 
-    /// Returns the new resource's id.
+    /// GETs what must be there (200), and returns it.
+    pub async fn read(&self, path: &str) -> Value {
+        self.get(path).await.expect_at(path, 200)
+    }
+
+    /// PUTs a change that must succeed (200), and returns the answer.
+    pub async fn update(&self, path: &str, body: &Value) -> Value {
+        self.put(path, body).await.expect_at(path, 200)
+    }
+
+    /// POSTs work that must be accepted (202), and returns the answer.
+    pub async fn submit(&self, path: &str, body: &Value) -> Value {
+        self.post(path, body).await.expect_at(path, 202)
+    }
+
+    /// DELETEs what must be there (204).
+    pub async fn remove(&self, path: &str) {
+        self.delete(path).await.expect_at(path, 204);
+    }
+
+    /// Waits until a GET is answered with this status.
+    pub async fn wait_for_status(&self, path: &str, status: u16) {
+        let has_status = async || self.get(path).await.status == status;
+        until(&format!("{path} answers {status}"), has_status).await;
+    }
+
+    /// Waits until a resource's field has this value, and returns the resource.
+    pub async fn wait_for_field(&self, path: &str, field: &str, value: &str) -> Value {
+        let probe = async || Some(self.get(path).await.body).filter(|body| body[field] == value);
+        eventually(&format!("the {field} of {path} is {value}"), probe).await
+    }
+
+    /// Sends the readings again and again, until they are answered with this status.
+    pub async fn send_until_status(&self, readings: &Value, status: u16) {
+        let has_status = async || self.post("telemetry", readings).await.status == status;
+        until(&format!("readings get {status}"), has_status).await;
+    }
+
+    /// POSTs a new resource (201), and returns its id.
     pub async fn create(&self, path: &str, body: &Value) -> String {
-        text(&self.post(path, body).await.expect(201)["id"]).to_owned()
+        text(&self.post(path, body).await.expect_at(path, 201)["id"]).to_owned()
     }
 
     /// Every item of a list, page by page.
@@ -138,7 +182,7 @@ impl Api {
         let mut items = Vec::new();
         let mut next = Some(first.clone());
         while let Some(path) = next {
-            let page = self.get(&path).await.expect(200);
+            let page = self.read(&path).await;
             items.extend_from_slice(page["items"].as_array().expect("items"));
             next = page["next"].as_str().map(|cursor| format!("{first}&cursor={cursor}"));
         }
@@ -148,30 +192,26 @@ impl Api {
     /// The admin of a new workspace.
     pub async fn new_workspace(&self) -> Self {
         let id = self.create("workspaces", &json!({"name": "Test plant"})).await;
-        let token = self
-            .post("tokens", &json!({"name": "Test", "role": "admin", "workspaceId": id}))
-            .await
-            .expect(201);
+        let draft = json!({"name": "Test", "role": "admin", "workspaceId": id});
+        let token = self.post("tokens", &draft).await.expect(201);
         self.with_token(text(&token["token"]))
     }
 
     pub async fn with_role(&self, role: &str) -> Self {
-        self.with_token(text(
-            &self.post("tokens", &json!({"name": role, "role": role})).await.expect(201)["token"],
-        ))
+        let issued = self.post("tokens", &json!({"name": role, "role": role})).await;
+        self.with_token(text(&issued.expect(201)["token"]))
     }
 
     pub async fn workspace_id(&self) -> String {
-        text(&self.get("workspaces").await.expect(200)["items"][0]["id"]).to_owned()
+        text(&self.read("workspaces").await["items"][0]["id"]).to_owned()
     }
 
-    /// A signed-in user in `member`'s workspace, whom this, the instance administrator, invites.
+    /// Invites a user to `member`'s workspace and signs them in. `self` must be the instance administrator.
     pub async fn person(&self, member: &Self, role: &str, name: &str) -> Person {
         let workspace = member.workspace_id().await;
         let email = format!("{}@{}.example", name.to_lowercase(), &workspace[24..]);
-        let invitation = self
-            .post("invitations", &json!({"email": email, "role": role, "workspaceId": workspace}))
-            .await;
+        let draft = json!({"email": email, "role": role, "workspaceId": workspace});
+        let invitation = self.post("invitations", &draft).await;
         self.follow_link(text(&invitation.expect(201)["link"]), name).await
     }
 
@@ -181,26 +221,22 @@ impl Api {
             json!({"token": link_token(text_with_link), "name": name, "password": PASSWORD});
         let session = self.with_token("").post("/auth/links", &answer).await.expect(201);
         let field = |name: &str| text(&session["user"][name]).to_owned();
-        Person {
-            id: field("id"),
-            email: field("email"),
-            api: self.with_token(text(&session["token"])),
-        }
+        let api = self.with_token(text(&session["token"]));
+        Person { id: field("id"), email: field("email"), api }
     }
 
     /// A webhook that gets these events. Returns its receiver and the channel's id.
     pub async fn webhook(&self, events: &[&str]) -> (Receiver, String) {
         let receiver = Receiver::start().await;
-        let channel = self
-            .create("channels", &json!({"name": "Hook", "kind": "webhook", "url": receiver.url}))
-            .await;
+        let draft = json!({"name": "Hook", "kind": "webhook", "url": receiver.url});
+        let channel = self.create("channels", &draft).await;
         for event in events {
             self.create("actions", &json!({"event": event, "channelId": channel})).await;
         }
         (receiver, channel)
     }
 
-    /// The items of a list, once there are at least `count`.
+    /// Waits until a list has at least `count` items, and returns all of them.
     pub async fn wait_for(&self, path: &str, count: usize) -> Vec<Value> {
         eventually(&format!("{path} lists {count}"), async || {
             Some(self.all(path, 1000).await).filter(|items| items.len() >= count)
@@ -210,11 +246,7 @@ impl Api {
 
     /// A delivery, once it has this status.
     pub async fn delivery(&self, id: &Value, status: &str) -> Value {
-        eventually(&format!("the delivery is {status}"), async || {
-            Some(self.get(&format!("deliveries/{}", text(id))).await.body)
-                .filter(|delivery| delivery["status"] == status)
-        })
-        .await
+        self.wait_for_field(&format!("deliveries/{}", text(id)), "status", status).await
     }
 
     /// A dataset, a group on it, and one device.
@@ -229,43 +261,48 @@ impl Api {
     }
 
     pub async fn dryer(&self) -> Unit {
-        self.unit(
-            &dryer_dataset(),
-            json!({"bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}}),
-        )
-        .await
+        self.unit(&dryer_dataset(), dryer_group()).await
     }
 }
 
 pub struct Person {
     pub id: String,
     pub email: String,
-    /// With their session.
+    /// A client with their session.
     pub api: Api,
 }
 
+/// The ids of a dataset, a group and one of its devices.
 #[derive(Clone)]
 pub struct Unit {
     pub api: Api,
     pub dataset: String,
     pub group: String,
     pub device: String,
-    /// With the device's token.
+    /// A client with the device's token.
     pub sensor: Api,
 }
 
 impl Unit {
+    /// The path of one of the group's sub-resources, such as `summary`.
+    pub fn path(&self, below: &str) -> String {
+        format!("groups/{}/{below}", self.group)
+    }
+
+    pub async fn read(&self, below: &str) -> Value {
+        self.api.read(&self.path(below)).await
+    }
+
+    pub async fn update_dataset(&self, dataset: &Value) -> Value {
+        self.api.update(&format!("datasets/{}", self.dataset), dataset).await
+    }
+
+    /// The same unit with a new device.
     pub async fn another_device(&self) -> Self {
-        let device = self
-            .api
-            .post(&format!("groups/{}/devices", self.group), &json!({"name": "PLC"}))
-            .await
-            .expect(201);
-        Self {
-            device: text(&device["id"]).to_owned(),
-            sensor: self.api.with_token(text(&device["token"])),
-            ..self.clone()
-        }
+        let device =
+            self.api.post(&self.path("devices"), &json!({"name": "PLC"})).await.expect(201);
+        let sensor = self.api.with_token(text(&device["token"]));
+        Self { device: text(&device["id"]).to_owned(), sensor, ..self.clone() }
     }
 
     /// The same unit, through another process.
@@ -277,40 +314,33 @@ impl Unit {
         }
     }
 
-    /// Returns the log id.
+    /// Sends readings that must be accepted, and returns the log id.
     pub async fn send(&self, readings: &Value) -> String {
-        text(&self.sensor.post("telemetry", readings).await.expect(202)["logId"]).to_owned()
+        text(&self.sensor.submit("telemetry", readings).await["logId"]).to_owned()
     }
 
     /// Waits until the receipt has this status.
     pub async fn receipt(&self, log_id: &str, status: &str) -> Value {
-        eventually(&format!("the receipt says {status}"), async || {
-            Some(self.sensor.get(&format!("telemetry/{log_id}")).await.body)
-                .filter(|receipt| receipt["status"] == status)
-        })
-        .await
+        self.sensor.wait_for_field(&format!("telemetry/{log_id}"), "status", status).await
     }
 
+    /// Sends readings, waits until their runs are saved, and returns the receipt.
     pub async fn save(&self, readings: &Value) -> Value {
         self.receipt(&self.send(readings).await, "saved").await
     }
 
     pub async fn rebind(&self, bindings: Value) {
         let path = format!("groups/{}", self.group);
-        let mut group = self.api.get(&path).await.expect(200);
+        let mut group = self.api.read(&path).await;
         group["bindings"] = bindings;
-        self.api.put(&path, &group).await.expect(200);
+        self.api.update(&path, &group).await;
     }
 
-    /// Waits until it is done.
+    /// Starts a recomputation, and waits until it is done.
     pub async fn recompute(&self, request: &Value) -> Value {
-        let started =
-            self.api.post(&format!("groups/{}/recomputations", self.group), request).await;
-        let path = format!("recomputations/{}", text(&started.expect(202)["id"]));
-        eventually("the recomputation is done", async || {
-            Some(self.api.get(&path).await.body).filter(|state| state["status"] == "done")
-        })
-        .await
+        let started = self.api.submit(&self.path("recomputations"), request).await;
+        let path = format!("recomputations/{}", text(&started["id"]));
+        self.api.wait_for_field(&path, "status", "done").await
     }
 
     pub async fn runs(&self) -> Vec<Value> {
@@ -318,10 +348,10 @@ impl Unit {
     }
 
     pub async fn latest(&self) -> Value {
-        self.api.get(&format!("groups/{}/latest", self.group)).await.expect(200)
+        self.read("latest").await
     }
 
     pub async fn summary(&self, query: &str) -> Value {
-        self.api.get(&format!("groups/{}/summary?{query}", self.group)).await.expect(200)
+        self.read(&format!("summary?{query}")).await
     }
 }

@@ -1,4 +1,4 @@
-//! A RabbitMQ cluster on loopback, whose nodes nothing starts again but the test.
+//! A RabbitMQ cluster on loopback, whose nodes only the test restarts.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
@@ -10,15 +10,17 @@ use tempfile::TempDir;
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 
-use crate::{Outcome, Process, Proxy, free_port, text, until};
+use crate::{Outcome, Process, Proxy, free_port, text, until, wait_for_port};
 
 pub struct Brokers {
     pub nodes: Vec<Mutex<Process>>,
-    /// The way to whichever node is up.
+    /// A relay to whichever node is up.
     pub balancer: Proxy,
-    /// Of each node: for clients, and for the other nodes.
+    /// Each node's ports: one for clients, and one for the other nodes.
     ports: Vec<[u16; 2]>,
-    name_server: (u16, Option<Process>),
+    /// The port of Erlang's name server.
+    epmd_port: u16,
+    _epmd: Process,
     home: TempDir,
 }
 
@@ -52,45 +54,28 @@ impl Brokers {
             .and_then(|()| fs::set_permissions(cookie, PermissionsExt::from_mode(0o400)))
             .expect("a cookie");
 
-        let balancer = Proxy::to_any(
-            "amqp://guest:guest@127.0.0.1/%2f",
-            &Vec::from_iter(ports.iter().map(|[port, _]| *port)),
-        )
-        .await;
-        let mut brokers =
-            Self { nodes: Vec::new(), balancer, ports, name_server: (free_port(), None), home };
-        brokers.name_server.1 = Some(Process::spawn(Command::new("epmd").args([
-            "-address",
-            "127.0.0.1",
-            "-port",
-            &brokers.name_server.0.to_string(),
-        ])));
-        until("epmd listens", async || {
-            TcpStream::connect(("127.0.0.1", brokers.name_server.0)).await.is_ok()
-        })
-        .await;
+        let client_ports = Vec::from_iter(ports.iter().map(|[port, _]| *port));
+        let balancer = Proxy::to_any("amqp://guest:guest@127.0.0.1/%2f", &client_ports).await;
+        let epmd_port = free_port();
+        let listen = ["-address", "127.0.0.1", "-port", &epmd_port.to_string()];
+        let _epmd = Process::spawn(Command::new("epmd").args(listen));
+        wait_for_port(epmd_port).await;
+        let mut brokers = Self { nodes: Vec::new(), balancer, ports, epmd_port, _epmd, home };
         for node in 0..count {
             let process = brokers.launch(node).await;
             brokers.nodes.push(Mutex::new(process));
         }
-        assert_eq!(
-            brokers.control(0, &["eval", "length(nodes())."]).await.trim(),
-            (count - 1).to_string(),
-            "the nodes have joined"
-        );
+        let peers = brokers.control(0, &["eval", "length(nodes())."]).await;
+        assert_eq!(peers.trim(), (count - 1).to_string(), "the nodes have joined");
         brokers
     }
 
     fn command(&self, program: &str, node: usize) -> Command {
         let path = std::env::var_os("PATH").expect("a PATH");
-        let on_path = std::env::split_paths(&path)
-            .map(|folder| folder.join(program))
-            .chain([format!("/usr/sbin/{program}").into()]);
+        let mut folders = std::env::split_paths(&path).chain(["/usr/sbin".into()]);
         // The one on PATH is a wrapper for the system's own instance.
-        let wrapper = on_path
-            .filter_map(|program| program.canonicalize().ok())
-            .next()
-            .expect("RabbitMQ is installed");
+        let wrapper = folders.find_map(|folder| folder.join(program).canonicalize().ok());
+        let wrapper = wrapper.expect("RabbitMQ is installed");
         let mut command = Command::new(wrapper.with_file_name(program));
         let home = self.home.path();
         command
@@ -105,7 +90,7 @@ impl Brokers {
         command.envs([
             ("RABBITMQ_NODENAME", node_name(node).as_str()),
             ("RABBITMQ_DIST_PORT", &self.ports[node][1].to_string()),
-            ("ERL_EPMD_PORT", &self.name_server.0.to_string()),
+            ("ERL_EPMD_PORT", &self.epmd_port.to_string()),
             ("ERL_AFLAGS", "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1} +sbwt none +sbwtdcpu none +sbwtdio none"),
             ("RUNNING_UNDER_SYSTEMD", "true"),
             ("LANG", "C.UTF-8"),

@@ -24,11 +24,9 @@ impl Browser {
     pub async fn start(server: &Api) -> Self {
         let port = free_port();
         let profile = TempDir::new().expect("a temporary folder");
-        let mut process = Process::spawn(
-            Command::new("chromedriver")
-                .arg(format!("--port={port}"))
-                .env("TMPDIR", profile.path()),
-        );
+        let mut command = Command::new("chromedriver");
+        command.arg(format!("--port={port}")).env("TMPDIR", profile.path());
+        let mut process = Process::spawn(&mut command);
         process.wait_for_output("started successfully").await;
         let mut arguments = vec![
             "--headless=new",
@@ -42,7 +40,7 @@ impl Browser {
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
             "--window-size=1360,1000",
         ];
-        // It will not start as root with one.
+        // As root, Chromium does not start with its sandbox.
         arguments.extend(rustix::process::geteuid().is_root().then_some("--no-sandbox"));
         let capabilities = json!({"goog:chromeOptions": {"args": arguments}, "goog:loggingPrefs": {"browser": "SEVERE"}, "unhandledPromptBehavior": "accept"});
         let driver = Api::new(port, "");
@@ -64,7 +62,7 @@ impl Browser {
         browser
     }
 
-    /// A path on the server, or a whole address.
+    /// Opens a path on the server, or a whole address.
     pub async fn open(&self, address: &str) {
         let base = if address.starts_with('/') { &self.url } else { "" };
         self.client.goto(&format!("{base}{address}")).await.expect("the page");
@@ -90,13 +88,8 @@ impl Browser {
         for (name, value) in fields {
             let field = self.find(Locator::Css(&format!("[name='{name}']"))).await;
             if !field.is_displayed().await.expect("a field") {
-                field
-                    .find(Locator::XPath("ancestor::details/summary"))
-                    .await
-                    .expect("its fold")
-                    .click()
-                    .await
-                    .expect("it opens");
+                let fold = field.find(Locator::XPath("ancestor::details/summary")).await;
+                fold.expect("its fold").click().await.expect("it opens");
             }
             match field.tag_name().await.expect("a field").as_str() {
                 "select" => field.select_by_value(value).await.expect("such an option"),
@@ -106,25 +99,17 @@ impl Browser {
     }
 
     pub async fn value_of(&self, name: &str) -> String {
-        self.find(Locator::Css(&format!("[name='{name}']")))
-            .await
-            .prop("value")
-            .await
-            .ok()
-            .flatten()
-            .unwrap_or_default()
+        let field = self.find(Locator::Css(&format!("[name='{name}']"))).await;
+        field.prop("value").await.ok().flatten().unwrap_or_default()
     }
 
     pub async fn choose_file(&self, file: &Path) {
         let file = file.canonicalize().expect("the file");
-        self.find(Locator::Css("[type=file]"))
-            .await
-            .send_keys(&file.to_string_lossy())
-            .await
-            .expect("a file chooser");
+        let chooser = self.find(Locator::Css("[type=file]")).await;
+        chooser.send_keys(&file.to_string_lossy()).await.expect("a file chooser");
     }
 
-    /// The last button, link or card with these words.
+    /// Clicks the last button, link or card with these words.
     pub async fn press(&self, words: &str) {
         let path =
             format!("(//button[.=\"{words}\"] | //a[.=\"{words}\" or h3=\"{words}\"])[last()]");
@@ -151,13 +136,8 @@ impl Browser {
         let shown = async || {
             self.script("document.body.innerText").await.as_str().unwrap_or_default().to_owned()
         };
-        if tokio::time::timeout(
-            crate::DEADLINE / 2,
-            until(words, async || shown().await.contains(words)),
-        )
-        .await
-        .is_err()
-        {
+        let appears = until(words, async || shown().await.contains(words));
+        if tokio::time::timeout(crate::DEADLINE / 2, appears).await.is_err() {
             panic!("\"{words}\" is not on the page:\n{}", shown().await);
         }
     }
@@ -193,12 +173,12 @@ impl Browser {
         }
     }
 
-    /// As PNG.
+    /// Takes a picture as PNG.
     pub async fn screenshot(&self) -> Vec<u8> {
         self.client.screenshot().await.expect("a picture")
     }
 
-    /// With the mouse, across the middle of the first match, between these shares of its width.
+    /// Drags the mouse across the middle of the first match, between these shares of its width.
     pub async fn drag(&self, selector: &str, shares: [f64; 2]) {
         let place = format!(
             "(document.querySelector('{selector}').scrollIntoView({{block: 'center'}}), document.querySelector('{selector}').getBoundingClientRect())"

@@ -6,7 +6,7 @@ use std::process::Command;
 use tempfile::TempDir;
 
 use crate::process::port_of;
-use crate::{Api, Process, Proxy, Servers, binary, free_port, until};
+use crate::{Api, Process, Proxy, Servers, binary, free_port};
 
 pub const ALL_ROLES: &[&str] = &[
     "gateway",
@@ -25,13 +25,13 @@ pub const ADMIN_TOKEN: &str = "a-token-for-tests-of-thirty-two-characters";
 pub struct Cluster {
     pub servers: Servers,
     pub vhost: String,
-    /// Of every sender.
+    /// The archive that all senders share.
     pub archive: TempDir,
     /// Further variables for the processes that start from now on.
     pub variables: Vec<(&'static str, String)>,
     /// Where each role was first started. Later processes call it there.
     ports: HashMap<&'static str, u16>,
-    /// By the public port of a process that has a gateway: the port at which others call its roles.
+    /// The internal port of each process that has a gateway, by its public port.
     internal_ports: HashMap<u16, u16>,
 }
 
@@ -92,7 +92,7 @@ impl Cluster {
         self.serve_at(port_of(&ended.api.url), roles).await
     }
 
-    /// Starts it where it was, so that the other processes find it again.
+    /// Starts the roles on their earlier port, so that the other processes find it again.
     pub async fn serve_again(&mut self, roles: &[&'static str]) -> Node {
         self.serve_at(self.ports[roles[0]], roles).await
     }
@@ -121,11 +121,9 @@ impl Cluster {
 
     /// Starts a process that no other is told of, and waits until it is ready.
     pub async fn start(&self, port: u16, roles: &[&'static str]) -> Node {
-        let [database, broker, redis] =
-            [&self.servers.database_url, &self.servers.amqp_url, &self.servers.redis_url];
-        let database = Proxy::to(database).await;
-        let broker = Proxy::to(broker).await;
-        let redis = Proxy::to(redis).await;
+        let database = Proxy::to(&self.servers.database_url).await;
+        let broker = Proxy::to(&self.servers.amqp_url).await;
+        let redis = Proxy::to(&self.servers.redis_url).await;
         let mut command = self.command();
         command.arg("serve").args(roles).args(["--listen", &format!("127.0.0.1:{port}")]);
         command.env("HEATBALANCE_DATABASE_URL", &database.url);
@@ -136,20 +134,13 @@ impl Cluster {
         for role in ALL_ROLES {
             // Nothing listens where a role has not been started.
             let port = self.ports.get(role).copied().unwrap_or_else(free_port);
-            command.env(
-                format!("HEATBALANCE_{}_URL", role.to_uppercase()),
-                format!("http://127.0.0.1:{port}"),
-            );
+            let variable = format!("HEATBALANCE_{}_URL", role.to_uppercase());
+            command.env(variable, format!("http://127.0.0.1:{port}"));
         }
-        let mut node = Node {
-            process: Process::spawn(&mut command),
-            api: Api::new(port, ADMIN_TOKEN),
-            database,
-            broker,
-            redis,
-        };
+        let process = Process::spawn(&mut command);
+        let mut node = Node { process, api: Api::new(port, ADMIN_TOKEN), database, broker, redis };
         node.process.wait_for_output("listening").await;
-        until("the process is ready", async || node.api.get("/readyz").await.status == 200).await;
+        node.api.wait_for_status("/readyz", 200).await;
         node
     }
 
@@ -160,7 +151,7 @@ impl Cluster {
         relay
     }
 
-    /// Processes that start from now on reach `role` through this relay.
+    /// Processes that start from now on reach `role` through this relay, which records their calls.
     pub async fn record_calls_to(&mut self, role: &'static str) -> Proxy {
         let relay = self.balance(role, &[self.ports[role]]).await;
         relay.record();

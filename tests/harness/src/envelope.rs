@@ -1,7 +1,8 @@
+//! The AMQP properties for a message that a test publishes itself.
+
 use lapin::BasicProperties;
 use lapin::types::{AMQPValue, FieldTable};
 
-/// For a message that a test publishes itself.
 pub fn envelope(type_name: &str, version: i32, content_type: &str) -> BasicProperties {
     let mut headers = FieldTable::default();
     headers.insert("contractVersion".into(), AMQPValue::LongInt(version));

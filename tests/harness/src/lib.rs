@@ -17,13 +17,15 @@ mod up;
 use std::time::{Duration, Instant};
 
 pub use adapter::Adapter;
-pub use api::{Answer, Api, PASSWORD, Person, Unit, dryer_dataset, dryer_values, text};
+pub use api::{
+    Answer, Api, PASSWORD, Person, Unit, dryer_dataset, dryer_group, dryer_values, text,
+};
 pub use brokers::Brokers;
 pub use browser::Browser;
 pub use cluster::{ADMIN_TOKEN, ALL_ROLES, Cluster, Node, SECRET_KEY};
 pub use envelope::envelope;
 pub use mail::{MailServer, link_token};
-pub use process::{Outcome, Process, binary, free_port, port_of, signal};
+pub use process::{Outcome, Process, binary, free_port, port_of, signal, wait_for_port};
 pub use proxy::Proxy;
 pub use receiver::{Received, Receiver};
 pub use rustix::process::Signal;

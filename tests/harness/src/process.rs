@@ -1,3 +1,5 @@
+//! Starts, watches and stops child processes.
+
 use std::net::{Ipv4Addr, TcpListener};
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::AtomicU32;
@@ -5,22 +7,22 @@ use std::sync::atomic::Ordering::Relaxed;
 
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
+use tokio::net::TcpStream;
 
 /// The binary of this build, or the one that `PROGRAM` names, with none of the caller's settings.
 pub fn binary() -> Command {
     let own = std::env::current_exe().expect("a path to this program");
     let built = own.ancestors().nth(2).expect("Cargo's output folder").join("heatbalance");
     let mut command = Command::new(std::env::var_os("PROGRAM").unwrap_or(built.into()));
-    for (name, _) in std::env::vars()
-        .filter(|(name, _)| name.starts_with("HEATBALANCE_") || name.starts_with("OTEL_"))
-    {
+    let is_setting = |name: &str| name.starts_with("HEATBALANCE_") || name.starts_with("OTEL_");
+    for (name, _) in std::env::vars().filter(|(name, _)| is_setting(name)) {
         command.env_remove(name);
     }
     command.env("HEATBALANCE_EGRESS_ALLOW", "127.0.0.1/32");
     command
 }
 
-/// From a range that neither outgoing connections nor private servers use.
+/// A free port, from a range that neither outgoing connections nor private servers use.
 pub fn free_port() -> u16 {
     static TAKEN: AtomicU32 = AtomicU32::new(0);
     let next =
@@ -28,6 +30,12 @@ pub fn free_port() -> u16 {
     std::iter::repeat_with(next)
         .find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok())
         .expect("a free port")
+}
+
+/// Waits until something listens on this port of loopback.
+pub async fn wait_for_port(port: u16) {
+    let connects = async || TcpStream::connect((Ipv4Addr::LOCALHOST, port)).await.is_ok();
+    crate::until(&format!("port {port} is open"), connects).await;
 }
 
 pub fn port_of(url: &str) -> u16 {
@@ -58,11 +66,8 @@ impl Outcome {
 
     #[track_caller]
     pub fn expect_failure(&self, words: &str) {
-        assert!(
-            !self.succeeded && self.output.contains(words),
-            "no failure with \"{words}\": {}",
-            self.output
-        );
+        let Self { succeeded, output } = self;
+        assert!(!succeeded && output.contains(words), "no failure with \"{words}\": {output}");
     }
 }
 
@@ -77,9 +82,9 @@ impl Process {
         let output = NamedTempFile::new().expect("a temporary file");
         let file = || output.as_file().try_clone().expect("a second handle");
         let child = command.stdin(Stdio::piped()).stdout(file()).stderr(file()).spawn();
+        let program = command.get_program();
         Self {
-            child: child
-                .unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program())),
+            child: child.unwrap_or_else(|error| panic!("cannot run {program:?}: {error}")),
             output,
         }
     }

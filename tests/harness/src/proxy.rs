@@ -1,4 +1,4 @@
-//! A TCP relay on loopback that can cut or hold up a client's way to a server.
+//! A TCP relay on loopback that can cut or stall a client's connections to a server.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -25,7 +25,7 @@ pub struct Proxy {
     record: Record,
 }
 
-/// What clients have sent, once that is asked for.
+/// What clients have sent since [`Proxy::record`] was called.
 type Record = Arc<Mutex<Option<Vec<u8>>>>;
 
 impl Proxy {
@@ -33,7 +33,7 @@ impl Proxy {
         Self::to_any(server_url, &[crate::port_of(server_url)]).await
     }
 
-    /// To each of the ports in turn, passing over those that refuse.
+    /// Connects each client to the next of the ports, and skips those that refuse.
     pub async fn to_any(server_url: &str, ports: &[u16]) -> Self {
         let mut url = reqwest::Url::parse(server_url).expect("a URL");
         let mut servers: Vec<SocketAddr> =

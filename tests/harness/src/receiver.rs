@@ -17,7 +17,7 @@ use crate::eventually;
 pub struct Received {
     pub at: Instant,
     pub method: Method,
-    /// With its query.
+    /// The path with its query.
     pub path: String,
     pub headers: HeaderMap,
     pub body: Bytes,
@@ -41,7 +41,7 @@ impl Received {
     }
 }
 
-/// `None` never answers.
+/// Makes the answer to a request. With `None`, the request is never answered.
 type Responder = Box<dyn FnMut(&Received) -> Option<Response> + Send>;
 
 #[derive(Clone)]
@@ -101,7 +101,7 @@ impl Receiver {
         self.received.lock().clone()
     }
 
-    /// All that has come, once that is at least `count`.
+    /// Waits for at least `count` requests, and returns all of them.
     pub async fn wait_for(&self, count: usize) -> Vec<Received> {
         eventually(&format!("{count} requests have come"), async || {
             Some(self.received()).filter(|all| all.len() >= count)
@@ -109,7 +109,7 @@ impl Receiver {
         .await
     }
 
-    /// The bodies of webhooks.
+    /// Waits for at least `count` webhooks, and returns their bodies.
     pub async fn events(&self, count: usize) -> Vec<Value> {
         self.wait_for(count).await.iter().map(Received::json).collect()
     }

@@ -1,17 +1,21 @@
+//! Direct access to PostgreSQL, RabbitMQ and Redis, to inspect them or to break them.
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use lapin::options::{
-    BasicGetOptions, BasicPublishOptions, ConfirmSelectOptions, QueueDeclareOptions,
+    BasicGetOptions, BasicPublishOptions, ConfirmSelectOptions, QueueBindOptions,
+    QueueDeclareOptions,
 };
 use lapin::types::FieldTable;
 use lapin::{BasicProperties, Channel, Connection, ConnectionProperties};
+use serde_json::Value;
 use sqlx::{Connection as _, PgConnection};
 use tokio::sync::OnceCell;
 
-use crate::{Api, Process, eventually, free_port, up};
+use crate::{Api, Process, envelope, eventually, free_port, until, up};
 
-/// Direct ways to the three servers, for looking and for breaking.
+/// The addresses of PostgreSQL, RabbitMQ and Redis.
 #[derive(Clone)]
 pub struct Servers {
     pub database_url: String,
@@ -88,7 +92,7 @@ impl Servers {
         self
     }
 
-    /// As `serve` takes them.
+    /// The environment variables that give `serve` these servers.
     pub fn variables(&self) -> [(&'static str, String); 3] {
         let Self { database_url, amqp_url, redis_url, .. } = self.clone();
         [
@@ -112,6 +116,11 @@ impl Servers {
             .fetch_one(&mut self.database().await)
             .await
             .expect("a number")
+    }
+
+    /// Waits until a query that returns one number returns `expected`.
+    pub async fn wait_for_count(&self, what: &str, query: &str, expected: i64) {
+        until(what, async || self.count(query).await == expected).await;
     }
 
     /// Every row of every table as text, to search for what must not be there.
@@ -146,7 +155,12 @@ impl Servers {
         self.channel().await.queue_declare(name.into(), passive, FieldTable::default()).await.ok()
     }
 
-    /// Those that no consumer holds.
+    pub async fn wait_for_queue_length(&self, queue: &str, length: u32) {
+        let has_length = async || self.waiting_messages(queue).await == length;
+        until(&format!("{queue} has {length} messages"), has_length).await;
+    }
+
+    /// Counts the messages that no consumer holds.
     pub async fn waiting_messages(&self, queue: &str) -> u32 {
         self.queue(queue).await.expect("the queue").message_count()
     }
@@ -162,10 +176,11 @@ impl Servers {
         channel.queue_declare("tap".into(), durable, FieldTable::default()).await.expect("a queue");
         for exchange in exchanges.iter().copied() {
             let bind = async || {
-                let options = (Default::default(), FieldTable::default());
-                self.channel()
-                    .await
-                    .queue_bind("tap".into(), exchange.into(), "".into(), options.0, options.1)
+                let channel = self.channel().await;
+                let options = QueueBindOptions::default();
+                let arguments = FieldTable::default();
+                channel
+                    .queue_bind("tap".into(), exchange.into(), "".into(), options, arguments)
                     .await
                     .ok()
             };
@@ -183,27 +198,22 @@ impl Servers {
 
     pub async fn publish(&self, queue: &str, properties: BasicProperties, body: &[u8]) {
         let channel = self.channel().await;
-        let sent = channel
-            .basic_publish(
-                "".into(),
-                queue.into(),
-                BasicPublishOptions::default(),
-                body,
-                properties,
-            )
-            .await;
+        let options = BasicPublishOptions::default();
+        let sent = channel.basic_publish("".into(), queue.into(), options, body, properties).await;
         assert!(sent.expect("a publish").await.expect("a confirm").is_ack());
+    }
+
+    pub async fn publish_json(&self, queue: &str, type_name: &str, body: &Value) {
+        let properties = envelope(type_name, 1, "application/json");
+        self.publish(queue, properties, body.to_string().as_bytes()).await;
     }
 
     /// Waits for the queue's next message, and removes it.
     pub async fn take(&self, queue: &str) -> (BasicProperties, Vec<u8>) {
         // Asking for a queue that is not declared yet closes the channel.
         let get = async || {
-            self.channel()
-                .await
-                .basic_get(queue.into(), BasicGetOptions { no_ack: true })
-                .await
-                .ok()?
+            let channel = self.channel().await;
+            channel.basic_get(queue.into(), BasicGetOptions { no_ack: true }).await.ok()?
         };
         let message = eventually(&format!("{queue} has a message"), get).await;
         (message.delivery.properties, message.delivery.data)

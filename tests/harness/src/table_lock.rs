@@ -1,3 +1,5 @@
+//! A lock on a table, which makes a worker wait at a known point.
+
 use sqlx::{AssertSqlSafe, Executor, PgConnection};
 
 use crate::{Servers, until};

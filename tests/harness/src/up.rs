@@ -1,3 +1,5 @@
+//! Runs `heatbalance up` on a temporary data folder.
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -23,13 +25,11 @@ pub(crate) fn command(dir: &Path, port: u16) -> Command {
 }
 
 pub(crate) fn admin(dir: &Path, port: u16) -> Api {
-    Api::new(
-        port,
-        std::fs::read_to_string(dir.join("admin-token")).expect("the administrator's token").trim(),
-    )
+    let token = std::fs::read_to_string(dir.join("admin-token"));
+    Api::new(port, token.expect("the administrator's token").trim())
 }
 
-/// With a space, as users' folders have.
+/// The data folder's name has a space, as those of users often do.
 const DIR_NAME: &str = "plant data";
 
 impl Up {
@@ -37,14 +37,13 @@ impl Up {
         Self::start_in(TempDir::new().expect("a temporary folder"), arguments).await
     }
 
-    /// On what `heatbalance restore` makes of a backup.
+    /// Restores a backup, and starts on the restored folder.
     pub async fn restored(backup: &Path) -> Self {
         let folder = TempDir::new().expect("a temporary folder");
-        Outcome::of(
-            binary().arg("restore").arg(backup).arg("--data-dir").arg(folder.path().join(DIR_NAME)),
-        )
-        .await
-        .expect_success();
+        let dir = folder.path().join(DIR_NAME);
+        let mut command = binary();
+        command.arg("restore").arg(backup).arg("--data-dir").arg(dir);
+        Outcome::of(&mut command).await.expect_success();
         Self::start_in(folder, &[]).await
     }
 

@@ -1,12 +1,12 @@
 //! Walks the OpenAPI document, so that no route that changes something lacks `If-Match`.
 
 use futures_util::future::join_all;
-use harness::{ALL_ROLES, Answer, Api, Cluster, Servers, eventually, text};
+use harness::{ALL_ROLES, Answer, Api, Cluster, eventually, text};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use super::{plant_resources, user_and_alert_resources};
-use crate::workspace;
+use crate::{instance_admin, workspace};
 
 /// They have no GET of their own, and are guarded by the ETag of `/api/v1/me`.
 const PARTS_OF_MY_ACCOUNT: [&str; 2] = ["/api/v1/me/password", "/api/v1/me/phone"];
@@ -35,7 +35,7 @@ fn edited(template: &str, mut resource: Value) -> Value {
 
 #[tokio::test]
 async fn every_change_honours_if_match_and_every_edit_gives_a_new_etag() {
-    let operator = Servers::shared().await.1;
+    let operator = instance_admin().await;
     let admin = workspace().await;
     let unit = admin.dryer().await;
     let user = operator.person(&admin, "admin", "User").await.api;
@@ -43,7 +43,7 @@ async fn every_change_honours_if_match_and_every_edit_gives_a_new_etag() {
     resources.extend(user_and_alert_resources(&admin, &unit, &user).await);
     // The dispatch settings are the whole instance's.
     let (_cluster, own_instance) = Cluster::whole().await;
-    let document = admin.get("/openapi.json").await.expect(200);
+    let document = admin.read("/openapi.json").await;
     let mut edits = 0;
 
     for (template, operations) in document["paths"].as_object().unwrap() {
@@ -90,7 +90,7 @@ async fn the_etag_of_a_post_deletes_what_it_made() {
     let api = workspace().await;
     let unit = api.dryer().await;
     let receiver = harness::Receiver::start().await;
-    let devices = format!("groups/{}/devices", unit.group);
+    let devices = unit.path("devices");
     let drafts = [
         (devices.as_str(), "devices", json!({"name": "D"})),
         ("tokens", "tokens", json!({"name": "T", "role": "viewer"})),
@@ -150,10 +150,8 @@ async fn of_many_editors_at_two_processes_exactly_one_wins() {
             .await;
             let (won, lost): (Vec<_>, Vec<_>) =
                 answers.iter().partition(|answer| answer.status == 200);
-            assert!(
-                won.len() == 1 && lost.iter().all(|answer| answer.status == 412),
-                "{answers:?}"
-            );
+            assert_eq!(won.len(), 1, "{answers:?}");
+            assert!(lost.iter().all(|answer| answer.status == 412), "{answers:?}");
             assert_eq!(nodes[1].api.get(&path).await.body["name"], won[0].body["name"]);
         }
     }

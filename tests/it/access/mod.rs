@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use harness::{Answer, Api, PASSWORD, Receiver, Servers, Unit, dryer_dataset, text};
+use harness::{Answer, Api, PASSWORD, Receiver, Unit, dryer_dataset, text};
 use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::alerts::exhaust;
-use crate::{reading, time, workspace};
+use crate::{instance_admin, new_member, reading, time, workspace};
 
 mod etags;
 mod rules;
@@ -17,13 +17,11 @@ use rules::{RULES, TESTED_ELSEWHERE, may};
 
 #[tokio::test]
 async fn every_operation_has_a_rule() {
-    let document = workspace().await.get("/openapi.json").await.expect(200);
+    let document = workspace().await.read("/openapi.json").await;
     let operations =
         document["paths"].as_object().expect("paths").iter().flat_map(|(path, item)| {
-            item.as_object()
-                .expect("operations")
-                .keys()
-                .map(move |method| format!("{method} {path}"))
+            let methods = item.as_object().expect("operations").keys();
+            methods.map(move |method| format!("{method} {path}"))
         });
     assert_eq!(
         operations.collect::<BTreeSet<_>>(),
@@ -31,7 +29,7 @@ async fn every_operation_has_a_rule() {
     );
 }
 
-/// By a segment of a path: the id that follows it, and a valid body.
+/// For each segment of a path, the id that follows it and a valid body.
 type Resources = HashMap<&'static str, (String, Value)>;
 
 async fn plant_resources(admin: &Api, unit: &Unit) -> Resources {
@@ -39,19 +37,20 @@ async fn plant_resources(admin: &Api, unit: &Unit) -> Resources {
     let token = json!({"name": "T", "role": "viewer"});
     let id = |value: &Value| text(value).to_owned();
     let export = json!({"kind": "runs", "groupId": unit.group, "from": time(0), "to": time(60)});
-    let exported = id(&admin.post("reports", &export).await.expect(202)["id"]);
+    let exported = id(&admin.submit("reports", &export).await["id"]);
     admin.report(&exported, "status", "ready").await;
     let schedule = json!({"kind": "statement", "groupId": unit.group});
     let destination = json!({"name": "A", "url": "https://adapter.example"});
-    let of_group = |list: &str| format!("groups/{}/{list}", unit.group);
+
+    let group = json!({"name": "G", "datasetId": unit.dataset, "bindings": {"exhaustTemp": {}}});
     let annotation = json!({"from": time(600), "to": time(660), "text": "Cleaned"});
     let entry = json!({"timestamp": time(0), "values": {"exhaustTemp": 130}});
     let file = format!("time,exhaustTemp\n{},130\n", time(0));
     unit.sensor.post_bytes("telemetry", file).await.expect(202);
     HashMap::from([
-        ("annotations", (admin.create(&of_group("annotations"), &annotation).await, annotation)),
-        ("entries", (admin.create(&of_group("entries"), &entry).await, entry)),
-        ("imports", (id(&admin.wait_for(&of_group("imports"), 1).await[0]["id"]), json!({}))),
+        ("annotations", (admin.create(&unit.path("annotations"), &annotation).await, annotation)),
+        ("entries", (admin.create(&unit.path("entries"), &entry).await, entry)),
+        ("imports", (id(&admin.wait_for(&unit.path("imports"), 1).await[0]["id"]), json!({}))),
         ("recomputation-previews", (String::new(), json!({}))),
         ("workspaces", (admin.workspace_id().await, json!({"name": "W"}))),
         ("tokens", (admin.create("tokens", &token).await, token)),
@@ -67,62 +66,41 @@ async fn plant_resources(admin: &Api, unit: &Unit) -> Resources {
         ("calculations", (String::new(), dryer_dataset())),
         ("runs", (id(&receipt["runId"]), json!({"datasetId": unit.dataset}))),
         ("recomputations", (id(&unit.recompute(&json!({})).await["id"]), json!({}))),
-        (
-            "groups",
-            (
-                unit.group.clone(),
-                json!({"name": "G", "datasetId": unit.dataset, "bindings": {"exhaustTemp": {}}}),
-            ),
-        ),
+        ("groups", (unit.group.clone(), group)),
         ("devices", (admin.dryer().await.device, json!({"name": "D"}))),
         ("telemetry", (id(&receipt["logId"]), reading(1, 80.0))),
     ])
 }
 
 async fn user_and_alert_resources(admin: &Api, unit: &Unit, user: &Api) -> Resources {
-    let operator = Servers::shared().await.1;
     let (_, channel) = admin.webhook(&["AlertRaised"]).await;
-    let spare = operator.person(admin, "viewer", "Spare").await;
+    let spare = new_member(admin, "viewer", "Spare").await;
     let made = async |api: &Api, path: &str, body: Value| (api.create(path, &body).await, body);
-    let rule = made(
-        admin,
-        "alert-rules",
-        json!({"name": "R", "groupId": unit.group, "metric": "inputs.exhaustTemp", "above": 100}),
-    )
-    .await;
+    let draft =
+        json!({"name": "R", "groupId": unit.group, "metric": "inputs.exhaustTemp", "above": 100});
+    let rule = made(admin, "alert-rules", draft).await;
     unit.send(&exhaust(0, 130.0)).await;
     let delivery = admin.wait_for("deliveries?event=AlertRaised", 1).await.remove(0);
     let alert = text(&delivery["subjectId"]).to_owned();
     let event = json!({"type": "Kept", "key": "k", "delaySeconds": 3600});
     let words = json!({"text": "Words"});
     admin.create("event-types", &json!({"name": "Kept"})).await;
-    let session = admin
-        .post(
-            "/auth/sessions",
-            &json!({"email": user.get("me").await.body["email"], "password": PASSWORD}),
-        )
-        .await;
+    let email = user.get("me").await.body["email"].take();
+    let credentials = json!({"email": email, "password": PASSWORD});
+    let session = admin.post("/auth/sessions", &credentials).await;
+    let invitation = json!({"email": "new@plant.example", "role": "viewer"});
+    let push_device = json!({"name": "P", "channelId": channel, "token": "first"});
+    let action = json!({"event": "AlertResolved", "channelId": channel});
+    let webhook = json!({"name": "C", "kind": "webhook", "url": Receiver::start().await.url});
     let only = |body: Value| (String::new(), body);
     HashMap::from([
-        (
-            "invitations",
-            made(admin, "invitations", json!({"email": "new@plant.example", "role": "viewer"}))
-                .await,
-        ),
+        ("invitations", made(admin, "invitations", invitation).await),
         ("members", (spare.id.clone(), json!({"role": "viewer"}))),
         ("users", (spare.id, json!({}))),
         ("me", only(json!({"name": "N"}))),
         ("phone", only(json!({"phone": "+447700900123"}))),
         ("sessions", (text(&session.expect(201)["id"]).to_owned(), json!({}))),
-        (
-            "push-devices",
-            made(
-                user,
-                "me/push-devices",
-                json!({"name": "P", "channelId": channel, "token": "first"}),
-            )
-            .await,
-        ),
+        ("push-devices", made(user, "me/push-devices", push_device).await),
         ("follows", made(user, "me/follows", json!({"groupId": unit.group})).await),
         ("feedback", only(words.clone())),
         ("crash-reports", only(words.clone())),
@@ -130,14 +108,8 @@ async fn user_and_alert_resources(admin: &Api, unit: &Unit, user: &Api) -> Resou
         ("mute", only(json!({"forSeconds": 1}))),
         ("comments", made(user, &format!("alerts/{alert}/comments"), words).await),
         ("alerts", (alert, json!({}))),
-        (
-            "actions",
-            made(admin, "actions", json!({"event": "AlertResolved", "channelId": channel})).await,
-        ),
-        (
-            "channels",
-            (channel, json!({"name": "C", "kind": "webhook", "url": Receiver::start().await.url})),
-        ),
+        ("actions", made(admin, "actions", action).await),
+        ("channels", (channel, webhook)),
         ("test", only(json!({}))),
         ("event-types", made(admin, "event-types", json!({"name": "First"})).await),
         ("events", only(event)),
@@ -148,7 +120,7 @@ async fn user_and_alert_resources(admin: &Api, unit: &Unit, user: &Api) -> Resou
 
 #[tokio::test]
 async fn every_operation_checks_the_token_the_role_and_the_workspace() {
-    let operator = Servers::shared().await.1;
+    let operator = instance_admin().await;
     let admin = workspace().await;
     let stranger = workspace().await;
     let unit = admin.dryer().await;
@@ -204,11 +176,8 @@ async fn every_operation_checks_the_token_the_role_and_the_workspace() {
 
         if *needed != Anyone {
             for token in ["", "hb_unknown", "hbd_unknown", "hbs_unknown"] {
-                assert_eq!(
-                    call(&admin.with_token(token)).await.status,
-                    401,
-                    "{operation} with \"{token}\""
-                );
+                let status = call(&admin.with_token(token)).await.status;
+                assert_eq!(status, 401, "{operation} with \"{token}\"");
             }
         }
         for (who, caller) in callers.iter().filter(|(who, _)| !may(*who, *needed)) {

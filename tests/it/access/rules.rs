@@ -1,3 +1,5 @@
+//! The table of who may call each operation of the API.
+
 #[derive(Clone, Copy, Debug, PartialEq, PartialOrd)]
 pub enum Who {
     Anyone,
@@ -12,7 +14,7 @@ pub enum Who {
 }
 use Who::*;
 
-/// The least that each operation needs.
+/// The lowest role that may call each operation.
 pub const RULES: &[(&str, Who)] = &[
     ("get /healthz", Anyone),
     ("get /readyz", Anyone),
@@ -191,7 +193,8 @@ pub const RULES: &[(&str, Who)] = &[
     ("delete /api/v1/me/session", User),
 ];
 
-/// These need a password, a code, a link, a history, a parked message or a report in some state. Here they must only get past the door.
+/// These need a password, a code, a link, a history, a parked message or a report in some state.
+/// Here they must only pass the access check.
 pub const TESTED_ELSEWHERE: &[&str] = &[
     "post /auth/sessions",
     "post /auth/password-resets",

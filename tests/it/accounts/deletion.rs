@@ -1,27 +1,27 @@
+//! Tests of deleting users and workspaces.
+
 use harness::{
-    ALL_ROLES, Cluster, PASSWORD, Servers, Signal, dryer_dataset, dryer_values, text, until,
+    ALL_ROLES, Cluster, PASSWORD, Signal, dryer_dataset, dryer_group, dryer_values, text, until,
 };
 use serde_json::json;
 
 use super::sign_in;
 use crate::alerts::{exhaust, rule, too_hot};
 use crate::notifications::{emit, register};
-use crate::workspace;
+use crate::{new_member, workspace};
 
 #[tokio::test]
 async fn a_user_leaves_a_shared_workspace_once_it_has_another_admin() {
-    let operator = Servers::shared().await.1;
     let plant = workspace().await;
-    let admin = operator.person(&plant, "admin", "Admin").await;
-    let colleague = operator.person(&plant, "viewer", "Colleague").await;
+    let admin = new_member(&plant, "admin", "Admin").await;
+    let colleague = new_member(&plant, "viewer", "Colleague").await;
     let token = admin.api.with_role("viewer").await;
     let thread = format!("datasets/{}/comments", plant.create("datasets", &dryer_dataset()).await);
     admin.api.create(&thread, &json!({"text": "Checked"})).await;
     register(&plant, &["Tick"]).await;
     let mail = plant.create("channels", &json!({"name": "C", "kind": "smtp", "host": "127.0.0.1", "port": harness::free_port(), "from": "a@plant.example"})).await;
-    plant
-        .create("actions", &json!({"event": "Tick", "channelId": mail, "to": {"user": admin.id}}))
-        .await;
+    let draft = json!({"event": "Tick", "channelId": mail, "to": {"user": admin.id}});
+    plant.create("actions", &draft).await;
 
     admin.api.post("me/deletion", &json!({"password": "a wrong guess"})).await.expect(422);
     admin
@@ -29,12 +29,8 @@ async fn a_user_leaves_a_shared_workspace_once_it_has_another_admin() {
         .post("me/deletion", &json!({"password": PASSWORD}))
         .await
         .expect_problem(409, "hand it over");
-    admin
-        .api
-        .put(&format!("members/{}", colleague.id), &json!({"role": "admin"}))
-        .await
-        .expect(200);
-    token.get("datasets").await.expect(200);
+    admin.api.update(&format!("members/{}", colleague.id), &json!({"role": "admin"})).await;
+    token.read("datasets").await;
     admin.api.post("me/deletion", &json!({"password": PASSWORD})).await.expect(204);
     assert_eq!([admin.api.get("me").await.status, token.get("datasets").await.status], [401, 401]);
     sign_in(&plant, &admin.email, PASSWORD).await.expect(401);
@@ -64,39 +60,26 @@ async fn a_workspace_of_one_user_is_erased_in_every_service_after_its_grace_and_
     let mut dataset = dryer_dataset();
     dataset["name"] = json!("Doomed");
     dataset["parameters"]["wallArea"] = json!(61.2345);
-    let unit = person
-        .api
-        .unit(&dataset, json!({"bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}}))
-        .await;
+    let unit = person.api.unit(&dataset, dryer_group()).await;
     register(&plant, &["Doomed"]).await;
     let (receiver, channel) = plant.webhook(&["AlertRaised"]).await;
-    plant.post("events", &json!({"type": "Doomed", "delaySeconds": 86_400})).await.expect(202);
+    plant.submit("events", &json!({"type": "Doomed", "delaySeconds": 86_400})).await;
     rule(&unit, too_hot()).await;
     unit.save(&exhaust(0, 210.0)).await;
     unit.recompute(&json!({})).await;
     plant.destination("https://doomed.example").await;
     plant.create("report-schedules", &json!({"kind": "statement", "groupId": unit.group})).await;
     crate::reports::issued(&unit, json!({"addressee": "Doomed"})).await;
-    plant.post("runs", &json!({"datasetId": unit.dataset})).await.expect(202);
-    person
-        .api
-        .create(
-            &format!("alerts/{}/comments", text(&receiver.events(1).await[0]["data"]["alertId"])),
-            &json!({"text": "Doomed"}),
-        )
-        .await;
+    plant.submit("runs", &json!({"datasetId": unit.dataset})).await;
+    let path = format!("alerts/{}/comments", text(&receiver.events(1).await[0]["data"]["alertId"]));
+    person.api.create(&path, &json!({"text": "Doomed"})).await;
     person.api.create("me/follows", &json!({"groupId": unit.group})).await;
-    person
-        .api
-        .create("me/push-devices", &json!({"name": "Doomed", "channelId": channel, "token": "abc"}))
-        .await;
+    let draft = json!({"name": "Doomed", "channelId": channel, "token": "abc"});
+    person.api.create("me/push-devices", &draft).await;
 
     person.api.post("me/deletion", &json!({"password": PASSWORD})).await.expect_problem(409, &id);
-    person
-        .api
-        .post("me/deletion", &json!({"password": PASSWORD, "deleteWorkspaces": [id]}))
-        .await
-        .expect(204);
+    let body = json!({"password": PASSWORD, "deleteWorkspaces": [id]});
+    person.api.post("me/deletion", &body).await.expect(204);
     plant.get("datasets").await.expect(403);
     assert_eq!(servers.count("SELECT count(*) FROM accounts.push_devices").await, 0);
     let in_a_week = "SELECT count(*) FROM accounts.workspaces WHERE erase_at - now() BETWEEN '167 hours' AND '168 hours'";
@@ -104,7 +87,7 @@ async fn a_workspace_of_one_user_is_erased_in_every_service_after_its_grace_and_
     operator.post(&format!("workspaces/{id}/restoration"), &json!({})).await.expect(200);
     assert_eq!(plant.all("runs", 10).await.len(), 2);
     plant.delete(&format!("workspaces/{id}")).await.expect_problem(422, "confirm");
-    plant.delete(&format!("workspaces/{id}?confirm=Test plant")).await.expect(204);
+    plant.remove(&format!("workspaces/{id}?confirm=Test plant")).await;
 
     let lock = harness::TableLock::take(&servers, "datasets.versions").await;
     servers.sql("UPDATE accounts.workspaces SET erase_at = now() WHERE erase_at IS NOT NULL").await;
@@ -113,10 +96,7 @@ async fn a_workspace_of_one_user_is_erased_in_every_service_after_its_grace_and_
     node.process.stop(Signal::KILL).await;
     drop(lock);
     let _node = cluster.serve_again(ALL_ROLES).await;
-    until("the workspace is gone", async || {
-        operator.get(&format!("workspaces/{id}")).await.status == 404
-    })
-    .await;
+    operator.wait_for_status(&format!("workspaces/{id}"), 404).await;
 
     let stored = servers.dump().await;
     for trace in ["Doomed", "doomed", "61.2345", &unit.group, &unit.device, &channel] {

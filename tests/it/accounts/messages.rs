@@ -1,12 +1,11 @@
-//! What accounts sends to people, from end to end, with every event that crosses the broker on record.
+//! Tests of the mails and SMS that users get, and that no event holds their secrets.
 
-use harness::{
-    Answer, Api, Cluster, MailServer, Node, PASSWORD, Receiver, link_token, text, until,
-};
+use harness::{Answer, Api, Cluster, MailServer, Node, PASSWORD, Receiver, link_token, text};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::sign_in;
+use crate::{assert_contains, assert_lacks};
 
 struct Instance {
     cluster: Cluster,
@@ -32,16 +31,13 @@ impl Instance {
         let due = format!(
             "FROM dispatcher.timers WHERE key LIKE '{key} %' AND due_at - now() BETWEEN interval '{after}' - interval '5 min' AND '{after}'"
         );
-        until("the timers are set", async || {
-            self.cluster.servers.count(&format!("SELECT count(*) {due}")).await == count
-        })
-        .await;
-        self.cluster
-            .servers
-            .sql(&format!(
-                "UPDATE dispatcher.timers SET due_at = now() WHERE key IN (SELECT key {due})"
-            ))
+        let servers = &self.cluster.servers;
+        servers
+            .wait_for_count("the timers are set", &format!("SELECT count(*) {due}"), count)
             .await;
+        let fire =
+            format!("UPDATE dispatcher.timers SET due_at = now() WHERE key IN (SELECT key {due})");
+        servers.sql(&fire).await;
     }
 
     async fn assert_kept_private(&self, secrets: &[&str], contacts: &[&str]) {
@@ -50,37 +46,27 @@ impl Instance {
         assert!(events.contains("UserSignedIn") && events.contains("UserChanged"), "{events}");
         let log = json!(self.node.api.all("deliveries", 1000).await).to_string();
         for private in secrets.iter().chain(contacts) {
-            assert!(
-                !events.contains(private) && !log.contains(private),
-                "{private} is in {events} {log}"
-            );
+            assert!(!events.contains(private), "{private} is in {events} {log}");
+            assert!(!log.contains(private), "{private} is in {events} {log}");
         }
         for secret in secrets {
-            assert!(
-                !stored.contains(secret) && !self.node.process.output().contains(secret),
-                "{secret}"
-            );
+            assert!(!stored.contains(secret), "{secret}");
+            assert_lacks(&self.node.process.output(), secret);
         }
     }
 }
 
 async fn sign_in_from(api: &Api, email: &str, address: &str) -> Answer {
-    let request = api
-        .with_token("")
-        .request(Method::POST, "/auth/sessions")
-        .header("x-forwarded-for", address);
-    Answer::of(
-        request
-            .header("user-agent", "Panel/2")
-            .json(&json!({"email": email, "password": PASSWORD})),
-    )
-    .await
+    let request = api.with_token("").request(Method::POST, "/auth/sessions");
+    let request = request.header("x-forwarded-for", address).header("user-agent", "Panel/2");
+    Answer::of(request.json(&json!({"email": email, "password": PASSWORD}))).await
 }
 
 #[tokio::test]
 async fn an_invitation_a_reminder_a_new_network_an_absence_and_a_reset() {
     let instance = Instance::start().await;
     let mail = &instance.mail;
+    let servers = &instance.cluster.servers;
     let plant = instance.node.api.new_workspace().await;
     let own_server = MailServer::start(&[]).await;
     plant.create("channels", &own_server.channel()).await;
@@ -96,11 +82,9 @@ async fn an_invitation_a_reminder_a_new_network_an_absence_and_a_reset() {
     let invitation = text(&mail.mail(prompt, "Join").await["text"]).to_owned();
     assert!(invitation.contains("https://heat.plant.example/welcome?token="), "{invitation}");
     let person = plant.follow_link(&invitation, "Prompt").await;
-    plant
-        .post("/auth/links", &json!({"token": link_token(&invitation), "password": PASSWORD}))
-        .await
-        .expect(410);
-    plant.delete(&format!("invitations/{}", invitations[2])).await.expect(204);
+    let body = json!({"token": link_token(&invitation), "password": PASSWORD});
+    plant.post("/auth/links", &body).await.expect(410);
+    plant.remove(&format!("invitations/{}", invitations[2])).await;
     instance.fire("invitation", 2, "2 hours").await;
     let reminder = link_token(text(&mail.mail(slow, "Still open").await["text"]));
     assert_eq!(
@@ -117,26 +101,20 @@ async fn an_invitation_a_reminder_a_new_network_an_absence_and_a_reset() {
         sign_in_from(&plant, prompt, address).await.expect(201);
     }
     let notice = mail.mail(prompt, "new network").await;
-    assert!(
-        text(&notice["text"]).contains("203.0.113.5") && text(&notice["text"]).contains("Panel/2"),
-        "{notice}"
-    );
+    assert_contains(text(&notice["text"]), "203.0.113.5");
+    assert_contains(text(&notice["text"]), "Panel/2");
     let signed_in = "SELECT count(*) FROM dispatcher.events WHERE name = 'UserSignedIn'";
-    until("every sign-in is known", async || instance.cluster.servers.count(signed_in).await == 4)
-        .await;
+    servers.wait_for_count("every sign-in is known", signed_in, 4).await;
     instance.fire("absence", 1, "5 days").await;
     mail.mail(prompt, "5 days").await;
-    instance
-        .cluster
-        .servers
+    servers
         .sql("UPDATE accounts.sessions SET announced_at = announced_at - interval '13 hours'")
         .await;
-    person.api.get("me").await.expect(200);
-    until("a session in use counts", async || instance.cluster.servers.count(signed_in).await == 5)
-        .await;
+    person.api.read("me").await;
+    servers.wait_for_count("a session in use counts", signed_in, 5).await;
 
     for email in ["nobody@plant.example", prompt] {
-        plant.post("/auth/password-resets", &json!({"email": email})).await.expect(202);
+        plant.submit("/auth/password-resets", &json!({"email": email})).await;
     }
     let reset = link_token(text(&mail.mail(prompt, "password").await["text"]));
     let answer = json!({"token": reset, "password": "cold air sinks"});
@@ -149,12 +127,8 @@ async fn an_invitation_a_reminder_a_new_network_an_absence_and_a_reset() {
     let counts =
         [prompt, slow, unwanted, "nobody@plant.example"].map(|email| mail.mails_to(email).len());
     assert_eq!((counts, own_server.mails_to(prompt).len()), ([4, 2, 1, 0], 0));
-    instance
-        .assert_kept_private(
-            &[&reset[32..], &reminder[32..], PASSWORD, &person.api.token],
-            &[prompt, slow],
-        )
-        .await;
+    let secrets = [&reset[32..], &reminder[32..], PASSWORD, &person.api.token];
+    instance.assert_kept_private(&secrets, &[prompt, slow]).await;
 }
 
 #[tokio::test]
@@ -180,14 +154,8 @@ async fn a_phone_gets_alerts_through_twilio_only_once_its_code_is_typed() {
         confirm("wrong").await.expect(422);
     }
     confirm(&code).await.expect(429);
-    let test = async || {
-        person
-            .api
-            .post(&format!("channels/{sms}/test"), &Value::Object(Default::default()))
-            .await
-            .expect(202)["id"]
-            .take()
-    };
+    let test_path = format!("channels/{sms}/test");
+    let test = async || person.api.submit(&test_path, &json!({})).await["id"].take();
     assert_eq!(
         plant.delivery(&test().await, "skipped").await["lastError"],
         "the user has no confirmed phone number"
@@ -203,18 +171,16 @@ async fn a_phone_gets_alerts_through_twilio_only_once_its_code_is_typed() {
         ["+447700900123", "+447700900000", "The channel \"SMS\" works."]
     );
 
-    person.api.post("crash-reports", &json!({"text": "panicked at <main>"})).await.expect(202);
+    person.api.submit("crash-reports", &json!({"text": "panicked at <main>"})).await;
     let held = api.wait_for("deliveries?recipient=support&status=held", 1).await.remove(0);
-    api.put("admin/dispatch", &json!({"supportAddress": "help@plant.example"})).await.expect(200);
-    api.post(&format!("deliveries/{}/replay", text(&held["id"])), &json!({})).await.expect(202);
-    person.api.post("feedback", &json!({"text": "More charts, please"})).await.expect(202);
+    api.update("admin/dispatch", &json!({"supportAddress": "help@plant.example"})).await;
+    api.submit(&format!("deliveries/{}/replay", text(&held["id"])), &json!({})).await;
+    person.api.submit("feedback", &json!({"text": "More charts, please"})).await;
     for (subject, words) in [("crashed", "panicked at <main>"), ("Feedback", "More charts, please")]
     {
         let sent = instance.mail.mail("help@plant.example", subject).await;
-        assert!(
-            text(&sent["text"]).contains(words) && text(&sent["text"]).contains(&person.email),
-            "{sent}"
-        );
+        assert_contains(text(&sent["text"]), words);
+        assert_contains(text(&sent["text"]), &person.email);
     }
     instance
         .assert_kept_private(&["twilio-token"], &["7700900123", &person.email, "More charts"])

@@ -1,3 +1,5 @@
+//! Tests of users, sessions, tokens and workspaces.
+
 mod deletion;
 mod messages;
 mod sessions;

@@ -1,7 +1,9 @@
-use harness::{Servers, text, until};
+//! Tests of API tokens.
+
+use harness::{Servers, text};
 use serde_json::json;
 
-use crate::{column, workspace};
+use crate::{column, shared_servers, workspace};
 
 #[tokio::test]
 async fn a_token_is_shown_once_stored_hashed_and_can_be_revoked() {
@@ -10,36 +12,30 @@ async fn a_token_is_shown_once_stored_hashed_and_can_be_revoked() {
         admin.post("tokens", &json!({"name": "Historian", "role": "viewer"})).await.expect(201);
     let holder = admin.with_token(text(&issued["token"]));
     let path = format!("tokens/{}", text(&issued["id"]));
-    holder.get("datasets").await.expect(200);
+    holder.read("datasets").await;
 
     let listed = admin.all("tokens", 1).await;
-    assert_eq!(
-        (column(&listed, "/name"), column(&listed, "/token")),
-        (json!(["Test", "Historian"]), json!([null, null]))
-    );
+    assert_eq!(column(&listed, "/name"), json!(["Test", "Historian"]));
+    assert_eq!(column(&listed, "/token"), json!([null, null]));
     let stored = format!(
         "SELECT count(*) FROM accounts.tokens t WHERE t::text || encode(hash, 'escape') LIKE '%{}%'",
         holder.token
     );
-    assert_eq!(Servers::shared().await.0.count(&stored).await, 0);
+    assert_eq!(shared_servers().await.count(&stored).await, 0);
 
-    admin.put(&path, &json!({"name": "Historian", "role": "admin"})).await.expect(200);
-    until("the new role applies", async || holder.get("tokens").await.status == 200).await;
-    admin.delete(&path).await.expect(204);
-    until("the token is refused", async || holder.get("datasets").await.status == 401).await;
+    admin.update(&path, &json!({"name": "Historian", "role": "admin"})).await;
+    holder.wait_for_status("tokens", 200).await;
+    admin.remove(&path).await;
+    holder.wait_for_status("datasets", 401).await;
 }
 
 #[tokio::test]
 async fn a_workspace_admin_cannot_reach_past_the_workspace() {
     let (_, instance_admin) = Servers::shared().await;
-    let first_token = instance_admin.get("tokens?limit=1").await.expect(200)["items"][0].clone();
+    let first_token = instance_admin.read("tokens?limit=1").await["items"][0].clone();
     let draft =
         json!({"name": "Intruder", "role": "admin", "workspaceId": first_token["workspaceId"]});
     workspace().await.post("tokens", &draft).await.expect(404);
-    instance_admin
-        .with_role("admin")
-        .await
-        .delete(&format!("tokens/{}", text(&first_token["id"])))
-        .await
-        .expect(403);
+    let workspace_admin = instance_admin.with_role("admin").await;
+    workspace_admin.delete(&format!("tokens/{}", text(&first_token["id"]))).await.expect(403);
 }

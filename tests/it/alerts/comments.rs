@@ -1,12 +1,14 @@
-use harness::{MailServer, Servers, dryer_dataset, text, until};
+//! Tests of comments and follows.
+
+use harness::{MailServer, dryer_dataset, text, until};
 use serde_json::{Value, json};
 
 use crate::alerts::{exhaust, rule, too_hot};
-use crate::{column, workspace};
+use crate::{column, instance_admin, new_member, workspace};
 
 #[tokio::test]
 async fn threads_are_six_deep_signed_by_today_s_names_and_hide_a_blocked_user() {
-    let operator = Servers::shared().await.1;
+    let operator = instance_admin().await;
     let plant = workspace().await;
     let day = operator.person(&plant, "engineer", "Day").await;
     let night = operator.person(&plant, "engineer", "Night").await;
@@ -16,10 +18,8 @@ async fn threads_are_six_deep_signed_by_today_s_names_and_hide_a_blocked_user() 
     let mut parent = first.clone();
     for depth in 2..=6 {
         let author = if depth == 2 { &night } else { &day };
-        parent = author
-            .api
-            .create(&thread, &json!({"text": depth.to_string(), "parentId": parent}))
-            .await;
+        let draft = json!({"text": depth.to_string(), "parentId": parent});
+        parent = author.api.create(&thread, &draft).await;
     }
     day.api
         .post(&thread, &json!({"text": "7", "parentId": parent}))
@@ -30,30 +30,26 @@ async fn threads_are_six_deep_signed_by_today_s_names_and_hide_a_blocked_user() 
     assert_eq!(column(&comments, "/depth"), json!([1, 2, 3, 4, 5, 6, 1]));
 
     let second = async |field: &str| plant.all(&thread, 10).await[1][field].clone();
-    night.api.put("me", &json!({"name": "Ночная смена"})).await.expect(200);
+    night.api.update("me", &json!({"name": "Ночная смена"})).await;
     until("the new name signs", async || second("authorName").await == "Ночная смена").await;
     night.api.put(&format!("comments/{first}"), &json!({"text": "mine now"})).await.expect(403);
     night.api.delete(&format!("comments/{first}")).await.expect(403);
     for blocked in [true, false] {
-        operator
-            .put(&format!("users/{}", night.id), &json!({"blocked": blocked}))
-            .await
-            .expect(200);
+        operator.update(&format!("users/{}", night.id), &json!({"blocked": blocked})).await;
         until("the block shows", async || second("hidden").await == blocked).await;
         assert_eq!(second("text").await, if blocked { Value::Null } else { json!("2") });
         assert_eq!(second("authorName").await.is_null(), blocked);
     }
-    day.api.delete(&format!("comments/{first}")).await.expect(204);
+    day.api.remove(&format!("comments/{first}")).await;
     assert_eq!(column(&plant.all(&thread, 10).await[..2], "/text"), json!([null, "2"]));
 }
 
 #[tokio::test]
 async fn a_comment_tells_the_owner_and_the_parent_s_author_and_never_the_writer_or_the_text() {
-    let operator = Servers::shared().await.1;
     let plant = workspace().await;
     let mail = MailServer::start(&[]).await;
-    let owner = operator.person(&plant, "engineer", "Owner").await;
-    let other = operator.person(&plant, "engineer", "Other").await;
+    let owner = new_member(&plant, "engineer", "Owner").await;
+    let other = new_member(&plant, "engineer", "Other").await;
     plant.create("channels", &mail.channel()).await;
     let (receiver, _) = plant.webhook(&["CommentAdded"]).await;
     let unit = owner.api.dryer().await;
@@ -62,10 +58,8 @@ async fn a_comment_tells_the_owner_and_the_parent_s_author_and_never_the_writer_
     let thread = format!("alerts/{}/comments", text(&plant.wait_for("alerts", 1).await[0]["id"]));
 
     let question = other.api.create(&thread, &json!({"text": "Is the damper stuck?"})).await;
-    let answer = owner
-        .api
-        .create(&thread, &json!({"text": "The damper is free", "parentId": question}))
-        .await;
+    let draft = json!({"text": "The damper is free", "parentId": question});
+    let answer = owner.api.create(&thread, &draft).await;
     let own_reply =
         owner.api.create(&thread, &json!({"text": "The damper, again", "parentId": answer})).await;
     let both =
@@ -87,11 +81,10 @@ async fn a_comment_tells_the_owner_and_the_parent_s_author_and_never_the_writer_
 
 #[tokio::test]
 async fn followers_hear_of_each_version_and_of_a_unit_s_alerts_once() {
-    let operator = Servers::shared().await.1;
     let plant = workspace().await;
     let mail = MailServer::start(&[]).await;
-    let follower = operator.person(&plant, "viewer", "Follower").await;
-    let leaver = operator.person(&plant, "viewer", "Leaver").await;
+    let follower = new_member(&plant, "viewer", "Follower").await;
+    let leaver = new_member(&plant, "viewer", "Leaver").await;
     let channel = plant.create("channels", &mail.channel()).await;
     let (receiver, _) = plant.webhook(&["DatasetPublished"]).await;
     let unit = plant.dryer().await;
@@ -99,9 +92,8 @@ async fn followers_hear_of_each_version_and_of_a_unit_s_alerts_once() {
     for person in [&follower, &leaver] {
         person.api.create("me/follows", &json!({"datasetId": unit.dataset})).await;
     }
-    leaver.api.delete(&format!("members/{}", leaver.id)).await.expect(204);
-    let second =
-        plant.put(&format!("datasets/{}", unit.dataset), &dryer_dataset()).await.expect(200);
+    leaver.api.remove(&format!("members/{}", leaver.id)).await;
+    let second = unit.update_dataset(&dryer_dataset()).await;
     let events = receiver.events(2).await;
     assert_eq!(column(&events, "/data/version"), json!([1, 2]));
     assert_eq!(events[1]["data"]["firstPublishedAt"], second["createdAt"]);
@@ -112,9 +104,8 @@ async fn followers_hear_of_each_version_and_of_a_unit_s_alerts_once() {
 
     follower.api.create("me/follows", &json!({"groupId": unit.group})).await;
     for to in [json!("followers"), json!({"user": follower.id})] {
-        plant
-            .create("actions", &json!({"event": "AlertRaised", "channelId": channel, "to": to}))
-            .await;
+        let draft = json!({"event": "AlertRaised", "channelId": channel, "to": to});
+        plant.create("actions", &draft).await;
     }
     rule(&unit, too_hot()).await;
     unit.send(&exhaust(0, 210.0)).await;

@@ -1,3 +1,5 @@
+//! Tests of reminders, escalation and muting.
+
 use harness::text;
 use serde_json::json;
 
@@ -29,7 +31,7 @@ async fn an_alert_reminds_and_escalates_to_another_channel_unless_it_is_acknowle
     for (id, group) in rules {
         reminding["name"] = json!("R");
         reminding["groupId"] = json!(group);
-        api.put(&format!("alert-rules/{id}"), &reminding).await.expect(200);
+        api.update(&format!("alert-rules/{id}"), &reminding).await;
     }
 
     rule(&ignored, reminding).await;
@@ -54,8 +56,6 @@ async fn a_muted_rule_records_its_alerts_and_announces_the_one_that_outlasts_the
     let events = receiver.events(2).await;
     let own: Vec<_> =
         events.into_iter().filter(|event| event["data"]["ruleId"] == rule.as_str()).collect();
-    assert_eq!(
-        (column(&own, "/type"), column(&own, "/data/value")),
-        (json!(["AlertRaised"]), json!([220.0]))
-    );
+    assert_eq!(column(&own, "/type"), json!(["AlertRaised"]));
+    assert_eq!(column(&own, "/data/value"), json!([220.0]));
 }

@@ -1,3 +1,5 @@
+//! Tests of alert rules, with helpers that create rules and readings.
+
 mod comments;
 mod follow_up;
 mod outages;
@@ -20,7 +22,7 @@ pub fn too_hot() -> Value {
     json!({"metric": "inputs.exhaustTemp", "above": 200, "clearAt": 190})
 }
 
-/// A reading so many seconds from now.
+/// A dryer's reading with this exhaust temperature, that many seconds from now.
 pub fn exhaust(second: i64, degrees: f64) -> Value {
     json!({"timestamp": from_now(second), "values": {"fuelFlow": 110, "wetFeed": 2000, "exhaustTemp": degrees}})
 }
@@ -33,8 +35,8 @@ async fn dryer_with_rule(condition: Value) -> (Unit, String, Receiver) {
     (unit, rule, receiver)
 }
 
-/// The unit's alerts, oldest first, once the rules have seen all that is saved: another unit's
-/// alert has then come the same way.
+/// The unit's alerts, oldest first, once the rules have judged all that is saved. That is so when
+/// a marker unit's later alert has passed through the same queue.
 async fn alerts_of(unit: &Unit) -> Vec<Value> {
     let marker = unit.api.dryer().await;
     rule(&marker, too_hot()).await;

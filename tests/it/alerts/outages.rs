@@ -1,3 +1,5 @@
+//! Tests of alerts across crashes, outages and overtaken runs.
+
 use harness::{ALL_ROLES, Cluster, Signal};
 use serde_json::json;
 

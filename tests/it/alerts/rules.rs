@@ -1,16 +1,16 @@
+//! Tests of rules on thresholds and statuses.
+
 use harness::text;
 use serde_json::{Value, json};
 
 use super::{alerts_of, dryer_with_rule, exhaust, rule, too_hot};
-use crate::{assert_near, column, from_now, number, workspace};
+use crate::{assert_near, column, from_now, new_unit, number, workspace};
 
 #[tokio::test]
 async fn a_flapping_value_raises_once_and_clears_once() {
     let (unit, rule, receiver) = dryer_with_rule(too_hot()).await;
-    let readings: Vec<_> = (-5..)
-        .zip([201.0, 199.0, 202.0, 198.0, 189.0])
-        .map(|(second, degrees)| exhaust(second, degrees))
-        .collect();
+    let series = (-5..).zip([201.0, 199.0, 202.0, 198.0, 189.0]);
+    let readings: Vec<_> = series.map(|(second, degrees)| exhaust(second, degrees)).collect();
     for reading in readings.iter().chain(&readings) {
         unit.save(reading).await;
     }
@@ -18,25 +18,18 @@ async fn a_flapping_value_raises_once_and_clears_once() {
     assert_eq!(column(&events, "/type"), json!(["AlertRaised", "AlertResolved"]));
     assert_eq!(column(&events, "/data/value"), json!([201.0, 189.0]));
     let alerts = alerts_of(&unit).await;
-    assert_eq!(
-        (column(&alerts, "/state"), column(&alerts, "/ruleId")),
-        (json!(["resolved"]), json!([rule]))
-    );
+    assert_eq!(column(&alerts, "/state"), json!(["resolved"]));
+    assert_eq!(column(&alerts, "/ruleId"), json!([rule]));
 
     let began = text(&readings[0]["timestamp"]);
     let words = format!(
         "Unit: Exhaust temp is 201 °C, above 200 °C, since {} UTC.",
         began[..19].replace('T', " ")
     );
-    assert_eq!(
-        (text(&events[0]["text"]), text(&events[0]["data"]["since"])),
-        (words.as_str(), began)
-    );
-    assert!(text(&events[0]["link"]).starts_with(&format!(
-        "{}/alerts/{}",
-        unit.api.url,
-        text(&alerts[0]["id"])
-    )));
+    assert_eq!(text(&events[0]["text"]), words.as_str());
+    assert_eq!(text(&events[0]["data"]["since"]), began);
+    let link = format!("{}/alerts/{}", unit.api.url, text(&alerts[0]["id"]));
+    assert!(text(&events[0]["link"]).starts_with(&link));
 }
 
 #[tokio::test]
@@ -117,10 +110,8 @@ async fn rules_see_constants_losses_and_runs_that_stay_incomplete() {
     assert_eq!(column(&alerts_of(&unit).await, "/ruleName"), json!(["Wall", "Stack"]));
     unit.save(&json!([without_feed(-1600), exhaust(-1500, 130.0)])).await;
     let gaps = alerts_of(&unit).await.pop().unwrap();
-    assert_eq!(
-        (text(&gaps["summary"]), text(&gaps["resolution"])),
-        ("Runs are incomplete: they lack wetFeed", "Runs are ok again")
-    );
+    assert_eq!(text(&gaps["summary"]), "Runs are incomplete: they lack wetFeed");
+    assert_eq!(text(&gaps["resolution"]), "Runs are ok again");
 }
 
 #[tokio::test]
@@ -129,16 +120,16 @@ async fn alerts_end_with_their_rule_or_group_and_stay_searchable() {
     let path = format!("alert-rules/{id}");
     unit.save(&exhaust(-3, 210.0)).await;
     receiver.wait_for(1).await;
-    let mut condition = unit.api.get(&path).await.expect(200);
+    let mut condition = unit.api.read(&path).await;
     condition["name"] = json!("Дымовая труба");
     condition["severity"] = json!("critical");
-    unit.api.put(&path, &condition).await.expect(200);
+    unit.api.update(&path, &condition).await;
     assert_eq!(unit.api.all("alerts?state=firing", 10).await.len(), 1);
     condition["above"] = json!(205);
-    unit.api.put(&path, &condition).await.expect(200);
+    unit.api.update(&path, &condition).await;
     unit.save(&exhaust(-2, 210.0)).await;
     receiver.wait_for(3).await;
-    unit.api.delete(&format!("groups/{}", unit.group)).await.expect(204);
+    unit.api.remove(&format!("groups/{}", unit.group)).await;
     receiver.wait_for(4).await;
 
     let found = async |query: &str| {
@@ -188,7 +179,7 @@ async fn a_cycling_burner_is_judged_by_its_whole_cycles() {
     let dataset = json!({"name": "Simulated boiler", "calculationType": "Boiler", "parameters": {
         "fuel": "natural-gas", "ambientTemp": 20, "steamPressure": 1000, "feedwaterTemp": 105}});
     let group = json!({"bindings": {"fuelFlow": {}, "steamFlow": {}}});
-    let unit = workspace().await.unit(&dataset, group).await;
+    let unit = new_unit(&dataset, group).await;
     // It is 82 % efficient, and seems half of that while it fires.
     let minute = |minute: i64| {
         let fuel = if minute.rem_euclid(6) < 3 { 1120 } else { 0 };

@@ -4,10 +4,10 @@ use harness::{Unit, dryer_dataset, text};
 use serde_json::{Value, json};
 
 use super::{alerts_of, exhaust, rule};
-use crate::{column, from_now, reading, time, workspace};
+use crate::{column, from_now, new_unit, reading, time, workspace};
 
 async fn sensor(unit: &Unit, input: &str) -> Value {
-    let list = unit.api.get(&format!("groups/{}/sensors", unit.group)).await.expect(200);
+    let list = unit.read("sensors").await;
     let items = list["items"].as_array().expect("items");
     items.iter().find(|item| item["input"] == input).expect("a bound input").clone()
 }
@@ -48,7 +48,7 @@ async fn each_sensor_at_fault_is_listed_and_has_an_alert_until_it_is_sound() {
 #[tokio::test]
 async fn a_stale_unit_s_sensors_are_missing_and_an_old_fault_keeps_its_start() {
     let group = json!({"maxAgeSeconds": 60, "bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}});
-    let unit = workspace().await.unit(&dryer_dataset(), group).await;
+    let unit = new_unit(&dryer_dataset(), group).await;
     let at = |minute: i64| match minute {
         ..1234 => reading(60 * minute, 80.0),
         _ => json!({"timestamp": time(60 * minute + 1), "fuelFlow": 80, "exhaustTemp": 130}),
@@ -56,9 +56,7 @@ async fn a_stale_unit_s_sensors_are_missing_and_an_old_fault_keeps_its_start() {
     unit.save(&(0..9000).map(at).collect()).await;
     assert_eq!(sensor(&unit, "wetFeed").await["since"], time(60 * 1234 + 1));
     let fuel = sensor(&unit, "fuelFlow").await;
-    assert_eq!(
-        (text(&fuel["state"]), &fuel["since"]),
-        ("missing", &unit.latest().await["holdsUntil"])
-    );
+    assert_eq!(text(&fuel["state"]), "missing");
+    assert_eq!(fuel["since"], unit.latest().await["holdsUntil"]);
     assert_eq!(fuel["since"], time(60 * 9000 + 1));
 }

@@ -1,3 +1,5 @@
+//! Tests of rules on silent devices.
+
 use harness::{ALL_ROLES, Cluster, Signal, Unit, dryer_values, text, until};
 use serde_json::json;
 use tokio::task::JoinHandle;
@@ -5,17 +7,15 @@ use tokio::task::JoinHandle;
 use super::{dryer_with_rule, rule};
 use crate::{column, from_now};
 
-/// The devices send in turn until the task is aborted.
+/// Has every device send twice a second, until the task is aborted.
 fn keep_sending(units: Vec<Unit>) -> JoinHandle<()> {
     tokio::spawn(async move {
         let mut pace = tokio::time::interval(std::time::Duration::from_millis(500));
         loop {
             pace.tick().await;
             let send = |unit: &Unit| {
-                unit.sensor
-                    .request(reqwest::Method::POST, "telemetry")
-                    .json(&dryer_values(80.0))
-                    .send()
+                let request = unit.sensor.request(reqwest::Method::POST, "telemetry");
+                request.json(&dryer_values(80.0)).send()
             };
             futures_util::future::join_all(units.iter().map(send)).await;
         }
@@ -30,7 +30,7 @@ async fn a_silent_device_is_named_until_it_sends_or_is_deleted() {
     assert!(text(&raised["text"]).contains("Nothing has come from PLC"), "{raised}");
     let later = unit.another_device().await;
     assert_eq!(receiver.events(2).await[1]["data"]["deviceId"], later.device.as_str());
-    unit.api.delete(&format!("devices/{}", later.device)).await.expect(204);
+    unit.api.remove(&format!("devices/{}", later.device)).await;
     assert_eq!(receiver.events(3).await[2]["data"]["summary"], "The device was deleted");
     let sending = keep_sending(vec![unit]);
     assert_eq!(receiver.events(4).await[3]["data"]["summary"], "PLC is sending again");
@@ -79,7 +79,7 @@ async fn after_an_outage_and_a_backlog_only_the_device_that_stopped_sending_is_s
     receiver.wait_for(1).await;
     let caught_up =
         format!("SELECT count(*) FROM alerts.progress WHERE listened_until > '{}'", from_now(0));
-    until("the backlog has drained", async || cluster.servers.count(&caught_up).await == 1).await;
+    cluster.servers.wait_for_count("the backlog has drained", &caught_up, 1).await;
     assert_eq!(column(&rest.api.all("alerts", 200).await, "/deviceId"), json!([gone.device]));
     sending.abort();
 }

@@ -1,4 +1,4 @@
-//! What can go wrong, and in which order it does.
+//! The faults that the chaos tests inject, and their seeded order.
 
 use std::time::Duration;
 
@@ -11,7 +11,6 @@ use super::installation::{Installation, position, restart};
 
 /// How long a process stays dead, a connection broken, or the alarm on.
 const FAULT_DURATION: Duration = Duration::from_secs(5);
-/// The plant works a while between two faults.
 const PAUSE_AFTER_FAULT: Duration = Duration::from_secs(3);
 const SERVERS: [&str; 2] = ["postgres", "redis"];
 const QUEUES: [&str; 2] = ["heatbalance-telemetry-queue", "heatbalance-save-run-queue"];
@@ -29,7 +28,7 @@ pub enum Link {
     Database(&'static str, usize),
     Broker(&'static str, usize),
     Redis(usize),
-    /// From every other process.
+    /// The connections from every other process to this role.
     To(&'static str),
 }
 
@@ -45,15 +44,11 @@ pub enum Fault {
 
 pub fn restarts(brokers: usize) -> impl Iterator<Item = Fault> {
     let roles = ALL_ROLES.iter().flat_map(|role| [0, 1].map(|replica| Target::Role(role, replica)));
-    SERVERS
-        .map(Target::Server)
-        .into_iter()
-        .chain((0..brokers).map(Target::Broker))
-        .chain(roles)
-        .map(Fault::Restart)
+    let servers = SERVERS.map(Target::Server).into_iter().chain((0..brokers).map(Target::Broker));
+    servers.chain(roles).map(Fault::Restart)
 }
 
-/// Every fault that there is.
+/// Every possible fault, in a seeded order.
 pub struct FaultPlan(Vec<Fault>);
 
 impl FaultPlan {
@@ -75,7 +70,7 @@ impl FaultPlan {
         faults
             .extend(targets.iter().flat_map(|target| [Fault::Kill(*target), Fault::Hang(*target)]));
         faults.extend(links.iter().flat_map(|link| [Fault::Cut(*link), Fault::Stall(*link)]));
-        // These have no second to stand in for them, or carry every reading.
+        // These are killed more often: they have no replica, or they carry every reading.
         let vital = [
             Target::Server("postgres"),
             Target::LeaderOf(QUEUES[0]),
@@ -94,23 +89,20 @@ impl FaultPlan {
     }
 }
 
-/// PostgreSQL has a process for each connection.
+/// Freezes a process and its children, since PostgreSQL has one for each connection.
 async fn hang(pid: u32, time: Duration) {
     signal(pid, Signal::STOP);
     let children =
         std::fs::read_to_string(format!("/proc/{pid}/task/{pid}/children")).expect("its children");
-    let processes: Vec<u32> = children
-        .split_whitespace()
-        .map(|child| child.parse().expect("a process id"))
-        .chain([pid])
-        .collect();
+    let children = children.split_whitespace().map(|child| child.parse().expect("a process id"));
+    let processes: Vec<u32> = children.chain([pid]).collect();
     processes.iter().for_each(|member| signal(*member, Signal::STOP));
     sleep(time).await;
     processes.iter().for_each(|member| signal(*member, Signal::CONT));
 }
 
 impl Fault {
-    /// It returns once the cause is gone. Nothing helps the plant but starting what has ended.
+    /// Returns once the fault is over. The only help given is to restart what was ended.
     pub async fn inject(self, installation: &Installation, hang_time: Duration) {
         match self {
             Self::Kill(target) => target.disrupt(installation, Signal::KILL, FAULT_DURATION).await,
@@ -122,10 +114,8 @@ impl Fault {
             Self::Stall(link) => link.disrupt(installation, |relay| relay.hold_from("")).await,
             Self::MemoryAlarm(node) => {
                 let _guard = installation.broker_lock.lock().await;
-                installation
-                    .brokers
-                    .control(node, &["set_vm_memory_high_watermark", "absolute", "1MB"])
-                    .await;
+                let alarm = ["set_vm_memory_high_watermark", "absolute", "1MB"];
+                installation.brokers.control(node, &alarm).await;
                 sleep(FAULT_DURATION).await;
                 installation.brokers.control(node, &["set_vm_memory_high_watermark", "0.4"]).await;
             }

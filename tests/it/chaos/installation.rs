@@ -1,8 +1,8 @@
-//! The installation that is broken: each role twice behind a balancer, on servers of its own.
+//! The installation under test: each role twice behind a balancer, on servers of its own.
 
 use harness::{
     ADMIN_TOKEN, ALL_ROLES, Api, Brokers, Cluster, Node, Outcome, Proxy, Signal, Up, eventually,
-    free_port, port_of, signal, until,
+    free_port, port_of, signal,
 };
 use tokio::sync::{Mutex, MutexGuard};
 
@@ -15,7 +15,7 @@ pub struct Installation {
     pub brokers: Brokers,
     /// Held while a broker is broken, since a quorum needs the others.
     pub broker_lock: Mutex<()>,
-    /// It only keeps PostgreSQL and Redis running.
+    /// An `up` that only keeps PostgreSQL and Redis running.
     pub host: Up,
     pub server_locks: [Mutex<()>; 2],
 }
@@ -58,10 +58,7 @@ impl Installation {
     pub async fn assert_recovered(&self) {
         for (role, replica) in ALL_ROLES.iter().flat_map(|role| [(role, 0), (role, 1)]) {
             let node = self.node(role, replica).await;
-            until(&format!("{role} is ready"), async || {
-                node.api.get("/readyz").await.status == 200
-            })
-            .await;
+            node.api.wait_for_status("/readyz", 200).await;
         }
         self.cluster.assert_nothing_parked().await;
         Outcome::of(self.cluster.command().arg("doctor")).await.expect_success();

@@ -1,4 +1,4 @@
-//! Clients that keep a record of what they were promised, and the check of that record.
+//! Clients that record what the server acknowledged, and the check that none of it was lost.
 
 use std::cell::Cell;
 use std::collections::BTreeSet;
@@ -31,7 +31,7 @@ pub struct Load {
 }
 
 pub struct Acknowledged {
-    /// Of each unit: so many seconds have an acknowledged reading.
+    /// For each unit, how many seconds have an acknowledged reading.
     readings: Vec<i64>,
     events: u64,
     alert_changes: usize,
@@ -71,7 +71,7 @@ impl Load {
         }
     }
 
-    /// Sends it until it succeeds, and never after that. The only refusal allowed is a 503.
+    /// Sends a request until it succeeds, and never after that. The only refusal allowed is a 503.
     async fn send_until_ok(&self, token: &str, method: Method, path: &str, body: String) -> Value {
         let deadline = Instant::now() + RETRY_DEADLINE;
         loop {
@@ -91,7 +91,11 @@ impl Load {
         }
     }
 
-    /// Until the plant is calm, and so many readings are acknowledged.
+    async fn send_as(&self, unit: &Unit, readings: String) -> Value {
+        self.send_until_ok(&unit.sensor.token, Method::POST, "telemetry", readings).await
+    }
+
+    /// Runs until the faults have ended and `min_readings` are acknowledged.
     pub async fn run(
         &self,
         min_readings: i64,
@@ -128,14 +132,7 @@ impl Load {
         let mut sent = 0;
         while !faults_ended.get() || sent < min_readings {
             pace.tick().await;
-            let answer = self
-                .send_until_ok(
-                    &self.units[unit].sensor.token,
-                    Method::POST,
-                    "telemetry",
-                    readings(unit, sent..sent + size),
-                )
-                .await;
+            let answer = self.send_as(&self.units[unit], readings(unit, sent..sent + size)).await;
             assert_eq!(answer["accepted"], size);
             sent += size;
         }
@@ -145,13 +142,8 @@ impl Load {
     async fn emit(&self, faults_ended: &Cell<bool>) -> u64 {
         let mut emitted = 0;
         while !faults_ended.get() {
-            self.send_until_ok(
-                &self.api.token,
-                Method::POST,
-                "events",
-                json!({"type": "Ping", "data": {"number": emitted}}).to_string(),
-            )
-            .await;
+            let event = json!({"type": "Ping", "data": {"number": emitted}});
+            self.send_until_ok(&self.api.token, Method::POST, "events", event.to_string()).await;
             emitted += 1;
             sleep(PAUSE).await;
         }
@@ -160,25 +152,17 @@ impl Load {
 
     /// How many different notifications of alerts have come.
     fn alert_changes(&self) -> usize {
-        BTreeSet::from_iter(
-            self.alerts.received().iter().map(|call| call.header("webhook-id").to_owned()),
-        )
-        .len()
+        let calls = self.alerts.received();
+        BTreeSet::from_iter(calls.iter().map(|call| call.header("webhook-id"))).len()
     }
 
-    /// Crosses the limit and comes back, each time once the last change was told.
+    /// Crosses the limit and comes back, each time once the last change was delivered.
     async fn overheat(&self, faults_ended: &Cell<bool>) -> usize {
         let mut changes = 0;
         while !faults_ended.get() {
             if self.alert_changes() == changes {
                 let reading = exhaust(0, [160.0, 130.0][changes % 2]);
-                self.send_until_ok(
-                    &self.unit_with_rule.sensor.token,
-                    Method::POST,
-                    "telemetry",
-                    reading.to_string(),
-                )
-                .await;
+                self.send_as(&self.unit_with_rule, reading.to_string()).await;
                 changes += 1;
             }
             sleep(PAUSE).await;
@@ -192,11 +176,9 @@ impl Load {
         let mut reads = 0;
         while !faults_ended.get() {
             dataset["name"] = json!(format!("Edit {reads}"));
-            let written = self
-                .send_until_ok(&self.api.token, Method::PUT, &path, dataset.to_string())
-                .await["version"]
-                .as_u64()
-                .expect("a version");
+            let written =
+                self.send_until_ok(&self.api.token, Method::PUT, &path, dataset.to_string());
+            let written = written.await["version"].as_u64().expect("a version");
             // Several, so that each replica fills the cache and reads from it.
             for _ in 0..4 {
                 let read = self
@@ -211,45 +193,34 @@ impl Load {
         reads
     }
 
-    /// Returns what was checked.
+    /// Checks that all that was acknowledged has had its effect, and returns a summary.
     pub async fn check(&self, sent: Acknowledged) -> String {
         for ((number, unit), acknowledged) in self.units.iter().enumerate().zip(&sent.readings) {
             until(&format!("unit {number} has {acknowledged} runs"), async || {
-                unit.api.get(&format!("groups/{}/summary", unit.group)).await.body["runs"].as_i64()
+                unit.api.get(&unit.path("summary")).await.body["runs"].as_i64()
                     >= Some(*acknowledged)
             })
             .await;
-            let export =
-                unit.api.get(&format!("runs?groupId={}&format=csv", unit.group)).await.expect(200);
+            let export = unit.api.read(&format!("runs?groupId={}&format=csv", unit.group)).await;
             let mut runs = csv::Reader::from_reader(text(&export).as_bytes());
-            let columns = ["timestamp", "status", "inputs.fuelFlow"].map(|name| {
-                runs.headers()
-                    .expect("a header")
-                    .iter()
-                    .position(|found| found == name)
-                    .expect(name)
-            });
+            let header = runs.headers().expect("a header");
+            let position = |name: &str| header.iter().position(|found| found == name).expect(name);
+            let columns = ["timestamp", "status", "inputs.fuelFlow"].map(position);
             let mut second = 0;
             for run in runs.records() {
                 let run = run.expect("a row");
                 let [at, status, value] = columns.map(|column| &run[column]);
-                assert_eq!(
-                    (at, status, value.parse()),
-                    (time(second).as_str(), "ok", Ok(fuel_flow(number, second))),
-                    "unit {number}"
-                );
+                assert_eq!(at, time(second).as_str(), "unit {number}");
+                assert_eq!(status, "ok", "unit {number}");
+                assert_eq!(value.parse(), Ok(fuel_flow(number, second)), "unit {number}");
                 second += 1;
             }
             assert_eq!(second, *acknowledged, "the runs of unit {number}");
         }
         until("every event has reached its webhook", async || {
-            let numbers = BTreeSet::from_iter(
-                self.events
-                    .received()
-                    .iter()
-                    .filter_map(|call| call.json()["data"]["number"].as_u64()),
-            );
-            numbers.into_iter().eq(0..sent.events)
+            let calls = self.events.received();
+            let numbers = calls.iter().filter_map(|call| call.json()["data"]["number"].as_u64());
+            BTreeSet::from_iter(numbers).into_iter().eq(0..sent.events)
         })
         .await;
         until("every change of the alert is told", async || {

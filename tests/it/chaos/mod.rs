@@ -12,7 +12,6 @@ use futures_util::StreamExt;
 use installation::Installation;
 use load::Load;
 
-/// So many faults last at the same time.
 const CONCURRENT_FAULTS: usize = 3;
 
 struct Scenario {
@@ -74,16 +73,15 @@ impl Scenario {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_few_faults_lose_nothing() {
-    Scenario {
+    let short = Scenario {
         faults: 12,
         hang: Duration::from_secs(3),
         readings: 5000,
         readings_a_second: 200,
         is_complete: false,
         ..LONG
-    }
-    .run()
-    .await;
+    };
+    short.run().await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,9 +1,11 @@
+//! Tests of `heatbalance calc` on a dataset.
+
 use std::io::Write;
 
 use harness::{binary, dryer_dataset};
 use serde_json::{Value, json};
 
-use crate::{REPOSITORY, number, outcome};
+use crate::{REPOSITORY, number, outcome, read_json};
 
 /// The input must fit a pipe's buffer.
 fn calc(arguments: &[&str], input: &[u8]) -> (i32, String, String) {
@@ -20,12 +22,10 @@ fn there_is_a_sound_example_of_each_type() {
         let path = file.unwrap().path();
         let (code, output, _) = calc(&[path.to_str().unwrap(), "--json"], b"");
         let result: Value = serde_json::from_str(&output).unwrap();
-        assert_eq!(
-            (code, &result["status"], &result["warnings"]),
-            (0, &json!("ok"), &json!([])),
-            "{path:?}"
-        );
-        types.push(serde_json::from_slice::<Value>(&std::fs::read(path).unwrap()).unwrap()["calculationType"].clone());
+        assert_eq!(code, 0, "{path:?}");
+        assert_eq!(result["status"], "ok", "{path:?}");
+        assert_eq!(result["warnings"], json!([]), "{path:?}");
+        types.push(read_json(path)["calculationType"].take());
     }
     assert!(thermo::CalculationType::ALL.iter().all(|unit| types.contains(&json!(unit))));
 }

@@ -7,15 +7,12 @@ use harness::{Cluster, Process, Unit, binary, dryer_dataset, text};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::{JUNE, outcome, workspace};
+use crate::{JUNE, assert_contains, new_unit, outcome};
 
 pub fn import(unit: &Unit, file: &Path) -> Command {
     let mut command = binary();
-    command
-        .arg("import")
-        .arg(file)
-        .args(["--url", &unit.sensor.url])
-        .env("HEATBALANCE_TOKEN", &unit.sensor.token);
+    command.arg("import").arg(file).args(["--url", &unit.sensor.url]);
+    command.env("HEATBALANCE_TOKEN", &unit.sensor.token);
     command
 }
 
@@ -27,7 +24,7 @@ pub fn calc(dataset: &Path, readings: &Path, group: &Path) -> Command {
 
 /// The server's export has five more columns, of ids.
 pub async fn assert_same_as_the_server(table: &str, unit: &Unit) {
-    let export = unit.api.get(&format!("runs?groupId={}&format=csv", unit.group)).await.expect(200);
+    let export = unit.api.read(&format!("runs?groupId={}&format=csv", unit.group)).await;
     let without_ids =
         text(&export).lines().map(|line| line.rsplitn(6, ',').last().unwrap_or_default());
     assert_eq!(table.lines().count(), text(&export).lines().count());
@@ -47,27 +44,17 @@ fn group() -> Value {
 #[tokio::test]
 async fn a_long_file_in_no_order_gives_the_same_balances_imported_and_with_no_server() {
     let folder = TempDir::new().unwrap();
-    let unit = workspace().await.unit(&dryer_dataset(), group()).await;
+    let unit = new_unit(&dryer_dataset(), group()).await;
     let row = |row: i64| {
         let step = row * 7919 % 11_000;
         let lab = if step % 500 == 3 { "51,5" } else { "" };
-        format!(
-            "{};{},{};{};{lab};00{row}\r\n",
-            JUNE + 10 * step,
-            step * 3 / 10,
-            step * 3 % 10,
-            250 + row % 30
-        )
+        let gas = format!("{},{}", step * 3 / 10, step * 3 % 10);
+        format!("{};{gas};{};{lab};00{row}\r\n", JUNE + 10 * step, 250 + row % 30)
     };
     // The last 500 rows repeat earlier times with other values.
-    let readings = file(
-        &folder,
-        "r.csv",
-        format!(
-            "Zeit;Gas;tt-204;lab;lot\r\n{}soon;1;1;;\r\n",
-            (0..11_500).map(row).collect::<String>()
-        ),
-    );
+    let rows: String = (0..11_500).map(row).collect();
+    let content = format!("Zeit;Gas;tt-204;lab;lot\r\n{rows}soon;1;1;;\r\n");
+    let readings = file(&folder, "r.csv", content);
     let (code, said, progress) = outcome(&mut import(&unit, &readings));
     assert_eq!(code, 0, "{progress}");
     for words in [
@@ -87,14 +74,13 @@ async fn a_long_file_in_no_order_gives_the_same_balances_imported_and_with_no_se
     assert_eq!((code, table.lines().count()), (0, 11_001), "{said}");
     assert!(
         table.lines().skip(2).all(|line| line.contains(",ok,") || line.contains(",incomplete,"))
-            && table.contains(",ok,")
     );
+    assert_contains(&table, ",ok,");
 
     harness::until("revisions have ended", async || {
-        text(&unit.api.get(&format!("runs?groupId={}&format=csv", unit.group)).await.body)
-            .lines()
-            .zip(table.lines())
-            .all(|(served, offline)| served.starts_with(offline))
+        let export = unit.api.get(&format!("runs?groupId={}&format=csv", unit.group)).await.body;
+        let mut lines = text(&export).lines().zip(table.lines());
+        lines.all(|(served, offline)| served.starts_with(offline))
     })
     .await;
     assert_same_as_the_server(&table, &unit).await;
@@ -103,14 +89,11 @@ async fn a_long_file_in_no_order_gives_the_same_balances_imported_and_with_no_se
 #[tokio::test]
 async fn a_dry_run_shows_how_a_workbook_binds_and_sends_nothing() {
     let folder = TempDir::new().unwrap();
-    let unit = workspace().await.unit(&dryer_dataset(), group()).await;
+    let unit = new_unit(&dryer_dataset(), group()).await;
     let mut workbook = rust_xlsxwriter::Workbook::new();
     let sheet = workbook.add_worksheet().write_row(0, 0, ["Date", "TT-204", "lab"]).unwrap();
-    sheet
-        .write_row(1, 0, ["01/02/2025 06:00", "250", "Bad"])
-        .unwrap()
-        .write_row(2, 0, ["01/02/2025 07:00", "266", ""])
-        .unwrap();
+    sheet.write_row(1, 0, ["01/02/2025 06:00", "250", "Bad"]).unwrap();
+    sheet.write_row(2, 0, ["01/02/2025 07:00", "266", ""]).unwrap();
     let readings = file(&folder, "r.xlsx", workbook.save_to_buffer().unwrap());
 
     let (code, _, error) = outcome(&mut import(&unit, &readings));
@@ -135,13 +118,13 @@ async fn a_dry_run_shows_how_a_workbook_binds_and_sends_nothing() {
 #[tokio::test]
 async fn a_file_in_many_parts_is_one_import_that_is_replaced_and_taken_back() {
     let folder = TempDir::new().unwrap();
-    let unit = workspace().await.unit(&dryer_dataset(), group()).await;
+    let unit = new_unit(&dryer_dataset(), group()).await;
     let row = |second: u32| {
         format!("01/02/2025 {:02}:{:02}:{:02},250\n", second / 3600, second / 60 % 60, second % 60)
     };
     let rows: String = (0..6000).map(row).collect();
     let readings = file(&folder, "März 1.csv", format!("Time,TT-204\n{rows}"));
-    let imports = format!("groups/{}/imports", unit.group);
+    let imports = unit.path("imports");
 
     let said = crate::output_of(import(&unit, &readings).args(["--date-order", "mdy"]));
     for words in ["Bound columns that the file lacks: gas, lab", "DELETE /api/v1/imports/"] {
@@ -160,7 +143,7 @@ async fn a_file_in_many_parts_is_one_import_that_is_replaced_and_taken_back() {
     let second = unit.api.all(&imports, 10).await;
     assert_eq!(crate::column(&second, "/to"), json!(["2025-02-01T01:39:59Z"]));
 
-    unit.api.delete(&format!("imports/{}", text(&second[0]["id"]))).await.expect(204);
+    unit.api.remove(&format!("imports/{}", text(&second[0]["id"]))).await;
     harness::until("its runs are gone", async || unit.summary("").await["runs"] == 0).await;
 }
 
@@ -168,7 +151,7 @@ async fn a_file_in_many_parts_is_one_import_that_is_replaced_and_taken_back() {
 async fn an_import_keeps_stated_units_and_bad_marks_and_needs_a_bound_column() {
     let folder = TempDir::new().unwrap();
     let bindings = json!({"exhaustTemp": {"from": "TT-204", "unit": "degC", "alternatives": [{"from": "Stack", "unit": "degC"}]}});
-    let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+    let unit = new_unit(&dryer_dataset(), json!({"bindings": bindings})).await;
 
     let foreign = file(&folder, "f.csv", format!("time,Chimney\n{JUNE},130\n"));
     let (code, _, error) = outcome(&mut import(&unit, &foreign));
@@ -189,10 +172,8 @@ async fn an_import_waits_out_an_outage() {
     let folder = TempDir::new().unwrap();
     let unit = node.api.dryer().await;
     node.broker.cut();
-    let mut importing = Process::spawn(&mut import(
-        &unit,
-        &file(&folder, "r.csv", format!("time,fuelFlow\n{JUNE},80\n")),
-    ));
+    let readings = file(&folder, "r.csv", format!("time,fuelFlow\n{JUNE},80\n"));
+    let mut importing = Process::spawn(&mut import(&unit, &readings));
     importing.wait_for_output("Waiting, because the server answered 503").await;
     node.broker.open();
     assert!(importing.exited().await.success());

@@ -1,4 +1,6 @@
-use harness::{Cluster, Outcome, binary, envelope, text};
+//! Tests of `heatbalance queues`.
+
+use harness::{Cluster, Outcome, binary, text};
 use serde_json::{Value, json};
 
 use crate::column;
@@ -21,11 +23,7 @@ async fn an_unknown_event_is_parked_and_the_operator_lists_shows_replays_and_dis
     cluster.servers.sql(r#"INSERT INTO dispatcher.timers VALUES (NULL, false, 'of a later release', now(), '{"type": "Comet"}')"#).await;
     assert!(String::from_utf8(cluster.servers.take(PARKED).await.1).unwrap().contains("Comet"));
     for n in 0..3 {
-        let body = json!({"pigeon": n}).to_string();
-        cluster
-            .servers
-            .publish(EVENTS, envelope("PigeonArrived", 1, "application/json"), body.as_bytes())
-            .await;
+        cluster.servers.publish_json(EVENTS, "PigeonArrived", &json!({"pigeon": n})).await;
     }
     let parked = node.api.wait_for(&format!("admin/queues/{PARKED}/parked"), 3).await;
     assert_eq!(
@@ -35,20 +33,11 @@ async fn an_unknown_event_is_parked_and_the_operator_lists_shows_replays_and_dis
     // As an older worker would have left it.
     let id = node.api.workspace_id().await;
     let event = json!({"id": id, "timestamp": crate::from_now(0), "ownerId": id, "actor": {}, "type": "WorkspaceEvent", "data": {"name": "Late", "data": {}, "rootId": id}});
-    cluster
-        .servers
-        .publish(
-            PARKED,
-            envelope("WorkspaceEvent", 1, "application/json"),
-            event.to_string().as_bytes(),
-        )
-        .await;
+    cluster.servers.publish_json(PARKED, "WorkspaceEvent", &event).await;
     let late = node.api.wait_for(&format!("admin/queues/{PARKED}/parked"), 4).await.remove(3);
     let depths = node.api.all("admin/queues", 20).await;
-    assert!(
-        depths.contains(&json!({"name": PARKED, "messages": 4})) && depths.len() == 65,
-        "{depths:?}"
-    );
+    assert!(depths.contains(&json!({"name": PARKED, "messages": 4})), "{depths:?}");
+    assert_eq!(depths.len(), 65, "{depths:?}");
 
     assert!(queues(&[]).await.1.contains(PARKED));
     assert_eq!(queues(&["list", EVENTS]).await.1.matches("unknown type PigeonArrived").count(), 3);
@@ -64,9 +53,8 @@ async fn an_unknown_event_is_parked_and_the_operator_lists_shows_replays_and_dis
         queues(&["discard", PARKED, text(&parked[1]["id"])]).await,
         (true, "Discarded: 1\n".into())
     );
-    assert!(
-        !queues(&["discard", PARKED]).await.0 && !queues(&["discard", PARKED, "nothing"]).await.0
-    );
+    assert!(!queues(&["discard", PARKED]).await.0);
+    assert!(!queues(&["discard", PARKED, "nothing"]).await.0);
     assert_eq!(queues(&["discard", PARKED, "--all"]).await, (true, "Discarded: 2\n".into()));
     cluster.assert_nothing_parked().await;
 }

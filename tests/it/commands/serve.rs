@@ -1,3 +1,5 @@
+//! Tests of `heatbalance serve` and of signed calls between processes.
+
 use harness::{
     ALL_ROLES, Answer, Api, Cluster, Process, Signal, Unit, binary, dryer_dataset, port_of,
 };
@@ -6,18 +8,16 @@ use serde_json::json;
 
 use crate::reading;
 
-/// From a reading to its run, its alert and a statement.
+/// Checks the whole path from a reading to its run, its alert and a statement.
 pub async fn run_end_to_end(api: &Api) -> Unit {
     let unit = api.dryer().await;
     unit.save(&reading(0, 80.0)).await;
     assert_eq!(unit.latest().await["status"], "ok");
 
     let (receiver, _) = api.webhook(&["AlertRaised"]).await;
-    api.create(
-        "alert-rules",
-        &json!({"name": "Fuel", "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 70}),
-    )
-    .await;
+    let draft =
+        json!({"name": "Fuel", "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 70});
+    api.create("alert-rules", &draft).await;
     unit.send(&harness::dryer_values(80.0)).await;
     assert_eq!(receiver.events(1).await[0]["data"]["value"], 80.0);
     assert_eq!(crate::reports::issued(&unit, json!({})).await["runs"], 1);

@@ -1,3 +1,5 @@
+//! Tests of `heatbalance up` and its demo.
+
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -5,7 +7,7 @@ use std::process::Command;
 use harness::{Api, Signal, Up, binary, dryer_dataset, eventually, signal, text, until};
 use serde_json::json;
 
-use crate::{REPOSITORY, column, outcome, reading};
+use crate::{REPOSITORY, assert_contains, column, outcome, reading};
 
 const SERVERS: [&str; 4] = ["postgres", "rabbitmq", "redis", "epmd"];
 
@@ -18,11 +20,9 @@ fn assert_private(path: &Path) {
     // A server may remove a file while we look.
     let Ok(about) = path.symlink_metadata() else { return };
     assert_eq!(about.permissions().mode() & 0o077, 0, "{path:?}");
-    std::fs::read_dir(path)
-        .into_iter()
-        .flatten()
-        .flatten()
-        .for_each(|entry| assert_private(&entry.path()));
+    for entry in std::fs::read_dir(path).into_iter().flatten().flatten() {
+        assert_private(&entry.path());
+    }
 }
 
 /// The addresses that a process listens on, as the kernel writes them.
@@ -51,21 +51,16 @@ async fn up_keeps_private_servers_running_and_recovers_from_its_own_death() {
         let on_loopback = |address: &String| {
             ["0100007F", "00000000000000000000000001000000"].contains(&address.as_str())
         };
-        assert!(
-            !addresses.is_empty() && addresses.iter().all(on_loopback),
-            "{server}: {addresses:?}"
-        );
+        assert!(!addresses.is_empty(), "{server}: {addresses:?}");
+        assert!(addresses.iter().all(on_loopback), "{server}: {addresses:?}");
     }
     let safe = "SELECT count(*) FROM pg_settings
                 WHERE (name, setting) IN (('fsync', 'on'), ('synchronous_commit', 'on'), ('listen_addresses', '127.0.0.1'))";
     assert_eq!(up.servers().count(safe).await, 3);
 
     let mut second = up.another(&[]);
-    assert!(
-        !second.exited().await.success() && second.output().contains("already running"),
-        "{}",
-        second.output()
-    );
+    assert!(!second.exited().await.success(), "{}", second.output());
+    assert_contains(&second.output(), "already running");
 
     let killed = ["postgres", "rabbitmq", "redis"].map(|server| (server, up.pid_of(server)));
     killed.iter().for_each(|(_, pid)| signal(*pid, Signal::KILL));
@@ -163,9 +158,6 @@ async fn the_demo_simulates_each_type_and_is_refused_on_real_data() {
     up.api.create("datasets", &dryer_dataset()).await;
     up.process.stop(Signal::TERM).await;
     let mut refused = up.another(&["--demo"]);
-    assert!(
-        !refused.exited().await.success() && refused.output().contains("real data"),
-        "{}",
-        refused.output()
-    );
+    assert!(!refused.exited().await.success(), "{}", refused.output());
+    assert_contains(&refused.output(), "real data");
 }

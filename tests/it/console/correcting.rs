@@ -5,7 +5,9 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::{NO_ERRORS, signed_in};
-use crate::{HOUR, assert_near, column, from_now, number, reading, time};
+use crate::{
+    HOUR, assert_contains, assert_near, column, from_now, number, reading, time, wait_for_runs,
+};
 
 async fn open(browser: &Browser, unit: &Unit, tab: &str) {
     browser.open(&format!("/units/{}{tab}", unit.group)).await;
@@ -17,14 +19,11 @@ async fn choose_file(browser: &Browser, folder: &TempDir, name: &str, content: &
 }
 
 async fn stored_group(unit: &Unit) -> Value {
-    unit.api.get(&format!("groups/{}", unit.group)).await.expect(200)
+    unit.api.read(&format!("groups/{}", unit.group)).await
 }
 
 async fn has_statuses(unit: &Unit, statuses: &[&str]) {
-    until(&format!("the runs are {statuses:?}"), async || {
-        column(&unit.runs().await, "/status") == json!(statuses)
-    })
-    .await;
+    wait_for_runs(unit, "/status", &json!(statuses)).await;
 }
 
 #[tokio::test]
@@ -94,7 +93,7 @@ async fn good_runs_are_spoiled_only_after_asking() {
 
     browser.press("Recompute").await;
     browser.sees("would spoil 1 of the 3 good runs").await;
-    assert_eq!(api.all(&format!("groups/{}/recomputations", unit.group), 10).await.len(), 1);
+    assert_eq!(api.all(&unit.path("recomputations"), 10).await.len(), 1);
     has_statuses(&unit, &["ok", "ok", "ok"]).await;
     browser.press("Recompute all the same").await;
     has_statuses(&unit, &["ok", "incomplete", "ok"]).await;
@@ -158,8 +157,9 @@ async fn annotations_and_entries_are_typed_on_the_unit_s_clock_and_revise_its_ru
 
     browser.fill(&[("timestamp", "2025-06-01 02:01"), ("values.FT.1", "much")]).await;
     browser.press("Add the entry").await;
-    assert!(
-        browser.text_of(".field:has([name='values.FT.1']) .error").await.contains("not a number")
+    assert_contains(
+        &browser.text_of(".field:has([name='values.FT.1']) .error").await,
+        "not a number",
     );
     browser.fill(&[("values.FT.1", "82,5"), ("reason", "Read by eye")]).await;
     browser.press("Add the entry").await;
@@ -205,7 +205,7 @@ async fn an_hourly_unit_is_fresh_and_its_doubted_sensor_is_marked() {
     assert_eq!(browser.script("document.querySelectorAll('main form').length").await, 0);
 
     let note = json!({"from": from_now(-HOUR), "to": from_now(HOUR), "text": "Out", "exclude": ["exhaustTemp"]});
-    api.create(&format!("groups/{}/annotations", unit.group), &note).await;
+    api.create(&unit.path("annotations"), &note).await;
     browser.sees("An annotation excludes it").await;
     assert_eq!(browser.errors().await, NO_ERRORS);
 }

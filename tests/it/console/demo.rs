@@ -1,5 +1,7 @@
+//! Opens every page of the console on the demo's data.
+
 use harness::{Browser, PASSWORD, Up, text, until};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::NO_ERRORS;
 use crate::{from_now, number};
@@ -13,32 +15,15 @@ async fn look_at(browser: &Browser, name: &str, path: &str) {
         browser.emulate([width, 800], scheme).await;
         browser.open(path).await;
         browser.charts().await;
-        assert_eq!(
-            browser.script("performance.getEntriesByType('navigation')[0].responseStatus").await,
-            200,
-            "{path}"
-        );
-        assert_eq!(
-            browser.script("document.documentElement.scrollWidth <= innerWidth").await,
-            true,
-            "{path} is wider than {width}"
-        );
+        let status = browser.script("performance.getEntriesByType('navigation')[0].responseStatus");
+        assert_eq!(status.await, 200, "{path}");
+        let fits = browser.script("document.documentElement.scrollWidth <= innerWidth").await;
+        assert_eq!(fits, true, "{path} is wider than {width}");
         if let Some(folder) = std::env::var_os(SCREENSHOTS) {
-            browser
-                .emulate(
-                    [
-                        width,
-                        number(&browser.script("document.documentElement.scrollHeight").await)
-                            as u64,
-                    ],
-                    scheme,
-                )
-                .await;
-            std::fs::write(
-                std::path::Path::new(&folder).join(format!("{name}-{scheme}.png")),
-                browser.screenshot().await,
-            )
-            .expect("the folder");
+            let height = number(&browser.script("document.documentElement.scrollHeight").await);
+            browser.emulate([width, height as u64], scheme).await;
+            let file = std::path::Path::new(&folder).join(format!("{name}-{scheme}.png"));
+            std::fs::write(file, browser.screenshot().await).expect("the folder");
         }
     }
     assert_eq!(browser.errors().await, NO_ERRORS, "{path}");
@@ -49,21 +34,11 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
     let up = Up::start(&["--demo"]).await;
     let api = &up.api;
     let browser = Browser::start(&up.api).await;
-    let link = up
-        .process
-        .output()
-        .split_whitespace()
-        .find(|word| word.contains("/welcome?"))
-        .unwrap()
-        .to_owned();
-    look_at(&browser, "welcome", &link).await;
-    browser
-        .fill(&[
-            ("name", "Plant engineer"),
-            ("email", "engineer@example.com"),
-            ("password", PASSWORD),
-        ])
-        .await;
+    let output = up.process.output();
+    let link = output.split_whitespace().find(|word| word.contains("/welcome?")).unwrap();
+    look_at(&browser, "welcome", link).await;
+    browser.fill(&[("name", "Plant engineer"), ("email", "engineer@example.com")]).await;
+    browser.fill(&[("password", PASSWORD)]).await;
     browser.press("Continue").await;
     browser.sees("Simulated: Wood-chip drum dryer").await;
 
@@ -72,7 +47,7 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
         |word: &str| groups.iter().find(|group| text(&group["name"]).contains(word)).unwrap();
     let [boiler, dryer, furnace, kiln] =
         ["steam boiler", "drum", "furnace", "conveyor"].map(|word| text(&group(word)["id"]));
-    let get = async |path: String| api.get(&path).await.expect(200);
+    let get = async |path: String| api.read(&path).await;
     until("the month is saved", async || {
         get(format!("groups/{boiler}/summary")).await["runs"].as_u64() > Some(4300)
     })
@@ -83,19 +58,12 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
         number(&drift["periods"][day]["boughtKwh"]) / number(&drift["periods"][day]["expectedKwh"])
             - 1.0
     };
-    assert!(
-        excess(19) > 0.01 && excess(23).abs() < 0.005,
-        "fouled by {}, cleaned to {}",
-        excess(19),
-        excess(23)
-    );
+    assert!(excess(19) > 0.01, "fouled by {}", excess(19));
+    assert!(excess(23).abs() < 0.005, "cleaned to {}", excess(23));
     let run = text(&get(format!("groups/{furnace}/latest")).await["id"]).to_owned();
     let closure = get(format!("runs/{run}/uncertainty")).await["closure"].take();
-    assert_eq!(
-        (&closure["closes"], &closure["suspects"][0]["input"]),
-        (&Value::from(false), &Value::from("exhaustO2")),
-        "{closure}"
-    );
+    assert_eq!(closure["closes"], false, "{closure}");
+    assert_eq!(closure["suspects"][0]["input"], "exhaustO2", "{closure}");
     let savings = get(format!("groups/{furnace}/savings")).await["savings"].take();
     let less_air = savings.as_array().unwrap().iter().find(|one| one["measure"] == "lessExcessAir");
     // The simulated furnace's true O2 is 3 %, while its probe reads 6 %.
@@ -118,9 +86,9 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
     let alert = api.wait_for("alerts", 1).await.remove(0);
     let dataset = text(&group("drum")["datasetId"]);
     let (_receiver, channel) = api.webhook(&["AlertAcknowledged"]).await;
-    let delivery = api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);
+    let delivery = api.submit(&format!("channels/{channel}/test"), &json!({})).await;
     let month = json!({"kind": "statement", "groupId": boiler, "from": from_now(-30 * 86_400), "to": from_now(-3600)});
-    let report = text(&api.post("reports", &month).await.expect(202)["id"]).to_owned();
+    let report = text(&api.submit("reports", &month).await["id"]).to_owned();
     api.report(&report, "status", "ready").await;
     let plain = [
         "reports",
@@ -163,12 +131,9 @@ async fn the_first_administrator_finds_the_demo_s_faults_on_pages_that_all_work(
         ("channel", format!("/channels/{channel}")),
         ("delivery", format!("/deliveries/{}", text(&delivery["id"]))),
     ];
-    let pages = plain
-        .map(|name| (name, format!("/{name}")))
-        .into_iter()
-        .chain(tabs.map(|(unit, tab)| (tab, format!("/units/{unit}/{tab}"))))
-        .chain(others);
-    for (name, path) in pages {
+    let plain = plain.map(|name| (name, format!("/{name}")));
+    let tabs = tabs.map(|(unit, tab)| (tab, format!("/units/{unit}/{tab}")));
+    for (name, path) in plain.into_iter().chain(tabs).chain(others) {
         look_at(&browser, name, &path).await;
     }
 }

@@ -1,13 +1,15 @@
-use harness::{Servers, text, until};
+//! Tests of forms and buttons when two people edit the same thing.
+
+use harness::text;
 use serde_json::json;
 
 use super::NO_ERRORS;
-use crate::workspace;
+use crate::{new_member, workspace};
 
 #[tokio::test]
 async fn a_form_does_not_overwrite_another_s_change_unasked_and_keeps_what_was_typed() {
     let api = workspace().await;
-    let person = Servers::shared().await.1.person(&api, "admin", "Editor").await;
+    let person = new_member(&api, "admin", "Editor").await;
     let browser = harness::Browser::signed_in(&person).await;
     let unit = api.dryer().await;
     let (_receiver, channel) = api.webhook(&[]).await;
@@ -29,12 +31,12 @@ async fn a_form_does_not_overwrite_another_s_change_unasked_and_keeps_what_was_t
         ("/account".into(), "me".into(), "name", "Save"),
     ];
     for (page, path, field, save) in forms {
-        let stored = async || person.api.get(&path).await.expect(200);
+        let stored = async || person.api.read(&path).await;
         browser.open(&page).await;
         browser.fill(&[(field, "EUR")]).await;
         let mut theirs = stored().await;
         theirs[field] = json!("CHF");
-        person.api.put(&path, &theirs).await.expect(200);
+        person.api.update(&path, &theirs).await;
 
         browser.press(save).await;
         browser.sees("Someone else has changed this").await;
@@ -47,7 +49,7 @@ async fn a_form_does_not_overwrite_another_s_change_unasked_and_keeps_what_was_t
 
     // A refusal for a typing error must not move the form on to a version that the user has not seen.
     browser.open("/prices").await;
-    api.put("prices", &json!({"currency": "CHF"})).await.expect(200);
+    api.update("prices", &json!({"currency": "CHF"})).await;
     browser.fill(&[("fuelPerKwh", "dear")]).await;
     browser.press("Save").await;
     browser.text_of(".error").await;
@@ -74,33 +76,33 @@ async fn a_button_does_not_delete_what_another_has_changed_since_the_page_was_op
     ];
     for (page, path, delete) in buttons {
         browser.open(&page).await;
-        let mut theirs = api.get(&path).await.expect(200);
+        let mut theirs = api.read(&path).await;
         theirs["name"] = json!("Theirs");
-        api.put(&path, &theirs).await.expect(200);
+        api.update(&path, &theirs).await;
 
         browser.script("window.confirm = () => true").await;
         browser.press(delete).await;
         browser.sees("nothing was done").await;
-        api.get(&path).await.expect(200);
+        api.read(&path).await;
         browser.script("window.confirm = () => true").await;
         browser.press(delete).await;
-        until("it is deleted", async || api.get(&path).await.status == 404).await;
+        api.wait_for_status(&path, 404).await;
     }
 }
 
 #[tokio::test]
 async fn a_role_button_does_not_overwrite_a_role_that_another_has_set() {
     let (api, browser) = super::signed_in("admin").await;
-    Servers::shared().await.1.person(&api, "viewer", "Newest").await;
-    let members = api.get("members").await.expect(200);
+    new_member(&api, "viewer", "Newest").await;
+    let members = api.read("members").await;
     let viewer = members["items"].as_array().unwrap().iter().find(|one| one["role"] == "viewer");
     let id = text(&viewer.unwrap()["id"]);
     let path = format!("members/{id}");
     browser.open("/members").await;
-    api.put(&path, &json!({"role": "admin"})).await.expect(200);
+    api.update(&path, &json!({"role": "admin"})).await;
     browser.click(&format!("[value='{id}'] ~ [value=engineer]")).await;
     browser.sees("nothing was done").await;
-    assert_eq!(api.get(&path).await.expect(200)["role"], "admin");
+    assert_eq!(api.read(&path).await["role"], "admin");
 }
 
 #[tokio::test]
@@ -115,10 +117,10 @@ async fn the_dataset_form_asks_whether_the_plant_changed_and_reads_the_unit_s_cl
     browser.fill(&[("validFrom", "2025-06-02")]).await;
     browser.press("Save as a new version").await;
     browser.sees("2025-06-02 00:00:00").await;
-    assert_eq!(api.get(&path).await.expect(200)["validFrom"], "2025-06-01T22:00:00Z");
+    assert_eq!(api.read(&path).await["validFrom"], "2025-06-01T22:00:00Z");
 
     browser.press("Save as a new version").await;
     browser.sees("version 3").await;
-    let corrected = api.get(&path).await.expect(200);
+    let corrected = api.read(&path).await;
     assert_eq!(crate::column(corrected["earlier"].as_array().unwrap(), "/version"), json!([1]));
 }

@@ -9,13 +9,14 @@ mod retention;
 mod safety;
 mod setting_up;
 
-use harness::{Api, Browser, Servers};
+use harness::{Api, Browser};
+
+use crate::new_member;
 
 /// A new workspace's admin token, and a browser in which one of its members is signed in.
 async fn signed_in(role: &str) -> (Api, Browser) {
-    let administrator = Servers::shared().await.1;
     let api = crate::workspace().await;
-    let person = administrator.person(&api, role, "Member").await;
+    let person = new_member(&api, role, "Member").await;
     (api, Browser::signed_in(&person).await)
 }
 

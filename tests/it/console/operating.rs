@@ -1,4 +1,6 @@
-use harness::{Receiver, dryer_values, text, until};
+//! Tests of the pages for alerts, notifications and tokens.
+
+use harness::{Receiver, dryer_values, text};
 use serde_json::json;
 
 use super::{NO_ERRORS, signed_in};
@@ -66,10 +68,10 @@ async fn an_admin_makes_and_revokes_a_token_and_signs_out() {
     browser.fill(&[("name", "Dashboard")]).await;
     browser.press("Make a token").await;
     let program = api.with_token(&browser.text_of(".copy pre").await);
-    program.get("groups").await.expect(200);
+    program.read("groups").await;
     browser.press("Revoke").await;
     browser.sees("Done.").await;
-    until("the token is refused", async || program.get("groups").await.status == 401).await;
+    program.wait_for_status("groups", 401).await;
 
     browser.open("/account").await;
     browser.press("Sign out").await;

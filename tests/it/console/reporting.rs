@@ -1,3 +1,5 @@
+//! Tests of the pages for reports.
+
 use harness::{Adapter, text};
 
 use super::{NO_ERRORS, signed_in};

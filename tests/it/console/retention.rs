@@ -1,3 +1,5 @@
+//! Tests of the page for retention.
+
 use serde_json::json;
 
 use super::{NO_ERRORS, signed_in};
@@ -8,7 +10,7 @@ async fn an_admin_sees_what_would_go_before_confirming_and_can_change_it_back() 
     let (api, browser) = signed_in("admin").await;
     api.dryer().await.save(&json!([reading(0, 80.0), reading(60, 80.0)])).await;
     let path = format!("workspaces/{}", api.workspace_id().await);
-    let days = async || api.get(&path).await.expect(200)["retentionDays"].take();
+    let days = async || api.read(&path).await["retentionDays"].take();
 
     browser.press("Settings").await;
     browser.press("Retention").await;

@@ -1,11 +1,11 @@
-use harness::{
-    Answer, Browser, PASSWORD, Proxy, Servers, dryer_dataset, dryer_values, text, until,
-};
+//! Tests of the console's escaping, origin checks and handling of passwords.
+
+use harness::{Answer, Browser, PASSWORD, Proxy, dryer_dataset, dryer_values, text, until};
 use reqwest::Method;
 use serde_json::json;
 
 use super::{NO_ERRORS, signed_in};
-use crate::workspace;
+use crate::{new_member, shared_servers, workspace};
 
 const MARKUP: &str = "</script><b id=\"ours\">'$(x)</b>";
 
@@ -17,7 +17,7 @@ async fn users_text_stays_text_on_every_page_that_shows_it() {
     dataset["comment"] = json!(MARKUP);
     let unit = api.unit(&dataset, json!({})).await;
     let group = json!({"name": MARKUP, "datasetId": unit.dataset, "bindings": {"fuelFlow": {}, "exhaustO2": {"from": MARKUP, "optional": true}}});
-    api.put(&format!("groups/{}", unit.group), &group).await.expect(200);
+    api.update(&format!("groups/{}", unit.group), &group).await;
     api.webhook(&["AlertRaised"]).await;
     let rule = api.create("alert-rules", &json!({"name": MARKUP, "groupId": unit.group, "metric": "inputs.fuelFlow", "above": 1})).await;
     let run = text(&unit.save(&json!({"values": dryer_values(80.0)})).await["runId"]).to_owned();
@@ -36,20 +36,13 @@ async fn users_text_stays_text_on_every_page_that_shows_it() {
         ("deliveries", &delivery),
     ]
     .map(|(kind, id)| format!("/{kind}/{id}"));
-    for path in ["/", "/alerts", "/rules", "/deliveries"]
-        .map(str::to_owned)
-        .into_iter()
-        .chain(of_unit)
-        .chain(of_one)
-    {
+    let lists = ["/", "/alerts", "/rules", "/deliveries"].map(str::to_owned);
+    for path in lists.into_iter().chain(of_unit).chain(of_one) {
         browser.open(&path).await;
         browser.sees(MARKUP).await;
         browser.charts().await;
-        assert_eq!(
-            browser.script("document.querySelector('#ours') === null").await,
-            true,
-            "{path}"
-        );
+        let is_escaped = browser.script("document.querySelector('#ours') === null").await;
+        assert_eq!(is_escaped, true, "{path}");
     }
     assert_eq!(browser.errors().await, NO_ERRORS);
 
@@ -60,24 +53,17 @@ async fn users_text_stays_text_on_every_page_that_shows_it() {
 
 #[tokio::test]
 async fn a_form_needs_our_own_page_and_the_role_that_the_api_asks_for() {
-    let administrator = Servers::shared().await.1;
     let api = workspace().await;
     let foreign = workspace().await.dryer().await;
-    let engineer = administrator.person(&api, "engineer", "Engineer").await;
-    let viewer = administrator.person(&api, "viewer", "Viewer").await;
+    let engineer = new_member(&api, "engineer", "Engineer").await;
+    let viewer = new_member(&api, "viewer", "Viewer").await;
     let browse = |session: &str, method, path: &str| {
-        api.with_token("")
-            .request(method, path)
-            .header("cookie", format!("{}={session}", contracts::SESSION_COOKIE))
+        let cookie = format!("{}={session}", contracts::SESSION_COOKIE);
+        api.with_token("").request(method, path).header("cookie", cookie)
     };
     let save = async |session: &str, (header, value): (&str, &str)| {
-        Answer::of(
-            browse(session, Method::POST, "/prices")
-                .header(header, value)
-                .body("do=save&currency=EUR"),
-        )
-        .await
-        .status
+        let request = browse(session, Method::POST, "/prices").header(header, value);
+        Answer::of(request.body("do=save&currency=EUR")).await.status
     };
     assert_eq!(save(&engineer.api.token, ("sec-fetch-site", "cross-site")).await, 403);
     assert_eq!(save(&engineer.api.token, ("origin", "http://127.0.0.1:1")).await, 403);
@@ -93,11 +79,8 @@ async fn a_form_needs_our_own_page_and_the_role_that_the_api_asks_for() {
         ("/deliveries".into(), 403),
         ("/retention".into(), 403),
     ] {
-        assert_eq!(
-            Answer::of(browse(&viewer.api.token, Method::GET, &path)).await.status,
-            status,
-            "{path}"
-        );
+        let answer = Answer::of(browse(&viewer.api.token, Method::GET, &path)).await;
+        assert_eq!(answer.status, status, "{path}");
     }
 }
 
@@ -122,7 +105,7 @@ fn request_lines(relay: &Proxy) -> String {
 async fn an_import_whose_session_has_ended_leads_to_the_sign_in_page_and_back() {
     let api = workspace().await;
     let page = format!("/units/{}/import", api.dryer().await.group);
-    let person = Servers::shared().await.1.person(&api, "engineer", "Importer").await;
+    let person = new_member(&api, "engineer", "Importer").await;
     let email = person.email.clone();
     let end_sessions = format!("DELETE FROM accounts.sessions WHERE user_id = '{}'", person.id);
     let (browser, relay) = recorded_browser(person).await;
@@ -131,7 +114,7 @@ async fn an_import_whose_session_has_ended_leads_to_the_sign_in_page_and_back() 
     std::fs::write(&file, "time,fuelFlow\n2025-06-01T00:00:00Z,80\n").unwrap();
 
     browser.open(&page).await;
-    Servers::shared().await.0.sql(&end_sessions).await;
+    shared_servers().await.sql(&end_sessions).await;
     browser.choose_file(&file).await;
     until("the sign-in page is shown", async || browser.path().await == "/sign-in").await;
     browser.fill(&[("email", &email), ("password", PASSWORD)]).await;
@@ -146,7 +129,7 @@ async fn an_import_whose_session_has_ended_leads_to_the_sign_in_page_and_back() 
 async fn a_form_with_a_password_never_puts_it_in_an_address_whatever_inserted_it() {
     let api = workspace().await;
     let page = format!("/units/{}/import", api.dryer().await.group);
-    let person = Servers::shared().await.1.person(&api, "engineer", "Importer").await;
+    let person = new_member(&api, "engineer", "Importer").await;
     let (browser, relay) = recorded_browser(person).await;
     let ways = [
         ("main", "querySelector('button').click()"),

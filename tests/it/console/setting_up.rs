@@ -1,11 +1,13 @@
+//! Tests of setting up a unit and importing its first file.
+
 use std::process::Command;
 
-use harness::{Browser, eventually, text, until};
+use harness::{Browser, text, until};
 use serde_json::{Value, json};
 
 use super::{NO_ERRORS, signed_in};
 use crate::plant_data::coal_boiler;
-use crate::{assert_near, column, number};
+use crate::{assert_contains, assert_near, column, number, read_json};
 
 async fn new_boiler(browser: &Browser, fields: &[(&str, &str)]) {
     browser.press("Add a unit").await;
@@ -20,23 +22,16 @@ async fn new_boiler(browser: &Browser, fields: &[(&str, &str)]) {
 #[tokio::test]
 async fn the_coal_boiler_is_set_up_and_imported_without_the_api() {
     let Some(folder) = coal_boiler::folder() else { return };
-    let file = |name: &str| {
-        serde_json::from_slice::<Value>(&std::fs::read(folder.join(name)).unwrap()).unwrap()
-    };
+    let file = |name: &str| read_json(folder.join(name));
     let (api, browser) = signed_in("engineer").await;
     let fuel = &file("dataset.json")["parameters"]["fuel"];
-    let shares = fuel["ultimate"]
-        .as_object()
-        .unwrap()
-        .iter()
-        .map(|(part, share)| (format!("parameters.fuel.ultimate.{part}"), share.to_string()));
-    let analysis: Vec<_> =
-        shares.chain([("parameters.fuel.hhv".into(), fuel["hhv"].to_string())]).collect();
-    new_boiler(
-        &browser,
-        &analysis.iter().map(|(name, value)| (name.as_str(), value.as_str())).collect::<Vec<_>>(),
-    )
-    .await;
+    let mut analysis = Vec::new();
+    for (part, share) in fuel["ultimate"].as_object().unwrap() {
+        analysis.push((format!("parameters.fuel.ultimate.{part}"), share.to_string()));
+    }
+    analysis.push(("parameters.fuel.hhv".into(), fuel["hhv"].to_string()));
+    let fields = analysis.iter().map(|(name, value)| (name.as_str(), value.as_str()));
+    new_boiler(&browser, &Vec::from_iter(fields)).await;
 
     browser.choose_file(&folder.join("readings.csv")).await;
     browser.sees("1,846 readings from 2019-12-16 05:20:00").await;
@@ -68,7 +63,7 @@ async fn the_coal_boiler_is_set_up_and_imported_without_the_api() {
     for (run, expected) in runs.iter().zip(expected) {
         assert_near(&run["efficiency"], expected.unwrap()[1].parse().unwrap(), 0.0005);
     }
-    let summary = api.get(&format!("groups/{}/summary", text(&group["id"]))).await.expect(200);
+    let summary = api.read(&format!("groups/{}/summary", text(&group["id"]))).await;
     browser
         .sees(&format!("Efficiency while running\n{:.1} %", 100.0 * number(&summary["efficiency"])))
         .await;
@@ -79,29 +74,17 @@ async fn the_coal_boiler_is_set_up_and_imported_without_the_api() {
 #[tokio::test]
 async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_first() {
     let (api, browser) = signed_in("engineer").await;
-    new_boiler(
-        &browser,
-        &[
-            ("fuel", "methane"),
-            ("parameters.steamPressure", "10"),
-            ("units.steamPressure", "barg"),
-            ("parameters.feedwaterTemp", "1050"),
-        ],
-    )
-    .await;
-    assert!(
-        browser
-            .text_of(".field:has([name='parameters.feedwaterTemp']) .error")
-            .await
-            .contains("outside the physical range")
-    );
-    assert_eq!(
-        (
-            browser.value_of("units.steamPressure").await.as_str(),
-            api.all("datasets", 10).await.len()
-        ),
-        ("barg", 0)
-    );
+    let fields = [
+        ("fuel", "methane"),
+        ("parameters.steamPressure", "10"),
+        ("units.steamPressure", "barg"),
+        ("parameters.feedwaterTemp", "1050"),
+    ];
+    new_boiler(&browser, &fields).await;
+    let error = browser.text_of(".field:has([name='parameters.feedwaterTemp']) .error").await;
+    assert_contains(&error, "outside the physical range");
+    assert_eq!(browser.value_of("units.steamPressure").await.as_str(), "barg");
+    assert_eq!(api.all("datasets", 10).await.len(), 0);
     browser.fill(&[("parameters.feedwaterTemp", "104,5")]).await;
     browser.press("Create the unit").await;
 
@@ -112,13 +95,8 @@ async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_fi
     browser.fill(&[("dateOrder", "dmy")]).await;
     browser.press("Read it again").await;
     browser.sees("3 readings from 2025-02-01 10:00:00").await;
-    assert_eq!(
-        [
-            browser.value_of("bindings.steamFlow.unit").await,
-            browser.value_of("bindings.exhaustTemp.from").await
-        ],
-        ["t/h", "Stack temperature"]
-    );
+    assert_eq!(browser.value_of("bindings.steamFlow.unit").await, "t/h");
+    assert_eq!(browser.value_of("bindings.exhaustTemp.from").await, "Stack temperature");
     browser.click("button[value=import]").await;
     assert_eq!(
         browser.text_of(".field:has([name='bindings.exhaustTemp.unit']) .error").await,
@@ -156,12 +134,10 @@ async fn a_mistake_is_shown_beside_its_field_and_a_mended_import_replaces_the_fi
         Command::new("sh").args(["-c", &line]).env("no_proxy", "127.0.0.1").output().unwrap();
     assert_eq!(serde_json::from_slice::<Value>(&said.stdout).unwrap()["accepted"], 1, "{line}");
     let devices = api.all(&format!("groups/{group}/devices"), 10).await;
-    let silent = eventually("the new device is silent", async || {
-        Some(api.all("alerts", 10).await).filter(|alerts| !alerts.is_empty())
-    })
-    .await;
+    let silent = api.wait_for("alerts", 1).await;
+    assert_eq!(devices.len(), 2, "the files' device is not expected to send");
     assert!(
-        devices.len() == 2 && silent.iter().all(|alert| alert["deviceId"] == devices[1]["id"]),
+        silent.iter().all(|alert| alert["deviceId"] == devices[1]["id"]),
         "the files' device is not expected to send"
     );
     assert_eq!(browser.errors().await, NO_ERRORS);
@@ -172,7 +148,7 @@ async fn a_dataset_gets_a_version_and_history_is_recomputed_under_it() {
     let (api, browser) = signed_in("engineer").await;
     let unit = api.dryer().await;
     unit.save(&crate::reading(0, 80.0)).await;
-    let before = api.get(&format!("datasets/{}", unit.dataset)).await.expect(200);
+    let before = api.read(&format!("datasets/{}", unit.dataset)).await;
     browser.press("US").await;
     browser.open(&format!("/datasets/{}", unit.dataset)).await;
     browser
@@ -185,7 +161,7 @@ async fn a_dataset_gets_a_version_and_history_is_recomputed_under_it() {
         .await;
     browser.press("Save as a new version").await;
     browser.sees("Wall temp\t60 °C\t176 °F").await;
-    let mut after = api.get(&format!("datasets/{}", unit.dataset)).await.expect(200);
+    let mut after = api.read(&format!("datasets/{}", unit.dataset)).await;
     after["parameters"]["wallTemp"] = json!(60);
     crate::assert_alike(&after["parameters"], &before["parameters"]);
 

@@ -1,3 +1,5 @@
+//! Tests of the Compose file, without a container engine.
+
 use std::collections::HashMap;
 use std::process::Command;
 
@@ -9,15 +11,12 @@ use reqwest::Url;
 use serde_json::{Value, json};
 
 use crate::commands::serve::run_end_to_end;
-use crate::{REPOSITORY, output_of};
+use crate::{REPOSITORY, output_of, shared_servers};
 
 fn configuration(secrets: &[(&str, String)]) -> Command {
     let mut command = Command::new("docker-compose");
-    command
-        .current_dir(REPOSITORY)
-        .env_clear()
-        .env("PATH", std::env::var_os("PATH").expect("a PATH"))
-        .envs(secrets.iter().cloned());
+    command.current_dir(REPOSITORY).env_clear().envs(secrets.iter().cloned());
+    command.env("PATH", std::env::var_os("PATH").expect("a PATH"));
     command.args(["--env-file", "/dev/null", "--profile", "tools", "config", "--format", "json"]);
     command
 }
@@ -37,7 +36,7 @@ fn secrets(servers: &Servers) -> Vec<(&'static str, String)> {
 #[tokio::test]
 #[ignore = "make deployment"]
 async fn no_secret_has_a_default_and_only_the_gateway_is_published() {
-    let secrets = secrets(&Servers::shared().await.0);
+    let secrets = secrets(&shared_servers().await);
     for (name, _) in &secrets[..5] {
         Outcome::of(configuration(&secrets).env_remove(name)).await.expect_failure(name);
     }
@@ -56,13 +55,8 @@ async fn no_secret_has_a_default_and_only_the_gateway_is_published() {
 #[tokio::test]
 #[ignore = "make deployment"]
 async fn the_containers_commands_and_variables_work_end_to_end() {
-    let servers = Servers::shared()
-        .await
-        .0
-        .with_database("heatbalance")
-        .await
-        .with_vhost("heatbalance")
-        .await;
+    let servers = shared_servers().await.with_database("heatbalance").await;
+    let servers = servers.with_vhost("heatbalance").await;
     let file: Value =
         serde_json::from_str(&output_of(&mut configuration(&secrets(&servers)))).unwrap();
     let volumes = tempfile::tempdir().unwrap();
@@ -83,11 +77,8 @@ async fn the_containers_commands_and_variables_work_end_to_end() {
         let service = &file["services"][name];
         let own = [("0.0.0.0:8080".into(), ports[name]), ("0.0.0.0:9090".into(), free_port())];
         let mapped = |value: &Value| {
-            let is_mounted = service["volumes"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .any(|volume| text(value).starts_with(text(&volume["target"])));
+            let mut mounts = service["volumes"].as_array().into_iter().flatten();
+            let is_mounted = mounts.any(|volume| text(value).starts_with(text(&volume["target"])));
             let value = if is_mounted {
                 format!("{}{}", volumes.path().display(), text(value))
             } else {
@@ -98,18 +89,11 @@ async fn the_containers_commands_and_variables_work_end_to_end() {
             })
         };
         let mut command = Command::new(binary().get_program());
-        command
-            .current_dir(volumes.path())
-            .env_clear()
-            .args(arguments.as_array().unwrap().iter().map(mapped));
-        command.envs(
-            service["environment"]
-                .as_object()
-                .unwrap()
-                .iter()
-                .filter(|(_, value)| !value.is_null())
-                .map(|(name, value)| (name, mapped(value))),
-        );
+        command.current_dir(volumes.path()).env_clear();
+        command.args(arguments.as_array().unwrap().iter().map(mapped));
+        let variables = service["environment"].as_object().unwrap().iter();
+        let set = variables.filter(|(_, value)| !value.is_null());
+        command.envs(set.map(|(name, value)| (name, mapped(value))));
         // The image has pg_dump on its PATH.
         command.env("PATH", std::env::var_os("PATH").unwrap());
         command

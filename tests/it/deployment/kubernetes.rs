@@ -1,3 +1,5 @@
+//! Tests of the kustomize base, without a cluster.
+
 use std::process::Command;
 
 use harness::{ALL_ROLES, Outcome, text};
@@ -13,11 +15,8 @@ const YAML_TO_JSON: &str =
 async fn the_base_fits_the_schema_and_its_parts_fit_each_other() {
     let folder = tempfile::tempdir().unwrap();
     let built = folder.path().join("built.yaml");
-    std::fs::write(
-        &built,
-        output_of(Command::new("kustomize").args(["build", "k8s"]).current_dir(REPOSITORY)),
-    )
-    .unwrap();
+    let yaml = output_of(Command::new("kustomize").args(["build", "k8s"]).current_dir(REPOSITORY));
+    std::fs::write(&built, yaml).unwrap();
     let objects: Vec<Value> =
         serde_json::from_str(&output_of(in_venv("python").args(["-c", YAML_TO_JSON]).arg(&built)))
             .unwrap();
@@ -30,10 +29,8 @@ async fn the_base_fits_the_schema_and_its_parts_fit_each_other() {
     for role in ALL_ROLES {
         let name = format!("heatbalance-{role}");
         let spec = |kind| {
-            &objects
-                .iter()
-                .find(|object| object["kind"] == kind && object["metadata"]["name"] == name)
-                .expect(kind)["spec"]
+            let mut of_kind = objects.iter().filter(|object| object["kind"] == kind);
+            &of_kind.find(|object| object["metadata"]["name"] == name).expect(kind)["spec"]
         };
         let pod = &spec("Deployment")["template"];
         let labels =
@@ -59,10 +56,9 @@ async fn the_base_fits_the_schema_and_its_parts_fit_each_other() {
                 > 20.0 + number(&container["lifecycle"]["preStop"]["sleep"]["seconds"])
         );
         let has = |word| container.to_string().contains(word);
-        assert_eq!(
-            [has("heatbalance-servers"), has("ADMIN_TOKEN"), has("/archive")],
-            [*role != "gateway", *role == "accounts", *role == "sender"]
-        );
+        assert_eq!(has("heatbalance-servers"), *role != "gateway");
+        assert_eq!(has("ADMIN_TOKEN"), *role == "accounts");
+        assert_eq!(has("/archive"), *role == "sender");
         let url = &settings["data"][format!("HEATBALANCE_{}_URL", role.to_uppercase())];
         assert!(
             *role == "gateway"

@@ -1,20 +1,20 @@
+//! Checks the alert rules and the dashboard against a real Prometheus.
+
 use std::fs;
 use std::process::Command;
 
 use harness::{ALL_ROLES, Answer, Api, Cluster, Process, free_port, text, until};
 use reqwest::Method;
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::REPOSITORY;
 use crate::commands::serve::run_end_to_end;
 use crate::operations::park_a_message;
+use crate::{REPOSITORY, assert_lacks, read_json};
 
 async fn has_data(prometheus: &Api, expression: &str) {
     until(&format!("{expression} has data"), async || {
-        let answer = Answer::try_of(
-            prometheus.request(Method::POST, "query").form(&[("query", expression)]),
-        )
-        .await;
+        let request = prometheus.request(Method::POST, "query").form(&[("query", expression)]);
+        let answer = Answer::try_of(request).await;
         answer.is_ok_and(|answer| !answer.body["data"]["result"][0].is_null())
     })
     .await;
@@ -42,32 +42,21 @@ async fn every_rule_and_every_panel_finds_its_metrics() {
     );
 
     let unit = run_end_to_end(&node.api).await;
-    node.api.get(&format!("datasets/{}", unit.dataset)).await.expect(200);
-    node.api
-        .post(&format!("{}/telemetry", unit.sensor.token), &json!({"fuelFlow": 80}))
-        .await
-        .expect(200);
-    let dashboard: Value =
-        serde_json::from_slice(&fs::read(format!("{REPOSITORY}/deploy/grafana.json")).unwrap())
-            .unwrap();
-    for target in dashboard["panels"]
-        .as_array()
-        .unwrap()
-        .iter()
-        .flat_map(|panel| panel["targets"].as_array().unwrap())
-    {
+    node.api.read(&format!("datasets/{}", unit.dataset)).await;
+    let path = format!("{}/telemetry", unit.sensor.token);
+    node.api.post(&path, &json!({"fuelFlow": 80})).await.expect(200);
+    let dashboard = read_json(format!("{REPOSITORY}/deploy/grafana.json"));
+    let panels = dashboard["panels"].as_array().unwrap();
+    for target in panels.iter().flat_map(|panel| panel["targets"].as_array().unwrap()) {
         has_data(&prometheus, &text(&target["expr"]).replace("$__rate_interval", "1m")).await;
     }
 
-    let rules = prometheus.get("rules").await.expect(200);
+    let rules = prometheus.read("rules").await;
     let manual = fs::read_to_string(format!("{REPOSITORY}/docs/operations.md")).unwrap();
     for rule in rules["data"]["groups"][0]["rules"].as_array().unwrap() {
         assert!(rule["health"] == "ok" && rule["state"] == "inactive", "{rule}");
-        assert!(
-            manual.contains(&format!("`{}`", text(&rule["name"]))),
-            "the manual lacks {}",
-            rule["name"]
-        );
+        let name = text(&rule["name"]);
+        assert!(manual.contains(&format!("`{name}`")), "the manual lacks {name}");
         for metric in text(&rule["query"])
             .split(|letter: char| !letter.is_ascii_lowercase() && letter != '_')
             .filter(|word| word.starts_with("heatbalance_"))
@@ -79,13 +68,11 @@ async fn every_rule_and_every_panel_finds_its_metrics() {
     has_data(&prometheus, r#"ALERTS{alertname="HeatBalanceParkedMessages", alertstate="firing"}"#)
         .await;
 
-    let scraped = Api::new(port, "").get("/metrics").await.expect(200);
-    assert!(
-        [&unit.group, &unit.dataset, &unit.sensor.token]
-            .iter()
-            .all(|own| !text(&scraped).contains(*own)),
-        "a label is unbounded"
-    );
+    let scraped = Api::new(port, "").read("/metrics").await;
+    // An id or a token in a label would make the number of series unbounded.
+    for own in [&unit.group, &unit.dataset, &unit.sensor.token] {
+        assert_lacks(text(&scraped), own);
+    }
 
     node.broker.cut();
     has_data(&prometheus, r#"ALERTS{alertname="HeatBalanceNotReady"}"#).await;

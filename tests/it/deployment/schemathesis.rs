@@ -1,3 +1,5 @@
+//! Checks the API against its OpenAPI document with generated requests.
+
 use harness::{Cluster, text};
 use serde_json::json;
 
@@ -19,15 +21,10 @@ async fn no_generated_request_gets_a_5xx_or_an_answer_outside_the_schema() {
     let api = &node.api;
     let unit = run_end_to_end(&node.api).await;
     let person = api.person(api, "admin", "Admin").await;
-    api.post(
-        "reports",
-        &json!({"kind": "runs", "groupId": unit.group, "from": time(0), "to": time(60)}),
-    )
-    .await
-    .expect(202);
-    api.put("admin/dispatch", &json!({"paused": true, "monthlyMailCap": 10, "stormLimit": 10}))
-        .await
-        .expect(200);
+    let body = json!({"kind": "runs", "groupId": unit.group, "from": time(0), "to": time(60)});
+    api.submit("reports", &body).await;
+    api.update("admin/dispatch", &json!({"paused": true, "monthlyMailCap": 10, "stormLimit": 10}))
+        .await;
 
     // With real ids, so that it gets past the 404s.
     let mut ids = vec![("devices", unit.device.clone()), ("members", person.id.clone())];
@@ -49,11 +46,8 @@ async fn no_generated_request_gets_a_5xx_or_an_answer_outside_the_schema() {
             "[[operations]]\ninclude-path-regex = '^/api/v1/{list}/'\nparameters = {{ 'path.id' = '{id}' }}\n"
         )
     };
-    std::fs::write(
-        folder.path().join("schemathesis.toml"),
-        ids.iter().map(operation).collect::<String>(),
-    )
-    .unwrap();
+    let configuration: String = ids.iter().map(operation).collect();
+    std::fs::write(folder.path().join("schemathesis.toml"), configuration).unwrap();
 
     let not_last = format!("{NEVER}|{LAST}");
     let sensors = "telemetry|write|query";
@@ -75,30 +69,17 @@ async fn no_generated_request_gets_a_5xx_or_an_answer_outside_the_schema() {
             .current_dir(folder.path())
             .args(["run", &format!("{}/openapi.json", api.url), "--checks", CHECKS])
             .args(filter);
-        command.args([
-            "--phases",
-            "examples,coverage,fuzzing",
-            "--seed",
-            "1",
-            "--max-examples",
-            "20",
-            "--continue-on-failure",
-            "--no-color",
-        ]);
-        command.args([
-            "--suppress-health-check",
-            "all",
-            "--max-redirects",
-            "0",
-            "--header",
-            &format!("Authorization: Bearer {token}"),
-        ]);
+        command.args(["--phases", "examples,coverage,fuzzing"]);
+        command.args(["--seed", "1", "--max-examples", "20"]);
+        command.args(["--continue-on-failure", "--no-color"]);
+        command.args(["--suppress-health-check", "all", "--max-redirects", "0"]);
+        command.args(["--header", &format!("Authorization: Bearer {token}")]);
         let output = command.output().await.unwrap();
         let report = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
         failures.extend((!output.status.success()).then(|| report.clone()));
         eprintln!("{}", report.rsplit("SUMMARY").next().unwrap());
         if filter[1] != LAST {
-            api.get("tokens").await.expect(200);
+            api.read("tokens").await;
         }
     }
     assert!(failures.is_empty(), "{}", failures.concat());

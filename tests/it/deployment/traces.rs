@@ -1,7 +1,10 @@
+//! Checks traces against OpenTelemetry's collector.
+
 use std::process::Command;
 
 use harness::{
     Answer, Cluster, Process, Proxy, TableLock, Unit, eventually, free_port, text, until,
+    wait_for_port,
 };
 use reqwest::Method;
 use serde_json::{Value, json};
@@ -13,25 +16,19 @@ fn trace_id(number: i64) -> String {
     format!("{number:032x}")
 }
 
-/// In a trace that its client has begun.
+/// Sends a reading in a trace that the client has begun.
 async fn send(unit: &Unit, trace: i64, degrees: f64) {
     let request = unit.sensor.request(Method::POST, "telemetry").json(&exhaust(trace, degrees));
-    Answer::of(
-        request.header("traceparent", format!("00-{}-00000000000000ff-01", trace_id(trace))),
-    )
-    .await
-    .expect(202);
+    let parent = format!("00-{}-00000000000000ff-01", trace_id(trace));
+    Answer::of(request.header("traceparent", parent)).await.expect(202);
 }
 
 fn spans(relays: &[Proxy]) -> Vec<Value> {
     let decode = |relay: &Proxy| {
         let record = tempfile::NamedTempFile::new().expect("a file");
         std::fs::write(&record, relay.recorded()).expect("room");
-        let spans = output_of(
-            in_venv("python")
-                .arg(format!("{REPOSITORY}/tests/clients/spans.py"))
-                .arg(record.path()),
-        );
+        let script = format!("{REPOSITORY}/tests/clients/spans.py");
+        let spans = output_of(in_venv("python").arg(script).arg(record.path()));
         serde_json::from_str::<Vec<_>>(&spans).expect("JSON")
     };
     relays.iter().flat_map(decode).collect()
@@ -51,10 +48,7 @@ async fn one_trace_leads_from_a_post_to_its_notification_and_a_batch_links_to_it
             .args(["--quiet", "--flush", "--command", &viewer, "/dev/null"])
             .env("TERM", "xterm"),
     );
-    until("the collector listens", async || {
-        tokio::net::TcpStream::connect(("127.0.0.1", http)).await.is_ok()
-    })
-    .await;
+    wait_for_port(http).await;
 
     let mut cluster = Cluster::new().await;
     let mut relays = Vec::new();

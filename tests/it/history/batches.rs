@@ -1,7 +1,9 @@
+//! Tests of a kiln's batches.
+
 use harness::{Api, Unit};
 use serde_json::{Value, json};
 
-use crate::{HOUR, assert_near, column, number, time, workspace};
+use crate::{HOUR, assert_near, between, column, merge, number, time, workspace};
 
 fn kiln_dataset() -> Value {
     json!({"name": "Kiln", "calculationType": "ChamberKiln", "parameters": {
@@ -38,16 +40,13 @@ pub fn charge(batch: &str, second: i64) -> Value {
 }
 
 async fn batches(unit: &Unit) -> Vec<Value> {
-    unit.api.all(&format!("groups/{}/batches", unit.group), 1).await
+    unit.api.all(&unit.path("batches"), 1).await
 }
 
 async fn steady(api: &Api, fuel_flow: f64, exhaust: f64) -> Value {
     let mut dataset = kiln_dataset();
     let given = json!({"fuelFlow": fuel_flow, "exhaustTemp": exhaust, "batchMass": 30_000, "cycleTime": 10, "moistureIn": 20, "moistureOut": 2});
-    dataset["parameters"]
-        .as_object_mut()
-        .expect("parameters")
-        .extend(given.as_object().cloned().expect("inputs"));
+    merge(&mut dataset["parameters"], &given);
     api.post("calculations", &dataset).await.expect(200)
 }
 
@@ -60,29 +59,22 @@ async fn a_batch_is_one_balance_with_its_charge_taken_whenever_it_arrives() {
     unit.save(&json!([cycle("A", 0), cycle("B", 10 * HOUR)].concat())).await;
     lab.save(&json!({"time": time(HOUR + 1), "moistureIn": 20})).await;
 
-    let runs = unit
-        .api
-        .all(&format!("runs?groupId={}&from={}&to={}", unit.group, time(0), time(10 * HOUR)), 1000)
-        .await;
+    let path = format!("runs?groupId={}&from={}&to={}", unit.group, time(0), time(10 * HOUR));
+    let runs = unit.api.all(&path, 1000).await;
     assert!(runs.iter().all(|run| run["efficiency"].is_null() && run["batch"] == "A"));
-    assert_eq!(
-        (&runs[0]["status"], &runs[0]["result"]["method"], &runs[120]["status"]),
-        (&json!("ok"), &json!("batch"), &json!("idle"))
-    );
-    assert!(
-        number(&runs[0]["result"]["losses"]["dryGas"]) > 0.0
-            && number(&runs[120]["result"]["losses"]["wall"]) > 0.0
-    );
+    assert_eq!(runs[0]["status"], "ok");
+    assert_eq!(runs[0]["result"]["method"], "batch");
+    assert_eq!(runs[120]["status"], "idle");
+    assert!(number(&runs[0]["result"]["losses"]["dryGas"]) > 0.0);
+    assert!(number(&runs[120]["result"]["losses"]["wall"]) > 0.0);
     assert_eq!(batches(&unit).await[0]["result"]["missing"], json!(["moistureOut"]));
     assert_eq!(unit.summary("").await["efficiency"], json!(null));
 
     // The lab's result for A comes while B is in the kiln.
     lab.save(&json!({"time": time(13 * HOUR + 1), "batch": "A", "moistureOut": 2})).await;
     let listed = batches(&unit).await;
-    assert_eq!(
-        (column(&listed, "/status"), column(&listed, "/to")),
-        (json!(["ok", "incomplete"]), json!([time(10 * HOUR), time(20 * HOUR)]))
-    );
+    assert_eq!(column(&listed, "/status"), json!(["ok", "incomplete"]));
+    assert_eq!(column(&listed, "/to"), json!([time(10 * HOUR), time(20 * HOUR)]));
     let batch = &listed[0]["result"];
     let mean = steady(&api, 52.0, 104.0).await;
     for figure in [
@@ -106,7 +98,7 @@ async fn a_batch_is_one_balance_with_its_charge_taken_whenever_it_arrives() {
     let summary = unit.summary("bucket=hour").await;
     assert_near(&summary["efficiency"], number(&mean["efficiency"]), 1e-9);
     assert_near(&summary["inputKwh"], 20.0 * number(&mean["input"]["fuel"]), 1e-6);
-    let part = unit.summary(&format!("from={}&to={}", time(5 * HOUR), time(6 * HOUR))).await;
+    let part = unit.summary(&between(5 * HOUR, 6 * HOUR)).await;
     assert_near(&part["efficiency"], number(&mean["efficiency"]), 1e-9);
     assert_near(&part["usefulKwh"], number(&part["inputKwh"]) * number(&mean["efficiency"]), 1e-6);
 }
@@ -122,10 +114,8 @@ async fn a_gap_leaves_a_batch_incomplete_unless_a_meter_counted_through_it() {
         unit.save(&json!(readings)).await;
     }
     let gapped = &batches(&by_rate).await[0];
-    assert_eq!(
-        (&gapped["status"], &gapped["result"]["missing"]),
-        (&json!("incomplete"), &json!(["fuelFlow"]))
-    );
+    assert_eq!(gapped["status"], "incomplete");
+    assert_eq!(gapped["result"]["missing"], json!(["fuelFlow"]));
     assert!(gapped["result"]["warnings"].to_string().contains("75.0 %"), "{gapped}");
     assert_near(
         &batches(&by_meter).await[0]["efficiency"],
@@ -139,16 +129,8 @@ async fn a_name_that_is_used_again_is_another_batch_and_one_in_the_kiln_has_no_e
     let unit = kiln(&workspace().await, json!({})).await;
     let mut lighter = charge("1", 31 * HOUR);
     lighter["batchMass"] = json!(20);
-    unit.save(&json!(
-        [
-            cycle("1", 0),
-            cycle("2", 10 * HOUR),
-            cycle("1", 20 * HOUR),
-            vec![charge("1", 11 * HOUR + 1), lighter]
-        ]
-        .concat()
-    ))
-    .await;
+    let cycles = [cycle("1", 0), cycle("2", 10 * HOUR), cycle("1", 20 * HOUR)].concat();
+    unit.save(&json!([cycles, vec![charge("1", 11 * HOUR + 1), lighter]].concat())).await;
     unit.save(&json!({"batch": 3, "fuelFlow": 90, "exhaustTemp": 140, "batchMass": 1, "moistureIn": 20, "moistureOut": 2})).await;
     let listed = batches(&unit).await;
     assert_eq!(column(&listed, "/batch"), json!(["1", "2", "1", "3"]));
@@ -156,10 +138,8 @@ async fn a_name_that_is_used_again_is_another_batch_and_one_in_the_kiln_has_no_e
     assert_eq!((&listed[3]["running"], &listed[3]["efficiency"]), (&json!(true), &json!(null)));
 
     unit.save(&json!({"batch": null, "fuelFlow": 0})).await;
-    assert_eq!(
-        (&batches(&unit).await[3]["running"], &unit.latest().await["batch"]),
-        (&json!(false), &json!(null))
-    );
+    assert_eq!(batches(&unit).await[3]["running"], json!(false));
+    assert_eq!(unit.latest().await["batch"], json!(null));
 }
 
 #[tokio::test]
@@ -168,10 +148,8 @@ async fn only_the_kiln_says_what_is_in_it_and_a_corrected_note_leaves_its_batch(
     let lab = unit.another_device().await;
     let during_b = |second: i64| time(13 * HOUR + second);
     unit.save(&json!([&cycle("A", 0)[..], &cycle("B", 10 * HOUR)[..37]].concat())).await;
-    lab.sensor
-        .post("telemetry", &json!({"time": during_b(1), "batch": "A", "moistureOut": "#N/A"}))
-        .await
-        .expect_problem(422, "no usable value");
+    let body = json!({"time": during_b(1), "batch": "A", "moistureOut": "#N/A"});
+    lab.sensor.post("telemetry", &body).await.expect_problem(422, "no usable value");
     lab.save(&json!({"time": during_b(2), "batch": "A", "ash": 3})).await;
     // One note in two requests. Until the second, its name stands alone.
     lab.save(&json!({"time": during_b(3), "batch": "A"})).await;
@@ -204,19 +182,12 @@ async fn an_empty_kiln_separates_batches_of_one_name_and_earlier_history_keeps_i
     let unit = kiln(&workspace().await, json!({})).await;
     let mut dataset = kiln_dataset();
     dataset["parameters"]["cycleTime"] = json!(10);
-    unit.api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
+    unit.update_dataset(&dataset).await;
     let averages = json!({"time": time(-9 * HOUR), "fuelFlow": 52, "exhaustTemp": 104, "batchMass": 30, "moistureIn": 20, "moistureOut": 2});
     let empty = |second| json!({"time": time(second), "batch": "", "fuelFlow": 0});
-    unit.save(&json!(
-        [
-            vec![averages],
-            cycle("A", 0),
-            vec![empty(HOUR + 1), empty(10 * HOUR), empty(11 * HOUR)],
-            cycle("A", 12 * HOUR)
-        ]
-        .concat()
-    ))
-    .await;
+    let pauses = vec![empty(HOUR + 1), empty(10 * HOUR), empty(11 * HOUR)];
+    let parts = [vec![averages], cycle("A", 0), pauses, cycle("A", 12 * HOUR)];
+    unit.save(&json!(parts.concat())).await;
     unit.recompute(&json!({})).await;
     assert_eq!(column(&batches(&unit).await, "/from"), json!([time(0), time(12 * HOUR)]));
     assert!(unit.summary(&format!("to={}", time(-HOUR))).await["efficiency"].is_number());

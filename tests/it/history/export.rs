@@ -1,3 +1,5 @@
+//! Tests of exporting runs and readings as CSV and XLSX.
+
 use std::collections::HashMap;
 use std::io::Cursor;
 
@@ -13,14 +15,8 @@ pub fn rows(csv: &str) -> Vec<HashMap<String, String>> {
 }
 
 async fn sheet(api: &Api, path: &str) -> calamine::Range<Data> {
-    let bytes = api
-        .request(Method::GET, path)
-        .send()
-        .await
-        .expect("an answer")
-        .bytes()
-        .await
-        .expect("a body");
+    let answer = api.request(Method::GET, path).send().await.expect("an answer");
+    let bytes = answer.bytes().await.expect("a body");
     Xlsx::new(Cursor::new(bytes)).expect("a workbook").worksheet_range("Sheet1").expect("a sheet")
 }
 
@@ -50,24 +46,18 @@ async fn an_export_has_every_run_of_the_range_with_the_figures_of_its_json() {
         }
         assert_eq!(cells[2], Data::Float(number(&run["efficiency"])));
     }
-    unit.api.post("runs", &json!({"datasetId": unit.dataset})).await.expect(202);
-    let manual = self::rows(text(
-        &unit.api.get(&format!("runs?format=csv&from={}", time(5000))).await.expect(200),
-    ));
-    assert_eq!(
-        (manual.len(), manual[0]["isIoT"].as_str(), manual[0]["inputs.fuel"].as_str()),
-        (1, "false", "natural-gas")
-    );
+    unit.api.submit("runs", &json!({"datasetId": unit.dataset})).await;
+    let manual =
+        self::rows(text(&unit.api.read(&format!("runs?format=csv&from={}", time(5000))).await));
+    assert_eq!(manual.len(), 1);
+    assert_eq!(manual[0]["isIoT"].as_str(), "false");
+    assert_eq!(manual[0]["inputs.fuel"].as_str(), "natural-gas");
 }
 
 #[tokio::test]
 async fn readings_come_back_as_they_were_sent_and_their_text_stays_text() {
     let unit = workspace().await.dryer().await;
-    let device = unit
-        .api
-        .post(&format!("groups/{}/devices", unit.group), &json!({"name": "=cmd()"}))
-        .await
-        .expect(201);
+    let device = unit.api.post(&unit.path("devices"), &json!({"name": "=cmd()"})).await.expect(201);
     unit.save(&json!([{"time": time(0), "fuelFlow": -0.125, "@lot": "00420"}, {"time": time(5), "later": 1}])).await;
     let lab = harness::Unit { sensor: unit.api.with_token(text(&device["token"])), ..unit.clone() };
     lab.save(&json!({"time": time(0), "@lot": "=HYPERLINK(\"x\")"})).await;
@@ -77,7 +67,7 @@ async fn readings_come_back_as_they_were_sent_and_their_text_stays_text() {
         "timestamp,device,'@lot,fuelFlow\n{0},PLC,00420,-0.125\n{0},'=cmd(),\"'=HYPERLINK(\"\"x\"\")\",\n",
         time(0)
     );
-    assert_eq!(unit.api.get(&path).await.expect(200), expected);
+    assert_eq!(unit.api.read(&path).await, expected);
     let sheet = sheet(&unit.api, &format!("{path}&format=xlsx")).await;
     assert_eq!(
         [(0, 2), (1, 2), (2, 1)].map(|cell| sheet[cell].clone()),
@@ -99,10 +89,7 @@ async fn readings_keep_their_keys_in_whatever_order_each_request_has_them() {
         unit.save(&json!({"time": time(second), "values": values})).await;
         expected += &format!("{},PLC,{row}\n", time(second));
     }
-    assert_eq!(
-        unit.api.get(&format!("groups/{}/readings", unit.group)).await.expect(200),
-        expected
-    );
+    assert_eq!(unit.read("readings").await, expected);
 }
 
 #[tokio::test]
@@ -110,10 +97,9 @@ async fn an_export_begins_before_its_end_is_read_and_breaks_off_if_that_fails() 
     let (cluster, node) = Cluster::whole().await;
     let unit = node.api.dryer().await;
     unit.save(&(0..4000).map(|second| reading(second, 80.0)).collect()).await;
-    cluster
-        .servers
-        .sql(&format!("UPDATE runs.blocks SET data = '\\xff' WHERE starts_at > '{}'", time(3900)))
-        .await;
+    let statement =
+        format!("UPDATE runs.blocks SET data = '\\xff' WHERE starts_at > '{}'", time(3900));
+    cluster.servers.sql(&statement).await;
     for format in ["csv", "xlsx"] {
         let response =
             node.api.request(Method::GET, &format!("runs?format={format}")).send().await.unwrap();

@@ -3,7 +3,7 @@
 use harness::{Unit, dryer_dataset, text};
 use serde_json::{Value, json};
 
-use crate::{HOUR, assert_near, column, number, reading, time, workspace};
+use crate::{HOUR, assert_near, column, new_unit, number, reading, time, workspace};
 
 async fn run_path(unit: &Unit, below: &str) -> String {
     format!("runs/{}/{below}", text(&unit.latest().await["id"]))
@@ -13,12 +13,9 @@ async fn run_path(unit: &Unit, below: &str) -> String {
 async fn a_sensor_s_and_a_constant_s_accuracies_give_the_interval() {
     let mut dataset = dryer_dataset();
     dataset["accuracies"] = json!({"wetFeed": "4 %", "fuelFlow": "50 %"});
-    let unit = workspace()
-        .await
-        .unit(&dataset, json!({"bindings": {"fuelFlow": {"accuracy": "3 %"}}}))
-        .await;
+    let unit = new_unit(&dataset, json!({"bindings": {"fuelFlow": {"accuracy": "3 %"}}})).await;
     unit.save(&reading(0, 80.0)).await;
-    let sure = unit.api.get(&run_path(&unit, "uncertainty").await).await.expect(200);
+    let sure = unit.api.read(&run_path(&unit, "uncertainty").await).await;
     // The efficiency goes with the feed and against the fuel, so their shares add in quadrature.
     assert_near(&sure["plusMinus"], 0.05 * number(&sure["efficiency"]), 1e-4);
     assert_eq!(
@@ -38,26 +35,20 @@ async fn a_what_if_and_the_savings_are_priced_at_the_measured_hours() {
     let mut dataset = dryer_dataset();
     dataset["parameters"]["fuel"] = json!("methane");
     dataset["parameters"]["idleBelow"] = json!(400);
-    let unit = workspace()
-        .await
-        .unit(&dataset, json!({"maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}}}))
-        .await;
+    let unit =
+        new_unit(&dataset, json!({"maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}}})).await;
     // Two hours' work, an idle one and a gap in every four: half the time.
     unit.save(&json!([reading(0, 80.0), reading(HOUR, 20.0), reading(3 * HOUR, 80.0)])).await;
     unit.api.put("prices", &json!({"fuelPerKwh": 0.05})).await.expect_problem(422, "three letters");
-    unit.api.put("prices", &json!({"currency": "eur", "fuelPerKwh": 0.05})).await.expect(200);
+    unit.api.update("prices", &json!({"currency": "eur", "fuelPerKwh": 0.05})).await;
 
-    let what_if = unit
-        .api
-        .post(&run_path(&unit, "what-if").await, &json!({"parameters": {"wallTemp": "99.5 degF"}}))
-        .await
-        .expect(200);
+    let body = json!({"parameters": {"wallTemp": "99.5 degF"}});
+    let what_if = unit.api.post(&run_path(&unit, "what-if").await, &body).await.expect(200);
     let before = &what_if["before"]["yearly"];
     let saved = &what_if["saved"];
-    assert_eq!(
-        (&what_if["hoursPerYear"], &what_if["solvedFor"], &what_if["currency"]),
-        (&json!(4380.0), &json!("fuelFlow"), &json!("EUR"))
-    );
+    assert_eq!(what_if["hoursPerYear"], json!(4380.0));
+    assert_eq!(what_if["solvedFor"], "fuelFlow");
+    assert_eq!(what_if["currency"], "EUR");
     assert_near(&before["fuelKg"], 80.0 * 4380.0, 1e-6);
     assert_near(&before["co2Kg"], 80.0 * 4380.0 * 44.009 / 16.043, 100.0);
     assert_near(
@@ -68,16 +59,13 @@ async fn a_what_if_and_the_savings_are_priced_at_the_measured_hours() {
     assert_near(&saved["cost"], 0.05 * number(&saved["fuelKwh"]), 1e-6);
     assert_eq!(what_if["before"]["result"]["useful"], what_if["after"]["result"]["useful"]);
 
-    let advice = unit.api.get(&format!("groups/{}/savings", unit.group)).await.expect(200);
+    let advice = unit.read("savings").await;
     let savings = advice["savings"].as_array().unwrap();
     let yearly = |measure: &str| {
         &savings.iter().find(|saving| saving["measure"] == measure).unwrap()["yearly"]
     };
-    assert!(
-        savings.is_sorted_by_key(|saving| -number(&saving["yearly"]["cost"]))
-            && number(&saved["cost"]) > 0.0,
-        "{advice}"
-    );
+    assert!(savings.is_sorted_by_key(|saving| -number(&saving["yearly"]["cost"])), "{advice}");
+    assert!(number(&saved["cost"]) > 0.0, "{advice}");
     assert_near(&yearly("betterInsulation")["cost"], number(&saved["cost"]), 1e-3);
     assert_near(&yearly("lessIdleFiring")["fuelKg"], 20.0 * 2190.0 / 2.0, 1e-3);
 }
@@ -88,7 +76,7 @@ fn saving<'a>(advice: &'a Value, measure: &str) -> &'a Value {
 }
 
 async fn advice_of(unit: &Unit) -> Value {
-    unit.api.get(&format!("groups/{}/savings", unit.group)).await.expect(200)
+    unit.read("savings").await
 }
 
 #[tokio::test]
@@ -131,7 +119,7 @@ async fn the_latest_run_has_the_window_s_efficiency_also_with_a_reading_every_se
     let latest = unit.latest().await;
     assert_near(&latest["windowEfficiency"], number(&latest["efficiency"]), 1e-4);
     assert_eq!(latest["holdsUntil"], time(3999 + 300));
-    let by_id = unit.api.get(&format!("runs/{}", text(&latest["id"]))).await.expect(200);
+    let by_id = unit.api.read(&format!("runs/{}", text(&latest["id"]))).await;
     assert_eq!((by_id.get("windowEfficiency"), by_id.get("holdsUntil")), (None, None));
 
     unit.save(&(4000..9000).map(|second| reading(second, 90.0)).collect()).await;
@@ -178,19 +166,9 @@ async fn a_cycling_boiler_has_the_efficiency_and_the_savings_of_a_steady_one() {
 
 #[tokio::test]
 async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_repair() {
-    let unit = workspace()
-        .await
-        .unit(
-            &dryer_dataset(),
-            json!({"maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}, "wetFeed": {}}}),
-        )
-        .await;
-    let path = format!(
-        "groups/{}/drift?baselineFrom={}&baselineTo={}",
-        unit.group,
-        time(0),
-        time(10 * HOUR)
-    );
+    let group = json!({"maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}, "wetFeed": {}}});
+    let unit = new_unit(&dryer_dataset(), group).await;
+    let path = unit.path(&format!("drift?baselineFrom={}&baselineTo={}", time(0), time(10 * HOUR)));
     unit.api.get(&path).await.expect_problem(422, "a baseline needs 5");
     let hour = |hour: i64| {
         let feed = 1500 + 200 * (hour % 5);
@@ -198,7 +176,7 @@ async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_re
         json!({"time": time(hour * HOUR), "wetFeed": feed, "fuelFlow": 20 + 3 * feed / 100 + fouling})
     };
     unit.save(&(0..30).map(hour).collect::<Value>()).await;
-    let drift = unit.api.get(&path).await.expect(200);
+    let drift = unit.api.read(&path).await;
     let run = unit.latest().await;
     let kwh_in_kg = number(&run["result"]["input"]["fuel"]) / number(&run["inputs"]["fuelFlow"]);
     assert_near(&drift["baseline"]["fixedKw"], 20.0 * kwh_in_kg, 1e-3);
@@ -208,9 +186,9 @@ async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_re
     }
 
     let fouled = json!({"from": time(10 * HOUR), "to": time(20 * HOUR), "text": "Fouled", "excludeFromBaselines": true});
-    unit.api.create(&format!("groups/{}/annotations", unit.group), &fouled).await;
+    unit.api.create(&unit.path("annotations"), &fouled).await;
     let path = format!("groups/{}/drift?baselineFrom={}", unit.group, time(0));
-    let drift = unit.api.get(&path).await.expect(200);
+    let drift = unit.api.read(&path).await;
     let in_baseline = Value::from_iter((0..30).map(|hour| !(10..20).contains(&hour)));
     assert_eq!(column(drift["periods"].as_array().unwrap(), "/inBaseline"), in_baseline);
     assert_near(&drift["periods"][29]["cumulativeKwh"], 40.0 * kwh_in_kg, 1e-2);
@@ -220,17 +198,11 @@ async fn drift_sums_what_is_bought_beyond_the_baseline_and_levels_off_after_a_re
 async fn a_preview_suggests_inputs_and_stores_nothing() {
     let unit = workspace().await.dryer().await;
     let file = "time,Flue gas temp (degF),note\n2025-06-01T00:20Z,270,b\n2025-06-01T00:00Z,250,a\n2025-06-01T00:10Z,260,\nlater,1,\n";
-    let preview =
-        unit.api.post_bytes(&format!("groups/{}/previews", unit.group), file).await.expect(200);
-    assert_eq!(
-        (
-            &preview["accepted"],
-            &preview["rejectedCount"],
-            &preview["stepSeconds"],
-            &preview["firstAt"]
-        ),
-        (&json!(3), &json!(1), &json!(600.0), &json!(time(0)))
-    );
+    let preview = unit.api.post_bytes(&unit.path("previews"), file).await.expect(200);
+    assert_eq!(preview["accepted"], json!(3));
+    assert_eq!(preview["rejectedCount"], json!(1));
+    assert_eq!(preview["stepSeconds"], json!(600.0));
+    assert_eq!(preview["firstAt"], json!(time(0)));
     let expected = json!({"key": "Flue gas temp (degF)", "numbers": 3, "least": 250.0, "most": 270.0, "sample": 260.0, "suggestedInput": "exhaustTemp", "suggestedUnit": "°F", "statedUnit": null});
     assert_eq!(preview["columns"][0], expected);
     unit.save(&reading(9000, 80.0)).await;

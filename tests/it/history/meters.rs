@@ -1,38 +1,29 @@
+//! Tests of inputs that come from a meter's total.
+
 use harness::{ALL_ROLES, Cluster, Unit, dryer_dataset, until};
 use proptest::prelude::*;
 use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use crate::{assert_near, column, number, time, workspace};
+use crate::{assert_near, between, column, new_unit, number, time, workspace};
 
 async fn metered(api: &harness::Api, unit: &str, counter: Value) -> Unit {
-    api.unit(
-        &dryer_dataset(),
-        json!({"bindings": {"fuelFlow": {"from": "meter", "unit": unit, "counter": counter}}}),
-    )
-    .await
+    let group =
+        json!({"bindings": {"fuelFlow": {"from": "meter", "unit": unit, "counter": counter}}});
+    api.unit(&dryer_dataset(), group).await
 }
 
 fn totals(readings: impl IntoIterator<Item = (i64, f64)>) -> Value {
-    readings
-        .into_iter()
-        .map(|(second, total)| json!({"time": time(second), "meter": total}))
-        .collect()
+    let reading = |(second, total): (i64, f64)| json!({"time": time(second), "meter": total});
+    readings.into_iter().map(reading).collect()
 }
 
 #[tokio::test]
 async fn a_wrap_is_counted_and_a_zero_and_a_new_meter_are_not() {
     let unit = metered(&workspace().await, "kg", json!({"modulus": 65536, "maxRate": 400})).await;
-    unit.save(&totals([
-        (0, 65_530.0),
-        (300, 4.0),
-        (600, 0.0),
-        (900, 24.0),
-        (1200, 31_000.0),
-        (1500, 31_010.0),
-    ]))
-    .await;
+    let series = [65_530.0, 4.0, 0.0, 24.0, 31_000.0, 31_010.0];
+    unit.save(&totals((0..).step_by(300).zip(series))).await;
     let runs = unit.runs().await;
     assert_eq!(column(&runs, "/inputs/fuelFlow"), json!([null, 120.0, 120.0, 120.0, 120.0, 120.0]));
     let is_flagged =
@@ -62,7 +53,7 @@ async fn a_coarse_meter_is_steady_and_a_day_s_fuel_is_its_difference_gaps_includ
     let days = unit.summary("bucket=day").await;
     assert_near(&days["buckets"][0]["inputKwh"], 400.0 * kwh, 1e-6);
     assert_near(&days["inputKwh"], 799.0 * kwh, 1e-6);
-    let in_the_gap = unit.summary(&format!("from={}&to={}", time(86_400), time(90_000))).await;
+    let in_the_gap = unit.summary(&between(86_400, 90_000)).await;
     assert_near(&in_the_gap["inputKwh"], 100.0 * kwh, 1e-6);
     assert_eq!((&in_the_gap["runs"], &in_the_gap["coverage"]), (&json!(0), &json!(1.0)));
     assert_eq!(in_the_gap["loadUnknownKwh"], in_the_gap["inputKwh"]);
@@ -87,9 +78,8 @@ async fn power_and_feed_come_from_meters_too_and_a_temperature_does_not() {
         (json!({"fuelFlow": {"unit": "m3", "counter": {}}}), "Nm³"),
         (json!({"fuelFlow": {"counter": {"windowSeconds": 0}}}), "counter.windowSeconds"),
     ] {
-        api.post("groups", &json!({"name": "G", "datasetId": unit.dataset, "bindings": bindings}))
-            .await
-            .expect_problem(422, cause);
+        let body = json!({"name": "G", "datasetId": unit.dataset, "bindings": bindings});
+        api.post("groups", &body).await.expect_problem(422, cause);
     }
 }
 
@@ -164,7 +154,7 @@ async fn any_two_parts_of_a_range_add_up_to_it_across_glitches() {
 #[tokio::test]
 async fn fuel_inferred_for_a_silent_meter_counts_until_its_next_total() {
     let bindings = json!({"fuelFlow": {"from": "meter", "counter": {}, "optional": true}});
-    let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+    let unit = new_unit(&dryer_dataset(), json!({"bindings": bindings})).await;
     let read = |minute: i64| json!({"time": time(60 * minute), "door": 0, "meter": (minute <= 10).then_some(1000 + minute)});
     unit.save(&(0..120).map(read).collect()).await;
     let runs = unit.runs().await;

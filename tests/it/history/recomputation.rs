@@ -1,3 +1,5 @@
+//! Tests of recomputing past runs.
+
 use harness::{Cluster, Signal, dryer_dataset, eventually, text, until};
 use serde_json::{Value, json};
 
@@ -18,24 +20,21 @@ async fn a_corrected_binding_and_a_named_version_apply_to_their_range_alone() {
     assert_eq!(unit.summary("").await["inputKwh"], 0.0);
 
     unit.rebind(json!({"fuelFlow": {"from": "gas"}})).await;
-    api.put(&format!("datasets/{}", unit.dataset), &with_ambient(5)).await.expect(200);
+    api.update(&format!("datasets/{}", unit.dataset), &with_ambient(5)).await;
     unit.recompute(&json!({"from": time(10)})).await;
     let runs = unit.runs().await;
-    assert_eq!(
-        (column(&runs, "/inputs/fuelFlow"), column(&runs, "/datasetVersion")),
-        (json!([null, 70.0, 90.0]), json!([1, 2, 2]))
-    );
+    assert_eq!(column(&runs, "/inputs/fuelFlow"), json!([null, 70.0, 90.0]));
+    assert_eq!(column(&runs, "/datasetVersion"), json!([1, 2, 2]));
 
     let done = unit.recompute(&json!({"to": time(20), "datasetVersion": 1})).await;
-    assert_eq!(
-        (&done["progress"], &done["datasetVersion"], &done["from"]),
-        (&json!(1.0), &json!(1), &json!(null))
-    );
+    assert_eq!(done["progress"], json!(1.0));
+    assert_eq!(done["datasetVersion"], json!(1));
+    assert_eq!(done["from"], json!(null));
     unit.save(&json!({"time": time(30), "gas": 95})).await;
     assert_eq!(column(&unit.runs().await, "/inputs/ambientTemp"), json!([15.0, 15.0, 5.0, 5.0]));
     assert!(number(&unit.summary(&format!("to={}", time(10))).await["inputKwh"]) > 0.0);
 
-    let path = format!("groups/{}/recomputations", unit.group);
+    let path = unit.path("recomputations");
     api.post(&path, &json!({"datasetVersion": 3})).await.expect_problem(422, "no such version");
     api.post(&path, &json!({"from": time(1), "to": time(0)})).await.expect_problem(422, "before");
     api.post_bytes(&path, "").await.expect(202);
@@ -60,7 +59,7 @@ async fn a_recomputation_right_after_an_edit_uses_it_also_for_queued_readings() 
 
     // The edit's event cannot leave.
     datasets.broker.cut();
-    node.api.put(&format!("datasets/{}", unit.dataset), &with_ambient(5)).await.expect(200);
+    node.api.update(&format!("datasets/{}", unit.dataset), &with_ambient(5)).await;
     unit.recompute(&json!({})).await;
     assert_eq!(column(&unit.runs().await, "/datasetVersion"), json!([2]));
 
@@ -79,18 +78,14 @@ async fn a_recomputation_is_done_only_when_saved_survives_a_kill_and_lets_live_r
     let unit = node.api.dryer().await.via(&calculator.api);
     let padded = |second| json!({"time": time(second), "fuelFlow": 80, "padding": "p".repeat(220)});
     unit.save(&(0..8000).map(padded).collect()).await;
-    node.api.put(&format!("datasets/{}", unit.dataset), &with_ambient(5)).await.expect(200);
+    node.api.update(&format!("datasets/{}", unit.dataset), &with_ambient(5)).await;
 
-    // Its first turn is committed in the calculator, and its runs never leave.
+    // Its first chunk is committed in the calculator, and its runs never leave.
     calculator.broker.hold_from("heatbalance-save-run-bulk-queue");
-    let started = unit
-        .api
-        .post(&format!("groups/{}/recomputations", unit.group), &json!({}))
-        .await
-        .expect(202);
+    let started = unit.api.submit(&unit.path("recomputations"), &json!({})).await;
     let path = format!("recomputations/{}", text(&started["id"]));
     calculator.broker.wait_until_holding().await;
-    assert_eq!(unit.api.get(&path).await.expect(200)["status"], "running");
+    assert_eq!(unit.api.read(&path).await["status"], "running");
     calculator.process.stop(Signal::KILL).await;
 
     // The saver of the bulk lane then waits at a late block, and so does the recomputation.
@@ -115,7 +110,7 @@ async fn a_recomputation_is_done_only_when_saved_survives_a_kill_and_lets_live_r
 
     drop(holder);
     unit.receipt(&again, "saved").await;
-    until("it is done", async || unit.api.get(&path).await.body["status"] == "done").await;
+    unit.api.wait_for_field(&path, "status", "done").await;
     assert!(column(&unit.runs().await, "/datasetVersion") == json!(vec![2; 8000]));
     cluster.assert_nothing_parked().await;
 }
@@ -125,17 +120,14 @@ async fn held_readings_are_computed_when_the_group_gets_a_dataset_again() {
     let api = workspace().await;
     let unit = api.dryer().await;
     unit.save(&reading(0, 80.0)).await;
-    api.delete(&format!("datasets/{}", unit.dataset)).await.expect(204);
+    api.remove(&format!("datasets/{}", unit.dataset)).await;
     let path = format!("groups/{}", unit.group);
-    let mut group = eventually("it is detached", async || {
-        Some(api.get(&path).await.body).filter(|group| group["status"] == "detached")
-    })
-    .await;
+    let mut group = api.wait_for_field(&path, "status", "detached").await;
     unit.receipt(&unit.send(&json!([reading(10, 81.0), reading(20, 82.0)])).await, "held").await;
     api.post(&format!("{path}/recomputations"), &json!({})).await.expect_problem(422, "detached");
 
     group["datasetId"] = json!(api.create("datasets", &with_ambient(5)).await);
-    api.put(&path, &group).await.expect(200);
+    api.update(&path, &group).await;
     until("the held readings have runs", async || unit.runs().await.len() == 3).await;
     assert_eq!(column(&unit.runs().await, "/inputs/ambientTemp"), json!([15.0, 5.0, 5.0]));
     assert_eq!(

@@ -1,3 +1,5 @@
+//! Tests of retention and its preview.
+
 use harness::{
     ALL_ROLES, Api, Cluster, MailServer, Servers, Signal, Unit, dryer_dataset, eventually, text,
     until,
@@ -7,41 +9,37 @@ use serde_json::{Value, json};
 
 use crate::history::batches::{charge, cycle, kiln};
 use crate::{
-    DAY, HOUR, JUNE, assert_alike, assert_near, column, from_now, reading, time, workspace,
+    DAY, HOUR, JUNE, assert_alike, assert_contains, assert_near, between, column, from_now,
+    new_member, reading, shared_servers, time, workspace,
 };
 
-/// In seconds into June 2025, on a whole hour.
+/// The whole hour that many days ago, in seconds into June 2025.
 fn days_ago(days: i64) -> i64 {
     (Clock::default().now().0 / 1_000_000 - JUNE) / HOUR * HOUR - days * DAY
 }
 
-/// Returns the workspace.
+/// Sets the retention, and returns the workspace.
 async fn set_retention(api: &Api, days: Value) -> Value {
     let path = format!("workspaces/{}", api.workspace_id().await);
-    let set = api.put(&path, &json!({"name": "Plant", "retentionDays": days})).await.expect(200);
+    let set = api.update(&path, &json!({"name": "Plant", "retentionDays": days})).await;
     assert_eq!(set["retentionDays"], days);
     set
 }
 
 async fn skip_waiting_period(servers: &Servers, workspace: &Value) {
     let id = text(&workspace["id"]);
-    servers
-        .sql(&format!(
-            "UPDATE accounts.workspaces SET retention_starts_at = now() WHERE id = '{id}'"
-        ))
-        .await;
+    let statement =
+        format!("UPDATE accounts.workspaces SET retention_starts_at = now() WHERE id = '{id}'");
+    servers.sql(&statement).await;
 }
 
-/// Sets it, and puts it in force.
+/// Sets the retention, and puts it in force at once.
 async fn enforce_retention(api: &Api, days: Value) {
-    skip_waiting_period(&Servers::shared().await.0, &set_retention(api, days).await).await;
+    skip_waiting_period(&shared_servers().await, &set_retention(api, days).await).await;
 }
 
 async fn raw_rows(unit: &Unit) -> usize {
-    text(&unit.api.get(&format!("groups/{}/readings", unit.group)).await.expect(200))
-        .lines()
-        .count()
-        - 1
+    text(&unit.read("readings").await).lines().count() - 1
 }
 
 #[tokio::test]
@@ -49,9 +47,8 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     let api = workspace().await;
     let other = workspace().await.dryer().await;
     let bindings = json!({"fuelFlow": {"from": "meter", "counter": {}}, "exhaustTemp": {}});
-    let unit = api
-        .unit(&dryer_dataset(), json!({"timeZone": "Asia/Kathmandu", "bindings": bindings}))
-        .await;
+    let group = json!({"timeZone": "Asia/Kathmandu", "bindings": bindings});
+    let unit = api.unit(&dryer_dataset(), group).await;
     let start = days_ago(33);
     // Across the horizon, with holds and a long gap that straddle quarter hours and days.
     let seconds: Vec<_> =
@@ -59,7 +56,7 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     let read = |second: &i64| json!({"time": time(start + second), "meter": second / 45, "exhaustTemp": 120 + second % 17});
     unit.save(&seconds.iter().map(read).collect()).await;
     other.save(&reading(start, 80.0)).await;
-    let part = format!("from={}&to={}", time(start + HOUR), time(start + 30 * HOUR));
+    let part = between(start + HOUR, start + 30 * HOUR);
     let period = json!({"kind": "declaration", "from": time(start), "to": time(start + 5 * DAY)});
     let declared = crate::reports::issued(&unit, period.clone()).await;
     let summaries = async || {
@@ -71,12 +68,9 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     };
     let before = summaries().await;
 
-    api.put(
-        &format!("workspaces/{}", text(&api.get("workspaces").await.body["items"][0]["id"])),
-        &json!({"name": "P", "retentionDays": 0}),
-    )
-    .await
-    .expect_problem(422, "retentionDays");
+    let path = format!("workspaces/{}", api.workspace_id().await);
+    let zero_days = json!({"name": "P", "retentionDays": 0});
+    api.put(&path, &zero_days).await.expect_problem(422, "retentionDays");
     enforce_retention(&api, json!(30)).await;
     let kept = seconds.iter().filter(|second| **second >= 3 * DAY + HOUR).count();
     let is_cut = |count: usize| (kept..kept + 3 * 13).contains(&count);
@@ -91,15 +85,14 @@ async fn summaries_outlive_the_runs_and_are_frozen_and_older_readings_are_reject
     let both =
         json!([{"time": time(start), "exhaustTemp": 1}, {"time": time(days_ago(0)), "door": 1}]);
     let answer = eventually("ingest knows", async || {
-        Some(unit.sensor.post("telemetry", &both).await.expect(202))
-            .filter(|answer| answer["accepted"] == 1)
+        Some(unit.sensor.submit("telemetry", &both).await).filter(|answer| answer["accepted"] == 1)
     })
     .await;
     assert!(text(&answer["rejected"][0]["reason"]).contains("retention horizon"), "{answer}");
 
     let mut edited = dryer_dataset();
     edited["parameters"]["fuel"] = json!("propane");
-    api.put(&format!("datasets/{}", unit.dataset), &edited).await.expect(200);
+    unit.update_dataset(&edited).await;
     unit.recompute(&json!({})).await;
     for days in [json!(400), json!(null)] {
         assert!(set_retention(&api, days).await["removedBefore"].is_string());
@@ -121,7 +114,7 @@ async fn a_batch_across_the_horizon_keeps_its_runs_and_its_charge() {
     let notes = vec![charge("A", start - 2 * DAY), charge("B", start - DAY)];
     unit.save(&json!([cycle("A", start), cycle("B", start + 10 * HOUR), notes].concat())).await;
     let before = unit.summary("bucket=hour").await;
-    let path = format!("groups/{}/batches", unit.group);
+    let path = unit.path("batches");
     let last = api.all(&path, 10).await.pop().unwrap();
     enforce_retention(&api, json!(30)).await;
     until("the first batch is gone", async || unit.runs().await.len() == 120).await;
@@ -150,17 +143,11 @@ async fn a_batch_that_never_ends_has_no_efficiency_and_does_not_stop_retention()
     let api = workspace().await;
     let unit = kiln(&api, json!({})).await;
     let start = days_ago(150);
-    unit.save(
-        &(0..=150)
-            .map(|day| json!({"time": time(start + day * DAY), "batch": 1, "fuelFlow": 50}))
-            .collect(),
-    )
-    .await;
-    let listed = api.all(&format!("groups/{}/batches", unit.group), 10).await;
-    assert!(
-        listed.len() == 2
-            && listed[1]["result"]["warnings"].to_string().contains("longer than any cycle")
-    );
+    let daily = |day: i64| json!({"time": time(start + day * DAY), "batch": 1, "fuelFlow": 50});
+    unit.save(&(0..=150).map(daily).collect()).await;
+    let listed = api.all(&unit.path("batches"), 10).await;
+    assert_eq!(listed.len(), 2);
+    assert_contains(&listed[1]["result"]["warnings"].to_string(), "longer than any cycle");
     enforce_retention(&api, json!(30)).await;
     until("its first 100 days are gone", async || unit.runs().await.len() == 51).await;
 }
@@ -192,9 +179,9 @@ async fn a_new_retention_shows_what_would_go_and_removes_nothing_for_a_week() {
     let starts_at = text(&pending["retentionStartsAt"]).parse().unwrap();
     assert!((earliest..=from_now(7 * DAY)).contains(&starts_at));
     assert_eq!(pending["retentionDaysInForce"], json!(null));
-    assert_eq!(api.get(text(&pending["retentionPreview"])).await.expect(200)["groups"], expected);
+    assert_eq!(api.read(text(&pending["retentionPreview"])).await["groups"], expected);
     for unchanged in [&pending, &json!({"name": "Plant"})] {
-        assert_eq!(api.put(&path, unchanged).await.expect(200), pending);
+        assert_eq!(api.update(&path, unchanged).await, pending);
     }
 
     // Once a later setting has had its effect, the services have seen this one.
@@ -211,7 +198,7 @@ async fn a_new_retention_shows_what_would_go_and_removes_nothing_for_a_week() {
 async fn a_lowering_leaves_the_earlier_setting_in_force_and_each_change_is_mailed_and_audited() {
     let api = workspace().await;
     let mail = MailServer::start(&[]).await;
-    let admin = Servers::shared().await.1.person(&api, "admin", "Admin").await;
+    let admin = new_member(&api, "admin", "Admin").await;
     api.create("channels", &mail.channel()).await;
     let unit = api.dryer().await;
     let send =
@@ -224,7 +211,7 @@ async fn a_lowering_leaves_the_earlier_setting_in_force_and_each_change_is_maile
         assert!(text(&told["text"]).contains(words), "{told}");
     }
     until("ingest knows the earlier setting", async || {
-        let setup = unit.sensor.get("telemetry/setup").await.expect(200);
+        let setup = unit.sensor.read("telemetry/setup").await;
         setup.to_string().contains("\"horizon\":\"")
     })
     .await;
@@ -260,7 +247,7 @@ async fn a_stored_setting_stays_in_force_and_stored_frozen_totals_keep_old_readi
     let node = cluster.serve_again(ALL_ROLES).await;
     let unit = unit.via(&node.api);
     until("ingest knows what is frozen", async || {
-        let setup = unit.sensor.get("telemetry/setup").await.expect(200);
+        let setup = unit.sensor.read("telemetry/setup").await;
         setup.to_string().contains("\"horizon\":\"")
     })
     .await;
@@ -283,8 +270,8 @@ async fn the_preview_estimates_a_long_history_closely_and_says_so() {
                    WHERE id = '{}' AND starts_at > 'epoch' ORDER BY starts_at LIMIT 1) original",
             unit.group
         );
-        Servers::shared().await.0.sql(&copy).await;
-        api.get(&path).await.expect(200)["groups"][0].take()
+        shared_servers().await.sql(&copy).await;
+        api.read(&path).await["groups"][0].take()
     };
     let in_block = crate::number(&preview_with_copies("1, 1").await["runs"]) - 200.0;
     let long = preview_with_copies("2, 17000").await;

@@ -1,3 +1,5 @@
+//! Tests of saved runs and their lists.
+
 use harness::{dryer_dataset, text};
 use serde_json::{Value, json};
 
@@ -8,12 +10,11 @@ async fn a_saved_run_is_exactly_the_calculation_of_its_inputs() {
     let api = workspace().await;
     let unit = api.dryer().await;
     let receipt = unit.save(&reading(0, 81.234_567_891)).await;
-    let run = api.get(&format!("runs/{}", text(&receipt["runId"]))).await.expect(200);
-    assert_eq!(api.get(text(&receipt["runs"])).await.expect(200)["items"], json!([run]));
-    assert_eq!(
-        (&run["isIoT"], &run["datasetVersion"], text(&run["groupId"])),
-        (&json!(true), &json!(1), unit.group.as_str())
-    );
+    let run = api.read(&format!("runs/{}", text(&receipt["runId"]))).await;
+    assert_eq!(api.read(text(&receipt["runs"])).await["items"], json!([run]));
+    assert_eq!(run["isIoT"], true);
+    assert_eq!(run["datasetVersion"], json!(1));
+    assert_eq!(text(&run["groupId"]), unit.group.as_str());
     assert_eq!(run["inputs"]["fuelFlow"], 81.234_567_891);
 
     let calculation =
@@ -27,16 +28,15 @@ async fn a_manual_run_keeps_its_meaning_when_its_dataset_goes() {
     let dataset = api.create("datasets", &dryer_dataset()).await;
     let request =
         json!({"datasetId": dataset, "parameters": {"wetFeed": "1.9 t/h", "fuelFlow": null}});
-    let path = format!("runs/{}", text(&api.post("runs", &request).await.expect(202)["runId"]));
-    let run = api.get(&path).await.expect(200);
-    assert_eq!(
-        (&run["isIoT"], &run["inputs"]["wetFeed"], &run["result"]["method"]),
-        (&json!(false), &json!(1900.0), &json!("losses"))
-    );
+    let path = format!("runs/{}", text(&api.submit("runs", &request).await["runId"]));
+    let run = api.read(&path).await;
+    assert_eq!(run["isIoT"], false);
+    assert_eq!(run["inputs"]["wetFeed"], json!(1900.0));
+    assert_eq!(run["result"]["method"], "losses");
 
     let refused = json!({"datasetId": dataset, "parameters": {"wetFeed": -1}});
     api.post("runs", &refused).await.expect_problem(422, "parameters.wetFeed");
-    api.delete(&format!("datasets/{dataset}")).await.expect(204);
+    api.remove(&format!("datasets/{dataset}")).await;
     assert_eq!(api.all(&format!("runs?datasetId={dataset}"), 10).await, [run]);
 }
 
@@ -45,10 +45,10 @@ async fn runs_are_listed_oldest_first_across_groups_and_within_a_range() {
     let api = workspace().await;
     let often = api.dryer().await;
     let seldom = api.dryer().await;
-    api.get(&format!("groups/{}/latest", often.group)).await.expect_problem(404, "none yet");
+    api.get(&often.path("latest")).await.expect_problem(404, "none yet");
     often.save(&(0..300).rev().map(|step| reading(step * 2, 80.0)).collect()).await;
     seldom.save(&(0..100).map(|step| reading(step * 7, 80.0)).collect()).await;
-    api.post("runs", &json!({"datasetId": seldom.dataset})).await.expect(202);
+    api.submit("runs", &json!({"datasetId": seldom.dataset})).await;
 
     let mut seconds: Vec<_> =
         (0..300).map(|step| step * 2).chain((0..100).map(|step| step * 7)).collect();
@@ -69,5 +69,5 @@ async fn runs_are_listed_oldest_first_across_groups_and_within_a_range() {
     assert_eq!(api.all(&format!("runs?datasetId={}", seldom.dataset), 30).await.len(), 101);
     assert_eq!(often.latest().await["timestamp"], time(598));
     api.get("runs?from=yesterday").await.expect_problem(400, "from");
-    api.get("runs?from=-009000-01-01T00:00:00Z&to=9999-01-01T00:00:00Z").await.expect(200);
+    api.read("runs?from=-009000-01-01T00:00:00Z&to=9999-01-01T00:00:00Z").await;
 }

@@ -1,7 +1,9 @@
+//! Tests of summaries and their buckets.
+
 use harness::dryer_dataset;
 use serde_json::{Value, json};
 
-use crate::{assert_near, column, number, reading, time, workspace};
+use crate::{assert_near, between, column, new_unit, number, reading, time};
 
 fn fuel(run: &Value) -> f64 {
     number(&run["result"]["input"]["fuel"])
@@ -11,18 +13,14 @@ fn fuel(run: &Value) -> f64 {
 async fn a_run_holds_until_the_next_or_its_maximum_age_and_gaps_stay_gaps() {
     let mut dataset = dryer_dataset();
     dataset["parameters"]["idleBelow"] = json!(100);
-    let unit = workspace().await.unit(&dataset, json!({"bindings": {"fuelFlow": {}}})).await;
-    unit.save(&json!([
-        reading(0, 70.0),
-        reading(100, 120.0),
-        reading(1000, 5.0),
-        reading(1200, 80.0)
-    ]))
-    .await;
+    let unit = new_unit(&dataset, json!({"bindings": {"fuelFlow": {}}})).await;
+    let readings =
+        json!([reading(0, 70.0), reading(100, 120.0), reading(1000, 5.0), reading(1200, 80.0)]);
+    unit.save(&readings).await;
     let runs = unit.runs().await;
     assert_eq!(runs[2]["status"], "idle");
 
-    let summary = unit.summary(&format!("from={}&to={}", time(40), time(1250))).await;
+    let summary = unit.summary(&between(40, 1250)).await;
     let hours = [60.0, 300.0, 200.0, 50.0].map(|seconds| seconds / 3600.0);
     let total = |which: &[usize], kilowatts: &dyn Fn(&Value) -> f64| {
         which.iter().map(|run| kilowatts(&runs[*run]) * hours[*run]).sum::<f64>()
@@ -43,20 +41,17 @@ async fn a_run_holds_until_the_next_or_its_maximum_age_and_gaps_stay_gaps() {
     );
 
     let everything = unit.summary("").await;
-    assert_eq!(
-        (&everything["runs"], &everything["from"], &everything["to"]),
-        (&json!(4), &json!(time(0)), &json!(time(1500)))
-    );
+    assert_eq!(everything["runs"], json!(4));
+    assert_eq!(everything["from"], json!(time(0)));
+    assert_eq!(everything["to"], json!(time(1500)));
     assert_near(&everything["coverage"], 900.0 / 1500.0, 1e-12);
 }
 
 #[tokio::test]
 async fn inferred_fuel_stands_apart_and_combustion_efficiency_is_weighted_by_fuel() {
     let bindings = json!({"fuelFlow": {"optional": true}, "exhaustTemp": {}});
-    let unit = workspace()
-        .await
-        .unit(&dryer_dataset(), json!({"maxAgeSeconds": 360, "bindings": bindings}))
-        .await;
+    let unit =
+        new_unit(&dryer_dataset(), json!({"maxAgeSeconds": 360, "bindings": bindings})).await;
     unit.save(&json!([reading(0, 150.0), {"time": time(1000), "exhaustTemp": 90}])).await;
     let runs = unit.runs().await;
     let summary = unit.summary("").await;
@@ -70,12 +65,11 @@ async fn inferred_fuel_stands_apart_and_combustion_efficiency_is_weighted_by_fue
 #[tokio::test]
 async fn without_a_load_or_a_fuel_meter_there_is_only_combustion_efficiency_by_time() {
     let boiler = json!({"name": "B", "calculationType": "Boiler", "parameters": {"fuel": "methane", "ambientTemp": 20, "exhaustO2": 3}});
-    let unit = workspace().await.unit(&boiler, json!({"bindings": {"exhaustTemp": {}}})).await;
+    let unit = new_unit(&boiler, json!({"bindings": {"exhaustTemp": {}}})).await;
     assert_eq!(unit.summary("").await["runs"], 0);
-    unit.save(
-        &json!([{"time": time(0), "exhaustTemp": 150}, {"time": time(100), "exhaustTemp": 250}]),
-    )
-    .await;
+    let readings =
+        json!([{"time": time(0), "exhaustTemp": 150}, {"time": time(100), "exhaustTemp": 250}]);
+    unit.save(&readings).await;
     let runs = unit.runs().await;
     let summary = unit.summary("").await;
     assert_eq!((&summary["efficiency"], &summary["inputKwh"]), (&json!(null), &json!(0.0)));
@@ -90,7 +84,7 @@ async fn without_a_load_or_a_fuel_meter_there_is_only_combustion_efficiency_by_t
 async fn buckets_follow_the_group_s_zone_and_take_in_late_readings() {
     let group =
         json!({"timeZone": "Europe/Berlin", "maxAgeSeconds": 3600, "bindings": {"fuelFlow": {}}});
-    let unit = workspace().await.unit(&dryer_dataset(), group).await;
+    let unit = new_unit(&dryer_dataset(), group).await;
     // From 00:30 on 25 October, local time. The clocks go back on the 26th.
     let start = (30 + 31 + 31 + 30 + 24) * 86_400 - 5400;
     let hourly = |hour: i64| reading(start + 3600 * hour, 80.0);
@@ -117,10 +111,8 @@ async fn buckets_follow_the_group_s_zone_and_take_in_late_readings() {
         column(&months, "/from"),
         json!(["2025-09-30T00:00:00Z", "2025-09-30T22:00:00Z", "2025-10-31T23:00:00Z"])
     );
-    assert_eq!(
-        (column(&months, "/runs"), &months[0]["efficiency"]),
-        (json!([0, 169, 21]), &json!(null))
-    );
+    assert_eq!(column(&months, "/runs"), json!([0, 169, 21]));
+    assert_eq!(months[0]["efficiency"], json!(null));
     assert_eq!(
         buckets("bucket=hour&from=2025-10-25T22:00:00Z&to=2025-10-26T23:00:00Z").await.len(),
         25

@@ -1,3 +1,5 @@
+//! Tests of datasets and their versions.
+
 use harness::{Answer, Cluster, Signal, dryer_dataset};
 use reqwest::Method;
 use serde_json::json;
@@ -12,19 +14,17 @@ async fn each_edit_is_a_version_and_if_match_guards_it() {
     let mut edited = first.body.clone();
     edited["parameters"]["wallTemp"] = json!("140 degF");
     let put = async || {
-        Answer::of(
-            api.request(Method::PUT, &path).header("If-Match", first.header("etag")).json(&edited),
-        )
-        .await
+        let request = api.request(Method::PUT, &path).header("If-Match", first.header("etag"));
+        Answer::of(request.json(&edited)).await
     };
     let second = put().await.expect(200);
     put().await.expect_problem(412, "If-Match");
 
     assert_eq!((&second["version"], &second["parameters"]), (&json!(2), &edited["parameters"]));
     assert_eq!(api.all(&format!("{path}/versions"), 1).await, [first.body, second]);
-    api.delete(&path).await.expect(204);
+    api.remove(&path).await;
     api.get(&path).await.expect_problem(404, "dataset");
-    assert_eq!(api.get("datasets").await.expect(200), json!({"items": [], "next": null}));
+    assert_eq!(api.read("datasets").await, json!({"items": [], "next": null}));
 }
 
 #[tokio::test]
@@ -89,12 +89,12 @@ async fn an_edit_that_does_not_fit_a_group_s_bindings_is_refused_and_names_them(
             format!("the group \"Unit\" ({}), whose runs would fail: {binding}", unit.group);
         api.put(&path, edit).await.expect_problem(409, &group);
     }
-    assert_eq!(api.get(&path).await.expect(200)["version"], 1);
+    assert_eq!(api.read(&path).await["version"], 1);
 
     let unused = api.create("datasets", &dryer_dataset()).await;
-    api.put(&format!("datasets/{unused}"), &boiler).await.expect(200);
+    api.update(&format!("datasets/{unused}"), &boiler).await;
     unit.rebind(json!({"fuelFlow": {"unit": "kg/h"}})).await;
-    api.put(&path, &oil).await.expect(200);
+    api.update(&path, &oil).await;
 }
 
 #[tokio::test]
@@ -106,12 +106,12 @@ async fn constants_are_not_changed_while_ingest_cannot_check_them() {
     let path = format!("datasets/{}", front.api.dryer().await.dataset);
     let mut edited = dryer_dataset();
     edited["parameters"]["wallTemp"] = json!(70);
-    front.api.put(&path, &edited).await.expect(200);
+    front.api.update(&path, &edited).await;
 
     ingest.process.stop(Signal::KILL).await;
     front.api.put(&path, &dryer_dataset()).await.expect_problem(503, "ingest");
     edited["name"] = json!("Renamed");
-    assert_eq!(front.api.put(&path, &edited).await.expect(200)["version"], 3);
+    assert_eq!(front.api.update(&path, &edited).await["version"], 3);
 }
 
 #[tokio::test]
@@ -123,15 +123,15 @@ async fn valid_from_keeps_the_earlier_constants_and_putting_it_back_starts_no_se
     insulated["validFrom"] = json!("1999-01-01T00:00:00Z");
     api.put(&path, &insulated).await.expect_problem(422, "validFrom");
     insulated["validFrom"] = json!(time(DAY));
-    let changed = api.put(&path, &insulated).await.expect(200);
+    let changed = api.update(&path, &insulated).await;
     let earlier = json!([{"until": time(DAY), "version": 1, "calculationType": "DrumDryer",
         "parameters": dryer_dataset()["parameters"]}]);
-    assert_eq!(api.get(&path).await.expect(200), changed);
+    assert_eq!(api.read(&path).await, changed);
 
-    api.put(&path, &changed).await.expect(200);
+    api.update(&path, &changed).await;
     insulated["validFrom"].take();
     insulated["parameters"]["wallTemp"] = json!(36);
-    api.put(&path, &insulated).await.expect(200);
+    api.update(&path, &insulated).await;
     let versions = api.all(&format!("{path}/versions"), 10).await;
     assert_eq!(column(&versions, "/validFrom"), json!([null, time(DAY), time(DAY), time(DAY)]));
     assert_eq!(column(&versions, "/earlier"), json!([null, earlier, earlier, earlier]));

@@ -7,7 +7,10 @@ use harness::{ALL_ROLES, Answer, Api, Cluster, Unit, dryer_dataset, text, until}
 use reqwest::Method;
 use serde_json::{Value, json};
 
-use crate::{JUNE, REPOSITORY, assert_near, column, gzip, in_venv, outcome, workspace};
+use crate::{
+    JUNE, REPOSITORY, assert_contains, assert_lacks, assert_near, column, gzip, in_venv, new_unit,
+    outcome, workspace,
+};
 
 fn line(second: i64, fuel_flow: f64) -> String {
     format!("dryer,host=plc fuelFlow={fuel_flow},wetFeed=2000i,exhaustTemp=130 {}\n", JUNE + second)
@@ -52,23 +55,12 @@ async fn influx_import_loads_an_export_with_its_create_database() {
     .unwrap();
     let port = unit.sensor.url.rsplit(':').next().unwrap();
     let mut influx = Command::new("influx");
-    influx.args([
-        "-host",
-        "127.0.0.1",
-        "-port",
-        port,
-        "-username",
-        "any",
-        "-password",
-        &unit.sensor.token,
-    ]);
+    influx.args(["-host", "127.0.0.1", "-port", port]);
+    influx.args(["-username", "any", "-password", &unit.sensor.token]);
     let said = run(influx.args(["-import", "-precision", "s", "-path"]).arg(export.path()));
-    assert!(
-        said.contains("Processed 5500 inserts")
-            && said.contains("Failed 0 inserts")
-            && !said.contains("error"),
-        "{said}"
-    );
+    assert_contains(&said, "Processed 5500 inserts");
+    assert_contains(&said, "Failed 0 inserts");
+    assert_lacks(&said, "error");
     until("the runs are saved", async || unit.summary("").await["runs"] == 5500).await;
 }
 
@@ -79,8 +71,8 @@ async fn the_handshakes_and_every_way_to_give_the_token_work() {
     let token = &unit.sensor.token;
     let ping = Answer::of(anyone.request(Method::HEAD, "/ping")).await;
     assert_eq!((ping.status, ping.header("x-influxdb-version")), (204, "1.8.0-heatbalance"));
-    anyone.get("/ping?verbose=true").await.expect(200);
-    assert_eq!(anyone.get("/health").await.expect(200)["status"], "pass");
+    anyone.read("/ping?verbose=true").await;
+    assert_eq!(anyone.read("/health").await["status"], "pass");
     let create =
         write(&anyone, &format!("/query?u=a&p={token}"), "q=CREATE+DATABASE+%22plant%22").await;
     assert_eq!(create.expect(200), json!({"results": [{"statement_id": 0}]}));
@@ -171,11 +163,9 @@ async fn a_token_in_a_url_reaches_no_log_and_no_other_process() {
     write(&unit.api, &format!("/api/v1/{token}/attributes"), "{}").await.expect(404);
     assert_eq!(fuel_flows(&unit, 2).await, json!([70.0, 71.0]));
 
-    assert!(
-        relay.has_recorded("/telemetry")
-            && relay.has_recorded("precision=x")
-            && !relay.has_recorded(token)
-    );
+    assert!(relay.has_recorded("/telemetry"));
+    assert!(relay.has_recorded("precision=x"));
+    assert!(!relay.has_recorded(token));
     for node in [&services, &gateway] {
         assert!(node.process.output().contains("TRACE") && !node.process.output().contains(token));
     }
@@ -192,10 +182,8 @@ async fn one_field_under_several_tag_sets_stays_apart_until_a_binding_chooses() 
     unit.sensor.post_bytes("/write", body).await.expect(204);
     until("the run is saved", async || unit.runs().await.len() == 1).await;
     let run = unit.latest().await;
-    assert_eq!(
-        (&run["status"], &run["result"]["missing"]),
-        (&json!("incomplete"), &json!(["exhaustTemp"]))
-    );
+    assert_eq!(run["status"], "incomplete");
+    assert_eq!(run["result"]["missing"], json!(["exhaustTemp"]));
     assert!(run["result"]["warnings"].to_string().contains("several series"), "{run}");
 
     unit.rebind(
@@ -206,34 +194,30 @@ async fn one_field_under_several_tag_sets_stays_apart_until_a_binding_chooses() 
     // A later reading finds the values of both series again.
     unit.save(&json!({"ts": JUNE + 10, "door": 1})).await;
     let runs = unit.runs().await;
-    assert_eq!(
-        (column(&runs, "/inputs/exhaustTemp"), column(&runs, "/inputs/ambientTemp")),
-        (json!([140.0, 140.0]), json!([21.0, 21.0]))
-    );
+    assert_eq!(column(&runs, "/inputs/exhaustTemp"), json!([140.0, 140.0]));
+    assert_eq!(column(&runs, "/inputs/ambientTemp"), json!([21.0, 21.0]));
 }
 
 #[tokio::test]
 async fn senml_values_are_converted_from_their_own_units() {
     let bindings = json!({"exhaustTemp": {"from": "t_out", "unit": "degF"}, "wetFeed": {"from": "d1:feed"}, "moistureIn": {}, "fuelFlow": {"from": "gas", "unit": "Nm3/h"}});
-    let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+    let unit = new_unit(&dryer_dataset(), json!({"bindings": bindings})).await;
     let pack = |second: i64, feed_unit: &str| {
         json!([{"bn": "d1:", "bt": JUNE + second, "n": "t_out", "u": "K", "v": 403.15},
         {"n": "feed", "u": feed_unit, "v": 0.5}, {"n": "moistureIn", "u": "%", "v": 0.52}, {"n": "gas", "u": "m3/s", "v": 0.03}])
     };
     unit.save(&pack(0, "kg/s")).await;
-    unit.save(
-        &json!({"ts": JUNE + 1000, "t_out": 266, "d1:feed": 1800, "moistureIn": 52, "gas": 108}),
-    )
-    .await;
+    let readings =
+        json!({"ts": JUNE + 1000, "t_out": 266, "d1:feed": 1800, "moistureIn": 52, "gas": 108});
+    unit.save(&readings).await;
     unit.save(&pack(2000, "V")).await;
     let runs = unit.runs().await;
     for input in ["exhaustTemp", "wetFeed", "moistureIn", "fuelFlow"] {
         assert_near(&runs[0]["inputs"][input], crate::number(&runs[1]["inputs"][input]), 1e-9);
     }
     assert_eq!(column(&runs, "/status"), json!(["ok", "ok", "incomplete"]));
-    assert!(
-        runs[2]["result"]["warnings"]
-            .to_string()
-            .contains("wetFeed: the unit that the sensor states")
+    assert_contains(
+        &runs[2]["result"]["warnings"].to_string(),
+        "wetFeed: the unit that the sensor states",
     );
 }

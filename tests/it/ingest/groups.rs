@@ -1,7 +1,9 @@
-use harness::{dryer_dataset, text, until};
+//! Tests of groups, their bindings and their devices.
+
+use harness::{dryer_dataset, text};
 use serde_json::json;
 
-use crate::{assert_near, column, reading, time, workspace};
+use crate::{assert_near, column, new_unit, reading, time, workspace};
 
 #[tokio::test]
 async fn bindings_rename_convert_combine_and_scale() {
@@ -9,10 +11,7 @@ async fn bindings_rename_convert_combine_and_scale() {
         "exhaustTemp": {"from": "TT-204", "unit": "degF"},
         "exhaustO2": {"from": ["O2_A", "O2_B"], "combine": "mean", "optional": true},
         "wetFeed": {"from": ["belt 1", "belt 2"], "combine": "sum", "unit": "t/h", "scale": 0.5}});
-    let unit = workspace()
-        .await
-        .unit(&dryer_dataset(), json!({"maxAgeSeconds": 60, "bindings": bindings}))
-        .await;
+    let unit = new_unit(&dryer_dataset(), json!({"maxAgeSeconds": 60, "bindings": bindings})).await;
     unit.save(&json!([
         {"time": time(0), "TT-204": 266, "O2_A": 14, "O2_B": 15, "belt 1": 1, "belt 2": 3},
         {"time": time(61), "TT-204": 266, "O2_A": 14, "O2_B": "Bad", "belt 1": 1, "belt 2": 3},
@@ -32,7 +31,7 @@ async fn bindings_rename_convert_combine_and_scale() {
 #[tokio::test]
 async fn a_constant_gauge_pressure_follows_the_measured_barometer() {
     let boiler = json!({"name": "B", "calculationType": "Boiler", "parameters": {"steamPressure": "10 barg"}});
-    let unit = workspace().await.unit(&boiler, json!({"bindings": {"airPressure": {}}})).await;
+    let unit = new_unit(&boiler, json!({"bindings": {"airPressure": {}}})).await;
     unit.save(&json!({"airPressure": 80})).await;
     assert_eq!(
         unit.latest().await["inputs"],
@@ -84,16 +83,15 @@ async fn a_detached_group_keeps_its_runs_and_its_new_readings() {
     unit.save(&reading(0, 80.0)).await;
     let before = unit.runs().await;
 
-    api.delete(&format!("datasets/{}", unit.dataset)).await.expect(204);
-    until("the group is detached", async || api.get(&path).await.body["status"] == "detached")
-        .await;
+    api.remove(&format!("datasets/{}", unit.dataset)).await;
+    api.wait_for_field(&path, "status", "detached").await;
     let log_id = unit.send(&reading(1000, 81.0)).await;
     unit.receipt(&log_id, "held").await;
     assert_eq!(unit.runs().await, before);
 
-    let mut group = api.get(&path).await.expect(200);
+    let mut group = api.read(&path).await;
     group["datasetId"] = json!(api.create("datasets", &dryer_dataset()).await);
-    assert_eq!(api.put(&path, &group).await.expect(200)["status"], "active");
+    assert_eq!(api.update(&path, &group).await["status"], "active");
     unit.save(&json!({"time": time(1010), "wetFeed": 1900})).await;
     assert_eq!(unit.latest().await["inputs"]["fuelFlow"], 81.0);
 }
@@ -106,17 +104,11 @@ async fn a_replaced_or_deleted_token_stops_working_and_the_runs_stay() {
     let renewed =
         api.post(&format!("devices/{}/token", unit.device), &json!(null)).await.expect(201);
     let renewed = api.with_token(text(&renewed["token"]));
-    until("the old token is refused", async || {
-        unit.sensor.post("telemetry", &reading(0, 80.0)).await.status == 401
-    })
-    .await;
-    renewed.post("telemetry", &reading(0, 80.0)).await.expect(202);
+    unit.sensor.send_until_status(&reading(0, 80.0), 401).await;
+    renewed.submit("telemetry", &reading(0, 80.0)).await;
 
-    api.delete(&format!("groups/{}", unit.group)).await.expect(204);
-    until("the new token is refused", async || {
-        renewed.post("telemetry", &reading(0, 80.0)).await.status == 401
-    })
-    .await;
+    api.remove(&format!("groups/{}", unit.group)).await;
+    renewed.send_until_status(&reading(0, 80.0), 401).await;
     api.get(&format!("devices/{}", unit.device)).await.expect(404);
     assert_eq!(unit.runs().await.len(), 1);
 }

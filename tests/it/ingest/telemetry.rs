@@ -1,4 +1,4 @@
-//! The route as a whole. The decoders' own tests have each way to write a time or a number.
+//! Tests of the telemetry route. The decoders' unit tests cover each way to write a time or a number.
 
 use std::io::Write;
 use std::net::{Shutdown, TcpStream};
@@ -8,6 +8,11 @@ use reqwest::Method;
 use serde_json::json;
 
 use crate::{column, gzip, reading, time, workspace};
+
+async fn post_encoded(unit: &harness::Unit, encoding: &str, body: Vec<u8>) -> Answer {
+    let request = unit.sensor.request(Method::POST, "telemetry");
+    Answer::of(request.header("Content-Encoding", encoding).body(body)).await
+}
 
 #[tokio::test]
 async fn json_json_lines_and_csv_give_the_same_runs() {
@@ -26,12 +31,8 @@ async fn json_json_lines_and_csv_give_the_same_runs() {
     let mut results = Vec::new();
     for (body, encoding) in bodies {
         let unit = api.dryer().await;
-        let request = unit
-            .sensor
-            .request(Method::POST, "telemetry")
-            .header("Content-Encoding", encoding)
-            .body(body);
-        unit.receipt(text(&Answer::of(request).await.expect(202)["logId"]), "saved").await;
+        let accepted = post_encoded(&unit, encoding, body).await.expect(202);
+        unit.receipt(text(&accepted["logId"]), "saved").await;
         let runs = unit.runs().await;
         assert_eq!(column(&runs, "/inputs/fuelFlow"), json!([80.0, 81.5]));
         results.push((column(&runs, "/timestamp"), column(&runs, "/result")));
@@ -46,11 +47,10 @@ async fn a_bad_row_or_value_is_named_and_loses_nothing_else() {
         {"ts": time(0), "fuelFlow": 80, "exhaustTemp": null, "lot": "00420"},
         {"ts": "2025-06-01 00:00:05", "fuelFlow": 81},
         {"ts": time(10), "fuelFlow": " 8.2e1 "}]);
-    let answer = unit.sensor.post("telemetry", &rows).await.expect(202);
-    assert_eq!(
-        (&answer["accepted"], &answer["unbound"], &answer["rejected"][0]["index"]),
-        (&json!(2), &json!(["lot"]), &json!(1))
-    );
+    let answer = unit.sensor.submit("telemetry", &rows).await;
+    assert_eq!(answer["accepted"], json!(2));
+    assert_eq!(answer["unbound"], json!(["lot"]));
+    assert_eq!(answer["rejected"][0]["index"], json!(1));
     assert!(text(&answer["rejected"][0]["reason"]).contains("timeZone"));
     assert_eq!(answer["skipped"][0]["key"], "exhaustTemp");
     unit.receipt(text(&answer["logId"]), "saved").await;
@@ -79,12 +79,7 @@ async fn a_body_over_the_limit_is_refused_however_small_it_was_packed() {
     let unit = workspace().await.dryer().await;
     let mut body = reading(0, 80.0).to_string().into_bytes();
     body.resize((32 << 20) + 1, b' ');
-    let packed = unit
-        .sensor
-        .request(Method::POST, "telemetry")
-        .header("Content-Encoding", "gzip")
-        .body(gzip(&body));
-    Answer::of(packed).await.expect_problem(413, "32 MiB");
+    post_encoded(&unit, "gzip", gzip(&body)).await.expect_problem(413, "32 MiB");
     unit.sensor.post_bytes("telemetry", body).await.expect_problem(413, "32 MiB");
 }
 
@@ -117,10 +112,9 @@ async fn a_large_request_travels_in_parts_and_is_saved_when_all_are() {
 #[tokio::test]
 async fn the_same_device_and_time_again_merges_keys_and_the_later_value_wins() {
     let unit = workspace().await.dryer().await;
-    unit.save(
-        &json!({"time": "2025-06-01T05:00:00.000001+05:00", "fuelFlow": 80, "wetFeed": 1900}),
-    )
-    .await;
+    let readings =
+        json!({"time": "2025-06-01T05:00:00.000001+05:00", "fuelFlow": 80, "wetFeed": 1900});
+    unit.save(&readings).await;
     unit.save(&json!({"time": "2025-06-01T00:00:00.000001Z", "fuelFlow": 85, "exhaustTemp": 120}))
         .await;
     let runs = unit.runs().await;
@@ -171,14 +165,7 @@ async fn every_member_of_a_gzip_body_is_read_and_a_cut_one_is_refused() {
     let unit = workspace().await.dryer().await;
     let members =
         [0, 1].map(|second| gzip(format!("{}\n", reading(second, 80.0)).as_bytes())).concat();
-    let post = |body: &[u8]| {
-        Answer::of(
-            unit.sensor
-                .request(Method::POST, "telemetry")
-                .header("Content-Encoding", "gzip")
-                .body(body.to_vec()),
-        )
-    };
+    let post = |body: &[u8]| post_encoded(&unit, "gzip", body.to_vec());
     assert_eq!(post(&members).await.expect(202)["accepted"], 2);
     post(&members[..members.len() - 9]).await.expect_problem(400, "cannot be read");
 }

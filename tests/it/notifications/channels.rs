@@ -1,15 +1,15 @@
 //! What all channels share: secrets, the egress guard, and who may use them.
 
-use harness::{Receiver, Servers, text};
+use harness::{Receiver, text};
 use serde_json::{Value, json};
 
 use super::{emit, register, test_send};
-use crate::workspace;
+use crate::{shared_servers, workspace};
 
 #[tokio::test]
 async fn a_secret_is_encrypted_never_returned_and_never_sent_to_a_new_destination() {
     let api = workspace().await;
-    let servers = Servers::shared().await.0;
+    let servers = shared_servers().await;
     let provider = Receiver::start().await;
     let thief = Receiver::start().await;
     provider.answer_by(|request| (401, format!("no bot at {}", request.path)));
@@ -18,7 +18,7 @@ async fn a_secret_is_encrypted_never_returned_and_never_sent_to_a_new_destinatio
     let id = text(&channel["id"]).to_owned();
     let path = format!("channels/{}", text(&channel["id"]));
     channel["name"] = json!("Night shift");
-    api.put(&path, &channel).await.expect(200);
+    api.update(&path, &channel).await;
     let failed = api.delivery(&test_send(&api, &id, Value::Null).await, "failed").await;
     assert_eq!(provider.received()[0].path, "/bot42:SECRET-OF-THE-BOT/sendMessage");
     assert_eq!(failed["lastError"], "401 Unauthorized no bot at /bot…/sendMessage");
@@ -28,7 +28,7 @@ async fn a_secret_is_encrypted_never_returned_and_never_sent_to_a_new_destinatio
     let in_the_clear =
         "SELECT count(*) FROM dispatcher.channels WHERE position('SECRET' IN settings) > 0";
     assert_eq!(servers.count(in_the_clear).await, 0);
-    assert_eq!(api.with_role("engineer").await.get(&path).await.expect(200).get("baseUrl"), None);
+    assert_eq!(api.with_role("engineer").await.read(&path).await.get("baseUrl"), None);
     channel["baseUrl"] = json!(thief.url);
     api.put(&path, &channel).await.expect_problem(422, "botToken: give it again");
 }

@@ -1,3 +1,5 @@
+//! Tests of the monthly cap, the storm limit and their settings.
+
 use harness::{Cluster, MailServer, text, until};
 use serde_json::{Value, json};
 use sqlx::Executor;
@@ -11,12 +13,12 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
     let server = MailServer::start(&[]).await;
     let api = &node.api;
     let mut channel = server.channel();
-    assert_eq!(api.get("admin/dispatch").await.expect(200)["monthlyMailCap"], 10_000);
+    assert_eq!(api.read("admin/dispatch").await["monthlyMailCap"], 10_000);
     let person = api.person(api, "admin", "Shift").await;
     api.wait_for("deliveries?status=held&text=no mail channel", 1).await;
     channel["shared"] = json!(true);
     let channel = api.create("channels", &channel).await;
-    api.put("admin/dispatch", &json!({"monthlyMailCap": 5, "stormLimit": 3})).await.expect(200);
+    api.update("admin/dispatch", &json!({"monthlyMailCap": 5, "stormLimit": 3})).await;
     register(api, &["Tick"]).await;
     for event in ["Tick", "AlertRaised"] {
         api.create("actions", &json!({"event": event, "channelId": channel})).await;
@@ -33,9 +35,8 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
     count("status=held&text=storm limit", 5).await;
     count("status=delivered", 3).await;
     let replay = async || {
-        api.post("deliveries/replay", &json!({"event": "Tick", "status": "held"})).await.expect(202)
-            ["replayed"]
-            .take()
+        let body = json!({"event": "Tick", "status": "held"});
+        api.submit("deliveries/replay", &body).await["replayed"].take()
     };
     assert_eq!(replay().await, 5);
     count("status=held&text=monthly mail cap of 5", 3).await;
@@ -53,17 +54,16 @@ async fn limits_hold_mail_back_for_a_replay_and_spare_critical_alerts_and_resets
             .starts_with("[warning]")
     );
 
-    api.put("admin/dispatch", &json!({"supportAddress": person.email, "monthlyMailCap": 1}))
-        .await
-        .expect(200);
+    api.update("admin/dispatch", &json!({"supportAddress": person.email, "monthlyMailCap": 1}))
+        .await;
     for _ in 0..2 {
-        api.post("feedback", &json!({"text": "Noise"})).await.expect(202);
+        api.submit("feedback", &json!({"text": "Noise"})).await;
     }
     api.wait_for("deliveries?event=FeedbackSent&status=held", 1).await;
-    api.post("/auth/password-resets", &json!({"email": person.email})).await.expect(202);
+    api.submit("/auth/password-resets", &json!({"email": person.email})).await;
     server.mail(&person.email, "password").await;
 
-    api.put("admin/dispatch", &json!({"monthlyMailCap": 100})).await.expect(200);
+    api.update("admin/dispatch", &json!({"monthlyMailCap": 100})).await;
     assert_eq!(replay().await, 3);
     count(&format!("status=delivered&recipient={}", person.id), 8).await;
     assert_eq!(
@@ -91,10 +91,10 @@ async fn two_changes_of_the_dispatch_settings_at_once_both_hold() {
         holder.execute("ROLLBACK").await.unwrap();
     };
     let change = async |draft: Value| {
-        node.api.put("admin/dispatch", &draft).await.expect(200);
+        node.api.update("admin/dispatch", &draft).await;
     };
     tokio::join!(change(json!({"monthlyMailCap": 5})), change(json!({"stormLimit": 3})), release);
 
-    let settings = node.api.get("admin/dispatch").await.expect(200);
+    let settings = node.api.read("admin/dispatch").await;
     assert_eq!((&settings["monthlyMailCap"], &settings["stormLimit"]), (&json!(5), &json!(3)));
 }

@@ -1,8 +1,10 @@
+//! Tests of the SMTP and Mailgun channels.
+
 use harness::{Cluster, MailServer, Receiver, text};
 use serde_json::{Value, json};
 
 use super::{basic_auth, send_hostile, test_send};
-use crate::{create_certificate, workspace};
+use crate::{assert_contains, assert_lacks, create_certificate, workspace};
 
 const ON_ONE_LINE: &str = "<b>A&B</b> \"*x*\" [y](z) @channel <!here> Bcc: x@evil.example \\ Печь";
 
@@ -19,17 +21,13 @@ async fn smtp_keeps_text_as_text_and_tells_a_refusal_from_a_delay() {
     let mail = server.mail("shift@plant.example", "Печь").await;
     assert_eq!((text(&mail["subject"]), mail["headers"].get("bcc")), (ON_ONE_LINE, None));
     assert_eq!(mail["headers"]["message-id"], format!("<{}@plant.example>", text(&delivery["id"])));
-    assert!(
-        text(&mail["text"]).starts_with("Note: <b>A&B</b>") && !text(&mail["html"]).contains("<b>"),
-        "{mail}"
-    );
+    assert!(text(&mail["text"]).starts_with("Note: <b>A&B</b>"), "{mail}");
+    assert_lacks(text(&mail["html"]), "<b>");
 
     let refused =
         api.delivery(&test_send(&api, &channel, to("gone@plant.example")).await, "failed").await;
-    assert!(
-        refused["attempts"] == 1 && text(&refused["lastError"]).contains("No such user"),
-        "{refused}"
-    );
+    assert_eq!(refused["attempts"], 1, "{refused}");
+    assert_contains(text(&refused["lastError"]), "No such user");
     test_send(&api, &channel, to("busy@plant.example")).await;
     assert_eq!(
         api.wait_for("deliveries?text=try again later", 1).await[0]["history"][0]["outcome"],
@@ -78,11 +76,8 @@ async fn smtp_logs_in_over_tls_only_with_a_server_that_it_trusts() {
         let channel =
             node.api.create("channels", &json!({"name": "C", "kind": "webhook", "url": url})).await;
         test_send(&node.api, &channel, Value::Null).await;
-        let tried = node
-            .api
-            .wait_for(&format!("deliveries?channelId={channel}&text=error sending"), 1)
-            .await
-            .remove(0);
+        let path = format!("deliveries?channelId={channel}&text=error sending");
+        let tried = node.api.wait_for(&path, 1).await.remove(0);
         assert_eq!(
             text(&tried["history"][0]["error"]).contains("(Connect)"),
             is_refused,
@@ -99,21 +94,17 @@ async fn mailgun_gets_a_form_with_escaped_html_and_its_refusal_fails_the_deliver
     let channel = api.create("channels", &channel).await;
     let delivery = send_hostile(&api, &channel, to("shift@plant.example")).await;
     let request = provider.wait_for(1).await.remove(0);
-    assert_eq!(
-        (request.method.as_str(), request.path.as_str()),
-        ("POST", "/v3/mg.plant.example/messages")
-    );
+    assert_eq!(request.method.as_str(), "POST");
+    assert_eq!(request.path.as_str(), "/v3/mg.plant.example/messages");
     assert_eq!(request.header("authorization"), basic_auth("api", "key-123456"));
     let form = request.form();
-    assert_eq!(
-        [&form["from"], &form["to"], &form["subject"], &form["o:tracking"]],
-        ["Plant <heat@plant.example>", "shift@plant.example", ON_ONE_LINE, "no"]
-    );
-    assert!(
-        form["h:Message-Id"].contains(text(&delivery["id"]))
-            && form["text"].contains("<b>")
-            && !form["html"].contains("<b>")
-    );
+    assert_eq!(form["from"], "Plant <heat@plant.example>");
+    assert_eq!(form["to"], "shift@plant.example");
+    assert_eq!(form["subject"], ON_ONE_LINE);
+    assert_eq!(form["o:tracking"], "no");
+    assert!(form["h:Message-Id"].contains(text(&delivery["id"])));
+    assert!(form["text"].contains("<b>"));
+    assert!(!form["html"].contains("<b>"));
 
     provider.answer_by(|_| (400, r#"{"message": "to parameter is not a valid address"}"#));
     let failed =

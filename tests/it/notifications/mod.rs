@@ -1,3 +1,5 @@
+//! Tests of channels, actions and deliveries.
+
 mod channels;
 mod limits;
 mod mail;
@@ -20,7 +22,7 @@ pub async fn register(api: &Api, names: &[&str]) {
 }
 
 pub async fn emit(api: &Api, name: &str, data: Value) -> Value {
-    api.post("events", &json!({"type": name, "data": data})).await.expect(202)
+    api.submit("events", &json!({"type": name, "data": data})).await
 }
 
 /// Has the channel send [`HOSTILE`] as the subject and the text, and returns the delivery.
@@ -34,22 +36,18 @@ async fn send_hostile(api: &Api, channel: &str, to: Value) -> Value {
 }
 
 async fn test_send(api: &Api, channel: &str, to: Value) -> Value {
-    api.post(&format!("channels/{channel}/test"), &json!({"to": to})).await.expect(202)["id"].take()
+    api.submit(&format!("channels/{channel}/test"), &json!({"to": to})).await["id"].take()
 }
 
 /// Has a receiver's own library check what was sent. See `verify.py`.
 fn verify(task: &str, sent: Value) -> Value {
-    let mut python = crate::in_venv("python");
-    let said = output_of(
-        python.arg(format!("{REPOSITORY}/tests/clients/verify.py")).args([task, &sent.to_string()]),
-    );
+    let script = format!("{REPOSITORY}/tests/clients/verify.py");
+    let said = output_of(crate::in_venv("python").arg(script).args([task, &sent.to_string()]));
     serde_json::from_str(&said).expect("JSON")
 }
 
 fn basic_auth(user: &str, password: &str) -> String {
     use base64::Engine;
-    format!(
-        "Basic {}",
-        base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"))
-    )
+    let encoded = base64::engine::general_purpose::STANDARD.encode(format!("{user}:{password}"));
+    format!("Basic {encoded}")
 }

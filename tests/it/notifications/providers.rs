@@ -1,22 +1,19 @@
-//! Each against a mock that holds it to its provider's documentation.
+//! Tests of each kind of channel, against a mock that follows its provider's documentation.
 
 use std::collections::HashMap;
 
-use harness::{Api, Received, Receiver, Servers, text};
+use harness::{Api, Received, Receiver, text};
 use serde_json::{Value, json};
 
 use super::{HOSTILE, basic_auth, send_hostile, test_send, verify};
 use crate::alerts::{exhaust, rule, too_hot};
-use crate::workspace;
+use crate::{assert_contains, assert_lacks, new_member, workspace};
 
 /// Creates a channel at the mock, whose address stands in the settings as `MOCK`.
 async fn channel_at(api: &Api, provider: &Receiver, mut settings: Value) -> String {
     settings["name"] = json!("C");
-    api.create(
-        "channels",
-        &serde_json::from_str(&settings.to_string().replace("MOCK", &provider.url)).expect("JSON"),
-    )
-    .await
+    let settings = settings.to_string().replace("MOCK", &provider.url);
+    api.create("channels", &serde_json::from_str(&settings).expect("JSON")).await
 }
 
 /// The delivery, and the request that the provider got.
@@ -32,15 +29,13 @@ async fn hostile_through(settings: Value) -> (Value, Received) {
 async fn a_webhook_verifies_with_the_standard_s_own_library_and_410_disables_it() {
     let api = workspace().await;
     let receiver = Receiver::start().await;
-    let created = api
-        .post("channels", &json!({"name": "C", "kind": "webhook", "url": receiver.url}))
-        .await
-        .expect(201);
+    let draft = json!({"name": "C", "kind": "webhook", "url": receiver.url});
+    let created = api.post("channels", &draft).await.expect(201);
     let id = text(&created["id"]);
     let path = format!("channels/{}", text(&created["id"]));
-    let shown = api.get(&path).await.expect(200);
+    let shown = api.read(&path).await;
     assert_eq!(shown.get("secret"), None);
-    api.put(&path, &shown).await.expect(200);
+    api.update(&path, &shown).await;
     let delivery = send_hostile(&api, id, Value::Null).await;
     let request = receiver.wait_for(1).await.remove(0);
     let headers: HashMap<_, _> = ["webhook-id", "webhook-timestamp", "webhook-signature"]
@@ -68,21 +63,17 @@ async fn slack_and_mattermost_get_no_markup_and_no_mention() {
         hostile_through(json!({"kind": "slack", "url": "MOCK/services/T0/B0/secret"})).await;
     let body = request.json();
     assert_eq!((request.path.as_str(), &body["mrkdwn"]), ("/services/T0/B0/secret", &json!(false)));
-    assert!(
-        text(&body["text"]).contains(
-            "Note: &lt;b&gt;A&amp;B&lt;/b&gt; \"*x*\" [y](z) @\u{200b}channel &lt;!here&gt;"
-        ),
-        "{body}"
+    assert_contains(
+        text(&body["text"]),
+        "Note: &lt;b&gt;A&amp;B&lt;/b&gt; \"*x*\" [y](z) @\u{200b}channel &lt;!here&gt;",
     );
 
     let body =
         hostile_through(json!({"kind": "mattermost", "url": "MOCK/hooks/secret"})).await.1.json();
     let escaped =
         "&lt;b&gt;A&amp;B&lt;/b&gt; \"\\*x\\*\" \\[y\\]\\(z\\) @\u{200b}channel &lt;\\!here&gt;";
-    assert!(
-        text(&body["text"]).contains(escaped) && !text(&body["text"]).contains("@channel"),
-        "{body}"
-    );
+    assert_contains(text(&body["text"]), escaped);
+    assert_lacks(text(&body["text"]), "@channel");
 }
 
 #[tokio::test]
@@ -99,54 +90,39 @@ async fn telegram_follows_a_migrated_chat_and_its_retry_after() {
             .next()
             .map_or((200, r#"{"ok":true}"#.into()), |(status, body)| (status, body.to_string()))
     });
-    let channel = channel_at(
-        &api,
-        &provider,
-        json!({"kind": "telegram", "botToken": "42:abcdef", "chatId": -7, "baseUrl": "MOCK"}),
-    )
-    .await;
+    let settings =
+        json!({"kind": "telegram", "botToken": "42:abcdef", "chatId": -7, "baseUrl": "MOCK"});
+    let channel = channel_at(&api, &provider, settings).await;
     let delivery = send_hostile(&api, &channel, Value::Null).await;
     assert_eq!(api.delivery(&delivery["id"], "delivered").await["attempts"], 2);
     let requests = provider.received();
     assert!((requests[1].at - requests[0].at).as_secs() >= 4, "it did not wait");
     let body = requests[2].json();
     assert_eq!((&body["chat_id"], body.get("parse_mode")), (&json!(-1007), None));
-    assert!(
-        text(&body["text"]).contains("Note: <b>A&B</b>")
-            && !text(&body["text"]).contains("@channel")
-    );
+    assert_contains(text(&body["text"]), "Note: <b>A&B</b>");
+    assert_lacks(text(&body["text"]), "@channel");
 }
 
 #[tokio::test]
 async fn moengage_gets_the_event_for_the_user_s_customer_id() {
     let api = workspace().await;
     let provider = Receiver::start().await;
-    let admin = Servers::shared().await.1.person(&api, "admin", "Admin").await;
+    let admin = new_member(&api, "admin", "Admin").await;
     provider.answer_by(|_| (200, r#"{"status": "success"}"#));
-    let channel = channel_at(
-        &api,
-        &provider,
-        json!({"kind": "moengage", "baseUrl": "MOCK", "appId": "APP1", "apiKey": "key-123456"}),
-    )
-    .await;
+    let settings =
+        json!({"kind": "moengage", "baseUrl": "MOCK", "appId": "APP1", "apiKey": "key-123456"});
+    let channel = channel_at(&api, &provider, settings).await;
     let delivery = send_hostile(&api, &channel, json!("admins")).await;
     let request = provider.wait_for(1).await.remove(0);
-    assert_eq!(
-        (request.path.as_str(), request.header("authorization")),
-        ("/v1/event/APP1", basic_auth("APP1", "key-123456").as_str())
-    );
+    assert_eq!(request.path.as_str(), "/v1/event/APP1");
+    assert_eq!(request.header("authorization"), basic_auth("APP1", "key-123456").as_str());
     let body = request.json();
     assert_eq!((text(&body["type"]), text(&body["customer_id"])), ("event", admin.id.as_str()));
     let action = &body["actions"][0];
-    assert_eq!(
-        (&action["action"], text(&action["attributes"]["note"])),
-        (&delivery["event"], HOSTILE)
-    );
-    assert!(
-        (0..120).contains(
-            &(crate::from_now(0).0 / 1_000_000 - action["current_time"].as_i64().unwrap())
-        )
-    );
+    assert_eq!(action["action"], delivery["event"]);
+    assert_eq!(text(&action["attributes"]["note"]), HOSTILE);
+    let age = crate::from_now(0).0 / 1_000_000 - action["current_time"].as_i64().unwrap();
+    assert!((0..120).contains(&age));
 }
 
 /// Our own write route reads line protocol as InfluxDB does, and its tests hold it to that.
@@ -181,22 +157,15 @@ async fn a_templated_call_escapes_each_value_for_its_place() {
         "headers": {"X-Api-Key": "header-key"}, "body": r#"{"message": "{{ data.note }}", "value": {{ data.value }}}"#}))
     .await;
     assert_eq!(request.json(), json!({"message": HOSTILE, "value": 1.5}));
-    let query: Vec<_> = reqwest::Url::parse(&format!("http://mock{}", request.path))
-        .unwrap()
-        .query_pairs()
-        .map(|(_, value)| value.into_owned())
-        .collect();
+    let url = reqwest::Url::parse(&format!("http://mock{}", request.path)).unwrap();
+    let query: Vec<_> = url.query_pairs().map(|(_, value)| value.into_owned()).collect();
     assert_eq!(query, ["s3cr&t", HOSTILE]);
-    assert_eq!(
-        (request.header("x-api-key"), request.header("idempotency-key")),
-        ("header-key", text(&delivery["id"]))
-    );
+    assert_eq!(request.header("x-api-key"), "header-key");
+    assert_eq!(request.header("idempotency-key"), text(&delivery["id"]));
 
     let (_, request) = hostile_through(json!({"kind": "http", "url": "MOCK", "format": "form", "body": "a=1&note={{ data.note }}"})).await;
     assert_eq!((request.form().len(), request.form()["note"].as_str()), (2, HOSTILE));
     let (_, request) = hostile_through(json!({"kind": "http", "url": "MOCK", "method": "PUT", "format": "xml", "body": "<m>{{ data.note }}</m>"})).await;
-    assert!(
-        request.method == "PUT"
-            && request.body.starts_with(b"<m>&lt;b&gt;A&amp;B&lt;/b&gt; &quot;")
-    );
+    assert_eq!(request.method, "PUT");
+    assert!(request.body.starts_with(b"<m>&lt;b&gt;A&amp;B&lt;/b&gt; &quot;"));
 }

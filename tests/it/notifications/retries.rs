@@ -1,12 +1,14 @@
+//! Tests of the retries, order and pausing of deliveries.
+
 use std::collections::BTreeSet;
 
 use contracts::Timestamp;
-use harness::{Cluster, Servers, Signal, eventually, text, until};
+use harness::{Cluster, Signal, eventually, text, until};
 use serde_json::{Value, json};
 
 use super::{emit, register, test_send};
 use crate::alerts::{exhaust, rule, too_hot};
-use crate::{column, workspace};
+use crate::{column, shared_servers, workspace};
 
 fn seconds_between(earlier: &Value, later: &Value) -> f64 {
     let time = |value: &Value| text(value).parse::<Timestamp>().expect("a time");
@@ -16,7 +18,7 @@ fn seconds_between(earlier: &Value, later: &Value) -> f64 {
 #[tokio::test]
 async fn a_delivery_is_tried_seven_times_within_a_day_and_then_only_a_replay_moves_it() {
     let api = workspace().await;
-    let servers = Servers::shared().await.0;
+    let servers = shared_servers().await;
     let (receiver, channel) = api.webhook(&[]).await;
     receiver.answer(503);
     let id = test_send(&api, &channel, Value::Null).await;
@@ -32,10 +34,8 @@ async fn a_delivery_is_tried_seven_times_within_a_day_and_then_only_a_replay_mov
                 .filter(|waiting| waiting["attempts"] == attempts)
         })
         .await;
-        assert!((1800.0..1860.0).contains(&seconds_between(
-            &waiting["history"][attempts - 1]["at"],
-            &waiting["nextAttemptAt"]
-        )));
+        let tried_at = &waiting["history"][attempts - 1]["at"];
+        assert!((1800.0..1860.0).contains(&seconds_between(tried_at, &waiting["nextAttemptAt"])));
         set(&id, "due_at = now()").await;
     }
     let failed = api.delivery(&id, "failed").await;
@@ -44,19 +44,18 @@ async fn a_delivery_is_tried_seven_times_within_a_day_and_then_only_a_replay_mov
         column(history, "/outcome"),
         json!(["pending", "pending", "pending", "waiting", "waiting", "waiting", "failed"])
     );
-    assert_eq!(
-        (&failed["attempts"], text(&failed["lastError"]), &failed["nextAttemptAt"]),
-        (&json!(7), "503 Service Unavailable", &Value::Null)
-    );
+    assert_eq!(failed["attempts"], json!(7));
+    assert_eq!(text(&failed["lastError"]), "503 Service Unavailable");
+    assert_eq!(failed["nextAttemptAt"], Value::Null);
     api.delivery(&old, "waiting").await;
     set(&old, "due_at = now(), created_at = created_at - interval '1 day'").await;
     assert_eq!(api.delivery(&old, "failed").await["attempts"], 4);
 
     receiver.answer(204);
-    api.post(&format!("deliveries/{}/replay", text(&id)), &json!({})).await.expect(202);
+    api.submit(&format!("deliveries/{}/replay", text(&id)), &json!({})).await;
     assert_eq!(api.delivery(&id, "delivered").await["attempts"], 8);
     assert_eq!(
-        api.post("deliveries/replay", &json!({"channelId": channel})).await.expect(202)["replayed"],
+        api.submit("deliveries/replay", &json!({"channelId": channel})).await["replayed"],
         1
     );
     assert_eq!(api.delivery(&old, "delivered").await["attempts"], 5);
@@ -74,17 +73,15 @@ async fn retry_after_pauses_the_channel_and_a_permanent_error_is_not_retried() {
     let failed = api.wait_for("deliveries?status=failed", 1).await;
     api.wait_for("deliveries?status=delivered", 1).await;
     let requests = receiver.received();
-    assert!(
-        requests.len() == 3 && (requests[1].at - requests[0].at).as_secs() >= 4,
-        "{requests:?}"
-    );
+    assert_eq!(requests.len(), 3, "{requests:?}");
+    assert!((requests[1].at - requests[0].at).as_secs() >= 4, "{requests:?}");
     assert_eq!(failed[0]["attempts"], if failed[0]["id"] == first { 2 } else { 1 });
 }
 
 #[tokio::test]
 async fn a_dead_channel_delays_no_other_and_an_alert_s_end_follows_its_start() {
     let api = workspace().await;
-    let servers = Servers::shared().await.0;
+    let servers = shared_servers().await;
     register(&api, &["Tick"]).await;
     let (dead, _) = api.webhook(&["Tick"]).await;
     let (alive, channel) = api.webhook(&["Tick", "AlertRaised", "AlertResolved"]).await;
@@ -133,15 +130,12 @@ async fn two_dispatchers_make_one_delivery_with_one_id_through_a_failure_and_a_c
     let second = cluster.serve(&["dispatcher", "gateway"]).await;
     let _third = cluster.serve(&["dispatcher"]).await;
     let delivered = second.api.wait_for("deliveries?status=delivered", 1).await;
-    let sent: BTreeSet<_> = receiver
-        .received()
-        .into_iter()
-        .map(|hook| (hook.header("webhook-id").to_owned(), hook.body))
-        .collect();
-    assert_eq!(
-        (receiver.received().len(), sent.len(), second.api.all("deliveries", 10).await.len()),
-        (4, 1, 1)
-    );
+    let hooks = receiver.received();
+    let sent =
+        BTreeSet::from_iter(hooks.iter().map(|hook| (hook.header("webhook-id"), &hook.body)));
+    assert_eq!(receiver.received().len(), 4);
+    assert_eq!(sent.len(), 1);
+    assert_eq!(second.api.all("deliveries", 10).await.len(), 1);
     assert_eq!(delivered[0]["id"], receiver.received()[0].header("webhook-id"));
     drop(front);
 }
@@ -157,7 +151,7 @@ async fn a_pause_or_a_minimum_version_stops_dispatch_and_priority_decides_afterw
         api.create("actions", &json!({"event": event, "channelId": channel, "priority": priority}))
             .await;
     }
-    api.put("admin/dispatch", &json!({"paused": true})).await.expect(200);
+    api.update("admin/dispatch", &json!({"paused": true})).await;
     for event in ["Chore"; 12].into_iter().chain(["Fire"; 4]) {
         emit(&api, event, json!({})).await;
     }
@@ -166,29 +160,23 @@ async fn a_pause_or_a_minimum_version_stops_dispatch_and_priority_decides_afterw
     api.put("admin/dispatch", &json!({"minimumVersion": "soon"}))
         .await
         .expect_problem(422, "minimumVersion");
-    let settings =
-        api.put("admin/dispatch", &json!({"minimumVersion": "99.0.0"})).await.expect(200);
+    let settings = api.update("admin/dispatch", &json!({"minimumVersion": "99.0.0"})).await;
     assert_eq!((&settings["paused"], &settings["standingDown"]), (&json!(true), &json!(true)));
     node.process.wait_for_output("stands down").await;
     until("it has left the queue", async || {
         cluster.servers.consumers("heatbalance-dispatcher-events").await == 0
     })
     .await;
-    api.put("admin/dispatch", &json!({"paused": false})).await.expect(200);
+    api.update("admin/dispatch", &json!({"paused": false})).await;
     emit(&api, "Chore", json!({})).await;
     let a_while = crate::from_now(1);
     until("a worker would have acted", async || crate::from_now(0) > a_while).await;
-    assert_eq!(
-        (
-            receiver.received().len(),
-            api.all("events/pending", 10).await.len(),
-            api.get("/readyz").await.status
-        ),
-        (0, 1, 200)
-    );
+    assert_eq!(receiver.received().len(), 0);
+    assert_eq!(api.all("events/pending", 10).await.len(), 1);
+    assert_eq!(api.get("/readyz").await.status, 200);
 
     receiver.hang();
-    api.put("admin/dispatch", &json!({"minimumVersion": null})).await.expect(200);
+    api.update("admin/dispatch", &json!({"minimumVersion": null})).await;
     assert_eq!(
         column(&receiver.events(4).await[..4], "/type"),
         json!(["Fire", "Fire", "Fire", "Fire"])
@@ -202,22 +190,16 @@ async fn a_worker_whose_lease_has_ended_before_it_sends_leaves_the_delivery_to_t
     let (mut cluster, mut first) = harness::Cluster::whole().await;
     let mut second = cluster.serve(&["dispatcher"]).await;
     let receiver = harness::Receiver::start().await;
-    let channel = first
-        .api
-        .create("channels", &json!({"name": "Chat", "kind": "slack", "url": receiver.url}))
-        .await;
+    let draft = json!({"name": "Chat", "kind": "slack", "url": receiver.url});
+    let channel = first.api.create("channels", &draft).await;
     // An attempt counts the message there, before it sends.
     let lock = harness::TableLock::take(&cluster.servers, "dispatcher.allowances").await;
-    let delivery =
-        first.api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);
+    let delivery = first.api.submit(&format!("channels/{channel}/test"), &json!({})).await;
     lock.wait_until_blocking().await;
 
     cluster.servers.sql("UPDATE dispatcher.deliveries SET leased_until = 'epoch'").await;
     let leased = "SELECT count(*) FROM dispatcher.deliveries WHERE leased_until > now()";
-    harness::until("the other worker has claimed it", async || {
-        cluster.servers.count(leased).await == 1
-    })
-    .await;
+    cluster.servers.wait_for_count("the other worker has claimed it", leased, 1).await;
     drop(lock);
     first.api.delivery(&delivery["id"], "delivered").await;
     // Stopping waits for the attempts.

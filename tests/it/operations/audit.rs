@@ -1,11 +1,13 @@
-use harness::{Cluster, Servers, TableLock, dryer_dataset, text};
+//! Tests of the audit log.
+
+use harness::{Cluster, TableLock, dryer_dataset, text};
 use serde_json::json;
 
-use crate::{column, reading, workspace};
+use crate::{column, instance_admin, reading, workspace};
 
 #[tokio::test]
 async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
-    let operator = Servers::shared().await.1;
+    let operator = instance_admin().await;
     let admin = workspace().await;
     let unit = admin.dryer().await;
     let engineer = operator.person(&admin, "engineer", "Engineer").await;
@@ -18,7 +20,7 @@ async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
     engineer.api.post("tokens", &json!({"name": "T", "role": "admin"})).await.expect(403);
     assert_eq!(admin.all("audit", 2).await.len(), before);
 
-    engineer.api.put(&path, &dryer_dataset()).await.expect(200);
+    engineer.api.update(&path, &dryer_dataset()).await;
     let entries = admin.all(&format!("audit?about={}", unit.dataset), 1).await;
     assert_eq!(
         column(&entries, "/action"),
@@ -30,11 +32,9 @@ async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
     let of_another = workspace().await.all("audit", 100).await;
     assert_eq!(column(&of_another, "/action"), json!(["POST /api/v1/tokens"]));
 
-    engineer.api.put("me", &json!({"name": "Renamed"})).await.expect(200);
-    operator
-        .put(&format!("workspaces/{}", admin.workspace_id().await), &json!({"name": "Renamed"}))
-        .await
-        .expect(200);
+    engineer.api.update("me", &json!({"name": "Renamed"})).await;
+    let path = format!("workspaces/{}", admin.workspace_id().await);
+    operator.update(&path, &json!({"name": "Renamed"})).await;
     assert_eq!(
         column(&admin.all("audit", 100).await[..2], "/action"),
         json!(["PUT /api/v1/workspaces/{id}", "PUT /api/v1/datasets/{id}"])
@@ -47,7 +47,7 @@ async fn the_log_says_who_changed_what_and_leaves_out_what_changed_nothing() {
 
 #[tokio::test]
 async fn a_workspace_sees_whom_the_instance_administrator_lets_in() {
-    let operator = Servers::shared().await.1;
+    let operator = instance_admin().await;
     let admin = workspace().await;
     let workspace = admin.workspace_id().await;
     for (kind, draft) in [
@@ -58,7 +58,7 @@ async fn a_workspace_sees_whom_the_instance_administrator_lets_in() {
         ),
     ] {
         let id = operator.create(kind, &draft).await;
-        operator.delete(&format!("{kind}/{id}")).await.expect(204);
+        operator.remove(&format!("{kind}/{id}")).await;
         let about = format!("audit?about={id}");
         assert_eq!(column(&admin.all(&about, 10).await, "/status"), json!([204, 201]));
         assert!(operator.all(&about, 10).await.is_empty());

@@ -1,3 +1,5 @@
+//! Tests of backup and restore, including the backups of earlier releases.
+
 use std::fs;
 use std::path::Path;
 use std::sync::atomic::AtomicI64;
@@ -12,35 +14,27 @@ use serde_json::{Map, Value, json};
 use super::{PARKED, park_a_message};
 use crate::alerts::exhaust;
 use crate::reports::issued;
-use crate::{REPOSITORY, reading};
+use crate::{REPOSITORY, read_json, reading};
 
-/// A simulated plant with something of everything that is stored.
+/// Creates a simulated plant with something of everything that is stored.
 async fn add_sample_data(up: &Up) -> Unit {
     let api = &up.api;
     let mut changed = dryer_dataset();
     let unit = api.dryer().await;
     let person = api.person(api, "engineer", "Engineer").await;
-    api.put("prices", &json!({"currency": "EUR", "fuelPerKwh": 0.05})).await.expect(200);
+    api.update("prices", &json!({"currency": "EUR", "fuelPerKwh": 0.05})).await;
     unit.save(&(0..20).map(|minute| reading(60 * minute, 78.0 + minute as f64 / 7.0)).collect())
         .await;
     changed["parameters"]["wallTemp"] = json!(65);
-    api.put(&format!("datasets/{}", unit.dataset), &changed).await.expect(200);
-    api.post("runs", &json!({"datasetId": unit.dataset})).await.expect(202);
+    unit.update_dataset(&changed).await;
+    api.submit("runs", &json!({"datasetId": unit.dataset})).await;
     api.create("alert-rules", &json!({"name": "Hot", "groupId": unit.group, "metric": "inputs.exhaustTemp", "above": 150})).await;
     unit.save(&exhaust(0, 160.0)).await;
     let alert = api.wait_for("alerts", 1).await.remove(0);
-    person
-        .api
-        .create(
-            &format!("alerts/{}/comments", text(&alert["id"])),
-            &json!({"text": "The damper sticks."}),
-        )
-        .await;
-    api.create(
-        "channels",
-        &json!({"name": "Hook", "kind": "webhook", "url": "https://hooks.plant.example"}),
-    )
-    .await;
+    let path = format!("alerts/{}/comments", text(&alert["id"]));
+    person.api.create(&path, &json!({"text": "The damper sticks."})).await;
+    let draft = json!({"name": "Hook", "kind": "webhook", "url": "https://hooks.plant.example"});
+    api.create("channels", &draft).await;
     api.destination("https://adapter.plant.example").await;
     issued(&unit, json!({})).await;
     park_a_message(&up.servers(), api).await;
@@ -51,9 +45,8 @@ async fn add_sample_data(up: &Up) -> Unit {
 async fn snapshot(api: &Api, group: &str) -> Value {
     let mut snapshot = Map::new();
     let id = |list: &Value| text(&list["items"][0]["id"]).to_owned();
-    let first = async |path| id(&api.get(path).await.expect(200));
-    let dataset =
-        text(&api.get(&format!("groups/{group}")).await.expect(200)["datasetId"]).to_owned();
+    let first = async |path| id(&api.read(path).await);
+    let dataset = text(&api.read(&format!("groups/{group}")).await["datasetId"]).to_owned();
     let fixed = [
         "alert-rules",
         "alerts",
@@ -75,17 +68,15 @@ async fn snapshot(api: &Api, group: &str) -> Value {
         format!("reports/{}/content", first("reports").await),
     ];
     for path in fixed.map(str::to_owned).into_iter().chain(by_id) {
-        snapshot.insert(path.clone(), api.get(&path).await.expect(200));
+        snapshot.insert(path.clone(), api.read(&path).await);
     }
     let email = &api.all("members", 10).await[0]["email"];
-    api.with_token("")
-        .post("/auth/sessions", &json!({"email": email, "password": PASSWORD}))
-        .await
-        .expect(201);
+    let body = json!({"email": email, "password": PASSWORD});
+    api.with_token("").post("/auth/sessions", &body).await.expect(201);
     snapshot.into()
 }
 
-/// A later release may say more.
+/// Asserts that `found` has all of `expected`. A later release may add fields.
 #[track_caller]
 fn assert_includes(found: &Value, expected: &Value, at: &str) {
     match (found, expected) {
@@ -150,7 +141,7 @@ async fn a_backup_under_load_restores_all_that_was_acknowledged_before_it() {
     assert_eq!(busy.summary(&format!("to={}", crate::time(before))).await["runs"], before);
     busy.save(&reading(-1, 80.0)).await;
     // Its secret can be read only with the same key.
-    busy.api.post(&format!("channels/{channel}/test"), &json!({})).await.expect(202);
+    busy.api.submit(&format!("channels/{channel}/test"), &json!({})).await;
     receiver.wait_for(1).await;
     restored.run(&["archive", "verify"]).await.expect_success();
 }
@@ -167,20 +158,13 @@ async fn a_plant_on_one_machine_moves_to_external_servers() {
 
     let mut cluster = Cluster::new().await;
     let restore = async |cluster: &Cluster, name| {
-        Outcome::of(
-            cluster
-                .command()
-                .arg("restore")
-                .arg(&backup)
-                .arg("--data-dir")
-                .arg(folder.path().join(name)),
-        )
-        .await
+        let dir = folder.path().join(name);
+        Outcome::of(cluster.command().arg("restore").arg(&backup).arg("--data-dir").arg(dir)).await
     };
     restore(&cluster, "with another key")
         .await
         .expect_failure("HEATBALANCE_SECRET_KEY is not the one");
-    let keys: Value = serde_json::from_slice(&fs::read(backup.join("keys.json")).unwrap()).unwrap();
+    let keys = read_json(backup.join("keys.json"));
     cluster.variables.push(("HEATBALANCE_SECRET_KEY", text(&keys["secretKey"]).to_owned()));
     restore(&cluster, "keys").await.expect_success();
     restore(&cluster, "a second time").await.expect_failure("name an empty one");
@@ -207,18 +191,12 @@ async fn what_each_release_has_stored_opens_whole() {
         fs::write(own.join("said.json"), format!("{said}\n")).unwrap();
     }
     assert!(own.exists(), "run `make generated`");
-    for release in fs::read_dir(Path::new(REPOSITORY).join(FIXTURES))
-        .unwrap()
-        .map(|entry| entry.unwrap().path())
-    {
-        let said: Value =
-            serde_json::from_slice(&fs::read(release.join("said.json")).unwrap()).unwrap();
+    for entry in fs::read_dir(Path::new(REPOSITORY).join(FIXTURES)).unwrap() {
+        let release = entry.unwrap().path();
+        let said = read_json(release.join("said.json"));
         let up = Up::restored(&release.join("backup")).await;
-        assert_includes(
-            &snapshot(&up.api, text(&said["group"])).await,
-            &said["portrait"],
-            path_of(&release),
-        );
+        let found = snapshot(&up.api, text(&said["group"])).await;
+        assert_includes(&found, &said["portrait"], path_of(&release));
         up.run(&["archive", "verify"]).await.expect_success();
     }
 }

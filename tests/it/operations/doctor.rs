@@ -1,3 +1,5 @@
+//! Tests of `heatbalance doctor`.
+
 use std::os::unix::fs::PermissionsExt;
 
 use harness::{Cluster, Outcome, Signal, Up, free_port};

@@ -1,4 +1,4 @@
-//! `scripts/check-packages` runs these on each packaged program too.
+//! Tests of the installed program, which `scripts/check-packages` runs on each package too.
 
 use harness::{Outcome, Process, Up, binary, free_port};
 
@@ -9,7 +9,7 @@ async fn the_program_works_end_to_end_outside_the_checkout() {
     let up = Up::start(&[]).await;
     run_end_to_end(&up.api).await;
     for asset in ["/sign-in", "/docs/"] {
-        up.api.with_token("").get(asset).await.expect(200);
+        up.api.with_token("").read(asset).await;
     }
     Outcome::of(binary().args(["ready", "--url", &up.api.url])).await.expect_success();
 }

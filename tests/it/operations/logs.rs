@@ -1,3 +1,5 @@
+//! Checks that the log is JSON and holds no secret.
+
 use harness::{ALL_ROLES, Cluster, PASSWORD, Receiver, SECRET_KEY, Signal};
 use serde_json::{Value, json};
 
@@ -15,14 +17,10 @@ async fn the_log_is_json_and_holds_no_secret_or_personal_detail_even_when_things
     let unit = api.dryer().await;
     let person = api.person(&api, "admin", "Shiftleader").await;
     let anyone = api.with_token("");
-    anyone
-        .post(&format!("{}/telemetry", unit.sensor.token), &json!({"fuelFlow": 80}))
-        .await
-        .expect(200);
-    anyone
-        .post("/auth/sessions", &json!({"email": person.email, "password": "a mistyped password"}))
-        .await
-        .expect(401);
+    let path = format!("{}/telemetry", unit.sensor.token);
+    anyone.post(&path, &json!({"fuelFlow": 80})).await.expect(200);
+    let body = json!({"email": person.email, "password": "a mistyped password"});
+    anyone.post("/auth/sessions", &body).await.expect(401);
 
     receiver.answer(500);
     register(&api, &["Ping"]).await;
@@ -35,10 +33,8 @@ async fn the_log_is_json_and_holds_no_secret_or_personal_detail_even_when_things
         relay.cut();
     }
     unit.sensor.post("telemetry", &reading(0, 80.0)).await.expect(503);
-    anyone
-        .post("/auth/sessions", &json!({"email": person.email, "password": PASSWORD}))
-        .await
-        .expect(503);
+    let body = json!({"email": person.email, "password": PASSWORD});
+    anyone.post("/auth/sessions", &body).await.expect(503);
     node.process.wait_for_output("cannot publish").await;
     node.process.stop(Signal::TERM).await;
 

@@ -10,12 +10,12 @@ mod overload;
 mod partitions;
 mod tls;
 
-use harness::{Api, Servers, envelope};
+use harness::{Api, Servers};
 
 const EVENTS: &str = "heatbalance-dispatcher-events";
 const PARKED: &str = "admin/queues/heatbalance-dispatcher-events-error/parked";
 
 pub async fn park_a_message(servers: &Servers, operator: &Api) {
-    servers.publish(EVENTS, envelope("PigeonArrived", 1, "application/json"), b"{}").await;
+    servers.publish_json(EVENTS, "PigeonArrived", &serde_json::json!({})).await;
     operator.wait_for(PARKED, 1).await;
 }

@@ -1,3 +1,5 @@
+//! Checks that only a workspace that floods is refused.
+
 use harness::{Cluster, TableLock, eventually, until};
 use serde_json::{Value, json};
 
@@ -23,13 +25,8 @@ async fn while_the_calculator_is_behind_only_the_workspace_that_floods_is_refuse
     refusal.expect_problem(503, "sending faster");
     neighbour.send(&exhaust(0, 130.0)).await;
 
-    cluster
-        .servers
-        .channel()
-        .await
-        .queue_purge("heatbalance-telemetry-queue".into(), Default::default())
-        .await
-        .unwrap();
+    let channel = cluster.servers.channel().await;
+    channel.queue_purge("heatbalance-telemetry-queue".into(), Default::default()).await.unwrap();
     until("it is accepted again", async || {
         flooder.sensor.post_bytes("telemetry", flood.clone()).await.status == 202
     })

@@ -1,5 +1,7 @@
+//! Tests of partitioned queues and tables.
+
 use futures_util::future::join_all;
-use harness::{ALL_ROLES, Cluster, Outcome, Signal, Unit, Up, until};
+use harness::{ALL_ROLES, Cluster, Outcome, Signal, Unit, Up};
 use serde_json::Value;
 
 use crate::{REPOSITORY, column, reading};
@@ -82,12 +84,9 @@ async fn a_plant_is_partitioned_with_work_in_its_queues_and_loses_nothing() {
     }
 
     let id = leaving.workspace_id().await;
-    leaving.delete(&format!("workspaces/{id}?confirm=Test plant")).await.expect(204);
+    leaving.remove(&format!("workspaces/{id}?confirm=Test plant")).await;
     servers.sql("UPDATE accounts.workspaces SET erase_at = now() WHERE erase_at IS NOT NULL").await;
-    until("the workspace is gone", async || {
-        front.api.get(&format!("workspaces/{id}")).await.status == 404
-    })
-    .await;
+    front.api.wait_for_status(&format!("workspaces/{id}"), 404).await;
     assert_whole(units.into_iter().take(12)).await;
     for table in ["calculator.readings", "runs.blocks"] {
         let count = async |what| {

@@ -1,3 +1,5 @@
+//! Tests of TLS to the servers and at the gateway.
+
 use std::fs;
 use std::os::unix::fs::{MetadataExt, PermissionsExt, chown};
 
@@ -6,7 +8,7 @@ use harness::{ALL_ROLES, Answer, Brokers, Cluster, Outcome, Up, free_port, port_
 use crate::commands::serve::run_end_to_end;
 use crate::create_certificate;
 
-/// After this it takes no plain connection to the database `secure`.
+/// Makes PostgreSQL refuse connections without TLS to the database `secure`.
 async fn secure_postgresql(host: &Up, certificate: &str, key: &str) {
     let data = host.dir().join("postgres/data");
     for (from, name) in [(certificate, "server.crt"), (key, "server.key")] {
@@ -15,20 +17,12 @@ async fn secure_postgresql(host: &Up, certificate: &str, key: &str) {
         chown(data.join(name), Some(data.metadata().expect("its owner").uid()), None)
             .expect("its owner");
     }
-    fs::write(
-        data.join("pg_hba.conf"),
-        "hostnossl secure all all reject\nhost all all all scram-sha-256\n",
-    )
-    .expect("the rules");
+    let rules = "hostnossl secure all all reject\nhost all all all scram-sha-256\n";
+    fs::write(data.join("pg_hba.conf"), rules).expect("the rules");
+    let has_tls = "SELECT count(*) FROM pg_settings WHERE name = 'ssl' AND setting = 'on'";
     host.servers().sql("ALTER SYSTEM SET ssl = on").await;
     host.servers().sql("SELECT pg_reload_conf()").await;
-    until("PostgreSQL offers TLS", async || {
-        host.servers()
-            .count("SELECT count(*) FROM pg_settings WHERE name = 'ssl' AND setting = 'on'")
-            .await
-            == 1
-    })
-    .await;
+    host.servers().wait_for_count("PostgreSQL offers TLS", has_tls, 1).await;
 }
 
 #[tokio::test]
@@ -44,19 +38,9 @@ async fn every_server_is_reached_over_tls_if_it_is_trusted_and_the_gateway_speak
     let _broker = Brokers::start(1, &listener).await;
     let mut servers = host.servers().with_database("secure").await;
     secure_postgresql(&host, &certificate, &key).await;
-    let redis = [
-        "CONFIG",
-        "SET",
-        "tls-cert-file",
-        &certificate,
-        "tls-key-file",
-        &key,
-        "tls-auth-clients",
-        "no",
-        "tls-port",
-        &redis_port.to_string(),
-    ];
-    servers.redis::<()>(&redis).await;
+    let files = ["tls-cert-file", &certificate, "tls-key-file", &key];
+    let listener = ["tls-auth-clients", "no", "tls-port", &redis_port.to_string()];
+    servers.redis::<()>(&[&["CONFIG", "SET"][..], &files, &listener].concat()).await;
 
     let plain_redis = format!("127.0.0.1:{}", port_of(&servers.redis_url));
     servers.redis_url = servers
@@ -92,9 +76,8 @@ async fn every_server_is_reached_over_tls_if_it_is_trusted_and_the_gateway_speak
 
     let root = reqwest::Certificate::from_pem(&fs::read(&certificate).unwrap()).unwrap();
     let client = reqwest::Client::builder().no_proxy().tls_certs_only([root]).build().unwrap();
-    let request = client
-        .post(format!("https://localhost:{gateway_port}/api/v1/telemetry"))
-        .bearer_auth(&unit.sensor.token);
+    let url = format!("https://localhost:{gateway_port}/api/v1/telemetry");
+    let request = client.post(url).bearer_auth(&unit.sensor.token);
     Answer::of(request.json(&crate::reading(1, 80.0))).await.expect(202);
 
     let backup = folder.path().join("backup");

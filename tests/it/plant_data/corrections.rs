@@ -1,24 +1,28 @@
+//! Tests of annotations, entries, imports and changed constants.
+
 use harness::{Unit, text, until};
 use serde_json::{Value, json};
 
-use super::{
-    KWH_IN_KG, between, boiler, boiler_with, bought, dataset, every, gas, import, row, summary_of,
-};
-use crate::{DAY, HOUR, column, number, time};
+use super::{KWH_IN_KG, boiler, boiler_with, bought, dataset, every, gas, import, row, summary_of};
+use crate::{DAY, HOUR, assert_contains, between, column, number, time, wait_for_runs};
 
 async fn create(unit: &Unit, list: &str, body: Value) -> String {
     format!("{list}/{}", unit.api.create(&format!("groups/{}/{list}", unit.group), &body).await)
 }
 
 async fn imports(unit: &Unit) -> Vec<Value> {
-    unit.api.all(&format!("groups/{}/imports", unit.group), 100).await
+    unit.api.all(&unit.path("imports"), 100).await
 }
 
 async fn has_runs(unit: &Unit, expected: &[Value]) {
     until("the runs are as expected", async || unit.runs().await == expected).await;
 }
 
-/// With local times of 6 January or 1 June, and a tenth more gas than the simulation's.
+fn steady_gas(second: i64) -> Value {
+    json!({"time": time(second), "Gas": 300})
+}
+
+/// A CSV file with local times of 6 January or 1 June, and a tenth more gas than the simulation's.
 fn file(header: &str, seconds: impl Iterator<Item = i64>) -> String {
     let line = |second: i64| {
         let clock = format!("{:02}:{:02}:{:02}", second / HOUR, second % HOUR / 60, second % 60);
@@ -47,18 +51,16 @@ async fn an_exclusion_revises_runs_and_totals_until_it_is_deleted() {
         run["result"]["warnings"],
         json!(["fuelFlow is not used: an annotation excludes it"])
     );
-    let listed = unit
-        .api
-        .all(&format!("groups/{}/annotations?{}", unit.group, between(0, 2 * HOUR)), 10)
-        .await;
+    let path = format!("groups/{}/annotations?{}", unit.group, between(0, 2 * HOUR));
+    let listed = unit.api.all(&path, 10).await;
     assert_eq!(column(&listed, "/text"), json!(["Probe out"]));
 
-    unit.api.delete(&of_gas).await.expect(204);
+    unit.api.remove(&of_gas).await;
     has_runs(&unit, &before).await;
     create(&unit, "annotations", span(json!("all"))).await;
     summary_of(&unit, &whole, all - bought(60, HOUR..DAY)).await;
 
-    let path = format!("groups/{}/annotations", unit.group);
+    let path = unit.path("annotations");
     unit.api
         .post(&path, &span(json!(["Gas"])))
         .await
@@ -76,35 +78,25 @@ async fn an_entry_wins_over_a_device_until_it_is_deleted() {
     let before = unit.runs().await;
     let all = bought(HOUR, 0..DAY);
 
-    let corrected =
-        create(&unit, "entries", json!({"timestamp": time(HOUR), "values": {"fuelFlow": 320}}))
-            .await;
+    let draft = json!({"timestamp": time(HOUR), "values": {"fuelFlow": 320}});
+    let corrected = create(&unit, "entries", draft).await;
     let with_entry = all + (320.0 - gas(HOUR)) * KWH_IN_KG;
     summary_of(&unit, &between(0, DAY), with_entry).await;
     unit.save(&rows).await;
     summary_of(&unit, &between(0, DAY), with_entry).await;
-    let raw = unit
-        .api
-        .get(&format!("groups/{}/readings?{}", unit.group, between(HOUR, HOUR + 1)))
-        .await
-        .expect(200);
-    assert!(
-        text(&raw).contains(&format!("PLC,{}", gas(HOUR))) && text(&raw).contains("(entry),320"),
-        "{raw}"
-    );
+    let raw = unit.read(&format!("readings?{}", between(HOUR, HOUR + 1))).await;
+    assert_contains(text(&raw), &format!("PLC,{}", gas(HOUR)));
+    assert_contains(text(&raw), "(entry),320");
 
     let between_rows = json!({"timestamp": time(5 * HOUR + 600), "values": {"O2": "4.5"}, "reason": "Hand analyser"});
     let added = create(&unit, "entries", between_rows).await;
     unit.api.wait_for(&format!("runs?groupId={}", unit.group), 25).await;
-    unit.api.delete(&corrected).await.expect(204);
-    unit.api.delete(&added).await.expect(204);
+    unit.api.remove(&corrected).await;
+    unit.api.remove(&added).await;
     has_runs(&unit, &before).await;
 
     let unknown = json!({"timestamp": time(0), "values": {"Gass": 1}});
-    unit.api
-        .post(&format!("groups/{}/entries", unit.group), &unknown)
-        .await
-        .expect_problem(422, "it binds Gas");
+    unit.api.post(&unit.path("entries"), &unknown).await.expect_problem(422, "it binds Gas");
 }
 
 #[tokio::test]
@@ -121,7 +113,7 @@ async fn an_import_that_is_taken_back_leaves_what_was_there_before() {
     assert_eq!(column(&listed, "/from"), json!([time(0)]));
 
     let path = format!("imports/{}", text(&listed[0]["id"]));
-    unit.api.delete(&path).await.expect(204);
+    unit.api.remove(&path).await;
     has_runs(&unit, &before).await;
     summary_of(&unit, &between(-DAY, 2 * DAY), kwh).await;
     assert_eq!(unit.latest().await["timestamp"], time(12 * HOUR - 60));
@@ -153,12 +145,8 @@ async fn alternatives_let_a_file_and_a_device_live_side_by_side() {
     let mut renamed = super::bindings();
     renamed["fuelFlow"] = json!({"from": "Fuel"});
     unit.rebind(renamed).await;
-    let preview = async || {
-        unit.api
-            .post(&format!("groups/{}/recomputation-previews", unit.group), &json!({}))
-            .await
-            .expect(200)
-    };
+    let preview =
+        async || unit.api.post(&unit.path("recomputation-previews"), &json!({})).await.expect(200);
     assert_eq!(
         preview().await,
         json!({"runs": 288, "good": 288, "spoiled": 288, "mended": 0, "isEstimate": false})
@@ -180,16 +168,9 @@ async fn a_file_that_fills_a_meter_s_gap_is_not_counted_twice() {
     let meter = json!({"from": "Total", "counter": {}, "alternatives": [{"from": "Gas"}]});
     let unit = boiler_with(|group| group["bindings"]["fuelFlow"] = meter).await;
     let total = |second: i64| json!({"time": time(second), "Total": 7000.0 + 300.0 * second as f64 / 3600.0});
-    unit.save(
-        &every(300, 0..HOUR + 1).chain(every(300, 10 * HOUR..12 * HOUR + 1)).map(total).collect(),
-    )
-    .await;
-    unit.save(
-        &every(300, HOUR + 1..6 * HOUR)
-            .map(|second| json!({"time": time(second), "Gas": 300}))
-            .collect(),
-    )
-    .await;
+    let metered = every(300, 0..HOUR + 1).chain(every(300, 10 * HOUR..12 * HOUR + 1));
+    unit.save(&metered.map(total).collect()).await;
+    unit.save(&every(300, HOUR + 1..6 * HOUR).map(steady_gas).collect()).await;
     // The meter's last rate and the file's first stand a second apart.
     summary_of(&unit, &between(0, DAY), 300.0 * KWH_IN_KG * (12.0 - 1.0 / 3600.0)).await;
 }
@@ -202,14 +183,10 @@ async fn constants_from_before_a_change_of_the_plant_stay_with_their_time() {
         let mut dataset = dataset();
         dataset["parameters"]["wallLoss"] = json!(wall_loss);
         dataset["validFrom"] = json!(valid_from);
-        unit.api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
+        unit.update_dataset(&dataset).await;
     };
-    let has_walls = async |expected: Value| {
-        until("the runs have their constants", async || {
-            column(&unit.runs().await, "/inputs/wallLoss") == expected
-        })
-        .await
-    };
+    let has_walls =
+        async |expected: Value| wait_for_runs(&unit, "/inputs/wallLoss", &expected).await;
     edit(20.0, Some(time(2 * HOUR))).await;
     has_walls(json!([35.0, 20.0, 20.0])).await;
     unit.save(&json!([row(0), row(4 * HOUR)])).await;
@@ -225,12 +202,7 @@ async fn amounts_from_a_file_beside_a_device_s_rates_are_not_counted_twice() {
     for offset in [0, 30] {
         let both = json!({"from": "Gas", "alternatives": [{"from": "Used", "unit": "kg", "sampling": "meanEnding"}]});
         let unit = boiler_with(|group| group["bindings"]["fuelFlow"] = both).await;
-        unit.save(
-            &every(300, offset..DAY)
-                .map(|second| json!({"time": time(second), "Gas": 300}))
-                .collect(),
-        )
-        .await;
+        unit.save(&every(300, offset..DAY).map(steady_gas).collect()).await;
         let lines =
             String::from_iter(every(900, 900..DAY).map(|second| format!("{},75\n", time(second))));
         import(&unit, "", &format!("Time,Used\n{lines}")).await;

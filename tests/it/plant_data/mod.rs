@@ -8,7 +8,7 @@ mod totals;
 use harness::{Unit, eventually, text};
 use serde_json::{Value, json};
 
-use crate::{number, time, workspace};
+use crate::{new_unit, number, time};
 
 /// The simulation burns this fuel, so a kilogram is 15 kWh.
 const KWH_IN_KG: f64 = 15.0;
@@ -25,14 +25,14 @@ fn bindings() -> Value {
 async fn boiler_with(change: impl FnOnce(&mut Value)) -> Unit {
     let mut group = json!({"timeZone": "UTC", "bindings": bindings()});
     change(&mut group);
-    workspace().await.unit(&dataset(), group).await
+    new_unit(&dataset(), group).await
 }
 
 async fn boiler() -> Unit {
     boiler_with(|_| {}).await
 }
 
-/// In kg/h. It wanders, and no two values in a row are the same.
+/// The gas flow in kg/h. It wanders, and no two values in a row are the same.
 fn gas(second: i64) -> f64 {
     (3000.0 + 900.0 * (second as f64 / 20_000.0).sin() + 8.0 * (second as f64).sin()).round() / 10.0
 }
@@ -47,13 +47,9 @@ fn every(step: i64, range: std::ops::Range<i64>) -> impl Iterator<Item = i64> + 
     range.step_by(step as usize)
 }
 
-/// What rows of that step have bought.
+/// The kWh that rows `step` seconds apart buy in this range.
 fn bought(step: i64, range: std::ops::Range<i64>) -> f64 {
     every(step, range).map(|second| gas(second) * KWH_IN_KG * step as f64 / 3600.0).sum()
-}
-
-fn between(from: i64, to: i64) -> String {
-    format!("from={}&to={}", time(from), time(to))
 }
 
 /// The summary, once it has this much bought energy. It must add up, whole and in each bucket.
@@ -66,10 +62,8 @@ async fn summary_of(unit: &Unit, query: &str, kwh: f64) -> Value {
     for figures in summary["buckets"].as_array().expect("buckets").iter().chain([&summary]) {
         let losses: f64 =
             figures["lossesKwh"].as_object().expect("losses").values().map(number).sum();
-        let rest: f64 = ["usefulKwh", "unaccountedKwh", "loadUnknownKwh"]
-            .map(|name| number(&figures[name]))
-            .iter()
-            .sum();
+        let others = ["usefulKwh", "unaccountedKwh", "loadUnknownKwh"];
+        let rest: f64 = others.iter().map(|name| number(&figures[name])).sum();
         crate::assert_near(&figures["inputKwh"], losses + rest, 1e-6 * kwh.max(1.0));
     }
     summary

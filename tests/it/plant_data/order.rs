@@ -1,4 +1,4 @@
-//! Pace and doubts rest on earlier values, and must still not depend on the order of arrival.
+//! Checks that freshness and doubted values do not depend on the order of arrival.
 
 use harness::{Unit, until};
 use proptest::prelude::*;

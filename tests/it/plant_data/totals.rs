@@ -1,10 +1,17 @@
+//! Tests of totals with slow rows, cycling burners, amounts and meters.
+
 use serde_json::{Value, json};
 
-use super::{KWH_IN_KG, between, boiler, boiler_with, bought, every, gas, import, row, summary_of};
-use crate::{DAY, HOUR, assert_near, number, time};
+use super::{KWH_IN_KG, boiler, boiler_with, bought, every, gas, import, row, summary_of};
+use crate::{DAY, HOUR, assert_near, between, number, time};
 
-/// Of the simulation's rows.
+/// The efficiency of the simulated boiler.
 const EFFICIENCY: f64 = 0.8044;
+
+async fn boiler_with_meter() -> harness::Unit {
+    let meter = json!({"from": "Gas", "counter": {}});
+    boiler_with(|group| group["bindings"]["fuelFlow"] = meter).await
+}
 
 fn without(mut row: Value, keys: &[&str]) -> Value {
     row.as_object_mut().expect("a row").retain(|key, _| !keys.contains(&key.as_str()));
@@ -54,11 +61,7 @@ async fn a_burner_that_goes_on_and_off_has_the_efficiency_of_its_period() {
     let trend =
         unit.api.get(&format!("groups/{}/trend?{}&points=24", unit.group, between(0, DAY))).await;
     assert_near(&trend.expect(200)["series"]["efficiency"]["mean"][3], EFFICIENCY, 0.001);
-    let by_minute = unit
-        .api
-        .get(&format!("groups/{}/trend?{}", unit.group, between(0, 6 * HOUR)))
-        .await
-        .expect(200);
+    let by_minute = unit.read(&format!("trend?{}", between(0, 6 * HOUR))).await;
     for minute in 120..130 {
         assert_near(&by_minute["series"]["efficiency"]["mean"][minute], EFFICIENCY, 0.01);
     }
@@ -112,13 +115,8 @@ async fn values_that_are_sent_on_change_hold_while_their_device_is_heard() {
     let other = mixed.another_device().await;
     other.save(&every(300, 0..DAY).map(|second| without(row(second), &["Gas"])).collect()).await;
     mixed.save(&json!({"time": time(0), "Gas": 300})).await;
-    mixed
-        .save(
-            &every(300, 300..6 * HOUR)
-                .map(|second| json!({"time": time(second), "Alive": 1}))
-                .collect(),
-        )
-        .await;
+    let sign_of_life = |second| json!({"time": time(second), "Alive": 1});
+    mixed.save(&every(300, 300..6 * HOUR).map(sign_of_life).collect()).await;
     summary_of(&mixed, &between(0, DAY), 300.0 * KWH_IN_KG * (6.0 + 10.0 / 60.0)).await;
 }
 
@@ -152,7 +150,7 @@ async fn amounts_count_once_and_in_their_own_span() {
     }
     let unit = boiler().await;
     let path = format!("groups/{}", unit.group);
-    let mut group = unit.api.get(&path).await.expect(200);
+    let mut group = unit.api.read(&path).await;
     group["bindings"]["fuelFlow"]["unit"] = json!("Nm3");
     unit.api.put(&path, &group).await.expect_problem(422, "an amount, not a rate");
 }
@@ -163,10 +161,8 @@ async fn a_file_of_hours_that_end_at_their_times_is_placed_before_them() {
     let line = |second: i64| {
         format!("{},{},{},200,3.5\n", time(second + HOUR), gas(second), row(second)["Steam"])
     };
-    let file = format!(
-        "Interval End,Gas,Steam,Stack,O2\n{}",
-        String::from_iter(every(HOUR, 0..2 * DAY).map(line))
-    );
+    let lines = String::from_iter(every(HOUR, 0..2 * DAY).map(line));
+    let file = format!("Interval End,Gas,Steam,Stack,O2\n{lines}");
     import(&unit, "", &file).await;
     let summary =
         summary_of(&unit, &format!("{}&bucket=day", between(0, 2 * DAY)), bought(HOUR, 0..2 * DAY))
@@ -177,15 +173,13 @@ async fn a_file_of_hours_that_end_at_their_times_is_placed_before_them() {
 
 #[tokio::test]
 async fn a_meter_that_is_read_once_a_month_covers_that_month_and_gives_its_efficiency() {
-    let unit =
-        boiler_with(|group| group["bindings"]["fuelFlow"] = json!({"from": "Gas", "counter": {}}))
-            .await;
+    let unit = boiler_with_meter().await;
     unit.save(&every(HOUR, 0..61 * DAY).map(|second| without(row(second), &["Gas"])).collect())
         .await;
     for day in [0, 30, 61] {
         let total = 50_000.0 + bought(HOUR, 0..day * DAY) / KWH_IN_KG;
         let entry = json!({"timestamp": time(day * DAY), "values": {"Gas": total}});
-        unit.api.create(&format!("groups/{}/entries", unit.group), &entry).await;
+        unit.api.create(&unit.path("entries"), &entry).await;
     }
     let query = format!("{}&bucket=month", between(0, 61 * DAY));
     let summary = summary_of(&unit, &query, bought(HOUR, 0..61 * DAY)).await;
@@ -198,9 +192,7 @@ async fn a_meter_that_is_read_once_a_month_covers_that_month_and_gives_its_effic
 
 #[tokio::test]
 async fn a_total_that_is_polled_more_often_than_it_is_updated_gives_the_right_efficiency() {
-    let unit =
-        boiler_with(|group| group["bindings"]["fuelFlow"] = json!({"from": "Gas", "counter": {}}))
-            .await;
+    let unit = boiler_with_meter().await;
     let polled = |second: i64| {
         let mut row = row(second);
         row["Gas"] = json!(9000.0 + bought(300, 0..second / HOUR * HOUR) / KWH_IN_KG);
@@ -250,10 +242,7 @@ async fn a_value_that_is_sent_on_change_holds_from_one_file_of_its_device_to_the
 async fn a_meter_that_stalls_alone_or_with_its_gateway_keeps_the_efficiency() {
     let stall = 8 * HOUR..16 * HOUR;
     for is_all_frozen in [false, true] {
-        let unit = boiler_with(|group| {
-            group["bindings"]["fuelFlow"] = json!({"from": "Gas", "counter": {}})
-        })
-        .await;
+        let unit = boiler_with_meter().await;
         let sent = |second: i64| {
             let shown = if stall.contains(&second) { stall.start } else { second };
             let mut row = row(if is_all_frozen { shown } else { second });

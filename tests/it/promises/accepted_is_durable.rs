@@ -38,7 +38,7 @@ async fn without_a_confirm_the_answer_is_503() {
     assert_told_to_retry(post(&unit).await);
     node.broker.cut();
     assert_told_to_retry(post(&unit).await);
-    until("the process is not ready", async || node.api.get("/readyz").await.status == 503).await;
+    node.api.wait_for_status("/readyz", 503).await;
     node.broker.open();
     accepts_again(&unit).await;
 
@@ -49,10 +49,8 @@ async fn without_a_confirm_the_answer_is_503() {
     accepts_again(&unit).await;
 
     let full = r#"{"max-length": 3}"#;
-    cluster
-        .servers
-        .rabbitmqctl(&["set_policy", "-p", &cluster.vhost, "full", &format!("^{TELEMETRY}$"), full])
-        .await;
+    let policy = ["set_policy", "-p", &cluster.vhost, "full", &format!("^{TELEMETRY}$"), full];
+    cluster.servers.rabbitmqctl(&policy).await;
     assert_told_to_retry(first_refusal(&unit).await);
 }
 

@@ -9,9 +9,9 @@ use proptest::strategy::ValueTree;
 use proptest::test_runner::TestRunner;
 use serde_json::{Value, json};
 
-use crate::{column, reading, time, workspace};
+use crate::{column, new_unit, reading, time, wait_for_runs, workspace};
 
-/// Each key comes from a device of its own: its maximum age, and one reading in how many seconds.
+/// Each key, its maximum age and its mean interval in seconds. Each has a device of its own.
 const SOURCES: [(&str, i64, i64); 3] =
     [("fuelFlow", 20, 3), ("exhaustTemp", 20, 9), ("moistureIn", 400, 300)];
 const SECONDS: i64 = 1500;
@@ -29,21 +29,11 @@ fn any_history() -> impl Strategy<Value = Vec<Sent>> {
         let values =
             prop::collection::vec((0..SECONDS, 40..60_i32), (SECONDS / SOURCES[source].2) as usize);
         values.prop_map(move |values| {
-            BTreeMap::from_iter(values)
-                .into_iter()
-                .map(|(second, value)| Sent { source, second, value: value.into() })
-                .collect::<Vec<_>>()
+            let sent = |(second, value): (i64, i32)| Sent { source, second, value: value.into() };
+            Vec::from_iter(BTreeMap::from_iter(values).into_iter().map(sent))
         })
     };
-    let with_repeats = |all: Vec<Sent>| {
-        all.iter()
-            .step_by(9)
-            .cloned()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .chain(all)
-            .collect::<Vec<_>>()
-    };
+    let with_repeats = |all: Vec<Sent>| [all.iter().step_by(9).cloned().collect(), all].concat();
     [0, 1, 2].map(of_source).prop_map(move |sources| with_repeats(sources.concat())).prop_shuffle()
 }
 
@@ -55,10 +45,8 @@ fn expected_inputs(history: &[Sent]) -> Vec<Value> {
         history.iter().map(|sent| (sent.second, time(sent.second))).collect();
     let at = |(second, timestamp): (i64, String)| {
         let latest = |source: usize| {
-            by_source
-                .range((source, second - SOURCES[source].1)..=(source, second))
-                .last()
-                .map(|(_, value)| *value)
+            let fresh = (source, second - SOURCES[source].1)..=(source, second);
+            by_source.range(fresh).last().map(|(_, value)| *value)
         };
         json!([timestamp, latest(0), latest(1), latest(2)])
     };
@@ -90,12 +78,8 @@ async fn any_order_any_repeats_and_two_of_each_worker_end_in_the_same_runs() {
 
         let expected = expected_inputs(&history);
         let inputs = |run: &Value| {
-            json!([
-                run["timestamp"],
-                run["inputs"]["fuelFlow"],
-                run["inputs"]["exhaustTemp"],
-                run["inputs"]["moistureIn"]
-            ])
+            let [fuel, exhaust, moisture] = SOURCES.map(|(key, ..)| &run["inputs"][key]);
+            json!([run["timestamp"], fuel, exhaust, moisture])
         };
         until("the runs follow the rule", async || {
             unit.runs().await.iter().map(inputs).eq(expected.iter().cloned())
@@ -108,7 +92,7 @@ async fn any_order_any_repeats_and_two_of_each_worker_end_in_the_same_runs() {
 #[tokio::test]
 async fn a_late_lab_value_revises_hours_of_runs_up_to_the_next_one() {
     let bindings = json!({"fuelFlow": {}, "moistureIn": {"from": "lab", "maxAgeSeconds": 86_400}});
-    let unit = workspace().await.unit(&dryer_dataset(), json!({"bindings": bindings})).await;
+    let unit = new_unit(&dryer_dataset(), json!({"bindings": bindings})).await;
     unit.save(&(0..30_000).map(|second| reading(second, 80.0)).collect()).await;
     unit.save(&json!({"time": time(29_000), "lab": 48})).await;
     unit.save(&json!({"time": time(10), "lab": 52})).await;
@@ -133,7 +117,7 @@ async fn a_revised_run_stays_under_its_own_configuration() {
     unit.save(&json!([reading(0, 80.0), {"time": time(20), "wetFeed": 1900}])).await;
     let mut edited = dryer_dataset();
     edited["parameters"]["ambientTemp"] = json!(5);
-    api.put(&format!("datasets/{}", unit.dataset), &edited).await.expect(200);
+    unit.update_dataset(&edited).await;
     let mut seconds = 1000..;
     until("new readings use the edit", async || {
         unit.save(&reading(seconds.next().unwrap(), 80.0)).await;
@@ -164,8 +148,5 @@ async fn a_long_revision_and_scattered_late_readings_finish_on_the_bulk_lane() {
     unit.receipt(&log_id, "saved").await;
     let expected: Value =
         (0..2000).map(|second| json!(if second < 1900 { 51.0 } else { 52.0 })).collect();
-    until("every run is revised", async || {
-        column(&unit.runs().await, "/inputs/moistureIn") == expected
-    })
-    .await;
+    wait_for_runs(&unit, "/inputs/moistureIn", &expected).await;
 }

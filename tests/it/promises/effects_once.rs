@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::json;
 
 use super::{SAVE_RUN, WITHOUT_RUNS};
-use crate::{column, reading, workspace};
+use crate::{column, reading, wait_for_runs, workspace};
 
 #[tokio::test]
 async fn a_worker_that_dies_at_any_step_loses_nothing() {
@@ -38,10 +38,7 @@ async fn a_worker_that_dies_at_any_step_loses_nothing() {
 
     let reader = cluster.serve(&["gateway", "runs"]).await;
     let unit = unit.via(&reader.api);
-    harness::until("both readings are runs", async || {
-        column(&unit.runs().await, "/inputs/fuelFlow") == json!([80.0, 81.0])
-    })
-    .await;
+    wait_for_runs(&unit, "/inputs/fuelFlow", &json!([80.0, 81.0])).await;
     cluster.assert_nothing_parked().await;
 }
 
@@ -77,11 +74,8 @@ async fn repeats_make_one_run() {
     run_ids.push(untimed("first").await);
     assert!(run_ids.iter().all(|id| *id == run_ids[0]));
     assert_ne!(untimed("second").await, run_ids[0]);
-    let other_values = unit
-        .sensor
-        .request(Method::POST, "telemetry")
-        .header("Idempotency-Key", "first")
-        .json(&dryer_values(81.0));
+    let request = unit.sensor.request(Method::POST, "telemetry").header("Idempotency-Key", "first");
+    let other_values = request.json(&dryer_values(81.0));
     unit.receipt(text(&Answer::of(other_values).await.expect(202)["logId"]), "saved").await;
     assert_eq!(unit.runs().await.len(), 4);
 }

@@ -17,13 +17,8 @@ impl Replicas {
         let writer = cluster.serve(&["gateway", "accounts", "datasets"]).await;
         let reader = cluster.serve(&["gateway", "datasets"]).await;
         let id = writer.api.create("datasets", &dryer_dataset()).await;
-        let replicas = Self {
-            cluster,
-            writer,
-            reader,
-            path: format!("datasets/{id}"),
-            key: format!("dataset:{id}"),
-        };
+        let path = format!("datasets/{id}");
+        let replicas = Self { cluster, writer, reader, path, key: format!("dataset:{id}") };
         replicas.hit(&replicas.writer.api).await;
         replicas.hit(&replicas.reader.api).await;
         replicas
@@ -35,7 +30,7 @@ impl Replicas {
     }
 
     async fn edit(&self) {
-        self.writer.api.put(&self.path, &dryer_dataset()).await.expect(200);
+        self.writer.api.update(&self.path, &dryer_dataset()).await;
     }
 
     async fn is_cached(&self) -> bool {
@@ -56,9 +51,9 @@ async fn a_hit_needs_no_query_checks_the_workspace_and_is_removed_by_a_write() {
 
     replicas.edit().await;
     assert!(!replicas.is_cached().await);
-    assert_eq!(api.get(&replicas.path).await.expect(200)["version"], 2);
+    assert_eq!(api.read(&replicas.path).await["version"], 2);
     replicas.hit(api).await;
-    replicas.writer.api.delete(&replicas.path).await.expect(204);
+    replicas.writer.api.remove(&replicas.path).await;
     assert!(!replicas.is_cached().await);
     api.get(&replicas.path).await.expect(404);
 }
@@ -74,7 +69,7 @@ async fn a_slow_reader_cannot_put_the_old_version_back() {
         replicas.reader.redis.release().await;
     });
     assert!(!replicas.is_cached().await);
-    assert_eq!(replicas.writer.api.get(&replicas.path).await.expect(200)["version"], 3);
+    assert_eq!(replicas.writer.api.read(&replicas.path).await["version"], 3);
 }
 
 #[tokio::test]
@@ -84,7 +79,7 @@ async fn a_key_that_redis_kept_through_a_write_is_not_served() {
     replicas.writer.redis.cut();
     replicas.edit().await;
     assert!(replicas.is_cached().await);
-    assert_eq!(reader.api.get(&replicas.path).await.expect(200)["version"], 2);
+    assert_eq!(reader.api.read(&replicas.path).await["version"], 2);
 
     // A replica that cannot learn of the write must not answer from its cache.
     replicas.hit(&reader.api).await;
@@ -96,7 +91,7 @@ async fn a_key_that_redis_kept_through_a_write_is_not_served() {
 #[tokio::test]
 async fn a_dataset_that_is_read_without_pause_is_never_stale() {
     let replicas = Replicas::start().await;
-    let read = async || replicas.reader.api.get(&replicas.path).await.expect(200);
+    let read = async || replicas.reader.api.read(&replicas.path).await;
     let write_and_check = async {
         for version in 2..40 {
             replicas.edit().await;

@@ -18,10 +18,8 @@ async fn unstarted_messages_go_back_at_once_and_started_ones_finish() {
     for second in 1..=5 {
         unit.send(&reading(second, 80.0)).await;
     }
-    until("the calculator has prefetched them", async || {
-        servers.waiting_messages(TELEMETRY).await == 0
-    })
-    .await;
+    // The calculator prefetches them.
+    servers.wait_for_queue_length(TELEMETRY, 0).await;
 
     calculator.process.signal(Signal::TERM);
     until("they are back in the queue", async || servers.waiting_messages(TELEMETRY).await >= 5)
@@ -53,8 +51,6 @@ async fn a_request_in_hand_is_answered_and_stuck_work_does_not_hold_up_the_exit(
     });
     answer.expect(200);
     assert!(node.process.exited().await.success());
-    until("the stuck message is back", async || {
-        cluster.servers.waiting_messages(TELEMETRY).await == 1
-    })
-    .await;
+    // The stuck message goes back to its queue.
+    cluster.servers.wait_for_queue_length(TELEMETRY, 1).await;
 }

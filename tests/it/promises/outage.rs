@@ -13,12 +13,9 @@ async fn readings_are_accepted_without_postgresql_and_drain_when_it_is_back() {
     let unit = node.api.dryer().await;
 
     node.database.cut();
-    // By now the gateway trusts nothing that it checked before.
-    until("the administrator's token cannot be checked", async || {
-        node.api.get("/metrics").await.status == 503
-    })
-    .await;
-    node.api.get("/readyz").await.expect(200);
+    // From then on, the gateway trusts no token that it checked before the outage.
+    node.api.wait_for_status("/metrics", 503).await;
+    node.api.read("/readyz").await;
     for token in ["hb_unknown", "hbd_unknown"] {
         node.api.with_token(token).post("telemetry", &reading(0, 80.0)).await.expect(503);
     }
@@ -65,7 +62,7 @@ async fn ingest_that_starts_without_accounts_waits_to_learn_who_is_suspended() {
     accounts.cut();
     suspended.sensor.post("telemetry", &reading(0, 80.0)).await.expect_problem(403, "suspended");
     open.send(&reading(0, 80.0)).await;
-    restarted.api.get("/readyz").await.expect(200);
+    restarted.api.read("/readyz").await;
 }
 
 #[tokio::test]
@@ -80,7 +77,7 @@ async fn without_redis_the_api_is_still_right() {
         }
         let unit = node.api.dryer().await;
         let path = format!("datasets/{}", unit.dataset);
-        node.api.put(&path, &dryer_dataset()).await.expect(200);
+        node.api.update(&path, &dryer_dataset()).await;
         let answer = node.api.get(&path).await;
         assert_eq!((answer.header("x-cache"), &answer.body["version"]), ("miss", &json!(2)));
         unit.save(&reading(0, 80.0)).await;

@@ -1,8 +1,10 @@
-use harness::{Adapter, Answer, MailServer, Servers, dryer_dataset, text, until};
+//! Tests of flagging, reissuing and withdrawing reports.
+
+use harness::{Adapter, Answer, MailServer, Servers, dryer_dataset, text};
 use serde_json::{Value, json};
 
 use super::{document, order, set_prices};
-use crate::{DAY, assert_near, column, number, reading, time, workspace};
+use crate::{DAY, assert_contains, assert_near, column, number, reading, time, workspace};
 
 #[tokio::test]
 async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_document() {
@@ -23,9 +25,9 @@ async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_docum
     set_prices(&api, 0.09).await;
     unit.save(&reading(600, 80.0)).await;
     api.report(&old, "standing", "changed").await;
-    assert!(
-        text(&mail.mail(&admin.email, "[changed]").await["text"])
-            .contains(&format!("/reports/{old}"))
+    assert_contains(
+        text(&mail.mail(&admin.email, "[changed]").await["text"]),
+        &format!("/reports/{old}"),
     );
     let mark = format!(
         "UPDATE sender.reports SET recheck_at = 'epoch' WHERE id = '{untouched}' AND standing = 'current'"
@@ -34,44 +36,29 @@ async fn late_data_flags_a_report_and_reissuing_sends_a_notice_and_the_new_docum
         "SELECT count(*) FROM sender.reports WHERE id = '{untouched}' AND recheck_at IS DISTINCT FROM 'epoch'"
     );
     servers.sql(&mark).await;
-    until("the other was looked at again", async || servers.count(&looked).await == 1).await;
+    servers.wait_for_count("the other was looked at again", &looked, 1).await;
     assert_eq!(api.report(&untouched, "status", "ready").await["standing"], "current");
 
     let path = format!("reports/{old}/reissue");
-    let new =
-        text(&api.post(&path, &json!({"reason": "Late data"})).await.expect(202)["id"]).to_owned();
+    let new = text(&api.submit(&path, &json!({"reason": "Late data"})).await["id"]).to_owned();
     api.post(&path, &json!({})).await.expect(409);
     let reports = api.wait_for("reports?status=delivered", 3).await;
     let exchanges = adapter.exchanges();
-    assert_eq!(
-        (column(&reports, "/kind"), exchanges.len()),
-        (json!(["status", "statement", "statement"]), 3)
-    );
-    let notice: Value = serde_json::from_slice(
-        &adapter.filed(exchanges.iter().find(|exchange| exchange["lane"] == "status").unwrap()),
-    )
-    .unwrap();
-    assert_eq!(
-        [
-            &notice["status"],
-            &notice["reason"],
-            &notice["document"]["transmissionId"],
-            &notice["supersededBy"]["transmissionId"]
-        ],
-        [
-            &json!("superseded"),
-            &json!("Late data"),
-            &sent["transmissionId"],
-            &reports[1]["transmissionId"]
-        ]
-    );
+    assert_eq!(column(&reports, "/kind"), json!(["status", "statement", "statement"]));
+    assert_eq!(exchanges.len(), 3);
+    let sent_notice = exchanges.iter().find(|exchange| exchange["lane"] == "status").unwrap();
+    let notice: Value = serde_json::from_slice(&adapter.filed(sent_notice)).unwrap();
+    assert_eq!(notice["status"], "superseded");
+    assert_eq!(notice["reason"], json!("Late data"));
+    assert_eq!(notice["document"]["transmissionId"], sent["transmissionId"]);
+    assert_eq!(notice["supersededBy"]["transmissionId"], reports[1]["transmissionId"]);
     let statement: Value = serde_json::from_slice(&document(&api, &new).await).unwrap();
     assert_eq!((&statement["runs"], text(&statement["replacesId"])), (&json!(2), old.as_str()));
     assert_near(&statement["cost"], 0.05 * number(&statement["inputKwh"]), 1e-9);
     assert_eq!(platform::secrets::sha256(api.content(&old).await), sent["sha256"]);
     api.delete(&format!("reports/{old}")).await.expect_problem(409, "kept for good");
 
-    api.post(&format!("reports/{new}/withdrawal"), &json!({})).await.expect(202);
+    api.submit(&format!("reports/{new}/withdrawal"), &json!({})).await;
     api.wait_for("reports?status=delivered&kind=status", 2).await;
     let notice: Value = serde_json::from_slice(&adapter.filed(&adapter.exchanges()[3])).unwrap();
     assert_eq!([text(&notice["status"]), text(&notice["document"]["id"])], ["withdrawn", &new]);
@@ -85,7 +72,7 @@ async fn a_recomputation_that_changes_only_the_co2_flags_a_declaration() {
     unit.api.report(&id, "status", "ready").await;
     let mut dataset = dryer_dataset();
     dataset["parameters"]["biogenicCarbon"] = json!(10);
-    unit.api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
+    unit.update_dataset(&dataset).await;
     unit.recompute(&json!({})).await;
     unit.api.report(&id, "standing", "changed").await;
 }
@@ -105,12 +92,12 @@ async fn a_report_that_split_its_energy_the_old_way_is_flagged_only_by_a_later_c
     let renewed = format!(
         "SELECT count(*) FROM sender.reports WHERE id = '{id}' AND basis->'figures'->'loadUnknownKwh' IS NOT NULL"
     );
-    until("it was compared", async || servers.count(&renewed).await == 1).await;
+    servers.wait_for_count("it was compared", &renewed, 1).await;
     assert_eq!(unit.api.report(&id, "status", "ready").await["standing"], "current");
 
     let mut dataset = dryer_dataset();
     dataset["parameters"]["wallArea"] = json!(70);
-    unit.api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
+    unit.update_dataset(&dataset).await;
     unit.recompute(&json!({})).await;
     unit.api.report(&id, "standing", "changed").await;
 }
@@ -119,7 +106,6 @@ async fn a_report_that_split_its_energy_the_old_way_is_flagged_only_by_a_later_c
 async fn an_annotation_an_entry_and_an_import_that_is_taken_back_each_flag_a_report() {
     let unit = workspace().await.dryer().await;
     let api = &unit.api;
-    let below = |what: &str| format!("groups/{}/{what}", unit.group);
     let rows = (0..12).map(|row| format!("{},80,2000,130\n", time(300 * row)));
     let file = format!("time,fuelFlow,wetFeed,exhaustTemp\n{}", String::from_iter(rows));
     let upload =
@@ -133,20 +119,20 @@ async fn an_annotation_an_entry_and_an_import_that_is_taken_back_each_flag_a_rep
 
     let id = current().await;
     let note = json!({"from": time(0), "to": time(600), "text": "Meter in repair", "exclude": ["fuelFlow"]});
-    api.create(&below("annotations"), &note).await;
-    api.create(&below("annotations"), &json!({"from": time(0), "to": time(60), "text": "Visit"}))
-        .await;
+    api.create(&unit.path("annotations"), &note).await;
+    let draft = json!({"from": time(0), "to": time(60), "text": "Visit"});
+    api.create(&unit.path("annotations"), &draft).await;
     api.report(&id, "standing", "changed").await;
 
     let id = current().await;
     let statement: Value = serde_json::from_slice(&document(api, &id).await).unwrap();
     assert_eq!(statement["exclusions"], json!([note]));
-    api.create(&below("entries"), &json!({"timestamp": time(900), "values": {"fuelFlow": 85}}))
+    api.create(&unit.path("entries"), &json!({"timestamp": time(900), "values": {"fuelFlow": 85}}))
         .await;
     api.report(&id, "standing", "changed").await;
 
     let id = current().await;
-    let imports = api.wait_for(&below("imports"), 1).await;
-    api.delete(&format!("imports/{}", text(&imports[0]["id"]))).await.expect(204);
+    let imports = api.wait_for(&unit.path("imports"), 1).await;
+    api.remove(&format!("imports/{}", text(&imports[0]["id"]))).await;
     api.report(&id, "standing", "changed").await;
 }

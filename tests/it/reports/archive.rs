@@ -1,3 +1,5 @@
+//! Tests of the archive and of `heatbalance archive verify`.
+
 use std::path::Path;
 
 use harness::{Adapter, binary, text};
@@ -7,7 +9,7 @@ use super::exactly_once::start;
 use super::order;
 use crate::outcome;
 
-/// Its exit code, and what it said.
+/// Runs `heatbalance archive verify`, and returns its exit code and output.
 pub fn verify(archive: &Path, further: &[&str]) -> (i32, String) {
     let (code, output, errors) =
         outcome(binary().args(["archive", "verify", "--dir"]).arg(archive).args(further));
@@ -31,14 +33,12 @@ async fn on_a_full_disk_nothing_is_sent_until_there_is_room_and_verify_then_tell
 
     std::fs::remove_file(&manifest).unwrap();
     let report = unit.api.report(&id, "status", "delivered").await;
-    assert_eq!(
-        [&report["sha256"], &report["transmissionId"]],
-        [&waiting["sha256"], &waiting["transmissionId"]]
-    );
+    assert_eq!(report["sha256"], waiting["sha256"]);
+    assert_eq!(report["transmissionId"], waiting["transmissionId"]);
     let kept =
         archive.join(format!("documents/{}/statement-{id}.json", unit.api.workspace_id().await));
     assert_eq!(std::fs::read(&kept).unwrap(), unit.api.content(&id).await);
-    let head = unit.api.get("admin/archive").await.expect(200);
+    let head = unit.api.read("admin/archive").await;
     assert_eq!(
         verify(archive, &["--head", text(&head["hash"])]),
         (

@@ -1,3 +1,5 @@
+//! Tests of the PDF, XLSX and CSV files of reports.
+
 use std::process::Command;
 
 use calamine::{Data, Reader, Xlsx};
@@ -5,11 +7,11 @@ use harness::{Unit, text};
 use serde_json::json;
 
 use super::{document, order, set_prices};
-use crate::{DAY, number, outcome, reading, time, workspace};
+use crate::{DAY, between, number, outcome, reading, time, workspace};
 
 const NAME: &str = "=Сушилка №2 «Žďár» Ñandú";
 
-/// As another program reads it.
+/// The PDF's text, as `pdftotext` reads it.
 fn text_of(pdf: &[u8]) -> String {
     let file = tempfile::NamedTempFile::new().expect("a temporary file");
     std::fs::write(&file, pdf).expect("room");
@@ -22,12 +24,12 @@ fn text_of(pdf: &[u8]) -> String {
 async fn named_unit() -> Unit {
     let unit = workspace().await.dryer().await;
     let path = format!("groups/{}", unit.group);
-    let mut group = unit.api.get(&path).await.expect(200);
+    let mut group = unit.api.read(&path).await;
     group["name"] = json!(NAME);
     group["timeZone"] = json!("Asia/Yekaterinburg");
     // So that each reading is followed by a gap.
     group["followsPace"] = json!(false);
-    unit.api.put(&path, &group).await.expect(200);
+    unit.api.update(&path, &group).await;
     set_prices(&unit.api, 0.05).await;
     unit.save(&(0..3 * DAY).step_by(900).map(|second| reading(second, 80.0)).collect()).await;
     unit
@@ -36,7 +38,7 @@ async fn named_unit() -> Unit {
 #[tokio::test]
 async fn pdfs_print_names_in_cyrillic_and_with_accents_and_the_summary_s_figures() {
     let unit = named_unit().await;
-    let period = format!("from={}&to={}", time(0), time(60 * DAY));
+    let period = between(0, 60 * DAY);
     let kwh = number(&unit.summary(&period).await["inputKwh"]).round() as i64;
     let energy = format!("{},{:03}", kwh / 1000, kwh % 1000);
     for (kind, words) in [
@@ -60,8 +62,7 @@ async fn pdfs_print_names_in_cyrillic_and_with_accents_and_the_summary_s_figures
     }
 
     let run = unit.latest().await;
-    let sheet =
-        unit.api.post("reports", &json!({"kind": "sheet", "runId": run["id"]})).await.expect(202);
+    let sheet = unit.api.submit("reports", &json!({"kind": "sheet", "runId": run["id"]})).await;
     let printed = text_of(&document(&unit.api, text(&sheet["id"])).await);
     let efficiency = format!("{:.1} %", 100.0 * number(&run["efficiency"]));
     assert!(
@@ -75,8 +76,7 @@ async fn pdfs_print_names_in_cyrillic_and_with_accents_and_the_summary_s_figures
 #[tokio::test]
 async fn a_workbook_has_unrounded_numbers_and_no_formula() {
     let unit = named_unit().await;
-    let kwh =
-        number(&unit.summary(&format!("from={}&to={}", time(0), time(DAY))).await["inputKwh"]);
+    let kwh = number(&unit.summary(&between(0, DAY)).await["inputKwh"]);
     for kind in ["statement", "declaration"] {
         let bytes =
             document(&unit.api, &order(&unit, json!({"kind": kind, "format": "xlsx"})).await).await;
@@ -102,12 +102,12 @@ async fn an_export_is_the_table_that_the_api_streams_and_can_be_deleted() {
     ] {
         let id = order(&unit, json!({"kind": kind, "format": "csv"})).await;
         let table = document(&unit.api, &id).await;
-        assert_eq!(String::from_utf8_lossy(&table), text(&unit.api.get(&path).await.expect(200)));
+        assert_eq!(String::from_utf8_lossy(&table), text(&unit.api.read(&path).await));
         assert_eq!(
             unit.api.report(&id, "status", "ready").await["sha256"],
             platform::secrets::sha256(&table)
         );
-        unit.api.delete(&format!("reports/{id}")).await.expect(204);
+        unit.api.remove(&format!("reports/{id}")).await;
         unit.api.get(&format!("reports/{id}/content")).await.expect(404);
     }
 }

@@ -1,4 +1,4 @@
-//! Real workers against the real adapter, whose own log is the judge.
+//! Tests that each document reaches the real adapter exactly once, as the adapter's log shows.
 
 use harness::{Adapter, Cluster, Node, Proxy, Signal, TableLock, text, until};
 use serde_json::{Value, json};
@@ -64,10 +64,10 @@ async fn with_two_workers_and_a_kill_at_each_moment_the_adapter_logs_one_exchang
                 let asked = format!(
                     "SELECT count(*) FROM sender.reports WHERE id = '{id}' AND cause LIKE 'waiting to learn%'"
                 );
-                until("the other has asked, and been told 404", async || {
-                    cluster.servers.count(&asked).await == 1
-                })
-                .await;
+                cluster
+                    .servers
+                    .wait_for_count("the other has asked, and been told 404", &asked, 1)
+                    .await;
                 relay.release().await;
             }
             Moment::BeforeTheAck => {
@@ -81,8 +81,7 @@ async fn with_two_workers_and_a_kill_at_each_moment_the_adapter_logs_one_exchang
         let delivered = format!(
             "SELECT count(*) FROM sender.reports WHERE id = '{id}' AND status = 'delivered'"
         );
-        until("the other has finished it", async || cluster.servers.count(&delivered).await == 1)
-            .await;
+        cluster.servers.wait_for_count("the other has finished it", &delivered, 1).await;
         assert_eq!(adapter.exchanges().len(), done + 1, "{moment:?}");
         victim = cluster.serve_in_place_of(&victim, &["sender"]).await;
     }
@@ -120,16 +119,9 @@ async fn on_sigterm_a_started_post_finishes_and_the_rest_stays_in_its_queue() {
         std::net::TcpStream::connect(&sender.api.url["http://".len()..]).is_err()
     })
     .await;
-    let step = json!({"reportId": id, "lane": "statement"}).to_string();
-    servers
-        .publish(
-            STATEMENTS,
-            harness::envelope("StatementCommand", 1, "application/json"),
-            step.as_bytes(),
-        )
-        .await;
-    until("that is left in the queue", async || servers.waiting_messages(STATEMENTS).await == 1)
-        .await;
+    let step = json!({"reportId": id, "lane": "statement"});
+    servers.publish_json(STATEMENTS, "StatementCommand", &step).await;
+    servers.wait_for_queue_length(STATEMENTS, 1).await;
     assert_eq!(sender.process.status(), None, "it left before its work was done");
     drop(lock);
     assert!(sender.process.exited().await.success());

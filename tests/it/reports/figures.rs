@@ -1,20 +1,21 @@
-use harness::{Cluster, TableLock, Unit, dryer_dataset, text, until};
+//! Tests of the figures in statements and declarations.
+
+use harness::{Cluster, TableLock, Unit, dryer_dataset, dryer_group, text};
 use serde_json::{Value, json};
 
 use super::{document, issued, order, set_prices};
 use crate::history::batches::{charge, cycle, kiln};
-use crate::{DAY, HOUR, assert_alike, assert_near, column, number, reading, time, workspace};
+use crate::{
+    DAY, HOUR, assert_alike, assert_contains, assert_near, column, new_unit, number, reading, time,
+    workspace,
+};
 
 /// kg for a kg of methane: 44.009 / 16.043.
 const CO2_OF_METHANE: f64 = 2.7432;
 
 async fn assert_equals_summary(unit: &Unit, report: &Value) {
-    let query = format!(
-        "from={}&to={}&bucket={}",
-        text(&report["from"]),
-        text(&report["to"]),
-        text(&report["bucket"])
-    );
+    let [from, to, bucket] = ["from", "to", "bucket"].map(|field| text(&report[field]));
+    let query = format!("from={from}&to={to}&bucket={bucket}");
     for (name, figure) in unit.summary(&query).await.as_object().expect("figures") {
         assert_eq!(&report[name], figure, "{name}");
     }
@@ -35,12 +36,7 @@ fn methane_dryer() -> Value {
 #[tokio::test]
 async fn a_statement_has_the_summary_s_figures_their_cost_and_co2_its_gaps_and_the_period_before() {
     let api = workspace().await;
-    let unit = api
-        .unit(
-            &methane_dryer(),
-            json!({"bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}}),
-        )
-        .await;
+    let unit = api.unit(&methane_dryer(), dryer_group()).await;
     let hours = |hours: std::ops::Range<i64>, fuel| {
         (hours.start * HOUR..hours.end * HOUR).step_by(300).map(move |second| reading(second, fuel))
     };
@@ -70,10 +66,9 @@ async fn a_statement_has_the_summary_s_figures_their_cost_and_co2_its_gaps_and_t
     assert_near(&statement["previous"]["fuelKg"], 1200.0, 1e-6);
 
     let nothing = issued(&unit, json!({"from": time(9 * DAY), "to": time(12 * DAY)})).await;
-    assert_eq!(
-        (nothing.get("cost"), &nothing["co2Kg"], &nothing["gaps"]["count"]),
-        (None, &Value::Null, &json!(1))
-    );
+    assert_eq!(nothing.get("cost"), None);
+    assert_eq!(nothing["co2Kg"], Value::Null);
+    assert_eq!(nothing["gaps"]["count"], json!(1));
 }
 
 #[tokio::test]
@@ -81,35 +76,26 @@ async fn a_declaration_names_each_dataset_version_keeps_biogenic_co2_apart_and_t
     let api = workspace().await;
     let mut dataset = methane_dryer();
     dataset["parameters"]["electricPower"] = json!(10);
-    let unit = api
-        .unit(&dataset, json!({"bindings": {"fuelFlow": {}, "wetFeed": {}, "exhaustTemp": {}}}))
-        .await;
+    let unit = api.unit(&dataset, dryer_group()).await;
     unit.save(&json!([reading(0, 80.0), reading(HOUR, 80.0)])).await;
     dataset["parameters"]["biogenicCarbon"] = json!(25);
-    api.put(&format!("datasets/{}", unit.dataset), &dataset).await.expect(200);
+    unit.update_dataset(&dataset).await;
     unit.recompute(&json!({"from": time(HOUR)})).await;
     set_prices(&api, 0.0517).await;
 
     let without_factor = issued(&unit, json!({"kind": "declaration"})).await;
-    assert!(
-        without_factor["co2Kg"].is_null()
-            && without_factor["cautions"]
-                .to_string()
-                .contains("no factor is known for: electricity")
-    );
-    api.put("prices", &json!({"currency": "EUR", "fuelPerKwh": 0.0517, "gridCo2KgPerKwh": 0.3}))
-        .await
-        .expect(200);
+    assert!(without_factor["co2Kg"].is_null());
+    assert_contains(&without_factor["cautions"].to_string(), "no factor is known for: electricity");
+    api.update("prices", &json!({"currency": "EUR", "fuelPerKwh": 0.0517, "gridCo2KgPerKwh": 0.3}))
+        .await;
     let declaration = issued(&unit, json!({"kind": "declaration"})).await;
     assert_equals_summary(&unit, &declaration).await;
     let of_a_run = 80.0 / 12.0 * CO2_OF_METHANE;
     assert_near(&declaration["co2Kg"], 1.75 * of_a_run + 0.3 * 20.0 / 12.0, 0.01);
     assert_near(&declaration["biogenicCo2Kg"], 0.25 * of_a_run, 0.01);
     let datasets = declaration["datasets"].as_array().unwrap();
-    assert_eq!(
-        (column(datasets, "/datasetVersion"), column(datasets, "/constants/biogenicCarbon")),
-        (json!([1, 2]), json!([null, 25.0]))
-    );
+    assert_eq!(column(datasets, "/datasetVersion"), json!([1, 2]));
+    assert_eq!(column(datasets, "/constants/biogenicCarbon"), json!([null, 25.0]));
     assert_eq!(datasets[0]["assumptions"], unit.runs().await[0]["result"]["assumptions"]);
     assert!(
         ["EUR", "cost", "price"].iter().all(|word| !declaration.to_string().contains(word)),
@@ -121,14 +107,12 @@ async fn a_declaration_names_each_dataset_version_keeps_biogenic_co2_apart_and_t
 async fn a_declaration_calls_no_typed_constant_measured_or_metered() {
     let mut dataset = methane_dryer();
     dataset["parameters"]["fuelFlow"] = json!("112 Nm3/h");
-    let unit = workspace().await.unit(&dataset, json!({"bindings": {"exhaustTemp": {}}})).await;
+    let unit = new_unit(&dataset, json!({"bindings": {"exhaustTemp": {}}})).await;
     unit.send(&json!({"time": time(0), "exhaustTemp": 130})).await;
     let declaration = issued(&unit, json!({"kind": "declaration"})).await;
     let source = &declaration["datasets"][0];
-    assert_eq!(
-        (&source["measured"], text(&source["constants"]["fuelFlow"])),
-        (&json!(["exhaustTemp"]), "112 Nm3/h")
-    );
+    assert_eq!(source["measured"], json!(["exhaustTemp"]));
+    assert_eq!(text(&source["constants"]["fuelFlow"]), "112 Nm3/h");
     assert!(number(&declaration["inputKwh"]) > 0.0);
     assert_alike(&declaration["statedKwh"], &declaration["inputKwh"]);
     assert!(declaration["cautions"].to_string().contains("come from a constant"), "{declaration}");
@@ -148,10 +132,8 @@ async fn meters_inferred_fuel_and_batches_are_itemised_as_the_summary_counts_the
     let statement = issued(&metered, json!({})).await;
     assert_equals_summary(&metered, &statement).await;
     let inferred = number(&statement["inferredKwh"]) / number(&statement["inputKwh"]);
-    assert!(
-        inferred > 0.0 && statement["cautions"].to_string().contains("inferred"),
-        "{statement}"
-    );
+    assert!(inferred > 0.0, "{statement}");
+    assert_contains(&statement["cautions"].to_string(), "inferred");
     assert_near(&json!(number(&statement["fuelKg"]) * (1.0 - inferred)), 400.0, 1e-6);
 
     let unit = kiln(&api, json!({})).await;
@@ -180,7 +162,7 @@ async fn a_report_waits_for_readings_in_either_queue_and_in_another_process_s_ha
         let looked = format!(
             "SELECT count(*) FROM sender.reports WHERE id = '{id}' AND (waits >= 7 OR status <> 'pending')"
         );
-        until("the report has waited", async || cluster.servers.count(&looked).await == 1).await;
+        cluster.servers.wait_for_count("the report has waited", &looked, 1).await;
         front.api.get(&format!("reports/{id}/content")).await.expect_problem(409, "still queued");
         drop(lock);
         assert_eq!(

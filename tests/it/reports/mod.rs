@@ -1,3 +1,5 @@
+//! Tests of reports, with helpers that order and fetch them.
+
 mod adapter;
 mod amending;
 mod archive;
@@ -11,20 +13,16 @@ mod sending;
 use harness::{Api, Unit, text};
 use serde_json::{Value, json};
 
-use crate::{DAY, time};
+use crate::{DAY, merge, time};
 
 const WITHOUT_SENDER: &[&str] =
     &["gateway", "accounts", "datasets", "ingest", "calculator", "runs"];
 
-/// A statement of the first day of June as JSON, but for `changes`. Returns its id.
+/// Orders a JSON statement of the first day of June, with these `changes`. Returns its id.
 async fn order(unit: &Unit, changes: Value) -> String {
     let mut request = json!({"kind": "statement", "groupId": unit.group, "from": time(0), "to": time(DAY), "format": "json"});
-    changes
-        .as_object()
-        .expect("fields")
-        .iter()
-        .for_each(|(name, value)| request[name] = value.clone());
-    text(&unit.api.post("reports", &request).await.expect(202)["id"]).to_owned()
+    merge(&mut request, &changes);
+    text(&unit.api.submit("reports", &request).await["id"]).to_owned()
 }
 
 async fn document(api: &Api, id: &str) -> Vec<u8> {
@@ -37,5 +35,5 @@ pub async fn issued(unit: &Unit, changes: Value) -> Value {
 }
 
 async fn set_prices(api: &Api, fuel: f64) {
-    api.put("prices", &json!({"currency": "EUR", "fuelPerKwh": fuel})).await.expect(200);
+    api.update("prices", &json!({"currency": "EUR", "fuelPerKwh": fuel})).await;
 }

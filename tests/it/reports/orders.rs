@@ -1,7 +1,9 @@
-use harness::{Servers, dryer_dataset, text, until};
+//! Tests of ordering reports, by request and by schedule.
+
+use harness::{dryer_dataset, text, until};
 use serde_json::json;
 
-use crate::{column, from_now, time, workspace};
+use crate::{column, from_now, shared_servers, time, workspace};
 
 #[tokio::test]
 async fn an_order_that_cannot_be_met_names_its_field() {
@@ -38,28 +40,21 @@ async fn a_schedule_reports_each_month_that_is_over_once_on_the_unit_s_clock() {
         text(&api.get(&path).await.body["nextMonth"]) == months[0].strftime("%Y-%m").to_string()
     };
     until("both months are ordered", is_done).await;
-    let mut group = api.get(&format!("groups/{}", unit.group)).await.expect(200);
+    let mut group = api.read(&format!("groups/{}", unit.group)).await;
     group["timeZone"] = json!("Asia/Kolkata");
-    api.put(&format!("groups/{}", unit.group), &group).await.expect(200);
-    api.put(&path, &draft).await.expect(200);
+    api.update(&format!("groups/{}", unit.group), &group).await;
+    api.update(&path, &draft).await;
     until("it has gone through them again", is_done).await;
 
     let reports = api.wait_for("reports?status=ready", 2).await;
     let starts = months.iter().map(|day| zone.start_of(*day)).collect::<Vec<_>>();
-    assert_eq!(
-        (column(&reports, "/from"), column(&reports, "/to")),
-        (json!(starts[1..]), json!(starts[..2]))
-    );
+    assert_eq!(column(&reports, "/from"), json!(starts[1..]));
+    assert_eq!(column(&reports, "/to"), json!(starts[..2]));
     assert_eq!(api.all("reports", 10).await.len(), 2);
 
-    api.delete(&format!("groups/{}", unit.group)).await.expect(204);
-    Servers::shared()
-        .await
-        .0
-        .sql(&format!(
-            "UPDATE sender.schedules SET due_at = now() WHERE group_id = '{}'",
-            unit.group
-        ))
-        .await;
-    until("the schedule has gone with its unit", async || api.get(&path).await.status == 404).await;
+    api.remove(&format!("groups/{}", unit.group)).await;
+    let statement =
+        format!("UPDATE sender.schedules SET due_at = now() WHERE group_id = '{}'", unit.group);
+    shared_servers().await.sql(&statement).await;
+    api.wait_for_status(&path, 404).await;
 }

@@ -1,6 +1,6 @@
 //! The work for reports does not grow with all reports ever made.
 
-use harness::{ALL_ROLES, Cluster, Signal, until};
+use harness::{ALL_ROLES, Cluster, Signal};
 use serde_json::json;
 
 use super::order;
@@ -18,7 +18,7 @@ async fn an_old_report_is_compared_again_only_after_its_history_has_changed() {
     cluster.servers.sql(age).await;
     let resting =
         "SELECT count(*) FROM sender.reports WHERE recheck_at IS NULL AND standing = 'current'";
-    until("no comparison is planned", async || cluster.servers.count(resting).await == 1).await;
+    cluster.servers.wait_for_count("no comparison is planned", resting, 1).await;
 
     unit.save(&reading(600, 80.0)).await;
     // A start checks for changed histories at once.
@@ -41,17 +41,14 @@ async fn a_filtered_list_and_an_order_do_not_read_all_reports() {
     cluster.servers.sql(&fill).await;
     let of_group = format!("groupId={}", unit.group);
     for filter in ["status=failed", "standing=changed", "kind=declaration", &of_group].repeat(8) {
-        assert_eq!(
-            unit.api.get(&format!("reports?{filter}")).await.expect(200)["items"],
-            json!([])
-        );
+        assert_eq!(unit.api.read(&format!("reports?{filter}")).await["items"], json!([]));
     }
     order(&unit, json!({})).await;
 
     // A connection's counts are published when it ends.
     node.process.stop(Signal::TERM).await;
     let open = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database() AND application_name = 'heatbalance'";
-    until("its connections have ended", async || cluster.servers.count(open).await == 0).await;
+    cluster.servers.wait_for_count("its connections have ended", open, 0).await;
     let read = "SELECT seq_tup_read + idx_tup_fetch FROM pg_stat_user_tables WHERE relid = 'sender.reports'::regclass";
     let read = cluster.servers.count(read).await;
     assert!((1..REPORTS).contains(&read), "{read} rows were read");

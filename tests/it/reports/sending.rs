@@ -1,13 +1,15 @@
+//! Tests of sending reports to destinations and by mail.
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 
-use harness::{Adapter, MailServer, Receiver, Servers, text};
+use harness::{Adapter, MailServer, Receiver, text};
 use platform::secrets::sha256;
 use serde_json::json;
 
 use super::order;
-use crate::{column, workspace};
+use crate::{assert_contains, column, new_member, workspace};
 
 #[tokio::test]
 async fn a_dead_destination_delays_no_other_and_a_token_is_sent_and_never_shown() {
@@ -26,14 +28,11 @@ async fn a_dead_destination_delays_no_other_and_a_token_is_sent_and_never_shown(
         let id = order(&unit, json!({"kind": kind, "destinationId": destination})).await;
         let report = unit.api.report(&id, "status", "delivered").await;
         let exchange = adapter.exchanges().pop().unwrap();
-        assert_eq!(
-            [&exchange["transmissionId"], &exchange["lane"], &exchange["sha256"]],
-            [&report["transmissionId"], &json!(kind), &report["sha256"]]
-        );
-        assert_eq!(
-            (adapter.filed(&exchange), json!(sha256(adapter.filed(&exchange)))),
-            (unit.api.content(&id).await, report["sha256"].clone())
-        );
+        assert_eq!(exchange["transmissionId"], report["transmissionId"]);
+        assert_eq!(exchange["lane"], json!(kind));
+        assert_eq!(exchange["sha256"], report["sha256"]);
+        assert_eq!(adapter.filed(&exchange), unit.api.content(&id).await);
+        assert_eq!(json!(sha256(adapter.filed(&exchange))), report["sha256"]);
     }
     assert!(dead.received().len() < 8, "the dead one's reports went first");
 
@@ -46,7 +45,7 @@ async fn a_dead_destination_delays_no_other_and_a_token_is_sent_and_never_shown(
         .put(&format!("destinations/{destination}"), &draft)
         .await
         .expect_problem(422, "token: give it again");
-    unit.api.delete(&format!("destinations/{stuck}")).await.expect(204);
+    unit.api.remove(&format!("destinations/{stuck}")).await;
 }
 
 #[tokio::test]
@@ -54,7 +53,7 @@ async fn after_a_doubtful_answer_it_asks_first_and_a_rejection_reaches_its_reque
     let api = workspace().await;
     let adapter = Receiver::start().await;
     let mail = MailServer::start(&[]).await;
-    let person = Servers::shared().await.1.person(&api, "engineer", "Requester").await;
+    let person = new_member(&api, "engineer", "Requester").await;
     api.create("channels", &mail.channel()).await;
     let calls = Arc::new(AtomicUsize::new(0));
     adapter.answer_by(move |_| match calls.fetch_add(1, Relaxed) {
@@ -95,17 +94,18 @@ async fn a_refusal_fails_it_and_a_retry_keeps_its_id_and_takes_409_for_arrived()
 
     let mut answers = [(404, ""), (409, "")].into_iter();
     adapter.answer_by(move |_| answers.next().unwrap_or((200, r#"{"status": "delivered"}"#)));
-    unit.api.post(&format!("reports/{id}/retry"), &json!({})).await.expect(202);
+    unit.api.submit(&format!("reports/{id}/retry"), &json!({})).await;
     unit.api.report(&id, "status", "delivered").await;
     assert_eq!(adapter.received()[0].body, adapter.received()[2].body);
 
     let unlisted = Receiver::start_at("127.0.0.2").await;
     let id =
         order(&unit, json!({"destinationId": unit.api.destination(&unlisted.url).await})).await;
-    assert!(
-        text(&unit.api.report(&id, "status", "failed").await["cause"]).contains("egress refused")
-            && unlisted.received().is_empty()
+    assert_contains(
+        text(&unit.api.report(&id, "status", "failed").await["cause"]),
+        "egress refused",
     );
+    assert!(unlisted.received().is_empty());
 }
 
 #[tokio::test]
@@ -129,10 +129,7 @@ async fn a_unit_s_statements_are_mailed_with_the_document_attached() {
         json!({&name: report["sha256"]})
     );
     let form = String::from_utf8(mailgun.wait_for(1).await[0].body.to_vec()).unwrap();
-    assert!(
-        form.contains(&format!("name=\"attachment\"; filename=\"{name}\""))
-            && form.contains(str::from_utf8(&api.content(&id).await).unwrap()),
-        "{form}"
-    );
+    assert_contains(&form, &format!("name=\"attachment\"; filename=\"{name}\""));
+    assert_contains(&form, str::from_utf8(&api.content(&id).await).unwrap());
     assert_eq!(column(&api.all("deliveries", 10).await, "/subjectId"), json!([id, id]));
 }
