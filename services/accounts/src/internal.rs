@@ -1,7 +1,5 @@
 //! What other services ask accounts.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use contracts::{
@@ -12,16 +10,14 @@ use errors::{Problem, Reply};
 use platform::http::{Body, Internal, Path};
 use uuid::Uuid;
 
-use crate::Accounts;
+use crate::Service;
 use crate::store::{members, one_time_messages, push_devices, users, workspaces};
-
-type Service = State<Arc<Accounts>>;
 
 pub async fn get_workspace_statuses(
     _: Internal,
     State(accounts): Service,
 ) -> Reply<Json<WorkspaceStatuses>> {
-    let pool = &accounts.runtime.database;
+    let pool = accounts.pool();
     let closed = workspaces::closed(pool).await?.into_iter().map(WorkspaceId).collect();
     Ok(Json(WorkspaceStatuses { closed, retentions: workspaces::retentions(pool).await? }))
 }
@@ -32,7 +28,7 @@ pub async fn record_removal(
     Path(id): Path<WorkspaceId>,
     Body(before): Body<Timestamp>,
 ) -> Reply<Json<()>> {
-    Ok(Json(workspaces::record_removal(&accounts.runtime.database, id, before).await?))
+    Ok(Json(workspaces::record_removal(accounts.pool(), id, before).await?))
 }
 
 pub async fn list_erasures(
@@ -42,8 +38,7 @@ pub async fn list_erasures(
 ) -> Reply<Json<Vec<Uuid>>> {
     let position = ERASING_SERVICES.iter().position(|name| *name == service);
     let earlier = &ERASING_SERVICES[..position.ok_or_else(|| Problem::not_found("service"))?];
-    let now = accounts.runtime.clock.now();
-    Ok(Json(workspaces::due_for_erasure(&accounts.runtime.database, &service, earlier, now).await?))
+    Ok(Json(workspaces::due_for_erasure(accounts.pool(), &service, earlier, accounts.now()).await?))
 }
 
 pub async fn record_erased(
@@ -52,10 +47,7 @@ pub async fn record_erased(
     Path(service): Path<String>,
     Body(id): Body<WorkspaceId>,
 ) -> Reply<Json<()>> {
-    Ok(Json(
-        workspaces::record_erased(&accounts.runtime.database, id, &service, &ERASING_SERVICES)
-            .await?,
-    ))
+    Ok(Json(workspaces::record_erased(accounts.pool(), id, &service, &ERASING_SERVICES).await?))
 }
 
 pub async fn list_admins(
@@ -63,7 +55,7 @@ pub async fn list_admins(
     State(accounts): Service,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Vec<Uuid>>> {
-    Ok(Json(members::admins(&accounts.runtime.database, id).await?))
+    Ok(Json(members::admins(accounts.pool(), id).await?))
 }
 
 pub async fn get_contact(
@@ -71,7 +63,7 @@ pub async fn get_contact(
     State(accounts): Service,
     Path(id): Path<UserId>,
 ) -> Reply<Json<Contact>> {
-    let pool = &accounts.runtime.database;
+    let pool = accounts.pool();
     let user = users::find(pool, id).await?.ok_or_else(|| Problem::not_found("user"))?;
     Ok(Json(Contact {
         name: user.name,
@@ -88,10 +80,9 @@ pub async fn get_one_time_message(
     State(accounts): Service,
     Path(id): Path<OneTimeMessageId>,
 ) -> Reply<Json<OneTimeMessage>> {
-    let runtime = &accounts.runtime;
     let filter = one_time_messages::Filter { id: Some(id), ..Default::default() };
-    let message = one_time_messages::find(&runtime.database, filter, runtime.clock.now()).await?;
-    Ok(Json(message.ok_or_else(|| Problem::not_found("letter"))?.reveal(runtime)))
+    let message = one_time_messages::find(accounts.pool(), filter, accounts.now()).await?;
+    Ok(Json(message.ok_or_else(|| Problem::not_found("message"))?.reveal(&accounts.runtime)))
 }
 
 pub async fn expire_push_device(
@@ -99,5 +90,5 @@ pub async fn expire_push_device(
     State(accounts): Service,
     Path(id): Path<PushDeviceId>,
 ) -> Reply<Json<bool>> {
-    Ok(Json(push_devices::delete(&accounts.runtime.database, None, id).await?))
+    Ok(Json(push_devices::delete(accounts.pool(), None, id).await?))
 }

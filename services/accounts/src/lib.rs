@@ -14,10 +14,11 @@ use std::sync::Arc;
 pub use admin::tokens::TOKEN_PREFIX;
 use axum::Router;
 use bus::Bus;
-use contracts::Role;
+use contracts::{Role, Timestamp};
 use platform::http::PublicUrl;
 use platform::outbox::Outbox;
 use platform::{Quotas, Runtime, secrets};
+use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use store::tokens::Token;
 use store::workspaces::Workspace;
@@ -32,6 +33,18 @@ struct Accounts {
     public_url: PublicUrl,
 }
 
+type Service = axum::extract::State<Arc<Accounts>>;
+
+impl Accounts {
+    fn pool(&self) -> &PgPool {
+        &self.runtime.database
+    }
+
+    fn now(&self) -> Timestamp {
+        self.runtime.clock.now()
+    }
+}
+
 pub fn openapi() -> OpenApi {
     routes::all().into_openapi()
 }
@@ -39,7 +52,7 @@ pub fn openapi() -> OpenApi {
 pub fn start(runtime: &Runtime, bus: &Bus, public_url: PublicUrl) -> Router {
     let outbox = Outbox::new("accounts", &runtime.clock);
     bus.relay(outbox.clone());
-    runtime.expire("the expiry of sessions, letters and audit entries", async |pool, now| {
+    runtime.expire("the expiry of sessions, messages and audit entries", async |pool, now| {
         store::sessions::expire(&pool, now).await?;
         store::audit::expire(&pool, now.minus_seconds(admin::audit::RETENTION_SECONDS)).await?;
         Ok(store::one_time_messages::expire(&pool, now).await?)

@@ -12,7 +12,7 @@ use crate::store::members::{self, Membership};
 use crate::store::users::{self as store, User};
 
 pub async fn find(accounts: &Accounts, id: UserId) -> Reply<User> {
-    store::find(&accounts.runtime.database, id).await?.ok_or_else(|| Problem::not_found("user"))
+    store::find(accounts.pool(), id).await?.ok_or_else(|| Problem::not_found("user"))
 }
 
 pub async fn lock(transaction: &mut PgConnection, id: UserId) -> Reply<User> {
@@ -36,7 +36,7 @@ pub struct Profile {
 
 impl Profile {
     pub async fn of(accounts: &Accounts, id: UserId) -> Reply<Json<Self>> {
-        let workspaces = members::memberships(&accounts.runtime.database, id).await?;
+        let workspaces = members::memberships(accounts.pool(), id).await?;
         Ok(Json(Self { user: find(accounts, id).await?, workspaces }))
     }
 }

@@ -80,28 +80,21 @@ fn client(url: &str) -> anyhow::Result<Client> {
 
 /// Fails unless Redis answers, and runs scripts.
 pub async fn check_cache(url: &str) -> anyhow::Result<()> {
-    Ok(cmd("EVAL")
-        .arg("return 1")
-        .arg(0)
-        .exec_async(&mut client(url)?.get_multiplexed_async_connection().await?)
-        .await?)
+    let mut connection = client(url)?.get_multiplexed_async_connection().await?;
+    Ok(cmd("EVAL").arg("return 1").arg(0).exec_async(&mut connection).await?)
 }
 
 /// After a restore it may hold versions that the database has never had.
 pub async fn clear_cache(url: &str) -> anyhow::Result<()> {
-    let (mut connection, mut cursor) =
-        (client(url)?.get_multiplexed_async_connection().await?, 0_u64);
+    let mut connection = client(url)?.get_multiplexed_async_connection().await?;
+    let is_ours =
+        |key: &&String| key.starts_with("dataset:") || key.starts_with("dataset-tombstone:");
+    let mut cursor = 0_u64;
     loop {
-        let (next, keys): (u64, Vec<String>) = cmd("SCAN")
-            .arg(cursor)
-            .arg("MATCH")
-            .arg("dataset*:*")
-            .query_async(&mut connection)
-            .await?;
-        for key in keys
-            .iter()
-            .filter(|key| key.starts_with("dataset:") || key.starts_with("dataset-tombstone:"))
-        {
+        let mut scan = cmd("SCAN");
+        scan.arg(cursor).arg("MATCH").arg("dataset*:*");
+        let (next, keys): (u64, Vec<String>) = scan.query_async(&mut connection).await?;
+        for key in keys.iter().filter(is_ours) {
             cmd("DEL").arg(key).exec_async(&mut connection).await?;
         }
         if next == 0 {
@@ -128,11 +121,8 @@ impl Cache {
         if self.run::<()>(&cmd("PING")).await.is_none() {
             // `run` has its own deadline, which also covers waiting to be sent.
             let settings = AsyncConnectionConfig::new().set_response_timeout(None);
-            let connection = timeout(
-                MAX_POLL_AGE,
-                self.client.get_multiplexed_async_connection_with_config(&settings),
-            )
-            .await??;
+            let connecting = self.client.get_multiplexed_async_connection_with_config(&settings);
+            let connection = timeout(MAX_POLL_AGE, connecting).await??;
             *self.connection.write() = Some((connection, Instant::now()));
         }
         Ok(())
@@ -141,10 +131,8 @@ impl Cache {
     /// The answer, and when its connection was made. Any failure drops that connection.
     async fn run<T: FromRedisValue>(&self, command: &Cmd) -> Option<(T, Instant)> {
         let (mut connection, connected_at) = self.connection.read().clone()?;
-        let answer = timeout(REDIS_DEADLINE, command.query_async(&mut connection))
-            .await
-            .ok()
-            .and_then(Result::ok);
+        let answer = timeout(REDIS_DEADLINE, command.query_async(&mut connection)).await;
+        let answer = answer.ok().and_then(Result::ok);
         if answer.is_none() {
             self.connection.write().take_if(|(_, current)| *current == connected_at);
         }
@@ -156,10 +144,8 @@ impl Cache {
         let from_redis = async {
             let (json, connected_at) = self.run::<Option<Vec<u8>>>(cmd("GET").arg(key(id))).await?;
             let json = Bytes::from(json?);
-            Some((
-                CachedDataset { json: json.clone(), ..serde_json::from_slice(&json).ok()? },
-                connected_at,
-            ))
+            let fields: CachedDataset = serde_json::from_slice(&json).ok()?;
+            Some((CachedDataset { json, ..fields }, connected_at))
         };
         self.recent.get(id, async { from_redis.await.ok_or(()) }).await.ok()
     }
@@ -167,12 +153,11 @@ impl Cache {
     pub async fn get(&self, id: DatasetId) -> Option<CachedDataset> {
         let (cached, connected_at) = self.fetch(id).await?;
         // A new connection may lead to a restarted Redis that has lost its tombstones.
-        let fresh = self
-            .versions
-            .current_at()
-            .is_some_and(|poll| poll > connected_at && poll.elapsed() < MAX_POLL_AGE);
-        (fresh && self.versions.read().get(&id).is_none_or(|current| cached.version >= *current))
-            .then_some(cached)
+        let polled_at = self.versions.current_at()?;
+        let is_fresh = polled_at > connected_at && polled_at.elapsed() < MAX_POLL_AGE;
+        let is_current =
+            self.versions.read().get(&id).is_none_or(|current| cached.version >= *current);
+        (is_fresh && is_current).then_some(cached)
     }
 
     pub async fn fill(&self, id: DatasetId, cached: &CachedDataset) {
@@ -195,12 +180,7 @@ fn key(id: DatasetId) -> String {
 
 fn script(source: &str, id: DatasetId, version: i32) -> Cmd {
     let mut script = cmd("EVAL");
-    script
-        .arg(source)
-        .arg(2)
-        .arg(key(id))
-        .arg(format!("dataset-tombstone:{id}"))
-        .arg(version)
-        .arg(LIFETIME_SECONDS);
+    script.arg(source).arg(2).arg(key(id)).arg(format!("dataset-tombstone:{id}"));
+    script.arg(version).arg(LIFETIME_SECONDS);
     script
 }

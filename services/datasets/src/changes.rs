@@ -4,20 +4,20 @@ use std::sync::Arc;
 
 use contracts::{Actor, DatasetFacts, Fact, WorkspaceId};
 use domain::{Dataset, DatasetChange, DatasetEvent};
-use sqlx::PgTransaction;
 use uuid::Uuid;
 
+use crate::store::Change;
 use crate::{Datasets, store};
 
 pub async fn publish(
     service: &Datasets,
-    mut transaction: PgTransaction<'_>,
-    change: i64,
+    mut change: Change,
     dataset: &Dataset,
     actor: &Actor,
 ) -> anyhow::Result<()> {
     let Dataset { id, workspace_id, version, updated_at, .. } = *dataset;
-    store::save_version(&mut transaction, dataset, change).await?;
+    store::save_version(&mut change, dataset).await?;
+    let mut transaction = change.transaction;
     let published = DatasetChange::Published { dataset: dataset.snapshot() };
     let for_groups = DatasetEvent::new(published, id, workspace_id, version, updated_at);
     service.outbox.add(&mut transaction, &for_groups).await?;
@@ -33,16 +33,16 @@ pub async fn publish(
 
 pub async fn delete(
     service: &Datasets,
-    mut transaction: PgTransaction<'_>,
-    change: i64,
+    mut change: Change,
     dataset: &Dataset,
 ) -> anyhow::Result<()> {
-    let (version, now) = (dataset.version + 1, service.runtime.clock.now());
-    store::delete(&mut transaction, dataset.id, version, change).await?;
+    let version = dataset.version + 1;
+    let now = service.runtime.clock.now();
+    store::delete(&mut change, dataset.id, version).await?;
     let event =
         DatasetEvent::new(DatasetChange::Deleted, dataset.id, dataset.workspace_id, version, now);
-    service.outbox.add(&mut transaction, &event).await?;
-    transaction.commit().await?;
+    service.outbox.add(&mut change.transaction, &event).await?;
+    change.transaction.commit().await?;
     service.cache.remove(dataset.id, version).await;
     Ok(())
 }
@@ -51,9 +51,7 @@ pub async fn delete(
 pub async fn erase(service: Arc<Datasets>, workspace: WorkspaceId) -> anyhow::Result<()> {
     let pool = &service.runtime.database;
     while let Some(dataset) = store::list(pool, workspace, Uuid::nil(), 1).await?.pop() {
-        let mut transaction = pool.begin().await?;
-        let change = store::begin_change(&mut transaction).await?;
-        delete(&service, transaction, change, &dataset).await?;
+        delete(&service, Change::begin(pool).await?, &dataset).await?;
     }
     Ok(store::erase(pool, workspace).await?)
 }

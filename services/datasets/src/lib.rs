@@ -36,6 +36,8 @@ fn routes() -> OpenApiRouter<Arc<Datasets>> {
         .routes(routes!(routes::list_dataset_versions))
 }
 
+type Service = axum::extract::State<Arc<Datasets>>;
+
 pub fn openapi() -> OpenApi {
     routes().into_openapi()
 }

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
@@ -17,7 +15,8 @@ use thermo::{CalculationType, ParameterMap, Parameters};
 use utoipa::ToSchema;
 
 use crate::cache::CachedDataset;
-use crate::{Datasets, changes, store, validity};
+use crate::store::Change;
+use crate::{Datasets, Service, changes, store, validity};
 
 const MAX_COMMENT_CHARS: usize = 10_000;
 const X_CACHE: HeaderName = HeaderName::from_static("x-cache");
@@ -88,14 +87,13 @@ async fn find(
     responses((status = 201, description = "Version 1", body = Dataset)))]
 pub async fn create_dataset(
     Engineer(member): Engineer,
-    State(service): State<Arc<Datasets>>,
+    State(service): Service,
     RequestActor(actor): RequestActor,
     Body(draft): Body<DatasetDraft>,
 ) -> Reply<Response> {
     let dataset = draft.into_dataset(&service, member)?;
-    let mut transaction = service.runtime.database.begin().await?;
-    let change = store::begin_change(&mut transaction).await?;
-    changes::publish(&service, transaction, change, &dataset, &actor).await?;
+    let change = Change::begin(&service.runtime.database).await?;
+    changes::publish(&service, change, &dataset, &actor).await?;
     Ok((StatusCode::CREATED, etag(dataset.version), Json(dataset)).into_response())
 }
 
@@ -104,16 +102,11 @@ pub async fn create_dataset(
     responses((status = 200, description = "Oldest first", body = Page<Dataset>)))]
 pub async fn list_datasets(
     Viewer(member): Viewer,
-    State(service): State<Arc<Datasets>>,
+    State(service): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Dataset>>> {
-    let datasets = store::list(
-        &service.runtime.database,
-        member.workspace,
-        paging.after_id()?,
-        paging.rows()?,
-    )
-    .await?;
+    let pool = &service.runtime.database;
+    let datasets = store::list(pool, member.workspace, paging.after_id()?, paging.rows()?).await?;
     paging.page(datasets, |dataset| dataset.id)
 }
 
@@ -123,7 +116,7 @@ pub async fn list_datasets(
         ("X-Cache" = String, description = "hit or miss")))))]
 pub async fn get_dataset(
     Viewer(member): Viewer,
-    State(service): State<Arc<Datasets>>,
+    State(service): Service,
     Path(id): Path<DatasetId>,
 ) -> Reply<Response> {
     let (cached, outcome) = match service.cache.get(id).await {
@@ -142,12 +135,8 @@ pub async fn get_dataset(
         }
     };
     metrics::counter!("heatbalance_dataset_reads_total", "cache" => outcome).increment(1);
-    Ok((
-        etag(cached.version),
-        [(X_CACHE, outcome), (header::CONTENT_TYPE, "application/json")],
-        cached.json,
-    )
-        .into_response())
+    let headers = [(X_CACHE, outcome), (header::CONTENT_TYPE, "application/json")];
+    Ok((etag(cached.version), headers, cached.json).into_response())
 }
 
 /// Save a new version of a dataset
@@ -158,7 +147,7 @@ pub async fn get_dataset(
     responses((status = 200, description = "The new version", body = Dataset)))]
 pub async fn replace_dataset(
     Engineer(member): Engineer,
-    State(service): State<Arc<Datasets>>,
+    State(service): Service,
     Path(id): Path<DatasetId>,
     RequestActor(actor): RequestActor,
     Body(draft): Body<DatasetDraft>,
@@ -172,9 +161,8 @@ pub async fn replace_dataset(
     if has_new_constants && let Err(refusal) = service.ingest.check_fit(member, &drafted).await? {
         return Ok(refusal);
     }
-    let mut transaction = service.runtime.database.begin().await?;
-    let change = store::begin_change(&mut transaction).await?;
-    let current = find(&mut *transaction, member.workspace, id).await?;
+    let mut change = Change::begin(&service.runtime.database).await?;
+    let current = find(&mut *change.transaction, member.workspace, id).await?;
     let earlier = validity::earlier_after_edit(&current, valid_from, drafted.updated_at)
         .map_err(|cause| Problem::invalid("validFrom", cause))?;
     let dataset = Dataset {
@@ -185,7 +173,7 @@ pub async fn replace_dataset(
         created_at: current.created_at,
         ..drafted
     };
-    changes::publish(&service, transaction, change, &dataset, &actor).await?;
+    changes::publish(&service, change, &dataset, &actor).await?;
     service.cache.remove(id, dataset.version).await;
     Ok((etag(dataset.version), Json(dataset)).into_response())
 }
@@ -197,13 +185,12 @@ pub async fn replace_dataset(
     responses((status = 204, description = "Deleted")))]
 pub async fn delete_dataset(
     Engineer(member): Engineer,
-    State(service): State<Arc<Datasets>>,
+    State(service): Service,
     Path(id): Path<DatasetId>,
 ) -> Reply<StatusCode> {
-    let mut transaction = service.runtime.database.begin().await?;
-    let change = store::begin_change(&mut transaction).await?;
-    let current = find(&mut *transaction, member.workspace, id).await?;
-    changes::delete(&service, transaction, change, &current).await?;
+    let mut change = Change::begin(&service.runtime.database).await?;
+    let current = find(&mut *change.transaction, member.workspace, id).await?;
+    changes::delete(&service, change, &current).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -212,7 +199,7 @@ pub async fn delete_dataset(
     responses((status = 200, description = "Every version, unchanged, oldest first", body = Page<Dataset>)))]
 pub async fn list_dataset_versions(
     Viewer(member): Viewer,
-    State(service): State<Arc<Datasets>>,
+    State(service): Service,
     Path(id): Path<DatasetId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Dataset>>> {

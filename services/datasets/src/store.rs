@@ -1,7 +1,7 @@
 use contracts::{DatasetId, Timestamp, UserId, WorkspaceId};
 use domain::{Dataset, EarlierConstants};
 use sqlx::types::Json;
-use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use sqlx::{PgExecutor, PgPool, PgTransaction, Result, query, query_as, query_scalar};
 use thermo::{CalculationType, ParameterMap};
 use uuid::Uuid;
 
@@ -42,18 +42,22 @@ impl From<Row> for Dataset {
     }
 }
 
-/// The number of this transaction's change. Other writers wait until it ends.
-pub async fn begin_change(transaction: &mut PgConnection) -> Result<i64> {
-    query_scalar!("UPDATE datasets.changes SET latest = latest + 1 RETURNING latest")
-        .fetch_one(transaction)
-        .await
+/// A transaction that changes a dataset. Other writers wait until it ends.
+pub struct Change {
+    pub transaction: PgTransaction<'static>,
+    number: i64,
 }
 
-pub async fn save_version(
-    transaction: &mut PgConnection,
-    dataset: &Dataset,
-    change: i64,
-) -> anyhow::Result<()> {
+impl Change {
+    pub async fn begin(pool: &PgPool) -> Result<Self> {
+        let mut transaction = pool.begin().await?;
+        let next =
+            query_scalar!("UPDATE datasets.changes SET latest = latest + 1 RETURNING latest");
+        Ok(Self { number: next.fetch_one(&mut *transaction).await?, transaction })
+    }
+}
+
+pub async fn save_version(change: &mut Change, dataset: &Dataset) -> anyhow::Result<()> {
     query!(
         "WITH head AS (
              INSERT INTO datasets.datasets (id, workspace_id, version, created_at, change, created_by)
@@ -63,8 +67,7 @@ pub async fn save_version(
         dataset.id.0,
         dataset.workspace_id.0,
         dataset.version,
-        dataset.created_at,
-        change,
+        dataset.created_at, change.number,
         dataset.name,
         dataset.calculation_type.to_string(),
         dataset.comment,
@@ -74,24 +77,19 @@ pub async fn save_version(
         serde_json::to_string(&dataset.accuracies)?,
         serde_json::to_string(&dataset.earlier)?
     )
-    .execute(transaction)
+    .execute(&mut *change.transaction)
     .await?;
     Ok(())
 }
 
-pub async fn delete(
-    transaction: &mut PgConnection,
-    id: DatasetId,
-    version: i32,
-    change: i64,
-) -> Result<()> {
+pub async fn delete(change: &mut Change, id: DatasetId, version: i32) -> Result<()> {
     query!(
         "UPDATE datasets.datasets SET deleted = true, version = $2, change = $3 WHERE id = $1",
         id.0,
         version,
-        change
+        change.number
     )
-    .execute(transaction)
+    .execute(&mut *change.transaction)
     .await
     .map(drop)
 }

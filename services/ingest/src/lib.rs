@@ -27,7 +27,7 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 struct Ingest {
     runtime: Runtime,
     datasets: DatasetsClient,
-    registry: Arc<Registry>,
+    registry: Registry,
     admission: admission::Admission,
     bodies: body::BodyBudget,
     workspaces: Arc<Statuses>,
@@ -38,7 +38,12 @@ struct Ingest {
     publishers: [Publisher<TelemetryReceivedEvent>; 2],
 }
 
+type Service = axum::extract::State<Arc<Ingest>>;
+
 impl Ingest {
+    fn pool(&self) -> &sqlx::PgPool {
+        &self.runtime.database
+    }
     /// The times between which a workspace's readings are accepted.
     fn accepted_times(&self, workspace: WorkspaceId, now: Timestamp) -> AcceptedTimes {
         AcceptedTimes { now, horizon: self.workspaces.read().horizon(workspace, now) }
@@ -57,28 +62,14 @@ pub fn start(
 ) -> (Router, KnownDevices) {
     let outbox = Outbox::new("ingest", &runtime.clock);
     bus.relay(outbox.clone());
-    workspaces::erase_deleted(
-        runtime,
-        "ingest",
-        accounts.clone(),
-        runtime.database.clone(),
-        store::erase,
-    );
-    let registry = Registry::start(runtime);
-    bus.consume(
-        DATASET_EVENTS,
-        dataset_events::DatasetEventHandler {
-            runtime: runtime.clone(),
-            registry: registry.clone(),
-            outbox: outbox.clone(),
-        },
-    );
+    let pool = runtime.database.clone();
+    workspaces::erase_deleted(runtime, "ingest", accounts.clone(), pool, store::erase);
     let publishers = Lane::BOTH.map(|lane| bus.publisher(lane.telemetry_queue()));
     let workspaces = Statuses::start(runtime, StatusFeed(accounts));
-    let ingest = Ingest {
+    let ingest = Arc::new(Ingest {
         runtime: runtime.clone(),
         datasets,
-        registry,
+        registry: Registry::start(runtime),
         admission: admission::Admission::default(),
         bodies: body::BodyBudget::default(),
         heartbeats: Heartbeats::start(runtime, bus, workspaces.clone()),
@@ -86,8 +77,8 @@ pub fn start(
         outbox,
         readings_accepted: metrics::counter!("heatbalance_readings_accepted_total"),
         publishers,
-    };
-    let ingest = Arc::new(ingest);
+    });
+    bus.consume(DATASET_EVENTS, dataset_events::DatasetEventHandler(ingest.clone()));
     let router = routes::all().with_state(ingest.clone()).into();
     (
         router,

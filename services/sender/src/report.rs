@@ -5,7 +5,7 @@ use contracts::{
     DestinationId, GroupId, Member, ReportFacts, ReportId, ReportLane, RunId, ScheduleId,
     Timestamp, TransmissionId, UserId, WorkspaceId,
 };
-use domain::{Group, ReportBasis};
+use domain::{DatasetTotals, Group, ReportBasis};
 use notation::Zone;
 use platform::secrets::derived_id;
 use serde::{Deserialize, Serialize};
@@ -194,7 +194,7 @@ pub struct Report {
     pub recheck_at: Option<Timestamp>,
     /// Set while a step is in its queue or at work.
     #[serde(skip)]
-    #[expect(dead_code, reason = "only the agenda's query reads it")]
+    #[expect(dead_code, reason = "only the scheduler's query reads it")]
     pub queued_until: Option<Timestamp>,
     pub created_at: Timestamp,
 }
@@ -246,14 +246,10 @@ impl Order {
         }
     }
 
-    pub fn of_period(self, group: GroupId, unit: &Group, from: Timestamp, to: Timestamp) -> Self {
-        let title = format!(
-            "{}: {}, {}",
-            self.kind.label(),
-            unit.name,
-            Zone::named(unit.time_zone.as_deref()).period(from, to)
-        );
-        Self { title, group: Some(group), period: Some((from, to)), ..self }
+    pub fn of_period(self, unit: &Group, from: Timestamp, to: Timestamp) -> Self {
+        let period = Zone::named(unit.time_zone.as_deref()).period(from, to);
+        let title = format!("{}: {}, {period}", self.kind.label(), unit.name);
+        Self { title, group: Some(unit.id), period: Some((from, to)), ..self }
     }
 }
 
@@ -308,16 +304,12 @@ impl Report {
 
 /// The figures that a change would show in.
 pub fn key_figures(history: &ReportBasis) -> Value {
-    let consumption = history
-        .portions
-        .iter()
+    let datasets = history.portions.iter();
+    let consumption = datasets
+        .clone()
         .fold(Consumption::default(), |sum, dataset| sum.plus(dataset.consumption, 1.0));
-    let unrated = history.portions.iter().map(|dataset| dataset.unrated_fuel_kg).sum::<f64>();
-    let hours_with_balance = history
-        .portions
-        .iter()
-        .map(|dataset| dataset.hours_by_status[thermo::Status::Ok as usize])
-        .sum::<f64>();
+    let unrated: f64 = datasets.map(|dataset| dataset.unrated_fuel_kg).sum();
+    let hours_with_balance = hours_of(&history.portions, thermo::Status::Ok);
     json!({"figures": history.summary.figures, "consumption": consumption, "unratedFuelKg": unrated, "okHours": hours_with_balance})
 }
 
@@ -325,4 +317,8 @@ pub struct RenderedDocument {
     pub content: Vec<u8>,
     pub prices: Option<Value>,
     pub basis: Option<Value>,
+}
+
+pub fn hours_of(datasets: &[DatasetTotals], status: thermo::Status) -> f64 {
+    datasets.iter().map(|dataset| dataset.hours_by_status[status as usize]).sum()
 }

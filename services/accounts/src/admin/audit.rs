@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
@@ -13,7 +11,7 @@ use sqlx::PgConnection;
 use utoipa::IntoParams;
 use uuid::Uuid;
 
-use crate::Accounts;
+use crate::Service;
 use crate::store::audit::{self as store, AuditEntry};
 
 pub const RETENTION_SECONDS: i32 = 400 * 86_400;
@@ -35,22 +33,23 @@ pub struct AuditQuery {
     responses((status = 200, description = "Newest first", body = Page<AuditEntry>)))]
 pub async fn list_audit(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Query(query): Query<AuditQuery>,
 ) -> Reply<Json<Page<AuditEntry>>> {
     let paging = Paging { limit: query.limit, cursor: query.cursor };
-    let (pool, before) = (&accounts.runtime.database, paging.before_id()?);
-    let entries = store::list(pool, member, query.about, before, paging.rows()?).await?;
+    let entries =
+        store::list(accounts.pool(), member, query.about, paging.before_id()?, paging.rows()?)
+            .await?;
     paging.page(entries, |entry| entry.id)
 }
 
 pub async fn record_change(
     _: Internal,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Body(change): Body<AuditedChange>,
 ) -> Reply<Json<Uuid>> {
-    let (runtime, id) = (&accounts.runtime, accounts.runtime.clock.new_id());
-    store::insert(&runtime.database, id, runtime.clock.now(), &change).await?;
+    let id = accounts.runtime.clock.new_id();
+    store::insert(accounts.pool(), id, accounts.now(), &change).await?;
     Ok(Json(id))
 }
 
@@ -70,11 +69,11 @@ pub async fn record_values<T: Serialize>(
 /// What was refused has changed nothing, and anyone could fill the log with it.
 pub async fn record_outcome(
     _: Internal,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<Uuid>,
     Body(outcome): Body<AuditedOutcome>,
 ) -> Reply<Json<()>> {
-    let pool = &accounts.runtime.database;
+    let pool = accounts.pool();
     match outcome.status {
         400..500 => store::delete(pool, id).await?,
         _ => store::record_outcome(pool, id, &outcome).await?,

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -13,11 +11,11 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::workspaces::{self, scope};
-use crate::Accounts;
 use crate::auth::credentials::Email;
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::{self as store, Filter};
 use crate::store::users;
+use crate::{Accounts, Service};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -70,23 +68,19 @@ pub struct InvitationDraft {
     responses((status = 201, description = "The invitation", body = Invitation)))]
 pub async fn invite(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(draft): Body<InvitationDraft>,
 ) -> Reply<Response> {
     let workspace =
         workspaces::find(&accounts, member, draft.workspace_id.unwrap_or(member.workspace)).await?;
+    let email = Some(draft.email.0);
     let message = StoredMessage {
         workspace_id: Some(workspace.id),
         role: Some(draft.role),
-        ..StoredMessage::new(
-            &accounts.runtime,
-            Purpose::Invitation,
-            member.user,
-            Some(draft.email.0),
-        )
+        ..StoredMessage::new(&accounts.runtime, Purpose::Invitation, member.user, email)
     };
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     store::withdraw_invitations(&mut transaction, workspace.id, message.address.as_deref()).await?;
     store::insert(&mut transaction, &message).await?;
     let sent = Fact::InvitationSent(message.invitation_facts(workspace.name, draft.role));
@@ -102,9 +96,9 @@ pub async fn invite(
     responses((status = 201, description = "An invitation for whoever has its link", body = Invitation)))]
 pub async fn invite_first_administrator(
     InstanceAdmin(member): InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
 ) -> Reply<Response> {
-    if users::has_instance_admin(&accounts.runtime.database).await? {
+    if users::has_instance_admin(accounts.pool()).await? {
         return Err(Problem::conflict(
             "there is an instance administrator with an account already",
         ));
@@ -115,7 +109,7 @@ pub async fn invite_first_administrator(
         instance_admin: true,
         ..StoredMessage::new(&accounts.runtime, Purpose::Invitation, None, None)
     };
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     store::withdraw_invitations(&mut transaction, member.workspace, None).await?;
     store::insert(&mut transaction, &message).await?;
     transaction.commit().await?;
@@ -133,12 +127,13 @@ fn invitations_of(member: Member) -> Filter {
     responses((status = 200, description = "Oldest first", body = Page<Invitation>)))]
 pub async fn list_invitations(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Invitation>>> {
-    let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
+    let filter = invitations_of(member);
     let messages =
-        store::list(pool, invitations_of(member), now, paging.after_id()?, paging.rows()?).await?;
+        store::list(accounts.pool(), filter, accounts.now(), paging.after_id()?, paging.rows()?)
+            .await?;
     let invitations = messages.into_iter().map(|message| Invitation::of(message, None)).collect();
     paging.page(invitations, |invitation| invitation.id)
 }
@@ -147,11 +142,11 @@ pub async fn list_invitations(
 #[utoipa::path(delete, path = "/api/v1/invitations/{id}", tag = "Accounts", responses((status = 204, description = "Its link no longer works")))]
 pub async fn withdraw_invitation(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<OneTimeMessageId>,
 ) -> Reply<StatusCode> {
-    let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
-    let is_ours =
-        store::find(pool, Filter { id: Some(id), ..invitations_of(member) }, now).await?.is_some();
+    let pool = accounts.pool();
+    let filter = Filter { id: Some(id), ..invitations_of(member) };
+    let is_ours = store::find(pool, filter, accounts.now()).await?.is_some();
     deleted(is_ours && store::consume(&mut *pool.acquire().await?, id).await?, "invitation")
 }

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -7,11 +5,11 @@ use contracts::{Role, UserId, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{Admin, Body, OtherFields, Page, Paging, Path, Query, Viewer};
 use serde::Deserialize;
-use sqlx::PgConnection;
+use sqlx::{PgConnection, PgExecutor};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Accounts;
+use crate::Service;
 use crate::auth::identity::wait_for_token_caches;
 use crate::store::members::{self as store, Colleague};
 use crate::store::workspaces;
@@ -24,15 +22,24 @@ pub struct MemberDraft {
     other: OtherFields,
 }
 
+async fn find(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    id: UserId,
+) -> Reply<Colleague> {
+    let found = store::list(database, workspace, Some(id), Uuid::nil(), 1).await?.pop();
+    found.ok_or_else(|| Problem::not_found("member"))
+}
+
 /// List the workspace's users
 #[utoipa::path(get, path = "/api/v1/members", tag = "Accounts", params(Paging),
     responses((status = 200, description = "Oldest account first", body = Page<Colleague>)))]
 pub async fn list_members(
     Viewer(member): Viewer,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Colleague>>> {
-    let pool = &accounts.runtime.database;
+    let pool = accounts.pool();
     let mut colleagues =
         store::list(pool, member.workspace, None, paging.after_id()?, paging.rows()?).await?;
     if member.role != Role::Admin {
@@ -46,12 +53,10 @@ pub async fn list_members(
     responses((status = 200, description = "The member", body = Colleague)))]
 pub async fn get_member(
     Viewer(member): Viewer,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<UserId>,
 ) -> Reply<Json<Colleague>> {
-    let pool = &accounts.runtime.database;
-    let found = store::list(pool, member.workspace, Some(id), Uuid::nil(), 1).await?.pop();
-    let mut colleague = found.ok_or_else(|| Problem::not_found("member"))?;
+    let mut colleague = find(accounts.pool(), member.workspace, id).await?;
     colleague.email.take_if(|_| member.role != Role::Admin);
     Ok(Json(colleague))
 }
@@ -64,8 +69,7 @@ async fn lock_member(
     stays_admin: bool,
 ) -> Reply<Colleague> {
     workspaces::lock(transaction, workspace).await?;
-    let found = store::list(&mut *transaction, workspace, Some(id), Uuid::nil(), 1).await?.pop();
-    let colleague = found.ok_or_else(|| Problem::not_found("member"))?;
+    let colleague = find(&mut *transaction, workspace, id).await?;
     if colleague.role == Role::Admin
         && !stays_admin
         && store::others(transaction, id, workspace).await?.admins == 0
@@ -82,12 +86,12 @@ async fn lock_member(
     responses((status = 200, description = "The member", body = Colleague)))]
 pub async fn update_member(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<UserId>,
     Body(MemberDraft { role, other }): Body<MemberDraft>,
 ) -> Reply<Json<Colleague>> {
     other.allow_only(&["id", "name", "email", "hasPhone", "blocked"])?;
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     let colleague =
         lock_member(&mut transaction, member.workspace, id, role == Role::Admin).await?;
     store::set_role(&mut transaction, id, member.workspace, role).await?;
@@ -101,14 +105,14 @@ pub async fn update_member(
 #[utoipa::path(delete, path = "/api/v1/members/{id}", tag = "Accounts", responses((status = 204, description = "Removed")))]
 pub async fn remove_member(
     Viewer(member): Viewer,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<UserId>,
 ) -> Reply<StatusCode> {
     let is_leaving = member.user == Some(id) && member.session.is_some();
     if member.role != Role::Admin && !is_leaving {
         return Err(Problem::forbidden("this needs the role admin"));
     }
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     lock_member(&mut transaction, member.workspace, id, false).await?;
     store::leave(&mut transaction, id, member.workspace).await?;
     transaction.commit().await?;

@@ -1,21 +1,16 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use contracts::Prices;
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Viewer};
 
-use crate::Accounts;
+use crate::Service;
 use crate::store::workspaces as store;
 
 /// Read the workspace's prices
 #[utoipa::path(get, path = "/api/v1/prices", tag = "Insight", responses((status = 200, description = "Null where none is set", body = Prices)))]
-pub async fn get_prices(
-    Viewer(member): Viewer,
-    State(accounts): State<Arc<Accounts>>,
-) -> Reply<Json<Prices>> {
-    Ok(Json(store::prices(&accounts.runtime.database, member.workspace).await?))
+pub async fn get_prices(Viewer(member): Viewer, State(accounts): Service) -> Reply<Json<Prices>> {
+    Ok(Json(store::prices(accounts.pool(), member.workspace).await?))
 }
 
 /// Replace the workspace's prices
@@ -23,7 +18,7 @@ pub async fn get_prices(
     responses((status = 200, description = "The prices", body = Prices)))]
 pub async fn replace_prices(
     Engineer(member): Engineer,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Body(mut prices): Body<Prices>,
 ) -> Reply<Json<Prices>> {
     let named = [
@@ -54,6 +49,6 @@ pub async fn replace_prices(
     if !prices.currency.as_ref().map_or(all.is_empty(), is_code) {
         return Err(Problem::invalid("currency", "give three letters, such as EUR"));
     }
-    store::set_prices(&accounts.runtime.database, member.workspace, &prices).await?;
+    store::set_prices(accounts.pool(), member.workspace, &prices).await?;
     Ok(Json(prices))
 }

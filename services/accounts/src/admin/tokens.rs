@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -12,9 +10,9 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::workspaces::{self, scope};
-use crate::Accounts;
 use crate::store::tokens::Token;
 use crate::store::{members, tokens as store};
+use crate::{Accounts, Service};
 
 pub const TOKEN_PREFIX: &str = "hb_";
 
@@ -39,7 +37,7 @@ pub struct TokenDraft {
 }
 
 async fn find(accounts: &Accounts, member: Member, id: TokenId) -> Reply<Token> {
-    store::find(&accounts.runtime.database, scope(member), id)
+    store::find(accounts.pool(), scope(member), id)
         .await?
         .ok_or_else(|| Problem::not_found("token"))
 }
@@ -58,7 +56,7 @@ async fn find_to_change(accounts: &Accounts, member: Member, id: TokenId) -> Rep
     responses((status = 201, description = "The token, shown once", body = IssuedToken)))]
 pub async fn create_token(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Body(draft): Body<TokenDraft>,
 ) -> Reply<Response> {
     draft.other.allow_only(&[])?;
@@ -67,7 +65,7 @@ pub async fn create_token(
     // The instance administrator can also make one for a workspace that they are not in.
     let mut user_id = None;
     if let Some(user) = member.user {
-        let own = members::memberships(&accounts.runtime.database, user).await?;
+        let own = members::memberships(accounts.pool(), user).await?;
         user_id = own.iter().any(|membership| membership.id == workspace.id).then_some(user);
     }
     let details = Token {
@@ -77,15 +75,10 @@ pub async fn create_token(
         role: draft.role,
         instance_admin: false,
         user_id,
-        created_at: accounts.runtime.clock.now(),
+        created_at: accounts.now(),
     };
     let token = secrets::generate(TOKEN_PREFIX);
-    store::insert(
-        &mut *accounts.runtime.database.acquire().await?,
-        &details,
-        &secrets::hash(&token),
-    )
-    .await?;
+    store::insert(&mut *accounts.pool().acquire().await?, &details, &secrets::hash(&token)).await?;
     Ok(created(IssuedToken { details, token }))
 }
 
@@ -96,12 +89,11 @@ pub async fn create_token(
     responses((status = 200, description = "Oldest first", body = Page<Token>)))]
 pub async fn list_tokens(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Token>>> {
     let tokens =
-        store::list(&accounts.runtime.database, scope(member), paging.after_id()?, paging.rows()?)
-            .await?;
+        store::list(accounts.pool(), scope(member), paging.after_id()?, paging.rows()?).await?;
     paging.page(tokens, |token| token.id)
 }
 
@@ -110,7 +102,7 @@ pub async fn list_tokens(
     responses((status = 200, description = "All but the secret", body = Token)))]
 pub async fn get_token(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<TokenId>,
 ) -> Reply<Json<Token>> {
     find(&accounts, member, id).await.map(Json)
@@ -121,7 +113,7 @@ pub async fn get_token(
     responses((status = 200, description = "All but the secret", body = Token)))]
 pub async fn update_token(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<TokenId>,
     Body(draft): Body<TokenDraft>,
 ) -> Reply<Json<Token>> {
@@ -137,7 +129,7 @@ pub async fn update_token(
     if token.instance_admin && token.role != Role::Admin {
         return Err(Problem::invalid("role", "the instance administrator is always an admin"));
     }
-    store::update(&accounts.runtime.database, &token).await?;
+    store::update(accounts.pool(), &token).await?;
     Ok(Json(token))
 }
 
@@ -147,10 +139,10 @@ pub async fn update_token(
 #[utoipa::path(delete, path = "/api/v1/tokens/{id}", tag = "Accounts", responses((status = 204, description = "Revoked")))]
 pub async fn revoke_token(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<TokenId>,
 ) -> Reply<StatusCode> {
     let token = find_to_change(&accounts, member, id).await?;
-    store::revoke(&accounts.runtime.database, token.id).await?;
+    store::revoke(accounts.pool(), token.id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

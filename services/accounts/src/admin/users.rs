@@ -1,7 +1,5 @@
 //! The instance administrator's view of users.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
@@ -13,7 +11,7 @@ use platform::http::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::Accounts;
+use crate::Service;
 use crate::auth::identity::wait_for_token_caches;
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::users::{self as store, User};
@@ -27,10 +25,10 @@ use crate::user::{Profile, find, lock};
     responses((status = 200, description = "Oldest first", body = Page<User>)))]
 pub async fn list_users(
     _: InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<User>>> {
-    let users = store::list(&accounts.runtime.database, paging.after_id()?, paging.rows()?).await?;
+    let users = store::list(accounts.pool(), paging.after_id()?, paging.rows()?).await?;
     paging.page(users, |user| user.id)
 }
 
@@ -41,7 +39,7 @@ pub async fn list_users(
     responses((status = 200, description = "With their workspaces", body = Profile)))]
 pub async fn get_user(
     _: InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<UserId>,
 ) -> Reply<Json<Profile>> {
     Profile::of(&accounts, id).await
@@ -67,13 +65,13 @@ pub struct UserDraft {
     responses((status = 200, description = "The user", body = Profile)))]
 pub async fn update_user(
     InstanceAdmin(member): InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Path(id): Path<UserId>,
     Body(draft): Body<UserDraft>,
 ) -> Reply<Json<Profile>> {
     draft.other.allow_only(&["id", "name", "email", "phone", "createdAt", "workspaces"])?;
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     let mut user = lock(&mut transaction, id).await?;
     let is_demoted = user.instance_admin && draft.instance_admin == Some(false);
     user.blocked = draft.blocked.unwrap_or(user.blocked);
@@ -109,16 +107,12 @@ pub struct ResetLink {
     responses((status = 201, description = "It lasts an hour", body = ResetLink)))]
 pub async fn make_reset_link(
     _: InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<UserId>,
 ) -> Reply<Response> {
     let runtime = &accounts.runtime;
-    let message = StoredMessage::new(
-        runtime,
-        Purpose::Reset,
-        Some(id),
-        Some(find(&accounts, id).await?.email),
-    );
+    let user = find(&accounts, id).await?;
+    let message = StoredMessage::new(runtime, Purpose::Reset, Some(id), Some(user.email));
     one_time_messages::insert(&mut *runtime.database.acquire().await?, &message).await?;
     Ok(created(ResetLink { link: accounts.public_url.at(&message.link_path(runtime)) }))
 }

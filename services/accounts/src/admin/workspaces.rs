@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
@@ -14,9 +12,9 @@ use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
 use super::audit;
-use crate::Accounts;
 use crate::auth::identity::wait_for_token_caches;
 use crate::store::workspaces::{self as store, Workspace};
+use crate::{Accounts, Service};
 
 /// From a deletion to the erasure.
 pub const GRACE_SECONDS: i32 = 7 * 86_400;
@@ -61,7 +59,7 @@ pub fn scope(member: Member) -> Option<WorkspaceId> {
 }
 
 pub async fn find(accounts: &Accounts, member: Member, id: WorkspaceId) -> Reply<Workspace> {
-    store::find(&accounts.runtime.database, scope(member), id)
+    store::find(accounts.pool(), scope(member), id)
         .await?
         .ok_or_else(|| Problem::not_found("workspace"))
 }
@@ -73,13 +71,13 @@ pub async fn find(accounts: &Accounts, member: Member, id: WorkspaceId) -> Reply
     responses((status = 201, description = "The workspace", body = Workspace)))]
 pub async fn create_workspace(
     _: InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     headers: HeaderMap,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Response> {
     let clock = &accounts.runtime.clock;
     let workspace = draft.applied_to(Workspace::new(clock), clock.now())?;
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     store::insert(&mut transaction, &workspace).await?;
     if let Some(days) = workspace.retention.days {
         audit::record_values(&mut transaction, &headers, "retentionDays", None, Some(days)).await?;
@@ -95,12 +93,11 @@ pub async fn create_workspace(
     responses((status = 200, description = "Oldest first", body = Page<Workspace>)))]
 pub async fn list_workspaces(
     Viewer(member): Viewer,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Workspace>>> {
     let workspaces =
-        store::list(&accounts.runtime.database, scope(member), paging.after_id()?, paging.rows()?)
-            .await?;
+        store::list(accounts.pool(), scope(member), paging.after_id()?, paging.rows()?).await?;
     paging.page(workspaces, |workspace| workspace.id)
 }
 
@@ -109,7 +106,7 @@ pub async fn list_workspaces(
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn get_workspace(
     Viewer(member): Viewer,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
     find(&accounts, member, id).await.map(Json)
@@ -123,18 +120,18 @@ pub async fn get_workspace(
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn update_workspace(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<WorkspaceId>,
     headers: HeaderMap,
     RequestActor(actor): RequestActor,
     Body(draft): Body<WorkspaceDraft>,
 ) -> Reply<Json<Workspace>> {
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     store::lock(&mut transaction, id).await?;
     let current = store::find(&mut *transaction, scope(member), id).await?;
     let current = current.ok_or_else(|| Problem::not_found("workspace"))?;
     let old = current.retention;
-    let workspace = draft.applied_to(current, accounts.runtime.clock.now())?;
+    let workspace = draft.applied_to(current, accounts.now())?;
     let new = workspace.retention;
     store::update(&mut transaction, &workspace).await?;
     if new.days != old.days {
@@ -173,7 +170,7 @@ pub struct Confirmation {
     responses((status = 204, description = "Closed, and to be erased")))]
 pub async fn delete_workspace(
     Admin(member): Admin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<WorkspaceId>,
     Query(Confirmation { confirm }): Query<Confirmation>,
 ) -> Reply<StatusCode> {
@@ -181,15 +178,15 @@ pub async fn delete_workspace(
     if confirm != Some(workspace.name) {
         return Err(Problem::invalid("confirm", "give the workspace's name"));
     }
-    let erase_at = accounts.runtime.clock.now().plus_seconds(GRACE_SECONDS);
-    store::schedule_erasure(&accounts.runtime.database, id, erase_at).await?;
+    let erase_at = accounts.now().plus_seconds(GRACE_SECONDS);
+    store::schedule_erasure(accounts.pool(), id, erase_at).await?;
     wait_for_token_caches().await;
     Ok(StatusCode::NO_CONTENT)
 }
 
 async fn find_to_close(accounts: &Accounts, member: Member, id: WorkspaceId) -> Reply<Workspace> {
     let workspace = find(accounts, member, id).await?;
-    if store::has_instance_admin_token(&accounts.runtime.database, id).await? {
+    if store::has_instance_admin_token(accounts.pool(), id).await? {
         return Err(Problem::conflict("this workspace holds the instance administrator's token"));
     }
     Ok(workspace)
@@ -203,11 +200,11 @@ async fn find_to_close(accounts: &Accounts, member: Member, id: WorkspaceId) -> 
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn suspend_workspace(
     InstanceAdmin(member): InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
     let workspace = find_to_close(&accounts, member, id).await?;
-    store::set_suspended(&accounts.runtime.database, id, true).await?;
+    store::set_suspended(accounts.pool(), id, true).await?;
     wait_for_token_caches().await;
     Ok(Json(Workspace { suspended: true, ..workspace }))
 }
@@ -219,16 +216,16 @@ pub async fn suspend_workspace(
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn restore_workspace(
     InstanceAdmin(member): InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
     let workspace = find(&accounts, member, id).await?;
     // With a margin, since the process that starts the erasure has a clock of its own.
-    let soon = accounts.runtime.clock.now().plus_seconds(60);
-    if !store::cancel_erasure(&accounts.runtime.database, id, soon).await? {
+    let soon = accounts.now().plus_seconds(60);
+    if !store::cancel_erasure(accounts.pool(), id, soon).await? {
         return Err(Problem::conflict("the grace has ended, and the workspace is being erased"));
     }
-    store::set_suspended(&accounts.runtime.database, id, false).await?;
+    store::set_suspended(accounts.pool(), id, false).await?;
     wait_for_token_caches().await;
     Ok(Json(Workspace { suspended: false, erase_at: None, ..workspace }))
 }

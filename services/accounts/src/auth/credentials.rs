@@ -65,9 +65,9 @@ pub fn network_of(actor: &Actor) -> String {
 impl Accounts {
     /// 429 once `key` has had `max` within `seconds` of the first.
     pub async fn throttle(&self, what: &str, key: &str, max: i32, seconds: i32) -> Reply<()> {
-        let now = self.runtime.clock.now();
+        let now = self.now();
         let window = now..now.plus_seconds(seconds);
-        let taken = self.quotas.take(&self.runtime.database, key, max, window).await?;
+        let taken = self.quotas.take(self.pool(), key, max, window).await?;
         taken.map_err(|until| Problem::throttled(what, until.seconds_since(now)))
     }
 
@@ -78,8 +78,9 @@ impl Accounts {
         email: &str,
         password: String,
     ) -> Reply<Option<User>> {
-        let pool = &self.runtime.database;
-        let (user, network) = (users::find_by_email(pool, email).await?, network_of(actor));
+        let pool = self.pool();
+        let user = users::find_by_email(pool, email).await?;
+        let network = network_of(actor);
         let is_known_network = match &user {
             Some(user) => sessions::networks(pool, user.id).await?.contains(&network),
             None => false,

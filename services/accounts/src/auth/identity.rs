@@ -1,7 +1,5 @@
 //! Tells the gateway whose token or session a request carries.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use contracts::{Actor, Caller, Fact, Member, Session, UserFacts, WorkspaceId};
@@ -9,8 +7,8 @@ use errors::{Problem, Reply};
 use platform::http::{Internal, Path, Query};
 use serde::Deserialize;
 
-use crate::Accounts;
 use crate::store::{members, sessions, tokens};
+use crate::{Accounts, Service};
 
 /// Someone who stays signed in must not count as away.
 const ANNOUNCE_AGAIN_SECONDS: i32 = 12 * 3600;
@@ -27,12 +25,12 @@ pub struct WorkspaceChoice {
 
 pub async fn identify(
     _: Internal,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(hash): Path<String>,
     Query(choice): Query<WorkspaceChoice>,
 ) -> Reply<Json<Caller>> {
     let hash = hex::decode(hash)?;
-    let caller = match tokens::find_by_hash(&accounts.runtime.database, &hash).await? {
+    let caller = match tokens::find_by_hash(accounts.pool(), &hash).await? {
         Some(token) if token.is_closed => Some(Caller::Suspended),
         Some(token) => Some(Caller::Member(Member {
             workspace: token.workspace_id,
@@ -52,7 +50,8 @@ async fn session_caller(
     hash: &[u8],
     chosen: Option<WorkspaceId>,
 ) -> anyhow::Result<Option<Caller>> {
-    let (pool, now) = (&accounts.runtime.database, accounts.runtime.clock.now());
+    let pool = accounts.pool();
+    let now = accounts.now();
     let Some(session) = sessions::find_by_hash(pool, hash, now).await? else { return Ok(None) };
     let user_id = session.user_id;
     if session.announced_at.plus_seconds(ANNOUNCE_AGAIN_SECONDS) < now {

@@ -1,7 +1,5 @@
 //! The one-time links of invitations and password resets.
 
-use std::sync::Arc;
-
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
@@ -15,12 +13,12 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::sessions;
-use crate::Accounts;
 use crate::auth::credentials::{Email, hash_new_password, network_of};
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::Filter;
 use crate::store::users::{self, User};
 use crate::store::{self, members, one_time_messages, workspaces};
+use crate::{Accounts, Service};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
@@ -34,21 +32,19 @@ pub struct ResetRequest {
 #[utoipa::path(post, path = "/auth/password-resets", tag = "Signing in", security(()), request_body = ResetRequest,
     responses((status = 202, description = "If there is such an account, a mail is on its way", body = Object)))]
 pub async fn request_password_reset(
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(ResetRequest { email: Email(email) }): Body<ResetRequest>,
 ) -> Reply<Response> {
     accounts.throttle("resets", &format!("reset {}", network_of(&actor)), 30, 3600).await?;
     accounts.throttle("resets", &format!("reset {email}"), 3, 3600).await?;
-    let runtime = &accounts.runtime;
-    if let Some(user) =
-        users::find_by_email(&runtime.database, &email).await?.filter(|user| !user.blocked)
-    {
-        let message = StoredMessage::new(runtime, Purpose::Reset, Some(user.id), Some(email));
-        let mut transaction = runtime.database.begin().await?;
+    let user = users::find_by_email(accounts.pool(), &email).await?;
+    if let Some(User { id: user_id, blocked: false, .. }) = user {
+        let message =
+            StoredMessage::new(&accounts.runtime, Purpose::Reset, Some(user_id), Some(email));
+        let mut transaction = accounts.pool().begin().await?;
         one_time_messages::insert(&mut transaction, &message).await?;
-        let fact =
-            Fact::PasswordResetRequested(ResetFacts { user_id: user.id, letter_id: message.id });
+        let fact = Fact::PasswordResetRequested(ResetFacts { user_id, letter_id: message.id });
         accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
         transaction.commit().await?;
     }
@@ -80,10 +76,10 @@ pub struct LinkPreview {
 #[utoipa::path(post, path = "/auth/link-previews", tag = "Signing in", security(()), request_body = Link,
     responses((status = 200, description = "An invitation or a reset", body = LinkPreview)))]
 pub async fn preview_link(
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Body(link): Body<Link>,
 ) -> Reply<Json<LinkPreview>> {
-    let pool = &accounts.runtime.database;
+    let pool = accounts.pool();
     let message = find_by_token(&accounts.runtime, &link.token).await?;
     let workspace = match message.workspace_id {
         Some(id) => workspaces::find(pool, None, id).await?,
@@ -118,7 +114,7 @@ pub struct LinkAnswer {
 #[utoipa::path(post, path = "/auth/links", tag = "Signing in", security(()), request_body = LinkAnswer,
     responses((status = 201, description = "A session", body = sessions::NewSession)))]
 pub async fn follow_link(
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(answer): Body<LinkAnswer>,
 ) -> Reply<Response> {
@@ -136,7 +132,7 @@ async fn reset_password(
     password: String,
 ) -> Reply<Response> {
     let password_hash = hash_new_password("password", password).await?;
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     let user =
         users::lock(&mut transaction, message.user_id.context("a reset for nobody")?).await?;
     let user = User { password_hash, ..user.ok_or_else(dead_link)? };
@@ -155,7 +151,7 @@ async fn accept_invitation(
     message: StoredMessage,
     answer: LinkAnswer,
 ) -> Reply<Response> {
-    let (pool, clock) = (&accounts.runtime.database, &accounts.runtime.clock);
+    let pool = accounts.pool();
     let (workspace, role) =
         message.workspace_id.zip(message.role).context("an invitation to nothing")?;
     let workspace = workspaces::find(pool, None, workspace).await?.ok_or_else(dead_link)?;
@@ -170,13 +166,13 @@ async fn accept_invitation(
         }
         None => {
             let user = User {
-                id: clock.new_id(),
+                id: accounts.runtime.clock.new_id(),
                 name: answer.name.ok_or_else(|| Problem::invalid("name", "is required"))?.0,
                 email,
                 phone: None,
                 instance_admin: false,
                 blocked: false,
-                created_at: clock.now(),
+                created_at: accounts.now(),
                 password_hash: hash_new_password("password", answer.password).await?,
             };
             (user, true)
@@ -196,7 +192,7 @@ async fn accept_invitation(
     let actor = Actor { user_id: Some(user.id), ..actor };
     let profile = users::update(&mut transaction, &user).await?;
     accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
-    members::join(&mut transaction, user.id, workspace.id, role, clock.now()).await?;
+    members::join(&mut transaction, user.id, workspace.id, role, accounts.now()).await?;
     let accepted = Fact::InvitationAccepted(message.invitation_facts(workspace.name, role));
     accounts.outbox.announce(&mut transaction, Some(workspace.id), &actor, accepted).await?;
     sessions::begin(accounts, transaction, user, actor).await

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
@@ -16,10 +14,10 @@ use serde::{Deserialize, Serialize};
 use sqlx::PgTransaction;
 use utoipa::ToSchema;
 
-use crate::Accounts;
 use crate::auth::credentials::{Email, network_of};
 use crate::store::sessions::{self as store, SessionRecord};
 use crate::store::users::User;
+use crate::{Accounts, Service};
 
 const SESSION_SECONDS: i32 = 30 * 86_400;
 
@@ -61,7 +59,8 @@ pub async fn begin(
     if user.blocked {
         return Err(Problem::forbidden("this account is blocked"));
     }
-    let (clock, token) = (&accounts.runtime.clock, secrets::generate(SESSION_TOKEN_PREFIX));
+    let clock = &accounts.runtime.clock;
+    let token = secrets::generate(SESSION_TOKEN_PREFIX);
     let actor = Actor { user_id: Some(user.id), ..actor };
     let session = SessionRecord {
         id: clock.new_id(),
@@ -72,11 +71,10 @@ pub async fn begin(
     };
     store::insert(&mut transaction, user.id, &session, &secrets::hash(&token)).await?;
     let facts = UserFacts { user_id: user.id };
-    accounts
-        .outbox
-        .announce(&mut transaction, None, &actor, Fact::UserSignedIn(facts.clone()))
-        .await?;
-    let (known, network) = (store::networks(&mut *transaction, user.id).await?, network_of(&actor));
+    let signed_in = Fact::UserSignedIn(facts.clone());
+    accounts.outbox.announce(&mut transaction, None, &actor, signed_in).await?;
+    let known = store::networks(&mut *transaction, user.id).await?;
+    let network = network_of(&actor);
     if !known.contains(&network) {
         store::add_network(&mut transaction, user.id, &network).await?;
         if !known.is_empty() {
@@ -97,24 +95,21 @@ pub async fn begin(
 #[utoipa::path(post, path = "/auth/sessions", tag = "Signing in", security(()), request_body = Credentials,
     responses((status = 201, description = "A session of 30 days", body = NewSession)))]
 pub async fn sign_in(
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(Credentials { email, password }): Body<Credentials>,
 ) -> Reply<Response> {
     let wrong = || Problem::unauthorized("the email address or the password is wrong");
     let checked = accounts.check_password(&actor, &email.0, password).await?.ok_or_else(wrong)?;
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     let user = crate::user::lock_if_same_password(&mut transaction, &checked).await?;
     begin(&accounts, transaction, user, actor).await
 }
 
 /// Sign out
 #[utoipa::path(delete, path = "/api/v1/me/session", tag = "My account", responses((status = 204, description = "Ended")))]
-pub async fn sign_out(
-    SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
-) -> Reply<Response> {
-    store::end(&accounts.runtime.database, session.user, session.id).await?;
+pub async fn sign_out(SignedIn(session): SignedIn, State(accounts): Service) -> Reply<Response> {
+    store::end(accounts.pool(), session.user, session.id).await?;
     Ok((StatusCode::NO_CONTENT, cookie(&accounts, "", 0)).into_response())
 }
 
@@ -123,12 +118,11 @@ pub async fn sign_out(
     responses((status = 200, description = "Oldest first", body = Page<SessionRecord>)))]
 pub async fn list_sessions(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<SessionRecord>>> {
     let sessions =
-        store::list(&accounts.runtime.database, session.user, paging.after_id()?, paging.rows()?)
-            .await?;
+        store::list(accounts.pool(), session.user, paging.after_id()?, paging.rows()?).await?;
     paging.page(sessions, |session| session.id)
 }
 
@@ -136,8 +130,8 @@ pub async fn list_sessions(
 #[utoipa::path(delete, path = "/api/v1/me/sessions/{id}", tag = "My account", responses((status = 204, description = "Ended")))]
 pub async fn end_session(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<SessionId>,
 ) -> Reply<StatusCode> {
-    deleted(store::end(&accounts.runtime.database, session.user, id).await?, "session")
+    deleted(store::end(accounts.pool(), session.user, id).await?, "session")
 }

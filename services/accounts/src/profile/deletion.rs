@@ -1,8 +1,6 @@
 //! Deleting an account. One transaction does this service's part and records the rest: events for
 //! the other services, and a time after which they erase each workspace that was the user's alone.
 
-use std::sync::Arc;
-
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
@@ -16,7 +14,7 @@ use crate::admin::workspaces::GRACE_SECONDS;
 use crate::auth::identity::wait_for_token_caches;
 use crate::auth::sessions;
 use crate::store::{self, members, workspaces};
-use crate::{Accounts, user};
+use crate::{Accounts, Service, user};
 
 async fn delete(
     accounts: &Accounts,
@@ -24,7 +22,7 @@ async fn delete(
     user_id: UserId,
     confirmed: &[WorkspaceId],
 ) -> Reply<()> {
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     user::lock(&mut transaction, user_id).await?;
     let mut memberships = members::memberships(&mut *transaction, user_id).await?;
     memberships.sort_by_key(|membership| membership.id);
@@ -52,7 +50,7 @@ async fn delete(
         if !confirmed.contains(&workspace.id) {
             unconfirmed.push(format!("{} (\"{}\")", workspace.id, workspace.name));
         }
-        let erase_at = accounts.runtime.clock.now().plus_seconds(GRACE_SECONDS);
+        let erase_at = accounts.now().plus_seconds(GRACE_SECONDS);
         workspaces::schedule_erasure(&mut *transaction, workspace.id, erase_at).await?;
     }
     if !unconfirmed.is_empty() {
@@ -87,7 +85,7 @@ pub struct OwnDeletion {
     responses((status = 204, description = "Its sessions, tokens and push devices have ended")))]
 pub async fn delete_me(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(deletion): Body<OwnDeletion>,
 ) -> Reply<Response> {
@@ -111,7 +109,7 @@ pub struct Deletion {
     responses((status = 204, description = "Its sessions, tokens and push devices have ended")))]
 pub async fn delete_user(
     _: InstanceAdmin,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Path(id): Path<UserId>,
     deletion: Option<Body<Deletion>>,

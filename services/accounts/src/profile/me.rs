@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -9,7 +7,7 @@ use platform::http::{Body, Name, OtherFields, RequestActor, SignedIn};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::Accounts;
+use crate::Service;
 use crate::auth::credentials::hash_new_password;
 use crate::one_time_message::Purpose;
 use crate::store::users::{self, User};
@@ -19,12 +17,12 @@ use crate::user::{Profile, find, lock, lock_if_same_password};
 /// Read my account
 #[utoipa::path(get, path = "/api/v1/me", tag = "My account",
     responses((status = 200, description = "With my workspaces", body = Profile)))]
-pub async fn get_me(
-    SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
-) -> Reply<Json<Profile>> {
+pub async fn get_me(SignedIn(session): SignedIn, State(accounts): Service) -> Reply<Json<Profile>> {
     Profile::of(&accounts, session.user).await
 }
+
+const READ_ONLY_FIELDS: &[&str] =
+    &["id", "email", "phone", "instanceAdmin", "blocked", "createdAt", "workspaces"];
 
 #[derive(Deserialize, ToSchema)]
 pub struct ProfileDraft {
@@ -39,20 +37,12 @@ pub struct ProfileDraft {
     responses((status = 200, description = "My account", body = Profile)))]
 pub async fn update_me(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(draft): Body<ProfileDraft>,
 ) -> Reply<Json<Profile>> {
-    draft.other.allow_only(&[
-        "id",
-        "email",
-        "phone",
-        "instanceAdmin",
-        "blocked",
-        "createdAt",
-        "workspaces",
-    ])?;
-    let mut transaction = accounts.runtime.database.begin().await?;
+    draft.other.allow_only(READ_ONLY_FIELDS)?;
+    let mut transaction = accounts.pool().begin().await?;
     let user = User { name: draft.name.0, ..lock(&mut transaction, session.user).await? };
     let profile = users::update(&mut transaction, &user).await?;
     accounts.outbox.announce(&mut transaction, None, &actor, Fact::UserChanged(profile)).await?;
@@ -75,14 +65,14 @@ pub struct PasswordChange {
     responses((status = 204, description = "Changed")))]
 pub async fn change_password(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(change): Body<PasswordChange>,
 ) -> Reply<StatusCode> {
     let user = find(&accounts, session.user).await?;
     let user = accounts.confirm_password(&actor, &user, "password", change.password).await?;
     let password_hash = hash_new_password("newPassword", change.new_password).await?;
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     let user = User { password_hash, ..lock_if_same_password(&mut transaction, &user).await? };
     users::update(&mut transaction, &user).await?;
     sessions::end_all(&mut transaction, user.id, Some(session.id)).await?;

@@ -1,7 +1,5 @@
 //! A phone number gets alerts only once its owner has typed the code that was sent to it.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -12,7 +10,7 @@ use platform::http::{Body, RequestActor, SignedIn, accepted};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::Accounts;
+use crate::Service;
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages::{self, Filter};
 use crate::store::users::{self, User};
@@ -44,7 +42,7 @@ fn to_e164(typed: &str) -> Option<String> {
     responses((status = 202, description = "The code is on its way", body = Object)))]
 pub async fn set_phone(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(draft): Body<PhoneDraft>,
 ) -> Reply<Response> {
@@ -53,7 +51,7 @@ pub async fn set_phone(
     accounts.throttle("codes", &format!("code {}", session.user), 5, 3600).await?;
     let message =
         StoredMessage::new(&accounts.runtime, Purpose::Phone, Some(session.user), Some(phone));
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     lock(&mut transaction, session.user).await?;
     one_time_messages::withdraw(&mut transaction, session.user, Purpose::Phone).await?;
     one_time_messages::insert(&mut transaction, &message).await?;
@@ -76,7 +74,7 @@ pub struct PhoneCode {
     responses((status = 200, description = "My account", body = Profile)))]
 pub async fn confirm_phone(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Body(PhoneCode { code }): Body<PhoneCode>,
 ) -> Reply<Json<Profile>> {
     let runtime = &accounts.runtime;
@@ -104,9 +102,9 @@ pub async fn confirm_phone(
 #[utoipa::path(delete, path = "/api/v1/me/phone", tag = "My account", responses((status = 204, description = "Removed")))]
 pub async fn remove_phone(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
 ) -> Reply<StatusCode> {
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     let user = User { phone: None, ..lock(&mut transaction, session.user).await? };
     users::update(&mut transaction, &user).await?;
     one_time_messages::withdraw(&mut transaction, user.id, Purpose::Phone).await?;

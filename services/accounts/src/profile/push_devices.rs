@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -13,7 +11,7 @@ use serde::Deserialize;
 use url::Url;
 use utoipa::ToSchema;
 
-use crate::Accounts;
+use crate::Service;
 use crate::store::push_devices::{self as store, RegisteredDevice};
 use crate::user::lock;
 
@@ -48,10 +46,8 @@ struct SubscriptionKeys {
 fn checked_key(name: &str, typed: &str, bytes: usize) -> Reply<String> {
     let key = typed.trim_end_matches('=');
     if !BASE64.decode(key).is_ok_and(|key| key.len() == bytes) {
-        return Err(Problem::invalid(
-            format!("subscription.keys.{name}"),
-            format!("give {bytes} bytes in base64url"),
-        ));
+        let field = format!("subscription.keys.{name}");
+        return Err(Problem::invalid(field, format!("give {bytes} bytes in base64url")));
     }
     Ok(key.to_owned())
 }
@@ -86,17 +82,17 @@ fn target(token: Option<String>, subscription: Option<Subscription>) -> Reply<Pu
     responses((status = 201, description = "The device", body = RegisteredDevice)))]
 pub async fn register_push_device(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Body(draft): Body<PushDeviceDraft>,
 ) -> Reply<Response> {
-    let (clock, target) = (&accounts.runtime.clock, target(draft.token, draft.subscription)?);
+    let target = target(draft.token, draft.subscription)?;
     let device = RegisteredDevice {
-        id: clock.new_id(),
+        id: accounts.runtime.clock.new_id(),
         name: draft.name.0,
         channel_id: draft.channel_id,
-        created_at: clock.now(),
+        created_at: accounts.now(),
     };
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     lock(&mut transaction, session.user).await?;
     store::replace(&mut transaction, session.user, &device, &target).await?;
     if store::targets(&mut *transaction, session.user).await?.len() > MAX_DEVICES {
@@ -113,12 +109,11 @@ pub async fn register_push_device(
     responses((status = 200, description = "Oldest first", body = Page<RegisteredDevice>)))]
 pub async fn list_push_devices(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<RegisteredDevice>>> {
     let devices =
-        store::list(&accounts.runtime.database, session.user, paging.after_id()?, paging.rows()?)
-            .await?;
+        store::list(accounts.pool(), session.user, paging.after_id()?, paging.rows()?).await?;
     paging.page(devices, |device| device.id)
 }
 
@@ -126,8 +121,8 @@ pub async fn list_push_devices(
 #[utoipa::path(delete, path = "/api/v1/me/push-devices/{id}", tag = "My account", responses((status = 204, description = "Removed")))]
 pub async fn remove_push_device(
     SignedIn(session): SignedIn,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     Path(id): Path<PushDeviceId>,
 ) -> Reply<StatusCode> {
-    deleted(store::delete(&accounts.runtime.database, Some(session.user), id).await?, "push device")
+    deleted(store::delete(accounts.pool(), Some(session.user), id).await?, "push device")
 }

@@ -1,7 +1,5 @@
 //! Feedback and crash reports, for the operator's support address.
 
-use std::sync::Arc;
-
 use axum::extract::State;
 use axum::response::Response;
 use contracts::{Actor, Caller, Fact, OneTimeMessageFacts};
@@ -10,9 +8,9 @@ use platform::http::{Body, MemberOrUser, RequestActor, accepted, check_text};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::Accounts;
 use crate::one_time_message::{Purpose, StoredMessage};
 use crate::store::one_time_messages;
+use crate::{Accounts, Service};
 
 const MAX_CHARS: usize = 50_000;
 
@@ -49,17 +47,10 @@ async fn send(
         text: Some(format!("From {author}:\n\n{text}")),
         ..StoredMessage::new(&accounts.runtime, Purpose::Support, caller.user(), None)
     };
-    let mut transaction = accounts.runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     one_time_messages::insert(&mut transaction, &message).await?;
-    accounts
-        .outbox
-        .announce(
-            &mut transaction,
-            None,
-            &actor,
-            fact(OneTimeMessageFacts { letter_id: message.id }),
-        )
-        .await?;
+    let fact = fact(OneTimeMessageFacts { letter_id: message.id });
+    accounts.outbox.announce(&mut transaction, None, &actor, fact).await?;
     transaction.commit().await?;
     Ok(accepted())
 }
@@ -69,7 +60,7 @@ async fn send(
     responses((status = 202, description = "On its way", body = Object)))]
 pub async fn send_feedback(
     MemberOrUser(caller): MemberOrUser,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(message): Body<SupportMessage>,
 ) -> Reply<Response> {
@@ -81,7 +72,7 @@ pub async fn send_feedback(
     responses((status = 202, description = "On its way", body = Object)))]
 pub async fn report_crash(
     MemberOrUser(caller): MemberOrUser,
-    State(accounts): State<Arc<Accounts>>,
+    State(accounts): Service,
     RequestActor(actor): RequestActor,
     Body(message): Body<SupportMessage>,
 ) -> Reply<Response> {

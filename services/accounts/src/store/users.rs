@@ -58,12 +58,8 @@ pub async fn delete(transaction: &mut PgConnection, id: UserId) -> Result<Profil
     let row = query!("DELETE FROM accounts.users WHERE id = $1 RETURNING version, blocked", id.0)
         .fetch_one(transaction)
         .await?;
-    Ok(ProfileFacts {
-        user_id: id,
-        source_version: row.version + 1,
-        name: None,
-        blocked: row.blocked,
-    })
+    let source_version = row.version + 1;
+    Ok(ProfileFacts { user_id: id, source_version, name: None, blocked: row.blocked })
 }
 
 /// Whoever changes a user holds this lock, which also orders the user's events.

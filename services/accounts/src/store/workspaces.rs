@@ -3,7 +3,7 @@ use std::collections::HashMap;
 use contracts::{Prices, Retention, RetentionSetting, Timestamp, WorkspaceId};
 use serde::Serialize;
 use sqlx::types::Json;
-use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_scalar};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
@@ -42,43 +42,6 @@ impl Workspace {
 
     pub fn preview_path(id: WorkspaceId) -> String {
         format!("/api/v1/workspaces/{id}/retention-preview")
-    }
-}
-
-struct Row {
-    id: WorkspaceId,
-    name: String,
-    retention_days: Option<i32>,
-    /// Null once it has passed.
-    retention_starts_at: Option<Timestamp>,
-    earlier_retention_days: Option<i32>,
-    removed_before: Option<Timestamp>,
-    suspended: bool,
-    erase_at: Option<Timestamp>,
-    created_at: Timestamp,
-}
-
-impl From<Row> for Workspace {
-    fn from(row: Row) -> Self {
-        let is_pending = row.retention_starts_at.is_some();
-        Self {
-            id: row.id,
-            name: row.name,
-            retention: RetentionSetting {
-                days: row.retention_days,
-                starts_at: row.retention_starts_at,
-                days_in_force: if is_pending {
-                    row.earlier_retention_days
-                } else {
-                    row.retention_days
-                },
-            },
-            retention_preview: Workspace::preview_path(row.id),
-            removed_before: row.removed_before,
-            suspended: row.suspended,
-            erase_at: row.erase_at,
-            created_at: row.created_at,
-        }
     }
 }
 
@@ -152,16 +115,34 @@ pub async fn list(
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Workspace>> {
-    let rows = query_as!(
-        Row,
+    query!(
         "SELECT id, name, retention_days, earlier_retention_days, removed_before, suspended, erase_at, created_at,
                 CASE WHEN retention_starts_at > now() THEN retention_starts_at END AS retention_starts_at
          FROM accounts.workspaces WHERE id = coalesce($1, id) AND id > $2 ORDER BY id LIMIT $3",
         scope.map(|scope| scope.0),
         after,
         rows
-    );
-    Ok(rows.fetch_all(database).await?.into_iter().map(Workspace::from).collect())
+    )
+    .map(|row| Workspace {
+        id: row.id.into(),
+        name: row.name,
+        retention: RetentionSetting {
+            days: row.retention_days,
+            starts_at: row.retention_starts_at,
+            // The query gives the start only while it lies ahead.
+            days_in_force: match row.retention_starts_at {
+                Some(_) => row.earlier_retention_days,
+                None => row.retention_days,
+            },
+        },
+        retention_preview: Workspace::preview_path(row.id.into()),
+        removed_before: row.removed_before,
+        suspended: row.suspended,
+        erase_at: row.erase_at,
+        created_at: row.created_at,
+    })
+    .fetch_all(database)
+    .await
 }
 
 /// Whoever changes who is in a workspace holds this lock.

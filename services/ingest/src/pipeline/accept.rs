@@ -85,7 +85,8 @@ pub async fn accept(
 
     // However small, a workbook may unpack to the limit.
     let size = if decode::is_workbook(&bytes) { decode::MAX_BODY_BYTES } else { bytes.len() };
-    let (shared, accepted_times) = (group.clone(), ingest.accepted_times(workspace, received_at));
+    let shared = group.clone();
+    let accepted_times = ingest.accepted_times(workspace, received_at);
     let decoding = move || {
         let (readings, verdict) = format.decode(&bytes, &shared.context, accepted_times)?;
         let query = head.uri.query().unwrap_or_default();
@@ -99,7 +100,8 @@ pub async fn accept(
         tokio::task::spawn_blocking(decoding).await?
     }?;
 
-    let (lane, total) = (lane::of(size, &readings, received_at), readings.len());
+    let lane = lane::of(size, &readings, received_at);
+    let total = readings.len();
     // Also if the broker then refuses it: the device is not silent.
     if readings.are_sign_of_life(&group.context) {
         ingest.heartbeats.record(device_id, received_at);
@@ -173,12 +175,8 @@ fn flooding() -> Problem {
 }
 
 fn charset(headers: &HeaderMap) -> Option<String> {
-    let mut parameters = headers
-        .get(header::CONTENT_TYPE)?
-        .to_str()
-        .ok()?
-        .split(';')
-        .filter_map(|part| part.split_once('='));
+    let content_type = headers.get(header::CONTENT_TYPE)?.to_str().ok()?;
+    let mut parameters = content_type.split(';').filter_map(|part| part.split_once('='));
     let (_, label) = parameters.find(|(name, _)| name.trim().eq_ignore_ascii_case("charset"))?;
     Some(label.trim_matches([' ', '"']).to_owned())
 }

@@ -87,8 +87,9 @@ mod tests {
 
     #[test]
     fn a_workspace_floods_past_its_burst_and_only_in_that_lane() {
-        let (admission, now, workspace) =
-            (Admission::default(), Timestamp::YEAR_2000, WorkspaceId(Default::default()));
+        let admission = Admission::default();
+        let now = Timestamp::YEAR_2000;
+        let workspace = WorkspaceId(Default::default());
         let floods =
             |lane, seconds: i32| admission.is_flooding(workspace, lane, now.plus_seconds(seconds));
         admission.charge(workspace, Lane::Live, 50_000, false, now);

@@ -32,6 +32,10 @@ fn too_large() -> Problem {
     ))
 }
 
+fn too_slow() -> Problem {
+    Problem::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_DEADLINE:?}"))
+}
+
 fn busy() -> Problem {
     Problem::unavailable("too much is being uploaded at once")
 }
@@ -42,11 +46,8 @@ fn unreadable(error: impl std::fmt::Display) -> Problem {
 
 /// The unpacker that the headers call for. A gzip file may have several members.
 fn gzip_decoder(headers: &HeaderMap) -> Reply<Option<MultiGzDecoder<Vec<u8>>>> {
-    match headers
-        .get(header::CONTENT_ENCODING)
-        .map(|name| name.as_bytes().to_ascii_lowercase())
-        .as_deref()
-    {
+    let encoding = headers.get(header::CONTENT_ENCODING);
+    match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
         None | Some(b"identity") => Ok(None),
         Some(b"gzip" | b"x-gzip") => Ok(Some(MultiGzDecoder::new(Vec::new()))),
         Some(_) => Err(Problem::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, "use gzip, or none")
@@ -67,14 +68,13 @@ impl BodyBudget {
         }
         // By HTTP such a request has no body, whatever follows it.
         if body.is_end_stream() && !headers.contains_key(header::CONTENT_LENGTH) {
-            return Err(Problem::new(
-                StatusCode::LENGTH_REQUIRED,
-                "send a body, with its Content-Length or in chunks",
-            ));
+            let cause = "send a body, with its Content-Length or in chunks";
+            return Err(Problem::new(StatusCode::LENGTH_REQUIRED, cause));
         }
         let mut gzip = gzip_decoder(headers)?;
         let reading = async {
-            let (mut bytes, mut share) = (Vec::new(), self.0.try_acquire_many(0)?);
+            let mut bytes = Vec::new();
+            let mut share = self.0.try_acquire_many(0)?;
             while let Some(frame) = body.frame().await {
                 let Ok(chunk) = frame.map_err(unreadable)?.into_data() else { continue };
                 let Some(gzip) = &mut gzip else {
@@ -98,13 +98,7 @@ impl BodyBudget {
             }
             Ok((bytes, share))
         };
-        let late = || {
-            Problem::new(
-                StatusCode::REQUEST_TIMEOUT,
-                format!("the body took over {BODY_DEADLINE:?}"),
-            )
-        };
-        tokio::time::timeout(BODY_DEADLINE, reading).await.map_err(|_| late())?
+        tokio::time::timeout(BODY_DEADLINE, reading).await.map_err(|_| too_slow())?
     }
 
     fn grow<'a>(&'a self, share: &mut SemaphorePermit<'a>, length: usize) -> Reply<()> {
@@ -112,10 +106,8 @@ impl BodyBudget {
         if length > MAX_BODY_BYTES {
             return Err(too_large());
         }
-        if length > SMALL_BODY_BYTES
-            && more > 0
-            && self.0.available_permits() < RESERVED_BYTES + more
-        {
+        let is_large = length > SMALL_BODY_BYTES;
+        if is_large && more > 0 && self.0.available_permits() < RESERVED_BYTES + more {
             return Err(busy());
         }
         share.merge(self.0.try_acquire_many(more as u32).map_err(|_| busy())?);

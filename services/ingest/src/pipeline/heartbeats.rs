@@ -22,7 +22,8 @@ pub struct Heartbeats(Mutex<HashMap<DeviceId, Timestamp>>);
 impl Heartbeats {
     pub fn start(runtime: &Runtime, bus: &Bus, workspaces: Arc<Statuses>) -> Arc<Self> {
         let heartbeats = Arc::<Self>::default();
-        let (reporting, publisher) = (heartbeats.clone(), bus.publisher(OBSERVATIONS));
+        let reporting = heartbeats.clone();
+        let publisher = bus.publisher(OBSERVATIONS);
         let Runtime { clock, stopping, .. } = runtime.clone();
         runtime.spawn_worker("the hearings", async move {
             // The last round follows the signal to stop.

@@ -41,12 +41,8 @@ pub fn identify(
     let whole = header(Import::HASH_HEADER).and_then(|text| hex::decode(text).ok());
     let content = whole.unwrap_or_else(|| secrets::hash(body).into());
     let name = header(Import::NAME_HEADER).map(|name| {
-        percent_decode(name)
-            .decode_utf8_lossy()
-            .chars()
-            .filter(|c| !c.is_control())
-            .take(MAX_NAME_CHARS)
-            .collect()
+        let name = percent_decode(name).decode_utf8_lossy();
+        name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect()
     });
     Some(ImportedFile {
         name,

@@ -3,41 +3,28 @@
 use std::sync::Arc;
 
 use bus::Handler;
-use contracts::{DatasetId, GroupAttachedEvent};
+use contracts::{ConfigurationKey, DatasetId, GroupAttachedEvent, GroupRef, Timestamp};
 use domain::{DatasetChange, DatasetEvent, DatasetSnapshot};
-use platform::Runtime;
-use platform::outbox::Outbox;
 
-use crate::registry::Registry;
-use crate::store::{self, Change};
+use crate::Ingest;
+use crate::store::{Change, groups as store};
 
-pub struct DatasetEventHandler {
-    pub runtime: Runtime,
-    pub registry: Arc<Registry>,
-    pub outbox: Outbox,
-}
+pub struct DatasetEventHandler(pub Arc<Ingest>);
 
 impl Handler for DatasetEventHandler {
     type Item = DatasetEvent;
 
     async fn handle(&self, events: Vec<DatasetEvent>) -> anyhow::Result<()> {
-        let mut change = Change::begin(&self.runtime.database).await?;
+        let mut change = Change::begin(self.0.pool()).await?;
         for event in &events {
             let snapshot = match &event.change {
                 DatasetChange::Published { dataset } => Some(dataset),
                 DatasetChange::Deleted => None,
             };
-            apply_version(
-                &self.runtime,
-                &self.outbox,
-                &mut change,
-                event.dataset_id,
-                event.source_version,
-                snapshot,
-            )
-            .await?;
+            apply_version(&self.0, &mut change, event.dataset_id, event.source_version, snapshot)
+                .await?;
         }
-        self.registry.commit(change).await?;
+        self.0.registry.commit(change).await?;
         Ok(())
     }
 }
@@ -45,31 +32,37 @@ impl Handler for DatasetEventHandler {
 /// Puts the dataset's groups on a version of it, or detaches them. If the plant has changed, the
 /// calculator is told to compute their runs since then again.
 pub async fn apply_version(
-    runtime: &Runtime,
-    outbox: &Outbox,
+    ingest: &Ingest,
     change: &mut Change,
     id: DatasetId,
     version: i32,
     snapshot: Option<&DatasetSnapshot>,
 ) -> anyhow::Result<()> {
-    let known =
-        store::groups::dataset(change, id).await?.map(|known| known.earlier).unwrap_or_default();
-    let renewed = store::groups::follow_dataset(change, id, version, snapshot).await?;
-    let changes = snapshot.iter().flat_map(|snapshot| &snapshot.earlier);
-    let Some(from) =
-        changes.filter(|earlier| !known.contains(earlier)).map(|earlier| earlier.until).min()
-    else {
-        return Ok(());
-    };
-    for (group, configuration) in renewed {
-        let event = GroupAttachedEvent {
-            attachment_id: runtime.clock.new_id(),
-            group,
-            configuration,
-            timestamp: runtime.clock.now(),
-            changed_from: Some(from),
-        };
-        outbox.add(&mut change.transaction, &event).await?;
+    let known = store::dataset(change, id).await?.map(|known| known.earlier).unwrap_or_default();
+    let renewed = store::follow_dataset(change, id, version, snapshot).await?;
+    let earlier = snapshot.iter().flat_map(|snapshot| &snapshot.earlier);
+    let new = earlier.filter(|constants| !known.contains(constants));
+    if let Some(from) = new.map(|constants| constants.until).min() {
+        for saved in renewed {
+            announce_attachment(ingest, change, saved, Some(from)).await?;
+        }
     }
     Ok(())
+}
+
+/// Tells the calculator to compute a group's held readings, or with `changed_from` its runs since then.
+pub async fn announce_attachment(
+    ingest: &Ingest,
+    change: &mut Change,
+    (group, configuration): (GroupRef, ConfigurationKey),
+    changed_from: Option<Timestamp>,
+) -> anyhow::Result<()> {
+    let event = GroupAttachedEvent {
+        attachment_id: ingest.runtime.clock.new_id(),
+        group,
+        configuration,
+        timestamp: ingest.runtime.clock.now(),
+        changed_from,
+    };
+    ingest.outbox.add(&mut change.transaction, &event).await
 }

@@ -102,13 +102,11 @@ impl Feed for DeviceFeed {
     }
 }
 
-pub struct Registry {
-    loaded: Arc<Replica<DeviceFeed>>,
-}
+pub struct Registry(Arc<Replica<DeviceFeed>>);
 
 impl Registry {
-    pub fn start(runtime: &Runtime) -> Arc<Self> {
-        Arc::new(Self { loaded: Replica::start(runtime, DeviceFeed(runtime.database.clone())) })
+    pub fn start(runtime: &Runtime) -> Self {
+        Self(Replica::start(runtime, DeviceFeed(runtime.database.clone())))
     }
 
     /// Commits, and lets the change take effect in this process at once.
@@ -127,22 +125,14 @@ impl Registry {
         let (device, group) =
             found.await?.ok_or_else(|| Problem::unauthorized("the device was deleted"))?;
         // A 503, on which the device keeps its readings.
-        let unreadable = || {
-            Problem::unavailable(
-                "the group's set-up cannot be read; the server's log has the cause",
-            )
-        };
-        Ok((device, group.ok_or_else(unreadable)?))
+        let cause = "the group's set-up cannot be read; the server's log has the cause";
+        Ok((device, group.ok_or_else(|| Problem::unavailable(cause))?))
     }
 
     pub async fn group(&self, id: GroupId) -> anyhow::Result<Arc<LoadedGroup>> {
         self.refresh().await?;
-        self.loaded
-            .read()
-            .groups
-            .get(&id)
-            .and_then(|(_, group)| group.clone())
-            .context("a group that is not loaded")
+        let group = self.0.read().groups.get(&id).and_then(|(_, group)| group.clone());
+        group.context("the group is not loaded")
     }
 
     pub async fn caller(&self, token: &TokenHash) -> anyhow::Result<Option<Caller>> {
@@ -150,7 +140,7 @@ impl Registry {
     }
 
     pub fn loaded_caller(&self, token: &TokenHash) -> Option<Caller> {
-        self.loaded.read().caller(token)
+        self.0.read().caller(token)
     }
 
     /// What is not loaded may be new, so only PostgreSQL can say that it does not exist.
@@ -158,16 +148,16 @@ impl Registry {
         &self,
         find: impl Fn(&DeviceIndex) -> Option<T>,
     ) -> anyhow::Result<Option<T>> {
-        if let Some(found) = find(&self.loaded.read()) {
+        if let Some(found) = find(&self.0.read()) {
             return Ok(Some(found));
         }
         // Boxed, since every reading comes this way and nearly none gets here.
         Box::pin(self.refresh()).await?;
-        Ok(find(&self.loaded.read()))
+        Ok(find(&self.0.read()))
     }
 
     pub async fn refresh(&self) -> anyhow::Result<()> {
-        timeout(REFRESH_DEADLINE, self.loaded.refresh()).await.context(Outage("the database"))?
+        timeout(REFRESH_DEADLINE, self.0.refresh()).await.context(Outage("the database"))?
     }
 }
 
@@ -178,27 +168,23 @@ impl DeviceIndex {
     }
 
     fn apply(&mut self, groups: Vec<(GroupRef, Option<LoadedGroup>)>, devices: Vec<DeviceRecord>) {
-        self.groups.extend(
-            groups
-                .into_iter()
-                .map(|(group, loaded)| (group.id, (group.owner_id, loaded.map(Arc::new)))),
-        );
+        for (group, loaded) in groups {
+            self.groups.insert(group.id, (group.owner_id, loaded.map(Arc::new)));
+        }
         for device in devices {
             if let Some(old) = self.devices.remove(&device.id) {
                 self.by_token.remove(&old.record.token_hash);
             }
-            if let Some((workspace, _)) =
-                self.groups.get(&device.group_id).filter(|_| !device.deleted)
+            if !device.deleted
+                && let Some((workspace, _)) = self.groups.get(&device.group_id)
             {
                 self.by_token.insert(device.token_hash, (*workspace, device.id));
-                self.devices.insert(
-                    device.id,
-                    Arc::new(LoadedDevice {
-                        record: device,
-                        rate_limit: RateLimit::default(),
-                        is_backfilling: AtomicBool::new(false),
-                    }),
-                );
+                let loaded = LoadedDevice {
+                    record: device,
+                    rate_limit: RateLimit::default(),
+                    is_backfilling: AtomicBool::new(false),
+                };
+                self.devices.insert(loaded.record.id, Arc::new(loaded));
             }
         }
     }

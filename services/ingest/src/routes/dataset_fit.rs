@@ -1,7 +1,5 @@
 //! Tells the datasets service whether an edit fits the bindings of the groups that use the dataset.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use domain::{BoundInput, Dataset};
@@ -10,20 +8,19 @@ use platform::http::{Body, Engineer};
 use uuid::Uuid;
 
 use super::groups::check_fit;
-use crate::{Ingest, store};
+use crate::{Service, store};
 
 const GROUPS_AT_ONCE: i64 = 1000;
 
 pub async fn check_dataset(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Body(dataset): Body<Dataset>,
 ) -> Reply<Json<()>> {
     let mut after = Uuid::nil();
     loop {
         let groups =
-            store::groups::list(&ingest.runtime.database, member.workspace, after, GROUPS_AT_ONCE)
-                .await?;
+            store::groups::list(ingest.pool(), member.workspace, after, GROUPS_AT_ONCE).await?;
         let Some(last) = groups.last() else { return Ok(Json(())) };
         after = last.id.0;
         for group in groups.iter().filter(|group| group.dataset_id == Some(dataset.id)) {

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -15,9 +13,9 @@ use sqlx::PgExecutor;
 use utoipa::ToSchema;
 
 use super::groups;
-use crate::Ingest;
 use crate::store::devices::Device;
 use crate::store::{Change, devices as store};
+use crate::{Ingest, Service};
 
 #[derive(Serialize, ToSchema)]
 pub struct DeviceWithToken {
@@ -42,7 +40,7 @@ async fn find(database: impl PgExecutor<'_>, member: Member, id: DeviceId) -> Re
 }
 
 async fn begin_change(ingest: &Ingest, member: Member, id: DeviceId) -> Reply<(Change, Device)> {
-    let mut change = Change::begin(&ingest.runtime.database).await?;
+    let mut change = Change::begin(ingest.pool()).await?;
     let device = find(&mut *change.transaction, member, id).await?;
     Ok((change, device))
 }
@@ -52,12 +50,12 @@ async fn begin_change(ingest: &Ingest, member: Member, id: DeviceId) -> Reply<(C
     responses((status = 201, description = "The device, and its token", body = DeviceWithToken)))]
 pub async fn create_device(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<GroupId>,
     Body(draft): Body<DeviceDraft>,
 ) -> Reply<Response> {
     draft.other.allow_only(&[])?;
-    let mut change = Change::begin(&ingest.runtime.database).await?;
+    let mut change = Change::begin(ingest.pool()).await?;
     let device = Device {
         id: ingest.runtime.clock.new_id(),
         group_id: groups::find(&mut *change.transaction, member.workspace, id).await?.id,
@@ -76,15 +74,14 @@ pub async fn create_device(
     responses((status = 200, description = "Oldest first", body = Page<Device>)))]
 pub async fn list_devices(
     Viewer(member): Viewer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<GroupId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Device>>> {
-    let pool = &ingest.runtime.database;
+    let pool = ingest.pool();
     let group = groups::find(pool, member.workspace, id).await?;
-    paging.page(store::list(pool, group.id, paging.after_id()?, paging.rows()?).await?, |device| {
-        device.id
-    })
+    let devices = store::list(pool, group.id, paging.after_id()?, paging.rows()?).await?;
+    paging.page(devices, |device| device.id)
 }
 
 /// Read a device
@@ -92,10 +89,10 @@ pub async fn list_devices(
     responses((status = 200, description = "The device", body = Device)))]
 pub async fn get_device(
     Viewer(member): Viewer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<DeviceId>,
 ) -> Reply<Json<Device>> {
-    find(&ingest.runtime.database, member, id).await.map(Json)
+    find(ingest.pool(), member, id).await.map(Json)
 }
 
 /// Rename a device
@@ -103,7 +100,7 @@ pub async fn get_device(
     responses((status = 200, description = "The device", body = Device)))]
 pub async fn update_device(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<DeviceId>,
     Body(draft): Body<DeviceDraft>,
 ) -> Reply<Json<Device>> {
@@ -123,7 +120,7 @@ pub async fn update_device(
     responses((status = 201, description = "The device, and its new token", body = DeviceWithToken)))]
 pub async fn renew_device_token(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<DeviceId>,
 ) -> Reply<Response> {
     let (mut change, device) = begin_change(&ingest, member, id).await?;
@@ -139,7 +136,7 @@ pub async fn renew_device_token(
 #[utoipa::path(delete, path = "/api/v1/devices/{id}", tag = "Groups and devices", responses((status = 204, description = "Deleted")))]
 pub async fn delete_device(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<DeviceId>,
 ) -> Reply<StatusCode> {
     let (mut change, device) = begin_change(&ingest, member, id).await?;
@@ -150,7 +147,7 @@ pub async fn delete_device(
 
 pub async fn identify(
     _: Internal,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(hash): Path<String>,
 ) -> Reply<Json<Caller>> {
     let caller = ingest.registry.caller(&hex::FromHex::from_hex(hash)?).await?;
@@ -162,12 +159,9 @@ impl Ingest {
     /// The device, unless its workspace is closed. `None` until accounts has said which are, and
     /// where their horizons lie.
     pub(crate) fn with_workspace_status(&self, caller: Caller) -> Option<Caller> {
+        let is_closed = |workspace| self.workspaces.read().closed.contains(&workspace);
         self.workspaces.is_loaded().then(|| match caller {
-            Caller::Device { workspace, .. }
-                if self.workspaces.read().closed.contains(&workspace) =>
-            {
-                Caller::Suspended
-            }
+            Caller::Device { workspace, .. } if is_closed(workspace) => Caller::Suspended,
             caller => caller,
         })
     }

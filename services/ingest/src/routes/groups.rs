@@ -1,12 +1,8 @@
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{
-    ConfigurationKey, DatasetId, GroupAttachedEvent, GroupId, GroupRef, Member, WorkspaceId,
-};
+use contracts::{ConfigurationKey, DatasetId, GroupId, GroupRef, Member, WorkspaceId};
 use domain::{Binding, BoundInput, Dataset, Group, GroupStatus, freshness};
 use errors::{Problem, Reply};
 use indexmap::IndexMap;
@@ -19,9 +15,9 @@ use sqlx::PgExecutor;
 use thermo::Parameters;
 use utoipa::ToSchema;
 
-use crate::Ingest;
-use crate::registry::dataset_events::apply_version;
+use crate::registry::dataset_events::{announce_attachment, apply_version};
 use crate::store::{Change, groups as store};
+use crate::{Ingest, Service};
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -50,15 +46,10 @@ impl GroupDraft {
         self.other.allow_only(&["id", "status", "createdAt"])?;
         let (max_age_seconds, follows_pace) = freshness(self.max_age_seconds, self.follows_pace)
             .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
-        if self
-            .time_zone
-            .as_deref()
-            .is_some_and(|name| TimeZone::get(name).ok().is_none_or(|zone| zone.is_unknown()))
-        {
-            return Err(Problem::invalid(
-                "timeZone",
-                "give an IANA name such as Europe/Berlin, or UTC",
-            ));
+        let is_unknown = |name| TimeZone::get(name).ok().is_none_or(|zone| zone.is_unknown());
+        if self.time_zone.as_deref().is_some_and(is_unknown) {
+            let cause = "give an IANA name such as Europe/Berlin, or UTC";
+            return Err(Problem::invalid("timeZone", cause));
         }
         let bound = BoundInput::all(&self.bindings, max_age_seconds)
             .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))?;
@@ -106,15 +97,7 @@ async fn save(
     // The dataset's event may still be on its way, or a later one may have overtaken what was read.
     if let Some(dataset) = dataset {
         let snapshot = Some(&dataset.snapshot());
-        apply_version(
-            &ingest.runtime,
-            &ingest.outbox,
-            change,
-            dataset.id,
-            dataset.version,
-            snapshot,
-        )
-        .await?;
+        apply_version(ingest, change, dataset.id, dataset.version, snapshot).await?;
         if store::dataset_is_deleted(change, dataset.id).await? {
             return Err(no_dataset());
         }
@@ -135,12 +118,12 @@ pub async fn find(
     responses((status = 201, description = "The group", body = Group)))]
 pub async fn create_group(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Body(draft): Body<GroupDraft>,
 ) -> Reply<Response> {
     let (group, dataset) = draft.into_group(&ingest, member).await?;
     let dataset = dataset.ok_or_else(dataset_required)?;
-    let mut change = Change::begin(&ingest.runtime.database).await?;
+    let mut change = Change::begin(ingest.pool()).await?;
     save(&ingest, &mut change, member, &group, Some(dataset)).await?;
     ingest.registry.commit(change).await?;
     Ok(created(group))
@@ -151,12 +134,11 @@ pub async fn create_group(
     responses((status = 200, description = "Oldest first", body = Page<Group>)))]
 pub async fn list_groups(
     Viewer(member): Viewer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Group>>> {
     let groups =
-        store::list(&ingest.runtime.database, member.workspace, paging.after_id()?, paging.rows()?)
-            .await?;
+        store::list(ingest.pool(), member.workspace, paging.after_id()?, paging.rows()?).await?;
     paging.page(groups, |group| group.id)
 }
 
@@ -165,10 +147,10 @@ pub async fn list_groups(
     responses((status = 200, description = "The group", body = Group)))]
 pub async fn get_group(
     Viewer(member): Viewer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Group>> {
-    let group = find(&ingest.runtime.database, member.workspace, id).await?;
+    let group = find(ingest.pool(), member.workspace, id).await?;
     // Whoever has seen a change here may rely on it for their next reading.
     ingest.registry.refresh().await?;
     Ok(Json(group))
@@ -182,28 +164,20 @@ pub async fn get_group(
     responses((status = 200, description = "The group", body = Group)))]
 pub async fn replace_group(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<GroupId>,
     Body(draft): Body<GroupDraft>,
 ) -> Reply<Json<Group>> {
     let (drafted, dataset) = draft.into_group(&ingest, member).await?;
-    let mut change = Change::begin(&ingest.runtime.database).await?;
+    let mut change = Change::begin(ingest.pool()).await?;
     let current = find(&mut *change.transaction, member.workspace, id).await?;
     if dataset.is_none() && current.dataset_id.is_some() {
         return Err(dataset_required());
     }
     let group = Group { id, created_at: current.created_at, ..drafted };
-    let (attached, configuration) = save(&ingest, &mut change, member, &group, dataset).await?;
+    let saved = save(&ingest, &mut change, member, &group, dataset).await?;
     if current.dataset_id.is_none() && group.dataset_id.is_some() {
-        let clock = &ingest.runtime.clock;
-        let event = GroupAttachedEvent {
-            attachment_id: clock.new_id(),
-            group: attached,
-            configuration,
-            timestamp: clock.now(),
-            changed_from: None,
-        };
-        ingest.outbox.add(&mut change.transaction, &event).await?;
+        announce_attachment(&ingest, &mut change, saved, None).await?;
     }
     ingest.registry.commit(change).await?;
     Ok(Json(group))
@@ -215,10 +189,10 @@ pub async fn replace_group(
 #[utoipa::path(delete, path = "/api/v1/groups/{id}", tag = "Groups and devices", responses((status = 204, description = "Deleted")))]
 pub async fn delete_group(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<GroupId>,
 ) -> Reply<StatusCode> {
-    let mut change = Change::begin(&ingest.runtime.database).await?;
+    let mut change = Change::begin(ingest.pool()).await?;
     find(&mut *change.transaction, member.workspace, id).await?;
     store::delete(&mut change, id).await?;
     ingest.registry.commit(change).await?;

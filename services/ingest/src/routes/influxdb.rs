@@ -1,7 +1,5 @@
 //! The routes that InfluxDB's clients write to. The gateway gives the errors the form they expect.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
@@ -11,7 +9,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use utoipa::IntoParams;
 
-use crate::Ingest;
+use crate::Service;
 use crate::pipeline::accept::{Format, accept};
 
 /// The token says where readings go, so `db`, `rp`, `org` and `bucket` are ignored.
@@ -31,7 +29,7 @@ pub struct Write {
     responses((status = 204, description = "Every line is durable")))]
 pub async fn write_v1(
     sensor: Sensor,
-    ingest: State<Arc<Ingest>>,
+    ingest: Service,
     query: Query<Write>,
     request: Request,
 ) -> Reply<StatusCode> {
@@ -46,7 +44,7 @@ pub async fn write_v1(
     responses((status = 204, description = "Every line is durable")))]
 pub async fn write_v2(
     Sensor(device): Sensor,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Query(query): Query<Write>,
     request: Request,
 ) -> Reply<StatusCode> {
@@ -68,11 +66,7 @@ pub async fn write_v2(
 /// It creates nothing, and no other query is taken. `q` stands in the URL or in a form.
 #[utoipa::path(method(get, post), path = "/query", tag = "Existing clients", params(("q" = Option<String>, Query)),
     responses((status = 200, description = "A result without an error", body = Object)))]
-pub async fn query(
-    _: Sensor,
-    State(ingest): State<Arc<Ingest>>,
-    request: Request,
-) -> Reply<Json<Value>> {
+pub async fn query(_: Sensor, State(ingest): Service, request: Request) -> Reply<Json<Value>> {
     let (head, body) = request.into_parts();
     let form = ingest.bodies.read(&head.headers, body).await;
     // A GET has no body.

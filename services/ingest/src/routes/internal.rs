@@ -1,7 +1,5 @@
 //! What other services ask ingest about groups.
 
-use std::sync::Arc;
-
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
@@ -11,16 +9,16 @@ use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Internal, Path, Viewer};
 
 use super::groups;
-use crate::Ingest;
+use crate::Service;
 use crate::registry::dataset_events::apply_version;
 use crate::store::{Change, devices, groups as store};
 
 pub async fn get_configuration(
     _: Internal,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(key): Path<ConfigurationKey>,
 ) -> Reply<Json<Configuration>> {
-    let pool = &ingest.runtime.database;
+    let pool = ingest.pool();
     let found = store::configuration(pool, key).await?;
     let mut configuration = found.ok_or_else(|| Problem::not_found("configuration"))?;
     if let Some(dataset) = &configuration.dataset {
@@ -41,10 +39,10 @@ pub async fn get_configuration(
 
 pub async fn get_group_record(
     Viewer(member): Viewer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<GroupId>,
 ) -> Reply<Json<GroupRecord>> {
-    let pool = &ingest.runtime.database;
+    let pool = ingest.pool();
     let (group, configuration) = store::reference(pool, member.workspace, id)
         .await?
         .ok_or_else(|| Problem::not_found("group"))?;
@@ -53,56 +51,47 @@ pub async fn get_group_record(
 
 pub async fn list_group_keys(
     _: Internal,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Vec<GroupKey>>> {
-    Ok(Json(store::keys(&ingest.runtime.database, id).await?))
+    Ok(Json(store::keys(ingest.pool(), id).await?))
 }
 
 pub async fn get_group_changes(
     _: Internal,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(after_change): Path<i64>,
 ) -> Reply<Json<GroupChanges>> {
-    Ok(Json(crate::store::group_changes(&ingest.runtime.database, after_change).await?))
+    Ok(Json(crate::store::group_changes(ingest.pool(), after_change).await?))
 }
 
 /// Asks datasets itself, since the event of an edit made just now may still be on its way.
 pub async fn configure(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<GroupId>,
     Body(version): Body<Option<i32>>,
 ) -> Reply<Json<Configuration>> {
-    let pool = &ingest.runtime.database;
+    let pool = ingest.pool();
     let detached =
         || Problem::invalid("datasetId", "the group is detached; give it a dataset first");
     let group = groups::find(pool, member.workspace, id).await?;
     let dataset_id = group.dataset_id.ok_or_else(detached)?;
+    let datasets = &ingest.datasets;
+    let no_version = || Problem::invalid("datasetVersion", "the dataset has no such version");
     let dataset = match version {
-        None => ingest.datasets.dataset(member, dataset_id).await?.ok_or_else(detached)?,
+        None => datasets.dataset(member, dataset_id).await?.ok_or_else(detached)?,
         Some(version) => {
-            let named =
-                ingest.datasets.version(member, dataset_id, version).await?.ok_or_else(detached)?;
-            named.ok_or_else(|| {
-                Problem::invalid("datasetVersion", "the dataset has no such version")
-            })?
+            let found = datasets.version(member, dataset_id, version).await?;
+            found.ok_or_else(detached)?.ok_or_else(no_version)?
         }
     };
     groups::check_fit(&dataset, &BoundInput::all(&group.bindings, group.max_age_seconds)?)?;
 
     let mut change = Change::begin(pool).await?;
-    let snapshot = Some(&dataset.snapshot());
-    apply_version(
-        &ingest.runtime,
-        &ingest.outbox,
-        &mut change,
-        dataset.id,
-        dataset.version,
-        snapshot,
-    )
-    .await?;
-    let key = store::add_configuration(&mut change, &group, &dataset.snapshot()).await?;
+    let snapshot = dataset.snapshot();
+    apply_version(&ingest, &mut change, dataset.id, dataset.version, Some(&snapshot)).await?;
+    let key = store::add_configuration(&mut change, &group, &snapshot).await?;
     ingest.registry.commit(change).await?;
     Ok(Json(store::configuration(pool, key).await?.context("the new configuration is gone")?))
 }

@@ -1,7 +1,5 @@
 //! A file as it would be read, to bind its columns by.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::{Request, State};
 use contracts::{GroupId, PreviewColumn, Series, Stated, Timestamp, Value};
@@ -13,7 +11,7 @@ use thermo::{CalculationType, Suggestion};
 use utoipa::ToSchema;
 
 use super::groups;
-use crate::Ingest;
+use crate::Service;
 
 #[derive(Default, Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -68,28 +66,22 @@ fn build_preview(
     verdict: Verdict,
     calculation_type: Option<CalculationType>,
 ) -> anyhow::Result<Preview> {
-    let (mut preview, middle) = (Preview { verdict, ..Preview::default() }, readings.len() / 2);
+    let mut preview = Preview { verdict, ..Preview::default() };
+    let middle = readings.len() / 2;
     let mut steps = Vec::new();
     for part in readings.parts() {
         if part.first == 0 {
-            preview.columns = part
-                .keys
-                .into_iter()
-                .take(PreviewColumn::MOST)
-                .map(|key| column_named(&key, calculation_type))
-                .collect();
+            let keys = part.keys.iter().take(PreviewColumn::MOST);
+            preview.columns = keys.map(|key| column_named(key, calculation_type)).collect();
         }
         for (position, reading) in (part.first..).zip(part.readings) {
-            preview.first_at.get_or_insert(reading.timestamp);
-            steps.extend(
-                preview
-                    .last_at
-                    .replace(reading.timestamp)
-                    .map(|last| reading.timestamp.seconds_since(last))
-                    .filter(|step| *step > 0.0),
-            );
-            preview.sample_at =
-                preview.sample_at.or((position == middle).then_some(reading.timestamp));
+            let at = reading.timestamp;
+            preview.first_at.get_or_insert(at);
+            let step = preview.last_at.replace(at).map(|last| at.seconds_since(last));
+            steps.extend(step.filter(|step| *step > 0.0));
+            if position == middle {
+                preview.sample_at = Some(at);
+            }
             for (key, value) in reading.values.unpack()? {
                 if let (Some(column), Value::Number(number)) =
                     (preview.columns.get_mut(key as usize), value)
@@ -111,13 +103,14 @@ fn build_preview(
     responses((status = 200, description = "Its columns, with suggestions", body = Preview)))]
 pub async fn preview_file(
     Engineer(member): Engineer,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Path(id): Path<GroupId>,
     Query(hints): Query<Hints>,
     request: Request,
 ) -> Reply<Json<Preview>> {
-    groups::find(&ingest.runtime.database, member.workspace, id).await?;
-    let (group, (head, body)) = (ingest.registry.group(id).await?, request.into_parts());
+    groups::find(ingest.pool(), member.workspace, id).await?;
+    let group = ingest.registry.group(id).await?;
+    let (head, body) = request.into_parts();
     let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
     let accepted_times = ingest.accepted_times(member.workspace, ingest.runtime.clock.now());
     let reading = move || match decode::preview(&bytes, &group.context, &hints, accepted_times)? {

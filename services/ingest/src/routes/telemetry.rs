@@ -1,7 +1,5 @@
 //! HeatBalance's own routes for a device.
 
-use std::sync::Arc;
-
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::http::StatusCode;
@@ -9,7 +7,7 @@ use decode::{Hints, Setup};
 use errors::Reply;
 use platform::http::{Query, Sensor};
 
-use crate::Ingest;
+use crate::Service;
 use crate::pipeline::accept::{Accepted, Format, accept};
 
 /// Send readings
@@ -29,7 +27,7 @@ use crate::pipeline::accept::{Accepted, Format, accept};
     responses((status = 202, description = "At least one reading is durable", body = Accepted)))]
 pub async fn post_telemetry(
     Sensor(device): Sensor,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     Query(hints): Query<Hints>,
     request: Request,
 ) -> Reply<(StatusCode, Json<Accepted>)> {
@@ -47,7 +45,7 @@ pub async fn post_telemetry(
     responses((status = 200, description = "The group's zone and bindings", body = Setup)))]
 pub async fn get_device_setup(
     Sensor(device): Sensor,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
 ) -> Reply<Json<Setup>> {
     let (_, group) = ingest.registry.device(device).await?;
     Ok(Json(Setup {

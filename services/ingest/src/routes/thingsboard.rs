@@ -1,12 +1,10 @@
 //! ThingsBoard's HTTP route for devices. The gateway takes the token out of the path.
 
-use std::sync::Arc;
-
 use axum::extract::{Request, State};
 use errors::{Problem, Reply};
 use platform::http::Sensor;
 
-use crate::Ingest;
+use crate::Service;
 use crate::pipeline::accept::{Format, accept};
 
 /// Send readings as a ThingsBoard device
@@ -19,7 +17,7 @@ use crate::pipeline::accept::{Format, accept};
     responses((status = 200, description = "Every reading is durable")))]
 pub async fn post_device_telemetry(
     Sensor(device): Sensor,
-    State(ingest): State<Arc<Ingest>>,
+    State(ingest): Service,
     request: Request,
 ) -> Reply<()> {
     let accepted = accept(&ingest, device, Format::ThingsBoard, request).await?;

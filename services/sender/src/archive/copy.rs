@@ -1,14 +1,13 @@
 //! Copies an archive while senders extend it.
 
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use platform::files::{sync_name, write_whole};
 use platform::secrets::sha256;
 
-use super::{Archive, Head, Link, MANIFEST, ManifestEntry};
+use super::{Archive, Head, Link, MANIFEST, ManifestEntry, lines};
 
 impl Archive {
     pub fn is_in_use(&self) -> bool {
@@ -20,16 +19,11 @@ impl Archive {
     pub fn copy_to(&self, folder: PathBuf, end: &Link) -> anyhow::Result<()> {
         let copy = Self::open(folder)?;
         ensure!(!copy.is_in_use(), "{} holds an archive already", copy.0.display());
-        let (mut head, mut manifest) = (Head::default(), Vec::new());
-        let lines = (end.entries > 0)
-            .then(|| File::open(self.0.join(MANIFEST)))
-            .transpose()
-            .context("cannot read the archive's manifest")?;
-        for line in lines
-            .into_iter()
-            .flat_map(|lines| BufReader::new(lines).split(b'\n'))
-            .take(end.entries as usize)
-        {
+        let mut head = Head::default();
+        let mut manifest = Vec::new();
+        let source = (end.entries > 0).then(|| File::open(self.0.join(MANIFEST))).transpose();
+        let source = source.context("cannot read the archive's manifest")?;
+        for line in source.into_iter().flat_map(lines).take(end.entries as usize) {
             let line = line?;
             let entry: ManifestEntry =
                 serde_json::from_slice(&line).context("the archive's manifest is damaged")?;
@@ -41,11 +35,9 @@ impl Archive {
                 "the archive's manifest is damaged at the entry {}",
                 entry.number
             );
-            let (content, path) = (
-                fs::read(self.0.join(&entry.file))
-                    .with_context(|| format!("cannot read {}", entry.file))?,
-                copy.0.join(&entry.file),
-            );
+            let content = fs::read(self.0.join(&entry.file))
+                .with_context(|| format!("cannot read {}", entry.file))?;
+            let path = copy.0.join(&entry.file);
             ensure!(sha256(&content) == entry.sha256, "{} was changed", entry.file);
             fs::create_dir_all(path.parent().unwrap_or(&copy.0))?;
             copy.write_once(&path, &content)?;

@@ -5,7 +5,7 @@ mod copy;
 mod verify;
 
 use std::fs::{self, File, Permissions};
-use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom, Write};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
@@ -105,27 +105,22 @@ impl Archive {
             filing.known_entries
         );
 
-        let sha256 = sha256(&filing.content);
         if path.exists() {
-            ensure!(
-                fs::read(&path)? == filing.content,
-                "{} is there already, with other content",
-                filing.file
-            );
+            let is_same = fs::read(&path)? == filing.content;
+            ensure!(is_same, "{} is there already, with other content", filing.file);
             if let Some(link) = find(&mut manifest, &filing.file)? {
                 return Ok(link);
             }
         } else {
             self.write_once(&path, &filing.content).context("cannot write the document")?;
         }
-        let (number, previous) = (head.link.entries + 1, head.link.hash.clone());
         let line = serde_json::to_vec(&ManifestEntry {
-            number,
+            number: head.link.entries + 1,
             at: filing.at,
             report_id: filing.report,
             file: filing.file.clone(),
-            sha256,
-            previous,
+            sha256: sha256(&filing.content),
+            previous: head.link.hash.clone(),
         })?;
         if let Err(error) =
             manifest.write_all(&[&line[..], b"\n"].concat()).and_then(|()| manifest.sync_all())
@@ -164,30 +159,26 @@ impl Archive {
     fn recover(&self, manifest: &mut File) -> anyhow::Result<Head> {
         const DAMAGED: &str =
             "the manifest does not end as `head` says; see `heatbalance archive verify`";
-        let (length, written) = (manifest.metadata()?.len(), self.head()?);
+        let length = manifest.metadata()?.len();
+        let written = self.head()?;
         ensure!(written.as_ref().map_or(length == 0, |head| head.bytes <= length), DAMAGED);
         let mut head = written.clone().unwrap_or_default();
         manifest.seek(SeekFrom::Start(head.bytes))?;
-        let (mut rest, mut line) = (BufReader::new(&*manifest), Vec::new());
+        let mut rest = BufReader::new(&*manifest);
+        let mut line = Vec::new();
         while head.bytes < length {
             line.clear();
             rest.read_until(b'\n', &mut line)?;
             let Some(whole) = line.strip_suffix(b"\n") else {
                 // Only the start of the next entry can be what a crash has left.
                 let next = format!("{{\"number\":{},", head.link.entries + 1);
-                ensure!(
-                    line.iter()
-                        .zip(next.as_bytes())
-                        .all(|(found, expected)| found == expected || *found == 0),
-                    DAMAGED
-                );
+                let mut bytes = line.iter().zip(next.as_bytes());
+                ensure!(bytes.all(|(found, expected)| found == expected || *found == 0), DAMAGED);
                 manifest.set_len(head.bytes)?;
                 break;
             };
-            ensure!(
-                serde_json::from_slice(whole).is_ok_and(|entry| head.is_followed_by(&entry)),
-                DAMAGED
-            );
+            let entry = serde_json::from_slice(whole);
+            ensure!(entry.is_ok_and(|entry| head.is_followed_by(&entry)), DAMAGED);
             head = head.after(whole);
         }
         if written.as_ref() != Some(&head) {
@@ -200,10 +191,14 @@ impl Archive {
     }
 }
 
+fn lines(manifest: impl Read) -> impl Iterator<Item = std::io::Result<Vec<u8>>> {
+    BufReader::new(manifest).split(b'\n')
+}
+
 fn find(manifest: &mut File, file: &str) -> anyhow::Result<Option<Link>> {
     manifest.rewind()?;
     let mut head = Head::default();
-    for line in BufReader::new(manifest).split(b'\n') {
+    for line in lines(manifest) {
         let line = line?;
         head = head.after(&line);
         if serde_json::from_slice(&line).is_ok_and(|entry: ManifestEntry| entry.file == file) {

@@ -3,8 +3,8 @@ use tempfile::TempDir;
 use super::*;
 
 fn filing(number: u8) -> Filing {
-    let (report, file) =
-        (ReportId(uuid::Uuid::from_u128(number.into())), format!("documents/plant/{number}.pdf"));
+    let report = ReportId(uuid::Uuid::from_u128(number.into()));
+    let file = format!("documents/plant/{number}.pdf");
     Filing { report, file, content: vec![number; 100], at: Timestamp::YEAR_2000, known_entries: 0 }
 }
 
@@ -92,7 +92,8 @@ fn every_kind_of_damage_is_found() {
 
 #[test]
 fn an_archive_that_was_rolled_back_whole_is_told_by_a_hash_noted_elsewhere() {
-    let ((_first, longer), (_second, shorter)) = (with_three(), with_three());
+    let (_first, longer) = with_three();
+    let (_second, shorter) = with_three();
     let noted = longer.file(&filing(4)).unwrap();
     longer.file(&filing(5)).unwrap();
     assert_eq!(

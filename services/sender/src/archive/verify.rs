@@ -2,17 +2,21 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::io::{BufRead, BufReader, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use platform::secrets::sha256;
 
-use super::{Archive, DOCUMENTS, HEAD, Head, LOCK, Link, MANIFEST, ManifestEntry};
+use super::{Archive, DOCUMENTS, HEAD, Head, LOCK, Link, MANIFEST, ManifestEntry, lines};
 
 pub struct Findings {
     pub end: Link,
     pub faults: Vec<String>,
+}
+
+fn hash_of_file(path: &Path) -> anyhow::Result<String> {
+    Ok(sha256(fs::read(path).with_context(|| format!("cannot read {path:?}"))?))
 }
 
 fn files_below(folder: &Path, files: &mut BTreeSet<PathBuf>) -> std::io::Result<()> {
@@ -29,13 +33,14 @@ fn files_below(folder: &Path, files: &mut BTreeSet<PathBuf>) -> std::io::Result<
 
 impl Archive {
     /// `known_hash` is the hash of an entry that was noted elsewhere, and must be in the chain.
-    pub fn verify(&self, known_hash: Option<&str>) -> anyhow::Result<Findings> {
+    pub fn verify(&self, mut known_hash: Option<&str>) -> anyhow::Result<Findings> {
         fs::read_dir(&self.0)
             .with_context(|| format!("cannot read the archive {}", self.0.display()))?;
         let lock = File::open(self.0.join(LOCK)).ok();
         lock.iter().try_for_each(File::lock_shared)?;
-        let (mut unlisted, documents, written) =
-            (BTreeSet::new(), self.0.join(DOCUMENTS), self.head());
+        let mut unlisted = BTreeSet::new();
+        let documents = self.0.join(DOCUMENTS);
+        let written = self.head();
         if documents.exists() {
             files_below(&documents, &mut unlisted)?;
         }
@@ -47,13 +52,12 @@ impl Archive {
             self.0.display()
         );
 
-        let (mut head, mut faults, mut known_hash) = (Head::default(), Vec::new(), known_hash);
+        let mut head = Head::default();
+        let mut faults = Vec::new();
         let manifest = (length > 0).then(|| File::open(self.0.join(MANIFEST))).transpose()?;
-        for line in manifest
-            .into_iter()
-            .flat_map(|manifest| BufReader::new(manifest.take(length)).split(b'\n'))
-        {
-            let (line, line_number) = (line?, head.link.entries + 1);
+        for line in manifest.into_iter().flat_map(|manifest| lines(manifest.take(length))) {
+            let line = line?;
+            let line_number = head.link.entries + 1;
             match serde_json::from_slice::<ManifestEntry>(&line) {
                 Err(_) => {
                     faults.push(format!("line {line_number} of the manifest is not an entry"))
@@ -68,10 +72,7 @@ impl Archive {
                     let path = self.0.join(&entry.file);
                     if !unlisted.remove(&path) {
                         faults.push(format!("{:?} is missing", entry.file));
-                    } else if sha256(
-                        fs::read(&path).with_context(|| format!("cannot read {path:?}"))?,
-                    ) != entry.sha256
-                    {
+                    } else if hash_of_file(&path)? != entry.sha256 {
                         faults.push(format!("{:?} was changed", entry.file));
                     }
                 }
@@ -95,7 +96,8 @@ impl Archive {
 }
 
 fn check_end(written: &Head, found: &Head, length: u64) -> Option<String> {
-    let (expected, actual) = (written.link.entries, found.link.entries);
+    let expected = written.link.entries;
+    let actual = found.link.entries;
     if actual < expected {
         Some(format!("the manifest is cut short: it has {actual} entries of {expected}"))
     } else if actual > expected {

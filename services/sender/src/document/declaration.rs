@@ -9,10 +9,10 @@ use thermo::{CalculationType, Method, ParameterMap, Status};
 
 use super::heading::Heading;
 use super::layout::{Layout, Part, Style, share_row};
-use super::period::{Period, TONS, hours_of, tons};
+use super::period::{Period, TONS, tons};
 use super::totals::Totals;
 use crate::Sender;
-use crate::report::Report;
+use crate::report::{Report, hours_of};
 
 const METHOD: [&str; 4] = [
     "Each reading gives a heat balance. It holds until the next reading, for at most the unit's maximum age of a value or as long as its source's pace suggests. Where a meter's total is read, the amount is the meter's own difference. Data coverage is the time for which the energy bought is known.",
@@ -76,20 +76,15 @@ impl DatasetUsage {
     fn parts(&self) -> [Part; 3] {
         let or_none = |text: String| if text.is_empty() { "None".to_owned() } else { text };
         let methods = METHODS.iter().filter_map(|method| {
-            Some(format!(
-                "{} h: {}",
-                notation::number(*self.hours_by_method.get(&word(method))?),
-                notation::method_in_words(*method)
-            ))
+            let hours = notation::number(*self.hours_by_method.get(&word(method))?);
+            Some(format!("{hours} h: {}", notation::method_in_words(*method)))
         });
         let physics =
             self.physics_versions.iter().map(u16::to_string).collect::<Vec<_>>().join(" and ");
+        let model = type_label(self.calculation_type);
         let facts = vec![
             ("Dataset", self.dataset_id.to_string()),
-            (
-                "Model",
-                format!("{}, version {physics} of the physics", type_label(self.calculation_type)),
-            ),
+            ("Model", format!("{model}, version {physics} of the physics")),
             ("In force", format!("{} h of the period", notation::number(self.hours))),
             ("Balances", or_none(methods.collect::<Vec<_>>().join(" "))),
             ("Measured", or_none(input_labels(&self.measured))),
@@ -114,16 +109,9 @@ impl Declaration {
     pub async fn of(sender: &Sender, report: &Report, mut period: Period) -> anyhow::Result<Self> {
         period.totals = without_prices(period.totals);
         let mut datasets = Vec::new();
-        for dataset in &period.datasets {
-            datasets.push(DatasetUsage::of(
-                dataset,
-                sender
-                    .peers
-                    .datasets
-                    .dataset(report.reader(), dataset.dataset_id)
-                    .await?
-                    .map(|dataset| dataset.name),
-            ));
+        for used in &period.datasets {
+            let dataset = sender.peers.datasets.dataset(report.reader(), used.dataset_id).await?;
+            datasets.push(DatasetUsage::of(used, dataset.map(|dataset| dataset.name)));
         }
         Ok(Self {
             method: METHOD,
@@ -139,14 +127,11 @@ impl Declaration {
     }
 
     pub fn layout(&self, heading: &Heading) -> Layout {
-        let (period, totals) = (&self.period, &self.period.totals);
+        let period = &self.period;
+        let totals = &self.period.totals;
         let mut parts = vec![Part::Figures(vec![
             ("Fuel", TONS.of(tons(totals.known(totals.fuel_kg))), "t".into()),
-            (
-                "Energy bought",
-                period.energy().of(totals.known(totals.figures.input_kwh)),
-                "kWh".into(),
-            ),
+            period.energy_bought(),
             ("CO2", TONS.of(tons(totals.co2_kg)), "t".into()),
             ("Data coverage", Style::Percent.of(totals.figures.coverage), String::new()),
         ])];
@@ -166,14 +151,10 @@ impl Declaration {
             ("Electricity", self.grid_co2_kg_per_kwh),
             ("Supplied heat", self.heat_co2_kg_per_kwh),
         ];
-        parts.push(Part::Facts(
-            factors
-                .into_iter()
-                .filter_map(|(carrier, factor)| {
-                    Some((carrier, format!("{} kg of CO2 for a kWh", factor?)))
-                })
-                .collect(),
-        ));
+        let factors = factors.into_iter().filter_map(|(carrier, factor)| {
+            Some((carrier, format!("{} kg of CO2 for a kWh", factor?)))
+        });
+        parts.push(Part::Facts(factors.collect()));
 
         let row = |is_total, label, hours: f64| {
             (is_total, share_row(label, Style::Decimals(2).of(hours), hours / period.hours()))
@@ -200,12 +181,6 @@ impl Declaration {
         parts.extend(period.exclusions());
         parts.extend(self.datasets.iter().flat_map(DatasetUsage::parts));
         parts.extend(period.by_bucket());
-        heading.layout_with(
-            "Declaration of fuel, energy and CO2",
-            &period.unit,
-            &period.zone,
-            period.facts(),
-            parts,
-        )
+        period.layout(heading, "Declaration of fuel, energy and CO2", parts)
     }
 }

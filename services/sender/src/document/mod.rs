@@ -6,7 +6,7 @@ mod layout;
 mod notice;
 mod pdf;
 mod period;
-mod sheet;
+pub mod sheet;
 mod statement;
 mod totals;
 mod xlsx;
@@ -49,23 +49,18 @@ async fn render<Body: Serialize>(
 }
 
 pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<RenderedDocument> {
+    let workspace = sender.peers.accounts.workspace(report.reader(), report.workspace_id).await?;
     let heading = Heading {
         kind: report.kind,
         id: report.id,
-        issued_at: sender.runtime.clock.now(),
-        issuer: sender
-            .peers
-            .accounts
-            .workspace(report.reader(), report.workspace_id)
-            .await?
-            .context("the workspace was deleted")?
-            .name,
+        issued_at: sender.now(),
+        issuer: workspace.context("the workspace was deleted")?.name,
         addressee: report.addressee.clone(),
         replaces_id: report.replaces_id,
         reason: report.reason.clone(),
     };
-    let (format, plain) =
-        (report.format, |content| RenderedDocument { content, prices: None, basis: None });
+    let format = report.format;
+    let plain = |content| RenderedDocument { content, prices: None, basis: None };
     match report.kind {
         Kind::Status => {
             let body = &Notice::of(sender, report).await?;
@@ -77,8 +72,8 @@ pub async fn make(sender: &Sender, report: &Report) -> anyhow::Result<RenderedDo
         }
         _ => {
             let period = Period::of(sender, report, heading.issued_at).await?;
-            let (prices, basis) =
-                (Some(serde_json::to_value(&period.prices)?), Some(period.basis.clone()));
+            let prices = Some(serde_json::to_value(&period.prices)?);
+            let basis = Some(period.basis.clone());
             let content = if report.kind == Kind::Statement {
                 let statement = Statement::of(sender, report, period).await?;
                 render(format, &heading, &statement, Statement::layout).await?

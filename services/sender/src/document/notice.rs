@@ -35,14 +35,12 @@ impl From<Report> for Reference {
 
 impl Notice {
     pub async fn of(sender: &Sender, notice: &Report) -> anyhow::Result<Self> {
-        let pool = &sender.runtime.database;
-        let about = reports::by_id(pool, notice.about_id.context("the notice is about nothing")?)
-            .await?
-            .context("its report is gone")?;
-        let successor = match about.successor_id.filter(|_| about.standing == Standing::Superseded)
-        {
-            Some(id) => reports::by_id(pool, id).await?,
-            None => None,
+        let pool = sender.pool();
+        let about_id = notice.about_id.context("the notice is about nothing")?;
+        let about = reports::by_id(pool, about_id).await?.context("its report is gone")?;
+        let successor = match (about.standing, about.successor_id) {
+            (Standing::Superseded, Some(id)) => reports::by_id(pool, id).await?,
+            _ => None,
         };
         Ok(Self {
             status: about.standing,

@@ -1,17 +1,18 @@
 //! What a statement and a declaration share: a unit's period, its purchases and its gaps.
 
 use anyhow::Context;
-use contracts::{Exclusion, GroupId, Member, Prices, Timestamp};
-use domain::{Bucket, DatasetTotals, Figures, Gaps, ReportBasis};
+use contracts::{Exclusion, GroupId, Prices, Timestamp};
+use domain::{Bucket, DatasetTotals, Figures, Gaps};
 use notation::{Zone, fixed, input_labels, number, percent};
 use serde::Serialize;
 use serde_json::Value;
 use thermo::Status;
 
-use super::layout::{Cell, Part, Style, share_row};
-use super::totals::{Carrier, Purchase, Totals};
-use crate::Sender;
-use crate::report::{GROUP_IS_GONE, Report};
+use super::heading::Heading;
+use super::layout::{Cell, Layout, Part, Style, share_row};
+use super::totals::{Purchase, Totals};
+use crate::report::{GROUP_IS_GONE, Report, hours_of, key_figures};
+use crate::{Peers, Sender};
 
 pub const TONS: Style = Style::Decimals(3);
 
@@ -64,72 +65,52 @@ pub fn tons(kilograms: impl Into<Option<f64>>) -> Option<f64> {
     kilograms.into().map(|kilograms| kilograms / 1000.0)
 }
 
-pub fn hours_of(datasets: &[DatasetTotals], status: Status) -> f64 {
-    datasets.iter().map(|dataset| dataset.hours_by_status[status as usize]).sum()
-}
-
 impl Period {
     pub async fn of(sender: &Sender, report: &Report, now: Timestamp) -> anyhow::Result<Self> {
-        let (peers, workspace, (group_id, from, to)) =
-            (&sender.peers, report.workspace_id, report.period()?);
-        let unit = peers
-            .ingest
-            .group(Member::reader_of(workspace), group_id)
-            .await?
-            .context(GROUP_IS_GONE)?;
+        let Peers { accounts, ingest, calculator, runs, .. } = &sender.peers;
+        let reader = report.reader();
+        let (group_id, from, to) = report.period()?;
+        let unit = ingest.group(reader, group_id).await?.context(GROUP_IS_GONE)?;
         let prices = match report.prices.clone() {
             Some(earlier) => serde_json::from_value(earlier)?,
-            None => peers.accounts.prices(Member::reader_of(workspace)).await?,
+            None => accounts.prices(reader).await?,
         };
         let bucket = match to.hours_since(from) / 24.0 {
             ..=2.0 => "hour",
             ..=63.0 => "day",
             _ => "month",
         };
-        let history = peers
-            .runs
-            .report_basis(Member::reader_of(workspace), group_id, from, to, Some(bucket))
-            .await?
-            .context(GROUP_IS_GONE)?;
-        let (zone, totals, basis) = (
-            Zone::named(unit.time_zone.as_deref()),
-            Totals::of(&history, &prices),
-            crate::report::key_figures(&history),
-        );
-        let ReportBasis { summary, portions: datasets, removed_before, gaps } = history;
-        let annotations = peers
-            .calculator
-            .annotations(Member::reader_of(workspace), group_id, from, to)
-            .await?
-            .into_iter();
-        let mut exclusions = Vec::from_iter(annotations.filter_map(|annotation| {
+        let history = runs.report_basis(reader, group_id, from, to, Some(bucket)).await?;
+        let history = history.context(GROUP_IS_GONE)?;
+        let annotations = calculator.annotations(reader, group_id, from, to).await?;
+        let mut exclusions = Vec::from_iter(annotations.into_iter().filter_map(|found| {
             Some(Excluded {
-                from: annotation.from,
-                to: annotation.to,
-                text: annotation.text,
-                exclude: annotation.exclude?,
+                from: found.from,
+                to: found.to,
+                text: found.text,
+                exclude: found.exclude?,
             })
         }));
         exclusions.sort_by_key(|excluded| excluded.from);
-        let time_zone = zone.name().to_owned();
+        let zone = Zone::named(unit.time_zone.as_deref());
         let mut period = Self {
             group_id,
             unit: unit.name,
-            time_zone,
+            time_zone: zone.name().to_owned(),
             from,
             to,
-            totals,
+            totals: Totals::of(&history, &prices),
+            basis: key_figures(&history),
             cautions: Vec::new(),
-            gaps,
+            gaps: history.gaps,
             exclusions,
             bucket,
-            buckets: summary.buckets,
-            datasets,
+            buckets: history.summary.buckets,
+            datasets: history.portions,
             zone,
             prices,
-            basis,
         };
-        period.cautions = period.cautions(now, removed_before);
+        period.cautions = period.cautions(now, history.removed_before);
         Ok(period)
     }
 
@@ -138,11 +119,10 @@ impl Period {
     }
 
     fn cautions(&self, now: Timestamp, removed_before: Option<Timestamp>) -> Vec<String> {
-        let (figures, purchases) = (&self.totals.figures, &self.totals.purchases);
-        let (uncovered, unrated) = (
-            (1.0 - figures.coverage) * self.hours(),
-            self.datasets.iter().map(|dataset| dataset.unrated_fuel_kg).sum::<f64>(),
-        );
+        let figures = &self.totals.figures;
+        let purchases = &self.totals.purchases;
+        let uncovered = (1.0 - figures.coverage) * self.hours();
+        let unrated = self.datasets.iter().map(|dataset| dataset.unrated_fuel_kg).sum::<f64>();
         let invalid_hours = hours_of(&self.datasets, Status::Incomplete)
             + hours_of(&self.datasets, Status::Implausible);
         let meters = if figures.counted.is_empty() {
@@ -174,8 +154,16 @@ impl Period {
         cautions.into_iter().flatten().collect()
     }
 
-    pub fn facts(&self) -> Vec<(&'static str, String)> {
-        vec![("Period", format!("{} ({})", self.zone.period(self.from, self.to), self.time_zone))]
+    /// Lays out a document about this period.
+    pub fn layout(&self, heading: &Heading, title: &str, parts: Vec<Part>) -> Layout {
+        let period = format!("{} ({})", self.zone.period(self.from, self.to), self.time_zone);
+        heading.layout_with(title, &self.unit, &self.zone, vec![("Period", period)], parts)
+    }
+
+    /// The headline figure that both kinds of document have.
+    pub fn energy_bought(&self) -> (&'static str, Cell, String) {
+        let kwh = self.totals.known(self.totals.figures.input_kwh);
+        ("Energy bought", self.energy().of(kwh), "kWh".into())
     }
 
     /// Whole kWh, unless there are few.
@@ -198,40 +186,34 @@ impl Period {
         head: &[&str],
         more_cells: impl Fn(&Purchase) -> Vec<Cell>,
     ) -> Vec<Part> {
-        let (totals, energy) = (&self.totals, self.energy());
+        let totals = &self.totals;
+        let energy = self.energy();
         if totals.purchases.is_empty() {
             return vec![Part::text("No energy is on record for this period.")];
         }
         let total = Purchase {
-            carrier: Carrier::Unknown,
             name: "Total".into(),
             kwh: totals.figures.input_kwh,
             kg: Some(totals.fuel_kg).filter(|kg| *kg > 0.0),
-            price_per_kwh: None,
             cost: totals.cost,
             co2_kg: totals.co2_kg,
             biogenic_co2_kg: totals.biogenic_co2_kg,
+            ..Purchase::default()
         };
         let row = |line: &Purchase| {
             [vec![Cell::text(&line.name), energy.of(line.kwh)], more_cells(line)].concat()
         };
         let share = |name, kwh: f64| {
-            (
-                false,
-                [vec![Cell::text(name), energy.of(kwh)], vec![Cell::EMPTY; head.len()]].concat(),
-            )
+            let blanks = vec![Cell::EMPTY; head.len()];
+            (false, [vec![Cell::text(name), energy.of(kwh)], blanks].concat())
         };
         let shares = [
             share("of which metered", (totals.figures.metered_kwh - totals.stated_kwh).max(0.0)),
             share("of which from typed constants", totals.stated_kwh),
             share("of which inferred", totals.figures.inferred_kwh),
         ];
-        let rows = totals
-            .purchases
-            .iter()
-            .map(|line| (false, row(line)))
-            .chain([(true, row(&total))])
-            .chain(shares);
+        let lines = totals.purchases.iter().map(|line| (false, row(line)));
+        let rows = lines.chain([(true, row(&total))]).chain(shares);
         vec![Part::table(&[&["", "kWh"], head].concat(), rows)]
     }
 
@@ -255,11 +237,8 @@ impl Period {
                 Exclusion::All(_) => "All inputs".to_owned(),
                 Exclusion::Inputs(names) => input_labels(names),
             };
-            Part::Text(format!(
-                "{inputs}, from {} to {}: {text}",
-                self.zone.time(*from),
-                self.zone.time(*to)
-            ))
+            let [from, to] = [from, to].map(|at| self.zone.time(*at));
+            Part::Text(format!("{inputs}, from {from} to {to}: {text}"))
         });
         let heading = (!self.exclusions.is_empty()).then(|| Part::heading("Excluded data"));
         heading.into_iter().chain(entries).collect()
@@ -267,39 +246,32 @@ impl Period {
 
     pub fn gaps(&self) -> Vec<Part> {
         let Gaps { count, longest } = &self.gaps;
+        if longest.is_empty() {
+            return Vec::new();
+        }
         let rows = longest.iter().map(|gap| {
-            (
-                false,
-                [
-                    Cell::Text(self.zone.time(gap.from)),
-                    Cell::Text(self.zone.time(gap.to)),
-                    Style::Short.of(gap.to.hours_since(gap.from)),
-                ],
-            )
+            let [from, to] = [gap.from, gap.to].map(|at| Cell::Text(self.zone.time(at)));
+            (false, [from, to, Style::Short.of(gap.to.hours_since(gap.from))])
         });
         let heading = if *count > longest.len() as u64 {
             format!("The {} longest of {count} gaps", longest.len())
         } else {
             "Gaps".to_owned()
         };
-        if longest.is_empty() {
-            Vec::new()
-        } else {
-            vec![Part::Heading(heading), Part::table(&["From", "To", "Hours"], rows)]
-        }
+        vec![Part::Heading(heading), Part::table(&["From", "To", "Hours"], rows)]
     }
 
     pub fn by_bucket(&self) -> [Part; 2] {
         let energy = self.energy();
         let row = |label, figures: &Figures| {
             let known = |kwh| energy.of((figures.coverage > 0.0 || kwh != 0.0).then_some(kwh));
-            let shares =
-                [figures.efficiency, Some(figures.coverage)].map(|share| Style::Percent.of(share));
             [
-                vec![Cell::Text(label), known(figures.input_kwh), known(figures.useful_kwh)],
-                shares.into(),
+                Cell::Text(label),
+                known(figures.input_kwh),
+                known(figures.useful_kwh),
+                Style::Percent.of(figures.efficiency),
+                Style::Percent.of(figures.coverage),
             ]
-            .concat()
         };
         let rows =
             self.buckets.iter().map(|bucket| (false, row(self.label_of(bucket), &bucket.figures)));

@@ -21,55 +21,41 @@ pub struct Sheet {
     zone: Zone,
 }
 
+/// Returns the name of a run's unit, if it has one, and the zone in which its time is shown.
+pub async fn unit_and_zone(
+    sender: &Sender,
+    reader: Member,
+    run: &Run,
+) -> anyhow::Result<(Option<String>, Zone)> {
+    let unit = match run.group_id {
+        Some(group) => sender.peers.ingest.group(reader, group).await?,
+        None => None,
+    };
+    let zone = Zone::named(unit.as_ref().and_then(|unit| unit.time_zone.as_deref()));
+    Ok((unit.map(|unit| unit.name), zone))
+}
+
 impl Sheet {
     pub async fn of(sender: &Sender, report: &Report) -> anyhow::Result<Self> {
-        let (peers, workspace) = (&sender.peers, report.workspace_id);
-        let run = peers
-            .runs
-            .run(Member::reader_of(workspace), report.run_id.context("the sheet has no run")?)
-            .await?
-            .context("the run was removed")?;
-        let unit = match run.group_id {
-            Some(group) => peers.ingest.group(Member::reader_of(workspace), group).await?,
-            None => None,
-        };
-        let zone =
-            unit.as_ref().map_or(Zone::named(None), |unit| Zone::named(unit.time_zone.as_deref()));
-        Ok(Self {
-            unit: unit.map(|unit| unit.name),
-            dataset: peers
-                .datasets
-                .dataset(Member::reader_of(workspace), run.dataset_id)
-                .await?
-                .map(|dataset| dataset.name),
-            run,
-            zone,
-        })
+        let reader = report.reader();
+        let run_id = report.run_id.context("the sheet has no run")?;
+        let run = sender.peers.runs.run(reader, run_id).await?.context("the run was removed")?;
+        let (unit, zone) = unit_and_zone(sender, reader, &run).await?;
+        let dataset = sender.peers.datasets.dataset(reader, run.dataset_id).await?;
+        Ok(Self { unit, dataset: dataset.map(|dataset| dataset.name), run, zone })
     }
 
     pub fn layout(&self, heading: &Heading) -> Layout {
-        let (run, result) = (&self.run, &self.run.result);
-        let (kind, dataset) =
-            (type_label(run.calculation_type), self.dataset.as_deref().unwrap_or("Since deleted"));
+        let Self { run, zone, .. } = self;
+        let result = &run.result;
+        let kind = type_label(run.calculation_type);
+        let dataset = self.dataset.as_deref().unwrap_or("Since deleted");
+        let time = zone.time(run.timestamp);
+        let method = result.method.map(method_in_words).unwrap_or_default();
         let mut facts = vec![
-            (
-                "Run",
-                format!(
-                    "{} ({}), {}",
-                    self.zone.time(run.timestamp),
-                    self.zone.name(),
-                    word(run.status)
-                ),
-            ),
+            ("Run", format!("{time} ({}), {}", zone.name(), word(run.status))),
             ("Dataset", format!("{dataset}, version {}", run.dataset_version)),
-            (
-                "Model",
-                format!(
-                    "{kind}, version {} of the physics. {}",
-                    run.physics_version,
-                    result.method.map(method_in_words).unwrap_or_default()
-                ),
-            ),
+            ("Model", format!("{kind}, version {} of the physics. {method}", run.physics_version)),
         ];
         facts.extend(run.batch.clone().map(|batch| ("Batch", batch)));
 
@@ -107,12 +93,7 @@ impl Sheet {
                 Part::Text(result.assumptions.join("; ")),
             ]);
         }
-        heading.layout_with(
-            "Calculation sheet",
-            self.unit.as_deref().or(self.dataset.as_deref()).unwrap_or(kind),
-            &self.zone,
-            facts,
-            parts,
-        )
+        let subject = self.unit.as_deref().or(self.dataset.as_deref()).unwrap_or(kind);
+        heading.layout_with("Calculation sheet", subject, zone, facts, parts)
     }
 }

@@ -36,7 +36,8 @@ struct Previous {
 /// As many whole months or days again, or else as long again.
 fn start_of_previous(zone: &Zone, from: Timestamp, to: Timestamp) -> Timestamp {
     let by_calendar = || {
-        let (first, next) = (zone.day_starting_at(from)?, zone.day_starting_at(to)?);
+        let first = zone.day_starting_at(from)?;
+        let next = zone.day_starting_at(to)?;
         let length = match (first.day(), next.day()) {
             (1, 1) => first.until((Unit::Month, next)).ok()?,
             _ => first.until(next).ok()?.get_days().days(),
@@ -46,13 +47,10 @@ fn start_of_previous(zone: &Zone, from: Timestamp, to: Timestamp) -> Timestamp {
     by_calendar().unwrap_or(Timestamp(2 * from.0 - to.0)).max(Timestamp::EPOCH)
 }
 
-fn losses(figures: &Figures) -> f64 {
-    figures.losses_kwh.values().sum()
-}
-
 impl Statement {
     pub async fn of(sender: &Sender, report: &Report, period: Period) -> anyhow::Result<Self> {
-        let (from, to) = (start_of_previous(&period.zone, period.from, period.to), period.from);
+        let from = start_of_previous(&period.zone, period.from, period.to);
+        let to = period.from;
         let history = sender
             .peers
             .runs
@@ -63,16 +61,12 @@ impl Statement {
     }
 
     pub fn layout(&self, heading: &Heading) -> Layout {
-        let (period, totals) = (&self.period, &self.period.totals);
+        let period = &self.period;
+        let totals = &self.period.totals;
+        let currency = totals.currency.clone().unwrap_or_default();
         let figures = [
-            Some((
-                "Energy bought",
-                period.energy().of(totals.known(totals.figures.input_kwh)),
-                "kWh".to_owned(),
-            )),
-            totals
-                .cost
-                .map(|cost| ("Cost", MONEY.of(cost), totals.currency.clone().unwrap_or_default())),
+            Some(period.energy_bought()),
+            totals.cost.map(|cost| ("Cost", MONEY.of(cost), currency)),
             Some(("CO2", TONS.of(tons(totals.co2_kg)), "t".to_owned())),
             Some(("Efficiency", Style::Percent.of(totals.figures.efficiency), String::new())),
         ];
@@ -88,19 +82,15 @@ impl Statement {
         parts.extend(period.by_bucket());
         parts.extend(period.gaps());
         parts.extend(period.exclusions());
-        heading.layout_with("Energy statement", &period.unit, &period.zone, period.facts(), parts)
+        period.layout(heading, "Energy statement", parts)
     }
 
     fn purchases(&self) -> Vec<Part> {
         let totals = &self.period.totals;
-        let (has_prices, currency) = (
-            totals.purchases.iter().any(|line| line.cost.is_some()),
-            totals.currency.as_deref().unwrap_or("Price"),
-        );
-        let [price, cost] = [
-            format!("{currency}/kWh"),
-            totals.currency.as_ref().map_or("Cost".into(), |currency| format!("Cost, {currency}")),
-        ];
+        let has_prices = totals.purchases.iter().any(|line| line.cost.is_some());
+        let currency = totals.currency.as_deref();
+        let price = format!("{}/kWh", currency.unwrap_or("Price"));
+        let cost = currency.map_or("Cost".into(), |currency| format!("Cost, {currency}"));
         let head = ["CO2, t", &price, &cost];
         let columns = if has_prices { 3 } else { 1 };
         let mut parts = self.period.purchases(&head[..columns], |line| {
@@ -115,39 +105,27 @@ impl Statement {
             (has_prices && totals.cost.is_none())
                 .then(|| "There is no total cost, since not everything has a price.".to_owned()),
         ];
-        parts.extend(
-            Some(notes.into_iter().flatten().collect::<Vec<_>>().join(" "))
-                .filter(|notes| !notes.is_empty())
-                .map(Part::Text),
-        );
+        let notes = notes.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        parts.extend((!notes.is_empty()).then_some(Part::Text(notes)));
         parts
     }
 
     fn comparison(&self) -> Vec<Part> {
-        let (period, Previous { from, to, totals: before }) = (&self.period, &self.previous);
-        let (now, heading) = (&period.totals, Part::heading("Against the period before"));
-        if before.known(0.0).is_none() {
-            return vec![
-                heading,
-                Part::Text(format!("There is no data for {}.", period.zone.period(*from, *to))),
-            ];
+        let period = &self.period;
+        let heading = Part::heading("Against the period before");
+        let dates = period.zone.period(self.previous.from, self.previous.to);
+        if self.previous.totals.known(0.0).is_none() {
+            return vec![heading, Part::Text(format!("There is no data for {dates}."))];
         }
         let row = |label: &str, style: Style, figure: fn(&Totals) -> Option<f64>| {
-            let change = figure(now).zip(figure(before)).and_then(|(now, before)| match style {
+            let [now, before] = [&period.totals, &self.previous.totals].map(figure);
+            let change = now.zip(before).and_then(|(now, before)| match style {
                 Style::Percent => Some(now - before),
                 _ => (before > 0.0).then(|| now / before - 1.0),
             });
-            figure(now).or(figure(before)).map(|_| {
-                (
-                    false,
-                    [
-                        Cell::text(label),
-                        style.of(figure(now)),
-                        style.of(figure(before)),
-                        Style::Change.of(change),
-                    ],
-                )
-            })
+            let cells =
+                [Cell::text(label), style.of(now), style.of(before), Style::Change.of(change)];
+            now.or(before).map(|_| (false, cells))
         };
         let rows = [
             row("Energy bought, kWh", period.energy(), |totals| {
@@ -165,32 +143,29 @@ impl Statement {
                 Some(totals.figures.coverage)
             }),
         ];
-        let before = period.zone.period(*from, *to);
         vec![
             heading,
             Part::table(&["", "This period", "Before", "Change"], rows.into_iter().flatten()),
-            Part::Text(format!("The period before is {before}.")),
+            Part::Text(format!("The period before is {dates}.")),
         ]
     }
 
     fn balance(&self) -> Vec<Part> {
-        let (totals, figures) = (&self.period.totals, &self.period.totals.figures);
+        let Totals { purchases, figures, .. } = &self.period.totals;
         let mut bought = IndexMap::<String, f64>::new();
-        totals
-            .purchases
-            .iter()
-            .for_each(|line| *bought.entry(line.name.clone()).or_default() += line.kwh);
+        for line in purchases {
+            *bought.entry(line.name.clone()).or_default() += line.kwh;
+        }
         // The diagram takes the last line, the load that is not known, as what closes it.
         let mut lines = outflows(figures).into_iter().map(|(label, kwh)| (label.to_owned(), kwh));
         lines.next_back();
         let useful = IndexMap::from_iter(lines.next());
         let lost = lines.collect();
         let diagram = Bands::closed_by(Figures::LOAD_UNKNOWN_LABEL, [&bought, &useful, &lost]);
-        [Part::heading("Where the heat went")]
-            .into_iter()
-            .chain(diagram.map(Part::Diagram))
-            .chain([self.period.balance_table()])
-            .collect()
+        let mut parts = vec![Part::heading("Where the heat went")];
+        parts.extend(diagram.map(Part::Diagram));
+        parts.push(self.period.balance_table());
+        parts
     }
 
     fn charts(&self) -> Vec<Part> {
@@ -202,27 +177,21 @@ impl Statement {
         };
         let chart = |title, is_line, series: Vec<Series>| {
             let labels = buckets.iter().map(|bucket| self.period.label_of(bucket)).collect();
-            series
-                .iter()
-                .any(|series| series.values.iter().any(Option::is_some))
-                .then_some(Part::Chart(Chart { title, labels, series, is_line }))
+            let has_values = series.iter().any(|series| series.values.iter().any(Option::is_some));
+            has_values.then_some(Part::Chart(Chart { title, labels, series, is_line }))
         };
         let energy = vec![
             series("Useful", USEFUL, |figures| Some(figures.useful_kwh)),
             series("Lost or unaccounted", LOST, |figures| {
-                Some(losses(figures) + figures.unaccounted_kwh)
+                Some(figures.losses_kwh.values().sum::<f64>() + figures.unaccounted_kwh)
             }),
             series(Figures::LOAD_UNKNOWN_LABEL, REST, |figures| Some(figures.load_unknown_kwh)),
         ];
         let efficiency =
             vec![series("Efficiency", BOUGHT, |figures| Some(100.0 * figures.efficiency?))];
-        [
-            chart(format!("Energy by {bucket}, kWh"), false, energy),
-            chart(format!("Efficiency by {bucket}, %"), true, efficiency),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let energy = chart(format!("Energy by {bucket}, kWh"), false, energy);
+        let efficiency = chart(format!("Efficiency by {bucket}, %"), true, efficiency);
+        energy.into_iter().chain(efficiency).collect()
     }
 }
 

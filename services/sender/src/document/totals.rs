@@ -8,17 +8,18 @@ use thermo::Input;
 /// Of the energy. Less is the rounding of sums.
 const MIN_SHARE: f64 = 1e-7;
 
-#[derive(Clone, Copy, PartialEq, Serialize)]
+#[derive(Clone, Copy, Default, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Carrier {
     Fuel,
     Electric,
     Heat,
     /// Of totals that do not say what was bought.
+    #[default]
     Unknown,
 }
 
-#[derive(Clone, Serialize)]
+#[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Purchase {
     pub carrier: Carrier,
@@ -77,20 +78,17 @@ fn stated_kwh(dataset: &DatasetTotals) -> f64 {
 }
 
 fn purchases_of(dataset: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
-    let (used, tariff) = (dataset.consumption, domain::tariff(prices, dataset.dataset_id));
-    let line =
-        |carrier, name: &str, kwh: f64, price_per_kwh: Option<f64>, co2_factor: Option<f64>| {
-            Purchase {
-                carrier,
-                name: name.to_owned(),
-                kwh,
-                kg: None,
-                price_per_kwh,
-                cost: price_per_kwh.map(|price| price * kwh),
-                co2_kg: co2_factor.map(|factor| factor * kwh),
-                biogenic_co2_kg: 0.0,
-            }
-        };
+    let used = dataset.consumption;
+    let tariff = domain::tariff(prices, dataset.dataset_id);
+    let line = |carrier, name: &str, kwh: f64, price: Option<f64>, co2: Option<f64>| Purchase {
+        carrier,
+        name: name.to_owned(),
+        kwh,
+        price_per_kwh: price,
+        cost: price.map(|price| price * kwh),
+        co2_kg: co2.map(|factor| factor * kwh),
+        ..Purchase::default()
+    };
     let fuel = line(Carrier::Fuel, &fuel_name(dataset), used.fuel_kwh, tariff.fuel, None);
     [
         Purchase {
@@ -113,8 +111,9 @@ fn purchases_of(dataset: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
 impl Purchase {
     fn add(&mut self, other: Self) {
         let sum = |one: Option<f64>, other: Option<f64>| Some(one? + other?);
-        (self.kg, self.cost, self.co2_kg) =
-            (sum(self.kg, other.kg), sum(self.cost, other.cost), sum(self.co2_kg, other.co2_kg));
+        self.kg = sum(self.kg, other.kg);
+        self.cost = sum(self.cost, other.cost);
+        self.co2_kg = sum(self.co2_kg, other.co2_kg);
         self.kwh += other.kwh;
         self.biogenic_co2_kg += other.biogenic_co2_kg;
     }
@@ -122,41 +121,28 @@ impl Purchase {
 
 impl Totals {
     pub fn of(history: &ReportBasis, prices: &Prices) -> Self {
-        let (figures, mut purchases) = (history.summary.figures.clone(), Vec::<Purchase>::new());
-        for line in history
-            .portions
-            .iter()
-            .flat_map(|dataset| purchases_of(dataset, prices))
-            .filter(|line| line.kwh != 0.0)
-        {
-            match purchases.iter_mut().find(|other| {
-                (&other.name, other.price_per_kwh) == (&line.name, line.price_per_kwh)
-            }) {
+        let figures = history.summary.figures.clone();
+        let mut purchases = Vec::<Purchase>::new();
+        let lines = history.portions.iter().flat_map(|dataset| purchases_of(dataset, prices));
+        for line in lines.filter(|line| line.kwh != 0.0) {
+            let is_same = |other: &&mut Purchase| {
+                other.name == line.name && other.price_per_kwh == line.price_per_kwh
+            };
+            match purchases.iter_mut().find(is_same) {
                 Some(earlier) => earlier.add(line),
                 None => purchases.push(line),
             }
         }
         let kwh = figures.input_kwh - purchases.iter().map(|line| line.kwh).sum::<f64>();
         if kwh.abs() > MIN_SHARE * figures.input_kwh.abs() {
-            purchases.push(Purchase {
-                carrier: Carrier::Unknown,
-                name: "Not itemised".into(),
-                kwh,
-                kg: None,
-                price_per_kwh: None,
-                cost: None,
-                co2_kg: None,
-                biogenic_co2_kg: 0.0,
-            });
+            purchases.push(Purchase { name: "Not itemised".into(), kwh, ..Purchase::default() });
         }
         // From zero, since an empty sum is minus zero.
         let total = |part: fn(&Purchase) -> Option<f64>| {
             purchases.iter().try_fold(0.0, |sum, line| Some(sum + part(line)?))
         };
-        let (has_prices, is_known) = (
-            purchases.iter().any(|line| line.cost.is_some()),
-            figures.coverage > 0.0 || !purchases.is_empty(),
-        );
+        let has_prices = purchases.iter().any(|line| line.cost.is_some());
+        let is_known = figures.coverage > 0.0 || !purchases.is_empty();
         let cost = total(|line| line.cost)
             .filter(|_| is_known && (has_prices || prices.currency.is_some()));
         Self {

@@ -7,7 +7,7 @@ use rust_xlsxwriter::{
     Worksheet, XlsxError,
 };
 
-use super::layout::{Cell, Chart, Layout, Part, SHADE_COLOUR, Style, Table, colour_of};
+use super::layout::{Cell, Chart, Colour, Layout, Part, SHADE_COLOUR, Style, Table, colour_of};
 
 const CHART_SHEET: &str = "Chart data";
 const COLUMN_WIDTHS: [u16; 5] = [36, 19, 19, 19, 19];
@@ -38,12 +38,7 @@ pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
     for (column, width) in (0..).zip(COLUMN_WIDTHS) {
         writer.sheet.set_column_width(column, width)?;
     }
-    writer.sheet.write_string_with_format(
-        0,
-        0,
-        &layout.title,
-        &Format::new().set_bold().set_font_size(16),
-    )?;
+    writer.text(0, &layout.title, &Format::new().set_bold().set_font_size(16))?;
     writer.row = 1;
     writer.merged_row(0, &layout.subject, Format::new().set_bold())?;
     writer.merged_row(0, &layout.footer, Format::new())?;
@@ -70,19 +65,12 @@ impl Writer {
                 self.merged_row(0, text, Format::new().set_background_color(0xfdf1e3))
             }
             Part::Facts(facts) => facts.iter().try_for_each(|(label, text)| {
-                self.sheet.write_string_with_format(
-                    self.row,
-                    0,
-                    *label,
-                    &Format::new().set_align(FormatAlign::Top),
-                )?;
+                self.text(0, label, &Format::new().set_align(FormatAlign::Top))?;
                 self.merged_row(1, text, Format::new())
             }),
             Part::Figures(figures) => figures.iter().try_for_each(|(label, value, unit)| {
-                self.cells(
-                    &[Cell::text(*label), value.clone(), Cell::text(unit)],
-                    &Format::new().set_bold(),
-                )
+                let cells = [Cell::text(*label), value.clone(), Cell::text(unit)];
+                self.cells(&cells, &Format::new().set_bold())
             }),
             Part::Table(table) => self.table(table),
             Part::Chart(chart) => self.chart(chart),
@@ -90,18 +78,16 @@ impl Writer {
         }
     }
 
+    fn text(&mut self, column: u16, text: &str, format: &Format) -> WriteResult {
+        self.sheet.write_string_with_format(self.row, column, text, format).map(drop)
+    }
+
     /// A merged cell does not grow with its text, so its height is set by the text's length.
     fn merged_row(&mut self, column: u16, text: &str, format: Format) -> WriteResult {
         let width: u16 = COLUMN_WIDTHS[column.into()..].iter().sum();
         let lines = text.chars().count().div_ceil(width.into()).max(1);
-        self.sheet.merge_range(
-            self.row,
-            column,
-            self.row,
-            LAST_COLUMN,
-            text,
-            &format.set_text_wrap().set_align(FormatAlign::Top),
-        )?;
+        let format = format.set_text_wrap().set_align(FormatAlign::Top);
+        self.sheet.merge_range(self.row, column, self.row, LAST_COLUMN, text, &format)?;
         self.sheet.set_row_height(self.row, ROW_POINTS * lines as f64 + 2.0)?;
         self.row += 1;
         Ok(())
@@ -110,22 +96,17 @@ impl Writer {
     fn cells(&mut self, cells: &[Cell], format: &Format) -> WriteResult {
         for (column, cell) in (0..).zip(cells) {
             match cell {
-                Cell::Text(text) => {
-                    self.sheet.write_string_with_format(self.row, column, text, format)
-                }
-                Cell::Number(None, _) => self.sheet.write_string_with_format(
-                    self.row,
+                Cell::Text(text) => self.text(column, text, format)?,
+                Cell::Number(None, _) => self.text(
                     column,
-                    cell.printed(),
+                    &cell.printed(),
                     &format.clone().set_align(FormatAlign::Right),
-                ),
-                Cell::Number(Some(value), style) => self.sheet.write_number_with_format(
-                    self.row,
-                    column,
-                    *value,
-                    &format.clone().set_num_format(number_format(*style)),
-                ),
-            }?;
+                )?,
+                Cell::Number(Some(value), style) => {
+                    let format = format.clone().set_num_format(number_format(*style));
+                    self.sheet.write_number_with_format(self.row, column, *value, &format)?;
+                }
+            }
         }
         self.row += 1;
         Ok(())
@@ -135,12 +116,9 @@ impl Writer {
         for (column, title) in table.head.iter().enumerate() {
             let align =
                 if table.is_numeric(column) { FormatAlign::Right } else { FormatAlign::Left };
-            self.sheet.write_string_with_format(
-                self.row,
-                column as u16,
-                title,
-                &Format::new().set_bold().set_background_color(SHADE_COLOUR).set_align(align),
-            )?;
+            let format =
+                Format::new().set_bold().set_background_color(SHADE_COLOUR).set_align(align);
+            self.text(column as u16, title, &format)?;
         }
         self.row += 1;
         let formats = [Format::new(), Format::new().set_bold().set_border_top(FormatBorder::Thin)];
@@ -151,20 +129,15 @@ impl Writer {
     }
 
     fn chart(&mut self, chart: &Chart) -> WriteResult {
-        let (first, last) = (self.data_row + 1, self.data_row + chart.labels.len() as u32);
+        let first = self.data_row + 1;
+        let last = self.data_row + chart.labels.len() as u32;
         let mut drawing =
             Drawing::new(if chart.is_line { ChartType::Line } else { ChartType::ColumnStacked });
-        self.data.write_string(first - 1, 0, &chart.title)?.write_column(
-            first,
-            0,
-            &chart.labels,
-        )?;
+        self.data.write_string(first - 1, 0, &chart.title)?;
+        self.data.write_column(first, 0, &chart.labels)?;
         for (column, series) in (1..).zip(&chart.series) {
-            self.data.write_string(first - 1, column, series.name)?.write_column(
-                first,
-                column,
-                series.values.iter().copied(),
-            )?;
+            self.data.write_string(first - 1, column, series.name)?;
+            self.data.write_column(first, column, series.values.iter().copied())?;
             let drawn = drawing
                 .add_series()
                 .set_name(series.name)
@@ -172,13 +145,11 @@ impl Writer {
                 .set_values((CHART_SHEET, first, column, last, column));
             if chart.is_line {
                 drawn.set_format(ChartLine::new().set_color(series.colour));
-                drawn.set_marker(
-                    ChartMarker::new()
-                        .set_type(ChartMarkerType::Circle)
-                        .set_format(ChartSolidFill::new().set_color(series.colour)),
-                );
+                let mut marker = ChartMarker::new();
+                marker.set_type(ChartMarkerType::Circle).set_format(&mut fill(series.colour));
+                drawn.set_marker(&marker);
             } else {
-                drawn.set_format(ChartSolidFill::new().set_color(series.colour)).set_gap(30);
+                drawn.set_format(&mut fill(series.colour)).set_gap(30);
             }
         }
         drawing.legend().set_position(ChartLegendPosition::Bottom);
@@ -189,22 +160,15 @@ impl Writer {
     fn bands(&mut self, diagram: &Bands) -> WriteResult {
         const TITLE: &str = "Of the heat that comes in, %";
         let out: Vec<_> = diagram.bands.iter().filter(|band| band.heat < 0.0).rev().collect();
-        let (first, last) = (self.data_row + 1, self.data_row + out.len() as u32);
-        self.data.write_string(first - 1, 0, TITLE)?.write_column(
-            first,
-            0,
-            out.iter().map(|band| &band.label),
-        )?;
-        self.data.write_column(
-            first,
-            1,
-            out.iter().map(|band| -100.0 * band.heat / diagram.heat_in),
-        )?;
+        let first = self.data_row + 1;
+        let last = self.data_row + out.len() as u32;
+        self.data.write_string(first - 1, 0, TITLE)?;
+        self.data.write_column(first, 0, out.iter().map(|band| &band.label))?;
+        let shares = out.iter().map(|band| -100.0 * band.heat / diagram.heat_in);
+        self.data.write_column(first, 1, shares)?;
         let points: Vec<_> = out
             .iter()
-            .map(|band| {
-                ChartPoint::new().set_format(ChartSolidFill::new().set_color(colour_of(band)))
-            })
+            .map(|band| ChartPoint::new().set_format(&mut fill(colour_of(band))))
             .collect();
         let mut drawing = Drawing::new(ChartType::Bar);
         drawing
@@ -225,9 +189,14 @@ impl Writer {
     ) -> WriteResult {
         drawing.set_width(800).set_height(20 * CHART_ROWS - 10).title().set_name(title);
         self.sheet.insert_chart(self.row, 0, &drawing)?;
-        (self.row, self.data_row) = (self.row + CHART_ROWS, last_data_row + 2);
+        self.row += CHART_ROWS;
+        self.data_row = last_data_row + 2;
         Ok(())
     }
+}
+
+fn fill(colour: Colour) -> ChartSolidFill {
+    ChartSolidFill::new().set_color(colour).clone()
 }
 
 fn number_format(style: Style) -> String {

@@ -107,7 +107,7 @@ pub async fn retry_report(
     {
         return Err(Problem::conflict("it has not failed, and is not waiting to be made or sent"));
     }
-    steps::retry(&mut transaction, id, sender.runtime.clock.now()).await?;
+    steps::retry(&mut transaction, id, sender.now()).await?;
     let report = reports::lock(&mut transaction, member.workspace, id).await?;
     accepted(transaction, report).await
 }

@@ -10,24 +10,17 @@ use crate::report::{Format, Kind};
 
 pub fn check_format(kind: Kind, asked: Option<Format>) -> Reply<Format> {
     let formats = kind.formats();
-    Some(asked.unwrap_or(formats[0])).filter(|format| formats.contains(format)).ok_or_else(|| {
-        Problem::invalid(
-            "format",
-            format!(
-                "give one of {}",
-                formats.iter().map(notation::word).collect::<Vec<_>>().join(", ")
-            ),
-        )
-    })
+    let format = asked.unwrap_or(formats[0]);
+    if !formats.contains(&format) {
+        let names: Vec<_> = formats.iter().map(notation::word).collect();
+        return Err(Problem::invalid("format", format!("give one of {}", names.join(", "))));
+    }
+    Ok(format)
 }
 
 pub async fn find_group(sender: &Sender, member: Member, id: GroupId) -> Reply<Group> {
-    sender
-        .peers
-        .ingest
-        .group(member, id)
-        .await?
-        .ok_or_else(|| Problem::not_found("group").at("groupId"))
+    let group = sender.peers.ingest.group(member, id).await?;
+    group.ok_or_else(|| Problem::not_found("group").at("groupId"))
 }
 
 pub async fn check_destination(
@@ -35,11 +28,10 @@ pub async fn check_destination(
     member: Member,
     id: Option<DestinationId>,
 ) -> Reply<()> {
-    match id {
-        Some(id) => destinations::find(sender, member, id)
+    if let Some(id) = id {
+        destinations::find(sender, member, id)
             .await
-            .map(drop)
-            .map_err(|problem| problem.at("destinationId")),
-        None => Ok(()),
+            .map_err(|problem| problem.at("destinationId"))?;
     }
+    Ok(())
 }

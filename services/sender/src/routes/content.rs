@@ -27,21 +27,15 @@ pub async fn get_report_content(
     let report = find(&sender, member, id).await?;
     let Some((sha256, bytes)) = report.issued_at.and(report.sha256.as_ref().zip(report.bytes))
     else {
-        return Err(Problem::conflict(format!(
-            "it has not been issued: {}",
-            report.cause.as_deref().unwrap_or("it is pending")
-        )));
+        let cause = report.cause.as_deref().unwrap_or("it is pending");
+        return Err(Problem::conflict(format!("it has not been issued: {cause}")));
     };
     let body = if report.kind.is_export() {
-        let file = tokio::fs::File::open(sender.exports.path(&report, sha256))
-            .await
-            .context("cannot open an export")?;
+        let path = sender.exports.path(&report, sha256);
+        let file = tokio::fs::File::open(path).await.context("cannot open an export")?;
         Body::from_stream(ReaderStream::with_capacity(file, 64 << 10))
     } else {
-        store::content(&sender.runtime.database, id)
-            .await?
-            .context("a report has lost its document")?
-            .into()
+        store::content(sender.pool(), id).await?.context("a report has lost its document")?.into()
     };
     let headers = [
         (header::CONTENT_TYPE, report.format.content_type().to_owned()),
@@ -56,7 +50,7 @@ pub async fn get_attachment(
     State(sender): Service,
     Path(id): Path<ReportId>,
 ) -> Reply<Json<Attachment>> {
-    let pool = &sender.runtime.database;
+    let pool = sender.pool();
     let report = store::by_id(pool, id).await?.filter(|report| report.standing.is_in_force());
     let (report, content) =
         report.zip(store::content(pool, id).await?).ok_or_else(|| Problem::not_found("report"))?;
@@ -72,5 +66,5 @@ pub async fn get_attachment(
 /// Keep the hash elsewhere, for `heatbalance archive verify --head`.
 #[utoipa::path(get, path = "/api/v1/admin/archive", tag = "Operations", responses((status = 200, description = "The last entry", body = Link)))]
 pub async fn get_archive_head(_: InstanceAdmin, State(sender): Service) -> Reply<Json<Link>> {
-    Ok(Json(store::archive_head(&sender.runtime.database).await?))
+    Ok(Json(store::archive_head(sender.pool()).await?))
 }

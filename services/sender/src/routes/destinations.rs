@@ -31,7 +31,7 @@ pub struct DestinationDraft {
 }
 
 pub async fn find(sender: &Sender, member: Member, id: DestinationId) -> Reply<Destination> {
-    store::find(&sender.runtime.database, member.workspace, id)
+    store::find(sender.pool(), member.workspace, id)
         .await?
         .ok_or_else(|| Problem::not_found("destination"))
 }
@@ -44,24 +44,20 @@ async fn save(
 ) -> Reply<Destination> {
     draft.other.allow_only(&["id", "createdAt"])?;
     if draft.url.query().is_some() {
-        return Err(Problem::invalid(
-            "url",
-            "give it without a query; every member can read it, so a secret goes in `token`",
-        ));
+        let cause =
+            "give it without a query; every member can read it, so a secret goes in `token`";
+        return Err(Problem::invalid("url", cause));
     }
-    let (clock, url) = (&sender.runtime.clock, draft.url.as_str().trim_end_matches('/').to_owned());
-    let (id, created_at) = before
-        .as_ref()
-        .map_or((clock.new_id(), clock.now()), |before| (before.id, before.created_at));
+    let url = draft.url.as_str().trim_end_matches('/').to_owned();
+    let id = before.as_ref().map_or_else(|| sender.runtime.clock.new_id(), |before| before.id);
+    let created_at = before.as_ref().map_or(sender.now(), |before| before.created_at);
+    let is_valid = |token: &str| {
+        token.len() <= MAX_TOKEN_BYTES && token.bytes().all(|byte| byte.is_ascii_graphic())
+    };
     let token = match (draft.token, before) {
-        (Some(token), _)
-            if token.len() > MAX_TOKEN_BYTES
-                || !token.bytes().all(|byte| byte.is_ascii_graphic()) =>
-        {
-            return Err(Problem::invalid(
-                "token",
-                format!("give up to {MAX_TOKEN_BYTES} ASCII characters, without a space"),
-            ));
+        (Some(token), _) if !is_valid(&token) => {
+            let cause = format!("give up to {MAX_TOKEN_BYTES} ASCII characters, without a space");
+            return Err(Problem::invalid("token", cause));
         }
         (Some(token), _) => (!token.is_empty())
             .then(|| sender.runtime.keys.encrypt(id.0, token.into()))
@@ -80,7 +76,7 @@ async fn save(
         token,
         created_at,
     };
-    store::save(&sender.runtime.database, &destination).await?;
+    store::save(sender.pool(), &destination).await?;
     Ok(destination)
 }
 
@@ -92,11 +88,9 @@ pub async fn create_destination(
     State(sender): Service,
     Body(draft): Body<DestinationDraft>,
 ) -> Reply<Response> {
-    if store::list(&sender.runtime.database, member.workspace, Uuid::nil(), MAX_DESTINATIONS as i64)
-        .await?
-        .len()
-        == MAX_DESTINATIONS
-    {
+    let existing =
+        store::list(sender.pool(), member.workspace, Uuid::nil(), MAX_DESTINATIONS as i64).await?;
+    if existing.len() == MAX_DESTINATIONS {
         return Err(Problem::conflict(format!(
             "a workspace has at most {MAX_DESTINATIONS} destinations"
         )));
@@ -112,11 +106,9 @@ pub async fn list_destinations(
     State(sender): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Destination>>> {
-    paging.page(
-        store::list(&sender.runtime.database, member.workspace, paging.after_id()?, paging.rows()?)
-            .await?,
-        |destination| destination.id,
-    )
+    let destinations =
+        store::list(sender.pool(), member.workspace, paging.after_id()?, paging.rows()?).await?;
+    paging.page(destinations, |destination| destination.id)
 }
 
 /// Read a destination
@@ -152,7 +144,7 @@ pub async fn delete_destination(
     State(sender): Service,
     Path(id): Path<DestinationId>,
 ) -> Reply<StatusCode> {
-    match store::delete(&sender.runtime.database, member.workspace, id).await {
+    match store::delete(sender.pool(), member.workspace, id).await {
         Err(sqlx::Error::Database(error)) if error.is_foreign_key_violation() => {
             Err(Problem::conflict("a monthly schedule sends there; change that first"))
         }

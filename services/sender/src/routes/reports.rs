@@ -3,13 +3,13 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{DestinationId, GroupId, Member, ReportId, RunId, Timestamp};
 use errors::{Problem, Reply};
-use notation::Zone;
 use platform::http::{Body, Engineer, Name, Page, Paging, Path, Query, Viewer, check_misplaced};
 use serde::Deserialize;
 use sqlx::PgTransaction;
 use utoipa::{IntoParams, ToSchema};
 
 use super::checks::{check_destination, check_format, find_group};
+use crate::document::sheet::unit_and_zone;
 use crate::report::{Format, Kind, Order, Report, Standing, Status};
 use crate::store::reports::{self as store, Filter};
 use crate::worker::export::ignore_not_found;
@@ -45,12 +45,11 @@ fn required<T>(field: &str, value: Option<T>) -> Reply<T> {
 
 impl ReportRequest {
     fn check(&self) -> Reply<()> {
-        let (kind, is_sheet) = (self.kind, self.kind == Kind::Sheet);
+        let kind = self.kind;
+        let is_sheet = kind == Kind::Sheet;
         if kind == Kind::Status {
-            return Err(Problem::invalid(
-                "kind",
-                "a notice follows from withdrawing or reissuing a report",
-            ));
+            let cause = "a notice follows from withdrawing or reissuing a report";
+            return Err(Problem::invalid("kind", cause));
         }
         let misplaced = [
             ("runId", self.run_id.is_some() && !is_sheet),
@@ -64,7 +63,8 @@ impl ReportRequest {
     }
 
     fn period(&self) -> Reply<(Timestamp, Timestamp)> {
-        let (from, to) = (required("from", self.from)?, required("to", self.to)?);
+        let from = required("from", self.from)?;
+        let to = required("to", self.to)?;
         if from < Timestamp::EPOCH {
             Err(Problem::invalid("from", "is before 1970"))
         } else if to <= from {
@@ -78,21 +78,11 @@ impl ReportRequest {
 }
 
 async fn order_for_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order> {
-    let run = sender
-        .peers
-        .runs
-        .run(Member::reader_of(order.workspace), id)
-        .await?
-        .ok_or_else(|| Problem::not_found("run").at("runId"))?;
-    let unit = match run.group_id {
-        Some(group) => sender.peers.ingest.group(Member::reader_of(order.workspace), group).await?,
-        None => None,
-    };
-    let (name, zone) = unit
-        .as_ref()
-        .map_or((notation::type_label(run.calculation_type), Zone::named(None)), |unit| {
-            (&unit.name, Zone::named(unit.time_zone.as_deref()))
-        });
+    let reader = Member::reader_of(order.workspace);
+    let run = sender.peers.runs.run(reader, id).await?;
+    let run = run.ok_or_else(|| Problem::not_found("run").at("runId"))?;
+    let (unit, zone) = unit_and_zone(sender, reader, &run).await?;
+    let name = unit.as_deref().unwrap_or(notation::type_label(run.calculation_type));
     let title = format!("{}: {name}, {}", order.kind.label(), zone.time(run.timestamp));
     Ok(Order { title, group: run.group_id, run: Some(id), ..order })
 }
@@ -108,24 +98,21 @@ pub async fn create_report(
     Body(request): Body<ReportRequest>,
 ) -> Reply<(StatusCode, Json<Report>)> {
     request.check()?;
+    let format = check_format(request.kind, request.format)?;
     let order = Order {
         addressee: request.addressee.clone().map(|name| name.0),
         destination: request.destination_id,
-        ..Order::new(
-            member.workspace,
-            member.user,
-            request.kind,
-            check_format(request.kind, request.format)?,
-        )
+        ..Order::new(member.workspace, member.user, request.kind, format)
     };
     let order = if request.kind == Kind::Sheet {
         order_for_run(&sender, order, required("runId", request.run_id)?).await?
     } else {
-        let (group, (from, to)) = (required("groupId", request.group_id)?, request.period()?);
-        order.of_period(group, &find_group(&sender, member, group).await?, from, to)
+        let group = required("groupId", request.group_id)?;
+        let (from, to) = request.period()?;
+        order.of_period(&find_group(&sender, member, group).await?, from, to)
     };
     check_destination(&sender, member, order.destination).await?;
-    let (pending, exports) = store::counts(&sender.runtime.database, member.workspace).await?;
+    let (pending, exports) = store::counts(sender.pool(), member.workspace).await?;
     if pending >= MAX_PENDING {
         return Err(Problem::throttled("pending reports", 60.0));
     }
@@ -134,7 +121,7 @@ pub async fn create_report(
             "a workspace keeps at most {MAX_EXPORTS} exports; delete one"
         )));
     }
-    let mut transaction = sender.runtime.database.begin().await?;
+    let mut transaction = sender.pool().begin().await?;
     let report = sender.place_order(&mut transaction, &order, None).await?;
     accepted(transaction, report).await
 }
@@ -172,16 +159,11 @@ pub async fn list_reports(
     Query(query): Query<ReportQuery>,
 ) -> Reply<Json<Page<Report>>> {
     let ReportQuery { group_id, kind, status, standing, limit, cursor } = query;
-    let (filter, paging) =
-        (Filter { group: group_id, kind, status, standing }, Paging { limit, cursor });
-    let reports = store::list(
-        &sender.runtime.database,
-        member.workspace,
-        filter,
-        paging.before_id()?,
-        paging.rows()?,
-    )
-    .await?;
+    let filter = Filter { group: group_id, kind, status, standing };
+    let paging = Paging { limit, cursor };
+    let reports =
+        store::list(sender.pool(), member.workspace, filter, paging.before_id()?, paging.rows()?)
+            .await?;
     paging.page(reports, |report| report.id)
 }
 
@@ -190,7 +172,7 @@ fn unknown() -> Problem {
 }
 
 pub async fn find(sender: &Sender, member: Member, id: ReportId) -> Reply<Report> {
-    store::by_id(&sender.runtime.database, id)
+    store::by_id(sender.pool(), id)
         .await?
         .filter(|report| report.workspace_id == member.workspace)
         .ok_or_else(unknown)
@@ -201,7 +183,7 @@ pub async fn lock(
     member: Member,
     id: ReportId,
 ) -> Reply<(PgTransaction<'static>, Report)> {
-    let mut transaction = sender.runtime.database.begin().await?;
+    let mut transaction = sender.pool().begin().await?;
     let report = store::lock(&mut transaction, member.workspace, id).await?.ok_or_else(unknown)?;
     Ok((transaction, report))
 }

@@ -40,7 +40,7 @@ pub struct ScheduleDraft {
 }
 
 async fn find(sender: &Sender, member: Member, id: ScheduleId) -> Reply<Schedule> {
-    store::find(&sender.runtime.database, member.workspace, id)
+    store::find(sender.pool(), member.workspace, id)
         .await?
         .ok_or_else(|| Problem::not_found("schedule"))
 }
@@ -55,7 +55,8 @@ async fn save(
     if !draft.kind.is_periodic() {
         return Err(Problem::invalid("kind", "give statement or declaration"));
     }
-    let (format, now) = (check_format(draft.kind, draft.format)?, sender.runtime.clock.now());
+    let format = check_format(draft.kind, draft.format)?;
+    let now = sender.now();
     let unit = find_group(sender, member, draft.group_id).await?;
     let this_month =
         notation::Zone::named(unit.time_zone.as_deref()).civil(now).date().first_of_month();
@@ -64,15 +65,10 @@ async fn save(
         this_month - MAX_MONTHS_FROM_NOW.months()..=this_month + MAX_MONTHS_FROM_NOW.months();
     let asked = draft.next_month.map(|month| {
         let day = first_day(&month).filter(|day| within_reach.contains(day));
-        day.map(month_of).ok_or_else(|| {
-            Problem::invalid(
-                "nextMonth",
-                format!(
-                    "give one such as {}, within {MAX_MONTHS_FROM_NOW} months of it",
-                    month_of(this_month)
-                ),
-            )
-        })
+        let example = month_of(this_month);
+        let cause =
+            format!("give one such as {example}, within {MAX_MONTHS_FROM_NOW} months of it");
+        day.map(month_of).ok_or_else(|| Problem::invalid("nextMonth", cause))
     });
     let (id, created_at, next_month) = match before {
         Some(before) => (before.id, before.created_at, before.next_month),
@@ -91,7 +87,7 @@ async fn save(
         due_at: now,
         created_at,
     };
-    store::save(&sender.runtime.database, &schedule).await?;
+    store::save(sender.pool(), &schedule).await?;
     Ok(schedule)
 }
 
@@ -105,11 +101,9 @@ pub async fn create_report_schedule(
     State(sender): Service,
     Body(draft): Body<ScheduleDraft>,
 ) -> Reply<Response> {
-    if store::list(&sender.runtime.database, member.workspace, Uuid::nil(), MAX_SCHEDULES as i64)
-        .await?
-        .len()
-        == MAX_SCHEDULES
-    {
+    let existing =
+        store::list(sender.pool(), member.workspace, Uuid::nil(), MAX_SCHEDULES as i64).await?;
+    if existing.len() == MAX_SCHEDULES {
         return Err(Problem::conflict(format!(
             "a workspace has at most {MAX_SCHEDULES} schedules"
         )));
@@ -125,11 +119,9 @@ pub async fn list_report_schedules(
     State(sender): Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Schedule>>> {
-    paging.page(
-        store::list(&sender.runtime.database, member.workspace, paging.after_id()?, paging.rows()?)
-            .await?,
-        |schedule| schedule.id,
-    )
+    let schedules =
+        store::list(sender.pool(), member.workspace, paging.after_id()?, paging.rows()?).await?;
+    paging.page(schedules, |schedule| schedule.id)
 }
 
 /// Read a schedule
@@ -164,5 +156,5 @@ pub async fn delete_report_schedule(
     State(sender): Service,
     Path(id): Path<ScheduleId>,
 ) -> Reply<StatusCode> {
-    deleted(store::delete(&sender.runtime.database, member.workspace, id).await?, "schedule")
+    deleted(store::delete(sender.pool(), member.workspace, id).await?, "schedule")
 }

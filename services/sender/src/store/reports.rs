@@ -12,7 +12,8 @@ pub async fn insert(
     now: Timestamp,
     not_before: Option<Timestamp>,
 ) -> Result<Option<Report>> {
-    let ((from, to), (schedule, month)) = (order.period.unzip(), order.schedule.clone().unzip());
+    let (from, to) = order.period.unzip();
+    let (schedule, month) = order.schedule.clone().unzip();
     query_as!(
         Report,
         r#"INSERT INTO sender.reports (id, workspace_id, requester_id, kind, lane, format, title, group_id, run_id, "from", "to",

@@ -19,10 +19,11 @@ use tokio::fs::{self, File};
 use tokio::io::AsyncWriteExt;
 
 use super::outcome::Outcome;
-use crate::Sender;
 use crate::report::{GROUP_IS_GONE, Kind, Report};
 use crate::store::{reports, steps};
+use crate::{Peers, Sender};
 
+pub const EXPIRY_INTERVAL: Duration = Duration::from_secs(600);
 const KEPT_SECONDS: u32 = 7 * 86_400;
 /// Above the 2 GiB at which intake stops.
 const MIN_FREE_BYTES: u64 = 3 << 30;
@@ -50,23 +51,18 @@ impl Sender {
     pub async fn export(&self, report: &Report) -> anyhow::Result<Outcome> {
         let (group, from, to) = report.period()?;
         let query = format!("from={from}&to={to}&format={}", notation::word(report.format));
+        let Peers { runs, calculator, .. } = &self.peers;
         let (source, answer) = match report.kind {
-            Kind::Runs => {
-                ("runs", self.peers.runs.export_runs(report.reader(), group, &query).await?)
-            }
-            _ => (
-                "calculator",
-                self.peers.calculator.export_readings(report.reader(), group, &query).await?,
-            ),
+            Kind::Runs => ("runs", runs.export_runs(report.reader(), group, &query).await?),
+            _ => ("calculator", calculator.export_readings(report.reader(), group, &query).await?),
         };
         match answer.status() {
             StatusCode::OK => {}
             StatusCode::SERVICE_UNAVAILABLE => bail!(Outage(source)),
             StatusCode::NOT_FOUND => bail!(GROUP_IS_GONE),
             _ => {
-                let problem: serde_json::Value = serde_json::from_slice(
-                    &axum::body::to_bytes(answer.into_body(), 1 << 16).await?,
-                )?;
+                let body = axum::body::to_bytes(answer.into_body(), 1 << 16).await?;
+                let problem: serde_json::Value = serde_json::from_slice(&body)?;
                 bail!("{}", problem["detail"].as_str().unwrap_or("it was refused"));
             }
         }
@@ -79,9 +75,9 @@ impl Sender {
         draft.persist(&path)?;
         sync_name(&path)?;
 
-        let mut transaction = self.runtime.database.begin().await?;
+        let mut transaction = self.pool().begin().await?;
         steps::mark_exported(&mut transaction, report.id, &sha256, bytes).await?;
-        steps::mark_issued(&mut transaction, report.id, None, self.runtime.clock.now()).await?;
+        steps::mark_issued(&mut transaction, report.id, None, self.now()).await?;
         transaction.commit().await?;
         Ok(Outcome::Recorded)
     }
@@ -94,16 +90,15 @@ async fn write(
 ) -> anyhow::Result<(NamedTempFile, String, i64)> {
     fs::create_dir_all(folder).await.context("cannot write the export")?;
     let draft = NamedTempFile::new_in(folder)?;
-    let (mut file, mut hash, mut bytes) =
-        (File::from_std(draft.reopen()?), digest::Context::new(&digest::SHA256), 0);
+    let mut file = File::from_std(draft.reopen()?);
+    let mut hash = digest::Context::new(&digest::SHA256);
+    let mut bytes = 0;
     let mut chunks = table.into_data_stream();
     while let Some(chunk) = chunks.next().await {
-        let (chunk, disk) = (chunk.context(Outage(source))?, rustix::fs::statvfs(folder)?);
-        ensure!(
-            disk.f_bavail * disk.f_frsize > MIN_FREE_BYTES,
-            "the disk has under {} GiB free",
-            MIN_FREE_BYTES >> 30
-        );
+        let chunk = chunk.context(Outage(source))?;
+        let disk = rustix::fs::statvfs(folder)?;
+        let free = disk.f_bavail * disk.f_frsize;
+        ensure!(free > MIN_FREE_BYTES, "the disk has under {} GiB free", MIN_FREE_BYTES >> 30);
         file.write_all(&chunk).await.context("cannot write the export")?;
         hash.update(&chunk);
         bytes += chunk.len() as i64;
@@ -114,8 +109,8 @@ async fn write(
 
 /// Files go by their age, which also takes those that a crash has left.
 pub async fn expire(sender: Arc<Sender>) -> anyhow::Result<()> {
-    let before = sender.runtime.clock.now().minus_seconds(KEPT_SECONDS);
-    reports::expire_exports(&sender.runtime.database, before).await?;
+    let before = sender.now().minus_seconds(KEPT_SECONDS);
+    reports::expire_exports(sender.pool(), before).await?;
     let remove_old_files = move || {
         for workspace in std::fs::read_dir(&sender.exports.0)? {
             for file in std::fs::read_dir(workspace?.path())? {

@@ -8,7 +8,7 @@ use tokio::sync::Semaphore;
 
 use super::outcome::Outcome;
 use crate::archive::Filing;
-use crate::report::{Format, Kind, Order, Report, Standing, Status};
+use crate::report::{Format, GROUP_IS_GONE, Kind, Order, Report, Standing, Status};
 use crate::store::{reports, steps};
 use crate::{Sender, document};
 
@@ -20,7 +20,7 @@ impl Sender {
         report: &Report,
         history_readers: &Semaphore,
     ) -> anyhow::Result<Outcome> {
-        let (pool, clock) = (&self.runtime.database, &self.runtime.clock);
+        let pool = self.pool();
         if report.sha256.is_none() {
             if !self.is_caught_up(report).await? {
                 return Ok(Outcome::retry(STILL_QUEUED));
@@ -28,7 +28,7 @@ impl Sender {
             let permit =
                 report.kind.reads_history().then(|| history_readers.try_acquire()).transpose();
             if permit.is_err() {
-                steps::defer(pool, report.id, clock.now().plus_seconds(1)).await?;
+                steps::defer(pool, report.id, self.now().plus_seconds(1)).await?;
                 return Ok(Outcome::Recorded);
             }
             if report.kind.is_export() {
@@ -53,7 +53,7 @@ impl Sender {
             report: report.id,
             file: format!("documents/{}/{}", report.workspace_id, report.file_name()),
             content,
-            at: clock.now(),
+            at: self.now(),
             known_entries: reports::archive_head(pool).await?.entries,
         };
         let archive = self.archive.clone();
@@ -63,24 +63,20 @@ impl Sender {
                 metrics::counter!("heatbalance_archive_failures_total").increment(1);
                 let cause = format!("cannot archive it, so it is not sent: {error:#}");
                 if report.cause.as_ref() != Some(&cause) {
-                    tracing::error!("the report {}: {cause}", report.id);
+                    tracing::error!(report = %report.id, cause, "cannot archive a report");
                 }
                 return Ok(Outcome::poll(Some(cause)));
             }
         };
 
-        let (mut transaction, now) = (pool.begin().await?, clock.now());
+        let mut transaction = pool.begin().await?;
+        let now = self.now();
         if steps::mark_issued(&mut transaction, report.id, Some(&link), now).await? {
             if let Some(id) = report.replaces_id {
                 let replaced = reports::lock(&mut transaction, report.workspace_id, id).await?;
                 let replaced = replaced.context("the report that it replaces is gone")?;
-                self.revoke(
-                    &mut transaction,
-                    &replaced,
-                    Standing::Superseded,
-                    report.reason.clone(),
-                )
-                .await?;
+                let reason = report.reason.clone();
+                self.revoke(&mut transaction, &replaced, Standing::Superseded, reason).await?;
             }
             let facts = report.facts(report.requester_id, None);
             let fact = match report.kind {
@@ -110,22 +106,14 @@ impl Sender {
         let Some(group) = report.group_id.filter(|_| report.kind.reads_history()) else {
             return Ok(true);
         };
-        match report.computed_at {
-            Some(at) => Ok(self.peers.runs.saved_until().await? > at),
-            None => {
-                let computed_until =
-                    self.peers.calculator.computed_until(report.reader(), group).await?;
-                if computed_until.context(crate::report::GROUP_IS_GONE)? > report.created_at {
-                    steps::mark_computed(
-                        &self.runtime.database,
-                        report.id,
-                        self.runtime.clock.now(),
-                    )
-                    .await?;
-                }
-                Ok(false)
-            }
+        if let Some(at) = report.computed_at {
+            return Ok(self.peers.runs.saved_until().await? > at);
         }
+        let computed_until = self.peers.calculator.computed_until(report.reader(), group).await?;
+        if computed_until.context(GROUP_IS_GONE)? > report.created_at {
+            steps::mark_computed(self.pool(), report.id, self.now()).await?;
+        }
+        Ok(false)
     }
 
     /// Takes a locked report out of force, and orders a notice if its receiver may have it.
@@ -141,15 +129,11 @@ impl Sender {
         }
         steps::set_standing(transaction, report.id, standing).await?;
         if report.posts > 0 && report.status != Status::Rejected {
-            let title = format!(
-                "Notice: {} is {}",
-                report.title.replacen(':', " of", 1),
-                notation::word(standing)
-            );
+            let subject = report.title.replacen(':', " of", 1);
             let notice = Order {
                 kind: Kind::Status,
                 format: Format::Json,
-                title,
+                title: format!("Notice: {subject} is {}", notation::word(standing)),
                 about: Some(report.id),
                 reason,
                 ..report.as_order()
@@ -168,7 +152,7 @@ impl Sender {
         order: &Order,
         not_before: Option<Timestamp>,
     ) -> sqlx::Result<Option<Report>> {
-        let clock = &self.runtime.clock;
-        reports::insert(transaction, clock.new_id(), order, clock.now(), not_before).await
+        reports::insert(transaction, self.runtime.clock.new_id(), order, self.now(), not_before)
+            .await
     }
 }

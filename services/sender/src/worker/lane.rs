@@ -27,12 +27,11 @@ impl LaneWorker {
     }
 
     async fn step(&self, report: &Report) -> anyhow::Result<()> {
-        let (sender, now) = (&self.sender, self.sender.runtime.clock.now());
+        let sender = &self.sender;
+        let now = sender.now();
         ensure!(sender.workspaces.is_loaded(), Outage("accounts"));
         if sender.workspaces.read().closed.contains(&report.workspace_id) {
-            return Ok(
-                steps::defer(&sender.runtime.database, report.id, now.plus_seconds(60)).await?
-            );
+            return Ok(steps::defer(sender.pool(), report.id, now.plus_seconds(60)).await?);
         }
         if report.due_at.is_some_and(|at| at <= now) {
             let outcome = match report.status {
@@ -47,26 +46,19 @@ impl LaneWorker {
             });
             return sender.record_outcome(report, outcome).await;
         }
+        if report.recheck_at.is_none_or(|at| at > now) {
+            return Ok(());
+        }
         let delay = match self.history_readers.try_acquire() {
-            _ if report.recheck_at.is_none_or(|at| at > now) => return Ok(()),
             Err(_) => 1,
-            Ok(_permit) => match sender.recheck(report).await {
-                Ok(()) => return Ok(()),
-                Err(error) => {
-                    tracing::warn!(
-                        "cannot compare the report {} with the history: {error:#}",
-                        report.id
-                    );
-                    60
-                }
-            },
+            Ok(_permit) => {
+                let Err(error) = sender.recheck(report).await else { return Ok(()) };
+                let error = format!("{error:#}");
+                tracing::warn!(report = %report.id, error, "cannot compare a report with the history");
+                60
+            }
         };
-        Ok(steps::set_recheck_at(
-            &sender.runtime.database,
-            report.id,
-            Some(now.plus_seconds(delay)),
-        )
-        .await?)
+        Ok(steps::set_recheck_at(sender.pool(), report.id, Some(now.plus_seconds(delay))).await?)
     }
 }
 
@@ -77,7 +69,7 @@ impl Handler for LaneWorker {
     const DEADLINE: Duration = Duration::from_secs(25 * 60);
 
     async fn handle(&self, due: Vec<ReportStep>) -> anyhow::Result<()> {
-        let pool = &self.sender.runtime.database;
+        let pool = self.sender.pool();
         for ReportStep { report_id, .. } in due {
             if let Some(report) = reports::by_id(pool, report_id).await? {
                 self.step(&report).await?;
@@ -88,7 +80,7 @@ impl Handler for LaneWorker {
     }
 
     async fn parked(&self, due: Vec<ReportStep>, cause: &str) -> anyhow::Result<()> {
-        let pool = &self.sender.runtime.database;
+        let pool = self.sender.pool();
         for ReportStep { report_id, .. } in due {
             if let Some(report) =
                 reports::by_id(pool, report_id).await?.filter(|report| report.due_at.is_some())

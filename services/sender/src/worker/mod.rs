@@ -2,9 +2,47 @@
 
 pub mod export;
 mod issue;
-pub mod lane;
+mod lane;
 pub mod monthly;
 mod outcome;
-pub mod scheduler;
-pub mod staleness_check;
+mod scheduler;
+mod staleness_check;
 mod transmission;
+
+use std::sync::Arc;
+
+use bus::Bus;
+use clients::workspaces::erase_deleted;
+use contracts::{REPORT_QUEUES, WorkspaceId};
+use platform::JobQueue;
+
+use crate::{Sender, store};
+
+pub fn start(sender: &Arc<Sender>, bus: &Bus) {
+    let runtime = &sender.runtime;
+    // The counters start at zero, so that their first increase shows.
+    metrics::counter!("heatbalance_archive_failures_total").increment(0);
+    for status in ["delivered", "rejected", "failed"] {
+        metrics::counter!("heatbalance_report_outcomes_total", "status" => status).increment(0);
+    }
+    for queue in REPORT_QUEUES {
+        bus.consume(queue, lane::LaneWorker::new(sender.clone()));
+    }
+    let steps = JobQueue::new("the steps of reports", &["sender.reports"]);
+    steps.start(runtime, sender.clone(), scheduler::queue_steps);
+    let schedules = JobQueue::new("monthly reports", &["sender.schedules"]);
+    schedules.start(runtime, sender.clone(), monthly::order_due);
+    runtime.every(
+        "the check for changed histories",
+        staleness_check::HISTORY_CHECK_INTERVAL,
+        sender.clone(),
+        staleness_check::wake_old_reports,
+    );
+    runtime.every("the expiry of exports", export::EXPIRY_INTERVAL, sender.clone(), export::expire);
+    erase_deleted(runtime, "sender", sender.peers.accounts.clone(), sender.clone(), erase);
+}
+
+async fn erase(sender: Arc<Sender>, workspace: WorkspaceId) -> anyhow::Result<()> {
+    sender.exports.erase(workspace).await?;
+    store::erase(sender.pool(), workspace).await
+}

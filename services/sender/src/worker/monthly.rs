@@ -11,6 +11,7 @@ use notation::Zone;
 use crate::Sender;
 use crate::report::Order;
 use crate::store::schedules as store;
+use crate::store::schedules::Schedule;
 
 /// For the last readings to come in.
 const GRACE_SECONDS: i32 = 3600;
@@ -25,48 +26,33 @@ pub fn month_of(day: Date) -> String {
 
 pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<platform::NextDue> {
     loop {
-        let (mut transaction, now) =
-            (sender.runtime.database.begin().await?, sender.runtime.clock.now());
+        let mut transaction = sender.pool().begin().await?;
+        let now = sender.now();
         let Some(mut schedule) = store::claim(&mut transaction, now).await? else {
             return Ok(store::next_due(&mut transaction, now).await?);
         };
-        let Some(unit) = sender
-            .peers
-            .ingest
-            .group(Member::reader_of(schedule.workspace_id), schedule.group_id)
-            .await?
-        else {
+        let reader = Member::reader_of(schedule.workspace_id);
+        let Some(unit) = sender.peers.ingest.group(reader, schedule.group_id).await? else {
             store::delete(&mut *transaction, schedule.workspace_id, schedule.id).await?;
             transaction.commit().await?;
             continue;
         };
         let first = first_day(&schedule.next_month).context("a schedule has no month")?;
-        let [from, to] = [first, first + 1.month()]
-            .map(|day| Zone::named(unit.time_zone.as_deref()).start_of(day));
-        let (from, to) = from.zip(to).context("a schedule's month is out of range")?;
+        let zone = Zone::named(unit.time_zone.as_deref());
+        let period = zone.start_of(first).zip(zone.start_of(first + 1.month()));
+        let (from, to) = period.context("a schedule's month is out of range")?;
         if to.plus_seconds(GRACE_SECONDS) <= now {
             // After a change of zone, no hour may be in two months or in none.
-            let from = store::end_of(&mut transaction, &schedule, &month_of(first - 1.month()))
-                .await?
-                .unwrap_or(from);
+            let previous = month_of(first - 1.month());
+            let from = store::end_of(&mut transaction, &schedule, &previous).await?.unwrap_or(from);
+            let Schedule { workspace_id, requester_id, kind, format, .. } = schedule;
             let order = Order {
                 addressee: schedule.addressee.clone(),
                 destination: schedule.destination_id,
                 schedule: Some((schedule.id, schedule.next_month.clone())),
-                ..Order::new(
-                    schedule.workspace_id,
-                    schedule.requester_id,
-                    schedule.kind,
-                    schedule.format,
-                )
+                ..Order::new(workspace_id, requester_id, kind, format)
             };
-            sender
-                .place_order(
-                    &mut transaction,
-                    &order.of_period(schedule.group_id, &unit, from, to),
-                    None,
-                )
-                .await?;
+            sender.place_order(&mut transaction, &order.of_period(&unit, from, to), None).await?;
             schedule.next_month = month_of(first + 1.month());
         } else {
             // Daily, since the unit may get another zone.

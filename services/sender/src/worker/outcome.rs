@@ -49,21 +49,15 @@ fn printable(cause: String) -> String {
 
 impl Sender {
     pub async fn record_outcome(&self, report: &Report, outcome: Outcome) -> anyhow::Result<()> {
-        let (pool, now) = (&self.runtime.database, self.runtime.clock.now());
+        let pool = self.pool();
+        let now = self.now();
         let failures = report.waits.unsigned_abs() + 1;
         let later = now.plus(RETRIES.wait_after(failures));
         match outcome {
             Outcome::Recorded => Ok(()),
             Outcome::Retry { cause, .. } if RETRIES.gives_up_after(failures) => {
-                self.end(
-                    report,
-                    Status::Failed,
-                    Some(printable(format!(
-                        "gave up after {} tries: {cause}",
-                        RETRIES.most_retries
-                    ))),
-                )
-                .await
+                let cause = format!("gave up after {} tries: {cause}", RETRIES.most_retries);
+                self.end(report, Status::Failed, Some(printable(cause))).await
             }
             Outcome::Retry { cause, until } => {
                 Ok(steps::postpone(pool, report, Some(printable(cause)), later.max(until)).await?)
@@ -100,7 +94,7 @@ impl Sender {
             _ => None,
         };
         let requester = self.if_member(report.workspace_id, fact.and(report.requester_id)).await?;
-        let mut transaction = self.runtime.database.begin().await?;
+        let mut transaction = self.pool().begin().await?;
         if steps::end(&mut transaction, report, status, cause.as_deref()).await? {
             metrics::counter!("heatbalance_report_outcomes_total", "status" => notation::word(status)).increment(1);
             if let Some(fact) = fact {

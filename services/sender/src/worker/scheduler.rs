@@ -6,7 +6,8 @@ use std::sync::Arc;
 use contracts::ReportStep;
 use platform::NextDue;
 
-use crate::{Sender, store};
+use crate::Sender;
+use crate::store::steps;
 
 /// For each destination in each lane, so that a dead one fills only these.
 const MAX_QUEUED_STEPS: i64 = 2;
@@ -14,17 +15,12 @@ const MAX_QUEUED_STEPS: i64 = 2;
 const LEASE_SECONDS: i32 = 1800;
 
 pub async fn queue_steps(sender: Arc<Sender>) -> anyhow::Result<NextDue> {
-    let (pool, now) = (&sender.runtime.database, sender.runtime.clock.now());
-    let mut transaction = pool.begin().await?;
-    for (report_id, lane) in store::steps::lease_due(
-        &mut transaction,
-        MAX_QUEUED_STEPS,
-        now..now.plus_seconds(LEASE_SECONDS),
-    )
-    .await?
-    {
+    let now = sender.now();
+    let lease = now..now.plus_seconds(LEASE_SECONDS);
+    let mut transaction = sender.pool().begin().await?;
+    for (report_id, lane) in steps::lease_due(&mut transaction, MAX_QUEUED_STEPS, lease).await? {
         sender.outbox.add(&mut transaction, &ReportStep { report_id, lane }).await?;
     }
     transaction.commit().await?;
-    Ok(store::steps::next_due(pool, now).await?)
+    Ok(steps::next_due(sender.pool(), now).await?)
 }

@@ -26,10 +26,10 @@ pub const HISTORY_CHECK_INTERVAL: Duration = Duration::from_secs(600);
 
 /// Makes the old reports of the groups whose history has changed due for a comparison.
 pub async fn wake_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
-    let (pool, now) = (&sender.runtime.database, sender.runtime.clock.now());
-    let groups =
-        sender.peers.runs.changed_histories(steps::history_checked_at(pool).await?).await?;
-    Ok(steps::recheck_groups(pool, &groups, now).await?)
+    let checked_at = steps::history_checked_at(sender.pool()).await?;
+    let now = sender.now();
+    let groups = sender.peers.runs.changed_histories(checked_at).await?;
+    Ok(steps::recheck_groups(sender.pool(), &groups, now).await?)
 }
 
 /// But for the rounding of sums that were taken in another order. What a later release adds is no change.
@@ -59,9 +59,9 @@ fn without_old_split(reported: &Value) -> Option<Value> {
 
 impl Sender {
     pub async fn recheck(&self, report: &Report) -> anyhow::Result<()> {
-        let (pool, clock, (group, from, to)) =
-            (&self.runtime.database, &self.runtime.clock, report.period()?);
-        let began = clock.now();
+        let pool = self.pool();
+        let (group, from, to) = report.period()?;
+        let began = self.now();
         let history = self.peers.runs.report_basis(report.reader(), group, from, to, None).await?;
         // Retention keeps whole quarters of an hour, so a period that cuts one can no longer be compared.
         let is_comparable = |history: &ReportBasis| {
@@ -81,7 +81,7 @@ impl Sender {
             if older.is_some() {
                 steps::set_basis(pool, report.id, &current_basis).await?;
             }
-            let now = clock.now();
+            let now = self.now();
             let by_age = (SHARE_OF_AGE * now.seconds_since(report.issued_at.unwrap_or(now)))
                 .clamp(1.0, MAX_DELAY_SECONDS);
             let delay = by_age.max(MIN_DELAY_FACTOR * now.seconds_since(began));

@@ -27,7 +27,8 @@ struct Adapter {
 
 impl Sender {
     pub async fn transmit(&self, report: &Report) -> anyhow::Result<Outcome> {
-        let (pool, now) = (&self.runtime.database, self.runtime.clock.now());
+        let pool = self.pool();
+        let now = self.now();
         let (destination, id) =
             report.destination_id.zip(report.transmission_id).context("it has no destination")?;
         let destination = destinations::find(pool, report.workspace_id, destination)
@@ -49,32 +50,22 @@ impl Sender {
                     return Ok(Outcome::fail("the adapter took it, and no longer knows it"));
                 }
                 (Err(failure), Some(_)) => {
-                    return Ok(Outcome::Poll {
-                        until: not_before(&failure, now),
-                        cause: Some(failure.cause),
-                    });
+                    let until = not_before(&failure, now);
+                    return Ok(Outcome::Poll { cause: Some(failure.cause), until });
                 }
                 (Err(failure), None) => return Ok(outcome_of_failure(failure, now)),
                 (Ok(None), None) => {}
             }
         }
         if let Some(until) = report.in_flight_until.filter(|until| *until > now) {
-            return Ok(Outcome::Retry {
-                cause: report
-                    .cause
-                    .clone()
-                    .unwrap_or("waiting to learn whether the adapter took it".into()),
-                until,
-            });
+            let cause =
+                report.cause.as_deref().unwrap_or("waiting to learn whether the adapter took it");
+            return Ok(Outcome::Retry { cause: cause.to_owned(), until });
         }
         if !report.standing.is_in_force() {
-            return Ok(Outcome::End(
-                Status::Ready,
-                Some(format!(
-                    "it was {} before the adapter took it",
-                    notation::word(report.standing)
-                )),
-            ));
+            let cause =
+                format!("it was {} before the adapter took it", notation::word(report.standing));
+            return Ok(Outcome::End(Status::Ready, Some(cause)));
         }
         if report.posts > 0 && self.runtime.stopping.is_cancelled() {
             return Ok(Outcome::Recorded);
@@ -88,12 +79,12 @@ impl Sender {
         adapter: &Adapter,
         transmission_id: String,
     ) -> anyhow::Result<Outcome> {
-        let (pool, clock) = (&self.runtime.database, &self.runtime.clock);
+        let pool = self.pool();
         let content = reports::content(pool, report.id).await?.context("its document is gone")?;
         let sha256 = Some(sha256(&content)).filter(|found| Some(found) == report.sha256.as_ref());
         let sha256 = sha256.context("the stored document is not the one that was archived")?;
         // Committed first, so that whoever comes after a crash knows to ask.
-        if !steps::begin_post(pool, report, clock.now().plus_seconds(CALL_SECONDS + 2)).await? {
+        if !steps::begin_post(pool, report, self.now().plus_seconds(CALL_SECONDS + 2)).await? {
             return Ok(Outcome::Recorded);
         }
         let content_type = report.format.content_type().to_owned();
@@ -101,19 +92,17 @@ impl Sender {
             Transmission { transmission_id, lane: report.lane, content_type, sha256, content };
         let answer = match self.call(adapter, &[], Some(&transmission)).await {
             Ok(answer) => answer,
-            Err(failure) => return Ok(outcome_of_failure(failure, clock.now())),
+            Err(failure) => return Ok(outcome_of_failure(failure, self.now())),
         };
         let verdict = if answer.status == StatusCode::CONFLICT { Ok(()) } else { answer.verdict() };
         // A proxy that has given up does not know whether the adapter still works on it.
         if ![StatusCode::REQUEST_TIMEOUT, StatusCode::BAD_GATEWAY, StatusCode::GATEWAY_TIMEOUT]
             .contains(&answer.status)
         {
-            steps::record_answer(pool, report.id, verdict.is_ok().then(|| clock.now())).await?;
+            steps::record_answer(pool, report.id, verdict.is_ok().then(|| self.now())).await?;
         }
-        Ok(verdict.map_or_else(
-            |failure| outcome_of_failure(failure, clock.now()),
-            |()| Outcome::Recorded,
-        ))
+        Ok(verdict
+            .map_or_else(|failure| outcome_of_failure(failure, self.now()), |()| Outcome::Recorded))
     }
 
     async fn apply_status(
@@ -122,8 +111,7 @@ impl Sender {
         state: TransmissionState,
     ) -> anyhow::Result<Outcome> {
         if report.accepted_at.is_none() {
-            steps::record_answer(&self.runtime.database, report.id, Some(self.runtime.clock.now()))
-                .await?;
+            steps::record_answer(self.pool(), report.id, Some(self.now())).await?;
         }
         Ok(match state.status {
             TransmissionStatus::Accepted if report.accepted_at.is_none() => Outcome::Recorded,
@@ -159,15 +147,14 @@ impl Sender {
     ) -> Result<Answer, Failure> {
         let calling = async {
             let url = adapter.url.below(&[&["v1", "outbound"], segments].concat());
-            let request = match body {
+            let mut request = match body {
                 Some(body) => self.outbound.post(&url).await?.json(body),
                 None => self.outbound.request(Method::GET, &url).await?,
             };
-            self.outbound
-                .exchange(
-                    adapter.token.iter().fold(request, |request, token| request.bearer_auth(token)),
-                )
-                .await
+            if let Some(token) = &adapter.token {
+                request = request.bearer_auth(token);
+            }
+            self.outbound.exchange(request).await
         };
         let answer = tokio::time::timeout(Duration::from_secs(CALL_SECONDS.into()), calling).await;
         Ok(answer

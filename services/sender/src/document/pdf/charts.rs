@@ -4,13 +4,13 @@ use krilla::geom::PathBuilder;
 use notation::{Band, Bands, number};
 
 use super::pages::{LEFT, Pages, RIGHT, SMALL, WIDTH};
-use super::text_style::TextStyle;
+use super::text_style::{BODY, TextStyle};
 use crate::document::layout::{Chart, GRID_COLOUR, MUTED_COLOUR, Series, colour_of};
 
 pub const CHART_HEIGHT: f32 = 150.0;
 pub const DIAGRAM_HEIGHT: f32 = 190.0;
 const PLOT_HEIGHT: f32 = 105.0;
-const CAPTION: TextStyle = TextStyle::BODY.sized(7.5);
+const CAPTION: TextStyle = BODY.sized(7.5);
 const NODE_WIDTH: f32 = 5.0;
 
 /// Round values from at most `min` to at least `max`.
@@ -36,22 +36,19 @@ fn stack(series: &[Series], column: usize) -> impl Iterator<Item = (&Series, f64
 
 impl Pages {
     pub fn chart(&mut self, chart: &Chart) {
-        let (columns, top) = (0..chart.labels.len(), self.y + 28.0);
+        let columns = 0..chart.labels.len();
+        let top = self.y + 28.0;
         let values: Vec<f64> = if chart.is_line {
             chart.series.iter().flat_map(|series| series.values.iter().flatten().copied()).collect()
         } else {
-            columns
-                .clone()
-                .flat_map(|column| {
-                    stack(&chart.series, column).flat_map(|(_, start, end)| [start, end])
-                })
-                .collect()
+            let bars = columns.clone().flat_map(|column| stack(&chart.series, column));
+            bars.flat_map(|(_, start, end)| [start, end]).collect()
         };
-        let ticks = ticks(
-            values.iter().copied().reduce(f64::min).unwrap_or(0.0),
-            values.iter().copied().reduce(f64::max).unwrap_or(0.0),
-        );
-        let (lowest, highest) = (ticks[0], ticks[ticks.len() - 1]);
+        let min = values.iter().copied().reduce(f64::min).unwrap_or(0.0);
+        let max = values.iter().copied().reduce(f64::max).unwrap_or(0.0);
+        let ticks = ticks(min, max);
+        let lowest = ticks[0];
+        let highest = ticks[ticks.len() - 1];
         let y = |value: f64| top + PLOT_HEIGHT * ((highest - value) / (highest - lowest)) as f32;
         let left =
             LEFT + ticks.iter().map(|tick| SMALL.width(&number(*tick)) + 5.0).fold(38.0, f32::max);
@@ -63,10 +60,8 @@ impl Pages {
             self.rectangle(left, y(*tick) - 0.2, RIGHT - left, 0.4, GRID_COLOUR);
             self.text_right_aligned(left - 5.0, y(*tick) - 5.0, SMALL, &number(*tick));
         }
-        let every = chart
-            .labels
-            .first()
-            .map_or(1, |label| ((SMALL.width(label) + 14.0) / pitch).ceil() as usize);
+        let columns_for = |label: &String| ((SMALL.width(label) + 14.0) / pitch).ceil() as usize;
+        let every = chart.labels.first().map_or(1, columns_for);
         for (column, label) in chart.labels.iter().enumerate().step_by(every) {
             self.rectangle(x(column) - 0.2, top + PLOT_HEIGHT, 0.4, 3.0, MUTED_COLOUR);
             self.text(x(column) - SMALL.width(label) / 2.0, top + PLOT_HEIGHT + 4.0, SMALL, label);
@@ -76,13 +71,16 @@ impl Pages {
                 let point = |column: usize| Some((x(column), y((*series.values.get(column)?)?)));
                 match point(column) {
                     Some(here) if chart.is_line => self.line(here, point(column + 1), series),
-                    Some(_) => self.rectangle(
-                        x(column) - 0.38 * pitch,
-                        y(end),
-                        0.76 * pitch,
-                        y(start) - y(end),
-                        series.colour,
-                    ),
+                    Some((x, _)) => {
+                        let height = y(start) - y(end);
+                        self.rectangle(
+                            x - 0.38 * pitch,
+                            y(end),
+                            0.76 * pitch,
+                            height,
+                            series.colour,
+                        );
+                    }
                     None => {}
                 }
             }
@@ -91,8 +89,9 @@ impl Pages {
     }
 
     fn caption(&mut self, chart: &Chart) {
-        let (mut x, top) = (RIGHT, self.y + 8.0);
-        self.text(LEFT, top, TextStyle::BODY.bold(), &chart.title);
+        let mut x = RIGHT;
+        let top = self.y + 8.0;
+        self.text(LEFT, top, BODY.bold(), &chart.title);
         for series in chart.series.iter().rev().filter(|_| chart.series.len() > 1) {
             self.text_right_aligned(x, top + 1.5, SMALL, series.name);
             x -= SMALL.width(series.name) + 20.0;
@@ -105,16 +104,15 @@ impl Pages {
         self.polygon([(x - 2.0, y), (x, y - 2.0), (x + 2.0, y), (x, y + 2.0)], series.colour);
         if let Some((to_x, to_y)) = next {
             let half = 0.5 / (to_x - x).hypot(to_y - y);
-            let (across, up) = ((to_y - y) * half, (to_x - x) * half);
-            self.polygon(
-                [
-                    (x + across, y - up),
-                    (to_x + across, to_y - up),
-                    (to_x - across, to_y + up),
-                    (x - across, y + up),
-                ],
-                series.colour,
-            );
+            let across = (to_y - y) * half;
+            let up = (to_x - x) * half;
+            let corners = [
+                (x + across, y - up),
+                (to_x + across, to_y - up),
+                (to_x - across, to_y + up),
+                (x - across, y + up),
+            ];
+            self.polygon(corners, series.colour);
         }
     }
 
@@ -122,41 +120,36 @@ impl Pages {
         let sides: [Vec<&Band>; 2] = [true, false].map(|coming_in| {
             diagram.bands.iter().filter(|band| (band.heat > 0.0) == coming_in).collect()
         });
-        let (whole, max_bands) = (
-            sides[0].iter().map(|band| band.heat).sum::<f64>(),
-            sides[0].len().max(sides[1].len()),
-        );
+        let whole = sides[0].iter().map(|band| band.heat).sum::<f64>();
+        let max_bands = sides[0].len().max(sides[1].len());
         // Each band has a caption's room beside its own.
         let gap = CAPTION.line_height();
         let trunk = (DIAGRAM_HEIGHT - gap * max_bands as f32).max(30.0);
         let margin = |side: &[&Band]| {
-            side.iter()
-                .map(|band| CAPTION.width(&diagram.caption(band)) + 6.0)
-                .fold(0.0, f32::max)
-                .min(0.35 * WIDTH)
+            let widths = side.iter().map(|band| CAPTION.width(&diagram.caption(band)) + 6.0);
+            widths.fold(0.0, f32::max).min(0.35 * WIDTH)
         };
         let ends = [LEFT + margin(&sides[0]), RIGHT - margin(&sides[1]) - NODE_WIDTH];
-        let (middle, centre) =
-            (ends[0] + 0.35 * (ends[1] - ends[0]), self.y + DIAGRAM_HEIGHT / 2.0);
+        let middle = ends[0] + 0.35 * (ends[1] - ends[0]);
+        let centre = self.y + DIAGRAM_HEIGHT / 2.0;
         for (side, x) in sides.iter().zip(ends) {
-            let (mut outer, mut inner) =
-                (centre - (trunk + gap * (side.len() as f32 - 1.0)) / 2.0, centre - trunk / 2.0);
+            let mut outer = centre - (trunk + gap * (side.len() as f32 - 1.0)) / 2.0;
+            let mut inner = centre - trunk / 2.0;
             for band in side {
-                let (height, caption) =
-                    (trunk * (band.heat.abs() / whole) as f32, diagram.caption(band));
-                let (drawn, caption_top) = (height.max(0.5), outer + (height - gap) / 2.0);
-                self.shape(
-                    ribbon((x + NODE_WIDTH / 2.0, outer), (middle, inner), drawn),
-                    colour_of(band),
-                    0.35,
-                );
+                let height = trunk * (band.heat.abs() / whole) as f32;
+                let caption = diagram.caption(band);
+                let drawn = height.max(0.5);
+                let caption_top = outer + (height - gap) / 2.0;
+                let outline = ribbon((x + NODE_WIDTH / 2.0, outer), (middle, inner), drawn);
+                self.shape(outline, colour_of(band), 0.35);
                 self.rectangle(x, outer, NODE_WIDTH, drawn, colour_of(band));
                 if x < middle {
                     self.text_right_aligned(x - 5.0, caption_top, CAPTION, &caption)
                 } else {
                     self.text(x + NODE_WIDTH + 5.0, caption_top, CAPTION, &caption)
                 }
-                (outer, inner) = (outer + height + gap, inner + height);
+                outer = outer + height + gap;
+                inner += height;
             }
         }
         self.rectangle(
@@ -171,7 +164,8 @@ impl Pages {
 }
 
 fn ribbon((x, y): (f32, f32), (to_x, to_y): (f32, f32), height: f32) -> PathBuilder {
-    let (mut outline, bend) = (PathBuilder::new(), x.midpoint(to_x));
+    let mut outline = PathBuilder::new();
+    let bend = x.midpoint(to_x);
     outline.move_to(x, y);
     outline.cubic_to(bend, y, bend, to_y, to_x, to_y);
     outline.line_to(to_x, to_y + height);

@@ -5,14 +5,14 @@ mod pages;
 mod text_style;
 
 use pages::{LEFT, Pages, SMALL, WIDTH};
-use text_style::TextStyle;
+use text_style::{BODY, TextStyle};
 
 use super::layout::{
     Cell, GRID_COLOUR, LOST, Layout, MUTED_COLOUR, Part, SHADE_COLOUR, TEXT_COLOUR, Table,
 };
 
-const HEADING: TextStyle = TextStyle::BODY.sized(11.0).bold();
-const FIGURE: TextStyle = TextStyle::BODY.sized(13.0).bold();
+const HEADING: TextStyle = BODY.sized(11.0).bold();
+const FIGURE: TextStyle = BODY.sized(13.0).bold();
 const LABEL_WIDTH: f32 = 72.0;
 const FIGURES_IN_ROW: usize = 4;
 /// Around a table's cell, to each side and above and below.
@@ -22,8 +22,8 @@ const SHORT_TABLE_ROWS: usize = 14;
 
 pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
     let mut pages = Pages::new();
-    pages.paragraph(LEFT, TextStyle::BODY.sized(10.0).coloured(MUTED_COLOUR), &layout.title);
-    pages.paragraph(LEFT, TextStyle::BODY.sized(17.0).bold(), &layout.subject);
+    pages.paragraph(LEFT, BODY.sized(10.0).coloured(MUTED_COLOUR), &layout.title);
+    pages.paragraph(LEFT, BODY.sized(17.0).bold(), &layout.subject);
     pages.y += 6.0;
     for (index, part) in layout.parts.iter().enumerate() {
         if let (Part::Heading(_), Some(next)) = (part, layout.parts.get(index + 1)) {
@@ -38,7 +38,7 @@ pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
 
 /// What of it must fit on the page where it begins.
 fn unbroken_height(part: &Part) -> f32 {
-    let row = TextStyle::BODY.line_height() + 2.0 * PADDING.1;
+    let row = BODY.line_height() + 2.0 * PADDING.1;
     match part {
         Part::Table(table) if table.rows.len() <= SHORT_TABLE_ROWS => {
             row * (1 + table.rows.len()) as f32
@@ -57,19 +57,18 @@ impl Pages {
                 self.y += 10.0;
                 self.paragraph(LEFT, HEADING, text);
             }
-            Part::Text(text) => self.paragraph(LEFT, TextStyle::BODY, text),
+            Part::Text(text) => self.paragraph(LEFT, BODY, text),
             Part::Caution(text) => {
-                let height = TextStyle::BODY.line_height()
-                    * TextStyle::BODY.wrap(text, WIDTH - 9.0).len() as f32;
+                let height = BODY.line_height() * BODY.wrap(text, WIDTH - 9.0).len() as f32;
                 self.ensure_room(height);
                 self.rectangle(LEFT, self.y, 2.0, height, LOST);
-                self.paragraph(LEFT + 9.0, TextStyle::BODY, text);
+                self.paragraph(LEFT + 9.0, BODY, text);
             }
             Part::Facts(facts) => {
                 for (label, text) in facts {
-                    self.ensure_room(TextStyle::BODY.line_height());
-                    self.text(LEFT, self.y, TextStyle::BODY.coloured(MUTED_COLOUR), label);
-                    self.paragraph(LEFT + LABEL_WIDTH, TextStyle::BODY, text);
+                    self.ensure_room(BODY.line_height());
+                    self.text(LEFT, self.y, BODY.coloured(MUTED_COLOUR), label);
+                    self.paragraph(LEFT + LABEL_WIDTH, BODY, text);
                 }
             }
             Part::Figures(figures) => figures
@@ -90,21 +89,19 @@ impl Pages {
     }
 
     fn figures(&mut self, row: &[(&str, Cell, String)], columns: usize) {
-        let (pitch, top) = ((WIDTH + 6.0) / columns as f32, self.y + 4.0);
+        let pitch = (WIDTH + 6.0) / columns as f32;
+        let top = self.y + 4.0;
         for (column, (label, value, unit)) in row.iter().enumerate() {
-            let (x, value) = (LEFT + pitch * column as f32, value.printed());
+            let x = LEFT + pitch * column as f32;
+            let value = value.printed();
             // A long number is set smaller, and never cut.
-            let room = pitch - 25.0 - TextStyle::BODY.width(unit);
+            let room = pitch - 25.0 - BODY.width(unit);
             let style = FIGURE.sized(FIGURE.size * (room / FIGURE.width(&value)).min(1.0));
             self.rectangle(x, top, pitch - 6.0, 42.0, SHADE_COLOUR);
             self.text(x + 8.0, top + 6.0, SMALL, label);
             self.text(x + 8.0, top + 32.0 - 1.05 * style.size, style, &value);
-            self.text(
-                x + 11.0 + style.width(&value),
-                top + 32.0 - 1.05 * TextStyle::BODY.size,
-                TextStyle::BODY,
-                unit,
-            );
+            let unit_top = top + 32.0 - 1.05 * BODY.size;
+            self.text(x + 11.0 + style.width(&value), unit_top, BODY, unit);
         }
         self.y = top + 44.0;
     }
@@ -117,12 +114,12 @@ impl Pages {
             .collect();
         let columns = columns(table, &rows);
         let head = |pages: &mut Self| {
-            pages.row(&columns, &table.head, TextStyle::BODY.coloured(MUTED_COLOUR));
+            pages.row(&columns, &table.head, BODY.coloured(MUTED_COLOUR));
             pages.rectangle(LEFT, pages.y - 0.3, WIDTH, 0.6, TEXT_COLOUR);
         };
         head(self);
         for (is_total, cells) in &rows {
-            let style = if *is_total { TextStyle::BODY.bold() } else { TextStyle::BODY };
+            let style = if *is_total { BODY.bold() } else { BODY };
             if self.ensure_room(row_height(&columns, cells, style)) {
                 head(self);
             }
@@ -169,13 +166,13 @@ fn row_height(columns: &[Column], cells: &[String], style: TextStyle) -> f32 {
 fn columns(table: &Table, rows: &[(bool, Vec<String>)]) -> Vec<Column> {
     let needed = |column: usize| {
         let texts = rows.iter().map(|(_, row)| &row[column]).chain([&table.head[column]]);
-        texts.map(|text| TextStyle::BODY.bold().width(text)).fold(0.0, f32::max) + 2.0 * PADDING.0
+        texts.map(|text| BODY.bold().width(text)).fold(0.0, f32::max) + 2.0 * PADDING.0
     };
     let mut columns: Vec<_> = (0..table.head.len())
         .map(|column| Column { width: needed(column), is_numeric: table.is_numeric(column) })
         .collect();
-    let (spare, count) =
-        (WIDTH - columns.iter().map(|column| column.width).sum::<f32>(), columns.len() as f32);
+    let spare = WIDTH - columns.iter().map(|column| column.width).sum::<f32>();
+    let count = columns.len() as f32;
     match columns.iter_mut().max_by(|one, other| one.width.total_cmp(&other.width)) {
         Some(widest) if spare < 0.0 => widest.width = (widest.width + spare).max(60.0),
         _ => columns.iter_mut().for_each(|column| column.width += spare / count),

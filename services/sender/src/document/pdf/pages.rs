@@ -10,7 +10,7 @@ use krilla::page::PageSettings;
 use krilla::paint::Fill;
 use krilla::text::{Font, TextDirection};
 
-use super::text_style::{TextStyle, fonts};
+use super::text_style::{BODY, TextStyle, fonts};
 use crate::document::layout::{Colour, MUTED_COLOUR};
 
 const PAPER: (f32, f32) = (595.0, 842.0);
@@ -19,7 +19,7 @@ pub const RIGHT: f32 = PAPER.0 - LEFT;
 pub const WIDTH: f32 = RIGHT - LEFT;
 const TOP: f32 = 52.0;
 const BOTTOM: f32 = PAPER.1 - 62.0;
-pub const SMALL: TextStyle = TextStyle::BODY.sized(7.0).coloured(MUTED_COLOUR);
+pub const SMALL: TextStyle = BODY.sized(7.0).coloured(MUTED_COLOUR);
 
 enum Element {
     Text(Point, TextStyle, String),
@@ -51,11 +51,8 @@ impl Pages {
     /// `top` is that of its line.
     pub fn text(&mut self, x: f32, top: f32, style: TextStyle, text: &str) {
         if !text.is_empty() {
-            self.elements.push(Element::Text(
-                Point::from_xy(x, top + 1.05 * style.size),
-                style,
-                text.to_owned(),
-            ));
+            let baseline = Point::from_xy(x, top + 1.05 * style.size);
+            self.elements.push(Element::Text(baseline, style, text.to_owned()));
         }
     }
 
@@ -81,7 +78,8 @@ impl Pages {
     pub fn paint(mut self, title: String, footer: &str) -> anyhow::Result<Vec<u8>> {
         let [regular, bold] =
             fonts().map(|font| Font::new(font.into(), 0).context("cannot read the font"));
-        let (fonts, mut document) = ([regular?, bold?], Document::new());
+        let fonts = [regular?, bold?];
+        let mut document = Document::new();
         document.set_metadata(
             Metadata::new().title(title).creator("HeatBalance".into()).language("en".into()),
         );
@@ -105,14 +103,8 @@ impl Pages {
                 match element {
                     Element::Text(at, style, text) => {
                         surface.set_fill(Some(fill(style.colour, 1.0)));
-                        surface.draw_text(
-                            at,
-                            fonts[usize::from(style.is_bold)].clone(),
-                            style.size,
-                            &text,
-                            false,
-                            TextDirection::Auto,
-                        );
+                        let font = fonts[usize::from(style.is_bold)].clone();
+                        surface.draw_text(at, font, style.size, &text, false, TextDirection::Auto);
                     }
                     Element::Shape(mut outline, colour, opacity) => {
                         outline.close();

@@ -21,9 +21,9 @@ pub struct TextStyle {
     pub colour: Colour,
 }
 
-impl TextStyle {
-    pub const BODY: Self = Self { size: 8.5, is_bold: false, colour: TEXT_COLOUR };
+pub const BODY: TextStyle = TextStyle { size: 8.5, is_bold: false, colour: TEXT_COLOUR };
 
+impl TextStyle {
     pub const fn sized(self, size: f32) -> Self {
         Self { size, ..self }
     }
@@ -44,17 +44,16 @@ impl TextStyle {
     pub fn width(self, text: &str) -> f32 {
         let face = &FACES[usize::from(self.is_bold)];
         let advance = |character| {
-            f32::from(
-                face.glyph_hor_advance(face.glyph_index(character).unwrap_or_default())
-                    .unwrap_or(0),
-            )
+            let glyph = face.glyph_index(character).unwrap_or_default();
+            f32::from(face.glyph_hor_advance(glyph).unwrap_or(0))
         };
         text.chars().map(advance).sum::<f32>() * self.size / f32::from(face.units_per_em())
     }
 
     /// At spaces, and within a word that is too long for a line.
     pub fn wrap(self, text: &str, width: f32) -> Vec<String> {
-        let (mut lines, mut line) = (Vec::new(), String::new());
+        let mut lines = Vec::new();
+        let mut line = String::new();
         for word in text.split_whitespace() {
             if !line.is_empty() && self.width(&format!("{line} {word}")) > width {
                 lines.push(std::mem::take(&mut line));
