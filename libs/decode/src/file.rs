@@ -16,15 +16,15 @@ use crate::collect::verdict::Verdict;
 use crate::options::{AcceptedTimes, Hints};
 use crate::table::layout::{Layout, Purpose};
 use crate::table::xlsx::{self, is_workbook};
-use crate::text::source::{self, Text, unreadable};
-use crate::time::local_times::Habits;
+use crate::text::source::{self, TextSource, unreadable};
+use crate::time::local_times::Conventions;
 
 pub struct ReadingsFile<'a> {
-    text: Text<'static>,
+    text: TextSource<'static>,
     layout: Layout,
-    habits: Habits,
-    site: &'a GroupContext,
-    present: AcceptedTimes,
+    conventions: Conventions,
+    group: &'a GroupContext,
+    times: AcceptedTimes,
     /// How many rows [`Self::read`] will go through.
     pub rows: u64,
     /// Every column or tag that is not the time.
@@ -35,9 +35,9 @@ impl<'a> ReadingsFile<'a> {
     /// Reads the whole file once, to learn its layout and to find its errors.
     pub fn survey(
         file: File,
-        site: &'a GroupContext,
+        group: &'a GroupContext,
         hints: &Hints,
-        present: AcceptedTimes,
+        times: AcceptedTimes,
     ) -> Reply<Self> {
         let mut start = [0; 38];
         file.read_at(&mut start, 0).map_err(unreadable)?;
@@ -45,28 +45,28 @@ impl<'a> ReadingsFile<'a> {
         let (file, encoding) = if is_workbook(&start) {
             let sheet = hints.sheet.as_deref();
             let csv =
-                xlsx::to_csv(BufReader::new(file), site, sheet, usize::MAX, tempfile::tempfile)?;
+                xlsx::to_csv(BufReader::new(file), group, sheet, usize::MAX, tempfile::tempfile)?;
             (csv, encoding_rs::UTF_8)
         } else {
             (file, source::encoding(hints.charset.as_deref())?)
         };
-        let text = Text::new(encoding, move || {
+        let text = TextSource::new(encoding, move || {
             let mut file = file.try_clone()?;
             std::io::Seek::rewind(&mut file)?;
             Ok(Box::new(file) as Box<dyn Read>)
         });
         let purpose = Purpose { is_preview: false, needs_times: true };
-        let layout = Layout::find(&text, site, hints, purpose)?.ok_or_else(|| {
+        let layout = Layout::find(&text, group, hints, purpose)?.ok_or_else(|| {
             Problem::unparsable("this is not CSV or XLSX with a header and a column of times")
         })?;
 
-        let mut collector = Collector::new(site, present);
+        let mut collector = Collector::new(group, times);
         collector.spill = Spill::Discard;
         layout.read(&text, &mut collector)?;
         let rows = collector.rows_read();
         let keys = collector.keys.names();
-        let habits = collector.local_times.survey().habits(hints.date_order)?;
-        Ok(Self { text, layout, habits, site, present, rows, keys })
+        let conventions = collector.local_times.survey().conventions(hints.date_order)?;
+        Ok(Self { text, layout, conventions, group, times, rows, keys })
     }
 
     /// The names of the columns that hold the time.
@@ -82,8 +82,8 @@ impl<'a> ReadingsFile<'a> {
     /// Passes the readings to `take` in the file's order, a few thousand at a time. Each chunk is
     /// sorted by time, and comes with the number of rows read so far.
     pub fn read(&self, mut take: impl FnMut(Readings, u64) -> Reply<()>) -> Reply<Verdict> {
-        let mut collector = Collector::new(self.site, self.present);
-        collector.spill = Spill::To(self.habits, &mut take);
+        let mut collector = Collector::new(self.group, self.times);
+        collector.spill = Spill::To(self.conventions, &mut take);
         self.layout.read(&self.text, &mut collector)?;
         collector.spill_all()?;
         Ok(collector.close().0)

@@ -50,8 +50,8 @@ pub struct Hints {
 }
 
 impl Hints {
-    pub(crate) fn zone(&self, site: &GroupContext) -> Reply<Option<TimeZone>> {
-        let Some(name) = &self.time_zone else { return Ok(site.zone.clone()) };
+    pub(crate) fn zone(&self, group: &GroupContext) -> Reply<Option<TimeZone>> {
+        let Some(name) = &self.time_zone else { return Ok(group.zone.clone()) };
         let unknown =
             |_| Problem::invalid("timeZone", "unknown; give a name such as Europe/Berlin or UTC");
         TimeZone::get(name).map(Some).map_err(unknown)

@@ -23,38 +23,38 @@ const GZIP_START: &[u8] = b"\x1f\x8b";
 /// Decodes JSON, SenML, CSV or XLSX, told by the body: devices often give a wrong Content-Type.
 pub fn any_format(
     body: &[u8],
-    site: &GroupContext,
+    group: &GroupContext,
     hints: &Hints,
-    present: AcceptedTimes,
+    times: AcceptedTimes,
 ) -> Decoded {
-    read_body(body, site, hints, present, false)
+    read_body(body, group, hints, times, false)
 }
 
 /// Like [`any_format`], for a user who has yet to bind the columns. So it also reads a file with no
 /// bound column, or with units that do not fit their bindings.
-pub fn preview(body: &[u8], site: &GroupContext, hints: &Hints, present: AcceptedTimes) -> Decoded {
-    read_body(body, site, hints, present, true)
+pub fn preview(body: &[u8], group: &GroupContext, hints: &Hints, times: AcceptedTimes) -> Decoded {
+    read_body(body, group, hints, times, true)
 }
 
 fn read_body(
     body: &[u8],
-    site: &GroupContext,
+    group: &GroupContext,
     hints: &Hints,
-    present: AcceptedTimes,
+    times: AcceptedTimes,
     is_preview: bool,
 ) -> Decoded {
     source::check_not_binary(body)?;
     let text = if is_workbook(body) {
         xlsx::check_unpacked_size(body)?;
         let sheet = hints.sheet.as_deref();
-        let csv = xlsx::to_csv(Cursor::new(body), site, sheet, MAX_BODY_BYTES, || Ok(Vec::new()))?;
+        let csv = xlsx::to_csv(Cursor::new(body), group, sheet, MAX_BODY_BYTES, || Ok(Vec::new()))?;
         String::from_utf8(csv)?.into()
     } else {
         source::decode(body, hints.charset.as_deref())?
     };
-    let mut collector = Collector::new(site, present);
+    let mut collector = Collector::new(group, times);
     if hints.time_zone.is_some() {
-        collector.local_times.zone = hints.zone(site)?;
+        collector.local_times.zone = hints.zone(group)?;
     }
     // A title such as [Data] opens with a bracket too.
     let start = text.trim_start();
@@ -72,9 +72,9 @@ fn read_body(
 }
 
 /// Decodes JSON by the rules of ThingsBoard's telemetry API.
-pub fn thingsboard(body: &[u8], site: &GroupContext, present: AcceptedTimes) -> Decoded {
-    let mut collector = Collector::new(site, present);
-    collector.is_foreign = true;
+pub fn thingsboard(body: &[u8], group: &GroupContext, times: AcceptedTimes) -> Decoded {
+    let mut collector = Collector::new(group, times);
+    collector.is_compat_api = true;
     match &*as_utf8(body)? {
         blank if blank.trim().is_empty() => return Err(Problem::unparsable("the body is empty")),
         text => json::decode(text, &mut collector)?,
@@ -90,12 +90,12 @@ fn as_utf8(body: &[u8]) -> Reply<Cow<'_, str>> {
 /// Decodes InfluxDB's line protocol. Without a `precision`, each time's size gives its unit.
 pub fn line_protocol(
     body: &[u8],
-    site: &GroupContext,
+    group: &GroupContext,
     precision: Option<Precision>,
-    present: AcceptedTimes,
+    times: AcceptedTimes,
 ) -> Decoded {
-    let mut collector = Collector::new(site, present);
-    collector.is_foreign = true;
+    let mut collector = Collector::new(group, times);
+    collector.is_compat_api = true;
     match as_utf8(body) {
         Ok(text) => line_protocol::decode(&text, false, precision, &mut collector),
         Err(problem) if body.starts_with(GZIP_START) => return Err(problem),

@@ -6,7 +6,7 @@ use thermo::{Method, Report, Side};
 use crate::item_label;
 
 /// The thinnest band, as a share of the heat that comes in. A thinner one is only in the table.
-const LEAST_SHARE: f64 = 0.0005;
+const MIN_SHARE: f64 = 0.0005;
 const STORED_HEAT: &str = "From stored heat";
 
 /// A line of the balance: whether it is a total, its label and its kilowatts.
@@ -82,7 +82,7 @@ impl Bands {
         let heat_in = sides[0].values().sum::<f64>();
         let left = bands.iter().map(|band| band.heat).sum::<f64>();
         bands.push(Band { label: rest.to_owned(), heat: -left, side: None });
-        bands.retain(|band| band.heat.abs() >= LEAST_SHARE * heat_in);
+        bands.retain(|band| band.heat.abs() >= MIN_SHARE * heat_in);
         (heat_in > 0.0 && bands.len() >= 2).then_some(Self { heat_in, bands })
     }
 

@@ -40,7 +40,7 @@ impl FromStr for Egress {
 }
 
 /// The IPv4 address that a mapped or a NAT64 address leads to.
-fn unwrapped(address: IpAddr) -> IpAddr {
+fn canonical_address(address: IpAddr) -> IpAddr {
     match address {
         IpAddr::V6(inner) if inner.segments()[..6] == [0x64, 0xff9b, 0, 0, 0, 0] => {
             Ipv4Addr::from_bits(inner.to_bits() as u32).into()
@@ -51,7 +51,7 @@ fn unwrapped(address: IpAddr) -> IpAddr {
 
 impl Egress {
     pub fn permits(&self, socket: SocketAddr) -> bool {
-        let address = unwrapped(socket.ip());
+        let address = canonical_address(socket.ip());
         let is_in = |networks: &[IpNet]| networks.iter().any(|network| network.contains(&address));
         !is_in(&NOT_PUBLIC)
             || is_in(&self.networks)

@@ -19,7 +19,7 @@ use serde_json::Value;
 use url::{Host, Url};
 
 const MAX_ANSWER_BYTES: usize = 16 << 10;
-const BODY_PATIENCE: Duration = Duration::from_secs(2);
+const BODY_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// Why an attempt did not deliver.
 #[derive(Debug)]
@@ -51,9 +51,9 @@ impl Failure {
 
 impl From<reqwest::Error> for Failure {
     fn from(error: reqwest::Error) -> Self {
-        let judge = if error.is_builder() { Self::permanent } else { Self::transient };
+        let constructor = if error.is_builder() { Self::permanent } else { Self::transient };
         // A URL may hold a token. The network's own words are in the errors behind this one.
-        judge(format!("{:#}", anyhow::Error::from(error.without_url())))
+        constructor(format!("{:#}", anyhow::Error::from(error.without_url())))
     }
 }
 
@@ -120,7 +120,7 @@ impl Outbound {
         // The status alone decides: a body that breaks off must not cause a second message.
         let mut body = Vec::new();
         while body.len() < MAX_ANSWER_BYTES
-            && let Ok(Ok(Some(chunk))) = tokio::time::timeout(BODY_PATIENCE, response.chunk()).await
+            && let Ok(Ok(Some(chunk))) = tokio::time::timeout(BODY_TIMEOUT, response.chunk()).await
         {
             body.extend(chunk);
         }

@@ -14,12 +14,12 @@ use crate::{Cell, Format, Table};
 
 const CHUNK_BYTES: usize = 64 << 10;
 /// A client that reads nothing for this long is dropped.
-const PATIENCE: Duration = Duration::from_secs(300);
+const SEND_TIMEOUT: Duration = Duration::from_secs(300);
 
 #[derive(Clone, Default)]
-struct Unsent(Arc<Mutex<Vec<u8>>>);
+struct SharedBuffer(Arc<Mutex<Vec<u8>>>);
 
-impl Write for Unsent {
+impl Write for SharedBuffer {
     fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
         self.0.lock().write(bytes)
     }
@@ -30,8 +30,8 @@ impl Write for Unsent {
 }
 
 pub struct Download {
-    table: Table<Unsent>,
-    unsent: Unsent,
+    table: Table<SharedBuffer>,
+    unsent: SharedBuffer,
     /// The body's chunks. `None` marks the end of a complete table.
     chunks: mpsc::Sender<Option<Vec<u8>>>,
 }
@@ -41,7 +41,7 @@ impl Download {
         self.table.add(row)?;
         if self.unsent.0.lock().len() >= CHUNK_BYTES {
             let chunk = std::mem::take(&mut *self.unsent.0.lock());
-            self.chunks.send_timeout(Some(chunk), PATIENCE).await?;
+            self.chunks.send_timeout(Some(chunk), SEND_TIMEOUT).await?;
         }
         // Writing is not I/O, and requests share these threads.
         tokio::task::consume_budget().await;
@@ -51,8 +51,8 @@ impl Download {
     async fn finish(self) -> anyhow::Result<()> {
         self.table.finish()?;
         let rest = std::mem::take(&mut *self.unsent.0.lock());
-        self.chunks.send_timeout(Some(rest), PATIENCE).await?;
-        Ok(self.chunks.send_timeout(None, PATIENCE).await?)
+        self.chunks.send_timeout(Some(rest), SEND_TIMEOUT).await?;
+        Ok(self.chunks.send_timeout(None, SEND_TIMEOUT).await?)
     }
 }
 
@@ -67,8 +67,8 @@ pub fn download<Filling>(
 where
     Filling: Future<Output = anyhow::Result<Download>> + Send + 'static,
 {
-    let unsent = Unsent::default();
-    let (chunks, written) = mpsc::channel(2);
+    let unsent = SharedBuffer::default();
+    let (chunks, receiver) = mpsc::channel(2);
     let client = chunks.clone();
     let filling =
         fill(Download { table: Table::new(format, columns, unsent.clone())?, unsent, chunks });
@@ -79,9 +79,9 @@ where
             tracing::warn!(name, error = format!("{error:#}"), "an export broke off");
         }
     });
-    let body = futures_util::stream::try_unfold(written, async |mut written| {
-        let chunk = written.recv().await.ok_or("the export broke off")?;
-        Ok::<_, &str>(chunk.map(|chunk| (chunk, written)))
+    let body = futures_util::stream::try_unfold(receiver, async |mut receiver| {
+        let chunk = receiver.recv().await.ok_or("the export broke off")?;
+        Ok::<_, &str>(chunk.map(|chunk| (chunk, receiver)))
     });
     let extension = match format {
         Format::Csv => "csv",

@@ -48,23 +48,23 @@ impl From<String> for Cell<'_> {
 }
 
 /// A table that is written row by row. Its first column is `timestamp`.
-pub struct Table<Place: Write>(Writer<Place>);
+pub struct Table<Output: Write>(Writer<Output>);
 
-enum Writer<Place: Write> {
-    Csv(Box<csv::Writer<Place>>),
-    Xlsx(Box<xlsx::Workbook<Place>>),
+enum Writer<Output: Write> {
+    Csv(Box<csv::Writer<Output>>),
+    Xlsx(Box<xlsx::Workbook<Output>>),
 }
 
-impl<Place: Write> Table<Place> {
-    pub fn new(format: Format, columns: &[String], place: Place) -> anyhow::Result<Self> {
+impl<Output: Write> Table<Output> {
+    pub fn new(format: Format, columns: &[String], output: Output) -> anyhow::Result<Self> {
         // A spreadsheet's dates have no zone, so the column's name gives it.
         let time = if format == Format::Csv { "timestamp" } else { "timestamp (UTC)" };
         let names = std::iter::once(time.to_owned()).chain(columns.iter().cloned());
         let header: Vec<_> = names.map(Cell::from).collect();
         match format {
-            Format::Xlsx => Ok(Self(Writer::Xlsx(xlsx::Workbook::new(header, place)?.into()))),
+            Format::Xlsx => Ok(Self(Writer::Xlsx(xlsx::Workbook::new(header, output)?.into()))),
             Format::Csv => {
-                let mut table = Self(Writer::Csv(csv::Writer::from_writer(place).into()));
+                let mut table = Self(Writer::Csv(csv::Writer::from_writer(output).into()));
                 table.add(&header).map(|()| table)
             }
         }
@@ -79,7 +79,7 @@ impl<Place: Write> Table<Place> {
             match cell {
                 Cell::Empty => csv.write_field(""),
                 Cell::Number(number) => csv.write_field(digits(*number)),
-                Cell::Text(text) => csv.write_field(defused(text).as_bytes()),
+                Cell::Text(text) => csv.write_field(escape_formulas(text).as_bytes()),
                 Cell::Time(at) => csv.write_field(at.to_string()),
             }?;
         }
@@ -105,7 +105,7 @@ fn digits(number: f64) -> String {
 
 /// Puts an apostrophe before text that a spreadsheet would run as a formula. Where the delimiter is a
 /// semicolon or a tab, a cell also starts after each of those.
-fn defused(text: &str) -> Cow<'_, str> {
+fn escape_formulas(text: &str) -> Cow<'_, str> {
     const STARTS: [char; 4] = ['=', '+', '-', '@'];
     if !text.contains(STARTS) || text.parse::<f64>().is_ok_and(f64::is_finite) {
         return text.into();

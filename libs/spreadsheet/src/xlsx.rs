@@ -9,10 +9,10 @@ use zip::write::{SimpleFileOptions, StreamWriter, ZipWriter};
 
 use crate::{Cell, digits};
 
-const MOST_ROWS: usize = 1 << 20;
+const MAX_ROWS: usize = 1 << 20;
 /// Below the 4 GiB past which an archive needs extensions that not every spreadsheet reads.
-const MOST_SHEET_BYTES: usize = 3 << 30;
-const MOST_CHARS_IN_CELL: usize = 32_767;
+const MAX_SHEET_BYTES: usize = 3 << 30;
+const MAX_CHARS_IN_CELL: usize = 32_767;
 const DAYS_UNTIL_1970: f64 = 25_569.0;
 
 const MAIN: &str = "http://schemas.openxmlformats.org/spreadsheetml/2006/main";
@@ -24,8 +24,8 @@ const STYLES: &str = r#"<numFmts count="1"><numFmt numFmtId="164" formatCode="yy
 const FROZEN_HEADER: &str = r#"<sheetViews><sheetView workbookViewId="0"><pane xSplit="1" ySplit="1" topLeftCell="B2" activePane="bottomRight" state="frozen"/></sheetView></sheetViews>"#;
 
 /// A workbook that goes on to a further sheet when one is full.
-pub struct Workbook<Place: Write> {
-    archive: ZipWriter<StreamWriter<Place>>,
+pub struct Workbook<Output: Write> {
+    archive: ZipWriter<StreamWriter<Output>>,
     header: Vec<Cell<'static>>,
     letters: Vec<String>,
     sheets: usize,
@@ -41,7 +41,7 @@ fn letters(column: usize) -> String {
 /// XML has no control characters, so a workbook writes them as `_x0001_`.
 fn escaped(text: &str) -> String {
     let mut plain = String::with_capacity(text.len());
-    for (at, character) in text.char_indices().take(MOST_CHARS_IN_CELL) {
+    for (at, character) in text.char_indices().take(MAX_CHARS_IN_CELL) {
         let looks_escaped =
             text[at..].starts_with("_x") && text.as_bytes().get(at + 6) == Some(&b'_');
         if looks_escaped
@@ -55,10 +55,10 @@ fn escaped(text: &str) -> String {
     quick_xml::escape::partial_escape(plain).into_owned()
 }
 
-impl<Place: Write> Workbook<Place> {
-    pub fn new(header: Vec<Cell<'static>>, place: Place) -> anyhow::Result<Self> {
+impl<Output: Write> Workbook<Output> {
+    pub fn new(header: Vec<Cell<'static>>, output: Output) -> anyhow::Result<Self> {
         let letters = (0..header.len()).map(letters).collect();
-        let archive = ZipWriter::new_stream(place);
+        let archive = ZipWriter::new_stream(output);
         let mut workbook = Self { archive, header, letters, sheets: 0, rows: 0, sheet_bytes: 0 };
         workbook.start_sheet().map(|()| workbook)
     }
@@ -85,7 +85,7 @@ impl<Place: Write> Workbook<Place> {
     }
 
     pub fn add(&mut self, cells: &[Cell]) -> anyhow::Result<()> {
-        if self.rows == MOST_ROWS || self.sheet_bytes > MOST_SHEET_BYTES {
+        if self.rows == MAX_ROWS || self.sheet_bytes > MAX_SHEET_BYTES {
             self.end_sheet()?;
             self.start_sheet()?;
         }
@@ -164,7 +164,7 @@ mod tests {
     fn a_full_sheet_goes_on_in_the_next_below_the_header_again() {
         let mut bytes = Vec::new();
         let mut workbook = Workbook::new(vec![Cell::Text("n".into())], &mut bytes).unwrap();
-        workbook.rows = MOST_ROWS - 1;
+        workbook.rows = MAX_ROWS - 1;
         [1.0, 2.0].iter().for_each(|number| workbook.add(&[Cell::Number(*number)]).unwrap());
         workbook.finish().unwrap();
         let second =

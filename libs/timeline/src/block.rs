@@ -14,8 +14,8 @@ const FULL_BYTES: usize = 1980;
 /// again, and so is kept smaller.
 const LARGE_BYTES: usize = 4020;
 /// Wide entries get larger blocks, or each would pay for a header of its own.
-const FEWEST_ENTRIES: usize = 8;
-const WIDEST_BYTES: usize = 32 << 10;
+const MIN_ENTRIES: usize = 8;
+const MAX_BYTES: usize = 32 << 10;
 
 #[derive(Clone, Debug)]
 pub struct Block {
@@ -113,12 +113,12 @@ pub(crate) fn cut(
         varint_bytes(at.0.abs_diff(before.0)) + varint_bytes(length as u64) + length
     };
     let size_from = |first: usize| (first..entries.len()).map(size).sum::<usize>();
-    let is_spate = |first: &usize| is_newest && size_from(*first) > FULL_BYTES;
+    let is_large_append = |first: &usize| is_newest && size_from(*first) > FULL_BYTES;
     let (first, room) =
-        appended_from.filter(is_spate).map_or((0, FULL_BYTES), |first| (first, LARGE_BYTES));
+        appended_from.filter(is_large_append).map_or((0, FULL_BYTES), |first| (first, LARGE_BYTES));
     let total = size_from(0);
-    let full = (FEWEST_ENTRIES * total / entries.len().max(1))
-        .clamp(room - header_bytes.min(room / 4), WIDEST_BYTES);
+    let full = (MIN_ENTRIES * total / entries.len().max(1))
+        .clamp(room - header_bytes.min(room / 4), MAX_BYTES);
     let even = total.div_ceil(total.div_ceil(full).max(1));
     let mut ranges = Vec::new();
     let mut start = first;

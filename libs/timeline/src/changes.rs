@@ -9,7 +9,7 @@ use serde::Serialize;
 use crate::block::cut;
 use crate::{Block, Entry, Window};
 
-const LIKE_SIZE_BYTES: usize = 512;
+const SIZE_CLASS_BYTES: usize = 512;
 
 /// Blocks to write in one statement.
 #[derive(Default)]
@@ -72,7 +72,7 @@ impl Changes {
     /// Returns the blocks as columns, those of like size together. PostgreSQL fills pages in this
     /// order, and a small block between large ones would leave a quarter of each empty.
     pub(crate) fn into_columns(mut self) -> (Vec<GroupKey>, Vec<Timestamp>, Vec<Vec<u8>>) {
-        self.blocks.sort_by_key(|(_, block)| Reverse(block.data.len() / LIKE_SIZE_BYTES));
+        self.blocks.sort_by_key(|(_, block)| Reverse(block.data.len() / SIZE_CLASS_BYTES));
         self.blocks.into_iter().map(|(group, block)| (group, block.starts_at, block.data)).collect()
     }
 }

@@ -9,7 +9,7 @@ use crate::{Block, Table};
 
 /// Each query loads twice as many blocks: short ranges are usual, and long ones want few queries.
 const FIRST_LENGTH: usize = 16;
-const LONGEST: usize = 256;
+const MAX_LENGTH: usize = 256;
 
 /// Reads a group's blocks in time order, each once: those that hold a range, from the one before it.
 pub struct Cursor {
@@ -35,7 +35,7 @@ impl Cursor {
             self.table.windows(connection, &[(self.group, start)], self.length).await?;
         let Some(mut window) = windows.pop() else { return Ok(None) };
         self.unread = window.end.filter(|next| *next < end).map(|next| Timestamp(next.0 + 1)..end);
-        self.length = LONGEST.min(2 * self.length);
+        self.length = MAX_LENGTH.min(2 * self.length);
         window.blocks.retain(|block| block.starts_at < end);
         Ok(Some(window.blocks))
     }

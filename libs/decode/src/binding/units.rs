@@ -42,7 +42,7 @@ const SPELLINGS: [(&str, &str); 29] = [
 
 /// Ambiguous units, with the binding units that each may mean. A suffix such as the g of barg needs
 /// no entry.
-const READINGS: [(&str, &str); 4] = [
+const AMBIGUOUS_UNITS: [(&str, &str); 4] = [
     ("m3/h", "nm3/h sm3/h am3/h"),
     ("cfh cf/h ft3/h", "scfh acfh"),
     ("cfm ft3/min", "scfm acfm"),
@@ -116,7 +116,7 @@ fn may_mean(stated: &str, bound: &Unit) -> bool {
     let stated = folded(stated);
     let bound = folded(bound.name());
     bound.strip_prefix(&stated).is_some_and(|suffix| is_in(suffix, SUFFIXES))
-        || READINGS.iter().any(|(open, meant)| is_in(&stated, open) && is_in(&bound, meant))
+        || AMBIGUOUS_UNITS.iter().any(|(open, meant)| is_in(&stated, open) && is_in(&bound, meant))
 }
 
 /// Spells an amount as a rate. Unlike [`Quantity::hourly`], it takes ambiguous ones such as `m3`.

@@ -9,25 +9,27 @@ use errors::{Problem, Reply};
 use crate::binding::group::GroupContext;
 use crate::collect::keys::{Keys, Role, as_written};
 use crate::collect::quality_fields::QualityFields;
-use crate::collect::readings::{MAX_KEYS_IN_READING, MAX_READING_BYTES, Place, Readings, Row};
+use crate::collect::readings::{
+    MAX_KEYS_IN_READING, MAX_READING_BYTES, Readings, Row, RowPosition,
+};
 use crate::collect::verdict::{MAX_LISTED, Rejected, Verdict};
 use crate::options::AcceptedTimes;
 use crate::quality::flag;
 use crate::text::names::excerpt;
 use crate::text::number;
-use crate::time::local_times::{Habits, LocalTimes};
+use crate::time::local_times::{Conventions, LocalTimes};
 use crate::time::stamp::{DateOrder, Stamp};
 
 const MAX_SECONDS_AHEAD: i32 = 600;
 
 /// The most keys that an error message lists.
-const MOST_NAMED: usize = 20;
+const MAX_NAMED_KEYS: usize = 20;
 const MAX_BATCH_BYTES: usize = 200;
 /// A file's readings are handed on whenever there are this many rows, or bytes of values.
 const SPILL_ROWS: usize = 5000;
 const SPILL_BYTES: usize = 256 << 10;
 /// The placeholder for a local time until the whole request has been read.
-const UNSETTLED: Timestamp = Timestamp::EPOCH;
+const UNRESOLVED: Timestamp = Timestamp::EPOCH;
 
 pub enum Cell<'a> {
     Number(f64),
@@ -43,22 +45,22 @@ pub enum Spill<'a> {
     /// The first pass over a file only surveys it.
     Discard,
     /// The second pass hands them to a callback, with the number of rows read so far.
-    To(Habits, &'a mut dyn FnMut(Readings, u64) -> Reply<()>),
+    To(Conventions, &'a mut dyn FnMut(Readings, u64) -> Reply<()>),
 }
 
 pub struct Collector<'a> {
-    pub site: &'a GroupContext,
-    pub present: AcceptedTimes,
+    pub group: &'a GroupContext,
+    pub accepted_times: AcceptedTimes,
     pub spill: Spill<'a>,
     /// Whether a reading is spread over many rows, so that `accepted` counts times instead.
     pub counts_times: bool,
     /// Whether to act as InfluxDB and ThingsBoard do: they ignore a row without a value, and let the
     /// last of several untimed values win.
-    pub is_foreign: bool,
+    pub is_compat_api: bool,
     /// Whether the rows are from CSV or XLSX, whose quality flags are judged by the whole file.
     pub is_file: bool,
     pub keys: Keys,
-    /// The local times of the rows that are `UNSETTLED`.
+    /// The local times of the rows that are `UNRESOLVED`.
     pub local_times: LocalTimes,
     readings: Readings,
     untimed_keys: HashSet<KeyIndex>,
@@ -69,7 +71,7 @@ pub struct Collector<'a> {
 /// The state of the row that is being read.
 #[derive(Default)]
 struct CurrentRow {
-    place: Place,
+    position: RowPosition,
     /// Where its values start in the buffer of the readings.
     start: usize,
     keys: Vec<KeyIndex>,
@@ -83,16 +85,16 @@ struct CurrentRow {
 }
 
 impl<'a> Collector<'a> {
-    pub fn new(site: &'a GroupContext, present: AcceptedTimes) -> Self {
+    pub fn new(group: &'a GroupContext, accepted_times: AcceptedTimes) -> Self {
         Self {
-            site,
-            present,
+            group,
+            accepted_times,
             spill: Spill::Keep,
             counts_times: false,
-            is_foreign: false,
+            is_compat_api: false,
             is_file: false,
             keys: Keys::new(),
-            local_times: LocalTimes::new(site.zone.clone()),
+            local_times: LocalTimes::new(group.zone.clone()),
             readings: Readings::default(),
             untimed_keys: HashSet::new(),
             verdict: Verdict::default(),
@@ -101,12 +103,12 @@ impl<'a> Collector<'a> {
     }
 
     pub fn key(&mut self, name: &str) -> Result<KeyIndex, String> {
-        self.keys.index(name, self.site)
+        self.keys.index(name, self.group)
     }
 
     /// Reads one row. `fill` adds its cells and gives its time, or the reason to reject it.
     pub fn row(&mut self, line: u32, fill: impl FnOnce(&mut Self) -> Result<Stamp, String>) {
-        self.row.place.line = line;
+        self.row.position.line = line;
         self.row.start = self.readings.values.0.len();
         self.row.lacks_charge = false;
         self.row.lacks_other_input = false;
@@ -117,18 +119,18 @@ impl<'a> Collector<'a> {
         let stamp = fill(self).and_then(|stamp| self.apply_flags().map(|()| stamp));
         if let Err(reason) = stamp.and_then(|stamp| self.keep_row(stamp)) {
             self.readings.values.0.truncate(self.row.start);
-            self.reject(self.row.place, reason);
+            self.reject(self.row.position, reason);
         }
-        self.row.place.index += 1;
+        self.row.position.index += 1;
     }
 
     /// Counts a row that holds no reading and is no fault.
-    pub fn pass_row(&mut self) {
-        self.row.place.index += 1;
+    pub fn ignore_row(&mut self) {
+        self.row.position.index += 1;
     }
 
     pub fn rows_read(&self) -> u64 {
-        self.row.place.index.into()
+        self.row.position.index.into()
     }
 
     /// Adds a value to the current row.
@@ -145,7 +147,7 @@ impl<'a> Collector<'a> {
                 return Ok(());
             }
         }
-        self.keys.note_use(key, self.row.place.index)?;
+        self.keys.mark_used(key, self.row.position.index)?;
         let no_number = |text: &str| format!("{} is not a number", excerpt(text));
         match (cell, role) {
             (Cell::Number(number), _) => self.push(key, &Value::Number(number)),
@@ -154,7 +156,7 @@ impl<'a> Collector<'a> {
                     return Err(format!("the name of the batch is over {MAX_BATCH_BYTES} bytes"));
                 }
                 // No name says that no batch is in the kiln.
-                name if number::is_dead_probe(name) => self.push(key, &Value::Text("".into())),
+                name if number::is_failure_marker(name) => self.push(key, &Value::Text("".into())),
                 name => self.push(key, &Value::Text(name.into())),
             },
             (Cell::Text(text) | Cell::Quoted(text), Role::Bound | Role::Charge) => {
@@ -168,7 +170,7 @@ impl<'a> Collector<'a> {
                 }
             }
             (Cell::Text(text), Role::Unbound)
-                if number::is_dead_probe(text.trim())
+                if number::is_failure_marker(text.trim())
                     && (self.keys.flag(key).is_none() || number::is_absent(text.trim())) =>
             {
                 self.skip(key, || no_number(text));
@@ -182,7 +184,7 @@ impl<'a> Collector<'a> {
 
     /// Adds a value that `flag` marks as bad.
     pub fn bad_cell(&mut self, key: KeyIndex, text: &str, flag: &str) -> Result<(), String> {
-        self.keys.note_use(key, self.row.place.index)?;
+        self.keys.mark_used(key, self.row.position.index)?;
         self.push_bad(key, text, flag);
         self.check_size()
     }
@@ -201,7 +203,7 @@ impl<'a> Collector<'a> {
 
     fn push_bad(&mut self, key: KeyIndex, text: &str, flag: &str) {
         let reason = || format!("its quality is {}", excerpt(flag));
-        self.push_lost(key, &flag::marked(text, flag), reason);
+        self.push_lost(key, &flag::bad_value_text(text, flag), reason);
     }
 
     fn check_size(&self) -> Result<(), String> {
@@ -234,7 +236,7 @@ impl<'a> Collector<'a> {
         }
         for key in std::mem::take(&mut self.row.nulls) {
             if let Some(flag) = bad.get(&key) {
-                self.push(key, &Value::Text(flag::marked("", flag).into()));
+                self.push(key, &Value::Text(flag::bad_value_text("", flag).into()));
                 self.row.lost_charges += usize::from(self.keys.role(key) == Role::Charge);
             }
         }
@@ -253,15 +255,15 @@ impl<'a> Collector<'a> {
             self.local_times.fill_in_offset(wall)?;
         }
         // If only the batch's name of a failed lab sample were kept, it would pass for the batch in the kiln.
-        let is_bare_note = self.row.lacks_charge
+        let is_only_batch_name = self.row.lacks_charge
             && !self.row.lacks_other_input
             && self.row.keys.len() == self.row.lost_charges + 1
             && self.row.keys.iter().any(|key| self.keys.role(*key) == Role::Batch);
-        if self.row.keys.is_empty() || is_bare_note {
+        if self.row.keys.is_empty() || is_only_batch_name {
             if let Stamp::Local(wall) = stamp {
                 self.local_times.add(wall, false);
             }
-            if self.is_foreign {
+            if self.is_compat_api {
                 return Ok(());
             }
             return Err("the row has no usable value".to_owned());
@@ -274,13 +276,13 @@ impl<'a> Collector<'a> {
             }
             Stamp::Local(wall) => {
                 self.local_times.add(wall, true);
-                UNSETTLED
+                UNRESOLVED
             }
             Stamp::Absent => {
                 let repeats = |key: &&KeyIndex| {
                     self.untimed_keys.contains(key) && self.keys.name(**key) != BATCH_KEY
                 };
-                if !self.is_foreign
+                if !self.is_compat_api
                     && let Some(repeated) = self.row.keys.iter().find(repeats)
                 {
                     let name = excerpt(self.keys.name(*repeated));
@@ -290,10 +292,10 @@ impl<'a> Collector<'a> {
                 }
                 self.untimed_keys.extend(&self.row.keys);
                 self.readings.has_untimed = true;
-                self.present.now
+                self.accepted_times.now
             }
         };
-        self.readings.rows.push(Row { timestamp, place: self.row.place, bytes });
+        self.readings.rows.push(Row { timestamp, position: self.row.position, bytes });
         Ok(())
     }
 
@@ -302,9 +304,11 @@ impl<'a> Collector<'a> {
             Err(format!(
                 "the time reads as {instant}, before the year 2000; set the clock, or write it as a date or as Unix time"
             ))
-        } else if instant > self.present.now.plus_seconds(MAX_SECONDS_AHEAD) {
+        } else if instant > self.accepted_times.now.plus_seconds(MAX_SECONDS_AHEAD) {
             Err(format!("the time {instant} is more than 10 minutes ahead, in the future"))
-        } else if let Some(horizon) = self.present.horizon.filter(|horizon| instant < *horizon) {
+        } else if let Some(horizon) =
+            self.accepted_times.horizon.filter(|horizon| instant < *horizon)
+        {
             Err(format!(
                 "the time {instant} is older than the workspace's retention horizon, {horizon:.0}"
             ))
@@ -313,25 +317,25 @@ impl<'a> Collector<'a> {
         }
     }
 
-    fn reject(&mut self, place: Place, reason: String) {
+    fn reject(&mut self, position: RowPosition, reason: String) {
         self.verdict.rejected_count += 1;
         if self.verdict.rejected.len() < MAX_LISTED {
-            let line = (place.line > 0).then_some(place.line);
-            self.verdict.rejected.push(Rejected { index: place.index, line, reason });
+            let line = (position.line > 0).then_some(position.line);
+            self.verdict.rejected.push(Rejected { index: position.index, line, reason });
         }
     }
 
-    fn settle_local_rows(&mut self, habits: Habits) {
-        let mut settled = self.local_times.settle(habits).into_iter();
+    fn resolve_local_rows(&mut self, conventions: Conventions) {
+        let mut resolved = self.local_times.resolve(conventions).into_iter();
         let mut rows = std::mem::take(&mut self.readings.rows);
         rows.retain_mut(|row| {
-            if row.timestamp == UNSETTLED
-                && let Some(instant) = settled.next()
+            if row.timestamp == UNRESOLVED
+                && let Some(instant) = resolved.next()
             {
                 match instant.map_err(str::to_owned).and_then(|instant| self.check_time(instant)) {
                     Ok(instant) => row.timestamp = instant,
                     Err(reason) => {
-                        self.reject(row.place, reason);
+                        self.reject(row.position, reason);
                         return false;
                     }
                 }
@@ -341,12 +345,12 @@ impl<'a> Collector<'a> {
         self.readings.rows = rows;
     }
 
-    fn take_readings(&mut self, habits: Habits) -> Reply<Readings> {
-        self.settle_local_rows(habits);
+    fn take_readings(&mut self, conventions: Conventions) -> Reply<Readings> {
+        self.resolve_local_rows(conventions);
         let replaced =
             |key| self.keys.skip(key, || "a later row of the same time replaced it".to_owned());
-        for place in self.readings.merge(replaced)? {
-            self.reject(place, too_large());
+        for position in self.readings.merge(replaced)? {
+            self.reject(position, too_large());
         }
         self.verdict.accepted += self.readings.len();
         Ok(Readings { is_file: self.is_file, ..std::mem::take(&mut self.readings) })
@@ -357,7 +361,9 @@ impl<'a> Collector<'a> {
         let rows = self.readings.len().max(self.local_times.len());
         let is_full = rows >= SPILL_ROWS || self.readings.values.0.len() >= SPILL_BYTES;
         match &self.spill {
-            Spill::To(habits, _) if is_full && self.local_times.awaits_more(*habits) => Ok(()),
+            Spill::To(conventions, _) if is_full && self.local_times.awaits_more(*conventions) => {
+                Ok(())
+            }
             _ if is_full => self.spill_all(),
             _ => Ok(()),
         }
@@ -371,10 +377,11 @@ impl<'a> Collector<'a> {
                 self.local_times.discard();
                 self.readings = Readings::default();
             }
-            Spill::To(habits, _) => {
-                let readings = Readings { keys: self.keys.names(), ..self.take_readings(habits)? };
+            Spill::To(conventions, _) => {
+                let readings =
+                    Readings { keys: self.keys.names(), ..self.take_readings(conventions)? };
                 if let Spill::To(_, take) = &mut self.spill {
-                    take(readings, self.row.place.index.into())?;
+                    take(readings, self.row.position.index.into())?;
                 }
             }
         }
@@ -383,14 +390,15 @@ impl<'a> Collector<'a> {
 
     /// Refuses a file from which no balance would get a value.
     pub fn check_any_is_bound(&self) -> Reply<()> {
-        if self.site.bound.is_empty() || !self.keys.are_all_unbound() {
+        if self.group.bound.is_empty() || !self.keys.are_all_unbound() {
             return Ok(());
         }
         let listed = |names: Vec<&str>| {
-            let first: Vec<_> = names.iter().take(MOST_NAMED).map(|name| excerpt(name)).collect();
-            first.join(", ") + if names.len() > MOST_NAMED { " and more" } else { "" }
+            let first: Vec<_> =
+                names.iter().take(MAX_NAMED_KEYS).map(|name| excerpt(name)).collect();
+            first.join(", ") + if names.len() > MAX_NAMED_KEYS { " and more" } else { "" }
         };
-        let bound = listed(self.site.bound.keys().map(KeyName::as_str).collect());
+        let bound = listed(self.group.bound.keys().map(KeyName::as_str).collect());
         let found = listed(self.keys.names().iter().map(|key| as_written(key)).collect());
         let cause = format!(
             "no column is bound: the group binds {bound}, and the file has {found}; bind these, or rename them"
@@ -400,8 +408,8 @@ impl<'a> Collector<'a> {
 
     /// Returns the readings and the verdict of a whole request.
     pub fn finish(mut self, date_order: Option<DateOrder>) -> Reply<(Readings, Verdict)> {
-        let habits = self.local_times.survey().habits(date_order)?;
-        let readings = self.take_readings(habits)?;
+        let conventions = self.local_times.survey().conventions(date_order)?;
+        let readings = self.take_readings(conventions)?;
         let (verdict, keys) = self.close();
         Ok((Readings { keys, ..readings }, verdict))
     }
@@ -410,12 +418,12 @@ impl<'a> Collector<'a> {
     pub fn close(self) -> (Verdict, Vec<KeyName>) {
         let mut verdict = self.verdict;
         if !self.counts_times {
-            verdict.accepted = self.row.place.index as usize - verdict.rejected_count;
+            verdict.accepted = self.row.position.index as usize - verdict.rejected_count;
         }
         verdict.rejected.sort_by_key(|rejected| rejected.index);
         let names = self.keys.report(&mut verdict);
         if self.is_file {
-            verdict.absent = self.site.absent(&names);
+            verdict.absent = self.group.absent(&names);
         }
         (verdict, names)
     }

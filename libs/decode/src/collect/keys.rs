@@ -56,7 +56,7 @@ impl Keys {
         Self { keys: IndexMap::with_capacity(14), bytes: 0, expected: 0 }
     }
 
-    pub fn index(&mut self, name: &str, site: &GroupContext) -> Result<KeyIndex, String> {
+    pub fn index(&mut self, name: &str, group: &GroupContext) -> Result<KeyIndex, String> {
         let is_expected =
             self.keys.get_index(self.expected).is_some_and(|(known, _)| known == name);
         let known = if is_expected { Some(self.expected) } else { self.keys.get_index_of(name) };
@@ -79,9 +79,9 @@ impl Keys {
             return Err(format!("the names of this request's keys are over {limit} KiB"));
         }
         let is_charge = |binding: &Bound| CHARGE.contains(binding.input);
-        let role = match (site.binds(name), site.in_batches) {
+        let role = match (group.binds(name), group.in_batches) {
             (_, true) if name == BATCH_KEY => Role::Batch,
-            (true, true) if site.binding(name).is_some_and(is_charge) => Role::Charge,
+            (true, true) if group.binding(name).is_some_and(is_charge) => Role::Charge,
             (true, _) => Role::Bound,
             (false, _) => Role::Unbound,
         };
@@ -120,7 +120,7 @@ impl Keys {
         matches!(self.role(key), Role::Bound | Role::Charge)
     }
 
-    pub fn note_use(&mut self, key: KeyIndex, row: u32) -> Result<(), String> {
+    pub fn mark_used(&mut self, key: KeyIndex, row: u32) -> Result<(), String> {
         if self.keys[key as usize].last_row.replace(row) == Some(row) {
             return Err(format!("the key {} is given twice", excerpt(self.name(key))));
         }

@@ -10,7 +10,7 @@ use std::ops::Range;
 use contracts::KeyIndex;
 
 use crate::collect::keys::{Keys, Role};
-use crate::quality::flag::{self, CodeSigns, Codes, MAX_FLAG_LETTERS, Meaning, Rule};
+use crate::quality::flag::{self, CodeEvidence, Codes, FlagRule, MAX_FLAG_LETTERS, Meaning};
 use crate::quality::flag_name::Kind;
 
 struct Flag {
@@ -104,7 +104,7 @@ impl QualityFields {
             let is_of_one = name.kind == Kind::Status && owners.len() == 1;
             let is_of_values = is_named_so || (is_of_one && names_owner);
             self.is_classic |= is_of_values && !owners.is_empty() && meaning == Meaning::Code(192);
-            let signs = CodeSigns {
+            let signs = CodeEvidence {
                 kind: name.kind,
                 has_detail,
                 is_classic: self.is_classic && is_of_values,
@@ -112,7 +112,7 @@ impl QualityFields {
                 is_bad_for_one: (names_owner || follows_owner)
                     && matches!(meaning, Meaning::Code(code) if flag::is_bad_in_classic_opc(code)),
             };
-            let rule = Rule {
+            let rule = FlagRule {
                 kind: name.kind,
                 codes: signs.codes().unwrap_or(Codes::Ignored),
                 part_is_bad: is_of_values,

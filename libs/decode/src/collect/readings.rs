@@ -21,7 +21,7 @@ pub const MAX_KEY_TABLE_BYTES: usize = 512 << 10;
 
 /// The position of a row in its request.
 #[derive(Clone, Copy, Default)]
-pub struct Place {
+pub struct RowPosition {
     pub index: u32,
     /// Counted from 1. It is 0 if the format has no lines.
     pub line: u32,
@@ -29,7 +29,7 @@ pub struct Place {
 
 pub struct Row {
     pub timestamp: Timestamp,
-    pub place: Place,
+    pub position: RowPosition,
     pub bytes: Range<u32>,
 }
 
@@ -69,12 +69,12 @@ impl Readings {
     }
 
     /// Whether the readings count as a heartbeat: one of them has a value that the group uses.
-    pub fn are_sign_of_life(&self, site: &GroupContext) -> bool {
-        if site.any_key_is_sign_of_life {
+    pub fn are_sign_of_life(&self, group: &GroupContext) -> bool {
+        if group.any_key_is_sign_of_life {
             return !self.is_empty();
         }
         let is_used =
-            |key: &KeyName| site.binds(key) || (site.in_batches && key == contracts::BATCH_KEY);
+            |key: &KeyName| group.binds(key) || (group.in_batches && key == contracts::BATCH_KEY);
         if self.keys.iter().all(is_used) {
             return !self.is_empty();
         }
@@ -95,9 +95,9 @@ impl Readings {
     pub(super) fn merge(
         &mut self,
         mut replaced_by_other: impl FnMut(KeyIndex),
-    ) -> anyhow::Result<Vec<Place>> {
+    ) -> anyhow::Result<Vec<RowPosition>> {
         let mut rows = std::mem::take(&mut self.rows);
-        rows.sort_unstable_by_key(|row| (row.timestamp, row.place.index));
+        rows.sort_unstable_by_key(|row| (row.timestamp, row.position.index));
         let mut too_large = Vec::new();
         let by_time = rows.chunk_by_mut(|a, b| a.timestamp == b.timestamp);
         for same_time in by_time.filter(|rows| rows.len() > 1) {
@@ -113,7 +113,7 @@ impl Readings {
                 if merged.len() + new_keys > MAX_KEYS_IN_READING
                     || (!merged.is_empty() && grown > MAX_READING_BYTES)
                 {
-                    too_large.push(row.place);
+                    too_large.push(row.position);
                     continue;
                 }
                 for (key, value) in values {
@@ -143,15 +143,15 @@ impl Readings {
         self.parts_of(usize::MAX)
     }
 
-    /// Like [`Self::parts`], with at most `most` readings in each.
-    pub fn parts_of(mut self, most: usize) -> impl Iterator<Item = Part> {
+    /// Like [`Self::parts`], with at most `max_readings` readings in each.
+    pub fn parts_of(mut self, max_readings: usize) -> impl Iterator<Item = Part> {
         let mut next = 0;
         std::iter::from_fn(move || {
             let first = next;
             let mut bytes = 0;
             let mut readings = Vec::new();
             while let Some(row) =
-                self.rows.get(next).filter(|_| bytes < PART_BYTES && next - first < most)
+                self.rows.get(next).filter(|_| bytes < PART_BYTES && next - first < max_readings)
             {
                 readings.push(Reading { timestamp: row.timestamp, values: self.values_of(row) });
                 bytes += row.bytes.len() + size_of::<Timestamp>();

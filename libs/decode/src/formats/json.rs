@@ -5,7 +5,7 @@ use errors::{Problem, Reply};
 use serde::de::IgnoredAny;
 
 use crate::collect::collector::{Cell, Collector};
-use crate::formats::json_cursor::{Walk, quote_bare_words, text_of};
+use crate::formats::json_cursor::{JsonCursor, quote_bare_words, text_of};
 use crate::formats::senml;
 use crate::quality::flag_name;
 use crate::text::number;
@@ -13,8 +13,8 @@ use crate::time::stamp::{self, Stamp};
 
 pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
     let mut checked = check(text);
-    let mended = checked.as_ref().err().and_then(|_| quote_bare_words(text));
-    let text = mended.as_deref().inspect(|mended| checked = check(mended)).unwrap_or(text);
+    let repaired = checked.as_ref().err().and_then(|_| quote_bare_words(text));
+    let text = repaired.as_deref().inspect(|repaired| checked = check(repaired)).unwrap_or(text);
     let error = match checked {
         Ok(_) => return document(text.trim(), 0, collector),
         Err(error) => error,
@@ -47,55 +47,55 @@ fn not_json(error: impl std::fmt::Display) -> Problem {
 
 /// Decodes valid JSON: a SenML pack, one row, or an array of rows.
 fn document(text: &str, line: u32, collector: &mut Collector) -> Reply<()> {
-    if !collector.is_foreign && senml::is_told_by(text, collector.site) {
+    if !collector.is_compat_api && senml::is_senml(text, collector.group) {
         return senml::decode(text, collector);
     }
-    let mut add = |walk: &mut Walk| {
-        let mut start = *walk;
+    let mut add = |cursor: &mut JsonCursor| {
+        let mut start = *cursor;
         collector.row(line, |collector| {
             // Skip the rest of a rejected row.
-            row(walk, collector).inspect_err(|_| {
+            row(cursor, collector).inspect_err(|_| {
                 start.value();
-                *walk = start;
+                *cursor = start;
             })
         });
         Ok(())
     };
-    let walk = &mut Walk(text);
-    if text.starts_with('[') { walk.each_element(add) } else { add(walk) }.map_err(not_json)
+    let cursor = &mut JsonCursor(text);
+    if text.starts_with('[') { cursor.each_element(add) } else { add(cursor) }.map_err(not_json)
 }
 
 /// Keys that give the time of a row that has no other, the best first. All are stored as values too.
 const OTHER_TIME_NAMES: [&str; 5] = ["datetime", "@timestamp", "_time", "created_at", "date"];
 
-fn row(walk: &mut Walk, collector: &mut Collector) -> Result<Stamp, String> {
+fn row(cursor: &mut JsonCursor, collector: &mut Collector) -> Result<Stamp, String> {
     let mut time = None;
     let mut other_time = None;
     let mut has_values = false;
-    let mut put_off = None;
-    walk.each_member(|key, walk| {
-        if key == "values" && walk.peek() == Some(b'{') {
+    let mut deferred = None;
+    cursor.each_member(|key, cursor| {
+        if key == "values" && cursor.peek() == Some(b'{') {
             if std::mem::replace(&mut has_values, true) {
                 return Err("the key \"values\" is given twice".to_owned());
             }
             if time.is_some() {
-                return values(walk, &mut time, collector);
+                return values(cursor, &mut time, collector);
             }
-            put_off = Some(Walk(walk.value()));
+            deferred = Some(JsonCursor(cursor.value()));
             return Ok(());
         }
-        let value = walk.value();
+        let value = cursor.value();
         if let Some(rank) = OTHER_TIME_NAMES.iter().position(|name| key.eq_ignore_ascii_case(name))
             && value != "null"
-            && !collector.site.binds(key)
+            && !collector.group.binds(key)
             && is_time(value, collector)
         {
             other_time = other_time.into_iter().chain([(rank, value)]).min();
         }
         member(key, value, Some(&mut time), collector)
     })?;
-    if let Some(mut walk) = put_off {
-        values(&mut walk, &mut time, collector)?;
+    if let Some(mut cursor) = deferred {
+        values(&mut cursor, &mut time, collector)?;
     }
     match (time, other_time.map(|(_, value)| value)) {
         (Some(clock), Some(date)) if stamp::is_clock_time(&text_of(clock)?) => {
@@ -109,12 +109,12 @@ fn row(walk: &mut Walk, collector: &mut Collector) -> Result<Stamp, String> {
 
 /// Reads the `values` object. If the row has a time already, a key such as `Ts` is a temperature.
 fn values<'a>(
-    walk: &mut Walk<'a>,
+    cursor: &mut JsonCursor<'a>,
     time: &mut Option<&'a str>,
     collector: &mut Collector,
 ) -> Result<(), String> {
     let mut sought = time.is_none().then_some(time);
-    walk.each_member(|key, walk| member(key, walk.value(), sought.as_deref_mut(), collector))
+    cursor.each_member(|key, cursor| member(key, cursor.value(), sought.as_deref_mut(), collector))
 }
 
 fn time_in(value: &str) -> Result<Stamp, String> {
@@ -128,7 +128,7 @@ fn time_in(value: &str) -> Result<Stamp, String> {
 /// Whether a value under a name other than `ts` may be the time. ThingsBoard's devices send an uptime
 /// or a clock under those names, so there it must be a whole instant.
 fn is_time(value: &str, collector: &Collector) -> bool {
-    !collector.is_foreign
+    !collector.is_compat_api
         || matches!(time_in(value), Ok(Stamp::Instant(instant)) if instant >= Timestamp::YEAR_2000)
 }
 
@@ -139,14 +139,14 @@ fn member<'a>(
     collector: &mut Collector,
 ) -> Result<(), String> {
     if let Some(time) = time
-        .filter(|_| collector.site.is_time_name(key) && (key == "ts" || is_time(value, collector)))
+        .filter(|_| collector.group.is_time_name(key) && (key == "ts" || is_time(value, collector)))
     {
         return time.replace(value).map_or(Ok(()), |_| {
             Err("the row has more than one of timestamp, ts and time".to_owned())
         });
     }
     if value.starts_with('{')
-        && collector.site.binds(key)
+        && collector.group.binds(key)
         && let Some(fields) = value_with_flags(key, value)
     {
         return fields.iter().try_for_each(|(key, value)| add_value(key, value, collector));
@@ -158,7 +158,7 @@ fn member<'a>(
 /// has anything else, since a time or a unit would change what the value means.
 fn value_with_flags<'a>(key: &str, object: &'a str) -> Option<Vec<(String, &'a str)>> {
     let mut fields = Vec::<(String, &str)>::new();
-    let read = Walk(object).each_member(|name, walk| {
+    let read = JsonCursor(object).each_member(|name, cursor| {
         let field = match name {
             _ if name.eq_ignore_ascii_case("value") => key.to_owned(),
             _ if flag_name::is_bare(name) => format!("{}.{name}", Series::of(key).name),
@@ -167,7 +167,7 @@ fn value_with_flags<'a>(key: &str, object: &'a str) -> Option<Vec<(String, &'a s
         if fields.iter().any(|(known, _)| *known == field) {
             return Err(String::new());
         }
-        fields.push((field, walk.value()));
+        fields.push((field, cursor.value()));
         Ok(())
     });
     (read.is_ok() && fields.iter().any(|(field, _)| field == key)).then_some(fields)

@@ -80,9 +80,9 @@ pub fn text_of(value: &str) -> Result<Cow<'_, str>, String> {
 /// A position in JSON that serde_json has found valid. serde_json's visitors would scan each value
 /// once more for every level above it.
 #[derive(Clone, Copy)]
-pub struct Walk<'a>(pub &'a str);
+pub struct JsonCursor<'a>(pub &'a str);
 
-impl<'a> Walk<'a> {
+impl<'a> JsonCursor<'a> {
     /// Returns the first byte of the next token. In valid JSON, commas and colons can be skipped.
     pub fn peek(&mut self) -> Option<u8> {
         let between = |byte: &u8| matches!(byte, b',' | b':' | b' ' | b'\t' | b'\r' | b'\n');
@@ -144,7 +144,7 @@ impl<'a> Walk<'a> {
         if self.peek() != Some(b'{') {
             return Err("the row is not a JSON object".to_owned());
         }
-        self.each_element(|walk| visit(text_of(walk.value())?.trim(), walk))
+        self.each_element(|cursor| visit(text_of(cursor.value())?.trim(), cursor))
     }
 }
 
@@ -168,25 +168,25 @@ mod tests {
     }
 
     /// Rebuilds a value by entering `levels` levels, and parsing what lies deeper whole.
-    fn rebuilt(walk: &mut Walk, levels: u8) -> Value {
+    fn rebuilt(cursor: &mut JsonCursor, levels: u8) -> Value {
         let mut members = Map::new();
         let mut elements = Vec::new();
-        match walk.peek().filter(|_| levels > 0) {
+        match cursor.peek().filter(|_| levels > 0) {
             Some(b'{') => {
-                let add = |key: &str, walk: &mut Walk| {
-                    members.insert(key.to_owned(), rebuilt(walk, levels - 1));
+                let add = |key: &str, cursor: &mut JsonCursor| {
+                    members.insert(key.to_owned(), rebuilt(cursor, levels - 1));
                     Ok(())
                 };
-                walk.each_member(add).map(|()| members.into()).unwrap()
+                cursor.each_member(add).map(|()| members.into()).unwrap()
             }
             Some(b'[') => {
-                let add = |walk: &mut Walk| {
-                    elements.push(rebuilt(walk, levels - 1));
+                let add = |cursor: &mut JsonCursor| {
+                    elements.push(rebuilt(cursor, levels - 1));
                     Ok(())
                 };
-                walk.each_element(add).map(|()| elements.into()).unwrap()
+                cursor.each_element(add).map(|()| elements.into()).unwrap()
             }
-            _ => serde_json::from_str(walk.value()).unwrap(),
+            _ => serde_json::from_str(cursor.value()).unwrap(),
         }
     }
 
@@ -196,10 +196,10 @@ mod tests {
         })]
 
         #[test]
-        fn a_walk_finds_what_serde_json_wrote(value in any_json(), levels in 0..4_u8) {
+        fn a_cursor_finds_what_serde_json_wrote(value in any_json(), levels in 0..4_u8) {
             for json in [value.to_string(), format!("{value:#}").replace('\n', "\r\n\t")] {
-                let mut walk = Walk(&json);
-                prop_assert_eq!((&rebuilt(&mut walk, levels), walk.0), (&value, ""));
+                let mut cursor = JsonCursor(&json);
+                prop_assert_eq!((&rebuilt(&mut cursor, levels), cursor.0), (&value, ""));
             }
         }
     }

@@ -41,7 +41,7 @@ enum Field<'a> {
     Number(f64),
     Text(Cow<'a, str>),
     /// A failed sensor's marker, such as NaN.
-    Dead(&'a str),
+    Failed(&'a str),
 }
 
 struct Point<'a> {
@@ -51,10 +51,10 @@ struct Point<'a> {
     time: &'a str,
 }
 
-/// Decodes each line. If `is_mended`, invalid UTF-8 was replaced, and its lines are rejected.
+/// Decodes each line. If `has_bad_utf8`, invalid UTF-8 was replaced, and its lines are rejected.
 pub fn decode(
     mut text: &str,
-    is_mended: bool,
+    has_bad_utf8: bool,
     precision: Option<Precision>,
     collector: &mut Collector,
 ) {
@@ -64,8 +64,10 @@ pub fn decode(
         let (first_line, mut after) = text.split_once('\n').unwrap_or((text, ""));
         if !first_line.trim().is_empty() && !first_line.trim_start().starts_with('#') {
             let mut rest = text.trim_start();
-            let mut point = point(&mut rest, collector.site).inspect(|_| after = rest);
-            if is_mended && text[..text.len() - after.len()].contains(char::REPLACEMENT_CHARACTER) {
+            let mut point = point(&mut rest, collector.group).inspect(|_| after = rest);
+            if has_bad_utf8
+                && text[..text.len() - after.len()].contains(char::REPLACEMENT_CHARACTER)
+            {
                 point = Err("the line is not UTF-8 text");
             }
             collector.row(line, |collector| {
@@ -81,7 +83,7 @@ pub fn decode(
                     let cell = match field {
                         Field::Number(number) => Cell::Number(*number),
                         Field::Text(text) => Cell::Quoted(text),
-                        Field::Dead(text) => Cell::Text(text),
+                        Field::Failed(text) => Cell::Text(text),
                     };
                     collector.cell(key, cell)?;
                 }
@@ -94,7 +96,7 @@ pub fn decode(
 }
 
 /// Takes one point, with its line break, off the front of `rest`.
-fn point<'a>(rest: &mut &'a str, site: &GroupContext) -> Result<Point<'a>, &'static str> {
+fn point<'a>(rest: &mut &'a str, group: &GroupContext) -> Result<Point<'a>, &'static str> {
     let measurement = word(rest, b", ");
     let mut tags = Vec::new();
     let mut fields = Vec::new();
@@ -107,7 +109,7 @@ fn point<'a>(rest: &mut &'a str, site: &GroupContext) -> Result<Point<'a>, &'sta
             return Err("a tag needs a name and a value");
         } else if bytes > MAX_SERIES_BYTES {
             return Err("the measurement and the tags are over 1 KiB");
-        } else if name == BATCH_KEY || (flag_name::is_bare(&name) && !site.chooses_by_tag(&name)) {
+        } else if name == BATCH_KEY || (flag_name::is_bare(&name) && !group.chooses_by_tag(&name)) {
             // These change from line to line, and would split a series.
             fields.push((name, Field::Text(value)));
         } else {
@@ -187,8 +189,8 @@ fn bare<'a>(rest: &mut &'a str) -> Result<Field<'a>, &'static str> {
         (_, Some(number)) => Field::Number(number),
         ("t" | "T" | "true" | "True" | "TRUE", _) => Field::Text("true".into()),
         ("f" | "F" | "false" | "False" | "FALSE", _) => Field::Text("false".into()),
-        _ if number::is_dead_probe(text.trim_start_matches('+')) => {
-            Field::Dead(text.trim_start_matches('+'))
+        _ if number::is_failure_marker(text.trim_start_matches('+')) => {
+            Field::Failed(text.trim_start_matches('+'))
         }
         _ => return Err("a field's value is not a number, a boolean or a string in quotes"),
     })

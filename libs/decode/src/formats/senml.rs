@@ -8,7 +8,7 @@ use errors::{Problem, Reply};
 
 use crate::binding::group::GroupContext;
 use crate::collect::collector::{Cell, Collector};
-use crate::formats::json_cursor::{Walk, text_of};
+use crate::formats::json_cursor::{JsonCursor, text_of};
 use crate::text::names::excerpt;
 use crate::text::number;
 use crate::time::stamp::Stamp;
@@ -18,7 +18,7 @@ const NEWEST_VERSION: f64 = 10.0;
 const FIRST_ABSOLUTE_TIME: f64 = (1 << 28) as f64;
 
 /// A time above this cannot be in seconds.
-const LAST_TIME: f64 = 5e9;
+const MAX_SECONDS: f64 = 5e9;
 
 /// The base fields, each of which holds until a record replaces it.
 #[derive(Default)]
@@ -42,15 +42,15 @@ struct Record<'a> {
 }
 
 /// Whether the first object of valid JSON has SenML's labels, and not a group's keys.
-pub fn is_told_by(json: &str, site: &GroupContext) -> bool {
+pub fn is_senml(json: &str, group: &GroupContext) -> bool {
     let inside = json.strip_prefix('[').unwrap_or(json);
     let mut has_name = false;
     let mut has_base = false;
     let mut has_value = false;
     let mut has_others = false;
     let mut has_keys = false;
-    let walked = Walk(inside).each_member(|label, walk| {
-        let value = walk.value();
+    let scanned = JsonCursor(inside).each_member(|label, cursor| {
+        let value = cursor.value();
         match label {
             "n" | "bn" => has_name |= value.starts_with('"'),
             "bt" | "bver" | "bu" | "bv" | "bs" => has_base = true,
@@ -58,7 +58,7 @@ pub fn is_told_by(json: &str, site: &GroupContext) -> bool {
             "t" | "u" | "ut" => {}
             _ => has_others = true,
         }
-        has_keys |= label == "values" || (label.len() > 2 && site.bound.contains_key(label));
+        has_keys |= label == "values" || (label.len() > 2 && group.bound.contains_key(label));
         Ok(())
     });
     let fits = if has_others {
@@ -67,7 +67,7 @@ pub fn is_told_by(json: &str, site: &GroupContext) -> bool {
         has_name || has_base
     };
     let labels = [r#""n""#, r#""bn""#, r#""bt""#, r#""bver""#, r#""bu""#];
-    walked.is_ok() && fits && !has_keys && labels.iter().any(|label| inside.contains(label))
+    scanned.is_ok() && fits && !has_keys && labels.iter().any(|label| inside.contains(label))
 }
 
 pub fn decode(json: &str, collector: &mut Collector) -> Reply<()> {
@@ -77,17 +77,17 @@ pub fn decode(json: &str, collector: &mut Collector) -> Reply<()> {
     }
     collector.counts_times = true;
     let mut base = Base::default();
-    let add = |record: &mut Walk| {
+    let add = |record: &mut JsonCursor| {
         // A fault here could shift every later record, so it refuses the pack.
         let record = base.read(record)?;
         if record.name.is_none() && record.values.is_empty() && record.sum.is_none() {
-            collector.pass_row();
+            collector.ignore_row();
         } else {
             collector.row(0, |collector| base.resolve(&record, collector));
         }
         Ok(())
     };
-    Walk(json).each_element(add).map_err(refuse)
+    JsonCursor(json).each_element(add).map_err(refuse)
 }
 
 fn number_in(json: &str) -> Option<f64> {
@@ -95,10 +95,10 @@ fn number_in(json: &str) -> Option<f64> {
 }
 
 impl Base {
-    fn read<'a>(&mut self, walk: &mut Walk<'a>) -> Result<Record<'a>, String> {
+    fn read<'a>(&mut self, cursor: &mut JsonCursor<'a>) -> Result<Record<'a>, String> {
         let mut record = Record::default();
-        walk.each_member(|label, walk| {
-            let value = walk.value();
+        cursor.each_member(|label, cursor| {
+            let value = cursor.value();
             let number = || number_in(value).ok_or_else(|| format!("{label} is not a number"));
             let name = || match text_of(value) {
                 Ok(text) if value.starts_with('"') && text.len() <= MAX_KEY_BYTES => Ok(text),
@@ -165,11 +165,14 @@ impl Base {
 
         let seconds =
             self.time + record.time.map_or(Some(0.0), number_in).ok_or("t is not a number")?;
-        if seconds > LAST_TIME {
+        if seconds > MAX_SECONDS {
             return Err(format!("the time {seconds} is far in the future; SenML counts seconds"));
         }
-        let since =
-            if seconds < FIRST_ABSOLUTE_TIME { collector.present.now } else { Timestamp::EPOCH };
+        let since = if seconds < FIRST_ABSOLUTE_TIME {
+            collector.accepted_times.now
+        } else {
+            Timestamp::EPOCH
+        };
         let at = since.0.saturating_add((seconds * 1e6).round() as i64);
         Ok(if seconds == 0.0 { Stamp::Absent } else { Stamp::Instant(Timestamp(at)) })
     }

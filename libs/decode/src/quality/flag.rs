@@ -3,7 +3,7 @@
 use thermo::words;
 
 use crate::quality::flag_name::Kind;
-use crate::text::names::narrow;
+use crate::text::names::to_half_width;
 
 /// The most characters of a flag that are stored with its value.
 pub const MAX_FLAG_LETTERS: usize = 80;
@@ -91,7 +91,7 @@ pub fn meaning(text: &str) -> Meaning {
         Some(code) if is_bad_in_opc_ua(code) => return Meaning::Bad,
         _ => {}
     }
-    let words = words(&narrow(text));
+    let words = words(&to_half_width(text));
     if text.starts_with(['{', '[']) && text.contains([':', '"']) {
         Meaning::Other
     } else if !(text.starts_with('{') && text.contains('}')) {
@@ -148,7 +148,7 @@ pub enum Codes {
 }
 
 /// What is known of the numbers under a flag's name, from a whole column or from a request so far.
-pub struct CodeSigns {
+pub struct CodeEvidence {
     pub kind: Kind,
     /// Whether the same value has a `QualityDetail` too.
     pub has_detail: bool,
@@ -161,14 +161,14 @@ pub struct CodeSigns {
     pub is_bad_for_one: bool,
 }
 
-impl CodeSigns {
+impl CodeEvidence {
     /// Decides how to read the numbers. `None` if the evidence is not enough.
     pub fn codes(&self) -> Option<Codes> {
         match self.kind {
             Kind::Detail => Some(Codes::Detail),
             _ if self.has_detail => Some(Codes::Ignored),
             Kind::Valid if self.may_be_boolean => Some(Codes::ZeroIsBad),
-            Kind::Valid | Kind::Doubt => Some(Codes::Ignored),
+            Kind::Valid | Kind::Questionable => Some(Codes::Ignored),
             _ if self.is_classic => Some(Codes::ZeroIsBad),
             Kind::Quality if self.is_bad_for_one => Some(Codes::ZeroIsBad),
             _ => None,
@@ -178,7 +178,7 @@ impl CodeSigns {
 
 /// How the flags under one name are read.
 #[derive(Clone, Copy, Debug)]
-pub struct Rule {
+pub struct FlagRule {
     pub kind: Kind,
     pub codes: Codes,
     pub part_is_bad: bool,
@@ -187,9 +187,9 @@ pub struct Rule {
     pub other_is_bad: bool,
 }
 
-impl Rule {
+impl FlagRule {
     pub fn is_bad(&self, flag: Meaning) -> bool {
-        if self.kind == Kind::Doubt {
+        if self.kind == Kind::Questionable {
             return matches!(flag, Meaning::Boolean(true) | Meaning::Code(1));
         }
         match flag {
@@ -215,7 +215,7 @@ impl Rule {
 }
 
 /// Returns the text that is stored for a bad value. It never parses as a number.
-pub fn marked(value: &str, flag: &str) -> String {
+pub fn bad_value_text(value: &str, flag: &str) -> String {
     let flag: String = flag.trim().chars().take(MAX_FLAG_LETTERS).collect();
     format!("{value} ({flag})").trim_start().to_owned()
 }

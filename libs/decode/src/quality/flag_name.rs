@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::text::names::{is_any_of, joined};
+use crate::text::names::{alphanumeric, is_any_of};
 
 /// What a flag's name says about its content.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -13,7 +13,7 @@ pub enum Kind {
     /// True or 1 for a good value.
     Valid,
     /// True or 1 for a bad one.
-    Doubt,
+    Questionable,
     /// The status of a value, or of a machine.
     Status,
     /// Mostly something else, so only its content makes it a flag.
@@ -35,7 +35,7 @@ const NAMES: [(Kind, &[&str]); 10] = [
     (Kind::Quality, &["calidad", "kwaliteit", "jakość", "kvalita", "качество"]),
     (Kind::Quality, &["достоверность", "güte", "qual", "qc"]),
     (Kind::Valid, &["validity", "gültigkeit", "isgood", "valid"]),
-    (Kind::Doubt, &["questionable"]),
+    (Kind::Questionable, &["questionable"]),
     (Kind::Status, &["status", "статус", "statut", "sts"]),
     (Kind::Possible, &["state", "zustand", "состояние", "estado", "état", "flag", "q"]),
 ];
@@ -44,7 +44,7 @@ const ENDINGS: [&str; 4] = ["code", "flag", "text", "string"];
 
 pub struct FlagName {
     pub kind: Kind,
-    /// The [`joined`] name of the value that the flag describes. Empty if it names none.
+    /// The [`alphanumeric`] name of the value that the flag describes. Empty if it names none.
     pub owner: String,
 }
 
@@ -94,7 +94,7 @@ impl FlagName {
     fn find<'a>(strip: impl Fn(&str) -> Option<&'a str>) -> Option<Self> {
         NAMES.iter().find_map(|(kind, names)| {
             let (known, owner) = names.iter().find_map(|known| Some((*known, strip(known)?)))?;
-            let owner = joined(owner);
+            let owner = alphanumeric(owner);
             // Alone, Q is a flow or a heat.
             let kind = if known == "q" && !owner.is_empty() { Kind::Status } else { *kind };
             Some(Self { kind, owner })
@@ -107,7 +107,7 @@ pub fn owner_names(name: &str) -> Vec<String> {
     let title = name.split(['(', '[', ',']).next().unwrap_or(name);
     let endings = ["", "value", "valuey", "val", "v", "pv", "wert", "значение"];
     let mut names = Vec::new();
-    for name in [name, title].map(joined) {
+    for name in [name, title].map(alphanumeric) {
         names.extend(endings.iter().filter_map(|end| name.strip_suffix(end)).map(str::to_owned));
     }
     names.sort();

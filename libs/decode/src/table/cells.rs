@@ -10,7 +10,7 @@ use crate::collect::keys::Role;
 use crate::quality::flag::{self, Meaning};
 use crate::text::number::{self, DecimalMark};
 
-const MOST_CONVERSIONS: usize = 1000;
+const MAX_CONVERSIONS: usize = 1000;
 
 /// The conversion from a cell's own unit to the stored one.
 #[derive(Clone, Copy)]
@@ -44,9 +44,9 @@ impl Cells {
     ) -> Result<(), String> {
         let is_bound = collector.keys.is_bound(key);
         let number = self.number(text).filter(|_| is_bound || !number::is_code(text));
-        let is_note = || !is_bound && number.is_none() && !number::is_dead_probe(text);
+        let is_free_text = || !is_bound && number.is_none() && !number::is_failure_marker(text);
         if let Some(flag) =
-            bad_flag.filter(|_| !is_note() && collector.keys.role(key) != Role::Batch)
+            bad_flag.filter(|_| !is_free_text() && collector.keys.role(key) != Role::Batch)
         {
             return collector.bad_cell(key, text, flag);
         }
@@ -83,7 +83,7 @@ impl Cells {
     ) -> Option<(KeyIndex, f64)> {
         let (digits, unit) = number::split_unit(text);
         let number = self.number(digits).filter(|_| unit.len() <= MAX_UNIT_BYTES)?;
-        if self.conversions.len() > MOST_CONVERSIONS {
+        if self.conversions.len() > MAX_CONVERSIONS {
             self.conversions.clear();
         }
         self.lookup.0 = key;
@@ -105,8 +105,8 @@ impl Cells {
 impl Conversion {
     fn find(key: KeyIndex, written: &str, collector: &mut Collector) -> Option<Self> {
         let name = collector.keys.name(key).to_owned();
-        let site = collector.site;
-        let bound = site.binding(&name)?;
+        let group = collector.group;
+        let bound = group.binding(&name)?;
         let spelled = units::spelling(written);
         let from = bound.read_unit(&spelled).ok()?;
         let of_column = Series::of(&name).stated(Stated::Unit);

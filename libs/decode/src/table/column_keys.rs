@@ -8,7 +8,7 @@ use crate::binding::group::GroupContext;
 use crate::binding::units::{self, MAX_UNIT_BYTES};
 use crate::quality::flag_name::FlagName;
 use crate::table::on_change::Logging;
-use crate::text::names::{excerpt, is_in, narrow};
+use crate::text::names::{excerpt, is_in, to_half_width};
 use crate::time::vocabulary::{Edge, is_time_name};
 
 /// Words in brackets that are no unit.
@@ -33,10 +33,10 @@ impl Title {
 
 /// Each way to read a header as a name and a unit, and whether brackets, a comma or `in` set the
 /// unit apart.
-fn partings(header: &str) -> impl Iterator<Item = (&str, &str, bool)> {
-    let may_part = header.len() <= MAX_KEY_BYTES && header.contains(char::is_alphabetic);
+fn splits(header: &str) -> impl Iterator<Item = (&str, &str, bool)> {
+    let may_split = header.len() <= MAX_KEY_BYTES && header.contains(char::is_alphabetic);
     let signs = header.match_indices(['(', '[', ',', ' ', '_', '/']);
-    signs.filter(move |_| may_part).filter_map(move |(at, sign)| {
+    signs.filter(move |_| may_split).filter_map(move |(at, sign)| {
         let rest = header[at + 1..].trim();
         let (unit, is_set_apart) = match sign {
             "(" => (rest.strip_suffix(')')?, true),
@@ -52,29 +52,29 @@ fn partings(header: &str) -> impl Iterator<Item = (&str, &str, bool)> {
 
 /// The unit that a header sets apart at its end.
 pub fn unit_in(header: &str) -> Option<String> {
-    let header = narrow(header);
-    let set_apart = partings(&header).filter(|(.., is_set_apart)| *is_set_apart);
+    let header = to_half_width(header);
+    let set_apart = splits(&header).filter(|(.., is_set_apart)| *is_set_apart);
     set_apart.map(|(_, unit, _)| units::spelling(unit)).find(|unit| units::is_unit(unit))
 }
 
-/// Whether [`with_unit`] may succeed. This is quick, since it parses no unit.
-pub fn starts_with_bound_key(header: &str, site: &GroupContext) -> bool {
-    partings(&narrow(header))
-        .any(|(name, ..)| site.bound.contains_key(name) || site.key_like(name).is_some())
+/// Whether [`key_and_unit`] may succeed. This is quick, since it parses no unit.
+pub fn starts_with_bound_key(header: &str, group: &GroupContext) -> bool {
+    splits(&to_half_width(header))
+        .any(|(name, ..)| group.bound.contains_key(name) || group.key_like(name).is_some())
 }
 
 /// The bound key and the unit of a header such as `Gas (Nm3/h)`.
-pub fn with_unit(header: &str, site: &GroupContext) -> Option<(String, String)> {
-    partings(&narrow(header)).find_map(|(name, written, is_set_apart)| {
+pub fn key_and_unit(header: &str, group: &GroupContext) -> Option<(String, String)> {
+    splits(&to_half_width(header)).find_map(|(name, written, is_set_apart)| {
         let name =
-            Some(site.key_name(name)).filter(|name| site.bound.contains_key(name.as_str()))?;
+            Some(group.key_name(name)).filter(|name| group.bound.contains_key(name.as_str()))?;
         let unit = units::spelling(&written.replace("_per_", "/").replace('_', "/"));
         let is_word = unit.chars().all(char::is_alphabetic)
             && !is_in(&unit.to_lowercase(), REMARKS)
             && FlagName::of(&unit).is_none()
             && !is_time_name(&unit);
         let may_be_unit = is_word || (unit.contains(['/', '°', '%', '³']) && !unit.contains(' '));
-        let bound = &site.bound[name.as_str()];
+        let bound = &group.bound[name.as_str()];
         let stated = bound.read_unit(&unit);
         let is_among_words = || {
             !thermo::words(&unit).iter().any(|word| is_in(word, REMARKS))
@@ -94,11 +94,12 @@ pub fn with_unit(header: &str, site: &GroupContext) -> Option<(String, String)> 
 
 /// Splits each header. If several start with one bound key, the key goes to the header that is the
 /// key alone, or else to the one whose unit fits the binding best. The others stay unbound.
-pub fn titles(headers: &[String], site: &GroupContext) -> Vec<Title> {
-    let split = |header: &String| if site.binds(header) { None } else { with_unit(header, site) };
-    let parted: Vec<_> = headers.iter().map(split).collect();
-    let misfit = |name: &str, unit: &str| {
-        let bound = &site.bound[name];
+pub fn titles(headers: &[String], group: &GroupContext) -> Vec<Title> {
+    let split =
+        |header: &String| if group.binds(header) { None } else { key_and_unit(header, group) };
+    let split_headers: Vec<_> = headers.iter().map(split).collect();
+    let mismatch = |name: &str, unit: &str| {
+        let bound = &group.bound[name];
         match bound.read_unit(unit) {
             Ok(stated) if stated.is_same_as(&bound.own_unit()) => 0,
             Ok(stated) if stated.is_amount == bound.own_unit().is_amount => 1,
@@ -107,43 +108,47 @@ pub fn titles(headers: &[String], site: &GroupContext) -> Vec<Title> {
         }
     };
     let best = |from: &str| {
-        let rivals = headers.iter().zip(&parted).filter_map(|(header, parted)| match parted {
-            Some((name, unit)) if name == from => Some((1 + misfit(name, unit), header)),
-            _ => (header == from).then_some((0, header)),
-        });
-        rivals.min_by_key(|(misfit, _)| *misfit).map(|(_, header)| header)
+        let candidates =
+            headers.iter().zip(&split_headers).filter_map(|(header, split_headers)| {
+                match split_headers {
+                    Some((name, unit)) if name == from => Some((1 + mismatch(name, unit), header)),
+                    _ => (header == from).then_some((0, header)),
+                }
+            });
+        candidates.min_by_key(|(mismatch, _)| *mismatch).map(|(_, header)| header)
     };
-    let chosen: Vec<_> = site.bound.keys().filter_map(|from| best(from)).collect();
-    let title = |(header, parted): (&String, &Option<(String, String)>)| match parted {
+    let chosen: Vec<_> = group.bound.keys().filter_map(|from| best(from)).collect();
+    let title = |(header, split_headers): (&String, &Option<(String, String)>)| match split_headers
+    {
         Some((name, unit)) if chosen.contains(&header) => {
             Title { whole: header.clone(), name: name.clone(), unit: unit.clone() }
         }
         // If a binding names the whole header and a unit, the header's unit is ignored.
-        _ if site.binding(header).is_some_and(|bound| !bound.has_unit) => {
+        _ if group.binding(header).is_some_and(|bound| !bound.has_unit) => {
             Title { unit: unit_in(header).unwrap_or_default(), ..Title::plain(header.clone()) }
         }
         _ => Title::plain(header.clone()),
     };
-    headers.iter().zip(&parted).map(title).collect()
+    headers.iter().zip(&split_headers).map(title).collect()
 }
 
 /// Builds the keys of one file.
 #[derive(Clone, Copy)]
-pub struct KeyMaker<'a> {
-    pub site: &'a GroupContext,
+pub struct KeyBuilder<'a> {
+    pub group: &'a GroupContext,
     /// Which end of its period a row's time is, if the file says so.
     pub edge: Option<Edge>,
     /// A preview keeps a column whose unit is ambiguous, so that its binding can be corrected.
     pub is_preview: bool,
 }
 
-impl KeyMaker<'_> {
+impl KeyBuilder<'_> {
     /// Builds a column's key. `unit_beside` comes from a row or a column of units.
     pub fn key(&self, title: &Title, unit_beside: &str, logging: Logging) -> Reply<String> {
         if title.name == BATCH_KEY || title.name.is_empty() {
             return Ok(title.name.clone());
         }
-        let bound = self.site.binding(&title.name);
+        let bound = self.group.binding(&title.name);
         let unit = Some(units::spelling(unit_beside)).filter(|unit| !unit.is_empty());
         let unit = unit.unwrap_or_else(|| title.unit.clone());
         let label = match bound {

@@ -5,16 +5,16 @@ use errors::{Problem, Reply};
 use crate::table::header::Header;
 use crate::table::rows::each_row;
 use crate::text::number::{self, DecimalMark};
-use crate::text::source::Text;
+use crate::text::source::TextSource;
 
 /// Returns the mark that the whole file uses. `None` if each number must be judged alone.
-pub fn detect(text: &Text, header: &Header) -> Reply<Option<DecimalMark>> {
+pub fn detect(text: &TextSource, header: &Header) -> Reply<Option<DecimalMark>> {
     if header.delimiter == b',' && !text.contains('"')? {
         return Ok(Some(DecimalMark::Point));
     }
 
-    let mut bound = Tally::default();
-    let mut all = Tally::default();
+    let mut bound = MarkEvidence::default();
+    let mut all = MarkEvidence::default();
     each_row(text, header, |line, record| {
         for (column, cell) in record.iter().enumerate() {
             if header.time_columns.contains(&column) || !cell.contains(['.', ',']) {
@@ -29,25 +29,27 @@ pub fn detect(text: &Text, header: &Header) -> Reply<Option<DecimalMark>> {
         }
         Ok(())
     })?;
-    decide(&bound, &all, header.delimiter == b',').map_err(|open| {
+    decide(&bound, &all, header.delimiter == b',').map_err(|ambiguous| {
         Problem::invalid(
             "decimal",
-            format!("{open} may have decimals or thousands; add ?decimal=comma or ?decimal=point"),
+            format!(
+                "{ambiguous} may have decimals or thousands; add ?decimal=comma or ?decimal=point"
+            ),
         )
     })
 }
 
 /// What some cells say about their file's decimal mark.
 #[derive(Default)]
-struct Tally {
+struct MarkEvidence {
     only_point: bool,
     only_comma: bool,
     /// The first cell that is a number either way but not the same one: `1,250`, and `1.250`.
-    open_comma: Option<String>,
-    open_point: Option<String>,
+    ambiguous_comma: Option<String>,
+    ambiguous_point: Option<String>,
 }
 
-impl Tally {
+impl MarkEvidence {
     fn add(&mut self, cell: &str, line: u32) {
         if !cell.contains(['.', ',']) {
             return;
@@ -56,26 +58,29 @@ impl Tally {
             (Some(_), None) => self.only_point = true,
             (None, Some(_)) => self.only_comma = true,
             (Some(_), Some(_)) => {
-                let open =
-                    if cell.contains(',') { &mut self.open_comma } else { &mut self.open_point };
-                open.get_or_insert_with(|| format!("\"{cell}\" in line {line}"));
+                let ambiguous = if cell.contains(',') {
+                    &mut self.ambiguous_comma
+                } else {
+                    &mut self.ambiguous_point
+                };
+                ambiguous.get_or_insert_with(|| format!("\"{cell}\" in line {line}"));
             }
             (None, None) => {}
         }
     }
 
-    fn open(&self) -> Option<&str> {
-        self.open_comma.as_deref().or(self.open_point.as_deref())
+    fn ambiguous(&self) -> Option<&str> {
+        self.ambiguous_comma.as_deref().or(self.ambiguous_point.as_deref())
     }
 
     fn mark(&self, point_is_usual: bool) -> Result<Option<DecimalMark>, &str> {
-        match (self.only_point, self.only_comma, self.open()) {
+        match (self.only_point, self.only_comma, self.ambiguous()) {
             (false, true, _) => Ok(Some(DecimalMark::Comma)),
             (true, false, _) => Ok(Some(DecimalMark::Point)),
-            (false, false, _) if point_is_usual && self.open_comma.is_none() => {
+            (false, false, _) if point_is_usual && self.ambiguous_comma.is_none() => {
                 Ok(Some(DecimalMark::Point))
             }
-            (.., open) => open.map_or(Ok(None), Err),
+            (.., ambiguous) => ambiguous.map_or(Ok(None), Err),
         }
     }
 }
@@ -83,18 +88,18 @@ impl Tally {
 /// Returns the file's mark, or an ambiguous cell. A version such as 2.1 in an unbound column is too
 /// little evidence to multiply a bound value by a thousand.
 fn decide<'a>(
-    bound: &'a Tally,
-    all: &'a Tally,
+    bound: &'a MarkEvidence,
+    all: &'a MarkEvidence,
     point_is_usual: bool,
 ) -> Result<Option<DecimalMark>, &'a str> {
-    let Some(open) = bound.open() else { return all.mark(point_is_usual) };
+    let Some(ambiguous) = bound.ambiguous() else { return all.mark(point_is_usual) };
     if bound.only_point || bound.only_comma {
         return bound.mark(point_is_usual);
     }
-    match (all.mark(point_is_usual)?, &bound.open_comma, &bound.open_point) {
+    match (all.mark(point_is_usual)?, &bound.ambiguous_comma, &bound.ambiguous_point) {
         (mark @ Some(DecimalMark::Comma), _, None) | (mark @ Some(DecimalMark::Point), None, _) => {
             Ok(mark)
         }
-        _ => Err(open),
+        _ => Err(ambiguous),
     }
 }

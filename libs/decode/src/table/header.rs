@@ -39,7 +39,7 @@ pub struct Header {
     /// Every column of `time` and of `own_times`.
     pub time_columns: Vec<usize>,
     /// Other columns of times, which must agree with the row's.
-    pub times_in_doubt: Vec<usize>,
+    pub unassigned_times: Vec<usize>,
     /// Whether the time is a spreadsheet's number of days.
     pub counts_days: bool,
     pub long: Option<LongColumns>,
@@ -54,9 +54,9 @@ pub struct Header {
     pub first_row: StringRecord,
 }
 
-pub fn names(record: &StringRecord, site: &GroupContext) -> Vec<String> {
+pub fn names(record: &StringRecord, group: &GroupContext) -> Vec<String> {
     let cells = record.iter().take(2 * MAX_KEYS_IN_READING);
-    let mut names: Vec<_> = cells.map(|name| site.key_name(trimmed(name))).collect();
+    let mut names: Vec<_> = cells.map(|name| group.key_name(trimmed(name))).collect();
     names.truncate(names.iter().rposition(|name| !name.is_empty()).map_or(0, |last| last + 1));
     names
 }
@@ -100,7 +100,7 @@ fn units_row(below: &[StringRecord], time_columns: &[usize]) -> Option<usize> {
 
 impl Header {
     /// Chooses the row and the delimiter that give the most bound keys and a time column.
-    pub fn find(text: &str, site: &GroupContext) -> Option<Self> {
+    pub fn find(text: &str, group: &GroupContext) -> Option<Self> {
         let mut best = None;
         let mut best_score = (0, 0);
         let occurs = |delimiter: &u8| *delimiter == b',' || text.as_bytes().contains(delimiter);
@@ -111,17 +111,18 @@ impl Header {
             for (row, record) in rows.iter().enumerate().filter(|(_, record)| !is_data(record)) {
                 let below = &rows[row + 1..];
                 let has_key_and_unit = |name: &str| {
-                    let is_asked = units_left > 0 && column_keys::starts_with_bound_key(name, site);
+                    let is_asked =
+                        units_left > 0 && column_keys::starts_with_bound_key(name, group);
                     units_left -= usize::from(is_asked);
-                    is_asked && column_keys::with_unit(name, site).is_some()
+                    is_asked && column_keys::key_and_unit(name, group).is_some()
                 };
                 let header =
-                    Self::new(delimiter, row, names(record, site), below, site, has_key_and_unit);
+                    Self::new(delimiter, row, names(record, group), below, group, has_key_and_unit);
                 // With a row for each tag, it is the data that names the bound keys.
                 let bound = header.bound.iter().filter(|is_bound| **is_bound).count()
                     + 2 * usize::from(header.long.is_some());
                 let named_time =
-                    usize::from(header.names.iter().any(|name| site.is_time_name(name)));
+                    usize::from(header.names.iter().any(|name| group.is_time_name(name)));
                 let evidence = 2 * bound + named_time + usize::from(header.time.is_some());
                 let score = (evidence, header.names.len());
                 if evidence > 0 && score > best_score && (bound > 0 || header.names.len() > 1) {
@@ -135,9 +136,9 @@ impl Header {
         }
         let (delimiter, row, rows) = best?;
         let below = &rows[row + 1..];
-        let has_key_and_unit = |name: &str| column_keys::with_unit(name, site).is_some();
+        let has_key_and_unit = |name: &str| column_keys::key_and_unit(name, group).is_some();
         let header =
-            Self::new(delimiter, row, names(&rows[row], site), below, site, has_key_and_unit);
+            Self::new(delimiter, row, names(&rows[row], group), below, group, has_key_and_unit);
         Some(header.with_details(below))
     }
 
@@ -147,15 +148,15 @@ impl Header {
         row: usize,
         names: Vec<String>,
         below: &[StringRecord],
-        site: &GroupContext,
+        group: &GroupContext,
         mut has_key_and_unit: impl FnMut(&str) -> bool,
     ) -> Self {
-        let is_bound = |name: &String| site.binds(name) || has_key_and_unit(name);
+        let is_bound = |name: &String| group.binds(name) || has_key_and_unit(name);
         let bound: Vec<_> = names.iter().map(is_bound).collect();
-        let time = TimeColumns::find(&names, site, &below[..below.len().min(SAMPLE_ROWS)]);
+        let time = TimeColumns::find(&names, group, &below[..below.len().min(SAMPLE_ROWS)]);
         let time_columns = time.map_or(Vec::new(), |time| time.columns());
         // A file with a column for each key may have columns named as a tag's and a value's too.
-        let find_long = || LongColumns::of(&names, &time_columns, below, site);
+        let find_long = || LongColumns::of(&names, &time_columns, below, group);
         let long = if bound.contains(&true) { None } else { find_long() };
         Self { delimiter, row, names, bound, time, time_columns, long, ..Self::default() }
     }
@@ -178,8 +179,8 @@ impl Header {
             self.own_times = tag_times::find(&self.names, &self.bound, sample, time);
             self.time_columns
                 .extend(self.own_times.iter().skip(1).flat_map(|own| own.time.columns()));
-            self.times_in_doubt =
-                tag_times::in_doubt(&self.names, &self.bound, sample, &self.time_columns);
+            self.unassigned_times =
+                tag_times::unassigned(&self.names, &self.bound, sample, &self.time_columns);
         }
         let single = self.time.and_then(|time| time.single());
         let in_days = |row: &StringRecord| stamp::spreadsheet_days(row.get(single?)?);

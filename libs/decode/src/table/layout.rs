@@ -10,7 +10,7 @@ use crate::collect::collector::Collector;
 use crate::collect::readings::MAX_KEYS_IN_READING;
 use crate::options::Hints;
 use crate::table::cells::Cells;
-use crate::table::column_keys::KeyMaker;
+use crate::table::column_keys::KeyBuilder;
 use crate::table::decimal_mark;
 use crate::table::header::Header;
 use crate::table::long_form::LongForm;
@@ -19,7 +19,7 @@ use crate::table::time_columns::is_unix_time;
 use crate::table::wide_form::WideForm;
 use crate::text::names::{excerpt, is_in};
 use crate::text::number::{self, DecimalMark};
-use crate::text::source::Text;
+use crate::text::source::TextSource;
 use crate::time::stamp;
 use crate::time::vocabulary::{self, Edge, is_part, is_time_word};
 
@@ -48,7 +48,7 @@ pub struct Layout {
 pub fn decode(text: &str, hints: &Hints, purpose: Purpose, collector: &mut Collector) -> Reply<()> {
     let refuse = |cause| Problem::unparsable(format!("the body is neither JSON nor CSV{cause}"));
     if text.lines().next().is_some_and(|line| line.contains('=') && !line.starts_with("sep="))
-        && Header::find(text, collector.site).is_none()
+        && Header::find(text, collector.group).is_none()
     {
         return Err(refuse("; send a form's fields as JSON, and line protocol to /write"));
     }
@@ -57,32 +57,32 @@ pub fn decode(text: &str, hints: &Hints, purpose: Purpose, collector: &mut Colle
             ": it has one line only (curl -d drops line breaks; use --data-binary)",
         ));
     }
-    let text = Text::of(text);
-    Layout::find(&text, collector.site, hints, purpose)?
+    let text = TextSource::of(text);
+    Layout::find(&text, collector.group, hints, purpose)?
         .ok_or_else(|| refuse(" with a header that names a time column or a bound key"))?
         .read(&text, collector)
 }
 
 impl Layout {
     pub fn find(
-        text: &Text,
-        site: &GroupContext,
+        text: &TextSource,
+        group: &GroupContext,
         hints: &Hints,
         purpose: Purpose,
     ) -> Reply<Option<Self>> {
-        let Some(mut header) = Header::find(&text.head()?, site) else { return Ok(None) };
+        let Some(mut header) = Header::find(&text.head()?, group) else { return Ok(None) };
         if header.time.is_none() {
-            check_is_of_the_present(text, &header, purpose)?;
+            check_is_one_reading(text, &header, purpose)?;
         }
         header.counts_days = counts_days(text, &header)?;
-        let own_zone = hints.zone(site)?;
+        let own_zone = hints.zone(group)?;
         let zone = header.zone(own_zone.as_ref())?.or(own_zone);
         let is_preview = purpose.is_preview;
         let edge = header.time.and_then(|time| time.edge(&header.names));
-        let maker = KeyMaker { site, edge, is_preview };
+        let builder = KeyBuilder { group, edge, is_preview };
         let form = match header.long {
-            Some(columns) => Form::Long(LongForm::survey(text, &header, columns, maker)?),
-            None => Form::Wide(WideForm::survey(text, &header, maker)?),
+            Some(columns) => Form::Long(LongForm::survey(text, &header, columns, builder)?),
+            None => Form::Wide(WideForm::survey(text, &header, builder)?),
         };
         let mark = hints
             .decimal
@@ -90,21 +90,22 @@ impl Layout {
         Ok(Some(Self { header, mark, zone, form, edge, is_preview }))
     }
 
-    pub fn read(&self, text: &Text, collector: &mut Collector) -> Reply<()> {
+    pub fn read(&self, text: &TextSource, collector: &mut Collector) -> Reply<()> {
         collector.is_file = true;
         collector.local_times.zone.clone_from(&self.zone);
         let cells = Cells::new(self.mark);
-        let maker = KeyMaker { site: collector.site, edge: self.edge, is_preview: self.is_preview };
+        let builder =
+            KeyBuilder { group: collector.group, edge: self.edge, is_preview: self.is_preview };
         match &self.form {
             Form::Wide(form) => form.read(text, &self.header, cells, collector)?,
-            Form::Long(form) => form.read(text, &self.header, maker, cells, collector)?,
+            Form::Long(form) => form.read(text, &self.header, builder, cells, collector)?,
         }
         if self.is_preview { Ok(()) } else { collector.check_any_is_bound() }
     }
 }
 
 /// Checks that CSV without a time column is one reading, in which nothing looks like a time.
-fn check_is_of_the_present(text: &Text, header: &Header, purpose: Purpose) -> Reply<()> {
+fn check_is_one_reading(text: &TextSource, header: &Header, purpose: Purpose) -> Reply<()> {
     let refuse = |cause: String| {
         let cause = format!(
             "the file needs a column of times, such as time with 2026-01-31 14:00: {cause}"
@@ -146,7 +147,7 @@ fn check_is_of_the_present(text: &Text, header: &Header, purpose: Purpose) -> Re
 
 /// Whether the times are a spreadsheet's days, saved without their format. Such numbers could
 /// also be a board's seconds since it started, so all must fit, and not all be whole.
-fn counts_days(text: &Text, header: &Header) -> Reply<bool> {
+fn counts_days(text: &TextSource, header: &Header) -> Reply<bool> {
     let single = header.time.and_then(|time| time.single());
     let Some(column) = single.filter(|_| header.counts_days) else { return Ok(false) };
     let mut all_fit = true;

@@ -4,9 +4,9 @@ use csv::StringRecord;
 
 use crate::binding::group::GroupContext;
 use crate::quality::flag_name::FlagName;
-use crate::table::column_keys::with_unit;
+use crate::table::column_keys::key_and_unit;
 use crate::table::record::{is_data, trimmed};
-use crate::text::names::{is_in, joined, without_remark};
+use crate::text::names::{alphanumeric, is_in, without_remark};
 use crate::text::number;
 
 // Names by their letters and digits, the likeliest first.
@@ -28,8 +28,8 @@ pub struct LongColumns {
     pub unit: Option<usize>,
 }
 
-pub fn is_bound_tag(tag: &str, site: &GroupContext) -> bool {
-    site.binds(&site.key_name(tag)) || with_unit(tag, site).is_some()
+pub fn is_bound_tag(tag: &str, group: &GroupContext) -> bool {
+    group.binds(&group.key_name(tag)) || key_and_unit(tag, group).is_some()
 }
 
 impl LongColumns {
@@ -39,9 +39,9 @@ impl LongColumns {
         names: &[String],
         time_columns: &[usize],
         below: &[StringRecord],
-        site: &GroupContext,
+        group: &GroupContext,
     ) -> Option<Self> {
-        let titles: Vec<_> = names.iter().map(|name| joined(without_remark(name))).collect();
+        let titles: Vec<_> = names.iter().map(|name| alphanumeric(without_remark(name))).collect();
         let free = || (0..names.len()).filter(|column| !time_columns.contains(column));
         let named = |list: &str| {
             list.split(' ').find_map(|wanted| free().find(|column| titles[*column] == wanted))
@@ -50,7 +50,7 @@ impl LongColumns {
             below.iter().take(12).filter_map(move |row| row.get(column)).map(trimmed)
         };
         let has_data_below = !time_columns.is_empty() && below.first().is_some_and(is_data);
-        let has_bound_tags = |column: &usize| cells(*column).any(|cell| is_bound_tag(cell, site));
+        let has_bound_tags = |column: &usize| cells(*column).any(|cell| is_bound_tag(cell, group));
         let by_name = named(TAG_NAMES);
         let by_content = || free().filter(|_| has_data_below).find(has_bound_tags);
         let tag = by_name.filter(has_bound_tags).or_else(by_content).or(by_name)?;

@@ -11,19 +11,19 @@ use crate::collect::collector::{Collector, too_large};
 use crate::collect::keys::MAX_SERIES_BYTES;
 use crate::collect::readings::MAX_KEYS_IN_READING;
 use crate::table::cells::Cells;
-use crate::table::column_keys::{KeyMaker, Title, titles, unit_in};
+use crate::table::column_keys::{KeyBuilder, Title, titles, unit_in};
 use crate::table::header::Header;
 use crate::table::long_columns::{LongColumns, is_bound_tag};
 use crate::table::on_change::{Logging, TagHistory, logging_of};
 use crate::table::quality_columns::{QualityColumns, QualitySurvey};
 use crate::table::rows::each_row;
-use crate::text::source::Text;
+use crate::text::source::TextSource;
 use crate::time::stamp::Stamp;
 
 /// The most tags that are tracked. A request has no room for the names of so many.
-const MOST_TAGS: usize = 100_000;
+const MAX_TAGS: usize = 100_000;
 /// How many tags are sampled to tell whether a `Unit` column holds units of measure or plant units.
-const TAGS_ASKED_FOR_UNITS: usize = 100;
+const UNIT_SAMPLE_TAGS: usize = 100;
 
 pub struct LongForm {
     columns: LongColumns,
@@ -48,10 +48,10 @@ struct Pending {
 impl LongForm {
     /// Reads the whole file once, to learn its tags, their logging and their quality flags.
     pub fn survey(
-        text: &Text,
+        text: &TextSource,
         header: &Header,
         mut columns: LongColumns,
-        maker: KeyMaker,
+        builder: KeyBuilder,
     ) -> Reply<Self> {
         let mut quality = QualitySurvey::of_long_form(header, columns.value);
         // Only bound tags have a history.
@@ -68,10 +68,10 @@ impl LongForm {
             }
             quality.add(record);
             let known = tags.get_index_of(tag);
-            is_by_tag &= (known.is_none() || known == last_tag) && tags.len() < MOST_TAGS;
-            if known.is_none() && tags.len() < MOST_TAGS {
-                let is_bound = is_bound_tag(tag, maker.site);
-                let is_sampled = is_bound || tags.len() < TAGS_ASKED_FOR_UNITS;
+            is_by_tag &= (known.is_none() || known == last_tag) && tags.len() < MAX_TAGS;
+            if known.is_none() && tags.len() < MAX_TAGS {
+                let is_bound = is_bound_tag(tag, builder.group);
+                let is_sampled = is_bound || tags.len() < UNIT_SAMPLE_TAGS;
                 if let Some(column) = columns.unit.filter(|_| is_sampled && !has_units) {
                     let unit = units::spelling(&record[column]);
                     has_units =
@@ -92,8 +92,8 @@ impl LongForm {
 
         let (written, histories): (Vec<&String>, Vec<&TagHistory>) =
             tags.iter().filter_map(|(tag, history)| Some((tag, history.as_deref()?))).unzip();
-        let names: Vec<_> = written.iter().map(|tag| maker.site.key_name(tag)).collect();
-        let found = titles(&names, maker.site).into_iter().zip(logging_of(&histories));
+        let names: Vec<_> = written.iter().map(|tag| builder.group.key_name(tag)).collect();
+        let found = titles(&names, builder.group).into_iter().zip(logging_of(&histories));
         Ok(Self {
             columns,
             quality: quality.finish(header)?,
@@ -103,18 +103,18 @@ impl LongForm {
         })
     }
 
-    fn key(&self, tag: &str, unit: &str, maker: KeyMaker) -> Reply<String> {
+    fn key(&self, tag: &str, unit: &str, builder: KeyBuilder) -> Reply<String> {
         match self.bound.get(tag) {
-            Some((title, logging)) => maker.key(title, unit, *logging),
-            None => maker.key(&Title::plain(maker.site.key_name(tag)), unit, Logging::Polled),
+            Some((title, logging)) => builder.key(title, unit, *logging),
+            None => builder.key(&Title::plain(builder.group.key_name(tag)), unit, Logging::Polled),
         }
     }
 
     pub fn read(
         &self,
-        text: &Text,
+        text: &TextSource,
         header: &Header,
-        maker: KeyMaker,
+        builder: KeyBuilder,
         mut cells: Cells,
         collector: &mut Collector,
     ) -> Reply<()> {
@@ -149,8 +149,8 @@ impl LongForm {
             let name = match keys.get(tag).filter(|(last, _)| is_as_before(last)) {
                 Some((_, name)) => Rc::clone(name),
                 None => {
-                    let name: Rc<str> = self.key(tag, unit, maker)?.into();
-                    if keys.len() < MOST_TAGS && tag.len() + unit.len() <= MAX_SERIES_BYTES {
+                    let name: Rc<str> = self.key(tag, unit, builder)?.into();
+                    if keys.len() < MAX_TAGS && tag.len() + unit.len() <= MAX_SERIES_BYTES {
                         keys.insert(tag.to_owned(), (unit.to_owned(), Rc::clone(&name)));
                     }
                     name
@@ -165,7 +165,7 @@ impl LongForm {
             // A tag that comes again starts another reading: the hour may be one that occurs twice.
             flush(pending.take_if(|_| is_other_time || comes_again), collector);
             collector.local_times.series +=
-                u32::from(starts_series && (collector.local_times.series as usize) < MOST_TAGS);
+                u32::from(starts_series && (collector.local_times.series as usize) < MAX_TAGS);
             let reading = pending.get_or_insert_with(|| {
                 pending_keys.clear();
                 let written_time = written_time().map(str::to_owned).collect();

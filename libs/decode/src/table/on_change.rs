@@ -7,7 +7,7 @@ use jiff::tz::Offset;
 use crate::time::stamp::{DateOrder, Stamp};
 
 /// Fewer steps between times tell nothing about a tag's interval.
-const FEWEST_STEPS: usize = 10;
+const MIN_STEPS: usize = 10;
 /// How many of a tag's first times are compared with those of other tags.
 const TIMES_KEPT: usize = 2000;
 /// Steps within this ratio are one polling interval with its jitter.
@@ -17,7 +17,7 @@ const POLLED_SHARE: f64 = 0.9;
 /// A pause that is over this many times as long as the next shorter one is taken for a gap.
 const GAP_RATIO: f64 = 2.0;
 /// No value holds through a pause of this many milliseconds, however it was logged.
-const LONGEST_PAUSE: f64 = 12.0 * 3_600_000.0;
+const MAX_PAUSE_MS: f64 = 12.0 * 3_600_000.0;
 const SIZE_SCALE: f64 = 1.1;
 
 /// How a tag was logged.
@@ -69,7 +69,7 @@ impl TagHistory {
         }
         if let Some(last) = self.last_time.replace(time) {
             let step = time.abs_diff(last) as f64;
-            if step < LONGEST_PAUSE {
+            if step < MAX_PAUSE_MS {
                 *self.step_sizes.entry(step.log(SIZE_SCALE) as i32).or_default() += 1;
             }
             let is_steady = |before: f64| step.max(before) <= SAME_STEP * step.min(before);
@@ -122,7 +122,7 @@ impl TagHistory {
             longest = *size;
         }
         let seconds = (SIZE_SCALE.powi(longest + 1) / 1000.0).ceil() as u32;
-        (self.steps() >= FEWEST_STEPS && self.is_in_order() && 2 * alike < self.steps())
+        (self.steps() >= MIN_STEPS && self.is_in_order() && 2 * alike < self.steps())
             .then_some(seconds)
     }
 
@@ -144,7 +144,7 @@ pub fn logging_of(tags: &[&TagHistory]) -> Vec<Logging> {
         others.peek().is_some() && !others.any(|other| tags[index].shares_times_with(tags[other]))
     };
     let logging = |(index, tag): (usize, &&TagHistory)| {
-        if tag.steps() < FEWEST_STEPS || !tag.is_uneven() {
+        if tag.steps() < MIN_STEPS || !tag.is_uneven() {
             Logging::Polled
         } else if !has_own_times(index) {
             tag.longest_usual_pause().map_or(Logging::Polled, |longest_pause_seconds| {
@@ -159,7 +159,7 @@ pub fn logging_of(tags: &[&TagHistory]) -> Vec<Logging> {
     let mut found = Vec::from_iter(tags.iter().enumerate().map(logging));
     // Among tags that are logged on change, one that hardly changes, or changes at most scans, is logged alike.
     let count = found.iter().filter(|logging| **logging == Logging::OnChange).count();
-    let telling = tags.iter().filter(|tag| tag.steps() >= FEWEST_STEPS).count();
+    let telling = tags.iter().filter(|tag| tag.steps() >= MIN_STEPS).count();
     if count > 0 && 2 * count >= telling {
         for (tag, logging) in tags.iter().zip(&mut found) {
             if tag.writes_changes() && tag.steady_share() < POLLED_SHARE {

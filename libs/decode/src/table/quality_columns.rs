@@ -6,37 +6,37 @@ use csv::StringRecord;
 use errors::{Problem, Reply};
 
 use crate::binding::group::GroupContext;
-use crate::quality::flag::{self, CodeSigns, Codes, Meaning, Rule};
+use crate::quality::flag::{self, CodeEvidence, Codes, FlagRule, Meaning};
 use crate::quality::flag_name::{FlagName, Kind, owner_names};
-use crate::table::column_keys::with_unit;
+use crate::table::column_keys::key_and_unit;
 use crate::table::header::Header;
 use crate::text::names::excerpt;
 
 /// A column with more distinct numbers than this is a measurement.
-const MOST_CODES: usize = 12;
+const MAX_CODES: usize = 12;
 /// Nobody exports this many rows without one good value.
 const ROWS_WITH_A_GOOD_ONE: usize = 10;
 
 /// Which values a column of flags describes.
 #[derive(Clone, Copy, PartialEq)]
-enum Place {
+enum Scope {
     /// The value of its row, in a file with a row for each tag.
     Long,
-    BesideTag,
+    OneColumn,
     WholeRow,
 }
 
 struct FlagColumn {
     column: usize,
     kind: Kind,
-    place: Place,
+    scope: Scope,
     owners: Vec<usize>,
-    seen: Seen,
+    contents: Contents,
 }
 
 /// What the whole column holds.
 #[derive(Default)]
-struct Seen {
+struct Contents {
     rows: usize,
     has_blank: bool,
     has_quality_word: bool,
@@ -55,7 +55,7 @@ pub struct QualitySurvey {
 
 /// For each column of values, the columns of its flags.
 pub struct QualityColumns {
-    by_owner: Vec<Vec<(usize, Rule, Place)>>,
+    by_owner: Vec<Vec<(usize, FlagRule, Scope)>>,
     flags: Vec<usize>,
 }
 
@@ -78,20 +78,20 @@ impl QualitySurvey {
                 None if header.names[column].eq_ignore_ascii_case("good") => Kind::Valid,
                 None => return None,
             };
-            let seen = Seen::default();
-            Some(FlagColumn { column, kind, place: Place::Long, owners: vec![value], seen })
+            let contents = Contents::default();
+            Some(FlagColumn { column, kind, scope: Scope::Long, owners: vec![value], contents })
         };
         Self { columns: flag_names(header).into_iter().enumerate().filter_map(flag).collect() }
     }
 
-    pub fn of_wide_form(header: &Header, site: &GroupContext) -> Self {
+    pub fn of_wide_form(header: &Header, group: &GroupContext) -> Self {
         let names = flag_names(header);
         let is_bare =
             |column: &usize| names[*column].as_ref().is_some_and(|name| name.owner.is_empty());
         let is_value = |column: &usize| !is_bare(column) && !header.time_columns.contains(column);
         let values: Vec<_> = (0..names.len()).filter(is_value).collect();
         let known_as = |(own, is_bound): (&String, &bool)| {
-            let from = is_bound.then(|| with_unit(own, site)).flatten();
+            let from = is_bound.then(|| key_and_unit(own, group)).flatten();
             [owner_names(own), from.map_or(Vec::new(), |(from, _)| owner_names(&from))].concat()
         };
         let known_as: Vec<_> = header.names.iter().zip(&header.bound).map(known_as).collect();
@@ -113,10 +113,10 @@ impl QualitySurvey {
                 others.skip_while(|other| *other < column).take(1).collect()
             };
             let is_for_row = name.owner.is_empty() && owners.len() > 1;
-            let place = if is_for_row { Place::WholeRow } else { Place::BesideTag };
+            let scope = if is_for_row { Scope::WholeRow } else { Scope::OneColumn };
             if !owners.is_empty() {
-                let seen = Seen::default();
-                columns.push(FlagColumn { column, kind: name.kind, place, owners, seen });
+                let contents = Contents::default();
+                columns.push(FlagColumn { column, kind: name.kind, scope, owners, contents });
             }
         }
         Self { columns }
@@ -128,19 +128,19 @@ impl QualitySurvey {
 
     pub fn add(&mut self, record: &StringRecord) {
         for flag in &mut self.columns {
-            flag.seen.add(record.get(flag.column).unwrap_or_default());
+            flag.contents.add(record.get(flag.column).unwrap_or_default());
         }
     }
 
     pub fn finish(self, header: &Header) -> Reply<QualityColumns> {
         let is_detail =
-            |flag: &&FlagColumn| flag.kind == Kind::Detail && !flag.seen.codes.is_empty();
+            |flag: &&FlagColumn| flag.kind == Kind::Detail && !flag.contents.codes.is_empty();
         let details: Vec<_> = self.columns.iter().filter(is_detail).collect();
         let mut by_owner = vec![Vec::new(); header.names.len()];
         for flag in &self.columns {
             let has_detail = details.iter().any(|detail| detail.owners == flag.owners);
             let matters =
-                flag.place == Place::Long || flag.owners.iter().any(|owner| header.bound[*owner]);
+                flag.scope == Scope::Long || flag.owners.iter().any(|owner| header.bound[*owner]);
             let rule = match flag.rule(has_detail) {
                 Ok(rule) => rule,
                 Err(_) if !matters => continue,
@@ -151,7 +151,7 @@ impl QualitySurvey {
                 }
             };
             for owner in &flag.owners {
-                by_owner[*owner].push((flag.column, rule, flag.place));
+                by_owner[*owner].push((flag.column, rule, flag.scope));
             }
         }
         let flags = self.columns.iter().map(|flag| flag.column).collect();
@@ -159,7 +159,7 @@ impl QualitySurvey {
     }
 }
 
-impl Seen {
+impl Contents {
     fn add(&mut self, cell: &str) {
         self.rows += 1;
         let meaning = flag::meaning(cell);
@@ -171,7 +171,7 @@ impl Seen {
             Meaning::PartlyBad => self.has_partly_bad = true,
             Meaning::State => self.has_state = true,
             Meaning::Code(code) => {
-                if self.codes.len() <= MOST_CODES || self.has(code) || code == 192 {
+                if self.codes.len() <= MAX_CODES || self.has(code) || code == 192 {
                     *self.codes.entry(code).or_default() += 1;
                 }
             }
@@ -189,29 +189,31 @@ impl Seen {
 impl FlagColumn {
     /// Whether the column must be a flag, as it is beside a tag and its value.
     fn is_certain(&self) -> bool {
-        self.place == Place::Long && self.kind != Kind::Possible
+        self.scope == Scope::Long && self.kind != Kind::Possible
     }
 
-    fn rule(&self, has_detail: bool) -> Result<Rule, String> {
-        let seen = &self.seen;
+    fn rule(&self, has_detail: bool) -> Result<FlagRule, String> {
+        let contents = &self.contents;
         let is_named_so = !self.kind.may_be_of_machine();
-        let is_of_values = is_named_so || !(seen.has_state || self.place == Place::WholeRow);
-        let other_is_bad = is_of_values && (seen.has_quality_word || self.is_certain());
-        let has_good = seen.has_good_word || seen.has_blank || !seen.codes.is_empty();
-        if let Some(word) = &seen.other
+        let is_of_values = is_named_so || !(contents.has_state || self.scope == Scope::WholeRow);
+        let other_is_bad = is_of_values && (contents.has_quality_word || self.is_certain());
+        let has_good = contents.has_good_word || contents.has_blank || !contents.codes.is_empty();
+        if let Some(word) = &contents.other
             && other_is_bad
             && !has_good
-            && seen.rows >= ROWS_WITH_A_GOOD_ONE
+            && contents.rows >= ROWS_WITH_A_GOOD_ONE
         {
             return Err(format!("has words such as {word}, and none that is known to mean good"));
         }
         let part_is_bad = other_is_bad || (is_of_values && self.kind != Kind::Possible);
-        let has_only_flags =
-            !seen.has_state && seen.other.is_none() && (part_is_bad || !seen.has_partly_bad);
+        let has_only_flags = !contents.has_state
+            && contents.other.is_none()
+            && (part_is_bad || !contents.has_partly_bad);
         let is_likely = is_named_so
-            || seen.has_quality_word
-            || (self.kind == Kind::Status && (self.place != Place::WholeRow || seen.has_good_word));
-        Ok(Rule {
+            || contents.has_quality_word
+            || (self.kind == Kind::Status
+                && (self.scope != Scope::WholeRow || contents.has_good_word));
+        Ok(FlagRule {
             kind: self.kind,
             codes: self.codes(has_detail)?,
             part_is_bad,
@@ -222,15 +224,15 @@ impl FlagColumn {
     }
 
     fn codes(&self, has_detail: bool) -> Result<Codes, String> {
-        let seen = &self.seen;
-        let all = |fits: fn(u32) -> bool| seen.codes.keys().copied().all(fits);
-        let any = |fits: fn(u32) -> bool| seen.codes.keys().copied().any(fits);
-        let is_measured = seen.codes.len() > MOST_CODES || seen.other.is_some();
+        let contents = &self.contents;
+        let all = |fits: fn(u32) -> bool| contents.codes.keys().copied().all(fits);
+        let any = |fits: fn(u32) -> bool| contents.codes.keys().copied().any(fits);
+        let is_measured = contents.codes.len() > MAX_CODES || contents.other.is_some();
         let is_quality = self.kind == Kind::Quality;
         let is_classic = if self.is_certain() || is_quality {
             any(|code| matches!(code, 128 | 192..=219))
         } else {
-            seen.codes.get(&192).is_some_and(|count| 4 * count >= seen.rows)
+            contents.codes.get(&192).is_some_and(|count| 4 * count >= contents.rows)
         };
         let is_unreadable = match self.kind {
             Kind::Detail => any(flag::is_bad_in_opc_ua) || all(|code| code == 0),
@@ -241,13 +243,13 @@ impl FlagColumn {
         }
         // Wonderware's codes for a doubtful and an initial value.
         let is_wonderware =
-            seen.has(0) && all(|code| matches!(code, 0 | 1 | 16 | 133)) && any(|code| code > 1);
-        let signs = CodeSigns {
+            contents.has(0) && all(|code| matches!(code, 0 | 1 | 16 | 133)) && any(|code| code > 1);
+        let signs = CodeEvidence {
             kind: self.kind,
             has_detail,
             is_classic,
             may_be_boolean: self.is_certain() || all(|code| code <= 1),
-            is_bad_for_one: self.place != Place::WholeRow
+            is_bad_for_one: self.scope != Scope::WholeRow
                 && !is_wonderware
                 && any(flag::is_bad_in_classic_opc)
                 && all(|code| code == 0 || flag::is_bad_in_classic_opc(code)),
@@ -258,12 +260,12 @@ impl FlagColumn {
             _ if is_wonderware => Codes::ZeroIsGood,
             _ if !self.is_certain() && !all(|code| matches!(code, 0 | 1 | 100)) => Codes::Ignored,
             _ if any(flag::is_bad_in_opc_ua) => Codes::ZeroIsGood,
-            _ if seen.has(0) && seen.has(1) => {
+            _ if contents.has(0) && contents.has(1) => {
                 return Err("is 0 in some rows and 1 in others".to_owned());
             }
             _ if any(flag::is_bad_in_classic_opc) => Codes::ZeroIsBad,
-            _ if !seen.has(0) || (is_quality && seen.has(100)) => Codes::ZeroIsBad,
-            _ if is_quality && self.is_certain() && seen.rows < ROWS_WITH_A_GOOD_ONE => {
+            _ if !contents.has(0) || (is_quality && contents.has(100)) => Codes::ZeroIsBad,
+            _ if is_quality && self.is_certain() && contents.rows < ROWS_WITH_A_GOOD_ONE => {
                 Codes::ZeroIsBad
             }
             _ => Codes::ZeroIsGood,
@@ -279,8 +281,8 @@ impl QualityColumns {
     /// The flag that marks the value in `column` as bad. A whole row's flag says nothing of a cell
     /// that is empty.
     pub fn bad_flag<'a>(&self, record: &'a StringRecord, column: usize) -> Option<&'a str> {
-        self.by_owner.get(column)?.iter().find_map(|(flag, rule, place)| {
-            let applies = *place != Place::WholeRow || !record.get(column)?.is_empty();
+        self.by_owner.get(column)?.iter().find_map(|(flag, rule, scope)| {
+            let applies = *scope != Scope::WholeRow || !record.get(column)?.is_empty();
             record.get(*flag).filter(|flag| applies && rule.is_bad(flag::meaning(flag)))
         })
     }

@@ -5,38 +5,38 @@ use errors::{Problem, Reply};
 
 use crate::table::header::Header;
 use crate::table::record::{is_empty, reader, trimmed};
-use crate::text::source::Text;
+use crate::text::source::TextSource;
 
 /// A line this long holds more than any reading may, and would cost a multiple of it in memory.
 const MAX_LINE_BYTES: usize = 1 << 20;
 
 pub fn each_row(
-    text: &Text,
+    text: &TextSource,
     header: &Header,
     mut visit: impl FnMut(u32, &StringRecord) -> Reply<()>,
 ) -> Reply<()> {
-    let mut pieces = text.pieces()?;
-    let mut piece = String::new();
+    let mut chunks = text.chunks()?;
+    let mut chunk = String::new();
     let mut record = StringRecord::new();
     let mut row = 0;
     let mut lines_before = 0;
     let mut more = true;
     let mut line_break = None;
     while more {
-        more = pieces.append_to(&mut piece)?;
+        more = chunks.append_to(&mut chunk)?;
         // As old Macs and some loggers end their lines.
         let line_break =
-            *line_break.get_or_insert(if piece.contains('\n') { b'\n' } else { b'\r' });
+            *line_break.get_or_insert(if chunk.contains('\n') { b'\n' } else { b'\r' });
         let line_breaks =
             |text: &str| text.bytes().filter(|byte| *byte == line_break).count() as u32;
-        let mut reader = reader(&piece, header.delimiter);
+        let mut reader = reader(&chunk, header.delimiter);
         let mut done = 0;
         while reader.read_record(&mut record).map_err(not_csv)? {
             let end = reader.position().byte() as usize;
-            let raw = piece[done..end].trim_start_matches(['\r', '\n']);
-            lines_before += line_breaks(&piece[done..end - raw.len()]);
+            let raw = chunk[done..end].trim_start_matches(['\r', '\n']);
+            lines_before += line_breaks(&chunk[done..end - raw.len()]);
             done = end - raw.len();
-            let is_cut_off = more && end == piece.len();
+            let is_cut_off = more && end == chunk.len();
             if is_cut_off && raw.len() <= MAX_LINE_BYTES {
                 break;
             }
@@ -60,9 +60,9 @@ pub fn each_row(
             lines_before += line_breaks(raw);
             done = end;
         }
-        let unread = piece[done..].trim_start_matches(['\r', '\n']).len();
-        lines_before += line_breaks(&piece[done..piece.len() - unread]);
-        piece.drain(..piece.len() - unread);
+        let unread = chunk[done..].trim_start_matches(['\r', '\n']).len();
+        lines_before += line_breaks(&chunk[done..chunk.len() - unread]);
+        chunk.drain(..chunk.len() - unread);
     }
     Ok(())
 }

@@ -128,13 +128,13 @@ pub fn find(
 
 /// Returns the time columns between bound ones that [`find`] could not assign to a tag. They may
 /// belong to one all the same, so they must agree with the row's time.
-pub fn in_doubt(
+pub fn unassigned(
     names: &[String],
     bound: &[bool],
     sample: &[StringRecord],
     known: &[usize],
 ) -> Vec<usize> {
-    let is_in_doubt = |column: &usize| {
+    let is_unassigned = |column: &usize| {
         !known.contains(column)
             && bound.get(column + 1) == Some(&true)
             && bound[..*column].contains(&true)
@@ -142,5 +142,5 @@ pub fn in_doubt(
             && edge(&names[*column]).is_none()
             && sample.iter().any(|row| holds_time(row, *column))
     };
-    (0..names.len()).filter(is_in_doubt).collect()
+    (0..names.len()).filter(is_unassigned).collect()
 }

@@ -5,7 +5,7 @@ use csv::StringRecord;
 use jiff::civil::{Date, Time};
 
 use crate::binding::group::GroupContext;
-use crate::text::names::{excerpt, is_any_of, joined};
+use crate::text::names::{alphanumeric, excerpt, is_any_of};
 use crate::time::stamp::{self, Day, Stamp, WallTime};
 use crate::time::vocabulary::{self, Edge, edge, is_part, is_time_name};
 
@@ -63,7 +63,7 @@ fn whole_number(cell: &str) -> Option<i16> {
 }
 
 fn is_pm(cell: &str) -> Option<bool> {
-    match joined(cell).as_str() {
+    match alphanumeric(cell).as_str() {
         "am" => Some(false),
         "pm" => Some(true),
         _ => None,
@@ -73,14 +73,14 @@ fn is_pm(cell: &str) -> Option<bool> {
 /// A row that may be the header, and the first rows below it.
 struct Candidate<'a> {
     names: &'a [String],
-    site: &'a GroupContext,
+    group: &'a GroupContext,
     sample: &'a [StringRecord],
 }
 
 impl Candidate<'_> {
-    fn free(&self) -> impl Iterator<Item = usize> {
+    fn unbound(&self) -> impl Iterator<Item = usize> {
         (0..self.names.len())
-            .filter(|column| !self.site.bound.contains_key(self.names[*column].as_str()))
+            .filter(|column| !self.group.bound.contains_key(self.names[*column].as_str()))
     }
 
     fn cells(&self, column: usize) -> impl Iterator<Item = &str> {
@@ -95,12 +95,12 @@ impl Candidate<'_> {
         self.sample.iter().any(|row| holds_time(row, column))
     }
 
-    fn has_numbers_up_to(&self, column: usize, most: i16) -> bool {
-        self.cells(column).filter_map(whole_number).any(|number| (0..=most).contains(&number))
+    fn has_numbers_up_to(&self, column: usize, max: i16) -> bool {
+        self.cells(column).filter_map(whole_number).any(|number| (0..=max).contains(&number))
     }
 
     /// Chooses the column that is likeliest to hold the date.
-    fn dated(&self) -> Option<usize> {
+    fn date_column(&self) -> Option<usize> {
         let rank = |column: usize| {
             let name = &self.names[column];
             let is = |wanted: &[&str]| is_any_of(name, wanted);
@@ -130,16 +130,16 @@ impl Candidate<'_> {
             let rank = best_first.iter().position(|holds| *holds)?;
             Some((rank, !is(&["timestamp"]), edge.map(|edge| edge == Edge::End), column))
         };
-        self.free().filter_map(rank).min().map(|(.., column)| column)
+        self.unbound().filter_map(rank).min().map(|(.., column)| column)
     }
 
     fn year_month_day(&self) -> Option<[usize; 3]> {
-        let named = |list| self.free().find(|column| is_part(&self.names[*column], list));
+        let named = |list| self.unbound().find(|column| is_part(&self.names[*column], list));
         let year = named(vocabulary::YEAR)?;
         let is_day = |column: &usize| {
             is_part(&self.names[*column], vocabulary::DAY) && self.has_numbers_up_to(*column, 31)
         };
-        Some([year, named(vocabulary::MONTH)?, self.free().find(is_day)?])
+        Some([year, named(vocabulary::MONTH)?, self.unbound().find(is_day)?])
     }
 
     fn repeats_a_date(&self, date_columns: &[usize]) -> bool {
@@ -163,12 +163,14 @@ impl Candidate<'_> {
                 && is_part(name, list)
                 && self.has_numbers_up_to(*column, 59)
         };
-        self.free().filter(is_it).min_by_key(|column| (column.abs_diff(larger), *column < larger))
+        self.unbound()
+            .filter(is_it)
+            .min_by_key(|column| (column.abs_diff(larger), *column < larger))
     }
 
     /// Finds the AM/PM column. Under another name, such as `Shift`, they need not change at noon.
     fn half_day(&self) -> Option<usize> {
-        self.free().find(|column| {
+        self.unbound().find(|column| {
             let name = &self.names[*column];
             (name.is_empty() || is_part(name, vocabulary::HALF_DAY))
                 && self.cells(*column).any(|cell| is_pm(cell).is_some())
@@ -185,7 +187,7 @@ impl Candidate<'_> {
             let edge = edge(&self.names[*column]);
             (edge != of_date, edge == Some(Edge::End))
         };
-        let clocks = || self.free().filter(|column| self.has_clock_time(*column));
+        let clocks = || self.unbound().filter(|column| self.has_clock_time(*column));
         let is_named = |column: &usize| {
             let name = &self.names[*column];
             is_time_name(name) || edge(name).is_some() || vocabulary::is_hour_name(name)
@@ -206,7 +208,7 @@ impl Candidate<'_> {
                 && self.has_numbers_up_to(*column, 24)
                 && (is_by_date(*column) || follows_minute || self.repeats_a_date(&date_columns))
         };
-        let Some(hour) = self.free().filter(is_hour).min_by_key(by_edge) else {
+        let Some(hour) = self.unbound().filter(is_hour).min_by_key(by_edge) else {
             let any = clocks().next().filter(|_| takes_any);
             return any.map_or(ClockColumns::None, ClockColumns::One);
         };
@@ -218,13 +220,13 @@ impl Candidate<'_> {
 }
 
 impl TimeColumns {
-    pub fn find(names: &[String], site: &GroupContext, sample: &[StringRecord]) -> Option<Self> {
-        let candidate = Candidate { names, site, sample };
-        let dated = candidate.dated();
+    pub fn find(names: &[String], group: &GroupContext, sample: &[StringRecord]) -> Option<Self> {
+        let candidate = Candidate { names, group, sample };
+        let date_column = candidate.date_column();
         let has_dates = |column: usize| {
             candidate.has_dates(column) || candidate.cells(column).any(is_unix_time)
         };
-        if !dated.is_some_and(has_dates)
+        if !date_column.is_some_and(has_dates)
             && let Some(parts) = candidate.year_month_day()
         {
             let date = DateColumns::YearMonthDay(parts);
@@ -232,13 +234,13 @@ impl TimeColumns {
             let half_day = candidate.half_day().filter(|_| clock != ClockColumns::None);
             return Some(Self { date, clock, half_day });
         }
-        let dated = dated?;
-        let date = DateColumns::One(dated);
+        let date_column = date_column?;
+        let date = DateColumns::One(date_column);
         let is_whole_day = |cell: &str| matches!(stamp::parse(cell), Ok(Stamp::Local(wall)) if wall.time == Time::midnight());
-        let has_only_days = candidate.cells(dated).any(is_whole_day)
-            && candidate.cells(dated).all(|cell| is_whole_day(cell) || !cell.contains(':'));
+        let has_only_days = candidate.cells(date_column).any(is_whole_day)
+            && candidate.cells(date_column).all(|cell| is_whole_day(cell) || !cell.contains(':'));
         // A database writes a date with a time of midnight. But so does a file that starts then.
-        let takes_any = candidate.cells(dated).all(|cell| !cell.contains(':'));
+        let takes_any = candidate.cells(date_column).all(|cell| !cell.contains(':'));
         let clock =
             if has_only_days { candidate.clock(date, takes_any) } else { ClockColumns::None };
         let half_day = candidate.half_day().filter(|_| clock != ClockColumns::None || !takes_any);

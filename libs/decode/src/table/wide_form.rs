@@ -10,7 +10,7 @@ use jiff::tz::TimeZone;
 use crate::collect::collector::Collector;
 use crate::collect::readings::MAX_KEYS_IN_READING;
 use crate::table::cells::Cells;
-use crate::table::column_keys::{KeyMaker, Title, titles};
+use crate::table::column_keys::{KeyBuilder, Title, titles};
 use crate::table::header::{self, Header};
 use crate::table::on_change::{TagHistory, logging_of};
 use crate::table::quality_columns::{QualityColumns, QualitySurvey};
@@ -18,7 +18,7 @@ use crate::table::rows::each_row;
 use crate::table::time_columns::TimeColumns;
 use crate::text::names::excerpt;
 use crate::text::number;
-use crate::text::source::Text;
+use crate::text::source::TextSource;
 use crate::time::repeated_hour;
 use crate::time::stamp::{DateOrder, Stamp};
 
@@ -35,7 +35,7 @@ fn refusal(cause: String) -> Problem {
 }
 
 impl WideForm {
-    pub fn survey(text: &Text, header: &Header, maker: KeyMaker) -> Reply<Self> {
+    pub fn survey(text: &TextSource, header: &Header, builder: KeyBuilder) -> Reply<Self> {
         let width = header.names.len();
         if width > MAX_KEYS_IN_READING + header.time_columns.len() {
             return Err(refusal(format!("it has over {MAX_KEYS_IN_READING} keys")));
@@ -49,7 +49,7 @@ impl WideForm {
 
         // Only a file that may be logged on change, or has flags, needs this extra pass.
         let may_be_on_change = header.may_be_on_change || timed.len() > 1;
-        let mut quality = QualitySurvey::of_wide_form(header, maker.site);
+        let mut quality = QualitySurvey::of_wide_form(header, builder.group);
         let mut histories: Vec<_> = (0..width).map(|_| TagHistory::default()).collect();
         if may_be_on_change || !quality.is_empty() {
             each_row(text, header, |_, record| {
@@ -77,13 +77,13 @@ impl WideForm {
         // A name that repeats is numbered, unless a binding would have to choose.
         let mut keys = Vec::with_capacity(width);
         let mut taken = HashSet::new();
-        for (column, mut title) in titles(&header.names, maker.site).into_iter().enumerate() {
+        for (column, mut title) in titles(&header.names, builder.group).into_iter().enumerate() {
             if title.whole.is_empty() || header.time_columns.contains(&column) {
                 keys.push(None);
                 continue;
             }
             if !taken.insert(title.whole.clone()) {
-                if maker.site.binds(&title.name) || title.name == BATCH_KEY {
+                if builder.group.binds(&title.name) || title.name == BATCH_KEY {
                     let name = excerpt(&title.whole);
                     return Err(refusal(format!("two columns are named {name}")));
                 }
@@ -93,7 +93,7 @@ impl WideForm {
             let key = if quality.is_flag(column) {
                 title.whole
             } else {
-                maker.key(&title, unit, on_change[column])?
+                builder.key(&title, unit, on_change[column])?
             };
             keys.push(Some(key));
         }
@@ -102,7 +102,7 @@ impl WideForm {
 
     pub fn read(
         &self,
-        text: &Text,
+        text: &TextSource,
         header: &Header,
         mut cells: Cells,
         collector: &mut Collector,
@@ -111,7 +111,7 @@ impl WideForm {
         let keys = self.keys.iter().map(index).collect::<Result<Vec<_>, _>>().map_err(refusal)?;
         let has_own_times = self.timed.len() > 1;
         collector.counts_times = has_own_times;
-        collector.local_times.series_in_turn = self.timed.len();
+        collector.local_times.interleaved_series = self.timed.len();
         let mut dates_alone = HashSet::new();
         let is_hourly = header.time.is_some_and(|time| time.is_hourly(&header.names));
         let mut hours = HashSet::new();
@@ -179,7 +179,7 @@ fn is_header_again(
     if !record.iter().any(|cell| bound().any(|(name, _)| name == cell)) {
         return Ok(false);
     }
-    if header::names(record, collector.site) != header.names {
+    if header::names(record, collector.group) != header.names {
         return Err(refusal(format!(
             "line {line} starts other columns; send each part on its own"
         )));
@@ -208,7 +208,7 @@ fn check_time(
     let differs = |column: &&usize| {
         !record[**column].is_empty() && record[**column] != record[header.time_columns[0]]
     };
-    if let Some(column) = header.times_in_doubt.iter().find(differs) {
+    if let Some(column) = header.unassigned_times.iter().find(differs) {
         return Err(refusal(format!(
             "in line {line}, column {} has a time of its own; name it after its tag, as Gas Time is after Gas, or leave it out",
             column + 1

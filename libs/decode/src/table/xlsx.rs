@@ -24,7 +24,7 @@ fn unreadable(error: impl std::fmt::Display) -> Problem {
     Problem::unparsable(format!("not an XLSX workbook: {error}"))
 }
 
-fn no_room(error: io::Error) -> Problem {
+fn write_failed(error: io::Error) -> Problem {
     Problem::too_large(format!("cannot unpack the sheet into a temporary file: {error}"))
 }
 
@@ -35,15 +35,15 @@ fn too_large() -> Problem {
     ))
 }
 
-/// Writes the `wanted` sheet, or else the only one that has readings, to an output from `new_place`.
-/// All the sheets that are read may take `room` bytes.
-pub fn to_csv<Place: Write>(
+/// Writes the `wanted` sheet, or else the only one that has readings, to an output from `new_output`.
+/// All the sheets that are read may take `bytes_left` bytes.
+pub fn to_csv<Output: Write>(
     source: impl Read + Seek,
-    site: &GroupContext,
+    group: &GroupContext,
     wanted: Option<&str>,
-    mut room: usize,
-    new_place: impl Fn() -> io::Result<Place>,
-) -> Reply<Place> {
+    mut bytes_left: usize,
+    new_output: impl Fn() -> io::Result<Output>,
+) -> Reply<Output> {
     let mut workbook = Xlsx::new(source).map_err(unreadable)?;
     let sheets =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.typ == SheetType::WorkSheet);
@@ -57,22 +57,22 @@ pub fn to_csv<Place: Write>(
     };
 
     let mut chosen = None;
-    let mut rivals = 0;
+    let mut ties = 0;
     for name in names.iter().filter(|name| wanted.is_none_or(|wanted| wanted == *name)) {
-        let mut place = new_place().map_err(no_room)?;
-        let head = write_sheet(&mut workbook, name, &mut room, &mut place)?;
+        let mut output = new_output().map_err(write_failed)?;
+        let head = write_sheet(&mut workbook, name, &mut bytes_left, &mut output)?;
         // A sheet of readings ranks above one of notes or a list of tags.
-        let rank = Header::find(&head, site).map(|header| header.is_of_readings());
+        let rank = Header::find(&head, group).map(|header| header.is_of_readings());
         match rank.cmp(&chosen.as_ref().map(|(rank, _)| *rank)) {
-            Ordering::Greater => (chosen, rivals) = (rank.map(|rank| (rank, place)), 0),
-            Ordering::Equal => rivals += 1,
+            Ordering::Greater => (chosen, ties) = (rank.map(|rank| (rank, output)), 0),
+            Ordering::Equal => ties += 1,
             Ordering::Less => {}
         }
     }
     match chosen {
-        Some((_, place)) if rivals == 0 => Ok(place),
+        Some((_, output)) if ties == 0 => Ok(output),
         Some(_) => Err(choose("more than one sheet has readings")),
-        None if wanted.is_some() && rivals == 0 => Err(choose("there is no such sheet")),
+        None if wanted.is_some() && ties == 0 => Err(choose("there is no such sheet")),
         None => {
             Err(Problem::invalid("sheet", "none has a header with a time column or a bound key"))
         }
@@ -82,11 +82,11 @@ pub fn to_csv<Place: Write>(
 /// Checks the size by unpacking, since the sizes that an archive declares need not be true.
 pub fn check_unpacked_size(body: &[u8]) -> Reply<()> {
     let mut archive = zip::ZipArchive::new(Cursor::new(body)).map_err(unreadable)?;
-    let mut room = MAX_BODY_BYTES as u64;
+    let mut bytes_left = MAX_BODY_BYTES as u64;
     for index in 0..archive.len() {
-        let mut part = archive.by_index(index).map_err(unreadable)?.take(room + 1);
+        let mut part = archive.by_index(index).map_err(unreadable)?.take(bytes_left + 1);
         let size = std::io::copy(&mut part, &mut std::io::sink()).map_err(unreadable)?;
-        room = room.checked_sub(size).ok_or_else(too_large)?;
+        bytes_left = bytes_left.checked_sub(size).ok_or_else(too_large)?;
     }
     Ok(())
 }
@@ -96,23 +96,23 @@ pub fn check_unpacked_size(body: &[u8]) -> Reply<()> {
 fn write_sheet(
     workbook: &mut Xlsx<impl Read + Seek>,
     name: &str,
-    room: &mut usize,
-    place: &mut impl Write,
+    bytes_left: &mut usize,
+    output: &mut impl Write,
 ) -> Reply<String> {
     let mut width = 0;
     each_cell(workbook, name, |_, column, _| {
         width = width.max(column + 1);
         Ok(())
     })?;
-    let mut place = BufWriter::new(place);
+    let mut output = BufWriter::new(output);
     let mut head = String::new();
     let mut row = 0;
     let mut column = 0;
     let mut write = |text: &str| {
         // A shared string can stand in any number of cells.
-        *room = room.checked_sub(text.len()).ok_or_else(too_large)?;
+        *bytes_left = bytes_left.checked_sub(text.len()).ok_or_else(too_large)?;
         head += if head.len() < HEAD_BYTES { text } else { "" };
-        place.write_all(text.as_bytes()).map_err(no_room)
+        output.write_all(text.as_bytes()).map_err(write_failed)
     };
     each_cell(workbook, name, |cell_row, cell_column, cell| {
         if (cell_row, cell_column) < (row, column) || cell_row >= MAX_ROWS {
@@ -124,10 +124,10 @@ fn write_sheet(
         }
         let commas = ",".repeat(cell_column - column);
         column = cell_column;
-        write(&(commas + &written(cell)))
+        write(&(commas + &to_csv_field(cell)))
     })?;
     write(&(",".repeat(width.saturating_sub(1 + column)) + "\n"))?;
-    place.flush().map_err(no_room)?;
+    output.flush().map_err(write_failed)?;
     Ok(head)
 }
 
@@ -164,7 +164,7 @@ fn shows_per_cent(style: &Style) -> bool {
     format.format_code.replace("\\%", "").split('"').step_by(2).any(|bare| bare.contains('%'))
 }
 
-fn written(cell: &DataRef) -> String {
+fn to_csv_field(cell: &DataRef) -> String {
     let quoted =
         |text: &str| format!("\"{}\"", text.replace('"', "\"\"").replace(['\n', '\r'], " "));
     match cell {
@@ -179,13 +179,13 @@ fn written(cell: &DataRef) -> String {
         }
         DataRef::SharedString(text) => quoted(text),
         DataRef::Bool(flag) => flag.to_string(),
-        DataRef::DateTime(time) => written_time(time),
+        DataRef::DateTime(time) => format_time(time),
         DataRef::Error(_) => "#N/A".to_owned(),
         DataRef::Empty => String::new(),
     }
 }
 
-fn written_time(time: &ExcelDateTime) -> String {
+fn format_time(time: &ExcelDateTime) -> String {
     // Up to the year 9999, where a spreadsheet's calendar ends.
     if !(0.0..2_958_466.0).contains(&time.as_f64()) {
         return "#N/A".to_owned();

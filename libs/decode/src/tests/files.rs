@@ -6,33 +6,33 @@ use super::*;
 
 /// The readings in time order, the verdict, and how many chunks they came in.
 pub fn read_file_for(
-    site: &GroupContext,
+    group: &GroupContext,
     bytes: &[u8],
 ) -> Result<(Vec<String>, Verdict, usize), String> {
     let mut file = tempfile::tempfile().expect("a file");
     file.write_all(bytes).expect("room");
-    let file = ReadingsFile::survey(file, site, &Hints::default(), present())
+    let file = ReadingsFile::survey(file, group, &Hints::default(), accepted_times())
         .map_err(|problem| problem.detail)?;
-    let mut lots = Vec::new();
+    let mut chunks = Vec::new();
     let verdict = file.read(|readings, _| {
-        lots.push(written(readings));
+        chunks.push(written(readings));
         Ok(())
     });
-    let mut lines = lots.concat();
+    let mut lines = chunks.concat();
     lines.sort();
-    Ok((lines, verdict.map_err(|problem| problem.detail)?, lots.len()))
+    Ok((lines, verdict.map_err(|problem| problem.detail)?, chunks.len()))
 }
 
 fn read_file(bytes: &[u8]) -> Result<(Vec<String>, Verdict, usize), String> {
-    read_file_for(&site(), bytes)
+    read_file_for(&group(), bytes)
 }
 
 #[track_caller]
 fn assert_same_as_a_request(bytes: &[u8], readings: usize) -> Verdict {
-    let (lines, verdict, lots) = read_file(bytes).expect("a file");
+    let (lines, verdict, chunks) = read_file(bytes).expect("a file");
     let (mut whole, of_whole) = read_with(bytes, Hints::default()).expect("a body");
     whole.sort();
-    assert!(lots > 1 && lines == whole, "{lots} lots");
+    assert!(chunks > 1 && lines == whole, "{chunks} lots");
     assert_eq!((lines.len(), format!("{verdict:?}")), (readings, format!("{of_whole:?}")));
     verdict
 }

@@ -77,7 +77,7 @@ fn a_file_is_read_in_each_usual_layout() {
 }
 
 #[test]
-fn what_a_file_leaves_in_doubt_is_named() {
+fn an_ambiguity_in_a_file_is_named_in_the_refusal() {
     assert_refused(
         "Time (CST),flow\n2025-07-13 07:00,570\n",
         "CST is not a name of the group's timeZone",
@@ -104,7 +104,7 @@ fn what_a_file_leaves_in_doubt_is_named() {
 }
 
 #[test]
-fn the_hour_that_occurs_twice_survives_tags_in_turn_and_stray_rows_and_no_repeat_passes_for_it() {
+fn the_repeated_hour_is_resolved_despite_stray_rows_and_not_confused_with_a_duplicate() {
     let clock =
         ["01:00", "01:20", "01:40", "02:00", "02:20", "02:40", "02:00", "02:20", "02:40", "03:00"];
     let of_tag = |tag: &str| clock.map(|time| format!("{tag},2025-10-26 {time},1\n")).concat();

@@ -134,7 +134,7 @@ fn a_row_may_end_early_unless_the_file_was_cut_off_in_it() {
 }
 
 #[test]
-fn only_one_reading_with_nothing_like_a_time_is_of_the_present() {
+fn csv_without_times_must_be_one_reading_with_nothing_like_a_time() {
     for body in ["flow,t_in\n1,2\n", "tag,value\nflow,1\nt_in,2\n"] {
         assert_eq!(read(body), [format!("{NOW} flow=1 t_in=2")]);
     }
@@ -165,17 +165,18 @@ fn a_file_says_which_bound_keys_it_lacks_and_is_refused_without_any() {
         );
         assert_eq!(values_for(&boiler(""), file), ["Erdgas=1 Dampf=2"]);
         let (_, verdict) =
-            preview(file.as_bytes(), &boiler(GAS_AND_STEAM), &Hints::default(), present()).unwrap();
+            preview(file.as_bytes(), &boiler(GAS_AND_STEAM), &Hints::default(), accepted_times())
+                .unwrap();
         assert_eq!(verdict.absent, ["Gas", "Steam"]);
     }
     let absent = |body| decoded(body).1.absent;
     assert_eq!(absent("time,flow (t/h),o2\n1760000000,1,2"), ["t_in", "lab"]);
     assert!(absent(r#"{"flow": 1}"#).is_empty());
-    let site = boiler(
+    let group = boiler(
         r#""fuelFlow": {"from": "FT-1", "alternatives": [{"from": "Gas"}]}, "steamFlow": {"from": "FT-2"}"#,
     );
     let (_, verdict) =
-        any_format(b"time,Gas\n1760000000,1", &site, &Hints::default(), present()).unwrap();
+        any_format(b"time,Gas\n1760000000,1", &group, &Hints::default(), accepted_times()).unwrap();
     assert_eq!(verdict.absent, ["FT-2"]);
 }
 

@@ -25,7 +25,7 @@ fn group_with(bindings: &str, in_batches: bool) -> GroupContext {
     GroupContext::new(&serde_json::from_str(&setup).expect("a set-up")).expect("a group")
 }
 
-fn site() -> GroupContext {
+fn group() -> GroupContext {
     let bindings = r#""exhaustTemp": {"from": "t_in"}, "fuelFlow": {"from": "flow"}, "exhaustO2": {"from": "o2"}, "moistureOut": {"from": "lab"}"#;
     group_with(bindings, true)
 }
@@ -38,22 +38,22 @@ const GAS_AND_STEAM: &str = r#""fuelFlow": {"from": "Gas", "unit": "Nm3/h"}, "st
 
 /// A file's readings, or its refusal. Both are the same in a request and streamed.
 #[track_caller]
-fn read_for(site: &GroupContext, file: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
-    let whole = any_format(file.as_ref(), site, &Hints::default(), present());
+fn read_for(group: &GroupContext, file: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
+    let whole = any_format(file.as_ref(), group, &Hints::default(), accepted_times());
     let whole = whole.map_err(|problem| problem.detail).map(|(readings, verdict)| {
         assert!(readings.is_file && verdict.rejected_count == 0, "{verdict:?}");
         written(readings)
     });
     let mut sorted = whole.clone();
     sorted.iter_mut().for_each(|lines| lines.sort());
-    assert_eq!(sorted, files::read_file_for(site, file.as_ref()).map(|(lines, ..)| lines));
+    assert_eq!(sorted, files::read_file_for(group, file.as_ref()).map(|(lines, ..)| lines));
     whole
 }
 
 /// A file's readings without their times.
 #[track_caller]
-fn values_for(site: &GroupContext, file: impl AsRef<[u8]>) -> Vec<String> {
-    let lines = read_for(site, file).unwrap();
+fn values_for(group: &GroupContext, file: impl AsRef<[u8]>) -> Vec<String> {
+    let lines = read_for(group, file).unwrap();
     lines.iter().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
 }
 
@@ -61,13 +61,15 @@ fn utf_16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
 
-fn present() -> AcceptedTimes {
+fn accepted_times() -> AcceptedTimes {
     AcceptedTimes { now: NOW.parse().expect("a time"), horizon: None }
 }
 
 /// The readings, or the refusal's detail.
 fn read_with(body: impl AsRef<[u8]>, hints: Hints) -> Result<(Vec<String>, Verdict), String> {
-    match any_format(body.as_ref(), &site(), &hints, present()).map_err(|problem| problem.detail)? {
+    match any_format(body.as_ref(), &group(), &hints, accepted_times())
+        .map_err(|problem| problem.detail)?
+    {
         (_, verdict) if verdict.accepted == 0 => Err(verdict.into_refusal().detail),
         (readings, verdict) => Ok((written(readings), verdict)),
     }
@@ -444,7 +446,7 @@ fn only_a_narrow_request_can_be_cut_into_small_parts() {
     let readings = |rows: i64, key: &dyn Fn(i64) -> String, value: &str| {
         let row = |row| format!(r#"{{"ts": {}, "{}": "{value}"}}"#, 1_700_000_000 + row, key(row));
         let body = Vec::from_iter((0..rows).map(row)).join("\n");
-        any_format(body.as_bytes(), &site(), &Hints::default(), present()).ok().unwrap().0
+        any_format(body.as_bytes(), &group(), &Hints::default(), accepted_times()).ok().unwrap().0
     };
     let sizes = |readings: Readings| {
         assert!(readings.is_narrow());

@@ -22,10 +22,11 @@ fn usable_in_file(header: &str, rows: &[impl Display]) -> String {
     usable(&read_for(&boiler(GAS_AND_STEAM), format!("time,{header}\n{rows}")).unwrap())
 }
 
-fn read_lines(site: &GroupContext, lines: &[&str]) -> Vec<String> {
+fn read_lines(group: &GroupContext, lines: &[&str]) -> Vec<String> {
     let body: String =
         (0..).zip(lines).map(|(row, line)| format!("{line} {}\n", 1_760_000_000 + row)).collect();
-    let (readings, verdict) = line_protocol(body.as_bytes(), site, None, present()).unwrap();
+    let (readings, verdict) =
+        line_protocol(body.as_bytes(), group, None, accepted_times()).unwrap();
     assert_eq!(verdict.rejected_count, 0, "{verdict:?}");
     written(readings)
 }
@@ -139,17 +140,17 @@ fn a_machine_s_state_and_a_measured_quality_spoil_no_value() {
         let found = usable_in_file(&format!("Gas,Steam,{name}"), &rows);
         assert_eq!(found, "++ ++ ++", "{name}: {cells:?}");
     }
-    let site = boiler(r#""fuelFlow": {"from": "Gas"}, "steamFlow": {"from": "Quality"}"#);
+    let group = boiler(r#""fuelFlow": {"from": "Gas"}, "steamFlow": {"from": "Quality"}"#);
     assert_eq!(
-        values_for(&site, "time,Gas,Quality\n1760000000,1,192\n1760000001,1,0"),
+        values_for(&group, "time,Gas,Quality\n1760000000,1,192\n1760000001,1,0"),
         ["Gas=1 Quality=192", "Gas=1 Quality=0"]
     );
-    assert_eq!(usable(&read_lines(&site, &["b Gas=1,Quality=24"])), "+");
+    assert_eq!(usable(&read_lines(&group, &["b Gas=1,Quality=24"])), "+");
 }
 
 #[test]
 fn a_flag_in_a_line_marks_its_values_and_splits_no_series() {
-    let site = boiler(GAS_AND_STEAM);
+    let group = boiler(GAS_AND_STEAM);
     for (line, expected) in [
         (r#"b Gas=1,Quality="The operation succeeded. StatusGood (0x0)""#, "+"),
         (r#"b Quality="No link. StatusBadNoCommunication (0x80310000)",Gas=1"#, "-"),
@@ -161,10 +162,10 @@ fn a_flag_in_a_line_marks_its_values_and_splits_no_series() {
         ("b,status=Stopped Gas=1,Steam=2", "++"),
         ("b,quality=bad Gas=1,Steam=2", "--"),
     ] {
-        assert_eq!(usable(&read_lines(&site, &[line])), expected, "{line}");
+        assert_eq!(usable(&read_lines(&group, &[line])), expected, "{line}");
     }
-    assert_eq!(usable(&read_lines(&site, &["b Gas=1,quality=192i", "b Gas=1,quality=0i"])), "+ -");
-    let tagged = read_lines(&site, &["b,Quality=Good Gas=1", "b,Quality=Bad Gas=2"]);
+    assert_eq!(usable(&read_lines(&group, &["b Gas=1,quality=192i", "b Gas=1,quality=0i"])), "+ -");
+    let tagged = read_lines(&group, &["b,Quality=Good Gas=1", "b,Quality=Bad Gas=2"]);
     assert!(
         tagged[0].ends_with(" Gas{b}=1") && tagged[1].ends_with(r#" Gas{b}="2 (Bad)""#),
         "{tagged:?}"
@@ -197,7 +198,7 @@ fn a_flag_in_json_marks_its_values() {
 
 #[test]
 fn a_bad_word_within_a_machine_s_status_spoils_no_value() {
-    let site = boiler(GAS_AND_STEAM);
+    let group = boiler(GAS_AND_STEAM);
     for (name, text, expected) in [
         ("status", "Ignition timeout", "++"),
         ("state", "No data link to BMS", "++"),
@@ -207,7 +208,7 @@ fn a_bad_word_within_a_machine_s_status_spoils_no_value() {
         ("Gas_status", "Scan timeout", "-+"),
     ] {
         let line = format!(r#"b Gas=1,Steam=2,{name}="{text}""#);
-        assert_eq!(usable(&read_lines(&site, &[&line])), expected, "{line}");
+        assert_eq!(usable(&read_lines(&group, &[&line])), expected, "{line}");
         for usual in ["OK", "Good"] {
             let rows = [format!("1,2,{usual}"), format!("1,2,{text}")];
             let found = usable_in_file(&format!("Gas,Steam,{name}"), &rows);
@@ -239,7 +240,7 @@ fn a_row_with_a_flag_for_each_of_many_values_is_read_quickly() {
         (0..490).map(|tag| format!("T{tag}=1,T{tag}_quality={}i", [192, 0][tag % 2])).collect();
     let line = format!("b {}", fields.join(","));
     let start = std::time::Instant::now();
-    let lines = read_lines(&site(), &[line.as_str(); 40]);
+    let lines = read_lines(&group(), &[line.as_str(); 40]);
     assert!(start.elapsed().as_secs() < 15, "{:?}", start.elapsed());
     assert_eq!(lines[39].matches("=\"1 (0)\"").count(), 245);
 }

@@ -52,7 +52,7 @@ fn of_several_columns_that_start_with_a_bound_key_one_gets_it() {
 }
 
 #[test]
-fn the_binding_settles_a_unit_that_leaves_something_open() {
+fn the_binding_decides_an_ambiguous_unit() {
     for (input, unit, stated) in [
         ("fuelFlow", "Sm3/h", "m³/h"),
         ("steamPressure", "barg", "bar"),
@@ -66,7 +66,7 @@ fn the_binding_settles_a_unit_that_leaves_something_open() {
 }
 
 #[test]
-fn a_unit_in_doubt_refuses_the_file_but_not_its_preview() {
+fn an_ambiguous_unit_refuses_the_file_but_not_its_preview() {
     for (bindings, header, advice) in [
         (PLAIN, "Gas (m3/h)", "Nm3/h"),
         (PLAIN, "Stack (kW)", "°C"),
@@ -81,7 +81,8 @@ fn a_unit_in_doubt_refuses_the_file_but_not_its_preview() {
         assert!(refusal.contains(header) && refusal.contains(advice), "{refusal}");
         let file = format!("time;{header}\n1760000000;1\n");
         let (readings, _) =
-            preview(file.as_bytes(), &boiler(bindings), &Hints::default(), present()).unwrap();
+            preview(file.as_bytes(), &boiler(bindings), &Hints::default(), accepted_times())
+                .unwrap();
         assert_eq!(written(readings), [format!("2025-10-09T08:53:20Z {header}=1")]);
     }
 }
@@ -125,14 +126,14 @@ fn a_row_or_a_column_of_units_is_read() {
 
 #[test]
 fn a_unit_after_a_number_is_converted() {
-    let site = boiler(
+    let group = boiler(
         r#""electricPower": {"from": "P", "unit": "kW"}, "exhaustTemp": {"from": "T"}, "fuelFlow": {"from": "Gas"}"#,
     );
     let file = "time;P;T;Gas\n1760000000;987 kW;212 °F;1,5 t/h\n1760000001;1,08 MW;100,5°C;7,25 Nm3/h\n1760000002;5 kWh;;\n";
     let expected =
         ["P=987 T=100 Gas=1500", "P=1080 T=100.5 Gas{statedUnit=Nm³/h}=7.25", r#"P="5 kWh""#];
-    assert_eq!(values_for(&site, file), expected);
-    assert_eq!(values_for(&site, "time,P (MW)\n1760000000,500 kW\n"), ["P{statedUnit=MW}=0.5"]);
+    assert_eq!(values_for(&group, file), expected);
+    assert_eq!(values_for(&group, "time,P (MW)\n1760000000,500 kW\n"), ["P{statedUnit=MW}=0.5"]);
 }
 
 #[test]
@@ -158,9 +159,9 @@ fn words_beside_a_unit_are_passed_over_only_where_they_cannot_change_it() {
         ("exhaustO2", "%", "ppm dry"),
         ("exhaustTemp", "°C", "deg Fahr"),
     ] {
-        let site = boiler(&format!(r#""{input}": {{"from": "A", "unit": "{own}"}}"#));
+        let group = boiler(&format!(r#""{input}": {{"from": "A", "unit": "{own}"}}"#));
         let refusal =
-            read_for(&site, format!("time;A;Air\n;{unit};kg/h\n1760000000;1;2\n")).unwrap_err();
+            read_for(&group, format!("time;A;Air\n;{unit};kg/h\n1760000000;1;2\n")).unwrap_err();
         assert!(refusal.contains("take it out of the file"), "{refusal}");
     }
     assert!(key_of(GAS_AND_STEAM, "Gas (kscfh)").unwrap_err().contains("that whole header"));

@@ -5,7 +5,7 @@ use super::*;
 fn lines_with(body: &str, precision: Option<&str>) -> (Vec<String>, Verdict) {
     let precision = precision.map(|name| name.parse().expect("a precision"));
     let (readings, verdict) =
-        line_protocol(body.as_bytes(), &site(), precision, present()).expect("text");
+        line_protocol(body.as_bytes(), &group(), precision, accepted_times()).expect("text");
     (written(readings), verdict)
 }
 
@@ -28,7 +28,7 @@ fn a_line_keeps_its_types_escapes_and_series() {
 }
 
 #[test]
-fn a_stated_precision_is_believed() {
+fn a_stated_precision_is_used() {
     for (precision, time) in
         [("h", "488880"), ("m", "29332800"), ("s", "1759968000"), ("u", "1759968000000000")]
     {
@@ -45,7 +45,7 @@ fn a_stated_precision_is_believed() {
 }
 
 #[test]
-fn a_bad_line_costs_no_other() {
+fn a_bad_line_is_rejected_alone() {
     for bad in [
         "d",
         "d,zone flow=1",
@@ -67,12 +67,12 @@ fn a_bad_line_costs_no_other() {
 }
 
 #[test]
-fn a_byte_that_is_not_utf_8_costs_only_its_line() {
+fn a_byte_that_is_not_utf_8_rejects_only_its_line() {
     let body = b"d flow=1 1760000000\nroom,unit=\xb0C t=2 1760000001\n# \xe9\nd flow=3 1760000002";
-    let (readings, verdict) = line_protocol(body, &site(), None, present()).unwrap();
+    let (readings, verdict) = line_protocol(body, &group(), None, accepted_times()).unwrap();
     assert_eq!((readings.len(), verdict.rejected_count, verdict.rejected[0].line), (2, 1, Some(2)));
     assert!(verdict.rejected[0].reason.contains("not UTF-8") && !readings.is_file);
-    let packed = line_protocol(b"\x1f\x8b\x08\x00", &site(), None, present());
+    let packed = line_protocol(b"\x1f\x8b\x08\x00", &group(), None, accepted_times());
     assert!(packed.err().unwrap().detail.contains("Content-Encoding: gzip"));
 }
 
@@ -147,7 +147,7 @@ proptest! {
 }
 
 #[test]
-fn what_the_clients_own_servers_take_is_no_fault() {
+fn what_influxdb_and_thingsboard_accept_is_accepted() {
     let (lines, verdict) = lines_with("d flow=1\nd flow=2\nd t_in=NaN\nd alarm=\"None\"", None);
     assert_eq!(
         (lines, verdict.rejected_count),
@@ -158,7 +158,7 @@ fn what_the_clients_own_servers_take_is_no_fault() {
         (r#"{"n": "pump", "v": 3}"#, r#"n="pump" v=3"#),
     ] {
         assert_eq!(
-            written(thingsboard(body.as_bytes(), &site(), present()).unwrap().0),
+            written(thingsboard(body.as_bytes(), &group(), accepted_times()).unwrap().0),
             [format!("{NOW} {values}")]
         );
     }

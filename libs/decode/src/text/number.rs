@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::text::names::{is_any_of, narrow};
+use crate::text::names::{is_any_of, to_half_width};
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -13,7 +13,7 @@ pub enum DecimalMark {
 }
 
 /// Whether text is what historians and spreadsheets write for a sensor that has failed.
-pub fn is_dead_probe(text: &str) -> bool {
+pub fn is_failure_marker(text: &str) -> bool {
     // An Arduino prints `ovf` for a float that overflowed.
     is_any_of(text, &["nan", "-nan", "inf", "-inf", "infinity", "-infinity", "ovf"])
         || is_any_of(text, &["", "null", "none", "#value!", "n/a", "#n/a"])
@@ -68,7 +68,7 @@ pub fn read(text: &str, mark: DecimalMark) -> Option<f64> {
     // As an East Asian keyboard types them.
     const FULL_WIDTH: std::ops::RangeInclusive<char> = '＋'..='９';
     if !text.is_ascii() && text.contains(|c| FULL_WIDTH.contains(&c)) {
-        return read(&narrow(text), mark);
+        return read(&to_half_width(text), mark);
     }
     let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
     let separates = |c: char| c == grouping || c.is_whitespace() || c == '\'' || c == '’';

@@ -6,18 +6,18 @@ use std::io::{self, Read};
 use encoding_rs::{Decoder, DecoderResult, Encoding};
 use errors::{Problem, Reply};
 
-const PIECE_BYTES: usize = 256 << 10;
+const CHUNK_BYTES: usize = 256 << 10;
 /// Room for the titles, the header and the first rows of the widest file.
 pub const HEAD_BYTES: usize = 1 << 20;
 
 type Open<'a> = dyn Fn() -> io::Result<Box<dyn Read + 'a>> + 'a;
 
-pub struct Text<'a> {
+pub struct TextSource<'a> {
     open: Box<Open<'a>>,
     encoding: &'static Encoding,
 }
 
-pub struct Pieces<'a> {
+pub struct Chunks<'a> {
     bytes: Box<dyn Read + 'a>,
     decoder: Decoder,
 }
@@ -51,7 +51,7 @@ pub fn undecodable(encoding: &'static Encoding) -> Problem {
     ))
 }
 
-impl<'a> Text<'a> {
+impl<'a> TextSource<'a> {
     pub fn of(text: &'a str) -> Self {
         Self::new(encoding_rs::UTF_8, move || Ok(Box::new(text.as_bytes())))
     }
@@ -63,34 +63,34 @@ impl<'a> Text<'a> {
         Self { open: Box::new(open), encoding }
     }
 
-    pub fn pieces(&self) -> Reply<Pieces<'a>> {
+    pub fn chunks(&self) -> Reply<Chunks<'a>> {
         let bytes = (self.open)().map_err(unreadable)?;
-        Ok(Pieces { bytes, decoder: self.encoding.new_decoder() })
+        Ok(Chunks { bytes, decoder: self.encoding.new_decoder() })
     }
 
     pub fn head(&self) -> Reply<String> {
-        let mut pieces = self.pieces()?;
+        let mut chunks = self.chunks()?;
         let mut head = String::new();
-        while head.len() < HEAD_BYTES && pieces.append_to(&mut head)? {}
+        while head.len() < HEAD_BYTES && chunks.append_to(&mut head)? {}
         Ok(head)
     }
 
     pub fn contains(&self, wanted: char) -> Reply<bool> {
-        let mut pieces = self.pieces()?;
-        let mut piece = String::new();
-        while pieces.append_to(&mut piece)? && !piece.contains(wanted) {
-            piece.clear();
+        let mut chunks = self.chunks()?;
+        let mut chunk = String::new();
+        while chunks.append_to(&mut chunk)? && !chunk.contains(wanted) {
+            chunk.clear();
         }
-        Ok(piece.contains(wanted))
+        Ok(chunk.contains(wanted))
     }
 }
 
-impl Pieces<'_> {
+impl Chunks<'_> {
     /// Appends the next chunk to `text`, and returns whether more follows.
     pub fn append_to(&mut self, text: &mut String) -> Reply<bool> {
         let mut bytes = Vec::new();
-        self.bytes.by_ref().take(PIECE_BYTES as u64).read_to_end(&mut bytes).map_err(unreadable)?;
-        let is_last = bytes.len() < PIECE_BYTES;
+        self.bytes.by_ref().take(CHUNK_BYTES as u64).read_to_end(&mut bytes).map_err(unreadable)?;
+        let is_last = bytes.len() < CHUNK_BYTES;
         let room = self.decoder.max_utf8_buffer_length_without_replacement(bytes.len());
         text.reserve(room.unwrap_or_default());
         match self.decoder.decode_to_string_without_replacement(&bytes, text, is_last).0 {

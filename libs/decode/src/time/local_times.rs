@@ -20,14 +20,14 @@ type Resolved = Result<Timestamp, &'static str>;
 
 /// How a file writes its local times.
 #[derive(Clone, Copy)]
-pub struct Habits {
+pub struct Conventions {
     order: DateOrder,
     /// Whether the rows run forward in time; `None` if they are in no order.
     ascending: Option<bool>,
 }
 
 #[derive(Clone, Copy)]
-struct Written {
+struct PendingTime {
     wall: WallTime,
     series: u32,
     /// A row without a value still shows where the clock stood.
@@ -40,10 +40,10 @@ struct LastOfSeries(Vec<Option<WallTime>>);
 
 impl LastOfSeries {
     /// Records a time, and returns the one before it in its series.
-    fn replace(&mut self, written: &Written) -> Option<WallTime> {
-        let series = written.series as usize;
+    fn replace(&mut self, pending: &PendingTime) -> Option<WallTime> {
+        let series = pending.series as usize;
         self.0.resize(self.0.len().max(series + 1), None);
-        self.0[series].replace(written.wall)
+        self.0[series].replace(pending.wall)
     }
 }
 
@@ -54,9 +54,9 @@ pub struct LocalTimes {
     /// The series of the next row. Each tag with times of its own is a series.
     pub series: u32,
     /// How many series alternate row by row, if they do not follow one another.
-    pub series_in_turn: usize,
-    waiting: Vec<Written>,
-    last_settled: LastOfSeries,
+    pub interleaved_series: usize,
+    waiting: Vec<PendingTime>,
+    last_resolved: LastOfSeries,
     survey: Survey,
     /// The zone abbreviation that was looked up last, with its year and its offset.
     last_zone: Option<(Abbreviation, i16, Offset)>,
@@ -80,7 +80,7 @@ impl LocalTimes {
         Ok(())
     }
     pub fn add(&mut self, wall: WallTime, has_reading: bool) {
-        self.waiting.push(Written { wall, series: self.series, has_reading });
+        self.waiting.push(PendingTime { wall, series: self.series, has_reading });
     }
 
     pub fn len(&self) -> usize {
@@ -91,11 +91,11 @@ impl LocalTimes {
         self.zone.clone().unwrap_or(TimeZone::UTC)
     }
 
-    /// Adds the waiting times to the survey. Call [`Self::settle`] or [`Self::discard`] before adding
+    /// Adds the waiting times to the survey. Call [`Self::resolve`] or [`Self::discard`] before adding
     /// more.
     pub fn survey(&mut self) -> &Survey {
         let zone = self.zone();
-        self.waiting.iter().for_each(|written| self.survey.add(*written, &zone));
+        self.waiting.iter().for_each(|pending| self.survey.add(*pending, &zone));
         &self.survey
     }
 
@@ -104,71 +104,71 @@ impl LocalTimes {
     }
 
     /// Whether the next rows may be needed to resolve the last, which lie in a repeated hour.
-    pub fn awaits_more(&self, habits: Habits) -> bool {
-        let last = self.waiting.iter().rev().take(self.series_in_turn.max(1));
-        last.filter_map(|last| last.wall.read(habits.order))
+    pub fn awaits_more(&self, conventions: Conventions) -> bool {
+        let last = self.waiting.iter().rev().take(self.interleaved_series.max(1));
+        last.filter_map(|last| last.wall.read(conventions.order))
             .any(|time| repeated_hour::offsets(time, &self.zone()).is_some())
     }
 
     /// Returns the instant of each waiting reading, in row order.
-    pub fn settle(&mut self, habits: Habits) -> Vec<Resolved> {
+    pub fn resolve(&mut self, conventions: Conventions) -> Vec<Resolved> {
         let mut waiting = std::mem::take(&mut self.waiting);
-        if waiting.is_sorted_by_key(|written| written.series) {
-            return self.settle_by_series(&waiting, habits);
+        if waiting.is_sorted_by_key(|pending| pending.series) {
+            return self.resolve_by_series(&waiting, conventions);
         }
-        let readings = waiting.iter().filter(|written| written.has_reading);
-        let mut places: Vec<_> = readings.map(|written| written.series).zip(0_usize..).collect();
+        let readings = waiting.iter().filter(|pending| pending.has_reading);
+        let mut places: Vec<_> = readings.map(|pending| pending.series).zip(0_usize..).collect();
         places.sort_unstable();
-        waiting.sort_by_key(|written| written.series);
+        waiting.sort_by_key(|pending| pending.series);
         let mut placed: Vec<_> =
-            places.into_iter().zip(self.settle_by_series(&waiting, habits)).collect();
+            places.into_iter().zip(self.resolve_by_series(&waiting, conventions)).collect();
         placed.sort_unstable_by_key(|((_, place), _)| *place);
         placed.into_iter().map(|(_, instant)| instant).collect()
     }
 
-    fn settle_by_series(
+    fn resolve_by_series(
         &mut self,
-        waiting: &[Written],
-        Habits { order, ascending }: Habits,
+        waiting: &[PendingTime],
+        Conventions { order, ascending }: Conventions,
     ) -> Vec<Resolved> {
         let zone = self.zone();
         let mut instants = Vec::with_capacity(waiting.len());
         let mut end = 0;
-        let read = |written: &Written| written.wall.read(order);
+        let read = |pending: &PendingTime| pending.wall.read(order);
         for rows in waiting.chunk_by(|a, b| {
-            a.series == b.series && repeated_hour::is_shared(read(a), read(b), &zone)
+            a.series == b.series && repeated_hour::contains_both(read(a), read(b), &zone)
         }) {
             end += rows.len();
-            let last_settled = self.last_settled.replace(&rows[rows.len() - 1]);
-            let passages = read(&rows[0]).and_then(|first| repeated_hour::offsets(first, &zone));
-            let turn = passages.zip(ascending).and_then(|((first, second), ascending)| {
-                let before = last_settled.and_then(|wall| wall.read(order));
+            let last_resolved = self.last_resolved.replace(&rows[rows.len() - 1]);
+            let passes = read(&rows[0]).and_then(|first| repeated_hour::offsets(first, &zone));
+            let step_back = passes.zip(ascending).and_then(|((first, second), ascending)| {
+                let before = last_resolved.and_then(|wall| wall.read(order));
                 let after =
                     waiting.get(end).filter(|row| row.series == rows[0].series).and_then(read);
                 let times: Vec<_> =
                     before.into_iter().chain(rows.iter().filter_map(read)).chain(after).collect();
-                let turn = repeated_hour::turn(
+                let step_back = repeated_hour::step_back(
                     &times,
                     ascending,
                     (first.seconds() - second.seconds()).into(),
                 )?;
-                Some(turn - usize::from(before.is_some()))
-                    .filter(|turn| (1..rows.len()).contains(turn))
+                Some(step_back - usize::from(before.is_some()))
+                    .filter(|step_back| (1..rows.len()).contains(step_back))
             });
-            let instant = |(row, written): (usize, &Written)| {
-                let time = read(written).ok_or(NO_SUCH_DATE)?;
+            let instant = |(row, pending): (usize, &PendingTime)| {
+                let time = read(pending).ok_or(NO_SUCH_DATE)?;
                 let in_zone = zone.to_ambiguous_timestamp(time).offset();
-                let offset = match (written.wall.offset, in_zone) {
+                let offset = match (pending.wall.offset, in_zone) {
                     (Some(offset), _) | (None, AmbiguousOffset::Unambiguous { offset }) => offset,
                     (None, AmbiguousOffset::Gap { .. }) => return Err(SKIPPED),
                     (None, AmbiguousOffset::Fold { before, after }) => {
-                        let is_first_passage = Some(row < turn.ok_or(AMBIGUOUS)?) == ascending;
-                        if is_first_passage { before } else { after }
+                        let is_first_pass = Some(row < step_back.ok_or(AMBIGUOUS)?) == ascending;
+                        if is_first_pass { before } else { after }
                     }
                 };
                 offset.to_timestamp(time).map(Timestamp::from).map_err(|_| NO_SUCH_DATE)
             };
-            let readings = rows.iter().enumerate().filter(|(_, written)| written.has_reading);
+            let readings = rows.iter().enumerate().filter(|(_, pending)| pending.has_reading);
             instants.extend(readings.map(instant));
         }
         instants
@@ -189,13 +189,13 @@ pub struct Survey {
 }
 
 impl Survey {
-    fn add(&mut self, written: Written, zone: &TimeZone) {
-        let wall = written.wall;
-        if let Some(previous) = self.previous.replace(&written) {
+    fn add(&mut self, pending: PendingTime, zone: &TimeZone) {
+        let wall = pending.wall;
+        if let Some(previous) = self.previous.replace(&pending) {
             for order in DateOrder::ALL {
                 if let (before @ Some(_), this @ Some(_)) = (previous.read(order), wall.read(order))
                 {
-                    let is_repeated = repeated_hour::is_shared(before, this, zone);
+                    let is_repeated = repeated_hour::contains_both(before, this, zone);
                     let (up, down) = &mut self.steps[order as usize][usize::from(is_repeated)];
                     *up += usize::from(this > before);
                     *down += usize::from(this < before);
@@ -214,7 +214,7 @@ impl Survey {
         }
     }
 
-    pub fn habits(&self, order: Option<DateOrder>) -> Reply<Habits> {
+    pub fn conventions(&self, order: Option<DateOrder>) -> Reply<Conventions> {
         let order = order.map_or_else(|| self.date_order(), Ok)?;
         // A few rows may be out of place. Steps within a repeated hour count only where there are no others.
         let ascending = match self.steps[order as usize] {
@@ -224,7 +224,7 @@ impl Survey {
             [(0, 0), (..=1, 2..)] => Some(false),
             _ => None,
         };
-        Ok(Habits { order, ascending })
+        Ok(Conventions { order, ascending })
     }
 
     fn date_order(&self) -> Reply<DateOrder> {

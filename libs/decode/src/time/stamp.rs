@@ -6,7 +6,7 @@ use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::text::names::{excerpt, narrow};
+use crate::text::names::{excerpt, to_half_width};
 use crate::text::number;
 use crate::time::vocabulary;
 use crate::time::zones::{Abbreviation, parse_offset};
@@ -133,7 +133,7 @@ pub fn parse(text: &str) -> Result<Stamp, String> {
     if let Ok(instant) = text.parse::<jiff::Timestamp>() {
         return Ok(Stamp::Instant(instant.into()));
     }
-    wall_time(&narrow(text)).map(Stamp::Local).ok_or_else(|| {
+    wall_time(&to_half_width(text)).map(Stamp::Local).ok_or_else(|| {
         format!("{} is not a time in a known form; write 2026-01-31T14:00:00Z, 31.01.2026 14:00, or Unix time in full", excerpt(text))
     })
 }

@@ -1,6 +1,6 @@
 //! The names of columns that hold a time or a part of one, and of months.
 
-use crate::text::names::{is_in, joined, without_remark};
+use crate::text::names::{alphanumeric, is_in, without_remark};
 
 const TIME_WORDS: &str = "time date datetime timestamp epoch unix utc zeit datum uhrzeit \
     zeitstempel zeitpunkt fecha hora heure horodatage horodate tijd tijdstip czas čas время дата \
@@ -108,7 +108,7 @@ pub fn edge(name: &str) -> Option<Edge> {
 
 /// Whether a name is one of `list`, such as [`YEAR`].
 pub fn is_part(name: &str, list: &str) -> bool {
-    is_in(&joined(without_remark(name)), list)
+    is_in(&alphanumeric(without_remark(name)), list)
 }
 
 pub fn is_hour_name(name: &str) -> bool {
