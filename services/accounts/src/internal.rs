@@ -1,4 +1,4 @@
-//! What other services ask accounts.
+//! The routes that only other services call.
 
 use axum::Json;
 use axum::extract::State;

@@ -1,4 +1,4 @@
-//! Workspaces, users, sessions, roles and API tokens.
+//! The accounts service: workspaces, users, sessions, roles and API tokens.
 
 mod admin;
 mod auth;

@@ -1,4 +1,4 @@
-//! One-time links and codes, and messages to support.
+//! One-time messages: invitations, password resets, phone codes and messages to support.
 
 use contracts::{
     InvitationFacts, OneTimeMessage, OneTimeMessageId, Role, Timestamp, UserId, WorkspaceId,
@@ -17,6 +17,7 @@ pub enum Purpose {
     Support,
 }
 
+/// A one-time message as it is stored. Its link or code is derived from its id and the secret key.
 pub struct StoredMessage {
     pub id: OneTimeMessageId,
     pub purpose: Purpose,
@@ -41,7 +42,7 @@ impl StoredMessage {
             Purpose::Invitation => 7 * 86_400,
             Purpose::Reset => 3600,
             Purpose::Phone => 600,
-            // As long as the delivery log, from which it can be replayed.
+            // It is kept as long as the delivery log, from which it can be replayed.
             Purpose::Support => 90 * 86_400,
         };
         let created_at = runtime.clock.now();
@@ -68,7 +69,7 @@ impl StoredMessage {
         format!("/welcome?token={}", self.token(runtime))
     }
 
-    /// Six digits.
+    /// Returns the six digits that confirm a phone number.
     pub fn code(&self, runtime: &Runtime) -> String {
         let secret = runtime.keys.one_time_secret(self.id);
         let number =

@@ -1,4 +1,4 @@
-//! Cache-aside in Redis that never serves a version older than a finished write.
+//! A cache of datasets in Redis that never serves a version older than a finished write.
 //!
 //! Removing the key is not enough, for two reasons:
 //! - A slow reader may put the old version back. So a write leaves a tombstone with its version,
@@ -39,7 +39,7 @@ const REMOVE_SCRIPT: &str = "redis.call('DEL', KEYS[1])
 
 pub struct Cache {
     client: Client,
-    /// With the time at which it was made.
+    /// The connection, and when it was made.
     connection: RwLock<Option<(MultiplexedConnection, Instant)>>,
     versions: Arc<Replica<VersionFeed>>,
     recent: platform::Cache<DatasetId, (CachedDataset, Instant)>,
@@ -78,13 +78,13 @@ fn client(url: &str) -> anyhow::Result<Client> {
     Ok(Client::open(server.set_tcp_settings(TcpSettings::default().set_nodelay(true)))?)
 }
 
-/// Fails unless Redis answers, and runs scripts.
+/// Checks that Redis answers and runs scripts.
 pub async fn check_cache(url: &str) -> anyhow::Result<()> {
     let mut connection = client(url)?.get_multiplexed_async_connection().await?;
     Ok(cmd("EVAL").arg("return 1").arg(0).exec_async(&mut connection).await?)
 }
 
-/// After a restore it may hold versions that the database has never had.
+/// Removes all datasets from Redis. After a restore it may hold versions that the database never had.
 pub async fn clear_cache(url: &str) -> anyhow::Result<()> {
     let mut connection = client(url)?.get_multiplexed_async_connection().await?;
     let is_ours =
@@ -128,7 +128,7 @@ impl Cache {
         Ok(())
     }
 
-    /// The answer, and when its connection was made. Any failure drops that connection.
+    /// Runs a command. Returns its answer and when its connection was made. A failure drops the connection.
     async fn run<T: FromRedisValue>(&self, command: &Cmd) -> Option<(T, Instant)> {
         let (mut connection, connected_at) = self.connection.read().clone()?;
         let answer = timeout(REDIS_DEADLINE, command.query_async(&mut connection)).await;
@@ -139,7 +139,7 @@ impl Cache {
         Some((answer?, connected_at))
     }
 
-    /// Redis's entry, and when the connection that brought it was made.
+    /// Returns Redis's entry, and when the connection that brought it was made.
     async fn fetch(&self, id: DatasetId) -> Option<(CachedDataset, Instant)> {
         let from_redis = async {
             let (json, connected_at) = self.run::<Option<Vec<u8>>>(cmd("GET").arg(key(id))).await?;
@@ -164,7 +164,7 @@ impl Cache {
         self.run::<()>(script(FILL_SCRIPT, id, cached.version).arg(&cached.json[..])).await;
     }
 
-    /// Call it after the commit of `version`. Once it returns, no replica serves an older one.
+    /// Invalidates a dataset after the commit of `version`. Once it returns, no replica serves an older one.
     pub async fn remove(&self, id: DatasetId, version: i32) {
         let every_trusted_poll_has_seen_it = sleep(MAX_POLL_AGE);
         if self.run::<()>(&script(REMOVE_SCRIPT, id, version)).await.is_none() {

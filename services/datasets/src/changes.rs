@@ -1,4 +1,4 @@
-//! Each change commits with its events.
+//! Publishes, deletes and erases datasets. Each change commits with its events.
 
 use std::sync::Arc;
 
@@ -47,7 +47,7 @@ pub async fn delete(
     Ok(())
 }
 
-/// Deletes each dataset as a user would first, which clears the cache and ingest's replica.
+/// Erases a workspace's datasets. Each is deleted first, which clears the cache and ingest's replica.
 pub async fn erase(service: Arc<Datasets>, workspace: WorkspaceId) -> anyhow::Result<()> {
     let pool = &service.runtime.database;
     while let Some(dataset) = store::list(pool, workspace, Uuid::nil(), 1).await?.pop() {

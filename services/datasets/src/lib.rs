@@ -1,4 +1,4 @@
-//! Parameter templates, their versions, and their cache.
+//! The datasets service: the constants of a plant's units, their versions, and their cache.
 
 mod cache;
 mod changes;

@@ -1,3 +1,5 @@
+//! The HTTP routes of the datasets service.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};
@@ -154,7 +156,7 @@ pub async fn replace_dataset(
 ) -> Reply<Response> {
     let valid_from = draft.valid_from;
     let drafted = Dataset { id, ..draft.into_dataset(&service, member)? };
-    // Before the transaction, for which every other dataset's writers wait.
+    // The fit is checked before the transaction, since that blocks the writers of all datasets.
     let stored = find(&service.runtime.database, member.workspace, id).await?;
     let has_new_constants = drafted.calculation_type != stored.calculation_type
         || drafted.parameters != stored.parameters;

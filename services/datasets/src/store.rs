@@ -1,3 +1,5 @@
+//! The SQL of the datasets service.
+
 use contracts::{DatasetId, Timestamp, UserId, WorkspaceId};
 use domain::{Dataset, EarlierConstants};
 use sqlx::types::Json;
@@ -162,7 +164,7 @@ pub async fn versions(
     Ok(rows.fetch_all(pool).await?.into_iter().map(Dataset::from).collect())
 }
 
-/// Of a workspace whose datasets are all deleted.
+/// Removes the rows of a workspace whose datasets are all deleted.
 pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> Result<()> {
     query!(
         "WITH gone AS (DELETE FROM datasets.datasets WHERE workspace_id = $1 RETURNING id)

@@ -1,19 +1,19 @@
-//! Which version's constants hold at which times.
+//! Works out which version's constants hold at which times.
 
 use contracts::Timestamp;
 use domain::{Dataset, EarlierConstants};
 
-/// Every version and every configuration carries the whole list.
+/// The limit on dated changes, since every version and every configuration carries the whole list.
 const MAX_CHANGES: usize = 100;
-/// A later time is a typing error.
+/// How far ahead a change may be dated. A later time is a typing error.
 const MAX_AHEAD_SECONDS: i32 = 366 * 86_400;
 
 pub fn valid_from(earlier: &[EarlierConstants]) -> Option<Timestamp> {
     earlier.last().map(|last| last.until)
 }
 
-/// The `earlier` of the version that follows `current`. Without `valid_from` that version corrects
-/// the newest constants. With it, it supersedes whatever held from that time on. The error is the cause.
+/// Returns the `earlier` list of the version that follows `current`, or why `valid_from` is refused.
+/// Without `valid_from` the edit corrects the newest constants. With it, it replaces all from that time on.
 pub fn earlier_after_edit(
     current: &Dataset,
     valid_from: Option<Timestamp>,

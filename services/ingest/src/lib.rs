@@ -1,4 +1,4 @@
-//! Groups, devices, and the routes that turn a sensor's POST into a durable message.
+//! The ingest service: groups, devices, and the routes that turn a sensor's POST into a durable message.
 
 mod pipeline;
 mod registry;
@@ -34,7 +34,7 @@ struct Ingest {
     heartbeats: Arc<Heartbeats>,
     outbox: Outbox,
     readings_accepted: metrics::Counter,
-    /// By lane.
+    /// One publisher for each lane, indexed by [`Lane`].
     publishers: [Publisher<TelemetryReceivedEvent>; 2],
 }
 

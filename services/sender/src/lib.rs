@@ -1,4 +1,4 @@
-//! Reports: made from the history, kept in the archive, and sent to an adapter exactly once.
+//! The reports service: it makes reports from the history, archives them, and sends each exactly once.
 
 pub mod archive;
 mod document;
@@ -60,7 +60,7 @@ pub fn openapi() -> OpenApi {
     routes::all().into_openapi()
 }
 
-/// Every sender must be given the same `archive` folder.
+/// Starts the service. All of its processes must be given the same `archive` folder.
 pub fn start(
     runtime: &Runtime,
     bus: &Bus,

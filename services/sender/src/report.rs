@@ -42,7 +42,7 @@ impl Kind {
         }
     }
 
-    /// Whether it tells of a period, can be sent, and is watched for changes.
+    /// Whether it covers a period, can be sent, and is checked for later changes.
     pub fn is_periodic(self) -> bool {
         matches!(self, Self::Statement | Self::Declaration)
     }
@@ -60,7 +60,7 @@ impl Kind {
             [self as usize]
     }
 
-    /// The first is its default.
+    /// Lists the formats that it can have. The first is the default.
     pub fn formats(self) -> &'static [Format] {
         if self.is_export() {
             &[Format::Csv, Format::Xlsx]
@@ -144,7 +144,7 @@ pub struct Report {
     pub addressee: Option<String>,
     pub destination_id: Option<DestinationId>,
     pub schedule_id: Option<ScheduleId>,
-    /// For one that a schedule ordered, such as 2026-01.
+    /// The month, such as 2026-01, if a schedule ordered it.
     pub month: Option<String>,
     /// For a notice: the report that it is about.
     pub about_id: Option<ReportId>,
@@ -153,7 +153,7 @@ pub struct Report {
     pub successor_id: Option<ReportId>,
     /// For a reissue or a notice: why.
     pub reason: Option<String>,
-    /// Those that it was made with, or is to be.
+    /// The prices that it was made with, or is to be made with.
     #[serde(skip)]
     pub prices: Option<Value>,
 
@@ -161,13 +161,13 @@ pub struct Report {
     pub standing: Standing,
     /// What it is waiting for, or why it failed or was rejected.
     pub cause: Option<String>,
-    /// By when the calculator had handed on the runs of all readings accepted before `created_at`.
+    /// A time by which the calculator had published the runs of all readings accepted before `created_at`.
     #[serde(skip)]
     pub computed_at: Option<Timestamp>,
-    /// The figures that a later change is told by.
+    /// Its [`key_figures`] when it was made.
     #[serde(skip)]
     pub basis: Option<Value>,
-    /// In lower-case hex.
+    /// The document's hash, in lower-case hex.
     pub sha256: Option<String>,
     pub bytes: Option<i64>,
     pub transmission_id: Option<TransmissionId>,
@@ -176,10 +176,10 @@ pub struct Report {
     pub archive_entry: Option<i64>,
     /// That line's hash. `heatbalance archive verify --head` takes it.
     pub archive_hash: Option<String>,
-    /// How many were begun.
+    /// How many POSTs to the adapter were begun.
     #[serde(skip)]
     pub posts: i32,
-    /// Until when the last of them may still arrive.
+    /// Until when the last POST may still arrive.
     #[serde(skip)]
     pub in_flight_until: Option<Timestamp>,
     /// When the adapter was first known to have it.
@@ -212,7 +212,7 @@ pub struct Order {
     pub period: Option<(Timestamp, Timestamp)>,
     pub addressee: Option<String>,
     pub destination: Option<DestinationId>,
-    /// With the month.
+    /// The schedule that orders it, and the month.
     pub schedule: Option<(ScheduleId, String)>,
     pub about: Option<ReportId>,
     pub replaces: Option<ReportId>,
@@ -256,7 +256,7 @@ impl Order {
 pub const GROUP_IS_GONE: &str = "the unit was deleted";
 
 impl Report {
-    /// Other services are asked for its data as a viewer of its workspace.
+    /// Returns the identity with which other services are asked for its data: a viewer of its workspace.
     pub fn reader(&self) -> Member {
         Member::reader_of(self.workspace_id)
     }
@@ -266,7 +266,7 @@ impl Report {
         period().context("the report has no period")
     }
 
-    /// The same again, for the same receiver.
+    /// Returns an order for the same report and the same receiver.
     pub fn as_order(&self) -> Order {
         Order {
             title: self.title.clone(),
@@ -278,7 +278,7 @@ impl Report {
         }
     }
 
-    /// The same again after a restore, so that an adapter which has the document still refuses it.
+    /// Derives an id that is the same after a restore, so that an adapter refuses a document that it has.
     pub fn derive_transmission_id(&self) -> TransmissionId {
         TransmissionId(match self.schedule_id.zip(self.month.as_ref()) {
             Some((schedule, month)) => derived_id(schedule.0, month),
@@ -302,7 +302,7 @@ impl Report {
     }
 }
 
-/// The figures that a change would show in.
+/// Returns the figures that are stored with a report, to detect a later change of its period.
 pub fn key_figures(history: &ReportBasis) -> Value {
     let datasets = history.portions.iter();
     let consumption = datasets
@@ -313,6 +313,7 @@ pub fn key_figures(history: &ReportBasis) -> Value {
     json!({"figures": history.summary.figures, "consumption": consumption, "unratedFuelKg": unrated, "okHours": hours_with_balance})
 }
 
+/// A document's bytes, with the prices and [`key_figures`] to store beside them.
 pub struct RenderedDocument {
     pub content: Vec<u8>,
     pub prices: Option<Value>,

@@ -1,3 +1,5 @@
+//! The routes that write and read the audit log.
+
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
@@ -66,7 +68,7 @@ pub async fn record_values<T: Serialize>(
     Ok(store::record_values(transaction, entry.to_str()?.parse()?, changes).await?)
 }
 
-/// What was refused has changed nothing, and anyone could fill the log with it.
+/// Records how a request ended. A refused one is removed: it changed nothing, and could flood the log.
 pub async fn record_outcome(
     _: Internal,
     State(accounts): Service,

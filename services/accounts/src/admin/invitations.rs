@@ -1,3 +1,5 @@
+//! The routes that create, list and withdraw invitations.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -122,7 +124,7 @@ fn invitations_of(member: Member) -> Filter {
 
 /// List open invitations
 ///
-/// Those of the caller's workspace; for the instance administrator, all.
+/// It lists the caller's workspace. The instance administrator sees all workspaces.
 #[utoipa::path(get, path = "/api/v1/invitations", tag = "Accounts", params(Paging),
     responses((status = 200, description = "Oldest first", body = Page<Invitation>)))]
 pub async fn list_invitations(

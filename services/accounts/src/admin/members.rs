@@ -1,3 +1,5 @@
+//! The routes for a workspace's members and their roles.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;

@@ -1,3 +1,5 @@
+//! The routes for a workspace's energy prices and CO2 factors.
+
 use axum::Json;
 use axum::extract::State;
 use contracts::Prices;

@@ -1,3 +1,5 @@
+//! The routes for API tokens.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -42,7 +44,7 @@ async fn find(accounts: &Accounts, member: Member, id: TokenId) -> Reply<Token> 
         .ok_or_else(|| Problem::not_found("token"))
 }
 
-/// A workspace's admin must not be able to lock the instance administrator out.
+/// Finds a token that the member may change. An admin must not lock the instance administrator out.
 async fn find_to_change(accounts: &Accounts, member: Member, id: TokenId) -> Reply<Token> {
     let token = find(accounts, member, id).await?;
     if token.instance_admin && !member.instance_admin {
@@ -84,7 +86,7 @@ pub async fn create_token(
 
 /// List API tokens
 ///
-/// Those of the caller's workspace; for the instance administrator, all.
+/// It lists the caller's workspace. The instance administrator sees all workspaces.
 #[utoipa::path(get, path = "/api/v1/tokens", tag = "Accounts", params(Paging),
     responses((status = 200, description = "Oldest first", body = Page<Token>)))]
 pub async fn list_tokens(

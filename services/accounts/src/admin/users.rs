@@ -1,4 +1,4 @@
-//! The instance administrator's view of users.
+//! The routes with which the instance administrator manages users.
 
 use axum::Json;
 use axum::extract::State;
@@ -83,7 +83,7 @@ pub async fn update_user(
     if user.blocked {
         sessions::end_all(&mut transaction, id, None).await?;
     }
-    // They hold the links, which may lead into any workspace.
+    // An instance administrator has seen their invitations' links, which may lead into any workspace.
     if user.blocked || is_demoted {
         one_time_messages::withdraw(&mut transaction, id, Purpose::Invitation).await?;
     }

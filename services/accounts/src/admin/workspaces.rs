@@ -1,3 +1,5 @@
+//! The routes that create, change, suspend and delete workspaces.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderMap, StatusCode};
@@ -16,7 +18,7 @@ use crate::auth::identity::wait_for_token_caches;
 use crate::store::workspaces::{self as store, Workspace};
 use crate::{Accounts, Service};
 
-/// From a deletion to the erasure.
+/// The time between a workspace's deletion and the erasure of its data.
 pub const GRACE_SECONDS: i32 = 7 * 86_400;
 
 #[derive(Deserialize, ToSchema)]
@@ -53,7 +55,7 @@ impl WorkspaceDraft {
     }
 }
 
-/// The one workspace that a member may look after; `None` is all of them.
+/// Returns the one workspace that a member may manage, or `None` if they may manage all.
 pub fn scope(member: Member) -> Option<WorkspaceId> {
     (!member.instance_admin).then_some(member.workspace)
 }
@@ -88,7 +90,7 @@ pub async fn create_workspace(
 
 /// List workspaces
 ///
-/// The caller's own; for the instance administrator, all.
+/// A member sees their own. The instance administrator sees all.
 #[utoipa::path(get, path = "/api/v1/workspaces", tag = "Accounts", params(Paging),
     responses((status = 200, description = "Oldest first", body = Page<Workspace>)))]
 pub async fn list_workspaces(
@@ -211,7 +213,7 @@ pub async fn suspend_workspace(
 
 /// Restore a workspace
 ///
-/// For the instance administrator. It ends a suspension, and calls off a deletion within its grace.
+/// For the instance administrator. It ends a suspension, and cancels a deletion within its 7 days.
 #[utoipa::path(post, path = "/api/v1/workspaces/{id}/restoration", tag = "Accounts",
     responses((status = 200, description = "The workspace", body = Workspace)))]
 pub async fn restore_workspace(

@@ -1,4 +1,4 @@
-//! Email addresses and passwords, and the limits on guessing them.
+//! Checks of email addresses and passwords, and the limits on guessing them.
 
 use std::net::IpAddr;
 
@@ -20,10 +20,10 @@ use crate::store::users::{self, User};
 const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 10..=200;
 const GUESS_WINDOW_SECONDS: i32 = 900;
 
-/// Each takes 19 MiB and a core, which the sensors' requests need too.
+/// Allows one hash at a time: each takes 19 MiB and a core, which the sensors' requests need too.
 static HASHING: Semaphore = Semaphore::const_new(1);
 
-/// Whatever its case.
+/// An email address. Upper and lower case are the same.
 #[derive(Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 pub struct Email(pub String);
@@ -45,7 +45,7 @@ async fn run_hashing<T: Send + 'static>(
     Ok(tokio::task::spawn_blocking(move || (work(), permit).0).await?)
 }
 
-/// Argon2id, with the crate's defaults.
+/// Checks a new password's length, and hashes it with Argon2id and the crate's defaults.
 pub async fn hash_new_password(field: &str, password: String) -> Reply<String> {
     if !PASSWORD_CHARS.contains(&password.chars().count()) {
         let (min, max) = PASSWORD_CHARS.into_inner();
@@ -55,7 +55,7 @@ pub async fn hash_new_password(field: &str, password: String) -> Reply<String> {
     Ok(hash.map_err(|error| anyhow!("cannot hash a password: {error}"))?.to_string())
 }
 
-/// The /24 or /48 that a request came from.
+/// Returns the /24 or /48 network that a request came from.
 pub fn network_of(actor: &Actor) -> String {
     let network =
         |address: IpAddr| IpNet::new(address, if address.is_ipv4() { 24 } else { 48 }).ok();
@@ -63,7 +63,7 @@ pub fn network_of(actor: &Actor) -> String {
 }
 
 impl Accounts {
-    /// 429 once `key` has had `max` within `seconds` of the first.
+    /// Counts an attempt, and fails with 429 once `key` has had `max` within `seconds` of the first.
     pub async fn throttle(&self, what: &str, key: &str, max: i32, seconds: i32) -> Reply<()> {
         let now = self.now();
         let window = now..now.plus_seconds(seconds);
@@ -71,7 +71,7 @@ impl Accounts {
         taken.map_err(|until| Problem::throttled(what, until.seconds_since(now)))
     }
 
-    /// `None` for a wrong password and an unknown address alike, and after the same work.
+    /// Returns the user if the password is right. A wrong one and an unknown address take equally long.
     pub async fn check_password(
         &self,
         actor: &Actor,
@@ -110,7 +110,7 @@ impl Accounts {
         Ok(user)
     }
 
-    /// For a change that a session alone must not be enough for.
+    /// Checks the user's password again, for a change that a session alone must not allow.
     pub async fn confirm_password(
         &self,
         actor: &Actor,

@@ -10,10 +10,10 @@ use serde::Deserialize;
 use crate::store::{members, sessions, tokens};
 use crate::{Accounts, Service};
 
-/// Someone who stays signed in must not count as away.
+/// A session in use is announced as a sign-in this often, so that its user does not count as inactive.
 const ANNOUNCE_AGAIN_SECONDS: i32 = 12 * 3600;
 
-/// After this, no gateway still trusts what it was told of a token before.
+/// Waits until no gateway still trusts what it has cached of a token.
 pub async fn wait_for_token_caches() {
     tokio::time::sleep(Caller::TRUSTED_FOR).await;
 }

@@ -1,4 +1,4 @@
-//! The one-time links of invitations and password resets.
+//! The routes behind the one-time links of invitations and password resets.
 
 use anyhow::Context;
 use axum::Json;
@@ -54,7 +54,7 @@ pub async fn request_password_reset(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Link {
-    /// From the link's query.
+    /// The `token` in the link's query.
     token: String,
 }
 
@@ -64,7 +64,7 @@ pub struct LinkPreview {
     purpose: Purpose,
     /// Null for the first administrator, who gives their own.
     email: Option<String>,
-    /// Then an invitation asks for that account's password.
+    /// Whether the address has an account. If so, an invitation asks for that account's password.
     has_account: bool,
     workspace_name: Option<String>,
     role: Option<Role>,
@@ -102,9 +102,9 @@ pub struct LinkAnswer {
     token: String,
     /// 10 to 200 characters. To accept an invitation with an account, that account's.
     password: String,
-    /// For a new account.
+    /// The user's name, for a new account.
     name: Option<Name>,
-    /// For the first administrator.
+    /// The user's address, for the first administrator only.
     email: Option<Email>,
 }
 

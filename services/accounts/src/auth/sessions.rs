@@ -1,3 +1,5 @@
+//! The routes that start, list and end sessions.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::{HeaderName, StatusCode, header};

@@ -1,5 +1,5 @@
-//! Deleting an account. One transaction does this service's part and records the rest: events for
-//! the other services, and a time after which they erase each workspace that was the user's alone.
+//! The routes that delete an account. One transaction does this service's part and records the rest: events
+//! for the other services, and a time after which they erase each workspace that was the user's alone.
 
 use axum::extract::State;
 use axum::http::StatusCode;

@@ -1,3 +1,5 @@
+//! The routes for the signed-in user's name and password.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;

@@ -1,4 +1,4 @@
-//! A phone number gets alerts only once its owner has typed the code that was sent to it.
+//! The routes for a user's phone number, which gets alerts only once a code has confirmed it.
 
 use axum::Json;
 use axum::extract::State;
@@ -23,7 +23,7 @@ pub struct PhoneDraft {
     phone: String,
 }
 
-/// E.164, from the ways in which people write it.
+/// Converts a phone number, as people write it, to E.164.
 fn to_e164(typed: &str) -> Option<String> {
     // In "+44 (0)20 …" the 0 is not dialled.
     let compact = typed

@@ -1,3 +1,5 @@
+//! The routes for the apps and browsers that get a user's push messages.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;

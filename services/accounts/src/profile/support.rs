@@ -1,4 +1,4 @@
-//! Feedback and crash reports, for the operator's support address.
+//! The routes that send feedback and crash reports to the operator's support address.
 
 use axum::extract::State;
 use axum::response::Response;

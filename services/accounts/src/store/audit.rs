@@ -1,3 +1,5 @@
+//! The entries of the audit log, and their queries.
+
 use contracts::{AuditedChange, AuditedOutcome, Member, Timestamp};
 use serde::Serialize;
 use serde_json::Value;
@@ -18,18 +20,18 @@ pub struct AuditEntry {
     pub token_name: Option<String>,
     /// Such as `PUT /api/v1/datasets/{id}`.
     pub action: String,
-    /// The id in its path.
+    /// The id in the request's path.
     pub subject_id: Option<Uuid>,
     pub created_id: Option<Uuid>,
-    /// The answer's. Where it is null or from 500 up, the change may or may not have been made.
+    /// The answer's HTTP status. If it is null or from 500 up, the change may or may not have been made.
     pub status: Option<i16>,
     /// For a change of retention: `{"retentionDays": {"from": null, "to": 400}}`.
     #[schema(value_type = Option<Object>)]
     pub changes: Option<Value>,
 }
 
-/// A token or an invitation goes into the log of its own workspace: here by the path, and in
-/// [`record_outcome`] by what was created.
+/// Adds an entry. A change of a token or an invitation is logged in the workspace that owns it: here by the
+/// path, and in [`record_outcome`] by what was created.
 pub async fn insert(pool: &PgPool, id: Uuid, at: Timestamp, change: &AuditedChange) -> Result<()> {
     query!(
         "INSERT INTO accounts.audit (id, at, workspace_id, user_id, token_id, action, subject_id)
@@ -74,7 +76,7 @@ pub async fn delete(pool: &PgPool, id: Uuid) -> Result<()> {
     query!("DELETE FROM accounts.audit WHERE id = $1", id).execute(pool).await.map(drop)
 }
 
-/// The instance administrator also sees what belongs to no workspace.
+/// Lists a workspace's entries. The instance administrator also sees those of no workspace.
 pub async fn list(
     pool: &PgPool,
     member: Member,

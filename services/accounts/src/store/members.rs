@@ -1,3 +1,5 @@
+//! The memberships of users in workspaces, and their queries.
+
 use contracts::{Role, Timestamp, UserId, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
@@ -8,7 +10,7 @@ use uuid::Uuid;
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Colleague {
-    /// The user's.
+    /// The user's id.
     pub id: UserId,
     pub name: String,
     /// Shown to admins only.
@@ -23,7 +25,7 @@ pub struct Colleague {
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Membership {
-    /// The workspace's.
+    /// The workspace's id.
     pub id: WorkspaceId,
     pub name: String,
     pub role: Role,
@@ -31,7 +33,7 @@ pub struct Membership {
     pub closed: bool,
 }
 
-/// Someone who is a member already keeps their role.
+/// Adds a member. Someone who is a member already keeps their role.
 pub async fn join(
     transaction: &mut PgConnection,
     user: UserId,
@@ -51,7 +53,7 @@ pub async fn join(
     .map(drop)
 }
 
-/// Their open invitations go too, or an admin on the way out could leave a door open.
+/// Changes a role. A demoted admin's open invitations are deleted, or they could use one to return.
 pub async fn set_role(
     transaction: &mut PgConnection,
     user: UserId,
@@ -87,7 +89,7 @@ pub async fn leave(
     .map(drop)
 }
 
-/// In the order in which they were joined.
+/// Lists a user's workspaces in the order in which they were joined.
 pub async fn memberships(database: impl PgExecutor<'_>, user: UserId) -> Result<Vec<Membership>> {
     query_as!(
         Membership,
@@ -130,10 +132,10 @@ pub async fn admins(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<Uuid>> 
     .await
 }
 
-/// Who else is in a workspace.
+/// The counts of a workspace's members, apart from one user.
 pub struct OtherMembers {
     pub members: i64,
-    /// Who can sign in.
+    /// The admins who are not blocked.
     pub admins: i64,
 }
 

@@ -1,4 +1,4 @@
-//! A `scope` of `None` is the instance administrator's: every workspace.
+//! The SQL of the accounts service. A `scope` of `None` means every workspace.
 
 pub mod audit;
 pub mod members;

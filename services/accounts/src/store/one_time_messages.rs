@@ -1,3 +1,5 @@
+//! The queries for one-time messages, which are stored in the table `letters`.
+
 use contracts::{OneTimeMessageId, Role, Timestamp, UserId, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
 use uuid::Uuid;
@@ -23,7 +25,7 @@ pub async fn insert(transaction: &mut PgConnection, message: &StoredMessage) -> 
     .map(drop)
 }
 
-/// What is left out matches everything.
+/// The messages to look for. A field that is `None` matches all.
 #[derive(Default)]
 pub struct Filter {
     pub id: Option<OneTimeMessageId>,
@@ -32,7 +34,7 @@ pub struct Filter {
     pub workspace: Option<WorkspaceId>,
 }
 
-/// Those that have not expired.
+/// Lists the messages that match and have not expired.
 pub async fn list(
     pool: &PgPool,
     filter: Filter,
@@ -64,7 +66,7 @@ pub async fn find(pool: &PgPool, filter: Filter, now: Timestamp) -> Result<Optio
     Ok(list(pool, filter, now, Uuid::nil(), 1).await?.pop())
 }
 
-/// False if it was used already.
+/// Deletes a message as used. Returns false if it was used already.
 pub async fn consume(transaction: &mut PgConnection, id: OneTimeMessageId) -> Result<bool> {
     let delete = query!("DELETE FROM accounts.letters WHERE id = $1", id.0);
     Ok(delete.execute(transaction).await?.rows_affected() == 1)
@@ -85,7 +87,7 @@ pub async fn withdraw(
     .map(drop)
 }
 
-/// Without an address, the first administrator's links.
+/// Deletes the invitations to an address or, without one, the first administrator's links.
 pub async fn withdraw_invitations(
     transaction: &mut PgConnection,
     workspace: WorkspaceId,

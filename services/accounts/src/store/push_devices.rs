@@ -1,3 +1,5 @@
+//! A user's push devices, and their queries.
+
 use contracts::{ChannelId, PushDevice, PushDeviceId, PushTarget, Timestamp, UserId};
 use serde::Serialize;
 use sqlx::types::Json;
@@ -15,7 +17,7 @@ pub struct RegisteredDevice {
     pub created_at: Timestamp,
 }
 
-/// A device that is registered again, also by another user, is there once.
+/// Registers a device, in place of an earlier registration of it by any user.
 pub async fn replace(
     transaction: &mut PgConnection,
     user: UserId,
@@ -62,7 +64,7 @@ pub async fn targets(database: impl PgExecutor<'_>, user: UserId) -> Result<Vec<
         .await
 }
 
-/// Without `owner`, whoever has it.
+/// Deletes a device. Without `owner`, it may be any user's.
 pub async fn delete(pool: &PgPool, owner: Option<UserId>, id: PushDeviceId) -> Result<bool> {
     let delete = query!(
         "DELETE FROM accounts.push_devices WHERE user_id = coalesce($1, user_id) AND id = $2",

@@ -1,3 +1,5 @@
+//! Sessions, the networks that users have signed in from, and their queries.
+
 use contracts::{SessionId, Timestamp, TokenHash, UserId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
@@ -8,7 +10,7 @@ use uuid::Uuid;
 #[serde(rename_all = "camelCase")]
 pub struct SessionRecord {
     pub id: SessionId,
-    /// Where it began.
+    /// The IP address from which the user signed in.
     pub address: Option<String>,
     pub agent: Option<String>,
     pub created_at: Timestamp,
@@ -60,7 +62,7 @@ pub async fn find_by_hash(
     .await
 }
 
-/// False if another request was quicker.
+/// Records that a session was announced. Returns false if another request has done so first.
 pub async fn mark_announced(
     transaction: &mut PgConnection,
     session: &ActiveSession,

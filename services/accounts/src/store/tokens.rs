@@ -1,3 +1,5 @@
+//! API tokens, and their queries.
+
 use contracts::{Role, Timestamp, TokenHash, TokenId, UserId, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgPool, Result, query, query_as};

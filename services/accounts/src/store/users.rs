@@ -1,3 +1,5 @@
+//! Users, and their queries.
+
 use contracts::{ProfileFacts, Timestamp, UserId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
@@ -10,7 +12,7 @@ pub struct User {
     pub id: UserId,
     pub name: String,
     pub email: String,
-    /// Only once it is confirmed.
+    /// The phone number, once it is confirmed.
     pub phone: Option<String>,
     pub instance_admin: bool,
     pub blocked: bool,
@@ -19,7 +21,7 @@ pub struct User {
     pub password_hash: String,
 }
 
-/// False if the address has an account already.
+/// Adds a user. Returns false if the address has an account already.
 pub async fn insert(transaction: &mut PgConnection, user: &User) -> Result<bool> {
     let insert = query!(
         "INSERT INTO accounts.users (id, email, name, password_hash, instance_admin, created_at)
@@ -53,7 +55,7 @@ pub async fn update(transaction: &mut PgConnection, user: &User) -> Result<Profi
     Ok(ProfileFacts { user_id: user.id, source_version, name, blocked: user.blocked })
 }
 
-/// With it go their sessions, tokens, push devices, memberships and letters.
+/// Deletes a user with their sessions, tokens, push devices, memberships and one-time messages.
 pub async fn delete(transaction: &mut PgConnection, id: UserId) -> Result<ProfileFacts> {
     let row = query!("DELETE FROM accounts.users WHERE id = $1 RETURNING version, blocked", id.0)
         .fetch_one(transaction)
@@ -62,7 +64,7 @@ pub async fn delete(transaction: &mut PgConnection, id: UserId) -> Result<Profil
     Ok(ProfileFacts { user_id: id, source_version, name: None, blocked: row.blocked })
 }
 
-/// Whoever changes a user holds this lock, which also orders the user's events.
+/// Locks a user. Every change of a user holds this lock, which also orders the user's events.
 pub async fn lock(transaction: &mut PgConnection, id: UserId) -> Result<Option<User>> {
     let lock = query!("SELECT FROM accounts.users WHERE id = $1 FOR UPDATE", id.0);
     lock.execute(&mut *transaction).await?;

@@ -1,3 +1,5 @@
+//! Workspaces with their retention, prices and erasure, and their queries.
+
 use std::collections::HashMap;
 
 use contracts::{Prices, Retention, RetentionSetting, Timestamp, WorkspaceId};
@@ -45,7 +47,7 @@ impl Workspace {
     }
 }
 
-/// The lock keeps two processes that start together from making two first workspaces.
+/// Finds the first open workspace, under a lock that keeps two starting processes from each making one.
 pub async fn lock_first(transaction: &mut PgConnection) -> Result<Option<WorkspaceId>> {
     query!("LOCK accounts.workspaces IN EXCLUSIVE MODE").execute(&mut *transaction).await?;
     let first = query_scalar!(
@@ -145,7 +147,7 @@ pub async fn list(
     .await
 }
 
-/// Whoever changes who is in a workspace holds this lock.
+/// Locks a workspace. Every change of its members holds this lock.
 pub async fn lock(transaction: &mut PgConnection, id: WorkspaceId) -> Result<()> {
     let lock = query!("SELECT FROM accounts.workspaces WHERE id = $1 FOR NO KEY UPDATE", id.0);
     lock.execute(transaction).await.map(drop)
@@ -184,7 +186,7 @@ pub async fn schedule_erasure(
     .map(drop)
 }
 
-/// False if the erasure may have begun by `now`.
+/// Cancels a deletion. Returns false if the erasure may have begun by `now`.
 pub async fn cancel_erasure(pool: &PgPool, id: WorkspaceId, now: Timestamp) -> Result<bool> {
     let update = query!(
         "UPDATE accounts.workspaces SET erase_at = NULL WHERE id = $1 AND (erase_at IS NULL OR erase_at > $2)",
@@ -203,7 +205,7 @@ pub async fn closed(pool: &PgPool) -> Result<Vec<Uuid>> {
     .await
 }
 
-/// Those past their grace that `earlier` have erased and `service` has not.
+/// Lists the workspaces due for erasure that the `earlier` services have erased and `service` has not.
 pub async fn due_for_erasure(
     pool: &PgPool,
     service: &str,
@@ -220,7 +222,7 @@ pub async fn due_for_erasure(
     .await
 }
 
-/// Once `all` have erased their part, the workspace itself goes.
+/// Records that `service` has erased its part. Once `all` have, the workspace itself is deleted.
 pub async fn record_erased(
     pool: &PgPool,
     id: WorkspaceId,

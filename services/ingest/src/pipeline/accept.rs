@@ -1,4 +1,4 @@
-//! What every telemetry route does: check the whole request, publish it, wait for the confirm.
+//! The steps that every telemetry route takes: check the whole request, publish it, wait for the confirm.
 
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -30,7 +30,7 @@ pub struct Accepted {
 }
 
 impl Accepted {
-    /// For a protocol whose success has no body: why not all was kept, if it was not.
+    /// Says why readings were rejected, if any were, for a protocol whose success has no body.
     pub fn rejection_summary(self) -> Option<String> {
         let Verdict { accepted, rejected_count, rejected, .. } = &self.verdict;
         let first = rejected.first()?;
@@ -42,7 +42,7 @@ impl Accepted {
 }
 
 pub enum Format {
-    /// Told by the body.
+    /// The format is detected from the body.
     Any(Hints),
     LineProtocol(Option<Precision>),
     ThingsBoard,
@@ -65,7 +65,7 @@ impl Format {
     }
 }
 
-/// Once this returns, what the verdict counts as accepted is durable. That may be nothing.
+/// Decodes and publishes a request. On return, the readings that the verdict accepts, if any, are durable.
 pub async fn accept(
     ingest: &Ingest,
     device_id: DeviceId,
@@ -102,16 +102,17 @@ pub async fn accept(
 
     let lane = lane::of(size, &readings, received_at);
     let total = readings.len();
-    // Also if the broker then refuses it: the device is not silent.
+    // Recorded before publishing: even if the broker refuses the request, the device is not silent.
     if readings.are_sign_of_life(&group.context) {
         ingest.heartbeats.record(device_id, received_at);
     }
     device.is_backfilling.store(lane == Lane::Bulk, Relaxed);
-    // Without a wait, since it holds its memory now.
+    // It is refused without a wait, since its body is in memory now.
     if lane != likely && ingest.is_throttled(workspace, lane) {
         return Err(flooding());
     }
-    // Whole, a request cannot overtake itself on two calculators. A flood would fill their prefetch with large ones.
+    // A request is sent whole, so that two calculators cannot reorder its parts. A flooding workspace's
+    // requests are cut small, or they would fill the calculators' prefetch.
     let is_flood = lane == Lane::Live && ingest.admission.is_flooding(workspace, lane, received_at);
     ingest.admission.charge(workspace, lane, total, ingest.is_behind(lane), received_at);
 
@@ -141,7 +142,7 @@ pub async fn accept(
     Ok(Accepted { log_id, verdict })
 }
 
-/// Refuses before the body is read, so that a flood costs little. Gives the request's likely lane.
+/// Applies the limits before the body is read, so that a flood costs little. Returns the likely lane.
 async fn admit(
     ingest: &Ingest,
     device: &LoadedDevice,
@@ -164,7 +165,7 @@ async fn admit(
     Ok(likely)
 }
 
-/// With the body in it, a key that is used again for other values cannot overwrite the first.
+/// Hashes the header with the body, so that a key reused for other values cannot overwrite the first.
 fn idempotency_key(headers: &HeaderMap, body: &[u8]) -> Option<[u8; 32]> {
     let key = headers.get("idempotency-key").filter(|key| !key.is_empty())?;
     Some(secrets::hash([secrets::hash(key), secrets::hash(body)].concat()))

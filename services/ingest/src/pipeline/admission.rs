@@ -1,4 +1,4 @@
-//! While a lane is behind, a workspace that floods it is held back, and no other.
+//! Throttles a workspace that floods a lane while that lane is behind. Other workspaces are not affected.
 
 use std::collections::HashMap;
 
@@ -10,17 +10,17 @@ use tokio::sync::Semaphore;
 
 use crate::Ingest;
 
-/// What a workspace can always send through each lane, in readings, and how much of it at once.
+/// The rate that a workspace can always send through each lane, and how many seconds' worth at once.
 const READINGS_PER_SECOND: i64 = 2000;
 const BURST_SECONDS: i32 = 25;
-/// Past this, requests are refused without a wait, since all that wait are let in together.
+/// The total size of waiting requests. Past it they are refused, since all that wait are let in together.
 const MAX_WAITING_BYTES: usize = 2 << 20;
-/// What a request counts for, so that 512 small ones may wait, or 8 large ones.
+/// The bounds on the size that a request counts as, so that 512 small ones may wait, or 8 large ones.
 const MIN_REQUEST_BYTES: u64 = 4 << 10;
 const MAX_REQUEST_BYTES: u64 = 256 << 10;
 
 pub struct Admission {
-    /// By lane: when each workspace's readings so far will have been paid for.
+    /// For each workspace and lane, when its readings so far will be paid off at [`READINGS_PER_SECOND`].
     paid_at: Mutex<HashMap<WorkspaceId, [Timestamp; 2]>>,
     waiting_bytes: Semaphore,
 }
@@ -32,7 +32,7 @@ impl Default for Admission {
 }
 
 impl Ingest {
-    /// Never while the database is away: the queue is there to bridge that.
+    /// Whether a lane's queue is behind. It never is while the database is down, which the queue must bridge.
     pub(crate) fn is_behind(&self, lane: Lane) -> bool {
         self.publishers[lane as usize].is_behind()
             && self.runtime.notifications.database_is_reachable()
@@ -52,7 +52,7 @@ impl Admission {
             .is_some_and(|paid_at| paid_at[lane as usize] > now.plus_seconds(BURST_SECONDS))
     }
 
-    /// Whether the lane catches up soon. So a client that sends one request after another only slows down.
+    /// Waits briefly for the lane to catch up, and says whether it did. So a sequential client only slows down.
     pub async fn wait(
         &self,
         queue: &Publisher<TelemetryReceivedEvent>,
@@ -63,6 +63,7 @@ impl Admission {
         queue.has_room_soon().await
     }
 
+    /// Counts readings against the workspace's rate.
     pub fn charge(
         &self,
         workspace: WorkspaceId,
@@ -74,7 +75,7 @@ impl Admission {
         let mut all = self.paid_at.lock();
         let paid_at = &mut all.entry(workspace).or_default()[lane as usize];
         paid_at.0 = paid_at.0.max(now.0) + readings as i64 * 1_000_000 / READINGS_PER_SECOND;
-        // What the lane has kept up with leaves no long debt.
+        // Readings that the lane has kept up with leave no long debt.
         if !is_behind {
             *paid_at = now.plus_seconds(BURST_SECONDS + 1).min(*paid_at);
         }

@@ -13,7 +13,7 @@ use tokio::sync::{Semaphore, SemaphorePermit};
 
 const BODY_DEADLINE: Duration = Duration::from_secs(60);
 const BUDGET_BYTES: usize = 56 << 20;
-/// Large bodies leave this much to small ones, so that uploads cannot shut sensors out.
+/// The part of the budget that only small bodies may use, so that uploads cannot shut sensors out.
 const RESERVED_BYTES: usize = 16 << 20;
 pub const SMALL_BODY_BYTES: usize = 64 << 10;
 
@@ -44,7 +44,7 @@ fn unreadable(error: impl std::fmt::Display) -> Problem {
     Problem::unparsable(format!("the body cannot be read: {error}"))
 }
 
-/// The unpacker that the headers call for. A gzip file may have several members.
+/// Returns a decoder if the headers say gzip. A gzip file may have several members.
 fn gzip_decoder(headers: &HeaderMap) -> Reply<Option<MultiGzDecoder<Vec<u8>>>> {
     let encoding = headers.get(header::CONTENT_ENCODING);
     match encoding.map(|name| name.as_bytes().to_ascii_lowercase()).as_deref() {
@@ -56,8 +56,8 @@ fn gzip_decoder(headers: &HeaderMap) -> Reply<Option<MultiGzDecoder<Vec<u8>>>> {
 }
 
 impl BodyBudget {
-    /// The whole body, unpacked, and its share of the budget. A share is taken as bytes arrive, so
-    /// a slow client holds only what it has sent.
+    /// Returns the whole body, unpacked, and its share of the budget. The share grows as bytes arrive,
+    /// so a slow client holds only what it has sent.
     pub async fn read(
         &self,
         headers: &HeaderMap,
@@ -91,7 +91,7 @@ impl BodyBudget {
             }
             let bytes = gzip.map_or(Ok(bytes), MultiGzDecoder::finish).map_err(unreadable)?;
             self.grow(&mut share, bytes.len())?;
-            // However small, it may unpack to the limit.
+            // However small, a workbook may unpack to the limit.
             if is_workbook(&bytes) {
                 let rest = MAX_BODY_BYTES - bytes.len();
                 share.merge(self.0.try_acquire_many(rest as u32).map_err(|_| busy())?);

@@ -12,10 +12,10 @@ use parking_lot::Mutex;
 use platform::Runtime;
 
 const INTERVAL: Duration = Duration::from_millis(500);
-/// So many fit a message.
+/// The number of devices that fit into one message.
 const MAX_DEVICES_IN_HEARTBEAT: usize = 30_000;
 
-/// When each device was last heard, of those that have not been reported.
+/// When each device was last heard, for the devices that have not been reported yet.
 #[derive(Default)]
 pub struct Heartbeats(Mutex<HashMap<DeviceId, Timestamp>>);
 
@@ -29,7 +29,7 @@ impl Heartbeats {
             // The last round follows the signal to stop.
             while !stopping.is_cancelled() {
                 stopping.run_until_cancelled(tokio::time::sleep(INTERVAL)).await;
-                // Until then it refuses every device, so it is not listening.
+                // Until the workspaces are loaded, ingest refuses every device, so it is not listening.
                 if workspaces.is_loaded() {
                     reporting.report(&publisher, clock.now()).await;
                 }

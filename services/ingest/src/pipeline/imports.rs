@@ -1,4 +1,4 @@
-//! Tells which requests are imports: files that can be taken back, or replaced by the same file read otherwise.
+//! Recognises imports: files that can be taken back, or replaced by the same file read with other options.
 
 use axum::http::HeaderMap;
 use contracts::{Import, Timestamp};
@@ -10,10 +10,10 @@ use platform::secrets;
 const MAX_NAME_CHARS: usize = 200;
 /// A logger may send its file of the last day again and again, as it grows.
 const LOGGER_SECONDS: i32 = 2 * 86_400;
-/// Those that change what a file's bytes mean. Its sheet makes it another file.
+/// The options that change what a file's bytes mean. Another `sheet` makes it another file instead.
 const OPTIONS: [&str; 4] = ["dateOrder", "decimal", "charset", "timeZone"];
 
-/// `query` is that of the request, and `zone` its group's.
+/// Describes the request's file if it is an import. `query` is the request's, and `zone` the group's.
 pub fn identify(
     headers: &HeaderMap,
     query: &str,

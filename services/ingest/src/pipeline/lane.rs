@@ -1,4 +1,4 @@
-//! Which lane a request takes, so that a backfill never stands in front of a live reading.
+//! Chooses a request's lane, so that a backfill never delays a live reading.
 
 use contracts::{Lane, Timestamp};
 use decode::Readings;
@@ -6,17 +6,17 @@ use domain::LIVE_SECONDS;
 
 /// A request with more readings is a backfill, unless all are recent.
 const MAX_LIVE_READINGS: usize = 100;
-/// Above one of Telegraf's batches, whose thousand lines are a few live readings.
+/// This is more than one of Telegraf's writes, whose thousand lines are a few live readings.
 const MAX_LIVE_BYTES: usize = 256 << 10;
 const MAX_LIVE_BYTES_IN_BACKFILL: usize = 4 << 10;
 
-/// Before the body is read.
+/// Guesses the lane before the body is read.
 pub fn likely(announced_bytes: u64, is_backfilling: bool) -> Lane {
     let max_bytes = if is_backfilling { MAX_LIVE_BYTES_IN_BACKFILL } else { MAX_LIVE_BYTES };
     if announced_bytes > max_bytes as u64 { Lane::Bulk } else { Lane::Live }
 }
 
-/// `body_bytes` is its size unpacked, at most.
+/// Returns the lane of a decoded request. `body_bytes` is an upper bound of its unpacked size.
 pub fn of(body_bytes: usize, readings: &Readings, received_at: Timestamp) -> Lane {
     // A device's short backlog must not be overtaken by its next reading, or the rules would miss it.
     let is_recent = readings.earliest() >= Some(received_at.minus_seconds(LIVE_SECONDS));

@@ -1,4 +1,4 @@
-//! Every device and group, in memory, so that accepting a reading needs no PostgreSQL.
+//! A copy in memory of every device and group, so that accepting a reading needs no PostgreSQL.
 
 pub mod dataset_events;
 pub mod rate_limit;
@@ -25,7 +25,7 @@ use crate::store::groups::ConfiguredGroup;
 use crate::store::{self, Change};
 
 const REFRESH_DEADLINE: Duration = Duration::from_secs(3);
-/// A group as it is read takes several times the memory of what is kept.
+/// Groups are loaded in chunks, since a row takes several times the memory of what is kept of it.
 const GROUPS_AT_ONCE: usize = 500;
 
 /// What ingest needs to know of a group.
@@ -33,7 +33,7 @@ pub struct LoadedGroup {
     pub group: GroupRef,
     pub configuration: ConfigurationKey,
     pub calculation_type: Option<CalculationType>,
-    /// A [`DeviceSetup`] in JSON, which is smaller, and seldom asked for.
+    /// The [`DeviceSetup`], kept as JSON because that is smaller and it is seldom asked for.
     pub setup: Box<str>,
     pub context: GroupContext,
     pub time_zone: Option<Box<str>>,
@@ -66,7 +66,7 @@ pub struct LoadedDevice {
 
 #[derive(Default)]
 struct DeviceIndex {
-    /// With its workspace. `None` for one whose set-up cannot be read.
+    /// Each group with its workspace. The group is `None` if its set-up cannot be read.
     groups: HashMap<GroupId, (WorkspaceId, Option<Arc<LoadedGroup>>)>,
     devices: HashMap<DeviceId, Arc<LoadedDevice>>,
     by_token: HashMap<TokenHash, (WorkspaceId, DeviceId)>,
@@ -112,7 +112,7 @@ impl Registry {
     /// Commits, and lets the change take effect in this process at once.
     pub async fn commit(&self, change: Change) -> sqlx::Result<()> {
         change.transaction.commit().await?;
-        // If this fails the change's notification follows.
+        // If this fails, the change's notification refreshes the copy.
         self.refresh().await.ok();
         Ok(())
     }
@@ -143,7 +143,7 @@ impl Registry {
         self.0.read().caller(token)
     }
 
-    /// What is not loaded may be new, so only PostgreSQL can say that it does not exist.
+    /// Looks in the copy, and on a miss refreshes it and looks again, since the entry may be new.
     async fn look_up<T>(
         &self,
         find: impl Fn(&DeviceIndex) -> Option<T>,
@@ -151,7 +151,7 @@ impl Registry {
         if let Some(found) = find(&self.0.read()) {
             return Ok(Some(found));
         }
-        // Boxed, since every reading comes this way and nearly none gets here.
+        // It is boxed to keep the future small: every request calls this function, and nearly none gets here.
         Box::pin(self.refresh()).await?;
         Ok(find(&self.0.read()))
     }

@@ -1,3 +1,5 @@
+//! The limit on how many requests one device may send.
+
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -6,10 +8,10 @@ use contracts::Timestamp;
 pub const REQUESTS_PER_SECOND: i64 = 2000;
 const SECOND: i64 = 1_000_000;
 
-/// One device's allowance, of which it may use a second's worth at once.
+/// One device's rate limit. It allows a second's worth of requests at once.
 #[derive(Default)]
 pub struct RateLimit {
-    /// When the requests so far will have been paid for.
+    /// When the requests so far will be paid off at [`REQUESTS_PER_SECOND`], in microseconds.
     paid_at: AtomicI64,
 }
 

@@ -1,3 +1,5 @@
+//! The routes for devices and their tokens.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -156,8 +158,8 @@ pub async fn identify(
 }
 
 impl Ingest {
-    /// The device, unless its workspace is closed. `None` until accounts has said which are, and
-    /// where their horizons lie.
+    /// Returns the caller, or `Suspended` if its workspace is closed. It is `None` until the accounts
+    /// service has given the workspaces' statuses and retention.
     pub(crate) fn with_workspace_status(&self, caller: Caller) -> Option<Caller> {
         let is_closed = |workspace| self.workspaces.read().closed.contains(&workspace);
         self.workspaces.is_loaded().then(|| match caller {

@@ -1,3 +1,5 @@
+//! The routes for groups.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -151,7 +153,7 @@ pub async fn get_group(
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Group>> {
     let group = find(ingest.pool(), member.workspace, id).await?;
-    // Whoever has seen a change here may rely on it for their next reading.
+    // A caller who has seen a change here may rely on it for their next reading.
     ingest.registry.refresh().await?;
     Ok(Json(group))
 }

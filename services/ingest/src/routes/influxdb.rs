@@ -12,11 +12,11 @@ use utoipa::IntoParams;
 use crate::Service;
 use crate::pipeline::accept::{Format, accept};
 
-/// The token says where readings go, so `db`, `rp`, `org` and `bucket` are ignored.
+/// The query of a write. The token says where readings go, so `db`, `rp`, `org` and `bucket` are ignored.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
 pub struct Write {
-    /// ns, us, ms, s, m or h. Without it a time's size tells.
+    /// The unit of the times: ns, us, ms, s, m or h. Without it, it is guessed from their size.
     precision: Option<String>,
 }
 
@@ -63,7 +63,7 @@ pub async fn write_v2(
 
 /// Answer the `CREATE DATABASE` that InfluxDB 1 clients begin with
 ///
-/// It creates nothing, and no other query is taken. `q` stands in the URL or in a form.
+/// It creates nothing, and any other query is refused. `q` is given in the URL or in a form.
 #[utoipa::path(method(get, post), path = "/query", tag = "Existing clients", params(("q" = Option<String>, Query)),
     responses((status = 200, description = "A result without an error", body = Object)))]
 pub async fn query(_: Sensor, State(ingest): Service, request: Request) -> Reply<Json<Value>> {

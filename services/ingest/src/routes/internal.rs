@@ -1,4 +1,4 @@
-//! What other services ask ingest about groups.
+//! The routes with which other services ask about groups and their configurations.
 
 use anyhow::Context;
 use axum::Json;
@@ -65,7 +65,8 @@ pub async fn get_group_changes(
     Ok(Json(crate::store::group_changes(ingest.pool(), after_change).await?))
 }
 
-/// Asks datasets itself, since the event of an edit made just now may still be on its way.
+/// Makes a configuration for a recomputation. It asks the datasets service, since the event of a recent edit
+/// may still be on its way.
 pub async fn configure(
     Engineer(member): Engineer,
     State(ingest): Service,

@@ -1,4 +1,4 @@
-//! A file as it would be read, to bind its columns by.
+//! The route that shows how a file would be read, so that a user can bind its columns.
 
 use axum::Json;
 use axum::extract::{Request, State};
@@ -24,7 +24,7 @@ pub struct Preview {
     sample_at: Option<Timestamp>,
     /// The median time from one reading to the next.
     step_seconds: Option<f64>,
-    /// The first 1,000.
+    /// The first 1,000 columns.
     columns: Vec<PreviewColumn>,
 }
 

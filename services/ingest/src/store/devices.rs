@@ -1,3 +1,5 @@
+//! Devices, and their queries.
+
 use contracts::{DeviceId, DeviceKey, GroupId, Timestamp, TokenHash, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgExecutor, PgPool, Result, query, query_as};
@@ -47,7 +49,7 @@ pub async fn list(pool: &PgPool, group: GroupId, after: Uuid, rows: i64) -> Resu
     .await
 }
 
-/// Also of deleted devices, whose readings stay.
+/// Lists the names of a group's devices, including deleted ones, whose readings stay.
 pub async fn names(pool: &PgPool, group: GroupId) -> Result<Vec<(DeviceKey, String)>> {
     query!("SELECT key, name FROM ingest.devices WHERE group_id = $1", group.0)
         .map(|row| (row.key, row.name))

@@ -1,3 +1,5 @@
+//! The queries for groups, their configurations, and the replica of their datasets.
+
 use contracts::{ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, Timestamp, WorkspaceId};
 use domain::{Bindings, Configuration, DatasetSnapshot, Group, GroupStatus};
 use sqlx::types::Json;
@@ -99,7 +101,7 @@ pub async fn save(
     Ok((GroupRef { key: saved.key, id: group.id, owner_id: workspace }, saved.configuration_key))
 }
 
-/// A configuration for a recomputation. New readings do not take it.
+/// Adds a configuration for a recomputation. New readings do not use it.
 pub async fn add_configuration(
     change: &mut Change,
     group: &Group,
@@ -123,7 +125,7 @@ pub async fn keys(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<GroupKey>
         .await
 }
 
-/// With its configuration. Also of a deleted group.
+/// Finds a group's reference and current configuration, even if the group is deleted.
 pub async fn reference(
     pool: &PgPool,
     workspace: WorkspaceId,
@@ -190,7 +192,7 @@ pub async fn dataset(change: &mut Change, id: DatasetId) -> Result<Option<Datase
     Ok(found.fetch_optional(&mut *change.transaction).await?.flatten().map(|snapshot| snapshot.0))
 }
 
-/// The bindings of `parent` with the constants that held until some time. It is made when it is first needed.
+/// Finds or makes the configuration with the bindings of `parent` and the constants that held `until`.
 pub async fn earlier_configuration(
     pool: &PgPool,
     parent: ConfigurationKey,
@@ -236,7 +238,7 @@ pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<Configurati
         .await
 }
 
-/// Each group with its set-up, or with why that cannot be read.
+/// Loads each configuration's group with its set-up, or with why that cannot be read.
 pub async fn configured(
     pool: &PgPool,
     keys: &[ConfigurationKey],

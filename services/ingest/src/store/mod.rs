@@ -1,3 +1,5 @@
+//! The SQL of the ingest service.
+
 pub mod devices;
 pub mod groups;
 

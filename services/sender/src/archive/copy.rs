@@ -1,4 +1,4 @@
-//! Copies an archive while senders extend it.
+//! Copies an archive while the service goes on adding to it.
 
 use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
@@ -14,8 +14,7 @@ impl Archive {
         self.0.join(MANIFEST).exists()
     }
 
-    /// Up to the entry `end`, each checked on the way. What comes later belongs to no report that the
-    /// database knew of then.
+    /// Copies and checks the entries up to `end`. Later ones belong to no report that the database knew then.
     pub fn copy_to(&self, folder: PathBuf, end: &Link) -> anyhow::Result<()> {
         let copy = Self::open(folder)?;
         ensure!(!copy.is_in_use(), "{} holds an archive already", copy.0.display());

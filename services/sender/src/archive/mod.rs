@@ -1,5 +1,5 @@
-//! The write-once folder. Each line of its manifest holds the hash of the line before, and the file
-//! `head` holds that of the last, so that a cut-off end shows too.
+//! The archive, a write-once folder of documents. Each line of its manifest holds the hash of the line
+//! before, and the file `head` holds that of the last, so that a cut-off end shows too.
 
 mod copy;
 mod verify;
@@ -32,13 +32,13 @@ struct ManifestEntry {
     number: i64,
     at: Timestamp,
     report_id: ReportId,
-    /// Below the archive's folder.
+    /// The document's path, relative to the archive's folder.
     file: String,
     sha256: String,
     previous: String,
 }
 
-/// The end of the chain, as it was after some entry.
+/// The end of the archive's hash chain, as it was after some entry.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, ToSchema)]
 #[schema(as = ArchiveHead)]
 pub struct Link {
@@ -56,7 +56,7 @@ struct Head {
 }
 
 impl Head {
-    /// `line` has no line end.
+    /// Returns the head after one more line, which is given without its line end.
     fn after(&self, line: &[u8]) -> Self {
         Self {
             link: Link { entries: self.link.entries + 1, hash: sha256(line) },
@@ -69,12 +69,13 @@ impl Head {
     }
 }
 
+/// A document to add to the archive.
 pub(crate) struct Filing {
     pub report: ReportId,
     pub file: String,
     pub content: Vec<u8>,
     pub at: Timestamp,
-    /// How many the database knows of. A folder with fewer is another, or was cut.
+    /// The number of entries that the database knows of. A folder with fewer is the wrong one, or was cut.
     pub known_entries: i64,
 }
 
@@ -86,13 +87,13 @@ impl Archive {
         Ok(Self(folder))
     }
 
-    /// Harmless to repeat, also after a crash at any point.
+    /// Adds a document and its manifest entry. It is harmless to repeat, even after a crash at any point.
     pub(crate) fn file(&self, filing: &Filing) -> anyhow::Result<Link> {
         let path = self.0.join(&filing.file);
         let folder = path.parent().context("a document has no folder")?;
         fs::create_dir_all(folder).context("cannot make its folder")?;
         folder.ancestors().take(3).try_for_each(sync_name)?;
-        // The system releases it however the process ends.
+        // The operating system releases the lock however the process ends.
         let lock = File::create(self.0.join(LOCK))?;
         lock.lock()?;
         let mut manifest =
@@ -155,7 +156,7 @@ impl Archive {
         write_whole(&self.0.join(HEAD), serde_json::to_string(head)? + "\n")
     }
 
-    /// Finishes what a crash has cut off. It never hides a manifest that has lost something.
+    /// Finishes a write that a crash has cut off. It never hides a manifest that has lost something.
     fn recover(&self, manifest: &mut File) -> anyhow::Result<Head> {
         const DAMAGED: &str =
             "the manifest does not end as `head` says; see `heatbalance archive verify`";

@@ -1,3 +1,5 @@
+//! Tests of the archive's hash chain, its verification and its recovery from a crash.
+
 use tempfile::TempDir;
 
 use super::*;

@@ -1,4 +1,4 @@
-//! Finds whatever is not as it was filed. It changes nothing, and works while senders do.
+//! Finds damage in an archive. It changes nothing, and can run while the service does.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -32,7 +32,8 @@ fn files_below(folder: &Path, files: &mut BTreeSet<PathBuf>) -> std::io::Result<
 }
 
 impl Archive {
-    /// `known_hash` is the hash of an entry that was noted elsewhere, and must be in the chain.
+    /// Checks the manifest and every document. `known_hash`, an entry's hash kept elsewhere, must be in the
+    /// chain.
     pub fn verify(&self, mut known_hash: Option<&str>) -> anyhow::Result<Findings> {
         fs::read_dir(&self.0)
             .with_context(|| format!("cannot read the archive {}", self.0.display()))?;

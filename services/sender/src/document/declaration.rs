@@ -1,4 +1,4 @@
-//! Fuel, energy and CO2 for an authority, with all that is needed to check them.
+//! The declaration: fuel, energy and CO2 for an authority, with all that is needed to check them.
 
 use contracts::DatasetId;
 use domain::DatasetTotals;
@@ -44,7 +44,7 @@ pub struct Declaration {
 #[serde(rename_all = "camelCase")]
 struct DatasetUsage {
     dataset_id: DatasetId,
-    /// Null once it is deleted.
+    /// The dataset's name, or null once it is deleted.
     name: Option<String>,
     dataset_version: i32,
     calculation_type: CalculationType,
@@ -99,7 +99,7 @@ impl DatasetUsage {
     }
 }
 
-/// An authority is not told what the plant pays.
+/// Removes prices and costs, since an authority is not told what the plant pays.
 fn without_prices(mut totals: Totals) -> Totals {
     totals.purchases.iter_mut().for_each(|line| (line.price_per_kwh, line.cost) = (None, None));
     Totals { cost: None, currency: None, ..totals }

@@ -20,7 +20,7 @@ pub struct Heading {
 }
 
 impl Heading {
-    /// `facts` stand first, and `parts` below them all.
+    /// Lays out a document: first `facts`, then the heading's own facts, then `parts`.
     pub fn layout_with(
         &self,
         title: &str,

@@ -1,4 +1,4 @@
-//! A document as a person reads it, whether on pages or in a workbook.
+//! The parts of a document, independent of whether it becomes a PDF or a workbook.
 
 use notation::{Bands, NOTHING, Units, fixed, input_label, input_value, number, percent};
 use thermo::ParameterMap;
@@ -32,7 +32,7 @@ impl Part {
         Self::Text(text.into())
     }
 
-    /// Each row with whether it is a total.
+    /// Makes a table. Each row comes with whether it is a total.
     pub fn table<Row: Into<Vec<Cell>>>(
         head: &[&str],
         rows: impl IntoIterator<Item = (bool, Row)>,
@@ -63,7 +63,7 @@ impl Table {
 #[derive(Clone)]
 pub enum Cell {
     Text(String),
-    /// `None` is not known.
+    /// A number, or `None` if it is not known.
     Number(Option<f64>, Style),
 }
 
@@ -113,11 +113,11 @@ pub fn share_row(label: &str, amount: Cell, share: impl Into<Option<f64>>) -> [C
 }
 
 pub struct Chart {
-    /// With the unit.
+    /// The title, including the unit of the values.
     pub title: String,
     pub labels: Vec<String>,
     pub series: Vec<Series>,
-    /// Or else stacked bars.
+    /// Whether it is drawn as a line rather than as stacked bars.
     pub is_line: bool,
 }
 

@@ -1,4 +1,4 @@
-//! What a document says, as JSON or laid out for a PDF or a workbook.
+//! Renders a report's document as JSON, a PDF or a workbook.
 
 mod declaration;
 mod heading;

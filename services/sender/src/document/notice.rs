@@ -1,4 +1,4 @@
-//! Tells a receiver that a document it was sent no longer holds.
+//! The notice, which tells a receiver that a document it was sent no longer holds.
 
 use anyhow::Context;
 use contracts::{ReportId, TransmissionId};

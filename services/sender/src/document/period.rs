@@ -1,4 +1,4 @@
-//! What a statement and a declaration share: a unit's period, its purchases and its gaps.
+//! The content that statements and declarations share: a unit's period, its purchases and its gaps.
 
 use anyhow::Context;
 use contracts::{Exclusion, GroupId, Prices, Timestamp};
@@ -51,7 +51,7 @@ struct Excluded {
     exclude: Exclusion,
 }
 
-/// Where the bought heat went, by the lines' labels. They add up to it.
+/// Lists where the bought heat went, as labels and kWh that add up to it.
 pub fn outflows(figures: &Figures) -> Vec<(&str, f64)> {
     let losses = figures.losses_kwh.iter().map(|(key, kwh)| (Figures::loss_label(key), *kwh));
     let rest = [
@@ -166,7 +166,7 @@ impl Period {
         ("Energy bought", self.energy().of(kwh), "kWh".into())
     }
 
-    /// Whole kWh, unless there are few.
+    /// Returns the style for energies: whole kWh, unless there are few.
     pub fn energy(&self) -> Style {
         Style::Decimals(if self.totals.figures.input_kwh < 1000.0 { 2 } else { 0 })
     }
@@ -180,7 +180,7 @@ impl Period {
         self.zone.time(bucket.from)[..length].to_owned()
     }
 
-    /// With the columns `more_cells` beside each line's kWh, and how much of it was metered.
+    /// Makes the table of what was bought and how much of it was metered. `head` names the extra columns.
     pub fn purchases(
         &self,
         head: &[&str],
@@ -217,7 +217,7 @@ impl Period {
         vec![Part::table(&[&["", "kWh"], head].concat(), rows)]
     }
 
-    /// Bought = useful + losses + unaccounted + load not known.
+    /// Makes the table in which bought = useful + losses + unaccounted + load not known.
     pub fn balance_table(&self) -> Part {
         let bought = self.totals.figures.input_kwh;
         let row = |is_total, label, kwh: f64| {
@@ -230,7 +230,7 @@ impl Period {
         Part::table(&["", "kWh", "Of what was bought"], rows.chain([row(true, "Bought", bought)]))
     }
 
-    /// As text and not as a table, since a reason may be long.
+    /// Lists the excluded data, as text and not as a table, since a reason may be long.
     pub fn exclusions(&self) -> Vec<Part> {
         let entries = self.exclusions.iter().map(|Excluded { from, to, text, exclude }| {
             let inputs = match exclude {

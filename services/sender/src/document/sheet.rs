@@ -1,4 +1,4 @@
-//! One run: its inputs, its balance and its diagram.
+//! The calculation sheet: one run's inputs, balance and diagram.
 
 use anyhow::Context;
 use contracts::Member;

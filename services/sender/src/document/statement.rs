@@ -1,4 +1,4 @@
-//! Energy, cost and CO2 for whoever pays, with the balance and the period before.
+//! The statement: energy, cost and CO2 for whoever pays, with the balance and the period before.
 
 use anyhow::Context;
 use contracts::Timestamp;
@@ -21,7 +21,7 @@ const MONEY: Style = Style::Decimals(2);
 pub struct Statement {
     #[serde(flatten)]
     period: Period,
-    /// At the same prices.
+    /// The period before, at the same prices.
     previous: Previous,
 }
 
@@ -33,7 +33,7 @@ struct Previous {
     totals: Totals,
 }
 
-/// As many whole months or days again, or else as long again.
+/// Returns the start of the period before: as many whole months or days earlier, or else as long.
 fn start_of_previous(zone: &Zone, from: Timestamp, to: Timestamp) -> Timestamp {
     let by_calendar = || {
         let first = zone.day_starting_at(from)?;

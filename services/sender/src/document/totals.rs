@@ -1,11 +1,11 @@
-//! A period's summary, with what was bought, what it cost and its CO2.
+//! A period's totals: what was bought, what it cost, and its CO2.
 
 use contracts::Prices;
 use domain::{DatasetTotals, Figures, ReportBasis};
 use serde::Serialize;
 use thermo::Input;
 
-/// Of the energy. Less is the rounding of sums.
+/// The smallest share of the energy that gets its own line. Less is the rounding of sums.
 const MIN_SHARE: f64 = 1e-7;
 
 #[derive(Clone, Copy, Default, PartialEq, Serialize)]
@@ -14,7 +14,7 @@ pub enum Carrier {
     Fuel,
     Electric,
     Heat,
-    /// Of totals that do not say what was bought.
+    /// Energy from totals that do not say what was bought.
     #[default]
     Unknown,
 }
@@ -30,7 +30,7 @@ pub struct Purchase {
     pub price_per_kwh: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
-    /// Without the biogenic part. Null without a factor.
+    /// The CO2 without its biogenic part, or null if no factor is known.
     pub co2_kg: Option<f64>,
     pub biogenic_co2_kg: f64,
 }
@@ -44,7 +44,7 @@ pub struct Totals {
     pub stated_kwh: f64,
     pub purchases: Vec<Purchase>,
     pub fuel_kg: f64,
-    /// Only if everything that was bought has a price.
+    /// The total cost, if everything that was bought has a price.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost: Option<f64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,7 +60,7 @@ fn fuel_name(dataset: &DatasetTotals) -> String {
     }
 }
 
-/// What was bought from sources whose flow is a constant.
+/// Returns the energy from sources whose flow is a constant of the dataset.
 fn stated_kwh(dataset: &DatasetTotals) -> f64 {
     let is_constant = |input: &Input| dataset.constants.0.contains_key(input.name());
     let is_bound = |input: &Input| dataset.measured.iter().any(|name| name == input.name());
@@ -137,7 +137,7 @@ impl Totals {
         if kwh.abs() > MIN_SHARE * figures.input_kwh.abs() {
             purchases.push(Purchase { name: "Not itemised".into(), kwh, ..Purchase::default() });
         }
-        // From zero, since an empty sum is minus zero.
+        // The fold starts from zero, since `sum` of nothing is minus zero.
         let total = |part: fn(&Purchase) -> Option<f64>| {
             purchases.iter().try_fold(0.0, |sum, line| Some(sum + part(line)?))
         };
@@ -157,7 +157,7 @@ impl Totals {
         }
     }
 
-    /// A period without data has used no known energy, which is not to say none.
+    /// Returns `figure` unless the period has no data, in which case it is unknown rather than zero.
     pub fn known(&self, figure: f64) -> Option<f64> {
         (self.figures.coverage > 0.0 || !self.purchases.is_empty()).then_some(figure)
     }

@@ -1,4 +1,4 @@
-//! A layout as a workbook. Numbers are not rounded, and text is never a formula.
+//! Writes a layout as a workbook. Numbers are not rounded, and text is never a formula.
 
 use notation::Bands;
 use rust_xlsxwriter::{
@@ -18,7 +18,7 @@ const ROW_POINTS: f64 = 15.0;
 struct Writer {
     sheet: Worksheet,
     row: u32,
-    /// What the charts are drawn from, one below the other.
+    /// The sheet that holds the charts' values, one chart below the other.
     data: Worksheet,
     data_row: u32,
 }
@@ -82,7 +82,7 @@ impl Writer {
         self.sheet.write_string_with_format(self.row, column, text, format).map(drop)
     }
 
-    /// A merged cell does not grow with its text, so its height is set by the text's length.
+    /// Writes text across a row. A merged cell does not grow, so its height is set from the text's length.
     fn merged_row(&mut self, column: u16, text: &str, format: Format) -> WriteResult {
         let width: u16 = COLUMN_WIDTHS[column.into()..].iter().sum();
         let lines = text.chars().count().div_ceil(width.into()).max(1);
@@ -156,7 +156,7 @@ impl Writer {
         self.insert_chart(&chart.title, drawing, last)
     }
 
-    /// A workbook has no Sankey diagram, so what goes out is drawn as bars.
+    /// Draws the outgoing heat as bars, since a workbook has no Sankey diagram.
     fn bands(&mut self, diagram: &Bands) -> WriteResult {
         const TITLE: &str = "Of the heat that comes in, %";
         let out: Vec<_> = diagram.bands.iter().filter(|band| band.heat < 0.0).rev().collect();

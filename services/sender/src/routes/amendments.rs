@@ -1,4 +1,4 @@
-//! What can be done with a report after it was ordered.
+//! The routes that reissue, withdraw and retry a report.
 
 use axum::Json;
 use axum::extract::State;

@@ -1,3 +1,5 @@
+//! The routes that serve a report's document and the end of the archive's chain.
+
 use anyhow::Context;
 use axum::Json;
 use axum::body::Body;

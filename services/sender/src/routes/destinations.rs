@@ -1,3 +1,5 @@
+//! The routes for destinations: the adapters that reports are sent to.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;

@@ -1,3 +1,5 @@
+//! The HTTP routes of the reports service.
+
 mod amendments;
 mod checks;
 mod content;

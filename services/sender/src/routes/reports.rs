@@ -1,3 +1,5 @@
+//! The routes that order, list and delete reports.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -25,9 +27,9 @@ pub struct ReportRequest {
     kind: Kind,
     /// With `from` and `to`, for every kind but a sheet.
     group_id: Option<GroupId>,
-    /// Inclusive.
+    /// The period's start, inclusive.
     from: Option<Timestamp>,
-    /// Exclusive.
+    /// The period's end, exclusive.
     to: Option<Timestamp>,
     /// For a sheet.
     run_id: Option<RunId>,

@@ -1,3 +1,5 @@
+//! The routes for the schedules of monthly reports.
+
 use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -93,7 +95,7 @@ async fn save(
 
 /// Have a report made every month
 ///
-/// An hour after the month has ended in the group's zone.
+/// It is ordered an hour after the month has ended in the group's zone.
 #[utoipa::path(post, path = "/api/v1/report-schedules", tag = "Reports", request_body = ScheduleDraft,
     responses((status = 201, description = "The schedule", body = Schedule)))]
 pub async fn create_report_schedule(

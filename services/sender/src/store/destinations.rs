@@ -1,10 +1,12 @@
+//! Destinations, and their queries.
+
 use contracts::{DestinationId, Timestamp, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgPool, Result, query, query_as};
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-/// An adapter.
+/// An adapter that reports can be sent to.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Destination {
@@ -13,7 +15,7 @@ pub struct Destination {
     pub workspace_id: WorkspaceId,
     pub name: String,
     pub url: String,
-    /// Encrypted.
+    /// The bearer token, encrypted.
     #[serde(skip)]
     pub token: Option<Vec<u8>>,
     pub created_at: Timestamp,
@@ -61,7 +63,7 @@ pub async fn list(
         .await
 }
 
-/// It fails on the foreign key while a schedule names it.
+/// Deletes a destination. It fails on the foreign key while a schedule names it.
 pub async fn delete(pool: &PgPool, workspace: WorkspaceId, id: DestinationId) -> Result<bool> {
     let delete = query!(
         "DELETE FROM sender.destinations WHERE workspace_id = $1 AND id = $2",

@@ -1,3 +1,5 @@
+//! The SQL of the reports service.
+
 pub mod destinations;
 pub mod reports;
 pub mod schedules;
@@ -6,7 +8,7 @@ pub mod steps;
 use contracts::WorkspaceId;
 use sqlx::{PgPool, query};
 
-/// What is in the archive stays there.
+/// Deletes a workspace's rows. Its documents stay in the archive.
 pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
     query!(
         "WITH reports AS (DELETE FROM sender.reports WHERE workspace_id = $1),
@@ -19,7 +21,7 @@ pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> anyhow::Result<()> 
     Ok(())
 }
 
-/// A backup has neither the queued steps nor the files of exports.
+/// Deletes exports and releases queued steps, since a backup holds neither their files nor the queues.
 pub async fn after_restore(pool: &PgPool) -> sqlx::Result<()> {
     query!("DELETE FROM sender.reports WHERE kind IN ('runs', 'readings')").execute(pool).await?;
     query!("UPDATE sender.reports SET queued_until = NULL WHERE queued_until IS NOT NULL")

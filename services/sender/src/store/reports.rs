@@ -1,3 +1,5 @@
+//! The queries that add, read and delete reports.
+
 use contracts::{GroupId, ReportId, Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
@@ -79,7 +81,7 @@ pub async fn list(
     before: Uuid,
     rows: i64,
 ) -> Result<Vec<Report>> {
-    // A plan that is made for the given filters takes their index.
+    // With a custom plan, PostgreSQL uses the index of the filters that are given.
     let mut transaction =
         pool.begin_with("BEGIN; SET LOCAL plan_cache_mode = force_custom_plan").await?;
     query_as!(
@@ -100,7 +102,7 @@ pub async fn list(
     .await
 }
 
-/// Its pending reports, and its exports.
+/// Counts a workspace's pending reports, and its exports.
 pub async fn counts(pool: &PgPool, workspace: WorkspaceId) -> Result<(i64, i64)> {
     query!(
         r#"SELECT (SELECT count(*) FROM sender.reports WHERE workspace_id = $1 AND status = 'pending') AS "pending!",

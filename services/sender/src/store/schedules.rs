@@ -1,3 +1,5 @@
+//! Monthly schedules, and their queries.
+
 use contracts::{DestinationId, GroupId, ScheduleId, Timestamp, UserId, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as};
@@ -6,7 +8,7 @@ use uuid::Uuid;
 
 use crate::report::{Format, Kind};
 
-/// A report for each month.
+/// A schedule that orders a report for each month.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[schema(as = ReportSchedule)]
@@ -21,7 +23,7 @@ pub struct Schedule {
     pub group_id: GroupId,
     pub destination_id: Option<DestinationId>,
     pub addressee: Option<String>,
-    /// The next to be reported, such as 2026-01.
+    /// The next month to be reported, such as 2026-01.
     pub next_month: String,
     #[serde(skip)]
     pub due_at: Timestamp,
@@ -87,7 +89,7 @@ pub async fn claim(transaction: &mut PgConnection, now: Timestamp) -> Result<Opt
         .await
 }
 
-/// Where its report of that month ended.
+/// Returns the end of the period of the schedule's report for that month.
 pub async fn end_of(
     transaction: &mut PgConnection,
     schedule: &Schedule,

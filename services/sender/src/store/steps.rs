@@ -1,4 +1,4 @@
-//! A report's way. Each change names the state that it starts from, so a repeat changes nothing.
+//! The queries that move a report on. Each names the state that it starts from, so a repeat changes nothing.
 
 use std::ops::Range;
 
@@ -14,14 +14,14 @@ pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>
         .await
 }
 
-/// Those that are due, as far as there are `max_queued` for them. Making, looking again and sending to
-/// each destination have their own, in each lane and workspace.
+/// Leases the reports that are due, so that at most `max_queued` are queued at once. The limit holds
+/// apart for issuing, for rechecking and for sending to each destination, in each lane and workspace.
 pub async fn lease_due(
     transaction: &mut PgConnection,
     max_queued: i64,
     lease: Range<Timestamp>,
 ) -> Result<Vec<(ReportId, ReportLane)>> {
-    // Only so that two agendas count the same places.
+    // The lock keeps two schedulers from exceeding the limit together.
     query!("SELECT FROM pg_advisory_xact_lock(hashtext('sender.agenda'))")
         .execute(&mut *transaction)
         .await?;
@@ -51,7 +51,7 @@ pub async fn release_lease(pool: &PgPool, id: ReportId) -> Result<()> {
         .map(drop)
 }
 
-/// Puts off whatever is due, and counts no wait.
+/// Puts off whatever is due, without counting a retry.
 pub async fn defer(pool: &PgPool, id: ReportId, until: Timestamp) -> Result<()> {
     query!(
         "UPDATE sender.reports SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END,
@@ -98,7 +98,7 @@ pub async fn end(
     Ok(end.execute(transaction).await?.rows_affected() > 0)
 }
 
-/// It goes on where it was, with the document and the transmission id that it has.
+/// Makes a report due again. It keeps the document and the transmission id that it has.
 pub async fn retry(transaction: &mut PgConnection, id: ReportId, now: Timestamp) -> Result<()> {
     query!(
         "UPDATE sender.reports SET status = CASE WHEN issued_at IS NULL THEN 'pending' ELSE 'ready' END,
@@ -176,7 +176,7 @@ pub async fn mark_issued(
     Ok(update.execute(transaction).await?.rows_affected() > 0)
 }
 
-/// False if another worker has begun one since `report` was read, or it is no longer to be sent.
+/// Records the start of a POST. Returns false if another worker was first, or it is no longer to be sent.
 pub async fn begin_post(
     pool: &PgPool,
     report: &Report,
@@ -246,7 +246,7 @@ pub async fn history_checked_at(pool: &PgPool) -> Result<Timestamp> {
     query_scalar!("SELECT checked_at FROM sender.history_check").fetch_one(pool).await
 }
 
-/// Makes those of the groups' current reports due that are not compared by their age.
+/// Makes the groups' current reports due for a recheck, unless one is planned already.
 pub async fn recheck_groups(
     pool: &PgPool,
     groups: &[contracts::GroupId],

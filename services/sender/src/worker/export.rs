@@ -1,4 +1,4 @@
-//! Large tables, written to a file that can be fetched for a week. They are not archived.
+//! Exports: large tables in files that can be fetched for a week. They are not archived.
 
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
@@ -25,15 +25,15 @@ use crate::{Peers, Sender};
 
 pub const EXPIRY_INTERVAL: Duration = Duration::from_secs(600);
 const KEPT_SECONDS: u32 = 7 * 86_400;
-/// Above the 2 GiB at which intake stops.
+/// An export stops at this much free disk, above the 2 GiB at which readings are refused.
 const MIN_FREE_BYTES: u64 = 3 << 30;
-/// Within the lane's own deadline.
+/// The time that writing may take. It is within the lane's own deadline.
 const DEADLINE: Duration = Duration::from_secs(20 * 60);
 
 pub struct Exports(pub PathBuf);
 
 impl Exports {
-    /// With its hash, so that two workers' files of one export cannot be mixed up.
+    /// Returns an export's path. It holds the hash, so that two workers' files of one export stay apart.
     pub fn path(&self, report: &Report, sha256: &str) -> PathBuf {
         self.0.join(format!("{}/{sha256}-{}", report.workspace_id, report.file_name()))
     }
@@ -107,7 +107,7 @@ async fn write(
     Ok((draft, hex::encode(hash.finish()), bytes))
 }
 
-/// Files go by their age, which also takes those that a crash has left.
+/// Deletes old exports. Files are removed by their age, which includes those that a crash has left.
 pub async fn expire(sender: Arc<Sender>) -> anyhow::Result<()> {
     let before = sender.now().minus_seconds(KEPT_SECONDS);
     reports::expire_exports(sender.pool(), before).await?;

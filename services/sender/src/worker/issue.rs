@@ -1,4 +1,4 @@
-//! From an order to a document: wait for its readings, commit its bytes, archive them, announce it.
+//! Issues a report: waits for its readings, commits its document, archives it and announces it.
 
 use anyhow::Context;
 use contracts::{Actor, Fact, Timestamp};
@@ -35,7 +35,7 @@ impl Sender {
                 return self.export(report).await;
             }
             let rendered = document::make(self, report).await?;
-            // Of two workers' documents, the first to commit is the one.
+            // If two workers render it, the first to commit wins.
             let transmission = report.destination_id.map(|_| report.derive_transmission_id());
             steps::commit_document(
                 pool,
@@ -138,14 +138,14 @@ impl Sender {
                 reason,
                 ..report.as_order()
             };
-            // It must not overtake what it is about.
+            // The notice must not overtake the document that it is about.
             let not_before = report.in_flight_until.filter(|_| report.accepted_at.is_none());
             self.place_order(transaction, &notice, not_before).await?;
         }
         Ok(())
     }
 
-    /// `None` if its schedule has ordered that month already.
+    /// Adds a report. Returns `None` if its schedule has ordered that month already.
     pub async fn place_order(
         &self,
         transaction: &mut PgConnection,

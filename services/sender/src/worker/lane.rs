@@ -17,7 +17,7 @@ use crate::store::{reports, steps};
 
 pub struct LaneWorker {
     sender: Arc<Sender>,
-    /// For reading a history, which users' summaries wait behind. A step that finds none free is put off.
+    /// Limits the steps that read a history, as users' summaries wait behind them. Further steps are put off.
     history_readers: Semaphore,
 }
 
@@ -38,7 +38,7 @@ impl LaneWorker {
                 Status::Pending => sender.issue(report, &self.history_readers).await,
                 _ => sender.transmit(report).await,
             };
-            // An outage is waited out in the table too. If it is the database's, that fails here.
+            // An outage is retried through the table too. If the database is down, recording that fails.
             let outcome = outcome.unwrap_or_else(|error| {
                 (if is_outage(&error) { Outcome::retry } else { Outcome::fail })(format!(
                     "{error:#}"
@@ -65,7 +65,7 @@ impl LaneWorker {
 impl Handler for LaneWorker {
     type Item = ReportStep;
     const AT_ONCE: Option<u16> = Some(64);
-    /// Below the 30 minutes after which RabbitMQ takes a message back.
+    /// This is below the 30 minutes after which RabbitMQ takes a message back.
     const DEADLINE: Duration = Duration::from_secs(25 * 60);
 
     async fn handle(&self, due: Vec<ReportStep>) -> anyhow::Result<()> {

@@ -13,7 +13,7 @@ use crate::report::Order;
 use crate::store::schedules as store;
 use crate::store::schedules::Schedule;
 
-/// For the last readings to come in.
+/// The wait after a month's end, for its last readings to come in.
 const GRACE_SECONDS: i32 = 3600;
 
 pub fn first_day(month: &str) -> Option<Date> {
@@ -55,7 +55,7 @@ pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<platform::NextDue>
             sender.place_order(&mut transaction, &order.of_period(&unit, from, to), None).await?;
             schedule.next_month = month_of(first + 1.month());
         } else {
-            // Daily, since the unit may get another zone.
+            // It is looked at daily, since the unit may get another zone.
             schedule.due_at = to.plus_seconds(GRACE_SECONDS).min(now.plus_seconds(86_400));
         }
         store::save(&mut *transaction, &schedule).await?;

@@ -7,20 +7,20 @@ use crate::Sender;
 use crate::report::{Report, Status};
 use crate::store::steps;
 
-/// Its waits come to about a day.
+/// The retries of a step. Their waits add up to about a day.
 const RETRIES: RetryPolicy =
     RetryPolicy { most_retries: 180, ..RetryPolicy::growing(0.25, 1.2, 600.0) };
 const MAX_CAUSE_CHARS: usize = 600;
 
 pub enum Outcome {
-    /// The step has written what follows.
+    /// The step has itself recorded what comes next.
     Recorded,
-    /// Again later, and not before `until`. After many of those, the report has failed.
+    /// Try again later, and not before `until`. After too many tries the report fails.
     Retry {
         cause: String,
         until: Timestamp,
     },
-    /// The same, for as long as it takes.
+    /// Like `Retry`, but it never gives up.
     Poll {
         cause: Option<String>,
         until: Timestamp,
@@ -42,7 +42,7 @@ impl Outcome {
     }
 }
 
-/// An adapter's words are not ours, and PostgreSQL's text cannot hold NUL.
+/// Shortens a cause and removes control characters: an adapter may have written it, and text cannot hold NUL.
 fn printable(cause: String) -> String {
     cause.replace(char::is_control, " ").chars().take(MAX_CAUSE_CHARS).collect()
 }
@@ -69,7 +69,7 @@ impl Sender {
         }
     }
 
-    /// `None` for a user whom a mail about this workspace would no longer reach.
+    /// Returns the user, unless they are blocked or have left, so that mail about the workspace misses them.
     pub async fn if_member(
         &self,
         workspace: WorkspaceId,

@@ -9,9 +9,9 @@ use platform::NextDue;
 use crate::Sender;
 use crate::store::steps;
 
-/// For each destination in each lane, so that a dead one fills only these.
+/// The limit for each destination in each lane, so that a dead destination blocks no other.
 const MAX_QUEUED_STEPS: i64 = 2;
-/// A step is queued again after this, in case the broker has lost it. It outlasts the longest.
+/// A step is queued again after this, in case the broker has lost it. No step takes as long.
 const LEASE_SECONDS: i32 = 1800;
 
 pub async fn queue_steps(sender: Arc<Sender>) -> anyhow::Result<NextDue> {

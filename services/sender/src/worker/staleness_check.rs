@@ -14,14 +14,14 @@ use crate::Sender;
 use crate::report::{Report, Standing, key_figures};
 use crate::store::{reports, steps};
 
-/// Late data is likeliest soon after, so the rest between two looks is this share of the report's age.
+/// The delay between two checks, as a share of the report's age. Late data is likeliest soon after.
 const SHARE_OF_AGE: f64 = 0.1;
 const MAX_DELAY_SECONDS: f64 = 3600.0;
-/// So many times as long as the last look took, at the least.
+/// The delay is at least this many times as long as the last check took.
 const MIN_DELAY_FACTOR: f64 = 20.0;
-/// A report is old once its period ended this long ago, and it has reached the longest rest.
+/// A report is old once its period ended this long ago, and it has reached the maximum delay.
 const OLD_PERIOD_SECONDS: i32 = 60 * 86_400;
-/// How often runs is asked whose old history has changed.
+/// How often the runs service is asked which groups' old history has changed.
 pub const HISTORY_CHECK_INTERVAL: Duration = Duration::from_secs(600);
 
 /// Makes the old reports of the groups whose history has changed due for a comparison.
@@ -32,7 +32,7 @@ pub async fn wake_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
     Ok(steps::recheck_groups(sender.pool(), &groups, now).await?)
 }
 
-/// But for the rounding of sums that were taken in another order. What a later release adds is no change.
+/// Compares two sets of figures, ignoring the rounding of sums and the fields that a later release added.
 fn is_unchanged(reported: &Value, now: &Value) -> bool {
     match (reported, now, reported.as_f64().zip(now.as_f64())) {
         (.., Some((then, now))) => (then - now).abs() <= 1e-6 + 1e-8 * then.abs(),
@@ -43,8 +43,8 @@ fn is_unchanged(reported: &Value, now: &Value) -> bool {
     }
 }
 
-/// A basis from before `loadUnknownKwh` split the same energy otherwise, and had another coverage.
-/// This is the rest of such a basis.
+/// Returns the comparable part of figures that were stored without `loadUnknownKwh`. Those split the
+/// same energy differently, and have another coverage.
 fn without_old_split(reported: &Value) -> Option<Value> {
     reported["figures"].get("loadUnknownKwh").is_none().then(|| {
         let mut rest = reported.clone();

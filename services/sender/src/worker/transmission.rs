@@ -1,7 +1,7 @@
-//! Takes an archived document to its adapter, and follows it there.
+//! Sends an archived document to its adapter, and polls for its delivery.
 //!
-//! What makes it arrive once is its id, which the adapter takes only once. That the worker asks
-//! before it posts again only spares the adapter the repeat.
+//! It arrives once because the adapter takes each transmission id only once. Asking for the status
+//! before posting again merely spares the adapter the repeat.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ use crate::Sender;
 use crate::report::{Report, Status};
 use crate::store::{destinations, reports, steps};
 
-/// Within the time that a stopping process has.
+/// The deadline of a call. It is within the time that a stopping process has.
 const CALL_SECONDS: u16 = 10;
 const MAX_DELAY_SECONDS: i64 = 3600;
 
@@ -83,7 +83,7 @@ impl Sender {
         let content = reports::content(pool, report.id).await?.context("its document is gone")?;
         let sha256 = Some(sha256(&content)).filter(|found| Some(found) == report.sha256.as_ref());
         let sha256 = sha256.context("the stored document is not the one that was archived")?;
-        // Committed first, so that whoever comes after a crash knows to ask.
+        // This is committed first, so that after a crash the next worker asks for the status.
         if !steps::begin_post(pool, report, self.now().plus_seconds(CALL_SECONDS + 2)).await? {
             return Ok(Outcome::Recorded);
         }
@@ -123,7 +123,7 @@ impl Sender {
         })
     }
 
-    /// `None` for an id that the adapter never took.
+    /// Asks the adapter for a transmission's status. Returns `None` for an id that it never took.
     async fn fetch_status(
         &self,
         adapter: &Adapter,

@@ -1,4 +1,4 @@
-//! Stacked bars, a line with its gaps, and a Sankey diagram.
+//! Draws stacked bars, line charts and Sankey diagrams.
 
 use krilla::geom::PathBuilder;
 use notation::{Band, Bands, number};
@@ -13,7 +13,7 @@ const PLOT_HEIGHT: f32 = 105.0;
 const CAPTION: TextStyle = BODY.sized(7.5);
 const NODE_WIDTH: f32 = 5.0;
 
-/// Round values from at most `min` to at least `max`.
+/// Returns round values for an axis that covers `min` to `max`.
 fn ticks(min: f64, max: f64) -> Vec<f64> {
     let span = (max - min).max(0.02 * max.abs()).max(1e-3);
     let power = 10_f64.powf((span / 4.0).log10().floor());
@@ -24,7 +24,7 @@ fn ticks(min: f64, max: f64) -> Vec<f64> {
     (first..=((max / step).ceil() as i64).max(first + 1)).map(|tick| tick as f64 * step).collect()
 }
 
-/// Where each series' bar starts and ends at one column. Negative ones hang below zero.
+/// Returns where each series' bar starts and ends in one column. Negative ones hang below zero.
 fn stack(series: &[Series], column: usize) -> impl Iterator<Item = (&Series, f64, f64)> {
     series.iter().scan([0.0, 0.0], move |ends, series| {
         let value = series.values[column].unwrap_or(0.0);
@@ -99,7 +99,7 @@ impl Pages {
         }
     }
 
-    /// A dot, and the way on to the next unless that is a gap.
+    /// Draws a point, and the line to the next one unless that is a gap.
     fn line(&mut self, (x, y): (f32, f32), next: Option<(f32, f32)>, series: &Series) {
         self.polygon([(x - 2.0, y), (x, y - 2.0), (x + 2.0, y), (x, y + 2.0)], series.colour);
         if let Some((to_x, to_y)) = next {

@@ -1,4 +1,4 @@
-//! A layout as a PDF, with its fonts inside it.
+//! Writes a layout as a PDF with embedded fonts.
 
 mod charts;
 mod pages;
@@ -15,9 +15,9 @@ const HEADING: TextStyle = BODY.sized(11.0).bold();
 const FIGURE: TextStyle = BODY.sized(13.0).bold();
 const LABEL_WIDTH: f32 = 72.0;
 const FIGURES_IN_ROW: usize = 4;
-/// Around a table's cell, to each side and above and below.
+/// The horizontal and the vertical padding of a table's cell.
 const PADDING: (f32, f32) = (5.0, 1.6);
-/// A table of up to so many rows is not split.
+/// A table of up to this many rows is not split across pages.
 const SHORT_TABLE_ROWS: usize = 14;
 
 pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
@@ -36,7 +36,7 @@ pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
     pages.paint(format!("{}: {}", layout.title, layout.subject), &layout.footer)
 }
 
-/// What of it must fit on the page where it begins.
+/// Returns the height of a part that must fit on the page where it begins.
 fn unbroken_height(part: &Part) -> f32 {
     let row = BODY.line_height() + 2.0 * PADDING.1;
     match part {
@@ -162,7 +162,7 @@ fn row_height(columns: &[Column], cells: &[String], style: TextStyle) -> f32 {
     style.line_height() * lines.unwrap_or(1) as f32 + 2.0 * PADDING.1
 }
 
-/// Room that is left is shared out. What is lacking comes off the widest, which then wraps.
+/// Sizes the columns. Spare room is shared out, and a lack comes off the widest, which then wraps.
 fn columns(table: &Table, rows: &[(bool, Vec<String>)]) -> Vec<Column> {
     let needed = |column: usize| {
         let texts = rows.iter().map(|(_, row)| &row[column]).chain([&table.head[column]]);

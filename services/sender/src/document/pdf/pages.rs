@@ -48,7 +48,7 @@ impl Pages {
         needs_page
     }
 
-    /// `top` is that of its line.
+    /// Adds one line of text, whose upper edge is at `top`.
     pub fn text(&mut self, x: f32, top: f32, style: TextStyle, text: &str) {
         if !text.is_empty() {
             let baseline = Point::from_xy(x, top + 1.05 * style.size);

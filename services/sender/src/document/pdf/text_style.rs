@@ -1,4 +1,4 @@
-//! Type: how wide it is, and where it breaks.
+//! The style of text in a PDF, and how wide it is and where it wraps in that style.
 
 use std::sync::LazyLock;
 
@@ -40,7 +40,7 @@ impl TextStyle {
         1.4 * self.size
     }
 
-    /// Without kerning, which digits do not have.
+    /// Measures text without kerning, which digits do not have.
     pub fn width(self, text: &str) -> f32 {
         let face = &FACES[usize::from(self.is_bold)];
         let advance = |character| {
@@ -50,7 +50,7 @@ impl TextStyle {
         text.chars().map(advance).sum::<f32>() * self.size / f32::from(face.units_per_em())
     }
 
-    /// At spaces, and within a word that is too long for a line.
+    /// Breaks text into lines at spaces, and within a word that is too long for a line.
     pub fn wrap(self, text: &str, width: f32) -> Vec<String> {
         let mut lines = Vec::new();
         let mut line = String::new();
