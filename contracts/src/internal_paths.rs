@@ -1,9 +1,9 @@
 //! The routes that services call on each other. A service's router and its client share these.
 
-// Of accounts and of ingest.
+// Served by accounts and by ingest.
 pub const CALLER: &str = "/internal/callers/{hash}";
 
-// Of accounts.
+// Served by accounts.
 pub const ADMINS: &str = "/internal/workspaces/{id}/admins";
 pub const AUDIT: &str = "/internal/audit";
 pub const AUDIT_OUTCOME: &str = "/internal/audit/{id}";
@@ -14,7 +14,7 @@ pub const PUSH_DEVICE_EXPIRY: &str = "/internal/push-devices/{id}/expiry";
 pub const REMOVAL: &str = "/internal/workspaces/{id}/removal";
 pub const WORKSPACE_STATUSES: &str = "/internal/workspace-statuses";
 
-// Of ingest.
+// Served by ingest.
 pub const CONFIGURATION: &str = "/internal/configurations/{key}";
 pub const DATASET_FIT: &str = "/internal/dataset-fits";
 pub const GROUP_CONFIGURATIONS: &str = "/internal/groups/{id}/configurations";
@@ -22,19 +22,19 @@ pub const GROUP_KEYS: &str = "/internal/workspaces/{id}/groups";
 pub const GROUP_RECORD: &str = "/internal/groups/{id}";
 pub const GROUP_CHANGES: &str = "/internal/group-changes/{change}";
 
-// Of the calculator.
+// Served by the calculator.
 pub const COMPUTED_UNTIL: &str = "/internal/groups/{id}/computed-until";
 
-// Of runs.
+// Served by runs.
 pub const REPORT_BASIS: &str = "/internal/groups/{id}/report-basis";
 pub const CHANGED_HISTORIES: &str = "/internal/changed-histories/{since}";
 pub const RECEIPT: &str = "/internal/receipts/{id}";
 pub const SAVED_UNTIL: &str = "/internal/saved-until";
 
-// Of alerts.
+// Served by alerts.
 pub const RULE_THRESHOLDS: &str = "/internal/rule-thresholds";
 
-// Of the sender.
+// Served by the sender.
 pub const ATTACHMENT: &str = "/internal/attachments/{id}";
 
 /// The path with `value` in place of its one parameter.

@@ -1,10 +1,10 @@
-//! Reports between services, and on their way to an adapter.
+//! The messages that move a report along, and the protocol of the adapters that receive it.
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Encoding, Message, ReportId};
 
-/// Each has a queue of its own, so that a stuck one delays no other.
+/// A kind of report work. Each has its own queue, so that a stuck one delays no other.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(
@@ -16,7 +16,7 @@ pub enum ReportLane {
     Statement,
     Declaration,
     Status,
-    /// What is only fetched, and never goes to an adapter.
+    /// Reports that are only downloaded, and never go to an adapter.
     Export,
 }
 
@@ -24,7 +24,7 @@ impl ReportLane {
     pub const ALL: [Self; 4] = [Self::Statement, Self::Declaration, Self::Status, Self::Export];
 }
 
-/// Take a report one step further. Its row says which.
+/// Tells the sender to take a report's next step, which the report's row names.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ReportStep {
@@ -42,7 +42,7 @@ impl Message for ReportStep {
     }
 }
 
-/// A document, for a mail.
+/// A report's document, to attach to a mail.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Attachment {
     pub file_name: String,

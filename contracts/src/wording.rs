@@ -1,6 +1,6 @@
 //! Numbers and durations as alerts and pages say them.
 
-/// To five significant digits, or whole.
+/// Formats a number to five significant digits, or as a whole number if it has more.
 pub fn figure(value: f64) -> String {
     let decimals = (4.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as usize;
     let text = format!("{value:.decimals$}");

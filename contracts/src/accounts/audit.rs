@@ -1,4 +1,4 @@
-//! What the gateway tells accounts of each change, before and after it.
+//! What the gateway sends to the audit log before and after each request that changes something.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -10,7 +10,7 @@ pub struct AuditedChange {
     pub workspace: Option<WorkspaceId>,
     pub user: Option<UserId>,
     pub token: Option<TokenId>,
-    /// Who may change the tokens and invitations of any workspace.
+    /// Whether the caller is the instance administrator, who may act in any workspace.
     pub by_instance_admin: bool,
     /// The method and the route, without its ids.
     pub action: String,

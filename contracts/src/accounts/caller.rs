@@ -1,9 +1,11 @@
+//! Who makes a request: a member with a role, a device, or another service.
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use crate::{DeviceId, SessionId, TokenId, UserId, WorkspaceId};
 
-/// Tells the gateway which service knows a token.
+/// A token's prefix tells the gateway which service to look it up in.
 pub const DEVICE_TOKEN_PREFIX: &str = "hbd_";
 pub const SESSION_TOKEN_PREFIX: &str = "hbs_";
 pub const SESSION_COOKIE: &str = "heatbalance_session";
@@ -11,10 +13,10 @@ pub const SESSION_COOKIE: &str = "heatbalance_session";
 /// The SHA-256 of a token. Only this is stored, or travels between services.
 pub type TokenHash = [u8; 32];
 
-/// How ingest tells a gateway in its own process whose token this is. On `None` it must be asked.
+/// Looks a device's token up in an ingest of the same process. On `None` the gateway calls ingest.
 pub type KnownDevices = std::sync::Arc<dyn Fn(&TokenHash) -> Option<Caller> + Send + Sync>;
 
-/// Each role may do all that the ones before it may.
+/// A member's role. Each may do all that the ones before it may.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 #[cfg_attr(
@@ -41,7 +43,7 @@ pub struct Member {
 }
 
 impl Member {
-    /// For a service that reads on a workspace's behalf.
+    /// A viewer that is no person, for a service that reads on a workspace's behalf.
     pub fn reader_of(workspace: WorkspaceId) -> Self {
         Self {
             workspace,

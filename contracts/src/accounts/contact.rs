@@ -1,4 +1,4 @@
-//! What the dispatcher asks accounts just before it sends. No event carries any of it.
+//! The addresses that the dispatcher fetches just before it sends. No event carries them.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -9,7 +9,7 @@ use crate::{ChannelId, PushDeviceId, WorkspaceId};
 pub struct Contact {
     pub name: String,
     pub email: String,
-    /// Only once it is confirmed.
+    /// `None` until the number is confirmed.
     pub phone: Option<String>,
     pub push_devices: Vec<PushDevice>,
     pub blocked: bool,
@@ -37,8 +37,8 @@ pub enum PushTarget {
 pub struct OneTimeMessage {
     /// `None` for support, whose address the dispatcher has.
     pub address: Option<String>,
-    /// Below the public URL.
+    /// The path of the message's link, relative to the public URL.
     pub link_path: Option<String>,
-    /// Follows the template's text.
+    /// Text to append to the template's.
     pub appendix: Option<String>,
 }

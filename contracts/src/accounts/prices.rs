@@ -1,3 +1,5 @@
+//! A workspace's energy prices and CO2 factors.
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
@@ -9,15 +11,15 @@ use crate::DatasetId;
 #[derive(Clone, Debug, Default, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Prices {
-    /// Three letters, such as EUR.
+    /// The currency's three-letter code, such as EUR.
     pub currency: Option<String>,
-    /// On the higher heating value.
+    /// The fuel's price, for a kWh of its higher heating value.
     pub fuel_per_kwh: Option<f64>,
-    /// For the units of these datasets, which burn another fuel.
+    /// The fuel prices of datasets whose units burn another fuel.
     #[schema(value_type = BTreeMap<String, f64>)]
     pub fuel_per_kwh_by_dataset: BTreeMap<DatasetId, f64>,
     pub electricity_per_kwh: Option<f64>,
-    /// Supplied as steam, hot water, oil or air.
+    /// The price of heat that is supplied as steam, hot water, oil or air.
     pub heat_per_kwh: Option<f64>,
     pub grid_co2_kg_per_kwh: Option<f64>,
     pub heat_co2_kg_per_kwh: Option<f64>,

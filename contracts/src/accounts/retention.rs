@@ -24,7 +24,8 @@ pub struct RetentionSetting {
 }
 
 impl RetentionSetting {
-    /// Keeping less than now waits for the notice period. Keeping more acts at once. The error is why `days` is refused.
+    /// The setting after a change to `days`, or why that is refused. A shorter retention waits for
+    /// the notice period, and a longer one acts at once.
     pub fn changed_to(self, days: Option<i32>, now: Timestamp) -> Result<Self, String> {
         if days.is_some_and(|days| !(1..=MAX_DAYS).contains(&days)) {
             return Err(format!("give 1 to {MAX_DAYS} days, or null to keep everything"));
@@ -43,15 +44,16 @@ impl RetentionSetting {
 /// What the services enforce for one workspace.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 pub struct Retention {
-    /// In force now.
+    /// The retention that is in force now.
     pub days: Option<i32>,
     /// The totals before this are frozen, and their runs are gone.
     pub removed_before: Option<Timestamp>,
 }
 
 impl Retention {
-    /// Nothing older is accepted or computed again. It stays at what was removed when retention is
-    /// raised or turned off, since new runs there would contradict the frozen totals.
+    /// The time before which nothing is accepted or computed again. It stays at what was removed
+    /// when retention is raised or turned off, since new runs there would contradict the frozen
+    /// totals.
     pub fn horizon(&self, now: Timestamp) -> Option<Timestamp> {
         self.days.map(|days| days_before(now, days)).max(self.removed_before)
     }
@@ -69,11 +71,11 @@ pub struct RetentionPreview {
     pub retention_days: Option<i32>,
     /// When removal begins.
     pub starts_at: Option<Timestamp>,
-    /// What is older than this goes then.
+    /// What is older than this time is removed at `startsAt`.
     pub before: Option<Timestamp>,
     /// Runs that were asked for through the API, and belong to no group.
     pub manual_runs: i64,
-    /// Those that would lose runs.
+    /// The groups that would lose runs.
     pub groups: Vec<ExpiringRuns>,
 }
 
@@ -85,7 +87,7 @@ pub struct ExpiringRuns {
     pub name: Option<String>,
     pub time_zone: Option<String>,
     pub runs: u64,
-    /// A long history is counted from a sample.
+    /// Whether `runs` is estimated from a sample, as it is for a long history.
     pub is_estimate: bool,
     /// The times of the oldest and the newest of these runs.
     pub first_at: Timestamp,

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Retention, RetentionSetting, Timestamp, WorkspaceId};
 
-/// They erase a deleted workspace in this order, since the calculator asks ingest for its groups, and
-/// alerts copies from ingest.
+/// The order in which services erase a deleted workspace. The calculator asks ingest for its
+/// groups, and alerts copies from ingest.
 pub const ERASING_SERVICES: [&str; 7] =
     ["calculator", "runs", "ingest", "datasets", "alerts", "sender", "dispatcher"];
 
@@ -19,10 +19,10 @@ pub struct WorkspaceSettings {
     pub retention: RetentionSetting,
 }
 
-/// Of all workspaces. One that is open and keeps everything is not named.
+/// The statuses of all workspaces. One that is open and keeps everything is left out.
 #[derive(Default, Serialize, Deserialize)]
 pub struct WorkspaceStatuses {
-    /// Those that are suspended or deleted.
+    /// The workspaces that are suspended or deleted.
     pub closed: HashSet<WorkspaceId>,
     pub retentions: HashMap<WorkspaceId, Retention>,
 }

@@ -28,7 +28,7 @@ pub struct Actor {
 pub struct Event {
     pub id: EventId,
     pub timestamp: Timestamp,
-    /// `None` for what concerns a user, and no one workspace.
+    /// The workspace. `None` for an event about a user, which belongs to no workspace.
     pub owner_id: Option<WorkspaceId>,
     /// Private, so that what follows from an event can only inherit it.
     actor: Actor,
@@ -51,7 +51,7 @@ impl Event {
         &self.actor
     }
 
-    /// What a timer or a chained action announces because of this event.
+    /// A new event that this one causes through a timer or a chained action. It inherits the actor.
     pub fn followed_by(&self, id: EventId, timestamp: Timestamp, fact: Fact) -> Self {
         Self::new(id, timestamp, self.owner_id, self.actor.clone(), fact)
     }
@@ -74,12 +74,13 @@ impl Message for Event {
     }
 }
 
+/// What kind of data an event carries.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DataClass {
     Plant,
     /// About a person.
     Personal,
-    /// Whatever a workspace put in.
+    /// Defined by a workspace, so its content is unknown.
     Own,
 }
 
@@ -92,6 +93,7 @@ pub enum EventScope {
     Nobody,
 }
 
+/// One row of the catalogue of events.
 pub struct EventDefinition {
     pub name: &'static str,
     pub about: &'static str,
@@ -163,7 +165,7 @@ catalogue! {
 }
 
 impl Fact {
-    /// The report that a mail of this event carries.
+    /// The report to attach to a mail about this event.
     pub fn document(&self) -> Option<&ReportFacts> {
         match self {
             Self::StatementIssued(report) | Self::DeclarationIssued(report) => Some(report),

@@ -22,7 +22,7 @@ pub enum Severity {
     Info,
     #[default]
     Warning,
-    /// Goes first, and has a budget of its own.
+    /// Its notifications are sent first, and have a budget of their own.
     Critical,
 }
 
@@ -35,13 +35,13 @@ pub struct AlertFacts {
     pub group_id: GroupId,
     pub group_name: String,
     pub time_zone: Option<String>,
-    /// For a silence.
+    /// The device, if the alert is that it has gone silent.
     pub device_id: Option<DeviceId>,
     pub severity: Severity,
     pub metric: Option<String>,
-    /// In the metric's canonical unit: what raised the alert or, in `AlertResolved`, cleared it.
+    /// The value that raised the alert or, in `AlertResolved`, cleared it, in the canonical unit.
     pub value: Option<f64>,
-    /// The same in words.
+    /// The condition and the value, in words.
     pub summary: String,
     /// When the condition began.
     pub since: Timestamp,
@@ -128,7 +128,7 @@ pub struct ChannelFacts {
 #[serde(rename_all = "camelCase")]
 pub struct ReportFacts {
     pub report_id: ReportId,
-    /// Its kind, its unit and its period, in words.
+    /// The report's kind, unit and period, in words.
     pub title: String,
     pub group_id: Option<GroupId>,
     /// Who asked for it, while they are a member.
@@ -143,10 +143,10 @@ pub struct ReportFacts {
 pub struct RetentionFacts {
     pub workspace_id: WorkspaceId,
     pub workspace_name: String,
-    /// Null keeps everything.
+    /// The retention before the change. Null keeps everything.
     pub previous_days: Option<i32>,
     pub days: Option<i32>,
-    /// Null where it acts at once.
+    /// When the change comes into force. Null if it does so at once.
     pub starts_at: Option<Timestamp>,
 }
 

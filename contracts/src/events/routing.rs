@@ -5,7 +5,8 @@ use crate::{
     Message, Queue, REPORT_QUEUES, ReportStep,
 };
 
-/// Where an event goes. One of a later release goes to the dispatcher, which knows it or parks it.
+/// The queues that receive an outbox's message of this type. An unknown type may be of a later
+/// release, so it goes to the dispatcher, which knows it or parks it.
 pub fn queues_for(type_name: &str) -> &'static [Queue] {
     if let Some(lane) = ReportStep::TYPES.iter().position(|name| *name == type_name) {
         return &REPORT_QUEUES[lane..=lane];

@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::{AnnotationId, DeviceId, EntryId, GroupId, ImportId, Timestamp};
 
-/// A note on a span of time. It can keep inputs out of that time's runs.
+/// A remark on a span of time. It can keep inputs out of that time's runs.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Annotation {
@@ -57,11 +57,11 @@ pub struct Import {
     pub id: ImportId,
     pub group_id: GroupId,
     pub device_id: DeviceId,
-    /// The file's name, if the sender gave it.
+    /// The file's name, if the client gave it.
     pub name: Option<String>,
     /// The time of its first reading.
     pub from: Timestamp,
-    /// The time of its last.
+    /// The time of its last reading.
     pub to: Timestamp,
     pub created_at: Timestamp,
 }
@@ -71,7 +71,7 @@ impl Import {
     pub const NAME_HEADER: &str = "import-name";
     /// For a file that is sent in several requests: the SHA-256 of the whole file, in hex.
     pub const HASH_HEADER: &str = "import-hash";
-    /// Beside that, the options with which the sender read the file, as a query string with
+    /// With the hash: the options with which the client read the file, as a query string with
     /// `dateOrder`, `timeZone`, `decimal`, `charset` and `sheet`.
     pub const OPTIONS_HEADER: &str = "import-options";
 }
@@ -81,11 +81,11 @@ impl Import {
 #[serde(rename_all = "camelCase")]
 pub struct RecomputationPreview {
     pub runs: u64,
-    /// Those that are good now.
+    /// The runs that are good now.
     pub good: u64,
-    /// Good now, and not afterwards.
+    /// The runs that are good now, and would not be afterwards.
     pub spoiled: u64,
-    /// Not good now, and good afterwards.
+    /// The runs that are not good now, and would be afterwards.
     pub mended: u64,
     /// Whether the range was so long that the counts are scaled up from evenly spread parts of it.
     pub is_estimate: bool,

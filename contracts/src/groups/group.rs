@@ -1,4 +1,4 @@
-//! What ingest tells others of a group.
+//! What the ingest service tells other services about groups and their devices.
 
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
@@ -17,16 +17,16 @@ pub struct GroupRef {
     pub owner_id: WorkspaceId,
 }
 
-/// For the group's members, also after it was deleted.
+/// A group's ids and device names, which stay available after it is deleted.
 #[derive(Serialize, Deserialize)]
 pub struct GroupRecord {
     pub group: GroupRef,
-    /// The one that new readings take.
+    /// The configuration that new readings get.
     pub configuration: ConfigurationKey,
     pub device_names: Vec<(DeviceKey, String)>,
 }
 
-/// The groups and devices that changed after some change of ingest's, up to `change`.
+/// The groups and devices that changed after a given change number, up to `change`.
 #[derive(Serialize, Deserialize)]
 pub struct GroupChanges {
     pub change: i64,
@@ -60,7 +60,7 @@ pub struct GroupAttachedEvent {
     pub group: GroupRef,
     pub configuration: ConfigurationKey,
     pub timestamp: Timestamp,
-    /// That time.
+    /// The time from which the new constants hold.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub changed_from: Option<Timestamp>,
 }
@@ -70,5 +70,6 @@ impl Message for GroupAttachedEvent {
     const ENCODING: Encoding = Encoding::Json;
 }
 
-/// Of a device that only brings files. It is not expected to keep sending, so no roster has it.
+/// The sensor type of a device that only imports files. It is not expected to keep sending, so
+/// [`GroupChanges`] leaves it out.
 pub const FILE_SENSOR_TYPE: &str = "file";

@@ -1,4 +1,4 @@
-//! What ingest finds in a file, as the console reads it.
+//! A column that the ingest service has found in an uploaded file.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -23,6 +23,6 @@ pub struct PreviewColumn {
 }
 
 impl PreviewColumn {
-    /// A preview lists no more of a file's columns.
+    /// The most columns that a preview lists.
     pub const MOST: usize = 1000;
 }

@@ -1,3 +1,5 @@
+//! The message in which the calculator sends runs to be saved, and the receipts of readings.
+
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
@@ -9,7 +11,7 @@ use crate::{ConfigurationKey, Encoding, GroupKey, GroupRef, LogId, Message, Time
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct SaveRunCommand {
     pub group: GroupRef,
-    /// Of two runs for one time, the one with the higher revision stands.
+    /// Of two runs for one time, the one with the higher revision is kept.
     pub revision: i64,
     pub runs: Vec<PackedRun>,
     pub receipts: Vec<ReceiptPart>,
@@ -37,11 +39,11 @@ pub struct PackedRun {
     pub body: Vec<u8>,
 }
 
-/// No configuration has this key.
+/// Marks a removal. No real configuration has this key.
 const REMOVAL: ConfigurationKey = 0;
 
 impl PackedRun {
-    /// In place of a run: the runs of that range from earlier revisions have no readings any more.
+    /// A marker that removes the range's runs of earlier revisions, since their readings are gone.
     pub fn removal(range: Range<Timestamp>) -> Self {
         Self {
             timestamp: range.start,

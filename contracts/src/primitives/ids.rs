@@ -1,3 +1,5 @@
+//! A distinct type for each kind of id.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

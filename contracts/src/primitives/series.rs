@@ -3,14 +3,14 @@
 //! Line protocol gives `t_in{dryer,zone=1}`, and SenML `dryer1:t_in{senml=Cel}`. What a file states
 //! about a column is kept in the same way: `Gas{statedUnit=Nm3/h}`.
 
-/// Names the batch that a reading belongs to. It is never part of a series.
+/// The key that names the kiln's batch of a reading. It is never part of a series.
 pub const BATCH_KEY: &str = "batch";
 const SENML_LABEL: &str = "senml=";
 
 /// What a file says about a column. It wins over the same field of the binding.
 #[derive(Clone, Copy)]
 pub enum Stated {
-    /// Spelled as in a binding.
+    /// The column's unit, spelled as in a binding.
     Unit,
     /// One of the names that a binding's `sampling` takes.
     Sampling,
@@ -28,6 +28,7 @@ impl Stated {
     }
 }
 
+/// A key, split into its name and the labels in its braces.
 pub struct Series<'a> {
     pub name: &'a str,
     labels: &'a str,
@@ -49,7 +50,7 @@ impl<'a> Series<'a> {
         format!("{name}{{{SENML_LABEL}{}}}", escape_label(unit))
     }
 
-    /// Empty where a SenML record states none.
+    /// The unit of a SenML key. It is empty if the record states none.
     pub fn senml_unit(&self) -> Option<&'a str> {
         self.labels.strip_prefix(SENML_LABEL)
     }
@@ -84,8 +85,7 @@ impl<'a> Series<'a> {
         from == key || (key.ends_with('}') && Series::of(key).is_named_by(&Series::of(from)))
     }
 
-    /// A series is named by its name, and by any of its labels.
-    /// A SenML name may leave out its base.
+    /// Whether `from` has this series' name and only labels of it. A SenML name may omit its base.
     fn is_named_by(&self, from: &Series) -> bool {
         let is_below_base = || {
             self.senml_unit().is_some()

@@ -1,3 +1,5 @@
+//! The one type for points in time.
+
 use std::fmt;
 use std::str::FromStr;
 
@@ -19,7 +21,7 @@ impl Timestamp {
         Self(self.0.saturating_add(duration.as_micros().try_into().unwrap_or(i64::MAX)))
     }
 
-    /// Zero if `later` is not.
+    /// The time from this to `later`, or zero if that is earlier.
     pub fn until(self, later: Self) -> std::time::Duration {
         std::time::Duration::from_micros(later.0.saturating_sub(self.0).max(0) as u64)
     }
@@ -38,7 +40,7 @@ impl Timestamp {
         clamp(from.unwrap_or_default())..clamp(to.unwrap_or(Self::FAR_FUTURE))
     }
 
-    /// The start of its quarter of an hour, which is one in every zone.
+    /// The start of its quarter of an hour, which starts at the same instant in every time zone.
     pub fn quarter_hour(self) -> Self {
         Self(self.0 - self.0.rem_euclid(900_000_000))
     }

@@ -12,7 +12,7 @@ pub enum Value {
 }
 
 impl Value {
-    /// Text counts where it spells a number, so that a key bound later applies to its history.
+    /// The value as a number. Text is parsed, so that a key bound later applies to its history.
     pub fn number(&self) -> Option<f64> {
         match self {
             Self::Number(number) => Some(*number),
@@ -27,7 +27,7 @@ impl Value {
 const FLOAT: i64 = 7;
 const TEXT: i64 = 15;
 const POWERS_OF_TEN: [f64; 7] = [1.0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6];
-/// More digits take as much room as the float.
+/// The limit on a short decimal's digits. More would take as much room as the float.
 const MAX_DIGITS: f64 = 1e13;
 
 fn as_decimal(number: f64) -> Option<i64> {
@@ -79,7 +79,7 @@ impl<'de> Visitor<'de> for ValueVisitor {
     }
 }
 
-/// Most names are short, and then need no allocation.
+/// A key's name. Most are short, and then need no allocation.
 pub type KeyName = compact_str::CompactString;
 
 /// A position in a table of keys that comes with the values.

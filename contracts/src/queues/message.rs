@@ -8,7 +8,8 @@ use crate::GroupKey;
 /// A consumer parks a message of any other version.
 pub const CONTRACT_VERSION: i32 = 1;
 pub const MAX_MESSAGE_BYTES: usize = 1 << 20;
-/// A consumer prefetches by count, so this bounds the readings that stand before a new one.
+/// The limit on readings or runs in a live message. A consumer prefetches by count, so it bounds
+/// how many can be ahead of a new reading.
 pub const LIVE_MESSAGE_ENTRIES: usize = 200;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -28,7 +29,7 @@ impl Encoding {
     }
 }
 
-/// The items of one queue.
+/// The type of the items that one queue carries.
 pub trait Message: Serialize + DeserializeOwned + Send + Sync + 'static {
     const TYPES: &[&str];
     const ENCODING: Encoding;
@@ -37,7 +38,7 @@ pub trait Message: Serialize + DeserializeOwned + Send + Sync + 'static {
         Self::TYPES[0]
     }
 
-    /// Chooses the partition, in a queue that has several.
+    /// The item's group, which chooses the partition in a queue that has several.
     fn group_key(&self) -> GroupKey {
         0
     }

@@ -1,4 +1,4 @@
-//! The queues as `heatbalance queues` reads them.
+//! Queue depths and parked messages, as the API gives them to `heatbalance queues`.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -6,7 +6,7 @@ use utoipa::ToSchema;
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct QueueDepth {
     pub name: String,
-    /// Those that no consumer has in hand.
+    /// The messages that are waiting, without those that a consumer holds.
     pub messages: u32,
 }
 
@@ -19,13 +19,13 @@ pub struct ParkedMessage {
     pub cause: Option<String>,
     pub failures: u32,
     pub bytes: usize,
-    /// Of a message in JSON that was asked for by its id.
+    /// The body of a JSON message, if the message was asked for by its id.
     pub body: Option<String>,
-    /// The same for any other.
+    /// The body of any other message, if it was asked for by its id.
     pub body_base64: Option<String>,
 }
 
-/// Give one of the two.
+/// Which parked messages to act on. Give either `ids` or `all`.
 #[derive(Default, Serialize, Deserialize, ToSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ParkedSelection {
@@ -33,6 +33,7 @@ pub struct ParkedSelection {
     pub all: bool,
 }
 
+/// How many parked messages were replayed or discarded.
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct Sifted {
     pub messages: usize,

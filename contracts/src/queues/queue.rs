@@ -21,7 +21,7 @@ impl Queue {
     }
 }
 
-/// Each hop has two queues, so that a backfill never stands in front of a live reading.
+/// Live or bulk. Each hop has a queue for both, so that a backfill never delays a live reading.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Lane {
     Live,
@@ -64,11 +64,11 @@ pub const GROUP_EVENTS: Queue =
 pub const EVENTS: Queue =
     event_queue("heatbalance-dispatcher-events", "heatbalance-events", "dispatcher");
 
-/// Keeps the replica of users' names in alerts.
+/// Changes of users, from which the alerts service keeps its copy of their names.
 pub const USER_EVENTS: Queue =
     event_queue("heatbalance-user-events", "heatbalance-users", "alerts");
 
-/// What the alert rules judge.
+/// The live runs and heartbeats that alert rules evaluate.
 pub const OBSERVATIONS: Queue = Queue {
     name: "heatbalance-observation-queue",
     consumer: "alerts",
@@ -80,7 +80,7 @@ const fn report_queue(name: &'static str) -> Queue {
     Queue { name, exchange: None, consumer: "sender", lane: Lane::Bulk }
 }
 
-/// By lane.
+/// The sender's queues, in the order of [`crate::ReportLane`].
 pub const REPORT_QUEUES: [Queue; 4] = [
     report_queue("heatbalance-statement-queue"),
     report_queue("heatbalance-declaration-queue"),

@@ -23,6 +23,7 @@ use platform::outbox::Outbox;
 pub use publish::publisher::Publisher;
 use tokio::sync::watch;
 
+/// A process's access to the broker, which starts publishers, consumers and outbox relays.
 #[derive(Clone)]
 pub struct Bus {
     uri: Arc<AMQPUri>,
@@ -47,7 +48,7 @@ impl Bus {
         self.consume_while(watch::channel(true).1, queue, handler);
     }
 
-    /// Leaves the queue to other processes whenever `is_active` is false.
+    /// Consumes `queue`, but leaves it to other processes whenever `is_active` is false.
     pub fn consume_while(
         &self,
         is_active: watch::Receiver<bool>,

@@ -11,7 +11,7 @@ use uuid::Uuid;
 use crate::{AccountsClient, GATEWAY_DEADLINE};
 
 impl AccountsClient {
-    /// Whose API token or session has this hash. A session acts in `workspace`, if one is chosen.
+    /// The owner of the API token or session with this hash. A session acts in `workspace`, if given.
     pub async fn caller(
         &self,
         hash: TokenHash,
@@ -22,7 +22,7 @@ impl AccountsClient {
         self.0.with_deadline(GATEWAY_DEADLINE).find(Caller::Service, &path).await
     }
 
-    /// Returns the id of the new entry in the audit log.
+    /// Adds an entry to the audit log, and returns its id.
     pub async fn begin_audit_entry(&self, change: &AuditedChange) -> anyhow::Result<Uuid> {
         self.0.with_deadline(GATEWAY_DEADLINE).post(paths::AUDIT, change).await
     }
@@ -59,7 +59,7 @@ impl AccountsClient {
         self.0.find(Caller::Service, &fill(paths::CONTACT, user)).await
     }
 
-    /// `None` once it is used up or has expired.
+    /// The private part of a message, or `None` once it is used up or has expired.
     pub async fn one_time_message(
         &self,
         id: OneTimeMessageId,
@@ -72,7 +72,8 @@ impl AccountsClient {
         self.0.post(&fill(paths::PUSH_DEVICE_EXPIRY, id), &()).await
     }
 
-    /// Call it before totals are frozen. The workspace's horizon then never goes back behind `before`.
+    /// Records that data before `before` is being removed, so that the workspace's horizon never
+    /// goes back behind it. Call it before totals are frozen.
     pub async fn note_removal(
         &self,
         workspace: WorkspaceId,

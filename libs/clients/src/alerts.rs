@@ -14,7 +14,7 @@ impl AlertsClient {
         Ok(self.0.find::<IgnoredAny>(Caller::Member(member), &path).await?.is_some())
     }
 
-    /// One for each rule that judges the runs of these groups.
+    /// The threshold of each rule that evaluates the runs of these groups.
     pub async fn rule_thresholds(
         &self,
         groups: &HashSet<GroupId>,

@@ -7,7 +7,7 @@ use contracts::{Annotation, Caller, GroupId, Member, Timestamp};
 use crate::CalculatorClient;
 
 impl CalculatorClient {
-    /// Those that reach into the range.
+    /// The group's annotations that overlap the range.
     pub async fn annotations(
         &self,
         member: Member,
@@ -28,7 +28,7 @@ impl CalculatorClient {
         self.0.find(Caller::Member(member), &fill(paths::COMPUTED_UNTIL, group)).await
     }
 
-    /// The answer is streamed. `query` has the range and the format.
+    /// Streams the export. `query` has the range and the format.
     pub async fn export_readings(
         &self,
         member: Member,

@@ -11,7 +11,7 @@ impl DatasetsClient {
         self.0.find(Caller::Member(member), &format!("/api/v1/datasets/{id}")).await
     }
 
-    /// The outer `None` is for a dataset that is not there, and the inner one for a version that it lacks.
+    /// One version of a dataset. The outer `None` is an unknown dataset, the inner an unknown version.
     pub async fn version(
         &self,
         member: Member,

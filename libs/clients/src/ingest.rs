@@ -26,7 +26,7 @@ impl IngestClient {
         self.0.list(Caller::Member(member), "/api/v1/groups?limit=1000").await
     }
 
-    /// Also of a group that was deleted.
+    /// A group's record, even if the group was deleted.
     pub async fn group_record(
         &self,
         member: Member,
@@ -35,7 +35,7 @@ impl IngestClient {
         self.0.find(Caller::Member(member), &fill(paths::GROUP_RECORD, id)).await
     }
 
-    /// Those of deleted groups too.
+    /// The keys of a workspace's groups, including deleted ones.
     pub async fn group_keys(&self, workspace: WorkspaceId) -> anyhow::Result<Vec<GroupKey>> {
         self.0.get(Caller::Service, &fill(paths::GROUP_KEYS, workspace)).await
     }
@@ -61,7 +61,7 @@ impl IngestClient {
         self.0.post_for(Caller::Member(member), &path, &dataset_version).await
     }
 
-    /// The inner error is ingest's refusal of an edit that does not fit the bindings of the dataset's groups.
+    /// Checks an edit against the bindings of the dataset's groups. The inner error is the refusal.
     pub async fn check_fit(
         &self,
         member: Member,

@@ -46,5 +46,5 @@ clients!(
     SenderClient: "sender"
 );
 
-/// For the calls that a request waits for at the gateway, so that a sensor has its 503 within 5 s.
+/// The deadline of calls that the gateway waits for, so that a sensor has its 503 within 5 s.
 const GATEWAY_DEADLINE: std::time::Duration = std::time::Duration::from_secs(3);

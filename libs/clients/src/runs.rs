@@ -9,7 +9,7 @@ use domain::{ReportBasis, Run};
 
 use crate::RunsClient;
 
-/// For a kiln, every run of the period is read.
+/// It is long because, for a kiln, every run of the period is read.
 const REPORT_BASIS_DEADLINE: Duration = Duration::from_secs(600);
 
 impl RunsClient {
@@ -17,7 +17,7 @@ impl RunsClient {
         self.0.find(Caller::Member(member), &format!("/api/v1/runs/{id}")).await
     }
 
-    /// `bucket` is a size that the summary takes, such as `day`.
+    /// The figures for a report. `bucket` is a size that the summary takes, such as `day`.
     pub async fn report_basis(
         &self,
         member: Member,
@@ -45,7 +45,7 @@ impl RunsClient {
         self.0.get(Caller::Service, paths::SAVED_UNTIL).await
     }
 
-    /// The answer is streamed. `query` has the range and the format.
+    /// Streams the export. `query` has the range and the format.
     pub async fn export_runs(
         &self,
         member: Member,

@@ -6,7 +6,7 @@ use contracts::{Attachment, Caller, ReportId};
 use crate::SenderClient;
 
 impl SenderClient {
-    /// `None` for a report that was withdrawn or superseded.
+    /// A report's document, or `None` if the report was withdrawn or superseded.
     pub async fn attachment(&self, id: ReportId) -> anyhow::Result<Option<Attachment>> {
         self.0.find(Caller::Service, &fill(paths::ATTACHMENT, id)).await
     }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use axum::http::StatusCode;
 
-/// Unlike an [`crate::Outage`], it counts as an attempt of the work that made the call.
+/// A failed call. Unlike an [`crate::Outage`], it counts as an attempt of the work that made it.
 #[derive(Debug, thiserror::Error)]
 pub enum CallError {
     #[error("{service} did not answer within {} s", deadline.as_secs())]

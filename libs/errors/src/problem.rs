@@ -18,7 +18,7 @@ pub struct Problem {
     r#type: &'static str,
     title: &'static str,
     status: u16,
-    /// The cause, behind the field's name where there is one.
+    /// The cause, after the name of the field at fault if there is one.
     pub detail: String,
     /// The path to the field at fault.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -61,7 +61,7 @@ impl Problem {
         Self::new(StatusCode::FORBIDDEN, detail)
     }
 
-    /// Also the answer for another workspace's id.
+    /// A 404, which is also the answer for an id of another workspace.
     pub fn not_found(what: &str) -> Self {
         Self::new(StatusCode::NOT_FOUND, format!("there is no such {what}"))
     }
@@ -86,6 +86,7 @@ impl Problem {
         Self::new(StatusCode::SERVICE_UNAVAILABLE, format!("{cause}; send the request again"))
     }
 
+    /// Names the field at fault.
     pub fn at(mut self, field: impl Into<String>) -> Self {
         let field = field.into();
         self.detail = format!("{field}: {}", self.detail);
@@ -99,7 +100,7 @@ impl Problem {
     }
 }
 
-/// The client learns only whether to try again. The log gets the whole chain.
+/// Tells the client only whether to try again, and logs the whole chain of causes.
 impl<E: Into<anyhow::Error>> From<E> for Problem {
     fn from(error: E) -> Self {
         let error = error.into();

@@ -1,4 +1,4 @@
-//! What every service needs: database, outbox, HTTP conventions, identity, clock and shutdown.
+//! What every service needs: the process runtime, the HTTP conventions and the database.
 
 pub mod database;
 pub mod http;

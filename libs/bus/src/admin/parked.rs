@@ -1,4 +1,4 @@
-//! What can be done with parked messages.
+//! Lists, replays, discards and restores parked messages, which have used up their attempts.
 
 use std::time::Duration;
 
@@ -20,14 +20,14 @@ use crate::broker::{envelope, topology};
 const RETURN_DEADLINE: Duration = Duration::from_secs(2);
 const RETURN_POLL: Duration = Duration::from_millis(10);
 
-/// A message that one caller has in hand is hidden from the next.
+/// Lets one caller at a time read the error queues, since a fetched message is hidden from others.
 pub static PARKED_QUEUE_LOCK: Mutex<()> = Mutex::const_new(());
 
-/// A backup stores it.
+/// A parked message. Backups store it in this form.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Parked {
-    /// From its content, since the parts of a message that are parked apart share its `message_id`.
+    /// A hash of the content, since parts of a message that are parked apart share its `message_id`.
     pub id: String,
     message_id: String,
     contract_version: Option<i64>,
@@ -96,7 +96,7 @@ async fn message_count(channel: &Channel, name: &str) -> anyhow::Result<u32> {
 }
 
 impl Bus {
-    /// Parks a message again that [`Self::visit_parked`] has shown elsewhere.
+    /// Restores messages that [`Self::visit_parked`] has read, as from a backup.
     pub async fn park_all(
         &self,
         queue: Queue,
@@ -110,7 +110,7 @@ impl Bus {
         Ok(())
     }
 
-    /// Shows `decide` each message that is parked beside `queue` now, oldest first.
+    /// Calls `decide` for each parked message of `queue`, oldest first, and does what it returns.
     pub async fn visit_parked(
         &self,
         queue: Queue,

@@ -1,4 +1,4 @@
-//! How full each queue is.
+//! Counts the messages and consumers of each queue.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -16,13 +16,14 @@ use crate::broker::{partition, topology};
 
 const GAUGE_PAUSE: Duration = Duration::from_secs(5);
 
+/// The counts of one queue in the broker.
 pub struct QueueStats {
     pub name: String,
-    /// The one that it is, or stands beside.
+    /// The main queue that this is a partition, a retry queue or the error queue of.
     pub of: Queue,
-    /// Whether it is that one, or a partition of it.
+    /// Whether it is the main queue or one of its partitions.
     pub is_main: bool,
-    /// Those that no consumer holds.
+    /// The messages that are waiting, without those that a consumer holds.
     pub messages: u32,
     pub consumers: u32,
 }
@@ -56,7 +57,7 @@ impl Bus {
         Ok(queue_stats)
     }
 
-    /// Whether a message of one of these waits for its retry.
+    /// Whether a message of one of these queues is waiting for its retry.
     pub async fn has_retries(&self, queues: &[Queue]) -> anyhow::Result<bool> {
         let (_connection, channel) = link::connect(self, queues[0]).await?;
         for name in queues.iter().flat_map(|queue| topology::retry_queues(*queue)) {
@@ -67,7 +68,7 @@ impl Bus {
         Ok(false)
     }
 
-    /// Keeps a gauge of every queue, also of one whose consumers are away.
+    /// Keeps the metrics of every queue current, also of one that has no consumer.
     pub fn gauge_queues(&self) {
         let link = Arc::new(Mutex::new(Link::new(self, EVENTS)));
         let state = (link, self.runtime.clone());

@@ -58,7 +58,7 @@ pub fn after_failure(properties: &BasicProperties, cause: &str) -> BasicProperti
     with_failures(properties, failures(properties).saturating_add(1), &cause)
 }
 
-/// The same envelope with all its attempts before it.
+/// The same envelope with its failures reset to zero.
 pub fn for_replay(properties: &BasicProperties) -> BasicProperties {
     with_failures(properties, 0, "")
 }
@@ -91,7 +91,7 @@ fn with_failures(properties: &BasicProperties, failures: u32, cause: &str) -> Ba
     copy
 }
 
-/// An item as it stands in a body. Packed ones can be joined.
+/// Encodes an item as a frame. The frames of packed items can be joined into one body.
 pub fn frame<Item: Message>(item: &Item) -> anyhow::Result<Vec<u8>> {
     Ok(match Item::ENCODING {
         Encoding::Json => serde_json::to_vec(item)?,
@@ -109,7 +109,7 @@ pub fn decode<Item: Message>(frame: &[u8]) -> anyhow::Result<Item> {
     })
 }
 
-/// The frames of a message that this release understands.
+/// Splits a message into its frames. It fails for a type or version that this release lacks.
 pub fn frames<Item: Message>(delivery: &Delivery) -> anyhow::Result<Vec<&[u8]>> {
     let properties = &delivery.properties;
     let type_name = properties.kind().as_ref().context("the message has no type")?;

@@ -17,7 +17,7 @@ pub const BROKER: Outage = Outage("the broker");
 const CONNECT_DEADLINE: Duration = Duration::from_secs(15);
 const CONFIRM_DEADLINE: Duration = Duration::from_secs(10);
 
-/// The cause of an outage of the broker that lasts until the queue's consumers are back.
+/// The broker has refused a publish, and will do so until consumers have drained the queue.
 #[derive(Clone, Copy, Debug, thiserror::Error)]
 #[error("the queue is full")]
 pub struct QueueFull;
@@ -35,6 +35,7 @@ pub async fn connect(bus: &Bus, queue: Queue) -> anyhow::Result<(Connection, Cha
     timeout(CONNECT_DEADLINE, connecting).await.context(BROKER)?.context(BROKER)
 }
 
+/// A connection for publishing, which opens on first use and again after a failure.
 pub struct Link {
     bus: Bus,
     queue: Queue,
@@ -46,7 +47,7 @@ impl Link {
         Self { bus: bus.clone(), queue, open: None }
     }
 
-    /// Connects if need be. It fails while the broker is blocked.
+    /// The channel, connected if need be. It fails while the broker blocks publishers.
     pub async fn channel(&mut self) -> anyhow::Result<&Channel> {
         let open = match self.open.take().filter(|(_, channel)| channel.status().connected()) {
             Some(open) => open,
@@ -59,7 +60,7 @@ impl Link {
         Ok(channel)
     }
 
-    /// `Ok` only once the broker has the message on disk.
+    /// Publishes one message, and returns `Ok` only once the broker has it on disk.
     pub async fn publish(
         &mut self,
         exchange: &str,
@@ -70,7 +71,8 @@ impl Link {
         self.publish_all(exchange, routing_key, vec![(properties, body)]).await
     }
 
-    /// The messages share one wait for the broker's disk. After an error, some may have been stored.
+    /// Publishes messages with one wait for the broker's disk. After an error, some may have been
+    /// stored.
     pub async fn publish_all(
         &mut self,
         exchange: &str,

@@ -1,4 +1,4 @@
-//! Each queue comes with one queue for every retry delay, and one for parked messages.
+//! Declares each queue, with a retry queue for every delay and an error queue for parked messages.
 
 use contracts::Queue;
 use lapin::options::{ExchangeDeclareOptions, QueueBindOptions, QueueDeclareOptions};
@@ -10,7 +10,7 @@ use crate::broker::partition;
 
 /// Messages expire only at the head of a queue, hence a queue for each wait.
 const RETRIES: RetryPolicy = RetryPolicy::QUICK;
-/// Past this a queue refuses publishes, which ingest answers with 503.
+/// The size at which a queue refuses publishes, which ingest answers with 503.
 const MAX_QUEUE_BYTES: i64 = 4 << 30;
 
 /// Where a message goes after its `failures`-th failure, unless that was its last attempt.
@@ -27,7 +27,7 @@ pub fn error_queue(queue: Queue) -> String {
     format!("{}-error", queue.name)
 }
 
-/// For its counts. It fails, and closes the channel, if there is no such queue.
+/// Fetches a queue's counts. It fails, and closes the channel, if there is no such queue.
 pub async fn inspect(channel: &Channel, name: &str) -> lapin::Result<lapin::Queue> {
     let passive = QueueDeclareOptions { passive: true, ..Default::default() };
     channel.queue_declare(name.into(), passive, FieldTable::default()).await

@@ -1,15 +1,16 @@
-//! How large a consumer's batches are. A lone message does not wait. Under load they gather, since a
-//! transaction costs nearly as much for one reading of a group as for ten.
+//! Decides how many messages a consumer gathers before it processes them. A lone message does not
+//! wait. Under load they gather, since a transaction costs nearly as much for one reading of a
+//! group as for ten.
 
 use std::time::Duration;
 
 use contracts::MAX_MESSAGE_BYTES;
 use tokio::time::Instant;
 
-/// A batch that is not full starts a while after the last, the longer the more that one held.
+/// How long a batch of messages delays the next one that is not full, for each byte that it held.
 const INTERVAL_FOR_EACH_BYTE: Duration = Duration::from_micros(2);
 const USUAL_INTERVAL: Duration = Duration::from_millis(200);
-/// Only for a consumer that would otherwise work more than half of the time.
+/// The longest interval, for a consumer that would otherwise work more than half of the time.
 const MAX_INTERVAL: Duration = Duration::from_secs(2);
 /// After so long without a message, no more are waited for.
 const MAX_WAIT_FOR_NEXT: Duration = Duration::from_millis(50);
@@ -37,7 +38,7 @@ impl BatchPolicy {
         self.not_before.min(Instant::now() + MAX_WAIT_FOR_NEXT)
     }
 
-    /// Call it when a batch is done.
+    /// Sets the earliest start of the next batch of messages. Call it when one is done.
     pub fn record_batch(&mut self, began: Instant, bytes: usize) {
         self.not_before = began + interval(began.elapsed(), bytes);
     }

@@ -1,24 +1,24 @@
-//! Cuts a batch into portions of whole groups. Only those in hand are kept decoded, and they are
-//! worked on side by side.
+//! Splits the items of several messages into chunks of whole groups. Chunks are processed
+//! concurrently, and only those in progress are kept decoded.
 
 use contracts::{GroupKey, Message};
 
-/// A portion ends with the group that takes it past either.
+/// A chunk ends with the group that brings it to either of these two limits.
 const CHUNK_ENTRIES: usize = 4000;
 const CHUNK_GROUPS: usize = 256;
 const STEP_ENTRIES: usize = 16_000;
-/// A wider reading counts as several.
+/// The usual size of a reading. A larger one counts as several.
 const ENTRY_BYTES: usize = 200;
 pub const AT_ONCE: usize = 2;
 
 /// An item that is still packed.
 #[derive(Clone, Copy)]
 pub struct PackedItem<'a> {
-    /// The position of its message in the batch.
+    /// The index of its message among those that are being processed.
     pub message: usize,
     pub frame: &'a [u8],
     group: GroupKey,
-    /// Readings or runs.
+    /// How many readings or runs it counts as.
     entries: usize,
 }
 
@@ -29,7 +29,7 @@ impl<'a> PackedItem<'a> {
     }
 }
 
-/// A portion has its groups in the order of their keys, and each one's items as they came.
+/// Splits items into chunks. Groups are in key order, and each group's items in arrival order.
 pub fn split_by_group<'a, 'b>(packed_items: &'b mut [PackedItem<'a>]) -> Vec<&'b [PackedItem<'a>]> {
     packed_items.sort_by_key(|packed| packed.group);
     let mut chunks = Vec::new();
@@ -48,7 +48,7 @@ pub fn split_by_group<'a, 'b>(packed_items: &'b mut [PackedItem<'a>]) -> Vec<&'b
     chunks
 }
 
-/// What is handled at a time, in order. Most portions are one step.
+/// Splits a chunk into the steps that are handled one after another. Most chunks are one step.
 pub fn steps<'a, 'b>(chunk: &'b [PackedItem<'a>]) -> Vec<&'b [PackedItem<'a>]> {
     let mut steps = Vec::new();
     let mut start = 0;

@@ -1,4 +1,4 @@
-//! The consumer loop: take what is waiting, have it settled, ack.
+//! The consumer loop: takes the waiting messages, has them processed, and acks them.
 
 use std::pin::pin;
 use std::sync::Arc;
@@ -42,7 +42,7 @@ pub async fn run<H: Handler>(
     loop {
         let subscribing = async {
             if !*is_active.borrow() {
-                // Standing down is no fault, and the process still serves its routes.
+                // Being inactive is no fault, and the process still serves its routes.
                 ready.set(true);
                 becomes(&mut is_active, true).await;
             }
@@ -80,6 +80,7 @@ pub async fn run<H: Handler>(
     }
 }
 
+/// Waits until `is_active` has the value `to`.
 async fn becomes(is_active: &mut watch::Receiver<bool>, to: bool) {
     if is_active.wait_for(|is_active| *is_active == to).await.is_err() {
         std::future::pending().await
@@ -145,7 +146,7 @@ impl Subscription {
         }
     }
 
-    /// The prefetch is what bounds it, so no message waits here unstarted.
+    /// Processes each message as it arrives. Only the prefetch bounds how many run at once.
     async fn process_concurrently<H: Handler>(
         &mut self,
         bus: &Bus,

@@ -6,11 +6,12 @@ use contracts::Message;
 
 pub trait Handler: Send + Sync + 'static {
     type Item: Message;
-    /// For slow work that needs no order: so many messages side by side, in place of batches.
+    /// How many messages to handle concurrently, each alone. Set it for slow work that needs no order.
     const AT_ONCE: Option<u16> = None;
-    /// Taking longer counts as an attempt, unless the database is unreachable.
+    /// The time for one `handle`. Exceeding it counts as an attempt, unless the database is
+    /// unreachable.
     const DEADLINE: Duration = Duration::from_secs(300);
-    /// With the publishers' limits on a message, it bounds what a consumer holds.
+    /// How many live messages to prefetch. With the limits on a message, it bounds the memory used.
     const LIVE_PREFETCH: u16 = 64;
 
     /// Commits the effect of all the items. It must be harmless to repeat, whole or in part.

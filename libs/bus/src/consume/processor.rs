@@ -1,4 +1,4 @@
-//! Brings every item of a batch to an end: done, in a retry queue, or parked.
+//! Hands the items of messages to a handler, and sends each that fails to a retry or error queue.
 
 use std::sync::Arc;
 
@@ -29,7 +29,7 @@ impl<H: Handler> Processor<H> {
         Self { bus: bus.clone(), queue, handler: handler.clone(), link: Link::new(bus, queue) }
     }
 
-    /// After `Ok` the batch may be acked. After an error the broker must deliver it again.
+    /// After `Ok` the messages may be acked. After an error the broker must deliver them again.
     pub async fn process(&mut self, deliveries: &[Delivery]) -> anyhow::Result<()> {
         let sources = deliveries
             .iter()
@@ -50,7 +50,7 @@ impl<H: Handler> Processor<H> {
         Ok(())
     }
 
-    /// Parks what cannot be decoded. The rest is decoded again in its turn, since packed it is far smaller.
+    /// Parks what cannot be decoded, and returns the rest still packed, which takes far less memory.
     async fn decodable_items<'a>(
         &mut self,
         deliveries: &'a [Delivery],
@@ -78,7 +78,7 @@ impl<H: Handler> Processor<H> {
         Ok(packed_items)
     }
 
-    /// Halving a step that fails finds the bad items and lets the others through.
+    /// Returns the items that fail. A step that fails is halved, to let its good items through.
     async fn process_chunk<'a>(
         &self,
         chunk: &[PackedItem<'a>],
@@ -99,13 +99,13 @@ impl<H: Handler> Processor<H> {
         Ok(faults)
     }
 
-    /// The handler's fault, if any. Outages are waited out, unless the process is stopping.
+    /// Calls the handler and returns its error, if any. It waits out outages until shutdown.
     async fn attempt(&self, part: &[PackedItem<'_>]) -> anyhow::Result<Option<anyhow::Error>> {
         let mut outages = 0;
         loop {
             let items = part.iter().map(|packed| envelope::decode(packed.frame));
             let items = items.collect::<Result<_, _>>()?;
-            // A task of its own, so that portions can be computed on several cores.
+            // A task of its own, so that chunks can be computed on several cores.
             let handler = self.handler.clone();
             let handling = async move { handler.handle(items).await }.in_current_span();
             let handling = AbortOnDropHandle::new(tokio::spawn(handling));

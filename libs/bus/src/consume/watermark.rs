@@ -22,12 +22,13 @@ use uuid::Uuid;
 use crate::Bus;
 use crate::broker::{envelope, partition, topology};
 
-/// Longer than a message takes from the broker into the hand of an idle consumer.
+/// The pause between reports. It must exceed the time that a message takes to an idle consumer.
 const REPORT_INTERVAL: Duration = Duration::from_millis(400);
 const REPORT_DEADLINE: Duration = Duration::from_secs(5);
-/// One that has just left still counts, until its messages have reached another.
+/// How long a consumer that has left still counts, so that its messages can reach another.
 const LINGER_SECONDS: f64 = 2.0;
 
+/// The time before which one consumer has processed all of its messages.
 #[derive(Default)]
 pub struct ConsumerWatermark(Mutex<State>);
 
@@ -38,8 +39,9 @@ struct State {
     /// When the queue was last seen empty, unless a message has come since.
     empty_at: Option<Timestamp>,
     consumers: u32,
-    /// When another consumer was seen to have left. What it gave back may lie behind messages that came
-    /// here earlier, but not behind one made after this.
+    /// When another consumer was seen to have left. The messages that it gave back may be older
+    /// than those taken here, so there is no watermark until one made after this time has been
+    /// taken.
     uncertain_until: Option<Timestamp>,
 }
 
@@ -56,7 +58,7 @@ impl State {
         if is_known { now.seconds_since(self.processed_until) } else { 0.0 }
     }
 
-    /// The time to note, after the broker has counted consumers and waiting messages during `counting`.
+    /// The watermark to report, after the broker has counted consumers and waiting messages.
     fn update(&mut self, counting: Range<Timestamp>, consumers: u32, waiting: u32) -> Timestamp {
         // Only now, since a message may have been on its way here when the queue was empty.
         if let Some(empty_at) = self.empty_at {
@@ -72,13 +74,13 @@ impl State {
 }
 
 impl ConsumerWatermark {
-    /// Call it for each message of a batch as it comes, since gathering can outlast [`REPORT_INTERVAL`].
+    /// Records a message. Call it as each arrives, since gathering can outlast [`REPORT_INTERVAL`].
     pub fn take(&self, delivery: &Delivery) {
         let made_at = envelope::text_header(&delivery.properties, "createdAt");
         self.0.lock().take(made_at.and_then(|text| text.parse().ok()).unwrap_or_default());
     }
 
-    /// Call it when the batch is settled.
+    /// Records that all the messages taken so far are processed.
     pub fn end(&self) {
         self.0.lock().is_busy = false;
     }
@@ -138,7 +140,7 @@ impl Reports {
     }
 }
 
-/// One transaction for all consumers keeps an idle server's database quiet.
+/// Writes the reports of all consumers in one transaction, to keep an idle database quiet.
 async fn write_reports((reports, pool): (Arc<Reports>, PgPool)) -> anyhow::Result<()> {
     let reports = std::mem::take(&mut *reports.unwritten.lock());
     let mut transaction = pool.begin().await?;
@@ -154,8 +156,8 @@ async fn write_reports((reports, pool): (Arc<Reports>, PgPool)) -> anyhow::Resul
     Ok(transaction.commit().await?)
 }
 
-/// Every message of these queues that was confirmed before this time is done, parked, or waiting for
-/// its retry. It is not known for a queue whose messages are handled side by side.
+/// The queues' watermark: every message that was confirmed before it is done, parked, or waiting
+/// for its retry. It is not known for a queue whose handler sets `AT_ONCE`.
 pub async fn watermark(runtime: &Runtime, queues: &[Queue]) -> sqlx::Result<Timestamp> {
     let mut least = Timestamp::FAR_FUTURE;
     for queue in queues {

@@ -19,7 +19,7 @@ const REMEMBERED_MESSAGES: usize = 16_384;
 
 pub struct Backlog {
     max_bytes: usize,
-    /// The newest first.
+    /// The sizes of the last messages that were sent, newest first.
     sizes: VecDeque<usize>,
     bytes: usize,
     checked_at: Instant,
@@ -27,7 +27,7 @@ pub struct Backlog {
 }
 
 impl Backlog {
-    /// For one of so many partitions, which share the limit.
+    /// The backlog of one partition. The lane's limit is shared among all `partitions`.
     pub fn new(lane: Lane, partitions: usize) -> Self {
         // About a second of work for the live lane, and some ten for the bulk one.
         let max_bytes = if lane == Lane::Live { 2 << 20 } else { 64 << 20 } / partitions;
@@ -46,7 +46,7 @@ impl Backlog {
         self.bytes += bytes;
     }
 
-    /// It asks the broker only when the answer could matter.
+    /// Updates `is_behind`. It asks the broker only when the answer could matter.
     pub async fn update(&mut self, channel: &Channel, partition: &str) {
         if self.bytes < self.max_bytes / 4 || self.checked_at.elapsed() < CHECK_INTERVAL {
             return;

@@ -20,10 +20,10 @@ use crate::broker::link::{BROKER, Link, QueueFull};
 use crate::broker::{envelope, partition};
 use crate::publish::backlog::Backlog;
 
-/// How long a sender waits without progress, so that a sensor has its 503 within 5 s.
+/// How long `send` waits without progress, so that a sensor has its 503 within 5 s.
 const PROGRESS_DEADLINE: Duration = Duration::from_secs(4);
 const MAX_WAITING_BYTES: usize = 8 << 20;
-/// Small live messages let a consumer prefetch many of them. Only one item alone can be larger.
+/// The size of a live message: small, so that a consumer can prefetch many. One item may exceed it.
 const LIVE_MESSAGE_BYTES: usize = 48 << 10;
 const WAIT_FOR_ROOM: Duration = Duration::from_secs(3);
 const ROOM_POLL: Duration = Duration::from_millis(25);
@@ -33,7 +33,7 @@ struct QueuedItem {
     frame: Vec<u8>,
     entries: usize,
     traceparent: Option<String>,
-    /// Dropped unsent if the publish fails for any other cause.
+    /// Gets the outcome. It is dropped if the publish fails for any cause but a full queue.
     confirmed: oneshot::Sender<Result<(), QueueFull>>,
     _permit: OwnedSemaphorePermit,
 }
@@ -43,6 +43,7 @@ struct Partition {
     is_behind: Arc<AtomicBool>,
 }
 
+/// Publishes the items of many callers to one queue, in shared messages.
 pub struct Publisher<Item> {
     partitions: Vec<Partition>,
     buffer: Arc<Semaphore>,
@@ -73,7 +74,7 @@ impl<Item: Message> Publisher<Item> {
                 ready: bus.runtime.needs("the broker"),
                 failing: false,
             };
-            // Not stopped by shutdown: requests and batches that are finishing still need it.
+            // Not stopped by shutdown: requests and consumers that are finishing still need it.
             tokio::spawn(writer.run(receiver));
             Partition { waiting, is_behind }
         };
@@ -89,7 +90,7 @@ impl<Item: Message> Publisher<Item> {
         self.partitions.iter().any(|partition| partition.is_behind.load(Relaxed))
     }
 
-    /// Waits a while for them to catch up, and says whether they have.
+    /// Waits a while for the consumers to catch up, and says whether they have.
     pub async fn has_room_soon(&self) -> bool {
         let deadline = Instant::now() + WAIT_FOR_ROOM;
         while self.is_behind() && Instant::now() < deadline {
@@ -98,7 +99,7 @@ impl<Item: Message> Publisher<Item> {
         !self.is_behind()
     }
 
-    /// Returns once every item is confirmed. After an error, some may have been stored.
+    /// Publishes the items, and returns once all are confirmed. After an error, some may be stored.
     pub async fn send(&self, items: impl IntoIterator<Item = Item>) -> anyhow::Result<()> {
         let mut confirms = VecDeque::<oneshot::Receiver<_>>::new();
         let mut deadline = Instant::now() + PROGRESS_DEADLINE;
@@ -109,7 +110,7 @@ impl<Item: Message> Publisher<Item> {
             ensure!(bytes <= MAX_MESSAGE_BYTES, "an item of {bytes} bytes does not fit a message");
             let buffer = self.buffer.clone().acquire_many_owned(bytes as u32);
             let _permit = timeout_at(deadline, buffer).await.context(BROKER)??;
-            // A long request stops at its first failure, and each confirm renews its patience.
+            // A long request stops at its first failure, and each confirm renews its deadline.
             while let Some(answer) = confirms.front_mut().and_then(FutureExt::now_or_never) {
                 let answer: Result<(), QueueFull> = answer.context(BROKER)?;
                 answer.context(BROKER)?;
@@ -133,7 +134,7 @@ impl<Item: Message> Publisher<Item> {
     }
 }
 
-/// A batch is at most one bulk message, or several live ones.
+/// Joins items into the body of one bulk message, or of as many live ones as they need.
 fn bodies(items: &[QueuedItem], lane: Lane) -> Vec<Vec<u8>> {
     let mut bodies = Vec::<Vec<u8>>::new();
     let mut entries = 0;
@@ -154,6 +155,7 @@ fn bodies(items: &[QueuedItem], lane: Lane) -> Vec<Vec<u8>> {
     bodies
 }
 
+/// The task that gathers the waiting items of one partition and publishes them.
 struct PartitionWriter {
     link: Link,
     backlog: Backlog,
@@ -185,7 +187,7 @@ impl PartitionWriter {
             let mut items = Vec::new();
             let arrived =
                 std::iter::once(first).chain(std::iter::from_fn(|| receiver.try_recv().ok()));
-            // A sender that gave up has been told to send again.
+            // A caller that gave up has been told to send again.
             for next in arrived.filter(|waiting| !waiting.confirmed.is_closed()) {
                 bytes += next.frame.len();
                 if bytes > MAX_MESSAGE_BYTES {

@@ -15,7 +15,7 @@ use crate::broker::link::Link;
 struct Relay {
     bus: Bus,
     outbox: Outbox,
-    /// By the name of the queue.
+    /// A connection for each queue, by the queue's name.
     links: Mutex<HashMap<&'static str, Link>>,
 }
 

@@ -8,5 +8,5 @@ pub use erasure::erase_deleted;
 pub use retention::{Expiring, enforce_retention};
 pub use statuses::{StatusFeed, Statuses};
 
-/// Its notifications tell of each change of a status, a retention or an erasure.
+/// The table whose notifications announce each change of a status, a retention or an erasure.
 const TABLE: &str = "accounts.workspaces";

@@ -78,11 +78,11 @@ fn cutoffs(statuses: &WorkspaceStatuses, now: Timestamp) -> HashMap<WorkspaceId,
     retentions.filter_map(|(id, retention)| Some((*id, cutoff(retention.days?)))).collect()
 }
 
-/// The groups that wait for their removal. They take turns, so neither a slow group, nor one that
-/// fails, nor a cut that moves on keeps the others from being reached.
+/// The groups that wait for their removal. They go round-robin, so that a slow or failing group, or
+/// a cutoff that moves on, starves no other.
 #[derive(Default)]
 struct Pending {
-    /// The cut with which each workspace was last prepared.
+    /// The cutoff with which each workspace was last prepared.
     cutoffs: HashMap<WorkspaceId, Timestamp>,
     groups: VecDeque<(WorkspaceId, GroupKey)>,
 }
@@ -99,7 +99,7 @@ impl Pending {
         moved.map(|(id, cutoff)| (*id, *cutoff)).collect()
     }
 
-    /// Groups that wait already keep their place.
+    /// Queues a workspace's groups. Those that are queued already keep their place.
     fn add(&mut self, workspace: WorkspaceId, cutoff: Timestamp, groups: Vec<GroupKey>) {
         let waiting: HashSet<_> = self.groups.iter().map(|(_, group)| *group).collect();
         let new = groups.into_iter().filter(|group| !waiting.contains(group));
@@ -107,7 +107,7 @@ impl Pending {
         self.cutoffs.insert(workspace, cutoff);
     }
 
-    /// Moves the group to the end, where it stays unless [`Self::finish`] is called.
+    /// Picks the next group and moves it to the end, where it stays unless [`Self::finish`] is called.
     fn start_next(&mut self) -> Option<(GroupKey, Timestamp)> {
         let index =
             self.groups.iter().position(|(workspace, _)| self.cutoffs.contains_key(workspace))?;

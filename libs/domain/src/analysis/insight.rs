@@ -1,4 +1,4 @@
-//! What runs works out from a unit's history, as the console reads it.
+//! Trends, what-if results, savings and drift, as the runs service gives them to the console.
 
 use contracts::{RunId, Timestamp};
 use indexmap::IndexMap;
@@ -7,17 +7,17 @@ use thermo::insight::{Baseline, Change, Measure, Yearly};
 use thermo::{ParameterMap, Report};
 use utoipa::ToSchema;
 
-/// Each array has an entry for each step that has a run. Where none has, there is a gap.
+/// A unit's figures over time. Each array has an entry for each step that has a run.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Trend {
     pub from: Timestamp,
     pub to: Timestamp,
-    /// Hours and days are those of the group's zone.
+    /// The length of a step. Hours and days are those of the group's time zone.
     pub step_seconds: i32,
     /// The first moment in the step that a run holds for.
     pub starts: Vec<Timestamp>,
-    /// The last.
+    /// The last such moment.
     pub ends: Vec<Timestamp>,
     pub ok_hours: Vec<f32>,
     pub idle_hours: Vec<f32>,
@@ -29,7 +29,7 @@ pub struct Trend {
 
 #[derive(Serialize, Deserialize, ToSchema)]
 pub struct TrendSeries {
-    /// By time; the efficiency by bought heat.
+    /// The mean of each step, weighted by time or, for the efficiency, by bought heat.
     pub mean: Vec<Option<f32>>,
     pub least: Vec<Option<f32>>,
     pub most: Vec<Option<f32>>,
@@ -41,7 +41,7 @@ pub struct TrendSeries {
 pub struct Operation {
     pub from: Timestamp,
     pub to: Timestamp,
-    /// With a load, or with `ok` runs if those are more.
+    /// The hours with a load, or with `ok` runs if those are more.
     pub running_hours: f64,
     pub hours_per_year: f64,
 }
@@ -49,10 +49,10 @@ pub struct Operation {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Alternative {
-    /// In canonical units.
+    /// The inputs, in canonical units.
     pub inputs: ParameterMap,
     pub result: Report,
-    /// Null unless the result is `ok`, and the bought heat and the hours are known.
+    /// A year's consumption. Null unless the result is `ok`, and the bought heat and hours are known.
     pub yearly: Option<Yearly>,
 }
 
@@ -63,10 +63,10 @@ pub struct WhatIf {
     pub after: Alternative,
     /// The source that was turned up or down to meet the same need.
     pub solved_for: Option<String>,
-    /// Before less after. Null too where `doubts` says that no saving can be given.
+    /// The yearly saving: before less after. Also null if `doubts` says that none can be given.
     pub saved: Option<Yearly>,
     pub hours_per_year: Option<f64>,
-    /// Null where the request gave the hours, and for a run without a group.
+    /// The unit's running hours. Null if the request gave them, or the run has no group.
     pub operation: Option<Operation>,
     pub currency: Option<String>,
     /// Why the figures may be wrong, and what was done about it.
@@ -77,11 +77,13 @@ pub struct WhatIf {
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Advice {
-    /// Of the last day that had runs with an efficiency and no doubt, the one nearest to the mean load.
+    /// The typical run: the one nearest to the mean load, on the last day that had runs with an
+    /// efficiency and no doubt.
     pub run_id: RunId,
     pub operation: Operation,
     pub currency: Option<String>,
-    /// By money or, without prices, by energy. Together they save less than their sum.
+    /// The savings, ranked by money or, without prices, by energy. Together they save less than
+    /// their sum.
     pub savings: Vec<Opportunity>,
     /// Why the typical run may be wrong, and which measures are left out for that.
     #[serde(default)]
@@ -94,10 +96,10 @@ pub struct Opportunity {
     pub measure: Measure,
     pub assumption: String,
     pub changes: Vec<Change>,
-    /// °C, of the exhaust afterwards.
+    /// The exhaust's dew point afterwards, in °C.
     pub dew_point: Option<f64>,
     pub efficiency_after: Option<f64>,
-    /// Of the energy that the unit buys in a year.
+    /// The saving, as a share of the energy that the unit buys in a year.
     pub share: f64,
     pub yearly: Yearly,
     /// Set if it is computed with another value than the measured one, which is suspected.

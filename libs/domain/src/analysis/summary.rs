@@ -12,9 +12,9 @@ use utoipa::ToSchema;
 #[derive(Clone, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Summary {
-    /// As asked, or else the first run's time. Null without either.
+    /// The start as asked, or else the first run's time. Null without either.
     pub from: Option<Timestamp>,
-    /// As asked, or else the end of the last run, but not later than now.
+    /// The end as asked, or else that of the last run, but not later than now.
     pub to: Option<Timestamp>,
     #[serde(flatten)]
     pub figures: Figures,
@@ -40,20 +40,21 @@ pub struct Figures {
     pub efficiency: Option<f64>,
     /// The same, with the energy bought while idle or between batches.
     pub overall_efficiency: Option<f64>,
-    /// Of the `ok` runs, weighted by fuel where that is known and by time otherwise.
+    /// The mean over the `ok` runs, weighted by fuel where that is known and by time otherwise.
     pub combustion_efficiency: Option<f64>,
     /// Bought energy wherever it is known, idle included: `meteredKwh` plus `inferredKwh`.
     pub input_kwh: f64,
     pub metered_kwh: f64,
     /// Fuel or power that the `losses` method solved for.
     pub inferred_kwh: f64,
-    /// With the losses, what is unaccounted and `loadUnknownKwh`, it adds up to `inputKwh`.
+    /// Useful energy. With the losses, what is unaccounted and `loadUnknownKwh`, it adds up to
+    /// `inputKwh`.
     pub useful_kwh: f64,
-    /// By the items of a balance. `idle` is what was bought without a load, and `airPreheat`, which
-    /// is negative, is heat that the air brought in and that was not bought.
+    /// The losses, by the items of a balance. `idle` is what was bought without a load, and
+    /// `airPreheat`, which is negative, is heat that the air brought in and that was not bought.
     pub losses_kwh: IndexMap<String, f64>,
     pub unaccounted_kwh: f64,
-    /// Bought while the load was not measured or not believed, less the losses that are known of it.
+    /// Energy bought while the load was not measured or not believed, less its known losses.
     #[serde(default)]
     pub load_unknown_kwh: f64,
     /// What each input's counter counted, gaps included, in kg or kWh.
@@ -82,11 +83,11 @@ impl Figures {
 #[derive(Serialize, Deserialize)]
 pub struct ReportBasis {
     pub summary: Summary,
-    /// In the order in which they were set up.
+    /// The totals of each dataset version, in the order in which they were set up.
     pub portions: Vec<DatasetTotals>,
     /// Retention has left only totals before this.
     pub removed_before: Option<Timestamp>,
-    /// Of the buckets, so there are none without `bucket`.
+    /// The gaps in the buckets' data, so there are none without `bucket`.
     pub gaps: Gaps,
 }
 
@@ -98,13 +99,13 @@ pub struct DatasetTotals {
     pub dataset_version: i32,
     pub calculation_type: CalculationType,
     pub physics_versions: BTreeSet<u16>,
-    /// In canonical units, or as typed where the value depends on another input.
+    /// The constants in canonical units, or as typed where the value depends on another input.
     pub constants: ParameterMap,
     /// The inputs that are bound.
     pub measured: Vec<String>,
     /// Each default that a run used.
     pub assumptions: Vec<String>,
-    /// By the position of the status, and of the method.
+    /// The hours, indexed by [`thermo::Status`] and, below, by [`thermo::Method`].
     pub hours_by_status: [f64; 4],
     pub hours_by_method: [f64; 4],
     pub consumption: Consumption,
@@ -115,7 +116,7 @@ pub struct DatasetTotals {
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Gaps {
     pub count: u64,
-    /// In time order.
+    /// The longest gaps, in time order.
     pub longest: Vec<Gap>,
 }
 

@@ -3,7 +3,7 @@
 use contracts::{DatasetId, Prices};
 use thermo::insight::Tariff;
 
-/// For the units of `dataset`, which may have a fuel price of their own.
+/// The prices for the units of `dataset`, which may have a fuel price of their own.
 pub fn tariff(prices: &Prices, dataset: DatasetId) -> Tariff {
     Tariff {
         fuel: prices.fuel_per_kwh_by_dataset.get(&dataset).copied().or(prices.fuel_per_kwh),

@@ -4,7 +4,7 @@ use contracts::{DeviceId, Encoding, GroupId, Message, Timestamp};
 use serde::{Deserialize, Serialize};
 use thermo::Input;
 
-/// A reading that is older than this when it is received is a backfill, and pages nobody.
+/// A reading that is older than this when it is received is a backfill, and raises no alert.
 pub const LIVE_SECONDS: i32 = 3600;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -17,7 +17,7 @@ pub enum Observation {
 #[derive(Serialize, Deserialize)]
 pub struct RuleThreshold {
     pub group: GroupId,
-    /// Without one, every `ok` run is clear.
+    /// The level at which a run is clear, that is, raises no alert. Without one, every `ok` run is.
     pub level: Option<ClearLevel>,
     /// Whether a run is clear only if it has every measured input, and doubts none.
     #[serde(default)]
@@ -57,19 +57,20 @@ pub struct LiveRun {
 }
 
 impl LiveRun {
-    /// A receipt's time is kept to the millisecond, and a reading without a time has the exact one.
+    /// Whether the run's time is after its receipt. Up to a millisecond is allowed, since a
+    /// receipt's time is rounded and that of a reading without a time is not.
     pub fn is_dated_ahead(&self) -> bool {
         self.timestamp.seconds_since(self.received_at) > 0.001
     }
 
-    /// In which rules take runs.
+    /// The order in which rules take runs.
     pub fn order(&self) -> impl Ord + use<> {
         (self.received_at, self.timestamp, self.revision)
     }
 }
 
-/// An ingest process was accepting at `until`, and had heard these devices since its last hearing.
-/// Silence is measured by these, so neither an outage nor a backlog looks like it.
+/// An ingest process was accepting at `until`, and had heard these devices since its last
+/// heartbeat. Silence is measured by these, so neither an outage nor a backlog looks like it.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Heartbeat {
     pub until: Timestamp,

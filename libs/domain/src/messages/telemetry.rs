@@ -1,3 +1,5 @@
+//! The message in which the ingest service sends readings to the calculator.
+
 use contracts::{
     ConfigurationKey, DeviceId, DeviceKey, Encoding, GroupKey, GroupRef, KeyName, LogId, Message,
     PackedValues, Timestamp,
@@ -30,7 +32,7 @@ pub struct TelemetryReceivedEvent {
     pub extra: TelemetryKind,
 }
 
-/// The first two pack as the `Option` that the first release had here.
+/// What else a message says about its readings. The first two variants must pack like an `Option`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum TelemetryKind {
     None,
@@ -43,9 +45,9 @@ pub enum TelemetryKind {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct ImportedFile {
     pub name: Option<String>,
-    /// Of its bytes and its sheet.
+    /// The hash of the file's bytes and its sheet.
     pub hash: [u8; 32],
-    /// Of the date order, the zone and the rest with which it was read.
+    /// The hash of the options with which it was read, such as the date order and the time zone.
     pub options_hash: [u8; 32],
 }
 

@@ -13,24 +13,25 @@ const MAX_CYCLE_SECONDS: f32 = 4500.0;
 const MAX_SPAN_SECONDS: f64 = 900.0;
 /// Short cycles share a span, so that there are few.
 const MIN_SPAN_SECONDS: f64 = 600.0;
-/// Of `bought / (bought + useful)`. It is a change of about a fifth in the efficiency of the moment.
+/// The change of `bought / (bought + useful)` that counts as the burner switching. It is about a
+/// fifth of the efficiency of the moment.
 const MIN_SWING: f64 = 0.05;
 /// Useful heat up to this much above the bought heat is meter error.
 const METER_ERROR: f64 = 0.05;
-/// Of the bought heat. An hour that drew more from stored heat holds a part of a cycle.
+/// The share of bought heat that a steady hour may draw from stored heat. More is part of a cycle.
 const MAX_DRAWN_SHARE: f32 = 0.02;
-/// Of a cycle's time.
+/// The share of a cycle's time that may lack data.
 const MAX_MISSED_SHARE: f32 = 0.1;
 /// After a longer time without a load, nobody knows when the burner started.
 const MAX_UNSEEN_SECONDS: f32 = 120.0;
 
-/// Takes a unit's runs in time order. Rules store it as JSON: add fields with a default.
+/// Sums a unit's recent runs, given in time order. Rules store it as JSON: add fields with a default.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct EfficiencyWindow {
     /// Oldest first.
     spans: Vec<Span>,
-    /// It is not in a span yet, since the next run tells how long it held.
+    /// The newest run. It is not in a span yet, since the next run tells how long it held.
     last: Option<Moment>,
     /// The end of the last moment in a span that had a load.
     loaded_until: Timestamp,
@@ -63,11 +64,11 @@ struct Span {
     sums: Sums,
 }
 
-/// Heat is in kJ.
+/// The seconds and the heat of a span. Heat is in kJ.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 #[serde(from = "[f32; 5]", into = "[f32; 5]")]
 struct Sums {
-    /// With a load.
+    /// Seconds with a load.
     seconds: f32,
     /// Seconds in which the unit may have run, and its load is not known.
     missed: f32,
@@ -121,7 +122,7 @@ impl EfficiencyWindow {
     /// Runs that are older than the last by more than this have no effect on the figure.
     pub const REACH_SECONDS: i32 = 3 * 3600;
 
-    /// A run that is older than the last is ignored, and one of the same time replaces it.
+    /// Adds a run. One that is older than the last is ignored, and one of the same time replaces it.
     pub fn add(&mut self, at: Timestamp, run: &RunBody, max_age_seconds: i32) {
         let hold = run.entries.timing.hold;
         let load = run.balance.load();
@@ -187,7 +188,7 @@ impl EfficiencyWindow {
         self.forget_old(moment.at);
     }
 
-    /// Enters a moment, now that the time of the next is known.
+    /// Adds a moment to the spans, now that the time of the next is known.
     fn close_moment(&mut self, moment: Moment, next_at: Timestamp) {
         let interval = next_at.seconds_since(moment.at) as f32;
         let is_followed = interval <= moment.until_next as f32;
@@ -225,7 +226,8 @@ impl EfficiencyWindow {
         self.unseen_seconds = 0.0;
     }
 
-    /// Follows the burner against the load, so that one that only keeps up with its load never turns.
+    /// Whether the burner has just switched up. It is measured against the load, so a burner that
+    /// only keeps up with its load never switches.
     fn starts_firing(&mut self, load @ (useful, bought): (f64, f64)) -> bool {
         if useful + bought <= 0.0 {
             return false;

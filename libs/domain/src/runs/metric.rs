@@ -10,7 +10,7 @@ pub enum Metric {
     Input(Input),
     Item(Item),
     Whole(&'static Whole),
-    /// Of an [`crate::EfficiencyWindow`]. No single run has it.
+    /// The efficiency of an [`crate::EfficiencyWindow`]. No single run has it.
     WindowEfficiency,
 }
 
@@ -79,8 +79,8 @@ impl Metric {
         }
     }
 
-    /// What an implausible run computed is not believed. What it measured is, unless the value is
-    /// excluded, marked as bad or a fault code.
+    /// The metric's value in a run. An implausible run has no computed values. It has measured
+    /// ones, unless they are excluded, marked as bad or a fault code.
     pub fn of(self, run: &RunBody, constants: &[(Input, f64)]) -> Option<f64> {
         match self {
             Self::Input(wanted) => {

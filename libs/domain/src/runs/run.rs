@@ -1,3 +1,5 @@
+//! A run as the public API shows it.
+
 use contracts::{DatasetId, GroupId, RunId, Timestamp};
 use serde::{Deserialize, Serialize};
 use thermo::{CalculationType, ParameterMap, Report, Status};

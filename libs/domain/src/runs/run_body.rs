@@ -9,10 +9,10 @@ use thermo::{Balance, Input};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct RunBody {
     pub physics_version: u16,
-    /// In canonical units: the inputs that the configuration alone does not fix.
+    /// The inputs that the configuration alone does not fix, in canonical units.
     pub inputs: Vec<(Input, Value)>,
     pub balance: Balance,
-    /// Packed behind the rest only where there are any, since most runs have none.
+    /// Data for summaries. It is packed after the rest only if there is any, since most runs have none.
     #[serde(skip)]
     pub entries: SummaryData,
 }
@@ -27,7 +27,7 @@ pub struct SummaryData {
     /// Whether a fresh `batch` says that there is none.
     pub kiln_is_empty: bool,
     pub notes: Vec<BatchNote>,
-    /// Packed behind the rest only where there is any.
+    /// It is packed after the rest, and only if there is any.
     #[serde(skip)]
     pub timing: Timing,
 }
@@ -41,7 +41,7 @@ pub struct Timing {
     pub adjustments: Vec<(Input, MeterStep)>,
 }
 
-/// For how long a run stands, in seconds.
+/// For how many seconds a run's values hold.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Hold {
     /// It holds until the next run if that comes within this time.
@@ -55,7 +55,7 @@ pub struct Hold {
 }
 
 impl Hold {
-    /// That of a run which stores none.
+    /// The hold of a run that stores none.
     pub fn usual(max_age_seconds: i32) -> Self {
         let seconds = max_age_seconds as u32;
         Self { until_next: seconds, before_gap: seconds, back: None, is_inside_span: false }
@@ -74,9 +74,9 @@ pub struct MeterReading {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct MeterStep {
     pub microseconds: i64,
-    /// In the input's canonical amount.
+    /// The amount, in kg or kWh.
     pub amount: f64,
-    /// Where it is bought, and its heat is known.
+    /// Its energy, if it is bought and its heat is known.
     pub kwh: Option<f64>,
 }
 
@@ -109,7 +109,7 @@ impl RunBody {
         postcard::to_extend(&(&self.entries.timing, END_OF_TIMING), bytes)
     }
 
-    /// Tells without unpacking it. It can be wrong only in saying yes.
+    /// Whether a packed run may have a [`Timing`], without unpacking it. Only a yes can be wrong.
     pub fn may_have_timing(bytes: &[u8]) -> bool {
         bytes.last() == Some(&END_OF_TIMING)
     }
@@ -132,7 +132,8 @@ impl RunBody {
         steps.chain(self.entries.timing.adjustments.iter().map(|(input, step)| (*input, step)))
     }
 
-    /// After so many seconds without another run it is stale. `max_age_seconds` is its group's.
+    /// The seconds after which the run is stale unless another follows. `max_age_seconds` is its
+    /// group's.
     pub fn fresh_seconds(&self, max_age_seconds: i32) -> u32 {
         self.entries.timing.hold.map_or(max_age_seconds.unsigned_abs(), |hold| hold.until_next)
     }

@@ -24,9 +24,9 @@ pub struct SensorHealth {
     pub state: SensorState,
     /// When the fault began. Null if it is `ok`, or the unit has no run yet.
     pub since: Option<Timestamp>,
-    /// Null if it is `ok`.
+    /// What is wrong. Null if it is `ok`.
     pub reason: Option<String>,
-    /// In the latest run, in the input's canonical unit.
+    /// The value in the latest run, in the input's canonical unit.
     pub value: Option<f64>,
 }
 
@@ -121,14 +121,14 @@ impl RunBody {
         })
     }
 
-    /// The inputs of which it says that something is wrong.
+    /// The inputs that the run's warnings name.
     pub fn inputs_with_warnings(&self) -> InputSet {
         let left_out = self.left_out_of_means().map(|(input, ..)| input);
         self.stale_inputs() | self.warned_faults().map(|(input, _)| input).chain(left_out).collect()
     }
 
-    /// Of an input that is bound. No run names an optional one as stale, and an idle run names none,
-    /// so there its absence tells.
+    /// The fault of a bound input. No run names an optional one as stale, and an idle run names
+    /// none, so there its absence tells.
     pub fn fault_of(&self, input: Input, is_optional: bool) -> Option<SensorFault> {
         if let Some((_, fault)) = self.warned_faults().find(|(own, _)| *own == input) {
             return Some(fault);

@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 const DEFAULT_WINDOW: i32 = 900;
 const MAX_WINDOW: i32 = 86_400;
 
-/// By the name of the input.
+/// A group's bindings, by the name of the input.
 pub type Bindings = IndexMap<String, Binding>;
 
 /// Says that an input is measured. It then never falls back to the dataset's constant.
@@ -20,16 +20,17 @@ pub struct Binding {
     /// among the series of a field by measurement and tags.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub from: Option<Keys>,
-    /// By default the input's canonical unit.
+    /// The unit of the values. By default the input's canonical unit.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub unit: Option<String>,
-    /// Needed with several keys.
+    /// How several keys make one value. Required if there are several.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub combine: Option<Combine>,
     /// Multiplies the value, before its unit is converted.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub scale: Option<f64>,
-    /// How long a value stays fresh. By default as the group says: for as long as its own pace suggests.
+    /// How long a value stays fresh. By default the group decides, or the interval at which the key
+    /// is sent.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub max_age_seconds: Option<i32>,
     /// Without a fresh value, compute without this input instead of being `incomplete`.
@@ -49,7 +50,7 @@ pub struct Binding {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub trusted: Option<bool>,
     /// Further bindings for the same input, such as a file's column beside a PLC's key. The newest
-    /// fresh value serves.
+    /// fresh value is used.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schema(no_recursion)]
     pub alternatives: Vec<Binding>,
@@ -109,9 +110,9 @@ pub enum Keys {
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub enum Combine {
-    /// Of the keys that have a fresh value.
+    /// The mean of the keys that have a fresh value.
     Mean,
-    /// Needs a fresh value of every key.
+    /// The sum, which needs a fresh value of every key.
     Sum,
 }
 
@@ -125,7 +126,7 @@ impl Binding {
         }
     }
 
-    /// As it is given, or else the canonical one.
+    /// The name of the binding's unit, or else of the input's canonical one.
     pub fn unit_name(&self, input: &str) -> &str {
         let quantity = Input::named(input).map(|input| input.declaration().quantity).ok();
         let canonical = quantity.map_or("", |quantity| match self.counter {

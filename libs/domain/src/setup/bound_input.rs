@@ -17,7 +17,7 @@ const MAX_AGE_LIMIT: i32 = 31 * 86_400;
 pub struct BoundInput {
     pub input: Input,
     pub keys: Vec<KeyName>,
-    /// With a counter or an amount, of so much an hour.
+    /// The unit of the values. With a counter or an amount, it is that amount per hour.
     pub unit: Unit,
     /// Whether the binding names its unit.
     pub has_unit: bool,
@@ -28,7 +28,7 @@ pub struct BoundInput {
     pub combine: Combine,
     pub scale: f64,
     pub max_age_seconds: i32,
-    /// Whether that is the binding's own, and not the group's.
+    /// Whether `max_age_seconds` is the binding's own, and not the group's.
     pub has_max_age: bool,
     pub optional: bool,
     pub accuracy: Option<Accuracy>,
@@ -50,7 +50,7 @@ pub fn freshness(max_age: Option<i32>, follows_pace: Option<bool>) -> Result<(i3
 }
 
 impl BoundInput {
-    /// Each binding, followed by its alternatives. A refusal's field starts with the input's name.
+    /// Checks each binding, then its alternatives. A refusal's field starts with the input's name.
     pub fn all(bindings: &Bindings, group_max_age: i32) -> Result<Vec<Self>, Refusal> {
         // Sized at once, since it is kept for each group.
         let mut all = Vec::with_capacity(bindings.len());
@@ -79,6 +79,7 @@ impl BoundInput {
         constants.relative() | bound.iter().map(|binding| binding.input).collect()
     }
 
+    /// Whether a unit with these bindings and constants works in batches.
     pub fn in_batches(bound: &[Self], constants: &Parameters) -> bool {
         constants.works_in_batches(Self::varying(bound, constants))
     }

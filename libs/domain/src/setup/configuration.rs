@@ -1,3 +1,5 @@
+//! One version of a dataset with one set of bindings, from which a group's runs are computed.
+
 use contracts::{ConfigurationKey, GroupRef};
 use serde::{Deserialize, Serialize};
 use thermo::{Parameters, Refusal};
@@ -14,7 +16,7 @@ pub struct Configuration {
     pub dataset: Option<DatasetSnapshot>,
     pub bindings: Bindings,
     pub max_age_seconds: i32,
-    /// Whether a slow source's values stay fresh for longer than that.
+    /// Whether a slow source's values stay fresh for longer than `max_age_seconds`.
     #[serde(default)]
     pub follows_pace: bool,
     /// For each of the dataset's earlier constants: until when they hold, and their configuration.

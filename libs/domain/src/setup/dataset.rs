@@ -1,3 +1,5 @@
+//! A dataset, which holds a unit's constants, and the events that announce its changes.
+
 use contracts::{DatasetId, Encoding, Message, Timestamp, UserId, WorkspaceId};
 use serde::{Deserialize, Serialize};
 use thermo::{CalculationType, ParameterMap};
@@ -14,7 +16,7 @@ pub struct Dataset {
     pub calculation_type: CalculationType,
     pub comment: Option<String>,
     pub parameters: ParameterMap,
-    /// Of the constants, by their names.
+    /// The accuracies of the constants, by their names.
     #[serde(default)]
     pub accuracies: ParameterMap,
     /// When the plant changed to these constants. Null if they hold for all times.
@@ -23,7 +25,7 @@ pub struct Dataset {
     /// The constants that held before the plant changed, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<EarlierConstants>,
-    /// Who saved the first version, if it was a person. They hear of comments on it.
+    /// Who saved the first version, if it was a person. They are notified of comments on it.
     pub created_by: Option<UserId>,
     /// When the first version was saved.
     pub created_at: Timestamp,
@@ -49,7 +51,7 @@ pub struct DatasetSnapshot {
     pub version: i32,
     pub calculation_type: CalculationType,
     pub parameters: ParameterMap,
-    /// Oldest first. `parameters` hold from the last one's `until`.
+    /// The earlier constants, oldest first. `parameters` hold from the last one's `until`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<EarlierConstants>,
 }

@@ -1,4 +1,4 @@
-//! Events that commit with their change. `bus::relay` publishes them.
+//! Events that commit in the transaction of their change. `Bus::relay` publishes them.
 
 use contracts::{Actor, Event, Fact, Message, Timestamp, WorkspaceId};
 use sqlx::{AssertSqlSafe, PgConnection};
@@ -6,7 +6,7 @@ use uuid::Uuid;
 
 use crate::{Clock, trace};
 
-/// Each relay shares it while it publishes.
+/// The advisory lock that each relay holds in shared mode while it publishes.
 const RELAYS_LOCK: i64 = 0x6862_7265_6c61_7973;
 
 /// The table `outbox` in one service's schema.
@@ -42,7 +42,7 @@ impl Outbox {
         format!("{}.outbox", self.schema)
     }
 
-    /// Call it while the aggregate's row is locked: that is what orders its events.
+    /// Adds an event. Call it while the aggregate's row is locked: that is what orders its events.
     pub async fn add(
         &self,
         transaction: &mut PgConnection,

@@ -1,3 +1,5 @@
+//! The connection pool and the migrations.
+
 use std::time::Duration;
 
 use anyhow::Context;
@@ -6,11 +8,11 @@ use sqlx::postgres::{PgConnectOptions, PgPoolOptions};
 use sqlx::{Connection, Executor, PgConnection, PgPool};
 
 const SHARED_CONNECTIONS: u32 = 8;
-/// Two portions at once, in two lanes, on two hops.
+/// For two chunks at once, in two lanes, in both the calculator and the runs service.
 const CONNECTIONS_PER_PARTITION: u32 = 8;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
 
-/// Of one process: its pool, and one that listens for notifications.
+/// The most connections of one process: its pool, and one that listens for notifications.
 pub fn most_connections(partitions: u32) -> u32 {
     pool_size(partitions) + 1
 }
@@ -19,7 +21,7 @@ fn pool_size(partitions: u32) -> u32 {
     SHARED_CONNECTIONS + CONNECTIONS_PER_PARTITION * partitions
 }
 
-/// Connects on first use, so a process starts while PostgreSQL is away.
+/// A pool that connects on first use, so that a process starts while PostgreSQL is unreachable.
 pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
     let options: PgConnectOptions =
         url.parse().context("HEATBALANCE_DATABASE_URL is not a PostgreSQL URL")?;
@@ -31,7 +33,7 @@ pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
             let settings = "SET jit = off; SET idle_in_transaction_session_timeout = '60s'";
             Box::pin(async move { connection.execute(settings).await.map(drop) })
         })
-        // Or each would keep room for the largest batch that it ever carried.
+        // Otherwise each connection would keep buffers for the largest query that it ever carried.
         .after_release(|connection, _| {
             connection.shrink_buffers();
             Box::pin(async { Ok(true) })
@@ -39,7 +41,7 @@ pub fn pool(url: &str, partitions: u32) -> anyhow::Result<PgPool> {
         .connect_lazy_with(options.application_name("heatbalance")))
 }
 
-/// Safe to run from several processes at once: the migrator holds a lock.
+/// Applies the migrations. Several processes may do so at once: the migrator holds a lock.
 pub async fn migrate(pool: &PgPool, migrators: &[&Migrator]) -> anyhow::Result<()> {
     // A connection of its own, because the pool hides why it cannot connect.
     let mut connection = PgConnection::connect_with(&pool.connect_options()).await?;

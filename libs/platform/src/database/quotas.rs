@@ -1,11 +1,11 @@
-//! Counts that every process shares: so many of something until a window ends.
+//! Rate limits that all processes share: so many uses of a key until a time window ends.
 
 use contracts::Timestamp;
 use sqlx::{AssertSqlSafe, PgExecutor};
 
 use crate::{Runtime, secrets};
 
-/// The table `quotas` in one service's schema. Keys are stored hashed, as they name people.
+/// The table `allowances` in one service's schema. Keys are stored hashed, as they name people.
 #[derive(Clone, Copy)]
 pub struct Quotas(&'static str);
 
@@ -18,7 +18,7 @@ impl Quotas {
         Self(schema)
     }
 
-    /// Takes one, or says when there will be more. The first one opens `window`.
+    /// Counts one use of `key`, or returns when its quota renews. The first use opens `window`.
     pub async fn take(
         self,
         database: impl PgExecutor<'_>,

@@ -1,4 +1,4 @@
-//! A handler states who may call it by taking one of these as its first argument.
+//! Extractors for access control. A handler takes one as its first argument, to say who may call it.
 
 use axum::extract::FromRequestParts;
 use axum::http::request::Parts;
@@ -41,7 +41,7 @@ access!(
     "a token"
 );
 access!(
-    /// An account needs a session: a token may have been handed to a program.
+    /// A user with a session. A token will not do, since it may have been handed to a program.
     SignedIn(Session),
     caller if caller.session().is_some() => Self(caller.session().expect("checked by the guard")),
     "a signed-in user"

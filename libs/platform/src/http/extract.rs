@@ -24,7 +24,7 @@ impl<S: Sync, T: DeserializeOwned> FromRequest<S> for Body<T> {
     }
 }
 
-/// For a body whose fields are all optional, and which may then be left out.
+/// Lets a client leave out a body whose fields are all optional.
 impl<S: Sync, T: DeserializeOwned> axum::extract::OptionalFromRequest<S> for Body<T> {
     type Rejection = Problem;
 
@@ -46,7 +46,7 @@ pub(super) async fn read(body: axum::body::Body) -> Reply<axum::body::Bytes> {
     }
 }
 
-/// Reads UTF-8, or UTF-16 with its byte order mark.
+/// Parses JSON in UTF-8, or in UTF-16 with its byte order mark.
 pub fn parse_json<T: DeserializeOwned>(bytes: &[u8]) -> Reply<T> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {

@@ -15,7 +15,7 @@ const MAX_NAME_CHARS: usize = 200;
 pub struct OtherFields(BTreeMap<String, IgnoredAny>);
 
 impl OtherFields {
-    /// A misspelt field is refused, while what GET returned can be sent back as it is.
+    /// Refuses any field but those in `read_only`, so that what a GET returned can be sent back.
     pub fn allow_only(&self, read_only: &[&str]) -> Reply<()> {
         match self.0.keys().find(|name| !read_only.contains(&name.as_str())) {
             Some(name) => Err(Problem::invalid(name, "unknown field")),
@@ -31,7 +31,7 @@ pub fn given<'de, D: Deserializer<'de>, T: Deserialize<'de>>(
     Option::deserialize(deserializer).map(Some)
 }
 
-/// 1 to 200 characters on one line.
+/// A name of 1 to 200 characters on one line.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(try_from = "String")]
 pub struct Name(pub String);
@@ -48,7 +48,7 @@ impl TryFrom<String> for Name {
     }
 }
 
-/// PostgreSQL's text cannot hold NUL.
+/// Refuses a text that is too long or has a NUL, which PostgreSQL cannot store.
 pub fn check_text(text: &str, max_chars: usize) -> Result<(), String> {
     if text.contains('\0') {
         Err("holds a NUL character".to_owned())
@@ -72,7 +72,7 @@ impl TryFrom<String> for Search {
     }
 }
 
-/// A duration of at most 366 days.
+/// Refuses a duration below `min` seconds or above 366 days.
 pub fn check_seconds(field: &str, seconds: Option<i32>, min: i32) -> Reply<()> {
     const MAX: i32 = 366 * 86_400;
     match seconds {

@@ -1,4 +1,4 @@
-//! Who is acting, and from where.
+//! The headers, cookies and networks that tell who is acting, and from where.
 
 use std::convert::Infallible;
 use std::net::IpAddr;
@@ -20,11 +20,11 @@ pub const AUDIT_ENTRY_HEADER: HeaderName = HeaderName::from_static("x-heatbalanc
 pub const SERVICE_HEADER: HeaderName = HeaderName::from_static("x-heatbalance-service");
 /// Names the workspace that a session acts in.
 pub const WORKSPACE_HEADER: HeaderName = HeaderName::from_static("x-workspace");
-/// Browsers send it by themselves, and an app can.
+/// The client's operating system. Browsers send it by themselves, and an app can.
 const PLATFORM_HEADER: HeaderName = HeaderName::from_static("sec-ch-ua-platform");
 const MAX_CHARS: usize = 200;
 
-/// For the envelope of the events that a request causes.
+/// Extracts who makes a request, for the envelope of the events that it causes.
 pub struct RequestActor(pub Actor);
 
 impl<S: Sync> FromRequestParts<S> for RequestActor {
@@ -44,7 +44,7 @@ impl<S: Sync> FromRequestParts<S> for RequestActor {
     }
 }
 
-/// Networks in CIDR notation or single addresses, with commas between them.
+/// Parses networks in CIDR notation or single addresses, with commas between them.
 pub fn parse_networks(list: &str) -> anyhow::Result<Vec<IpNet>> {
     let network = |entry: &str| {
         let parsed = entry.parse().or_else(|_| entry.parse::<IpAddr>().map(IpNet::from));

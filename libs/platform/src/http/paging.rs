@@ -1,3 +1,5 @@
+//! Lists that come in pages, each with a cursor to the next.
+
 use errors::{Problem, Reply};
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
@@ -10,7 +12,7 @@ const MAX_LIMIT: i64 = 1000;
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct Paging {
-    /// 1 to 1,000; by default 100.
+    /// The size of a page, from 1 to 1,000; by default 100.
     pub limit: Option<i64>,
     /// The `next` of the page before.
     pub cursor: Option<String>,
@@ -37,7 +39,7 @@ impl Paging {
         Ok(self.after()?.unwrap_or_default())
     }
 
-    /// For a list that has the newest first.
+    /// The cursor as an upper bound, for a list that has the newest first.
     pub fn before_id(&self) -> Reply<Uuid> {
         Ok(self.after()?.unwrap_or(Uuid::max()))
     }

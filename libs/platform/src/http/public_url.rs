@@ -1,3 +1,5 @@
+//! The address at which users reach the gateway.
+
 use std::str::FromStr;
 
 use anyhow::ensure;

@@ -10,7 +10,7 @@ pub fn created<T: Serialize>(resource: T) -> Response {
     (StatusCode::CREATED, Json(resource)).into_response()
 }
 
-/// With an empty object, since some clients parse every answer.
+/// A 202 with an empty object, since some clients parse every answer.
 pub fn accepted() -> Response {
     (StatusCode::ACCEPTED, Json(serde_json::Map::new())).into_response()
 }

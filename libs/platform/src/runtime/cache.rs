@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use futures_util::{StreamExt, TryFutureExt, TryStreamExt, stream};
 
-/// Past this, the entries that are used least go.
+/// The capacity, beyond which the least used entries are evicted.
 const MAX_ENTRIES: usize = 30_000;
 const FETCHES_AT_ONCE: usize = 4;
 
@@ -16,7 +16,7 @@ pub struct Cache<Key, Value> {
     max_age: Option<Duration>,
 }
 
-/// For values that never change.
+/// A cache whose entries do not expire, for values that never change.
 impl<Key: Eq + Hash, Value: Clone> Default for Cache<Key, Value> {
     fn default() -> Self {
         Self { entries: quick_cache::sync::Cache::new(MAX_ENTRIES), max_age: None }
@@ -24,12 +24,12 @@ impl<Key: Eq + Hash, Value: Clone> Default for Cache<Key, Value> {
 }
 
 impl<Key: Copy + Ord + Hash, Value: Clone> Cache<Key, Value> {
-    /// The age counts from the start of the fetch, since a slow answer may be that old.
+    /// A cache whose entries expire. Age counts from the start of the fetch, which may be slow.
     pub fn with_max_age(max_age: Duration) -> Self {
         Self { max_age: Some(max_age), ..Self::default() }
     }
 
-    /// An error is not kept.
+    /// The cached value, or else the result of `fetch`. An error is not cached.
     pub async fn get<Error>(
         &self,
         key: Key,
@@ -44,7 +44,7 @@ impl<Key: Copy + Ord + Hash, Value: Clone> Cache<Key, Value> {
         Ok(value)
     }
 
-    /// What is missing is fetched side by side, as after a start with thousands of groups.
+    /// The values of all `keys`. Missing ones are fetched concurrently: there may be thousands.
     pub async fn get_all<Fetch: Future<Output = anyhow::Result<Value>>>(
         &self,
         keys: BTreeSet<Key>,

@@ -1,3 +1,5 @@
+//! The process's clock, which also makes ids.
+
 use std::sync::Arc;
 use std::sync::atomic::AtomicI64;
 use std::sync::atomic::Ordering::Relaxed;
@@ -12,12 +14,12 @@ pub struct Clock {
     last: Arc<AtomicI64>,
 }
 
-/// A clock that was set back by more than this is believed at once, µs.
+/// If the system clock is set back by more than this, `now` follows it at once.
 const MAX_CATCH_UP_MICROSECONDS: i64 = 10_000_000;
 
 #[expect(clippy::disallowed_methods, reason = "this is the clock")]
 impl Clock {
-    /// Never the same instant twice, so that "the later receipt wins" always has an answer.
+    /// The present time. It never repeats, so that "the later receipt wins" always has an answer.
     pub fn now(&self) -> Timestamp {
         let system = SystemTime::now()
             .duration_since(UNIX_EPOCH)

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use anyhow::Context;
 
-/// After a crash the file has either its old content or all of the new.
+/// Replaces a file atomically: after a crash it has either its old content or all of the new.
 pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()> {
     let write = || {
         let draft = path.with_added_extension("new");
@@ -19,7 +19,7 @@ pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()>
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// A new file is durable only once its folder is.
+/// Syncs the folder of `path`, without which a new file is not durable.
 pub fn sync_name(path: &Path) -> std::io::Result<()> {
     File::open(std::path::absolute(path)?.parent().unwrap_or(path))?.sync_all()
 }

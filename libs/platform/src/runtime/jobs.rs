@@ -17,7 +17,7 @@ use crate::RetryPolicy;
 
 /// A round that takes longer than this is stuck on a dead connection, and is started again.
 const ROUND_DEADLINE: Duration = Duration::from_secs(60);
-/// Finds what no notification tells of, such as the jobs of a process that has died.
+/// How often to poll for what no notification announces, such as the jobs of a dead process.
 const FALLBACK_POLL: Duration = Duration::from_secs(5);
 const EXPIRY_PAUSE: Duration = Duration::from_secs(600);
 const AFTER_FAULT: RetryPolicy = RetryPolicy::growing(0.2, 2.0, 30.0);
@@ -25,6 +25,7 @@ const AFTER_FAULT: RetryPolicy = RetryPolicy::growing(0.2, 2.0, 30.0);
 /// When a queue's next job is due, if that is known. A time in the past starts another round at once.
 pub type NextDue = Option<Timestamp>;
 
+/// A worker that runs a round whenever a job is due or one of its topics changes.
 pub struct JobQueue {
     name: &'static str,
     topics: Vec<String>,

@@ -28,7 +28,7 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-/// Each holds a connection for its lock while its handler takes another, so the pool must have room for both.
+/// The limit on concurrent edits. Each takes a connection for its lock and one for its handler.
 const EDITS_AT_ONCE: usize = 4;
 
 #[derive(Clone)]
@@ -37,7 +37,7 @@ pub struct Runtime {
     pub clock: Clock,
     pub keys: Arc<Keys>,
     pub notifications: Arc<Notifications>,
-    /// Of each queue of readings and runs.
+    /// How many partitions each queue of readings and runs has.
     pub partitions: u32,
     pub(crate) edit_permits: Arc<Semaphore>,
     /// Cancelled once the database is migrated.
@@ -48,6 +48,7 @@ pub struct Runtime {
     failed: Arc<AtomicBool>,
 }
 
+/// Whether one thing that the process needs is available. The readiness check reads it.
 #[derive(Clone, Default)]
 pub struct ReadyFlag(Arc<AtomicBool>);
 
@@ -74,7 +75,7 @@ impl Runtime {
         }
     }
 
-    /// It has no database.
+    /// A runtime without a database.
     #[cfg(test)]
     pub(crate) fn for_tests() -> Self {
         let pool = PgPool::connect_lazy("postgres:").unwrap();
@@ -97,7 +98,7 @@ impl Runtime {
         self.started.is_cancelled()
     }
 
-    /// The process is not ready until the flag is set.
+    /// Registers something that the process needs. It is not ready until the flag is set.
     pub fn needs(&self, what: &'static str) -> ReadyFlag {
         let flag = ReadyFlag::default();
         self.needs.lock().push((what, flag.clone()));

@@ -17,7 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use crate::RetryPolicy;
 
-/// The triggers in the services' migrations name it too.
+/// The channel's name, which the triggers in the services' migrations repeat.
 const CHANNEL: &str = "heatbalance";
 /// After so long without a notification, a query checks that the connection is alive.
 const CHECK_AFTER: Duration = Duration::from_secs(1);
@@ -57,7 +57,7 @@ impl Notifications {
         }
     }
 
-    /// Without a connection it wakes every worker at each retry, so that they poll instead.
+    /// Listens for ever. While disconnected it wakes every worker at each retry, so that they poll.
     pub(super) async fn listen(&self, pool: &PgPool) -> Infallible {
         let mut failures = 0;
         loop {

@@ -13,11 +13,11 @@ use super::{JobQueue, Runtime};
 pub trait Feed: Send + Sync + 'static {
     /// What is kept in memory.
     type Copy: Default + Send + Sync;
-    /// For logs and for the readiness check, such as "the list of devices".
+    /// Its name in logs and in the readiness check, such as "the list of devices".
     const NAME: &'static str;
     /// The table whose notifications tell of a change.
     const TABLE: &'static str;
-    /// For a copy that must be known to be recent, also when nothing changes.
+    /// How often to poll, for a copy that must be known to be recent even when nothing changes.
     const POLL: Option<Duration> = None;
 
     /// Applies all that was committed after `version`, and returns the new version. The first is 0.
@@ -28,7 +28,7 @@ pub trait Feed: Send + Sync + 'static {
     ) -> impl Future<Output = anyhow::Result<i64>> + Send;
 }
 
-/// While its source is unreachable, it keeps what it has.
+/// A copy in memory that follows a [`Feed`]. While the source is unreachable it keeps what it has.
 pub struct Replica<F: Feed> {
     feed: F,
     copy: RwLock<F::Copy>,
@@ -38,12 +38,12 @@ pub struct Replica<F: Feed> {
 }
 
 impl<F: Feed> Replica<F> {
-    /// The process is not ready until the first changes are applied.
+    /// Starts to follow `feed`. The process is not ready until the first changes are applied.
     pub fn start(runtime: &Runtime, feed: F) -> Arc<Self> {
         Self::follow(runtime, feed, Some(runtime.needs(F::NAME)))
     }
 
-    /// For a copy that the process can work without.
+    /// Like [`Self::start`], for a copy that the process can work without.
     pub fn start_optional(runtime: &Runtime, feed: F) -> Arc<Self> {
         Self::follow(runtime, feed, None)
     }
@@ -67,12 +67,12 @@ impl<F: Feed> Replica<F> {
         replica
     }
 
-    /// Empty until it is loaded.
+    /// The copy, which is empty until it is loaded.
     pub fn read(&self) -> RwLockReadGuard<'_, F::Copy> {
         self.copy.read()
     }
 
-    /// The copy has every change that was committed before this. `None` until it is loaded.
+    /// The time before which the copy has every committed change. `None` until it is loaded.
     pub fn current_at(&self) -> Option<Instant> {
         *self.current_at.read()
     }

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-/// The waits in `first_seconds` come first. Those after them start at `later_seconds` and grow by
-/// `growth` each, up to `longest_seconds`.
+/// A back-off schedule. The waits in `first_seconds` come first. Those after them start at
+/// `later_seconds` and grow by `growth` each, up to `longest_seconds`.
 #[derive(Clone, Copy)]
 pub struct RetryPolicy {
     pub first_seconds: &'static [f64],
@@ -24,10 +24,10 @@ impl RetryPolicy {
         most_retries: 3,
     };
 
-    /// For a server that is unreachable. It never gives up, and notices the server's return soon.
+    /// The policy for an unreachable server. It never gives up, and notices its return soon.
     pub const OUTAGE: Self = Self::growing(0.1, 2.0, 0.5);
 
-    /// Without an end.
+    /// A policy that never gives up, whose waits start at `seconds`.
     pub const fn growing(seconds: f64, growth: f64, longest_seconds: f64) -> Self {
         Self {
             first_seconds: &[],

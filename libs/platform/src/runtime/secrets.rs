@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 pub const MIN_SECRET_CHARS: usize = 32;
 
-/// 192 random bits in hex, behind `prefix`.
+/// A new token: `prefix`, then 192 random bits in hex.
 pub fn generate(prefix: &str) -> String {
     format!("{prefix}{}", hex::encode(random::<24>()))
 }
@@ -20,19 +20,19 @@ pub fn random<const BYTES: usize>() -> [u8; BYTES] {
     bytes
 }
 
-/// The same for the same parts, and unlike any other id.
+/// An id that is always the same for this `base` and `name`, and unlike any other.
 pub fn derived_id(base: Uuid, name: &str) -> Uuid {
     let digest = hash([base.as_bytes(), name.as_bytes()].concat());
     Uuid::new_v8(digest[..16].try_into().expect("16 bytes"))
 }
 
-/// Tokens are random and long, so a fast hash is enough.
+/// The SHA-256 of a token. Tokens are random and long, so a fast hash is enough.
 pub fn hash(token: impl AsRef<[u8]>) -> TokenHash {
     let digest = digest::digest(&digest::SHA256, token.as_ref());
     digest.as_ref().try_into().expect("SHA-256 has 32 bytes")
 }
 
-/// In lower-case hex.
+/// The SHA-256 of `content`, in lower-case hex.
 pub fn sha256(content: impl AsRef<[u8]>) -> String {
     hex::encode(hash(content))
 }
@@ -45,8 +45,8 @@ pub struct Keys {
     at_rest: LessSafeKey,
 }
 
-/// A log id is a UUIDv7 whose last five bytes vouch for its workspace (3) and its device (2).
-/// That tells a queued request from someone else's before anything about it is stored.
+/// A log id is a UUIDv7 whose last five bytes are a signature of its workspace (3) and its device
+/// (2). That tells a queued request from someone else's before anything about it is stored.
 const SEAL_START: usize = 11;
 const DEVICE_SEAL_START: usize = 14;
 
@@ -74,7 +74,7 @@ impl Keys {
         hmac::sign(&self.one_time_messages, message.0.as_bytes())
     }
 
-    /// A nonce, then the cipher text. It opens only for the same `owner`.
+    /// Encrypts `text` as a nonce and the cipher text. It decrypts only for the same `owner`.
     pub fn encrypt(&self, owner: Uuid, mut text: Vec<u8>) -> anyhow::Result<Vec<u8>> {
         let nonce = random::<NONCE_LEN>();
         let unique = Nonce::assume_unique_for_key(nonce);

@@ -13,10 +13,10 @@ use opentelemetry_sdk::propagation::TraceContextPropagator;
 use tracing::Span;
 use tracing_opentelemetry::OpenTelemetrySpanExt;
 
-/// Of these spans. Nothing else is exported, and the log does not show them.
+/// The `tracing` target of these spans. Nothing else is exported, and the log omits them.
 pub const TARGET: &str = "traced";
 pub const HEADER: &str = "traceparent";
-/// As many as OpenTelemetry keeps.
+/// As many links as OpenTelemetry keeps for a span.
 const MAX_LINKS: usize = 128;
 
 static IS_ON: AtomicBool = AtomicBool::new(false);
@@ -25,7 +25,7 @@ pub fn turn_on() {
     IS_ON.store(true, Relaxed);
 }
 
-/// `None` outside a trace that is recorded.
+/// The present span's `traceparent`, or `None` outside a trace that is recorded.
 pub fn current() -> Option<String> {
     let context = IS_ON.load(Relaxed).then(|| Span::current().context())?;
     let mut headers = HashMap::new();
@@ -44,7 +44,7 @@ fn recorded(traceparent: &str) -> Option<Context> {
     is_sampled.then_some(context)
 }
 
-/// For a request, which begins a trace unless its client has.
+/// A span for a request. It begins a trace, unless the client has begun one.
 pub fn begin(name: Arguments, traceparent: Option<&str>) -> Span {
     if !IS_ON.load(Relaxed) {
         return Span::none();
@@ -56,7 +56,7 @@ pub fn begin(name: Arguments, traceparent: Option<&str>) -> Span {
     span
 }
 
-/// For work on a batch. It goes on in the trace of its first source, and links to the others.
+/// A span for work on several messages. It continues the first one's trace, and links the others.
 pub fn follow(name: Arguments, sources: impl IntoIterator<Item = impl AsRef<str>>) -> Span {
     if !IS_ON.load(Relaxed) {
         return Span::none();

@@ -22,7 +22,7 @@ impl Quantity {
         }
     }
 
-    /// The unit of so much of `amount` an hour.
+    /// The unit of one `amount` per hour, such as kW for kWh.
     pub fn hourly(self, amount: &str) -> Result<Unit, String> {
         let amount = amount.trim();
         if self == Self::FuelMassFlow && Self::Power.hourly(amount).is_ok() {

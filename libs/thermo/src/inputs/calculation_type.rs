@@ -1,3 +1,5 @@
+//! The kinds of thermal unit.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -26,7 +28,7 @@ impl CalculationType {
         Self::Boiler,
     ];
 
-    /// An electric kiln does, unless it `has` a continuous feed.
+    /// Whether this type works in batches. An electric kiln does, unless it `has` a continuous feed.
     pub fn works_in_batches(self, has: impl Fn(Input) -> bool) -> bool {
         self == Self::ChamberKiln || (self == Self::ElectricKiln && !has(Input::WetFeed))
     }

@@ -10,7 +10,7 @@ use crate::properties::species::Atoms;
 use crate::properties::water::LATENT_HEAT_AT_25;
 use crate::{Input, Quantity, Refusal};
 
-/// Gases in mole %. `docs/physics.md` gives their sources.
+/// The fuel gases that have a name, in mole %. `docs/physics.md` gives their sources.
 pub const PRESETS: &[(&str, &[(&str, f64)])] = &[
     (
         "natural-gas",
@@ -123,7 +123,7 @@ impl Fuel {
         fuel
     }
 
-    /// Its heating value is yet to be set.
+    /// A fuel from its ultimate analysis. Its heating value is yet to be set.
     fn analysed([c, h, o, n, s, ash, moisture]: [f64; 7]) -> Self {
         let dry = Atoms {
             c: c / 12.011,

@@ -39,7 +39,7 @@ const BOILER: &[CalculationType] = &[Boiler];
 
 macro_rules! inputs {
     ($($input:ident $name:literal $quantity:ident [$min:expr, $max:expr] $fallback:expr, $types:ident $help:literal;)*) => {
-        /// Stored runs name an input by its position: add new ones at the end.
+        /// An input of a balance. Stored runs name it by its position: add new ones at the end.
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
         pub enum Input { $($input),* }
 

@@ -1,3 +1,5 @@
+//! A set of inputs, as a bit mask.
+
 use std::ops::{BitAnd, BitOr, Sub};
 
 use serde::{Deserialize, Serialize};

@@ -1,6 +1,6 @@
 //! Splits names into words, and finds the known name that is nearest to a misspelt one.
 
-/// In lower case, split at signs and at the humps of camelCase.
+/// A name's words in lower case, split at punctuation and at the capitals of camelCase.
 pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut last = ' ';

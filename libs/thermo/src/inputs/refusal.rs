@@ -1,3 +1,5 @@
+//! Why typed parameters are refused, and which inputs conflict.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

@@ -3,7 +3,7 @@
 use crate::Input::*;
 use crate::InputSet;
 
-/// What is true of a batch as a whole, and not of a moment in it.
+/// The inputs that describe a batch as a whole, and not a moment in it.
 pub const CHARGE: InputSet = InputSet::of(&[
     BatchMass,
     CycleTime,
@@ -19,6 +19,7 @@ pub const CHARGE: InputSet = InputSet::of(&[
     LiningCp,
     LiningTempRise,
 ]);
+/// The inputs on which the bought heat depends.
 pub(crate) const SOURCES: InputSet = InputSet::of(&[
     Fuel,
     FuelFlow,

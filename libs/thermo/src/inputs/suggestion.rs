@@ -27,7 +27,7 @@ const NEUTRAL: [&str; 4] = ["total", "meter", "counter", "natural"];
 
 pub struct Suggestion {
     pub input: Input,
-    /// Only one that the name states.
+    /// The unit, if the name states one.
     pub unit: Option<Unit>,
     /// What the name states in place of a rate, such as `Nm³`: a meter's total, or what flowed in a span.
     pub amount: Option<&'static str>,

@@ -280,7 +280,7 @@ impl Unit {
 }
 
 impl Quantity {
-    /// The canonical unit first.
+    /// The units of this quantity, the canonical one first.
     pub fn units(self) -> impl Iterator<Item = &'static Unit> {
         let lists: &[&[Unit]] = match self {
             Self::Temperature => &[TEMPERATURES],

@@ -1,3 +1,5 @@
+//! The accuracy that a user states for a constant or a sensor.
+
 use serde_json::Value;
 
 use crate::inputs::units::Basis;
@@ -74,12 +76,12 @@ impl Accuracy {
     }
 }
 
-/// Errors are taken as independent and normal.
+/// The stated accuracies of inputs. Their errors are taken as independent and normal.
 #[derive(Clone, Debug, Default)]
 pub struct Accuracies(pub Vec<(Input, Accuracy)>);
 
 impl Accuracies {
-    /// A dataset's, by the names of its constants.
+    /// Reads a dataset's accuracies, which go by the names of its constants.
     pub fn parse(calculation_type: CalculationType, typed: &ParameterMap) -> Result<Self, Refusal> {
         let parse = |(name, typed): (&String, &Value)| {
             let input = Input::named(name)?;

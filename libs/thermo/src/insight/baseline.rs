@@ -33,7 +33,7 @@ pub struct Baseline {
 impl Baseline {
     pub const LEAST_PERIODS: usize = 5;
 
-    /// `None` for too few periods.
+    /// Fits the line, or gives `None` for too few periods.
     pub fn fit(periods: &[Period]) -> Option<Self> {
         let hours: f64 = periods.iter().map(|period| period.hours).sum();
         let powers = || {

@@ -1,6 +1,6 @@
-//! With the bought heat, the load and the exhaust all measured, the balance has one equation to
-//! spare. It can tell that something is off, and how far each input alone would have to be, but not
-//! which one is.
+//! Tests whether a balance closes. With the bought heat, the load and the exhaust all measured, the
+//! balance has one equation to spare. It can tell that something is off, and how far each input
+//! alone would have to be, but not which one is.
 
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -13,7 +13,7 @@ const MAX_ROUNDS: usize = 30;
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Closure {
-    /// kW
+    /// The unaccounted heat, in kW.
     pub unaccounted: f64,
     /// kW that the stated accuracies explain, 19 times in 20.
     pub tolerance: f64,
@@ -22,9 +22,9 @@ pub struct Closure {
     pub unstated: Vec<String>,
     /// Usual losses that the balance does not have. They would show as unaccounted heat too.
     pub losses_left_out: Vec<String>,
-    /// If it does not close, and some values within the inputs' ranges do.
+    /// The values that would close it, if it does not close and some within the inputs' ranges do.
     pub reconciled: Option<Reconciled>,
-    /// If it does not close: the inputs that could explain it alone, the least strained first.
+    /// If it does not close: the inputs that could explain it alone, the likeliest first.
     pub suspects: Vec<Suspect>,
 }
 
@@ -94,7 +94,8 @@ fn suspect(parameters: &Parameters, stated: &StatedInput) -> Option<Suspect> {
     Some(Suspect { input, measured: stated.value, would_be, times_accuracy })
 }
 
-/// Linearises at the estimate until it stays. Errors are counted in each input's own accuracy.
+/// Finds the nearest values that close the balance, by linearising until the estimate converges.
+/// Errors are counted in each input's own accuracy.
 fn reconcile(measured: &Parameters, stated: &[StatedInput]) -> Option<Reconciled> {
     let mut estimate = measured.clone();
     let mut errors = vec![0.0; stated.len()];

@@ -20,7 +20,7 @@ fn replacements(input: Input) -> InputSet {
     })
 }
 
-/// `set` are the inputs to which the change gives a value.
+/// Refuses inputs that make two balances incomparable. `set` are those that the change sets.
 pub fn check_inputs(before: &Scenario, after: &Scenario, set: InputSet) -> Result<(), Refusal> {
     let (had, has) = (before.parameters.given, after.parameters.given);
     let refuse = |inputs: InputSet, cause: &str| {

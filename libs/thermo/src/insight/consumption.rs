@@ -21,7 +21,7 @@ pub struct Consumption {
     pub biogenic_co2_kg: f64,
 }
 
-/// For a kWh. Fuel is on its higher heating value.
+/// The price and the CO2 of a kWh. Fuel is on its higher heating value.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Tariff {
     pub fuel: Option<f64>,
@@ -37,17 +37,17 @@ pub struct Yearly {
     pub fuel_kg: f64,
     pub fuel_kwh: f64,
     pub electric_kwh: f64,
-    /// Supplied as steam, hot water, oil or air.
+    /// Heat that is supplied as steam, hot water, oil or air.
     pub heat_kwh: f64,
-    /// Null if one of those has no price.
+    /// The cost of the fuel, the electricity and the heat. Null if one of them has no price.
     pub cost: Option<f64>,
-    /// From fossil carbon, the grid and supplied heat. Null if one of the last two has no factor.
+    /// CO2 from fossil carbon, the grid and supplied heat. Null if one of the last two has no factor.
     pub co2_kg: Option<f64>,
     pub biogenic_co2_kg: f64,
 }
 
 impl Scenario {
-    /// An hour's. `None` unless the balance is `ok` and knows what it buys.
+    /// The consumption of one hour. `None` unless the balance is `ok` and knows what it buys.
     pub fn consumption(&self) -> Option<Consumption> {
         let balance = &self.balance;
         if balance.status != Status::Ok || balance.bought() <= 0.0 {
@@ -75,7 +75,7 @@ impl Consumption {
         Input::BiogenicCarbon,
     ]);
 
-    /// Of a kWh of the fuel as it is fired.
+    /// The mass and the CO2 of one kWh of the fuel as it is fired.
     pub fn of_fuel(parameters: &Parameters) -> Option<Self> {
         let fuel = model::fuel_of(parameters)?;
         let percent = |input| parameters.number(input).unwrap_or(0.0);

@@ -30,18 +30,18 @@ impl Parameters {
             .fold(self.clone(), |all, (input, value)| all.with(input, value))
     }
 
-    /// `value` is in the canonical unit.
+    /// The same parameters with `input` at `value`, in the canonical unit.
     pub fn with(mut self, input: Input, value: f64) -> Self {
         self.measure(input, value, &Unit::CANONICAL);
         self
     }
 
-    /// In the canonical unit, if it is given.
+    /// An input's value in the canonical unit, if it is given.
     pub fn number(&self, input: Input) -> Option<f64> {
         self.canonical([input].into_iter().collect()).pop().map(|(_, value)| value)
     }
 
-    /// As given, or else what stands in for it.
+    /// An input's value as given, or else its default.
     fn effective(&self, input: Input) -> Option<f64> {
         self.number(input).or_else(|| match (input, input.declaration().fallback) {
             (Input::FuelHhv, _) => Some(model::fuel_of(self)?.hhv),

@@ -13,7 +13,7 @@ use crate::{CalculationType, InputSet, Item, Parameters, model};
 const MARGIN: f64 = 20.0;
 /// A smaller change of temperature is not worth a project.
 const MIN_KELVIN: f64 = 5.0;
-/// Of the bought heat.
+/// The smallest saving that is shown, as a share of the bought heat.
 const MIN_SAVING: f64 = 0.001;
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -40,7 +40,7 @@ impl Measure {
     }
 }
 
-/// In the input's canonical unit.
+/// The change of one input, in its canonical unit.
 #[derive(Debug, Serialize, Deserialize, ToSchema)]
 pub struct Change {
     pub input: String,
@@ -52,7 +52,7 @@ pub struct Saving {
     pub measure: Measure,
     pub assumption: &'static str,
     pub changes: Vec<Change>,
-    /// Of the exhaust afterwards, °C, where it bounds the measure.
+    /// The exhaust's dew point afterwards in °C, where it bounds the measure.
     pub dew_point: Option<f64>,
     pub after: Scenario,
     pub saved: Consumption,
@@ -61,7 +61,7 @@ pub struct Saving {
 /// The input to change, its new value, and what that takes for granted.
 type Proposal = (Input, f64, &'static str);
 
-/// Each on its own: together they save less than their sum.
+/// What each measure saves on its own. Together they save less than their sum.
 pub fn savings(parameters: &Parameters) -> Vec<Saving> {
     let now = Scenario::of(parameters.to_canonical());
     let proposals = [

@@ -4,7 +4,7 @@ use super::comparable::{check_inputs, difference};
 use crate::Input::{self, *};
 use crate::{Balance, InputSet, Item, Method, ParameterMap, Parameters, Refusal, Status, model};
 
-/// What is turned up or down, the first that a unit has.
+/// The sources that can be turned up or down. The first that a unit has is used.
 const SOURCES: [Input; 5] = [FuelFlow, HeatingSteamFlow, HeatInput, ElectricPower, AirFlow];
 
 pub struct Scenario {
@@ -19,8 +19,9 @@ impl Scenario {
         Self { balance: parameters.balance(), parameters, solved: None }
     }
 
-    /// `inputs` are a run's, and `changes` are typed as in a dataset. Null takes away an input that
-    /// another replaces. A change after which the balances cannot be compared is refused.
+    /// The scenario after `changes` to a run's `inputs`. They are typed as in a dataset. Null takes
+    /// away an input that another replaces. A change after which the balances cannot be compared is
+    /// refused.
     pub fn changed(&self, inputs: &ParameterMap, changes: &ParameterMap) -> Result<Self, Refusal> {
         let after = self.with_changes(inputs, changes)?;
         let set = given_in(changes);

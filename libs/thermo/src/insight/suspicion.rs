@@ -4,11 +4,12 @@ use super::{Accuracies, Accuracy, Closure, Measure, Saving, Uncertainty, savings
 use crate::Input::{self, *};
 use crate::{InputSet, Parameters, Side};
 
-/// Of the heat that comes in. If more than this leaves beyond it, no loss that is left out explains that.
+/// The share of the heat input by which the outputs must exceed it for a value to be suspected. No
+/// loss that is left out explains such a gap.
 const FAR_FROM_CLOSING: f64 = 0.025;
 /// A suspect that is off by more than this many times as much as the first is not considered.
 const MAX_ERROR_RATIO: f64 = 3.0;
-/// Of plant instruments, for the inputs that state none.
+/// The usual accuracies of plant instruments, for the inputs that state none.
 const USUAL_ACCURACIES: [(Input, Accuracy); 16] = [
     (FuelFlow, Accuracy::OfReading(0.02)),
     (ElectricPower, Accuracy::OfReading(0.02)),
@@ -41,7 +42,7 @@ impl Correction {
         parameters.to_canonical().with(self.input, self.would_be)
     }
 
-    /// Says that a figure was computed with it.
+    /// The sentence that says that a figure was computed with this correction.
     pub fn words(self) -> String {
         let [measured, would_be] = [self.measured, self.would_be].map(|value| {
             let decimals = if value.abs() < 100.0 { 1 } else { 0 };
@@ -64,9 +65,9 @@ pub struct Suspicion {
 }
 
 pub struct CautiousSavings {
-    /// Each with the correction that it is computed with.
+    /// The savings, each with the correction that it is computed with.
     pub found: Vec<(Saving, Option<Correction>)>,
-    /// Those that save only if a suspected value is right.
+    /// The measures that save only if a suspected value is right.
     pub left_out: Vec<Measure>,
 }
 
@@ -84,8 +85,8 @@ fn likely_corrections(closure: &Closure) -> impl Iterator<Item = Correction> {
 }
 
 impl Suspicion {
-    /// `None` if the balance closes within the stated accuracies or, without any, if a loss that is
-    /// left out could explain its gap.
+    /// Tests a balance. `None` if it closes within the stated accuracies or, without any, if a loss
+    /// that is left out could explain its gap.
     pub fn of(parameters: &Parameters, stated: &Accuracies) -> Option<Self> {
         let balance = parameters.balance();
         let gap = balance.unaccounted()? / balance.items.total(Side::Input);

@@ -17,7 +17,8 @@ pub struct Uncertainty {
     pub contributions: Vec<Contribution>,
     /// Inputs that bear on the efficiency and state no accuracy. They count as exact.
     pub unstated: Vec<String>,
-    /// Where the bought heat, the load and the exhaust are all known, and some state an accuracy.
+    /// Whether it closes, if the bought heat, the load and the exhaust are all known, and some
+    /// state an accuracy.
     pub closure: Option<Closure>,
 }
 
@@ -25,11 +26,11 @@ pub struct Uncertainty {
 #[serde(rename_all = "camelCase")]
 pub struct Contribution {
     pub input: String,
-    /// In the input's canonical unit.
+    /// The input's accuracy, in its canonical unit.
     pub accuracy: f64,
     /// What an error of that size does to the efficiency.
     pub effect: f64,
-    /// Of the variance.
+    /// Its share of the variance.
     pub share: f64,
 }
 
@@ -77,7 +78,7 @@ pub(super) fn efficiency(parameters: &Parameters) -> Option<f64> {
 }
 
 impl Uncertainty {
-    /// `None` for a balance that has no efficiency.
+    /// The uncertainty of the efficiency, or `None` for a balance that has none.
     pub fn of(parameters: &Parameters, accuracies: &Accuracies) -> Option<Self> {
         let parameters = &parameters.to_canonical();
         let state = |(input, accuracy): &(Input, super::Accuracy)| {

@@ -35,7 +35,7 @@ impl Draught {
         Self { air, needed_air: 0.0, dry_exhaust: DryGas::NONE.plus(AIR, air) }
     }
 
-    /// Linear in `fuel_flow` (kg/h), which lets the balance be solved for it in one step.
+    /// The gas of a burning fuel. It is linear in `fuel_flow` (kg/h), so that is solved in one step.
     #[inline(always)]
     pub fn of_fuel(fuel: &fuel::Fuel, fuel_flow: f64, measure: AirMeasure) -> Self {
         let needed_air = fuel_flow * fuel.atoms.oxygen_demand() / AIR.o2;
@@ -55,7 +55,7 @@ impl Draught {
         Self { air: needed_air + excess, needed_air, dry_exhaust: flue.plus(AIR, excess) }
     }
 
-    /// In %.
+    /// The O2 in the dry exhaust, in %.
     pub fn dry_o2(&self) -> f64 {
         100.0 * self.dry_exhaust.o2 / self.dry_exhaust.moles()
     }
@@ -68,7 +68,8 @@ pub struct Oxygen {
     pub dry: f64,
 }
 
-/// Without `fuel_flow`, a wet reading's dry equivalent leaves the load's water out: a lower bound.
+/// Reads one analyser. Without `fuel_flow`, a wet reading's dry equivalent leaves the load's water
+/// out: a lower bound.
 fn oxygen(
     reader: &mut InputReader,
     input: Input,
@@ -105,7 +106,7 @@ pub enum Analysis {
     Reads(Oxygen),
 }
 
-/// The dry reading wins, unless its analyser is off.
+/// Reads the O2 analysers. The dry reading wins, unless its analyser is off.
 pub fn analysis(
     reader: &mut InputReader,
     fuel: &fuel::Fuel,

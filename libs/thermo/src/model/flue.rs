@@ -22,7 +22,7 @@ fn draught(fuel: &fuel::Fuel, flow: f64, excess_air: f64) -> Draught {
     Draught::of_fuel(fuel, flow, AirMeasure::Flow(needed * (1.0 + excess_air / 100.0)))
 }
 
-/// Both in %.
+/// The O2 in the dry exhaust at this excess air, both in %.
 pub fn dry_o2_at(fuel: &fuel::Fuel, excess_air: f64) -> f64 {
     draught(fuel, 1.0, excess_air).dry_o2()
 }

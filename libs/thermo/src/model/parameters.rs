@@ -32,6 +32,7 @@ pub(crate) enum ProbePlace {
     AfterRecuperator,
 }
 
+/// The inputs of one balance.
 #[derive(Clone, Debug)]
 pub struct Parameters {
     pub(crate) calculation_type: CalculationType,
@@ -39,11 +40,11 @@ pub struct Parameters {
     pub(crate) given: InputSet,
     /// Given, but in a unit that needs another input: a gauge pressure, a volume, or fuel as heat.
     pub(crate) relative: InputSet,
-    /// Of the values that are `relative`.
+    /// The basis of each value that is `relative`.
     pub(crate) bases: [Basis; Input::COUNT],
     /// Given in principle, by a sensor that has no fresh value.
     pub(crate) stale: InputSet,
-    /// Noted as they are set, so that a constant is checked once and not in every balance.
+    /// The values out of range. They are found when set, so that a constant is checked only once.
     pub(crate) out_of_range: InputSet,
     pub(crate) fuel: Option<fuel::Fuel>,
     pub(crate) exhaust_at: Option<ProbePlace>,

@@ -147,6 +147,7 @@ impl<'a> InputReader<'a> {
         self.peek(input)
     }
 
+    /// The value. If the input is not given, it is recorded as missing.
     pub fn need(&mut self, input: Input) -> Option<f64> {
         if !self.has(input) {
             self.missing.insert(input);
@@ -154,7 +155,7 @@ impl<'a> InputReader<'a> {
         self.get(input)
     }
 
-    /// All the values, with every absent one noted as missing.
+    /// All the values. Each input that is not given is recorded as missing.
     #[inline(always)]
     pub fn need_all<const N: usize>(&mut self, inputs: [Input; N]) -> Option<[f64; N]> {
         let needed = InputSet::of(&inputs);
@@ -197,7 +198,7 @@ impl<'a> InputReader<'a> {
         }
     }
 
-    /// Whether the model can go on to a result that it stands behind.
+    /// Whether no input is missing and no warning makes the balance implausible.
     pub fn is_sound(&self) -> bool {
         self.missing.is_empty() && !self.warnings.iter().any(Warning::makes_implausible)
     }

@@ -8,7 +8,7 @@ use crate::properties::gas::AIR_MOLAR_MASS;
 use crate::{Item, Items};
 
 pub struct Source {
-    /// As fired.
+    /// The fuel as it is fired.
     pub fuel: Option<fuel::Fuel>,
     /// kg/h, as measured.
     pub fuel_flow: Option<f64>,

@@ -1,4 +1,4 @@
-//! The outcome of a balance. Runs are stored in this shape, so its types only ever grow at the end.
+//! A computed balance and its items. Runs are stored in this shape, so its types only grow at the end.
 
 use serde::de::{Error, SeqAccess, Visitor};
 use serde::ser::SerializeTuple;
@@ -236,7 +236,7 @@ impl Balance {
         efficiency.is_finite().then_some(efficiency)
     }
 
-    /// kW
+    /// The inputs less the useful heat and the losses, in kW.
     pub fn unaccounted(&self) -> Option<f64> {
         match self.valid_method()? {
             Method::Direct => Some(self.items.remainder()),

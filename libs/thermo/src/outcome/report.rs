@@ -1,3 +1,5 @@
+//! A balance in the form that users read.
+
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -21,11 +23,11 @@ pub struct Report {
     pub useful: IndexMap<String, f64>,
     pub losses: IndexMap<String, f64>,
     pub unaccounted: Option<f64>,
-    /// kg/h, as measured or as solved.
+    /// The fuel flow in kg/h, as measured or as solved.
     pub fuel_flow: Option<f64>,
-    /// %, dilution and leakage included.
+    /// The excess air in %, dilution and leakage included.
     pub excess_air: Option<f64>,
-    /// kg/h
+    /// The water evaporated, in kg/h.
     pub evaporated_water: Option<f64>,
     /// Bought kJ for a kilogram evaporated.
     pub specific_energy: Option<f64>,
@@ -43,7 +45,7 @@ impl Report {
 }
 
 impl InputSet {
-    /// Each with its default.
+    /// Each input with its default, as `name = value`.
     pub fn as_assumptions(self) -> Vec<String> {
         let assumption = |input: Input| {
             Some(format!("{} = {}", input.name(), input.declaration().fallback_text()?))

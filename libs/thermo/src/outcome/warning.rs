@@ -1,3 +1,5 @@
+//! The warnings of a balance, and their wording.
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};

@@ -4,7 +4,7 @@ use crate::Input::{self, *};
 use crate::inputs::subsets::{CHARGE, SOURCES};
 use crate::{Balance, InputSet, Item, Items, Parameters, Side, Status, Unit, Warning, model};
 
-/// Means over less of the cycle than this cannot stand for the whole.
+/// The share of a cycle that a mean must cover to stand for the whole.
 const MIN_KNOWN_SHARE: f64 = 0.9;
 
 #[derive(Clone, Copy, Default)]
@@ -24,6 +24,7 @@ impl Integral {
     }
 }
 
+/// Sums the moments of one batch.
 pub struct Cycle {
     /// kWh, of the items that any moment had.
     energies: [Option<f64>; Item::ALL.len()],
@@ -92,12 +93,12 @@ impl Cycle {
         }
     }
 
-    /// A value of the charge that came apart from the cycle's readings, such as a lab's. It wins.
+    /// Sets a value of the charge that came separately, such as a lab's. It wins over the readings.
     pub fn note(&mut self, input: Input, value: f64) {
         self.charge[input as usize] = Some(value);
     }
 
-    /// What a meter counted over `hours` of the cycle. If those are enough, it wins over the rates.
+    /// Adds what a meter counted over `hours`. If those cover enough, it wins over the rates.
     pub fn meter(&mut self, input: Input, amount: f64, kwh: f64, hours: f64) {
         self.metered.push((input, amount, kwh, hours));
     }

@@ -44,7 +44,7 @@ pub fn density(pressure: f64, celsius: f64) -> Option<f64> {
     tabulated(seuif97::pt(pressure / 1000.0, celsius, OD))
 }
 
-/// `None` above the critical pressure. `quality` is a fraction.
+/// The enthalpy at saturation, or `None` above the critical pressure. `quality` is a fraction.
 pub fn saturated_enthalpy(pressure: f64, quality: f64) -> Option<f64> {
     tabulated(seuif97::px(pressure / 1000.0, quality, OH))
 }
@@ -53,7 +53,7 @@ pub fn saturation_temp(pressure: f64) -> Option<f64> {
     tabulated(seuif97::px(pressure / 1000.0, 0.0, OT))
 }
 
-/// `None` above the critical temperature, where nothing condenses.
+/// The saturation pressure, or `None` above the critical temperature, where nothing condenses.
 pub fn saturation_pressure(celsius: f64) -> Option<f64> {
     if celsius < 0.0 {
         return Some(magnus_pressure(celsius));

@@ -44,7 +44,7 @@ fn signed_text(claim: &str, request: &Request) -> Vec<u8> {
     text
 }
 
-/// Also corrects `Content-Length`, since a body is longer with its signature.
+/// Wraps the body, if there is one, and corrects `Content-Length` for its signature.
 fn wrap_body(request: &mut Request, wrap: impl FnOnce(Body) -> Body) {
     if !has_body(request) {
         return;
@@ -71,8 +71,9 @@ pub(super) fn sign_identity(
     Ok(())
 }
 
-/// The body is checked while it is read: one that was not signed ends in an error. So a handler
-/// must read its body to the end before it acts on it.
+/// The caller, if the request's signature is valid. The body is checked while it is read: one that
+/// was not signed ends in an error. So a handler must read its body to the end before it acts on
+/// it.
 pub fn verify_identity(
     keys: &Keys,
     now: Timestamp,

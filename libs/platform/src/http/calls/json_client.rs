@@ -23,7 +23,7 @@ const HEALTH_PAUSE: Duration = Duration::from_secs(2);
 const HEALTH_DEADLINE: Duration = Duration::from_secs(1);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
-/// Each error is an [`Outage`] or a [`CallError`], unless the answer is not the expected JSON.
+/// A client of one service. Its errors are an [`Outage`], a [`CallError`] or unexpected JSON.
 #[derive(Clone)]
 pub struct JsonClient {
     peer: Peer,
@@ -44,7 +44,7 @@ impl JsonClient {
         answer.map_err(|refusal| self.unexpected(&refusal))
     }
 
-    /// `None` for a 404.
+    /// Like [`Self::get`], with `None` for a 404.
     pub async fn find<T: DeserializeOwned>(
         &self,
         caller: Caller,

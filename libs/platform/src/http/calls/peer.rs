@@ -25,7 +25,7 @@ use crate::http::origin::SERVICE_HEADER;
 use crate::{Runtime, trace};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(2);
-/// Below the time after which the other side closes an idle connection.
+/// How long an idle connection is reused. The other side closes it only later.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 /// Every service answers here whether it can work, which tells an outage from one slow call.
 pub(super) const HEALTH_PATH: &str = "/internal/health";
@@ -53,7 +53,7 @@ struct Remote {
 }
 
 impl Peer {
-    /// It can be handed out before [`Self::attach`], so two services can call each other.
+    /// A service in this process. It is usable before [`Self::attach`], so two can call each other.
     pub fn local(name: &'static str) -> Self {
         Self { name, route: Route::Local(Arc::default()) }
     }

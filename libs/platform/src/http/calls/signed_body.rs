@@ -17,7 +17,7 @@ const SIGNATURE_BYTES: usize = digest::SHA256_OUTPUT_LEN;
 
 type NextFrame = Poll<Option<Result<Frame<Bytes>, axum::Error>>>;
 
-/// Starting from the header's signature binds the body to that one request.
+/// Starts a body's digest from the header's signature, which binds the body to that request.
 fn begin_digest(header_signature: &[u8]) -> digest::Context {
     let mut digest = digest::Context::new(&digest::SHA256);
     digest.update(header_signature);
@@ -48,7 +48,7 @@ fn resized(hint: &SizeHint, resize: impl Fn(u64) -> u64) -> SizeHint {
     resized
 }
 
-/// Appends the signature.
+/// A body that appends its signature.
 pub struct Signing {
     body: Body,
     key: hmac::Key,
@@ -99,7 +99,7 @@ impl BodyCheck {
     }
 }
 
-/// Takes the signature off, and ends in an error unless it is right.
+/// A body that strips its signature, and ends in an error unless that is right.
 pub struct Verifying {
     body: Body,
     key: hmac::Key,

@@ -19,7 +19,7 @@ pub struct EditLock<'a> {
 }
 
 impl<'a> EditLock<'a> {
-    /// It polls, so that requests which wait for one resource hold no connection that others need.
+    /// Waits for the lock. It polls, so that waiting requests hold no connection that others need.
     pub async fn take(runtime: &'a Runtime, resource: &str) -> Reply<Self> {
         let key = i64::from_be_bytes(secrets::hash(resource)[..8].try_into()?);
         let deadline = Instant::now() + DEADLINE;

@@ -27,7 +27,7 @@ use uuid::Uuid;
 use super::extract;
 use crate::{Runtime, secrets};
 
-/// The one resource that is another for each user.
+/// The only path that names a different resource for each user.
 const OWN_ACCOUNT: &str = "/api/v1/me";
 
 /// A service's router, with ETags.
@@ -80,7 +80,8 @@ impl EtagRouter {
         }
     }
 
-    /// A request without `If-Match` takes the lock too, or it could come between another's check and write.
+    /// Runs a change under its resource's lock. A request without `If-Match` takes the lock too, or
+    /// it could come between another's check and write.
     async fn change(
         &self,
         caller: Caller,
@@ -106,7 +107,7 @@ impl EtagRouter {
         Ok(response)
     }
 
-    /// `None` if the resource has one of the expected ETags.
+    /// The answer that refuses the change, or `None` if the resource has an expected ETag.
     async fn refusal(
         &self,
         caller: Caller,
@@ -142,7 +143,7 @@ fn matches_template(template: &str, path: &str) -> bool {
         && segments.next().is_none()
 }
 
-/// The same for every spelling of the path's ids.
+/// The name of a resource's lock, which is the same for every spelling of the path's ids.
 fn lock_name(caller: Caller, path: &str) -> String {
     let canonical = |segment: &str| {
         let segment = percent_decode_str(segment).decode_utf8_lossy();
@@ -154,7 +155,7 @@ fn lock_name(caller: Caller, path: &str) -> String {
     }
 }
 
-/// `None` if any version will do.
+/// The ETags in `If-Match`, or `None` if any version will do.
 fn expected_etags(headers: &HeaderMap) -> Option<Vec<&str>> {
     let lists = headers.get_all(header::IF_MATCH).into_iter();
     let etags = lists.flat_map(|list| list.to_str().unwrap_or_default().split(','));

@@ -8,17 +8,18 @@ use std::collections::BTreeSet;
 use axum::http::Method;
 use serde_json::{Value, json};
 
-/// On a PUT: the fields that a client may write, but that change by themselves or are shown only once.
+/// An extension on a PUT that lists writable fields which the ETag leaves out, because they change
+/// by themselves or are shown only once.
 const IGNORES: &str = "x-etag-ignores";
 const EDITS: [&str; 2] = ["put", "patch"];
 
 pub struct Operation {
     pub method: Method,
-    /// Such as `/api/v1/groups/{id}`.
+    /// The path, such as `/api/v1/groups/{id}`.
     pub template: String,
     /// If its answer gets an ETag: the answer's fields that the ETag leaves out.
     pub ignored_fields: Option<BTreeSet<String>>,
-    /// Of a PUT, a PATCH or a DELETE.
+    /// What it changes, if it is a PUT, a PATCH or a DELETE.
     pub target: Option<Target>,
 }
 
@@ -45,7 +46,7 @@ struct SchemaFields {
 }
 
 impl SchemaFields {
-    /// Of a request or a response.
+    /// The fields of the JSON body of a request or a response.
     fn of(document: &Value, message: &Value) -> Self {
         let mut shape = Self::default();
         shape.add(document, &message["content"]["application/json"]["schema"]);

@@ -1,5 +1,6 @@
-//! hyper counts the wait for the next request as time for its headers. A sensor that sends every
-//! 10 s would then find its connection closing as it writes, so the time runs from the first byte.
+//! The timer that limits how long a request's headers may take. hyper counts the wait for the next
+//! request as time for its headers. A sensor that sends every 10 s would then find its connection
+//! closing as it writes, so the time runs from the first byte.
 
 use std::pin::Pin;
 use std::sync::Arc;
@@ -43,7 +44,7 @@ impl Timer for HeaderTimer {
 }
 
 struct Wait {
-    /// Until the request's first byte.
+    /// The connection, until the request's first byte arrives.
     idle: Option<Arc<Connection>>,
     sleep: Pin<Box<tokio::time::Sleep>>,
 }

@@ -1,5 +1,6 @@
-//! hyper closes a connection whose request's body is left unread, as it is by an early refusal.
-//! Unless the answer says so, the client loses its next request.
+//! Handles a request body that its handler has not read. hyper closes a connection whose request's
+//! body is left unread, as it is by an early refusal. Unless the answer says so, the client loses
+//! its next request.
 
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -13,7 +14,7 @@ use tokio::sync::oneshot;
 use tokio::sync::oneshot::error::TryRecvError;
 use tokio::time::timeout;
 
-/// So much is read away, to keep the connection.
+/// An unread body up to this size is read and discarded, to keep the connection.
 const SMALL_BODY_BYTES: u64 = 4 << 10;
 const SMALL_BODY_DEADLINE: Duration = Duration::from_millis(500);
 
@@ -27,6 +28,7 @@ impl UnreadBody {
         (Self(unread), Body::new(TrackedBody { body, return_to }))
     }
 
+    /// Discards a small unread body, or else adds `Connection: close` to the response.
     pub async fn finish(mut self, mut response: Response) -> Response {
         let is_read = match self.0.try_recv() {
             Err(TryRecvError::Closed) => true,
