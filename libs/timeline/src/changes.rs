@@ -32,7 +32,8 @@ impl Changes {
     ) -> anyhow::Result<()> {
         let old = &window.blocks[index];
         let header_bytes = postcard::to_stdvec(&header(0..entries.len().min(1)))?.len();
-        // Readers take the last block before a time to hold an entry before it. Only a group's first may not.
+        // Readers take the last block before a time to hold an entry before it. Only a group's
+        // first may not.
         let keeps_start = old.starts_at == Timestamp::EPOCH
             || appended_from.is_some()
             || entries.first().is_some_and(|(at, _)| *at == old.starts_at);

@@ -254,7 +254,8 @@ impl<'a> Collector<'a> {
         if let Stamp::Local(wall) = &mut stamp {
             self.local_times.fill_in_offset(wall)?;
         }
-        // If only the batch's name of a failed lab sample were kept, it would pass for the batch in the kiln.
+        // If only the batch's name of a failed lab sample were kept, it would pass for the batch in
+        // the kiln.
         let is_only_batch_name = self.row.lacks_charge
             && !self.row.lacks_other_input
             && self.row.keys.len() == self.row.lost_charges + 1

@@ -31,9 +31,9 @@ fn nests_too_deep(json: &str) -> bool {
     })
 }
 
-/// Puts quotes around a bare NaN, as Python and many firmwares write a dead probe, and around bare
-/// keys, which ThingsBoard takes. `None` if there are neither. Single quotes, as Python prints a
-/// dict, become double ones.
+/// Puts quotes around a bare NaN, as Python and much firmware write for a failed sensor, and around
+/// bare keys, which ThingsBoard takes. `None` if there are neither. Single quotes, as Python prints
+/// a dict, become double ones.
 pub fn quote_bare_words(json: &str) -> Option<String> {
     if json.contains('\'') && !json.contains('"') {
         let doubled = json.replace('\'', "\"");

@@ -1,6 +1,6 @@
 //! InfluxDB's line protocol: `measurement[,tag=value…] field=value[,field=value…] [time]`.
 //!
-//! Parsed here because a dead probe's NaN must cost one value, and not its whole line.
+//! Parsed here because a failed sensor's NaN must lose one value, and not its whole line.
 
 use std::borrow::Cow;
 

@@ -157,7 +157,8 @@ pub fn logging_of(tags: &[&TagHistory]) -> Vec<Logging> {
         }
     };
     let mut found = Vec::from_iter(tags.iter().enumerate().map(logging));
-    // Among tags that are logged on change, one that hardly changes, or changes at most scans, is logged alike.
+    // Among tags that are logged on change, one that hardly changes, or changes at most scans, is
+    // logged alike.
     let count = found.iter().filter(|logging| **logging == Logging::OnChange).count();
     let telling = tags.iter().filter(|tag| tag.steps() >= MIN_STEPS).count();
     if count > 0 && 2 * count >= telling {

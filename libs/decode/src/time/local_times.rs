@@ -216,7 +216,8 @@ impl Survey {
 
     pub fn conventions(&self, order: Option<DateOrder>) -> Reply<Conventions> {
         let order = order.map_or_else(|| self.date_order(), Ok)?;
-        // A few rows may be out of place. Steps within a repeated hour count only where there are no others.
+        // A few rows may be out of place. Steps within a repeated hour count only where there are
+        // no others.
         let ascending = match self.steps[order as usize] {
             [(up, down), _] if up > 4 * down => Some(true),
             [(up, down), _] if down > 4 * up => Some(false),
