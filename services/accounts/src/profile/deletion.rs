@@ -34,7 +34,8 @@ async fn delete(
     let mut unconfirmed = Vec::new();
     for workspace in memberships.iter().filter(|membership| membership.role == Role::Admin) {
         let others = members::others(&mut transaction, user_id, workspace.id).await?;
-        if others.admins > 0 || workspaces::is_deleted(&mut transaction, workspace.id).await? {
+        let stored = workspaces::find(&mut *transaction, None, workspace.id).await?;
+        if others.admins > 0 || stored.is_none_or(|stored| stored.erase_at.is_some()) {
             continue;
         }
         if others.members > 0 {

@@ -77,18 +77,17 @@ pub async fn confirm_phone(
     State(accounts): Service,
     Body(PhoneCode { code }): Body<PhoneCode>,
 ) -> Reply<Json<Profile>> {
-    let runtime = &accounts.runtime;
     let no_code = || Problem::invalid("code", "none is awaited; give the number again");
     let filter =
         Filter { purpose: Some(Purpose::Phone), user: Some(session.user), ..Filter::default() };
-    let message = one_time_messages::find(&runtime.database, filter, runtime.clock.now())
+    let message = one_time_messages::find(accounts.pool(), filter, accounts.now())
         .await?
         .ok_or_else(no_code)?;
     accounts.throttle("wrong codes", &format!("code {}", message.id), 5, 600).await?;
-    if code.replace(' ', "") != message.code(runtime) {
+    if code.replace(' ', "") != message.code(&accounts.runtime) {
         return Err(Problem::invalid("code", "is not the one that was sent"));
     }
-    let mut transaction = runtime.database.begin().await?;
+    let mut transaction = accounts.pool().begin().await?;
     let user = lock(&mut transaction, session.user).await?;
     if !one_time_messages::consume(&mut transaction, message.id).await? {
         return Err(no_code());

@@ -250,15 +250,6 @@ pub async fn record_erased(
     transaction.commit().await
 }
 
-pub async fn is_deleted(transaction: &mut PgConnection, id: WorkspaceId) -> Result<bool> {
-    query_scalar!(
-        r#"SELECT erase_at IS NOT NULL AS "deleted!" FROM accounts.workspaces WHERE id = $1"#,
-        id.0
-    )
-    .fetch_one(transaction)
-    .await
-}
-
 pub async fn prices(pool: &PgPool, id: WorkspaceId) -> Result<Prices> {
     let prices = query_scalar!(
         r#"SELECT prices AS "prices: Json<Prices>" FROM accounts.workspaces WHERE id = $1"#,

@@ -46,10 +46,8 @@ impl Ingest {
 
 impl Admission {
     pub fn is_flooding(&self, workspace: WorkspaceId, lane: Lane, now: Timestamp) -> bool {
-        self.paid_at
-            .lock()
-            .get(&workspace)
-            .is_some_and(|paid_at| paid_at[lane as usize] > now.plus_seconds(BURST_SECONDS))
+        let limit = now.plus_seconds(BURST_SECONDS);
+        self.paid_at.lock().get(&workspace).is_some_and(|paid_at| paid_at[lane as usize] > limit)
     }
 
     /// Waits briefly for the lane to catch up, and says whether it did. So a sequential client only slows down.

@@ -100,7 +100,7 @@ async fn save(
     if let Some(dataset) = dataset {
         let snapshot = Some(&dataset.snapshot());
         apply_version(ingest, change, dataset.id, dataset.version, snapshot).await?;
-        if store::dataset_is_deleted(change, dataset.id).await? {
+        if store::dataset(change, dataset.id).await?.is_none() {
             return Err(no_dataset());
         }
     }

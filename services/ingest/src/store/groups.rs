@@ -210,14 +210,6 @@ pub async fn earlier_configuration(
     Ok(key.fetch_one(pool).await?)
 }
 
-pub async fn dataset_is_deleted(change: &mut Change, id: DatasetId) -> Result<bool> {
-    let deleted = query_scalar!(
-        r#"SELECT snapshot IS NULL AS "deleted!" FROM ingest.datasets WHERE id = $1"#,
-        id.0
-    );
-    deleted.fetch_one(&mut *change.transaction).await
-}
-
 pub struct ConfiguredGroup {
     pub configuration: Configuration,
     pub time_zone: Option<String>,

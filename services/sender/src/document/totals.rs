@@ -89,6 +89,9 @@ fn purchases_of(dataset: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
         co2_kg: co2.map(|factor| factor * kwh),
         ..Purchase::default()
     };
+    let kwh = used.electric_kwh;
+    let electricity =
+        line(Carrier::Electric, "Electricity", kwh, tariff.electricity, tariff.grid_co2_kg);
     let fuel = line(Carrier::Fuel, &fuel_name(dataset), used.fuel_kwh, tariff.fuel, None);
     [
         Purchase {
@@ -97,13 +100,7 @@ fn purchases_of(dataset: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
             biogenic_co2_kg: used.biogenic_co2_kg,
             ..fuel
         },
-        line(
-            Carrier::Electric,
-            "Electricity",
-            used.electric_kwh,
-            tariff.electricity,
-            tariff.grid_co2_kg,
-        ),
+        electricity,
         line(Carrier::Heat, "Supplied heat", used.heat_kwh, tariff.heat, tariff.heat_co2_kg),
     ]
 }

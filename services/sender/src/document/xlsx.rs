@@ -97,11 +97,10 @@ impl Writer {
         for (column, cell) in (0..).zip(cells) {
             match cell {
                 Cell::Text(text) => self.text(column, text, format)?,
-                Cell::Number(None, _) => self.text(
-                    column,
-                    &cell.printed(),
-                    &format.clone().set_align(FormatAlign::Right),
-                )?,
+                Cell::Number(None, _) => {
+                    let format = format.clone().set_align(FormatAlign::Right);
+                    self.text(column, &cell.printed(), &format)?;
+                }
                 Cell::Number(Some(value), style) => {
                     let format = format.clone().set_num_format(number_format(*style));
                     self.sheet.write_number_with_format(self.row, column, *value, &format)?;
@@ -122,10 +121,10 @@ impl Writer {
         }
         self.row += 1;
         let formats = [Format::new(), Format::new().set_bold().set_border_top(FormatBorder::Thin)];
-        table
-            .rows
-            .iter()
-            .try_for_each(|(is_total, cells)| self.cells(cells, &formats[usize::from(*is_total)]))
+        for (is_total, cells) in &table.rows {
+            self.cells(cells, &formats[usize::from(*is_total)])?;
+        }
+        Ok(())
     }
 
     fn chart(&mut self, chart: &Chart) -> WriteResult {

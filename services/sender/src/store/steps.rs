@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use contracts::{ReportId, ReportLane, Timestamp, TransmissionId};
+use contracts::{ReportId, ReportLane, Timestamp};
+use platform::secrets::sha256;
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 
 use crate::archive::Link;
@@ -117,19 +118,16 @@ pub async fn mark_computed(pool: &PgPool, id: ReportId, now: Timestamp) -> Resul
 
 pub async fn commit_document(
     pool: &PgPool,
-    id: ReportId,
+    report: &Report,
     rendered: &RenderedDocument,
-    sha256: &str,
-    transmission: Option<TransmissionId>,
 ) -> Result<()> {
+    let transmission = report.destination_id.map(|_| report.derive_transmission_id());
     query!(
         "WITH first AS (
              UPDATE sender.reports SET sha256 = $2, bytes = length($3::bytea), transmission_id = $4, prices = $5, basis = $6
              WHERE id = $1 AND sha256 IS NULL RETURNING id)
          INSERT INTO sender.documents SELECT id, $3 FROM first",
-        id.0,
-        sha256,
-        rendered.content,
+        report.id.0, sha256(&rendered.content), rendered.content,
         transmission as _,
         rendered.prices,
         rendered.basis

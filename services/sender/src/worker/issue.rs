@@ -2,7 +2,6 @@
 
 use anyhow::Context;
 use contracts::{Actor, Fact, Timestamp};
-use platform::secrets::sha256;
 use sqlx::PgConnection;
 use tokio::sync::Semaphore;
 
@@ -36,15 +35,7 @@ impl Sender {
             }
             let rendered = document::make(self, report).await?;
             // If two workers render it, the first to commit wins.
-            let transmission = report.destination_id.map(|_| report.derive_transmission_id());
-            steps::commit_document(
-                pool,
-                report.id,
-                &rendered,
-                &sha256(&rendered.content),
-                transmission,
-            )
-            .await?;
+            steps::commit_document(pool, report, &rendered).await?;
         }
         let Some(content) = reports::content(pool, report.id).await? else {
             return Ok(Outcome::Recorded);

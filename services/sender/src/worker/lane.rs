@@ -40,9 +40,8 @@ impl LaneWorker {
             };
             // An outage is retried through the table too. If the database is down, recording that fails.
             let outcome = outcome.unwrap_or_else(|error| {
-                (if is_outage(&error) { Outcome::retry } else { Outcome::fail })(format!(
-                    "{error:#}"
-                ))
+                let cause = format!("{error:#}");
+                if is_outage(&error) { Outcome::retry(cause) } else { Outcome::fail(cause) }
             });
             return sender.record_outcome(report, outcome).await;
         }

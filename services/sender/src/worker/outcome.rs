@@ -76,10 +76,8 @@ impl Sender {
         user: Option<UserId>,
     ) -> anyhow::Result<Option<UserId>> {
         let Some(user) = user else { return Ok(None) };
-        let contact = self.peers.accounts.contact(user).await?;
-        Ok(contact
-            .is_some_and(|contact| !contact.blocked && contact.workspaces.contains(&workspace))
-            .then_some(user))
+        let Some(contact) = self.peers.accounts.contact(user).await? else { return Ok(None) };
+        Ok((!contact.blocked && contact.workspaces.contains(&workspace)).then_some(user))
     }
 
     async fn end(

@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use anyhow::Context;
+use anyhow::{Context, ensure};
 use contracts::{Timestamp, Transmission, TransmissionState, TransmissionStatus};
 use outbound::{Answer, Endpoint, Failure, FailureKind};
 use platform::secrets::sha256;
@@ -81,8 +81,9 @@ impl Sender {
     ) -> anyhow::Result<Outcome> {
         let pool = self.pool();
         let content = reports::content(pool, report.id).await?.context("its document is gone")?;
-        let sha256 = Some(sha256(&content)).filter(|found| Some(found) == report.sha256.as_ref());
-        let sha256 = sha256.context("the stored document is not the one that was archived")?;
+        let sha256 = sha256(&content);
+        let is_intact = report.sha256.as_ref() == Some(&sha256);
+        ensure!(is_intact, "the stored document is not the one that was archived");
         // This is committed first, so that after a crash the next worker asks for the status.
         if !steps::begin_post(pool, report, self.now().plus_seconds(CALL_SECONDS + 2)).await? {
             return Ok(Outcome::Recorded);
@@ -157,9 +158,8 @@ impl Sender {
             self.outbound.exchange(request).await
         };
         let answer = tokio::time::timeout(Duration::from_secs(CALL_SECONDS.into()), calling).await;
-        Ok(answer
-            .map_err(|_| Failure::transient(format!("no answer within {CALL_SECONDS} s")))??
-            .without(adapter.token.as_deref()))
+        let timed_out = |_| Failure::transient(format!("no answer within {CALL_SECONDS} s"));
+        Ok(answer.map_err(timed_out)??.without(adapter.token.as_deref()))
     }
 }
 

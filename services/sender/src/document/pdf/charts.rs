@@ -71,13 +71,13 @@ impl Pages {
                 let point = |column: usize| Some((x(column), y((*series.values.get(column)?)?)));
                 match point(column) {
                     Some(here) if chart.is_line => self.line(here, point(column + 1), series),
-                    Some((x, _)) => {
-                        let height = y(start) - y(end);
+                    Some((centre, _)) => {
+                        let left = centre - 0.38 * pitch;
                         self.rectangle(
-                            x - 0.38 * pitch,
+                            left,
                             y(end),
                             0.76 * pitch,
-                            height,
+                            y(start) - y(end),
                             series.colour,
                         );
                     }
@@ -152,13 +152,8 @@ impl Pages {
                 inner += height;
             }
         }
-        self.rectangle(
-            middle - NODE_WIDTH / 2.0,
-            centre - trunk / 2.0,
-            NODE_WIDTH,
-            trunk,
-            MUTED_COLOUR,
-        );
+        let trunk_top = centre - trunk / 2.0;
+        self.rectangle(middle - NODE_WIDTH / 2.0, trunk_top, NODE_WIDTH, trunk, MUTED_COLOUR);
         self.y += DIAGRAM_HEIGHT;
     }
 }

@@ -86,18 +86,13 @@ impl Pages {
         self.ensure_room(f32::INFINITY);
         let pages = std::mem::take(&mut self.full);
         let count = pages.len();
+        let paper = PageSettings::from_wh(PAPER.0, PAPER.1).context("a page without a size")?;
         for (number, elements) in (1..).zip(pages) {
             self.elements = elements;
             self.text(LEFT, BOTTOM + 20.0, SMALL, footer);
-            self.text_right_aligned(
-                RIGHT,
-                BOTTOM + 20.0,
-                SMALL,
-                &format!("Page {number} of {count}"),
-            );
-            let mut page = document.start_page_with(
-                PageSettings::from_wh(PAPER.0, PAPER.1).context("a page without a size")?,
-            );
+            let page_number = format!("Page {number} of {count}");
+            self.text_right_aligned(RIGHT, BOTTOM + 20.0, SMALL, &page_number);
+            let mut page = document.start_page_with(paper.clone());
             let mut surface = page.surface();
             for element in self.elements.drain(..) {
                 match element {
