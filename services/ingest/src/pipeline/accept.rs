@@ -53,14 +53,12 @@ impl Format {
         self,
         body: &[u8],
         context: &GroupContext,
-        accepted_times: AcceptedTimes,
+        times: AcceptedTimes,
     ) -> Reply<(Readings, Verdict)> {
         match self {
-            Self::Any(hints) => decode::any_format(body, context, &hints, accepted_times),
-            Self::LineProtocol(precision) => {
-                decode::line_protocol(body, context, precision, accepted_times)
-            }
-            Self::ThingsBoard => decode::thingsboard(body, context, accepted_times),
+            Self::Any(hints) => decode::any_format(body, context, &hints, times),
+            Self::LineProtocol(precision) => decode::line_protocol(body, context, precision, times),
+            Self::ThingsBoard => decode::thingsboard(body, context, times),
         }
     }
 }
@@ -77,7 +75,7 @@ pub async fn accept(
         hints.charset = charset(&head.headers);
     }
     let (device, group) = ingest.registry.device(device_id).await?;
-    let workspace = group.group.owner_id;
+    let workspace = group.reference.owner_id;
     let likely = admit(ingest, &device, workspace, body.size_hint()).await?;
     let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
     let received_at = ingest.runtime.clock.now();
@@ -86,9 +84,9 @@ pub async fn accept(
     // However small, a workbook may unpack to the limit.
     let size = if decode::is_workbook(&bytes) { decode::MAX_BODY_BYTES } else { bytes.len() };
     let shared = group.clone();
-    let accepted_times = ingest.accepted_times(workspace, received_at);
+    let times = ingest.accepted_times(workspace, received_at);
     let decoding = move || {
-        let (readings, verdict) = format.decode(&bytes, &shared.context, accepted_times)?;
+        let (readings, verdict) = format.decode(&bytes, &shared.context, times)?;
         let query = head.uri.query().unwrap_or_default();
         let zone = shared.time_zone.as_deref();
         let file = imports::identify(&head.headers, query, zone, &bytes, &readings, received_at);
@@ -124,7 +122,7 @@ pub async fn accept(
         device_id,
         device_key: device.record.key,
         sensor_type: device.record.sensor_type.clone(),
-        group: group.group,
+        group: group.reference,
         configuration: group.configuration,
         calculation_type: group.calculation_type,
         received_at,

@@ -25,7 +25,7 @@ impl Heartbeats {
         let reporting = heartbeats.clone();
         let publisher = bus.publisher(OBSERVATIONS);
         let Runtime { clock, stopping, .. } = runtime.clone();
-        runtime.spawn_worker("the hearings", async move {
+        runtime.spawn_worker("the heartbeats", async move {
             // The last round follows the signal to stop.
             while !stopping.is_cancelled() {
                 stopping.run_until_cancelled(tokio::time::sleep(INTERVAL)).await;

@@ -30,7 +30,7 @@ const GROUPS_AT_ONCE: usize = 500;
 
 /// What ingest needs to know of a group.
 pub struct LoadedGroup {
-    pub group: GroupRef,
+    pub reference: GroupRef,
     pub configuration: ConfigurationKey,
     pub calculation_type: Option<CalculationType>,
     /// The [`DeviceSetup`], kept as JSON because that is smaller and it is seldom asked for.
@@ -47,7 +47,7 @@ impl TryFrom<ConfiguredGroup> for LoadedGroup {
     ) -> anyhow::Result<Self> {
         let setup = DeviceSetup::of(&configuration, time_zone);
         Ok(Self {
-            group: configuration.group,
+            reference: configuration.group,
             configuration: configuration.key,
             calculation_type: configuration.dataset.map(|dataset| dataset.calculation_type),
             context: GroupContext::new(&setup)?,
@@ -57,6 +57,7 @@ impl TryFrom<ConfiguredGroup> for LoadedGroup {
     }
 }
 
+/// A device as it is kept in memory, with the state of its requests.
 pub struct LoadedDevice {
     pub record: DeviceRecord,
     pub rate_limit: RateLimit,

@@ -50,6 +50,6 @@ pub async fn get_device_setup(
     let (_, group) = ingest.registry.device(device).await?;
     Ok(Json(Setup {
         device: serde_json::from_str(&group.setup)?,
-        present: ingest.accepted_times(group.group.owner_id, ingest.runtime.clock.now()),
+        present: ingest.accepted_times(group.reference.owner_id, ingest.runtime.clock.now()),
     }))
 }
