@@ -32,6 +32,7 @@ pub struct Alert {
     pub owner: Option<UserId>,
 }
 
+#[derive(Default)]
 pub struct Finding {
     pub device: Option<DeviceId>,
     /// Of a rule on sensors: the path of the input.
@@ -53,13 +54,8 @@ pub struct Resolution {
 
 impl Resolution {
     pub fn of(rule: RuleId, Finding { device, metric, value, summary }: Finding) -> Self {
-        Self {
-            rules: Some(vec![rule]),
-            devices: device.map(|device| vec![device]),
-            metric,
-            value,
-            summary,
-        }
+        let devices = device.map(|device| vec![device]);
+        Self { rules: Some(vec![rule]), devices, metric, value, summary }
     }
 
     pub fn of_rules(rules: Vec<RuleId>, cause: &str) -> Self {

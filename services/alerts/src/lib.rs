@@ -13,9 +13,10 @@ use std::sync::Arc;
 use axum::Router;
 use bus::Bus;
 use clients::{AccountsClient, DatasetsClient, IngestClient, workspaces};
-use contracts::{OBSERVATIONS, USER_EVENTS};
+use contracts::{OBSERVATIONS, Timestamp, USER_EVENTS};
 use platform::outbox::Outbox;
 use platform::{JobQueue, Replica, Runtime};
+use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use utoipa::openapi::OpenApi;
 
@@ -29,6 +30,19 @@ struct Alerts {
     datasets: DatasetsClient,
     ingest: IngestClient,
 }
+
+impl Alerts {
+    fn pool(&self) -> &PgPool {
+        &self.runtime.database
+    }
+
+    fn now(&self) -> Timestamp {
+        self.runtime.clock.now()
+    }
+}
+
+/// The extractor that gives a route the service.
+type AppState = axum::extract::State<Arc<Alerts>>;
 
 pub fn openapi() -> OpenApi {
     routes::all().into_openapi()
@@ -47,11 +61,8 @@ pub fn start(
     bus.consume(OBSERVATIONS, observations::ObservationConsumer(alerts.clone()));
     bus.consume(USER_EVENTS, replicas::UserConsumer(runtime.database.clone()));
     Replica::start_optional(runtime, replicas::GroupFeed(alerts.clone()));
-    JobQueue::new("the follow-up of alerts", &["alerts.alerts", "alerts.rules"]).start(
-        runtime,
-        alerts.clone(),
-        follow_up::announce_due,
-    );
+    let follow_ups = JobQueue::new("the follow-up of alerts", &["alerts.alerts", "alerts.rules"]);
+    follow_ups.start(runtime, alerts.clone(), follow_up::announce_due);
     workspaces::erase_deleted(runtime, "alerts", accounts, runtime.database.clone(), store::erase);
     routes::all().with_state(alerts).into()
 }

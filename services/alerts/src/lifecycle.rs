@@ -25,7 +25,8 @@ impl Alerts {
         finding: Finding,
         since: Timestamp,
     ) -> anyhow::Result<()> {
-        let (terms, now) = (&rule.terms, self.runtime.clock.now());
+        let terms = &rule.terms;
+        let now = self.now();
         let group = store::groups::group(&mut *transaction, rule.workspace, terms.group_id).await?;
         let group = group.context("a rule without its group")?;
         let facts = AlertFacts {
@@ -57,8 +58,7 @@ impl Alerts {
         transaction: &mut PgConnection,
         resolution: Resolution,
     ) -> anyhow::Result<()> {
-        let ended =
-            store::alerts::resolve(transaction, &resolution, self.runtime.clock.now()).await?;
+        let ended = store::alerts::resolve(transaction, &resolution, self.now()).await?;
         for (workspace, facts) in ended {
             let facts = AlertFacts {
                 value: resolution.value,

@@ -14,16 +14,15 @@ use std::sync::Arc;
 
 use axum::Router;
 use bus::Bus;
-use clients::workspaces::{StatusFeed, Statuses};
-use clients::{
-    AccountsClient, AlertsClient, DatasetsClient, IngestClient, SenderClient, workspaces,
-};
-use contracts::{ChannelId, DeliveryId, EVENTS};
+use clients::workspaces::{self, StatusFeed, Statuses};
+use clients::{AccountsClient, AlertsClient, DatasetsClient, IngestClient, SenderClient};
+use contracts::{ChannelId, DeliveryId, EVENTS, Timestamp};
 use outbound::{Egress, Outbound};
 use parking_lot::Mutex;
 use platform::http::PublicUrl;
 use platform::outbox::Outbox;
 use platform::{Quotas, Runtime};
+use sqlx::PgPool;
 use sqlx::migrate::Migrator;
 use tokio::sync::watch;
 use utoipa::openapi::OpenApi;
@@ -55,6 +54,19 @@ struct Dispatcher {
     may_work: watch::Receiver<bool>,
     running_attempts: Mutex<BTreeSet<(ChannelId, DeliveryId)>>,
 }
+
+impl Dispatcher {
+    fn pool(&self) -> &PgPool {
+        &self.runtime.database
+    }
+
+    fn now(&self) -> Timestamp {
+        self.runtime.clock.now()
+    }
+}
+
+/// The extractor that gives a route the service.
+type AppState = axum::extract::State<Arc<Dispatcher>>;
 
 pub fn openapi() -> OpenApi {
     routes::openapi::loosen_channel_settings(routes::all().into_openapi())
@@ -95,12 +107,8 @@ pub fn start(
     runtime.expire("the expiry of the delivery log", |pool, now| {
         store::events::expire(pool, now.minus_seconds(LOG_KEPT_SECONDS))
     });
-    workspaces::erase_deleted(
-        runtime,
-        "dispatcher",
-        dispatcher.peers.accounts.clone(),
-        runtime.database.clone(),
-        store::erase,
-    );
+    let accounts = dispatcher.peers.accounts.clone();
+    let pool = runtime.database.clone();
+    workspaces::erase_deleted(runtime, "dispatcher", accounts, pool, store::erase);
     routes::all().with_state(dispatcher).into()
 }

@@ -13,7 +13,7 @@ use crate::rule::Verdict;
 pub const REORDER_SECONDS: i32 = 600;
 const MAX_RECENT_RUNS: usize = 64;
 
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Transition {
     Raise { since: Timestamp },
     Resolve,
@@ -53,19 +53,19 @@ struct BreachState {
 }
 
 impl BreachTracker {
-    /// For a run that is the newest so far. `hold_seconds` is how long a breach must last.
+    /// Advances by a run that is the newest so far. `hold_seconds` is how long a breach must last.
     pub fn advance(&mut self, run: JudgedRun, hold_seconds: i32) -> Option<Transition> {
-        // After a run that was dated ahead, the times start again.
+        // The list starts with the first run, and again when time goes back after a run dated ahead.
         if self.recent.last().is_none_or(|last| run.at < last.at) {
             self.before = self.state;
-            self.before_at = self.recent.drain(..).next().map_or(Timestamp::EPOCH, |_| run.at);
+            self.before_at = if self.recent.is_empty() { Timestamp::EPOCH } else { run.at };
+            self.recent.clear();
         }
-        if self
-            .recent
-            .last_chunk::<2>()
-            .is_some_and(|two| two.iter().all(|last| last.verdict == run.verdict))
-            && run.received_at
-                < self.recent[self.recent.len() - 2].received_at.plus_seconds(REORDER_SECONDS)
+        // Of three runs in a row with one verdict, the middle one adds nothing.
+        if let [.., first, middle] = self.recent[..]
+            && first.verdict == run.verdict
+            && middle.verdict == run.verdict
+            && run.received_at < first.received_at.plus_seconds(REORDER_SECONDS)
         {
             self.recent.pop();
         }
@@ -79,27 +79,30 @@ impl BreachTracker {
         self.state.advance(&run, hold_seconds)
     }
 
-    /// For a run that later ones have overtaken. It raises the alert that it would have raised in its
-    /// place, and resolves that at once if a later run is clear.
+    /// Puts an overtaken run in its place among the recent ones, and judges them again. It raises the
+    /// alert that it would have raised there, and resolves that at once if a later run is clear.
     pub fn insert_overtaken(&mut self, run: JudgedRun, hold_seconds: i32) -> Vec<Transition> {
-        let place = self.recent.binary_search_by_key(&run.at, |other| other.at);
-        let Some(place) =
-            place.err().filter(|place| *place < self.recent.len() && run.at > self.before_at)
-        else {
-            return Vec::new();
+        let index = match self.recent.binary_search_by_key(&run.at, |other| other.at) {
+            Err(index) if run.at > self.before_at && index < self.recent.len() => index,
+            // The run is a repeat, or lies outside the recent ones.
+            _ => return Vec::new(),
         };
         let was_firing = self.state.firing;
-        let (_, raised_before) = self.replay(hold_seconds);
-        self.recent.insert(place, run);
-        let (state, raised) = self.replay(hold_seconds);
+        let (_, old_starts) = self.replay(hold_seconds);
+        self.recent.insert(index, run);
+        let (state, starts) = self.replay(hold_seconds);
         self.state = state;
-        let is_new =
-            |(index, since): &(usize, &Timestamp)| raised_before.get(*index) != Some(since);
-        let new = raised.iter().enumerate().find(is_new).map(|(_, since)| *since);
-        let raises = !was_firing && (state.firing || raised.len() > raised_before.len());
-        let raise = new.filter(|_| raises).map(|since| Transition::Raise { since });
-        let resolve = ((was_firing || raises) && !state.firing).then_some(Transition::Resolve);
-        raise.into_iter().chain(resolve).collect()
+
+        let mut transitions = Vec::new();
+        let missed_alert = !was_firing && (state.firing || starts.len() > old_starts.len());
+        let unchanged = starts.iter().zip(&old_starts).take_while(|(new, old)| new == old).count();
+        if missed_alert && let Some(&since) = starts.get(unchanged) {
+            transitions.push(Transition::Raise { since });
+        }
+        if (was_firing || missed_alert) && !state.firing {
+            transitions.push(Transition::Resolve);
+        }
+        transitions
     }
 
     /// Whether it holds nothing that a new one would not.
@@ -112,22 +115,19 @@ impl BreachTracker {
     /// The state after the recent runs, and since when each alert that they raise has held.
     fn replay(&self, hold_seconds: i32) -> (BreachState, Vec<Timestamp>) {
         let mut state = self.before;
-        let raised =
-            self.recent.iter().filter_map(|run| match state.advance(run, hold_seconds)? {
-                Transition::Raise { since } => Some(since),
-                Transition::Resolve => None,
-            });
-        let raised = raised.collect();
-        (state, raised)
+        let mut starts = Vec::new();
+        for run in &self.recent {
+            if let Some(Transition::Raise { since }) = state.advance(run, hold_seconds) {
+                starts.push(since);
+            }
+        }
+        (state, starts)
     }
 }
 
 impl BreachState {
-    fn advance(
-        &mut self,
-        &JudgedRun { at, received_at, verdict, fresh_seconds }: &JudgedRun,
-        hold_seconds: i32,
-    ) -> Option<Transition> {
+    fn advance(&mut self, run: &JudgedRun, hold_seconds: i32) -> Option<Transition> {
+        let JudgedRun { at, received_at, verdict, fresh_seconds } = *run;
         match (verdict, self.firing) {
             (Verdict::Clear, true) => {
                 self.firing = false;

@@ -4,7 +4,7 @@ mod breach;
 mod state;
 
 use domain::{LiveRun, LiveRuns, RunBody, SensorFault};
-use thermo::Input;
+use thermo::{Input, InputSet};
 
 pub use self::breach::Transition;
 use self::state::Durations;
@@ -12,7 +12,8 @@ pub use self::state::RuleState;
 use crate::alert::Finding;
 use crate::rule::{Condition, Sample, Sensors, Verdict};
 
-/// `body` is that of `run`, which is one of `live`.
+/// Advances a rule's state by one run, and returns the alerts to raise or resolve.
+/// `run` is one of `live`, and `body` is its unpacked body.
 pub fn evaluate(
     condition: &Condition,
     hold_seconds: i32,
@@ -28,95 +29,96 @@ pub fn evaluate(
         window.add(run.timestamp, body, live.max_age_seconds);
     }
     let sample = Sample { run: body, constants: &live.constants, window: window.as_ref() };
-    let transitions = match condition {
-        _ if state.was_overtaken(run) => {
-            evaluate_overtaken(condition, state, run, sample, durations)
-        }
-        Condition::Sensors(sensors) => evaluate_sensors(*sensors, state, run, sample, durations),
-        _ => Vec::from_iter(evaluate_run(condition, state, run, sample, durations)),
+    let was_overtaken = state.was_overtaken(run);
+    let evaluation = Evaluation { state, run, sample, durations };
+    let transitions = match (condition, was_overtaken) {
+        (Condition::Sensors(sensors), false) => evaluation.sensors_in_order(*sensors),
+        (Condition::Sensors(sensors), true) => evaluation.sensors_overtaken(*sensors),
+        (_, false) => Vec::from_iter(evaluation.run_in_order(condition)),
+        (_, true) => evaluation.run_overtaken(condition),
     };
     state.window = window;
     transitions
 }
 
-fn evaluate_run(
-    condition: &Condition,
-    state: &mut RuleState,
-    run: &LiveRun,
-    sample: Sample,
+/// One run being judged by one rule. A rule on sensors judges each input, any other the whole run.
+struct Evaluation<'a> {
+    state: &'a mut RuleState,
+    run: &'a LiveRun,
+    sample: Sample<'a>,
     durations: Durations,
-) -> Option<(Transition, Finding)> {
-    // A run without the figure must not shut out the earlier ones that have it.
-    let verdict = condition.judge(sample);
-    if verdict == Verdict::Unknown || !state.admit(run) {
-        state.idle &= verdict != Verdict::Unknown;
-        return None;
-    }
-    state.idle = sample.is_at_rest();
-    let transition = state.advance(verdict, durations)?;
-    let (value, summary) = condition.describe(sample, transition != Transition::Resolve);
-    Some((transition, Finding { device: None, metric: None, value, summary }))
 }
 
-fn evaluate_overtaken(
-    condition: &Condition,
-    state: &mut RuleState,
-    run: &LiveRun,
-    sample: Sample,
-    durations: Durations,
-) -> Vec<(Transition, Finding)> {
-    let mut found = Vec::new();
-    let mut take = |state: &mut RuleState, input, verdict, finding: &dyn Fn() -> Finding| {
-        for transition in state.insert_overtaken(run, input, verdict, durations) {
-            let mut finding = finding();
-            if transition == Transition::Resolve && verdict != Verdict::Clear {
-                finding.value = None;
-                finding.summary = "A later reading is back to normal".to_owned();
-            }
-            found.push((transition, finding));
+impl Evaluation<'_> {
+    fn run_in_order(self, condition: &Condition) -> Option<(Transition, Finding)> {
+        let verdict = condition.judge(self.sample);
+        // A run without the figure is not admitted, or it would shut out earlier ones that have it.
+        if verdict == Verdict::Unknown {
+            self.state.idle = false;
+            return None;
         }
-    };
-    if let Condition::Sensors(sensors) = condition {
-        for input in sensors.inputs_to_check(sample, thermo::InputSet::default()).iter() {
+        if !self.state.admit(self.run) {
+            return None;
+        }
+        self.state.idle = self.sample.is_at_rest();
+        let transition = self.state.advance(verdict, self.durations)?;
+        Some((transition, condition.finding(self.sample, transition != Transition::Resolve)))
+    }
+
+    fn run_overtaken(self, condition: &Condition) -> Vec<(Transition, Finding)> {
+        let verdict = condition.judge(self.sample);
+        if verdict == Verdict::Unknown {
+            return Vec::new();
+        }
+        let transitions = self.state.insert_overtaken(self.run, None, verdict, self.durations);
+        let finding = || condition.finding(self.sample, verdict != Verdict::Clear);
+        transitions.into_iter().map(|each| describe_overtaken(each, verdict, finding())).collect()
+    }
+
+    fn sensors_in_order(self, sensors: Sensors) -> Vec<(Transition, Finding)> {
+        let Self { state, run, sample, durations } = self;
+        if !state.admit(run) {
+            return Vec::new();
+        }
+        state.idle = sample.is_at_rest();
+        let at_fault = state.sensors.keys().filter_map(|name| Input::named(name).ok()).collect();
+        let judge = |input: Input| {
             let check = sensors.check(sample, input);
-            take(state, Some(input.name()), check.verdict(false), &|| check.finding());
-        }
-    } else if let verdict @ (Verdict::Breach | Verdict::Between | Verdict::Clear) =
-        condition.judge(sample)
-    {
-        take(state, None, verdict, &|| {
-            let (value, summary) = condition.describe(sample, verdict != Verdict::Clear);
-            Finding { device: None, metric: None, value, summary }
-        });
+            let last_fault = state.sensors.get(input.name());
+            let verdict = check.verdict(last_fault.is_some_and(|fault| fault.needs_fire));
+            let needs_fire = check.fault.is_some_and(SensorFault::needs_fire);
+            let transition = state.advance_sensor(input.name(), verdict, needs_fire, durations)?;
+            Some((transition, check.finding()))
+        };
+        sensors.inputs_to_check(sample, at_fault).iter().filter_map(judge).collect()
     }
-    found
+
+    fn sensors_overtaken(self, sensors: Sensors) -> Vec<(Transition, Finding)> {
+        let Self { state, run, sample, durations } = self;
+        let mut found = Vec::new();
+        for input in sensors.inputs_to_check(sample, InputSet::default()).iter() {
+            let check = sensors.check(sample, input);
+            let verdict = check.verdict(false);
+            for transition in state.insert_overtaken(run, Some(input.name()), verdict, durations) {
+                found.push(describe_overtaken(transition, verdict, check.finding()));
+            }
+        }
+        found
+    }
 }
 
-fn evaluate_sensors(
-    sensors: Sensors,
-    state: &mut RuleState,
-    run: &LiveRun,
-    sample: Sample,
-    durations: Durations,
-) -> Vec<(Transition, Finding)> {
-    if !state.admit(run) {
-        return Vec::new();
+/// Pairs a transition with the overtaken run's finding. If that run is not clear, it was a later
+/// run that resolved the alert, so the overtaken run's value and summary do not apply.
+fn describe_overtaken(
+    transition: Transition,
+    verdict: Verdict,
+    mut finding: Finding,
+) -> (Transition, Finding) {
+    if transition == Transition::Resolve && verdict != Verdict::Clear {
+        finding.value = None;
+        finding.summary = "A later reading is back to normal".to_owned();
     }
-    state.idle = sample.is_at_rest();
-    let at_fault = state.sensors.keys().filter_map(|name| Input::named(name).ok()).collect();
-    let transition_of = |input: Input| {
-        let check = sensors.check(sample, input);
-        let needed_fire = state.sensors.get(input.name()).is_some_and(|sensor| sensor.needs_fire);
-        let needs_fire = check.fault.is_some_and(SensorFault::needs_fire);
-        let transition = state.advance_sensor(
-            input.name(),
-            check.verdict(needed_fire),
-            needs_fire,
-            durations,
-        )?;
-        Some((transition, check.finding()))
-    };
-    sensors.inputs_to_check(sample, at_fault).iter().filter_map(transition_of).collect()
+    (transition, finding)
 }
 
 #[cfg(test)]
@@ -182,9 +184,8 @@ mod tests {
             // As between two batches.
             state = serde_json::from_str(&serde_json::to_string(&state).unwrap()).unwrap();
             let body = body_at(minute);
-            let transitions =
-                evaluate(&condition, terms.hold_seconds(), &mut state, &live, &run, &body);
-            all.extend(transitions.into_iter().map(|(_, finding)| (minute, finding.summary)));
+            let found = evaluate(&condition, terms.hold_seconds(), &mut state, &live, &run, &body);
+            all.extend(found.into_iter().map(|(_, finding)| (minute, finding.summary)));
         }
         all
     }
@@ -196,13 +197,11 @@ mod tests {
             boiler(on_off(minute, mean), &[])
         };
         for metric in ["efficiency", "windowEfficiency", "result.efficiencyLhv"] {
-            let transitions = transitions(json!({"metric": metric, "below": 0.75}), 10..700, body);
-            let [(raised_at, raised), (resolved_at, _)] = &transitions[..] else {
-                panic!("{transitions:?}")
-            };
+            let found = transitions(json!({"metric": metric, "below": 0.75}), 10..700, body);
+            let [(raised_at, raised), (resolved_at, _)] = &found[..] else { panic!("{found:?}") };
             assert!(
                 (300..380).contains(raised_at) && (500..580).contains(resolved_at),
-                "{transitions:?}"
+                "{found:?}"
             );
             assert!(raised.contains("over the last hour is"), "{raised}");
         }
@@ -211,8 +210,8 @@ mod tests {
     #[test]
     fn a_steady_unit_s_efficiency_is_judged_run_by_run() {
         let body = |minute| boiler(if minute == 90 { 800.0 } else { STEADY_FUEL }, &[]);
-        let transitions = transitions(json!({"metric": "efficiency", "below": 0.75}), 0..120, body);
-        assert_eq!(Vec::from_iter(transitions.iter().map(|(minute, _)| *minute)), [90, 91]);
+        let found = transitions(json!({"metric": "efficiency", "below": 0.75}), 0..120, body);
+        assert_eq!(Vec::from_iter(found.iter().map(|(minute, _)| *minute)), [90, 91]);
     }
 
     #[test]
@@ -223,11 +222,8 @@ mod tests {
             (json!({"statuses": ["incomplete"], "forSeconds": 900}), 20),
             (json!({"sensors": "all", "forSeconds": 900}), 20),
         ] {
-            let transitions = transitions(terms, 0..100, body);
-            assert!(
-                matches!(transitions[..], [(minute, _)] if minute == raised_at),
-                "{transitions:?}"
-            );
+            let found = transitions(terms, 0..100, body);
+            assert!(matches!(found[..], [(minute, _)] if minute == raised_at), "{found:?}");
         }
     }
 

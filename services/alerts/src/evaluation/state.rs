@@ -59,7 +59,7 @@ impl RuleState {
     /// is dated ahead does not shut out the present, unless its device keeps sending: then its runs
     /// hold everyone's newest values, and those behind would only make the rule flap.
     pub fn admit(&mut self, run: &LiveRun) -> bool {
-        let (at, received_at) = (run.timestamp, run.received_at);
+        let LiveRun { timestamp: at, received_at, .. } = *run;
         let is_ahead = run.is_dated_ahead();
         if at < self.at {
             let is_the_present = self.at > received_at
@@ -80,12 +80,15 @@ impl RuleState {
                 let expected = Timestamp(received_at.0 + (2e6 * interval) as i64);
                 self.leads_until = self.leads_until.max(expected);
             }
-            (self.ahead_received_at, self.went_back) = (received_at, false);
+            self.ahead_received_at = received_at;
+            self.went_back = false;
         }
         if !is_ahead {
             self.punctual_at = at;
         }
-        (self.at, self.received_at, self.revision) = (at, received_at, run.revision);
+        self.at = at;
+        self.received_at = received_at;
+        self.revision = run.revision;
         true
     }
 
@@ -169,34 +172,32 @@ mod tests {
         Durations { hold_seconds, fresh_seconds: 300 }
     }
 
+    fn run(at: i64, received_at: i64) -> LiveRun {
+        let [timestamp, received_at] =
+            [at, received_at].map(|second| Timestamp::YEAR_2000.plus_seconds(second));
+        LiveRun { timestamp, received_at, revision: 1, body: Vec::new() }
+    }
+
     /// Each run is its time, its receipt and its verdict. Gives `+` and `-` with the second of each turn.
     fn transitions(hold_seconds: i32, runs: &[(i64, i64, Verdict)]) -> String {
-        let (mut state, time) =
-            (RuleState::default(), |second| Timestamp::YEAR_2000.plus_seconds(second));
-        let transition = |(at, received_at, verdict): &(i64, i64, Verdict)| {
-            let run = LiveRun {
-                timestamp: time(*at),
-                received_at: time(*received_at),
-                revision: 1,
-                body: Vec::new(),
-            };
-            // As between two batches.
+        let mut state = RuleState::default();
+        let mut log = Vec::new();
+        for &(at, received_at, verdict) in runs {
+            let run = run(at, received_at);
+            // The state is stored and loaded between two runs.
             state = serde_json::from_value(serde_json::json!(state)).unwrap();
-            let transitions = if state.was_overtaken(&run) {
-                state.insert_overtaken(&run, None, *verdict, held_for(hold_seconds))
-            } else {
-                Vec::from_iter(
-                    state
-                        .admit(&run)
-                        .then(|| state.advance(*verdict, held_for(hold_seconds)))
-                        .flatten(),
-                )
-            };
-            Vec::from_iter(transitions.iter().map(|transition| {
-                format!("{}{at}", if *transition == Transition::Resolve { '-' } else { '+' })
-            }))
-        };
-        runs.iter().flat_map(transition).collect::<Vec<_>>().join(" ")
+            let mut found = Vec::new();
+            if state.was_overtaken(&run) {
+                found = state.insert_overtaken(&run, None, verdict, held_for(hold_seconds));
+            } else if state.admit(&run) {
+                found.extend(state.advance(verdict, held_for(hold_seconds)));
+            }
+            log.extend(found.iter().map(|transition| match transition {
+                Transition::Raise { .. } => format!("+{at}"),
+                Transition::Resolve => format!("-{at}"),
+            }));
+        }
+        log.join(" ")
     }
 
     #[test]
@@ -276,10 +277,8 @@ mod tests {
     fn a_breach_that_was_stored_without_breached_at_keeps_its_start() {
         let since = Timestamp::YEAR_2000;
         let stored = serde_json::json!({"pending": [since, since], "at": since});
-        let (mut state, at) =
-            (serde_json::from_value::<RuleState>(stored).unwrap(), since.plus_seconds(120));
-        let run = LiveRun { timestamp: at, received_at: at, revision: 1, body: Vec::new() };
-        assert!(state.admit(&run));
+        let mut state: RuleState = serde_json::from_value(stored).unwrap();
+        assert!(state.admit(&run(120, 120)));
         assert_eq!(state.advance(Breach, held_for(120)), Some(Transition::Raise { since }));
     }
 

@@ -1,15 +1,12 @@
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use contracts::{AlertId, Fact, GroupId, Member, WorkspaceId};
 use errors::{Problem, Reply};
 use platform::http::{Engineer, Page, Paging, Path, Query, RequestActor, Viewer, check_range};
 use sqlx::PgExecutor;
 
-use crate::Alerts;
 use crate::alert::Alert;
 use crate::store::alerts::{self as store, AlertFilter};
+use crate::{Alerts, AppState};
 
 pub async fn find(
     database: impl PgExecutor<'_>,
@@ -31,12 +28,12 @@ pub async fn check_group(alerts: &Alerts, member: Member, group: Option<GroupId>
     responses((status = 200, description = "Newest first", body = Page<Alert>)))]
 pub async fn list_alerts(
     Viewer(member): Viewer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Query(filter): Query<AlertFilter>,
 ) -> Reply<Json<Page<Alert>>> {
     check_range(filter.from, filter.to)?;
     let paging = Paging { limit: filter.limit, cursor: filter.cursor.clone() };
-    let pool = &alerts.runtime.database;
+    let pool = alerts.pool();
     let found =
         store::list(pool, member.workspace, &filter, paging.before_id()?, paging.rows()?).await?;
     if found.is_empty() {
@@ -49,10 +46,10 @@ pub async fn list_alerts(
 #[utoipa::path(get, path = "/api/v1/alerts/{id}", tag = "Alerts", responses((status = 200, description = "The alert", body = Alert)))]
 pub async fn get_alert(
     Viewer(member): Viewer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<AlertId>,
 ) -> Reply<Json<Alert>> {
-    find(&alerts.runtime.database, member.workspace, id).await.map(Json)
+    find(alerts.pool(), member.workspace, id).await.map(Json)
 }
 
 /// Acknowledge an alert
@@ -62,13 +59,12 @@ pub async fn get_alert(
     responses((status = 200, description = "The alert", body = Alert)))]
 pub async fn acknowledge_alert(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     RequestActor(actor): RequestActor,
     Path(id): Path<AlertId>,
 ) -> Reply<Json<Alert>> {
-    let mut transaction = alerts.runtime.database.begin().await?;
-    let is_new =
-        store::acknowledge(&mut transaction, id, member.user, alerts.runtime.clock.now()).await?;
+    let mut transaction = alerts.pool().begin().await?;
+    let is_new = store::acknowledge(&mut transaction, id, member.user, alerts.now()).await?;
     // For another workspace's alert this fails, which rolls the change back.
     let alert = find(&mut *transaction, member.workspace, id).await?;
     if is_new && alert.announced_at.is_some() {

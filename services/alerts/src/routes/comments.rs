@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{
@@ -17,8 +14,8 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Alerts;
 use crate::store::comments::{self as store, Comment, NewComment};
+use crate::{Alerts, AppState};
 
 const MAX_DEPTH: usize = 6;
 const MAX_CHARS: usize = 10_000;
@@ -63,20 +60,16 @@ struct Subject {
 
 impl Subject {
     async fn alert(alerts: &Alerts, member: Member, id: AlertId) -> Reply<Self> {
-        let alert = super::alerts::find(&alerts.runtime.database, member.workspace, id).await?;
+        let alert = super::alerts::find(alerts.pool(), member.workspace, id).await?;
         let name = format!("{}: {}", alert.facts.group_name, alert.facts.rule_name);
         Ok(Self { kind: SubjectKind::Alert, id: id.0, name, owner: alert.owner })
     }
 
     async fn dataset(alerts: &Alerts, member: Member, id: DatasetId) -> Reply<Self> {
         let dataset = alerts.datasets.dataset(member, id).await?;
-        let dataset: Dataset = dataset.ok_or_else(|| Problem::not_found("dataset"))?;
-        Ok(Self {
-            kind: SubjectKind::Dataset,
-            id: id.0,
-            name: dataset.name,
-            owner: dataset.created_by,
-        })
+        let Dataset { name, created_by, .. } =
+            dataset.ok_or_else(|| Problem::not_found("dataset"))?;
+        Ok(Self { kind: SubjectKind::Dataset, id: id.0, name, owner: created_by })
     }
 
     async fn add(
@@ -87,24 +80,23 @@ impl Subject {
         draft: CommentDraft,
     ) -> Reply<Response> {
         draft.check()?;
-        let (pool, clock) = (&alerts.runtime.database, &alerts.runtime.clock);
-        let (mut path, mut parent_author_id) = (Vec::new(), None);
+        let mut path = Vec::new();
+        let mut parent_author_id = None;
         if let Some(id) = draft.parent_id {
-            let parent = store::find(pool, member.workspace, id)
-                .await?
-                .filter(|parent| parent.subject_id == self.id);
+            let parent = store::find(alerts.pool(), member.workspace, id).await?;
+            let parent = parent.filter(|parent| parent.subject_id == self.id);
             let parent = parent.ok_or_else(|| Problem::not_found("comment here").at("parentId"))?;
-            (path, parent_author_id) = (parent.path, parent.author_id);
+            path = parent.path;
+            parent_author_id = parent.author_id;
         }
         if path.len() == MAX_DEPTH {
-            return Err(Problem::invalid(
-                "parentId",
-                format!("a thread is at most {MAX_DEPTH} deep; answer the comment above it"),
-            ));
+            let cause =
+                format!("a thread is at most {MAX_DEPTH} deep; answer the comment above it");
+            return Err(Problem::invalid("parentId", cause));
         }
-        let comment_id: CommentId = clock.new_id();
+        let comment_id: CommentId = alerts.runtime.clock.new_id();
         path.push(comment_id.0);
-        let mut transaction = pool.begin().await?;
+        let mut transaction = alerts.pool().begin().await?;
         let comment = NewComment {
             workspace: member.workspace,
             subject: self.id,
@@ -112,7 +104,7 @@ impl Subject {
             author: member.user,
             text: &draft.text,
         };
-        store::insert(&mut transaction, comment, clock.now()).await?;
+        store::insert(&mut transaction, comment, alerts.now()).await?;
         let added = Fact::CommentAdded(CommentFacts {
             comment_id,
             subject_kind: self.kind,
@@ -132,22 +124,16 @@ impl Subject {
         member: Member,
         paging: Paging,
     ) -> Reply<Json<Page<Comment>>> {
-        let comments = store::list(
-            &alerts.runtime.database,
-            member.workspace,
-            self.id,
-            paging.after()?,
-            paging.rows()?,
-        )
-        .await?;
+        let after = paging.after()?;
+        let comments =
+            store::list(alerts.pool(), member.workspace, self.id, after, paging.rows()?).await?;
         paging.page(comments, |comment| comment.id)
     }
 }
 
 async fn find(alerts: &Alerts, member: Member, id: CommentId) -> Reply<Comment> {
-    store::find(&alerts.runtime.database, member.workspace, id)
-        .await?
-        .ok_or_else(|| Problem::not_found("comment"))
+    let comment = store::find(alerts.pool(), member.workspace, id).await?;
+    comment.ok_or_else(|| Problem::not_found("comment"))
 }
 
 /// Comment on an alert
@@ -155,7 +141,7 @@ async fn find(alerts: &Alerts, member: Member, id: CommentId) -> Reply<Comment> 
     responses((status = 201, description = "The comment", body = Comment)))]
 pub async fn comment_on_alert(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     RequestActor(actor): RequestActor,
     Path(id): Path<AlertId>,
     Body(draft): Body<CommentDraft>,
@@ -168,7 +154,7 @@ pub async fn comment_on_alert(
     responses((status = 200, description = "Each reply follows its parent", body = Page<Comment>)))]
 pub async fn list_alert_comments(
     Viewer(member): Viewer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<AlertId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Comment>>> {
@@ -180,7 +166,7 @@ pub async fn list_alert_comments(
     responses((status = 201, description = "The comment", body = Comment)))]
 pub async fn comment_on_dataset(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     RequestActor(actor): RequestActor,
     Path(id): Path<DatasetId>,
     Body(draft): Body<CommentDraft>,
@@ -193,7 +179,7 @@ pub async fn comment_on_dataset(
     responses((status = 200, description = "Each reply follows its parent", body = Page<Comment>)))]
 pub async fn list_dataset_comments(
     Viewer(member): Viewer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<DatasetId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Comment>>> {
@@ -205,7 +191,7 @@ pub async fn list_dataset_comments(
     responses((status = 200, description = "The comment", body = Comment)))]
 pub async fn get_comment(
     Viewer(member): Viewer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<CommentId>,
 ) -> Reply<Json<Comment>> {
     find(&alerts, member, id).await.map(Json)
@@ -216,7 +202,7 @@ pub async fn get_comment(
     responses((status = 200, description = "The comment", body = Comment)))]
 pub async fn edit_comment(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<CommentId>,
     Body(draft): Body<CommentDraft>,
 ) -> Reply<Json<Comment>> {
@@ -228,8 +214,7 @@ pub async fn edit_comment(
     if draft.parent_id.is_some_and(|parent| Some(parent) != comment.parent_id) {
         return Err(Problem::invalid("parentId", "a comment cannot move"));
     }
-    store::set_text(&alerts.runtime.database, id, Some(&draft.text), alerts.runtime.clock.now())
-        .await?;
+    store::set_text(alerts.pool(), id, Some(&draft.text), alerts.now()).await?;
     find(&alerts, member, id).await.map(Json)
 }
 
@@ -239,13 +224,13 @@ pub async fn edit_comment(
 #[utoipa::path(delete, path = "/api/v1/comments/{id}", tag = "Comments", responses((status = 204, description = "Its text is gone")))]
 pub async fn delete_comment(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<CommentId>,
 ) -> Reply<StatusCode> {
     let author = find(&alerts, member, id).await?.author_id;
     if member.role != Role::Admin && (member.user.is_none() || author != member.user) {
         return Err(Problem::forbidden("only its author or an admin can delete a comment"));
     }
-    store::set_text(&alerts.runtime.database, id, None, alerts.runtime.clock.now()).await?;
+    store::set_text(alerts.pool(), id, None, alerts.now()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

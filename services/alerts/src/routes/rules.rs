@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{GroupId, RuleId, WorkspaceId};
@@ -15,55 +12,45 @@ use sqlx::{PgConnection, PgExecutor, PgTransaction};
 use utoipa::{IntoParams, ToSchema};
 use uuid::Uuid;
 
-use crate::Alerts;
 use crate::alert::Resolution;
 use crate::rule::{Rule, RuleTerms};
 use crate::store::{self, groups, rules, silences};
 use crate::workers::replicas;
+use crate::{Alerts, AppState};
 
 const MAX_RULES_PER_GROUP: i64 = 100;
 
 async fn find(database: impl PgExecutor<'_>, workspace: WorkspaceId, id: RuleId) -> Reply<Rule> {
-    rules::find(database, Some(workspace), id)
-        .await?
-        .ok_or_else(|| Problem::not_found("alert rule"))
+    let rule = rules::find(database, Some(workspace), id).await?;
+    rule.ok_or_else(|| Problem::not_found("alert rule"))
 }
 
 /// Checks the terms, also against a group that was made just now, and takes the lock.
 async fn check_and_lock(
-    alerts: &Arc<Alerts>,
+    alerts: &Alerts,
     workspace: WorkspaceId,
     terms: &RuleTerms,
 ) -> Reply<PgTransaction<'static>> {
     terms.check()?;
     replicas::copy_groups(alerts).await?;
-    let mut transaction = alerts.runtime.database.begin().await?;
+    let mut transaction = alerts.pool().begin().await?;
     store::lock_progress(&mut transaction).await?;
     if groups::group(&mut *transaction, workspace, terms.group_id).await?.is_none() {
         return Err(Problem::not_found("group").at("groupId"));
     }
     let devices = groups::devices(&mut transaction, terms.group_id).await?;
-    if terms
-        .device_ids
-        .as_ref()
-        .is_some_and(|named| named.is_empty() || named.iter().any(|id| !devices.contains(id)))
+    if let Some(named) = &terms.device_ids
+        && (named.is_empty() || named.iter().any(|id| !devices.contains(id)))
     {
-        return Err(Problem::invalid(
-            "deviceIds",
-            "give some devices of the group, or leave it out for all",
-        ));
+        let cause = "give some devices of the group, or leave it out for all";
+        return Err(Problem::invalid("deviceIds", cause));
     }
     Ok(transaction)
 }
 
-async fn save(
-    alerts: &Alerts,
-    mut transaction: PgTransaction<'_>,
-    rule: &Rule,
-) -> anyhow::Result<()> {
+async fn save(alerts: &Alerts, mut transaction: PgTransaction<'_>, rule: &Rule) -> Reply<()> {
     rules::save(&mut transaction, rule).await?;
-    silences::start_tracking(&mut transaction, &[rule.terms.group_id], alerts.runtime.clock.now())
-        .await?;
+    silences::start_tracking(&mut transaction, &[rule.terms.group_id], alerts.now()).await?;
     Ok(transaction.commit().await?)
 }
 
@@ -84,31 +71,24 @@ async fn reset(
     responses((status = 201, description = "The rule", body = Rule)))]
 pub async fn create_rule(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Body(terms): Body<RuleTerms>,
 ) -> Reply<Response> {
-    let (workspace, clock) = (member.workspace, &alerts.runtime.clock);
+    let workspace = member.workspace;
     let mut transaction = check_and_lock(&alerts, workspace, &terms).await?;
-    let others = rules::list(
-        &mut *transaction,
-        workspace,
-        Some(terms.group_id),
-        Uuid::nil(),
-        MAX_RULES_PER_GROUP,
-    );
+    let group = Some(terms.group_id);
+    let others = rules::list(&mut *transaction, workspace, group, Uuid::nil(), MAX_RULES_PER_GROUP);
     if others.await?.len() as i64 == MAX_RULES_PER_GROUP {
-        return Err(Problem::invalid(
-            "groupId",
-            format!("a group has at most {MAX_RULES_PER_GROUP} rules"),
-        ));
+        let cause = format!("a group has at most {MAX_RULES_PER_GROUP} rules");
+        return Err(Problem::invalid("groupId", cause));
     }
     let rule = Rule {
-        id: clock.new_id(),
+        id: alerts.runtime.clock.new_id(),
         workspace,
-        terms,
+        terms: terms.into(),
         muted_until: None,
         created_by: member.user,
-        created_at: clock.now(),
+        created_at: alerts.now(),
     };
     save(&alerts, transaction, &rule).await?;
     Ok(created(rule))
@@ -130,10 +110,11 @@ pub struct RuleFilter {
     responses((status = 200, description = "Oldest first", body = Page<Rule>)))]
 pub async fn list_rules(
     Viewer(member): Viewer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Query(RuleFilter { group_id, limit, cursor }): Query<RuleFilter>,
 ) -> Reply<Json<Page<Rule>>> {
-    let (pool, paging) = (&alerts.runtime.database, Paging { limit, cursor });
+    let pool = alerts.pool();
+    let paging = Paging { limit, cursor };
     let rules =
         rules::list(pool, member.workspace, group_id, paging.after_id()?, paging.rows()?).await?;
     if rules.is_empty() {
@@ -147,10 +128,10 @@ pub async fn list_rules(
     responses((status = 200, description = "The rule", body = Rule)))]
 pub async fn get_rule(
     Viewer(member): Viewer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<RuleId>,
 ) -> Reply<Json<Rule>> {
-    find(&alerts.runtime.database, member.workspace, id).await.map(Json)
+    find(alerts.pool(), member.workspace, id).await.map(Json)
 }
 
 /// Replace an alert rule
@@ -160,7 +141,7 @@ pub async fn get_rule(
     responses((status = 200, description = "The rule", body = Rule)))]
 pub async fn replace_rule(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<RuleId>,
     Body(terms): Body<RuleTerms>,
 ) -> Reply<Json<Rule>> {
@@ -172,7 +153,7 @@ pub async fn replace_rule(
     if !terms.has_same_condition(&current.terms) {
         reset(&alerts, &mut transaction, id, "The rule was changed").await?;
     }
-    let rule = Rule { terms, ..current };
+    let rule = Rule { terms: terms.into(), ..current };
     save(&alerts, transaction, &rule).await?;
     Ok(Json(rule))
 }
@@ -183,10 +164,10 @@ pub async fn replace_rule(
 #[utoipa::path(delete, path = "/api/v1/alert-rules/{id}", tag = "Alerts", responses((status = 204, description = "Deleted")))]
 pub async fn delete_rule(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<RuleId>,
 ) -> Reply<StatusCode> {
-    let mut transaction = alerts.runtime.database.begin().await?;
+    let mut transaction = alerts.pool().begin().await?;
     store::lock_progress(&mut transaction).await?;
     find(&mut *transaction, member.workspace, id).await?;
     reset(&alerts, &mut transaction, id, "The rule was deleted").await?;
@@ -209,15 +190,14 @@ pub struct Mute {
     responses((status = 200, description = "The rule", body = Rule)))]
 pub async fn mute_rule(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<RuleId>,
     Body(Mute { for_seconds }): Body<Mute>,
 ) -> Reply<Json<Rule>> {
     check_seconds("forSeconds", Some(for_seconds), 1)?;
-    let (pool, muted_until) =
-        (&alerts.runtime.database, Some(alerts.runtime.clock.now().plus_seconds(for_seconds)));
-    let rule = Rule { muted_until, ..find(pool, member.workspace, id).await? };
-    rules::mute(pool, id, muted_until).await?;
+    let muted_until = Some(alerts.now().plus_seconds(for_seconds));
+    let rule = Rule { muted_until, ..find(alerts.pool(), member.workspace, id).await? };
+    rules::mute(alerts.pool(), id, muted_until).await?;
     Ok(Json(rule))
 }
 
@@ -225,19 +205,19 @@ pub async fn mute_rule(
 #[utoipa::path(delete, path = "/api/v1/alert-rules/{id}/mute", tag = "Alerts", responses((status = 204, description = "Not muted")))]
 pub async fn unmute_rule(
     Engineer(member): Engineer,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Path(id): Path<RuleId>,
 ) -> Reply<StatusCode> {
-    find(&alerts.runtime.database, member.workspace, id).await?;
-    rules::mute(&alerts.runtime.database, id, None).await?;
+    find(alerts.pool(), member.workspace, id).await?;
+    rules::mute(alerts.pool(), id, None).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
 pub async fn list_thresholds(
     _: Internal,
-    State(alerts): State<Arc<Alerts>>,
+    alerts: AppState,
     Body(groups): Body<Vec<GroupId>>,
 ) -> Reply<Json<Vec<RuleThreshold>>> {
-    let rules = rules::terms_on_runs(&alerts.runtime.database, &groups).await?;
+    let rules = rules::terms_on_runs(alerts.pool(), &groups).await?;
     Ok(Json(rules.iter().map(|terms| terms.to_threshold()).collect::<Reply<_>>()?))
 }

@@ -3,6 +3,7 @@ use thermo::Status;
 
 use super::sample::{Sample, Verdict};
 use super::sensors::Sensors;
+use crate::alert::Finding;
 
 pub enum Condition {
     /// `sign` is 1 for above and -1 for below.
@@ -44,7 +45,7 @@ impl Condition {
     }
 
     /// The value, and the same in words, for the run that raised an alert or cleared it.
-    pub fn describe(&self, sample: Sample, is_raised: bool) -> (Option<f64>, String) {
+    pub fn finding(&self, sample: Sample, is_raised: bool) -> Finding {
         if let Self::Threshold { metric, sign, limit, .. } = self
             && let Some(value) = sample.value(*metric)
         {
@@ -58,7 +59,7 @@ impl Condition {
                 true => format!("{label} is {now}, {side} {}", metric.with_unit(*limit)),
                 false => format!("{label} is back at {now}"),
             };
-            return (Some(value), summary);
+            return Finding { value: Some(value), summary, ..Finding::default() };
         }
         let report = sample.run.balance.report();
         let summary = match report.status {
@@ -72,6 +73,6 @@ impl Condition {
             Status::Idle => "The unit is idle".to_owned(),
             Status::Ok => "Runs are ok again".to_owned(),
         };
-        (None, summary)
+        Finding { summary, ..Finding::default() }
     }
 }

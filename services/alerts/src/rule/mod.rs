@@ -9,6 +9,7 @@ use domain::{ClearLevel, Metric, RuleThreshold};
 use errors::{Problem, Reply};
 use platform::http::{Name, OtherFields, check_misplaced, check_seconds};
 use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
 use thermo::Status;
 use utoipa::ToSchema;
 
@@ -63,7 +64,8 @@ pub struct Rule {
     #[serde(skip)]
     pub workspace: WorkspaceId,
     #[serde(flatten)]
-    pub terms: RuleTerms,
+    #[schema(value_type = RuleTerms)]
+    pub terms: Json<RuleTerms>,
     /// Until then its alerts are recorded and not announced.
     pub muted_until: Option<Timestamp>,
     /// They hear of comments on its alerts.
@@ -78,13 +80,12 @@ impl RuleTerms {
         check_seconds("silentForSeconds", self.silent_for_seconds, 1)?;
         check_seconds("remindEverySeconds", self.remind_every_seconds, 1)?;
         check_seconds("escalateAfterSeconds", self.escalate_after_seconds, 1)?;
-        let (is_threshold, is_silence) = (self.metric.is_some(), self.silent_for_seconds.is_some());
+        let is_threshold = self.metric.is_some();
+        let is_silence = self.silent_for_seconds.is_some();
+        let is_status = self.statuses.is_some();
         let misplaced = [
-            ("statuses", self.statuses.is_some() && (is_threshold || is_silence)),
-            (
-                "sensors",
-                self.sensors.is_some() && (is_threshold || is_silence || self.statuses.is_some()),
-            ),
+            ("statuses", is_status && (is_threshold || is_silence)),
+            ("sensors", self.sensors.is_some() && (is_threshold || is_silence || is_status)),
             ("silentForSeconds", is_silence && is_threshold),
             ("above", self.above.is_some() && !is_threshold),
             ("below", self.below.is_some() && !is_threshold),
@@ -103,10 +104,8 @@ impl RuleTerms {
                 let is_fault =
                     |status: &Status| matches!(status, Status::Incomplete | Status::Implausible);
                 if statuses.is_empty() || !statuses.iter().all(is_fault) {
-                    return Err(Problem::invalid(
-                        "statuses",
-                        "give incomplete, implausible or both",
-                    ));
+                    let cause = "give incomplete, implausible or both";
+                    return Err(Problem::invalid("statuses", cause));
                 }
                 Ok(Condition::Statuses(statuses.clone()))
             }

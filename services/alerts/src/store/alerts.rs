@@ -140,10 +140,8 @@ pub async fn find(
     id: AlertId,
 ) -> Result<Option<Alert>> {
     let next = Uuid::from_u128(id.0.as_u128().saturating_add(1));
-    Ok(list(database, workspace, &AlertFilter::default(), next, 1)
-        .await?
-        .pop()
-        .filter(|alert| alert.id == id))
+    let found = list(database, workspace, &AlertFilter::default(), next, 1).await?.pop();
+    Ok(found.filter(|alert| alert.id == id))
 }
 
 /// Newest first.

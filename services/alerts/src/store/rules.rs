@@ -1,34 +1,12 @@
 //! A `scope` of `None` is the service's own: every workspace.
 
-use contracts::{GroupId, RuleId, Timestamp, UserId, WorkspaceId};
+use contracts::{GroupId, RuleId, Timestamp, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
 use crate::evaluation::RuleState;
 use crate::rule::{Rule, RuleTerms};
-
-struct Row {
-    id: RuleId,
-    workspace_id: WorkspaceId,
-    terms: Json<RuleTerms>,
-    muted_until: Option<Timestamp>,
-    created_by: Option<Uuid>,
-    created_at: Timestamp,
-}
-
-impl From<Row> for Rule {
-    fn from(row: Row) -> Self {
-        Self {
-            id: row.id,
-            workspace: row.workspace_id,
-            terms: row.terms.0,
-            muted_until: row.muted_until,
-            created_by: row.created_by.map(UserId),
-            created_at: row.created_at,
-        }
-    }
-}
 
 /// A rule on runs that has no state gets a fresh one.
 pub async fn save(transaction: &mut PgConnection, rule: &Rule) -> Result<()> {
@@ -40,7 +18,7 @@ pub async fn save(transaction: &mut PgConnection, rule: &Rule) -> Result<()> {
         rule.id.0,
         rule.workspace.0,
         rule.terms.group_id.0,
-        Json(&rule.terms) as _,
+        &rule.terms as _,
         rule.created_by as _,
         rule.created_at
     )
@@ -76,14 +54,12 @@ pub async fn find(
     scope: Option<WorkspaceId>,
     id: RuleId,
 ) -> Result<Option<Rule>> {
-    let row = query_as!(
-        Row,
-        r#"SELECT id, workspace_id, terms AS "terms: _", muted_until, created_by, created_at FROM alerts.rules
-           WHERE workspace_id = coalesce($1, workspace_id) AND id = $2"#,
+    query_as!(Rule,
+        r#"SELECT id, workspace_id AS workspace, terms AS "terms: _", muted_until, created_by AS "created_by: _", created_at
+           FROM alerts.rules WHERE workspace_id = coalesce($1, workspace_id) AND id = $2"#,
         scope as _,
         id.0
-    );
-    Ok(row.fetch_optional(database).await?.map(Rule::from))
+    ).fetch_optional(database).await
 }
 
 pub async fn list(
@@ -93,16 +69,14 @@ pub async fn list(
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Rule>> {
-    let rows = query_as!(
-        Row,
-        r#"SELECT id, workspace_id, terms AS "terms: _", muted_until, created_by, created_at FROM alerts.rules
-           WHERE workspace_id = $1 AND ($2::uuid IS NULL OR group_id = $2) AND id > $3 ORDER BY id LIMIT $4"#,
+    query_as!(Rule,
+        r#"SELECT id, workspace_id AS workspace, terms AS "terms: _", muted_until, created_by AS "created_by: _", created_at
+           FROM alerts.rules WHERE workspace_id = $1 AND ($2::uuid IS NULL OR group_id = $2) AND id > $3 ORDER BY id LIMIT $4"#,
         workspace.0,
         group as _,
         after,
         rows
-    );
-    Ok(rows.fetch_all(database).await?.into_iter().map(Rule::from).collect())
+    ).fetch_all(database).await
 }
 
 /// The terms of the groups' rules on runs.
@@ -124,15 +98,15 @@ pub async fn lock_states(
         groups as _
     )
     .map(|row| {
-        let rule = Row {
+        let rule = Rule {
             id: row.id.into(),
-            workspace_id: row.workspace_id.into(),
+            workspace: row.workspace_id.into(),
             terms: row.terms,
             muted_until: row.muted_until,
-            created_by: row.created_by,
+            created_by: row.created_by.map(Into::into),
             created_at: row.created_at,
         };
-        (rule.into(), row.state.0)
+        (rule, row.state.0)
     })
     .fetch_all(transaction)
     .await
@@ -157,14 +131,11 @@ pub async fn save_states(
     states: &[(RuleId, RuleState)],
 ) -> anyhow::Result<()> {
     let ids: Vec<_> = states.iter().map(|(id, _)| id.0).collect();
-    let json = states
-        .iter()
-        .map(|(_, state)| serde_json::to_string(state))
-        .collect::<Result<Vec<_>, _>>()?;
+    let json: serde_json::Result<Vec<_>> =
+        states.iter().map(|(_, state)| serde_json::to_string(state)).collect();
     query!(
         "UPDATE alerts.vigils SET state = new.state::json FROM unnest($1::uuid[], $2::text[]) AS new (id, state) WHERE rule_id = new.id",
-        &ids,
-        &json
+        &ids, &json?
     )
     .execute(transaction)
     .await?;

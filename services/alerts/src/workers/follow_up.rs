@@ -7,8 +7,8 @@ use contracts::Fact;
 use crate::{Alerts, store};
 
 pub async fn announce_due(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextDue> {
-    let now = alerts.runtime.clock.now();
-    let mut transaction = alerts.runtime.database.begin().await?;
+    let now = alerts.now();
+    let mut transaction = alerts.pool().begin().await?;
     let follow_ups = store::alerts::take_follow_ups(&mut transaction, now).await?;
     let has_found = !follow_ups.is_empty();
     for due in follow_ups {

@@ -7,12 +7,10 @@ use anyhow::anyhow;
 use bus::Handler;
 use contracts::GroupId;
 use domain::{LiveRun, LiveRuns, Observation, RunBody};
-use sqlx::PgConnection;
 
 use super::silence;
 use crate::alert::Resolution;
-use crate::evaluation::{RuleState, Transition, evaluate};
-use crate::rule::Rule;
+use crate::evaluation::{Transition, evaluate};
 use crate::{Alerts, store};
 
 pub struct ObservationConsumer(pub Arc<Alerts>);
@@ -24,6 +22,7 @@ impl Handler for ObservationConsumer {
     type Item = Observation;
 
     async fn handle(&self, observations: Vec<Observation>) -> anyhow::Result<()> {
+        let alerts = &self.0;
         let mut by_group = HashMap::<GroupId, Vec<UnpackedRun>>::new();
         let mut heartbeats = Vec::new();
         for observation in &observations {
@@ -38,7 +37,7 @@ impl Handler for ObservationConsumer {
             }
         }
         if !heartbeats.is_empty() {
-            silence::judge(&self.0, &heartbeats).await?;
+            silence::judge(alerts, &heartbeats).await?;
         }
         if by_group.is_empty() {
             return Ok(());
@@ -47,42 +46,29 @@ impl Handler for ObservationConsumer {
             runs.sort_by_key(|(run, ..)| run.order());
         }
 
-        let mut transaction = self.0.runtime.database.begin().await?;
+        let mut transaction = alerts.pool().begin().await?;
         let groups: Vec<_> = by_group.keys().copied().collect();
         let mut states = Vec::new();
         for (rule, mut state) in store::rules::lock_states(&mut transaction, &groups).await? {
-            self.judge(&mut transaction, &rule, &mut state, &by_group[&rule.terms.group_id])
-                .await?;
+            let condition = rule.terms.condition().map_err(|problem| anyhow!(problem.detail))?;
+            let hold_seconds = rule.terms.hold_seconds();
+            let runs = by_group[&rule.terms.group_id].iter();
+            let transitions = runs.flat_map(|(run, live, body)| {
+                evaluate(&condition, hold_seconds, &mut state, live, run, body)
+            });
+            for (transition, finding) in Vec::from_iter(transitions) {
+                match transition {
+                    Transition::Raise { since } => {
+                        alerts.raise(&mut transaction, &rule, finding, since).await?
+                    }
+                    Transition::Resolve => {
+                        alerts.resolve(&mut transaction, Resolution::of(rule.id, finding)).await?
+                    }
+                }
+            }
             states.push((rule.id, state));
         }
         store::rules::save_states(&mut transaction, &states).await?;
         Ok(transaction.commit().await?)
-    }
-}
-
-impl ObservationConsumer {
-    async fn judge(
-        &self,
-        transaction: &mut PgConnection,
-        rule: &Rule,
-        state: &mut RuleState,
-        runs: &[UnpackedRun<'_>],
-    ) -> anyhow::Result<()> {
-        let condition = rule.terms.condition().map_err(|problem| anyhow!(problem.detail))?;
-        let hold_seconds = rule.terms.hold_seconds();
-        for (run, live, body) in runs {
-            for (transition, finding) in evaluate(&condition, hold_seconds, state, live, run, body)
-            {
-                match transition {
-                    Transition::Raise { since } => {
-                        self.0.raise(transaction, rule, finding, since).await?
-                    }
-                    Transition::Resolve => {
-                        self.0.resolve(transaction, Resolution::of(rule.id, finding)).await?
-                    }
-                }
-            }
-        }
-        Ok(())
     }
 }

@@ -27,7 +27,7 @@ impl Feed for GroupFeed {
 
 /// Returns the version, once all that ingest had committed before the call is copied.
 pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<i64> {
-    let pool = &alerts.runtime.database;
+    let pool = alerts.pool();
     loop {
         let known = store::groups::version(pool).await?;
         let changes = alerts.ingest.group_changes(known).await?;
@@ -41,22 +41,18 @@ pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<i64> {
         let groups: Vec<_> =
             changes.groups.iter().filter(|group| group.deleted).map(|group| group.id).collect();
         let rules = store::rules::lock_and_list_ids(&mut transaction, &groups).await?;
-        alerts
-            .resolve(&mut transaction, Resolution::of_rules(rules, "The group was deleted"))
-            .await?;
-        let devices =
-            changes.devices.iter().filter(|device| device.deleted).map(|device| device.id);
-        let summary = "The device was deleted".to_owned();
-        alerts
-            .resolve(
-                &mut transaction,
-                Resolution { devices: Some(devices.collect()), summary, ..Resolution::default() },
-            )
-            .await?;
+        let resolution = Resolution::of_rules(rules, "The group was deleted");
+        alerts.resolve(&mut transaction, resolution).await?;
+        let deleted = changes.devices.iter().filter(|device| device.deleted);
+        let resolution = Resolution {
+            devices: Some(deleted.map(|device| device.id).collect()),
+            summary: "The device was deleted".to_owned(),
+            ..Resolution::default()
+        };
+        alerts.resolve(&mut transaction, resolution).await?;
         store::groups::apply(&mut transaction, &changes).await?;
         let joined: Vec<_> = changes.devices.iter().map(|device| device.group).collect();
-        store::silences::start_tracking(&mut transaction, &joined, alerts.runtime.clock.now())
-            .await?;
+        store::silences::start_tracking(&mut transaction, &joined, alerts.now()).await?;
         transaction.commit().await?;
     }
 }

@@ -7,9 +7,9 @@ use anyhow::Context;
 use contracts::wording;
 use domain::Heartbeat;
 
-use crate::Alerts;
 use crate::alert::{Finding, Resolution};
-use crate::store::{self, silences};
+use crate::store::silences::{self, SilenceChange};
+use crate::{Alerts, store};
 
 /// Hearings that are further apart have an outage between them.
 const MAX_HEARTBEAT_GAP_SECONDS: i32 = 3;
@@ -17,9 +17,9 @@ const MAX_HEARTBEAT_GAP_SECONDS: i32 = 3;
 const MARGIN_SECONDS: i32 = 1;
 
 pub async fn judge(alerts: &Alerts, heartbeats: &[&Heartbeat]) -> anyhow::Result<()> {
-    let mut transaction = alerts.runtime.database.begin().await?;
-    let (mut until, mut heard) =
-        (store::lock_progress(&mut transaction).await?.listened_until, HashMap::new());
+    let mut transaction = alerts.pool().begin().await?;
+    let mut until = store::lock_progress(&mut transaction).await?.listened_until;
+    let mut heard = HashMap::new();
     for heartbeat in heartbeats {
         if heartbeat.until > until.plus_seconds(MAX_HEARTBEAT_GAP_SECONDS) {
             silences::record_heard(&mut transaction, until, std::mem::take(&mut heard)).await?;
@@ -32,33 +32,19 @@ pub async fn judge(alerts: &Alerts, heartbeats: &[&Heartbeat]) -> anyhow::Result
     }
     silences::record_heard(&mut transaction, until, heard).await?;
 
-    for change in
-        silences::update_firing(&mut transaction, until.minus_seconds(MARGIN_SECONDS)).await?
-    {
-        let finding = |summary| Finding {
-            device: Some(change.device_id),
-            metric: None,
-            value: None,
-            summary,
-        };
-        if change.firing {
-            let rule = store::rules::find(&mut *transaction, None, change.rule_id).await?;
-            let silence = wording::duration(until.seconds_since(change.heard_at));
-            let finding = finding(format!(
-                "Nothing has come from {} for {silence} that the unit uses",
-                change.name
-            ));
-            alerts
-                .raise(
-                    &mut transaction,
-                    &rule.context("a watch without its rule")?,
-                    finding,
-                    change.heard_at,
-                )
-                .await?;
+    let judged_at = until.minus_seconds(MARGIN_SECONDS);
+    for change in silences::update_firing(&mut transaction, judged_at).await? {
+        let SilenceChange { rule_id, device_id, name, heard_at, firing } = change;
+        let finding = |summary| Finding { device: Some(device_id), summary, ..Finding::default() };
+        if firing {
+            let rule = store::rules::find(&mut *transaction, None, rule_id).await?;
+            let rule = rule.context("a tracked device has no rule")?;
+            let silence = wording::duration(until.seconds_since(heard_at));
+            let summary = format!("Nothing has come from {name} for {silence} that the unit uses");
+            alerts.raise(&mut transaction, &rule, finding(summary), heard_at).await?;
         } else {
-            let finding = finding(format!("{} is sending again", change.name));
-            alerts.resolve(&mut transaction, Resolution::of(change.rule_id, finding)).await?;
+            let finding = finding(format!("{name} is sending again"));
+            alerts.resolve(&mut transaction, Resolution::of(rule_id, finding)).await?;
         }
     }
     Ok(transaction.commit().await?)

@@ -6,6 +6,7 @@ use serde_json::json;
 use utoipa::ToSchema;
 
 use super::{Medium, Outgoing, Provider};
+use crate::text::Notice;
 
 /// Escaped, it stays below the 16,383 characters at which Mattermost splits a post.
 const MAX_TEXT_BYTES: usize = 3000;
@@ -40,22 +41,18 @@ fn escape_markdown(text: &str) -> String {
     escaped.flatten().collect()
 }
 
+fn post_text(notice: &Notice) -> String {
+    escape_mentions(&notice.subject_and_text(MAX_TEXT_BYTES))
+}
+
 impl Provider for Slack {
     const SECRETS: &[&str] = &["url"];
     const SENDS_ITS_SECRETS: bool = false;
+    const MEDIUM: Medium = Medium::Chat;
 
-    fn medium(&self) -> Medium {
-        Medium::Chat
-    }
-
-    async fn send(
-        &self,
-        outbound: &Outbound,
-        Outgoing { notice, .. }: &Outgoing<'_>,
-    ) -> Result<(), Failure> {
-        let text = escape_html(
-            &notice.followed_by_link(&escape_mentions(&notice.subject_and_text(MAX_TEXT_BYTES))),
-        );
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let notice = &message.notice;
+        let text = escape_html(&notice.followed_by_link(&post_text(notice)));
         let body = json!({"text": text, "mrkdwn": false, "unfurl_links": false});
         outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()
     }
@@ -64,20 +61,12 @@ impl Provider for Slack {
 impl Provider for Mattermost {
     const SECRETS: &[&str] = &["url"];
     const SENDS_ITS_SECRETS: bool = false;
+    const MEDIUM: Medium = Medium::Chat;
 
-    fn medium(&self) -> Medium {
-        Medium::Chat
-    }
-
-    async fn send(
-        &self,
-        outbound: &Outbound,
-        Outgoing { notice, .. }: &Outgoing<'_>,
-    ) -> Result<(), Failure> {
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let notice = &message.notice;
         // It also reads Slack's <!channel> and <url|text>.
-        let text = escape_html(&escape_markdown(&escape_mentions(
-            &notice.subject_and_text(MAX_TEXT_BYTES),
-        )));
+        let text = escape_html(&escape_markdown(&post_text(notice)));
         let body = json!({"text": notice.followed_by_link(&text)});
         outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()
     }

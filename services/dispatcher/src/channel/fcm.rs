@@ -95,10 +95,7 @@ impl ServiceAccount {
 
 impl Provider for Fcm {
     const SECRETS: &[&str] = &["serviceAccount"];
-
-    fn medium(&self) -> Medium {
-        Medium::Push
-    }
+    const MEDIUM: Medium = Medium::Push;
 
     fn check(&self) -> Reply<()> {
         let refusal = || Problem::invalid("serviceAccount.private_key", "is not an RSA key in PEM");
@@ -111,7 +108,8 @@ impl Provider for Fcm {
                 "the device is a browser, and this channel is for apps",
             ));
         };
-        let (account, notice) = (&self.service_account, &message.notice);
+        let account = &self.service_account;
+        let notice = &message.notice;
         // With the same tag, a repeat replaces the first on the screen.
         let body = json!({"message": {
             "token": token,

@@ -95,9 +95,10 @@ impl HttpGateway {
 
 impl Provider for HttpGateway {
     const SECRETS: &[&str] = &["headers", "secret"];
+    const MEDIUM: Medium = Medium::Machine;
 
     fn medium(&self) -> Medium {
-        self.reaches.unwrap_or(Medium::Machine)
+        self.reaches.unwrap_or(Self::MEDIUM)
     }
 
     fn check(&self) -> Reply<()> {
@@ -107,18 +108,14 @@ impl Provider for HttpGateway {
         if fixed != self.url
             && !fixed.splitn(3, '/').nth(2).is_some_and(|rest| rest.contains(['/', '?']))
         {
-            return Err(Problem::invalid(
-                "url",
-                "the host must be fixed; a template may begin after its /",
-            ));
+            let cause = "the host must be fixed; a template may begin after its /";
+            return Err(Problem::invalid("url", cause));
         }
         template::check(self.body.as_deref().unwrap_or_default())
             .map_err(|cause| Problem::invalid("body", cause))?;
         if self.reaches == Some(Medium::Push) {
-            return Err(Problem::invalid(
-                "reaches",
-                "push devices are reached by `fcm` and `webPush`",
-            ));
+            let cause = "push devices are reached by `fcm` and `webPush`";
+            return Err(Problem::invalid("reaches", cause));
         }
         self.header_map().map(drop).ok_or_else(|| {
             Problem::invalid("headers", "give names and values in ASCII, on one line")
@@ -127,8 +124,9 @@ impl Provider for HttpGateway {
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
         let mut context = message.as_json();
-        (context["to"], context["deliveryId"], context["secret"]) =
-            (json!(message.address), json!(message.id), json!(self.secret));
+        context["to"] = json!(message.address);
+        context["deliveryId"] = json!(message.id);
+        context["secret"] = json!(self.secret);
         let render = |source, escape| {
             template::render(source, &context, escape)
                 .map_err(|cause| Failure::permanent(format!("the template failed: {cause}")))
@@ -149,12 +147,10 @@ impl Provider for HttpGateway {
                 Format::Text => ("text/plain; charset=utf-8", str::to_owned),
             };
             let body = render(body, escape)?;
-            if let (Format::Json, Err(error)) =
-                (self.format, serde_json::from_str::<IgnoredAny>(&body))
-            {
-                return Err(Failure::permanent(format!(
-                    "the body's template does not give JSON: {error}"
-                )));
+            if self.format == Format::Json {
+                serde_json::from_str::<IgnoredAny>(&body).map_err(|error| {
+                    Failure::permanent(format!("the body's template does not give JSON: {error}"))
+                })?;
             }
             request = request.header(CONTENT_TYPE, content_type).body(body);
         }

@@ -27,15 +27,14 @@ fn tag(text: &str) -> String {
 
 /// With the event's own time, so that a repeat overwrites the same point.
 fn line(message: &Outgoing) -> String {
-    let (event, data) = (message.event, notice::data(message.event));
+    let event = message.event;
+    let data = notice::data(event);
     let mut line = format!("heatbalance_event,type={}", tag(event.name()));
     if let Some(alert) = event.fact.alert() {
         let severity = data["severity"].as_str().unwrap_or_default();
-        line += &format!(
-            ",group={},rule={},severity={severity}",
-            tag(&alert.group_name),
-            tag(&alert.rule_name)
-        );
+        let group = tag(&alert.group_name);
+        let rule = tag(&alert.rule_name);
+        line += &format!(",group={group},rule={rule},severity={severity}");
     }
     let text = shortened(&on_one_line(&message.notice.text), MAX_TEXT_BYTES)
         .replace('\\', "\\\\")
@@ -49,23 +48,15 @@ fn line(message: &Outgoing) -> String {
 
 impl Provider for InfluxDb {
     const SECRETS: &[&str] = &["token"];
-
-    fn medium(&self) -> Medium {
-        Medium::Machine
-    }
+    const MEDIUM: Medium = Medium::Machine;
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
         let mut url = self.url.below(&["api", "v2", "write"]);
-        url.query_pairs_mut().extend_pairs([
-            ("org", self.org.as_str()),
-            ("bucket", &self.bucket),
-            ("precision", "us"),
-        ]);
+        let query = [("org", self.org.as_str()), ("bucket", &self.bucket), ("precision", "us")];
+        url.query_pairs_mut().extend_pairs(query);
         let request =
             outbound.post(&url).await?.header(AUTHORIZATION, format!("Token {}", self.token));
-        outbound
-            .exchange(request.header(CONTENT_TYPE, "text/plain; charset=utf-8").body(line(message)))
-            .await?
-            .verdict()
+        let request = request.header(CONTENT_TYPE, "text/plain; charset=utf-8");
+        outbound.exchange(request.body(line(message))).await?.verdict()
     }
 }

@@ -35,8 +35,8 @@ pub fn check_from_address(from: &str) -> Reply<()> {
 
 impl Mail {
     pub fn new(from: &str, message: &Outgoing) -> Result<Self, Failure> {
-        let (from, notice): (Mailbox, _) =
-            (from.parse().map_err(Failure::permanent)?, &message.notice);
+        let from: Mailbox = from.parse().map_err(Failure::permanent)?;
+        let notice = &message.notice;
         Ok(Self {
             message_id: format!("<{}@{}>", message.id, from.email.domain()),
             from,

@@ -25,10 +25,7 @@ fn base_url() -> Endpoint {
 
 impl Provider for Mailgun {
     const SECRETS: &[&str] = &["apiKey"];
-
-    fn medium(&self) -> Medium {
-        Medium::Mail
-    }
+    const MEDIUM: Medium = Medium::Mail;
 
     fn check(&self) -> Reply<()> {
         check_from_address(&self.from)

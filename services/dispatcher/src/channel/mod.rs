@@ -58,7 +58,8 @@ impl<'a> Outgoing<'a> {
     /// The event and its words, for a program.
     fn as_json(&self) -> Value {
         let mut json = notice::context(self.event, self.notice.link.as_deref());
-        (json["subject"], json["text"]) = (json!(self.notice.subject), json!(self.notice.text));
+        json["subject"] = json!(self.notice.subject);
+        json["text"] = json!(self.notice.text);
         json
     }
 }
@@ -68,8 +69,11 @@ trait Provider {
     const SECRETS: &[&str];
     /// False where the secrets only sign, and so may be kept for a new destination.
     const SENDS_ITS_SECRETS: bool = true;
+    const MEDIUM: Medium;
 
-    fn medium(&self) -> Medium;
+    fn medium(&self) -> Medium {
+        Self::MEDIUM
+    }
 
     fn check(&self) -> Reply<()> {
         Ok(())

@@ -28,21 +28,17 @@ fn unreserved(name: &str) -> String {
 
 impl Provider for MoEngage {
     const SECRETS: &[&str] = &["apiKey"];
-
-    fn medium(&self) -> Medium {
-        Medium::Profile
-    }
+    const MEDIUM: Medium = Medium::Profile;
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
-        let (event, notice, data) = (message.event, &message.notice, notice::data(message.event));
+        let Outgoing { event, notice, .. } = message;
+        let data = notice::data(event);
         let known = data.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null());
         let mut attributes: Map<String, Value> =
             known.map(|(name, value)| (unreserved(name), value.clone())).collect();
         attributes.insert("deliveryId".into(), json!(message.id));
-        attributes.insert(
-            "text".into(),
-            json!(notice.followed_by_link(&shortened(&notice.text, MAX_TEXT_BYTES))),
-        );
+        let text = notice.followed_by_link(&shortened(&notice.text, MAX_TEXT_BYTES));
+        attributes.insert("text".into(), json!(text));
         // It refuses a time in the future, as another machine's clock can give.
         let at = event.timestamp.min(outbound.clock.now()).0 / 1_000_000;
         let action = json!({"action": unreserved(event.name()), "attributes": attributes, "current_time": at});
@@ -52,9 +48,8 @@ impl Provider for MoEngage {
         let answer = outbound.exchange(request.json(&body)).await?;
         answer.verdict()?;
         if answer.json()["status"] == "fail" {
-            Err(answer.failure(FailureKind::Permanent))
-        } else {
-            Ok(())
+            return Err(answer.failure(FailureKind::Permanent));
         }
+        Ok(())
     }
 }

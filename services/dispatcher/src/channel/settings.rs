@@ -1,5 +1,5 @@
 use contracts::{ChannelId, Member, Timestamp, WorkspaceId};
-use errors::Reply;
+use errors::{Problem, Reply};
 use outbound::{Failure, Outbound};
 use platform::http::parse_json;
 use platform::secrets::Keys;
@@ -102,11 +102,10 @@ const DESTINATION: [&str; 6] = ["url", "baseUrl", "host", "port", "security", "b
 
 fn strings_in(value: &Value) -> Vec<String> {
     match value {
-        Value::String(text) => [text.as_str()]
-            .into_iter()
-            .chain(text.rsplit([' ', '/']).next())
-            .map(str::to_owned)
-            .collect(),
+        Value::String(text) => {
+            let last_word = text.rsplit([' ', '/']).next().unwrap_or(text);
+            vec![text.clone(), last_word.to_owned()]
+        }
         Value::Object(fields) => fields.values().flat_map(strings_in).collect(),
         _ => Vec::new(),
     }
@@ -121,11 +120,12 @@ impl Settings {
         before: Option<&Self>,
     ) -> Reply<Self> {
         let (secrets, are_sent) = kind.secrets();
-        let (old, mut kept) = (before.map(Self::fields).unwrap_or_default(), None);
+        let old = before.map(Self::fields).unwrap_or_default();
+        let mut kept = None;
         for name in secrets.iter().copied() {
             let has_value = |value: &&Value| !value.is_null() && **value != json!({});
-            if let Some(secret) =
-                old.get(name).filter(has_value).filter(|_| !fields.contains_key(name))
+            if !fields.contains_key(name)
+                && let Some(secret) = old.get(name).filter(has_value)
             {
                 fields.insert(name.to_owned(), secret.clone());
                 kept = Some(name);
@@ -133,13 +133,10 @@ impl Settings {
         }
         let settings = Self::parse(kind, &serde_json::to_vec(&fields)?)?;
         let new = settings.fields();
-        if let Some(name) = kept
-            .filter(|_| are_sent && DESTINATION.iter().any(|name| old.get(*name) != new.get(*name)))
-        {
-            return Err(errors::Problem::invalid(
-                name,
-                "give it again, since the destination has changed",
-            ));
+        let has_moved = DESTINATION.iter().any(|name| old.get(*name) != new.get(*name));
+        if let Some(name) = kept.filter(|_| are_sent && has_moved) {
+            let cause = "give it again, since the destination has changed";
+            return Err(Problem::invalid(name, cause));
         }
         settings.check().map(|()| settings)
     }

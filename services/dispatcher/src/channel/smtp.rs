@@ -45,23 +45,16 @@ enum Security {
 
 impl Provider for Smtp {
     const SECRETS: &[&str] = &["password"];
-
-    fn medium(&self) -> Medium {
-        Medium::Mail
-    }
+    const MEDIUM: Medium = Medium::Mail;
 
     fn check(&self) -> Reply<()> {
         if Host::parse(&self.host).is_err() && self.host.parse::<std::net::IpAddr>().is_err() {
-            return Err(Problem::invalid(
-                "host",
-                "give a name or an address, without a scheme or a port",
-            ));
+            let cause = "give a name or an address, without a scheme or a port";
+            return Err(Problem::invalid("host", cause));
         }
         if self.username.is_some() != self.password.is_some() {
-            return Err(Problem::invalid(
-                "password",
-                "give both `username` and `password`, or neither",
-            ));
+            let cause = "give both `username` and `password`, or neither";
+            return Err(Problem::invalid("password", cause));
         }
         check_from_address(&self.from)
     }
@@ -93,9 +86,8 @@ impl Provider for Smtp {
             Security::None => (Tls::None, 25),
         };
         let mut last_failure = Failure::transient("the host has no address");
-        for socket in
-            outbound.resolve(Host::Domain(&self.host), self.port.unwrap_or(usual_port)).await?
-        {
+        let port = self.port.unwrap_or(usual_port);
+        for socket in outbound.resolve(Host::Domain(&self.host), port).await? {
             let mut server =
                 AsyncSmtpTransport::<Tokio1Executor>::builder_dangerous(socket.ip().to_string())
                     .port(socket.port())

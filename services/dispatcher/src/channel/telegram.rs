@@ -45,16 +45,10 @@ impl Telegram {
 
 impl Provider for Telegram {
     const SECRETS: &[&str] = &["botToken"];
+    const MEDIUM: Medium = Medium::Chat;
 
-    fn medium(&self) -> Medium {
-        Medium::Chat
-    }
-
-    async fn send(
-        &self,
-        outbound: &Outbound,
-        Outgoing { notice, .. }: &Outgoing<'_>,
-    ) -> Result<(), Failure> {
+    async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
+        let notice = &message.notice;
         let text =
             shortened(&escape_mentions(&notice.subject_and_text(MAX_TEXT_BYTES)), MAX_TEXT_BYTES);
         let text = notice.followed_by_link(&text);

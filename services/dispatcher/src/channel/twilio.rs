@@ -26,10 +26,7 @@ fn base_url() -> Endpoint {
 
 impl Provider for Twilio {
     const SECRETS: &[&str] = &["authToken"];
-
-    fn medium(&self) -> Medium {
-        Medium::Phone
-    }
+    const MEDIUM: Medium = Medium::Phone;
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
         let is_service = self.from.starts_with("MG") && self.from.len() == 34;

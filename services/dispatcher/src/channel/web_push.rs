@@ -35,10 +35,8 @@ pub struct WebPush {
 }
 
 fn new_key() -> String {
-    BASE64.encode(
-        EcdsaKeyPair::generate_pkcs8(&ES256, &SystemRandom::new())
-            .expect("the system has a random source"),
-    )
+    let key = EcdsaKeyPair::generate_pkcs8(&ES256, &SystemRandom::new());
+    BASE64.encode(key.expect("the system has a random source"))
 }
 
 fn encrypted(text: String, p256dh: &str, auth: &str) -> Option<Vec<u8>> {
@@ -61,10 +59,7 @@ impl WebPush {
 impl Provider for WebPush {
     const SECRETS: &[&str] = &["privateKey"];
     const SENDS_ITS_SECRETS: bool = false;
-
-    fn medium(&self) -> Medium {
-        Medium::Push
-    }
+    const MEDIUM: Medium = Medium::Push;
 
     fn check(&self) -> Reply<()> {
         if !Url::parse(&self.contact).is_ok_and(|url| ["mailto", "https"].contains(&url.scheme())) {
@@ -81,17 +76,15 @@ impl Provider for WebPush {
                 "the device is an app, and this channel is for browsers",
             ));
         };
-        let (endpoint, notice) =
-            (Url::parse(endpoint).map_err(Failure::permanent)?, &message.notice);
+        let endpoint = Url::parse(endpoint).map_err(Failure::permanent)?;
+        let notice = &message.notice;
         let content = json!({"id": message.id, "type": message.event.name(), "title": notice.subject,
             "body": shortened(&notice.text, MAX_TEXT_BYTES), "link": notice.link});
         let body = encrypted(content.to_string(), p256dh, auth)
             .ok_or_else(|| Failure::permanent("the browser's keys are not valid"))?;
         let expires = outbound.clock.now().0 / 1_000_000 + SIGNATURE_SECONDS;
-        let (key, claims) = (
-            self.key()?,
-            json!({"aud": endpoint.origin().ascii_serialization(), "exp": expires, "sub": self.contact}),
-        );
+        let key = self.key()?;
+        let claims = json!({"aud": endpoint.origin().ascii_serialization(), "exp": expires, "sub": self.contact});
         let token = jwt::signed("ES256", &claims, |text| {
             Ok(key.sign(&SystemRandom::new(), text)?.as_ref().to_vec())
         })?;

@@ -39,10 +39,7 @@ impl Webhook {
 impl Provider for Webhook {
     const SECRETS: &[&str] = &["secret"];
     const SENDS_ITS_SECRETS: bool = false;
-
-    fn medium(&self) -> Medium {
-        Medium::Machine
-    }
+    const MEDIUM: Medium = Medium::Machine;
 
     fn check(&self) -> Reply<()> {
         self.key()
@@ -53,7 +50,8 @@ impl Provider for Webhook {
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
         let key = self.key().ok_or_else(|| Failure::permanent("the secret cannot be read"))?;
         // Signed anew for each attempt, since receivers refuse an old time.
-        let (body, now) = (message.as_json().to_string(), outbound.clock.now().0 / 1_000_000);
+        let body = message.as_json().to_string();
+        let now = outbound.clock.now().0 / 1_000_000;
         let signature = hmac::sign(&key, format!("{}.{now}.{body}", message.id).as_bytes());
         let request = outbound
             .post(&self.url)

@@ -30,16 +30,14 @@ fn stopped(status: Status, cause: &str) -> Outcome {
 }
 
 pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
-    let began = dispatcher.runtime.clock.now();
-    let span = trace::follow(
-        format_args!("deliver {}", claimed.event.fact.entry().name),
-        &claimed.payload.traceparent,
-    );
+    let began = dispatcher.now();
+    let name = claimed.event.fact.entry().name;
+    let span = trace::follow(format_args!("deliver {name}"), &claimed.payload.traceparent);
     let outcome = match dispatcher.try_to_send(&claimed).instrument(span).await {
         Ok(outcome) => outcome,
         // Nothing was sent. It is taken again when its lease ends.
         Err(error) if is_outage(&error) => {
-            return tracing::debug!("a delivery is waiting: {error:#}");
+            return tracing::debug!(error = format!("{error:#}"), "an outage delays a delivery");
         }
         Err(error) if errors::is_time_out(&error) => {
             Outcome::Sent(Medium::Machine, Err(Failure::transient(error.to_string())))
@@ -54,38 +52,30 @@ pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
         if !is_outage(&error)
             || dispatcher.runtime.stopping.run_until_cancelled(wait).await.is_none()
         {
-            return tracing::error!(
-                "cannot record the outcome of the delivery {}: {error:#}",
-                claimed.id
-            );
+            let error = format!("{error:#}");
+            return tracing::error!(delivery = %claimed.id, error, "cannot record an outcome");
         }
     }
 }
 
 impl Dispatcher {
     async fn try_to_send(&self, claimed: &Claimed) -> anyhow::Result<Outcome> {
-        let (runtime, Claimed { event, payload, .. }) = (&self.runtime, claimed);
-        if claimed.status == Status::Waiting
-            && retry::is_too_old(claimed.created_at, runtime.clock.now())
-        {
+        let Claimed { event, payload, .. } = claimed;
+        if claimed.status == Status::Waiting && retry::is_too_old(claimed.created_at, self.now()) {
             return Ok(stopped(Status::Failed, "it has waited for a day"));
         }
         ensure!(self.workspaces.is_loaded(), Outage("accounts"));
-        if event
-            .owner_id
-            .is_some_and(|workspace| self.workspaces.read().closed.contains(&workspace))
-        {
+        if event.owner_id.is_some_and(|id| self.workspaces.read().closed.contains(&id)) {
             return Ok(stopped(Status::Held, "the workspace is suspended or deleted"));
         }
-        let channel = store::channels::by_id(&runtime.database, claimed.channel)
-            .await?
-            .context("the channel was deleted")?;
+        let channel = store::channels::by_id(self.pool(), claimed.channel).await?;
+        let channel = channel.context("the channel was deleted")?;
         if !channel.enabled {
             return Ok(stopped(Status::Held, "the channel is disabled"));
         }
-        let provider = Settings::decrypt(&runtime.keys, &channel)
+        let provider = Settings::decrypt(&self.runtime.keys, &channel)
             .context("cannot read the channel's settings")?;
-        let settings = store::settings::get(&runtime.database).await?;
+        let settings = store::settings::get(self.pool()).await?;
 
         let mut message =
             Outgoing::new(claimed.id, event, payload.notice.clone(), claimed.priority);
@@ -108,20 +98,17 @@ impl Dispatcher {
             Recipient::Channel | Recipient::OneTimeMessage(_) => {}
             Recipient::Nobody(cause) => return Ok(stopped(Status::Skipped, cause)),
             Recipient::Address(address) => message.address = address.clone(),
-            Recipient::Support => match &settings.support_address {
-                Some(address) => message.address = address.clone(),
-                None => {
+            Recipient::Support => {
+                let Some(address) = &settings.support_address else {
                     return Ok(stopped(Status::Held, "the operator has set no support address"));
-                }
-            },
+                };
+                message.address = address.clone();
+            }
             Recipient::User(user) => {
                 message.address = user.to_string();
-                if let Err(cause) = fill_in_address(
-                    self.peers.accounts.contact(*user).await?,
-                    claimed,
-                    channel.medium,
-                    &mut message,
-                ) {
+                let contact = self.peers.accounts.contact(*user).await?;
+                if let Err(cause) = fill_in_address(contact, claimed, channel.medium, &mut message)
+                {
                     return Ok(stopped(Status::Skipped, cause));
                 }
             }
@@ -138,8 +125,8 @@ impl Dispatcher {
         }
 
         // The lookups above may have outlasted the lease, and the call must fit into it.
-        let lease_end = runtime.clock.now().plus_seconds(LEASE_SECONDS);
-        if !queue::renew_lease(&runtime.database, claimed, lease_end).await? {
+        let lease_end = self.now().plus_seconds(LEASE_SECONDS);
+        if !queue::renew_lease(self.pool(), claimed, lease_end).await? {
             return Ok(Outcome::TakenOver);
         }
         let sent = timeout(DEADLINE, provider.send(&self.outbound, &message)).await;
@@ -148,13 +135,10 @@ impl Dispatcher {
         });
         // A provider may quote the request in its answer.
         let sent = sent.map_err(|mut failure| {
-            for private in provider
-                .secrets()
-                .iter()
-                .chain(&message.private)
-                .flat_map(|private| encodings(private))
-            {
-                failure.cause = failure.cause.replace(&private, "…");
+            for private in provider.secrets().iter().chain(&message.private) {
+                for encoded in encodings(private) {
+                    failure.cause = failure.cause.replace(&encoded, "…");
+                }
             }
             Failure { cause: shortened(&on_one_line(&failure.cause), MAX_ERROR_BYTES), ..failure }
         });
@@ -204,10 +188,8 @@ fn fill_in_address(
             message.address = contact.phone.ok_or("the user has no confirmed phone number")?
         }
         Medium::Push => {
-            let device = contact
-                .push_devices
-                .into_iter()
-                .find(|device| Some(device.id) == claimed.payload.device);
+            let mut devices = contact.push_devices.into_iter();
+            let device = devices.find(|device| Some(device.id) == claimed.payload.device);
             message.device = Some(device.ok_or("the user has no such push device")?.target);
         }
         Medium::Profile | Medium::Chat | Medium::Machine => return Ok(()),

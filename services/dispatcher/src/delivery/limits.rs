@@ -13,12 +13,8 @@ const STORM_SECONDS: i32 = 600;
 
 fn next_month(now: Timestamp) -> anyhow::Result<Timestamp> {
     let today = jiff::Timestamp::from_microsecond(now.0)?.to_zoned_datetime(TimeZone::UTC).date();
-    Ok(today
-        .first_of_month()
-        .checked_add(1.month())?
-        .to_zoned_datetime(TimeZone::UTC)?
-        .timestamp()
-        .into())
+    let first_day = today.first_of_month().checked_add(1.month())?;
+    Ok(first_day.to_zoned_datetime(TimeZone::UTC)?.timestamp().into())
 }
 
 impl Dispatcher {
@@ -33,27 +29,25 @@ impl Dispatcher {
         if claimed.counted || matches!(medium, Medium::Machine | Medium::Profile) {
             return Ok(None);
         }
-        let (now, DispatchSettings { storm_limit, monthly_mail_cap, .. }) =
-            (self.runtime.clock.now(), settings);
+        let now = self.now();
+        let DispatchSettings { storm_limit, monthly_mail_cap, .. } = *settings;
         let workspace = claimed.event.owner_id.map(|id| id.0).unwrap_or_default();
         let quota_key = format!("{workspace} {:?}", claimed.payload.budget);
-        let mut transaction = self.runtime.database.begin().await?;
+        let mut transaction = self.pool().begin().await?;
         if !claimed.replayed {
-            let (key, window) = (
-                format!("storm {quota_key} {}", address.to_lowercase()),
-                now..now.plus_seconds(STORM_SECONDS),
-            );
-            if self.quotas.take(&mut *transaction, &key, *storm_limit, window).await?.is_err() {
+            let key = format!("storm {quota_key} {}", address.to_lowercase());
+            let window = now..now.plus_seconds(STORM_SECONDS);
+            if self.quotas.take(&mut *transaction, &key, storm_limit, window).await?.is_err() {
                 return Ok(Some(format!(
                     "the storm limit: this recipient has had {storm_limit} messages within 10 minutes"
                 )));
             }
         }
         if matches!(medium, Medium::Mail | Medium::Phone) {
-            let (key, window) = (format!("{medium:?} {quota_key}"), now..next_month(now)?);
-            if let Err(until) =
-                self.quotas.take(&mut *transaction, &key, *monthly_mail_cap, window).await?
-            {
+            let key = format!("{medium:?} {quota_key}");
+            let taken =
+                self.quotas.take(&mut *transaction, &key, monthly_mail_cap, now..next_month(now)?);
+            if let Err(until) = taken.await? {
                 return Ok(Some(format!(
                     "the monthly mail cap of {monthly_mail_cap} is used up until {until}"
                 )));

@@ -24,9 +24,9 @@ impl Dispatcher {
         outcome: &Outcome,
         began: contracts::Timestamp,
     ) -> anyhow::Result<()> {
-        let now = self.runtime.clock.now();
+        let now = self.now();
         let attempts = claimed.attempts + i32::from(matches!(outcome, Outcome::Sent(..)));
-        let mut transaction = self.runtime.database.begin().await?;
+        let mut transaction = self.pool().begin().await?;
         let ((status, due_at), error) = match outcome {
             Outcome::TakenOver => return Ok(()),
             Outcome::Stopped(status, cause) => ((*status, None), Some(cause)),
@@ -40,8 +40,8 @@ impl Dispatcher {
                 let next = match (*kind, claimed.payload.device) {
                     (FailureKind::Transient { retry_after_seconds }, _) => {
                         // A push service speaks for its own devices; any other for the whole channel.
-                        if let Some(seconds) =
-                            retry_after_seconds.filter(|_| *medium != Medium::Push)
+                        if let Some(seconds) = retry_after_seconds
+                            && *medium != Medium::Push
                         {
                             let until = now.plus_seconds(seconds.clamp(0, retry::MAX_WAIT_SECONDS));
                             store::channels::pause_until(&mut transaction, claimed.channel, until)
@@ -93,13 +93,9 @@ impl Dispatcher {
         if !store::events::insert_chained(transaction, id.into(), event.id).await? {
             return Ok(());
         }
-        let due_at = self.runtime.clock.now().plus_seconds(chained.delay_seconds);
+        let due_at = self.now().plus_seconds(chained.delay_seconds);
         let key = timers::Key { workspace: event.owner_id, is_own: true, key: &id.to_string() };
-        timers::set_once(
-            transaction,
-            key,
-            &event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(custom)),
-        )
-        .await
+        let next = event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(custom));
+        timers::set_once(transaction, key, &next).await
     }
 }

@@ -53,7 +53,8 @@ mod tests {
 
     #[test]
     fn three_quick_retries_are_followed_by_three_slow_ones() {
-        let (quick, slow) = (|seconds| (Pending, Some(seconds)), (Waiting, Some(1800.0)));
+        let quick = |seconds| (Pending, Some(seconds));
+        let slow = (Waiting, Some(1800.0));
         let steps = [1, 2, 3, 4, 5, 6, 7, 8].map(|attempts| after(attempts, 0, None));
         assert_eq!(
             steps,

@@ -13,11 +13,8 @@ const DELIVERIES: &str = "dispatcher.deliveries";
 
 pub fn start(dispatcher: &Arc<Dispatcher>) {
     let topics = [DELIVERIES, "dispatcher.channels", "dispatcher.settings", version_gate::TOPIC];
-    JobQueue::new("deliveries", &topics).start(
-        &dispatcher.runtime,
-        dispatcher.clone(),
-        start_attempts,
-    );
+    let queue = JobQueue::new("deliveries", &topics);
+    queue.start(&dispatcher.runtime, dispatcher.clone(), start_attempts);
 }
 
 async fn start_attempts(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
@@ -28,9 +25,8 @@ async fn start_attempts(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> 
     let now = runtime.clock.now();
     let running = Vec::from_iter(dispatcher.running_attempts.lock().iter().copied());
     let lease = now..now.plus_seconds(LEASE_SECONDS);
-    for claimed in
-        store::queue::claim(&runtime.database, MAX_RUNNING_PER_CHANNEL, &running, lease).await?
-    {
+    let due = store::queue::claim(&runtime.database, MAX_RUNNING_PER_CHANNEL, &running, lease);
+    for claimed in due.await? {
         let key = (claimed.channel, claimed.id);
         dispatcher.running_attempts.lock().insert(key);
         let dispatcher = dispatcher.clone();

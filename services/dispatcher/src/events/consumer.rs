@@ -44,30 +44,23 @@ impl Dispatcher {
         deliveries: Vec<NewDelivery>,
     ) -> anyhow::Result<Vec<DeliveryId>> {
         let clock = &self.runtime.clock;
-        let mut transaction = self.runtime.database.begin().await?;
+        let mut transaction = self.pool().begin().await?;
         if !store::events::insert(&mut transaction, event).await? {
             return Ok(Vec::new());
         }
         let timer = |key| timers::Key { workspace: event.owner_id, is_own: false, key };
         match &effect {
             Some(Effect::SetTimer { key, seconds, fact }) => {
-                let later = event.followed_by(
-                    clock.new_id(),
-                    event.timestamp.plus_seconds(*seconds),
-                    Fact::clone(fact),
-                );
+                let due_at = event.timestamp.plus_seconds(*seconds);
+                let later = event.followed_by(clock.new_id(), due_at, Fact::clone(fact));
                 timers::set(&mut transaction, timer(key), &later).await?;
             }
             Some(Effect::CancelTimer { key }) => {
                 timers::cancel(&mut transaction, timer(key)).await?;
             }
             Some(Effect::RetryWaiting) => {
-                store::queue::retry_waiting_now(
-                    &mut transaction,
-                    event.fact.aggregate_id(),
-                    clock.now(),
-                )
-                .await?
+                let subject = event.fact.aggregate_id();
+                store::queue::retry_waiting_now(&mut transaction, subject, clock.now()).await?
             }
             Some(Effect::ForgetUser { user, timer: key }) => {
                 timers::cancel(&mut transaction, timer(key)).await?;

@@ -4,7 +4,7 @@ use super::reactions::{OneTimePart, Reaction};
 use crate::model::{
     Action, ActionTerms, Budget, ChainedEvent, Medium, NewDelivery, Payload, Priority, Recipient,
 };
-use crate::text::Notice;
+use crate::text::{Notice, Templates};
 use crate::{Dispatcher, store};
 
 impl Dispatcher {
@@ -16,17 +16,14 @@ impl Dispatcher {
         channel: Option<ChannelId>,
         action: Option<&Action>,
     ) -> NewDelivery {
-        let terms = action.map(|action| &action.terms);
+        let terms = action.map(|action| &action.terms.0);
         let link = reaction.link_path.as_ref().map(|path| self.public_url.at(path));
-        let (subject, text) = (
-            terms.and_then(|terms| terms.subject.as_deref()),
-            terms.and_then(|terms| terms.template.as_deref()),
-        );
-        let usual = if matches!(reaction.budget, Budget::Critical | Budget::Reset) {
-            Priority::Urgent
-        } else {
-            Priority::Normal
-        };
+        let subject = terms.and_then(|terms| terms.subject.as_deref());
+        let subject = Templates { custom: subject, default: reaction.subject };
+        let text = terms.and_then(|terms| terms.template.as_deref());
+        let text = Templates { custom: text, default: reaction.text };
+        let is_urgent = matches!(reaction.budget, Budget::Critical | Budget::Reset);
+        let default_priority = if is_urgent { Priority::Urgent } else { Priority::Normal };
         let chained = |terms: &ActionTerms| {
             Some(ChainedEvent {
                 event: terms.then.clone()?.0,
@@ -35,9 +32,9 @@ impl Dispatcher {
         };
         NewDelivery {
             channel,
-            priority: terms.and_then(|terms| terms.priority).unwrap_or(usual),
+            priority: terms.and_then(|terms| terms.priority).unwrap_or(default_priority),
             payload: Payload {
-                notice: Notice::write(event, reaction, link, subject, text),
+                notice: Notice::render(event, link, subject, text),
                 recipient: Recipient::Channel,
                 device: None,
                 one_time_message: match reaction.one_time_message {
@@ -64,29 +61,19 @@ impl Dispatcher {
         for recipient in recipients {
             let mut devices = Vec::new();
             if let (Medium::Push, Recipient::User(user)) = (medium, &recipient) {
-                let known = self
-                    .peers
-                    .accounts
-                    .contact(*user)
-                    .await?
-                    .into_iter()
-                    .flat_map(|contact| contact.push_devices);
-                devices.extend(
-                    known
-                        .filter(|device| Some(device.channel) == draft.channel)
-                        .map(|device| Some(device.id)),
-                );
+                let contact = self.peers.accounts.contact(*user).await?;
+                let known = contact.into_iter().flat_map(|contact| contact.push_devices);
+                let on_channel = known.filter(|device| Some(device.channel) == draft.channel);
+                devices.extend(on_channel.map(|device| Some(device.id)));
             }
             if devices.is_empty() {
                 devices.push(None);
             }
-            let payload =
-                |device| Payload { recipient: recipient.clone(), device, ..draft.payload.clone() };
-            deliveries.extend(
-                devices
-                    .into_iter()
-                    .map(|device| NewDelivery { payload: payload(device), ..*draft }),
-            );
+            for device in devices {
+                let payload =
+                    Payload { recipient: recipient.clone(), device, ..draft.payload.clone() };
+                deliveries.push(NewDelivery { payload, ..*draft });
+            }
         }
         Ok(deliveries)
     }
@@ -98,16 +85,17 @@ impl Dispatcher {
         reaction: &Reaction,
     ) -> anyhow::Result<Vec<NewDelivery>> {
         let mut deliveries = Vec::<NewDelivery>::new();
-        let actions =
-            store::actions::for_event(&self.runtime.database, event.owner_id, event.name()).await?;
+        let actions = store::actions::for_event(self.pool(), event.owner_id, event.name()).await?;
         for (action, medium) in actions.iter().filter(|(action, _)| action.terms.applies_to(event))
         {
             let draft = self.draft(event, reaction, Some(action.terms.channel_id), Some(action));
             let mut recipients = self.recipients(action.terms.to.as_ref(), event, reaction).await?;
-            let (ours, alike) =
-                (&draft.payload, deliveries.iter().filter(|other| other.channel == draft.channel));
-            for theirs in alike.map(|other| &other.payload) {
-                if (&theirs.notice.text, &theirs.then) == (&ours.notice.text, &ours.then) {
+            let ours = &draft.payload;
+            for NewDelivery { channel, payload: theirs, .. } in &deliveries {
+                if *channel == draft.channel
+                    && theirs.notice.text == ours.notice.text
+                    && theirs.then == ours.then
+                {
                     recipients.retain(|recipient| *recipient != theirs.recipient);
                 }
             }
@@ -123,31 +111,28 @@ impl Dispatcher {
         reaction: &Reaction,
         deliveries: &mut Vec<NewDelivery>,
     ) -> anyhow::Result<()> {
-        let pool = &self.runtime.database;
         let mut recipients = Vec::new();
         if let Some(OneTimePart::Secret(id)) = reaction.one_time_message {
             recipients.push(Recipient::OneTimeMessage(id));
         }
         for audience in &reaction.audiences {
-            let named = self.recipients(Some(audience), event, reaction).await?;
-            for recipient in
-                named.into_iter().filter(|recipient| !matches!(recipient, Recipient::Nobody(_)))
-            {
-                recipients.extend((!recipients.contains(&recipient)).then_some(recipient));
+            for recipient in self.recipients(Some(audience), event, reaction).await? {
+                if !matches!(recipient, Recipient::Nobody(_)) && !recipients.contains(&recipient) {
+                    recipients.push(recipient);
+                }
             }
         }
         if recipients.is_empty() {
             return Ok(());
         }
         let is_secret = matches!(reaction.one_time_message, Some(OneTimePart::Secret(_)));
-        let channels =
-            store::channels::defaults(pool, event.owner_id.filter(|_| !is_secret), reaction.medium)
-                .await?;
-        for delivery in deliveries
-            .iter()
-            .filter(|delivery| delivery.channel.is_some_and(|id| channels.contains(&id)))
-        {
-            recipients.retain(|recipient| *recipient != delivery.payload.recipient);
+        // A secret goes through a shared channel only, whose provider no workspace controls.
+        let workspace = event.owner_id.filter(|_| !is_secret);
+        let channels = store::channels::defaults(self.pool(), workspace, reaction.medium).await?;
+        for delivery in deliveries.iter() {
+            if delivery.channel.is_some_and(|id| channels.contains(&id)) {
+                recipients.retain(|recipient| *recipient != delivery.payload.recipient);
+            }
         }
         let mut draft = self.draft(event, reaction, channels.first().copied(), None);
         draft.payload.medium = Some(reaction.medium);

@@ -66,82 +66,69 @@ fn page(event: &Event, section: &str, id: Uuid) -> Option<String> {
     event.owner_id.map(|workspace| format!("/{section}/{id}?workspace={workspace}"))
 }
 
-fn saying(subject: &'static str, text: &'static str) -> Reaction {
+fn message(subject: &'static str, text: &'static str) -> Reaction {
     Reaction { subject, text, ..Reaction::default() }
 }
 
-fn of_alert(
-    event: &Event,
-    alert: &AlertFacts,
-    notifies_followers: bool,
-    words: Reaction,
-) -> Reaction {
-    let is_end = matches!(event.fact, Fact::AlertResolved(_));
-    Reaction {
-        link_path: page(event, "alerts", alert.alert_id.0),
-        audiences: [
-            notifies_followers.then_some(Audience::Followers),
-            (is_end && alert.escalated).then_some(Audience::Admins),
-        ]
-        .into_iter()
-        .flatten()
-        .collect(),
-        budget: if alert.severity == Severity::Critical {
-            Budget::Critical
-        } else {
-            Budget::Ordinary
-        },
-        followed_id: Some(alert.group_id.0),
-        ..words
+impl Reaction {
+    fn to(mut self, audience: Audience) -> Self {
+        self.audiences.push(audience);
+        self
+    }
+
+    fn with_link(self, path: impl Into<String>) -> Self {
+        Self { link_path: Some(path.into()), ..self }
+    }
+
+    fn with_effect(self, effect: Effect) -> Self {
+        Self { effect: Some(effect), ..self }
+    }
+
+    fn with_secret(self, id: OneTimeMessageId) -> Self {
+        Self { one_time_message: Some(OneTimePart::Secret(id)), ..self }
+    }
+
+    fn about_alert(self, event: &Event, alert: &AlertFacts) -> Self {
+        let is_critical = alert.severity == Severity::Critical;
+        Self {
+            link_path: page(event, "alerts", alert.alert_id.0),
+            budget: if is_critical { Budget::Critical } else { Budget::Ordinary },
+            followed_id: Some(alert.group_id.0),
+            ..self
+        }
+    }
+
+    fn about_report(self, event: &Event, report: &ReportFacts) -> Self {
+        Self {
+            link_path: page(event, "reports", report.report_id.0),
+            followed_id: report.group_id.map(|group| group.0),
+            ..self
+        }
     }
 }
 
-fn of_comment(event: &Event, comment: &CommentFacts) -> Reaction {
+fn comment_added(event: &Event, comment: &CommentFacts) -> Reaction {
     let section = if comment.subject_kind == SubjectKind::Alert { "alerts" } else { "datasets" };
     let concerned = [comment.subject_owner_id, comment.parent_author_id];
     Reaction {
+        subject: "New comment on {{ data.subjectName }}",
+        text: "There is a new comment on the {{ data.subjectKind }} \"{{ data.subjectName }}\".",
         link_path: page(event, section, comment.subject_id),
         audiences: concerned.into_iter().flatten().map(Audience::User).collect(),
         followed_id: Some(comment.subject_id),
         excluded_user: event.actor().user_id,
-        ..saying(
-            "New comment on {{ data.subjectName }}",
-            "There is a new comment on the {{ data.subjectKind }} \"{{ data.subjectName }}\".",
-        )
+        ..Reaction::default()
     }
 }
 
-fn of_report(
-    event: &Event,
-    report: &ReportFacts,
-    subject: &'static str,
-    text: &'static str,
-) -> Reaction {
-    Reaction {
-        link_path: page(event, "reports", report.report_id.0),
-        followed_id: report.group_id.map(|group| group.0),
-        ..saying(subject, text)
-    }
-}
-
-fn for_requester(report: &ReportFacts, words: Reaction) -> Reaction {
-    Reaction {
-        audiences: vec![report.requester_id.map_or(Audience::Admins, Audience::User)],
-        ..words
-    }
-}
-
-fn secret(id: OneTimeMessageId, words: Reaction) -> Reaction {
-    Reaction { one_time_message: Some(OneTimePart::Secret(id)), ..words }
+fn requester(report: &ReportFacts) -> Audience {
+    report.requester_id.map_or(Audience::Admins, Audience::User)
 }
 
 fn for_support(id: OneTimeMessageId, subject: &'static str) -> Reaction {
     let text = "Client: {{ actor.agent or 'unknown' }}{% if actor.platform %} on {{ actor.platform }}{% endif %}";
-    Reaction {
-        one_time_message: Some(OneTimePart::Support(id)),
-        audiences: vec![Audience::Support],
-        ..saying(subject, text)
-    }
+    let reaction = message(subject, text).to(Audience::Support);
+    Reaction { one_time_message: Some(OneTimePart::Support(id)), ..reaction }
 }
 
 const STILL_FIRING: &str = "{{ data.groupName }}: still not acknowledged. {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.";
@@ -154,192 +141,121 @@ const RETENTION_CHANGED: &str = "The retention of \"{{ data.workspaceName }}\" w
 
 pub fn reaction_to(event: &Event) -> Reaction {
     match &event.fact {
-        Fact::AlertRaised(alert) => of_alert(
-            event,
-            alert,
-            true,
-            saying(
-                "[{{ data.severity }}] {{ data.groupName }}: {{ data.ruleName }}",
-                "{{ data.groupName }}: {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.",
-            ),
-        ),
-        Fact::AlertResolved(alert) => of_alert(
-            event,
-            alert,
-            true,
-            Reaction {
-                effect: Some(Effect::RetryWaiting),
-                ..saying(
-                    "[resolved] {{ data.groupName }}: {{ data.ruleName }}",
-                    "{{ data.groupName }}: resolved. {{ data.summary }}. It began at {{ data.since|local(data.timeZone) }}.",
-                )
-            },
-        ),
-        Fact::AlertAcknowledged(alert) => of_alert(
-            event,
-            alert,
-            false,
-            saying(
-                "[acknowledged] {{ data.groupName }}: {{ data.ruleName }}",
-                "{{ data.groupName }}: acknowledged. {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.",
-            ),
-        ),
-        Fact::AlertReminded(alert) => Reaction {
-            budget: Budget::Reminder,
-            ..of_alert(
-                event,
-                alert,
-                true,
-                saying("[reminder] {{ data.groupName }}: {{ data.ruleName }}", STILL_FIRING),
-            )
-        },
-        Fact::AlertEscalated(alert) => Reaction {
-            audiences: vec![Audience::Admins],
-            ..of_alert(
-                event,
-                alert,
-                false,
-                saying("[escalated] {{ data.groupName }}: {{ data.ruleName }}", STILL_FIRING),
-            )
-        },
-        Fact::CommentAdded(comment) => of_comment(event, comment),
+        Fact::AlertRaised(alert) => message(
+            "[{{ data.severity }}] {{ data.groupName }}: {{ data.ruleName }}",
+            "{{ data.groupName }}: {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.",
+        )
+        .about_alert(event, alert)
+        .to(Audience::Followers),
+        Fact::AlertResolved(alert) => {
+            let subject = "[resolved] {{ data.groupName }}: {{ data.ruleName }}";
+            let text = "{{ data.groupName }}: resolved. {{ data.summary }}. It began at {{ data.since|local(data.timeZone) }}.";
+            let reaction = message(subject, text).about_alert(event, alert).to(Audience::Followers);
+            let reaction = reaction.with_effect(Effect::RetryWaiting);
+            if alert.escalated { reaction.to(Audience::Admins) } else { reaction }
+        }
+        Fact::AlertAcknowledged(alert) => message(
+            "[acknowledged] {{ data.groupName }}: {{ data.ruleName }}",
+            "{{ data.groupName }}: acknowledged. {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.",
+        )
+        .about_alert(event, alert),
+        Fact::AlertReminded(alert) => {
+            let subject = "[reminder] {{ data.groupName }}: {{ data.ruleName }}";
+            let reaction = message(subject, STILL_FIRING).about_alert(event, alert);
+            Reaction { budget: Budget::Reminder, ..reaction.to(Audience::Followers) }
+        }
+        Fact::AlertEscalated(alert) => {
+            let subject = "[escalated] {{ data.groupName }}: {{ data.ruleName }}";
+            message(subject, STILL_FIRING).about_alert(event, alert).to(Audience::Admins)
+        }
+        Fact::CommentAdded(comment) => comment_added(event, comment),
         Fact::DatasetPublished(dataset) => Reaction {
+            subject: "{{ data.name }}: version {{ data.version }}",
+            text: "The dataset \"{{ data.name }}\", first published at {{ data.firstPublishedAt|local }}, now has version {{ data.version }}.",
             link_path: page(event, "datasets", dataset.dataset_id.0),
             audiences: vec![Audience::Followers],
             followed_id: Some(dataset.dataset_id.0),
-            ..saying(
-                "{{ data.name }}: version {{ data.version }}",
-                "The dataset \"{{ data.name }}\", first published at {{ data.firstPublishedAt|local }}, now has version {{ data.version }}.",
-            )
+            ..Reaction::default()
         },
-        Fact::StatementIssued(report) | Fact::DeclarationIssued(report) => of_report(
-            event,
-            report,
-            "{{ data.title }}",
-            "{{ data.title }} has been issued.{% if data.replacesId %} It supersedes the report {{ data.replacesId }}.{% endif %}",
-        ),
-        Fact::ReportWithdrawn(report) => of_report(
-            event,
-            report,
-            "[withdrawn] {{ data.title }}",
-            "{{ data.title }} is withdrawn. {{ data.cause }}",
-        ),
-        Fact::ReportChanged(report) => for_requester(
-            report,
-            of_report(
-                event,
-                report,
-                "[changed] {{ data.title }}",
-                "{{ data.title }} no longer agrees with the history: late data or a recomputation has changed its period. You can reissue it.",
-            ),
-        ),
-        Fact::ReportRejected(report) => for_requester(
-            report,
-            of_report(
-                event,
-                report,
-                "[rejected] {{ data.title }}",
-                "{{ data.title }} was rejected by its receiver: {{ data.cause }}",
-            ),
-        ),
-        Fact::ReportFailed(report) => for_requester(
-            report,
-            of_report(
-                event,
-                report,
-                "[failed] {{ data.title }}",
-                "{{ data.title }} failed: {{ data.cause }}",
-            ),
-        ),
-        Fact::InvitationSent(invitation) => Reaction {
-            effect: Some(Effect::SetTimer {
+        Fact::StatementIssued(report) | Fact::DeclarationIssued(report) => {
+            let text = "{{ data.title }} has been issued.{% if data.replacesId %} It supersedes the report {{ data.replacesId }}.{% endif %}";
+            message("{{ data.title }}", text).about_report(event, report)
+        }
+        Fact::ReportWithdrawn(report) => {
+            let text = "{{ data.title }} is withdrawn. {{ data.cause }}";
+            message("[withdrawn] {{ data.title }}", text).about_report(event, report)
+        }
+        Fact::ReportChanged(report) => {
+            let text = "{{ data.title }} no longer agrees with the history: late data or a recomputation has changed its period. You can reissue it.";
+            message("[changed] {{ data.title }}", text).about_report(event, report).to(requester(report))
+        }
+        Fact::ReportRejected(report) => {
+            let text = "{{ data.title }} was rejected by its receiver: {{ data.cause }}";
+            message("[rejected] {{ data.title }}", text).about_report(event, report).to(requester(report))
+        }
+        Fact::ReportFailed(report) => {
+            let text = "{{ data.title }} failed: {{ data.cause }}";
+            message("[failed] {{ data.title }}", text).about_report(event, report).to(requester(report))
+        }
+        Fact::InvitationSent(invitation) => message("Join {{ data.workspaceName }} on HeatBalance", INVITED)
+            .with_secret(invitation.invitation_id)
+            .with_effect(Effect::SetTimer {
                 key: invitation_timer(invitation.invitation_id),
                 seconds: UNACCEPTED_SECONDS,
                 fact: Fact::InvitationUnaccepted(invitation.clone()).into(),
             }),
-            ..secret(
-                invitation.invitation_id,
-                saying("Join {{ data.workspaceName }} on HeatBalance", INVITED),
-            )
-        },
-        Fact::InvitationUnaccepted(invitation) => secret(
-            invitation.invitation_id,
-            saying("Still open: the invitation to {{ data.workspaceName }}", INVITED),
-        ),
-        Fact::InvitationAccepted(invitation) => Reaction {
-            effect: Some(Effect::CancelTimer { key: invitation_timer(invitation.invitation_id) }),
-            ..saying(
-                "{{ data.workspaceName }} has a new member",
-                "An invitation to \"{{ data.workspaceName }}\", with the role {{ data.role }}, was accepted.",
-            )
-        },
-        Fact::RetentionChanged(retention) => Reaction {
-            link_path: Some(format!("/retention?workspace={}", retention.workspace_id)),
-            audiences: vec![Audience::Admins],
-            ..saying(
-                "{{ data.workspaceName }}: retention {% if data.days %}of {{ data.days }} days{% else %}is off{% endif %}",
-                RETENTION_CHANGED,
-            )
-        },
-        Fact::UserSignedIn(user) => Reaction {
-            effect: Some(Effect::SetTimer {
+        Fact::InvitationUnaccepted(invitation) => {
+            message("Still open: the invitation to {{ data.workspaceName }}", INVITED).with_secret(invitation.invitation_id)
+        }
+        Fact::InvitationAccepted(invitation) => message(
+            "{{ data.workspaceName }} has a new member",
+            "An invitation to \"{{ data.workspaceName }}\", with the role {{ data.role }}, was accepted.",
+        )
+        .with_effect(Effect::CancelTimer { key: invitation_timer(invitation.invitation_id) }),
+        Fact::RetentionChanged(retention) => message(
+            "{{ data.workspaceName }}: retention {% if data.days %}of {{ data.days }} days{% else %}is off{% endif %}",
+            RETENTION_CHANGED,
+        )
+        .with_link(format!("/retention?workspace={}", retention.workspace_id))
+        .to(Audience::Admins),
+        Fact::UserSignedIn(user) => message("A sign-in to HeatBalance", "There was a sign-in at {{ timestamp|local }}.")
+            .with_effect(Effect::SetTimer {
                 key: absence_timer(user.user_id),
                 seconds: INACTIVE_SECONDS,
                 fact: Fact::UserInactive(user.clone()).into(),
             }),
-            ..saying("A sign-in to HeatBalance", "There was a sign-in at {{ timestamp|local }}.")
-        },
-        Fact::SignedInFromNewNetwork(user) => Reaction {
-            link_path: Some("/forgot-password".into()),
-            audiences: vec![Audience::User(user.user_id)],
-            ..saying(
-                "A sign-in from a new network",
-                "Your HeatBalance account was signed in to from {{ actor.address }} at {{ timestamp|local }}, with {{ actor.agent or 'an unknown program' }}. If that was not you, set a new password.",
-            )
-        },
-        Fact::UserInactive(user) => Reaction {
-            link_path: Some("/sign-in".into()),
-            audiences: vec![Audience::User(user.user_id)],
-            ..saying(
-                "5 days since you were last in HeatBalance",
-                "You have not been in HeatBalance for 5 days. See how your units have done since.",
-            )
-        },
-        Fact::UserDeleted(user) => Reaction {
-            effect: Some(Effect::ForgetUser {
-                user: user.user_id,
-                timer: absence_timer(user.user_id),
-            }),
-            ..Reaction::default()
-        },
-        // It is for alerts, and is not routed here.
+        Fact::SignedInFromNewNetwork(user) => message(
+            "A sign-in from a new network",
+            "Your HeatBalance account was signed in to from {{ actor.address }} at {{ timestamp|local }}, with {{ actor.agent or 'an unknown program' }}. If that was not you, set a new password.",
+        )
+        .with_link("/forgot-password")
+        .to(Audience::User(user.user_id)),
+        Fact::UserInactive(user) => message(
+            "5 days since you were last in HeatBalance",
+            "You have not been in HeatBalance for 5 days. See how your units have done since.",
+        )
+        .with_link("/sign-in")
+        .to(Audience::User(user.user_id)),
+        Fact::UserDeleted(user) => Reaction::default()
+            .with_effect(Effect::ForgetUser { user: user.user_id, timer: absence_timer(user.user_id) }),
+        // This event is for the alerts service, and is not routed here.
         Fact::UserChanged(_) => Reaction::default(),
-        Fact::PasswordResetRequested(reset) => Reaction {
-            budget: Budget::Reset,
-            ..secret(
-                reset.letter_id,
-                saying(
-                    "Set a new HeatBalance password",
-                    "Someone at {{ actor.address }} asked to set a new password for your account. The link works once, within an hour. If that was not you, do nothing.",
-                ),
-            )
-        },
+        Fact::PasswordResetRequested(reset) => {
+            let text = "Someone at {{ actor.address }} asked to set a new password for your account. The link works once, within an hour. If that was not you, do nothing.";
+            let reaction = message("Set a new HeatBalance password", text);
+            Reaction { budget: Budget::Reset, ..reaction.with_secret(reset.letter_id) }
+        }
         Fact::PhoneCodeRequested(code) => Reaction {
             medium: Medium::Phone,
             budget: Budget::Reset,
-            ..secret(
-                code.letter_id,
-                saying("Your code", "Your HeatBalance code, valid for 10 minutes:"),
-            )
+            ..message("Your code", "Your HeatBalance code, valid for 10 minutes:").with_secret(code.letter_id)
         },
-        Fact::FeedbackSent(message) => for_support(message.letter_id, "Feedback on HeatBalance"),
-        Fact::CrashReported(message) => {
-            for_support(message.letter_id, "A HeatBalance client crashed")
-        }
+        Fact::FeedbackSent(feedback) => for_support(feedback.letter_id, "Feedback on HeatBalance"),
+        Fact::CrashReported(crash) => for_support(crash.letter_id, "A HeatBalance client crashed"),
         Fact::ChannelTested(_) => {
-            saying("A test from HeatBalance", "The channel \"{{ data.channelName }}\" works.")
+            message("A test from HeatBalance", "The channel \"{{ data.channelName }}\" works.")
         }
-        Fact::WorkspaceEvent(_) => saying(
+        Fact::WorkspaceEvent(_) => message(
             "{{ type }}",
             "{{ type }}{% for name in data %}\n{{ name }}: {{ data[name] }}{% endfor %}",
         ),

@@ -30,7 +30,7 @@ impl Dispatcher {
             }
             Some(Audience::User(user)) => vec![*user],
             Some(Audience::Followers) => {
-                store::follows::followers(&self.runtime.database, reaction.followed_id).await?
+                store::follows::followers(self.pool(), reaction.followed_id).await?
             }
             Some(Audience::Admins) => {
                 let workspace = event.owner_id.context("a user's event has no admins")?;
@@ -41,11 +41,8 @@ impl Dispatcher {
                 admins
             }
         };
-        Ok(users
-            .into_iter()
-            .filter(|user| Some(*user) != reaction.excluded_user)
-            .map(Recipient::User)
-            .collect())
+        let others = users.into_iter().filter(|user| Some(*user) != reaction.excluded_user);
+        Ok(others.map(Recipient::User).collect())
     }
 
     /// Refuses an audience that a channel of this medium cannot reach.
@@ -69,14 +66,12 @@ impl Dispatcher {
             Some(Audience::Admins | Audience::Followers) if workspace.is_none() => {
                 "this event belongs to no workspace"
             }
-            Some(Audience::User(user)) => match self.peers.accounts.contact(*user).await? {
-                Some(contact)
-                    if workspace.is_none_or(|ours| contact.workspaces.contains(&ours)) =>
-                {
-                    return Ok(());
-                }
-                _ => return Err(Problem::not_found("member").at("to")),
-            },
+            Some(Audience::User(user)) => {
+                let contact = self.peers.accounts.contact(*user).await?;
+                let member =
+                    contact.filter(|user| workspace.is_none_or(|id| user.workspaces.contains(&id)));
+                return member.map(drop).ok_or_else(|| Problem::not_found("member").at("to"));
+            }
             Some(_) => return Ok(()),
         };
         Err(Problem::invalid("to", cause))

@@ -14,15 +14,15 @@ pub fn start(dispatcher: &Arc<Dispatcher>) {
 
 /// The row's deletion commits with the event, so any number of dispatchers fire a timer once.
 async fn fire_due(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
-    let (pool, now) = (&dispatcher.runtime.database, dispatcher.runtime.clock.now());
+    let now = dispatcher.now();
     if !*dispatcher.may_work.borrow() {
         return Ok(None);
     }
-    let mut transaction = pool.begin().await?;
+    let mut transaction = dispatcher.pool().begin().await?;
     for event in store::timers::take_due(&mut transaction, now).await? {
         match serde_json::from_str::<Event>(&event) {
             Ok(mut event) => {
-                event.timestamp = dispatcher.runtime.clock.now();
+                event.timestamp = dispatcher.now();
                 dispatcher.outbox.add(&mut transaction, &event).await?;
             }
             // It goes on unread, to a dispatcher that can read it or to be parked.
@@ -30,5 +30,5 @@ async fn fire_due(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
         }
     }
     transaction.commit().await?;
-    Ok(store::timers::next_due(pool, now).await?)
+    Ok(store::timers::next_due(dispatcher.pool(), now).await?)
 }

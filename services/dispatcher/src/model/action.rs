@@ -3,6 +3,7 @@ use contracts::{
 };
 use platform::http::{Name, OtherFields};
 use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
 use utoipa::ToSchema;
 
 use super::delivery::Priority;
@@ -58,7 +59,8 @@ pub struct Action {
     /// Null for an action on users' events, which is the instance administrator's.
     pub workspace_id: Option<WorkspaceId>,
     #[serde(flatten)]
-    pub terms: ActionTerms,
+    #[schema(value_type = ActionTerms)]
+    pub terms: Json<ActionTerms>,
     pub created_at: Timestamp,
 }
 

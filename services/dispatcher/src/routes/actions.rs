@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{ActionId, CATALOGUE, EventScope, Member, Timestamp, WorkspaceId};
@@ -13,10 +10,10 @@ use sqlx::PgConnection;
 use uuid::Uuid;
 
 use super::channels;
-use crate::Dispatcher;
 use crate::model::{Action, ActionTerms, Audience};
 use crate::store::{actions as store, event_types};
 use crate::text::template;
+use crate::{AppState, Dispatcher};
 
 const MAX_ACTIONS: i64 = 1000;
 
@@ -59,31 +56,21 @@ async fn check_filters(dispatcher: &Dispatcher, member: Member, terms: &ActionTe
 }
 
 async fn check_types(transaction: &mut PgConnection, member: Member, action: &Action) -> Reply<()> {
-    let ActionTerms { event, then, .. } = &action.terms;
+    let ActionTerms { event, then, .. } = &action.terms.0;
     if !CATALOGUE.iter().any(|entry| entry.name == event.0)
         && !event_types::exists(&mut *transaction, member.workspace, &event.0).await?
     {
-        let known: Vec<_> = CATALOGUE
-            .iter()
-            .filter(|entry| entry.reach == EventScope::Workspace)
-            .map(|entry| entry.name)
-            .collect();
-        return Err(Problem::invalid(
-            "event",
-            format!(
-                "give a type that the workspace has registered, or one of {}",
-                known.join(", ")
-            ),
-        ));
+        let built_in = CATALOGUE.iter().filter(|entry| entry.reach == EventScope::Workspace);
+        let names = Vec::from_iter(built_in.map(|entry| entry.name)).join(", ");
+        let cause = format!("give a type that the workspace has registered, or one of {names}");
+        return Err(Problem::invalid("event", cause));
     }
     if let Some(then) = then
         && (action.workspace_id.is_none()
             || !event_types::exists(transaction, member.workspace, &then.0).await?)
     {
-        return Err(Problem::invalid(
-            "then",
-            "give a type that the event's workspace has registered",
-        ));
+        let cause = "give a type that the event's workspace has registered";
+        return Err(Problem::invalid("then", cause));
     }
     Ok(())
 }
@@ -109,30 +96,23 @@ async fn save(
         return Err(Problem::invalid("channelId", "users' events go through shared channels only"));
     }
     if channel.medium.reaches_people() {
-        terms.to.get_or_insert(if workspace_id.is_some() {
-            Audience::Admins
-        } else {
-            Audience::Actor
-        });
+        let default = if workspace_id.is_some() { Audience::Admins } else { Audience::Actor };
+        terms.to.get_or_insert(default);
     }
     dispatcher.check_audience(terms.to.as_ref(), channel.medium, workspace_id).await?;
     check_filters(dispatcher, member, &terms).await?;
 
-    let action = Action { id, workspace_id, terms, created_at };
-    let mut transaction = dispatcher.runtime.database.begin().await?;
+    let action = Action { id, workspace_id, terms: terms.into(), created_at };
+    let mut transaction = dispatcher.pool().begin().await?;
     store::lock(&mut transaction).await?;
     check_types(&mut transaction, member, &action).await?;
     store::save(&mut transaction, &action).await?;
     if store::has_loop(&mut transaction, workspace_id, &action.terms.event.0).await? {
-        return Err(Problem::invalid(
-            "then",
-            format!("this would make a loop: it leads back to {}", action.terms.event.0),
-        ));
+        let cause = format!("this would make a loop: it leads back to {}", action.terms.event.0);
+        return Err(Problem::invalid("then", cause));
     }
-    if store::list(&mut *transaction, member, None, Uuid::nil(), MAX_ACTIONS + 1).await?.len()
-        as i64
-        > MAX_ACTIONS
-    {
+    let all = store::list(&mut *transaction, member, None, Uuid::nil(), MAX_ACTIONS + 1).await?;
+    if all.len() as i64 > MAX_ACTIONS {
         return Err(Problem::conflict(format!("a workspace has at most {MAX_ACTIONS} actions")));
     }
     transaction.commit().await?;
@@ -140,8 +120,7 @@ async fn save(
 }
 
 async fn find(dispatcher: &Dispatcher, member: Member, id: ActionId) -> Reply<Action> {
-    let found =
-        store::list(&dispatcher.runtime.database, member, Some(id), Uuid::nil(), 1).await?.pop();
+    let found = store::list(dispatcher.pool(), member, Some(id), Uuid::nil(), 1).await?.pop();
     found.ok_or_else(|| Problem::not_found("action"))
 }
 
@@ -150,7 +129,7 @@ async fn find(dispatcher: &Dispatcher, member: Member, id: ActionId) -> Reply<Ac
     responses((status = 201, description = "The action", body = Action)))]
 pub async fn create_action(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Body(terms): Body<ActionTerms>,
 ) -> Reply<Response> {
     let clock = &dispatcher.runtime.clock;
@@ -162,12 +141,11 @@ pub async fn create_action(
     responses((status = 200, description = "Oldest first", body = Page<Action>)))]
 pub async fn list_actions(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Action>>> {
     let actions =
-        store::list(&dispatcher.runtime.database, member, None, paging.after_id()?, paging.rows()?)
-            .await?;
+        store::list(dispatcher.pool(), member, None, paging.after_id()?, paging.rows()?).await?;
     paging.page(actions, |action| action.id)
 }
 
@@ -175,7 +153,7 @@ pub async fn list_actions(
 #[utoipa::path(get, path = "/api/v1/actions/{id}", tag = "Notifications", responses((status = 200, description = "The action", body = Action)))]
 pub async fn get_action(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<ActionId>,
 ) -> Reply<Json<Action>> {
     find(&dispatcher, member, id).await.map(Json)
@@ -186,7 +164,7 @@ pub async fn get_action(
     responses((status = 200, description = "The action", body = Action)))]
 pub async fn replace_action(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<ActionId>,
     Body(terms): Body<ActionTerms>,
 ) -> Reply<Json<Action>> {
@@ -198,10 +176,10 @@ pub async fn replace_action(
 #[utoipa::path(delete, path = "/api/v1/actions/{id}", tag = "Notifications", responses((status = 204, description = "Deleted")))]
 pub async fn delete_action(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<ActionId>,
 ) -> Reply<StatusCode> {
     find(&dispatcher, member, id).await?;
-    store::delete(&dispatcher.runtime.database, id).await?;
+    store::delete(dispatcher.pool(), id).await?;
     Ok(StatusCode::NO_CONTENT)
 }

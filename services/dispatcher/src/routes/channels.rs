@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{ChannelFacts, ChannelId, Event, Fact, Member, Timestamp};
@@ -11,11 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
-use crate::Dispatcher;
 use crate::channel::{Kind, Settings, StoredChannel};
 use crate::events::reactions::reaction_to;
 use crate::model::{Audience, Delivery, Medium};
 use crate::store::channels as store;
+use crate::{AppState, Dispatcher};
 
 const MAX_CHANNELS: usize = 100;
 
@@ -44,12 +41,10 @@ pub struct Channel {
 impl Channel {
     fn of(dispatcher: &Dispatcher, member: Member, stored: StoredChannel) -> Self {
         let settings = Settings::decrypt(&dispatcher.runtime.keys, &stored).ok();
+        let managed = settings.as_ref().filter(|_| stored.is_managed_by(member));
         Self {
             public_key: settings.as_ref().and_then(Settings::public_key),
-            settings: settings
-                .filter(|_| stored.is_managed_by(member))
-                .map(|settings| settings.without_secrets())
-                .unwrap_or_default(),
+            settings: managed.map(Settings::without_secrets).unwrap_or_default(),
             id: stored.id,
             name: stored.name,
             kind: stored.kind,
@@ -91,14 +86,11 @@ impl ChannelDraft {
         if is_shared && !member.instance_admin {
             return Err(Problem::forbidden("only the instance administrator shares a channel"));
         }
-        if before
-            .as_ref()
-            .is_some_and(|before| before.kind != self.kind || was_shared != Some(is_shared))
+        if let Some(before) = &before
+            && (before.kind != self.kind || was_shared != Some(is_shared))
         {
-            return Err(Problem::invalid(
-                "kind",
-                "`kind` and `shared` cannot change; make a new channel",
-            ));
+            let cause = "`kind` and `shared` cannot change; make a new channel";
+            return Err(Problem::invalid("kind", cause));
         }
         let old_settings =
             before.as_ref().and_then(|before| Settings::decrypt(&runtime.keys, before).ok());
@@ -106,10 +98,7 @@ impl ChannelDraft {
         if before.as_ref().is_some_and(|before| before.medium != settings.medium()) {
             return Err(Problem::invalid("reaches", "cannot change; make a new channel"));
         }
-        let (id, created_at) = before
-            .map_or((runtime.clock.new_id(), runtime.clock.now()), |before| {
-                (before.id, before.created_at)
-            });
+        let id = before.as_ref().map_or_else(|| runtime.clock.new_id(), |before| before.id);
         let stored = StoredChannel {
             id,
             workspace_id: (!is_shared).then_some(member.workspace),
@@ -118,7 +107,7 @@ impl ChannelDraft {
             medium: settings.medium(),
             enabled: self.enabled.unwrap_or(true),
             settings: runtime.keys.encrypt(id.0, serde_json::to_vec(&settings)?)?,
-            created_at,
+            created_at: before.map_or(dispatcher.now(), |before| before.created_at),
         };
         store::save(&runtime.database, &stored).await?;
         Ok((stored, settings))
@@ -126,10 +115,9 @@ impl ChannelDraft {
 }
 
 pub async fn find(dispatcher: &Dispatcher, member: Member, id: ChannelId) -> Reply<StoredChannel> {
-    let channel = store::by_id(&dispatcher.runtime.database, id).await?;
-    channel
-        .filter(|channel| channel.is_visible_to(member))
-        .ok_or_else(|| Problem::not_found("channel"))
+    let channel = store::by_id(dispatcher.pool(), id).await?;
+    let visible = channel.filter(|channel| channel.is_visible_to(member));
+    visible.ok_or_else(|| Problem::not_found("channel"))
 }
 
 async fn find_to_manage(
@@ -149,17 +137,15 @@ async fn find_to_manage(
     responses((status = 201, description = "The channel", body = Channel)))]
 pub async fn create_channel(
     Admin(member): Admin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Body(draft): Body<ChannelDraft>,
 ) -> Reply<Response> {
-    if store::list(&dispatcher.runtime.database, member.workspace).await?.len() >= MAX_CHANNELS {
+    if store::list(dispatcher.pool(), member.workspace).await?.len() >= MAX_CHANNELS {
         return Err(Problem::conflict(format!("a workspace has at most {MAX_CHANNELS} channels")));
     }
     let (stored, settings) = draft.save(&dispatcher, member, None).await?;
-    Ok(created(Channel {
-        secret: settings.signing_secret(),
-        ..Channel::of(&dispatcher, member, stored)
-    }))
+    let secret = settings.signing_secret();
+    Ok(created(Channel { secret, ..Channel::of(&dispatcher, member, stored) }))
 }
 
 /// List channels
@@ -169,24 +155,21 @@ pub async fn create_channel(
     responses((status = 200, description = "Oldest first", body = Page<Channel>)))]
 pub async fn list_channels(
     Viewer(member): Viewer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Channel>>> {
-    let (after, all) =
-        (paging.after_id()?, store::list(&dispatcher.runtime.database, member.workspace).await?);
-    let seen =
-        all.into_iter().filter(|channel| channel.id.0 > after && channel.is_visible_to(member));
-    paging
-        .page(seen.map(|channel| Channel::of(&dispatcher, member, channel)).collect(), |channel| {
-            channel.id
-        })
+    let after = paging.after_id()?;
+    let mut stored = store::list(dispatcher.pool(), member.workspace).await?;
+    stored.retain(|channel| channel.id.0 > after && channel.is_visible_to(member));
+    let channels = stored.into_iter().map(|channel| Channel::of(&dispatcher, member, channel));
+    paging.page(channels.collect(), |channel| channel.id)
 }
 
 /// Read a channel
 #[utoipa::path(get, path = "/api/v1/channels/{id}", tag = "Notifications", responses((status = 200, description = "The channel", body = Channel)))]
 pub async fn get_channel(
     Viewer(member): Viewer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<ChannelId>,
 ) -> Reply<Json<Channel>> {
     Ok(Json(Channel::of(&dispatcher, member, find(&dispatcher, member, id).await?)))
@@ -200,7 +183,7 @@ pub async fn get_channel(
     responses((status = 200, description = "The channel", body = Channel)))]
 pub async fn replace_channel(
     Admin(member): Admin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<ChannelId>,
     Body(draft): Body<ChannelDraft>,
 ) -> Reply<Json<Channel>> {
@@ -215,11 +198,11 @@ pub async fn replace_channel(
 #[utoipa::path(delete, path = "/api/v1/channels/{id}", tag = "Notifications", responses((status = 204, description = "Deleted")))]
 pub async fn delete_channel(
     Admin(member): Admin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<ChannelId>,
 ) -> Reply<StatusCode> {
     find_to_manage(&dispatcher, member, id).await?;
-    store::delete(&dispatcher.runtime.database, id).await?;
+    store::delete(dispatcher.pool(), id).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -237,20 +220,18 @@ pub struct TestSend {
     responses((status = 202, description = "The delivery; of several, the first", body = Delivery)))]
 pub async fn test_channel(
     Admin(member): Admin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     RequestActor(actor): RequestActor,
     Path(id): Path<ChannelId>,
     test: Option<Body<TestSend>>,
 ) -> Reply<(StatusCode, Json<Delivery>)> {
-    let (channel, clock) = (find(&dispatcher, member, id).await?, &dispatcher.runtime.clock);
-    let to = test
-        .and_then(|test| test.0.to)
-        .or(channel.medium.reaches_people().then_some(Audience::Actor));
+    let channel = find(&dispatcher, member, id).await?;
+    let clock = &dispatcher.runtime.clock;
+    let default = channel.medium.reaches_people().then_some(Audience::Actor);
+    let to = test.and_then(|test| test.0.to).or(default);
     if to == Some(Audience::Followers) || (to == Some(Audience::Actor) && member.user.is_none()) {
-        return Err(Problem::invalid(
-            "to",
-            r#"say whom it is for, such as {"address": "…"} or {"user": "ID"}"#,
-        ));
+        let cause = r#"say whom it is for, such as {"address": "…"} or {"user": "ID"}"#;
+        return Err(Problem::invalid("to", cause));
     }
     dispatcher.check_audience(to.as_ref(), channel.medium, Some(member.workspace)).await?;
     let fact = Fact::ChannelTested(ChannelFacts { channel_id: id, channel_name: channel.name });

@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{DeliveryId, Member};
 use errors::{Problem, Reply};
@@ -10,16 +7,15 @@ use serde::Serialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Dispatcher;
 use crate::model::{Delivery, Status};
 use crate::store::log::{self as store, DeliveryFilter};
+use crate::{AppState, Dispatcher};
 
 const SEARCH_PAGE_ROWS: i64 = 500;
 
 pub async fn find(dispatcher: &Dispatcher, member: Member, id: DeliveryId) -> Reply<Delivery> {
     let filter = DeliveryFilter { id: Some(id), ..DeliveryFilter::default() };
-    let found =
-        store::search(&dispatcher.runtime.database, member, &filter, Uuid::max(), 1).await?.pop();
+    let found = store::search(dispatcher.pool(), member, &filter, Uuid::max(), 1).await?.pop();
     found.ok_or_else(|| Problem::not_found("delivery"))
 }
 
@@ -30,19 +26,13 @@ pub async fn find(dispatcher: &Dispatcher, member: Member, id: DeliveryId) -> Re
     responses((status = 200, description = "Newest first", body = Page<Delivery>)))]
 pub async fn list_deliveries(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Query(filter): Query<DeliveryFilter>,
 ) -> Reply<Json<Page<Delivery>>> {
     check_range(filter.from, filter.to)?;
     let paging = Paging { limit: filter.limit, cursor: filter.cursor.clone() };
-    let found = store::search(
-        &dispatcher.runtime.database,
-        member,
-        &filter,
-        paging.before_id()?,
-        paging.rows()?,
-    )
-    .await?;
+    let before = paging.before_id()?;
+    let found = store::search(dispatcher.pool(), member, &filter, before, paging.rows()?).await?;
     paging.page(found, |delivery| delivery.id)
 }
 
@@ -51,7 +41,7 @@ pub async fn list_deliveries(
     responses((status = 200, description = "With each attempt's outcome", body = Delivery)))]
 pub async fn get_delivery(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<DeliveryId>,
 ) -> Reply<Json<Delivery>> {
     find(&dispatcher, member, id).await.map(Json)
@@ -64,11 +54,11 @@ pub async fn get_delivery(
     responses((status = 202, description = "The delivery, due again", body = Delivery)))]
 pub async fn replay_delivery(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<DeliveryId>,
 ) -> Reply<(StatusCode, Json<Delivery>)> {
     let seen = (id, find(&dispatcher, member, id).await?.status);
-    store::replay(&dispatcher.runtime.database, &[seen], dispatcher.runtime.clock.now()).await?;
+    store::replay(dispatcher.pool(), &[seen], dispatcher.now()).await?;
     let delivery = find(&dispatcher, member, id).await?;
     if delivery.channel_id.is_none() {
         return Err(Problem::conflict("there is no channel for it"));
@@ -89,7 +79,7 @@ pub struct Replayed {
     responses((status = 202, description = "How many are due again", body = Replayed)))]
 pub async fn replay_deliveries(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Body(filter): Body<DeliveryFilter>,
 ) -> Reply<(StatusCode, Json<Replayed>)> {
     check_range(filter.from, filter.to)?;
@@ -97,15 +87,16 @@ pub async fn replay_deliveries(
         filter.status.is_some()
             || matches!(delivery.status, Status::Failed | Status::Held | Status::Waiting)
     };
-    let (runtime, mut before, mut ids) = (&dispatcher.runtime, Uuid::max(), Vec::new());
+    let mut before = Uuid::max();
+    let mut ids = Vec::new();
     loop {
         let found =
-            store::search(&runtime.database, member, &filter, before, SEARCH_PAGE_ROWS).await?;
+            store::search(dispatcher.pool(), member, &filter, before, SEARCH_PAGE_ROWS).await?;
         let Some(last) = found.last() else { break };
         before = last.id.0;
         ids.extend(found.iter().filter(is_wanted).map(|delivery| (delivery.id, delivery.status)));
     }
     // All at once, so that they leave in their order.
-    let replayed = store::replay(&runtime.database, &ids, runtime.clock.now()).await?;
+    let replayed = store::replay(dispatcher.pool(), &ids, dispatcher.now()).await?;
     Ok((StatusCode::ACCEPTED, Json(Replayed { replayed })))
 }

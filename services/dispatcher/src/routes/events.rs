@@ -1,9 +1,6 @@
 //! A workspace's own events. Each is a timer, with or without a delay.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Event, EventId, Fact, Member, Timestamp, WorkspaceEventFacts};
 use errors::{Problem, Reply};
@@ -14,9 +11,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 use utoipa::ToSchema;
 
-use crate::Dispatcher;
 use crate::store::{event_types, timers};
 use crate::text::notice;
+use crate::{AppState, Dispatcher};
 
 const MAX_EVENTS_PER_MINUTE: i32 = 3000;
 const MAX_PENDING: i64 = 10_000;
@@ -73,7 +70,8 @@ async fn check_limits(
     key: timers::Key<'_>,
     delay_seconds: Option<i32>,
 ) -> Reply<()> {
-    let (pool, now) = (&dispatcher.runtime.database, dispatcher.runtime.clock.now());
+    let pool = dispatcher.pool();
+    let now = dispatcher.now();
     let quota_key = format!("events {:?}", key.workspace);
     let taken = dispatcher
         .quotas
@@ -93,25 +91,22 @@ async fn check_limits(
     responses((status = 202, description = "It is durable, and fires once", body = PendingEvent)))]
 pub async fn emit_event(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     RequestActor(actor): RequestActor,
     Body(draft): Body<EventDraft>,
 ) -> Reply<(StatusCode, Json<PendingEvent>)> {
     check_seconds("delaySeconds", draft.delay_seconds, 0)?;
-    let (runtime, data) = (&dispatcher.runtime, Value::Object(draft.data.unwrap_or_default()));
+    let data = Value::Object(draft.data.unwrap_or_default());
     if data.to_string().len() > MAX_DATA_BYTES || depth(&data) > MAX_DATA_DEPTH {
-        return Err(Problem::invalid(
-            "data",
-            format!("is over {} KiB, or nested over {MAX_DATA_DEPTH} deep", MAX_DATA_BYTES >> 10),
-        ));
+        let cause =
+            format!("is over {} KiB, or nested over {MAX_DATA_DEPTH} deep", MAX_DATA_BYTES >> 10);
+        return Err(Problem::invalid("data", cause));
     }
-    if !event_types::exists(&runtime.database, member.workspace, &draft.r#type.0).await? {
+    if !event_types::exists(dispatcher.pool(), member.workspace, &draft.r#type.0).await? {
         return Err(Problem::invalid("type", "is not registered; see POST /api/v1/event-types"));
     }
-    let (id, due_at) = (
-        runtime.clock.new_id(),
-        runtime.clock.now().plus_seconds(draft.delay_seconds.unwrap_or(0)),
-    );
+    let id = dispatcher.runtime.clock.new_id();
+    let due_at = dispatcher.now().plus_seconds(draft.delay_seconds.unwrap_or(0));
     let fact =
         Fact::WorkspaceEvent(WorkspaceEventFacts { name: draft.r#type.0, data, root_id: id });
     let event = Event::new(id, due_at, Some(member.workspace), actor, fact);
@@ -121,7 +116,7 @@ pub async fn emit_event(
         return Err(Problem::invalid("data", "has a key that is reserved"));
     }
     check_limits(&dispatcher, timer_key(member, &key), draft.delay_seconds).await?;
-    timers::set(&mut *runtime.database.acquire().await?, timer_key(member, &key), &event).await?;
+    timers::set(&mut *dispatcher.pool().acquire().await?, timer_key(member, &key), &event).await?;
     Ok((StatusCode::ACCEPTED, Json(PendingEvent::of(key, &event))))
 }
 
@@ -130,7 +125,7 @@ pub async fn emit_event(
     responses((status = 200, description = "By key", body = Page<PendingEvent>)))]
 pub async fn list_pending_events(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<PendingEvent>>> {
     // In hex, since a key may hold what a query cannot.
@@ -141,8 +136,7 @@ pub async fn list_pending_events(
     let after = after
         .ok_or_else(|| Problem::unparsable("not the `next` of an earlier page").at("cursor"))?;
     let pending =
-        timers::pending(&dispatcher.runtime.database, member.workspace, &after, paging.rows()?)
-            .await?;
+        timers::pending(dispatcher.pool(), member.workspace, &after, paging.rows()?).await?;
     let pending = pending.into_iter().map(|(key, event)| PendingEvent::of(key, &event));
     paging.page(pending.collect(), |event| hex::encode(&event.key))
 }
@@ -154,12 +148,11 @@ pub async fn list_pending_events(
     responses((status = 204, description = "It will not fire")))]
 pub async fn cancel_pending_event(
     Engineer(member): Engineer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(key): Path<String>,
 ) -> Reply<StatusCode> {
-    let mut connection = dispatcher.runtime.database.acquire().await?;
-    deleted(
-        !key.contains('\0') && timers::cancel(&mut connection, timer_key(member, &key)).await?,
-        "pending event",
-    )
+    let mut connection = dispatcher.pool().acquire().await?;
+    let is_cancelled =
+        !key.contains('\0') && timers::cancel(&mut connection, timer_key(member, &key)).await?;
+    deleted(is_cancelled, "pending event")
 }

@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{DatasetId, GroupId, Session};
@@ -11,7 +8,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::Dispatcher;
+use crate::AppState;
 use crate::store::follows::{self as store, Follow};
 
 /// Give one of the two.
@@ -30,7 +27,7 @@ pub struct FollowDraft {
 pub async fn follow(
     SignedIn(Session { user, .. }): SignedIn,
     Viewer(member): Viewer,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Body(draft): Body<FollowDraft>,
 ) -> Reply<Response> {
     let peers = &dispatcher.peers;
@@ -43,7 +40,7 @@ pub async fn follow(
         return Err(Problem::not_found(kind));
     }
     let follow = Follow { id, kind: kind.to_owned() };
-    store::insert(&dispatcher.runtime.database, member.workspace, user, &follow).await?;
+    store::insert(dispatcher.pool(), member.workspace, user, &follow).await?;
     Ok(created(follow))
 }
 
@@ -52,11 +49,10 @@ pub async fn follow(
     responses((status = 200, description = "In all my workspaces", body = Page<Follow>)))]
 pub async fn list_follows(
     SignedIn(Session { user, .. }): SignedIn,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Follow>>> {
-    let follows =
-        store::list(&dispatcher.runtime.database, user, paging.after_id()?, paging.rows()?).await?;
+    let follows = store::list(dispatcher.pool(), user, paging.after_id()?, paging.rows()?).await?;
     paging.page(follows, |follow| follow.id)
 }
 
@@ -64,8 +60,8 @@ pub async fn list_follows(
 #[utoipa::path(delete, path = "/api/v1/me/follows/{id}", tag = "My account", responses((status = 204, description = "Stopped")))]
 pub async fn unfollow(
     SignedIn(Session { user, .. }): SignedIn,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(id): Path<Uuid>,
 ) -> Reply<StatusCode> {
-    deleted(store::delete(&dispatcher.runtime.database, user, id).await?, "follow")
+    deleted(store::delete(dispatcher.pool(), user, id).await?, "follow")
 }

@@ -1,9 +1,6 @@
 //! The broker's queues, and their parked messages.
 
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bus::{Parked, ParkedAction, QueueStats};
@@ -13,15 +10,13 @@ use platform::http::{Body, InstanceAdmin, Page, Paging, Path, Query};
 use serde::Deserialize;
 use utoipa::IntoParams;
 
-use crate::Dispatcher;
+use crate::{AppState, Dispatcher};
 
 /// With or without its `-error`.
 fn queue_named(name: &str) -> Reply<Queue> {
     let name = name.strip_suffix("-error").unwrap_or(name);
-    ALL_QUEUES
-        .into_iter()
-        .find(|queue| queue.name == name)
-        .ok_or_else(|| Problem::not_found("queue"))
+    let queue = ALL_QUEUES.into_iter().find(|queue| queue.name == name);
+    queue.ok_or_else(|| Problem::not_found("queue"))
 }
 
 /// List the broker's queues
@@ -31,16 +26,17 @@ fn queue_named(name: &str) -> Reply<Queue> {
     responses((status = 200, description = "By name", body = Page<QueueDepth>)))]
 pub async fn list_queues(
     _: InstanceAdmin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<QueueDepth>>> {
-    let mut queue_stats = dispatcher.bus.queue_stats().await?;
-    queue_stats.retain(|depth| paging.cursor.as_ref().is_none_or(|after| depth.name > *after));
-    queue_stats.sort_by(|one, other| one.name.cmp(&other.name));
-    let queue_stats = queue_stats
-        .into_iter()
-        .map(|QueueStats { name, messages, .. }| QueueDepth { name, messages });
-    paging.page(queue_stats.collect(), |depth| depth.name.clone())
+    let mut depths = Vec::new();
+    for QueueStats { name, messages, .. } in dispatcher.bus.queue_stats().await? {
+        if paging.cursor.as_ref().is_none_or(|after| name > *after) {
+            depths.push(QueueDepth { name, messages });
+        }
+    }
+    depths.sort_by(|one, other| one.name.cmp(&other.name));
+    paging.page(depths, |depth| depth.name.clone())
 }
 
 #[derive(Deserialize, IntoParams)]
@@ -77,16 +73,15 @@ fn to_message(parked: Parked, with_body: bool) -> ParkedMessage {
     responses((status = 200, description = "Oldest first", body = Page<ParkedMessage>)))]
 pub async fn list_parked(
     _: InstanceAdmin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(name): Path<String>,
     Query(ParkedFilter { id, limit, cursor }): Query<ParkedFilter>,
 ) -> Reply<Json<Page<ParkedMessage>>> {
     let paging = Paging { limit, cursor };
-    let (skipped, rows) = (
-        paging.after::<usize>()?.unwrap_or(0),
-        if id.is_some() { 1 } else { paging.rows()? as usize },
-    );
-    let (mut found, mut position) = (Vec::new(), 0);
+    let skipped = paging.after::<usize>()?.unwrap_or(0);
+    let rows = if id.is_some() { 1 } else { paging.rows()? as usize };
+    let mut found = Vec::new();
+    let mut position = 0;
     let collect = |parked: Parked| {
         position += 1;
         if position > skipped && id.as_ref().is_none_or(|id| *id == parked.id) {
@@ -129,7 +124,7 @@ async fn act_on_parked(
     request_body = ParkedSelection, responses((status = 200, description = "How many were moved", body = Sifted)))]
 pub async fn replay_parked(
     _: InstanceAdmin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(name): Path<String>,
     Body(selection): Body<ParkedSelection>,
 ) -> Reply<Json<Sifted>> {
@@ -143,7 +138,7 @@ pub async fn replay_parked(
     request_body = ParkedSelection, responses((status = 200, description = "How many were removed", body = Sifted)))]
 pub async fn discard_parked(
     _: InstanceAdmin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Path(name): Path<String>,
     Body(selection): Body<ParkedSelection>,
 ) -> Reply<Json<Sifted>> {

@@ -1,7 +1,4 @@
-use std::sync::Arc;
-
 use axum::Json;
-use axum::extract::State;
 use errors::{Problem, Reply};
 use platform::http::{Body, InstanceAdmin, OtherFields, given};
 use serde::{Deserialize, Serialize};
@@ -9,7 +6,7 @@ use utoipa::ToSchema;
 
 use crate::channel::mailbox;
 use crate::store::settings::{self as store, DispatchSettings};
-use crate::{Dispatcher, version_gate};
+use crate::{AppState, version_gate};
 
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -54,11 +51,8 @@ pub struct DispatchDraft {
 ///
 /// For the instance administrator.
 #[utoipa::path(get, path = "/api/v1/admin/dispatch", tag = "Operations", responses((status = 200, description = "The settings", body = Dispatch)))]
-pub async fn get_dispatch(
-    _: InstanceAdmin,
-    State(dispatcher): State<Arc<Dispatcher>>,
-) -> Reply<Json<Dispatch>> {
-    Dispatch::of(store::get(&dispatcher.runtime.database).await?)
+pub async fn get_dispatch(_: InstanceAdmin, dispatcher: AppState) -> Reply<Json<Dispatch>> {
+    Dispatch::of(store::get(dispatcher.pool()).await?)
 }
 
 /// Pause or resume dispatch, or change its limits
@@ -68,11 +62,11 @@ pub async fn get_dispatch(
     responses((status = 200, description = "The settings", body = Dispatch)))]
 pub async fn update_dispatch(
     _: InstanceAdmin,
-    State(dispatcher): State<Arc<Dispatcher>>,
+    dispatcher: AppState,
     Body(draft): Body<DispatchDraft>,
 ) -> Reply<Json<Dispatch>> {
     draft.other.allow_only(&["version", "standingDown"])?;
-    let mut transaction = dispatcher.runtime.database.begin().await?;
+    let mut transaction = dispatcher.pool().begin().await?;
     let old = store::lock(&mut transaction).await?;
     let settings = DispatchSettings {
         paused: draft.paused.unwrap_or(old.paused),

@@ -1,23 +1,9 @@
-use contracts::{ActionId, Member, Timestamp, WorkspaceId};
+use contracts::{ActionId, Member, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 use uuid::Uuid;
 
 use crate::model::{Action, ActionTerms, Medium};
-
-struct Row {
-    id: ActionId,
-    workspace_id: Option<WorkspaceId>,
-    terms: Json<ActionTerms>,
-    created_at: Timestamp,
-    medium: Medium,
-}
-
-impl From<Row> for Action {
-    fn from(Row { id, workspace_id, terms, created_at, .. }: Row) -> Self {
-        Self { id, workspace_id, terms: terms.0, created_at }
-    }
-}
 
 /// Whoever changes actions or event types holds it, so that two changes cannot close a loop together.
 pub async fn lock(transaction: &mut PgConnection) -> Result<()> {
@@ -34,7 +20,7 @@ pub async fn save(transaction: &mut PgConnection, action: &Action) -> Result<()>
         action.id.0,
         action.workspace_id as _,
         action.terms.channel_id.0,
-        Json(&action.terms) as _,
+        &action.terms as _,
         action.created_at
     )
     .execute(transaction)
@@ -54,19 +40,15 @@ pub async fn list(
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Action>> {
-    let rows = query_as!(
-        Row,
-        r#"SELECT a.id, a.workspace_id AS "workspace_id: _", terms AS "terms: _", a.created_at, medium AS "medium: _"
-           FROM dispatcher.actions a JOIN dispatcher.channels c ON c.id = channel_id
-           WHERE (a.workspace_id = $1 OR $2 AND a.workspace_id IS NULL) AND a.id = coalesce($3, a.id) AND a.id > $4
-           ORDER BY a.id LIMIT $5"#,
-        member.workspace.0,
+    query_as!(Action,
+        r#"SELECT id, workspace_id AS "workspace_id: _", terms AS "terms: _", created_at FROM dispatcher.actions
+           WHERE (workspace_id = $1 OR $2 AND workspace_id IS NULL) AND id = coalesce($3, id) AND id > $4 ORDER BY id LIMIT $5"#,
+member.workspace.0,
         member.instance_admin,
         only as _,
         after,
         rows
-    );
-    Ok(rows.fetch_all(database).await?.into_iter().map(Action::from).collect())
+    ).fetch_all(database).await
 }
 
 /// Each with its channel's medium.
@@ -75,21 +57,16 @@ pub async fn for_event(
     workspace: Option<WorkspaceId>,
     event: &str,
 ) -> Result<Vec<(Action, Medium)>> {
-    let rows = query_as!(
-        Row,
-        r#"SELECT a.id, a.workspace_id AS "workspace_id: _", terms AS "terms: _", a.created_at, medium AS "medium: _"
+    query!(
+        r#"SELECT a.id, terms AS "terms: Json<ActionTerms>", a.created_at, medium AS "medium: Medium"
            FROM dispatcher.actions a JOIN dispatcher.channels c ON c.id = channel_id
            WHERE (a.workspace_id = $1 OR $1 IS NULL AND a.workspace_id IS NULL) AND event = $2 ORDER BY a.id"#,
         workspace as _,
         event
-    );
-    Ok(rows
-        .fetch_all(pool)
-        .await?
-        .into_iter()
-        .map(|row| (row.medium, row))
-        .map(|(medium, row)| (row.into(), medium))
-        .collect())
+    ).map(|row| {
+let id = row.id.into();
+(Action { id, workspace_id: workspace, terms: row.terms, created_at: row.created_at }, row.medium)
+}).fetch_all(pool).await
 }
 
 /// Whether the chains that start at `event` lead back to it.

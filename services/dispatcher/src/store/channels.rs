@@ -1,6 +1,5 @@
 use contracts::{ChannelId, Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
-use uuid::Uuid;
 
 use crate::channel::{Kind, StoredChannel};
 use crate::model::Medium;
@@ -74,15 +73,13 @@ pub async fn defaults(
     workspace: Option<WorkspaceId>,
     medium: Medium,
 ) -> Result<Vec<ChannelId>> {
-    let ids: Vec<Uuid> = query_scalar!(
-        "SELECT id FROM dispatcher.channels WHERE (workspace_id = $1 OR workspace_id IS NULL) AND medium = $2 AND enabled
-         ORDER BY workspace_id NULLS LAST, id",
+    query_scalar!(
+        r#"SELECT id AS "id: ChannelId" FROM dispatcher.channels WHERE (workspace_id = $1 OR workspace_id IS NULL) AND medium = $2 AND enabled
+         ORDER BY workspace_id NULLS LAST, id"#,
         workspace as _,
         medium as Medium
     )
-    .fetch_all(pool)
-    .await?;
-    Ok(ids.into_iter().map(ChannelId).collect())
+    .fetch_all(pool).await
 }
 
 pub async fn pause_until(

@@ -17,7 +17,8 @@ pub async fn insert(
     delivery: &NewDelivery,
     now: Timestamp,
 ) -> Result<()> {
-    let (payload, (status, cause)) = (&delivery.payload, delivery.reason_not_to_send().unzip());
+    let payload = &delivery.payload;
+    let (status, cause) = delivery.reason_not_to_send().unzip();
     query!(
         "INSERT INTO dispatcher.deliveries
              (id, workspace_id, event_id, aggregate_id, channel_id, parcel, recipient, priority, words, status, last_error, due_at, created_at)
@@ -81,7 +82,6 @@ pub async fn claim(
            due AS (
                SELECT next.id FROM open, LATERAL (
                    SELECT id FROM dispatcher.deliveries d WHERE channel_id = open.id AND due_at <= $3 AND leased_until <= $3 AND id <> ALL($5)
-                     
                      AND NOT EXISTS (
                          SELECT FROM dispatcher.deliveries
                          WHERE aggregate_id = d.aggregate_id AND id < d.id AND due_at IS NOT NULL AND status = 'pending'
@@ -105,19 +105,14 @@ pub async fn claim(
         let (Ok(fact), Ok(payload)) =
             (serde_json::from_str(&row.fact), serde_json::from_value(row.parcel))
         else {
-            tracing::warn!("this release cannot read the delivery {}", row.id);
+            tracing::warn!(delivery = %row.id, "this release cannot read a delivery");
             continue;
         };
+        let workspace = row.workspace_id.map(WorkspaceId);
         claimed.push(Claimed {
             id: row.id.into(),
             channel: row.channel.into(),
-            event: Event::new(
-                row.event_id.into(),
-                row.at,
-                row.workspace_id.map(WorkspaceId),
-                row.actor.0,
-                fact,
-            ),
+            event: Event::new(row.event_id.into(), row.at, workspace, row.actor.0, fact),
             payload,
             priority: row.priority,
             status: row.status,

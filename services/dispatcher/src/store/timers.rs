@@ -1,5 +1,6 @@
+use anyhow::Result;
 use contracts::{Actor, Event, Timestamp, UserId, WorkspaceId};
-use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
+use sqlx::{PgConnection, PgPool, query, query_scalar};
 
 #[derive(Clone, Copy)]
 pub struct Key<'a> {
@@ -8,22 +9,14 @@ pub struct Key<'a> {
     pub key: &'a str,
 }
 
-/// It fires at the event's time, and replaces a timer of the same key.
-pub async fn set(
-    transaction: &mut PgConnection,
-    key: Key<'_>,
-    event: &Event,
-) -> anyhow::Result<()> {
-    insert(transaction, key, event, true).await
+/// Sets a timer that fires at the event's time. It replaces a timer of the same key.
+pub async fn set(connection: &mut PgConnection, key: Key<'_>, event: &Event) -> Result<()> {
+    insert(connection, key, event, true).await
 }
 
-/// A timer of the same key stays as it is.
-pub async fn set_once(
-    transaction: &mut PgConnection,
-    key: Key<'_>,
-    event: &Event,
-) -> anyhow::Result<()> {
-    insert(transaction, key, event, false).await
+/// Sets a timer, unless there is one of the same key.
+pub async fn set_once(connection: &mut PgConnection, key: Key<'_>, event: &Event) -> Result<()> {
+    insert(connection, key, event, false).await
 }
 
 async fn insert(
@@ -31,7 +24,7 @@ async fn insert(
     key: Key<'_>,
     event: &Event,
     replaces: bool,
-) -> anyhow::Result<()> {
+) -> Result<()> {
     query!(
         "INSERT INTO dispatcher.timers VALUES ($1, $2, $3, $4, $5)
          ON CONFLICT (workspace_id, is_own, key) DO UPDATE SET due_at = $4, event = $5 WHERE $6",
@@ -48,7 +41,7 @@ async fn insert(
 }
 
 /// Takes a user's address and agent out of the events that they caused.
-pub async fn anonymize_actor(transaction: &mut PgConnection, user: UserId) -> anyhow::Result<()> {
+pub async fn anonymize_actor(transaction: &mut PgConnection, user: UserId) -> Result<()> {
     let theirs = query!(
         "SELECT is_own, key, event FROM dispatcher.timers WHERE strpos(event, $1) > 0 FOR UPDATE",
         user.to_string()
@@ -58,19 +51,15 @@ pub async fn anonymize_actor(transaction: &mut PgConnection, user: UserId) -> an
         if event.actor().user_id == Some(user) {
             let actor = Actor { user_id: Some(user), ..Actor::default() };
             let key = Key { workspace: event.owner_id, is_own: timer.is_own, key: &timer.key };
-            set(
-                transaction,
-                key,
-                &Event::new(event.id, event.timestamp, event.owner_id, actor, event.fact),
-            )
-            .await?;
+            let event = Event::new(event.id, event.timestamp, event.owner_id, actor, event.fact);
+            set(transaction, key, &event).await?;
         }
     }
     Ok(())
 }
 
 /// Of the workspace's own, without the one of this key.
-pub async fn count_others(pool: &PgPool, key: Key<'_>) -> Result<i64> {
+pub async fn count_others(pool: &PgPool, key: Key<'_>) -> sqlx::Result<i64> {
     query_scalar!(r#"SELECT count(*) AS "count!" FROM dispatcher.timers WHERE workspace_id = $1 AND is_own AND key <> $2"#, key.workspace as _, key.key)
         .fetch_one(pool)
         .await
@@ -87,14 +76,14 @@ pub async fn cancel(transaction: &mut PgConnection, key: Key<'_>) -> Result<bool
     Ok(delete.execute(transaction).await?.rows_affected() == 1)
 }
 
-pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>> {
+pub async fn next_due(pool: &PgPool, now: Timestamp) -> sqlx::Result<Option<Timestamp>> {
     query_scalar!("SELECT min(due_at) FROM dispatcher.timers WHERE due_at > $1", now)
         .fetch_one(pool)
         .await
 }
 
 /// Their events, the earliest first.
-pub async fn take_due(transaction: &mut PgConnection, now: Timestamp) -> Result<Vec<String>> {
+pub async fn take_due(transaction: &mut PgConnection, now: Timestamp) -> sqlx::Result<Vec<String>> {
     query_scalar!(
         "WITH due AS (SELECT ctid FROM dispatcher.timers WHERE due_at <= $1 ORDER BY due_at LIMIT 500 FOR UPDATE SKIP LOCKED),
               taken AS (DELETE FROM dispatcher.timers WHERE ctid = ANY(ARRAY(SELECT ctid FROM due)) RETURNING due_at, event)
@@ -111,17 +100,13 @@ pub async fn pending(
     workspace: WorkspaceId,
     after: &str,
     rows: i64,
-) -> anyhow::Result<Vec<(String, Event)>> {
+) -> Result<Vec<(String, Event)>> {
     let timers = query!(
         "SELECT key, event FROM dispatcher.timers WHERE workspace_id = $1 AND is_own AND key > $2 ORDER BY key LIMIT $3",
         workspace.0,
         after,
         rows
     );
-    timers
-        .fetch_all(pool)
-        .await?
-        .into_iter()
-        .map(|row| Ok((row.key, serde_json::from_str(&row.event)?)))
-        .collect()
+    let rows = timers.fetch_all(pool).await?;
+    rows.into_iter().map(|row| Ok((row.key, serde_json::from_str(&row.event)?))).collect()
 }

@@ -1,16 +1,14 @@
 pub mod notice;
 pub mod template;
 
-pub use notice::Notice;
+pub use notice::{Notice, Templates};
 
 /// At most `bytes`, ending with … if it was cut.
 pub fn shortened(text: &str, bytes: usize) -> String {
-    match text.len() <= bytes {
-        true => text.to_owned(),
-        false => {
-            format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
-        }
+    if text.len() <= bytes {
+        return text.to_owned();
     }
+    format!("{}…", &text[..text.floor_char_boundary(bytes.saturating_sub('…'.len_utf8()))])
 }
 
 pub fn on_one_line(text: &str) -> String {

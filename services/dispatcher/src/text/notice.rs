@@ -5,7 +5,6 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{on_one_line, shortened, template};
-use crate::events::reactions::Reaction;
 
 const MAX_SUBJECT_BYTES: usize = 400;
 const MAX_TEXT_BYTES: usize = 16 << 10;
@@ -16,6 +15,12 @@ pub struct Notice {
     pub subject: String,
     pub text: String,
     pub link: Option<String>,
+}
+
+/// The templates for one part of a notice: an action's own, if it has one, and the event's default.
+pub struct Templates<'a> {
+    pub custom: Option<&'a str>,
+    pub default: &'a str,
 }
 
 pub fn data(event: &Event) -> Value {
@@ -33,24 +38,25 @@ pub fn context(event: &Event, link: Option<&str>) -> Value {
 
 impl Notice {
     /// A template that fails must not cost anyone the news: they get the default, and the cause.
-    pub fn write(
+    pub fn render(
         event: &Event,
-        reaction: &Reaction,
         link: Option<String>,
-        subject: Option<&str>,
-        text: Option<&str>,
+        subject: Templates,
+        text: Templates,
     ) -> Self {
-        let (context, mut faults) = (context(event, link.as_deref()), Vec::new());
-        let mut render = |custom: Option<&str>, default: &str| {
-            let mut rendered = custom
-                .into_iter()
-                .chain([default])
-                .map(|source| template::render(source, &context, str::to_owned));
-            rendered
-                .find_map(|outcome| outcome.map_err(|fault| faults.push(fault)).ok())
-                .unwrap_or_default()
+        let context = context(event, link.as_deref());
+        let mut faults = Vec::new();
+        let mut render = |templates: Templates| {
+            for source in templates.custom.into_iter().chain([templates.default]) {
+                match template::render(source, &context, str::to_owned) {
+                    Ok(rendered) => return rendered,
+                    Err(fault) => faults.push(fault),
+                }
+            }
+            String::new()
         };
-        let (subject, mut text) = (render(subject, reaction.subject), render(text, reaction.text));
+        let subject = render(subject);
+        let mut text = render(text);
         text.extend(faults.iter().map(|fault| format!("\n\n(The template failed: {fault})")));
         text.retain(|character| !character.is_control() || character == '\n' || character == '\t');
         Self {

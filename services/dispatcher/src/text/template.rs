@@ -99,7 +99,8 @@ pub fn render(
     context: &serde_json::Value,
     escape: fn(&str) -> String,
 ) -> Result<String, String> {
-    let (environment, mut buffer) = (environment(escape), vec![0; MAX_OUTPUT_BYTES]);
+    let environment = environment(escape);
+    let mut buffer = vec![0; MAX_OUTPUT_BYTES];
     let mut output = std::io::Cursor::new(&mut buffer[..]);
     let template = environment.template_from_str(source).map_err(|error| error.to_string())?;
     template.render_captured_to(Value::from(Serde(context)), output.by_ref()).map_err(|error| {
