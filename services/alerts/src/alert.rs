@@ -1,9 +1,11 @@
 use contracts::{AlertFacts, AlertId, DeviceId, RuleId, Timestamp, UserId};
 use serde::{Deserialize, Serialize};
+use sqlx::types::Json;
 use utoipa::ToSchema;
 
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema)]
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
 #[serde(rename_all = "camelCase")]
+#[sqlx(type_name = "text", rename_all = "camelCase")]
 pub enum AlertState {
     Firing,
     Resolved,
@@ -15,7 +17,8 @@ pub struct Alert {
     pub id: AlertId,
     pub state: AlertState,
     #[serde(flatten)]
-    pub facts: AlertFacts,
+    #[schema(value_type = AlertFacts)]
+    pub facts: Json<AlertFacts>,
     pub raised_at: Timestamp,
     /// Null if its rule has been muted since it was raised.
     pub announced_at: Option<Timestamp>,

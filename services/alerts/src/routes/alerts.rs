@@ -68,7 +68,7 @@ pub async fn acknowledge_alert(
     // For another workspace's alert this fails, which rolls the change back.
     let alert = find(&mut *transaction, member.workspace, id).await?;
     if is_new && alert.announced_at.is_some() {
-        let fact = Fact::AlertAcknowledged(alert.facts.clone());
+        let fact = Fact::AlertAcknowledged(alert.facts.0.clone());
         alerts.outbox.announce(&mut transaction, Some(member.workspace), &actor, fact).await?;
     }
     transaction.commit().await?;

@@ -14,7 +14,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use crate::store::comments::{self as store, Comment, NewComment};
+use crate::store::comments::{self as store, Comment};
 use crate::{Alerts, AppState};
 
 const MAX_DEPTH: usize = 6;
@@ -97,14 +97,7 @@ impl Subject {
         let comment_id: CommentId = alerts.runtime.clock.new_id();
         path.push(comment_id.0);
         let mut transaction = alerts.pool().begin().await?;
-        let comment = NewComment {
-            workspace: member.workspace,
-            subject: self.id,
-            path: &path,
-            author: member.user,
-            text: &draft.text,
-        };
-        store::insert(&mut transaction, comment, alerts.now()).await?;
+        store::insert(&mut transaction, member, self.id, &path, &draft.text, alerts.now()).await?;
         let added = Fact::CommentAdded(CommentFacts {
             comment_id,
             subject_kind: self.kind,

@@ -54,14 +54,15 @@ async fn save(alerts: &Alerts, mut transaction: PgTransaction<'_>, rule: &Rule) 
     Ok(transaction.commit().await?)
 }
 
+/// Deletes a rule's state, and resolves its firing alerts with this cause.
 async fn reset(
     alerts: &Alerts,
     transaction: &mut PgConnection,
     id: RuleId,
     cause: &str,
-) -> anyhow::Result<()> {
+) -> Reply<()> {
     rules::delete_state(transaction, id).await?;
-    alerts.resolve(transaction, Resolution::of_rules(vec![id], cause)).await
+    Ok(alerts.resolve(transaction, Resolution::of_rules(vec![id], cause)).await?)
 }
 
 /// Create an alert rule

@@ -153,9 +153,11 @@ pub async fn list(
     rows: i64,
 ) -> Result<Vec<Alert>> {
     let raised = Timestamp::range(filter.from, filter.to);
-    query!(
-        r#"SELECT a.id, facts AS "facts: Json<AlertFacts>", owner_id, raised_at, announced_at, escalated_at, acknowledged_at,
-                  acknowledged_by, resolved_at, resolution, CASE WHEN resolved_at IS NULL THEN muted_until END AS muted_until
+    query_as!(Alert,
+        r#"SELECT a.id, facts AS "facts: _", owner_id AS "owner: _", raised_at, announced_at, escalated_at, acknowledged_at,
+                  acknowledged_by AS "acknowledged_by: _", resolved_at, resolution,
+                  CASE WHEN resolved_at IS NULL THEN 'firing' ELSE 'resolved' END AS "state!: _",
+                  CASE WHEN resolved_at IS NULL THEN muted_until END AS muted_until
            FROM alerts.alerts a LEFT JOIN alerts.rules r ON r.id = a.rule_id
            WHERE a.workspace_id = $1 AND a.id < $2 AND raised_at >= $4 AND raised_at < $5
              AND ($6::uuid IS NULL OR a.group_id = $6) AND ($7::uuid IS NULL OR rule_id = $7)
@@ -174,20 +176,6 @@ pub async fn list(
         filter.severity as _,
         filter.text.as_ref().map(|words| &words.0)
     )
-    .map(|row| Alert {
-        id: row.id.into(),
-        state: if row.resolved_at.is_some() { AlertState::Resolved } else { AlertState::Firing },
-        facts: row.facts.0,
-        raised_at: row.raised_at,
-        announced_at: row.announced_at,
-        muted_until: row.muted_until,
-        escalated_at: row.escalated_at,
-        acknowledged_at: row.acknowledged_at,
-        acknowledged_by: row.acknowledged_by.map(UserId),
-        resolved_at: row.resolved_at,
-        resolution: row.resolution,
-        owner: row.owner_id.map(UserId),
-    })
     .fetch_all(database)
     .await
 }

@@ -1,4 +1,4 @@
-use contracts::{CommentId, ProfileFacts, Timestamp, UserId, WorkspaceId};
+use contracts::{CommentId, Member, ProfileFacts, Timestamp, UserId, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
 use utoipa::ToSchema;
@@ -26,27 +26,18 @@ pub struct Comment {
     pub path: Vec<Uuid>,
 }
 
-pub struct NewComment<'a> {
-    pub workspace: WorkspaceId,
-    pub subject: Uuid,
-    /// It ends with the comment's own id.
-    pub path: &'a [Uuid],
-    pub author: Option<UserId>,
-    pub text: &'a str,
-}
-
+/// Inserts a comment, whose own id is the last of `path`.
 pub async fn insert(
     transaction: &mut PgConnection,
-    comment: NewComment<'_>,
+    author: Member,
+    subject: Uuid,
+    path: &[Uuid],
+    text: &str,
     now: Timestamp,
 ) -> Result<()> {
     query!(
         "INSERT INTO alerts.comments VALUES (($1::uuid[])[cardinality($1)], $2, $3, $1, $4, $5, $6)",
-        comment.path,
-        comment.workspace.0,
-        comment.subject,
-        comment.author as _,
-        comment.text,
+        path, author.workspace.0, subject, author.user as _, text,
         now
     )
     .execute(transaction)

@@ -23,7 +23,7 @@ use serde_json::{Value, json};
 pub use self::http::encodings;
 pub use self::mail::mailbox;
 pub use self::settings::{Kind, Settings, StoredChannel};
-use crate::model::{Medium, Priority};
+use crate::model::Medium;
 use crate::text::{Notice, notice};
 
 /// What a channel is given to send.
@@ -40,21 +40,7 @@ pub struct Outgoing<'a> {
     pub private: Vec<String>,
 }
 
-impl<'a> Outgoing<'a> {
-    pub fn new(id: DeliveryId, event: &'a Event, notice: Notice, priority: Priority) -> Self {
-        let is_urgent = matches!(priority, Priority::High | Priority::Urgent);
-        Self {
-            id,
-            event,
-            notice,
-            is_urgent,
-            address: String::new(),
-            device: None,
-            attachment: None,
-            private: Vec::new(),
-        }
-    }
-
+impl Outgoing<'_> {
     /// The event and its words, for a program.
     fn as_json(&self) -> Value {
         let mut json = notice::context(self.event, self.notice.link.as_deref());

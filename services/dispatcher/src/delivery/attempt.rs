@@ -14,7 +14,7 @@ use tracing::Instrument;
 use super::outcome::Outcome;
 use super::retry;
 use crate::channel::{Outgoing, Settings, encodings};
-use crate::model::{Medium, Recipient, Status};
+use crate::model::{Medium, Priority, Recipient, Status};
 use crate::store::queue::{self, Claimed};
 use crate::text::{on_one_line, shortened};
 use crate::{Dispatcher, store};
@@ -77,8 +77,16 @@ impl Dispatcher {
             .context("cannot read the channel's settings")?;
         let settings = store::settings::get(self.pool()).await?;
 
-        let mut message =
-            Outgoing::new(claimed.id, event, payload.notice.clone(), claimed.priority);
+        let mut message = Outgoing {
+            id: claimed.id,
+            event,
+            notice: payload.notice.clone(),
+            is_urgent: matches!(claimed.priority, Priority::High | Priority::Urgent),
+            address: String::new(),
+            device: None,
+            attachment: None,
+            private: Vec::new(),
+        };
         let one_time_message = match payload.recipient {
             Recipient::OneTimeMessage(id) => Some(id),
             _ => payload.one_time_message,

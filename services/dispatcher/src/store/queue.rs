@@ -57,12 +57,6 @@ pub struct Claimed {
     leased_until: Mutex<Timestamp>,
 }
 
-impl Claimed {
-    fn leased_until(&self) -> Timestamp {
-        *self.leased_until.lock()
-    }
-}
-
 /// Fills each channel's free places with what is due, by priority and then by age. `running` is
 /// what this process has in hand. Nothing overtakes a pending message on the same
 /// subject to the same recipient.
@@ -141,10 +135,11 @@ pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>
 
 /// False if another worker has taken the delivery since it was claimed.
 pub async fn renew_lease(pool: &PgPool, claimed: &Claimed, until: Timestamp) -> Result<bool> {
+    let leased_until = *claimed.leased_until.lock();
     let renew = query!(
         "UPDATE dispatcher.deliveries SET leased_until = $3 WHERE id = $1 AND leased_until = $2",
         claimed.id.0,
-        claimed.leased_until(),
+        leased_until,
         until
     );
     let is_renewed = renew.execute(pool).await?.rows_affected() > 0;
@@ -169,12 +164,13 @@ pub async fn record(
     due_at: Option<Timestamp>,
     attempt: &Attempt,
 ) -> Result<()> {
+    let leased_until = *claimed.leased_until.lock();
     query!(
         "UPDATE dispatcher.deliveries SET status = $3, attempts = attempts + $4, due_at = $5, leased_until = 'epoch',
              last_error = $6, history = history || $7::jsonb, counted = counted AND $3 <> 'delivered'
          WHERE id = $1 AND (leased_until = $2 OR $3 = 'delivered' AND status <> 'delivered')",
         claimed.id.0,
-        claimed.leased_until(),
+        leased_until,
         attempt.outcome as Status,
         attempts - claimed.attempts,
         due_at,

@@ -52,10 +52,8 @@ fn environment(escape: fn(&str) -> String) -> Environment<'static> {
 pub fn check(source: &str) -> Result<(), String> {
     check_text(source, MAX_SOURCE_CHARS)?;
 
-    let tokens: Vec<_> = tokenize(source, false, Default::default())
-        .map_while(Result::ok)
-        .map(|(token, _)| token)
-        .collect();
+    let tokens = tokenize(source, false, Default::default());
+    let tokens: Vec<_> = tokens.map_while(|token| Some(token.ok()?.0)).collect();
     // The parser recurses for each operator and each branch, so these come before it.
     let opens = |token: &Token| matches!(token, Token::VariableStart | Token::BlockStart);
     let statements = tokens.iter().filter(|token| matches!(token, Token::BlockStart)).count();
@@ -75,10 +73,8 @@ pub fn check(source: &str) -> Result<(), String> {
             }
             [_, Token::BlockEnd] => in_loop_head = false,
             [Token::Pipe, Token::Ident(name)] if !FILTERS.contains(name) => {
-                return Err(format!(
-                    "there is no filter {name}; give one of {}",
-                    FILTERS.join(", ")
-                ));
+                let known = FILTERS.join(", ");
+                return Err(format!("there is no filter {name}; give one of {known}"));
             }
             [_, Token::Mul | Token::Pow] => return Err("to multiply, write |times(100)".into()),
             [_, token] if in_loop_head && !matches!(token, Token::Ident(_) | Token::Dot) => {
