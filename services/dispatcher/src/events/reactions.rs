@@ -1,4 +1,4 @@
-//! What the dispatcher does for each event, before any action that users have added.
+//! The built-in reaction to each event: its default text, who is notified, and its timers.
 
 use contracts::{
     AlertFacts, CommentFacts, Event, Fact, OneTimeMessageId, ReportFacts, Severity, SubjectKind,
@@ -17,15 +17,15 @@ pub struct Reaction {
     pub subject: &'static str,
     pub text: &'static str,
     pub link_path: Option<String>,
-    /// Who is told even without an action.
+    /// Who is notified even without an action.
     pub audiences: Vec<Audience>,
     pub medium: Medium,
     pub budget: Budget,
-    /// Its private part, which is fetched for each attempt.
+    /// The private part of the message, which is fetched for each attempt.
     pub one_time_message: Option<OneTimePart>,
     /// The dataset or group whose followers it concerns.
     pub followed_id: Option<Uuid>,
-    /// Who must not be told of their own doing.
+    /// The user who caused the event, if they must not be notified of it.
     pub excluded_user: Option<UserId>,
     pub effect: Option<Effect>,
 }
@@ -37,6 +37,7 @@ pub enum OneTimePart {
     Support(OneTimeMessageId),
 }
 
+/// A change that commits together with the event.
 pub enum Effect {
     SetTimer {
         key: String,
@@ -46,7 +47,7 @@ pub enum Effect {
     CancelTimer {
         key: String,
     },
-    /// Gives what still waits for this aggregate another try, so that it comes before this event.
+    /// Retries the waiting deliveries about the same subject now, so that they arrive before this event's.
     RetryWaiting,
     ForgetUser {
         user: UserId,
@@ -121,8 +122,14 @@ fn comment_added(event: &Event, comment: &CommentFacts) -> Reaction {
     }
 }
 
-fn requester(report: &ReportFacts) -> Audience {
-    report.requester_id.map_or(Audience::Admins, Audience::User)
+fn report_problem(
+    event: &Event,
+    report: &ReportFacts,
+    subject: &'static str,
+    text: &'static str,
+) -> Reaction {
+    let requester = report.requester_id.map_or(Audience::Admins, Audience::User);
+    message(subject, text).about_report(event, report).to(requester)
 }
 
 fn for_support(id: OneTimeMessageId, subject: &'static str) -> Reaction {
@@ -133,6 +140,8 @@ fn for_support(id: OneTimeMessageId, subject: &'static str) -> Reaction {
 
 const STILL_FIRING: &str = "{{ data.groupName }}: still not acknowledged. {{ data.summary }}, since {{ data.since|local(data.timeZone) }}.";
 const INVITED: &str = "You are invited to \"{{ data.workspaceName }}\" on HeatBalance, with the role {{ data.role }}. The link works once, within 7 days.";
+const DATASET_PUBLISHED: &str = "The dataset \"{{ data.name }}\", first published at {{ data.firstPublishedAt|local }}, now has version {{ data.version }}.";
+const REPORT_CHANGED: &str = "{{ data.title }} no longer agrees with the history: late data or a recomputation has changed its period. You can reissue it.";
 const RETENTION_CHANGED: &str = "The retention of \"{{ data.workspaceName }}\" was changed \
     from {% if data.previousDays %}{{ data.previousDays }} days{% else %}off{% endif %} \
     to {% if data.days %}{{ data.days }} days{% else %}off{% endif %}.\
@@ -171,7 +180,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
         Fact::CommentAdded(comment) => comment_added(event, comment),
         Fact::DatasetPublished(dataset) => Reaction {
             subject: "{{ data.name }}: version {{ data.version }}",
-            text: "The dataset \"{{ data.name }}\", first published at {{ data.firstPublishedAt|local }}, now has version {{ data.version }}.",
+            text: DATASET_PUBLISHED,
             link_path: page(event, "datasets", dataset.dataset_id.0),
             audiences: vec![Audience::Followers],
             followed_id: Some(dataset.dataset_id.0),
@@ -186,26 +195,28 @@ pub fn reaction_to(event: &Event) -> Reaction {
             message("[withdrawn] {{ data.title }}", text).about_report(event, report)
         }
         Fact::ReportChanged(report) => {
-            let text = "{{ data.title }} no longer agrees with the history: late data or a recomputation has changed its period. You can reissue it.";
-            message("[changed] {{ data.title }}", text).about_report(event, report).to(requester(report))
+            report_problem(event, report, "[changed] {{ data.title }}", REPORT_CHANGED)
         }
         Fact::ReportRejected(report) => {
             let text = "{{ data.title }} was rejected by its receiver: {{ data.cause }}";
-            message("[rejected] {{ data.title }}", text).about_report(event, report).to(requester(report))
+            report_problem(event, report, "[rejected] {{ data.title }}", text)
         }
         Fact::ReportFailed(report) => {
             let text = "{{ data.title }} failed: {{ data.cause }}";
-            message("[failed] {{ data.title }}", text).about_report(event, report).to(requester(report))
+            report_problem(event, report, "[failed] {{ data.title }}", text)
         }
-        Fact::InvitationSent(invitation) => message("Join {{ data.workspaceName }} on HeatBalance", INVITED)
-            .with_secret(invitation.invitation_id)
-            .with_effect(Effect::SetTimer {
-                key: invitation_timer(invitation.invitation_id),
-                seconds: UNACCEPTED_SECONDS,
-                fact: Fact::InvitationUnaccepted(invitation.clone()).into(),
-            }),
+        Fact::InvitationSent(invitation) => {
+            message("Join {{ data.workspaceName }} on HeatBalance", INVITED)
+                .with_secret(invitation.invitation_id)
+                .with_effect(Effect::SetTimer {
+                    key: invitation_timer(invitation.invitation_id),
+                    seconds: UNACCEPTED_SECONDS,
+                    fact: Fact::InvitationUnaccepted(invitation.clone()).into(),
+                })
+        }
         Fact::InvitationUnaccepted(invitation) => {
-            message("Still open: the invitation to {{ data.workspaceName }}", INVITED).with_secret(invitation.invitation_id)
+            message("Still open: the invitation to {{ data.workspaceName }}", INVITED)
+                .with_secret(invitation.invitation_id)
         }
         Fact::InvitationAccepted(invitation) => message(
             "{{ data.workspaceName }} has a new member",
@@ -218,12 +229,14 @@ pub fn reaction_to(event: &Event) -> Reaction {
         )
         .with_link(format!("/retention?workspace={}", retention.workspace_id))
         .to(Audience::Admins),
-        Fact::UserSignedIn(user) => message("A sign-in to HeatBalance", "There was a sign-in at {{ timestamp|local }}.")
-            .with_effect(Effect::SetTimer {
-                key: absence_timer(user.user_id),
-                seconds: INACTIVE_SECONDS,
-                fact: Fact::UserInactive(user.clone()).into(),
-            }),
+        Fact::UserSignedIn(user) => {
+            message("A sign-in to HeatBalance", "There was a sign-in at {{ timestamp|local }}.")
+                .with_effect(Effect::SetTimer {
+                    key: absence_timer(user.user_id),
+                    seconds: INACTIVE_SECONDS,
+                    fact: Fact::UserInactive(user.clone()).into(),
+                })
+        }
         Fact::SignedInFromNewNetwork(user) => message(
             "A sign-in from a new network",
             "Your HeatBalance account was signed in to from {{ actor.address }} at {{ timestamp|local }}, with {{ actor.agent or 'an unknown program' }}. If that was not you, set a new password.",
@@ -236,8 +249,10 @@ pub fn reaction_to(event: &Event) -> Reaction {
         )
         .with_link("/sign-in")
         .to(Audience::User(user.user_id)),
-        Fact::UserDeleted(user) => Reaction::default()
-            .with_effect(Effect::ForgetUser { user: user.user_id, timer: absence_timer(user.user_id) }),
+        Fact::UserDeleted(user) => Reaction::default().with_effect(Effect::ForgetUser {
+            user: user.user_id,
+            timer: absence_timer(user.user_id),
+        }),
         // This event is for the alerts service, and is not routed here.
         Fact::UserChanged(_) => Reaction::default(),
         Fact::PasswordResetRequested(reset) => {
@@ -248,7 +263,8 @@ pub fn reaction_to(event: &Event) -> Reaction {
         Fact::PhoneCodeRequested(code) => Reaction {
             medium: Medium::Phone,
             budget: Budget::Reset,
-            ..message("Your code", "Your HeatBalance code, valid for 10 minutes:").with_secret(code.letter_id)
+            ..message("Your code", "Your HeatBalance code, valid for 10 minutes:")
+                .with_secret(code.letter_id)
         },
         Fact::FeedbackSent(feedback) => for_support(feedback.letter_id, "Feedback on HeatBalance"),
         Fact::CrashReported(crash) => for_support(crash.letter_id, "A HeatBalance client crashed"),
