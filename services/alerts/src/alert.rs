@@ -1,3 +1,5 @@
+//! An alert as the API shows it, and what raises or resolves one.
+
 use contracts::{AlertFacts, AlertId, DeviceId, RuleId, Timestamp, UserId};
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
@@ -20,36 +22,37 @@ pub struct Alert {
     #[schema(value_type = AlertFacts)]
     pub facts: Json<AlertFacts>,
     pub raised_at: Timestamp,
-    /// Null if its rule has been muted since it was raised.
+    /// When people were first notified. Null if its rule has been muted since it was raised.
     pub announced_at: Option<Timestamp>,
     pub muted_until: Option<Timestamp>,
     pub escalated_at: Option<Timestamp>,
     pub acknowledged_at: Option<Timestamp>,
-    /// Null if a token of the workspace did it.
+    /// Null if an API token acknowledged it.
     pub acknowledged_by: Option<UserId>,
     pub resolved_at: Option<Timestamp>,
     /// How it ended, in words.
     pub resolution: Option<String>,
-    /// Who made its rule.
+    /// The user who created its rule.
     #[serde(skip)]
     pub owner: Option<UserId>,
 }
 
+/// What a rule found, as an alert or its resolution states it.
 #[derive(Default)]
 pub struct Finding {
     pub device: Option<DeviceId>,
-    /// Of a rule on sensors: the path of the input.
+    /// The path of the input, for a rule on sensors.
     pub metric: Option<String>,
     pub value: Option<f64>,
     pub summary: String,
 }
 
-/// Ends the firing alerts of any of `rules` or, without rules, of any of `devices`.
+/// Which firing alerts to resolve, and why. A filter that is `None` matches all.
 #[derive(Default)]
 pub struct Resolution {
     pub rules: Option<Vec<RuleId>>,
     pub devices: Option<Vec<DeviceId>>,
-    /// Only the alert of this input.
+    /// The path of one input, for a rule on sensors.
     pub metric: Option<String>,
     pub value: Option<f64>,
     pub summary: String,

@@ -1,4 +1,4 @@
-//! Alert rules and their state, and comments on alerts and datasets.
+//! The alerts service: rules, their state, the alerts that they raise, and comments on alerts and datasets.
 
 mod alert;
 mod evaluation;

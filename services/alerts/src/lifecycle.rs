@@ -1,4 +1,4 @@
-//! An alert, and how it is raised and resolved.
+//! Raises and resolves alerts, and announces that through the outbox.
 
 use anyhow::Context;
 use contracts::{Actor, AlertFacts, Fact, Timestamp, WorkspaceId};
@@ -28,7 +28,7 @@ impl Alerts {
         let terms = &rule.terms;
         let now = self.now();
         let group = store::groups::group(&mut *transaction, rule.workspace, terms.group_id).await?;
-        let group = group.context("a rule without its group")?;
+        let group = group.context("the rule's group is missing")?;
         let facts = AlertFacts {
             alert_id: self.runtime.clock.new_id(),
             rule_id: rule.id,
@@ -52,7 +52,7 @@ impl Alerts {
         Ok(())
     }
 
-    /// Whoever heard of an alert hears of its end, muted or not, and nobody else does.
+    /// Resolves alerts. It announces the end of those that were announced, even if the rule is muted now.
     pub async fn resolve(
         &self,
         transaction: &mut PgConnection,

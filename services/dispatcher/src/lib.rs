@@ -1,4 +1,4 @@
-//! From events to notifications: timers, templates, channels and the delivery log.
+//! The dispatcher service, which turns events into notifications and delivers them through channels.
 
 mod channel;
 mod delivery;
@@ -33,6 +33,7 @@ pub static MIGRATOR: Migrator = sqlx::migrate!();
 
 const LOG_KEPT_SECONDS: i32 = 90 * 86_400;
 
+/// The clients of the services that the dispatcher calls.
 pub struct Peers {
     pub accounts: AccountsClient,
     pub datasets: DatasetsClient,
@@ -93,7 +94,7 @@ pub fn start(
     });
     bus.relay(dispatcher.outbox.clone());
     bus.gauge_queues();
-    // At zero, so that the first of each is seen as a rise.
+    // Each counter starts at zero, so that its first increment shows as a rise.
     for status in ["delivered", "waiting", "failed", "held"] {
         metrics::counter!("heatbalance_delivery_outcomes_total", "status" => status).increment(0);
     }

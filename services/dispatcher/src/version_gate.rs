@@ -1,4 +1,4 @@
-//! A worker that is older than the operator's minimum version takes no event, timer or delivery.
+//! Stops a dispatcher that is older than the operator's minimum version from taking any work.
 
 use std::sync::LazyLock;
 
@@ -8,7 +8,7 @@ use tokio::sync::watch;
 
 use crate::store;
 
-/// Wakes the job queues when the process may work again.
+/// The topic that wakes the job queues when the process may work again.
 pub const TOPIC: &str = "the minimum version";
 
 pub static VERSION: LazyLock<Version> =
@@ -18,7 +18,7 @@ pub fn is_recent_enough(minimum: Option<&str>) -> Result<bool, semver::Error> {
     Ok(minimum.map(str::parse::<Version>).transpose()?.is_none_or(|minimum| *VERSION >= minimum))
 }
 
-/// The value is true while this process may work.
+/// Follows the setting. The returned value is true while this process may work.
 pub fn start(runtime: &Runtime) -> watch::Receiver<bool> {
     let (sender, receiver) = watch::channel(false);
     let queue = JobQueue::new("the check of the minimum version", &["dispatcher.settings"]);

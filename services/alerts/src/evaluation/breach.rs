@@ -1,7 +1,7 @@
-//! Whether a rule's condition is breached, and since when.
+//! Tracks whether a condition is breached, and since when.
 //!
-//! Two calculators, two savers or a retry can make a run overtake an earlier one. So the last runs are
-//! remembered, and are judged again in the order of their times when the earlier one arrives.
+//! A run is *overtaken* when a later run reaches this service first, as two calculators, two savers
+//! or a retry can cause. So the recent runs are kept, and are judged again in order when it arrives.
 
 use contracts::Timestamp;
 use domain::LIVE_SECONDS;
@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::rule::Verdict;
 
-/// A run that was overtaken by more than this is not judged.
+/// An overtaken run is judged only if its receipt is at most this long before the newest run's.
 pub const REORDER_SECONDS: i32 = 600;
 const MAX_RECENT_RUNS: usize = 64;
 
+/// A change of an alert.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Transition {
     Raise { since: Timestamp },
@@ -29,15 +30,16 @@ pub struct JudgedRun {
     pub fresh_seconds: u32,
 }
 
+/// The state of one condition, with the recent runs that led to it.
 /// It is stored as JSON: add fields with a default, and remove none.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct BreachTracker {
     #[serde(flatten)]
     state: BreachState,
-    /// Oldest first. Of several in a row with one verdict, the first and the last are kept.
+    /// The recent runs, oldest first. Of several in a row with one verdict, the first and the last are kept.
     recent: Vec<JudgedRun>,
-    /// The state before those runs, and the time of the run before them.
+    /// The state before the recent runs, and the time of the run before them.
     before: BreachState,
     before_at: Timestamp,
 }
@@ -105,14 +107,14 @@ impl BreachTracker {
         transitions
     }
 
-    /// Whether it holds nothing that a new one would not.
+    /// Whether there is no breach, now or among the recent runs, so that the tracker need not be stored.
     pub fn is_all_clear(&self) -> bool {
         !self.state.firing
             && self.state.pending.is_none()
             && self.recent.iter().all(|run| run.verdict != Verdict::Breach)
     }
 
-    /// The state after the recent runs, and since when each alert that they raise has held.
+    /// Judges the recent runs again. Returns the state after them, and the start of each alert that they raise.
     fn replay(&self, hold_seconds: i32) -> (BreachState, Vec<Timestamp>) {
         let mut state = self.before;
         let mut starts = Vec::new();
@@ -134,11 +136,11 @@ impl BreachState {
                 return Some(Transition::Resolve);
             }
             (Verdict::Breach, false) => {
-                // Of a longer gap nobody can say that the condition held.
+                // Across a longer gap the condition is not known to have held.
                 let max_gap = fresh_seconds.max(LIVE_SECONDS.unsigned_abs());
                 let unbroken = self.pending.filter(|(_, last)| at <= last.plus_seconds(max_gap));
                 let since = unbroken.map_or(at, |(first, _)| first.min(at));
-                // A run that is dated ahead cannot vouch for time that has yet to pass.
+                // A run that is dated ahead does not count time that has yet to pass.
                 let present = at.min(received_at);
                 self.breached_at = unbroken.map_or(present, |_| self.breached_at.min(present));
                 self.firing = at >= since.plus_seconds(hold_seconds)

@@ -1,4 +1,4 @@
-//! Takes a rule's state past one run, and says which alerts that raises or resolves.
+//! Judges runs by a rule, and says which alerts to raise or resolve. It does no I/O.
 
 mod breach;
 mod state;
@@ -132,7 +132,7 @@ mod tests {
     use super::*;
     use crate::rule::RuleTerms;
 
-    /// kg/h. The simulated boiler is then 82 % efficient.
+    /// The fuel flow in kg/h at which the simulated boiler is 82 % efficient.
     const STEADY_FUEL: f64 = 560.0;
 
     /// A simulated boiler's run, in which `stale` have no value.
@@ -158,12 +158,12 @@ mod tests {
         }
     }
 
-    /// On for half of every 20 minutes, and on average as much as `mean_fuel`.
+    /// The fuel flow of a burner that is on for half of every 20 minutes, and averages `mean_fuel`.
     fn on_off(minute: i64, mean_fuel: f64) -> f64 {
         if minute % 20 < 10 { 2.0 * mean_fuel } else { 0.0 }
     }
 
-    /// Each turn's minute and words.
+    /// Evaluates a run for each minute, and returns the minute and summary of each transition.
     fn transitions(
         mut terms: serde_json::Value,
         minutes: impl Iterator<Item = i64>,
@@ -181,7 +181,7 @@ mod tests {
         for minute in minutes {
             let at = Timestamp::YEAR_2000.plus_seconds(60 * minute);
             let run = LiveRun { timestamp: at, received_at: at, revision: 1, body: Vec::new() };
-            // As between two batches.
+            // The state is stored and loaded between two runs.
             state = serde_json::from_str(&serde_json::to_string(&state).unwrap()).unwrap();
             let body = body_at(minute);
             let found = evaluate(&condition, terms.hold_seconds(), &mut state, &live, &run, &body);

@@ -1,4 +1,6 @@
-//! Where a rule on runs stands. It is stored as JSON: add fields with a default, and remove none.
+//! The stored state of a rule on runs, which decides which runs are judged and in what order.
+//!
+//! A run is *dated ahead* when its time is later than its receipt, because a device's clock is fast.
 
 use std::collections::BTreeMap;
 
@@ -9,30 +11,32 @@ use serde::{Deserialize, Serialize};
 use super::breach::{BreachTracker, JudgedRun, REORDER_SECONDS, Transition};
 use crate::rule::Verdict;
 
-/// Runs that are dated ahead and come no further apart than this are one clock's, and no glitches.
+/// Runs dated ahead that arrive at most this far apart come from a fast clock, and are not glitches.
 const SAME_CLOCK_SECONDS: f64 = 300.0;
 
+/// What a rule remembers between runs.
+/// It is stored as JSON in `vigils`: add fields with a default, and neither rename nor remove one.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct RuleState {
     #[serde(flatten)]
     breach: BreachTracker,
-    /// Of a rule on sensors, by the name of the input: those that are at fault.
+    /// The inputs that are or recently were at fault, by name, for a rule on sensors.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub sensors: BTreeMap<String, SensorBreach>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<EfficiencyWindow>,
-    /// While the unit is at rest, nobody is reminded.
+    /// Whether the unit is at rest, which suspends reminders.
     pub idle: bool,
-    /// The last run that was taken.
+    /// The time, receipt and revision of the last admitted run.
     at: Timestamp,
     received_at: Timestamp,
     revision: i64,
     /// The time of the last run that was not dated ahead of its receipt.
     punctual_at: Timestamp,
-    /// The receipt of the last run that was.
+    /// The receipt of the last run that was dated ahead.
     ahead_received_at: Timestamp,
-    /// Whether an earlier run has been taken since that one.
+    /// Whether a run with an earlier time has been admitted since that one.
     went_back: bool,
     /// Until this receipt, a device whose clock is ahead is expected to send again.
     leads_until: Timestamp,
@@ -42,7 +46,7 @@ pub struct RuleState {
 #[serde(rename_all = "camelCase", default)]
 pub struct SensorBreach {
     breach: BreachTracker,
-    /// Whether its last fault shows only while the unit runs.
+    /// Whether the input's last fault shows only while the unit fires.
     pub needs_fire: bool,
 }
 
@@ -55,9 +59,10 @@ pub struct Durations {
 }
 
 impl RuleState {
-    /// Takes runs in the order of their times, so a late or repeated one changes nothing. A run that
-    /// is dated ahead does not shut out the present, unless its device keeps sending: then its runs
-    /// hold everyone's newest values, and those behind would only make the rule flap.
+    /// Makes the run the last one, or returns false if it is late or repeated.
+    ///
+    /// A run that is dated ahead does not shut out punctual runs, unless its device keeps sending. Then
+    /// its runs hold the newest values of all devices, and the others would only make the rule flap.
     pub fn admit(&mut self, run: &LiveRun) -> bool {
         let LiveRun { timestamp: at, received_at, .. } = *run;
         let is_ahead = run.is_dated_ahead();
@@ -92,12 +97,13 @@ impl RuleState {
         true
     }
 
-    /// For the run that was just admitted.
+    /// Advances by the verdict on the run that was just admitted.
     pub fn advance(&mut self, verdict: Verdict, durations: Durations) -> Option<Transition> {
         self.breach.advance(self.last_run(verdict, durations), durations.hold_seconds)
     }
 
-    /// Whether the run was received before the last that was taken, and so was overtaken on its way.
+    /// Whether the run is earlier than the last admitted one and was received no later,
+    /// so that only the queues have swapped them.
     pub fn was_overtaken(&self, run: &LiveRun) -> bool {
         let window = self.received_at.minus_seconds(REORDER_SECONDS)..=self.received_at;
         run.timestamp < self.at
@@ -106,7 +112,7 @@ impl RuleState {
             && self.at <= self.punctual_at
     }
 
-    /// For a run that [`Self::was_overtaken`], of the whole rule or of one input of a rule on sensors.
+    /// Judges a run that [`Self::was_overtaken`]. `input` is given for a rule on sensors.
     pub fn insert_overtaken(
         &mut self,
         run: &LiveRun,
@@ -124,7 +130,7 @@ impl RuleState {
         };
         let last_run = self.last_run(Verdict::Clear, durations);
         let mut sensor = self.sensors.remove(input).unwrap_or_else(|| {
-            // An input is kept here only while it is not calm, so the last run found it clear.
+            // An input that is all clear is not stored, so the last run found this one clear.
             let mut sensor = SensorBreach::default();
             sensor.breach.advance(last_run, durations.hold_seconds);
             sensor
@@ -178,7 +184,8 @@ mod tests {
         LiveRun { timestamp, received_at, revision: 1, body: Vec::new() }
     }
 
-    /// Each run is its time, its receipt and its verdict. Gives `+` and `-` with the second of each turn.
+    /// Judges runs, each given as its time, its receipt and its verdict.
+    /// Returns `+` for each raised alert and `-` for each resolved one, with the run's time.
     fn transitions(hold_seconds: i32, runs: &[(i64, i64, Verdict)]) -> String {
         let mut state = RuleState::default();
         let mut log = Vec::new();

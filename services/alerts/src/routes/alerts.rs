@@ -1,3 +1,5 @@
+//! The routes that list, read and acknowledge alerts.
+
 use axum::Json;
 use contracts::{AlertId, Fact, GroupId, Member, WorkspaceId};
 use errors::{Problem, Reply};
@@ -16,7 +18,7 @@ pub async fn find(
     store::find(database, workspace, id).await?.ok_or_else(|| Problem::not_found("alert"))
 }
 
-/// Tells a group that has nothing to list from one that is not the caller's.
+/// Refuses a group that is not the caller's, which an empty list would not show.
 pub async fn check_group(alerts: &Alerts, member: Member, group: Option<GroupId>) -> Reply<()> {
     let Some(id) = group else { return Ok(()) };
     let record = alerts.ingest.group_record(member, id).await?;

@@ -1,3 +1,5 @@
+//! The routes for comments on alerts and datasets.
+
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -51,6 +53,7 @@ impl CommentDraft {
     }
 }
 
+/// The alert or dataset that comments are about.
 struct Subject {
     kind: SubjectKind,
     id: Uuid,

@@ -1,3 +1,5 @@
+//! The HTTP routes of the alerts service.
+
 mod alerts;
 mod comments;
 mod rules;

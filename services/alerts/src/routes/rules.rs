@@ -1,3 +1,5 @@
+//! The routes that manage and mute alert rules.
+
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -25,7 +27,7 @@ async fn find(database: impl PgExecutor<'_>, workspace: WorkspaceId, id: RuleId)
     rule.ok_or_else(|| Problem::not_found("alert rule"))
 }
 
-/// Checks the terms, also against a group that was made just now, and takes the lock.
+/// Checks the terms against a fresh copy of the groups, and returns a transaction that has locked `progress`.
 async fn check_and_lock(
     alerts: &Alerts,
     workspace: WorkspaceId,

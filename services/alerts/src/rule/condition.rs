@@ -1,3 +1,5 @@
+//! A rule's parsed condition, and its verdict on one run.
+
 use domain::Metric;
 use thermo::Status;
 
@@ -23,7 +25,7 @@ impl Condition {
         matches!(self, Self::Threshold { metric, .. } if metric.has_window())
     }
 
-    /// A unit at rest can end an alert, and never starts one.
+    /// Judges a whole run. A unit at rest can end an alert, and never starts one.
     pub fn judge(&self, sample: Sample) -> Verdict {
         let status = sample.run.balance.status;
         match self {
@@ -44,7 +46,7 @@ impl Condition {
         }
     }
 
-    /// The value, and the same in words, for the run that raised an alert or cleared it.
+    /// Describes the run that raised an alert or resolved it.
     pub fn finding(&self, sample: Sample, is_raised: bool) -> Finding {
         if let Self::Threshold { metric, sign, limit, .. } = self
             && let Some(value) = sample.value(*metric)

@@ -1,4 +1,4 @@
-//! What a rule is, and what it says of one run.
+//! An alert rule as the API takes and shows it, and the checks of its terms.
 
 mod condition;
 mod sample;
@@ -18,12 +18,13 @@ pub use self::sample::{Sample, Verdict};
 use self::sensors::SensorSelection;
 pub use self::sensors::Sensors;
 
-/// Sensors that report apart make a run or two incomplete, which is no fault.
+/// The default hold of rules on statuses and sensors.
+/// Sensors that report at different times make a run or two incomplete, which is no fault.
 const DEFAULT_DATA_HOLD_SECONDS: i32 = 300;
-/// No fraction comes near this, so it was meant as a percentage.
+/// A limit on a fraction must be below this. A larger one was meant as a percentage.
 const MAX_FRACTION: f64 = 5.0;
 
-/// Give `metric`, `statuses`, `sensors` or `silentForSeconds`.
+/// What a rule checks, and how it notifies. Give `metric`, `statuses`, `sensors` or `silentForSeconds`.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct RuleTerms {
@@ -31,20 +32,20 @@ pub struct RuleTerms {
     pub group_id: GroupId,
     /// A path into the run, such as `efficiency`, `windowEfficiency`, `inputs.exhaustTemp` or `result.losses.dryGas`.
     pub metric: Option<String>,
-    /// In the metric's canonical unit. Efficiencies are fractions.
+    /// The upper limit, in the metric's canonical unit. Efficiencies are fractions.
     pub above: Option<f64>,
     pub below: Option<f64>,
     /// The alert ends when the metric is back at this level; by default the limit.
     pub clear_at: Option<f64>,
-    /// For runs that stay `incomplete` or `implausible`.
+    /// Raises an alert when runs stay `incomplete` or `implausible`.
     pub statuses: Option<Vec<Status>>,
-    /// An alert for each of these inputs that is doubted or missing.
+    /// Raises an alert for each of these inputs that is doubted or missing.
     pub sensors: Option<SensorSelection>,
     /// How long the condition must hold, by the readings' times: by default 0, and 300 for `statuses` and `sensors`.
     pub for_seconds: Option<i32>,
-    /// An alert for each device that sends no bound key for so long.
+    /// Raises an alert for each device that sends no bound key for so long.
     pub silent_for_seconds: Option<i32>,
-    /// For a silence; by default every device of the group.
+    /// The devices that `silentForSeconds` covers; by default every device of the group.
     pub device_ids: Option<Vec<DeviceId>>,
     #[serde(default)]
     pub severity: Severity,
@@ -68,7 +69,7 @@ pub struct Rule {
     pub terms: Json<RuleTerms>,
     /// Until then its alerts are recorded and not announced.
     pub muted_until: Option<Timestamp>,
-    /// They hear of comments on its alerts.
+    /// The user who created it, and who is notified of comments on its alerts.
     pub created_by: Option<UserId>,
     pub created_at: Timestamp,
 }
@@ -140,6 +141,7 @@ impl RuleTerms {
         Ok(Condition::Threshold { metric, sign, limit, clear_at })
     }
 
+    /// What the runs service needs to know to choose the runs that it passes on.
     pub fn to_threshold(&self) -> Reply<RuleThreshold> {
         let level = match self.condition()? {
             Condition::Threshold { metric, sign, clear_at, .. } => {
@@ -155,7 +157,7 @@ impl RuleTerms {
         self.for_seconds.unwrap_or(if is_on_data { DEFAULT_DATA_HOLD_SECONDS } else { 0 })
     }
 
-    /// Whether an alert that is firing under one of them means the same under the other.
+    /// Whether an alert that fired under these terms means the same under `other`.
     pub fn has_same_condition(&self, other: &Self) -> bool {
         let levels = |terms: &Self| (terms.above, terms.below, terms.silent_for_seconds);
         (&self.metric, &self.statuses, &self.sensors, &self.device_ids, levels(self))

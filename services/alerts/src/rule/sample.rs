@@ -1,13 +1,15 @@
+//! A run as a rule sees it, and the verdicts that it can get.
+
 use domain::{EfficiencyWindow, Metric, RunBody};
 use serde::{Deserialize, Serialize};
 use thermo::{Input, Status};
 
-/// A run, with what a rule knows beside it.
+/// A run with its configuration's constants.
 #[derive(Clone, Copy)]
 pub struct Sample<'a> {
     pub run: &'a RunBody,
     pub constants: &'a [(Input, f64)],
-    /// Up to this run. Only a rule on a metric that has a window keeps one.
+    /// The last hour up to this run, if the rule's metric needs it.
     pub window: Option<&'a EfficiencyWindow>,
 }
 
@@ -38,7 +40,7 @@ impl<'a> Sample<'a> {
             .filter(|window| matches!(metric, Metric::WindowEfficiency) || window.is_cycling())
     }
 
-    /// A moment between two firings has none, or each pause of a burner would end an alert.
+    /// The metric's value. A run between two firings has none, or each pause of a burner would end an alert.
     pub fn value(self, metric: Metric) -> Option<f64> {
         match self.window_for(metric) {
             Some(window) => metric.at_efficiency(self.run, window.efficiency()?),

@@ -1,4 +1,4 @@
-//! What a rule on sensors says of each input of a run.
+//! Rules on sensors, which judge each input of a run on its own.
 
 use domain::{Metric, SensorFault, SensorState};
 use errors::{Problem, Reply};
@@ -23,6 +23,7 @@ pub enum AllSensors {
     All,
 }
 
+/// A parsed [`SensorSelection`].
 #[derive(Clone, Copy)]
 pub enum Sensors {
     /// An optional input may be absent.
@@ -50,18 +51,18 @@ impl SensorSelection {
     }
 }
 
-/// What one run says of one input.
+/// The state of one input in one run.
 pub struct SensorCheck {
     input: Input,
     value: Option<f64>,
     pub fault: Option<SensorFault>,
-    /// If the fault is that of one key of a mean: its position in the binding.
+    /// The key's position in the binding, if the fault is in one key of a mean.
     left_out_key: Option<u8>,
     is_idle: bool,
 }
 
 impl Sensors {
-    /// Those that the run may have news of. `at_fault` are those that were at fault before it.
+    /// The inputs whose state the run may change. `at_fault` are those that were at fault before it.
     pub fn inputs_to_check(self, sample: Sample, at_fault: InputSet) -> InputSet {
         match self {
             Self::All => sample.run.inputs_with_warnings() | at_fault,
@@ -87,7 +88,8 @@ impl Sensors {
 }
 
 impl SensorCheck {
-    /// An idle run starts no alert, and does not end one whose fault `needed_fire` to show.
+    /// Judges the input. An idle run starts no alert. Nor does it end one if `needed_fire`,
+    /// which says that the fault shows only while the unit fires.
     pub fn verdict(&self, needed_fire: bool) -> Verdict {
         match self.fault.map(SensorFault::state) {
             Some(SensorState::Excluded) => Verdict::Clear,

@@ -1,3 +1,5 @@
+//! The table `alerts`: every alert that was raised.
+
 use contracts::{AlertFacts, AlertId, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId};
 use platform::http::Search;
 use serde::Deserialize;
@@ -35,7 +37,7 @@ pub async fn insert(
     .map(drop)
 }
 
-/// Returns those that had been announced.
+/// Resolves the matching alerts, and returns those that had been announced.
 pub async fn resolve(
     transaction: &mut PgConnection,
     resolution: &Resolution,
@@ -59,7 +61,7 @@ pub async fn resolve(
     .await
 }
 
-/// False if it was acknowledged before.
+/// Returns false if the alert was already acknowledged.
 pub async fn acknowledge(
     transaction: &mut PgConnection,
     id: AlertId,
@@ -75,7 +77,7 @@ pub async fn acknowledge(
     Ok(update.execute(transaction).await?.rows_affected() == 1)
 }
 
-/// With neither flag set, it is a reminder.
+/// An announcement that is due for a firing alert. With neither flag set, it is a reminder.
 pub struct FollowUp {
     pub workspace_id: WorkspaceId,
     pub facts: Json<AlertFacts>,
@@ -83,7 +85,7 @@ pub struct FollowUp {
     pub is_escalated: bool,
 }
 
-/// Marks one step of each alert as done, and returns what to announce.
+/// Marks one due follow-up of each alert as done, and returns what to announce.
 pub async fn take_follow_ups(
     transaction: &mut PgConnection,
     now: Timestamp,
@@ -121,11 +123,11 @@ pub struct AlertFilter {
     pub state: Option<AlertState>,
     pub severity: Option<Severity>,
     pub acknowledged: Option<bool>,
-    /// Raised at or after.
+    /// Only alerts raised at or after this time.
     pub from: Option<Timestamp>,
-    /// Raised before.
+    /// Only alerts raised before this time.
     pub to: Option<Timestamp>,
-    /// In the names of its group and rule, or its summary.
+    /// Text to find in an alert's summary, or in the name of its group or rule.
     #[param(value_type = Option<String>)]
     pub text: Option<Search>,
     /// 1 to 1,000; by default 100.
@@ -144,7 +146,7 @@ pub async fn find(
     Ok(found.filter(|alert| alert.id == id))
 }
 
-/// Newest first.
+/// Lists alerts, newest first.
 pub async fn list(
     database: impl PgExecutor<'_>,
     workspace: WorkspaceId,
@@ -153,7 +155,8 @@ pub async fn list(
     rows: i64,
 ) -> Result<Vec<Alert>> {
     let raised = Timestamp::range(filter.from, filter.to);
-    query_as!(Alert,
+    query_as!(
+        Alert,
         r#"SELECT a.id, facts AS "facts: _", owner_id AS "owner: _", raised_at, announced_at, escalated_at, acknowledged_at,
                   acknowledged_by AS "acknowledged_by: _", resolved_at, resolution,
                   CASE WHEN resolved_at IS NULL THEN 'firing' ELSE 'resolved' END AS "state!: _",

@@ -1,3 +1,5 @@
+//! The table `comments`, and the table `users`, which is a copy of the authors' names.
+
 use contracts::{CommentId, Member, ProfileFacts, Timestamp, UserId, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
@@ -8,17 +10,17 @@ use uuid::Uuid;
 #[serde(rename_all = "camelCase")]
 pub struct Comment {
     pub id: CommentId,
-    /// The alert or the dataset.
+    /// The alert or the dataset that it is about.
     pub subject_id: Uuid,
     pub parent_id: Option<CommentId>,
     /// 1 at the top of a thread, and at most 6.
     pub depth: i32,
-    /// Null for a token of the workspace, a deleted account and a hidden comment.
+    /// Null for an API token, a deleted account and a hidden comment.
     pub author_id: Option<UserId>,
     pub author_name: Option<String>,
     /// Null while it is hidden.
     pub text: Option<String>,
-    /// It was deleted, or its author is blocked. It stays in the list for the sake of its replies.
+    /// Whether it was deleted or its author is blocked. It stays in the list for the sake of its replies.
     pub hidden: bool,
     pub created_at: Timestamp,
     pub edited_at: Option<Timestamp>,
@@ -37,7 +39,11 @@ pub async fn insert(
 ) -> Result<()> {
     query!(
         "INSERT INTO alerts.comments VALUES (($1::uuid[])[cardinality($1)], $2, $3, $1, $4, $5, $6)",
-        path, author.workspace.0, subject, author.user as _, text,
+        path,
+        author.workspace.0,
+        subject,
+        author.user as _,
+        text,
         now
     )
     .execute(transaction)
@@ -45,7 +51,7 @@ pub async fn insert(
     .map(drop)
 }
 
-/// `None` deletes it.
+/// Replaces a comment's text. `None` deletes the comment.
 pub async fn set_text(
     pool: &PgPool,
     id: CommentId,
@@ -67,7 +73,7 @@ pub async fn find(pool: &PgPool, workspace: WorkspaceId, id: CommentId) -> Resul
     Ok(select_with_authors(pool, workspace, Some(id), None, None, 1).await?.pop())
 }
 
-/// In the order of reading: each reply follows its parent.
+/// Lists a subject's comments, each reply after its parent.
 pub async fn list(
     pool: &PgPool,
     workspace: WorkspaceId,
@@ -107,7 +113,7 @@ async fn select_with_authors(
     .await
 }
 
-/// A version at or below the replica's changes nothing.
+/// Updates the copy of a user, unless it has this version or a later one.
 pub async fn save_user(pool: &PgPool, profile: &ProfileFacts) -> Result<()> {
     query!(
         "INSERT INTO alerts.users AS old VALUES ($1, $2, $3, $4)

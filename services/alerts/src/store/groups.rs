@@ -1,3 +1,5 @@
+//! The tables `groups` and `devices`, which are a copy of ingest's.
+
 use contracts::{DeviceId, GroupChanges, GroupId, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};

@@ -1,3 +1,5 @@
+//! The SQL of the alerts service, a file for each table.
+
 pub mod alerts;
 pub mod comments;
 pub mod groups;
@@ -7,12 +9,13 @@ pub mod silences;
 use contracts::{Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
 
+/// The one row of `progress`: the version of the copy of groups and devices, and the last heartbeat.
 pub struct Progress {
     pub roster_change: i64,
     pub listened_until: Timestamp,
 }
 
-/// Take it before any other lock.
+/// Locks `progress`, which guards the copy and `watches`. Take this lock before any other.
 pub async fn lock_progress(transaction: &mut PgConnection) -> Result<Progress> {
     let lock =
         query_as!(Progress, "SELECT roster_change, listened_until FROM alerts.progress FOR UPDATE");

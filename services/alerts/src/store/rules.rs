@@ -1,4 +1,4 @@
-//! A `scope` of `None` is the service's own: every workspace.
+//! The table `rules`, and the table `vigils`, which holds the [`RuleState`] of each rule on runs as JSON.
 
 use contracts::{GroupId, RuleId, Timestamp, WorkspaceId};
 use sqlx::types::Json;
@@ -8,7 +8,7 @@ use uuid::Uuid;
 use crate::evaluation::RuleState;
 use crate::rule::{Rule, RuleTerms};
 
-/// A rule on runs that has no state gets a fresh one.
+/// Inserts or updates a rule. A rule on runs that has no state gets a fresh one.
 pub async fn save(transaction: &mut PgConnection, rule: &Rule) -> Result<()> {
     query!(
         "WITH saved AS (
@@ -27,7 +27,8 @@ pub async fn save(transaction: &mut PgConnection, rule: &Rule) -> Result<()> {
     .map(drop)
 }
 
-/// Waits for a batch that is judging the rule, so its alerts can be resolved after this.
+/// Deletes a rule's state. It waits for a consumer that is judging the rule, so that the rule's
+/// alerts can be resolved afterwards.
 pub async fn delete_state(transaction: &mut PgConnection, id: RuleId) -> Result<()> {
     query!(
         "WITH watches AS (DELETE FROM alerts.watches WHERE rule_id = $1) DELETE FROM alerts.vigils WHERE rule_id = $1",
@@ -49,17 +50,21 @@ pub async fn mute(pool: &PgPool, id: RuleId, until: Option<Timestamp>) -> Result
         .map(drop)
 }
 
+/// Finds a rule. A `scope` of `None` searches every workspace.
 pub async fn find(
     database: impl PgExecutor<'_>,
     scope: Option<WorkspaceId>,
     id: RuleId,
 ) -> Result<Option<Rule>> {
-    query_as!(Rule,
+    query_as!(
+        Rule,
         r#"SELECT id, workspace_id AS workspace, terms AS "terms: _", muted_until, created_by AS "created_by: _", created_at
            FROM alerts.rules WHERE workspace_id = coalesce($1, workspace_id) AND id = $2"#,
         scope as _,
         id.0
-    ).fetch_optional(database).await
+    )
+    .fetch_optional(database)
+    .await
 }
 
 pub async fn list(
@@ -69,14 +74,17 @@ pub async fn list(
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Rule>> {
-    query_as!(Rule,
+    query_as!(
+        Rule,
         r#"SELECT id, workspace_id AS workspace, terms AS "terms: _", muted_until, created_by AS "created_by: _", created_at
            FROM alerts.rules WHERE workspace_id = $1 AND ($2::uuid IS NULL OR group_id = $2) AND id > $3 ORDER BY id LIMIT $4"#,
         workspace.0,
         group as _,
         after,
         rows
-    ).fetch_all(database).await
+    )
+    .fetch_all(database)
+    .await
 }
 
 /// The terms of the groups' rules on runs.
@@ -86,7 +94,7 @@ pub async fn terms_on_runs(pool: &PgPool, groups: &[GroupId]) -> Result<Vec<Json
         .await
 }
 
-/// The groups' rules on runs, each with its state.
+/// Locks and returns the groups' rules on runs, each with its state.
 pub async fn lock_states(
     transaction: &mut PgConnection,
     groups: &[GroupId],
@@ -112,7 +120,7 @@ pub async fn lock_states(
     .await
 }
 
-/// All of the groups' rules, once no batch is judging them.
+/// Waits until no consumer is judging the groups' rules, and returns the ids of all of them.
 pub async fn lock_and_list_ids(
     transaction: &mut PgConnection,
     groups: &[GroupId],

@@ -1,4 +1,5 @@
-//! Callers hold the lock on `progress`.
+//! The table `watches`, which holds for each device of each silence rule when it was last heard and
+//! when it will count as silent. Callers hold the lock on `progress`.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -6,7 +7,7 @@ use std::ops::Range;
 use contracts::{DeviceId, GroupId, RuleId, Timestamp};
 use sqlx::{PgConnection, Result, query, query_as};
 
-/// Starts to watch the groups' devices that a silence rule covers and does not watch yet.
+/// Adds the groups' devices that a silence rule covers and that have no row yet.
 pub async fn start_tracking(
     transaction: &mut PgConnection,
     groups: &[GroupId],
@@ -26,8 +27,8 @@ pub async fn start_tracking(
     .map(drop)
 }
 
-/// A device may have sent into the outage, so it gets its whole time again. Further outages only
-/// stop its clock, or daily restarts would hide a silence of a day for good.
+/// Postpones silences after an outage of ingest. A device may have sent during it, so it gets its whole time
+/// again. Further outages only add their length, or daily restarts would hide a day's silence for good.
 pub async fn extend_for_outage(
     transaction: &mut PgConnection,
     outage: Range<Timestamp>,
@@ -67,13 +68,13 @@ pub async fn record_heard(
 pub struct SilenceChange {
     pub rule_id: RuleId,
     pub device_id: DeviceId,
-    /// The device's.
+    /// The device's name.
     pub name: String,
     pub heard_at: Timestamp,
     pub firing: bool,
 }
 
-/// Those that have fallen silent by `at`, or have been heard again.
+/// Marks and returns the devices that have fallen silent by `at`, or have been heard again.
 pub async fn update_firing(
     transaction: &mut PgConnection,
     at: Timestamp,

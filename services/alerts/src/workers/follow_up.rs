@@ -1,4 +1,4 @@
-//! What time alone does to an alert that nobody has acknowledged.
+//! Announces unacknowledged alerts when a mute ends, or an escalation or a reminder is due.
 
 use std::sync::Arc;
 

@@ -1,3 +1,5 @@
+//! The service's background work: queue consumers, replicas and timed jobs.
+
 pub mod follow_up;
 pub mod observations;
 pub mod replicas;

@@ -1,4 +1,4 @@
-//! Handles observations. Rules' state, alerts and their events commit together, before the ack.
+//! Consumes live runs and heartbeats. Rule states, alerts and their events commit together, before the ack.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::{Alerts, store};
 
 pub struct ObservationConsumer(pub Arc<Alerts>);
 
-/// A run, what it shares with its batch, and its opened body.
+/// A run, the message part that it came in, and its unpacked body.
 type UnpackedRun<'a> = (&'a LiveRun, &'a LiveRuns, RunBody);
 
 impl Handler for ObservationConsumer {

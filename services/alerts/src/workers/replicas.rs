@@ -1,4 +1,4 @@
-//! Copies of what alerts name and comments are signed with: groups, devices and users.
+//! Keeps copies of other services' groups, devices and users, whose names alerts and comments show.
 
 use std::sync::Arc;
 
@@ -25,7 +25,7 @@ impl Feed for GroupFeed {
     }
 }
 
-/// Returns the version, once all that ingest had committed before the call is copied.
+/// Copies all that ingest had committed before the call, and returns the copy's version.
 pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<i64> {
     let pool = alerts.pool();
     loop {
@@ -57,6 +57,7 @@ pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<i64> {
     }
 }
 
+/// Copies users' names from the events of the accounts service.
 pub struct UserConsumer(pub PgPool);
 
 impl Handler for UserConsumer {
@@ -65,7 +66,7 @@ impl Handler for UserConsumer {
     async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
         for event in events {
             let Fact::UserChanged(profile) = &event.fact else {
-                bail!("alerts has no use for {}", event.name())
+                bail!("the alerts service does not handle the event {}", event.name())
             };
             store::comments::save_user(&self.0, profile).await?;
         }

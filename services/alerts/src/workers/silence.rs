@@ -1,5 +1,5 @@
-//! Silence rules. Their clock is ingest's hearings, so it stands still while nobody is listening
-//! or the hearings wait in their queue.
+//! Judges silence rules. Their only clock is ingest's heartbeats, so no silence grows while ingest
+//! is down or the heartbeats wait in their queue.
 
 use std::collections::HashMap;
 
@@ -11,9 +11,9 @@ use crate::alert::{Finding, Resolution};
 use crate::store::silences::{self, SilenceChange};
 use crate::{Alerts, store};
 
-/// Hearings that are further apart have an outage between them.
+/// A longer gap between two heartbeats is an outage of ingest.
 const MAX_HEARTBEAT_GAP_SECONDS: i32 = 3;
-/// Another ingest process may have heard the device, and be about to say so.
+/// The wait for other ingest processes, which may have heard the device and not said so yet.
 const MARGIN_SECONDS: i32 = 1;
 
 pub async fn judge(alerts: &Alerts, heartbeats: &[&Heartbeat]) -> anyhow::Result<()> {

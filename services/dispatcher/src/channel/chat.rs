@@ -1,4 +1,4 @@
-//! The incoming webhooks of Slack and Mattermost, which differ in their markup.
+//! Chat messages through the incoming webhooks of Slack and Mattermost, which differ in their markup.
 
 use outbound::{Endpoint, Failure, Outbound};
 use serde::{Deserialize, Serialize};
@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use super::{Medium, Outgoing, Provider};
 use crate::text::Notice;
 
-/// Escaped, it stays below the 16,383 characters at which Mattermost splits a post.
+/// Once escaped, this stays below the 16,383 characters at which Mattermost splits a post.
 const MAX_TEXT_BYTES: usize = 3000;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -25,7 +25,7 @@ pub struct Mattermost {
     url: Endpoint,
 }
 
-/// With a space of no width, `@channel` calls nobody.
+/// Puts a zero-width space after each `@`, so that `@channel` notifies nobody.
 pub fn escape_mentions(text: &str) -> String {
     text.replace('@', "@\u{200b}")
 }
@@ -65,7 +65,7 @@ impl Provider for Mattermost {
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
         let notice = &message.notice;
-        // It also reads Slack's <!channel> and <url|text>.
+        // Mattermost also reads Slack's <!channel> and <url|text>.
         let text = escape_html(&escape_markdown(&post_text(notice)));
         let body = json!({"text": notice.followed_by_link(&text)});
         outbound.exchange(outbound.post(&self.url).await?.json(&body)).await?.verdict()

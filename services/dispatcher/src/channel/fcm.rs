@@ -1,4 +1,4 @@
-//! Firebase Cloud Messaging, HTTP v1.
+//! Push notifications to apps through Firebase Cloud Messaging, HTTP v1.
 
 use std::collections::BTreeMap;
 
@@ -20,10 +20,10 @@ use super::{Medium, Outgoing, Provider, jwt};
 use crate::text::shortened;
 
 const SCOPE: &str = "https://www.googleapis.com/auth/firebase.messaging";
-/// With the rest, and every character escaped, it stays within FCM's 4,096 bytes.
+/// With the other fields, and every character escaped, this stays within FCM's 4,096 bytes.
 const MAX_TEXT_BYTES: usize = 1200;
 
-/// With their expiry, by the hash of what they were got with.
+/// The cached access tokens with their expiry, by the hash of their service account.
 static ACCESS_TOKENS: Mutex<BTreeMap<TokenHash, (String, Timestamp)>> = Mutex::new(BTreeMap::new());
 
 #[derive(Serialize, Deserialize, ToSchema)]

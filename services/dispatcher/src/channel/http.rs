@@ -1,4 +1,4 @@
-//! A templated call, for any other gateway. Each value is escaped for the place where it lands.
+//! A templated HTTP call, for any other gateway. Each value is escaped for its place in the request.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -20,20 +20,21 @@ use crate::text::template;
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct HttpGateway {
-    /// A template, from its path on. It has what a webhook's body has, and `to`, `deliveryId` and `secret`.
+    /// The URL, which is a template from its path on. It can use
+    /// the fields of a webhook's body, `to`, `deliveryId` and `secret`.
     url: String,
     #[serde(default)]
     method: HttpMethod,
-    /// Fixed, and never returned.
+    /// Fixed headers, which are never returned.
     #[serde(default)]
     #[schema(write_only)]
     headers: IndexMap<String, String>,
-    /// For a gateway that wants its key in the URL or the body.
+    /// A key, for a gateway that wants it in the URL or the body.
     #[schema(write_only)]
     secret: Option<String>,
     #[serde(default)]
     format: Format,
-    /// A template. In JSON, put text between quotes: `{"text": "{{ text }}"}`.
+    /// The body's template. In JSON, put text between quotes: `{"text": "{{ text }}"}`.
     body: Option<String>,
     /// What `to` is: a user's `phone`, `mail` or `profile` id. By default there is none.
     reaches: Option<Medium>,
@@ -72,7 +73,7 @@ fn escape_xml(text: &str) -> String {
     escape_html(text).replace('"', "&quot;").replace('\'', "&apos;")
 }
 
-/// The ways in which a text can stand in a request, and so in an answer that quotes it.
+/// The encodings that a text can have in a request, and so in an answer that quotes it.
 pub fn encodings(text: &str) -> impl Iterator<Item = String> {
     // Basic authentication puts it behind a name, so its groups of three bytes may begin anywhere.
     let in_base64 = (0..3).filter_map(|start| {

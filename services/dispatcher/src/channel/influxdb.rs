@@ -1,4 +1,4 @@
-//! A point for each event, through the write route of InfluxDB 2, which 1.8 and 3 have too.
+//! Writes a point for each event through the write route of InfluxDB 2, which 1.8 and 3 have too.
 
 use outbound::{Endpoint, Failure, Outbound};
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE};
@@ -20,12 +20,12 @@ pub struct InfluxDb {
     token: String,
 }
 
-/// Line protocol cannot end a tag with a backslash, and readers disagree on one inside it.
+/// Escapes a tag. Line protocol cannot end one with a backslash, and readers disagree on one inside it.
 fn tag(text: &str) -> String {
     on_one_line(text).replace('\\', "/").replace(',', "\\,").replace('=', "\\=").replace(' ', "\\ ")
 }
 
-/// With the event's own time, so that a repeat overwrites the same point.
+/// The point in line protocol. It has the event's own time, so that a repeat overwrites it.
 fn line(message: &Outgoing) -> String {
     let event = message.event;
     let data = notice::data(event);

@@ -1,3 +1,5 @@
+//! Signs JSON Web Tokens for the push channels.
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use outbound::Failure;

@@ -1,4 +1,4 @@
-//! What SMTP and Mailgun share.
+//! An email as both SMTP and Mailgun send it.
 
 use askama::Template;
 use errors::{Problem, Reply};
@@ -23,7 +23,7 @@ pub struct Mail {
     pub html: String,
 }
 
-/// A bare address.
+/// Parses an address that has no display name.
 pub fn mailbox(address: &str) -> Result<Mailbox, lettre::address::AddressError> {
     address.parse::<Address>().map(Mailbox::from)
 }

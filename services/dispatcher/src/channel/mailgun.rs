@@ -1,3 +1,5 @@
+//! Email through Mailgun's HTTP API.
+
 use errors::Reply;
 use outbound::{Endpoint, Failure, Outbound};
 use reqwest::multipart::{Form, Part};

@@ -1,4 +1,4 @@
-//! The kinds of channel. Each is a file with its settings and its provider's protocol.
+//! The kinds of channel, each a file with its settings and its provider's protocol.
 
 mod chat;
 mod fcm;
@@ -26,22 +26,22 @@ pub use self::settings::{Kind, Settings, StoredChannel};
 use crate::model::Medium;
 use crate::text::{Notice, notice};
 
-/// What a channel is given to send.
+/// A message that is ready for a channel to send.
 pub struct Outgoing<'a> {
     pub id: DeliveryId,
     pub event: &'a Event,
     pub notice: Notice,
     pub is_urgent: bool,
-    /// An email address, a phone number or a user's id, as the medium has it.
+    /// An email address, a phone number or a user's id, depending on the medium.
     pub address: String,
     pub device: Option<PushTarget>,
     pub attachment: Option<Attachment>,
-    /// What of it must not reach the log.
+    /// The parts of the message that must not reach the delivery log.
     pub private: Vec<String>,
 }
 
 impl Outgoing<'_> {
-    /// The event and its words, for a program.
+    /// The event with its subject and text, for a receiver that is a program.
     fn as_json(&self) -> Value {
         let mut json = notice::context(self.event, self.notice.link.as_deref());
         json["subject"] = json!(self.notice.subject);
@@ -50,10 +50,11 @@ impl Outgoing<'_> {
     }
 }
 
+/// The settings of one kind of channel, which know how to send through it.
 trait Provider {
     /// The settings that are never returned.
     const SECRETS: &[&str];
-    /// False where the secrets only sign, and so may be kept for a new destination.
+    /// False if the secrets only sign or are the destination, so that a new destination cannot read them.
     const SENDS_ITS_SECRETS: bool = true;
     const MEDIUM: Medium;
 

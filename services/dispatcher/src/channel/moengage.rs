@@ -1,4 +1,4 @@
-//! MoEngage's Data API: an event on the customer whose id is the user's.
+//! Events for MoEngage's Data API, each on the customer whose id is the user's.
 
 use outbound::{Endpoint, Failure, FailureKind, Outbound};
 use serde::{Deserialize, Serialize};
@@ -13,7 +13,7 @@ const MAX_TEXT_BYTES: usize = 2000;
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct MoEngage {
-    /// Of the account's data centre, such as `https://api-01.moengage.com`.
+    /// The URL of the account's data centre, such as `https://api-01.moengage.com`.
     base_url: Endpoint,
     /// MoEngage's workspace id.
     app_id: String,
@@ -21,7 +21,7 @@ pub struct MoEngage {
     api_key: String,
 }
 
-/// Names that start with `moe_` are MoEngage's own.
+/// Adds a prefix to a name that starts with `moe_`, which MoEngage reserves.
 fn unreserved(name: &str) -> String {
     if name.to_lowercase().starts_with("moe_") { format!("hb_{name}") } else { name.to_owned() }
 }
@@ -39,7 +39,7 @@ impl Provider for MoEngage {
         attributes.insert("deliveryId".into(), json!(message.id));
         let text = notice.followed_by_link(&shortened(&notice.text, MAX_TEXT_BYTES));
         attributes.insert("text".into(), json!(text));
-        // It refuses a time in the future, as another machine's clock can give.
+        // MoEngage refuses a time in the future, which another machine's clock can give.
         let at = event.timestamp.min(outbound.clock.now()).0 / 1_000_000;
         let action = json!({"action": unreserved(event.name()), "attributes": attributes, "current_time": at});
         let body = json!({"type": "event", "customer_id": message.address, "actions": [action]});

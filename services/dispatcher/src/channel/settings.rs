@@ -1,3 +1,5 @@
+//! A stored channel, and its settings of any kind, with the rules that keep its secrets.
+
 use contracts::{ChannelId, Member, Timestamp, WorkspaceId};
 use errors::{Problem, Reply};
 use outbound::{Failure, Outbound};
@@ -20,7 +22,7 @@ pub struct StoredChannel {
     pub kind: Kind,
     pub medium: Medium,
     pub enabled: bool,
-    /// Encrypted.
+    /// The [`Settings`] as encrypted JSON.
     pub settings: Vec<u8>,
     pub created_at: Timestamp,
 }
@@ -112,8 +114,8 @@ fn strings_in(value: &Value) -> Vec<String> {
 }
 
 impl Settings {
-    /// A secret that is left out is kept from `before`, but is never sent to a new destination:
-    /// that would be a way to read it.
+    /// Parses and checks settings. A secret that is left out is kept from `before`, unless the
+    /// destination has changed: that would be a way to read it.
     pub fn from_draft(
         kind: Kind,
         mut fields: Map<String, Value>,
@@ -150,26 +152,25 @@ impl Settings {
         json!(self).as_object().cloned().unwrap_or_default()
     }
 
-    /// All but the secrets.
     pub fn without_secrets(&self) -> Map<String, Value> {
         let mut fields = self.fields();
         fields.retain(|name, _| !self.kind().secrets().0.contains(&name.as_str()));
         fields
     }
 
-    /// Each whole, and the last word of each, as in `Bearer TOKEN` or a URL.
+    /// The secrets to hide in errors: each whole, and its last word, as in `Bearer TOKEN` or a URL.
     pub fn secrets(&self) -> Vec<String> {
         let fields = self.fields();
         let secrets = self.kind().secrets().0.iter().filter_map(|name| fields.get(*name));
         secrets.flat_map(strings_in).filter(|secret| secret.len() >= 6).collect()
     }
 
-    /// What a browser subscribes with.
+    /// The key with which a browser subscribes to a Web Push channel.
     pub fn public_key(&self) -> Option<String> {
         if let Self::WebPush(push) = self { push.public_key().ok() } else { None }
     }
 
-    /// What a receiver verifies with.
+    /// The secret with which a webhook's receiver verifies signatures.
     pub fn signing_secret(&self) -> Option<String> {
         if let Self::Webhook(webhook) = self { Some(webhook.secret.clone()) } else { None }
     }

@@ -1,3 +1,5 @@
+//! Email through an SMTP server.
+
 use std::time::Duration;
 
 use errors::{Problem, Reply};
@@ -15,7 +17,7 @@ use utoipa::ToSchema;
 use super::mail::{Mail, check_from_address};
 use super::{Medium, Outgoing, Provider};
 
-/// Leaves time for the host's next address.
+/// Short enough to leave time for the host's next address.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(4);
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -36,7 +38,7 @@ pub struct Smtp {
 #[serde(rename_all = "camelCase")]
 #[schema(as = SmtpSecurity)]
 enum Security {
-    /// Required: a server that does not offer it gets nothing.
+    /// STARTTLS is required: a server that does not offer it gets nothing.
     #[default]
     Starttls,
     Tls,

@@ -1,3 +1,5 @@
+//! Chat messages through a Telegram bot.
+
 use outbound::{Answer, Endpoint, Failure, Outbound};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -7,7 +9,7 @@ use super::chat::escape_mentions;
 use super::{Medium, Outgoing, Provider};
 use crate::text::shortened;
 
-/// With the link it stays within Telegram's 4,096 characters.
+/// With the link, this stays within Telegram's 4,096 characters.
 const MAX_TEXT_BYTES: usize = 3600;
 
 #[derive(Serialize, Deserialize, ToSchema)]
@@ -20,7 +22,7 @@ pub struct Telegram {
     base_url: Endpoint,
 }
 
-/// Its number, or a public channel's `@name`.
+/// The chat's number, or a public channel's `@name`.
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(untagged, expecting = "give the chat's number, or @name")]
 #[schema(as = TelegramChat)]
@@ -34,7 +36,7 @@ fn base_url() -> Endpoint {
 }
 
 impl Telegram {
-    /// Without `parse_mode` the text is plain.
+    /// Posts a message, which is plain text since it has no `parse_mode`.
     async fn post(&self, outbound: &Outbound, chat: Value, text: &str) -> Result<Answer, Failure> {
         let url = self.base_url.below(&[&format!("bot{}", self.bot_token), "sendMessage"]);
         let body =

@@ -1,3 +1,5 @@
+//! SMS through Twilio.
+
 use outbound::{Endpoint, Failure, Outbound};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;

@@ -1,4 +1,4 @@
-//! RFC 8030, encrypted as in RFC 8291 and signed as in RFC 8292.
+//! Push notifications to browsers, as in RFC 8030, encrypted as in RFC 8291 and signed as in RFC 8292.
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
@@ -17,7 +17,7 @@ use web_push_native::p256::PublicKey;
 use super::{Medium, Outgoing, Provider, jwt};
 use crate::text::shortened;
 
-/// With the rest, and every character escaped, it stays within the protocol's 3,993 bytes.
+/// With the other fields, and every character escaped, this stays within the protocol's 3,993 bytes.
 const MAX_TEXT_BYTES: usize = 1200;
 const TTL_SECONDS: i32 = 86_400;
 /// The protocol allows 24 hours, by the push service's clock.

@@ -1,4 +1,4 @@
-//! Standard Webhooks.
+//! Signed webhooks, as the Standard Webhooks specification has them.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
@@ -19,7 +19,7 @@ const SECRET_PREFIX: &str = "whsec_";
 #[serde(deny_unknown_fields)]
 pub struct Webhook {
     url: Endpoint,
-    /// By default a new one, which is shown once.
+    /// The signing secret; by default a new one, which is shown once.
     #[serde(default = "new_secret")]
     #[schema(write_only, default = "")]
     pub secret: String,

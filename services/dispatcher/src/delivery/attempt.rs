@@ -1,4 +1,4 @@
-//! One attempt at a delivery: find the address, charge the budgets, send, and record the outcome.
+//! One attempt at a delivery: find the address, count it against the limits, and send it.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -19,9 +19,9 @@ use crate::store::queue::{self, Claimed};
 use crate::text::{on_one_line, shortened};
 use crate::{Dispatcher, store};
 
-/// Within the time that a stopping process has.
+/// The time limit of a provider's call. It fits in the time that a stopping process has.
 const DEADLINE: Duration = Duration::from_secs(10);
-/// After this, a delivery whose worker has died is taken again. It outlasts one call of a provider.
+/// How long a claim lasts, after which a dead worker's delivery is claimed again. It outlasts [`DEADLINE`].
 pub const LEASE_SECONDS: i32 = 20;
 const MAX_ERROR_BYTES: usize = 600;
 
@@ -35,7 +35,7 @@ pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
     let span = trace::follow(format_args!("deliver {name}"), &claimed.payload.traceparent);
     let outcome = match dispatcher.try_to_send(&claimed).instrument(span).await {
         Ok(outcome) => outcome,
-        // Nothing was sent. It is taken again when its lease ends.
+        // Nothing was sent. The delivery is claimed again when its lease ends.
         Err(error) if is_outage(&error) => {
             return tracing::debug!(error = format!("{error:#}"), "an outage delays a delivery");
         }
@@ -153,7 +153,7 @@ impl Dispatcher {
         Ok(Outcome::Sent(channel.medium, sent))
     }
 
-    /// False if the letter is no longer to be sent.
+    /// Adds a one-time message's address, link and code. Returns false if it is no longer to be sent.
     async fn add_one_time_message(
         &self,
         id: OneTimeMessageId,

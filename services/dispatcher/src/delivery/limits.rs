@@ -18,7 +18,8 @@ fn next_month(now: Timestamp) -> anyhow::Result<Timestamp> {
 }
 
 impl Dispatcher {
-    /// Counts a delivery once, or says what holds it back. A replay passes the storm limit only.
+    /// Counts a delivery once, or returns the limit that holds it back.
+    /// A replay is exempt from the storm limit only.
     pub async fn count_against_limits(
         &self,
         claimed: &Claimed,

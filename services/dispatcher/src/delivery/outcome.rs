@@ -1,3 +1,5 @@
+//! Records how an attempt ended, and what follows: a retry, a paused channel or a chained event.
+
 use contracts::{Fact, WorkspaceEventFacts};
 use outbound::{Failure, FailureKind};
 use platform::secrets;
@@ -11,9 +13,9 @@ use crate::text::notice;
 
 pub enum Outcome {
     Sent(Medium, Result<(), Failure>),
-    /// It was not tried, and no attempt is counted.
+    /// The delivery was not sent, and no attempt is counted.
     Stopped(Status, String),
-    /// Its lease had ended, and another worker has claimed it.
+    /// The lease had ended, and another worker has claimed the delivery.
     TakenOver,
 }
 
@@ -39,7 +41,7 @@ impl Dispatcher {
             Outcome::Sent(medium, Err(Failure { kind, cause })) => {
                 let next = match (*kind, claimed.payload.device) {
                     (FailureKind::Transient { retry_after_seconds }, _) => {
-                        // A push service speaks for its own devices; any other for the whole channel.
+                        // A push service's `Retry-After` holds for one device, any other for the whole channel.
                         if let Some(seconds) = retry_after_seconds
                             && *medium != Medium::Push
                         {
@@ -74,8 +76,8 @@ impl Dispatcher {
         Ok(())
     }
 
-    /// Its id derives from the chain's first event and the type. So it is emitted once, however many
-    /// deliveries succeed, and no chain can come round for ever.
+    /// Sets the timer of an action's `then` event. Its id derives from the chain's first event and its type,
+    /// so it is emitted once however many deliveries succeed, and no chain can loop for ever.
     async fn emit_chained_event(
         &self,
         transaction: &mut sqlx::PgConnection,

@@ -1,4 +1,4 @@
-//! When a delivery that failed is tried again.
+//! The schedule on which a failed delivery is tried again.
 
 use std::time::Duration;
 
@@ -20,7 +20,7 @@ pub fn is_too_old(created_at: Timestamp, at: Timestamp) -> bool {
     at >= created_at.plus_seconds(MAX_WAIT_SECONDS)
 }
 
-/// After the `attempts`-th attempt has failed for a cause that may pass.
+/// The status and due time of a delivery whose `attempts`-th attempt has failed for a transient cause.
 pub fn next(
     attempts: i32,
     created_at: Timestamp,

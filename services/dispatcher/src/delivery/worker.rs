@@ -1,5 +1,5 @@
-//! Starts an attempt for each delivery that is due. Each channel has a limit of attempts at once, so
-//! a dead channel holds up no other.
+//! Starts an attempt for each delivery that is due. Each channel has its own limit of running attempts,
+//! so a dead channel holds up no other.
 
 use std::sync::Arc;
 

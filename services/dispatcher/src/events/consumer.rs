@@ -1,4 +1,4 @@
-//! Handles an event: its record, its timer and its deliveries commit together.
+//! Consumes events. An event's record, its timer and its deliveries commit together.
 
 use std::sync::Arc;
 
@@ -30,13 +30,13 @@ impl Handler for EventConsumer {
 }
 
 impl Dispatcher {
-    /// An invitation may be withdrawn, or accepted just as its timer fires.
+    /// Whether the event reminds of an invitation that has been withdrawn or accepted since.
     async fn is_outdated(&self, event: &Event) -> anyhow::Result<bool> {
         let Fact::InvitationUnaccepted(invitation) = &event.fact else { return Ok(false) };
         Ok(self.peers.accounts.one_time_message(invitation.invitation_id).await?.is_none())
     }
 
-    /// An event that is on record already changes nothing.
+    /// Stores an event with its effect and its deliveries. One that is already stored changes nothing.
     pub async fn record(
         &self,
         event: &Event,

@@ -1,3 +1,5 @@
+//! Makes an event's deliveries, from users' actions and from its built-in reaction.
+
 use contracts::{ChannelId, Event};
 
 use super::reactions::{OneTimePart, Reaction};
@@ -8,7 +10,7 @@ use crate::text::{Notice, Templates};
 use crate::{Dispatcher, store};
 
 impl Dispatcher {
-    /// For a recipient that is still to be filled in.
+    /// Makes a delivery whose recipient is still to be filled in.
     pub fn draft(
         &self,
         event: &Event,
@@ -50,7 +52,7 @@ impl Dispatcher {
         }
     }
 
-    /// One for each recipient and, for push, each of their devices, so that each fails on its own.
+    /// Copies a draft for each recipient and, for push, each of their devices, so that each fails on its own.
     pub async fn copy_for_recipients(
         &self,
         draft: &NewDelivery,
@@ -78,7 +80,7 @@ impl Dispatcher {
         Ok(deliveries)
     }
 
-    /// Someone whom two actions would tell the same thing in the same way is told once.
+    /// Makes the deliveries of the matching actions. Nobody gets the same text twice through one channel.
     pub async fn deliveries_of_actions(
         &self,
         event: &Event,
@@ -104,7 +106,7 @@ impl Dispatcher {
         Ok(deliveries)
     }
 
-    /// Adds those whom the registry names, unless an action mails them already.
+    /// Adds deliveries to those whom the reaction names, unless an action already notifies them by that medium.
     pub async fn add_default_deliveries(
         &self,
         event: &Event,

@@ -1,3 +1,5 @@
+//! Turns events into deliveries and timers.
+
 pub mod consumer;
 mod fan_out;
 pub mod reactions;

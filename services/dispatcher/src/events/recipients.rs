@@ -1,4 +1,4 @@
-//! From whom an action addresses to the recipients of its deliveries.
+//! Resolves an audience, such as `admins`, to its recipients.
 
 use anyhow::Context;
 use contracts::{Event, WorkspaceId};
@@ -10,7 +10,7 @@ use crate::model::{Audience, Medium, Recipient};
 use crate::{Dispatcher, store};
 
 impl Dispatcher {
-    /// `None` is where the channel itself leads.
+    /// Lists an audience's recipients. `None` stands for the channel's own destination.
     pub async fn recipients(
         &self,
         to: Option<&Audience>,

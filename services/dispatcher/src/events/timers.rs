@@ -1,4 +1,4 @@
-//! Events that wait for their time.
+//! Publishes delayed events when their time has come.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ pub fn start(dispatcher: &Arc<Dispatcher>) {
     queue.start(&dispatcher.runtime, dispatcher.clone(), fire_due);
 }
 
-/// The row's deletion commits with the event, so any number of dispatchers fire a timer once.
+/// Moves due timers to the outbox in one transaction, so each fires once however many dispatchers run.
 async fn fire_due(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
     let now = dispatcher.now();
     if !*dispatcher.may_work.borrow() {
@@ -25,7 +25,7 @@ async fn fire_due(dispatcher: Arc<Dispatcher>) -> anyhow::Result<NextDue> {
                 event.timestamp = dispatcher.now();
                 dispatcher.outbox.add(&mut transaction, &event).await?;
             }
-            // It goes on unread, to a dispatcher that can read it or to be parked.
+            // It is passed on unparsed, to reach a dispatcher that can read it or to be parked.
             Err(_) => dispatcher.outbox.add_text(&mut transaction, "WorkspaceEvent", event).await?,
         }
     }

@@ -1,3 +1,5 @@
+//! An action: a user's instruction to send an event through a channel.
+
 use contracts::{
     ActionId, ChannelId, Event, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId,
 };
@@ -14,7 +16,7 @@ pub enum Audience {
     /// The user who caused the event.
     Actor,
     Admins,
-    /// Of the alert's group, or of the dataset.
+    /// The users who follow the alert's group, or the dataset.
     Followers,
     /// The operator's support address.
     Support,
@@ -29,11 +31,11 @@ pub struct ActionTerms {
     /// A name from the catalogue, such as `AlertRaised`, or one of the workspace's own types.
     pub event: Name,
     pub channel_id: ChannelId,
-    /// For a channel that reaches people; by default `admins`, or `actor` for a user's event.
+    /// Whom to notify, if the channel reaches people; by default `admins`, or `actor` for a user's event.
     pub to: Option<Audience>,
     /// A minijinja template for the text, in place of the event's default.
     pub template: Option<String>,
-    /// The same for the subject.
+    /// A minijinja template for the subject.
     pub subject: Option<String>,
     /// By default `urgent` for a critical alert, and otherwise `normal`.
     pub priority: Option<Priority>,
@@ -51,7 +53,7 @@ pub struct ActionTerms {
     pub other: OtherFields,
 }
 
-/// When an event happens, send it through a channel.
+/// An instruction to send an event through a channel whenever it happens.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Action {

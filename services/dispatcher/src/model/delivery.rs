@@ -1,4 +1,4 @@
-//! One message to one recipient through one channel.
+//! A delivery: one message to one recipient through one channel.
 
 use contracts::{
     ActionId, ChannelId, DeliveryId, EventId, OneTimeMessageId, PushDeviceId, Timestamp, UserId,
@@ -9,7 +9,7 @@ use utoipa::ToSchema;
 use super::medium::Medium;
 use crate::text::Notice;
 
-/// Within a channel, the higher goes first.
+/// A delivery's priority. Within a channel, the higher goes first.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
 #[serde(rename_all = "camelCase")]
 #[repr(i16)]
@@ -30,32 +30,32 @@ pub enum Status {
     Delivered,
     /// It is tried again every 30 minutes.
     Waiting,
-    /// Only a replay moves it.
+    /// It is sent again only by a replay.
     Failed,
-    /// Kept back by a limit, or for want of a channel. Only a replay moves it.
+    /// Kept back by a limit, or because it has no channel. It is sent only by a replay.
     Held,
     /// There was nobody to send it to.
     Skipped,
 }
 
-/// Users' addresses are looked up for each attempt, so none is stored and none is stale.
+/// Whom a delivery goes to. A user's address is looked up for each attempt, so none is stored or stale.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Recipient {
-    /// Where the channel itself leads.
+    /// The channel's own destination, such as a chat room or a webhook.
     Channel,
     User(UserId),
     Address(String),
     Support,
-    /// Whom the letter is for.
+    /// The address that this one-time message names.
     #[serde(rename = "letter")]
     OneTimeMessage(OneTimeMessageId),
-    /// With the cause, which the log shows.
+    /// There is no recipient, for this cause, which the log shows.
     Nobody(String),
 }
 
 impl Recipient {
-    /// What the log shows, and is searched by.
+    /// The recipient as the delivery log shows it and searches it.
     pub fn label(&self) -> Option<String> {
         match self {
             Self::User(id) => Some(id.to_string()),
@@ -67,20 +67,21 @@ impl Recipient {
     }
 }
 
-/// Each is counted on its own, so that a flood of the ordinary cannot silence the others.
+/// A class of messages with its own mail cap and storm limit, so that a flood of one cannot silence another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Budget {
     #[default]
     Ordinary,
     Critical,
-    /// Alerts that nobody acknowledges must not use up what new ones need.
+    /// Reminders, which must not use up what new alerts need.
     Reminder,
     /// Password resets and phones' codes.
     Reset,
 }
 
-/// What a delivery is made with. It is stored as JSON: add fields with a default, and remove none.
+/// What a delivery sends, and to whom.
+/// It is stored as JSON in the column `parcel`: add fields with a default, and remove none.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Payload {
@@ -91,12 +92,13 @@ pub struct Payload {
     pub one_time_message: Option<OneTimeMessageId>,
     pub budget: Budget,
     pub action: Option<ActionId>,
-    /// For what is sent without an action: the kind of channel that is looked for.
+    /// The medium of the default channel, for a delivery that has no action.
     pub medium: Option<Medium>,
     pub then: Option<ChainedEvent>,
     pub traceparent: Option<String>,
 }
 
+/// The event that an action's `then` emits once a delivery succeeds.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct ChainedEvent {
@@ -111,7 +113,7 @@ pub struct NewDelivery {
 }
 
 impl NewDelivery {
-    /// Why it is not even tried.
+    /// The status and cause of a delivery that is not even tried.
     pub fn reason_not_to_send(&self) -> Option<(Status, String)> {
         match (&self.payload.recipient, self.channel) {
             (Recipient::Nobody(cause), _) => Some((Status::Skipped, cause.clone())),
@@ -134,7 +136,7 @@ impl Payload {
 #[serde(rename_all = "camelCase")]
 pub struct Attempt {
     pub at: Timestamp,
-    /// What the delivery then became.
+    /// The delivery's status after this attempt.
     pub outcome: Status,
     pub error: Option<String>,
     pub milliseconds: i64,
@@ -147,13 +149,13 @@ pub struct Delivery {
     pub id: DeliveryId,
     /// The event's name.
     pub event: String,
-    /// Its deliveries through all channels share it.
+    /// The event's id, which all of its deliveries share.
     pub event_id: EventId,
     /// The alert, dataset, comment, invitation or user that the event is about.
     pub subject_id: uuid::Uuid,
-    /// Null for what is sent without an action.
+    /// Null for a notification that is sent without an action.
     pub action_id: Option<ActionId>,
-    /// Null if there is none for it, or it was deleted.
+    /// Null if no channel could carry it, or the channel was deleted.
     pub channel_id: Option<ChannelId>,
     /// A user's id, an address, an invitation's id or `support`.
     pub recipient: Option<String>,

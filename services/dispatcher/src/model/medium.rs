@@ -1,3 +1,5 @@
+//! The kinds of destination that a channel can reach.
+
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 

@@ -1,3 +1,5 @@
+//! The types that the dispatcher's parts share.
+
 mod action;
 mod delivery;
 mod medium;

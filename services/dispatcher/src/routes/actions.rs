@@ -1,3 +1,5 @@
+//! The routes that manage actions, and the checks of an action's terms.
+
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -17,7 +19,7 @@ use crate::{AppState, Dispatcher};
 
 const MAX_ACTIONS: i64 = 1000;
 
-/// Whose action it would be: the workspace's, or else the instance's.
+/// The workspace that would own an action on this event, or `None` for the instance.
 fn owner(member: Member, event: &str) -> Reply<Option<WorkspaceId>> {
     match CATALOGUE.iter().find(|entry| entry.name == event).map(|entry| entry.reach) {
         None | Some(EventScope::Workspace) => Ok(Some(member.workspace)),

@@ -1,3 +1,5 @@
+//! The routes that manage and test channels.
+
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -32,7 +34,7 @@ pub struct Channel {
     #[serde(skip_serializing_if = "Option::is_none")]
     secret: Option<String>,
     created_at: Timestamp,
-    /// For its admins: the settings that are no secret.
+    /// The settings that are not secret, which only the channel's admins see.
     #[serde(flatten)]
     #[schema(ignore)]
     settings: Map<String, Value>,
@@ -61,8 +63,8 @@ impl Channel {
 pub struct ChannelDraft {
     name: Name,
     kind: Kind,
-    /// For the instance administrator. It then carries invitations, resets and phones' codes, and
-    /// every workspace may use it for mail, SMS and push.
+    /// Only the instance administrator may share a channel. It then carries invitations, password resets
+    /// and phone codes, and every workspace may use it for mail, SMS and push.
     shared: Option<bool>,
     /// By default true. A disabled channel's deliveries are held.
     enabled: Option<bool>,
@@ -209,13 +211,13 @@ pub async fn delete_channel(
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct TestSend {
-    /// For a channel that reaches people; by default the caller.
+    /// Whom to send the test to, if the channel reaches people; by default the caller.
     to: Option<Audience>,
 }
 
 /// Send a test through a channel
 ///
-/// It goes the way of any delivery. Read its outcome in the log.
+/// The test is an ordinary delivery. Read its outcome in the delivery log.
 #[utoipa::path(post, path = "/api/v1/channels/{id}/test", tag = "Notifications", request_body = Option<TestSend>,
     responses((status = 202, description = "The delivery; of several, the first", body = Delivery)))]
 pub async fn test_channel(

@@ -1,3 +1,5 @@
+//! The routes that search the delivery log and replay deliveries.
+
 use axum::Json;
 use axum::http::StatusCode;
 use contracts::{DeliveryId, Member};
@@ -49,7 +51,7 @@ pub async fn get_delivery(
 
 /// Replay a delivery
 ///
-/// It keeps its id and its count of attempts. It passes the storm limit, and not the mail cap.
+/// It keeps its id and its count of attempts. It is exempt from the storm limit, but not from the mail cap.
 #[utoipa::path(post, path = "/api/v1/deliveries/{id}/replay", tag = "Notifications",
     responses((status = 202, description = "The delivery, due again", body = Delivery)))]
 pub async fn replay_delivery(
@@ -68,13 +70,13 @@ pub async fn replay_delivery(
 
 #[derive(Serialize, ToSchema)]
 pub struct Replayed {
-    /// Without those that have no channel.
+    /// How many are due again, which leaves out those that have no channel.
     replayed: u64,
 }
 
 /// Replay every delivery that matches
 ///
-/// Without `status`: those that are `failed`, `held` or `waiting`.
+/// Without `status`, it replays those that are `failed`, `held` or `waiting`.
 #[utoipa::path(post, path = "/api/v1/deliveries/replay", tag = "Notifications", request_body = DeliveryFilter,
     responses((status = 202, description = "How many are due again", body = Replayed)))]
 pub async fn replay_deliveries(
@@ -96,7 +98,7 @@ pub async fn replay_deliveries(
         before = last.id.0;
         ids.extend(found.iter().filter(is_wanted).map(|delivery| (delivery.id, delivery.status)));
     }
-    // All at once, so that they leave in their order.
+    // They are replayed all at once, so that they are sent in their order.
     let replayed = store::replay(dispatcher.pool(), &ids, dispatcher.now()).await?;
     Ok((StatusCode::ACCEPTED, Json(Replayed { replayed })))
 }

@@ -1,3 +1,5 @@
+//! The routes that manage a workspace's own event types.
+
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;

@@ -1,4 +1,4 @@
-//! A workspace's own events. Each is a timer, with or without a delay.
+//! The routes that emit, list and cancel a workspace's own events. Each is a timer, with or without a delay.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -64,7 +64,7 @@ fn timer_key(member: Member, key: &str) -> timers::Key<'_> {
     timers::Key { workspace: Some(member.workspace), is_own: true, key }
 }
 
-/// Own events share a queue with every workspace's alerts.
+/// Limits a workspace's own events, since they share a queue with every workspace's alerts.
 async fn check_limits(
     dispatcher: &Dispatcher,
     key: timers::Key<'_>,
@@ -128,7 +128,7 @@ pub async fn list_pending_events(
     dispatcher: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<PendingEvent>>> {
-    // In hex, since a key may hold what a query cannot.
+    // The cursor is in hex, since a key may hold characters that a query cannot.
     let after = hex::decode(paging.cursor.as_deref().unwrap_or_default())
         .ok()
         .and_then(|key| String::from_utf8(key).ok());

@@ -1,3 +1,5 @@
+//! The routes with which a user follows datasets and groups.
+
 use axum::Json;
 use axum::http::StatusCode;
 use axum::response::Response;
@@ -11,13 +13,13 @@ use uuid::Uuid;
 use crate::AppState;
 use crate::store::follows::{self as store, Follow};
 
-/// Give one of the two.
+/// What to follow. Give one of the two ids.
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct FollowDraft {
-    /// To hear of its versions.
+    /// A dataset, to be notified of its new versions.
     dataset_id: Option<DatasetId>,
-    /// To hear of its alerts.
+    /// A group, to be notified of its alerts.
     group_id: Option<GroupId>,
 }
 

@@ -1,3 +1,5 @@
+//! The HTTP routes of the dispatcher.
+
 mod actions;
 mod channels;
 mod deliveries;

@@ -1,8 +1,10 @@
+//! Corrects the derived OpenAPI schema of a channel's settings.
+
 use utoipa::openapi::schema::AnyOf;
 use utoipa::openapi::{OpenApi, RefOr, Schema};
 
-/// As derived, no channel would fit its schema: a kind's settings share their object with the
-/// channel's own fields, and several kinds have the same settings.
+/// Allows further fields and several matching kinds. As derived, no channel would fit: a kind's settings
+/// share their object with the channel's own fields, and several kinds have the same settings.
 pub fn loosen_channel_settings(mut document: OpenApi) -> OpenApi {
     let schemas = &mut document.components.get_or_insert_default().schemas;
     let Some(RefOr::T(Schema::OneOf(settings))) = schemas.get("ChannelSettings").cloned() else {

@@ -1,4 +1,4 @@
-//! The broker's queues, and their parked messages.
+//! The routes with which the instance administrator inspects the broker's queues and their parked messages.
 
 use axum::Json;
 use base64::Engine;
@@ -12,7 +12,7 @@ use utoipa::IntoParams;
 
 use crate::{AppState, Dispatcher};
 
-/// With or without its `-error`.
+/// Finds a queue by its name, with or without the suffix `-error`.
 fn queue_named(name: &str) -> Reply<Queue> {
     let name = name.strip_suffix("-error").unwrap_or(name);
     let queue = ALL_QUEUES.into_iter().find(|queue| queue.name == name);
@@ -43,7 +43,7 @@ pub async fn list_queues(
 #[serde(deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
 pub struct ParkedFilter {
-    /// Only this one, and with its body.
+    /// Returns only this message, and includes its body.
     id: Option<String>,
     /// 1 to 1,000; by default 100.
     limit: Option<i64>,

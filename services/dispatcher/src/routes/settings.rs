@@ -1,3 +1,5 @@
+//! The routes that read and change the dispatcher's run-time settings.
+
 use axum::Json;
 use errors::{Problem, Reply};
 use platform::http::{Body, InstanceAdmin, OtherFields, given};
@@ -13,7 +15,7 @@ use crate::{AppState, version_gate};
 pub struct Dispatch {
     #[serde(flatten)]
     settings: DispatchSettings,
-    /// Of the worker that answers.
+    /// The version of the dispatcher that answers.
     version: String,
     standing_down: bool,
 }
@@ -31,7 +33,7 @@ impl Dispatch {
     }
 }
 
-/// What is left out stays as it is.
+/// A change of the settings. A field that is left out stays as it is.
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DispatchDraft {

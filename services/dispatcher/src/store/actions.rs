@@ -1,3 +1,5 @@
+//! The table `actions`.
+
 use contracts::{ActionId, Member, WorkspaceId};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
@@ -5,7 +7,7 @@ use uuid::Uuid;
 
 use crate::model::{Action, ActionTerms, Medium};
 
-/// Whoever changes actions or event types holds it, so that two changes cannot close a loop together.
+/// Locks the table for a change of actions or event types, so that two changes cannot make a loop together.
 pub async fn lock(transaction: &mut PgConnection) -> Result<()> {
     query!("LOCK dispatcher.actions IN SHARE ROW EXCLUSIVE MODE")
         .execute(transaction)
@@ -32,7 +34,7 @@ pub async fn delete(pool: &PgPool, id: ActionId) -> Result<()> {
     query!("DELETE FROM dispatcher.actions WHERE id = $1", id.0).execute(pool).await.map(drop)
 }
 
-/// The workspace's and, for the instance administrator, those on users' events.
+/// Lists the workspace's actions and, for the instance administrator, those on users' events.
 pub async fn list(
     database: impl PgExecutor<'_>,
     member: Member,
@@ -40,18 +42,21 @@ pub async fn list(
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Action>> {
-    query_as!(Action,
+    query_as!(
+        Action,
         r#"SELECT id, workspace_id AS "workspace_id: _", terms AS "terms: _", created_at FROM dispatcher.actions
            WHERE (workspace_id = $1 OR $2 AND workspace_id IS NULL) AND id = coalesce($3, id) AND id > $4 ORDER BY id LIMIT $5"#,
-member.workspace.0,
+        member.workspace.0,
         member.instance_admin,
         only as _,
         after,
         rows
-    ).fetch_all(database).await
+    )
+    .fetch_all(database)
+    .await
 }
 
-/// Each with its channel's medium.
+/// Lists the actions on an event, each with its channel's medium.
 pub async fn for_event(
     pool: &PgPool,
     workspace: Option<WorkspaceId>,
@@ -63,10 +68,15 @@ pub async fn for_event(
            WHERE (a.workspace_id = $1 OR $1 IS NULL AND a.workspace_id IS NULL) AND event = $2 ORDER BY a.id"#,
         workspace as _,
         event
-    ).map(|row| {
-let id = row.id.into();
-(Action { id, workspace_id: workspace, terms: row.terms, created_at: row.created_at }, row.medium)
-}).fetch_all(pool).await
+    )
+    .map(|row| {
+        let id = row.id.into();
+        let action =
+            Action { id, workspace_id: workspace, terms: row.terms, created_at: row.created_at };
+        (action, row.medium)
+    })
+    .fetch_all(pool)
+    .await
 }
 
 /// Whether the chains that start at `event` lead back to it.

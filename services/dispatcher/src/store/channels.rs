@@ -1,10 +1,12 @@
+//! The table `channels`.
+
 use contracts::{ChannelId, Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
 
 use crate::channel::{Kind, StoredChannel};
 use crate::model::Medium;
 
-/// An edit also ends a rest, since it may have mended the cause.
+/// Inserts or updates a channel. An update also ends its pause, since it may have mended the cause.
 pub async fn save(pool: &PgPool, channel: &StoredChannel) -> Result<()> {
     query!(
         "INSERT INTO dispatcher.channels (id, workspace_id, name, kind, medium, enabled, settings, created_at)
@@ -54,7 +56,7 @@ pub async fn by_id(database: impl PgExecutor<'_>, id: ChannelId) -> Result<Optio
     .await
 }
 
-/// The workspace's own, and the shared ones.
+/// Lists the workspace's own channels, and the shared ones.
 pub async fn list(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<StoredChannel>> {
     query_as!(
         StoredChannel,
@@ -66,8 +68,8 @@ pub async fn list(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<StoredCha
     .await
 }
 
-/// What can carry a message that has no action, the best first: the workspace's own before a
-/// shared one, and then the oldest.
+/// Lists the channels for a message that has no action: the workspace's own before shared ones,
+/// and then the oldest first.
 pub async fn defaults(
     pool: &PgPool,
     workspace: Option<WorkspaceId>,
@@ -79,7 +81,8 @@ pub async fn defaults(
         workspace as _,
         medium as Medium
     )
-    .fetch_all(pool).await
+    .fetch_all(pool)
+    .await
 }
 
 pub async fn pause_until(

@@ -1,3 +1,5 @@
+//! The table `event_types`: the types of event that workspaces have registered.
+
 use contracts::{Timestamp, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
@@ -13,7 +15,7 @@ pub struct EventType {
     pub created_at: Timestamp,
 }
 
-/// False if the name is taken.
+/// Returns false if the name is taken.
 pub async fn insert(pool: &PgPool, workspace: WorkspaceId, event_type: &EventType) -> Result<bool> {
     let insert = query!(
         "INSERT INTO dispatcher.event_types VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",

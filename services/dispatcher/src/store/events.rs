@@ -1,8 +1,10 @@
+//! The tables `events` and `chained_events`, which also keep an event from being handled twice.
+
 use contracts::{Event, EventId, Timestamp};
 use sqlx::types::Json;
 use sqlx::{PgConnection, PgPool, query};
 
-/// False if it is on record already.
+/// Returns false if the event is already stored.
 pub async fn insert(transaction: &mut PgConnection, event: &Event) -> anyhow::Result<bool> {
     let insert = query!(
         "INSERT INTO dispatcher.events VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT DO NOTHING",
@@ -16,7 +18,7 @@ pub async fn insert(transaction: &mut PgConnection, event: &Event) -> anyhow::Re
     Ok(insert.execute(transaction).await?.rows_affected() == 1)
 }
 
-/// False if it was chained before, or its cause has been erased.
+/// Returns false if the event was chained before, or its cause has been erased.
 pub async fn insert_chained(
     transaction: &mut PgConnection,
     id: EventId,
@@ -30,7 +32,7 @@ pub async fn insert_chained(
     Ok(insert.execute(transaction).await?.rows_affected() == 1)
 }
 
-/// Their deliveries go with them.
+/// Deletes old events with their deliveries, unless one of those is still due.
 pub async fn expire(pool: PgPool, before: Timestamp) -> anyhow::Result<()> {
     let step = || {
         query!(

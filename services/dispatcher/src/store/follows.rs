@@ -1,3 +1,5 @@
+//! The table `follows`: the datasets and groups that each user follows.
+
 use contracts::{UserId, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgPool, Result, query, query_as, query_scalar};
@@ -6,7 +8,7 @@ use uuid::Uuid;
 
 #[derive(Serialize, ToSchema)]
 pub struct Follow {
-    /// The dataset's or the group's.
+    /// The id of the dataset or the group.
     pub id: Uuid,
     /// `dataset` or `group`.
     pub kind: String,

@@ -1,4 +1,4 @@
-//! Deliveries as a log to search and replay.
+//! The table `deliveries` as a log to search and replay.
 
 use contracts::{ChannelId, DeliveryId, EventId, Member, Timestamp};
 use platform::http::{Name, Search};
@@ -10,7 +10,7 @@ use uuid::Uuid;
 
 use crate::model::{Attempt, Delivery, Payload, Priority, Status};
 
-/// What is left out matches everything.
+/// A filter of deliveries. A field that is left out matches everything.
 #[derive(Default, Deserialize, IntoParams, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 #[into_params(parameter_in = Query)]
@@ -28,7 +28,7 @@ pub struct DeliveryFilter {
     #[param(value_type = Option<String>)]
     pub recipient: Option<Search>,
     pub status: Option<Status>,
-    /// In the subject, the text or the last error.
+    /// Text to find in the subject, the text or the last error.
     #[param(value_type = Option<String>)]
     pub text: Option<Search>,
     pub from: Option<Timestamp>,
@@ -39,7 +39,7 @@ pub struct DeliveryFilter {
     pub cursor: Option<String>,
 }
 
-/// Newest first: the workspace's and, for the instance administrator, those of users' events.
+/// Lists the workspace's deliveries, newest first. The instance administrator also gets those of users' events.
 pub async fn search(
     pool: &PgPool,
     member: Member,
@@ -100,9 +100,9 @@ pub async fn search(
     .await
 }
 
-/// Makes them due, with their count. What was sent without an action takes today's channel for it,
-/// as in [`super::channels::defaults`]. Returns how many were moved: not those
-/// without a channel, or delivered since they were seen.
+/// Makes deliveries due again, keeping their count of attempts. One without an action takes today's
+/// channel, as in [`super::channels::defaults`]. Returns how many are due, which leaves out those
+/// that have no channel, or were delivered since they had the status in `seen`.
 pub async fn replay(pool: &PgPool, seen: &[(DeliveryId, Status)], now: Timestamp) -> Result<u64> {
     let (ids, statuses): (Vec<_>, Vec<_>) = seen.iter().copied().unzip();
     let update = query!(

@@ -1,3 +1,6 @@
+//! The SQL of the dispatcher. The table `allowances` holds the counters of rate limits and caps, and
+//! is kept by [`platform::Quotas`].
+
 pub mod actions;
 pub mod channels;
 pub mod event_types;
@@ -32,7 +35,7 @@ pub async fn erase(pool: PgPool, workspace: WorkspaceId) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Their own events go. In a workspace's log they stay as an id, with no address or agent.
+/// Erases a user's own events and follows. A workspace's log keeps their id, with no address or user agent.
 pub async fn forget_user(transaction: &mut PgConnection, user: UserId) -> anyhow::Result<()> {
     timers::anonymize_actor(transaction, user).await?;
     query!(

@@ -1,4 +1,4 @@
-//! Deliveries as the courier's queue.
+//! The table `deliveries` as a queue, from which workers claim rows under a lease.
 
 use std::ops::Range;
 
@@ -42,7 +42,7 @@ pub async fn insert(
     .map(drop)
 }
 
-/// A delivery that this process has in hand.
+/// A delivery that this process has leased.
 pub struct Claimed {
     pub id: DeliveryId,
     pub channel: ChannelId,
@@ -57,9 +57,8 @@ pub struct Claimed {
     leased_until: Mutex<Timestamp>,
 }
 
-/// Fills each channel's free places with what is due, by priority and then by age. `running` is
-/// what this process has in hand. Nothing overtakes a pending message on the same
-/// subject to the same recipient.
+/// Leases due deliveries, by priority and then by age, until each channel has `max_per_channel` with those
+/// that this process is `running`. None overtakes a pending one on the same subject to the same recipient.
 pub async fn claim(
     pool: &PgPool,
     max_per_channel: i64,
@@ -95,7 +94,7 @@ pub async fn claim(
     );
     let mut claimed = Vec::new();
     for row in rows.fetch_all(pool).await? {
-        // One of a later release is left to a worker that can read it.
+        // A delivery that a later release wrote is left to a worker that can read it.
         let (Ok(fact), Ok(payload)) =
             (serde_json::from_str(&row.fact), serde_json::from_value(row.parcel))
         else {
@@ -133,7 +132,7 @@ pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>
     .await
 }
 
-/// False if another worker has taken the delivery since it was claimed.
+/// Returns false if another worker has claimed the delivery since.
 pub async fn renew_lease(pool: &PgPool, claimed: &Claimed, until: Timestamp) -> Result<bool> {
     let leased_until = *claimed.leased_until.lock();
     let renew = query!(
@@ -156,7 +155,7 @@ pub async fn mark_counted(transaction: &mut PgConnection, id: DeliveryId) -> Res
         .map(drop)
 }
 
-/// A worker that has lost its lease can still say that it delivered, and nothing else.
+/// Records an attempt and ends the lease. A worker that has lost its lease can record only a success.
 pub async fn record(
     transaction: &mut PgConnection,
     claimed: &Claimed,

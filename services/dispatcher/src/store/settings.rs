@@ -1,3 +1,5 @@
+//! The table `settings`: one row with what the operator sets at run time.
+
 use serde::Serialize;
 use sqlx::{PgConnection, PgExecutor, Result, query, query_as};
 use utoipa::ToSchema;
@@ -5,15 +7,15 @@ use utoipa::ToSchema;
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct DispatchSettings {
-    /// Events still become deliveries, which stay `pending` until it is resumed.
+    /// While paused, events still become deliveries, which stay `pending`.
     pub paused: bool,
     /// Workers of an older version take no event, timer or delivery.
     pub minimum_version: Option<String>,
-    /// Gets feedback and crash reports.
+    /// The address that gets feedback and crash reports.
     pub support_address: Option<String>,
-    /// For each workspace and budget, in a calendar month in UTC.
+    /// The most emails, and the most SMS, for each workspace and budget in a calendar month in UTC.
     pub monthly_mail_cap: i32,
-    /// For each recipient, workspace and budget, in 10 minutes.
+    /// The most messages for each recipient, workspace and budget in 10 minutes.
     pub storm_limit: i32,
 }
 

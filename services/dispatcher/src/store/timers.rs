@@ -1,3 +1,5 @@
+//! The table `timers`: events that wait for their time.
+
 use anyhow::Result;
 use contracts::{Actor, Event, Timestamp, UserId, WorkspaceId};
 use sqlx::{PgConnection, PgPool, query, query_scalar};
@@ -5,6 +7,7 @@ use sqlx::{PgConnection, PgPool, query, query_scalar};
 #[derive(Clone, Copy)]
 pub struct Key<'a> {
     pub workspace: Option<WorkspaceId>,
+    /// Whether the timer is for one of the workspace's own events, and not for a built-in one.
     pub is_own: bool,
     pub key: &'a str,
 }
@@ -40,7 +43,7 @@ async fn insert(
     Ok(())
 }
 
-/// Takes a user's address and agent out of the events that they caused.
+/// Removes a user's address and user agent from the waiting events that they caused.
 pub async fn anonymize_actor(transaction: &mut PgConnection, user: UserId) -> Result<()> {
     let theirs = query!(
         "SELECT is_own, key, event FROM dispatcher.timers WHERE strpos(event, $1) > 0 FOR UPDATE",
@@ -58,14 +61,14 @@ pub async fn anonymize_actor(transaction: &mut PgConnection, user: UserId) -> Re
     Ok(())
 }
 
-/// Of the workspace's own, without the one of this key.
+/// Counts the workspace's own timers, except the one with this key.
 pub async fn count_others(pool: &PgPool, key: Key<'_>) -> sqlx::Result<i64> {
     query_scalar!(r#"SELECT count(*) AS "count!" FROM dispatcher.timers WHERE workspace_id = $1 AND is_own AND key <> $2"#, key.workspace as _, key.key)
         .fetch_one(pool)
         .await
 }
 
-/// False if there is none, or it has fired.
+/// Returns false if there is no such timer, or it has fired.
 pub async fn cancel(transaction: &mut PgConnection, key: Key<'_>) -> Result<bool> {
     let delete = query!(
         "DELETE FROM dispatcher.timers WHERE (workspace_id = $1 OR $1 IS NULL AND workspace_id IS NULL) AND is_own = $2 AND key = $3",
@@ -82,7 +85,7 @@ pub async fn next_due(pool: &PgPool, now: Timestamp) -> sqlx::Result<Option<Time
         .await
 }
 
-/// Their events, the earliest first.
+/// Deletes due timers, and returns their events, the earliest first.
 pub async fn take_due(transaction: &mut PgConnection, now: Timestamp) -> sqlx::Result<Vec<String>> {
     query_scalar!(
         "WITH due AS (SELECT ctid FROM dispatcher.timers WHERE due_at <= $1 ORDER BY due_at LIMIT 500 FOR UPDATE SKIP LOCKED),
@@ -94,7 +97,7 @@ pub async fn take_due(transaction: &mut PgConnection, now: Timestamp) -> sqlx::R
     .await
 }
 
-/// The workspace's own, by key.
+/// Lists the workspace's own timers, by key.
 pub async fn pending(
     pool: &PgPool,
     workspace: WorkspaceId,

@@ -1,9 +1,11 @@
+//! The text of notifications: templates, and what they render to.
+
 pub mod notice;
 pub mod template;
 
 pub use notice::{Notice, Templates};
 
-/// At most `bytes`, ending with … if it was cut.
+/// Cuts a text to at most `bytes`, ending with … if it was cut.
 pub fn shortened(text: &str, bytes: usize) -> String {
     if text.len() <= bytes {
         return text.to_owned();

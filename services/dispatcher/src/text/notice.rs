@@ -1,4 +1,4 @@
-//! An event in words.
+//! A notice: the subject, text and link that tell a person of an event.
 
 use contracts::{Event, Fact};
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ const MAX_TEXT_BYTES: usize = 16 << 10;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Notice {
-    /// On one line.
+    /// The subject, on one line.
     pub subject: String,
     pub text: String,
     pub link: Option<String>,
@@ -37,7 +37,7 @@ pub fn context(event: &Event, link: Option<&str>) -> Value {
 }
 
 impl Notice {
-    /// A template that fails must not cost anyone the news: they get the default, and the cause.
+    /// Renders a notice. If a custom template fails, the default is used and the cause is added to the text.
     pub fn render(
         event: &Event,
         link: Option<String>,
@@ -66,12 +66,12 @@ impl Notice {
         }
     }
 
-    /// For a channel that has one field. The link is never what is cut.
+    /// Appends the link, for a channel that has one field. Shorten `text` first, so that the link is never cut.
     pub fn followed_by_link(&self, text: &str) -> String {
         self.link.as_ref().map_or(text.to_owned(), |link| format!("{text}\n{link}"))
     }
 
-    /// The subject, unless the text begins with it, then the text.
+    /// Joins the subject and the text, unless the text begins with the subject.
     pub fn subject_and_text(&self, bytes: usize) -> String {
         match self.text.starts_with(&self.subject) {
             true => shortened(&self.text, bytes),

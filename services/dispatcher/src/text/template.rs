@@ -1,5 +1,5 @@
-//! Templates give plain text, which each channel then escapes whole. They cannot bind a name or
-//! repeat a string, so what they build is no larger than they are times their data.
+//! Checks and renders users' templates. They give plain text, which each channel then escapes.
+//! They cannot bind a name or repeat a string, so their output is at most their size times their data's.
 
 use std::io::Write;
 
@@ -18,7 +18,7 @@ const STATEMENTS: [&str; 6] = ["if", "elif", "else", "endif", "for", "endfor"];
 const FILTERS: [&str; 10] =
     ["abs", "default", "int", "length", "local", "lower", "round", "times", "trim", "upper"];
 
-/// A time as the people at the unit read it.
+/// The filter `local`, which writes a time in the given zone.
 fn local(time: &str, zone: Option<&str>) -> Result<String, Error> {
     let invalid = |error: jiff::Error| Error::new(ErrorKind::InvalidOperation, error.to_string());
     let zone = TimeZone::get(zone.unwrap_or("UTC")).map_err(invalid)?;
@@ -54,7 +54,7 @@ pub fn check(source: &str) -> Result<(), String> {
 
     let tokens = tokenize(source, false, Default::default());
     let tokens: Vec<_> = tokens.map_while(|token| Some(token.ok()?.0)).collect();
-    // The parser recurses for each operator and each branch, so these come before it.
+    // The parser recurses for each operator and each branch, so these limits are checked before it runs.
     let opens = |token: &Token| matches!(token, Token::VariableStart | Token::BlockStart);
     let statements = tokens.iter().filter(|token| matches!(token, Token::BlockStart)).count();
     if statements > MAX_STATEMENTS || tokens.split(opens).any(|tag| tag.len() > MAX_TOKENS_IN_TAG) {
@@ -89,7 +89,7 @@ pub fn check(source: &str) -> Result<(), String> {
         .map_err(|error| error.to_string())
 }
 
-/// `escape` is applied to each value that is put in, and not to the template's own text.
+/// Renders a template. `escape` is applied to each inserted value, and not to the template's own text.
 pub fn render(
     source: &str,
     context: &serde_json::Value,
