@@ -50,9 +50,7 @@ pub fn run(path: &Path, as_json: bool) -> anyhow::Result<String> {
         return Ok(serde_json::to_string_pretty(&balance.report())?);
     }
     let title = match file.name {
-        Some(name) => {
-            format!("{} ({})", printable(&name), file.calculation_type)
-        }
+        Some(name) => format!("{} ({})", printable(&name), file.calculation_type),
         None => file.calculation_type.to_string(),
     };
     Ok(render(&title, &balance))
@@ -63,11 +61,8 @@ pub fn read_json(path: &Path) -> anyhow::Result<Vec<u8>> {
         if path == "-" { Box::new(std::io::stdin()) } else { Box::new(File::open(path)?) };
     let mut bytes = Vec::new();
     source.take(MAX_JSON_BYTES as u64 + 1).read_to_end(&mut bytes)?;
-    ensure!(
-        bytes.len() <= MAX_JSON_BYTES,
-        "over {} KiB, which no dataset or group is",
-        MAX_JSON_BYTES >> 10
-    );
+    let limit = MAX_JSON_BYTES >> 10;
+    ensure!(bytes.len() <= MAX_JSON_BYTES, "over {limit} KiB, which no dataset or group is");
     Ok(bytes)
 }
 
@@ -113,12 +108,9 @@ fn items(balance: &Balance) -> Vec<[String; 3]> {
     {
         if balance.items.on(side).next().is_some() {
             rows.push(row(total.to_owned(), balance.items.total(side)));
-            rows.extend(
-                balance
-                    .items
-                    .on(side)
-                    .map(|(item, kilowatts)| row(format!("· {}", item.label()), kilowatts)),
-            );
+            for (item, kilowatts) in balance.items.on(side) {
+                rows.push(row(format!("· {}", item.label()), kilowatts));
+            }
         }
     }
     rows.extend(balance.unaccounted().map(|kilowatts| row("Unaccounted".to_owned(), kilowatts)));
@@ -144,8 +136,7 @@ fn figures(balance: &Balance) -> Vec<[String; 3]> {
 
 fn list(heading: &str, entries: &[String]) -> String {
     if entries.is_empty() {
-        String::new()
-    } else {
-        format!("{heading}:\n- {}", entries.join("\n- "))
+        return String::new();
     }
+    format!("{heading}:\n- {}", entries.join("\n- "))
 }

@@ -19,10 +19,8 @@ pub struct Client {
 /// What a refusal says.
 pub fn cause_in(status: reqwest::StatusCode, body: &[u8]) -> String {
     let problem: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
-    format!(
-        "the server answered {status}: {}",
-        problem["detail"].as_str().unwrap_or("no cause given")
-    )
+    let cause = problem["detail"].as_str().unwrap_or("no cause given");
+    format!("the server answered {status}: {cause}")
 }
 
 pub fn parse_answer<T: DeserializeOwned>(body: &[u8]) -> anyhow::Result<T> {
@@ -70,14 +68,14 @@ impl Client {
 
 pub async fn check_ready(url: &str) -> anyhow::Result<String> {
     let client = Client::new(url, "")?;
-    answer::<serde_json::Value>(client.http.get(format!("{}/readyz", client.url)))
-        .await
-        .map(|_| "Ready.".into())
+    answer::<serde_json::Value>(client.http.get(format!("{}/readyz", client.url))).await?;
+    Ok("Ready.".into())
 }
 
 async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<T> {
     let response = request.send().await.context("cannot reach the server")?;
-    let (status, body) = (response.status(), response.bytes().await?);
+    let status = response.status();
+    let body = response.bytes().await?;
     ensure!(status.is_success(), cause_in(status, &body));
     parse_answer(&body)
 }

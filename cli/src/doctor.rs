@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, bail, ensure};
 use bus::Bus;
-use contracts::Timestamp;
+use contracts::{Lane, Timestamp};
 use platform::http::PublicUrl;
 use platform::secrets::Keys;
 use platform::{Runtime, database};
@@ -89,11 +89,9 @@ fn folder(dir: &Path) -> Finding {
 
 fn configuration(settings: &Settings) -> Finding {
     Keys::derive(settings.secret_key.required()?)?;
-    settings
-        .public_url
-        .value
-        .iter()
-        .try_for_each(|_| settings.public_url.parsed::<PublicUrl>().map(drop))?;
+    if settings.public_url.value.is_some() {
+        settings.public_url.parsed::<PublicUrl>()?;
+    }
     settings.egress_allow.list(str::parse::<outbound::Egress>)?;
     settings.trusted_proxies.list(platform::http::parse_networks)?;
     settings.tls_listen.value.iter().try_for_each(|_| listeners::acceptor(settings).map(drop))?;
@@ -130,13 +128,10 @@ async fn postgresql(runtime: &Runtime) -> Finding {
 
 async fn schemas(runtime: &Runtime) -> Finding {
     for (schema, migrator) in roles::schemas() {
-        let applied = sqlx::query_scalar(AssertSqlSafe(format!(
-            "SELECT max(version) FROM {schema}.migrations"
-        )))
-        .fetch_one(&runtime.database)
-        .await;
-        match applied.unwrap_or(None).cmp(&migrator.iter().map(|migration| migration.version).max())
-        {
+        let query = AssertSqlSafe(format!("SELECT max(version) FROM {schema}.migrations"));
+        let applied = sqlx::query_scalar(query).fetch_one(&runtime.database).await;
+        let newest = migrator.iter().map(|migration| migration.version).max();
+        match applied.unwrap_or(None).cmp(&newest) {
             Ordering::Less => bail!("{schema} is not up to date; run `heatbalance migrate`"),
             Ordering::Greater => bail!("{schema} is of a later release; upgrade this program"),
             Ordering::Equal => {}
@@ -164,11 +159,9 @@ async fn progress(runtime: &Runtime) -> Finding {
         .fetch_all(&runtime.database)
         .await?;
     for schema in with_outbox {
-        let stuck = sqlx::query_scalar(AssertSqlSafe(format!(
-            "SELECT count(*) FROM {schema}.outbox WHERE created_at < $1"
-        )))
-        .bind(recently);
-        let stuck: i64 = stuck.fetch_one(&runtime.database).await?;
+        let query = format!("SELECT count(*) FROM {schema}.outbox WHERE created_at < $1");
+        let query = sqlx::query_scalar(AssertSqlSafe(query)).bind(recently);
+        let stuck: i64 = query.fetch_one(&runtime.database).await?;
         ensure!(
             stuck == 0,
             "{stuck} events of {schema} have waited over a minute; see that it runs, and can publish"
@@ -179,19 +172,15 @@ async fn progress(runtime: &Runtime) -> Finding {
         "readings wait over a minute to be computed; start a calculator, or more"
     );
     ensure!(
-        bus::watermark(runtime, &contracts::Lane::BOTH.map(contracts::Lane::save_run_queue))
-            .await?
-            > recently,
+        bus::watermark(runtime, &Lane::BOTH.map(Lane::save_run_queue)).await? > recently,
         "runs wait over a minute to be saved; start `runs`, or more of them"
     );
     Ok("nothing has waited over a minute".into())
 }
 
 async fn archive(runtime: &Runtime, settings: &Settings) -> Finding {
-    let (archive, end) = (
-        Archive(settings.archive_dir.required()?.into()),
-        sender::archive_head(&runtime.database).await?,
-    );
+    let archive = Archive(settings.archive_dir.required()?.into());
+    let end = sender::archive_head(&runtime.database).await?;
     let faults = archive.verify((end.entries > 0).then_some(&end.hash))?.faults;
     ensure!(
         faults.is_empty(),
@@ -202,10 +191,8 @@ async fn archive(runtime: &Runtime, settings: &Settings) -> Finding {
 }
 
 async fn queues(bus: &Bus) -> Finding {
-    let queue_stats = bus
-        .queue_stats()
-        .await
-        .context("start it, end its memory or disk alarm, or correct HEATBALANCE_AMQP_URL")?;
+    let advice = "start it, end its memory or disk alarm, or correct HEATBALANCE_AMQP_URL";
+    let queue_stats = bus.queue_stats().await.context(advice)?;
     bus.check_partitions().await?;
     let fault = |depth: &bus::QueueStats| match depth {
         _ if depth.is_main && depth.consumers == 0 => {
@@ -224,8 +211,6 @@ async fn queues(bus: &Bus) -> Finding {
 
 async fn redis(settings: &Settings) -> Finding {
     let advice = "datasets are read more slowly; start it, or correct HEATBALANCE_REDIS_URL";
-    datasets::check_cache(settings.redis_url.required()?)
-        .await
-        .context(advice)
-        .map(|()| "it answers".into())
+    datasets::check_cache(settings.redis_url.required()?).await.context(advice)?;
+    Ok("it answers".into())
 }

@@ -24,11 +24,8 @@ pub fn publish(dir: &DataDir, settings: &mut Settings) -> anyhow::Result<()> {
 pub fn settings(dir: &Path) -> anyhow::Result<Settings> {
     let mut settings = Settings::from_environment();
     if !data_dir::is_in_use(dir) {
-        let own = if dir.join(ADMIN_TOKEN).exists() {
-            "is not running on"
-        } else {
-            "has no data folder at"
-        };
+        let exists = dir.join(ADMIN_TOKEN).exists();
+        let own = if exists { "is not running on" } else { "has no data folder at" };
         ensure!(
             settings.database_url.value.is_some(),
             "`heatbalance up` {own} {}. Start it, name its folder with --data-dir, or set the variables of `serve`",
@@ -47,10 +44,8 @@ pub fn settings(dir: &Path) -> anyhow::Result<Settings> {
 
 /// It starts no worker, and signs nothing.
 pub fn connect(settings: &Settings) -> anyhow::Result<(Runtime, Bus)> {
-    let (pool, keys) = (
-        database::pool(settings.database_url.required()?, 1)?,
-        Keys::derive(&secrets::generate(""))?,
-    );
+    let pool = database::pool(settings.database_url.required()?, 1)?;
+    let keys = Keys::derive(&secrets::generate(""))?;
     let runtime = Runtime::new(pool, keys, settings.partitions()?, CancellationToken::new());
     let bus = Bus::new(settings.amqp_url.required()?, &runtime)?;
     Ok((runtime, bus))

@@ -28,9 +28,8 @@ fn listener_at(setting: &Setting) -> anyhow::Result<Option<TcpListener>> {
     setting.value.as_ref().map(open).transpose().context(setting.name)
 }
 
-pub fn acceptor(
-    Settings { tls_certificate, tls_key, public_url, .. }: &Settings,
-) -> anyhow::Result<TlsAcceptor> {
+pub fn acceptor(settings: &Settings) -> anyhow::Result<TlsAcceptor> {
+    let Settings { tls_certificate, tls_key, public_url, .. } = settings;
     ensure!(
         public_url.parsed::<PublicUrl>()?.is_https(),
         "with TLS, set {} to the https address",
@@ -43,10 +42,8 @@ pub fn acceptor(
     let provider = CryptoProvider::get_default().context("TLS is not set up")?.clone();
     let builder =
         ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
-    Ok(Arc::new(
-        builder.with_no_client_auth().with_single_cert(chain, key).context(tls_certificate.name)?,
-    )
-    .into())
+    let config = builder.with_no_client_auth().with_single_cert(chain, key);
+    Ok(Arc::new(config.context(tls_certificate.name)?).into())
 }
 
 fn spawn(name: &'static str, listener: TcpListener, tls: Option<TlsAcceptor>, front: Arc<Front>) {
@@ -85,12 +82,10 @@ pub fn open(
     if let Some(listener) = listener_at(&settings.metrics_listen)? {
         let recorder = recorder.clone();
         let render = move |request: axum::extract::Request, _| {
-            std::future::ready(
-                (request.uri().path() == "/metrics")
-                    .then(|| recorder.render())
-                    .ok_or_else(|| Problem::not_found("route"))
-                    .into_response(),
-            )
+            std::future::ready(match request.uri().path() {
+                "/metrics" => recorder.render().into_response(),
+                _ => Problem::not_found("route").into_response(),
+            })
         };
         runtime
             .spawn("the metrics listener", serve(listener, None, runtime.stopping.clone(), render));

@@ -4,6 +4,7 @@ mod adapter;
 mod archive;
 mod backup;
 mod calc;
+mod checksum;
 mod client;
 mod data_dir;
 mod demo;
@@ -201,27 +202,14 @@ fn main() -> ExitCode {
         Command::Up { data_dir, listen, demo } => run_server(listen, async |listener, stopping| {
             up::run(&data_dir, demo, listener, stopping).await
         }),
-        Command::Serve { roles, listen } => {
-            let serve = async |listener, stopping| {
-                roles::run(
-                    &roles,
-                    Settings::from_environment(),
-                    listener,
-                    stopping,
-                    async || Ok(()),
-                )
-                .await
-            };
-            run_server(listen, serve)
-        }
+        Command::Serve { roles, listen } => run_server(listen, async |listener, stopping| {
+            let settings = Settings::from_environment();
+            roles::run(&roles, settings, listener, stopping, async || Ok(())).await
+        }),
     };
-    outcome.map_or_else(
-        |error| {
-            eprintln!("heatbalance: {error:#}");
-            ExitCode::from(if error.is::<Refused>() { 2 } else { 1 })
-        },
-        |()| ExitCode::SUCCESS,
-    )
+    let Err(error) = outcome else { return ExitCode::SUCCESS };
+    eprintln!("heatbalance: {error:#}");
+    ExitCode::from(if error.is::<Refused>() { 2 } else { 1 })
 }
 
 /// Prints a server's line. That nobody can read it is no reason to stop.
@@ -254,7 +242,8 @@ fn run_server(
     let outcome = runtime.block_on(async {
         let stopping = CancellationToken::new();
         for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-            let (mut signal, stopping) = (signal(kind)?, stopping.clone());
+            let mut signal = signal(kind)?;
+            let stopping = stopping.clone();
             tokio::spawn(async move {
                 signal.recv().await;
                 stopping.cancel();

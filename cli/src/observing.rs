@@ -46,20 +46,16 @@ pub fn start() -> anyhow::Result<Option<SdkTracerProvider>> {
 
 /// It reads OpenTelemetry's own variables, for headers and sampling too.
 fn exporter() -> anyhow::Result<Option<SdkTracerProvider>> {
-    if variable("OTEL_EXPORTER_OTLP_ENDPOINT")
-        .or(variable("OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"))
-        .is_none()
-    {
+    let endpoints = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
+    if endpoints.into_iter().all(|name| variable(name).is_none()) {
         return Ok(None);
     }
     let exporter =
         SpanExporter::builder().with_http().build().context("OTEL_EXPORTER_OTLP_ENDPOINT")?;
-    let resource = Resource::builder()
-        .with_service_name(variable("OTEL_SERVICE_NAME").unwrap_or("heatbalance".into()))
-        .build();
-    Ok(Some(
-        SdkTracerProvider::builder().with_batch_exporter(exporter).with_resource(resource).build(),
-    ))
+    let name = variable("OTEL_SERVICE_NAME").unwrap_or("heatbalance".into());
+    let resource = Resource::builder().with_service_name(name).build();
+    let provider = SdkTracerProvider::builder().with_batch_exporter(exporter);
+    Ok(Some(provider.with_resource(resource).build()))
 }
 
 pub fn recorder() -> anyhow::Result<PrometheusHandle> {

@@ -33,10 +33,8 @@ pub struct Selection {
 
 pub async fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
     let token = variable("HEATBALANCE_TOKEN");
-    let client = Client::new(
-        url,
-        &token.context("set HEATBALANCE_TOKEN to the instance administrator's token")?,
-    )?;
+    let token = token.context("set HEATBALANCE_TOKEN to the instance administrator's token")?;
+    let client = Client::new(url, &token)?;
 
     match task.unwrap_or(Task::List { queue: None }) {
         Task::List { queue: None } => queue_stats(&client).await,
@@ -51,11 +49,10 @@ async fn queue_stats(client: &Client) -> anyhow::Result<String> {
     let queues: Page<QueueDepth> = client.get("admin/queues?limit=1000").await?;
     let holding = queues.items.into_iter().filter(|queue| queue.messages > 0);
     let rows: Vec<_> = holding.map(|queue| [queue.name, queue.messages.to_string()]).collect();
-    Ok(if rows.is_empty() {
-        "Every queue is empty.".to_owned()
-    } else {
-        table(["Queue", "Messages"], rows, [false, true])
-    })
+    if rows.is_empty() {
+        return Ok("Every queue is empty.".to_owned());
+    }
+    Ok(table(["Queue", "Messages"], rows, [false, true]))
 }
 
 async fn parked(client: &Client, queue: &str) -> anyhow::Result<String> {
@@ -66,17 +63,12 @@ async fn parked(client: &Client, queue: &str) -> anyhow::Result<String> {
         let cause = cell(message.cause).chars().take(80).collect();
         [message.id, cell(message.created_at), cell(message.r#type), cause]
     };
-    Ok(
-        match table(
-            ["Id", "Created", "Type", "Cause"],
-            page.items.into_iter().map(row).collect(),
-            [false; 4],
-        ) {
-            none if none.is_empty() => "Nothing is parked there.".to_owned(),
-            some if page.next.is_some() => format!("{some}\nThese are the oldest 1,000."),
-            all => all,
-        },
-    )
+    if page.items.is_empty() {
+        return Ok("Nothing is parked there.".to_owned());
+    }
+    let rows = page.items.into_iter().map(row).collect();
+    let more = if page.next.is_some() { "\nThese are the oldest 1,000." } else { "" };
+    Ok(table(["Id", "Created", "Type", "Cause"], rows, [false; 4]) + more)
 }
 
 async fn show(client: &Client, queue: &str, id: &str) -> anyhow::Result<String> {

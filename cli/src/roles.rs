@@ -96,15 +96,14 @@ impl Assembly<'_> {
             self.bus = Some(Bus::new(self.settings.amqp_url.required()?, runtime)?);
         }
         let bus = || self.bus.as_ref().context("the gateway has no broker");
+        let public_url = || self.settings.public_url.parsed();
+        let egress = || self.settings.egress_allow.list(str::parse);
         Ok(match role {
-            Role::Accounts => accounts::start(runtime, bus()?, self.settings.public_url.parsed()?),
-            Role::Datasets => datasets::start(
-                runtime,
-                bus()?,
-                self.client()?,
-                self.client()?,
-                self.settings.redis_url.required()?,
-            )?,
+            Role::Accounts => accounts::start(runtime, bus()?, public_url()?),
+            Role::Datasets => {
+                let redis_url = self.settings.redis_url.required()?;
+                datasets::start(runtime, bus()?, self.client()?, self.client()?, redis_url)?
+            }
             Role::Ingest => {
                 let (router, known_devices) =
                     ingest::start(runtime, bus()?, self.client()?, self.client()?);
@@ -135,13 +134,7 @@ impl Assembly<'_> {
                     runs: self.client()?,
                 };
                 let archive = self.settings.archive_dir.required()?.into();
-                sender::start(
-                    runtime,
-                    bus()?,
-                    peers,
-                    self.settings.egress_allow.list(str::parse)?,
-                    archive,
-                )?
+                sender::start(runtime, bus()?, peers, egress()?, archive)?
             }
             Role::Dispatcher => {
                 let peers = dispatcher::Peers {
@@ -151,26 +144,16 @@ impl Assembly<'_> {
                     alerts: self.client()?,
                     sender: self.client()?,
                 };
-                let egress = self.settings.egress_allow.list(str::parse)?;
-                dispatcher::start(
-                    runtime,
-                    bus()?,
-                    peers,
-                    self.settings.public_url.parsed()?,
-                    egress,
-                )
+                dispatcher::start(runtime, bus()?, peers, public_url()?, egress()?)
             }
             Role::Gateway => {
                 let service = |(_, name, _, openapi): (_, _, _, Document)| {
                     Ok(Service { peer: self.peer(name)?, openapi: openapi() })
                 };
                 let services = SERVICES.into_iter().map(service).collect::<anyhow::Result<_>>()?;
-                gateway::router(
-                    Authenticator::new(self.client()?, self.client()?, self.known_devices.clone()),
-                    services,
-                    self.settings.public_url.parsed()?,
-                    self.recorder.clone(),
-                )
+                let authenticator =
+                    Authenticator::new(self.client()?, self.client()?, self.known_devices.clone());
+                gateway::router(authenticator, services, public_url()?, self.recorder.clone())
             }
         })
     }
@@ -191,11 +174,12 @@ pub async fn run(
         if services.is_empty() { "postgres:" } else { settings.database_url.required()? };
     let admin_token =
         settings.admin_token.value.as_deref().filter(|_| roles.contains(&Role::Accounts));
+    let is_of_another_kind = |token: &str| {
+        token.starts_with(DEVICE_TOKEN_PREFIX) || token.starts_with(SESSION_TOKEN_PREFIX)
+    };
     ensure!(
-        admin_token.is_none_or(|token| token.len() >= MIN_SECRET_CHARS
-            && ![DEVICE_TOKEN_PREFIX, SESSION_TOKEN_PREFIX]
-                .iter()
-                .any(|prefix| token.starts_with(prefix))),
+        admin_token
+            .is_none_or(|token| token.len() >= MIN_SECRET_CHARS && !is_of_another_kind(token)),
         "the administrator's token needs at least {MIN_SECRET_CHARS} characters, and cannot be a device's or a session's"
     );
     let partitions = settings.partitions()?;
@@ -262,7 +246,7 @@ async fn prepare_database(
         };
         match prepared.await {
             Err(error) if is_outage(&error) && attempt % 50 == 5 => {
-                tracing::warn!("waiting for the database: {error}")
+                tracing::warn!(%error, "waiting for the database")
             }
             Err(error) if is_outage(&error) => {}
             outcome => return outcome.context("cannot prepare the database"),

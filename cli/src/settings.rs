@@ -52,17 +52,15 @@ impl Setting {
 impl Settings {
     /// Those that say where the data is, and open it.
     pub fn of_the_data(&mut self) -> [&mut Setting; 7] {
-        let Self {
-            database_url,
-            amqp_url,
-            redis_url,
-            secret_key,
-            admin_token,
-            archive_dir,
-            partitions,
-            ..
-        } = self;
-        [database_url, amqp_url, redis_url, secret_key, admin_token, archive_dir, partitions]
+        [
+            &mut self.database_url,
+            &mut self.amqp_url,
+            &mut self.redis_url,
+            &mut self.secret_key,
+            &mut self.admin_token,
+            &mut self.archive_dir,
+            &mut self.partitions,
+        ]
     }
 
     pub fn partitions(&self) -> anyhow::Result<u32> {

@@ -20,20 +20,15 @@ pub fn table<const N: usize>(
     let line = |cell: &dyn Fn(usize, usize) -> String| {
         format!("|{}|", columns.map(|column| cell(column, widths[column])).join("|"))
     };
-    let mut lines: Vec<_> = rows
-        .iter()
-        .map(|row| {
-            line(&|column, width| match right_aligned[column] {
-                true => format!(" {:>width$} ", row[column]),
-                false => format!(" {:<width$} ", row[column]),
-            })
-        })
-        .collect();
-    lines.insert(
-        1,
-        line(&|column, width| {
-            "-".repeat(width + 1) + if right_aligned[column] { ":" } else { "-" }
-        }),
-    );
+    let cell = |text: &str, column: usize, width: usize| match right_aligned[column] {
+        true => format!(" {text:>width$} "),
+        false => format!(" {text:<width$} "),
+    };
+    let rule = |column: usize, width: usize| {
+        "-".repeat(width + 1) + if right_aligned[column] { ":" } else { "-" }
+    };
+    let mut lines: Vec<_> =
+        rows.iter().map(|row| line(&|column, width| cell(&row[column], column, width))).collect();
+    lines.insert(1, line(&rule));
     lines.join("\n")
 }

@@ -6,6 +6,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use clap::ValueEnum;
 use platform::files::write_whole;
+use serde_json::Value;
 use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 
@@ -46,11 +47,10 @@ async fn run_on(
     if settings.secret_key.value.is_none() {
         settings.secret_key.value = Some(dir.secret(SECRET_KEY, "")?);
     }
-    let archive = settings
-        .archive_dir
-        .value
-        .as_ref()
-        .map_or(Ok(dir.path(archive::FOLDER)), std::path::absolute)?;
+    let archive = match &settings.archive_dir.value {
+        Some(folder) => std::path::absolute(folder)?,
+        None => dir.path(archive::FOLDER),
+    };
     settings.archive_dir.value =
         Some(archive.to_str().context("the archive's path is not UTF-8")?.to_owned());
     let admin_token = dir.secret(ADMIN_TOKEN, accounts::TOKEN_PREFIX)?;
@@ -72,10 +72,8 @@ async fn run_on(
     let when_ready = async || {
         let demo = if with_demo { Some(Demo::set_up(&administrator, dir).await?) } else { None };
         // It is refused once the first administrator has an account.
-        let invitation = administrator
-            .post::<serde_json::Value>("admin/first-link", &())
-            .await
-            .unwrap_or_default();
+        let invitation: Value =
+            administrator.post("admin/first-link", &()).await.unwrap_or_default();
         let mut lines = vec![format!("\nHeatBalance is ready at {url}")];
         lines.extend(
             invitation["link"].as_str().map(|link| format!("  Create your account, once:  {link}")),

@@ -6,17 +6,17 @@ use std::sync::Arc;
 use axum::Router;
 use axum::body::Body;
 use axum::extract::Request;
+use axum::http::header::IntoHeaderName;
 use axum::http::{HeaderMap, HeaderValue, Method, header};
 use axum::response::Response;
-use contracts::WorkspaceId;
 use parking_lot::Mutex;
-use platform::http::{Page, WORKSPACE_HEADER};
-use serde::Serialize;
+use platform::http::Page;
 use serde::de::{DeserializeOwned, IgnoredAny};
+use serde::{Deserialize, Serialize};
 use tower::ServiceExt;
+use uuid::Uuid;
 
 use crate::failure::{Failure, Refusal, Reply};
-use crate::resources::Created;
 
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 const PASSED_ON: [&str; 4] =
@@ -25,6 +25,14 @@ const CHANGED_BY_ANOTHER: &str = "someone else has changed this since you opened
     What you typed is still here. Open the page in another tab to see their change, or save again to replace it";
 const CHANGED_BEFORE_BUTTON: &str = "someone else has changed this since you opened the page, so nothing was done. \
     The page now shows their change";
+
+/// The answer to a POST, with the secret that it shows once.
+#[derive(Deserialize)]
+pub struct Created {
+    pub id: Uuid,
+    #[serde(alias = "token", alias = "link")]
+    pub secret: Option<String>,
+}
 
 #[derive(Clone)]
 pub struct Api {
@@ -50,21 +58,13 @@ impl Api {
         }
     }
 
-    pub fn in_workspace(mut self, id: WorkspaceId) -> Reply<Self> {
-        self.headers.insert(WORKSPACE_HEADER, HeaderValue::try_from(id.to_string())?);
-        Ok(self)
-    }
-
     pub fn as_device(&self, token: &str) -> Reply<Self> {
-        let headers = HeaderMap::from_iter([(
-            header::AUTHORIZATION,
-            HeaderValue::try_from(format!("Bearer {token}"))?,
-        )]);
-        Ok(Self { headers, ..self.clone() })
+        let without_session = Self { headers: HeaderMap::new(), ..self.clone() };
+        without_session.with_header(header::AUTHORIZATION, &format!("Bearer {token}"))
     }
 
     /// For every call that is made with it.
-    pub fn with_header(mut self, name: &'static str, value: &str) -> Reply<Self> {
+    pub fn with_header(mut self, name: impl IntoHeaderName, value: &str) -> Reply<Self> {
         self.headers.insert(name, HeaderValue::try_from(value)?);
         Ok(self)
     }
@@ -76,11 +76,10 @@ impl Api {
             Request::builder().method(method).uri(format!("{base}{path}")).body(body)?;
         *request.headers_mut() = self.headers.clone();
         let response = self.router.clone().oneshot(request).await?;
-        if response.status().is_success() {
-            Ok(response)
-        } else {
-            Err(Failure::Refused(read(response).await?))
+        if !response.status().is_success() {
+            return Err(Failure::Refused(read(response).await?));
         }
+        Ok(response)
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> Reply<T> {
@@ -107,7 +106,8 @@ impl Api {
     /// Every item of a list.
     pub async fn all<T: DeserializeOwned>(&self, path: &str) -> Reply<Vec<T>> {
         let first = format!("{path}{}limit=1000", if path.contains('?') { '&' } else { '?' });
-        let (mut items, mut next) = (Vec::new(), Some(first.clone()));
+        let mut items = Vec::new();
+        let mut next = Some(first.clone());
         while let Some(path) = next {
             let page: Page<T> = self.get(&path).await?;
             items.extend(page.items);
@@ -175,10 +175,8 @@ pub fn with_query<Name: AsRef<str>, Text: ToString>(
     path: &str,
     pairs: impl IntoIterator<Item = (Name, Text)>,
 ) -> String {
-    let pairs = pairs
-        .into_iter()
-        .map(|(name, value)| (name, value.to_string()))
-        .filter(|(_, value)| !value.is_empty());
+    let pairs = pairs.into_iter().map(|(name, value)| (name, value.to_string()));
+    let pairs = pairs.filter(|(_, value)| !value.is_empty());
     let query = form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish();
     if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
 }

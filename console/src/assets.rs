@@ -4,7 +4,8 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 use axum::extract::Path;
-use axum::http::{StatusCode, header};
+use axum::http::StatusCode;
+use axum::http::header::{CACHE_CONTROL, CONTENT_ENCODING, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use flate2::Compression;
 use flate2::write::GzEncoder;
@@ -12,44 +13,32 @@ use flate2::write::GzEncoder;
 const STYLE: &str = include_str!("../assets/console.css");
 const SCRIPT: &str = include_str!("../assets/console.js");
 const ICON: &str = include_str!("../assets/icon.svg");
+const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
+const FOREVER: &str = "max-age=31536000, immutable";
 
 /// In each asset's address, so that browsers can keep them for good.
 pub static VERSION: LazyLock<String> = LazyLock::new(|| {
-    hex::encode(
-        &platform::secrets::hash([STYLE, SCRIPT, ICON, env!("CARGO_PKG_VERSION")].concat())[..6],
-    )
+    let assets = [STYLE, SCRIPT, ICON, env!("CARGO_PKG_VERSION")].concat();
+    hex::encode(&platform::secrets::hash(assets)[..6])
 });
 
 /// The crate gives it as the first of two script elements.
 static PLOTLY: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let elements = plotly::Plot::offline_js_sources();
-    let script = elements
-        .split_once('>')
-        .and_then(|(_, rest)| rest.split_once("</script>"))
-        .expect("a script element")
-        .0;
+    let script = elements.split_once('>').and_then(|(_, rest)| rest.split_once("</script>"));
+    let (script, _) = script.expect("a script element");
     let mut packer = GzEncoder::new(Vec::new(), Compression::fast());
     packer.write_all(script.as_bytes()).and_then(|()| packer.finish()).expect("it writes to memory")
 });
 
 pub async fn serve(Path(name): Path<String>) -> Response {
-    let headers = |content_type| {
-        [
-            (header::CONTENT_TYPE, content_type),
-            (header::CACHE_CONTROL, "max-age=31536000, immutable"),
-        ]
-    };
+    let headers = |content_type| [(CONTENT_TYPE, content_type), (CACHE_CONTROL, FOREVER)];
     match name.as_str() {
         "console.css" => (headers("text/css; charset=utf-8"), STYLE).into_response(),
-        "console.js" => (headers("text/javascript; charset=utf-8"), SCRIPT).into_response(),
+        "console.js" => (headers(JAVASCRIPT), SCRIPT).into_response(),
         "icon.svg" => (headers("image/svg+xml"), ICON).into_response(),
         "plotly.js" => match tokio::task::spawn_blocking(|| PLOTLY.as_slice()).await {
-            Ok(packed) => (
-                headers("text/javascript; charset=utf-8"),
-                [(header::CONTENT_ENCODING, "gzip")],
-                packed,
-            )
-                .into_response(),
+            Ok(gzip) => (headers(JAVASCRIPT), [(CONTENT_ENCODING, "gzip")], gzip).into_response(),
             Err(_) => StatusCode::INTERNAL_SERVER_ERROR.into_response(),
         },
         _ => StatusCode::NOT_FOUND.into_response(),

@@ -42,11 +42,8 @@ impl Failure {
     }
 
     pub fn invalid(field: &str, cause: impl std::fmt::Display) -> Self {
-        Self::Refused(Refusal {
-            status: 422,
-            detail: format!("{field}: {cause}"),
-            field: Some(field.to_owned()),
-        })
+        let detail = format!("{field}: {cause}");
+        Self::Refused(Refusal { status: 422, detail, field: Some(field.to_owned()) })
     }
 }
 
@@ -80,11 +77,8 @@ impl IntoResponse for Failure {
             503 => "HeatBalance cannot answer just now",
             _ => "That did not work",
         };
-        let ways = Block::Links(vec![
-            Link::new("Back to the plant", "/"),
-            Link::new("My account", "/account"),
-        ]);
-        let panel = Panel::new("", vec![Block::Text(sentence(&refusal.detail)), ways]);
-        (status, Page::outside(title, vec![panel])).into_response()
+        let ways = vec![Link::new("Back to the plant", "/"), Link::new("My account", "/account")];
+        let panel = Panel::new("", [Block::Text(sentence(&refusal.detail)), Block::Links(ways)]);
+        (status, Page::outside(title, [panel])).into_response()
     }
 }

@@ -40,12 +40,8 @@ struct Console {
 
 /// The caller must refuse changes that another site asks for.
 pub fn router(api: Router, public_url: PublicUrl) -> Router {
-    let console = Console {
-        api,
-        public_url,
-        clock: Clock::default(),
-        turns: Arc::new(Semaphore::new(FILES_AT_ONCE)),
-    };
+    let turns = Arc::new(Semaphore::new(FILES_AT_ONCE));
+    let console = Console { api, public_url, clock: Clock::default(), turns };
     pages::routes()
         .route("/assets/{name}", get(assets::serve))
         .route_layer(map_response(guarded))

@@ -41,6 +41,10 @@ pub struct Group {
 }
 
 impl Group {
+    pub async fn load(api: &Api, id: Uuid) -> Reply<Self> {
+        api.get(&format!("groups/{id}")).await
+    }
+
     pub fn zone(&self) -> Zone {
         Zone::named(self.time_zone.as_deref())
     }
@@ -118,12 +122,4 @@ pub fn choices(all: &[Named]) -> Vec<(String, String)> {
 
 pub fn name_of(all: &[Named], id: Uuid) -> Option<&str> {
     all.iter().find(|one| one.id == id).map(|one| one.name.as_str())
-}
-
-/// The answer to a POST, with the secret that it shows once.
-#[derive(Deserialize)]
-pub struct Created {
-    pub id: Uuid,
-    #[serde(alias = "token", alias = "link")]
-    pub secret: Option<String>,
 }

@@ -9,8 +9,9 @@ use contracts::{Role, Timestamp};
 use cookie::{Cookie, SameSite};
 use indexmap::IndexMap;
 use notation::{Units, Zone};
-use platform::http::{MAX_JSON_BYTES, PublicUrl, cookie};
+use platform::http::{MAX_JSON_BYTES, PublicUrl, WORKSPACE_HEADER, cookie};
 use serde::de::DeserializeOwned;
+use tokio::time::{Duration, timeout};
 use uuid::Uuid;
 
 use crate::Console;
@@ -20,7 +21,7 @@ use crate::resources::{Me, Membership};
 
 pub const UNITS_COOKIE: &str = "heatbalance_units";
 pub const WORKSPACE_COOKIE: &str = "heatbalance_workspace";
-const BODY_DEADLINE: std::time::Duration = std::time::Duration::from_secs(60);
+const BODY_DEADLINE: Duration = Duration::from_secs(60);
 
 /// A choice that this browser keeps.
 pub fn preference(name: &str, value: &str) -> (HeaderName, String) {
@@ -43,15 +44,19 @@ impl Typed {
         self.0.get(name).map_or("", |value| value.trim())
     }
 
+    /// The trimmed value, unless it is absent or empty.
+    pub fn given(&self, name: &str) -> Option<&str> {
+        Some(self.get(name)).filter(|value| !value.is_empty())
+    }
+
     /// Typed on this clock.
     pub fn time(&self, name: &str, zone: &Zone) -> Reply<Option<Timestamp>> {
-        match self.get(name) {
-            "" => Ok(None),
-            typed => zone
-                .parse(typed)
-                .map(Some)
-                .ok_or_else(|| Failure::invalid(name, "write it like 2026-01-31 14:00")),
-        }
+        let invalid = || Failure::invalid(name, "write it like 2026-01-31 14:00");
+        self.given(name).map(|typed| zone.parse(typed).ok_or_else(invalid)).transpose()
+    }
+
+    pub fn required_time(&self, name: &str, zone: &Zone) -> Reply<Timestamp> {
+        self.time(name, zone)?.ok_or_else(|| Failure::invalid(name, "is required"))
     }
 
     /// Of the row whose button was pressed. It goes into a path, so it must be nothing else.
@@ -138,8 +143,12 @@ impl Call {
         if self.action().is_none() {
             return Ok(());
         }
-        let outcome = change.await;
-        self.settle(outcome)
+        self.settle(change.await)
+    }
+
+    /// Deletes the item of `collection` whose button was pressed.
+    pub async fn delete_item(&self, collection: &str) -> Reply<()> {
+        self.api.delete(&format!("{collection}/{}", self.form.id()?)).await
     }
 
     pub fn done(&self) -> Failure {
@@ -151,12 +160,10 @@ async fn form_of(parts: &Parts, body: axum::body::Body) -> Reply<Typed> {
     if parts.method != Method::POST {
         return Ok(Typed::default());
     }
-    let body =
-        tokio::time::timeout(BODY_DEADLINE, axum::body::to_bytes(body, MAX_JSON_BYTES)).await;
-    let body = body.ok().and_then(Result::ok);
-    Ok(Typed::parse(
-        &body.ok_or_else(|| Failure::invalid("the form", "is too large, or came too slowly"))?,
-    ))
+    match timeout(BODY_DEADLINE, axum::body::to_bytes(body, MAX_JSON_BYTES)).await {
+        Ok(Ok(body)) => Ok(Typed::parse(&body)),
+        _ => Err(Failure::invalid("the form", "is too large, or came too slowly")),
+    }
 }
 
 impl FromRequest<Console> for Call {
@@ -182,10 +189,8 @@ impl Visit {
         let mut call = Call::of(parts, console);
         let me: Me = match call.api.get("me").await {
             Err(Failure::Refused(Refusal { status: 401, .. })) => {
-                return Err(Failure::GoTo(with_query(
-                    "/sign-in",
-                    [("next", if call.address == "/" { "" } else { &call.address })],
-                )));
+                let next = if call.address == "/" { "" } else { &call.address };
+                return Err(Failure::GoTo(with_query("/sign-in", [("next", next)])));
             }
             other => other?,
         };
@@ -202,13 +207,10 @@ impl Visit {
         };
         let workspace = workspace.cloned();
         if let Some(workspace) = &workspace {
-            call.api = call.api.in_workspace(workspace.id)?;
+            call.api = call.api.with_header(WORKSPACE_HEADER, &workspace.id.to_string())?;
         }
-        let units = if cookie(&parts.headers, UNITS_COOKIE).as_deref() == Some("us") {
-            Units::Us
-        } else {
-            Units::Si
-        };
+        let is_us = cookie(&parts.headers, UNITS_COOKIE).as_deref() == Some("us");
+        let units = if is_us { Units::Us } else { Units::Si };
         Ok(Self { call, me, workspace, units })
     }
 

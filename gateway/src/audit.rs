@@ -41,7 +41,8 @@ pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<Audit
         Some("workspaces") if member.instance_admin => subject.map(WorkspaceId),
         _ => Some(member.workspace),
     });
-    let (user, token) = (caller.user(), member.and_then(|member| member.token));
+    let user = caller.user();
+    let token = member.and_then(|member| member.token);
     Some(AuditedChange {
         workspace,
         user,

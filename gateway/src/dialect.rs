@@ -38,7 +38,8 @@ impl Dialect {
     /// Moves the token to `Authorization: Bearer`. No URL with a token gets any further than this,
     /// so none can reach a log, a trace or another process.
     pub fn move_token(self, request: &mut Request) -> Reply<()> {
-        let (path, query) = (request.uri().path(), request.uri().query().unwrap_or_default());
+        let path = request.uri().path();
+        let query = request.uri().query().unwrap_or_default();
         let pairs = || form_urlencoded::parse(query.as_bytes());
         let (token, target) = match self {
             Self::Own => return Ok(()),
@@ -49,10 +50,9 @@ impl Dialect {
                 let password = pairs().find(|(name, value)| name == "p" && !value.is_empty());
                 let mut kept = form_urlencoded::Serializer::new(String::new());
                 kept.extend_pairs(pairs().filter(|(name, _)| name == "precision" || name == "q"));
-                (
-                    password.map(|(_, token)| token.into_owned()).or_else(|| password_in(request)),
-                    format!("{path}?{}", kept.finish()),
-                )
+                let token =
+                    password.map(|(_, token)| token.into_owned()).or_else(|| password_in(request));
+                (token, format!("{path}?{}", kept.finish()))
             }
         };
         *request.uri_mut() = Uri::try_from(target)?;

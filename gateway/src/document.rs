@@ -1,5 +1,7 @@
 //! One OpenAPI document for all services.
 
+#![expect(dead_code, reason = "the empty functions only describe the gateway's own routes")]
+
 use errors::Problem;
 use platform::http::describe_etags;
 use serde_json::{Value, json};
@@ -27,30 +29,25 @@ struct Frame;
 
 /// Whether the process is alive
 #[utoipa::path(get, path = "/healthz", tag = "Operations", security(()), responses((status = 200, description = "Alive", body = Object)))]
-#[expect(dead_code, reason = "describes what `Front` answers")]
 fn healthz() {}
 
 /// Whether the process can do its work
 #[utoipa::path(get, path = "/readyz", tag = "Operations", security(()), responses((status = 200, description = "Ready", body = Object)))]
-#[expect(dead_code, reason = "describes what `Front` answers")]
 fn readyz() {}
 
 /// InfluxDB's ping
 #[utoipa::path(get, path = "/ping", tag = "Existing clients", security(()), params(("verbose" = Option<bool>, Query)),
     responses((status = 204, description = "Alive"), (status = 200, description = "With `verbose=true`", body = Object)))]
-#[expect(dead_code, reason = "describes what `Front` answers")]
 fn ping() {}
 
 /// InfluxDB's health check
 #[utoipa::path(get, path = "/health", tag = "Existing clients", security(()), responses((status = 200, description = "`status` is `pass`", body = Object)))]
-#[expect(dead_code, reason = "describes what `Front` answers")]
 fn health() {}
 
 /// This process's counters, for Prometheus
 ///
 /// For the instance administrator.
 #[utoipa::path(get, path = "/metrics", tag = "Operations", responses((status = 200, description = "The text format", body = String)))]
-#[expect(dead_code, reason = "describes what the gateway answers")]
 fn metrics() {}
 
 /// Adds what every route shares: the token, the id in its path, problems as errors, and ETags.
@@ -67,20 +64,14 @@ pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
     });
     let foreign = json!({"description": "The cause, as the protocol has it", "content": {"application/json": {"schema": {"type": "object"}}}});
     for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
-        let error = if Dialect::of(path) == Dialect::Own && path != "/health" {
-            &problem
-        } else {
-            &foreign
-        };
+        let answers_problems = Dialect::of(path) == Dialect::Own && path != "/health";
+        let error = if answers_problems { &problem } else { &foreign };
         for (method, operation) in operations.as_object_mut().into_iter().flatten() {
             operation["responses"]["default"] = error.clone();
             if path.contains("{id}") {
                 let id = json!({"name": "id", "in": "path", "required": true, "schema": {"type": "string", "format": "uuid"}});
-                let others = operation["parameters"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter(|parameter| parameter["name"] != "id");
+                let declared = operation["parameters"].as_array().into_iter().flatten();
+                let others = declared.filter(|parameter| parameter["name"] != "id");
                 operation["parameters"] = [&id].into_iter().chain(others).cloned().collect();
             }
             if path == "/query" {

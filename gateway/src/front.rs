@@ -42,12 +42,10 @@ impl Front {
         let response = match self.route(dialect, request).await {
             // The router's own answer has no body.
             Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => {
-                let allowed = response
-                    .headers()
-                    .get(header::ALLOW)
-                    .map(|methods| [(header::ALLOW, methods.clone())]);
-                (allowed, Problem::new(response.status(), "this route does not take that method"))
-                    .into_response()
+                let allowed = response.headers().get(header::ALLOW).cloned();
+                let problem =
+                    Problem::new(response.status(), "this route does not take that method");
+                (allowed.map(|methods| [(header::ALLOW, methods)]), problem).into_response()
             }
             answer => answer.into_response(),
         };
@@ -81,27 +79,21 @@ impl Front {
     fn greet_as_influxdb(&self, request: &Request) -> Response {
         let headers =
             [("x-influxdb-version", INFLUXDB_VERSION), ("x-influxdb-build", "HeatBalance")];
-        let report = |status, message: String| {
-            Json(
-                json!({"name": "heatbalance", "status": status, "message": message, "checks": [], "version": INFLUXDB_VERSION}),
-            )
+        let report = |status: &str, message: &str| {
+            let report = json!({"name": "heatbalance", "status": status, "message": message, "checks": [], "version": INFLUXDB_VERSION});
+            (headers, Json(report))
         };
-        let is_verbose = request
-            .uri()
-            .query()
-            .is_some_and(|query| query.split('&').any(|pair| pair == "verbose=true"));
+        let query = request.uri().query().unwrap_or_default();
         match (request.uri().path(), self.runtime.waiting_for()) {
-            ("/ping", _) if is_verbose => {
+            ("/ping", _) if query.split('&').any(|pair| pair == "verbose=true") => {
                 (headers, Json(json!({"version": INFLUXDB_VERSION}))).into_response()
             }
             ("/ping", _) => (StatusCode::NO_CONTENT, headers).into_response(),
-            (_, None) => (headers, report("pass", "ready for writes".to_owned())).into_response(),
-            (_, Some(what)) => (
-                StatusCode::SERVICE_UNAVAILABLE,
-                headers,
-                report("fail", format!("waiting for {what}")),
-            )
-                .into_response(),
+            (_, None) => report("pass", "ready for writes").into_response(),
+            (_, Some(what)) => {
+                let report = report("fail", &format!("waiting for {what}"));
+                (StatusCode::SERVICE_UNAVAILABLE, report).into_response()
+            }
         }
     }
 
@@ -113,15 +105,12 @@ impl Front {
         let named = |peer: &&Peer| {
             request.headers().get(SERVICE_HEADER).is_some_and(|name| name == peer.name())
         };
-        let service = services
-            .iter()
-            .find(named)
-            .ok_or_else(|| Problem::unavailable("this process does not run that role"))?;
+        let Some(service) = services.iter().find(named) else {
+            return Err(Problem::unavailable("this process does not run that role"));
+        };
 
-        let span = trace::follow(
-            format_args!("call {}", service.name()),
-            trace::parent(request.headers()),
-        );
+        let parent = trace::parent(request.headers());
+        let span = trace::follow(format_args!("call {}", service.name()), parent);
         let response = service.call(caller, request).instrument(span).await?;
         if body.has_failed() {
             return Err(unsigned());

@@ -9,11 +9,8 @@ use ipnet::IpNet;
 
 /// `X-Forwarded-For` is believed only as far back as trusted proxies wrote it.
 pub fn client_address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
-    let lines: Vec<_> = headers
-        .get_all("x-forwarded-for")
-        .into_iter()
-        .map(|line| String::from_utf8_lossy(line.as_bytes()))
-        .collect();
+    let lines = headers.get_all("x-forwarded-for").into_iter();
+    let lines: Vec<_> = lines.map(|line| String::from_utf8_lossy(line.as_bytes())).collect();
     let mut hops = lines.iter().flat_map(|line| line.split(',')).map(str::trim).rev();
     let address =
         |hop: &str| hop.parse().or_else(|_| hop.parse().map(|socket: SocketAddr| socket.ip())).ok();

@@ -32,7 +32,8 @@ pub struct Way {
 
 impl Way {
     pub async fn pass(&self, request: Request) -> Response {
-        let (began, parent) = (Instant::now(), trace::parent(request.headers()));
+        let began = Instant::now();
+        let parent = trace::parent(request.headers());
         let span = trace::begin(format_args!("{} {}", request.method(), self.route), parent);
         let response = self.forward(request).instrument(span).await.into_response();
         self.tally.add(&self.route, self.peer.name(), response.status(), began.elapsed());

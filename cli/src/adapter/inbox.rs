@@ -49,27 +49,24 @@ pub struct Inbox {
 
 fn extension(content_type: &str) -> &'static str {
     let known = [("/pdf", "pdf"), ("/json", "json"), (".spreadsheetml.sheet", "xlsx")];
-    known
-        .into_iter()
-        .find(|(ending, _)| content_type.ends_with(ending))
-        .map_or("bin", |(_, extension)| extension)
+    let found = known.into_iter().find(|(ending, _)| content_type.ends_with(ending));
+    found.map_or("bin", |(_, extension)| extension)
 }
 
 impl Inbox {
     pub fn open(dir: &Path) -> anyhow::Result<Self> {
-        let (path, context) = (dir.join(LOG), || format!("cannot use {}", dir.display()));
+        let path = dir.join(LOG);
+        let context = || format!("cannot use {}", dir.display());
         DirBuilder::new().recursive(true).mode(0o700).create(dir).with_context(context)?;
-        let log = File::options()
-            .create(true)
-            .read(true)
-            .append(true)
-            .open(&path)
-            .with_context(context)?;
+        let log = File::options().create(true).read(true).append(true).open(&path);
+        let log = log.with_context(context)?;
         log.try_lock()
             .with_context(|| format!("another adapter is running on {}", dir.display()))?;
         sync_name(&path).and_then(|()| sync_name(dir))?;
-        let (mut lines, mut line, mut length, mut taken) =
-            (BufReader::new(&log), Vec::new(), 0, HashMap::new());
+        let mut lines = BufReader::new(&log);
+        let mut line = Vec::new();
+        let mut length = 0;
+        let mut taken = HashMap::new();
         // A line without its end was cut off by a crash, before it was answered.
         while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
             let exchange: Exchange = serde_json::from_slice(&line)

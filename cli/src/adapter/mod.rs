@@ -51,11 +51,8 @@ pub async fn run(
         .layer(DefaultBodyLimit::max(MAX_BODY_BYTES))
         .layer(from_fn(check_token))
         .with_state(Arc::new(Mutex::new(Inbox::open(dir)?)));
-    say(&format!(
-        "The adapter is listening on http://{}, and files into {}",
-        listener.local_addr()?,
-        dir.display()
-    ));
+    let address = listener.local_addr()?;
+    say(&format!("The adapter is listening on http://{address}, and files into {}", dir.display()));
     let answer = move |request, _| {
         let router = router.clone();
         async { router.oneshot(request).await.into_response() }
@@ -68,13 +65,10 @@ async fn receive(State(inbox): Shared, body: Bytes) -> Reply<impl IntoResponse> 
     let transmission: Transmission = parse_json(&body)?;
     // It becomes a file's name.
     let id = transmission.transmission_id.as_bytes();
-    if !(1..=MAX_ID_BYTES).contains(&id.len())
-        || !id.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(byte))
-    {
-        return Err(Problem::invalid(
-            "transmissionId",
-            format!("give 1 to {MAX_ID_BYTES} letters, digits, - or _"),
-        ));
+    let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
+    if !(1..=MAX_ID_BYTES).contains(&id.len()) || !id.iter().all(is_allowed) {
+        let cause = format!("give 1 to {MAX_ID_BYTES} letters, digits, - or _");
+        return Err(Problem::invalid("transmissionId", cause));
     }
     match tokio::task::spawn_blocking(move || inbox.lock().take(&transmission)).await?? {
         Some(state) => Ok((StatusCode::ACCEPTED, Json(state))),

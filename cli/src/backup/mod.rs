@@ -6,7 +6,6 @@ pub mod take;
 
 use std::collections::BTreeMap;
 use std::fs::File;
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
@@ -14,12 +13,12 @@ use bus::Parked;
 use contracts::Timestamp;
 use percent_encoding::percent_decode_str;
 use reqwest::Url;
-use ring::digest;
 use sender::archive::Link;
 use serde::{Deserialize, Serialize};
 use sqlx::PgPool;
 use tokio::process::Command;
 
+use crate::checksum::sha256;
 use crate::stack::postgres_program;
 
 const FORMAT: u32 = 1;
@@ -52,15 +51,8 @@ struct Keys {
 type ParkedMessages = BTreeMap<String, indexmap::IndexMap<String, Parked>>;
 
 fn hash_of(path: &Path) -> anyhow::Result<String> {
-    let file = File::open(path).with_context(|| format!("cannot read {}", path.display()))?;
-    let (mut file, mut hash) =
-        (BufReader::with_capacity(1 << 20, file), digest::Context::new(&digest::SHA256));
-    while let chunk @ [_, ..] = file.fill_buf()? {
-        hash.update(chunk);
-        let length = chunk.len();
-        file.consume(length);
-    }
-    Ok(hex::encode(hash.finish()))
+    let hash = File::open(path).and_then(|file| sha256(&file));
+    hash.with_context(|| format!("cannot read {}", path.display()))
 }
 
 /// Runs `pg_dump` or `pg_restore`, of the server's own version where there is a choice.
@@ -76,13 +68,12 @@ async fn run_tool(
             .await?;
     let program = postgres_program(name, Some(version as u32))
         .with_context(|| format!("cannot find {name}; install postgresql-client-{version}"))?;
-    let (mut command, mut url) = (Command::new(program), Url::parse(url)?);
+    let mut command = Command::new(program);
+    let mut url = Url::parse(url)?;
     // Anyone can read a command line. Of the two places for a password, the query's counts.
-    let (passwords, others): (Vec<_>, Vec<_>) = url
-        .query()
-        .into_iter()
-        .flat_map(|query| query.split('&'))
-        .partition(|pair| pair.starts_with("password="));
+    let pairs = url.query().into_iter().flat_map(|query| query.split('&'));
+    let (passwords, others): (Vec<_>, Vec<_>) =
+        pairs.partition(|pair| pair.starts_with("password="));
     let password = passwords.last().map(|pair| &pair["password=".len()..]).or(url.password());
     command.envs(password.map(|password| {
         ("PGPASSWORD", percent_decode_str(password).decode_utf8_lossy().into_owned())
@@ -90,21 +81,10 @@ async fn run_tool(
     let query = others.join("&");
     url.set_query(Some(query.as_str()).filter(|query| !query.is_empty()));
     url.set_password(None).ok();
-    let output = arguments(command.args([
-        "--no-password",
-        "--no-owner",
-        "--no-acl",
-        "--dbname",
-        url.as_str(),
-    ]))
-    .kill_on_drop(true)
-    .output()
-    .await?;
-    ensure!(
-        output.status.success(),
-        "{name} failed: {}",
-        String::from_utf8_lossy(&output.stderr).trim()
-    );
+    command.args(["--no-password", "--no-owner", "--no-acl", "--dbname", url.as_str()]);
+    let output = arguments(&mut command).kill_on_drop(true).output().await?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{name} failed: {}", errors.trim());
     Ok(())
 }
 

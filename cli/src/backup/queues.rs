@@ -30,10 +30,8 @@ impl Queues<'_> {
     pub async fn add_parked(&self, parked: &mut ParkedMessages) -> anyhow::Result<()> {
         for queue in ALL_QUEUES {
             let keep = |message: bus::Parked| {
-                parked
-                    .entry(queue.name.to_owned())
-                    .or_default()
-                    .insert(message.id.clone(), message);
+                let of_queue = parked.entry(queue.name.to_owned()).or_default();
+                of_queue.insert(message.id.clone(), message);
                 ParkedAction::Keep
             };
             self.bus.visit_parked(queue, keep).await?;
@@ -70,12 +68,8 @@ impl Queues<'_> {
     pub async fn settle_events(&self) -> anyhow::Result<bool> {
         let queues: Vec<_> =
             ALL_QUEUES.into_iter().filter(|queue| queue.exchange.is_some()).collect();
-        self.settle(
-            &Vec::from_iter(queues.iter().copied().map(Stage::Settled)),
-            &queues,
-            EVENTS_PATIENCE,
-        )
-        .await
+        let stages = Vec::from_iter(queues.iter().copied().map(Stage::Settled));
+        self.settle(&stages, &queues, EVENTS_PATIENCE).await
     }
 
     async fn settle(
@@ -85,7 +79,8 @@ impl Queues<'_> {
         patience: Duration,
     ) -> anyhow::Result<bool> {
         let deadline = Instant::now() + patience;
-        let (mut stage, mut since) = (0, self.runtime.clock.now());
+        let mut stage = 0;
+        let mut since = self.runtime.clock.now();
         while Instant::now() < deadline {
             let has_passed = self.has_passed(stages[stage], since).await?;
             // One that waits for its retry comes back behind the others, so the wait begins again.

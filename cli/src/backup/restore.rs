@@ -35,12 +35,11 @@ pub async fn run(backup: &Path, data_dir: &Path) -> anyhow::Result<String> {
     let contents: Contents = read(backup, CONTENTS)?;
     ensure!(contents.format <= FORMAT, "the backup is of the later release {}", contents.release);
     for name in [DATABASE, PARKED, KEYS] {
-        ensure!(
-            contents.sha256.get(name) == Some(&hash_of(&backup.join(name))?),
-            "the backup's {name} is damaged"
-        );
+        let hash = hash_of(&backup.join(name))?;
+        ensure!(contents.sha256.get(name) == Some(&hash), "the backup's {name} is damaged");
     }
-    let (keys, mut settings): (Keys, _) = (read(backup, KEYS)?, Settings::from_environment());
+    let keys: Keys = read(backup, KEYS)?;
+    let mut settings = Settings::from_environment();
     ensure!(
         settings.secret_key.value.as_ref().is_none_or(|key| *key == keys.secret_key),
         "HEATBALANCE_SECRET_KEY is not the one in the backup's {KEYS}, which its channels' secrets need"
@@ -59,9 +58,9 @@ pub async fn run(backup: &Path, data_dir: &Path) -> anyhow::Result<String> {
         .with_context(|| format!("the restore did not finish; before another, delete {} and what it has put into any archive, database or broker that you named", data_dir.display()))?;
 
     write_whole(&dir.path(SECRET_KEY), keys.secret_key + "\n")?;
-    keys.admin_token
-        .into_iter()
-        .try_for_each(|token| write_whole(&dir.path(ADMIN_TOKEN), token + "\n"))?;
+    if let Some(token) = keys.admin_token {
+        write_whole(&dir.path(ADMIN_TOKEN), token + "\n")?;
+    }
     fs::remove_file(dir.path(RESTORING))?;
     Ok(format!(
         "Restored as of {}. The keys are in {}, where `heatbalance up` finds them.",
@@ -101,10 +100,8 @@ async fn fill(
     sqlx::query("ANALYZE").execute(pool).await?;
 
     for (name, messages) in read::<ParkedMessages>(backup, PARKED)? {
-        let queue = ALL_QUEUES
-            .into_iter()
-            .find(|queue| queue.name == name)
-            .with_context(|| format!("there is no queue {name}"))?;
+        let queue = ALL_QUEUES.into_iter().find(|queue| queue.name == name);
+        let queue = queue.with_context(|| format!("there is no queue {name}"))?;
         bus.park_all(queue, messages.values()).await?;
     }
     pool.close().await;
@@ -113,14 +110,11 @@ async fn fill(
 
 /// A server that has just begun to listen does not answer yet.
 async fn schemas_there(pool: &PgPool) -> anyhow::Result<i64> {
-    let (deadline, schemas) =
-        (Instant::now() + START_PATIENCE, roles::schemas().map(|(schema, _)| schema));
+    let deadline = Instant::now() + START_PATIENCE;
+    let schemas = roles::schemas().map(|(schema, _)| schema);
     loop {
-        let count = sqlx::query_scalar("SELECT count(*) FROM pg_namespace WHERE nspname = ANY($1)")
-            .bind(schemas)
-            .fetch_one(pool)
-            .await;
-        match count.context("cannot reach the database") {
+        let query = sqlx::query_scalar("SELECT count(*) FROM pg_namespace WHERE nspname = ANY($1)");
+        match query.bind(schemas).fetch_one(pool).await.context("cannot reach the database") {
             Err(error) if is_outage(&error) && Instant::now() < deadline => {
                 sleep(Duration::from_millis(200)).await
             }

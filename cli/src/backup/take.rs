@@ -24,9 +24,10 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
         secret_key: settings.secret_key.required()?.to_owned(),
         admin_token: settings.admin_token.value.clone(),
     };
-    let (archive, (runtime, bus)) =
-        (Archive(settings.archive_dir.required()?.into()), installation::connect(&settings)?);
-    let (pool, began_at) = (&runtime.database, runtime.clock.now());
+    let archive = Archive(settings.archive_dir.required()?.into());
+    let (runtime, bus) = installation::connect(&settings)?;
+    let pool = &runtime.database;
+    let began_at = runtime.clock.now();
     // It holds the keys.
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
     fs::create_dir_all(folder)
@@ -34,7 +35,8 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
         .with_context(|| format!("cannot make {}", folder.display()))?;
 
     // Before too, since one may be replayed meanwhile.
-    let (queues, mut parked) = (Queues { runtime: &runtime, bus: &bus }, ParkedMessages::new());
+    let queues = Queues { runtime: &runtime, bus: &bus };
+    let mut parked = ParkedMessages::new();
     queues.add_parked(&mut parked).await?;
     queues.settle_readings().await?;
     let has_alerts = queues.settle_observations().await?;
@@ -54,16 +56,8 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
 
     let schemas = roles::schemas().map(|(schema, _)| format!("--schema={schema}"));
     run_tool("pg_dump", pool, settings.database_url.required()?, |dump| {
-        dump.args([
-            "--format=custom",
-            "--compress=1",
-            "--no-unlogged-table-data",
-            "--snapshot",
-            &snapshot,
-        ])
-        .args(schemas)
-        .arg("--file")
-        .arg(folder.join(DATABASE))
+        dump.args(["--format=custom", "--compress=1", "--no-unlogged-table-data"]);
+        dump.args(["--snapshot", &snapshot]).args(schemas).arg("--file").arg(folder.join(DATABASE))
     })
     .await?;
     drop(moment);
@@ -78,13 +72,8 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
         .into_iter()
         .map(|name| Ok((name.to_owned(), hash_of(&folder.join(name))?)))
         .collect::<anyhow::Result<_>>()?;
-    let contents = Contents {
-        format: FORMAT,
-        release: env!("CARGO_PKG_VERSION").into(),
-        began_at,
-        sha256,
-        archive: end,
-    };
+    let release = env!("CARGO_PKG_VERSION").into();
+    let contents = Contents { format: FORMAT, release, began_at, sha256, archive: end };
     write_whole(&folder.join(CONTENTS), serde_json::to_vec_pretty(&contents)?)?;
     let warning = match has_alerts && has_events {
         true => "",

@@ -39,6 +39,10 @@ impl Api {
         Ok(answer[field].as_str().context("an answer lacks a field")?.to_owned())
     }
 
+    async fn is_empty(&self, list: &str) -> anyhow::Result<bool> {
+        Ok(self.0.get::<Value>(list).await?["items"][0].is_null())
+    }
+
     /// The ids of a list's first page, by name.
     async fn ids(&self, path: &str) -> anyhow::Result<HashMap<String, String>> {
         let page: Value = self.0.get(&format!("{path}?limit=1000")).await?;
@@ -112,38 +116,36 @@ pub struct Demo {
 
 impl Demo {
     pub async fn set_up(administrator: &Client, dir: &DataDir) -> anyhow::Result<Self> {
-        let (api, Client { url, token: admin_token, .. }) =
-            (Api(administrator.clone()), administrator);
+        let api = Api(administrator.clone());
+        let Client { url, token: admin_token, .. } = administrator;
         api.check_no_real_data().await?;
 
         let now = Clock::default().now();
-        let (mut units, mut groups, mut dataset) = (Vec::new(), Vec::new(), String::new());
+        let mut units = Vec::new();
+        let mut groups = Vec::new();
+        let mut dataset = String::new();
         for example in EXAMPLES {
             let (mut file, nominal) = DatasetFile::parse(example.as_bytes())?;
-            let (name, unit_type) =
-                (format!("{LABEL}{}", file.name.unwrap_or_default()), file.calculation_type);
+            let name = format!("{LABEL}{}", file.name.unwrap_or_default());
+            let unit_type = file.calculation_type;
             file.parameters.0.extend(plant::further_constants(unit_type));
             let draft =
                 json!({"name": name, "calculationType": unit_type, "parameters": file.parameters});
             dataset = api.find_or_create("datasets", &draft).await?;
             let (group, token) = api.connect(&name, &dataset, plant::bindings(&nominal)).await?;
-            if api.0.get::<Value>(&format!("alert-rules?groupId={group}")).await?["items"][0]
-                .is_null()
-            {
+            if api.is_empty(&format!("alert-rules?groupId={group}")).await? {
                 let mut rule = plant::rule(unit_type);
                 rule["groupId"] = json!(group);
                 api.post("alert-rules", &rule, "id").await?;
             }
-            let created: Timestamp = serde_json::from_value(
-                api.0.get::<Value>(&format!("groups/{group}")).await?["createdAt"].take(),
-            )?;
-            let unit =
-                Unit { unit_type, nominal, began: created.minus_seconds(DAYS_OF_HISTORY * 86_400) };
+            let stored: domain::Group = api.0.get(&format!("groups/{group}")).await?;
+            let began = stored.created_at.minus_seconds(DAYS_OF_HISTORY * 86_400);
+            let unit = Unit { unit_type, nominal, began };
             let device = administrator.with_token(&token);
             api.send_history(&group, &unit, &device, now).await?;
             let annotations = format!("groups/{group}/annotations");
             if let Some(annotation) = unit.annotation()
-                && api.0.get::<Value>(&annotations).await?["items"][0].is_null()
+                && api.is_empty(&annotations).await?
             {
                 api.post(&annotations, &annotation, "id").await?;
             }
@@ -151,12 +153,8 @@ impl Demo {
             groups.push(group);
         }
         if api.0.get::<Value>("prices").await?["currency"].is_null() {
-            api.0
-                .request(Method::PUT, "prices")
-                .json(&plant::prices())
-                .send()
-                .await?
-                .error_for_status()?;
+            let request = api.0.request(Method::PUT, "prices").json(&plant::prices());
+            request.send().await?.error_for_status()?;
         }
 
         // The last example is the boiler.
@@ -182,7 +180,10 @@ impl Demo {
                 if let Some(reading) = unit.reading(clock.now())
                     && let Err(error) = device.post::<Value>("telemetry", &reading).await
                 {
-                    tracing::debug!("a simulated reading was not accepted: {error:#}");
+                    tracing::debug!(
+                        error = format!("{error:#}"),
+                        "a simulated reading was refused"
+                    );
                 }
             }
         }

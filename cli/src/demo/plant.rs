@@ -88,10 +88,8 @@ impl Unit {
             // It is kept hot through a night without feed.
             (ConveyorKiln, WetFeed) if (0.5..0.7).contains(&day.fract()) => 0.0,
             (Boiler, ExhaustTemp) => {
-                nominal
-                    + 30.0 * (load - 1.0)
-                    + (4.0 * since(FOULING[usize::from(day >= FOULING[1])]).powi(2) / 13.0)
-                        .min(55.0)
+                let days_fouling = since(FOULING[usize::from(day >= FOULING[1])]);
+                nominal + 30.0 * (load - 1.0) + (4.0 * days_fouling.powi(2) / 13.0).min(55.0)
             }
             (DrumDryer, MoistureOut) => {
                 nominal - since(OVER_DRIED_FROM).min(4.0) + 0.4 * wave(0.21)
@@ -108,9 +106,8 @@ impl Unit {
             return None;
         }
         let source = if self.unit_type == ElectricKiln { ElectricPower } else { FuelFlow };
-        let nominal = self
-            .nominal
-            .canonical(self.nominal.given() & MEASURED.iter().map(|(input, _)| *input).collect());
+        let measured: InputSet = MEASURED.iter().map(|(input, _)| *input).collect();
+        let nominal = self.nominal.canonical(self.nominal.given() & measured);
         let mut truth = nominal.iter().fold(self.nominal.clone(), |all, (input, value)| {
             all.with(*input, self.truth(*input, *value, day))
         });

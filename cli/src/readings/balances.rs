@@ -48,7 +48,8 @@ fn configure(
     BoundInput::all(&group.bindings, max_age_seconds)
         .and_then(|bound| BoundInput::check_fit(&bound, constants))
         .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))?;
-    let (no_id, DatasetFile { calculation_type, parameters, .. }) = (Uuid::nil(), dataset);
+    let no_id = Uuid::nil();
+    let DatasetFile { calculation_type, parameters, .. } = dataset;
     let configuration = Configuration {
         key: 0,
         group: GroupRef { key: 0, id: no_id.into(), owner_id: no_id.into() },
@@ -84,16 +85,13 @@ pub fn run(
         Ok((configuration, site))
     });
     let (configuration, site) = configured.context(Refused::file(group))?;
-    let file = survey(
-        readings,
-        open(readings)?,
-        &site,
-        options,
-        AcceptedTimes { now: Clock::default().now(), horizon: None },
-    )?;
+    let any_past_time = AcceptedTimes { now: Clock::default().now(), horizon: None };
+    let file = survey(readings, open(readings)?, &site, options, any_past_time)?;
 
-    let (progress, mut contents, mut sorter, mut total) =
-        (Progress::new("Reading", file.rows), Contents::default(), Sorter::new()?, 0);
+    let progress = Progress::new("Reading", file.rows);
+    let mut contents = Contents::default();
+    let mut sorter = Sorter::new()?;
+    let mut total = 0;
     let mut verdict = read(readings, &file, |lot, rows| {
         total += lot.len() as u64;
         for part in lot.parts() {
@@ -105,18 +103,17 @@ pub fn run(
     })?;
     drop(progress);
 
-    let (setup, mut calculator) =
-        (Setup::of(&configuration)?, Offline::new(&configuration, &file.keys)?);
+    let setup = Setup::of(&configuration)?;
+    let mut calculator = Offline::new(&configuration, &file.keys)?;
     let layout = RunTable { inputs: setup.inputs(), has_ids: false };
-    let mut table = Table::new(
-        Format::Csv,
-        &layout.columns(),
-        BufWriter::new(Output(std::io::stdout().lock())),
-    )?;
-    let (progress, mut done) = (Progress::new("Computing", total), 0);
+    let output = BufWriter::new(Output(std::io::stdout().lock()));
+    let mut table = Table::new(Format::Csv, &layout.columns(), output)?;
+    let progress = Progress::new("Computing", total);
+    let mut done = 0;
     verdict.accepted = 0;
     sorter.merge(|at, rows| {
-        (done, verdict.accepted) = (done + rows.len() as u64, verdict.accepted + 1);
+        done += rows.len() as u64;
+        verdict.accepted += 1;
         progress.reach(done);
         let rows = rows.iter().map(PackedValues::unpack).collect::<Result<Vec<_>, _>>()?;
         let body = calculator.run(at, rows).context("a reading made no run")?;
@@ -124,11 +121,8 @@ pub fn run(
     })?;
     table.finish()?;
     drop(progress);
-    eprintln!(
-        "{}\n{}",
-        contents.bindings(&file, &configuration.bindings),
-        contents.outcome(&verdict, "Readings computed")
-    );
+    eprintln!("{}", contents.bindings(&file, &configuration.bindings));
+    eprintln!("{}", contents.outcome(&verdict, "Readings computed"));
     Ok(())
 }
 

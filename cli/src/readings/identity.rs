@@ -1,7 +1,6 @@
 //! The headers by which the server knows a file's parts as one import.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
 use anyhow::Context;
@@ -9,22 +8,9 @@ use contracts::Import;
 use indexmap::IndexMap;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::header::HeaderMap;
-use ring::digest;
 
 use super::FileOptions;
-
-/// It leaves the file at its start.
-fn sha256(file: &mut File) -> std::io::Result<String> {
-    let mut hash = digest::Context::new(&digest::SHA256);
-    let mut reader = BufReader::with_capacity(1 << 16, file);
-    while let bytes @ [_, ..] = reader.fill_buf()? {
-        hash.update(bytes);
-        let length = bytes.len();
-        reader.consume(length);
-    }
-    reader.rewind()?;
-    Ok(hex::encode(hash.finish()))
-}
+use crate::checksum::sha256;
 
 /// Those that are given, as a request's parameters.
 fn query(options: &FileOptions) -> serde_json::Result<String> {
@@ -34,7 +20,7 @@ fn query(options: &FileOptions) -> serde_json::Result<String> {
     Ok(form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
 }
 
-pub fn headers(path: &Path, file: &mut File, options: &FileOptions) -> anyhow::Result<HeaderMap> {
+pub fn headers(path: &Path, file: &File, options: &FileOptions) -> anyhow::Result<HeaderMap> {
     let name = match path.file_name().filter(|_| path != "-") {
         Some(name) => name.to_string_lossy(),
         None => "Standard input".into(),

@@ -24,14 +24,16 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
     let server = Server::new(url)?;
     let setup = server.setup()?;
     let site = GroupContext::new(&setup.device)?;
-    let mut source = open(path)?;
-    let headers = identity::headers(path, &mut source, &options)?;
+    let source = open(path)?;
+    let headers = identity::headers(path, &source, &options)?;
     let file = survey(path, source, &site, options, setup.present)?;
 
     let progress = Progress::new(if is_dry { "Reading" } else { "Sending" }, file.rows);
-    let (mut contents, mut log_ids) = (Contents::default(), Vec::new());
+    let mut contents = Contents::default();
+    let mut log_ids = Vec::new();
     // The server can still refuse a reading that the retention horizon has just passed.
-    let (mut refused, mut first_refusal) = (0, None);
+    let mut refused = 0;
+    let mut first_refusal = None;
     let mut verdict = read(path, &file, |readings, rows| {
         for part in readings.parts() {
             contents.add(&part)?;
@@ -47,16 +49,14 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
         Ok(())
     })?;
     drop(progress);
-    (verdict.accepted, verdict.rejected_count) =
-        (verdict.accepted - refused, verdict.rejected_count + refused);
+    verdict.accepted -= refused;
+    verdict.rejected_count += refused;
     verdict.rejected.extend(first_refusal.map(|refusal| Rejected { line: None, ..refusal }));
 
     let bindings = contents.bindings(&file, &setup.device.bindings);
     if is_dry {
-        return Ok(format!(
-            "{bindings}\n{}\nThis was a dry run: nothing was sent.",
-            contents.outcome(&verdict, "Readings found")
-        ));
+        let outcome = contents.outcome(&verdict, "Readings found");
+        return Ok(format!("{bindings}\n{outcome}\nThis was a dry run: nothing was sent."));
     }
     let mut ending = await_runs(&server, &log_ids)?.to_owned();
     if setup.device.bindings.is_empty() {
@@ -70,12 +70,8 @@ fn as_json(part: &Part) -> anyhow::Result<Vec<u8>> {
     let names = part.keys.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
     let mut json = Vec::new();
     for reading in &part.readings {
-        write!(
-            json,
-            r#"{}{{"ts":"{}","values":"#,
-            if json.is_empty() { '[' } else { ',' },
-            reading.timestamp
-        )?;
+        json.push(if json.is_empty() { b'[' } else { b',' });
+        write!(json, r#"{{"ts":"{}","values":"#, reading.timestamp)?;
         for (position, (key, value)) in reading.values.unpack()?.iter().enumerate() {
             write!(json, "{}{}:", if position == 0 { '{' } else { ',' }, names[*key as usize])?;
             match value {
@@ -90,8 +86,8 @@ fn as_json(part: &Part) -> anyhow::Result<Vec<u8>> {
 }
 
 fn await_runs(server: &Server, log_ids: &[LogId]) -> anyhow::Result<&'static str> {
-    let (progress, mut ending) =
-        (Progress::new("Computing", log_ids.len() as u64), "Their runs are saved.");
+    let progress = Progress::new("Computing", log_ids.len() as u64);
+    let mut ending = "Their runs are saved.";
     for (done, log_id) in (1..).zip(log_ids) {
         let began = Instant::now();
         loop {

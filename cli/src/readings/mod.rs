@@ -70,14 +70,9 @@ fn survey<'a>(
     present: AcceptedTimes,
 ) -> anyhow::Result<ReadingsFile<'a>> {
     let FileOptions { date_order, decimal, charset, sheet, time_zone } = options;
+    let hints = Hints { date_order, decimal, charset, sheet, time_zone };
     let _spinner = progress::spinner("Checking the file");
-    ReadingsFile::survey(
-        file,
-        site,
-        &Hints { date_order, decimal, charset, sheet, time_zone },
-        present,
-    )
-    .map_err(|problem| refusal(path, &problem))
+    ReadingsFile::survey(file, site, &hints, present).map_err(|problem| refusal(path, &problem))
 }
 
 /// A pipe cannot be read twice, so it is copied first.

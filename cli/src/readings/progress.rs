@@ -20,10 +20,8 @@ impl Progress {
     pub fn new(doing: &'static str, total: u64) -> Self {
         let style = ProgressStyle::with_template("{msg:10} {wide_bar} {percent:>3} %, {eta} left");
         let bar = ProgressBar::new(total).with_style(style.expect("a valid template"));
-        Self {
-            bar: bar.with_message(doing).with_finish(ProgressFinish::AndClear),
-            total: total.max(1),
-        }
+        let bar = bar.with_message(doing).with_finish(ProgressFinish::AndClear);
+        Self { bar, total: total.max(1) }
     }
 
     pub fn reach(&self, done: u64) {

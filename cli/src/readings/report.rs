@@ -1,7 +1,5 @@
 //! What a file holds, how it binds, and what was left out of it.
 
-use std::fmt::Write;
-
 use contracts::{Series, Stated, Timestamp, Value};
 use decode::{Part, ReadingsFile, Rejected, Verdict};
 use domain::{Binding, Bindings, Sampling};
@@ -34,12 +32,10 @@ impl Contents {
             self.span =
                 Some(self.span.map_or((at, at), |(first, last)| (first.min(at), last.max(at))));
             for (key, value) in reading.values.unpack()? {
-                if let (Value::Number(number), extremes) = (value, &mut self.extremes[key as usize])
-                {
-                    *extremes = Some(extremes.map_or((number, number), |(least, most)| {
-                        (least.min(number), most.max(number))
-                    }));
-                }
+                let Value::Number(number) = value else { continue };
+                let (least, most) = self.extremes[key as usize].get_or_insert((number, number));
+                *least = least.min(number);
+                *most = most.max(number);
             }
         }
         Ok(())
@@ -101,69 +97,53 @@ impl Contents {
     }
 
     pub fn outcome(&self, verdict: &Verdict, done: &str) -> String {
-        let mut text = format!("{done}: {}", verdict.accepted);
-        if let Some((first, last)) = self.span {
-            write!(text, ", from {first} to {last}").ok();
-        }
+        let span = self.span.map(|(first, last)| format!(", from {first} to {last}"));
+        let mut lines = vec![format!("{done}: {}{}", verdict.accepted, span.unwrap_or_default())];
         if !verdict.absent.is_empty() {
-            write!(text, "\nBound columns that the file lacks: {}", listed(&verdict.absent)).ok();
+            lines.push(format!("Bound columns that the file lacks: {}", listed(&verdict.absent)));
         }
         if !verdict.unbound.is_empty() {
-            write!(text, "\nColumns that no binding names: {}", listed(&verdict.unbound)).ok();
+            lines.push(format!("Columns that no binding names: {}", listed(&verdict.unbound)));
         }
         if verdict.rejected_count > 0 {
-            write!(text, "\nRows rejected: {}{}", verdict.rejected_count, causes(verdict)).ok();
+            lines.push(format!("Rows rejected: {}", verdict.rejected_count));
+            lines.extend(causes(verdict));
         }
         if !verdict.skipped.is_empty() {
-            write!(
-                text,
-                "\nValues skipped: {}",
-                verdict.skipped.iter().map(|skipped| skipped.count).sum::<usize>()
-            )
-            .ok();
+            let count: usize = verdict.skipped.iter().map(|skipped| skipped.count).sum();
+            lines.push(format!("Values skipped: {count}"));
         }
         // A bound key's gaps matter more than those of the many columns that nothing reads.
         let mut skipped: Vec<_> = verdict.skipped.iter().collect();
         skipped.sort_by_key(|skipped| verdict.unbound.contains(&skipped.key));
         for skipped in skipped.iter().take(MOST_SHOWN) {
-            write!(
-                text,
-                "\n  {} of {}; the first: {}",
-                skipped.count,
-                printable(&skipped.key),
-                printable(&skipped.reason)
-            )
-            .ok();
+            let key = printable(&skipped.key);
+            let reason = printable(&skipped.reason);
+            lines.push(format!("  {} of {key}; the first: {reason}", skipped.count));
         }
         if skipped.len() > MOST_SHOWN {
-            write!(text, "\n  and some of {} more columns", skipped.len() - MOST_SHOWN).ok();
+            lines.push(format!("  and some of {} more columns", skipped.len() - MOST_SHOWN));
         }
-        text
+        lines.join("\n")
     }
 }
 
 /// Rejections that differ only in their figures and quotations have one cause.
-fn causes(verdict: &Verdict) -> String {
+fn causes(verdict: &Verdict) -> Vec<String> {
     let mut alike = IndexMap::<String, (usize, &Rejected)>::new();
     for rejected in &verdict.rejected {
-        let wording = rejected
-            .reason
-            .split('"')
-            .step_by(2)
-            .flat_map(str::chars)
-            .filter(|c| c.is_alphabetic())
-            .collect();
+        let unquoted = rejected.reason.split('"').step_by(2).flat_map(str::chars);
+        let wording = unquoted.filter(|c| c.is_alphabetic()).collect();
         alike.entry(wording).or_insert((0, rejected)).0 += 1;
     }
-    let mut text: String = alike
+    alike.truncate(MOST_SHOWN);
+    let line = |(count, first): &(usize, &Rejected)| {
+        format!("  {count} like {}", printable(&first.to_string()))
+    };
+    let unlisted = verdict.rejected_count - alike.values().map(|(count, _)| count).sum::<usize>();
+    alike
         .values()
-        .take(MOST_SHOWN)
-        .map(|(count, first)| format!("\n  {count} like {}", printable(&first.to_string())))
-        .collect();
-    let unlisted = verdict.rejected_count
-        - alike.values().take(MOST_SHOWN).map(|(count, _)| count).sum::<usize>();
-    if unlisted > 0 {
-        write!(text, "\n  and {unlisted} more").ok();
-    }
-    text
+        .map(line)
+        .chain((unlisted > 0).then(|| format!("  and {unlisted} more")))
+        .collect()
 }

@@ -46,10 +46,8 @@ impl Server {
             token.starts_with(contracts::DEVICE_TOKEN_PREFIX),
             "HEATBALANCE_TOKEN is not a device's token, which starts with hbd_"
         );
-        Ok(Self {
-            runtime: tokio::runtime::Builder::new_current_thread().enable_all().build()?,
-            client,
-        })
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { runtime, client })
     }
 
     /// An address where nothing answers is more likely wrong than worth waiting for.

@@ -23,9 +23,9 @@ struct Stretch<'a>(&'a File, Range<u64>);
 impl Read for Stretch<'_> {
     fn read(&mut self, bytes: &mut [u8]) -> std::io::Result<usize> {
         let length = bytes.len().min((self.1.end - self.1.start) as usize);
-        self.0
-            .read_at(&mut bytes[..length], self.1.start)
-            .inspect(|read| self.1.start += *read as u64)
+        let read = self.0.read_at(&mut bytes[..length], self.1.start)?;
+        self.1.start += read as u64;
+        Ok(read)
     }
 }
 

@@ -61,10 +61,7 @@ impl Stack {
             settings.database_url.value = Some(url);
         }
         if !servers.is_empty() {
-            tracing::info!(
-                "starting private servers; their logs are in {}",
-                dir.path("logs").display()
-            );
+            tracing::info!(logs = %dir.path("logs").display(), "starting private servers");
         }
         self.launch(dir, servers).await
     }
@@ -90,10 +87,8 @@ impl Stack {
 
 fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
     let path = std::env::var_os("PATH").unwrap_or_default();
-    std::env::split_paths(&path)
-        .filter_map(|folder| std::path::absolute(folder.join(name)).ok())
-        .collect::<Vec<_>>()
-        .into_iter()
+    let absolute = |folder: PathBuf| std::path::absolute(folder.join(name)).ok();
+    Vec::from_iter(std::env::split_paths(&path).filter_map(absolute)).into_iter()
 }
 
 /// The first of `candidates` that exists.
@@ -133,10 +128,6 @@ fn free_ports<const N: usize>() -> anyhow::Result<[u16; N]> {
         .filter_map(|port| Some((port, TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?)))
         .take(N)
         .collect();
-    held.iter()
-        .map(|(port, _)| *port)
-        .collect::<Vec<_>>()
-        .try_into()
-        .ok()
-        .context("there are no free ports on loopback")
+    let ports: Vec<_> = held.iter().map(|(port, _)| *port).collect();
+    ports.try_into().ok().context("there are no free ports on loopback")
 }

@@ -33,11 +33,10 @@ pub fn forget(pid_file: &Path) {
 }
 
 fn still_running(pid_file: &Path) -> Option<Pid> {
-    let pid = Pid::from_raw(
-        fs::read_to_string(pid_file).ok()?.trim().parse::<i32>().ok().filter(|pid| *pid > 0)?,
-    )?;
-    (birth(pid)? == fs::read_to_string(pid_file.with_extension(BIRTH_EXTENSION)).ok()?)
-        .then_some(pid)
+    let number: i32 = fs::read_to_string(pid_file).ok()?.trim().parse().ok()?;
+    let pid = Pid::from_raw(Some(number).filter(|number| *number > 0)?)?;
+    let recorded = fs::read_to_string(pid_file.with_extension(BIRTH_EXTENSION)).ok()?;
+    (birth(pid)? == recorded).then_some(pid)
 }
 
 pub async fn stop(dir: &DataDir) -> anyhow::Result<()> {
@@ -50,7 +49,7 @@ pub async fn stop(dir: &DataDir) -> anyhow::Result<()> {
         let pid_file = dir.path(format!("run/{name}.pid"));
         for signal in [gentle, Signal::KILL] {
             let Some(pid) = still_running(&pid_file) else { break };
-            tracing::info!("stopping the {name} that an earlier run left behind");
+            tracing::info!(server = name, "stopping a server that an earlier run left behind");
             kill_process(pid, signal).and(kill_process(pid, Signal::CONT)).ok();
             let deadline = Instant::now() + PATIENCE;
             while still_running(&pid_file).is_some() && Instant::now() < deadline {

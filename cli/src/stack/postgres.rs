@@ -47,11 +47,8 @@ impl Home {
         chown(&path, Some(user), Some(group))?;
         let folder = File::open(&path)?;
         fcntl_setfd(&folder, FdFlags::empty())?;
-        Ok(Self {
-            path,
-            reachable: format!("/proc/self/fd/{}", folder.into_raw_fd()).into(),
-            owner: Some((user, group)),
-        })
+        let reachable = format!("/proc/self/fd/{}", folder.into_raw_fd()).into();
+        Ok(Self { path, reachable, owner: Some((user, group)) })
     }
 
     fn command(&self, program: &Path) -> Command {
@@ -64,31 +61,21 @@ impl Home {
 
     /// In a folder of another name, so that an interrupted first start leaves no half of a database.
     fn initialise(&self, initdb: &Path, password: &str) -> anyhow::Result<()> {
-        let (draft, password_file) = (self.path.join("draft"), self.path.join("password"));
+        let draft = self.path.join("draft");
+        let password_file = self.path.join("password");
         if draft.exists() {
             fs::remove_dir_all(&draft)?;
         }
         fs::write(&password_file, password)?;
         chown(&password_file, self.owner.map(|(user, _)| user), None)?;
         let mut initdb = self.command(initdb);
-        initdb.args([
-            "--username=heatbalance",
-            "--auth=scram-sha-256",
-            "--encoding=UTF8",
-            "--locale=C",
-            "--data-checksums",
-        ]);
-        initdb
-            .arg("--pwfile")
-            .arg(self.reachable.join("password"))
-            .arg(self.reachable.join("draft"));
+        initdb.args(["--username=heatbalance", "--auth=scram-sha-256", "--encoding=UTF8"]);
+        initdb.args(["--locale=C", "--data-checksums", "--pwfile"]);
+        initdb.args(["password", "draft"].map(|name| self.reachable.join(name)));
         let output = initdb.output().context("cannot run initdb")?;
         fs::remove_file(&password_file)?;
-        ensure!(
-            output.status.success(),
-            "initdb failed: {}",
-            String::from_utf8_lossy(&output.stderr)
-        );
+        let errors = String::from_utf8_lossy(&output.stderr);
+        ensure!(output.status.success(), "initdb failed: {errors}");
         fs::rename(draft, self.path.join("data"))?;
         Ok(File::open(&self.path)?.sync_all()?)
     }
@@ -96,13 +83,8 @@ impl Home {
 
 fn account(name: &str) -> anyhow::Result<(u32, u32)> {
     let id = |which| {
-        anyhow::Ok(
-            String::from_utf8(
-                isolated(Path::new("/usr/bin/id")).args([which, name]).output()?.stdout,
-            )?
-            .trim()
-            .parse()?,
-        )
+        let output = isolated(Path::new("/usr/bin/id")).args([which, name]).output()?;
+        anyhow::Ok(String::from_utf8(output.stdout)?.trim().parse()?)
     };
     Ok((id("-u")?, id("-g")?))
 }
@@ -111,25 +93,17 @@ fn account(name: &str) -> anyhow::Result<(u32, u32)> {
 pub fn program(name: &str, version: Option<u32>) -> Option<PathBuf> {
     let of_version =
         |version: u32| Path::new(DEBIAN_VERSIONS).join(format!("{version}/bin/{name}"));
-    version
-        .map(of_version)
-        .into_iter()
-        .chain(on_path(name))
-        .chain((15..40).rev().map(of_version))
-        .find(|program| program.is_file())
+    let newest_first = (15..40).rev().map(of_version);
+    let mut candidates =
+        version.map(of_version).into_iter().chain(on_path(name)).chain(newest_first);
+    candidates.find(|program| program.is_file())
 }
 
 /// Only the major version that made a database can open it.
 fn server(home: &Path) -> anyhow::Result<PathBuf> {
-    let made_by = fs::read_to_string(home.join("data/PG_VERSION"))
-        .ok()
-        .and_then(|version| version.trim().parse().ok());
-    Ok(find_program(
-        program("postgres", made_by).into_iter(),
-        "postgresql",
-        "HEATBALANCE_DATABASE_URL",
-    )?
-    .canonicalize()?)
+    let version = fs::read_to_string(home.join("data/PG_VERSION")).unwrap_or_default();
+    let found = program("postgres", version.trim().parse().ok()).into_iter();
+    Ok(find_program(found, "postgresql", "HEATBALANCE_DATABASE_URL")?.canonicalize()?)
 }
 
 pub fn prepare(dir: &DataDir, port: u16) -> anyhow::Result<(Server, String)> {

@@ -41,10 +41,8 @@ struct Watch {
 }
 
 impl Supervisor {
-    pub fn start(
-        dir: &DataDir,
-        Server { name, command, port, stop_signal }: Server,
-    ) -> anyhow::Result<Self> {
+    pub fn start(dir: &DataDir, server: Server) -> anyhow::Result<Self> {
+        let Server { name, command, port, stop_signal } = server;
         let log = dir.path(format!("logs/{name}.log"));
         let output = OpenOptions::new().create(true).append(true).open(&log)?;
         let mut command = Command::from(command);
@@ -58,7 +56,8 @@ impl Supervisor {
         let mut watch =
             Watch { name, command, pid_file: dir.path(format!("run/{name}.pid")), stop_signal };
         let child = watch.spawn()?;
-        let (stopping, keeps_dying) = (CancellationToken::new(), CancellationToken::new());
+        let stopping = CancellationToken::new();
+        let keeps_dying = CancellationToken::new();
         let task = tokio::spawn(watch.run(child, stopping.clone(), keeps_dying.clone()));
         Ok(Self { name, port, log, stopping, keeps_dying, task })
     }
@@ -105,7 +104,7 @@ impl Watch {
         let mut deaths = 0;
         while let Some(status) = stopping.run_until_cancelled(child.wait()).await {
             let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
-            tracing::warn!("{} ended ({status}); starting it again", self.name);
+            tracing::warn!(server = self.name, status, "a private server ended; starting it again");
             deaths += 1;
             if deaths == FAILED_STARTS {
                 keeps_dying.cancel();
@@ -113,7 +112,7 @@ impl Watch {
             if stopping.run_until_cancelled(sleep(RESTART_PAUSE)).await.is_some() {
                 match self.spawn() {
                     Ok(next) => child = next,
-                    Err(error) => tracing::error!("{error:#}"),
+                    Err(error) => tracing::error!(error = format!("{error:#}"), "a restart failed"),
                 }
             }
         }

@@ -8,13 +8,13 @@ use crate::view::Chart;
 
 /// Each period's mean bought heat against its load, and the baseline's line.
 pub fn fit(drift: &Drift, zone: &Zone, units: Units) -> Chart {
-    let (unit, baseline) = (units.of(Quantity::Power), &drift.baseline);
+    let unit = units.of(Quantity::Power);
+    let baseline = &drift.baseline;
     let points = |name: &str, colour: &str, in_baseline: bool| {
         let own = || drift.periods.iter().filter(move |period| period.in_baseline == in_baseline);
         let power = |kwh: fn(&Departure) -> f64| {
-            own()
-                .map(|period| rounded(unit.express(kwh(period) / period.running_hours)))
-                .collect::<Vec<_>>()
+            let means = own().map(|period| kwh(period) / period.running_hours);
+            Vec::from_iter(means.map(|kilowatts| rounded(unit.express(kilowatts))))
         };
         let times: Vec<_> = own().map(|period| zone.time(period.from)).collect();
         json!({"name": name, "mode": "markers", "x": power(|period| period.useful_kwh), "y": power(|period| period.bought_kwh), "text": times, "marker": {"color": colour, "size": 7}})
@@ -26,23 +26,17 @@ pub fn fit(drift: &Drift, zone: &Zone, units: Units) -> Chart {
         "y": loads.map(|load| unit.express(baseline.fixed_kw + baseline.slope * load)),
     });
     let layout = json!({"xaxis": axis(&format!("Useful heat, {}", unit.name()), json!({})), "yaxis": axis(&format!("Bought heat, {}", unit.name()), json!({}))});
-    chart(
-        "Bought heat against load",
-        340,
-        vec![points("Baseline", "--accent", true), points("Other times", "--heat", false), line],
-        layout,
-    )
+    let data =
+        vec![points("Baseline", "--accent", true), points("Other times", "--heat", false), line];
+    chart("Bought heat against load", 340, data, layout)
 }
 
 pub fn cumulative(drift: &Drift, zone: &Zone, units: Units) -> Chart {
-    let (unit, size) = units.energy_unit(
-        drift.periods.iter().map(|period| period.cumulative_kwh.abs()).fold(0.0, f64::max),
-    );
-    let (times, sums): (Vec<_>, Vec<_>) = drift
-        .periods
-        .iter()
-        .map(|period| (zone.time(period.to), rounded(period.cumulative_kwh / size)))
-        .unzip();
+    let periods = || drift.periods.iter();
+    let largest = periods().map(|period| period.cumulative_kwh.abs()).fold(0.0, f64::max);
+    let (unit, size) = units.energy_unit(largest);
+    let times: Vec<_> = periods().map(|period| zone.time(period.to)).collect();
+    let sums: Vec<_> = periods().map(|period| rounded(period.cumulative_kwh / size)).collect();
     let line = json!({"x": times, "y": sums, "name": "", "mode": "lines", "fill": "tozeroy", "fillcolor": "--heat-wash", "line": {"color": "--heat"}});
     let baseline = json!({
         "type": "rect", "yref": "paper", "y0": 0, "y1": 1, "x0": zone.time(drift.baseline_from), "x1": zone.time(drift.baseline_to),

@@ -7,17 +7,18 @@ use crate::view::Chart;
 
 /// `None` for a balance with nothing on one of its sides.
 pub fn sankey(report: &Report, units: Units) -> Option<Chart> {
-    let (diagram, unit) = (Bands::of(report)?, units.of(Quantity::Power));
-    let (bands, labels) = (&diagram.bands, diagram.bands.iter().map(|band| diagram.caption(band)));
+    let diagram = Bands::of(report)?;
+    let unit = units.of(Quantity::Power);
+    let bands = &diagram.bands;
+    let labels = diagram.bands.iter().map(|band| diagram.caption(band));
     let colour = |band: &Band| {
         band.side.map_or("--quiet", |side| ["--accent", "--useful", "--heat"][side as usize])
     };
     // Node 0 is the unit.
-    let ends = |coming_in: bool| {
-        (1..)
-            .zip(bands)
-            .map(|(node, band)| if (band.heat > 0.0) == coming_in { node } else { 0 })
-            .collect::<Vec<u32>>()
+    let ends = |coming_in: bool| -> Vec<u32> {
+        let end =
+            |(node, band): (u32, &Band)| if (band.heat > 0.0) == coming_in { node } else { 0 };
+        (1..).zip(bands).map(end).collect()
     };
     let data = json!({
         "type": "sankey",

@@ -24,19 +24,17 @@ fn stretches(trend: &Trend, series: &TrendSeries) -> Vec<Vec<usize>> {
 /// The efficiency, in a box of 100 by 30.
 pub fn sparkline(trend: &Trend) -> String {
     let Some(series) = trend.series.get("efficiency") else { return String::new() };
-    let (least, most) =
-        series.mean.iter().flatten().fold((f32::MAX, f32::MIN), |(least, most), value| {
-            (least.min(*value), most.max(*value))
-        });
+    let values = || series.mean.iter().flatten().copied();
+    let least = values().fold(f32::MAX, f32::min);
+    let most = values().fold(f32::MIN, f32::max);
     // Noise of under two points must not look like a swing.
-    let (middle, height) = (least.midpoint(most), (most - least).max(0.02));
+    let middle = least.midpoint(most);
+    let height = (most - least).max(0.02);
     let point = |step: &usize| {
         let x = 100.0 * trend.starts[*step].seconds_since(trend.from)
             / trend.to.seconds_since(trend.from);
-        format!(
-            "{x:.1} {:.1} ",
-            15.0 - 30.0 * (series.mean[*step].unwrap_or(middle) - middle) / height
-        )
+        let y = 15.0 - 30.0 * (series.mean[*step].unwrap_or(middle) - middle) / height;
+        format!("{x:.1} {y:.1} ")
     };
     stretches(trend, series)
         .iter()
@@ -80,20 +78,17 @@ impl Plotter<'_> {
         shown: impl Fn(f64) -> f64,
     ) -> Vec<Value> {
         let Some(series) = self.trend.series.get(key) else { return Vec::new() };
-        let (mut line, mut band) = (Vec::new(), Vec::new());
+        let mut line = Vec::new();
+        let mut band = Vec::new();
         for steps in stretches(self.trend, series) {
-            line.extend(
-                self.path(&steps, &series.mean, &shown).into_iter().chain([Default::default()]),
-            );
+            // A point of nulls breaks the line.
+            line.extend(self.path(&steps, &series.mean, &shown));
+            line.push(Default::default());
             if wash.is_some() && steps.iter().any(|step| series.least[*step] != series.most[*step])
             {
                 band.extend(self.path(&steps, &series.most, &shown));
-                band.extend(
-                    self.path(&steps, &series.least, &shown)
-                        .into_iter()
-                        .rev()
-                        .chain([Default::default()]),
-                );
+                band.extend(self.path(&steps, &series.least, &shown).into_iter().rev());
+                band.push(Default::default());
             }
         }
         let [(x, y), (band_x, band_y)] =
@@ -176,24 +171,21 @@ pub fn trend(
 ) -> Chart {
     let plotter =
         Plotter { trend, zone, starts: trend.starts.iter().map(|at| zone.time(*at)).collect() };
-    let (power, (key, label, quantity)) =
-        (units.of(Quantity::Power), further.unwrap_or(("", "", Quantity::Ratio)));
+    let power = units.of(Quantity::Power);
+    let (key, label, quantity) = further.unwrap_or(("", "", Quantity::Ratio));
+    let in_percent = |share| 100.0 * share;
+    let in_power_unit = |kilowatts| power.express(kilowatts);
+    let in_own_unit = |value| units.of(quantity).express(value);
     let data = [
         plotter.line(
             "efficiency",
             "Efficiency",
             ("y", "--accent", Some("--accent-wash")),
-            |share| 100.0 * share,
+            in_percent,
         ),
-        plotter.line("boughtKw", "Bought", ("y2", "--heat", None), |kilowatts| {
-            power.express(kilowatts)
-        }),
-        plotter.line("usefulKw", "Useful", ("y2", "--useful", None), |kilowatts| {
-            power.express(kilowatts)
-        }),
-        plotter.line(key, label, ("y3", "--text", Some("--quiet-wash")), |value| {
-            units.of(quantity).express(value)
-        }),
+        plotter.line("boughtKw", "Bought", ("y2", "--heat", None), in_power_unit),
+        plotter.line("usefulKw", "Useful", ("y2", "--useful", None), in_power_unit),
+        plotter.line(key, label, ("y3", "--text", Some("--quiet-wash")), in_own_unit),
         plotter.states(),
         plotter.entries(marks),
     ];

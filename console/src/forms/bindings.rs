@@ -35,10 +35,6 @@ pub enum Purpose {
     FurtherFile,
 }
 
-fn text(number: Option<impl ToString>) -> String {
-    number.map(|number| number.to_string()).unwrap_or_default()
-}
-
 /// The choice that stands for the binding's unit, however that was spelled.
 fn chosen_unit(quantity: Quantity, binding: &Binding) -> Option<String> {
     let typed = binding.unit.as_deref();
@@ -125,7 +121,7 @@ impl<'a> Row<'a> {
         let unit = self.binding.and_then(|binding| chosen_unit(quantity, binding)).or(usual);
         Field::select(self.name("unit"), format!("Unit of {}", self.label()), choices)
             .or_none("Unit")
-            .holding(text(unit))
+            .holding_any(unit)
     }
 
     /// The unit of a proposed binding, if it is an amount of which nothing more is known.
@@ -145,54 +141,37 @@ impl<'a> Row<'a> {
     fn field(&self) -> Field {
         let binding = self.binding;
         let label = self.label();
+        let of_row = |what: &str| format!("{what} of {label}");
         let keys = binding.map(|binding| binding.keys(self.input.name())).unwrap_or_default();
-        let combine = binding.and_then(|binding| binding.combine).filter(|_| keys.len() > 1);
         let samplings = SAMPLINGS.map(|(sampling, meaning)| (word(sampling), meaning));
+        let sampling = Field::select(self.name("sampling"), of_row("Sampling"), samplings)
+            .or_none("Sampling")
+            .holding_any(binding.and_then(|own| own.sampling).map(word));
+        let combine = Field::select(self.name("combine"), of_row("Combination"), COMBINATIONS)
+            .or_none("One key")
+            .holding_any(binding.and_then(|own| own.combine).filter(|_| keys.len() > 1).map(word));
+        let scale = Field::number(self.name("scale"), of_row("Scale")).hint("Scale");
+        let accuracy = binding.and_then(|own| own.accuracy.as_ref());
         Field::text(self.name("from"), &label)
             .suggesting(KEYS)
             .holding(keys.join("; "))
             .help(self.question().unwrap_or_default())
             .with(self.unit_field())
-            .with(
-                Field::select(self.name("sampling"), format!("Sampling of {label}"), samplings)
-                    .or_none("Sampling")
-                    .holding(text(binding.and_then(|binding| binding.sampling).map(word))),
-            )
-            .with(
-                Field::select(
-                    self.name("combine"),
-                    format!("Combination of {label}"),
-                    COMBINATIONS,
-                )
-                .or_none("One key")
-                .holding(text(combine.map(word))),
-            )
-            .with(
-                Field::number(self.name("scale"), format!("Scale of {label}"))
-                    .hint("Scale")
-                    .holding(text(binding.and_then(|binding| binding.scale))),
-            )
-            .with(accuracy_field(
-                self.name("accuracy"),
-                format!("Accuracy of {label}"),
-                self.input,
-                binding.and_then(|binding| binding.accuracy.as_ref()),
-            ))
+            .with(sampling)
+            .with(combine)
+            .with(scale.holding_any(binding.and_then(|own| own.scale)))
+            .with(accuracy_field(self.name("accuracy"), of_row("Accuracy"), self.input, accuracy))
     }
 
     fn details(&self, purpose: Purpose) -> Field {
         let binding = self.binding;
         let label = self.label();
         let check = |part: &str, caption: &str, is_set: Option<bool>| {
-            Field::check(self.name(part), caption).holding(if is_set == Some(true) {
-                "on"
-            } else {
-                ""
-            })
+            Field::check(self.name(part), caption).checked_if(is_set == Some(true))
         };
         let mut field = Field::number(self.name("maxAgeSeconds"), &label)
             .hint("Fresh for, in seconds")
-            .holding(text(binding.and_then(|binding| binding.max_age_seconds)));
+            .holding_any(binding.and_then(|binding| binding.max_age_seconds));
         if self.alternative.is_none() && purpose != Purpose::FurtherFile {
             field = field.with(check("optional", "Optional", binding.and_then(|own| own.optional)));
         }
@@ -207,11 +186,9 @@ impl<'a> Row<'a> {
             ("windowSeconds", "Window, in seconds", counter.window_seconds.map(f64::from)),
         ];
         parts.into_iter().fold(field, |field, (part, hint, value)| {
-            field.with(
-                Field::number(self.name(&format!("counter.{part}")), format!("{hint}: {label}"))
-                    .hint(hint)
-                    .holding(text(value)),
-            )
+            let extra =
+                Field::number(self.name(&format!("counter.{part}")), format!("{hint}: {label}"));
+            field.with(extra.hint(hint).holding_any(value))
         })
     }
 }
@@ -235,44 +212,28 @@ pub fn add_rows(
     purpose: Purpose,
 ) -> Form {
     let is_bound = |input: &Input| bindings.contains_key(input.name()) || is_typed(typed, *input);
-    let rows = |inputs: &[Input]| {
+    let rows = |inputs: &[Input]| -> Vec<Field> {
         let numbers = inputs.iter().filter(|input| input.is_number());
         numbers.flat_map(|input| Row::all_of(*input, bindings)).map(|row| row.field()).collect()
     };
-    let sets = sections(unit_type).map(|section| Fieldset {
-        legend: section.title.to_owned(),
-        is_open: section.is_usual || section.inputs.iter().any(is_bound),
-        fields: rows(&section.inputs),
+    let sets = sections(unit_type).map(|section| {
+        let is_open = section.is_usual || section.inputs.iter().any(is_bound);
+        Fieldset::folded(section.title, rows(&section.inputs)).open_if(is_open)
     });
     let bound: Vec<_> = Input::ALL.iter().copied().filter(is_bound).collect();
-    let foreign: Vec<_> = bound
-        .iter()
-        .copied()
-        .filter(|input| !InputSet::taken_by(unit_type).contains(*input))
-        .collect();
+    let mut foreign = bound.clone();
+    foreign.retain(|input| !InputSet::taken_by(unit_type).contains(*input));
     let new_alternative = |input: &Input| {
         let own = bindings.get(input.name()).filter(|_| purpose == Purpose::SetUp)?;
-        Some(
-            Row { input: *input, alternative: Some(own.alternatives.len()), binding: None }.field(),
-        )
+        let alternative = Some(own.alternatives.len());
+        Some(Row { input: *input, alternative, binding: None }.field())
     };
-    let details = bound.iter().flat_map(|input| Row::all_of(*input, bindings));
+    let bound_rows = bound.iter().flat_map(|input| Row::all_of(*input, bindings));
+    let details = bound_rows.map(|row| row.details(purpose));
     form.classed("rows").and(sets).and([
-        Fieldset {
-            legend: "Not taken by this type of unit".to_owned(),
-            is_open: true,
-            fields: rows(&foreign),
-        },
-        Fieldset {
-            legend: "Add an alternative key".to_owned(),
-            is_open: false,
-            fields: bound.iter().filter_map(new_alternative).collect(),
-        },
-        Fieldset {
-            legend: "Slow sources, meters and trusted sensors".to_owned(),
-            is_open: false,
-            fields: details.map(|row| row.details(purpose)).collect(),
-        },
+        Fieldset::open("Not taken by this type of unit", rows(&foreign)),
+        Fieldset::folded("Add an alternative key", bound.iter().filter_map(new_alternative)),
+        Fieldset::folded("Slow sources, meters and trusted sensors", details),
     ])
 }
 

@@ -40,36 +40,26 @@ pub struct Constants<'a> {
 }
 
 impl Constants<'_> {
+    /// The stored value, if the fields hold values.
+    fn held<'v>(&self, stored: Option<&'v Value>) -> Option<&'v Value> {
+        stored.filter(|_| self.purpose == Purpose::Dataset)
+    }
+
     /// `name` is below `parameters`, and its unit is beside it.
-    fn amount(
-        &self,
-        name: &str,
-        label: String,
-        quantity: Quantity,
-        stored: Option<&Value>,
-    ) -> Field {
-        let as_typed = stored
-            .filter(|_| self.purpose == Purpose::Dataset)
-            .and_then(|stored| quantity.typed(stored).ok());
+    fn amount(&self, name: &str, label: &str, quantity: Quantity, stored: Option<&Value>) -> Field {
+        let as_typed = self.held(stored).and_then(|stored| quantity.typed(stored).ok());
         let unit = as_typed.map_or(self.units.of(quantity), |(_, unit)| unit);
         let names = quantity.units().map(|unit| (unit.name(), unit.name()));
-        let unit = Field::select(
-            format!("units.{}", name.replace('.', "-")),
-            format!("Unit of {label}"),
-            names,
-        )
-        .holding(unit.name());
+        let unit_field = format!("units.{}", name.replace('.', "-"));
         Field::text(format!("parameters.{name}"), label)
-            .holding(as_typed.map(|(value, _)| tidy(value).to_string()).unwrap_or_default())
-            .with(unit)
+            .holding_any(as_typed.map(|(value, _)| tidy(value)))
+            .with(Field::select(unit_field, format!("Unit of {label}"), names).holding(unit.name()))
     }
 
     fn field(&self, input: Input) -> Field {
-        let (declaration, stored) = (input.declaration(), self.values.0.get(input.name()));
-        let word = stored
-            .and_then(Value::as_str)
-            .filter(|_| self.purpose == Purpose::Dataset)
-            .unwrap_or_default();
+        let declaration = input.declaration();
+        let stored = self.values.0.get(input.name());
+        let word = self.held(stored).and_then(Value::as_str).unwrap_or_default();
         let none = |label| if self.purpose == Purpose::Dataset { label } else { "As it is" };
         let field = match input {
             Input::Fuel => {
@@ -82,49 +72,30 @@ impl Constants<'_> {
                     .or_none(none("No heated air"))
                     .holding(word)
             }
-            _ => self.amount(input.name(), input.label(), declaration.quantity, stored),
+            _ => self.amount(input.name(), &input.label(), declaration.quantity, stored),
         };
-        match (self.purpose, declaration.fallback_text()) {
-            (Purpose::Changes, _) => field.help(
-                stored
-                    .map(|value| format!("Now {}", input_value(input.name(), value, self.units)))
-                    .unwrap_or_default(),
-            ),
-            (Purpose::Dataset, Some(fallback)) => {
-                field.help(format!("{} By default {fallback}.", declaration.help))
-            }
-            (Purpose::Dataset, None) => field.help(declaration.help),
-        }
+        let now = |value| format!("Now {}", input_value(input.name(), value, self.units));
+        field.help(match (self.purpose, declaration.fallback_text()) {
+            (Purpose::Changes, _) => stored.map(now).unwrap_or_default(),
+            (Purpose::Dataset, Some(text)) => format!("{} By default {text}.", declaration.help),
+            (Purpose::Dataset, None) => declaration.help.to_owned(),
+        })
     }
 
     fn analyses(&self) -> [Fieldset; 2] {
-        let fuel = self
-            .values
-            .0
-            .get("fuel")
-            .filter(|_| self.purpose == Purpose::Dataset)
-            .unwrap_or(&Value::Null);
+        let fuel = self.held(self.values.0.get("fuel")).unwrap_or(&Value::Null);
         let set = |form: &str, legend: &str, parts: Vec<&str>| {
             let share = |part: &str| {
-                let stored = Quantity::Percentage
-                    .typed(&fuel[form][part])
-                    .map(|(value, unit)| tidy(unit.apply(value)).to_string());
+                let stored = Quantity::Percentage.typed(&fuel[form][part]).ok();
                 Field::number(format!("parameters.fuel.{form}.{part}"), part)
-                    .holding(stored.unwrap_or_default())
+                    .holding_any(stored.map(|(value, unit)| tidy(unit.apply(value))))
             };
-            Fieldset {
-                legend: legend.to_owned(),
-                is_open: fuel.get(form).is_some(),
-                fields: parts.into_iter().map(share).collect(),
-            }
+            Fieldset::folded(legend, parts.into_iter().map(share)).open_if(fuel.get(form).is_some())
         };
-        let mut ultimate = set(
-            "ultimate",
-            "A solid or liquid fuel's analysis, in mass % as fired",
-            ULTIMATE_PARTS.into(),
-        );
+        let legend = "A solid or liquid fuel's analysis, in mass % as fired";
+        let mut ultimate = set("ultimate", legend, ULTIMATE_PARTS.into());
         ultimate.fields.extend(FUEL_NUMBERS.map(|(part, label, quantity)| {
-            self.amount(&format!("fuel.{part}"), label.to_owned(), quantity, fuel.get(part))
+            self.amount(&format!("fuel.{part}"), label, quantity, fuel.get(part))
         }));
         [ultimate, set("gas", "A gas's analysis, in mole %", gas_species().collect())]
     }
@@ -134,12 +105,10 @@ impl Constants<'_> {
         for section in sections(self.unit_type) {
             let has_value =
                 section.inputs.iter().any(|input| self.values.0.contains_key(input.name()));
-            let fields = section.inputs.iter().map(|input| self.field(*input)).collect();
-            sets.push(Fieldset {
-                legend: section.title.to_owned(),
-                is_open: has_value || section.is_usual,
-                fields,
-            });
+            let fields = section.inputs.iter().map(|input| self.field(*input));
+            sets.push(
+                Fieldset::folded(section.title, fields).open_if(has_value || section.is_usual),
+            );
             if section.inputs.contains(&Input::Fuel) {
                 sets.extend(self.analyses());
             }
@@ -154,24 +123,13 @@ impl Constants<'_> {
                 || stated.0.contains_key(name)
                 || (name == "fuelHhv" && self.values.0.contains_key("fuel"))
         };
-        let inputs = InputSet::taken_by(self.unit_type)
-            .iter()
-            .filter(|input| input.is_number() && has(input.name()));
-        let fields = inputs
-            .map(|input| {
-                accuracy_field(
-                    format!("accuracies.{}", input.name()),
-                    input.label(),
-                    input,
-                    stated.0.get(input.name()),
-                )
-            })
-            .collect();
-        Fieldset {
-            legend: "How far each may be off, 19 times in 20".to_owned(),
-            is_open: !stated.0.is_empty(),
-            fields,
-        }
+        let inputs = InputSet::taken_by(self.unit_type).iter();
+        let fields = inputs.filter(|input| input.is_number() && has(input.name())).map(|input| {
+            let name = format!("accuracies.{}", input.name());
+            accuracy_field(name, input.label(), input, stated.0.get(input.name()))
+        });
+        Fieldset::folded("How far each may be off, 19 times in 20", fields)
+            .open_if(!stated.0.is_empty())
     }
 }
 
@@ -183,7 +141,7 @@ pub fn accuracy_field(name: String, label: String, input: Input, stated: Option<
         _ => "± 1.5 %",
     };
     let stated = stated.map(|stated| stated.as_str().map_or(stated.to_string(), str::to_owned));
-    Field::text(name, label).hint(format!("e.g. {example}")).holding(stated.unwrap_or_default())
+    Field::text(name, label).hint(format!("e.g. {example}")).holding_any(stated)
 }
 
 /// The API's `parameters`, from what the form read.
@@ -214,28 +172,18 @@ pub fn parameters(typed: &Value) -> Reply<Map<String, Value>> {
         }
     }
     let analysis = parameters.get("fuel").unwrap_or(&Value::Null);
-    if [&typed["fuel"], &analysis["gas"], &analysis["ultimate"]]
-        .iter()
-        .filter(|form| !form.is_null())
-        .count()
-        > 1
-    {
-        return Err(Failure::invalid(
-            "fuel",
-            "give a preset or one analysis, and empty the others",
-        ));
+    let fuels = [&typed["fuel"], &analysis["gas"], &analysis["ultimate"]];
+    if fuels.iter().filter(|fuel| !fuel.is_null()).count() > 1 {
+        let cause = "give a preset or one analysis, and empty the others";
+        return Err(Failure::invalid("fuel", cause));
     }
     if analysis["ultimate"].is_null() != (analysis["hhv"].is_null() && analysis["lhv"].is_null()) {
-        return Err(Failure::invalid(
-            "parameters.fuel.hhv",
-            "a solid or liquid fuel needs both its analysis and its heating value",
-        ));
+        let cause = "a solid or liquid fuel needs both its analysis and its heating value";
+        return Err(Failure::invalid("parameters.fuel.hhv", cause));
     }
     if !typed["fuel"].is_null() && !analysis["density"].is_null() {
-        return Err(Failure::invalid(
-            "parameters.fuel.density",
-            "give a preset's density as Fuel density, under Fuel quality",
-        ));
+        let cause = "give a preset's density as Fuel density, under Fuel quality";
+        return Err(Failure::invalid("parameters.fuel.density", cause));
     }
     parameters.extend(typed.get("fuel").map(|preset| ("fuel".to_owned(), preset.clone())));
     Ok(parameters)

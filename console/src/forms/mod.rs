@@ -43,10 +43,8 @@ fn sections(unit_type: CalculationType) -> impl Iterator<Item = Section> {
         SECTIONS.iter().map(|(first, ..)| *first).rfind(|first| *first as u8 <= beside as u8)
     };
     SECTIONS.into_iter().map(move |(first, title, is_usual)| {
-        let inputs = InputSet::taken_by(unit_type)
-            .iter()
-            .filter(|input| first_of(*input) == Some(first))
-            .collect();
-        Section { title, is_usual, inputs }
+        let inputs =
+            InputSet::taken_by(unit_type).iter().filter(|input| first_of(*input) == Some(first));
+        Section { title, is_usual, inputs: inputs.collect() }
     })
 }

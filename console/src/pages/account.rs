@@ -23,46 +23,31 @@ fn deletion_form(visit: &Visit) -> Form {
             format!("Delete {} too, with all its data, if I am its only member", workspace.name),
         )
     });
-    let fields = consents
-        .chain([Field::secret("password", "Your password", "current-password").required()])
-        .collect();
-    Form::new("delete", "Delete my account", Vec::new()).and([Fieldset {
-        legend: "This cannot be undone".into(),
-        is_open: false,
-        fields,
-    }])
+    let password = Field::secret("password", "Your password", "current-password").required();
+    let fields = Fieldset::folded("This cannot be undone", consents.chain([password]));
+    Form::new("delete", "Delete my account", []).and([fields])
 }
 
 pub async fn page(visit: Visit) -> Reply<Response> {
-    let name = Form::new(
-        "rename",
-        "Save",
-        vec![Field::text("name", "Name").required().holding(&visit.me.name)],
-    );
+    let name = Form::new("rename", "Save", [Field::name().holding(&visit.me.name)]);
     let secrets = vec![
         Field::secret("password", "Present password", "current-password").required(),
         Field::secret("newPassword", "New password", "new-password").required(),
     ];
     let password = Form::new("password", "Change the password", secrets);
-    let phone = Form::new(
-        "phone",
-        "Send me a code",
-        vec![Field::text("phone", "Number").hint("+49 151 2345678").required()],
-    )
-    .classed("inline");
-    let code = Form::new("confirm", "Confirm", vec![Field::text("code", "Code").required()])
-        .classed("inline");
+    let number = Field::text("phone", "Number").hint("+49 151 2345678").required();
+    let phone = Form::inline("phone", "Send me a code", [number]);
+    let code = Form::inline("confirm", "Confirm", [Field::text("code", "Code").required()]);
     let deletion = deletion_form(&visit);
 
     if let Some(action) = visit.action() {
-        let (api, typed) = (&visit.api, &visit.form);
+        let api = &visit.api;
+        let typed = &visit.form;
         if action == "sign-out" {
-            return Ok(with_session(
-                &api.send(Method::DELETE, "me/session", Body::empty()).await?,
-                "/sign-in",
-            ));
+            let answer = api.send(Method::DELETE, "me/session", Body::empty()).await?;
+            return Ok(with_session(&answer, "/sign-in"));
         }
-        let outcome = async {
+        let change = async {
             match action {
                 "rename" => api.put("me", &name.read(typed)?).await,
                 "password" => api.put("me/password", &password.read(typed)?).await,
@@ -71,25 +56,17 @@ pub async fn page(visit: Visit) -> Reply<Response> {
                 "forget-phone" => api.delete("me/phone").await,
                 "delete" => {
                     let read = deletion.read(typed)?;
-                    let doomed: Vec<_> = read["workspaces"]
-                        .as_object()
-                        .into_iter()
-                        .flatten()
-                        .filter(|(_, agreed)| **agreed == true)
-                        .map(|(id, _)| id)
-                        .collect();
-                    api.tell(
-                        "me/deletion",
-                        &json!({"password": read["password"], "deleteWorkspaces": doomed}),
-                    )
-                    .await?;
+                    let consents = read["workspaces"].as_object().into_iter().flatten();
+                    let ids: Vec<_> =
+                        consents.filter(|(_, agreed)| **agreed == true).map(|(id, _)| id).collect();
+                    let request = json!({"password": read["password"], "deleteWorkspaces": ids});
+                    api.tell("me/deletion", &request).await?;
                     Err(Failure::GoTo("/sign-in".into()))
                 }
                 _ => Err(Failure::no_such_action()),
             }
-        }
-        .await;
-        visit.settle(outcome)?;
+        };
+        visit.settle(change.await)?;
     }
 
     let workspaces = visit.me.workspaces.iter().map(|workspace| {
@@ -102,34 +79,23 @@ pub async fn page(visit: Visit) -> Reply<Response> {
     let phone_blocks = match &visit.me.phone {
         Some(number) => vec![
             Block::Text(format!("Alerts by SMS go to {number}.")),
-            Block::Buttons(vec![Button::new("Remove it", "forget-phone", "")]),
+            Block::button(Button::new("Remove it", "forget-phone", "")),
         ],
         None => vec![
-            Block::Text("A number gets alerts once you have confirmed it.".into()),
+            Block::text("A number gets alerts once you have confirmed it."),
             phone.shown(&visit),
             code.shown(&visit),
         ],
     };
-    let panels = vec![
-        Panel::new(
-            "Profile",
-            vec![
-                name.editing(&visit, "me"),
-                Block::Buttons(vec![Button::new("Sign out", "sign-out", "")]),
-            ],
-        )
-        .half(),
-        Panel::new(
-            "Workspaces",
-            vec![
-                Table::new(["Open", "Role"], workspaces)
-                    .or_say("You are in none. An admin can invite you."),
-            ],
-        )
-        .half(),
-        Panel::new("Password", vec![password.shown(&visit)]).half(),
+    let sign_out = Block::button(Button::new("Sign out", "sign-out", ""));
+    let workspaces = Table::new(["Open", "Role"], workspaces)
+        .or_say("You are in none. An admin can invite you.");
+    let panels = [
+        Panel::new("Profile", [name.editing(&visit, "me"), sign_out]).half(),
+        Panel::new("Workspaces", [workspaces]).half(),
+        Panel::new("Password", [password.shown(&visit)]).half(),
         Panel::new("Phone", phone_blocks).half(),
-        Panel::new("Delete my account", vec![deletion.shown(&visit)]),
+        Panel::new("Delete my account", [deletion.shown(&visit)]),
     ];
     Ok(Page::new(&visit, "My account", panels).under(&visit.me.email).into_response())
 }

@@ -33,23 +33,20 @@ async fn acknowledge(visit: &Visit) -> Reply<()> {
     if visit.form.get("do") != "acknowledge" {
         return Ok(());
     }
-    let outcome =
-        visit.api.tell(&format!("alerts/{}/acknowledgement", visit.form.id()?), &()).await;
-    visit.settle(outcome)
+    let path = format!("alerts/{}/acknowledgement", visit.form.id()?);
+    visit.settle(visit.api.tell(&path, &()).await)
 }
 
 pub async fn list(visit: Visit) -> Reply<Page> {
     acknowledge(&visit).await?;
-    let form = Form::query(
-        "Search",
-        vec![
-            Field::select("groupId", "Unit", choices(&visit.api.all("groups").await?))
-                .or_none("Any"),
-            Field::words("state", "State", &["firing", "resolved"]).or_none("Any"),
-            Field::words("severity", "Severity", &["critical", "warning", "info"]).or_none("Any"),
-            Field::text("text", "Text"),
-        ],
-    );
+    let groups = visit.api.all("groups").await?;
+    let filters = [
+        Field::select("groupId", "Unit", choices(&groups)).or_none("Any"),
+        Field::words("state", "State", &["firing", "resolved"]).or_none("Any"),
+        Field::words("severity", "Severity", &["critical", "warning", "info"]).or_none("Any"),
+        Field::text("text", "Text"),
+    ];
+    let form = Form::query("Search", filters);
     let search = ["groupId", "state", "severity", "text", "cursor"]
         .map(|name| (name, visit.query.get(name)));
     let alerts: List<Alert> = visit.api.get(&with_query("alerts", search)).await?;
@@ -65,21 +62,15 @@ pub async fn list(visit: Visit) -> Reply<Page> {
     });
     let table = Table::new(["State", "Rule", "Unit", "Severity", "Raised", ""], rows)
         .or_say("No alerts. Rules say when one is raised.");
-    let found = [table].into_iter().chain(more(&visit, "Older alerts", alerts.next));
-    let panels = vec![
-        Panel::new("", vec![form.shown(&visit)]).bare(),
-        Panel::new("", found.collect()).live(),
-    ];
+    let found = Panel::new("", [table]).and(more(&visit, "Older alerts", alerts.next));
+    let panels = vec![Panel::new("", [form.shown(&visit)]).bare(), found.live()];
     Ok(Page::new(&visit, "Alerts", panels).among_alerts(&visit))
 }
 
 fn story(visit: &Visit, alert: &Alert, members: &[Named]) -> Block {
     let zone = Zone::named(alert.facts.time_zone.as_deref());
-    let by = alert
-        .acknowledged_by
-        .and_then(|user| name_of(members, user.0))
-        .map(|name| format!(" by {name}"))
-        .unwrap_or_default();
+    let by = alert.acknowledged_by.and_then(|user| name_of(members, user.0));
+    let by = by.map(|name| format!(" by {name}")).unwrap_or_default();
     let resolution = alert.resolution.as_deref().map(sentence).unwrap_or_default();
     let steps = [
         (Some(alert.facts.since), "The condition began".to_owned()),
@@ -100,31 +91,23 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let facts = &alert.facts;
     acknowledge(&visit).await?;
     let discussion = Discussion::of(&visit, &path).await?;
-    let mute = Form::new("mute", "Mute its rule", vec![Field::select("forSeconds", "For", MUTES)])
-        .classed("inline");
+    let mute = Form::inline("mute", "Mute its rule", [Field::select("forSeconds", "For", MUTES)]);
     if visit.form.get("do") == "mute" {
         let seconds = visit.form.get("forSeconds").parse::<i64>().ok();
-        let outcome = visit
-            .api
-            .tell(&format!("alert-rules/{}/mute", facts.rule_id), &json!({"forSeconds": seconds}))
-            .await;
-        visit.settle(outcome)?;
+        let path = format!("alert-rules/{}/mute", facts.rule_id);
+        visit.settle(visit.api.tell(&path, &json!({"forSeconds": seconds})).await)?;
     }
 
     let around = [
         ("from", facts.since.minus_seconds(3600)),
         ("to", alert.resolved_at.unwrap_or(visit.now).plus_seconds(600)),
     ];
-    let shown = facts
-        .metric
-        .as_deref()
-        .map(|metric| format!("&show={}", metric.trim_start_matches("result.")))
-        .unwrap_or_default();
+    let mut overview = with_query(&format!("/units/{}", facts.group_id), around);
+    if let Some(metric) = &facts.metric {
+        overview += &format!("&show={}", metric.trim_start_matches("result."));
+    }
     let ways = vec![
-        Link::new(
-            "The unit around that time",
-            with_query(&format!("/units/{}", facts.group_id), around) + &shown,
-        ),
+        Link::new("The unit around that time", overview),
         Link::new("The rule", format!("/rules/{}", facts.rule_id)),
     ];
     let mut blocks = vec![
@@ -138,12 +121,10 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         let sent: Vec<_> = visit.api.all(&format!("deliveries?subjectId={id}")).await?;
         let table = deliveries::table(&visit, &sent, &visit.api.all("channels").await?)
             .or_say("Nobody. Under Notifications, say who is told of alerts.");
-        told = Some(Panel::new("Who was told", vec![table]).live());
+        told = Some(Panel::new("Who was told", [table]).live());
     }
-    let panels = [Panel::new("What happened", blocks).half(), discussion.panel(&visit).half()]
-        .into_iter()
-        .chain(told);
-    Ok(Page::new(&visit, &facts.rule_name, panels.collect())
+    let panels = [Panel::new("What happened", blocks).half(), discussion.panel(&visit).half()];
+    Ok(Page::new(&visit, &facts.rule_name, panels.into_iter().chain(told))
         .under(&facts.group_name)
         .marked(vec![state(&alert), Badge::of_severity(facts.severity)])
         .among_alerts(&visit))

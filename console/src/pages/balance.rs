@@ -24,14 +24,8 @@ pub fn table(report: &Report, units: Units) -> Block {
     let heat_in = Some(report.input.values().sum::<f64>())
         .filter(|kilowatts| *kilowatts > 0.0 && !report.draws_on_stored_heat());
     let row = |(is_total, label, kilowatts): Line| {
-        (
-            is_total,
-            [
-                Cell::Text(label),
-                Cell::Number(units.power(kilowatts)),
-                Cell::Number(percent(heat_in.map(|all| kilowatts / all))),
-            ],
-        )
+        let share = Cell::Number(percent(heat_in.map(|all| kilowatts / all)));
+        (is_total, [Cell::Text(label), Cell::Number(units.power(kilowatts)), share])
     };
     Table::with_totals(["", "Heat", "Of heat in"], lines(report).into_iter().map(row))
         .or_say("No heat flow is known.")
@@ -66,14 +60,12 @@ fn moment_figures(report: &Report, interval: Option<f64>, units: Units) -> Vec<F
     let amount = |label, quantity, value: Option<f64>| {
         value.map(|value| Figure::new(label, units.amount(quantity, value), ""))
     };
+    let ratio =
+        |label, share: Option<f64>| share.map(|share| Figure::new(label, percent(share), ""));
     let figures = [
         Some(Figure::new("Efficiency", percent(report.efficiency), note)),
-        report
-            .efficiency_lhv
-            .map(|share| Figure::new("On the lower heating value", percent(share), "")),
-        report
-            .combustion_efficiency
-            .map(|share| Figure::new("Combustion efficiency", percent(share), "")),
+        ratio("On the lower heating value", report.efficiency_lhv),
+        ratio("Combustion efficiency", report.combustion_efficiency),
         amount("Fuel", Quantity::MassFlow, report.fuel_flow),
         report.excess_air.map(|share| Figure::new("Excess air", percent(share / 100.0), "")),
         amount("Water evaporated", Quantity::MassFlow, report.evaporated_water),

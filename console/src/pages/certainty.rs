@@ -6,12 +6,8 @@ use thermo::insight::{Closure, Uncertainty};
 use crate::view::{Block, Cell, Panel, Table, Tone};
 
 fn exact(unstated: &[String]) -> Option<Block> {
-    (!unstated.is_empty()).then(|| {
-        Block::Text(format!(
-            "These state no accuracy, and count as exact: {}.",
-            input_labels(unstated)
-        ))
-    })
+    let text = format!("These state no accuracy, and count as exact: {}.", input_labels(unstated));
+    (!unstated.is_empty()).then_some(Block::Text(text))
 }
 
 fn interval(uncertainty: &Uncertainty, units: Units) -> Vec<Block> {
@@ -36,13 +32,10 @@ fn interval(uncertainty: &Uncertainty, units: Units) -> Vec<Block> {
             Cell::Progress(one.share),
         ]
     });
-    [
-        Block::Note(Tone::Plain, verdict),
-        Block::Table(Table::new(["Input", "Accuracy", "Effect", "Share"], rows)),
-    ]
-    .into_iter()
-    .chain(exact(&uncertainty.unstated))
-    .collect()
+    let table = Table::new(["Input", "Accuracy", "Effect", "Share"], rows);
+    let mut blocks = vec![Block::Note(Tone::Plain, verdict), Block::Table(table)];
+    blocks.extend(exact(&uncertainty.unstated));
+    blocks
 }
 
 fn closure(closure: &Closure, units: Units) -> Vec<Block> {
@@ -57,30 +50,25 @@ fn closure(closure: &Closure, units: Units) -> Vec<Block> {
     let suspects = closure.suspects.iter().map(|suspect| {
         let [measured, would_be] = [suspect.measured, suspect.would_be]
             .map(|value| Cell::Number(units.input(&suspect.input, value)));
-        [
-            Cell::Text(input_label(&suspect.input)),
-            measured,
-            would_be,
-            Cell::Number(format!("{:.1} ×", suspect.times_accuracy)),
-        ]
+        let ratio = Cell::Number(format!("{:.1} ×", suspect.times_accuracy));
+        [Cell::Text(input_label(&suspect.input)), measured, would_be, ratio]
     });
     let mut blocks = vec![
         Block::Note(Tone::Warning, format!("No. {gap}")),
-        Block::Text("One equation cannot tell which input is wrong. Each of these could explain it alone; the first would be the least far off for its accuracy.".into()),
-        Table::new(["Suspect", "Reads", "Would be", "Of its accuracy"], suspects).or_say("No single input could explain it."),
+        Block::text(
+            "One equation cannot tell which input is wrong. Each of these could explain it alone; the first would be the least far off for its accuracy.",
+        ),
+        Table::new(["Suspect", "Reads", "Would be", "Of its accuracy"], suspects)
+            .or_say("No single input could explain it."),
     ];
     if let Some(reconciled) = &closure.reconciled {
-        let values: Vec<_> = reconciled
-            .adjustments
-            .iter()
-            .map(|one| {
-                format!("{} {}", input_label(&one.input), units.input(&one.input, one.reconciled))
-            })
-            .collect();
+        let values = reconciled.adjustments.iter().map(|one| {
+            format!("{} {}", input_label(&one.input), units.input(&one.input, one.reconciled))
+        });
         blocks.push(Block::Text(format!(
             "Spread over all by their accuracies, the gap gives an efficiency of {}, with {}.",
             percent(reconciled.efficiency),
-            values.join("; ")
+            Vec::from_iter(values).join("; ")
         )));
     }
     if !closure.losses_left_out.is_empty() {
@@ -96,11 +84,6 @@ fn closure(closure: &Closure, units: Units) -> Vec<Block> {
 
 pub fn panels(uncertainty: &Uncertainty, units: Units) -> Vec<Panel> {
     let how_sure = Panel::new("How sure is it?", interval(uncertainty, units));
-    match &uncertainty.closure {
-        Some(test) => vec![
-            how_sure.half(),
-            Panel::new("Does the balance close?", closure(test, units)).half(),
-        ],
-        None => vec![how_sure],
-    }
+    let Some(test) = &uncertainty.closure else { return vec![how_sure] };
+    vec![how_sure.half(), Panel::new("Does the balance close?", closure(test, units)).half()]
 }

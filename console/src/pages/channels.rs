@@ -3,8 +3,8 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use crate::api::Created;
 use crate::failure::{Failure, Reply};
-use crate::resources::Created;
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
 use crate::visit::{Id, Visit};
 
@@ -39,14 +39,10 @@ fn kind_label(kind: &str) -> &str {
 
 fn settings(kind: &str, is_new: bool) -> Vec<Field> {
     let kept = if is_new { "" } else { "Leave it empty to keep it." };
-    let (text, secret) = (
-        |name, label| Field::text(name, label).required(),
-        |name, label| Field::secret(name, label, "new-password").help(kept),
-    );
-    let (from, base) = (
-        || text("from", "Sender").hint("Plant <heat@example.com>"),
-        || Field::text("baseUrl", "Provider's address").hint("The usual one"),
-    );
+    let text = |name, label| Field::text(name, label).required();
+    let secret = |name, label| Field::secret(name, label, "new-password").help(kept);
+    let from = || text("from", "Sender").hint("Plant <heat@example.com>");
+    let base = || Field::text("baseUrl", "Provider's address").hint("The usual one");
     match kind {
         "smtp" => vec![
             text("host", "Server"),
@@ -95,18 +91,16 @@ fn settings(kind: &str, is_new: bool) -> Vec<Field> {
 }
 
 fn form(kind: &str, is_new: bool, last: Option<Field>) -> Form {
-    let fields = [Field::text("name", "Name").required(), Field::hidden("kind", kind)]
-        .into_iter()
-        .chain(settings(kind, is_new))
-        .chain(last);
-    Form::new("save", "Save the channel", fields.collect())
+    let first = [Field::name(), Field::hidden("kind", kind)];
+    let fields = first.into_iter().chain(settings(kind, is_new)).chain(last);
+    Form::new("save", "Save the channel", fields)
 }
 
 pub async fn list(visit: Visit) -> Reply<Page> {
     let kind = visit.query.get("kind").to_owned();
     let sharing = visit.me.instance_admin.then(|| {
         let field = Field::check("shared", "Share it with every workspace. Invitations and password resets need a shared mail channel.");
-        field.holding(if ["smtp", "mailgun"].contains(&kind.as_str()) { "on" } else { "" })
+        field.checked_if(["smtp", "mailgun"].contains(&kind.as_str()))
     });
     let form = form(&kind, true, sharing);
     let mut panels = Vec::new();
@@ -114,13 +108,11 @@ pub async fn list(visit: Visit) -> Reply<Page> {
         let outcome =
             async { visit.api.post::<Created>("channels", &form.read(&visit.form)?).await }.await;
         match visit.attempt(outcome)? {
-            Some(Created { secret: Some(secret), .. }) => panels.push(Panel::new(
-                "The webhook's secret",
-                vec![Block::Copy(
-                    "It signs each call, and is shown only this once.".into(),
-                    secret,
-                )],
-            )),
+            Some(Created { secret: Some(secret), .. }) => {
+                let about = "It signs each call, and is shown only this once.";
+                panels
+                    .push(Panel::new("The webhook's secret", [Block::Copy(about.into(), secret)]));
+            }
             Some(Created { id, .. }) => {
                 return Err(Failure::GoTo(format!("/channels/{id}?done=1")));
             }
@@ -132,15 +124,13 @@ pub async fn list(visit: Visit) -> Reply<Page> {
     let row = |channel: Channel| {
         let can_manage =
             if channel.shared { visit.me.instance_admin } else { visit.can(Role::Admin) };
-        let state = if channel.enabled {
-            Badge(Tone::Good, "enabled".into())
-        } else {
-            Badge(Tone::Warning, "disabled".into())
+        let state = match channel.enabled {
+            true => Badge(Tone::Good, "enabled".into()),
+            false => Badge(Tone::Warning, "disabled".into()),
         };
-        let name = if can_manage {
-            Cell::Link(channel.name, format!("/channels/{}", channel.id))
-        } else {
-            Cell::Text(channel.name)
+        let name = match can_manage {
+            true => Cell::Link(channel.name, format!("/channels/{}", channel.id)),
+            false => Cell::Text(channel.name),
         };
         [
             name,
@@ -149,42 +139,35 @@ pub async fn list(visit: Visit) -> Reply<Page> {
             Cell::Badge(state),
         ]
     };
-    let table = Table::new(
-        ["Channel", "Kind", "For", "State"],
-        visit.api.all("channels").await?.into_iter().map(row),
-    );
-    panels.push(Panel::new("", vec![table.or_say("No channels yet. A channel is a way out: mail, SMS, a chat room or a webhook. An admin can add one.")]));
+    let channels = visit.api.all("channels").await?;
+    let table = Table::new(["Channel", "Kind", "For", "State"], channels.into_iter().map(row));
+    panels.push(Panel::new("", [table.or_say("No channels yet. A channel is a way out: mail, SMS, a chat room or a webhook. An admin can add one.")]));
     if visit.can(Role::Admin) {
         let kinds = KINDS.map(|(name, label)| {
             Link::new(label, format!("/channels?kind={name}")).current_if(is_adding && name == kind)
         });
-        panels.push(Panel::new(
-            "Add a channel",
-            [Block::Links(kinds.into())]
-                .into_iter()
-                .chain(is_adding.then(|| form.shown(&visit)))
-                .collect(),
-        ));
+        let form = is_adding.then(|| form.shown(&visit));
+        panels.push(Panel::new("Add a channel", [Block::Links(kinds.into())]).and(form));
     }
     Ok(Page::new(&visit, "Notifications", panels).among_notifications(&visit))
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let (path, api) = (format!("channels/{id}"), &visit.api);
+    let path = format!("channels/{id}");
+    let api = &visit.api;
     let stored: Value = api.get(&path).await?;
     let channel: Channel = serde_json::from_value(stored.clone())?;
     let form =
         form(&channel.kind, false, Some(Field::check("enabled", "Enabled"))).holding(&stored);
     let recipient = (channel.medium == "mail")
         .then(|| Field::email("to.address", "To").holding(&visit.me.email));
-    let test = Form::new("test", "Send a test", recipient.into_iter().collect()).classed("inline");
+    let test = Form::inline("test", "Send a test", recipient);
     let change = async {
         match visit.action() {
             Some("save") => api.put(&path, &form.read(&visit.form)?).await,
             Some("test") => {
-                let delivery: Created = api
-                    .post(&format!("{path}/test"), &json!({"to": test.read(&visit.form)?["to"]}))
-                    .await?;
+                let request = json!({"to": test.read(&visit.form)?["to"]});
+                let delivery: Created = api.post(&format!("{path}/test"), &request).await?;
                 Err(Failure::GoTo(format!("/deliveries/{}", delivery.id)))
             }
             Some("delete") => {
@@ -201,9 +184,9 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         .changing(api, "channels")
         .asking("Delete this channel, and stop what is sent through it?");
     let panels = vec![
-        Panel::new("Try it", [test.shown(&visit)].into_iter().chain(key).collect()),
-        Panel::new("Settings", vec![form.editing(&visit, &path)]),
-        Panel::new("", vec![Block::Buttons(vec![delete])]).bare(),
+        Panel::new("Try it", [test.shown(&visit)]).and(key),
+        Panel::new("Settings", [form.editing(&visit, &path)]),
+        Panel::new("", [Block::button(delete)]).bare(),
     ];
     Ok(Page::new(&visit, &channel.name, panels)
         .under(kind_label(&channel.kind))

@@ -6,8 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
+use crate::api::Created;
 use crate::failure::Reply;
-use crate::resources::Created;
 use crate::view::{Block, Button, Field, Form, Panel, Remark};
 use crate::visit::Visit;
 
@@ -25,16 +25,13 @@ struct Comment {
 }
 
 fn form(parent: Option<Uuid>) -> Form {
-    match parent {
-        Some(id) => Form::new(
-            format!("comment-{id}"),
-            "Reply",
-            vec![Field::area("text", "Your reply").required(), Field::hidden("parentId", id)],
-        ),
-        None => {
-            Form::new("comment", "Comment", vec![Field::area("text", "Your comment").required()])
-        }
-    }
+    let text = |label| Field::area("text", label).required();
+    let Some(id) = parent else { return Form::new("comment", "Comment", [text("Your comment")]) };
+    Form::new(
+        &format!("comment-{id}"),
+        "Reply",
+        [text("Your reply"), Field::hidden("parentId", id)],
+    )
 }
 
 pub struct Discussion(Vec<Comment>);
@@ -43,16 +40,14 @@ impl Discussion {
     /// After doing what its forms ask. `subject` is a path of the API.
     pub async fn of(visit: &Visit, subject: &str) -> Reply<Self> {
         let path = format!("{subject}/comments");
-        let outcome = match visit.form.get("do") {
-            "delete-comment" => {
-                Some(visit.api.delete(&format!("comments/{}", visit.form.id()?)).await)
-            }
-            action if action.starts_with("comment") => {
-                Some(visit.api.tell(&path, &form(Some(Uuid::nil())).read(&visit.form)?).await)
-            }
-            _ => None,
-        };
-        outcome.map_or(Ok(()), |outcome| visit.settle(outcome))?;
+        let action = visit.form.get("do");
+        if action == "delete-comment" {
+            let path = format!("comments/{}", visit.form.id()?);
+            visit.settle(visit.api.delete(&path).await)?;
+        } else if action.starts_with("comment") {
+            let comment = form(Some(Uuid::nil())).read(&visit.form)?;
+            visit.settle(visit.api.tell(&path, &comment).await)?;
+        }
         visit.list_with_buttons(Role::Engineer, &path, "comments").await.map(Self)
     }
 
@@ -60,13 +55,10 @@ impl Discussion {
         let can_write = visit.can(Role::Engineer);
         let remark = |comment: Comment| {
             let is_mine = comment.author_id == Some(visit.me.id) || visit.can(Role::Admin);
+            let author = comment.author_name.as_deref().unwrap_or("Unsigned");
             Remark {
                 depth: comment.depth,
-                byline: format!(
-                    "{} · {}",
-                    comment.author_name.as_deref().unwrap_or("Unsigned"),
-                    age(comment.created_at, visit.now)
-                ),
+                byline: format!("{author} · {}", age(comment.created_at, visit.now)),
                 reply: (can_write && comment.depth < DEEPEST)
                     .then(|| form(Some(comment.id)).into_sent(visit)),
                 delete: (can_write && is_mine && comment.text.is_some()).then(|| {
@@ -78,30 +70,24 @@ impl Discussion {
             }
         };
         let thread = if self.0.is_empty() {
-            Block::Text("Nobody has commented.".into())
+            Block::text("Nobody has commented.")
         } else {
             Block::Thread(self.0.into_iter().map(remark).collect())
         };
-        Panel::new(
-            "Comments",
-            [thread].into_iter().chain(can_write.then(|| form(None).shown(visit))).collect(),
-        )
+        Panel::new("Comments", [thread]).and(can_write.then(|| form(None).shown(visit)))
     }
 }
 
 /// The button to follow or to stop, after doing what it asks. `field` names the id to the API.
 pub async fn following(visit: &Visit, field: &str, id: Uuid, invitation: &str) -> Reply<Block> {
-    let outcome = match visit.form.get("do") {
-        "follow" => Some(visit.api.tell("me/follows", &json!({field: id})).await),
-        "unfollow" => Some(visit.api.delete(&format!("me/follows/{id}")).await),
-        _ => None,
-    };
-    outcome.map_or(Ok(()), |outcome| visit.settle(outcome))?;
-    let follows =
-        visit.api.all::<Created>("me/follows").await?.iter().any(|follow| follow.id == id);
-    Ok(Block::Buttons(vec![if follows {
-        Button::new("Stop mailing me", "unfollow", id)
-    } else {
-        Button::new(invitation, "follow", id)
-    }]))
+    match visit.form.get("do") {
+        "follow" => visit.settle(visit.api.tell("me/follows", &json!({field: id})).await)?,
+        "unfollow" => visit.settle(visit.api.delete(&format!("me/follows/{id}")).await)?,
+        _ => {}
+    }
+    let follows: Vec<Created> = visit.api.all("me/follows").await?;
+    Ok(Block::button(match follows.iter().any(|follow| follow.id == id) {
+        true => Button::new("Stop mailing me", "unfollow", id),
+        false => Button::new(invitation, "follow", id),
+    }))
 }

@@ -4,7 +4,8 @@ use contracts::{Role, Timestamp};
 use domain::Dataset;
 use indexmap::IndexMap;
 use notation::{NOTHING, Units, Zone, age, input_label, input_value, type_label};
-use serde_json::json;
+use serde_json::{Value, json};
+use thermo::Input;
 
 use super::comments::{self, Discussion};
 use crate::failure::{Failure, Reply};
@@ -15,10 +16,7 @@ use crate::visit::{Id, Typed, Visit};
 
 /// By their labels. Numbers keep every digit, so that no change hides in the rounding.
 fn entries(dataset: &Dataset, zone: &Zone) -> IndexMap<String, String> {
-    let exact = |name: &str, value: &serde_json::Value| match (
-        value.as_f64(),
-        thermo::Input::named(name),
-    ) {
+    let exact = |name: &str, value: &Value| match (value.as_f64(), Input::named(name)) {
         (Some(number), Ok(input)) => input.declaration().quantity.with_unit(number),
         _ => input_value(name, value, Units::Si),
     };
@@ -28,10 +26,9 @@ fn entries(dataset: &Dataset, zone: &Zone) -> IndexMap<String, String> {
     ];
     let constants =
         dataset.parameters.0.iter().map(|(name, value)| (input_label(name), exact(name, value)));
-    let accuracies =
-        dataset.accuracies.0.iter().map(|(name, value)| {
-            (format!("Accuracy of {}", input_label(name)), exact(name, value))
-        });
+    let accuracies = dataset.accuracies.0.iter();
+    let accuracies = accuracies
+        .map(|(name, value)| (format!("Accuracy of {}", input_label(name)), exact(name, value)));
     let valid_from = dataset.valid_from.map(|at| ("Valid from".to_owned(), zone.time(at)));
     heading.into_iter().chain(valid_from).chain(constants).chain(accuracies).collect()
 }
@@ -44,13 +41,9 @@ fn history(visit: &Visit, versions: &[Dataset], zone: &Zone) -> Block {
             version.comment.clone().unwrap_or_default(),
         );
         rows.push((true, [heading, Cell::text(""), Cell::text("")]));
-        let (before, after) = (
-            index
-                .checked_sub(1)
-                .map(|earlier| entries(&versions[earlier], zone))
-                .unwrap_or_default(),
-            entries(version, zone),
-        );
+        let before =
+            versions[..index].last().map(|earlier| entries(earlier, zone)).unwrap_or_default();
+        let after = entries(version, zone);
         let labels = after.keys().chain(before.keys().filter(|label| !after.contains_key(*label)));
         rows.extend(labels.filter(|label| before.get(*label) != after.get(*label)).map(|label| {
             let [was, is] = [&before, &after]
@@ -70,7 +63,7 @@ fn zone_of(users: &[Group]) -> Zone {
 fn kind_of_edit(zone: &Zone) -> Field {
     let kinds = [("correction", "A correction"), ("change", "The plant changed on…")];
     Field::select("edit", "What this is", kinds)
-        .with(Field::text("validFrom", "When the plant changed").hint("2026-01-31 14:00"))
+        .with(Field::time("validFrom", "When the plant changed"))
         .help(format!(
             "A correction replaces the newest constants. After a change, earlier times keep theirs. The time is in {}.",
             zone.name()
@@ -101,7 +94,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         purpose: Purpose::Dataset,
     };
     let fields = vec![
-        Field::text("name", "Name").required().holding(&dataset.name),
+        Field::name().holding(&dataset.name),
         Field::text("comment", "Why it changes"),
         kind_of_edit(&zone),
     ];
@@ -126,32 +119,17 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         visit.settle(outcome)?;
     }
 
-    let users = users
-        .iter()
-        .map(|group| Link::new(format!("Set-up of {}", group.name), group.page("/setup")));
+    let link = |group: &Group| Link::new(format!("Set-up of {}", group.name), group.page("/setup"));
+    let links = Block::Links(users.iter().map(link).collect());
     let about = "A new version applies to new readings. To apply a correction to history, recompute under the unit's set-up.";
-    let panels = vec![
-        Panel::new(
-            "Constants",
-            vec![
-                Block::Text(about.into()),
-                Block::Links(users.collect()),
-                form.only_to_read_unless(visit.can(Role::Engineer)).editing(&visit, &path),
-            ],
-        ),
-        Panel::new(
-            "Versions",
-            vec![
-                history(&visit, &visit.api.all(&format!("{path}/versions")).await?, &zone),
-                following,
-            ],
-        )
-        .half(),
+    let form = form.only_to_read_unless(visit.can(Role::Engineer)).editing(&visit, &path);
+    let versions = visit.api.all(&format!("{path}/versions")).await?;
+    let panels = [
+        Panel::new("Constants", [Block::text(about), links, form]),
+        Panel::new("Versions", [history(&visit, &versions, &zone), following]).half(),
         discussion.panel(&visit).half(),
     ];
-    Ok(Page::new(&visit, &dataset.name, panels).under(format!(
-        "Dataset of a {} · version {}",
-        type_label(dataset.calculation_type).to_lowercase(),
-        dataset.version
-    )))
+    let kind = type_label(dataset.calculation_type).to_lowercase();
+    let subtitle = format!("Dataset of a {kind} · version {}", dataset.version);
+    Ok(Page::new(&visit, &dataset.name, panels).under(subtitle))
 }

@@ -48,10 +48,8 @@ struct Attempt {
 }
 
 fn badge(status: &str) -> Badge {
-    Badge(
-        STATUSES.iter().find(|(name, _)| *name == status).map_or(Tone::Plain, |(_, tone)| *tone),
-        status.to_owned(),
-    )
+    let known = STATUSES.iter().find(|(name, _)| *name == status);
+    Badge(known.map_or(Tone::Plain, |(_, tone)| *tone), status.to_owned())
 }
 
 pub fn table(visit: &Visit, deliveries: &[Delivery], channels: &[Named]) -> Table {
@@ -60,51 +58,41 @@ pub fn table(visit: &Visit, deliveries: &[Delivery], channels: &[Named]) -> Tabl
             Cell::Badge(badge(&delivery.status)),
             Cell::Link(delivery.event.clone(), format!("/deliveries/{}", delivery.id)),
             Cell::Two(delivery.subject.clone(), delivery.last_error.clone().unwrap_or_default()),
-            Cell::text(
-                delivery.channel_id.and_then(|id| name_of(channels, id)).unwrap_or_default(),
-            ),
-            Cell::text(delivery.recipient.as_deref().unwrap_or_default()),
+            Cell::optional(delivery.channel_id.and_then(|id| name_of(channels, id))),
+            Cell::optional(delivery.recipient.as_deref()),
             Cell::Number(delivery.attempts.to_string()),
             Cell::Number(age(delivery.created_at, visit.now)),
         ]
     };
-    Table::new(
-        ["Status", "Event", "Subject", "Channel", "To", "Attempts", "Made"],
-        deliveries.iter().map(row),
-    )
+    let head = ["Status", "Event", "Subject", "Channel", "To", "Attempts", "Made"];
+    Table::new(head, deliveries.iter().map(row))
 }
 
 pub async fn list(visit: Visit) -> Reply<Page> {
     let channels: Vec<Named> = visit.api.all("channels").await?;
-    let form = Form::query(
-        "Search",
-        vec![
-            Field::words("status", "Status", &STATUSES.map(|(name, _)| name)).or_none("Any"),
-            Field::select("channelId", "Channel", choices(&channels)).or_none("Any"),
-            Field::text("event", "Event"),
-            Field::text("recipient", "Recipient"),
-            Field::text("text", "Text"),
-        ],
-    );
-    visit
-        .act(async { visit.api.tell("deliveries/replay", &form.read(&visit.query)?).await })
-        .await?;
+    let filters = [
+        Field::words("status", "Status", &STATUSES.map(|(name, _)| name)).or_none("Any"),
+        Field::select("channelId", "Channel", choices(&channels)).or_none("Any"),
+        Field::text("event", "Event"),
+        Field::text("recipient", "Recipient"),
+        Field::text("text", "Text"),
+    ];
+    let form = Form::query("Search", filters);
+    let replay = async { visit.api.tell("deliveries/replay", &form.read(&visit.query)?).await };
+    visit.act(replay).await?;
     let search = ["status", "channelId", "event", "recipient", "text", "cursor"]
         .map(|name| (name, visit.query.get(name)));
     let found: List<Delivery> = visit.api.get(&with_query("deliveries", search)).await?;
-    let which = Some(visit.query.get("status"))
-        .filter(|status| !status.is_empty())
-        .unwrap_or("failed, held or waiting");
+    let which = visit.query.given("status").unwrap_or("failed, held or waiting");
     let replay = Button::new(format!("Replay those that are {which}"), "replay", "")
         .asking(format!("Send again every delivery of this search that is {which}?"));
-    let replay = (!found.items.is_empty()).then(|| Block::Buttons(vec![replay]));
+    let replay = (!found.items.is_empty()).then(|| Block::button(replay));
     let table = table(&visit, &found.items, &channels)
         .or_say("No deliveries. Each message to each recipient is listed here for 90 days.");
-    let blocks =
-        [table].into_iter().chain(more(&visit, "Older deliveries", found.next)).chain(replay);
+    let older = more(&visit, "Older deliveries", found.next);
     let panels = vec![
-        Panel::new("", vec![form.shown(&visit)]).bare(),
-        Panel::new("", blocks.collect()).live(),
+        Panel::new("", [form.shown(&visit)]).bare(),
+        Panel::new("", [table]).and(older).and(replay).live(),
     ];
     Ok(Page::new(&visit, "Notifications", panels).among_notifications(&visit))
 }
@@ -113,31 +101,21 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     visit.act(visit.api.tell(&format!("deliveries/{id}/replay"), &())).await?;
     let delivery: Delivery = visit.api.get(&format!("deliveries/{id}")).await?;
     let attempts = delivery.history.iter().map(|attempt| {
-        let error = Cell::text(attempt.error.as_deref().unwrap_or_default());
         [
             Cell::Text(Zone::named(None).time(attempt.at)),
             Cell::Badge(badge(&attempt.outcome)),
-            error,
+            Cell::optional(attempt.error.as_ref()),
             Cell::Number(format!("{} ms", attempt.milliseconds)),
         ]
     });
     let attempts = Table::new(["Time, UTC", "Outcome", "", "Took"], attempts)
         .or_say(delivery.last_error.as_deref().unwrap_or("It has not been tried yet."));
-    let next = delivery
-        .next_attempt_at
-        .filter(|at| *at > visit.now)
-        .map(|at| Block::Text(format!("The next attempt is {}.", age(at, visit.now))));
+    let replay = Block::button(Button::new("Replay", "replay", id));
+    let next = delivery.next_attempt_at.filter(|at| *at > visit.now);
+    let next = next.map(|at| Block::Text(format!("The next attempt is {}.", age(at, visit.now))));
     let panels = vec![
-        Panel::new(
-            "Attempts",
-            [attempts]
-                .into_iter()
-                .chain(next)
-                .chain([Block::Buttons(vec![Button::new("Replay", "replay", id)])])
-                .collect(),
-        )
-        .live(),
-        Panel::new("Message", vec![Block::Copy(delivery.subject, delivery.text)]),
+        Panel::new("Attempts", [attempts]).and(next).and([replay]).live(),
+        Panel::new("Message", [Block::Copy(delivery.subject, delivery.text)]),
     ];
     let page = Page::new(&visit, &delivery.event, panels).marked(vec![badge(&delivery.status)]);
     Ok(page

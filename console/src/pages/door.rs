@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::failure::Reply;
-use crate::view::{Block, Field, Form, Link, Page, Panel, Tone};
+use crate::view::{Block, Field, Form, Page, Panel, Tone};
 use crate::visit::Call;
 
 /// `next` if it is a page of ours. Browsers read `//` and `/\` as the start of another site.
@@ -19,10 +19,8 @@ pub fn local(next: &str) -> &str {
 
 /// Leads on, with the session's cookie as the API set or ended it.
 pub fn with_session(answer: &Response, next: &str) -> Response {
-    let cookie = answer
-        .headers()
-        .get(header::SET_COOKIE)
-        .map(|cookie| [(header::SET_COOKIE, cookie.clone())]);
+    let cookie = answer.headers().get(header::SET_COOKIE);
+    let cookie = cookie.map(|cookie| [(header::SET_COOKIE, cookie.clone())]);
     (cookie, Redirect::to(local(next))).into_response()
 }
 
@@ -32,13 +30,12 @@ async fn enter(call: &Call, form: &Form, path: &str) -> Reply<Option<Response>> 
     }
     let answer = async {
         call.api.send(Method::POST, path, form.read(&call.form)?.to_string().into()).await
-    }
-    .await;
-    Ok(call.attempt(answer)?.map(|answer| with_session(&answer, call.query.get("next"))))
+    };
+    Ok(call.attempt(answer.await)?.map(|answer| with_session(&answer, call.query.get("next"))))
 }
 
 fn page(call: &Call, title: &str, blocks: Vec<Block>) -> Response {
-    Page::outside(title, vec![Panel::new("", blocks)]).answering(call).into_response()
+    Page::outside(title, [Panel::new("", blocks)]).answering(call).into_response()
 }
 
 pub async fn sign_in(call: Call) -> Reply<Response> {
@@ -48,25 +45,18 @@ pub async fn sign_in(call: Call) -> Reply<Response> {
     ];
     let form = Form::new("sign-in", "Sign in", fields);
     let entered = enter(&call, &form, "/auth/sessions").await?;
-    let forgot = Block::Links(vec![Link::new("I forgot my password", "/forgot-password")]);
+    let forgot = Block::link("I forgot my password", "/forgot-password");
     Ok(entered.unwrap_or_else(|| page(&call, "Sign in", vec![form.shown(&call), forgot])))
 }
 
 pub async fn forgot_password(call: Call) -> Reply<Response> {
-    let form = Form::new(
-        "reset",
-        "Mail me a link",
-        vec![Field::email("email", "Email address").required()],
-    );
+    let email = Field::email("email", "Email address").required();
+    let form = Form::new("reset", "Mail me a link", [email]);
     let block = match enter(&call, &form, "/auth/password-resets").await? {
         Some(_) => Block::Note(Tone::Good, "If that address has an account, a link is on its way, and lasts an hour. If none comes, ask your administrator for one.".into()),
         None => form.shown(&call),
     };
-    Ok(page(
-        &call,
-        "Set a new password",
-        vec![block, Block::Links(vec![Link::new("Sign in", "/sign-in")])],
-    ))
+    Ok(page(&call, "Set a new password", vec![block, Block::link("Sign in", "/sign-in")]))
 }
 
 #[derive(Deserialize)]
@@ -83,18 +73,13 @@ struct LinkPreview {
 pub async fn welcome(call: Call) -> Reply<Response> {
     let token = call.query.get("token").to_owned();
     let link: LinkPreview = call.api.post("/auth/link-previews", &json!({"token": token})).await?;
-    let (name, new_password) = (
-        Field::text("name", "Your name").required(),
-        Field::secret("password", "Choose a password", "new-password")
-            .required()
-            .help("10 characters or more."),
-    );
+    let name = Field::text("name", "Your name").required();
+    let new_password = Field::secret("password", "Choose a password", "new-password")
+        .required()
+        .help("10 characters or more.");
     let invited = |email: &str| {
-        format!(
-            "{email} is invited to {} as {}.",
-            link.workspace_name.as_deref().unwrap_or_default(),
-            word(link.role)
-        )
+        let workspace = link.workspace_name.as_deref().unwrap_or_default();
+        format!("{email} is invited to {workspace} as {}.", word(link.role))
     };
     let (title, about, mut fields) = match &link.email {
         Some(email) if link.purpose == "reset" => (

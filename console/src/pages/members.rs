@@ -6,9 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
 
-use crate::api::Api;
+use crate::api::{Api, Created};
 use crate::failure::{Failure, Reply};
-use crate::resources::Created;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 use crate::visit::Visit;
 
@@ -45,34 +44,20 @@ fn member_row(api: &Api, member: Colleague, can_change: bool) -> [Cell; 3] {
         .into_iter()
         .filter(|role| *role != word(member.role))
         .map(|role| Button::new(format!("Make {role}"), role, member.id));
-    let buttons = roles.chain([Button::new("Remove", "remove", member.id)
-        .asking(format!("Remove {}? Their tokens end too.", member.name))]);
-    let buttons = buttons.map(|button| button.changing(api, "members"));
-    let buttons = Cell::Buttons(buttons.filter(|_| can_change).collect());
-    [
-        Cell::Two(member.name, member.email.unwrap_or_default()),
-        Cell::Text(word(member.role)),
-        buttons,
-    ]
+    let question = format!("Remove {}? Their tokens end too.", member.name);
+    let buttons = roles.chain([Button::new("Remove", "remove", member.id).asking(question)]);
+    let buttons = buttons.filter(|_| can_change).map(|button| button.changing(api, "members"));
+    let buttons = Cell::buttons(buttons);
+    let who = Cell::Two(member.name, member.email.unwrap_or_default());
+    [who, Cell::Text(word(member.role)), buttons]
 }
 
 pub async fn page(visit: Visit) -> Reply<Page> {
     let api = &visit.api;
-    let invite = Form::new(
-        "invite",
-        "Invite",
-        vec![
-            Field::email("email", "Email address").required(),
-            Field::words("role", "Role", &ROLES),
-        ],
-    )
-    .classed("inline");
-    let issue = Form::new(
-        "issue",
-        "Make a token",
-        vec![Field::text("name", "Name").required(), Field::words("role", "Role", &ROLES)],
-    )
-    .classed("inline");
+    let role = || Field::words("role", "Role", &ROLES);
+    let email = Field::email("email", "Email address").required();
+    let invite = Form::inline("invite", "Invite", [email, role()]);
+    let issue = Form::inline("issue", "Make a token", [Field::name(), role()]);
     let mut panels = Vec::new();
     if let Some(action) = visit.action() {
         let outcome = async {
@@ -81,17 +66,15 @@ pub async fn page(visit: Visit) -> Reply<Page> {
                 "invite" => return api.post::<Created>("invitations", &invite.read(typed)?).await,
                 "issue" => return api.post("tokens", &issue.read(typed)?).await,
                 role if ROLES.contains(&role) => {
-                    return api
-                        .put(&format!("members/{}", typed.id()?), &json!({"role": role}))
-                        .await
-                        .and(Err(visit.done()));
+                    let path = format!("members/{}", typed.id()?);
+                    return api.put(&path, &json!({"role": role})).await.and(Err(visit.done()));
                 }
                 "remove" => "members",
                 "withdraw" => "invitations",
                 "revoke" => "tokens",
                 _ => return Err(Failure::no_such_action()),
             };
-            api.delete(&format!("{removed}/{}", typed.id()?)).await.and(Err(visit.done()))
+            visit.delete_item(removed).await.and(Err(visit.done()))
         }
         .await;
         if let Some(created) = visit.attempt(outcome)? {
@@ -101,25 +84,21 @@ pub async fn page(visit: Visit) -> Reply<Page> {
                 }
                 _ => "The token. It is shown only this once, and ends if you leave the workspace.",
             };
-            panels.push(Panel::new(
-                "",
-                vec![Block::Copy(caption.into(), created.secret.ok_or_else(|| visit.done())?)],
-            ));
+            let secret = created.secret.ok_or_else(|| visit.done())?;
+            panels.push(Panel::new("", [Block::Copy(caption.into(), secret)]));
         }
     }
 
     let is_admin = visit.can(Role::Admin);
     let members = visit.list_with_buttons(Role::Admin, "members", "members").await?;
-    let members = Table::new(
-        ["Member", "Role", ""],
-        members.into_iter().map(|member| member_row(api, member, is_admin)),
-    );
+    let rows = members.into_iter().map(|member| member_row(api, member, is_admin));
+    let members = Table::new(["Member", "Role", ""], rows);
     let roles = "A viewer reads. An engineer also sets units up and works with alerts. An admin also manages members, tokens and channels.";
-    panels.push(Panel::new("Members", vec![Block::Table(members), Block::Text(roles.into())]));
+    panels.push(Panel::new("Members", [Block::Table(members), Block::text(roles)]));
     if is_admin {
         let invitations = api.all::<Invitation>("invitations").await?.into_iter().map(|one| {
             [
-                Cell::Text(one.email.unwrap_or_default()),
+                Cell::optional(one.email),
                 Cell::Text(word(one.role)),
                 Cell::Text(age(one.expires_at, visit.now)),
                 Cell::Buttons(vec![Button::new("Withdraw", "withdraw", one.id)]),
@@ -137,25 +116,12 @@ pub async fn page(visit: Visit) -> Reply<Page> {
                 Cell::Buttons(vec![revoke]),
             ]
         });
-        panels.extend([
-            Panel::new(
-                "Invitations",
-                vec![
-                    Table::new(["To", "Role", "Ends", ""], invitations).or_say("None is open."),
-                    invite.shown(&visit),
-                ],
-            )
-            .half(),
-            Panel::new(
-                "API tokens",
-                vec![
-                    Table::new(["Name", "Role", "Made", ""], tokens)
-                        .or_say("None. A program needs one to use the API."),
-                    issue.shown(&visit),
-                ],
-            )
-            .half(),
-        ]);
+        let invitations =
+            Table::new(["To", "Role", "Ends", ""], invitations).or_say("None is open.");
+        let tokens = Table::new(["Name", "Role", "Made", ""], tokens)
+            .or_say("None. A program needs one to use the API.");
+        panels.push(Panel::new("Invitations", [invitations, invite.shown(&visit)]).half());
+        panels.push(Panel::new("API tokens", [tokens, issue.shown(&visit)]).half());
     }
     Ok(Page::new(&visit, "Settings", panels).among_settings(&visit))
 }

@@ -27,7 +27,7 @@ use axum::routing::{MethodFilter, get, on, post};
 use contracts::Role;
 
 use crate::Console;
-use crate::view::{Block, Link, Page};
+use crate::view::{Block, Page};
 use crate::visit::{Call, Visit};
 
 const WITH_FORMS: MethodFilter = MethodFilter::GET.or(MethodFilter::POST);
@@ -76,7 +76,7 @@ pub fn routes() -> Router<Console> {
 
 /// The link to the rest of a list, if there is more.
 fn more(call: &Call, text: &str, next: Option<String>) -> Option<Block> {
-    next.map(|cursor| Block::Links(vec![Link::new(text, call.changed(&[("cursor", &cursor)]))]))
+    next.map(|cursor| Block::link(text, call.changed(&[("cursor", &cursor)])))
 }
 
 impl Page {

@@ -4,10 +4,9 @@ use notation::type_label;
 use serde_json::{Value, json};
 use thermo::{CalculationType, ParameterMap};
 
-use crate::api::Api;
+use crate::api::{Api, Created};
 use crate::failure::{Failure, Reply};
 use crate::forms::constants::{self, Constants, Purpose};
-use crate::resources::Created;
 use crate::view::{Block, Card, Field, Form, Link, Page, Panel};
 use crate::visit::Visit;
 
@@ -22,25 +21,16 @@ fn card(unit_type: CalculationType) -> Card {
         CalculationType::ElectricKiln => "Heated by electricity, continuously or in batches.",
         CalculationType::Boiler => "Raises steam or heats water.",
     };
-    Card {
-        link: Link::new(type_label(unit_type), format!("/new?type={unit_type}")),
-        badges: Vec::new(),
-        value: String::new(),
-        note: note.into(),
-        sparkline: String::new(),
-    }
+    let link = Link::new(type_label(unit_type), format!("/new?type={unit_type}"));
+    Card { link, note: note.into(), ..Card::default() }
 }
 
 async fn create(api: &Api, unit_type: CalculationType, typed: Value) -> Reply<()> {
     let dataset = json!({"name": typed["name"], "calculationType": unit_type, "parameters": constants::parameters(&typed)?});
     let dataset: Created = api.post("datasets", &dataset).await?;
-    match api
-        .post::<Created>(
-            "groups",
-            &json!({"name": typed["name"], "datasetId": dataset.id, "timeZone": typed["timeZone"]}),
-        )
-        .await
-    {
+    let group =
+        json!({"name": typed["name"], "datasetId": dataset.id, "timeZone": typed["timeZone"]});
+    match api.post::<Created>("groups", &group).await {
         Ok(group) => Err(Failure::GoTo(format!("/units/{}/import", group.id))),
         Err(failure) => api.delete(&format!("datasets/{}", dataset.id)).await.and(Err(failure)),
     }
@@ -49,7 +39,7 @@ async fn create(api: &Api, unit_type: CalculationType, typed: Value) -> Reply<()
 pub async fn page(visit: Visit) -> Reply<Page> {
     let Ok(unit_type) = serde_json::from_value(json!(visit.query.get("type"))) else {
         let cards = Block::Cards(CalculationType::ALL.map(card).into());
-        return Ok(Page::new(&visit, "Add a unit", vec![Panel::new("", vec![cards]).bare()])
+        return Ok(Page::new(&visit, "Add a unit", [Panel::new("", [cards]).bare()])
             .under("What kind is it?"));
     };
     let inputs = Constants {
@@ -62,16 +52,12 @@ pub async fn page(visit: Visit) -> Reply<Page> {
         .required()
         .help("Of the times in its files, and of its days.");
     let form =
-        Form::new("create", "Create the unit", vec![Field::text("name", "Name").required(), zone])
-            .and(inputs.fieldsets());
+        Form::new("create", "Create the unit", [Field::name(), zone]).and(inputs.fieldsets());
     if visit.action().is_some() {
         let outcome = async { create(&visit.api, unit_type, form.read(&visit.form)?).await }.await;
         visit.attempt(outcome)?;
     }
-    let page = Page::new(
-        &visit,
-        &format!("New {}", type_label(unit_type).to_lowercase()),
-        vec![Panel::new("", vec![form.shown(&visit)])],
-    );
+    let title = format!("New {}", type_label(unit_type).to_lowercase());
+    let page = Page::new(&visit, &title, [Panel::new("", [form.shown(&visit)])]);
     Ok(page.under("Give what stays the same. Leave empty what is measured: you bind that to a file's columns next."))
 }

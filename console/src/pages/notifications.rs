@@ -75,35 +75,29 @@ pub async fn page(visit: Visit) -> Reply<Page> {
         .map(|(name, label)| (name.to_owned(), label.to_owned()))
         .into_iter()
         .chain(choices(&members));
-    let form = Form::new(
-        "add",
-        "Add",
-        vec![
-            Field::words("event", "Event", &events),
-            Field::select("channelId", "Channel", choices(&channels)),
-            Field::select("to", "To", people)
-                .or_none("The channel's room or program, or else the admins"),
-            Field::email("address", "Or to this mail address"),
-        ],
-    )
-    .and([Fieldset {
-        legend: "Only some alerts or reports, and own words".into(),
-        is_open: false,
-        fields: vec![
-            Field::select("groupId", "Unit", choices(&groups)).or_none("Any"),
-            Field::words("minSeverity", "From this severity up", &["warning", "critical"])
-                .or_none("Any"),
-            Field::words("priority", "Priority", &["low", "normal", "high", "urgent"])
-                .or_none("By the event"),
-            Field::text("subject", "Subject"),
-            Field::area("template", "Text").hint("{{ data.groupName }}: {{ data.summary }}"),
-        ],
-    }]);
+    let fields = [
+        Field::words("event", "Event", &events),
+        Field::select("channelId", "Channel", choices(&channels)),
+        Field::select("to", "To", people)
+            .or_none("The channel's room or program, or else the admins"),
+        Field::email("address", "Or to this mail address"),
+    ];
+    let options = [
+        Field::select("groupId", "Unit", choices(&groups)).or_none("Any"),
+        Field::words("minSeverity", "From this severity up", &["warning", "critical"])
+            .or_none("Any"),
+        Field::words("priority", "Priority", &["low", "normal", "high", "urgent"])
+            .or_none("By the event"),
+        Field::text("subject", "Subject"),
+        Field::area("template", "Text").hint("{{ data.groupName }}: {{ data.summary }}"),
+    ];
+    let form = Form::new("add", "Add", fields)
+        .and([Fieldset::folded("Only some alerts or reports, and own words", options)]);
 
     let change = async {
         match visit.action() {
             Some("add") => api.tell("actions", &addressed(form.read(&visit.form)?)?).await,
-            Some("delete") => api.delete(&format!("actions/{}", visit.form.id()?)).await,
+            Some("delete") => visit.delete_item("actions").await,
             _ => Err(Failure::no_such_action()),
         }
     };
@@ -116,15 +110,12 @@ pub async fn page(visit: Visit) -> Reply<Page> {
             action.rule_id.map(|_| "one rule".to_owned()),
             action.min_severity.map(|least| format!("{} and up", word(least))),
         ];
+        let delete = Button::new("Delete", "delete", action.id).changing(api, "actions");
         [
             Cell::Two(action.event, only.into_iter().flatten().collect::<Vec<_>>().join(", ")),
-            Cell::text(name_of(&channels, action.channel_id).unwrap_or_default()),
+            Cell::optional(name_of(&channels, action.channel_id)),
             Cell::Text(audience(&action.to, &members)),
-            Cell::Buttons(vec![
-                Button::new("Delete", "delete", action.id)
-                    .changing(api, "actions")
-                    .asking("Stop sending this?"),
-            ]),
+            Cell::buttons([delete.asking("Stop sending this?")]),
         ]
     };
     let nothing = "Nothing is set yet. With a mail channel, those who follow a unit get its alerts all the same, and the admins get escalations.";
@@ -138,10 +129,6 @@ pub async fn page(visit: Visit) -> Reply<Page> {
         ),
         false => form.shown(&visit),
     };
-    Ok(Page::new(
-        &visit,
-        "Notifications",
-        vec![Panel::new("", vec![table]), Panel::new("Send an event", vec![add])],
-    )
-    .among_notifications(&visit))
+    let panels = [Panel::new("", [table]), Panel::new("Send an event", [add])];
+    Ok(Page::new(&visit, "Notifications", panels).among_notifications(&visit))
 }

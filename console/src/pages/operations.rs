@@ -14,35 +14,27 @@ use crate::visit::Visit;
 const PARKED: &str = "-error";
 
 async fn parked(visit: &Visit, queue: &QueueDepth) -> Reply<Panel> {
-    let path = with_query(
-        &format!("admin/queues/{}/parked", queue.name),
-        [("cursor", visit.query.get("cursor"))],
-    );
+    let path = format!("admin/queues/{}/parked", queue.name);
+    let path = with_query(&path, [("cursor", visit.query.get("cursor"))]);
     let messages: List<ParkedMessage> = visit.api.get(&path).await?;
     let rows = messages.items.into_iter().map(|message| {
         let buttons = vec![
             Button::new("Replay", "replay", &message.id),
             Button::new("Discard", "discard", &message.id).asking("Discard this message for good?"),
         ];
-        let what = Cell::Two(
-            message.r#type.unwrap_or("Of no type".into()),
-            message.cause.unwrap_or_default(),
-        );
+        let kind = message.r#type.unwrap_or("Of no type".into());
         [
-            what,
-            Cell::Text(message.created_at.unwrap_or_default()),
+            Cell::Two(kind, message.cause.unwrap_or_default()),
+            Cell::optional(message.created_at),
             Cell::Number(message.failures.to_string()),
             Cell::Buttons(buttons),
         ]
     });
-    let blocks = [Table::new(["Message and cause", "Made", "Failures", ""], rows)
-        .or_say("Nothing is parked here any more.")]
-    .into_iter();
-    let all = Block::Buttons(vec![Button::new("Replay all", "replay-all", "")]);
-    Ok(Panel::new(
-        format!("Parked in {}", queue.name),
-        blocks.chain(more(visit, "More", messages.next)).chain([all]).collect(),
-    ))
+    let table = Table::new(["Message and cause", "Made", "Failures", ""], rows)
+        .or_say("Nothing is parked here any more.");
+    let all = Block::button(Button::new("Replay all", "replay-all", ""));
+    let title = format!("Parked in {}", queue.name);
+    Ok(Panel::new(title, [table]).and(more(visit, "More", messages.next)).and([all]))
 }
 
 pub async fn page(visit: Visit) -> Reply<Page> {
@@ -50,19 +42,15 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     let (queues, dispatch): (Vec<QueueDepth>, Value) =
         tokio::try_join!(api.all("admin/queues"), api.get("admin/dispatch"))?;
     let opened = queues.iter().find(|queue| queue.name == visit.query.get("queue"));
-    let form = Form::new(
-        "save",
-        "Save",
-        vec![
-            Field::number("monthlyMailCap", "Mails of a workspace in a month").required(),
-            Field::number("stormLimit", "Messages to one recipient in 10 minutes").required(),
-            Field::email("supportAddress", "Support address")
-                .help("It gets feedback and crash reports."),
-            Field::text("minimumVersion", "Minimum version").help("Older dispatchers stand down."),
-            Field::check("paused", "Paused: nothing is sent, and nothing is lost"),
-        ],
-    )
-    .holding(&dispatch);
+    let fields = [
+        Field::number("monthlyMailCap", "Mails of a workspace in a month").required(),
+        Field::number("stormLimit", "Messages to one recipient in 10 minutes").required(),
+        Field::email("supportAddress", "Support address")
+            .help("It gets feedback and crash reports."),
+        Field::text("minimumVersion", "Minimum version").help("Older dispatchers stand down."),
+        Field::check("paused", "Paused: nothing is sent, and nothing is lost"),
+    ];
+    let form = Form::new("save", "Save", fields).holding(&dispatch);
 
     let change = async {
         let one = ParkedSelection { ids: vec![visit.form.get("id").to_owned()], all: false };
@@ -88,35 +76,26 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     visit.act(change).await?;
 
     let depth = |queue: &QueueDepth| Cell::Number(number(queue.messages.into()));
-    let stuck = queues.iter().filter(|queue| queue.name.ends_with(PARKED) && queue.messages > 0);
-    let stuck = stuck.map(|queue| {
-        [
-            Cell::Link(queue.name.clone(), with_query("/operations", [("queue", &queue.name)])),
-            depth(queue),
-        ]
-    });
-    let working = queues
+    let (stuck, working): (Vec<_>, Vec<_>) = queues
         .iter()
-        .filter(|queue| !queue.name.ends_with(PARKED))
         .filter(|queue| queue.messages > 0)
-        .map(|queue| [Cell::text(&queue.name), depth(queue)]);
+        .partition(|queue| queue.name.ends_with(PARKED));
+    let stuck = stuck.into_iter().map(|queue| {
+        let href = with_query("/operations", [("queue", &queue.name)]);
+        [Cell::Link(queue.name.clone(), href), depth(queue)]
+    });
+    let stuck = Table::new(["Queue", "Messages"], stuck)
+        .or_say("None. A message that keeps failing waits here with its cause, to be replayed.");
+    let working = working.into_iter().map(|queue| [Cell::text(&queue.name), depth(queue)]);
+    let working = Table::new(["Queue", "Waiting"], working).or_say("No message is waiting.");
     let mut panels = Vec::new();
     if let Some(queue) = opened {
         panels.push(parked(&visit, queue).await?);
     }
     panels.extend([
-        Panel::new(
-            "Parked messages",
-            vec![Table::new(["Queue", "Messages"], stuck).or_say(
-                "None. A message that keeps failing waits here with its cause, to be replayed.",
-            )],
-        )
-        .half(),
-        Panel::new("Dispatch", vec![form.editing(&visit, "admin/dispatch")]).half(),
-        Panel::new(
-            "Queues",
-            vec![Table::new(["Queue", "Waiting"], working).or_say("No message is waiting.")],
-        ),
+        Panel::new("Parked messages", [stuck]).half(),
+        Panel::new("Dispatch", [form.editing(&visit, "admin/dispatch")]).half(),
+        Panel::new("Queues", [working]),
     ]);
     Ok(Page::new(&visit, "Settings", panels).among_settings(&visit))
 }

@@ -49,9 +49,8 @@ async fn card(visit: &Visit, group: Group, firing: &[Alert]) -> Reply<(Rank, Car
     let mut card = Card {
         link: Link::new(&group.name, group.page("")),
         badges: badges(&group, latest.as_ref(), &doubted, &alerts, visit.now),
-        value: String::new(),
         note: "Import a file, or connect a device.".to_owned(),
-        sparkline: String::new(),
+        ..Card::default()
     };
     if let Some(run) = &latest {
         let range = [
@@ -67,11 +66,9 @@ async fn card(visit: &Visit, group: Group, firing: &[Alert]) -> Reply<(Rank, Car
             }
             (efficiency, _) => (efficiency, type_label(run.calculation_type)),
         };
-        (card.value, card.note, card.sparkline) = (
-            percent(value),
-            format!("{kind} · {}", age(run.timestamp, visit.now)),
-            sparkline(&trend),
-        );
+        card.value = percent(value);
+        card.note = format!("{kind} · {}", age(run.timestamp, visit.now));
+        card.sparkline = sparkline(&trend);
     }
     Ok((rank(visit, &group, latest.as_ref(), &alerts), card))
 }
@@ -90,14 +87,11 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     let add = visit.can(Role::Engineer).then(|| Link::new("Add a unit", "/new"));
     if cards.is_empty() {
         let text = "A unit is a dryer, a kiln, a furnace or a boiler. Describe one, give it readings from a file or a device, and see where its heat goes.";
-        return Ok(Page::new(
-            &visit,
-            "Plant",
-            vec![Panel::new("No units yet", vec![Block::Empty(text.into(), add)])],
-        ));
+        let panel = Panel::new("No units yet", [Block::Empty(text.into(), add)]);
+        return Ok(Page::new(&visit, "Plant", [panel]));
     }
     let cards = Block::Cards(cards.into_iter().map(|(_, card)| card).collect());
     let panels =
-        vec![Panel::new("", vec![cards, Block::Links(add.into_iter().collect())]).bare().live()];
+        vec![Panel::new("", [cards, Block::Links(add.into_iter().collect())]).bare().live()];
     Ok(Page::new(&visit, "Plant", panels).under("Each unit's efficiency on the higher heating value, with its last three hours. The worst come first."))
 }

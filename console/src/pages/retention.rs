@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::api::with_query;
 use crate::failure::{Failure, Reply};
-use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table, Tone};
+use crate::view::{Block, Cell, Field, Form, Page, Panel, Table, Tone};
 use crate::visit::Visit;
 
 const DAYS: &str = "retentionDays";
@@ -41,9 +41,9 @@ fn state(workspace: &Workspace, now: Timestamp) -> Vec<Block> {
         blocks.push(Block::Note(Tone::Warning, pending));
     }
     blocks.extend(workspace.removed_before.map(|before| {
+        let before = in_utc(before);
         Block::Text(format!(
-            "Runs before {} have been removed, so readings of that time are rejected.",
-            in_utc(before)
+            "Runs before {before} have been removed, so readings of that time are rejected."
         ))
     }));
     blocks
@@ -89,10 +89,10 @@ async fn confirmation(visit: &Visit, workspace: &Workspace, path: &str) -> Reply
             let preview = with_query(&workspace.retention_preview, [(DAYS, days)]);
             (removal(visit.api.get(&preview).await?), format!("Keep only {days} days"))
         }
-        None => (vec![Block::Text("Nothing more is removed.".into())], "Keep everything".into()),
+        None => (vec![Block::text("Nothing more is removed.")], "Keep everything".into()),
     };
-    blocks.push(Form::new("save", &submit, vec![Field::hidden(DAYS, typed)]).editing(visit, path));
-    blocks.push(Block::Links(vec![Link::new("Leave it as it is", "/retention")]));
+    blocks.push(Form::new("save", &submit, [Field::hidden(DAYS, typed)]).editing(visit, path));
+    blocks.push(Block::link("Leave it as it is", "/retention"));
     Ok(Panel::new("What would go", blocks))
 }
 
@@ -111,16 +111,15 @@ pub async fn page(visit: Visit) -> Reply<Page> {
     visit.act(change).await?;
 
     let second = if visit.query.0.contains_key(DAYS) {
-        let panel = confirmation(&visit, &workspace, &path).await;
-        visit.attempt(panel)?
+        visit.attempt(confirmation(&visit, &workspace, &path).await)?
     } else {
         workspace.retention.starts_at.map(|_| Panel::new("What will go", removal(current)))
     };
     let days = Field::number(DAYS, "Days to keep")
         .hint("Everything")
-        .holding(workspace.retention.days.map(|days| days.to_string()).unwrap_or_default());
-    let mut blocks = state(&workspace, visit.now);
-    blocks.push(Form::query("Preview", vec![days]).shown(&visit));
-    let panels = [Panel::new("Retention", blocks)].into_iter().chain(second).collect();
+        .holding_any(workspace.retention.days);
+    let form = Form::query("Preview", [days]).shown(&visit);
+    let first = Panel::new("Retention", state(&workspace, visit.now)).and([form]);
+    let panels = [first].into_iter().chain(second);
     Ok(Page::new(&visit, "Settings", panels).among_settings(&visit))
 }

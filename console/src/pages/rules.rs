@@ -35,6 +35,15 @@ struct Rule {
     terms: Value,
 }
 
+fn metric_of(terms: &Value) -> Option<Metric> {
+    Metric::named(terms["metric"].as_str()?).ok()
+}
+
+/// The texts of a JSON array.
+fn texts(array: &Value) -> Option<Vec<&str>> {
+    Some(array.as_array()?.iter().filter_map(Value::as_str).collect())
+}
+
 /// The unit that a metric's limits are typed in.
 fn unit_of(metric: Metric, units: Units) -> Unit {
     if metric.is_fraction() {
@@ -51,10 +60,7 @@ fn converted(
     limit: fn(&Unit, f64) -> f64,
     duration: fn(f64) -> Value,
 ) -> Value {
-    let unit = terms["metric"]
-        .as_str()
-        .and_then(|path| Metric::named(path).ok())
-        .map_or(Unit::CANONICAL, |metric| unit_of(metric, units));
+    let unit = metric_of(&terms).map_or(Unit::CANONICAL, |metric| unit_of(metric, units));
     for (name, value) in terms.as_object_mut().into_iter().flatten() {
         match value.as_f64() {
             Some(number) if LIMITS.contains(&name.as_str()) => {
@@ -69,9 +75,7 @@ fn converted(
 
 /// The form has one choice for the sensors: `all`, or names with commas between them.
 fn sensors_as_choice(sensors: &Value) -> Option<String> {
-    let names =
-        || Some(Vec::from_iter(sensors.as_array()?.iter().filter_map(Value::as_str)).join(","));
-    sensors.as_str().map(str::to_owned).or_else(names)
+    sensors.as_str().map(str::to_owned).or_else(|| Some(texts(sensors)?.join(",")))
 }
 
 fn sensors_in_words(choice: &str) -> String {
@@ -135,12 +139,8 @@ fn form(kind: &str, stored_sensors: Option<String>, groups: &[Named], units: Uni
             .hint("Never")
             .help("Unless acknowledged. The admins are then mailed."),
     ];
-    let fields =
-        [Field::text("name", "Name").required(), Field::select("groupId", "Unit", choices(groups))]
-            .into_iter()
-            .chain(condition)
-            .chain(response);
-    Form::new("save", "Save the rule", fields.collect())
+    let subject = [Field::name(), Field::select("groupId", "Unit", choices(groups))];
+    Form::new("save", "Save the rule", subject.into_iter().chain(condition).chain(response))
 }
 
 impl Rule {
@@ -155,47 +155,34 @@ impl Rule {
 
     fn condition(&self, units: Units) -> String {
         let terms = &self.terms;
-        let lasting = ["silentForSeconds", "forSeconds"]
-            .iter()
-            .find_map(|name| terms[name].as_f64())
-            .filter(|seconds| *seconds > 0.0);
-        let what = match terms["metric"].as_str().and_then(|path| Metric::named(path).ok()) {
+        let seconds = terms["silentForSeconds"].as_f64().or(terms["forSeconds"].as_f64());
+        let what = match metric_of(terms) {
             Some(metric) => {
-                let (side, unit) = (
-                    if terms["above"].is_null() { "below" } else { "above" },
-                    unit_of(metric, units),
-                );
-                format!(
-                    "{} {side} {} {}",
-                    metric.label(),
-                    number(unit.express(terms[side].as_f64().unwrap_or_default())),
-                    unit.name()
-                )
+                let side = if terms["above"].is_null() { "below" } else { "above" };
+                let unit = unit_of(metric, units);
+                let limit = number(unit.express(terms[side].as_f64().unwrap_or_default()));
+                format!("{} {side} {limit} {}", metric.label(), unit.name())
             }
             None if self.kind() == "silence" => "A device is silent".to_owned(),
             None if self.kind() == "sensors" => {
                 let choice = sensors_as_choice(&terms["sensors"]).unwrap_or_default();
                 format!("{} is doubted or missing", sensors_in_words(&choice))
             }
-            None => format!(
-                "Runs are {}",
-                terms["statuses"]
-                    .as_array()
-                    .into_iter()
-                    .flatten()
-                    .filter_map(Value::as_str)
-                    .collect::<Vec<_>>()
-                    .join(" or ")
-            ),
+            None => {
+                format!("Runs are {}", texts(&terms["statuses"]).unwrap_or_default().join(" or "))
+            }
         };
-        what + &lasting
-            .map(|seconds| format!(" for {}", wording::duration(seconds)))
-            .unwrap_or_default()
+        match seconds {
+            Some(seconds) if seconds > 0.0 => format!("{what} for {}", wording::duration(seconds)),
+            _ => what,
+        }
     }
 }
 
 pub async fn list(visit: Visit) -> Reply<Page> {
-    let (api, units, kind) = (&visit.api, visit.units, visit.query.get("kind").to_owned());
+    let api = &visit.api;
+    let units = visit.units;
+    let kind = visit.query.get("kind").to_owned();
     let groups: Vec<Named> = api.all("groups").await?;
     let form = form(&kind, None, &groups, units);
     let change = async {
@@ -207,7 +194,7 @@ pub async fn list(visit: Visit) -> Reply<Page> {
                 api.tell("alert-rules", &terms).await
             }
             Some("unmute") => api.delete(&format!("alert-rules/{}/mute", visit.form.id()?)).await,
-            Some("delete") => api.delete(&format!("alert-rules/{}", visit.form.id()?)).await,
+            Some("delete") => visit.delete_item("alert-rules").await,
             _ => Err(Failure::no_such_action()),
         }
     };
@@ -218,49 +205,38 @@ pub async fn list(visit: Visit) -> Reply<Page> {
         let muted = rule.muted_until.filter(|until| *until > visit.now).map(|until| {
             format!("Muted for another {}", wording::duration(until.seconds_since(visit.now)))
         });
-        let unmute = muted
-            .as_ref()
-            .map(|_| Button::new("Unmute", "unmute", rule.id).changing(api, "alert-rules"));
-        let buttons = unmute.into_iter().chain([Button::new("Delete", "delete", rule.id)
-            .changing(api, "alert-rules")
-            .asking("Delete this rule? Its open alerts are resolved.")]);
+        let button =
+            |label, action| Button::new(label, action, rule.id).changing(api, "alert-rules");
+        let unmute = muted.as_ref().map(|_| button("Unmute", "unmute"));
+        let delete =
+            button("Delete", "delete").asking("Delete this rule? Its open alerts are resolved.");
+        let buttons = unmute.into_iter().chain([delete]);
         [
             Cell::Link(rule.name.clone(), format!("/rules/{}", rule.id)),
-            Cell::text(name_of(&groups, rule.group_id).unwrap_or_default()),
+            Cell::optional(name_of(&groups, rule.group_id)),
             Cell::Two(rule.condition(units), muted.unwrap_or_default()),
             Cell::Badge(Badge::of_severity(rule.severity)),
-            Cell::Buttons(buttons.filter(|_| can_change).collect()),
+            Cell::buttons(buttons.filter(|_| can_change)),
         ]
     };
-    let table = Table::new(
-        ["Rule", "Unit", "Raised when", "Severity", ""],
-        visit
-            .list_with_buttons(Role::Engineer, "alert-rules", "alert-rules")
-            .await?
-            .into_iter()
-            .map(row),
-    );
-    let mut panels = vec![Panel::new(
-        "",
-        vec![table.or_say("No rules yet. A rule watches one unit, and raises an alert.")],
-    )];
+    let rules = visit.list_with_buttons(Role::Engineer, "alert-rules", "alert-rules").await?;
+    let table =
+        Table::new(["Rule", "Unit", "Raised when", "Severity", ""], rules.into_iter().map(row))
+            .or_say("No rules yet. A rule watches one unit, and raises an alert.");
+    let mut panels = vec![Panel::new("", [table])];
     if can_change && !groups.is_empty() {
         let kinds = KINDS.map(|(name, text)| {
             Link::new(text, format!("/rules?kind={name}")).current_if(name == kind)
         });
-        panels.push(Panel::new(
-            "Add a rule",
-            [Block::Links(kinds.into())]
-                .into_iter()
-                .chain((!kind.is_empty()).then(|| form.shown(&visit)))
-                .collect(),
-        ));
+        let form = (!kind.is_empty()).then(|| form.shown(&visit));
+        panels.push(Panel::new("Add a rule", [Block::Links(kinds.into())]).and(form));
     }
     Ok(Page::new(&visit, "Alerts", panels).among_alerts(&visit))
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let (path, units) = (format!("alert-rules/{id}"), visit.units);
+    let path = format!("alert-rules/{id}");
+    let units = visit.units;
     let stored: Value = visit.api.get(&path).await?;
     let rule: Rule = serde_json::from_value(stored.clone())?;
     let sensors = sensors_as_choice(&stored["sensors"]);
@@ -274,10 +250,8 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         visit.api.put(&path, &terms).await
     };
     visit.act(change).await?;
-    let panels = vec![Panel::new(
-        "",
-        vec![form.only_to_read_unless(visit.can(Role::Engineer)).editing(&visit, &path)],
-    )];
+    let form = form.only_to_read_unless(visit.can(Role::Engineer)).editing(&visit, &path);
+    let panels = [Panel::new("", [form])];
     Ok(Page::new(&visit, &rule.name, panels).under(rule.condition(units)).among_alerts(&visit))
 }
 

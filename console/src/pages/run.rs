@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::{balance, certainty, reports};
 use crate::failure::{Reply, or_cause};
 use crate::resources::Group;
-use crate::view::{Badge, Block, Button, Cell, Link, Page, Panel, Table};
+use crate::view::{Badge, Block, Button, Cell, Page, Panel, Table};
 use crate::visit::{Id, Visit};
 
 /// With its unit, unless it is a manual run or the unit is gone.
@@ -30,45 +30,40 @@ impl OpenRun {
     }
 
     pub fn page(&self, visit: &Visit, panels: Vec<Panel>) -> Page {
-        let (run, zone) = (&self.run, self.group.as_ref().map_or(Zone::named(None), Group::zone));
+        let run = &self.run;
+        let zone = self.group.as_ref().map_or(Zone::named(None), Group::zone);
         let what_if = run.efficiency.map(|_| ("What if", format!("/runs/{}/what-if", run.id)));
         let unit = self.group.as_ref().map(|group| ("‹ The unit", group.page("")));
         let batch =
             run.batch.as_ref().map(|batch| format!(", in batch {batch}")).unwrap_or_default();
+        let tabs =
+            unit.into_iter().chain([("This run", format!("/runs/{}", run.id))]).chain(what_if);
         Page::new(visit, self.group.as_ref().map_or("A run", |group| &group.name), panels)
             .marked(vec![Badge::of_status(run.status)])
             .under(format!("The run of {}, {}{batch}", zone.time(run.timestamp), zone.name()))
-            .tabbed(
-                visit,
-                unit.into_iter().chain([("This run", format!("/runs/{}", run.id))]).chain(what_if),
-            )
+            .tabbed(visit, tabs)
     }
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let sheet = json!({"kind": "sheet", "runId": id});
     visit.act(reports::order(&visit.api, "reports", &sheet)).await?;
-    let (open, units) = (OpenRun::load(&visit, id).await?, visit.units);
-    let (run, report) = (&open.run, &open.run.result);
+    let open = OpenRun::load(&visit, id).await?;
+    let units = visit.units;
+    let run = &open.run;
+    let report = &open.run.result;
     let uncertainty: Option<Uncertainty> =
         or_cause(visit.api.get(&format!("runs/{id}/uncertainty")).await)?.ok();
     let dataset: Option<Dataset> = visit.api.find(&format!("datasets/{}", run.dataset_id)).await?;
 
-    let figures = balance::figures(
-        report,
-        uncertainty.as_ref().and_then(|uncertainty| uncertainty.plus_minus),
-        units,
-    );
-    let sheet = visit
-        .can(Role::Engineer)
-        .then(|| Block::Buttons(vec![Button::new("Make a calculation sheet", "sheet", id)]));
+    let interval = uncertainty.as_ref().and_then(|uncertainty| uncertainty.plus_minus);
+    let figures = balance::figures(report, interval, units);
+    let sheet = Block::button(Button::new("Make a calculation sheet", "sheet", id));
+    let sheet = visit.can(Role::Engineer).then_some(sheet);
     let mut panels = vec![
-        Panel::new(
-            "",
-            [figures].into_iter().chain(balance::remarks(report)).chain(sheet).collect(),
-        ),
-        Panel::new("Where the heat goes", vec![balance::diagram(report, units)]).half(),
-        Panel::new("Balance", vec![balance::table(report, units)]).half(),
+        Panel::new("", [figures]).and(balance::remarks(report)).and(sheet),
+        Panel::new("Where the heat goes", [balance::diagram(report, units)]).half(),
+        Panel::new("Balance", [balance::table(report, units)]).half(),
     ];
     panels.extend(uncertainty.iter().flat_map(|uncertainty| certainty::panels(uncertainty, units)));
 
@@ -79,15 +74,12 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             if value.is_object() { Cell::Two(String::new(), text) } else { Cell::Number(text) },
         ]
     });
+    let version = run.dataset_version;
     let source = match dataset {
-        Some(dataset) => Block::Links(vec![Link::new(
-            format!("{}, version {}", dataset.name, run.dataset_version),
-            format!("/datasets/{}", dataset.id),
-        )]),
-        None => Block::Text(format!(
-            "Its dataset, then at version {}, has been deleted.",
-            run.dataset_version
-        )),
+        Some(Dataset { id, name, .. }) => {
+            Block::link(format!("{name}, version {version}"), format!("/datasets/{id}"))
+        }
+        None => Block::Text(format!("Its dataset, then at version {version}, has been deleted.")),
     };
     let assumed = if report.assumptions.is_empty() {
         "No default was used."
@@ -99,14 +91,9 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         report.method.map(method_in_words).unwrap_or_default(),
         run.physics_version
     );
-    panels.extend([
-        Panel::new("Inputs", vec![Table::new(["Input", "Value"], inputs).or_say("It has none.")])
-            .half(),
-        Panel::new(
-            "Method and assumptions",
-            vec![Block::Text(basis), Block::List(report.assumptions.clone()), source],
-        )
-        .half(),
-    ]);
+    let inputs = Table::new(["Input", "Value"], inputs).or_say("It has none.");
+    let method = [Block::Text(basis), Block::List(report.assumptions.clone()), source];
+    panels.push(Panel::new("Inputs", [inputs]).half());
+    panels.push(Panel::new("Method and assumptions", method).half());
     Ok(open.page(&visit, panels))
 }

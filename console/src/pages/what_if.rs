@@ -21,67 +21,40 @@ fn compared(
     show: &dyn Fn(f64) -> String,
 ) -> [Cell; 4] {
     let cell = |value: Option<f64>| Cell::Number(value.map_or(NOTHING.to_owned(), show));
-    [
-        Cell::text(label),
-        cell(before),
-        cell(after),
-        cell(before.zip(after).map(|(before, after)| after - before)),
-    ]
+    let difference = before.zip(after).map(|(before, after)| after - before);
+    [Cell::text(label), cell(before), cell(after), cell(difference)]
 }
 
-fn headline(what_if: &WhatIf, units: Units) -> Vec<Block> {
-    let (before, after) = (&what_if.before, &what_if.after);
-    let mut figures = vec![Figure::new(
-        "Efficiency",
-        percent(after.result.efficiency),
-        format!("From {}", percent(before.result.efficiency)),
-    )];
+fn headline(what_if: &WhatIf, units: Units) -> Panel {
+    let WhatIf { before, after, .. } = what_if;
+    let from = format!("From {}", percent(before.result.efficiency));
+    let mut figures = vec![Figure::new("Efficiency", percent(after.result.efficiency), from)];
     if let Some(saved) = &what_if.saved {
         let (word, sign) = if saved.kwh() < 0.0 { ("More", -1.0) } else { ("Saved", 1.0) };
+        let hours = format!("At {} h", number(what_if.hours_per_year.unwrap_or_default().round()));
+        let cost = money(saved.cost.map(|cost| sign * cost), what_if.currency.as_deref());
+        let hint = if saved.cost.is_none() { "Set prices under Settings" } else { "" };
         figures.extend([
-            Figure::new(
-                format!("{word} in a year"),
-                units.energy(sign * saved.kwh()),
-                format!("At {} h", number(what_if.hours_per_year.unwrap_or_default().round())),
-            ),
-            Figure::new(
-                "In money",
-                money(saved.cost.map(|cost| sign * cost), what_if.currency.as_deref()),
-                if saved.cost.is_none() { "Set prices under Settings" } else { "" },
-            ),
-            Figure::new(
-                "In fossil CO₂",
-                units.tons(saved.co2_kg.map(|kilograms| sign * kilograms)),
-                "",
-            ),
+            Figure::new(format!("{word} in a year"), units.energy(sign * saved.kwh()), hours),
+            Figure::new("In money", cost, hint),
+            Figure::new("In fossil CO₂", units.tons(saved.co2_kg.map(|kg| sign * kg)), ""),
         ]);
     }
-    let names = before
-        .inputs
-        .0
-        .keys()
-        .chain(after.inputs.0.keys().filter(|name| !before.inputs.0.contains_key(*name)));
-    let changes =
-        names.filter(|name| before.inputs.0.get(*name) != after.inputs.0.get(*name)).map(|name| {
-            let [from, to] = [before, after].map(|side| {
-                side.inputs
-                    .0
-                    .get(name)
-                    .map_or("not given".to_owned(), |value| input_value(name, value, units))
-            });
-            let solved = if what_if.solved_for.as_ref() == Some(name) {
-                ", to meet the same need"
-            } else {
-                ""
-            };
-            format!("{}: from {from} to {to}{solved}", input_label(name))
+    let old = &before.inputs.0;
+    let new = &after.inputs.0;
+    let names = old.keys().chain(new.keys().filter(|name| !old.contains_key(*name)));
+    let changes = names.filter(|name| old.get(*name) != new.get(*name)).map(|name| {
+        let [from, to] = [old, new].map(|side| {
+            side.get(name).map_or("not given".to_owned(), |value| input_value(name, value, units))
         });
-    [Block::Figures(figures)]
-        .into_iter()
-        .chain(balance::doubts(&what_if.doubts))
-        .chain([Block::List(changes.collect())])
-        .chain(balance::remarks(&after.result))
-        .collect()
+        let is_solved_for = what_if.solved_for.as_ref() == Some(name);
+        let reason = if is_solved_for { ", to meet the same need" } else { "" };
+        format!("{}: from {from} to {to}{reason}", input_label(name))
+    });
+    Panel::new("", [Block::Figures(figures)])
+        .and(balance::doubts(&what_if.doubts))
+        .and([Block::List(changes.collect())])
+        .and(balance::remarks(&after.result))
 }
 
 fn balances(what_if: &WhatIf, units: Units) -> Block {
@@ -97,19 +70,18 @@ fn balances(what_if: &WhatIf, units: Units) -> Block {
             lines[next - 1].1[side] = Some(kilowatts);
         }
     }
-    Block::Table(Table::with_totals(
-        HEAD,
-        lines.iter().map(|(label, (is_total, pair))| {
-            (*is_total, compared(label, *pair, &|kilowatts| units.power(kilowatts)))
-        }),
-    ))
+    let rows = lines.iter().map(|(label, (is_total, pair))| {
+        (*is_total, compared(label, *pair, &|kilowatts| units.power(kilowatts)))
+    });
+    Block::Table(Table::with_totals(HEAD, rows))
 }
 
 fn year(what_if: &WhatIf, units: Units) -> Block {
     let pair = |figure: fn(&Yearly) -> Option<f64>| {
         [&what_if.before, &what_if.after].map(|side| side.yearly.as_ref().and_then(figure))
     };
-    let (energy, tons) = (|kwh| units.energy(kwh), |kilograms| units.tons(kilograms));
+    let energy = |kwh| units.energy(kwh);
+    let tons = |kilograms| units.tons(kilograms);
     let cost = |cost| money(Some(cost), what_if.currency.as_deref());
     let rows: [(_, _, &dyn Fn(f64) -> String); 7] = [
         ("Fuel", pair(|year| Some(year.fuel_kg)), &tons),
@@ -127,45 +99,37 @@ fn year(what_if: &WhatIf, units: Units) -> Block {
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let (open, units) = (OpenRun::load(&visit, id).await?, visit.units);
+    let open = OpenRun::load(&visit, id).await?;
+    let units = visit.units;
     let inputs = Constants {
         unit_type: open.run.calculation_type,
         values: &open.run.inputs,
         units,
         purpose: Purpose::Changes,
     };
-    let form = Form::new(
-        "",
-        "Compare",
-        vec![Field::number("hoursPerYear", "Hours a year").hint("As measured")],
-    )
-    .and(inputs.fieldsets());
+    let hours = Field::number("hoursPerYear", "Hours a year").hint("As measured");
+    let form = Form::new("", "Compare", [hours]).and(inputs.fieldsets());
     let outcome = async {
         let typed = form.read(&visit.query)?;
         let parameters = constants::parameters(&typed)?;
         if parameters.is_empty() {
             return Ok(None);
         }
-        visit
-            .api
-            .post(
-                &format!("runs/{id}/what-if"),
-                &json!({"parameters": parameters, "hoursPerYear": typed["hoursPerYear"]}),
-            )
-            .await
+        let request = json!({"parameters": parameters, "hoursPerYear": typed["hoursPerYear"]});
+        visit.api.post(&format!("runs/{id}/what-if"), &request).await
     }
     .await;
     let mut panels = Vec::new();
     if let Some(what_if) = visit.attempt::<Option<WhatIf>>(outcome)?.flatten() {
         panels.extend([
-            Panel::new("", headline(&what_if, units)),
-            Panel::new("Both balances", vec![balances(&what_if, units)]).half(),
-            Panel::new("A year of each", vec![year(&what_if, units)]).half(),
+            headline(&what_if, units),
+            Panel::new("Both balances", [balances(&what_if, units)]).half(),
+            Panel::new("A year of each", [year(&what_if, units)]).half(),
         ]);
     }
     let about = format!(
         "Type only what changes, or \"{TAKEN_AWAY}\" for an input that another replaces. Unless you set it, the fuel or the power follows, to meet the same need. Nothing is stored."
     );
-    panels.push(Panel::new("Change the inputs", vec![Block::Text(about), form.shown(&visit)]));
+    panels.push(Panel::new("Change the inputs", [Block::Text(about), form.shown(&visit)]));
     Ok(open.page(&visit, panels))
 }

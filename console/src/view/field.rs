@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use crate::failure::{Failure, Reply};
 use crate::visit::Typed;
 
+#[derive(Default)]
 pub(super) enum Kind {
     /// With the input's type.
     Text(&'static str),
@@ -17,10 +18,11 @@ pub(super) enum Kind {
     /// Values with their labels.
     Select(Vec<(String, String)>),
     Check,
+    #[default]
     Hidden,
 }
 
-#[derive(Template)]
+#[derive(Default, Template)]
 #[template(path = "control.html")]
 pub struct Field {
     /// Unique on its page once it is in a form.
@@ -41,20 +43,7 @@ pub struct Field {
 
 impl Field {
     fn new(name: impl Into<String>, label: impl Into<String>, kind: Kind) -> Self {
-        let (id, value, help, placeholder) = Default::default();
-        Self {
-            id,
-            name: name.into(),
-            label: label.into(),
-            kind,
-            value,
-            help,
-            placeholder,
-            is_required: false,
-            list: "",
-            error: None,
-            extras: Vec::new(),
-        }
+        Self { name: name.into(), label: label.into(), kind, ..Self::default() }
     }
 
     pub fn text(name: impl Into<String>, label: impl Into<String>) -> Self {
@@ -67,6 +56,15 @@ impl Field {
 
     pub fn date(name: &str, label: &str) -> Self {
         Self::new(name, label, Kind::Text("date"))
+    }
+
+    pub fn time(name: &str, label: &str) -> Self {
+        Self::text(name, label).hint("2026-01-31 14:00")
+    }
+
+    /// The required field `name`, which most resources have.
+    pub fn name() -> Self {
+        Self::text("name", "Name").required()
     }
 
     pub fn number(name: impl Into<String>, label: impl Into<String>) -> Self {
@@ -92,13 +90,8 @@ impl Field {
         label: impl Into<String>,
         options: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
     ) -> Self {
-        Self::new(
-            name,
-            label,
-            Kind::Select(
-                options.into_iter().map(|(value, label)| (value.into(), label.into())).collect(),
-            ),
-        )
+        let options = options.into_iter().map(|(value, label)| (value.into(), label.into()));
+        Self::new(name, label, Kind::Select(options.collect()))
     }
 
     /// A select whose values are their own labels.
@@ -126,6 +119,14 @@ impl Field {
         Self { value: value.to_string(), ..self }
     }
 
+    pub fn holding_any(self, value: Option<impl ToString>) -> Self {
+        self.holding(value.map(|value| value.to_string()).unwrap_or_default())
+    }
+
+    pub fn checked_if(self, is_checked: bool) -> Self {
+        self.holding(if is_checked { "on" } else { "" })
+    }
+
     pub fn help(self, help: impl Into<String>) -> Self {
         Self { help: help.into(), ..self }
     }
@@ -148,14 +149,15 @@ impl Field {
     }
 
     pub(super) fn read(&self, typed: &Typed) -> Reply<Option<Value>> {
-        let (text, invalid) = (typed.get(&self.name), |cause| Failure::invalid(&self.name, cause));
+        let text = typed.get(&self.name);
+        let invalid = |cause| Failure::invalid(&self.name, cause);
         Ok(match self.kind {
             Kind::Check => Some(json!(!text.is_empty())),
-            Kind::Secret(_) => typed
-                .0
-                .get(&self.name)
-                .filter(|secret| !secret.is_empty())
-                .map(|secret| json!(secret)),
+            // A secret is not trimmed.
+            Kind::Secret(_) => {
+                let secret = typed.0.get(&self.name);
+                secret.filter(|secret| !secret.is_empty()).map(|secret| json!(secret))
+            }
             _ if text.is_empty() => None,
             Kind::Number => Some(match typed_number(text).map_err(invalid)? {
                 whole if whole.fract() == 0.0 && whole.abs() < 1e15 => json!(whole as i64),

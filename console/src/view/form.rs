@@ -10,18 +10,30 @@ use crate::visit::{Call, Typed};
 
 pub struct Fieldset {
     /// Without one it cannot be folded.
-    pub legend: String,
-    pub is_open: bool,
+    legend: String,
+    is_open: bool,
     pub fields: Vec<Field>,
 }
 
 impl Fieldset {
+    pub fn folded(legend: &str, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self { legend: legend.to_owned(), is_open: false, fields: Vec::from_iter(fields) }
+    }
+
+    pub fn open(legend: &str, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self::folded(legend, fields).open_if(true)
+    }
+
+    pub fn open_if(self, is_open: bool) -> Self {
+        Self { is_open, ..self }
+    }
+
     fn shows(&self) -> bool {
         self.is_open || self.fields.iter().any(|field| field.errors().next().is_some())
     }
 }
 
-#[derive(Template)]
+#[derive(Default, Template)]
 #[template(path = "form.html")]
 pub struct Form {
     /// Its `do`. A form without one only asks, with GET.
@@ -38,23 +50,19 @@ pub struct Form {
 }
 
 impl Form {
-    pub fn new(action: impl Into<String>, submit: &str, fields: Vec<Field>) -> Self {
-        Self {
-            action: action.into(),
-            submit: submit.to_owned(),
-            other: None,
-            sets: Vec::new(),
-            lists: Vec::new(),
-            class: "",
-            is_locked: false,
-            etag: None,
-        }
-        .and([Fieldset { legend: String::new(), is_open: true, fields }])
+    pub fn new(action: &str, submit: &str, fields: impl IntoIterator<Item = Field>) -> Self {
+        let form = Self { action: action.to_owned(), submit: submit.to_owned(), ..Self::default() };
+        form.and([Fieldset::open("", fields)])
+    }
+
+    /// A form on one line.
+    pub fn inline(action: &str, submit: &str, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self::new(action, submit, fields).classed("inline")
     }
 
     /// On one line, for a filter.
-    pub fn query(submit: &str, fields: Vec<Field>) -> Self {
-        Self::new("", submit, fields).classed("inline")
+    pub fn query(submit: &str, fields: impl IntoIterator<Item = Field>) -> Self {
+        Self::inline("", submit, fields)
     }
 
     /// For a role that the API would refuse.
@@ -105,7 +113,7 @@ impl Form {
         self.each(|field| match resource.pointer(&format!("/{}", field.name.replace('.', "/"))) {
             None | Some(Value::Null) => {}
             Some(Value::Bool(is_set)) => {
-                field.value = if *is_set { "on".to_owned() } else { String::new() }
+                field.value = String::from(if *is_set { "on" } else { "" })
             }
             Some(Value::String(text)) => field.value = text.clone(),
             Some(other) => {
@@ -116,10 +124,8 @@ impl Form {
     }
 
     fn controls(&self) -> impl Iterator<Item = &Field> {
-        self.sets
-            .iter()
-            .flat_map(|set| &set.fields)
-            .flat_map(|field| std::iter::once(field).chain(&field.extras))
+        let fields = self.sets.iter().flat_map(|set| &set.fields);
+        fields.flat_map(|field| std::iter::once(field).chain(&field.extras))
     }
 
     /// A secret must never be in an address, whichever page made the form.
@@ -156,10 +162,11 @@ impl Form {
         self.each(|field| most = most.max(shared(&field.name)));
         let mut cause = refusal.map(|refusal| super::sentence(refusal.cause()));
         self.each(|field| {
-            let is_left_alone =
-                matches!(field.kind, Kind::Select(_)) && !typed.0.contains_key(&field.name);
-            if !is_left_alone && !matches!(field.kind, Kind::Secret(_) | Kind::Json | Kind::Hidden)
-            {
+            let keeps_value = match field.kind {
+                Kind::Select(_) => !typed.0.contains_key(&field.name),
+                _ => matches!(field.kind, Kind::Secret(_) | Kind::Json | Kind::Hidden),
+            };
+            if !keeps_value {
                 field.value = typed.get(&field.name).to_owned();
             }
             if shared(&field.name) == most {

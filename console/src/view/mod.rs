@@ -43,6 +43,7 @@ impl Badge {
     }
 }
 
+#[derive(Default)]
 pub struct Link {
     pub text: String,
     pub href: String,
@@ -67,16 +68,13 @@ pub struct Figure {
 }
 
 impl Figure {
-    pub fn new(
-        label: impl Into<String>,
-        value: impl Into<String>,
-        note: impl Into<String>,
-    ) -> Self {
-        Self { label: label.into(), value: value.into(), note: note.into() }
+    pub fn new(label: impl Into<String>, value: String, note: impl Into<String>) -> Self {
+        Self { label: label.into(), value, note: note.into() }
     }
 }
 
 /// A unit on the plant's page, or a type to choose.
+#[derive(Default)]
 pub struct Card {
     pub link: Link,
     pub badges: Vec<Badge>,
@@ -133,8 +131,20 @@ pub enum Block {
 }
 
 impl Block {
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::Text(text.into())
+    }
+
     pub fn empty(text: &str) -> Self {
         Self::Empty(text.to_owned(), None)
+    }
+
+    pub fn link(text: impl Into<String>, href: impl Into<String>) -> Self {
+        Self::Links(vec![Link::new(text, href)])
+    }
+
+    pub fn button(button: Button) -> Self {
+        Self::Buttons(vec![button])
     }
 }
 
@@ -154,8 +164,13 @@ pub struct Panel {
 }
 
 impl Panel {
-    pub fn new(title: impl Into<String>, blocks: Vec<Block>) -> Self {
-        Self { title: title.into(), blocks, class: "", is_live: false }
+    pub fn new(title: impl Into<String>, blocks: impl IntoIterator<Item = Block>) -> Self {
+        Self { title: title.into(), blocks: Vec::from_iter(blocks), class: "", is_live: false }
+    }
+
+    pub fn and(mut self, blocks: impl IntoIterator<Item = Block>) -> Self {
+        self.blocks.extend(blocks);
+        self
     }
 
     /// Beside another, where there is room.

@@ -8,7 +8,7 @@ use super::{Badge, Block, Link, Panel, Tone, sentence};
 use crate::assets;
 use crate::visit::{Call, Visit, WORKSPACE_COOKIE, preference};
 
-#[derive(Template)]
+#[derive(Default, Template)]
 #[template(path = "page.html")]
 pub struct Page {
     title: String,
@@ -46,25 +46,14 @@ const SECTIONS: [(&str, &str, &[&str], Role); 5] = [
 ];
 
 impl Page {
-    pub fn outside(title: &str, panels: Vec<Panel>) -> Self {
-        let (subtitle, badges, tabs) = Default::default();
-        Self {
-            title: title.to_owned(),
-            subtitle,
-            badges,
-            tabs,
-            panels,
-            banner: None,
-            status: StatusCode::OK,
-            frame: None,
-        }
+    pub fn outside(title: &str, panels: impl IntoIterator<Item = Panel>) -> Self {
+        Self { title: title.to_owned(), panels: Vec::from_iter(panels), ..Self::default() }
     }
 
-    pub fn new(visit: &Visit, title: &str, panels: Vec<Panel>) -> Self {
+    pub fn new(visit: &Visit, title: &str, panels: impl IntoIterator<Item = Panel>) -> Self {
         let section = |(text, href, below, _): &(&str, &str, &[&str], Role)| {
-            Link::new(*text, *href).current_if(
-                visit.path() == *href || below.iter().any(|path| visit.path().starts_with(path)),
-            )
+            let is_below = below.iter().any(|path| visit.path().starts_with(path));
+            Link::new(*text, *href).current_if(visit.path() == *href || is_below)
         };
         let workspace = visit.workspace.as_ref();
         let frame = Frame {
@@ -112,10 +101,8 @@ impl Page {
     }
 
     fn has_chart(&self) -> bool {
-        self.panels
-            .iter()
-            .flat_map(|panel| &panel.blocks)
-            .any(|block| matches!(block, Block::Chart(_)))
+        let mut blocks = self.panels.iter().flat_map(|panel| &panel.blocks);
+        blocks.any(|block| matches!(block, Block::Chart(_)))
     }
 
     fn version(&self) -> &str {

@@ -49,6 +49,14 @@ impl Cell {
     pub fn text(text: impl Into<String>) -> Self {
         Self::Text(text.into())
     }
+
+    pub fn optional(text: Option<impl Into<String>>) -> Self {
+        Self::Text(text.map(Into::into).unwrap_or_default())
+    }
+
+    pub fn buttons(buttons: impl IntoIterator<Item = Button>) -> Self {
+        Self::Buttons(Vec::from_iter(buttons))
+    }
 }
 
 #[derive(Template)]

@@ -14,17 +14,12 @@ struct Destination {
 }
 
 pub async fn page(visit: Visit) -> Reply<Page> {
-    let form = Form::new(
-        "add",
-        "Add",
-        vec![
-            Field::text("name", "Name").required(),
-            Field::text("url", "The adapter's address")
-                .hint("https://reports.example.com")
-                .required(),
-            Field::secret("token", "Its token, if it needs one", "off"),
-        ],
-    );
+    let fields = [
+        Field::name(),
+        Field::text("url", "The adapter's address").hint("https://reports.example.com").required(),
+        Field::secret("token", "Its token, if it needs one", "off"),
+    ];
+    let form = Form::new("add", "Add", fields);
     visit.add_or_delete("destinations", &form).await?;
 
     let can_change = visit.can(Role::Admin);
@@ -32,16 +27,12 @@ pub async fn page(visit: Visit) -> Reply<Page> {
         let delete = Button::new("Delete", "delete", id)
             .changing(&visit.api, "destinations")
             .asking(format!("Delete {name}? Reports on their way there will fail."));
-        [
-            Cell::Text(name),
-            Cell::Text(url),
-            Cell::Buttons(can_change.then_some(delete).into_iter().collect()),
-        ]
+        [Cell::Text(name), Cell::Text(url), Cell::buttons(can_change.then_some(delete))]
     };
     let destinations = visit.list_with_buttons(Role::Admin, "destinations", "destinations").await?;
     let table = Table::new(["Destination", "Address", ""], destinations.into_iter().map(row))
         .or_say("No destinations. One is a receiver's adapter, which takes each document exactly once. An admin can add one.");
-    let mut panels = vec![Panel::new("", vec![table])];
-    panels.extend(can_change.then(|| Panel::new("Add a destination", vec![form.shown(&visit)])));
+    let mut panels = vec![Panel::new("", [table])];
+    panels.extend(can_change.then(|| Panel::new("Add a destination", [form.shown(&visit)])));
     Ok(Page::new(&visit, "Reports", panels).among_reports(&visit))
 }

@@ -13,9 +13,9 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::more;
-use crate::api::{Api, with_query};
+use crate::api::{Api, Created, with_query};
 use crate::failure::{Failure, Reply};
-use crate::resources::{Created, Group, Named, choices};
+use crate::resources::{Group, Named, choices};
 use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table, Tone};
 use crate::visit::{Call, Visit};
 
@@ -66,12 +66,8 @@ impl Report {
     }
 
     fn standing(&self) -> Option<Badge> {
-        (self.standing != "current").then(|| {
-            Badge(
-                if self.is_in_force() { Tone::Warning } else { Tone::Quiet },
-                self.standing.clone(),
-            )
-        })
+        let tone = if self.is_in_force() { Tone::Warning } else { Tone::Quiet };
+        (self.standing != "current").then(|| Badge(tone, self.standing.clone()))
     }
 
     fn content(&self) -> Option<String> {
@@ -85,7 +81,7 @@ impl Call {
         let change = async {
             match self.action() {
                 Some("add") => self.api.tell(path, &form.read(&self.form)?).await,
-                Some("delete") => self.api.delete(&format!("{path}/{}", self.form.id()?)).await,
+                Some("delete") => self.delete_item(path).await,
                 _ => Err(Failure::no_such_action()),
             }
         };
@@ -122,23 +118,14 @@ fn fields(
 
 /// The form has days on the unit's clock, of which the last is included.
 async fn with_period(visit: &Visit, mut request: Value) -> Reply<Value> {
-    let id: Uuid = visit
-        .form
-        .get("groupId")
-        .parse()
-        .map_err(|_| Failure::invalid("groupId", "choose a unit"))?;
-    let zone = visit.api.get::<Group>(&format!("groups/{id}")).await?.zone();
+    let id = visit.form.get("groupId").parse::<Uuid>();
+    let id = id.map_err(|_| Failure::invalid("groupId", "choose a unit"))?;
+    let zone = Group::load(&visit.api, id).await?.zone();
     for (field, days) in [("from", 0), ("to", 1)] {
-        let day = visit
-            .form
-            .get(field)
-            .parse()
-            .ok()
-            .and_then(|day: jiff::civil::Date| day.checked_add(days.days()).ok());
-        request[field] = json!(
-            day.and_then(|day| zone.start_of(day))
-                .ok_or_else(|| Failure::invalid(field, "write it like 2026-01-31"))?
-        );
+        let day = visit.form.get(field).parse::<jiff::civil::Date>().ok();
+        let start = day.and_then(|day| zone.start_of(day.checked_add(days.days()).ok()?));
+        request[field] =
+            json!(start.ok_or_else(|| Failure::invalid(field, "write it like 2026-01-31"))?);
     }
     Ok(request)
 }
@@ -151,20 +138,15 @@ pub async fn list(visit: Visit) -> Reply<Page> {
         Field::date("from", "First day").holding(last_day.first_of_month()).required(),
         Field::date("to", "Last day").holding(last_day).required(),
     ];
-    let form = Form::new(
-        "order",
-        "Make the report",
-        fields(&[PERIODIC, EXPORTS].concat(), &units, period, &destinations),
-    );
+    let fields = fields(&[PERIODIC, EXPORTS].concat(), &units, period, &destinations);
+    let form = Form::new("order", "Make the report", fields);
     let change = async {
         order(&visit.api, "reports", &with_period(&visit, form.read(&visit.form)?).await?).await
     };
     visit.act(change).await?;
 
-    let found: List<Report> = visit
-        .api
-        .get(&with_query("reports", [("cursor", visit.query.get("cursor")), ("limit", "25")]))
-        .await?;
+    let query = [("cursor", visit.query.get("cursor")), ("limit", "25")];
+    let found: List<Report> = visit.api.get(&with_query("reports", query)).await?;
     let row = |report: &Report| {
         [
             Cell::Badge(report.status()),
@@ -178,15 +160,10 @@ pub async fn list(visit: Visit) -> Reply<Page> {
     };
     let table = Table::new(["Status", "Report", "", "Document", "Ordered"], found.items.iter().map(row))
         .or_say("No reports yet. A statement bills a unit's energy, and a declaration tells an authority its fuel and CO₂.");
-    let mut panels = vec![
-        Panel::new(
-            "",
-            [table].into_iter().chain(more(&visit, "Older reports", found.next)).collect(),
-        )
-        .live(),
-    ];
+    let older = more(&visit, "Older reports", found.next);
+    let mut panels = vec![Panel::new("", [table]).and(older).live()];
     if visit.can(Role::Engineer) && !units.is_empty() {
-        panels.insert(0, Panel::new("A new report", vec![form.shown(&visit)]));
+        panels.insert(0, Panel::new("A new report", [form.shown(&visit)]));
     }
     Ok(Page::new(&visit, "Reports", panels).among_reports(&visit))
 }

@@ -33,41 +33,27 @@ pub async fn page(visit: Visit) -> Reply<Page> {
 
     let can_change = visit.can(Role::Engineer);
     let row = |schedule: Schedule| {
+        let report = format!("{}, {}", schedule.kind, schedule.format.to_uppercase());
+        let stop = Button::new("Stop", "delete", schedule.id)
+            .changing(&visit.api, SCHEDULES)
+            .asking("Stop this monthly report?");
         [
             Cell::text(name_of(&units, schedule.group_id).unwrap_or("A unit that was deleted")),
-            Cell::Two(
-                format!("{}, {}", schedule.kind, schedule.format.to_uppercase()),
-                schedule.addressee.unwrap_or_default(),
-            ),
-            Cell::text(
-                schedule
-                    .destination_id
-                    .and_then(|id| name_of(&destinations, id))
-                    .unwrap_or_default(),
-            ),
+            Cell::Two(report, schedule.addressee.unwrap_or_default()),
+            Cell::optional(schedule.destination_id.and_then(|id| name_of(&destinations, id))),
             Cell::Text(schedule.next_month),
-            Cell::Buttons(
-                can_change
-                    .then(|| {
-                        Button::new("Stop", "delete", schedule.id)
-                            .changing(&visit.api, SCHEDULES)
-                            .asking("Stop this monthly report?")
-                    })
-                    .into_iter()
-                    .collect(),
-            ),
+            Cell::buttons(can_change.then_some(stop)),
         ]
     };
+    let schedules = visit.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?;
     let table = Table::new(
         ["Unit", "Report", "Destination", "Next month", ""],
-        visit.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?.into_iter().map(row),
+        schedules.into_iter().map(row),
     );
     let about = "Each is made an hour after its month has ended on the unit's clock. To have it mailed, send the event StatementIssued or DeclarationIssued under Notifications.";
-    let mut panels = vec![Panel::new("", vec![table.or_say("No report is made monthly.")])];
-    panels.extend(
-        (can_change && !units.is_empty()).then(|| {
-            Panel::new("Every month", vec![Block::Text(about.into()), form.shown(&visit)])
-        }),
-    );
+    let mut panels = vec![Panel::new("", [table.or_say("No report is made monthly.")])];
+    if can_change && !units.is_empty() {
+        panels.push(Panel::new("Every month", [Block::text(about), form.shown(&visit)]));
+    }
     Ok(Page::new(&visit, "Reports", panels).among_reports(&visit))
 }

@@ -20,14 +20,12 @@ pub async fn content(Id(id): Id, visit: Visit) -> Reply<Response> {
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let (path, api) = (format!("reports/{id}"), &visit.api);
+    let path = format!("reports/{id}");
+    let api = &visit.api;
     let reason = || Field::text("reason", "Reason").help("Its receiver is told.");
-    let reissue = Form::new(
-        "reissue",
-        "Reissue it",
-        vec![reason(), Field::check("currentPrices", "At today's prices and CO₂ factors")],
-    );
-    let withdraw = Form::new("withdraw", "Withdraw it", vec![reason().required()]);
+    let reprice = Field::check("currentPrices", "At today's prices and CO₂ factors");
+    let reissue = Form::new("reissue", "Reissue it", [reason(), reprice]);
+    let withdraw = Form::new("withdraw", "Withdraw it", [reason().required()]);
     let change = async {
         match visit.action() {
             Some("reissue") => {
@@ -47,19 +45,15 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
 
     let report: Report = api.get(&path).await?;
     let destination = match report.destination_id {
-        Some(id) => Some(
-            api.find::<Named>(&format!("destinations/{id}"))
-                .await?
-                .map_or("One that was deleted".into(), |one| one.name),
-        ),
+        Some(id) => {
+            let found = api.find::<Named>(&format!("destinations/{id}")).await?;
+            Some(found.map_or("One that was deleted".into(), |one| one.name))
+        }
         None => None,
     };
     let is_among = |kinds: [(&str, &str); 2]| kinds.iter().any(|(kind, _)| *kind == report.kind);
-    let tone = if ["failed", "rejected"].contains(&report.status.as_str()) {
-        Tone::Bad
-    } else {
-        Tone::Plain
-    };
+    let has_failed = ["failed", "rejected"].contains(&report.status.as_str());
+    let tone = if has_failed { Tone::Bad } else { Tone::Plain };
     let related = [
         ("The report that it is about", report.about_id),
         ("The report that it replaces", report.replaces_id),
@@ -72,46 +66,30 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         Link::new(format!("Download the {}", report.format.to_uppercase()), content)
             .current_if(true)
     });
+    let is_undelivered =
+        report.status == "ready" && report.is_in_force() && report.accepted_at.is_none();
+    let can_retry = report.status == "failed" || (is_undelivered && report.cause.is_some());
+    let can_delete = is_among(EXPORTS) || (report.sha256.is_none() && report.about_id.is_none());
     let buttons = [
-        (report.status == "failed"
-            || (report.status == "ready"
-                && report.cause.is_some()
-                && report.is_in_force()
-                && report.accepted_at.is_none()))
-        .then(|| Button::new("Try again now", "retry", id)),
-        (is_among(EXPORTS) || (report.sha256.is_none() && report.about_id.is_none()))
-            .then(|| Button::new("Delete", "delete", id).asking("Delete it?")),
+        can_retry.then(|| Button::new("Try again now", "retry", id)),
+        can_delete.then(|| Button::new("Delete", "delete", id).asking("Delete it?")),
     ];
-    let mut state: Vec<_> =
-        report.cause.iter().map(|cause| Block::Note(tone, sentence(cause))).collect();
-    state
-        .extend((report.standing == "changed").then(|| Block::Note(Tone::Warning, CHANGED.into())));
-    state.push(Block::Links(download.into_iter().chain(related).collect()));
-    state.push(facts(&report, destination, &visit));
-    state.push(Block::Buttons(
-        buttons.into_iter().flatten().filter(|_| visit.can(Role::Engineer)).collect(),
-    ));
+    let can_change = visit.can(Role::Engineer);
+    let state =
+        Panel::new("", report.cause.as_ref().map(|cause| Block::Note(tone, sentence(cause))))
+            .and((report.standing == "changed").then(|| Block::Note(Tone::Warning, CHANGED.into())))
+            .and([
+                Block::Links(download.into_iter().chain(related).collect()),
+                facts(&report, destination, &visit),
+                Block::Buttons(buttons.into_iter().flatten().filter(|_| can_change).collect()),
+            ]);
 
-    let mut panels = vec![Panel::new("", state).live()];
-    if visit.can(Role::Engineer)
-        && is_among(PERIODIC)
-        && report.is_in_force()
-        && report.successor_id.is_none()
-    {
-        let about = Block::Text(
-            "A new document is made from today's history, and supersedes this one.".into(),
-        );
-        panels.push(Panel::new("Reissue", vec![about, reissue.shown(&visit)]).half());
-        panels.push(
-            Panel::new(
-                "Withdraw",
-                vec![
-                    Block::Text("It no longer holds, and stays in the archive.".into()),
-                    withdraw.shown(&visit),
-                ],
-            )
-            .half(),
-        );
+    let mut panels = vec![state.live()];
+    if can_change && is_among(PERIODIC) && report.is_in_force() && report.successor_id.is_none() {
+        let about = "A new document is made from today's history, and supersedes this one.";
+        panels.push(Panel::new("Reissue", [Block::text(about), reissue.shown(&visit)]).half());
+        let about = "It no longer holds, and stays in the archive.";
+        panels.push(Panel::new("Withdraw", [Block::text(about), withdraw.shown(&visit)]).half());
     }
     Ok(Page::new(&visit, &report.title, panels)
         .marked([report.status()].into_iter().chain(report.standing()).collect())
@@ -129,8 +107,7 @@ fn facts(report: &Report, destination: Option<String>, visit: &Visit) -> Block {
         ("Transmission", report.transmission_id.map(|id| id.to_string())),
         ("SHA-256", report.sha256.clone()),
     ];
-    Block::Table(Table::new(
-        ["Report", &report.id.to_string()],
-        facts.into_iter().filter_map(|(label, text)| Some([Cell::text(label), Cell::Text(text?)])),
-    ))
+    let rows =
+        facts.into_iter().filter_map(|(label, text)| Some([Cell::text(label), Cell::Text(text?)]));
+    Block::Table(Table::new(["Report", &report.id.to_string()], rows))
 }

@@ -4,8 +4,9 @@ use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use super::Unit;
+use crate::api::Created;
 use crate::failure::{Failure, Reply};
-use crate::resources::{Created, Group};
+use crate::resources::Group;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 use crate::visit::{Id, Visit};
 
@@ -35,32 +36,26 @@ fn line_to_paste(url: &str, group: &Group, token: &str) -> String {
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
-    let (group, api) = (&unit.group, &visit.api);
-    let form =
-        Form::new("add", "Add a device", vec![Field::text("name", "Name").hint("PLC").required()])
-            .classed("inline");
+    let group = &unit.group;
+    let api = &visit.api;
+    let form = Form::inline("add", "Add a device", [Field::name().hint("PLC")]);
     let mut panels = Vec::new();
     if let Some(action) = visit.action() {
-        let outcome = async {
+        let outcome: Reply<Created> = async {
             match action {
-                "add" => {
-                    api.post::<Created>(&group.path("/devices"), &form.read(&visit.form)?).await
-                }
+                "add" => api.post(&group.path("/devices"), &form.read(&visit.form)?).await,
                 "renew" => api.post(&format!("devices/{}/token", visit.form.id()?), &()).await,
-                "delete" => api
-                    .delete(&format!("devices/{}", visit.form.id()?))
-                    .await
-                    .and(Err(visit.done())),
+                "delete" => visit.delete_item("devices").await.and(Err(visit.done())),
                 _ => Err(Failure::no_such_action()),
             }
         }
         .await;
         if let Some(token) = visit.attempt(outcome)?.and_then(|device| device.secret) {
             let line = line_to_paste(&visit.public_url.at("/api/v1/telemetry"), group, &token);
-            panels.push(Panel::new("Connect the device", vec![
+            panels.push(Panel::new("Connect the device", [
                 Block::Copy("Its token. It is shown only this once.".into(), token),
                 Block::Copy("A line to try it with. Put your numbers in place of null; as it stands it only says hello.".into(), line),
-                Block::Text("The same token works for InfluxDB clients at /write and /api/v2/write, and for ThingsBoard devices at /api/v1/TOKEN/telemetry.".into()),
+                Block::text("The same token works for InfluxDB clients at /write and /api/v2/write, and for ThingsBoard devices at /api/v1/TOKEN/telemetry."),
             ]));
         }
     }
@@ -75,12 +70,12 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         ];
         [
             Cell::Text(device.name),
-            Cell::Text(device.sensor_type.unwrap_or_default()),
+            Cell::optional(device.sensor_type),
             Cell::Text(group.zone().date(device.created_at)),
             Cell::Buttons(buttons),
         ]
     });
     let table = Table::new(["Name", "Type", "Added", ""], rows).or_say("A device is whatever sends this unit's readings: a PLC, a gateway or a script. Each gets a token of its own.");
-    panels.push(Panel::new("Devices", vec![table, form.shown(&visit)]));
+    panels.push(Panel::new("Devices", [table, form.shown(&visit)]));
     Ok(unit.page(&visit, panels))
 }

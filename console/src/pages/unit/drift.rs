@@ -18,58 +18,41 @@ const BOUNDS: [(&str, &str); 4] = [
 const LATELY: usize = 3;
 
 fn figures(drift: &Drift, units: Units) -> Block {
-    let (baseline, lately) =
-        (&drift.baseline, &drift.periods[drift.periods.len().saturating_sub(LATELY)..]);
+    let baseline = &drift.baseline;
+    let lately = &drift.periods[drift.periods.len().saturating_sub(LATELY)..];
     let sum = |kwh: fn(&Departure) -> f64| lately.iter().map(kwh).sum::<f64>();
     let excess = (!lately.is_empty())
         .then(|| sum(|period| period.bought_kwh) / sum(|period| period.expected_kwh) - 1.0);
     let fit = baseline.r_squared.map_or(NOTHING.to_owned(), |share| format!("R² {share:.3}"));
+    let beyond = units.energy(drift.periods.last().map_or(0.0, |period| period.cumulative_kwh));
+    let recent = format!("Beyond it, in the last {} periods", lately.len());
+    let fixed = format!("plus {} while running", units.power(baseline.fixed_kw));
+    let scatter = format!("{} scatter in {} periods", percent(baseline.scatter), baseline.periods);
     Block::Figures(vec![
-        Figure::new(
-            "Bought beyond the baseline",
-            units.energy(drift.periods.last().map_or(0.0, |period| period.cumulative_kwh)),
-            "Over all that is shown",
-        ),
-        Figure::new(
-            "Lately",
-            percent(excess),
-            format!("Beyond it, in the last {} periods", lately.len()),
-        ),
-        Figure::new(
-            "Baseline",
-            format!("{} × useful", number(baseline.slope)),
-            format!("plus {} while running", units.power(baseline.fixed_kw)),
-        ),
-        Figure::new(
-            "Its fit",
-            fit,
-            format!("{} scatter in {} periods", percent(baseline.scatter), baseline.periods),
-        ),
+        Figure::new("Bought beyond the baseline", beyond, "Over all that is shown"),
+        Figure::new("Lately", percent(excess), recent),
+        Figure::new("Baseline", format!("{} × useful", number(baseline.slope)), fixed),
+        Figure::new("Its fit", fit, scatter),
     ])
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
-    let (zone, units) = (unit.group.zone(), visit.units);
+    let zone = unit.group.zone();
+    let units = visit.units;
     let typed = BOUNDS
         .iter()
         .map(|(name, _)| Ok(visit.query.time(name, &zone)?.map(|at| (*name, at))))
         .collect::<Reply<Vec<_>>>();
     let bounds = visit.attempt(typed)?.unwrap_or_default().into_iter().flatten();
-    let form = Form::query(
-        "Compare",
-        BOUNDS.iter().map(|(name, label)| Field::date(name, label)).collect(),
-    )
-    .shown(&visit);
-    let drift = match or_cause(
-        visit.api.get::<Drift>(&with_query(&unit.group.path("/drift"), bounds)).await,
-    )? {
+    let form =
+        Form::query("Compare", BOUNDS.map(|(name, label)| Field::date(name, label))).shown(&visit);
+    let path = with_query(&unit.group.path("/drift"), bounds);
+    let drift: Drift = match or_cause(visit.api.get(&path).await)? {
         Ok(drift) => drift,
         Err(refusal) => {
-            return Ok(unit.page(
-                &visit,
-                vec![Panel::new("", vec![form, Block::Empty(sentence(refusal.cause()), None)])],
-            ));
+            let cause = Block::empty(&sentence(refusal.cause()));
+            return Ok(unit.page(&visit, [Panel::new("", [form, cause])]));
         }
     };
     let about = format!(
@@ -79,27 +62,11 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     );
     let beyond = drift.periods.iter().filter(|period| period.extrapolated).count();
     let caution = (beyond > 0).then(|| Block::Note(Tone::Warning, format!("{beyond} of {} periods have a load well outside the baseline's, so what is expected of them is extrapolated.", drift.periods.len())));
-    Ok(unit.page(
-        &visit,
-        vec![
-            Panel::new(
-                "",
-                [figures(&drift, units), Block::Text(about)]
-                    .into_iter()
-                    .chain(caution)
-                    .chain([form])
-                    .collect(),
-            ),
-            Panel::new(
-                "Departure from the baseline, summed",
-                vec![Block::Chart(charts::cumulative(&drift, &zone, units))],
-            )
-            .half(),
-            Panel::new(
-                "Energy against load",
-                vec![Block::Chart(charts::fit(&drift, &zone, units))],
-            )
-            .half(),
-        ],
-    ))
+    let cumulative = Block::Chart(charts::cumulative(&drift, &zone, units));
+    let panels = [
+        Panel::new("", [figures(&drift, units), Block::Text(about)]).and(caution).and([form]),
+        Panel::new("Departure from the baseline, summed", [cumulative]).half(),
+        Panel::new("Energy against load", [Block::Chart(charts::fit(&drift, &zone, units))]).half(),
+    ];
+    Ok(unit.page(&visit, panels))
 }

@@ -45,10 +45,8 @@ pub fn badges(
         Some(run) => Badge::of_status(run.status),
     };
     let alerts = firing.iter().map(|alert| alert.facts.severity).max().map(|gravest| {
-        Badge(
-            Badge::of_severity(gravest).0,
-            format!("{} open alert{}", firing.len(), if firing.len() == 1 { "" } else { "s" }),
-        )
+        let plural = if firing.len() == 1 { "" } else { "s" };
+        Badge(Badge::of_severity(gravest).0, format!("{} open alert{plural}", firing.len()))
     });
     let doubts = match doubted.len() {
         0 => None,
@@ -67,7 +65,7 @@ pub struct Unit {
 
 impl Unit {
     async fn load(visit: &Visit, id: Uuid) -> Reply<Self> {
-        let group: Group = visit.api.get(&format!("groups/{id}")).await?;
+        let group = Group::load(&visit.api, id).await?;
         let alerts = format!("alerts?state=firing&groupId={id}");
         let (latest, firing) =
             tokio::try_join!(group.latest(&visit.api, None), visit.api.all(&alerts))?;
@@ -75,36 +73,23 @@ impl Unit {
         Ok(Self { group, latest, doubted, firing })
     }
 
-    fn page(&self, visit: &Visit, panels: Vec<Panel>) -> Page {
-        let (group, zone) = (&self.group, self.group.zone());
-        let last = self.latest.as_ref().map(|run| {
-            format!(
-                "{} · last run {} · ",
-                type_label(run.calculation_type),
-                age(run.timestamp, visit.now)
-            )
+    fn page(&self, visit: &Visit, panels: impl IntoIterator<Item = Panel>) -> Page {
+        let Self { group, latest, doubted, firing } = self;
+        let last = latest.as_ref().map(|run| {
+            let age = age(run.timestamp, visit.now);
+            format!("{} · last run {age} · ", type_label(run.calculation_type))
         });
-        let tabs = TABS
-            .iter()
-            .filter(|(.., role)| visit.can(*role))
-            .map(|(text, tab, _)| (*text, group.page(tab)));
+        let tabs = TABS.iter().filter(|(.., role)| visit.can(*role));
         Page::new(visit, &group.name, panels)
-            .marked(badges(
-                group,
-                self.latest.as_ref(),
-                &self.doubted,
-                &self.firing.iter().collect::<Vec<_>>(),
-                visit.now,
-            ))
-            .under(format!("{}times in {}", last.unwrap_or_default(), zone.name()))
-            .tabbed(visit, tabs)
+            .marked(badges(group, latest.as_ref(), doubted, &Vec::from_iter(firing), visit.now))
+            .under(format!("{}times in {}", last.unwrap_or_default(), group.zone().name()))
+            .tabbed(visit, tabs.map(|(text, tab, _)| (*text, group.page(tab))))
     }
 
     fn without_runs(&self, visit: &Visit) -> Page {
-        let way = visit
-            .can(Role::Engineer)
-            .then(|| Link::new("Import a file", self.group.page("/import")));
+        let way = Link::new("Import a file", self.group.page("/import"));
+        let way = visit.can(Role::Engineer).then_some(way);
         let text = "This unit has no runs yet. They appear here as soon as a file is imported or a device sends.";
-        self.page(visit, vec![Panel::new("", vec![Block::Empty(text.into(), way)]).live()])
+        self.page(visit, [Panel::new("", [Block::Empty(text.into(), way)]).live()])
     }
 }

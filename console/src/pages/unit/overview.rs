@@ -12,7 +12,7 @@ use crate::api::with_query;
 use crate::charts;
 use crate::failure::Reply;
 use crate::pages::{balance, comments};
-use crate::resources::Group;
+use crate::resources::{Alert, Group};
 use crate::view::{Badge, Block, Chart, Figure, Link, Page, Panel};
 use crate::visit::{Id, Visit};
 
@@ -39,10 +39,8 @@ fn chosen_range(visit: &Visit) -> &str {
 fn bounds(visit: &Visit, group: &Group, latest: &Run) -> Reply<[Option<Timestamp>; 2]> {
     let Some((.., Some(seconds))) = RANGES.iter().find(|(name, ..)| *name == chosen_range(visit))
     else {
-        return Ok([
-            visit.query.time("from", &group.zone())?,
-            visit.query.time("to", &group.zone())?,
-        ]);
+        let time = |name| visit.query.time(name, &group.zone());
+        return Ok([time("from")?, time("to")?]);
     };
     let is_recent = latest.timestamp > visit.now.minus_seconds(*seconds);
     let end = if is_recent {
@@ -54,12 +52,9 @@ fn bounds(visit: &Visit, group: &Group, latest: &Run) -> Reply<[Option<Timestamp
 }
 
 fn ratios(figures: &Figures) -> Block {
+    let efficiency = percent(figures.efficiency);
     Block::Figures(vec![
-        Figure::new(
-            "Efficiency while running",
-            percent(figures.efficiency),
-            "Useful over bought heat",
-        ),
+        Figure::new("Efficiency while running", efficiency, "Useful over bought heat"),
         Figure::new("With idle time", percent(figures.overall_efficiency), ""),
         Figure::new("Covered by data", percent(figures.coverage), "Gaps are not filled"),
     ])
@@ -75,20 +70,14 @@ fn energies(figures: &Figures, units: Units) -> Block {
         .then(|| format!("{} of it inferred", energy(figures.inferred_kwh)));
     let idle = figures.losses_kwh.get(Figures::IDLE).filter(|kwh| **kwh > 0.0);
     let idle = idle.map(|kwh| format!("{} of it bought while idle", energy(*kwh)));
+    let losses = figures.losses_kwh.values().sum();
+    let load_unknown = format!("+ {}", Figures::LOAD_UNKNOWN_LABEL);
     Block::Figures(vec![
         Figure::new("Bought", energy(figures.input_kwh), inferred.unwrap_or_default()),
         Figure::new("= Useful", energy(figures.useful_kwh), ""),
-        Figure::new(
-            "+ Losses",
-            energy(figures.losses_kwh.values().sum()),
-            idle.unwrap_or_default(),
-        ),
+        Figure::new("+ Losses", energy(losses), idle.unwrap_or_default()),
         Figure::new("+ Unaccounted", energy(figures.unaccounted_kwh), ""),
-        Figure::new(
-            format!("+ {}", Figures::LOAD_UNKNOWN_LABEL),
-            energy(figures.load_unknown_kwh),
-            "",
-        ),
+        Figure::new(load_unknown, energy(figures.load_unknown_kwh), ""),
     ])
 }
 
@@ -102,10 +91,8 @@ fn trend_blocks(
         return vec![Block::empty("There are no runs in this range.")];
     }
     let metric = |key: &String| {
-        Some((
-            key.clone(),
-            Metric::named(key).or_else(|_| Metric::named(&format!("result.{key}"))).ok()?,
-        ))
+        let metric = Metric::named(key).or_else(|_| Metric::named(&format!("result.{key}")));
+        Some((key.clone(), metric.ok()?))
     };
     let further: Vec<_> =
         trend.series.keys().filter(|key| *key != "efficiency").filter_map(metric).collect();
@@ -114,13 +101,8 @@ fn trend_blocks(
         .find_map(|wanted| further.iter().find(|(key, _)| key == wanted))
         .or(further.first());
     let label = shown.map(|(_, metric)| metric.label()).unwrap_or_default();
-    let chart = charts::trend(
-        trend,
-        shown.map(|(key, metric)| (key.as_str(), label.as_str(), metric.quantity())),
-        &corrections.marks(),
-        &group.zone(),
-        visit.units,
-    );
+    let figure = shown.map(|(key, metric)| (key.as_str(), label.as_str(), metric.quantity()));
+    let chart = charts::trend(trend, figure, &corrections.marks(), &group.zone(), visit.units);
     let choice = |(key, metric): &(String, Metric)| {
         Link::new(metric.label(), visit.changed(&[("show", key)]))
             .current_if(metric.label() == label)
@@ -128,12 +110,14 @@ fn trend_blocks(
     let mut blocks = vec![
         Block::Chart(Chart { opens: Some(group.page("/run")), ..chart }),
         Block::Links(further.iter().map(choice).collect()),
-        Block::Text("Drag across the chart to zoom, and click it to open that run. A band shows the least and the most within a step.".into()),
+        Block::text(
+            "Drag across the chart to zoom, and click it to open that run. A band shows the least and the most within a step.",
+        ),
     ];
     let efficiencies = trend.series.get("efficiency").into_iter().flat_map(|series| &series.mean);
     if efficiencies.flatten().any(|share| *share > 1.0) {
         let text = "A step above 100 % draws on heat that earlier steps stored. A longer range evens that out.";
-        blocks.push(Block::Text(text.into()));
+        blocks.push(Block::text(text));
     }
     blocks.extend(corrections.legend(group));
     blocks
@@ -148,60 +132,45 @@ fn exports(group: &Group, range: &Range<Timestamp>) -> Block {
     ];
     let [from, to] = [range.start, range.end].map(|at| at.to_string());
     let link = |(text, what, format): (&str, &str, &str)| {
-        Link::new(
-            text,
-            with_query(
-                &group.page("/export"),
-                [("what", what), ("format", format), ("from", &from), ("to", &to)],
-            ),
-        )
+        let query = [("what", what), ("format", format), ("from", &from), ("to", &to)];
+        Link::new(text, with_query(&group.page("/export"), query))
     };
     Block::Links(kinds.map(link).into())
 }
 
 fn balance_panels(visit: &Visit, unit: &Unit, run: &Run) -> [Panel; 3] {
-    let alerts = unit.firing.iter().map(|alert| {
-        Block::Note(
-            Badge::of_severity(alert.facts.severity).0,
-            format!("{}: {}", alert.facts.rule_name, alert.facts.summary),
-        )
+    let alerts = unit.firing.iter().map(|Alert { facts, .. }| {
+        let text = format!("{}: {}", facts.rule_name, facts.summary);
+        Block::Note(Badge::of_severity(facts.severity).0, text)
     });
-    let figures = alerts
-        .chain([balance::live_figures(run, visit.units)])
-        .chain(balance::remarks(&run.result));
+    let figures = balance::live_figures(run, visit.units);
     let mut ways = vec![Link::new("Open this run", format!("/runs/{}", run.id))];
     ways.extend(run.efficiency.map(|_| Link::new("What if…", format!("/runs/{}/what-if", run.id))));
     if !unit.doubted.is_empty() {
         ways.push(Link::new("Its doubted sensors", unit.group.page("/quality")));
     }
     ways.push(Link::new("Its alerts", format!("/alerts?groupId={}", unit.group.id)));
+    let title = format!("Where the heat goes, at {}", unit.group.zone().time(run.timestamp));
+    let table = balance::table(&run.result, visit.units);
     [
-        Panel::new("", figures.collect()).live(),
-        Panel::new(
-            format!("Where the heat goes, at {}", unit.group.zone().time(run.timestamp)),
-            vec![balance::diagram(&run.result, visit.units)],
-        )
-        .half()
-        .live(),
-        Panel::new("Balance", vec![balance::table(&run.result, visit.units), Block::Links(ways)])
-            .half()
-            .live(),
+        Panel::new("", alerts).and([figures]).and(balance::remarks(&run.result)).live(),
+        Panel::new(title, [balance::diagram(&run.result, visit.units)]).half().live(),
+        Panel::new("Balance", [table, Block::Links(ways)]).half().live(),
     ]
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
     let following = comments::following(&visit, "groupId", id, "Mail me its alerts").await?;
-    let (group, api) = (&unit.group, &visit.api);
+    let group = &unit.group;
+    let api = &visit.api;
     let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&visit)) };
 
     let [from, to] = bounds(&visit, group, latest)?;
-    let range = [from.map(|at| ("from", at.to_string())), to.map(|at| ("to", at.to_string()))];
-    let trend = with_query(&group.path("/trend"), range.iter().flatten().cloned());
-    let summary = with_query(
-        &group.path("/summary"),
-        range.into_iter().flatten().chain([("bucket", "day".to_owned())]),
-    );
+    let [from, to] = [from, to].map(|at| at.map(|at| at.to_string()).unwrap_or_default());
+    let trend = with_query(&group.path("/trend"), [("from", &from), ("to", &to)]);
+    let summary =
+        with_query(&group.path("/summary"), [("from", &*from), ("to", &*to), ("bucket", "day")]);
     let (trend, summary): (Trend, Summary) = tokio::try_join!(api.get(&trend), api.get(&summary))?;
     let corrections = Corrections::within(api, group, trend.from..trend.to).await?;
 
@@ -209,22 +178,16 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         Link::new(*text, visit.changed(&[("range", name), ("from", ""), ("to", "")]))
             .current_if(*name == chosen_range(&visit))
     };
-    let over_time = [
-        Block::Links(RANGES.iter().map(choice).collect()),
-        ratios(&summary.figures),
-        energies(&summary.figures, visit.units),
-    ]
-    .into_iter()
-    .chain(trend_blocks(&visit, group, &trend, &corrections));
+    let ranges = Block::Links(RANGES.iter().map(choice).collect());
+    let totals = [ranges, ratios(&summary.figures), energies(&summary.figures, visit.units)];
+    let over_time = trend_blocks(&visit, group, &trend, &corrections);
     let losses = charts::losses(&summary.buckets, &group.zone(), visit.units)
         .map_or(Block::empty("No losses are known in this range."), Block::Chart);
     let panels = balance_panels(&visit, &unit, latest).into_iter().chain([
-        Panel::new("Over time", over_time.collect()).live(),
-        Panel::new("Losses by day", vec![losses]).live(),
-        Panel::new("Export this range", vec![exports(group, &(trend.from..trend.to))])
-            .half()
-            .live(),
-        Panel::new("Follow this unit", vec![following]).half(),
+        Panel::new("Over time", totals).and(over_time).live(),
+        Panel::new("Losses by day", [losses]).live(),
+        Panel::new("Export this range", [exports(group, &(trend.from..trend.to))]).half().live(),
+        Panel::new("Follow this unit", [following]).half(),
     ]);
-    Ok(unit.page(&visit, panels.collect()))
+    Ok(unit.page(&visit, panels))
 }

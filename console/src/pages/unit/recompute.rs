@@ -7,7 +7,7 @@ use serde::Serialize;
 use crate::api::Api;
 use crate::failure::{Failure, Reply};
 use crate::resources::Group;
-use crate::view::{Block, Field, Form, Link, Tone};
+use crate::view::{Block, Field, Form, Tone};
 use crate::visit::Visit;
 
 /// The action of [`form`].
@@ -22,7 +22,7 @@ pub fn form() -> Form {
         Field::date("to", "Until"),
         Field::number(VERSION, "Dataset version").hint("The newest"),
     ];
-    Form::new(ASK, "Recompute", fields).classed("inline")
+    Form::inline(ASK, "Recompute", fields)
 }
 
 fn effect(preview: &RecomputationPreview) -> String {
@@ -52,13 +52,11 @@ pub struct Request {
 impl Request {
     /// From [`form`], or from the answer to the question.
     pub fn typed(visit: &Visit, group: &Group) -> Reply<Self> {
-        let version = Some(visit.form.get(VERSION)).filter(|typed| !typed.is_empty());
+        let version = visit.form.given(VERSION).map(str::parse).transpose();
         Ok(Self {
             from: visit.form.time("from", &group.zone())?,
             to: visit.form.time("to", &group.zone())?,
             dataset_version: version
-                .map(str::parse)
-                .transpose()
                 .map_err(|_| Failure::invalid(VERSION, "give the number of a version"))?,
         })
     }
@@ -81,13 +79,12 @@ impl Request {
             self.to.map(|at| Field::hidden("to", at)),
             self.dataset_version.map(|version| Field::hidden(VERSION, version)),
         ];
-        let fields = fields.into_iter().flatten().collect();
         let advice = "Nothing has been recomputed. Most often the older readings lack a key that is bound now: add their key as an alternative, or recompute a shorter range.";
         Ok(vec![
             Block::Note(Tone::Warning, effect(&preview)),
-            Block::Text(advice.into()),
-            Block::Form(Form::new(CONFIRM, "Recompute all the same", fields)),
-            Block::Links(vec![Link::new("Keep the runs as they are", group.page("/setup"))]),
+            Block::text(advice),
+            Block::Form(Form::new(CONFIRM, "Recompute all the same", fields.into_iter().flatten())),
+            Block::link("Keep the runs as they are", group.page("/setup")),
         ])
     }
 }

@@ -37,7 +37,9 @@ fn remark(report: &Report) -> Cell {
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
-    let (group, zone, units) = (&unit.group, unit.group.zone(), visit.units);
+    let group = &unit.group;
+    let zone = unit.group.zone();
+    let units = visit.units;
     let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&visit)) };
     let typed = visit.query.time("from", &zone);
     let step = group.holds_until(latest).seconds_since(latest.timestamp) as i64;
@@ -54,9 +56,8 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         Cell::Number(units.power((!flows.is_empty()).then(|| flows.values().sum())))
     };
     let rows = runs.items.iter().map(|run| {
-        let link = Cell::Link(zone.time(run.timestamp), format!("/runs/{}", run.id));
         [
-            link,
+            Cell::Link(zone.time(run.timestamp), format!("/runs/{}", run.id)),
             Cell::Badge(Badge::of_status(run.status)),
             Cell::Number(percent(run.efficiency)),
             heat(&run.result.input),
@@ -64,16 +65,11 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             remark(&run.result),
         ]
     });
-    let form = Form::query("Show", vec![Field::text("from", "From").holding(zone.time(from))]);
+    let form = Form::query("Show", [Field::text("from", "From").holding(zone.time(from))]);
     let table = Table::new(["Time", "Status", "Efficiency", "Heat in", "Useful", ""], rows)
         .or_say("There are no runs from that time on.");
-    let mut panels = vec![Panel::new(
-        "",
-        [form.shown(&visit), table]
-            .into_iter()
-            .chain(more(&visit, "Later runs", runs.next))
-            .collect(),
-    )];
+    let later = more(&visit, "Later runs", runs.next);
+    let mut panels = vec![Panel::new("", [form.shown(&visit), table]).and(later)];
 
     if latest.calculation_type.works_in_batches(|input| latest.inputs.0.contains_key(input.name()))
     {
@@ -82,13 +78,11 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         let batches: Vec<Batch> =
             visit.api.all(&with_query(&group.path("/batches"), range)).await?;
         let rows = batches.iter().rev().map(|batch| {
-            let span = Cell::Link(
-                format!("{} to {}", zone.time(batch.from), zone.time(batch.to)),
-                with_query(&group.page(""), [("from", batch.from), ("to", batch.to)]),
-            );
+            let span = format!("{} to {}", zone.time(batch.from), zone.time(batch.to));
+            let overview = with_query(&group.page(""), [("from", batch.from), ("to", batch.to)]);
             [
                 Cell::text(&batch.batch),
-                span,
+                Cell::Link(span, overview),
                 Cell::Badge(Badge::of_status(batch.status)),
                 Cell::Number(percent(batch.result.efficiency)),
                 remark(&batch.result),
@@ -96,20 +90,18 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         });
         let table = Table::new(["Batch", "Time", "Status", "Efficiency", ""], rows)
             .or_say("None. Readings name their batch in the key \"batch\".");
-        panels.insert(0, Panel::new("Batches within a month of that time", vec![table]));
+        panels.insert(0, Panel::new("Batches within a month of that time", [table]));
     }
     Ok(unit.page(&visit, panels))
 }
 
 /// Where a click on a chart leads: the run that held then.
 pub async fn open_at(Id(id): Id, visit: Visit) -> Reply<Redirect> {
-    let group: Group = visit.api.get(&format!("groups/{id}")).await?;
+    let group = Group::load(&visit.api, id).await?;
     // A chart gives the time to the second, and cuts off the rest.
     let at = visit.query.time("at", &group.zone())?.map(|at| Timestamp(at.0 + 999_999));
-    let run = group
-        .latest(&visit.api, at)
-        .await?
-        .ok_or_else(|| Failure::missing("the unit had no run by then"))?;
+    let run = group.latest(&visit.api, at).await?;
+    let run = run.ok_or_else(|| Failure::missing("the unit had no run by then"))?;
     Ok(Redirect::to(&format!("/runs/{}", run.id)))
 }
 

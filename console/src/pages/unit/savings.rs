@@ -25,7 +25,8 @@ fn title(measure: Measure) -> &'static str {
 /// The change in words, which leads to the same change on the what-if page.
 fn change(advice: &Advice, saving: &Opportunity, units: Units) -> Reply<Cell> {
     let Some(change) = saving.changes.first() else { return Ok(Cell::text("")) };
-    let (name, input) = (&change.input, Input::named(&change.input)?);
+    let name = &change.input;
+    let input = Input::named(&change.input)?;
     let unit = units.of(input.declaration().quantity);
     let mut query = vec![
         (format!("parameters.{name}"), number(unit.express(change.to)).replace(',', "")),
@@ -49,27 +50,23 @@ fn change(advice: &Advice, saving: &Opportunity, units: Units) -> Reply<Cell> {
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let (unit, units) = (Unit::load(&visit, id).await?, visit.units);
+    let unit = Unit::load(&visit, id).await?;
+    let units = visit.units;
     let Ok(advice) = or_cause(visit.api.get::<Advice>(&unit.group.path("/savings")).await)? else {
         let text = "Savings are worked out from a run that has an efficiency, and this unit has none in its last year.";
-        return Ok(unit.page(&visit, vec![Panel::new("", vec![Block::empty(text)])]));
+        return Ok(unit.page(&visit, [Panel::new("", [Block::empty(text)])]));
     };
     let row = |saving: &Opportunity| {
-        let dew_point = saving
-            .dew_point
-            .map(|celsius| {
-                format!(" The dew point would be {}.", units.input("exhaustTemp", celsius.round()))
-            })
-            .unwrap_or_default();
+        let dew_point = saving.dew_point.map(|celsius| {
+            format!(" The dew point would be {}.", units.input("exhaustTemp", celsius.round()))
+        });
         let doubt = saving.doubt.as_ref().map(|doubt| format!(" {}", sentence(doubt)));
+        let details = [Some(saving.assumption.clone()), dew_point, doubt].into_iter().flatten();
         let yearly = &saving.yearly;
         let cost = money(yearly.cost, advice.currency.as_deref());
         Ok([
-            Cell::Two(
-                title(saving.measure).into(),
-                saving.assumption.clone() + &dew_point + doubt.as_deref().unwrap_or_default(),
-            ),
-            Cell::Number(if doubt.is_some() { format!("{cost} (in doubt)") } else { cost }),
+            Cell::Two(title(saving.measure).into(), details.collect()),
+            Cell::Number(if saving.doubt.is_some() { format!("{cost} (in doubt)") } else { cost }),
             Cell::Number(units.energy(yearly.kwh())),
             Cell::Number(percent(saving.share)),
             Cell::Number(units.tons(yearly.co2_kg)),
@@ -77,7 +74,8 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         ])
     };
     let rows = advice.savings.iter().map(row).collect::<Reply<Vec<_>>>()?;
-    let (operation, zone) = (advice.operation, unit.group.zone());
+    let operation = advice.operation;
+    let zone = unit.group.zone();
     let basis = format!(
         "Each is computed on its own, at the load of a typical recent run, so together they save less than their sum. \
          The unit ran {} h from {} to {}, which makes {} h a year. What the work would cost is not counted.",
@@ -87,23 +85,15 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         number(operation.hours_per_year.round())
     );
     let unpriced = advice.savings.iter().any(|saving| saving.yearly.cost.is_none());
-    let blocks = unpriced
-        .then(|| {
-            Block::Note(Tone::Plain, "Set the workspace's prices to rank these by money.".into())
-        })
-        .into_iter()
-        .chain(balance::doubts(&advice.doubts))
-        .chain([
-            Table::new(
-                ["Measure", "Money", "Energy", "Of all bought", "Fossil CO₂", "Try it"],
-                rows,
-            )
-            .or_say("None of the usual measures would save a thousandth of this unit's energy."),
-            Block::Text(basis),
-            Block::Links(vec![
-                Link::new("The typical run", format!("/runs/{}", advice.run_id)),
-                Link::new("Prices", "/prices"),
-            ]),
-        ]);
-    Ok(unit.page(&visit, vec![Panel::new("What could be saved in a year", blocks.collect())]))
+    let hint =
+        Block::Note(Tone::Plain, "Set the workspace's prices to rank these by money.".into());
+    let table =
+        Table::new(["Measure", "Money", "Energy", "Of all bought", "Fossil CO₂", "Try it"], rows)
+            .or_say("None of the usual measures would save a thousandth of this unit's energy.");
+    let typical_run = Link::new("The typical run", format!("/runs/{}", advice.run_id));
+    let links = Block::Links(vec![typical_run, Link::new("Prices", "/prices")]);
+    let panel = Panel::new("What could be saved in a year", unpriced.then_some(hint))
+        .and(balance::doubts(&advice.doubts))
+        .and([table, Block::Text(basis), links]);
+    Ok(unit.page(&visit, [panel]))
 }

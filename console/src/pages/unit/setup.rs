@@ -5,7 +5,6 @@ use domain::Dataset;
 use notation::{Zone, age};
 use serde::Deserialize;
 use serde_json::json;
-use thermo::CalculationType;
 use uuid::Uuid;
 
 use super::{Unit, recompute};
@@ -30,14 +29,9 @@ struct Recomputation {
     created_at: Timestamp,
 }
 
-fn group_form(
-    visit: &Visit,
-    group: &Group,
-    datasets: &[Named],
-    unit_type: Option<CalculationType>,
-) -> Form {
+fn group_form(visit: &Visit, group: &Group, datasets: &[Named], dataset: Option<&Dataset>) -> Form {
     let fields = vec![
-        Field::text("name", "Name").required(),
+        Field::name(),
         Field::select("datasetId", "Dataset", choices(datasets))
             .or_none("None: keep its readings for later"),
         Field::text("timeZone", "Time zone")
@@ -49,18 +43,15 @@ fn group_form(
     let mut held = json!(group);
     held["maxAgeSeconds"] = json!((!group.follows_pace).then_some(group.max_age_seconds));
     let form = Form::new("save", "Save", fields).holding(&held).classed("rows");
-    match unit_type {
-        Some(unit_type) => {
-            bindings::add_rows(form, unit_type, &group.bindings, &visit.form, Purpose::SetUp)
-        }
-        None => form,
-    }
+    let Some(dataset) = dataset else { return form };
+    bindings::add_rows(form, dataset.calculation_type, &group.bindings, &visit.form, Purpose::SetUp)
 }
 
 fn progress(visit: &Visit, all: &[Recomputation], zone: &Zone) -> Block {
     let row = |one: &Recomputation| {
         let [from, to] = [(one.from, "the first reading"), (one.to, "the last")]
             .map(|(at, open)| at.map_or(open.to_owned(), |at| zone.time(at)));
+        let range = format!("From {from} to {to}, with version {}", one.dataset_version);
         let tone = match one.status.as_str() {
             "done" => Tone::Good,
             "failed" => Tone::Bad,
@@ -70,56 +61,48 @@ fn progress(visit: &Visit, all: &[Recomputation], zone: &Zone) -> Block {
             .then(|| Button::new("Stop", "stop", one.id));
         [
             Cell::Text(age(one.created_at, visit.now)),
-            Cell::Two(
-                format!("From {from} to {to}, with version {}", one.dataset_version),
-                one.cause.clone().unwrap_or_default(),
-            ),
+            Cell::Two(range, one.cause.clone().unwrap_or_default()),
             Cell::Badge(Badge(tone, one.status.clone())),
             Cell::Progress(one.progress),
-            Cell::Buttons(stop.into_iter().collect()),
+            Cell::buttons(stop),
         ]
     };
-    Table::new(
-        ["Started", "Range", "Status", "Progress", ""],
-        all.iter().rev().take(RECOMPUTATIONS_SHOWN).map(row),
-    )
-    .or_say("Nothing has been recomputed.")
+    let rows = all.iter().rev().take(RECOMPUTATIONS_SHOWN).map(row);
+    Table::new(["Started", "Range", "Status", "Progress", ""], rows)
+        .or_say("Nothing has been recomputed.")
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
-    let (group, zone, api) = (&unit.group, unit.group.zone(), &visit.api);
-    let (dataset, datasets): (Option<Dataset>, Vec<Named>) =
-        (group.dataset(api).await?, api.all("datasets").await?);
-    let form = group_form(
-        &visit,
-        group,
-        &datasets,
-        dataset.as_ref().map(|dataset| dataset.calculation_type),
-    );
+    let group = &unit.group;
+    let zone = unit.group.zone();
+    let api = &visit.api;
+    let dataset = group.dataset(api).await?;
+    let datasets: Vec<Named> = api.all("datasets").await?;
+    let form = group_form(&visit, group, &datasets, dataset.as_ref());
 
     let mut panels = Vec::new();
     if visit.action() == Some(recompute::ASK) {
         let outcome =
-            async { recompute::Request::typed(&visit, group)?.start_or_ask(api, group).await }
-                .await;
-        panels.extend(visit.attempt(outcome)?.map(|blocks| Panel::new("Recomputation", blocks)));
+            async { recompute::Request::typed(&visit, group)?.start_or_ask(api, group).await };
+        panels.extend(
+            visit.attempt(outcome.await)?.map(|blocks| Panel::new("Recomputation", blocks)),
+        );
     } else {
         let change = async {
             match visit.action() {
                 Some("save") => {
                     let mut body = form.read(&visit.form)?;
-                    body["bindings"] = json!(if dataset.is_some() {
-                        bindings::bindings(&body)?
-                    } else {
-                        group.bindings.clone()
-                    });
+                    body["bindings"] = match dataset {
+                        Some(_) => json!(bindings::bindings(&body)?),
+                        None => json!(group.bindings),
+                    };
                     api.put(&group.path(""), &body).await
                 }
                 Some(recompute::CONFIRM) => {
                     recompute::Request::typed(&visit, group)?.start(api, group).await
                 }
-                Some("stop") => api.delete(&format!("recomputations/{}", visit.form.id()?)).await,
+                Some("stop") => visit.delete_item("recomputations").await,
                 Some("delete") => {
                     api.delete(&group.path("")).await.and(Err(Failure::GoTo("/".into())))
                 }
@@ -130,40 +113,26 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     }
 
     let constants = dataset.map(|dataset| {
-        Link::new(
-            format!("Its constants: {}, version {}", dataset.name, dataset.version),
-            format!("/datasets/{}", dataset.id),
-        )
+        let text = format!("Its constants: {}, version {}", dataset.name, dataset.version);
+        Link::new(text, format!("/datasets/{}", dataset.id))
     });
     let about = "Give each measured input the key that its readings carry. What is not measured comes from the dataset. Of a key and its alternatives, the newest fresh value serves; clear a key to remove it. A change applies to new readings.";
     let can_change = visit.can(Role::Engineer);
-    panels.push(Panel::new(
-        "What is measured",
-        vec![
-            Block::Text(about.into()),
-            Block::Links(constants.into_iter().collect()),
-            form.only_to_read_unless(can_change).editing(&visit, &group.path("")),
-        ],
-    ));
+    let links = Block::Links(Vec::from_iter(constants));
+    let form = form.only_to_read_unless(can_change).editing(&visit, &group.path(""));
+    panels.push(Panel::new("What is measured", [Block::text(about), links, form]));
     if can_change {
         let about = "This replaces the runs of the range with those of today's bindings and dataset. Without dates it takes the whole history. If good runs would be spoiled, you are asked first.";
-        panels.push(Panel::new(
-            "Apply the set-up to history",
-            vec![Block::Text(about.into()), recompute::form().shown(&visit)],
-        ));
+        let form = recompute::form().shown(&visit);
+        panels.push(Panel::new("Apply the set-up to history", [Block::text(about), form]));
     }
-    panels.push(
-        Panel::new(
-            "Recomputations",
-            vec![progress(&visit, &api.all(&group.path("/recomputations")).await?, &zone)],
-        )
-        .live(),
-    );
+    let recomputations = api.all(&group.path("/recomputations")).await?;
+    panels.push(Panel::new("Recomputations", [progress(&visit, &recomputations, &zone)]).live());
     if can_change {
         let delete = Button::new("Delete this unit", "delete", id).changing(api, "groups").asking(
             "Delete this unit? Its devices' tokens stop working, and it leaves the console.",
         );
-        panels.push(Panel::new("", vec![Block::Buttons(vec![delete])]).bare());
+        panels.push(Panel::new("", [Block::button(delete)]).bare());
     }
     Ok(unit.page(&visit, panels))
 }

@@ -27,5 +27,5 @@ pub async fn panel(visit: &Visit, group: &Group) -> Reply<Panel> {
         ]
     });
     let table = Table::new(["File", "Readings", "Imported", ""], rows);
-    Ok(Panel::new("Imported files", vec![table.or_say("No file has been imported.")]).live())
+    Ok(Panel::new("Imported files", [table.or_say("No file has been imported.")]).live())
 }

@@ -19,7 +19,8 @@ use serde_json::json;
 use thermo::Input;
 use uuid::Uuid;
 
-use self::preview::{Preview, faults, refused};
+use self::preview::{Preview, displaces_constant, faults, refused};
+use self::send::given_hints;
 use super::devices::Device;
 use super::{Unit, recompute};
 use crate::Console;
@@ -28,26 +29,17 @@ use crate::failure::{Failure, Reply};
 use crate::forms::bindings::{self, Purpose};
 use crate::pages::balance;
 use crate::resources::Group;
-use crate::view::{Block, Field, Fieldset, Form, Link, Page, Panel, Tone};
+use crate::view::{Block, Field, Fieldset, Form, Page, Panel, Tone};
 use crate::visit::{Id, Visit};
 
-const HINTS: [&str; 5] = ["dateOrder", "timeZone", "decimal", "charset", "sheet"];
 const FILE_DEADLINE: Duration = Duration::from_secs(60);
 /// The check box that lets a column take the place of a constant.
 const DISPLACE: &str = "displaceConstants";
 
-fn given_hints(visit: &Visit) -> [(&'static str, &str); HINTS.len()] {
-    HINTS.map(|name| (name, visit.form.get(name)))
-}
-
 fn hints(group: &Group) -> Fieldset {
+    let orders = [("dmy", "Day first"), ("mdy", "Month first"), ("ymd", "Year first")];
     let fields = vec![
-        Field::select(
-            "dateOrder",
-            "Dates",
-            [("dmy", "Day first"), ("mdy", "Month first"), ("ymd", "Year first")],
-        )
-        .or_none("As the file shows"),
+        Field::select("dateOrder", "Dates", orders).or_none("As the file shows"),
         Field::text("timeZone", "Time zone")
             .hint(group.time_zone.as_deref().unwrap_or("Such as Europe/Berlin"))
             .help("Of the file's times, if it is not the unit's."),
@@ -56,14 +48,7 @@ fn hints(group: &Group) -> Fieldset {
         Field::text("charset", "Encoding").hint("UTF-8"),
         Field::text("sheet", "Sheet").hint("The one with readings"),
     ];
-    Fieldset { legend: "How to read the file".into(), is_open: false, fields }
-}
-
-/// Whether binding the input would take a constant away from the readings of other sources.
-fn displaces_constant(group: &Group, dataset: &Dataset, input: &str) -> bool {
-    !group.bindings.is_empty()
-        && !group.bindings.contains_key(input)
-        && dataset.parameters.0.contains_key(input)
+    Fieldset::folded("How to read the file", fields)
 }
 
 /// A file that has been read, and the unit that it is for.
@@ -92,20 +77,14 @@ impl Upload<'_> {
                 "A measured input no longer comes from the dataset, so a device's readings that lack it may be incomplete.",
             )
         });
-        let form =
-            Form::new("preview", "Preview", consent.into_iter().collect()).or("import", "Import");
+        let form = Form::new("preview", "Preview", consent).or("import", "Import");
         let purpose =
             if self.group.bindings.is_empty() { Purpose::FirstFile } else { Purpose::FurtherFile };
         let proposed = self.preview.proposed(self.group, self.dataset);
-        bindings::add_rows(
-            form,
-            self.dataset.calculation_type,
-            &proposed,
-            &self.visit.form,
-            purpose,
-        )
-        .with_list(bindings::KEYS, self.preview.suggestions())
-        .and([hints(self.group)])
+        let unit_type = self.dataset.calculation_type;
+        bindings::add_rows(form, unit_type, &proposed, &self.visit.form, purpose)
+            .with_list(bindings::KEYS, self.preview.suggestions())
+            .and([hints(self.group)])
     }
 
     /// The unit with the columns that were typed among its bindings.
@@ -122,11 +101,11 @@ impl Upload<'_> {
     async fn trial(&self, form: &Form) -> Reply<Panel> {
         let group = self.bound_group(form).await?;
         let report = self.preview.trial(self.dataset, &group)?;
-        let mut blocks = vec![balance::figures(&report, None, self.visit.units)];
-        blocks.extend(self.preview.lacking(&group.bindings));
-        blocks.extend(balance::remarks(&report));
-        let at = group.zone().time(self.preview.sample_at);
-        Ok(Panel::new(format!("Preview: the balance at {at}"), blocks))
+        let title =
+            format!("Preview: the balance at {}", group.zone().time(self.preview.sample_at));
+        Ok(Panel::new(title, [balance::figures(&report, None, self.visit.units)])
+            .and(self.preview.lacking(&group.bindings))
+            .and(balance::remarks(&report)))
     }
 
     async fn import(&self, form: &Form) -> Reply<Panel> {
@@ -164,15 +143,13 @@ impl Upload<'_> {
         let mut trial = None;
         match visit.action() {
             Some("import") => {
-                let outcome = self.import(&form).await;
-                if let Some(imported) = visit.attempt(outcome)? {
+                if let Some(imported) = visit.attempt(self.import(&form).await)? {
                     return Ok(vec![imported]);
                 }
                 form = form.retyped(&visit.form, visit.refusal.get());
             }
             Some("preview") => {
-                let outcome = self.trial(&form).await;
-                trial = visit.attempt(outcome)?;
+                trial = visit.attempt(self.trial(&form).await)?;
                 form = form.retyped(&visit.form, visit.refusal.get());
             }
             _ => {
@@ -186,10 +163,8 @@ impl Upload<'_> {
         let advice = "Name the column of each input that is measured. The columns are added to the unit's bindings, and its devices keep their keys. Other columns are stored all the same.";
         let mut panels = vec![Panel::new("The file", about)];
         panels.extend(trial);
-        panels.extend([
-            Panel::new("Bind the columns", vec![Block::Text(advice.into()), Block::Form(form)]),
-            self.preview.panel(),
-        ]);
+        panels.push(Panel::new("Bind the columns", [Block::text(advice), Block::Form(form)]));
+        panels.push(self.preview.panel());
         Ok(panels)
     }
 }
@@ -199,18 +174,16 @@ async fn steps(visit: &Visit, group: &Group, dataset: &Dataset, file: Bytes) -> 
         recompute::Request::typed(visit, group)?.start(&visit.api, group).await?;
         let blocks = vec![
             Block::Note(Tone::Good, "The runs of the file's time are being recomputed.".into()),
-            Block::Links(vec![Link::new("See its progress", group.page("/setup"))]),
+            Block::link("See its progress", group.page("/setup")),
         ];
         return Ok(vec![Panel::new("Imported", blocks)]);
     }
     let previews = with_query(&group.path("/previews"), given_hints(visit));
     let preview =
-        async { read(visit.api.send(Method::POST, &previews, file.clone().into()).await?).await }
-            .await;
-    let Some(preview) = visit.attempt(preview.map_err(in_terms_of_the_form))? else {
-        let form = Form::new("reread", "Read it again", Vec::new())
-            .and([Fieldset { is_open: true, ..hints(group) }]);
-        return Ok(vec![Panel::new("", vec![Block::Form(form.retyped(&visit.form, None))])]);
+        async { read(visit.api.send(Method::POST, &previews, file.clone().into()).await?).await };
+    let Some(preview) = visit.attempt(preview.await.map_err(in_terms_of_the_form))? else {
+        let form = Form::new("reread", "Read it again", []).and([hints(group).open_if(true)]);
+        return Ok(vec![Panel::new("", [Block::Form(form.retyped(&visit.form, None))])]);
     };
     Upload { visit, group, dataset, preview, file }.panels().await
 }
@@ -235,17 +208,14 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let unit = Unit::load(&visit, id).await?;
     let change = async {
         match visit.action() {
-            Some(list::TAKE_BACK) => {
-                visit.api.delete(&format!("imports/{}", visit.form.id()?)).await
-            }
+            Some(list::TAKE_BACK) => visit.delete_item("imports").await,
             _ => Err(Failure::no_such_action()),
         }
     };
     visit.act(change).await?;
-    let elsewhere =
-        Block::Links(vec![Link::new("No file? Bind a device's keys", unit.group.page("/setup"))]);
+    let elsewhere = Block::link("No file? Bind a device's keys", unit.group.page("/setup"));
     let panels = vec![
-        Panel::new("", vec![Block::Dropzone(unit.group.page("/import")), elsewhere]).bare(),
+        Panel::new("", [Block::Dropzone(unit.group.page("/import")), elsewhere]).bare(),
         list::panel(&visit, &unit.group).await?,
     ];
     Ok(unit.page(&visit, panels))
@@ -266,28 +236,22 @@ async fn take_file(id: Uuid, console: &Console, request: Request) -> Reply<Page>
     let (parts, body) = request.into_parts();
     let mut visit = Visit::of(&parts, console).await?;
     visit.form = visit.query.clone();
-    let group: Group = visit.api.get(&format!("groups/{id}")).await?;
+    let group = Group::load(&visit.api, id).await?;
     let dataset = group.dataset(&visit.api).await?.filter(|_| visit.can(Role::Engineer));
     let dataset = dataset.ok_or_else(|| {
         Failure::invalid("importing", "needs an engineer, and a unit that has a dataset")
     })?;
-    let held = async {
-        Some((
-            console.turns.acquire().await.ok()?,
-            axum::body::to_bytes(body, MAX_BODY_BYTES).await.ok()?,
-        ))
+    let upload = async {
+        let permit = console.turns.acquire().await.ok()?;
+        Some((permit, axum::body::to_bytes(body, MAX_BODY_BYTES).await.ok()?))
     };
-    let too_much = || {
-        Failure::invalid(
-            "the file",
-            format!(
-                "is over {} MiB, or came too slowly; `heatbalance import` takes any size",
-                MAX_BODY_BYTES >> 20
-            ),
-        )
+    let Ok(Some((_permit, file))) = tokio::time::timeout(FILE_DEADLINE, upload).await else {
+        let cause = format!(
+            "is over {} MiB, or came too slowly; `heatbalance import` takes any size",
+            MAX_BODY_BYTES >> 20
+        );
+        return Err(Failure::invalid("the file", cause));
     };
-    let (_turn, file) =
-        tokio::time::timeout(FILE_DEADLINE, held).await.ok().flatten().ok_or_else(too_much)?;
     let panels = steps(&visit, &group, &dataset, file).await?;
     Ok(Page::new(&visit, &group.name, panels))
 }

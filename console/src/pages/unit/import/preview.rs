@@ -26,23 +26,15 @@ pub struct Preview {
 }
 
 pub fn faults(verdict: &Verdict) -> Vec<Block> {
-    let rows = verdict
-        .rejected
-        .iter()
-        .map(|row| format!("Line {}: {}", row.line.unwrap_or(row.index + 1), row.reason));
-    let cells = verdict.skipped.iter().map(|skipped| {
+    let rejected = verdict.rejected.iter().take(FAULTS_SHOWN);
+    let rows =
+        rejected.map(|row| format!("Line {}: {}", row.line.unwrap_or(row.index + 1), row.reason));
+    let cells = verdict.skipped.iter().take(FAULTS_SHOWN).map(|skipped| {
         format!("{} values of {} are left out: {}", skipped.count, skipped.key, skipped.reason)
     });
-    let count = (verdict.rejected_count > 0).then(|| {
-        Block::Note(
-            Tone::Warning,
-            format!("Rows that cannot be read, and are left out: {}.", verdict.rejected_count),
-        )
-    });
-    count
-        .into_iter()
-        .chain([Block::List(rows.take(FAULTS_SHOWN).chain(cells.take(FAULTS_SHOWN)).collect())])
-        .collect()
+    let count = format!("Rows that cannot be read, and are left out: {}.", verdict.rejected_count);
+    let count = (verdict.rejected_count > 0).then_some(Block::Note(Tone::Warning, count));
+    count.into_iter().chain([Block::List(rows.chain(cells).collect())]).collect()
 }
 
 impl Preview {
@@ -71,7 +63,7 @@ impl Preview {
         for column in self.columns.iter().filter(|column| column.numbers > 0) {
             let Some(input) = &column.suggested_input else { continue };
             let is_bound = bound_keys.iter().any(|from| Series::names(from, &column.key));
-            if is_bound || super::displaces_constant(group, dataset, input) {
+            if is_bound || displaces_constant(group, dataset, input) {
                 continue;
             }
             proposed.entry(input.clone()).or_insert(Binding {
@@ -89,22 +81,26 @@ impl Preview {
         if columns.is_empty() {
             return Err(Failure::invalid("bindings", "name a column for at least one input"));
         }
-        let is_absent =
-            |(input, own): &(&String, &Binding)| !own.is_served(input, |from| self.has(from));
-        match columns.iter().find(is_absent).filter(|_| self.columns.len() < PreviewColumn::MOST) {
-            Some((input, _)) => Err(Failure::invalid(
-                &format!("bindings.{input}.from"),
-                "the file has no such column",
-            )),
-            None => Ok(()),
+        // A preview that lists as many columns as it can may have left the column out.
+        if let Some(input) = self.absent(columns).first()
+            && self.columns.len() < PreviewColumn::MOST
+        {
+            let field = format!("bindings.{input}.from");
+            return Err(Failure::invalid(&field, "the file has no such column"));
         }
+        Ok(())
+    }
+
+    /// The bound inputs for which the file has no column.
+    fn absent(&self, bindings: &Bindings) -> Vec<String> {
+        let absent =
+            bindings.iter().filter(|(input, own)| !own.is_served(input, |from| self.has(from)));
+        absent.map(|(input, _)| input.clone()).collect()
     }
 
     /// Names the bound inputs for which the file has no column.
     pub fn lacking(&self, bindings: &Bindings) -> Option<Block> {
-        let absent =
-            bindings.iter().filter(|(input, own)| !own.is_served(input, |from| self.has(from)));
-        let inputs: Vec<_> = absent.map(|(input, _)| input.clone()).collect();
+        let inputs = self.absent(bindings);
         (!inputs.is_empty()).then(|| {
             let text = format!(
                 "The unit measures these, and the file lacks them: {}. Its runs need them from another source.",
@@ -170,10 +166,8 @@ impl Preview {
 
     /// Each column's name with its sample.
     pub fn suggestions(&self) -> Vec<(String, String)> {
-        self.columns
-            .iter()
-            .map(|column| (column.key.clone(), column.sample.map(number).unwrap_or_default()))
-            .collect()
+        let sample = |column: &PreviewColumn| column.sample.map(number).unwrap_or_default();
+        self.columns.iter().map(|column| (column.key.clone(), sample(column))).collect()
     }
 
     pub fn panel(&self) -> Panel {
@@ -189,13 +183,18 @@ impl Preview {
                 figure(column.most),
             ]
         });
-        Panel::new(
-            "The file's columns",
-            vec![Block::Table(Table::new(["Column", "Numbers", "Least", "Sample", "Most"], rows))],
-        )
+        let table = Table::new(["Column", "Numbers", "Least", "Sample", "Most"], rows);
+        Panel::new("The file's columns", [Block::Table(table)])
     }
 }
 
 pub fn refused(refusal: thermo::Refusal) -> Failure {
     Failure::invalid(&format!("bindings.{}", refusal.field), refusal.cause)
+}
+
+/// Whether binding the input would take a constant away from the readings of other sources.
+pub fn displaces_constant(group: &Group, dataset: &Dataset, input: &str) -> bool {
+    !group.bindings.is_empty()
+        && !group.bindings.contains_key(input)
+        && dataset.parameters.0.contains_key(input)
 }

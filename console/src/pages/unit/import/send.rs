@@ -12,11 +12,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::preview::{Preview, faults};
-use crate::api::{Api, read, with_query};
+use crate::api::{Api, Created, read, with_query};
 use crate::failure::Reply;
 use crate::pages::unit::devices::Device;
 use crate::pages::unit::recompute;
-use crate::resources::{Created, Group};
+use crate::resources::Group;
 use crate::view::{Block, Link, Panel, Tone};
 use crate::visit::Visit;
 
@@ -29,6 +29,12 @@ struct Acceptance {
     log_id: LogId,
     #[serde(flatten)]
     verdict: Verdict,
+}
+
+/// The options for reading the file, as the form has them.
+pub fn given_hints(visit: &Visit) -> [(&'static str, &str); 5] {
+    ["dateOrder", "timeZone", "decimal", "charset", "sheet"]
+        .map(|name| (name, visit.form.get(name)))
 }
 
 /// One device for all of a unit's files, so that a corrected file replaces what it corrects.
@@ -69,7 +75,7 @@ pub async fn import(visit: &Visit, group: &Group, preview: &Preview, file: Bytes
     let device = api.as_device(&device_token(api, group).await?)?;
     let name = utf8_percent_encode(visit.form.get("fileName"), NON_ALPHANUMERIC).to_string();
     let sender = device.clone().with_header(Import::NAME_HEADER, &name)?;
-    let path = with_query("telemetry", super::given_hints(visit));
+    let path = with_query("telemetry", given_hints(visit));
     let Acceptance { log_id, verdict } =
         read(sender.send(Method::POST, &path, file.into()).await?).await?;
     let stored = format!(
@@ -82,7 +88,7 @@ pub async fn import(visit: &Visit, group: &Group, preview: &Preview, file: Bytes
 
     // A time that has a run keeps its set-up, which is not what someone who has just mended it expects.
     if had_runs {
-        blocks.push(Block::Text("The unit had runs in that time already, which keep their set-up until they are recomputed.".into()));
+        blocks.push(Block::text("The unit had runs in that time already, which keep their set-up until they are recomputed."));
         // What would be spoiled can be counted only once the file's readings are there.
         if is_computed(&device, log_id).await {
             let request =

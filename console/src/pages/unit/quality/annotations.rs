@@ -2,9 +2,8 @@
 
 use contracts::{Annotation, Exclusion, Role};
 use notation::{input_label, input_labels};
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::{MOST_SHOWN, TIME_HINT, typed_time};
 use crate::api::with_query;
 use crate::failure::Reply;
 use crate::resources::Group;
@@ -22,34 +21,29 @@ fn exclusion_name(input: &str) -> String {
 
 pub fn form(group: &Group) -> Form {
     let fields = vec![
-        Field::text("from", "From").hint(TIME_HINT).required(),
-        Field::text("to", "Until").hint(TIME_HINT).required(),
+        Field::time("from", "From").required(),
+        Field::time("to", "Until").required(),
         Field::text("text", "What happened").required(),
         Field::check(OUT_OF_BASELINES, "Keep this time out of baselines"),
     ];
     let inputs =
         group.bindings.keys().map(|input| Field::check(exclusion_name(input), input_label(input)));
-    Form::new(ADD, "Add the annotation", fields).and([Fieldset {
-        legend: "Inputs that count as missing in that time".into(),
-        is_open: false,
-        fields: [Field::check(EXCLUDE_ALL, "All inputs")].into_iter().chain(inputs).collect(),
-    }])
+    let exclusions = [Field::check(EXCLUDE_ALL, "All inputs")].into_iter().chain(inputs);
+    Form::new(ADD, "Add the annotation", fields)
+        .and([Fieldset::folded("Inputs that count as missing in that time", exclusions)])
 }
 
 pub async fn add(visit: &Visit, group: &Group) -> Reply<()> {
     let is_ticked = |name: &str| !visit.form.get(name).is_empty();
     let inputs: Vec<_> =
         group.bindings.keys().filter(|input| is_ticked(&exclusion_name(input))).collect();
-    let exclude = if is_ticked(EXCLUDE_ALL) {
-        json!("all")
-    } else if inputs.is_empty() {
-        Value::Null
-    } else {
-        json!(inputs)
+    let exclude = match is_ticked(EXCLUDE_ALL) {
+        true => json!("all"),
+        false => json!((!inputs.is_empty()).then_some(inputs)),
     };
     let body = json!({
-        "from": typed_time(visit, group, "from")?,
-        "to": typed_time(visit, group, "to")?,
+        "from": visit.form.required_time("from", &group.zone())?,
+        "to": visit.form.required_time("to", &group.zone())?,
         "text": visit.form.get("text"),
         "exclude": exclude,
         OUT_OF_BASELINES: is_ticked(OUT_OF_BASELINES),
@@ -75,16 +69,14 @@ pub fn table(visit: &Visit, group: &Group, annotations: &[Annotation]) -> Block 
                 .asking("Delete this annotation? What it excludes counts again.")
         });
         let range = [("from", annotation.from), ("to", annotation.to)];
+        let period = zone.period(annotation.from, annotation.to);
         [
-            Cell::Link(
-                zone.period(annotation.from, annotation.to),
-                with_query(&group.page(""), range),
-            ),
+            Cell::Link(period, with_query(&group.page(""), range)),
             Cell::Two(annotation.text.clone(), effect(annotation)),
-            Cell::Buttons(delete.into_iter().collect()),
+            Cell::buttons(delete),
         ]
     };
-    Table::new(["Time", "Text", ""], annotations.iter().take(MOST_SHOWN).map(row)).or_say(
+    Table::new(["Time", "Text", ""], annotations.iter().map(row)).or_say(
         "An annotation says what happened in a span of time, and can keep a faulty probe out of its runs. The readings stay as they are.",
     )
 }

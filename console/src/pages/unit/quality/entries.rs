@@ -6,7 +6,6 @@ use indexmap::IndexMap;
 use notation::{input_label, typed_number};
 use serde_json::{Map, Value, json};
 
-use super::{MOST_SHOWN, TIME_HINT, typed_time};
 use crate::failure::{Failure, Reply};
 use crate::resources::Group;
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Table};
@@ -56,20 +55,17 @@ fn field_name(key: &str) -> String {
 
 pub fn form(keys: &Keys) -> Form {
     let fields = vec![
-        Field::text("timestamp", "Time").hint(TIME_HINT).required(),
+        Field::time("timestamp", "Time").required(),
         Field::text("reason", "Reason").hint("Lab result"),
     ];
     let values = keys.iter().map(|(key, meaning)| Field::text(field_name(key), key).help(meaning));
-    Form::new(ADD, "Add the entry", fields).and([Fieldset {
-        legend: "Values, of which one is enough".into(),
-        is_open: true,
-        fields: values.collect(),
-    }])
+    Form::new(ADD, "Add the entry", fields)
+        .and([Fieldset::open("Values, of which one is enough", values)])
 }
 
 /// Not by [`Form::read`], since a key may have dots in it.
 pub async fn add(visit: &Visit, group: &Group, keys: &Keys) -> Reply<()> {
-    let timestamp = typed_time(visit, group, "timestamp")?;
+    let timestamp = visit.form.required_time("timestamp", &group.zone())?;
     let mut values = Map::new();
     for key in keys.keys() {
         let name = field_name(key);
@@ -83,7 +79,7 @@ pub async fn add(visit: &Visit, group: &Group, keys: &Keys) -> Reply<()> {
     if values.is_empty() {
         return Err(Failure::invalid("values", "give at least one"));
     }
-    let reason = Some(visit.form.get("reason")).filter(|reason| !reason.is_empty());
+    let reason = visit.form.given("reason");
     let body = json!({"timestamp": timestamp, "values": values, "reason": reason});
     visit.api.tell(&group.path("/entries"), &body).await
 }
@@ -103,10 +99,10 @@ pub fn table(visit: &Visit, group: &Group, entries: &[ManualEntry]) -> Block {
         [
             Cell::Text(zone.time(entry.timestamp)),
             Cell::Two(values.join("; "), entry.reason.clone().unwrap_or_default()),
-            Cell::Buttons(delete.into_iter().collect()),
+            Cell::buttons(delete),
         ]
     };
-    Table::new(["Time", "Values", ""], entries.iter().take(MOST_SHOWN).map(row)).or_say(
+    Table::new(["Time", "Values", ""], entries.iter().map(row)).or_say(
         "An entry is a lab's value, a meter read by eye, or a correction. It wins over any device's value for that key and time.",
     )
 }

@@ -13,14 +13,13 @@ use crate::api::{Api, with_query};
 use crate::charts::Marks;
 use crate::failure::{Failure, Reply};
 use crate::resources::Group;
-use crate::view::{Block, Link, Page, Panel};
+use crate::view::{Block, Page, Panel};
 use crate::visit::{Id, Visit};
 
 /// Of annotations and of entries, in a list. The newest are shown.
 const MOST_SHOWN: usize = 100;
 /// Of annotations, on a chart.
 const MOST_DRAWN: usize = 20;
-const TIME_HINT: &str = "2026-01-31 14:00";
 
 /// A unit's annotations and entries, the latest first.
 pub struct Corrections {
@@ -61,33 +60,27 @@ impl Corrections {
         let zone = group.zone();
         let line = |(number, annotation): (u32, &Annotation)| {
             let period = zone.period(annotation.from, annotation.to);
-            let line = format!(
-                "{number}: {} ({period}). {}",
-                annotation.text,
-                annotations::effect(annotation)
-            );
-            line.trim_end().to_owned()
+            let effect = annotations::effect(annotation);
+            format!("{number}: {} ({period}). {effect}", annotation.text).trim_end().to_owned()
         };
         let mut lines: Vec<_> = (1..).zip(self.drawn()).map(line).collect();
         let earlier = self.annotations.len() - lines.len();
         lines.extend(
             (earlier > 0).then(|| format!("Earlier annotations that are not drawn: {earlier}.")),
         );
-        let link = Link::new("Annotations and entries", group.page("/quality"));
-        vec![Block::List(lines), Block::Links(vec![link])]
+        vec![Block::List(lines), Block::link("Annotations and entries", group.page("/quality"))]
     }
+}
+
+fn newest<T>(list: &[T]) -> &[T] {
+    &list[..list.len().min(MOST_SHOWN)]
 }
 
 /// Leads on to what is before the last of a list that was cut.
 fn earlier(visit: &Visit, mut times: impl Iterator<Item = Timestamp>) -> Option<Block> {
     let first_hidden = times.nth(MOST_SHOWN)?;
     let before = Timestamp(first_hidden.0 + 1).to_string();
-    Some(Block::Links(vec![Link::new("Earlier ones", visit.changed(&[("before", &before)]))]))
-}
-
-/// A time on the unit's clock that must be given.
-fn typed_time(visit: &Visit, group: &Group, name: &str) -> Reply<Timestamp> {
-    visit.form.time(name, &group.zone())?.ok_or_else(|| Failure::invalid(name, "is required"))
+    Some(Block::link("Earlier ones", visit.changed(&[("before", &before)])))
 }
 
 pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
@@ -98,11 +91,9 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let change = async {
         match visit.action() {
             Some(annotations::ADD) => annotations::add(&visit, group).await,
-            Some(annotations::DELETE) => {
-                api.delete(&format!("annotations/{}", visit.form.id()?)).await
-            }
+            Some(annotations::DELETE) => visit.delete_item("annotations").await,
             Some(entries::ADD) => entries::add(&visit, group, &keys).await,
-            Some(entries::DELETE) => api.delete(&format!("entries/{}", visit.form.id()?)).await,
+            Some(entries::DELETE) => visit.delete_item("entries").await,
             _ => Err(Failure::no_such_action()),
         }
     };
@@ -112,19 +103,14 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let Corrections { annotations, entries } =
         Corrections::within(api, group, Timestamp::EPOCH..before.unwrap_or(Timestamp::FAR_FUTURE))
             .await?;
-    let mut noted = vec![annotations::table(&visit, group, &annotations)];
-    noted.extend(earlier(&visit, annotations.iter().map(|annotation| annotation.from)));
-    let mut entered = vec![entries::table(&visit, group, &entries)];
-    entered.extend(earlier(&visit, entries.iter().map(|entry| entry.timestamp)));
-    if visit.can(Role::Engineer) {
-        noted.push(annotations::form(group).shown(&visit));
-        entered.extend((!keys.is_empty()).then(|| entries::form(&keys).shown(&visit)));
-    }
-    let panels = vec![
-        Panel::new("Sensors", vec![sensors::table(&visit, group, &group.sensors(api).await?)])
-            .live(),
-        Panel::new("Annotations", noted),
-        Panel::new("Entries", entered),
-    ];
-    Ok(unit.page(&visit, panels))
+    let can_add = visit.can(Role::Engineer);
+    let sensors = sensors::table(&visit, group, &group.sensors(api).await?);
+    let annotations =
+        Panel::new("Annotations", [annotations::table(&visit, group, newest(&annotations))])
+            .and(earlier(&visit, annotations.iter().map(|annotation| annotation.from)))
+            .and(can_add.then(|| annotations::form(group).shown(&visit)));
+    let entries = Panel::new("Entries", [entries::table(&visit, group, newest(&entries))])
+        .and(earlier(&visit, entries.iter().map(|entry| entry.timestamp)))
+        .and((can_add && !keys.is_empty()).then(|| entries::form(&keys).shown(&visit)));
+    Ok(unit.page(&visit, [Panel::new("Sensors", [sensors]).live(), annotations, entries]))
 }

@@ -18,14 +18,12 @@ pub fn table(visit: &Visit, group: &Group, sensors: &[SensorHealth]) -> Block {
         };
         let since =
             sensor.since.map(|at| format!("Since {}, {}", zone.time(at), age(at, visit.now)));
+        let reason = sensor.reason.as_deref().map(sentence);
         [
             Cell::Two(input_label(&sensor.input), sensor.keys.join(", ")),
             Cell::Number(visit.units.input(&sensor.input, sensor.value)),
             Cell::Badge(Badge(tone, word(sensor.state))),
-            Cell::Two(
-                sensor.reason.as_deref().map(sentence).unwrap_or_default(),
-                since.unwrap_or_default(),
-            ),
+            Cell::Two(reason.unwrap_or_default(), since.unwrap_or_default()),
         ]
     };
     Table::new(["Input", "Latest value", "State", "Why"], sensors.iter().map(row))
