@@ -1,4 +1,4 @@
-//! `heatbalance archive`
+//! `heatbalance archive`: verifies the archive of reports.
 
 use std::path::PathBuf;
 
@@ -9,7 +9,7 @@ use sender::archive::{Archive, Findings};
 use crate::say;
 use crate::settings::Settings;
 
-/// Below the data folder of `up`.
+/// The archive's folder, below the data folder of `up`.
 pub const FOLDER: &str = "archive";
 
 #[derive(Subcommand)]

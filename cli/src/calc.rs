@@ -1,4 +1,4 @@
-//! `heatbalance calc`
+//! `heatbalance calc`: computes and prints the balance of a dataset file.
 
 use std::fs::File;
 use std::io::Read;

@@ -1,4 +1,4 @@
-//! The API, as the commands use it.
+//! The client with which commands call the public API.
 
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ pub struct Client {
     pub token: String,
 }
 
-/// What a refusal says.
+/// The status and the detail of a refusal, as a message.
 pub fn cause_in(status: reqwest::StatusCode, body: &[u8]) -> String {
     let problem: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
     let cause = problem["detail"].as_str().unwrap_or("no cause given");

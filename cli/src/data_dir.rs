@@ -16,7 +16,7 @@ pub const ADMIN_TOKEN: &str = "admin-token";
 pub const SERVICES: &str = "run/services.env";
 /// What the running `up` uses, by the variable's name.
 pub const SETTINGS: &str = "run/settings.json";
-/// It is there until a restore has ended.
+/// A marker file that exists until a restore has ended.
 pub const RESTORING: &str = "restoring";
 const LOCK: &str = "run/lock";
 
@@ -27,7 +27,7 @@ pub fn is_in_use(path: &Path) -> bool {
 
 pub struct DataDir {
     root: PathBuf,
-    /// The system releases it however the process ends.
+    /// A lock, which the system releases however the process ends.
     _lock: File,
 }
 

@@ -1,4 +1,4 @@
-//! `heatbalance doctor`
+//! `heatbalance doctor`: checks an installation, and says how to mend what is wrong.
 
 use std::cmp::Ordering;
 use std::os::unix::fs::PermissionsExt;
@@ -19,7 +19,7 @@ use crate::{data_dir, installation, listeners, roles, say};
 
 const CHECK_DEADLINE: Duration = Duration::from_secs(20);
 const LEAST_POSTGRESQL: i32 = 15;
-/// Intake stops at 2.
+/// Readings are refused below 2 GiB, so this warns in time.
 const LEAST_FREE_GIB: u64 = 4;
 const MOST_SKEW_SECONDS: f64 = 2.0;
 const MOST_LAG_SECONDS: i32 = 60;
@@ -33,7 +33,7 @@ struct Round {
 }
 
 impl Round {
-    /// Whether it is well.
+    /// Runs one check, prints its result, and says whether it passed.
     async fn check(&mut self, subject: &str, finding: impl Future<Output = Finding>) -> bool {
         let finding = tokio::time::timeout(CHECK_DEADLINE, finding)
             .await

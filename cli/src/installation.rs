@@ -1,4 +1,4 @@
-//! An installation as `doctor`, `backup` and `restore` reach it, beside its own processes.
+//! An installation's settings and data folder, and how other commands connect to it.
 
 use std::collections::HashMap;
 use std::fs;
@@ -14,13 +14,13 @@ use tokio_util::sync::CancellationToken;
 use crate::data_dir::{self, ADMIN_TOKEN, DataDir, SETTINGS};
 use crate::settings::Settings;
 
-/// For `up` to say what it runs with, since a later command may have another environment.
+/// Saves the settings of `up`, since a later command may have another environment.
 pub fn publish(dir: &DataDir, settings: &mut Settings) -> anyhow::Result<()> {
     let own = HashMap::from(settings.of_the_data().map(|setting| (setting.name, &setting.value)));
     write_whole(&dir.path(SETTINGS), serde_json::to_vec(&own)?)
 }
 
-/// Those of the `up` that runs on `dir` or, where none does, of the environment.
+/// The settings of the `up` that runs on `dir` or, where none does, of the environment.
 pub fn settings(dir: &Path) -> anyhow::Result<Settings> {
     let mut settings = Settings::from_environment();
     if !data_dir::is_in_use(dir) {
@@ -42,7 +42,7 @@ pub fn settings(dir: &Path) -> anyhow::Result<Settings> {
     Ok(settings)
 }
 
-/// It starts no worker, and signs nothing.
+/// Connects to the database and the broker. It starts no worker, and its keys sign nothing.
 pub fn connect(settings: &Settings) -> anyhow::Result<(Runtime, Bus)> {
     let pool = database::pool(settings.database_url.required()?, 1)?;
     let keys = Keys::derive(&secrets::generate(""))?;

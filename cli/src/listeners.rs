@@ -20,7 +20,7 @@ use tokio_rustls::TlsAcceptor;
 
 use crate::settings::{Setting, Settings};
 
-/// Timings are held one by one until then.
+/// How often metrics are compacted. Until then, each timing is held in memory.
 const UPKEEP_PAUSE: Duration = Duration::from_secs(1);
 
 fn listener_at(setting: &Setting) -> anyhow::Result<Option<TcpListener>> {
@@ -55,7 +55,7 @@ fn spawn(name: &'static str, listener: TcpListener, tls: Option<TlsAcceptor>, fr
     runtime.spawn(name, serve(listener, tls, runtime.stopping.clone(), answer));
 }
 
-/// `plain` is the public port if there is a gateway, and otherwise the one for other roles.
+/// Opens the ports. `plain` is the public one if there is a gateway, and otherwise the internal.
 pub fn open(
     plain: TcpListener,
     runtime: &Runtime,

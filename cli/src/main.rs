@@ -225,7 +225,7 @@ fn answer(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Prints its answer.
+/// Runs a command, and prints its result.
 fn run_task(task: impl Future<Output = anyhow::Result<String>>) -> anyhow::Result<()> {
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(task);

@@ -1,4 +1,4 @@
-//! Where a server's log, traces and metrics go.
+//! Sets up a server's log, traces and metrics.
 
 use anyhow::{Context, bail};
 use metrics_exporter_prometheus::{PrometheusBuilder, PrometheusHandle};
@@ -17,7 +17,7 @@ use crate::settings::variable;
 const DEFAULT_LOG: &str = "info,lapin=off,sqlx=error,opentelemetry=warn";
 const SECONDS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0, 30.0];
 
-/// Shut the answer down at the end, which sends its last spans.
+/// Starts logging and tracing. Shut the returned provider down at exit, to send its last spans.
 pub fn start() -> anyhow::Result<Option<SdkTracerProvider>> {
     let filter = variable("HEATBALANCE_LOG")
         .map_or(DEFAULT_LOG.to_owned(), |own| format!("{DEFAULT_LOG},{own}"));
@@ -44,7 +44,7 @@ pub fn start() -> anyhow::Result<Option<SdkTracerProvider>> {
     Ok(provider)
 }
 
-/// It reads OpenTelemetry's own variables, for headers and sampling too.
+/// The exporter of traces, if one is set. It reads OpenTelemetry's own variables.
 fn exporter() -> anyhow::Result<Option<SdkTracerProvider>> {
     let endpoints = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
     if endpoints.into_iter().all(|name| variable(name).is_none()) {

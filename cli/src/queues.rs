@@ -1,4 +1,4 @@
-//! `heatbalance queues`
+//! `heatbalance queues`: lists, shows, replays and discards parked messages.
 
 use anyhow::Context;
 use clap::{Args, Subcommand};

@@ -1,6 +1,7 @@
+//! The error for an input file that is refused, which has its own exit code.
+
 use std::path::{Path, PathBuf};
 
-/// Marks an error as this input file's fault, for the exit code.
 #[derive(Debug)]
 pub struct Refused(PathBuf);
 

@@ -22,7 +22,7 @@ use utoipa::openapi::OpenApi;
 use crate::settings::{Settings, variable};
 use crate::{listeners, observing};
 
-/// With the time that private servers get after it, the process exits within 20 s.
+/// How long workers get to finish. With the private servers' time, the process exits within 20 s.
 const DRAIN_BUDGET: Duration = Duration::from_secs(11);
 const STARTUP_POLL: Duration = Duration::from_millis(200);
 
@@ -221,7 +221,7 @@ pub async fn run(
     runtime.drain(DRAIN_BUDGET).await.and(outcome)
 }
 
-/// A worker that knew of too few would leave readings unread, and report that it has caught up.
+/// Checks the number of partitions. A worker with too few would leave readings unread.
 async fn check_partitions(bus: &Bus) -> anyhow::Result<()> {
     loop {
         match bus.check_partitions().await {

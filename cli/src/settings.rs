@@ -4,7 +4,7 @@ use std::str::FromStr;
 
 use anyhow::Context;
 
-/// With more, a process could take all of PostgreSQL's usual 100 connections.
+/// With more partitions, a process could take all of PostgreSQL's usual 100 connections.
 const MOST_PARTITIONS: u32 = 8;
 
 pub struct Settings {
@@ -43,14 +43,14 @@ impl Setting {
         self.required()?.parse().context(self.name)
     }
 
-    /// Unset, it is empty.
+    /// Parses a list, which is empty if the variable is not set.
     pub fn list<T>(&self, parse: impl Fn(&str) -> anyhow::Result<T>) -> anyhow::Result<T> {
         parse(self.value.as_deref().unwrap_or_default()).context(self.name)
     }
 }
 
 impl Settings {
-    /// Those that say where the data is, and open it.
+    /// The settings that say where the data is, and that give access to it.
     pub fn of_the_data(&mut self) -> [&mut Setting; 7] {
         [
             &mut self.database_url,

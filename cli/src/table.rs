@@ -1,6 +1,6 @@
-//! Text that reads well in a terminal and is also Markdown.
+//! Output for the terminal: plain lines, and tables that are also Markdown.
 
-/// Text that is not ours must not steer the terminal.
+/// Replaces control characters, so that text from outside cannot steer the terminal.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

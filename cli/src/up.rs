@@ -1,4 +1,4 @@
-//! `heatbalance up`
+//! `heatbalance up`: runs every role in one process, on private servers.
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::path::Path;
@@ -71,7 +71,7 @@ async fn run_on(
     let administrator = Client::new(&url, &admin_token)?;
     let when_ready = async || {
         let demo = if with_demo { Some(Demo::set_up(&administrator, dir).await?) } else { None };
-        // It is refused once the first administrator has an account.
+        // The API refuses this once the first administrator has an account.
         let invitation: Value =
             administrator.post("admin/first-link", &()).await.unwrap_or_default();
         let mut lines = vec![format!("\nHeatBalance is ready at {url}")];

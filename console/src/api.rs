@@ -1,4 +1,4 @@
-//! The public API, called in memory with what the browser sent.
+//! A client that calls the public API in memory, with the browser's session.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -38,7 +38,7 @@ pub struct Created {
 pub struct Api {
     router: Router,
     headers: HeaderMap,
-    /// Of what this request has read, by path.
+    /// The ETags of what this request has read, by path.
     etags: Arc<Mutex<HashMap<String, String>>>,
     /// The ETag that the form which was sent had been rendered with.
     pub form_etag: Option<String>,
@@ -63,13 +63,13 @@ impl Api {
         without_session.with_header(header::AUTHORIZATION, &format!("Bearer {token}"))
     }
 
-    /// For every call that is made with it.
+    /// Adds a header to every later call.
     pub fn with_header(mut self, name: impl IntoHeaderName, value: &str) -> Reply<Self> {
         self.headers.insert(name, HeaderValue::try_from(value)?);
         Ok(self)
     }
 
-    /// A path without a leading slash is below `/api/v1/`.
+    /// Calls the API. A path without a leading slash is below `/api/v1/`.
     pub async fn send(&self, method: Method, path: &str, body: Body) -> Reply<Response> {
         let base = if path.starts_with('/') { "" } else { "/api/v1/" };
         let mut request =
@@ -90,12 +90,12 @@ impl Api {
         read(response).await
     }
 
-    /// As this request first read it.
+    /// The ETag of `path`, as this request first read it.
     pub fn etag(&self, path: &str) -> Option<String> {
         self.etags.lock().get(path).cloned()
     }
 
-    /// `None` for 404.
+    /// Like [`Self::get`], with `None` for a 404.
     pub async fn find<T: DeserializeOwned>(&self, path: &str) -> Reply<Option<T>> {
         match self.get(path).await {
             Err(Failure::Refused(refusal)) if refusal.status == 404 => Ok(None),
@@ -133,7 +133,7 @@ impl Api {
         read(self.send(Method::POST, path, serde_json::to_vec(body)?.into()).await?).await
     }
 
-    /// For a POST whose answer is of no use.
+    /// Posts, and ignores the answer's body.
     pub async fn tell(&self, path: &str, body: &impl Serialize) -> Reply<()> {
         self.post::<IgnoredAny>(path, body).await.map(drop)
     }

@@ -1,4 +1,4 @@
-//! The style, the scripts and the icon, all from the binary.
+//! Serves the style sheet, the scripts and the icon, which are built into the binary.
 
 use std::io::Write;
 use std::sync::LazyLock;
@@ -16,13 +16,13 @@ const ICON: &str = include_str!("../assets/icon.svg");
 const JAVASCRIPT: &str = "text/javascript; charset=utf-8";
 const FOREVER: &str = "max-age=31536000, immutable";
 
-/// In each asset's address, so that browsers can keep them for good.
+/// A hash for each asset's address, so that browsers can cache them for good.
 pub static VERSION: LazyLock<String> = LazyLock::new(|| {
     let assets = [STYLE, SCRIPT, ICON, env!("CARGO_PKG_VERSION")].concat();
     hex::encode(&platform::secrets::hash(assets)[..6])
 });
 
-/// The crate gives it as the first of two script elements.
+/// plotly.js, compressed. The crate gives it as the first of two script elements.
 static PLOTLY: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let elements = plotly::Plot::offline_js_sources();
     let script = elements.split_once('>').and_then(|(_, rest)| rest.split_once("</script>"));

@@ -1,4 +1,4 @@
-//! Why a handler ends early.
+//! The ways in which a handler ends early: a refusal or a redirect.
 
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Redirect, Response};
@@ -18,7 +18,7 @@ pub struct Refusal {
 }
 
 impl Refusal {
-    /// Without the field's name in front.
+    /// The detail, without the field's name in front.
     pub fn cause(&self) -> &str {
         let without = |field: &String| self.detail.strip_prefix(field.as_str())?.strip_prefix(": ");
         self.field.as_ref().and_then(without).unwrap_or(&self.detail)
@@ -27,7 +27,7 @@ impl Refusal {
 
 pub enum Failure {
     Refused(Refusal),
-    /// The work is done, or is to be done elsewhere.
+    /// Sends the browser to this address.
     GoTo(String),
 }
 
@@ -36,7 +36,7 @@ impl Failure {
         Self::Refused(Refusal { status: 404, detail: cause.to_owned(), field: None })
     }
 
-    /// For a `do` that the page does not have.
+    /// The refusal of a `do` that the page does not have.
     pub fn no_such_action() -> Self {
         Self::invalid("do", "this page cannot do that")
     }
@@ -53,7 +53,7 @@ impl<E: Into<anyhow::Error>> From<E> for Failure {
     }
 }
 
-/// Splits off what a page shows in place of a panel: a refusal of what was asked, not of who asks.
+/// Separates a refusal of the request's content, which a page shows in place of a panel.
 pub fn or_cause<T>(reply: Reply<T>) -> Reply<Result<T, Refusal>> {
     match reply {
         Err(Failure::Refused(refusal)) if matches!(refusal.status, 400 | 404 | 410 | 413 | 422) => {

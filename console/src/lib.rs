@@ -24,7 +24,8 @@ use tokio::sync::Semaphore;
 
 const FILES_AT_ONCE: usize = 2;
 
-/// The hash is that of an empty style element, which plotly.js makes and then fills through the CSSOM.
+/// The content security policy. The hash is that of an empty style element, which plotly.js makes and
+/// then fills through the CSSOM.
 const POLICY: &str = "default-src 'none'; script-src 'self'; \
     style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; img-src 'self' data:; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
@@ -34,11 +35,11 @@ struct Console {
     api: Router,
     public_url: PublicUrl,
     clock: Clock,
-    /// For holding a file in memory.
+    /// Limits how many uploaded files are in memory at once.
     turns: Arc<Semaphore>,
 }
 
-/// The caller must refuse changes that another site asks for.
+/// The console's routes. The caller must refuse cross-site changes.
 pub fn router(api: Router, public_url: PublicUrl) -> Router {
     let turns = Arc::new(Semaphore::new(FILES_AT_ONCE));
     let console = Console { api, public_url, clock: Clock::default(), turns };

@@ -1,4 +1,4 @@
-//! What several pages read of the API.
+//! The resources of the API that several pages read.
 
 use contracts::{AlertFacts, AlertId, DatasetId, GroupId, Role, Timestamp, UserId, WorkspaceId};
 use domain::{Bindings, Dataset, Run, SensorHealth, SensorList, SensorState};
@@ -64,7 +64,7 @@ impl Group {
         }
     }
 
-    /// The last at or before `at`.
+    /// The last run at or before `at`.
     pub async fn latest(&self, api: &Api, at: Option<Timestamp>) -> Reply<Option<Run>> {
         api.find(&with_query(&self.path("/latest"), at.map(|at| ("at", at)))).await
     }
@@ -115,7 +115,7 @@ pub struct Named {
     pub name: String,
 }
 
-/// For a select.
+/// The ids and names, as the options of a select.
 pub fn choices(all: &[Named]) -> Vec<(String, String)> {
     all.iter().map(|one| (one.id.to_string(), one.name.clone())).collect()
 }

@@ -1,4 +1,4 @@
-//! One request of a browser's: who is asking, and what they typed.
+//! The extractors that tell a page who is asking, and what they sent.
 
 use std::sync::OnceLock;
 
@@ -23,7 +23,7 @@ pub const UNITS_COOKIE: &str = "heatbalance_units";
 pub const WORKSPACE_COOKIE: &str = "heatbalance_workspace";
 const BODY_DEADLINE: Duration = Duration::from_secs(60);
 
-/// A choice that this browser keeps.
+/// A header that makes the browser remember a preference.
 pub fn preference(name: &str, value: &str) -> (HeaderName, String) {
     let cookie =
         Cookie::build((name, value)).path("/").http_only(true).same_site(SameSite::Lax).permanent();
@@ -39,7 +39,7 @@ impl Typed {
         Self(form_urlencoded::parse(encoded).into_owned().collect())
     }
 
-    /// Empty if it is not there.
+    /// The trimmed value, which is empty if the field is absent.
     pub fn get(&self, name: &str) -> &str {
         self.0.get(name).map_or("", |value| value.trim())
     }
@@ -49,7 +49,7 @@ impl Typed {
         Some(self.get(name)).filter(|value| !value.is_empty())
     }
 
-    /// Typed on this clock.
+    /// Parses a field as a time in `zone`.
     pub fn time(&self, name: &str, zone: &Zone) -> Reply<Option<Timestamp>> {
         let invalid = || Failure::invalid(name, "write it like 2026-01-31 14:00");
         self.given(name).map(|typed| zone.parse(typed).ok_or_else(invalid)).transpose()
@@ -59,13 +59,13 @@ impl Typed {
         self.time(name, zone)?.ok_or_else(|| Failure::invalid(name, "is required"))
     }
 
-    /// Of the row whose button was pressed. It goes into a path, so it must be nothing else.
+    /// The id of the row whose button was pressed. It goes into a path, so it must be a UUID.
     pub fn id(&self) -> Reply<Uuid> {
         self.get("id").parse().map_err(|_| Failure::invalid("id", "is not an id"))
     }
 }
 
-/// The one in the page's path.
+/// The id in the page's path.
 pub struct Id(pub Uuid);
 
 impl FromRequestParts<Console> for Id {
@@ -78,17 +78,17 @@ impl FromRequestParts<Console> for Id {
     }
 }
 
-/// A request that need not be signed in.
+/// A browser's request, signed in or not.
 pub struct Call {
     pub api: Api,
     pub public_url: PublicUrl,
     pub now: Timestamp,
-    /// With its query.
+    /// The path and the query.
     pub address: String,
     pub query: Typed,
     /// Empty unless it is a POST.
     pub form: Typed,
-    /// Why the form was not taken. The page then shows it again.
+    /// Why the form was refused. The page then shows it again.
     pub refusal: OnceLock<Refusal>,
 }
 
@@ -122,7 +122,7 @@ impl Call {
         self.form.0.get("do").map(String::as_str)
     }
 
-    /// Keeps a refusal for the page to show beside its field.
+    /// Turns a refusal into `None`, and keeps it for the page to show beside its field.
     pub fn attempt<T>(&self, outcome: Reply<T>) -> Reply<Option<T>> {
         match outcome {
             Err(Failure::Refused(refusal)) => {
@@ -133,12 +133,12 @@ impl Call {
         }
     }
 
-    /// After a change the browser is sent back to the page, so that reloading does not repeat it.
+    /// Sends the browser back to the page after a change, so that reloading does not repeat it.
     pub fn settle(&self, outcome: Reply<()>) -> Reply<()> {
         self.attempt(outcome)?.map_or(Ok(()), |()| Err(self.done()))
     }
 
-    /// Makes the change and settles it, if a form or a button was sent.
+    /// Makes the change and redirects, if a form or a button was sent.
     pub async fn act(&self, change: impl Future<Output = Reply<()>>) -> Reply<()> {
         if self.action().is_none() {
             return Ok(());
@@ -214,7 +214,7 @@ impl Visit {
         Ok(Self { call, me, workspace, units })
     }
 
-    /// A list whose rows have buttons for `role`, which need the items' ETags.
+    /// Reads a list, with each item's ETag if the user has the `role` that gets buttons.
     pub async fn list_with_buttons<T: DeserializeOwned>(
         &self,
         role: Role,
@@ -227,7 +227,7 @@ impl Visit {
         }
     }
 
-    /// Only to leave out what the API would refuse.
+    /// Whether the user has the role. It only hides controls: the API checks permissions.
     pub fn can(&self, role: Role) -> bool {
         self.workspace.as_ref().is_some_and(|workspace| workspace.role >= role)
     }

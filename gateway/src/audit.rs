@@ -1,4 +1,4 @@
-//! Puts every change by a user or an API token on record, before it is passed on.
+//! Records each change by a user or an API token in the audit log, before it is forwarded.
 
 use anyhow::Context;
 use axum::extract::Request;
@@ -11,7 +11,7 @@ use platform::http::AUDIT_ENTRY_HEADER;
 use serde::Deserialize;
 use uuid::Uuid;
 
-/// The ends of routes that change no set-up.
+/// Suffixes of the routes that change no set-up, and so are not audited.
 const NOT_CHANGES: [&str; 8] = [
     "/calculations",
     "previews",
@@ -35,7 +35,7 @@ pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<Audit
     }
     let mut segments = route.split('/').zip(request.uri().path().split('/'));
     let subject = segments.find(|(name, _)| *name == "{id}").and_then(|(_, id)| id.parse().ok());
-    // The log of the workspace that it bears on. Accounts and the instance are no workspace's.
+    // It is logged in the workspace that it affects. Users and the instance belong to none.
     let workspace = member.and_then(|member| match route.split('/').nth(3) {
         Some("me" | "users" | "admin") => None,
         Some("workspaces") if member.instance_admin => subject.map(WorkspaceId),
@@ -65,7 +65,7 @@ struct Created {
 }
 
 impl<'a> Entry<'a> {
-    /// Names the entry in the request, so that the handler can add values to it.
+    /// Creates the entry, and names it in a header so that the handler can add values to it.
     pub async fn begin(
         accounts: &'a AccountsClient,
         change: AuditedChange,
@@ -83,7 +83,7 @@ impl<'a> Entry<'a> {
         let creates = [StatusCode::CREATED, StatusCode::ACCEPTED].contains(&head.status);
         let created =
             serde_json::from_slice(&body).ok().filter(|_| creates).map(|Created { id }| id);
-        // The change stands either way. Its entry then has no outcome.
+        // The change has been made even if this fails. Its entry then has no outcome.
         let outcome = AuditedOutcome { status: head.status.as_u16(), created };
         self.accounts.finish_audit_entry(self.id, &outcome).await.ok();
         Ok(Response::from_parts(head, body.into()))

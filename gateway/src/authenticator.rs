@@ -1,4 +1,4 @@
-//! From a bearer token or a session cookie to its caller.
+//! Finds the caller behind a bearer token or a session cookie.
 
 use axum::http::{HeaderMap, header};
 use clients::{AccountsClient, IngestClient};
@@ -13,9 +13,9 @@ use platform::{Cache, secrets};
 pub struct Authenticator {
     pub(crate) accounts: AccountsClient,
     ingest: IngestClient,
-    /// Most devices send too seldom for `recent` to help them.
+    /// Ingest's own list, if it runs in this process. Most devices send too seldom for the cache.
     known_devices: Option<KnownDevices>,
-    /// A revoked token stops working within 2 s.
+    /// Recently seen tokens. A revoked one stops working within 2 s.
     recent: Cache<TokenHash, Caller>,
 }
 
@@ -28,7 +28,7 @@ impl Authenticator {
         Self { accounts, ingest, known_devices, recent: Cache::with_max_age(Caller::TRUSTED_FOR) }
     }
 
-    /// A token that cannot be checked is a 503, never a 401: clients drop their data on a 401.
+    /// Identifies the caller. A token that cannot be checked is a 503: clients drop data on a 401.
     pub(crate) async fn caller(&self, headers: &HeaderMap) -> Reply<Caller> {
         let workspace = headers.get(WORKSPACE_HEADER).map(|id| {
             let id = id.to_str().ok().and_then(|id| id.parse().ok()).map(WorkspaceId);

@@ -1,4 +1,4 @@
-//! Where the clients of InfluxDB and ThingsBoard put their token, and which errors make them retry.
+//! Compatibility with InfluxDB and ThingsBoard clients: where their token is, and how errors look.
 
 use axum::Json;
 use axum::extract::Request;
@@ -10,7 +10,7 @@ use errors::{Problem, Reply};
 use platform::http::MAX_JSON_BYTES;
 use serde_json::{Value, json};
 
-/// Clients read from it which routes they may use: 1.8 is the first with both write routes.
+/// The version that we claim. Clients choose routes by it, and 1.8 is the first with both.
 pub const INFLUXDB_VERSION: &str = "1.8.0-heatbalance";
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +64,8 @@ impl Dialect {
         Ok(())
     }
 
-    /// Telegraf drops a batch on a 429, and resends it for ever on a 4xx that is not plain JSON.
+    /// Rewrites an error for the protocol. Telegraf drops its data on a 429, and resends it for ever on
+    /// a 4xx that is not plain JSON.
     pub async fn translate(self, response: Response) -> Response {
         if self == Self::Own || response.status().is_success() {
             return response;
@@ -93,7 +94,7 @@ impl Dialect {
     }
 }
 
-/// Of `Token T`, `Bearer T` and `Basic`, with or without a user's name before it.
+/// The secret in `Token T`, `Bearer T` or `Basic`, with or without a user's name before it.
 fn password_in(request: &Request) -> Option<String> {
     let (scheme, credentials) =
         request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;

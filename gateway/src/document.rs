@@ -1,4 +1,4 @@
-//! One OpenAPI document for all services.
+//! Merges the services' OpenAPI documents into one.
 
 #![expect(dead_code, reason = "the empty functions only describe the gateway's own routes")]
 
@@ -50,7 +50,7 @@ fn health() {}
 #[utoipa::path(get, path = "/metrics", tag = "Operations", responses((status = 200, description = "The text format", body = String)))]
 fn metrics() {}
 
-/// Adds what every route shares: the token, the id in its path, problems as errors, and ETags.
+/// Merges the documents, and adds what all routes share: the token, the id, errors and ETags.
 pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
     let mut merged = services.into_iter().fold(Frame::openapi(), OpenApi::merge_from);
     merged.info.license = None;

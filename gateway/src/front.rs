@@ -1,4 +1,4 @@
-//! What a process's listener does with a request, whichever roles the process has.
+//! Answers each request that reaches one of the process's ports, whichever roles it runs.
 
 use std::net::IpAddr;
 
@@ -22,7 +22,7 @@ pub struct Front {
     pub port: Port,
 }
 
-/// No port is both, so a signed request that someone has recorded is of no use from outside.
+/// The kind of a port. None is both, so a recorded signed request is of no use from outside.
 pub enum Port {
     /// Takes tokens and sessions.
     Public { gateway: Router, trusted_proxies: Vec<IpNet> },
@@ -40,7 +40,7 @@ impl Front {
             dialect = Dialect::of(request.uri().path());
         }
         let response = match self.route(dialect, request).await {
-            // The router's own answer has no body.
+            // The router's own 405 has no body.
             Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => {
                 let allowed = response.headers().get(header::ALLOW).cloned();
                 let problem =

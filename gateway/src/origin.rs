@@ -1,4 +1,4 @@
-//! Where a request comes from: which address, and for a browser which site.
+//! Finds a request's client address, and checks that a browser's request comes from this site.
 
 use std::net::{IpAddr, SocketAddr};
 
@@ -7,7 +7,7 @@ use axum::http::{HeaderMap, header};
 use errors::{Problem, Reply};
 use ipnet::IpNet;
 
-/// `X-Forwarded-For` is believed only as far back as trusted proxies wrote it.
+/// The client's address. `X-Forwarded-For` counts only as far back as trusted proxies wrote it.
 pub fn client_address(peer: IpAddr, headers: &HeaderMap, proxies: &[IpNet]) -> IpAddr {
     let lines = headers.get_all("x-forwarded-for").into_iter();
     let lines: Vec<_> = lines.map(|line| String::from_utf8_lossy(line.as_bytes())).collect();

@@ -1,4 +1,4 @@
-//! One route's metrics. They are looked up once, since that costs more than counting.
+//! The metrics of one route. Their handles are cached, since a lookup costs more than counting.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -1,4 +1,4 @@
-//! One route's way to its service: authenticated, audited, counted and traced.
+//! Forwards the requests of one route to its service: authenticated, audited, counted and traced.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::authenticator::{Authenticator, bearer_token};
 use crate::origin::check_same_site;
 use crate::tally::Tally;
 
-/// Above the time that a body may take to arrive.
+/// Longer than the time that a body may take to arrive.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
 /// Signing in needs no token.
 const OPEN_ROUTES: &str = "/auth/";
@@ -25,7 +25,7 @@ const OPEN_ROUTES: &str = "/auth/";
 pub struct Way {
     pub authenticator: Arc<Authenticator>,
     pub peer: Peer,
-    /// As the document has it. A request's own path may hold a token, and has no bound as a label.
+    /// The route's pattern. The request's own path may hold a token, and would be an unbounded label.
     pub route: Arc<str>,
     pub tally: Tally,
 }

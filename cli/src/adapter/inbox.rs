@@ -41,7 +41,7 @@ pub struct Inbox {
     dir: PathBuf,
     /// Locked, so that no second adapter takes the same id.
     log: File,
-    /// Of its whole lines.
+    /// The length of the log's complete lines, in bytes.
     length: u64,
     taken: HashMap<String, Outcome>,
     clock: Clock,
@@ -77,7 +77,7 @@ impl Inbox {
         Ok(Self { dir: dir.to_owned(), log, length, taken, clock: Clock::default() })
     }
 
-    /// `None` for an id that it has already.
+    /// Files and logs a document. Returns `None` for an id that was taken already.
     pub fn take(
         &mut self,
         Transmission { transmission_id: id, lane, content_type, sha256: stated, content }: &Transmission,

@@ -1,4 +1,4 @@
-//! `heatbalance adapter`: a receiver's side of the two calls.
+//! `heatbalance adapter`: a receiver of reports, which answers the sender's two calls.
 
 mod inbox;
 
@@ -63,7 +63,7 @@ pub async fn run(
 
 async fn receive(State(inbox): Shared, body: Bytes) -> Reply<impl IntoResponse> {
     let transmission: Transmission = parse_json(&body)?;
-    // It becomes a file's name.
+    // The id becomes a file's name.
     let id = transmission.transmission_id.as_bytes();
     let is_allowed = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_".contains(byte);
     if !(1..=MAX_ID_BYTES).contains(&id.len()) || !id.iter().all(is_allowed) {

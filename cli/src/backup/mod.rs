@@ -1,4 +1,4 @@
-//! `heatbalance backup` and `restore`. A backup is a folder, and is whole once it has its `backup.json`.
+//! The format of a backup: a folder, which is complete once it has its `backup.json`.
 
 mod queues;
 pub mod restore;
@@ -47,7 +47,7 @@ struct Keys {
     admin_token: Option<String>,
 }
 
-/// By their queue, and then by their id.
+/// Parked messages by their queue, and then by their id.
 type ParkedMessages = BTreeMap<String, indexmap::IndexMap<String, Parked>>;
 
 fn hash_of(path: &Path) -> anyhow::Result<String> {

@@ -1,4 +1,5 @@
-//! A backup has no copy of the queues, so it waits until what they hold is in the database, or parked.
+//! Waits until what the queues hold is in the database or parked, since a backup does not copy
+//! them.
 
 use std::time::Duration;
 
@@ -39,7 +40,7 @@ impl Queues<'_> {
         Ok(())
     }
 
-    /// Until every reading accepted so far is a saved run.
+    /// Waits until every reading accepted so far is a saved run.
     pub async fn settle_readings(&self) -> anyhow::Result<()> {
         let queues = [Lane::BOTH.map(Lane::telemetry_queue), Lane::BOTH.map(Lane::save_run_queue)];
         self.bus.check_partitions().await?;
@@ -59,12 +60,12 @@ impl Queues<'_> {
         Ok(())
     }
 
-    /// Whether the rules have seen those runs.
+    /// Waits for the alert rules to see those runs, and says whether they did in time.
     pub async fn settle_observations(&self) -> anyhow::Result<bool> {
         self.settle(&[Stage::Settled(OBSERVATIONS)], &[OBSERVATIONS], EVENTS_PATIENCE).await
     }
 
-    /// Whether every event that was published has had its effect.
+    /// Waits for every published event to have its effect, and says whether it did in time.
     pub async fn settle_events(&self) -> anyhow::Result<bool> {
         let queues: Vec<_> =
             ALL_QUEUES.into_iter().filter(|queue| queue.exchange.is_some()).collect();
@@ -83,7 +84,8 @@ impl Queues<'_> {
         let mut since = self.runtime.clock.now();
         while Instant::now() < deadline {
             let has_passed = self.has_passed(stages[stage], since).await?;
-            // One that waits for its retry comes back behind the others, so the wait begins again.
+            // A message that waits for its retry comes back behind the others, so the wait begins
+            // again.
             if self.bus.has_retries(queues).await? {
                 (stage, since) = (0, self.runtime.clock.now());
             } else if has_passed && stage + 1 == stages.len() {

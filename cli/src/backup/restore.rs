@@ -1,3 +1,5 @@
+//! `heatbalance restore`: puts a backup into an empty installation.
+
 use std::fs;
 use std::path::Path;
 use std::time::Duration;
@@ -29,7 +31,7 @@ fn read<T: DeserializeOwned>(backup: &Path, name: &str) -> anyhow::Result<T> {
     serde_json::from_slice(&bytes).with_context(|| format!("the backup's {name} is damaged"))
 }
 
-/// Into private servers under `data_dir`, or into those that the environment names.
+/// Restores into private servers under `data_dir`, or into those that the environment names.
 pub async fn run(backup: &Path, data_dir: &Path) -> anyhow::Result<String> {
     ensure!(is_empty(data_dir), "{} is not empty; restore into a new folder", data_dir.display());
     let contents: Contents = read(backup, CONTENTS)?;
@@ -82,7 +84,7 @@ async fn fill(
         "the database holds HeatBalance's schemas already; name an empty one"
     );
     bus.check_partitions().await?;
-    // They would be taken for the restored groups' readings.
+    // Old messages would be taken for the restored groups' readings.
     ensure!(
         bus.queue_stats().await?.iter().all(|depth| depth.messages + depth.consumers == 0),
         "the broker's queues are in use; name an empty virtual host"
@@ -108,7 +110,7 @@ async fn fill(
     Ok(())
 }
 
-/// A server that has just begun to listen does not answer yet.
+/// Counts our schemas. It retries, since a server that has just begun to listen does not answer.
 async fn schemas_there(pool: &PgPool) -> anyhow::Result<i64> {
     let deadline = Instant::now() + START_PATIENCE;
     let schemas = roles::schemas().map(|(schema, _)| schema);

@@ -1,3 +1,5 @@
+//! `heatbalance backup`: copies a running installation into a folder.
+
 use std::fs::{self, File};
 use std::path::Path;
 
@@ -28,25 +30,26 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     let (runtime, bus) = installation::connect(&settings)?;
     let pool = &runtime.database;
     let began_at = runtime.clock.now();
-    // It holds the keys.
+    // The backup holds the keys, so only its owner may read it.
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
     fs::create_dir_all(folder)
         .and_then(|()| sync_name(folder))
         .with_context(|| format!("cannot make {}", folder.display()))?;
 
-    // Before too, since one may be replayed meanwhile.
+    // Parked messages are read before and after, since one may be replayed meanwhile.
     let queues = Queues { runtime: &runtime, bus: &bus };
     let mut parked = ParkedMessages::new();
     queues.add_parked(&mut parked).await?;
     queues.settle_readings().await?;
     let has_alerts = queues.settle_observations().await?;
 
-    // With the relays paused and their queues settled, each event is in an outbox or has had its effect.
+    // With the relays paused and their queues drained, each event is in an outbox or has had its
+    // effect.
     let mut pause = pool.begin().await?;
     platform::outbox::pause_relays(&mut pause).await?;
     let has_events = queues.settle_events().await?;
     let mut moment = pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
-    // The pool's limit would end it while the dump is starting.
+    // The pool's idle limit would end the transaction while the dump is starting.
     sqlx::query("SET LOCAL idle_in_transaction_session_timeout = 0").execute(&mut *moment).await?;
     let snapshot: String =
         sqlx::query_scalar("SELECT pg_export_snapshot()").fetch_one(&mut *moment).await?;

@@ -60,7 +60,7 @@ impl Api {
         }
     }
 
-    /// The group's id, and a fresh token of its device.
+    /// Finds or creates a group and its device. Returns the group's id and a new token.
     async fn connect(
         &self,
         name: &str,
@@ -74,7 +74,7 @@ impl Api {
         Ok((group, self.post(&format!("devices/{device}/token"), &Value::Null, "token").await?))
     }
 
-    /// The first time, a month; after a restart, the time in between.
+    /// Sends a month of readings the first time, and after a restart those that were missed.
     async fn send_history(
         &self,
         group: &str,
@@ -109,7 +109,7 @@ impl Api {
 }
 
 pub struct Demo {
-    /// Each with its device.
+    /// Each unit, with the client of its device.
     units: Vec<(Unit, Client)>,
     pub invitation: String,
 }

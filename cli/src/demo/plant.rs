@@ -1,4 +1,4 @@
-//! What the simulated units do. Their loads and faults are made up, and the model gives the heat they buy.
+//! The simulated units. Their loads and faults are made up, and the model gives the heat they buy.
 
 use std::f64::consts::TAU;
 
@@ -9,7 +9,7 @@ use thermo::Input::{self, *};
 use thermo::{InputSet, Item, Parameters};
 
 pub const DAYS_OF_HISTORY: i32 = 30;
-/// These follow the unit's load together.
+/// The inputs that follow the unit's load.
 const LOADS: InputSet = InputSet::of(&[WetFeed, SteamFlow, AirFlow]);
 const MEASURED: [(Input, &str); 9] = [
     (FuelFlow, "0.75 %"),
@@ -62,7 +62,7 @@ pub struct Unit {
     pub began: Timestamp,
 }
 
-/// With their accuracies.
+/// The bindings of the measured inputs, with their accuracies.
 pub fn bindings(nominal: &Parameters) -> Value {
     let measured = MEASURED.iter().filter(|(input, _)| nominal.given().contains(*input));
     measured
@@ -71,7 +71,7 @@ pub fn bindings(nominal: &Parameters) -> Value {
 }
 
 impl Unit {
-    /// What its operators have noted.
+    /// The annotation that its operators would have made.
     pub fn annotation(&self) -> Option<Value> {
         let cleaned = self.began.plus_seconds((FOULING[1] * 86_400.0) as i64);
         let from = cleaned.minus_seconds(6 * 3600);
@@ -99,7 +99,7 @@ impl Unit {
         }
     }
 
-    /// `None` while its logger is off.
+    /// The reading at this time, or `None` while the unit's logger is off.
     pub fn reading(&self, at: Timestamp) -> Option<Value> {
         let day = at.hours_since(self.began) / 24.0;
         if self.unit_type == ElectricKiln && LOGGER_OFF.contains(&day) {

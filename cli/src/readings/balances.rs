@@ -1,4 +1,4 @@
-//! `heatbalance calc --readings`: the server's decoder, join and export, with nothing between them.
+//! `heatbalance calc --readings`: runs the server's decoder, join and export on a file, offline.
 
 use std::io::{BufWriter, ErrorKind};
 use std::path::Path;

@@ -12,7 +12,7 @@ use reqwest::header::HeaderMap;
 use super::FileOptions;
 use crate::checksum::sha256;
 
-/// Those that are given, as a request's parameters.
+/// The options that were given, as a query string.
 fn query(options: &FileOptions) -> serde_json::Result<String> {
     let all: IndexMap<String, Option<String>> =
         serde_json::from_value(serde_json::to_value(options)?)?;

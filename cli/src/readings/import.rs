@@ -14,7 +14,7 @@ use super::server::Server;
 use super::{FileOptions, identity, open, read, survey};
 
 const RECEIPT_PAUSE: Duration = Duration::from_millis(100);
-/// What is accepted is durable, so there is no need to wait for a calculator that is away.
+/// How long to wait for a receipt. Accepted readings are durable, even with no calculator running.
 const LONGEST_STANDSTILL: Duration = Duration::from_secs(30);
 const TAKING_BACK: &str = "To take this file back, press \"Take back\" on the unit's Import page, or find it in \
     GET /api/v1/groups/{id}/imports and send DELETE /api/v1/imports/{id}.\n\

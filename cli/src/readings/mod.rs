@@ -1,4 +1,4 @@
-//! The commands that take a file of readings.
+//! The commands that take a file: `calc` and `import`.
 
 pub mod balances;
 mod identity;
@@ -20,7 +20,7 @@ use serde::de::DeserializeOwned;
 
 use crate::refused::Refused;
 
-/// Settles what a file itself leaves open.
+/// The options for what a file itself leaves open.
 #[derive(clap::Args, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[command(next_help_heading = "Where the file leaves it open")]
@@ -75,7 +75,7 @@ fn survey<'a>(
     ReadingsFile::survey(file, site, &hints, present).map_err(|problem| refusal(path, &problem))
 }
 
-/// A pipe cannot be read twice, so it is copied first.
+/// Opens the file. A pipe cannot be read twice, so it is copied first.
 fn open(path: &Path) -> anyhow::Result<File> {
     let source = if path == "-" { Path::new("/dev/stdin") } else { path };
     let mut file = File::open(source).context(Refused::file(path))?;

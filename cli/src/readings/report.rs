@@ -1,4 +1,4 @@
-//! What a file holds, how it binds, and what was left out of it.
+//! The printed summary of a file: what it holds, how it binds, and what was left out.
 
 use contracts::{Series, Stated, Timestamp, Value};
 use decode::{Part, ReadingsFile, Rejected, Verdict};
@@ -7,10 +7,10 @@ use indexmap::IndexMap;
 
 use crate::table::printable;
 
-/// Of a list of keys, or of causes.
+/// How many keys or causes a list shows.
 const MOST_SHOWN: usize = 12;
 
-/// Gathered as the readings go by.
+/// The range of a file's times and values, gathered as it is read.
 #[derive(Default)]
 pub struct Contents {
     span: Option<(Timestamp, Timestamp)>,
@@ -128,7 +128,7 @@ impl Contents {
     }
 }
 
-/// Rejections that differ only in their figures and quotations have one cause.
+/// A line for each cause. Rejections that differ only in figures and quotations share one.
 fn causes(verdict: &Verdict) -> Vec<String> {
     let mut alike = IndexMap::<String, (usize, &Rejected)>::new();
     for rejected in &verdict.rejected {

@@ -1,4 +1,4 @@
-//! A server as one of its devices sees it.
+//! The client that `import` uses: it calls the server as a device, and retries through outages.
 
 use std::time::{Duration, Instant};
 
@@ -16,7 +16,7 @@ use crate::client::{Client, cause_in, parse_answer};
 use crate::settings::variable;
 
 const RETRIES: RetryPolicy = RetryPolicy::growing(0.5, 2.0, 2.0);
-/// Outlasts a restart of the server.
+/// How long to retry. It outlasts a restart of the server.
 const PATIENCE: Duration = Duration::from_secs(300);
 
 /// A request's own headers, and its body.
@@ -50,7 +50,7 @@ impl Server {
         Ok(Self { runtime, client })
     }
 
-    /// An address where nothing answers is more likely wrong than worth waiting for.
+    /// Gets the device's set-up. The first call is not retried: a silent address is probably wrong.
     pub fn setup(&self) -> anyhow::Result<Setup> {
         self.attempt(Method::GET, "/setup", None).map(drop).context("cannot reach the server")?;
         self.call(Method::GET, "/setup", None, |warning| eprintln!("{warning}"))
@@ -85,7 +85,7 @@ impl Server {
         })
     }
 
-    /// Every reading has its time, so a request may be repeated until it is answered.
+    /// Repeats a request until it is answered, which is safe because every reading has its time.
     fn call<T: DeserializeOwned>(
         &self,
         method: Method,

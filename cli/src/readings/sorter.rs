@@ -10,11 +10,11 @@ use std::os::unix::fs::FileExt;
 use contracts::{PackedValues, Timestamp};
 use domain::Reading;
 
-/// Holds lots that are each in time order.
+/// A temporary file of chunks, each of which is in time order.
 pub struct Sorter {
     file: BufWriter<File>,
     written: u64,
-    /// The first time and the bytes of each.
+    /// Each chunk's first time, and its place in the file.
     lots: Vec<(Timestamp, Range<u64>)>,
 }
 
@@ -63,7 +63,7 @@ impl Sorter {
         let file = self.file.into_inner()?;
         let mut next: BinaryHeap<_> =
             self.lots.iter().enumerate().map(|(lot, (first, _))| Reverse((*first, lot))).collect();
-        // A lot has a buffer only while its times are being passed.
+        // A chunk has a buffer only from its first time to its last.
         let mut readers: Vec<_> = self.lots.iter().map(|_| None).collect();
         let mut same_time = Vec::new();
         while let Some(Reverse((at, lot))) = next.pop() {

@@ -19,8 +19,8 @@ use supervisor::Supervisor;
 use crate::data_dir::DataDir;
 use crate::settings::Settings;
 
-/// Below the ports that the system gives to outgoing connections, so that a server which is
-/// restarted finds its own still free, and above the defaults of all three.
+/// The ports to choose from. They are above the defaults of all three servers, and below those of
+/// outgoing connections, so that a restarted server finds its own still free.
 const PORTS: std::ops::Range<u64> = 27_100..32_700;
 
 /// A server that is ready to be started.
@@ -28,7 +28,7 @@ struct Server {
     name: &'static str,
     command: Command,
     port: u16,
-    /// Makes it shut down in good order.
+    /// The signal for a clean shutdown.
     stop_signal: Signal,
 }
 

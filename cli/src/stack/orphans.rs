@@ -14,7 +14,7 @@ use crate::data_dir::DataDir;
 const PATIENCE: Duration = Duration::from_secs(15);
 const BIRTH_EXTENSION: &str = "birth";
 
-/// The boot and the tick at which a live process started. Ids are used again; these are not.
+/// The boot and the tick at which a live process started. Unlike its id, these are never reused.
 fn birth(pid: Pid) -> Option<String> {
     let status = fs::read_to_string(format!("/proc/{pid}/stat")).ok()?;
     let fields: Vec<_> = status.rsplit_once(')')?.1.split_whitespace().collect();

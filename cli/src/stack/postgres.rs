@@ -1,3 +1,5 @@
+//! Creates and configures the private PostgreSQL.
+
 use std::fs::{self, File};
 use std::os::fd::IntoRawFd;
 use std::os::unix::fs::chown;
@@ -26,7 +28,7 @@ const SETTINGS: [&str; 9] = [
     "autovacuum_naptime=20s",
 ];
 
-/// The server's folder, and who works in it.
+/// The server's folder, and the user that it runs as.
 struct Home {
     path: PathBuf,
     /// The path as the server can reach it.
@@ -59,7 +61,7 @@ impl Home {
         command
     }
 
-    /// In a folder of another name, so that an interrupted first start leaves no half of a database.
+    /// Runs `initdb` in a draft folder, so that an interrupted first start leaves no half database.
     fn initialise(&self, initdb: &Path, password: &str) -> anyhow::Result<()> {
         let draft = self.path.join("draft");
         let password_file = self.path.join("password");
@@ -89,7 +91,7 @@ fn account(name: &str) -> anyhow::Result<(u32, u32)> {
     Ok((id("-u")?, id("-g")?))
 }
 
-/// Debian's of that major version comes first, then the one on PATH, then Debian's newest.
+/// Finds a PostgreSQL program: Debian's of that major version, the one on PATH, or Debian's newest.
 pub fn program(name: &str, version: Option<u32>) -> Option<PathBuf> {
     let of_version =
         |version: u32| Path::new(DEBIAN_VERSIONS).join(format!("{version}/bin/{name}"));
@@ -99,7 +101,7 @@ pub fn program(name: &str, version: Option<u32>) -> Option<PathBuf> {
     candidates.find(|program| program.is_file())
 }
 
-/// Only the major version that made a database can open it.
+/// Finds the server of the major version that made the database, since no other can open it.
 fn server(home: &Path) -> anyhow::Result<PathBuf> {
     let version = fs::read_to_string(home.join("data/PG_VERSION")).unwrap_or_default();
     let found = program("postgres", version.trim().parse().ok()).into_iter();

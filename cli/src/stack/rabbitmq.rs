@@ -1,3 +1,5 @@
+//! Configures the private RabbitMQ.
+
 use std::fs;
 
 use platform::files::write_whole;
@@ -12,7 +14,7 @@ const SETTING: &str = "HEATBALANCE_AMQP_URL";
 /// Below this the broker takes no more readings, which leaves PostgreSQL room to finish.
 const FREE_DISK_BYTES: u64 = 2 << 30;
 
-/// Erlang's name server, which would otherwise be shared and outlive us, and the broker.
+/// Prepares the broker, and its own Erlang name server: a shared one would outlive us.
 pub fn prepare(
     dir: &DataDir,
     [port, cluster_port, epmd_port]: [u16; 3],

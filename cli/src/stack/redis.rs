@@ -1,3 +1,5 @@
+//! Configures the private Redis.
+
 use platform::files::write_whole;
 use rustix::process::Signal;
 

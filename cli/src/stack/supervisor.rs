@@ -1,4 +1,4 @@
-//! Keeps one server running.
+//! Keeps one private server running, and restarts it when it ends.
 
 use std::fs::{self, OpenOptions};
 use std::net::Ipv4Addr;
@@ -18,7 +18,7 @@ use super::{Server, orphans};
 use crate::data_dir::DataDir;
 
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
-/// After this it is killed, which all three recover from.
+/// How long a server may take to stop. Then it is killed, which all three recover from.
 const STOP_BUDGET: Duration = Duration::from_secs(8);
 /// A server that dies this often before it ever listens will not get better.
 const FAILED_STARTS: u32 = 5;
@@ -46,7 +46,7 @@ impl Supervisor {
         let log = dir.path(format!("logs/{name}.log"));
         let output = OpenOptions::new().create(true).append(true).open(&log)?;
         let mut command = Command::from(command);
-        // In a group of its own, so that Ctrl-C reaches us first and the work in hand can finish.
+        // It gets its own process group, so that Ctrl-C reaches us first and work in hand can finish.
         command
             .stdin(Stdio::null())
             .stdout(output.try_clone()?)

@@ -1,3 +1,5 @@
+//! The two charts of a unit's drift from its baseline.
+
 use domain::{Departure, Drift};
 use notation::{Units, Zone};
 use serde_json::json;

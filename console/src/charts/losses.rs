@@ -1,3 +1,5 @@
+//! The bar chart of each day's losses.
+
 use domain::{Bucket, Figures};
 use notation::{Units, Zone};
 use serde_json::{Value, json};
@@ -6,7 +8,7 @@ use thermo::Item;
 use super::{axis, chart, hatched, rounded};
 use crate::view::Chart;
 
-/// They read on a light and on a dark page. Each loss keeps its own.
+/// Colours that suit a light and a dark page. Each loss always has the same one.
 const COLOURS: [&str; 12] = [
     "#d9772b", "#4f8fd6", "#8fc1e8", "#c0504d", "#5cb8b2", "#9b7fd1", "#3fa37c", "#d6b23c",
     "#d77fa8", "#8a9a4b", "#a9795a", "#6a7fc9",

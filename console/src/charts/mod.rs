@@ -1,4 +1,4 @@
-//! Figures for plotly.js, which reads its labels as markup. So none of them holds a user's text.
+//! Charts for plotly.js. It reads labels as markup, so no label may hold a user's text.
 
 mod drift;
 mod losses;
@@ -44,7 +44,7 @@ fn hatched() -> Value {
     json!({"color": "--panel", "pattern": {"shape": "/", "size": 6, "fgcolor": "--edge", "bgcolor": "--panel"}})
 }
 
-/// Enough for a chart, and a third of the digits.
+/// Rounds to about five digits, which is enough for a chart and a third of the size.
 fn rounded(value: f64) -> f64 {
     let scale = 10_f64.powi((4.0 - value.abs().log10().floor()).clamp(0.0, 9.0) as i32);
     (value * scale).round() / scale

@@ -1,3 +1,5 @@
+//! The Sankey diagram of a balance.
+
 use notation::{Band, Bands, Units};
 use serde_json::json;
 use thermo::{Quantity, Report};

@@ -1,3 +1,5 @@
+//! The chart of a unit's figures over time, and the sparkline of its efficiency.
+
 use std::ops::Range;
 
 use contracts::Timestamp;
@@ -9,7 +11,7 @@ use thermo::Quantity;
 use super::{axis, chart, hatched, rounded};
 use crate::view::Chart;
 
-/// The stretches of steps that have the figure, with no gap in them.
+/// Groups the steps that have a value into sequences without a gap.
 fn stretches(trend: &Trend, series: &TrendSeries) -> Vec<Vec<usize>> {
     let known: Vec<_> =
         (0..trend.starts.len()).filter(|step| series.mean[*step].is_some()).collect();
@@ -21,7 +23,7 @@ fn stretches(trend: &Trend, series: &TrendSeries) -> Vec<Vec<usize>> {
     known.chunk_by(follows).map(<[usize]>::to_vec).collect()
 }
 
-/// The efficiency, in a box of 100 by 30.
+/// An SVG path of the efficiency, in a box of 100 by 30.
 pub fn sparkline(trend: &Trend) -> String {
     let Some(series) = trend.series.get("efficiency") else { return String::new() };
     let values = || series.mean.iter().flatten().copied();
@@ -42,7 +44,7 @@ pub fn sparkline(trend: &Trend) -> String {
         .collect()
 }
 
-/// What users have added to the readings.
+/// The annotations and entries to draw on the chart.
 pub struct Marks {
     /// Numbered from 1, so that their texts can stand beside the chart.
     pub annotations: Vec<Range<Timestamp>>,
@@ -56,7 +58,7 @@ struct Plotter<'a> {
 }
 
 impl Plotter<'_> {
-    /// A stretch runs on to the end of its last step, so that a single step shows.
+    /// The points of these steps, up to the end of the last so that a single step shows.
     fn path(
         &self,
         steps: &[usize],
@@ -69,7 +71,7 @@ impl Plotter<'_> {
         steps.iter().map(|step| (json!(self.starts[*step]), value(*step))).chain(end).collect()
     }
 
-    /// The mean as a line and, with `wash`, the least and the most as a band.
+    /// Draws the mean as a line and, given its colour, a band from the least to the most.
     fn line(
         &self,
         key: &str,
@@ -112,7 +114,7 @@ impl Plotter<'_> {
         (1..).zip(&marks.annotations).map(band).collect()
     }
 
-    /// On the strip of states.
+    /// Draws the manual entries on the strip of states.
     fn entries(&self, marks: &Marks) -> Vec<Value> {
         if marks.entries.is_empty() {
             return Vec::new();
@@ -124,7 +126,7 @@ impl Plotter<'_> {
         })]
     }
 
-    /// What the time went to. Within a step the order is not known, so each state takes its share.
+    /// Draws the strip of states. Their order within a step is not known, so each takes its share.
     fn states(&self) -> Vec<Value> {
         let trend = self.trend;
         let kinds = [

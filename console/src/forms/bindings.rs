@@ -1,4 +1,4 @@
-//! Which keys or columns measure which inputs.
+//! The form for bindings, which say which keys or columns measure which inputs.
 
 use domain::{Binding, Bindings, Keys, Sampling};
 use notation::word;
@@ -13,9 +13,9 @@ use crate::visit::Typed;
 
 /// The id of the list that suggests keys.
 pub const KEYS: &str = "keys";
-/// Before the unit of a meter's total.
+/// The prefix of a choice of unit that means a meter's total.
 const TOTAL: &str = "total:";
-/// Before the unit of what flowed in a value's span.
+/// The prefix of a choice of unit that means what flowed in a value's span.
 const AMOUNT: &str = "amount:";
 const COMBINATIONS: [(&str, &str); 2] = [("mean", "Mean of a; b"), ("sum", "Sum of a; b")];
 const SAMPLINGS: [(Sampling, &str); 4] = [
@@ -193,7 +193,7 @@ impl<'a> Row<'a> {
     }
 }
 
-/// As the API names it in a refusal.
+/// An alternative's field name, as the API has it in a refusal.
 fn alternative_name(index: usize) -> String {
     format!("alternatives[{index}]")
 }
@@ -243,7 +243,7 @@ fn unit_in_name<'a>(input: &str, column: &'a str) -> Option<&'a str> {
     Input::named(input).ok()?.declaration().quantity.unit(unit).is_ok().then_some(unit)
 }
 
-/// `None` for a row without a key. `path` starts the names of its fields.
+/// Reads one binding, or `None` for a row without a key. `path` starts the names of its fields.
 fn read_row(input: &str, path: &str, row: &Value) -> Reply<Option<Binding>> {
     let invalid = |part: &str, cause: &str| Failure::invalid(&format!("{path}.{part}"), cause);
     let Some(keys) = row["from"].as_str() else { return Ok(None) };
@@ -285,7 +285,7 @@ fn read_row(input: &str, path: &str, row: &Value) -> Reply<Option<Binding>> {
     }))
 }
 
-/// From what the form read. A row without a key is not bound, and the next alternative takes its place.
+/// Reads the bindings. A row without a key is not bound, and the next alternative replaces it.
 pub fn bindings(typed: &Value) -> Reply<Bindings> {
     let mut bindings = Bindings::new();
     for (name, row) in typed["bindings"].as_object().into_iter().flatten() {

@@ -1,4 +1,4 @@
-//! The values of a unit's inputs: a dataset's constants, or changes to a run.
+//! The form for the values of a unit's inputs: a dataset's constants, or changes to a run.
 
 use notation::{Units, input_value, tidy, typed_number};
 use serde_json::{Map, Value, json};
@@ -11,7 +11,7 @@ use super::sections;
 use crate::failure::{Failure, Reply};
 use crate::view::{Field, Fieldset};
 
-/// Typed to take an input away from a run.
+/// The word that a user types to remove an input from a run.
 pub const TAKEN_AWAY: &str = "none";
 const PROBE_PLACES: [(&str, &str); 2] = [
     ("beforeRecuperator", "Before the recuperator"),
@@ -45,7 +45,7 @@ impl Constants<'_> {
         stored.filter(|_| self.purpose == Purpose::Dataset)
     }
 
-    /// `name` is below `parameters`, and its unit is beside it.
+    /// A field for a value below `parameters`, with a choice of its unit.
     fn amount(&self, name: &str, label: &str, quantity: Quantity, stored: Option<&Value>) -> Field {
         let as_typed = self.held(stored).and_then(|stored| quantity.typed(stored).ok());
         let unit = as_typed.map_or(self.units.of(quantity), |(_, unit)| unit);
@@ -116,7 +116,7 @@ impl Constants<'_> {
         sets
     }
 
-    /// For those that have a value, or an accuracy already. A fuel's is that of its heating value.
+    /// An accuracy field for each input with a value or an accuracy. A fuel's is of its heating value.
     pub fn accuracies(&self, stated: &ParameterMap) -> Fieldset {
         let has = |name: &str| {
             self.values.0.contains_key(name)

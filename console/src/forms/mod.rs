@@ -6,7 +6,7 @@ pub mod constants;
 use thermo::Input::{self, *};
 use thermo::{CalculationType, InputSet};
 
-/// Each with its first input, and whether most units need it.
+/// The sections of a form, each with its first input and whether most units need it.
 const SECTIONS: [(Input, &str, bool); 14] = [
     (AmbientTemp, "Surroundings", true),
     (Fuel, "Fuel and power", true),

@@ -1,3 +1,5 @@
+//! The page of the user's own account, and the switch between SI and US units.
+
 use axum::body::Body;
 use axum::http::Method;
 use axum::response::{IntoResponse, Redirect, Response};

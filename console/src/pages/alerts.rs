@@ -1,3 +1,5 @@
+//! The list of alerts, and the page of one alert.
+
 use contracts::Role;
 use notation::{Zone, age};
 use platform::http::Page as List;

@@ -1,4 +1,4 @@
-//! One balance, as several pages show it.
+//! The figures, table and diagram of one balance, which several pages show.
 
 use domain::Run;
 use notation::{Line, Units, input_labels, lines, percent};
@@ -8,10 +8,10 @@ use crate::charts::sankey;
 use crate::view::{Block, Cell, Figure, Table, Tone, sentence};
 
 pub const WINDOW_LABEL: &str = "Efficiency over the last hour or cycles";
-/// How far a moment's efficiency may be from its window's, and still stand for the unit.
+/// How far a moment's efficiency may be from its window's, and still be typical of the unit.
 const USUAL_SCATTER: f64 = 0.03;
 
-/// The efficiency over a window, if the latest moment's does not stand for the unit.
+/// The efficiency over a window, if the latest moment's is not typical of the unit.
 pub fn window_efficiency(latest: &Run) -> Option<f64> {
     let window = latest.window_efficiency?;
     let is_good = matches!(latest.status, Status::Ok | Status::Idle);
@@ -35,12 +35,12 @@ pub fn diagram(report: &Report, units: Units) -> Block {
     sankey(report, units).map_or(Block::empty("This run has too little to draw."), Block::Chart)
 }
 
-/// `interval` is half the width of the efficiency's.
+/// The headline figures. `interval` is the efficiency's uncertainty, plus or minus.
 pub fn figures(report: &Report, interval: Option<f64>, units: Units) -> Block {
     Block::Figures(moment_figures(report, interval, units))
 }
 
-/// Of a unit's latest run.
+/// The headline figures of a unit's latest run.
 pub fn live_figures(latest: &Run, units: Units) -> Block {
     let mut figures = moment_figures(&latest.result, None, units);
     if let Some(window) = window_efficiency(latest) {
@@ -50,7 +50,7 @@ pub fn live_figures(latest: &Run, units: Units) -> Block {
     Block::Figures(figures)
 }
 
-/// The efficiency comes first.
+/// The figures of one moment, with the efficiency first.
 fn moment_figures(report: &Report, interval: Option<f64>, units: Units) -> Vec<Figure> {
     let note = match interval {
         Some(half) => format!("± {:.2} points, 19 times in 20", 100.0 * half),
@@ -74,7 +74,7 @@ fn moment_figures(report: &Report, interval: Option<f64>, units: Units) -> Vec<F
     figures.into_iter().flatten().collect()
 }
 
-/// What keeps the balance from being whole or believed.
+/// A note for the missing inputs, and one for each warning.
 pub fn remarks(report: &Report) -> impl Iterator<Item = Block> {
     let missing = (!report.missing.is_empty()).then(|| {
         format!("It lacks a constant or a fresh value for: {}.", input_labels(&report.missing))
@@ -87,7 +87,7 @@ pub fn remarks(report: &Report) -> impl Iterator<Item = Block> {
     missing.map(|text| Block::Note(Tone::Warning, text)).into_iter().chain(warnings)
 }
 
-/// Why a sum of money may be wrong.
+/// A note for each reason why a sum of money may be wrong.
 pub fn doubts(doubts: &[String]) -> impl Iterator<Item = Block> {
     doubts.iter().map(|doubt| Block::Note(Tone::Warning, sentence(doubt)))
 }

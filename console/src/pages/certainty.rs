@@ -1,4 +1,4 @@
-//! How sure a run is, and whether its balance closes.
+//! The panels for a run's uncertainty, and for whether its balance closes.
 
 use notation::{Units, input_label, input_labels, item_label, percent};
 use thermo::insight::{Closure, Uncertainty};

@@ -1,3 +1,5 @@
+//! The pages of channels, through which notifications are sent.
+
 use contracts::Role;
 use serde::Deserialize;
 use serde_json::{Value, json};

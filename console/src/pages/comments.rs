@@ -1,4 +1,4 @@
-//! Discussing an alert or a dataset, and following a dataset or a unit.
+//! The comments on an alert or a dataset, and the button that follows a dataset or a unit.
 
 use contracts::{Role, Timestamp, UserId};
 use notation::age;
@@ -37,7 +37,7 @@ fn form(parent: Option<Uuid>) -> Form {
 pub struct Discussion(Vec<Comment>);
 
 impl Discussion {
-    /// After doing what its forms ask. `subject` is a path of the API.
+    /// Adds or deletes a comment if asked to, and loads them all. `subject` is a path of the API.
     pub async fn of(visit: &Visit, subject: &str) -> Reply<Self> {
         let path = format!("{subject}/comments");
         let action = visit.form.get("do");
@@ -78,7 +78,7 @@ impl Discussion {
     }
 }
 
-/// The button to follow or to stop, after doing what it asks. `field` names the id to the API.
+/// Follows or unfollows if asked to, and returns the button. `field` names the id to the API.
 pub async fn following(visit: &Visit, field: &str, id: Uuid, invitation: &str) -> Reply<Block> {
     match visit.form.get("do") {
         "follow" => visit.settle(visit.api.tell("me/follows", &json!({field: id})).await)?,

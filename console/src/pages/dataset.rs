@@ -1,4 +1,4 @@
-//! A unit's constants, and how they have changed.
+//! The page of a dataset: a unit's constants, and their versions.
 
 use contracts::{Role, Timestamp};
 use domain::Dataset;
@@ -14,7 +14,7 @@ use crate::resources::Group;
 use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table};
 use crate::visit::{Id, Typed, Visit};
 
-/// By their labels. Numbers keep every digit, so that no change hides in the rounding.
+/// A version's values by label. Numbers keep every digit, so that rounding hides no change.
 fn entries(dataset: &Dataset, zone: &Zone) -> IndexMap<String, String> {
     let exact = |name: &str, value: &Value| match (value.as_f64(), Input::named(name)) {
         (Some(number), Ok(input)) => input.declaration().quantity.with_unit(number),
@@ -54,7 +54,7 @@ fn history(visit: &Visit, versions: &[Dataset], zone: &Zone) -> Block {
     Block::Table(Table::with_totals(["", "Was", "Became"], rows))
 }
 
-/// That of the units which use the dataset, if they agree on one, and otherwise UTC.
+/// The zone of the units that use the dataset, if they agree on one, and otherwise UTC.
 fn zone_of(users: &[Group]) -> Zone {
     let first = users.first().and_then(|group| group.time_zone.as_deref());
     Zone::named(first.filter(|_| users.iter().all(|group| group.time_zone.as_deref() == first)))

@@ -1,4 +1,4 @@
-//! The log of what was sent, with replay.
+//! The pages of the delivery log, where a message can be replayed.
 
 use contracts::Timestamp;
 use notation::{Zone, age};

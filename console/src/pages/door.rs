@@ -1,4 +1,4 @@
-//! The pages before a session.
+//! The pages that need no session: signing in, resetting a password and taking an invitation.
 
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
@@ -17,7 +17,7 @@ pub fn local(next: &str) -> &str {
     if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }
 }
 
-/// Leads on, with the session's cookie as the API set or ended it.
+/// Redirects to `next`, with the session's cookie as the API set or ended it.
 pub fn with_session(answer: &Response, next: &str) -> Response {
     let cookie = answer.headers().get(header::SET_COOKIE);
     let cookie = cookie.map(|cookie| [(header::SET_COOKIE, cookie.clone())]);
@@ -69,7 +69,7 @@ struct LinkPreview {
     role: Option<Role>,
 }
 
-/// Where an invitation's or a reset's link leads.
+/// The page that the link of an invitation or a password reset opens.
 pub async fn welcome(call: Call) -> Reply<Response> {
     let token = call.query.get("token").to_owned();
     let link: LinkPreview = call.api.post("/auth/link-previews", &json!({"token": token})).await?;

@@ -1,4 +1,4 @@
-//! Who and what may act in the workspace.
+//! The page of a workspace's members, invitations and API tokens.
 
 use contracts::{Role, Timestamp};
 use notation::{age, word};

@@ -1,4 +1,4 @@
-//! A page answers GET, and POST for its own forms and buttons.
+//! The console's routes. A page answers GET, and POST for its own forms and buttons.
 
 mod account;
 mod alerts;

@@ -1,4 +1,4 @@
-//! A new unit: a dataset of its constants, and a group for its readings.
+//! The page that adds a unit: a dataset of its constants, and a group for its readings.
 
 use notation::type_label;
 use serde_json::{Value, json};

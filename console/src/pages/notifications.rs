@@ -1,4 +1,4 @@
-//! Actions: which event goes to whom, through which channel.
+//! The page of actions, which say which event goes to whom through which channel.
 
 use contracts::{CATALOGUE, EventScope, Severity};
 use notation::word;

@@ -1,4 +1,4 @@
-//! The instance administrator's: parked messages, the queues and dispatch.
+//! The instance administrator's page: parked messages, queues and the settings of dispatch.
 
 use contracts::{ParkedMessage, ParkedSelection, QueueDepth};
 use notation::number;

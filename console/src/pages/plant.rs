@@ -1,4 +1,4 @@
-//! Every unit at a glance, the worst first.
+//! The start page, with a card for each unit, the worst first.
 
 use std::cmp::Reverse;
 
@@ -20,7 +20,7 @@ use crate::visit::Visit;
 const SPARKLINE_SECONDS: i32 = 3 * 3600;
 const UNITS_AT_ONCE: usize = 4;
 
-/// Less is worse: by its gravest alert, then its state, then its efficiency in millionths.
+/// A sort key, the worst first: the gravest alert, the state, then the efficiency in millionths.
 type Rank = (Reverse<Option<Severity>>, u8, i64);
 
 fn rank(visit: &Visit, group: &Group, latest: Option<&Run>, alerts: &[&Alert]) -> Rank {

@@ -1,3 +1,5 @@
+//! The page of the workspace's prices and CO₂ factors.
+
 use contracts::Role;
 use serde_json::Value;
 

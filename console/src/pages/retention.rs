@@ -1,4 +1,4 @@
-//! How long the workspace keeps its readings and runs. A change is saved only after its preview.
+//! The page for how long readings and runs are kept. A change is saved only after its preview.
 
 use contracts::{ExpiringRuns, RetentionPreview, RetentionSetting, Timestamp};
 use notation::{Zone, age, number};

@@ -1,4 +1,4 @@
-//! Alert rules. People type limits in their own units and durations in minutes.
+//! The pages of alert rules. Users type limits in their own units, and durations in minutes.
 
 use contracts::{Role, Severity, Timestamp, wording};
 use domain::Metric;
@@ -53,7 +53,7 @@ fn unit_of(metric: Metric, units: Units) -> Unit {
     }
 }
 
-/// Turns the limits and the durations of a rule one way or the other.
+/// Converts a rule's limits and durations, from the form to the API or back.
 fn converted(
     mut terms: Value,
     units: Units,
@@ -73,7 +73,7 @@ fn converted(
     terms
 }
 
-/// The form has one choice for the sensors: `all`, or names with commas between them.
+/// The API's sensors as one choice of the form: `all`, or names with commas between them.
 fn sensors_as_choice(sensors: &Value) -> Option<String> {
     sensors.as_str().map(str::to_owned).or_else(|| Some(texts(sensors)?.join(",")))
 }
@@ -99,7 +99,7 @@ fn to_form(mut terms: Value, units: Units) -> Value {
     converted(terms, units, Unit::express, |seconds| json!(tidy(seconds / 60.0)))
 }
 
-/// `stored_sensors` stays a choice, since the API can give a rule several.
+/// The form of a rule. `stored_sensors` stays a choice, since the API can give a rule several.
 fn form(kind: &str, stored_sensors: Option<String>, groups: &[Named], units: Units) -> Form {
     let minutes = |name, label: &str| Field::number(name, format!("{label}, in minutes"));
     let metrics = Metric::all().map(|metric| {

@@ -1,4 +1,4 @@
-//! One run, down to its inputs.
+//! The page of one run: its balance, uncertainty and inputs.
 
 use contracts::Role;
 use domain::{Dataset, Run};
@@ -13,7 +13,7 @@ use crate::resources::Group;
 use crate::view::{Badge, Block, Button, Cell, Page, Panel, Table};
 use crate::visit::{Id, Visit};
 
-/// With its unit, unless it is a manual run or the unit is gone.
+/// A run with its unit, unless it is a manual run or the unit was deleted.
 pub struct OpenRun {
     pub run: Run,
     group: Option<Group>,

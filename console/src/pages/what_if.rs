@@ -1,4 +1,4 @@
-//! A run beside the same run with some inputs changed.
+//! The page that compares a run with the same run after some inputs are changed.
 
 use domain::WhatIf;
 use indexmap::IndexMap;

@@ -9,13 +9,13 @@ use crate::visit::Typed;
 
 #[derive(Default)]
 pub(super) enum Kind {
-    /// With the input's type.
+    /// A text input of this HTML type.
     Text(&'static str),
     Number,
     Secret(&'static str),
     Area,
     Json,
-    /// Values with their labels.
+    /// A choice of values, each with its label.
     Select(Vec<(String, String)>),
     Check,
     #[default]
@@ -71,7 +71,7 @@ impl Field {
         Self::new(name, label, Kind::Number)
     }
 
-    /// It is never shown again. `purpose` tells a password manager what to do with it.
+    /// A password field, which is never refilled. `purpose` is a hint for password managers.
     pub fn secret(name: &str, label: &str, purpose: &'static str) -> Self {
         Self::new(name, label, Kind::Secret(purpose))
     }

@@ -9,7 +9,7 @@ use crate::failure::{Refusal, Reply};
 use crate::visit::{Call, Typed};
 
 pub struct Fieldset {
-    /// Without one it cannot be folded.
+    /// The caption. A fieldset without one cannot be folded.
     legend: String,
     is_open: bool,
     pub fields: Vec<Field>,
@@ -36,7 +36,7 @@ impl Fieldset {
 #[derive(Default, Template)]
 #[template(path = "form.html")]
 pub struct Form {
-    /// Its `do`. A form without one only asks, with GET.
+    /// The value of `do` that it posts. A form without one is a filter, sent with GET.
     action: String,
     submit: String,
     /// A second button, with its own `do`.
@@ -45,7 +45,7 @@ pub struct Form {
     lists: Vec<(&'static str, Vec<(String, String)>)>,
     class: &'static str,
     is_locked: bool,
-    /// Of the resource that it edits.
+    /// The ETag of the resource that it edits.
     etag: Option<String>,
 }
 
@@ -60,12 +60,11 @@ impl Form {
         Self::new(action, submit, fields).classed("inline")
     }
 
-    /// On one line, for a filter.
+    /// A filter on one line, which is sent in the query.
     pub fn query(submit: &str, fields: impl IntoIterator<Item = Field>) -> Self {
         Self::inline("", submit, fields)
     }
 
-    /// For a role that the API would refuse.
     pub fn only_to_read_unless(self, can_change: bool) -> Self {
         Self { is_locked: !can_change, ..self }
     }
@@ -73,7 +72,7 @@ impl Form {
     /// Like [`Self::shown`], for a form that edits what the page has read from `path`. Saving it fails
     /// if someone else has changed that meanwhile.
     pub fn editing(self, call: &Call, path: &str) -> Block {
-        // Only once the user has been told of the other change does the form move on to that version.
+        // The form keeps its old ETag until the user has been told of the other change.
         let was_told = call.refusal.get().is_some_and(|refusal| refusal.status == 412);
         let is_sent_back = call.action() == Some(self.action.as_str()) && !was_told;
         let sent = call.api.form_etag.clone().filter(|_| is_sent_back);
@@ -95,7 +94,7 @@ impl Form {
         Self { other: Some((action, label)), ..self }
     }
 
-    /// Values with their labels.
+    /// Adds a list of suggested values, each with its label.
     pub fn with_list(mut self, id: &'static str, suggestions: Vec<(String, String)>) -> Self {
         self.lists.push((id, suggestions));
         self
@@ -108,7 +107,7 @@ impl Form {
         }
     }
 
-    /// Fills it from what the API gave.
+    /// Fills the fields from a resource of the API.
     pub fn holding(mut self, resource: &Value) -> Self {
         self.each(|field| match resource.pointer(&format!("/{}", field.name.replace('.', "/"))) {
             None | Some(Value::Null) => {}
@@ -128,7 +127,7 @@ impl Form {
         fields.flat_map(|field| std::iter::once(field).chain(&field.extras))
     }
 
-    /// A secret must never be in an address, whichever page made the form.
+    /// The HTTP method. A secret must never be in an address, whichever page made the form.
     fn method(&self) -> &'static str {
         let has_secret =
             self.controls().any(|field| matches!(field.kind, Kind::Secret(_) | Kind::Json));
@@ -176,7 +175,7 @@ impl Form {
         self
     }
 
-    /// As it stands or, if this request sent it, as it was sent.
+    /// The form as a block, refilled if this request sent it.
     pub fn shown(self, call: &Call) -> Block {
         Block::Form(self.into_sent(call))
     }

@@ -1,4 +1,4 @@
-//! What pages are made of. The templates escape every text, and no page writes HTML of its own.
+//! The parts that pages are made of. Templates escape every text, and no page writes HTML itself.
 
 mod field;
 mod form;
@@ -85,7 +85,7 @@ pub struct Card {
 }
 
 pub struct Chart {
-    /// For those who cannot see it.
+    /// The description for screen readers.
     pub label: String,
     /// plotly's `data` and `layout`. A colour may be the name of a CSS variable.
     pub figure: Value,
@@ -94,7 +94,7 @@ pub struct Chart {
 }
 
 impl Chart {
-    /// Nothing in it can end its script element.
+    /// The figure as JSON, escaped so that it cannot end its script element.
     fn json(&self) -> String {
         self.figure.to_string().replace('<', "\\u003c")
     }
@@ -114,7 +114,7 @@ pub enum Block {
     Text(String),
     Note(Tone, String),
     List(Vec<String>),
-    /// What to do about there being nothing.
+    /// A message in place of an empty list, with a link to the next step.
     Empty(String, Option<Link>),
     Links(Vec<Link>),
     Buttons(Vec<Button>),
@@ -148,7 +148,7 @@ impl Block {
     }
 }
 
-/// The API's causes begin in lower case, and have no full stop.
+/// Makes a sentence of an API's cause, which begins in lower case and has no full stop.
 pub fn sentence(cause: &str) -> String {
     let mut signs = cause.trim_end_matches('.').chars();
     signs.next().into_iter().flat_map(char::to_uppercase).chain(signs).chain(['.']).collect()
@@ -173,17 +173,17 @@ impl Panel {
         self
     }
 
-    /// Beside another, where there is room.
+    /// Puts the panel beside another, where there is room.
     pub fn half(self) -> Self {
         Self { class: "half", ..self }
     }
 
-    /// Without its frame.
+    /// Removes the panel's border.
     pub fn bare(self) -> Self {
         Self { class: "bare", ..self }
     }
 
-    /// It follows the server without a reload.
+    /// Makes the browser refresh the panel without a reload.
     pub fn live(self) -> Self {
         Self { is_live: true, ..self }
     }

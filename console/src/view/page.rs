@@ -1,3 +1,5 @@
+//! A whole page: its navigation, heading, tabs and panels.
+
 use askama::Template;
 use axum::http::StatusCode;
 use axum::response::{Html, IntoResponse, Response};
@@ -28,7 +30,7 @@ struct Frame {
     workspace: String,
     workspace_id: String,
     is_us: bool,
-    /// To come back to.
+    /// The page to return to after a switch of the units of measure.
     address: String,
 }
 
@@ -67,7 +69,7 @@ impl Page {
         Self { frame: Some(frame), ..Self::outside(title, panels).answering(visit) }
     }
 
-    /// Says how the form that was sent has fared.
+    /// Adds a banner with the outcome of the form that was sent.
     pub fn answering(mut self, call: &Call) -> Self {
         if let Some(refusal) = call.refusal.get() {
             self.banner = Some((Tone::Bad, sentence(&refusal.detail)));
@@ -86,7 +88,7 @@ impl Page {
         Self { badges, ..self }
     }
 
-    /// The one whose address is the longest start of this page's is current.
+    /// Adds tabs. The current one is that whose address is the longest prefix of this page's.
     pub fn tabbed(
         self,
         call: &Call,
@@ -112,7 +114,7 @@ impl Page {
 
 impl IntoResponse for Page {
     fn into_response(self) -> Response {
-        // A link that names a workspace also leads on within it.
+        // After a link that names a workspace, the browser stays in that workspace.
         let named = self.frame.as_ref().filter(|frame| frame.address.contains("workspace="));
         let cookie = named.map(|frame| [preference(WORKSPACE_COOKIE, &frame.workspace_id)]);
         match self.render() {

@@ -1,18 +1,20 @@
+//! Tables, their cells, and buttons.
+
 use askama::Template;
 
 use super::{Badge, Block};
 use crate::api::Api;
 
-/// Posts `do` and `id` to the page that it is on.
+/// A button that posts `do` and `id` to the page that it is on.
 #[derive(Template)]
 #[template(path = "button.html")]
 pub struct Button {
     label: String,
     action: &'static str,
     id: String,
-    /// Asked first, for what cannot be undone.
+    /// A question to confirm first, for what cannot be undone.
     question: Option<String>,
-    /// Of the resource that it changes.
+    /// The ETag of the resource that it changes.
     etag: Option<String>,
 }
 
@@ -21,8 +23,8 @@ impl Button {
         Self { label: label.into(), action, id: id.to_string(), question: None, etag: None }
     }
 
-    /// For a button that changes what the page has read from `{collection}/{id}`. Pressing it fails
-    /// if someone else has changed that meanwhile.
+    /// Adds the ETag that the page read from `{collection}/{id}`. Pressing the button then fails if
+    /// someone else has changed the item meanwhile.
     pub fn changing(self, api: &Api, collection: &str) -> Self {
         Self { etag: api.etag(&format!("{collection}/{}", self.id)), ..self }
     }
@@ -34,13 +36,13 @@ impl Button {
 
 pub enum Cell {
     Text(String),
-    /// With a second, quieter line.
+    /// A text with a second, paler line.
     Two(String, String),
     Number(String),
     /// Its text, and where it leads.
     Link(String, String),
     Badge(Badge),
-    /// From 0 to 1.
+    /// A bar for a share from 0 to 1.
     Progress(f64),
     Buttons(Vec<Button>),
 }
@@ -63,7 +65,7 @@ impl Cell {
 #[template(path = "table.html")]
 pub struct Table {
     head: Vec<String>,
-    /// Each with whether it is a total.
+    /// Each row, with whether it is a total.
     rows: Vec<(bool, Vec<Cell>)>,
 }
 

@@ -1,3 +1,5 @@
+//! The page of the destinations that reports are sent to.
+
 use contracts::Role;
 use serde::Deserialize;
 use uuid::Uuid;

@@ -1,4 +1,4 @@
-//! Ordering reports, and what has become of each.
+//! The page that orders reports and lists them.
 
 pub mod destinations;
 pub mod monthly;
@@ -76,7 +76,7 @@ impl Report {
 }
 
 impl Call {
-    /// For a page that is a list, with a form that adds to it.
+    /// Handles the two actions of a list's page: adding with `form`, and deleting a row.
     async fn add_or_delete(&self, path: &str, form: &Form) -> Reply<()> {
         let change = async {
             match self.action() {
@@ -89,12 +89,12 @@ impl Call {
     }
 }
 
-/// It ends by going to the new report's page.
+/// Orders a report, and redirects to its page.
 pub async fn order(api: &Api, path: &str, request: &Value) -> Reply<()> {
     Err(Failure::GoTo(format!("/reports/{}", api.post::<Created>(path, request).await?.id)))
 }
 
-/// What an order and a schedule have in common, with `between` in the middle.
+/// The fields that an order and a schedule share, with `between` in the middle.
 fn fields(
     kinds: &[(&str, &str)],
     units: &[Named],
@@ -116,7 +116,7 @@ fn fields(
     first.into_iter().chain(between).chain(last).collect()
 }
 
-/// The form has days on the unit's clock, of which the last is included.
+/// Turns the form's first and last day, in the unit's zone, into the request's range.
 async fn with_period(visit: &Visit, mut request: Value) -> Reply<Value> {
     let id = visit.form.get("groupId").parse::<Uuid>();
     let id = id.map_err(|_| Failure::invalid("groupId", "choose a unit"))?;

@@ -1,3 +1,5 @@
+//! The page of the schedules that make a report every month.
+
 use contracts::Role;
 use serde::Deserialize;
 use uuid::Uuid;

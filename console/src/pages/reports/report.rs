@@ -1,4 +1,4 @@
-//! One report: fetching, reissuing, withdrawing.
+//! The page of one report, where it is downloaded, reissued or withdrawn.
 
 use axum::body::Body;
 use axum::http::Method;

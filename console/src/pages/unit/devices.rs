@@ -1,3 +1,5 @@
+//! The Devices tab: a unit's devices and their tokens.
+
 use contracts::{FILE_SENSOR_TYPE, Timestamp};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
@@ -25,7 +27,7 @@ impl Device {
     }
 }
 
-/// Its values are null, so that trying the line stores no made-up figure.
+/// A `curl` command for the device. Its values are null, so trying it stores no made-up figure.
 fn line_to_paste(url: &str, group: &Group, token: &str) -> String {
     let keys = group.bindings.iter().flat_map(|(input, binding)| binding.keys(input));
     let mut values: Map<_, _> = keys.map(|key| (key, Value::Null)).collect();

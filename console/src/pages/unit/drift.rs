@@ -1,3 +1,5 @@
+//! The Drift tab: how a unit's consumption departs from its baseline.
+
 use domain::{Departure, Drift};
 use notation::{NOTHING, Units, number, percent};
 
@@ -14,7 +16,7 @@ const BOUNDS: [(&str, &str); 4] = [
     ("from", "Show from"),
     ("to", "Show until"),
 ];
-/// How many of the last periods say where the unit stands.
+/// How many of the last periods make up the figure "Lately".
 const LATELY: usize = 3;
 
 fn figures(drift: &Drift, units: Units) -> Block {

@@ -1,4 +1,4 @@
-//! A unit's balance now, and its figures over a range.
+//! The Balance tab: a unit's latest balance, and its figures over a range.
 
 use std::ops::Range;
 
@@ -35,7 +35,7 @@ fn chosen_range(visit: &Visit) -> &str {
     }
 }
 
-/// A named range ends now or, if it would then be empty, with the last run.
+/// The range to show. A named one ends now or, if it would then be empty, with the last run.
 fn bounds(visit: &Visit, group: &Group, latest: &Run) -> Reply<[Option<Timestamp>; 2]> {
     let Some((.., Some(seconds))) = RANGES.iter().find(|(name, ..)| *name == chosen_range(visit))
     else {
@@ -63,7 +63,7 @@ fn ratios(figures: &Figures) -> Block {
 /// What was bought, and the parts that add up to it.
 fn energies(figures: &Figures, units: Units) -> Block {
     let (unit, size) = units.energy_unit(figures.input_kwh);
-    // All to the same place, so that they can be added by eye.
+    // All have the same decimals, so that they can be added by eye.
     let decimals = (3.0 - (figures.input_kwh / size).max(1.0).log10().floor()).max(0.0) as usize;
     let energy = |kwh: f64| format!("{} {unit}", fixed(kwh / size, decimals));
     let inferred = (figures.inferred_kwh > 0.0)

@@ -50,7 +50,7 @@ pub struct Request {
 }
 
 impl Request {
-    /// From [`form`], or from the answer to the question.
+    /// Reads the request from [`form`], or from the confirmation.
     pub fn typed(visit: &Visit, group: &Group) -> Reply<Self> {
         let version = visit.form.given(VERSION).map(str::parse).transpose();
         Ok(Self {
@@ -65,7 +65,7 @@ impl Request {
         api.tell(&group.path("/recomputations"), self).await
     }
 
-    /// Says what it does to good runs. It is started only if it spoils none.
+    /// Previews the effect on good runs. It starts if it spoils none, and asks otherwise.
     pub async fn start_or_ask(&self, api: &Api, group: &Group) -> Reply<Vec<Block>> {
         let preview: RecomputationPreview =
             api.post(&group.path("/recomputation-previews"), self).await?;

@@ -1,4 +1,4 @@
-//! A unit's runs one by one, and as a file.
+//! The Runs tab, and the export of a unit's runs or readings.
 
 use axum::body::Body;
 use axum::http::Method;
@@ -95,7 +95,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     Ok(unit.page(&visit, panels))
 }
 
-/// Where a click on a chart leads: the run that held then.
+/// Redirects a click on a chart to the run that held at that time.
 pub async fn open_at(Id(id): Id, visit: Visit) -> Reply<Redirect> {
     let group = Group::load(&visit.api, id).await?;
     // A chart gives the time to the second, and cuts off the rest.
@@ -105,7 +105,7 @@ pub async fn open_at(Id(id): Id, visit: Visit) -> Reply<Redirect> {
     Ok(Redirect::to(&format!("/runs/{}", run.id)))
 }
 
-/// A link straight to the API could not name the workspace.
+/// Passes an export on, since a link straight to the API could not name the workspace.
 pub async fn export(Id(id): Id, visit: Visit) -> Reply<Response> {
     let asked = ["format", "from", "to"].map(|name| (name, visit.query.get(name).to_owned()));
     let path = match visit.query.get("what") {

@@ -1,3 +1,5 @@
+//! The Savings tab: what each of the usual measures would save in a year.
+
 use domain::{Advice, Opportunity};
 use notation::{Units, input_label, money, number, percent};
 use thermo::Input;
@@ -22,7 +24,7 @@ fn title(measure: Measure) -> &'static str {
     }
 }
 
-/// The change in words, which leads to the same change on the what-if page.
+/// The change in words, as a link to the same change on the what-if page.
 fn change(advice: &Advice, saving: &Opportunity, units: Units) -> Reply<Cell> {
     let Some(change) = saving.changes.first() else { return Ok(Cell::text("")) };
     let name = &change.input;

@@ -1,4 +1,4 @@
-//! What a unit measures, and putting its history under a corrected set-up.
+//! The Set-up tab: a unit's bindings, and recomputing its history.
 
 use contracts::{Role, Timestamp};
 use domain::Dataset;

@@ -1,4 +1,4 @@
-//! The files that a unit has been given, each of which can be taken back.
+//! The list of a unit's imported files, each of which can be taken back.
 
 use contracts::Import;
 

@@ -6,8 +6,8 @@ use thermo::Input;
 use crate::failure::{Failure, Reply};
 use crate::forms::bindings::look_alike;
 
-/// If the unit `has_devices`, a column that is bound already must stay as it is, since a device may
-/// send the same key.
+/// Returns the merged bindings. If the unit `has_devices`, a column that is bound already must stay as
+/// it is, since a device may send the same key.
 pub fn merge(stored: &Bindings, columns: &Bindings, has_devices: bool) -> Reply<Bindings> {
     let mut merged = stored.clone();
     for (name, column) in columns {

@@ -1,4 +1,4 @@
-//! A file of readings: its columns are bound with a preview, and then it is imported. The browser
+//! The Import tab, which binds a file's columns with a preview and then imports it. The browser
 //! keeps the file, and sends it again with each step.
 
 mod list;
@@ -221,7 +221,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     Ok(unit.page(&visit, panels))
 }
 
-/// A button of the page, or a file.
+/// Takes either a press of one of the page's buttons, or a file.
 pub async fn post(Id(id): Id, State(console): State<Console>, request: Request) -> Reply<Page> {
     let media_type = request.headers().get(header::CONTENT_TYPE);
     if media_type.is_some_and(|own| own == "application/x-www-form-urlencoded") {
@@ -231,7 +231,7 @@ pub async fn post(Id(id): Id, State(console): State<Console>, request: Request) 
     take_file(id, &console, request).await
 }
 
-/// The body is the file, so the form's fields are in the query.
+/// Takes a file as the body, with the form's fields in the query.
 async fn take_file(id: Uuid, console: &Console, request: Request) -> Reply<Page> {
     let (parts, body) = request.into_parts();
     let mut visit = Visit::of(&parts, console).await?;

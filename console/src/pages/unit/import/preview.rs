@@ -1,4 +1,4 @@
-//! What the API finds in a file before it is imported, and the balance of its samples.
+//! The API's preview of a file before it is imported, and the balance of its sampled row.
 
 use contracts::{PreviewColumn, Series, Timestamp, wording};
 use decode::Verdict;

@@ -37,7 +37,8 @@ pub fn given_hints(visit: &Visit) -> [(&'static str, &str); 5] {
         .map(|name| (name, visit.form.get(name)))
 }
 
-/// One device for all of a unit's files, so that a corrected file replaces what it corrects.
+/// A new token of the unit's one device for files. With one device, a corrected file replaces what it
+/// corrects.
 async fn device_token(api: &Api, group: &Group) -> Reply<String> {
     let devices: Vec<Device> = api.all(&group.path("/devices")).await?;
     let device: Created = match devices.iter().find(|device| device.is_for_files()) {
@@ -50,7 +51,7 @@ async fn device_token(api: &Api, group: &Group) -> Reply<String> {
     Ok(device.secret.unwrap_or_default())
 }
 
-/// Whether the file's runs were saved before the deadline.
+/// Waits for the file's runs, and says whether they were saved before the deadline.
 async fn is_computed(device: &Api, log_id: LogId) -> bool {
     let path = format!("telemetry/{log_id}");
     let outcome = async {
@@ -64,7 +65,7 @@ async fn is_computed(device: &Api, log_id: LogId) -> bool {
     tokio::time::timeout(RECEIPT_DEADLINE, outcome).await.unwrap_or(false)
 }
 
-/// `group` has the file's bindings already.
+/// Sends the file, and reports the outcome. `group` must have the file's bindings already.
 pub async fn import(visit: &Visit, group: &Group, preview: &Preview, file: Bytes) -> Reply<Panel> {
     let api = &visit.api;
     let from = preview.first_at;

@@ -1,4 +1,4 @@
-//! Notes on spans of time, which can keep inputs out of the runs.
+//! The form and table of annotations: notes on spans of time, which can exclude inputs.
 
 use contracts::{Annotation, Exclusion, Role};
 use notation::{input_label, input_labels};
@@ -51,7 +51,7 @@ pub async fn add(visit: &Visit, group: &Group) -> Reply<()> {
     visit.api.tell(&group.path("/annotations"), &body).await
 }
 
-/// Empty for a mere note.
+/// What the annotation excludes, in words. It is empty for a plain note.
 pub fn effect(annotation: &Annotation) -> String {
     let excluded = annotation.exclude.as_ref().map(|exclusion| match exclusion {
         Exclusion::All(_) => "Excludes all inputs.".to_owned(),

@@ -1,4 +1,4 @@
-//! Values that users type: a lab's result, a meter read by eye, a correction.
+//! The form and table of manual entries: a lab's result, a meter read by eye, a correction.
 
 use contracts::{BATCH_KEY, ManualEntry, Role};
 use domain::{Binding, Dataset};
@@ -63,7 +63,7 @@ pub fn form(keys: &Keys) -> Form {
         .and([Fieldset::open("Values, of which one is enough", values)])
 }
 
-/// Not by [`Form::read`], since a key may have dots in it.
+/// Saves the entry. It cannot use [`Form::read`], since a key may have dots in it.
 pub async fn add(visit: &Visit, group: &Group, keys: &Keys) -> Reply<()> {
     let timestamp = visit.form.required_time("timestamp", &group.zone())?;
     let mut values = Map::new();

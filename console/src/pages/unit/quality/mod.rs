@@ -1,4 +1,4 @@
-//! The health of a unit's sensors, and what users have added to its readings.
+//! The Data quality tab: a unit's sensors, annotations and manual entries.
 
 mod annotations;
 mod entries;
@@ -16,9 +16,9 @@ use crate::resources::Group;
 use crate::view::{Block, Page, Panel};
 use crate::visit::{Id, Visit};
 
-/// Of annotations and of entries, in a list. The newest are shown.
+/// How many annotations or entries a list shows, the newest first.
 const MOST_SHOWN: usize = 100;
-/// Of annotations, on a chart.
+/// How many annotations a chart shows.
 const MOST_DRAWN: usize = 20;
 
 /// A unit's annotations and entries, the latest first.
@@ -40,7 +40,7 @@ impl Corrections {
         Ok(Self { annotations, entries })
     }
 
-    /// In the order of time.
+    /// The annotations that a chart shows, the oldest first.
     fn drawn(&self) -> impl Iterator<Item = &Annotation> {
         self.annotations.iter().take(MOST_DRAWN).rev()
     }
@@ -76,7 +76,7 @@ fn newest<T>(list: &[T]) -> &[T] {
     &list[..list.len().min(MOST_SHOWN)]
 }
 
-/// Leads on to what is before the last of a list that was cut.
+/// The link to the older items of a list that was cut.
 fn earlier(visit: &Visit, mut times: impl Iterator<Item = Timestamp>) -> Option<Block> {
     let first_hidden = times.nth(MOST_SHOWN)?;
     let before = Timestamp(first_hidden.0 + 1).to_string();

@@ -1,4 +1,4 @@
-//! Each sensor's state, with since when and why.
+//! The table of a unit's sensors, with each one's state and its reason.
 
 use domain::{SensorHealth, SensorState};
 use notation::{age, input_label, word};
