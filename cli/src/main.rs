@@ -1,38 +1,29 @@
 //! The `heatbalance` binary.
 
 mod adapter;
-mod archive;
-mod backup;
-mod calc;
+mod admin;
 mod checksum;
 mod client;
-mod data_dir;
 mod demo;
-mod doctor;
+mod files;
 mod installation;
-mod listeners;
-mod observing;
-mod queues;
-mod readings;
-mod refused;
-mod roles;
-mod settings;
-mod stack;
-mod table;
-mod up;
+mod server;
+mod terminal;
 
-use std::io::Write;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
 
+use admin::{archive, backup, doctor, queues};
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
-use readings::{FileOptions, balances, import};
-use refused::Refused;
-use roles::Role;
-use settings::Settings;
+use files::refused::RefusedFile;
+use files::{FileOptions, balances, calc, import};
+use installation::settings::Settings;
+use server::roles::{self, Role};
+use server::{observability, up};
+use terminal::print_result;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio_util::sync::CancellationToken;
@@ -181,9 +172,11 @@ fn main() -> ExitCode {
             balances::run(&file, &readings, &group, options)
         }
         Command::Import { file, url, dry_run, options } => {
-            import::run(&file, &url, dry_run, options).and_then(|text| answer(&text))
+            import::run(&file, &url, dry_run, options).and_then(|text| print_result(&text))
         }
-        Command::Calc { file, json, .. } => calc::run(&file, json).and_then(|text| answer(&text)),
+        Command::Calc { file, json, .. } => {
+            calc::run(&file, json).and_then(|text| print_result(&text))
+        }
         Command::Queues { task, url } => run_task(queues::run(task, &url)),
         Command::Doctor { of } => run_task(doctor::run(&of.data_dir)),
         Command::Backup { folder, of } => run_task(backup::take::run(&folder, &of.data_dir)),
@@ -193,7 +186,7 @@ fn main() -> ExitCode {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Arguments::command(), "heatbalance", &mut script);
-            answer(&String::from_utf8_lossy(&script))
+            print_result(&String::from_utf8_lossy(&script))
         }
         Command::Archive { task } => archive::run(task),
         Command::Adapter { dir, listen } => run_server(listen, async |listener, stopping| {
@@ -209,20 +202,7 @@ fn main() -> ExitCode {
     };
     let Err(error) = outcome else { return ExitCode::SUCCESS };
     eprintln!("heatbalance: {error:#}");
-    ExitCode::from(if error.is::<Refused>() { 2 } else { 1 })
-}
-
-/// Prints a server's line. That nobody can read it is no reason to stop.
-fn say(text: &str) {
-    answer(text).ok();
-}
-
-/// Prints a command's result. A reader that has had enough, such as `head`, is no failure.
-fn answer(text: &str) -> anyhow::Result<()> {
-    match writeln!(std::io::stdout(), "{text}") {
-        Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
-        written => written.context("cannot write the result"),
-    }
+    ExitCode::from(if error.is::<RefusedFile>() { 2 } else { 1 })
 }
 
 /// Runs a command, and prints its result.
@@ -230,14 +210,14 @@ fn run_task(task: impl Future<Output = anyhow::Result<String>>) -> anyhow::Resul
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(task);
     runtime.shutdown_background();
-    outcome.and_then(|text| answer(&text))
+    outcome.and_then(|text| print_result(&text))
 }
 
 fn run_server(
     address: SocketAddr,
     server: impl AsyncFnOnce(TcpListener, CancellationToken) -> anyhow::Result<()>,
 ) -> anyhow::Result<()> {
-    let traces = observing::start()?;
+    let traces = observability::start()?;
     let runtime = tokio::runtime::Runtime::new()?;
     let outcome = runtime.block_on(async {
         let stopping = CancellationToken::new();

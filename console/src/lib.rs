@@ -2,14 +2,11 @@
 //! nothing that a client could not.
 
 mod api;
-mod assets;
 mod charts;
-mod failure;
 mod forms;
 mod pages;
-mod resources;
+mod request;
 mod view;
-mod visit;
 
 use std::sync::Arc;
 
@@ -22,11 +19,11 @@ use platform::Clock;
 use platform::http::PublicUrl;
 use tokio::sync::Semaphore;
 
-const FILES_AT_ONCE: usize = 2;
+const MAX_UPLOADS: usize = 2;
 
 /// The content security policy. The hash is that of an empty style element, which plotly.js makes and
 /// then fills through the CSSOM.
-const POLICY: &str = "default-src 'none'; script-src 'self'; \
+const SECURITY_POLICY: &str = "default-src 'none'; script-src 'self'; \
     style-src 'self' 'sha256-47DEQpj8HBSa+/TImW+5JCeuQeRkm5NMpJWZG3hSuFU='; img-src 'self' data:; connect-src 'self'; \
     form-action 'self'; base-uri 'none'; frame-ancestors 'none'";
 
@@ -36,22 +33,22 @@ struct Console {
     public_url: PublicUrl,
     clock: Clock,
     /// Limits how many uploaded files are in memory at once.
-    turns: Arc<Semaphore>,
+    upload_permits: Arc<Semaphore>,
 }
 
 /// The console's routes. The caller must refuse cross-site changes.
 pub fn router(api: Router, public_url: PublicUrl) -> Router {
-    let turns = Arc::new(Semaphore::new(FILES_AT_ONCE));
-    let console = Console { api, public_url, clock: Clock::default(), turns };
+    let upload_permits = Arc::new(Semaphore::new(MAX_UPLOADS));
+    let console = Console { api, public_url, clock: Clock::default(), upload_permits };
     pages::routes()
-        .route("/assets/{name}", get(assets::serve))
-        .route_layer(map_response(guarded))
+        .route("/assets/{name}", get(view::assets::serve))
+        .route_layer(map_response(add_security_headers))
         .with_state(console)
 }
 
-async fn guarded(mut response: Response) -> Response {
+async fn add_security_headers(mut response: Response) -> Response {
     let headers = response.headers_mut();
-    headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(POLICY));
+    headers.insert(header::CONTENT_SECURITY_POLICY, HeaderValue::from_static(SECURITY_POLICY));
     headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
     // A one-time link has its token in the address.
     headers.insert(header::REFERRER_POLICY, HeaderValue::from_static("same-origin"));

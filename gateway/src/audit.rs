@@ -12,7 +12,7 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 /// Suffixes of the routes that change no set-up, and so are not audited.
-const NOT_CHANGES: [&str; 8] = [
+const UNAUDITED_ROUTES: [&str; 8] = [
     "/calculations",
     "previews",
     "/what-if",
@@ -30,7 +30,7 @@ pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<Audit
         Caller::Unattached(_) => None,
         _ => return None,
     };
-    if request.method().is_safe() || NOT_CHANGES.iter().any(|end| route.ends_with(end)) {
+    if request.method().is_safe() || UNAUDITED_ROUTES.iter().any(|end| route.ends_with(end)) {
         return None;
     }
     let mut segments = route.split('/').zip(request.uri().path().split('/'));
@@ -53,7 +53,7 @@ pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<Audit
     })
 }
 
-pub struct Entry<'a> {
+pub struct AuditEntry<'a> {
     accounts: &'a AccountsClient,
     id: Uuid,
 }
@@ -64,7 +64,7 @@ struct Created {
     id: Uuid,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> AuditEntry<'a> {
     /// Creates the entry, and names it in a header so that the handler can add values to it.
     pub async fn begin(
         accounts: &'a AccountsClient,

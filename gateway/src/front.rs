@@ -14,7 +14,7 @@ use serde_json::json;
 use tower::ServiceExt;
 use tracing::Instrument;
 
-use crate::dialect::{Dialect, INFLUXDB_VERSION};
+use crate::compat::{INFLUXDB_VERSION, Protocol};
 use crate::origin::client_address;
 
 pub struct Front {
@@ -32,14 +32,14 @@ pub enum Port {
 
 impl Front {
     pub async fn answer(&self, mut request: Request, peer: IpAddr) -> Response {
-        let mut dialect = Dialect::Own;
+        let mut protocol = Protocol::Own;
         if let Port::Public { trusted_proxies, .. } = &self.port {
             let client = client_address(peer, request.headers(), trusted_proxies);
             let address = HeaderValue::try_from(client.to_string()).expect("an address is ASCII");
             request.headers_mut().insert(ADDRESS_HEADER, address);
-            dialect = Dialect::of(request.uri().path());
+            protocol = Protocol::of(request.uri().path());
         }
-        let response = match self.route(dialect, request).await {
+        let response = match self.route(protocol, request).await {
             // The router's own 405 has no body.
             Ok(response) if response.status() == StatusCode::METHOD_NOT_ALLOWED => {
                 let allowed = response.headers().get(header::ALLOW).cloned();
@@ -49,10 +49,10 @@ impl Front {
             }
             answer => answer.into_response(),
         };
-        dialect.translate(response).await
+        protocol.translate_error(response).await
     }
 
-    async fn route(&self, dialect: Dialect, mut request: Request) -> Reply<Response> {
+    async fn route(&self, protocol: Protocol, mut request: Request) -> Reply<Response> {
         let waiting = |what| Problem::unavailable(format!("waiting for {what}"));
         match request.uri().path() {
             "/healthz" => return Ok(Json(json!({"status": "alive"})).into_response()),
@@ -60,10 +60,10 @@ impl Front {
                 let ready = || Ok(Json(json!({"status": "ready"})).into_response());
                 return self.runtime.waiting_for().map(waiting).map_or_else(ready, Err);
             }
-            "/ping" | "/health" => return Ok(self.greet_as_influxdb(&request)),
+            "/ping" | "/health" => return Ok(self.influxdb_health(&request)),
             _ => {}
         }
-        dialect.move_token(&mut request)?;
+        protocol.move_token(&mut request)?;
         if !self.runtime.has_started() {
             return Err(waiting("the database"));
         }
@@ -76,7 +76,7 @@ impl Front {
         }
     }
 
-    fn greet_as_influxdb(&self, request: &Request) -> Response {
+    fn influxdb_health(&self, request: &Request) -> Response {
         let headers =
             [("x-influxdb-version", INFLUXDB_VERSION), ("x-influxdb-build", "HeatBalance")];
         let report = |status: &str, message: &str| {

@@ -2,12 +2,12 @@
 
 mod audit;
 mod authenticator;
-mod dialect;
-mod document;
+mod compat;
 mod front;
+mod openapi;
 mod origin;
-mod tally;
-mod way;
+mod proxy;
+mod route_metrics;
 
 use std::sync::Arc;
 
@@ -17,15 +17,15 @@ use axum::extract::Request;
 use axum::middleware::{Next, from_fn};
 use axum::routing::{any, get};
 use contracts::Caller;
-pub use document::merge;
 use errors::{Problem, Reply};
 pub use front::{Front, Port};
 use metrics_exporter_prometheus::PrometheusHandle;
+pub use openapi::merge;
 use platform::http::{Peer, PublicUrl};
-use tally::Tally;
+use proxy::RouteProxy;
+use route_metrics::RouteMetrics;
 use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
-use way::Way;
 
 /// A service behind the gateway. Exactly the paths of its document are passed on to it.
 pub struct Service {
@@ -43,13 +43,13 @@ pub fn router(
     let mut router = Router::new();
     for service in &services {
         for path in service.openapi.paths.paths.keys() {
-            let way = Arc::new(Way {
+            let proxy = Arc::new(RouteProxy {
                 authenticator: authenticator.clone(),
                 peer: service.peer.clone(),
                 route: path.as_str().into(),
-                tally: Tally::default(),
+                metrics: RouteMetrics::default(),
             });
-            router = router.route(path, any(async move |request| way.pass(request).await));
+            router = router.route(path, any(async move |request| proxy.handle(request).await));
         }
     }
 

@@ -105,7 +105,7 @@ impl Inbox {
             .and_then(|()| self.log.sync_all())
             .context("cannot write the log")?;
         self.length += line.len() as u64;
-        crate::say(line.trim_end());
+        crate::terminal::print_line(line.trim_end());
         self.taken.entry(id.clone()).or_insert(outcome);
         Ok(self.state(id).filter(|_| outcome != Outcome::Duplicate))
     }

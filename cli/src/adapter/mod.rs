@@ -22,8 +22,8 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use crate::say;
-use crate::settings::variable;
+use crate::installation::settings::variable;
+use crate::terminal::print_line;
 
 const MAX_BODY_BYTES: usize = 32 << 20;
 const MAX_ID_BYTES: usize = 100;
@@ -52,7 +52,10 @@ pub async fn run(
         .layer(from_fn(check_token))
         .with_state(Arc::new(Mutex::new(Inbox::open(dir)?)));
     let address = listener.local_addr()?;
-    say(&format!("The adapter is listening on http://{address}, and files into {}", dir.display()));
+    print_line(&format!(
+        "The adapter is listening on http://{address}, and files into {}",
+        dir.display()
+    ));
     let answer = move |request, _| {
         let router = router.clone();
         async { router.oneshot(request).await.into_response() }

@@ -13,9 +13,9 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use self::plant::{DAYS_OF_HISTORY, Unit};
-use crate::calc::DatasetFile;
 use crate::client::Client;
-use crate::data_dir::{ADMIN_TOKEN, DataDir};
+use crate::files::calc::DatasetFile;
+use crate::installation::data_dir::{ADMIN_TOKEN, DataDir};
 
 const EXAMPLES: [&str; 6] = [
     include_str!("../../../examples/drum-dryer.json"),

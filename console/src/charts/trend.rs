@@ -8,11 +8,11 @@ use notation::{Units, Zone};
 use serde_json::{Value, json};
 use thermo::Quantity;
 
-use super::{axis, chart, hatched, rounded};
+use super::layout::{axis, chart, hatched, rounded};
 use crate::view::Chart;
 
 /// Groups the steps that have a value into sequences without a gap.
-fn stretches(trend: &Trend, series: &TrendSeries) -> Vec<Vec<usize>> {
+fn unbroken_steps(trend: &Trend, series: &TrendSeries) -> Vec<Vec<usize>> {
     let known: Vec<_> =
         (0..trend.starts.len()).filter(|step| series.mean[*step].is_some()).collect();
     let follows = |step: &usize, next: &usize| {
@@ -38,7 +38,7 @@ pub fn sparkline(trend: &Trend) -> String {
         let y = 15.0 - 30.0 * (series.mean[*step].unwrap_or(middle) - middle) / height;
         format!("{x:.1} {y:.1} ")
     };
-    stretches(trend, series)
+    unbroken_steps(trend, series)
         .iter()
         .map(|steps| format!("M{}h0", steps.iter().map(point).collect::<String>()))
         .collect()
@@ -76,17 +76,18 @@ impl Plotter<'_> {
         &self,
         key: &str,
         name: &str,
-        (row, colour, wash): (&str, &str, Option<&str>),
+        (row, colour, band_colour): (&str, &str, Option<&str>),
         shown: impl Fn(f64) -> f64,
     ) -> Vec<Value> {
         let Some(series) = self.trend.series.get(key) else { return Vec::new() };
         let mut line = Vec::new();
         let mut band = Vec::new();
-        for steps in stretches(self.trend, series) {
+        for steps in unbroken_steps(self.trend, series) {
             // A point of nulls breaks the line.
             line.extend(self.path(&steps, &series.mean, &shown));
             line.push(Default::default());
-            if wash.is_some() && steps.iter().any(|step| series.least[*step] != series.most[*step])
+            if band_colour.is_some()
+                && steps.iter().any(|step| series.least[*step] != series.most[*step])
             {
                 band.extend(self.path(&steps, &series.most, &shown));
                 band.extend(self.path(&steps, &series.least, &shown).into_iter().rev());
@@ -96,8 +97,8 @@ impl Plotter<'_> {
         let [(x, y), (band_x, band_y)] =
             [line, band].map(|points| points.into_iter().unzip::<_, _, Vec<_>, Vec<_>>());
         vec![
-            json!({"x": band_x, "y": band_y, "yaxis": row, "mode": "none", "fill": "toself", "fillcolor": wash, "hoverinfo": "skip", "showlegend": false}),
-            json!({"x": x, "y": y, "yaxis": row, "name": name, "mode": "lines", "line": {"color": colour, "width": 1.6}, "showlegend": wash.is_none()}),
+            json!({"x": band_x, "y": band_y, "yaxis": row, "mode": "none", "fill": "toself", "fillcolor": band_colour, "hoverinfo": "skip", "showlegend": false}),
+            json!({"x": x, "y": y, "yaxis": row, "name": name, "mode": "lines", "line": {"color": colour, "width": 1.6}, "showlegend": band_colour.is_none()}),
         ]
     }
 

@@ -6,10 +6,10 @@ use serde_json::{Value, json};
 use thermo::{CalculationType, Input, InputSet, Quantity, Unit};
 
 use super::constants::accuracy_field;
-use super::sections;
-use crate::failure::{Failure, Reply};
+use super::sections::sections;
+use crate::api::{Failure, Reply};
+use crate::request::FormData;
 use crate::view::{Field, Fieldset, Form};
-use crate::visit::Typed;
 
 /// The id of the list that suggests keys.
 pub const KEYS: &str = "keys";
@@ -121,7 +121,7 @@ impl<'a> Row<'a> {
         let unit = self.binding.and_then(|binding| chosen_unit(quantity, binding)).or(usual);
         Field::select(self.name("unit"), format!("Unit of {}", self.label()), choices)
             .or_none("Unit")
-            .holding_any(unit)
+            .prefill_some(unit)
     }
 
     /// The unit of a proposed binding, if it is an amount of which nothing more is known.
@@ -146,20 +146,20 @@ impl<'a> Row<'a> {
         let samplings = SAMPLINGS.map(|(sampling, meaning)| (word(sampling), meaning));
         let sampling = Field::select(self.name("sampling"), of_row("Sampling"), samplings)
             .or_none("Sampling")
-            .holding_any(binding.and_then(|own| own.sampling).map(word));
+            .prefill_some(binding.and_then(|own| own.sampling).map(word));
         let combine = Field::select(self.name("combine"), of_row("Combination"), COMBINATIONS)
             .or_none("One key")
-            .holding_any(binding.and_then(|own| own.combine).filter(|_| keys.len() > 1).map(word));
+            .prefill_some(binding.and_then(|own| own.combine).filter(|_| keys.len() > 1).map(word));
         let scale = Field::number(self.name("scale"), of_row("Scale")).hint("Scale");
         let accuracy = binding.and_then(|own| own.accuracy.as_ref());
         Field::text(self.name("from"), &label)
             .suggesting(KEYS)
-            .holding(keys.join("; "))
+            .prefill(keys.join("; "))
             .help(self.question().unwrap_or_default())
             .with(self.unit_field())
             .with(sampling)
             .with(combine)
-            .with(scale.holding_any(binding.and_then(|own| own.scale)))
+            .with(scale.prefill_some(binding.and_then(|own| own.scale)))
             .with(accuracy_field(self.name("accuracy"), of_row("Accuracy"), self.input, accuracy))
     }
 
@@ -171,7 +171,7 @@ impl<'a> Row<'a> {
         };
         let mut field = Field::number(self.name("maxAgeSeconds"), &label)
             .hint("Fresh for, in seconds")
-            .holding_any(binding.and_then(|binding| binding.max_age_seconds));
+            .prefill_some(binding.and_then(|binding| binding.max_age_seconds));
         if self.alternative.is_none() && purpose != Purpose::FurtherFile {
             field = field.with(check("optional", "Optional", binding.and_then(|own| own.optional)));
         }
@@ -188,7 +188,7 @@ impl<'a> Row<'a> {
         parts.into_iter().fold(field, |field, (part, hint, value)| {
             let extra =
                 Field::number(self.name(&format!("counter.{part}")), format!("{hint}: {label}"));
-            field.with(extra.hint(hint).holding_any(value))
+            field.with(extra.hint(hint).prefill_some(value))
         })
     }
 }
@@ -199,7 +199,7 @@ fn alternative_name(index: usize) -> String {
 }
 
 /// Whether the form was sent with a key for the input.
-pub fn is_typed(typed: &Typed, input: Input) -> bool {
+pub fn is_typed(typed: &FormData, input: Input) -> bool {
     !typed.get(&format!("bindings.{}.from", input.name())).is_empty()
 }
 
@@ -208,7 +208,7 @@ pub fn add_rows(
     form: Form,
     unit_type: CalculationType,
     bindings: &Bindings,
-    typed: &Typed,
+    typed: &FormData,
     purpose: Purpose,
 ) -> Form {
     let is_bound = |input: &Input| bindings.contains_key(input.name()) || is_typed(typed, *input);
@@ -230,7 +230,7 @@ pub fn add_rows(
     };
     let bound_rows = bound.iter().flat_map(|input| Row::all_of(*input, bindings));
     let details = bound_rows.map(|row| row.details(purpose));
-    form.classed("rows").and(sets).and([
+    form.with_class("rows").and(sets).and([
         Fieldset::open("Not taken by this type of unit", rows(&foreign)),
         Fieldset::folded("Add an alternative key", bound.iter().filter_map(new_alternative)),
         Fieldset::folded("Slow sources, meters and trusted sensors", details),
@@ -315,7 +315,7 @@ mod tests {
             Form::new("save", "", Vec::new()),
             CalculationType::DrumDryer,
             &serde_json::from_value(stored.clone()).unwrap(),
-            &Typed::default(),
+            &FormData::default(),
             Purpose::SetUp,
         );
         let mut typed = form.untouched();

@@ -7,12 +7,12 @@ use thermo::{
     gas_species,
 };
 
-use super::sections;
-use crate::failure::{Failure, Reply};
+use super::sections::sections;
+use crate::api::{Failure, Reply};
 use crate::view::{Field, Fieldset};
 
 /// The word that a user types to remove an input from a run.
-pub const TAKEN_AWAY: &str = "none";
+pub const REMOVE_INPUT: &str = "none";
 const PROBE_PLACES: [(&str, &str); 2] = [
     ("beforeRecuperator", "Before the recuperator"),
     ("afterRecuperator", "After the recuperator"),
@@ -52,8 +52,8 @@ impl Constants<'_> {
         let names = quantity.units().map(|unit| (unit.name(), unit.name()));
         let unit_field = format!("units.{}", name.replace('.', "-"));
         Field::text(format!("parameters.{name}"), label)
-            .holding_any(as_typed.map(|(value, _)| tidy(value)))
-            .with(Field::select(unit_field, format!("Unit of {label}"), names).holding(unit.name()))
+            .prefill_some(as_typed.map(|(value, _)| tidy(value)))
+            .with(Field::select(unit_field, format!("Unit of {label}"), names).prefill(unit.name()))
     }
 
     fn field(&self, input: Input) -> Field {
@@ -65,12 +65,12 @@ impl Constants<'_> {
             Input::Fuel => {
                 Field::select("fuel", "Fuel", PRESETS.iter().map(|(name, _)| (*name, *name)))
                     .or_none(none("By its analysis below, or none"))
-                    .holding(word)
+                    .prefill(word)
             }
             Input::ExhaustAt => {
                 Field::select("parameters.exhaustAt", "Exhaust probe", PROBE_PLACES)
                     .or_none(none("No heated air"))
-                    .holding(word)
+                    .prefill(word)
             }
             _ => self.amount(input.name(), &input.label(), declaration.quantity, stored),
         };
@@ -88,7 +88,7 @@ impl Constants<'_> {
             let share = |part: &str| {
                 let stored = Quantity::Percentage.typed(&fuel[form][part]).ok();
                 Field::number(format!("parameters.fuel.{form}.{part}"), part)
-                    .holding_any(stored.map(|(value, unit)| tidy(unit.apply(value))))
+                    .prefill_some(stored.map(|(value, unit)| tidy(unit.apply(value))))
             };
             Fieldset::folded(legend, parts.into_iter().map(share)).open_if(fuel.get(form).is_some())
         };
@@ -141,7 +141,7 @@ pub fn accuracy_field(name: String, label: String, input: Input, stated: Option<
         _ => "± 1.5 %",
     };
     let stated = stated.map(|stated| stated.as_str().map_or(stated.to_string(), str::to_owned));
-    Field::text(name, label).hint(format!("e.g. {example}")).holding_any(stated)
+    Field::text(name, label).hint(format!("e.g. {example}")).prefill_some(stated)
 }
 
 /// The API's `parameters`, from what the form read.
@@ -164,7 +164,7 @@ pub fn parameters(typed: &Value) -> Reply<Map<String, Value>> {
                     }
                 }
             }
-            (_, Some(TAKEN_AWAY)) => *value = Value::Null,
+            (_, Some(REMOVE_INPUT)) => *value = Value::Null,
             (input, Some(text)) if input.is_number() => {
                 *value = amount(name, text, input.declaration().quantity)?
             }

@@ -7,12 +7,11 @@ use notation::{NOTHING, Units, Zone, age, input_label, input_value, type_label};
 use serde_json::{Value, json};
 use thermo::Input;
 
-use super::comments::{self, Discussion};
-use crate::failure::{Failure, Reply};
+use crate::api::{Failure, Group, Reply};
 use crate::forms::constants::{self, Constants, Purpose};
-use crate::resources::Group;
+use crate::pages::shared::comments::{self, Discussion};
+use crate::request::{FormData, Id, PageContext};
 use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table};
-use crate::visit::{Id, Typed, Visit};
 
 /// A version's values by label. Numbers keep every digit, so that rounding hides no change.
 fn entries(dataset: &Dataset, zone: &Zone) -> IndexMap<String, String> {
@@ -33,11 +32,11 @@ fn entries(dataset: &Dataset, zone: &Zone) -> IndexMap<String, String> {
     heading.into_iter().chain(valid_from).chain(constants).chain(accuracies).collect()
 }
 
-fn history(visit: &Visit, versions: &[Dataset], zone: &Zone) -> Block {
+fn history(context: &PageContext, versions: &[Dataset], zone: &Zone) -> Block {
     let mut rows = Vec::new();
     for (index, version) in versions.iter().enumerate().rev() {
-        let heading = Cell::Two(
-            format!("Version {}, {}", version.version, age(version.updated_at, visit.now)),
+        let heading = Cell::TwoLines(
+            format!("Version {}, {}", version.version, age(version.updated_at, context.now)),
             version.comment.clone().unwrap_or_default(),
         );
         rows.push((true, [heading, Cell::text(""), Cell::text("")]));
@@ -55,9 +54,9 @@ fn history(visit: &Visit, versions: &[Dataset], zone: &Zone) -> Block {
 }
 
 /// The zone of the units that use the dataset, if they agree on one, and otherwise UTC.
-fn zone_of(users: &[Group]) -> Zone {
-    let first = users.first().and_then(|group| group.time_zone.as_deref());
-    Zone::named(first.filter(|_| users.iter().all(|group| group.time_zone.as_deref() == first)))
+fn zone_of(groups: &[Group]) -> Zone {
+    let first = groups.first().and_then(|group| group.time_zone.as_deref());
+    Zone::named(first.filter(|_| groups.iter().all(|group| group.time_zone.as_deref() == first)))
 }
 
 fn kind_of_edit(zone: &Zone) -> Field {
@@ -70,7 +69,7 @@ fn kind_of_edit(zone: &Zone) -> Field {
         ))
 }
 
-fn valid_from(typed: &Typed, zone: &Zone) -> Reply<Option<Timestamp>> {
+fn valid_from(typed: &FormData, zone: &Zone) -> Reply<Option<Timestamp>> {
     match (typed.get("edit") == "change", typed.time("validFrom", zone)?) {
         (true, None) => Err(Failure::invalid("validFrom", "say when the plant changed")),
         (false, Some(_)) => Err(Failure::invalid(
@@ -81,20 +80,20 @@ fn valid_from(typed: &Typed, zone: &Zone) -> Reply<Option<Timestamp>> {
     }
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let path = format!("datasets/{id}");
-    let dataset: Dataset = visit.api.get(&path).await?;
-    let mut users: Vec<Group> = visit.api.all("groups").await?;
-    users.retain(|group| group.dataset_id == Some(dataset.id));
-    let zone = zone_of(&users);
+    let dataset: Dataset = context.api.get(&path).await?;
+    let mut groups: Vec<Group> = context.api.all("groups").await?;
+    groups.retain(|group| group.dataset_id == Some(dataset.id));
+    let zone = zone_of(&groups);
     let inputs = Constants {
         unit_type: dataset.calculation_type,
         values: &dataset.parameters,
-        units: visit.units,
+        units: context.units,
         purpose: Purpose::Dataset,
     };
     let fields = vec![
-        Field::name().holding(&dataset.name),
+        Field::name().prefill(&dataset.name),
         Field::text("comment", "Why it changes"),
         kind_of_edit(&zone),
     ];
@@ -102,34 +101,34 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         .and(inputs.fieldsets())
         .and([inputs.accuracies(&dataset.accuracies)]);
 
-    let following =
-        comments::following(&visit, "datasetId", id, "Mail me its new versions").await?;
-    let discussion = Discussion::of(&visit, &path).await?;
-    if visit.action() == Some("save") {
+    let follow_button =
+        comments::follow_button(&context, "datasetId", id, "Mail me its new versions").await?;
+    let discussion = Discussion::of(&context, &path).await?;
+    if context.action() == Some("save") {
         let outcome = async {
-            let typed = form.read(&visit.form)?;
+            let typed = form.read(&context.form)?;
             let accuracies = typed.get("accuracies").cloned().unwrap_or(json!({}));
             let draft = json!({
                 "name": typed["name"], "comment": typed["comment"], "calculationType": dataset.calculation_type,
                 "parameters": constants::parameters(&typed)?, "accuracies": accuracies,
-                "validFrom": valid_from(&visit.form, &zone)?,
+                "validFrom": valid_from(&context.form, &zone)?,
             });
-            visit.api.put(&path, &draft).await
+            context.api.put(&path, &draft).await
         }.await;
-        visit.settle(outcome)?;
+        context.redirect_on_success(outcome)?;
     }
 
     let link = |group: &Group| Link::new(format!("Set-up of {}", group.name), group.page("/setup"));
-    let links = Block::Links(users.iter().map(link).collect());
+    let links = Block::Links(groups.iter().map(link).collect());
     let about = "A new version applies to new readings. To apply a correction to history, recompute under the unit's set-up.";
-    let form = form.only_to_read_unless(visit.can(Role::Engineer)).editing(&visit, &path);
-    let versions = visit.api.all(&format!("{path}/versions")).await?;
+    let form = form.editable_if(context.can(Role::Engineer)).into_edit_block(&context, &path);
+    let versions = context.api.all(&format!("{path}/versions")).await?;
     let panels = [
         Panel::new("Constants", [Block::text(about), links, form]),
-        Panel::new("Versions", [history(&visit, &versions, &zone), following]).half(),
-        discussion.panel(&visit).half(),
+        Panel::new("Versions", [history(&context, &versions, &zone), follow_button]).half(),
+        discussion.panel(&context).half(),
     ];
     let kind = type_label(dataset.calculation_type).to_lowercase();
     let subtitle = format!("Dataset of a {kind} · version {}", dataset.version);
-    Ok(Page::new(&visit, &dataset.name, panels).under(subtitle))
+    Ok(Page::new(&context, &dataset.name, panels).with_subtitle(subtitle))
 }

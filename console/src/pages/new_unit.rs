@@ -4,11 +4,10 @@ use notation::type_label;
 use serde_json::{Value, json};
 use thermo::{CalculationType, ParameterMap};
 
-use crate::api::{Api, Created};
-use crate::failure::{Failure, Reply};
+use crate::api::{Api, Created, Failure, Reply};
 use crate::forms::constants::{self, Constants, Purpose};
+use crate::request::PageContext;
 use crate::view::{Block, Card, Field, Form, Link, Page, Panel};
-use crate::visit::Visit;
 
 fn card(unit_type: CalculationType) -> Card {
     let note = match unit_type {
@@ -31,21 +30,21 @@ async fn create(api: &Api, unit_type: CalculationType, typed: Value) -> Reply<()
     let group =
         json!({"name": typed["name"], "datasetId": dataset.id, "timeZone": typed["timeZone"]});
     match api.post::<Created>("groups", &group).await {
-        Ok(group) => Err(Failure::GoTo(format!("/units/{}/import", group.id))),
+        Ok(group) => Err(Failure::Redirect(format!("/units/{}/import", group.id))),
         Err(failure) => api.delete(&format!("datasets/{}", dataset.id)).await.and(Err(failure)),
     }
 }
 
-pub async fn page(visit: Visit) -> Reply<Page> {
-    let Ok(unit_type) = serde_json::from_value(json!(visit.query.get("type"))) else {
+pub async fn page(context: PageContext) -> Reply<Page> {
+    let Ok(unit_type) = serde_json::from_value(json!(context.query.get("type"))) else {
         let cards = Block::Cards(CalculationType::ALL.map(card).into());
-        return Ok(Page::new(&visit, "Add a unit", [Panel::new("", [cards]).bare()])
-            .under("What kind is it?"));
+        return Ok(Page::new(&context, "Add a unit", [Panel::new("", [cards]).bare()])
+            .with_subtitle("What kind is it?"));
     };
     let inputs = Constants {
         unit_type,
         values: &ParameterMap::default(),
-        units: visit.units,
+        units: context.units,
         purpose: Purpose::Dataset,
     };
     let zone = Field::text("timeZone", "Time zone")
@@ -53,11 +52,12 @@ pub async fn page(visit: Visit) -> Reply<Page> {
         .help("Of the times in its files, and of its days.");
     let form =
         Form::new("create", "Create the unit", [Field::name(), zone]).and(inputs.fieldsets());
-    if visit.action().is_some() {
-        let outcome = async { create(&visit.api, unit_type, form.read(&visit.form)?).await }.await;
-        visit.attempt(outcome)?;
+    if context.action().is_some() {
+        let outcome =
+            async { create(&context.api, unit_type, form.read(&context.form)?).await }.await;
+        context.catch_refusal(outcome)?;
     }
     let title = format!("New {}", type_label(unit_type).to_lowercase());
-    let page = Page::new(&visit, &title, [Panel::new("", [form.shown(&visit)])]);
-    Ok(page.under("Give what stays the same. Leave empty what is measured: you bind that to a file's columns next."))
+    let page = Page::new(&context, &title, [Panel::new("", [form.into_block(&context)])]);
+    Ok(page.with_subtitle("Give what stays the same. Leave empty what is measured: you bind that to a file's columns next."))
 }

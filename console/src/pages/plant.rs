@@ -8,14 +8,12 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use notation::{age, percent, type_label};
 use thermo::Status;
 
-use super::balance::{WINDOW_LABEL, window_efficiency};
 use super::unit::badges;
-use crate::api::with_query;
+use crate::api::{Alert, Group, Reply, with_query};
 use crate::charts::sparkline;
-use crate::failure::Reply;
-use crate::resources::{Alert, Group};
+use crate::pages::shared::balance::{WINDOW_LABEL, window_efficiency};
+use crate::request::PageContext;
 use crate::view::{Block, Card, Link, Page, Panel};
-use crate::visit::Visit;
 
 const SPARKLINE_SECONDS: i32 = 3 * 3600;
 const UNITS_AT_ONCE: usize = 4;
@@ -23,9 +21,9 @@ const UNITS_AT_ONCE: usize = 4;
 /// A sort key, the worst first: the gravest alert, the state, then the efficiency in millionths.
 type Rank = (Reverse<Option<Severity>>, u8, i64);
 
-fn rank(visit: &Visit, group: &Group, latest: Option<&Run>, alerts: &[&Alert]) -> Rank {
+fn rank(context: &PageContext, group: &Group, latest: Option<&Run>, alerts: &[&Alert]) -> Rank {
     let state = match latest {
-        Some(run) if group.is_stale(run, visit.now) => 2,
+        Some(run) if group.is_stale(run, context.now) => 2,
         Some(run) => match run.status {
             Status::Implausible => 0,
             Status::Incomplete => 1,
@@ -42,13 +40,13 @@ fn rank(visit: &Visit, group: &Group, latest: Option<&Run>, alerts: &[&Alert]) -
     (Reverse(alerts.iter().map(|alert| alert.facts.severity).max()), state, efficiency)
 }
 
-async fn card(visit: &Visit, group: Group, firing: &[Alert]) -> Reply<(Rank, Card)> {
-    let latest = group.latest(&visit.api, None).await?;
-    let doubted = group.doubted(&visit.api, latest.as_ref()).await?;
+async fn card(context: &PageContext, group: Group, firing: &[Alert]) -> Reply<(Rank, Card)> {
+    let latest = group.latest(&context.api, None).await?;
+    let doubted = group.doubted(&context.api, latest.as_ref()).await?;
     let alerts: Vec<_> = firing.iter().filter(|alert| alert.facts.group_id == group.id).collect();
     let mut card = Card {
         link: Link::new(&group.name, group.page("")),
-        badges: badges(&group, latest.as_ref(), &doubted, &alerts, visit.now),
+        badges: badges(&group, latest.as_ref(), &doubted, &alerts, context.now),
         note: "Import a file, or connect a device.".to_owned(),
         ..Card::default()
     };
@@ -58,7 +56,7 @@ async fn card(visit: &Visit, group: Group, firing: &[Alert]) -> Reply<(Rank, Car
             ("to", run.timestamp.plus_seconds(1)),
         ];
         let trend: Trend =
-            visit.api.get(&(with_query(&group.path("/trend"), range) + "&points=60")).await?;
+            context.api.get(&(with_query(&group.path("/trend"), range) + "&points=60")).await?;
         let (value, kind) = match (run.efficiency, run.result.combustion_efficiency) {
             _ if window_efficiency(run).is_some() => (run.window_efficiency, WINDOW_LABEL),
             (None, Some(share)) if run.status == Status::Ok => {
@@ -67,31 +65,31 @@ async fn card(visit: &Visit, group: Group, firing: &[Alert]) -> Reply<(Rank, Car
             (efficiency, _) => (efficiency, type_label(run.calculation_type)),
         };
         card.value = percent(value);
-        card.note = format!("{kind} · {}", age(run.timestamp, visit.now));
+        card.note = format!("{kind} · {}", age(run.timestamp, context.now));
         card.sparkline = sparkline(&trend);
     }
-    Ok((rank(visit, &group, latest.as_ref(), &alerts), card))
+    Ok((rank(context, &group, latest.as_ref(), &alerts), card))
 }
 
-pub async fn page(visit: Visit) -> Reply<Page> {
+pub async fn page(context: PageContext) -> Reply<Page> {
     let (groups, firing) = tokio::try_join!(
-        visit.api.all::<Group>("groups"),
-        visit.api.all::<Alert>("alerts?state=firing")
+        context.api.all::<Group>("groups"),
+        context.api.all::<Alert>("alerts?state=firing")
     )?;
     let mut cards: Vec<_> = stream::iter(groups)
-        .map(|group| card(&visit, group, &firing))
+        .map(|group| card(&context, group, &firing))
         .buffered(UNITS_AT_ONCE)
         .try_collect()
         .await?;
     cards.sort_by_key(|(rank, _)| *rank);
-    let add = visit.can(Role::Engineer).then(|| Link::new("Add a unit", "/new"));
+    let add = context.can(Role::Engineer).then(|| Link::new("Add a unit", "/new"));
     if cards.is_empty() {
         let text = "A unit is a dryer, a kiln, a furnace or a boiler. Describe one, give it readings from a file or a device, and see where its heat goes.";
         let panel = Panel::new("No units yet", [Block::Empty(text.into(), add)]);
-        return Ok(Page::new(&visit, "Plant", [panel]));
+        return Ok(Page::new(&context, "Plant", [panel]));
     }
     let cards = Block::Cards(cards.into_iter().map(|(_, card)| card).collect());
     let panels =
         vec![Panel::new("", [cards, Block::Links(add.into_iter().collect())]).bare().live()];
-    Ok(Page::new(&visit, "Plant", panels).under("Each unit's efficiency on the higher heating value, with its last three hours. The worst come first."))
+    Ok(Page::new(&context, "Plant", panels).with_subtitle("Each unit's efficiency on the higher heating value, with its last three hours. The worst come first."))
 }

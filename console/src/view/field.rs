@@ -4,8 +4,8 @@ use askama::Template;
 use notation::typed_number;
 use serde_json::{Value, json};
 
-use crate::failure::{Failure, Reply};
-use crate::visit::Typed;
+use crate::api::{Failure, Reply};
+use crate::request::FormData;
 
 #[derive(Default)]
 pub(super) enum Kind {
@@ -104,7 +104,7 @@ impl Field {
     }
 
     pub fn hidden(name: &str, value: impl ToString) -> Self {
-        Self::new(name, "", Kind::Hidden).holding(value)
+        Self::new(name, "", Kind::Hidden).prefill(value)
     }
 
     /// Puts an empty choice first.
@@ -115,16 +115,16 @@ impl Field {
         self
     }
 
-    pub fn holding(self, value: impl ToString) -> Self {
+    pub fn prefill(self, value: impl ToString) -> Self {
         Self { value: value.to_string(), ..self }
     }
 
-    pub fn holding_any(self, value: Option<impl ToString>) -> Self {
-        self.holding(value.map(|value| value.to_string()).unwrap_or_default())
+    pub fn prefill_some(self, value: Option<impl ToString>) -> Self {
+        self.prefill(value.map(|value| value.to_string()).unwrap_or_default())
     }
 
     pub fn checked_if(self, is_checked: bool) -> Self {
-        self.holding(if is_checked { "on" } else { "" })
+        self.prefill(if is_checked { "on" } else { "" })
     }
 
     pub fn help(self, help: impl Into<String>) -> Self {
@@ -148,7 +148,7 @@ impl Field {
         self
     }
 
-    pub(super) fn read(&self, typed: &Typed) -> Reply<Option<Value>> {
+    pub(super) fn read(&self, typed: &FormData) -> Reply<Option<Value>> {
         let text = typed.get(&self.name);
         let invalid = |cause| Failure::invalid(&self.name, cause);
         Ok(match self.kind {

@@ -5,8 +5,8 @@ use serde_json::{Value, json};
 
 use super::Block;
 use super::field::{Field, Kind};
-use crate::failure::{Refusal, Reply};
-use crate::visit::{Call, Typed};
+use crate::api::{Refusal, Reply};
+use crate::request::{BrowserRequest, FormData};
 
 pub struct Fieldset {
     /// The caption. A fieldset without one cannot be folded.
@@ -28,7 +28,7 @@ impl Fieldset {
         Self { is_open, ..self }
     }
 
-    fn shows(&self) -> bool {
+    fn is_expanded(&self) -> bool {
         self.is_open || self.fields.iter().any(|field| field.errors().next().is_some())
     }
 }
@@ -57,7 +57,7 @@ impl Form {
 
     /// A form on one line.
     pub fn inline(action: &str, submit: &str, fields: impl IntoIterator<Item = Field>) -> Self {
-        Self::new(action, submit, fields).classed("inline")
+        Self::new(action, submit, fields).with_class("inline")
     }
 
     /// A filter on one line, which is sent in the query.
@@ -65,28 +65,28 @@ impl Form {
         Self::inline("", submit, fields)
     }
 
-    pub fn only_to_read_unless(self, can_change: bool) -> Self {
+    pub fn editable_if(self, can_change: bool) -> Self {
         Self { is_locked: !can_change, ..self }
     }
 
-    /// Like [`Self::shown`], for a form that edits what the page has read from `path`. Saving it fails
+    /// Like [`Self::into_block`], for a form that edits what the page has read from `path`. Saving it fails
     /// if someone else has changed that meanwhile.
-    pub fn editing(self, call: &Call, path: &str) -> Block {
+    pub fn into_edit_block(self, request: &BrowserRequest, path: &str) -> Block {
         // The form keeps its old ETag until the user has been told of the other change.
-        let was_told = call.refusal.get().is_some_and(|refusal| refusal.status == 412);
-        let is_sent_back = call.action() == Some(self.action.as_str()) && !was_told;
-        let sent = call.api.form_etag.clone().filter(|_| is_sent_back);
-        Self { etag: sent.or_else(|| call.api.etag(path)), ..self }.shown(call)
+        let was_told = request.refusal.get().is_some_and(|refusal| refusal.status == 412);
+        let is_sent_back = request.action() == Some(self.action.as_str()) && !was_told;
+        let sent = request.api.form_etag.clone().filter(|_| is_sent_back);
+        Self { etag: sent.or_else(|| request.api.etag(path)), ..self }.into_block(request)
     }
 
-    pub fn classed(self, class: &'static str) -> Self {
+    pub fn with_class(self, class: &'static str) -> Self {
         Self { class, ..self }
     }
 
     pub fn and(mut self, sets: impl IntoIterator<Item = Fieldset>) -> Self {
         self.sets.extend(sets);
         let prefix = if self.action.is_empty() { "ask".to_owned() } else { self.action.clone() };
-        self.each(|field| field.id = format!("{prefix}-{}", field.name));
+        self.for_each_field(|field| field.id = format!("{prefix}-{}", field.name));
         self
     }
 
@@ -100,23 +100,26 @@ impl Form {
         self
     }
 
-    fn each(&mut self, mut visit: impl FnMut(&mut Field)) {
+    fn for_each_field(&mut self, mut apply: impl FnMut(&mut Field)) {
         for field in self.sets.iter_mut().flat_map(|set| &mut set.fields) {
-            visit(field);
-            field.extras.iter_mut().for_each(&mut visit);
+            apply(field);
+            field.extras.iter_mut().for_each(&mut apply);
         }
     }
 
     /// Fills the fields from a resource of the API.
-    pub fn holding(mut self, resource: &Value) -> Self {
-        self.each(|field| match resource.pointer(&format!("/{}", field.name.replace('.', "/"))) {
-            None | Some(Value::Null) => {}
-            Some(Value::Bool(is_set)) => {
-                field.value = String::from(if *is_set { "on" } else { "" })
-            }
-            Some(Value::String(text)) => field.value = text.clone(),
-            Some(other) => {
-                field.value = other.as_f64().map_or(other.to_string(), |number| number.to_string())
+    pub fn prefill(mut self, resource: &Value) -> Self {
+        self.for_each_field(|field| {
+            match resource.pointer(&format!("/{}", field.name.replace('.', "/"))) {
+                None | Some(Value::Null) => {}
+                Some(Value::Bool(is_set)) => {
+                    field.value = String::from(if *is_set { "on" } else { "" })
+                }
+                Some(Value::String(text)) => field.value = text.clone(),
+                Some(other) => {
+                    field.value =
+                        other.as_f64().map_or(other.to_string(), |number| number.to_string())
+                }
             }
         });
         self
@@ -136,12 +139,12 @@ impl Form {
 
     /// What a browser would send if nothing were changed.
     #[cfg(test)]
-    pub fn untouched(&self) -> Typed {
-        Typed(self.controls().map(|field| (field.name.clone(), field.value.clone())).collect())
+    pub fn untouched(&self) -> FormData {
+        FormData(self.controls().map(|field| (field.name.clone(), field.value.clone())).collect())
     }
 
     /// What was typed, as the API takes it. Empty fields are left out.
-    pub fn read(&self, typed: &Typed) -> Reply<Value> {
+    pub fn read(&self, typed: &FormData) -> Reply<Value> {
         let mut body = json!({});
         for field in self.controls() {
             if let Some(value) = field.read(typed)? {
@@ -152,15 +155,15 @@ impl Form {
     }
 
     /// Shows what was typed again, with the refusal beside the field whose name is nearest.
-    pub fn retyped(mut self, typed: &Typed, refusal: Option<&Refusal>) -> Self {
+    pub fn refilled(mut self, typed: &FormData, refusal: Option<&Refusal>) -> Self {
         let blamed = refusal.and_then(|refusal| refusal.field.as_deref()).unwrap_or_default();
         let shared = |name: &str| {
             name.split('.').zip(blamed.split('.')).take_while(|(one, other)| one == other).count()
         };
         let mut most = 1;
-        self.each(|field| most = most.max(shared(&field.name)));
+        self.for_each_field(|field| most = most.max(shared(&field.name)));
         let mut cause = refusal.map(|refusal| super::sentence(refusal.cause()));
-        self.each(|field| {
+        self.for_each_field(|field| {
             let keeps_value = match field.kind {
                 Kind::Select(_) => !typed.0.contains_key(&field.name),
                 _ => matches!(field.kind, Kind::Secret(_) | Kind::Json | Kind::Hidden),
@@ -176,17 +179,17 @@ impl Form {
     }
 
     /// The form as a block, refilled if this request sent it.
-    pub fn shown(self, call: &Call) -> Block {
-        Block::Form(self.into_sent(call))
+    pub fn into_block(self, request: &BrowserRequest) -> Block {
+        Block::Form(self.with_sent_values(request))
     }
 
-    pub fn into_sent(self, call: &Call) -> Self {
+    pub fn with_sent_values(self, request: &BrowserRequest) -> Self {
         match self.action.as_str() {
-            "" if self.controls().any(|field| call.query.0.contains_key(&field.name)) => {
-                self.retyped(&call.query, call.refusal.get())
+            "" if self.controls().any(|field| request.query.0.contains_key(&field.name)) => {
+                self.refilled(&request.query, request.refusal.get())
             }
-            own if call.refusal.get().is_some() && call.form.get("do") == own => {
-                self.retyped(&call.form, call.refusal.get())
+            own if request.refusal.get().is_some() && request.form.get("do") == own => {
+                self.refilled(&request.form, request.refusal.get())
             }
             _ => self,
         }

@@ -1,5 +1,7 @@
 //! The parts that pages are made of. Templates escape every text, and no page writes HTML itself.
 
+pub mod assets;
+mod error_page;
 mod field;
 mod form;
 mod page;
@@ -100,7 +102,7 @@ impl Chart {
     }
 }
 
-pub struct Remark {
+pub struct ThreadItem {
     pub depth: i32,
     pub byline: String,
     pub text: Option<String>,
@@ -125,7 +127,7 @@ pub enum Block {
     Chart(Chart),
     /// Text to copy, with its caption.
     Copy(String, String),
-    Thread(Vec<Remark>),
+    Thread(Vec<ThreadItem>),
     /// Takes a file, and posts it to this address.
     Dropzone(String),
 }

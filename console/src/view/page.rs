@@ -6,9 +6,8 @@ use axum::response::{Html, IntoResponse, Response};
 use contracts::Role;
 use notation::Units;
 
-use super::{Badge, Block, Link, Panel, Tone, sentence};
-use crate::assets;
-use crate::visit::{Call, Visit, WORKSPACE_COOKIE, preference};
+use super::{Badge, Block, Link, Panel, Tone, assets, sentence};
+use crate::request::{BrowserRequest, PageContext, WORKSPACE_COOKIE, preference_cookie};
 
 #[derive(Default, Template)]
 #[template(path = "page.html")]
@@ -21,10 +20,10 @@ pub struct Page {
     banner: Option<(Tone, String)>,
     status: StatusCode,
     /// `None` outside a session.
-    frame: Option<Frame>,
+    navigation: Option<Navigation>,
 }
 
-struct Frame {
+struct Navigation {
     sections: Vec<Link>,
     user: String,
     workspace: String,
@@ -48,54 +47,65 @@ const SECTIONS: [(&str, &str, &[&str], Role); 5] = [
 ];
 
 impl Page {
-    pub fn outside(title: &str, panels: impl IntoIterator<Item = Panel>) -> Self {
+    pub fn signed_out(title: &str, panels: impl IntoIterator<Item = Panel>) -> Self {
         Self { title: title.to_owned(), panels: Vec::from_iter(panels), ..Self::default() }
     }
 
-    pub fn new(visit: &Visit, title: &str, panels: impl IntoIterator<Item = Panel>) -> Self {
+    pub fn new(
+        context: &PageContext,
+        title: &str,
+        panels: impl IntoIterator<Item = Panel>,
+    ) -> Self {
         let section = |(text, href, below, _): &(&str, &str, &[&str], Role)| {
-            let is_below = below.iter().any(|path| visit.path().starts_with(path));
-            Link::new(*text, *href).current_if(visit.path() == *href || is_below)
+            let is_below = below.iter().any(|path| context.path().starts_with(path));
+            Link::new(*text, *href).current_if(context.path() == *href || is_below)
         };
-        let workspace = visit.workspace.as_ref();
-        let frame = Frame {
-            sections: SECTIONS.iter().filter(|(.., role)| visit.can(*role)).map(section).collect(),
-            user: visit.me.name.clone(),
+        let workspace = context.workspace.as_ref();
+        let navigation = Navigation {
+            sections: SECTIONS
+                .iter()
+                .filter(|(.., role)| context.can(*role))
+                .map(section)
+                .collect(),
+            user: context.me.name.clone(),
             workspace: workspace.map(|workspace| workspace.name.clone()).unwrap_or_default(),
             workspace_id: workspace.map(|workspace| workspace.id.to_string()).unwrap_or_default(),
-            is_us: visit.units == Units::Us,
-            address: visit.address.clone(),
+            is_us: context.units == Units::Us,
+            address: context.address.clone(),
         };
-        Self { frame: Some(frame), ..Self::outside(title, panels).answering(visit) }
+        Self {
+            navigation: Some(navigation),
+            ..Self::signed_out(title, panels).with_outcome_banner(context)
+        }
     }
 
     /// Adds a banner with the outcome of the form that was sent.
-    pub fn answering(mut self, call: &Call) -> Self {
-        if let Some(refusal) = call.refusal.get() {
+    pub fn with_outcome_banner(mut self, request: &BrowserRequest) -> Self {
+        if let Some(refusal) = request.refusal.get() {
             self.banner = Some((Tone::Bad, sentence(&refusal.detail)));
             self.status = StatusCode::from_u16(refusal.status).unwrap_or(self.status);
-        } else if !call.query.get("done").is_empty() && call.action().is_none() {
+        } else if !request.query.get("done").is_empty() && request.action().is_none() {
             self.banner = Some((Tone::Good, "Done.".to_owned()));
         }
         self
     }
 
-    pub fn under(self, subtitle: impl Into<String>) -> Self {
+    pub fn with_subtitle(self, subtitle: impl Into<String>) -> Self {
         Self { subtitle: subtitle.into(), ..self }
     }
 
-    pub fn marked(self, badges: Vec<Badge>) -> Self {
+    pub fn with_badges(self, badges: Vec<Badge>) -> Self {
         Self { badges, ..self }
     }
 
     /// Adds tabs. The current one is that whose address is the longest prefix of this page's.
-    pub fn tabbed(
+    pub fn with_tabs(
         self,
-        call: &Call,
+        request: &BrowserRequest,
         tabs: impl IntoIterator<Item = (&'static str, impl Into<String>)>,
     ) -> Self {
         let mut tabs: Vec<_> = tabs.into_iter().map(|(text, href)| Link::new(text, href)).collect();
-        let above = tabs.iter_mut().filter(|tab| call.path().starts_with(tab.href.as_str()));
+        let above = tabs.iter_mut().filter(|tab| request.path().starts_with(tab.href.as_str()));
         if let Some(nearest) = above.max_by_key(|tab| tab.href.len()) {
             nearest.is_current = true;
         }
@@ -115,8 +125,10 @@ impl Page {
 impl IntoResponse for Page {
     fn into_response(self) -> Response {
         // After a link that names a workspace, the browser stays in that workspace.
-        let named = self.frame.as_ref().filter(|frame| frame.address.contains("workspace="));
-        let cookie = named.map(|frame| [preference(WORKSPACE_COOKIE, &frame.workspace_id)]);
+        let named =
+            self.navigation.as_ref().filter(|navigation| navigation.address.contains("workspace="));
+        let cookie =
+            named.map(|navigation| [preference_cookie(WORKSPACE_COOKIE, &navigation.workspace_id)]);
         match self.render() {
             Ok(html) => (self.status, cookie, Html(html)).into_response(),
             Err(error) => errors::Problem::from(error).into_response(),

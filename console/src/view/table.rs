@@ -25,11 +25,11 @@ impl Button {
 
     /// Adds the ETag that the page read from `{collection}/{id}`. Pressing the button then fails if
     /// someone else has changed the item meanwhile.
-    pub fn changing(self, api: &Api, collection: &str) -> Self {
+    pub fn with_etag(self, api: &Api, collection: &str) -> Self {
         Self { etag: api.etag(&format!("{collection}/{}", self.id)), ..self }
     }
 
-    pub fn asking(self, question: impl Into<String>) -> Self {
+    pub fn confirming(self, question: impl Into<String>) -> Self {
         Self { question: Some(question.into()), ..self }
     }
 }
@@ -37,7 +37,7 @@ impl Button {
 pub enum Cell {
     Text(String),
     /// A text with a second, paler line.
-    Two(String, String),
+    TwoLines(String, String),
     Number(String),
     /// Its text, and where it leads.
     Link(String, String),
@@ -84,7 +84,7 @@ impl Table {
         }
     }
 
-    pub fn or_say(self, nothing: &str) -> Block {
+    pub fn or_empty_text(self, nothing: &str) -> Block {
         if self.rows.is_empty() { Block::empty(nothing) } else { Block::Table(self) }
     }
 

@@ -12,12 +12,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::more;
-use crate::api::{Api, Created, with_query};
-use crate::failure::{Failure, Reply};
-use crate::resources::{Group, Named, choices};
+use crate::api::{Api, Created, Failure, Group, Named, Reply, choices, with_query};
+use crate::pages::shared::next_page_link;
+use crate::request::{BrowserRequest, PageContext};
 use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table, Tone};
-use crate::visit::{Call, Visit};
 
 const PERIODIC: [(&str, &str); 2] = [
     ("statement", "Statement: energy, cost and CO₂"),
@@ -75,23 +73,23 @@ impl Report {
     }
 }
 
-impl Call {
+impl BrowserRequest {
     /// Handles the two actions of a list's page: adding with `form`, and deleting a row.
     async fn add_or_delete(&self, path: &str, form: &Form) -> Reply<()> {
         let change = async {
             match self.action() {
-                Some("add") => self.api.tell(path, &form.read(&self.form)?).await,
+                Some("add") => self.api.post_command(path, &form.read(&self.form)?).await,
                 Some("delete") => self.delete_item(path).await,
                 _ => Err(Failure::no_such_action()),
             }
         };
-        self.act(change).await
+        self.handle_action(change).await
     }
 }
 
 /// Orders a report, and redirects to its page.
 pub async fn order(api: &Api, path: &str, request: &Value) -> Reply<()> {
-    Err(Failure::GoTo(format!("/reports/{}", api.post::<Created>(path, request).await?.id)))
+    Err(Failure::Redirect(format!("/reports/{}", api.post::<Created>(path, request).await?.id)))
 }
 
 /// The fields that an order and a schedule share, with `between` in the middle.
@@ -117,12 +115,12 @@ fn fields(
 }
 
 /// Turns the form's first and last day, in the unit's zone, into the request's range.
-async fn with_period(visit: &Visit, mut request: Value) -> Reply<Value> {
-    let id = visit.form.get("groupId").parse::<Uuid>();
+async fn with_period(context: &PageContext, mut request: Value) -> Reply<Value> {
+    let id = context.form.get("groupId").parse::<Uuid>();
     let id = id.map_err(|_| Failure::invalid("groupId", "choose a unit"))?;
-    let zone = Group::load(&visit.api, id).await?.zone();
+    let zone = Group::load(&context.api, id).await?.zone();
     for (field, days) in [("from", 0), ("to", 1)] {
-        let day = visit.form.get(field).parse::<jiff::civil::Date>().ok();
+        let day = context.form.get(field).parse::<jiff::civil::Date>().ok();
         let start = day.and_then(|day| zone.start_of(day.checked_add(days.days()).ok()?));
         request[field] =
             json!(start.ok_or_else(|| Failure::invalid(field, "write it like 2026-01-31"))?);
@@ -130,23 +128,24 @@ async fn with_period(visit: &Visit, mut request: Value) -> Reply<Value> {
     Ok(request)
 }
 
-pub async fn list(visit: Visit) -> Reply<Page> {
+pub async fn list(context: PageContext) -> Reply<Page> {
     let (units, destinations): (Vec<Named>, Vec<Named>) =
-        tokio::try_join!(visit.api.all("groups"), visit.api.all("destinations"))?;
-    let last_day = Zone::named(None).civil(visit.now).date().first_of_month() - 1.day();
+        tokio::try_join!(context.api.all("groups"), context.api.all("destinations"))?;
+    let last_day = Zone::named(None).civil(context.now).date().first_of_month() - 1.day();
     let period = vec![
-        Field::date("from", "First day").holding(last_day.first_of_month()).required(),
-        Field::date("to", "Last day").holding(last_day).required(),
+        Field::date("from", "First day").prefill(last_day.first_of_month()).required(),
+        Field::date("to", "Last day").prefill(last_day).required(),
     ];
     let fields = fields(&[PERIODIC, EXPORTS].concat(), &units, period, &destinations);
     let form = Form::new("order", "Make the report", fields);
     let change = async {
-        order(&visit.api, "reports", &with_period(&visit, form.read(&visit.form)?).await?).await
+        order(&context.api, "reports", &with_period(&context, form.read(&context.form)?).await?)
+            .await
     };
-    visit.act(change).await?;
+    context.handle_action(change).await?;
 
-    let query = [("cursor", visit.query.get("cursor")), ("limit", "25")];
-    let found: List<Report> = visit.api.get(&with_query("reports", query)).await?;
+    let query = [("cursor", context.query.get("cursor")), ("limit", "25")];
+    let found: List<Report> = context.api.get(&with_query("reports", query)).await?;
     let row = |report: &Report| {
         [
             Cell::Badge(report.status()),
@@ -155,15 +154,15 @@ pub async fn list(visit: Visit) -> Reply<Page> {
             report.content().map_or(Cell::text(""), |content| {
                 Cell::Link(report.format.to_uppercase(), content)
             }),
-            Cell::Number(age(report.created_at, visit.now)),
+            Cell::Number(age(report.created_at, context.now)),
         ]
     };
     let table = Table::new(["Status", "Report", "", "Document", "Ordered"], found.items.iter().map(row))
-        .or_say("No reports yet. A statement bills a unit's energy, and a declaration tells an authority its fuel and CO₂.");
-    let older = more(&visit, "Older reports", found.next);
+        .or_empty_text("No reports yet. A statement bills a unit's energy, and a declaration tells an authority its fuel and CO₂.");
+    let older = next_page_link(&context, "Older reports", found.next);
     let mut panels = vec![Panel::new("", [table]).and(older).live()];
-    if visit.can(Role::Engineer) && !units.is_empty() {
-        panels.insert(0, Panel::new("A new report", [form.shown(&visit)]));
+    if context.can(Role::Engineer) && !units.is_empty() {
+        panels.insert(0, Panel::new("A new report", [form.into_block(&context)]));
     }
-    Ok(Page::new(&visit, "Reports", panels).among_reports(&visit))
+    Ok(Page::new(&context, "Reports", panels).with_report_tabs(&context))
 }

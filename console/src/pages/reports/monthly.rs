@@ -5,10 +5,9 @@ use serde::Deserialize;
 use uuid::Uuid;
 
 use super::{PERIODIC, fields};
-use crate::failure::Reply;
-use crate::resources::{Named, name_of};
+use crate::api::{Named, Reply, name_of};
+use crate::request::PageContext;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
-use crate::visit::Visit;
 
 const SCHEDULES: &str = "report-schedules";
 
@@ -24,38 +23,38 @@ struct Schedule {
     next_month: String,
 }
 
-pub async fn page(visit: Visit) -> Reply<Page> {
+pub async fn page(context: PageContext) -> Reply<Page> {
     let (units, destinations): (Vec<Named>, Vec<Named>) =
-        tokio::try_join!(visit.api.all("groups"), visit.api.all("destinations"))?;
+        tokio::try_join!(context.api.all("groups"), context.api.all("destinations"))?;
     let month = Field::text("nextMonth", "First month")
         .hint("This month")
         .help("Such as 2026-01. Months that are over are reported at once.");
     let form = Form::new("add", "Add", fields(&PERIODIC, &units, vec![month], &destinations));
-    visit.add_or_delete(SCHEDULES, &form).await?;
+    context.add_or_delete(SCHEDULES, &form).await?;
 
-    let can_change = visit.can(Role::Engineer);
+    let can_change = context.can(Role::Engineer);
     let row = |schedule: Schedule| {
         let report = format!("{}, {}", schedule.kind, schedule.format.to_uppercase());
         let stop = Button::new("Stop", "delete", schedule.id)
-            .changing(&visit.api, SCHEDULES)
-            .asking("Stop this monthly report?");
+            .with_etag(&context.api, SCHEDULES)
+            .confirming("Stop this monthly report?");
         [
             Cell::text(name_of(&units, schedule.group_id).unwrap_or("A unit that was deleted")),
-            Cell::Two(report, schedule.addressee.unwrap_or_default()),
+            Cell::TwoLines(report, schedule.addressee.unwrap_or_default()),
             Cell::optional(schedule.destination_id.and_then(|id| name_of(&destinations, id))),
             Cell::Text(schedule.next_month),
             Cell::buttons(can_change.then_some(stop)),
         ]
     };
-    let schedules = visit.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?;
+    let schedules = context.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?;
     let table = Table::new(
         ["Unit", "Report", "Destination", "Next month", ""],
         schedules.into_iter().map(row),
     );
     let about = "Each is made an hour after its month has ended on the unit's clock. To have it mailed, send the event StatementIssued or DeclarationIssued under Notifications.";
-    let mut panels = vec![Panel::new("", [table.or_say("No report is made monthly.")])];
+    let mut panels = vec![Panel::new("", [table.or_empty_text("No report is made monthly.")])];
     if can_change && !units.is_empty() {
-        panels.push(Panel::new("Every month", [Block::text(about), form.shown(&visit)]));
+        panels.push(Panel::new("Every month", [Block::text(about), form.into_block(&context)]));
     }
-    Ok(Page::new(&visit, "Reports", panels).among_reports(&visit))
+    Ok(Page::new(&context, "Reports", panels).with_report_tabs(&context))
 }

@@ -7,41 +7,41 @@ use contracts::Role;
 use notation::age;
 
 use super::{EXPORTS, PERIODIC, Report, order};
-use crate::failure::{Failure, Reply};
-use crate::resources::Named;
+use crate::api::{Failure, Named, Reply};
+use crate::request::{Id, PageContext};
 use crate::view::{Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, sentence};
-use crate::visit::{Id, Visit};
 
 const CHANGED: &str =
     "Late data or a recomputation has changed its period, so it no longer agrees with the history.";
 
-pub async fn content(Id(id): Id, visit: Visit) -> Reply<Response> {
-    visit.api.send(Method::GET, &format!("reports/{id}/content"), Body::empty()).await
+pub async fn content(Id(id): Id, context: PageContext) -> Reply<Response> {
+    context.api.send(Method::GET, &format!("reports/{id}/content"), Body::empty()).await
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let path = format!("reports/{id}");
-    let api = &visit.api;
+    let api = &context.api;
     let reason = || Field::text("reason", "Reason").help("Its receiver is told.");
     let reprice = Field::check("currentPrices", "At today's prices and CO₂ factors");
     let reissue = Form::new("reissue", "Reissue it", [reason(), reprice]);
     let withdraw = Form::new("withdraw", "Withdraw it", [reason().required()]);
     let change = async {
-        match visit.action() {
+        match context.action() {
             Some("reissue") => {
-                order(api, &format!("{path}/reissue"), &reissue.read(&visit.form)?).await
+                order(api, &format!("{path}/reissue"), &reissue.read(&context.form)?).await
             }
             Some("withdraw") => {
-                api.tell(&format!("{path}/withdrawal"), &withdraw.read(&visit.form)?).await
+                api.post_command(&format!("{path}/withdrawal"), &withdraw.read(&context.form)?)
+                    .await
             }
-            Some("retry") => api.tell(&format!("{path}/retry"), &()).await,
+            Some("retry") => api.post_command(&format!("{path}/retry"), &()).await,
             Some("delete") => {
-                api.delete(&path).await.and(Err(Failure::GoTo("/reports?done=1".into())))
+                api.delete(&path).await.and(Err(Failure::Redirect("/reports?done=1".into())))
             }
             _ => Err(Failure::no_such_action()),
         }
     };
-    visit.act(change).await?;
+    context.handle_action(change).await?;
 
     let report: Report = api.get(&path).await?;
     let destination = match report.destination_id {
@@ -72,38 +72,41 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let can_delete = is_among(EXPORTS) || (report.sha256.is_none() && report.about_id.is_none());
     let buttons = [
         can_retry.then(|| Button::new("Try again now", "retry", id)),
-        can_delete.then(|| Button::new("Delete", "delete", id).asking("Delete it?")),
+        can_delete.then(|| Button::new("Delete", "delete", id).confirming("Delete it?")),
     ];
-    let can_change = visit.can(Role::Engineer);
+    let can_change = context.can(Role::Engineer);
     let state =
         Panel::new("", report.cause.as_ref().map(|cause| Block::Note(tone, sentence(cause))))
             .and((report.standing == "changed").then(|| Block::Note(Tone::Warning, CHANGED.into())))
             .and([
                 Block::Links(download.into_iter().chain(related).collect()),
-                facts(&report, destination, &visit),
+                facts(&report, destination, &context),
                 Block::Buttons(buttons.into_iter().flatten().filter(|_| can_change).collect()),
             ]);
 
     let mut panels = vec![state.live()];
     if can_change && is_among(PERIODIC) && report.is_in_force() && report.successor_id.is_none() {
         let about = "A new document is made from today's history, and supersedes this one.";
-        panels.push(Panel::new("Reissue", [Block::text(about), reissue.shown(&visit)]).half());
+        panels
+            .push(Panel::new("Reissue", [Block::text(about), reissue.into_block(&context)]).half());
         let about = "It no longer holds, and stays in the archive.";
-        panels.push(Panel::new("Withdraw", [Block::text(about), withdraw.shown(&visit)]).half());
+        panels.push(
+            Panel::new("Withdraw", [Block::text(about), withdraw.into_block(&context)]).half(),
+        );
     }
-    Ok(Page::new(&visit, &report.title, panels)
-        .marked([report.status()].into_iter().chain(report.standing()).collect())
-        .among_reports(&visit))
+    Ok(Page::new(&context, &report.title, panels)
+        .with_badges([report.status()].into_iter().chain(report.standing()).collect())
+        .with_report_tabs(&context))
 }
 
-fn facts(report: &Report, destination: Option<String>, visit: &Visit) -> Block {
+fn facts(report: &Report, destination: Option<String>, context: &PageContext) -> Block {
     let facts = [
-        ("Ordered", Some(age(report.created_at, visit.now))),
-        ("Issued", report.issued_at.map(|at| age(at, visit.now))),
+        ("Ordered", Some(age(report.created_at, context.now))),
+        ("Issued", report.issued_at.map(|at| age(at, context.now))),
         ("For", report.addressee.clone()),
         ("Reason", report.reason.clone()),
         ("Destination", destination),
-        ("Taken by its adapter", report.accepted_at.map(|at| age(at, visit.now))),
+        ("Taken by its adapter", report.accepted_at.map(|at| age(at, context.now))),
         ("Transmission", report.transmission_id.map(|id| id.to_string())),
         ("SHA-256", report.sha256.clone()),
     ];

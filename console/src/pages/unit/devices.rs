@@ -6,11 +6,9 @@ use serde_json::{Map, Value, json};
 use uuid::Uuid;
 
 use super::Unit;
-use crate::api::Created;
-use crate::failure::{Failure, Reply};
-use crate::resources::Group;
+use crate::api::{Created, Failure, Group, Reply};
+use crate::request::{Id, PageContext};
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
-use crate::visit::{Id, Visit};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -36,24 +34,24 @@ fn line_to_paste(url: &str, group: &Group, token: &str) -> String {
     format!("curl {url} -H 'Authorization: Bearer {token}' -d '{body}'")
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let unit = Unit::load(&visit, id).await?;
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let unit = Unit::load(&context, id).await?;
     let group = &unit.group;
-    let api = &visit.api;
+    let api = &context.api;
     let form = Form::inline("add", "Add a device", [Field::name().hint("PLC")]);
     let mut panels = Vec::new();
-    if let Some(action) = visit.action() {
+    if let Some(action) = context.action() {
         let outcome: Reply<Created> = async {
             match action {
-                "add" => api.post(&group.path("/devices"), &form.read(&visit.form)?).await,
-                "renew" => api.post(&format!("devices/{}/token", visit.form.id()?), &()).await,
-                "delete" => visit.delete_item("devices").await.and(Err(visit.done())),
+                "add" => api.post(&group.path("/devices"), &form.read(&context.form)?).await,
+                "renew" => api.post(&format!("devices/{}/token", context.form.id()?), &()).await,
+                "delete" => context.delete_item("devices").await.and(Err(context.redirect_done())),
                 _ => Err(Failure::no_such_action()),
             }
         }
         .await;
-        if let Some(token) = visit.attempt(outcome)?.and_then(|device| device.secret) {
-            let line = line_to_paste(&visit.public_url.at("/api/v1/telemetry"), group, &token);
+        if let Some(token) = context.catch_refusal(outcome)?.and_then(|device| device.secret) {
+            let line = line_to_paste(&context.public_url.at("/api/v1/telemetry"), group, &token);
             panels.push(Panel::new("Connect the device", [
                 Block::Copy("Its token. It is shown only this once.".into(), token),
                 Block::Copy("A line to try it with. Put your numbers in place of null; as it stands it only says hello.".into(), line),
@@ -65,10 +63,10 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let rows = devices.into_iter().map(|device| {
         let buttons = vec![
             Button::new("New token", "renew", device.id)
-                .asking("Its present token stops working. Go on?"),
+                .confirming("Its present token stops working. Go on?"),
             Button::new("Delete", "delete", device.id)
-                .changing(api, "devices")
-                .asking("Delete this device? Its token stops working."),
+                .with_etag(api, "devices")
+                .confirming("Delete this device? Its token stops working."),
         ];
         [
             Cell::Text(device.name),
@@ -77,7 +75,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             Cell::Buttons(buttons),
         ]
     });
-    let table = Table::new(["Name", "Type", "Added", ""], rows).or_say("A device is whatever sends this unit's readings: a PLC, a gateway or a script. Each gets a token of its own.");
-    panels.push(Panel::new("Devices", [table, form.shown(&visit)]));
-    Ok(unit.page(&visit, panels))
+    let table = Table::new(["Name", "Type", "Added", ""], rows).or_empty_text("A device is whatever sends this unit's readings: a PLC, a gateway or a script. Each gets a token of its own.");
+    panels.push(Panel::new("Devices", [table, form.into_block(&context)]));
+    Ok(unit.page(&context, panels))
 }

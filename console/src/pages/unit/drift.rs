@@ -4,11 +4,10 @@ use domain::{Departure, Drift};
 use notation::{NOTHING, Units, number, percent};
 
 use super::Unit;
-use crate::api::with_query;
+use crate::api::{Reply, split_refusal, with_query};
 use crate::charts;
-use crate::failure::{Reply, or_cause};
+use crate::request::{Id, PageContext};
 use crate::view::{Block, Field, Figure, Form, Page, Panel, Tone, sentence};
-use crate::visit::{Id, Visit};
 
 const BOUNDS: [(&str, &str); 4] = [
     ("baselineFrom", "Baseline from"),
@@ -17,11 +16,11 @@ const BOUNDS: [(&str, &str); 4] = [
     ("to", "Show until"),
 ];
 /// How many of the last periods make up the figure "Lately".
-const LATELY: usize = 3;
+const RECENT_PERIODS: usize = 3;
 
 fn figures(drift: &Drift, units: Units) -> Block {
     let baseline = &drift.baseline;
-    let lately = &drift.periods[drift.periods.len().saturating_sub(LATELY)..];
+    let lately = &drift.periods[drift.periods.len().saturating_sub(RECENT_PERIODS)..];
     let sum = |kwh: fn(&Departure) -> f64| lately.iter().map(kwh).sum::<f64>();
     let excess = (!lately.is_empty())
         .then(|| sum(|period| period.bought_kwh) / sum(|period| period.expected_kwh) - 1.0);
@@ -38,23 +37,23 @@ fn figures(drift: &Drift, units: Units) -> Block {
     ])
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let unit = Unit::load(&visit, id).await?;
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let unit = Unit::load(&context, id).await?;
     let zone = unit.group.zone();
-    let units = visit.units;
+    let units = context.units;
     let typed = BOUNDS
         .iter()
-        .map(|(name, _)| Ok(visit.query.time(name, &zone)?.map(|at| (*name, at))))
+        .map(|(name, _)| Ok(context.query.time(name, &zone)?.map(|at| (*name, at))))
         .collect::<Reply<Vec<_>>>();
-    let bounds = visit.attempt(typed)?.unwrap_or_default().into_iter().flatten();
-    let form =
-        Form::query("Compare", BOUNDS.map(|(name, label)| Field::date(name, label))).shown(&visit);
+    let bounds = context.catch_refusal(typed)?.unwrap_or_default().into_iter().flatten();
+    let form = Form::query("Compare", BOUNDS.map(|(name, label)| Field::date(name, label)))
+        .into_block(&context);
     let path = with_query(&unit.group.path("/drift"), bounds);
-    let drift: Drift = match or_cause(visit.api.get(&path).await)? {
+    let drift: Drift = match split_refusal(context.api.get(&path).await)? {
         Ok(drift) => drift,
         Err(refusal) => {
             let cause = Block::empty(&sentence(refusal.cause()));
-            return Ok(unit.page(&visit, [Panel::new("", [form, cause])]));
+            return Ok(unit.page(&context, [Panel::new("", [form, cause])]));
         }
     };
     let about = format!(
@@ -70,5 +69,5 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         Panel::new("Departure from the baseline, summed", [cumulative]).half(),
         Panel::new("Energy against load", [Block::Chart(charts::fit(&drift, &zone, units))]).half(),
     ];
-    Ok(unit.page(&visit, panels))
+    Ok(unit.page(&context, panels))
 }

@@ -15,10 +15,9 @@ use domain::{Run, SensorHealth};
 use notation::{age, type_label};
 use uuid::Uuid;
 
-use crate::failure::Reply;
-use crate::resources::{Alert, Group};
+use crate::api::{Alert, Group, Reply};
+use crate::request::PageContext;
 use crate::view::{Badge, Block, Link, Page, Panel, Tone};
-use crate::visit::Visit;
 
 const TABS: [(&str, &str, Role); 8] = [
     ("Balance", "", Role::Viewer),
@@ -64,32 +63,38 @@ pub struct Unit {
 }
 
 impl Unit {
-    async fn load(visit: &Visit, id: Uuid) -> Reply<Self> {
-        let group = Group::load(&visit.api, id).await?;
+    async fn load(context: &PageContext, id: Uuid) -> Reply<Self> {
+        let group = Group::load(&context.api, id).await?;
         let alerts = format!("alerts?state=firing&groupId={id}");
         let (latest, firing) =
-            tokio::try_join!(group.latest(&visit.api, None), visit.api.all(&alerts))?;
-        let doubted = group.doubted(&visit.api, latest.as_ref()).await?;
+            tokio::try_join!(group.latest(&context.api, None), context.api.all(&alerts))?;
+        let doubted = group.doubted(&context.api, latest.as_ref()).await?;
         Ok(Self { group, latest, doubted, firing })
     }
 
-    fn page(&self, visit: &Visit, panels: impl IntoIterator<Item = Panel>) -> Page {
+    fn page(&self, context: &PageContext, panels: impl IntoIterator<Item = Panel>) -> Page {
         let Self { group, latest, doubted, firing } = self;
         let last = latest.as_ref().map(|run| {
-            let age = age(run.timestamp, visit.now);
+            let age = age(run.timestamp, context.now);
             format!("{} · last run {age} · ", type_label(run.calculation_type))
         });
-        let tabs = TABS.iter().filter(|(.., role)| visit.can(*role));
-        Page::new(visit, &group.name, panels)
-            .marked(badges(group, latest.as_ref(), doubted, &Vec::from_iter(firing), visit.now))
-            .under(format!("{}times in {}", last.unwrap_or_default(), group.zone().name()))
-            .tabbed(visit, tabs.map(|(text, tab, _)| (*text, group.page(tab))))
+        let tabs = TABS.iter().filter(|(.., role)| context.can(*role));
+        Page::new(context, &group.name, panels)
+            .with_badges(badges(
+                group,
+                latest.as_ref(),
+                doubted,
+                &Vec::from_iter(firing),
+                context.now,
+            ))
+            .with_subtitle(format!("{}times in {}", last.unwrap_or_default(), group.zone().name()))
+            .with_tabs(context, tabs.map(|(text, tab, _)| (*text, group.page(tab))))
     }
 
-    fn without_runs(&self, visit: &Visit) -> Page {
-        let way = Link::new("Import a file", self.group.page("/import"));
-        let way = visit.can(Role::Engineer).then_some(way);
+    fn without_runs(&self, context: &PageContext) -> Page {
+        let link = Link::new("Import a file", self.group.page("/import"));
+        let link = context.can(Role::Engineer).then_some(link);
         let text = "This unit has no runs yet. They appear here as soon as a file is imported or a device sends.";
-        self.page(visit, [Panel::new("", [Block::Empty(text.into(), way)]).live()])
+        self.page(context, [Panel::new("", [Block::Empty(text.into(), link)]).live()])
     }
 }

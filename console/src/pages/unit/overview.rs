@@ -8,13 +8,11 @@ use notation::{Units, fixed, percent};
 
 use super::Unit;
 use super::quality::Corrections;
-use crate::api::with_query;
+use crate::api::{Alert, Group, Reply, with_query};
 use crate::charts;
-use crate::failure::Reply;
-use crate::pages::{balance, comments};
-use crate::resources::{Alert, Group};
+use crate::pages::shared::{balance, comments};
+use crate::request::{Id, PageContext};
 use crate::view::{Badge, Block, Chart, Figure, Link, Page, Panel};
-use crate::visit::{Id, Visit};
 
 const DAY: i32 = 86_400;
 const DEFAULT_RANGE: &str = "day";
@@ -28,25 +26,25 @@ const RANGES: [(&str, &str, Option<i32>); 7] = [
     ("all", "All", None),
 ];
 
-fn chosen_range(visit: &Visit) -> &str {
-    match visit.query.get("range") {
-        "" if visit.query.get("from").is_empty() => DEFAULT_RANGE,
+fn chosen_range(context: &PageContext) -> &str {
+    match context.query.get("range") {
+        "" if context.query.get("from").is_empty() => DEFAULT_RANGE,
         range => range,
     }
 }
 
 /// The range to show. A named one ends now or, if it would then be empty, with the last run.
-fn bounds(visit: &Visit, group: &Group, latest: &Run) -> Reply<[Option<Timestamp>; 2]> {
-    let Some((.., Some(seconds))) = RANGES.iter().find(|(name, ..)| *name == chosen_range(visit))
+fn bounds(context: &PageContext, group: &Group, latest: &Run) -> Reply<[Option<Timestamp>; 2]> {
+    let Some((.., Some(seconds))) = RANGES.iter().find(|(name, ..)| *name == chosen_range(context))
     else {
-        let time = |name| visit.query.time(name, &group.zone());
+        let time = |name| context.query.time(name, &group.zone());
         return Ok([time("from")?, time("to")?]);
     };
-    let is_recent = latest.timestamp > visit.now.minus_seconds(*seconds);
+    let is_recent = latest.timestamp > context.now.minus_seconds(*seconds);
     let end = if is_recent {
-        visit.now
+        context.now
     } else {
-        group.holds_until(latest).min(latest.timestamp.plus_seconds(seconds / 2)).min(visit.now)
+        group.holds_until(latest).min(latest.timestamp.plus_seconds(seconds / 2)).min(context.now)
     };
     Ok([Some(end.minus_seconds(*seconds)), Some(end)])
 }
@@ -82,7 +80,7 @@ fn energies(figures: &Figures, units: Units) -> Block {
 }
 
 fn trend_blocks(
-    visit: &Visit,
+    context: &PageContext,
     group: &Group,
     trend: &Trend,
     corrections: &Corrections,
@@ -96,15 +94,15 @@ fn trend_blocks(
     };
     let further: Vec<_> =
         trend.series.keys().filter(|key| *key != "efficiency").filter_map(metric).collect();
-    let shown = [visit.query.get("show"), "inputs.exhaustTemp"]
+    let shown = [context.query.get("show"), "inputs.exhaustTemp"]
         .iter()
         .find_map(|wanted| further.iter().find(|(key, _)| key == wanted))
         .or(further.first());
     let label = shown.map(|(_, metric)| metric.label()).unwrap_or_default();
     let figure = shown.map(|(key, metric)| (key.as_str(), label.as_str(), metric.quantity()));
-    let chart = charts::trend(trend, figure, &corrections.marks(), &group.zone(), visit.units);
+    let chart = charts::trend(trend, figure, &corrections.marks(), &group.zone(), context.units);
     let choice = |(key, metric): &(String, Metric)| {
-        Link::new(metric.label(), visit.changed(&[("show", key)]))
+        Link::new(metric.label(), context.url_with(&[("show", key)]))
             .current_if(metric.label() == label)
     };
     let mut blocks = vec![
@@ -138,35 +136,37 @@ fn exports(group: &Group, range: &Range<Timestamp>) -> Block {
     Block::Links(kinds.map(link).into())
 }
 
-fn balance_panels(visit: &Visit, unit: &Unit, run: &Run) -> [Panel; 3] {
+fn balance_panels(context: &PageContext, unit: &Unit, run: &Run) -> [Panel; 3] {
     let alerts = unit.firing.iter().map(|Alert { facts, .. }| {
         let text = format!("{}: {}", facts.rule_name, facts.summary);
         Block::Note(Badge::of_severity(facts.severity).0, text)
     });
-    let figures = balance::live_figures(run, visit.units);
-    let mut ways = vec![Link::new("Open this run", format!("/runs/{}", run.id))];
-    ways.extend(run.efficiency.map(|_| Link::new("What if…", format!("/runs/{}/what-if", run.id))));
+    let figures = balance::live_figures(run, context.units);
+    let mut links = vec![Link::new("Open this run", format!("/runs/{}", run.id))];
+    links
+        .extend(run.efficiency.map(|_| Link::new("What if…", format!("/runs/{}/what-if", run.id))));
     if !unit.doubted.is_empty() {
-        ways.push(Link::new("Its doubted sensors", unit.group.page("/quality")));
+        links.push(Link::new("Its doubted sensors", unit.group.page("/quality")));
     }
-    ways.push(Link::new("Its alerts", format!("/alerts?groupId={}", unit.group.id)));
+    links.push(Link::new("Its alerts", format!("/alerts?groupId={}", unit.group.id)));
     let title = format!("Where the heat goes, at {}", unit.group.zone().time(run.timestamp));
-    let table = balance::table(&run.result, visit.units);
+    let table = balance::table(&run.result, context.units);
     [
-        Panel::new("", alerts).and([figures]).and(balance::remarks(&run.result)).live(),
-        Panel::new(title, [balance::diagram(&run.result, visit.units)]).half().live(),
-        Panel::new("Balance", [table, Block::Links(ways)]).half().live(),
+        Panel::new("", alerts).and([figures]).and(balance::warning_notes(&run.result)).live(),
+        Panel::new(title, [balance::diagram(&run.result, context.units)]).half().live(),
+        Panel::new("Balance", [table, Block::Links(links)]).half().live(),
     ]
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let unit = Unit::load(&visit, id).await?;
-    let following = comments::following(&visit, "groupId", id, "Mail me its alerts").await?;
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let unit = Unit::load(&context, id).await?;
+    let follow_button =
+        comments::follow_button(&context, "groupId", id, "Mail me its alerts").await?;
     let group = &unit.group;
-    let api = &visit.api;
-    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&visit)) };
+    let api = &context.api;
+    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&context)) };
 
-    let [from, to] = bounds(&visit, group, latest)?;
+    let [from, to] = bounds(&context, group, latest)?;
     let [from, to] = [from, to].map(|at| at.map(|at| at.to_string()).unwrap_or_default());
     let trend = with_query(&group.path("/trend"), [("from", &from), ("to", &to)]);
     let summary =
@@ -175,19 +175,19 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
     let corrections = Corrections::within(api, group, trend.from..trend.to).await?;
 
     let choice = |(name, text, _): &(&str, &str, _)| {
-        Link::new(*text, visit.changed(&[("range", name), ("from", ""), ("to", "")]))
-            .current_if(*name == chosen_range(&visit))
+        Link::new(*text, context.url_with(&[("range", name), ("from", ""), ("to", "")]))
+            .current_if(*name == chosen_range(&context))
     };
     let ranges = Block::Links(RANGES.iter().map(choice).collect());
-    let totals = [ranges, ratios(&summary.figures), energies(&summary.figures, visit.units)];
-    let over_time = trend_blocks(&visit, group, &trend, &corrections);
-    let losses = charts::losses(&summary.buckets, &group.zone(), visit.units)
+    let totals = [ranges, ratios(&summary.figures), energies(&summary.figures, context.units)];
+    let over_time = trend_blocks(&context, group, &trend, &corrections);
+    let losses = charts::losses(&summary.buckets, &group.zone(), context.units)
         .map_or(Block::empty("No losses are known in this range."), Block::Chart);
-    let panels = balance_panels(&visit, &unit, latest).into_iter().chain([
+    let panels = balance_panels(&context, &unit, latest).into_iter().chain([
         Panel::new("Over time", totals).and(over_time).live(),
         Panel::new("Losses by day", [losses]).live(),
         Panel::new("Export this range", [exports(group, &(trend.from..trend.to))]).half().live(),
-        Panel::new("Follow this unit", [following]).half(),
+        Panel::new("Follow this unit", [follow_button]).half(),
     ]);
-    Ok(unit.page(&visit, panels))
+    Ok(unit.page(&context, panels))
 }

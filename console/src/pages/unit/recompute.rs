@@ -4,11 +4,9 @@ use contracts::{RecomputationPreview, Timestamp};
 use notation::number;
 use serde::Serialize;
 
-use crate::api::Api;
-use crate::failure::{Failure, Reply};
-use crate::resources::Group;
+use crate::api::{Api, Failure, Group, Reply};
+use crate::request::PageContext;
 use crate::view::{Block, Field, Form, Tone};
-use crate::visit::Visit;
 
 /// The action of [`form`].
 pub const ASK: &str = "recompute";
@@ -51,18 +49,18 @@ pub struct Request {
 
 impl Request {
     /// Reads the request from [`form`], or from the confirmation.
-    pub fn typed(visit: &Visit, group: &Group) -> Reply<Self> {
-        let version = visit.form.given(VERSION).map(str::parse).transpose();
+    pub fn typed(context: &PageContext, group: &Group) -> Reply<Self> {
+        let version = context.form.given(VERSION).map(str::parse).transpose();
         Ok(Self {
-            from: visit.form.time("from", &group.zone())?,
-            to: visit.form.time("to", &group.zone())?,
+            from: context.form.time("from", &group.zone())?,
+            to: context.form.time("to", &group.zone())?,
             dataset_version: version
                 .map_err(|_| Failure::invalid(VERSION, "give the number of a version"))?,
         })
     }
 
     pub async fn start(&self, api: &Api, group: &Group) -> Reply<()> {
-        api.tell(&group.path("/recomputations"), self).await
+        api.post_command(&group.path("/recomputations"), self).await
     }
 
     /// Previews the effect on good runs. It starts if it spoils none, and asks otherwise.

@@ -11,12 +11,10 @@ use serde::Deserialize;
 use thermo::{Report, Status};
 
 use super::Unit;
-use crate::api::with_query;
-use crate::failure::{Failure, Reply};
-use crate::pages::more;
-use crate::resources::Group;
+use crate::api::{Failure, Group, Reply, with_query};
+use crate::pages::shared::next_page_link;
+use crate::request::{Id, PageContext};
 use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table};
-use crate::visit::{Id, Visit};
 
 const BATCH_SECONDS: i32 = 31 * 86_400;
 
@@ -29,29 +27,32 @@ struct Batch {
     result: Report,
 }
 
-fn remark(report: &Report) -> Cell {
+fn problem_cell(report: &Report) -> Cell {
     let missing =
         (!report.missing.is_empty()).then(|| format!("Lacks {}", input_labels(&report.missing)));
-    Cell::Two(String::new(), missing.or(report.warnings.first().cloned()).unwrap_or_default())
+    Cell::TwoLines(String::new(), missing.or(report.warnings.first().cloned()).unwrap_or_default())
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let unit = Unit::load(&visit, id).await?;
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let unit = Unit::load(&context, id).await?;
     let group = &unit.group;
     let zone = unit.group.zone();
-    let units = visit.units;
-    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&visit)) };
-    let typed = visit.query.time("from", &zone);
+    let units = context.units;
+    let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&context)) };
+    let typed = context.query.time("from", &zone);
     let step = group.holds_until(latest).seconds_since(latest.timestamp) as i64;
-    let from = visit.attempt(typed)?.flatten().unwrap_or(latest.timestamp.minus_seconds(10 * step));
+    let from = context
+        .catch_refusal(typed)?
+        .flatten()
+        .unwrap_or(latest.timestamp.minus_seconds(10 * step));
 
     let search = [
         ("groupId", id.to_string()),
         ("from", from.to_string()),
         ("limit", "50".into()),
-        ("cursor", visit.query.get("cursor").into()),
+        ("cursor", context.query.get("cursor").into()),
     ];
-    let runs: List<Run> = visit.api.get(&with_query("runs", search)).await?;
+    let runs: List<Run> = context.api.get(&with_query("runs", search)).await?;
     let heat = |flows: &indexmap::IndexMap<String, f64>| {
         Cell::Number(units.power((!flows.is_empty()).then(|| flows.values().sum())))
     };
@@ -62,21 +63,21 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
             Cell::Number(percent(run.efficiency)),
             heat(&run.result.input),
             heat(&run.result.useful),
-            remark(&run.result),
+            problem_cell(&run.result),
         ]
     });
-    let form = Form::query("Show", [Field::text("from", "From").holding(zone.time(from))]);
+    let form = Form::query("Show", [Field::text("from", "From").prefill(zone.time(from))]);
     let table = Table::new(["Time", "Status", "Efficiency", "Heat in", "Useful", ""], rows)
-        .or_say("There are no runs from that time on.");
-    let later = more(&visit, "Later runs", runs.next);
-    let mut panels = vec![Panel::new("", [form.shown(&visit), table]).and(later)];
+        .or_empty_text("There are no runs from that time on.");
+    let later = next_page_link(&context, "Later runs", runs.next);
+    let mut panels = vec![Panel::new("", [form.into_block(&context), table]).and(later)];
 
     if latest.calculation_type.works_in_batches(|input| latest.inputs.0.contains_key(input.name()))
     {
         let range =
             [("from", from.minus_seconds(BATCH_SECONDS)), ("to", from.plus_seconds(BATCH_SECONDS))];
         let batches: Vec<Batch> =
-            visit.api.all(&with_query(&group.path("/batches"), range)).await?;
+            context.api.all(&with_query(&group.path("/batches"), range)).await?;
         let rows = batches.iter().rev().map(|batch| {
             let span = format!("{} to {}", zone.time(batch.from), zone.time(batch.to));
             let overview = with_query(&group.page(""), [("from", batch.from), ("to", batch.to)]);
@@ -85,32 +86,32 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
                 Cell::Link(span, overview),
                 Cell::Badge(Badge::of_status(batch.status)),
                 Cell::Number(percent(batch.result.efficiency)),
-                remark(&batch.result),
+                problem_cell(&batch.result),
             ]
         });
         let table = Table::new(["Batch", "Time", "Status", "Efficiency", ""], rows)
-            .or_say("None. Readings name their batch in the key \"batch\".");
+            .or_empty_text("None. Readings name their batch in the key \"batch\".");
         panels.insert(0, Panel::new("Batches within a month of that time", [table]));
     }
-    Ok(unit.page(&visit, panels))
+    Ok(unit.page(&context, panels))
 }
 
 /// Redirects a click on a chart to the run that held at that time.
-pub async fn open_at(Id(id): Id, visit: Visit) -> Reply<Redirect> {
-    let group = Group::load(&visit.api, id).await?;
+pub async fn open_at(Id(id): Id, context: PageContext) -> Reply<Redirect> {
+    let group = Group::load(&context.api, id).await?;
     // A chart gives the time to the second, and cuts off the rest.
-    let at = visit.query.time("at", &group.zone())?.map(|at| Timestamp(at.0 + 999_999));
-    let run = group.latest(&visit.api, at).await?;
+    let at = context.query.time("at", &group.zone())?.map(|at| Timestamp(at.0 + 999_999));
+    let run = group.latest(&context.api, at).await?;
     let run = run.ok_or_else(|| Failure::missing("the unit had no run by then"))?;
     Ok(Redirect::to(&format!("/runs/{}", run.id)))
 }
 
 /// Passes an export on, since a link straight to the API could not name the workspace.
-pub async fn export(Id(id): Id, visit: Visit) -> Reply<Response> {
-    let asked = ["format", "from", "to"].map(|name| (name, visit.query.get(name).to_owned()));
-    let path = match visit.query.get("what") {
+pub async fn export(Id(id): Id, context: PageContext) -> Reply<Response> {
+    let asked = ["format", "from", "to"].map(|name| (name, context.query.get(name).to_owned()));
+    let path = match context.query.get("what") {
         "readings" => with_query(&format!("groups/{id}/readings"), asked),
         _ => with_query("runs", asked.into_iter().chain([("groupId", id.to_string())])),
     };
-    visit.api.send(Method::GET, &path, Body::empty()).await
+    context.api.send(Method::GET, &path, Body::empty()).await
 }

@@ -6,12 +6,11 @@ use thermo::Input;
 use thermo::insight::Measure;
 
 use super::Unit;
-use crate::api::with_query;
-use crate::failure::{Reply, or_cause};
-use crate::forms::constants::TAKEN_AWAY;
-use crate::pages::balance;
+use crate::api::{Reply, split_refusal, with_query};
+use crate::forms::constants::REMOVE_INPUT;
+use crate::pages::shared::balance;
+use crate::request::{Id, PageContext};
 use crate::view::{Block, Cell, Link, Page, Panel, Table, Tone, sentence};
-use crate::visit::{Id, Visit};
 
 fn title(measure: Measure) -> &'static str {
     match measure {
@@ -39,7 +38,7 @@ fn change(advice: &Advice, saving: &Opportunity, units: Units) -> Reply<Cell> {
             query.push(("parameters.exhaustAt".into(), "beforeRecuperator".into()))
         }
         (Input::ExhaustO2, None) => {
-            query.push(("parameters.exhaustO2Wet".into(), TAKEN_AWAY.into()))
+            query.push(("parameters.exhaustO2Wet".into(), REMOVE_INPUT.into()))
         }
         _ => {}
     }
@@ -51,12 +50,13 @@ fn change(advice: &Advice, saving: &Opportunity, units: Units) -> Reply<Cell> {
     ))
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let unit = Unit::load(&visit, id).await?;
-    let units = visit.units;
-    let Ok(advice) = or_cause(visit.api.get::<Advice>(&unit.group.path("/savings")).await)? else {
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let unit = Unit::load(&context, id).await?;
+    let units = context.units;
+    let Ok(advice) = split_refusal(context.api.get::<Advice>(&unit.group.path("/savings")).await)?
+    else {
         let text = "Savings are worked out from a run that has an efficiency, and this unit has none in its last year.";
-        return Ok(unit.page(&visit, [Panel::new("", [Block::empty(text)])]));
+        return Ok(unit.page(&context, [Panel::new("", [Block::empty(text)])]));
     };
     let row = |saving: &Opportunity| {
         let dew_point = saving.dew_point.map(|celsius| {
@@ -67,7 +67,7 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         let yearly = &saving.yearly;
         let cost = money(yearly.cost, advice.currency.as_deref());
         Ok([
-            Cell::Two(title(saving.measure).into(), details.collect()),
+            Cell::TwoLines(title(saving.measure).into(), details.collect()),
             Cell::Number(if saving.doubt.is_some() { format!("{cost} (in doubt)") } else { cost }),
             Cell::Number(units.energy(yearly.kwh())),
             Cell::Number(percent(saving.share)),
@@ -91,11 +91,13 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         Block::Note(Tone::Plain, "Set the workspace's prices to rank these by money.".into());
     let table =
         Table::new(["Measure", "Money", "Energy", "Of all bought", "Fossil CO₂", "Try it"], rows)
-            .or_say("None of the usual measures would save a thousandth of this unit's energy.");
+            .or_empty_text(
+                "None of the usual measures would save a thousandth of this unit's energy.",
+            );
     let typical_run = Link::new("The typical run", format!("/runs/{}", advice.run_id));
     let links = Block::Links(vec![typical_run, Link::new("Prices", "/prices")]);
     let panel = Panel::new("What could be saved in a year", unpriced.then_some(hint))
         .and(balance::doubts(&advice.doubts))
         .and([table, Block::Text(basis), links]);
-    Ok(unit.page(&visit, [panel]))
+    Ok(unit.page(&context, [panel]))
 }

@@ -8,11 +8,10 @@ use serde_json::json;
 use uuid::Uuid;
 
 use super::{Unit, recompute};
-use crate::failure::{Failure, Reply};
+use crate::api::{Failure, Group, Named, Reply, choices};
 use crate::forms::bindings::{self, Purpose};
-use crate::resources::{Group, Named, choices};
+use crate::request::{Id, PageContext};
 use crate::view::{Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone};
-use crate::visit::{Id, Visit};
 
 const RECOMPUTATIONS_SHOWN: usize = 5;
 
@@ -29,7 +28,12 @@ struct Recomputation {
     created_at: Timestamp,
 }
 
-fn group_form(visit: &Visit, group: &Group, datasets: &[Named], dataset: Option<&Dataset>) -> Form {
+fn group_form(
+    context: &PageContext,
+    group: &Group,
+    datasets: &[Named],
+    dataset: Option<&Dataset>,
+) -> Form {
     let fields = vec![
         Field::name(),
         Field::select("datasetId", "Dataset", choices(datasets))
@@ -42,12 +46,18 @@ fn group_form(visit: &Visit, group: &Group, datasets: &[Named], dataset: Option<
     ];
     let mut held = json!(group);
     held["maxAgeSeconds"] = json!((!group.follows_pace).then_some(group.max_age_seconds));
-    let form = Form::new("save", "Save", fields).holding(&held).classed("rows");
+    let form = Form::new("save", "Save", fields).prefill(&held).with_class("rows");
     let Some(dataset) = dataset else { return form };
-    bindings::add_rows(form, dataset.calculation_type, &group.bindings, &visit.form, Purpose::SetUp)
+    bindings::add_rows(
+        form,
+        dataset.calculation_type,
+        &group.bindings,
+        &context.form,
+        Purpose::SetUp,
+    )
 }
 
-fn progress(visit: &Visit, all: &[Recomputation], zone: &Zone) -> Block {
+fn progress(context: &PageContext, all: &[Recomputation], zone: &Zone) -> Block {
     let row = |one: &Recomputation| {
         let [from, to] = [(one.from, "the first reading"), (one.to, "the last")]
             .map(|(at, open)| at.map_or(open.to_owned(), |at| zone.time(at)));
@@ -57,11 +67,11 @@ fn progress(visit: &Visit, all: &[Recomputation], zone: &Zone) -> Block {
             "failed" => Tone::Bad,
             _ => Tone::Plain,
         };
-        let stop = (tone == Tone::Plain && visit.can(Role::Engineer))
+        let stop = (tone == Tone::Plain && context.can(Role::Engineer))
             .then(|| Button::new("Stop", "stop", one.id));
         [
-            Cell::Text(age(one.created_at, visit.now)),
-            Cell::Two(range, one.cause.clone().unwrap_or_default()),
+            Cell::Text(age(one.created_at, context.now)),
+            Cell::TwoLines(range, one.cause.clone().unwrap_or_default()),
             Cell::Badge(Badge(tone, one.status.clone())),
             Cell::Progress(one.progress),
             Cell::buttons(stop),
@@ -69,30 +79,30 @@ fn progress(visit: &Visit, all: &[Recomputation], zone: &Zone) -> Block {
     };
     let rows = all.iter().rev().take(RECOMPUTATIONS_SHOWN).map(row);
     Table::new(["Started", "Range", "Status", "Progress", ""], rows)
-        .or_say("Nothing has been recomputed.")
+        .or_empty_text("Nothing has been recomputed.")
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let unit = Unit::load(&visit, id).await?;
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let unit = Unit::load(&context, id).await?;
     let group = &unit.group;
     let zone = unit.group.zone();
-    let api = &visit.api;
+    let api = &context.api;
     let dataset = group.dataset(api).await?;
     let datasets: Vec<Named> = api.all("datasets").await?;
-    let form = group_form(&visit, group, &datasets, dataset.as_ref());
+    let form = group_form(&context, group, &datasets, dataset.as_ref());
 
     let mut panels = Vec::new();
-    if visit.action() == Some(recompute::ASK) {
+    if context.action() == Some(recompute::ASK) {
         let outcome =
-            async { recompute::Request::typed(&visit, group)?.start_or_ask(api, group).await };
+            async { recompute::Request::typed(&context, group)?.start_or_ask(api, group).await };
         panels.extend(
-            visit.attempt(outcome.await)?.map(|blocks| Panel::new("Recomputation", blocks)),
+            context.catch_refusal(outcome.await)?.map(|blocks| Panel::new("Recomputation", blocks)),
         );
     } else {
         let change = async {
-            match visit.action() {
+            match context.action() {
                 Some("save") => {
-                    let mut body = form.read(&visit.form)?;
+                    let mut body = form.read(&context.form)?;
                     body["bindings"] = match dataset {
                         Some(_) => json!(bindings::bindings(&body)?),
                         None => json!(group.bindings),
@@ -100,16 +110,16 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
                     api.put(&group.path(""), &body).await
                 }
                 Some(recompute::CONFIRM) => {
-                    recompute::Request::typed(&visit, group)?.start(api, group).await
+                    recompute::Request::typed(&context, group)?.start(api, group).await
                 }
-                Some("stop") => visit.delete_item("recomputations").await,
+                Some("stop") => context.delete_item("recomputations").await,
                 Some("delete") => {
-                    api.delete(&group.path("")).await.and(Err(Failure::GoTo("/".into())))
+                    api.delete(&group.path("")).await.and(Err(Failure::Redirect("/".into())))
                 }
                 _ => Err(Failure::no_such_action()),
             }
         };
-        visit.act(change).await?;
+        context.handle_action(change).await?;
     }
 
     let constants = dataset.map(|dataset| {
@@ -117,22 +127,23 @@ pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
         Link::new(text, format!("/datasets/{}", dataset.id))
     });
     let about = "Give each measured input the key that its readings carry. What is not measured comes from the dataset. Of a key and its alternatives, the newest fresh value serves; clear a key to remove it. A change applies to new readings.";
-    let can_change = visit.can(Role::Engineer);
+    let can_change = context.can(Role::Engineer);
     let links = Block::Links(Vec::from_iter(constants));
-    let form = form.only_to_read_unless(can_change).editing(&visit, &group.path(""));
+    let form = form.editable_if(can_change).into_edit_block(&context, &group.path(""));
     panels.push(Panel::new("What is measured", [Block::text(about), links, form]));
     if can_change {
         let about = "This replaces the runs of the range with those of today's bindings and dataset. Without dates it takes the whole history. If good runs would be spoiled, you are asked first.";
-        let form = recompute::form().shown(&visit);
+        let form = recompute::form().into_block(&context);
         panels.push(Panel::new("Apply the set-up to history", [Block::text(about), form]));
     }
     let recomputations = api.all(&group.path("/recomputations")).await?;
-    panels.push(Panel::new("Recomputations", [progress(&visit, &recomputations, &zone)]).live());
+    panels.push(Panel::new("Recomputations", [progress(&context, &recomputations, &zone)]).live());
     if can_change {
-        let delete = Button::new("Delete this unit", "delete", id).changing(api, "groups").asking(
-            "Delete this unit? Its devices' tokens stop working, and it leaves the console.",
-        );
+        let delete =
+            Button::new("Delete this unit", "delete", id).with_etag(api, "groups").confirming(
+                "Delete this unit? Its devices' tokens stop working, and it leaves the console.",
+            );
         panels.push(Panel::new("", [Block::button(delete)]).bare());
     }
-    Ok(unit.page(&visit, panels))
+    Ok(unit.page(&context, panels))
 }

@@ -2,16 +2,15 @@
 
 use contracts::Import;
 
-use crate::failure::Reply;
-use crate::resources::Group;
+use crate::api::{Group, Reply};
+use crate::request::PageContext;
 use crate::view::{Button, Cell, Panel, Table};
-use crate::visit::Visit;
 
 pub const TAKE_BACK: &str = "take-back";
 
-pub async fn panel(visit: &Visit, group: &Group) -> Reply<Panel> {
+pub async fn panel(context: &PageContext, group: &Group) -> Reply<Panel> {
     let zone = group.zone();
-    let mut imports: Vec<Import> = visit.api.all(&group.path("/imports")).await?;
+    let mut imports: Vec<Import> = context.api.all(&group.path("/imports")).await?;
     imports.sort_by_key(|import| std::cmp::Reverse(import.created_at));
     let rows = imports.iter().map(|import| {
         let name = import.name.as_deref().unwrap_or("A file without a name");
@@ -23,9 +22,9 @@ pub async fn panel(visit: &Visit, group: &Group) -> Reply<Panel> {
             Cell::text(name),
             Cell::Text(format!("{from} to {to}")),
             Cell::Text(zone.time(import.created_at)),
-            Cell::Buttons(vec![Button::new("Take back", TAKE_BACK, import.id).asking(question)]),
+            Cell::Buttons(vec![Button::new("Take back", TAKE_BACK, import.id).confirming(question)]),
         ]
     });
     let table = Table::new(["File", "Readings", "Imported", ""], rows);
-    Ok(Panel::new("Imported files", [table.or_say("No file has been imported.")]).live())
+    Ok(Panel::new("Imported files", [table.or_empty_text("No file has been imported.")]).live())
 }

@@ -3,7 +3,7 @@
 use domain::{Binding, Bindings};
 use thermo::Input;
 
-use crate::failure::{Failure, Reply};
+use crate::api::{Failure, Reply};
 use crate::forms::bindings::look_alike;
 
 /// Returns the merged bindings. If the unit `has_devices`, a column that is bound already must stay as

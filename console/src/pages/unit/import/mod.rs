@@ -24,13 +24,11 @@ use self::send::given_hints;
 use super::devices::Device;
 use super::{Unit, recompute};
 use crate::Console;
-use crate::api::{read, with_query};
-use crate::failure::{Failure, Reply};
+use crate::api::{Failure, Group, Reply, read, with_query};
 use crate::forms::bindings::{self, Purpose};
-use crate::pages::balance;
-use crate::resources::Group;
+use crate::pages::shared::balance;
+use crate::request::{Id, PageContext};
 use crate::view::{Block, Field, Fieldset, Form, Page, Panel, Tone};
-use crate::visit::{Id, Visit};
 
 const FILE_DEADLINE: Duration = Duration::from_secs(60);
 /// The check box that lets a column take the place of a constant.
@@ -53,7 +51,7 @@ fn hints(group: &Group) -> Fieldset {
 
 /// A file that has been read, and the unit that it is for.
 struct Upload<'a> {
-    visit: &'a Visit,
+    context: &'a PageContext,
     group: &'a Group,
     dataset: &'a Dataset,
     preview: Preview,
@@ -64,7 +62,7 @@ impl Upload<'_> {
     /// The labels of the constants for which a column has been typed.
     fn displaced(&self) -> Vec<String> {
         let is_displaced = |input: &Input| {
-            bindings::is_typed(&self.visit.form, *input)
+            bindings::is_typed(&self.context.form, *input)
                 && displaces_constant(self.group, self.dataset, input.name())
         };
         Input::ALL.iter().copied().filter(is_displaced).map(Input::label).collect()
@@ -82,43 +80,43 @@ impl Upload<'_> {
             if self.group.bindings.is_empty() { Purpose::FirstFile } else { Purpose::FurtherFile };
         let proposed = self.preview.proposed(self.group, self.dataset);
         let unit_type = self.dataset.calculation_type;
-        bindings::add_rows(form, unit_type, &proposed, &self.visit.form, purpose)
+        bindings::add_rows(form, unit_type, &proposed, &self.context.form, purpose)
             .with_list(bindings::KEYS, self.preview.suggestions())
             .and([hints(self.group)])
     }
 
     /// The unit with the columns that were typed among its bindings.
     async fn bound_group(&self, form: &Form) -> Reply<Group> {
-        let columns = bindings::bindings(&form.read(&self.visit.form)?)?;
+        let columns = bindings::bindings(&form.read(&self.context.form)?)?;
         BoundInput::all(&columns, self.group.max_age_seconds).map_err(refused)?;
         self.preview.check_columns(&columns)?;
-        let devices: Vec<Device> = self.visit.api.all(&self.group.path("/devices")).await?;
+        let devices: Vec<Device> = self.context.api.all(&self.group.path("/devices")).await?;
         let has_devices = devices.iter().any(|device| !device.is_for_files());
         let bindings = merge::merge(&self.group.bindings, &columns, has_devices)?;
         Ok(Group { bindings, ..self.group.clone() })
     }
 
-    async fn trial(&self, form: &Form) -> Reply<Panel> {
+    async fn sample_balance(&self, form: &Form) -> Reply<Panel> {
         let group = self.bound_group(form).await?;
-        let report = self.preview.trial(self.dataset, &group)?;
+        let report = self.preview.sample_balance(self.dataset, &group)?;
         let title =
             format!("Preview: the balance at {}", group.zone().time(self.preview.sample_at));
-        Ok(Panel::new(title, [balance::figures(&report, None, self.visit.units)])
-            .and(self.preview.lacking(&group.bindings))
-            .and(balance::remarks(&report)))
+        Ok(Panel::new(title, [balance::figures(&report, None, self.context.units)])
+            .and(self.preview.missing_columns_note(&group.bindings))
+            .and(balance::warning_notes(&report)))
     }
 
     async fn import(&self, form: &Form) -> Reply<Panel> {
         let group = self.bound_group(form).await?;
-        if !self.displaced().is_empty() && self.visit.form.get(DISPLACE).is_empty() {
+        if !self.displaced().is_empty() && self.context.form.get(DISPLACE).is_empty() {
             let cause =
                 "a column would take the place of a constant; tick this, or clear the column";
             return Err(Failure::invalid(DISPLACE, cause));
         }
         if group.bindings != self.group.bindings {
-            self.visit.api.put(&group.path(""), &group).await?;
+            self.context.api.put(&group.path(""), &group).await?;
         }
-        send::import(self.visit, &group, &self.preview, self.file.clone()).await
+        send::import(self.context, &group, &self.preview, self.file.clone()).await
     }
 
     fn about_the_file(&self) -> Vec<Block> {
@@ -137,55 +135,60 @@ impl Upload<'_> {
     }
 
     async fn panels(&self) -> Reply<Vec<Panel>> {
-        let visit = self.visit;
+        let context = self.context;
         let mut form = self.form();
         let mut about = self.about_the_file();
-        let mut trial = None;
-        match visit.action() {
+        let mut sample_balance = None;
+        match context.action() {
             Some("import") => {
-                if let Some(imported) = visit.attempt(self.import(&form).await)? {
+                if let Some(imported) = context.catch_refusal(self.import(&form).await)? {
                     return Ok(vec![imported]);
                 }
-                form = form.retyped(&visit.form, visit.refusal.get());
+                form = form.refilled(&context.form, context.refusal.get());
             }
             Some("preview") => {
-                trial = visit.attempt(self.trial(&form).await)?;
-                form = form.retyped(&visit.form, visit.refusal.get());
+                sample_balance = context.catch_refusal(self.sample_balance(&form).await)?;
+                form = form.refilled(&context.form, context.refusal.get());
             }
             _ => {
                 let mut bindings = self.group.bindings.clone();
                 bindings.extend(self.preview.proposed(self.group, self.dataset));
-                about.extend(self.preview.lacking(&bindings));
-                let given = given_hints(visit).map(|(name, hint)| (name.to_owned(), json!(hint)));
-                form = form.holding(&given.into_iter().collect());
+                about.extend(self.preview.missing_columns_note(&bindings));
+                let given = given_hints(context).map(|(name, hint)| (name.to_owned(), json!(hint)));
+                form = form.prefill(&given.into_iter().collect());
             }
         }
         let advice = "Name the column of each input that is measured. The columns are added to the unit's bindings, and its devices keep their keys. Other columns are stored all the same.";
         let mut panels = vec![Panel::new("The file", about)];
-        panels.extend(trial);
+        panels.extend(sample_balance);
         panels.push(Panel::new("Bind the columns", [Block::text(advice), Block::Form(form)]));
         panels.push(self.preview.panel());
         Ok(panels)
     }
 }
 
-async fn steps(visit: &Visit, group: &Group, dataset: &Dataset, file: Bytes) -> Reply<Vec<Panel>> {
-    if visit.action() == Some(recompute::CONFIRM) {
-        recompute::Request::typed(visit, group)?.start(&visit.api, group).await?;
+async fn steps(
+    context: &PageContext,
+    group: &Group,
+    dataset: &Dataset,
+    file: Bytes,
+) -> Reply<Vec<Panel>> {
+    if context.action() == Some(recompute::CONFIRM) {
+        recompute::Request::typed(context, group)?.start(&context.api, group).await?;
         let blocks = vec![
             Block::Note(Tone::Good, "The runs of the file's time are being recomputed.".into()),
             Block::link("See its progress", group.page("/setup")),
         ];
         return Ok(vec![Panel::new("Imported", blocks)]);
     }
-    let previews = with_query(&group.path("/previews"), given_hints(visit));
+    let previews = with_query(&group.path("/previews"), given_hints(context));
     let preview =
-        async { read(visit.api.send(Method::POST, &previews, file.clone().into()).await?).await };
-    let Some(preview) = visit.attempt(preview.await.map_err(in_terms_of_the_form))? else {
+        async { read(context.api.send(Method::POST, &previews, file.clone().into()).await?).await };
+    let Some(preview) = context.catch_refusal(preview.await.map_err(in_terms_of_the_form))? else {
         let form = Form::new("reread", "Read it again", []).and([hints(group).open_if(true)]);
-        return Ok(vec![Panel::new("", [Block::Form(form.retyped(&visit.form, None))])]);
+        return Ok(vec![Panel::new("", [Block::Form(form.refilled(&context.form, None))])]);
     };
-    Upload { visit, group, dataset, preview, file }.panels().await
+    Upload { context, group, dataset, preview, file }.panels().await
 }
 
 /// The decoder's advice, with this form's fields in place of a request's parameters.
@@ -204,29 +207,29 @@ fn in_terms_of_the_form(failure: Failure) -> Failure {
     Failure::Refused(refusal)
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let unit = Unit::load(&visit, id).await?;
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let unit = Unit::load(&context, id).await?;
     let change = async {
-        match visit.action() {
-            Some(list::TAKE_BACK) => visit.delete_item("imports").await,
+        match context.action() {
+            Some(list::TAKE_BACK) => context.delete_item("imports").await,
             _ => Err(Failure::no_such_action()),
         }
     };
-    visit.act(change).await?;
+    context.handle_action(change).await?;
     let elsewhere = Block::link("No file? Bind a device's keys", unit.group.page("/setup"));
     let panels = vec![
         Panel::new("", [Block::Dropzone(unit.group.page("/import")), elsewhere]).bare(),
-        list::panel(&visit, &unit.group).await?,
+        list::panel(&context, &unit.group).await?,
     ];
-    Ok(unit.page(&visit, panels))
+    Ok(unit.page(&context, panels))
 }
 
 /// Takes either a press of one of the page's buttons, or a file.
 pub async fn post(Id(id): Id, State(console): State<Console>, request: Request) -> Reply<Page> {
     let media_type = request.headers().get(header::CONTENT_TYPE);
     if media_type.is_some_and(|own| own == "application/x-www-form-urlencoded") {
-        let visit = Visit::from_request(request, &console).await?;
-        return page(Id(id), visit).await;
+        let context = PageContext::from_request(request, &console).await?;
+        return page(Id(id), context).await;
     }
     take_file(id, &console, request).await
 }
@@ -234,15 +237,15 @@ pub async fn post(Id(id): Id, State(console): State<Console>, request: Request) 
 /// Takes a file as the body, with the form's fields in the query.
 async fn take_file(id: Uuid, console: &Console, request: Request) -> Reply<Page> {
     let (parts, body) = request.into_parts();
-    let mut visit = Visit::of(&parts, console).await?;
-    visit.form = visit.query.clone();
-    let group = Group::load(&visit.api, id).await?;
-    let dataset = group.dataset(&visit.api).await?.filter(|_| visit.can(Role::Engineer));
+    let mut context = PageContext::of(&parts, console).await?;
+    context.form = context.query.clone();
+    let group = Group::load(&context.api, id).await?;
+    let dataset = group.dataset(&context.api).await?.filter(|_| context.can(Role::Engineer));
     let dataset = dataset.ok_or_else(|| {
         Failure::invalid("importing", "needs an engineer, and a unit that has a dataset")
     })?;
     let upload = async {
-        let permit = console.turns.acquire().await.ok()?;
+        let permit = console.upload_permits.acquire().await.ok()?;
         Some((permit, axum::body::to_bytes(body, MAX_BODY_BYTES).await.ok()?))
     };
     let Ok(Some((_permit, file))) = tokio::time::timeout(FILE_DEADLINE, upload).await else {
@@ -252,6 +255,6 @@ async fn take_file(id: Uuid, console: &Console, request: Request) -> Reply<Page>
         );
         return Err(Failure::invalid("the file", cause));
     };
-    let panels = steps(&visit, &group, &dataset, file).await?;
-    Ok(Page::new(&visit, &group.name, panels))
+    let panels = steps(&context, &group, &dataset, file).await?;
+    Ok(Page::new(&context, &group.name, panels))
 }

@@ -7,8 +7,7 @@ use notation::{NOTHING, input_labels, number};
 use serde::Deserialize;
 use thermo::{Parameters, Report, Unit};
 
-use crate::failure::{Failure, Reply};
-use crate::resources::Group;
+use crate::api::{Failure, Group, Reply};
 use crate::view::{Block, Cell, Panel, Table, Tone};
 
 const FAULTS_SHOWN: usize = 10;
@@ -99,7 +98,7 @@ impl Preview {
     }
 
     /// Names the bound inputs for which the file has no column.
-    pub fn lacking(&self, bindings: &Bindings) -> Option<Block> {
+    pub fn missing_columns_note(&self, bindings: &Bindings) -> Option<Block> {
         let inputs = self.absent(bindings);
         (!inputs.is_empty()).then(|| {
             let text = format!(
@@ -144,7 +143,7 @@ impl Preview {
     }
 
     /// The balance of the samples. A meter's total is left out.
-    pub fn trial(&self, dataset: &Dataset, group: &Group) -> Reply<Report> {
+    pub fn sample_balance(&self, dataset: &Dataset, group: &Group) -> Reply<Report> {
         let mut parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
         let bound = BoundInput::all(&group.bindings, group.max_age_seconds).map_err(refused)?;
         BoundInput::check_fit(&bound, parameters.clone()).map_err(refused)?;
@@ -176,7 +175,7 @@ impl Preview {
             let stated = column.stated_unit.as_ref();
             let stated = stated.map(|unit| format!("In {unit}, as the file states"));
             [
-                Cell::Two(column.key.clone(), stated.unwrap_or_default()),
+                Cell::TwoLines(column.key.clone(), stated.unwrap_or_default()),
                 figure(Some(column.numbers as f64)),
                 figure(column.least),
                 figure(column.sample),

@@ -12,13 +12,11 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::preview::{Preview, faults};
-use crate::api::{Api, Created, read, with_query};
-use crate::failure::Reply;
+use crate::api::{Api, Created, Group, Reply, read, with_query};
 use crate::pages::unit::devices::Device;
 use crate::pages::unit::recompute;
-use crate::resources::Group;
+use crate::request::PageContext;
 use crate::view::{Block, Link, Panel, Tone};
-use crate::visit::Visit;
 
 const RECEIPT_PAUSE: Duration = Duration::from_millis(200);
 const RECEIPT_DEADLINE: Duration = Duration::from_secs(30);
@@ -32,9 +30,9 @@ struct Acceptance {
 }
 
 /// The options for reading the file, as the form has them.
-pub fn given_hints(visit: &Visit) -> [(&'static str, &str); 5] {
+pub fn given_hints(context: &PageContext) -> [(&'static str, &str); 5] {
     ["dateOrder", "timeZone", "decimal", "charset", "sheet"]
-        .map(|name| (name, visit.form.get(name)))
+        .map(|name| (name, context.form.get(name)))
 }
 
 /// A new token of the unit's one device for files. With one device, a corrected file replaces what it
@@ -66,25 +64,30 @@ async fn is_computed(device: &Api, log_id: LogId) -> bool {
 }
 
 /// Sends the file, and reports the outcome. `group` must have the file's bindings already.
-pub async fn import(visit: &Visit, group: &Group, preview: &Preview, file: Bytes) -> Reply<Panel> {
-    let api = &visit.api;
+pub async fn import(
+    context: &PageContext,
+    group: &Group,
+    preview: &Preview,
+    file: Bytes,
+) -> Reply<Panel> {
+    let api = &context.api;
     let from = preview.first_at;
     let to = Timestamp(preview.last_at.0 + 1);
     let before = group.latest(api, Some(preview.last_at)).await?;
     let had_runs = before.is_some_and(|run| run.timestamp >= from);
 
     let device = api.as_device(&device_token(api, group).await?)?;
-    let name = utf8_percent_encode(visit.form.get("fileName"), NON_ALPHANUMERIC).to_string();
-    let sender = device.clone().with_header(Import::NAME_HEADER, &name)?;
-    let path = with_query("telemetry", given_hints(visit));
+    let name = utf8_percent_encode(context.form.get("fileName"), NON_ALPHANUMERIC).to_string();
+    let uploader = device.clone().with_header(Import::NAME_HEADER, &name)?;
+    let path = with_query("telemetry", given_hints(context));
     let Acceptance { log_id, verdict } =
-        read(sender.send(Method::POST, &path, file.into()).await?).await?;
+        read(uploader.send(Method::POST, &path, file.into()).await?).await?;
     let stored = format!(
         "{} readings are safely stored. Their runs appear as they are computed.",
         number(verdict.accepted as f64)
     );
     let mut blocks = vec![Block::Note(Tone::Good, stored)];
-    blocks.extend(preview.lacking(&group.bindings));
+    blocks.extend(preview.missing_columns_note(&group.bindings));
     blocks.extend(faults(&verdict));
 
     // A time that has a run keeps its set-up, which is not what someone who has just mended it expects.
@@ -95,7 +98,7 @@ pub async fn import(visit: &Visit, group: &Group, preview: &Preview, file: Bytes
             let request =
                 recompute::Request { from: Some(from), to: Some(to), dataset_version: None };
             let outcome = request.start_or_ask(api, group).await;
-            blocks.extend(visit.attempt(outcome)?.into_iter().flatten());
+            blocks.extend(context.catch_refusal(outcome)?.into_iter().flatten());
         } else {
             let text = "The file is still being computed. When it is done, recompute that time under Set-up.";
             blocks.push(Block::Note(Tone::Warning, text.into()));

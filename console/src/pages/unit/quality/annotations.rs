@@ -4,11 +4,9 @@ use contracts::{Annotation, Exclusion, Role};
 use notation::{input_label, input_labels};
 use serde_json::json;
 
-use crate::api::with_query;
-use crate::failure::Reply;
-use crate::resources::Group;
+use crate::api::{Group, Reply, with_query};
+use crate::request::PageContext;
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Table};
-use crate::visit::Visit;
 
 pub const ADD: &str = "annotate";
 pub const DELETE: &str = "delete-annotation";
@@ -33,8 +31,8 @@ pub fn form(group: &Group) -> Form {
         .and([Fieldset::folded("Inputs that count as missing in that time", exclusions)])
 }
 
-pub async fn add(visit: &Visit, group: &Group) -> Reply<()> {
-    let is_ticked = |name: &str| !visit.form.get(name).is_empty();
+pub async fn add(context: &PageContext, group: &Group) -> Reply<()> {
+    let is_ticked = |name: &str| !context.form.get(name).is_empty();
     let inputs: Vec<_> =
         group.bindings.keys().filter(|input| is_ticked(&exclusion_name(input))).collect();
     let exclude = match is_ticked(EXCLUDE_ALL) {
@@ -42,13 +40,13 @@ pub async fn add(visit: &Visit, group: &Group) -> Reply<()> {
         false => json!((!inputs.is_empty()).then_some(inputs)),
     };
     let body = json!({
-        "from": visit.form.required_time("from", &group.zone())?,
-        "to": visit.form.required_time("to", &group.zone())?,
-        "text": visit.form.get("text"),
+        "from": context.form.required_time("from", &group.zone())?,
+        "to": context.form.required_time("to", &group.zone())?,
+        "text": context.form.get("text"),
         "exclude": exclude,
         OUT_OF_BASELINES: is_ticked(OUT_OF_BASELINES),
     });
-    visit.api.tell(&group.path("/annotations"), &body).await
+    context.api.post_command(&group.path("/annotations"), &body).await
 }
 
 /// What the annotation excludes, in words. It is empty for a plain note.
@@ -61,22 +59,22 @@ pub fn effect(annotation: &Annotation) -> String {
     excluded.into_iter().chain(baselines).collect::<Vec<_>>().join(" ")
 }
 
-pub fn table(visit: &Visit, group: &Group, annotations: &[Annotation]) -> Block {
+pub fn table(context: &PageContext, group: &Group, annotations: &[Annotation]) -> Block {
     let zone = group.zone();
     let row = |annotation: &Annotation| {
-        let delete = visit.can(Role::Engineer).then(|| {
+        let delete = context.can(Role::Engineer).then(|| {
             Button::new("Delete", DELETE, annotation.id)
-                .asking("Delete this annotation? What it excludes counts again.")
+                .confirming("Delete this annotation? What it excludes counts again.")
         });
         let range = [("from", annotation.from), ("to", annotation.to)];
         let period = zone.period(annotation.from, annotation.to);
         [
             Cell::Link(period, with_query(&group.page(""), range)),
-            Cell::Two(annotation.text.clone(), effect(annotation)),
+            Cell::TwoLines(annotation.text.clone(), effect(annotation)),
             Cell::buttons(delete),
         ]
     };
-    Table::new(["Time", "Text", ""], annotations.iter().map(row)).or_say(
+    Table::new(["Time", "Text", ""], annotations.iter().map(row)).or_empty_text(
         "An annotation says what happened in a span of time, and can keep a faulty probe out of its runs. The readings stay as they are.",
     )
 }

@@ -6,10 +6,9 @@ use indexmap::IndexMap;
 use notation::{input_label, typed_number};
 use serde_json::{Map, Value, json};
 
-use crate::failure::{Failure, Reply};
-use crate::resources::Group;
+use crate::api::{Failure, Group, Reply};
+use crate::request::PageContext;
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Table};
-use crate::visit::Visit;
 
 pub const ADD: &str = "enter";
 pub const DELETE: &str = "delete-entry";
@@ -64,12 +63,12 @@ pub fn form(keys: &Keys) -> Form {
 }
 
 /// Saves the entry. It cannot use [`Form::read`], since a key may have dots in it.
-pub async fn add(visit: &Visit, group: &Group, keys: &Keys) -> Reply<()> {
-    let timestamp = visit.form.required_time("timestamp", &group.zone())?;
+pub async fn add(context: &PageContext, group: &Group, keys: &Keys) -> Reply<()> {
+    let timestamp = context.form.required_time("timestamp", &group.zone())?;
     let mut values = Map::new();
     for key in keys.keys() {
         let name = field_name(key);
-        let value = match visit.form.get(&name) {
+        let value = match context.form.get(&name) {
             "" => continue,
             typed if key == BATCH_KEY => json!(typed),
             typed => json!(typed_number(typed).map_err(|cause| Failure::invalid(&name, cause))?),
@@ -79,30 +78,30 @@ pub async fn add(visit: &Visit, group: &Group, keys: &Keys) -> Reply<()> {
     if values.is_empty() {
         return Err(Failure::invalid("values", "give at least one"));
     }
-    let reason = visit.form.given("reason");
+    let reason = context.form.given("reason");
     let body = json!({"timestamp": timestamp, "values": values, "reason": reason});
-    visit.api.tell(&group.path("/entries"), &body).await
+    context.api.post_command(&group.path("/entries"), &body).await
 }
 
-pub fn table(visit: &Visit, group: &Group, entries: &[ManualEntry]) -> Block {
+pub fn table(context: &PageContext, group: &Group, entries: &[ManualEntry]) -> Block {
     let zone = group.zone();
     let shown = |(key, value): (&String, &Value)| match value.as_f64() {
         Some(number) => format!("{key} = {number}"),
         None => format!("{key} = {}", value.as_str().unwrap_or_default()),
     };
     let row = |entry: &ManualEntry| {
-        let delete = visit.can(Role::Engineer).then(|| {
+        let delete = context.can(Role::Engineer).then(|| {
             Button::new("Delete", DELETE, entry.id)
-                .asking("Delete this entry? The devices' values for its time count again.")
+                .confirming("Delete this entry? The devices' values for its time count again.")
         });
         let values: Vec<_> = entry.values.iter().map(shown).collect();
         [
             Cell::Text(zone.time(entry.timestamp)),
-            Cell::Two(values.join("; "), entry.reason.clone().unwrap_or_default()),
+            Cell::TwoLines(values.join("; "), entry.reason.clone().unwrap_or_default()),
             Cell::buttons(delete),
         ]
     };
-    Table::new(["Time", "Values", ""], entries.iter().map(row)).or_say(
+    Table::new(["Time", "Values", ""], entries.iter().map(row)).or_empty_text(
         "An entry is a lab's value, a meter read by eye, or a correction. It wins over any device's value for that key and time.",
     )
 }

@@ -9,17 +9,15 @@ use std::ops::Range;
 use contracts::{Annotation, ManualEntry, Role, Timestamp};
 
 use super::Unit;
-use crate::api::{Api, with_query};
+use crate::api::{Api, Failure, Group, Reply, with_query};
 use crate::charts::Marks;
-use crate::failure::{Failure, Reply};
-use crate::resources::Group;
+use crate::request::{Id, PageContext};
 use crate::view::{Block, Page, Panel};
-use crate::visit::{Id, Visit};
 
 /// How many annotations or entries a list shows, the newest first.
-const MOST_SHOWN: usize = 100;
+const MAX_SHOWN: usize = 100;
 /// How many annotations a chart shows.
-const MOST_DRAWN: usize = 20;
+const MAX_DRAWN: usize = 20;
 
 /// A unit's annotations and entries, the latest first.
 pub struct Corrections {
@@ -42,7 +40,7 @@ impl Corrections {
 
     /// The annotations that a chart shows, the oldest first.
     fn drawn(&self) -> impl Iterator<Item = &Annotation> {
-        self.annotations.iter().take(MOST_DRAWN).rev()
+        self.annotations.iter().take(MAX_DRAWN).rev()
     }
 
     pub fn marks(&self) -> Marks {
@@ -73,44 +71,44 @@ impl Corrections {
 }
 
 fn newest<T>(list: &[T]) -> &[T] {
-    &list[..list.len().min(MOST_SHOWN)]
+    &list[..list.len().min(MAX_SHOWN)]
 }
 
 /// The link to the older items of a list that was cut.
-fn earlier(visit: &Visit, mut times: impl Iterator<Item = Timestamp>) -> Option<Block> {
-    let first_hidden = times.nth(MOST_SHOWN)?;
+fn earlier(context: &PageContext, mut times: impl Iterator<Item = Timestamp>) -> Option<Block> {
+    let first_hidden = times.nth(MAX_SHOWN)?;
     let before = Timestamp(first_hidden.0 + 1).to_string();
-    Some(Block::link("Earlier ones", visit.changed(&[("before", &before)])))
+    Some(Block::link("Earlier ones", context.url_with(&[("before", &before)])))
 }
 
-pub async fn page(Id(id): Id, visit: Visit) -> Reply<Page> {
-    let unit = Unit::load(&visit, id).await?;
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let unit = Unit::load(&context, id).await?;
     let group = &unit.group;
-    let api = &visit.api;
+    let api = &context.api;
     let keys = entries::keys(group, group.dataset(api).await?.as_ref());
     let change = async {
-        match visit.action() {
-            Some(annotations::ADD) => annotations::add(&visit, group).await,
-            Some(annotations::DELETE) => visit.delete_item("annotations").await,
-            Some(entries::ADD) => entries::add(&visit, group, &keys).await,
-            Some(entries::DELETE) => visit.delete_item("entries").await,
+        match context.action() {
+            Some(annotations::ADD) => annotations::add(&context, group).await,
+            Some(annotations::DELETE) => context.delete_item("annotations").await,
+            Some(entries::ADD) => entries::add(&context, group, &keys).await,
+            Some(entries::DELETE) => context.delete_item("entries").await,
             _ => Err(Failure::no_such_action()),
         }
     };
-    visit.act(change).await?;
+    context.handle_action(change).await?;
 
-    let before = visit.query.time("before", &group.zone())?;
+    let before = context.query.time("before", &group.zone())?;
     let Corrections { annotations, entries } =
         Corrections::within(api, group, Timestamp::EPOCH..before.unwrap_or(Timestamp::FAR_FUTURE))
             .await?;
-    let can_add = visit.can(Role::Engineer);
-    let sensors = sensors::table(&visit, group, &group.sensors(api).await?);
+    let can_add = context.can(Role::Engineer);
+    let sensors = sensors::table(&context, group, &group.sensors(api).await?);
     let annotations =
-        Panel::new("Annotations", [annotations::table(&visit, group, newest(&annotations))])
-            .and(earlier(&visit, annotations.iter().map(|annotation| annotation.from)))
-            .and(can_add.then(|| annotations::form(group).shown(&visit)));
-    let entries = Panel::new("Entries", [entries::table(&visit, group, newest(&entries))])
-        .and(earlier(&visit, entries.iter().map(|entry| entry.timestamp)))
-        .and((can_add && !keys.is_empty()).then(|| entries::form(&keys).shown(&visit)));
-    Ok(unit.page(&visit, [Panel::new("Sensors", [sensors]).live(), annotations, entries]))
+        Panel::new("Annotations", [annotations::table(&context, group, newest(&annotations))])
+            .and(earlier(&context, annotations.iter().map(|annotation| annotation.from)))
+            .and(can_add.then(|| annotations::form(group).into_block(&context)));
+    let entries = Panel::new("Entries", [entries::table(&context, group, newest(&entries))])
+        .and(earlier(&context, entries.iter().map(|entry| entry.timestamp)))
+        .and((can_add && !keys.is_empty()).then(|| entries::form(&keys).into_block(&context)));
+    Ok(unit.page(&context, [Panel::new("Sensors", [sensors]).live(), annotations, entries]))
 }

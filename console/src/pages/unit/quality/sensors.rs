@@ -3,11 +3,11 @@
 use domain::{SensorHealth, SensorState};
 use notation::{age, input_label, word};
 
-use crate::resources::Group;
+use crate::api::Group;
+use crate::request::PageContext;
 use crate::view::{Badge, Block, Cell, Table, Tone, sentence};
-use crate::visit::Visit;
 
-pub fn table(visit: &Visit, group: &Group, sensors: &[SensorHealth]) -> Block {
+pub fn table(context: &PageContext, group: &Group, sensors: &[SensorHealth]) -> Block {
     let zone = group.zone();
     let row = |sensor: &SensorHealth| {
         let tone = match sensor.state {
@@ -17,15 +17,15 @@ pub fn table(visit: &Visit, group: &Group, sensors: &[SensorHealth]) -> Block {
             SensorState::Excluded => Tone::Quiet,
         };
         let since =
-            sensor.since.map(|at| format!("Since {}, {}", zone.time(at), age(at, visit.now)));
+            sensor.since.map(|at| format!("Since {}, {}", zone.time(at), age(at, context.now)));
         let reason = sensor.reason.as_deref().map(sentence);
         [
-            Cell::Two(input_label(&sensor.input), sensor.keys.join(", ")),
-            Cell::Number(visit.units.input(&sensor.input, sensor.value)),
+            Cell::TwoLines(input_label(&sensor.input), sensor.keys.join(", ")),
+            Cell::Number(context.units.input(&sensor.input, sensor.value)),
             Cell::Badge(Badge(tone, word(sensor.state))),
-            Cell::Two(reason.unwrap_or_default(), since.unwrap_or_default()),
+            Cell::TwoLines(reason.unwrap_or_default(), since.unwrap_or_default()),
         ]
     };
     Table::new(["Input", "Latest value", "State", "Why"], sensors.iter().map(row))
-        .or_say("This unit measures nothing yet.")
+        .or_empty_text("This unit measures nothing yet.")
 }

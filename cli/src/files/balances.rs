@@ -1,0 +1,143 @@
+//! `heatbalance calc --readings`: runs the server's decoder, join and export on a file, offline.
+
+use std::io::{BufWriter, ErrorKind};
+use std::path::Path;
+
+use anyhow::{Context, anyhow};
+use calculator::Offline;
+use contracts::{GroupRef, PackedValues};
+use decode::{AcceptedTimes, GroupContext};
+use domain::{Bindings, BoundInput, Configuration, DatasetSnapshot, DeviceSetup, freshness};
+use errors::{Problem, Reply};
+use platform::Clock;
+use platform::http::{OtherFields, parse_json};
+use runs::{RunTable, Setup};
+use serde::Deserialize;
+use spreadsheet::{Format, Table};
+use thermo::Parameters;
+use uuid::Uuid;
+
+use super::calc::{DatasetFile, read_json};
+use super::progress::Progress;
+use super::refused::RefusedFile;
+use super::sorter::Sorter;
+use super::summary::FileSummary;
+use super::{FileOptions, open, read, survey};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct GroupFile {
+    time_zone: Option<String>,
+    max_age_seconds: Option<i32>,
+    follows_pace: Option<bool>,
+    bindings: Bindings,
+    #[serde(flatten)]
+    other: OtherFields,
+}
+
+/// Checks the group as the server would. Nothing here has an id.
+fn configure(
+    bytes: &[u8],
+    dataset: DatasetFile,
+    constants: Parameters,
+) -> Reply<(Configuration, DeviceSetup)> {
+    let group: GroupFile = parse_json(bytes)?;
+    group.other.allow_only(&["name", "datasetId", "id", "status", "createdAt"])?;
+    let (max_age_seconds, follows_pace) = freshness(group.max_age_seconds, group.follows_pace)
+        .map_err(|cause| Problem::invalid("maxAgeSeconds", cause))?;
+    BoundInput::all(&group.bindings, max_age_seconds)
+        .and_then(|bound| BoundInput::check_fit(&bound, constants))
+        .map_err(|refusal| Problem::invalid(refusal.path_in("bindings"), refusal.cause))?;
+    let no_id = Uuid::nil();
+    let DatasetFile { calculation_type, parameters, .. } = dataset;
+    let configuration = Configuration {
+        key: 0,
+        group: GroupRef { key: 0, id: no_id.into(), owner_id: no_id.into() },
+        dataset: Some(DatasetSnapshot {
+            id: no_id.into(),
+            version: 1,
+            calculation_type,
+            parameters,
+            earlier: Vec::new(),
+        }),
+        bindings: group.bindings,
+        max_age_seconds,
+        follows_pace,
+        earlier: Vec::new(),
+    };
+    let device = DeviceSetup::of(&configuration, group.time_zone);
+    Ok((configuration, device))
+}
+
+/// Writes the table to standard output, and what became of the file to standard error.
+pub fn run(
+    dataset: &Path,
+    readings: &Path,
+    group: &Path,
+    options: FileOptions,
+) -> anyhow::Result<()> {
+    let (dataset, constants) = DatasetFile::read(dataset)?;
+    let configured = read_json(group).and_then(|bytes| {
+        let (configuration, device) =
+            configure(&bytes, dataset, constants).map_err(|problem| anyhow!(problem.detail))?;
+        let context = GroupContext::new(&device)
+            .map_err(|_| anyhow!("timeZone: give an IANA name such as Europe/Berlin, or UTC"))?;
+        Ok((configuration, context))
+    });
+    let (configuration, context) = configured.context(RefusedFile::file(group))?;
+    let any_past_time = AcceptedTimes { now: Clock::default().now(), horizon: None };
+    let file = survey(readings, open(readings)?, &context, options, any_past_time)?;
+
+    let progress = Progress::new("Reading", file.rows);
+    let mut summary = FileSummary::default();
+    let mut sorter = Sorter::new()?;
+    let mut total = 0;
+    let mut verdict = read(readings, &file, |chunk, rows| {
+        total += chunk.len() as u64;
+        for part in chunk.parts() {
+            summary.add(&part)?;
+            sorter.add(&part.readings).context("cannot write a temporary file")?;
+        }
+        progress.reach(rows);
+        Ok(())
+    })?;
+    drop(progress);
+
+    let setup = Setup::of(&configuration)?;
+    let mut calculator = Offline::new(&configuration, &file.keys)?;
+    let layout = RunTable { inputs: setup.inputs(), has_ids: false };
+    let output = BufWriter::new(Output(std::io::stdout().lock()));
+    let mut table = Table::new(Format::Csv, &layout.columns(), output)?;
+    let progress = Progress::new("Computing", total);
+    let mut done = 0;
+    verdict.accepted = 0;
+    sorter.merge(|at, rows| {
+        done += rows.len() as u64;
+        verdict.accepted += 1;
+        progress.reach(done);
+        let rows = rows.iter().map(PackedValues::unpack).collect::<Result<Vec<_>, _>>()?;
+        let body = calculator.run(at, rows).context("a reading made no run")?;
+        table.add(&layout.row(&setup.run(configuration.group, at, body)))
+    })?;
+    table.finish()?;
+    drop(progress);
+    eprintln!("{}", summary.bindings(&file, &configuration.bindings));
+    eprintln!("{}", summary.outcome(&verdict, "Readings computed"));
+    Ok(())
+}
+
+/// Ends the command quietly when its reader, such as `head`, has had enough.
+struct Output(std::io::StdoutLock<'static>);
+
+impl std::io::Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> std::io::Result<usize> {
+        match self.0.write(bytes) {
+            Err(error) if error.kind() == ErrorKind::BrokenPipe => std::process::exit(0),
+            written => written,
+        }
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        self.0.flush()
+    }
+}

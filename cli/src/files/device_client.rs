@@ -1,0 +1,124 @@
+//! The client that `import` uses: it calls the server as a device, and retries through outages.
+
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, bail, ensure};
+use contracts::{LogId, ReceiptState};
+use decode::Setup;
+use platform::RetryPolicy;
+use reqwest::header::HeaderMap;
+use reqwest::{Method, StatusCode};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+use tokio::runtime::Runtime;
+
+use crate::client::{Client, cause_in, parse_answer};
+use crate::installation::settings::variable;
+
+const RETRIES: RetryPolicy = RetryPolicy::growing(0.5, 2.0, 2.0);
+/// How long to retry. It outlasts a restart of the server.
+const RETRY_TIMEOUT: Duration = Duration::from_secs(300);
+
+/// A request's own headers, and its body.
+type Content<'a> = (&'a HeaderMap, &'a [u8]);
+
+pub struct DeviceClient {
+    runtime: Runtime,
+    client: Client,
+}
+
+/// An acceptance, or the refusal of a request of which nothing was accepted.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Answer {
+    pub log_id: Option<LogId>,
+    #[serde(default)]
+    pub accepted: usize,
+    pub rejected: Vec<decode::Rejected>,
+}
+
+impl DeviceClient {
+    pub fn new(url: &str) -> anyhow::Result<Self> {
+        let token =
+            variable("HEATBALANCE_TOKEN").context("set HEATBALANCE_TOKEN to the device's token")?;
+        let client = Client::new(url, &token)?;
+        ensure!(
+            token.starts_with(contracts::DEVICE_TOKEN_PREFIX),
+            "HEATBALANCE_TOKEN is not a device's token, which starts with hbd_"
+        );
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        Ok(Self { runtime, client })
+    }
+
+    /// Gets the device's set-up. The first call is not retried: a silent address is probably wrong.
+    pub fn setup(&self) -> anyhow::Result<Setup> {
+        self.attempt(Method::GET, "/setup", None).map(drop).context("cannot reach the server")?;
+        self.call(Method::GET, "/setup", None, |warning| eprintln!("{warning}"))
+    }
+
+    pub fn send(
+        &self,
+        headers: &HeaderMap,
+        body: &[u8],
+        warn: impl Fn(&str),
+    ) -> anyhow::Result<Answer> {
+        self.call(Method::POST, "", Some((headers, body)), warn)
+    }
+
+    pub fn receipt(&self, log_id: LogId, warn: impl Fn(&str)) -> anyhow::Result<ReceiptState> {
+        self.call(Method::GET, &format!("/{log_id}"), None, warn)
+    }
+
+    fn attempt(
+        &self,
+        method: Method,
+        path: &str,
+        content: Option<Content>,
+    ) -> reqwest::Result<(StatusCode, Vec<u8>)> {
+        self.runtime.block_on(async {
+            let mut request = self.client.request(method, &format!("telemetry{path}"));
+            if let Some((headers, body)) = content {
+                request = request.headers(headers.clone()).body(body.to_vec());
+            }
+            let response = request.send().await?;
+            Ok((response.status(), response.bytes().await?.into()))
+        })
+    }
+
+    /// Repeats a request until it is answered, which is safe because every reading has its time.
+    fn call<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        content: Option<Content>,
+        warn: impl Fn(&str),
+    ) -> anyhow::Result<T> {
+        let began = Instant::now();
+        let mut failures = 0;
+        loop {
+            let cause = match self.attempt(method.clone(), path, content) {
+                Ok((status, body))
+                    if status.is_success() || status == StatusCode::UNPROCESSABLE_ENTITY =>
+                {
+                    return parse_answer(&body);
+                }
+                Ok((status, body)) => {
+                    let cause = cause_in(status, &body);
+                    ensure!(matches!(status.as_u16(), 408 | 429 | 502..=504), cause);
+                    cause
+                }
+                Err(error) => format!("{:#}", anyhow::Error::from(error.without_url())),
+            };
+            if began.elapsed() > RETRY_TIMEOUT {
+                bail!(
+                    "gave up after {RETRY_TIMEOUT:?}; it is safe to run the import again: {cause}"
+                );
+            }
+            failures += 1;
+            if failures == 1 {
+                warn(&format!("Waiting, because {cause}"));
+            }
+            std::thread::sleep(RETRIES.wait_after(failures));
+        }
+    }
+}

@@ -1,0 +1,114 @@
+//! `heatbalance import`: reads a file here, by the server's rules, and sends it in parts.
+
+use std::io::Write;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use anyhow::bail;
+use contracts::{LogId, ReceiptStatus, Value};
+use decode::{GroupContext, Part, Rejected};
+
+use super::device_client::DeviceClient;
+use super::progress::Progress;
+use super::summary::FileSummary;
+use super::{FileOptions, import_headers, open, read, survey};
+
+const RECEIPT_PAUSE: Duration = Duration::from_millis(100);
+/// How long to wait for a receipt. Accepted readings are durable, even with no calculator running.
+const MAX_QUEUED_WAIT: Duration = Duration::from_secs(30);
+const TAKING_BACK: &str = "To take this file back, press \"Take back\" on the unit's Import page, or find it in \
+    GET /api/v1/groups/{id}/imports and send DELETE /api/v1/imports/{id}.\n\
+    Importing it again with another --date-order, --time-zone or --decimal replaces it.";
+
+pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow::Result<String> {
+    let server = DeviceClient::new(url)?;
+    let setup = server.setup()?;
+    let context = GroupContext::new(&setup.device)?;
+    let source = open(path)?;
+    let headers = import_headers::headers(path, &source, &options)?;
+    let file = survey(path, source, &context, options, setup.present)?;
+
+    let progress = Progress::new(if is_dry { "Reading" } else { "Sending" }, file.rows);
+    let mut summary = FileSummary::default();
+    let mut log_ids = Vec::new();
+    // The server can still refuse a reading that the retention horizon has just passed.
+    let mut refused = 0;
+    let mut first_refusal = None;
+    let mut verdict = read(path, &file, |readings, rows| {
+        for part in readings.parts() {
+            summary.add(&part)?;
+            if !is_dry {
+                let answer =
+                    server.send(&headers, &as_json(&part)?, |warning| progress.warn(warning))?;
+                refused += part.readings.len() - answer.accepted;
+                first_refusal = first_refusal.take().or(answer.rejected.into_iter().next());
+                log_ids.extend(answer.log_id);
+            }
+        }
+        progress.reach(rows);
+        Ok(())
+    })?;
+    drop(progress);
+    verdict.accepted -= refused;
+    verdict.rejected_count += refused;
+    verdict.rejected.extend(first_refusal.map(|refusal| Rejected { line: None, ..refusal }));
+
+    let bindings = summary.bindings(&file, &setup.device.bindings);
+    if is_dry {
+        let outcome = summary.outcome(&verdict, "Readings found");
+        return Ok(format!("{bindings}\n{outcome}\nThis was a dry run: nothing was sent."));
+    }
+    let mut ending = await_runs(&server, &log_ids)?.to_owned();
+    if setup.device.bindings.is_empty() {
+        ending += "\nThe group has no bindings, so no column was used. Bind them, and recompute.";
+    }
+    ending += &format!("\n{TAKING_BACK}");
+    Ok(format!("{bindings}\n{}\n{ending}", summary.outcome(&verdict, "Readings accepted")))
+}
+
+fn as_json(part: &Part) -> anyhow::Result<Vec<u8>> {
+    let names = part.keys.iter().map(serde_json::to_string).collect::<Result<Vec<_>, _>>()?;
+    let mut json = Vec::new();
+    for reading in &part.readings {
+        json.push(if json.is_empty() { b'[' } else { b',' });
+        write!(json, r#"{{"ts":"{}","values":"#, reading.timestamp)?;
+        for (position, (key, value)) in reading.values.unpack()?.iter().enumerate() {
+            write!(json, "{}{}:", if position == 0 { '{' } else { ',' }, names[*key as usize])?;
+            match value {
+                Value::Number(number) => serde_json::to_writer(&mut json, number),
+                Value::Text(text) => serde_json::to_writer(&mut json, text),
+            }?;
+        }
+        json.extend(b"}}");
+    }
+    json.push(b']');
+    Ok(json)
+}
+
+fn await_runs(server: &DeviceClient, log_ids: &[LogId]) -> anyhow::Result<&'static str> {
+    let progress = Progress::new("Computing", log_ids.len() as u64);
+    let mut ending = "Their runs are saved.";
+    for (done, log_id) in (1..).zip(log_ids) {
+        let began = Instant::now();
+        loop {
+            let receipt = server.receipt(*log_id, |warning| progress.warn(warning))?;
+            match receipt.status {
+                ReceiptStatus::Saved => break,
+                ReceiptStatus::Held => {
+                    ending = "The group is detached: they are kept, and are computed when it gets a dataset.";
+                    break;
+                }
+                ReceiptStatus::Failed => bail!(
+                    "the readings are kept, but some could not be computed: {}",
+                    receipt.cause.unwrap_or_default()
+                ),
+                ReceiptStatus::Queued if began.elapsed() > MAX_QUEUED_WAIT => {
+                    return Ok("They are safe in the server's queue, and their runs will follow.");
+                }
+                ReceiptStatus::Queued => std::thread::sleep(RECEIPT_PAUSE),
+            }
+        }
+        progress.reach(done);
+    }
+    Ok(ending)
+}

@@ -1,0 +1,109 @@
+//! A process's ports: the plain one, and those for TLS, other roles and Prometheus where they are set.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, ensure};
+use axum::Router;
+use axum::response::IntoResponse;
+use errors::Problem;
+use gateway::{Front, Port};
+use metrics_exporter_prometheus::PrometheusHandle;
+use platform::Runtime;
+use platform::http::{Peer, PublicUrl, parse_networks, serve};
+use rustls::ServerConfig;
+use rustls::crypto::CryptoProvider;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer};
+use tokio::net::TcpListener;
+use tokio_rustls::TlsAcceptor;
+
+use crate::installation::settings::{Setting, Settings};
+
+/// How often metrics are compacted. Until then, each timing is held in memory.
+const UPKEEP_PAUSE: Duration = Duration::from_secs(1);
+
+fn listener_at(setting: &Setting) -> anyhow::Result<Option<TcpListener>> {
+    let open = |address: &String| anyhow::Ok(platform::http::listen(address.parse()?)?);
+    setting.value.as_ref().map(open).transpose().context(setting.name)
+}
+
+pub fn tls_acceptor(settings: &Settings) -> anyhow::Result<TlsAcceptor> {
+    let Settings { tls_certificate, tls_key, public_url, .. } = settings;
+    ensure!(
+        public_url.parsed::<PublicUrl>()?.is_https(),
+        "with TLS, set {} to the https address",
+        public_url.name
+    );
+    let chain = CertificateDer::pem_file_iter(tls_certificate.required()?)
+        .and_then(Iterator::collect)
+        .context(tls_certificate.name)?;
+    let key = PrivateKeyDer::from_pem_file(tls_key.required()?).context(tls_key.name)?;
+    let provider = CryptoProvider::get_default().context("TLS is not set up")?.clone();
+    let builder =
+        ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions()?;
+    let config = builder.with_no_client_auth().with_single_cert(chain, key);
+    Ok(Arc::new(config.context(tls_certificate.name)?).into())
+}
+
+fn spawn(name: &'static str, listener: TcpListener, tls: Option<TlsAcceptor>, front: Arc<Front>) {
+    let runtime = front.runtime.clone();
+    let answer = move |request, peer| {
+        let front = front.clone();
+        async move { front.answer(request, peer).await }
+    };
+    runtime.spawn(name, serve(listener, tls, runtime.stopping.clone(), answer));
+}
+
+/// Opens the ports. `plain` is the public one if there is a gateway, and otherwise the internal.
+pub fn open(
+    plain: TcpListener,
+    runtime: &Runtime,
+    gateway: Option<Router>,
+    services: Vec<Peer>,
+    recorder: PrometheusHandle,
+    settings: &Settings,
+) -> anyhow::Result<()> {
+    let front_of = |port| Arc::new(Front { runtime: runtime.clone(), port });
+    let trusted_proxies = settings.trusted_proxies.list(parse_networks)?;
+    let internal = front_of(Port::Internal(services));
+    let public = gateway.map(|gateway| front_of(Port::Public { gateway, trusted_proxies }));
+    if let Some(public) = &public
+        && let Some(listener) = listener_at(&settings.tls_listen)?
+    {
+        let tls = tls_acceptor(settings)?;
+        tracing::info!("serving https://{}", listener.local_addr()?);
+        spawn("the TLS listener", listener, Some(tls), public.clone());
+    }
+    if let Some(listener) = listener_at(&settings.internal_listen)? {
+        tracing::info!("serving other roles at http://{}", listener.local_addr()?);
+        spawn("the internal listener", listener, None, internal.clone());
+    }
+    if let Some(listener) = listener_at(&settings.metrics_listen)? {
+        let recorder = recorder.clone();
+        let render = move |request: axum::extract::Request, _| {
+            std::future::ready(match request.uri().path() {
+                "/metrics" => recorder.render().into_response(),
+                _ => Problem::not_found("route").into_response(),
+            })
+        };
+        runtime
+            .spawn("the metrics listener", serve(listener, None, runtime.stopping.clone(), render));
+    }
+    tracing::info!("listening on http://{}", plain.local_addr()?);
+    spawn("the listener", plain, None, public.unwrap_or(internal));
+
+    let observed = runtime.clone();
+    runtime.spawn("the upkeep of metrics", async move {
+        while observed
+            .stopping
+            .run_until_cancelled(tokio::time::sleep(UPKEEP_PAUSE))
+            .await
+            .is_some()
+        {
+            metrics::gauge!("heatbalance_ready").set(u8::from(observed.waiting_for().is_none()));
+            recorder.run_upkeep();
+        }
+    });
+    Ok(())
+}

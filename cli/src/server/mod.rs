@@ -1,0 +1,6 @@
+//! A server process: its roles, its ports and its log.
+
+pub mod listeners;
+pub mod observability;
+pub mod roles;
+pub mod up;

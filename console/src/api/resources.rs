@@ -1,0 +1,125 @@
+//! The resources of the API that several pages read.
+
+use contracts::{AlertFacts, AlertId, DatasetId, GroupId, Role, Timestamp, UserId, WorkspaceId};
+use domain::{Bindings, Dataset, Run, SensorHealth, SensorList, SensorState};
+use notation::Zone;
+use serde::{Deserialize, Serialize};
+use uuid::Uuid;
+
+use super::client::{Api, with_query};
+use super::failure::Reply;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Me {
+    pub id: UserId,
+    pub name: String,
+    pub email: String,
+    pub phone: Option<String>,
+    pub instance_admin: bool,
+    pub workspaces: Vec<Membership>,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Membership {
+    pub id: WorkspaceId,
+    pub name: String,
+    pub role: Role,
+    pub closed: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Group {
+    pub id: GroupId,
+    pub name: String,
+    pub dataset_id: Option<DatasetId>,
+    pub time_zone: Option<String>,
+    pub max_age_seconds: i32,
+    pub follows_pace: bool,
+    pub bindings: Bindings,
+}
+
+impl Group {
+    pub async fn load(api: &Api, id: Uuid) -> Reply<Self> {
+        api.get(&format!("groups/{id}")).await
+    }
+
+    pub fn zone(&self) -> Zone {
+        Zone::named(self.time_zone.as_deref())
+    }
+
+    pub fn page(&self, tab: &str) -> String {
+        format!("/units/{}{tab}", self.id)
+    }
+
+    pub fn path(&self, below: &str) -> String {
+        format!("groups/{}{below}", self.id)
+    }
+
+    pub async fn dataset(&self, api: &Api) -> Reply<Option<Dataset>> {
+        match self.dataset_id {
+            Some(id) => api.find(&format!("datasets/{id}")).await,
+            None => Ok(None),
+        }
+    }
+
+    /// The last run at or before `at`.
+    pub async fn latest(&self, api: &Api, at: Option<Timestamp>) -> Reply<Option<Run>> {
+        api.find(&with_query(&self.path("/latest"), at.map(|at| ("at", at)))).await
+    }
+
+    /// When its latest run goes stale.
+    pub fn holds_until(&self, latest: &Run) -> Timestamp {
+        latest.holds_until.unwrap_or(latest.timestamp.plus_seconds(self.max_age_seconds))
+    }
+
+    pub fn is_stale(&self, latest: &Run, now: Timestamp) -> bool {
+        self.holds_until(latest) < now
+    }
+
+    pub async fn sensors(&self, api: &Api) -> Reply<Vec<SensorHealth>> {
+        Ok(api.get::<SensorList>(&self.path("/sensors")).await?.items)
+    }
+
+    /// The sensors whose values are not believed.
+    pub async fn doubted(&self, api: &Api, latest: Option<&Run>) -> Reply<Vec<SensorHealth>> {
+        // A run warns of each doubt, so most units need no call.
+        if latest.is_none_or(|run| run.result.warnings.is_empty()) {
+            return Ok(Vec::new());
+        }
+        let mut sensors = self.sensors(api).await?;
+        sensors.retain(|sensor| sensor.state == SensorState::Doubted);
+        Ok(sensors)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Alert {
+    pub id: AlertId,
+    #[serde(flatten)]
+    pub facts: AlertFacts,
+    pub raised_at: Timestamp,
+    pub muted_until: Option<Timestamp>,
+    pub acknowledged_at: Option<Timestamp>,
+    pub acknowledged_by: Option<UserId>,
+    pub resolved_at: Option<Timestamp>,
+    pub resolution: Option<String>,
+}
+
+/// Anything that has an id and a name.
+#[derive(Deserialize)]
+pub struct Named {
+    pub id: Uuid,
+    pub name: String,
+}
+
+/// The ids and names, as the options of a select.
+pub fn choices(all: &[Named]) -> Vec<(String, String)> {
+    all.iter().map(|one| (one.id.to_string(), one.name.clone())).collect()
+}
+
+pub fn name_of(all: &[Named], id: Uuid) -> Option<&str> {
+    all.iter().find(|one| one.id == id).map(|one| one.name.as_str())
+}

@@ -1,0 +1,138 @@
+//! The list of alerts, and the page of one alert.
+
+pub mod rules;
+
+use contracts::Role;
+use notation::{Zone, age};
+use platform::http::Page as List;
+use serde_json::json;
+
+use crate::api::{Alert, Named, Reply, choices, name_of, with_query};
+use crate::pages::notifications::deliveries;
+use crate::pages::shared::comments::Discussion;
+use crate::pages::shared::next_page_link;
+use crate::request::{Id, PageContext};
+use crate::view::{
+    Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, sentence,
+};
+
+const MUTES: [(&str, &str); 4] =
+    [("3600", "An hour"), ("28800", "8 hours"), ("86400", "A day"), ("604800", "A week")];
+
+fn state(alert: &Alert) -> Badge {
+    match (alert.resolved_at, alert.acknowledged_at) {
+        (Some(_), _) => Badge(Tone::Quiet, "resolved".into()),
+        (None, Some(_)) => Badge(Tone::Plain, "acknowledged".into()),
+        (None, None) => Badge(Tone::Bad, "firing".into()),
+    }
+}
+
+fn acknowledgement(context: &PageContext, alert: &Alert) -> Vec<Button> {
+    let is_due =
+        context.can(Role::Engineer) && alert.acknowledged_at.or(alert.resolved_at).is_none();
+    is_due.then(|| Button::new("Acknowledge", "acknowledge", alert.id)).into_iter().collect()
+}
+
+async fn acknowledge(context: &PageContext) -> Reply<()> {
+    if context.form.get("do") != "acknowledge" {
+        return Ok(());
+    }
+    let path = format!("alerts/{}/acknowledgement", context.form.id()?);
+    context.redirect_on_success(context.api.post_command(&path, &()).await)
+}
+
+pub async fn list(context: PageContext) -> Reply<Page> {
+    acknowledge(&context).await?;
+    let groups = context.api.all("groups").await?;
+    let filters = [
+        Field::select("groupId", "Unit", choices(&groups)).or_none("Any"),
+        Field::words("state", "State", &["firing", "resolved"]).or_none("Any"),
+        Field::words("severity", "Severity", &["critical", "warning", "info"]).or_none("Any"),
+        Field::text("text", "Text"),
+    ];
+    let form = Form::query("Search", filters);
+    let search = ["groupId", "state", "severity", "text", "cursor"]
+        .map(|name| (name, context.query.get(name)));
+    let alerts: List<Alert> = context.api.get(&with_query("alerts", search)).await?;
+    let rows = alerts.items.iter().map(|alert| {
+        [
+            Cell::Badge(state(alert)),
+            Cell::Link(alert.facts.rule_name.clone(), format!("/alerts/{}", alert.id)),
+            Cell::TwoLines(alert.facts.group_name.clone(), alert.facts.summary.clone()),
+            Cell::Badge(Badge::of_severity(alert.facts.severity)),
+            Cell::Number(age(alert.raised_at, context.now)),
+            Cell::Buttons(acknowledgement(&context, alert)),
+        ]
+    });
+    let table = Table::new(["State", "Rule", "Unit", "Severity", "Raised", ""], rows)
+        .or_empty_text("No alerts. Rules say when one is raised.");
+    let found = Panel::new("", [table]).and(next_page_link(&context, "Older alerts", alerts.next));
+    let panels = vec![Panel::new("", [form.into_block(&context)]).bare(), found.live()];
+    Ok(Page::new(&context, "Alerts", panels).with_alert_tabs(&context))
+}
+
+fn timeline(context: &PageContext, alert: &Alert, members: &[Named]) -> Block {
+    let zone = Zone::named(alert.facts.time_zone.as_deref());
+    let by = alert.acknowledged_by.and_then(|user| name_of(members, user.0));
+    let by = by.map(|name| format!(" by {name}")).unwrap_or_default();
+    let resolution = alert.resolution.as_deref().map(sentence).unwrap_or_default();
+    let steps = [
+        (Some(alert.facts.since), "The condition began".to_owned()),
+        (Some(alert.raised_at), "Raised".to_owned()),
+        (alert.acknowledged_at, format!("Acknowledged{by}")),
+        (alert.resolved_at, format!("Resolved. {resolution}")),
+        (alert.muted_until.filter(|until| *until > context.now), "Muted until then".to_owned()),
+    ];
+    let rows = steps
+        .into_iter()
+        .filter_map(|(at, what)| Some([Cell::Text(zone.time(at?)), Cell::Text(what)]));
+    Block::Table(Table::new([&format!("Time, {}", zone.name()), ""], rows))
+}
+
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let path = format!("alerts/{id}");
+    let alert: Alert = context.api.get(&path).await?;
+    let facts = &alert.facts;
+    acknowledge(&context).await?;
+    let discussion = Discussion::of(&context, &path).await?;
+    let mute = Form::inline("mute", "Mute its rule", [Field::select("forSeconds", "For", MUTES)]);
+    if context.form.get("do") == "mute" {
+        let seconds = context.form.get("forSeconds").parse::<i64>().ok();
+        let path = format!("alert-rules/{}/mute", facts.rule_id);
+        context.redirect_on_success(
+            context.api.post_command(&path, &json!({"forSeconds": seconds})).await,
+        )?;
+    }
+
+    let around = [
+        ("from", facts.since.minus_seconds(3600)),
+        ("to", alert.resolved_at.unwrap_or(context.now).plus_seconds(600)),
+    ];
+    let mut overview = with_query(&format!("/units/{}", facts.group_id), around);
+    if let Some(metric) = &facts.metric {
+        overview += &format!("&show={}", metric.trim_start_matches("result."));
+    }
+    let links = vec![
+        Link::new("The unit around that time", overview),
+        Link::new("The rule", format!("/rules/{}", facts.rule_id)),
+    ];
+    let mut blocks = vec![
+        Block::Note(Badge::of_severity(facts.severity).0, sentence(&facts.summary)),
+        timeline(&context, &alert, &context.api.all("members").await?),
+        Block::Links(links),
+    ];
+    let mut deliveries_panel = None;
+    if context.can(Role::Engineer) {
+        blocks
+            .extend([Block::Buttons(acknowledgement(&context, &alert)), mute.into_block(&context)]);
+        let sent: Vec<_> = context.api.all(&format!("deliveries?subjectId={id}")).await?;
+        let table = deliveries::table(&context, &sent, &context.api.all("channels").await?)
+            .or_empty_text("Nobody. Under Notifications, say who is told of alerts.");
+        deliveries_panel = Some(Panel::new("Who was told", [table]).live());
+    }
+    let panels = [Panel::new("What happened", blocks).half(), discussion.panel(&context).half()];
+    Ok(Page::new(&context, &facts.rule_name, panels.into_iter().chain(deliveries_panel))
+        .with_subtitle(&facts.group_name)
+        .with_badges(vec![state(&alert), Badge::of_severity(facts.severity)])
+        .with_alert_tabs(&context))
+}

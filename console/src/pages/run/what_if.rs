@@ -1,0 +1,135 @@
+//! The page that compares a run with the same run after some inputs are changed.
+
+use domain::WhatIf;
+use indexmap::IndexMap;
+use notation::{NOTHING, Units, input_label, input_value, money, number, percent};
+use serde_json::json;
+use thermo::insight::Yearly;
+
+use super::LoadedRun;
+use crate::api::Reply;
+use crate::forms::constants::{self, Constants, Purpose, REMOVE_INPUT};
+use crate::pages::shared::balance;
+use crate::request::{Id, PageContext};
+use crate::view::{Block, Cell, Field, Figure, Form, Page, Panel, Table};
+
+const HEAD: [&str; 4] = ["", "As it is", "Changed", "Difference"];
+
+fn compared(
+    label: &str,
+    [before, after]: [Option<f64>; 2],
+    show: &dyn Fn(f64) -> String,
+) -> [Cell; 4] {
+    let cell = |value: Option<f64>| Cell::Number(value.map_or(NOTHING.to_owned(), show));
+    let difference = before.zip(after).map(|(before, after)| after - before);
+    [Cell::text(label), cell(before), cell(after), cell(difference)]
+}
+
+fn headline(what_if: &WhatIf, units: Units) -> Panel {
+    let WhatIf { before, after, .. } = what_if;
+    let from = format!("From {}", percent(before.result.efficiency));
+    let mut figures = vec![Figure::new("Efficiency", percent(after.result.efficiency), from)];
+    if let Some(saved) = &what_if.saved {
+        let (word, sign) = if saved.kwh() < 0.0 { ("More", -1.0) } else { ("Saved", 1.0) };
+        let hours = format!("At {} h", number(what_if.hours_per_year.unwrap_or_default().round()));
+        let cost = money(saved.cost.map(|cost| sign * cost), what_if.currency.as_deref());
+        let hint = if saved.cost.is_none() { "Set prices under Settings" } else { "" };
+        figures.extend([
+            Figure::new(format!("{word} in a year"), units.energy(sign * saved.kwh()), hours),
+            Figure::new("In money", cost, hint),
+            Figure::new("In fossil CO₂", units.tons(saved.co2_kg.map(|kg| sign * kg)), ""),
+        ]);
+    }
+    let old = &before.inputs.0;
+    let new = &after.inputs.0;
+    let names = old.keys().chain(new.keys().filter(|name| !old.contains_key(*name)));
+    let changes = names.filter(|name| old.get(*name) != new.get(*name)).map(|name| {
+        let [from, to] = [old, new].map(|side| {
+            side.get(name).map_or("not given".to_owned(), |value| input_value(name, value, units))
+        });
+        let is_solved_for = what_if.solved_for.as_ref() == Some(name);
+        let reason = if is_solved_for { ", to meet the same need" } else { "" };
+        format!("{}: from {from} to {to}{reason}", input_label(name))
+    });
+    Panel::new("", [Block::Figures(figures)])
+        .and(balance::doubts(&what_if.doubts))
+        .and([Block::List(changes.collect())])
+        .and(balance::warning_notes(&after.result))
+}
+
+fn balances(what_if: &WhatIf, units: Units) -> Block {
+    let mut lines: IndexMap<String, (bool, [Option<f64>; 2])> = IndexMap::new();
+    for (side, alternative) in [&what_if.before, &what_if.after].into_iter().enumerate() {
+        let mut next = 0;
+        for (is_total, label, kilowatts) in notation::lines(&alternative.result) {
+            // A line that only the changed balance has goes after the one before it.
+            next = lines
+                .get_index_of(&label)
+                .unwrap_or_else(|| lines.insert_before(next, label, (is_total, [None; 2])).0)
+                + 1;
+            lines[next - 1].1[side] = Some(kilowatts);
+        }
+    }
+    let rows = lines.iter().map(|(label, (is_total, pair))| {
+        (*is_total, compared(label, *pair, &|kilowatts| units.power(kilowatts)))
+    });
+    Block::Table(Table::with_totals(HEAD, rows))
+}
+
+fn year(what_if: &WhatIf, units: Units) -> Block {
+    let pair = |figure: fn(&Yearly) -> Option<f64>| {
+        [&what_if.before, &what_if.after].map(|side| side.yearly.as_ref().and_then(figure))
+    };
+    let energy = |kwh| units.energy(kwh);
+    let tons = |kilograms| units.tons(kilograms);
+    let cost = |cost| money(Some(cost), what_if.currency.as_deref());
+    let rows: [(_, _, &dyn Fn(f64) -> String); 7] = [
+        ("Fuel", pair(|year| Some(year.fuel_kg)), &tons),
+        ("Its heat", pair(|year| Some(year.fuel_kwh)), &energy),
+        ("Electricity", pair(|year| Some(year.electric_kwh)), &energy),
+        ("Supplied heat", pair(|year| Some(year.heat_kwh)), &energy),
+        ("Cost", pair(|year| year.cost), &cost),
+        ("Fossil CO₂", pair(|year| year.co2_kg), &tons),
+        ("Biogenic CO₂", pair(|year| Some(year.biogenic_co2_kg)), &tons),
+    ];
+    let known =
+        rows.into_iter().filter(|(_, pair, _)| pair.iter().flatten().any(|value| *value != 0.0));
+    Table::new(HEAD, known.map(|(label, pair, show)| compared(label, pair, show)))
+        .or_empty_text("Give the hours a year below.")
+}
+
+pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
+    let loaded = LoadedRun::load(&context, id).await?;
+    let units = context.units;
+    let inputs = Constants {
+        unit_type: loaded.run.calculation_type,
+        values: &loaded.run.inputs,
+        units,
+        purpose: Purpose::Changes,
+    };
+    let hours = Field::number("hoursPerYear", "Hours a year").hint("As measured");
+    let form = Form::new("", "Compare", [hours]).and(inputs.fieldsets());
+    let outcome = async {
+        let typed = form.read(&context.query)?;
+        let parameters = constants::parameters(&typed)?;
+        if parameters.is_empty() {
+            return Ok(None);
+        }
+        let request = json!({"parameters": parameters, "hoursPerYear": typed["hoursPerYear"]});
+        context.api.post(&format!("runs/{id}/what-if"), &request).await
+    }
+    .await;
+    let mut panels = Vec::new();
+    if let Some(what_if) = context.catch_refusal::<Option<WhatIf>>(outcome)?.flatten() {
+        panels.extend([
+            headline(&what_if, units),
+            Panel::new("Both balances", [balances(&what_if, units)]).half(),
+            Panel::new("A year of each", [year(&what_if, units)]).half(),
+        ]);
+    }
+    let about = format!(
+        "Type only what changes, or \"{REMOVE_INPUT}\" for an input that another replaces. Unless you set it, the fuel or the power follows, to meet the same need. Nothing is stored."
+    );
+    panels.push(Panel::new("Change the inputs", [Block::Text(about), form.into_block(&context)]));
+    Ok(loaded.page(&context, panels))
+}

@@ -1,0 +1,6 @@
+//! The pages under Settings.
+
+pub mod members;
+pub mod operations;
+pub mod prices;
+pub mod retention;

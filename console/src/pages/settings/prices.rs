@@ -1,0 +1,37 @@
+//! The page of the workspace's prices and CO₂ factors.
+
+use contracts::Role;
+use serde_json::Value;
+
+use crate::api::{Named, Reply};
+use crate::request::PageContext;
+use crate::view::{Block, Field, Fieldset, Form, Page, Panel};
+
+pub async fn page(context: PageContext) -> Reply<Page> {
+    let (prices, datasets): (Value, Vec<Named>) =
+        tokio::try_join!(context.api.get("prices"), context.api.all("datasets"))?;
+    let own_fuels = datasets.iter().map(|Named { id, name }| {
+        Field::number(format!("fuelPerKwhByDataset.{id}"), name).hint("As above")
+    });
+    let has_own = prices["fuelPerKwhByDataset"].as_object().is_some_and(|own| !own.is_empty());
+    let fields = [
+        Field::text("currency", "Currency").hint("EUR"),
+        Field::number("fuelPerKwh", "Fuel, for a kWh")
+            .help("On the higher heating value. An MMBtu is 293.07 kWh."),
+        Field::number("electricityPerKwh", "Electricity, for a kWh"),
+        Field::number("heatPerKwh", "Supplied heat, for a kWh")
+            .help("Steam, hot water, oil or air from elsewhere."),
+        Field::number("gridCo2KgPerKwh", "The grid's CO₂, in kg/kWh"),
+        Field::number("heatCo2KgPerKwh", "Supplied heat's CO₂, in kg/kWh"),
+    ];
+    let own_fuels =
+        Fieldset::folded("Units whose fuel has another price", own_fuels).open_if(has_own);
+    let form = Form::new("save", "Save", fields).and([own_fuels]).prefill(&prices);
+    context
+        .handle_action(async { context.api.put("prices", &form.read(&context.form)?).await })
+        .await?;
+    let about = "Savings, what-ifs and reports use these. A fuel's own CO₂ comes from its carbon.";
+    let form = form.editable_if(context.can(Role::Engineer)).into_edit_block(&context, "prices");
+    let panels = [Panel::new("", [Block::text(about), form])];
+    Ok(Page::new(&context, "Settings", panels).with_settings_tabs(&context))
+}

@@ -1,0 +1,93 @@
+//! The figures, table and diagram of one balance, which several pages show.
+
+use domain::Run;
+use notation::{Line, Units, input_labels, lines, percent};
+use thermo::{Quantity, Report, Status, Warning};
+
+use crate::charts::sankey;
+use crate::view::{Block, Cell, Figure, Table, Tone, sentence};
+
+pub const WINDOW_LABEL: &str = "Efficiency over the last hour or cycles";
+/// How far a moment's efficiency may be from its window's, and still be typical of the unit.
+const USUAL_SCATTER: f64 = 0.03;
+
+/// The efficiency over a window, if the latest moment's is not typical of the unit.
+pub fn window_efficiency(latest: &Run) -> Option<f64> {
+    let window = latest.window_efficiency?;
+    let is_good = matches!(latest.status, Status::Ok | Status::Idle);
+    let differs = latest.efficiency.is_none_or(|moment| (moment - window).abs() > USUAL_SCATTER);
+    (is_good && differs).then_some(window)
+}
+
+pub fn table(report: &Report, units: Units) -> Block {
+    // Stored heat comes in too, so shares of the inputs would pass 100 %.
+    let heat_in = Some(report.input.values().sum::<f64>())
+        .filter(|kilowatts| *kilowatts > 0.0 && !report.draws_on_stored_heat());
+    let row = |(is_total, label, kilowatts): Line| {
+        let share = Cell::Number(percent(heat_in.map(|all| kilowatts / all)));
+        (is_total, [Cell::Text(label), Cell::Number(units.power(kilowatts)), share])
+    };
+    Table::with_totals(["", "Heat", "Of heat in"], lines(report).into_iter().map(row))
+        .or_empty_text("No heat flow is known.")
+}
+
+pub fn diagram(report: &Report, units: Units) -> Block {
+    sankey(report, units).map_or(Block::empty("This run has too little to draw."), Block::Chart)
+}
+
+/// The headline figures. `interval` is the efficiency's uncertainty, plus or minus.
+pub fn figures(report: &Report, interval: Option<f64>, units: Units) -> Block {
+    Block::Figures(moment_figures(report, interval, units))
+}
+
+/// The headline figures of a unit's latest run.
+pub fn live_figures(latest: &Run, units: Units) -> Block {
+    let mut figures = moment_figures(&latest.result, None, units);
+    if let Some(window) = window_efficiency(latest) {
+        figures[0].label = "Efficiency at this moment".to_owned();
+        figures.insert(0, Figure::new(WINDOW_LABEL, percent(window), "Useful over bought heat"));
+    }
+    Block::Figures(figures)
+}
+
+/// The figures of one moment, with the efficiency first.
+fn moment_figures(report: &Report, interval: Option<f64>, units: Units) -> Vec<Figure> {
+    let note = match interval {
+        Some(half) => format!("± {:.2} points, 19 times in 20", 100.0 * half),
+        None if report.draws_on_stored_heat() => "It draws on stored heat".to_owned(),
+        None => "On the higher heating value".to_owned(),
+    };
+    let amount = |label, quantity, value: Option<f64>| {
+        value.map(|value| Figure::new(label, units.amount(quantity, value), ""))
+    };
+    let ratio =
+        |label, share: Option<f64>| share.map(|share| Figure::new(label, percent(share), ""));
+    let figures = [
+        Some(Figure::new("Efficiency", percent(report.efficiency), note)),
+        ratio("On the lower heating value", report.efficiency_lhv),
+        ratio("Combustion efficiency", report.combustion_efficiency),
+        amount("Fuel", Quantity::MassFlow, report.fuel_flow),
+        report.excess_air.map(|share| Figure::new("Excess air", percent(share / 100.0), "")),
+        amount("Water evaporated", Quantity::MassFlow, report.evaporated_water),
+        amount("Heat for that water", Quantity::HeatingValue, report.specific_energy),
+    ];
+    figures.into_iter().flatten().collect()
+}
+
+/// A note for the missing inputs, and one for each warning.
+pub fn warning_notes(report: &Report) -> impl Iterator<Item = Block> {
+    let missing = (!report.missing.is_empty()).then(|| {
+        format!("It lacks a constant or a fresh value for: {}.", input_labels(&report.missing))
+    });
+    let stored_heat = Warning::StoredHeat.to_string();
+    let warnings = report.warnings.iter().map(move |warning| {
+        let tone = if *warning == stored_heat { Tone::Plain } else { Tone::Warning };
+        Block::Note(tone, sentence(warning))
+    });
+    missing.map(|text| Block::Note(Tone::Warning, text)).into_iter().chain(warnings)
+}
+
+/// A note for each reason why a sum of money may be wrong.
+pub fn doubts(doubts: &[String]) -> impl Iterator<Item = Block> {
+    doubts.iter().map(|doubt| Block::Note(Tone::Warning, sentence(doubt)))
+}

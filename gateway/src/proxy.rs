@@ -1,0 +1,65 @@
+//! Forwards the requests of one route to its service: authenticated, audited, counted and traced.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::extract::Request;
+use axum::response::{IntoResponse, Response};
+use contracts::Caller;
+use errors::{Problem, Reply};
+use platform::http::Peer;
+use platform::trace;
+use tokio::time::{Instant, timeout};
+use tracing::Instrument;
+
+use crate::audit::{self, AuditEntry};
+use crate::authenticator::{Authenticator, bearer_token};
+use crate::origin::check_same_site;
+use crate::route_metrics::RouteMetrics;
+
+/// Longer than the time that a body may take to arrive.
+const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
+/// Signing in needs no token.
+const OPEN_ROUTES: &str = "/auth/";
+
+pub struct RouteProxy {
+    pub authenticator: Arc<Authenticator>,
+    pub peer: Peer,
+    /// The route's pattern. The request's own path may hold a token, and would be an unbounded label.
+    pub route: Arc<str>,
+    pub metrics: RouteMetrics,
+}
+
+impl RouteProxy {
+    pub async fn handle(&self, request: Request) -> Response {
+        let began = Instant::now();
+        let parent = trace::parent(request.headers());
+        let span = trace::begin(format_args!("{} {}", request.method(), self.route), parent);
+        let response = self.forward(request).instrument(span).await.into_response();
+        self.metrics.record(&self.route, self.peer.name(), response.status(), began.elapsed());
+        response
+    }
+
+    async fn forward(&self, mut request: Request) -> Reply<Response> {
+        if bearer_token(request.headers()).is_none() {
+            check_same_site(&request)?;
+        }
+        let caller = match self.route.starts_with(OPEN_ROUTES) {
+            true => Caller::Visitor,
+            false => self.authenticator.caller(request.headers()).await?,
+        };
+        let entry = match audit::change_by(caller, &self.route, &request) {
+            Some(change) => {
+                let accounts = &self.authenticator.accounts;
+                Some(Box::pin(AuditEntry::begin(accounts, change, request.headers_mut())).await?)
+            }
+            None => None,
+        };
+        let answer = timeout(REQUEST_DEADLINE, self.peer.call(caller, request)).await;
+        let response = answer.map_err(|_| Problem::unavailable("the request took too long"))??;
+        match entry {
+            Some(entry) => Ok(Box::pin(entry.finish(response)).await?),
+            None => Ok(response),
+        }
+    }
+}
