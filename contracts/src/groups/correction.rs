@@ -38,7 +38,7 @@ pub enum AllInputs {
 /// Values that a user typed. They win over any device's for the same key and time.
 #[derive(Clone, Debug, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
-#[schema(as = EventDefinition)]
+#[schema(as = Entry)]
 pub struct ManualEntry {
     pub id: EntryId,
     pub group_id: GroupId,

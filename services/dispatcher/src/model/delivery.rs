@@ -170,3 +170,18 @@ pub struct Delivery {
     pub history: Vec<Attempt>,
     pub created_at: Timestamp,
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn each_recipient_keeps_the_json_that_is_stored() {
+        let id = uuid::Uuid::nil();
+        let stored = json!(["channel", {"user": id}, {"address": "a"}, "support", {"letter": id}, {"nobody": "b"}]);
+        let recipients: Vec<Recipient> = serde_json::from_value(stored.clone()).unwrap();
+        assert_eq!(json!(recipients), stored);
+    }
+}
