@@ -12,7 +12,7 @@ pub struct StatusFeed(pub AccountsClient);
 
 impl Feed for StatusFeed {
     type Copy = WorkspaceStatuses;
-    const NAME: &str = "the statuses of the workspaces";
+    const NAME: &str = "the list of closed workspaces and retentions";
     const TABLE: &str = super::TABLE;
 
     /// The list is short, so it is fetched whole.

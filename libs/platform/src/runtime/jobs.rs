@@ -18,7 +18,7 @@ use crate::RetryPolicy;
 /// A round that takes longer than this is stuck on a dead connection, and is started again.
 const ROUND_DEADLINE: Duration = Duration::from_secs(60);
 /// How often to poll for what no notification announces, such as the jobs of a dead process.
-const FALLBACK_POLL: Duration = Duration::from_secs(5);
+const FALLBACK_POLL: Duration = Duration::from_secs(10);
 const EXPIRY_PAUSE: Duration = Duration::from_secs(600);
 const AFTER_FAULT: RetryPolicy = RetryPolicy::growing(0.2, 2.0, 30.0);
 
