@@ -211,14 +211,17 @@ async fn a_preview_suggests_inputs_and_stores_nothing() {
 
 #[tokio::test]
 async fn a_pilot_flame_at_night_adds_no_running_hours() {
-    let constants = json!({"fuel": "natural-gas", "steamPressure": "10 barg", "feedwaterTemp": 105, "wallArea": 85, "wallTemp": 55});
+    let constants = json!({"fuel": "natural-gas", "steamPressure": "10 barg", "feedwaterTemp": 105, "ambientTemp": 20, "wallArea": 85, "wallTemp": 55});
     let dataset = json!({"name": "Boiler", "calculationType": "Boiler", "parameters": constants});
     let bindings = json!({"fuelFlow": {"unit": "kW HHV"}, "steamFlow": {}, "exhaustTemp": {}, "exhaustO2": {}});
     let unit = workspace().await.unit(&dataset, json!({"bindings": bindings})).await;
     let row = |quarter: i64| {
-        let (fuel, steam, exhaust) =
-            if (24..56).contains(&(quarter % 96)) { (6200, 8000, 185) } else { (150, 0, 120) };
-        json!({"timestamp": crate::time(900 * quarter), "fuelFlow": fuel + quarter % 3, "steamFlow": steam, "exhaustTemp": exhaust, "exhaustO2": 3.5})
+        let (fuel, steam, exhaust, o2) = if (24..56).contains(&(quarter % 96)) {
+            (6200, 8000, 185, 3.5)
+        } else {
+            (150, 0, 90, 15.0)
+        };
+        json!({"timestamp": crate::time(900 * quarter), "fuelFlow": fuel + quarter % 3, "steamFlow": steam, "exhaustTemp": exhaust, "exhaustO2": o2})
     };
     unit.save(&Value::from_iter((0..3 * 96).map(row))).await;
     let advice = advice_of(&unit).await;

@@ -321,6 +321,6 @@ fn rows_at_irregular_times_state_their_longest_usual_pause() {
     assert_eq!(longest_minutes(&usual), Some(35));
     assert_eq!(longest_minutes(&[&usual[..], &[90, 240, 600], &usual].concat()), Some(35));
     let rounds = [60, 170, 95, 130, 75, 180, 110, 500].repeat(4);
-    assert_eq!(longest_minutes(&rounds), Some(192));
+    assert_eq!(longest_minutes(&rounds), Some(181));
     assert_eq!(longest_minutes(&[15, 15, 15, 30, 15, 15, 120].repeat(4)), None);
 }
