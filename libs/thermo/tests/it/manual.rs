@@ -8,7 +8,7 @@ const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/inputs.md");
 
 const INTRODUCTION: &str = "# Inputs
 
-<!-- Made from libs/thermo/src/input.rs by `make generated`. -->
+<!-- Made from libs/thermo/src/inputs/input.rs by `make generated`. -->
 
 In a dataset a value is a number in the unit of its range, or a text with any of its units:
 `\"700 degF\"`. A sensor sends bare numbers, and its binding names the unit.
