@@ -9,10 +9,14 @@ LISTEN ?= 127.0.0.1:8080
 # The tests that take long, or need more than Debian has, are marked as ignored.
 IGNORED := cargo test --locked --workspace --test it -- --ignored
 
-.PHONY: demo test lint deployment chaos newest-servers packages deb bench generated servers
+.PHONY: demo unit test lint deployment chaos newest-servers packages deb bench generated servers
 
 demo: servers
 	cargo run --locked -- up --demo --data-dir '$(DEMO_DIR)' --listen '$(LISTEN)'
+
+# The tests that need no server. Naming the whole workspace lets them share a build with `make test`.
+unit:
+	cargo test --locked --workspace --lib --bins --test physics --test formats --test bindings
 
 test: servers .venv
 	scripts/install influx openssl chromium chromedriver pdftotext
@@ -60,7 +64,7 @@ bench: servers
 # A new version also gets its folder in tests/fixtures.
 generated: servers
 	pg_virtualenv scripts/describe-queries
-	REGENERATE=1 cargo test --workspace --test it -- documentation:: manual:: the_manual_has what_each_release
+	REGENERATE=1 cargo test --workspace --test it --test physics -- documentation:: manual:: the_manual_has what_each_release
 
 .venv: tests/clients/requirements.txt
 	scripts/install python3-venv

@@ -95,7 +95,7 @@ impl Protocol {
 }
 
 /// The secret in `Token T`, `Bearer T` or `Basic`, with or without a user's name before it.
-fn handleword_in(request: &Request) -> Option<String> {
+fn password_in(request: &Request) -> Option<String> {
     let (scheme, credentials) =
         request.headers().get(header::AUTHORIZATION)?.to_str().ok()?.split_once(' ')?;
     let credentials = if scheme.eq_ignore_ascii_case("basic") {

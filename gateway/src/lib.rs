@@ -3,9 +3,9 @@
 mod audit;
 mod authenticator;
 mod compat;
-mod front;
 mod openapi;
 mod origin;
+mod port_handler;
 mod proxy;
 mod route_metrics;
 
@@ -18,10 +18,10 @@ use axum::middleware::{Next, from_fn};
 use axum::routing::{any, get};
 use contracts::Caller;
 use errors::{Problem, Reply};
-pub use front::{Front, Port};
 use metrics_exporter_prometheus::PrometheusHandle;
 pub use openapi::merge;
 use platform::http::{Peer, PublicUrl};
+pub use port_handler::{Port, PortHandler};
 use proxy::RouteProxy;
 use route_metrics::RouteMetrics;
 use utoipa::openapi::OpenApi;

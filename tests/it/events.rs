@@ -183,7 +183,7 @@ fn catalogue_row(entry: &EventDefinition) -> String {
     let ordered_by =
         fields.iter().find(|field| field.to_lowercase() == entry.ordered_by.replace('_', ""));
     let is_replicated = fields.iter().any(|field| field == "sourceVersion");
-    let actions = match entry.reach {
+    let actions = match entry.scope {
         EventScope::Workspace => "workspace",
         EventScope::Instance => "instance",
         EventScope::Nobody => "",

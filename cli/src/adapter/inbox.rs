@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 use contracts::{ReportLane, Timestamp, Transmission, TransmissionState, TransmissionStatus};
 use platform::Clock;
-use platform::files::{sync_name, write_whole};
+use platform::files::{sync_folder, write_whole};
 use platform::secrets::sha256;
 use serde::{Deserialize, Serialize};
 
@@ -62,7 +62,7 @@ impl Inbox {
         let log = log.with_context(context)?;
         log.try_lock()
             .with_context(|| format!("another adapter is running on {}", dir.display()))?;
-        sync_name(&path).and_then(|()| sync_name(dir))?;
+        sync_folder(&path).and_then(|()| sync_folder(dir))?;
         let mut lines = BufReader::new(&log);
         let mut line = Vec::new();
         let mut length = 0;

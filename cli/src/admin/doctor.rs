@@ -128,7 +128,7 @@ async fn postgresql(runtime: &Runtime) -> Finding {
     ensure!(
         free >= 10,
         "only {free} connections are left; raise max_connections to {} for each process",
-        database::most_connections(runtime.partitions)
+        database::max_connections(runtime.partitions)
     );
     Ok(format!("version {version}, with durable settings"))
 }
@@ -203,9 +203,9 @@ async fn queues(bus: &Bus) -> Finding {
     bus.check_partitions().await?;
     let fault = |depth: &bus::QueueStats| match depth {
         _ if depth.is_main && depth.consumers == 0 => {
-            Some(format!("nothing consumes {}; start `{}`", depth.name, depth.of.consumer))
+            Some(format!("nothing consumes {}; start `{}`", depth.name, depth.main_queue.consumer))
         }
-        _ if depth.is_parking() && depth.messages > 0 => Some(format!(
+        _ if depth.is_error_queue() && depth.messages > 0 => Some(format!(
             "{} are parked; see `heatbalance queues list {}`",
             depth.messages, depth.name
         )),

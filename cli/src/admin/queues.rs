@@ -2,7 +2,7 @@
 
 use anyhow::Context;
 use clap::{Args, Subcommand};
-use contracts::{ParkedMessage, ParkedSelection, QueueDepth, Sifted};
+use contracts::{ParkedCount, ParkedMessage, ParkedSelection, QueueDepth};
 use platform::http::Page;
 
 use crate::client::Client;
@@ -83,7 +83,7 @@ async fn handle_parked(
     verb: &str,
     done: &str,
 ) -> anyhow::Result<String> {
-    let Sifted { messages } =
+    let ParkedCount { messages } =
         client.post(&format!("admin/queues/{queue}/{verb}"), &ParkedSelection { ids, all }).await?;
     Ok(format!("{done}: {messages}"))
 }

@@ -127,7 +127,7 @@ impl Unit {
                 _ => truth.number(*input).unwrap_or_default(),
             };
             let jitter = 1.0 + 0.002 * (day * 7919.0 * f64::from(*input as u8 + 1)).sin();
-            (input.name().to_owned(), json!((value * jitter * 100.0).checks() / 100.0))
+            (input.name().to_owned(), json!((value * jitter * 100.0).round() / 100.0))
         };
         Some(json!({"timestamp": at, "values": nominal.iter().map(sensed).collect::<Map<_, _>>()}))
     }

@@ -4,14 +4,14 @@ use std::io::{BufWriter, ErrorKind};
 use std::path::Path;
 
 use anyhow::{Context, anyhow};
-use calculator::Offline;
+use calculator::OfflineJoin;
 use contracts::{GroupRef, PackedValues};
 use decode::{AcceptedTimes, GroupContext};
 use domain::{Bindings, BoundInput, Configuration, DatasetSnapshot, DeviceSetup, freshness};
 use errors::{Problem, Reply};
 use platform::Clock;
 use platform::http::{OtherFields, parse_json};
-use runs::{RunTable, Setup};
+use runs::{RunConfiguration, RunTable};
 use serde::Deserialize;
 use spreadsheet::{Format, Table};
 use thermo::Parameters;
@@ -103,8 +103,8 @@ pub fn run(
     })?;
     drop(progress);
 
-    let setup = Setup::of(&configuration)?;
-    let mut calculator = Offline::new(&configuration, &file.keys)?;
+    let setup = RunConfiguration::of(&configuration)?;
+    let mut calculator = OfflineJoin::new(&configuration, &file.keys)?;
     let layout = RunTable { inputs: setup.inputs(), has_ids: false };
     let output = BufWriter::new(Output(std::io::stdout().lock()));
     let mut table = Table::new(Format::Csv, &layout.columns(), output)?;

@@ -7,7 +7,7 @@ use anyhow::{Context, ensure};
 use axum::Router;
 use axum::response::IntoResponse;
 use errors::Problem;
-use gateway::{Front, Port};
+use gateway::{Port, PortHandler};
 use metrics_exporter_prometheus::PrometheusHandle;
 use platform::Runtime;
 use platform::http::{Peer, PublicUrl, parse_networks, serve};
@@ -46,7 +46,12 @@ pub fn tls_acceptor(settings: &Settings) -> anyhow::Result<TlsAcceptor> {
     Ok(Arc::new(config.context(tls_certificate.name)?).into())
 }
 
-fn spawn(name: &'static str, listener: TcpListener, tls: Option<TlsAcceptor>, front: Arc<Front>) {
+fn spawn(
+    name: &'static str,
+    listener: TcpListener,
+    tls: Option<TlsAcceptor>,
+    front: Arc<PortHandler>,
+) {
     let runtime = front.runtime.clone();
     let answer = move |request, peer| {
         let front = front.clone();
@@ -64,7 +69,7 @@ pub fn open(
     recorder: PrometheusHandle,
     settings: &Settings,
 ) -> anyhow::Result<()> {
-    let front_of = |port| Arc::new(Front { runtime: runtime.clone(), port });
+    let front_of = |port| Arc::new(PortHandler { runtime: runtime.clone(), port });
     let trusted_proxies = settings.trusted_proxies.list(parse_networks)?;
     let internal = front_of(Port::Internal(services));
     let public = gateway.map(|gateway| front_of(Port::Public { gateway, trusted_proxies }));

@@ -1,7 +1,7 @@
 //! The form for bindings, which say which keys or columns measure which inputs.
 
 use domain::{Binding, Bindings, Keys, Sampling};
-use notation::word;
+use notation::api_name;
 use serde_json::{Value, json};
 use thermo::{CalculationType, Input, InputSet, Quantity, Unit};
 
@@ -143,13 +143,15 @@ impl<'a> Row<'a> {
         let label = self.label();
         let of_row = |what: &str| format!("{what} of {label}");
         let keys = binding.map(|binding| binding.keys(self.input.name())).unwrap_or_default();
-        let samplings = SAMPLINGS.map(|(sampling, meaning)| (word(sampling), meaning));
+        let samplings = SAMPLINGS.map(|(sampling, meaning)| (api_name(sampling), meaning));
         let sampling = Field::select(self.name("sampling"), of_row("Sampling"), samplings)
             .or_none("Sampling")
-            .prefill_some(binding.and_then(|own| own.sampling).map(word));
+            .prefill_some(binding.and_then(|own| own.sampling).map(api_name));
         let combine = Field::select(self.name("combine"), of_row("Combination"), COMBINATIONS)
             .or_none("One key")
-            .prefill_some(binding.and_then(|own| own.combine).filter(|_| keys.len() > 1).map(word));
+            .prefill_some(
+                binding.and_then(|own| own.combine).filter(|_| keys.len() > 1).map(api_name),
+            );
         let scale = Field::number(self.name("scale"), of_row("Scale")).hint("Scale");
         let accuracy = binding.and_then(|own| own.accuracy.as_ref());
         Field::text(self.name("from"), &label)

@@ -1,6 +1,6 @@
 //! The form for the values of a unit's inputs: a dataset's constants, or changes to a run.
 
-use notation::{Units, input_value, tidy, typed_number};
+use notation::{Units, input_value, round_for_form, typed_number};
 use serde_json::{Map, Value, json};
 use thermo::{
     CalculationType, Input, InputSet, PRESETS, ParameterMap, Quantity, ULTIMATE_PARTS, Unit,
@@ -52,7 +52,7 @@ impl Constants<'_> {
         let names = quantity.units().map(|unit| (unit.name(), unit.name()));
         let unit_field = format!("units.{}", name.replace('.', "-"));
         Field::text(format!("parameters.{name}"), label)
-            .prefill_some(as_typed.map(|(value, _)| tidy(value)))
+            .prefill_some(as_typed.map(|(value, _)| round_for_form(value)))
             .with(Field::select(unit_field, format!("Unit of {label}"), names).prefill(unit.name()))
     }
 
@@ -88,7 +88,7 @@ impl Constants<'_> {
             let share = |part: &str| {
                 let stored = Quantity::Percentage.typed(&fuel[form][part]).ok();
                 Field::number(format!("parameters.fuel.{form}.{part}"), part)
-                    .prefill_some(stored.map(|(value, unit)| tidy(unit.apply(value))))
+                    .prefill_some(stored.map(|(value, unit)| round_for_form(unit.apply(value))))
             };
             Fieldset::folded(legend, parts.into_iter().map(share)).open_if(fuel.get(form).is_some())
         };

@@ -3,7 +3,7 @@
 use contracts::{Role, Timestamp};
 use domain::Dataset;
 use indexmap::IndexMap;
-use notation::{NOTHING, Units, Zone, age, input_label, input_value, type_label};
+use notation::{MISSING, Units, Zone, age, input_label, input_value, type_label};
 use serde_json::{Value, json};
 use thermo::Input;
 
@@ -46,7 +46,7 @@ fn history(context: &PageContext, versions: &[Dataset], zone: &Zone) -> Block {
         let labels = after.keys().chain(before.keys().filter(|label| !after.contains_key(*label)));
         rows.extend(labels.filter(|label| before.get(*label) != after.get(*label)).map(|label| {
             let [was, is] = [&before, &after]
-                .map(|side| Cell::text(side.get(label).map_or(NOTHING, String::as_str)));
+                .map(|side| Cell::text(side.get(label).map_or(MISSING, String::as_str)));
             (false, [Cell::text(label), was, is])
         }));
     }

@@ -37,11 +37,14 @@ pub struct Badge(pub Tone, pub String);
 impl Badge {
     pub fn of_status(status: Status) -> Self {
         let tone = [Tone::Good, Tone::Quiet, Tone::Warning, Tone::Bad][status as usize];
-        Self(tone, notation::word(status))
+        Self(tone, notation::api_name(status))
     }
 
     pub fn of_severity(severity: Severity) -> Self {
-        Self([Tone::Plain, Tone::Warning, Tone::Bad][severity as usize], notation::word(severity))
+        Self(
+            [Tone::Plain, Tone::Warning, Tone::Bad][severity as usize],
+            notation::api_name(severity),
+        )
     }
 }
 

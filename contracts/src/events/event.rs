@@ -60,7 +60,7 @@ impl Event {
     pub fn name(&self) -> &str {
         match &self.fact {
             Fact::WorkspaceEvent(own) => &own.name,
-            fact => fact.entry().name,
+            fact => fact.definition().name,
         }
     }
 }
@@ -70,7 +70,7 @@ impl Message for Event {
     const ENCODING: Encoding = Encoding::Json;
 
     fn type_name(&self) -> &'static str {
-        self.fact.entry().name
+        self.fact.definition().name
     }
 }
 
@@ -102,12 +102,12 @@ pub struct EventDefinition {
     /// The field of `data` that names the aggregate, whose events are published in order.
     pub ordered_by: &'static str,
     pub class: DataClass,
-    pub reach: EventScope,
+    pub scope: EventScope,
     pub schema: fn() -> RefOr<Schema>,
 }
 
 macro_rules! catalogue {
-    ($($name:ident($facts:ident.$aggregate:ident) $producer:literal => $consumers:expr, $class:ident, $reach:ident, $about:literal;)*) => {
+    ($($name:ident($facts:ident.$aggregate:ident) $producer:literal => $consumers:expr, $class:ident, $scope:ident, $about:literal;)*) => {
         #[derive(Clone, Debug, Serialize, Deserialize)]
         #[serde(tag = "type", content = "data")]
         pub enum Fact { $(#[doc = $about] $name($facts)),* }
@@ -116,12 +116,12 @@ macro_rules! catalogue {
 
         pub const CATALOGUE: &[EventDefinition] = &[$(EventDefinition {
             name: stringify!($name), about: $about, producer: $producer, consumers: &$consumers,
-            ordered_by: stringify!($aggregate), class: DataClass::$class, reach: EventScope::$reach,
+            ordered_by: stringify!($aggregate), class: DataClass::$class, scope: EventScope::$scope,
             schema: $facts::schema,
         }),*];
 
         impl Fact {
-            pub fn entry(&self) -> &'static EventDefinition {
+            pub fn definition(&self) -> &'static EventDefinition {
                 enum Position { $($name),* }
                 &CATALOGUE[match self { $(Self::$name(_) => Position::$name),* } as usize]
             }

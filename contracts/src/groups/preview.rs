@@ -24,5 +24,5 @@ pub struct PreviewColumn {
 
 impl PreviewColumn {
     /// The most columns that a preview lists.
-    pub const MOST: usize = 1000;
+    pub const MAX_COLUMNS: usize = 1000;
 }

@@ -35,6 +35,7 @@ pub struct ParkedSelection {
 
 /// How many parked messages were replayed or discarded.
 #[derive(Serialize, Deserialize, ToSchema)]
-pub struct Sifted {
+#[schema(as = Sifted)]
+pub struct ParkedCount {
     pub messages: usize,
 }

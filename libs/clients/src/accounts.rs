@@ -74,7 +74,7 @@ impl AccountsClient {
 
     /// Records that data before `before` is being removed, so that the workspace's horizon never
     /// goes back behind it. Call it before totals are frozen.
-    pub async fn note_removal(
+    pub async fn record_removal(
         &self,
         workspace: WorkspaceId,
         before: Timestamp,

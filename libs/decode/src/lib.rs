@@ -23,7 +23,7 @@ pub use collect::verdict::{Rejected, Verdict};
 pub use file::ReadingsFile;
 pub use formats::line_protocol::Precision;
 pub use options::{AcceptedTimes, Hints, Setup};
-pub use request::{any_format, line_protocol, preview, thingsboard};
+pub use request::{decode_body, line_protocol, preview, thingsboard};
 pub use table::xlsx::is_workbook;
 pub use text::number::DecimalMark;
 pub use time::stamp::DateOrder;

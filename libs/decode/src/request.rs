@@ -21,7 +21,7 @@ type Decoded = Reply<(Readings, Verdict)>;
 const GZIP_START: &[u8] = b"\x1f\x8b";
 
 /// Decodes JSON, SenML, CSV or XLSX, told by the body: devices often give a wrong Content-Type.
-pub fn any_format(
+pub fn decode_body(
     body: &[u8],
     group: &GroupContext,
     hints: &Hints,
@@ -30,7 +30,7 @@ pub fn any_format(
     read_body(body, group, hints, times, false)
 }
 
-/// Like [`any_format`], for a user who has yet to bind the columns. So it also reads a file with no
+/// Like [`decode_body`], for a user who has yet to bind the columns. So it also reads a file with no
 /// bound column, or with units that do not fit their bindings.
 pub fn preview(body: &[u8], group: &GroupContext, hints: &Hints, times: AcceptedTimes) -> Decoded {
     read_body(body, group, hints, times, true)

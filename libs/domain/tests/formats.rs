@@ -123,7 +123,7 @@ fn a_dataset_event() {
 #[test]
 fn a_run_s_meters_and_batch() {
     let step = MeterStep { microseconds: 3, amount: 2.0, kwh: Some(0.5) };
-    let entries = SummaryData {
+    let summary_data = SummaryData {
         meters: vec![MeterReading { input: Input::FuelFlow, is_read: true, steps: vec![step] }],
         batch: Some("A".into()),
         kiln_is_empty: false,
@@ -131,17 +131,17 @@ fn a_run_s_meters_and_batch() {
         notes: vec![BatchNote { batch: "B".into(), charge: vec![(Input::BatchMass, 2.0)] }],
     };
     assert_packed(
-        &entries,
+        &summary_data,
         "0104010106000000000000004001000000000000e03f0101410001014201160000000000000040",
     );
     let plain = RunBody {
         physics_version: 1,
         inputs: Vec::new(),
         balance: Default::default(),
-        entries: SummaryData::default(),
+        summary_data: SummaryData::default(),
     };
     assert_eq!(plain.pack().unwrap(), postcard::to_stdvec(&plain).unwrap());
-    let whole = RunBody { entries, ..plain };
+    let whole = RunBody { summary_data, ..plain };
     assert_eq!(RunBody::unpack(&whole.pack().unwrap()).unwrap(), whole);
 }
 

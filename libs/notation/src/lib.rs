@@ -10,7 +10,7 @@ use thermo::{CalculationType, Input, Item, Quantity, Unit};
 pub use time::{Zone, age};
 
 /// What is shown in place of a missing value.
-pub const NOTHING: &str = "–";
+pub const MISSING: &str = "–";
 const POUND: f64 = 0.453_592_37;
 const KWH_IN_MMBTU: f64 = 293.071_070_17;
 
@@ -31,18 +31,18 @@ pub fn fixed(value: f64, decimals: usize) -> String {
 }
 
 /// Rounds away the float error of a unit conversion, for a form field.
-pub fn tidy(value: f64) -> f64 {
+pub fn round_for_form(value: f64) -> f64 {
     format!("{value:.9e}").parse().unwrap_or(value)
 }
 
 pub fn percent(fraction: impl Into<Option<f64>>) -> String {
-    fraction.into().map_or(NOTHING.to_owned(), |fraction| {
+    fraction.into().map_or(MISSING.to_owned(), |fraction| {
         format!("{:.1} %", 100.0 * fraction).replace("-0.0 ", "0.0 ").replace('-', "−")
     })
 }
 
 pub fn money(amount: Option<f64>, currency: Option<&str>) -> String {
-    amount.map_or(NOTHING.to_owned(), |amount| {
+    amount.map_or(MISSING.to_owned(), |amount| {
         format!("{} {}", number(amount.round()), currency.unwrap_or_default())
     })
 }
@@ -92,7 +92,7 @@ impl Units {
     pub fn amount(self, quantity: Quantity, canonical: impl Into<Option<f64>>) -> String {
         let unit = self.of(quantity);
         let name = if quantity == Quantity::Ratio { "" } else { unit.name() };
-        canonical.into().map_or(NOTHING.to_owned(), |value| {
+        canonical.into().map_or(MISSING.to_owned(), |value| {
             format!("{} {name}", number(unit.express(value))).trim_end().to_owned()
         })
     }
@@ -134,7 +134,7 @@ impl Units {
             if self == Self::Si { ("t", 1000.0) } else { ("short tons", 2000.0 * POUND) };
         kilograms
             .into()
-            .map_or(NOTHING.to_owned(), |kilograms| format!("{} {unit}", number(kilograms / size)))
+            .map_or(MISSING.to_owned(), |kilograms| format!("{} {unit}", number(kilograms / size)))
     }
 }
 
@@ -161,7 +161,7 @@ fn in_words(value: &Value) -> String {
             parts.collect::<Vec<_>>().join(", ")
         }
         Value::String(text) => text.clone(),
-        Value::Null => NOTHING.to_owned(),
+        Value::Null => MISSING.to_owned(),
         other => other.to_string(),
     }
 }
@@ -186,7 +186,7 @@ pub fn type_label(unit: CalculationType) -> &'static str {
 }
 
 /// Returns an enum variant's name in the API.
-pub fn word(variant: impl Serialize) -> String {
+pub fn api_name(variant: impl Serialize) -> String {
     serde_json::json!(variant).as_str().unwrap_or_default().to_owned()
 }
 

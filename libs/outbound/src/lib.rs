@@ -173,7 +173,7 @@ impl Answer {
     }
 
     /// Like [`Self::verdict`], for a protocol in which an answer can say that the receiver is gone.
-    pub fn verdict_unless(&self, is_gone: bool) -> Result<(), Failure> {
+    pub fn check_status_or_gone(&self, is_gone: bool) -> Result<(), Failure> {
         if is_gone { Err(self.failure(FailureKind::Gone)) } else { self.verdict() }
     }
 }

@@ -77,7 +77,7 @@ impl Table {
 
     /// Like [`Self::windows`] for a writer, who mostly needs only the newest block: one index
     /// look-up.
-    pub async fn windows_to_change(
+    pub async fn windows_for_write(
         self,
         connection: &mut PgConnection,
         starts: &[(GroupKey, Timestamp)],

@@ -20,7 +20,7 @@ use compute::consumer::Consumer;
 use compute::{recomputer, retention};
 use contracts::{GROUP_EVENTS, Lane, SaveRunCommand};
 use domain::TelemetryReceivedEvent;
-pub use join::Offline;
+pub use join::OfflineJoin;
 use platform::{JobQueue, Runtime};
 pub use routes::watermark::computed_until;
 use sqlx::PgPool;

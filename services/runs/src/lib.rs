@@ -18,7 +18,7 @@ use clients::{
     AccountsClient, AlertsClient, CalculatorClient, DatasetsClient, IngestClient, workspaces,
 };
 use contracts::{Lane, Timestamp};
-pub use model::Setup;
+pub use model::RunConfiguration;
 use platform::Runtime;
 use query::catalogue::Catalogue;
 use query::efficiency_window::WindowCache;

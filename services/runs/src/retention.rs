@@ -28,7 +28,7 @@ impl Expiring for Runs {
             let first =
                 blocks::first_time(&mut *self.pool().acquire().await?, group.key, cut).await?;
             if first.is_some() {
-                self.accounts.note_removal(workspace, cut).await?;
+                self.accounts.record_removal(workspace, cut).await?;
                 break;
             }
         }
@@ -84,7 +84,7 @@ async fn freeze(
 /// A database or a backup may hold frozen totals that accounts was never told of.
 pub async fn report_frozen_totals(runs: Arc<Runs>) -> anyhow::Result<()> {
     for (workspace, until) in quarter_hours::frozen_until(runs.pool()).await? {
-        runs.accounts.note_removal(workspace, until).await?;
+        runs.accounts.record_removal(workspace, until).await?;
     }
     Ok(())
 }

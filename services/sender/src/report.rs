@@ -287,7 +287,7 @@ impl Report {
     }
 
     pub fn file_name(&self) -> String {
-        format!("{}-{}.{}", notation::word(self.kind), self.id, notation::word(self.format))
+        format!("{}-{}.{}", notation::api_name(self.kind), self.id, notation::api_name(self.format))
     }
 
     pub fn facts(&self, requester_id: Option<UserId>, cause: Option<String>) -> ReportFacts {
@@ -304,12 +304,12 @@ impl Report {
 
 /// Returns the figures that are stored with a report, to detect a later change of its period.
 pub fn key_figures(history: &ReportBasis) -> Value {
-    let datasets = history.portions.iter();
+    let datasets = history.dataset_totals.iter();
     let consumption = datasets
         .clone()
         .fold(Consumption::default(), |sum, dataset| sum.plus(dataset.consumption, 1.0));
     let unrated: f64 = datasets.map(|dataset| dataset.unrated_fuel_kg).sum();
-    let hours_with_balance = hours_of(&history.portions, thermo::Status::Ok);
+    let hours_with_balance = hours_of(&history.dataset_totals, thermo::Status::Ok);
     json!({"figures": history.summary.figures, "consumption": consumption, "unratedFuelKg": unrated, "okHours": hours_with_balance})
 }
 

@@ -46,12 +46,14 @@ impl Queues<'_> {
         self.bus.check_partitions().await?;
         let queue_stats = self.bus.queue_stats().await?;
         if let Some(idle) = queue_stats.iter().find(|depth| {
-            depth.is_main && depth.consumers == 0 && queues.as_flattened().contains(&depth.of)
+            depth.is_main
+                && depth.consumers == 0
+                && queues.as_flattened().contains(&depth.main_queue)
         }) {
             bail!(
                 "nothing consumes {}, so its readings would be left out; start `{}`",
                 idle.name,
-                idle.of.consumer
+                idle.main_queue.consumer
             );
         }
         let stages = [Stage::Computed, Stage::Drained(queues[1][0]), Stage::Drained(queues[1][1])];

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::Path;
 
 use anyhow::{Context, ensure};
-use platform::files::{sync_name, write_whole};
+use platform::files::{sync_folder, write_whole};
 use rustix::fs::Mode;
 use sender::archive::Archive;
 
@@ -34,7 +34,7 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     // The backup holds the keys, so only its owner may read it.
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
     fs::create_dir_all(folder)
-        .and_then(|()| sync_name(folder))
+        .and_then(|()| sync_folder(folder))
         .with_context(|| format!("cannot make {}", folder.display()))?;
 
     // Parked messages are read before and after, since one may be replayed meanwhile.

@@ -5,7 +5,7 @@ pub mod sign_in;
 use axum::body::Body;
 use axum::http::Method;
 use axum::response::{IntoResponse, Redirect, Response};
-use notation::word;
+use notation::api_name;
 use serde_json::json;
 
 use self::sign_in::{local_path, with_session};
@@ -77,7 +77,7 @@ pub async fn page(context: PageContext) -> Reply<Response> {
         let state = if workspace.closed { ", closed" } else { "" };
         [
             Cell::Link(workspace.name.clone(), format!("/?workspace={}", workspace.id)),
-            Cell::Text(word(workspace.role) + state),
+            Cell::Text(api_name(workspace.role) + state),
         ]
     });
     let phone_blocks = match &context.me.phone {

@@ -3,7 +3,7 @@
 use axum::http::{Method, header};
 use axum::response::{IntoResponse, Redirect, Response};
 use contracts::Role;
-use notation::word;
+use notation::api_name;
 use serde::Deserialize;
 use serde_json::json;
 
@@ -83,7 +83,7 @@ pub async fn welcome(request: BrowserRequest) -> Reply<Response> {
         .help("10 characters or more.");
     let invited = |email: &str| {
         let workspace = link.workspace_name.as_deref().unwrap_or_default();
-        format!("{email} is invited to {workspace} as {}.", word(link.role))
+        format!("{email} is invited to {workspace} as {}.", api_name(link.role))
     };
     let (title, about, mut fields) = match &link.email {
         Some(email) if link.purpose == "reset" => (

@@ -2,7 +2,7 @@
 
 use contracts::{Role, Severity, Timestamp, wording};
 use domain::Metric;
-use notation::{Units, input_labels, number, tidy};
+use notation::{Units, input_labels, number, round_for_form};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use thermo::{Input, Quantity, Unit};
@@ -63,7 +63,7 @@ fn converted(
     for (name, value) in terms.as_object_mut().into_iter().flatten() {
         match value.as_f64() {
             Some(number) if LIMITS.contains(&name.as_str()) => {
-                *value = json!(tidy(limit(&unit, number)))
+                *value = json!(round_for_form(limit(&unit, number)))
             }
             Some(number) if DURATIONS.contains(&name.as_str()) => *value = duration(number),
             _ => {}
@@ -95,7 +95,7 @@ fn to_form(mut terms: Value, units: Units) -> Value {
     if let Some(choice) = sensors_as_choice(&terms["sensors"]) {
         terms["sensors"] = json!(choice);
     }
-    converted(terms, units, Unit::express, |seconds| json!(tidy(seconds / 60.0)))
+    converted(terms, units, Unit::express, |seconds| json!(round_for_form(seconds / 60.0)))
 }
 
 /// The form of a rule. `stored_sensors` stays a choice, since the API can give a rule several.

@@ -4,7 +4,7 @@ pub mod channels;
 pub mod deliveries;
 
 use contracts::{CATALOGUE, EventScope, Severity};
-use notation::word;
+use notation::api_name;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -66,8 +66,8 @@ pub async fn page(context: PageContext) -> Reply<Page> {
         api.all::<Named>("event-types")
     )?;
     let within_reach = CATALOGUE.iter().filter(|entry| {
-        entry.reach == EventScope::Workspace
-            || (entry.reach == EventScope::Instance && context.me.instance_admin)
+        entry.scope == EventScope::Workspace
+            || (entry.scope == EventScope::Instance && context.me.instance_admin)
     });
     let events: Vec<_> = within_reach
         .map(|entry| entry.name)
@@ -112,7 +112,7 @@ pub async fn page(context: PageContext) -> Reply<Page> {
         let only = [
             unit,
             action.rule_id.map(|_| "one rule".to_owned()),
-            action.min_severity.map(|least| format!("{} and up", word(least))),
+            action.min_severity.map(|least| format!("{} and up", api_name(least))),
         ];
         let delete = Button::new("Delete", "delete", action.id).with_etag(api, "actions");
         [

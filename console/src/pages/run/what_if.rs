@@ -2,7 +2,7 @@
 
 use domain::WhatIf;
 use indexmap::IndexMap;
-use notation::{NOTHING, Units, input_label, input_value, money, number, percent};
+use notation::{MISSING, Units, input_label, input_value, money, number, percent};
 use serde_json::json;
 use thermo::insight::Yearly;
 
@@ -20,7 +20,7 @@ fn compared(
     [before, after]: [Option<f64>; 2],
     show: &dyn Fn(f64) -> String,
 ) -> [Cell; 4] {
-    let cell = |value: Option<f64>| Cell::Number(value.map_or(NOTHING.to_owned(), show));
+    let cell = |value: Option<f64>| Cell::Number(value.map_or(MISSING.to_owned(), show));
     let difference = before.zip(after).map(|(before, after)| after - before);
     [Cell::text(label), cell(before), cell(after), cell(difference)]
 }

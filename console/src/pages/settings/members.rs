@@ -1,7 +1,7 @@
 //! The page of a workspace's members, invitations and API tokens.
 
 use contracts::{Role, Timestamp};
-use notation::{age, word};
+use notation::{age, api_name};
 use serde::Deserialize;
 use serde_json::json;
 use uuid::Uuid;
@@ -41,14 +41,14 @@ struct Token {
 fn member_row(api: &Api, member: Member, can_change: bool) -> [Cell; 3] {
     let roles = ROLES
         .into_iter()
-        .filter(|role| *role != word(member.role))
+        .filter(|role| *role != api_name(member.role))
         .map(|role| Button::new(format!("Make {role}"), role, member.id));
     let question = format!("Remove {}? Their tokens end too.", member.name);
     let buttons = roles.chain([Button::new("Remove", "remove", member.id).confirming(question)]);
     let buttons = buttons.filter(|_| can_change).map(|button| button.with_etag(api, "members"));
     let buttons = Cell::buttons(buttons);
     let who = Cell::TwoLines(member.name, member.email.unwrap_or_default());
-    [who, Cell::Text(word(member.role)), buttons]
+    [who, Cell::Text(api_name(member.role)), buttons]
 }
 
 pub async fn page(context: PageContext) -> Reply<Page> {
@@ -101,7 +101,7 @@ pub async fn page(context: PageContext) -> Reply<Page> {
         let invitations = api.all::<Invitation>("invitations").await?.into_iter().map(|one| {
             [
                 Cell::optional(one.email),
-                Cell::Text(word(one.role)),
+                Cell::Text(api_name(one.role)),
                 Cell::Text(age(one.expires_at, context.now)),
                 Cell::Buttons(vec![Button::new("Withdraw", "withdraw", one.id)]),
             ]
@@ -113,7 +113,7 @@ pub async fn page(context: PageContext) -> Reply<Page> {
                 .confirming("Revoke this token? Whatever uses it stops working.");
             [
                 Cell::Text(token.name),
-                Cell::Text(word(token.role)),
+                Cell::Text(api_name(token.role)),
                 Cell::Text(age(token.created_at, context.now)),
                 Cell::Buttons(vec![revoke]),
             ]

@@ -1,7 +1,7 @@
 //! The Drift tab: how a unit's consumption departs from its baseline.
 
 use domain::{Departure, Drift};
-use notation::{NOTHING, Units, number, percent};
+use notation::{MISSING, Units, number, percent};
 
 use super::Unit;
 use crate::api::{Reply, split_refusal, with_query};
@@ -24,7 +24,7 @@ fn figures(drift: &Drift, units: Units) -> Block {
     let sum = |kwh: fn(&Departure) -> f64| lately.iter().map(kwh).sum::<f64>();
     let excess = (!lately.is_empty())
         .then(|| sum(|period| period.bought_kwh) / sum(|period| period.expected_kwh) - 1.0);
-    let fit = baseline.r_squared.map_or(NOTHING.to_owned(), |share| format!("R² {share:.3}"));
+    let fit = baseline.r_squared.map_or(MISSING.to_owned(), |share| format!("R² {share:.3}"));
     let beyond = units.energy(drift.periods.last().map_or(0.0, |period| period.cumulative_kwh));
     let recent = format!("Beyond it, in the last {} periods", lately.len());
     let fixed = format!("plus {} while running", units.power(baseline.fixed_kw));

@@ -20,7 +20,7 @@ const GAUGE_PAUSE: Duration = Duration::from_secs(5);
 pub struct QueueStats {
     pub name: String,
     /// The main queue that this is a partition, a retry queue or the error queue of.
-    pub of: Queue,
+    pub main_queue: Queue,
     /// Whether it is the main queue or one of its partitions.
     pub is_main: bool,
     /// The messages that are waiting, without those that a consumer holds.
@@ -29,8 +29,8 @@ pub struct QueueStats {
 }
 
 impl QueueStats {
-    pub fn is_parking(&self) -> bool {
-        self.name == topology::error_queue(self.of)
+    pub fn is_error_queue(&self) -> bool {
+        self.name == topology::error_queue(self.main_queue)
     }
 }
 
@@ -47,7 +47,7 @@ impl Bus {
                 let counts = topology::inspect(&channel, &name).await.context(BROKER)?;
                 queue_stats.push(QueueStats {
                     name,
-                    of: queue,
+                    main_queue: queue,
                     is_main,
                     messages: counts.message_count(),
                     consumers: counts.consumer_count(),

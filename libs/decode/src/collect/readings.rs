@@ -69,7 +69,7 @@ impl Readings {
     }
 
     /// Whether the readings count as a heartbeat: one of them has a value that the group uses.
-    pub fn are_sign_of_life(&self, group: &GroupContext) -> bool {
+    pub fn count_as_heartbeat(&self, group: &GroupContext) -> bool {
         if group.any_key_is_sign_of_life {
             return !self.is_empty();
         }
@@ -133,7 +133,7 @@ impl Readings {
     }
 
     /// Whether the parts can be small, though each repeats the keys and holds whole readings.
-    pub fn is_narrow(&self) -> bool {
+    pub fn fits_small_parts(&self) -> bool {
         let widest = self.rows.iter().map(|row| row.bytes.len()).max().unwrap_or(0);
         widest + self.keys.iter().map(KeyName::len).sum::<usize>() <= NARROW_BYTES
     }

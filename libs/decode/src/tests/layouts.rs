@@ -176,7 +176,8 @@ fn a_file_says_which_bound_keys_it_lacks_and_is_refused_without_any() {
         r#""fuelFlow": {"from": "FT-1", "alternatives": [{"from": "Gas"}]}, "steamFlow": {"from": "FT-2"}"#,
     );
     let (_, verdict) =
-        any_format(b"time,Gas\n1760000000,1", &group, &Hints::default(), accepted_times()).unwrap();
+        decode_body(b"time,Gas\n1760000000,1", &group, &Hints::default(), accepted_times())
+            .unwrap();
     assert_eq!(verdict.absent, ["FT-2"]);
 }
 

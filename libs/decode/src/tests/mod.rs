@@ -39,7 +39,7 @@ const GAS_AND_STEAM: &str = r#""fuelFlow": {"from": "Gas", "unit": "Nm3/h"}, "st
 /// A file's readings, or its refusal. Both are the same in a request and streamed.
 #[track_caller]
 fn read_for(group: &GroupContext, file: impl AsRef<[u8]>) -> Result<Vec<String>, String> {
-    let whole = any_format(file.as_ref(), group, &Hints::default(), accepted_times());
+    let whole = decode_body(file.as_ref(), group, &Hints::default(), accepted_times());
     let whole = whole.map_err(|problem| problem.detail).map(|(readings, verdict)| {
         assert!(readings.is_file && verdict.rejected_count == 0, "{verdict:?}");
         written(readings)
@@ -67,7 +67,7 @@ fn accepted_times() -> AcceptedTimes {
 
 /// The readings, or the refusal's detail.
 fn read_with(body: impl AsRef<[u8]>, hints: Hints) -> Result<(Vec<String>, Verdict), String> {
-    match any_format(body.as_ref(), &group(), &hints, accepted_times())
+    match decode_body(body.as_ref(), &group(), &hints, accepted_times())
         .map_err(|problem| problem.detail)?
     {
         (_, verdict) if verdict.accepted == 0 => Err(verdict.into_refusal().detail),
@@ -446,14 +446,14 @@ fn only_a_narrow_request_can_be_cut_into_small_parts() {
     let readings = |rows: i64, key: &dyn Fn(i64) -> String, value: &str| {
         let row = |row| format!(r#"{{"ts": {}, "{}": "{value}"}}"#, 1_700_000_000 + row, key(row));
         let body = Vec::from_iter((0..rows).map(row)).join("\n");
-        any_format(body.as_bytes(), &group(), &Hints::default(), accepted_times()).ok().unwrap().0
+        decode_body(body.as_bytes(), &group(), &Hints::default(), accepted_times()).ok().unwrap().0
     };
     let sizes = |readings: Readings| {
-        assert!(readings.is_narrow());
+        assert!(readings.fits_small_parts());
         Vec::from_iter(readings.parts_of(200).map(|part| part.readings.len()))
     };
     assert_eq!(sizes(readings(450, &|_| "flow".into(), "80")), [200, 200, 50]);
     assert_eq!(sizes(readings(5, &|_| "note".into(), &"n".repeat(50_000))), [3, 2]);
-    assert!(!readings(1, &|_| "note".into(), &"n".repeat(70_000)).is_narrow());
-    assert!(!readings(1000, &|row| format!("{row:070}"), "80").is_narrow());
+    assert!(!readings(1, &|_| "note".into(), &"n".repeat(70_000)).fits_small_parts());
+    assert!(!readings(1000, &|row| format!("{row:070}"), "80").fits_small_parts());
 }

@@ -84,7 +84,7 @@ impl Figures {
 pub struct ReportBasis {
     pub summary: Summary,
     /// The totals of each dataset version, in the order in which they were set up.
-    pub portions: Vec<DatasetTotals>,
+    pub dataset_totals: Vec<DatasetTotals>,
     /// Retention has left only totals before this.
     pub removed_before: Option<Timestamp>,
     /// The gaps in the buckets' data, so there are none without `bucket`.

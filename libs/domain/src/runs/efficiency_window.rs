@@ -124,7 +124,7 @@ impl EfficiencyWindow {
 
     /// Adds a run. One that is older than the last is ignored, and one of the same time replaces it.
     pub fn add(&mut self, at: Timestamp, run: &RunBody, max_age_seconds: i32) {
-        let hold = run.entries.timing.hold;
+        let hold = run.summary_data.timing.hold;
         let load = run.balance.load();
         self.add_moment(Moment {
             at,

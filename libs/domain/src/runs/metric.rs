@@ -200,7 +200,7 @@ mod tests {
             physics_version: 1,
             inputs: Vec::new(),
             balance,
-            entries: Default::default(),
+            summary_data: Default::default(),
         };
         assert!(figures.len() > BALANCE_FIGURES.len());
         for (path, figure) in figures {

@@ -14,7 +14,7 @@ pub struct RunBody {
     pub balance: Balance,
     /// Data for summaries. It is packed after the rest only if there is any, since most runs have none.
     #[serde(skip)]
-    pub entries: SummaryData,
+    pub summary_data: SummaryData,
 }
 
 /// What summaries need of a run beside its balance.
@@ -99,14 +99,14 @@ const END_OF_TIMING: u8 = 0xff;
 impl RunBody {
     pub fn pack(&self) -> postcard::Result<Vec<u8>> {
         let bytes = postcard::to_extend(self, Vec::with_capacity(256))?;
-        if self.entries == SummaryData::default() {
+        if self.summary_data == SummaryData::default() {
             return Ok(bytes);
         }
-        let bytes = postcard::to_extend(&self.entries, bytes)?;
-        if self.entries.timing == Timing::default() {
+        let bytes = postcard::to_extend(&self.summary_data, bytes)?;
+        if self.summary_data.timing == Timing::default() {
             return Ok(bytes);
         }
-        postcard::to_extend(&(&self.entries.timing, END_OF_TIMING), bytes)
+        postcard::to_extend(&(&self.summary_data.timing, END_OF_TIMING), bytes)
     }
 
     /// Whether a packed run may have a [`Timing`], without unpacking it. Only a yes can be wrong.
@@ -117,25 +117,25 @@ impl RunBody {
     pub fn unpack(bytes: &[u8]) -> postcard::Result<Self> {
         let (mut body, mut rest): (Self, _) = postcard::take_from_bytes(bytes)?;
         if !rest.is_empty() {
-            (body.entries, rest) = postcard::take_from_bytes(rest)?;
+            (body.summary_data, rest) = postcard::take_from_bytes(rest)?;
         }
         if !rest.is_empty() {
-            body.entries.timing = postcard::from_bytes(rest)?;
+            body.summary_data.timing = postcard::from_bytes(rest)?;
         }
         Ok(body)
     }
 
     /// Each meter's steps, and each adjustment.
     pub fn steps(&self) -> impl Iterator<Item = (Input, &MeterStep)> {
-        let meters = self.entries.meters.iter();
+        let meters = self.summary_data.meters.iter();
         let steps = meters.flat_map(|meter| meter.steps.iter().map(|step| (meter.input, step)));
-        steps.chain(self.entries.timing.adjustments.iter().map(|(input, step)| (*input, step)))
+        steps.chain(self.summary_data.timing.adjustments.iter().map(|(input, step)| (*input, step)))
     }
 
     /// The seconds after which the run is stale unless another follows. `max_age_seconds` is its
     /// group's.
     pub fn fresh_seconds(&self, max_age_seconds: i32) -> u32 {
-        self.entries.timing.hold.map_or(max_age_seconds.unsigned_abs(), |hold| hold.until_next)
+        self.summary_data.timing.hold.map_or(max_age_seconds.unsigned_abs(), |hold| hold.until_next)
     }
 
     pub fn numbers(&self) -> impl Iterator<Item = (Input, f64)> {

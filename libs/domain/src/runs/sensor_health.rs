@@ -133,7 +133,7 @@ impl RunBody {
         if let Some((_, fault)) = self.warned_faults().find(|(own, _)| *own == input) {
             return Some(fault);
         }
-        let entries = &self.entries;
+        let entries = &self.summary_data;
         // A meter's first total gives no rate yet, and a charge belongs to no moment of its batch.
         let is_there = self.number(input).is_some()
             || entries.meters.iter().any(|meter| meter.input == input && meter.is_read)

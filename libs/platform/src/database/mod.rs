@@ -4,4 +4,4 @@ pub mod outbox;
 mod pool;
 pub(crate) mod quotas;
 
-pub use pool::{migrate, most_connections, pool};
+pub use pool::{max_connections, migrate, pool};

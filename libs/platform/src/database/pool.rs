@@ -13,7 +13,7 @@ const CONNECTIONS_PER_PARTITION: u32 = 8;
 const ACQUIRE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The most connections of one process: its pool, and one that listens for notifications.
-pub fn most_connections(partitions: u32) -> u32 {
+pub fn max_connections(partitions: u32) -> u32 {
     pool_size(partitions) + 1
 }
 

@@ -45,7 +45,7 @@ impl Quotas {
         Ok(if refused { Err(ends_at) } else { Ok(()) })
     }
 
-    pub async fn give_back(self, database: impl PgExecutor<'_>, key: &str) -> sqlx::Result<()> {
+    pub async fn refund(self, database: impl PgExecutor<'_>, key: &str) -> sqlx::Result<()> {
         let sql = format!(
             "UPDATE {}.allowances SET taken = greatest(taken - 1, 0) WHERE key = $1",
             self.0

@@ -14,12 +14,12 @@ pub fn write_whole(path: &Path, content: impl AsRef<[u8]>) -> anyhow::Result<()>
         file.write_all(content.as_ref())?;
         file.sync_all()?;
         fs::rename(&draft, path)?;
-        sync_name(path)
+        sync_folder(path)
     };
     write().with_context(|| format!("cannot write {}", path.display()))
 }
 
 /// Syncs the folder of `path`, without which a new file is not durable.
-pub fn sync_name(path: &Path) -> std::io::Result<()> {
+pub fn sync_folder(path: &Path) -> std::io::Result<()> {
     File::open(std::path::absolute(path)?.parent().unwrap_or(path))?.sync_all()
 }

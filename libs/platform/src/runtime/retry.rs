@@ -3,14 +3,14 @@
 use std::time::Duration;
 
 /// A back-off schedule. The waits in `first_seconds` come first. Those after them start at
-/// `later_seconds` and grow by `growth` each, up to `longest_seconds`.
+/// `later_seconds` and grow by `growth` each, up to `max_seconds`.
 #[derive(Clone, Copy)]
 pub struct RetryPolicy {
     pub first_seconds: &'static [f64],
     pub later_seconds: f64,
     pub growth: f64,
-    pub longest_seconds: f64,
-    pub most_retries: u32,
+    pub max_seconds: f64,
+    pub max_retries: u32,
 }
 
 impl RetryPolicy {
@@ -20,21 +20,21 @@ impl RetryPolicy {
         first_seconds: &[2.0, 5.0, 10.0],
         later_seconds: 0.0,
         growth: 1.0,
-        longest_seconds: f64::INFINITY,
-        most_retries: 3,
+        max_seconds: f64::INFINITY,
+        max_retries: 3,
     };
 
     /// The policy for an unreachable server. It never gives up, and notices its return soon.
     pub const OUTAGE: Self = Self::growing(0.1, 2.0, 0.5);
 
     /// A policy that never gives up, whose waits start at `seconds`.
-    pub const fn growing(seconds: f64, growth: f64, longest_seconds: f64) -> Self {
+    pub const fn growing(seconds: f64, growth: f64, max_seconds: f64) -> Self {
         Self {
             first_seconds: &[],
             later_seconds: seconds,
             growth,
-            longest_seconds,
-            most_retries: u32::MAX,
+            max_seconds,
+            max_retries: u32::MAX,
         }
     }
 
@@ -43,13 +43,13 @@ impl RetryPolicy {
         let index = failures.saturating_sub(1) as usize;
         let later = || {
             let growths = (index - self.first_seconds.len()) as f64;
-            (self.later_seconds * self.growth.powf(growths)).min(self.longest_seconds)
+            (self.later_seconds * self.growth.powf(growths)).min(self.max_seconds)
         };
         Duration::from_secs_f64(self.first_seconds.get(index).copied().unwrap_or_else(later))
     }
 
     pub fn gives_up_after(&self, failures: u32) -> bool {
-        failures > self.most_retries
+        failures > self.max_retries
     }
 }
 

@@ -31,7 +31,7 @@ pub struct Baseline {
 }
 
 impl Baseline {
-    pub const LEAST_PERIODS: usize = 5;
+    pub const MIN_PERIODS: usize = 5;
 
     /// Fits the line, or gives `None` for too few periods.
     pub fn fit(periods: &[Period]) -> Option<Self> {
@@ -46,7 +46,7 @@ impl Baseline {
             powers().map(|(load, bought, weight)| weight * figure(load, bought)).sum::<f64>()
         };
         let (load, bought) = (mean(&|load, _| load), mean(&|_, bought| bought));
-        if periods.len() < Self::LEAST_PERIODS || !(load > 0.0 && bought > 0.0) {
+        if periods.len() < Self::MIN_PERIODS || !(load > 0.0 && bought > 0.0) {
             return None;
         }
         let spread = mean(&|x, _| (x - load).powi(2));

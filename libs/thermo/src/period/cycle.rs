@@ -94,7 +94,7 @@ impl Cycle {
     }
 
     /// Sets a value of the charge that came separately, such as a lab's. It wins over the readings.
-    pub fn note(&mut self, input: Input, value: f64) {
+    pub fn set_charge(&mut self, input: Input, value: f64) {
         self.charge[input as usize] = Some(value);
     }
 

@@ -105,7 +105,7 @@ impl Accounts {
             return Ok(None);
         }
         for (key, _) in limits {
-            self.quotas.give_back(pool, key).await?;
+            self.quotas.refund(pool, key).await?;
         }
         Ok(user)
     }

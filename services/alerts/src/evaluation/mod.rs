@@ -154,7 +154,7 @@ mod tests {
             physics_version: 1,
             inputs: inputs.map(|(input, value)| (input, Value::Number(value))).collect(),
             balance,
-            entries: Default::default(),
+            summary_data: Default::default(),
         }
     }
 
@@ -231,7 +231,7 @@ mod tests {
     fn a_slow_source_s_breach_holds_from_row_to_row() {
         let body = |until_next| {
             let mut body = boiler(STEADY_FUEL, &[]);
-            body.entries.timing.hold =
+            body.summary_data.timing.hold =
                 Some(Hold { until_next, before_gap: 7200, ..Hold::usual(300) });
             body
         };

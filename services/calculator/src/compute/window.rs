@@ -20,7 +20,7 @@ pub async fn advance_all(
     let start = |merge: &GroupMerge| (merge.group.key, merge.next_time().unwrap_or_default());
     let starts: Vec<_> = merges.iter().map(start).collect();
     let (mut transaction, groups) = store::lock_groups(calculator.pool(), &keys).await?;
-    let windows = READINGS.windows_to_change(&mut transaction, &starts).await?;
+    let windows = READINGS.windows_for_write(&mut transaction, &starts).await?;
 
     let configs = &calculator.configs;
     let mut changes = Changes::default();

@@ -22,7 +22,7 @@ pub use commands::SaveCommands;
 pub use config_change::ConfigChange;
 pub use edit::Edit;
 pub use merge::GroupMerge;
-pub use offline::Offline;
+pub use offline::OfflineJoin;
 pub use search::HistorySearch;
 pub use state::{Checkpoint, GroupState, Lookup};
 pub use walk::{Join, batch_name};

@@ -10,11 +10,11 @@ use super::walk::Join;
 use crate::inputs::{CompiledConfig, Moment, Reading};
 
 /// Computes the runs of one device's readings, which must come in time order.
-pub struct Offline {
+pub struct OfflineJoin {
     join: Join,
 }
 
-impl Offline {
+impl OfflineJoin {
     /// Starts a join. The values of a reading refer to `keys` by position.
     pub fn new(configuration: &Configuration, keys: &[KeyName]) -> anyhow::Result<Self> {
         let config = CompiledConfig::new(configuration)?;

@@ -41,7 +41,7 @@ struct RunDraft<'a> {
     parameters: Parameters,
     measured: Vec<Measurement<'a>>,
     warnings: Vec<Warning>,
-    entries: SummaryData,
+    summary_data: SummaryData,
     spans: Spans,
     /// What this moment adds to the charge of its batch.
     charge: Vec<(Input, f64)>,
@@ -57,7 +57,7 @@ impl<'a> RunDraft<'a> {
             parameters: config.constants.clone()?,
             measured: Vec::with_capacity(config.bound.len()),
             warnings: Vec::new(),
-            entries: SummaryData::default(),
+            summary_data: SummaryData::default(),
             spans: Spans::default(),
             charge: Vec::new(),
         })
@@ -88,8 +88,8 @@ impl<'a> RunDraft<'a> {
         let track = &join.tracks[batch_key as usize];
         let since = at.minus_seconds(bindings.config.max_age_seconds);
         let is_fresh = track.latest.is_some_and(|sample| sample.at >= since);
-        self.entries.batch = (is_fresh && !join.batch.is_empty()).then(|| join.batch.clone());
-        self.entries.kiln_is_empty = is_fresh && join.batch.is_empty();
+        self.summary_data.batch = (is_fresh && !join.batch.is_empty()).then(|| join.batch.clone());
+        self.summary_data.kiln_is_empty = is_fresh && join.batch.is_empty();
         for device in moment.devices() {
             let sent = |wanted: KeyIndex| {
                 moment.values_of(device).find(|(key, _)| *key == wanted).map(|(_, value)| value)
@@ -99,7 +99,7 @@ impl<'a> RunDraft<'a> {
             let batch = sent(batch_key).map(batch_name).filter(|batch| !batch.is_empty());
             match batch.filter(|_| !join.sets_current_batch(moment, device)) {
                 Some(_) if charge.is_empty() => {}
-                Some(batch) => self.entries.notes.push(BatchNote { batch, charge }),
+                Some(batch) => self.summary_data.notes.push(BatchNote { batch, charge }),
                 None => {
                     self.charge.retain(|(old, _)| charge.iter().all(|(new, _)| new != old));
                     self.charge.extend(charge);
@@ -121,7 +121,7 @@ impl<'a> RunDraft<'a> {
                 None => self.parameters.mark_stale(input),
             }
         }
-        if self.entries.batch.is_some() {
+        if self.summary_data.batch.is_some() {
             self.parameters.enter_batch();
         }
     }
@@ -166,7 +166,7 @@ impl<'a> RunDraft<'a> {
 
     /// Stores the hold, and the steps in canonical units. Those of a doubted value are left out.
     fn add_steps(&mut self, hold: Option<Hold>) {
-        self.entries.timing.hold = hold;
+        self.summary_data.timing.hold = hold;
         if self.spans.meters.is_empty() && self.spans.adjustments.is_empty() {
             return;
         }
@@ -189,12 +189,12 @@ impl<'a> RunDraft<'a> {
             }
             let steps = meter.steps.into_iter().filter(|_| !is_doubted(input));
             meter.steps = steps.filter_map(|step| convert(input, step, &unit)).collect();
-            self.entries.meters.push(meter);
+            self.summary_data.meters.push(meter);
         }
         let adjustments = adjustments
             .into_iter()
             .filter_map(|(input, step, unit)| Some((input, convert(input, step, &unit)?)));
-        self.entries.timing.adjustments = adjustments.collect();
+        self.summary_data.timing.adjustments = adjustments.collect();
     }
 
     fn finish(&mut self, tracks: &[Track]) -> ComputedRun {
@@ -207,7 +207,7 @@ impl<'a> RunDraft<'a> {
             self.apply_values(true);
         }
         let mut inputs = self.parameters.canonical(config.varying);
-        if self.entries.batch.is_some() {
+        if self.summary_data.batch.is_some() {
             inputs.append(&mut self.charge);
         }
         balance.warnings.append(&mut self.warnings);
@@ -216,7 +216,7 @@ impl<'a> RunDraft<'a> {
             physics_version: PHYSICS_VERSION,
             inputs: inputs.collect(),
             balance,
-            entries: std::mem::take(&mut self.entries),
+            summary_data: std::mem::take(&mut self.summary_data),
         };
         ComputedRun { body, used_ranges: used_ranges || has_doubts }
     }

@@ -11,7 +11,7 @@ use serde_json::json;
 use thermo::Status;
 use uuid::Uuid;
 
-use super::{GroupMerge, GroupState, Offline, SaveCommands};
+use super::{GroupMerge, GroupState, OfflineJoin, SaveCommands};
 use crate::inputs::{CompiledConfig, Moment, boiler};
 
 const KEYS: [&str; 4] = ["fuelFlow", "steamFlow", "exhaustTemp", "exhaustO2"];
@@ -105,7 +105,7 @@ proptest! {
 #[test]
 fn a_value_is_carried_forward_until_it_is_stale() {
     let configuration = boiler(json!({"steamFlow": {}, "exhaustTemp": {}, "exhaustO2": {}}));
-    let mut join = Offline::new(&configuration, &KEYS.map(KeyName::from)).unwrap();
+    let mut join = OfflineJoin::new(&configuration, &KEYS.map(KeyName::from)).unwrap();
     let mut status = |second, values: &[(KeyIndex, f64)]| {
         let row = values.iter().map(|(key, number)| (*key, Value::Number(*number))).collect();
         join.run(at(second), [row]).unwrap().balance.status

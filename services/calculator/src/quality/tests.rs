@@ -5,7 +5,7 @@ use domain::RunBody;
 use serde_json::json;
 use thermo::{Doubt, Input, Status, Warning};
 
-use crate::Offline;
+use crate::OfflineJoin;
 use crate::inputs::boiler;
 
 const GAS: usize = 0;
@@ -34,7 +34,7 @@ fn without_fuel_meter() -> serde_json::Value {
 
 /// The runs of 12 hours, in which `fault` changes the rows. NaN is a value that is marked as bad.
 fn runs(bindings: serde_json::Value, fault: impl Fn(usize, &mut Row)) -> Vec<RunBody> {
-    let mut join = Offline::new(&boiler(bindings), &KEYS.map(KeyName::from)).unwrap();
+    let mut join = OfflineJoin::new(&boiler(bindings), &KEYS.map(KeyName::from)).unwrap();
     let run = |step: usize| {
         let mut row = sound(step);
         fault(step, &mut row);

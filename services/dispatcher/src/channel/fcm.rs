@@ -135,6 +135,6 @@ impl Provider for Fcm {
             }
             _ => {}
         }
-        answer.verdict_unless(has_code("UNREGISTERED"))
+        answer.check_status_or_gone(has_code("UNREGISTERED"))
     }
 }

@@ -99,6 +99,6 @@ impl Provider for WebPush {
             // A repeat replaces one that the browser has not fetched yet.
             .header("topic", message.id.0.simple().to_string());
         let answer = outbound.exchange(request.body(body)).await?;
-        answer.verdict_unless(matches!(answer.status.as_u16(), 404 | 410))
+        answer.check_status_or_gone(matches!(answer.status.as_u16(), 404 | 410))
     }
 }

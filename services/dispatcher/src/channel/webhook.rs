@@ -61,6 +61,6 @@ impl Provider for Webhook {
             .header("webhook-timestamp", now)
             .header("webhook-signature", format!("v1,{}", BASE64.encode(signature)));
         let answer = outbound.exchange(request.body(body)).await?;
-        answer.verdict_unless(answer.status == StatusCode::GONE)
+        answer.check_status_or_gone(answer.status == StatusCode::GONE)
     }
 }

@@ -31,7 +31,7 @@ fn stopped(status: Status, cause: &str) -> Outcome {
 
 pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
     let began = dispatcher.now();
-    let name = claimed.event.fact.entry().name;
+    let name = claimed.event.fact.definition().name;
     let span = trace::follow(format_args!("deliver {name}"), &claimed.payload.traceparent);
     let outcome = match dispatcher.try_to_send(&claimed).instrument(span).await {
         Ok(outcome) => outcome,

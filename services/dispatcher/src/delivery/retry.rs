@@ -11,7 +11,7 @@ use crate::model::Status;
 const SLOW_RETRY: Duration = Duration::from_secs(30 * 60);
 const RETRIES: RetryPolicy = RetryPolicy {
     later_seconds: SLOW_RETRY.as_secs() as f64,
-    most_retries: 6,
+    max_retries: 6,
     ..RetryPolicy::QUICK
 };
 pub const MAX_WAIT_SECONDS: i64 = 86_400;

@@ -21,7 +21,7 @@ const MAX_ACTIONS: i64 = 1000;
 
 /// The workspace that would own an action on this event, or `None` for the instance.
 fn owner(member: Member, event: &str) -> Reply<Option<WorkspaceId>> {
-    match CATALOGUE.iter().find(|entry| entry.name == event).map(|entry| entry.reach) {
+    match CATALOGUE.iter().find(|entry| entry.name == event).map(|entry| entry.scope) {
         None | Some(EventScope::Workspace) => Ok(Some(member.workspace)),
         Some(EventScope::Instance) if member.instance_admin => Ok(None),
         Some(EventScope::Instance) => {
@@ -62,7 +62,7 @@ async fn check_types(transaction: &mut PgConnection, member: Member, action: &Ac
     if !CATALOGUE.iter().any(|entry| entry.name == event.0)
         && !event_types::exists(&mut *transaction, member.workspace, &event.0).await?
     {
-        let built_in = CATALOGUE.iter().filter(|entry| entry.reach == EventScope::Workspace);
+        let built_in = CATALOGUE.iter().filter(|entry| entry.scope == EventScope::Workspace);
         let names = Vec::from_iter(built_in.map(|entry| entry.name)).join(", ");
         let cause = format!("give a type that the workspace has registered, or one of {names}");
         return Err(Problem::invalid("event", cause));

@@ -4,7 +4,9 @@ use axum::Json;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD as BASE64;
 use bus::{Parked, ParkedAction, QueueStats};
-use contracts::{ALL_QUEUES, Encoding, ParkedMessage, ParkedSelection, Queue, QueueDepth, Sifted};
+use contracts::{
+    ALL_QUEUES, Encoding, ParkedCount, ParkedMessage, ParkedSelection, Queue, QueueDepth,
+};
 use errors::{Problem, Reply};
 use platform::http::{Body, InstanceAdmin, Page, Paging, Path, Query};
 use serde::Deserialize;
@@ -98,7 +100,7 @@ async fn act_on_parked(
     name: &str,
     selection: ParkedSelection,
     action: ParkedAction,
-) -> Reply<Json<Sifted>> {
+) -> Reply<Json<ParkedCount>> {
     if selection.all != selection.ids.is_empty() {
         return Err(Problem::invalid("ids", "give either `ids` or \"all\": true"));
     }
@@ -114,20 +116,20 @@ async fn act_on_parked(
     if messages == 0 && !selection.all {
         return Err(Problem::not_found("parked message"));
     }
-    Ok(Json(Sifted { messages }))
+    Ok(Json(ParkedCount { messages }))
 }
 
 /// Put parked messages back in their queue
 ///
 /// For the instance administrator. Each has all its attempts again.
 #[utoipa::path(post, path = "/api/v1/admin/queues/{name}/replay", tag = "Operations", params(("name" = String, Path)),
-    request_body = ParkedSelection, responses((status = 200, description = "How many were moved", body = Sifted)))]
+    request_body = ParkedSelection, responses((status = 200, description = "How many were moved", body = ParkedCount)))]
 pub async fn replay_parked(
     _: InstanceAdmin,
     dispatcher: AppState,
     Path(name): Path<String>,
     Body(selection): Body<ParkedSelection>,
-) -> Reply<Json<Sifted>> {
+) -> Reply<Json<ParkedCount>> {
     act_on_parked(&dispatcher, &name, selection, ParkedAction::Replay).await
 }
 
@@ -135,12 +137,12 @@ pub async fn replay_parked(
 ///
 /// For the instance administrator.
 #[utoipa::path(post, path = "/api/v1/admin/queues/{name}/discard", tag = "Operations", params(("name" = String, Path)),
-    request_body = ParkedSelection, responses((status = 200, description = "How many were removed", body = Sifted)))]
+    request_body = ParkedSelection, responses((status = 200, description = "How many were removed", body = ParkedCount)))]
 pub async fn discard_parked(
     _: InstanceAdmin,
     dispatcher: AppState,
     Path(name): Path<String>,
     Body(selection): Body<ParkedSelection>,
-) -> Reply<Json<Sifted>> {
+) -> Reply<Json<ParkedCount>> {
     act_on_parked(&dispatcher, &name, selection, ParkedAction::Discard).await
 }

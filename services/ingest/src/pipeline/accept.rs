@@ -56,7 +56,7 @@ impl Format {
         times: AcceptedTimes,
     ) -> Reply<(Readings, Verdict)> {
         match self {
-            Self::Any(hints) => decode::any_format(body, context, &hints, times),
+            Self::Any(hints) => decode::decode_body(body, context, &hints, times),
             Self::LineProtocol(precision) => decode::line_protocol(body, context, precision, times),
             Self::ThingsBoard => decode::thingsboard(body, context, times),
         }
@@ -101,7 +101,7 @@ pub async fn accept(
     let lane = lane::of(size, &readings, received_at);
     let total = readings.len();
     // Recorded before publishing: even if the broker refuses the request, the device is not silent.
-    if readings.are_sign_of_life(&group.context) {
+    if readings.count_as_heartbeat(&group.context) {
         ingest.heartbeats.record(device_id, received_at);
     }
     device.is_backfilling.store(lane == Lane::Bulk, Relaxed);

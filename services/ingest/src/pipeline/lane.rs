@@ -20,7 +20,7 @@ pub fn likely(announced_bytes: u64, is_backfilling: bool) -> Lane {
 pub fn of(body_bytes: usize, readings: &Readings, received_at: Timestamp) -> Lane {
     // A device's short backlog must not be overtaken by its next reading, or the rules would miss it.
     let is_recent = readings.earliest() >= Some(received_at.minus_seconds(LIVE_SECONDS));
-    let is_small = body_bytes <= MAX_LIVE_BYTES && readings.is_narrow();
+    let is_small = body_bytes <= MAX_LIVE_BYTES && readings.fits_small_parts();
     if is_small && (readings.len() <= MAX_LIVE_READINGS || is_recent) {
         Lane::Live
     } else {

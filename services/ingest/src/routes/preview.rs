@@ -71,7 +71,7 @@ fn build_preview(
     let mut steps = Vec::new();
     for part in readings.parts() {
         if part.first == 0 {
-            let keys = part.keys.iter().take(PreviewColumn::MOST);
+            let keys = part.keys.iter().take(PreviewColumn::MAX_COLUMNS);
             preview.columns = keys.map(|key| column_named(key, calculation_type)).collect();
         }
         for (position, reading) in (part.first..).zip(part.readings) {

@@ -38,7 +38,7 @@ impl Aggregator {
         steps.iter().try_for_each(|step| self.replace_inferred(step))?;
         if run.infers_metered_input() {
             self.inferring_since.get_or_insert(run.span.start);
-        } else if run.body.entries.meters.iter().all(|meter| meter.is_read) {
+        } else if run.body.summary_data.meters.iter().all(|meter| meter.is_read) {
             self.resolve_inferred(true)?;
         }
         let mut span = run.span.clone();
@@ -143,7 +143,7 @@ mod tests {
     use thermo::{CalculationType, InputSet};
 
     use super::*;
-    use crate::model::{Calendar, Constants, Setup};
+    use crate::model::{Calendar, Constants, RunConfiguration};
 
     fn hour(hours: f64) -> Timestamp {
         Timestamp::YEAR_2000.plus_seconds((hours * 3600.0) as i64)
@@ -157,7 +157,7 @@ mod tests {
             inputs["steamPressure"] = 1000.into();
             inputs["feedwaterTemp"] = 105.into();
         }
-        let setup = Setup {
+        let setup = RunConfiguration {
             key: 1,
             dataset_id: uuid::Uuid::nil().into(),
             dataset_version: 1,
@@ -173,7 +173,7 @@ mod tests {
             physics_version: 1,
             inputs: Vec::new(),
             balance,
-            entries: Default::default(),
+            summary_data: Default::default(),
         };
         TimedRun {
             at: hour(from),
@@ -238,7 +238,7 @@ mod tests {
     fn a_meter_s_step_is_spread_over_its_span() {
         let mut last = run(2.5, 2.5, None, None);
         let step = MeterStep { microseconds: 7_200_000_000, amount: 80.0, kwh: Some(800.0) };
-        last.body.entries.meters.push(MeterReading {
+        last.body.summary_data.meters.push(MeterReading {
             input: Input::FuelFlow,
             is_read: true,
             steps: vec![step],

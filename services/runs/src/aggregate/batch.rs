@@ -5,7 +5,7 @@ use std::sync::Arc;
 use contracts::Timestamp;
 use thermo::{Balance, Cycle, Input, Method, Parameters, Status, Warning};
 
-use crate::model::{Setup, TimeRange, TimedRun, TimedStep};
+use crate::model::{RunConfiguration, TimeRange, TimedRun, TimedStep};
 
 /// Values that describe what was loaded into a kiln.
 pub type Charge = Vec<(Input, f64)>;
@@ -17,7 +17,7 @@ pub struct OpenBatch {
     /// Whether it is a piece of something too long to be a cycle.
     pub is_endless: bool,
     /// The configuration of its last run.
-    setup: Arc<Setup>,
+    setup: Arc<RunConfiguration>,
     cycle: Box<Cycle>,
     /// The kWh of each run.
     bought: Vec<(TimeRange, f64)>,
@@ -31,7 +31,7 @@ pub struct ClosedBatch {
     pub name: String,
     pub span: TimeRange,
     pub is_running: bool,
-    pub setup: Arc<Setup>,
+    pub setup: Arc<RunConfiguration>,
     pub parameters: Parameters,
     pub balance: Balance,
     /// The span of each run, and its share of the heat that was bought.
@@ -41,7 +41,7 @@ pub struct ClosedBatch {
 impl OpenBatch {
     pub fn new(name: &str, first: &TimedRun) -> Self {
         let bought =
-            first.body.entries.meters.iter().filter(|meter| meter.input.bought_as().is_some());
+            first.body.summary_data.meters.iter().filter(|meter| meter.input.bought_as().is_some());
         Self {
             name: name.to_owned(),
             span: first.span.clone(),
@@ -61,7 +61,13 @@ impl OpenBatch {
         self.cycle.add(run.body.numbers(), &run.body.balance, run.hours());
         self.bought.push((run.span.clone(), run.body.balance.bought().max(0.0) * run.hours()));
         for (input, read) in &mut self.meters {
-            if run.body.entries.meters.iter().any(|meter| meter.input == *input && meter.is_read) {
+            if run
+                .body
+                .summary_data
+                .meters
+                .iter()
+                .any(|meter| meter.input == *input && meter.is_read)
+            {
                 let adjoining = read.pop_if(|last| last.end == run.span.start);
                 read.push(adjoining.map_or(run.span.start, |last| last.start)..run.span.end);
             }
@@ -74,7 +80,7 @@ impl OpenBatch {
         steps: &[&TimedStep],
         now: Timestamp,
     ) -> anyhow::Result<ClosedBatch> {
-        notes.into_iter().for_each(|(input, value)| self.cycle.note(input, value));
+        notes.into_iter().for_each(|(input, value)| self.cycle.set_charge(input, value));
         for (input, read) in std::mem::take(&mut self.meters) {
             if let Some((amount, kwh, hours)) = self.metered(input, read, steps) {
                 self.cycle.meter(input, amount, kwh, hours);

@@ -35,7 +35,7 @@ fn one_kwh_of(item: Item, run: &TimedRun) -> Consumption {
 impl Itemised {
     /// Adds `hours` of a run. `unmetered` is the kWh that the totals have taken from it.
     pub fn add_run(&mut self, run: &TimedRun, hours: f64, unmetered: f64) {
-        let RunBody { balance, entries, .. } = &run.body;
+        let RunBody { balance, summary_data, .. } = &run.body;
         self.hours_by_status[balance.status as usize] += hours;
         if let Some(method) = balance.method {
             self.hours_by_method[method as usize] += hours;
@@ -46,7 +46,7 @@ impl Itemised {
         // Cold air is a negative preheat, so the items can come to more than the total.
         let mut left = unmetered;
         for item in [Item::Fuel, Item::Electric] {
-            if !entries.meters.iter().any(|meter| meter.input.bought_as() == Some(item)) {
+            if !summary_data.meters.iter().any(|meter| meter.input.bought_as() == Some(item)) {
                 let kwh = (balance.items.get(item).unwrap_or(0.0) * hours).max(0.0).min(left);
                 self.consumption = self.consumption.plus(one_kwh_of(item, run), kwh);
                 left -= kwh;

@@ -89,7 +89,7 @@ enum LoadState {
 impl LoadState {
     fn of(run: &TimedRun, has_batches: bool) -> Self {
         let balance = &run.body.balance;
-        if run.body.entries.batch.is_some() {
+        if run.body.summary_data.batch.is_some() {
             Self::Unknown
         } else if has_batches && run.setup.in_batches() {
             Self::Idle
@@ -115,7 +115,7 @@ pub fn knowledge(run: &TimedRun, hours: f64, has_batches: bool) -> LoadKnowledge
         LoadState::ExhaustOnly | LoadState::Unknown => {}
     }
     let balance = &run.body.balance;
-    let metered = run.body.entries.meters.iter().map(|meter| meter.input);
+    let metered = run.body.summary_data.meters.iter().map(|meter| meter.input);
     let awaited: InputSet = metered
         .filter(|input| input.bought_as().is_some() && balance.missing.contains(*input))
         .collect();
@@ -138,10 +138,10 @@ impl Totals {
 
     /// Adds `hours` of a run. Once a kiln has had a batch, only its batches have a load.
     pub fn add_run(&mut self, run: &TimedRun, hours: f64, has_batches: bool) {
-        let RunBody { balance, entries, .. } = &run.body;
+        let RunBody { balance, summary_data, .. } = &run.body;
         // Air that comes in colder than ambient is a negative preheat, but nothing is sold back.
         let bought = balance.bought().max(0.0) * hours;
-        let metered_items = entries.meters.iter().filter_map(|meter| meter.input.bought_as());
+        let metered_items = summary_data.meters.iter().filter_map(|meter| meter.input.bought_as());
         let by_meter: f64 = metered_items.filter_map(|item| balance.items.get(item)).sum();
         self.covered_hours += if balance.knows_bought() { hours } else { 0.0 };
         let unmetered = (bought - by_meter * hours).max(0.0);
@@ -156,7 +156,8 @@ impl Totals {
         if balance.status == Status::Ok {
             self.ok_hours += hours;
             self.ok_bought += bought;
-            if entries.batch.is_none() && balance.load().is_some_and(|load| load.useful <= 0.0) {
+            if summary_data.batch.is_none() && balance.load().is_some_and(|load| load.useful <= 0.0)
+            {
                 self.unloaded_hours += hours;
                 self.unloaded_bought += bought;
             }
@@ -246,7 +247,8 @@ impl Totals {
     pub fn add_step(&mut self, run: &TimedRun, input: Input, step: &MeterStep, share: f64) {
         self.itemised.entry(run.setup.key).or_default().add_step(run, input, step, share);
         self.bought += step.kwh.unwrap_or(0.0) * share;
-        if run.body.entries.meters.iter().any(|meter| meter.input == input) || run.setup.has_meters
+        if run.body.summary_data.meters.iter().any(|meter| meter.input == input)
+            || run.setup.has_meters
         {
             *self.counted.entry(input as u8).or_default() += step.amount * share;
         }

@@ -191,7 +191,7 @@ mod tests {
             physics_version: 1,
             inputs: present.map(|input| (input, Value::Number(7.0))).collect(),
             balance: Balance { status, warnings: warnings.to_vec(), ..Balance::default() },
-            entries: Default::default(),
+            summary_data: Default::default(),
         }
     }
 
@@ -307,7 +307,7 @@ mod tests {
         let stale = Warning::Stale(InputSet::of(&[FuelFlow]));
         let meter = |warnings: &[Warning]| {
             let mut body = run(Status::Incomplete, &[FuelFlow], warnings);
-            body.entries.meters.push(MeterReading {
+            body.summary_data.meters.push(MeterReading {
                 input: FuelFlow,
                 is_read: true,
                 steps: Vec::new(),

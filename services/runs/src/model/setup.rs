@@ -11,7 +11,7 @@ use thermo::{CalculationType, Input, InputSet, ParameterMap, Parameters, Unit};
 
 use crate::model::run_id::telemetry_run_id;
 
-pub struct Setup {
+pub struct RunConfiguration {
     pub key: ConfigurationKey,
     pub dataset_id: DatasetId,
     pub dataset_version: i32,
@@ -44,7 +44,7 @@ impl Constants {
 /// The constants, and a kWh of their fuel.
 type Parsed = (Parameters, Option<Consumption>);
 
-impl Setup {
+impl RunConfiguration {
     pub fn of(configuration: &Configuration) -> anyhow::Result<Self> {
         let (bound, parameters) = configuration.parse()?;
         let attached = configuration.dataset.as_ref().zip(parameters);
@@ -115,7 +115,7 @@ impl Setup {
             calculation_type: self.calculation_type,
             physics_version: body.physics_version,
             timestamp: at,
-            batch: body.entries.batch,
+            batch: body.summary_data.batch,
             is_iot: true,
             status: body.balance.status,
             efficiency: body.balance.efficiency(),
@@ -133,7 +133,7 @@ impl Setup {
 
 /// What a configuration's runs were computed from, as a report states it.
 pub struct ConfigurationBasis {
-    pub setup: Arc<Setup>,
+    pub setup: Arc<RunConfiguration>,
     /// The inputs that are bound to a sensor.
     pub bound: InputSet,
     /// The constants that each run stores for itself, since their value depends on another input.
@@ -141,7 +141,7 @@ pub struct ConfigurationBasis {
 }
 
 impl ConfigurationBasis {
-    pub fn new(setup: Arc<Setup>, configuration: Configuration) -> Self {
+    pub fn new(setup: Arc<RunConfiguration>, configuration: Configuration) -> Self {
         let names = configuration.bindings.keys();
         let bound: InputSet = names.filter_map(|name| Input::named(name).ok()).collect();
         let unbound = (setup.measured - bound).names();

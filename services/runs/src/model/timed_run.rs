@@ -6,7 +6,7 @@ use contracts::Timestamp;
 use domain::{MeterStep, RunBody};
 use thermo::Input;
 
-use crate::model::setup::Setup;
+use crate::model::setup::RunConfiguration;
 use crate::model::span::TimeRange;
 
 pub struct TimedRun {
@@ -15,7 +15,7 @@ pub struct TimedRun {
     pub span: TimeRange,
     pub is_newest: bool,
     pub body: RunBody,
-    pub setup: Arc<Setup>,
+    pub setup: Arc<RunConfiguration>,
 }
 
 impl TimedRun {
@@ -32,7 +32,12 @@ impl TimedRun {
     pub fn infers_metered_input(&self) -> bool {
         let solved_for = self.body.balance.solved_for();
         solved_for.is_some()
-            && self.body.entries.meters.iter().any(|meter| meter.input.bought_as() == solved_for)
+            && self
+                .body
+                .summary_data
+                .meters
+                .iter()
+                .any(|meter| meter.input.bought_as() == solved_for)
     }
 }
 

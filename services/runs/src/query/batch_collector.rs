@@ -40,7 +40,7 @@ async fn batch_at(
     at: Timestamp,
 ) -> anyhow::Result<Option<Option<String>>> {
     let run = blocks::run_at(connection, group, at).await?;
-    run.map(|run| Ok(run.open()?.entries.batch)).transpose()
+    run.map(|run| Ok(run.open()?.summary_data.batch)).transpose()
 }
 
 impl BatchCollector {
@@ -76,7 +76,7 @@ impl BatchCollector {
             before = blocks.last().map_or(Timestamp::EPOCH, |oldest| oldest.starts_at);
             for block in &blocks {
                 for run in StoredRun::unpack(block)?.iter().rev().filter(|run| run.at < from) {
-                    match run.open()?.entries.batch {
+                    match run.open()?.summary_data.batch {
                         Some(batch) if *name.get_or_insert(batch.clone()) != batch => {
                             return Ok(start);
                         }
@@ -98,7 +98,7 @@ impl BatchCollector {
             self.read_until = Timestamp::FAR_FUTURE;
             return self.ended.extend(self.current.take());
         };
-        let entries = &run.body.entries;
+        let entries = &run.body.summary_data;
         let at = run.at;
         self.read_until = at;
         // One empty name may be a glitch, which must not count the charge twice.

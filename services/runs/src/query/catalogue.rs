@@ -10,15 +10,15 @@ use domain::Run;
 use platform::Cache;
 use sqlx::PgPool;
 
-use crate::model::{ConfigurationBasis, Setup, StoredRun};
+use crate::model::{ConfigurationBasis, RunConfiguration, StoredRun};
 use crate::store::configurations;
 
-pub type Setups = BTreeMap<ConfigurationKey, Arc<Setup>>;
+pub type Setups = BTreeMap<ConfigurationKey, Arc<RunConfiguration>>;
 
 pub struct Catalogue {
     pool: PgPool,
     ingest: IngestClient,
-    setups: Cache<ConfigurationKey, Arc<Setup>>,
+    setups: Cache<ConfigurationKey, Arc<RunConfiguration>>,
     bases: Cache<ConfigurationKey, Arc<ConfigurationBasis>>,
 }
 
@@ -27,7 +27,7 @@ impl Catalogue {
         Self { pool, ingest, setups: Cache::default(), bases: Cache::default() }
     }
 
-    pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
+    pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<RunConfiguration>> {
         // Boxed, since a scan calls this for every run and nearly never gets here.
         self.setups.get(key, async { Box::pin(self.load(key)).await }).await
     }
@@ -48,12 +48,12 @@ impl Catalogue {
         self.bases.get(key, fetch).await
     }
 
-    async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Arc<Setup>> {
+    async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Arc<RunConfiguration>> {
         if let Some(setup) = configurations::get(&self.pool, key).await? {
             return Ok(Arc::new(setup));
         }
         let configuration = self.ingest.configuration(key).await?;
-        let setup = Setup::of(&configuration)?;
+        let setup = RunConfiguration::of(&configuration)?;
         configurations::insert(&self.pool, configuration.group.key, &setup).await?;
         Ok(Arc::new(setup))
     }

@@ -112,7 +112,7 @@ pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<TimeR
     else {
         return Ok(None);
     };
-    let end = match last.open()?.entries.timing.hold {
+    let end = match last.open()?.summary_data.timing.hold {
         Some(Hold { back: Some(_), .. }) => last.at,
         Some(hold) => last.at.plus_seconds(hold.before_gap),
         None => last.at.plus_seconds(runs.catalogue.get(last.configuration).await?.max_age_seconds),

@@ -32,7 +32,7 @@ pub async fn of(
     summary: Summary,
     totals: Totals,
 ) -> anyhow::Result<ReportBasis> {
-    let portions = dataset_totals(runs, totals).await?;
+    let dataset_totals = dataset_totals(runs, totals).await?;
 
     let (mut snapshot, _permit) = runs.snapshot().await?;
     let mut removed_before = None;
@@ -53,7 +53,7 @@ pub async fn of(
         coverage.gaps(&range).into_iter().for_each(|gap| add_gap(&mut gaps, gap.start, gap.end));
     }
     keep_longest(&mut gaps);
-    Ok(ReportBasis { summary, portions, removed_before, gaps })
+    Ok(ReportBasis { summary, dataset_totals, removed_before, gaps })
 }
 
 /// Adds a gap, or extends the last if they touch. Call it in time order.

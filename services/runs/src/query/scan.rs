@@ -62,7 +62,7 @@ impl<'a> Scan<'a> {
         let Some(run) = self.ahead.pop_front() else { return Ok(None) };
         let body = self.decoded.pop_front().unwrap_or_else(|| run.open())?;
         let setup = self.catalogue.get(run.configuration).await?;
-        let hold = body.entries.timing.hold.unwrap_or(Hold::usual(setup.max_age_seconds));
+        let hold = body.summary_data.timing.hold.unwrap_or(Hold::usual(setup.max_age_seconds));
         let placed = RunTiming { at: run.at, hold, knows_bought: body.balance.knows_bought() };
         let next_at = self.ahead.front().map(|next| next.at);
         // A run that is close to the next, or looks back, needs no more than that one.
@@ -74,7 +74,7 @@ impl<'a> Scan<'a> {
             self.decoded
                 .iter()
                 .take(count)
-                .map(|body| body.as_ref().ok()?.entries.timing.hold)
+                .map(|body| body.as_ref().ok()?.summary_data.timing.hold)
                 .collect()
         };
         let span = span::of(&placed, self.previous_end, next_at, later);

@@ -56,7 +56,7 @@ pub async fn get_drift(
     let too_few = || {
         let cause = format!(
             "a baseline needs {} days or hours with a load, and not annotated as out of baselines",
-            Baseline::LEAST_PERIODS
+            Baseline::MIN_PERIODS
         );
         Problem::invalid("baselineFrom", cause)
     };
@@ -101,7 +101,7 @@ pub async fn get_drift(
             .all(|annotation| annotation.to <= span.start || span.end <= annotation.from)
     };
     let usual = Vec::from_iter(periods.iter().filter(|(span, _)| is_usual(span)));
-    let quarter = (usual.len() / 4).max(Baseline::LEAST_PERIODS);
+    let quarter = (usual.len() / 4).max(Baseline::MIN_PERIODS);
     let normal = chosen
         .or_else(|| Some(usual.first()?.0.start..usual.get(quarter - 1)?.0.end))
         .ok_or_else(too_few)?;

@@ -125,7 +125,7 @@ async fn store_runs(
         let starts: Vec<_> = pending.iter().map(|(group, runs)| (*group, runs[0].at)).collect();
         let mut changes = Changes::default();
         let mut index_changes = IndexChanges::default();
-        let windows = BLOCKS.windows_to_change(transaction, &starts).await?;
+        let windows = BLOCKS.windows_for_write(transaction, &starts).await?;
         for (window, (_, runs)) in windows.iter().zip(&mut pending) {
             merge(window, runs, &mut changes, |run| {
                 index_changes.add(window.group, run, indexed.contains(&run.configuration))

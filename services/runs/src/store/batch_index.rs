@@ -41,7 +41,7 @@ impl IndexChanges {
         let body = run.open()?;
         let since = body.steps().map(|(_, step)| step.span(run.at).start).min();
         let since = since.filter(|since| *since < run.at.minus_seconds(SHORT_STEP_SECONDS));
-        let entries = body.entries;
+        let entries = body.summary_data;
         if !has_meters_or_batches && since.is_none() {
             return Ok(());
         }

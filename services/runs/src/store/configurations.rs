@@ -5,9 +5,9 @@ use sqlx::types::Json;
 use sqlx::{PgPool, Result, query, query_scalar};
 use thermo::{CalculationType, Input};
 
-use crate::model::{Constants, Setup};
+use crate::model::{Constants, RunConfiguration};
 
-pub async fn get(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>> {
+pub async fn get(pool: &PgPool, key: ConfigurationKey) -> Result<Option<RunConfiguration>> {
     query!(
         r#"SELECT dataset_id, dataset_version, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
                   constants::text AS "constants!", max_age_seconds, has_meters, measured AS "measured!"
@@ -15,7 +15,7 @@ pub async fn get(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>> 
         key
     )
     .try_map(|row| {
-        Ok(Setup {
+        Ok(RunConfiguration {
             key,
             parsed: Default::default(),
             dataset_id: row.dataset_id.into(),
@@ -31,7 +31,11 @@ pub async fn get(pool: &PgPool, key: ConfigurationKey) -> Result<Option<Setup>> 
     .await
 }
 
-pub async fn insert(pool: &PgPool, group: GroupKey, setup: &Setup) -> anyhow::Result<()> {
+pub async fn insert(
+    pool: &PgPool,
+    group: GroupKey,
+    setup: &RunConfiguration,
+) -> anyhow::Result<()> {
     query!(
         "INSERT INTO runs.configurations VALUES ($1, $2, $3, $4, $5, $6::text::json, $7, $8, $9)
          ON CONFLICT DO NOTHING",

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::path::{Component, Path, PathBuf};
 
 use anyhow::{Context, ensure};
-use platform::files::{sync_name, write_whole};
+use platform::files::{sync_folder, write_whole};
 use platform::secrets::sha256;
 
 use super::{Archive, Head, Link, MANIFEST, ManifestEntry, lines};
@@ -40,7 +40,7 @@ impl Archive {
             ensure!(sha256(&content) == entry.sha256, "{} was changed", entry.file);
             fs::create_dir_all(path.parent().unwrap_or(&copy.0))?;
             copy.write_once(&path, &content)?;
-            sync_name(path.parent().unwrap_or(&copy.0))?;
+            sync_folder(path.parent().unwrap_or(&copy.0))?;
             head = head.after(&line);
             manifest.extend(line.into_iter().chain([b'\n']));
         }

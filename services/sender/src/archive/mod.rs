@@ -11,7 +11,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use contracts::{ReportId, Timestamp};
-use platform::files::{sync_name, write_whole};
+use platform::files::{sync_folder, write_whole};
 use platform::secrets::sha256;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
@@ -92,7 +92,7 @@ impl Archive {
         let path = self.0.join(&filing.file);
         let folder = path.parent().context("a document has no folder")?;
         fs::create_dir_all(folder).context("cannot make its folder")?;
-        folder.ancestors().take(3).try_for_each(sync_name)?;
+        folder.ancestors().take(3).try_for_each(sync_folder)?;
         // The operating system releases the lock however the process ends.
         let lock = File::create(self.0.join(LOCK))?;
         lock.lock()?;
@@ -142,7 +142,7 @@ impl Archive {
         draft.as_file().set_permissions(Permissions::from_mode(0o400))?;
         draft.as_file().sync_all()?;
         draft.persist_noclobber(path)?;
-        sync_name(path)
+        sync_folder(path)
     }
 
     fn head(&self) -> anyhow::Result<Option<Head>> {

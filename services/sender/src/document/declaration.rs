@@ -3,7 +3,7 @@
 use contracts::DatasetId;
 use domain::DatasetTotals;
 use indexmap::IndexMap;
-use notation::{input_labels, type_label, word};
+use notation::{api_name, input_labels, type_label};
 use serde::Serialize;
 use thermo::{CalculationType, Method, ParameterMap, Status};
 
@@ -58,7 +58,7 @@ struct DatasetUsage {
 
 impl DatasetUsage {
     fn of(dataset: &DatasetTotals, name: Option<String>) -> Self {
-        let by_method = METHODS.iter().map(word).zip(dataset.hours_by_method);
+        let by_method = METHODS.iter().map(api_name).zip(dataset.hours_by_method);
         Self {
             dataset_id: dataset.dataset_id,
             name,
@@ -76,7 +76,7 @@ impl DatasetUsage {
     fn parts(&self) -> [Part; 3] {
         let or_none = |text: String| if text.is_empty() { "None".to_owned() } else { text };
         let methods = METHODS.iter().filter_map(|method| {
-            let hours = notation::number(*self.hours_by_method.get(&word(method))?);
+            let hours = notation::number(*self.hours_by_method.get(&api_name(method))?);
             Some(format!("{hours} h: {}", notation::method_in_words(*method)))
         });
         let physics =
@@ -119,7 +119,7 @@ impl Declaration {
             heat_co2_kg_per_kwh: period.prices.heat_co2_kg_per_kwh,
             hours_by_status: STATUSES
                 .iter()
-                .map(|(status, _)| (word(status), hours_of(&period.datasets, *status)))
+                .map(|(status, _)| (api_name(status), hours_of(&period.datasets, *status)))
                 .collect(),
             datasets,
             period,

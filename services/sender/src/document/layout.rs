@@ -1,6 +1,6 @@
 //! The parts of a document, independent of whether it becomes a PDF or a workbook.
 
-use notation::{Bands, NOTHING, Units, fixed, input_label, input_value, number, percent};
+use notation::{Bands, MISSING, Units, fixed, input_label, input_value, number, percent};
 use thermo::ParameterMap;
 
 pub struct Layout {
@@ -95,7 +95,7 @@ impl Cell {
     pub fn printed(&self) -> String {
         match *self {
             Self::Text(ref text) => text.clone(),
-            Self::Number(None, _) => NOTHING.to_owned(),
+            Self::Number(None, _) => MISSING.to_owned(),
             Self::Number(Some(value), Style::Short) => number(value),
             Self::Number(Some(value), Style::Decimals(decimals)) => fixed(value, decimals),
             Self::Number(Some(value), Style::Exact) => value.to_string(),

@@ -106,7 +106,7 @@ impl Period {
             exclusions,
             bucket,
             buckets: history.summary.buckets,
-            datasets: history.portions,
+            datasets: history.dataset_totals,
             zone,
             prices,
         };

@@ -3,7 +3,7 @@
 use anyhow::Context;
 use contracts::Member;
 use domain::Run;
-use notation::{Bands, Zone, input_labels, lines, method_in_words, type_label, word};
+use notation::{Bands, Zone, api_name, input_labels, lines, method_in_words, type_label};
 use serde::Serialize;
 
 use super::heading::Heading;
@@ -53,7 +53,7 @@ impl Sheet {
         let time = zone.time(run.timestamp);
         let method = result.method.map(method_in_words).unwrap_or_default();
         let mut facts = vec![
-            ("Run", format!("{time} ({}), {}", zone.name(), word(run.status))),
+            ("Run", format!("{time} ({}), {}", zone.name(), api_name(run.status))),
             ("Dataset", format!("{dataset}, version {}", run.dataset_version)),
             ("Model", format!("{kind}, version {} of the physics. {method}", run.physics_version)),
         ];

@@ -120,7 +120,7 @@ impl Totals {
     pub fn of(history: &ReportBasis, prices: &Prices) -> Self {
         let figures = history.summary.figures.clone();
         let mut purchases = Vec::<Purchase>::new();
-        let lines = history.portions.iter().flat_map(|dataset| purchases_of(dataset, prices));
+        let lines = history.dataset_totals.iter().flat_map(|dataset| purchases_of(dataset, prices));
         for line in lines.filter(|line| line.kwh != 0.0) {
             let is_same = |other: &&mut Purchase| {
                 other.name == line.name && other.price_per_kwh == line.price_per_kwh
@@ -148,7 +148,10 @@ impl Totals {
             currency: prices.currency.clone().filter(|_| has_prices || cost.is_some()),
             co2_kg: total(|line| line.co2_kg).filter(|_| is_known),
             biogenic_co2_kg: total(|line| Some(line.biogenic_co2_kg)).unwrap_or_default(),
-            stated_kwh: history.portions.iter().fold(0.0, |sum, dataset| sum + stated_kwh(dataset)),
+            stated_kwh: history
+                .dataset_totals
+                .iter()
+                .fold(0.0, |sum, dataset| sum + stated_kwh(dataset)),
             figures,
             purchases,
         }

@@ -18,7 +18,7 @@ fn check_in_force(report: &Report) -> Reply<()> {
     if !report.kind.is_periodic() || report.issued_at.is_none() {
         Err(Problem::conflict("this is only for a statement or a declaration that has been issued"))
     } else if !report.standing.is_in_force() {
-        Err(Problem::conflict(format!("it is {} already", notation::word(report.standing))))
+        Err(Problem::conflict(format!("it is {} already", notation::api_name(report.standing))))
     } else if let Some(successor) = report.successor_id {
         Err(Problem::conflict(format!(
             "it is being reissued as {successor}; wait for that, or delete it"

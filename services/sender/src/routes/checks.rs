@@ -12,7 +12,7 @@ pub fn check_format(kind: Kind, asked: Option<Format>) -> Reply<Format> {
     let formats = kind.formats();
     let format = asked.unwrap_or(formats[0]);
     if !formats.contains(&format) {
-        let names: Vec<_> = formats.iter().map(notation::word).collect();
+        let names: Vec<_> = formats.iter().map(notation::api_name).collect();
         return Err(Problem::invalid("format", format!("give one of {}", names.join(", "))));
     }
     Ok(format)

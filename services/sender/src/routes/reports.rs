@@ -61,7 +61,7 @@ impl ReportRequest {
             ("destinationId", self.destination_id.is_some() && !kind.is_periodic()),
             ("addressee", self.addressee.is_some() && kind.is_export()),
         ];
-        check_misplaced(&misplaced, &format!("is not for the kind {}", notation::word(kind)))
+        check_misplaced(&misplaced, &format!("is not for the kind {}", notation::api_name(kind)))
     }
 
     fn period(&self) -> Reply<(Timestamp, Timestamp)> {

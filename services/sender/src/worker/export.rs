@@ -12,7 +12,7 @@ use axum::http::StatusCode;
 use contracts::WorkspaceId;
 use errors::Outage;
 use futures_util::StreamExt;
-use platform::files::sync_name;
+use platform::files::sync_folder;
 use ring::digest;
 use tempfile::NamedTempFile;
 use tokio::fs::{self, File};
@@ -50,7 +50,7 @@ pub fn ignore_not_found(removal: std::io::Result<()>) -> std::io::Result<()> {
 impl Sender {
     pub async fn export(&self, report: &Report) -> anyhow::Result<Outcome> {
         let (group, from, to) = report.period()?;
-        let query = format!("from={from}&to={to}&format={}", notation::word(report.format));
+        let query = format!("from={from}&to={to}&format={}", notation::api_name(report.format));
         let Peers { runs, calculator, .. } = &self.peers;
         let (source, answer) = match report.kind {
             Kind::Runs => ("runs", runs.export_runs(report.reader(), group, &query).await?),
@@ -73,7 +73,7 @@ impl Sender {
             writing.context("it took over 20 minutes; take a shorter period")??;
         let path = self.exports.path(report, &sha256);
         draft.persist(&path)?;
-        sync_name(&path)?;
+        sync_folder(&path)?;
 
         let mut transaction = self.pool().begin().await?;
         steps::mark_exported(&mut transaction, report.id, &sha256, bytes).await?;

@@ -124,7 +124,7 @@ impl Sender {
             let notice = Order {
                 kind: Kind::Status,
                 format: Format::Json,
-                title: format!("Notice: {subject} is {}", notation::word(standing)),
+                title: format!("Notice: {subject} is {}", notation::api_name(standing)),
                 about: Some(report.id),
                 reason,
                 ..report.as_order()

@@ -9,7 +9,7 @@ use crate::store::steps;
 
 /// The retries of a step. Their waits add up to about a day.
 const RETRIES: RetryPolicy =
-    RetryPolicy { most_retries: 180, ..RetryPolicy::growing(0.25, 1.2, 600.0) };
+    RetryPolicy { max_retries: 180, ..RetryPolicy::growing(0.25, 1.2, 600.0) };
 const MAX_CAUSE_CHARS: usize = 600;
 
 pub enum Outcome {
@@ -56,7 +56,7 @@ impl Sender {
         match outcome {
             Outcome::Recorded => Ok(()),
             Outcome::Retry { cause, .. } if RETRIES.gives_up_after(failures) => {
-                let cause = format!("gave up after {} tries: {cause}", RETRIES.most_retries);
+                let cause = format!("gave up after {} tries: {cause}", RETRIES.max_retries);
                 self.end(report, Status::Failed, Some(printable(cause))).await
             }
             Outcome::Retry { cause, until } => {
@@ -94,7 +94,7 @@ impl Sender {
         let requester = self.if_member(report.workspace_id, fact.and(report.requester_id)).await?;
         let mut transaction = self.pool().begin().await?;
         if steps::end(&mut transaction, report, status, cause.as_deref()).await? {
-            metrics::counter!("heatbalance_report_outcomes_total", "status" => notation::word(status)).increment(1);
+            metrics::counter!("heatbalance_report_outcomes_total", "status" => notation::api_name(status)).increment(1);
             if let Some(fact) = fact {
                 let fact = fact(report.facts(requester, cause));
                 self.announce(&mut transaction, report, fact).await?;

@@ -63,8 +63,10 @@ impl Sender {
             return Ok(Outcome::Retry { cause: cause.to_owned(), until });
         }
         if !report.standing.is_in_force() {
-            let cause =
-                format!("it was {} before the adapter took it", notation::word(report.standing));
+            let cause = format!(
+                "it was {} before the adapter took it",
+                notation::api_name(report.standing)
+            );
             return Ok(Outcome::End(Status::Ready, Some(cause)));
         }
         if report.posts > 0 && self.runtime.stopping.is_cancelled() {

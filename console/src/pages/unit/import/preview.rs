@@ -3,7 +3,7 @@
 use contracts::{PreviewColumn, Series, Timestamp, wording};
 use decode::Verdict;
 use domain::{Binding, Bindings, BoundInput, Combine, Dataset, Keys};
-use notation::{NOTHING, input_labels, number};
+use notation::{MISSING, input_labels, number};
 use serde::Deserialize;
 use thermo::{Parameters, Report, Unit};
 
@@ -82,7 +82,7 @@ impl Preview {
         }
         // A preview that lists as many columns as it can may have left the column out.
         if let Some(input) = self.absent(columns).first()
-            && self.columns.len() < PreviewColumn::MOST
+            && self.columns.len() < PreviewColumn::MAX_COLUMNS
         {
             let field = format!("bindings.{input}.from");
             return Err(Failure::invalid(&field, "the file has no such column"));
@@ -170,7 +170,7 @@ impl Preview {
     }
 
     pub fn panel(&self) -> Panel {
-        let figure = |value: Option<f64>| Cell::Number(value.map_or(NOTHING.to_owned(), number));
+        let figure = |value: Option<f64>| Cell::Number(value.map_or(MISSING.to_owned(), number));
         let rows = self.columns.iter().map(|column| {
             let stated = column.stated_unit.as_ref();
             let stated = stated.map(|unit| format!("In {unit}, as the file states"));

@@ -1,7 +1,7 @@
 //! The table of a unit's sensors, with each one's state and its reason.
 
 use domain::{SensorHealth, SensorState};
-use notation::{age, input_label, word};
+use notation::{age, api_name, input_label};
 
 use crate::api::Group;
 use crate::request::PageContext;
@@ -22,7 +22,7 @@ pub fn table(context: &PageContext, group: &Group, sensors: &[SensorHealth]) -> 
         [
             Cell::TwoLines(input_label(&sensor.input), sensor.keys.join(", ")),
             Cell::Number(context.units.input(&sensor.input, sensor.value)),
-            Cell::Badge(Badge(tone, word(sensor.state))),
+            Cell::Badge(Badge(tone, api_name(sensor.state))),
             Cell::TwoLines(reason.unwrap_or_default(), since.unwrap_or_default()),
         ]
     };

@@ -17,7 +17,7 @@ use tracing::Instrument;
 use crate::compat::{INFLUXDB_VERSION, Protocol};
 use crate::origin::client_address;
 
-pub struct Front {
+pub struct PortHandler {
     pub runtime: Runtime,
     pub port: Port,
 }
@@ -30,7 +30,7 @@ pub enum Port {
     Internal(Vec<Peer>),
 }
 
-impl Front {
+impl PortHandler {
     pub async fn answer(&self, mut request: Request, peer: IpAddr) -> Response {
         let mut protocol = Protocol::Own;
         if let Port::Public { trusted_proxies, .. } = &self.port {
