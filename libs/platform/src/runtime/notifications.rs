@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 use sqlx::postgres::{PgListener, PgPoolOptions};
 use sqlx::{Executor, PgPool};
 use tokio::sync::Notify;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use crate::RetryPolicy;
 
@@ -22,6 +22,8 @@ const CHANNEL: &str = "heatbalance";
 /// After so long without a notification, a query checks that the connection is alive.
 const CHECK_AFTER: Duration = Duration::from_secs(1);
 const CHECK_DEADLINE: Duration = Duration::from_secs(2);
+const TEST_TOPIC: &str = "test";
+const TEST_PAUSE: Duration = Duration::from_secs(10);
 
 #[derive(Default)]
 pub struct Notifications {
@@ -83,20 +85,24 @@ impl Notifications {
         self.is_connected.store(true, Relaxed);
         self.wake_where(|_| true);
 
-        // A pooler in transaction mode accepts `LISTEN` and delivers nothing. So the workers poll
-        // until a notification has arrived, and this one is sent to find out.
-        let test = sqlx::query("SELECT pg_notify($1, '')").bind(CHANNEL).execute(pool);
-        timeout(CHECK_DEADLINE, test).await.ok();
-        let mut has_received = false;
         loop {
-            match timeout(CHECK_AFTER, listener.try_recv()).await {
-                Ok(received) => {
-                    self.wake(received?.context("the connection was lost")?.payload());
-                    has_received = true;
-                }
-                Err(_) => {
+            // A pooler in transaction mode accepts `LISTEN` and delivers next to nothing. So the
+            // workers poll unless this test arrives, and it is repeated.
+            let test = sqlx::query("SELECT pg_notify($1, $2)")
+                .bind(CHANNEL)
+                .bind(TEST_TOPIC)
+                .execute(pool);
+            timeout(CHECK_DEADLINE, test).await.ok();
+            let next_test = Instant::now() + TEST_PAUSE;
+            let mut has_test_arrived = false;
+            while Instant::now() < next_test {
+                if let Ok(received) = timeout(CHECK_AFTER, listener.try_recv()).await {
+                    let notification = received?.context("the connection was lost")?;
+                    has_test_arrived |= notification.payload() == TEST_TOPIC;
+                    self.wake(notification.payload());
+                } else {
                     timeout(CHECK_DEADLINE, listener.execute("SELECT")).await??;
-                    self.wake_where(|_| !has_received);
+                    self.wake_where(|_| !has_test_arrived);
                 }
             }
         }
