@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use contracts::{Encoding, Timestamp, queues_for};
 use platform::outbox::Outbox;
@@ -29,7 +30,10 @@ async fn publish_oldest(relay: Arc<Relay>) -> anyhow::Result<NextDue> {
     let Relay { bus, outbox, links } = &*relay;
     let mut links = links.lock().await;
     let mut transaction = bus.runtime.database.begin().await?;
-    let unsent = outbox.lock_oldest(&mut transaction).await?;
+    let Some(unsent) = outbox.lock_oldest(&mut transaction).await? else {
+        // No notification tells of the end of a pause.
+        return Ok(Some(bus.runtime.clock.now().plus(Duration::from_millis(200))));
+    };
     if unsent.is_empty() {
         return Ok(None);
     }

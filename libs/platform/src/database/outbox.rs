@@ -85,7 +85,11 @@ impl Outbox {
     }
 
     /// The oldest events. Their row locks make other relays wait, which keeps the order.
-    pub async fn lock_oldest(&self, transaction: &mut PgConnection) -> sqlx::Result<Vec<Unsent>> {
+    /// `None` while a backup has paused the relays.
+    pub async fn lock_oldest(
+        &self,
+        transaction: &mut PgConnection,
+    ) -> sqlx::Result<Option<Vec<Unsent>>> {
         let sql = format!(
             "SELECT position, message_id, type, created_at, body, traceparent FROM {}.outbox ORDER BY position LIMIT 100 FOR UPDATE",
             self.schema
@@ -97,10 +101,7 @@ impl Outbox {
         metrics::gauge!("heatbalance_outbox_lag_seconds", "service" => self.schema).set(lag);
         let shared_lock =
             sqlx::query_scalar("SELECT pg_try_advisory_xact_lock_shared($1)").bind(RELAYS_LOCK);
-        if rows.is_empty() || !shared_lock.fetch_one(transaction).await? {
-            return Ok(Vec::new());
-        }
-        Ok(rows)
+        Ok((rows.is_empty() || shared_lock.fetch_one(transaction).await?).then_some(rows))
     }
 
     pub async fn remove(
