@@ -55,3 +55,17 @@ fn links_in_the_manual_lead_somewhere() {
         }
     }
 }
+
+#[test]
+fn the_source_paths_in_the_developers_pages_exist() {
+    for page in ["architecture", "development"] {
+        let content = std::fs::read_to_string(format!("{REPOSITORY}/docs/{page}.md")).unwrap();
+        let paths = Vec::from_iter(
+            content.split('`').filter(|code| code.contains("/src/") && !code.contains(' ')),
+        );
+        assert!(!paths.is_empty(), "{page}");
+        for path in paths {
+            assert!(Path::new(REPOSITORY).join(path).exists(), "{page} names {path}");
+        }
+    }
+}
