@@ -55,9 +55,9 @@ impl Feed for VersionFeed {
     const POLL: Option<Duration> = Some(POLL_INTERVAL);
 
     async fn apply_changes(&self, since: i64, copy: &RwLock<Self::Copy>) -> anyhow::Result<i64> {
-        let changes = store::changed_since(&self.0, since).await?;
-        copy.write().extend(changes.iter().map(|changed| (changed.id, changed.version)));
-        Ok(changes.iter().map(|changed| changed.change).max().unwrap_or(since))
+        let (versions, latest) = store::changed_since(&self.0, since).await?;
+        copy.write().extend(versions);
+        Ok(latest)
     }
 }
 

@@ -207,8 +207,8 @@ pub async fn list_dataset_versions(
 ) -> Reply<Json<Page<Dataset>>> {
     let pool = &service.runtime.database;
     find(pool, member.workspace, id).await?;
+    let after = Some(paging.after()?.unwrap_or(0));
     let versions =
-        store::versions(pool, member.workspace, id, paging.after()?.unwrap_or(0), paging.rows()?)
-            .await?;
+        store::select(pool, member.workspace, id.0..=id.0, after, paging.rows()?).await?;
     paging.page(versions, |dataset| dataset.version)
 }

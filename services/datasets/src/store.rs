@@ -1,48 +1,15 @@
 //! The SQL of the datasets service.
 
-use contracts::{DatasetId, Timestamp, UserId, WorkspaceId};
+use std::ops::RangeInclusive;
+
+use contracts::{DatasetId, UserId, WorkspaceId};
 use domain::{Dataset, EarlierConstants};
 use sqlx::types::Json;
-use sqlx::{PgExecutor, PgPool, PgTransaction, Result, query, query_as, query_scalar};
+use sqlx::{PgExecutor, PgPool, PgTransaction, Result, query, query_scalar};
 use thermo::{CalculationType, ParameterMap};
 use uuid::Uuid;
 
 use crate::validity;
-
-struct Row {
-    id: DatasetId,
-    workspace_id: WorkspaceId,
-    version: i32,
-    name: String,
-    calculation_type: Json<CalculationType>,
-    comment: Option<String>,
-    parameters: Json<ParameterMap>,
-    accuracies: Json<ParameterMap>,
-    earlier: Json<Vec<EarlierConstants>>,
-    created_by: Option<UserId>,
-    created_at: Timestamp,
-    saved_at: Timestamp,
-}
-
-impl From<Row> for Dataset {
-    fn from(row: Row) -> Self {
-        Self {
-            id: row.id,
-            workspace_id: row.workspace_id,
-            version: row.version,
-            name: row.name,
-            calculation_type: row.calculation_type.0,
-            comment: row.comment,
-            parameters: row.parameters.0,
-            accuracies: row.accuracies.0,
-            valid_from: validity::valid_from(&row.earlier),
-            earlier: row.earlier.0,
-            created_by: row.created_by,
-            created_at: row.created_at,
-            updated_at: row.saved_at,
-        }
-    }
-}
 
 /// A transaction that changes a dataset. Other writers wait until it ends.
 pub struct Change {
@@ -69,7 +36,8 @@ pub async fn save_version(change: &mut Change, dataset: &Dataset) -> anyhow::Res
         dataset.id.0,
         dataset.workspace_id.0,
         dataset.version,
-        dataset.created_at, change.number,
+        dataset.created_at,
+        change.number,
         dataset.name,
         dataset.calculation_type.to_string(),
         dataset.comment,
@@ -101,7 +69,7 @@ pub async fn current(
     workspace: WorkspaceId,
     id: DatasetId,
 ) -> Result<Option<Dataset>> {
-    Ok(current_between(database, workspace, id.0, id.0, 1).await?.pop())
+    Ok(select(database, workspace, id.0..=id.0, None, 1).await?.pop())
 }
 
 pub async fn list(
@@ -110,58 +78,47 @@ pub async fn list(
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Dataset>> {
-    current_between(
-        pool,
-        workspace,
-        Uuid::from_u128(after.as_u128().saturating_add(1)),
-        Uuid::max(),
-        rows,
-    )
-    .await
+    let first = Uuid::from_u128(after.as_u128().saturating_add(1));
+    select(pool, workspace, first..=Uuid::max(), None, rows).await
 }
 
-async fn current_between(
+/// Lists the datasets in `ids`: their versions after `after_version`, or without it the current one.
+pub async fn select(
     database: impl PgExecutor<'_>,
     workspace: WorkspaceId,
-    first: Uuid,
-    last: Uuid,
+    ids: RangeInclusive<Uuid>,
+    after_version: Option<i32>,
     rows: i64,
 ) -> Result<Vec<Dataset>> {
-    let rows = query_as!(
-        Row,
-        r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
+    query!(
+        r#"SELECT id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
                   comment, parameters AS "parameters: Json<ParameterMap>", accuracies AS "accuracies: Json<ParameterMap>",
-                  earlier AS "earlier: Json<Vec<EarlierConstants>>", created_by AS "created_by: _", created_at, saved_at
-           FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id AND v.version = d.version
-           WHERE workspace_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id LIMIT $4"#,
+                  earlier AS "earlier: Json<Vec<EarlierConstants>>", created_by, created_at, saved_at
+           FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id AND v.version > coalesce($4, d.version - 1)
+           WHERE workspace_id = $1 AND id BETWEEN $2 AND $3 ORDER BY id, v.version LIMIT $5"#,
         workspace.0,
-        first,
-        last,
+        ids.start(),
+        ids.end(),
+        after_version,
         rows
-    );
-    Ok(rows.fetch_all(database).await?.into_iter().map(Dataset::from).collect())
-}
-
-pub async fn versions(
-    pool: &PgPool,
-    workspace: WorkspaceId,
-    id: DatasetId,
-    after: i32,
-    rows: i64,
-) -> Result<Vec<Dataset>> {
-    let rows = query_as!(
-        Row,
-        r#"SELECT id, workspace_id, v.version, name, to_json(calculation_type) AS "calculation_type!: Json<CalculationType>",
-                  comment, parameters AS "parameters: Json<ParameterMap>", accuracies AS "accuracies: Json<ParameterMap>",
-                  earlier AS "earlier: Json<Vec<EarlierConstants>>", created_by AS "created_by: _", created_at, saved_at
-           FROM datasets.datasets d JOIN datasets.versions v ON v.dataset_id = d.id
-           WHERE workspace_id = $1 AND id = $2 AND v.version > $3 ORDER BY v.version LIMIT $4"#,
-        workspace.0,
-        id.0,
-        after,
-        rows
-    );
-    Ok(rows.fetch_all(pool).await?.into_iter().map(Dataset::from).collect())
+    )
+    .map(|row| Dataset {
+        id: row.id.into(),
+        workspace_id: workspace,
+        version: row.version,
+        name: row.name,
+        calculation_type: row.calculation_type.0,
+        comment: row.comment,
+        parameters: row.parameters.0,
+        accuracies: row.accuracies.0,
+        valid_from: validity::valid_from(&row.earlier),
+        earlier: row.earlier.0,
+        created_by: row.created_by.map(UserId),
+        created_at: row.created_at,
+        updated_at: row.saved_at,
+    })
+    .fetch_all(database)
+    .await
 }
 
 /// Removes the rows of a workspace whose datasets are all deleted.
@@ -176,18 +133,10 @@ pub async fn erase(pool: &PgPool, workspace: WorkspaceId) -> Result<()> {
     .map(drop)
 }
 
-pub struct ChangedDataset {
-    pub id: DatasetId,
-    pub version: i32,
-    pub change: i64,
-}
-
-pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<ChangedDataset>> {
-    query_as!(
-        ChangedDataset,
-        "SELECT id, version, change FROM datasets.datasets WHERE change > $1",
-        change
-    )
-    .fetch_all(pool)
-    .await
+/// Returns the version of each dataset that changed after the change `since`, and the last change's number.
+pub async fn changed_since(pool: &PgPool, since: i64) -> Result<(Vec<(DatasetId, i32)>, i64)> {
+    let rows = query!("SELECT id, version, change FROM datasets.datasets WHERE change > $1", since);
+    let rows = rows.fetch_all(pool).await?;
+    let latest = rows.iter().map(|row| row.change).max().unwrap_or(since);
+    Ok((rows.iter().map(|row| (row.id.into(), row.version)).collect(), latest))
 }
