@@ -11,7 +11,7 @@ use axum::Router;
 use bus::{Bus, Publisher};
 use clients::workspaces::{StatusFeed, Statuses};
 use clients::{AccountsClient, DatasetsClient, workspaces};
-use contracts::{DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId};
+use contracts::{Caller, DATASET_EVENTS, KnownDevices, Lane, Timestamp, WorkspaceId};
 use decode::AcceptedTimes;
 use domain::TelemetryReceivedEvent;
 use pipeline::heartbeats::Heartbeats;
@@ -44,6 +44,17 @@ impl Ingest {
     fn pool(&self) -> &sqlx::PgPool {
         &self.runtime.database
     }
+
+    /// Returns the caller, or `Suspended` if its workspace is closed. It is `None` until the accounts
+    /// service has given the workspaces' statuses and retention.
+    fn with_workspace_status(&self, caller: Caller) -> Option<Caller> {
+        let is_closed = |workspace| self.workspaces.read().closed.contains(&workspace);
+        self.workspaces.is_loaded().then(|| match caller {
+            Caller::Device { workspace, .. } if is_closed(workspace) => Caller::Suspended,
+            caller => caller,
+        })
+    }
+
     /// The times between which a workspace's readings are accepted.
     fn accepted_times(&self, workspace: WorkspaceId, now: Timestamp) -> AcceptedTimes {
         AcceptedTimes { now, horizon: self.workspaces.read().horizon(workspace, now) }
@@ -80,8 +91,7 @@ pub fn start(
     });
     bus.consume(DATASET_EVENTS, dataset_events::DatasetEventHandler(ingest.clone()));
     let router = routes::all().with_state(ingest.clone()).into();
-    (
-        router,
-        Arc::new(move |token| ingest.with_workspace_status(ingest.registry.loaded_caller(token)?)),
-    )
+    let known_devices =
+        move |token: &_| ingest.with_workspace_status(ingest.registry.loaded_caller(token)?);
+    (router, Arc::new(known_devices))
 }

@@ -32,10 +32,6 @@ fn too_large() -> Problem {
     ))
 }
 
-fn too_slow() -> Problem {
-    Problem::new(StatusCode::REQUEST_TIMEOUT, format!("the body took over {BODY_DEADLINE:?}"))
-}
-
 fn busy() -> Problem {
     Problem::unavailable("too much is being uploaded at once")
 }
@@ -98,7 +94,12 @@ impl BodyBudget {
             }
             Ok((bytes, share))
         };
-        tokio::time::timeout(BODY_DEADLINE, reading).await.map_err(|_| too_slow())?
+        tokio::time::timeout(BODY_DEADLINE, reading).await.map_err(|_| {
+            Problem::new(
+                StatusCode::REQUEST_TIMEOUT,
+                format!("the body took over {BODY_DEADLINE:?}"),
+            )
+        })?
     }
 
     fn grow<'a>(&'a self, share: &mut SemaphorePermit<'a>, length: usize) -> Reply<()> {

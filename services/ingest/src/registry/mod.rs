@@ -39,12 +39,8 @@ pub struct LoadedGroup {
     pub time_zone: Option<Box<str>>,
 }
 
-impl TryFrom<ConfiguredGroup> for LoadedGroup {
-    type Error = anyhow::Error;
-
-    fn try_from(
-        ConfiguredGroup { configuration, time_zone }: ConfiguredGroup,
-    ) -> anyhow::Result<Self> {
+impl LoadedGroup {
+    fn new(ConfiguredGroup { configuration, time_zone }: ConfiguredGroup) -> anyhow::Result<Self> {
         let setup = DeviceSetup::of(&configuration, time_zone);
         Ok(Self {
             reference: configuration.group,
@@ -90,7 +86,7 @@ impl Feed for DeviceFeed {
             let mut groups = Vec::with_capacity(changed.len());
             for keys in changed.chunks(GROUPS_AT_ONCE) {
                 for (group, configured) in store::groups::configured(pool, keys).await? {
-                    let loaded = configured.and_then(LoadedGroup::try_from).inspect_err(|error| {
+                    let loaded = configured.and_then(LoadedGroup::new).inspect_err(|error| {
                         let error = format!("{error:#}");
                         tracing::error!(group = %group.id, error, "cannot load the group");
                     });

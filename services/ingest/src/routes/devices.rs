@@ -4,10 +4,10 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
-use contracts::{Caller, DEVICE_TOKEN_PREFIX, DeviceId, GroupId, Member};
-use errors::{Outage, Problem, Reply};
+use contracts::{DEVICE_TOKEN_PREFIX, DeviceId, GroupId, Member};
+use errors::{Problem, Reply};
 use platform::http::{
-    Body, Engineer, Internal, Name, OtherFields, Page, Paging, Path, Query, Viewer, created,
+    Body, Engineer, Name, OtherFields, Page, Paging, Path, Query, Viewer, created,
 };
 use platform::secrets;
 use serde::{Deserialize, Serialize};
@@ -145,26 +145,4 @@ pub async fn delete_device(
     store::delete(&mut change, device.id).await?;
     ingest.registry.commit(change).await?;
     Ok(StatusCode::NO_CONTENT)
-}
-
-pub async fn identify(
-    _: Internal,
-    State(ingest): Service,
-    Path(hash): Path<String>,
-) -> Reply<Json<Caller>> {
-    let caller = ingest.registry.caller(&hex::FromHex::from_hex(hash)?).await?;
-    let caller = ingest.with_workspace_status(caller.ok_or_else(|| Problem::not_found("token"))?);
-    Ok(Json(caller.ok_or(Outage("accounts"))?))
-}
-
-impl Ingest {
-    /// Returns the caller, or `Suspended` if its workspace is closed. It is `None` until the accounts
-    /// service has given the workspaces' statuses and retention.
-    pub(crate) fn with_workspace_status(&self, caller: Caller) -> Option<Caller> {
-        let is_closed = |workspace| self.workspaces.read().closed.contains(&workspace);
-        self.workspaces.is_loaded().then(|| match caller {
-            Caller::Device { workspace, .. } if is_closed(workspace) => Caller::Suspended,
-            caller => caller,
-        })
-    }
 }

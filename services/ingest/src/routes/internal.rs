@@ -1,17 +1,32 @@
-//! The routes with which other services ask about groups and their configurations.
+//! The routes with which other services ask about device tokens, groups and configurations.
 
 use anyhow::Context;
 use axum::Json;
 use axum::extract::State;
-use contracts::{ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, WorkspaceId};
-use domain::{BoundInput, Configuration, DatasetSnapshot};
-use errors::{Problem, Reply};
+use contracts::{
+    Caller, ConfigurationKey, GroupChanges, GroupId, GroupKey, GroupRecord, WorkspaceId,
+};
+use domain::{BoundInput, Configuration, Dataset, DatasetSnapshot};
+use errors::{Outage, Problem, Reply};
 use platform::http::{Body, Engineer, Internal, Path, Viewer};
+use uuid::Uuid;
 
 use super::groups;
 use crate::Service;
 use crate::registry::dataset_events::apply_version;
 use crate::store::{Change, devices, groups as store};
+
+const GROUPS_AT_ONCE: i64 = 1000;
+
+pub async fn identify(
+    _: Internal,
+    State(ingest): Service,
+    Path(hash): Path<String>,
+) -> Reply<Json<Caller>> {
+    let caller = ingest.registry.caller(&hex::FromHex::from_hex(hash)?).await?;
+    let caller = ingest.with_workspace_status(caller.ok_or_else(|| Problem::not_found("token"))?);
+    Ok(Json(caller.ok_or(Outage("accounts"))?))
+}
 
 pub async fn get_configuration(
     _: Internal,
@@ -95,4 +110,28 @@ pub async fn configure(
     let key = store::add_configuration(&mut change, &group, &snapshot).await?;
     ingest.registry.commit(change).await?;
     Ok(Json(store::configuration(pool, key).await?.context("the new configuration is gone")?))
+}
+
+/// Refuses an edit of a dataset that does not fit the bindings of one of its groups.
+pub async fn check_dataset(
+    Engineer(member): Engineer,
+    State(ingest): Service,
+    Body(dataset): Body<Dataset>,
+) -> Reply<Json<()>> {
+    let mut after = Uuid::nil();
+    loop {
+        let page = store::list(ingest.pool(), member.workspace, after, GROUPS_AT_ONCE).await?;
+        let Some(last) = page.last() else { return Ok(Json(())) };
+        after = last.id.0;
+        for group in page.iter().filter(|group| group.dataset_id == Some(dataset.id)) {
+            let bound = BoundInput::all(&group.bindings, group.max_age_seconds)?;
+            groups::check_fit(&dataset, &bound).map_err(|misfit| {
+                Problem::conflict(format!(
+                    "this does not fit the group \"{}\" ({}), whose runs would fail: {}; \
+                     change that binding first, or give the group another dataset",
+                    group.name, group.id, misfit.detail
+                ))
+            })?;
+        }
+    }
 }

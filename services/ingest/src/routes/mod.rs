@@ -1,13 +1,11 @@
 //! The HTTP routes of ingest.
 
-mod dataset_fit;
+mod compat;
 mod devices;
 mod groups;
-mod influxdb;
 mod internal;
 mod preview;
 mod telemetry;
-mod thingsboard;
 
 use std::sync::Arc;
 
@@ -21,10 +19,10 @@ use crate::Ingest;
 pub fn all() -> OpenApiRouter<Arc<Ingest>> {
     OpenApiRouter::default()
         .routes(routes!(telemetry::post_telemetry))
-        .routes(routes!(influxdb::write_v1))
-        .routes(routes!(influxdb::write_v2))
-        .routes(routes!(thingsboard::post_device_telemetry))
-        .routes(routes!(influxdb::query))
+        .routes(routes!(compat::write_v1))
+        .routes(routes!(compat::write_v2))
+        .routes(routes!(compat::post_device_telemetry))
+        .routes(routes!(compat::query))
         .routes(routes!(telemetry::get_device_setup))
         .routes(routes!(groups::create_group, groups::list_groups))
         .routes(routes!(groups::get_group, groups::replace_group, groups::delete_group))
@@ -32,8 +30,8 @@ pub fn all() -> OpenApiRouter<Arc<Ingest>> {
         .routes(routes!(devices::create_device, devices::list_devices))
         .routes(routes!(devices::get_device, devices::update_device, devices::delete_device))
         .routes(routes!(devices::renew_device_token))
-        .route(paths::CALLER, get(devices::identify))
-        .route(paths::DATASET_FIT, post(dataset_fit::check_dataset))
+        .route(paths::CALLER, get(internal::identify))
+        .route(paths::DATASET_FIT, post(internal::check_dataset))
         .route(paths::CONFIGURATION, get(internal::get_configuration))
         .route(paths::GROUP_KEYS, get(internal::list_group_keys))
         .route(paths::GROUP_CHANGES, get(internal::get_group_changes))

@@ -1,58 +1,21 @@
 //! The queries for groups, their configurations, and the replica of their datasets.
 
+use std::ops::RangeInclusive;
+
 use contracts::{ConfigurationKey, DatasetId, GroupId, GroupKey, GroupRef, Timestamp, WorkspaceId};
 use domain::{Bindings, Configuration, DatasetSnapshot, Group, GroupStatus};
 use sqlx::types::Json;
-use sqlx::{PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use sqlx::{PgExecutor, PgPool, Result, query, query_scalar};
 use uuid::Uuid;
 
 use super::Change;
-
-struct Row {
-    id: GroupId,
-    name: String,
-    time_zone: Option<String>,
-    dataset_id: Option<Uuid>,
-    bindings: Json<Bindings>,
-    max_age_seconds: i32,
-    follows_pace: bool,
-    created_at: Timestamp,
-}
-
-impl From<Row> for Group {
-    fn from(row: Row) -> Self {
-        Self {
-            id: row.id,
-            name: row.name,
-            dataset_id: row.dataset_id.map(DatasetId),
-            status: if row.dataset_id.is_some() {
-                GroupStatus::Active
-            } else {
-                GroupStatus::Detached
-            },
-            time_zone: row.time_zone,
-            max_age_seconds: row.max_age_seconds,
-            follows_pace: row.follows_pace,
-            bindings: row.bindings.0,
-            created_at: row.created_at,
-        }
-    }
-}
 
 pub async fn find(
     database: impl PgExecutor<'_>,
     workspace: WorkspaceId,
     id: GroupId,
 ) -> Result<Option<Group>> {
-    let row = query_as!(
-        Row,
-        r#"SELECT id, name, time_zone, dataset_id, bindings AS "bindings: Json<Bindings>", max_age_seconds, follows_pace, created_at
-           FROM ingest.groups g JOIN ingest.configurations c ON c.key = g.configuration_key
-           WHERE workspace_id = $1 AND id = $2 AND NOT deleted"#,
-        workspace.0,
-        id.0
-    );
-    Ok(row.fetch_optional(database).await?.map(Group::from))
+    Ok(select(database, workspace, id.0..=id.0, 1).await?.pop())
 }
 
 pub async fn list(
@@ -61,16 +24,38 @@ pub async fn list(
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Group>> {
-    let rows = query_as!(
-        Row,
+    let first = Uuid::from_u128(after.as_u128().saturating_add(1));
+    select(pool, workspace, first..=Uuid::max(), rows).await
+}
+
+async fn select(
+    database: impl PgExecutor<'_>,
+    workspace: WorkspaceId,
+    ids: RangeInclusive<Uuid>,
+    rows: i64,
+) -> Result<Vec<Group>> {
+    query!(
         r#"SELECT id, name, time_zone, dataset_id, bindings AS "bindings: Json<Bindings>", max_age_seconds, follows_pace, created_at
            FROM ingest.groups g JOIN ingest.configurations c ON c.key = g.configuration_key
-           WHERE workspace_id = $1 AND id > $2 AND NOT deleted ORDER BY id LIMIT $3"#,
+           WHERE workspace_id = $1 AND id BETWEEN $2 AND $3 AND NOT deleted ORDER BY id LIMIT $4"#,
         workspace.0,
-        after,
+        ids.start(),
+        ids.end(),
         rows
-    );
-    Ok(rows.fetch_all(pool).await?.into_iter().map(Group::from).collect())
+    )
+    .map(|row| Group {
+        id: row.id.into(),
+        name: row.name,
+        dataset_id: row.dataset_id.map(DatasetId),
+        status: if row.dataset_id.is_some() { GroupStatus::Active } else { GroupStatus::Detached },
+        time_zone: row.time_zone,
+        max_age_seconds: row.max_age_seconds,
+        follows_pace: row.follows_pace,
+        bindings: row.bindings.0,
+        created_at: row.created_at,
+    })
+    .fetch_all(database)
+    .await
 }
 
 /// Creates or replaces a group, with a new configuration from the replica of its dataset.
@@ -79,7 +64,7 @@ pub async fn save(
     workspace: WorkspaceId,
     group: &Group,
 ) -> anyhow::Result<(GroupRef, ConfigurationKey)> {
-    let saved = query!(
+    let save = query!(
         "WITH configuration AS (
              INSERT INTO ingest.configurations (group_id, dataset, bindings, max_age_seconds, follows_pace)
              VALUES ($1, (SELECT snapshot FROM ingest.datasets WHERE id = $5), $6::text::json, $7, $10) RETURNING key)
@@ -97,7 +82,9 @@ pub async fn save(
         group.max_age_seconds,
         group.created_at,
         change.number,
-        group.follows_pace).fetch_one(&mut *change.transaction).await?;
+        group.follows_pace
+    );
+    let saved = save.fetch_one(&mut *change.transaction).await?;
     Ok((GroupRef { key: saved.key, id: group.id, owner_id: workspace }, saved.configuration_key))
 }
 

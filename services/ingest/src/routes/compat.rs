@@ -1,4 +1,5 @@
-//! The routes that InfluxDB's clients write to. The gateway gives the errors the form they expect.
+//! The routes that clients of InfluxDB and ThingsBoard write to. The gateway gives errors the form that
+//! InfluxDB's clients expect, and takes a ThingsBoard token out of the path.
 
 use axum::Json;
 use axum::extract::{Request, State};
@@ -83,4 +84,21 @@ pub async fn query(_: Sensor, State(ingest): Service, request: Request) -> Reply
         return Ok(Json(json!({"results": [{"statement_id": 0}]})));
     }
     Err(Problem::unparsable("only CREATE DATABASE is answered here; read runs from /api/v1/runs"))
+}
+
+/// Send readings as a ThingsBoard device
+///
+/// The body is JSON, with `ts` for the time. If some rows are rejected the others are kept,
+/// and the answer is 400 with the first cause.
+#[utoipa::path(post, path = "/api/v1/{token}/telemetry", tag = "Existing clients", security(()),
+    params(("token" = String, Path, description = "The device's token")),
+    request_body(content = Object, example = json!({"ts": 1769868000000_i64, "values": {"wetFeed": 1000}})),
+    responses((status = 200, description = "Every reading is durable")))]
+pub async fn post_device_telemetry(
+    Sensor(device): Sensor,
+    State(ingest): Service,
+    request: Request,
+) -> Reply<()> {
+    let accepted = accept(&ingest, device, Format::ThingsBoard, request).await?;
+    accepted.rejection_summary().map_or(Ok(()), |cause| Err(Problem::unparsable(cause)))
 }
