@@ -7,7 +7,7 @@ use axum::http::HeaderMap;
 use contracts::{AuditedChange, AuditedOutcome};
 use errors::Reply;
 use platform::http::{AUDIT_ENTRY_HEADER, Admin, Body, Internal, Page, Paging, Path, Query};
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 use serde_json::json;
 use sqlx::PgConnection;
 use utoipa::IntoParams;
@@ -55,16 +55,15 @@ pub async fn record_change(
     Ok(Json(id))
 }
 
-/// Adds a field's old and new value to the request's entry, in the transaction that changes it.
-pub async fn record_values<T: Serialize>(
+/// Adds the old and new retention to the request's entry, in the transaction that changes it.
+pub async fn record_retention(
     transaction: &mut PgConnection,
     request: &HeaderMap,
-    field: &str,
-    from: T,
-    to: T,
+    from: Option<i32>,
+    to: Option<i32>,
 ) -> anyhow::Result<()> {
     let entry = request.get(AUDIT_ENTRY_HEADER).context("the gateway named no audit entry")?;
-    let changes = json!({field: {"from": from, "to": to}});
+    let changes = json!({"retentionDays": {"from": from, "to": to}});
     Ok(store::record_values(transaction, entry.to_str()?.parse()?, changes).await?)
 }
 

@@ -74,8 +74,8 @@ pub async fn invite(
     RequestActor(actor): RequestActor,
     Body(draft): Body<InvitationDraft>,
 ) -> Reply<Response> {
-    let workspace =
-        workspaces::find(&accounts, member, draft.workspace_id.unwrap_or(member.workspace)).await?;
+    let workspace_id = draft.workspace_id.unwrap_or(member.workspace);
+    let workspace = workspaces::find(accounts.pool(), member, workspace_id).await?;
     let email = Some(draft.email.0);
     let message = StoredMessage {
         workspace_id: Some(workspace.id),

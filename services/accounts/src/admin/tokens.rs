@@ -10,6 +10,7 @@ use platform::http::{Admin, Body, Name, OtherFields, Page, Paging, Path, Query, 
 use platform::secrets;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
+use uuid::Uuid;
 
 use super::workspaces::{self, scope};
 use crate::store::tokens::Token;
@@ -39,9 +40,8 @@ pub struct TokenDraft {
 }
 
 async fn find(accounts: &Accounts, member: Member, id: TokenId) -> Reply<Token> {
-    store::find(accounts.pool(), scope(member), id)
-        .await?
-        .ok_or_else(|| Problem::not_found("token"))
+    let found = store::list(accounts.pool(), scope(member), Some(id), Uuid::nil(), 1).await?.pop();
+    found.ok_or_else(|| Problem::not_found("token"))
 }
 
 /// Finds a token that the member may change. An admin must not lock the instance administrator out.
@@ -62,8 +62,8 @@ pub async fn create_token(
     Body(draft): Body<TokenDraft>,
 ) -> Reply<Response> {
     draft.other.allow_only(&[])?;
-    let workspace =
-        workspaces::find(&accounts, member, draft.workspace_id.unwrap_or(member.workspace)).await?;
+    let workspace_id = draft.workspace_id.unwrap_or(member.workspace);
+    let workspace = workspaces::find(accounts.pool(), member, workspace_id).await?;
     // The instance administrator can also make one for a workspace that they are not in.
     let mut user_id = None;
     if let Some(user) = member.user {
@@ -95,7 +95,8 @@ pub async fn list_tokens(
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Token>>> {
     let tokens =
-        store::list(accounts.pool(), scope(member), paging.after_id()?, paging.rows()?).await?;
+        store::list(accounts.pool(), scope(member), None, paging.after_id()?, paging.rows()?)
+            .await?;
     paging.page(tokens, |token| token.id)
 }
 

@@ -11,6 +11,7 @@ use platform::http::{
     created, given,
 };
 use serde::Deserialize;
+use sqlx::PgExecutor;
 use utoipa::{IntoParams, ToSchema};
 
 use super::audit;
@@ -60,10 +61,14 @@ pub fn scope(member: Member) -> Option<WorkspaceId> {
     (!member.instance_admin).then_some(member.workspace)
 }
 
-pub async fn find(accounts: &Accounts, member: Member, id: WorkspaceId) -> Reply<Workspace> {
-    store::find(accounts.pool(), scope(member), id)
-        .await?
-        .ok_or_else(|| Problem::not_found("workspace"))
+pub async fn find(
+    database: impl PgExecutor<'_>,
+    member: Member,
+    id: WorkspaceId,
+) -> Reply<Workspace> {
+    let is_in_scope = scope(member).is_none_or(|own| own == id);
+    let found = store::find(database, id).await?.filter(|_| is_in_scope);
+    found.ok_or_else(|| Problem::not_found("workspace"))
 }
 
 /// Create a workspace
@@ -82,7 +87,7 @@ pub async fn create_workspace(
     let mut transaction = accounts.pool().begin().await?;
     store::insert(&mut transaction, &workspace).await?;
     if let Some(days) = workspace.retention.days {
-        audit::record_values(&mut transaction, &headers, "retentionDays", None, Some(days)).await?;
+        audit::record_retention(&mut transaction, &headers, None, Some(days)).await?;
     }
     transaction.commit().await?;
     Ok(created(workspace))
@@ -111,7 +116,7 @@ pub async fn get_workspace(
     State(accounts): Service,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
-    find(&accounts, member, id).await.map(Json)
+    find(accounts.pool(), member, id).await.map(Json)
 }
 
 /// Replace a workspace's name and retention
@@ -130,15 +135,13 @@ pub async fn update_workspace(
 ) -> Reply<Json<Workspace>> {
     let mut transaction = accounts.pool().begin().await?;
     store::lock(&mut transaction, id).await?;
-    let current = store::find(&mut *transaction, scope(member), id).await?;
-    let current = current.ok_or_else(|| Problem::not_found("workspace"))?;
+    let current = find(&mut *transaction, member, id).await?;
     let old = current.retention;
     let workspace = draft.applied_to(current, accounts.now())?;
     let new = workspace.retention;
     store::update(&mut transaction, &workspace).await?;
     if new.days != old.days {
-        audit::record_values(&mut transaction, &headers, "retentionDays", old.days, new.days)
-            .await?;
+        audit::record_retention(&mut transaction, &headers, old.days, new.days).await?;
         let changed = Fact::RetentionChanged(RetentionFacts {
             workspace_id: id,
             workspace_name: workspace.name.clone(),
@@ -187,7 +190,7 @@ pub async fn delete_workspace(
 }
 
 async fn find_to_close(accounts: &Accounts, member: Member, id: WorkspaceId) -> Reply<Workspace> {
-    let workspace = find(accounts, member, id).await?;
+    let workspace = find(accounts.pool(), member, id).await?;
     if store::has_instance_admin_token(accounts.pool(), id).await? {
         return Err(Problem::conflict("this workspace holds the instance administrator's token"));
     }
@@ -221,7 +224,7 @@ pub async fn restore_workspace(
     State(accounts): Service,
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
-    let workspace = find(&accounts, member, id).await?;
+    let workspace = find(accounts.pool(), member, id).await?;
     // With a margin, since the process that starts the erasure has a clock of its own.
     let soon = accounts.now().plus_seconds(60);
     if !store::cancel_erasure(accounts.pool(), id, soon).await? {

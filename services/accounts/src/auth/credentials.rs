@@ -115,11 +115,10 @@ impl Accounts {
         &self,
         actor: &Actor,
         user: &User,
-        field: &str,
         password: String,
     ) -> Reply<User> {
         let checked = self.check_password(actor, &user.email, password).await?;
-        checked.ok_or_else(|| Problem::invalid(field, "is not the account's password"))
+        checked.ok_or_else(|| Problem::invalid("password", "is not the account's password"))
     }
 }
 

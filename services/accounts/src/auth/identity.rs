@@ -30,18 +30,10 @@ pub async fn identify(
     Query(choice): Query<WorkspaceChoice>,
 ) -> Reply<Json<Caller>> {
     let hash = hex::decode(hash)?;
-    let caller = match tokens::find_by_hash(accounts.pool(), &hash).await? {
-        Some(token) if token.is_closed => Some(Caller::Suspended),
-        Some(token) => Some(Caller::Member(Member {
-            workspace: token.workspace_id,
-            role: token.users_role.map_or(token.role, |role| role.min(token.role)),
-            instance_admin: token.instance_admin,
-            user: token.user_id,
-            session: None,
-            token: Some(token.id),
-        })),
-        None => session_caller(&accounts, &hash, choice.workspace).await?,
-    };
+    if let Some(caller) = tokens::find_caller(accounts.pool(), &hash).await? {
+        return Ok(Json(caller));
+    }
+    let caller = session_caller(&accounts, &hash, choice.workspace).await?;
     caller.map(Json).ok_or_else(|| Problem::not_found("token"))
 }
 

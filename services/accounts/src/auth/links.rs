@@ -82,7 +82,7 @@ pub async fn preview_link(
     let pool = accounts.pool();
     let message = find_by_token(&accounts.runtime, &link.token).await?;
     let workspace = match message.workspace_id {
-        Some(id) => workspaces::find(pool, None, id).await?,
+        Some(id) => workspaces::find(pool, id).await?,
         None => None,
     };
     let account =
@@ -154,29 +154,26 @@ async fn accept_invitation(
     let pool = accounts.pool();
     let (workspace, role) =
         message.workspace_id.zip(message.role).context("an invitation to nothing")?;
-    let workspace = workspaces::find(pool, None, workspace).await?.ok_or_else(dead_link)?;
+    let workspace = workspaces::find(pool, workspace).await?.ok_or_else(dead_link)?;
     if message.instance_admin && users::has_instance_admin(pool).await? {
         return Err(dead_link());
     }
     let email = message.address.clone().or(answer.email.map(|email| email.0));
     let email = email.ok_or_else(|| Problem::invalid("email", "is required"))?;
-    let (user, is_new) = match users::find_by_email(pool, &email).await? {
-        Some(user) => {
-            (accounts.confirm_password(&actor, &user, "password", answer.password).await?, false)
-        }
-        None => {
-            let user = User {
-                id: accounts.runtime.clock.new_id(),
-                name: answer.name.ok_or_else(|| Problem::invalid("name", "is required"))?.0,
-                email,
-                phone: None,
-                instance_admin: false,
-                blocked: false,
-                created_at: accounts.now(),
-                password_hash: hash_new_password("password", answer.password).await?,
-            };
-            (user, true)
-        }
+    let existing = users::find_by_email(pool, &email).await?;
+    let is_new = existing.is_none();
+    let user = match existing {
+        Some(user) => accounts.confirm_password(&actor, &user, answer.password).await?,
+        None => User {
+            id: accounts.runtime.clock.new_id(),
+            name: answer.name.ok_or_else(|| Problem::invalid("name", "is required"))?.0,
+            email,
+            phone: None,
+            instance_admin: false,
+            blocked: false,
+            created_at: accounts.now(),
+            password_hash: hash_new_password("password", answer.password).await?,
+        },
     };
 
     let mut transaction = pool.begin().await?;

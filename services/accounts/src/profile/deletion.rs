@@ -34,7 +34,7 @@ async fn delete(
     let mut unconfirmed = Vec::new();
     for workspace in memberships.iter().filter(|membership| membership.role == Role::Admin) {
         let others = members::others(&mut transaction, user_id, workspace.id).await?;
-        let stored = workspaces::find(&mut *transaction, None, workspace.id).await?;
+        let stored = workspaces::find(&mut *transaction, workspace.id).await?;
         if others.admins > 0 || stored.is_none_or(|stored| stored.erase_at.is_some()) {
             continue;
         }
@@ -91,7 +91,7 @@ pub async fn delete_me(
     Body(deletion): Body<OwnDeletion>,
 ) -> Reply<Response> {
     let user = user::find(&accounts, session.user).await?;
-    accounts.confirm_password(&actor, &user, "password", deletion.password).await?;
+    accounts.confirm_password(&actor, &user, deletion.password).await?;
     delete(&accounts, &actor, user.id, &deletion.delete_workspaces).await?;
     Ok((StatusCode::NO_CONTENT, sessions::cookie(&accounts, "", 0)).into_response())
 }

@@ -72,7 +72,7 @@ pub async fn change_password(
     Body(change): Body<PasswordChange>,
 ) -> Reply<StatusCode> {
     let user = find(&accounts, session.user).await?;
-    let user = accounts.confirm_password(&actor, &user, "password", change.password).await?;
+    let user = accounts.confirm_password(&actor, &user, change.password).await?;
     let password_hash = hash_new_password("newPassword", change.new_password).await?;
     let mut transaction = accounts.pool().begin().await?;
     let user = User { password_hash, ..lock_if_same_password(&mut transaction, &user).await? };

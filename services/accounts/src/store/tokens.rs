@@ -1,6 +1,6 @@
 //! API tokens, and their queries.
 
-use contracts::{Role, Timestamp, TokenHash, TokenId, UserId, WorkspaceId};
+use contracts::{Caller, Member, Role, Timestamp, TokenHash, TokenId, UserId, WorkspaceId};
 use serde::Serialize;
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
 use utoipa::ToSchema;
@@ -56,22 +56,10 @@ pub async fn revoke(pool: &PgPool, id: TokenId) -> Result<()> {
         .map(drop)
 }
 
-pub async fn find(pool: &PgPool, scope: Option<WorkspaceId>, id: TokenId) -> Result<Option<Token>> {
-    query_as!(
-        Token,
-        r#"SELECT id, workspace_id, name, role AS "role: Role", instance_admin, created_at, user_id AS "user_id: _"
-           FROM accounts.tokens
-           WHERE workspace_id = coalesce($1, workspace_id) AND id = $2 AND NOT revoked"#,
-        scope.map(|scope| scope.0),
-        id.0
-    )
-    .fetch_optional(pool)
-    .await
-}
-
 pub async fn list(
     pool: &PgPool,
     scope: Option<WorkspaceId>,
+    only: Option<TokenId>,
     after: Uuid,
     rows: i64,
 ) -> Result<Vec<Token>> {
@@ -79,8 +67,9 @@ pub async fn list(
         Token,
         r#"SELECT id, workspace_id, name, role AS "role: Role", instance_admin, created_at, user_id AS "user_id: _"
            FROM accounts.tokens
-           WHERE workspace_id = coalesce($1, workspace_id) AND id > $2 AND NOT revoked ORDER BY id LIMIT $3"#,
+           WHERE workspace_id = coalesce($1, workspace_id) AND id = coalesce($2, id) AND id > $3 AND NOT revoked ORDER BY id LIMIT $4"#,
         scope.map(|scope| scope.0),
+        only as _,
         after,
         rows
     )
@@ -88,28 +77,28 @@ pub async fn list(
     .await
 }
 
-pub struct ActiveToken {
-    pub id: TokenId,
-    pub workspace_id: WorkspaceId,
-    pub role: Role,
-    pub instance_admin: bool,
-    pub user_id: Option<UserId>,
-    /// The role that the token's user has now.
-    pub users_role: Option<Role>,
-    pub is_closed: bool,
-}
-
-pub async fn find_by_hash(pool: &PgPool, hash: &[u8]) -> Result<Option<ActiveToken>> {
-    query_as!(
-        ActiveToken,
-        r#"SELECT t.id, t.workspace_id, t.role AS "role: Role", t.instance_admin, t.user_id AS "user_id: _",
-                  m.role AS "users_role?: Role", w.suspended OR w.erase_at IS NOT NULL AS "is_closed!"
+/// Finds who acts with a token. Its role is capped by the role that its user has now.
+pub async fn find_caller(pool: &PgPool, hash: &[u8]) -> Result<Option<Caller>> {
+    query!(
+        r#"SELECT t.id, t.workspace_id, t.role AS "role: Role", t.instance_admin, t.user_id,
+                  m.role AS "user_role?: Role", w.suspended OR w.erase_at IS NOT NULL AS "is_closed!"
            FROM accounts.tokens t JOIN accounts.workspaces w ON w.id = t.workspace_id
            LEFT JOIN accounts.memberships m ON (m.user_id, m.workspace_id) = (t.user_id, t.workspace_id)
            LEFT JOIN accounts.users u ON u.id = t.user_id
            WHERE hash = $1 AND NOT revoked AND (t.user_id IS NULL OR m.role IS NOT NULL AND NOT u.blocked)"#,
         hash
     )
+    .map(|row| {
+        let member = Member {
+            workspace: row.workspace_id.into(),
+            role: row.user_role.map_or(row.role, |role| role.min(row.role)),
+            instance_admin: row.instance_admin,
+            user: row.user_id.map(UserId),
+            session: None,
+            token: Some(row.id.into()),
+        };
+        if row.is_closed { Caller::Suspended } else { Caller::Member(member) }
+    })
     .fetch_optional(pool)
     .await
 }

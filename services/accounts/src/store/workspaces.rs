@@ -100,14 +100,7 @@ pub async fn update(transaction: &mut PgConnection, workspace: &Workspace) -> Re
     update.execute(transaction).await.map(drop)
 }
 
-pub async fn find(
-    database: impl PgExecutor<'_>,
-    scope: Option<WorkspaceId>,
-    id: WorkspaceId,
-) -> Result<Option<Workspace>> {
-    if scope.is_some_and(|scope| scope != id) {
-        return Ok(None);
-    }
+pub async fn find(database: impl PgExecutor<'_>, id: WorkspaceId) -> Result<Option<Workspace>> {
     Ok(list(database, Some(id), Uuid::nil(), 1).await?.pop())
 }
 
