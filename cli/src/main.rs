@@ -18,8 +18,7 @@ use std::time::Duration;
 use admin::{archive, backup, doctor, queues};
 use anyhow::Context;
 use clap::{CommandFactory, Parser, Subcommand};
-use files::refused::RefusedFile;
-use files::{FileOptions, balances, calc, import};
+use files::{FileOptions, RefusedFile, balances, calc, import};
 use installation::settings::Settings;
 use server::roles::{self, Role};
 use server::{observability, up};
@@ -112,10 +111,7 @@ enum Command {
         listen: SocketAddr,
     },
     /// Say what is wrong with an installation, and how to mend it; exits with 1 if anything is
-    Doctor {
-        #[command(flatten)]
-        of: Installed,
-    },
+    Doctor(Installed),
     /// Copy a running installation into a new folder, with every reading acknowledged so far
     Backup {
         folder: PathBuf,
@@ -141,10 +137,8 @@ enum Command {
     /// Print the completions for a shell
     Completions { shell: clap_complete::Shell },
     /// Check the archive of reports, with no server
-    Archive {
-        #[command(subcommand)]
-        task: archive::Task,
-    },
+    #[command(subcommand)]
+    Archive(archive::Task),
     /// List, show, replay and discard parked messages, with the administrator's token in HEATBALANCE_TOKEN
     Queues {
         #[command(subcommand)]
@@ -178,7 +172,7 @@ fn main() -> ExitCode {
             calc::run(&file, json).and_then(|text| print_result(&text))
         }
         Command::Queues { task, url } => run_task(queues::run(task, &url)),
-        Command::Doctor { of } => run_task(doctor::run(&of.data_dir)),
+        Command::Doctor(of) => run_task(doctor::run(&of.data_dir)),
         Command::Backup { folder, of } => run_task(backup::take::run(&folder, &of.data_dir)),
         Command::Restore { backup, data_dir } => run_task(backup::restore::run(&backup, &data_dir)),
         Command::Migrate => run_task(roles::migrate()),
@@ -188,7 +182,7 @@ fn main() -> ExitCode {
             clap_complete::generate(shell, &mut Arguments::command(), "heatbalance", &mut script);
             print_result(&String::from_utf8_lossy(&script))
         }
-        Command::Archive { task } => archive::run(task),
+        Command::Archive(task) => archive::run(task),
         Command::Adapter { dir, listen } => run_server(listen, async |listener, stopping| {
             adapter::run(&dir, listener, stopping).await
         }),

@@ -41,12 +41,10 @@ pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<Audit
         Some("workspaces") if member.instance_admin => subject.map(WorkspaceId),
         _ => Some(member.workspace),
     });
-    let user = caller.user();
-    let token = member.and_then(|member| member.token);
     Some(AuditedChange {
         workspace,
-        user,
-        token,
+        user: caller.user(),
+        token: member.and_then(|member| member.token),
         by_instance_admin: member.is_some_and(|member| member.instance_admin),
         action: format!("{} {route}", request.method()),
         subject,

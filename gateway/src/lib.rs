@@ -7,7 +7,6 @@ mod openapi;
 mod origin;
 mod port_handler;
 mod proxy;
-mod route_metrics;
 
 use std::sync::Arc;
 
@@ -23,7 +22,6 @@ pub use openapi::merge;
 use platform::http::{Peer, PublicUrl};
 pub use port_handler::{Port, PortHandler};
 use proxy::RouteProxy;
-use route_metrics::RouteMetrics;
 use utoipa::openapi::OpenApi;
 use utoipa_swagger_ui::{Config, SwaggerUi};
 
@@ -47,7 +45,7 @@ pub fn router(
                 authenticator: authenticator.clone(),
                 peer: service.peer.clone(),
                 route: path.as_str().into(),
-                metrics: RouteMetrics::default(),
+                metrics: Default::default(),
             });
             router = router.route(path, any(async move |request| proxy.handle(request).await));
         }

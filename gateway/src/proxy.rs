@@ -1,12 +1,16 @@
 //! Forwards the requests of one route to its service: authenticated, audited, counted and traced.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use axum::extract::Request;
+use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::Caller;
 use errors::{Problem, Reply};
+use metrics::{Counter, Histogram};
+use parking_lot::Mutex;
 use platform::http::Peer;
 use platform::trace;
 use tokio::time::{Instant, timeout};
@@ -15,7 +19,6 @@ use tracing::Instrument;
 use crate::audit::{self, AuditEntry};
 use crate::authenticator::{Authenticator, bearer_token};
 use crate::origin::check_same_site;
-use crate::route_metrics::RouteMetrics;
 
 /// Longer than the time that a body may take to arrive.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
@@ -27,7 +30,8 @@ pub struct RouteProxy {
     pub peer: Peer,
     /// The route's pattern. The request's own path may hold a token, and would be an unbounded label.
     pub route: Arc<str>,
-    pub metrics: RouteMetrics,
+    /// The metrics' handles by status. They are cached, since a lookup costs more than counting.
+    pub metrics: Mutex<BTreeMap<StatusCode, (Counter, Histogram)>>,
 }
 
 impl RouteProxy {
@@ -36,8 +40,21 @@ impl RouteProxy {
         let parent = trace::parent(request.headers());
         let span = trace::begin(format_args!("{} {}", request.method(), self.route), parent);
         let response = self.forward(request).instrument(span).await.into_response();
-        self.metrics.record(&self.route, self.peer.name(), response.status(), began.elapsed());
+        self.record(response.status(), began.elapsed());
         response
+    }
+
+    fn record(&self, status: StatusCode, took: Duration) {
+        let mut by_status = self.metrics.lock();
+        let (requests, durations) = by_status.entry(status).or_insert_with(|| {
+            let status = status.as_str().to_owned();
+            (
+                metrics::counter!("heatbalance_http_requests_total", "route" => self.route.clone(), "status" => status),
+                metrics::histogram!("heatbalance_http_request_duration_seconds", "service" => self.peer.name()),
+            )
+        });
+        requests.increment(1);
+        durations.record(took);
     }
 
     async fn forward(&self, mut request: Request) -> Reply<Response> {

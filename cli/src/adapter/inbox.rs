@@ -100,10 +100,8 @@ impl Inbox {
         };
         let line = serde_json::to_string(&exchange)? + "\n";
         self.log.set_len(self.length)?;
-        self.log
-            .write_all(line.as_bytes())
-            .and_then(|()| self.log.sync_all())
-            .context("cannot write the log")?;
+        let written = self.log.write_all(line.as_bytes()).and_then(|()| self.log.sync_all());
+        written.context("cannot write the log")?;
         self.length += line.len() as u64;
         crate::terminal::print_line(line.trim_end());
         self.taken.entry(id.clone()).or_insert(outcome);

@@ -97,11 +97,9 @@ fn configuration(settings: &Settings) -> Finding {
     }
     settings.egress_allow.list(str::parse::<outbound::Egress>)?;
     settings.trusted_proxies.list(platform::http::parse_networks)?;
-    settings
-        .tls_listen
-        .value
-        .iter()
-        .try_for_each(|_| listeners::tls_acceptor(settings).map(drop))?;
+    if settings.tls_listen.value.is_some() {
+        listeners::tls_acceptor(settings)?;
+    }
     Ok("they can be read".into())
 }
 

@@ -180,10 +180,8 @@ impl Demo {
                 if let Some(reading) = unit.reading(clock.now())
                     && let Err(error) = device.post::<Value>("telemetry", &reading).await
                 {
-                    tracing::debug!(
-                        error = format!("{error:#}"),
-                        "a simulated reading was refused"
-                    );
+                    let error = format!("{error:#}");
+                    tracing::debug!(error, "a simulated reading was refused");
                 }
             }
         }

@@ -19,10 +19,9 @@ use uuid::Uuid;
 
 use super::calc::{DatasetFile, read_json};
 use super::progress::Progress;
-use super::refused::RefusedFile;
 use super::sorter::Sorter;
 use super::summary::FileSummary;
-use super::{FileOptions, open, read, survey};
+use super::{FileOptions, RefusedFile, open, read, survey};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -84,7 +83,7 @@ pub fn run(
             .map_err(|_| anyhow!("timeZone: give an IANA name such as Europe/Berlin, or UTC"))?;
         Ok((configuration, context))
     });
-    let (configuration, context) = configured.context(RefusedFile::file(group))?;
+    let (configuration, context) = configured.context(RefusedFile(group.into()))?;
     let any_past_time = AcceptedTimes { now: Clock::default().now(), horizon: None };
     let file = survey(readings, open(readings)?, &context, options, any_past_time)?;
 

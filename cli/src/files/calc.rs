@@ -11,7 +11,7 @@ use platform::http::{MAX_JSON_BYTES, OtherFields, parse_json};
 use serde::Deserialize;
 use thermo::{Balance, CalculationType, Method, ParameterMap, Parameters, Side, Status};
 
-use super::refused::RefusedFile;
+use super::RefusedFile;
 use crate::terminal::{printable, table};
 
 #[derive(Deserialize)]
@@ -26,7 +26,7 @@ pub struct DatasetFile {
 
 impl DatasetFile {
     pub fn read(path: &Path) -> anyhow::Result<(Self, Parameters)> {
-        read_json(path).and_then(|bytes| Self::parse(&bytes)).context(RefusedFile::file(path))
+        read_json(path).and_then(|bytes| Self::parse(&bytes)).context(RefusedFile(path.into()))
     }
 
     pub fn parse(bytes: &[u8]) -> anyhow::Result<(Self, Parameters)> {

@@ -1,17 +1,22 @@
 //! `heatbalance import`: reads a file here, by the server's rules, and sends it in parts.
 
+use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::bail;
-use contracts::{LogId, ReceiptStatus, Value};
+use anyhow::{Context, bail};
+use contracts::{Import, LogId, ReceiptStatus, Value};
 use decode::{GroupContext, Part, Rejected};
+use indexmap::IndexMap;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::header::HeaderMap;
 
 use super::device_client::DeviceClient;
 use super::progress::Progress;
 use super::summary::FileSummary;
-use super::{FileOptions, import_headers, open, read, survey};
+use super::{FileOptions, open, read, survey};
+use crate::checksum::sha256;
 
 const RECEIPT_PAUSE: Duration = Duration::from_millis(100);
 /// How long to wait for a receipt. Accepted readings are durable, even with no calculator running.
@@ -25,7 +30,7 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
     let setup = server.setup()?;
     let context = GroupContext::new(&setup.device)?;
     let source = open(path)?;
-    let headers = import_headers::headers(path, &source, &options)?;
+    let headers = import_headers(path, &source, &options)?;
     let file = survey(path, source, &context, options, setup.present)?;
 
     let progress = Progress::new(if is_dry { "Reading" } else { "Sending" }, file.rows);
@@ -111,4 +116,27 @@ fn await_runs(server: &DeviceClient, log_ids: &[LogId]) -> anyhow::Result<&'stat
         progress.reach(done);
     }
     Ok(ending)
+}
+
+/// The options that were given, as a query string.
+fn options_query(options: &FileOptions) -> serde_json::Result<String> {
+    let all: IndexMap<String, Option<String>> =
+        serde_json::from_value(serde_json::to_value(options)?)?;
+    let given = all.iter().filter_map(|(name, value)| Some((name, value.as_ref()?)));
+    Ok(form_urlencoded::Serializer::new(String::new()).extend_pairs(given).finish())
+}
+
+/// The headers by which the server knows a file's parts as one import.
+fn import_headers(path: &Path, file: &File, options: &FileOptions) -> anyhow::Result<HeaderMap> {
+    let name = match path.file_name().filter(|_| path != "-") {
+        Some(name) => name.to_string_lossy(),
+        None => "Standard input".into(),
+    };
+    let name = utf8_percent_encode(&name, NON_ALPHANUMERIC).to_string();
+    let hash = sha256(file).with_context(|| format!("cannot read {}", path.display()))?;
+    let mut headers = HeaderMap::new();
+    headers.insert(Import::NAME_HEADER, name.try_into()?);
+    headers.insert(Import::HASH_HEADER, hash.try_into()?);
+    headers.insert(Import::OPTIONS_HEADER, options_query(options)?.try_into()?);
+    Ok(headers)
 }

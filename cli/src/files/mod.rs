@@ -4,15 +4,13 @@ pub mod balances;
 pub mod calc;
 mod device_client;
 pub mod import;
-mod import_headers;
 mod progress;
-pub mod refused;
 mod sorter;
 mod summary;
 
 use std::fs::File;
 use std::io::Seek;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, anyhow};
 use decode::{AcceptedTimes, DateOrder, DecimalMark, GroupContext, Hints, ReadingsFile};
@@ -20,7 +18,15 @@ use errors::Problem;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use self::refused::RefusedFile;
+/// The error context for an input file that is refused, which has its own exit code.
+#[derive(Debug)]
+pub struct RefusedFile(PathBuf);
+
+impl std::fmt::Display for RefusedFile {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.0.display().fmt(f)
+    }
+}
 
 /// The options for what a file itself leaves open.
 #[derive(clap::Args, Serialize)]
@@ -61,7 +67,7 @@ fn refusal(path: &Path, problem: &Problem) -> anyhow::Error {
     let cause = options.iter().fold(problem.detail.clone(), |cause, (parameter, option)| {
         cause.replace(parameter, option)
     });
-    anyhow!(cause).context(RefusedFile::file(path))
+    anyhow!(cause).context(RefusedFile(path.into()))
 }
 
 fn survey<'a>(
@@ -80,13 +86,13 @@ fn survey<'a>(
 /// Opens the file. A pipe cannot be read twice, so it is copied first.
 fn open(path: &Path) -> anyhow::Result<File> {
     let source = if path == "-" { Path::new("/dev/stdin") } else { path };
-    let mut file = File::open(source).context(RefusedFile::file(path))?;
-    match file.metadata()? {
-        found if found.is_file() => return Ok(file),
-        found if found.is_dir() => {
-            return Err(anyhow!("is a folder").context(RefusedFile::file(path)));
-        }
-        _ => {}
+    let mut file = File::open(source).context(RefusedFile(path.into()))?;
+    let metadata = file.metadata()?;
+    if metadata.is_dir() {
+        return Err(anyhow!("is a folder").context(RefusedFile(path.into())));
+    }
+    if metadata.is_file() {
+        return Ok(file);
     }
     let mut copy = || {
         let mut copy = tempfile::tempfile()?;

@@ -61,12 +61,8 @@ impl Sorter {
         mut take: impl FnMut(Timestamp, &[PackedValues]) -> anyhow::Result<()>,
     ) -> anyhow::Result<()> {
         let file = self.file.into_inner()?;
-        let mut next: BinaryHeap<_> = self
-            .chunks
-            .iter()
-            .enumerate()
-            .map(|(chunk, (first, _))| Reverse((*first, chunk)))
-            .collect();
+        let firsts = self.chunks.iter().map(|(first, _)| *first);
+        let mut next: BinaryHeap<_> = firsts.zip(0_usize..).map(Reverse).collect();
         // A chunk has a buffer only from its first time to its last.
         let mut readers: Vec<_> = self.chunks.iter().map(|_| None).collect();
         let mut same_time = Vec::new();

@@ -141,9 +141,6 @@ fn causes(verdict: &Verdict) -> Vec<String> {
         format!("  {count} like {}", printable(&first.to_string()))
     };
     let unlisted = verdict.rejected_count - alike.values().map(|(count, _)| count).sum::<usize>();
-    alike
-        .values()
-        .map(line)
-        .chain((unlisted > 0).then(|| format!("  and {unlisted} more")))
-        .collect()
+    let rest = (unlisted > 0).then(|| format!("  and {unlisted} more"));
+    alike.values().map(line).chain(rest).collect()
 }

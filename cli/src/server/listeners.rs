@@ -100,12 +100,8 @@ pub fn open(
 
     let observed = runtime.clone();
     runtime.spawn("the upkeep of metrics", async move {
-        while observed
-            .stopping
-            .run_until_cancelled(tokio::time::sleep(UPKEEP_PAUSE))
-            .await
-            .is_some()
-        {
+        let pause = || observed.stopping.run_until_cancelled(tokio::time::sleep(UPKEEP_PAUSE));
+        while pause().await.is_some() {
             metrics::gauge!("heatbalance_ready").set(u8::from(observed.waiting_for().is_none()));
             recorder.run_upkeep();
         }

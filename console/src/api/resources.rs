@@ -94,7 +94,7 @@ impl Group {
     }
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Alert {
     pub id: AlertId,

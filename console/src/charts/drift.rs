@@ -5,7 +5,7 @@ use notation::{Units, Zone};
 use serde_json::json;
 use thermo::Quantity;
 
-use super::layout::{axis, chart, rounded};
+use super::{axis, chart, rounded};
 use crate::view::Chart;
 
 /// Each period's mean bought heat against its load, and the baseline's line.

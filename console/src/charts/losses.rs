@@ -5,7 +5,7 @@ use notation::{Units, Zone};
 use serde_json::{Value, json};
 use thermo::Item;
 
-use super::layout::{axis, chart, hatched, rounded};
+use super::{axis, chart, hatched, rounded};
 use crate::view::Chart;
 
 /// Colours that suit a light and a dark page. Each loss always has the same one.

@@ -4,7 +4,7 @@ use notation::{Band, Bands, Units};
 use serde_json::json;
 use thermo::{Quantity, Report};
 
-use super::layout::{chart, rounded};
+use super::{chart, rounded};
 use crate::view::Chart;
 
 /// `None` for a balance with nothing on one of its sides.

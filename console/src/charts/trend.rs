@@ -8,7 +8,7 @@ use notation::{Units, Zone};
 use serde_json::{Value, json};
 use thermo::Quantity;
 
-use super::layout::{axis, chart, hatched, rounded};
+use super::{axis, chart, hatched, rounded};
 use crate::view::Chart;
 
 /// Groups the steps that have a value into sequences without a gap.
@@ -38,10 +38,8 @@ pub fn sparkline(trend: &Trend) -> String {
         let y = 15.0 - 30.0 * (series.mean[*step].unwrap_or(middle) - middle) / height;
         format!("{x:.1} {y:.1} ")
     };
-    unbroken_steps(trend, series)
-        .iter()
-        .map(|steps| format!("M{}h0", steps.iter().map(point).collect::<String>()))
-        .collect()
+    let line = |steps: &Vec<usize>| format!("M{}h0", steps.iter().map(point).collect::<String>());
+    unbroken_steps(trend, series).iter().map(line).collect()
 }
 
 /// The annotations and entries to draw on the chart.
@@ -179,13 +177,9 @@ pub fn trend(
     let in_percent = |share| 100.0 * share;
     let in_power_unit = |kilowatts| power.express(kilowatts);
     let in_own_unit = |value| units.of(quantity).express(value);
+    let efficiency_look = ("y", "--accent", Some("--accent-wash"));
     let data = [
-        plotter.line(
-            "efficiency",
-            "Efficiency",
-            ("y", "--accent", Some("--accent-wash")),
-            in_percent,
-        ),
+        plotter.line("efficiency", "Efficiency", efficiency_look, in_percent),
         plotter.line("boughtKw", "Bought", ("y2", "--heat", None), in_power_unit),
         plotter.line("usefulKw", "Useful", ("y2", "--useful", None), in_power_unit),
         plotter.line(key, label, ("y3", "--text", Some("--quiet-wash")), in_own_unit),

@@ -82,12 +82,9 @@ impl<'a> Row<'a> {
     fn all_of(input: Input, bindings: &'a Bindings) -> impl Iterator<Item = Self> {
         let binding = bindings.get(input.name());
         let alternatives = binding.into_iter().flat_map(|own| &own.alternatives).enumerate();
-        let further = alternatives.map(move |(index, own)| Self {
-            input,
-            alternative: Some(index),
-            binding: Some(own),
-        });
-        std::iter::once(Self { input, alternative: None, binding }).chain(further)
+        let row = move |alternative, binding| Self { input, alternative, binding };
+        let further = alternatives.map(move |(index, own)| row(Some(index), Some(own)));
+        std::iter::once(row(None, binding)).chain(further)
     }
 
     fn name(&self, part: &str) -> String {
@@ -147,11 +144,10 @@ impl<'a> Row<'a> {
         let sampling = Field::select(self.name("sampling"), of_row("Sampling"), samplings)
             .or_none("Sampling")
             .prefill_some(binding.and_then(|own| own.sampling).map(api_name));
+        let combined = binding.and_then(|own| own.combine).filter(|_| keys.len() > 1);
         let combine = Field::select(self.name("combine"), of_row("Combination"), COMBINATIONS)
             .or_none("One key")
-            .prefill_some(
-                binding.and_then(|own| own.combine).filter(|_| keys.len() > 1).map(api_name),
-            );
+            .prefill_some(combined.map(api_name));
         let scale = Field::number(self.name("scale"), of_row("Scale")).hint("Scale");
         let accuracy = binding.and_then(|own| own.accuracy.as_ref());
         Field::text(self.name("from"), &label)

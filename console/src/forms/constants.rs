@@ -106,9 +106,8 @@ impl Constants<'_> {
             let has_value =
                 section.inputs.iter().any(|input| self.values.0.contains_key(input.name()));
             let fields = section.inputs.iter().map(|input| self.field(*input));
-            sets.push(
-                Fieldset::folded(section.title, fields).open_if(has_value || section.is_usual),
-            );
+            let is_open = has_value || section.is_usual;
+            sets.push(Fieldset::folded(section.title, fields).open_if(is_open));
             if section.inputs.contains(&Input::Fuel) {
                 sets.extend(self.analyses());
             }

@@ -3,12 +3,12 @@
 use std::cmp::Reverse;
 
 use contracts::{Role, Severity};
-use domain::{Run, Trend};
+use domain::Trend;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use notation::{age, percent, type_label};
 use thermo::Status;
 
-use super::unit::badges;
+use super::unit::Unit;
 use crate::api::{Alert, Group, Reply, with_query};
 use crate::charts::sparkline;
 use crate::pages::shared::balance::{WINDOW_LABEL, window_efficiency};
@@ -21,7 +21,7 @@ const UNITS_AT_ONCE: usize = 4;
 /// A sort key, the worst first: the gravest alert, the state, then the efficiency in millionths.
 type Rank = (Reverse<Option<Severity>>, u8, i64);
 
-fn rank(context: &PageContext, group: &Group, latest: Option<&Run>, alerts: &[&Alert]) -> Rank {
+fn rank(context: &PageContext, Unit { group, latest, firing, .. }: &Unit) -> Rank {
     let state = match latest {
         Some(run) if group.is_stale(run, context.now) => 2,
         Some(run) => match run.status {
@@ -34,29 +34,29 @@ fn rank(context: &PageContext, group: &Group, latest: Option<&Run>, alerts: &[&A
         },
         None => 5,
     };
-    let efficiency = latest
-        .and_then(|run| window_efficiency(run).or(run.efficiency))
-        .map_or(i64::MAX, |share| (share * 1e6) as i64);
-    (Reverse(alerts.iter().map(|alert| alert.facts.severity).max()), state, efficiency)
+    let efficiency = latest.as_ref().and_then(|run| window_efficiency(run).or(run.efficiency));
+    let efficiency = efficiency.map_or(i64::MAX, |share| (share * 1e6) as i64);
+    (Reverse(firing.iter().map(|alert| alert.facts.severity).max()), state, efficiency)
 }
 
 async fn card(context: &PageContext, group: Group, firing: &[Alert]) -> Reply<(Rank, Card)> {
     let latest = group.latest(&context.api, None).await?;
     let doubted = group.doubted(&context.api, latest.as_ref()).await?;
-    let alerts: Vec<_> = firing.iter().filter(|alert| alert.facts.group_id == group.id).collect();
+    let firing = firing.iter().filter(|alert| alert.facts.group_id == group.id).cloned().collect();
+    let unit = Unit { group, latest, doubted, firing };
     let mut card = Card {
-        link: Link::new(&group.name, group.page("")),
-        badges: badges(&group, latest.as_ref(), &doubted, &alerts, context.now),
+        link: Link::new(&unit.group.name, unit.group.page("")),
+        badges: unit.badges(context.now),
         note: "Import a file, or connect a device.".to_owned(),
         ..Card::default()
     };
-    if let Some(run) = &latest {
+    if let Some(run) = &unit.latest {
         let range = [
             ("from", run.timestamp.minus_seconds(SPARKLINE_SECONDS)),
             ("to", run.timestamp.plus_seconds(1)),
         ];
-        let trend: Trend =
-            context.api.get(&(with_query(&group.path("/trend"), range) + "&points=60")).await?;
+        let path = with_query(&unit.group.path("/trend"), range) + "&points=60";
+        let trend: Trend = context.api.get(&path).await?;
         let (value, kind) = match (run.efficiency, run.result.combustion_efficiency) {
             _ if window_efficiency(run).is_some() => (run.window_efficiency, WINDOW_LABEL),
             (None, Some(share)) if run.status == Status::Ok => {
@@ -68,7 +68,7 @@ async fn card(context: &PageContext, group: Group, firing: &[Alert]) -> Reply<(R
         card.note = format!("{kind} · {}", age(run.timestamp, context.now));
         card.sparkline = sparkline(&trend);
     }
-    Ok((rank(context, &group, latest.as_ref(), &alerts), card))
+    Ok((rank(context, &unit), card))
 }
 
 pub async fn page(context: PageContext) -> Reply<Page> {

@@ -28,10 +28,8 @@ static PLOTLY: LazyLock<Vec<u8>> = LazyLock::new(|| {
     let script = elements.split_once('>').and_then(|(_, rest)| rest.split_once("</script>"));
     let (script, _) = script.expect("a script element");
     let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-    encoder
-        .write_all(script.as_bytes())
-        .and_then(|()| encoder.finish())
-        .expect("it writes to memory")
+    encoder.write_all(script.as_bytes()).expect("it writes to memory");
+    encoder.finish().expect("it writes to memory")
 });
 
 pub async fn serve(Path(name): Path<String>) -> Response {

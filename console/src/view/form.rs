@@ -110,17 +110,14 @@ impl Form {
     /// Fills the fields from a resource of the API.
     pub fn prefill(mut self, resource: &Value) -> Self {
         self.for_each_field(|field| {
-            match resource.pointer(&format!("/{}", field.name.replace('.', "/"))) {
-                None | Some(Value::Null) => {}
-                Some(Value::Bool(is_set)) => {
-                    field.value = String::from(if *is_set { "on" } else { "" })
-                }
-                Some(Value::String(text)) => field.value = text.clone(),
+            field.value = match resource.pointer(&format!("/{}", field.name.replace('.', "/"))) {
+                None | Some(Value::Null) => return,
+                Some(Value::Bool(is_set)) => String::from(if *is_set { "on" } else { "" }),
+                Some(Value::String(text)) => text.clone(),
                 Some(other) => {
-                    field.value =
-                        other.as_f64().map_or(other.to_string(), |number| number.to_string())
+                    other.as_f64().map_or(other.to_string(), |number| number.to_string())
                 }
-            }
+            };
         });
         self
     }

@@ -1,7 +1,6 @@
 //! The parts that pages are made of. Templates escape every text, and no page writes HTML itself.
 
 pub mod assets;
-mod error_page;
 mod field;
 mod form;
 mod page;
@@ -41,10 +40,8 @@ impl Badge {
     }
 
     pub fn of_severity(severity: Severity) -> Self {
-        Self(
-            [Tone::Plain, Tone::Warning, Tone::Bad][severity as usize],
-            notation::api_name(severity),
-        )
+        let tone = [Tone::Plain, Tone::Warning, Tone::Bad][severity as usize];
+        Self(tone, notation::api_name(severity))
     }
 }
 

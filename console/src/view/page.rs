@@ -2,11 +2,12 @@
 
 use askama::Template;
 use axum::http::StatusCode;
-use axum::response::{Html, IntoResponse, Response};
+use axum::response::{Html, IntoResponse, Redirect, Response};
 use contracts::Role;
 use notation::Units;
 
 use super::{Badge, Block, Link, Panel, Tone, assets, sentence};
+use crate::api::Failure;
 use crate::request::{BrowserRequest, PageContext, WORKSPACE_COOKIE, preference_cookie};
 
 #[derive(Default, Template)]
@@ -61,22 +62,17 @@ impl Page {
             Link::new(*text, *href).current_if(context.path() == *href || is_below)
         };
         let workspace = context.workspace.as_ref();
+        let permitted = SECTIONS.iter().filter(|(.., role)| context.can(*role));
         let navigation = Navigation {
-            sections: SECTIONS
-                .iter()
-                .filter(|(.., role)| context.can(*role))
-                .map(section)
-                .collect(),
+            sections: permitted.map(section).collect(),
             user: context.me.name.clone(),
             workspace: workspace.map(|workspace| workspace.name.clone()).unwrap_or_default(),
             workspace_id: workspace.map(|workspace| workspace.id.to_string()).unwrap_or_default(),
             is_us: context.units == Units::Us,
             address: context.address.clone(),
         };
-        Self {
-            navigation: Some(navigation),
-            ..Self::signed_out(title, panels).with_outcome_banner(context)
-        }
+        let page = Self::signed_out(title, panels).with_outcome_banner(context);
+        Self { navigation: Some(navigation), ..page }
     }
 
     /// Adds a banner with the outcome of the form that was sent.
@@ -133,5 +129,26 @@ impl IntoResponse for Page {
             Ok(html) => (self.status, cookie, Html(html)).into_response(),
             Err(error) => errors::Problem::from(error).into_response(),
         }
+    }
+}
+
+/// A handler's failure becomes a redirect or an error page.
+impl IntoResponse for Failure {
+    fn into_response(self) -> Response {
+        let refusal = match self {
+            Self::Redirect(path) => return Redirect::to(&path).into_response(),
+            Self::Refused(refusal) => refusal,
+        };
+        let status =
+            StatusCode::from_u16(refusal.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let title = match refusal.status {
+            404 => "That is not here",
+            403 => "You may not do that",
+            503 => "HeatBalance cannot answer just now",
+            _ => "That did not work",
+        };
+        let links = vec![Link::new("Back to the plant", "/"), Link::new("My account", "/account")];
+        let panel = Panel::new("", [Block::Text(sentence(&refusal.detail)), Block::Links(links)]);
+        (status, Page::signed_out(title, [panel])).into_response()
     }
 }

@@ -42,22 +42,19 @@ impl Queues<'_> {
 
     /// Waits until every reading accepted so far is a saved run.
     pub async fn drain_readings(&self) -> anyhow::Result<()> {
-        let queues = [Lane::BOTH.map(Lane::telemetry_queue), Lane::BOTH.map(Lane::save_run_queue)];
+        let saving = Lane::BOTH.map(Lane::save_run_queue);
+        let queues = [Lane::BOTH.map(Lane::telemetry_queue), saving].concat();
         self.bus.check_partitions().await?;
         let queue_stats = self.bus.queue_stats().await?;
-        if let Some(idle) = queue_stats.iter().find(|depth| {
-            depth.is_main
-                && depth.consumers == 0
-                && queues.as_flattened().contains(&depth.main_queue)
-        }) {
-            bail!(
-                "nothing consumes {}, so its readings would be left out; start `{}`",
-                idle.name,
-                idle.main_queue.consumer
-            );
+        let is_unread = |stats: &&bus::QueueStats| {
+            stats.is_main && stats.consumers == 0 && queues.contains(&stats.main_queue)
+        };
+        if let Some(bus::QueueStats { name, main_queue, .. }) = queue_stats.iter().find(is_unread) {
+            let role = main_queue.consumer;
+            bail!("nothing consumes {name}, so its readings would be left out; start `{role}`");
         }
-        let stages = [Stage::Computed, Stage::Drained(queues[1][0]), Stage::Drained(queues[1][1])];
-        let is_drained = self.drain(&stages, queues.as_flattened(), READINGS_TIMEOUT).await?;
+        let stages = [Stage::Computed, Stage::Drained(saving[0]), Stage::Drained(saving[1])];
+        let is_drained = self.drain(&stages, &queues, READINGS_TIMEOUT).await?;
         ensure!(is_drained, "readings are still queued after 30 minutes; see `heatbalance doctor`");
         Ok(())
     }

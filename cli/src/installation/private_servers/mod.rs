@@ -26,7 +26,7 @@ const PORTS: std::ops::Range<u64> = 27_100..32_700;
 /// A server that is ready to be started.
 struct Server {
     name: &'static str,
-    command: Command,
+    command: tokio::process::Command,
     port: u16,
     /// The signal for a clean shutdown.
     stop_signal: Signal,
@@ -78,9 +78,9 @@ impl PrivateServers {
     }
 
     pub async fn stop(self) {
-        self.supervisors.iter().for_each(Supervisor::ask_to_stop);
+        self.supervisors.iter().for_each(|supervisor| supervisor.stopping.cancel());
         for supervisor in self.supervisors {
-            supervisor.stopped().await;
+            supervisor.task.await.ok();
         }
     }
 }
@@ -107,15 +107,10 @@ fn isolated_command(program: &Path) -> Command {
     let mut command = Command::new(program);
     let path = std::env::var_os("PATH").unwrap_or_default();
     let own_folder = program.parent().map(Path::to_owned);
-    let folders = own_folder
-        .into_iter()
-        .chain(std::env::split_paths(&path))
-        .chain(["/usr/bin".into(), "/bin".into()]);
-    command
-        .env_clear()
-        .env("LANG", "C.UTF-8")
-        .env("PATH", std::env::join_paths(folders).unwrap_or_default())
-        .current_dir("/");
+    let usual = ["/usr/bin".into(), "/bin".into()];
+    let folders = own_folder.into_iter().chain(std::env::split_paths(&path)).chain(usual);
+    let path = std::env::join_paths(folders).unwrap_or_default();
+    command.env_clear().env("LANG", "C.UTF-8").env("PATH", path).current_dir("/");
     command
 }
 

@@ -23,10 +23,8 @@ fn start_time(pid: Pid) -> Option<String> {
 }
 
 pub fn record(pid_file: &Path, pid: Pid) -> anyhow::Result<()> {
-    write_whole(
-        &pid_file.with_extension(START_TIME_EXTENSION),
-        start_time(pid).unwrap_or_default(),
-    )?;
+    let started = start_time(pid).unwrap_or_default();
+    write_whole(&pid_file.with_extension(START_TIME_EXTENSION), started)?;
     write_whole(pid_file, format!("{pid}\n"))
 }
 

@@ -119,6 +119,7 @@ pub fn prepare(dir: &DataDir, port: u16) -> anyhow::Result<(Server, String)> {
     command.arg("-D").arg(home.reachable.join("data")).args(["-p", &port.to_string()]);
     command.args(SETTINGS.iter().flat_map(|setting| ["-c", setting]));
     // SIGINT is its fast shutdown; SIGTERM would wait for every client to leave.
-    let server = Server { name: "postgres", command, port, stop_signal: Signal::INT };
+    let server =
+        Server { name: "postgres", command: command.into(), port, stop_signal: Signal::INT };
     Ok((server, format!("postgres://heatbalance:{password}@127.0.0.1:{port}/postgres")))
 }

@@ -73,8 +73,8 @@ pub fn prepare(
         // Makes the script become the server, so that the process that we know is the server's own.
         .env("RUNNING_UNDER_SYSTEMD", "true");
     let servers = [
-        Server { name: "epmd", command: epmd, port: epmd_port, stop_signal: Signal::TERM },
-        Server { name: "rabbitmq", command: broker, port, stop_signal: Signal::TERM },
+        Server { name: "epmd", command: epmd.into(), port: epmd_port, stop_signal: Signal::TERM },
+        Server { name: "rabbitmq", command: broker.into(), port, stop_signal: Signal::TERM },
     ];
     Ok((servers, format!("amqp://heatbalance:{password}@127.0.0.1:{port}/%2f")))
 }

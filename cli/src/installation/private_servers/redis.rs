@@ -20,6 +20,6 @@ pub fn prepare(dir: &DataDir, port: u16) -> anyhow::Result<(Server, String)> {
     write_whole(&dir.path("run/redis.conf"), &configuration)?;
     let mut command = isolated_command(&program);
     command.arg(dir.path("run/redis.conf")).current_dir(dir.path("run"));
-    let server = Server { name: "redis", command, port, stop_signal: Signal::TERM };
+    let server = Server { name: "redis", command: command.into(), port, stop_signal: Signal::TERM };
     Ok((server, format!("redis://:{password}@127.0.0.1:{port}")))
 }

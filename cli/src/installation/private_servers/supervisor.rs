@@ -2,14 +2,14 @@
 
 use std::fs::{self, OpenOptions};
 use std::net::Ipv4Addr;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, bail};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Pid, kill_process};
 use tokio::net::TcpStream;
-use tokio::process::{Child, Command};
+use tokio::process::Child;
 use tokio::task::JoinHandle;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -28,41 +28,24 @@ pub struct Supervisor {
     name: &'static str,
     port: u16,
     log: PathBuf,
-    stopping: CancellationToken,
+    pub stopping: CancellationToken,
     keeps_dying: CancellationToken,
-    task: JoinHandle<()>,
-}
-
-struct ServerProcess {
-    name: &'static str,
-    command: Command,
-    pid_file: PathBuf,
-    stop_signal: Signal,
+    pub task: JoinHandle<()>,
 }
 
 impl Supervisor {
-    pub fn start(dir: &DataDir, server: Server) -> anyhow::Result<Self> {
-        let Server { name, command, port, stop_signal } = server;
+    pub fn start(dir: &DataDir, mut server: Server) -> anyhow::Result<Self> {
+        let Server { name, port, .. } = server;
         let log = dir.path(format!("logs/{name}.log"));
         let output = OpenOptions::new().create(true).append(true).open(&log)?;
-        let mut command = Command::from(command);
         // It gets its own process group, so that Ctrl-C reaches us first and work in hand can finish.
-        command
-            .stdin(Stdio::null())
-            .stdout(output.try_clone()?)
-            .stderr(output)
-            .process_group(0)
-            .kill_on_drop(true);
-        let mut process = ServerProcess {
-            name,
-            command,
-            pid_file: dir.path(format!("run/{name}.pid")),
-            stop_signal,
-        };
-        let child = process.spawn()?;
+        server.command.process_group(0).kill_on_drop(true);
+        server.command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
+        let pid_file = dir.path(format!("run/{name}.pid"));
+        let child = server.spawn(&pid_file)?;
         let stopping = CancellationToken::new();
         let keeps_dying = CancellationToken::new();
-        let task = tokio::spawn(process.run(child, stopping.clone(), keeps_dying.clone()));
+        let task = tokio::spawn(server.run(child, pid_file, stopping.clone(), keeps_dying.clone()));
         Ok(Self { name, port, log, stopping, keeps_dying, task })
     }
 
@@ -78,30 +61,23 @@ impl Supervisor {
         }
         Ok(())
     }
-
-    pub fn ask_to_stop(&self) {
-        self.stopping.cancel();
-    }
-
-    pub async fn stopped(self) {
-        self.task.await.ok();
-    }
 }
 
 fn pid(child: &Child) -> Option<Pid> {
     Pid::from_raw(child.id()?.try_into().ok()?)
 }
 
-impl ServerProcess {
-    fn spawn(&mut self) -> anyhow::Result<Child> {
+impl Server {
+    fn spawn(&mut self, pid_file: &Path) -> anyhow::Result<Child> {
         let child = self.command.spawn().with_context(|| format!("cannot start {}", self.name))?;
-        orphans::record(&self.pid_file, pid(&child).context("a new process has an id")?)?;
+        orphans::record(pid_file, pid(&child).context("a new process has an id")?)?;
         Ok(child)
     }
 
     async fn run(
         mut self,
         mut child: Child,
+        pid_file: PathBuf,
         stopping: CancellationToken,
         keeps_dying: CancellationToken,
     ) {
@@ -114,7 +90,7 @@ impl ServerProcess {
                 keeps_dying.cancel();
             }
             if stopping.run_until_cancelled(sleep(RESTART_PAUSE)).await.is_some() {
-                match self.spawn() {
+                match self.spawn(&pid_file) {
                     Ok(next) => child = next,
                     Err(error) => tracing::error!(error = format!("{error:#}"), "a restart failed"),
                 }
@@ -126,6 +102,6 @@ impl ServerProcess {
                 child.kill().await.ok();
             }
         }
-        orphans::forget(&self.pid_file);
+        orphans::forget(&pid_file);
     }
 }

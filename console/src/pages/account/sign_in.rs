@@ -31,9 +31,8 @@ async fn submit_form(request: &BrowserRequest, form: &Form, path: &str) -> Reply
     let answer = async {
         request.api.send(Method::POST, path, form.read(&request.form)?.to_string().into()).await
     };
-    Ok(request
-        .catch_refusal(answer.await)?
-        .map(|answer| with_session(&answer, request.query.get("next"))))
+    let answer = request.catch_refusal(answer.await)?;
+    Ok(answer.map(|answer| with_session(&answer, request.query.get("next"))))
 }
 
 fn render(request: &BrowserRequest, title: &str, blocks: Vec<Block>) -> Response {
@@ -81,6 +80,7 @@ pub async fn welcome(request: BrowserRequest) -> Reply<Response> {
     let new_password = Field::secret("password", "Choose a password", "new-password")
         .required()
         .help("10 characters or more.");
+    let password = Field::secret("password", "Your password", "current-password").required();
     let invited = |email: &str| {
         let workspace = link.workspace_name.as_deref().unwrap_or_default();
         format!("{email} is invited to {workspace} as {}.", api_name(link.role))
@@ -91,11 +91,7 @@ pub async fn welcome(request: BrowserRequest) -> Reply<Response> {
             format!("For {email}. It ends your other sessions."),
             vec![new_password],
         ),
-        Some(email) if link.has_account => (
-            "Join a workspace",
-            invited(email),
-            vec![Field::secret("password", "Your password", "current-password").required()],
-        ),
+        Some(email) if link.has_account => ("Join a workspace", invited(email), vec![password]),
         Some(email) => ("Welcome", invited(email), vec![name, new_password]),
         None => (
             "Welcome",

@@ -99,9 +99,8 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     if context.form.get("do") == "mute" {
         let seconds = context.form.get("forSeconds").parse::<i64>().ok();
         let path = format!("alert-rules/{}/mute", facts.rule_id);
-        context.redirect_on_success(
-            context.api.post_command(&path, &json!({"forSeconds": seconds})).await,
-        )?;
+        let outcome = context.api.post_command(&path, &json!({"forSeconds": seconds})).await;
+        context.redirect_on_success(outcome)?;
     }
 
     let around = [

@@ -281,10 +281,8 @@ mod tests {
                 json!({"sensors": "fuelFlow,exhaustO2"}),
             ),
         ] {
-            assert_eq!(
-                (to_form(stored.clone(), Units::Us), to_api(typed.clone(), Units::Us)),
-                (typed, stored)
-            );
+            assert_eq!(to_form(stored.clone(), Units::Us), typed);
+            assert_eq!(to_api(typed, Units::Us), stored);
         }
     }
 }

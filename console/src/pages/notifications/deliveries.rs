@@ -52,13 +52,11 @@ fn badge(status: &str) -> Badge {
 
 pub fn table(context: &PageContext, deliveries: &[Delivery], channels: &[Named]) -> Table {
     let row = |delivery: &Delivery| {
+        let error = delivery.last_error.clone().unwrap_or_default();
         [
             Cell::Badge(badge(&delivery.status)),
             Cell::Link(delivery.event.clone(), format!("/deliveries/{}", delivery.id)),
-            Cell::TwoLines(
-                delivery.subject.clone(),
-                delivery.last_error.clone().unwrap_or_default(),
-            ),
+            Cell::TwoLines(delivery.subject.clone(), error),
             Cell::optional(delivery.channel_id.and_then(|id| name_of(channels, id))),
             Cell::optional(delivery.recipient.as_deref()),
             Cell::Number(delivery.attempts.to_string()),
@@ -100,10 +98,9 @@ pub async fn list(context: PageContext) -> Reply<Page> {
 }
 
 pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
-    context
-        .handle_action(context.api.post_command(&format!("deliveries/{id}/replay"), &()))
-        .await?;
-    let delivery: Delivery = context.api.get(&format!("deliveries/{id}")).await?;
+    let path = format!("deliveries/{id}");
+    context.handle_action(context.api.post_command(&format!("{path}/replay"), &())).await?;
+    let delivery: Delivery = context.api.get(&path).await?;
     let attempts = delivery.history.iter().map(|attempt| {
         [
             Cell::Text(Zone::named(None).time(attempt.at)),
@@ -123,9 +120,6 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     ];
     let page =
         Page::new(&context, &delivery.event, panels).with_badges(vec![badge(&delivery.status)]);
-    Ok(page
-        .with_subtitle(
-            delivery.recipient.map(|recipient| format!("To {recipient}")).unwrap_or_default(),
-        )
-        .with_notification_tabs(&context))
+    let subtitle = delivery.recipient.map(|recipient| format!("To {recipient}"));
+    Ok(page.with_subtitle(subtitle.unwrap_or_default()).with_notification_tabs(&context))
 }

@@ -73,10 +73,8 @@ pub async fn page(context: PageContext) -> Reply<Page> {
         .map(|entry| entry.name)
         .chain(own_events.iter().map(|event| event.name.as_str()))
         .collect();
-    let people = AUDIENCES
-        .map(|(name, label)| (name.to_owned(), label.to_owned()))
-        .into_iter()
-        .chain(choices(&members));
+    let audiences = AUDIENCES.map(|(name, label)| (name.to_owned(), label.to_owned()));
+    let people = audiences.into_iter().chain(choices(&members));
     let fields = [
         Field::words("event", "Event", &events),
         Field::select("channelId", "Channel", choices(&channels)),

@@ -103,10 +103,9 @@ fn fields(
         Field::select("kind", "Report", kinds.iter().copied()),
         Field::select("groupId", "Unit", choices(units)).required(),
     ];
+    let usual = if kinds.len() > PERIODIC.len() { "PDF, or CSV for an export" } else { "PDF" };
     let last = [
-        Field::select("format", "Format", [("xlsx", "XLSX"), ("json", "JSON")]).or_none(
-            if kinds.len() > PERIODIC.len() { "PDF, or CSV for an export" } else { "PDF" },
-        ),
+        Field::select("format", "Format", [("xlsx", "XLSX"), ("json", "JSON")]).or_none(usual),
         Field::text("addressee", "For").hint("A cost centre or a customer"),
         Field::select("destinationId", "Send it to", choices(destinations))
             .or_none("No destination"),

@@ -47,10 +47,8 @@ pub async fn page(context: PageContext) -> Reply<Page> {
         ]
     };
     let schedules = context.list_with_buttons(Role::Engineer, SCHEDULES, SCHEDULES).await?;
-    let table = Table::new(
-        ["Unit", "Report", "Destination", "Next month", ""],
-        schedules.into_iter().map(row),
-    );
+    let head = ["Unit", "Report", "Destination", "Next month", ""];
+    let table = Table::new(head, schedules.into_iter().map(row));
     let about = "Each is made an hour after its month has ended on the unit's clock. To have it mailed, send the event StatementIssued or DeclarationIssued under Notifications.";
     let mut panels = vec![Panel::new("", [table.or_empty_text("No report is made monthly.")])];
     if can_change && !units.is_empty() {

@@ -31,8 +31,8 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
                 order(api, &format!("{path}/reissue"), &reissue.read(&context.form)?).await
             }
             Some("withdraw") => {
-                api.post_command(&format!("{path}/withdrawal"), &withdraw.read(&context.form)?)
-                    .await
+                let request = withdraw.read(&context.form)?;
+                api.post_command(&format!("{path}/withdrawal"), &request).await
             }
             Some("retry") => api.post_command(&format!("{path}/retry"), &()).await,
             Some("delete") => {
@@ -90,9 +90,8 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         panels
             .push(Panel::new("Reissue", [Block::text(about), reissue.into_block(&context)]).half());
         let about = "It no longer holds, and stays in the archive.";
-        panels.push(
-            Panel::new("Withdraw", [Block::text(about), withdraw.into_block(&context)]).half(),
-        );
+        let blocks = [Block::text(about), withdraw.into_block(&context)];
+        panels.push(Panel::new("Withdraw", blocks).half());
     }
     Ok(Page::new(&context, &report.title, panels)
         .with_badges([report.status()].into_iter().chain(report.standing()).collect())

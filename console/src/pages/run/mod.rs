@@ -41,13 +41,10 @@ impl LoadedRun {
             run.batch.as_ref().map(|batch| format!(", in batch {batch}")).unwrap_or_default();
         let tabs =
             unit.into_iter().chain([("This run", format!("/runs/{}", run.id))]).chain(what_if);
+        let subtitle = format!("The run of {}, {}{batch}", zone.time(run.timestamp), zone.name());
         Page::new(context, self.group.as_ref().map_or("A run", |group| &group.name), panels)
             .with_badges(vec![Badge::of_status(run.status)])
-            .with_subtitle(format!(
-                "The run of {}, {}{batch}",
-                zone.time(run.timestamp),
-                zone.name()
-            ))
+            .with_subtitle(subtitle)
             .with_tabs(context, tabs)
     }
 }
@@ -78,14 +75,12 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
 
     let inputs = run.inputs.0.iter().map(|(name, value)| {
         let text = input_value(name, value, units);
-        [
-            Cell::Text(input_label(name)),
-            if value.is_object() {
-                Cell::TwoLines(String::new(), text)
-            } else {
-                Cell::Number(text)
-            },
-        ]
+        let cell = if value.is_object() {
+            Cell::TwoLines(String::new(), text)
+        } else {
+            Cell::Number(text)
+        };
+        [Cell::Text(input_label(name)), cell]
     });
     let version = run.dataset_version;
     let source = match dataset {

@@ -66,10 +66,8 @@ pub async fn page(context: PageContext) -> Reply<Page> {
                 "issue" => return api.post("tokens", &issue.read(typed)?).await,
                 role if ROLES.contains(&role) => {
                     let path = format!("members/{}", typed.id()?);
-                    return api
-                        .put(&path, &json!({"role": role}))
-                        .await
-                        .and(Err(context.redirect_done()));
+                    api.put(&path, &json!({"role": role})).await?;
+                    return Err(context.redirect_done());
                 }
                 "remove" => "members",
                 "withdraw" => "invitations",

@@ -67,11 +67,8 @@ pub async fn page(context: PageContext) -> Reply<Page> {
                 api.post_command(&format!("admin/queues/{}/{action}", queue.name), &one).await
             }
             (Some("replay-all"), Some(queue)) => {
-                api.post_command(
-                    &format!("admin/queues/{}/replay", queue.name),
-                    &json!({"all": true}),
-                )
-                .await
+                let path = format!("admin/queues/{}/replay", queue.name);
+                api.post_command(&path, &json!({"all": true})).await
             }
             _ => Err(Failure::no_such_action()),
         }
@@ -79,10 +76,9 @@ pub async fn page(context: PageContext) -> Reply<Page> {
     context.handle_action(change).await?;
 
     let depth = |queue: &QueueDepth| Cell::Number(number(queue.messages.into()));
-    let (stuck, working): (Vec<_>, Vec<_>) = queues
-        .iter()
-        .filter(|queue| queue.messages > 0)
-        .partition(|queue| queue.name.ends_with(PARKED));
+    let holding = queues.iter().filter(|queue| queue.messages > 0);
+    let (stuck, working): (Vec<_>, Vec<_>) =
+        holding.partition(|queue| queue.name.ends_with(PARKED));
     let stuck = stuck.into_iter().map(|queue| {
         let href = with_query("/operations", [("queue", &queue.name)]);
         [Cell::Link(queue.name.clone(), href), depth(queue)]

@@ -27,9 +27,8 @@ pub async fn page(context: PageContext) -> Reply<Page> {
     let own_fuels =
         Fieldset::folded("Units whose fuel has another price", own_fuels).open_if(has_own);
     let form = Form::new("save", "Save", fields).and([own_fuels]).prefill(&prices);
-    context
-        .handle_action(async { context.api.put("prices", &form.read(&context.form)?).await })
-        .await?;
+    let change = async { context.api.put("prices", &form.read(&context.form)?).await };
+    context.handle_action(change).await?;
     let about = "Savings, what-ifs and reports use these. A fuel's own CO₂ comes from its carbon.";
     let form = form.editable_if(context.can(Role::Engineer)).into_edit_block(&context, "prices");
     let panels = [Panel::new("", [Block::text(about), form])];

@@ -90,9 +90,8 @@ async fn confirmation(context: &PageContext, workspace: &Workspace, path: &str) 
         }
         None => (vec![Block::text("Nothing more is removed.")], "Keep everything".into()),
     };
-    blocks.push(
-        Form::new("save", &submit, [Field::hidden(DAYS, typed)]).into_edit_block(context, path),
-    );
+    let form = Form::new("save", &submit, [Field::hidden(DAYS, typed)]);
+    blocks.push(form.into_edit_block(context, path));
     blocks.push(Block::link("Leave it as it is", "/retention"));
     Ok(Panel::new("What would go", blocks))
 }

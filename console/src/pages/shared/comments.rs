@@ -26,11 +26,8 @@ struct Comment {
 fn form(parent: Option<Uuid>) -> Form {
     let text = |label| Field::area("text", label).required();
     let Some(id) = parent else { return Form::new("comment", "Comment", [text("Your comment")]) };
-    Form::new(
-        &format!("comment-{id}"),
-        "Reply",
-        [text("Your reply"), Field::hidden("parentId", id)],
-    )
+    let fields = [text("Your reply"), Field::hidden("parentId", id)];
+    Form::new(&format!("comment-{id}"), "Reply", fields)
 }
 
 pub struct Discussion(Vec<Comment>);
@@ -84,16 +81,15 @@ pub async fn follow_button(
     id: Uuid,
     invitation: &str,
 ) -> Reply<Block> {
+    let api = &context.api;
     match context.form.get("do") {
-        "follow" => context.redirect_on_success(
-            context.api.post_command("me/follows", &json!({field: id})).await,
-        )?,
-        "unfollow" => {
-            context.redirect_on_success(context.api.delete(&format!("me/follows/{id}")).await)?
+        "follow" => {
+            context.handle_action(api.post_command("me/follows", &json!({field: id}))).await?
         }
+        "unfollow" => context.handle_action(api.delete(&format!("me/follows/{id}"))).await?,
         _ => {}
     }
-    let follows: Vec<Created> = context.api.all("me/follows").await?;
+    let follows: Vec<Created> = api.all("me/follows").await?;
     Ok(Block::button(match follows.iter().any(|follow| follow.id == id) {
         true => Button::new("Stop mailing me", "unfollow", id),
         false => Button::new(invitation, "follow", id),

@@ -1,7 +1,44 @@
-//! The parts that several pages show.
+//! The parts that several pages show. This file has the tabs, and the link to a next page.
 
 pub mod balance;
 pub mod comments;
-mod navigation;
+pub mod corrections;
 
-pub use navigation::next_page_link;
+use contracts::Role;
+
+use crate::request::{BrowserRequest, PageContext};
+use crate::view::{Block, Page};
+
+/// The link to the rest of a list, if there is more.
+pub fn next_page_link(request: &BrowserRequest, text: &str, next: Option<String>) -> Option<Block> {
+    next.map(|cursor| Block::link(text, request.url_with(&[("cursor", &cursor)])))
+}
+
+impl Page {
+    pub fn with_alert_tabs(self, request: &BrowserRequest) -> Self {
+        self.with_tabs(request, [("Alerts", "/alerts"), ("Rules", "/rules")])
+    }
+
+    pub fn with_report_tabs(self, request: &BrowserRequest) -> Self {
+        let tabs =
+            [("Reports", "/reports"), ("Monthly", "/monthly"), ("Destinations", "/destinations")];
+        self.with_tabs(request, tabs)
+    }
+
+    pub fn with_notification_tabs(self, request: &BrowserRequest) -> Self {
+        let tabs = [
+            ("Who is told", "/notifications"),
+            ("Channels", "/channels"),
+            ("Delivery log", "/deliveries"),
+        ];
+        self.with_tabs(request, tabs)
+    }
+
+    pub fn with_settings_tabs(self, context: &PageContext) -> Self {
+        let members = if context.can(Role::Admin) { "Members and tokens" } else { "Members" };
+        let retention = context.can(Role::Admin).then_some(("Retention", "/retention"));
+        let operations = context.me.instance_admin.then_some(("Operations", "/operations"));
+        let tabs = [("Prices", "/prices"), (members, "/members")];
+        self.with_tabs(context, tabs.into_iter().chain(retention).chain(operations))
+    }
+}

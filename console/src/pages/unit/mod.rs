@@ -30,36 +30,12 @@ const TABS: [(&str, &str, Role); 8] = [
     ("Devices", "/devices", Role::Engineer),
 ];
 
-pub fn badges(
-    group: &Group,
-    latest: Option<&Run>,
-    doubted: &[SensorHealth],
-    firing: &[&Alert],
-    now: Timestamp,
-) -> Vec<Badge> {
-    let state = match latest {
-        _ if group.dataset_id.is_none() => Badge(Tone::Warning, "no dataset".into()),
-        None => Badge(Tone::Quiet, "no readings yet".into()),
-        Some(run) if group.is_stale(run, now) => Badge(Tone::Warning, "no fresh data".into()),
-        Some(run) => Badge::of_status(run.status),
-    };
-    let alerts = firing.iter().map(|alert| alert.facts.severity).max().map(|gravest| {
-        let plural = if firing.len() == 1 { "" } else { "s" };
-        Badge(Badge::of_severity(gravest).0, format!("{} open alert{plural}", firing.len()))
-    });
-    let doubts = match doubted.len() {
-        0 => None,
-        1 => Some(Badge(Tone::Warning, "1 doubted sensor".into())),
-        count => Some(Badge(Tone::Warning, format!("{count} doubted sensors"))),
-    };
-    [state].into_iter().chain(doubts).chain(alerts).collect()
-}
-
+/// A unit with its present state.
 pub struct Unit {
-    group: Group,
-    latest: Option<Run>,
-    doubted: Vec<SensorHealth>,
-    firing: Vec<Alert>,
+    pub group: Group,
+    pub latest: Option<Run>,
+    pub doubted: Vec<SensorHealth>,
+    pub firing: Vec<Alert>,
 }
 
 impl Unit {
@@ -72,21 +48,35 @@ impl Unit {
         Ok(Self { group, latest, doubted, firing })
     }
 
-    fn page(&self, context: &PageContext, panels: impl IntoIterator<Item = Panel>) -> Page {
+    pub fn badges(&self, now: Timestamp) -> Vec<Badge> {
         let Self { group, latest, doubted, firing } = self;
+        let state = match latest {
+            _ if group.dataset_id.is_none() => Badge(Tone::Warning, "no dataset".into()),
+            None => Badge(Tone::Quiet, "no readings yet".into()),
+            Some(run) if group.is_stale(run, now) => Badge(Tone::Warning, "no fresh data".into()),
+            Some(run) => Badge::of_status(run.status),
+        };
+        let alerts = firing.iter().map(|alert| alert.facts.severity).max().map(|gravest| {
+            let plural = if firing.len() == 1 { "" } else { "s" };
+            Badge(Badge::of_severity(gravest).0, format!("{} open alert{plural}", firing.len()))
+        });
+        let doubts = match doubted.len() {
+            0 => None,
+            1 => Some(Badge(Tone::Warning, "1 doubted sensor".into())),
+            count => Some(Badge(Tone::Warning, format!("{count} doubted sensors"))),
+        };
+        [state].into_iter().chain(doubts).chain(alerts).collect()
+    }
+
+    fn page(&self, context: &PageContext, panels: impl IntoIterator<Item = Panel>) -> Page {
+        let Self { group, latest, .. } = self;
         let last = latest.as_ref().map(|run| {
             let age = age(run.timestamp, context.now);
             format!("{} · last run {age} · ", type_label(run.calculation_type))
         });
         let tabs = TABS.iter().filter(|(.., role)| context.can(*role));
         Page::new(context, &group.name, panels)
-            .with_badges(badges(
-                group,
-                latest.as_ref(),
-                doubted,
-                &Vec::from_iter(firing),
-                context.now,
-            ))
+            .with_badges(self.badges(context.now))
             .with_subtitle(format!("{}times in {}", last.unwrap_or_default(), group.zone().name()))
             .with_tabs(context, tabs.map(|(text, tab, _)| (*text, group.page(tab))))
     }

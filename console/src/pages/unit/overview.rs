@@ -7,9 +7,9 @@ use domain::{Figures, Metric, Run, Summary, Trend};
 use notation::{Units, fixed, percent};
 
 use super::Unit;
-use super::quality::Corrections;
 use crate::api::{Alert, Group, Reply, with_query};
 use crate::charts;
+use crate::pages::shared::corrections::Corrections;
 use crate::pages::shared::{balance, comments};
 use crate::request::{Id, PageContext};
 use crate::view::{Badge, Block, Chart, Figure, Link, Page, Panel};

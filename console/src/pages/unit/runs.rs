@@ -39,12 +39,9 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let zone = unit.group.zone();
     let units = context.units;
     let Some(latest) = &unit.latest else { return Ok(unit.without_runs(&context)) };
-    let typed = context.query.time("from", &zone);
+    let typed = context.catch_refusal(context.query.time("from", &zone))?.flatten();
     let step = group.holds_until(latest).seconds_since(latest.timestamp) as i64;
-    let from = context
-        .catch_refusal(typed)?
-        .flatten()
-        .unwrap_or(latest.timestamp.minus_seconds(10 * step));
+    let from = typed.unwrap_or(latest.timestamp.minus_seconds(10 * step));
 
     let search = [
         ("groupId", id.to_string()),

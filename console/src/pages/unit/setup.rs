@@ -48,13 +48,8 @@ fn group_form(
     held["maxAgeSeconds"] = json!((!group.follows_pace).then_some(group.max_age_seconds));
     let form = Form::new("save", "Save", fields).prefill(&held).with_class("rows");
     let Some(dataset) = dataset else { return form };
-    bindings::add_rows(
-        form,
-        dataset.calculation_type,
-        &group.bindings,
-        &context.form,
-        Purpose::SetUp,
-    )
+    let unit_type = dataset.calculation_type;
+    bindings::add_rows(form, unit_type, &group.bindings, &context.form, Purpose::SetUp)
 }
 
 fn progress(context: &PageContext, all: &[Recomputation], zone: &Zone) -> Block {
@@ -95,9 +90,8 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     if context.action() == Some(recompute::ASK) {
         let outcome =
             async { recompute::Request::typed(&context, group)?.start_or_ask(api, group).await };
-        panels.extend(
-            context.catch_refusal(outcome.await)?.map(|blocks| Panel::new("Recomputation", blocks)),
-        );
+        let blocks = context.catch_refusal(outcome.await)?;
+        panels.extend(blocks.map(|blocks| Panel::new("Recomputation", blocks)));
     } else {
         let change = async {
             match context.action() {

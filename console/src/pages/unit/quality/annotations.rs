@@ -1,10 +1,11 @@
 //! The form and table of annotations: notes on spans of time, which can exclude inputs.
 
-use contracts::{Annotation, Exclusion, Role};
-use notation::{input_label, input_labels};
+use contracts::{Annotation, Role};
+use notation::input_label;
 use serde_json::json;
 
 use crate::api::{Group, Reply, with_query};
+use crate::pages::shared::corrections::effect;
 use crate::request::PageContext;
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Table};
 
@@ -47,16 +48,6 @@ pub async fn add(context: &PageContext, group: &Group) -> Reply<()> {
         OUT_OF_BASELINES: is_ticked(OUT_OF_BASELINES),
     });
     context.api.post_command(&group.path("/annotations"), &body).await
-}
-
-/// What the annotation excludes, in words. It is empty for a plain note.
-pub fn effect(annotation: &Annotation) -> String {
-    let excluded = annotation.exclude.as_ref().map(|exclusion| match exclusion {
-        Exclusion::All(_) => "Excludes all inputs.".to_owned(),
-        Exclusion::Inputs(inputs) => format!("Excludes {}.", input_labels(inputs)),
-    });
-    let baselines = annotation.exclude_from_baselines.then(|| "Kept out of baselines.".to_owned());
-    excluded.into_iter().chain(baselines).collect::<Vec<_>>().join(" ")
 }
 
 pub fn table(context: &PageContext, group: &Group, annotations: &[Annotation]) -> Block {

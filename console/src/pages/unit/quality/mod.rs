@@ -2,73 +2,19 @@
 
 mod annotations;
 mod entries;
-mod sensors;
 
-use std::ops::Range;
-
-use contracts::{Annotation, ManualEntry, Role, Timestamp};
+use contracts::{Role, Timestamp};
+use domain::{SensorHealth, SensorState};
+use notation::{age, api_name, input_label};
 
 use super::Unit;
-use crate::api::{Api, Failure, Group, Reply, with_query};
-use crate::charts::Marks;
+use crate::api::{Failure, Group, Reply};
+use crate::pages::shared::corrections::Corrections;
 use crate::request::{Id, PageContext};
-use crate::view::{Block, Page, Panel};
+use crate::view::{Badge, Block, Cell, Page, Panel, Table, Tone, sentence};
 
 /// How many annotations or entries a list shows, the newest first.
 const MAX_SHOWN: usize = 100;
-/// How many annotations a chart shows.
-const MAX_DRAWN: usize = 20;
-
-/// A unit's annotations and entries, the latest first.
-pub struct Corrections {
-    annotations: Vec<Annotation>,
-    entries: Vec<ManualEntry>,
-}
-
-impl Corrections {
-    pub async fn within(api: &Api, group: &Group, range: Range<Timestamp>) -> Reply<Self> {
-        let path = |list| with_query(&group.path(list), [("from", range.start), ("to", range.end)]);
-        let [annotations, entries] = ["/annotations", "/entries"].map(path);
-        let (mut annotations, mut entries) = tokio::try_join!(
-            api.all::<Annotation>(&annotations),
-            api.all::<ManualEntry>(&entries)
-        )?;
-        annotations.sort_by_key(|annotation| std::cmp::Reverse(annotation.from));
-        entries.sort_by_key(|entry| std::cmp::Reverse(entry.timestamp));
-        Ok(Self { annotations, entries })
-    }
-
-    /// The annotations that a chart shows, the oldest first.
-    fn drawn(&self) -> impl Iterator<Item = &Annotation> {
-        self.annotations.iter().take(MAX_DRAWN).rev()
-    }
-
-    pub fn marks(&self) -> Marks {
-        Marks {
-            annotations: self.drawn().map(|annotation| annotation.from..annotation.to).collect(),
-            entries: self.entries.iter().map(|entry| entry.timestamp).collect(),
-        }
-    }
-
-    /// The texts that belong to the numbers of [`Self::marks`].
-    pub fn legend(&self, group: &Group) -> Vec<Block> {
-        if self.annotations.is_empty() && self.entries.is_empty() {
-            return Vec::new();
-        }
-        let zone = group.zone();
-        let line = |(number, annotation): (u32, &Annotation)| {
-            let period = zone.period(annotation.from, annotation.to);
-            let effect = annotations::effect(annotation);
-            format!("{number}: {} ({period}). {effect}", annotation.text).trim_end().to_owned()
-        };
-        let mut lines: Vec<_> = (1..).zip(self.drawn()).map(line).collect();
-        let earlier = self.annotations.len() - lines.len();
-        lines.extend(
-            (earlier > 0).then(|| format!("Earlier annotations that are not drawn: {earlier}.")),
-        );
-        vec![Block::List(lines), Block::link("Annotations and entries", group.page("/quality"))]
-    }
-}
 
 fn newest<T>(list: &[T]) -> &[T] {
     &list[..list.len().min(MAX_SHOWN)]
@@ -102,7 +48,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         Corrections::within(api, group, Timestamp::EPOCH..before.unwrap_or(Timestamp::FAR_FUTURE))
             .await?;
     let can_add = context.can(Role::Engineer);
-    let sensors = sensors::table(&context, group, &group.sensors(api).await?);
+    let sensors = sensors_table(&context, group, &group.sensors(api).await?);
     let annotations =
         Panel::new("Annotations", [annotations::table(&context, group, newest(&annotations))])
             .and(earlier(&context, annotations.iter().map(|annotation| annotation.from)))
@@ -111,4 +57,27 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         .and(earlier(&context, entries.iter().map(|entry| entry.timestamp)))
         .and((can_add && !keys.is_empty()).then(|| entries::form(&keys).into_block(&context)));
     Ok(unit.page(&context, [Panel::new("Sensors", [sensors]).live(), annotations, entries]))
+}
+
+fn sensors_table(context: &PageContext, group: &Group, sensors: &[SensorHealth]) -> Block {
+    let zone = group.zone();
+    let row = |sensor: &SensorHealth| {
+        let tone = match sensor.state {
+            SensorState::Ok => Tone::Good,
+            SensorState::Missing => Tone::Warning,
+            SensorState::Doubted => Tone::Bad,
+            SensorState::Excluded => Tone::Quiet,
+        };
+        let since =
+            sensor.since.map(|at| format!("Since {}, {}", zone.time(at), age(at, context.now)));
+        let reason = sensor.reason.as_deref().map(sentence);
+        [
+            Cell::TwoLines(input_label(&sensor.input), sensor.keys.join(", ")),
+            Cell::Number(context.units.input(&sensor.input, sensor.value)),
+            Cell::Badge(Badge(tone, api_name(sensor.state))),
+            Cell::TwoLines(reason.unwrap_or_default(), since.unwrap_or_default()),
+        ]
+    };
+    Table::new(["Input", "Latest value", "State", "Why"], sensors.iter().map(row))
+        .or_empty_text("This unit measures nothing yet.")
 }
