@@ -14,7 +14,8 @@ use std::sync::Arc;
 
 use axum::Router;
 use bus::{Bus, Publisher};
-use clients::{AccountsClient, IngestClient, RunsClient, workspaces};
+use clients::workspaces::{enforce_retention, erase_deleted};
+use clients::{AccountsClient, IngestClient, RunsClient};
 use compute::configs::ConfigCache;
 use compute::consumer::Consumer;
 use compute::{recomputer, retention};
@@ -78,19 +79,8 @@ pub fn start(
     bus.consume(GROUP_EVENTS, recomputer::AttachmentHandler(calculator.clone()));
     let jobs = JobQueue::new("recomputations", &["calculator.recomputations"]);
     jobs.start(runtime, calculator.clone(), recomputer::work);
-    workspaces::erase_deleted(
-        runtime,
-        "calculator",
-        accounts.clone(),
-        calculator.clone(),
-        retention::erase,
-    );
-    workspaces::enforce_retention(
-        runtime,
-        "the retention of readings",
-        accounts,
-        calculator.clone(),
-    );
+    erase_deleted(runtime, "calculator", accounts.clone(), calculator.clone(), retention::erase);
+    enforce_retention(runtime, "the retention of readings", accounts, calculator.clone());
     runtime.expire("the expiry of idempotency keys", |pool, now| {
         store::expire_idempotency_keys(pool, now.minus_seconds(IDEMPOTENCY_SECONDS))
     });

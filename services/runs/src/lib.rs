@@ -22,12 +22,12 @@ pub use model::RunConfiguration;
 use platform::Runtime;
 use query::catalogue::Catalogue;
 use query::efficiency_window::WindowCache;
-pub use query::table::RunTable;
+pub use query::export::RunTable;
+use retention::report_frozen_totals;
 use save::live::LiveForwarder;
 use save::saver::Saver;
 use sqlx::migrate::Migrator;
 use sqlx::{PgPool, PgTransaction};
-use store::receipts::KEPT_SECONDS;
 use store::{groups, receipts};
 use tokio::sync::{Mutex, Semaphore, SemaphorePermit};
 use utoipa::openapi::OpenApi;
@@ -96,17 +96,13 @@ pub fn start(
     let pool = runs.pool().clone();
     workspaces::erase_deleted(runtime, "runs", accounts.clone(), pool, groups::erase);
     workspaces::enforce_retention(runtime, "the retention of runs", accounts, runs.clone());
-    runtime.every(
-        "the report of frozen totals",
-        Duration::from_secs(86_400),
-        runs.clone(),
-        retention::report_frozen_totals,
-    );
+    let daily = Duration::from_secs(86_400);
+    runtime.every("the report of frozen totals", daily, runs.clone(), report_frozen_totals);
     for lane in Lane::BOTH {
         bus.consume(lane.save_run_queue(), Saver(runs.clone()));
     }
     runtime.expire("the expiry of receipts", |pool, now| {
-        receipts::expire(pool, now.minus_seconds(KEPT_SECONDS))
+        receipts::expire(pool, now.minus_seconds(receipts::KEPT_SECONDS))
     });
     routes::all().with_state(runs).into()
 }

@@ -10,8 +10,7 @@ use crate::Runs;
 use crate::aggregate::Buckets;
 use crate::model::Calendar;
 use crate::query::reader;
-use crate::store::blocks::BLOCKS;
-use crate::store::{batch_index, blocks, groups, manual_runs, quarter_hours, rollups};
+use crate::store::{BLOCKS, batch_index, blocks, groups, manual_runs, quarter_hours, rollups};
 
 const STEP_SECONDS: i32 = 86_400;
 

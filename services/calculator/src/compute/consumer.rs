@@ -32,7 +32,11 @@ impl Handler for Consumer {
         // Wait for room, so that a backlog stays in the telemetry queue, where ingest sees it.
         let room = self.calculator.saver(self.lane).has_room_soon();
         self.calculator.runtime.stopping.run_until_cancelled(room).await;
-        let first_times = self.first_times(&events).await?;
+        // A retry's reading takes the time when its Idempotency-Key was first seen, and so is no duplicate.
+        let proposed =
+            events.iter().filter_map(|event| Some((idempotency_key(event)?, event.received_at)));
+        let first_times =
+            store::resolve_idempotency_keys(self.calculator.pool(), proposed.collect()).await?;
         for event in &mut events {
             imports::register(&self.calculator, event).await?;
         }
@@ -61,21 +65,6 @@ fn idempotency_key(event: &TelemetryReceivedEvent) -> Option<IdempotencyKey> {
 }
 
 impl Consumer {
-    /// Returns when each Idempotency-Key was first seen. A retry's reading takes that time, and so is no duplicate.
-    async fn first_times(
-        &self,
-        events: &[TelemetryReceivedEvent],
-    ) -> sqlx::Result<HashMap<IdempotencyKey, Timestamp>> {
-        let proposed: Vec<_> = events
-            .iter()
-            .filter_map(|event| Some((idempotency_key(event)?, event.received_at)))
-            .collect();
-        if proposed.is_empty() {
-            return Ok(HashMap::new());
-        }
-        store::resolve_idempotency_keys(self.calculator.pool(), proposed).await
-    }
-
     async fn compute(
         &self,
         events: Vec<TelemetryReceivedEvent>,

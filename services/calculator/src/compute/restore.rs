@@ -25,7 +25,6 @@ impl JoinRestorer<'_> {
     /// Restores the join as of `from`. `stored` is the last block that starts before then.
     pub async fn restore(&mut self, from: Timestamp, stored: &OpenBlock<'_>) -> anyhow::Result<()> {
         self.reset_tracks();
-
         if self.join.has_keys_sent_on_change {
             self.join.import_devices =
                 imports::import_devices(&mut *self.transaction, self.group).await?;
@@ -132,9 +131,8 @@ impl JoinRestorer<'_> {
                     .iter_mut()
                     .filter(|search| moment.at < search.before && !search.is_complete());
                 for search in incomplete {
-                    if let Some((device, (_, value))) =
-                        moment.sent().rfind(|(_, (key, _))| *key == search.key)
-                    {
+                    let winner = moment.sent().rfind(|(_, (key, _))| *key == search.key);
+                    if let Some((device, (_, value))) = winner {
                         search.add(Sample { at: moment.at, number: value.number() }, device);
                     }
                 }
@@ -151,7 +149,6 @@ impl JoinRestorer<'_> {
         }
         for search in searches {
             let name = self.join.keys.name(search.key);
-
             let track = &mut self.join.tracks[search.key as usize];
             search.finish(track, checkpoint.as_ref().and_then(|old| old.keys.get(name)));
             let device = &track.history.device;

@@ -7,9 +7,7 @@ use contracts::{KeyIndex, Series, Stated, Timestamp};
 use domain::{BoundInput, Combine, Sampling};
 use thermo::{Unit, Warning};
 
-use super::config::CompiledConfig;
-use super::moment::{ENTRY_DEVICE, Keys};
-use super::track::Track;
+use super::{CompiledConfig, ENTRY_DEVICE, Keys, Track};
 
 /// A key that one of a binding's `from` names.
 pub struct Source {

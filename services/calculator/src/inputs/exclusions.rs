@@ -15,9 +15,8 @@ impl Exclusions {
 
     /// Whether the input is excluded at any time from `since` up to `at`.
     pub fn touch(&self, input: Input, since: Timestamp, at: Timestamp) -> bool {
-        self.0
-            .iter()
-            .any(|(span, inputs)| span.start <= at && span.end > since && inputs.contains(input))
+        let mut spans = self.0.iter().filter(|(_, inputs)| inputs.contains(input));
+        spans.any(|(span, _)| span.start <= at && span.end > since)
     }
 
     pub fn cover(&self, input: Input, at: Timestamp) -> bool {

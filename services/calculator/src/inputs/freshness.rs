@@ -3,11 +3,7 @@
 use contracts::Timestamp;
 use domain::{BoundInput, Hold, Sampling};
 
-use super::bindings::Source;
-use super::config::CompiledConfig;
-use super::measurement::Measurement;
-use super::pace::MAX_SILENCE_SECONDS;
-use super::track::Track;
+use super::{CompiledConfig, MAX_SILENCE_SECONDS, Measurement, Source, Track};
 
 /// A run before a gap holds for at most this long, or for its source's pace, however long `maxAgeSeconds` is.
 const MAX_AFTER_LAST_SECONDS: u32 = 3600;

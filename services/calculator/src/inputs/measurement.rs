@@ -7,9 +7,7 @@ use domain::{BoundInput, Sampling};
 use thermo::{Doubt, Input, Unit, Warning};
 
 use super::bindings::{Source, choose_source};
-use super::config::is_flow;
-use super::exclusions::Exclusions;
-use super::track::Track;
+use super::{Exclusions, Track, is_flow};
 
 pub struct Measurement<'a> {
     /// The binding in use: the input's own, or an alternative.

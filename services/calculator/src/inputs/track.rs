@@ -2,8 +2,7 @@
 
 use contracts::{DeviceKey, Timestamp};
 
-use super::history::{History, KeyKind, Sample};
-use super::pace::MAX_SILENCE_SECONDS;
+use super::{History, KeyKind, MAX_SILENCE_SECONDS, Sample};
 use crate::meters::MeterHistory;
 
 #[derive(Default)]

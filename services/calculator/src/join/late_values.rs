@@ -37,10 +37,6 @@ impl LateValues {
         self.0.is_empty()
     }
 
-    pub fn clear(&mut self) {
-        self.0.clear();
-    }
-
     /// Each key with the time of its change, from which [`Self::resume`] continues.
     pub fn unfinished(&self) -> impl Iterator<Item = (KeyIndex, Timestamp)> {
         self.0.iter().map(|change| (change.key, change.at))
@@ -68,11 +64,9 @@ impl LateValues {
     pub fn effect(&mut self, tracks: &[Track], at: Timestamp) -> Effect {
         let mut strongest = Effect::Nothing;
         self.0.retain_mut(|change| {
-            let Some(effect) = change.effect(&tracks[change.key as usize], at) else {
-                return false;
-            };
-            strongest = strongest.max(effect);
-            true
+            let effect = change.effect(&tracks[change.key as usize], at);
+            strongest = strongest.max(effect.unwrap_or(Effect::Nothing));
+            effect.is_some()
         });
         strongest
     }

@@ -68,8 +68,8 @@ pub fn general<'a>(
         let is_fresh = |source: &Source| {
             is_fresh(at, &bindings.config, binding, source, &tracks[source.key as usize])
         };
-        if let Err(warning) = measurement.choose_sources(&bindings.sources[index], tracks, is_fresh)
-        {
+        let sources = &bindings.sources[index];
+        if let Err(warning) = measurement.choose_sources(sources, tracks, is_fresh) {
             warnings.push(warning);
             measurement.primary = None;
             measurement.others.clear();

@@ -3,9 +3,8 @@
 //! [`Join`] takes moments in time order. [`GroupMerge`] inserts readings that arrive in any order, and
 //! has the join compute the runs that they change.
 
+mod changes;
 mod commands;
-mod config_change;
-mod edit;
 mod late_values;
 mod measure;
 mod merge;
@@ -18,9 +17,8 @@ mod state;
 mod tests;
 mod walk;
 
+pub use changes::{ConfigChange, Edit};
 pub use commands::SaveCommands;
-pub use config_change::ConfigChange;
-pub use edit::Edit;
 pub use merge::GroupMerge;
 pub use offline::OfflineJoin;
 pub use search::HistorySearch;

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use contracts::{KeyIndex, KeyName, Timestamp, Value};
 use domain::{Configuration, RunBody};
 
-use super::state::GroupState;
-use super::walk::Join;
+use super::{GroupState, Join};
 use crate::inputs::{CompiledConfig, Moment, Reading};
 
 /// Computes the runs of one device's readings, which must come in time order.

@@ -6,7 +6,7 @@ use thermo::{Balance, CHARGE, Input, InputSet, PHYSICS_VERSION, Parameters, Unit
 
 use super::measure::{self, Context};
 use super::spans::Spans;
-use super::walk::{Join, batch_name};
+use super::{Join, batch_name};
 use crate::inputs::{
     CompiledConfig, KeyBindings, Measurement, Moment, Source, Track, combine, freshness,
 };
@@ -174,11 +174,8 @@ impl<'a> RunDraft<'a> {
             |input| self.measured.iter().any(|one| one.input() == input && one.doubt.is_some());
         let convert = |input, step: MeterStep, unit: &Unit| {
             let (amount, kwh) = self.parameters.worth_of_one(input, unit);
-            Some(MeterStep {
-                amount: amount? * step.amount,
-                kwh: kwh.map(|kwh| kwh * step.amount),
-                ..step
-            })
+            let kwh = kwh.map(|kwh| kwh * step.amount);
+            Some(MeterStep { amount: amount? * step.amount, kwh, ..step })
         };
         let Spans { meters, adjustments } = std::mem::take(&mut self.spans);
         for (mut meter, unit) in meters {
@@ -228,9 +225,8 @@ fn charge_in(
     tracks: &[Track],
     sent: impl Fn(KeyIndex) -> Option<f64>,
 ) -> Vec<(Input, f64)> {
-    let of_charge = bindings.config.bound.iter().zip(&bindings.sources).filter(|(binding, _)| {
-        (CHARGE - InputSet::of(&[Input::CycleTime])).contains(binding.input)
-    });
+    let wanted = CHARGE - InputSet::of(&[Input::CycleTime]);
+    let bound = bindings.config.bound.iter().zip(&bindings.sources);
     let read = |(binding, sources): (&BoundInput, &Vec<Source>)| {
         let mut measurement = Measurement::absent(binding, 0..0);
         measurement.choose_sources(sources, tracks, |source| sent(source.key).is_some()).ok()?;
@@ -238,7 +234,8 @@ fn charge_in(
         let value = measurement.unit.apply(combine(binding, numbers)?);
         value.is_finite().then_some((binding.input, value))
     };
-    let mut charge: Vec<_> = of_charge.filter_map(read).collect();
+    let mut charge: Vec<_> =
+        bound.filter(|(binding, _)| wanted.contains(binding.input)).filter_map(read).collect();
     charge.dedup_by_key(|(input, _)| *input);
     charge
 }

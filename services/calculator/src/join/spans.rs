@@ -29,14 +29,13 @@ impl Spans {
         tracks: &mut [Track],
         warnings: &mut Vec<Warning>,
     ) {
+        let is_amount = measurement.primary.is_some_and(|source| source.is_amount);
         let mut reading = match (measurement.binding.counter, measurement.sampling()) {
             (Some(counter), _) => read_meters(context, measurement, counter, tracks, warnings),
             (None, Sampling::MeanEnding) if measurement.is_flow => {
                 read_ending(context.at, measurement, tracks)
             }
-            (None, Sampling::Mean)
-                if measurement.primary.is_some_and(|source| source.is_amount) =>
-            {
+            (None, Sampling::Mean) if is_amount => {
                 let step = read_amount(context.at, measurement, tracks);
                 let input = measurement.input();
                 let step = step.filter(|step| {
@@ -192,13 +191,9 @@ fn read_amount(
         track.history.previous(track.latest.filter(|latest| latest.at == at)?)
     });
     let amount = combine(measurement.binding, previous).filter(|amount| *amount > 0.0)?;
-    (counted_share != 1.0 && !is_fault_code(amount / measurement.binding.scale)).then_some(
-        MeterStep {
-            microseconds: history.last_interval,
-            amount: amount * (1.0 - counted_share),
-            kwh: None,
-        },
-    )
+    let needs_step = counted_share != 1.0 && !is_fault_code(amount / measurement.binding.scale);
+    let amount = amount * (1.0 - counted_share);
+    needs_step.then_some(MeterStep { microseconds: history.last_interval, amount, kwh: None })
 }
 
 /// Until when another source of the same input has accounted for the energy.
@@ -216,10 +211,8 @@ fn accounted_until(context: &Context, measurement: &Measurement, tracks: &[Track
                 own.all(|own| own.key != source.key)
             };
             let track = &tracks[source.key as usize];
-            let Some(latest) = track.latest.filter(|latest| is_other && latest.number.is_some())
-            else {
-                continue;
-            };
+            let latest = track.latest.filter(|latest| is_other && latest.number.is_some());
+            let Some(latest) = latest else { continue };
             let until = if binding.counter.is_none() && source.sampling != Sampling::MeanEnding {
                 let usual = track.history.pace().map_or(0, |pace| pace.usual as i32);
                 latest.at.plus_seconds(usual.max(config.max_age_seconds))

@@ -11,7 +11,7 @@ use domain::Sampling;
 use serde::{Deserialize, Serialize};
 use thermo::CHARGE;
 
-use super::config_change::ConfigChange;
+use super::ConfigChange;
 use crate::inputs::{CompiledConfig, History, Sample, is_flow};
 use crate::meters::MeterHistory;
 

@@ -8,7 +8,7 @@ use contracts::{
 };
 use domain::Sampling;
 
-use super::state::GroupState;
+use super::GroupState;
 use crate::inputs::{
     CompiledConfig, Exclusions, KeyBindings, KeyKind, Keys, Moment, Sample, Track,
 };

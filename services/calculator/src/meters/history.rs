@@ -90,18 +90,13 @@ impl MeterHistory {
     /// This history, continued into the past by another that holds its oldest total.
     pub fn extended_by(&self, other: &Self) -> Option<Self> {
         let oldest = self.plateaus.front()?;
-        let shared = other
-            .plateaus
-            .iter()
-            .position(|plateau| (plateau.first_at..=plateau.last_at).contains(&oldest.first_at))?;
-        let joint = Plateau { first_at: other.plateaus[shared].first_at, ..*oldest };
-        let plateaus =
-            other.plateaus.range(..shared).chain([&joint]).chain(self.plateaus.range(1..));
-        Some(Self {
-            plateaus: plateaus.copied().collect(),
-            has_earlier: other.has_earlier,
-            ..Self::default()
-        })
+        let holds_oldest =
+            |plateau: &Plateau| (plateau.first_at..=plateau.last_at).contains(&oldest.first_at);
+        let shared = other.plateaus.iter().position(holds_oldest)?;
+        let mut plateaus: VecDeque<_> =
+            other.plateaus.range(..shared).chain(&self.plateaus).copied().collect();
+        plateaus[shared].first_at = other.plateaus[shared].first_at;
+        Some(Self { plateaus, has_earlier: other.has_earlier, ..Self::default() })
     }
 
     /// Drops all but the plateaus that are needed to judge later totals.
@@ -125,11 +120,8 @@ impl MeterHistory {
             self.steps.clear();
         }
         for index in self.steps.len()..self.plateaus.len() {
-            let recent: Vec<_> = self
-                .plateaus
-                .range(index.saturating_sub(EARLIER_TOTALS)..=index)
-                .copied()
-                .collect();
+            let first = index.saturating_sub(EARLIER_TOTALS);
+            let recent: Vec<_> = self.plateaus.range(first..=index).copied().collect();
             self.steps.push_back(judge(&recent, limits));
         }
     }
@@ -207,7 +199,6 @@ impl MeterHistory {
             }
             _ => None,
         };
-
         Some(Rate { hourly, is_in_doubt, step, update_seconds: None })
     }
 }

@@ -131,12 +131,10 @@ impl RiseStats {
             let rises = shown.windows(2).map(|pair| figure(pair[0], pair[1]));
             median(rises.filter(|rise| *rise > 0.0).collect())
         };
+        let last_two = earlier.last_chunk().filter(|[from, _]| from.total != 0.0);
         Self {
             usual_rate: usual(rate),
-            last: earlier
-                .last_chunk()
-                .filter(|[from, _]| from.total != 0.0)
-                .map(|[from, to]| (*to, rate(from, to))),
+            last: last_two.map(|[from, to]| (*to, rate(from, to))),
             usual_rise: usual(|from, to| to.total - from.total),
         }
     }

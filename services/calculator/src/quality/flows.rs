@@ -93,10 +93,8 @@ impl Evidence<'_> {
             }
             Some(useful) => {
                 let max_bought = bought.max(self.max_bought().unwrap_or(0.0));
-                (
-                    Some(useful > 3.0 * max_bought && useful / times < 2.5 * max_bought),
-                    useful / times,
-                )
+                let breaks = useful > 3.0 * max_bought && useful / times < 2.5 * max_bought;
+                (Some(breaks), useful / times)
             }
             None if flow.is_bought() => (None, usual * self.heat_of_one(flow)?),
             None => (None, self.useful()? / times),

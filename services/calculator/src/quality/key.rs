@@ -49,10 +49,8 @@ pub fn judge_keys(measurement: &mut Measurement, tracks: &[Track], warnings: &mu
         measurement.doubt = judge_key(measurement, source, tracks);
         return;
     }
-    let judged: Vec<_> = measurement
-        .sources()
-        .map(|source| (source, judge_key(measurement, source, tracks)))
-        .collect();
+    let judge = |source| (source, judge_key(measurement, source, tracks));
+    let judged: Vec<_> = measurement.sources().map(judge).collect();
     let Some(doubt) = judged.iter().find_map(|(_, doubt)| *doubt) else { return };
     let mut sound = judged.iter().filter(|(_, doubt)| doubt.is_none()).map(|(source, _)| *source);
     let Some(first) = sound.next().filter(|_| measurement.binding.combine == Combine::Mean) else {
@@ -80,7 +78,7 @@ fn judge_key(measurement: &Measurement, source: &Source, tracks: &[Track]) -> Op
     if is_near_before && !is_one_of_several {
         return None;
     }
-    let canonical = measurement.unit.apply(number * binding.scale);
+    let canonical = measurement.canonical(number);
     let is_out_of_range = !measurement.is_flow
         && !measurement.unit.needs_context()
         && !binding.input.declaration().admits(canonical);

@@ -71,11 +71,10 @@ impl<'a> Evidence<'a> {
 
     /// Whether a flow's range was used, so that a late value may change the findings.
     pub fn used_ranges(&self) -> bool {
-        self.used_ranges.get()
-            || self.measured.iter().filter(|one| one.is_flow && !one.is_ordinary).any(|flow| {
-                flow.sources()
-                    .any(|source| key::may_be_fault_code(&self.tracks[source.key as usize]))
-            })
+        let flows = self.measured.iter().filter(|one| one.is_flow && !one.is_ordinary);
+        let mut tracks =
+            flows.flat_map(Measurement::sources).map(|source| &self.tracks[source.key as usize]);
+        self.used_ranges.get() || tracks.any(key::may_be_fault_code)
     }
 
     /// Judges the inputs. Only the first kind of fault is reported, since it spoils the balance for the others.

@@ -16,14 +16,11 @@ impl Evidence<'_> {
             return Vec::new();
         }
         let Some(exhaust) = self.parameters.plain_number(ExhaustTemp) else { return Vec::new() };
-        let doubted: &[Input] = if self.coldest_exhaust().is_some_and(|coldest| exhaust < coldest) {
-            &[ExhaustTemp]
-        } else if self.is_air_hotter(exhaust) {
-            &[ExhaustTemp, AirTemp]
-        } else {
-            return Vec::new();
+        let (doubted, doubt) = match self.coldest_exhaust() {
+            Some(coldest) if exhaust < coldest => (&[ExhaustTemp][..], Doubt::TooCold),
+            _ if self.is_air_hotter(exhaust) => (&[ExhaustTemp, AirTemp][..], Doubt::Swapped),
+            _ => return Vec::new(),
         };
-        let doubt = if doubted.len() == 1 { Doubt::TooCold } else { Doubt::Swapped };
         let is_trusted =
             self.measured.iter().any(|one| doubted.contains(&one.input()) && one.binding.trusted);
         let suspects =

@@ -76,20 +76,18 @@ impl Evidence<'_> {
         // A meter's total may be updated only now and then.
         let seconds =
             if flow.binding.counter.is_some() { STUCK_SECONDS } else { WITHOUT_FUEL_SECONDS };
+        let changing = self.believed().filter(|(_, track)| track.history.is_changing());
         let is_live = |input: Input, holds: fn(f64) -> bool| {
             self.parameters.plain_number(input).is_some_and(holds)
-                && self
-                    .believed()
-                    .any(|(one, track)| one.input() == input && track.history.is_changing())
+                && changing.clone().any(|(one, _)| one.input() == input)
         };
+        let shows_combustion = |input| is_live(input, |oxygen| (0.5..18.0).contains(&oxygen));
         let is_firing = fuel.history.has_repeated_for(seconds)
             && !self.config.in_batches
             && self.balance.bought() <= 0.0
             && is_live(Input::ExhaustTemp, |celsius| celsius > 80.0)
-            && [Input::ExhaustO2, Input::ExhaustO2Wet]
-                .into_iter()
-                .any(|input| is_live(input, |oxygen| (0.5..18.0).contains(&oxygen)))
-            && self.believed().any(|(one, track)| one.is_load() && track.history.is_changing())
+            && (shows_combustion(Input::ExhaustO2) || shows_combustion(Input::ExhaustO2Wet))
+            && changing.clone().any(|(one, _)| one.is_load())
             && self.parameters.useful_heat() > 10.0;
         is_firing.then_some((Input::FuelFlow, Doubt::ZeroWhileFiring))
     }

@@ -70,10 +70,6 @@ fn checked_value(
     Ok((key, if value.is_number() { value } else { number.into() }))
 }
 
-fn edit_for(at: Timestamp, values: &IndexMap<String, Value>) -> Edit {
-    Edit::of_entries(at, values.keys().map(KeyName::from).collect())
-}
-
 /// Enter values by hand
 ///
 /// For a lab value, a meter that is read by eye, or a correction. It wins over any device's value for
@@ -111,7 +107,7 @@ pub async fn create_entry(
         reason: draft.reason,
         created_at: clock.now(),
     };
-    let edit = edit_for(entry.timestamp, &entry.values);
+    let edit = Edit::of_entries(entry.timestamp, &entry.values);
     let mut transaction = calculator.pool().begin().await?;
     entries::insert(&mut transaction, record.group, &entry).await?;
     recomputations::insert_edit(&mut transaction, clock, record.group, record.configuration, &edit)
@@ -149,7 +145,7 @@ pub async fn delete_entry(
     let deleted = entries::delete(&mut transaction, member.workspace, id).await?;
     let (group, at, values) = deleted.ok_or_else(|| Problem::not_found("entry"))?;
     let configuration = group_record(&calculator, member, group.id).await?.configuration;
-    let edit = edit_for(at, &values);
+    let edit = Edit::of_entries(at, &values);
     let clock = &calculator.runtime.clock;
     recomputations::insert_edit(&mut transaction, clock, group, configuration, &edit).await?;
     transaction.commit().await?;

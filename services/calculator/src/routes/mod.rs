@@ -51,13 +51,12 @@ async fn check_retention(
     field: &str,
     at: Timestamp,
 ) -> Reply<()> {
-    match retention::horizon(calculator, member.workspace).await? {
-        Some(horizon) if at < horizon => Err(Problem::invalid(
-            field,
-            format!("is older than the workspace's retention horizon, {horizon:.0}"),
-        )),
-        _ => Ok(()),
-    }
+    let horizon = retention::horizon(calculator, member.workspace).await?;
+    let Some(horizon) = horizon.filter(|horizon| at < *horizon) else { return Ok(()) };
+    Err(Problem::invalid(
+        field,
+        format!("is older than the workspace's retention horizon, {horizon:.0}"),
+    ))
 }
 
 #[derive(Deserialize, IntoParams)]

@@ -54,15 +54,12 @@ pub async fn export_readings(
     let pool = calculator.pool().clone();
     let range = Timestamp::range(query.from, query.to);
     let names = key_names(&pool, record.group.key, &range).await?;
-    let unmistakable = |name: &String| {
-        if ["timestamp", "device"].contains(&name.as_str()) {
-            format!("{name} (key)")
-        } else {
-            name.clone()
-        }
+    let column_name = |name: &String| match name.as_str() {
+        "timestamp" | "device" => format!("{name} (key)"),
+        _ => name.clone(),
     };
     let columns: Vec<_> =
-        std::iter::once("device".to_owned()).chain(names.iter().map(unmistakable)).collect();
+        std::iter::once("device".to_owned()).chain(names.iter().map(column_name)).collect();
     let format = query.format.unwrap_or(Format::Csv);
     Ok(download("readings", format, &columns, |table| write(pool, record, range, names, table))?)
 }
@@ -115,12 +112,11 @@ async fn write(
                     let mut row = vec![Cell::Empty; 2 + names.len()];
                     row[0] = Cell::Time(moment.at);
                     row[1] = devices.get(&device).cloned().unwrap_or_default().into();
-                    // A key that first came after the export began has no column.
                     let own = moment.sent().filter(|(source, _)| real_device(*source) == device);
-                    for (_, (key, value)) in
-                        own.filter(|(_, (key, _))| (*key as usize) < names.len())
-                    {
-                        row[2 + *key as usize] = match value {
+                    for (_, (key, value)) in own {
+                        // A key that first came after the export began has no column.
+                        let Some(cell) = row.get_mut(2 + *key as usize) else { continue };
+                        *cell = match value {
                             Value::Number(number) => Cell::Number(*number),
                             Value::Text(text) => Cell::Text(text.as_ref().into()),
                         };

@@ -8,7 +8,6 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::{IntoResponse, Response};
 use contracts::{GroupId, Member, RecomputationId, RecomputationPreview, Timestamp};
-use domain::Configuration;
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Page, Paging, Path, Query, Viewer, check_range};
 use serde::Deserialize;
@@ -29,19 +28,6 @@ pub struct RecomputationRequest {
     to: Option<Timestamp>,
     /// A version of the group's dataset. By default the newest.
     dataset_version: Option<i32>,
-}
-
-impl RecomputationRequest {
-    /// Gets the requested configuration from ingest, or ingest's refusal.
-    async fn configure(
-        &self,
-        calculator: &Calculator,
-        member: Member,
-        group: GroupId,
-    ) -> Reply<Result<Configuration, Response>> {
-        check_range(self.from, self.to)?;
-        Ok(calculator.ingest.configure(member, group, self.dataset_version).await?)
-    }
 }
 
 fn unknown() -> Problem {
@@ -73,7 +59,9 @@ pub async fn create_recomputation(
     let request = request.map(|body| body.0).unwrap_or_default();
     let id = calculator.runtime.clock.new_id();
     let ordered_at = calculator.runtime.clock.now();
-    let configuration = match request.configure(&calculator, member, group).await? {
+    check_range(request.from, request.to)?;
+    let answer = calculator.ingest.configure(member, group, request.dataset_version).await?;
+    let configuration = match answer {
         Ok(configuration) => configuration,
         Err(refusal) => return Ok(refusal),
     };
@@ -96,7 +84,9 @@ pub async fn preview_recomputation(
     request: Option<Body<RecomputationRequest>>,
 ) -> Reply<Response> {
     let request = request.map(|body| body.0).unwrap_or_default();
-    let configuration = match request.configure(&calculator, member, group).await? {
+    check_range(request.from, request.to)?;
+    let answer = calculator.ingest.configure(member, group, request.dataset_version).await?;
+    let configuration = match answer {
         Ok(configuration) => configuration,
         Err(refusal) => return Ok(refusal),
     };
@@ -115,10 +105,8 @@ pub async fn list_recomputations(
     Path(id): Path<GroupId>,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Recomputation>>> {
-    let wanted = Filter::OfGroup {
-        group: group_record(&calculator, member, id).await?.group.key,
-        after: paging.after_id()?,
-    };
+    let group = group_record(&calculator, member, id).await?.group.key;
+    let wanted = Filter::OfGroup { group, after: paging.after_id()? };
     let found = store::read(calculator.pool(), member.workspace, wanted, paging.rows()?).await?;
     paging.page(found, |recomputation| recomputation.id)
 }

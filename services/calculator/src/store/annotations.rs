@@ -69,12 +69,10 @@ pub async fn exclusions(
     group: GroupKey,
     range: Range<Timestamp>,
 ) -> Result<Exclusions> {
-    let inputs = |exclusion| -> InputSet {
-        match exclusion {
-            Exclusion::All(_) => Input::ALL.iter().copied().collect(),
-            Exclusion::Inputs(names) => {
-                names.iter().filter_map(|name| Input::named(name).ok()).collect()
-            }
+    let inputs = |exclusion| match exclusion {
+        Exclusion::All(_) => InputSet::from_iter(Input::ALL.iter().copied()),
+        Exclusion::Inputs(names) => {
+            names.iter().filter_map(|name| Input::named(name).ok()).collect()
         }
     };
     query!(

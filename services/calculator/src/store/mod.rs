@@ -98,6 +98,9 @@ pub async fn resolve_idempotency_keys(
     pool: &PgPool,
     proposed: Vec<(IdempotencyKey, Timestamp)>,
 ) -> Result<HashMap<IdempotencyKey, Timestamp>> {
+    if proposed.is_empty() {
+        return Ok(HashMap::new());
+    }
     let ((devices, hashes), times): ((Vec<_>, Vec<_>), Vec<_>) = proposed.into_iter().unzip();
     let resolved = query!(
         "INSERT INTO calculator.idempotency_keys AS old

@@ -3,10 +3,7 @@
 use contracts::Timestamp;
 use thermo::Input;
 
-use crate::aggregate::batch::ClosedBatch;
-use crate::aggregate::buckets::Buckets;
-use crate::aggregate::coverage::Coverage;
-use crate::aggregate::totals;
+use crate::aggregate::{Buckets, ClosedBatch, Coverage, totals};
 use crate::model::{TimeRange, TimedRun, TimedStep, share_of};
 
 #[derive(Default)]
@@ -38,7 +35,7 @@ impl Aggregator {
         steps.iter().try_for_each(|step| self.replace_inferred(step))?;
         if run.infers_metered_input() {
             self.inferring_since.get_or_insert(run.span.start);
-        } else if run.body.summary_data.meters.iter().all(|meter| meter.is_read) {
+        } else if run.meters().all(|meter| meter.is_read) {
             self.resolve_inferred(true)?;
         }
         let mut span = run.span.clone();
@@ -175,13 +172,8 @@ mod tests {
             balance,
             summary_data: Default::default(),
         };
-        TimedRun {
-            at: hour(from),
-            span: hour(from)..hour(to),
-            is_newest: false,
-            body,
-            setup: Arc::new(setup),
-        }
+        let span = hour(from)..hour(to);
+        TimedRun { at: span.start, span, is_newest: false, body, setup: Arc::new(setup) }
     }
 
     /// Under load, idle, a gap, and firing with an unknown load.
@@ -238,11 +230,8 @@ mod tests {
     fn a_meter_s_step_is_spread_over_its_span() {
         let mut last = run(2.5, 2.5, None, None);
         let step = MeterStep { microseconds: 7_200_000_000, amount: 80.0, kwh: Some(800.0) };
-        last.body.summary_data.meters.push(MeterReading {
-            input: Input::FuelFlow,
-            is_read: true,
-            steps: vec![step],
-        });
+        let reading = MeterReading { input: Input::FuelFlow, is_read: true, steps: vec![step] };
+        last.body.summary_data.meters.push(reading);
         let hours = aggregate(&[last], Calendar::Every(3600)).by_start.into_values();
         let hours = hours.map(|hour| hour.totals.figures(1.0));
         let found = Vec::from_iter(hours.map(|hour| (hour.input_kwh, hour.coverage)));

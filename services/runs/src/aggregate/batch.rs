@@ -40,8 +40,7 @@ pub struct ClosedBatch {
 
 impl OpenBatch {
     pub fn new(name: &str, first: &TimedRun) -> Self {
-        let bought =
-            first.body.summary_data.meters.iter().filter(|meter| meter.input.bought_as().is_some());
+        let bought = first.meters().filter(|meter| meter.input.bought_as().is_some());
         Self {
             name: name.to_owned(),
             span: first.span.clone(),
@@ -61,13 +60,7 @@ impl OpenBatch {
         self.cycle.add(run.body.numbers(), &run.body.balance, run.hours());
         self.bought.push((run.span.clone(), run.body.balance.bought().max(0.0) * run.hours()));
         for (input, read) in &mut self.meters {
-            if run
-                .body
-                .summary_data
-                .meters
-                .iter()
-                .any(|meter| meter.input == *input && meter.is_read)
-            {
+            if run.meters().any(|meter| meter.input == *input && meter.is_read) {
                 let adjoining = read.pop_if(|last| last.end == run.span.start);
                 read.push(adjoining.map_or(run.span.start, |last| last.start)..run.span.end);
             }
@@ -117,7 +110,8 @@ impl OpenBatch {
         mut known: Vec<TimeRange>,
         steps: &[&TimedStep],
     ) -> Option<(f64, f64, f64)> {
-        let (mut amount, mut kwh) = (0.0, 0.0);
+        let mut amount = 0.0;
+        let mut kwh = 0.0;
         for TimedStep { step, span, .. } in steps.iter().filter(|timed| timed.input == input) {
             let inside = span.start.max(self.span.start)..span.end.min(self.span.end);
             if !inside.is_empty() {

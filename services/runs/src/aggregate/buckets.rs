@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use contracts::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::aggregate::totals::Totals;
+use crate::aggregate::Totals;
 use crate::model::{Calendar, TimeRange, share_of};
 
 /// The totals of one period. Retention stores it, so the order of its fields is fixed.

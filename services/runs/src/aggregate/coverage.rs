@@ -1,5 +1,6 @@
 //! Records what the runs know of each span of time, so that a meter's step can fill in the rest.
 
+use self::LoadKnowledge::{AwaitsMeter, Explained, MeterAtRest, Unknown};
 use crate::model::{TimeRange, share_of, uncovered};
 
 /// What a run knows of where the bought heat went.
@@ -39,24 +40,16 @@ impl Coverage {
             _ => self.covered.push(span.clone()),
         }
         match (self.runs.last_mut().filter(|(last, _)| last.end == span.start), knowledge) {
-            (_, LoadKnowledge::Unknown) => {}
-            (Some((last, LoadKnowledge::Explained)), LoadKnowledge::Explained) => {
-                last.end = span.end
-            }
-            (
-                Some((last, LoadKnowledge::MeterAtRest { runs })),
-                LoadKnowledge::MeterAtRest { .. },
-            ) => {
+            (_, Unknown) => {}
+            (Some((last, Explained)), Explained) => last.end = span.end,
+            (Some((last, MeterAtRest { runs })), MeterAtRest { .. }) => {
                 last.end = span.end;
                 *runs += 1;
             }
             // No bucket is shorter than a quarter of an hour, so joining within one loses nothing.
             (
-                Some((
-                    last,
-                    LoadKnowledge::AwaitsMeter { useful_kwh: useful, other_bought_kwh: other },
-                )),
-                LoadKnowledge::AwaitsMeter { useful_kwh, other_bought_kwh },
+                Some((last, AwaitsMeter { useful_kwh: useful, other_bought_kwh: other })),
+                AwaitsMeter { useful_kwh, other_bought_kwh },
             ) if span.end <= last.start.quarter_hour().plus_seconds(900) => {
                 last.end = span.end;
                 *useful += useful_kwh;
@@ -71,30 +64,24 @@ impl Coverage {
         let mut pieces = Vec::new();
         let mut at = span.start;
         let first = self.runs.partition_point(|(run, _)| run.end <= span.start);
-        for (run, knowledge) in
-            self.runs[first..].iter().take_while(|(run, _)| run.start < span.end)
-        {
+        let overlapping = self.runs[first..].iter().take_while(|(run, _)| run.start < span.end);
+        for (run, knowledge) in overlapping {
             let inside = run.start.max(span.start)..run.end.min(span.end);
-            pieces
-                .extend((at < inside.start).then_some((at..inside.start, LoadKnowledge::Unknown)));
+            pieces.extend((at < inside.start).then_some((at..inside.start, Unknown)));
             at = inside.end;
             let share = share_of(&inside, run);
             let knowledge = match *knowledge {
-                LoadKnowledge::AwaitsMeter { useful_kwh, other_bought_kwh } => {
-                    LoadKnowledge::AwaitsMeter {
-                        useful_kwh: useful_kwh * share,
-                        other_bought_kwh: other_bought_kwh * share,
-                    }
-                }
+                AwaitsMeter { useful_kwh, other_bought_kwh } => AwaitsMeter {
+                    useful_kwh: useful_kwh * share,
+                    other_bought_kwh: other_bought_kwh * share,
+                },
                 // A start's first step reaches into the last such runs; later rates include it.
-                LoadKnowledge::MeterAtRest { runs } if f64::from(runs) * share < 2.5 => {
-                    LoadKnowledge::Explained
-                }
+                MeterAtRest { runs } if f64::from(runs) * share < 2.5 => Explained,
                 other => other,
             };
             pieces.push((inside, knowledge));
         }
-        pieces.extend((at < span.end).then_some((at..span.end, LoadKnowledge::Unknown)));
+        pieces.extend((at < span.end).then_some((at..span.end, Unknown)));
         pieces
     }
 

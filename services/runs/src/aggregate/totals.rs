@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use thermo::insight::Period;
 use thermo::{Balance, Input, InputSet, Item, Load, Method, Side, Status};
 
+use crate::aggregate::Itemised;
 use crate::aggregate::coverage::LoadKnowledge;
-use crate::aggregate::itemised::Itemised;
 use crate::model::TimedRun;
 
 /// Sums in kWh, unless the name says otherwise. Retention stores it, so the order of its fields is
@@ -115,7 +115,7 @@ pub fn knowledge(run: &TimedRun, hours: f64, has_batches: bool) -> LoadKnowledge
         LoadState::ExhaustOnly | LoadState::Unknown => {}
     }
     let balance = &run.body.balance;
-    let metered = run.body.summary_data.meters.iter().map(|meter| meter.input);
+    let metered = run.meters().map(|meter| meter.input);
     let awaited: InputSet = metered
         .filter(|input| input.bought_as().is_some() && balance.missing.contains(*input))
         .collect();
@@ -147,17 +147,16 @@ impl Totals {
         let unmetered = (bought - by_meter * hours).max(0.0);
         self.bought += unmetered;
         self.itemised.entry(run.setup.key).or_default().add_run(run, hours, unmetered);
-        let inferred = if run.infers_metered_input() {
-            &mut self.inferred_for_meter
+        if run.infers_metered_input() {
+            self.inferred_for_meter += balance.inferred() * hours;
         } else {
-            &mut self.inferred
-        };
-        *inferred += balance.inferred() * hours;
+            self.inferred += balance.inferred() * hours;
+        }
         if balance.status == Status::Ok {
             self.ok_hours += hours;
             self.ok_bought += bought;
-            if summary_data.batch.is_none() && balance.load().is_some_and(|load| load.useful <= 0.0)
-            {
+            let has_no_load = balance.load().is_some_and(|load| load.useful <= 0.0);
+            if has_no_load && summary_data.batch.is_none() {
                 self.unloaded_hours += hours;
                 self.unloaded_bought += bought;
             }
@@ -247,9 +246,7 @@ impl Totals {
     pub fn add_step(&mut self, run: &TimedRun, input: Input, step: &MeterStep, share: f64) {
         self.itemised.entry(run.setup.key).or_default().add_step(run, input, step, share);
         self.bought += step.kwh.unwrap_or(0.0) * share;
-        if run.body.summary_data.meters.iter().any(|meter| meter.input == input)
-            || run.setup.has_meters
-        {
+        if run.meters().any(|meter| meter.input == input) || run.setup.has_meters {
             *self.counted.entry(input as u8).or_default() += step.amount * share;
         }
     }
@@ -309,6 +306,7 @@ impl Totals {
 
     pub fn figures(&self, range_hours: f64) -> Figures {
         let burning_hours = self.by_fuel.hours + self.by_time.hours;
+        let efficiency_hours = self.by_fuel.times_hours() + self.by_time.times_hours();
         let useful = Some(self.useful).filter(|_| 2.0 * range_hours >= self.longest_step_hours);
         let losses =
             self.losses.iter().map(|(item, kwh)| (Item::ALL[usize::from(*item)].name(), *kwh));
@@ -329,10 +327,7 @@ impl Totals {
             overall_efficiency: useful
                 .and_then(|useful| ratio(useful, self.bought_for_load + self.bought_idle))
                 .filter(|_| self.bought_for_load > 0.0 || burning_hours == 0.0),
-            combustion_efficiency: ratio(
-                self.by_fuel.times_hours() + self.by_time.times_hours(),
-                burning_hours,
-            ),
+            combustion_efficiency: ratio(efficiency_hours, burning_hours),
             input_kwh: self.bought,
             metered_kwh: self.bought - self.inferred,
             inferred_kwh: self.inferred,

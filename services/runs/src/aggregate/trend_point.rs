@@ -94,10 +94,9 @@ impl TrendPoint {
     pub fn followed_by(mut self, later: Self) -> Self {
         self.span.end = later.span.end;
         self.hours.iter_mut().zip(later.hours).for_each(|(own, more)| *own += more);
-        later
-            .figures
-            .into_iter()
-            .for_each(|(figure, statistics)| self.add_figure(figure, statistics));
+        for (figure, statistics) in later.figures {
+            self.add_figure(figure, statistics);
+        }
         self
     }
 
@@ -117,19 +116,15 @@ impl TrendPoint {
         } else if let Some(load) = load {
             let weighted = load.useful * hours;
             let weight = load.bought.max(0.0) * hours;
-            self.add_figure(
-                Figure::Efficiency,
-                Statistics { weighted, weight, min: f32::MAX, max: f32::MIN },
-            );
+            let without_extremes = Statistics { weighted, weight, min: f32::MAX, max: f32::MIN };
+            self.add_figure(Figure::Efficiency, without_extremes);
         }
         if is_idle || (balance.knows_bought() && bought > 0.0) {
             self.add_figure(Figure::Bought, Statistics::of(bought.max(0.0), hours));
         }
         if is_idle || load.is_some() {
-            self.add_figure(
-                Figure::Useful,
-                Statistics::of(balance.items.total(Side::Useful), hours),
-            );
+            let useful = balance.items.total(Side::Useful);
+            self.add_figure(Figure::Useful, Statistics::of(useful, hours));
         }
         if let Some(excess_air) = balance.excess_air.filter(|_| balance.status == Status::Ok) {
             self.add_figure(Figure::ExcessAir, Statistics::of(excess_air, hours));

@@ -153,7 +153,8 @@ impl LastYear {
         let totals = buckets.total();
         let days = Vec::from_iter(buckets.by_start.into_values());
         let (Some(first), Some(last)) = (days.first(), days.last()) else { return Ok(None) };
-        let (from, to) = (first.span.start, last.span.end);
+        let from = first.span.start;
+        let to = last.span.end;
 
         let running_hours = totals.running_hours();
         let hours = with_last_pause(to.hours_since(from), totals.covered_hours.max(running_hours));

@@ -10,6 +10,7 @@ use crate::model::{TimeRange, uncovered};
 
 /// The first step back from the runs that were read. Each further one doubles the distance.
 const FIRST_STEP_SECONDS: i64 = 60;
+const NO_READING: &str = "no reading has come for the unit";
 
 pub struct ReadRun {
     pub body: RunBody,
@@ -148,11 +149,9 @@ impl Excerpts {
                     if sensor.probe.is_some() { ", so it is left out of the mean" } else { "" };
                 (fault.state(), Some(since), Some(format!("{fault}{left_out}")))
             }
-            _ if stale_since.is_some() => (
-                SensorState::Missing,
-                stale_since,
-                Some("no reading has come for the unit".to_owned()),
-            ),
+            _ if stale_since.is_some() => {
+                (SensorState::Missing, stale_since, Some(NO_READING.into()))
+            }
             _ => (SensorState::Ok, None, None),
         };
         let is_current = stale_since.is_none() && sensor.probe.is_none();
@@ -222,10 +221,8 @@ mod tests {
             let from = if first == 0 { Timestamp::EPOCH } else { time(first) };
             let to = if end >= minutes { Timestamp::FAR_FUTURE } else { time(end) };
             let read = |minute| {
-                (
-                    time(minute),
-                    ReadRun { body: body_at(minute), expected: BOUND, stale_at: time(minute + 5) },
-                )
+                let stale_at = time(minute + 5);
+                (time(minute), ReadRun { body: body_at(minute), expected: BOUND, stale_at })
             };
             excerpts.add(from..to, (first..end.min(minutes)).map(read));
             let assessment = excerpts.assess(&bindings, time(now));
@@ -307,11 +304,8 @@ mod tests {
         let stale = Warning::Stale(InputSet::of(&[FuelFlow]));
         let meter = |warnings: &[Warning]| {
             let mut body = run(Status::Incomplete, &[FuelFlow], warnings);
-            body.summary_data.meters.push(MeterReading {
-                input: FuelFlow,
-                is_read: true,
-                steps: Vec::new(),
-            });
+            let reading = MeterReading { input: FuelFlow, is_read: true, steps: Vec::new() };
+            body.summary_data.meters.push(reading);
             assessed(1, 1, |_| body.clone()).0
         };
         assert_eq!(faults(&meter(std::slice::from_ref(&stale))), []);

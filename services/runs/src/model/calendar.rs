@@ -2,11 +2,11 @@
 
 use contracts::Timestamp;
 use jiff::ToSpan;
-use jiff::tz::TimeZone;
+use jiff::tz::{TimeZone, TimeZoneTransition};
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use crate::model::span::TimeRange;
+use crate::model::TimeRange;
 
 #[derive(Clone, Copy, PartialEq, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -46,21 +46,19 @@ impl Calendar {
             BucketSize::Hour => {
                 let into_hour = i64::from(local.minute()) * 60 + i64::from(local.second());
                 let start = Timestamp::EPOCH.plus_seconds(instant.as_second() - into_hour);
-                // Some clocks change by half an hour.
-                let [since, until] = [
-                    zone.preceding(instant + 1.microsecond()).next(),
-                    zone.following(instant).next(),
-                ]
-                .map(|change| change.map(|change| Timestamp::from(change.timestamp())));
                 let end = start.plus_seconds(3600);
-                return Ok(since.map_or(start, |since| since.max(start))
-                    ..until.map_or(end, |until| until.min(end)));
+                // Some clocks change by half an hour.
+                let time_of = |change: TimeZoneTransition| Timestamp::from(change.timestamp());
+                let since = zone.preceding(instant + 1.microsecond()).next().map_or(start, time_of);
+                let until = zone.following(instant).next().map_or(end, time_of);
+                return Ok(start.max(since)..end.min(until));
             }
         };
         let midnight =
             |date: jiff::civil::Date| anyhow::Ok(Timestamp::from(zone.to_timestamp(date.into())?));
         // Where the clocks went back across midnight, the old date shows again in the new day.
-        let (start, end) = (midnight(first)?, midnight(first + length)?);
+        let start = midnight(first)?;
+        let end = midnight(first + length)?;
         Ok(if at < end { start..end } else { end..midnight(first + length + length)? })
     }
 }

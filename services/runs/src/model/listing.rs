@@ -6,7 +6,7 @@ use std::str::FromStr;
 use contracts::{DatasetId, GroupId, RunId, Timestamp, WorkspaceId};
 use domain::Run;
 
-use crate::model::span::TimeRange;
+use crate::model::TimeRange;
 
 pub struct Filter {
     pub workspace: WorkspaceId,

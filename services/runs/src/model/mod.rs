@@ -2,7 +2,6 @@
 
 mod calendar;
 mod listing;
-mod run_id;
 mod setup;
 pub mod span;
 mod stored_run;
@@ -10,8 +9,7 @@ mod timed_run;
 
 pub use calendar::{BucketSize, Calendar};
 pub use listing::{Filter, Position};
-pub use run_id::{group_and_time, telemetry_run_id};
 pub use setup::{ConfigurationBasis, Constants, RunConfiguration};
 pub use span::{TimeRange, share_of, uncovered};
-pub use stored_run::{Removal, StoredRun};
+pub use stored_run::{Removal, StoredRun, group_and_time, telemetry_run_id};
 pub use timed_run::{TimedRun, TimedStep};

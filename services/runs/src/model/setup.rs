@@ -9,7 +9,7 @@ use domain::{BoundInput, Configuration, Run, RunBody};
 use thermo::insight::Consumption;
 use thermo::{CalculationType, Input, InputSet, ParameterMap, Parameters, Unit};
 
-use crate::model::run_id::telemetry_run_id;
+use crate::model::telemetry_run_id;
 
 pub struct RunConfiguration {
     pub key: ConfigurationKey,

@@ -44,9 +44,8 @@ pub fn of(
         return start..start;
     }
     let reaches_next = |seconds: u32| next_at.is_some_and(|next| next <= at.plus_seconds(seconds));
-    if let Some(next) =
-        next_at.filter(|_| hold.back.is_none() && knows_bought && reaches_next(hold.until_next))
-    {
+    let holds_until_next = hold.back.is_none() && knows_bought && reaches_next(hold.until_next);
+    if let Some(next) = next_at.filter(|_| holds_until_next) {
         return at..next;
     }
     let later = later();

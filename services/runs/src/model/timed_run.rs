@@ -3,11 +3,10 @@
 use std::sync::Arc;
 
 use contracts::Timestamp;
-use domain::{MeterStep, RunBody};
+use domain::{MeterReading, MeterStep, RunBody};
 use thermo::Input;
 
-use crate::model::setup::RunConfiguration;
-use crate::model::span::TimeRange;
+use crate::model::{RunConfiguration, TimeRange};
 
 pub struct TimedRun {
     pub at: Timestamp,
@@ -30,14 +29,12 @@ impl TimedRun {
 
     /// Whether the balance solved for an input that a meter should have given.
     pub fn infers_metered_input(&self) -> bool {
-        let solved_for = self.body.balance.solved_for();
-        solved_for.is_some()
-            && self
-                .body
-                .summary_data
-                .meters
-                .iter()
-                .any(|meter| meter.input.bought_as() == solved_for)
+        let Some(item) = self.body.balance.solved_for() else { return false };
+        self.meters().any(|meter| meter.input.bought_as() == Some(item))
+    }
+
+    pub fn meters(&self) -> impl Iterator<Item = &MeterReading> {
+        self.body.summary_data.meters.iter()
     }
 }
 

@@ -11,8 +11,7 @@ use crate::aggregate::{ClosedBatch, OpenBatch};
 use crate::model::{StoredRun, TimeRange, TimedRun, TimedStep};
 use crate::query::scan::{Scan, steps_after};
 use crate::store::batch_index::SHORT_STEP_SECONDS;
-use crate::store::blocks::BLOCKS;
-use crate::store::{batch_index, blocks};
+use crate::store::{BLOCKS, batch_index, blocks};
 
 /// A name that comes again after this long is another batch's.
 const MAX_PAUSE_SECONDS: i32 = 7 * 86_400;
@@ -144,19 +143,17 @@ impl BatchCollector {
             batch.span.end.plus_seconds(SHORT_STEP_SECONDS) <= self.read_until
         }) {
             let end = batch.span.end;
-            let mut closed = None;
             if batch.span.start < range.end && end > range.start {
                 let note_range = self.note_range(connection, &batch).await?;
                 let notes =
                     batch_index::notes(connection, self.group, &batch.name, &note_range).await?;
                 let later = steps_after(connection, self.group, self.read_until, end).await?;
                 let steps: Vec<_> = self.steps.iter().chain(&later).collect();
-                closed = Some(batch.close(notes.concat(), &steps, self.now)?);
+                let closed = batch.close(notes.concat(), &steps, self.now)?;
+                self.steps.retain(|timed| timed.span.end > end);
+                return Ok(Some(closed));
             }
             self.steps.retain(|timed| timed.span.end > end);
-            if closed.is_some() {
-                return Ok(closed);
-            }
         }
         Ok(None)
     }

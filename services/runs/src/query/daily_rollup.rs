@@ -66,10 +66,10 @@ pub async fn split(
     with_hours: bool,
 ) -> anyhow::Result<SplitRange> {
     let days = whole_days(runs, group, zone, range).await?;
-    let Some(whole) = days.first().zip(days.last()).map(|(first, last)| first.start..last.end)
-    else {
+    let (Some(first), Some(last)) = (days.first(), days.last()) else {
         return Ok(SplitRange::none(range));
     };
+    let whole = first.start..last.end;
 
     let mut found = read(runs, group, &whole, with_hours).await?;
     if days.iter().any(|day| !found.contains_key(day)) {

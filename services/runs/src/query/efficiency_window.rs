@@ -8,7 +8,7 @@ use domain::EfficiencyWindow;
 
 use crate::Runs;
 use crate::model::StoredRun;
-use crate::store::blocks::BLOCKS;
+use crate::store::BLOCKS;
 
 /// A window of fewer runs is cheap enough to be read anew each time.
 const MANY_RUNS: usize = 1500;

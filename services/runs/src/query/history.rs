@@ -7,8 +7,7 @@ use uuid::Uuid;
 
 use crate::Runs;
 use crate::model::{Filter, Position, StoredRun, telemetry_run_id};
-use crate::store::blocks::BLOCKS;
-use crate::store::{blocks, groups, manual_runs};
+use crate::store::{BLOCKS, blocks, groups, manual_runs};
 
 const GROUPS_AT_ONCE: usize = 256;
 /// Roughly the fewest runs that a block holds.
@@ -78,8 +77,6 @@ pub async fn last_until(
     at: Timestamp,
 ) -> anyhow::Result<Option<Run>> {
     let stored = blocks::last_until(&mut *runs.pool().acquire().await?, group.key, at).await?;
-    match stored {
-        Some(run) => runs.catalogue.run(group, &run).await.map(Some),
-        None => Ok(None),
-    }
+    let Some(run) = stored else { return Ok(None) };
+    runs.catalogue.run(group, &run).await.map(Some)
 }

@@ -10,5 +10,4 @@ pub mod reader;
 pub mod report_basis;
 pub mod scan;
 pub mod summary;
-pub mod table;
 pub mod trend;

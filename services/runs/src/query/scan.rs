@@ -10,8 +10,7 @@ use timeline::Cursor;
 use crate::model::span::{LOOK_AHEAD, RunTiming};
 use crate::model::{StoredRun, TimedRun, TimedStep, span};
 use crate::query::catalogue::Catalogue;
-use crate::store::blocks::BLOCKS;
-use crate::store::{batch_index, blocks};
+use crate::store::{BLOCKS, batch_index, blocks};
 
 /// The long steps that reach back past `before`, of runs later than a scan that stopped at `after`.
 pub async fn steps_after(
@@ -71,11 +70,8 @@ impl<'a> Scan<'a> {
             let count = if is_far { LOOK_AHEAD } else { 1 };
             let undecoded = self.ahead.iter().take(count).skip(self.decoded.len());
             self.decoded.extend(undecoded.map(StoredRun::open));
-            self.decoded
-                .iter()
-                .take(count)
-                .map(|body| body.as_ref().ok()?.summary_data.timing.hold)
-                .collect()
+            let bodies = self.decoded.iter().take(count);
+            bodies.map(|body| body.as_ref().ok()?.summary_data.timing.hold).collect()
         };
         let span = span::of(&placed, self.previous_end, next_at, later);
         self.previous_end = span.end;

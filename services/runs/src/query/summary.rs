@@ -42,7 +42,8 @@ pub async fn summarise(
         for period in periods(&buckets.calendar, &range)? {
             let totals =
                 buckets.by_start.get(&period.start).map_or(&nothing, |bucket| &bucket.totals);
-            let (from, to) = (period.start.max(range.start), period.end.min(range.end));
+            let from = period.start.max(range.start);
+            let to = period.end.min(range.end);
             listed.push(domain::Bucket { from, to, figures: totals.figures(to.hours_since(from)) });
         }
     }

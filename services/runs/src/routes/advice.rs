@@ -74,9 +74,8 @@ pub async fn get_savings(
         Scenario::of(parameters)
     };
     let idle_kwh = year.idle_kwh;
-    let running_kwh = present
-        .consumption()
-        .map_or(0.0, |consumption| consumption.kwh() * operation.hours_per_year);
+    let hourly = present.consumption();
+    let running_kwh = hourly.map_or(0.0, |hourly| hourly.kwh() * operation.hours_per_year);
     let share = |yearly: &Yearly| yearly.kwh() / (running_kwh + idle_kwh);
     let mut savings = Vec::new();
     for (saving, correction) in found {
@@ -92,11 +91,9 @@ pub async fn get_savings(
             doubt: correction.map(|correction| correction.words()),
         });
     }
-    let while_idle = present
-        .consumption()
-        .map(|consumption| consumption.over(idle_kwh / 2.0 / consumption.kwh(), &tariff));
-    savings.extend(while_idle.filter(|yearly| share(yearly) > MIN_IDLE_SAVING).map(|yearly| {
-        Opportunity {
+    let while_idle = hourly.map(|hourly| hourly.over(idle_kwh / 2.0 / hourly.kwh(), &tariff));
+    if let Some(yearly) = while_idle.filter(|yearly| share(yearly) > MIN_IDLE_SAVING) {
+        savings.push(Opportunity {
             measure: Measure::LessIdleFiring,
             assumption: IDLE_ASSUMPTION.to_owned(),
             changes: Vec::new(),
@@ -105,8 +102,8 @@ pub async fn get_savings(
             share: share(&yearly),
             yearly,
             doubt: None,
-        }
-    }));
+        });
+    }
     let all_priced = savings.iter().all(|saving| saving.yearly.cost.is_some());
     let worth = |saving: &Opportunity| {
         saving.yearly.cost.filter(|_| all_priced).unwrap_or(saving.yearly.kwh())

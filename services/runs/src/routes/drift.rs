@@ -96,9 +96,7 @@ pub async fn get_drift(
     let mut annotations = runs.calculator.annotations(member, id, range.start, range.end).await?;
     annotations.retain(|annotation| annotation.exclude_from_baselines);
     let is_usual = |span: &TimeRange| {
-        annotations
-            .iter()
-            .all(|annotation| annotation.to <= span.start || span.end <= annotation.from)
+        annotations.iter().all(|one| one.to <= span.start || span.end <= one.from)
     };
     let usual = Vec::from_iter(periods.iter().filter(|(span, _)| is_usual(span)));
     let quarter = (usual.len() / 4).max(Baseline::MIN_PERIODS);

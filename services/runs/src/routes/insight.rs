@@ -6,7 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Member, RunId};
-use domain::{Alternative, Bindings, BoundInput, DEFAULT_MAX_AGE_SECONDS, Run, WhatIf};
+use domain::{Alternative, BoundInput, DEFAULT_MAX_AGE_SECONDS, Run, WhatIf};
 use errors::{Problem, Reply};
 use platform::http::{Body, Path, Viewer};
 use serde::Deserialize;
@@ -26,18 +26,18 @@ const ROUNDING: f64 = 1e-6;
 
 /// A run's inputs, or a 422 if it has no efficiency.
 pub fn parameters_of(run: &Run) -> Reply<Parameters> {
-    let refusal = |cause: &str| Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause);
-    match (run.efficiency, &run.batch) {
-        (Some(_), _) => Parameters::parse(run.calculation_type, &run.inputs)
-            .map_err(|refusal| Problem::invalid(refusal.path_in("inputs"), refusal.cause)),
-        (None, Some(_)) => Err(refusal(
-            "this run is a moment inside a batch, and only the whole batch has an efficiency",
-        )),
-        (None, None) if run.status == Status::Ok => Err(refusal(
-            "this run has no efficiency, since it draws on stored heat; take one at high fire",
-        )),
-        (None, None) => Err(refusal("this run has no efficiency, since it is not `ok`")),
+    if run.efficiency.is_some() {
+        return Parameters::parse(run.calculation_type, &run.inputs)
+            .map_err(|refusal| Problem::invalid(refusal.path_in("inputs"), refusal.cause));
     }
+    let cause = if run.batch.is_some() {
+        "this run is a moment inside a batch, and only the whole batch has an efficiency"
+    } else if run.status == Status::Ok {
+        "this run has no efficiency, since it draws on stored heat; take one at high fire"
+    } else {
+        "this run has no efficiency, since it is not `ok`"
+    };
+    Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
 }
 
 /// Turns a moment of a cycling burner into the mean of its cycles, and says so. False if it cannot.
@@ -66,12 +66,9 @@ pub async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accurac
     let of_constants =
         dataset.map(|dataset| Accuracies::parse(dataset.calculation_type, &dataset.accuracies));
     let mut accuracies = of_constants.transpose()?.unwrap_or_default();
-    let mut bindings = Bindings::default();
-    if let Some(id) = run.group_id {
-        bindings =
-            runs.ingest.group(member, id).await?.map(|group| group.bindings).unwrap_or_default();
-    }
-    for bound in BoundInput::all(&bindings, DEFAULT_MAX_AGE_SECONDS)? {
+    let Some(id) = run.group_id else { return Ok(accuracies) };
+    let Some(group) = runs.ingest.group(member, id).await? else { return Ok(accuracies) };
+    for bound in BoundInput::all(&group.bindings, DEFAULT_MAX_AGE_SECONDS)? {
         accuracies.0.retain(|(input, _)| *input != bound.input);
         accuracies.0.extend(bound.accuracy.map(|accuracy| (bound.input, accuracy)));
     }

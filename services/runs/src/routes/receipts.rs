@@ -4,10 +4,7 @@ use std::sync::Arc;
 
 use axum::Json;
 use axum::extract::State;
-use contracts::{
-    Caller, GroupId, GroupKey, LogId, Member, ReceiptPart, ReceiptState, ReceiptStatus, RunId,
-    Timestamp,
-};
+use contracts::{Caller, GroupId, LogId, Member, ReceiptState, ReceiptStatus, RunId, Timestamp};
 use errors::{Problem, Reply};
 use platform::http::{AnyCaller, Internal, Path};
 use serde::Serialize;
@@ -34,12 +31,6 @@ pub struct Receipt {
     cause: Option<String>,
 }
 
-/// The parts of a request that have been handled, and the group of each.
-async fn parts_of(runs: &Runs, log_id: LogId) -> Reply<(Vec<GroupKey>, Vec<ReceiptPart>)> {
-    let rows = receipts::read(runs.pool(), receipts::second_of(log_id)).await?;
-    Ok(receipts::find(&rows, log_id)?.into_iter().unzip())
-}
-
 /// See what became of a request
 ///
 /// For the device that sent it, or any member of its workspace. Receipts are kept for 7 days.
@@ -61,7 +52,7 @@ pub async fn get_receipt(
     let accepted_at = runs.runtime.keys.open_log_id(log_id, caller);
     let accepted_at = accepted_at.filter(|at| kept.contains(at)).ok_or_else(unknown)?;
 
-    let (groups, parts) = parts_of(&runs, log_id).await?;
+    let (groups, parts) = receipts::find(pool, log_id).await?;
     let group = match groups.first() {
         Some(key) => Some(groups::by_key(pool, workspace, *key).await?.ok_or_else(unknown)?),
         None => None,
@@ -89,7 +80,7 @@ pub async fn get_receipt_state(
     State(runs): State<Arc<Runs>>,
     Path(log_id): Path<LogId>,
 ) -> Reply<Json<ReceiptState>> {
-    let (_, parts) = parts_of(&runs, log_id).await?;
+    let (_, parts) = receipts::find(runs.pool(), log_id).await?;
     let (status, cause) = receipts::status(&parts);
     Ok(Json(ReceiptState { status, cause: cause.map(str::to_owned) }))
 }

@@ -15,8 +15,7 @@ use super::group_in_ingest;
 use crate::Runs;
 use crate::insight::sensors::{Excerpts, ReadRun};
 use crate::model::StoredRun;
-use crate::store::blocks::BLOCKS;
-use crate::store::groups;
+use crate::store::{BLOCKS, groups};
 
 /// How many of the newest blocks are read: enough to hold the last firing of a burner that has
 /// paused.

@@ -115,10 +115,8 @@ impl LiveForwarder {
                     revision: command.revision,
                     body: run.body.clone(),
                 };
-                by_configuration
-                    .entry((command.group.id, run.configuration))
-                    .or_default()
-                    .push(live);
+                let key = (command.group.id, run.configuration);
+                by_configuration.entry(key).or_default().push(live);
             }
         }
         let mut observations = Vec::new();

@@ -6,8 +6,7 @@ use timeline::{Changes, window_length};
 
 use crate::model::{Removal, StoredRun};
 use crate::store::batch_index::IndexChanges;
-use crate::store::blocks::BLOCKS;
-use crate::store::removals;
+use crate::store::{BLOCKS, removals};
 
 impl Removal {
     /// Takes the removals out of the commands' runs.

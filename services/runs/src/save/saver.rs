@@ -13,9 +13,8 @@ use timeline::{Changes, Window};
 use crate::Runs;
 use crate::model::{Removal, StoredRun};
 use crate::store::batch_index::IndexChanges;
-use crate::store::blocks::BLOCKS;
 use crate::store::groups::LockedGroup;
-use crate::store::{groups, history_changes, receipts, removals, rollups};
+use crate::store::{BLOCKS, groups, history_changes, receipts, removals, rollups};
 
 pub struct Saver(pub Arc<Runs>);
 
@@ -42,7 +41,6 @@ impl Handler for Saver {
         let indexed = setups.values().filter(|setup| setup.has_meters || setup.in_batches());
         let indexed: BTreeSet<_> = indexed.map(|setup| setup.key).collect();
         let count = by_group.values().map(Vec::len).sum::<usize>();
-
         by_group.values_mut().for_each(keep_highest_revisions);
 
         let (mut transaction, locked) =

@@ -47,9 +47,8 @@ impl IndexChanges {
         }
         self.runs.push((group, run.at));
         if let Some(batch) = entries.batch {
-            self.hours
-                .entry((group, batch, Timestamp(run.at.0 / HOUR_MICROSECONDS * HOUR_MICROSECONDS)))
-                .or_insert(run.at);
+            let hour = Timestamp(run.at.0 / HOUR_MICROSECONDS * HOUR_MICROSECONDS);
+            self.hours.entry((group, batch, hour)).or_insert(run.at);
         }
         for note in entries.notes {
             self.notes.entry((group, run.at, note.batch)).or_default().extend(note.charge);
@@ -90,11 +89,9 @@ impl IndexChanges {
             .await?;
         }
 
-        let hours: (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = self
-            .hours
-            .into_iter()
-            .map(|((group, batch, hour), at)| (group, batch, hour, at))
-            .collect();
+        let hours =
+            self.hours.into_iter().map(|((group, batch, hour), at)| (group, batch, hour, at));
+        let hours: (Vec<_>, Vec<_>, Vec<_>, Vec<_>) = hours.collect();
         let pack = |((group, at, batch), charge)| {
             postcard::to_stdvec(&charge).map(|charge| (group, at, batch, charge))
         };

@@ -2,11 +2,10 @@
 
 use contracts::{GroupKey, Timestamp};
 use sqlx::{PgConnection, query_as, query_scalar};
-use timeline::{Block, Table};
+use timeline::Block;
 
 use crate::model::StoredRun;
-
-pub const BLOCKS: Table = Table("runs.blocks");
+use crate::store::BLOCKS;
 
 pub async fn last_until(
     connection: &mut PgConnection,

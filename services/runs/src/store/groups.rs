@@ -3,7 +3,7 @@
 use contracts::{DatasetId, GroupId, GroupKey, GroupRef, Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgPool, PgTransaction, Result, query, query_as, query_scalar};
 
-use crate::store::blocks::BLOCKS;
+use crate::store::BLOCKS;
 
 pub struct LockedGroup {
     pub key: GroupKey,

@@ -22,13 +22,10 @@ pub async fn record(
 ) -> Result<()> {
     let old = now.minus_seconds(OLD_SECONDS);
     let renew_before = now.minus_seconds(RENEW_SECONDS);
-    let (groups, times): (Vec<GroupKey>, Vec<_>) = changed
-        .iter()
-        .filter(|(group, from)| {
-            (reaches_back || *from < old) && group.history_changed_at < renew_before
-        })
-        .map(|(group, from)| (group.key, *from))
-        .unzip();
+    let due = changed.iter().filter(|(group, _)| group.history_changed_at < renew_before);
+    let due = due.filter(|(_, from)| reaches_back || *from < old);
+    let (groups, times): (Vec<GroupKey>, Vec<_>) =
+        due.map(|(group, from)| (group.key, *from)).unzip();
     if groups.is_empty() {
         return Ok(());
     }

@@ -10,3 +10,5 @@ pub mod quarter_hours;
 pub mod receipts;
 pub mod removals;
 pub mod rollups;
+
+pub const BLOCKS: timeline::Table = timeline::Table("runs.blocks");

@@ -10,7 +10,7 @@ use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
 pub const KEPT_SECONDS: i32 = 7 * 86_400;
 const FORMAT: u8 = 1;
 
-pub fn second_of(log_id: LogId) -> Timestamp {
+fn second_of(log_id: LogId) -> Timestamp {
     Timestamp(log_id.issued_at().0 / 1_000_000 * 1_000_000)
 }
 
@@ -25,10 +25,15 @@ pub fn pack(commands: &[SaveRunCommand]) -> anyhow::Result<Vec<(Timestamp, Vec<u
     Ok(rows.into_iter().collect())
 }
 
-/// The parts of one request among the rows of its second.
-pub fn find(rows: &[Vec<u8>], log_id: LogId) -> anyhow::Result<Vec<(GroupKey, ReceiptPart)>> {
+/// The parts of a request that have been handled, and the group of each.
+pub async fn find(
+    pool: &PgPool,
+    log_id: LogId,
+) -> anyhow::Result<(Vec<GroupKey>, Vec<ReceiptPart>)> {
+    let rows =
+        query_scalar!("SELECT parts FROM runs.receipts WHERE accepted_in = $1", second_of(log_id));
     let mut found = Vec::new();
-    for row in rows {
+    for row in rows.fetch_all(pool).await? {
         ensure!(row.first() == Some(&FORMAT), "a receipt is of a later release");
         let mut rest = &row[1..];
         while !rest.is_empty() {
@@ -38,7 +43,7 @@ pub fn find(rows: &[Vec<u8>], log_id: LogId) -> anyhow::Result<Vec<(GroupKey, Re
             rest = after;
         }
     }
-    Ok(found)
+    Ok(found.into_iter().unzip())
 }
 
 /// A request's status, and why it failed. Parts may repeat and overlap, and one that was saved
@@ -81,12 +86,6 @@ pub async fn insert(transaction: &mut PgConnection, rows: Vec<(Timestamp, Vec<u8
     .execute(transaction)
     .await
     .map(drop)
-}
-
-pub async fn read(pool: &PgPool, second: Timestamp) -> Result<Vec<Vec<u8>>> {
-    query_scalar!("SELECT parts FROM runs.receipts WHERE accepted_in = $1", second)
-        .fetch_all(pool)
-        .await
 }
 
 pub async fn expire(pool: PgPool, before: Timestamp) -> anyhow::Result<()> {

@@ -5,8 +5,8 @@ use contracts::{ConfigurationKey, KeyIndex, PackedRun, Timestamp};
 
 use super::{Arrival, GroupMerge};
 use crate::inputs::Moment;
-use crate::join::commands::SaveCommands;
-use crate::join::late_values::Effect;
+use crate::join::SaveCommands;
+use crate::join::late_values::{Effect, LateValues};
 
 impl GroupMerge {
     /// Merges the arrivals before `end` into a block's moments, and adds the affected runs to `commands`.
@@ -32,7 +32,7 @@ impl GroupMerge {
             let mut moment = later.next_if(|moment| arrives_at.is_none_or(|at| moment.at <= at));
             let Some(at) = moment.as_ref().map(|moment| moment.at).or(arrives_at) else {
                 if end.is_none() {
-                    self.late_values.clear();
+                    self.late_values = LateValues::default();
                 }
                 return Ok(merged);
             };

@@ -6,8 +6,7 @@ use contracts::{ConfigurationKey, DeviceKey, GroupRef, KeyName, Timestamp, Value
 
 use super::{Arrival, GroupMerge};
 use crate::inputs::{ENTRY_DEVICE, Reading};
-use crate::join::commands::SaveCommands;
-use crate::join::edit::Edit;
+use crate::join::{Edit, SaveCommands};
 
 impl GroupMerge {
     pub fn for_edit(group: GroupRef, edit: Edit, from: Timestamp) -> Self {

@@ -15,11 +15,8 @@ use domain::{TelemetryKind, TelemetryReceivedEvent, UnfinishedRevision};
 
 use crate::inputs::{ConfigsByKey, Reading};
 use crate::join::commands::ReceiptRef;
-use crate::join::config_change::ConfigChange;
-use crate::join::edit::Edit;
 use crate::join::late_values::LateValues;
-use crate::join::state::GroupState;
-use crate::join::walk::Join;
+use crate::join::{ConfigChange, Edit, GroupState, Join};
 
 /// A new reading that is not merged yet.
 struct Arrival {
