@@ -1,6 +1,6 @@
 //! Consumes telemetry: locks the groups, stores the readings, computes, commits and publishes the runs.
 //!
-//! A redelivery publishes its runs again under a higher revision, so this hop needs no outbox.
+//! A redelivery publishes its runs again under a higher revision, so this step needs no outbox.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use crate::Calculator;
 use crate::join::GroupMerge;
 use crate::store::{self, IdempotencyKey};
 
+/// How many windows of blocks a merge advances before the rest of it is requeued.
 const MAX_LIVE_WINDOWS: usize = 2;
 const MAX_BULK_WINDOWS: usize = 16;
 

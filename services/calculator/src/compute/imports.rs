@@ -26,7 +26,7 @@ pub async fn register(
     let key = match known.iter().find(is_own) {
         Some(import) => import.key,
         None => {
-            // Of two ways to read one file, the one that was sent later wins.
+            // If a file is imported twice with different options, the later import wins.
             let current = known.iter().find(|import| import.removed_at.is_none());
             let removed_at =
                 current.map(|import| import.created_at).filter(|at| *at > event.received_at);

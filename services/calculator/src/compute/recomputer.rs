@@ -64,7 +64,7 @@ async fn advance_job(calculator: &Calculator, job: &Job) -> anyhow::Result<Times
                 total,
                 first,
                 count: 1,
-                // No reading lies there, so the alert rules see none of these runs.
+                // No reading has this time, so the alert rules see none of these runs.
                 earliest: Timestamp::EPOCH,
                 latest: Timestamp::EPOCH,
                 outcome: Outcome::Saved,
@@ -124,7 +124,7 @@ async fn wait_until_saved(calculator: &Calculator, log_id: LogId) -> anyhow::Res
     }
 }
 
-/// Queues a recomputation when a group gets a dataset: of its held readings, or of all since the plant changed.
+/// Queues a recomputation when a group gets a dataset: of its readings without a run, or of all since the plant changed.
 pub struct AttachmentHandler(pub Arc<Calculator>);
 
 impl Handler for AttachmentHandler {

@@ -9,7 +9,7 @@ use thermo::{Unit, Warning};
 
 use super::{CompiledConfig, ENTRY_DEVICE, Keys, Track};
 
-/// A key that one of a binding's `from` names.
+/// A key that feeds a binding. A binding's `from` lists the names or patterns of its keys.
 pub struct Source {
     pub key: KeyIndex,
     /// The position of that `from` in the binding.
@@ -20,6 +20,7 @@ pub struct Source {
     is_exact: bool,
     /// The unit that the key states, or else the binding's. `None` if the stated one does not fit the input.
     pub unit: Option<Unit>,
+    /// Whether each value is what flowed during its span, and not a rate.
     pub is_amount: bool,
     pub sampling: Sampling,
     /// The seconds after which a pause is a gap, as stated for a file whose rows come at irregular times.
@@ -62,7 +63,7 @@ impl Source {
         let is_total = binding.counter.is_some();
         self.is_exact = series.is_same_sensor(&Series::of(&binding.keys[self.from_index]));
         let stated = series.stated(Stated::Sampling).and_then(Sampling::named);
-        // That a file looks logged by exception does not overrule what its binding says.
+        // A file that seems to be sent on change does not overrule the binding's own sampling.
         let fits = |stated: &Sampling| {
             if stated.is_mean() { !is_total } else { binding.sampling.is_none() }
         };
@@ -75,7 +76,7 @@ impl Source {
             let rate = quantity.unit(spelling).ok().filter(|_| !is_total);
             let amount =
                 quantity.hourly(spelling).ok().filter(|_| is_total || self.sampling.is_mean());
-            // What is no unit of the input, such as a bare `bar`, is left to a binding that names one.
+            // A unit that the input cannot have, such as a bare `bar`, gives way to the binding's unit.
             let is_unreadable =
                 quantity.unit(spelling).is_err() && quantity.hourly(spelling).is_err();
             if !(is_unreadable && binding.has_unit) {
@@ -117,6 +118,7 @@ impl KeyBindings {
         })
     }
 
+    /// The other meters that feed the same input as `key`.
     pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
         let feeds = move |positions: &Range<usize>| {
             self.sources[positions.clone()].iter().flatten().any(|source| source.key == key)

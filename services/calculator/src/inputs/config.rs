@@ -16,6 +16,7 @@ pub struct CompiledConfig {
     pub varying: InputSet,
     pub in_batches: bool,
     pub max_age_seconds: i32,
+    /// Whether a value stays fresh for as long as its source usually pauses.
     pub follows_pace: bool,
     pub has_counters: bool,
     /// The measured inputs that are amounts per hour.

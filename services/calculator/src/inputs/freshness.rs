@@ -1,4 +1,4 @@
-//! How long a value stays fresh, and so how long its run holds.
+//! How long a value stays fresh, and so how long its run holds, or counts in the totals.
 
 use contracts::Timestamp;
 use domain::{BoundInput, Hold, Sampling};
@@ -115,7 +115,7 @@ pub fn hold(
     let mut before_gap =
         polled.map(|one| one.left_of(one.usual_seconds(config), at)).min().unwrap_or(0);
 
-    // A mean stands for its own span alone. Anything else holds for the group's age at least.
+    // A mean stands for its own span alone. Any other value holds for the group's maximum age at least.
     if !deciding.clone().any(|one| one.source.sampling.is_mean()) {
         let can_be_longer = config.follows_pace
             || deciding.clone().any(|one| one.source.sampling == Sampling::OnChange);
@@ -141,7 +141,7 @@ fn is_heartbeat(at: Timestamp, measured: &[Measurement], tracks: &[Track]) -> bo
         })
 }
 
-/// The length of the span that ends with the run, if all its flows are of that span.
+/// The length of the span that ends with the run, if all its flows are means or amounts over such a span.
 pub fn ended_span(at: Timestamp, measured: &[Measurement], tracks: &[Track]) -> Option<u32> {
     let mut flows =
         measured.iter().filter(|one| one.is_flow && one.primary.is_some()).map(|flow| {

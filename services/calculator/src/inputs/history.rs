@@ -14,7 +14,7 @@ pub const SAMPLES: usize = INTERVALS + 2;
 /// For how many quarters of an hour with values a flow's range is kept.
 pub const QUARTERS: usize = 8;
 const QUARTER_MICROSECONDS: i64 = 900_000_000;
-/// With at most one interval above this, no pace outlasts the default age.
+/// A source with at most one longer interval is fast: the default maximum age covers its pauses.
 const FAST_SECONDS: u32 = 100;
 
 /// A key's value at some time. `number` is `None` for text that is not a number.

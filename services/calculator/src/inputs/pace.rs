@@ -7,7 +7,7 @@ pub const MAX_SILENCE_SECONDS: u32 = 12 * 3600 - 1;
 /// How many of a key's last intervals tell its pace.
 pub const INTERVALS: usize = 8;
 
-/// A source's rhythm of sending, in seconds.
+/// The intervals at which a source sends, in seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Pace {
     /// The usual time from one value to the next.

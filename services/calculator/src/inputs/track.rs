@@ -18,6 +18,7 @@ pub struct Track {
     pub meter: MeterHistory,
     /// The time of the key's last value in all the stored history.
     pub newest_at: Option<Timestamp>,
+    /// Whether the key describes what was loaded into a kiln.
     pub is_charge: bool,
     pub is_sent_on_change: bool,
 }

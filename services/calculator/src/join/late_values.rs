@@ -4,7 +4,7 @@ use contracts::{KeyIndex, Timestamp};
 
 use crate::inputs::{MAX_FRESH_SECONDS, Track};
 
-/// A queued revision may give the time of a meter's total with this much added.
+/// An offset that a requeued revision may have added to the time of a meter's total.
 const METER_REVISION_SECONDS: i64 = 100 * 365 * 86_400;
 
 /// How the late values before a moment affect its run.

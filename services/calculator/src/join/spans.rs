@@ -53,7 +53,7 @@ impl Spans {
             reading.steps.clear();
         }
         if let Some(counter) = measurement.binding.counter {
-            // The rate would still have excluded totals in it. The steps count.
+            // A rate whose window overlaps an exclusion is dropped. Steps outside the exclusion still count.
             let window_start = context.at.minus_seconds(counter.window());
             if context.exclusions.touch(reading.input, window_start, context.at) {
                 measurement.value = None;
@@ -69,7 +69,7 @@ impl Spans {
         }
         let left = context.at.0 - accounted_until(context, measurement, tracks).0;
         if left <= 0 {
-            // Another source gives this time's rate, so this run counts by its own as well.
+            // Another source gives this time's rate, so this run counts by its rate, and has no steps.
             measurement.ending = None;
             return;
         }

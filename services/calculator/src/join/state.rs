@@ -48,6 +48,7 @@ pub struct GroupState {
     pub part3: ThirdPart,
 }
 
+/// The state for data quality and exclusions, which is packed third.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct ThirdPart {
     /// Each `from` that any configuration binds to a flow.
@@ -64,13 +65,14 @@ pub struct ThirdPart {
 pub struct Checkpoint {
     pub before: Timestamp,
     pub keys: BTreeMap<KeyName, (Sample, History)>,
-    /// In how many transactions since then it was not needed.
+    /// In how many transactions it was not needed. It is dropped when this overflows.
     pub unused: u8,
 }
 
+/// The state for meters, batches and recomputations, which is packed second.
 #[derive(Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct SecondPart {
-    /// Like `fresh_seconds`: how far back any counter looks.
+    /// For each meter's `from`, how far back any configuration's counter looks.
     pub meter_seconds: BTreeMap<KeyName, i32>,
     /// The keys that are bound to a batch's charge.
     pub charge_keys: BTreeSet<KeyName>,
@@ -129,7 +131,7 @@ impl GroupState {
     }
 
     pub fn record_bindings(&mut self, config: &CompiledConfig) {
-        // Returns whether the key is new there.
+        // Raises the key's seconds, and returns whether the key was new to the map.
         let lengthen = |longest: &mut BTreeMap<KeyName, i32>, key: &str, seconds: i32| {
             longest.get(key).is_none_or(|longest| *longest < seconds)
                 && longest.insert(key.into(), seconds).is_none()

@@ -21,7 +21,7 @@ pub struct Join {
     /// The track of each key, by its index in `keys`.
     pub tracks: Vec<Track>,
     pub batch_key: Option<KeyIndex>,
-    /// The text of that key's latest value.
+    /// The name of the batch in the kiln: the latest value of `batch_key`.
     pub batch: String,
     pub exclusions: Exclusions,
     /// The device that sent each import. Needed only for keys that are sent on change.
@@ -126,7 +126,7 @@ impl Join {
     }
 
     /// Whether a device's `batch` says what is in the kiln: it does alone, and beside a value of the
-    /// running kiln. A lab's or a weighbridge's only says which batch their values are of.
+    /// running kiln. A lab's or a weighbridge's only labels their own values.
     pub fn sets_current_batch(&self, moment: &Moment, device: DeviceKey) -> bool {
         let others = moment.values_of(device).filter(|(key, _)| Some(*key) != self.batch_key);
         let mut others = others.map(|(key, _)| &self.tracks[*key as usize]).peekable();

@@ -1,4 +1,4 @@
-//! Tells what a meter counted from a wrap, a glitch and a new meter.
+//! Finds a meter's step: what it counted up to a total, allowing for wraps, glitches and a new meter.
 //!
 //! A total is judged by the few before it and by nothing else, so that every order of arrival, and
 //! every point from which history is read again, gives the same answer.
@@ -22,7 +22,7 @@ const MAX_RESET_PERIOD_HOURS: f64 = 31.0 * 24.0;
 /// A first rise from zero at more than this share of the physical range may be a meter's whole count.
 const LARGE_FIRST_RISE: f64 = 1e-3;
 
-/// A total, for as long as the meter went on showing it.
+/// The stretch of time for which a meter showed one total.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Plateau {
     pub total: f64,
@@ -272,7 +272,7 @@ mod tests {
         let mut counted = vec![8.0; 15];
         counted.extend([7.0, 9.0]);
         assert_counted(&totals, None, None, &counted);
-        // A new meter that shows the count of its test.
+        // A new meter that starts at the count of its factory test.
         totals[16..].copy_from_slice(&[850.0, 859.0]);
         counted[15] = NO;
         assert_counted(&totals, None, None, &counted);

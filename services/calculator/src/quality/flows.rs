@@ -20,11 +20,11 @@ const MIN_EFFICIENCY: f64 = 0.12;
 const MIN_RUNNING_KW: f64 = 10.0;
 /// Below this share of its recent range a flow is noise.
 const NOISE: f64 = 0.005;
-/// A flow that has been this many times as large, or as small, has swung.
+/// A flow that was recently larger or smaller by this factor may explain stored heat.
 const SWING: f64 = 1.2;
 
 impl FlowRange {
-    /// Whether the value is lost in the flow's size, or the flow has been noise on both sides of zero.
+    /// Whether the value is negligible beside the flow's size, or the flow has been noise on both sides of zero.
     fn is_noise(&self, value: f64) -> bool {
         let noise = -5.0 * self.low;
         let straddles_zero = self.low < 0.0 && self.usual.is_some_and(|usual| usual <= noise);

@@ -124,7 +124,7 @@ fn shows_fault_code(measurement: &Measurement, track: &Track, number: f64) -> bo
     is_fault_code(number) && !(0.0..=1.5 * max).contains(&number)
 }
 
-/// Whether a live temperature has left its level at one stroke, and not just come back to it.
+/// Whether a noisy temperature jumped between two readings, other than back to its old level.
 /// A unit that starts from cold may, and so may a material that comes into view.
 pub(super) fn has_jumped(measurement: &Measurement, track: &Track) -> bool {
     let plateau = &track.history.plateau;

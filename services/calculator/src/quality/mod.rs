@@ -19,7 +19,7 @@ use thermo::{Balance, Doubt, Input, InputSet, Parameters, Side, Status};
 use crate::inputs::{CompiledConfig, ENTRY_DEVICE, Measurement, Track};
 use crate::meters::median;
 
-/// A unit is not taken to store heat, or a material to lag, for more quarters of an hour.
+/// For how many quarters of an hour a unit may store heat, or its load may lag.
 const RECENT_QUARTERS: u32 = 12;
 
 /// One moment's inputs, their histories, and the balance that they give.
@@ -149,7 +149,7 @@ impl<'a> Evidence<'a> {
         Some(range)
     }
 
-    /// The kW that one of a bought flow's unit comes to.
+    /// The kW that a bought flow gives at a value of 1.
     fn heat_of_one(&self, source: &Measurement) -> Option<f64> {
         self.parameters.worth_of_one(source.input(), source.unit).1
     }

@@ -1,12 +1,12 @@
 //! Judges values that stay the same while they should move.
 //!
-//! Only a signal that had noise can be stuck. A setpoint, or a coarse display, rests by nature.
+//! Only a signal that had noise can be stuck. A setpoint, or a coarse display, normally stays the same.
 
 use thermo::{CalculationType, Doubt, Input, Item, Warning};
 
 use super::{Evidence, is_polled};
 
-/// A live signal does not keep its last digit for so long.
+/// A noisy signal that repeats its value for this long may be stuck.
 pub(super) const STUCK_SECONDS: i64 = 2 * 3600;
 /// No boiler carries its load from stored heat for so long with a hot stack.
 const WITHOUT_FUEL_SECONDS: i64 = 1800;

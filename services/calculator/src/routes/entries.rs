@@ -29,7 +29,7 @@ const MAX_SECONDS_AHEAD: i32 = 600;
 pub struct EntryDraft {
     timestamp: Timestamp,
     /// By a key that the group binds, in the unit of its binding. An input's name stands for its
-    /// key, if it has only one. `batch` says which batch a lab's values are of.
+    /// key, if it has only one. `batch` names the batch that a lab's values belong to.
     #[schema(value_type = Object, example = json!({"lab_moisture": 8.4}))]
     values: IndexMap<String, Value>,
     /// Up to 2,000 characters.

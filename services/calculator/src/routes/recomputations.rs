@@ -74,7 +74,7 @@ pub async fn create_recomputation(
 
 /// See what a recomputation would do
 ///
-/// Counts the runs that it would spoil or mend. No run changes.
+/// Counts the runs that would become, or cease to be, `ok` or `idle`. No run changes.
 #[utoipa::path(post, path = "/api/v1/groups/{id}/recomputation-previews", tag = "History", request_body = Option<RecomputationRequest>,
     responses((status = 200, description = "The counts", body = RecomputationPreview)))]
 pub async fn preview_recomputation(

@@ -69,7 +69,7 @@ impl<'a> OpenBlock<'a> {
             let entries = new.iter_mut().map(|moment| {
                 moment.keys_mut().for_each(|key| *key = in_block[*key as usize].unwrap_or(*key));
                 let entry = pack(moment);
-                // For the case that they do not all fit.
+                // Restore the key numbers, since `replace` needs them if the block is full.
                 self.renumber(moment).and(entry)
             });
             if changes.append(window.group, &window.blocks[index], last_at, entries)? {

@@ -90,6 +90,7 @@ pub async fn insert(
     .await
 }
 
+/// Widens an import's range, and its mean time between readings, for another part of its file.
 pub async fn extend(
     transaction: &mut PgConnection,
     key: i32,

@@ -1,4 +1,4 @@
-//! The calculator's SQL. This file has that for groups, their readings and idempotency keys.
+//! The calculator's SQL. This file has the queries on groups, their readings and idempotency keys.
 
 pub mod annotations;
 pub mod blocks;
@@ -21,8 +21,8 @@ pub struct LockedGroup {
     pub memory: Vec<u8>,
 }
 
-/// Begins a transaction that holds the groups. Taking `keys` in ascending order avoids deadlock,
-/// so a new group is added while none is held.
+/// Begins a transaction that locks the groups. Taking `keys` in ascending order avoids deadlock,
+/// so a new group is added while none is locked.
 pub async fn lock_groups(
     pool: &PgPool,
     keys: &[GroupKey],

@@ -22,7 +22,7 @@ pub struct Recomputation {
     pub from: Option<Timestamp>,
     pub to: Option<Timestamp>,
     pub dataset_version: i32,
-    /// Whether it began by itself when the group got a dataset again, for the held readings alone.
+    /// Whether it began by itself when the group got a dataset again, for the readings without a run.
     pub only_held: bool,
     pub status: RecomputationStatus,
     /// From 0 to 1.

@@ -14,7 +14,7 @@ pub type Charge = Vec<(Input, f64)>;
 pub struct OpenBatch {
     pub name: String,
     pub span: TimeRange,
-    /// Whether it is a piece of something too long to be a cycle.
+    /// Whether its name has lasted longer than any cycle, so that it was cut into pieces.
     pub is_endless: bool,
     /// The configuration of its last run.
     setup: Arc<RunConfiguration>,

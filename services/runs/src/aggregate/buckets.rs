@@ -1,4 +1,4 @@
-//! The totals for each period of a range. What lasts a span is spread evenly over it.
+//! The totals for each period of a range. A span's energy is spread evenly over the span.
 
 use std::collections::{BTreeMap, BTreeSet};
 

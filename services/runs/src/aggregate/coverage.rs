@@ -75,7 +75,7 @@ impl Coverage {
                     useful_kwh: useful_kwh * share,
                     other_bought_kwh: other_bought_kwh * share,
                 },
-                // A start's first step reaches into the last such runs; later rates include it.
+                // After a start, the first step overlaps the last two runs at rest. Later rates include that heat.
                 MeterAtRest { runs } if f64::from(runs) * share < 2.5 => Explained,
                 other => other,
             };

@@ -9,8 +9,7 @@ use thermo::{Input, InputSet, Item};
 
 use crate::model::{ConfigurationBasis, TimedRun};
 
-/// The details of one configuration's runs. Retention stores it, so the order of its fields is
-/// fixed.
+/// The details of one configuration's runs. It is stored, so its field order is fixed.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Itemised {
     consumption: Consumption,

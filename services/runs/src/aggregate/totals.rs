@@ -13,8 +13,7 @@ use crate::aggregate::Itemised;
 use crate::aggregate::coverage::LoadKnowledge;
 use crate::model::TimedRun;
 
-/// Sums in kWh, unless the name says otherwise. Retention stores it, so the order of its fields is
-/// fixed.
+/// Sums in kWh, unless the name says otherwise. It is stored, so its field order is fixed.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Totals {
     pub runs: f64,
@@ -29,8 +28,9 @@ pub struct Totals {
     useful: f64,
     /// The remainder of the `ok` balances. `figures` adds whatever else is left of the bought heat.
     unaccounted: f64,
-    /// The losses by `Item`, and below what the meters counted by `Input`, each as its position.
+    /// The losses, by position in `Item::ALL`.
     losses: BTreeMap<u8, f64>,
+    /// The amounts that meters counted, by position in `Input::ALL`.
     counted: BTreeMap<u8, f64>,
     /// Combustion efficiency, of the runs that know their fuel and of those that do not.
     by_fuel: Mean,
@@ -105,7 +105,7 @@ impl LoadState {
     }
 }
 
-/// What a run that holds for `hours` knows of where a meter's count of its time went.
+/// What a run that holds for `hours` knows about the use of the heat that a meter counted meanwhile.
 pub fn knowledge(run: &TimedRun, hours: f64, has_batches: bool) -> LoadKnowledge {
     match LoadState::of(run, has_batches) {
         LoadState::Loaded if run.body.balance.status == Status::Idle && run.setup.has_meters => {

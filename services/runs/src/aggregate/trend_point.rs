@@ -49,8 +49,7 @@ impl Statistics {
         (self.weight > 0.0).then(|| (self.weighted / self.weight) as f32)
     }
 
-    /// The extremes, widened to hold the mean, which also counts moments without a figure of their
-    /// own.
+    /// The extremes, widened to include the mean, which also counts runs without this figure.
     pub fn extremes(&self) -> Option<(f32, f32)> {
         self.mean().map(|mean| (self.min.min(mean), self.max.max(mean)))
     }

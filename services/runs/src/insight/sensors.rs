@@ -12,6 +12,7 @@ use crate::model::{TimeRange, uncovered};
 const FIRST_STEP_SECONDS: i64 = 60;
 const NO_READING: &str = "no reading has come for the unit";
 
+/// A run in an excerpt of the history.
 pub struct ReadRun {
     pub body: RunBody,
     /// The inputs that it should have a value of.
@@ -30,7 +31,7 @@ pub struct Excerpts {
 /// The sensors' health, as far as the excerpts show it.
 pub struct Assessment {
     pub items: Vec<SensorHealth>,
-    /// Where to read on, if a fault may have begun earlier than it says.
+    /// The time to read next, if a fault may have begun earlier than it says.
     pub read_next: Option<Timestamp>,
 }
 
@@ -69,8 +70,7 @@ impl Excerpts {
         self.runs.values().rfind(|run| !is_idle(run))
     }
 
-    /// The fault in the latest run or, while the unit is idle, one that only its last firing could
-    /// show.
+    /// The latest run's fault or, while the unit is idle, one that only its last firing shows.
     fn present_fault(&self, sensor: Sensor) -> Option<SensorFault> {
         sensor
             .fault_in(self.runs.values().next_back()?)
@@ -202,8 +202,7 @@ mod tests {
         run(Status::Incomplete, &[ExhaustTemp], &[Warning::Stale(InputSet::of(&[ExhaustTemp]))])
     }
 
-    /// Assesses a simulated unit with a run in each of `minutes`, and counts the excerpts that it
-    /// read.
+    /// Assesses a simulated unit with one run a minute, and counts the excerpts read.
     fn assessed(
         minutes: i64,
         now: i64,

@@ -1,5 +1,4 @@
-//! What all runs of one configuration share: the dataset version, the constants and the measured
-//! inputs.
+//! What all runs of one configuration share: dataset version, constants and measured inputs.
 
 use std::sync::{Arc, OnceLock};
 
@@ -41,7 +40,7 @@ impl Constants {
     }
 }
 
-/// The constants, and a kWh of their fuel.
+/// The parsed constants, and the consumption for one kWh of their fuel.
 type Parsed = (Parameters, Option<Consumption>);
 
 impl RunConfiguration {
@@ -85,7 +84,7 @@ impl RunConfiguration {
         self.calculation_type.works_in_batches(|input| self.inputs().contains(input))
     }
 
-    /// A kWh of the fuel, as one of its runs fired it.
+    /// The consumption for one kWh of fuel, at the fuel quality that the run measured.
     pub fn fuel_of(&self, run: &RunBody) -> Option<Consumption> {
         let parse = || {
             let constants = self.parameters().ok()?;

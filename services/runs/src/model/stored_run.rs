@@ -53,8 +53,7 @@ pub struct Removal {
 }
 
 impl Removal {
-    /// Whether the run is removed. Those that remain in the range come with the removal's own
-    /// revision.
+    /// Whether the run is removed. A run that stays is sent again with the removal's revision.
     pub fn removes(&self, run: &StoredRun) -> bool {
         run.revision < self.revision && self.range.contains(&run.at)
     }

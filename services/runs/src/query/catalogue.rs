@@ -1,5 +1,4 @@
-//! Caches what the runs of each configuration share. It is copied from ingest before the first is
-//! saved.
+//! The cache of configurations. Each is copied from ingest before its first run is saved.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;

@@ -16,8 +16,7 @@ use crate::store::rollups::StoredRollup;
 
 /// Raise it when a rollup's layout or meaning changes: the old ones are then made again.
 const FORMAT: u8 = 4;
-/// How many days are made and saved at once, so that a request that is cut off has not worked in
-/// vain.
+/// How many days are made and saved at once, so that a cancelled request keeps its progress.
 const DAYS_IN_STEP: usize = 16;
 
 #[derive(Serialize, Deserialize)]
@@ -73,7 +72,7 @@ pub async fn split(
 
     let mut found = read(runs, group, &whole, with_hours).await?;
     if days.iter().any(|day| !found.contains_key(day)) {
-        // Others who want the same days wait for these.
+        // Other requests for the same days wait, and then read what this one has saved.
         let _lock = runs.rollup_locks[group as usize % runs.rollup_locks.len()].lock().await;
         let round = rollups::begin_round(runs.pool(), group).await?;
         found = read(runs, group, &whole, with_hours).await?;
@@ -101,7 +100,7 @@ async fn whole_days(
     range: &TimeRange,
 ) -> anyhow::Result<Vec<TimeRange>> {
     let mut days = Vec::new();
-    // No day is shorter.
+    // No day is shorter than this, even when the clocks change.
     if range.end.hours_since(range.start) >= 22.0
         && let Some(known) = reader::extent(runs, group).await?
     {

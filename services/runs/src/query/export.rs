@@ -124,8 +124,7 @@ pub async fn export(runs: Arc<Runs>, filter: Filter, format: Format) -> anyhow::
     })
 }
 
-/// The inputs that the filter's group has ever had. Without a group it is all, as a manual run may
-/// have any.
+/// The inputs that the filter's group has ever had, or all inputs if it names no group.
 async fn inputs_of(runs: &Runs, filter: &Filter) -> anyhow::Result<InputSet> {
     let Some(group) = filter.group else { return Ok(Input::ALL.iter().copied().collect()) };
     let mut inputs = InputSet::default();

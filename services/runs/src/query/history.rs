@@ -34,7 +34,7 @@ pub async fn list(
     Ok(listed)
 }
 
-/// Reads on in each group for as long as it could still have one of the earliest runs.
+/// The first `rows` runs from telemetry. Each group is read while it may still have one of them.
 async fn from_telemetry(
     runs: &Runs,
     filter: &Filter,

@@ -12,7 +12,7 @@ use crate::query::scan::{Scan, steps_after};
 use crate::store::batch_index::SHORT_STEP_SECONDS;
 use crate::store::{blocks, quarter_hours};
 
-/// Feeds an [`Aggregator`] with all that bears on the range of `buckets`, and returns it finished.
+/// Feeds an [`Aggregator`] with all that affects the range of `buckets`, and returns it finished.
 pub async fn aggregate(
     runs: &Runs,
     connection: &mut PgConnection,

@@ -51,8 +51,7 @@ pub async fn summarise(
     Ok((Summary { from, to, figures: whole.figures(hours), buckets: listed }, whole))
 }
 
-/// Takes whole days from their rollups, except for a kiln: a lab's note can change a batch of any
-/// age.
+/// Sums a range by period. It uses daily rollups, unless a late note could change an old batch.
 pub async fn buckets(
     runs: &Runs,
     group: GroupKey,

@@ -24,8 +24,8 @@ const MIN_IDLE_SAVING: f64 = 0.001;
 
 /// See what a unit could save
 ///
-/// Each measure is computed by the model on a typical recent run, at the same load. Where that
-/// run does not close, a measure has the least that it saves if any one suspect is wrong.
+/// Each measure is computed by the model on a typical recent run, at the same load. If its
+/// balance does not close, each saving is the lowest that correcting one suspect input gives.
 #[utoipa::path(get, path = "/api/v1/groups/{id}/savings", tag = "Insight",
     responses((status = 200, description = "404 until the unit has an `ok` run without a doubt", body = Advice)))]
 pub async fn get_savings(

@@ -118,6 +118,7 @@ pub async fn list_changed_histories(
     Ok(Json(history_changes::since(runs.pool(), since).await?))
 }
 
+/// Returns the savers' watermark: all runs that were queued before it are saved.
 pub async fn get_saved_until(_: Internal, State(runs): State<Arc<Runs>>) -> Reply<Json<Timestamp>> {
     let queues = Lane::BOTH.map(Lane::save_run_queue);
     Ok(Json(bus::watermark(&runs.runtime, &queues).await?))

@@ -40,7 +40,7 @@ pub fn parameters_of(run: &Run) -> Reply<Parameters> {
     Err(Problem::new(StatusCode::UNPROCESSABLE_ENTITY, cause))
 }
 
-/// Turns a moment of a cycling burner into the mean of its cycles, and says so. False if it cannot.
+/// Turns a moment of a cycling burner into the mean of its cycles, and notes that in `doubts`. False if it cannot.
 pub fn as_mean_of_cycles(
     parameters: &mut Parameters,
     cycle_efficiency: Option<f64>,
@@ -75,7 +75,7 @@ pub async fn accuracies(runs: &Runs, member: Member, run: &Run) -> Reply<Accurac
     Ok(accuracies)
 }
 
-/// See how sure a run is
+/// See a run's uncertainty
 ///
 /// From the accuracies that its group's bindings and its dataset state today.
 #[utoipa::path(get, path = "/api/v1/runs/{id}/uncertainty", tag = "Insight",
@@ -94,7 +94,7 @@ pub async fn get_uncertainty(
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct WhatIfRequest {
-    /// Laid over the run's inputs. Null takes away one that another replaces.
+    /// Values that replace the run's inputs. Null removes an input.
     #[serde(default)]
     parameters: ParameterMap,
     /// By default the unit's measured hours.
@@ -134,7 +134,7 @@ impl Comparison {
 /// See what a change would do to a run
 ///
 /// Unless the change sets it, the source is turned up or down to meet the same need. Nothing is stored.
-/// Where the run does not close, both sides have the suspect's correction that saves the least.
+/// If the run's balance does not close, both results correct the suspect input that gives the least saving.
 #[utoipa::path(post, path = "/api/v1/runs/{id}/what-if", tag = "Insight", request_body = WhatIfRequest,
     responses((status = 200, description = "Both balances, and a year of each", body = WhatIf)))]
 pub async fn what_if(

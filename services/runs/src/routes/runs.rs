@@ -25,7 +25,7 @@ use crate::store::{configurations, groups, manual_runs};
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RunRequest {
     dataset_id: DatasetId,
-    /// Laid over the dataset's parameters. Null removes one of the dataset's.
+    /// Values that replace the dataset's parameters. Null removes one of the dataset's.
     parameters: Option<ParameterMap>,
 }
 

@@ -17,8 +17,7 @@ use crate::insight::sensors::{Excerpts, ReadRun};
 use crate::model::StoredRun;
 use crate::store::{BLOCKS, groups};
 
-/// How many of the newest blocks are read: enough to hold the last firing of a burner that has
-/// paused.
+/// How many of the newest blocks are read: enough for a paused burner's last firing.
 const LATEST_BLOCKS: usize = 64;
 const BLOCKS_IN_EXCERPT: usize = 2;
 /// A fault of a year needs about 35 excerpts. Faults that began together share theirs.

@@ -1,5 +1,5 @@
 //! Forwards runs to the alert rules: those whose reading came live, in groups that have a rule. A
-//! redelivery forwards them again, so this hop needs no outbox.
+//! redelivery forwards them again, so this step needs no outbox.
 
 use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
@@ -32,8 +32,7 @@ fn live_from(receipt: &ReceiptPart) -> Option<Timestamp> {
     (from <= receipt.latest).then_some(from)
 }
 
-/// A command's live runs, each with its time of receipt. A revised or recomputed run has no
-/// receipt.
+/// A command's live runs, each with its time of receipt. Revised runs have no receipt.
 fn live_runs(command: &SaveRunCommand) -> impl Iterator<Item = (&PackedRun, Timestamp)> {
     command.receipts.iter().flat_map(|receipt| {
         let runs = live_from(receipt).map_or(&[][..], |from| {
@@ -44,6 +43,7 @@ fn live_runs(command: &SaveRunCommand) -> impl Iterator<Item = (&PackedRun, Time
     })
 }
 
+/// Whether the run is clear: `ok`, and on the safe side of every rule's level.
 fn is_clear(
     run: &RunBody,
     constants: &[(Input, f64)],

@@ -134,8 +134,7 @@ async fn store_runs(
     }
 }
 
-/// Moves the runs that fall in the window into its blocks, and calls `on_saved` for each that is
-/// kept.
+/// Moves the window's runs into its blocks, and calls `on_saved` for each that is kept.
 fn merge(
     window: &Window,
     runs: &mut VecDeque<StoredRun>,

@@ -1,5 +1,4 @@
-//! An index of what a run says of times far from its own: a batch's name, a note on its charge, and
-//! a meter's gap.
+//! An index of batches' names, notes on their charges, and meters' long steps (gaps).
 
 use std::collections::BTreeMap;
 

@@ -51,8 +51,7 @@ pub struct Count {
     pub is_estimate: bool,
 }
 
-/// Counts the runs before a time. With over `max_blocks`, it estimates from that many, evenly
-/// spread.
+/// Counts the runs before a time, or estimates that from an even sample of `max_blocks`.
 pub async fn count(
     connection: &mut PgConnection,
     group: GroupKey,

@@ -14,8 +14,7 @@ pub struct LockedGroup {
     pub history_changed_at: Timestamp,
 }
 
-/// Locks those of the groups that are registered. Taking them in the order of their keys avoids
-/// deadlock.
+/// Locks the registered groups among `keys`, in key order to avoid deadlock.
 pub async fn lock(transaction: &mut PgConnection, keys: &[GroupKey]) -> Result<Vec<LockedGroup>> {
     query_as!(
         LockedGroup,

@@ -1,5 +1,4 @@
-//! Records when each group's old history last changed, so that reports on it are compared again
-//! only then.
+//! Records when each group's old history last changed, which triggers a recheck of its reports.
 
 use contracts::{GroupId, GroupKey, Timestamp};
 use sqlx::{PgConnection, PgPool, Result, query, query_scalar};
@@ -13,7 +12,7 @@ const OLD_SECONDS: i32 = 7 * 86_400;
 const RENEW_SECONDS: i32 = 600;
 
 /// Records changes to old history, each from its time on. Call it after the runs are stored. If
-/// `reaches_back`, a meter's step or a note on a batch may bear on times long before that.
+/// `reaches_back`, a meter's step or a note on a batch may affect times long before that.
 pub async fn record(
     transaction: &mut PgConnection,
     changed: &[(&LockedGroup, Timestamp)],

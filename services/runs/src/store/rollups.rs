@@ -66,7 +66,7 @@ pub async fn invalidate(
     .map(drop)
 }
 
-/// Deletes the rollups that are out of date, and returns the round in which new ones may be saved.
+/// Deletes the rollups that are out of date, and returns the round number that [`save`] checks.
 pub async fn begin_round(pool: &PgPool, group: GroupKey) -> Result<i64> {
     let mut transaction = pool.begin().await?;
     let lock =
@@ -83,7 +83,7 @@ pub async fn begin_round(pool: &PgPool, group: GroupKey) -> Result<i64> {
     transaction.commit().await.map(|()| round)
 }
 
-/// Saves the rollups, unless another round has begun.
+/// Saves the rollups, unless a later round or a removal has raised the round number.
 pub async fn save(
     pool: &PgPool,
     group: GroupKey,
