@@ -59,12 +59,9 @@ impl Alerts {
         resolution: Resolution,
     ) -> anyhow::Result<()> {
         let ended = store::alerts::resolve(transaction, &resolution, self.now()).await?;
-        for (workspace, facts) in ended {
-            let facts = AlertFacts {
-                value: resolution.value,
-                summary: resolution.summary.clone(),
-                ..facts
-            };
+        for (workspace, mut facts) in ended {
+            facts.value = resolution.value;
+            facts.summary = resolution.summary.clone();
             self.announce(transaction, workspace, Fact::AlertResolved(facts)).await?;
         }
         Ok(())

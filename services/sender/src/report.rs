@@ -304,11 +304,11 @@ impl Report {
 
 /// Returns the figures that are stored with a report, to detect a later change of its period.
 pub fn key_figures(history: &ReportBasis) -> Value {
-    let datasets = history.dataset_totals.iter();
-    let consumption = datasets
-        .clone()
-        .fold(Consumption::default(), |sum, dataset| sum.plus(dataset.consumption, 1.0));
-    let unrated: f64 = datasets.map(|dataset| dataset.unrated_fuel_kg).sum();
+    let mut consumption = Consumption::default();
+    for dataset in &history.dataset_totals {
+        consumption = consumption.plus(dataset.consumption, 1.0);
+    }
+    let unrated: f64 = history.dataset_totals.iter().map(|dataset| dataset.unrated_fuel_kg).sum();
     let hours_with_balance = hours_of(&history.dataset_totals, thermo::Status::Ok);
     json!({"figures": history.summary.figures, "consumption": consumption, "unratedFuelKg": unrated, "okHours": hours_with_balance})
 }

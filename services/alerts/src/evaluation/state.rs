@@ -120,11 +120,8 @@ impl RuleState {
         verdict: Verdict,
         durations: Durations,
     ) -> Vec<Transition> {
-        let run = JudgedRun {
-            at: run.timestamp,
-            received_at: run.received_at,
-            ..self.last_run(verdict, durations)
-        };
+        let LiveRun { timestamp: at, received_at, .. } = *run;
+        let run = JudgedRun { at, received_at, verdict, fresh_seconds: durations.fresh_seconds };
         let Some(input) = input else {
             return self.breach.insert_overtaken(run, durations.hold_seconds);
         };

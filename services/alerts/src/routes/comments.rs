@@ -21,6 +21,8 @@ use crate::{Alerts, AppState};
 
 const MAX_DEPTH: usize = 6;
 const MAX_CHARS: usize = 10_000;
+const READ_ONLY_FIELDS: [&str; 8] =
+    ["id", "subjectId", "depth", "authorId", "authorName", "hidden", "createdAt", "editedAt"];
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
@@ -36,16 +38,7 @@ pub struct CommentDraft {
 
 impl CommentDraft {
     fn check(&self) -> Reply<()> {
-        self.other.allow_only(&[
-            "id",
-            "subjectId",
-            "depth",
-            "authorId",
-            "authorName",
-            "hidden",
-            "createdAt",
-            "editedAt",
-        ])?;
+        self.other.allow_only(&READ_ONLY_FIELDS)?;
         if self.text.trim().is_empty() {
             return Err(Problem::invalid("text", "is empty"));
         }
@@ -121,8 +114,9 @@ impl Subject {
         paging: Paging,
     ) -> Reply<Json<Page<Comment>>> {
         let after = paging.after()?;
+        let rows = paging.rows()?;
         let comments =
-            store::list(alerts.pool(), member.workspace, self.id, after, paging.rows()?).await?;
+            store::list(alerts.pool(), member.workspace, None, Some(self.id), after, rows).await?;
         paging.page(comments, |comment| comment.id)
     }
 }

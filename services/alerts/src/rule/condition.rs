@@ -7,14 +7,9 @@ use super::sample::{Sample, Verdict};
 use super::sensors::Sensors;
 use crate::alert::Finding;
 
+/// What a rule checks. A threshold's `sign` is 1 for an upper limit and -1 for a lower one.
 pub enum Condition {
-    /// `sign` is 1 for above and -1 for below.
-    Threshold {
-        metric: Metric,
-        sign: f64,
-        limit: f64,
-        clear_at: f64,
-    },
+    Threshold { metric: Metric, sign: f64, limit: f64, clear_at: f64 },
     Statuses(Vec<Status>),
     Sensors(Sensors),
     Silence,

@@ -39,15 +39,11 @@ impl SensorSelection {
             Ok(_) => Err(refuse(format!("{name} is not a number, so no sensor measures it"))),
             Err(refusal) => Err(refuse(format!("{name}: {}", refusal.cause))),
         };
-        match self {
-            Self::All(_) => Ok(Sensors::All),
-            Self::Inputs(names) if names.is_empty() => {
-                Err(refuse(r#"give "all", or the names of some inputs"#.to_owned()))
-            }
-            Self::Inputs(names) => {
-                names.iter().map(input).collect::<Reply<_>>().map(Sensors::Named)
-            }
+        let Self::Inputs(names) = self else { return Ok(Sensors::All) };
+        if names.is_empty() {
+            return Err(refuse(r#"give "all", or the names of some inputs"#.to_owned()));
         }
+        names.iter().map(input).collect::<Reply<_>>().map(Sensors::Named)
     }
 }
 

@@ -70,21 +70,11 @@ pub async fn set_text(
 }
 
 pub async fn find(pool: &PgPool, workspace: WorkspaceId, id: CommentId) -> Result<Option<Comment>> {
-    Ok(select_with_authors(pool, workspace, Some(id), None, None, 1).await?.pop())
+    Ok(list(pool, workspace, Some(id), None, None, 1).await?.pop())
 }
 
-/// Lists a subject's comments, each reply after its parent.
+/// Lists the comment with this `id`, or those on this `subject`, each reply after its parent.
 pub async fn list(
-    pool: &PgPool,
-    workspace: WorkspaceId,
-    subject: Uuid,
-    after: Option<Uuid>,
-    rows: i64,
-) -> Result<Vec<Comment>> {
-    select_with_authors(pool, workspace, None, Some(subject), after, rows).await
-}
-
-async fn select_with_authors(
     pool: &PgPool,
     workspace: WorkspaceId,
     id: Option<CommentId>,

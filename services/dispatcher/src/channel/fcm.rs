@@ -60,13 +60,9 @@ impl ServiceAccount {
 
     async fn access_token(&self, outbound: &Outbound) -> Result<String, Failure> {
         let now = outbound.clock.now();
-        let known = {
-            let mut tokens = ACCESS_TOKENS.lock();
-            tokens.retain(|_, (_, expires_at)| *expires_at > now);
-            tokens.get(&self.fingerprint()).cloned()
-        };
-        if let Some((token, _)) = known {
-            return Ok(token);
+        ACCESS_TOKENS.lock().retain(|_, (_, expires_at)| *expires_at > now);
+        if let Some((token, _)) = ACCESS_TOKENS.lock().get(&self.fingerprint()) {
+            return Ok(token.clone());
         }
         let key = self.key().ok_or_else(|| Failure::permanent("the private key cannot be read"))?;
         let issued = now.0 / 1_000_000;

@@ -70,6 +70,7 @@ impl Dispatcher {
         }
         let channel = store::channels::by_id(self.pool(), claimed.channel).await?;
         let channel = channel.context("the channel was deleted")?;
+        let medium = channel.medium;
         if !channel.enabled {
             return Ok(stopped(Status::Held, "the channel is disabled"));
         }
@@ -96,7 +97,7 @@ impl Dispatcher {
         {
             return Ok(stopped(Status::Skipped, "it was used or withdrawn, or has expired"));
         }
-        if let Some(report) = event.fact.document().filter(|_| channel.medium == Medium::Mail) {
+        if let Some(report) = event.fact.document().filter(|_| medium == Medium::Mail) {
             message.attachment = self.peers.sender.attachment(report.report_id).await?;
             if message.attachment.is_none() {
                 return Ok(stopped(Status::Skipped, "the report was withdrawn or superseded"));
@@ -115,20 +116,18 @@ impl Dispatcher {
             Recipient::User(user) => {
                 message.address = user.to_string();
                 let contact = self.peers.accounts.contact(*user).await?;
-                if let Err(cause) = fill_in_address(contact, claimed, channel.medium, &mut message)
-                {
+                if let Err(cause) = fill_in_address(contact, claimed, medium, &mut message) {
                     return Ok(stopped(Status::Skipped, cause));
                 }
             }
         }
-        let destination = match (payload.device, channel.medium) {
+        let destination = match (payload.device, medium) {
             (Some(device), _) => device.to_string(),
             (_, Medium::Chat) => channel.id.to_string(),
             _ => message.address.clone(),
         };
-        if let Some(limit) =
-            self.count_against_limits(claimed, channel.medium, &destination, &settings).await?
-        {
+        let limit = self.count_against_limits(claimed, medium, &destination, &settings).await?;
+        if let Some(limit) = limit {
             return Ok(Outcome::Stopped(Status::Held, limit));
         }
 
@@ -150,7 +149,7 @@ impl Dispatcher {
             }
             Failure { cause: shortened(&on_one_line(&failure.cause), MAX_ERROR_BYTES), ..failure }
         });
-        Ok(Outcome::Sent(channel.medium, sent))
+        Ok(Outcome::Sent(medium, sent))
     }
 
     /// Adds a one-time message's address, link and code. Returns false if it is no longer to be sent.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use bus::Handler;
 use contracts::{DeliveryId, Event, Fact};
 
-use super::reactions::{Effect, reaction_to};
+use super::reactions::{Effect, absence_timer, reaction_to};
 use crate::Dispatcher;
 use crate::model::NewDelivery;
 use crate::store::{self, timers};
@@ -17,7 +17,10 @@ impl Handler for EventConsumer {
 
     async fn handle(&self, events: Vec<Event>) -> anyhow::Result<()> {
         for event in &events {
-            if self.0.is_outdated(event).await? {
+            // An invitation that was withdrawn or accepted since needs no reminder.
+            if let Fact::InvitationUnaccepted(invitation) = &event.fact
+                && self.0.peers.accounts.one_time_message(invitation.invitation_id).await?.is_none()
+            {
                 continue;
             }
             let reaction = reaction_to(event);
@@ -29,13 +32,11 @@ impl Handler for EventConsumer {
     }
 }
 
-impl Dispatcher {
-    /// Whether the event reminds of an invitation that has been withdrawn or accepted since.
-    async fn is_outdated(&self, event: &Event) -> anyhow::Result<bool> {
-        let Fact::InvitationUnaccepted(invitation) = &event.fact else { return Ok(false) };
-        Ok(self.peers.accounts.one_time_message(invitation.invitation_id).await?.is_none())
-    }
+fn timer_key<'a>(event: &Event, key: &'a str) -> timers::Key<'a> {
+    timers::Key { workspace: event.owner_id, is_own: false, key }
+}
 
+impl Dispatcher {
     /// Stores an event with its effect and its deliveries. One that is already stored changes nothing.
     pub async fn record(
         &self,
@@ -48,22 +49,23 @@ impl Dispatcher {
         if !store::events::insert(&mut transaction, event).await? {
             return Ok(Vec::new());
         }
-        let timer = |key| timers::Key { workspace: event.owner_id, is_own: false, key };
+
         match &effect {
             Some(Effect::SetTimer { key, seconds, fact }) => {
                 let due_at = event.timestamp.plus_seconds(*seconds);
                 let later = event.followed_by(clock.new_id(), due_at, Fact::clone(fact));
-                timers::set(&mut transaction, timer(key), &later).await?;
+                timers::set(&mut transaction, timer_key(event, key), &later).await?;
             }
-            Some(Effect::CancelTimer { key }) => {
-                timers::cancel(&mut transaction, timer(key)).await?;
+            Some(Effect::CancelTimer(key)) => {
+                timers::cancel(&mut transaction, timer_key(event, key)).await?;
             }
             Some(Effect::RetryWaiting) => {
                 let subject = event.fact.aggregate_id();
                 store::queue::retry_waiting_now(&mut transaction, subject, clock.now()).await?
             }
-            Some(Effect::ForgetUser { user, timer: key }) => {
-                timers::cancel(&mut transaction, timer(key)).await?;
+            Some(Effect::ForgetUser(user)) => {
+                let key = absence_timer(*user);
+                timers::cancel(&mut transaction, timer_key(event, &key)).await?;
                 store::forget_user(&mut transaction, *user).await?;
             }
             None => {}

@@ -44,22 +44,17 @@ pub enum Effect {
         seconds: i32,
         fact: Box<Fact>,
     },
-    CancelTimer {
-        key: String,
-    },
+    CancelTimer(String),
     /// Retries the waiting deliveries about the same subject now, so that they arrive before this event's.
     RetryWaiting,
-    ForgetUser {
-        user: UserId,
-        timer: String,
-    },
+    ForgetUser(UserId),
 }
 
 fn invitation_timer(id: OneTimeMessageId) -> String {
     format!("invitation {id}")
 }
 
-fn absence_timer(user: UserId) -> String {
+pub fn absence_timer(user: UserId) -> String {
     format!("absence {user}")
 }
 
@@ -106,6 +101,11 @@ impl Reaction {
             ..self
         }
     }
+
+    fn about_report_problem(self, event: &Event, report: &ReportFacts) -> Self {
+        let requester = report.requester_id.map_or(Audience::Admins, Audience::User);
+        self.about_report(event, report).to(requester)
+    }
 }
 
 fn comment_added(event: &Event, comment: &CommentFacts) -> Reaction {
@@ -120,16 +120,6 @@ fn comment_added(event: &Event, comment: &CommentFacts) -> Reaction {
         excluded_user: event.actor().user_id,
         ..Reaction::default()
     }
-}
-
-fn report_problem(
-    event: &Event,
-    report: &ReportFacts,
-    subject: &'static str,
-    text: &'static str,
-) -> Reaction {
-    let requester = report.requester_id.map_or(Audience::Admins, Audience::User);
-    message(subject, text).about_report(event, report).to(requester)
 }
 
 fn for_support(id: OneTimeMessageId, subject: &'static str) -> Reaction {
@@ -195,15 +185,15 @@ pub fn reaction_to(event: &Event) -> Reaction {
             message("[withdrawn] {{ data.title }}", text).about_report(event, report)
         }
         Fact::ReportChanged(report) => {
-            report_problem(event, report, "[changed] {{ data.title }}", REPORT_CHANGED)
+            message("[changed] {{ data.title }}", REPORT_CHANGED).about_report_problem(event, report)
         }
         Fact::ReportRejected(report) => {
             let text = "{{ data.title }} was rejected by its receiver: {{ data.cause }}";
-            report_problem(event, report, "[rejected] {{ data.title }}", text)
+            message("[rejected] {{ data.title }}", text).about_report_problem(event, report)
         }
         Fact::ReportFailed(report) => {
             let text = "{{ data.title }} failed: {{ data.cause }}";
-            report_problem(event, report, "[failed] {{ data.title }}", text)
+            message("[failed] {{ data.title }}", text).about_report_problem(event, report)
         }
         Fact::InvitationSent(invitation) => {
             message("Join {{ data.workspaceName }} on HeatBalance", INVITED)
@@ -222,7 +212,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
             "{{ data.workspaceName }} has a new member",
             "An invitation to \"{{ data.workspaceName }}\", with the role {{ data.role }}, was accepted.",
         )
-        .with_effect(Effect::CancelTimer { key: invitation_timer(invitation.invitation_id) }),
+        .with_effect(Effect::CancelTimer(invitation_timer(invitation.invitation_id))),
         Fact::RetentionChanged(retention) => message(
             "{{ data.workspaceName }}: retention {% if data.days %}of {{ data.days }} days{% else %}is off{% endif %}",
             RETENTION_CHANGED,
@@ -249,10 +239,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
         )
         .with_link("/sign-in")
         .to(Audience::User(user.user_id)),
-        Fact::UserDeleted(user) => Reaction::default().with_effect(Effect::ForgetUser {
-            user: user.user_id,
-            timer: absence_timer(user.user_id),
-        }),
+        Fact::UserDeleted(user) => Reaction::default().with_effect(Effect::ForgetUser(user.user_id)),
         // This event is for the alerts service, and is not routed here.
         Fact::UserChanged(_) => Reaction::default(),
         Fact::PasswordResetRequested(reset) => {

@@ -115,20 +115,14 @@ pub struct NewDelivery {
 impl NewDelivery {
     /// The status and cause of a delivery that is not even tried.
     pub fn reason_not_to_send(&self) -> Option<(Status, String)> {
-        match (&self.payload.recipient, self.channel) {
-            (Recipient::Nobody(cause), _) => Some((Status::Skipped, cause.clone())),
-            (_, None) => Some((Status::Held, self.payload.no_channel_error())),
-            _ => None,
+        if let Recipient::Nobody(cause) = &self.payload.recipient {
+            return Some((Status::Skipped, cause.clone()));
         }
-    }
-}
-
-impl Payload {
-    pub fn no_channel_error(&self) -> String {
-        let kind = if self.medium == Some(Medium::Phone) { "SMS" } else { "mail" };
-        format!(
-            "there is no {kind} channel for it; the instance administrator can add one with \"shared\": true, and replay this"
-        )
+        let kind = if self.payload.medium == Some(Medium::Phone) { "SMS" } else { "mail" };
+        let advice =
+            r#"the instance administrator can add one with "shared": true, and replay this"#;
+        let cause = || format!("there is no {kind} channel for it; {advice}");
+        self.channel.is_none().then(|| (Status::Held, cause()))
     }
 }
 

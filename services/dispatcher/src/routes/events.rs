@@ -65,23 +65,16 @@ fn timer_key(member: Member, key: &str) -> timers::Key<'_> {
 }
 
 /// Limits a workspace's own events, since they share a queue with every workspace's alerts.
-async fn check_limits(
-    dispatcher: &Dispatcher,
-    key: timers::Key<'_>,
-    delay_seconds: Option<i32>,
-) -> Reply<()> {
+async fn check_limits(dispatcher: &Dispatcher, key: timers::Key<'_>, delayed: bool) -> Reply<()> {
     let pool = dispatcher.pool();
     let now = dispatcher.now();
     let quota_key = format!("events {:?}", key.workspace);
-    let taken = dispatcher
-        .quotas
-        .take(pool, &quota_key, MAX_EVENTS_PER_MINUTE, now..now.plus_seconds(60))
-        .await?;
+    let minute = now..now.plus_seconds(60);
+    let taken = dispatcher.quotas.take(pool, &quota_key, MAX_EVENTS_PER_MINUTE, minute).await?;
     taken.map_err(|until| Problem::throttled("events", until.seconds_since(now)))?;
-    if delay_seconds > Some(0) && timers::count_others(pool, key).await? >= MAX_PENDING {
-        return Err(Problem::conflict(format!(
-            "a workspace has at most {MAX_PENDING} pending events"
-        )));
+    if delayed && timers::count_others(pool, key).await? >= MAX_PENDING {
+        let cause = format!("a workspace has at most {MAX_PENDING} pending events");
+        return Err(Problem::conflict(cause));
     }
     Ok(())
 }
@@ -115,7 +108,7 @@ pub async fn emit_event(
     {
         return Err(Problem::invalid("data", "has a key that is reserved"));
     }
-    check_limits(&dispatcher, timer_key(member, &key), draft.delay_seconds).await?;
+    check_limits(&dispatcher, timer_key(member, &key), draft.delay_seconds > Some(0)).await?;
     timers::set(&mut *dispatcher.pool().acquire().await?, timer_key(member, &key), &event).await?;
     Ok((StatusCode::ACCEPTED, Json(PendingEvent::of(key, &event))))
 }
@@ -129,12 +122,10 @@ pub async fn list_pending_events(
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<PendingEvent>>> {
     // The cursor is in hex, since a key may hold characters that a query cannot.
-    let after = hex::decode(paging.cursor.as_deref().unwrap_or_default())
-        .ok()
-        .and_then(|key| String::from_utf8(key).ok());
-    let after = after.filter(|key| !key.contains('\0'));
-    let after = after
-        .ok_or_else(|| Problem::unparsable("not the `next` of an earlier page").at("cursor"))?;
+    let bytes = hex::decode(paging.cursor.as_deref().unwrap_or_default()).ok();
+    let after = bytes.and_then(|key| String::from_utf8(key).ok()).filter(|key| !key.contains('\0'));
+    let refusal = || Problem::unparsable("not the `next` of an earlier page").at("cursor");
+    let after = after.ok_or_else(refusal)?;
     let pending =
         timers::pending(dispatcher.pool(), member.workspace, &after, paging.rows()?).await?;
     let pending = pending.into_iter().map(|(key, event)| PendingEvent::of(key, &event));

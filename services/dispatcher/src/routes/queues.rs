@@ -31,12 +31,11 @@ pub async fn list_queues(
     dispatcher: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<QueueDepth>>> {
-    let mut depths = Vec::new();
-    for QueueStats { name, messages, .. } in dispatcher.bus.queue_stats().await? {
-        if paging.cursor.as_ref().is_none_or(|after| name > *after) {
-            depths.push(QueueDepth { name, messages });
-        }
-    }
+    let stats = dispatcher.bus.queue_stats().await?.into_iter();
+    let mut depths = Vec::from_iter(
+        stats.map(|QueueStats { name, messages, .. }| QueueDepth { name, messages }),
+    );
+    depths.retain(|depth| paging.cursor.as_ref().is_none_or(|after| depth.name > *after));
     depths.sort_by(|one, other| one.name.cmp(&other.name));
     paging.page(depths, |depth| depth.name.clone())
 }

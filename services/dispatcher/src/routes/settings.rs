@@ -2,7 +2,7 @@
 
 use axum::Json;
 use errors::{Problem, Reply};
-use platform::http::{Body, InstanceAdmin, OtherFields, given};
+use platform::http::{Body, InstanceAdmin, OtherFields, check_misplaced, given};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
@@ -25,11 +25,8 @@ impl Dispatch {
         let is_recent = version_gate::is_recent_enough(settings.minimum_version.as_deref());
         let is_recent = is_recent
             .map_err(|_| Problem::invalid("minimumVersion", "give a version such as 1.4.0"))?;
-        Ok(Json(Self {
-            settings,
-            version: version_gate::VERSION.to_string(),
-            standing_down: !is_recent,
-        }))
+        let version = version_gate::VERSION.to_string();
+        Ok(Json(Self { settings, version, standing_down: !is_recent }))
     }
 }
 
@@ -80,13 +77,11 @@ pub async fn update_dispatch(
     if settings.support_address.as_deref().is_some_and(|address| mailbox(address).is_err()) {
         return Err(Problem::invalid("supportAddress", "is not an email address"));
     }
-    for (field, limit) in
-        [("monthlyMailCap", settings.monthly_mail_cap), ("stormLimit", settings.storm_limit)]
-    {
-        if limit < 1 {
-            return Err(Problem::invalid(field, "give 1 or more; to stop everything, pause"));
-        }
-    }
+    let too_low = [
+        ("monthlyMailCap", settings.monthly_mail_cap < 1),
+        ("stormLimit", settings.storm_limit < 1),
+    ];
+    check_misplaced(&too_low, "give 1 or more; to stop everything, pause")?;
     let dispatch = Dispatch::of(settings)?;
     store::set(&mut transaction, &dispatch.settings).await?;
     transaction.commit().await?;

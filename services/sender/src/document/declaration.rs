@@ -113,14 +113,12 @@ impl Declaration {
             let dataset = sender.peers.datasets.dataset(report.reader(), used.dataset_id).await?;
             datasets.push(DatasetUsage::of(used, dataset.map(|dataset| dataset.name)));
         }
+        let hours = |(status, _)| (api_name(status), hours_of(&period.datasets, status));
         Ok(Self {
             method: METHOD,
             grid_co2_kg_per_kwh: period.prices.grid_co2_kg_per_kwh,
             heat_co2_kg_per_kwh: period.prices.heat_co2_kg_per_kwh,
-            hours_by_status: STATUSES
-                .iter()
-                .map(|(status, _)| (api_name(status), hours_of(&period.datasets, *status)))
-                .collect(),
+            hours_by_status: STATUSES.map(hours).into(),
             datasets,
             period,
         })

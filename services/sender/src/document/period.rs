@@ -84,12 +84,8 @@ impl Period {
         let history = history.context(GROUP_IS_GONE)?;
         let annotations = calculator.annotations(reader, group_id, from, to).await?;
         let mut exclusions = Vec::from_iter(annotations.into_iter().filter_map(|found| {
-            Some(Excluded {
-                from: found.from,
-                to: found.to,
-                text: found.text,
-                exclude: found.exclude?,
-            })
+            let exclude = found.exclude?;
+            Some(Excluded { from: found.from, to: found.to, text: found.text, exclude })
         }));
         exclusions.sort_by_key(|excluded| excluded.from);
         let zone = Zone::named(unit.time_zone.as_deref());
@@ -130,11 +126,8 @@ impl Period {
         } else {
             " Only what a meter counted across a gap is included."
         };
-        let without_factor = purchases
-            .iter()
-            .filter(|line| line.co2_kg.is_none())
-            .map(|line| line.name.to_lowercase())
-            .collect::<Vec<_>>();
+        let without_factor = purchases.iter().filter(|line| line.co2_kg.is_none());
+        let without_factor = Vec::from_iter(without_factor.map(|line| line.name.to_lowercase()));
         let cautions = [
             (now < self.to).then(|| "The period had not ended when this was issued.".to_owned()),
             (uncovered > 1e-6).then(|| {

@@ -124,21 +124,15 @@ impl Statement {
                 [Cell::text(label), style.of(now), style.of(before), Style::Change.of(change)];
             now.or(before).map(|_| (false, cells))
         };
+        let energy = period.energy();
+        let percent = Style::Percent;
         let rows = [
-            row("Energy bought, kWh", period.energy(), |totals| {
-                totals.known(totals.figures.input_kwh)
-            }),
-            row("Useful heat, kWh", period.energy(), |totals| {
-                totals.known(totals.figures.useful_kwh)
-            }),
+            row("Energy bought, kWh", energy, |totals| totals.known(totals.figures.input_kwh)),
+            row("Useful heat, kWh", energy, |totals| totals.known(totals.figures.useful_kwh)),
             row("Cost, at the same prices", MONEY, |totals| totals.cost),
             row("CO2, t", TONS, |totals| tons(totals.co2_kg)),
-            row("Efficiency; its change in points", Style::Percent, |totals| {
-                totals.figures.efficiency
-            }),
-            row("Coverage; its change in points", Style::Percent, |totals| {
-                Some(totals.figures.coverage)
-            }),
+            row("Efficiency; its change in points", percent, |totals| totals.figures.efficiency),
+            row("Coverage; its change in points", percent, |totals| Some(totals.figures.coverage)),
         ];
         vec![
             heading,

@@ -90,8 +90,6 @@ fn purchases_of(dataset: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
         ..Purchase::default()
     };
     let kwh = used.electric_kwh;
-    let electricity =
-        line(Carrier::Electric, "Electricity", kwh, tariff.electricity, tariff.grid_co2_kg);
     let fuel = line(Carrier::Fuel, &fuel_name(dataset), used.fuel_kwh, tariff.fuel, None);
     [
         Purchase {
@@ -100,7 +98,7 @@ fn purchases_of(dataset: &DatasetTotals, prices: &Prices) -> [Purchase; 3] {
             biogenic_co2_kg: used.biogenic_co2_kg,
             ..fuel
         },
-        electricity,
+        line(Carrier::Electric, "Electricity", kwh, tariff.electricity, tariff.grid_co2_kg),
         line(Carrier::Heat, "Supplied heat", used.heat_kwh, tariff.heat, tariff.heat_co2_kg),
     ]
 }
@@ -120,7 +118,8 @@ impl Totals {
     pub fn of(history: &ReportBasis, prices: &Prices) -> Self {
         let figures = history.summary.figures.clone();
         let mut purchases = Vec::<Purchase>::new();
-        let lines = history.dataset_totals.iter().flat_map(|dataset| purchases_of(dataset, prices));
+        let datasets = &history.dataset_totals;
+        let lines = datasets.iter().flat_map(|dataset| purchases_of(dataset, prices));
         for line in lines.filter(|line| line.kwh != 0.0) {
             let is_same = |other: &&mut Purchase| {
                 other.name == line.name && other.price_per_kwh == line.price_per_kwh
@@ -148,10 +147,7 @@ impl Totals {
             currency: prices.currency.clone().filter(|_| has_prices || cost.is_some()),
             co2_kg: total(|line| line.co2_kg).filter(|_| is_known),
             biogenic_co2_kg: total(|line| Some(line.biogenic_co2_kg)).unwrap_or_default(),
-            stated_kwh: history
-                .dataset_totals
-                .iter()
-                .fold(0.0, |sum, dataset| sum + stated_kwh(dataset)),
+            stated_kwh: datasets.iter().fold(0.0, |sum, dataset| sum + stated_kwh(dataset)),
             figures,
             purchases,
         }

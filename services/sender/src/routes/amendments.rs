@@ -1,7 +1,6 @@
 //! The routes that reissue, withdraw and retry a report.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{Fact, ReportId};
 use errors::{Problem, Reply};
@@ -44,7 +43,7 @@ pub struct Reissue {
     responses((status = 202, description = "The new report", body = Report)))]
 pub async fn reissue_report(
     Engineer(member): Engineer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ReportId>,
     request: Option<Body<Reissue>>,
 ) -> Reply<(StatusCode, Json<Report>)> {
@@ -80,7 +79,7 @@ pub struct Withdrawal {
 pub async fn withdraw_report(
     Engineer(member): Engineer,
     RequestActor(actor): RequestActor,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ReportId>,
     request: Option<Body<Withdrawal>>,
 ) -> Reply<(StatusCode, Json<Report>)> {
@@ -99,7 +98,7 @@ pub async fn withdraw_report(
 #[utoipa::path(post, path = "/api/v1/reports/{id}/retry", tag = "Reports", responses((status = 202, description = "The report", body = Report)))]
 pub async fn retry_report(
     Engineer(member): Engineer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ReportId>,
 ) -> Reply<(StatusCode, Json<Report>)> {
     let (mut transaction, report) = lock(&sender, member, id).await?;

@@ -28,10 +28,7 @@ pub async fn check_destination(
     member: Member,
     id: Option<DestinationId>,
 ) -> Reply<()> {
-    if let Some(id) = id {
-        destinations::find(sender, member, id)
-            .await
-            .map_err(|problem| problem.at("destinationId"))?;
-    }
-    Ok(())
+    let Some(id) = id else { return Ok(()) };
+    let destination = destinations::find(sender, member, id).await;
+    destination.map(drop).map_err(|problem| problem.at("destinationId"))
 }

@@ -3,7 +3,6 @@
 use anyhow::Context;
 use axum::Json;
 use axum::body::Body;
-use axum::extract::State;
 use axum::http::header;
 use axum::response::{IntoResponse, Response};
 use contracts::{Attachment, ReportId};
@@ -23,7 +22,7 @@ use crate::store::reports as store;
         (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 pub async fn get_report_content(
     Viewer(member): Viewer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ReportId>,
 ) -> Reply<Response> {
     let report = find(&sender, member, id).await?;
@@ -49,7 +48,7 @@ pub async fn get_report_content(
 
 pub async fn get_attachment(
     _: Internal,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ReportId>,
 ) -> Reply<Json<Attachment>> {
     let pool = sender.pool();
@@ -67,6 +66,6 @@ pub async fn get_attachment(
 ///
 /// Keep the hash elsewhere, for `heatbalance archive verify --head`.
 #[utoipa::path(get, path = "/api/v1/admin/archive", tag = "Operations", responses((status = 200, description = "The last entry", body = Link)))]
-pub async fn get_archive_head(_: InstanceAdmin, State(sender): Service) -> Reply<Json<Link>> {
+pub async fn get_archive_head(_: InstanceAdmin, sender: Service) -> Reply<Json<Link>> {
     Ok(Json(store::archive_head(sender.pool()).await?))
 }

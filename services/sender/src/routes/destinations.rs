@@ -1,7 +1,6 @@
 //! The routes for destinations: the adapters that reports are sent to.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{DestinationId, Member};
@@ -33,9 +32,8 @@ pub struct DestinationDraft {
 }
 
 pub async fn find(sender: &Sender, member: Member, id: DestinationId) -> Reply<Destination> {
-    store::find(sender.pool(), member.workspace, id)
-        .await?
-        .ok_or_else(|| Problem::not_found("destination"))
+    let destination = store::find(sender.pool(), member.workspace, id).await?;
+    destination.ok_or_else(|| Problem::not_found("destination"))
 }
 
 async fn save(
@@ -70,14 +68,9 @@ async fn save(
         }
         (None, before) => before.and_then(|before| before.token),
     };
-    let destination = Destination {
-        id,
-        workspace_id: member.workspace,
-        name: draft.name.0,
-        url,
-        token,
-        created_at,
-    };
+    let name = draft.name.0;
+    let destination =
+        Destination { id, workspace_id: member.workspace, name, url, token, created_at };
     store::save(sender.pool(), &destination).await?;
     Ok(destination)
 }
@@ -87,15 +80,14 @@ async fn save(
     responses((status = 201, description = "The destination", body = Destination)))]
 pub async fn create_destination(
     Admin(member): Admin,
-    State(sender): Service,
+    sender: Service,
     Body(draft): Body<DestinationDraft>,
 ) -> Reply<Response> {
     let existing =
         store::list(sender.pool(), member.workspace, Uuid::nil(), MAX_DESTINATIONS as i64).await?;
     if existing.len() == MAX_DESTINATIONS {
-        return Err(Problem::conflict(format!(
-            "a workspace has at most {MAX_DESTINATIONS} destinations"
-        )));
+        let cause = format!("a workspace has at most {MAX_DESTINATIONS} destinations");
+        return Err(Problem::conflict(cause));
     }
     save(&sender, member, None, draft).await.map(created)
 }
@@ -105,7 +97,7 @@ pub async fn create_destination(
     responses((status = 200, description = "Oldest first", body = Page<Destination>)))]
 pub async fn list_destinations(
     Viewer(member): Viewer,
-    State(sender): Service,
+    sender: Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Destination>>> {
     let destinations =
@@ -117,7 +109,7 @@ pub async fn list_destinations(
 #[utoipa::path(get, path = "/api/v1/destinations/{id}", tag = "Reports", responses((status = 200, description = "The destination", body = Destination)))]
 pub async fn get_destination(
     Viewer(member): Viewer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<DestinationId>,
 ) -> Reply<Json<Destination>> {
     find(&sender, member, id).await.map(Json)
@@ -130,7 +122,7 @@ pub async fn get_destination(
     responses((status = 200, description = "The destination", body = Destination)))]
 pub async fn replace_destination(
     Admin(member): Admin,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<DestinationId>,
     Body(draft): Body<DestinationDraft>,
 ) -> Reply<Json<Destination>> {
@@ -143,7 +135,7 @@ pub async fn replace_destination(
 #[utoipa::path(delete, path = "/api/v1/destinations/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
 pub async fn delete_destination(
     Admin(member): Admin,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<DestinationId>,
 ) -> Reply<StatusCode> {
     match store::delete(sender.pool(), member.workspace, id).await {

@@ -1,19 +1,18 @@
 //! The routes that order, list and delete reports.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use contracts::{DestinationId, GroupId, Member, ReportId, RunId, Timestamp};
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Name, Page, Paging, Path, Query, Viewer, check_misplaced};
 use serde::Deserialize;
 use sqlx::PgTransaction;
-use utoipa::{IntoParams, ToSchema};
+use utoipa::ToSchema;
 
 use super::checks::{check_destination, check_format, find_group};
 use crate::document::sheet::unit_and_zone;
-use crate::report::{Format, Kind, Order, Report, Standing, Status};
-use crate::store::reports::{self as store, Filter};
+use crate::report::{Format, Kind, Order, Report};
+use crate::store::reports::{self as store, ReportFilter};
 use crate::worker::export::ignore_not_found;
 use crate::{Sender, Service};
 
@@ -96,7 +95,7 @@ async fn order_for_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order>
     responses((status = 202, description = "It is `pending`", body = Report)))]
 pub async fn create_report(
     Engineer(member): Engineer,
-    State(sender): Service,
+    sender: Service,
     Body(request): Body<ReportRequest>,
 ) -> Reply<(StatusCode, Json<Report>)> {
     request.check()?;
@@ -119,9 +118,8 @@ pub async fn create_report(
         return Err(Problem::throttled("pending reports", 60.0));
     }
     if order.kind.is_export() && exports >= MAX_EXPORTS {
-        return Err(Problem::conflict(format!(
-            "a workspace keeps at most {MAX_EXPORTS} exports; delete one"
-        )));
+        let cause = format!("a workspace keeps at most {MAX_EXPORTS} exports; delete one");
+        return Err(Problem::conflict(cause));
     }
     let mut transaction = sender.pool().begin().await?;
     let report = sender.place_order(&mut transaction, &order, None).await?;
@@ -138,34 +136,18 @@ pub async fn accepted(
     Ok((StatusCode::ACCEPTED, Json(report)))
 }
 
-#[derive(Deserialize, IntoParams)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-#[into_params(parameter_in = Query)]
-pub struct ReportQuery {
-    group_id: Option<GroupId>,
-    kind: Option<Kind>,
-    status: Option<Status>,
-    standing: Option<Standing>,
-    /// 1 to 1,000; by default 100.
-    limit: Option<i64>,
-    /// The `next` of the page before.
-    cursor: Option<String>,
-}
-
 /// List reports
-#[utoipa::path(get, path = "/api/v1/reports", tag = "Reports", params(ReportQuery),
+#[utoipa::path(get, path = "/api/v1/reports", tag = "Reports", params(ReportFilter),
     responses((status = 200, description = "Newest first", body = Page<Report>)))]
 pub async fn list_reports(
     Viewer(member): Viewer,
-    State(sender): Service,
-    Query(query): Query<ReportQuery>,
+    sender: Service,
+    Query(filter): Query<ReportFilter>,
 ) -> Reply<Json<Page<Report>>> {
-    let ReportQuery { group_id, kind, status, standing, limit, cursor } = query;
-    let filter = Filter { group: group_id, kind, status, standing };
-    let paging = Paging { limit, cursor };
+    let paging = Paging { limit: filter.limit, cursor: filter.cursor.clone() };
+    let before = paging.before_id()?;
     let reports =
-        store::list(sender.pool(), member.workspace, filter, paging.before_id()?, paging.rows()?)
-            .await?;
+        store::list(sender.pool(), member.workspace, filter, before, paging.rows()?).await?;
     paging.page(reports, |report| report.id)
 }
 
@@ -174,10 +156,8 @@ fn unknown() -> Problem {
 }
 
 pub async fn find(sender: &Sender, member: Member, id: ReportId) -> Reply<Report> {
-    store::by_id(sender.pool(), id)
-        .await?
-        .filter(|report| report.workspace_id == member.workspace)
-        .ok_or_else(unknown)
+    let report = store::by_id(sender.pool(), id).await?;
+    report.filter(|report| report.workspace_id == member.workspace).ok_or_else(unknown)
 }
 
 pub async fn lock(
@@ -194,7 +174,7 @@ pub async fn lock(
 #[utoipa::path(get, path = "/api/v1/reports/{id}", tag = "Reports", responses((status = 200, description = "The report", body = Report)))]
 pub async fn get_report(
     Viewer(member): Viewer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ReportId>,
 ) -> Reply<Json<Report>> {
     find(&sender, member, id).await.map(Json)
@@ -204,7 +184,7 @@ pub async fn get_report(
 #[utoipa::path(delete, path = "/api/v1/reports/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
 pub async fn delete_report(
     Engineer(member): Engineer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ReportId>,
 ) -> Reply<StatusCode> {
     let (mut transaction, report) = lock(&sender, member, id).await?;

@@ -1,7 +1,6 @@
 //! The routes for the schedules of monthly reports.
 
 use axum::Json;
-use axum::extract::State;
 use axum::http::StatusCode;
 use axum::response::Response;
 use contracts::{DestinationId, GroupId, Member, ScheduleId};
@@ -16,8 +15,7 @@ use uuid::Uuid;
 
 use super::checks::{check_destination, check_format, find_group};
 use crate::report::{Format, Kind};
-use crate::store::schedules as store;
-use crate::store::schedules::Schedule;
+use crate::store::schedules::{self as store, Schedule};
 use crate::worker::monthly::{first_day, month_of};
 use crate::{Sender, Service};
 
@@ -42,9 +40,8 @@ pub struct ScheduleDraft {
 }
 
 async fn find(sender: &Sender, member: Member, id: ScheduleId) -> Reply<Schedule> {
-    store::find(sender.pool(), member.workspace, id)
-        .await?
-        .ok_or_else(|| Problem::not_found("schedule"))
+    let schedule = store::find(sender.pool(), member.workspace, id).await?;
+    schedule.ok_or_else(|| Problem::not_found("schedule"))
 }
 
 async fn save(
@@ -100,15 +97,14 @@ async fn save(
     responses((status = 201, description = "The schedule", body = Schedule)))]
 pub async fn create_report_schedule(
     Engineer(member): Engineer,
-    State(sender): Service,
+    sender: Service,
     Body(draft): Body<ScheduleDraft>,
 ) -> Reply<Response> {
     let existing =
         store::list(sender.pool(), member.workspace, Uuid::nil(), MAX_SCHEDULES as i64).await?;
     if existing.len() == MAX_SCHEDULES {
-        return Err(Problem::conflict(format!(
-            "a workspace has at most {MAX_SCHEDULES} schedules"
-        )));
+        let cause = format!("a workspace has at most {MAX_SCHEDULES} schedules");
+        return Err(Problem::conflict(cause));
     }
     save(&sender, member, None, draft).await.map(created)
 }
@@ -118,7 +114,7 @@ pub async fn create_report_schedule(
     responses((status = 200, description = "Oldest first", body = Page<Schedule>)))]
 pub async fn list_report_schedules(
     Viewer(member): Viewer,
-    State(sender): Service,
+    sender: Service,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Schedule>>> {
     let schedules =
@@ -130,7 +126,7 @@ pub async fn list_report_schedules(
 #[utoipa::path(get, path = "/api/v1/report-schedules/{id}", tag = "Reports", responses((status = 200, description = "The schedule", body = Schedule)))]
 pub async fn get_report_schedule(
     Viewer(member): Viewer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ScheduleId>,
 ) -> Reply<Json<Schedule>> {
     find(&sender, member, id).await.map(Json)
@@ -144,7 +140,7 @@ pub async fn get_report_schedule(
     responses((status = 200, description = "The schedule", body = Schedule)))]
 pub async fn replace_report_schedule(
     Engineer(member): Engineer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ScheduleId>,
     Body(draft): Body<ScheduleDraft>,
 ) -> Reply<Json<Schedule>> {
@@ -155,7 +151,7 @@ pub async fn replace_report_schedule(
 #[utoipa::path(delete, path = "/api/v1/report-schedules/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
 pub async fn delete_report_schedule(
     Engineer(member): Engineer,
-    State(sender): Service,
+    sender: Service,
     Path(id): Path<ScheduleId>,
 ) -> Reply<StatusCode> {
     deleted(store::delete(sender.pool(), member.workspace, id).await?, "schedule")

@@ -1,7 +1,9 @@
 //! The queries that add, read and delete reports.
 
 use contracts::{GroupId, ReportId, Timestamp, WorkspaceId};
+use serde::Deserialize;
 use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scalar};
+use utoipa::IntoParams;
 use uuid::Uuid;
 
 use crate::archive::Link;
@@ -67,17 +69,24 @@ pub async fn lock(
     .await
 }
 
-pub struct Filter {
-    pub group: Option<GroupId>,
-    pub kind: Option<Kind>,
-    pub status: Option<Status>,
-    pub standing: Option<Standing>,
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct ReportFilter {
+    group_id: Option<GroupId>,
+    kind: Option<Kind>,
+    status: Option<Status>,
+    standing: Option<Standing>,
+    /// 1 to 1,000; by default 100.
+    pub limit: Option<i64>,
+    /// The `next` of the page before.
+    pub cursor: Option<String>,
 }
 
 pub async fn list(
     pool: &PgPool,
     workspace: WorkspaceId,
-    filter: Filter,
+    filter: ReportFilter,
     before: Uuid,
     rows: i64,
 ) -> Result<Vec<Report>> {
@@ -92,7 +101,7 @@ pub async fn list(
          ORDER BY id DESC LIMIT $7",
         workspace.0,
         before,
-        filter.group as _,
+        filter.group_id as _,
         filter.kind as _,
         filter.status as _,
         filter.standing as _,

@@ -81,9 +81,8 @@ impl Handler for LaneWorker {
     async fn parked(&self, due: Vec<ReportStep>, cause: &str) -> anyhow::Result<()> {
         let pool = self.sender.pool();
         for ReportStep { report_id, .. } in due {
-            if let Some(report) =
-                reports::by_id(pool, report_id).await?.filter(|report| report.due_at.is_some())
-            {
+            let report = reports::by_id(pool, report_id).await?;
+            if let Some(report) = report.filter(|report| report.due_at.is_some()) {
                 self.sender.record_outcome(&report, Outcome::fail(cause)).await?;
                 steps::release_lease(pool, report_id).await?;
             }

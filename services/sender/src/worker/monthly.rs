@@ -10,8 +10,7 @@ use notation::Zone;
 
 use crate::Sender;
 use crate::report::Order;
-use crate::store::schedules as store;
-use crate::store::schedules::Schedule;
+use crate::store::schedules::{self as store, Schedule};
 
 /// The wait after a month's end, for its last readings to come in.
 const GRACE_SECONDS: i32 = 3600;

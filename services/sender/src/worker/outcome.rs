@@ -1,6 +1,6 @@
 //! What a report's step can end with, and how that is recorded.
 
-use contracts::{Fact, Timestamp, UserId, WorkspaceId};
+use contracts::{Fact, Timestamp, UserId};
 use platform::RetryPolicy;
 
 use crate::Sender;
@@ -69,15 +69,11 @@ impl Sender {
         }
     }
 
-    /// Returns the user, unless they are blocked or have left, so that mail about the workspace misses them.
-    pub async fn if_member(
-        &self,
-        workspace: WorkspaceId,
-        user: Option<UserId>,
-    ) -> anyhow::Result<Option<UserId>> {
-        let Some(user) = user else { return Ok(None) };
+    /// Returns who ordered the report, unless they are blocked or have left and must not hear of it.
+    pub async fn requester_to_notify(&self, report: &Report) -> anyhow::Result<Option<UserId>> {
+        let Some(user) = report.requester_id else { return Ok(None) };
         let Some(contact) = self.peers.accounts.contact(user).await? else { return Ok(None) };
-        Ok((!contact.blocked && contact.workspaces.contains(&workspace)).then_some(user))
+        Ok((!contact.blocked && contact.workspaces.contains(&report.workspace_id)).then_some(user))
     }
 
     async fn end(
@@ -91,7 +87,7 @@ impl Sender {
             Status::Failed => Some(Fact::ReportFailed as _),
             _ => None,
         };
-        let requester = self.if_member(report.workspace_id, fact.and(report.requester_id)).await?;
+        let requester = if fact.is_some() { self.requester_to_notify(report).await? } else { None };
         let mut transaction = self.pool().begin().await?;
         if steps::end(&mut transaction, report, status, cause.as_deref()).await? {
             metrics::counter!("heatbalance_report_outcomes_total", "status" => notation::api_name(status)).increment(1);

@@ -49,9 +49,8 @@ fn without_old_split(reported: &Value) -> Option<Value> {
     reported["figures"].get("loadUnknownKwh").is_none().then(|| {
         let mut rest = reported.clone();
         if let Some(figures) = rest["figures"].as_object_mut() {
-            figures.retain(|name, _| {
-                !["lossesKwh", "unaccountedKwh", "coverage"].contains(&name.as_str())
-            });
+            let changed = ["lossesKwh", "unaccountedKwh", "coverage"];
+            figures.retain(|name, _| !changed.contains(&name.as_str()));
         }
         rest
     })
@@ -89,7 +88,7 @@ impl Sender {
             let next = (!is_old).then(|| now.plus(Duration::from_secs_f64(delay)));
             return Ok(steps::set_recheck_at(pool, report.id, next).await?);
         }
-        let requester = self.if_member(report.workspace_id, report.requester_id).await?;
+        let requester = self.requester_to_notify(report).await?;
         let mut transaction = pool.begin().await?;
         let locked = reports::lock(&mut transaction, report.workspace_id, report.id).await?;
         if locked.is_some_and(|report| report.standing == Standing::Current) {

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, ensure};
 use contracts::{Timestamp, Transmission, TransmissionState, TransmissionStatus};
-use outbound::{Answer, Endpoint, Failure, FailureKind};
+use outbound::{Answer, Endpoint, Failure, FailureKind, Outbound};
 use platform::secrets::sha256;
 use reqwest::{Method, StatusCode};
 
@@ -20,7 +20,9 @@ use crate::store::{destinations, reports, steps};
 const CALL_SECONDS: u16 = 10;
 const MAX_DELAY_SECONDS: i64 = 3600;
 
-struct Adapter {
+/// The client of one destination's adapter.
+struct Adapter<'a> {
+    outbound: &'a Outbound,
     url: Endpoint,
     token: Option<String>,
 }
@@ -34,17 +36,16 @@ impl Sender {
         let destination = destinations::find(pool, report.workspace_id, destination)
             .await?
             .context("its destination was deleted")?;
-        let token = destination
-            .token
-            .map(|stored| self.runtime.keys.decrypt(destination.id.0, &stored))
-            .transpose()?;
+        let decrypt = |stored: Vec<u8>| self.runtime.keys.decrypt(destination.id.0, &stored);
+        let token = destination.token.map(decrypt).transpose()?;
         let adapter = Adapter {
+            outbound: &self.outbound,
             url: destination.url.try_into().map_err(anyhow::Error::msg)?,
             token: token.map(String::from_utf8).transpose()?,
         };
 
         if report.posts > 0 {
-            match (self.fetch_status(&adapter, &id.to_string()).await, report.accepted_at) {
+            match (adapter.fetch_status(&id.to_string()).await, report.accepted_at) {
                 (Ok(Some(state)), _) => return self.apply_status(report, state).await,
                 (Ok(None), Some(_)) => {
                     return Ok(Outcome::fail("the adapter took it, and no longer knows it"));
@@ -63,25 +64,19 @@ impl Sender {
             return Ok(Outcome::Retry { cause: cause.to_owned(), until });
         }
         if !report.standing.is_in_force() {
-            let cause = format!(
-                "it was {} before the adapter took it",
-                notation::api_name(report.standing)
-            );
+            let standing = notation::api_name(report.standing);
+            let cause = format!("it was {standing} before the adapter took it");
             return Ok(Outcome::End(Status::Ready, Some(cause)));
         }
         if report.posts > 0 && self.runtime.stopping.is_cancelled() {
             return Ok(Outcome::Recorded);
         }
-        self.post(report, &adapter, id.to_string()).await
+        self.post(report, &adapter).await
     }
 
-    async fn post(
-        &self,
-        report: &Report,
-        adapter: &Adapter,
-        transmission_id: String,
-    ) -> anyhow::Result<Outcome> {
+    async fn post(&self, report: &Report, adapter: &Adapter<'_>) -> anyhow::Result<Outcome> {
         let pool = self.pool();
+        let transmission_id = report.transmission_id.context("it has no destination")?.to_string();
         let content = reports::content(pool, report.id).await?.context("its document is gone")?;
         let sha256 = sha256(&content);
         let is_intact = report.sha256.as_ref() == Some(&sha256);
@@ -93,7 +88,7 @@ impl Sender {
         let content_type = report.format.content_type().to_owned();
         let transmission =
             Transmission { transmission_id, lane: report.lane, content_type, sha256, content };
-        let answer = match self.call(adapter, &[], Some(&transmission)).await {
+        let answer = match adapter.call(&[], Some(&transmission)).await {
             Ok(answer) => answer,
             Err(failure) => return Ok(outcome_of_failure(failure, self.now())),
         };
@@ -125,14 +120,12 @@ impl Sender {
             }
         })
     }
+}
 
-    /// Asks the adapter for a transmission's status. Returns `None` for an id that it never took.
-    async fn fetch_status(
-        &self,
-        adapter: &Adapter,
-        id: &str,
-    ) -> Result<Option<TransmissionState>, Failure> {
-        let answer = self.call(adapter, &[id, "status"], None).await?;
+impl Adapter<'_> {
+    /// Asks for a transmission's status. Returns `None` for an id that it never took.
+    async fn fetch_status(&self, id: &str) -> Result<Option<TransmissionState>, Failure> {
+        let answer = self.call(&[id, "status"], None).await?;
         if answer.status == StatusCode::NOT_FOUND {
             return Ok(None);
         }
@@ -142,26 +135,21 @@ impl Sender {
             .map_err(|error| Failure::transient(format!("its status cannot be read: {error}")))
     }
 
-    async fn call(
-        &self,
-        adapter: &Adapter,
-        segments: &[&str],
-        body: Option<&Transmission>,
-    ) -> Result<Answer, Failure> {
+    async fn call(&self, path: &[&str], body: Option<&Transmission>) -> Result<Answer, Failure> {
         let calling = async {
-            let url = adapter.url.below(&[&["v1", "outbound"], segments].concat());
+            let url = self.url.below(&[&["v1", "outbound"], path].concat());
             let mut request = match body {
                 Some(body) => self.outbound.post(&url).await?.json(body),
                 None => self.outbound.request(Method::GET, &url).await?,
             };
-            if let Some(token) = &adapter.token {
+            if let Some(token) = &self.token {
                 request = request.bearer_auth(token);
             }
             self.outbound.exchange(request).await
         };
         let answer = tokio::time::timeout(Duration::from_secs(CALL_SECONDS.into()), calling).await;
         let timed_out = |_| Failure::transient(format!("no answer within {CALL_SECONDS} s"));
-        Ok(answer.map_err(timed_out)??.without(adapter.token.as_deref()))
+        Ok(answer.map_err(timed_out)??.without(self.token.as_deref()))
     }
 }
 

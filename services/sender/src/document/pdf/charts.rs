@@ -73,13 +73,8 @@ impl Pages {
                     Some(here) if chart.is_line => self.line(here, point(column + 1), series),
                     Some((centre, _)) => {
                         let left = centre - 0.38 * pitch;
-                        self.rectangle(
-                            left,
-                            y(end),
-                            0.76 * pitch,
-                            y(start) - y(end),
-                            series.colour,
-                        );
+                        let height = y(start) - y(end);
+                        self.rectangle(left, y(end), 0.76 * pitch, height, series.colour);
                     }
                     None => {}
                 }
