@@ -19,15 +19,15 @@ pub async fn publish(
     store::save_version(&mut change, dataset).await?;
     let mut transaction = change.transaction;
     let published = DatasetChange::Published { dataset: dataset.snapshot() };
-    let for_groups = DatasetEvent::new(published, id, workspace_id, version, updated_at);
-    service.outbox.add(&mut transaction, &for_groups).await?;
-    let for_people = Fact::DatasetPublished(DatasetFacts {
+    let for_ingest = DatasetEvent::new(published, id, workspace_id, version, updated_at);
+    service.outbox.add(&mut transaction, &for_ingest).await?;
+    let for_dispatcher = Fact::DatasetPublished(DatasetFacts {
         dataset_id: id,
         name: dataset.name.clone(),
         version,
         first_published_at: dataset.created_at,
     });
-    service.outbox.announce(&mut transaction, Some(workspace_id), actor, for_people).await?;
+    service.outbox.announce(&mut transaction, Some(workspace_id), actor, for_dispatcher).await?;
     Ok(transaction.commit().await?)
 }
 

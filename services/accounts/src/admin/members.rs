@@ -74,7 +74,7 @@ async fn lock_member(
     let colleague = find(&mut *transaction, workspace, id).await?;
     if colleague.role == Role::Admin
         && !stays_admin
-        && store::others(transaction, id, workspace).await?.admins == 0
+        && store::count_others(transaction, id, workspace).await?.admins == 0
     {
         return Err(Problem::conflict(
             "this is the last admin; make another member an admin first",

@@ -57,9 +57,9 @@ async fn session_caller(
     }
     // An instance administrator must be able to restore the workspace that they are in.
     let mut open = members::memberships(pool, user_id).await?;
-    open.retain(|one| !one.closed || session.instance_admin);
-    open.sort_by_key(|one| one.closed);
-    Ok(Some(match open.iter().find(|one| chosen.is_none_or(|chosen| chosen == one.id)) {
+    open.retain(|entry| !entry.closed || session.instance_admin);
+    open.sort_by_key(|entry| entry.closed);
+    Ok(Some(match open.iter().find(|entry| chosen.is_none_or(|chosen| chosen == entry.id)) {
         Some(membership) => Caller::Member(Member {
             workspace: membership.id,
             role: membership.role,

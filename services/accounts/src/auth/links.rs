@@ -135,14 +135,14 @@ async fn reset_password(
     let mut transaction = accounts.pool().begin().await?;
     let user =
         users::lock(&mut transaction, message.user_id.context("a reset for nobody")?).await?;
-    let user = User { password_hash, ..user.ok_or_else(dead_link)? };
+    let user = User { password_hash, ..user.ok_or_else(invalid_link)? };
     if !one_time_messages::consume(&mut transaction, message.id).await? {
-        return Err(dead_link());
+        return Err(invalid_link());
     }
     one_time_messages::withdraw(&mut transaction, user.id, Purpose::Reset).await?;
     users::update(&mut transaction, &user).await?;
     store::sessions::end_all(&mut transaction, user.id, None).await?;
-    sessions::begin(accounts, transaction, user, actor).await
+    sessions::commit_new(accounts, transaction, user, actor).await
 }
 
 async fn accept_invitation(
@@ -154,9 +154,9 @@ async fn accept_invitation(
     let pool = accounts.pool();
     let (workspace, role) =
         message.workspace_id.zip(message.role).context("an invitation to nothing")?;
-    let workspace = workspaces::find(pool, workspace).await?.ok_or_else(dead_link)?;
+    let workspace = workspaces::find(pool, workspace).await?.ok_or_else(invalid_link)?;
     if message.instance_admin && users::has_instance_admin(pool).await? {
-        return Err(dead_link());
+        return Err(invalid_link());
     }
     let email = message.address.clone().or(answer.email.map(|email| email.0));
     let email = email.ok_or_else(|| Problem::invalid("email", "is required"))?;
@@ -183,7 +183,7 @@ async fn accept_invitation(
     let mut user = crate::user::lock_if_same_password(&mut transaction, &user).await?;
     workspaces::lock(&mut transaction, workspace.id).await?;
     if !one_time_messages::consume(&mut transaction, message.id).await? {
-        return Err(dead_link());
+        return Err(invalid_link());
     }
     user.instance_admin |= message.instance_admin;
     let actor = Actor { user_id: Some(user.id), ..actor };
@@ -192,21 +192,21 @@ async fn accept_invitation(
     members::join(&mut transaction, user.id, workspace.id, role, accounts.now()).await?;
     let accepted = Fact::InvitationAccepted(message.invitation_facts(workspace.name, role));
     accounts.outbox.announce(&mut transaction, Some(workspace.id), &actor, accepted).await?;
-    sessions::begin(accounts, transaction, user, actor).await
+    sessions::commit_new(accounts, transaction, user, actor).await
 }
 
 /// Finds the invitation or the password reset that a link's token stands for.
 async fn find_by_token(runtime: &Runtime, token: &str) -> Reply<StoredMessage> {
-    let id = token.get(..32).and_then(|id| id.parse().ok()).ok_or_else(dead_link)?;
+    let id = token.get(..32).and_then(|id| id.parse().ok()).ok_or_else(invalid_link)?;
     let filter = Filter { id: Some(OneTimeMessageId(id)), ..Filter::default() };
     let message = one_time_messages::find(&runtime.database, filter, runtime.clock.now()).await?;
     // Hashes are compared, so that the timing reveals nothing of the token.
     message
         .filter(|message| matches!(message.purpose, Purpose::Invitation | Purpose::Reset))
         .filter(|message| secrets::hash(message.token(runtime)) == secrets::hash(token))
-        .ok_or_else(dead_link)
+        .ok_or_else(invalid_link)
 }
 
-fn dead_link() -> Problem {
+fn invalid_link() -> Problem {
     Problem::new(StatusCode::GONE, "this link was used, withdrawn or cut short, or has expired")
 }

@@ -52,7 +52,7 @@ pub fn cookie(accounts: &Accounts, token: &str, seconds: i32) -> [(HeaderName, S
 }
 
 /// Commits `transaction`, which holds the user's lock, with a new session.
-pub async fn begin(
+pub async fn commit_new(
     accounts: &Accounts,
     mut transaction: PgTransaction<'_>,
     user: User,
@@ -105,7 +105,7 @@ pub async fn sign_in(
     let checked = accounts.check_password(&actor, &email.0, password).await?.ok_or_else(wrong)?;
     let mut transaction = accounts.pool().begin().await?;
     let user = crate::user::lock_if_same_password(&mut transaction, &checked).await?;
-    begin(&accounts, transaction, user, actor).await
+    commit_new(&accounts, transaction, user, actor).await
 }
 
 /// Sign out

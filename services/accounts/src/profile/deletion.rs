@@ -33,7 +33,7 @@ async fn delete(
     let memberships = members::memberships(&mut *transaction, user_id).await?;
     let mut unconfirmed = Vec::new();
     for workspace in memberships.iter().filter(|membership| membership.role == Role::Admin) {
-        let others = members::others(&mut transaction, user_id, workspace.id).await?;
+        let others = members::count_others(&mut transaction, user_id, workspace.id).await?;
         let stored = workspaces::find(&mut *transaction, workspace.id).await?;
         if others.admins > 0 || stored.is_none_or(|stored| stored.erase_at.is_some()) {
             continue;

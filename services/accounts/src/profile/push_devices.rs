@@ -54,7 +54,7 @@ fn checked_key(name: &str, typed: &str, bytes: usize) -> Reply<String> {
     Ok(key.to_owned())
 }
 
-fn target(token: Option<String>, subscription: Option<Subscription>) -> Reply<PushTarget> {
+fn checked_target(token: Option<String>, subscription: Option<Subscription>) -> Reply<PushTarget> {
     let is_token = |text: &str| {
         (1..=MAX_TARGET_BYTES).contains(&text.len())
             && text.bytes().all(|byte| byte.is_ascii_graphic())
@@ -87,7 +87,7 @@ pub async fn register_push_device(
     State(accounts): Service,
     Body(draft): Body<PushDeviceDraft>,
 ) -> Reply<Response> {
-    let target = target(draft.token, draft.subscription)?;
+    let target = checked_target(draft.token, draft.subscription)?;
     let device = RegisteredDevice {
         id: accounts.runtime.clock.new_id(),
         name: draft.name.0,

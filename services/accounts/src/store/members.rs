@@ -139,7 +139,7 @@ pub struct OtherMembers {
     pub admins: i64,
 }
 
-pub async fn others(
+pub async fn count_others(
     transaction: &mut PgConnection,
     user: UserId,
     workspace: WorkspaceId,

@@ -42,8 +42,7 @@ impl Accepted {
 }
 
 pub enum Format {
-    /// The format is detected from the body.
-    Any(Hints),
+    Detected(Hints),
     LineProtocol(Option<Precision>),
     ThingsBoard,
 }
@@ -56,7 +55,7 @@ impl Format {
         times: AcceptedTimes,
     ) -> Reply<(Readings, Verdict)> {
         match self {
-            Self::Any(hints) => decode::decode_body(body, context, &hints, times),
+            Self::Detected(hints) => decode::decode_body(body, context, &hints, times),
             Self::LineProtocol(precision) => decode::line_protocol(body, context, precision, times),
             Self::ThingsBoard => decode::thingsboard(body, context, times),
         }
@@ -71,24 +70,24 @@ pub async fn accept(
     request: Request,
 ) -> Reply<Accepted> {
     let (head, body) = request.into_parts();
-    if let Format::Any(hints @ Hints { charset: None, .. }) = &mut format {
+    if let Format::Detected(hints @ Hints { charset: None, .. }) = &mut format {
         hints.charset = charset(&head.headers);
     }
     let (device, group) = ingest.registry.device(device_id).await?;
     let workspace = group.reference.owner_id;
-    let likely = admit(ingest, &device, workspace, body.size_hint()).await?;
-    let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
+    let expected = admit(ingest, &device, workspace, body.size_hint()).await?;
+    let (bytes, _permit) = ingest.bodies.read(&head.headers, body).await?;
     let received_at = ingest.runtime.clock.now();
     let idempotency_key = idempotency_key(&head.headers, &bytes);
 
     // However small, a workbook may unpack to the limit.
     let size = if decode::is_workbook(&bytes) { decode::MAX_BODY_BYTES } else { bytes.len() };
-    let shared = group.clone();
+    let for_decoding = group.clone();
     let times = ingest.accepted_times(workspace, received_at);
     let decoding = move || {
-        let (readings, verdict) = format.decode(&bytes, &shared.context, times)?;
+        let (readings, verdict) = format.decode(&bytes, &for_decoding.context, times)?;
         let query = head.uri.query().unwrap_or_default();
-        let zone = shared.time_zone.as_deref();
+        let zone = for_decoding.time_zone.as_deref();
         let file = imports::identify(&head.headers, query, zone, &bytes, &readings, received_at);
         Reply::Ok((readings, verdict, file))
     };
@@ -106,13 +105,13 @@ pub async fn accept(
     }
     device.is_backfilling.store(lane == Lane::Bulk, Relaxed);
     // It is refused without a wait, since its body is in memory now.
-    if lane != likely && ingest.is_throttled(workspace, lane) {
-        return Err(flooding());
+    if lane != expected && ingest.is_throttled(workspace, lane) {
+        return Err(throttled());
     }
     // A request is sent whole, so that two calculators cannot reorder its parts. A flooding workspace's
     // requests are cut small, or they would fill the calculators' prefetch.
     let is_flood = lane == Lane::Live && ingest.admission.is_flooding(workspace, lane, received_at);
-    ingest.admission.charge(workspace, lane, total, ingest.is_behind(lane), received_at);
+    ingest.admission.consume(workspace, lane, total, ingest.is_behind(lane), received_at);
 
     let log_id =
         ingest.runtime.keys.seal_log_id(ingest.runtime.clock.new_id(), workspace, device_id);
@@ -153,14 +152,14 @@ async fn admit(
         );
         return Err(Problem::new(StatusCode::TOO_MANY_REQUESTS, cause));
     }
-    let likely = lane::likely(size.lower(), device.is_backfilling.load(Relaxed));
-    if ingest.is_throttled(workspace, likely)
-        && !ingest.admission.wait(&ingest.publishers[likely as usize], size.exact()).await
+    let expected = lane::expected(size.lower(), device.is_backfilling.load(Relaxed));
+    if ingest.is_throttled(workspace, expected)
+        && !ingest.admission.wait(&ingest.publishers[expected as usize], size.exact()).await
     {
         device.is_backfilling.store(false, Relaxed);
-        return Err(flooding());
+        return Err(throttled());
     }
-    Ok(likely)
+    Ok(expected)
 }
 
 /// Hashes the header with the body, so that a key reused for other values cannot overwrite the first.
@@ -169,7 +168,7 @@ fn idempotency_key(headers: &HeaderMap, body: &[u8]) -> Option<[u8; 32]> {
     Some(secrets::hash([secrets::hash(key), secrets::hash(body)].concat()))
 }
 
-fn flooding() -> Problem {
+fn throttled() -> Problem {
     Problem::unavailable("this workspace is sending faster than its readings can be computed")
 }
 

@@ -21,13 +21,13 @@ const MAX_REQUEST_BYTES: u64 = 256 << 10;
 
 pub struct Admission {
     /// For each workspace and lane, when its readings so far will be paid off at [`READINGS_PER_SECOND`].
-    paid_at: Mutex<HashMap<WorkspaceId, [Timestamp; 2]>>,
+    used_until: Mutex<HashMap<WorkspaceId, [Timestamp; 2]>>,
     waiting_bytes: Semaphore,
 }
 
 impl Default for Admission {
     fn default() -> Self {
-        Self { paid_at: Mutex::default(), waiting_bytes: Semaphore::new(MAX_WAITING_BYTES) }
+        Self { used_until: Mutex::default(), waiting_bytes: Semaphore::new(MAX_WAITING_BYTES) }
     }
 }
 
@@ -47,7 +47,10 @@ impl Ingest {
 impl Admission {
     pub fn is_flooding(&self, workspace: WorkspaceId, lane: Lane, now: Timestamp) -> bool {
         let limit = now.plus_seconds(BURST_SECONDS);
-        self.paid_at.lock().get(&workspace).is_some_and(|paid_at| paid_at[lane as usize] > limit)
+        self.used_until
+            .lock()
+            .get(&workspace)
+            .is_some_and(|used_until| used_until[lane as usize] > limit)
     }
 
     /// Waits briefly for the lane to catch up, and says whether it did. So a sequential client only slows down.
@@ -62,7 +65,7 @@ impl Admission {
     }
 
     /// Counts readings against the workspace's rate.
-    pub fn charge(
+    pub fn consume(
         &self,
         workspace: WorkspaceId,
         lane: Lane,
@@ -70,12 +73,12 @@ impl Admission {
         is_behind: bool,
         now: Timestamp,
     ) {
-        let mut all = self.paid_at.lock();
-        let paid_at = &mut all.entry(workspace).or_default()[lane as usize];
-        paid_at.0 = paid_at.0.max(now.0) + readings as i64 * 1_000_000 / READINGS_PER_SECOND;
+        let mut all = self.used_until.lock();
+        let used_until = &mut all.entry(workspace).or_default()[lane as usize];
+        used_until.0 = used_until.0.max(now.0) + readings as i64 * 1_000_000 / READINGS_PER_SECOND;
         // Readings that the lane has kept up with leave no long debt.
         if !is_behind {
-            *paid_at = now.plus_seconds(BURST_SECONDS + 1).min(*paid_at);
+            *used_until = now.plus_seconds(BURST_SECONDS + 1).min(*used_until);
         }
     }
 }
@@ -91,14 +94,14 @@ mod tests {
         let workspace = WorkspaceId(Default::default());
         let floods =
             |lane, seconds: i32| admission.is_flooding(workspace, lane, now.plus_seconds(seconds));
-        admission.charge(workspace, Lane::Live, 50_000, false, now);
+        admission.consume(workspace, Lane::Live, 50_000, false, now);
         assert!(!floods(Lane::Live, 0));
-        admission.charge(workspace, Lane::Live, 1_000_000, false, now);
+        admission.consume(workspace, Lane::Live, 1_000_000, false, now);
         assert_eq!(
             [floods(Lane::Live, 0), floods(Lane::Bulk, 0), floods(Lane::Live, 1)],
             [true, false, false]
         );
-        admission.charge(workspace, Lane::Live, 20_000, true, now);
+        admission.consume(workspace, Lane::Live, 20_000, true, now);
         assert_eq!([floods(Lane::Live, 10), floods(Lane::Live, 11)], [true, false]);
     }
 }

@@ -70,29 +70,29 @@ impl BodyBudget {
         let mut gzip = gzip_decoder(headers)?;
         let reading = async {
             let mut bytes = Vec::new();
-            let mut share = self.0.try_acquire_many(0)?;
+            let mut permit = self.0.try_acquire_many(0)?;
             while let Some(frame) = body.frame().await {
                 let Ok(chunk) = frame.map_err(unreadable)?.into_data() else { continue };
                 let Some(gzip) = &mut gzip else {
-                    self.grow(&mut share, bytes.len() + chunk.len())?;
+                    self.grow(&mut permit, bytes.len() + chunk.len())?;
                     bytes.extend_from_slice(&chunk);
                     continue;
                 };
                 // A piece unpacks to a megabyte at most.
                 for piece in chunk.chunks(1024) {
                     gzip.write_all(piece).map_err(unreadable)?;
-                    self.grow(&mut share, gzip.get_ref().len())?;
+                    self.grow(&mut permit, gzip.get_ref().len())?;
                     tokio::task::consume_budget().await;
                 }
             }
             let bytes = gzip.map_or(Ok(bytes), MultiGzDecoder::finish).map_err(unreadable)?;
-            self.grow(&mut share, bytes.len())?;
+            self.grow(&mut permit, bytes.len())?;
             // However small, a workbook may unpack to the limit.
             if is_workbook(&bytes) {
                 let rest = MAX_BODY_BYTES - bytes.len();
-                share.merge(self.0.try_acquire_many(rest as u32).map_err(|_| busy())?);
+                permit.merge(self.0.try_acquire_many(rest as u32).map_err(|_| busy())?);
             }
-            Ok((bytes, share))
+            Ok((bytes, permit))
         };
         tokio::time::timeout(BODY_DEADLINE, reading).await.map_err(|_| {
             Problem::new(
@@ -102,8 +102,8 @@ impl BodyBudget {
         })?
     }
 
-    fn grow<'a>(&'a self, share: &mut SemaphorePermit<'a>, length: usize) -> Reply<()> {
-        let more = length - share.num_permits();
+    fn grow<'a>(&'a self, permit: &mut SemaphorePermit<'a>, length: usize) -> Reply<()> {
+        let more = length - permit.num_permits();
         if length > MAX_BODY_BYTES {
             return Err(too_large());
         }
@@ -111,7 +111,7 @@ impl BodyBudget {
         if is_large && more > 0 && self.0.available_permits() < RESERVED_BYTES + more {
             return Err(busy());
         }
-        share.merge(self.0.try_acquire_many(more as u32).map_err(|_| busy())?);
+        permit.merge(self.0.try_acquire_many(more as u32).map_err(|_| busy())?);
         Ok(())
     }
 }

@@ -38,15 +38,17 @@ pub fn identify(
             .map(|(_, value)| value.into_owned())
             .or(zone.filter(|_| wanted == "timeZone").map(str::to_owned))
     };
-    let whole = header(Import::HASH_HEADER).and_then(|text| hex::decode(text).ok());
-    let content = whole.unwrap_or_else(|| secrets::hash(body).into());
+    let given_hash = header(Import::HASH_HEADER).and_then(|text| hex::decode(text).ok());
+    let content_hash = given_hash.unwrap_or_else(|| secrets::hash(body).into());
     let name = header(Import::NAME_HEADER).map(|name| {
         let name = percent_decode(name).decode_utf8_lossy();
         name.chars().filter(|c| !c.is_control()).take(MAX_NAME_CHARS).collect()
     });
     Some(ImportedFile {
         name,
-        hash: secrets::hash([content, option("sheet").unwrap_or_default().into_bytes()].concat()),
+        hash: secrets::hash(
+            [content_hash, option("sheet").unwrap_or_default().into_bytes()].concat(),
+        ),
         options_hash: secrets::hash(OPTIONS.map(|name| option(name).unwrap_or_default()).join("&")),
     })
 }

@@ -11,7 +11,7 @@ const MAX_LIVE_BYTES: usize = 256 << 10;
 const MAX_LIVE_BYTES_IN_BACKFILL: usize = 4 << 10;
 
 /// Guesses the lane before the body is read.
-pub fn likely(announced_bytes: u64, is_backfilling: bool) -> Lane {
+pub fn expected(announced_bytes: u64, is_backfilling: bool) -> Lane {
     let max_bytes = if is_backfilling { MAX_LIVE_BYTES_IN_BACKFILL } else { MAX_LIVE_BYTES };
     if announced_bytes > max_bytes as u64 { Lane::Bulk } else { Lane::Live }
 }

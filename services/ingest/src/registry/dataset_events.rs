@@ -38,20 +38,21 @@ pub async fn apply_version(
     version: i32,
     snapshot: Option<&DatasetSnapshot>,
 ) -> anyhow::Result<()> {
-    let known = store::dataset(change, id).await?.map(|known| known.earlier).unwrap_or_default();
+    let known =
+        store::find_dataset(change, id).await?.map(|known| known.earlier).unwrap_or_default();
     let renewed = store::follow_dataset(change, id, version, snapshot).await?;
     let earlier = snapshot.iter().flat_map(|snapshot| &snapshot.earlier);
     let new = earlier.filter(|constants| !known.contains(constants));
     if let Some(from) = new.map(|constants| constants.until).min() {
         for saved in renewed {
-            announce_attachment(ingest, change, saved, Some(from)).await?;
+            request_recomputation(ingest, change, saved, Some(from)).await?;
         }
     }
     Ok(())
 }
 
 /// Tells the calculator to compute a group's held readings, or with `changed_from` its runs since then.
-pub async fn announce_attachment(
+pub async fn request_recomputation(
     ingest: &Ingest,
     change: &mut Change,
     (group, configuration): (GroupRef, ConfigurationKey),

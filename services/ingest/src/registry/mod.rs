@@ -85,7 +85,7 @@ impl Feed for DeviceFeed {
             let changed = store::groups::changed_since(pool, since).await?;
             let mut groups = Vec::with_capacity(changed.len());
             for keys in changed.chunks(GROUPS_AT_ONCE) {
-                for (group, configured) in store::groups::configured(pool, keys).await? {
+                for (group, configured) in store::groups::load_configured(pool, keys).await? {
                     let loaded = configured.and_then(LoadedGroup::new).inspect_err(|error| {
                         let error = format!("{error:#}");
                         tracing::error!(group = %group.id, error, "cannot load the group");

@@ -12,18 +12,19 @@ const SECOND: i64 = 1_000_000;
 #[derive(Default)]
 pub struct RateLimit {
     /// When the requests so far will be paid off at [`REQUESTS_PER_SECOND`], in microseconds.
-    paid_at: AtomicI64,
+    used_until: AtomicI64,
 }
 
 impl RateLimit {
     pub fn admits(&self, now: Timestamp) -> bool {
-        let after_one_more = |paid_at: i64| {
+        let after_one_more = |used_until: i64| {
             // A debt of over two seconds can only come from a clock that was set back.
-            let debt =
-                Some(paid_at - now.0).filter(|debt| (0..2 * SECOND).contains(debt)).unwrap_or(0);
-            (debt < SECOND).then_some(now.0 + debt + SECOND / REQUESTS_PER_SECOND)
+            let ahead = Some(used_until - now.0)
+                .filter(|ahead| (0..2 * SECOND).contains(ahead))
+                .unwrap_or(0);
+            (ahead < SECOND).then_some(now.0 + ahead + SECOND / REQUESTS_PER_SECOND)
         };
-        self.paid_at.fetch_update(Relaxed, Relaxed, after_one_more).is_ok()
+        self.used_until.fetch_update(Relaxed, Relaxed, after_one_more).is_ok()
     }
 }
 

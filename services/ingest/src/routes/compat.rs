@@ -16,7 +16,7 @@ use crate::pipeline::accept::{Format, accept};
 /// The query of a write. The token says where readings go, so `db`, `rp`, `org` and `bucket` are ignored.
 #[derive(Deserialize, IntoParams)]
 #[into_params(parameter_in = Query)]
-pub struct Write {
+pub struct WriteQuery {
     /// The unit of the times: ns, us, ms, s, m or h. Without it, it is guessed from their size.
     precision: Option<String>,
 }
@@ -25,13 +25,13 @@ pub struct Write {
 ///
 /// The device's token is the password. If some lines are rejected the others are kept, and the
 /// answer is 400 with `partial write`.
-#[utoipa::path(post, path = "/write", tag = "Existing clients", params(Write),
+#[utoipa::path(post, path = "/write", tag = "Existing clients", params(WriteQuery),
     request_body(content = String, example = "dryer wetFeed=1000,exhaustTemp=125.5"),
     responses((status = 204, description = "Every line is durable")))]
 pub async fn write_v1(
     sensor: Sensor,
     ingest: Service,
-    query: Query<Write>,
+    query: Query<WriteQuery>,
     request: Request,
 ) -> Reply<StatusCode> {
     write_v2(sensor, ingest, query, request).await
@@ -40,13 +40,13 @@ pub async fn write_v1(
 /// Send line protocol as to InfluxDB 2
 ///
 /// 400 means that nothing was kept, and 422 that some lines were.
-#[utoipa::path(post, path = "/api/v2/write", tag = "Existing clients", params(Write),
+#[utoipa::path(post, path = "/api/v2/write", tag = "Existing clients", params(WriteQuery),
     request_body(content = String, example = "dryer wetFeed=1000,exhaustTemp=125.5"),
     responses((status = 204, description = "Every line is durable")))]
 pub async fn write_v2(
     Sensor(device): Sensor,
     State(ingest): Service,
-    Query(query): Query<Write>,
+    Query(query): Query<WriteQuery>,
     request: Request,
 ) -> Reply<StatusCode> {
     let precision =

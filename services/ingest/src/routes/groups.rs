@@ -17,7 +17,7 @@ use sqlx::PgExecutor;
 use thermo::Parameters;
 use utoipa::ToSchema;
 
-use crate::registry::dataset_events::{announce_attachment, apply_version};
+use crate::registry::dataset_events::{apply_version, request_recomputation};
 use crate::store::{Change, groups as store};
 use crate::{Ingest, Service};
 
@@ -100,7 +100,7 @@ async fn save(
     if let Some(dataset) = dataset {
         let snapshot = Some(&dataset.snapshot());
         apply_version(ingest, change, dataset.id, dataset.version, snapshot).await?;
-        if store::dataset(change, dataset.id).await?.is_none() {
+        if store::find_dataset(change, dataset.id).await?.is_none() {
             return Err(no_dataset());
         }
     }
@@ -179,7 +179,7 @@ pub async fn replace_group(
     let group = Group { id, created_at: current.created_at, ..drafted };
     let saved = save(&ingest, &mut change, member, &group, dataset).await?;
     if current.dataset_id.is_none() && group.dataset_id.is_some() {
-        announce_attachment(&ingest, &mut change, saved, None).await?;
+        request_recomputation(&ingest, &mut change, saved, None).await?;
     }
     ingest.registry.commit(change).await?;
     Ok(Json(group))

@@ -58,7 +58,7 @@ pub async fn get_group_record(
     Path(id): Path<GroupId>,
 ) -> Reply<Json<GroupRecord>> {
     let pool = ingest.pool();
-    let (group, configuration) = store::reference(pool, member.workspace, id)
+    let (group, configuration) = store::find_reference(pool, member.workspace, id)
         .await?
         .ok_or_else(|| Problem::not_found("group"))?;
     Ok(Json(GroupRecord { group, configuration, device_names: devices::names(pool, id).await? }))

@@ -111,7 +111,7 @@ pub async fn preview_file(
     groups::find(ingest.pool(), member.workspace, id).await?;
     let group = ingest.registry.group(id).await?;
     let (head, body) = request.into_parts();
-    let (bytes, _share) = ingest.bodies.read(&head.headers, body).await?;
+    let (bytes, _permit) = ingest.bodies.read(&head.headers, body).await?;
     let accepted_times = ingest.accepted_times(member.workspace, ingest.runtime.clock.now());
     let reading = move || match decode::preview(&bytes, &group.context, &hints, accepted_times)? {
         (_, verdict) if verdict.accepted == 0 => Err(verdict.into_refusal()),

@@ -31,7 +31,7 @@ pub async fn post_telemetry(
     Query(hints): Query<Hints>,
     request: Request,
 ) -> Reply<(StatusCode, Json<Accepted>)> {
-    let accepted = accept(&ingest, device, Format::Any(hints), request).await?;
+    let accepted = accept(&ingest, device, Format::Detected(hints), request).await?;
     if accepted.verdict.accepted == 0 {
         return Err(accepted.verdict.into_refusal());
     }

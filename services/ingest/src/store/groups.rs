@@ -113,7 +113,7 @@ pub async fn keys(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<GroupKey>
 }
 
 /// Finds a group's reference and current configuration, even if the group is deleted.
-pub async fn reference(
+pub async fn find_reference(
     pool: &PgPool,
     workspace: WorkspaceId,
     id: GroupId,
@@ -171,7 +171,7 @@ pub async fn follow_dataset(
 }
 
 /// The replica of the dataset, unless it is new or deleted.
-pub async fn dataset(change: &mut Change, id: DatasetId) -> Result<Option<DatasetSnapshot>> {
+pub async fn find_dataset(change: &mut Change, id: DatasetId) -> Result<Option<DatasetSnapshot>> {
     let found = query_scalar!(
         r#"SELECT snapshot AS "snapshot: Json<DatasetSnapshot>" FROM ingest.datasets WHERE id = $1"#,
         id.0
@@ -206,7 +206,7 @@ pub async fn configuration(
     pool: &PgPool,
     key: ConfigurationKey,
 ) -> anyhow::Result<Option<Configuration>> {
-    let found = configured(pool, &[key]).await?.pop();
+    let found = load_configured(pool, &[key]).await?.pop();
     found.map(|(_, group)| Ok(group?.configuration)).transpose()
 }
 
@@ -218,7 +218,7 @@ pub async fn changed_since(pool: &PgPool, change: i64) -> Result<Vec<Configurati
 }
 
 /// Loads each configuration's group with its set-up, or with why that cannot be read.
-pub async fn configured(
+pub async fn load_configured(
     pool: &PgPool,
     keys: &[ConfigurationKey],
 ) -> Result<Vec<(GroupRef, anyhow::Result<ConfiguredGroup>)>> {
