@@ -62,7 +62,7 @@ pub fn start(runtime: &Runtime, bus: &Bus, public_url: PublicUrl) -> Router {
     routes::all().with_state(Arc::new(accounts)).into()
 }
 
-/// Makes `token` an instance administrator's, in the first workspace, unless it is known already.
+/// Stores `token` as an instance administrator's token in the first workspace, unless it is stored already.
 pub async fn register_administrator(runtime: &Runtime, token: &str) -> anyhow::Result<()> {
     let clock = &runtime.clock;
     let mut transaction = runtime.database.begin().await?;

@@ -77,6 +77,7 @@ impl StoredMessage {
         format!("{:06}", number % 1_000_000)
     }
 
+    /// Returns the message with its link, code or text, for the dispatcher to send.
     pub fn reveal(self, runtime: &Runtime) -> OneTimeMessage {
         let (link_path, appendix) = match self.purpose {
             Purpose::Invitation | Purpose::Reset => (Some(self.link_path(runtime)), None),

@@ -19,7 +19,7 @@ pub async fn lock(transaction: &mut PgConnection, id: UserId) -> Reply<User> {
     store::lock(transaction, id).await?.ok_or_else(|| Problem::not_found("user"))
 }
 
-/// Locks a user whose password was just checked. It fails if a reset has come between.
+/// Locks a user whose password was just checked. It fails if the password has changed since.
 pub async fn lock_if_same_password(transaction: &mut PgConnection, checked: &User) -> Reply<User> {
     let user = store::lock(transaction, checked.id).await?;
     let user = user.filter(|user| user.password_hash == checked.password_hash);

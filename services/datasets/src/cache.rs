@@ -2,10 +2,10 @@
 //!
 //! Removing the key is not enough, for two reasons:
 //! - A slow reader may put the old version back. So a write leaves a tombstone with its version,
-//!   and a fill below that is refused.
-//! - Redis may miss the removal and come back with its keys. So each replica polls PostgreSQL for
-//!   the current versions and trusts a hit only against a poll under a second old, while a writer
-//!   whose removal failed waits that second out.
+//!   and caching an older version is refused.
+//! - Redis may miss the removal and come back with its keys. So each process polls PostgreSQL for
+//!   the current versions and uses a cached one only if a poll under a second old confirms it.
+//!   A writer whose removal failed waits for that second.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -61,7 +61,7 @@ impl Feed for VersionFeed {
     }
 }
 
-/// A dataset as JSON, and what a reader must check of it.
+/// A dataset as JSON, with the two fields that are checked before it is served.
 #[derive(Clone, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct CachedDataset {
@@ -164,7 +164,7 @@ impl Cache {
         self.run::<()>(script(FILL_SCRIPT, id, cached.version).arg(&cached.json[..])).await;
     }
 
-    /// Invalidates a dataset after the commit of `version`. Once it returns, no replica serves an older one.
+    /// Invalidates a dataset after the commit of `version`. Once it returns, no process serves an older one.
     pub async fn remove(&self, id: DatasetId, version: i32) {
         let every_trusted_poll_has_seen_it = sleep(MAX_POLL_AGE);
         if self.run::<()>(&script(REMOVE_SCRIPT, id, version)).await.is_none() {

@@ -32,7 +32,7 @@ pub struct DatasetDraft {
     comment: Option<String>,
     /// May leave out what sensors will supply.
     parameters: ParameterMap,
-    /// How far each constant may be off, 19 times in 20, such as `{"fuelHhv": "1 %", "wallTemp": "5 K"}`.
+    /// How far each constant may be off, with 95 % confidence, such as `{"fuelHhv": "1 %", "wallTemp": "5 K"}`.
     #[serde(default)]
     accuracies: ParameterMap,
     /// For a PUT: the plant changed at this time, and earlier times keep the constants that they had.
@@ -156,7 +156,7 @@ pub async fn replace_dataset(
 ) -> Reply<Response> {
     let valid_from = draft.valid_from;
     let drafted = Dataset { id, ..draft.into_dataset(&service, member)? };
-    // The fit is checked before the transaction, since that blocks the writers of all datasets.
+    // The groups' bindings are checked before the transaction, which blocks the writers of all datasets.
     let stored = find(&service.runtime.database, member.workspace, id).await?;
     let has_new_constants = drafted.calculation_type != stored.calculation_type
         || drafted.parameters != stored.parameters;

@@ -14,6 +14,7 @@ use crate::validity;
 /// A transaction that changes a dataset. Other writers wait until it ends.
 pub struct Change {
     pub transaction: PgTransaction<'static>,
+    /// Its position among all changes, by which replicas find what is new.
     number: i64,
 }
 

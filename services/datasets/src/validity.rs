@@ -3,7 +3,7 @@
 use contracts::Timestamp;
 use domain::{Dataset, EarlierConstants};
 
-/// The limit on dated changes, since every version and every configuration carries the whole list.
+/// The limit on edits with a `validFrom`, since every version and every configuration carries the whole list.
 const MAX_CHANGES: usize = 100;
 /// How far ahead a change may be dated. A later time is a typing error.
 const MAX_AHEAD_SECONDS: i32 = 366 * 86_400;
@@ -13,7 +13,7 @@ pub fn valid_from(earlier: &[EarlierConstants]) -> Option<Timestamp> {
 }
 
 /// Returns the `earlier` list of the version that follows `current`, or why `valid_from` is refused.
-/// Without `valid_from` the edit corrects the newest constants. With it, it replaces all from that time on.
+/// Without `valid_from` the edit corrects the newest constants. With it, it replaces the constants from then on.
 pub fn earlier_after_edit(
     current: &Dataset,
     valid_from: Option<Timestamp>,

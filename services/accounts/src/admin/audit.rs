@@ -45,6 +45,7 @@ pub async fn list_audit(
     paging.page(entries, |entry| entry.id)
 }
 
+/// Adds an entry for a request that the gateway is about to pass on, and returns its id.
 pub async fn record_change(
     _: Internal,
     State(accounts): Service,
@@ -62,7 +63,7 @@ pub async fn record_retention(
     from: Option<i32>,
     to: Option<i32>,
 ) -> anyhow::Result<()> {
-    let entry = request.get(AUDIT_ENTRY_HEADER).context("the gateway named no audit entry")?;
+    let entry = request.get(AUDIT_ENTRY_HEADER).context("the request has no audit entry header")?;
     let changes = json!({"retentionDays": {"from": from, "to": to}});
     Ok(store::record_values(transaction, entry.to_str()?.parse()?, changes).await?)
 }

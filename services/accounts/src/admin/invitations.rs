@@ -93,7 +93,8 @@ pub async fn invite(
 
 /// Make the link with which the first administrator creates their account
 ///
-/// `up` prints one at each start. It replaces the one before, and is 409 once there is such a user.
+/// `heatbalance up` prints one at each start. It replaces the one before. The answer is 409 once
+/// an instance administrator has an account.
 #[utoipa::path(post, path = "/api/v1/admin/first-link", tag = "Operations",
     responses((status = 201, description = "An invitation for whoever has its link", body = Invitation)))]
 pub async fn invite_first_administrator(

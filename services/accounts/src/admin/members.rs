@@ -63,7 +63,7 @@ pub async fn get_member(
     Ok(Json(colleague))
 }
 
-/// Locks the workspace, and checks that it can do without this member as an admin.
+/// Locks the workspace and finds the member. It refuses to demote or remove the last admin.
 async fn lock_member(
     transaction: &mut PgConnection,
     workspace: WorkspaceId,
@@ -103,7 +103,7 @@ pub async fn update_member(
 
 /// Remove a member, or leave
 ///
-/// Their tokens for this workspace end. Only an admin may remove someone else.
+/// Their tokens for this workspace stop working. Only an admin may remove someone else.
 #[utoipa::path(delete, path = "/api/v1/members/{id}", tag = "Accounts", responses((status = 204, description = "Removed")))]
 pub async fn remove_member(
     Viewer(member): Viewer,

@@ -64,7 +64,7 @@ pub async fn create_token(
     draft.other.allow_only(&[])?;
     let workspace_id = draft.workspace_id.unwrap_or(member.workspace);
     let workspace = workspaces::find(accounts.pool(), member, workspace_id).await?;
-    // The instance administrator can also make one for a workspace that they are not in.
+    // The token belongs to no user if the instance administrator makes it for a workspace they are not in.
     let mut user_id = None;
     if let Some(user) = member.user {
         let own = members::memberships(accounts.pool(), user).await?;
@@ -100,7 +100,7 @@ pub async fn list_tokens(
     paging.page(tokens, |token| token.id)
 }
 
-/// Read about an API token
+/// Read an API token's details
 #[utoipa::path(get, path = "/api/v1/tokens/{id}", tag = "Accounts",
     responses((status = 200, description = "All but the secret", body = Token)))]
 pub async fn get_token(

@@ -153,7 +153,7 @@ pub async fn update_workspace(
     }
     transaction.commit().await?;
     if new.days_in_force != old.days_in_force {
-        // Gives ingest the time to learn of it, so that it is in force with the answer.
+        // Waits for the ingest service to learn the new retention, so that it applies once this returns.
         tokio::time::sleep(std::time::Duration::from_millis(500)).await;
     }
     Ok(Json(workspace))
@@ -169,7 +169,7 @@ pub struct Confirmation {
 
 /// Delete a workspace
 ///
-/// Its tokens and devices stop working at once. After 7 days its data is erased, but for its reports in
+/// Its tokens and devices stop working at once. After 7 days its data is erased, except its reports in
 /// the archive; until then the instance administrator can restore it.
 #[utoipa::path(delete, path = "/api/v1/workspaces/{id}", tag = "Accounts", params(Confirmation),
     responses((status = 204, description = "Closed, and to be erased")))]
@@ -225,10 +225,10 @@ pub async fn restore_workspace(
     Path(id): Path<WorkspaceId>,
 ) -> Reply<Json<Workspace>> {
     let workspace = find(accounts.pool(), member, id).await?;
-    // With a margin, since the process that starts the erasure has a clock of its own.
+    // A minute is added, since the process that starts the erasure has a clock of its own.
     let soon = accounts.now().plus_seconds(60);
     if !store::cancel_erasure(accounts.pool(), id, soon).await? {
-        return Err(Problem::conflict("the grace has ended, and the workspace is being erased"));
+        return Err(Problem::conflict("the 7 days are over, and the workspace is being erased"));
     }
     store::set_suspended(accounts.pool(), id, false).await?;
     wait_for_token_caches().await;

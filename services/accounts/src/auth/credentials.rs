@@ -85,7 +85,7 @@ impl Accounts {
             Some(user) => sessions::networks(pool, user.id).await?.contains(&network),
             None => false,
         };
-        // Guesses from elsewhere must not lock a user out of a network that they have used.
+        // The last limit is skipped on a network that the user has used, so that others cannot lock them out.
         let limits = [
             (format!("guess {email} {network}"), 5),
             (format!("guess {network}"), 100),

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use crate::store::{members, sessions, tokens};
 use crate::{Accounts, Service};
 
-/// A session in use is announced as a sign-in this often, so that its user does not count as inactive.
+/// `UserSignedIn` is sent this often for a session in use, so that its user does not count as inactive.
 const ANNOUNCE_AGAIN_SECONDS: i32 = 12 * 3600;
 
 /// Waits until no gateway still trusts what it has cached of a token.

@@ -100,7 +100,7 @@ pub async fn preview_link(
 #[serde(deny_unknown_fields)]
 pub struct LinkAnswer {
     token: String,
-    /// 10 to 200 characters. To accept an invitation with an account, that account's.
+    /// 10 to 200 characters. If the invited address has an account, give that account's password.
     password: String,
     /// The user's name, for a new account.
     name: Option<Name>,
@@ -134,7 +134,7 @@ async fn reset_password(
     let password_hash = hash_new_password("password", password).await?;
     let mut transaction = accounts.pool().begin().await?;
     let user =
-        users::lock(&mut transaction, message.user_id.context("a reset for nobody")?).await?;
+        users::lock(&mut transaction, message.user_id.context("the reset has no user")?).await?;
     let user = User { password_hash, ..user.ok_or_else(invalid_link)? };
     if !one_time_messages::consume(&mut transaction, message.id).await? {
         return Err(invalid_link());
@@ -152,8 +152,10 @@ async fn accept_invitation(
     answer: LinkAnswer,
 ) -> Reply<Response> {
     let pool = accounts.pool();
-    let (workspace, role) =
-        message.workspace_id.zip(message.role).context("an invitation to nothing")?;
+    let (workspace, role) = message
+        .workspace_id
+        .zip(message.role)
+        .context("the invitation has no workspace or role")?;
     let workspace = workspaces::find(pool, workspace).await?.ok_or_else(invalid_link)?;
     if message.instance_admin && users::has_instance_admin(pool).await? {
         return Err(invalid_link());

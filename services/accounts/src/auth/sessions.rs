@@ -51,7 +51,7 @@ pub fn cookie(accounts: &Accounts, token: &str, seconds: i32) -> [(HeaderName, S
     [(header::SET_COOKIE, cookie.to_string())]
 }
 
-/// Commits `transaction`, which holds the user's lock, with a new session.
+/// Adds a session and commits. `transaction` must hold the user's lock.
 pub async fn commit_new(
     accounts: &Accounts,
     mut transaction: PgTransaction<'_>,

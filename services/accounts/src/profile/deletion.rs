@@ -1,5 +1,5 @@
-//! The routes that delete an account. One transaction does this service's part and records the rest: events
-//! for the other services, and a time after which they erase each workspace that was the user's alone.
+//! The routes that delete an account. One transaction deletes the user, adds the events for the other
+//! services, and schedules the erasure of each workspace that has no other member.
 
 use axum::extract::State;
 use axum::http::StatusCode;
@@ -29,7 +29,7 @@ async fn delete(
     for membership in &memberships {
         workspaces::lock(&mut transaction, membership.id).await?;
     }
-    // Read again under the locks: another admin may have left or handed over meanwhile.
+    // Read again under the locks: another admin may have left or been demoted meanwhile.
     let memberships = members::memberships(&mut *transaction, user_id).await?;
     let mut unconfirmed = Vec::new();
     for workspace in memberships.iter().filter(|membership| membership.role == Role::Admin) {
@@ -74,14 +74,14 @@ async fn delete(
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct OwnDeletion {
     password: String,
-    /// Each workspace that is mine alone. It closes now, and is erased after 7 days.
+    /// Each workspace whose only member I am. It closes now, and is erased after 7 days.
     #[serde(default)]
     delete_workspaces: Vec<WorkspaceId>,
 }
 
 /// Delete my account
 ///
-/// 409 names a workspace that must be handed over or confirmed first.
+/// 409 names a workspace that first needs another admin, or must be listed in `deleteWorkspaces`.
 #[utoipa::path(post, path = "/api/v1/me/deletion", tag = "My account", request_body = OwnDeletion,
     responses((status = 204, description = "Its sessions, tokens and push devices have ended")))]
 pub async fn delete_me(
@@ -99,7 +99,7 @@ pub async fn delete_me(
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Deletion {
-    /// Each workspace that is theirs alone. It closes now, and is erased after 7 days.
+    /// Each workspace whose only member they are. It closes now, and is erased after 7 days.
     delete_workspaces: Vec<WorkspaceId>,
 }
 

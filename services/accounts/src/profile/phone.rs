@@ -37,7 +37,7 @@ fn to_e164(typed: &str) -> Option<String> {
 
 /// Give my phone number
 ///
-/// A code is sent to it, which lasts 10 minutes. A number that was confirmed before holds until then.
+/// A code is sent to it, which lasts 10 minutes. An earlier number stays in use until this one is confirmed.
 #[utoipa::path(put, path = "/api/v1/me/phone", tag = "My account", request_body = PhoneDraft,
     responses((status = 202, description = "The code is on its way", body = Object)))]
 pub async fn set_phone(

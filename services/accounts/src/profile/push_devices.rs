@@ -24,7 +24,7 @@ const MAX_TARGET_BYTES: usize = 4096;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct PushDeviceDraft {
     name: Name,
-    /// The `fcm` channel of the app's project, or the `webPush` channel whose key the browser took.
+    /// The `fcm` channel of the app's project, or the `webPush` channel whose key the browser subscribed with.
     channel_id: ChannelId,
     /// For an app: its FCM registration token.
     token: Option<String>,

@@ -12,7 +12,7 @@ use uuid::Uuid;
 pub struct AuditEntry {
     pub id: Uuid,
     pub at: Timestamp,
-    /// Null for a token that is nobody's, and once the account is deleted.
+    /// Null for a token that belongs to no user, and once the account is deleted.
     pub user_id: Option<Uuid>,
     pub user_name: Option<String>,
     /// Null for a session.
@@ -30,8 +30,8 @@ pub struct AuditEntry {
     pub changes: Option<Value>,
 }
 
-/// Adds an entry. A change of a token or an invitation is logged in the workspace that owns it: here by the
-/// path, and in [`record_outcome`] by what was created.
+/// Adds an entry. A change of a token or an invitation is logged in the workspace that owns it. That is
+/// looked up here by the id in the path, and in [`record_outcome`] by the id that was created.
 pub async fn insert(pool: &PgPool, id: Uuid, at: Timestamp, change: &AuditedChange) -> Result<()> {
     query!(
         "INSERT INTO accounts.audit (id, at, workspace_id, user_id, token_id, action, subject_id)

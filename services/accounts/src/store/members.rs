@@ -6,7 +6,7 @@ use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scal
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-/// A user, as their workspace sees them.
+/// A member of a workspace, as the other members see them.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Colleague {
@@ -21,7 +21,7 @@ pub struct Colleague {
     pub blocked: bool,
 }
 
-/// A workspace, as its member sees it.
+/// A workspace that a user belongs to, with their role in it.
 #[derive(Serialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Membership {
@@ -72,6 +72,7 @@ pub async fn set_role(
     .map(drop)
 }
 
+/// Removes a member, with the tokens and invitations that they made in the workspace.
 pub async fn leave(
     transaction: &mut PgConnection,
     user: UserId,

@@ -62,7 +62,7 @@ pub async fn find_by_hash(
     .await
 }
 
-/// Records that a session was announced. Returns false if another request has done so first.
+/// Records that `UserSignedIn` was sent for a session. Returns false if another request was first.
 pub async fn mark_announced(
     transaction: &mut PgConnection,
     session: &ActiveSession,

@@ -36,7 +36,7 @@ pub async fn insert(transaction: &mut PgConnection, user: &User) -> Result<bool>
     Ok(insert.execute(transaction).await?.rows_affected() == 1)
 }
 
-/// Saves what may change, and returns what the replicas need to know.
+/// Saves a user, and returns the data of their `UserChanged` event.
 pub async fn update(transaction: &mut PgConnection, user: &User) -> Result<ProfileFacts> {
     let source_version = query_scalar!(
         "UPDATE accounts.users SET name = $2, password_hash = $3, phone = $4, instance_admin = $5, blocked = $6,

@@ -78,6 +78,7 @@ pub async fn retentions(pool: &PgPool) -> Result<HashMap<WorkspaceId, Retention>
     Ok(rows.fetch_all(pool).await?.into_iter().collect())
 }
 
+/// Records that retention removes a workspace's data before `before`.
 pub async fn record_removal(pool: &PgPool, id: WorkspaceId, before: Timestamp) -> Result<()> {
     let update = query!(
         "UPDATE accounts.workspaces SET removed_before = greatest(removed_before, $2) WHERE id = $1",
@@ -189,6 +190,7 @@ pub async fn cancel_erasure(pool: &PgPool, id: WorkspaceId, now: Timestamp) -> R
     Ok(update.execute(pool).await?.rows_affected() == 1)
 }
 
+/// Lists the workspaces that are suspended, deleted or erased.
 pub async fn closed(pool: &PgPool) -> Result<Vec<Uuid>> {
     query_scalar!(
         r#"SELECT id AS "id!" FROM accounts.workspaces WHERE suspended OR erase_at IS NOT NULL

@@ -62,7 +62,7 @@ impl Format {
     }
 }
 
-/// Decodes and publishes a request. On return, the readings that the verdict accepts, if any, are durable.
+/// Decodes and publishes a request. On return, any accepted readings are on the broker's disk.
 pub async fn accept(
     ingest: &Ingest,
     device_id: DeviceId,
@@ -104,7 +104,7 @@ pub async fn accept(
         ingest.heartbeats.record(device_id, received_at);
     }
     device.is_backfilling.store(lane == Lane::Bulk, Relaxed);
-    // It is refused without a wait, since its body is in memory now.
+    // A request in an unexpected lane is refused without a wait, since its body now takes memory.
     if lane != expected && ingest.is_throttled(workspace, lane) {
         return Err(throttled());
     }
@@ -139,7 +139,7 @@ pub async fn accept(
     Ok(Accepted { log_id, verdict })
 }
 
-/// Applies the limits before the body is read, so that a flood costs little. Returns the likely lane.
+/// Applies the limits before the body is read, so that a flood costs little. Returns the expected lane.
 async fn admit(
     ingest: &Ingest,
     device: &LoadedDevice,

@@ -1,4 +1,5 @@
-//! Throttles a workspace that floods a lane while that lane is behind. Other workspaces are not affected.
+//! Throttles a workspace that floods a lane, that is, exceeds its rate and burst there, while the lane's
+//! consumers are behind. Other workspaces are not affected.
 
 use std::collections::HashMap;
 
@@ -20,7 +21,7 @@ const MIN_REQUEST_BYTES: u64 = 4 << 10;
 const MAX_REQUEST_BYTES: u64 = 256 << 10;
 
 pub struct Admission {
-    /// For each workspace and lane, when its readings so far will be paid off at [`READINGS_PER_SECOND`].
+    /// For each workspace and lane, the time until which its readings have used up [`READINGS_PER_SECOND`].
     used_until: Mutex<HashMap<WorkspaceId, [Timestamp; 2]>>,
     waiting_bytes: Semaphore,
 }
@@ -32,7 +33,7 @@ impl Default for Admission {
 }
 
 impl Ingest {
-    /// Whether a lane's queue is behind. It never is while the database is down, which the queue must bridge.
+    /// Whether a lane's queue is behind. It is false while the database is down: the queue must fill then.
     pub(crate) fn is_behind(&self, lane: Lane) -> bool {
         self.publishers[lane as usize].is_behind()
             && self.runtime.notifications.database_is_reachable()
@@ -76,7 +77,7 @@ impl Admission {
         let mut all = self.used_until.lock();
         let used_until = &mut all.entry(workspace).or_default()[lane as usize];
         used_until.0 = used_until.0.max(now.0) + readings as i64 * 1_000_000 / READINGS_PER_SECOND;
-        // Readings that the lane has kept up with leave no long debt.
+        // While the lane keeps up, a workspace counts as flooding for at most a second longer.
         if !is_behind {
             *used_until = now.plus_seconds(BURST_SECONDS + 1).min(*used_until);
         }

@@ -52,7 +52,7 @@ fn gzip_decoder(headers: &HeaderMap) -> Reply<Option<MultiGzDecoder<Vec<u8>>>> {
 }
 
 impl BodyBudget {
-    /// Returns the whole body, unpacked, and its share of the budget. The share grows as bytes arrive,
+    /// Returns the whole body, unpacked, and a permit for its memory. The permit grows as bytes arrive,
     /// so a slow client holds only what it has sent.
     pub async fn read(
         &self,
@@ -62,7 +62,7 @@ impl BodyBudget {
         if body.size_hint().lower() > MAX_BODY_BYTES as u64 {
             return Err(too_large());
         }
-        // By HTTP such a request has no body, whatever follows it.
+        // In HTTP, a request with neither a length nor chunks has no body, whatever bytes follow it.
         if body.is_end_stream() && !headers.contains_key(header::CONTENT_LENGTH) {
             let cause = "send a body, with its Content-Length or in chunks";
             return Err(Problem::new(StatusCode::LENGTH_REQUIRED, cause));

@@ -1,4 +1,4 @@
-//! Tells the silence rules which devices were heard, and that this process was listening.
+//! Tells the alerts service, for its silence rules, which devices have sent and that this process is up.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -26,7 +26,7 @@ impl Heartbeats {
         let publisher = bus.publisher(OBSERVATIONS);
         let Runtime { clock, stopping, .. } = runtime.clone();
         runtime.spawn_worker("the heartbeats", async move {
-            // The last round follows the signal to stop.
+            // One last heartbeat is sent after the signal to stop.
             while !stopping.is_cancelled() {
                 stopping.run_until_cancelled(tokio::time::sleep(INTERVAL)).await;
                 // Until the workspaces are loaded, ingest refuses every device, so it is not listening.

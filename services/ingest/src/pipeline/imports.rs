@@ -1,4 +1,4 @@
-//! Recognises imports: files that can be taken back, or replaced by the same file read with other options.
+//! Recognises imports: uploaded files that can be undone, or replaced by the same file read with other options.
 
 use axum::http::HeaderMap;
 use contracts::{Import, Timestamp};
@@ -8,7 +8,7 @@ use percent_encoding::percent_decode;
 use platform::secrets;
 
 const MAX_NAME_CHARS: usize = 200;
-/// A logger may send its file of the last day again and again, as it grows.
+/// A file that starts within this time and has live readings is a data logger's growing file, not an import.
 const LOGGER_SECONDS: i32 = 2 * 86_400;
 /// The options that change what a file's bytes mean. Another `sheet` makes it another file instead.
 const OPTIONS: [&str; 4] = ["dateOrder", "decimal", "charset", "timeZone"];

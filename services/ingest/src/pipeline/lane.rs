@@ -1,4 +1,4 @@
-//! Chooses a request's lane, so that a backfill never delays a live reading.
+//! Chooses a request's lane, the live or the bulk queue, so that a backfill never delays a live reading.
 
 use contracts::{Lane, Timestamp};
 use decode::Readings;
@@ -6,7 +6,7 @@ use domain::LIVE_SECONDS;
 
 /// A request with more readings is a backfill, unless all are recent.
 const MAX_LIVE_READINGS: usize = 100;
-/// This is more than one of Telegraf's writes, whose thousand lines are a few live readings.
+/// Large enough for one write of Telegraf, whose thousand lines make only a few live readings.
 const MAX_LIVE_BYTES: usize = 256 << 10;
 const MAX_LIVE_BYTES_IN_BACKFILL: usize = 4 << 10;
 

@@ -29,8 +29,8 @@ impl Handler for DatasetEventHandler {
     }
 }
 
-/// Puts the dataset's groups on a version of it, or detaches them. If the plant has changed, the
-/// calculator is told to compute their runs since then again.
+/// Puts the dataset's groups on a version of it, or detaches them. If the version has a new `validFrom`,
+/// the calculator is told to compute their runs from that time again.
 pub async fn apply_version(
     ingest: &Ingest,
     change: &mut Change,

@@ -57,7 +57,7 @@ impl LoadedGroup {
 pub struct LoadedDevice {
     pub record: DeviceRecord,
     pub rate_limit: RateLimit,
-    /// Whether its last request took the bulk lane, as its next large one is then expected to.
+    /// Whether its last request took the bulk lane. If so, its next large one is expected there too.
     pub is_backfilling: AtomicBool,
 }
 
@@ -80,7 +80,7 @@ impl Feed for DeviceFeed {
         let pool = &self.0;
         let change = store::latest_change(pool).await?;
         if change != since {
-            // Devices first: the group of each is then sure to be there.
+            // Devices are read first, so that each one's group is among those read next or loaded before.
             let devices = store::devices::changed_since(pool, since).await?;
             let changed = store::groups::changed_since(pool, since).await?;
             let mut groups = Vec::with_capacity(changed.len());
@@ -121,7 +121,7 @@ impl Registry {
         });
         let (device, group) =
             found.await?.ok_or_else(|| Problem::unauthorized("the device was deleted"))?;
-        // A 503, on which the device keeps its readings.
+        // The answer is 503, so that the device keeps its readings and sends them again.
         let cause = "the group's set-up cannot be read; the server's log has the cause";
         Ok((device, group.ok_or_else(|| Problem::unavailable(cause))?))
     }
@@ -136,6 +136,7 @@ impl Registry {
         self.look_up(|loaded| loaded.caller(token)).await
     }
 
+    /// Like [`Self::caller`], but without a refresh if the token is unknown.
     pub fn loaded_caller(&self, token: &TokenHash) -> Option<Caller> {
         self.0.read().caller(token)
     }

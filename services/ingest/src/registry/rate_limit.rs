@@ -11,14 +11,14 @@ const SECOND: i64 = 1_000_000;
 /// One device's rate limit. It allows a second's worth of requests at once.
 #[derive(Default)]
 pub struct RateLimit {
-    /// When the requests so far will be paid off at [`REQUESTS_PER_SECOND`], in microseconds.
+    /// The time, in microseconds, until which its requests have used up [`REQUESTS_PER_SECOND`].
     used_until: AtomicI64,
 }
 
 impl RateLimit {
     pub fn admits(&self, now: Timestamp) -> bool {
         let after_one_more = |used_until: i64| {
-            // A debt of over two seconds can only come from a clock that was set back.
+            // It can be over two seconds ahead only if the clock was set back.
             let ahead = Some(used_until - now.0)
                 .filter(|ahead| (0..2 * SECOND).contains(ahead))
                 .unwrap_or(0);

@@ -25,14 +25,14 @@ use crate::{Ingest, Service};
 #[serde(rename_all = "camelCase")]
 pub struct GroupDraft {
     name: Name,
-    /// Required, unless a detached group is to stay so.
+    /// Required, except for a detached group that is to stay detached.
     dataset_id: Option<DatasetId>,
     /// An IANA name such as Europe/Berlin. Without it, times that have no offset are refused.
     time_zone: Option<String>,
     /// How long a value stays fresh. By default 300, or longer where its source is slower.
     max_age_seconds: Option<i32>,
     /// Whether a slow source's values stay fresh for longer. True unless `maxAgeSeconds` is given,
-    /// and always false beside one that is not 300.
+    /// and always false if `maxAgeSeconds` is not 300.
     follows_pace: Option<bool>,
     /// The measured inputs, by name.
     #[serde(default)]
@@ -153,7 +153,7 @@ pub async fn get_group(
     Path(id): Path<GroupId>,
 ) -> Reply<Json<Group>> {
     let group = find(ingest.pool(), member.workspace, id).await?;
-    // A caller who has seen a change here may rely on it for their next reading.
+    // Refreshed so that the caller's next reading gets the set-up that this answer shows.
     ingest.registry.refresh().await?;
     Ok(Json(group))
 }

@@ -20,7 +20,7 @@ pub struct Preview {
     verdict: Verdict,
     first_at: Option<Timestamp>,
     last_at: Option<Timestamp>,
-    /// The time that the samples are of: the middle reading's.
+    /// The time of the middle reading, at which each column's `sample` is taken.
     sample_at: Option<Timestamp>,
     /// The median time from one reading to the next.
     step_seconds: Option<f64>,
@@ -32,7 +32,7 @@ fn column_named(key: &str, calculation_type: Option<CalculationType>) -> Preview
     let stated_unit = Series::of(key).stated(Stated::Unit);
     let key = decode::as_written(key);
     let suggestion = calculation_type.and_then(|unit_type| {
-        // A unit that stood in a row of its own tells as much as one in the header.
+        // A unit of measure from the file's row of units is tried as if it were in the header.
         Suggestion::for_column(key, unit_type)
             .or_else(|| Suggestion::for_column(&format!("{key} [{}]", stated_unit?), unit_type))
     });

@@ -106,6 +106,7 @@ pub async fn add_configuration(
     Ok(key.fetch_one(&mut *change.transaction).await?)
 }
 
+/// Lists the keys of a workspace's groups, including deleted ones.
 pub async fn keys(pool: &PgPool, workspace: WorkspaceId) -> Result<Vec<GroupKey>> {
     query_scalar!("SELECT key FROM ingest.groups WHERE workspace_id = $1", workspace.0)
         .fetch_all(pool)
@@ -140,8 +141,8 @@ pub async fn delete(change: &mut Change, id: GroupId) -> Result<()> {
     .map(drop)
 }
 
-/// Brings the replica up to `source_version`, and gives the dataset's groups a configuration
-/// with it, which it returns. A version at or below the replica's changes nothing. `None` is a deletion.
+/// Updates the dataset's replica to `source_version`, gives each of its groups a new configuration, and
+/// returns those. A version that is not newer changes nothing. A `snapshot` of `None` is a deletion.
 pub async fn follow_dataset(
     change: &mut Change,
     id: DatasetId,
@@ -170,7 +171,7 @@ pub async fn follow_dataset(
     Ok(renewed.fetch_all(&mut *change.transaction).await?)
 }
 
-/// The replica of the dataset, unless it is new or deleted.
+/// Finds the replica of a dataset, unless it is unknown or deleted.
 pub async fn find_dataset(change: &mut Change, id: DatasetId) -> Result<Option<DatasetSnapshot>> {
     let found = query_scalar!(
         r#"SELECT snapshot AS "snapshot: Json<DatasetSnapshot>" FROM ingest.datasets WHERE id = $1"#,

@@ -11,6 +11,7 @@ const MAX_CHANGES_IN_ANSWER: i64 = 1000;
 /// A transaction that changes groups or devices. Other writers wait until it ends.
 pub struct Change {
     pub transaction: PgTransaction<'static>,
+    /// Its position among all changes, by which replicas find what is new.
     number: i64,
 }
 
@@ -26,6 +27,7 @@ pub async fn latest_change(pool: &PgPool) -> Result<i64> {
     query_scalar!("SELECT latest FROM ingest.changes").fetch_one(pool).await
 }
 
+/// Lists the groups and devices that changed after a change number. Devices for files count as deleted.
 pub async fn group_changes(pool: &PgPool, after: i64) -> Result<GroupChanges> {
     let change = latest_change(pool).await?.min(after + MAX_CHANGES_IN_ANSWER);
     let groups = query_as!(
