@@ -1,9 +1,11 @@
+//! Tests of fuel flows and heating values that are given by volume or as heat.
+
 use serde_json::{Value, json};
 use thermo::insight::{Accuracies, Accuracy, Consumption, Uncertainty};
 use thermo::{Input, Parameters, Quantity, Status, Unit};
 
 use crate::refusals::assert_refused;
-use crate::{Case, assert_near, boiler};
+use crate::{Case, assert_near, boiler, burner};
 
 fn oil() -> Value {
     json!({"ultimate": {"C": 86.5, "H": 13.5}, "hhv": 45_500})
@@ -11,13 +13,6 @@ fn oil() -> Value {
 
 fn ester(lhv: &str, density: f64) -> Value {
     json!({"ultimate": {"C": 76.5, "H": 12, "O": 11.3, "moisture": 0.2}, "lhv": lhv, "density": density})
-}
-
-/// Without a load, so that any flow is plausible.
-fn burner(changes: Value) -> Case {
-    boiler()
-        .with(json!({"steamFlow": null, "steamPressure": null, "feedwaterTemp": null}))
-        .with(changes)
 }
 
 fn fuel_unit(typed: &str) -> Unit {
@@ -82,7 +77,7 @@ fn worked_flows() -> [(Value, f64, f64); 5] {
 #[test]
 fn volumes_and_heat_flows_become_the_right_mass_and_heat() {
     for (typed, kilograms, kilowatts) in independent_flows().into_iter().chain(worked_flows()) {
-        let report = burner(typed).report();
+        let report = burner().report_with(typed);
         assert_eq!((report.status, &report.warnings), (Status::Ok, &vec![]));
         assert_near(report.fuel_flow, kilograms, 1e-4 * kilograms);
         assert_near(report.input["fuel"], kilowatts, 1e-4 * kilowatts);
@@ -92,7 +87,7 @@ fn volumes_and_heat_flows_become_the_right_mass_and_heat() {
 #[test]
 fn the_canonical_inputs_give_the_same_balance_and_co2() {
     for (typed, ..) in independent_flows().into_iter().chain(worked_flows()) {
-        let case = burner(typed);
+        let case = burner().with(typed);
         let stored = Case(case.0, case.parameters().canonical_map(&case.1));
         assert!(stored.parameters().relative().is_empty());
         assert_eq!(stored.report(), case.report());
@@ -104,8 +99,8 @@ fn the_canonical_inputs_give_the_same_balance_and_co2() {
 #[test]
 fn the_lower_heating_value_is_of_the_fuel_as_fired_and_the_higher_wins() {
     let wood = json!({"ultimate": {"C": 50, "H": 6, "O": 44}, "hhv": 20_000});
-    let wet =
-        burner(json!({"fuel": wood, "fuelMoisture": 50, "fuelLhv": 8000, "fuelFlow": "1 MW net"}));
+    let wet = burner()
+        .with(json!({"fuel": wood, "fuelMoisture": 50, "fuelLhv": 8000, "fuelFlow": "1 MW net"}));
     // A kilogram gives 0.5 kg of its own water and forms 0.26808 kg.
     assert_near(wet.report().fuel_flow, 450.0, 1e-9);
     assert_near(wet.report().input["fuel"], 450.0 * (8000.0 + 2442.5 * 0.76808) / 3600.0, 0.01);
@@ -165,7 +160,7 @@ fn a_volume_that_cannot_become_a_mass_is_refused() {
 #[test]
 fn without_a_density_a_volume_is_unknown_unless_it_is_zero() {
     let metered = |litres: f64, fuel: Value, lose: fn(&mut Parameters, Input)| {
-        let mut parameters = burner(json!({"fuel": fuel})).parameters();
+        let mut parameters = burner().with(json!({"fuel": fuel})).parameters();
         parameters.measure(Input::FuelFlow, litres, &fuel_unit("L/h"));
         lose(&mut parameters, Input::FuelDensity);
         parameters.balance().report()
@@ -186,7 +181,7 @@ fn a_meter_counts_the_same_amounts() {
     for amount in fuel.amounts() {
         assert_eq!(fuel.amount(amount), Some(*amount));
     }
-    let methane = burner(json!({"fuel": "methane", "fuelHhv": 54_000, "fuelDensity": 420,
+    let methane = burner().with(json!({"fuel": "methane", "fuelHhv": 54_000, "fuelDensity": 420,
         "fuelLinePressure": 110, "fuelLineTemp": 15}));
     for (amount, kilograms) in [
         ("L", 0.42),

@@ -1,16 +1,14 @@
+//! Tests of uncertainty, scenarios, savings, baselines and the inputs suggested for columns.
+
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 use serde_json::{Value, json};
 use thermo::insight::{
     Accuracies, Accuracy, Baseline, Measure, Period, Scenario, Tariff, Uncertainty, savings,
 };
-use thermo::{CalculationType, Input, ParameterMap, Parameters, Suggestion, Unit};
+use thermo::{CalculationType, Input, Parameters, Suggestion, Unit};
 
-use crate::{Case, assert_near, boiler, dryer, electric_kiln};
-
-fn map(typed: Value) -> ParameterMap {
-    serde_json::from_value(typed).expect("a map")
-}
+use crate::{Case, assert_near, boiler, burner, dryer, electric_kiln, map};
 
 fn accuracies(case: &Case) -> Accuracies {
     let mut typed = json!({"fuelFlow": "1.5 %", "fuelHhv": "1 %", "exhaustTemp": "3 K", "exhaustO2": "0.3 points", "ambientTemp": 1});
@@ -29,33 +27,31 @@ fn closed(case: Case) -> Case {
     case.with(json!({"fuelFlow": flow, "fuelHhv": solved.input["fuel"] * 3600.0 / flow}))
 }
 
-/// As sensors of those accuracies would report it.
-fn measured(truth: &Parameters, accuracies: &Accuracies, random: &mut TestRng) -> Parameters {
-    accuracies.0.iter().fold(truth.clone(), |all, (input, accuracy)| {
-        let Some(value) = truth.number(*input) else { return all };
-        let normal = (-2.0 * (1.0 - random.random::<f64>()).ln()).sqrt()
-            * (std::f64::consts::TAU * random.random::<f64>()).cos();
-        all.with(*input, value + normal * accuracy.at(value) / 1.96)
+/// Simulates endless measurements of a case, by sensors that have its [`accuracies`].
+fn measurements(case: &Case) -> impl Iterator<Item = Parameters> {
+    let truth = case.parameters();
+    let accuracies = accuracies(case);
+    let mut random = TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32]);
+    std::iter::repeat_with(move || {
+        accuracies.0.iter().fold(truth.clone(), |all, (input, accuracy)| {
+            let Some(value) = truth.number(*input) else { return all };
+            let normal = (-2.0 * (1.0 - random.random::<f64>()).ln()).sqrt()
+                * (std::f64::consts::TAU * random.random::<f64>()).cos();
+            all.with(*input, value + normal * accuracy.at(value) / 1.96)
+        })
     })
-}
-
-fn seeded() -> TestRng {
-    TestRng::from_seed(RngAlgorithm::ChaCha, &[7; 32])
 }
 
 #[test]
 fn the_interval_holds_95_of_100_simulated_measurements() {
     let by_losses = |case| closed(case).with(json!({"fuelFlow": null}));
     for case in [closed(boiler()), closed(dryer()), by_losses(boiler()), by_losses(dryer())] {
-        let (truth, accuracies, mut random) = (case.parameters(), accuracies(&case), seeded());
-        let stated = Uncertainty::of(&truth, &accuracies).unwrap();
-        let error = |_| {
-            measured(&truth, &accuracies, &mut random)
-                .balance()
-                .efficiency()
-                .map_or(f64::MAX, |found| (found - stated.efficiency).abs())
+        let stated = Uncertainty::of(&case.parameters(), &accuracies(&case)).unwrap();
+        let error = |measured: Parameters| {
+            let found = measured.balance().efficiency();
+            found.map_or(f64::MAX, |found| (found - stated.efficiency).abs())
         };
-        let mut errors: Vec<_> = (0..8000).map(error).collect();
+        let mut errors: Vec<_> = measurements(&case).take(8000).map(error).collect();
         errors.sort_by(f64::total_cmp);
         assert_near(errors[7600] / stated.plus_minus.unwrap(), 1.0, 0.04);
     }
@@ -76,22 +72,17 @@ fn a_boiler_s_direct_efficiency_is_as_sure_as_its_meters() {
 #[test]
 fn a_sound_balance_fails_the_closure_test_once_in_20() {
     let case = closed(dryer());
-    let (truth, accuracies, mut random) = (case.parameters(), accuracies(&case), seeded());
-    let fails = |_: &u32| {
-        !Uncertainty::of(&measured(&truth, &accuracies, &mut random), &accuracies)
-            .unwrap()
-            .closure
-            .unwrap()
-            .closes
-    };
-    assert_near((0..600).filter(fails).count() as f64 / 600.0, 0.05, 0.025);
+    let accuracies = accuracies(&case);
+    let closure = |measured| Uncertainty::of(&measured, &accuracies).unwrap().closure.unwrap();
+    let failed = measurements(&case).take(600).map(closure).filter(|closure| !closure.closes);
+    assert_near(failed.count() as f64 / 600.0, 0.05, 0.025);
 }
 
 #[test]
 fn a_wrong_probe_is_among_the_suspects_with_its_true_value_and_reconciling_closes_the_balance() {
     let truth = closed(dryer());
-    let (wrong, accuracies) =
-        (truth.clone().with(json!({"exhaustO2": 18})).parameters(), accuracies(&truth));
+    let wrong = truth.clone().with(json!({"exhaustO2": 18})).parameters();
+    let accuracies = accuracies(&truth);
     let closure = Uncertainty::of(&wrong, &accuracies).unwrap().closure.unwrap();
     assert!(
         !closure.closes
@@ -123,11 +114,8 @@ fn a_wrong_probe_is_among_the_suspects_with_its_true_value_and_reconciling_close
 #[test]
 fn accuracies_are_read_as_data_sheets_give_them() {
     let read = |input: Input, typed: Value, unit: &str| {
-        Accuracy::parse(
-            input,
-            &typed,
-            &input.declaration().quantity.unit(unit).unwrap_or(Unit::CANONICAL),
-        )
+        let unit = input.declaration().quantity.unit(unit).unwrap_or(Unit::CANONICAL);
+        Accuracy::parse(input, &typed, &unit)
     };
     assert_eq!(read(Input::ExhaustTemp, json!("±9 degF"), ""), Ok(Accuracy::Absolute(5.0)));
     assert_eq!(read(Input::ExhaustTemp, json!(9), "degF"), Ok(Accuracy::Absolute(5.0)));
@@ -177,9 +165,8 @@ fn a_change_moves_the_source_as_the_method_of_losses_would() {
         );
     }
     assert_eq!(what_if(&boiler(), json!({"fuelFlow": 600})).balance.fuel_flow, Some(600.0));
-    let burner =
-        boiler().with(json!({"steamFlow": null, "steamPressure": null, "feedwaterTemp": null}));
-    let (before, after) = (burner.report(), what_if(&burner, json!({"exhaustO2": 1.5})).balance);
+    let before = burner().report();
+    let after = what_if(&burner(), json!({"exhaustO2": 1.5})).balance;
     assert_near(
         after.fuel_flow.unwrap() * after.efficiency().unwrap(),
         560.0 * before.efficiency.unwrap(),
@@ -253,14 +240,8 @@ fn a_baseline_finds_its_line_or_says_that_the_load_did_not_vary() {
         useful_kwh: load * hours,
         bought_kwh: (50.0 + 1.2 * load) * hours,
     };
-    let varied = Baseline::fit(&[
-        day(24.0, 500.0),
-        day(3.0, 900.0),
-        day(24.0, 700.0),
-        day(12.0, 650.0),
-        day(24.0, 800.0),
-    ])
-    .unwrap();
+    let days = [(24.0, 500.0), (3.0, 900.0), (24.0, 700.0), (12.0, 650.0), (24.0, 800.0)];
+    let varied = Baseline::fit(&days.map(|(hours, load)| day(hours, load))).unwrap();
     assert_near(varied.fixed_kw, 50.0, 1e-6);
     assert_near(varied.r_squared, 1.0, 1e-9);
     assert_near(varied.expected_kwh(day(10.0, 600.0)), 7700.0, 1e-6);

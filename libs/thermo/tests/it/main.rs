@@ -1,3 +1,5 @@
+//! Tests of the crate through its exports, and the example units that they share.
+
 mod fuel_units;
 mod insight;
 mod manual;
@@ -37,6 +39,10 @@ impl Case {
     fn report(&self) -> Report {
         self.parameters().balance().report()
     }
+
+    fn report_with(&self, changes: Value) -> Report {
+        self.clone().with(changes).report()
+    }
 }
 
 fn dryer() -> Case {
@@ -52,9 +58,13 @@ fn boiler() -> Case {
         "steamPressure": 1000, "feedwaterTemp": 105, "exhaustTemp": 180, "exhaustO2": 3}}))
 }
 
+/// A boiler without a load, so that any fuel flow is plausible.
+fn burner() -> Case {
+    boiler().with(json!({"steamFlow": null, "steamPressure": null, "feedwaterTemp": null}))
+}
+
 fn hot_water_boiler() -> Case {
-    boiler().with(json!({"steamFlow": null, "steamPressure": null, "feedwaterTemp": null,
-        "waterFlow": 280_000, "waterTempIn": 60, "waterTempOut": 80}))
+    burner().with(json!({"waterFlow": 280_000, "waterTempIn": 60, "waterTempOut": 80}))
 }
 
 fn electric_kiln() -> Case {
@@ -62,6 +72,10 @@ fn electric_kiln() -> Case {
         dryer().with(json!({"fuel": null, "fuelFlow": null, "exhaustO2": null, "airFlow": 9000}));
     kiln.0 = CalculationType::ElectricKiln;
     kiln
+}
+
+fn map(typed: Value) -> ParameterMap {
+    serde_json::from_value(typed).expect("a map")
 }
 
 fn json_lines(text: &str) -> Vec<Value> {

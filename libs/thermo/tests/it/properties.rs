@@ -1,3 +1,5 @@
+//! Property tests of the balance and of unit conversions.
+
 use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use proptest::test_runner::RngSeed;

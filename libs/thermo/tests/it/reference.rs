@@ -1,3 +1,5 @@
+//! Tests against balances that were published or computed with other programs.
+
 use serde_json::{Value, json};
 
 use crate::{Case, assert_near, independent_cases, json_lines};
@@ -7,7 +9,8 @@ fn agrees_with_cantera_and_coolprop() {
     let cases = independent_cases();
     assert_eq!(cases.len(), 90);
     for (line, case) in (1..).zip(&cases) {
-        let (found, expected) = (json!(Case::of(case).report()), &case["expected"]);
+        let found = json!(Case::of(case).report());
+        let expected = &case["expected"];
         assert_eq!(
             (&found["status"], &found["method"]),
             (&json!("ok"), &expected["method"]),
@@ -21,12 +24,8 @@ fn agrees_with_cantera_and_coolprop() {
             compare(name, &found[name], &expected[name], 0.0005);
         }
         for name in ["fuelFlow", "excessAir", "evaporatedWater", "specificEnergy"] {
-            compare(
-                name,
-                &found[name],
-                &expected[name],
-                0.002 * expected[name].as_f64().unwrap_or(0.0),
-            );
+            let within = 0.002 * expected[name].as_f64().unwrap_or(0.0);
+            compare(name, &found[name], &expected[name], within);
         }
         let items = |side: &Value| side.as_object().expect("items").clone();
         let within =

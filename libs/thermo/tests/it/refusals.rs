@@ -1,3 +1,5 @@
+//! Tests of the typed parameters that are refused.
+
 use serde_json::{Value, json};
 use thermo::ParameterMap;
 
@@ -35,28 +37,17 @@ fn inputs_that_do_not_belong_together_are_refused() {
 
 #[test]
 fn a_unit_read_in_two_ways_is_refused_with_the_choices() {
-    assert_refused(
-        boiler(),
-        json!({"steamPressure": "10 bar"}),
-        "steamPressure",
-        "bara (absolute) or barg",
-    );
-    assert_refused(
-        boiler(),
-        json!({"steamPressure": "150 psi"}),
-        "steamPressure",
-        "psia (absolute) or psig",
-    );
-    assert_refused(
-        boiler(),
-        json!({"steamFlow": "9 ton/h"}),
-        "steamFlow",
-        "t/h (1,000 kg) or ston/h",
-    );
-    assert_refused(boiler(), json!({"fuelFlow": "700 m³/h"}), "fuelFlow", "Nm3/h");
-    assert_refused(boiler(), json!({"wallLoss": "5 mW"}), "wallLoss", "W or MW");
-    assert_refused(boiler(), json!({"steamFlow": "1,250 kg/h"}), "steamFlow", "decimal point");
-    assert_refused(boiler(), json!({"steamFlow": "20 degC"}), "steamFlow", "kg/h");
+    for (input, typed, cause) in [
+        ("steamPressure", "10 bar", "bara (absolute) or barg"),
+        ("steamPressure", "150 psi", "psia (absolute) or psig"),
+        ("steamFlow", "9 ton/h", "t/h (1,000 kg) or ston/h"),
+        ("fuelFlow", "700 m³/h", "Nm3/h"),
+        ("wallLoss", "5 mW", "W or MW"),
+        ("steamFlow", "1,250 kg/h", "decimal point"),
+        ("steamFlow", "20 degC", "kg/h"),
+    ] {
+        assert_refused(boiler(), json!({input: typed}), input, cause);
+    }
 }
 
 #[test]

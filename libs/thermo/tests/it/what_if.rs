@@ -1,13 +1,15 @@
+//! Tests that a scenario is refused if it cannot be compared with its run.
+
 use serde_json::{Value, json};
 use thermo::Refusal;
 use thermo::insight::Scenario;
 
-use crate::{Case, assert_near, boiler, dryer, electric_kiln};
+use crate::{Case, assert_near, boiler, burner, dryer, electric_kiln, map};
 
 /// The kW that are saved.
 fn saved(case: &Case, changes: Value) -> Result<f64, Refusal> {
     let before = Scenario::of(case.parameters());
-    let after = before.changed(&case.1, &serde_json::from_value(changes).expect("a map"))?;
+    let after = before.changed(&case.1, &map(changes))?;
     let kwh = |scenario: &Scenario| scenario.consumption().expect("an ok balance").kwh();
     Ok(kwh(&before) - kwh(&after))
 }
@@ -72,9 +74,7 @@ fn another_method_is_not_compared() {
     let solved = boiler().with(json!({"fuelFlow": null}));
     assert_refused(&solved, json!({"fuelFlow": 520}), "fuelFlow", "method");
     let load = json!({"steamFlow": 9000, "steamPressure": 1000, "feedwaterTemp": 105});
-    let burner =
-        boiler().with(json!({"steamFlow": null, "steamPressure": null, "feedwaterTemp": null}));
-    assert_refused(&burner, load, "steamFlow", "method");
+    assert_refused(&burner(), load, "steamFlow", "method");
 }
 
 #[test]
@@ -109,7 +109,7 @@ fn a_real_change_still_counts() {
 #[test]
 fn a_second_source_stays_as_it_is_while_the_fuel_is_solved_for() {
     let case = dryer().with(json!({"fuelFlow": null, "electricPower": 100}));
-    let changes = serde_json::from_value(json!({"exhaustTemp": 110})).expect("a map");
+    let changes = map(json!({"exhaustTemp": 110}));
     let after = Scenario::of(case.parameters()).changed(&case.1, &changes).unwrap();
     assert_eq!((after.solved, after.consumption().unwrap().electric_kwh), (None, 100.0));
 }
