@@ -175,8 +175,7 @@ fn number(field: &str, like: Input, typed: &Value, density: Option<f64>) -> Resu
         (Basis::PerLiquidVolume, Some(density)) => unit.apply(value) / density,
         (Basis::PerLiquidVolume, None) => {
             return Err(refuse(format!(
-                "a volume of liquid needs the fuel's density; give \"density\" beside it, or {} with fuelDensity",
-                like.name()
+                "a volume of liquid needs the fuel's density; give \"density\" beside it, or {like} with fuelDensity"
             )));
         }
         _ => return Err(refuse("a value by gas volume needs a gas as the fuel".into())),

@@ -1,5 +1,7 @@
 //! Every input, declared once. Validation, OpenAPI and the manual are made from this table.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
 use crate::CalculationType::{self, *};
@@ -170,6 +172,12 @@ impl Input {
 
     pub fn is_number(self) -> bool {
         !InputSet::NOT_NUMERIC.contains(self)
+    }
+}
+
+impl fmt::Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 

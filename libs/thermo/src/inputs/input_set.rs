@@ -1,17 +1,51 @@
-//! A set of inputs, as a bit mask.
+//! A set of inputs, as a bit mask, and the named sets that several modules use.
 
 use std::ops::{BitAnd, BitOr, Sub};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CalculationType, Input};
+use crate::CalculationType;
+use crate::Input::{self, *};
 
 /// A set of inputs that costs no allocation.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InputSet(u128);
 
+/// The inputs that describe a batch as a whole, and not a moment in it.
+pub const CHARGE: InputSet = InputSet::of(&[
+    BatchMass,
+    CycleTime,
+    MoistureIn,
+    MoistureOut,
+    MaterialTempIn,
+    MaterialTempOut,
+    MaterialCp,
+    FixtureMass,
+    FixtureCp,
+    FixtureTempRise,
+    LiningMass,
+    LiningCp,
+    LiningTempRise,
+]);
+/// The inputs on which the bought heat depends.
+pub(crate) const SOURCES: InputSet = InputSet::of(&[
+    Fuel,
+    FuelFlow,
+    FuelMoisture,
+    FuelHhv,
+    FuelLhv,
+    FuelDensity,
+    FuelLinePressure,
+    FuelLineTemp,
+    ElectricPower,
+    HeatInput,
+    HeatingSteamFlow,
+    HeatingSteamPressure,
+    CondensateTemp,
+]);
+
 impl InputSet {
-    pub(crate) const NOT_NUMERIC: Self = Self::of(&[Input::Fuel, Input::ExhaustAt]);
+    pub(crate) const NOT_NUMERIC: Self = Self::of(&[Fuel, ExhaustAt]);
 
     pub const fn of(inputs: &[Input]) -> Self {
         let mut bits = 0;

@@ -8,6 +8,5 @@ pub mod input_set;
 pub mod names;
 pub mod parameter_map;
 pub mod refusal;
-pub mod subsets;
 pub mod suggestion;
 pub mod units;

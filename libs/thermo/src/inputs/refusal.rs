@@ -49,23 +49,19 @@ impl Conflict {
 impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::NotTaken(input, unit) => {
-                write!(f, "the type {unit} does not take {}", input.name())
-            }
+            Self::NotTaken(input, unit) => write!(f, "the type {unit} does not take {input}"),
             Self::Contradiction(Input::AirTemp, heat) => {
-                let heat = heat.name();
                 write!(f, "airTemp beside {heat} would count the air's heat twice; give one")
             }
             Self::Contradiction(one, other) => {
-                write!(f, "{} and {} contradict each other; give one", one.name(), other.name())
+                write!(f, "{one} and {other} contradict each other; give one")
             }
             Self::VolumeWithoutGas => {
                 f.write_str("a fuelFlow by gas volume needs a gas as the fuel")
             }
             Self::HeatingValueWithoutGas(input) => write!(
                 f,
-                "a {} by gas volume needs a gas as the fuel; give it by mass, or for a litre with fuelDensity",
-                input.name()
+                "a {input} by gas volume needs a gas as the fuel; give it by mass, or for a litre with fuelDensity"
             ),
         }
     }

@@ -67,9 +67,8 @@ impl Closure {
         let effect = |stated: &StatedInput| stated.effect(parameters, unaccounted);
         let stated: Vec<_> =
             all_stated.iter().copied().filter(|stated| effect(stated).abs() > 1e-9).collect();
-        let tolerance =
-            Some(stated.iter().map(|stated| effect(stated).powi(2)).sum::<f64>().sqrt())
-                .filter(|kw| *kw > 0.0)?;
+        let variance: f64 = stated.iter().map(|stated| effect(stated).powi(2)).sum();
+        let tolerance = Some(variance.sqrt()).filter(|kw| *kw > 0.0)?;
         let closes = gap.abs() <= tolerance;
         let candidates = stated.iter().filter(|_| !closes);
         let mut suspects = Vec::from_iter(candidates.filter_map(|one| suspect(parameters, one)));

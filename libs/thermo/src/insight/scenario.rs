@@ -54,12 +54,12 @@ impl Scenario {
                 && (*input != AirFlow || self.balance.items.get(Item::AirPreheat).is_some())
         };
         let source = SOURCES.into_iter().find(is_source).filter(|source| !fixed.contains(*source));
-        let Some((source, flow)) =
-            source.and_then(|source| Some((source, self.flow_for(&changed, source)?)))
-        else {
-            return Self::of(changed);
-        };
-        Self { solved: Some(source), ..Self::of(changed.with(source, flow)) }
+        if let Some(source) = source
+            && let Some(flow) = self.flow_for(&changed, source)
+        {
+            return Self { solved: Some(source), ..Self::of(changed.with(source, flow)) };
+        }
+        Self::of(changed)
     }
 
     fn flow_for(&self, changed: &Parameters, source: Input) -> Option<f64> {

@@ -115,16 +115,15 @@ impl Suspicion {
             true => format!("{percent:.1} % more heat leaves than comes in"),
             false => format!("{percent:.1} % of the heat is unaccounted"),
         };
-        let suspects = Vec::from_iter(self.corrections.iter().map(|one| one.input.label()));
-        match suspects.join(", ") {
-            none if none.is_empty() => {
-                format!("The balance does not close: {gap}. No single input explains that.")
-            }
-            suspects => format!(
-                "The balance does not close: {gap}. Suspected: {suspects}. A saving is the least \
-                 that remains if any one of them is wrong."
-            ),
+        let suspects =
+            Vec::from_iter(self.corrections.iter().map(|one| one.input.label())).join(", ");
+        if suspects.is_empty() {
+            return format!("The balance does not close: {gap}. No single input explains that.");
         }
+        format!(
+            "The balance does not close: {gap}. Suspected: {suspects}. A saving is the least \
+             that remains if any one of them is wrong."
+        )
     }
 
     /// Whether some value must be wrong, and no correction is known.
@@ -181,17 +180,17 @@ mod tests {
         serde_json::from_value(typed).unwrap()
     }
 
-    fn furnace_inputs() -> ParameterMap {
-        let example = include_str!("../../../../examples/furnace.json");
-        map(serde_json::from_str::<Value>(example).unwrap()["parameters"].take())
+    /// Sets the fuel flow at which the balance closes.
+    fn closed(mut parameters: Parameters) -> Parameters {
+        parameters.remove(FuelFlow);
+        let flow = parameters.balance().fuel_flow.unwrap();
+        parameters.with(FuelFlow, flow)
     }
 
-    /// With the fuel flow at which it closes.
     fn furnace() -> Parameters {
-        let mut unmetered = Parameters::parse(CalculationType::Furnace, &furnace_inputs()).unwrap();
-        unmetered.remove(FuelFlow);
-        let flow = unmetered.balance().fuel_flow.unwrap();
-        unmetered.with(FuelFlow, flow)
+        let example = include_str!("../../../../examples/furnace.json");
+        let typed = map(serde_json::from_str::<Value>(example).unwrap()["parameters"].take());
+        closed(Parameters::parse(CalculationType::Furnace, &typed).unwrap())
     }
 
     fn stated() -> Accuracies {
@@ -216,10 +215,7 @@ mod tests {
 
     #[test]
     fn a_measure_that_needs_the_suspected_value_is_left_out() {
-        let mut trimmed = furnace().with(ExhaustO2, 1.5);
-        trimmed.remove(FuelFlow);
-        let flow = trimmed.balance().fuel_flow.unwrap();
-        let drifted = trimmed.with(FuelFlow, flow).with(ExhaustO2, 5.0);
+        let drifted = closed(furnace().with(ExhaustO2, 1.5)).with(ExhaustO2, 5.0);
         let cautious = Suspicion::of(&drifted, &stated()).unwrap().savings(&drifted);
         assert!(cautious.left_out.contains(&Measure::LessExcessAir));
         assert!(cautious.found.iter().any(|(saving, _)| saving.measure == Measure::CoolerExhaust));

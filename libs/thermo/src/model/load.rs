@@ -17,8 +17,8 @@ const STEAM: &[Input] = &[
     FeedwaterPressure,
     Blowdown,
 ];
-const REHEAT: &[Input] =
-    &[ReheatFlow, ReheatPressureIn, ReheatTempIn, ReheatPressureOut, ReheatTempOut];
+const REHEAT: [Input; 5] =
+    [ReheatFlow, ReheatPressureIn, ReheatTempIn, ReheatPressureOut, ReheatTempOut];
 const HOT_WATER: &[Input] = &[WaterFlow, WaterTempIn, WaterTempOut, WaterPressure];
 
 #[derive(Clone, Copy)]
@@ -34,7 +34,7 @@ pub enum Load {
 
 impl Load {
     pub fn read(reader: &mut InputReader, items: &mut Items) -> Self {
-        if ![MATERIAL, STEAM, REHEAT, HOT_WATER].iter().any(|inputs| reader.has_any(inputs)) {
+        if ![MATERIAL, STEAM, &REHEAT, HOT_WATER].iter().any(|inputs| reader.has_any(inputs)) {
             return Self::Absent;
         }
         Self::require(reader, items)
@@ -48,7 +48,7 @@ impl Load {
             hot_water(reader, items).map(|()| 0.0)
         } else {
             let main = steam(reader, items);
-            let reheated = if reader.has_any(REHEAT) { reheat(reader, items) } else { Some(()) };
+            let reheated = if reader.has_any(&REHEAT) { reheat(reader, items) } else { Some(()) };
             main.and(reheated).map(|()| 0.0)
         };
         evaporated.map_or(Self::Unknown, |evaporated| Self::Known { evaporated })
@@ -119,8 +119,7 @@ fn steam(reader: &mut InputReader, items: &mut Items) -> Option<()> {
 }
 
 fn reheat(reader: &mut InputReader, items: &mut Items) -> Option<()> {
-    let inputs = [ReheatFlow, ReheatPressureIn, ReheatTempIn, ReheatPressureOut, ReheatTempOut];
-    let [flow, pressure_in, temp_in, pressure_out, temp_out] = reader.need_all(inputs)?;
+    let [flow, pressure_in, temp_in, pressure_out, temp_out] = reader.need_all(REHEAT)?;
     let cold = reader.steam_enthalpy(ReheatTempIn, pressure_in, temp_in);
     let hot = reader.steam_enthalpy(ReheatTempOut, pressure_out, temp_out);
     items.set(Item::Reheat, flow * (hot? - cold?) / HOUR);

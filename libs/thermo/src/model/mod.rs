@@ -98,7 +98,8 @@ pub fn whole_cycle(parameters: &Parameters, known: Balance) -> Balance {
     if source.bought.is_some_and(|bought| bought <= 0.0) {
         return Balance { status: Status::Idle, ..known };
     }
-    (reader.used, reader.missing) = (parameters.given, reader.missing | known.missing);
+    reader.used = parameters.given;
+    reader.missing = reader.missing | known.missing;
     reader.warnings.extend(known.warnings);
     conclude(&mut reader, &mut balance, &source);
     balance
@@ -230,7 +231,8 @@ fn conclude(reader: &mut InputReader, balance: &mut Balance, source: &Source) {
     {
         *ratio = ratio.filter(|ratio| ratio.is_finite());
     }
-    (balance.defaulted, balance.missing) = (reader.defaulted, reader.missing);
+    balance.defaulted = reader.defaulted;
+    balance.missing = reader.missing;
     balance.warnings = std::mem::take(&mut reader.warnings);
 }
 
@@ -260,9 +262,7 @@ fn check_remainder(reader: &mut InputReader, balance: &Balance) {
         if !left_out.is_empty() {
             reader.warn(Warning::LossesLeftOut(left_out));
         }
-        return;
-    }
-    if items.get(Item::DryGas).is_some()
+    } else if items.get(Item::DryGas).is_some()
         && items.remainder().abs() > MUCH_UNACCOUNTED * items.total(Side::Input)
     {
         reader.warn(Warning::MuchUnaccounted);

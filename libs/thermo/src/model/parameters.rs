@@ -100,14 +100,12 @@ impl Parameters {
         let refuse = |cause: String| Refusal::new(input.name(), cause);
         match (input, typed.as_str()) {
             (Fuel, _) => self.fuel = Some(fuel::Fuel::parse(typed)?),
-            (ExhaustAt, Some("beforeRecuperator")) => {
-                self.exhaust_at = Some(ProbePlace::BeforeRecuperator)
-            }
-            (ExhaustAt, Some("afterRecuperator")) => {
-                self.exhaust_at = Some(ProbePlace::AfterRecuperator)
-            }
-            (ExhaustAt, _) => {
-                return Err(refuse("give beforeRecuperator or afterRecuperator".into()));
+            (ExhaustAt, place) => {
+                self.exhaust_at = Some(match place {
+                    Some("beforeRecuperator") => ProbePlace::BeforeRecuperator,
+                    Some("afterRecuperator") => ProbePlace::AfterRecuperator,
+                    _ => return Err(refuse("give beforeRecuperator or afterRecuperator".into())),
+                });
             }
             _ => {
                 let (value, unit) = input.declaration().quantity.typed(typed).map_err(refuse)?;

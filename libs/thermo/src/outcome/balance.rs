@@ -251,6 +251,10 @@ impl Balance {
         Some(self.bought() * 3600.0 / evaporated).filter(|energy| energy.is_finite())
     }
 
+    pub fn draws_on_stored_heat(&self) -> bool {
+        self.warnings.contains(&Warning::StoredHeat)
+    }
+
     fn valid_method(&self) -> Option<Method> {
         self.method.filter(|_| self.status == Status::Ok && !self.draws_on_stored_heat())
     }

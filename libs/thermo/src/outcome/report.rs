@@ -47,9 +47,8 @@ impl Report {
 impl InputSet {
     /// Each input with its default, as `name = value`.
     pub fn as_assumptions(self) -> Vec<String> {
-        let assumption = |input: Input| {
-            Some(format!("{} = {}", input.name(), input.declaration().fallback_text()?))
-        };
+        let assumption =
+            |input: Input| Some(format!("{input} = {}", input.declaration().fallback_text()?));
         self.iter().filter_map(assumption).collect()
     }
 }

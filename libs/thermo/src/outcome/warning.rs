@@ -1,47 +1,87 @@
 //! The warnings of a balance, and their wording.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
+use thiserror::Error;
 
 use crate::{Conflict, Doubt, Input, InputSet, Item};
 
 /// Something that the reader of a balance should know. Stored with runs: add variants at the end.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, Error)]
 pub enum Warning {
+    #[error("the bindings do not fit the dataset: {0}")]
     Conflict(Conflict),
+    #[error("{0}: {cause}", cause = .0.declaration().out_of_range_text(*.1))]
     OutOfRange(Input, f64),
+    #[error("moistureOut is above moistureIn: the moisture rises")]
     MoistureRises,
+    #[error("useful heat is more than 5 % above all inputs")]
     UsefulAboveInputs,
+    #[error("useful heat is negative: the load leaves colder than it came")]
     UsefulNegative,
+    #[error("combustionEfficiency is at or below zero: the exhaust takes all the fuel's heat")]
     ExhaustTakesAllHeat,
+    #[error("no {0} above zero closes the balance")]
     NoSolution(Input),
+    #[error("fuelFlow cannot be solved from O2 above 19 %; measure it")]
     SolvedFromHighO2,
+    #[error("airFlow is less than the fuel needs to burn")]
     TooLittleAir,
+    #[error("{0} is above saturation at its pressure")]
     AboveSaturation(Input),
+    #[error("{0} is more than 5 K below saturation at its pressure")]
     BelowSaturation(Input),
+    #[error("{0}: the steam tables have no such state at this pressure")]
     NoSuchState(Input),
+    #[error(
+        "{0} is below 0.1 or above 20.5 % O2 (dry): the analyser is taken to be off and is not used"
+    )]
     AnalyserOff(Input),
+    #[error("O2 is above 19 %, where airFlow is the better measure")]
     HighO2,
+    #[error("more than 10 % of the input is unaccounted, though the exhaust is measured")]
     MuchUnaccounted,
+    #[error("the exhaust would be beyond saturation: it cannot carry this much water")]
     ExhaustBeyondSaturation,
+    #[error("losses left out, so the efficiency may be too high: {}", item_names(.0))]
     LossesLeftOut(Vec<Item>),
+    #[error("exhaustO2Wet is read as if the load gave off no water")]
     WetO2WithoutLoad,
+    #[error("give {0}, or enough of the exhaust to solve for it")]
     SourceOrExhaustNeeded(Input),
+    #[error("no fresh value: {}", .0.names().join(", "))]
     Stale(InputSet),
+    #[error("given but unused: {}", .0.names().join(", "))]
     Unused(InputSet),
+    #[error("airTemp is unused: without exhaustO2 or airFlow the preheat is unknown")]
     PreheatUnknown,
+    #[error(
+        "{0}: its key comes in several series; choose one in the binding's from, as in key{{measurement,tag=value}}"
+    )]
     SeveralSeries(Input),
+    #[error(
+        "{0}: the unit that the sensor states does not fit the binding, or differs between its keys (a gas volume needs Nm3 or Sm3 in the binding's unit)"
+    )]
     StatedUnitUnfit(Input),
+    #[error(
+        "{0}: the meter's total fell or leapt, which is taken for a glitch or a new meter and not counted"
+    )]
     MeterStepIgnored(Input),
     /// With the share of the cycle that has balances.
+    #[error("the flows are means over the {:.1} % of the cycle that has balances", 100.0 * .0)]
     GapsInCycle(f64),
+    #[error("the batch is still running, so it has no efficiency yet")]
     CycleRunning,
+    #[error("the name of the batch stayed the same for longer than any cycle lasts")]
     CycleEndless,
+    #[error("{0} is not used: {1}")]
     Doubted(Input, Doubt),
     /// One of the keys of a mean, by its position in the binding's `from`.
+    #[error("{0}: key {number} of its binding is left out of the mean: {2}", number = .1 + 1)]
     LeftOutOfMean(Input, u8, Doubt),
     /// The useful heat is above the inputs because the burner cycles or the material lags.
+    #[error(
+        "the load draws on stored heat, so only a period has an efficiency, and not this moment"
+    )]
     StoredHeat,
 }
 
@@ -66,97 +106,6 @@ impl Warning {
     }
 }
 
-impl fmt::Display for Warning {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        use Warning::*;
-        match self {
-            Conflict(conflict) => write!(f, "the bindings do not fit the dataset: {conflict}"),
-            OutOfRange(input, value) => {
-                write!(f, "{}: {}", input.name(), input.declaration().out_of_range_text(*value))
-            }
-            MoistureRises => f.write_str("moistureOut is above moistureIn: the moisture rises"),
-            UsefulAboveInputs => f.write_str("useful heat is more than 5 % above all inputs"),
-            UsefulNegative => {
-                f.write_str("useful heat is negative: the load leaves colder than it came")
-            }
-            ExhaustTakesAllHeat => f.write_str(
-                "combustionEfficiency is at or below zero: the exhaust takes all the fuel's heat",
-            ),
-            NoSolution(input) => write!(f, "no {} above zero closes the balance", input.name()),
-            SolvedFromHighO2 => {
-                f.write_str("fuelFlow cannot be solved from O2 above 19 %; measure it")
-            }
-            TooLittleAir => f.write_str("airFlow is less than the fuel needs to burn"),
-            AboveSaturation(input) => {
-                write!(f, "{} is above saturation at its pressure", input.name())
-            }
-            BelowSaturation(input) => {
-                write!(f, "{} is more than 5 K below saturation at its pressure", input.name())
-            }
-            NoSuchState(input) => {
-                write!(f, "{}: the steam tables have no such state at this pressure", input.name())
-            }
-            AnalyserOff(input) => write!(
-                f,
-                "{} is below 0.1 or above 20.5 % O2 (dry): the analyser is taken to be off and is not used",
-                input.name()
-            ),
-            HighO2 => f.write_str("O2 is above 19 %, where airFlow is the better measure"),
-            MuchUnaccounted => f.write_str(
-                "more than 10 % of the input is unaccounted, though the exhaust is measured",
-            ),
-            ExhaustBeyondSaturation => f.write_str(
-                "the exhaust would be beyond saturation: it cannot carry this much water",
-            ),
-            LossesLeftOut(items) => {
-let names = Vec::from_iter(items.iter().map(|item| item.name())).join(", ");
-write!(f, "losses left out, so the efficiency may be too high: {names}")
-            }
-            WetO2WithoutLoad => {
-                f.write_str("exhaustO2Wet is read as if the load gave off no water")
-            }
-            SourceOrExhaustNeeded(input) => {
-                write!(f, "give {}, or enough of the exhaust to solve for it", input.name())
-            }
-            Stale(inputs) => write!(f, "no fresh value: {}", inputs.names().join(", ")),
-            PreheatUnknown => f.write_str(
-                "airTemp is unused: without exhaustO2 or airFlow the preheat is unknown",
-            ),
-            SeveralSeries(input) => write!(
-                f,
-                "{}: its key comes in several series; choose one in the binding's from, as in key{{measurement,tag=value}}",
-                input.name()
-            ),
-            StatedUnitUnfit(input) => write!(
-                f,
-                "{}: the unit that the sensor states does not fit the binding, or differs between its keys (a gas volume needs Nm3 or Sm3 in the binding's unit)",
-                input.name()
-            ),
-            MeterStepIgnored(input) => write!(
-                f,
-                "{}: the meter's total fell or leapt, which is taken for a glitch or a new meter and not counted",
-                input.name()
-            ),
-            GapsInCycle(share) => write!(
-                f,
-                "the flows are means over the {:.1} % of the cycle that has balances",
-                100.0 * share
-            ),
-            CycleEndless => {
-                f.write_str("the name of the batch stayed the same for longer than any cycle lasts")
-            }
-            CycleRunning => f.write_str("the batch is still running, so it has no efficiency yet"),
-            Doubted(input, doubt) => write!(f, "{} is not used: {doubt}", input.name()),
-            LeftOutOfMean(input, position, doubt) => write!(
-                f,
-                "{}: key {} of its binding is left out of the mean: {doubt}",
-                input.name(),
-                position + 1
-            ),
-            StoredHeat => f.write_str(
-                "the load draws on stored heat, so only a period has an efficiency, and not this moment",
-            ),
-            Unused(inputs) => write!(f, "given but unused: {}", inputs.names().join(", ")),
-        }
-    }
+fn item_names(items: &[Item]) -> String {
+    Vec::from_iter(items.iter().map(|item| item.name())).join(", ")
 }

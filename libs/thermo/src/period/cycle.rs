@@ -1,7 +1,7 @@
 //! One balance for a batch kiln's whole cycle, from the balances of its moments.
 
 use crate::Input::{self, *};
-use crate::inputs::subsets::{CHARGE, SOURCES};
+use crate::inputs::input_set::{CHARGE, SOURCES};
 use crate::{Balance, InputSet, Item, Items, Parameters, Side, Status, Unit, Warning, model};
 
 /// The share of a cycle that a mean must cover to stand for the whole.

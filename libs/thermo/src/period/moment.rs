@@ -2,7 +2,7 @@
 //! how much of it can be added to a period's totals.
 
 use crate::Input::*;
-use crate::inputs::subsets::SOURCES;
+use crate::inputs::input_set::SOURCES;
 use crate::{Balance, Doubt, Input, InputSet, Method, Parameters, Side, Status, Warning, model};
 
 /// The inputs that only tell losses apart. The bought and the useful heat do not depend on them.
@@ -60,10 +60,6 @@ impl Balance {
         if self.missing.contains(input) && !doubt.is_absence() {
             self.status = Status::Implausible;
         }
-    }
-
-    pub fn draws_on_stored_heat(&self) -> bool {
-        self.warnings.contains(&Warning::StoredHeat)
     }
 
     /// Takes useful heat above the inputs as heat that the unit had stored, and not as an error.

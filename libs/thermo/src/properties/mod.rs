@@ -1,6 +1,7 @@
 //! The physical properties of gases and of water.
 
 pub mod gas;
+#[rustfmt::skip]
 pub mod nasa7;
 pub mod species;
 pub mod water;
