@@ -9,15 +9,14 @@ use std::os::unix::fs::FileExt;
 
 use errors::{Problem, Reply};
 
-use crate::binding::group::GroupContext;
-use crate::collect::collector::{Collector, Spill};
-use crate::collect::readings::Readings;
-use crate::collect::verdict::Verdict;
+use crate::binding::GroupContext;
+use crate::collect::{Collector, Readings, Spill, Verdict};
 use crate::options::{AcceptedTimes, Hints};
 use crate::table::layout::{Layout, Purpose};
 use crate::table::xlsx::{self, is_workbook};
-use crate::text::source::{self, TextSource, unreadable};
-use crate::time::local_times::Conventions;
+use crate::text::source::unreadable;
+use crate::text::{TextSource, source};
+use crate::time::Conventions;
 
 pub struct ReadingsFile<'a> {
     text: TextSource<'static>,

@@ -16,14 +16,12 @@ mod tests;
 mod text;
 mod time;
 
-pub use binding::group::GroupContext;
-pub use collect::keys::as_written;
-pub use collect::readings::{MAX_BODY_BYTES, Part, Readings};
-pub use collect::verdict::{Rejected, Verdict};
+pub use binding::GroupContext;
+pub use collect::{MAX_BODY_BYTES, Part, Readings, Rejected, Verdict, as_written};
 pub use file::ReadingsFile;
 pub use formats::line_protocol::Precision;
 pub use options::{AcceptedTimes, Hints, Setup};
 pub use request::{decode_body, line_protocol, preview, thingsboard};
 pub use table::xlsx::is_workbook;
-pub use text::number::DecimalMark;
-pub use time::stamp::DateOrder;
+pub use text::DecimalMark;
+pub use time::DateOrder;

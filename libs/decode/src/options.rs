@@ -7,9 +7,9 @@ use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 
-use crate::binding::group::GroupContext;
-use crate::text::number::DecimalMark;
-use crate::time::stamp::DateOrder;
+use crate::binding::GroupContext;
+use crate::text::DecimalMark;
+use crate::time::DateOrder;
 
 /// The range of times that a reading may have.
 #[derive(Clone, Copy, Serialize, Deserialize, ToSchema)]

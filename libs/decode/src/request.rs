@@ -5,10 +5,8 @@ use std::io::Cursor;
 
 use errors::{Problem, Reply};
 
-use crate::binding::group::GroupContext;
-use crate::collect::collector::Collector;
-use crate::collect::readings::{MAX_BODY_BYTES, Readings};
-use crate::collect::verdict::Verdict;
+use crate::binding::GroupContext;
+use crate::collect::{Collector, MAX_BODY_BYTES, Readings, Verdict};
 use crate::formats::json;
 use crate::formats::line_protocol::{self, Precision};
 use crate::options::{AcceptedTimes, Hints};

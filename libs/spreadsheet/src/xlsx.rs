@@ -91,7 +91,7 @@ impl<Output: Write> Workbook<Output> {
         }
         self.rows += 1;
         let row = self.rows;
-        let mut xml = format!(r#"<row r="{}">"#, self.rows);
+        let mut xml = format!(r#"<row r="{row}">"#);
         for (cell, column) in cells.iter().zip(&self.letters) {
             match cell {
                 Cell::Empty => Ok(()),

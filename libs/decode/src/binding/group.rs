@@ -9,7 +9,7 @@ use indexmap::IndexMap;
 use jiff::tz::TimeZone;
 use thermo::{Input, Unit};
 
-use crate::text::names::{is_any_of, loose};
+use crate::text::{is_any_of, loose};
 
 /// The time zone and the bindings of the group that a device or a file sends to.
 pub struct GroupContext {
@@ -24,7 +24,7 @@ pub struct GroupContext {
 }
 
 /// The binding of one key.
-pub(crate) struct Bound {
+pub struct Bound {
     pub input: Input,
     /// The binding's position among the group's. An input may have several bindings.
     pub position: usize,
@@ -66,7 +66,7 @@ impl GroupContext {
             in_batches: setup.in_batches,
             any_key_is_sign_of_life: setup.bindings.is_empty()
                 || (setup.bindings.values().flat_map(domain::Binding::with_alternatives))
-                    .any(|binding| binding.sampling == Some(domain::Sampling::OnChange)),
+                    .any(|binding| binding.sampling == Some(Sampling::OnChange)),
         })
     }
 

@@ -1,4 +1,6 @@
 //! A group's bindings, and what a file's units mean for them.
 
-pub mod group;
+mod group;
 pub mod units;
+
+pub use group::{Bound, GroupContext};

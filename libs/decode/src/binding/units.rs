@@ -3,7 +3,7 @@
 use thermo::{Quantity, Unit};
 
 use crate::binding::group::Bound;
-use crate::text::names::is_in;
+use crate::text::is_in;
 
 pub const MAX_UNIT_BYTES: usize = 32;
 
@@ -188,7 +188,7 @@ impl Bound {
 
     /// Adds to `cause` how the user can make the file readable.
     fn remedy(&self, spelled: &str, cause: &str) -> String {
-        let input = self.input.name();
+        let input = self.input;
         let is_open = |unit: &Unit| may_mean(spelled, unit) || may_mean(&per_hour(spelled), unit);
         if self.quantity().units().any(is_open) {
             return format!("{cause}, as the unit of the binding of {input} or in the file");
@@ -205,7 +205,7 @@ impl Bound {
         spelled: &str,
         rows_are_periods: bool,
     ) -> Result<Option<String>, String> {
-        let input = self.input.name();
+        let input = self.input;
         let stated = self.read_unit(spelled).or_else(|cause| {
             self.unit_among_words(spelled).ok_or_else(|| self.remedy(spelled, &cause))
         })?;

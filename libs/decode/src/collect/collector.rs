@@ -6,7 +6,7 @@ use std::fmt::Display;
 use contracts::{BATCH_KEY, KeyIndex, KeyName, PackedValues, Timestamp, Value};
 use errors::{Problem, Reply};
 
-use crate::binding::group::GroupContext;
+use crate::binding::GroupContext;
 use crate::collect::keys::{Keys, Role, as_written};
 use crate::collect::quality_fields::QualityFields;
 use crate::collect::readings::{
@@ -15,10 +15,8 @@ use crate::collect::readings::{
 use crate::collect::verdict::{MAX_LISTED, Rejected, Verdict};
 use crate::options::AcceptedTimes;
 use crate::quality::flag;
-use crate::text::names::excerpt;
-use crate::text::number;
-use crate::time::local_times::{Conventions, LocalTimes};
-use crate::time::stamp::{DateOrder, Stamp};
+use crate::text::{excerpt, number};
+use crate::time::{Conventions, DateOrder, LocalTimes, Stamp};
 
 const MAX_SECONDS_AHEAD: i32 = 600;
 
@@ -361,12 +359,10 @@ impl<'a> Collector<'a> {
     pub fn spill_when_full(&mut self) -> Reply<()> {
         let rows = self.readings.len().max(self.local_times.len());
         let is_full = rows >= SPILL_ROWS || self.readings.values.0.len() >= SPILL_BYTES;
-        match &self.spill {
-            Spill::To(conventions, _) if is_full && self.local_times.awaits_more(*conventions) => {
-                Ok(())
-            }
-            _ if is_full => self.spill_all(),
-            _ => Ok(()),
+        match self.spill {
+            _ if !is_full => Ok(()),
+            Spill::To(conventions, _) if self.local_times.awaits_more(conventions) => Ok(()),
+            _ => self.spill_all(),
         }
     }
 
@@ -395,8 +391,7 @@ impl<'a> Collector<'a> {
             return Ok(());
         }
         let listed = |names: Vec<&str>| {
-            let first: Vec<_> =
-                names.iter().take(MAX_NAMED_KEYS).map(|name| excerpt(name)).collect();
+            let first = Vec::from_iter(names.iter().copied().take(MAX_NAMED_KEYS).map(excerpt));
             first.join(", ") + if names.len() > MAX_NAMED_KEYS { " and more" } else { "" }
         };
         let bound = listed(self.group.bound.keys().map(KeyName::as_str).collect());

@@ -7,11 +7,11 @@ use domain::MAX_KEY_BYTES;
 use indexmap::IndexMap;
 use thermo::CHARGE;
 
-use crate::binding::group::{Bound, GroupContext};
+use crate::binding::{Bound, GroupContext};
 use crate::collect::readings::MAX_KEY_TABLE_BYTES;
 use crate::collect::verdict::{MAX_LISTED, Skipped, Verdict};
 use crate::quality::flag_name::{FlagName, owner_names};
-use crate::text::names::excerpt;
+use crate::text::excerpt;
 
 /// The longest key, counting its measurement and tags.
 pub const MAX_SERIES_BYTES: usize = 1024;

@@ -1,7 +1,12 @@
 //! Gathers the rows of any format into readings and a verdict.
 
-pub mod collector;
-pub mod keys;
-pub mod quality_fields;
-pub mod readings;
-pub mod verdict;
+mod collector;
+mod keys;
+mod quality_fields;
+mod readings;
+mod verdict;
+
+pub use collector::{Cell, Collector, Spill, too_large};
+pub use keys::{MAX_SERIES_BYTES, Role, as_written};
+pub use readings::{MAX_BODY_BYTES, MAX_KEYS_IN_READING, Part, Readings};
+pub use verdict::{Rejected, Verdict};

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use contracts::{KeyIndex, KeyName, PackedValues, Timestamp};
+use contracts::{BATCH_KEY, KeyIndex, KeyName, PackedValues, Timestamp, Value};
 use domain::Reading;
 
-use crate::binding::group::GroupContext;
+use crate::binding::GroupContext;
 
 /// The largest body of a request, once it is decompressed.
 pub const MAX_BODY_BYTES: usize = 32 << 20;
@@ -70,12 +70,8 @@ impl Readings {
 
     /// Whether the readings count as a heartbeat: one of them has a value that the group uses.
     pub fn count_as_heartbeat(&self, group: &GroupContext) -> bool {
-        if group.any_key_is_sign_of_life {
-            return !self.is_empty();
-        }
-        let is_used =
-            |key: &KeyName| group.binds(key) || (group.in_batches && key == contracts::BATCH_KEY);
-        if self.keys.iter().all(is_used) {
+        let is_used = |key: &KeyName| group.binds(key) || (group.in_batches && key == BATCH_KEY);
+        if group.any_key_is_sign_of_life || self.keys.iter().all(is_used) {
             return !self.is_empty();
         }
         let used = Vec::from_iter(self.keys.iter().map(is_used));
@@ -164,9 +160,9 @@ impl Readings {
     }
 }
 
-fn size(value: &contracts::Value) -> usize {
+fn size(value: &Value) -> usize {
     match value {
-        contracts::Value::Number(_) => size_of::<f64>(),
-        contracts::Value::Text(text) => text.len(),
+        Value::Number(_) => size_of::<f64>(),
+        Value::Text(text) => text.len(),
     }
 }

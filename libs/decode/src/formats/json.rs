@@ -4,17 +4,18 @@ use contracts::{Series, Timestamp};
 use errors::{Problem, Reply};
 use serde::de::IgnoredAny;
 
-use crate::collect::collector::{Cell, Collector};
+use crate::collect::{Cell, Collector};
 use crate::formats::json_cursor::{JsonCursor, quote_bare_words, text_of};
 use crate::formats::senml;
 use crate::quality::flag_name;
 use crate::text::number;
-use crate::time::stamp::{self, Stamp};
+use crate::time::{Stamp, stamp};
 
 pub fn decode(text: &str, collector: &mut Collector) -> Reply<()> {
-    let mut checked = check(text);
-    let repaired = checked.as_ref().err().and_then(|_| quote_bare_words(text));
-    let text = repaired.as_deref().inspect(|repaired| checked = check(repaired)).unwrap_or(text);
+    let checked = check(text);
+    let repaired = if checked.is_err() { quote_bare_words(text) } else { None };
+    let checked = repaired.as_deref().map_or(checked, check);
+    let text = repaired.as_deref().unwrap_or(text);
     let error = match checked {
         Ok(_) => return document(text.trim(), 0, collector),
         Err(error) => error,

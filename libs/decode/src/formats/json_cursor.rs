@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::text::names::is_in;
+use crate::text::is_in;
 
 const MAX_NESTING: usize = 16;
 

@@ -6,14 +6,11 @@ use std::borrow::Cow;
 
 use contracts::{BATCH_KEY, Timestamp, escape_label};
 
-use crate::binding::group::GroupContext;
-use crate::collect::collector::{Cell, Collector};
-use crate::collect::keys::MAX_SERIES_BYTES;
-use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::binding::GroupContext;
+use crate::collect::{Cell, Collector, MAX_KEYS_IN_READING, MAX_SERIES_BYTES};
 use crate::quality::flag_name;
-use crate::text::names::excerpt;
-use crate::text::number;
-use crate::time::stamp::{self, Stamp};
+use crate::text::{excerpt, number};
+use crate::time::{Stamp, stamp};
 
 const MAX_STRING_BYTES: usize = 64 << 10;
 
@@ -183,15 +180,14 @@ fn bare<'a>(rest: &mut &'a str) -> Result<Field<'a>, &'static str> {
     *rest = after;
     let integer = text.strip_suffix(['i', 'u']).filter(|digits| digits.parse::<i128>().is_ok());
     let digits = integer.unwrap_or(text);
+    let unsigned = text.trim_start_matches('+');
     Ok(match (text, number::plain(digits)) {
         // A float would change the last digits of a serial number.
         _ if integer.is_some() && digits.len() > 15 => Field::Text(digits.into()),
         (_, Some(number)) => Field::Number(number),
         ("t" | "T" | "true" | "True" | "TRUE", _) => Field::Text("true".into()),
         ("f" | "F" | "false" | "False" | "FALSE", _) => Field::Text("false".into()),
-        _ if number::is_failure_marker(text.trim_start_matches('+')) => {
-            Field::Failed(text.trim_start_matches('+'))
-        }
+        _ if number::is_failure_marker(unsigned) => Field::Failed(unsigned),
         _ => return Err("a field's value is not a number, a boolean or a string in quotes"),
     })
 }

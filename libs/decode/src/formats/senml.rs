@@ -6,12 +6,11 @@ use contracts::{BATCH_KEY, Series, Timestamp};
 use domain::MAX_KEY_BYTES;
 use errors::{Problem, Reply};
 
-use crate::binding::group::GroupContext;
-use crate::collect::collector::{Cell, Collector};
+use crate::binding::GroupContext;
+use crate::collect::{Cell, Collector};
 use crate::formats::json_cursor::{JsonCursor, text_of};
-use crate::text::names::excerpt;
-use crate::text::number;
-use crate::time::stamp::Stamp;
+use crate::text::{excerpt, number};
+use crate::time::Stamp;
 
 const NEWEST_VERSION: f64 = 10.0;
 /// A time below this is relative to now.

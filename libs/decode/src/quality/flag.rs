@@ -3,7 +3,7 @@
 use thermo::words;
 
 use crate::quality::flag_name::Kind;
-use crate::text::names::to_half_width;
+use crate::text::to_half_width;
 
 /// The most characters of a flag that are stored with its value.
 pub const MAX_FLAG_LETTERS: usize = 80;

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::text::names::{alphanumeric, is_any_of};
+use crate::text::{alphanumeric, is_any_of};
 
 /// What a flag's name says about its content.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -5,10 +5,9 @@ use std::collections::HashMap;
 use contracts::{KeyIndex, Series, Stated};
 
 use crate::binding::units::{self, MAX_UNIT_BYTES, StatedUnit};
-use crate::collect::collector::{Cell, Collector};
-use crate::collect::keys::Role;
+use crate::collect::{Cell, Collector, Role};
 use crate::quality::flag::{self, Meaning};
-use crate::text::number::{self, DecimalMark};
+use crate::text::{DecimalMark, number};
 
 const MAX_CONVERSIONS: usize = 1000;
 

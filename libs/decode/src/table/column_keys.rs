@@ -4,12 +4,13 @@ use contracts::{BATCH_KEY, Series, Stated};
 use domain::MAX_KEY_BYTES;
 use errors::{Problem, Reply};
 
-use crate::binding::group::GroupContext;
+use crate::binding::GroupContext;
 use crate::binding::units::{self, MAX_UNIT_BYTES};
 use crate::quality::flag_name::FlagName;
 use crate::table::on_change::Logging;
-use crate::text::names::{excerpt, is_in, to_half_width};
-use crate::time::vocabulary::{Edge, is_time_name};
+use crate::text::{excerpt, is_in, to_half_width};
+use crate::time::Edge;
+use crate::time::vocabulary::is_time_name;
 
 /// Words in brackets that are no unit.
 const REMARKS: &str = "avg average mean min max sum total last first raw value pv sp setpoint \
@@ -97,7 +98,7 @@ pub fn key_and_unit(header: &str, group: &GroupContext) -> Option<(String, Strin
 pub fn titles(headers: &[String], group: &GroupContext) -> Vec<Title> {
     let split =
         |header: &String| if group.binds(header) { None } else { key_and_unit(header, group) };
-    let split_headers: Vec<_> = headers.iter().map(split).collect();
+    let parts: Vec<_> = headers.iter().map(split).collect();
     let mismatch = |name: &str, unit: &str| {
         let bound = &group.bound[name];
         match bound.read_unit(unit) {
@@ -108,18 +109,14 @@ pub fn titles(headers: &[String], group: &GroupContext) -> Vec<Title> {
         }
     };
     let best = |from: &str| {
-        let candidates =
-            headers.iter().zip(&split_headers).filter_map(|(header, split_headers)| {
-                match split_headers {
-                    Some((name, unit)) if name == from => Some((1 + mismatch(name, unit), header)),
-                    _ => (header == from).then_some((0, header)),
-                }
-            });
+        let candidates = headers.iter().zip(&parts).filter_map(|(header, split)| match split {
+            Some((name, unit)) if name == from => Some((1 + mismatch(name, unit), header)),
+            _ => (header == from).then_some((0, header)),
+        });
         candidates.min_by_key(|(mismatch, _)| *mismatch).map(|(_, header)| header)
     };
     let chosen: Vec<_> = group.bound.keys().filter_map(|from| best(from)).collect();
-    let title = |(header, split_headers): (&String, &Option<(String, String)>)| match split_headers
-    {
+    let title = |(header, split): (&String, &Option<(String, String)>)| match split {
         Some((name, unit)) if chosen.contains(&header) => {
             Title { whole: header.clone(), name: name.clone(), unit: unit.clone() }
         }
@@ -129,7 +126,7 @@ pub fn titles(headers: &[String], group: &GroupContext) -> Vec<Title> {
         }
         _ => Title::plain(header.clone()),
     };
-    headers.iter().zip(&split_headers).map(title).collect()
+    headers.iter().zip(&parts).map(title).collect()
 }
 
 /// Builds the keys of one file.

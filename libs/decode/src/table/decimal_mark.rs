@@ -4,8 +4,7 @@ use errors::{Problem, Reply};
 
 use crate::table::header::Header;
 use crate::table::rows::each_row;
-use crate::text::number::{self, DecimalMark};
-use crate::text::source::TextSource;
+use crate::text::{DecimalMark, TextSource, number};
 
 /// Returns the mark that the whole file uses. `None` if each number must be judged alone.
 pub fn detect(text: &TextSource, header: &Header) -> Reply<Option<DecimalMark>> {
@@ -30,12 +29,8 @@ pub fn detect(text: &TextSource, header: &Header) -> Reply<Option<DecimalMark>> 
         Ok(())
     })?;
     decide(&bound, &all, header.delimiter == b',').map_err(|ambiguous| {
-        Problem::invalid(
-            "decimal",
-            format!(
-                "{ambiguous} may have decimals or thousands; add ?decimal=comma or ?decimal=point"
-            ),
-        )
+        let remedy = "add ?decimal=comma or ?decimal=point";
+        Problem::invalid("decimal", format!("{ambiguous} may have decimals or thousands; {remedy}"))
     })
 }
 

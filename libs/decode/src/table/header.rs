@@ -4,9 +4,8 @@ use csv::StringRecord;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
 
-use crate::binding::group::GroupContext;
-use crate::binding::units;
-use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::binding::{GroupContext, units};
+use crate::collect::MAX_KEYS_IN_READING;
 use crate::table::column_keys;
 use crate::table::long_columns::LongColumns;
 use crate::table::on_change::TagHistory;
@@ -14,8 +13,7 @@ use crate::table::record::{is_data, is_empty, names_time, reader, trimmed};
 use crate::table::tag_times::{self, TimedColumns};
 use crate::table::time_columns::{TimeColumns, holds_time};
 use crate::text::number;
-use crate::time::stamp::{self, Stamp};
-use crate::time::zones;
+use crate::time::{Stamp, stamp, zones};
 
 /// How far down a header is looked for, below titles and notes.
 const ROWS_ABOVE_HEADER: usize = 200;
@@ -193,12 +191,12 @@ impl Header {
         for stamp in sample.iter().filter_map(|row| self.stamp(self.time, row).ok()) {
             times.add(stamp, "");
         }
-        let may_be_on_change = sample.iter().any(lacks_one) || times.is_uneven();
+
         let needed = bound()
             .chain(self.time_columns.iter().copied())
             .chain(self.long.as_ref().map(|long| long.value));
         self.needed_cells = needed.max().map_or(0, |last| last + 1);
-        self.may_be_on_change = may_be_on_change;
+        self.may_be_on_change = sample.iter().any(lacks_one) || times.is_uneven();
         self.first_row = data.first().cloned().unwrap_or_default();
         self
     }

@@ -5,9 +5,8 @@ use std::collections::HashSet;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
 
-use crate::binding::group::GroupContext;
-use crate::collect::collector::Collector;
-use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::binding::GroupContext;
+use crate::collect::{Collector, MAX_KEYS_IN_READING};
 use crate::options::Hints;
 use crate::table::cells::Cells;
 use crate::table::column_keys::KeyBuilder;
@@ -17,11 +16,9 @@ use crate::table::long_form::LongForm;
 use crate::table::rows::each_row;
 use crate::table::time_columns::is_unix_time;
 use crate::table::wide_form::WideForm;
-use crate::text::names::{excerpt, is_in};
-use crate::text::number::{self, DecimalMark};
-use crate::text::source::TextSource;
-use crate::time::stamp;
-use crate::time::vocabulary::{self, Edge, is_part, is_time_word};
+use crate::text::{DecimalMark, TextSource, excerpt, is_in, number};
+use crate::time::vocabulary::{is_part, is_time_word};
+use crate::time::{Edge, stamp, vocabulary};
 
 /// What the caller requires of a file.
 #[derive(Clone, Copy)]
@@ -84,9 +81,10 @@ impl Layout {
             Some(columns) => Form::Long(LongForm::survey(text, &header, columns, builder)?),
             None => Form::Wide(WideForm::survey(text, &header, builder)?),
         };
-        let mark = hints
-            .decimal
-            .map_or_else(|| decimal_mark::detect(text, &header), |mark| Ok(Some(mark)))?;
+        let mark = match hints.decimal {
+            None => decimal_mark::detect(text, &header)?,
+            stated => stated,
+        };
         Ok(Some(Self { header, mark, zone, form, edge, is_preview }))
     }
 

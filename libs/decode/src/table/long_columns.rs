@@ -2,12 +2,11 @@
 
 use csv::StringRecord;
 
-use crate::binding::group::GroupContext;
+use crate::binding::GroupContext;
 use crate::quality::flag_name::FlagName;
 use crate::table::column_keys::key_and_unit;
 use crate::table::record::{is_data, trimmed};
-use crate::text::names::{alphanumeric, is_in, without_remark};
-use crate::text::number;
+use crate::text::{alphanumeric, is_in, number, without_remark};
 
 // Names by their letters and digits, the likeliest first.
 const TAG_NAMES: &str = "tag tagname tagpath varname variable variablename variablenname entityid \

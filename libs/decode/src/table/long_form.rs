@@ -7,9 +7,7 @@ use errors::Reply;
 use indexmap::IndexMap;
 
 use crate::binding::units;
-use crate::collect::collector::{Collector, too_large};
-use crate::collect::keys::MAX_SERIES_BYTES;
-use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::collect::{Collector, MAX_KEYS_IN_READING, MAX_SERIES_BYTES, too_large};
 use crate::table::cells::Cells;
 use crate::table::column_keys::{KeyBuilder, Title, titles, unit_in};
 use crate::table::header::Header;
@@ -17,8 +15,8 @@ use crate::table::long_columns::{LongColumns, is_bound_tag};
 use crate::table::on_change::{Logging, TagHistory, logging_of};
 use crate::table::quality_columns::{QualityColumns, QualitySurvey};
 use crate::table::rows::each_row;
-use crate::text::source::TextSource;
-use crate::time::stamp::Stamp;
+use crate::text::TextSource;
+use crate::time::Stamp;
 
 /// The most tags that are tracked. A request has no room for the names of so many.
 const MAX_TAGS: usize = 100_000;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use jiff::tz::Offset;
 
-use crate::time::stamp::{DateOrder, Stamp};
+use crate::time::{DateOrder, Stamp};
 
 /// Fewer steps between times tell nothing about a tag's interval.
 const MIN_STEPS: usize = 10;

@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use csv::StringRecord;
 use errors::{Problem, Reply};
 
-use crate::binding::group::GroupContext;
+use crate::binding::GroupContext;
 use crate::quality::flag::{self, CodeEvidence, Codes, FlagRule, Meaning};
 use crate::quality::flag_name::{FlagName, Kind, owner_names};
 use crate::table::column_keys::key_and_unit;
 use crate::table::header::Header;
-use crate::text::names::excerpt;
+use crate::text::excerpt;
 
 /// A column with more distinct numbers than this is a measurement.
 const MAX_CODES: usize = 12;

@@ -2,7 +2,7 @@
 
 use csv::{Reader, ReaderBuilder, StringRecord};
 
-use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::collect::MAX_KEYS_IN_READING;
 use crate::table::time_columns::holds_time;
 use crate::time::vocabulary::is_time_name;
 

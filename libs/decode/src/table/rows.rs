@@ -5,7 +5,7 @@ use errors::{Problem, Reply};
 
 use crate::table::header::Header;
 use crate::table::record::{is_empty, reader, trimmed};
-use crate::text::source::TextSource;
+use crate::text::TextSource;
 
 /// A line this long holds more than any reading may, and would cost a multiple of it in memory.
 const MAX_LINE_BYTES: usize = 1 << 20;

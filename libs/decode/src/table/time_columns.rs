@@ -4,10 +4,11 @@ use contracts::Timestamp;
 use csv::StringRecord;
 use jiff::civil::{Date, Time};
 
-use crate::binding::group::GroupContext;
-use crate::text::names::{alphanumeric, excerpt, is_any_of};
-use crate::time::stamp::{self, Day, Stamp, WallTime};
-use crate::time::vocabulary::{self, Edge, edge, is_part, is_time_name};
+use crate::binding::GroupContext;
+use crate::text::{alphanumeric, excerpt, is_any_of};
+use crate::time::stamp::{Day, WallTime};
+use crate::time::vocabulary::{edge, is_part, is_time_name};
+use crate::time::{Edge, Stamp, stamp, vocabulary};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum DateColumns {
@@ -276,14 +277,12 @@ impl TimeColumns {
 
     /// The row's date, if that is all that its time has.
     pub fn date_alone(&self, record: &StringRecord) -> Option<String> {
-        match (self.date, self.clock) {
-            (DateColumns::One(column), ClockColumns::None) => {
+        match self.date {
+            _ if self.clock != ClockColumns::None => None,
+            DateColumns::One(column) => {
                 stamp::is_date_alone(&record[column]).then(|| record[column].to_owned())
             }
-            (DateColumns::YearMonthDay(parts), ClockColumns::None) => {
-                Some(parts.map(|column| &record[column]).join("-"))
-            }
-            _ => None,
+            DateColumns::YearMonthDay(parts) => Some(parts.map(|column| &record[column]).join("-")),
         }
     }
 

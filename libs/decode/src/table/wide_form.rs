@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use contracts::{BATCH_KEY, KeyIndex};
+use contracts::BATCH_KEY;
 use csv::StringRecord;
 use errors::{Problem, Reply};
 use jiff::tz::TimeZone;
 
-use crate::collect::collector::Collector;
-use crate::collect::readings::MAX_KEYS_IN_READING;
+use crate::collect::{Collector, MAX_KEYS_IN_READING};
 use crate::table::cells::Cells;
 use crate::table::column_keys::{KeyBuilder, Title, titles};
 use crate::table::header::{self, Header};
@@ -16,11 +15,8 @@ use crate::table::on_change::{TagHistory, logging_of};
 use crate::table::quality_columns::{QualityColumns, QualitySurvey};
 use crate::table::rows::each_row;
 use crate::table::time_columns::TimeColumns;
-use crate::text::names::excerpt;
-use crate::text::number;
-use crate::text::source::TextSource;
-use crate::time::repeated_hour;
-use crate::time::stamp::{DateOrder, Stamp};
+use crate::text::{TextSource, excerpt, number};
+use crate::time::{DateOrder, Stamp, repeated_hour};
 
 pub struct WideForm {
     /// Each column's key. `None` for a time and for a column without a name.
@@ -139,31 +135,20 @@ impl WideForm {
                 collector.local_times.series = series;
                 collector.row(line, |collector| {
                     let stamp = stamp?;
-                    self.add_cells(record, values, &keys, &mut cells, collector).map(|()| stamp)
+                    for &column in values {
+                        let text = &record[column];
+                        let key = match keys[column] {
+                            Some(key) => key,
+                            None if text.is_empty() => continue,
+                            None => collector.key(&format!("column {}", column + 1))?,
+                        };
+                        cells.add(key, text, self.quality.bad_flag(record, column), collector)?;
+                    }
+                    Ok(stamp)
                 });
             }
             collector.spill_when_full()
         })
-    }
-
-    fn add_cells(
-        &self,
-        record: &StringRecord,
-        columns: &[usize],
-        keys: &[Option<KeyIndex>],
-        cells: &mut Cells,
-        collector: &mut Collector,
-    ) -> Result<(), String> {
-        for column in columns.iter().copied() {
-            let text = &record[column];
-            let key = match keys[column] {
-                Some(key) => key,
-                None if text.is_empty() => continue,
-                None => collector.key(&format!("column {}", column + 1))?,
-            };
-            cells.add(key, text, self.quality.bad_flag(record, column), collector)?;
-        }
-        Ok(())
     }
 }
 

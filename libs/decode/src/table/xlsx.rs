@@ -6,8 +6,8 @@ use std::io::{self, BufWriter, Cursor, Read, Seek, Write};
 use calamine::{DataRef, ExcelDateTime, Reader, SheetType, SheetVisible, Style, Xlsx};
 use errors::{Problem, Reply};
 
-use crate::binding::group::GroupContext;
-use crate::collect::readings::{MAX_BODY_BYTES, MAX_KEYS_IN_READING};
+use crate::binding::GroupContext;
+use crate::collect::{MAX_BODY_BYTES, MAX_KEYS_IN_READING};
 use crate::table::header::Header;
 use crate::text::number;
 use crate::text::source::HEAD_BYTES;

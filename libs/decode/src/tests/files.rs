@@ -32,7 +32,7 @@ fn assert_same_as_a_request(bytes: &[u8], readings: usize) -> Verdict {
     let (lines, verdict, chunks) = read_file(bytes).expect("a file");
     let (mut whole, of_whole) = read_with(bytes, Hints::default()).expect("a body");
     whole.sort();
-    assert!(chunks > 1 && lines == whole, "{chunks} lots");
+    assert!(chunks > 1 && lines == whole, "{chunks} chunks");
     assert_eq!((lines.len(), format!("{verdict:?}")), (readings, format!("{of_whole:?}")));
     verdict
 }

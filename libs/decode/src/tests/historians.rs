@@ -2,8 +2,6 @@
 
 use super::*;
 
-const NOON: &str = "2025-07-13T12:00:00Z";
-
 #[test]
 fn a_time_is_read_in_each_usual_spelling() {
     for time in [

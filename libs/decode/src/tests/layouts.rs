@@ -76,15 +76,12 @@ fn a_header_tells_which_end_of_its_period_a_time_is() {
     ] {
         let line = &gas_and_steam(format!("{names};Gas\n{cells};1\n")).unwrap()[0];
         let value = format!(" Gas{{statedSampling={sampling}}}=1");
-        assert!(
-            line.starts_with("2025-07-13T12:00:00Z") && line.ends_with(&value),
-            "{names}: {line}"
-        );
+        assert!(line.starts_with(NOON) && line.ends_with(&value), "{names}: {line}");
     }
     for names in ["Time;Batch End", "Time;End Time"] {
         let line = &gas_and_steam(format!("{names};Gas\n2025-07-13 14:00;2025-07-13 18:00;1\n"))
             .unwrap()[0];
-        assert!(line.starts_with("2025-07-13T12:00:00Z") && line.ends_with(" Gas=1"), "{line}");
+        assert!(line.starts_with(NOON) && line.ends_with(" Gas=1"), "{line}");
     }
     let (lines, verdict) = decoded("Period End,batch,flow,rpm\n2025-07-13 14:00,A,1,2");
     assert!(lines[0].ends_with(
@@ -164,10 +161,7 @@ fn a_file_says_which_bound_keys_it_lacks_and_is_refused_without_any() {
             "{refusal}"
         );
         assert_eq!(values_for(&boiler(""), file), ["Erdgas=1 Dampf=2"]);
-        let (_, verdict) =
-            preview(file.as_bytes(), &boiler(GAS_AND_STEAM), &Hints::default(), accepted_times())
-                .unwrap();
-        assert_eq!(verdict.absent, ["Gas", "Steam"]);
+        assert_eq!(preview_for(GAS_AND_STEAM, file).1.absent, ["Gas", "Steam"]);
     }
     let absent = |body| decoded(body).1.absent;
     assert_eq!(absent("time,flow (t/h),o2\n1760000000,1,2"), ["t_in", "lab"]);
@@ -244,9 +238,7 @@ fn a_time_of_something_else_is_given_to_no_value() {
             "2025-07-13 14:00,A,2025-07-13 06:00,1,2\n2025-07-13 14:01,A,2025-07-13 06:00,3,4";
         let lines = gas_and_steam(format!("{names},Gas,Steam\n{rows}\n")).unwrap();
         assert_eq!(lines.len(), 2, "{lines:?}");
-        assert!(
-            lines[0].starts_with("2025-07-13T12:00:00Z") && lines[0].ends_with("Gas=1 Steam=2")
-        );
+        assert!(lines[0].starts_with(NOON) && lines[0].ends_with("Gas=1 Steam=2"));
         assert!(
             lines[1].starts_with("2025-07-13T12:01:00Z") && lines[1].ends_with("Gas=3 Steam=4")
         );

@@ -15,6 +15,7 @@ use proptest::test_runner::RngSeed;
 
 use super::*;
 
+const NOON: &str = "2025-07-13T12:00:00Z";
 const NOW: &str = "2026-01-01T00:00:00Z";
 
 /// A group in Berlin with these bindings.
@@ -57,6 +58,10 @@ fn values_for(group: &GroupContext, file: impl AsRef<[u8]>) -> Vec<String> {
     lines.iter().map(|line| line.split_once(' ').unwrap().1.to_owned()).collect()
 }
 
+fn preview_for(bindings: &str, file: &str) -> (Readings, Verdict) {
+    preview(file.as_bytes(), &boiler(bindings), &Hints::default(), accepted_times()).unwrap()
+}
+
 fn utf_16(text: &str) -> Vec<u8> {
     text.encode_utf16().flat_map(u16::to_le_bytes).collect()
 }
@@ -67,9 +72,8 @@ fn accepted_times() -> AcceptedTimes {
 
 /// The readings, or the refusal's detail.
 fn read_with(body: impl AsRef<[u8]>, hints: Hints) -> Result<(Vec<String>, Verdict), String> {
-    match decode_body(body.as_ref(), &group(), &hints, accepted_times())
-        .map_err(|problem| problem.detail)?
-    {
+    let decoded = decode_body(body.as_ref(), &group(), &hints, accepted_times());
+    match decoded.map_err(|problem| problem.detail)? {
         (_, verdict) if verdict.accepted == 0 => Err(verdict.into_refusal().detail),
         (readings, verdict) => Ok((written(readings), verdict)),
     }

@@ -80,9 +80,7 @@ fn an_ambiguous_unit_refuses_the_file_but_not_its_preview() {
         let refusal = key_of(bindings, header).unwrap_err();
         assert!(refusal.contains(header) && refusal.contains(advice), "{refusal}");
         let file = format!("time;{header}\n1760000000;1\n");
-        let (readings, _) =
-            preview(file.as_bytes(), &boiler(bindings), &Hints::default(), accepted_times())
-                .unwrap();
+        let (readings, _) = preview_for(bindings, &file);
         assert_eq!(written(readings), [format!("2025-10-09T08:53:20Z {header}=1")]);
     }
 }

@@ -44,7 +44,7 @@ pub fn check_not_binary(start: &[u8]) -> Reply<()> {
     Ok(())
 }
 
-pub fn undecodable(encoding: &'static Encoding) -> Problem {
+fn undecodable(encoding: &'static Encoding) -> Problem {
     Problem::unparsable(format!(
         "this is not {} text; name its encoding with ?charset=NAME (a spreadsheet on Windows saves windows-1252, or windows-1251 for Cyrillic), or if it is compressed, unpack it or send Content-Encoding: gzip",
         encoding.name()

@@ -1,7 +1,11 @@
 //! Parses times, and turns local ones into instants.
 
-pub mod local_times;
+mod local_times;
 pub mod repeated_hour;
 pub mod stamp;
 pub mod vocabulary;
 pub mod zones;
+
+pub use local_times::{Conventions, LocalTimes};
+pub use stamp::{DateOrder, Stamp};
+pub use vocabulary::Edge;

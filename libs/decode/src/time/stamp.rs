@@ -6,8 +6,7 @@ use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use crate::text::names::{excerpt, to_half_width};
-use crate::text::number;
+use crate::text::{excerpt, number, to_half_width};
 use crate::time::vocabulary;
 use crate::time::zones::{Abbreviation, parse_offset};
 

@@ -1,6 +1,6 @@
 //! The names of columns that hold a time or a part of one, and of months.
 
-use crate::text::names::{alphanumeric, is_in, without_remark};
+use crate::text::{alphanumeric, is_in, without_remark};
 
 const TIME_WORDS: &str = "time date datetime timestamp epoch unix utc zeit datum uhrzeit \
     zeitstempel zeitpunkt fecha hora heure horodatage horodate tijd tijdstip czas čas время дата \

@@ -2,7 +2,7 @@
 
 use jiff::tz::{Offset, TimeZone};
 
-use crate::text::names::{excerpt, is_any_of, is_in};
+use crate::text::{excerpt, is_any_of, is_in};
 use crate::time::vocabulary::{letter_runs, looks_like_zone};
 
 /// Short names with one meaning, by their minutes east of Greenwich. CST, IST and BST have several.
