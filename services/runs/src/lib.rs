@@ -20,7 +20,7 @@ use clients::{
 use contracts::{Lane, Timestamp};
 pub use model::RunConfiguration;
 use platform::Runtime;
-use query::catalogue::Catalogue;
+use query::configs::ConfigCache;
 use query::efficiency_window::WindowCache;
 pub use query::export::RunTable;
 use retention::report_frozen_totals;
@@ -40,7 +40,7 @@ struct Runs {
     datasets: DatasetsClient,
     ingest: IngestClient,
     calculator: CalculatorClient,
-    catalogue: Catalogue,
+    configs: ConfigCache,
     forwarder: LiveForwarder,
     windows: WindowCache,
     snapshots: Semaphore,
@@ -69,7 +69,7 @@ impl Runs {
 }
 
 pub fn openapi() -> OpenApi {
-    routes::all().into_openapi()
+    routes::router().into_openapi()
 }
 
 pub fn start(
@@ -85,7 +85,7 @@ pub fn start(
         runtime: runtime.clone(),
         accounts: accounts.clone(),
         rollup_locks: Default::default(),
-        catalogue: Catalogue::new(runtime.database.clone(), ingest.clone()),
+        configs: ConfigCache::new(runtime.database.clone(), ingest.clone()),
         datasets,
         ingest,
         calculator,
@@ -104,5 +104,5 @@ pub fn start(
     runtime.expire("the expiry of receipts", |pool, now| {
         receipts::expire(pool, now.minus_seconds(receipts::KEPT_SECONDS))
     });
-    routes::all().with_state(runs).into()
+    routes::router().with_state(runs).into()
 }

@@ -71,13 +71,13 @@ impl Consumer {
         events: Vec<TelemetryReceivedEvent>,
         first_times: &HashMap<IdempotencyKey, Timestamp>,
     ) -> anyhow::Result<()> {
-        let restamped = |event: &TelemetryReceivedEvent| {
+        let default_time = |event: &TelemetryReceivedEvent| {
             let first_time = idempotency_key(event).and_then(|key| first_times.get(&key).copied());
             first_time.unwrap_or(event.received_at)
         };
         let configurations = events.iter().map(|event| event.configuration).collect();
         let configs = self.calculator.configs.get_all(configurations).await?;
-        let merge = |events| GroupMerge::new(events, &configs, restamped);
+        let merge = |events| GroupMerge::new(events, &configs, default_time);
         let mut by_group = BTreeMap::<_, Vec<_>>::new();
         for event in events {
             if event.revision().is_some() {

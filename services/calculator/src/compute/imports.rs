@@ -18,7 +18,7 @@ pub async fn register(
 ) -> anyhow::Result<()> {
     let TelemetryKind::File(file) = &event.extra else { return Ok(()) };
     let (mut transaction, _) = lock_groups(calculator.pool(), &[event.group.key]).await?;
-    let known = store::of_file(&mut transaction, event.group.key, &file.hash).await?;
+    let known = store::list_for_file(&mut transaction, event.group.key, &file.hash).await?;
     let is_own = |import: &&StoredImport| {
         import.options_hash == file.options_hash
             && import.removed_at.is_none_or(|at| at >= event.received_at)
@@ -41,7 +41,7 @@ pub async fn register(
     if let Some((first, last)) = event.readings.first().zip(event.readings.last()) {
         let step = last.timestamp.seconds_since(first.timestamp)
             / (event.readings.len() - 1).max(1) as f64;
-        store::extend(&mut transaction, key, first.timestamp, last.timestamp, step as i32).await?;
+        store::widen(&mut transaction, key, first.timestamp, last.timestamp, step as i32).await?;
     }
     transaction.commit().await?;
     event.device_key = -key;

@@ -40,7 +40,7 @@ pub async fn work(calculator: Arc<Calculator>) -> anyhow::Result<NextDue> {
         Err(error) if is_outage(&error) => return Err(error),
         Err(fault) => (job.done_until, Some(format!("{fault:#}"))),
     };
-    store::record(&mut claim, job.id, done_until, failure, runtime.clock.now()).await?;
+    store::save_progress(&mut claim, job.id, done_until, failure, runtime.clock.now()).await?;
     claim.commit().await?;
     Ok(Some(Timestamp::EPOCH))
 }

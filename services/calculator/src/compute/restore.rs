@@ -216,18 +216,19 @@ impl JoinRestorer<'_> {
         let mut remembered = self.state.meters(&name).to_vec();
         let mut meter = MeterHistory::default();
         meter.has_earlier = true;
-        let mut suffices_with = |meter: &mut MeterHistory, at: Timestamp, total: Option<f64>| {
-            let Some(total) = total else { return false };
-            meter.prepend(at, total);
-            for other in remembered.extract_if(.., |other| other.last_at() >= Some(at)) {
-                if let Some(longer) = meter.extended_by(&other)
-                    && longer.suffices_for(seconds)
-                {
-                    *meter = longer;
+        let mut prepend_and_check =
+            |meter: &mut MeterHistory, at: Timestamp, total: Option<f64>| {
+                let Some(total) = total else { return false };
+                meter.prepend(at, total);
+                for other in remembered.extract_if(.., |other| other.last_at() >= Some(at)) {
+                    if let Some(longer) = meter.extended_by(&other)
+                        && longer.suffices_for(seconds)
+                    {
+                        *meter = longer;
+                    }
                 }
-            }
-            meter.suffices_for(seconds)
-        };
+                meter.suffices_for(seconds)
+            };
 
         let mut before = from;
         match self.state.before(&name, from, Timestamp(1)) {
@@ -235,7 +236,7 @@ impl JoinRestorer<'_> {
                 return Ok(MeterHistory::default());
             }
             Lookup::Found(Sample { at, number }) => {
-                if suffices_with(&mut meter, at, number) {
+                if prepend_and_check(&mut meter, at, number) {
                     return Ok(meter);
                 }
                 before = at;
@@ -247,7 +248,7 @@ impl JoinRestorer<'_> {
             for moment in self.moments_before(&mut start).await?.iter().rev() {
                 if let Some(value) = moment.value_of(key).filter(|_| moment.at < before) {
                     before = moment.at;
-                    if suffices_with(&mut meter, moment.at, value.number()) {
+                    if prepend_and_check(&mut meter, moment.at, value.number()) {
                         return Ok(meter);
                     }
                 }

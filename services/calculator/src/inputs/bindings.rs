@@ -119,7 +119,7 @@ impl KeyBindings {
     }
 
     /// The other meters that feed the same input as `key`.
-    pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
+    pub fn sibling_meters(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
         let feeds = move |positions: &Range<usize>| {
             self.sources[positions.clone()].iter().flatten().any(|source| source.key == key)
         };

@@ -14,12 +14,12 @@ impl Exclusions {
     }
 
     /// Whether the input is excluded at any time from `since` up to `at`.
-    pub fn touch(&self, input: Input, since: Timestamp, at: Timestamp) -> bool {
+    pub fn overlap(&self, input: Input, since: Timestamp, at: Timestamp) -> bool {
         let mut spans = self.0.iter().filter(|(_, inputs)| inputs.contains(input));
         spans.any(|(span, _)| span.start <= at && span.end > since)
     }
 
     pub fn cover(&self, input: Input, at: Timestamp) -> bool {
-        self.touch(input, at, at)
+        self.overlap(input, at, at)
     }
 }

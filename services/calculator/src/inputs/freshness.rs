@@ -75,7 +75,7 @@ impl FreshInput<'_> {
         self.track.history.pace().map_or(config.max_age_seconds as u32, |pace| pace.usual)
     }
 
-    fn left_of(&self, seconds: u32, at: Timestamp) -> u32 {
+    fn seconds_left(&self, seconds: u32, at: Timestamp) -> u32 {
         seconds.saturating_sub(age_seconds(at, self.source, self.track).unwrap_or(0.0) as u32)
     }
 
@@ -106,14 +106,14 @@ pub fn hold(
         return None;
     }
 
-    let until_stale = deciding.clone().map(|one| one.left_of(one.fresh_seconds(config), at));
+    let until_stale = deciding.clone().map(|one| one.seconds_left(one.fresh_seconds(config), at));
     let until_silent = fresh.filter(FreshInput::shows_silence).map(|one| one.fresh_seconds(config));
     let heartbeat =
         (config.follows_pace && is_heartbeat(at, measured, tracks)).then_some(HEARTBEAT_SECONDS);
     let mut until_next = until_stale.chain(until_silent).chain(heartbeat).min().unwrap_or(max_age);
     let polled = deciding.clone().filter(|one| one.source.is_polled());
     let mut before_gap =
-        polled.map(|one| one.left_of(one.usual_seconds(config), at)).min().unwrap_or(0);
+        polled.map(|one| one.seconds_left(one.usual_seconds(config), at)).min().unwrap_or(0);
 
     // A mean stands for its own span alone. Any other value holds for the group's maximum age at least.
     if !deciding.clone().any(|one| one.source.sampling.is_mean()) {

@@ -61,11 +61,11 @@ impl ConfigChange {
         configuration: ConfigurationKey,
         is_held: bool,
     ) -> bool {
-        let is_meant = if self.only_held {
+        let is_selected = if self.only_held {
             is_held && configuration < self.configuration
         } else {
             received_at <= self.ordered_at
         };
-        is_meant && (self.from..self.to).contains(&at)
+        is_selected && (self.from..self.to).contains(&at)
     }
 }

@@ -87,11 +87,11 @@ pub fn general<'a>(
         let mut own_warnings = Vec::new();
         (measure(index, &mut own_warnings), own_warnings)
     });
-    let merit = |(one, own_warnings): &(Measurement, Vec<Warning>)| {
+    let preference = |(one, own_warnings): &(Measurement, Vec<Warning>)| {
         let newest = one.sources().map(|source| rank(&tracks[source.key as usize])).max();
         (one.value.is_some() && one.doubt.is_none(), newest, !own_warnings.is_empty())
     };
-    let (best, own_warnings) = alternatives.max_by_key(merit).expect("an input has a binding");
+    let (best, own_warnings) = alternatives.max_by_key(preference).expect("an input has a binding");
     warnings.extend(own_warnings);
     best
 }

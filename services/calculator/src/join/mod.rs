@@ -5,22 +5,22 @@
 
 mod changes;
 mod commands;
+mod history_search;
+mod joiner;
 mod late_values;
 mod measure;
 mod merge;
 mod offline;
 mod run;
-mod search;
 mod spans;
 mod state;
 #[cfg(test)]
 mod tests;
-mod walk;
 
 pub use changes::{ConfigChange, Edit};
 pub use commands::SaveCommands;
+pub use history_search::HistorySearch;
+pub use joiner::{Join, batch_name};
 pub use merge::GroupMerge;
 pub use offline::OfflineJoin;
-pub use search::HistorySearch;
 pub use state::{Checkpoint, GroupState, Lookup};
-pub use walk::{Join, batch_name};

@@ -55,7 +55,7 @@ impl Spans {
         if let Some(counter) = measurement.binding.counter {
             // A rate whose window overlaps an exclusion is dropped. Steps outside the exclusion still count.
             let window_start = context.at.minus_seconds(counter.window());
-            if context.exclusions.touch(reading.input, window_start, context.at) {
+            if context.exclusions.overlap(reading.input, window_start, context.at) {
                 measurement.value = None;
             }
             let starts_excluded = |step: &MeterStep| {
@@ -202,10 +202,10 @@ fn accounted_until(context: &Context, measurement: &Measurement, tracks: &[Track
     let mut accounted_until = Timestamp::EPOCH;
     for index in measurement.positions.clone() {
         let binding = &config.bound[index];
-        let is_serving = std::ptr::eq(binding, measurement.binding);
+        let is_in_use = std::ptr::eq(binding, measurement.binding);
         for source in &context.bindings.sources[index] {
             let mut own = measurement.sources();
-            let is_other = if is_serving {
+            let is_other = if is_in_use {
                 own.any(|own| own.sensor == source.sensor && own.key != source.key)
             } else {
                 own.all(|own| own.key != source.key)

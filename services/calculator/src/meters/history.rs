@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::step::{EARLIER_TOTALS, Limits, Plateau, Step, judge};
 
 /// How many extra plateaus are kept, so that a stored history also serves a slightly late reading.
-const SPARE: usize = 4;
+const SPARE_PLATEAUS: usize = 4;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct MeterHistory {
@@ -72,7 +72,7 @@ impl MeterHistory {
             }
             _ => self.plateaus.push_back(Plateau { total, first_at: at, last_at: at }),
         }
-        for _ in EARLIER_TOTALS + SPARE..self.count_older_than(seconds) {
+        for _ in EARLIER_TOTALS + SPARE_PLATEAUS..self.count_older_than(seconds) {
             self.plateaus.pop_front();
             self.steps.pop_front();
             self.has_earlier = true;
@@ -101,7 +101,7 @@ impl MeterHistory {
 
     /// Drops all but the plateaus that are needed to judge later totals.
     pub fn newest_only(mut self) -> Self {
-        self.plateaus.drain(..self.len().saturating_sub(EARLIER_TOTALS + SPARE));
+        self.plateaus.drain(..self.len().saturating_sub(EARLIER_TOTALS + SPARE_PLATEAUS));
         self
     }
 

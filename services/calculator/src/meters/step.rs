@@ -98,7 +98,7 @@ fn start_of_step(plateaus: &[Plateau], limits: &Limits) -> Option<(usize, f64)> 
         let counted_before =
             |later| stats.increase(base, later, limits).is_some_and(|counted| counted > increase);
         // After a dropout to zero, the meter's whole total would pass for one step.
-        let returns = |before: &Plateau| {
+        let ends_dropout = |before: &Plateau| {
             base.total == 0.0 && before.total > 0.0 && this.total > before.total / 2.0
         };
         // A dropout shows the same figure each time, and the meter goes on around it.
@@ -109,7 +109,7 @@ fn start_of_step(plateaus: &[Plateau], limits: &Limits) -> Option<(usize, f64)> 
             && (base.total == 0.0 || earlier[index + 1..].iter().any(passes_over));
         (!drops_out_again
             && !earlier[index + 1..].iter().any(counted_before)
-            && !earlier[..index].last().is_some_and(returns))
+            && !earlier[..index].last().is_some_and(ends_dropout))
         .then_some((skipped + index, increase))
     };
     (0..earlier.len()).rev().filter_map(increase_from).min_by(|a, b| a.1.total_cmp(&b.1))
@@ -191,11 +191,11 @@ impl RiseStats {
                 increase < wrap / 2.0 && increase <= ALIKE_FACTOR * usual * hours
             }
             (None, Some(usual)) => {
-                let goes_on = self.last.is_some_and(|(last, rate)| {
+                let keeps_rate = self.last.is_some_and(|(last, rate)| {
                     last == *from
                         && (rate / ALIKE_FACTOR..=rate * ALIKE_FACTOR).contains(&(increase / hours))
                 });
-                increase <= LEAP_FACTOR * usual * hours || goes_on
+                increase <= LEAP_FACTOR * usual * hours || keeps_rate
             }
             // A gateway sends 0 until it has read its meter. If the meter keeps the pace, it is counted then.
             (None, None) if from.total == 0.0 => {

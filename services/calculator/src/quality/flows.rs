@@ -87,7 +87,7 @@ impl Evidence<'_> {
         let (breaks_balance, usual_heat) = match self.useful().filter(|_| is_measured) {
             _ if !flow.is_bought() && !flow.is_load() => (None, f64::MAX),
             Some(useful) if flow.is_bought() => {
-                let usual_bought = bought - (value - usual) * self.heat_of_one(flow)?;
+                let usual_bought = bought - (value - usual) * self.kw_per_unit(flow)?;
                 let fitted = (MIN_EFFICIENCY..2.5).contains(&(useful / usual_bought));
                 (Some(fitted && useful < MIN_EFFICIENCY * bought), usual_bought)
             }
@@ -96,7 +96,7 @@ impl Evidence<'_> {
                 let breaks = useful > 3.0 * max_bought && useful / times < 2.5 * max_bought;
                 (Some(breaks), useful / times)
             }
-            None if flow.is_bought() => (None, usual * self.heat_of_one(flow)?),
+            None if flow.is_bought() => (None, usual * self.kw_per_unit(flow)?),
             None => (None, self.useful()? / times),
         };
         Some(match breaks_balance {
@@ -133,7 +133,7 @@ impl Evidence<'_> {
         let max = sources.filter_map(|(source, _)| {
             let range =
                 self.range(source, RECENT_QUARTERS).filter(|range| !range.is_noise(range.max))?;
-            Some(range.max * self.heat_of_one(source)?)
+            Some(range.max * self.kw_per_unit(source)?)
         });
         max.reduce(|sum, heat| sum + heat)
     }

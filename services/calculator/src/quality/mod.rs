@@ -82,7 +82,7 @@ impl<'a> Evidence<'a> {
         let is_at_rest = self.balance.status != Status::Idle && self.is_at_rest();
         if self.measured.iter().all(|measurement| measurement.is_ordinary) {
             let is_running = self.balance.status != Status::Idle && !is_at_rest;
-            let doubts = if is_running { self.against_physics() } else { Vec::new() };
+            let doubts = if is_running { self.temperature_doubts() } else { Vec::new() };
             return Findings { doubts, zeros: InputSet::default(), is_at_rest };
         }
         let zeros = self.zeros();
@@ -97,7 +97,7 @@ impl<'a> Evidence<'a> {
         } else {
             let found =
                 self.spike().or_else(|| self.stuck()).or_else(|| self.no_load_while_firing());
-            found.map_or_else(|| self.against_physics(), |found| vec![found])
+            found.map_or_else(|| self.temperature_doubts(), |found| vec![found])
         };
         Findings { doubts, zeros, is_at_rest }
     }
@@ -150,7 +150,7 @@ impl<'a> Evidence<'a> {
     }
 
     /// The kW that a bought flow gives at a value of 1.
-    fn heat_of_one(&self, source: &Measurement) -> Option<f64> {
+    fn kw_per_unit(&self, source: &Measurement) -> Option<f64> {
         self.parameters.worth_of_one(source.input(), source.unit).1
     }
 }

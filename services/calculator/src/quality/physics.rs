@@ -10,7 +10,7 @@ use super::Evidence;
 const MARGIN: f64 = 10.0;
 
 impl Evidence<'_> {
-    pub(super) fn against_physics(&self) -> Vec<(Input, Doubt)> {
+    pub(super) fn temperature_doubts(&self) -> Vec<(Input, Doubt)> {
         // A kiln's batch starts cold.
         if self.config.in_batches || self.balance.preheat_is_bought {
             return Vec::new();

@@ -63,11 +63,11 @@ impl Evidence<'_> {
         let is_suspect = self.parameters.calculation_type() == CalculationType::Boiler
             && track.history.has_repeated_for(WITHOUT_LOAD_SECONDS)
             && self.balance.bought() > 5.0 * walls;
-        let fires_on = || {
+        let keeps_firing = || {
             let range = self.range(source, WITHOUT_LOAD_SECONDS as u32 / 900)?;
             Some(range.min > 0.3 * source.value?)
         };
-        (is_suspect && fires_on()?).then_some((load.input(), Doubt::ZeroWhileFiring))
+        (is_suspect && keeps_firing()?).then_some((load.input(), Doubt::ZeroWhileFiring))
     }
 
     /// Finds a fuel meter that has failed to zero, in a unit that seems idle.

@@ -18,7 +18,7 @@ pub struct StoredImport {
 }
 
 /// Lists a file's imports into a group, oldest first.
-pub async fn of_file(
+pub async fn list_for_file(
     transaction: &mut PgConnection,
     group: GroupKey,
     hash: &[u8],
@@ -91,7 +91,7 @@ pub async fn insert(
 }
 
 /// Widens an import's range, and its mean time between readings, for another part of its file.
-pub async fn extend(
+pub async fn widen(
     transaction: &mut PgConnection,
     key: i32,
     first_at: Timestamp,

@@ -131,7 +131,7 @@ pub async fn claim(transaction: &mut PgConnection) -> Result<Option<Job>> {
     .await
 }
 
-pub async fn record(
+pub async fn save_progress(
     transaction: &mut PgConnection,
     id: RecomputationId,
     done_until: Timestamp,

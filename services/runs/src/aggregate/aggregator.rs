@@ -98,11 +98,11 @@ impl Aggregator {
         for (piece, knowledge) in coverage.pieces(span) {
             let kwh = kwh * share_of(&piece, span);
             self.buckets.spread(&piece, |totals, share| {
-                totals.place_metered(kwh * share, knowledge, hours)
+                totals.assign_metered(kwh * share, knowledge, hours)
             })?;
         }
         // A meter of the fans' power does not measure what a fired unit buys.
-        if *input != Input::FuelFlow && run.setup.measured.contains(Input::FuelFlow) {
+        if *input != Input::FuelFlow && run.config.measured.contains(Input::FuelFlow) {
             return Ok(());
         }
         for (piece, knowledge) in coverage.gaps(span).iter().flat_map(|gap| coverage.pieces(gap)) {
@@ -154,7 +154,7 @@ mod tests {
             inputs["steamPressure"] = 1000.into();
             inputs["feedwaterTemp"] = 105.into();
         }
-        let setup = RunConfiguration {
+        let config = RunConfiguration {
             key: 1,
             dataset_id: uuid::Uuid::nil().into(),
             dataset_version: 1,
@@ -165,7 +165,7 @@ mod tests {
             max_age_seconds: 300,
             parsed: Default::default(),
         };
-        let balance = setup.parameters().unwrap().balance();
+        let balance = config.parameters().unwrap().balance();
         let body = RunBody {
             physics_version: 1,
             inputs: Vec::new(),
@@ -173,7 +173,7 @@ mod tests {
             summary_data: Default::default(),
         };
         let span = hour(from)..hour(to);
-        TimedRun { at: span.start, span, is_newest: false, body, setup: Arc::new(setup) }
+        TimedRun { at: span.start, span, is_newest: false, body, config: Arc::new(config) }
     }
 
     /// Under load, idle, a gap, and firing with an unknown load.

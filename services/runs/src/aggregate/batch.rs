@@ -17,7 +17,7 @@ pub struct OpenBatch {
     /// Whether its name has lasted longer than any cycle, so that it was cut into pieces.
     pub is_endless: bool,
     /// The configuration of its last run.
-    setup: Arc<RunConfiguration>,
+    config: Arc<RunConfiguration>,
     cycle: Box<Cycle>,
     /// The kWh of each run.
     bought: Vec<(TimeRange, f64)>,
@@ -31,7 +31,7 @@ pub struct ClosedBatch {
     pub name: String,
     pub span: TimeRange,
     pub is_running: bool,
-    pub setup: Arc<RunConfiguration>,
+    pub config: Arc<RunConfiguration>,
     pub parameters: Parameters,
     pub balance: Balance,
     /// The span of each run, and its share of the heat that was bought.
@@ -45,7 +45,7 @@ impl OpenBatch {
             name: name.to_owned(),
             span: first.span.clone(),
             is_endless: false,
-            setup: first.setup.clone(),
+            config: first.config.clone(),
             cycle: Box::default(),
             bought: Vec::new(),
             meters: bought.map(|meter| (meter.input, Vec::new())).collect(),
@@ -55,7 +55,7 @@ impl OpenBatch {
 
     pub fn add(&mut self, run: &TimedRun) {
         self.span.end = run.span.end;
-        self.setup = run.setup.clone();
+        self.config = run.config.clone();
         self.has_newest_run = run.is_newest;
         self.cycle.add(run.body.numbers(), &run.body.balance, run.hours());
         self.bought.push((run.span.clone(), run.body.balance.bought().max(0.0) * run.hours()));
@@ -79,9 +79,9 @@ impl OpenBatch {
                 self.cycle.meter(input, amount, kwh, hours);
             }
         }
-        let Self { name, mut span, setup, cycle, bought, has_newest_run, is_endless, .. } = self;
+        let Self { name, mut span, config, cycle, bought, has_newest_run, is_endless, .. } = self;
         let (parameters, mut balance) =
-            cycle.close(&setup.parameters()?, setup.measured, span.end.hours_since(span.start));
+            cycle.close(&config.parameters()?, config.measured, span.end.hours_since(span.start));
         let is_running = has_newest_run && now < span.end;
         if is_running || is_endless {
             let warning = if is_endless { Warning::CycleEndless } else { Warning::CycleRunning };
@@ -100,7 +100,7 @@ impl OpenBatch {
             0.0 => vec![(span.clone(), 1.0)],
             _ => bought.into_iter().map(|(span, kwh)| (span, kwh / total)).collect(),
         };
-        Ok(ClosedBatch { name, span, is_running, setup, parameters, balance, shares })
+        Ok(ClosedBatch { name, span, is_running, config, parameters, balance, shares })
     }
 
     /// The amount and the kWh that a meter counted within the batch, and over how many hours.

@@ -5,7 +5,7 @@ mod aggregator;
 mod batch;
 mod buckets;
 mod coverage;
-mod itemised;
+mod details;
 mod totals;
 mod trend_point;
 
@@ -13,6 +13,6 @@ pub use aggregator::Aggregator;
 pub use batch::{Charge, ClosedBatch, OpenBatch};
 pub use buckets::{Bucket, Buckets};
 pub use coverage::Coverage;
-pub use itemised::Itemised;
+pub use details::ReportDetails;
 pub use totals::Totals;
 pub use trend_point::{Figure, Statistics, TrendPoint};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use thermo::insight::Period;
 use thermo::{Balance, Input, InputSet, Item, Load, Method, Side, Status};
 
-use crate::aggregate::Itemised;
+use crate::aggregate::ReportDetails;
 use crate::aggregate::coverage::LoadKnowledge;
 use crate::model::TimedRun;
 
@@ -35,7 +35,7 @@ pub struct Totals {
     /// Combustion efficiency, of the runs that know their fuel and of those that do not.
     by_fuel: Mean,
     by_time: Mean,
-    pub itemised: BTreeMap<ConfigurationKey, Itemised>,
+    pub details: BTreeMap<ConfigurationKey, ReportDetails>,
     /// The hours of `bought_for_load`.
     load_hours: f64,
     /// The longest step of a meter that was spread over a load. A shorter period has no efficiency.
@@ -91,7 +91,7 @@ impl LoadState {
         let balance = &run.body.balance;
         if run.body.summary_data.batch.is_some() {
             Self::Unknown
-        } else if has_batches && run.setup.in_batches() {
+        } else if has_batches && run.config.in_batches() {
             Self::Idle
         } else if balance.load().is_some() {
             Self::Loaded
@@ -108,7 +108,7 @@ impl LoadState {
 /// What a run that holds for `hours` knows about the use of the heat that a meter counted meanwhile.
 pub fn knowledge(run: &TimedRun, hours: f64, has_batches: bool) -> LoadKnowledge {
     match LoadState::of(run, has_batches) {
-        LoadState::Loaded if run.body.balance.status == Status::Idle && run.setup.has_meters => {
+        LoadState::Loaded if run.body.balance.status == Status::Idle && run.config.has_meters => {
             return LoadKnowledge::MeterAtRest { runs: 1 };
         }
         LoadState::Loaded | LoadState::Idle => return LoadKnowledge::Explained,
@@ -146,7 +146,7 @@ impl Totals {
         self.covered_hours += if balance.knows_bought() { hours } else { 0.0 };
         let unmetered = (bought - by_meter * hours).max(0.0);
         self.bought += unmetered;
-        self.itemised.entry(run.setup.key).or_default().add_run(run, hours, unmetered);
+        self.details.entry(run.config.key).or_default().add_run(run, hours, unmetered);
         if run.infers_metered_input() {
             self.inferred_for_meter += balance.inferred() * hours;
         } else {
@@ -209,7 +209,7 @@ impl Totals {
     }
 
     /// Assigns a part of a meter's step. Where the runs explain it, any difference is unaccounted.
-    pub fn place_metered(&mut self, kwh: f64, knowledge: LoadKnowledge, step_hours: f64) {
+    pub fn assign_metered(&mut self, kwh: f64, knowledge: LoadKnowledge, step_hours: f64) {
         match knowledge {
             LoadKnowledge::Explained => {}
             LoadKnowledge::MeterAtRest { .. } => self.bought_for_load += kwh,
@@ -234,7 +234,7 @@ impl Totals {
 
     /// Keeps or discards the energy that was inferred for a silent meter.
     pub fn resolve_inferred(&mut self, is_kept: bool) {
-        self.itemised.values_mut().for_each(|itemised| itemised.resolve_inferred(is_kept));
+        self.details.values_mut().for_each(|details| details.resolve_inferred(is_kept));
         let inferred = std::mem::take(&mut self.inferred_for_meter);
         if is_kept {
             self.bought += inferred;
@@ -244,16 +244,16 @@ impl Totals {
 
     /// Adds a share of a meter's step. `run` is the last that was read, and gives the fuel.
     pub fn add_step(&mut self, run: &TimedRun, input: Input, step: &MeterStep, share: f64) {
-        self.itemised.entry(run.setup.key).or_default().add_step(run, input, step, share);
+        self.details.entry(run.config.key).or_default().add_step(run, input, step, share);
         self.bought += step.kwh.unwrap_or(0.0) * share;
-        if run.meters().any(|meter| meter.input == input) || run.setup.has_meters {
+        if run.meters().any(|meter| meter.input == input) || run.config.has_meters {
             *self.counted.entry(input as u8).or_default() += step.amount * share;
         }
     }
 
     pub fn add_share(&mut self, other: &Self, share: f64) {
-        for (key, itemised) in &other.itemised {
-            self.itemised.entry(*key).or_default().add_share(itemised, share);
+        for (key, details) in &other.details {
+            self.details.entry(*key).or_default().add_share(details, share);
         }
         self.runs += other.runs * share;
         self.covered_hours += other.covered_hours * share;

@@ -1,4 +1,4 @@
 //! Draws conclusions from a unit's history: its running hours, and the health of its sensors.
 
-pub mod annual_hours;
+pub mod last_year;
 pub mod sensors;

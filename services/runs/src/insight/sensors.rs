@@ -13,7 +13,7 @@ const FIRST_STEP_SECONDS: i64 = 60;
 const NO_READING: &str = "no reading has come for the unit";
 
 /// A run in an excerpt of the history.
-pub struct ReadRun {
+pub struct ExcerptRun {
     pub body: RunBody,
     /// The inputs that it should have a value of.
     pub expected: InputSet,
@@ -23,7 +23,7 @@ pub struct ReadRun {
 /// The parts of a group's history that have been read.
 #[derive(Default)]
 pub struct Excerpts {
-    runs: BTreeMap<Timestamp, ReadRun>,
+    runs: BTreeMap<Timestamp, ExcerptRun>,
     /// The ranges whose runs are all in `runs`, sorted by their starts.
     ranges: Vec<TimeRange>,
 }
@@ -44,7 +44,7 @@ struct Sensor {
 }
 
 impl Sensor {
-    fn fault_in(self, run: &ReadRun) -> Option<SensorFault> {
+    fn fault_in(self, run: &ExcerptRun) -> Option<SensorFault> {
         let Some(probe) = self.probe else {
             let fault = run.body.fault_of(self.input, self.is_optional);
             return fault.filter(|_| run.expected.contains(self.input));
@@ -55,18 +55,22 @@ impl Sensor {
     }
 }
 
-fn is_idle(run: &ReadRun) -> bool {
+fn is_idle(run: &ExcerptRun) -> bool {
     run.body.balance.status == Status::Idle
 }
 
 impl Excerpts {
-    pub fn add(&mut self, range: TimeRange, runs: impl IntoIterator<Item = (Timestamp, ReadRun)>) {
+    pub fn add(
+        &mut self,
+        range: TimeRange,
+        runs: impl IntoIterator<Item = (Timestamp, ExcerptRun)>,
+    ) {
         self.runs.extend(runs);
         self.ranges.push(range);
         self.ranges.sort_by_key(|range| range.start);
     }
 
-    fn last_running(&self) -> Option<&ReadRun> {
+    fn last_running(&self) -> Option<&ExcerptRun> {
         self.runs.values().rfind(|run| !is_idle(run))
     }
 
@@ -221,7 +225,7 @@ mod tests {
             let to = if end >= minutes { Timestamp::FAR_FUTURE } else { time(end) };
             let read = |minute| {
                 let stale_at = time(minute + 5);
-                (time(minute), ReadRun { body: body_at(minute), expected: BOUND, stale_at })
+                (time(minute), ExcerptRun { body: body_at(minute), expected: BOUND, stale_at })
             };
             excerpts.add(from..to, (first..end.min(minutes)).map(read));
             let assessment = excerpts.assess(&bindings, time(now));

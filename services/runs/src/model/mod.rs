@@ -1,15 +1,15 @@
 //! The values that the rest of the crate shares. Nothing here does I/O.
 
 mod calendar;
+mod config;
 mod listing;
-mod setup;
 pub mod span;
 mod stored_run;
 mod timed_run;
 
 pub use calendar::{BucketSize, Calendar};
+pub use config::{ConfigurationBasis, Constants, RunConfiguration};
 pub use listing::{Filter, Position};
-pub use setup::{ConfigurationBasis, Constants, RunConfiguration};
 pub use span::{TimeRange, share_of, uncovered};
 pub use stored_run::{Removal, StoredRun, group_and_time, telemetry_run_id};
 pub use timed_run::{TimedRun, TimedStep};

@@ -14,7 +14,7 @@ pub struct TimedRun {
     pub span: TimeRange,
     pub is_newest: bool,
     pub body: RunBody,
-    pub setup: Arc<RunConfiguration>,
+    pub config: Arc<RunConfiguration>,
 }
 
 impl TimedRun {

@@ -97,18 +97,17 @@ impl BatchCollector {
             self.read_until = Timestamp::FAR_FUTURE;
             return self.ended.extend(self.current.take());
         };
-        let entries = &run.body.summary_data;
+        let data = &run.body.summary_data;
         let at = run.at;
         self.read_until = at;
         // One empty name may be a glitch, which must not count the charge twice.
-        let pause =
-            if entries.kiln_is_empty { run.setup.max_age_seconds } else { MAX_PAUSE_SECONDS };
+        let pause = if data.kiln_is_empty { run.config.max_age_seconds } else { MAX_PAUSE_SECONDS };
         let is_over = |batch: &mut OpenBatch| {
             batch.span.end.plus_seconds(pause) <= at
-                || entries.batch.as_ref().is_some_and(|name| *name != batch.name)
+                || data.batch.as_ref().is_some_and(|name| *name != batch.name)
         };
         self.ended.extend(self.current.take_if(is_over));
-        if let Some(name) = &entries.batch {
+        if let Some(name) = &data.batch {
             let endless = self
                 .current
                 .take_if(|batch| batch.span.start.plus_seconds(MAX_CYCLE_SECONDS) <= at);
@@ -195,7 +194,7 @@ pub async fn list(
         return Ok(listed);
     };
     let start = batches.start_for(&mut snapshot, range.start).await?;
-    let mut scan = Scan::new(&runs.catalogue, group, start);
+    let mut scan = Scan::new(&runs.configs, group, start);
     while listed.len() < rows {
         let run = scan.next(&mut snapshot).await?;
         batches.add(run.as_ref());

@@ -17,7 +17,7 @@ use crate::store::rollups::StoredRollup;
 /// Raise it when a rollup's layout or meaning changes: the old ones are then made again.
 const FORMAT: u8 = 4;
 /// How many days are made and saved at once, so that a cancelled request keeps its progress.
-const DAYS_IN_STEP: usize = 16;
+const DAYS_AT_ONCE: usize = 16;
 
 #[derive(Serialize, Deserialize)]
 pub struct DailyRollup {
@@ -78,7 +78,7 @@ pub async fn split(
         found = read(runs, group, &whole, with_hours).await?;
         let missing: Vec<_> = days.iter().filter(|day| !found.contains_key(day)).cloned().collect();
         let stretches = missing.chunk_by(|day, next| day.end == next.start);
-        for step in stretches.flat_map(|days| days.chunks(DAYS_IN_STEP)) {
+        for step in stretches.flat_map(|days| days.chunks(DAYS_AT_ONCE)) {
             let rollups = make(runs, group, zone, step).await?;
             let stored = step.iter().zip(&rollups).map(|(day, rollup)| rollup.pack(day));
             rollups::save(runs.pool(), group, round, stored.collect::<Result<_, _>>()?).await?;

@@ -63,13 +63,13 @@ async fn extend(
     let mut cursor = BLOCKS.cursor(group, from..Timestamp(until.0 + 1));
     let mut count = 0;
     loop {
-        // The connection goes back to the pool before the catalogue may need one.
+        // The connection goes back to the pool before the cache of configurations may need one.
         let blocks = cursor.next(&mut *runs.pool().acquire().await?).await?;
         let Some(blocks) = blocks else { return Ok(count) };
         let stored = StoredRun::unpack_all(&blocks)?;
         for run in stored.iter().filter(|run| (from..=until).contains(&run.at)) {
-            let setup = runs.catalogue.get(run.configuration).await?;
-            window.add(run.at, &run.open()?, setup.max_age_seconds);
+            let config = runs.configs.get(run.configuration).await?;
+            window.add(run.at, &run.open()?, config.max_age_seconds);
             count += 1;
         }
     }

@@ -22,7 +22,7 @@ const EFFICIENCIES: [(&str, Figure); 3] = [
     ("efficiencyLhv", |result| result.efficiency_lhv),
     ("combustionEfficiency", |result| result.combustion_efficiency),
 ];
-const FURTHER: [(&str, Figure); 5] = [
+const OTHER_FIGURES: [(&str, Figure); 5] = [
     ("unaccounted", |result| result.unaccounted),
     ("fuelFlow", |result| result.fuel_flow),
     ("excessAir", |result| result.excess_air),
@@ -60,7 +60,7 @@ impl RunTable {
         let mut columns = vec!["status".to_owned()];
         columns.extend(EFFICIENCIES.map(|(name, _)| name.to_owned()));
         columns.extend(Item::ALL.iter().map(|item| format!("{}.{}", side(item), item.name())));
-        columns.extend(FURTHER.map(|(name, _)| name.to_owned()));
+        columns.extend(OTHER_FIGURES.map(|(name, _)| name.to_owned()));
         columns.extend(self.inputs.iter().map(|input| format!("inputs.{}", input.name())));
         let notes = ["method", "batch", "missing", "warnings", "calculationType"];
         columns.extend(notes.map(String::from));
@@ -84,7 +84,7 @@ impl RunTable {
         let mut row = vec![Cell::Time(run.timestamp), word(run.status)];
         row.extend(EFFICIENCIES.map(|(_, figure)| figure(result).into()));
         row.extend(Item::ALL.iter().map(kilowatts));
-        row.extend(FURTHER.map(|(_, figure)| figure(result).into()));
+        row.extend(OTHER_FIGURES.map(|(_, figure)| figure(result).into()));
         let inputs = self.inputs.iter().map(|input| run.inputs.0.get(input.name()));
         row.extend(inputs.map(|value| value.map_or(Cell::Empty, cell)));
         row.extend([
@@ -129,7 +129,7 @@ async fn inputs_of(runs: &Runs, filter: &Filter) -> anyhow::Result<InputSet> {
     let Some(group) = filter.group else { return Ok(Input::ALL.iter().copied().collect()) };
     let mut inputs = InputSet::default();
     for key in configurations::keys_of_group(runs.pool(), filter.workspace, group).await? {
-        inputs = inputs | runs.catalogue.get(key).await?.inputs();
+        inputs = inputs | runs.configs.get(key).await?.inputs();
     }
     Ok(inputs)
 }

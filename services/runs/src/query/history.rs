@@ -27,7 +27,7 @@ pub async fn list(
         None => manual_runs::list(runs.pool(), filter, after, rows as i64).await?,
     };
     for (_, group, stored) in from_telemetry(runs, filter, after, rows).await? {
-        listed.push(runs.catalogue.run(group, &stored).await?);
+        listed.push(runs.configs.run(group, &stored).await?);
     }
     listed.sort_by_key(Position::of);
     listed.truncate(rows);
@@ -54,7 +54,7 @@ async fn from_telemetry(
             let stored = StoredRun::unpack_all(&window.blocks)?;
             for run in stored.into_iter().filter(|run| (from..filter.range.end).contains(&run.at)) {
                 let position = Position { at: run.at, id: telemetry_run_id(group.key, run.at) };
-                let dataset = runs.catalogue.get(run.configuration).await?.dataset_id;
+                let dataset = runs.configs.get(run.configuration).await?.dataset_id;
                 if position > after && filter.dataset.is_none_or(|wanted| wanted == dataset) {
                     found.push((position, group, run));
                 }
@@ -78,5 +78,5 @@ pub async fn last_until(
 ) -> anyhow::Result<Option<Run>> {
     let stored = blocks::last_until(&mut *runs.pool().acquire().await?, group.key, at).await?;
     let Some(run) = stored else { return Ok(None) };
-    runs.catalogue.run(group, &run).await.map(Some)
+    runs.configs.run(group, &run).await.map(Some)
 }

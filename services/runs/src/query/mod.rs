@@ -1,7 +1,7 @@
 //! Reads stored runs as lists, exports, summaries and trends.
 
 pub mod batch_collector;
-pub mod catalogue;
+pub mod configs;
 pub mod daily_rollup;
 pub mod efficiency_window;
 pub mod export;

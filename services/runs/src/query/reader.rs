@@ -28,7 +28,7 @@ pub async fn aggregate(
         Some(batches) => batches.start_for(connection, range.start).await?,
         None => range.start,
     };
-    let mut scan = Scan::new(&runs.catalogue, group, start);
+    let mut scan = Scan::new(&runs.configs, group, start);
     loop {
         let run = scan.next(connection).await?;
         if let Some(run) = &run {
@@ -83,7 +83,7 @@ pub async fn trend_points(
     let mut points = Vec::new();
     let mut period = TimeRange::default();
     let now = runs.now();
-    let mut scan = Scan::new(&runs.catalogue, group, range.start);
+    let mut scan = Scan::new(&runs.configs, group, range.start);
     while !range.is_empty()
         && let Some(run) = scan.next(connection).await?.filter(|run| run.span.start < range.end)
     {
@@ -115,7 +115,7 @@ pub async fn extent(runs: &Runs, group: GroupKey) -> anyhow::Result<Option<TimeR
     let end = match last.open()?.summary_data.timing.hold {
         Some(Hold { back: Some(_), .. }) => last.at,
         Some(hold) => last.at.plus_seconds(hold.before_gap),
-        None => last.at.plus_seconds(runs.catalogue.get(last.configuration).await?.max_age_seconds),
+        None => last.at.plus_seconds(runs.configs.get(last.configuration).await?.max_age_seconds),
     };
     Ok(oldest.into_iter().chain(frozen).min().map(|start| start..end))
 }
@@ -125,6 +125,6 @@ pub async fn oldest_run_start(
     connection: &mut PgConnection,
     group: GroupKey,
 ) -> anyhow::Result<Option<Timestamp>> {
-    let oldest = Scan::new(&runs.catalogue, group, Timestamp::EPOCH).next(connection).await?;
+    let oldest = Scan::new(&runs.configs, group, Timestamp::EPOCH).next(connection).await?;
     Ok(oldest.map(|run| run.span.start))
 }

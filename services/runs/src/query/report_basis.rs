@@ -7,7 +7,7 @@ use contracts::{GroupKey, Timestamp};
 use domain::{DatasetTotals, Gap, Gaps, ReportBasis, Summary};
 
 use crate::Runs;
-use crate::aggregate::{Buckets, Coverage, Itemised, Totals};
+use crate::aggregate::{Buckets, Coverage, ReportDetails, Totals};
 use crate::model::{Calendar, ConfigurationBasis};
 use crate::query::reader;
 use crate::store::quarter_hours;
@@ -15,15 +15,15 @@ use crate::store::quarter_hours;
 const MAX_LISTED_GAPS: usize = 20;
 
 async fn dataset_totals(runs: &Runs, totals: Totals) -> anyhow::Result<Vec<DatasetTotals>> {
-    let mut merged = Vec::<(Arc<ConfigurationBasis>, Itemised)>::new();
-    for (key, itemised) in totals.itemised {
-        let basis = runs.catalogue.basis(key).await?;
+    let mut merged = Vec::<(Arc<ConfigurationBasis>, ReportDetails)>::new();
+    for (key, details) in totals.details {
+        let basis = runs.configs.basis(key).await?;
         match merged.iter_mut().find(|(other, _)| other.is_same_as(&basis)) {
-            Some((_, earlier)) => earlier.add_share(&itemised, 1.0),
-            None => merged.push((basis, itemised)),
+            Some((_, earlier)) => earlier.add_share(&details, 1.0),
+            None => merged.push((basis, details)),
         }
     }
-    Ok(merged.into_iter().map(|(basis, itemised)| itemised.into_dataset_totals(&basis)).collect())
+    Ok(merged.into_iter().map(|(basis, details)| details.into_dataset_totals(&basis)).collect())
 }
 
 pub async fn of(

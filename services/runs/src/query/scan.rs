@@ -9,7 +9,7 @@ use timeline::Cursor;
 
 use crate::model::span::{LOOK_AHEAD, RunTiming};
 use crate::model::{StoredRun, TimedRun, TimedStep, span};
-use crate::query::catalogue::Catalogue;
+use crate::query::configs::ConfigCache;
 use crate::store::{BLOCKS, batch_index, blocks};
 
 /// The long steps that reach back past `before`, of runs later than a scan that stopped at `after`.
@@ -29,7 +29,7 @@ pub async fn steps_after(
 }
 
 pub struct Scan<'a> {
-    catalogue: &'a Catalogue,
+    configs: &'a ConfigCache,
     cursor: Cursor,
     ahead: VecDeque<StoredRun>,
     /// The bodies of the first runs in `ahead`, where looking ahead has already decoded them.
@@ -39,9 +39,9 @@ pub struct Scan<'a> {
 
 impl<'a> Scan<'a> {
     /// Starts early enough to include the run that holds at `from`.
-    pub fn new(catalogue: &'a Catalogue, group: GroupKey, from: Timestamp) -> Self {
+    pub fn new(configs: &'a ConfigCache, group: GroupKey, from: Timestamp) -> Self {
         Self {
-            catalogue,
+            configs,
             cursor: BLOCKS.cursor(group, from..Timestamp::FAR_FUTURE),
             ahead: VecDeque::new(),
             decoded: VecDeque::new(),
@@ -60,9 +60,9 @@ impl<'a> Scan<'a> {
         }
         let Some(run) = self.ahead.pop_front() else { return Ok(None) };
         let body = self.decoded.pop_front().unwrap_or_else(|| run.open())?;
-        let setup = self.catalogue.get(run.configuration).await?;
-        let hold = body.summary_data.timing.hold.unwrap_or(Hold::usual(setup.max_age_seconds));
-        let placed = RunTiming { at: run.at, hold, knows_bought: body.balance.knows_bought() };
+        let config = self.configs.get(run.configuration).await?;
+        let hold = body.summary_data.timing.hold.unwrap_or(Hold::usual(config.max_age_seconds));
+        let timing = RunTiming { at: run.at, hold, knows_bought: body.balance.knows_bought() };
         let next_at = self.ahead.front().map(|next| next.at);
         // A run that is close to the next, or looks back, needs no more than that one.
         let is_far = next_at > Some(run.at.plus_seconds(hold.until_next)) && hold.back.is_none();
@@ -73,8 +73,8 @@ impl<'a> Scan<'a> {
             let bodies = self.decoded.iter().take(count);
             bodies.map(|body| body.as_ref().ok()?.summary_data.timing.hold).collect()
         };
-        let span = span::of(&placed, self.previous_end, next_at, later);
+        let span = span::of(&timing, self.previous_end, next_at, later);
         self.previous_end = span.end;
-        Ok(Some(TimedRun { at: run.at, span, is_newest: next_at.is_none(), body, setup }))
+        Ok(Some(TimedRun { at: run.at, span, is_newest: next_at.is_none(), body, config }))
     }
 }

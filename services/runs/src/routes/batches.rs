@@ -42,11 +42,11 @@ impl From<ClosedBatch> for Batch {
             from: closed.span.start,
             to: closed.span.end,
             running: closed.is_running,
-            dataset_id: closed.setup.dataset_id,
-            dataset_version: closed.setup.dataset_version,
+            dataset_id: closed.config.dataset_id,
+            dataset_version: closed.config.dataset_version,
             status: closed.balance.status,
             efficiency: closed.balance.efficiency(),
-            inputs: closed.parameters.canonical_map(closed.setup.constants()),
+            inputs: closed.parameters.canonical_map(closed.config.constants()),
             result: closed.balance.report(),
         }
     }

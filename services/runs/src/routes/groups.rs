@@ -76,12 +76,12 @@ pub async fn get_latest_run(
         Some(_) => efficiency_window::at(&runs, group.key, stored.at).await?,
         None => efficiency_window::latest(&runs, group.key, stored.at).await?,
     };
-    let setup = runs.catalogue.get(stored.configuration).await?;
+    let config = runs.configs.get(stored.configuration).await?;
     let body = stored.open()?;
     Ok(Json(Run {
         window_efficiency: window.efficiency(),
-        holds_until: Some(stored.at.plus_seconds(body.fresh_seconds(setup.max_age_seconds))),
-        ..setup.run(group, stored.at, body)
+        holds_until: Some(stored.at.plus_seconds(body.fresh_seconds(config.max_age_seconds))),
+        ..config.run(group, stored.at, body)
     }))
 }
 

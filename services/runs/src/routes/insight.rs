@@ -16,7 +16,7 @@ use utoipa::ToSchema;
 
 use super::runs::find_run;
 use crate::Runs;
-use crate::insight::annual_hours::LastYear;
+use crate::insight::last_year::LastYear;
 use crate::query::efficiency_window;
 use crate::store::groups;
 

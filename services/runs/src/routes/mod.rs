@@ -1,6 +1,5 @@
 //! The HTTP routes, and the look-ups of a group that they share.
 
-mod advice;
 mod batches;
 mod drift;
 mod groups;
@@ -8,6 +7,7 @@ mod insight;
 mod receipts;
 mod retention;
 mod runs;
+mod savings;
 mod sensors;
 
 use std::sync::Arc;
@@ -22,7 +22,7 @@ use utoipa_axum::routes;
 
 use crate::{Runs, store};
 
-pub fn all() -> OpenApiRouter<Arc<Runs>> {
+pub fn router() -> OpenApiRouter<Arc<Runs>> {
     OpenApiRouter::default()
         .routes(routes!(runs::create_run, runs::list_runs))
         .routes(routes!(runs::get_run))
@@ -31,7 +31,7 @@ pub fn all() -> OpenApiRouter<Arc<Runs>> {
         .routes(routes!(groups::get_trend))
         .routes(routes!(insight::get_uncertainty))
         .routes(routes!(insight::what_if))
-        .routes(routes!(advice::get_savings))
+        .routes(routes!(savings::get_savings))
         .routes(routes!(sensors::list_sensors))
         .routes(routes!(drift::get_drift))
         .routes(routes!(batches::list_batches))

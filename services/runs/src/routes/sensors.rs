@@ -13,7 +13,7 @@ use timeline::Block;
 
 use super::group_in_ingest;
 use crate::Runs;
-use crate::insight::sensors::{Excerpts, ReadRun};
+use crate::insight::sensors::{ExcerptRun, Excerpts};
 use crate::model::StoredRun;
 use crate::store::{BLOCKS, groups};
 
@@ -32,12 +32,12 @@ async fn add_blocks(
 ) -> anyhow::Result<()> {
     let mut read = Vec::new();
     for run in StoredRun::unpack_all(blocks)? {
-        let setup = runs.catalogue.get(run.configuration).await?;
+        let config = runs.configs.get(run.configuration).await?;
         let body = run.open()?;
         // A kiln's charge is given once for each batch, and not with each run.
-        let charge = if setup.in_batches() { CHARGE } else { InputSet::default() };
-        let stale_at = run.at.plus_seconds(body.fresh_seconds(setup.max_age_seconds));
-        read.push((run.at, ReadRun { body, expected: setup.measured - charge, stale_at }));
+        let charge = if config.in_batches() { CHARGE } else { InputSet::default() };
+        let stale_at = run.at.plus_seconds(body.fresh_seconds(config.max_age_seconds));
+        read.push((run.at, ExcerptRun { body, expected: config.measured - charge, stale_at }));
     }
     let start = blocks.first().map_or(Timestamp::EPOCH, |block| block.starts_at);
     excerpts.add(start..end.unwrap_or(Timestamp::FAR_FUTURE), read);

@@ -12,7 +12,7 @@ use domain::{
 };
 use thermo::{Input, InputSet, Status};
 
-use crate::query::catalogue::Setups;
+use crate::query::configs::ConfigsByKey;
 
 /// Saving must not wait for the alerts service. Without its answer, all live runs are forwarded.
 const THRESHOLDS_TIMEOUT: Duration = Duration::from_millis(250);
@@ -91,7 +91,7 @@ impl LiveForwarder {
 
     pub async fn observations(
         &self,
-        setups: &Setups,
+        configs: &ConfigsByKey,
         commands: &[SaveRunCommand],
     ) -> anyhow::Result<Vec<Observation>> {
         let live = commands.iter().filter(|command| live_runs(command).next().is_some());
@@ -121,18 +121,18 @@ impl LiveForwarder {
         }
         let mut observations = Vec::new();
         for ((group, configuration), mut runs) in by_configuration {
-            let setup = &setups[&configuration];
-            let constants: Vec<_> = setup.constant_numbers().collect();
+            let config = &configs[&configuration];
+            let constants: Vec<_> = config.constant_numbers().collect();
             if let Some(thresholds) = &thresholds {
                 let own = || thresholds.iter().filter(|threshold| threshold.group == group);
                 let levels = own().filter_map(|threshold| threshold.level.as_ref());
                 let levels: Vec<_> =
                     levels.map(|level| (Metric::named(&level.metric).ok(), level)).collect();
                 let has_sensor_rule = own().any(|threshold| threshold.sensors);
-                thin(&mut runs, setup.max_age_seconds.min(MAX_THINNED_GAP_SECONDS), |run| {
+                thin(&mut runs, config.max_age_seconds.min(MAX_THINNED_GAP_SECONDS), |run| {
                     RunBody::unpack(&run.body).is_ok_and(|body| {
                         is_clear(&body, &constants, &levels)
-                            && (!has_sensor_rule || has_sound_sensors(&body, setup.measured))
+                            && (!has_sensor_rule || has_sound_sensors(&body, config.measured))
                     })
                 });
             }
@@ -140,7 +140,7 @@ impl LiveForwarder {
             while runs.len() > 0 {
                 observations.push(Observation::Runs(LiveRuns {
                     group,
-                    max_age_seconds: setup.max_age_seconds,
+                    max_age_seconds: config.max_age_seconds,
                     constants: constants.clone(),
                     runs: runs.by_ref().take(RUNS_IN_OBSERVATION).collect(),
                 }));

@@ -25,8 +25,8 @@ impl Handler for Saver {
         let removals = Removal::extract(&mut commands);
         let receipts = receipts::pack(&commands)?;
         let runs = commands.iter().flat_map(|command| &command.runs);
-        let setups = self.0.catalogue.get_all(runs.map(|run| run.configuration).collect()).await?;
-        let live = self.0.forwarder.observations(&setups, &commands).await?;
+        let configs = self.0.configs.get_all(runs.map(|run| run.configuration).collect()).await?;
+        let live = self.0.forwarder.observations(&configs, &commands).await?;
         let groups: BTreeMap<_, _> =
             commands.iter().map(|command| (command.group.key, command.group)).collect();
         let mut by_group = BTreeMap::<_, Vec<_>>::new();
@@ -38,8 +38,8 @@ impl Handler for Saver {
                 body: run.body,
             }));
         }
-        let indexed = setups.values().filter(|setup| setup.has_meters || setup.in_batches());
-        let indexed: BTreeSet<_> = indexed.map(|setup| setup.key).collect();
+        let indexed = configs.values().filter(|config| config.has_meters || config.in_batches());
+        let indexed: BTreeSet<_> = indexed.map(|config| config.key).collect();
         let count = by_group.values().map(Vec::len).sum::<usize>();
         by_group.values_mut().for_each(keep_highest_revisions);
 

@@ -40,16 +40,16 @@ impl IndexChanges {
         let body = run.open()?;
         let since = body.steps().map(|(_, step)| step.span(run.at).start).min();
         let since = since.filter(|since| *since < run.at.minus_seconds(SHORT_STEP_SECONDS));
-        let entries = body.summary_data;
+        let data = body.summary_data;
         if !has_meters_or_batches && since.is_none() {
             return Ok(());
         }
         self.runs.push((group, run.at));
-        if let Some(batch) = entries.batch {
+        if let Some(batch) = data.batch {
             let hour = Timestamp(run.at.0 / HOUR_MICROSECONDS * HOUR_MICROSECONDS);
             self.hours.entry((group, batch, hour)).or_insert(run.at);
         }
-        for note in entries.notes {
+        for note in data.notes {
             self.notes.entry((group, run.at, note.batch)).or_default().extend(note.charge);
         }
         self.gaps.extend(since.map(|since| (group, run.at, since)));

@@ -34,20 +34,20 @@ pub async fn get(pool: &PgPool, key: ConfigurationKey) -> Result<Option<RunConfi
 pub async fn insert(
     pool: &PgPool,
     group: GroupKey,
-    setup: &RunConfiguration,
+    config: &RunConfiguration,
 ) -> anyhow::Result<()> {
     query!(
         "INSERT INTO runs.configurations VALUES ($1, $2, $3, $4, $5, $6::text::json, $7, $8, $9)
          ON CONFLICT DO NOTHING",
-        setup.key,
+        config.key,
         group,
-        setup.dataset_id.0,
-        setup.dataset_version,
-        setup.calculation_type.to_string(),
-        &*setup.constants.json,
-        setup.max_age_seconds,
-        &setup.measured.names() as &[&str],
-        setup.has_meters
+        config.dataset_id.0,
+        config.dataset_version,
+        config.calculation_type.to_string(),
+        &*config.constants.json,
+        config.max_age_seconds,
+        &config.measured.names() as &[&str],
+        config.has_meters
     )
     .execute(pool)
     .await?;

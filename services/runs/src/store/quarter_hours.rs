@@ -95,7 +95,7 @@ mod tests {
             numbers.iter().flat_map(|number| number.to_le_bytes()).collect::<Vec<_>>()
         };
         // The format and the span; the sums; one loss; one meter; combustion by fuel and by time;
-        // nothing itemised.
+        // no report details.
         let stored = [
             vec![2, 2, 4],
             floats(&[3.0, 0.25, 100.0, 10.0, 80.0, 20.0, 60.0, 5.0]),

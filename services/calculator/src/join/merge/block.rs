@@ -78,7 +78,7 @@ impl GroupMerge {
             if join.tracks[*key as usize].fresh_seconds.is_some() {
                 let old = stored.and_then(|moment| moment.value_of(*key));
                 mark(*key, is_redelivered || old.is_some_and(|old| old != value));
-                join.meters_beside(*key).for_each(|meter| mark(meter, false));
+                join.sibling_meters(*key).for_each(|meter| mark(meter, false));
             }
         }
         // The values sent with a batch's name decide whether the name counts.

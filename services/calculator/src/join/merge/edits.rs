@@ -10,7 +10,7 @@ use crate::join::{Edit, SaveCommands};
 
 impl GroupMerge {
     pub fn for_edit(group: GroupRef, edit: Edit, from: Timestamp) -> Self {
-        Self { edit: Some(edit), ..Self::of_stored(group, Some(from)) }
+        Self { edit: Some(edit), ..Self::without_arrivals(group, Some(from)) }
     }
 
     /// Adds what users entered for a time. A new moment takes `configuration`, which the join must have.
@@ -52,7 +52,7 @@ impl GroupMerge {
         let is_changed =
             |name: &str| edit.keys.as_ref().is_none_or(|keys| keys.iter().any(|key| key == name));
         let changed = self.join.keys.after(0).filter(|(_, name)| is_changed(name));
-        for key in changed.flat_map(|(key, _)| self.join.meters_beside(key).chain([key])) {
+        for key in changed.flat_map(|(key, _)| self.join.sibling_meters(key).chain([key])) {
             let fresh_until = end.plus_seconds(edit.reach_seconds).max(from);
             self.late_values.insert(key, Timestamp(end.0 - 1), fresh_until, edit.removes.is_some());
         }

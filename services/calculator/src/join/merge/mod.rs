@@ -41,15 +41,15 @@ pub struct GroupMerge {
 }
 
 impl GroupMerge {
-    /// Starts a merge of one group's events. `restamped` gives the time of a reading that came
+    /// Starts a merge of one group's events. `default_time` gives the time of a reading that came
     /// without one. An unfinished revision needs a merge of its own.
     pub fn new(
         events: Vec<TelemetryReceivedEvent>,
         configs: &ConfigsByKey,
-        restamped: impl Fn(&TelemetryReceivedEvent) -> Timestamp,
+        default_time: impl Fn(&TelemetryReceivedEvent) -> Timestamp,
     ) -> anyhow::Result<Self> {
         let mut merge =
-            Self::of_stored(events.first().context("a merge needs an event")?.group, None);
+            Self::without_arrivals(events.first().context("a merge needs an event")?.group, None);
         let mut arrivals =
             Vec::with_capacity(events.iter().map(|event| event.readings.len()).sum());
         for event in &events {
@@ -60,7 +60,7 @@ impl GroupMerge {
             let indices = merge.join.keys.indices(&event.keys);
             for (position, reading) in (event.first..).zip(&event.readings) {
                 let has_time = reading.timestamp != received_at;
-                let at = if has_time { reading.timestamp } else { restamped(event) };
+                let at = if has_time { reading.timestamp } else { default_time(event) };
                 let mut values = reading.values.unpack()?;
                 for (key, _) in &mut values {
                     *key = *indices.get(*key as usize).context("a key without a name")?;
@@ -81,7 +81,7 @@ impl GroupMerge {
         Ok(Self { events, arrivals: arrivals.into(), ..merge })
     }
 
-    fn of_stored(group: GroupRef, from: Option<Timestamp>) -> Self {
+    fn without_arrivals(group: GroupRef, from: Option<Timestamp>) -> Self {
         Self {
             group,
             events: Vec::new(),
@@ -96,7 +96,7 @@ impl GroupMerge {
 
     pub fn for_recomputation(group: GroupRef, change: ConfigChange, from: Timestamp) -> Self {
         let from = Some(from).filter(|from| *from < change.to);
-        Self { change: Some(change), ..Self::of_stored(group, from) }
+        Self { change: Some(change), ..Self::without_arrivals(group, from) }
     }
 
     /// The first time that is still to be worked on.

@@ -179,13 +179,13 @@ impl LastYear {
         for day in self.running_days.iter().rev().take(MAX_DAYS_SEARCHED) {
             let from = day.start.min(day.end.minus_seconds(86_400));
             let reach = from.minus_seconds(EfficiencyWindow::REACH_SECONDS);
-            let mut scan = Scan::new(&runs.catalogue, group, reach);
+            let mut scan = Scan::new(&runs.configs, group, reach);
             let mut window = EfficiencyWindow::default();
             let mut search = TypicalRunSearch::default();
             while let Some(run) =
                 scan.next(&mut snapshot).await?.filter(|run| run.span.start < day.end)
             {
-                window.add(run.at, &run.body, run.setup.max_age_seconds);
+                window.add(run.at, &run.body, run.config.max_age_seconds);
                 if run.span.end > from {
                     search.consider(run.at, &run.body.balance, &window, self.mean);
                 }

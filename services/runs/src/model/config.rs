@@ -132,7 +132,7 @@ impl RunConfiguration {
 
 /// What a configuration's runs were computed from, as a report states it.
 pub struct ConfigurationBasis {
-    pub setup: Arc<RunConfiguration>,
+    pub config: Arc<RunConfiguration>,
     /// The inputs that are bound to a sensor.
     pub bound: InputSet,
     /// The constants that each run stores for itself, since their value depends on another input.
@@ -140,20 +140,20 @@ pub struct ConfigurationBasis {
 }
 
 impl ConfigurationBasis {
-    pub fn new(setup: Arc<RunConfiguration>, configuration: Configuration) -> Self {
+    pub fn new(config: Arc<RunConfiguration>, configuration: Configuration) -> Self {
         let names = configuration.bindings.keys();
         let bound: InputSet = names.filter_map(|name| Input::named(name).ok()).collect();
-        let unbound = (setup.measured - bound).names();
+        let unbound = (config.measured - bound).names();
         let mut dependent =
             configuration.dataset.map(|dataset| dataset.parameters).unwrap_or_default();
         dependent.0.retain(|name, _| unbound.contains(&name.as_str()));
-        Self { setup, bound, dependent }
+        Self { config, bound, dependent }
     }
 
     /// Whether a report shows the two as one, as after an edit of only a binding's unit.
     pub fn is_same_as(&self, other: &Self) -> bool {
         let identity =
-            |basis: &Self| (basis.setup.dataset_id, basis.setup.dataset_version, basis.bound);
-        identity(self) == identity(other) && self.setup.constants().0 == other.setup.constants().0
+            |basis: &Self| (basis.config.dataset_id, basis.config.dataset_version, basis.bound);
+        identity(self) == identity(other) && self.config.constants().0 == other.config.constants().0
     }
 }

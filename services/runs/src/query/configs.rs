@@ -12,27 +12,27 @@ use sqlx::PgPool;
 use crate::model::{ConfigurationBasis, RunConfiguration, StoredRun};
 use crate::store::configurations;
 
-pub type Setups = BTreeMap<ConfigurationKey, Arc<RunConfiguration>>;
+pub type ConfigsByKey = BTreeMap<ConfigurationKey, Arc<RunConfiguration>>;
 
-pub struct Catalogue {
+pub struct ConfigCache {
     pool: PgPool,
     ingest: IngestClient,
-    setups: Cache<ConfigurationKey, Arc<RunConfiguration>>,
+    configs: Cache<ConfigurationKey, Arc<RunConfiguration>>,
     bases: Cache<ConfigurationKey, Arc<ConfigurationBasis>>,
 }
 
-impl Catalogue {
+impl ConfigCache {
     pub fn new(pool: PgPool, ingest: IngestClient) -> Self {
-        Self { pool, ingest, setups: Cache::default(), bases: Cache::default() }
+        Self { pool, ingest, configs: Cache::default(), bases: Cache::default() }
     }
 
     pub async fn get(&self, key: ConfigurationKey) -> anyhow::Result<Arc<RunConfiguration>> {
         // Boxed, since a scan calls this for every run and nearly never gets here.
-        self.setups.get(key, async { Box::pin(self.load(key)).await }).await
+        self.configs.get(key, async { Box::pin(self.load(key)).await }).await
     }
 
-    pub async fn get_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<Setups> {
-        self.setups.get_all(keys, |key| self.load(key)).await
+    pub async fn get_all(&self, keys: BTreeSet<ConfigurationKey>) -> anyhow::Result<ConfigsByKey> {
+        self.configs.get_all(keys, |key| self.load(key)).await
     }
 
     pub async fn run(&self, group: GroupRef, stored: &StoredRun) -> anyhow::Result<Run> {
@@ -41,19 +41,19 @@ impl Catalogue {
 
     pub async fn basis(&self, key: ConfigurationKey) -> anyhow::Result<Arc<ConfigurationBasis>> {
         let fetch = async {
-            let setup = self.get(key).await?;
-            Ok(Arc::new(ConfigurationBasis::new(setup, self.ingest.configuration(key).await?)))
+            let config = self.get(key).await?;
+            Ok(Arc::new(ConfigurationBasis::new(config, self.ingest.configuration(key).await?)))
         };
         self.bases.get(key, fetch).await
     }
 
     async fn load(&self, key: ConfigurationKey) -> anyhow::Result<Arc<RunConfiguration>> {
-        if let Some(setup) = configurations::get(&self.pool, key).await? {
-            return Ok(Arc::new(setup));
+        if let Some(config) = configurations::get(&self.pool, key).await? {
+            return Ok(Arc::new(config));
         }
         let configuration = self.ingest.configuration(key).await?;
-        let setup = RunConfiguration::of(&configuration)?;
-        configurations::insert(&self.pool, configuration.group.key, &setup).await?;
-        Ok(Arc::new(setup))
+        let config = RunConfiguration::of(&configuration)?;
+        configurations::insert(&self.pool, configuration.group.key, &config).await?;
+        Ok(Arc::new(config))
     }
 }

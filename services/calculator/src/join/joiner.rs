@@ -61,8 +61,8 @@ impl Join {
     }
 
     /// The other meters that feed the same input as `key`, whose values shorten their steps.
-    pub fn meters_beside(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
-        self.bindings.values().flat_map(move |bindings| bindings.meters_beside(key))
+    pub fn sibling_meters(&self, key: KeyIndex) -> impl Iterator<Item = KeyIndex> {
+        self.bindings.values().flat_map(move |bindings| bindings.sibling_meters(key))
     }
 
     /// The device itself, or the one that sent an import.

@@ -11,7 +11,7 @@ use crate::model::{ConfigurationBasis, TimedRun};
 
 /// The details of one configuration's runs. It is stored, so its field order is fixed.
 #[derive(Default, Serialize, Deserialize)]
-pub struct Itemised {
+pub struct ReportDetails {
     consumption: Consumption,
     /// Kept out of `consumption` for as long as a meter's step may still replace it.
     #[serde(skip)]
@@ -25,13 +25,13 @@ pub struct Itemised {
 
 fn one_kwh_of(item: Item, run: &TimedRun) -> Consumption {
     match item {
-        Item::Fuel => run.setup.fuel_of(&run.body).unwrap_or_default(),
+        Item::Fuel => run.config.fuel_of(&run.body).unwrap_or_default(),
         Item::Electric => Consumption { electric_kwh: 1.0, ..Consumption::default() },
         _ => Consumption { heat_kwh: 1.0, ..Consumption::default() },
     }
 }
 
-impl Itemised {
+impl ReportDetails {
     /// Adds `hours` of a run. `unmetered` is the kWh that the totals have taken from it.
     pub fn add_run(&mut self, run: &TimedRun, hours: f64, unmetered: f64) {
         let RunBody { balance, summary_data, .. } = &run.body;
@@ -89,13 +89,13 @@ impl Itemised {
     }
 
     pub fn into_dataset_totals(self, basis: &ConfigurationBasis) -> DatasetTotals {
-        let setup = &basis.setup;
-        let mut constants = setup.constants().clone();
+        let config = &basis.config;
+        let mut constants = config.constants().clone();
         constants.0.extend(basis.dependent.0.clone());
         DatasetTotals {
-            dataset_id: setup.dataset_id,
-            dataset_version: setup.dataset_version,
-            calculation_type: setup.calculation_type,
+            dataset_id: config.dataset_id,
+            dataset_version: config.dataset_version,
+            calculation_type: config.calculation_type,
             physics_versions: self.physics_versions,
             constants,
             measured: basis.bound.names().into_iter().map(str::to_owned).collect(),

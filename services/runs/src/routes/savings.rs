@@ -13,7 +13,7 @@ use thermo::insight::{Measure, Scenario, Suspicion, Yearly, savings};
 use super::find_group;
 use super::insight::{accuracies, as_mean_of_cycles, parameters_of};
 use crate::Runs;
-use crate::insight::annual_hours::LastYear;
+use crate::insight::last_year::LastYear;
 use crate::query::history;
 
 const NO_TYPICAL_RUN: &str =
