@@ -17,7 +17,7 @@ pub struct Client {
 }
 
 /// The status and the detail of a refusal, as a message.
-pub fn cause_in(status: reqwest::StatusCode, body: &[u8]) -> String {
+pub fn refusal_message(status: reqwest::StatusCode, body: &[u8]) -> String {
     let problem: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
     let cause = problem["detail"].as_str().unwrap_or("no cause given");
     format!("the server answered {status}: {cause}")
@@ -54,7 +54,7 @@ impl Client {
     }
 
     pub async fn get<T: DeserializeOwned>(&self, path: &str) -> anyhow::Result<T> {
-        answer(self.request(Method::GET, path)).await
+        send(self.request(Method::GET, path)).await
     }
 
     pub async fn post<T: DeserializeOwned>(
@@ -62,20 +62,20 @@ impl Client {
         path: &str,
         body: &impl Serialize,
     ) -> anyhow::Result<T> {
-        answer(self.request(Method::POST, path).json(body)).await
+        send(self.request(Method::POST, path).json(body)).await
     }
 }
 
 pub async fn check_ready(url: &str) -> anyhow::Result<String> {
     let client = Client::new(url, "")?;
-    answer::<serde_json::Value>(client.http.get(format!("{}/readyz", client.url))).await?;
+    send::<serde_json::Value>(client.http.get(format!("{}/readyz", client.url))).await?;
     Ok("Ready.".into())
 }
 
-async fn answer<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<T> {
+async fn send<T: DeserializeOwned>(request: RequestBuilder) -> anyhow::Result<T> {
     let response = request.send().await.context("cannot reach the server")?;
     let status = response.status();
     let body = response.bytes().await?;
-    ensure!(status.is_success(), cause_in(status, &body));
+    ensure!(status.is_success(), refusal_message(status, &body));
     parse_answer(&body)
 }

@@ -111,12 +111,12 @@ enum Command {
         listen: SocketAddr,
     },
     /// Say what is wrong with an installation, and how to mend it; exits with 1 if anything is
-    Doctor(Installed),
+    Doctor(InstallationArgs),
     /// Copy a running installation into a new folder, with every reading acknowledged so far
     Backup {
         folder: PathBuf,
         #[command(flatten)]
-        of: Installed,
+        target: InstallationArgs,
     },
     /// Put a backup into an empty data folder
     ///
@@ -149,7 +149,7 @@ enum Command {
 }
 
 #[derive(clap::Args)]
-struct Installed {
+struct InstallationArgs {
     /// The folder of `up`. Where none runs there, the variables of `serve` are used
     #[arg(long, value_name = "DIR", default_value = "data")]
     data_dir: PathBuf,
@@ -172,8 +172,10 @@ fn main() -> ExitCode {
             calc::run(&file, json).and_then(|text| print_result(&text))
         }
         Command::Queues { task, url } => run_task(queues::run(task, &url)),
-        Command::Doctor(of) => run_task(doctor::run(&of.data_dir)),
-        Command::Backup { folder, of } => run_task(backup::take::run(&folder, &of.data_dir)),
+        Command::Doctor(target) => run_task(doctor::run(&target.data_dir)),
+        Command::Backup { folder, target } => {
+            run_task(backup::take::run(&folder, &target.data_dir))
+        }
         Command::Restore { backup, data_dir } => run_task(backup::restore::run(&backup, &data_dir)),
         Command::Migrate => run_task(roles::migrate()),
         Command::Ready { url } => run_task(client::check_ready(&url)),

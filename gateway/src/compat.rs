@@ -15,13 +15,13 @@ pub const INFLUXDB_VERSION: &str = "1.8.0-heatbalance";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Protocol {
-    Own,
+    Native,
     InfluxDb1,
     InfluxDb2,
     ThingsBoard,
 }
 
-fn token_in(path: &str) -> Option<&str> {
+fn thingsboard_token(path: &str) -> Option<&str> {
     path.strip_prefix("/api/v1/")?.strip_suffix("/telemetry").filter(|token| !token.contains('/'))
 }
 
@@ -30,8 +30,8 @@ impl Protocol {
         match path {
             "/write" | "/query" | "/ping" => Self::InfluxDb1,
             "/api/v2/write" => Self::InfluxDb2,
-            _ if token_in(path).is_some() => Self::ThingsBoard,
-            _ => Self::Own,
+            _ if thingsboard_token(path).is_some() => Self::ThingsBoard,
+            _ => Self::Native,
         }
     }
 
@@ -42,9 +42,9 @@ impl Protocol {
         let query = request.uri().query().unwrap_or_default();
         let pairs = || form_urlencoded::parse(query.as_bytes());
         let (token, target) = match self {
-            Self::Own => return Ok(()),
+            Self::Native => return Ok(()),
             Self::ThingsBoard => {
-                (token_in(path).map(str::to_owned), "/api/v1/-/telemetry".to_owned())
+                (thingsboard_token(path).map(str::to_owned), "/api/v1/-/telemetry".to_owned())
             }
             Self::InfluxDb1 | Self::InfluxDb2 => {
                 let password = pairs().find(|(name, value)| name == "p" && !value.is_empty());
@@ -67,7 +67,7 @@ impl Protocol {
     /// Rewrites an error for the protocol. Telegraf drops its data on a 429, and resends it for ever on
     /// a 4xx that is not plain JSON.
     pub async fn translate_error(self, response: Response) -> Response {
-        if self == Self::Own || response.status().is_success() {
+        if self == Self::Native || response.status().is_success() {
             return response;
         }
         let (mut head, body) = response.into_parts();

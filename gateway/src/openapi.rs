@@ -64,7 +64,7 @@ pub fn merge(services: impl IntoIterator<Item = OpenApi>) -> Value {
     });
     let foreign = json!({"description": "The cause, as the protocol has it", "content": {"application/json": {"schema": {"type": "object"}}}});
     for (path, operations) in document["paths"].as_object_mut().into_iter().flatten() {
-        let answers_problems = Protocol::of(path) == Protocol::Own && path != "/health";
+        let answers_problems = Protocol::of(path) == Protocol::Native && path != "/health";
         let error = if answers_problems { &problem } else { &foreign };
         for (method, operation) in operations.as_object_mut().into_iter().flatten() {
             operation["responses"]["default"] = error.clone();

@@ -32,7 +32,7 @@ pub enum Port {
 
 impl PortHandler {
     pub async fn answer(&self, mut request: Request, peer: IpAddr) -> Response {
-        let mut protocol = Protocol::Own;
+        let mut protocol = Protocol::Native;
         if let Port::Public { trusted_proxies, .. } = &self.port {
             let client = client_address(peer, request.headers(), trusted_proxies);
             let address = HeaderValue::try_from(client.to_string()).expect("an address is ASCII");

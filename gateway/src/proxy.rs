@@ -23,7 +23,7 @@ use crate::origin::check_same_site;
 /// Longer than the time that a body may take to arrive.
 const REQUEST_DEADLINE: Duration = Duration::from_secs(90);
 /// Signing in needs no token.
-const OPEN_ROUTES: &str = "/auth/";
+const SIGN_IN_PREFIX: &str = "/auth/";
 
 pub struct RouteProxy {
     pub authenticator: Arc<Authenticator>,
@@ -61,7 +61,7 @@ impl RouteProxy {
         if bearer_token(request.headers()).is_none() {
             check_same_site(&request)?;
         }
-        let caller = match self.route.starts_with(OPEN_ROUTES) {
+        let caller = match self.route.starts_with(SIGN_IN_PREFIX) {
             true => Caller::Visitor,
             false => self.authenticator.caller(request.headers()).await?,
         };

@@ -28,7 +28,7 @@ enum Outcome {
 /// A line of the log, for each post.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Exchange {
+struct LogLine {
     at: Timestamp,
     transmission_id: String,
     lane: ReportLane,
@@ -43,7 +43,7 @@ pub struct Inbox {
     log: File,
     /// The length of the log's complete lines, in bytes.
     length: u64,
-    taken: HashMap<String, Outcome>,
+    received: HashMap<String, Outcome>,
     clock: Clock,
 }
 
@@ -66,31 +66,31 @@ impl Inbox {
         let mut lines = BufReader::new(&log);
         let mut line = Vec::new();
         let mut length = 0;
-        let mut taken = HashMap::new();
+        let mut received = HashMap::new();
         // A line without its end was cut off by a crash, before it was answered.
         while lines.read_until(b'\n', &mut line)? > 0 && line.ends_with(b"\n") {
-            let exchange: Exchange = serde_json::from_slice(&line)
+            let log_line: LogLine = serde_json::from_slice(&line)
                 .with_context(|| format!("{} is damaged at byte {length}", path.display()))?;
-            taken.entry(exchange.transmission_id).or_insert(exchange.outcome);
+            received.entry(log_line.transmission_id).or_insert(log_line.outcome);
             length += std::mem::take(&mut line).len() as u64;
         }
-        Ok(Self { dir: dir.to_owned(), log, length, taken, clock: Clock::default() })
+        Ok(Self { dir: dir.to_owned(), log, length, received, clock: Clock::default() })
     }
 
     /// Files and logs a document. Returns `None` for an id that was taken already.
-    pub fn take(
+    pub fn receive(
         &mut self,
         Transmission { transmission_id: id, lane, content_type, sha256: stated, content }: &Transmission,
     ) -> anyhow::Result<Option<TransmissionState>> {
         let found = sha256(content);
-        let outcome = match self.taken.contains_key(id) {
+        let outcome = match self.received.contains_key(id) {
             true => Outcome::Duplicate,
             false if found.eq_ignore_ascii_case(stated) => Outcome::Filed,
             false => Outcome::Rejected,
         };
         let file = (outcome == Outcome::Filed).then(|| format!("{id}.{}", extension(content_type)));
         file.iter().try_for_each(|file| write_whole(&self.dir.join(file), content))?;
-        let exchange = Exchange {
+        let log_line = LogLine {
             at: self.clock.now(),
             transmission_id: id.clone(),
             lane: *lane,
@@ -98,18 +98,18 @@ impl Inbox {
             outcome,
             file,
         };
-        let line = serde_json::to_string(&exchange)? + "\n";
+        let line = serde_json::to_string(&log_line)? + "\n";
         self.log.set_len(self.length)?;
         let written = self.log.write_all(line.as_bytes()).and_then(|()| self.log.sync_all());
         written.context("cannot write the log")?;
         self.length += line.len() as u64;
         crate::terminal::print_line(line.trim_end());
-        self.taken.entry(id.clone()).or_insert(outcome);
+        self.received.entry(id.clone()).or_insert(outcome);
         Ok(self.state(id).filter(|_| outcome != Outcome::Duplicate))
     }
 
     pub fn state(&self, id: &str) -> Option<TransmissionState> {
-        Some(match self.taken.get(id)? {
+        Some(match self.received.get(id)? {
             Outcome::Rejected => TransmissionState {
                 status: TransmissionStatus::Rejected,
                 reason: Some("the content does not have the stated sha256".into()),

@@ -22,13 +22,13 @@ use tokio::net::TcpListener;
 use tokio_util::sync::CancellationToken;
 use tower::ServiceExt;
 
-use crate::installation::settings::variable;
+use crate::installation::settings::env_var;
 use crate::terminal::print_line;
 
 const MAX_BODY_BYTES: usize = 32 << 20;
 const MAX_ID_BYTES: usize = 100;
 
-type Shared = State<Arc<Mutex<Inbox>>>;
+type SharedInbox = State<Arc<Mutex<Inbox>>>;
 
 pub async fn run(
     dir: &Path,
@@ -37,7 +37,7 @@ pub async fn run(
 ) -> anyhow::Result<()> {
     // Hashes are compared, so that the time taken tells nothing of the token.
     let expected =
-        variable("HEATBALANCE_ADAPTER_TOKEN").map(|token| hash(format!("Bearer {token}")));
+        env_var("HEATBALANCE_ADAPTER_TOKEN").map(|token| hash(format!("Bearer {token}")));
     let check_token = move |request: Request, next: Next| async move {
         if expected.is_some() && request.headers().get(header::AUTHORIZATION).map(hash) != expected
         {
@@ -64,7 +64,7 @@ pub async fn run(
     Ok(())
 }
 
-async fn receive(State(inbox): Shared, body: Bytes) -> Reply<impl IntoResponse> {
+async fn receive(State(inbox): SharedInbox, body: Bytes) -> Reply<impl IntoResponse> {
     let transmission: Transmission = parse_json(&body)?;
     // The id becomes a file's name.
     let id = transmission.transmission_id.as_bytes();
@@ -73,14 +73,14 @@ async fn receive(State(inbox): Shared, body: Bytes) -> Reply<impl IntoResponse> 
         let cause = format!("give 1 to {MAX_ID_BYTES} letters, digits, - or _");
         return Err(Problem::invalid("transmissionId", cause));
     }
-    match tokio::task::spawn_blocking(move || inbox.lock().take(&transmission)).await?? {
+    match tokio::task::spawn_blocking(move || inbox.lock().receive(&transmission)).await?? {
         Some(state) => Ok((StatusCode::ACCEPTED, Json(state))),
         None => Err(Problem::conflict("this id was taken already")),
     }
 }
 
 async fn status(
-    State(inbox): Shared,
+    State(inbox): SharedInbox,
     axum::extract::Path(id): axum::extract::Path<String>,
 ) -> Reply<Json<TransmissionState>> {
     let state = tokio::task::spawn_blocking(move || inbox.lock().state(&id)).await?;

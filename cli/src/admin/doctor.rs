@@ -78,8 +78,13 @@ fn folder(dir: &Path) -> Finding {
         "a restore did not finish; delete the folder, and restore again"
     );
     for secret in [data_dir::SECRET_KEY, data_dir::ADMIN_TOKEN].map(|name| dir.join(name)) {
-        let is_open = secret.metadata().is_ok_and(|about| about.permissions().mode() & 0o077 != 0);
-        ensure!(!is_open, "others can read {}; run chmod -R go= on the folder", secret.display());
+        let is_readable_by_others =
+            secret.metadata().is_ok_and(|about| about.permissions().mode() & 0o077 != 0);
+        ensure!(
+            !is_readable_by_others,
+            "others can read {}; run chmod -R go= on the folder",
+            secret.display()
+        );
     }
     let disk = rustix::fs::statvfs(dir)?;
     let free = (disk.f_bavail * disk.f_frsize) >> 30;
@@ -158,8 +163,8 @@ async fn clock(runtime: &Runtime) -> Finding {
 
 async fn progress(runtime: &Runtime) -> Finding {
     let recently = runtime.clock.now().minus_seconds(MAX_LAG_SECONDS);
-    let is_there = "SELECT table_schema::text FROM information_schema.tables WHERE table_name = 'outbox' AND table_schema = ANY($1)";
-    let with_outbox: Vec<String> = sqlx::query_scalar(is_there)
+    let outbox_query = "SELECT table_schema::text FROM information_schema.tables WHERE table_name = 'outbox' AND table_schema = ANY($1)";
+    let with_outbox: Vec<String> = sqlx::query_scalar(outbox_query)
         .bind(roles::schemas().map(|(schema, _)| schema))
         .fetch_all(&runtime.database)
         .await?;
@@ -199,13 +204,13 @@ async fn queues(bus: &Bus) -> Finding {
     let advice = "start it, end its memory or disk alarm, or correct HEATBALANCE_AMQP_URL";
     let queue_stats = bus.queue_stats().await.context(advice)?;
     bus.check_partitions().await?;
-    let fault = |depth: &bus::QueueStats| match depth {
-        _ if depth.is_main && depth.consumers == 0 => {
-            Some(format!("nothing consumes {}; start `{}`", depth.name, depth.main_queue.consumer))
+    let fault = |stats: &bus::QueueStats| match stats {
+        _ if stats.is_main && stats.consumers == 0 => {
+            Some(format!("nothing consumes {}; start `{}`", stats.name, stats.main_queue.consumer))
         }
-        _ if depth.is_error_queue() && depth.messages > 0 => Some(format!(
+        _ if stats.is_error_queue() && stats.messages > 0 => Some(format!(
             "{} are parked; see `heatbalance queues list {}`",
-            depth.messages, depth.name
+            stats.messages, stats.name
         )),
         _ => None,
     };

@@ -6,7 +6,7 @@ use contracts::{ParkedCount, ParkedMessage, ParkedSelection, QueueDepth};
 use platform::http::Page;
 
 use crate::client::Client;
-use crate::installation::settings::variable;
+use crate::installation::settings::env_var;
 use crate::terminal::{printable, table};
 
 #[derive(Subcommand)]
@@ -32,7 +32,7 @@ pub struct Selection {
 }
 
 pub async fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
-    let token = variable("HEATBALANCE_TOKEN");
+    let token = env_var("HEATBALANCE_TOKEN");
     let token = token.context("set HEATBALANCE_TOKEN to the instance administrator's token")?;
     let client = Client::new(url, &token)?;
 
@@ -40,8 +40,12 @@ pub async fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
         Task::List { queue: None } => queue_stats(&client).await,
         Task::List { queue: Some(queue) } => parked(&client, &queue).await,
         Task::Show { queue, id } => show(&client, &queue, &id).await,
-        Task::Replay(selection) => handle_parked(&client, selection, "replay", "Replayed").await,
-        Task::Discard(selection) => handle_parked(&client, selection, "discard", "Discarded").await,
+        Task::Replay(selection) => {
+            replay_or_discard(&client, selection, "replay", "Replayed").await
+        }
+        Task::Discard(selection) => {
+            replay_or_discard(&client, selection, "discard", "Discarded").await
+        }
     }
 }
 
@@ -77,7 +81,7 @@ async fn show(client: &Client, queue: &str, id: &str) -> anyhow::Result<String> 
     Ok(serde_json::to_string_pretty(&page.items.pop().context("there is no such parked message")?)?)
 }
 
-async fn handle_parked(
+async fn replay_or_discard(
     client: &Client,
     Selection { queue, ids, all }: Selection,
     verb: &str,

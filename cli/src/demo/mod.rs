@@ -25,7 +25,7 @@ const EXAMPLES: [&str; 6] = [
     include_str!("../../../examples/electric-kiln.json"),
     include_str!("../../../examples/boiler.json"),
 ];
-const LABEL: &str = "Simulated: ";
+const NAME_PREFIX: &str = "Simulated: ";
 const PRACTICE_GROUP: &str = "Simulated: a boiler for your own readings";
 const PERIOD: Duration = Duration::from_secs(2);
 const HISTORY_STEP_SECONDS: i32 = 600;
@@ -101,7 +101,7 @@ impl Api {
             self.ids("datasets").await?.into_keys().chain(self.ids("groups").await?.into_keys());
         ensure!(
             self.ids("workspaces").await?.len() == 1
-                && names.into_iter().all(|name| name.starts_with(LABEL)),
+                && names.into_iter().all(|name| name.starts_with(NAME_PREFIX)),
             "--demo is refused, because this folder holds real data; leave it out, or give another --data-dir"
         );
         Ok(())
@@ -111,7 +111,7 @@ impl Api {
 pub struct Demo {
     /// Each unit, with the client of its device.
     units: Vec<(Unit, Client)>,
-    pub invitation: String,
+    pub instructions: String,
 }
 
 impl Demo {
@@ -126,9 +126,9 @@ impl Demo {
         let mut dataset = String::new();
         for example in EXAMPLES {
             let (mut file, nominal) = DatasetFile::parse(example.as_bytes())?;
-            let name = format!("{LABEL}{}", file.name.unwrap_or_default());
+            let name = format!("{NAME_PREFIX}{}", file.name.unwrap_or_default());
             let unit_type = file.calculation_type;
-            file.parameters.0.extend(plant::further_constants(unit_type));
+            file.parameters.0.extend(plant::extra_constants(unit_type));
             let draft =
                 json!({"name": name, "calculationType": unit_type, "parameters": file.parameters});
             dataset = api.find_or_create("datasets", &draft).await?;
@@ -163,13 +163,13 @@ impl Demo {
         let variables =
             format!("URL={url}\nTOKEN={admin_token}\nGROUP={group}\nDEVICE_TOKEN={token}\n");
         write_whole(&dir.path("demo.env"), &variables)?;
-        let invitation = format!(
+        let instructions = format!(
             "Six simulated units have a month of history, and send a reading every {PERIOD:?}. The drum dryer's latest balance:\n\n  \
              curl -H \"Authorization: Bearer $(cat '{}')\" {url}/api/v1/groups/{}/latest\n\nStop with Ctrl-C.",
             dir.path(ADMIN_TOKEN).display(),
             groups[0]
         );
-        Ok(Self { units, invitation })
+        Ok(Self { units, instructions })
     }
 
     pub async fn simulate(&self) {

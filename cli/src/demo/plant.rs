@@ -30,7 +30,7 @@ const OVER_DRIED_FROM: f64 = 12.0;
 const LOGGER_OFF: std::ops::Range<f64> = 24.3..24.9;
 
 /// Constants that the example lacks.
-pub fn further_constants(unit_type: CalculationType) -> Option<(String, Value)> {
+pub fn extra_constants(unit_type: CalculationType) -> Option<(String, Value)> {
     let (input, value) = match unit_type {
         DrumDryer => (MoistureTarget, 11),
         ConveyorKiln => (IdleBelow, 400),
@@ -80,7 +80,7 @@ impl Unit {
     }
 
     /// What an input truly is on `day`.
-    fn truth(&self, input: Input, nominal: f64, day: f64) -> f64 {
+    fn true_value(&self, input: Input, nominal: f64, day: f64) -> f64 {
         let wave = |days: f64| ((day / days + f64::from(self.unit_type as u8) / 7.0) * TAU).sin();
         let load = 1.0 + 0.1 * wave(3.7) + 0.06 * wave(1.0) + 0.02 * wave(0.033);
         let since = |first: f64| (day - first).max(0.0);
@@ -108,11 +108,11 @@ impl Unit {
         let source = if self.unit_type == ElectricKiln { ElectricPower } else { FuelFlow };
         let measured: InputSet = MEASURED.iter().map(|(input, _)| *input).collect();
         let nominal = self.nominal.canonical(self.nominal.given() & measured);
-        let mut truth = nominal.iter().fold(self.nominal.clone(), |all, (input, value)| {
-            all.with(*input, self.truth(*input, *value, day))
+        let mut inputs = nominal.iter().fold(self.nominal.clone(), |all, (input, value)| {
+            all.with(*input, self.true_value(*input, *value, day))
         });
-        truth.remove(source);
-        let balance = truth.balance();
+        inputs.remove(source);
+        let balance = inputs.balance();
         let bought = balance
             .fuel_flow
             .or(balance.items.get(Item::Electric))
@@ -121,10 +121,10 @@ impl Unit {
             let value = match (self.unit_type, *input) {
                 _ if *input == source => bought.unwrap_or(0.2 * nominal),
                 (Furnace, ExhaustO2) => {
-                    truth.number(ExhaustO2).unwrap_or_default()
+                    inputs.number(ExhaustO2).unwrap_or_default()
                         + ((day - PROBE_DRIFTS_FROM) / 4.0).clamp(0.0, 3.0)
                 }
-                _ => truth.number(*input).unwrap_or_default(),
+                _ => inputs.number(*input).unwrap_or_default(),
             };
             let jitter = 1.0 + 0.002 * (day * 7919.0 * f64::from(*input as u8 + 1)).sin();
             (input.name().to_owned(), json!((value * jitter * 100.0).round() / 100.0))

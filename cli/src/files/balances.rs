@@ -97,7 +97,7 @@ pub fn run(
             summary.add(&part)?;
             sorter.add(&part.readings).context("cannot write a temporary file")?;
         }
-        progress.reach(rows);
+        progress.advance_to(rows);
         Ok(())
     })?;
     drop(progress);
@@ -113,7 +113,7 @@ pub fn run(
     sorter.merge(|at, rows| {
         done += rows.len() as u64;
         verdict.accepted += 1;
-        progress.reach(done);
+        progress.advance_to(done);
         let rows = rows.iter().map(PackedValues::unpack).collect::<Result<Vec<_>, _>>()?;
         let body = calculator.run(at, rows).context("a reading made no run")?;
         table.add(&layout.row(&setup.run(configuration.group, at, body)))

@@ -12,8 +12,8 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio::runtime::Runtime;
 
-use crate::client::{Client, cause_in, parse_answer};
-use crate::installation::settings::variable;
+use crate::client::{Client, parse_answer, refusal_message};
+use crate::installation::settings::env_var;
 
 const RETRIES: RetryPolicy = RetryPolicy::growing(0.5, 2.0, 2.0);
 /// How long to retry. It outlasts a restart of the server.
@@ -40,7 +40,7 @@ pub struct Answer {
 impl DeviceClient {
     pub fn new(url: &str) -> anyhow::Result<Self> {
         let token =
-            variable("HEATBALANCE_TOKEN").context("set HEATBALANCE_TOKEN to the device's token")?;
+            env_var("HEATBALANCE_TOKEN").context("set HEATBALANCE_TOKEN to the device's token")?;
         let client = Client::new(url, &token)?;
         ensure!(
             token.starts_with(contracts::DEVICE_TOKEN_PREFIX),
@@ -103,7 +103,7 @@ impl DeviceClient {
                     return parse_answer(&body);
                 }
                 Ok((status, body)) => {
-                    let cause = cause_in(status, &body);
+                    let cause = refusal_message(status, &body);
                     ensure!(matches!(status.as_u16(), 408 | 429 | 502..=504), cause);
                     cause
                 }

@@ -50,7 +50,7 @@ pub fn run(path: &Path, url: &str, is_dry: bool, options: FileOptions) -> anyhow
                 log_ids.extend(answer.log_id);
             }
         }
-        progress.reach(rows);
+        progress.advance_to(rows);
         Ok(())
     })?;
     drop(progress);
@@ -113,7 +113,7 @@ fn await_runs(server: &DeviceClient, log_ids: &[LogId]) -> anyhow::Result<&'stat
                 ReceiptStatus::Queued => std::thread::sleep(RECEIPT_PAUSE),
             }
         }
-        progress.reach(done);
+        progress.advance_to(done);
     }
     Ok(ending)
 }

@@ -34,10 +34,10 @@ impl std::fmt::Display for RefusedFile {
 #[command(next_help_heading = "Where the file leaves it open")]
 pub struct FileOptions {
     /// The order of dates such as 01/02/2026: dmy, mdy or ymd
-    #[arg(long, value_name = "ORDER", value_parser = named::<DateOrder>)]
+    #[arg(long, value_name = "ORDER", value_parser = parse_choice::<DateOrder>)]
     date_order: Option<DateOrder>,
     /// The decimal mark of numbers such as 1,250: point or comma
-    #[arg(long, value_name = "MARK", value_parser = named::<DecimalMark>)]
+    #[arg(long, value_name = "MARK", value_parser = parse_choice::<DecimalMark>)]
     decimal: Option<DecimalMark>,
     /// The encoding, such as windows-1251, unless it is UTF-8 or has a byte order mark
     #[arg(long, value_name = "NAME")]
@@ -50,7 +50,7 @@ pub struct FileOptions {
     time_zone: Option<String>,
 }
 
-fn named<Choice: DeserializeOwned>(name: &str) -> serde_json::Result<Choice> {
+fn parse_choice<Choice: DeserializeOwned>(name: &str) -> serde_json::Result<Choice> {
     serde_json::from_value(name.into())
 }
 

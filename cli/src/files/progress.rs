@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-pub fn spinner(doing: &'static str) -> ProgressBar {
+pub fn spinner(activity: &'static str) -> ProgressBar {
     let spinner =
-        ProgressBar::new_spinner().with_message(doing).with_finish(ProgressFinish::AndClear);
+        ProgressBar::new_spinner().with_message(activity).with_finish(ProgressFinish::AndClear);
     spinner.enable_steady_tick(Duration::from_millis(120));
     spinner
 }
@@ -17,14 +17,14 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub fn new(doing: &'static str, total: u64) -> Self {
+    pub fn new(activity: &'static str, total: u64) -> Self {
         let style = ProgressStyle::with_template("{msg:10} {wide_bar} {percent:>3} %, {eta} left");
         let bar = ProgressBar::new(total).with_style(style.expect("a valid template"));
-        let bar = bar.with_message(doing).with_finish(ProgressFinish::AndClear);
+        let bar = bar.with_message(activity).with_finish(ProgressFinish::AndClear);
         Self { bar, total: total.max(1) }
     }
 
-    pub fn reach(&self, done: u64) {
+    pub fn advance_to(&self, done: u64) {
         let tenths = |done: u64| 10 * done / self.total;
         if self.bar.is_hidden() && tenths(done) > tenths(self.bar.position()) {
             eprintln!("{}: {} %", self.bar.message(), 100 * done / self.total);

@@ -18,7 +18,7 @@ pub struct FileSummary {
     extremes: Vec<Option<(f64, f64)>>,
 }
 
-fn listed(names: &[String]) -> String {
+fn short_list(names: &[String]) -> String {
     let more = names.len().saturating_sub(MAX_SHOWN);
     printable(&names[..names.len() - more].join(", "))
         + &if more > 0 { format!(" and {more} more") } else { String::new() }
@@ -100,10 +100,13 @@ impl FileSummary {
         let span = self.span.map(|(first, last)| format!(", from {first} to {last}"));
         let mut lines = vec![format!("{done}: {}{}", verdict.accepted, span.unwrap_or_default())];
         if !verdict.absent.is_empty() {
-            lines.push(format!("Bound columns that the file lacks: {}", listed(&verdict.absent)));
+            lines.push(format!(
+                "Bound columns that the file lacks: {}",
+                short_list(&verdict.absent)
+            ));
         }
         if !verdict.unbound.is_empty() {
-            lines.push(format!("Columns that no binding names: {}", listed(&verdict.unbound)));
+            lines.push(format!("Columns that no binding names: {}", short_list(&verdict.unbound)));
         }
         if verdict.rejected_count > 0 {
             lines.push(format!("Rows rejected: {}", verdict.rejected_count));

@@ -19,9 +19,10 @@ use self::data_dir::{ADMIN_TOKEN, DataDir, SETTINGS};
 use self::settings::Settings;
 
 /// Saves the settings of `up`, since a later command may have another environment.
-pub fn publish(dir: &DataDir, settings: &mut Settings) -> anyhow::Result<()> {
-    let own = HashMap::from(settings.data_settings().map(|setting| (setting.name, &setting.value)));
-    write_whole(&dir.path(SETTINGS), serde_json::to_vec(&own)?)
+pub fn save_settings(dir: &DataDir, settings: &mut Settings) -> anyhow::Result<()> {
+    let saved =
+        HashMap::from(settings.data_settings().map(|setting| (setting.name, &setting.value)));
+    write_whole(&dir.path(SETTINGS), serde_json::to_vec(&saved)?)
 }
 
 /// The settings of the `up` that runs on `dir` or, where none does, of the environment.
@@ -29,19 +30,19 @@ pub fn settings(dir: &Path) -> anyhow::Result<Settings> {
     let mut settings = Settings::from_environment();
     if !data_dir::is_in_use(dir) {
         let exists = dir.join(ADMIN_TOKEN).exists();
-        let own = if exists { "is not running on" } else { "has no data folder at" };
+        let state = if exists { "is not running on" } else { "has no data folder at" };
         ensure!(
             settings.database_url.value.is_some(),
-            "`heatbalance up` {own} {}. Start it, name its folder with --data-dir, or set the variables of `serve`",
+            "`heatbalance up` {state} {}. Start it, name its folder with --data-dir, or set the variables of `serve`",
             dir.display()
         );
         return Ok(settings);
     }
-    let own = fs::read(dir.join(SETTINGS))
+    let saved = fs::read(dir.join(SETTINGS))
         .with_context(|| format!("cannot read {SETTINGS}; is `up` still starting?"))?;
-    let mut own: HashMap<String, Option<String>> = serde_json::from_slice(&own)?;
+    let mut saved: HashMap<String, Option<String>> = serde_json::from_slice(&saved)?;
     for setting in settings.data_settings() {
-        setting.value = own.remove(setting.name).flatten();
+        setting.value = saved.remove(setting.name).flatten();
     }
     Ok(settings)
 }

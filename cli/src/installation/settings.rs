@@ -30,7 +30,7 @@ pub struct Setting {
     pub value: Option<String>,
 }
 
-pub fn variable(name: &str) -> Option<String> {
+pub fn env_var(name: &str) -> Option<String> {
     std::env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }
 
@@ -71,7 +71,7 @@ impl Settings {
     }
 
     pub fn from_environment() -> Self {
-        let read = |name| Setting { name, value: variable(name) };
+        let read = |name| Setting { name, value: env_var(name) };
         Self {
             database_url: read("HEATBALANCE_DATABASE_URL"),
             amqp_url: read("HEATBALANCE_AMQP_URL"),

@@ -50,12 +50,12 @@ fn spawn(
     name: &'static str,
     listener: TcpListener,
     tls: Option<TlsAcceptor>,
-    front: Arc<PortHandler>,
+    handler: Arc<PortHandler>,
 ) {
-    let runtime = front.runtime.clone();
+    let runtime = handler.runtime.clone();
     let answer = move |request, peer| {
-        let front = front.clone();
-        async move { front.answer(request, peer).await }
+        let handler = handler.clone();
+        async move { handler.answer(request, peer).await }
     };
     runtime.spawn(name, serve(listener, tls, runtime.stopping.clone(), answer));
 }
@@ -69,10 +69,10 @@ pub fn open(
     recorder: PrometheusHandle,
     settings: &Settings,
 ) -> anyhow::Result<()> {
-    let front_of = |port| Arc::new(PortHandler { runtime: runtime.clone(), port });
+    let handler_of = |port| Arc::new(PortHandler { runtime: runtime.clone(), port });
     let trusted_proxies = settings.trusted_proxies.list(parse_networks)?;
-    let internal = front_of(Port::Internal(services));
-    let public = gateway.map(|gateway| front_of(Port::Public { gateway, trusted_proxies }));
+    let internal = handler_of(Port::Internal(services));
+    let public = gateway.map(|gateway| handler_of(Port::Public { gateway, trusted_proxies }));
     if let Some(public) = &public
         && let Some(listener) = listener_at(&settings.tls_listen)?
     {

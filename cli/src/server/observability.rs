@@ -11,22 +11,22 @@ use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use crate::installation::settings::variable;
+use crate::installation::settings::env_var;
 
 /// The AMQP client logs every failed attempt to connect, which the bus reports once.
 const DEFAULT_LOG: &str = "info,lapin=off,sqlx=error,opentelemetry=warn";
-const SECONDS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0, 30.0];
+const BUCKET_SECONDS: [f64; 9] = [0.001, 0.005, 0.025, 0.1, 0.25, 1.0, 2.5, 5.0, 30.0];
 
 /// Starts logging and tracing. Shut the returned provider down at exit, to send its last spans.
 pub fn start() -> anyhow::Result<Option<SdkTracerProvider>> {
-    let filter = variable("HEATBALANCE_LOG")
+    let filter = env_var("HEATBALANCE_LOG")
         .map_or(DEFAULT_LOG.to_owned(), |own| format!("{DEFAULT_LOG},{own}"));
     let filter = filter
         .parse::<Targets>()
         .context("HEATBALANCE_LOG")?
         .with_target(trace::TARGET, LevelFilter::OFF);
     let lines = tracing_subscriber::fmt::layer().with_writer(std::io::stderr);
-    let log = match variable("HEATBALANCE_LOG_FORMAT").as_deref() {
+    let log = match env_var("HEATBALANCE_LOG_FORMAT").as_deref() {
         None | Some("text") => lines.boxed(),
         Some("json") => lines.json().flatten_event(true).boxed(),
         Some(_) => bail!("HEATBALANCE_LOG_FORMAT: give text or json"),
@@ -47,17 +47,17 @@ pub fn start() -> anyhow::Result<Option<SdkTracerProvider>> {
 /// The exporter of traces, if one is set. It reads OpenTelemetry's own variables.
 fn exporter() -> anyhow::Result<Option<SdkTracerProvider>> {
     let endpoints = ["OTEL_EXPORTER_OTLP_ENDPOINT", "OTEL_EXPORTER_OTLP_TRACES_ENDPOINT"];
-    if endpoints.into_iter().all(|name| variable(name).is_none()) {
+    if endpoints.into_iter().all(|name| env_var(name).is_none()) {
         return Ok(None);
     }
     let exporter =
         SpanExporter::builder().with_http().build().context("OTEL_EXPORTER_OTLP_ENDPOINT")?;
-    let name = variable("OTEL_SERVICE_NAME").unwrap_or("heatbalance".into());
+    let name = env_var("OTEL_SERVICE_NAME").unwrap_or("heatbalance".into());
     let resource = Resource::builder().with_service_name(name).build();
     let provider = SdkTracerProvider::builder().with_batch_exporter(exporter);
     Ok(Some(provider.with_resource(resource).build()))
 }
 
 pub fn recorder() -> anyhow::Result<PrometheusHandle> {
-    Ok(PrometheusBuilder::new().set_buckets(&SECONDS)?.install_recorder()?)
+    Ok(PrometheusBuilder::new().set_buckets(&BUCKET_SECONDS)?.install_recorder()?)
 }

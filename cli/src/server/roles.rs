@@ -20,7 +20,7 @@ use tokio_util::sync::CancellationToken;
 use utoipa::openapi::OpenApi;
 
 use super::{listeners, observability};
-use crate::installation::settings::{Settings, variable};
+use crate::installation::settings::{Settings, env_var};
 
 /// How long workers get to finish. With the private servers' time, the process exits within 20 s.
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(11);
@@ -79,7 +79,7 @@ impl RoleStarter<'_> {
             return Ok(local.clone());
         }
         let setting = format!("HEATBALANCE_{}_URL", name.to_uppercase());
-        let url = variable(&setting).with_context(|| {
+        let url = env_var(&setting).with_context(|| {
             format!("{setting} is not set, and this process does not run {name}")
         })?;
         Peer::remote(name, &url, self.runtime).context(setting)

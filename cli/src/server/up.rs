@@ -68,7 +68,7 @@ async fn run_on(
     let lines =
         urls.map(|url| format!("{}={}\n", url.name, url.value.as_deref().unwrap_or_default()));
     write_whole(&dir.path(SERVICES), lines.concat())?;
-    installation::publish(dir, &mut settings)?;
+    installation::save_settings(dir, &mut settings)?;
 
     let url = format!("http://{}", reachable(listener.local_addr()?));
     settings.public_url.value.get_or_insert(url.clone());
@@ -86,7 +86,7 @@ async fn run_on(
         lines.push(format!("  The administrator's token:  {}\n", dir.path(ADMIN_TOKEN).display()));
         print_line(&lines.join("\n"));
         if let Some(demo) = demo {
-            print_line(&demo.invitation);
+            print_line(&demo.instructions);
             demo.simulate().await;
         }
         Ok(())

@@ -50,7 +50,7 @@ fn chosen_unit(quantity: Quantity, binding: &Binding) -> Option<String> {
 }
 
 /// Whether the form shows the two alike, apart from `optional` and the alternatives.
-pub fn look_alike(input: Input, one: &Binding, other: &Binding) -> bool {
+pub fn same_in_form(input: Input, one: &Binding, other: &Binding) -> bool {
     let shown = |binding: &Binding| {
         let keys = binding.keys(input.name());
         let accuracy = binding.accuracy.as_ref();
@@ -110,7 +110,7 @@ impl<'a> Row<'a> {
                 quantity.amounts().iter().map(choice)
             });
         let mut choices: Vec<_> = rates.chain(amounts).collect();
-        if let Some(amount) = self.open_amount() {
+        if let Some(amount) = self.ambiguous_amount() {
             choices.sort_by_key(|(value, _)| !value.ends_with(&format!(":{amount}")));
         }
         // Any other unit is the user's to say: a guess would give a plausible, wrong balance.
@@ -122,7 +122,7 @@ impl<'a> Row<'a> {
     }
 
     /// The unit of a proposed binding, if it is an amount of which nothing more is known.
-    fn open_amount(&self) -> Option<&'static str> {
+    fn ambiguous_amount(&self) -> Option<&'static str> {
         let quantity = self.input.declaration().quantity;
         let binding = self.binding.filter(|binding| chosen_unit(quantity, binding).is_none())?;
         quantity.amount(binding.unit.as_deref()?)
@@ -131,7 +131,7 @@ impl<'a> Row<'a> {
     fn question(&self) -> Option<String> {
         Some(format!(
             "This column is in {}. Is it a meter's total, or what flowed in each row? Say so with its unit.",
-            self.open_amount()?
+            self.ambiguous_amount()?
         ))
     }
 
@@ -219,8 +219,8 @@ pub fn add_rows(
         Fieldset::folded(section.title, rows(&section.inputs)).open_if(is_open)
     });
     let bound: Vec<_> = Input::ALL.iter().copied().filter(is_bound).collect();
-    let mut foreign = bound.clone();
-    foreign.retain(|input| !InputSet::taken_by(unit_type).contains(*input));
+    let mut not_taken = bound.clone();
+    not_taken.retain(|input| !InputSet::taken_by(unit_type).contains(*input));
     let new_alternative = |input: &Input| {
         let own = bindings.get(input.name()).filter(|_| purpose == Purpose::SetUp)?;
         let alternative = Some(own.alternatives.len());
@@ -229,7 +229,7 @@ pub fn add_rows(
     let bound_rows = bound.iter().flat_map(|input| Row::all_of(*input, bindings));
     let details = bound_rows.map(|row| row.details(purpose));
     form.with_class("rows").and(sets).and([
-        Fieldset::open("Not taken by this type of unit", rows(&foreign)),
+        Fieldset::open("Not taken by this type of unit", rows(&not_taken)),
         Fieldset::folded("Add an alternative key", bound.iter().filter_map(new_alternative)),
         Fieldset::folded("Slow sources, meters and trusted sensors", details),
     ])

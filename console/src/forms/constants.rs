@@ -41,13 +41,13 @@ pub struct Constants<'a> {
 
 impl Constants<'_> {
     /// The stored value, if the fields hold values.
-    fn held<'v>(&self, stored: Option<&'v Value>) -> Option<&'v Value> {
+    fn prefilled<'v>(&self, stored: Option<&'v Value>) -> Option<&'v Value> {
         stored.filter(|_| self.purpose == Purpose::Dataset)
     }
 
     /// A field for a value below `parameters`, with a choice of its unit.
     fn amount(&self, name: &str, label: &str, quantity: Quantity, stored: Option<&Value>) -> Field {
-        let as_typed = self.held(stored).and_then(|stored| quantity.typed(stored).ok());
+        let as_typed = self.prefilled(stored).and_then(|stored| quantity.typed(stored).ok());
         let unit = as_typed.map_or(self.units.of(quantity), |(_, unit)| unit);
         let names = quantity.units().map(|unit| (unit.name(), unit.name()));
         let unit_field = format!("units.{}", name.replace('.', "-"));
@@ -59,7 +59,7 @@ impl Constants<'_> {
     fn field(&self, input: Input) -> Field {
         let declaration = input.declaration();
         let stored = self.values.0.get(input.name());
-        let word = self.held(stored).and_then(Value::as_str).unwrap_or_default();
+        let word = self.prefilled(stored).and_then(Value::as_str).unwrap_or_default();
         let none = |label| if self.purpose == Purpose::Dataset { label } else { "As it is" };
         let field = match input {
             Input::Fuel => {
@@ -83,7 +83,7 @@ impl Constants<'_> {
     }
 
     fn analyses(&self) -> [Fieldset; 2] {
-        let fuel = self.held(self.values.0.get("fuel")).unwrap_or(&Value::Null);
+        let fuel = self.prefilled(self.values.0.get("fuel")).unwrap_or(&Value::Null);
         let set = |form: &str, legend: &str, parts: Vec<&str>| {
             let share = |part: &str| {
                 let stored = Quantity::Percentage.typed(&fuel[form][part]).ok();

@@ -9,7 +9,7 @@ use thermo::Input;
 
 use crate::api::{Failure, Group, Reply};
 use crate::forms::constants::{self, Constants, Purpose};
-use crate::pages::shared::comments::{self, Discussion};
+use crate::pages::shared::comments::{self, CommentThread};
 use crate::request::{FormData, Id, PageContext};
 use crate::view::{Block, Cell, Field, Form, Link, Page, Panel, Table};
 
@@ -103,7 +103,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
 
     let follow_button =
         comments::follow_button(&context, "datasetId", id, "Mail me its new versions").await?;
-    let discussion = Discussion::of(&context, &path).await?;
+    let thread = CommentThread::of(&context, &path).await?;
     if context.action() == Some("save") {
         let outcome = async {
             let typed = form.read(&context.form)?;
@@ -126,7 +126,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let panels = [
         Panel::new("Constants", [Block::text(about), links, form]),
         Panel::new("Versions", [history(&context, &versions, &zone), follow_button]).half(),
-        discussion.panel(&context).half(),
+        thread.panel(&context).half(),
     ];
     let kind = type_label(dataset.calculation_type).to_lowercase();
     let subtitle = format!("Dataset of a {kind} · version {}", dataset.version);

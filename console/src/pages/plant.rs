@@ -16,7 +16,7 @@ use crate::request::PageContext;
 use crate::view::{Block, Card, Link, Page, Panel};
 
 const SPARKLINE_SECONDS: i32 = 3 * 3600;
-const UNITS_AT_ONCE: usize = 4;
+const MAX_CONCURRENT_LOADS: usize = 4;
 
 /// A sort key, the worst first: the gravest alert, the state, then the efficiency in millionths.
 type Rank = (Reverse<Option<Severity>>, u8, i64);
@@ -41,9 +41,9 @@ fn rank(context: &PageContext, Unit { group, latest, firing, .. }: &Unit) -> Ran
 
 async fn card(context: &PageContext, group: Group, firing: &[Alert]) -> Reply<(Rank, Card)> {
     let latest = group.latest(&context.api, None).await?;
-    let doubted = group.doubted(&context.api, latest.as_ref()).await?;
+    let doubted_sensors = group.doubted_sensors(&context.api, latest.as_ref()).await?;
     let firing = firing.iter().filter(|alert| alert.facts.group_id == group.id).cloned().collect();
-    let unit = Unit { group, latest, doubted, firing };
+    let unit = Unit { group, latest, doubted_sensors, firing };
     let mut card = Card {
         link: Link::new(&unit.group.name, unit.group.page("")),
         badges: unit.badges(context.now),
@@ -78,7 +78,7 @@ pub async fn page(context: PageContext) -> Reply<Page> {
     )?;
     let mut cards: Vec<_> = stream::iter(groups)
         .map(|group| card(&context, group, &firing))
-        .buffered(UNITS_AT_ONCE)
+        .buffered(MAX_CONCURRENT_LOADS)
         .try_collect()
         .await?;
     cards.sort_by_key(|(rank, _)| *rank);

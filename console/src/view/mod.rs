@@ -152,8 +152,8 @@ impl Block {
 
 /// Makes a sentence of an API's cause, which begins in lower case and has no full stop.
 pub fn sentence(cause: &str) -> String {
-    let mut signs = cause.trim_end_matches('.').chars();
-    signs.next().into_iter().flat_map(char::to_uppercase).chain(signs).chain(['.']).collect()
+    let mut letters = cause.trim_end_matches('.').chars();
+    letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).chain(['.']).collect()
 }
 
 #[derive(Template)]

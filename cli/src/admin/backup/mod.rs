@@ -56,7 +56,7 @@ fn hash_of(path: &Path) -> anyhow::Result<String> {
 }
 
 /// Runs `pg_dump` or `pg_restore`, of the server's own version where there is a choice.
-async fn run_tool(
+async fn run_postgres_tool(
     name: &str,
     pool: &PgPool,
     url: &str,

@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 
 use super::{
     ARCHIVE, DATABASE, FORMAT, KEYS, Keys, MANIFEST, Manifest, PARKED, ParkedMessages, hash_of,
-    is_empty, run_tool,
+    is_empty, run_postgres_tool,
 };
 use crate::installation;
 use crate::installation::data_dir::{ADMIN_TOKEN, ARCHIVE_FOLDER, DataDir, RESTORING, SECRET_KEY};
@@ -53,7 +53,7 @@ pub async fn run(backup: &Path, data_dir: &Path) -> anyhow::Result<String> {
     let mut servers = PrivateServers::default();
     let outcome = async {
         servers.start(&dir, &mut settings).await?;
-        fill(backup, &manifest, &dir, &settings).await
+        restore_data(backup, &manifest, &dir, &settings).await
     };
     let outcome = outcome.await;
     servers.stop().await;
@@ -72,7 +72,7 @@ pub async fn run(backup: &Path, data_dir: &Path) -> anyhow::Result<String> {
     ))
 }
 
-async fn fill(
+async fn restore_data(
     backup: &Path,
     manifest: &Manifest,
     dir: &DataDir,
@@ -87,14 +87,14 @@ async fn fill(
     bus.check_partitions().await?;
     // Old messages would be taken for the restored groups' readings.
     ensure!(
-        bus.queue_stats().await?.iter().all(|depth| depth.messages + depth.consumers == 0),
+        bus.queue_stats().await?.iter().all(|stats| stats.messages + stats.consumers == 0),
         "the broker's queues are in use; name an empty virtual host"
     );
     datasets::clear_cache(settings.redis_url.required()?).await.context("cannot reach Redis")?;
 
     let folder = settings.archive_dir.value.as_ref().map_or(dir.path(ARCHIVE_FOLDER), Into::into);
     Archive(backup.join(ARCHIVE)).copy_to(folder, &manifest.archive)?;
-    run_tool("pg_restore", pool, settings.database_url.required()?, |restore| {
+    run_postgres_tool("pg_restore", pool, settings.database_url.required()?, |restore| {
         restore.arg("--single-transaction").arg(backup.join(DATABASE))
     })
     .await?;

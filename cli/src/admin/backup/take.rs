@@ -11,7 +11,7 @@ use sender::archive::Archive;
 use super::queues::Queues;
 use super::{
     ARCHIVE, DATABASE, FORMAT, KEYS, Keys, MANIFEST, Manifest, PARKED, ParkedMessages, hash_of,
-    is_empty, run_tool,
+    is_empty, run_postgres_tool,
 };
 use crate::installation;
 use crate::server::roles;
@@ -42,13 +42,13 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     let mut parked = ParkedMessages::new();
     queues.add_parked(&mut parked).await?;
     queues.drain_readings().await?;
-    let has_alerts = queues.drain_observations().await?;
+    let are_alerts_drained = queues.drain_observations().await?;
 
     // With the relays paused and their queues drained, each event is in an outbox or has had its
     // effect.
     let mut pause = pool.begin().await?;
     platform::outbox::pause_relays(&mut pause).await?;
-    let has_events = queues.drain_events().await?;
+    let are_events_drained = queues.drain_events().await?;
     let mut transaction =
         pool.begin_with("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY").await?;
     // The pool's idle limit would end the transaction while the dump is starting.
@@ -62,7 +62,7 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     let end = sender::archive_head(&mut *transaction).await?;
 
     let schemas = roles::schemas().map(|(schema, _)| format!("--schema={schema}"));
-    run_tool("pg_dump", pool, settings.database_url.required()?, |dump| {
+    run_postgres_tool("pg_dump", pool, settings.database_url.required()?, |dump| {
         dump.args(["--format=custom", "--compress=1", "--no-unlogged-table-data"]);
         dump.args(["--snapshot", &snapshot]).args(schemas).arg("--file").arg(folder.join(DATABASE))
     })
@@ -82,7 +82,7 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     let release = env!("CARGO_PKG_VERSION").into();
     let manifest = Manifest { format: FORMAT, release, began_at, sha256, archive: end };
     write_whole(&folder.join(MANIFEST), serde_json::to_vec_pretty(&manifest)?)?;
-    let warning = match has_alerts && has_events {
+    let warning = match are_alerts_drained && are_events_drained {
         true => "",
         false => {
             "\nAlerts and events that were still queued are not in it; see `heatbalance doctor`."

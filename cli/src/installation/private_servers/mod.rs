@@ -72,7 +72,7 @@ impl PrivateServers {
             self.supervisors.push(Supervisor::start(dir, server)?);
         }
         for supervisor in &self.supervisors[first..] {
-            supervisor.listening().await?;
+            supervisor.wait_until_listening().await?;
         }
         Ok(())
     }

@@ -41,14 +41,14 @@ fn still_running(pid_file: &Path) -> Option<Pid> {
 }
 
 pub async fn stop(dir: &DataDir) -> anyhow::Result<()> {
-    for (name, gentle) in [
+    for (name, stop_signal) in [
         ("rabbitmq", Signal::TERM),
         ("epmd", Signal::TERM),
         ("postgres", Signal::INT),
         ("redis", Signal::TERM),
     ] {
         let pid_file = dir.path(format!("run/{name}.pid"));
-        for signal in [gentle, Signal::KILL] {
+        for signal in [stop_signal, Signal::KILL] {
             let Some(pid) = still_running(&pid_file) else { break };
             tracing::info!(server = name, "stopping a server that an earlier run left behind");
             kill_process(pid, signal).and(kill_process(pid, Signal::CONT)).ok();

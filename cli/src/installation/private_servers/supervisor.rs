@@ -29,7 +29,7 @@ pub struct Supervisor {
     port: u16,
     log: PathBuf,
     pub stopping: CancellationToken,
-    keeps_dying: CancellationToken,
+    keeps_exiting: CancellationToken,
     pub task: JoinHandle<()>,
 }
 
@@ -44,14 +44,15 @@ impl Supervisor {
         let pid_file = dir.path(format!("run/{name}.pid"));
         let child = server.spawn(&pid_file)?;
         let stopping = CancellationToken::new();
-        let keeps_dying = CancellationToken::new();
-        let task = tokio::spawn(server.run(child, pid_file, stopping.clone(), keeps_dying.clone()));
-        Ok(Self { name, port, log, stopping, keeps_dying, task })
+        let keeps_exiting = CancellationToken::new();
+        let task =
+            tokio::spawn(server.run(child, pid_file, stopping.clone(), keeps_exiting.clone()));
+        Ok(Self { name, port, log, stopping, keeps_exiting, task })
     }
 
-    pub async fn listening(&self) -> anyhow::Result<()> {
+    pub async fn wait_until_listening(&self) -> anyhow::Result<()> {
         while TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await.is_err() {
-            if self.keeps_dying.is_cancelled() {
+            if self.keeps_exiting.is_cancelled() {
                 let log = String::from_utf8_lossy(&fs::read(&self.log)?).into_owned();
                 let lines: Vec<_> = log.lines().collect();
                 let end = lines[lines.len().saturating_sub(LOG_LINES_SHOWN)..].join("\n");
@@ -79,15 +80,15 @@ impl Server {
         mut child: Child,
         pid_file: PathBuf,
         stopping: CancellationToken,
-        keeps_dying: CancellationToken,
+        keeps_exiting: CancellationToken,
     ) {
-        let mut deaths = 0;
+        let mut exits = 0;
         while let Some(status) = stopping.run_until_cancelled(child.wait()).await {
             let status = status.map_or_else(|error| error.to_string(), |status| status.to_string());
             tracing::warn!(server = self.name, status, "a private server ended; starting it again");
-            deaths += 1;
-            if deaths == MAX_FAILED_STARTS {
-                keeps_dying.cancel();
+            exits += 1;
+            if exits == MAX_FAILED_STARTS {
+                keeps_exiting.cancel();
             }
             if stopping.run_until_cancelled(sleep(RESTART_PAUSE)).await.is_some() {
                 match self.spawn(&pid_file) {

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Redirect, Response};
 use notation::api_name;
 use serde_json::json;
 
-use self::sign_in::{local_path, with_session};
+use self::sign_in::{local_path, redirect_with_session};
 use crate::api::{Failure, Reply};
 use crate::request::{BrowserRequest, PageContext, UNITS_COOKIE, preference_cookie};
 use crate::view::{Block, Button, Cell, Field, Fieldset, Form, Page, Panel, Table};
@@ -49,7 +49,7 @@ pub async fn page(context: PageContext) -> Reply<Response> {
         let typed = &context.form;
         if action == "sign-out" {
             let answer = api.send(Method::DELETE, "me/session", Body::empty()).await?;
-            return Ok(with_session(&answer, "/sign-in"));
+            return Ok(redirect_with_session(&answer, "/sign-in"));
         }
         let change = async {
             match action {

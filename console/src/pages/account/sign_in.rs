@@ -18,7 +18,7 @@ pub fn local_path(next: &str) -> &str {
 }
 
 /// Redirects to `next`, with the session's cookie as the API set or ended it.
-pub fn with_session(answer: &Response, next: &str) -> Response {
+pub fn redirect_with_session(answer: &Response, next: &str) -> Response {
     let cookie = answer.headers().get(header::SET_COOKIE);
     let cookie = cookie.map(|cookie| [(header::SET_COOKIE, cookie.clone())]);
     (cookie, Redirect::to(local_path(next))).into_response()
@@ -32,7 +32,7 @@ async fn submit_form(request: &BrowserRequest, form: &Form, path: &str) -> Reply
         request.api.send(Method::POST, path, form.read(&request.form)?.to_string().into()).await
     };
     let answer = request.catch_refusal(answer.await)?;
-    Ok(answer.map(|answer| with_session(&answer, request.query.get("next"))))
+    Ok(answer.map(|answer| redirect_with_session(&answer, request.query.get("next"))))
 }
 
 fn render(request: &BrowserRequest, title: &str, blocks: Vec<Block>) -> Response {
@@ -45,9 +45,9 @@ pub async fn page(request: BrowserRequest) -> Reply<Response> {
         Field::secret("password", "Password", "current-password").required(),
     ];
     let form = Form::new("sign-in", "Sign in", fields);
-    let entered = submit_form(&request, &form, "/auth/sessions").await?;
+    let redirect = submit_form(&request, &form, "/auth/sessions").await?;
     let forgot = Block::link("I forgot my password", "/forgot-password");
-    Ok(entered
+    Ok(redirect
         .unwrap_or_else(|| render(&request, "Sign in", vec![form.into_block(&request), forgot])))
 }
 
@@ -101,8 +101,8 @@ pub async fn welcome(request: BrowserRequest) -> Reply<Response> {
     };
     fields.push(Field::hidden("token", token));
     let form = Form::new("welcome", "Continue", fields);
-    let entered = submit_form(&request, &form, "/auth/links").await?;
-    Ok(entered.unwrap_or_else(|| {
+    let redirect = submit_form(&request, &form, "/auth/links").await?;
+    Ok(redirect.unwrap_or_else(|| {
         render(&request, title, vec![Block::Text(about), form.into_block(&request)])
     }))
 }

@@ -9,14 +9,14 @@ use serde_json::json;
 
 use crate::api::{Alert, Named, Reply, choices, name_of, with_query};
 use crate::pages::notifications::deliveries;
-use crate::pages::shared::comments::Discussion;
+use crate::pages::shared::comments::CommentThread;
 use crate::pages::shared::next_page_link;
 use crate::request::{Id, PageContext};
 use crate::view::{
     Badge, Block, Button, Cell, Field, Form, Link, Page, Panel, Table, Tone, sentence,
 };
 
-const MUTES: [(&str, &str); 4] =
+const MUTE_DURATIONS: [(&str, &str); 4] =
     [("3600", "An hour"), ("28800", "8 hours"), ("86400", "A day"), ("604800", "A week")];
 
 fn state(alert: &Alert) -> Badge {
@@ -27,7 +27,7 @@ fn state(alert: &Alert) -> Badge {
     }
 }
 
-fn acknowledgement(context: &PageContext, alert: &Alert) -> Vec<Button> {
+fn acknowledge_button(context: &PageContext, alert: &Alert) -> Vec<Button> {
     let is_due =
         context.can(Role::Engineer) && alert.acknowledged_at.or(alert.resolved_at).is_none();
     is_due.then(|| Button::new("Acknowledge", "acknowledge", alert.id)).into_iter().collect()
@@ -61,7 +61,7 @@ pub async fn list(context: PageContext) -> Reply<Page> {
             Cell::TwoLines(alert.facts.group_name.clone(), alert.facts.summary.clone()),
             Cell::Badge(Badge::of_severity(alert.facts.severity)),
             Cell::Number(age(alert.raised_at, context.now)),
-            Cell::Buttons(acknowledgement(&context, alert)),
+            Cell::Buttons(acknowledge_button(&context, alert)),
         ]
     });
     let table = Table::new(["State", "Rule", "Unit", "Severity", "Raised", ""], rows)
@@ -94,8 +94,9 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let alert: Alert = context.api.get(&path).await?;
     let facts = &alert.facts;
     acknowledge(&context).await?;
-    let discussion = Discussion::of(&context, &path).await?;
-    let mute = Form::inline("mute", "Mute its rule", [Field::select("forSeconds", "For", MUTES)]);
+    let thread = CommentThread::of(&context, &path).await?;
+    let mute =
+        Form::inline("mute", "Mute its rule", [Field::select("forSeconds", "For", MUTE_DURATIONS)]);
     if context.form.get("do") == "mute" {
         let seconds = context.form.get("forSeconds").parse::<i64>().ok();
         let path = format!("alert-rules/{}/mute", facts.rule_id);
@@ -122,14 +123,16 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     ];
     let mut deliveries_panel = None;
     if context.can(Role::Engineer) {
-        blocks
-            .extend([Block::Buttons(acknowledgement(&context, &alert)), mute.into_block(&context)]);
+        blocks.extend([
+            Block::Buttons(acknowledge_button(&context, &alert)),
+            mute.into_block(&context),
+        ]);
         let sent: Vec<_> = context.api.all(&format!("deliveries?subjectId={id}")).await?;
         let table = deliveries::table(&context, &sent, &context.api.all("channels").await?)
             .or_empty_text("Nobody. Under Notifications, say who is told of alerts.");
         deliveries_panel = Some(Panel::new("Who was told", [table]).live());
     }
-    let panels = [Panel::new("What happened", blocks).half(), discussion.panel(&context).half()];
+    let panels = [Panel::new("What happened", blocks).half(), thread.panel(&context).half()];
     Ok(Page::new(&context, &facts.rule_name, panels.into_iter().chain(deliveries_panel))
         .with_subtitle(&facts.group_name)
         .with_badges(vec![state(&alert), Badge::of_severity(facts.severity)])

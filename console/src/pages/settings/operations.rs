@@ -10,7 +10,7 @@ use crate::pages::shared::next_page_link;
 use crate::request::PageContext;
 use crate::view::{Block, Button, Cell, Field, Form, Page, Panel, Table};
 
-const PARKED: &str = "-error";
+const ERROR_QUEUE_SUFFIX: &str = "-error";
 
 async fn parked(context: &PageContext, queue: &QueueDepth) -> Reply<Panel> {
     let path = format!("admin/queues/{}/parked", queue.name);
@@ -78,7 +78,7 @@ pub async fn page(context: PageContext) -> Reply<Page> {
     let depth = |queue: &QueueDepth| Cell::Number(number(queue.messages.into()));
     let holding = queues.iter().filter(|queue| queue.messages > 0);
     let (stuck, working): (Vec<_>, Vec<_>) =
-        holding.partition(|queue| queue.name.ends_with(PARKED));
+        holding.partition(|queue| queue.name.ends_with(ERROR_QUEUE_SUFFIX));
     let stuck = stuck.into_iter().map(|queue| {
         let href = with_query("/operations", [("queue", &queue.name)]);
         [Cell::Link(queue.name.clone(), href), depth(queue)]

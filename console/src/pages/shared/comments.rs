@@ -30,9 +30,9 @@ fn form(parent: Option<Uuid>) -> Form {
     Form::new(&format!("comment-{id}"), "Reply", fields)
 }
 
-pub struct Discussion(Vec<Comment>);
+pub struct CommentThread(Vec<Comment>);
 
-impl Discussion {
+impl CommentThread {
     /// Adds or deletes a comment if asked to, and loads them all. `subject` is a path of the API.
     pub async fn of(context: &PageContext, subject: &str) -> Reply<Self> {
         let path = format!("{subject}/comments");
@@ -50,14 +50,14 @@ impl Discussion {
     pub fn panel(self, context: &PageContext) -> Panel {
         let can_write = context.can(Role::Engineer);
         let item = |comment: Comment| {
-            let is_mine = comment.author_id == Some(context.me.id) || context.can(Role::Admin);
+            let can_delete = comment.author_id == Some(context.me.id) || context.can(Role::Admin);
             let author = comment.author_name.as_deref().unwrap_or("Unsigned");
             ThreadItem {
                 depth: comment.depth,
                 byline: format!("{author} · {}", age(comment.created_at, context.now)),
                 reply: (can_write && comment.depth < MAX_REPLY_DEPTH)
                     .then(|| form(Some(comment.id)).with_sent_values(context)),
-                delete: (can_write && is_mine && comment.text.is_some()).then(|| {
+                delete: (can_write && can_delete && comment.text.is_some()).then(|| {
                     Button::new("Delete", "delete-comment", comment.id)
                         .with_etag(&context.api, "comments")
                         .confirming("Delete this comment?")
@@ -79,7 +79,7 @@ pub async fn follow_button(
     context: &PageContext,
     field: &str,
     id: Uuid,
-    invitation: &str,
+    label: &str,
 ) -> Reply<Block> {
     let api = &context.api;
     match context.form.get("do") {
@@ -92,6 +92,6 @@ pub async fn follow_button(
     let follows: Vec<Created> = api.all("me/follows").await?;
     Ok(Block::button(match follows.iter().any(|follow| follow.id == id) {
         true => Button::new("Stop mailing me", "unfollow", id),
-        false => Button::new(invitation, "follow", id),
+        false => Button::new(label, "follow", id),
     }))
 }

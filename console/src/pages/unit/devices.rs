@@ -26,7 +26,7 @@ impl Device {
 }
 
 /// A `curl` command for the device. Its values are null, so trying it stores no made-up figure.
-fn line_to_paste(url: &str, group: &Group, token: &str) -> String {
+fn curl_example(url: &str, group: &Group, token: &str) -> String {
     let keys = group.bindings.iter().flat_map(|(input, binding)| binding.keys(input));
     let mut values: Map<_, _> = keys.map(|key| (key, Value::Null)).collect();
     values.insert("hello".into(), json!(1));
@@ -51,7 +51,7 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
         }
         .await;
         if let Some(token) = context.catch_refusal(outcome)?.and_then(|device| device.secret) {
-            let line = line_to_paste(&context.public_url.at("/api/v1/telemetry"), group, &token);
+            let line = curl_example(&context.public_url.at("/api/v1/telemetry"), group, &token);
             panels.push(Panel::new("Connect the device", [
                 Block::Copy("Its token. It is shown only this once.".into(), token),
                 Block::Copy("A line to try it with. Put your numbers in place of null; as it stands it only says hello.".into(), line),

@@ -34,7 +34,7 @@ const TABS: [(&str, &str, Role); 8] = [
 pub struct Unit {
     pub group: Group,
     pub latest: Option<Run>,
-    pub doubted: Vec<SensorHealth>,
+    pub doubted_sensors: Vec<SensorHealth>,
     pub firing: Vec<Alert>,
 }
 
@@ -44,12 +44,12 @@ impl Unit {
         let alerts = format!("alerts?state=firing&groupId={id}");
         let (latest, firing) =
             tokio::try_join!(group.latest(&context.api, None), context.api.all(&alerts))?;
-        let doubted = group.doubted(&context.api, latest.as_ref()).await?;
-        Ok(Self { group, latest, doubted, firing })
+        let doubted_sensors = group.doubted_sensors(&context.api, latest.as_ref()).await?;
+        Ok(Self { group, latest, doubted_sensors, firing })
     }
 
     pub fn badges(&self, now: Timestamp) -> Vec<Badge> {
-        let Self { group, latest, doubted, firing } = self;
+        let Self { group, latest, doubted_sensors, firing } = self;
         let state = match latest {
             _ if group.dataset_id.is_none() => Badge(Tone::Warning, "no dataset".into()),
             None => Badge(Tone::Quiet, "no readings yet".into()),
@@ -60,7 +60,7 @@ impl Unit {
             let plural = if firing.len() == 1 { "" } else { "s" };
             Badge(Badge::of_severity(gravest).0, format!("{} open alert{plural}", firing.len()))
         });
-        let doubts = match doubted.len() {
+        let doubts = match doubted_sensors.len() {
             0 => None,
             1 => Some(Badge(Tone::Warning, "1 doubted sensor".into())),
             count => Some(Badge(Tone::Warning, format!("{count} doubted sensors"))),

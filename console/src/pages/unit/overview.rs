@@ -145,7 +145,7 @@ fn balance_panels(context: &PageContext, unit: &Unit, run: &Run) -> [Panel; 3] {
     let mut links = vec![Link::new("Open this run", format!("/runs/{}", run.id))];
     links
         .extend(run.efficiency.map(|_| Link::new("What if…", format!("/runs/{}/what-if", run.id))));
-    if !unit.doubted.is_empty() {
+    if !unit.doubted_sensors.is_empty() {
         links.push(Link::new("Its doubted sensors", unit.group.page("/quality")));
     }
     links.push(Link::new("Its alerts", format!("/alerts?groupId={}", unit.group.id)));

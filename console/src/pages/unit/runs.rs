@@ -16,7 +16,7 @@ use crate::pages::shared::next_page_link;
 use crate::request::{Id, PageContext};
 use crate::view::{Badge, Cell, Field, Form, Page, Panel, Table};
 
-const BATCH_SECONDS: i32 = 31 * 86_400;
+const BATCH_RANGE_SECONDS: i32 = 31 * 86_400;
 
 #[derive(Deserialize)]
 struct Batch {
@@ -71,8 +71,10 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
 
     if latest.calculation_type.works_in_batches(|input| latest.inputs.0.contains_key(input.name()))
     {
-        let range =
-            [("from", from.minus_seconds(BATCH_SECONDS)), ("to", from.plus_seconds(BATCH_SECONDS))];
+        let range = [
+            ("from", from.minus_seconds(BATCH_RANGE_SECONDS)),
+            ("to", from.plus_seconds(BATCH_RANGE_SECONDS)),
+        ];
         let batches: Vec<Batch> =
             context.api.all(&with_query(&group.path("/batches"), range)).await?;
         let rows = batches.iter().rev().map(|batch| {

@@ -4,7 +4,7 @@ use domain::{Binding, Bindings};
 use thermo::Input;
 
 use crate::api::{Failure, Reply};
-use crate::forms::bindings::look_alike;
+use crate::forms::bindings::same_in_form;
 
 /// Returns the merged bindings. If the unit `has_devices`, a column that is bound already must stay as
 /// it is, since a device may send the same key.
@@ -26,7 +26,7 @@ pub fn merge(stored: &Bindings, columns: &Bindings, has_devices: bool) -> Reply<
                 continue;
             }
         };
-        if look_alike(Input::named(name)?, old, column) {
+        if same_in_form(Input::named(name)?, old, column) {
             continue;
         }
         if has_devices {
@@ -72,7 +72,7 @@ mod tests {
     }
 
     #[test]
-    fn a_bound_column_is_mended_only_where_no_device_can_send_it() {
+    fn a_bound_column_is_changed_only_if_the_unit_has_no_devices() {
         let with_unit = |unit| json!({"exhaustTemp": {"from": "T", "unit": unit, "alternatives": [{"from": "U"}]}});
         let columns = json!({"exhaustTemp": {"from": "T", "unit": "°F"}});
         assert_eq!(merged(&with_unit("°C"), &columns, false), Some(with_unit("°F")));

@@ -19,7 +19,7 @@ use serde_json::json;
 use thermo::Input;
 use uuid::Uuid;
 
-use self::preview::{Preview, displaces_constant, faults, refused};
+use self::preview::{Preview, binding_failure, displaces_constant, fault_notes};
 use self::send::given_hints;
 use super::devices::Device;
 use super::{Unit, recompute};
@@ -88,7 +88,7 @@ impl Upload<'_> {
     /// The unit with the columns that were typed among its bindings.
     async fn bound_group(&self, form: &Form) -> Reply<Group> {
         let columns = bindings::bindings(&form.read(&self.context.form)?)?;
-        BoundInput::all(&columns, self.group.max_age_seconds).map_err(refused)?;
+        BoundInput::all(&columns, self.group.max_age_seconds).map_err(binding_failure)?;
         self.preview.check_columns(&columns)?;
         let devices: Vec<Device> = self.context.api.all(&self.group.path("/devices")).await?;
         let has_devices = devices.iter().any(|device| !device.is_for_files());
@@ -129,8 +129,8 @@ impl Upload<'_> {
             zone.name()
         );
         let mut blocks = vec![Block::Text(extent)];
-        blocks.extend(self.preview.gaps(self.group));
-        blocks.extend(faults(&self.preview.verdict));
+        blocks.extend(self.preview.gap_warning(self.group));
+        blocks.extend(fault_notes(&self.preview.verdict));
         blocks
     }
 
@@ -167,7 +167,7 @@ impl Upload<'_> {
     }
 }
 
-async fn steps(
+async fn run_step(
     context: &PageContext,
     group: &Group,
     dataset: &Dataset,
@@ -255,6 +255,6 @@ async fn take_file(id: Uuid, console: &Console, request: Request) -> Reply<Page>
         );
         return Err(Failure::invalid("the file", cause));
     };
-    let panels = steps(&context, &group, &dataset, file).await?;
+    let panels = run_step(&context, &group, &dataset, file).await?;
     Ok(Page::new(&context, &group.name, panels))
 }

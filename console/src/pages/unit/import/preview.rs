@@ -24,7 +24,7 @@ pub struct Preview {
     columns: Vec<PreviewColumn>,
 }
 
-pub fn faults(verdict: &Verdict) -> Vec<Block> {
+pub fn fault_notes(verdict: &Verdict) -> Vec<Block> {
     let rejected = verdict.rejected.iter().take(FAULTS_SHOWN);
     let rows =
         rejected.map(|row| format!("Line {}: {}", row.line.unwrap_or(row.index + 1), row.reason));
@@ -110,7 +110,7 @@ impl Preview {
     }
 
     /// Warns if the unit's own maximum age would leave a gap after each row.
-    pub fn gaps(&self, group: &Group) -> Option<Block> {
+    pub fn gap_warning(&self, group: &Group) -> Option<Block> {
         let max_age = f64::from(group.max_age_seconds);
         let step = self.step_seconds.filter(|step| !group.follows_pace && *step > max_age)?;
         let text = format!(
@@ -145,8 +145,9 @@ impl Preview {
     /// The balance of the samples. A meter's total is left out.
     pub fn sample_balance(&self, dataset: &Dataset, group: &Group) -> Reply<Report> {
         let mut parameters = Parameters::parse(dataset.calculation_type, &dataset.parameters)?;
-        let bound = BoundInput::all(&group.bindings, group.max_age_seconds).map_err(refused)?;
-        BoundInput::check_fit(&bound, parameters.clone()).map_err(refused)?;
+        let bound =
+            BoundInput::all(&group.bindings, group.max_age_seconds).map_err(binding_failure)?;
+        BoundInput::check_fit(&bound, parameters.clone()).map_err(binding_failure)?;
         for bindings in bound.chunk_by(|one, next| one.input == next.input) {
             let input = bindings[0].input;
             let is_counted = |own: &BoundInput| {
@@ -187,7 +188,7 @@ impl Preview {
     }
 }
 
-pub fn refused(refusal: thermo::Refusal) -> Failure {
+pub fn binding_failure(refusal: thermo::Refusal) -> Failure {
     Failure::invalid(&format!("bindings.{}", refusal.field), refusal.cause)
 }
 

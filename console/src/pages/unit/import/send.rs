@@ -11,7 +11,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::preview::{Preview, faults};
+use super::preview::{Preview, fault_notes};
 use crate::api::{Api, Created, Group, Reply, read, with_query};
 use crate::pages::unit::devices::Device;
 use crate::pages::unit::recompute;
@@ -88,7 +88,7 @@ pub async fn import(
     );
     let mut blocks = vec![Block::Note(Tone::Good, stored)];
     blocks.extend(preview.missing_columns_note(&group.bindings));
-    blocks.extend(faults(&verdict));
+    blocks.extend(fault_notes(&verdict));
 
     // A time that has a run keeps its set-up, which is not what someone who has just mended it expects.
     if had_runs {

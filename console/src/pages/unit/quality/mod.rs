@@ -21,7 +21,7 @@ fn newest<T>(list: &[T]) -> &[T] {
 }
 
 /// The link to the older items of a list that was cut.
-fn earlier(context: &PageContext, mut times: impl Iterator<Item = Timestamp>) -> Option<Block> {
+fn older_link(context: &PageContext, mut times: impl Iterator<Item = Timestamp>) -> Option<Block> {
     let first_hidden = times.nth(MAX_SHOWN)?;
     let before = Timestamp(first_hidden.0 + 1).to_string();
     Some(Block::link("Earlier ones", context.url_with(&[("before", &before)])))
@@ -51,10 +51,10 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     let sensors = sensors_table(&context, group, &group.sensors(api).await?);
     let annotations =
         Panel::new("Annotations", [annotations::table(&context, group, newest(&annotations))])
-            .and(earlier(&context, annotations.iter().map(|annotation| annotation.from)))
+            .and(older_link(&context, annotations.iter().map(|annotation| annotation.from)))
             .and(can_add.then(|| annotations::form(group).into_block(&context)));
     let entries = Panel::new("Entries", [entries::table(&context, group, newest(&entries))])
-        .and(earlier(&context, entries.iter().map(|entry| entry.timestamp)))
+        .and(older_link(&context, entries.iter().map(|entry| entry.timestamp)))
         .and((can_add && !keys.is_empty()).then(|| entries::form(&keys).into_block(&context)));
     Ok(unit.page(&context, [Panel::new("Sensors", [sensors]).live(), annotations, entries]))
 }
