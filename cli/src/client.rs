@@ -48,7 +48,7 @@ impl Client {
         Self { token: token.to_owned(), ..self.clone() }
     }
 
-    /// `path` is below `/api/v1/`.
+    /// Starts a request with the token. `path` is below `/api/v1/`.
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
         self.http.request(method, format!("{}/api/v1/{path}", self.url)).bearer_auth(&self.token)
     }

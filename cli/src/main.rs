@@ -229,7 +229,7 @@ fn run_server(
             .with_context(|| format!("cannot listen on {address}"))?;
         server(listener, stopping).await
     });
-    // All that matters has been waited for; a connection that hangs must not hold up the exit.
+    // The workers have finished. A connection that hangs must not hold up the exit.
     runtime.shutdown_background();
     if let Some(traces) = traces {
         traces.shutdown_with_timeout(Duration::from_millis(500)).ok();

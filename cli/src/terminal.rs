@@ -4,12 +4,12 @@ use std::io::Write;
 
 use anyhow::Context;
 
-/// Prints a server's line. That nobody can read it is no reason to stop.
+/// Prints a server's message, and ignores a failure to write it.
 pub fn print_line(text: &str) {
     print_result(text).ok();
 }
 
-/// Prints a command's result. A reader that has had enough, such as `head`, is no failure.
+/// Prints a command's result. A pipe that its reader, such as `head`, has closed is no failure.
 pub fn print_result(text: &str) -> anyhow::Result<()> {
     match writeln!(std::io::stdout(), "{text}") {
         Err(error) if error.kind() == std::io::ErrorKind::BrokenPipe => Ok(()),
@@ -17,7 +17,7 @@ pub fn print_result(text: &str) -> anyhow::Result<()> {
     }
 }
 
-/// Replaces control characters, so that text from outside cannot steer the terminal.
+/// Replaces control characters, so that text from outside cannot send escape sequences.
 pub fn printable(text: &str) -> String {
     text.replace(char::is_control, " ")
 }

@@ -24,6 +24,7 @@ const UNAUDITED_ROUTES: [&str; 8] = [
 ];
 const MAX_ANSWER_BYTES: usize = 4 << 20;
 
+/// Describes the request for the audit log, or gives `None` if it is not audited.
 pub fn change_by(caller: Caller, route: &str, request: &Request) -> Option<AuditedChange> {
     let member = match caller {
         Caller::Member(member) => Some(member),

@@ -13,7 +13,7 @@ use platform::{Cache, secrets};
 pub struct Authenticator {
     pub(crate) accounts: AccountsClient,
     ingest: IngestClient,
-    /// Ingest's own list, if it runs in this process. Most devices send too seldom for the cache.
+    /// Ingest's list of devices, if it runs in this process. Most send too seldom for the cache.
     known_devices: Option<KnownDevices>,
     /// Recently seen tokens. A revoked one stops working within 2 s.
     recent: Cache<TokenHash, Caller>,

@@ -10,7 +10,7 @@ use errors::{Problem, Reply};
 use platform::http::MAX_JSON_BYTES;
 use serde_json::{Value, json};
 
-/// The version that we claim. Clients choose routes by it, and 1.8 is the first with both.
+/// The version that we report. Clients choose routes by it: 1.8 has both the v1 and the v2 API.
 pub const INFLUXDB_VERSION: &str = "1.8.0-heatbalance";
 
 #[derive(Clone, Copy, PartialEq)]

@@ -22,7 +22,7 @@ pub struct PortHandler {
     pub port: Port,
 }
 
-/// The kind of a port. None is both, so a recorded signed request is of no use from outside.
+/// The kind of a port. A public one refuses signed requests, so none can be replayed from outside.
 pub enum Port {
     /// Takes tokens and sessions.
     Public { gateway: Router, trusted_proxies: Vec<IpNet> },

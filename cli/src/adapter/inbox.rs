@@ -1,4 +1,4 @@
-//! The adapter's folder. A document is taken once its line in the log is durable.
+//! The adapter's folder of documents. One counts as received once its log line is on disk.
 
 use std::collections::HashMap;
 use std::fs::{DirBuilder, File};
@@ -21,11 +21,11 @@ enum Outcome {
     Filed,
     /// Its content is not what its hash says.
     Rejected,
-    /// Its id was taken already, and it was answered with 409.
+    /// Its id had been received before, and it was answered with 409.
     Duplicate,
 }
 
-/// A line of the log, for each post.
+/// The record of one POST.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct LogLine {
@@ -39,7 +39,7 @@ struct LogLine {
 
 pub struct Inbox {
     dir: PathBuf,
-    /// Locked, so that no second adapter takes the same id.
+    /// Locked, so that no second adapter accepts the same id.
     log: File,
     /// The length of the log's complete lines, in bytes.
     length: u64,
@@ -77,7 +77,7 @@ impl Inbox {
         Ok(Self { dir: dir.to_owned(), log, length, received, clock: Clock::default() })
     }
 
-    /// Files and logs a document. Returns `None` for an id that was taken already.
+    /// Files and logs a document. Returns `None` for an id that was received before.
     pub fn receive(
         &mut self,
         Transmission { transmission_id: id, lane, content_type, sha256: stated, content }: &Transmission,

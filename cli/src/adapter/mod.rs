@@ -1,4 +1,4 @@
-//! `heatbalance adapter`: a receiver of reports, which answers the sender's two calls.
+//! `heatbalance adapter`: a receiver of reports, which stores them and reports their status.
 
 mod inbox;
 

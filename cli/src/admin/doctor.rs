@@ -27,7 +27,7 @@ const MIN_FREE_GIB: u64 = 4;
 const MAX_SKEW_SECONDS: f64 = 2.0;
 const MAX_LAG_SECONDS: i32 = 60;
 
-/// What is well, or what is wrong and how to mend it.
+/// A check's result: the state that it found, or the fault and how to mend it.
 type Finding = anyhow::Result<String>;
 
 #[derive(Default)]

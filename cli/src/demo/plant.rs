@@ -23,7 +23,7 @@ const MEASURED: [(Input, &str); 9] = [
     (MoistureOut, "0.3 points"),
 ];
 
-/// The boiler fouls from the first of these days until it is cleaned on the second, and then anew.
+/// The boiler fouls from the first of these days until it is cleaned on the second, and then again.
 const FOULING: [f64; 2] = [8.0, 21.0];
 const PROBE_DRIFTS_FROM: f64 = 18.0;
 const OVER_DRIED_FROM: f64 = 12.0;
@@ -71,7 +71,7 @@ pub fn bindings(nominal: &Parameters) -> Value {
 }
 
 impl Unit {
-    /// The annotation that its operators would have made.
+    /// The boiler's annotation of its cleaning. Other units have none.
     pub fn annotation(&self) -> Option<Value> {
         let cleaned = self.began.plus_seconds((FOULING[1] * 86_400.0) as i64);
         let from = cleaned.minus_seconds(6 * 3600);
@@ -79,7 +79,7 @@ impl Unit {
             .then(|| json!({"from": from, "to": cleaned, "text": "Tubes cleaned"}))
     }
 
-    /// What an input truly is on `day`.
+    /// An input's value on `day`, without any sensor's error.
     fn true_value(&self, input: Input, nominal: f64, day: f64) -> f64 {
         let wave = |days: f64| ((day / days + f64::from(self.unit_type as u8) / 7.0) * TAU).sin();
         let load = 1.0 + 0.1 * wave(3.7) + 0.06 * wave(1.0) + 0.02 * wave(0.033);

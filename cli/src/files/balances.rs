@@ -34,7 +34,7 @@ struct GroupFile {
     other: OtherFields,
 }
 
-/// Checks the group as the server would. Nothing here has an id.
+/// Builds the configuration, with nil ids, and checks the group as the server would.
 fn configure(
     bytes: &[u8],
     dataset: DatasetFile,
@@ -68,7 +68,7 @@ fn configure(
     Ok((configuration, device))
 }
 
-/// Writes the table to standard output, and what became of the file to standard error.
+/// Writes the table to standard output, and a summary of the file to standard error.
 pub fn run(
     dataset: &Path,
     readings: &Path,
@@ -125,7 +125,7 @@ pub fn run(
     Ok(())
 }
 
-/// Ends the command quietly when its reader, such as `head`, has had enough.
+/// Standard output. It ends the command quietly when a reader such as `head` closes the pipe.
 struct Output(std::io::StdoutLock<'static>);
 
 impl std::io::Write for Output {

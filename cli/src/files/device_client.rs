@@ -50,7 +50,7 @@ impl DeviceClient {
         Ok(Self { runtime, client })
     }
 
-    /// Gets the device's set-up. The first call is not retried: a silent address is probably wrong.
+    /// Gets the device's set-up. The first call is not retried: the address may be wrong.
     pub fn setup(&self) -> anyhow::Result<Setup> {
         self.attempt(Method::GET, "/setup", None).map(drop).context("cannot reach the server")?;
         self.call(Method::GET, "/setup", None, |warning| eprintln!("{warning}"))

@@ -1,4 +1,4 @@
-//! `heatbalance import`: reads a file here, by the server's rules, and sends it in parts.
+//! `heatbalance import`: reads a file locally, by the server's rules, and sends it in parts.
 
 use std::fs::File;
 use std::io::Write;

@@ -28,7 +28,7 @@ impl std::fmt::Display for RefusedFile {
     }
 }
 
-/// The options for what a file itself leaves open.
+/// The options for what cannot be detected from a file.
 #[derive(clap::Args, Serialize)]
 #[serde(rename_all = "camelCase")]
 #[command(next_help_heading = "Where the file leaves it open")]
@@ -70,6 +70,7 @@ fn refusal(path: &Path, problem: &Problem) -> anyhow::Error {
     anyhow!(cause).context(RefusedFile(path.into()))
 }
 
+/// Reads the file once, to find its format, its columns and its number of rows.
 fn survey<'a>(
     path: &Path,
     file: File,
@@ -102,7 +103,7 @@ fn open(path: &Path) -> anyhow::Result<File> {
     copy().with_context(|| format!("cannot copy {} to a temporary file", path.display()))
 }
 
-/// Like [`ReadingsFile::read`], for a `take` that fails for reasons of its own.
+/// Like [`ReadingsFile::read`], but `take` may fail with any error.
 fn read(
     path: &Path,
     file: &ReadingsFile,

@@ -1,4 +1,4 @@
-//! Puts a file's readings in time order on disk, so that their number costs no memory.
+//! Puts a file's readings in time order on disk, so that memory use stays small.
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;

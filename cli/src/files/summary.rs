@@ -14,7 +14,7 @@ const MAX_SHOWN: usize = 12;
 #[derive(Default)]
 pub struct FileSummary {
     span: Option<(Timestamp, Timestamp)>,
-    /// By key: its least and greatest number.
+    /// The least and greatest number of each key, by its index.
     extremes: Vec<Option<(f64, f64)>>,
 }
 
@@ -41,7 +41,7 @@ impl FileSummary {
         Ok(())
     }
 
-    /// What the file has under the binding's key `from`.
+    /// Describes the file's values under the key `from`: their range, unit and sampling.
     fn values(&self, file: &ReadingsFile, input: &str, binding: &Binding, from: &str) -> String {
         let Some(index) = file.keys.iter().position(|key| Series::names(from, key)) else {
             return "NOT IN THE FILE".to_owned();

@@ -14,11 +14,10 @@ pub const SECRET_KEY: &str = "secrets/secret-key";
 pub const ADMIN_TOKEN: &str = "admin-token";
 /// The servers' addresses.
 pub const SERVICES: &str = "run/services.env";
-/// What the running `up` uses, by the variable's name.
+/// The settings of the running `up`, by the name of their environment variable.
 pub const SETTINGS: &str = "run/settings.json";
 /// A marker file that exists until a restore has ended.
 pub const RESTORING: &str = "restoring";
-/// The archive's folder.
 pub const ARCHIVE_FOLDER: &str = "archive";
 const LOCK: &str = "run/lock";
 

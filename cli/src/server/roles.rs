@@ -64,6 +64,7 @@ pub async fn migrate() -> anyhow::Result<String> {
     Ok("The database is up to date.".into())
 }
 
+/// Starts roles, and connects each to the services that it calls, local or remote.
 struct RoleStarter<'a> {
     runtime: &'a Runtime,
     settings: &'a Settings,
@@ -221,7 +222,7 @@ pub async fn run(
     runtime.drain(DRAIN_TIMEOUT).await.and(outcome)
 }
 
-/// Checks the number of partitions. A worker with too few would leave readings unread.
+/// Checks the partition count once the broker answers. Too few would leave readings unread.
 async fn check_partitions(bus: &Bus) -> anyhow::Result<()> {
     loop {
         match bus.check_partitions().await {

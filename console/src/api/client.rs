@@ -40,9 +40,9 @@ pub struct Api {
     headers: HeaderMap,
     /// The ETags of what this request has read, by path.
     etags: Arc<Mutex<HashMap<String, String>>>,
-    /// The ETag that the form which was sent had been rendered with.
+    /// The ETag that the submitted form was rendered with.
     pub form_etag: Option<String>,
-    /// The same for a button.
+    /// The ETag that the pressed button was rendered with.
     pub button_etag: Option<String>,
 }
 
@@ -147,7 +147,7 @@ impl Api {
         self.change(Method::DELETE, path, Body::empty()).await
     }
 
-    /// Changes only the version that the form or button showed, or else the one that this request has read.
+    /// Sends a change with `If-Match`: the ETag of the form or button, or else the one read earlier.
     async fn change(&self, method: Method, path: &str, body: Body) -> Reply<()> {
         let mut api = self.clone();
         let shown = self.form_etag.clone().or(self.button_etag.clone());

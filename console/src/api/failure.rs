@@ -32,7 +32,7 @@ impl Failure {
         Self::Refused(Refusal { status: 404, detail: cause.to_owned(), field: None })
     }
 
-    /// The refusal of a `do` that the page does not have.
+    /// The refusal of an action (the form's field `do`) that the page does not have.
     pub fn no_such_action() -> Self {
         Self::invalid("do", "this page cannot do that")
     }

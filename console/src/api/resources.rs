@@ -49,10 +49,12 @@ impl Group {
         Zone::named(self.time_zone.as_deref())
     }
 
+    /// The address of a tab in the console, which calls a group a unit.
     pub fn page(&self, tab: &str) -> String {
         format!("/units/{}{tab}", self.id)
     }
 
+    /// A path below the group's in the API.
     pub fn path(&self, below: &str) -> String {
         format!("groups/{}{below}", self.id)
     }
@@ -69,7 +71,7 @@ impl Group {
         api.find(&with_query(&self.path("/latest"), at.map(|at| ("at", at)))).await
     }
 
-    /// When its latest run goes stale.
+    /// When the group's latest run goes stale.
     pub fn holds_until(&self, latest: &Run) -> Timestamp {
         latest.holds_until.unwrap_or(latest.timestamp.plus_seconds(self.max_age_seconds))
     }
@@ -82,7 +84,7 @@ impl Group {
         Ok(api.get::<SensorList>(&self.path("/sensors")).await?.items)
     }
 
-    /// The sensors whose values are not believed.
+    /// The sensors whose values fail a plausibility check.
     pub async fn doubted_sensors(
         &self,
         api: &Api,
@@ -112,7 +114,6 @@ pub struct Alert {
     pub resolution: Option<String>,
 }
 
-/// Anything that has an id and a name.
 #[derive(Deserialize)]
 pub struct Named {
     pub id: Uuid,

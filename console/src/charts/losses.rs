@@ -14,7 +14,7 @@ const COLOURS: [&str; 12] = [
     "#d77fa8", "#8a9a4b", "#a9795a", "#6a7fc9",
 ];
 
-/// All that a day bought and did not put to use. `None` if no day has any.
+/// Draws the heat that was bought but not used, by day and kind. `None` if there is none.
 pub fn losses(days: &[Bucket], zone: &Zone, units: Units) -> Option<Chart> {
     let not_useful = |day: &Bucket| (day.figures.input_kwh - day.figures.useful_kwh).abs();
     let (unit, size) = units.energy_unit(days.iter().map(not_useful).reduce(f64::max)?);

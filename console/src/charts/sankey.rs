@@ -7,7 +7,7 @@ use thermo::{Quantity, Report};
 use super::{chart, rounded};
 use crate::view::Chart;
 
-/// `None` for a balance with nothing on one of its sides.
+/// Draws the diagram, or gives `None` for a balance with nothing on one of its sides.
 pub fn sankey(report: &Report, units: Units) -> Option<Chart> {
     let diagram = Bands::of(report)?;
     let unit = units.of(Quantity::Power);

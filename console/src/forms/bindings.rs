@@ -49,7 +49,7 @@ fn chosen_unit(quantity: Quantity, binding: &Binding) -> Option<String> {
     amount.map(|amount| format!("{prefix}{amount}"))
 }
 
-/// Whether the form shows the two alike, apart from `optional` and the alternatives.
+/// Whether the form shows two bindings alike, apart from `optional` and the alternatives.
 pub fn same_in_form(input: Input, one: &Binding, other: &Binding) -> bool {
     let shown = |binding: &Binding| {
         let keys = binding.keys(input.name());
@@ -121,7 +121,7 @@ impl<'a> Row<'a> {
             .prefill_some(unit)
     }
 
-    /// The unit of a proposed binding, if it is an amount of which nothing more is known.
+    /// The unit of a proposed binding, if it could be a meter's total or an amount for each row.
     fn ambiguous_amount(&self) -> Option<&'static str> {
         let quantity = self.input.declaration().quantity;
         let binding = self.binding.filter(|binding| chosen_unit(quantity, binding).is_none())?;

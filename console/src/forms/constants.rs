@@ -17,7 +17,7 @@ const PROBE_PLACES: [(&str, &str); 2] = [
     ("beforeRecuperator", "Before the recuperator"),
     ("afterRecuperator", "After the recuperator"),
 ];
-/// What a typed fuel has beside its analysis.
+/// The fields of a user's own fuel, apart from its analysis.
 const FUEL_NUMBERS: [(&str, &str, Quantity); 3] = [
     ("hhv", "Higher heating value", Quantity::HeatingValue),
     ("lhv", "Or lower heating value", Quantity::HeatingValue),
@@ -26,9 +26,9 @@ const FUEL_NUMBERS: [(&str, &str, Quantity); 3] = [
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// The fields hold the values.
+    /// Editing a dataset: the fields hold its values.
     Dataset,
-    /// The fields are empty, and hint at the values.
+    /// Changing a run's inputs: the fields are empty, and their help shows the values.
     Changes,
 }
 
@@ -40,7 +40,7 @@ pub struct Constants<'a> {
 }
 
 impl Constants<'_> {
-    /// The stored value, if the fields hold values.
+    /// The value to put into a field: the stored one for a dataset, and none for changes.
     fn prefilled<'v>(&self, stored: Option<&'v Value>) -> Option<&'v Value> {
         stored.filter(|_| self.purpose == Purpose::Dataset)
     }
@@ -115,7 +115,7 @@ impl Constants<'_> {
         sets
     }
 
-    /// An accuracy field for each input with a value or an accuracy. A fuel's is of its heating value.
+    /// An accuracy field for each input with a value or an accuracy, and for a fuel's heating value.
     pub fn accuracies(&self, stated: &ParameterMap) -> Fieldset {
         let has = |name: &str| {
             self.values.0.contains_key(name)

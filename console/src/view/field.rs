@@ -25,7 +25,7 @@ pub(super) enum Kind {
 #[derive(Default, Template)]
 #[template(path = "control.html")]
 pub struct Field {
-    /// Unique on its page once it is in a form.
+    /// The HTML id, which its form sets.
     pub(super) id: String,
     pub(super) name: String,
     pub(super) label: String,

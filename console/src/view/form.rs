@@ -36,7 +36,7 @@ impl Fieldset {
 #[derive(Default, Template)]
 #[template(path = "form.html")]
 pub struct Form {
-    /// The value of `do` that it posts. A form without one is a filter, sent with GET.
+    /// The value that it posts in the field `do`. If empty, it is a filter, sent with GET.
     action: String,
     submit: String,
     /// A second button, with its own `do`.
@@ -151,7 +151,7 @@ impl Form {
         Ok(body)
     }
 
-    /// Shows what was typed again, with the refusal beside the field whose name is nearest.
+    /// Shows what was typed again, with the refusal beside the field whose name matches it best.
     pub fn refilled(mut self, typed: &FormData, refusal: Option<&Refusal>) -> Self {
         let blamed = refusal.and_then(|refusal| refusal.field.as_deref()).unwrap_or_default();
         let shared = |name: &str| {

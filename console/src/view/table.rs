@@ -39,7 +39,7 @@ pub enum Cell {
     /// A text with a second, paler line.
     TwoLines(String, String),
     Number(String),
-    /// Its text, and where it leads.
+    /// A link's text and address.
     Link(String, String),
     Badge(Badge),
     /// A bar for a share from 0 to 1.

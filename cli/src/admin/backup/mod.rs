@@ -70,7 +70,8 @@ async fn run_postgres_tool(
         .with_context(|| format!("cannot find {name}; install postgresql-client-{version}"))?;
     let mut command = Command::new(program);
     let mut url = Url::parse(url)?;
-    // Anyone can read a command line. Of the two places for a password, the query's counts.
+    // Anyone can read a command line, so the password goes into the environment.
+    // One in the URL's query overrides one before the host.
     let pairs = url.query().into_iter().flat_map(|query| query.split('&'));
     let (passwords, others): (Vec<_>, Vec<_>) =
         pairs.partition(|pair| pair.starts_with("password="));

@@ -1,5 +1,4 @@
-//! Waits until what the queues hold is in the database or parked, since a backup does not copy
-//! them.
+//! Waits until each queued message is in the database or parked: a backup copies no queue.
 
 use std::time::Duration;
 
@@ -21,6 +20,7 @@ pub struct Queues<'a> {
     pub bus: &'a Bus,
 }
 
+/// A step of the data path whose watermark must pass a given time.
 #[derive(Clone, Copy)]
 enum Stage {
     Computed,
@@ -59,7 +59,7 @@ impl Queues<'_> {
         Ok(())
     }
 
-    /// Waits for the alert rules to see those runs, and says whether they did in time.
+    /// Waits for the alert rules to see the saved runs, and says whether they did in time.
     pub async fn drain_observations(&self) -> anyhow::Result<bool> {
         self.drain(&[Stage::Drained(OBSERVATIONS)], &[OBSERVATIONS], EVENTS_TIMEOUT).await
     }

@@ -38,7 +38,7 @@ pub struct PrivateServers {
 }
 
 impl PrivateServers {
-    /// Starts each server that `settings` does not name, and names it there.
+    /// Starts each server that has no URL in `settings`, and puts its URL there.
     pub async fn start(&mut self, dir: &DataDir, settings: &mut Settings) -> anyhow::Result<()> {
         orphans::stop(dir).await?;
         let [redis_port, postgres_port, broker_ports @ ..] = free_ports::<5>()?;

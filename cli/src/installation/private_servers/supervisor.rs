@@ -20,7 +20,7 @@ use crate::installation::data_dir::DataDir;
 const RESTART_PAUSE: Duration = Duration::from_secs(1);
 /// How long a server may take to stop. Then it is killed, which all three recover from.
 const STOP_TIMEOUT: Duration = Duration::from_secs(8);
-/// A server that dies this often before it ever listens will not get better.
+/// Starting fails if a server exits this often before it listens.
 const MAX_FAILED_STARTS: u32 = 5;
 const LOG_LINES_SHOWN: usize = 10;
 
@@ -38,7 +38,7 @@ impl Supervisor {
         let Server { name, port, .. } = server;
         let log = dir.path(format!("logs/{name}.log"));
         let output = OpenOptions::new().create(true).append(true).open(&log)?;
-        // It gets its own process group, so that Ctrl-C reaches us first and work in hand can finish.
+        // It gets its own process group, so that Ctrl-C reaches us first and running work can finish.
         server.command.process_group(0).kill_on_drop(true);
         server.command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let pid_file = dir.path(format!("run/{name}.pid"));

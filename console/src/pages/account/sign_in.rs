@@ -11,7 +11,7 @@ use crate::api::Reply;
 use crate::request::BrowserRequest;
 use crate::view::{Block, Field, Form, Page, Panel, Tone};
 
-/// `next` if it is a page of ours. Browsers read `//` and `/\` as the start of another site.
+/// Returns `next` if it is on this site, or else `/`. `//` and `/\` would lead to another site.
 pub fn local_path(next: &str) -> &str {
     let is_plain = next.bytes().all(|byte| byte.is_ascii_graphic() && byte != b'\\');
     if is_plain && next.starts_with('/') && !next.starts_with("//") { next } else { "/" }

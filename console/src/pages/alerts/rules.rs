@@ -38,8 +38,7 @@ fn metric_of(terms: &Value) -> Option<Metric> {
     Metric::named(terms["metric"].as_str()?).ok()
 }
 
-/// The texts of a JSON array.
-fn texts(array: &Value) -> Option<Vec<&str>> {
+fn strings_in(array: &Value) -> Option<Vec<&str>> {
     Some(array.as_array()?.iter().filter_map(Value::as_str).collect())
 }
 
@@ -74,7 +73,7 @@ fn converted(
 
 /// The API's sensors as one choice of the form: `all`, or names with commas between them.
 fn sensors_as_choice(sensors: &Value) -> Option<String> {
-    sensors.as_str().map(str::to_owned).or_else(|| Some(texts(sensors)?.join(",")))
+    sensors.as_str().map(str::to_owned).or_else(|| Some(strings_in(sensors)?.join(",")))
 }
 
 fn sensors_in_words(choice: &str) -> String {
@@ -168,7 +167,10 @@ impl Rule {
                 format!("{} is doubted or missing", sensors_in_words(&choice))
             }
             None => {
-                format!("Runs are {}", texts(&terms["statuses"]).unwrap_or_default().join(" or "))
+                format!(
+                    "Runs are {}",
+                    strings_in(&terms["statuses"]).unwrap_or_default().join(" or ")
+                )
             }
         };
         match seconds {

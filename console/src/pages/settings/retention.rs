@@ -74,7 +74,7 @@ fn removal(preview: RetentionPreview) -> Vec<Block> {
     blocks
 }
 
-/// `None` keeps everything.
+/// Parses the days to keep. An empty field gives `None`, which keeps everything.
 fn parse_days(typed: &str) -> Reply<Option<i32>> {
     let days = (!typed.is_empty()).then(|| typed.parse()).transpose();
     days.map_err(|_| Failure::invalid(DAYS, "give a whole number of days"))

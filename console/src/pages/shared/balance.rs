@@ -35,7 +35,7 @@ pub fn diagram(report: &Report, units: Units) -> Block {
     sankey(report, units).map_or(Block::empty("This run has too little to draw."), Block::Chart)
 }
 
-/// The headline figures. `interval` is the efficiency's uncertainty, plus or minus.
+/// The headline figures. `interval` is the uncertainty of the efficiency.
 pub fn figures(report: &Report, interval: Option<f64>, units: Units) -> Block {
     Block::Figures(moment_figures(report, interval, units))
 }

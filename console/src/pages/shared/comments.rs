@@ -74,7 +74,7 @@ impl CommentThread {
     }
 }
 
-/// Follows or unfollows if asked to, and returns the button. `field` names the id to the API.
+/// Follows or unfollows if asked to, and returns the button. `field` is the id's JSON name.
 pub async fn follow_button(
     context: &PageContext,
     field: &str,

@@ -1,4 +1,4 @@
-//! Starts a recomputation, and asks first if it would spoil good runs.
+//! Starts a recomputation, and asks first if good runs would become incomplete or implausible.
 
 use contracts::{RecomputationPreview, Timestamp};
 use notation::number;
@@ -10,7 +10,7 @@ use crate::view::{Block, Field, Form, Tone};
 
 /// The action of [`form`].
 pub const ASK: &str = "recompute";
-/// The action of the answer "yes".
+/// The action of the form that confirms a recomputation.
 pub const CONFIRM: &str = "confirm";
 const VERSION: &str = "datasetVersion";
 

@@ -1,4 +1,4 @@
-//! Adds a file's columns to a unit's bindings, so that its devices and its history keep theirs.
+//! Adds a file's columns to a unit's bindings, and keeps those that its devices and history use.
 
 use domain::{Binding, Bindings};
 use thermo::Input;

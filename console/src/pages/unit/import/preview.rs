@@ -45,8 +45,8 @@ impl Preview {
         self.column(from).is_some()
     }
 
-    /// For each input, the unit's binding that the file serves, or else the first free column that
-    /// suggests it.
+    /// For each input, the unit's binding whose columns the file has, or else the first unbound
+    /// column whose name suggests that input.
     pub fn proposed(&self, group: &Group, dataset: &Dataset) -> Bindings {
         let mut proposed = Bindings::new();
         let mut bound_keys = Vec::new();
@@ -97,7 +97,7 @@ impl Preview {
         absent.map(|(input, _)| input.clone()).collect()
     }
 
-    /// Names the bound inputs for which the file has no column.
+    /// A warning that lists the [`Self::absent`] inputs.
     pub fn missing_columns_note(&self, bindings: &Bindings) -> Option<Block> {
         let inputs = self.absent(bindings);
         (!inputs.is_empty()).then(|| {

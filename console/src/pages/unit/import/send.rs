@@ -1,4 +1,4 @@
-//! Sends a file as the unit's device for files.
+//! Sends a file to the telemetry API, with the token of a device that is kept for imports.
 
 use std::time::Duration;
 
