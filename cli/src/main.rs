@@ -116,7 +116,7 @@ enum Command {
     Backup {
         folder: PathBuf,
         #[command(flatten)]
-        target: InstallationArgs,
+        of: InstallationArgs,
     },
     /// Put a backup into an empty data folder
     ///
@@ -172,10 +172,8 @@ fn main() -> ExitCode {
             calc::run(&file, json).and_then(|text| print_result(&text))
         }
         Command::Queues { task, url } => run_task(queues::run(task, &url)),
-        Command::Doctor(target) => run_task(doctor::run(&target.data_dir)),
-        Command::Backup { folder, target } => {
-            run_task(backup::take::run(&folder, &target.data_dir))
-        }
+        Command::Doctor(of) => run_task(doctor::run(&of.data_dir)),
+        Command::Backup { folder, of } => run_task(backup::take::run(&folder, &of.data_dir)),
         Command::Restore { backup, data_dir } => run_task(backup::restore::run(&backup, &data_dir)),
         Command::Migrate => run_task(roles::migrate()),
         Command::Ready { url } => run_task(client::check_ready(&url)),

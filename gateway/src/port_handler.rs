@@ -102,10 +102,9 @@ impl PortHandler {
         let (caller, body) =
             verify_identity(&self.runtime.keys, self.runtime.clock.now(), &mut request)
                 .ok_or_else(unsigned)?;
-        let named = |peer: &&Peer| {
-            request.headers().get(SERVICE_HEADER).is_some_and(|name| name == peer.name())
-        };
-        let Some(service) = services.iter().find(named) else {
+        let named = request.headers().get(SERVICE_HEADER);
+        let is_named = |peer: &&Peer| named.is_some_and(|name| name == peer.name());
+        let Some(service) = services.iter().find(is_named) else {
             return Err(Problem::unavailable("this process does not run that role"));
         };
 

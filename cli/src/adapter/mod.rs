@@ -52,10 +52,8 @@ pub async fn run(
         .layer(from_fn(check_token))
         .with_state(Arc::new(Mutex::new(Inbox::open(dir)?)));
     let address = listener.local_addr()?;
-    print_line(&format!(
-        "The adapter is listening on http://{address}, and files into {}",
-        dir.display()
-    ));
+    let dir = dir.display();
+    print_line(&format!("The adapter is listening on http://{address}, and files into {dir}"));
     let answer = move |request, _| {
         let router = router.clone();
         async { router.oneshot(request).await.into_response() }

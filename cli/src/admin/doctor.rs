@@ -30,7 +30,7 @@ const MAX_LAG_SECONDS: i32 = 60;
 /// A check's result: the state that it found, or the fault and how to mend it.
 type Finding = anyhow::Result<String>;
 
-#[derive(Default)]
+/// Counts the checks that failed.
 struct Checks {
     faults: usize,
 }
@@ -52,7 +52,7 @@ impl Checks {
 }
 
 pub async fn run(dir: &Path) -> anyhow::Result<String> {
-    let mut checks = Checks::default();
+    let mut checks = Checks { faults: 0 };
     if dir.exists() {
         checks.check("Data folder", async { folder(dir) }).await;
     }
@@ -78,13 +78,9 @@ fn folder(dir: &Path) -> Finding {
         "a restore did not finish; delete the folder, and restore again"
     );
     for secret in [data_dir::SECRET_KEY, data_dir::ADMIN_TOKEN].map(|name| dir.join(name)) {
-        let is_readable_by_others =
-            secret.metadata().is_ok_and(|about| about.permissions().mode() & 0o077 != 0);
-        ensure!(
-            !is_readable_by_others,
-            "others can read {}; run chmod -R go= on the folder",
-            secret.display()
-        );
+        let mode = secret.metadata().map_or(0, |about| about.permissions().mode());
+        let secret = secret.display();
+        ensure!(mode & 0o077 == 0, "others can read {secret}; run chmod -R go= on the folder");
     }
     let disk = rustix::fs::statvfs(dir)?;
     let free = (disk.f_bavail * disk.f_frsize) >> 30;

@@ -40,12 +40,8 @@ pub async fn run(task: Option<Task>, url: &str) -> anyhow::Result<String> {
         Task::List { queue: None } => queue_stats(&client).await,
         Task::List { queue: Some(queue) } => parked(&client, &queue).await,
         Task::Show { queue, id } => show(&client, &queue, &id).await,
-        Task::Replay(selection) => {
-            replay_or_discard(&client, selection, "replay", "Replayed").await
-        }
-        Task::Discard(selection) => {
-            replay_or_discard(&client, selection, "discard", "Discarded").await
-        }
+        Task::Replay(chosen) => replay_or_discard(&client, chosen, "replay", "Replayed").await,
+        Task::Discard(chosen) => replay_or_discard(&client, chosen, "discard", "Discarded").await,
     }
 }
 

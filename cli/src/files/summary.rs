@@ -99,14 +99,11 @@ impl FileSummary {
     pub fn outcome(&self, verdict: &Verdict, done: &str) -> String {
         let span = self.span.map(|(first, last)| format!(", from {first} to {last}"));
         let mut lines = vec![format!("{done}: {}{}", verdict.accepted, span.unwrap_or_default())];
-        if !verdict.absent.is_empty() {
-            lines.push(format!(
-                "Bound columns that the file lacks: {}",
-                short_list(&verdict.absent)
-            ));
-        }
-        if !verdict.unbound.is_empty() {
-            lines.push(format!("Columns that no binding names: {}", short_list(&verdict.unbound)));
+        let absent = ("Bound columns that the file lacks", &verdict.absent);
+        for (heading, columns) in [absent, ("Columns that no binding names", &verdict.unbound)] {
+            if !columns.is_empty() {
+                lines.push(format!("{heading}: {}", short_list(columns)));
+            }
         }
         if verdict.rejected_count > 0 {
             lines.push(format!("Rows rejected: {}", verdict.rejected_count));

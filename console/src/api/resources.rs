@@ -85,11 +85,7 @@ impl Group {
     }
 
     /// The sensors whose values fail a plausibility check.
-    pub async fn doubted_sensors(
-        &self,
-        api: &Api,
-        latest: Option<&Run>,
-    ) -> Reply<Vec<SensorHealth>> {
+    pub async fn doubted(&self, api: &Api, latest: Option<&Run>) -> Reply<Vec<SensorHealth>> {
         // A run warns of each doubt, so most units need no call.
         if latest.is_none_or(|run| run.result.warnings.is_empty()) {
             return Ok(Vec::new());

@@ -70,12 +70,10 @@ fn kind_of_edit(zone: &Zone) -> Field {
 }
 
 fn valid_from(typed: &FormData, zone: &Zone) -> Reply<Option<Timestamp>> {
+    let needless = "a correction has no time; clear it, or choose that the plant changed";
     match (typed.get("edit") == "change", typed.time("validFrom", zone)?) {
         (true, None) => Err(Failure::invalid("validFrom", "say when the plant changed")),
-        (false, Some(_)) => Err(Failure::invalid(
-            "validFrom",
-            "a correction has no time; clear it, or choose that the plant changed",
-        )),
+        (false, Some(_)) => Err(Failure::invalid("validFrom", needless)),
         (_, time) => Ok(time),
     }
 }

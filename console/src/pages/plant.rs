@@ -41,7 +41,7 @@ fn rank(context: &PageContext, Unit { group, latest, firing, .. }: &Unit) -> Ran
 
 async fn card(context: &PageContext, group: Group, firing: &[Alert]) -> Reply<(Rank, Card)> {
     let latest = group.latest(&context.api, None).await?;
-    let doubted_sensors = group.doubted_sensors(&context.api, latest.as_ref()).await?;
+    let doubted_sensors = group.doubted(&context.api, latest.as_ref()).await?;
     let firing = firing.iter().filter(|alert| alert.facts.group_id == group.id).cloned().collect();
     let unit = Unit { group, latest, doubted_sensors, firing };
     let mut card = Card {
@@ -72,10 +72,8 @@ async fn card(context: &PageContext, group: Group, firing: &[Alert]) -> Reply<(R
 }
 
 pub async fn page(context: PageContext) -> Reply<Page> {
-    let (groups, firing) = tokio::try_join!(
-        context.api.all::<Group>("groups"),
-        context.api.all::<Alert>("alerts?state=firing")
-    )?;
+    let (groups, firing): (Vec<Group>, Vec<Alert>) =
+        tokio::try_join!(context.api.all("groups"), context.api.all("alerts?state=firing"))?;
     let mut cards: Vec<_> = stream::iter(groups)
         .map(|group| card(&context, group, &firing))
         .buffered(MAX_CONCURRENT_LOADS)

@@ -17,11 +17,8 @@ use crate::installation;
 use crate::server::roles;
 
 pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
-    ensure!(
-        is_empty(folder),
-        "{} is not empty; each backup needs a folder of its own",
-        folder.display()
-    );
+    let shown = folder.display();
+    ensure!(is_empty(folder), "{shown} is not empty; each backup needs a folder of its own");
     let settings = installation::settings(data_dir)?;
     let keys = Keys {
         secret_key: settings.secret_key.required()?.to_owned(),
@@ -35,7 +32,7 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
     rustix::process::umask(Mode::RWXG | Mode::RWXO);
     fs::create_dir_all(folder)
         .and_then(|()| sync_folder(folder))
-        .with_context(|| format!("cannot make {}", folder.display()))?;
+        .with_context(|| format!("cannot make {shown}"))?;
 
     // Parked messages are read before and after, since one may be replayed meanwhile.
     let queues = Queues { runtime: &runtime, bus: &bus };
@@ -89,7 +86,6 @@ pub async fn run(folder: &Path, data_dir: &Path) -> anyhow::Result<String> {
         }
     };
     Ok(format!(
-        "{} has everything that was acknowledged before {began_at}. It holds the keys, so keep it private.{warning}",
-        folder.display()
+        "{shown} has everything that was acknowledged before {began_at}. It holds the keys, so keep it private.{warning}"
     ))
 }

@@ -91,7 +91,6 @@ fn on_path(name: &str) -> impl Iterator<Item = PathBuf> {
     Vec::from_iter(std::env::split_paths(&path).filter_map(absolute)).into_iter()
 }
 
-/// The first of `candidates` that exists.
 fn find_program(
     mut candidates: impl Iterator<Item = PathBuf>,
     package: &str,
@@ -119,10 +118,8 @@ fn free_ports<const N: usize>() -> anyhow::Result<[u16; N]> {
     let ports = (0..1000)
         .map(|attempt| (PORTS.start + random.hash_one(attempt) % (PORTS.end - PORTS.start)) as u16);
     // All are held at once, so that they differ.
-    let held: Vec<_> = ports
-        .filter_map(|port| Some((port, TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?)))
-        .take(N)
-        .collect();
+    let bind = |port| Some((port, TcpListener::bind((Ipv4Addr::LOCALHOST, port)).ok()?));
+    let held: Vec<_> = ports.filter_map(bind).take(N).collect();
     let ports: Vec<_> = held.iter().map(|(port, _)| *port).collect();
     ports.try_into().ok().context("there are no free ports on loopback")
 }

@@ -22,10 +22,9 @@ fn deletion_form(context: &PageContext) -> Form {
     let administered =
         context.me.workspaces.iter().filter(|workspace| workspace.role == contracts::Role::Admin);
     let consents = administered.map(|workspace| {
-        Field::check(
-            format!("workspaces.{}", workspace.id),
-            format!("Delete {} too, with all its data, if I am its only member", workspace.name),
-        )
+        let label =
+            format!("Delete {} too, with all its data, if I am its only member", workspace.name);
+        Field::check(format!("workspaces.{}", workspace.id), label)
     });
     let password = Field::secret("password", "Your password", "current-password").required();
     let fields = Fieldset::folded("This cannot be undone", consents.chain([password]));

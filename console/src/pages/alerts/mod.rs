@@ -123,10 +123,8 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
     ];
     let mut deliveries_panel = None;
     if context.can(Role::Engineer) {
-        blocks.extend([
-            Block::Buttons(acknowledge_button(&context, &alert)),
-            mute.into_block(&context),
-        ]);
+        blocks.push(Block::Buttons(acknowledge_button(&context, &alert)));
+        blocks.push(mute.into_block(&context));
         let sent: Vec<_> = context.api.all(&format!("deliveries?subjectId={id}")).await?;
         let table = deliveries::table(&context, &sent, &context.api.all("channels").await?)
             .or_empty_text("Nobody. Under Notifications, say who is told of alerts.");

@@ -154,6 +154,7 @@ impl Rule {
     fn condition(&self, units: Units) -> String {
         let terms = &self.terms;
         let seconds = terms["silentForSeconds"].as_f64().or(terms["forSeconds"].as_f64());
+        let statuses = strings_in(&terms["statuses"]).unwrap_or_default();
         let what = match metric_of(terms) {
             Some(metric) => {
                 let side = if terms["above"].is_null() { "below" } else { "above" };
@@ -166,12 +167,7 @@ impl Rule {
                 let choice = sensors_as_choice(&terms["sensors"]).unwrap_or_default();
                 format!("{} is doubted or missing", sensors_in_words(&choice))
             }
-            None => {
-                format!(
-                    "Runs are {}",
-                    strings_in(&terms["statuses"]).unwrap_or_default().join(" or ")
-                )
-            }
+            None => format!("Runs are {}", statuses.join(" or ")),
         };
         match seconds {
             Some(seconds) if seconds > 0.0 => format!("{what} for {}", wording::duration(seconds)),

@@ -59,12 +59,9 @@ fn with_recipient(mut typed: Value) -> Reply<Value> {
 
 pub async fn page(context: PageContext) -> Reply<Page> {
     let api = &context.api;
-    let (channels, groups, members, own_events) = tokio::try_join!(
-        api.all::<Named>("channels"),
-        api.all::<Named>("groups"),
-        api.all::<Named>("members"),
-        api.all::<Named>("event-types")
-    )?;
+    let list = |path| api.all::<Named>(path);
+    let (channels, groups, members, own_events) =
+        tokio::try_join!(list("channels"), list("groups"), list("members"), list("event-types"))?;
     let within_reach = CATALOGUE.iter().filter(|entry| {
         entry.scope == EventScope::Workspace
             || (entry.scope == EventScope::Instance && context.me.instance_admin)

@@ -73,10 +73,8 @@ fn closure(closure: &Closure, units: Units) -> Vec<Block> {
     }
     if !closure.losses_left_out.is_empty() {
         let losses: Vec<_> = closure.losses_left_out.iter().map(|name| item_label(name)).collect();
-        blocks.push(Block::Text(format!(
-            "Losses that this balance leaves out would show as unaccounted too: {}.",
-            losses.join(", ")
-        )));
+        let lead = "Losses that this balance leaves out would show as unaccounted too";
+        blocks.push(Block::Text(format!("{lead}: {}.", losses.join(", "))));
     }
     blocks.extend(unstated_note(&closure.unstated));
     blocks

@@ -40,7 +40,6 @@ pub fn figures(report: &Report, interval: Option<f64>, units: Units) -> Block {
     Block::Figures(moment_figures(report, interval, units))
 }
 
-/// The headline figures of a unit's latest run.
 pub fn live_figures(latest: &Run, units: Units) -> Block {
     let mut figures = moment_figures(&latest.result, None, units);
     if let Some(window) = window_efficiency(latest) {

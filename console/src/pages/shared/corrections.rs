@@ -54,9 +54,9 @@ impl Corrections {
         };
         let mut lines: Vec<_> = (1..).zip(self.drawn()).map(line).collect();
         let earlier = self.annotations.len() - lines.len();
-        lines.extend(
-            (earlier > 0).then(|| format!("Earlier annotations that are not drawn: {earlier}.")),
-        );
+        if earlier > 0 {
+            lines.push(format!("Earlier annotations that are not drawn: {earlier}."));
+        }
         vec![Block::List(lines), Block::link("Annotations and entries", group.page("/quality"))]
     }
 }

@@ -44,7 +44,7 @@ impl Unit {
         let alerts = format!("alerts?state=firing&groupId={id}");
         let (latest, firing) =
             tokio::try_join!(group.latest(&context.api, None), context.api.all(&alerts))?;
-        let doubted_sensors = group.doubted_sensors(&context.api, latest.as_ref()).await?;
+        let doubted_sensors = group.doubted(&context.api, latest.as_ref()).await?;
         Ok(Self { group, latest, doubted_sensors, firing })
     }
 

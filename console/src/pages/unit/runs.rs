@@ -71,10 +71,8 @@ pub async fn page(Id(id): Id, context: PageContext) -> Reply<Page> {
 
     if latest.calculation_type.works_in_batches(|input| latest.inputs.0.contains_key(input.name()))
     {
-        let range = [
-            ("from", from.minus_seconds(BATCH_RANGE_SECONDS)),
-            ("to", from.plus_seconds(BATCH_RANGE_SECONDS)),
-        ];
+        let earliest = from.minus_seconds(BATCH_RANGE_SECONDS);
+        let range = [("from", earliest), ("to", from.plus_seconds(BATCH_RANGE_SECONDS))];
         let batches: Vec<Batch> =
             context.api.all(&with_query(&group.path("/batches"), range)).await?;
         let rows = batches.iter().rev().map(|batch| {
