@@ -1,7 +1,7 @@
 //! Raises and resolves alerts, and announces that through the outbox.
 
 use anyhow::Context;
-use contracts::{Actor, AlertFacts, Fact, Timestamp, WorkspaceId};
+use contracts::{Actor, AlertFacts, Fact, Timestamp};
 use sqlx::PgConnection;
 
 use crate::alert::{Finding, Resolution};
@@ -9,15 +9,6 @@ use crate::rule::Rule;
 use crate::{Alerts, store};
 
 impl Alerts {
-    pub async fn announce(
-        &self,
-        transaction: &mut PgConnection,
-        workspace: WorkspaceId,
-        fact: Fact,
-    ) -> anyhow::Result<()> {
-        self.outbox.announce(transaction, Some(workspace), &Actor::default(), fact).await
-    }
-
     pub async fn raise(
         &self,
         transaction: &mut PgConnection,
@@ -47,7 +38,10 @@ impl Alerts {
         let announced_at = rule.muted_until.is_none_or(|until| until <= now).then_some(now);
         store::alerts::insert(transaction, rule, &facts, now, announced_at).await?;
         if announced_at.is_some() {
-            self.announce(transaction, rule.workspace, Fact::AlertRaised(facts)).await?;
+            let fact = Fact::AlertRaised(facts);
+            self.outbox
+                .announce(transaction, Some(rule.workspace), &Actor::default(), fact)
+                .await?;
         }
         Ok(())
     }
@@ -62,7 +56,8 @@ impl Alerts {
         for (workspace, mut facts) in ended {
             facts.value = resolution.value;
             facts.summary = resolution.summary.clone();
-            self.announce(transaction, workspace, Fact::AlertResolved(facts)).await?;
+            let fact = Fact::AlertResolved(facts);
+            self.outbox.announce(transaction, Some(workspace), &Actor::default(), fact).await?;
         }
         Ok(())
     }

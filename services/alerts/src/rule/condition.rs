@@ -33,10 +33,8 @@ impl Condition {
             },
             Self::Statuses(statuses) if statuses.contains(&status) => Verdict::Breach,
             Self::Statuses(_) if sample.is_between_firings() => Verdict::Unknown,
-            Self::Statuses(_) => match status {
-                Status::Ok | Status::Idle => Verdict::Clear,
-                _ => Verdict::Between,
-            },
+            Self::Statuses(_) if matches!(status, Status::Ok | Status::Idle) => Verdict::Clear,
+            Self::Statuses(_) => Verdict::Between,
             Self::Sensors(_) | Self::Silence => Verdict::Unknown,
         }
     }

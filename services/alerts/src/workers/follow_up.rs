@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use contracts::Fact;
+use contracts::{Actor, Fact};
 
 use crate::{Alerts, store};
 
@@ -17,7 +17,11 @@ pub async fn announce_due(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextD
             (_, true) => Fact::AlertEscalated,
             _ => Fact::AlertReminded,
         };
-        alerts.announce(&mut transaction, due.workspace_id, fact(due.facts.0)).await?;
+        let workspace = Some(due.workspace_id);
+        alerts
+            .outbox
+            .announce(&mut transaction, workspace, &Actor::default(), fact(due.facts.0))
+            .await?;
     }
     let next_due = store::alerts::next_follow_up(&mut transaction, now).await?;
     transaction.commit().await?;

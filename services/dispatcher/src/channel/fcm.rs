@@ -100,9 +100,8 @@ impl Provider for Fcm {
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
         let Some(PushTarget::Fcm { token }) = &message.device else {
-            return Err(Failure::permanent(
-                "the device is a browser, and this channel is for apps",
-            ));
+            let cause = "the device is a browser, and this channel is for apps";
+            return Err(Failure::permanent(cause));
         };
         let account = &self.service_account;
         let notice = &message.notice;

@@ -80,9 +80,8 @@ pub fn encodings(text: &str) -> impl Iterator<Item = String> {
         let (groups, _) = text.as_bytes().get(start..)?.as_chunks::<3>();
         (groups.len() > 1).then(|| STANDARD.encode(groups.as_flattened()))
     });
-    [text.to_owned(), escape_url(text), escape_json(text), escape_xml(text)]
-        .into_iter()
-        .chain(in_base64)
+    let escaped = [text.to_owned(), escape_url(text), escape_json(text), escape_xml(text)];
+    escaped.into_iter().chain(in_base64)
 }
 
 impl HttpGateway {
@@ -118,9 +117,8 @@ impl Provider for HttpGateway {
             let cause = "push devices are reached by `fcm` and `webPush`";
             return Err(Problem::invalid("reaches", cause));
         }
-        self.header_map().map(drop).ok_or_else(|| {
-            Problem::invalid("headers", "give names and values in ASCII, on one line")
-        })
+        let cause = "give names and values in ASCII, on one line";
+        self.header_map().map(drop).ok_or_else(|| Problem::invalid("headers", cause))
     }
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {

@@ -65,16 +65,14 @@ impl Provider for WebPush {
         if !Url::parse(&self.contact).is_ok_and(|url| ["mailto", "https"].contains(&url.scheme())) {
             return Err(Problem::invalid("contact", "give mailto:ADDRESS, or an https URL"));
         }
-        self.key().map(drop).map_err(|_| {
-            Problem::invalid("privateKey", "is not a P-256 key as PKCS #8 in base64url")
-        })
+        let cause = "is not a P-256 key as PKCS #8 in base64url";
+        self.key().map(drop).map_err(|_| Problem::invalid("privateKey", cause))
     }
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {
         let Some(PushTarget::WebPush { endpoint, p256dh, auth }) = &message.device else {
-            return Err(Failure::permanent(
-                "the device is an app, and this channel is for browsers",
-            ));
+            let cause = "the device is an app, and this channel is for browsers";
+            return Err(Failure::permanent(cause));
         };
         let endpoint = Url::parse(endpoint).map_err(Failure::permanent)?;
         let notice = &message.notice;

@@ -42,9 +42,8 @@ impl Provider for Webhook {
     const MEDIUM: Medium = Medium::Machine;
 
     fn check(&self) -> Reply<()> {
-        self.key()
-            .map(drop)
-            .ok_or_else(|| Problem::invalid("secret", "give whsec_ and 24 to 64 bytes in base64"))
+        let cause = "give whsec_ and 24 to 64 bytes in base64";
+        self.key().map(drop).ok_or_else(|| Problem::invalid("secret", cause))
     }
 
     async fn send(&self, outbound: &Outbound, message: &Outgoing<'_>) -> Result<(), Failure> {

@@ -98,6 +98,6 @@ impl Dispatcher {
         let due_at = self.now().plus_seconds(chained.delay_seconds);
         let key = timers::Key { workspace: event.owner_id, is_own: true, key: &id.to_string() };
         let next = event.followed_by(id.into(), due_at, Fact::WorkspaceEvent(custom));
-        timers::set_once(transaction, key, &next).await
+        timers::insert(transaction, key, &next, false).await
     }
 }

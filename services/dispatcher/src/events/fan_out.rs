@@ -4,7 +4,7 @@ use contracts::{ChannelId, Event};
 
 use super::reactions::{OneTimePart, Reaction};
 use crate::model::{
-    Action, ActionTerms, Budget, ChainedEvent, Medium, NewDelivery, Payload, Priority, Recipient,
+    Action, Budget, ChainedEvent, Medium, NewDelivery, Payload, Priority, Recipient,
 };
 use crate::text::{Notice, Templates};
 use crate::{Dispatcher, store};
@@ -26,12 +26,8 @@ impl Dispatcher {
         let text = Templates { custom: text, default: reaction.text };
         let is_urgent = matches!(reaction.budget, Budget::Critical | Budget::Reset);
         let default_priority = if is_urgent { Priority::Urgent } else { Priority::Normal };
-        let chained = |terms: &ActionTerms| {
-            Some(ChainedEvent {
-                event: terms.then.clone()?.0,
-                delay_seconds: terms.then_delay_seconds.unwrap_or(0),
-            })
-        };
+        let delay_seconds = terms.and_then(|terms| terms.then_delay_seconds).unwrap_or(0);
+        let chained = terms.and_then(|terms| terms.then.clone());
         NewDelivery {
             channel,
             priority: terms.and_then(|terms| terms.priority).unwrap_or(default_priority),
@@ -46,7 +42,7 @@ impl Dispatcher {
                 budget: reaction.budget,
                 action: action.map(|action| action.id),
                 medium: None,
-                then: terms.and_then(chained),
+                then: chained.map(|name| ChainedEvent { event: name.0, delay_seconds }),
                 traceparent: platform::trace::current(),
             },
         }

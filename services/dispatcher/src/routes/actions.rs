@@ -91,9 +91,8 @@ async fn save(
     }
     check_seconds("thenDelaySeconds", terms.then_delay_seconds, 0)?;
     let workspace_id = owner(member, &terms.event.0)?;
-    let channel = channels::find(dispatcher, member, terms.channel_id)
-        .await
-        .map_err(|problem| problem.at("channelId"))?;
+    let channel = channels::find(dispatcher, member, terms.channel_id).await;
+    let channel = channel.map_err(|problem| problem.at("channelId"))?;
     if workspace_id.is_none() && channel.workspace_id.is_some() {
         return Err(Problem::invalid("channelId", "users' events go through shared channels only"));
     }

@@ -17,12 +17,8 @@ pub async fn set(connection: &mut PgConnection, key: Key<'_>, event: &Event) -> 
     insert(connection, key, event, true).await
 }
 
-/// Sets a timer, unless there is one of the same key.
-pub async fn set_once(connection: &mut PgConnection, key: Key<'_>, event: &Event) -> Result<()> {
-    insert(connection, key, event, false).await
-}
-
-async fn insert(
+/// Sets a timer. If there is one of the same key, `replaces` says whether the new one takes its place.
+pub async fn insert(
     transaction: &mut PgConnection,
     key: Key<'_>,
     event: &Event,

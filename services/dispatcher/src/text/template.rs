@@ -83,10 +83,8 @@ pub fn check(source: &str) -> Result<(), String> {
             _ => {}
         }
     }
-    environment(str::to_owned)
-        .template_from_str(source)
-        .map(drop)
-        .map_err(|error| error.to_string())
+    let environment = environment(str::to_owned);
+    environment.template_from_str(source).map(drop).map_err(|error| error.to_string())
 }
 
 /// Renders a template. `escape` is applied to each inserted value, and not to the template's own text.

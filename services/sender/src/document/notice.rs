@@ -27,10 +27,8 @@ struct Reference {
     sha256: Option<String>,
 }
 
-impl From<Report> for Reference {
-    fn from(Report { id, kind, title, transmission_id, sha256, .. }: Report) -> Self {
-        Self { id, kind, title, transmission_id, sha256 }
-    }
+fn reference(Report { id, kind, title, transmission_id, sha256, .. }: Report) -> Reference {
+    Reference { id, kind, title, transmission_id, sha256 }
 }
 
 impl Notice {
@@ -42,10 +40,7 @@ impl Notice {
             (Standing::Superseded, Some(id)) => reports::by_id(pool, id).await?,
             _ => None,
         };
-        Ok(Self {
-            status: about.standing,
-            document: about.into(),
-            superseded_by: successor.map(Reference::from),
-        })
+        let superseded_by = successor.map(reference);
+        Ok(Self { status: about.standing, document: reference(about), superseded_by })
     }
 }

@@ -165,10 +165,8 @@ impl Writer {
         self.data.write_column(first, 0, out.iter().map(|band| &band.label))?;
         let shares = out.iter().map(|band| -100.0 * band.heat / diagram.heat_in);
         self.data.write_column(first, 1, shares)?;
-        let points: Vec<_> = out
-            .iter()
-            .map(|band| ChartPoint::new().set_format(&mut fill(colour_of(band))))
-            .collect();
+        let fills = out.iter().map(|band| fill(colour_of(band)));
+        let points = Vec::from_iter(fills.map(|mut fill| ChartPoint::new().set_format(&mut fill)));
         let mut drawing = Drawing::new(ChartType::Bar);
         drawing
             .add_series()
@@ -180,16 +178,11 @@ impl Writer {
         self.insert_chart(TITLE, drawing, last)
     }
 
-    fn insert_chart(
-        &mut self,
-        title: &str,
-        mut drawing: Drawing,
-        last_data_row: u32,
-    ) -> WriteResult {
+    fn insert_chart(&mut self, title: &str, mut drawing: Drawing, last_row: u32) -> WriteResult {
         drawing.set_width(800).set_height(20 * CHART_ROWS - 10).title().set_name(title);
         self.sheet.insert_chart(self.row, 0, &drawing)?;
         self.row += CHART_ROWS;
-        self.data_row = last_data_row + 2;
+        self.data_row = last_row + 2;
         Ok(())
     }
 }

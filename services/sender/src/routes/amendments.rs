@@ -19,9 +19,8 @@ fn check_in_force(report: &Report) -> Reply<()> {
     } else if !report.standing.is_in_force() {
         Err(Problem::conflict(format!("it is {} already", notation::api_name(report.standing))))
     } else if let Some(successor) = report.successor_id {
-        Err(Problem::conflict(format!(
-            "it is being reissued as {successor}; wait for that, or delete it"
-        )))
+        let cause = format!("it is being reissued as {successor}; wait for that, or delete it");
+        Err(Problem::conflict(cause))
     } else {
         Ok(())
     }

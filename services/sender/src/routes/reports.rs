@@ -189,9 +189,8 @@ pub async fn delete_report(
 ) -> Reply<StatusCode> {
     let (mut transaction, report) = lock(&sender, member, id).await?;
     if !report.kind.is_export() && (report.sha256.is_some() || report.kind == Kind::Status) {
-        return Err(Problem::conflict(
-            "a document is kept for good; a statement or a declaration can be withdrawn",
-        ));
+        let cause = "a document is kept for good; a statement or a declaration can be withdrawn";
+        return Err(Problem::conflict(cause));
     }
     store::delete(&mut transaction, id).await?;
     transaction.commit().await?;

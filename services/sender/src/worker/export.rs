@@ -9,7 +9,6 @@ use std::time::Duration;
 use anyhow::{Context, bail, ensure};
 use axum::body::Body;
 use axum::http::StatusCode;
-use contracts::WorkspaceId;
 use errors::Outage;
 use futures_util::StreamExt;
 use platform::files::sync_folder;
@@ -36,10 +35,6 @@ impl Exports {
     /// Returns an export's path. It holds the hash, so that two workers' files of one export stay apart.
     pub fn path(&self, report: &Report, sha256: &str) -> PathBuf {
         self.0.join(format!("{}/{sha256}-{}", report.workspace_id, report.file_name()))
-    }
-
-    pub async fn erase(&self, workspace: WorkspaceId) -> std::io::Result<()> {
-        ignore_not_found(fs::remove_dir_all(self.0.join(workspace.to_string())).await)
     }
 }
 

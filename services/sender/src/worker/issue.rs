@@ -69,13 +69,12 @@ impl Sender {
                 let reason = report.reason.clone();
                 self.revoke(&mut transaction, &replaced, Standing::Superseded, reason).await?;
             }
-            let facts = report.facts(report.requester_id, None);
-            let fact = match report.kind {
-                Kind::Statement => Some(Fact::StatementIssued(facts)),
-                Kind::Declaration => Some(Fact::DeclarationIssued(facts)),
-                _ => None,
-            };
-            if let Some(fact) = fact {
+            if report.kind.is_periodic() {
+                let facts = report.facts(report.requester_id, None);
+                let fact = match report.kind {
+                    Kind::Statement => Fact::StatementIssued(facts),
+                    _ => Fact::DeclarationIssued(facts),
+                };
                 self.announce(&mut transaction, report, fact).await?;
             }
         }

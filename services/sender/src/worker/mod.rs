@@ -43,6 +43,7 @@ pub fn start(sender: &Arc<Sender>, bus: &Bus) {
 }
 
 async fn erase(sender: Arc<Sender>, workspace: WorkspaceId) -> anyhow::Result<()> {
-    sender.exports.erase(workspace).await?;
+    let exports = sender.exports.0.join(workspace.to_string());
+    export::ignore_not_found(tokio::fs::remove_dir_all(exports).await)?;
     store::erase(sender.pool(), workspace).await
 }

@@ -49,24 +49,19 @@ fn printable(cause: String) -> String {
 
 impl Sender {
     pub async fn record_outcome(&self, report: &Report, outcome: Outcome) -> anyhow::Result<()> {
-        let pool = self.pool();
-        let now = self.now();
         let failures = report.waits.unsigned_abs() + 1;
-        let later = now.plus(RETRIES.wait_after(failures));
-        match outcome {
-            Outcome::Recorded => Ok(()),
+        let later = self.now().plus(RETRIES.wait_after(failures));
+        let (cause, until) = match outcome {
+            Outcome::Recorded => return Ok(()),
+            Outcome::End(status, cause) => return self.end(report, status, cause).await,
             Outcome::Retry { cause, .. } if RETRIES.gives_up_after(failures) => {
                 let cause = format!("gave up after {} tries: {cause}", RETRIES.max_retries);
-                self.end(report, Status::Failed, Some(printable(cause))).await
+                return self.end(report, Status::Failed, Some(cause)).await;
             }
-            Outcome::Retry { cause, until } => {
-                Ok(steps::postpone(pool, report, Some(printable(cause)), later.max(until)).await?)
-            }
-            Outcome::Poll { cause, until } => {
-                Ok(steps::postpone(pool, report, cause.map(printable), later.max(until)).await?)
-            }
-            Outcome::End(status, cause) => self.end(report, status, cause.map(printable)).await,
-        }
+            Outcome::Retry { cause, until } => (Some(cause), until),
+            Outcome::Poll { cause, until } => (cause, until),
+        };
+        Ok(steps::postpone(self.pool(), report, cause.map(printable), later.max(until)).await?)
     }
 
     /// Returns who ordered the report, unless they are blocked or have left and must not hear of it.
@@ -82,6 +77,7 @@ impl Sender {
         status: Status,
         cause: Option<String>,
     ) -> anyhow::Result<()> {
+        let cause = cause.map(printable);
         let fact = match status {
             Status::Rejected => Some(Fact::ReportRejected as fn(_) -> _),
             Status::Failed => Some(Fact::ReportFailed as _),

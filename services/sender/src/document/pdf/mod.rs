@@ -107,11 +107,8 @@ impl Pages {
     }
 
     fn table(&mut self, table: &Table) {
-        let rows: Vec<(bool, Vec<_>)> = table
-            .rows
-            .iter()
-            .map(|(is_total, row)| (*is_total, row.iter().map(Cell::printed).collect()))
-            .collect();
+        let print = |row: &[Cell]| Vec::from_iter(row.iter().map(Cell::printed));
+        let rows = Vec::from_iter(table.rows.iter().map(|(is_total, row)| (*is_total, print(row))));
         let columns = columns(table, &rows);
         let head = |pages: &mut Self| {
             pages.row(&columns, &table.head, BODY.coloured(MUTED_COLOUR));
