@@ -70,7 +70,7 @@ impl Dispatcher {
 type AppState = axum::extract::State<Arc<Dispatcher>>;
 
 pub fn openapi() -> OpenApi {
-    routes::openapi::loosen_channel_settings(routes::all().into_openapi())
+    routes::loosen_channel_settings(routes::all().into_openapi())
 }
 
 pub fn start(
@@ -103,7 +103,7 @@ pub fn start(
         EVENTS,
         consumer::EventConsumer(dispatcher.clone()),
     );
-    delivery::worker::start(&dispatcher);
+    delivery::start(&dispatcher);
     timers::start(&dispatcher);
     runtime.expire("the expiry of the delivery log", |pool, now| {
         store::events::expire(pool, now.minus_seconds(LOG_KEPT_SECONDS))

@@ -1,7 +1,6 @@
 //! An alert rule as the API takes and shows it, and the checks of its terms.
 
 mod condition;
-mod sample;
 mod sensors;
 
 use contracts::{DeviceId, GroupId, RuleId, Severity, Timestamp, UserId, WorkspaceId};
@@ -13,8 +12,7 @@ use sqlx::types::Json;
 use thermo::Status;
 use utoipa::ToSchema;
 
-pub use self::condition::Condition;
-pub use self::sample::{Sample, Verdict};
+pub use self::condition::{Condition, Sample, Verdict};
 use self::sensors::SensorSelection;
 pub use self::sensors::Sensors;
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use thermo::{Input, InputSet, Status};
 use utoipa::ToSchema;
 
-use super::sample::{Sample, Verdict};
+use super::{Sample, Verdict};
 use crate::alert::Finding;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]

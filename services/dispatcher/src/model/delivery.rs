@@ -6,7 +6,7 @@ use contracts::{
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::medium::Medium;
+use super::Medium;
 use crate::text::Notice;
 
 /// A delivery's priority. Within a channel, the higher goes first.

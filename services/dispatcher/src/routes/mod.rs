@@ -6,12 +6,13 @@ mod deliveries;
 mod event_types;
 mod events;
 mod follows;
-pub mod openapi;
 mod queues;
 mod settings;
 
 use std::sync::Arc;
 
+use utoipa::openapi::schema::AnyOf;
+use utoipa::openapi::{OpenApi, RefOr, Schema};
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
@@ -44,4 +45,25 @@ pub fn all() -> OpenApiRouter<Arc<Dispatcher>> {
         .routes(routes!(queues::list_parked))
         .routes(routes!(queues::replay_parked))
         .routes(routes!(queues::discard_parked))
+}
+
+/// Lets the schema `ChannelSettings` have further fields and match several kinds. As derived, no channel
+/// fits it: settings share their object with the channel's own fields, and some kinds have the same ones.
+pub fn loosen_channel_settings(mut document: OpenApi) -> OpenApi {
+    let schemas = &mut document.components.get_or_insert_default().schemas;
+    let Some(RefOr::T(Schema::OneOf(settings))) = schemas.get("ChannelSettings").cloned() else {
+        return document;
+    };
+    for kind in &settings.items {
+        if let RefOr::Ref(kind) = kind
+            && let Some(name) = kind.ref_location.rsplit('/').next()
+            && let Some(RefOr::T(Schema::Object(fields))) = schemas.get_mut(name)
+        {
+            fields.additional_properties = None;
+        }
+    }
+    let any =
+        AnyOf { items: settings.items, description: settings.description, ..AnyOf::default() };
+    schemas.insert("ChannelSettings".into(), Schema::AnyOf(any).into());
+    document
 }

@@ -7,7 +7,7 @@ use notation::{api_name, input_labels, type_label};
 use serde::Serialize;
 use thermo::{CalculationType, Method, ParameterMap, Status};
 
-use super::heading::Heading;
+use super::Heading;
 use super::layout::{Layout, Part, Style, share_row};
 use super::period::{Period, TONS, tons};
 use super::totals::Totals;

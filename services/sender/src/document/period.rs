@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde_json::Value;
 use thermo::Status;
 
-use super::heading::Heading;
+use super::Heading;
 use super::layout::{Cell, Layout, Part, Style, share_row};
 use super::totals::{Purchase, Totals};
 use crate::report::{GROUP_IS_GONE, Report, hours_of, key_figures};

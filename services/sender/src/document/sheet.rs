@@ -6,7 +6,7 @@ use domain::Run;
 use notation::{Bands, Zone, api_name, input_labels, lines, method_in_words, type_label};
 use serde::Serialize;
 
-use super::heading::Heading;
+use super::Heading;
 use super::layout::{Layout, Part, Style, share_row};
 use crate::Sender;
 use crate::report::Report;

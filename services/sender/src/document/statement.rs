@@ -8,7 +8,7 @@ use jiff::{ToSpan, Unit};
 use notation::{Bands, Zone};
 use serde::Serialize;
 
-use super::heading::Heading;
+use super::Heading;
 use super::layout::{BOUGHT, Cell, Chart, LOST, Layout, Part, REST, Series, Style, USEFUL};
 use super::period::{Period, TONS, outflows, tons};
 use super::totals::Totals;

@@ -1,7 +1,6 @@
 //! The HTTP routes of the reports service.
 
 mod amendments;
-mod checks;
 mod content;
 mod destinations;
 mod reports;

@@ -3,13 +3,14 @@
 use axum::Json;
 use axum::http::StatusCode;
 use contracts::{DestinationId, GroupId, Member, ReportId, RunId, Timestamp};
+use domain::Group;
 use errors::{Problem, Reply};
 use platform::http::{Body, Engineer, Name, Page, Paging, Path, Query, Viewer, check_misplaced};
 use serde::Deserialize;
 use sqlx::PgTransaction;
 use utoipa::ToSchema;
 
-use super::checks::{check_destination, check_format, find_group};
+use super::destinations;
 use crate::document::sheet::unit_and_zone;
 use crate::report::{Format, Kind, Order, Report};
 use crate::store::reports::{self as store, ReportFilter};
@@ -76,6 +77,31 @@ impl ReportRequest {
             Ok((from, to))
         }
     }
+}
+
+pub fn check_format(kind: Kind, asked: Option<Format>) -> Reply<Format> {
+    let formats = kind.formats();
+    let format = asked.unwrap_or(formats[0]);
+    if !formats.contains(&format) {
+        let names: Vec<_> = formats.iter().map(notation::api_name).collect();
+        return Err(Problem::invalid("format", format!("give one of {}", names.join(", "))));
+    }
+    Ok(format)
+}
+
+pub async fn find_group(sender: &Sender, member: Member, id: GroupId) -> Reply<Group> {
+    let group = sender.peers.ingest.group(member, id).await?;
+    group.ok_or_else(|| Problem::not_found("group").at("groupId"))
+}
+
+pub async fn check_destination(
+    sender: &Sender,
+    member: Member,
+    id: Option<DestinationId>,
+) -> Reply<()> {
+    let Some(id) = id else { return Ok(()) };
+    let destination = destinations::find(sender, member, id).await;
+    destination.map(drop).map_err(|problem| problem.at("destinationId"))
 }
 
 async fn order_for_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order> {

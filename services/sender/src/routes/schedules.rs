@@ -13,7 +13,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 use uuid::Uuid;
 
-use super::checks::{check_destination, check_format, find_group};
+use super::reports::{check_destination, check_format, find_group};
 use crate::report::{Format, Kind};
 use crate::store::schedules::{self as store, Schedule};
 use crate::worker::monthly::{first_day, month_of};
