@@ -44,7 +44,7 @@ struct Sender {
     exports: Exports,
 }
 
-type Service = axum::extract::State<Arc<Sender>>;
+type AppState = axum::extract::State<Arc<Sender>>;
 
 impl Sender {
     fn pool(&self) -> &sqlx::PgPool {

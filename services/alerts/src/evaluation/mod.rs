@@ -10,7 +10,7 @@ pub use self::breach::Transition;
 use self::state::Durations;
 pub use self::state::RuleState;
 use crate::alert::Finding;
-use crate::rule::{Condition, Sample, Sensors, Verdict};
+use crate::rule::{Condition, RunView, Sensors, Verdict};
 
 /// Advances a rule's state by one run, and returns the alerts to raise or resolve.
 /// `run` is one of `live`, and `body` is its unpacked body.
@@ -28,9 +28,9 @@ pub fn evaluate(
     if let Some(window) = &mut window {
         window.add(run.timestamp, body, live.max_age_seconds);
     }
-    let sample = Sample { run: body, constants: &live.constants, window: window.as_ref() };
+    let view = RunView { run: body, constants: &live.constants, window: window.as_ref() };
     let was_overtaken = state.was_overtaken(run);
-    let evaluation = Evaluation { state, run, sample, durations };
+    let evaluation = Evaluation { state, run, view, durations };
     let transitions = match (condition, was_overtaken) {
         (Condition::Sensors(sensors), false) => evaluation.sensors_in_order(*sensors),
         (Condition::Sensors(sensors), true) => evaluation.sensors_overtaken(*sensors),
@@ -45,13 +45,13 @@ pub fn evaluate(
 struct Evaluation<'a> {
     state: &'a mut RuleState,
     run: &'a LiveRun,
-    sample: Sample<'a>,
+    view: RunView<'a>,
     durations: Durations,
 }
 
 impl Evaluation<'_> {
     fn run_in_order(self, condition: &Condition) -> Option<(Transition, Finding)> {
-        let verdict = condition.judge(self.sample);
+        let verdict = condition.judge(self.view);
         // A run without the figure is not admitted, or it would shut out earlier ones that have it.
         if verdict == Verdict::Unknown {
             self.state.idle = false;
@@ -60,44 +60,44 @@ impl Evaluation<'_> {
         if !self.state.admit(self.run) {
             return None;
         }
-        self.state.idle = self.sample.is_at_rest();
+        self.state.idle = self.view.is_at_rest();
         let transition = self.state.advance(verdict, self.durations)?;
-        Some((transition, condition.finding(self.sample, transition != Transition::Resolve)))
+        Some((transition, condition.finding(self.view, transition != Transition::Resolve)))
     }
 
     fn run_overtaken(self, condition: &Condition) -> Vec<(Transition, Finding)> {
-        let verdict = condition.judge(self.sample);
+        let verdict = condition.judge(self.view);
         if verdict == Verdict::Unknown {
             return Vec::new();
         }
         let transitions = self.state.insert_overtaken(self.run, None, verdict, self.durations);
-        let finding = || condition.finding(self.sample, verdict != Verdict::Clear);
+        let finding = || condition.finding(self.view, verdict != Verdict::Clear);
         transitions.into_iter().map(|each| describe_overtaken(each, verdict, finding())).collect()
     }
 
     fn sensors_in_order(self, sensors: Sensors) -> Vec<(Transition, Finding)> {
-        let Self { state, run, sample, durations } = self;
+        let Self { state, run, view, durations } = self;
         if !state.admit(run) {
             return Vec::new();
         }
-        state.idle = sample.is_at_rest();
+        state.idle = view.is_at_rest();
         let at_fault = state.sensors.keys().filter_map(|name| Input::named(name).ok()).collect();
         let judge = |input: Input| {
-            let check = sensors.check(sample, input);
+            let check = sensors.check(view, input);
             let last_fault = state.sensors.get(input.name());
             let verdict = check.verdict(last_fault.is_some_and(|fault| fault.needs_fire));
             let needs_fire = check.fault.is_some_and(SensorFault::needs_fire);
             let transition = state.advance_sensor(input.name(), verdict, needs_fire, durations)?;
             Some((transition, check.finding()))
         };
-        sensors.inputs_to_check(sample, at_fault).iter().filter_map(judge).collect()
+        sensors.inputs_to_check(view, at_fault).iter().filter_map(judge).collect()
     }
 
     fn sensors_overtaken(self, sensors: Sensors) -> Vec<(Transition, Finding)> {
-        let Self { state, run, sample, durations } = self;
+        let Self { state, run, view, durations } = self;
         let mut found = Vec::new();
-        for input in sensors.inputs_to_check(sample, InputSet::default()).iter() {
-            let check = sensors.check(sample, input);
+        for input in sensors.inputs_to_check(view, InputSet::default()).iter() {
+            let check = sensors.check(view, input);
             let verdict = check.verdict(false);
             for transition in state.insert_overtaken(run, Some(input.name()), verdict, durations) {
                 found.push(describe_overtaken(transition, verdict, check.finding()));

@@ -67,10 +67,10 @@ impl RuleState {
         let LiveRun { timestamp: at, received_at, .. } = *run;
         let is_ahead = run.is_dated_ahead();
         if at < self.at {
-            let is_the_present = self.at > received_at
+            let is_more_current = self.at > received_at
                 && received_at > self.received_at.max(self.leads_until)
                 && at >= self.punctual_at;
-            if !is_the_present {
+            if !is_more_current {
                 return false;
             }
             self.went_back = true;
@@ -254,7 +254,7 @@ mod tests {
     }
 
     #[test]
-    fn a_run_dated_ahead_does_not_blind_the_rule() {
+    fn a_run_dated_ahead_does_not_block_later_punctual_runs() {
         let runs = [(0, 0, Clear), (300, 1, Clear), (2, 2, Breach), (3, 3, Breach)];
         assert_eq!(transitions(0, &runs), "+2");
         assert_eq!(transitions(0, &[runs, runs].concat()), "+2");
@@ -294,7 +294,7 @@ mod tests {
     }
 
     #[test]
-    fn of_two_clocks_the_leading_one_is_followed_while_it_sends() {
+    fn the_device_with_the_faster_clock_is_followed_while_it_sends() {
         // The device that measures is a minute ahead, so the other's runs have its old values.
         let both = |second: i64| {
             let verdict =

@@ -21,18 +21,18 @@ impl Condition {
     }
 
     /// Judges a whole run. A unit at rest can end an alert, and never starts one.
-    pub fn judge(&self, sample: Sample) -> Verdict {
-        let status = sample.run.balance.status;
+    pub fn judge(&self, view: RunView) -> Verdict {
+        let status = view.run.balance.status;
         match self {
-            Self::Threshold { metric, sign, limit, clear_at } => match sample.value(*metric) {
+            Self::Threshold { metric, sign, limit, clear_at } => match view.value(*metric) {
                 Some(value) if sign * value <= sign * clear_at => Verdict::Clear,
-                _ if sample.is_at_rest() => Verdict::Between,
+                _ if view.is_at_rest() => Verdict::Between,
                 Some(value) if sign * value > sign * limit => Verdict::Breach,
                 Some(_) => Verdict::Between,
                 None => Verdict::Unknown,
             },
             Self::Statuses(statuses) if statuses.contains(&status) => Verdict::Breach,
-            Self::Statuses(_) if sample.is_between_firings() => Verdict::Unknown,
+            Self::Statuses(_) if view.is_burner_paused() => Verdict::Unknown,
             Self::Statuses(_) if matches!(status, Status::Ok | Status::Idle) => Verdict::Clear,
             Self::Statuses(_) => Verdict::Between,
             Self::Sensors(_) | Self::Silence => Verdict::Unknown,
@@ -40,12 +40,12 @@ impl Condition {
     }
 
     /// Describes the run that raised an alert or resolved it.
-    pub fn finding(&self, sample: Sample, is_raised: bool) -> Finding {
+    pub fn finding(&self, view: RunView, is_raised: bool) -> Finding {
         if let Self::Threshold { metric, sign, limit, .. } = self
-            && let Some(value) = sample.value(*metric)
+            && let Some(value) = view.value(*metric)
         {
             let mut label = metric.label();
-            if sample.window_for(*metric).is_some() && !matches!(metric, Metric::WindowEfficiency) {
+            if view.window_for(*metric).is_some() && !matches!(metric, Metric::WindowEfficiency) {
                 label += " over the last hour";
             }
             let now = metric.with_unit(value);
@@ -56,7 +56,7 @@ impl Condition {
             };
             return Finding { value: Some(value), summary, ..Finding::default() };
         }
-        let report = sample.run.balance.report();
+        let report = view.run.balance.report();
         let summary = match report.status {
             Status::Incomplete if report.missing.is_empty() => {
                 format!("Runs are incomplete: {}", report.warnings.join("; "))
@@ -74,7 +74,7 @@ impl Condition {
 
 /// A run with its configuration's constants.
 #[derive(Clone, Copy)]
-pub struct Sample<'a> {
+pub struct RunView<'a> {
     pub run: &'a RunBody,
     pub constants: &'a [(Input, f64)],
     /// The last hour up to this run, if the rule's metric needs it.
@@ -92,14 +92,14 @@ pub enum Verdict {
     Unknown,
 }
 
-impl<'a> Sample<'a> {
+impl<'a> RunView<'a> {
     /// Whether the burner is off between two firings, while the load goes on.
-    pub fn is_between_firings(self) -> bool {
+    pub fn is_burner_paused(self) -> bool {
         self.run.balance.status == Status::Idle && self.run.balance.draws_on_stored_heat()
     }
 
     pub fn is_at_rest(self) -> bool {
-        self.run.balance.status == Status::Idle && !self.is_between_firings()
+        self.run.balance.status == Status::Idle && !self.is_burner_paused()
     }
 
     /// The window, if `metric` is to be taken over it and not from the run.
@@ -112,7 +112,7 @@ impl<'a> Sample<'a> {
     pub fn value(self, metric: Metric) -> Option<f64> {
         match self.window_for(metric) {
             Some(window) => metric.at_efficiency(self.run, window.efficiency()?),
-            None if self.is_between_firings() => None,
+            None if self.is_burner_paused() => None,
             None => metric.of(self.run, self.constants),
         }
     }

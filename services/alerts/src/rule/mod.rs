@@ -12,7 +12,7 @@ use sqlx::types::Json;
 use thermo::Status;
 use utoipa::ToSchema;
 
-pub use self::condition::{Condition, Sample, Verdict};
+pub use self::condition::{Condition, RunView, Verdict};
 use self::sensors::SensorSelection;
 pub use self::sensors::Sensors;
 
@@ -151,8 +151,8 @@ impl RuleTerms {
     }
 
     pub fn hold_seconds(&self) -> i32 {
-        let is_on_data = self.statuses.is_some() || self.sensors.is_some();
-        self.for_seconds.unwrap_or(if is_on_data { DEFAULT_DATA_HOLD_SECONDS } else { 0 })
+        let is_on_data_quality = self.statuses.is_some() || self.sensors.is_some();
+        self.for_seconds.unwrap_or(if is_on_data_quality { DEFAULT_DATA_HOLD_SECONDS } else { 0 })
     }
 
     /// Whether an alert that fired under these terms means the same under `other`.

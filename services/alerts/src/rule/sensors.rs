@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use thermo::{Input, InputSet, Status};
 use utoipa::ToSchema;
 
-use super::{Sample, Verdict};
+use super::{RunView, Verdict};
 use crate::alert::Finding;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, ToSchema)]
@@ -59,16 +59,16 @@ pub struct SensorCheck {
 
 impl Sensors {
     /// The inputs whose state the run may change. `at_fault` are those that were at fault before it.
-    pub fn inputs_to_check(self, sample: Sample, at_fault: InputSet) -> InputSet {
+    pub fn inputs_to_check(self, view: RunView, at_fault: InputSet) -> InputSet {
         match self {
-            Self::All => sample.run.inputs_with_warnings() | at_fault,
+            Self::All => view.run.inputs_with_warnings() | at_fault,
             Self::Named(inputs) => inputs,
         }
     }
 
-    pub fn check(self, sample: Sample, input: Input) -> SensorCheck {
-        let run = sample.run;
-        let is_constant = sample.constants.iter().any(|(constant, _)| *constant == input);
+    pub fn check(self, view: RunView, input: Input) -> SensorCheck {
+        let run = view.run;
+        let is_constant = view.constants.iter().any(|(constant, _)| *constant == input);
         let input_fault =
             run.fault_of(input, matches!(self, Self::Named(_))).filter(|_| !is_constant);
         let left_out =
@@ -84,14 +84,14 @@ impl Sensors {
 }
 
 impl SensorCheck {
-    /// Judges the input. An idle run starts no alert. Nor does it end one if `needed_fire`,
+    /// Judges the input. An idle run starts no alert. Nor does it end one if `fault_needs_burner`,
     /// which says that the fault shows only while the unit fires.
-    pub fn verdict(&self, needed_fire: bool) -> Verdict {
+    pub fn verdict(&self, fault_needs_burner: bool) -> Verdict {
         match self.fault.map(SensorFault::state) {
             Some(SensorState::Excluded) => Verdict::Clear,
             Some(_) if self.is_idle => Verdict::Unknown,
             Some(_) => Verdict::Breach,
-            None if self.is_idle && needed_fire => Verdict::Unknown,
+            None if self.is_idle && fault_needs_burner => Verdict::Unknown,
             None => Verdict::Clear,
         }
     }

@@ -10,7 +10,7 @@ pub async fn announce_due(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextD
     let now = alerts.now();
     let mut transaction = alerts.pool().begin().await?;
     let follow_ups = store::alerts::take_follow_ups(&mut transaction, now).await?;
-    let has_found = !follow_ups.is_empty();
+    let took_any = !follow_ups.is_empty();
     for due in follow_ups {
         let fact = match (due.is_unmuted, due.is_escalated) {
             (true, _) => Fact::AlertRaised,
@@ -26,5 +26,5 @@ pub async fn announce_due(alerts: Arc<Alerts>) -> anyhow::Result<platform::NextD
     let next_due = store::alerts::next_follow_up(&mut transaction, now).await?;
     transaction.commit().await?;
     // One round takes a limited number, so more may be due.
-    Ok(if has_found { Some(now) } else { next_due })
+    Ok(if took_any { Some(now) } else { next_due })
 }

@@ -51,8 +51,8 @@ pub async fn copy_groups(alerts: &Alerts) -> anyhow::Result<i64> {
         };
         alerts.resolve(&mut transaction, resolution).await?;
         store::groups::apply(&mut transaction, &changes).await?;
-        let joined: Vec<_> = changes.devices.iter().map(|device| device.group).collect();
-        store::silences::start_tracking(&mut transaction, &joined, alerts.now()).await?;
+        let changed_groups: Vec<_> = changes.devices.iter().map(|device| device.group).collect();
+        store::silences::start_tracking(&mut transaction, &changed_groups, alerts.now()).await?;
         transaction.commit().await?;
     }
 }

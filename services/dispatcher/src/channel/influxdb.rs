@@ -21,7 +21,7 @@ pub struct InfluxDb {
 }
 
 /// Escapes a tag. Line protocol cannot end one with a backslash, and readers disagree on one inside it.
-fn tag(text: &str) -> String {
+fn escape_tag(text: &str) -> String {
     on_one_line(text).replace('\\', "/").replace(',', "\\,").replace('=', "\\=").replace(' ', "\\ ")
 }
 
@@ -29,11 +29,11 @@ fn tag(text: &str) -> String {
 fn line(message: &Outgoing) -> String {
     let event = message.event;
     let data = notice::data(event);
-    let mut line = format!("heatbalance_event,type={}", tag(event.name()));
+    let mut line = format!("heatbalance_event,type={}", escape_tag(event.name()));
     if let Some(alert) = event.fact.alert() {
         let severity = data["severity"].as_str().unwrap_or_default();
-        let group = tag(&alert.group_name);
-        let rule = tag(&alert.rule_name);
+        let group = escape_tag(&alert.group_name);
+        let rule = escape_tag(&alert.rule_name);
         line += &format!(",group={group},rule={rule},severity={severity}");
     }
     let text = shortened(&on_one_line(&message.notice.text), MAX_TEXT_BYTES)

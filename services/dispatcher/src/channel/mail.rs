@@ -11,7 +11,7 @@ use crate::text::Notice;
 
 #[derive(Template)]
 #[template(path = "mail.html")]
-struct Page<'a> {
+struct HtmlBody<'a> {
     notice: &'a Notice,
 }
 
@@ -42,7 +42,7 @@ impl Mail {
             from,
             to: mailbox(&message.address).map_err(Failure::permanent)?,
             text: notice.followed_by_link(&format!("{}\n", notice.text)),
-            html: Page { notice }.render().map_err(Failure::permanent)?,
+            html: HtmlBody { notice }.render().map_err(Failure::permanent)?,
         })
     }
 }

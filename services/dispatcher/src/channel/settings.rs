@@ -100,15 +100,15 @@ kinds! {
 }
 
 /// The settings that say where the secrets go. A body could put one in the text that is sent on.
-const DESTINATION: [&str; 6] = ["url", "baseUrl", "host", "port", "security", "body"];
+const DESTINATION_FIELDS: [&str; 6] = ["url", "baseUrl", "host", "port", "security", "body"];
 
-fn strings_in(value: &Value) -> Vec<String> {
+fn secret_parts(value: &Value) -> Vec<String> {
     match value {
         Value::String(text) => {
             let last_word = text.rsplit([' ', '/']).next().unwrap_or(text);
             vec![text.clone(), last_word.to_owned()]
         }
-        Value::Object(fields) => fields.values().flat_map(strings_in).collect(),
+        Value::Object(fields) => fields.values().flat_map(secret_parts).collect(),
         _ => Vec::new(),
     }
 }
@@ -135,7 +135,7 @@ impl Settings {
         }
         let settings = Self::parse(kind, &serde_json::to_vec(&fields)?)?;
         let new = settings.fields();
-        let has_moved = DESTINATION.iter().any(|name| old.get(*name) != new.get(*name));
+        let has_moved = DESTINATION_FIELDS.iter().any(|name| old.get(*name) != new.get(*name));
         if let Some(name) = kept.filter(|_| are_sent && has_moved) {
             let cause = "give it again, since the destination has changed";
             return Err(Problem::invalid(name, cause));
@@ -162,7 +162,7 @@ impl Settings {
     pub fn secrets(&self) -> Vec<String> {
         let fields = self.fields();
         let secrets = self.kind().secrets().0.iter().filter_map(|name| fields.get(*name));
-        secrets.flat_map(strings_in).filter(|secret| secret.len() >= 6).collect()
+        secrets.flat_map(secret_parts).filter(|secret| secret.len() >= 6).collect()
     }
 
     /// The key with which a browser subscribes to a Web Push channel.

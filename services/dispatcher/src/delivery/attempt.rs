@@ -25,8 +25,8 @@ const DEADLINE: Duration = Duration::from_secs(10);
 pub const LEASE_SECONDS: i32 = 20;
 const MAX_ERROR_BYTES: usize = 600;
 
-fn stopped(status: Status, cause: &str) -> Outcome {
-    Outcome::Stopped(status, cause.to_owned())
+fn not_sent(status: Status, cause: &str) -> Outcome {
+    Outcome::NotSent(status, cause.to_owned())
 }
 
 pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
@@ -40,9 +40,9 @@ pub async fn run(dispatcher: Arc<Dispatcher>, claimed: Claimed) {
             return tracing::debug!(error = format!("{error:#}"), "an outage delays a delivery");
         }
         Err(error) if errors::is_time_out(&error) => {
-            Outcome::Sent(Medium::Machine, Err(Failure::transient(error.to_string())))
+            Outcome::Attempted(Medium::Machine, Err(Failure::transient(error.to_string())))
         }
-        Err(error) => Outcome::Stopped(Status::Failed, format!("{error:#}")),
+        Err(error) => Outcome::NotSent(Status::Failed, format!("{error:#}")),
     };
     // An outcome that is lost means a second message, so this waits for the database.
     let mut failures = 0;
@@ -62,17 +62,17 @@ impl Dispatcher {
     async fn try_to_send(&self, claimed: &Claimed) -> anyhow::Result<Outcome> {
         let Claimed { event, payload, .. } = claimed;
         if claimed.status == Status::Waiting && retry::is_too_old(claimed.created_at, self.now()) {
-            return Ok(stopped(Status::Failed, "it has waited for a day"));
+            return Ok(not_sent(Status::Failed, "it has waited for a day"));
         }
         ensure!(self.workspaces.is_loaded(), Outage("accounts"));
         if event.owner_id.is_some_and(|id| self.workspaces.read().closed.contains(&id)) {
-            return Ok(stopped(Status::Held, "the workspace is suspended or deleted"));
+            return Ok(not_sent(Status::Held, "the workspace is suspended or deleted"));
         }
         let channel = store::channels::by_id(self.pool(), claimed.channel).await?;
         let channel = channel.context("the channel was deleted")?;
         let medium = channel.medium;
         if !channel.enabled {
-            return Ok(stopped(Status::Held, "the channel is disabled"));
+            return Ok(not_sent(Status::Held, "the channel is disabled"));
         }
         let provider = Settings::decrypt(&self.runtime.keys, &channel)
             .context("cannot read the channel's settings")?;
@@ -95,21 +95,21 @@ impl Dispatcher {
         if let Some(id) = one_time_message
             && !self.add_one_time_message(id, &mut message).await?
         {
-            return Ok(stopped(Status::Skipped, "it was used or withdrawn, or has expired"));
+            return Ok(not_sent(Status::Skipped, "it was used or withdrawn, or has expired"));
         }
         if let Some(report) = event.fact.document().filter(|_| medium == Medium::Mail) {
             message.attachment = self.peers.sender.attachment(report.report_id).await?;
             if message.attachment.is_none() {
-                return Ok(stopped(Status::Skipped, "the report was withdrawn or superseded"));
+                return Ok(not_sent(Status::Skipped, "the report was withdrawn or superseded"));
             }
         }
         match &payload.recipient {
             Recipient::Channel | Recipient::OneTimeMessage(_) => {}
-            Recipient::Nobody(cause) => return Ok(stopped(Status::Skipped, cause)),
+            Recipient::Nobody(cause) => return Ok(not_sent(Status::Skipped, cause)),
             Recipient::Address(address) => message.address = address.clone(),
             Recipient::Support => {
                 let Some(address) = &settings.support_address else {
-                    return Ok(stopped(Status::Held, "the operator has set no support address"));
+                    return Ok(not_sent(Status::Held, "the operator has set no support address"));
                 };
                 message.address = address.clone();
             }
@@ -117,7 +117,7 @@ impl Dispatcher {
                 message.address = user.to_string();
                 let contact = self.peers.accounts.contact(*user).await?;
                 if let Err(cause) = fill_in_address(contact, claimed, medium, &mut message) {
-                    return Ok(stopped(Status::Skipped, cause));
+                    return Ok(not_sent(Status::Skipped, cause));
                 }
             }
         }
@@ -128,7 +128,7 @@ impl Dispatcher {
         };
         let limit = self.count_against_limits(claimed, medium, &destination, &settings).await?;
         if let Some(limit) = limit {
-            return Ok(Outcome::Stopped(Status::Held, limit));
+            return Ok(Outcome::NotSent(Status::Held, limit));
         }
 
         // The lookups above may have outlasted the lease, and the call must fit into it.
@@ -149,7 +149,7 @@ impl Dispatcher {
             }
             Failure { cause: shortened(&on_one_line(&failure.cause), MAX_ERROR_BYTES), ..failure }
         });
-        Ok(Outcome::Sent(medium, sent))
+        Ok(Outcome::Attempted(medium, sent))
     }
 
     /// Adds a one-time message's address, link and code. Returns false if it is no longer to be sent.

@@ -9,7 +9,7 @@ use crate::store::queue::Claimed;
 use crate::store::settings::DispatchSettings;
 use crate::{Dispatcher, store};
 
-const STORM_SECONDS: i32 = 600;
+const STORM_WINDOW_SECONDS: i32 = 600;
 
 fn next_month(now: Timestamp) -> anyhow::Result<Timestamp> {
     let today = jiff::Timestamp::from_microsecond(now.0)?.to_zoned_datetime(TimeZone::UTC).date();
@@ -37,7 +37,7 @@ impl Dispatcher {
         let mut transaction = self.pool().begin().await?;
         if !claimed.replayed {
             let key = format!("storm {quota_key} {}", address.to_lowercase());
-            let window = now..now.plus_seconds(STORM_SECONDS);
+            let window = now..now.plus_seconds(STORM_WINDOW_SECONDS);
             if self.quotas.take(&mut *transaction, &key, storm_limit, window).await?.is_err() {
                 return Ok(Some(format!(
                     "the storm limit: this recipient has had {storm_limit} messages within 10 minutes"

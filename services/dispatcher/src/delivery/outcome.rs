@@ -12,9 +12,9 @@ use crate::store::{self, timers};
 use crate::text::notice;
 
 pub enum Outcome {
-    Sent(Medium, Result<(), Failure>),
+    Attempted(Medium, Result<(), Failure>),
     /// The delivery was not sent, and no attempt is counted.
-    Stopped(Status, String),
+    NotSent(Status, String),
     /// The lease had ended, and another worker has claimed the delivery.
     TakenOver,
 }
@@ -27,18 +27,18 @@ impl Dispatcher {
         began: contracts::Timestamp,
     ) -> anyhow::Result<()> {
         let now = self.now();
-        let attempts = claimed.attempts + i32::from(matches!(outcome, Outcome::Sent(..)));
+        let attempts = claimed.attempts + i32::from(matches!(outcome, Outcome::Attempted(..)));
         let mut transaction = self.pool().begin().await?;
         let ((status, due_at), error) = match outcome {
             Outcome::TakenOver => return Ok(()),
-            Outcome::Stopped(status, cause) => ((*status, None), Some(cause)),
-            Outcome::Sent(_, Ok(())) => {
+            Outcome::NotSent(status, cause) => ((*status, None), Some(cause)),
+            Outcome::Attempted(_, Ok(())) => {
                 if let Some(chained) = &claimed.payload.then {
                     self.emit_chained_event(&mut transaction, claimed, chained).await?;
                 }
                 ((Status::Delivered, None), None)
             }
-            Outcome::Sent(medium, Err(Failure { kind, cause })) => {
+            Outcome::Attempted(medium, Err(Failure { kind, cause })) => {
                 let next = match (*kind, claimed.payload.device) {
                     (FailureKind::Transient { retry_after_seconds }, _) => {
                         // A push service's `Retry-After` holds for one device, any other for the whole channel.
@@ -70,7 +70,7 @@ impl Dispatcher {
             error: error.cloned(),
             milliseconds: (now.0 - began.0) / 1000,
         };
-        queue::record(&mut transaction, claimed, attempts, due_at, &attempt).await?;
+        queue::record_attempt(&mut transaction, claimed, attempts, due_at, &attempt).await?;
         transaction.commit().await?;
         metrics::counter!("heatbalance_delivery_outcomes_total", "status" => format!("{status:?}").to_lowercase()).increment(1);
         Ok(())

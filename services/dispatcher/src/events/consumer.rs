@@ -26,7 +26,7 @@ impl Handler for EventConsumer {
             let reaction = reaction_to(event);
             let mut deliveries = self.0.deliveries_of_actions(event, &reaction).await?;
             self.0.add_default_deliveries(event, &reaction, &mut deliveries).await?;
-            self.0.record(event, reaction.effect, deliveries).await?;
+            self.0.record_event(event, reaction.effect, deliveries).await?;
         }
         Ok(())
     }
@@ -38,7 +38,7 @@ fn timer_key<'a>(event: &Event, key: &'a str) -> timers::Key<'a> {
 
 impl Dispatcher {
     /// Stores an event with its effect and its deliveries. One that is already stored changes nothing.
-    pub async fn record(
+    pub async fn record_event(
         &self,
         event: &Event,
         effect: Option<Effect>,

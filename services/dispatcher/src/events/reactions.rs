@@ -8,7 +8,7 @@ use uuid::Uuid;
 
 use crate::model::{Audience, Budget, Medium};
 
-const UNACCEPTED_SECONDS: i32 = 2 * 3600;
+const INVITATION_REMINDER_SECONDS: i32 = 2 * 3600;
 const INACTIVE_SECONDS: i32 = 5 * 86_400;
 
 #[derive(Default)]
@@ -58,7 +58,7 @@ pub fn absence_timer(user: UserId) -> String {
     format!("absence {user}")
 }
 
-fn page(event: &Event, section: &str, id: Uuid) -> Option<String> {
+fn page_path(event: &Event, section: &str, id: Uuid) -> Option<String> {
     event.owner_id.map(|workspace| format!("/{section}/{id}?workspace={workspace}"))
 }
 
@@ -87,7 +87,7 @@ impl Reaction {
     fn about_alert(self, event: &Event, alert: &AlertFacts) -> Self {
         let is_critical = alert.severity == Severity::Critical;
         Self {
-            link_path: page(event, "alerts", alert.alert_id.0),
+            link_path: page_path(event, "alerts", alert.alert_id.0),
             budget: if is_critical { Budget::Critical } else { Budget::Ordinary },
             followed_id: Some(alert.group_id.0),
             ..self
@@ -96,7 +96,7 @@ impl Reaction {
 
     fn about_report(self, event: &Event, report: &ReportFacts) -> Self {
         Self {
-            link_path: page(event, "reports", report.report_id.0),
+            link_path: page_path(event, "reports", report.report_id.0),
             followed_id: report.group_id.map(|group| group.0),
             ..self
         }
@@ -114,7 +114,7 @@ fn comment_added(event: &Event, comment: &CommentFacts) -> Reaction {
     Reaction {
         subject: "New comment on {{ data.subjectName }}",
         text: "There is a new comment on the {{ data.subjectKind }} \"{{ data.subjectName }}\".",
-        link_path: page(event, section, comment.subject_id),
+        link_path: page_path(event, section, comment.subject_id),
         audiences: concerned.into_iter().flatten().map(Audience::User).collect(),
         followed_id: Some(comment.subject_id),
         excluded_user: event.actor().user_id,
@@ -171,7 +171,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
         Fact::DatasetPublished(dataset) => Reaction {
             subject: "{{ data.name }}: version {{ data.version }}",
             text: DATASET_PUBLISHED,
-            link_path: page(event, "datasets", dataset.dataset_id.0),
+            link_path: page_path(event, "datasets", dataset.dataset_id.0),
             audiences: vec![Audience::Followers],
             followed_id: Some(dataset.dataset_id.0),
             ..Reaction::default()
@@ -200,7 +200,7 @@ pub fn reaction_to(event: &Event) -> Reaction {
                 .with_secret(invitation.invitation_id)
                 .with_effect(Effect::SetTimer {
                     key: invitation_timer(invitation.invitation_id),
-                    seconds: UNACCEPTED_SECONDS,
+                    seconds: INVITATION_REMINDER_SECONDS,
                     fact: Fact::InvitationUnaccepted(invitation.clone()).into(),
                 })
         }

@@ -242,7 +242,7 @@ pub async fn test_channel(
     let recipients = dispatcher.recipients(to.as_ref(), &event, &reaction).await?;
     let draft = dispatcher.draft(&event, &reaction, Some(id), None);
     let deliveries = dispatcher.copy_for_recipients(&draft, channel.medium, recipients).await?;
-    let first = dispatcher.record(&event, None, deliveries).await?.first().copied();
+    let first = dispatcher.record_event(&event, None, deliveries).await?.first().copied();
     let first = first.ok_or_else(|| Problem::invalid("to", "is nobody"))?;
     Ok((StatusCode::ACCEPTED, Json(super::deliveries::find(&dispatcher, member, first).await?)))
 }

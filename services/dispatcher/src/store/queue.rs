@@ -156,7 +156,7 @@ pub async fn mark_counted(transaction: &mut PgConnection, id: DeliveryId) -> Res
 }
 
 /// Records an attempt and ends the lease. A worker that has lost its lease can record only a success.
-pub async fn record(
+pub async fn record_attempt(
     transaction: &mut PgConnection,
     claimed: &Claimed,
     attempts: i32,

@@ -13,7 +13,7 @@ const MAX_SOURCE_CHARS: usize = 4000;
 const MAX_OUTPUT_BYTES: usize = 64 << 10;
 const MAX_STATEMENTS: usize = 50;
 const MAX_TOKENS_IN_TAG: usize = 60;
-const FUEL: u64 = 50_000;
+const MAX_INSTRUCTIONS: u64 = 50_000;
 const STATEMENTS: [&str; 6] = ["if", "elif", "else", "endif", "for", "endfor"];
 const FILTERS: [&str; 10] =
     ["abs", "default", "int", "length", "local", "lower", "round", "times", "trim", "upper"];
@@ -28,7 +28,7 @@ fn local(time: &str, zone: Option<&str>) -> Result<String, Error> {
 
 fn environment(escape: fn(&str) -> String) -> Environment<'static> {
     let mut environment = Environment::empty();
-    environment.set_fuel(Some(FUEL));
+    environment.set_fuel(Some(MAX_INSTRUCTIONS));
     environment.set_undefined_behavior(UndefinedBehavior::Chainable);
     environment.set_formatter(move |output, _, value| match value.is_none() {
         true => Ok(()),

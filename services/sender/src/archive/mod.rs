@@ -70,7 +70,7 @@ impl Head {
 }
 
 /// A document to add to the archive.
-pub(crate) struct Filing {
+pub(crate) struct NewDocument {
     pub report: ReportId,
     pub file: String,
     pub content: Vec<u8>,
@@ -88,8 +88,8 @@ impl Archive {
     }
 
     /// Adds a document and its manifest entry. It is harmless to repeat, even after a crash at any point.
-    pub(crate) fn file(&self, filing: &Filing) -> anyhow::Result<Link> {
-        let path = self.0.join(&filing.file);
+    pub(crate) fn add(&self, document: &NewDocument) -> anyhow::Result<Link> {
+        let path = self.0.join(&document.file);
         let folder = path.parent().context("a document has no folder")?;
         fs::create_dir_all(folder).context("cannot make its folder")?;
         folder.ancestors().take(3).try_for_each(sync_folder)?;
@@ -100,27 +100,27 @@ impl Archive {
             File::options().create(true).read(true).append(true).open(self.0.join(MANIFEST))?;
         let head = self.recover(&mut manifest)?;
         ensure!(
-            head.link.entries >= filing.known_entries,
+            head.link.entries >= document.known_entries,
             "the archive has {} entries, and the database knows of {}; every sender needs the same folder",
             head.link.entries,
-            filing.known_entries
+            document.known_entries
         );
 
         if path.exists() {
-            let is_same = fs::read(&path)? == filing.content;
-            ensure!(is_same, "{} is there already, with other content", filing.file);
-            if let Some(link) = find(&mut manifest, &filing.file)? {
+            let is_same = fs::read(&path)? == document.content;
+            ensure!(is_same, "{} is there already, with other content", document.file);
+            if let Some(link) = find(&mut manifest, &document.file)? {
                 return Ok(link);
             }
         } else {
-            self.write_once(&path, &filing.content).context("cannot write the document")?;
+            self.write_once(&path, &document.content).context("cannot write the document")?;
         }
         let line = serde_json::to_vec(&ManifestEntry {
             number: head.link.entries + 1,
-            at: filing.at,
-            report_id: filing.report,
-            file: filing.file.clone(),
-            sha256: sha256(&filing.content),
+            at: document.at,
+            report_id: document.report,
+            file: document.file.clone(),
+            sha256: sha256(&document.content),
             previous: head.link.hash.clone(),
         })?;
         if let Err(error) =

@@ -4,16 +4,22 @@ use tempfile::TempDir;
 
 use super::*;
 
-fn filing(number: u8) -> Filing {
+fn document(number: u8) -> NewDocument {
     let report = ReportId(uuid::Uuid::from_u128(number.into()));
     let file = format!("documents/plant/{number}.pdf");
-    Filing { report, file, content: vec![number; 100], at: Timestamp::YEAR_2000, known_entries: 0 }
+    NewDocument {
+        report,
+        file,
+        content: vec![number; 100],
+        at: Timestamp::YEAR_2000,
+        known_entries: 0,
+    }
 }
 
-fn with_three() -> (TempDir, Archive) {
+fn archive_of_three() -> (TempDir, Archive) {
     let folder = TempDir::new().unwrap();
     let archive = Archive(folder.path().join("archive"));
-    (1..=3).for_each(|number| drop(archive.file(&filing(number)).unwrap()));
+    (1..=3).for_each(|number| drop(archive.add(&document(number)).unwrap()));
     (folder, archive)
 }
 
@@ -30,18 +36,19 @@ fn faults(archive: &Archive) -> String {
 }
 
 #[test]
-fn writers_at_once_make_one_chain_with_each_document_once_and_read_only() {
-    let (_folder, archive) = with_three();
+fn concurrent_writers_add_each_document_once_and_read_only() {
+    let (_folder, archive) = archive_of_three();
     std::thread::scope(|scope| {
         for _ in 0..4 {
-            scope
-                .spawn(|| (1..=20).for_each(|number| drop(archive.file(&filing(number)).unwrap())));
+            scope.spawn(|| {
+                (1..=20).for_each(|number| drop(archive.add(&document(number)).unwrap()))
+            });
         }
     });
     assert_eq!((archive.verify(None).unwrap().end.entries, faults(&archive)), (20, String::new()));
-    assert!(fs::metadata(archive.0.join(filing(7).file)).unwrap().permissions().readonly());
-    let other = Filing { content: vec![0], ..filing(7) };
-    assert!(archive.file(&other).unwrap_err().to_string().contains("other content"));
+    assert!(fs::metadata(archive.0.join(document(7).file)).unwrap().permissions().readonly());
+    let other = NewDocument { content: vec![0], ..document(7) };
+    assert!(archive.add(&other).unwrap_err().to_string().contains("other content"));
 }
 
 #[test]
@@ -50,16 +57,16 @@ fn every_kind_of_damage_is_found() {
         fs::remove_file(archive.0.join(file)).unwrap();
     }
     let damages: [(fn(&Archive), _); 10] = [
-        (|archive| remove(archive, &filing(2).file), "2.pdf\" is missing"),
+        (|archive| remove(archive, &document(2).file), "2.pdf\" is missing"),
         (
             |archive| {
-                remove(archive, &filing(2).file);
-                fs::write(archive.0.join(filing(2).file), "other").unwrap();
+                remove(archive, &document(2).file);
+                fs::write(archive.0.join(document(2).file), "other").unwrap();
             },
             "2.pdf\" was changed",
         ),
         (
-            |archive| fs::write(archive.0.join(filing(9).file), "new").unwrap(),
+            |archive| fs::write(archive.0.join(document(9).file), "new").unwrap(),
             "9.pdf\" is not in the manifest",
         ),
         (|archive| edit_lines(archive, |lines| lines.swap(0, 1)), "does not follow"),
@@ -75,7 +82,7 @@ fn every_kind_of_damage_is_found() {
         (
             |archive| {
                 edit_lines(archive, |lines| lines.truncate(2));
-                remove(archive, &filing(3).file);
+                remove(archive, &document(3).file);
             },
             "cut short: it has 2 entries of 3",
         ),
@@ -83,36 +90,36 @@ fn every_kind_of_damage_is_found() {
         (|archive| remove(archive, HEAD), "`head` is missing"),
     ];
     for (damage, found) in damages {
-        let (_folder, archive) = with_three();
+        let (_folder, archive) = archive_of_three();
         damage(&archive);
         assert!(faults(&archive).contains(found), "{found}: {}", faults(&archive));
         // A later filing must not cover it up.
-        archive.file(&filing(4)).ok();
+        archive.add(&document(4)).ok();
         assert_ne!(faults(&archive), "", "{found}");
     }
 }
 
 #[test]
-fn an_archive_that_was_rolled_back_whole_is_told_by_a_hash_noted_elsewhere() {
-    let (_first, longer) = with_three();
-    let (_second, shorter) = with_three();
-    let noted = longer.file(&filing(4)).unwrap();
-    longer.file(&filing(5)).unwrap();
+fn a_hash_kept_elsewhere_detects_a_rolled_back_archive() {
+    let (_first, longer) = archive_of_three();
+    let (_second, shorter) = archive_of_three();
+    let noted = longer.add(&document(4)).unwrap();
+    longer.add(&document(5)).unwrap();
     assert_eq!(
         [&longer, &shorter].map(|archive| archive.verify(Some(&noted.hash)).unwrap().faults.len()),
         [0, 1]
     );
-    assert!(shorter.file(&Filing { known_entries: 5, ..filing(6) }).is_err());
+    assert!(shorter.add(&NewDocument { known_entries: 5, ..document(6) }).is_err());
 }
 
 #[test]
-fn a_filing_that_was_cut_off_anywhere_is_finished_by_its_repeat() {
+fn repeating_an_interrupted_write_finishes_it() {
     for kept in [0, 5, 60, usize::MAX] {
-        let (_folder, archive) = with_three();
+        let (_folder, archive) = archive_of_three();
         let head = fs::read(archive.0.join(HEAD)).unwrap();
-        let link = archive.file(&filing(4)).unwrap();
+        let link = archive.add(&document(4)).unwrap();
         fs::write(archive.0.join(HEAD), head).unwrap();
         edit_lines(&archive, |lines| lines[3] = lines[3].chars().take(kept).collect());
-        assert_eq!((archive.file(&filing(4)).unwrap(), faults(&archive)), (link, String::new()));
+        assert_eq!((archive.add(&document(4)).unwrap(), faults(&archive)), (link, String::new()));
     }
 }

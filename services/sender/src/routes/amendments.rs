@@ -9,7 +9,7 @@ use serde::Deserialize;
 use utoipa::ToSchema;
 
 use super::reports::{accepted, lock};
-use crate::Service;
+use crate::AppState;
 use crate::report::{Order, Report, Standing, Status};
 use crate::store::{reports, steps};
 
@@ -42,7 +42,7 @@ pub struct Reissue {
     responses((status = 202, description = "The new report", body = Report)))]
 pub async fn reissue_report(
     Engineer(member): Engineer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ReportId>,
     request: Option<Body<Reissue>>,
 ) -> Reply<(StatusCode, Json<Report>)> {
@@ -78,7 +78,7 @@ pub struct Withdrawal {
 pub async fn withdraw_report(
     Engineer(member): Engineer,
     RequestActor(actor): RequestActor,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ReportId>,
     request: Option<Body<Withdrawal>>,
 ) -> Reply<(StatusCode, Json<Report>)> {
@@ -97,7 +97,7 @@ pub async fn withdraw_report(
 #[utoipa::path(post, path = "/api/v1/reports/{id}/retry", tag = "Reports", responses((status = 202, description = "The report", body = Report)))]
 pub async fn retry_report(
     Engineer(member): Engineer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ReportId>,
 ) -> Reply<(StatusCode, Json<Report>)> {
     let (mut transaction, report) = lock(&sender, member, id).await?;

@@ -11,7 +11,7 @@ use platform::http::{InstanceAdmin, Internal, Path, Viewer};
 use tokio_util::io::ReaderStream;
 
 use super::reports::find;
-use crate::Service;
+use crate::AppState;
 use crate::archive::Link;
 use crate::store::reports as store;
 
@@ -22,7 +22,7 @@ use crate::store::reports as store;
         (String = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")))))]
 pub async fn get_report_content(
     Viewer(member): Viewer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ReportId>,
 ) -> Reply<Response> {
     let report = find(&sender, member, id).await?;
@@ -48,7 +48,7 @@ pub async fn get_report_content(
 
 pub async fn get_attachment(
     _: Internal,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ReportId>,
 ) -> Reply<Json<Attachment>> {
     let pool = sender.pool();
@@ -66,6 +66,6 @@ pub async fn get_attachment(
 ///
 /// Keep the hash elsewhere, for `heatbalance archive verify --head`.
 #[utoipa::path(get, path = "/api/v1/admin/archive", tag = "Operations", responses((status = 200, description = "The last entry", body = Link)))]
-pub async fn get_archive_head(_: InstanceAdmin, sender: Service) -> Reply<Json<Link>> {
+pub async fn get_archive_head(_: InstanceAdmin, sender: AppState) -> Reply<Json<Link>> {
     Ok(Json(store::archive_head(sender.pool()).await?))
 }

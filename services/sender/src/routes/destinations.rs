@@ -14,7 +14,7 @@ use utoipa::ToSchema;
 use uuid::Uuid;
 
 use crate::store::destinations::{self as store, Destination};
-use crate::{Sender, Service};
+use crate::{AppState, Sender};
 
 const MAX_DESTINATIONS: usize = 100;
 const MAX_TOKEN_BYTES: usize = 4096;
@@ -80,7 +80,7 @@ async fn save(
     responses((status = 201, description = "The destination", body = Destination)))]
 pub async fn create_destination(
     Admin(member): Admin,
-    sender: Service,
+    sender: AppState,
     Body(draft): Body<DestinationDraft>,
 ) -> Reply<Response> {
     let existing =
@@ -97,7 +97,7 @@ pub async fn create_destination(
     responses((status = 200, description = "Oldest first", body = Page<Destination>)))]
 pub async fn list_destinations(
     Viewer(member): Viewer,
-    sender: Service,
+    sender: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Destination>>> {
     let destinations =
@@ -109,7 +109,7 @@ pub async fn list_destinations(
 #[utoipa::path(get, path = "/api/v1/destinations/{id}", tag = "Reports", responses((status = 200, description = "The destination", body = Destination)))]
 pub async fn get_destination(
     Viewer(member): Viewer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<DestinationId>,
 ) -> Reply<Json<Destination>> {
     find(&sender, member, id).await.map(Json)
@@ -122,7 +122,7 @@ pub async fn get_destination(
     responses((status = 200, description = "The destination", body = Destination)))]
 pub async fn replace_destination(
     Admin(member): Admin,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<DestinationId>,
     Body(draft): Body<DestinationDraft>,
 ) -> Reply<Json<Destination>> {
@@ -135,7 +135,7 @@ pub async fn replace_destination(
 #[utoipa::path(delete, path = "/api/v1/destinations/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
 pub async fn delete_destination(
     Admin(member): Admin,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<DestinationId>,
 ) -> Reply<StatusCode> {
     match store::delete(sender.pool(), member.workspace, id).await {

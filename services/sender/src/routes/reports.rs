@@ -15,7 +15,7 @@ use crate::document::sheet::unit_and_zone;
 use crate::report::{Format, Kind, Order, Report};
 use crate::store::reports::{self as store, ReportFilter};
 use crate::worker::export::ignore_not_found;
-use crate::{Sender, Service};
+use crate::{AppState, Sender};
 
 const MAX_PENDING: i64 = 1000;
 const MAX_EXPORTS: i64 = 100;
@@ -121,7 +121,7 @@ async fn order_for_run(sender: &Sender, order: Order, id: RunId) -> Reply<Order>
     responses((status = 202, description = "It is `pending`", body = Report)))]
 pub async fn create_report(
     Engineer(member): Engineer,
-    sender: Service,
+    sender: AppState,
     Body(request): Body<ReportRequest>,
 ) -> Reply<(StatusCode, Json<Report>)> {
     request.check()?;
@@ -157,7 +157,7 @@ pub async fn accepted(
     transaction: PgTransaction<'_>,
     report: Option<Report>,
 ) -> Reply<(StatusCode, Json<Report>)> {
-    let report = report.ok_or_else(unknown)?;
+    let report = report.ok_or_else(not_found)?;
     transaction.commit().await?;
     Ok((StatusCode::ACCEPTED, Json(report)))
 }
@@ -167,7 +167,7 @@ pub async fn accepted(
     responses((status = 200, description = "Newest first", body = Page<Report>)))]
 pub async fn list_reports(
     Viewer(member): Viewer,
-    sender: Service,
+    sender: AppState,
     Query(filter): Query<ReportFilter>,
 ) -> Reply<Json<Page<Report>>> {
     let paging = Paging { limit: filter.limit, cursor: filter.cursor.clone() };
@@ -177,13 +177,13 @@ pub async fn list_reports(
     paging.page(reports, |report| report.id)
 }
 
-fn unknown() -> Problem {
+fn not_found() -> Problem {
     Problem::not_found("report")
 }
 
 pub async fn find(sender: &Sender, member: Member, id: ReportId) -> Reply<Report> {
     let report = store::by_id(sender.pool(), id).await?;
-    report.filter(|report| report.workspace_id == member.workspace).ok_or_else(unknown)
+    report.filter(|report| report.workspace_id == member.workspace).ok_or_else(not_found)
 }
 
 pub async fn lock(
@@ -192,7 +192,8 @@ pub async fn lock(
     id: ReportId,
 ) -> Reply<(PgTransaction<'static>, Report)> {
     let mut transaction = sender.pool().begin().await?;
-    let report = store::lock(&mut transaction, member.workspace, id).await?.ok_or_else(unknown)?;
+    let report =
+        store::lock(&mut transaction, member.workspace, id).await?.ok_or_else(not_found)?;
     Ok((transaction, report))
 }
 
@@ -200,7 +201,7 @@ pub async fn lock(
 #[utoipa::path(get, path = "/api/v1/reports/{id}", tag = "Reports", responses((status = 200, description = "The report", body = Report)))]
 pub async fn get_report(
     Viewer(member): Viewer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ReportId>,
 ) -> Reply<Json<Report>> {
     find(&sender, member, id).await.map(Json)
@@ -210,7 +211,7 @@ pub async fn get_report(
 #[utoipa::path(delete, path = "/api/v1/reports/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
 pub async fn delete_report(
     Engineer(member): Engineer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ReportId>,
 ) -> Reply<StatusCode> {
     let (mut transaction, report) = lock(&sender, member, id).await?;

@@ -17,7 +17,7 @@ use super::reports::{check_destination, check_format, find_group};
 use crate::report::{Format, Kind};
 use crate::store::schedules::{self as store, Schedule};
 use crate::worker::monthly::{first_day, month_of};
-use crate::{Sender, Service};
+use crate::{AppState, Sender};
 
 const MAX_SCHEDULES: usize = 2000;
 const MAX_MONTHS_FROM_NOW: i32 = 24;
@@ -60,10 +60,10 @@ async fn save(
     let this_month =
         notation::Zone::named(unit.time_zone.as_deref()).civil(now).date().first_of_month();
     check_destination(sender, member, draft.destination_id).await?;
-    let within_reach =
+    let allowed_months =
         this_month - MAX_MONTHS_FROM_NOW.months()..=this_month + MAX_MONTHS_FROM_NOW.months();
     let asked = draft.next_month.map(|month| {
-        let day = first_day(&month).filter(|day| within_reach.contains(day));
+        let day = first_day(&month).filter(|day| allowed_months.contains(day));
         let example = month_of(this_month);
         let cause =
             format!("give one such as {example}, within {MAX_MONTHS_FROM_NOW} months of it");
@@ -97,7 +97,7 @@ async fn save(
     responses((status = 201, description = "The schedule", body = Schedule)))]
 pub async fn create_report_schedule(
     Engineer(member): Engineer,
-    sender: Service,
+    sender: AppState,
     Body(draft): Body<ScheduleDraft>,
 ) -> Reply<Response> {
     let existing =
@@ -114,7 +114,7 @@ pub async fn create_report_schedule(
     responses((status = 200, description = "Oldest first", body = Page<Schedule>)))]
 pub async fn list_report_schedules(
     Viewer(member): Viewer,
-    sender: Service,
+    sender: AppState,
     Query(paging): Query<Paging>,
 ) -> Reply<Json<Page<Schedule>>> {
     let schedules =
@@ -126,7 +126,7 @@ pub async fn list_report_schedules(
 #[utoipa::path(get, path = "/api/v1/report-schedules/{id}", tag = "Reports", responses((status = 200, description = "The schedule", body = Schedule)))]
 pub async fn get_report_schedule(
     Viewer(member): Viewer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ScheduleId>,
 ) -> Reply<Json<Schedule>> {
     find(&sender, member, id).await.map(Json)
@@ -140,7 +140,7 @@ pub async fn get_report_schedule(
     responses((status = 200, description = "The schedule", body = Schedule)))]
 pub async fn replace_report_schedule(
     Engineer(member): Engineer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ScheduleId>,
     Body(draft): Body<ScheduleDraft>,
 ) -> Reply<Json<Schedule>> {
@@ -151,7 +151,7 @@ pub async fn replace_report_schedule(
 #[utoipa::path(delete, path = "/api/v1/report-schedules/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
 pub async fn delete_report_schedule(
     Engineer(member): Engineer,
-    sender: Service,
+    sender: AppState,
     Path(id): Path<ScheduleId>,
 ) -> Reply<StatusCode> {
     deleted(store::delete(sender.pool(), member.workspace, id).await?, "schedule")

@@ -90,7 +90,7 @@ pub async fn claim(transaction: &mut PgConnection, now: Timestamp) -> Result<Opt
 }
 
 /// Returns the end of the period of the schedule's report for that month.
-pub async fn end_of(
+pub async fn reported_until(
     transaction: &mut PgConnection,
     schedule: &Schedule,
     month: &str,

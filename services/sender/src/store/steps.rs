@@ -65,7 +65,7 @@ pub async fn defer(pool: &PgPool, id: ReportId, until: Timestamp) -> Result<()> 
     .map(drop)
 }
 
-pub async fn postpone(
+pub async fn schedule_retry(
     pool: &PgPool,
     report: &Report,
     cause: Option<String>,

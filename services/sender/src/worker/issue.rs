@@ -6,7 +6,7 @@ use sqlx::PgConnection;
 use tokio::sync::Semaphore;
 
 use super::outcome::Outcome;
-use crate::archive::Filing;
+use crate::archive::NewDocument;
 use crate::report::{Format, GROUP_IS_GONE, Kind, Order, Report, Standing, Status};
 use crate::store::{reports, steps};
 use crate::{Sender, document};
@@ -40,7 +40,7 @@ impl Sender {
         let Some(content) = reports::content(pool, report.id).await? else {
             return Ok(Outcome::Recorded);
         };
-        let filing = Filing {
+        let new = NewDocument {
             report: report.id,
             file: format!("documents/{}/{}", report.workspace_id, report.file_name()),
             content,
@@ -48,7 +48,7 @@ impl Sender {
             known_entries: reports::archive_head(pool).await?.entries,
         };
         let archive = self.archive.clone();
-        let link = match tokio::task::spawn_blocking(move || archive.file(&filing)).await? {
+        let link = match tokio::task::spawn_blocking(move || archive.add(&new)).await? {
             Ok(link) => link,
             Err(error) => {
                 metrics::counter!("heatbalance_archive_failures_total").increment(1);

@@ -36,7 +36,7 @@ pub fn start(sender: &Arc<Sender>, bus: &Bus) {
         "the check for changed histories",
         staleness_check::HISTORY_CHECK_INTERVAL,
         sender.clone(),
-        staleness_check::wake_old_reports,
+        staleness_check::recheck_old_reports,
     );
     runtime.every("the expiry of exports", export::EXPIRY_INTERVAL, sender.clone(), export::expire);
     erase_deleted(runtime, "sender", sender.peers.accounts.clone(), sender.clone(), erase);

@@ -43,7 +43,9 @@ pub async fn order_due(sender: Arc<Sender>) -> anyhow::Result<platform::NextDue>
         if to.plus_seconds(GRACE_SECONDS) <= now {
             // After a change of zone, no hour may be in two months or in none.
             let previous = month_of(first - 1.month());
-            let from = store::end_of(&mut transaction, &schedule, &previous).await?.unwrap_or(from);
+            let from = store::reported_until(&mut transaction, &schedule, &previous)
+                .await?
+                .unwrap_or(from);
             let Schedule { workspace_id, requester_id, kind, format, .. } = schedule;
             let order = Order {
                 addressee: schedule.addressee.clone(),

@@ -61,7 +61,8 @@ impl Sender {
             Outcome::Retry { cause, until } => (Some(cause), until),
             Outcome::Poll { cause, until } => (cause, until),
         };
-        Ok(steps::postpone(self.pool(), report, cause.map(printable), later.max(until)).await?)
+        Ok(steps::schedule_retry(self.pool(), report, cause.map(printable), later.max(until))
+            .await?)
     }
 
     /// Returns who ordered the report, unless they are blocked or have left and must not hear of it.

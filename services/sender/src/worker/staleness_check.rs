@@ -25,7 +25,7 @@ const OLD_PERIOD_SECONDS: i32 = 60 * 86_400;
 pub const HISTORY_CHECK_INTERVAL: Duration = Duration::from_secs(600);
 
 /// Makes the old reports of the groups whose history has changed due for a comparison.
-pub async fn wake_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
+pub async fn recheck_old_reports(sender: Arc<Sender>) -> anyhow::Result<()> {
     let checked_at = steps::history_checked_at(sender.pool()).await?;
     let now = sender.now();
     let groups = sender.peers.runs.changed_histories(checked_at).await?;

@@ -33,7 +33,7 @@ pub fn write(layout: &Layout) -> anyhow::Result<Vec<u8>> {
         pages.part(part);
         pages.y += 5.0;
     }
-    pages.paint(format!("{}: {}", layout.title, layout.subject), &layout.footer)
+    pages.into_pdf(format!("{}: {}", layout.title, layout.subject), &layout.footer)
 }
 
 /// Returns the height of a part that must fit on the page where it begins.

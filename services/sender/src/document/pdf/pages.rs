@@ -27,7 +27,7 @@ enum Element {
 }
 
 pub struct Pages {
-    full: Vec<Vec<Element>>,
+    finished: Vec<Vec<Element>>,
     elements: Vec<Element>,
     /// How far down the page is filled.
     pub y: f32,
@@ -35,14 +35,14 @@ pub struct Pages {
 
 impl Pages {
     pub fn new() -> Self {
-        Self { full: Vec::new(), elements: Vec::new(), y: TOP }
+        Self { finished: Vec::new(), elements: Vec::new(), y: TOP }
     }
 
     /// Begins a new page if this one lacks the room, and says whether it did.
     pub fn ensure_room(&mut self, height: f32) -> bool {
         let needs_page = self.y + height > BOTTOM && !self.elements.is_empty();
         if needs_page {
-            self.full.push(std::mem::take(&mut self.elements));
+            self.finished.push(std::mem::take(&mut self.elements));
             self.y = TOP;
         }
         needs_page
@@ -75,7 +75,7 @@ impl Pages {
         self.polygon([(x, y), (x + width, y), (x + width, y + height), (x, y + height)], colour);
     }
 
-    pub fn paint(mut self, title: String, footer: &str) -> anyhow::Result<Vec<u8>> {
+    pub fn into_pdf(mut self, title: String, footer: &str) -> anyhow::Result<Vec<u8>> {
         let [regular, bold] =
             fonts().map(|font| Font::new(font.into(), 0).context("cannot read the font"));
         let fonts = [regular?, bold?];
@@ -84,7 +84,7 @@ impl Pages {
             Metadata::new().title(title).creator("HeatBalance".into()).language("en".into()),
         );
         self.ensure_room(f32::INFINITY);
-        let pages = std::mem::take(&mut self.full);
+        let pages = std::mem::take(&mut self.finished);
         let count = pages.len();
         let paper = PageSettings::from_wh(PAPER.0, PAPER.1).context("a page without a size")?;
         for (number, elements) in (1..).zip(pages) {
