@@ -18,7 +18,7 @@ pub fn is_recent_enough(minimum: Option<&str>) -> Result<bool, semver::Error> {
     Ok(minimum.map(str::parse::<Version>).transpose()?.is_none_or(|minimum| *VERSION >= minimum))
 }
 
-/// Follows the setting. The returned value is true while this process may work.
+/// Watches the minimum version. The returned value is true while this process may work.
 pub fn start(runtime: &Runtime) -> watch::Receiver<bool> {
     let (sender, receiver) = watch::channel(false);
     let queue = JobQueue::new("the check of the minimum version", &["dispatcher.settings"]);

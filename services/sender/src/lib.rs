@@ -1,4 +1,4 @@
-//! The reports service: it makes reports from the history, archives them, and sends each exactly once.
+//! The sender service: it makes reports from the history, archives them, and sends each exactly once.
 
 pub mod archive;
 mod document;

@@ -1,4 +1,4 @@
-//! A report: what was asked for, and how far it has come.
+//! A report: what was asked for, and its progress.
 
 use anyhow::Context;
 use contracts::{
@@ -28,7 +28,7 @@ pub enum Kind {
     Status,
     /// An export of a group's runs.
     Runs,
-    /// An export of its readings.
+    /// An export of a group's readings.
     Readings,
 }
 
@@ -98,7 +98,7 @@ impl Format {
 #[schema(as = ReportStatus)]
 pub enum Status {
     Pending,
-    /// It can be fetched. If it has a destination, it is on its way there.
+    /// It can be fetched. If it has a destination, it is being sent there.
     Ready,
     Delivered,
     Rejected,
@@ -106,6 +106,7 @@ pub enum Status {
     Failed,
 }
 
+/// Whether an issued report is still valid.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize, ToSchema, sqlx::Type)]
 #[serde(rename_all = "camelCase")]
 #[sqlx(type_name = "text", rename_all = "camelCase")]
@@ -151,7 +152,7 @@ pub struct Report {
     pub replaces_id: Option<ReportId>,
     /// Its reissue, which supersedes it once that is issued.
     pub successor_id: Option<ReportId>,
-    /// For a reissue or a notice: why.
+    /// The reason for a reissue or a notice.
     pub reason: Option<String>,
     /// The prices that it was made with, or is to be made with.
     #[serde(skip)]
@@ -185,21 +186,21 @@ pub struct Report {
     /// When the adapter was first known to have it.
     pub accepted_at: Option<Timestamp>,
 
-    /// How often its next step was put off.
+    /// How often its next step has been retried.
     #[serde(skip)]
     pub waits: i32,
     #[serde(skip)]
     pub due_at: Option<Timestamp>,
     #[serde(skip)]
     pub recheck_at: Option<Timestamp>,
-    /// Set while a step is in its queue or at work.
+    /// Set while a step is queued or running.
     #[serde(skip)]
     #[expect(dead_code, reason = "only the scheduler's query reads it")]
     pub queued_until: Option<Timestamp>,
     pub created_at: Timestamp,
 }
 
-/// What a new report is to be.
+/// A request for a new report.
 #[derive(Clone)]
 pub struct Order {
     pub workspace: WorkspaceId,

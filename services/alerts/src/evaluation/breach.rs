@@ -13,7 +13,7 @@ use crate::rule::Verdict;
 pub const REORDER_SECONDS: i32 = 600;
 const MAX_RECENT_RUNS: usize = 64;
 
-/// A change of an alert.
+/// What a run does to an alert.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Transition {
     Raise { since: Timestamp },
@@ -26,7 +26,7 @@ pub struct JudgedRun {
     pub at: Timestamp,
     pub received_at: Timestamp,
     pub verdict: Verdict,
-    /// How long the run stays fresh.
+    /// How long the run's values stay valid.
     pub fresh_seconds: u32,
 }
 
@@ -50,7 +50,7 @@ struct BreachState {
     firing: bool,
     /// The first and the last run of a breach that has not held for its time yet.
     pending: Option<(Timestamp, Timestamp)>,
-    /// When that breach began, with a run that is dated ahead counted from its receipt.
+    /// When that breach began: its first run's time, or that run's receipt if it is earlier.
     breached_at: Timestamp,
 }
 

@@ -52,7 +52,7 @@ struct Evaluation<'a> {
 impl Evaluation<'_> {
     fn run_in_order(self, condition: &Condition) -> Option<(Transition, Finding)> {
         let verdict = condition.judge(self.view);
-        // A run without the figure is not admitted, or it would shut out earlier ones that have it.
+        // A run without the figure is not admitted, or it would block earlier ones that have it.
         if verdict == Verdict::Unknown {
             self.state.idle = false;
             return None;

@@ -15,7 +15,7 @@ use crate::rule::Verdict;
 const SAME_CLOCK_SECONDS: f64 = 300.0;
 
 /// What a rule remembers between runs.
-/// It is stored as JSON in `vigils`: add fields with a default, and neither rename nor remove one.
+/// It is stored as JSON in the table `vigils`: add fields with a default, and neither rename nor remove one.
 #[derive(Debug, Default, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct RuleState {
@@ -26,7 +26,7 @@ pub struct RuleState {
     pub sensors: BTreeMap<String, SensorBreach>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub window: Option<EfficiencyWindow>,
-    /// Whether the unit is at rest, which suspends reminders.
+    /// Whether the unit is switched off, which suspends reminders.
     pub idle: bool,
     /// The time, receipt and revision of the last admitted run.
     at: Timestamp,
@@ -46,7 +46,7 @@ pub struct RuleState {
 #[serde(rename_all = "camelCase", default)]
 pub struct SensorBreach {
     breach: BreachTracker,
-    /// Whether the input's last fault shows only while the unit fires.
+    /// Whether the input's last fault shows only while the burner is on.
     pub needs_fire: bool,
 }
 
@@ -54,15 +54,15 @@ pub struct SensorBreach {
 pub struct Durations {
     /// How long a breach must hold.
     pub hold_seconds: i32,
-    /// How long a run stays fresh.
+    /// How long a run's values stay valid.
     pub fresh_seconds: u32,
 }
 
 impl RuleState {
-    /// Makes the run the last one, or returns false if it is late or repeated.
+    /// Records the run as the last one judged, or returns false if it is late or repeated.
     ///
-    /// A run that is dated ahead does not shut out punctual runs, unless its device keeps sending. Then
-    /// its runs hold the newest values of all devices, and the others would only make the rule flap.
+    /// A run that is dated ahead does not block punctual runs, unless its device keeps sending. Then
+    /// its runs hold the newest values of all devices, and the others would only raise and resolve in turn.
     pub fn admit(&mut self, run: &LiveRun) -> bool {
         let LiveRun { timestamp: at, received_at, .. } = *run;
         let is_ahead = run.is_dated_ahead();

@@ -56,7 +56,7 @@ pub async fn get_alert(
 
 /// Acknowledge an alert
 ///
-/// Reminders and escalation stop. It fires on until its condition clears. A repeat changes nothing.
+/// Reminders and escalation stop. It keeps firing until its condition clears. A repeat changes nothing.
 #[utoipa::path(post, path = "/api/v1/alerts/{id}/acknowledgement", tag = "Alerts",
     responses((status = 200, description = "The alert", body = Alert)))]
 pub async fn acknowledge_alert(

@@ -139,7 +139,7 @@ pub async fn get_rule(
 
 /// Replace an alert rule
 ///
-/// A new metric, limit, status or device resolves its firing alerts, and it starts over.
+/// A new metric, limit, status or device resolves its firing alerts, and clears its state.
 #[utoipa::path(put, path = "/api/v1/alert-rules/{id}", tag = "Alerts", request_body = RuleTerms,
     responses((status = 200, description = "The rule", body = Rule)))]
 pub async fn replace_rule(

@@ -1,4 +1,4 @@
-//! A rule's parsed condition, and its verdict on one run.
+//! A rule's parsed condition, a run as the rule sees it, and the verdict on that run.
 
 use domain::{EfficiencyWindow, Metric, RunBody};
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,7 @@ impl Condition {
         matches!(self, Self::Threshold { metric, .. } if metric.has_window())
     }
 
-    /// Judges a whole run. A unit at rest can end an alert, and never starts one.
+    /// Judges a whole run. A unit that is switched off can end an alert, and never starts one.
     pub fn judge(&self, view: RunView) -> Verdict {
         let status = view.run.balance.status;
         match self {
@@ -93,7 +93,7 @@ pub enum Verdict {
 }
 
 impl<'a> RunView<'a> {
-    /// Whether the burner is off between two firings, while the load goes on.
+    /// Whether a cycling burner is off for now, while the unit still delivers heat.
     pub fn is_burner_paused(self) -> bool {
         self.run.balance.status == Status::Idle && self.run.balance.draws_on_stored_heat()
     }
@@ -108,7 +108,7 @@ impl<'a> RunView<'a> {
             .filter(|window| matches!(metric, Metric::WindowEfficiency) || window.is_cycling())
     }
 
-    /// The metric's value. A run between two firings has none, or each pause of a burner would end an alert.
+    /// The metric's value. A run with a paused burner has none, or each pause would end an alert.
     pub fn value(self, metric: Metric) -> Option<f64> {
         match self.window_for(metric) {
             Some(window) => metric.at_efficiency(self.run, window.efficiency()?),

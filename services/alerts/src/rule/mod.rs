@@ -16,7 +16,7 @@ pub use self::condition::{Condition, RunView, Verdict};
 use self::sensors::SensorSelection;
 pub use self::sensors::Sensors;
 
-/// The default hold of rules on statuses and sensors.
+/// How long a breach of a rule on statuses or sensors must last by default.
 /// Sensors that report at different times make a run or two incomplete, which is no fault.
 const DEFAULT_DATA_HOLD_SECONDS: i32 = 300;
 /// A limit on a fraction must be below this. A larger one was meant as a percentage.
@@ -41,7 +41,7 @@ pub struct RuleTerms {
     pub sensors: Option<SensorSelection>,
     /// How long the condition must hold, by the readings' times: by default 0, and 300 for `statuses` and `sensors`.
     pub for_seconds: Option<i32>,
-    /// Raises an alert for each device that sends no bound key for so long.
+    /// Raises an alert for each device that for this long sends no key which the group uses.
     pub silent_for_seconds: Option<i32>,
     /// The devices that `silentForSeconds` covers; by default every device of the group.
     pub device_ids: Option<Vec<DeviceId>>,

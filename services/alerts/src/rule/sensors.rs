@@ -26,7 +26,7 @@ pub enum AllSensors {
 /// A parsed [`SensorSelection`].
 #[derive(Clone, Copy)]
 pub enum Sensors {
-    /// An optional input may be absent.
+    /// Every input. An optional one that is absent is not a fault.
     All,
     Named(InputSet),
 }
@@ -85,7 +85,7 @@ impl Sensors {
 
 impl SensorCheck {
     /// Judges the input. An idle run starts no alert. Nor does it end one if `fault_needs_burner`,
-    /// which says that the fault shows only while the unit fires.
+    /// which says that the fault shows only while the burner is on.
     pub fn verdict(&self, fault_needs_burner: bool) -> Verdict {
         match self.fault.map(SensorFault::state) {
             Some(SensorState::Excluded) => Verdict::Clear,

@@ -9,13 +9,14 @@ pub mod silences;
 use contracts::{Timestamp, WorkspaceId};
 use sqlx::{PgConnection, PgPool, Result, query, query_as};
 
-/// The one row of `progress`: the version of the copy of groups and devices, and the last heartbeat.
+/// The one row of `progress`. `roster_change` is the version of the copy of groups and devices.
+/// `listened_until` is the time of ingest's last heartbeat.
 pub struct Progress {
     pub roster_change: i64,
     pub listened_until: Timestamp,
 }
 
-/// Locks `progress`, which guards the copy and `watches`. Take this lock before any other.
+/// Locks `progress`, which guards the tables `groups`, `devices` and `watches`. Take this lock before any other.
 pub async fn lock_progress(transaction: &mut PgConnection) -> Result<Progress> {
     let lock =
         query_as!(Progress, "SELECT roster_change, listened_until FROM alerts.progress FOR UPDATE");

@@ -65,10 +65,10 @@ pub async fn record_heard(
     .map(drop)
 }
 
+/// A device, with its name, that has fallen silent (`firing`) or has been heard again.
 pub struct SilenceChange {
     pub rule_id: RuleId,
     pub device_id: DeviceId,
-    /// The device's name.
     pub name: String,
     pub heard_at: Timestamp,
     pub firing: bool,

@@ -14,14 +14,14 @@ const MAX_TEXT_BYTES: usize = 3000;
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Slack {
-    /// Whoever has it can post, so it is a secret.
+    /// The incoming webhook's URL. Whoever has it can post, so it is a secret.
     url: Endpoint,
 }
 
 #[derive(Serialize, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mattermost {
-    /// Whoever has it can post, so it is a secret.
+    /// The incoming webhook's URL. Whoever has it can post, so it is a secret.
     url: Endpoint,
 }
 

@@ -5,7 +5,6 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD as BASE64;
 use outbound::Failure;
 use serde_json::{Value, json};
 
-/// A signed JSON Web Token, in its compact form.
 pub fn signed(
     algorithm: &str,
     claims: &Value,

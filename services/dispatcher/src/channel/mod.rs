@@ -54,7 +54,7 @@ impl Outgoing<'_> {
 trait Provider {
     /// The settings that are never returned.
     const SECRETS: &[&str];
-    /// False if the secrets only sign or are the destination, so that a new destination cannot read them.
+    /// Whether requests carry the secrets. If so, a change of destination needs them entered again.
     const SENDS_ITS_SECRETS: bool = true;
     const MEDIUM: Medium;
 

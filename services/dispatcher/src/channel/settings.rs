@@ -55,6 +55,7 @@ macro_rules! kinds {
         pub enum Settings { $($kind($settings)),* }
 
         impl Kind {
+            /// The names of the secret settings, and whether they are sent to the destination.
             fn secrets(self) -> (&'static [&'static str], bool) {
                 match self { $(Self::$kind => (<$settings>::SECRETS, <$settings>::SENDS_ITS_SECRETS)),* }
             }
@@ -99,7 +100,7 @@ kinds! {
     Http(http::HttpGateway),
 }
 
-/// The settings that say where the secrets go. A body could put one in the text that is sent on.
+/// The settings that say where the secrets go. `body` is one, since it could put a secret into a message.
 const DESTINATION_FIELDS: [&str; 6] = ["url", "baseUrl", "host", "port", "security", "body"];
 
 fn secret_parts(value: &Value) -> Vec<String> {

@@ -19,7 +19,7 @@ use crate::store::queue::{self, Claimed};
 use crate::text::{on_one_line, shortened};
 use crate::{Dispatcher, store};
 
-/// The time limit of a provider's call. It fits in the time that a stopping process has.
+/// The time limit of a provider's call. It is shorter than the grace period of a shutdown.
 const DEADLINE: Duration = Duration::from_secs(10);
 /// How long a claim lasts, after which a dead worker's delivery is claimed again. It outlasts [`DEADLINE`].
 pub const LEASE_SECONDS: i32 = 20;

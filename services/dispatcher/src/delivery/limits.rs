@@ -1,4 +1,4 @@
-//! The monthly mail cap and the storm limit.
+//! The monthly mail cap, and the storm limit: the most messages to one recipient in 10 minutes.
 
 use contracts::Timestamp;
 use jiff::ToSpan;

@@ -196,7 +196,7 @@ pub async fn replace_channel(
 
 /// Delete a channel
 ///
-/// Its actions go with it, and what it had not delivered is `failed`.
+/// Its actions are deleted too, and its unsent deliveries become `failed`.
 #[utoipa::path(delete, path = "/api/v1/channels/{id}", tag = "Notifications", responses((status = 204, description = "Deleted")))]
 pub async fn delete_channel(
     Admin(member): Admin,

@@ -23,7 +23,7 @@ pub async fn find(dispatcher: &Dispatcher, member: Member, id: DeliveryId) -> Re
 
 /// Search the delivery log
 ///
-/// It keeps 90 days. The instance administrator also sees the mail of accounts.
+/// It keeps 90 days. The instance administrator also sees the mail about users' accounts.
 #[utoipa::path(get, path = "/api/v1/deliveries", tag = "Notifications", params(DeliveryFilter),
     responses((status = 200, description = "Newest first", body = Page<Delivery>)))]
 pub async fn list_deliveries(

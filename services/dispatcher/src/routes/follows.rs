@@ -25,7 +25,7 @@ pub struct FollowDraft {
 
 /// Follow a dataset or a group
 #[utoipa::path(post, path = "/api/v1/me/follows", tag = "My account", request_body = FollowDraft,
-    responses((status = 201, description = "Also if I followed it before", body = Follow)))]
+    responses((status = 201, description = "The follow, even if it existed already", body = Follow)))]
 pub async fn follow(
     SignedIn(Session { user, .. }): SignedIn,
     Viewer(member): Viewer,

@@ -17,6 +17,7 @@ pub struct Dispatch {
     settings: DispatchSettings,
     /// The version of the dispatcher that answers.
     version: String,
+    /// Whether it takes no work, because it is older than `minimumVersion`.
     standing_down: bool,
 }
 
@@ -56,7 +57,7 @@ pub async fn get_dispatch(_: InstanceAdmin, dispatcher: AppState) -> Reply<Json<
 
 /// Pause or resume dispatch, or change its limits
 ///
-/// For the instance administrator. Every worker follows within a second.
+/// For the instance administrator. Every worker applies it within a second.
 #[utoipa::path(put, path = "/api/v1/admin/dispatch", tag = "Operations", request_body = DispatchDraft,
     responses((status = 200, description = "The settings", body = Dispatch)))]
 pub async fn update_dispatch(

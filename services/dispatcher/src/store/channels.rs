@@ -6,7 +6,7 @@ use sqlx::{PgConnection, PgExecutor, PgPool, Result, query, query_as, query_scal
 use crate::channel::{Kind, StoredChannel};
 use crate::model::Medium;
 
-/// Inserts or updates a channel. An update also ends its pause, since it may have mended the cause.
+/// Inserts or updates a channel. An update also ends its pause, since it may have fixed the cause.
 pub async fn save(pool: &PgPool, channel: &StoredChannel) -> Result<()> {
     query!(
         "INSERT INTO dispatcher.channels (id, workspace_id, name, kind, medium, enabled, settings, created_at)

@@ -100,7 +100,7 @@ pub async fn search(
     .await
 }
 
-/// Makes deliveries due again, keeping their count of attempts. One without an action takes today's
+/// Makes deliveries due again, keeping their count of attempts. One without an action takes the current default
 /// channel, as in [`super::channels::defaults`]. Returns how many are due, which leaves out those
 /// that have no channel, or were delivered since they had the status in `seen`.
 pub async fn replay(pool: &PgPool, seen: &[(DeliveryId, Status)], now: Timestamp) -> Result<u64> {

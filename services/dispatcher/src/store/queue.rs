@@ -51,6 +51,7 @@ pub struct Claimed {
     pub priority: Priority,
     pub status: Status,
     pub attempts: i32,
+    /// Whether it has been counted against the limits already.
     pub counted: bool,
     pub replayed: bool,
     pub created_at: Timestamp,

@@ -93,7 +93,7 @@ fn every_kind_of_damage_is_found() {
         let (_folder, archive) = archive_of_three();
         damage(&archive);
         assert!(faults(&archive).contains(found), "{found}: {}", faults(&archive));
-        // A later filing must not cover it up.
+        // A later write must not cover it up.
         archive.add(&document(4)).ok();
         assert_ne!(faults(&archive), "", "{found}");
     }

@@ -103,7 +103,7 @@ fn check_end(written: &Head, found: &Head, length: u64) -> Option<String> {
         Some(format!("the manifest is cut short: it has {actual} entries of {expected}"))
     } else if actual > expected {
         Some(format!(
-            "the manifest has {actual} entries, and `head` says {expected}. If a sender crashed, its next filing mends this"
+            "the manifest has {actual} entries, and `head` says {expected}. If a sender crashed, the next document that it archives repairs this"
         ))
     } else {
         (written != found || length != found.bytes)

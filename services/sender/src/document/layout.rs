@@ -69,7 +69,7 @@ pub enum Cell {
 
 #[derive(Clone, Copy)]
 pub enum Style {
-    /// To four digits, or whole.
+    /// Four significant digits, or a whole number if it has more.
     Short,
     Decimals(usize),
     /// As it was typed.
@@ -128,7 +128,7 @@ pub struct Series {
     pub values: Vec<Option<f64>>,
 }
 
-/// 0xRRGGBB
+/// A colour as 0xRRGGBB.
 pub type Colour = u32;
 
 pub const TEXT_COLOUR: Colour = 0x1c2430;

@@ -147,7 +147,6 @@ impl Period {
         cautions.into_iter().flatten().collect()
     }
 
-    /// Lays out a document about this period.
     pub fn layout(&self, heading: &Heading, title: &str, parts: Vec<Part>) -> Layout {
         let period = format!("{} ({})", self.zone.period(self.from, self.to), self.time_zone);
         heading.layout_with(title, &self.unit, &self.zone, vec![("Period", period)], parts)

@@ -147,7 +147,7 @@ impl Statement {
         for line in purchases {
             *bought.entry(line.name.clone()).or_default() += line.kwh;
         }
-        // The diagram takes the last line, the load that is not known, as what closes it.
+        // The diagram derives the last line, the unknown load, as the remainder.
         let mut lines = outflows(figures).into_iter().map(|(label, kwh)| (label.to_owned(), kwh));
         lines.next_back();
         let useful = IndexMap::from_iter(lines.next());

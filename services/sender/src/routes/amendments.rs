@@ -29,7 +29,7 @@ fn check_in_force(report: &Report) -> Reply<()> {
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields, default)]
 pub struct Reissue {
-    /// Printed on the new document, and told in the notice.
+    /// Printed on the new document, and given in the notice to the receiver.
     reason: Option<Name>,
     /// Today's prices and CO2 factors, in place of those that the report was made with.
     current_prices: bool,
@@ -66,7 +66,7 @@ pub async fn reissue_report(
 #[derive(Default, Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Withdrawal {
-    /// Told in the notice.
+    /// The reason that the notice to the receiver gives.
     reason: Option<Name>,
 }
 

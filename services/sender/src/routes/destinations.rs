@@ -117,7 +117,7 @@ pub async fn get_destination(
 
 /// Replace a destination
 ///
-/// Reports on their way follow it, so a new address must be the same receiver's.
+/// Reports that are being sent use the new address, so it must belong to the same receiver.
 #[utoipa::path(put, path = "/api/v1/destinations/{id}", tag = "Reports", request_body = DestinationDraft,
     responses((status = 200, description = "The destination", body = Destination)))]
 pub async fn replace_destination(
@@ -131,7 +131,7 @@ pub async fn replace_destination(
 
 /// Delete a destination
 ///
-/// Reports that are still on their way there fail.
+/// Reports that are still being sent there fail.
 #[utoipa::path(delete, path = "/api/v1/destinations/{id}", tag = "Reports", responses((status = 204, description = "Deleted")))]
 pub async fn delete_destination(
     Admin(member): Admin,

@@ -1,4 +1,4 @@
-//! The HTTP routes of the reports service.
+//! The HTTP routes of the sender service.
 
 mod amendments;
 mod content;

@@ -1,4 +1,4 @@
-//! The routes that order, list and delete reports.
+//! The routes that order, list and delete reports, and the checks that schedules share with them.
 
 use axum::Json;
 use axum::http::StatusCode;
@@ -25,19 +25,19 @@ const MAX_PERIOD_DAYS: f64 = 36_600.0;
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ReportRequest {
     kind: Kind,
-    /// With `from` and `to`, for every kind but a sheet.
+    /// Required, with `from` and `to`, for every kind but a sheet.
     group_id: Option<GroupId>,
     /// The period's start, inclusive.
     from: Option<Timestamp>,
     /// The period's end, exclusive.
     to: Option<Timestamp>,
-    /// For a sheet.
+    /// The run that a sheet shows.
     run_id: Option<RunId>,
     /// `pdf` (the default), `xlsx` or `json`; for an export `csv` (the default) or `xlsx`.
     format: Option<Format>,
-    /// For a statement or a declaration.
+    /// Where to send a statement or a declaration.
     destination_id: Option<DestinationId>,
-    /// Printed on it: a cost centre, a customer or an authority.
+    /// Printed on the document: a cost centre, a customer or an authority.
     addressee: Option<Name>,
 }
 
@@ -152,7 +152,7 @@ pub async fn create_report(
     accepted(transaction, report).await
 }
 
-/// Commits the order, and answers 202 with its report.
+/// Commits the transaction, and answers 202 with the report.
 pub async fn accepted(
     transaction: PgTransaction<'_>,
     report: Option<Report>,
@@ -197,7 +197,7 @@ pub async fn lock(
     Ok((transaction, report))
 }
 
-/// See how far a report is
+/// Read a report and its status
 #[utoipa::path(get, path = "/api/v1/reports/{id}", tag = "Reports", responses((status = 200, description = "The report", body = Report)))]
 pub async fn get_report(
     Viewer(member): Viewer,

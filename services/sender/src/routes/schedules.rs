@@ -32,7 +32,7 @@ pub struct ScheduleDraft {
     format: Option<Format>,
     destination_id: Option<DestinationId>,
     addressee: Option<Name>,
-    /// Such as 2026-01; by default this month. Months that are over are reported at once, up to 24.
+    /// The first month to report, such as 2026-01; by default this one. Up to 24 past months are reported at once.
     next_month: Option<String>,
     #[serde(flatten)]
     #[schema(ignore)]

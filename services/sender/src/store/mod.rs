@@ -1,4 +1,4 @@
-//! The SQL of the reports service.
+//! The SQL of the sender service.
 
 pub mod destinations;
 pub mod reports;

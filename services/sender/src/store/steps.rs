@@ -1,4 +1,4 @@
-//! The queries that move a report on. Each names the state that it starts from, so a repeat changes nothing.
+//! The queries that advance a report by one step. Each names the state that it starts from, so a repeat changes nothing.
 
 use std::ops::Range;
 
@@ -15,8 +15,8 @@ pub async fn next_due(pool: &PgPool, now: Timestamp) -> Result<Option<Timestamp>
         .await
 }
 
-/// Leases the reports that are due, so that at most `max_queued` are queued at once. The limit holds
-/// apart for issuing, for rechecking and for sending to each destination, in each lane and workspace.
+/// Leases the reports that are due, so that at most `max_queued` are queued at once. The limit applies
+/// separately to issuing, to rechecking and to sending to each destination, in each lane and workspace.
 pub async fn lease_due(
     transaction: &mut PgConnection,
     max_queued: i64,
@@ -52,7 +52,7 @@ pub async fn release_lease(pool: &PgPool, id: ReportId) -> Result<()> {
         .map(drop)
 }
 
-/// Puts off whatever is due, without counting a retry.
+/// Delays the step or recheck that is due, without counting a retry.
 pub async fn defer(pool: &PgPool, id: ReportId, until: Timestamp) -> Result<()> {
     query!(
         "UPDATE sender.reports SET due_at = CASE WHEN due_at < $2 THEN $2 ELSE due_at END,

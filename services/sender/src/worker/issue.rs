@@ -106,7 +106,7 @@ impl Sender {
         Ok(false)
     }
 
-    /// Takes a locked report out of force, and orders a notice if its receiver may have it.
+    /// Withdraws or supersedes a locked report, and orders a notice if its receiver may have it.
     pub async fn revoke(
         &self,
         transaction: &mut PgConnection,

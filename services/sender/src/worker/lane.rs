@@ -1,5 +1,5 @@
-//! The worker of every lane. It takes a report one step further, as its row says. Each step is
-//! harmless to repeat, and to take twice at once.
+//! The consumer of each lane, which is the queue of one class of reports. It takes the step that a
+//! report's row says is next. Each step is harmless to repeat, and to take twice at once.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,7 +17,7 @@ use crate::store::{reports, steps};
 
 pub struct LaneWorker {
     sender: Arc<Sender>,
-    /// Limits the steps that read a history, as users' summaries wait behind them. Further steps are put off.
+    /// Limits the steps that read a history, since they slow users' queries. Further steps are delayed.
     history_readers: Semaphore,
 }
 

@@ -1,7 +1,7 @@
 //! Compares an issued report with the history, for as long as it is current.
 //!
-//! A recent report is compared again and again. An old one is compared only when runs says that its
-//! group's old history has changed, so the work does not grow with all reports ever made.
+//! A recent report is compared again and again. An old one is compared only when the runs service says that
+//! its group's old history has changed, so the work does not grow with all reports ever made.
 
 use std::sync::Arc;
 use std::time::Duration;

@@ -16,7 +16,7 @@ use crate::Sender;
 use crate::report::{Report, Status};
 use crate::store::{destinations, reports, steps};
 
-/// The deadline of a call. It is within the time that a stopping process has.
+/// The deadline of a call. It is shorter than the grace period of a shutdown.
 const CALL_SECONDS: u16 = 10;
 const MAX_DELAY_SECONDS: i64 = 3600;
 

@@ -117,7 +117,7 @@ impl Pages {
         });
         let whole = sides[0].iter().map(|band| band.heat).sum::<f64>();
         let max_bands = sides[0].len().max(sides[1].len());
-        // Each band has a caption's room beside its own.
+        // The gap between two bands leaves room for a caption.
         let gap = CAPTION.line_height();
         let trunk = (DIAGRAM_HEIGHT - gap * max_bands as f32).max(30.0);
         let margin = |side: &[&Band]| {

@@ -159,7 +159,7 @@ fn row_height(columns: &[Column], cells: &[String], style: TextStyle) -> f32 {
     style.line_height() * lines.unwrap_or(1) as f32 + 2.0 * PADDING.1
 }
 
-/// Sizes the columns. Spare room is shared out, and a lack comes off the widest, which then wraps.
+/// Sizes the columns. Spare width is shared equally. If they do not fit, the widest shrinks and wraps.
 fn columns(table: &Table, rows: &[(bool, Vec<String>)]) -> Vec<Column> {
     let needed = |column: usize| {
         let texts = rows.iter().map(|(_, row)| &row[column]).chain([&table.head[column]]);
