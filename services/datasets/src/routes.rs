@@ -81,7 +81,8 @@ async fn find(
     workspace: WorkspaceId,
     id: DatasetId,
 ) -> Reply<Dataset> {
-    store::current(database, workspace, id).await?.ok_or_else(|| Problem::not_found("dataset"))
+    let found = store::select(database, workspace, id.0..=id.0, None, 1).await?.pop();
+    found.ok_or_else(|| Problem::not_found("dataset"))
 }
 
 /// Create a dataset

@@ -65,14 +65,6 @@ pub async fn delete(change: &mut Change, id: DatasetId, version: i32) -> Result<
     .map(drop)
 }
 
-pub async fn current(
-    database: impl PgExecutor<'_>,
-    workspace: WorkspaceId,
-    id: DatasetId,
-) -> Result<Option<Dataset>> {
-    Ok(select(database, workspace, id.0..=id.0, None, 1).await?.pop())
-}
-
 pub async fn list(
     pool: &PgPool,
     workspace: WorkspaceId,
