@@ -174,8 +174,8 @@ pub fn item_label(name: &str) -> &str {
     Item::ALL.iter().find(|item| item.name() == name).map_or(name, |item| item.label())
 }
 
-pub fn type_label(unit: CalculationType) -> &'static str {
-    match unit {
+pub fn type_label(unit_type: CalculationType) -> &'static str {
+    match unit_type {
         CalculationType::ConveyorKiln => "Conveyor kiln",
         CalculationType::DrumDryer => "Drum dryer",
         CalculationType::Furnace => "Furnace",

@@ -111,9 +111,9 @@ fn escape_formulas(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let guarded = |piece: &str| {
-        let runs =
+        let is_formula =
             piece.trim_start_matches(|c: char| c == '"' || c.is_whitespace()).starts_with(STARTS);
-        [if runs { "'" } else { "" }, piece].concat()
+        [if is_formula { "'" } else { "" }, piece].concat()
     };
     let guard = if text.starts_with(['\t', '\r', '\n']) { "'" } else { "" };
     let pieces = text.split_inclusive([';', '\t', '\r', '\n']).map(guarded);

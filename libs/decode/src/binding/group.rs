@@ -20,7 +20,7 @@ pub struct GroupContext {
     by_loose_name: OnceLock<HashMap<String, Option<KeyName>>>,
     pub(crate) in_batches: bool,
     /// Whether the group binds no key, or one that is sent only when it changes.
-    pub(crate) any_key_is_sign_of_life: bool,
+    pub(crate) any_key_is_heartbeat: bool,
 }
 
 /// The binding of one key.
@@ -64,7 +64,7 @@ impl GroupContext {
             bound,
             by_loose_name: OnceLock::new(),
             in_batches: setup.in_batches,
-            any_key_is_sign_of_life: setup.bindings.is_empty()
+            any_key_is_heartbeat: setup.bindings.is_empty()
                 || (setup.bindings.values().flat_map(domain::Binding::with_alternatives))
                     .any(|binding| binding.sampling == Some(Sampling::OnChange)),
         })

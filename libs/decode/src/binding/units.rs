@@ -189,8 +189,9 @@ impl Bound {
     /// Adds to `cause` how the user can make the file readable.
     fn remedy(&self, spelled: &str, cause: &str) -> String {
         let input = self.input;
-        let is_open = |unit: &Unit| may_mean(spelled, unit) || may_mean(&per_hour(spelled), unit);
-        if self.quantity().units().any(is_open) {
+        let may_be_meant =
+            |unit: &Unit| may_mean(spelled, unit) || may_mean(&per_hour(spelled), unit);
+        if self.quantity().units().any(may_be_meant) {
             return format!("{cause}, as the unit of the binding of {input} or in the file");
         }
         format!(
@@ -234,9 +235,9 @@ impl Bound {
             return stated.unit.name().to_owned();
         }
         let quantity = self.quantity();
-        let is_it =
+        let is_same_amount =
             |amount: &&str| quantity.hourly(amount).is_ok_and(|unit| unit.is_same_as(&stated.unit));
-        quantity.amounts().iter().copied().find(is_it).unwrap_or(spelled).to_owned()
+        quantity.amounts().iter().copied().find(is_same_amount).unwrap_or(spelled).to_owned()
     }
 }
 

@@ -100,24 +100,24 @@ impl QualityFields {
             } else {
                 &values
             };
-            let is_named_so = !name.kind.may_be_of_machine();
+            let is_flag_name = !name.kind.may_be_machine_state();
             let is_of_one = name.kind == Kind::Status && owners.len() == 1;
-            let is_of_values = is_named_so || (is_of_one && names_owner);
-            self.is_classic |= is_of_values && !owners.is_empty() && meaning == Meaning::Code(192);
-            let signs = CodeEvidence {
+            let rates_values = is_flag_name || (is_of_one && names_owner);
+            self.is_classic |= rates_values && !owners.is_empty() && meaning == Meaning::Code(192);
+            let evidence = CodeEvidence {
                 kind: name.kind,
                 has_detail,
-                is_classic: self.is_classic && is_of_values,
+                is_classic: self.is_classic && rates_values,
                 may_be_boolean: matches!(meaning, Meaning::Code(0 | 1)),
                 is_bad_for_one: (names_owner || follows_owner)
                     && matches!(meaning, Meaning::Code(code) if flag::is_bad_in_classic_opc(code)),
             };
             let rule = FlagRule {
                 kind: name.kind,
-                codes: signs.codes().unwrap_or(Codes::Ignored),
-                part_is_bad: is_of_values,
-                fault_is_bad: is_named_so || is_of_one,
-                false_is_bad: is_named_so,
+                codes: evidence.codes().unwrap_or(Codes::Ignored),
+                part_is_bad: rates_values,
+                fault_is_bad: is_flag_name || is_of_one,
+                false_is_bad: is_flag_name,
                 other_is_bad: false,
             };
             if rule.is_bad(meaning) && bad.len() < values.len() {

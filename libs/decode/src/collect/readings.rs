@@ -16,7 +16,7 @@ pub const MAX_READING_BYTES: usize = 256 << 10;
 const PART_BYTES: usize = 128 << 10;
 
 /// A calculator prefetches hundreds of live messages, so no part of a live request may be large.
-const NARROW_BYTES: usize = 64 << 10;
+const SMALL_PART_BYTES: usize = 64 << 10;
 pub const MAX_KEY_TABLE_BYTES: usize = 512 << 10;
 
 /// The position of a row in its request.
@@ -71,7 +71,7 @@ impl Readings {
     /// Whether the readings count as a heartbeat: one of them has a value that the group uses.
     pub fn count_as_heartbeat(&self, group: &GroupContext) -> bool {
         let is_used = |key: &KeyName| group.binds(key) || (group.in_batches && key == BATCH_KEY);
-        if group.any_key_is_sign_of_life || self.keys.iter().all(is_used) {
+        if group.any_key_is_heartbeat || self.keys.iter().all(is_used) {
             return !self.is_empty();
         }
         let used = Vec::from_iter(self.keys.iter().map(is_used));
@@ -131,7 +131,7 @@ impl Readings {
     /// Whether the parts can be small, though each repeats the keys and holds whole readings.
     pub fn fits_small_parts(&self) -> bool {
         let widest = self.rows.iter().map(|row| row.bytes.len()).max().unwrap_or(0);
-        widest + self.keys.iter().map(KeyName::len).sum::<usize>() <= NARROW_BYTES
+        widest + self.keys.iter().map(KeyName::len).sum::<usize>() <= SMALL_PART_BYTES
     }
 
     /// Splits the readings into parts lazily, so that a large request is never in memory twice.

@@ -120,7 +120,10 @@ fn point<'a>(rest: &mut &'a str, group: &GroupContext) -> Result<Point<'a>, &'st
         if measurement.is_empty() || name.is_empty() || !take(rest, '=') {
             return Err("write measurement[,tag=value] field=value [time]");
         }
-        fields.push((name, if take(rest, '"') { Field::Text(string(rest)?) } else { bare(rest)? }));
+        fields.push((
+            name,
+            if take(rest, '"') { Field::Text(string(rest)?) } else { unquoted_value(rest)? },
+        ));
         if fields.len() > MAX_KEYS_IN_READING {
             return Err("the line has over 1000 fields");
         }
@@ -175,7 +178,7 @@ fn string<'a>(rest: &mut &'a str) -> Result<Cow<'a, str>, &'static str> {
     Err("a string is not closed within 64 KiB")
 }
 
-fn bare<'a>(rest: &mut &'a str) -> Result<Field<'a>, &'static str> {
+fn unquoted_value<'a>(rest: &mut &'a str) -> Result<Field<'a>, &'static str> {
     let (text, after) = rest.split_at(rest.find([',', ' ', '\r', '\n']).unwrap_or(rest.len()));
     *rest = after;
     let integer = text.strip_suffix(['i', 'u']).filter(|digits| digits.parse::<i128>().is_ok());

@@ -21,7 +21,7 @@ pub enum Kind {
 }
 
 impl Kind {
-    pub fn may_be_of_machine(self) -> bool {
+    pub fn may_be_machine_state(self) -> bool {
         matches!(self, Self::Status | Self::Possible)
     }
 }

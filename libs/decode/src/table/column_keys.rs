@@ -36,8 +36,8 @@ impl Title {
 /// unit apart.
 fn splits(header: &str) -> impl Iterator<Item = (&str, &str, bool)> {
     let may_split = header.len() <= MAX_KEY_BYTES && header.contains(char::is_alphabetic);
-    let signs = header.match_indices(['(', '[', ',', ' ', '_', '/']);
-    signs.filter(move |_| may_split).filter_map(move |(at, sign)| {
+    let marks = header.match_indices(['(', '[', ',', ' ', '_', '/']);
+    marks.filter(move |_| may_split).filter_map(move |(at, sign)| {
         let rest = header[at + 1..].trim();
         let (unit, is_set_apart) = match sign {
             "(" => (rest.strip_suffix(')')?, true),

@@ -160,7 +160,7 @@ impl Header {
     }
 
     /// Whether the file has a time, and a bound key or a column of tags.
-    pub fn is_of_readings(&self) -> bool {
+    pub fn has_readings(&self) -> bool {
         self.time.is_some() && (self.bound.contains(&true) || self.long.is_some())
     }
 

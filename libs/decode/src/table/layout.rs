@@ -115,9 +115,9 @@ fn check_is_one_reading(text: &TextSource, header: &Header, purpose: Purpose) ->
         let cell = header.first_row.get(*column).unwrap_or_default().trim();
         let parts = [vocabulary::YEAR, vocabulary::MONTH, vocabulary::DAY, vocabulary::HOUR];
         let is_tag = header.long.is_some_and(|long| long.tag == *column);
-        let is_named_so = name.len() > 2 && parts.iter().any(|part| is_part(name, part));
+        let names_part = name.len() > 2 && parts.iter().any(|part| is_part(name, part));
         let numbers = cell.split(|c: char| !c.is_ascii_digit()).filter(|digits| !digits.is_empty());
-        let is_written_so = cell.starts_with(|c: char| c.is_ascii_digit())
+        let holds_time = cell.starts_with(|c: char| c.is_ascii_digit())
             && (stamp::is_clock_time(cell)
                 || (numbers.count() >= 3 && cell.contains([':', '/', '-', ' '])));
         // Under another name it may be a serial number or an uptime.
@@ -125,7 +125,7 @@ fn check_is_one_reading(text: &TextSource, header: &Header, purpose: Purpose) ->
         let names_time = thermo::words(name).iter().any(is_of_time);
         !header.bound[*column]
             && !is_tag
-            && (is_named_so || is_written_so || (names_time && is_unix_time(cell)))
+            && (names_part || holds_time || (names_time && is_unix_time(cell)))
     };
     if let Some(column) = (0..header.names.len()).find(looks_like_time) {
         return refuse(format!("{} does not give a whole time", excerpt(&header.names[column])));

@@ -35,7 +35,7 @@ pub struct LongForm {
 }
 
 /// Consecutive rows of one time.
-struct Pending {
+struct PendingRows {
     line: u32,
     written_time: Vec<String>,
     stamp: Result<Stamp, String>,
@@ -116,7 +116,7 @@ impl LongForm {
         mut cells: Cells,
         collector: &mut Collector,
     ) -> Reply<()> {
-        let mut flush = |pending: Option<Pending>, collector: &mut Collector| {
+        let mut flush = |pending: Option<PendingRows>, collector: &mut Collector| {
             let Some(pending) = pending else { return };
             collector.row(pending.line, |collector| {
                 let stamp = pending.stamp?;
@@ -129,7 +129,7 @@ impl LongForm {
         };
 
         collector.counts_times = true;
-        let mut pending = None::<Pending>;
+        let mut pending = None::<PendingRows>;
         let mut pending_keys = HashSet::new();
         // By tag: the unit of its last row, and the key that this gave.
         let mut keys = HashMap::<String, (String, Rc<str>)>::new();
@@ -168,7 +168,7 @@ impl LongForm {
                 pending_keys.clear();
                 let written_time = written_time().map(str::to_owned).collect();
                 let stamp = header.stamp(header.time, record);
-                Pending { line, written_time, stamp, cells: Vec::new() }
+                PendingRows { line, written_time, stamp, cells: Vec::new() }
             });
             if pending_keys.len() == MAX_KEYS_IN_READING {
                 reading.stamp = Err(too_large());

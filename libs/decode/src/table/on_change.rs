@@ -18,7 +18,7 @@ const POLLED_SHARE: f64 = 0.9;
 const GAP_RATIO: f64 = 2.0;
 /// No value holds through a pause of this many milliseconds, however it was logged.
 const MAX_PAUSE_MS: f64 = 12.0 * 3_600_000.0;
-const SIZE_SCALE: f64 = 1.1;
+const STEP_BASE: f64 = 1.1;
 
 /// How a tag was logged.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -42,7 +42,7 @@ pub struct TagHistory {
     backward: usize,
     /// How many steps are as long as the one before.
     steady: usize,
-    /// How many steps there are of each length, given as a power of [`SIZE_SCALE`].
+    /// How many steps there are of each length, given as a power of [`STEP_BASE`].
     step_sizes: BTreeMap<i32, usize>,
     repeated_values: usize,
 }
@@ -70,7 +70,7 @@ impl TagHistory {
         if let Some(last) = self.last_time.replace(time) {
             let step = time.abs_diff(last) as f64;
             if step < MAX_PAUSE_MS {
-                *self.step_sizes.entry(step.log(SIZE_SCALE) as i32).or_default() += 1;
+                *self.step_sizes.entry(step.log(STEP_BASE) as i32).or_default() += 1;
             }
             let is_steady = |before: f64| step.max(before) <= SAME_STEP * step.min(before);
             self.forward += usize::from(time > last);
@@ -116,12 +116,12 @@ impl TagHistory {
             self.step_sizes.range(median - 1..=median + 1).map(|(_, count)| count).sum();
         let mut longest = *median;
         for size in self.step_sizes.keys().filter(|size| *size > median) {
-            if SIZE_SCALE.powi(size - longest) > GAP_RATIO {
+            if STEP_BASE.powi(size - longest) > GAP_RATIO {
                 break;
             }
             longest = *size;
         }
-        let seconds = (SIZE_SCALE.powi(longest + 1) / 1000.0).ceil() as u32;
+        let seconds = (STEP_BASE.powi(longest + 1) / 1000.0).ceil() as u32;
         (self.steps() >= MIN_STEPS && self.is_in_order() && 2 * alike < self.steps())
             .then_some(seconds)
     }
@@ -160,8 +160,8 @@ pub fn logging_of(tags: &[&TagHistory]) -> Vec<Logging> {
     // Among tags that are logged on change, one that hardly changes, or changes at most scans, is
     // logged alike.
     let count = found.iter().filter(|logging| **logging == Logging::OnChange).count();
-    let telling = tags.iter().filter(|tag| tag.steps() >= MIN_STEPS).count();
-    if count > 0 && 2 * count >= telling {
+    let judged = tags.iter().filter(|tag| tag.steps() >= MIN_STEPS).count();
+    if count > 0 && 2 * count >= judged {
         for (tag, logging) in tags.iter().zip(&mut found) {
             if tag.writes_changes() && tag.steady_share() < POLLED_SHARE {
                 *logging = Logging::OnChange;

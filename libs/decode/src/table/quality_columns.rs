@@ -194,9 +194,9 @@ impl FlagColumn {
 
     fn rule(&self, has_detail: bool) -> Result<FlagRule, String> {
         let contents = &self.contents;
-        let is_named_so = !self.kind.may_be_of_machine();
-        let is_of_values = is_named_so || !(contents.has_state || self.scope == Scope::WholeRow);
-        let other_is_bad = is_of_values && (contents.has_quality_word || self.is_certain());
+        let is_flag_name = !self.kind.may_be_machine_state();
+        let rates_values = is_flag_name || !(contents.has_state || self.scope == Scope::WholeRow);
+        let other_is_bad = rates_values && (contents.has_quality_word || self.is_certain());
         let has_good = contents.has_good_word || contents.has_blank || !contents.codes.is_empty();
         if let Some(word) = &contents.other
             && other_is_bad
@@ -205,11 +205,11 @@ impl FlagColumn {
         {
             return Err(format!("has words such as {word}, and none that is known to mean good"));
         }
-        let part_is_bad = other_is_bad || (is_of_values && self.kind != Kind::Possible);
+        let part_is_bad = other_is_bad || (rates_values && self.kind != Kind::Possible);
         let has_only_flags = !contents.has_state
             && contents.other.is_none()
             && (part_is_bad || !contents.has_partly_bad);
-        let is_likely = is_named_so
+        let is_likely = is_flag_name
             || contents.has_quality_word
             || (self.kind == Kind::Status
                 && (self.scope != Scope::WholeRow || contents.has_good_word));
@@ -218,7 +218,7 @@ impl FlagColumn {
             codes: self.codes(has_detail)?,
             part_is_bad,
             fault_is_bad: other_is_bad || (has_only_flags && is_likely),
-            false_is_bad: other_is_bad || (has_only_flags && is_named_so),
+            false_is_bad: other_is_bad || (has_only_flags && is_flag_name),
             other_is_bad,
         })
     }
@@ -244,7 +244,7 @@ impl FlagColumn {
         // Wonderware's codes for a doubtful and an initial value.
         let is_wonderware =
             contents.has(0) && all(|code| matches!(code, 0 | 1 | 16 | 133)) && any(|code| code > 1);
-        let signs = CodeEvidence {
+        let evidence = CodeEvidence {
             kind: self.kind,
             has_detail,
             is_classic,
@@ -254,7 +254,7 @@ impl FlagColumn {
                 && any(flag::is_bad_in_classic_opc)
                 && all(|code| code == 0 || flag::is_bad_in_classic_opc(code)),
         };
-        Ok(match signs.codes() {
+        Ok(match evidence.codes() {
             Some(codes) => codes,
             _ if !self.is_certain() && !is_quality => Codes::Ignored,
             _ if is_wonderware => Codes::ZeroIsGood,

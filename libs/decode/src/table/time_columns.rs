@@ -154,7 +154,7 @@ impl Candidate<'_> {
 
     /// Finds the column of the minutes for that of the hours, or of the seconds for the minutes.
     fn smaller_part(&self, larger: usize, list: &str, date_columns: &[usize]) -> Option<usize> {
-        let is_it = |column: &usize| {
+        let is_wanted = |column: &usize| {
             let name = &self.names[*column];
             // Further off, or before `Max`, `Min` is a minimum.
             let is_beside = column.abs_diff(larger) == 1
@@ -165,7 +165,7 @@ impl Candidate<'_> {
                 && self.has_numbers_up_to(*column, 59)
         };
         self.unbound()
-            .filter(is_it)
+            .filter(is_wanted)
             .min_by_key(|column| (column.abs_diff(larger), *column < larger))
     }
 

@@ -62,7 +62,7 @@ pub fn to_csv<Output: Write>(
         let mut output = new_output().map_err(write_failed)?;
         let head = write_sheet(&mut workbook, name, &mut bytes_left, &mut output)?;
         // A sheet of readings ranks above one of notes or a list of tags.
-        let rank = Header::find(&head, group).map(|header| header.is_of_readings());
+        let rank = Header::find(&head, group).map(|header| header.has_readings());
         match rank.cmp(&chosen.as_ref().map(|(rank, _)| *rank)) {
             Ordering::Greater => (chosen, ties) = (rank.map(|rank| (rank, output)), 0),
             Ordering::Equal => ties += 1,

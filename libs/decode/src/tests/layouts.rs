@@ -177,7 +177,7 @@ fn a_file_says_which_bound_keys_it_lacks_and_is_refused_without_any() {
 
 /// Whether Gas and Steam are labelled as logged on change, if `is_logged` tells for a tag and a
 /// minute whether a value was logged, and each value is new.
-fn labelled_when(is_logged: impl Fn(usize, i64) -> bool) -> [bool; 2] {
+fn on_change_when(is_logged: impl Fn(usize, i64) -> bool) -> [bool; 2] {
     labelled_on_change(|tag, minute| is_logged(tag, minute).then_some(minute))
 }
 
@@ -212,15 +212,15 @@ fn only_a_file_logged_by_exception_is_labelled_so() {
         let mixed = (minute as u64 * 2 + tag as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
         ((mixed ^ (mixed >> 29)).wrapping_mul(0xbf58_476d_1ce4_e5b9) >> 40).is_multiple_of(among)
     };
-    assert_eq!(labelled_when(|tag, minute| by_chance(tag, minute, 6)), [true; 2]);
+    assert_eq!(on_change_when(|tag, minute| by_chance(tag, minute, 6)), [true; 2]);
     let with_setpoint =
         |tag, minute| if tag == 0 { by_chance(0, minute, 6) } else { minute % 400 == 0 };
-    assert_eq!(labelled_when(with_setpoint), [true; 2]);
+    assert_eq!(on_change_when(with_setpoint), [true; 2]);
 
     let with_gaps = |tag, minute| !by_chance(tag, minute, 8) && !(200..300).contains(&minute);
-    assert_eq!(labelled_when(with_gaps), [false; 2]);
+    assert_eq!(on_change_when(with_gaps), [false; 2]);
     let at_two_paces = |tag, minute: i64| minute % 5 == 0 || tag == 0;
-    assert_eq!(labelled_when(at_two_paces), [false; 2]);
+    assert_eq!(on_change_when(at_two_paces), [false; 2]);
     let read_together = |_, minute| by_chance(0, minute, 6).then_some(minute);
     assert_eq!(labelled_on_change(read_together), [false; 2]);
     let repeating = |tag, minute| by_chance(tag, minute, 6).then_some(minute / 60);

@@ -3,9 +3,9 @@
 mod files;
 mod historians;
 mod layouts;
+mod protocols;
 mod quality;
 mod units;
-mod wire;
 
 use std::fmt::Display;
 
@@ -214,7 +214,7 @@ fn an_hour_that_occurs_twice_is_told_by_row_order_and_never_merged() {
 }
 
 #[test]
-fn a_dead_probe_is_never_a_number_and_text_stays_text() {
+fn a_failed_sensor_is_never_a_number_and_text_stays_text() {
     for dead in [
         "null",
         "\"\"",
@@ -446,7 +446,7 @@ proptest! {
 }
 
 #[test]
-fn only_a_narrow_request_can_be_cut_into_small_parts() {
+fn only_a_request_with_small_readings_fits_small_parts() {
     let readings = |rows: i64, key: &dyn Fn(i64) -> String, value: &str| {
         let row = |row| format!(r#"{{"ts": {}, "{}": "{value}"}}"#, 1_700_000_000 + row, key(row));
         let body = Vec::from_iter((0..rows).map(row)).join("\n");

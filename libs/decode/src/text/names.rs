@@ -4,12 +4,12 @@ use std::borrow::Cow;
 
 /// Replaces full-width characters, and spaces that do not break, with ASCII.
 pub fn to_half_width(text: &str) -> Cow<'_, str> {
-    let to_half_width = |c: char| match c {
+    let to_ascii = |c: char| match c {
         '！'..='～' => char::from((c as u32 - 0xfee0) as u8),
         '\u{a0}' | '\u{202f}' | '\u{3000}' => ' ',
         _ => c,
     };
-    if text.is_ascii() { text.into() } else { text.chars().map(to_half_width).collect() }
+    if text.is_ascii() { text.into() } else { text.chars().map(to_ascii).collect() }
 }
 
 /// Returns a name's letters and digits, in lower case.

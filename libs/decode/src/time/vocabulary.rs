@@ -5,7 +5,7 @@ use crate::text::{alphanumeric, is_in, without_remark};
 const TIME_WORDS: &str = "time date datetime timestamp epoch unix utc zeit datum uhrzeit \
     zeitstempel zeitpunkt fecha hora heure horodatage horodate tijd tijdstip czas čas время дата \
     времени датавремя 时间 日期";
-const WORDS_BESIDE: &str = "stamp local gmt s sec ms us ns метка отметка и und";
+const FILLER_WORDS: &str = "stamp local gmt s sec ms us ns метка отметка и und";
 
 const PERIOD_WORDS: &str = "hour hr interval period min minute minutes stunde intervall periode \
     zeitraum час часа периода интервала período periodo période";
@@ -67,7 +67,7 @@ pub fn is_time_name(name: &str) -> bool {
         return false;
     }
     let name = name.to_lowercase();
-    let mut own = letter_runs(&name).filter(|word| !is_in(word, WORDS_BESIDE)).peekable();
+    let mut own = letter_runs(&name).filter(|word| !is_in(word, FILLER_WORDS)).peekable();
     own.peek().is_some() && own.all(is_time_word)
 }
 
@@ -90,7 +90,7 @@ pub fn looks_like_zone(word: &str) -> bool {
 pub fn edge(name: &str) -> Option<Edge> {
     let of_words = |words: &[String]| {
         let has = |list| words.iter().any(|word| is_in(word, list));
-        let lists = [TIME_WORDS, WORDS_BESIDE, PERIOD_WORDS, JOINING_WORDS, START_WORDS, END_WORDS];
+        let lists = [TIME_WORDS, FILLER_WORDS, PERIOD_WORDS, JOINING_WORDS, START_WORDS, END_WORDS];
         let is_known = |word: &String| {
             word.starts_with(|c: char| c.is_ascii_digit())
                 || lists.iter().any(|list| is_in(word, list))
@@ -122,6 +122,6 @@ pub fn month(text: &str) -> Option<i8> {
         return text.strip_suffix(".0").unwrap_or(text).parse().ok();
     }
     let text = text.to_lowercase();
-    let is_it = |starts: &&str| starts.split(' ').any(|start| text.starts_with(start));
-    MONTHS.iter().position(is_it).map(|index| index as i8 + 1)
+    let is_month = |starts: &&str| starts.split(' ').any(|start| text.starts_with(start));
+    MONTHS.iter().position(is_month).map(|index| index as i8 + 1)
 }

@@ -165,17 +165,17 @@ impl Fuel {
     }
 }
 
-/// A typed fuel's heating value or density, in the canonical unit and the range of `like`.
-fn number(field: &str, like: Input, typed: &Value, density: Option<f64>) -> Result<f64, Refusal> {
+/// A typed fuel's heating value or density, in the canonical unit and the range of `input`.
+fn number(field: &str, input: Input, typed: &Value, density: Option<f64>) -> Result<f64, Refusal> {
     let refuse = |cause: String| Refusal::new(field, cause);
-    let range = like.declaration();
+    let range = input.declaration();
     let (value, unit) = range.quantity.typed(typed).map_err(refuse)?;
     let value = match (unit.basis, density) {
         (Basis::Canonical, _) => unit.apply(value),
         (Basis::PerLiquidVolume, Some(density)) => unit.apply(value) / density,
         (Basis::PerLiquidVolume, None) => {
             return Err(refuse(format!(
-                "a volume of liquid needs the fuel's density; give \"density\" beside it, or {like} with fuelDensity"
+                "a volume of liquid needs the fuel's density; give \"density\" beside it, or {input} with fuelDensity"
             )));
         }
         _ => return Err(refuse("a value by gas volume needs a gas as the fuel".into())),

@@ -28,7 +28,7 @@ pub const CHARGE: InputSet = InputSet::of(&[
     LiningTempRise,
 ]);
 /// The inputs on which the bought heat depends.
-pub(crate) const SOURCES: InputSet = InputSet::of(&[
+pub(crate) const SOURCE_INPUTS: InputSet = InputSet::of(&[
     Fuel,
     FuelFlow,
     FuelMoisture,
@@ -57,14 +57,14 @@ impl InputSet {
         Self(bits)
     }
 
-    pub fn taken_by(unit: CalculationType) -> Self {
+    pub fn taken_by(unit_type: CalculationType) -> Self {
         static TAKEN: std::sync::LazyLock<[InputSet; 6]> = std::sync::LazyLock::new(|| {
-            CalculationType::ALL.map(|unit| {
-                let takes = |input: &Input| input.declaration().taken_by.contains(&unit);
+            CalculationType::ALL.map(|unit_type| {
+                let takes = |input: &Input| input.declaration().taken_by.contains(&unit_type);
                 Input::ALL.iter().copied().filter(takes).collect()
             })
         });
-        TAKEN[unit as usize]
+        TAKEN[unit_type as usize]
     }
 
     pub fn contains(self, input: Input) -> bool {

@@ -4,12 +4,12 @@
 pub fn words(name: &str) -> Vec<String> {
     let mut spaced = String::new();
     let mut last = ' ';
-    for sign in name.chars() {
-        if sign.is_uppercase() && (last.is_lowercase() || last.is_ascii_digit()) {
+    for character in name.chars() {
+        if character.is_uppercase() && (last.is_lowercase() || last.is_ascii_digit()) {
             spaced.push(' ');
         }
-        spaced.push(if sign.is_alphanumeric() { sign } else { ' ' });
-        last = sign;
+        spaced.push(if character.is_alphanumeric() { character } else { ' ' });
+        last = character;
     }
     spaced.split_whitespace().map(str::to_lowercase).collect()
 }

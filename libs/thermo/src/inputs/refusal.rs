@@ -49,7 +49,9 @@ impl Conflict {
 impl fmt::Display for Conflict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
-            Self::NotTaken(input, unit) => write!(f, "the type {unit} does not take {input}"),
+            Self::NotTaken(input, unit_type) => {
+                write!(f, "the type {unit_type} does not take {input}")
+            }
             Self::Contradiction(Input::AirTemp, heat) => {
                 write!(f, "airTemp beside {heat} would count the air's heat twice; give one")
             }

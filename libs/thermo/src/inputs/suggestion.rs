@@ -50,12 +50,12 @@ impl Suggestion {
         if has(&written, "exhaust") {
             written.retain(|word| word != "fuel");
         }
-        for (signs, meant) in [
+        for (found_words, meant) in [
             (&["feed", "water"][..], "feedwater"),
             (&["feed", "flow"], "wet"),
             (&["o2"], "exhaust"),
         ] {
-            if signs.iter().all(|word| has(&written, word)) && !has(&written, "feedwater") {
+            if found_words.iter().all(|word| has(&written, word)) && !has(&written, "feedwater") {
                 written.retain(|word| meant != "feedwater" || word != "water");
                 written.push(meant.to_owned());
             }

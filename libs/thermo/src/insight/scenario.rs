@@ -5,7 +5,7 @@ use crate::Input::{self, *};
 use crate::{Balance, InputSet, Item, Method, ParameterMap, Parameters, Refusal, Status, model};
 
 /// The sources that can be turned up or down. The first that a unit has is used.
-const SOURCES: [Input; 5] = [FuelFlow, HeatingSteamFlow, HeatInput, ElectricPower, AirFlow];
+const ADJUSTABLE: [Input; 5] = [FuelFlow, HeatingSteamFlow, HeatInput, ElectricPower, AirFlow];
 
 pub struct Scenario {
     pub parameters: Parameters,
@@ -53,7 +53,8 @@ impl Scenario {
             changed.given.contains(*input)
                 && (*input != AirFlow || self.balance.items.get(Item::AirPreheat).is_some())
         };
-        let source = SOURCES.into_iter().find(is_source).filter(|source| !fixed.contains(*source));
+        let source =
+            ADJUSTABLE.into_iter().find(is_source).filter(|source| !fixed.contains(*source));
         if let Some(source) = source
             && let Some(flow) = self.flow_for(&changed, source)
         {

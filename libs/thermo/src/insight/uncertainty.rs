@@ -61,7 +61,7 @@ pub(super) fn unstated(
     figure: impl Fn(&Parameters) -> Option<f64> + Copy,
 ) -> Vec<String> {
     let size = figure(parameters).unwrap_or(0.0).abs();
-    let bears = |(input, value): &(Input, f64)| {
+    let has_effect = |(input, value): &(Input, f64)| {
         let step = 1e-3 * value.abs().max(1e-3);
         let is_stated = stated.iter().any(|stated| stated.input == *input);
         !is_stated
@@ -70,7 +70,7 @@ pub(super) fn unstated(
                 .is_some_and(|slope| (slope * step).abs() > 1e-10 * size.max(1.0))
     };
     let given = parameters.canonical(parameters.given).into_iter();
-    given.filter(bears).map(|(input, _)| input.name().to_owned()).collect()
+    given.filter(has_effect).map(|(input, _)| input.name().to_owned()).collect()
 }
 
 pub(super) fn efficiency(parameters: &Parameters) -> Option<f64> {

@@ -24,13 +24,13 @@ pub enum AirMeasure {
 
 /// The gas through the unit, kmol/h.
 #[derive(Clone, Copy)]
-pub struct Draught {
+pub struct GasFlows {
     pub air: f64,
     pub needed_air: f64,
     pub dry_exhaust: DryGas,
 }
 
-impl Draught {
+impl GasFlows {
     pub fn of_air(air: f64) -> Self {
         Self { air, needed_air: 0.0, dry_exhaust: DryGas::NONE.plus(AIR, air) }
     }
@@ -62,7 +62,7 @@ impl Draught {
 }
 
 /// An O2 reading, with its dry equivalent in %.
-pub struct Oxygen {
+pub struct O2Reading {
     pub input: Input,
     pub measure: AirMeasure,
     pub dry: f64,
@@ -76,11 +76,11 @@ fn oxygen(
     fuel: &fuel::Fuel,
     fuel_flow: Option<f64>,
     evaporated: f64,
-) -> Option<Oxygen> {
+) -> Option<O2Reading> {
     let percent = reader.get(input)?;
     let fraction = percent / 100.0;
     if input == ExhaustO2 {
-        return Some(Oxygen { input, measure: AirMeasure::DryO2(fraction), dry: percent });
+        return Some(O2Reading { input, measure: AirMeasure::DryO2(fraction), dry: percent });
     }
     let air_water = air::moisture(reader)? / WATER_MOLAR_MASS;
     let wet = |evaporated| AirMeasure::WetO2 {
@@ -91,19 +91,19 @@ fn oxygen(
     let dry = if fraction * (1.0 + air_water) >= AIR.o2 {
         100.0 * AIR.o2
     } else if let Some(flow) = fuel_flow.filter(|flow| *flow > 0.0) {
-        Draught::of_fuel(fuel, flow, wet(evaporated)).dry_o2()
+        GasFlows::of_fuel(fuel, flow, wet(evaporated)).dry_o2()
     } else {
-        Draught::of_fuel(fuel, 1.0, wet(0.0)).dry_o2()
+        GasFlows::of_fuel(fuel, 1.0, wet(0.0)).dry_o2()
     };
-    Some(Oxygen { input, measure: wet(evaporated), dry })
+    Some(O2Reading { input, measure: wet(evaporated), dry })
 }
 
 /// What the analysers say.
-pub enum Analysis {
+pub enum O2Analysis {
     Nothing,
     /// No analyser can be used, and one reads plain air.
     PlainAir,
-    Reads(Oxygen),
+    Reads(O2Reading),
 }
 
 /// Reads the O2 analysers. The dry reading wins, unless its analyser is off.
@@ -112,16 +112,16 @@ pub fn analysis(
     fuel: &fuel::Fuel,
     fuel_flow: Option<f64>,
     evaporated: f64,
-) -> Analysis {
-    let mut analysis = Analysis::Nothing;
+) -> O2Analysis {
+    let mut analysis = O2Analysis::Nothing;
     for input in [ExhaustO2, ExhaustO2Wet] {
         let Some(reading) = oxygen(reader, input, fuel, fuel_flow, evaporated) else { continue };
         if (ANALYSER_OFF_BELOW..=ANALYSER_OFF_ABOVE).contains(&reading.dry) {
-            return Analysis::Reads(reading);
+            return O2Analysis::Reads(reading);
         }
         reader.warn(Warning::AnalyserOff(input));
         if reading.dry > ANALYSER_OFF_ABOVE {
-            analysis = Analysis::PlainAir;
+            analysis = O2Analysis::PlainAir;
         }
     }
     analysis

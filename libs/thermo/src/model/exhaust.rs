@@ -1,6 +1,6 @@
 //! The heat that comes with the air and leaves with the exhaust.
 
-use super::combustion::Draught;
+use super::combustion::GasFlows;
 use super::{HOUR, InputReader, air};
 use crate::CalculationType::Boiler;
 use crate::Input::*;
@@ -23,7 +23,7 @@ pub fn of_fuel(
     reader: &mut InputReader,
     fuel: &fuel::Fuel,
     fuel_flow: f64,
-    draught: Option<&Draught>,
+    gas: Option<&GasFlows>,
 ) -> Items {
     let mut items = Items::default();
     items.set(Item::Fuel, fuel_flow * fuel.hhv / HOUR);
@@ -31,29 +31,29 @@ pub fn of_fuel(
     if let Some((ambient, exhaust)) = temperatures(reader) {
         items.set(Item::FuelWater, water * (vapour_enthalpy(exhaust) - LIQUID_CP * ambient) / HOUR);
     }
-    items.set(Item::Unburnt, unburnt(reader, fuel, fuel_flow, draught).filter(|heat| *heat != 0.0));
+    items.set(Item::Unburnt, unburnt(reader, fuel, fuel_flow, gas).filter(|heat| *heat != 0.0));
     let preheat = preheat(reader);
-    if let Some(draught) = draught {
-        items.set(Item::AirPreheat, preheat.map(|per_kmol| draught.air * per_kmol / HOUR));
-        of_gas(reader, draught, &mut items);
+    if let Some(gas) = gas {
+        items.set(Item::AirPreheat, preheat.map(|per_kmol| gas.air * per_kmol / HOUR));
+        of_gas(reader, gas, &mut items);
         if reader.is(Boiler) {
-            items.set(Item::Condensation, condensation(reader, draught, water));
+            items.set(Item::Condensation, condensation(reader, gas, water));
         }
     }
     items
 }
 
 /// The dry exhaust and the air's moisture.
-pub fn of_gas(reader: &mut InputReader, draught: &Draught, items: &mut Items) {
+pub fn of_gas(reader: &mut InputReader, gas: &GasFlows, items: &mut Items) {
     let Some((ambient, exhaust)) = temperatures(reader) else { return };
-    items.set(Item::DryGas, draught.dry_exhaust.heating(ambient, exhaust) / HOUR);
+    items.set(Item::DryGas, gas.dry_exhaust.heating(ambient, exhaust) / HOUR);
     let warming = vapour_enthalpy(exhaust) - vapour_enthalpy(ambient);
-    let loss = air::moisture(reader).map(|moisture| draught.air * moisture * warming / HOUR);
+    let loss = air::moisture(reader).map(|moisture| gas.air * moisture * warming / HOUR);
     items.set(Item::AirMoisture, loss);
 }
 
 /// kg/h of water that the exhaust cannot carry. `water` is all but the air's own.
-pub fn beyond_saturation(reader: &mut InputReader, draught: &Draught, water: f64) -> Option<f64> {
+pub fn beyond_saturation(reader: &mut InputReader, gas: &GasFlows, water: f64) -> Option<f64> {
     let exhaust = reader.get(ExhaustTemp).filter(|exhaust| *exhaust < ALWAYS_BOILING)?;
     let vapour_pressure = saturation_pressure(exhaust)?;
     if vapour_pressure >= AirPressure.declaration().max {
@@ -61,8 +61,8 @@ pub fn beyond_saturation(reader: &mut InputReader, draught: &Draught, water: f64
     }
     let dry_pressure =
         Some(reader.or_default(AirPressure)? - vapour_pressure).filter(|rest| *rest > 0.0)?;
-    let capacity = draught.dry_exhaust.moles() * vapour_pressure / dry_pressure * WATER_MOLAR_MASS;
-    Some(water + draught.air * air::moisture(reader)? - capacity).filter(|surplus| *surplus > 0.0)
+    let capacity = gas.dry_exhaust.moles() * vapour_pressure / dry_pressure * WATER_MOLAR_MASS;
+    Some(water + gas.air * air::moisture(reader)? - capacity).filter(|surplus| *surplus > 0.0)
 }
 
 fn temperatures(reader: &mut InputReader) -> Option<(f64, f64)> {
@@ -87,11 +87,11 @@ fn unburnt(
     reader: &mut InputReader,
     fuel: &fuel::Fuel,
     fuel_flow: f64,
-    draught: Option<&Draught>,
+    gas: Option<&GasFlows>,
 ) -> Option<f64> {
     let mut heat = 0.0;
-    if let Some(draught) = draught {
-        heat += reader.or_default(ExhaustCo)? * 1e-6 * draught.dry_exhaust.moles() * CO_HEAT;
+    if let Some(gas) = gas {
+        heat += reader.or_default(ExhaustCo)? * 1e-6 * gas.dry_exhaust.moles() * CO_HEAT;
     }
     if fuel.ash > 0.0 {
         let carbon = reader.or_default(AshCarbon)?;
@@ -100,8 +100,8 @@ fn unburnt(
     Some(heat / HOUR)
 }
 
-fn condensation(reader: &mut InputReader, draught: &Draught, fuel_water: f64) -> Option<f64> {
-    let condensed = beyond_saturation(reader, draught, fuel_water)?;
+fn condensation(reader: &mut InputReader, gas: &GasFlows, fuel_water: f64) -> Option<f64> {
+    let condensed = beyond_saturation(reader, gas, fuel_water)?;
     let exhaust = reader.get(ExhaustTemp)?;
     Some(-condensed * (vapour_enthalpy(exhaust) - LIQUID_CP * exhaust) / HOUR)
 }

@@ -1,7 +1,9 @@
 //! The balance of a unit that burns a fuel.
 
-use super::combustion::{self, ANALYSER_OFF_ABOVE, AirMeasure, Analysis, Draught, HIGH_O2, Oxygen};
-use super::load::Load;
+use super::combustion::{
+    self, ANALYSER_OFF_ABOVE, AirMeasure, GasFlows, HIGH_O2, O2Analysis, O2Reading,
+};
+use super::load::LoadState;
 use super::{HOUR, Idle, InputReader, exhaust};
 use crate::Input::*;
 use crate::inputs::fuel::Fuel;
@@ -12,17 +14,17 @@ pub fn complete(
     reader: &mut InputReader,
     balance: &mut Balance,
     fuel: &Fuel,
-    load: Load,
+    load: LoadState,
 ) -> Result<(), Idle> {
     let metered = reader.peek(FuelFlow);
-    let evaporated = if let Load::Known { evaporated } = load { evaporated } else { 0.0 };
+    let evaporated = if let LoadState::Known { evaporated } = load { evaporated } else { 0.0 };
     let air_flow = metered.and_then(|_| combustion::air_flow(reader));
     let oxygen = match air_flow {
         Some(_) => None,
         None => match combustion::analysis(reader, fuel, metered, evaporated) {
-            Analysis::PlainAir if metered.is_none() => return Err(Idle),
-            Analysis::Reads(oxygen) => Some(oxygen),
-            Analysis::PlainAir | Analysis::Nothing => None,
+            O2Analysis::PlainAir if metered.is_none() => return Err(Idle),
+            O2Analysis::Reads(oxygen) => Some(oxygen),
+            O2Analysis::PlainAir | O2Analysis::Nothing => None,
         },
     };
     let mut measure =
@@ -32,22 +34,22 @@ pub fn complete(
     }
     if matches!(measure, Some(AirMeasure::WetO2 { .. })) && !reader.is(CalculationType::Boiler) {
         match load {
-            Load::Absent => reader.warn(Warning::WetO2WithoutLoad),
-            Load::Unknown => measure = None,
-            Load::Known { .. } => {}
+            LoadState::Absent => reader.warn(Warning::WetO2WithoutLoad),
+            LoadState::Unknown => measure = None,
+            LoadState::Known { .. } => {}
         }
     }
 
     let method = match load {
         _ if reader.parameters.in_batch => Method::Batch,
-        Load::Absent => Method::Combustion,
+        LoadState::Absent => Method::Combustion,
         _ if reader.has(FuelFlow) => Method::Direct,
         _ => Method::Losses,
     };
     if matches!(method, Method::Combustion | Method::Losses)
         && (measure.is_none() || !reader.has(ExhaustTemp))
     {
-        name_missing_exhaust(reader, method, measure.is_some());
+        note_missing_exhaust(reader, method, measure.is_some());
     }
     balance.method = Some(method);
     balance.fuel_flow = match (method, &oxygen) {
@@ -58,25 +60,25 @@ pub fn complete(
     // Without a fuel flow the ratios still hold for any, unless the load's water dilutes the O2.
     let diluted = matches!(measure, Some(AirMeasure::WetO2 { load_water, .. }) if load_water > 0.0);
     let Some(flow) = balance.fuel_flow.or((!diluted).then_some(1.0)) else { return Ok(()) };
-    let mut draught = measure.map(|measure| Draught::of_fuel(fuel, flow, measure));
-    if draught.is_some_and(|draught| draught.air < draught.needed_air) {
+    let mut gas = measure.map(|measure| GasFlows::of_fuel(fuel, flow, measure));
+    if gas.is_some_and(|gas| gas.air < gas.needed_air) {
         reader.warn(Warning::TooLittleAir);
-        draught = None;
+        gas = None;
     }
-    let items = exhaust::of_fuel(reader, fuel, flow, draught.as_ref());
+    let items = exhaust::of_fuel(reader, fuel, flow, gas.as_ref());
     if balance.fuel_flow.is_some() {
         balance.items.set_all(&items);
     }
-    let Some(draught) = draught.filter(|_| flow > 0.0) else { return Ok(()) };
-    balance.excess_air = Some(100.0 * (draught.air / draught.needed_air - 1.0));
+    let Some(gas) = gas.filter(|_| flow > 0.0) else { return Ok(()) };
+    balance.excess_air = Some(100.0 * (gas.air / gas.needed_air - 1.0));
     balance.combustion_efficiency = combustion_efficiency(reader, &items, flow * fuel.hhv / HOUR);
     if evaporated > 0.0 && balance.fuel_flow.is_some() {
-        super::check_saturation(reader, &draught, evaporated + flow * fuel.water());
+        super::check_saturation(reader, &gas, evaporated + flow * fuel.water());
     }
     Ok(())
 }
 
-fn name_missing_exhaust(reader: &mut InputReader, method: Method, has_air_measure: bool) {
+fn note_missing_exhaust(reader: &mut InputReader, method: Method, has_air_measure: bool) {
     reader.need(ExhaustTemp);
     // A reading that is given but stale or out of range has been named already.
     let unusable =
@@ -96,11 +98,11 @@ fn solve(
     reader: &mut InputReader,
     balance: &Balance,
     fuel: &Fuel,
-    oxygen: &Oxygen,
+    oxygen: &O2Reading,
 ) -> Result<Option<f64>, Idle> {
     let [without_fuel, with_a_tonne] = [0.0, 1000.0].map(|flow| {
-        let draught = Draught::of_fuel(fuel, flow, oxygen.measure);
-        exhaust::of_fuel(reader, fuel, flow, Some(&draught)).remainder()
+        let gas = GasFlows::of_fuel(fuel, flow, oxygen.measure);
+        exhaust::of_fuel(reader, fuel, flow, Some(&gas)).remainder()
     });
     let flow = -1000.0 * (balance.items.remainder() + without_fuel) / (with_a_tonne - without_fuel);
     let solved = reader.is_sound()
@@ -109,7 +111,7 @@ fn solve(
         && FuelFlow.declaration().admits(flow);
     let wet = oxygen.input == ExhaustO2Wet;
     let dry_o2 = if solved && wet {
-        Draught::of_fuel(fuel, flow, oxygen.measure).dry_o2()
+        GasFlows::of_fuel(fuel, flow, oxygen.measure).dry_o2()
     } else {
         oxygen.dry
     };

@@ -1,6 +1,6 @@
 //! The exhaust of a finished balance: how much air is in it, and when it would condense.
 
-use super::combustion::{AirMeasure, Draught};
+use super::combustion::{AirMeasure, GasFlows};
 use super::{InputReader, Source, air};
 use crate::Input::*;
 use crate::inputs::fuel;
@@ -17,14 +17,14 @@ pub fn fuel_of(parameters: &Parameters) -> Option<fuel::Fuel> {
     Source::read(&mut InputReader::new(parameters), &mut Items::default()).fuel
 }
 
-fn draught(fuel: &fuel::Fuel, flow: f64, excess_air: f64) -> Draught {
-    let needed = Draught::of_fuel(fuel, flow, AirMeasure::DryO2(0.0)).needed_air;
-    Draught::of_fuel(fuel, flow, AirMeasure::Flow(needed * (1.0 + excess_air / 100.0)))
+fn gas_at_excess_air(fuel: &fuel::Fuel, flow: f64, excess_air: f64) -> GasFlows {
+    let needed = GasFlows::of_fuel(fuel, flow, AirMeasure::DryO2(0.0)).needed_air;
+    GasFlows::of_fuel(fuel, flow, AirMeasure::Flow(needed * (1.0 + excess_air / 100.0)))
 }
 
 /// The O2 in the dry exhaust at this excess air, both in %.
 pub fn dry_o2_at(fuel: &fuel::Fuel, excess_air: f64) -> f64 {
-    draught(fuel, 1.0, excess_air).dry_o2()
+    gas_at_excess_air(fuel, 1.0, excess_air).dry_o2()
 }
 
 /// Verhoff and Banchero (1974), from the partial pressures in kPa.
@@ -37,20 +37,20 @@ fn acid_dew_point(vapour: f64, trioxide: f64) -> f64 {
 /// `None` where the air through the unit is not known.
 pub fn dew_point(parameters: &Parameters, balance: &Balance) -> Option<f64> {
     let mut reader = InputReader::new(parameters);
-    let (draught, fuel_water) = match fuel_of(parameters) {
+    let (gas, fuel_water) = match fuel_of(parameters) {
         Some(fuel) => {
             let flow = balance.fuel_flow.unwrap_or(1.0);
-            (draught(&fuel, flow, balance.excess_air?), flow * fuel.water())
+            (gas_at_excess_air(&fuel, flow, balance.excess_air?), flow * fuel.water())
         }
-        None => (Draught::of_air(reader.peek(AirFlow)? / AIR_MOLAR_MASS), 0.0),
+        None => (GasFlows::of_air(reader.peek(AirFlow)? / AIR_MOLAR_MASS), 0.0),
     };
     let water = fuel_water
         + balance.evaporated_water.unwrap_or(0.0)
-        + draught.air * air::moisture(&mut reader)?;
+        + gas.air * air::moisture(&mut reader)?;
     let each_kmol =
-        reader.or_default(AirPressure)? / (draught.dry_exhaust.moles() + water / WATER_MOLAR_MASS);
+        reader.or_default(AirPressure)? / (gas.dry_exhaust.moles() + water / WATER_MOLAR_MASS);
     let vapour = water / WATER_MOLAR_MASS * each_kmol;
-    let trioxide = TO_TRIOXIDE * draught.dry_exhaust.so2 * each_kmol;
+    let trioxide = TO_TRIOXIDE * gas.dry_exhaust.so2 * each_kmol;
     // Below the triple point it would be frost, which 0 °C stands for.
     let of_water = water::saturation_temp(vapour).unwrap_or(0.0);
     let of_acid = if trioxide > 0.0 { acid_dew_point(vapour, trioxide) } else { 0.0 };

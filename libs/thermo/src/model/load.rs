@@ -22,7 +22,7 @@ const REHEAT: [Input; 5] =
 const HOT_WATER: &[Input] = &[WaterFlow, WaterTempIn, WaterTempOut, WaterPressure];
 
 #[derive(Clone, Copy)]
-pub enum Load {
+pub enum LoadState {
     /// None of its inputs is given.
     Absent,
     Unknown,
@@ -32,7 +32,7 @@ pub enum Load {
     },
 }
 
-impl Load {
+impl LoadState {
     pub fn read(reader: &mut InputReader, items: &mut Items) -> Self {
         if ![MATERIAL, STEAM, &REHEAT, HOT_WATER].iter().any(|inputs| reader.has_any(inputs)) {
             return Self::Absent;

@@ -12,9 +12,9 @@ mod shell;
 mod source;
 mod steam;
 
-use combustion::{Analysis, Draught};
+use combustion::{GasFlows, O2Analysis};
 pub use flue::{dew_point, dry_o2_at, fuel_of};
-use load::Load;
+use load::LoadState;
 pub use reader::InputReader;
 pub use shell::left_out;
 pub use source::Source;
@@ -45,7 +45,7 @@ pub fn balance(parameters: &Parameters) -> Balance {
     if compute_items(&mut reader, &mut balance, &source).is_err() {
         return idle(reader, balance.preheat_is_bought);
     }
-    conclude(&mut reader, &mut balance, &source);
+    set_status(&mut reader, &mut balance, &source);
     balance
 }
 
@@ -71,7 +71,7 @@ fn idle(mut reader: InputReader, preheat_is_bought: bool) -> Balance {
 pub fn without_fire(parameters: &Parameters) -> Items {
     let mut reader = InputReader::new(parameters);
     let mut items = Items::default();
-    if !matches!(Load::read(&mut reader, &mut items), Load::Known { .. }) {
+    if !matches!(LoadState::read(&mut reader, &mut items), LoadState::Known { .. }) {
         return Items::default();
     }
     shell::read(&mut reader, &mut items);
@@ -89,7 +89,7 @@ pub fn whole_cycle(parameters: &Parameters, known: Balance) -> Balance {
         combustion_efficiency: known.combustion_efficiency,
         ..Balance::default()
     };
-    if let Load::Known { evaporated } = Load::require(&mut reader, &mut balance.items) {
+    if let LoadState::Known { evaporated } = LoadState::require(&mut reader, &mut balance.items) {
         balance.evaporated_water = (evaporated > 0.0).then_some(evaporated);
     }
     shell::read(&mut reader, &mut balance.items);
@@ -101,7 +101,7 @@ pub fn whole_cycle(parameters: &Parameters, known: Balance) -> Balance {
     reader.used = parameters.given;
     reader.missing = reader.missing | known.missing;
     reader.warnings.extend(known.warnings);
-    conclude(&mut reader, &mut balance, &source);
+    set_status(&mut reader, &mut balance, &source);
     balance
 }
 
@@ -123,16 +123,16 @@ fn compute_items(
     let load = if in_batch {
         // Without a load there is nothing to solve the source from.
         reader.missing = reader.missing | source.unmetered.into_iter().collect();
-        Load::Absent
+        LoadState::Absent
     } else if reader.has_any(&[Fuel, FuelFlow]) {
-        Load::read(reader, &mut balance.items)
+        LoadState::read(reader, &mut balance.items)
     } else {
-        Load::require(reader, &mut balance.items)
+        LoadState::require(reader, &mut balance.items)
     };
-    if let Load::Known { evaporated } = load {
+    if let LoadState::Known { evaporated } = load {
         balance.evaporated_water = (evaporated > 0.0).then_some(evaporated);
     }
-    if in_batch || !matches!(load, Load::Absent) || source.fuel_flow.is_some() {
+    if in_batch || !matches!(load, LoadState::Absent) || source.fuel_flow.is_some() {
         shell::read(reader, &mut balance.items);
     }
     match &source.fuel {
@@ -145,7 +145,7 @@ fn compute_items(
         None => {
             let fuel = reader.parameters.fuel.filter(|_| source.bought.is_none());
             match fuel.map(|fuel| combustion::analysis(reader, &fuel, None, 0.0)) {
-                Some(Analysis::PlainAir) => Err(Idle),
+                Some(O2Analysis::PlainAir) => Err(Idle),
                 _ => Ok(()),
             }
         }
@@ -155,11 +155,11 @@ fn compute_items(
 fn unfired(reader: &mut InputReader, balance: &mut Balance, source: &Source) {
     if reader.has(AirFlow)
         && reader.has(ExhaustTemp)
-        && let Some(draught) = combustion::air_flow(reader).map(Draught::of_air)
+        && let Some(gas) = combustion::air_flow(reader).map(GasFlows::of_air)
     {
-        exhaust::of_gas(reader, &draught, &mut balance.items);
+        exhaust::of_gas(reader, &gas, &mut balance.items);
         if let Some(evaporated) = balance.evaporated_water {
-            check_saturation(reader, &draught, evaporated);
+            check_saturation(reader, &gas, evaporated);
         }
     }
     balance.method = Some(match source.unmetered {
@@ -181,14 +181,14 @@ fn unfired(reader: &mut InputReader, balance: &mut Balance, source: &Source) {
     }
 }
 
-fn check_saturation(reader: &mut InputReader, draught: &Draught, water: f64) {
-    if exhaust::beyond_saturation(reader, draught, water).is_some() {
+fn check_saturation(reader: &mut InputReader, gas: &GasFlows, water: f64) {
+    if exhaust::beyond_saturation(reader, gas, water).is_some() {
         reader.warn(Warning::ExhaustBeyondSaturation);
     }
 }
 
 /// Closes the balance and gives it its status.
-fn conclude(reader: &mut InputReader, balance: &mut Balance, source: &Source) {
+fn set_status(reader: &mut InputReader, balance: &mut Balance, source: &Source) {
     let stale = reader.parameters.stale;
     if !stale.is_empty() {
         reader.warn(Warning::Stale(stale));

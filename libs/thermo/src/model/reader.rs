@@ -119,8 +119,8 @@ impl<'a> InputReader<'a> {
         own.filter(|_| !self.has(FuelDensity)).or_else(|| self.need(FuelDensity))
     }
 
-    pub fn is(&self, unit: CalculationType) -> bool {
-        self.parameters.calculation_type == unit
+    pub fn is(&self, unit_type: CalculationType) -> bool {
+        self.parameters.calculation_type == unit_type
     }
 
     pub fn has(&self, input: Input) -> bool {
@@ -166,7 +166,7 @@ impl<'a> InputReader<'a> {
 
     /// All the values of a loss that may be left out, or none of them.
     #[inline(always)]
-    pub fn all<const N: usize>(&mut self, inputs: [Input; N]) -> Option<[f64; N]> {
+    pub fn if_given<const N: usize>(&mut self, inputs: [Input; N]) -> Option<[f64; N]> {
         if inputs.iter().all(|input| self.has(*input)) { self.need_all(inputs) } else { None }
     }
 

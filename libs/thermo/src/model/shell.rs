@@ -14,25 +14,25 @@ pub fn read(reader: &mut InputReader, items: &mut Items) {
     items.set(Item::Wall, wall(reader));
     items.set(Item::Openings, openings(reader));
     let passing = reader
-        .all([FixtureFlow, FixtureCp, FixtureTempRise])
+        .if_given([FixtureFlow, FixtureCp, FixtureTempRise])
         .map(|[flow, cp, rise]| flow * cp * rise);
     let mut each_cycle = |mass, cp, rise| {
         reader
-            .all([mass, CycleTime, cp, rise])
+            .if_given([mass, CycleTime, cp, rise])
             .map(|[mass, hours, cp, rise]| mass / hours * cp * rise)
     };
     let fixtures = passing.or(each_cycle(FixtureMass, FixtureCp, FixtureTempRise));
     let storage = each_cycle(LiningMass, LiningCp, LiningTempRise);
     let cooling =
-        reader.all([CoolingFlow, CoolingTempRise]).map(|[flow, rise]| flow * LIQUID_CP * rise);
+        reader.if_given([CoolingFlow, CoolingTempRise]).map(|[flow, rise]| flow * LIQUID_CP * rise);
     items.set(Item::Fixtures, fixtures.map(|heat| heat / HOUR));
     items.set(Item::Storage, storage.map(|heat| heat / HOUR));
     items.set(Item::Cooling, cooling.map(|heat| heat / HOUR));
 }
 
 /// The losses that a unit of this type usually has and `items` lacks.
-pub fn left_out(unit: CalculationType, items: &Items) -> Vec<Item> {
-    let usual: &[Item] = match unit {
+pub fn left_out(unit_type: CalculationType, items: &Items) -> Vec<Item> {
+    let usual: &[Item] = match unit_type {
         Furnace => &[Item::Wall, Item::Openings, Item::Cooling],
         ConveyorKiln => &[Item::Wall, Item::Fixtures],
         ChamberKiln => &[Item::Wall, Item::Fixtures, Item::Storage],
@@ -50,7 +50,7 @@ fn wall(reader: &mut InputReader) -> Option<f64> {
     if reader.has(WallLoss) {
         return reader.get(WallLoss);
     }
-    let [area, surface] = reader.all([WallArea, WallTemp])?;
+    let [area, surface] = reader.if_given([WallArea, WallTemp])?;
     let ambient = reader.need(AmbientTemp)?;
     let emissivity = reader.or_default(WallEmissivity)?;
     let wind = reader.or_default(WindSpeed)?;
@@ -61,7 +61,7 @@ fn wall(reader: &mut InputReader) -> Option<f64> {
 }
 
 fn openings(reader: &mut InputReader) -> Option<f64> {
-    let [area, inside] = reader.all([OpeningArea, OpeningTemp])?;
+    let [area, inside] = reader.if_given([OpeningArea, OpeningTemp])?;
     let share =
         reader.or_default(OpeningViewFactor)? * reader.or_default(OpeningTimeShare)? / 100.0;
     Some(area * share * radiation(inside, reader.need(AmbientTemp)?) / 1000.0)

@@ -1,7 +1,7 @@
 //! One balance for a batch kiln's whole cycle, from the balances of its moments.
 
 use crate::Input::{self, *};
-use crate::inputs::input_set::{CHARGE, SOURCES};
+use crate::inputs::input_set::{CHARGE, SOURCE_INPUTS};
 use crate::{Balance, InputSet, Item, Items, Parameters, Side, Status, Unit, Warning, model};
 
 /// The share of a cycle that a mean must cover to stand for the whole.
@@ -145,7 +145,7 @@ impl Cycle {
             known.warnings.push(Warning::GapsInCycle(share));
         }
         if !is_all_metered && self.hours_of_bought / hours < MIN_KNOWN_SHARE {
-            known.missing = (measured | self.lacking) & SOURCES;
+            known.missing = (measured | self.lacking) & SOURCE_INPUTS;
             if known.missing.is_empty() {
                 known.missing = (measured - CHARGE) | InputSet::of(&[CycleTime]);
             }

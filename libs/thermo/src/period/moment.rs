@@ -2,7 +2,7 @@
 //! how much of it can be added to a period's totals.
 
 use crate::Input::*;
-use crate::inputs::input_set::SOURCES;
+use crate::inputs::input_set::SOURCE_INPUTS;
 use crate::{Balance, Doubt, Input, InputSet, Method, Parameters, Side, Status, Warning, model};
 
 /// The inputs that only tell losses apart. The bought and the useful heat do not depend on them.
@@ -81,7 +81,7 @@ impl Balance {
     pub fn knows_bought(&self) -> bool {
         let unknown = self.missing | self.doubts().map(|(input, _)| input).collect();
         matches!(self.status, Status::Ok | Status::Idle)
-            || ((unknown & SOURCES).is_empty() && self.bought() > 0.0)
+            || ((unknown & SOURCE_INPUTS).is_empty() && self.bought() > 0.0)
     }
 
     /// The useful and the bought heat, where both are known and believed.
@@ -100,12 +100,12 @@ impl Balance {
     pub fn useful_without(&self, lacking: InputSet) -> Option<f64> {
         let of_flue = if self.preheat_is_bought { InputSet::default() } else { FLUE_LOSS_INPUTS };
         let needless = lacking | LOSS_INPUTS | of_flue;
-        let spoils = |warning: &Warning| match warning {
+        let rules_it_out = |warning: &Warning| match warning {
             Warning::OutOfRange(input, _) => !needless.contains(*input),
             other => other.makes_implausible(),
         };
         let is_known = (self.missing - needless).is_empty()
-            && !self.warnings.iter().any(spoils)
+            && !self.warnings.iter().any(rules_it_out)
             && self.items.on(Side::Useful).next().is_some();
         is_known.then(|| self.items.total(Side::Useful))
     }
